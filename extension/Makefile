@@ -1,13 +1,14 @@
 MODULE_big = leafwatch
 OBJS = \
-	$(addprefix src/,blocks.o index.o leafwatch.o request.o row.o sample.o scanner.o table.o) \
-	$(addprefix src/btree/,edges.o layout.o leaf.o page.o pgstatindex.o probes.o replay.o report.o survey.o survivors.o) \
+	$(addprefix src/,blocks.o index.o leafwatch.o request.o row.o sample.o scanner.o table.o visits.o) \
+	$(addprefix src/btree/,edges.o layout.o leaf.o links.o page.o pgstatindex.o position.o probes.o) \
+	$(addprefix src/btree/,range_probe.o replay.o report.o stretch.o survey.o survivors.o) \
 	$(addprefix src/kinds/,brin.o gin.o gist.o hash.o pages.o spgist.o)
 EXTENSION = leafwatch
 DATA = sql/leafwatch--1.0.sql
 
 TEST_OPTS = --inputdir=test --load-extension=leafwatch --load-extension=pgstattuple
-REGRESS = btree hash survey pages refusals privileges
+REGRESS = btree hash survey pages range refusals privileges
 REGRESS_OPTS = $(TEST_OPTS)
 ISOLATION = concurrent-ddl lock-order other-temp
 ISOLATION_OPTS = $(TEST_OPTS)

@@ -138,6 +138,36 @@ IS 'page counts and free space of a BRIN, GIN, GiST, hash or SP-GiST index';
 REVOKE ALL ON FUNCTION leafwatch_pages FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION leafwatch_pages TO pg_stat_scan_tables;
 
+CREATE FUNCTION leafwatch_range_probe(
+    index regclass,
+    start_fraction double precision DEFAULT 0.5,
+    max_entries integer DEFAULT 1000,
+    streaming boolean DEFAULT true,
+    visit_table boolean DEFAULT true,
+    predict boolean DEFAULT true,
+    max_leaves integer DEFAULT NULL,
+    OUT entries bigint,
+    OUT live_entries bigint,
+    OUT leaf_pages bigint,
+    OUT leaf_jumps bigint,
+    OUT covered_leaf_pages double precision,
+    OUT rebuilt_leaf_pages double precision,
+    OUT rebuilt_leaf_jumps double precision,
+    OUT table_visits bigint,
+    OUT table_pages bigint,
+    OUT reached_end boolean,
+    OUT read_path text,
+    OUT pages_hit bigint,
+    OUT pages_read bigint,
+    OUT elapsed_ms double precision)
+AS 'MODULE_PATHNAME'
+LANGUAGE C PARALLEL RESTRICTED;
+
+COMMENT ON FUNCTION leafwatch_range_probe
+IS 'what a range scan reads over a stretch of a B-tree, now and after a rebuild';
+REVOKE ALL ON FUNCTION leafwatch_range_probe FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION leafwatch_range_probe TO pg_stat_scan_tables;
+
 CREATE FUNCTION leafwatch_read_path() RETURNS text
 AS 'MODULE_PATHNAME'
 LANGUAGE C STABLE PARALLEL SAFE;

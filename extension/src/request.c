@@ -1,7 +1,6 @@
 /*
  * request.c
- *		The arguments and result columns that leafwatch_btree and
- *		leafwatch_pages have in common.
+ *		The arguments and result columns that several functions have in common.
  */
 #include "postgres.h"
 
@@ -9,6 +8,31 @@
 
 #include "compat.h"
 #include "request.h"
+
+Meter
+leafwatch_start_meter(void)
+{
+	Meter		meter = {.usage_before = pgBufferUsage};
+
+	INSTR_TIME_SET_CURRENT(meter.started);
+	return meter;
+}
+
+void
+leafwatch_add_cost_columns(Row *row, const Meter *meter, const char *read_path)
+{
+	BufferUsage used = {0};
+	instr_time	elapsed;
+
+	BufferUsageAccumDiff(&used, &pgBufferUsage, &meter->usage_before);
+	INSTR_TIME_SET_CURRENT(elapsed);
+	INSTR_TIME_SUBTRACT(elapsed, meter->started);
+
+	leafwatch_row_add_text(row, "read_path", read_path);
+	leafwatch_row_add_count(row, "pages_hit", used.shared_blks_hit + used.local_blks_hit);
+	leafwatch_row_add_count(row, "pages_read", used.shared_blks_read + used.local_blks_read);
+	leafwatch_row_add(row, "elapsed_ms", Float8GetDatum(INSTR_TIME_GET_MILLISEC(elapsed)), true);
+}
 
 int
 leafwatch_int_argument(FunctionCallInfo fcinfo, int position, const char *name,
@@ -58,13 +82,12 @@ leafwatch_read_request(FunctionCallInfo fcinfo)
 		.wanted_first = block_argument(fcinfo, 3, "first_block", 0, 0),
 		.wanted_pages = block_argument(fcinfo, 4, "block_count", 1, InvalidBlockNumber),
 		.streaming = PG_ARGISNULL(5) || PG_GETARG_BOOL(5),
-		.usage_before = pgBufferUsage,
+		.meter = leafwatch_start_meter(),
 	};
 
 	/* Pieces that share a seed must not share their draws. */
 	request.random.state = request.seed;
 	request.random.state = random_bits(&request.random) + request.wanted_first;
-	INSTR_TIME_SET_CURRENT(request.started);
 	return request;
 }
 
@@ -82,21 +105,11 @@ void
 leafwatch_add_request_columns(Row *row, const ScanRequest *request,
 							  Relation index, const char *read_path)
 {
-	BufferUsage used = {0};
-	instr_time	elapsed;
-
-	BufferUsageAccumDiff(&used, &pgBufferUsage, &request->usage_before);
-	INSTR_TIME_SET_CURRENT(elapsed);
-	INSTR_TIME_SUBTRACT(elapsed, request->started);
-
 	leafwatch_row_add(row, "file_node", ObjectIdGetDatum(RELATION_FILE_NODE(index)), true);
 	leafwatch_row_add_count(row, "start_block", request->first);
 	leafwatch_row_add_count(row, "end_block", request->end);
 	leafwatch_row_add(row, "sampled", BoolGetDatum(request->sample.stretches > 0), true);
 	leafwatch_row_add(row, "used_seed", Int64GetDatum(request->seed), true);
 	leafwatch_row_add_count(row, "scanned_pages", sample_size(&request->sample));
-	leafwatch_row_add_text(row, "read_path", read_path);
-	leafwatch_row_add_count(row, "pages_hit", used.shared_blks_hit + used.local_blks_hit);
-	leafwatch_row_add_count(row, "pages_read", used.shared_blks_read + used.local_blks_read);
-	leafwatch_row_add(row, "elapsed_ms", Float8GetDatum(INSTR_TIME_GET_MILLISEC(elapsed)), true);
+	leafwatch_add_cost_columns(row, &request->meter, read_path);
 }

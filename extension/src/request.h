@@ -1,7 +1,6 @@
 /*
  * request.h
- *		The arguments and result columns that leafwatch_btree and
- *		leafwatch_pages have in common.
+ *		The arguments and result columns that several functions have in common.
  */
 #ifndef LEAFWATCH_REQUEST_H
 #define LEAFWATCH_REQUEST_H
@@ -12,8 +11,20 @@
 #include "row.h"
 #include "sample.h"
 
-/* How many arguments the two functions share. */
+/* How many arguments leafwatch_btree and leafwatch_pages share. */
 #define REQUEST_ARGUMENTS 6
+
+/* What a call has cost since it started. */
+typedef struct Meter
+{
+	instr_time	started;
+	BufferUsage usage_before;
+} Meter;
+
+extern Meter leafwatch_start_meter(void);
+
+/* Adds the columns from read_path to elapsed_ms. */
+extern void leafwatch_add_cost_columns(Row *row, const Meter *meter, const char *read_path);
 
 typedef struct ScanRequest
 {
@@ -24,8 +35,7 @@ typedef struct ScanRequest
 	int64		wanted_pages;
 	bool		streaming;
 	Random		random;
-	instr_time	started;
-	BufferUsage usage_before;
+	Meter		meter;
 
 	/* Set by leafwatch_plan_request. */
 	BlockNumber file_pages;

@@ -63,6 +63,16 @@ prefetch_distance(Relation rel)
 	return Min(concurrency, MAX_PREFETCH_BLOCKS);
 }
 
+void
+leafwatch_scan_look_ahead(PageScanner *scanner)
+{
+	/* Hints for consecutive blocks would only get in the way of the kernel's read-ahead. */
+	if (HAVE_READ_STREAMS)
+		scanner->stream = begin_stream(scanner);
+	else if (scanner->blocks->scattered)
+		scanner->prefetched.distance = prefetch_distance(scanner->rel);
+}
+
 PageScanner *
 leafwatch_scan_begin(Relation rel, BlockSource *blocks, bool streaming)
 {
@@ -72,12 +82,8 @@ leafwatch_scan_begin(Relation rel, BlockSource *blocks, bool streaming)
 	scanner->blocks = blocks;
 	scanner->ring = GetAccessStrategy(BAS_BULKREAD);
 	scanner->upcoming = scanner->current = InvalidBuffer;
-
-	/* Hints for consecutive blocks would only get in the way of the kernel's read-ahead. */
-	if (streaming && HAVE_READ_STREAMS)
-		scanner->stream = begin_stream(scanner);
-	else if (streaming && blocks->scattered)
-		scanner->prefetched.distance = prefetch_distance(rel);
+	if (streaming)
+		leafwatch_scan_look_ahead(scanner);
 	return scanner;
 }
 

@@ -32,6 +32,9 @@ typedef struct PageScanner PageScanner;
  */
 extern PageScanner *leafwatch_scan_begin(Relation rel, BlockSource *blocks, bool streaming);
 
+/* Turns streaming on for the rest of a scan that began without it.  No page may be locked. */
+extern void leafwatch_scan_look_ahead(PageScanner *scanner);
+
 /* What the scanner really does: "stream", "prefetch" or "plain". */
 extern const char *leafwatch_scan_path(const PageScanner *scanner);
 

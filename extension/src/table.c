@@ -167,9 +167,8 @@ name_page(void *argument)
 	errcontext("while reading block %u of table \"%s\"", reader->current_block, RelationGetRelationName(reader->table));
 }
 
-/* Returns the position of the first check on a later block. */
-static int
-judge_page(TableReader *reader, const ScannedPage *scanned, RowCheck *checks, int at, int count)
+int
+leafwatch_judge_page(TableReader *reader, const ScannedPage *scanned, RowCheck *checks, int at, int count)
 {
 	ErrorContextCallback context = {.previous = error_context_stack,.callback = name_page,.arg = reader};
 
@@ -209,7 +208,7 @@ leafwatch_judge_by_pages(TableReader *reader, RowCheck *checks, int count)
 		leafwatch_scan_restart(reader->scanner, source);
 
 	for (at = 0; leafwatch_scan_next(reader->scanner, &scanned);)
-		at = judge_page(reader, &scanned, checks, at, count);
+		at = leafwatch_judge_page(reader, &scanned, checks, at, count);
 	reader->pages_visited += page_count;
 	pfree(source);
 	pfree(blocks);

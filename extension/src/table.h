@@ -58,6 +58,9 @@ extern int	leafwatch_pages_to_judge(const RowCheck *checks, int count);
 /* After that: judges the rest. */
 extern void leafwatch_judge_by_pages(TableReader *reader, RowCheck *checks, int count);
 
+/* Judges the checks of one page, from position at on.  Returns the position of the first on a later block. */
+extern int	leafwatch_judge_page(TableReader *reader, const ScannedPage *scanned, RowCheck *checks, int at, int count);
+
 extern void leafwatch_table_end(TableReader *reader);
 
 #endif							/* LEAFWATCH_TABLE_H */

@@ -2,70 +2,40 @@
  * edges.c
  *		Counts the leaves at one end of the key range that hold only dead entries.
  *
- * One page is locked at a time, so pages may split or be deleted behind and
- * ahead of us.  That can cost a leaf of the count, and nothing worse: a page
- * is not reused while our snapshot lasts, so a link always leads to its own
- * level, or else the index is damaged.
+ * A split or a deletion beside the walk can cost a leaf of the count, and
+ * nothing worse.
  */
 #include "postgres.h"
 
 #include "btree/edges.h"
 
-/* leafwatch_read_leaf refuses a page that claims more. */
-#define MAX_LEAF_ENTRIES (BLCKSZ / sizeof(ItemPointerData))
-
-/* Far more than the splits and deletions that one descent could meet. */
-#define MAX_DESCENT_PAGES 1000
-
-static ScannedPage
-follow_link(const EdgeWalk *walk, BlockNumber from, BlockNumber to, uint32 level)
-{
-	ScannedPage scanned;
-	BtreePageKind kind;
-
-	leafwatch_scan_release(walk->scanner);
-	if (to == BTREE_METAPAGE || to == from || to >= RelationGetNumberOfBlocks(walk->index))
-		leafwatch_report_damage(walk->index, from, "One of its links leads nowhere.");
-
-	scanned = leafwatch_scan_block(walk->scanner, to);
-	kind = btree_page_kind(walk->index, &scanned);
-	if (kind == PAGE_ZEROED)
-		leafwatch_report_damage(walk->index, to, psprintf("It is all zeros, but block %u links to it.", from));
-	if ((kind == PAGE_LEAF || kind == PAGE_INTERNAL) &&
-		(btree_special(scanned.page)->btpo_level != level || (kind == PAGE_LEAF) != (level == 0)))
-		leafwatch_report_damage(walk->index, to, psprintf("It is not on the level that block %u expects.", from));
-	return scanned;
-}
-
 static BlockNumber
-outer_child(const EdgeWalk *walk, const ScannedPage *scanned, bool leftmost)
+outer_child(Relation index, const ScannedPage *scanned, bool leftmost)
 {
-	OffsetNumber first = P_FIRSTDATAKEY(btree_special(scanned->page));
-	OffsetNumber last = PageGetMaxOffsetNumber(scanned->page);
+	int			count = leafwatch_child_count(index, scanned);
 
-	if (first > last)
-		leafwatch_report_damage(walk->index, scanned->block, "It is an internal page with no children.");
-	return BTreeTupleGetDownLink(btree_checked_tuple(walk->index, scanned, leftmost ? first : last));
+	return leafwatch_child(index, scanned, leftmost ? 0 : count - 1);
 }
 
 static ScannedPage
 find_outer_leaf(const EdgeWalk *walk, bool leftmost)
 {
 	uint32		level = walk->meta.btm_level;
-	ScannedPage scanned = follow_link(walk, BTREE_METAPAGE, walk->meta.btm_root, level);
+	ScannedPage scanned = leafwatch_follow_link(walk->links, BTREE_METAPAGE, walk->meta.btm_root, level);
 
 	for (int steps = 0; steps < MAX_DESCENT_PAGES; steps++)
 	{
 		BTPageOpaque special = btree_special(scanned.page);
 
 		if (P_IGNORE(special) || (!leftmost && !P_RIGHTMOST(special)))
-			scanned = follow_link(walk, scanned.block, special->btpo_next, level);
+			scanned = leafwatch_follow_link(walk->links, scanned.block, special->btpo_next, level);
 		else if (level > 0)
-			scanned = follow_link(walk, scanned.block, outer_child(walk, &scanned, leftmost), --level);
+			scanned = leafwatch_follow_link(walk->links, scanned.block,
+											outer_child(walk->links->index, &scanned, leftmost), --level);
 		else
 			return scanned;
 	}
-	leafwatch_report_damage(walk->index, scanned.block, "The links that lead here run in a circle.");
+	leafwatch_report_circle(walk->links->index, scanned.block);
 	pg_unreachable();
 }
 
@@ -132,33 +102,28 @@ leafwatch_walk_edge(const EdgeWalk *walk, ScanDirection direction)
 	RowCheck	checks[MAX_LEAF_ENTRIES];
 	DeadEdge	edge = {0};
 	int			pages_left = walk->max_pages;
-	BlockNumber landmark = InvalidBlockNumber;
+	Trail		trail = {0};
 	ScannedPage scanned;
 
 	if (walk->meta.btm_root == P_NONE)
 		return edge;
 
 	scanned = find_outer_leaf(walk, forward);
-	for (int steps = 1;; steps++)
+	for (;;)
 	{
 		BTPageOpaque special = btree_special(scanned.page);
 		BlockNumber next = forward ? special->btpo_next : special->btpo_prev;
 		RowVerdict	verdict = ROW_DEAD;
 
-		/* The landmark moves at each power of two, so any circle soon comes back to it. */
-		if (scanned.block == landmark)
-			leafwatch_report_damage(walk->index, scanned.block, "The links that lead here run in a circle.");
-		if ((steps & (steps - 1)) == 0)
-			landmark = scanned.block;
-
+		leafwatch_check_trail(walk->links->index, &trail, scanned.block);
 		pages_left--;
 		if (!P_IGNORE(special))
 		{
 			int			count;
 
-			leafwatch_read_leaf(walk->index, &scanned, false, walk->leaf);
+			leafwatch_read_leaf(walk->links->index, &scanned, false, walk->leaf);
 			count = collect_entries(walk->leaf, checks);
-			leafwatch_scan_release(walk->scanner);
+			leafwatch_scan_release(walk->links->scanner);
 			verdict = judge_leaf(walk->reader, checks, count, edge.leaves == 0, &pages_left);
 			edge.leaves += verdict == ROW_DEAD && count + walk->leaf->killed_entries > 0;
 		}
@@ -166,8 +131,8 @@ leafwatch_walk_edge(const EdgeWalk *walk, ScanDirection direction)
 		edge.cut_short = verdict == ROW_UNJUDGED || (verdict == ROW_DEAD && next != P_NONE && pages_left <= 0);
 		if (verdict != ROW_DEAD || next == P_NONE || edge.cut_short)
 			break;
-		scanned = follow_link(walk, scanned.block, next, 0);
+		scanned = leafwatch_follow_link(walk->links, scanned.block, next, 0);
 	}
-	leafwatch_scan_release(walk->scanner);
+	leafwatch_scan_release(walk->links->scanner);
 	return edge;
 }

@@ -6,12 +6,12 @@
 #define LEAFWATCH_BTREE_EDGES_H
 
 #include "btree/leaf.h"
+#include "btree/links.h"
 #include "table.h"
 
 typedef struct EdgeWalk
 {
-	Relation	index;
-	PageScanner *scanner;		/* of the index */
+	LinkReader *links;
 	TableReader *reader;
 	Leaf	   *leaf;			/* scratch space */
 	BTMetaPageData meta;

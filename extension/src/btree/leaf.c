@@ -28,6 +28,12 @@ same_key(IndexTuple one, IndexTuple other, int key_bytes)
 	return true;
 }
 
+bool
+leafwatch_same_key(IndexTuple one, IndexTuple other, int key_bytes)
+{
+	return same_key(one, other, key_bytes);
+}
+
 static pg_noinline void
 check_posting_list(Relation index, const ScannedPage *scanned, IndexTuple tuple)
 {

@@ -7,6 +7,9 @@
 
 #include "btree/page.h"
 
+/* leafwatch_read_leaf refuses a page that claims more. */
+#define MAX_LEAF_ENTRIES ((int) (BLCKSZ / sizeof(ItemPointerData)))
+
 /* Where a build would not deduplicate, each tuple is a group of its own. */
 typedef struct KeyGroup
 {
@@ -33,6 +36,9 @@ typedef struct Leaf
 
 /* Checks every offset and size before it is used, and names the block if one is wrong. */
 extern void leafwatch_read_leaf(Relation index, const ScannedPage *scanned, bool deduplicates, Leaf *leaf);
+
+/* For two tuples whose keys both take so many bytes. */
+extern bool leafwatch_same_key(IndexTuple one, IndexTuple other, int key_bytes);
 
 /* Copies the table addresses of count entries of a group, from its entry number first. */
 extern void leafwatch_group_tids(const Leaf *leaf, const KeyGroup *group, int first, int count, ItemPointer tids);

@@ -297,8 +297,8 @@ leafwatch_replayed_pages(const Replay *replay, const Packer *packer)
 	return (packer->leaves.closed_bytes + packer->leaves.used_bytes) / bytes_per_leaf(replay);
 }
 
-static double
-fan_out(const Replay *replay)
+double
+leafwatch_fan_out(const Replay *replay)
 {
 	Level		parents = replay->parents;
 
@@ -318,7 +318,7 @@ fan_out(const Replay *replay)
 double
 leafwatch_pages_for(const Replay *replay, double tuple_bytes)
 {
-	double		children = fan_out(replay);
+	double		children = leafwatch_fan_out(replay);
 
 	return tuple_bytes / bytes_per_leaf(replay) * children / (children - 1);
 }
@@ -326,7 +326,7 @@ leafwatch_pages_for(const Replay *replay, double tuple_bytes)
 double
 leafwatch_whole_pages_for(const Replay *replay, double tuple_bytes)
 {
-	double		children = fan_out(replay);
+	double		children = leafwatch_fan_out(replay);
 	double		level_pages = ceil(tuple_bytes / bytes_per_leaf(replay));
 	double		pages = 1;
 

@@ -84,6 +84,9 @@ extern double leafwatch_packed_pages(const Packer *packer);
 /* The leaves that the packer's bytes would need, if they filled pages as well as the replay's did. */
 extern double leafwatch_replayed_pages(const Replay *replay, const Packer *packer);
 
+/* The children of one internal page, on average. */
+extern double leafwatch_fan_out(const Replay *replay);
+
 /* The pages, of all levels, for so many bytes of leaf tuples: as a fraction that can be added up. */
 extern double leafwatch_pages_for(const Replay *replay, double tuple_bytes);
 

@@ -101,7 +101,8 @@ leafwatch_survey(Survey *survey, Relation index, ScanRequest *request, const Tab
 	}
 	if (may_have_dead && survey->walked_edges)
 	{
-		EdgeWalk	walk = {index, scanner, &reader, leaf, survey->meta, budget->edge_pages};
+		LinkReader	links = {index, scanner};
+		EdgeWalk	walk = {&links, &reader, leaf, survey->meta, budget->edge_pages};
 
 		survey->left_edge = leafwatch_walk_edge(&walk, ForwardScanDirection);
 		survey->right_edge = leafwatch_walk_edge(&walk, BackwardScanDirection);
