@@ -5,6 +5,7 @@ import { estimateRebuilt } from "../server/analysis/estimate.ts";
 import { correctDensityFormula } from "../server/analysis/estimate-correction.ts";
 import { FIRST_SAMPLE_PAGES, firstPass } from "../server/analysis/scan-plan.ts";
 import { PACKAGE_ROOT } from "../server/cluster/package-root.ts";
+import { markdownTable } from "../server/format/markdown.ts";
 import { formatBytes, formatCount, UNKNOWN } from "../server/format/quantities.ts";
 import { recordEnvironment } from "../server/lab/environment.ts";
 import { type LabCluster, withLabCluster } from "../server/lab/lab-cluster.ts";
@@ -17,7 +18,7 @@ import type { Session } from "../server/target/session.ts";
 import { setupScript } from "../server/target/setup-script.ts";
 import { findStatisticsAccess, readIndexStatistics } from "../server/target/statistics.ts";
 import type { Benchmark, BenchOptions } from "./benchmark.ts";
-import { describeEnvironment, markdownTable } from "./markdown.ts";
+import { describeEnvironment } from "./markdown.ts";
 
 const SEEDS = 20;
 const BLOCK_BYTES = 8192;

@@ -1,18 +1,22 @@
 import { statfs } from "node:fs/promises";
+import { compareRuns } from "../server/analysis/comparison.ts";
 import { closerPass, firstPass } from "../server/analysis/scan-plan.ts";
 import { median } from "../server/analysis/statistics.ts";
+import { CACHE_STATE_LABELS, formatComparison } from "../server/format/lab.ts";
+import { markdownTable } from "../server/format/markdown.ts";
 import { formatBytes, formatCount, formatDuration, formatRatio } from "../server/format/quantities.ts";
-import { CACHE_STATE_LABELS, type CacheState, runInCacheState } from "../server/lab/cache-state.ts";
+import { runInCacheState } from "../server/lab/cache-state.ts";
 import { recordEnvironment } from "../server/lab/environment.ts";
-import { compareRuns, runInterleaved } from "../server/lab/interleave.ts";
+import { runInterleaved } from "../server/lab/interleave.ts";
 import { type LabCluster, withLabCluster } from "../server/lab/lab-cluster.ts";
 import { type RelationFiles, settleRelation } from "../server/lab/relation-files.ts";
 import { type TimedRun, timeFileRead, timeQuery } from "../server/lab/timed-run.ts";
+import type { CacheState } from "../server/model/lab-request.ts";
 import type { Pass } from "../server/model/piece.ts";
 import { pieceCall, toPiece } from "../server/target/engine.ts";
 import { sql } from "../server/target/sql.ts";
 import type { Benchmark, BenchOptions } from "./benchmark.ts";
-import { describeEnvironment, formatComparison, judgeTarget, markdownTable } from "./markdown.ts";
+import { describeEnvironment, judgeTarget } from "./markdown.ts";
 
 const ROWS = 37_000_000;
 const PAGE_BYTES = 8192;
@@ -72,6 +76,7 @@ async function timeSnapshot(cluster: LabCluster, index: RelationFiles, exact: bo
     (part(first) ?? 0) + (part(second) ?? 0);
   return {
     durationMs: both((run) => run.durationMs),
+    readCalls: both((run) => run.readCalls),
     diskBytes: both((run) => run.diskBytes),
     buffers: {
       pagesHit: both((run) => run.buffers?.pagesHit),

@@ -1,6 +1,9 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
+import { compareRuns } from "../server/analysis/comparison.ts";
 import { median } from "../server/analysis/statistics.ts";
+import { formatComparison } from "../server/format/lab.ts";
+import { markdownTable } from "../server/format/markdown.ts";
 import {
   formatBytes,
   formatCount,
@@ -8,14 +11,13 @@ import {
   formatPercent,
   formatRatio,
 } from "../server/format/quantities.ts";
-import { compareRuns, runInterleaved } from "../server/lab/interleave.ts";
+import { runInterleaved } from "../server/lab/interleave.ts";
 import { listIndexes } from "../server/target/catalog.ts";
 import { nameReader } from "../server/target/names.ts";
 import { withSession } from "../server/target/session.ts";
 import { sql } from "../server/target/sql.ts";
 import { startServer, type TestDatabase, type TestServer } from "../test/postgres.ts";
 import type { Benchmark, BenchOptions } from "./benchmark.ts";
-import { formatComparison, markdownTable } from "./markdown.ts";
 import { type Product, withProduct } from "./product.ts";
 
 const INDEX_COUNTS = [1000, 10_000];

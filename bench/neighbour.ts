@@ -1,13 +1,16 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { compareRuns } from "../server/analysis/comparison.ts";
 import { median } from "../server/analysis/statistics.ts";
+import { formatComparison } from "../server/format/lab.ts";
+import { markdownTable } from "../server/format/markdown.ts";
 import { formatBytes, formatCount, formatDuration } from "../server/format/quantities.ts";
-import { compareRuns, runInterleaved } from "../server/lab/interleave.ts";
+import { runInterleaved } from "../server/lab/interleave.ts";
 import type { Run } from "../server/model/run.ts";
 import { startServer, type TestServer } from "../test/postgres.ts";
 import type { Benchmark, BenchOptions } from "./benchmark.ts";
-import { formatComparison, judgeTarget, markdownTable } from "./markdown.ts";
+import { judgeTarget } from "./markdown.ts";
 import { type Product, withProduct } from "./product.ts";
 
 const CYCLE_SECONDS = 60;

@@ -1,14 +1,15 @@
+import { compareRuns } from "../server/analysis/comparison.ts";
 import { FIRST_SAMPLE_PAGES } from "../server/analysis/scan-plan.ts";
+import { CACHE_STATE_LABELS, formatComparison } from "../server/format/lab.ts";
+import { markdownTable } from "../server/format/markdown.ts";
 import { formatBytes, formatCount, formatDuration } from "../server/format/quantities.ts";
-import { CACHE_STATE_LABELS } from "../server/lab/cache-state.ts";
-import { compareRuns, runInterleaved } from "../server/lab/interleave.ts";
+import { runInterleaved } from "../server/lab/interleave.ts";
 import type { LabCluster } from "../server/lab/lab-cluster.ts";
 import { dropFromOsCache, readThrough, settleRelation } from "../server/lab/relation-files.ts";
 import { timeQuery } from "../server/lab/timed-run.ts";
 import { FIRST_STREAMING_MAJOR } from "../server/model/versions.ts";
 import { startServer } from "../test/postgres.ts";
 import type { Benchmark } from "./benchmark.ts";
-import { formatComparison, markdownTable } from "./markdown.ts";
 
 const MAJOR = FIRST_STREAMING_MAJOR - 1;
 /** That version cannot evict a relation. With so few buffers, a sample finds next to nothing in them. */
@@ -21,6 +22,7 @@ export const prefetch: Benchmark = async ({ rounds, onProgress }) => {
   try {
     const client = await server.connect();
     const cluster: LabCluster = {
+      major: MAJOR,
       dataDir: server.dataDir,
       query: async (sql, values) => (await client.query(sql, values)).rows,
     };

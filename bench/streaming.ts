@@ -1,16 +1,22 @@
+import { compareRuns } from "../server/analysis/comparison.ts";
 import { median } from "../server/analysis/statistics.ts";
+import { CACHE_STATE_LABELS, formatComparison } from "../server/format/lab.ts";
+import { markdownTable } from "../server/format/markdown.ts";
 import { formatBytes, formatCount, formatDuration, formatRatio } from "../server/format/quantities.ts";
-import { CACHE_STATE_LABELS, CACHE_STATES, type CacheState } from "../server/lab/cache-state.ts";
 import { recordEnvironment } from "../server/lab/environment.ts";
-import { type IndexScanCell, type StockFunction, timeIndexScans } from "../server/lab/index-scan.ts";
-import { compareRuns } from "../server/lab/interleave.ts";
+import { indexScanSides, type StockFunction } from "../server/lab/index-scan.ts";
 import { type LabCluster, withLabCluster } from "../server/lab/lab-cluster.ts";
 import { type RelationFiles, settleRelation } from "../server/lab/relation-files.ts";
+import { skipIfUnavailable, timeSides } from "../server/lab/sides.ts";
+import type { CellResult } from "../server/model/lab.ts";
+import { CACHE_STATES, type CacheState } from "../server/model/lab-request.ts";
 import type { Benchmark, BenchOptions } from "./benchmark.ts";
-import { describeEnvironment, formatComparison, judgeTarget, markdownTable } from "./markdown.ts";
+import { describeEnvironment, judgeTarget } from "./markdown.ts";
 
 const ROWS = 8_000_000;
 const SETTINGS = { io_method: "worker", shared_buffers: "1GB" };
+
+type IndexScanCell = CellResult & { state: CacheState };
 
 interface Subject {
   stockFunction: StockFunction;
@@ -39,11 +45,11 @@ const HASH: Subject = {
 };
 
 function tableRow(cell: IndexScanCell, { targets }: Subject): string[] {
-  const streamed = compareRuns(cell.stockMs, cell.onMs);
-  const times = [cell.stockMs, cell.offMs, cell.onMs, cell.fileReadMs].map((runsMs) =>
+  const streamed = compareRuns(cell.stockMs, cell.candidateMs);
+  const times = [cell.stockMs, cell.baselineMs, cell.candidateMs, cell.fileReadMs].map((runsMs) =>
     runsMs.length === 0 ? "–" : formatDuration(median(runsMs)),
   );
-  const ratios = [compareRuns(cell.stockMs, cell.offMs), streamed].map(formatComparison);
+  const ratios = [compareRuns(cell.stockMs, cell.baselineMs), streamed].map(formatComparison);
   const target = targets
     ? [formatRatio(targets[cell.state]), judgeTarget(streamed, targets[cell.state])]
     : [];
@@ -75,7 +81,8 @@ async function measure(cluster: LabCluster, subject: Subject, options: BenchOpti
   const cells: IndexScanCell[] = [];
   for (const state of CACHE_STATES) {
     onProgress(`${stockFunction}: ${CACHE_STATE_LABELS[state]}, ${rounds} rounds`);
-    cells.push(await timeIndexScans(cluster, { stockFunction, index, state }, { rounds }));
+    const sides = indexScanSides(cluster, { stockFunction, index, state });
+    cells.push({ state, ...(await timeSides(sides, { rounds }).catch(skipIfUnavailable)) });
   }
   return [
     `### \`leafwatch_${stockFunction}\` against \`${stockFunction}\``,

@@ -5,6 +5,7 @@ import { prepareDataDir } from "../cluster/data-folder.ts";
 import { PACKAGE_ROOT } from "../cluster/package-root.ts";
 import { joinCluster } from "../cluster/shared-cluster.ts";
 import { DemoKeeper } from "../jobs/demo-keeper.ts";
+import { LabKeeper } from "../jobs/lab-keeper.ts";
 import type { Services } from "../jobs/services.ts";
 import { openStore } from "../store/store.ts";
 import { createVault, loadKeyFile } from "../store/vault.ts";
@@ -15,10 +16,11 @@ const MIGRATIONS_DIR = join(PACKAGE_ROOT, "server/store/migrations");
 /** What every use case works with. */
 export interface Context extends Services {
   demo: DemoKeeper;
+  lab: LabKeeper;
 }
 
 export interface OpenContext extends Context {
-  /** Stops the demo, closes the store, and stops the private cluster unless another process is using it. */
+  /** Stops the demo and the lab, closes the store, and stops the private cluster unless another process is using it. */
   close(): Promise<void>;
 }
 
@@ -41,13 +43,18 @@ export async function openContext(
     { base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters: { level: (level) => ({ level }) } },
     process.stderr,
   );
-  const demo = new DemoKeeper({ store, vault, log, passwordCommand }, join(dataDir, "demo"));
+  const services = { store, vault, log, passwordCommand };
+  const demo = new DemoKeeper(services, join(dataDir, "demo"));
+  const lab = new LabKeeper(services, join(dataDir, "lab"));
   return {
-    store,
-    vault,
-    log,
-    passwordCommand,
+    ...services,
     demo,
-    close: () => demo.stop().finally(store.close).finally(home.leave),
+    lab,
+    close: () =>
+      lab
+        .stop()
+        .finally(() => demo.stop())
+        .finally(store.close)
+        .finally(home.leave),
   };
 }

@@ -3,6 +3,7 @@ import { listDatabases } from "../store/databases.ts";
 import { getFinding } from "../store/findings.ts";
 import { getFleetTotals, getServer, listServers } from "../store/fleet.ts";
 import { getIndex, listIndexes } from "../store/indexes.ts";
+import { getLabRunSummary, listLabRuns, removeLabRun } from "../store/lab-runs.ts";
 import { getRun } from "../store/runs.ts";
 import { listTables } from "../store/tables.ts";
 import type { Context } from "./context.ts";
@@ -25,6 +26,7 @@ import {
   listLayouts,
 } from "./history.ts";
 import { importServers } from "./import.ts";
+import { cancelLabRun, exportLabRun, getLabRun } from "./lab.ts";
 import { cancelRun, listMatchingRuns, requestIndexSnapshot, requestSnapshot, requestTiming } from "./runs.ts";
 import {
   addServer,
@@ -81,6 +83,16 @@ export function createApi(context: Context, actor: Actor): Api {
     setServerThresholds: (serverId, own) => setServerThresholds(context, serverId, own),
     getIndexThresholds: (indexId) => getIndexThresholds(context, indexId),
     setIndexThresholds: (indexId, own) => setIndexThresholds(context, indexId, own),
+
+    previewLabRun: (request) => context.lab.preview(request),
+    startLabRun: async (request) => getLabRun(context, await context.lab.start(request)),
+    listLabRuns: (query) => listLabRuns(db, query),
+    getLabRun: (labRunId) => getLabRun(context, labRunId),
+    getLabProgress: (labRunId) => getLabRunSummary(db, labRunId),
+    cancelLabRun: (labRunId) => cancelLabRun(context, labRunId),
+    resumeLabRun: async (labRunId) => getLabRun(context, await context.lab.resume(labRunId)),
+    removeLabRun: (labRunId) => removeLabRun(db, labRunId),
+    exportLabRun: (labRunId, format) => exportLabRun(context, labRunId, format),
 
     getDemo: async () => context.demo.status,
     async startDemo() {

@@ -6,6 +6,7 @@ import { describeError } from "../model/problem.ts";
 import type { SnapshotRequest } from "../model/run.ts";
 import type { CheckOptions } from "./check.ts";
 import { example } from "./help.ts";
+import { type LabOptions, withLabOptions } from "./lab-options.ts";
 import { withLookOptions } from "./look-options.ts";
 import type { ScanOptions } from "./scan.ts";
 import { SCAN_FORMATS } from "./scan-output.ts";
@@ -88,6 +89,16 @@ program
   .addHelpText("after", example('leafwatch snapshot "Orders primary"'))
   .action(async (server: string | undefined, request: SnapshotRequest) => {
     process.exitCode = await (await import("./snapshot.ts")).snapshot(server, request);
+  });
+
+withLabOptions(program.command("lab"))
+  .description("measure what streaming reads and io_method are worth on this machine, in scratch clusters")
+  .addHelpText(
+    "after",
+    example("leafwatch lab --workload pgstatindex --cache cold --dir /mnt/data --format markdown"),
+  )
+  .action(async (options: LabOptions) => {
+    process.exitCode = await (await import("./lab.ts")).lab(options);
   });
 
 defineServersCommands(program.command("servers"));

@@ -1,9 +1,10 @@
 import { expect, test } from "vitest";
 import { findCacheMismatch, runInCacheState } from "./cache-state.ts";
 import { recordEnvironment } from "./environment.ts";
-import { timeIndexScans } from "./index-scan.ts";
+import { indexScanSides } from "./index-scan.ts";
 import { withLabCluster } from "./lab-cluster.ts";
 import { settleRelation } from "./relation-files.ts";
+import { skipIfUnavailable, timeSides } from "./sides.ts";
 import { timeQuery } from "./timed-run.ts";
 
 test.each([
@@ -32,45 +33,27 @@ async function buildIndex(cluster, rows) {
 // /var/tmp is on a disk even where /tmp is in memory.
 const onDisk = { parentDir: "/var/tmp" };
 
-test.runIf(process.platform === "linux")(
-  "a real cluster reaches each state, and a spoiled run is refused",
-  () =>
-    withLabCluster(onDisk, async (cluster) => {
-      const index = await buildIndex(cluster, 40_000);
-      for (const state of ["cold", "os-cache", "shared-buffers"]) {
-        const cell = await timeIndexScans(
-          cluster,
-          { stockFunction: "pgstatindex", index, state },
-          { rounds: 2 },
-        );
-        const twoRuns = [expect.any(Number), expect.any(Number)];
-        const fileReadMs = state === "shared-buffers" ? [] : twoRuns;
-        expect(cell).toEqual({
-          state,
-          stockMs: twoRuns,
-          offMs: twoRuns,
-          onMs: twoRuns,
-          fileReadMs,
-          skipReason: null,
-        });
-      }
-
-      const warmedFirst = async () => {
-        await cluster.query("SELECT pg_prewarm('t_k', 'read')");
-        return timeQuery(cluster, "SELECT pgstatindex('t_k')");
-      };
-      await expect(runInCacheState(cluster, index, "cold", warmedFirst)).rejects.toThrow(
-        "bytes came from disk",
-      );
-    }),
+test.runIf(process.platform === "linux")("a run whose cache was spoiled is refused", () =>
+  withLabCluster(onDisk, async (cluster) => {
+    const index = await buildIndex(cluster, 40_000);
+    const warmedFirst = async () => {
+      await cluster.query("SELECT pg_prewarm('t_k', 'read')");
+      return timeQuery(cluster, "SELECT pgstatindex('t_k')");
+    };
+    await expect(runInCacheState(cluster, index, "cold", warmedFirst)).rejects.toThrow(
+      "bytes came from disk",
+    );
+  }),
 );
 
 test("a cell that cannot run says why, and the settings are recorded", () =>
   withLabCluster({ settings: { shared_buffers: "4MB" } }, async (cluster) => {
     const index = await buildIndex(cluster, 40_000);
     const subject = { stockFunction: "pgstatindex", index, state: "shared-buffers" };
-    expect(await timeIndexScans(cluster, subject, { rounds: 2 })).toMatchObject({
-      onMs: [],
+    expect(
+      await timeSides(indexScanSides(cluster, subject), { rounds: 2 }).catch(skipIfUnavailable),
+    ).toMatchObject({
+      candidateMs: [],
       skipReason: expect.stringContaining("of its pages were in shared buffers"),
     });
     expect(await recordEnvironment(cluster)).toMatchObject({

@@ -1,17 +1,11 @@
+import { CACHE_STATE_LABELS } from "../format/lab.ts";
 import { formatPercent } from "../format/quantities.ts";
+import type { CacheState } from "../model/lab-request.ts";
 import { Problem } from "../model/problem.ts";
+import { evictDatabase, evictRelation } from "./eviction.ts";
 import type { LabCluster } from "./lab-cluster.ts";
 import { dropFromOsCache, type RelationFiles, readThrough } from "./relation-files.ts";
 import type { TimedRun } from "./timed-run.ts";
-
-export const CACHE_STATES = ["cold", "os-cache", "shared-buffers"] as const;
-export type CacheState = (typeof CACHE_STATES)[number];
-
-export const CACHE_STATE_LABELS: Record<CacheState, string> = {
-  cold: "Cold",
-  "os-cache": "OS cache",
-  "shared-buffers": "Shared buffers",
-};
 
 /** The share of a run that may come from elsewhere, such as catalog pages. */
 const TOLERANCE = 0.05;
@@ -23,7 +17,9 @@ async function enterCacheState(cluster: LabCluster, files: RelationFiles, state:
     await cluster.query("SELECT pg_prewarm($1::regclass)", [files.name]);
     return;
   }
-  await cluster.query("SELECT pg_buffercache_evict_relation($1::regclass)", [files.name]);
+  await (files.database === null
+    ? evictRelation(cluster, files.name)
+    : evictDatabase(cluster, files.database));
   await (state === "cold" ? dropFromOsCache(files) : readThrough(files));
 }
 

@@ -1,6 +1,7 @@
 import { statfs } from "node:fs/promises";
 import { availableParallelism, cpus, loadavg, machine, release, totalmem, type } from "node:os";
-import type { LabCluster } from "./lab-cluster.ts";
+import type { Machine } from "../model/lab.ts";
+import type { LabCluster, Settings } from "./lab-cluster.ts";
 
 const RECORDED_SETTINGS = [
   "data_checksums",
@@ -22,32 +23,33 @@ const FILE_SYSTEMS = new Map([
 ]);
 
 /** What a reader needs in order to judge or repeat a measurement. */
-export interface Environment {
-  processor: string | null;
-  cores: number;
-  memoryBytes: number;
-  operatingSystem: string;
-  fileSystem: string | null;
-  /** Over the minute before. */
-  loadAverage: number | null;
+export interface Environment extends Machine {
   postgresVersion: string;
-  settings: Record<string, string>;
+  settings: Settings;
 }
 
-export async function recordEnvironment(cluster: LabCluster): Promise<Environment> {
-  const rows = await cluster.query<{ name: string; value: string }>(
-    "SELECT name, current_setting(name) AS value FROM pg_settings WHERE name = ANY ($1) ORDER BY name",
-    [[...RECORDED_SETTINGS, "server_version"]],
-  );
-  const { server_version, ...settings } = Object.fromEntries(rows.map(({ name, value }) => [name, value]));
+/** `folder` is on the disk that is measured. */
+export async function recordMachine(folder: string): Promise<Machine> {
+  const fileSystem = (await statfs(folder)).type;
   return {
     processor: cpus()[0]?.model ?? null,
     cores: availableParallelism(),
     memoryBytes: totalmem(),
     operatingSystem: `${type()} ${release()} ${machine()}`,
-    fileSystem: FILE_SYSTEMS.get((await statfs(cluster.dataDir)).type) ?? null,
+    fileSystem: FILE_SYSTEMS.get(fileSystem) ?? null,
     loadAverage: loadavg()[0] ?? null,
-    postgresVersion: server_version as string,
-    settings,
   };
+}
+
+export async function recordServer(cluster: LabCluster): Promise<Omit<Environment, keyof Machine>> {
+  const rows = await cluster.query<{ name: string; value: string }>(
+    "SELECT name, current_setting(name) AS value FROM pg_settings WHERE name = ANY ($1) ORDER BY name",
+    [[...RECORDED_SETTINGS, "server_version"]],
+  );
+  const { server_version, ...settings } = Object.fromEntries(rows.map(({ name, value }) => [name, value]));
+  return { postgresVersion: server_version as string, settings };
+}
+
+export async function recordEnvironment(cluster: LabCluster): Promise<Environment> {
+  return { ...(await recordMachine(cluster.dataDir)), ...(await recordServer(cluster)) };
 }

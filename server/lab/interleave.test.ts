@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { compareRuns, runInterleaved } from "./interleave.ts";
+import { compareRuns } from "../analysis/comparison.ts";
+import { runInterleaved } from "./interleave.ts";
 
 function contenders(calls) {
   const record = (name) => async () => calls.push(name);

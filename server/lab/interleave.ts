@@ -1,18 +1,7 @@
-import { type Interval, median, pairedRatio } from "../analysis/statistics.ts";
-
 export interface RoundOptions {
   rounds: number;
   signal?: AbortSignal;
   onRound?: (roundsDone: number) => void;
-}
-
-export interface Comparison {
-  baselineMedianMs: number | null;
-  candidateMedianMs: number | null;
-  /** Baseline over candidate: above 1, the candidate was faster. */
-  ratio: number | null;
-  interval: Interval | null;
-  verdict: "faster" | "slower" | "no-difference" | "too-few-runs";
 }
 
 /** Rotates, so that each takes each place, and then mirrors, so that each follows others too. */
@@ -42,21 +31,4 @@ export async function runInterleaved<Name extends string, Result>(
     onRound?.(round);
   }
   return results;
-}
-
-function verdictOf(interval: Interval | null): Comparison["verdict"] {
-  if (interval === null) return "too-few-runs";
-  if (interval.low > 1) return "faster";
-  return interval.high < 1 ? "slower" : "no-difference";
-}
-
-export function compareRuns(baselineMs: readonly number[], candidateMs: readonly number[]): Comparison {
-  const { ratio = null, interval = null } = pairedRatio(baselineMs, candidateMs) ?? {};
-  return {
-    baselineMedianMs: median(baselineMs),
-    candidateMedianMs: median(candidateMs),
-    ratio,
-    interval,
-    verdict: verdictOf(interval),
-  };
 }

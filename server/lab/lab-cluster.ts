@@ -1,10 +1,12 @@
 import { join } from "node:path";
 import type pg from "pg";
-import { connectTo } from "../cluster/client.ts";
+import { connectTo, withClient } from "../cluster/client.ts";
 import { stageExtension } from "../cluster/extension.ts";
 import { findInstallation } from "../cluster/installation.ts";
 import { createScratchCluster, type ScratchCluster } from "../cluster/scratch-cluster.ts";
 import { NEWEST_MAJOR } from "../model/versions.ts";
+
+export type Settings = Record<string, string>;
 
 /** Nothing runs in the background, and a table that is made and filled in one transaction writes no WAL. */
 const QUIET_SETTINGS = {
@@ -17,30 +19,71 @@ const QUIET_SETTINGS = {
   maintenance_work_mem: "256MB",
 };
 
-const EXTENSIONS = ["leafwatch", "pgstattuple", "pg_buffercache", "pg_prewarm"];
+const CONTRIB = ["pgstattuple", "pg_buffercache", "pg_prewarm"];
 
 export interface LabClusterOptions {
-  settings?: Record<string, string>;
+  /** Only the newest, which is the default, has the leafwatch extension. */
+  major?: number;
+  settings?: Settings;
   /** On the disk to measure. The default is the system's temporary folder. */
   parentDir?: string;
   onProgress?: (line: string) => void;
 }
 
-/** A PostgreSQL 18 of our own, whose caches we may drop. */
+/** A PostgreSQL of our own, whose caches we may drop. */
 export interface LabCluster {
+  major: number;
   dataDir: string;
   /** Always in the same session, so that no run pays for starting one. */
   query<Row extends pg.QueryResultRow>(sql: string, values?: unknown[]): Promise<Row[]>;
 }
 
-async function openSession(scratch: ScratchCluster, options: LabClusterOptions): Promise<pg.Client> {
-  const extensionSettings = await stageExtension({
-    pgConfig: scratch.installation.pgConfig,
-    into: join(scratch.dir, "staged"),
-    onProgress: options.onProgress,
+export interface LabServer extends LabCluster {
+  /** `settings` go on top of those that it was opened with. */
+  restart(settings: Settings): Promise<void>;
+  /** With a session that ends when the work does. */
+  inDatabase<T>(database: string, work: (cluster: LabCluster) => Promise<T>): Promise<T>;
+  destroy(): Promise<void>;
+}
+
+function clusterOf(scratch: ScratchCluster, session: () => pg.Client): LabCluster {
+  return {
+    major: scratch.installation.major,
+    dataDir: scratch.dataDir,
+    query: async (sql, values) => (await session().query(sql, values)).rows,
+  };
+}
+
+async function setUp(scratch: ScratchCluster, options: LabClusterOptions): Promise<LabServer> {
+  const { major, pgConfig } = scratch.installation;
+  const into = join(scratch.dir, "staged");
+  const staged = major === NEWEST_MAJOR ? await stageExtension({ ...options, pgConfig, into }) : null;
+  let session: pg.Client;
+  async function restart(settings: Settings): Promise<void> {
+    await scratch.restart({ ...QUIET_SETTINGS, ...options.settings, ...settings, ...staged });
+    session = await connectTo(scratch.connection);
+  }
+  await restart({});
+  const cluster = clusterOf(scratch, () => session);
+  for (const name of staged ? ["leafwatch", ...CONTRIB] : CONTRIB)
+    await cluster.query(`CREATE EXTENSION ${name}`);
+  return {
+    ...cluster,
+    restart,
+    inDatabase: (database, work) =>
+      withClient({ ...scratch.connection, database }, (client) => work(clusterOf(scratch, () => client))),
+    destroy: scratch.destroy,
+  };
+}
+
+export async function openLabServer(options: LabClusterOptions): Promise<LabServer> {
+  const { major = NEWEST_MAJOR, parentDir, onProgress } = options;
+  const installation = await findInstallation({ major, headers: major === NEWEST_MAJOR, onProgress });
+  const scratch = await createScratchCluster({ installation, parentDir });
+  return setUp(scratch, options).catch(async (error: unknown) => {
+    await scratch.destroy();
+    throw error;
   });
-  await scratch.start({ ...QUIET_SETTINGS, ...options.settings, ...extensionSettings });
-  return connectTo(scratch.connection);
 }
 
 /** The cluster and its files are gone when this settles. */
@@ -48,17 +91,10 @@ export async function withLabCluster<T>(
   options: LabClusterOptions,
   work: (cluster: LabCluster) => Promise<T>,
 ): Promise<T> {
-  const { parentDir, onProgress } = options;
-  const installation = await findInstallation({ major: NEWEST_MAJOR, headers: true, onProgress });
-  const scratch = await createScratchCluster({ installation, parentDir });
+  const server = await openLabServer(options);
   try {
-    const session = await openSession(scratch, options);
-    for (const extension of EXTENSIONS) await session.query(`CREATE EXTENSION ${extension}`);
-    return await work({
-      dataDir: scratch.dataDir,
-      query: async (sql, values) => (await session.query(sql, values)).rows,
-    });
+    return await work(server);
   } finally {
-    await scratch.destroy();
+    await server.destroy();
   }
 }

@@ -13,6 +13,8 @@ const READS_BETWEEN_YIELDS = 256;
 export interface RelationFiles {
   /** As written in SQL. */
   name: string;
+  /** Null unless it lies in another database than the lab's session. */
+  database: string | null;
   paths: string[];
   sizeBytes: number;
   /** Less than the size if the files have holes, as a hash index's do. */
@@ -31,6 +33,7 @@ export async function settleRelation(cluster: LabCluster, name: string): Promise
   );
   const files: RelationFiles = {
     name,
+    database: null,
     paths: segments.map(({ path }) => path),
     sizeBytes: 0,
     storedBytes: 0,

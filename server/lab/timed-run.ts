@@ -1,65 +1,94 @@
-import { readFile } from "node:fs/promises";
 import type { TimedScan } from "../model/timing.ts";
+import { type Counters, counted, flushStatistics, ownCounters, serverCounters } from "./counters.ts";
 import type { LabCluster } from "./lab-cluster.ts";
 import { type RelationFiles, readThrough } from "./relation-files.ts";
 
-export interface TimedRun {
+type Buffers = Pick<TimedScan, "pagesHit" | "pagesRead">;
+
+export interface TimedRun extends Counters {
   durationMs: number;
   /** Null for a run that bypasses PostgreSQL. */
-  buffers: Pick<TimedScan, "pagesHit" | "pagesRead"> | null;
-  /** What the kernel fetched from storage for the run. Null where it does not say. */
-  diskBytes: number | null;
+  buffers: Buffers | null;
+}
+
+interface Blocks {
+  "Shared Hit Blocks": number;
+  "Shared Read Blocks": number;
 }
 
 interface Explained {
-  "QUERY PLAN": [
-    { "Execution Time": number; Plan: { "Shared Hit Blocks": number; "Shared Read Blocks": number } },
-  ];
+  "Execution Time": number;
+  "Planning Time": number;
+  Plan: Blocks;
+  Planning: Blocks;
 }
 
-/** From the text of Linux's /proc/PID/io. */
-function parseDiskBytes(accounts: string | null): number | null {
-  const counters = [...(accounts ?? "").matchAll(/^read_bytes: (\d+)$/gm)];
-  return counters.length === 0 ? null : counters.reduce((sum, [, bytes]) => sum + Number(bytes), 0);
+function buffersOf(blocks: Blocks): Buffers {
+  return { pagesHit: blocks["Shared Hit Blocks"], pagesRead: blocks["Shared Read Blocks"] };
 }
 
-/** The server reads its own accounts, since it may run as another user. I/O workers read for the backend. */
-async function serverDiskBytes(cluster: LabCluster): Promise<number | null> {
-  const [row] = await cluster.query<{ accounts: string | null }>(
-    `SELECT string_agg(pg_read_file('/proc/' || pid || '/io', true), '') AS accounts
-     FROM pg_stat_activity WHERE pid = pg_backend_pid() OR backend_type = 'io worker'`,
-  );
-  return parseDiskBytes(row?.accounts ?? null);
+export async function queryRow<Row extends object>(
+  cluster: LabCluster,
+  sql: string,
+  values: unknown[] = [],
+): Promise<Row> {
+  return (await cluster.query<Row>(sql, values))[0] as Row;
 }
 
-async function ownDiskBytes(): Promise<number | null> {
-  return parseDiskBytes(await readFile("/proc/self/io", "utf8").catch(() => null));
+async function explain(
+  cluster: LabCluster,
+  options: string,
+  sql: string,
+  values: unknown[],
+): Promise<Explained> {
+  const statement = `EXPLAIN (${options}, BUFFERS, FORMAT JSON) ${sql}`;
+  return (await queryRow<{ "QUERY PLAN": [Explained] }>(cluster, statement, values))["QUERY PLAN"][0];
 }
 
-function growth(before: number | null, after: number | null): number | null {
-  return before === null || after === null ? null : after - before;
+/** Adds what the server's processes read during `work`. */
+export function onServer<Result>(
+  cluster: LabCluster,
+  work: () => Promise<Result>,
+): Promise<Result & Counters> {
+  return counted(() => serverCounters(cluster), work);
 }
 
 /** By the server's clock, without planning or the round trip. */
-export async function timeQuery(cluster: LabCluster, sql: string, values: unknown[] = []): Promise<TimedRun> {
-  const diskBytesBefore = await serverDiskBytes(cluster);
-  const rows = await cluster.query<Explained>(
-    `EXPLAIN (ANALYZE, BUFFERS, TIMING OFF, FORMAT JSON) ${sql}`,
-    values,
-  );
-  const [{ Plan: plan, "Execution Time": durationMs }] = (rows[0] as Explained)["QUERY PLAN"];
-  return {
-    durationMs,
-    buffers: { pagesHit: plan["Shared Hit Blocks"], pagesRead: plan["Shared Read Blocks"] },
-    diskBytes: growth(diskBytesBefore, await serverDiskBytes(cluster)),
+export function timeQuery(cluster: LabCluster, sql: string, values: unknown[] = []): Promise<TimedRun> {
+  return onServer(cluster, async () => {
+    const explained = await explain(cluster, "ANALYZE, TIMING OFF", sql, values);
+    return { durationMs: explained["Execution Time"], buffers: buffersOf(explained.Plan) };
+  });
+}
+
+export function timePlanning(cluster: LabCluster, sql: string): Promise<TimedRun> {
+  return onServer(cluster, async () => {
+    const explained = await explain(cluster, "SUMMARY", sql, []);
+    return { durationMs: explained["Planning Time"], buffers: buffersOf(explained.Planning) };
+  });
+}
+
+/** For what EXPLAIN does not take: by our clock. `buffersSql` gives running totals of `pagesHit` and `pagesRead`. */
+export async function timeCommand(cluster: LabCluster, sql: string, buffersSql: string): Promise<TimedRun> {
+  const totals = (): Promise<Buffers> =>
+    flushStatistics(cluster).then(() => queryRow<Buffers>(cluster, buffersSql));
+  const before = await totals();
+  const run = await onServer(cluster, () => clocked(() => cluster.query(sql)));
+  const after = await totals();
+  const buffers = {
+    pagesHit: after.pagesHit - before.pagesHit,
+    pagesRead: after.pagesRead - before.pagesRead,
   };
+  return { ...run, buffers };
+}
+
+async function clocked(work: () => Promise<unknown>): Promise<{ durationMs: number }> {
+  const startedMs = performance.now();
+  await work();
+  return { durationMs: performance.now() - startedMs };
 }
 
 /** Reading the files and nothing else: what a scan that is not in shared buffers can hope to approach. */
 export async function timeFileRead(files: RelationFiles): Promise<TimedRun> {
-  const diskBytesBefore = await ownDiskBytes();
-  const startedMs = performance.now();
-  await readThrough(files);
-  const durationMs = performance.now() - startedMs;
-  return { durationMs, buffers: null, diskBytes: growth(diskBytesBefore, await ownDiskBytes()) };
+  return { ...(await counted(ownCounters, () => clocked(() => readThrough(files)))), buffers: null };
 }

@@ -1,11 +1,14 @@
 import type { Connection } from "./connection.ts";
 import type { WatchedDatabase } from "./database.ts";
 import type { DemoStatus } from "./demo.ts";
+import type { Download } from "./download.ts";
 import type { Finding, FindingChange, FindingCounts, FindingQuery, FindingWithHistory } from "./finding.ts";
 import type { Forecast } from "./forecast.ts";
 import type { History, HistoryQuery } from "./history.ts";
 import type { Horizon } from "./horizon.ts";
 import type { FleetFile, ImportedServer } from "./import.ts";
+import type { LabPreview, LabRun, LabRunSummary } from "./lab.ts";
+import type { LabExportFormat, LabRequest } from "./lab-request.ts";
 import type { MeasuredLayout } from "./layout.ts";
 import type { Page, PageQuery } from "./paging.ts";
 import type { Run, RunQuery, SnapshotRequest } from "./run.ts";
@@ -89,6 +92,20 @@ export interface Api {
   setServerThresholds(serverId: number, own: ThresholdOverrides): Promise<ThresholdSettings>;
   getIndexThresholds(indexId: number): Promise<ThresholdSettings>;
   setIndexThresholds(indexId: number, own: ThresholdOverrides): Promise<ThresholdSettings>;
+
+  previewLabRun(request: LabRequest): Promise<LabPreview>;
+  /** Returns at once; poll `getLabRun`. It runs in this process, and one at a time. */
+  startLabRun(request: LabRequest): Promise<LabRun>;
+  /** Newest first. */
+  listLabRuns(query: PageQuery): Promise<Page<LabRunSummary>>;
+  getLabRun(labRunId: number): Promise<LabRun>;
+  /** The same without its cells, and cheap enough to poll while it measures. */
+  getLabProgress(labRunId: number): Promise<LabRunSummary>;
+  cancelLabRun(labRunId: number): Promise<LabRun>;
+  /** Goes on with the cells that are still waiting. */
+  resumeLabRun(labRunId: number): Promise<LabRun>;
+  removeLabRun(labRunId: number): Promise<void>;
+  exportLabRun(labRunId: number, format: LabExportFormat): Promise<Download>;
 
   getDemo(): Promise<DemoStatus>;
   /** Returns at once; poll `getDemo`. Removing the demo's server stops and deletes the demo. */

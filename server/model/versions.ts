@@ -27,3 +27,14 @@ export function hasReadStreams(versionNumber: number): boolean {
 export function mayCorruptConcurrentBuilds(versionNumber: number): boolean {
   return versionNumber >= 140_000 && versionNumber < 140_004;
 }
+
+/** One page at a time came with 17, and a whole relation with 18. */
+export function evictsBuffers(major: number): "by-relation" | "by-page" | null {
+  if (major >= 18) return "by-relation";
+  return major === 17 ? "by-page" : null;
+}
+
+/** With `io_method` came counts of read calls, and of bytes, for each backend. */
+export function hasAsynchronousIo(major: number): boolean {
+  return major >= 18;
+}

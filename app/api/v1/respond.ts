@@ -1,5 +1,6 @@
 import { publishedApi } from "@/server/api/published.ts";
 import { type Api, LOCAL_ADMIN } from "@/server/model/api.ts";
+import type { Download } from "@/server/model/download.ts";
 import {
   describeError,
   isProblem,
@@ -36,19 +37,35 @@ function toProblem(error: unknown): Problem {
   });
 }
 
-/** Runs a use case for the caller, and answers with its result or with the one error shape. */
-export function respond(status: number, useCase: (call: Call) => Promise<unknown>): Route {
+function route<Result>(
+  useCase: (call: Call) => Promise<Result>,
+  answer: (result: Result) => Response,
+): Route {
   return async (request, { params }) => {
     try {
       const { id } = ((await params) ?? {}) as { id?: string };
-      const result = await useCase({ api: publishedApi(LOCAL_ADMIN), request, id });
-      return status === 204
-        ? new Response(null, { status, headers })
-        : Response.json(result, { status, headers });
+      return answer(await useCase({ api: publishedApi(LOCAL_ADMIN), request, id }));
     } catch (thrown) {
       const { code, message, fix, fields } = toProblem(thrown);
       const error: ProblemBody = { code, message, fix, fields };
       return Response.json({ error }, { status: STATUS[code], headers });
     }
   };
+}
+
+/** Runs a use case for the caller, and answers with its result or with the one error shape. */
+export function respond(status: number, useCase: (call: Call) => Promise<unknown>): Route {
+  return route(useCase, (result) =>
+    status === 204 ? new Response(null, { status, headers }) : Response.json(result, { status, headers }),
+  );
+}
+
+export function respondWithFile(useCase: (call: Call) => Promise<Download>): Route {
+  return route(useCase, ({ fileName, mediaType, text }) => {
+    const file = {
+      "content-type": `${mediaType}; charset=utf-8`,
+      "content-disposition": `attachment; filename="${fileName}"`,
+    };
+    return new Response(text, { headers: { ...headers, ...file } });
+  });
 }

@@ -334,6 +334,34 @@ CREATE TABLE cluster_totals (
   PRIMARY KEY (cluster_id, at)
 ) PARTITION BY RANGE (at);
 
+CREATE TABLE lab_runs (
+  id serial PRIMARY KEY,
+  status text NOT NULL,
+  request jsonb NOT NULL,
+  machine jsonb NOT NULL,
+  postgres_versions text[],
+  started_at timestamptz NOT NULL,
+  finished_at timestamptz,
+  -- Counts starts. A process writes only while this is still the number that it began with.
+  attempt integer NOT NULL DEFAULT 1,
+  -- A running lab that stops updating this was interrupted.
+  seen_at timestamptz NOT NULL DEFAULT now(),
+  progress jsonb,
+  cancel_requested boolean NOT NULL DEFAULT false,
+  error text
+);
+-- Two at once would measure each other.
+CREATE UNIQUE INDEX lab_runs_one_running ON lab_runs (status) WHERE status = 'running';
+
+CREATE TABLE lab_cells (
+  lab_run_id integer NOT NULL REFERENCES lab_runs ON DELETE CASCADE,
+  position integer NOT NULL,
+  plan json NOT NULL,
+  -- Null while it waits.
+  result json,
+  PRIMARY KEY (lab_run_id, position)
+);
+
 -- A worker that stops updating its row is dead, and its jobs are handed on.
 CREATE TABLE workers (
   id text PRIMARY KEY,

@@ -1,0 +1,106 @@
+import { describeCell, formatComparison } from "../format/lab.ts";
+import { formatCount, formatCounted, formatRatio } from "../format/quantities.ts";
+import type { LabCell } from "../model/lab.ts";
+import { IO_METHODS, type IoMethod } from "../model/lab-request.ts";
+import { compareRuns } from "./comparison.ts";
+import { median } from "./statistics.ts";
+
+type Measured = LabCell & { ratio: number };
+
+const DEFAULT_IO_METHOD: IoMethod = "worker";
+const DEFAULT_COMBINE_LIMIT_KB = 128;
+/** A smaller gain is not worth leaving a default for. */
+const WORTHWHILE_RATIO = 1.05;
+
+function typicalRatio(cells: Measured[]): string {
+  return formatRatio(median(cells.map(({ ratio }) => ratio)));
+}
+
+/** Reads that leave shared buffers are all that an I/O setting can change. Cold ones say the most about a disk. */
+function coldest(cells: Measured[]): { cells: Measured[]; where: string } {
+  const cold = cells.filter(({ cache }) => cache === "cold");
+  if (cold.length > 0) return { cells: cold, where: "cold" };
+  return { cells: cells.filter(({ cache }) => cache === "os-cache"), where: "from the OS cache" };
+}
+
+/**
+ * Two settings never share a round, so their times are not comparable. Their gains over one and the
+ * same baseline are. Gives how much more `others` gain than `usual`, over the cases that both have.
+ */
+function advantage(others: Measured[], usual: Measured[]): ReturnType<typeof compareRuns> {
+  const caseOf = (cell: Measured): string =>
+    [cell.workload, cell.indexType, cell.rows, cell.order, cell.ioCombineLimitKb && cell.ioMethod].join();
+  const pairs = others.flatMap((other) =>
+    usual.filter((cell) => caseOf(cell) === caseOf(other)).map((cell) => ({ other, cell })),
+  );
+  return compareRuns(
+    pairs.map(({ other }) => other.ratio),
+    pairs.map(({ cell }) => cell.ratio),
+  );
+}
+
+/** The setting with the largest gain over the default that is both clear and worthwhile. */
+function bestSetting<Value>(
+  cells: Measured[],
+  settingOf: (cell: Measured) => Value,
+  usual: Value,
+): { value: Value; gain: string } | "default" | null {
+  const withValue = (value: Value): Measured[] => cells.filter((cell) => settingOf(cell) === value);
+  const rivals = [...new Set(cells.map(settingOf))]
+    .filter((value) => value !== usual)
+    .map((value) => ({ value, ...advantage(withValue(value), withValue(usual)) }))
+    .filter(({ interval }) => interval !== null);
+  const [best] = rivals
+    .filter(({ verdict, ratio }) => verdict === "faster" && (ratio ?? 0) >= WORTHWHILE_RATIO)
+    .sort((a, b) => (b.ratio ?? 0) - (a.ratio ?? 0));
+  if (best) return { value: best.value, gain: formatComparison(best) };
+  return rivals.length > 0 ? "default" : null;
+}
+
+function ioMethodAdvice(measured: Measured[]): string | null {
+  const { cells, where } = coldest(measured.filter(({ experiment }) => experiment === "streaming"));
+  if (cells.length === 0) return null;
+  const gains = IO_METHODS.flatMap((method) => {
+    const own = cells.filter(({ ioMethod }) => ioMethod === method);
+    return own.length === 0 ? [] : [`${typicalRatio(own)} with ${method}`];
+  });
+  const evidence = `streamed index scans, ${where}, ran at a median of ${gains.join(", ")}`;
+  const best = bestSetting(cells, ({ ioMethod }) => ioMethod, DEFAULT_IO_METHOD);
+  if (best === null) return `Against plain reads, ${evidence}. That is too little to choose an io_method by.`;
+  if (best === "default")
+    return `Keep io_method = ${DEFAULT_IO_METHOD}, since no other was clearly faster: against plain reads, ${evidence}.`;
+  return `io_method = ${best.value} suits this machine, at ${best.gain} the speed of ${DEFAULT_IO_METHOD}: against plain reads, ${evidence}.`;
+}
+
+function combineLimitAdvice(measured: Measured[]): string | null {
+  const { cells, where } = coldest(measured.filter(({ experiment }) => experiment === "combine-limit"));
+  const best = bestSetting(cells, ({ ioCombineLimitKb }) => ioCombineLimitKb, DEFAULT_COMBINE_LIMIT_KB);
+  if (best === null) return null;
+  if (best === "default")
+    return `Keep io_combine_limit = ${DEFAULT_COMBINE_LIMIT_KB}kB: no other limit was clearly faster, ${where}.`;
+  return `io_combine_limit = ${best.value}kB ran at ${best.gain} the speed of the default, ${where}.`;
+}
+
+function regressionAdvice(measured: Measured[]): string {
+  const slower = measured.filter(({ verdict }) => verdict === "slower").sort((a, b) => a.ratio - b.ratio);
+  const total = formatCounted(measured.length, "cell");
+  if (!slower[0]) return `No candidate was clearly slower than its baseline, in ${total}.`;
+  return `The candidate was slower in ${formatCount(slower.length)} of ${total}, at worst ${formatComparison(slower[0])} (${describeCell(slower[0])}).`;
+}
+
+function selfCheckAdvice(measured: Measured[]): string {
+  const ties = measured.filter(({ verdict }) => verdict === "no-difference").length;
+  const found = `Each baseline ran against itself, and ${formatCount(ties)} of ${formatCounted(measured.length, "cell")} showed no difference.`;
+  return ties >= 0.9 * measured.length
+    ? `${found} About 19 in 20 should, so this machine's verdicts can be trusted.`
+    : `${found} About 19 in 20 should: quieten the machine or add rounds before you trust a small gain.`;
+}
+
+export function adviseFromCells(cells: LabCell[], isSelfCheck: boolean): string[] {
+  const measured = cells.filter((cell): cell is Measured => cell.ratio !== null);
+  if (measured.length === 0) return [];
+  if (isSelfCheck) return [selfCheckAdvice(measured)];
+  return [ioMethodAdvice(measured), combineLimitAdvice(measured), regressionAdvice(measured)].filter(
+    (sentence) => sentence !== null,
+  );
+}

@@ -1,0 +1,29 @@
+import { adviseFromCells } from "../analysis/lab-advice.ts";
+import { judgeCell } from "../analysis/lab-cells.ts";
+import { exportRun } from "../lab/export.ts";
+import type { Download } from "../model/download.ts";
+import type { LabRun } from "../model/lab.ts";
+import type { LabExportFormat } from "../model/lab-request.ts";
+import { getLabRunSummary, listLabCells, requestLabCancel } from "../store/lab-runs.ts";
+import type { Context } from "./context.ts";
+
+export async function getLabRun({ store }: Context, labRunId: number): Promise<LabRun> {
+  const summary = await getLabRunSummary(store.db, labRunId);
+  const { selfCheck } = summary.request;
+  const stored = await listLabCells(store.db, labRunId);
+  const cells = stored.map(({ plan, result }) => judgeCell(plan, result, selfCheck));
+  return { ...summary, advice: adviseFromCells(cells, selfCheck), cells };
+}
+
+export async function cancelLabRun(context: Context, labRunId: number): Promise<LabRun> {
+  await requestLabCancel(context.store.db, labRunId);
+  return getLabRun(context, labRunId);
+}
+
+export async function exportLabRun(
+  context: Context,
+  labRunId: number,
+  format: LabExportFormat,
+): Promise<Download> {
+  return exportRun(await getLabRun(context, labRunId), format);
+}

@@ -1,0 +1,94 @@
+import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { workingDir } from "../api/settings.ts";
+import { labReport } from "../format/lab-report.ts";
+import { formatBytes, formatCounted } from "../format/quantities.ts";
+import { formatSpan } from "../format/times.ts";
+import type { Api } from "../model/api.ts";
+import type { LabPreview, LabRun, LabRunSummary } from "../model/lab.ts";
+import { INTERRUPTED_EXIT_CODE, interruptSignal } from "./interrupt.ts";
+import { type LabOptions, requestOf } from "./lab-options.ts";
+import { withApi } from "./servers-store.ts";
+import { formatTable, note, print, showProgress } from "./terminal.ts";
+
+const POLL_MS = 1000;
+/** Where no line can be rewritten, as in a log. */
+const NOTE_EVERY_MS = 30_000;
+
+function toTables(run: LabRun): string {
+  const { opening, tables, closing } = labReport(run);
+  const sections = tables.map(({ title, heading, rows }) => {
+    const columns = heading.map((name, at) => ({
+      title: name,
+      align: rows.every((row) => /^$|^[\d.,]+ ?([mµ]?s$|\/|×|–|\()/.test(row[at] ?? ""))
+        ? ("right" as const)
+        : ("left" as const),
+      cell: (row: string[]): string => row[at] ?? "",
+    }));
+    return `${title}\n${formatTable(columns, rows)}`;
+  });
+  return [opening.join("\n"), ...sections, ...closing].join("\n\n");
+}
+
+function describePreview({ cellCount, estimatedMs, neededBytes, freeBytes, folder }: LabPreview): string {
+  const disk = `up to ${formatBytes(neededBytes)} in ${folder} (${formatBytes(freeBytes)} free)`;
+  return `${formatCounted(cellCount, "cell")}: about ${formatSpan(estimatedMs)}, and ${disk}.`;
+}
+
+function describeProgress({ doneCount, cellCount, progress }: LabRunSummary): string {
+  const rest = progress ? `, about ${formatSpan(progress.remainingMs)} left. ${progress.doing}` : "";
+  return `${doneCount} of ${cellCount} cells${rest}`;
+}
+
+/** It reads the summary alone: judging every cell each second would disturb what is being measured. */
+async function follow(api: Api, id: number, interrupt: AbortSignal): Promise<void> {
+  let notedMs = Date.now();
+  for (;;) {
+    const run = await api.getLabProgress(id);
+    if (run.status !== "running") return;
+    if (interrupt.aborted && !run.cancelRequested) await api.cancelLabRun(id);
+    showProgress(interrupt.aborted ? "Cleaning up" : describeProgress(run));
+    if (!process.stderr.isTTY && Date.now() - notedMs >= NOTE_EVERY_MS) {
+      note(describeProgress(run));
+      notedMs = Date.now();
+    }
+    await sleep(POLL_MS);
+  }
+}
+
+/** Null if there is nothing to follow. */
+async function begin(api: Api, options: LabOptions): Promise<number | null> {
+  if (options.resume) return (await api.resumeLabRun(options.resume)).id;
+  const request = requestOf(
+    options,
+    options.dir === undefined ? null : resolve(workingDir(process.env), options.dir),
+  );
+  const preview = await api.previewLabRun(request);
+  if (preview.refusal !== null) throw new Error(preview.refusal);
+  if (options.dryRun) {
+    print(options.format === "json" ? JSON.stringify(preview, null, 2) : describePreview(preview));
+    return null;
+  }
+  const { id } = await api.startLabRun(request);
+  note(`Lab run ${id}. ${describePreview(preview)}`);
+  return id;
+}
+
+function exitCodeOf({ id, status, error, cells }: LabRun): number {
+  if (status === "succeeded") return cells.some((cell) => cell.status === "measured") ? 0 : 1;
+  note(`${error === null ? "Stopped." : `leafwatch: ${error}`} To go on: leafwatch lab --resume ${id}`);
+  return status === "failed" ? 1 : INTERRUPTED_EXIT_CODE;
+}
+
+/** Gives the exit code. */
+export function lab(options: LabOptions): Promise<number> {
+  const interrupt = interruptSignal();
+  return withApi(async (api) => {
+    const id = options.show ?? (await begin(api, options));
+    if (id === null) return 0;
+    if (!options.show) await follow(api, id, interrupt);
+    const run = await api.getLabRun(id);
+    print(options.format === "table" ? toTables(run) : (await api.exportLabRun(id, options.format)).text);
+    return options.show ? 0 : exitCodeOf(run);
+  });
+}

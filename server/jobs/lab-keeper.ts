@@ -1,0 +1,130 @@
+import { isDeepStrictEqual } from "node:util";
+import { describeMachine } from "../format/lab.ts";
+import { recordMachine } from "../lab/environment.ts";
+import { planCells } from "../lab/plan.ts";
+import { estimateMs, type LabSink, runLab } from "../lab/run-lab.ts";
+import { emptyWorkspace, inspectWorkspace, type Workspace } from "../lab/workspace.ts";
+import type { CellPlan, LabPreview, LabProgress, Machine } from "../model/lab.ts";
+import type { LabRequest } from "../model/lab-request.ts";
+import { describeError, Problem } from "../model/problem.ts";
+import {
+  createLabRun,
+  findRunningLab,
+  finishLabRun,
+  getLabRunSummary,
+  type LabClaim,
+  listLabCells,
+  noteLabVersion,
+  reopenLabRun,
+  reportLabProgress,
+  saveLabCell,
+} from "../store/lab-runs.ts";
+import { repeat } from "./repeat.ts";
+import type { Services } from "./services.ts";
+
+const HEARTBEAT_MS = 1000;
+
+function hardwareOf({ processor, cores, fileSystem }: Machine): unknown {
+  return [processor, cores, fileSystem];
+}
+
+/** Runs a lab in this process and not through the queue, since it is this machine's disk that is asked about. */
+export class LabKeeper {
+  readonly #services: Services;
+  readonly #ownFolder: string;
+  readonly #shutdown = new AbortController();
+  #work: Promise<void> = Promise.resolve();
+
+  constructor(services: Services, ownFolder: string) {
+    this.#services = services;
+    this.#ownFolder = ownFolder;
+  }
+
+  async #inspect(request: LabRequest, plans: CellPlan[]): Promise<Workspace> {
+    const workspace = await inspectWorkspace(request.folder, this.#ownFolder, plans);
+    return { ...workspace, refusal: (await findRunningLab(this.#services.store.db)) ?? workspace.refusal };
+  }
+
+  async preview(request: LabRequest): Promise<LabPreview> {
+    const plans = planCells(request);
+    const { refusal, ...workspace } = await this.#inspect(request, plans);
+    const cost = { cellCount: plans.length, estimatedMs: Math.round(estimateMs(plans)) };
+    return { ...cost, ...workspace, refusal: refusal && describeError(refusal) };
+  }
+
+  /** Gives the run's id, without waiting for it. */
+  async start(request: LabRequest): Promise<number> {
+    const plans = planCells(request);
+    const { folder, refusal } = await this.#inspect(request, plans);
+    if (refusal) throw refusal;
+    const claim = await createLabRun(this.#services.store.db, request, await recordMachine(folder), plans);
+    this.#work = this.#run(claim, request, folder);
+    return claim.id;
+  }
+
+  async resume(id: number): Promise<number> {
+    const { db } = this.#services.store;
+    const { request, machine, status } = await getLabRunSummary(db, id);
+    if (status === "succeeded")
+      throw new Problem("conflict", `Lab run ${id} has no cell left.`, { fix: "Start a new one." });
+    const waiting = (await listLabCells(db, id)).flatMap(({ plan, result }) => (result ? [] : [plan]));
+    const { folder, refusal } = await this.#inspect(request, waiting);
+    if (refusal) throw refusal;
+    if (!isDeepStrictEqual(hardwareOf(machine), hardwareOf(await recordMachine(folder)))) {
+      throw new Problem("conflict", `Lab run ${id} began on another machine: ${describeMachine(machine)}`, {
+        fix: "Resume it there, or start a new one.",
+      });
+    }
+    this.#work = this.#run(await reopenLabRun(db, id), request, folder);
+    return id;
+  }
+
+  /** Resolves once the scratch clusters are gone. A run under way is left interrupted. */
+  stop(): Promise<void> {
+    this.#shutdown.abort();
+    return this.#work;
+  }
+
+  async #measure(
+    claim: LabClaim,
+    request: LabRequest,
+    folder: string,
+    cancel: AbortController,
+  ): Promise<void> {
+    const { store, log } = this.#services;
+    let progress: LabProgress | null = null;
+    const heartbeat = repeat("The lab's heartbeat", HEARTBEAT_MS, log, async () => {
+      if (!(await reportLabProgress(store.db, claim, progress))) cancel.abort();
+    });
+    try {
+      const waiting = (await listLabCells(store.db, claim.id)).filter(({ result }) => result === null);
+      const positions = new Map(waiting.map(({ plan, position }) => [plan, position]));
+      const sink: LabSink = {
+        progressed(latest) {
+          progress = latest;
+        },
+        started: (version) => noteLabVersion(store.db, claim, version),
+        finished: (plan, result) => saveLabCell(store.db, claim, positions.get(plan) as number, result),
+      };
+      if (request.folder === null) await emptyWorkspace(folder);
+      const signal = AbortSignal.any([cancel.signal, this.#shutdown.signal]);
+      await runLab([...positions.keys()], { ...request, folder }, sink, signal);
+    } finally {
+      await heartbeat.stop();
+    }
+  }
+
+  /** Never rejects. If even the ending cannot be stored, the run soon reads as interrupted. */
+  async #run(claim: LabClaim, request: LabRequest, folder: string): Promise<void> {
+    const { store, log } = this.#services;
+    const cancel = new AbortController();
+    const fail = (error: unknown): Promise<void> => {
+      if (cancel.signal.aborted) return finishLabRun(store.db, claim, "cancelled", null);
+      if (this.#shutdown.signal.aborted) return finishLabRun(store.db, claim, "interrupted", null);
+      return finishLabRun(store.db, claim, "failed", describeError(error));
+    };
+    await this.#measure(claim, request, folder, cancel)
+      .then(() => finishLabRun(store.db, claim, "succeeded", null), fail)
+      .catch((error: unknown) => log.error(`The lab's result could not be stored: ${describeError(error)}`));
+  }
+}

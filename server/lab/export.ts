@@ -1,0 +1,65 @@
+import { stringify } from "csv-stringify/sync";
+import { labReport } from "../format/lab-report.ts";
+import { markdownTable } from "../format/markdown.ts";
+import type { Download } from "../model/download.ts";
+import type { LabCell, LabRun } from "../model/lab.ts";
+import type { LabExportFormat } from "../model/lab-request.ts";
+
+/** New columns go at the end, since scripts may read these by position. */
+const CSV_COLUMNS = `key workload experiment baseline candidate rows indexType order cache ioMethod major
+  ioCombineLimitKb rangeEntries rounds status baselineMedianMs candidateMedianMs ratio ratioLow ratioHigh verdict
+  publishedLow publishedHigh stockMedianMs fileReadMedianMs baselineReadCalls candidateReadCalls sizeBytes
+  leafDensityPercent leafFragmentationPercent sampleDensityErrorPoints sampleRebuiltErrorPoints baselineMs candidateMs
+  skipReason`.split(/\s+/);
+
+function csvRow(cell: LabCell): object {
+  return {
+    ...cell,
+    verdict: cell.status === "measured" ? cell.verdict : null,
+    ratioLow: cell.interval?.low,
+    ratioHigh: cell.interval?.high,
+    publishedLow: cell.published?.low,
+    publishedHigh: cell.published?.high,
+    sampleDensityErrorPoints: cell.sampleError?.densityPoints,
+    sampleRebuiltErrorPoints: cell.sampleError?.rebuiltPoints,
+    baselineMs: cell.baselineMs.join(" "),
+    candidateMs: cell.candidateMs.join(" "),
+  };
+}
+
+/** A mailing list is read as plain text, so the columns line up and all is ASCII. */
+function toMarkdown(run: LabRun): string {
+  const ascii = (text: string): string =>
+    text.replaceAll("×", "x").replaceAll("–", "-").replaceAll("µ", "u").replaceAll("±", "+/-");
+  const { opening, tables, closing } = labReport(run);
+  const sections = tables.flatMap(({ title, heading, rows }) => [
+    `## ${title}`,
+    markdownTable(
+      heading,
+      rows.map((row) => row.map(ascii)),
+    ),
+  ]);
+  return ascii(`${[`# Leafwatch lab run ${run.id}`, ...opening, ...sections, ...closing].join("\n\n")}\n`);
+}
+
+export function exportRun(run: LabRun, format: LabExportFormat): Download {
+  const name = `leafwatch-lab-${run.id}`;
+  switch (format) {
+    case "json":
+      return {
+        fileName: `${name}.json`,
+        mediaType: "application/json",
+        text: `${JSON.stringify(run, null, 2)}\n`,
+      };
+    case "csv": {
+      const text = stringify(run.cells.map(csvRow), {
+        header: true,
+        columns: CSV_COLUMNS,
+        escape_formulas: true,
+      });
+      return { fileName: `${name}.csv`, mediaType: "text/csv", text };
+    }
+    case "markdown":
+      return { fileName: `${name}.md`, mediaType: "text/markdown", text: toMarkdown(run) };
+  }
+}
