@@ -64,13 +64,20 @@ prefetch_distance(Relation rel)
 }
 
 void
-leafwatch_scan_look_ahead(PageScanner *scanner)
+leafwatch_scan_hint_ahead(PageScanner *scanner)
 {
 	/* Hints for consecutive blocks would only get in the way of the kernel's read-ahead. */
+	if (scanner->blocks->scattered)
+		scanner->prefetched.distance = prefetch_distance(scanner->rel);
+}
+
+void
+leafwatch_scan_look_ahead(PageScanner *scanner)
+{
 	if (HAVE_READ_STREAMS)
 		scanner->stream = begin_stream(scanner);
-	else if (scanner->blocks->scattered)
-		scanner->prefetched.distance = prefetch_distance(scanner->rel);
+	else
+		leafwatch_scan_hint_ahead(scanner);
 }
 
 PageScanner *

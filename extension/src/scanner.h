@@ -35,6 +35,9 @@ extern PageScanner *leafwatch_scan_begin(Relation rel, BlockSource *blocks, bool
 /* Turns streaming on for the rest of a scan that began without it.  No page may be locked. */
 extern void leafwatch_scan_look_ahead(PageScanner *scanner);
 
+/* The same, but only ever by hints to the kernel. */
+extern void leafwatch_scan_hint_ahead(PageScanner *scanner);
+
 /* What the scanner really does: "stream", "prefetch" or "plain". */
 extern const char *leafwatch_scan_path(const PageScanner *scanner);
 

@@ -13,6 +13,15 @@
 /* A scan that ends before this many changes of block never pays for a stream. */
 #define FIRST_STREAMED_VISIT 4
 
+/*
+ * Handing a read to an I/O worker or to io_uring costs more than copying the
+ * page from the kernel's cache, and a few reads cannot overlap enough to make
+ * up for it.  So for fewer than this we give the kernel hints, and only if the
+ * first visits took long enough to have waited for a disk.
+ */
+#define FEWEST_STREAMED_VISITS 16
+#define UNCACHED_VISIT_MICROSECONDS 20
+
 typedef struct SeenBlock
 {
 	BlockNumber block;
@@ -71,9 +80,19 @@ list_blocks(Visitor *visitor, RowCheck *checks, int count, BlockNumber *blocks)
 	return listed;
 }
 
+static bool
+has_waited_for_disk(const Visitor *visitor)
+{
+	instr_time	elapsed;
+
+	INSTR_TIME_SET_CURRENT(elapsed);
+	INSTR_TIME_SUBTRACT(elapsed, visitor->started);
+	return INSTR_TIME_GET_MICROSEC(elapsed) >= (FIRST_STREAMED_VISIT - 1) * UNCACHED_VISIT_MICROSECONDS;
+}
+
 /* A run that two calls share is read twice, but is one visit. */
 static void
-count_visit(Visitor *visitor, BlockNumber block)
+begin_visit(Visitor *visitor, BlockNumber block, int blocks_left)
 {
 	bool		found;
 
@@ -81,8 +100,12 @@ count_visit(Visitor *visitor, BlockNumber block)
 		return;
 	visitor->last_block = block;
 	seen_insert(visitor->seen, block, &found);
-	if (++visitor->reader.pages_visited == FIRST_STREAMED_VISIT && visitor->reader.streaming)
+	if (++visitor->reader.pages_visited != FIRST_STREAMED_VISIT || !visitor->reader.streaming)
+		return;
+	if (blocks_left >= FEWEST_STREAMED_VISITS)
 		leafwatch_scan_look_ahead(visitor->reader.scanner);
+	else if (has_waited_for_disk(visitor))
+		leafwatch_scan_hint_ahead(visitor->reader.scanner);
 }
 
 void
@@ -97,6 +120,7 @@ leafwatch_visit(Visitor *visitor, RowCheck *checks, int count)
 	{
 		reader->scanner = leafwatch_scan_begin(reader->table, source, false);
 		visitor->seen = seen_create(CurrentMemoryContext, block_count, NULL);
+		INSTR_TIME_SET_CURRENT(visitor->started);
 	}
 	else
 		leafwatch_scan_restart(reader->scanner, source);
@@ -108,7 +132,7 @@ leafwatch_visit(Visitor *visitor, RowCheck *checks, int count)
 		end = end_of_run(checks, at, count);
 		if (checks[at].verdict != ROW_UNJUDGED)
 			continue;
-		count_visit(visitor, checks[at].block);
+		begin_visit(visitor, checks[at].block, block_count--);
 		if (!leafwatch_scan_next(reader->scanner, &scanned) || scanned.block != checks[at].block)
 			elog(ERROR, "the visits to table \"%s\" fell out of step", RelationGetRelationName(reader->table));
 		leafwatch_judge_page(reader, &scanned, checks, at, end);

@@ -5,6 +5,8 @@
 #ifndef LEAFWATCH_VISITS_H
 #define LEAFWATCH_VISITS_H
 
+#include "portability/instr_time.h"
+
 #include "table.h"
 
 typedef struct Visitor
@@ -12,6 +14,7 @@ typedef struct Visitor
 	TableReader reader;			/* pages_visited counts the changes of block */
 	BlockNumber known_pages;	/* the table has at least so many */
 	BlockNumber last_block;
+	instr_time	started;		/* the first visit */
 	struct seen_hash *seen;		/* the blocks visited so far */
 } Visitor;
 

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { startServer } from "../postgres.ts";
-import { CREATE_EXTENSIONS, scanEachWay } from "./scans.ts";
+import { CREATE_EXTENSIONS, probeRange, scanEachWay } from "./scans.ts";
 
 const ROUNDS = 8;
 
@@ -9,6 +9,7 @@ const SCANS = [
   ["btree", "leafwatch_pgstatindex($1, $2)"],
   ["btree", "leafwatch_btree($1, streaming => $2)"],
   ["btree", "leafwatch_btree($1, 20, streaming => $2)"],
+  ["btree", "leafwatch_range_probe($1, random(), 10000, $2)"],
   ["hash", "leafwatch_pgstathashindex($1, $2)"],
   ["hash", "leafwatch_pages($1, 20, streaming => $2)"],
 ];
@@ -88,3 +89,35 @@ test.each([18, 17, 14])(
     expect(await readFile(server.logFile, "utf8")).not.toMatch(/WARNING|PANIC|deadlock|terminated by signal/);
   },
 );
+
+test("a probe meets each lasting row once, while leaves split and go and the table is truncated", async () => {
+  const server = await startServer({ settings: { shared_buffers: "2MB", autovacuum: "off" } });
+  onTestFinished(server.stop);
+  await server.query(`CREATE EXTENSION leafwatch;
+    CREATE TABLE busy AS SELECT 1000 * generate_series(1, 20000) AS k; CREATE INDEX busy_k ON busy (k)`);
+  const [writer, prober] = await Promise.all([server.connect(), server.connect()]);
+  let round = 0;
+  let isDeleting = false;
+  const changes = (async () => {
+    for (; round < ROUNDS; round += 1) {
+      // These rows count as alive until the rollback, so the count is exact only after it.
+      await writer.query(`BEGIN; INSERT INTO busy SELECT ${round} * 2000000 + 7 * generate_series(1, 10000)`);
+      await writer.query("ROLLBACK");
+      isDeleting = true;
+      await writer.query("VACUUM (INDEX_CLEANUP ON) busy");
+      isDeleting = false;
+    }
+  })();
+  const extras = [];
+  while (round < ROUNDS) {
+    const [roundBefore, wasDeleting] = [round, isDeleting];
+    const row = await probeRange(prober, "busy_k", "0, 1000000");
+    expect(row.reached_end).toBe(true);
+    if (wasDeleting && round === roundBefore) expect(row.live_entries).toBe(20_000);
+    expect(row.live_entries).toBeGreaterThanOrEqual(20_000);
+    extras.push(row.entries - 20_000);
+  }
+  await changes;
+  expect(Math.max(...extras)).toBeGreaterThan(0);
+  expect(await probeRange(prober, "busy_k", "0, 1000000")).toMatchObject({ entries: 20_000 });
+});

@@ -12,7 +12,7 @@ import {
   tupleAt,
   woundMany,
 } from "./damage.ts";
-import { scanBtree } from "./scans.ts";
+import { probeRange, scanBtree } from "./scans.ts";
 
 /** A walk that never ends fails with 57014, which names no block. */
 const settings = { autovacuum: "off", statement_timeout: "30s" };
@@ -47,7 +47,7 @@ test.each([
 );
 
 const [PREVIOUS, NEXT, LEVEL] = [0, 4, 8];
-const META_ROOT = 32;
+const [META_ROOT, META_FAST_ROOT] = [32, 40];
 const setSpecial = (page, field, value) => page.writeUInt32LE(value, specialAt(page) + field);
 const setLinePointer = (page, offset, start, flags, length) =>
   page.writeUInt32LE(start | (flags << 15) | (length << 17), linePointerAt(offset));
@@ -61,7 +61,11 @@ const INDEX_DAMAGE = {
   "a link to the root": [(pages) => setSpecial(pages[2], NEXT, 3), /not on the level/, /3/],
   "a leaf of the wrong level": [(pages) => setSpecial(pages[4], LEVEL, 7), /not on the level/, /4/],
   "a linked page of zeros": [(pages) => pages[4].fill(0), /all zeros, but block 2/, /4/],
-  "a root past the file": [(pages) => pages[0].writeUInt32LE(999, META_ROOT), /leads nowhere/, /0/],
+  "a root past the file": [
+    (pages) => [META_ROOT, META_FAST_ROOT].map((field) => pages[0].writeUInt32LE(999, field)),
+    /leads nowhere/,
+    /0/,
+  ],
   "a metapage of zeros": [(pages) => pages[0].fill(0), /not a B-tree metapage/, /0/],
   "a root with no children": [(pages) => pages[3].writeUInt16LE(24, 12), /no children/, /3/],
   "a tuple past the page": [(pages) => setLinePointer(pages[2], 3, 32760, 1, 16), /line pointer/, /2/],
@@ -125,19 +129,23 @@ describe("aimed damage", () => {
   afterAll(() => server?.stop());
 
   test.each(Object.entries(INDEX_DAMAGE))("%s", async (name, [, detail, block]) => {
-    await expect(scanBtree(client, `"${name}"`)).rejects.toMatchObject({
+    const damage = {
       code: "XX002",
       message: expect.stringMatching(`^index "${name}" has a damaged page at block ${block.source}$`),
       detail: expect.stringMatching(detail),
-    });
+    };
+    await expect(scanBtree(client, `"${name}"`)).rejects.toMatchObject(damage);
+    // A probe follows no left link.
+    if (!name.startsWith("left"))
+      await expect(probeRange(client, `"${name}"`, "0, 1000000")).rejects.toMatchObject(damage);
   });
 
   test.each(Object.entries(TABLE_DAMAGE))("%s", async (name, [, code]) => {
     const index = `rows_${tables.indexOf(`"${name}"`)}`;
-    await expect(scanBtree(client, index)).rejects.toMatchObject({
-      code,
-      where: `while reading block 2 of table "${name}"`,
-    });
+    const damage = { code, where: `while reading block 2 of table "${name}"` };
+    await expect(scanBtree(client, index)).rejects.toMatchObject(damage);
+    await expect(probeRange(client, index, "0, 3000")).rejects.toMatchObject(damage);
+    expect(await probeRange(client, index, "0, 3000, visit_table => false")).toMatchObject({ entries: 3000 });
     expect(await scanBtree(client, index, "table_pages => 0")).toMatchObject({ entries: 3000 });
   });
 

@@ -124,6 +124,8 @@ export async function woundMany(server: TestServer, seed: number, copies: number
   const calls: string[] = [];
   for (let copy = 0; copy < copies; copy += 1) {
     const options = `seed => ${copy}, streaming => ${copy % 2 === 0}`;
+    const probe = (index: string, fraction: number): string =>
+      `leafwatch_range_probe('${index}', ${fraction}, 2000, ${copy % 2 === 0})`;
     for (const [name, definition] of Object.entries(VICTIM_INDEXES)) {
       const index = `${name}_${copy}`;
       const isBtree = !definition.startsWith("USING");
@@ -132,14 +134,14 @@ export async function woundMany(server: TestServer, seed: number, copies: number
       relations.push(index);
       // A small sample often misses the damage, and leaves it to the walks.
       calls.push(`${scan}('${index}', ${options})`, `${scan}('${index}', 2, ${options})`);
-      if (isBtree) calls.push(`leafwatch_pgstatindex('${index}')`);
+      if (isBtree) calls.push(`leafwatch_pgstatindex('${index}')`, probe(index, (copy % 3) / 3));
       if (name === "hash") calls.push(`leafwatch_pgstathashindex('${index}')`);
     }
     const table = `rows_${copy}`;
     setup.push(fillVictims(table, 150), `CREATE INDEX ${table}_k ON ${table} (k)`, killVictims(table, 150));
     setup.push(`UPDATE ${table} SET note = NULL`);
     relations.push(table);
-    calls.push(`leafwatch_btree('${table}_k', ${options})`);
+    calls.push(`leafwatch_btree('${table}_k', ${options})`, probe(`${table}_k`, 0));
   }
   await server.psql([], {
     input: [...setup, killVictims("victim", 1500)].map((sql) => `${sql};\n`).join(""),

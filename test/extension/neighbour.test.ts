@@ -3,7 +3,7 @@ import type pg from "pg";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { startServer, type TestServer } from "../postgres.ts";
 import { startStandby } from "../standby.ts";
-import { findings, numberFrom, scanBtree, scanPages } from "./scans.ts";
+import { findings, numberFrom, probeRange, scanBtree, scanPages } from "./scans.ts";
 
 const KINDS = { gin: "tags", gist: "span", spgist: "span", brin: "k", hash: "k" };
 
@@ -38,6 +38,7 @@ describe.each([18, 14])(
       }
       // This loads what the scans need of the catalogs, whose own pages may lack hint bits.
       await scanBtree(client, "halved_k");
+      await probeRange(client, "halved_k");
       for (const kind of Object.keys(KINDS)) await scanPages(client, `halved_${kind}`);
       await client.query(`
       INSERT INTO halved SELECT k, 0, CASE WHEN k % 10 = 0 THEN ARRAY[k] END, CASE WHEN k % 10 = 0 THEN int4range(k, k + 1) END
@@ -54,6 +55,10 @@ describe.each([18, 14])(
       const row = await scanBtree(session, "halved_k", "seed => 1");
       expect(row).toMatchObject({ entries: 10_000, dead_entries: 5000, left_dead_leaves: 5 });
       await scanBtree(session, "halved_k", "sample_pages => 10, streaming => false");
+      for (const streaming of [true, false]) {
+        const probe = await probeRange(session, "halved_k", `0, 20000, ${streaming}`);
+        expect(probe).toMatchObject({ entries: 10_000, live_entries: 5000 });
+      }
       expect((await session.query(PAGE_DIGEST)).rows).toEqual(before);
       return row;
     }
@@ -66,7 +71,8 @@ describe.each([18, 14])(
       await client.query("SELECT FROM halved LIMIT 0");
 
       const before = (await client.query(PAGE_DIGEST)).rows;
-      expect(await costOf(client, "leafwatch_btree('halved_k')")).toEqual({ dirtied: 0, walBytes: 0 });
+      for (const call of ["leafwatch_btree('halved_k')", "leafwatch_range_probe('halved_k', 0, 20000)"])
+        expect(await costOf(client, call), call).toEqual({ dirtied: 0, walBytes: 0 });
       for (const kind of Object.keys(KINDS)) {
         expect(await costOf(client, `leafwatch_pages('halved_${kind}')`), kind).toEqual({
           dirtied: 0,
@@ -146,6 +152,7 @@ describe("a scan of a large index with dead rows", () => {
       dead_entries: null,
       left_dead_leaves: null,
     });
+    expect(await probeRange(client, "big_k", "visit_table => false")).toMatchObject({ live_entries: null });
     expect(await buffersOf("big")).toBe(0);
   });
 
@@ -165,36 +172,40 @@ describe("a scan of a large index with dead rows", () => {
   test("lets go of its locks before the transaction ends", async () => {
     await client.query("BEGIN");
     await scanBtree(client, "big_k", "sample_pages => 10");
+    await probeRange(client, "big_k");
     const held = await locksHeld(client);
     await client.query("COMMIT");
     expect(held).toBe(0);
   });
 
   test.each([
-    ["big_k", "table_pages => 0"],
-    ["big", "sample_pages => 4000, table_pages => 8000"],
-  ])("can be cancelled part of the way through %s, and keeps no pin or lock", async (relation, options) => {
-    const pagesRead = async () => {
-      await client.query("SELECT pg_stat_force_next_flush()");
-      return numberFrom(client, "SELECT pg_stat_get_blocks_fetched($1::regclass)", [relation]);
-    };
-    // A time-out can also land before the first page or after the last, which proves nothing.
-    let stoppedMidway = false;
-    for (let timeoutMs = 2; timeoutMs < 3000 && !stoppedMidway; timeoutMs = Math.ceil(timeoutMs * 1.2)) {
-      await evict();
-      const before = await pagesRead();
-      const code = await client
-        .query(`SET LOCAL statement_timeout = ${timeoutMs}; SELECT leafwatch_btree('big_k', ${options})`)
-        .then(
+    ["big_k", "leafwatch_btree('big_k', table_pages => 0)"],
+    ["big", "leafwatch_btree('big_k', sample_pages => 4000, table_pages => 8000)"],
+    ["big_k", "leafwatch_range_probe('big_k', 0, 400000, visit_table => false)"],
+    ["big", "leafwatch_range_probe('big_k', 0, 400000)"],
+  ])(
+    "can be cancelled part of the way through %s in %s, and keeps no pin or lock",
+    async (relation, call) => {
+      const pagesRead = async () => {
+        await client.query("SELECT pg_stat_force_next_flush()");
+        return numberFrom(client, "SELECT pg_stat_get_blocks_fetched($1::regclass)", [relation]);
+      };
+      // A time-out can also land before the first page or after the last, which proves nothing.
+      let stoppedMidway = false;
+      for (let timeoutMs = 2; timeoutMs < 3000 && !stoppedMidway; timeoutMs = Math.ceil(timeoutMs * 1.2)) {
+        await evict();
+        const before = await pagesRead();
+        const code = await client.query(`SET LOCAL statement_timeout = ${timeoutMs}; SELECT ${call}`).then(
           () => null,
           (error) => error.code,
         );
-      const pages = (await pagesRead()) - before;
-      stoppedMidway = code === "57014" && pages > 100 && pages < 7000;
-    }
-    expect(stoppedMidway).toBe(true);
-    await expect.poll(() => buffersOf(relation, "pinning_backends > 0")).toBe(0);
-    expect(await locksHeld(client)).toBe(0);
-    expect(await readFile(server.logFile, "utf8")).not.toMatch(/WARNING/);
-  });
+        const pages = (await pagesRead()) - before;
+        stoppedMidway = code === "57014" && pages > 100 && pages < 7000;
+      }
+      expect(stoppedMidway).toBe(true);
+      await expect.poll(() => buffersOf(relation, "pinning_backends > 0")).toBe(0);
+      expect(await locksHeld(client)).toBe(0);
+      expect(await readFile(server.logFile, "utf8")).not.toMatch(/WARNING/);
+    },
+  );
 });

@@ -43,6 +43,8 @@ export const scanBtree = (client: pg.Client, index: string, options = "") =>
   scan(client, "leafwatch_btree", index, options);
 export const scanPages = (client: pg.Client, index: string, options = "") =>
   scan(client, "leafwatch_pages", index, options);
+export const probeRange = (client: pg.Client, index: string, options = "") =>
+  scan(client, "leafwatch_range_probe", index, options);
 
 /** Without the columns that depend on the cache, the clock and chance. */
 export function findings(row: pg.QueryResultRow): pg.QueryResultRow {

@@ -28,6 +28,9 @@ test.each([18, 14])(
         `leafwatch_btree('${index}', seed => 1)`,
         `leafwatch_btree('${index}', 10, 1, table_pages => 3)`,
         `leafwatch_btree('${index}', NULL, 1, 2, 5, streaming => false)`,
+        `leafwatch_range_probe('${index}', 0, 20000)`,
+        `leafwatch_range_probe('${index}', 0.7, 10, streaming => false)`,
+        `leafwatch_range_probe('${index}', 0.3, 20000, visit_table => false)`,
       ]);
     const calls = [...sound, ...(await woundMany(server, 100 + major, 150))];
 
