@@ -1,5 +1,6 @@
 import { formatDuration, formatRatio } from "../server/format/quantities.ts";
 import type { Timings } from "../server/model/timing.ts";
+import { audit } from "./audit.ts";
 import { expect, ORDERS, test } from "./fixtures.ts";
 import { button, openIndex, region, rows } from "./screen.ts";
 
@@ -41,4 +42,28 @@ test("an index is timed on request, in both orders, with its cache state", async
   for (const order of ["on, then off", "off, then on"]) {
     await expect(rows(page, "Timing pairs").filter({ hasText: order })).toHaveCount(pairs.length / 2);
   }
+});
+
+test("a probe shows what decay costs a query, and that a rebuild ends it", async ({
+  page,
+  leafwatch,
+  database,
+}) => {
+  await database.query(`${ORDERS}; DELETE FROM orders WHERE id % 4 > 0`);
+  const { id } = await leafwatch.addServer("Shop", database.connection);
+  await page.goto(`/servers/${id}`);
+  await openIndex(page, "orders_pkey");
+  const card = region(page, "What decay costs a query");
+  await expect(card).toContainText("Not probed yet");
+
+  await button(card, "Probe it now").click();
+  await expect(card).toContainText("reads 4.0× the leaves that it would after a rebuild");
+  await expect(card).toContainText("Leaves per 1,000 live entries10.9 now, 2.7 after a rebuild");
+  await expect(card).toContainText("in 16 stretches; 75% dead");
+
+  await database.query("REINDEX INDEX orders_pkey");
+  await button(card, "Probe it now").click();
+  await expect(card).toContainText("few leaves or none");
+  await expect(rows(page, "Earlier probes")).toContainText("10.9");
+  await audit(page, "a probed index");
 });

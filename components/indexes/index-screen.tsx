@@ -12,6 +12,7 @@ import type { Forecast } from "@/server/model/forecast.ts";
 import type { History } from "@/server/model/history.ts";
 import type { Horizon } from "@/server/model/horizon.ts";
 import type { MeasuredLayout } from "@/server/model/layout.ts";
+import type { Probes } from "@/server/model/probe.ts";
 import type { Run } from "@/server/model/run.ts";
 import type { Server } from "@/server/model/server.ts";
 import { inForce, type ThresholdSettings } from "@/server/model/thresholds.ts";
@@ -21,6 +22,7 @@ import { compareHref } from "../compare/compare-view.ts";
 import { IndexLayout } from "../layout/index-layout.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { refreshIntervalMs } from "../live/refresh-interval.ts";
+import { ProbeCard } from "../probes/probe-card.tsx";
 import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";
 import { ThresholdsCard } from "../thresholds/thresholds-card.tsx";
 import { TimingCard } from "../timings/timing-card.tsx";
@@ -56,6 +58,7 @@ interface IndexScreenProps {
   thresholds: ThresholdSettings;
   layouts: MeasuredLayout[];
   timings: Timings;
+  probes: Probes;
   /** For a partitioned index. */
   partitions: Pick<IndexBrowserProps, "path" | "view" | "indexes"> | null;
   from: string | undefined;
@@ -148,6 +151,7 @@ export function IndexScreen(props: IndexScreenProps): ReactNode {
     horizons,
     layouts,
     timings,
+    probes,
     partitions,
     from,
     nowMs,
@@ -160,6 +164,8 @@ export function IndexScreen(props: IndexScreenProps): ReactNode {
   const showsTiming =
     isTimeable(index.accessMethod) &&
     (timings.pairs.length > 0 || (!partitions && isScanned(index.bestSource) && !index.droppedAt));
+  const showsProbe =
+    index.accessMethod === "btree" && (probes.probes.length > 0 || (!partitions && !index.droppedAt));
   return (
     <>
       <IndexHeader index={index} />
@@ -177,6 +183,7 @@ export function IndexScreen(props: IndexScreenProps): ReactNode {
       {latest && <SizeBreakdown latest={latest} />}
       {latest && <PageCounts latest={latest} history={history} />}
       {latest && !isEmptyIndex(latest) && <IndexLayout index={index} layouts={layouts} />}
+      {showsProbe && <ProbeCard indexId={index.id} probes={probes} knownRun={activeRun("probe")} />}
       <div className="grid gap-4 lg:auto-cols-fr lg:grid-flow-col">
         {(index.definition !== null || !partitions) && <Definition text={index.definition} />}
         <IndexUsage usage={index.usage} />

@@ -1,8 +1,11 @@
 import { formatCount, formatCounted } from "@/server/format/quantities.ts";
 import { doneCount, type Run } from "@/server/model/run.ts";
 
+const DONE_WORDS: Record<Run["kind"], string> = { snapshot: "measured", timing: "timed", probe: "probed" };
+
 export function describeKind({ kind, exact, indexId, usageOnly }: Run): string {
   if (kind === "timing") return indexId === null ? "Timing" : "Timing of one index";
+  if (kind === "probe") return "Probe of one index";
   if (indexId !== null) return exact ? "Exact scan of one index" : "Scan of one index";
   if (usageOnly) return "Usage only";
   return exact ? "Exact snapshot" : "Snapshot";
@@ -14,7 +17,7 @@ export function refusedDatabaseCount({ skips }: Run): number {
 
 function describeMeasured({ kind, usageOnly, measuredCount, status }: Run): string {
   if (usageOnly && kind === "snapshot" && status === "succeeded") return "Usage collected";
-  return `${formatCounted(measuredCount, "index", "indexes")} ${kind === "timing" ? "timed" : "measured"}`;
+  return `${formatCounted(measuredCount, "index", "indexes")} ${DONE_WORDS[kind]}`;
 }
 
 export function describeCounts(run: Run): string {

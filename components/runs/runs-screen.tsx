@@ -46,7 +46,7 @@ export function RunsScreen(props: RunsScreenProps): ReactNode {
   const shownServers = servers.filter(({ id }) => view.server === null || id === view.server);
   return (
     <>
-      <PageHeader title="Runs" subtitle="What each snapshot and timing read, left out and cost." />
+      <PageHeader title="Runs" subtitle="What each snapshot, timing and probe read, left out and cost." />
       <Card
         title="Newest first"
         description={formatCounted(runs.total, "run")}

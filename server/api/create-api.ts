@@ -20,6 +20,7 @@ import {
   getHistory,
   getHorizons,
   getLayout,
+  getProbes,
   getTimings,
   getTrend,
   listChangesBetween,
@@ -27,7 +28,14 @@ import {
 } from "./history.ts";
 import { importServers } from "./import.ts";
 import { cancelLabRun, exportLabRun, getLabRun } from "./lab.ts";
-import { cancelRun, listMatchingRuns, requestIndexSnapshot, requestSnapshot, requestTiming } from "./runs.ts";
+import {
+  cancelRun,
+  listMatchingRuns,
+  requestIndexSnapshot,
+  requestProbe,
+  requestSnapshot,
+  requestTiming,
+} from "./runs.ts";
 import {
   addServer,
   changeServer,
@@ -62,6 +70,7 @@ export function createApi(context: Context, actor: Actor): Api {
     requestSnapshot: (serverId, request) => requestSnapshot(context, serverId, request),
     requestIndexSnapshot: (indexId, request) => requestIndexSnapshot(context, indexId, request),
     requestTiming: (indexId) => requestTiming(context, indexId),
+    requestProbe: (indexId) => requestProbe(context, indexId),
     listRuns: (query) => listMatchingRuns(context, query),
     getRun: (runId) => getRun(db, runId),
     cancelRun: (runId) => cancelRun(context, runId),
@@ -75,6 +84,7 @@ export function createApi(context: Context, actor: Actor): Api {
     getForecast: (indexId) => getForecast(context, indexId),
     getHorizons: (indexId, query) => getHorizons(context, indexId, query),
     getTimings: (indexId, query) => getTimings(context, indexId, query),
+    getProbes: (indexId, query) => getProbes(context, indexId, query),
 
     listFindings: (query) => listMatchingFindings(context, query),
     getFinding: (findingId) => getFinding(db, findingId),

@@ -1,11 +1,13 @@
 import { markSegments } from "../analysis/segments.ts";
 import { judgePair, summarisePairs } from "../analysis/timing.ts";
+import { isScanned } from "../format/labels.ts";
 import { forecastStored } from "../jobs/forecast.ts";
 import type { Forecast } from "../model/forecast.ts";
 import type { History, HistoryQuery } from "../model/history.ts";
 import type { Horizon } from "../model/horizon.ts";
 import type { MeasuredLayout } from "../model/layout.ts";
 import type { Page } from "../model/paging.ts";
+import { CANNOT_PROBE, ONLY_BTREES, type Probes } from "../model/probe.ts";
 import type { Server } from "../model/server.ts";
 import { inForce } from "../model/thresholds.ts";
 import { CANNOT_STREAM, isTimeable, type Timings } from "../model/timing.ts";
@@ -16,7 +18,8 @@ import { getServer } from "../store/fleet.ts";
 import { readHorizons } from "../store/horizons.ts";
 import { getIndex } from "../store/indexes.ts";
 import { readLayout, readLayouts } from "../store/layouts.ts";
-import { readEvents, readMeasurements } from "../store/measurements.ts";
+import { readEvents, readMeasurements, readRebuildTimes } from "../store/measurements.ts";
+import { readProbes } from "../store/range-probes.ts";
 import { readIndexThresholds } from "../store/thresholds.ts";
 import { readPairs } from "../store/timing-pairs.ts";
 import { readTrend } from "../store/trend.ts";
@@ -92,4 +95,27 @@ export async function getTimings({ store }: Context, indexId: number, query: His
   ]);
   const pairs = stored.map(judgePair);
   return { pairs, summary: summarisePairs(pairs), unavailableReason: whyNotTimeable(index, server) };
+}
+
+export function whyNotProbeable(index: WatchedIndex): string | null {
+  if (index.droppedAt) return "This index has been dropped.";
+  if (index.accessMethod !== "btree") return ONLY_BTREES;
+  if (index.partitionCount !== null) return "A partitioned index has no pages. Probe one of its partitions.";
+  if (!index.isValid) return "An invalid index is never scanned.";
+  if (!index.isWatched) return "This index's database is no longer watched.";
+  return isScanned(index.bestSource) ? null : CANNOT_PROBE;
+}
+
+export async function getProbes({ store }: Context, indexId: number, query: HistoryQuery): Promise<Probes> {
+  const [index, probes, [rebuiltAt]] = await Promise.all([
+    getIndex(store.db, indexId),
+    readProbes(store.db, indexId, query),
+    readRebuildTimes(store.db, indexId, 1),
+  ]);
+  const probedAt = probes.at(-1)?.measuredAt;
+  return {
+    probes,
+    isRebuiltSince: probedAt !== undefined && rebuiltAt !== undefined && rebuiltAt > probedAt,
+    unavailableReason: whyNotProbeable(index),
+  };
 }

@@ -5,7 +5,7 @@ import { getServer } from "../store/fleet.ts";
 import { getIndex } from "../store/indexes.ts";
 import { cancelRuns, getRun, listRuns, queueRun } from "../store/runs.ts";
 import type { Context } from "./context.ts";
-import { whyNotTimeable } from "./history.ts";
+import { whyNotProbeable, whyNotTimeable } from "./history.ts";
 
 const SNAPSHOT = { kind: "snapshot", trigger: "request" } as const;
 
@@ -36,6 +36,16 @@ export async function requestTiming({ store }: Context, indexId: number): Promis
   const { serverId } = index;
   return store.db.$transaction((tx) =>
     queueRun(tx, { serverId, kind: "timing", trigger: "request", indexId }),
+  );
+}
+
+export async function requestProbe({ store }: Context, indexId: number): Promise<Run> {
+  const index = await getIndex(store.db, indexId);
+  const reason = whyNotProbeable(index);
+  if (reason) throw new Problem("conflict", reason);
+  const { serverId } = index;
+  return store.db.$transaction((tx) =>
+    queueRun(tx, { serverId, kind: "probe", trigger: "request", indexId }),
   );
 }
 

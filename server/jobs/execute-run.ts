@@ -1,5 +1,6 @@
 import type { Budget } from "../model/budget.ts";
 import { describeError } from "../model/problem.ts";
+import { probeIndexes } from "../scan/probe.ts";
 import { takeSnapshot } from "../scan/snapshot.ts";
 import { timeIndexes } from "../scan/timing.ts";
 import {
@@ -48,6 +49,7 @@ async function runWorkflow(
   };
   if (claim.kind === "snapshot")
     return takeSnapshot(source, { ...spending, exact: claim.exact, checksDeadRows }, sink, signal);
+  if (claim.kind === "probe") return probeIndexes(source, { ...spending, checksDeadRows }, sink, signal);
   const plan =
     claim.trigger === "schedule"
       ? { pairCount: SCHEDULED_PAIRS, maxBytes: timingMaxBytes }

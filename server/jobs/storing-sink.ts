@@ -1,11 +1,13 @@
 import type { Candidate } from "../model/candidate.ts";
 import type { Skip } from "../model/catalog.ts";
 import { Problem } from "../model/problem.ts";
+import type { ProbeSink } from "../scan/probe.ts";
 import type { SnapshotSink } from "../scan/snapshot.ts";
 import type { TimingSink } from "../scan/timing.ts";
 import { saveAttempts } from "../store/attempts.ts";
 import { type Claim, confirmClaim, setCurrent } from "../store/claims.ts";
 import { noteFullScan } from "../store/memories.ts";
+import { saveProbe } from "../store/range-probes.ts";
 import { addCost, countVisits, type Visit } from "../store/run-tally.ts";
 import type { Target } from "../store/servers.ts";
 import type { Store } from "../store/store.ts";
@@ -18,7 +20,11 @@ function nameOf({ database, index }: Candidate): string {
 }
 
 /** Stores what a workflow reports, each batch in a transaction that checks the claim. */
-export function storingSink(store: Store, claim: Claim, target: Target): SnapshotSink & TimingSink {
+export function storingSink(
+  store: Store,
+  claim: Claim,
+  target: Target,
+): SnapshotSink & TimingSink & ProbeSink {
   const { db } = store;
   const ledger = new RunLedger(store, claim, target);
   const idOf = (candidate: Candidate): number => ledger.entryOf(candidate).indexId;
@@ -79,6 +85,12 @@ export function storingSink(store: Store, claim: Claim, target: Target): Snapsho
       db.$transaction(async (tx) => {
         await confirmClaim(tx, claim);
         await savePair(tx, claim.id, idOf(candidate), pair);
+      }),
+
+    probed: (candidate, probe) =>
+      db.$transaction(async (tx) => {
+        await confirmClaim(tx, claim);
+        await saveProbe(tx, idOf(candidate), probe);
       }),
 
     async finished(candidate, skip, cost) {

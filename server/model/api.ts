@@ -11,6 +11,7 @@ import type { LabPreview, LabRun, LabRunSummary } from "./lab.ts";
 import type { LabExportFormat, LabRequest } from "./lab-request.ts";
 import type { MeasuredLayout } from "./layout.ts";
 import type { Page, PageQuery } from "./paging.ts";
+import type { Probes } from "./probe.ts";
 import type { Run, RunQuery, SnapshotRequest } from "./run.ts";
 import type { ConnectionReport, ConnectionTestRequest, NewServer, Server, ServerChange } from "./server.ts";
 import type { ThresholdOverrides, ThresholdSettings } from "./thresholds.ts";
@@ -66,6 +67,8 @@ export interface Api {
   /** A snapshot of one index. */
   requestIndexSnapshot(indexId: number, request?: SnapshotRequest): Promise<Run>;
   requestTiming(indexId: number): Promise<Run>;
+  /** What a range scan reads of a B-tree, now and after a rebuild. */
+  requestProbe(indexId: number): Promise<Run>;
   listRuns(query: RunQuery): Promise<Page<Run>>;
   getRun(runId: number): Promise<Run>;
   cancelRun(runId: number): Promise<Run>;
@@ -83,6 +86,7 @@ export interface Api {
   /** The xmin horizon of the index's database. Beyond `maxPoints`, the oldest of each equal stretch of time. */
   getHorizons(indexId: number, query: HistoryQuery): Promise<{ points: Horizon[] }>;
   getTimings(indexId: number, query: HistoryQuery): Promise<Timings>;
+  getProbes(indexId: number, query: HistoryQuery): Promise<Probes>;
 
   listFindings(query: FindingQuery): Promise<Page<Finding>>;
   getFinding(findingId: number): Promise<FindingWithHistory>;

@@ -11,7 +11,8 @@ export const snapshotRequestInput = z.strictObject({
 });
 export type SnapshotRequest = z.input<typeof snapshotRequestInput>;
 
-export type RunKind = "snapshot" | "timing";
+const RUN_KINDS = ["snapshot", "timing", "probe"] as const;
+export type RunKind = (typeof RUN_KINDS)[number];
 export type RunTrigger = "schedule" | "request";
 
 /** `partial`: the run ended normally, but an error kept some index from being measured. */
@@ -19,7 +20,7 @@ export type RunStatus = "queued" | "running" | "succeeded" | "partial" | "failed
 
 export const runQuery = pageQuery.extend({
   serverId: z.coerce.number().pipe(z.int32().positive()).optional(),
-  kind: z.enum(["snapshot", "timing"]).optional(),
+  kind: z.enum(RUN_KINDS).optional(),
   /** `problems` is the failed and the partial runs. */
   show: z.enum(["all", "problems"]).default("all"),
 });

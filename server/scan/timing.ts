@@ -1,47 +1,34 @@
 import { formatBytes } from "../format/quantities.ts";
-import type { Budget, Spent } from "../model/budget.ts";
 import type { Candidate } from "../model/candidate.ts";
 import type { Skip } from "../model/catalog.ts";
 import { CANNOT_STREAM, isTimeable, type TimedScan, type TimingPair } from "../model/timing.ts";
-import type { Capabilities } from "../target/capabilities.ts";
 import { describeIndexes } from "../target/files.ts";
-import { type ConnectionSource, withLink } from "../target/link.ts";
+import type { ConnectionSource } from "../target/link.ts";
 import { chooseScanner, timeScan } from "../target/measure.ts";
 import { nameReader } from "../target/names.ts";
-import type { Session } from "../target/session.ts";
-import { Allowance, OutOfTime } from "./allowance.ts";
+import { inTurn, type Turn, type TurnPlan, type TurnSink } from "./in-turn.ts";
 import * as skips from "./skips.ts";
-import { byDatabase } from "./snapshot.ts";
-import { enterDatabase, type SurveySink, surveyServer } from "./survey.ts";
 
 /** With fewer, one order would go untried. */
 const FEWEST_PAIRS = 2;
 
-export interface TimingPlan {
+export interface TimingPlan extends TurnPlan {
   /** An even number. Fewer are run if the budget is short. */
   pairCount: number;
   /** Null times an index of any size that the budget allows. */
   maxBytes: number | null;
-  budget: Budget;
-  pagesVisited: number;
-  /** By the run before. */
-  owedUntilMs: number;
 }
 
-export interface TimingSink extends SurveySink {
+export interface TimingSink extends TurnSink {
   /** Longest untimed first, so that a short budget still reaches every index in turn. */
   inTimingOrder(candidates: Candidate[]): Promise<Candidate[]>;
   progressed(candidate: Candidate, fraction: number): Promise<void>;
   /** Which side went first in this index's last pair, so that the order alternates across runs too. */
   lastFirst(candidate: Candidate): Promise<TimingPair["first"] | null>;
   paired(candidate: Candidate, pair: TimingPair): Promise<void>;
-  finished(candidate: Candidate, skip: Skip | null, cost: Spent): Promise<void>;
 }
 
-interface Timing {
-  session: Session;
-  capabilities: Capabilities;
-  allowance: Allowance;
+interface Timing extends Turn {
   plan: TimingPlan;
   sink: TimingSink;
 }
@@ -112,14 +99,6 @@ async function timeIndex(timing: Timing, candidate: Candidate): Promise<Skip | n
   return null;
 }
 
-function timeOrSkip(timing: Timing, candidate: Candidate): Promise<Skip | null> {
-  return timeIndex(timing, candidate).catch((error: unknown) =>
-    error instanceof OutOfTime
-      ? skips.postponed(timing.allowance.endsWithHours ? "hours" : "time")
-      : skips.skipAfterFailure(timing.session, candidate.index, error),
-  );
-}
-
 /** Times streaming on against off. It only reads: the server's caches are never evicted. */
 export function timeIndexes(
   source: ConnectionSource,
@@ -127,19 +106,8 @@ export function timeIndexes(
   sink: TimingSink,
   signal: AbortSignal,
 ): Promise<void> {
-  const atMs = Date.now();
-  return withLink(source, signal, async (link) => {
-    const { candidates, blockBytes, capabilitiesOf } = await surveyServer(link, sink, signal);
-    const allowance = new Allowance(plan.budget, { ...plan, atMs, blockBytes }, signal);
-    for (const [database, group] of byDatabase(await sink.inTimingOrder(candidates))) {
-      const refusal = await enterDatabase(link, database);
-      const timing = { session: link, capabilities: capabilitiesOf(database), allowance, plan, sink };
-      for (const candidate of group) {
-        const skip: Skip | null = refusal
-          ? { kind: "error", reason: refusal }
-          : await timeOrSkip(timing, candidate);
-        await sink.finished(candidate, skip, allowance.takeCost());
-      }
-    }
+  return inTurn(source, plan, sink, signal, {
+    order: (candidates) => sink.inTimingOrder(candidates),
+    visit: (turn, candidate) => timeIndex({ ...turn, plan, sink }, candidate),
   });
 }

@@ -20,13 +20,15 @@ export default async function IndexPage(props: RouteProps): Promise<ReactNode> {
   const view = await loadIndexView(props.searchParams);
   const query = historyQueryFor(range, Date.now());
   const index = await read((api) => api.getIndex(indexId));
-  const [server, history, { layouts }, timings, findings, forecast, horizons, thresholds, indexes] =
+  const [server, history, { layouts }, timings, probes, findings, forecast, horizons, thresholds, indexes] =
     await read((api) =>
       Promise.all([
         api.getServer(index.serverId),
         api.getHistory(indexId, query),
         api.listLayouts(indexId),
         api.getTimings(indexId, query),
+        // Probes are rare, so the newest are shown whatever the time range.
+        api.getProbes(indexId, { maxPoints: 6 }),
         Promise.all(
           FINDING_STATES.map((state) => api.listFindings(findingQuery.parse({ indexId, state, limit: 10 }))),
         ),
@@ -43,7 +45,7 @@ export default async function IndexPage(props: RouteProps): Promise<ReactNode> {
   if (page !== view.page) redirect(indexViewHref(path, { ...view, page }));
   return (
     <IndexScreen
-      {...{ index, server, history, layouts, timings, forecast, thresholds }}
+      {...{ index, server, history, layouts, timings, probes, forecast, thresholds }}
       findings={findings.flatMap(({ items }) => items)}
       findingCount={findings.reduce((sum, { total }) => sum + total, 0)}
       horizons={horizons.points}

@@ -1,6 +1,6 @@
 -- Applied with search_path = leafwatch. schema.prisma must agree with the result; a test compares them.
 
-CREATE TYPE run_kind AS ENUM ('snapshot', 'timing');
+CREATE TYPE run_kind AS ENUM ('snapshot', 'timing', 'probe');
 CREATE TYPE run_trigger AS ENUM ('schedule', 'request');
 CREATE TYPE run_status AS ENUM ('queued', 'running', 'succeeded', 'partial', 'failed', 'cancelled');
 CREATE TYPE index_event_kind AS ENUM ('rebuilt', 'renamed', 'dropped', 'vacuumed', 'reset');
@@ -314,6 +314,14 @@ CREATE TABLE timing_pairs (
   io_method text,
   PRIMARY KEY (index_id, measured_at)
 ) PARTITION BY RANGE (measured_at);
+
+-- Made only on request, so there are too few to partition.
+CREATE TABLE range_probes (
+  index_id integer NOT NULL REFERENCES indexes ON DELETE CASCADE,
+  measured_at timestamptz NOT NULL,
+  probe json NOT NULL,
+  PRIMARY KEY (index_id, measured_at)
+);
 
 CREATE TABLE horizons (
   at timestamptz NOT NULL,

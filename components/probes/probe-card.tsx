@@ -1,0 +1,149 @@
+"use client";
+
+import { Footprints } from "lucide-react";
+import type { ReactNode } from "react";
+import type { Probes, RangeProbe } from "@/server/model/probe.ts";
+import type { Run } from "@/server/model/run.ts";
+import { RunProgress } from "../runs/run-activity.tsx";
+import { useRun } from "../runs/use-run.ts";
+import { Button } from "../ui/button.tsx";
+import { Card, CardBody } from "../ui/card.tsx";
+import { Notice, ProblemNotice } from "../ui/notice.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { Age } from "../ui/time.tsx";
+import { describeCost, describeCoverage, formatPerThousand } from "./probe-words.ts";
+
+function Comparison({ label, now, rebuilt }: { label: string; now: number; rebuilt: number }): ReactNode {
+  return (
+    <div className="min-w-0">
+      <dt className="text-muted text-sm">{label}</dt>
+      <dd className="tabular-nums">
+        <span className="font-semibold text-2xl tracking-tight">{formatPerThousand(now)}</span>{" "}
+        <span className="text-muted text-sm">now, {formatPerThousand(rebuilt)} after a rebuild</span>
+      </dd>
+    </div>
+  );
+}
+
+function Figures({ probe }: { probe: RangeProbe }): ReactNode {
+  const { leavesPerThousand, jumpsPerThousand, tableVisitsPerThousand, liveEntries } = probe;
+  if (leavesPerThousand === null) return null;
+  const per = `per 1,000 ${liveEntries === null ? "entries" : "live entries"}`;
+  return (
+    <>
+      <dl className="flex flex-wrap gap-x-12 gap-y-3">
+        <Comparison
+          label={`Leaves ${per}`}
+          now={leavesPerThousand}
+          rebuilt={probe.rebuiltLeavesPerThousand ?? 0}
+        />
+        <Comparison
+          label={`Jumps ${per}`}
+          now={jumpsPerThousand ?? 0}
+          rebuilt={probe.rebuiltJumpsPerThousand ?? 0}
+        />
+      </dl>
+      <p className="text-muted text-sm">
+        A jump is a step to a leaf that is not the next block of the file, and costs only when that leaf is
+        not cached.{" "}
+        {tableVisitsPerThousand === null
+          ? "The table was not visited, so entries of dead rows count as alive."
+          : `Fetching the rows adds ${formatPerThousand(tableVisitsPerThousand)} visits to table pages, which a rebuild does not put in order.`}
+      </p>
+    </>
+  );
+}
+
+function Newest({ probes: { probes, isRebuiltSince, unavailableReason } }: { probes: Probes }): ReactNode {
+  const probe = probes.at(-1);
+  if (!probe) {
+    if (unavailableReason) return null;
+    return (
+      <p className="text-muted text-sm">
+        Not probed yet. “Probe it now” walks a few short stretches in key order, within the server's budget.
+        It writes nothing and returns no key.
+      </p>
+    );
+  }
+  return (
+    <>
+      {isRebuiltSince && <Notice tone="neutral" title="The index has been rebuilt since this probe" />}
+      <p className="font-medium text-[15px]">{describeCost(probe)}</p>
+      <Figures probe={probe} />
+      <p className="text-muted text-xs">
+        Measured <Age at={probe.measuredAt} />. Source: range probe of {describeCoverage(probe)}.
+      </p>
+    </>
+  );
+}
+
+function Shortfall({ run }: { run: Run | null }): ReactNode {
+  if (!run || run.status === "succeeded") return null;
+  if (run.status === "cancelled")
+    return <Notice tone="neutral" role="alert" title="The probe was cancelled" />;
+  return (
+    <Notice tone="danger" role="alert" title="The index could not be probed">
+      {run.error}
+    </Notice>
+  );
+}
+
+const figure = (header: string, read: (probe: RangeProbe) => number | null): Column<RangeProbe> => ({
+  header,
+  numeric: true,
+  cell: (probe) => formatPerThousand(read(probe)),
+});
+
+const EARLIER_COLUMNS: Column<RangeProbe>[] = [
+  { header: "Earlier probes", fill: true, cell: ({ measuredAt }) => <Age at={measuredAt} /> },
+  figure("Leaves", (probe) => probe.leavesPerThousand),
+  { ...figure("Leaves if rebuilt", (probe) => probe.rebuiltLeavesPerThousand), from: "sm" },
+  figure("Jumps", (probe) => probe.jumpsPerThousand),
+  { ...figure("Jumps if rebuilt", (probe) => probe.rebuiltJumpsPerThousand), from: "sm" },
+];
+
+interface ProbeCardProps {
+  indexId: number;
+  probes: Probes;
+  knownRun: Run | undefined;
+}
+
+export function ProbeCard({ indexId, probes, knownRun }: ProbeCardProps): ReactNode {
+  const { active, ended, start, cancel, starting, problem } = useRun(`/indexes/${indexId}/probes`, knownRun);
+  const { unavailableReason } = probes;
+  const earlier = probes.probes.slice(0, -1).reverse();
+  return (
+    <Card
+      title="What decay costs a query"
+      description="The leaves that a range scan reads, now and as predicted after a rebuild."
+      actions={
+        !unavailableReason && (
+          <Button icon={<Footprints />} busy={starting || active !== null} onClick={() => start()}>
+            Probe it now
+          </Button>
+        )
+      }
+    >
+      <CardBody>
+        {active ? (
+          <div className="flex">
+            <RunProgress run={active} onCancel={cancel} />
+          </div>
+        ) : (
+          <Shortfall run={ended} />
+        )}
+        <ProblemNotice problem={problem} />
+        {unavailableReason && <p className="wrap-anywhere text-muted text-sm">{unavailableReason}</p>}
+        <Newest probes={probes} />
+      </CardBody>
+      {earlier.length > 0 && (
+        <Table
+          label="Earlier probes"
+          columns={EARLIER_COLUMNS}
+          rows={earlier}
+          rowKey={(row) => row.measuredAt}
+        />
+      )}
+    </Card>
+  );
+}

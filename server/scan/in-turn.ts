@@ -1,0 +1,68 @@
+import type { Budget, Spent } from "../model/budget.ts";
+import type { Candidate } from "../model/candidate.ts";
+import type { Skip } from "../model/catalog.ts";
+import type { Capabilities } from "../target/capabilities.ts";
+import { type ConnectionSource, withLink } from "../target/link.ts";
+import type { Session } from "../target/session.ts";
+import { Allowance, OutOfTime } from "./allowance.ts";
+import * as skips from "./skips.ts";
+import { byDatabase } from "./snapshot.ts";
+import { enterDatabase, type SurveySink, surveyServer } from "./survey.ts";
+
+export interface TurnPlan {
+  budget: Budget;
+  pagesVisited: number;
+  /** By the run before. */
+  owedUntilMs: number;
+}
+
+export interface TurnSink extends SurveySink {
+  finished(candidate: Candidate, skip: Skip | null, cost: Spent): Promise<void>;
+}
+
+export interface Turn {
+  session: Session;
+  capabilities: Capabilities;
+  allowance: Allowance;
+}
+
+interface Errand {
+  order?(candidates: Candidate[]): Promise<Candidate[]>;
+  /** Resolves to why the index was left out, or to null. */
+  visit(turn: Turn, candidate: Candidate): Promise<Skip | null>;
+}
+
+function visitOrSkip(errand: Errand, turn: Turn, candidate: Candidate): Promise<Skip | null> {
+  return errand
+    .visit(turn, candidate)
+    .catch((error: unknown) =>
+      error instanceof OutOfTime
+        ? skips.postponed(turn.allowance.endsWithHours ? "hours" : "time")
+        : skips.skipAfterFailure(turn.session, candidate.index, error),
+    );
+}
+
+/** Surveys a server, and then visits its indexes one at a time, within one budget. */
+export function inTurn(
+  source: ConnectionSource,
+  plan: TurnPlan,
+  sink: TurnSink,
+  signal: AbortSignal,
+  errand: Errand,
+): Promise<void> {
+  const atMs = Date.now();
+  return withLink(source, signal, async (link) => {
+    const { candidates, blockBytes, capabilitiesOf } = await surveyServer(link, sink, signal);
+    const allowance = new Allowance(plan.budget, { ...plan, atMs, blockBytes }, signal);
+    for (const [database, group] of byDatabase((await errand.order?.(candidates)) ?? candidates)) {
+      const refusal = await enterDatabase(link, database);
+      const turn = { session: link, capabilities: capabilitiesOf(database), allowance };
+      for (const candidate of group) {
+        const skip: Skip | null = refusal
+          ? { kind: "error", reason: refusal }
+          : await visitOrSkip(errand, turn, candidate);
+        await sink.finished(candidate, skip, allowance.takeCost());
+      }
+    }
+  });
+}

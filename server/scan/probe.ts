@@ -1,0 +1,64 @@
+import { formatBytes } from "../format/quantities.ts";
+import type { Candidate } from "../model/candidate.ts";
+import type { Skip } from "../model/catalog.ts";
+import { CANNOT_PROBE, ONLY_BTREES, type RangeProbe } from "../model/probe.ts";
+import type { ConnectionSource } from "../target/link.ts";
+import { chooseScanner } from "../target/measure.ts";
+import { fewestProbePages, probeIndex } from "../target/range-probe.ts";
+import { inTurn, type Turn, type TurnPlan, type TurnSink } from "./in-turn.ts";
+import * as skips from "./skips.ts";
+
+export interface ProbePlan extends TurnPlan {
+  checksDeadRows: boolean;
+}
+
+export interface ProbeSink extends TurnSink {
+  starting(candidate: Candidate): Promise<void>;
+  probed(candidate: Candidate, probe: RangeProbe): Promise<void>;
+}
+
+async function probeCandidate(
+  { session, capabilities, allowance }: Turn,
+  candidate: Candidate,
+  visitTable: boolean,
+  sink: ProbeSink,
+): Promise<Skip | null> {
+  const { accessMethod, oid, name, isValid, isUnlogged } = candidate.index;
+  const scanner = chooseScanner(capabilities);
+  if (scanner?.source !== "exact") return { kind: "limit", reason: CANNOT_PROBE };
+  if (accessMethod !== "btree") return { kind: "limit", reason: ONLY_BTREES };
+  if (!isValid) return skips.invalid(name);
+  if (isUnlogged && capabilities.isStandby) return skips.UNLOGGED_ON_STANDBY;
+  const neededPages = fewestProbePages(visitTable);
+  if (allowance.pagesPerRun < neededPages) {
+    const [needed, limit] = [neededPages, allowance.pagesPerRun].map((pages) =>
+      formatBytes(pages * capabilities.blockBytes),
+    );
+    return {
+      kind: "limit",
+      reason: `A probe needs a budget of ${needed}, and a run may read ${limit}. Raise the server's budget to probe it.`,
+    };
+  }
+  if (allowance.pagesLeft < neededPages) return skips.postponed("pages");
+
+  await sink.starting(candidate);
+  const probe = await probeIndex(session, scanner.schema, oid, {
+    visitTable,
+    maxPages: allowance.pagesLeft,
+    pace: (plannedPages, work, costOf) => allowance.read(plannedPages, work, costOf),
+  });
+  await sink.probed(candidate, probe);
+  return null;
+}
+
+/** Finds what a range scan reads of each index that the sink asks for. */
+export function probeIndexes(
+  source: ConnectionSource,
+  plan: ProbePlan,
+  sink: ProbeSink,
+  signal: AbortSignal,
+): Promise<void> {
+  return inTurn(source, plan, sink, signal, {
+    visit: (turn, candidate) => probeCandidate(turn, candidate, plan.checksDeadRows, sink),
+  });
+}
