@@ -5,6 +5,7 @@ import { accuracy } from "./accuracy.ts";
 import type { Benchmark } from "./benchmark.ts";
 import { btreeSpeed } from "./btree-speed.ts";
 import { forecast } from "./forecast.ts";
+import { rangePrefetching, selfCheck } from "./lab.ts";
 import { manyIndexes } from "./many-indexes.ts";
 import { neighbour } from "./neighbour.ts";
 import { prefetch } from "./prefetch.ts";
@@ -15,6 +16,8 @@ const BENCHMARKS: Record<string, Benchmark> = {
   pgstathashindex: hashStreaming,
   btree: btreeSpeed,
   prefetch,
+  range: rangePrefetching,
+  "self-check": selfCheck,
   accuracy,
   indexes: manyIndexes,
   pgbench: neighbour,

@@ -40,15 +40,15 @@ export async function evictDatabase(cluster: LabCluster, database: string): Prom
   );
 }
 
-const MOST_FILLINGS = 8;
-
-/** The kernel supplies a buffer's memory at its first use, which would slow whichever side uses more buffers. */
+/** The kernel supplies a buffer's memory at its first use, which would slow whichever side came to new buffers. */
 export async function touchBuffers(cluster: LabCluster, relation: string): Promise<void> {
   const [row] = await cluster.query<{ fillings: number }>(
     "SELECT pg_size_bytes(current_setting('shared_buffers'))::float8 / pg_relation_size($1::regclass) AS fillings",
     [relation],
   );
-  for (let filled = 0; filled < Math.min(row?.fillings ?? 0, MOST_FILLINGS); filled += 1) {
+  // Crowding a relation out goes through every buffer by itself.
+  const fillings = evictsBuffers(cluster.major) === null ? 1 : (row?.fillings ?? 0);
+  for (let filled = 0; filled < fillings; filled += 1) {
     await cluster.query("SELECT pg_prewarm($1::regclass)", [relation]);
     await evictRelation(cluster, relation);
   }

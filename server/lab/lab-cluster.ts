@@ -1,7 +1,6 @@
-import { join } from "node:path";
 import type pg from "pg";
 import { connectTo, withClient } from "../cluster/client.ts";
-import { stageExtension } from "../cluster/extension.ts";
+import { stageCachedExtension } from "../cluster/extension.ts";
 import { findInstallation } from "../cluster/installation.ts";
 import { createScratchCluster, type ScratchCluster } from "../cluster/scratch-cluster.ts";
 import { NEWEST_MAJOR } from "../model/versions.ts";
@@ -56,8 +55,7 @@ function clusterOf(scratch: ScratchCluster, session: () => pg.Client): LabCluste
 
 async function setUp(scratch: ScratchCluster, options: LabClusterOptions): Promise<LabServer> {
   const { major, pgConfig } = scratch.installation;
-  const into = join(scratch.dir, "staged");
-  const staged = major === NEWEST_MAJOR ? await stageExtension({ ...options, pgConfig, into }) : null;
+  const staged = major === NEWEST_MAJOR ? await stageCachedExtension(pgConfig, options.onProgress) : null;
   let session: pg.Client;
   async function restart(settings: Settings): Promise<void> {
     await scratch.restart({ ...QUIET_SETTINGS, ...options.settings, ...settings, ...staged });

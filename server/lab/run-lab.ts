@@ -7,8 +7,8 @@ import { type Batch, batchesOf, WORKLOADS } from "./workloads/all.ts";
 import type { Dataset, Trial } from "./workloads/workload.ts";
 import { confirmRoom } from "./workspace.ts";
 
-/** Making the first cluster, and building the extension. */
-const SET_UP_MS = 6000;
+/** Making the first cluster. */
+const SET_UP_MS = 3000;
 const RESTARTS_MS = 2000;
 /** Until about this much is done, the guesses count for more than the pace so far. */
 const TRUSTED_AFTER_MS = 20_000;

@@ -130,7 +130,7 @@ export class LabServers {
     return { server, relations: loaded.relations };
   }
 
-  /** Gives the disk back. The newest server stays, since building the extension takes a while. */
+  /** Gives the disk back. The newest server stays, since most datasets need it. */
   async unload(): Promise<void> {
     for (const [major, { ioMethod, relations }] of this.#loaded) {
       const server = await this.#open(major);

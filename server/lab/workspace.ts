@@ -49,10 +49,7 @@ async function refuseUnusable(folder: string): Promise<Problem | null> {
   } catch (error) {
     return unusable(folder, errorCode(error) === "ENOENT" ? "it does not exist" : "it cannot be written to");
   }
-  const real = await realpath(folder);
-  if (/[:\n]/.test(real))
-    return unusable(folder, "PostgreSQL cannot load an extension from a path with a colon or a line break");
-  const closed = await findClosedFolder(real);
+  const closed = await findClosedFolder(await realpath(folder));
   return closed === null
     ? null
     : unusable(folder, `PostgreSQL runs as an unprivileged user, who cannot enter ${closed}`);
