@@ -58,12 +58,13 @@ test("a probe shows what decay costs a query, and that a rebuild ends it", async
 
   await button(card, "Probe it now").click();
   await expect(card).toContainText("reads 4.0× the leaves that it would after a rebuild");
-  await expect(card).toContainText("Leaves per 1,000 live entries10.9 now, 2.7 after a rebuild");
+  // 274 leaves hold the 25,000 live entries.
+  await expect(card).toContainText("Leaves per 1,000 live entries11.0 now, 2.7 after a rebuild");
   await expect(card).toContainText("in 16 stretches; 75% dead");
 
   await database.query("REINDEX INDEX orders_pkey");
   await button(card, "Probe it now").click();
   await expect(card).toContainText("few leaves or none");
-  await expect(rows(page, "Earlier probes")).toContainText("10.9");
+  await expect(rows(page, "Earlier probes")).toContainText("11.0");
   await audit(page, "a probed index");
 });
