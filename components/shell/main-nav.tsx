@@ -18,6 +18,7 @@ const SECTIONS = [
   { href: "/findings", label: "Findings" },
   { href: "/changes", label: "Changes" },
   { href: "/runs", label: "Runs" },
+  { href: "/lab", label: "Lab" },
 ];
 
 export function MainNav({ open }: { open: OpenFindings | null }): ReactNode {

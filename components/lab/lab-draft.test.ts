@@ -1,0 +1,38 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { labRequestInput } from "../../server/model/lab-request.ts";
+import { checkDraft, EMPTY_DRAFT } from "./lab-draft.ts";
+
+test("what is empty or unticked again is left to the preset", () => {
+  const { request } = checkDraft({ ...EMPTY_DRAFT, ticked: { caches: [] }, rows: " , ", folder: " " });
+  expect(request).toEqual(labRequestInput.parse({}));
+});
+
+test("sizes take suffixes, and count once", () => {
+  const { request } = checkDraft({ ...EMPTY_DRAFT, rows: "50k, 1.1M 50000", rounds: " 3 " });
+  expect(request).toMatchObject({ rows: [50_000, 1_100_000], rounds: 3 });
+});
+
+test("each error goes to its own field", () => {
+  const draft = { ...EMPTY_DRAFT, rows: "1M, lots", rounds: "0x10", ioConcurrency: "1.5", folder: "data" };
+  expect(checkDraft(draft)).toEqual({
+    request: null,
+    errors: {
+      rows: "Give the rows as a whole number from 20,000 to 50,000,000.",
+      rounds: "Give the rounds as a whole number from 2 to 200.",
+      ioConcurrency: "Give the I/O concurrency as a whole number from 1 to 1,000.",
+      folder: "Give the folder's full path, starting with /.",
+    },
+  });
+});
+
+test("whatever is typed gives an error at that field, or a request that the API takes", () => {
+  fc.assert(
+    fc.property(fc.string({ unit: fc.constantFrom(..."0125kM.,- e") }), (rangeEntries) => {
+      const { request, errors } = checkDraft({ ...EMPTY_DRAFT, rangeEntries });
+      if (request) expect(labRequestInput.parse(JSON.parse(JSON.stringify(request)))).toEqual(request);
+      else expect(Object.keys(errors)).toEqual(["rangeEntries"]);
+    }),
+    { seed: 6, numRuns: 300 },
+  );
+});

@@ -1,0 +1,177 @@
+"use client";
+
+import clsx from "clsx";
+import { Play } from "lucide-react";
+import { useRouter } from "next/navigation";
+import { type ReactNode, type SyntheticEvent, useState, useTransition } from "react";
+import { formatBytes, formatCounted } from "@/server/format/quantities.ts";
+import type { LabPreview, LabRun } from "@/server/model/lab.ts";
+import { DEFAULT_IO_CONCURRENCY, LAB_PRESETS, type LabPreset } from "@/server/model/lab-request.ts";
+import { useHydrated } from "../live/clock.tsx";
+import { useRequest } from "../live/use-request.ts";
+import { Button } from "../ui/button.tsx";
+import { Card, CardBody } from "../ui/card.tsx";
+import { Disclosure } from "../ui/disclosure.tsx";
+import { Checkbox, TextField } from "../ui/field.tsx";
+import { Notice, ProblemNotice } from "../ui/notice.tsx";
+import { checkDraft, EMPTY_DRAFT, type LabDraft } from "./lab-draft.ts";
+import { LabFilters } from "./lab-filters.tsx";
+import { formatGuess, PRESET_LABELS } from "./lab-words.ts";
+import { useLabPreview } from "./use-lab-preview.ts";
+
+const PRESET_NOTES: Record<LabPreset, string> = {
+  quick: "Every workload, at up to 1M rows.",
+  standard: "Up to 10M rows, and more rounds.",
+  full: "The whole published matrix, up to 50M rows.",
+};
+
+function Presets({
+  value,
+  onChange,
+}: {
+  value: LabPreset;
+  onChange: (preset: LabPreset) => void;
+}): ReactNode {
+  return (
+    <div role="radiogroup" aria-label="Preset" className="grid gap-2 md:grid-cols-3 md:gap-4">
+      {LAB_PRESETS.map((preset) => (
+        <label
+          key={preset}
+          className="flex cursor-pointer gap-2.5 rounded-lg border px-3 py-2.5 text-sm hover:bg-subtle has-checked:border-ink"
+        >
+          <input
+            type="radio"
+            name="preset"
+            checked={preset === value}
+            onChange={() => onChange(preset)}
+            className="mt-0.5 size-4 shrink-0 accent-ink"
+          />
+          <span>
+            <span className="block font-medium">{PRESET_LABELS[preset]}</span>{" "}
+            <span className="text-muted text-xs">{PRESET_NOTES[preset]}</span>
+          </span>
+        </label>
+      ))}
+    </div>
+  );
+}
+
+function Cost({ preview }: { preview: LabPreview }): ReactNode {
+  const { cellCount, estimatedMs, neededBytes, freeBytes, folder } = preview;
+  return (
+    <>
+      <p className="font-medium">
+        {formatCounted(cellCount, "cell")}, about {formatGuess(estimatedMs)}
+      </p>
+      <p className="text-muted text-sm">
+        Needs {formatBytes(neededBytes)}
+        {freeBytes !== null && ` of the ${formatBytes(freeBytes)} free in ${folder}`}.
+      </p>
+    </>
+  );
+}
+
+function filterLabel({ ticked, rows, rangeEntries }: LabDraft): string {
+  const count = [...Object.values(ticked), rows.trim(), rangeEntries.trim()].filter(
+    ({ length }) => length,
+  ).length;
+  return count === 0 ? "Filters" : `Filters (${count} set)`;
+}
+
+export function LabForm({ runningId }: { runningId: number | null }): ReactNode {
+  const router = useRouter();
+  const [draft, setDraft] = useState(EMPTY_DRAFT);
+  const [sent, setSent] = useState<LabDraft | null>(null);
+  const [leaving, startLeaving] = useTransition();
+  const starter = useRequest();
+  const { request, errors } = checkDraft(draft);
+  const { answer, isCurrent } = useLabPreview(request, runningId);
+  const edit = (change: Partial<LabDraft>): void => setDraft((current) => ({ ...current, ...change }));
+
+  const preview = request && answer?.value;
+  const refusal = preview?.refusal ?? undefined;
+  const isAboutFolder = preview && draft.folder.trim() !== "" && refusal?.includes(preview.folder);
+  const startProblem = sent === draft ? starter.problem : null;
+  const problem = startProblem ?? (request && answer?.problem) ?? null;
+  const busy = starter.pending || leaving;
+
+  // A refusal does not disable the button: the disk may have been cleared since the preview.
+  async function start(event: SyntheticEvent): Promise<void> {
+    event.preventDefault();
+    if (!request || busy) return;
+    setSent(draft);
+    const { value: run } = await starter.send<LabRun>("POST", "/lab-runs", request);
+    if (run) startLeaving(() => router.push(`/lab/${run.id}`));
+  }
+
+  return (
+    <Card
+      title="New run"
+      description="It keeps the disk and a core or two busy. A quiet machine gives the best figures."
+    >
+      <form onSubmit={start} noValidate>
+        <fieldset disabled={!useHydrated()} className="min-w-0">
+          <CardBody>
+            <Presets value={draft.preset} onChange={(preset) => edit({ preset })} />
+            <div className="grid gap-4 md:grid-cols-3">
+              <TextField
+                label="Rounds"
+                hint="Runs of each side in each cell."
+                placeholder="As the preset"
+                inputMode="numeric"
+                value={draft.rounds}
+                error={errors.rounds}
+                onChange={(rounds) => edit({ rounds })}
+              />
+              <TextField
+                label="I/O concurrency"
+                hint="effective_io_concurrency and maintenance_io_concurrency."
+                placeholder={String(DEFAULT_IO_CONCURRENCY)}
+                inputMode="numeric"
+                value={draft.ioConcurrency}
+                error={errors.ioConcurrency}
+                onChange={(ioConcurrency) => edit({ ioConcurrency })}
+              />
+              <TextField
+                label="Folder"
+                hint="On the disk to measure, on the machine that runs Leafwatch."
+                placeholder="Leafwatch's data folder"
+                value={draft.folder}
+                error={errors.folder ?? (isAboutFolder ? refusal : undefined)}
+                onChange={(folder) => edit({ folder })}
+              />
+            </div>
+            <Checkbox
+              label="Self-check"
+              hint="Runs each baseline against itself, to show how often noise alone passes for a difference."
+              checked={draft.selfCheck}
+              onChange={(selfCheck) => edit({ selfCheck })}
+            />
+          </CardBody>
+          <Disclosure label={filterLabel(draft)} reveals={Boolean(errors.rows ?? errors.rangeEntries)}>
+            <LabFilters {...{ draft, errors, edit }} />
+          </Disclosure>
+          <CardBody>
+            <ProblemNotice problem={problem} />
+            {refusal && !isAboutFolder && !problem && <Notice tone="warning" role="alert" title={refusal} />}
+            <div className="flex min-h-11 items-center justify-between gap-4">
+              <div
+                role="status"
+                aria-label="Preview"
+                aria-busy={request !== null && !isCurrent}
+                className={clsx("wrap-anywhere min-w-0 tabular-nums", !isCurrent && "text-muted")}
+              >
+                {preview && <Cost preview={preview} />}
+                {!request && "Correct the marked fields to see what the run would take."}
+                {request && !answer && "Working out what it would take…"}
+              </div>
+              <Button type="submit" variant="primary" icon={<Play />} busy={busy} disabled={!request}>
+                Start run
+              </Button>
+            </div>
+          </CardBody>
+        </fieldset>
+      </form>
+    </Card>
+  );
+}

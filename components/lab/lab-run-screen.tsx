@@ -1,0 +1,111 @@
+import { Download } from "lucide-react";
+import type { ReactNode } from "react";
+import { formatCount } from "@/server/format/quantities.ts";
+import type { LabCell, LabRun } from "@/server/model/lab.ts";
+import { LAB_EXPORT_FORMATS, type LabExportFormat } from "@/server/model/lab-request.ts";
+import { PageHeader } from "../shell/page-header.tsx";
+import { Card, CardBody } from "../ui/card.tsx";
+import { Age } from "../ui/time.tsx";
+import { Verdict } from "../ui/verdict.tsx";
+import { outcomeWord } from "./cell-outcome.tsx";
+import { groupsOf } from "./cell-selection.ts";
+import { HeatMap } from "./heat-map.tsx";
+import { LabStatusLabel } from "./lab-status.tsx";
+import { LAB_CRUMB } from "./lab-view.ts";
+import { describeRequest } from "./lab-words.ts";
+import { PairedBars } from "./paired-bars.tsx";
+import { RemoveLabRun } from "./remove-lab-run.tsx";
+import { RunProgress } from "./run-progress.tsx";
+import { PublishedSources, RunSetup } from "./run-setup.tsx";
+import { SampleErrors } from "./sample-errors.tsx";
+import { SweepCard } from "./sweep-card.tsx";
+
+const FORMAT_LABELS: Record<LabExportFormat, string> = { json: "JSON", csv: "CSV", markdown: "Markdown" };
+
+function Exports({ id }: { id: number }): ReactNode {
+  return (
+    <p className="mr-2 flex items-center gap-3 text-sm">
+      <span className="flex items-center gap-1.5 text-muted">
+        <Download className="size-3.5" aria-hidden />
+        Export
+      </span>
+      {LAB_EXPORT_FORMATS.map((format) => (
+        <a
+          key={format}
+          href={`/api/v1/lab-runs/${id}/export?format=${format}`}
+          download
+          className="link py-1"
+        >
+          {FORMAT_LABELS[format]}
+        </a>
+      ))}
+    </p>
+  );
+}
+
+function RunVerdict({ run: { advice, cells, status } }: { run: LabRun }): ReactNode {
+  const isRunning = status === "running";
+  const tally = groupsOf(cells, (cell) => outcomeWord(cell, isRunning))
+    .toSorted(([, a], [, b]) => b.length - a.length)
+    .map(([word, { length }]) => `${formatCount(length)} ${word}`);
+  const silence = isRunning ? "Nothing is measured yet." : "This run measured nothing.";
+  return (
+    <Verdict headline={advice[0] ?? silence}>
+      Cells: {tally.join(", ")}.
+      {status !== "succeeded" && advice.length > 0 && " The verdict rests on those measured so far."}
+    </Verdict>
+  );
+}
+
+function Advice({ advice }: { advice: string[] }): ReactNode {
+  if (advice.length === 0) return null;
+  return (
+    <Card title="Advice">
+      <CardBody>
+        <ul className="flex max-w-4xl list-disc flex-col gap-2 pl-4 marker:text-baseline">
+          {advice.map((sentence) => (
+            <li key={sentence}>{sentence}</li>
+          ))}
+        </ul>
+      </CardBody>
+    </Card>
+  );
+}
+
+export function LabRunScreen({ run }: { run: LabRun }): ReactNode {
+  const { cells, ...summary } = run;
+  const isRunning = run.status === "running";
+  const isSwept = ({ experiment }: LabCell): boolean => experiment === "combine-limit";
+  const matrix = cells.filter(({ workload }) => workload === "pgstatindex");
+  const pairs = cells.filter((cell) => !isSwept(cell));
+  const sweep = cells.filter(isSwept);
+  return (
+    <>
+      <PageHeader
+        title={`Lab run ${run.id}`}
+        trail={[LAB_CRUMB]}
+        badges={<LabStatusLabel status={run.status} />}
+        subtitle={
+          <>
+            {describeRequest(run.request)} · started <Age at={run.startedAt} />
+          </>
+        }
+        actions={
+          <>
+            {run.doneCount > 0 && <Exports id={run.id} />}
+            {!isRunning && <RemoveLabRun id={run.id} />}
+          </>
+        }
+      />
+      {run.status !== "succeeded" && <RunProgress known={summary} />}
+      <RunVerdict run={run} />
+      {matrix.length > 0 && <HeatMap cells={matrix} isRunning={isRunning} />}
+      {pairs.length > 0 && <PairedBars cells={pairs} isRunning={isRunning} />}
+      {sweep.length > 0 && <SweepCard cells={sweep} isRunning={isRunning} />}
+      <SampleErrors cells={cells} />
+      <PublishedSources cells={cells} />
+      <RunSetup run={run} />
+      <Advice advice={run.advice} />
+    </>
+  );
+}

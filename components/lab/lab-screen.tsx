@@ -1,0 +1,25 @@
+import type { ReactNode } from "react";
+import type { LabRunSummary } from "@/server/model/lab.ts";
+import type { Page } from "@/server/model/paging.ts";
+import { LiveRefresh } from "../live/live-refresh.tsx";
+import { PageHeader } from "../shell/page-header.tsx";
+import { LabForm } from "./lab-form.tsx";
+import { LabRunList } from "./lab-run-list.tsx";
+
+/** To notice a run that a command starts. One that is under way follows itself. */
+const REFRESH_MS = 15_000;
+
+export function LabScreen({ runs }: { runs: Page<LabRunSummary> }): ReactNode {
+  const runningId = runs.items.find(({ status }) => status === "running")?.id ?? null;
+  return (
+    <>
+      <PageHeader
+        title="Scan lab"
+        subtitle="Measures what streaming reads and io_method are worth on this machine, beside the published figures. It works in scratch clusters of its own, which it removes, and never touches a watched server."
+      />
+      <LabForm runningId={runningId} />
+      <LabRunList runs={runs} />
+      {runningId === null && <LiveRefresh intervalMs={REFRESH_MS} />}
+    </>
+  );
+}

@@ -1,0 +1,73 @@
+"use client";
+
+import clsx from "clsx";
+import { Play } from "lucide-react";
+import { useRouter } from "next/navigation";
+import { type ReactNode, useTransition } from "react";
+import { LAB_STATUS_LABELS } from "@/server/format/lab.ts";
+import type { LabRunSummary } from "@/server/model/lab.ts";
+import { useRequest } from "../live/use-request.ts";
+import { Button } from "../ui/button.tsx";
+import { PANEL } from "../ui/card.tsx";
+import { Notice, ProblemNotice } from "../ui/notice.tsx";
+import { CellsBar } from "./lab-status.tsx";
+import { describeDone, formatGuess } from "./lab-words.ts";
+import { useLabProgress } from "./use-lab-progress.ts";
+
+function describeState(run: LabRunSummary): [headline: string, detail: string] {
+  const { status, progress, cancelRequested } = run;
+  const done = describeDone(run);
+  if (status === "succeeded") return [done, "Loading the results"];
+  if (status !== "running") {
+    const cause = status === "interrupted" ? "The process that ran it ended first. " : "";
+    return [
+      `${LAB_STATUS_LABELS[status]} after ${done}`,
+      `${cause}Resuming keeps them, and measures the rest.`,
+    ];
+  }
+  if (cancelRequested) return [done, "Cancelling, and removing the scratch clusters"];
+  if (progress === null) return [done, "Starting"];
+  return [`${done}, about ${formatGuess(progress.remainingMs)} left`, progress.doing];
+}
+
+/** For a run with cells left: how far it is, and the button that stops it or takes it further. */
+export function RunProgress({ known }: { known: LabRunSummary }): ReactNode {
+  const router = useRouter();
+  const { run, isSilent } = useLabProgress(known);
+  const { send, pending, problem } = useRequest();
+  const [refreshing, startRefresh] = useTransition();
+  const [headline, detail] = describeState(run);
+  const busy = pending || refreshing;
+
+  async function ask(action: "cancel" | "resume"): Promise<void> {
+    if ((await send("POST", `/lab-runs/${run.id}/${action}`)).value) startRefresh(() => router.refresh());
+  }
+
+  return (
+    <section aria-label="Progress" className={clsx(PANEL, "flex flex-col gap-3 p-4")}>
+      <div className="flex items-center justify-between gap-4">
+        <div className="min-w-0">
+          <p className="font-medium tabular-nums">{headline}</p>
+          <p className="wrap-anywhere text-muted text-sm">{detail}</p>
+        </div>
+        {known.status === "running" ? (
+          <Button busy={busy || run.cancelRequested} onClick={() => ask("cancel")}>
+            Cancel
+          </Button>
+        ) : (
+          <Button variant="primary" icon={<Play />} busy={busy} onClick={() => ask("resume")}>
+            Resume
+          </Button>
+        )}
+      </div>
+      {run.status === "running" && <CellsBar run={run} className="w-full" />}
+      {run.error && <Notice tone="danger" title={run.error} />}
+      <ProblemNotice problem={problem} />
+      {isSilent && (
+        <Notice tone="warning" role="alert" title="Leafwatch is not answering.">
+          This page shows what it last sent, and will catch up by itself.
+        </Notice>
+      )}
+    </section>
+  );
+}

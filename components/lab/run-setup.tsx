@@ -1,0 +1,65 @@
+import type { ReactNode } from "react";
+import { WORKLOAD_LABELS } from "@/server/format/lab.ts";
+import { formatBytes, formatCount, UNKNOWN } from "@/server/format/quantities.ts";
+import type { LabCell, LabRun } from "@/server/model/lab.ts";
+import { Card, CardBody } from "../ui/card.tsx";
+import { type Fact, Facts } from "../ui/facts.tsx";
+import { distinct, groupsOf } from "./cell-selection.ts";
+
+function inOrder(values: string[]): string {
+  const sorted = distinct(values).toSorted((a, b) => a.localeCompare(b, "en", { numeric: true }));
+  return sorted.join(", ") || UNKNOWN;
+}
+
+export function setupFacts({ machine, postgresVersions, request, cells }: LabRun): Fact[] {
+  return [
+    ["Processor", machine.processor ?? UNKNOWN],
+    ["Cores and memory", `${formatCount(machine.cores)}, ${formatBytes(machine.memoryBytes)}`],
+    ["Operating system", machine.operatingSystem],
+    ["Load at the start", machine.loadAverage?.toFixed(2) ?? UNKNOWN],
+    ["Folder", request.folder ?? "Leafwatch's data folder"],
+    ["File system", machine.fileSystem ?? UNKNOWN],
+    ["PostgreSQL", inOrder(postgresVersions)],
+    ["Rounds", inOrder(cells.map(({ rounds }) => String(rounds)))],
+  ];
+}
+
+/** Every value that a setting had in some cell. */
+function settingFacts(cells: LabCell[]): Fact[] {
+  const names = distinct(cells.flatMap(({ settings }) => Object.keys(settings))).toSorted();
+  return names.map((name) => [name, inOrder(cells.flatMap(({ settings }) => settings[name] ?? []))]);
+}
+
+export function RunSetup({ run }: { run: LabRun }): ReactNode {
+  return (
+    <Card title="Hardware, versions and settings">
+      <CardBody>
+        <Facts facts={[...setupFacts(run), ...settingFacts(run.cells)]} />
+      </CardBody>
+    </Card>
+  );
+}
+
+export function PublishedSources({ cells }: { cells: LabCell[] }): ReactNode {
+  const cited = cells.filter(({ published }) => published !== null);
+  if (cited.length === 0) return null;
+  return (
+    <Card
+      title="Sources of the published figures"
+      description="They were measured on other hardware, so expect the direction to agree more often than the size."
+    >
+      <CardBody>
+        <ul className="flex flex-col gap-2 text-sm">
+          {groupsOf(cited, ({ published }) => published?.source ?? "").map(([source, own]) => (
+            <li key={source} className="grid gap-x-6 md:grid-cols-[13rem_1fr]">
+              <span className="text-muted">
+                {distinct(own.map(({ workload }) => WORKLOAD_LABELS[workload])).join(", ")}
+              </span>
+              {source}.
+            </li>
+          ))}
+        </ul>
+      </CardBody>
+    </Card>
+  );
+}
