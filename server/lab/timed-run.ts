@@ -68,6 +68,12 @@ export function timePlanning(cluster: LabCluster, sql: string): Promise<TimedRun
   });
 }
 
+/** For `timeCommand`. `relation` is one of the lab's own plain names. */
+export function buffersOfRelation(relation: string): string {
+  return `SELECT hit::float8 AS "pagesHit", (fetched - hit)::float8 AS "pagesRead"
+    FROM to_regclass('${relation}') AS id, pg_stat_get_blocks_hit(id) AS hit, pg_stat_get_blocks_fetched(id) AS fetched`;
+}
+
 /** For what EXPLAIN does not take: by our clock. `buffersSql` gives running totals of `pagesHit` and `pagesRead`. */
 export async function timeCommand(cluster: LabCluster, sql: string, buffersSql: string): Promise<TimedRun> {
   const totals = (): Promise<Buffers> =>

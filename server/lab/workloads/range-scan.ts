@@ -4,7 +4,7 @@ import { runInCacheState } from "../cache-state.ts";
 import type { LabCluster } from "../lab-cluster.ts";
 import { type RelationFiles, settleRelation } from "../relation-files.ts";
 import type { Side } from "../sides.ts";
-import { onServer, queryRow, type TimedRun } from "../timed-run.ts";
+import { buffersOfRelation, onServer, queryRow, type TimedRun, timeCommand } from "../timed-run.ts";
 import { grownIndex, INTEGER_KEY } from "./keys.ts";
 import { type Dataset, prepareMain, type Trial, type Workload } from "./workload.ts";
 
@@ -28,26 +28,20 @@ function indexedTable({ rows, order }: CellPlan): Dataset {
   };
 }
 
-interface Ranges {
-  index: string;
-  /** Positions in the key order, from 0 to 1. */
-  starts: number[];
-  entries: number;
-  streaming: boolean;
-  visitsTable: boolean;
-}
-
 /** The mean time of a range. A page that a range comes back to counts once, or a cold run would look warm. */
-async function timeRanges(cluster: LabCluster, ranges: Ranges): Promise<TimedRun> {
-  const { index, starts, entries, streaming, visitsTable } = ranges;
+async function timeRanges(
+  cluster: LabCluster,
+  starts: number[],
+  entries: number,
+  streaming: boolean,
+): Promise<TimedRun> {
   const run = await onServer(cluster, () =>
     queryRow<{ durationMs: number; pages: number; pagesRead: number }>(
       cluster,
-      `SELECT avg(elapsed_ms) AS "durationMs", sum(leaf_pages + coalesce(table_pages, 0))::float8 AS pages,
+      `SELECT avg(elapsed_ms) AS "durationMs", sum(leaf_pages + table_pages)::float8 AS pages,
          sum(pages_read)::float8 AS "pagesRead"
-       FROM unnest($2::float8[]) AS start,
-         leafwatch_range_probe($1::regclass, start, $3, streaming => $4, visit_table => $5, predict => false)`,
-      [index, starts, entries, streaming, visitsTable],
+       FROM unnest($1::float8[]) AS start, leafwatch_range_probe('items_k', start, $2, streaming => $3, predict => false)`,
+      [starts, entries, streaming],
     ),
   );
   const pagesRead = Math.min(run.pagesRead, run.pages);
@@ -65,27 +59,35 @@ async function timePrefetching(trial: Trial): Promise<CellResult> {
     (streaming: boolean): Side =>
     () =>
       runInCacheState(server, relations, trial.plan.cache, () =>
-        timeRanges(server, { index: "items_k", starts, entries, streaming, visitsTable: true }),
+        timeRanges(server, starts, entries, streaming),
       );
   return { ...(await trial.time({ baseline: side(false), candidate: side(true) })), sizeBytes };
 }
 
-/** The middle half of the keys, as an index-only scan reads them. */
+/** Random keys are spread evenly over all of bigint, so this is their middle half. */
+const COUNT_HALF = `SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;
+  SELECT count(*) FROM keys WHERE k BETWEEN -(1::bigint << 62) AND 1::bigint << 62`;
+
+/** Hides every other index of the table from the planner. Null shows them all again. */
+async function offerOnly(cluster: LabCluster, index: string | null): Promise<void> {
+  await cluster.query(
+    "UPDATE pg_index SET indisvalid = coalesce(indexrelid = $1::regclass, true) WHERE indrelid = 'keys'::regclass",
+    [index],
+  );
+}
+
+/** A real index-only scan: the probe spends far less on an entry than a query does, and would overstate the gain. */
 async function timeDecay(trial: Trial): Promise<CellResult> {
   const { server, files } = await prepareMain(trial);
   await server.query("CREATE INDEX IF NOT EXISTS keys_fresh ON keys (k)");
-  const range = {
-    starts: [0.25],
-    entries: Math.floor(trial.plan.rows / 2),
-    streaming: false,
-    visitsTable: false,
-  };
+  await server.query("VACUUM (FREEZE, INDEX_CLEANUP off, PARALLEL 0) keys");
   const side =
     (index: RelationFiles): Side =>
-    () =>
-      runInCacheState(server, index, trial.plan.cache, () =>
-        timeRanges(server, { ...range, index: index.name }),
-      );
+    async () => {
+      await offerOnly(server, index.name);
+      const run = (): Promise<TimedRun> => timeCommand(server, COUNT_HALF, buffersOfRelation(index.name));
+      return runInCacheState(server, index, trial.plan.cache, run).finally(() => offerOnly(server, null));
+    };
   const sides = { baseline: side(files), candidate: side(await settleRelation(server, "keys_fresh")) };
   return { ...(await trial.time(sides)), sizeBytes: files.sizeBytes };
 }
@@ -93,7 +95,6 @@ async function timeDecay(trial: Trial): Promise<CellResult> {
 export const rangeScan: Workload = {
   datasetOf: (plan) => (plan.experiment === "decay" ? grownIndex(plan) : indexedTable(plan)),
   roundMs: ({ rows, cache, experiment }) =>
-    (cache === "shared-buffers" ? 10 : 40) +
-    (rows / 1e6) * (experiment === "decay" && cache === "cold" ? 150 : 40),
+    (cache === "shared-buffers" ? 10 : 40) + (rows / 1e6) * (experiment === "decay" ? 130 : 40),
   measure: (trial) => (trial.plan.experiment === "decay" ? timeDecay(trial) : timePrefetching(trial)),
 };

@@ -5,7 +5,7 @@ import { runInCacheState } from "../cache-state.ts";
 import type { LabCluster } from "../lab-cluster.ts";
 import { settleRelation } from "../relation-files.ts";
 import type { Side, Sides } from "../sides.ts";
-import { type TimedRun, timeCommand, timeQuery } from "../timed-run.ts";
+import { buffersOfRelation, type TimedRun, timeCommand, timeQuery } from "../timed-run.ts";
 import { type Dataset, prepareMain, type Trial, type Workload } from "./workload.ts";
 
 export const LAST_PLAIN_MAJOR = FIRST_STREAMING_MAJOR - 1;
@@ -63,9 +63,9 @@ function tableWorkload(scan: Scan, msPerMillion: number): Workload {
   };
 }
 
-const TABLE_BUFFERS = `SELECT hit::float8 AS "pagesHit", (fetched - hit)::float8 AS "pagesRead"
-  FROM pg_stat_get_blocks_hit('numbers'::regclass) AS hit, pg_stat_get_blocks_fetched('numbers'::regclass) AS fetched`;
-
 export const seqScan = tableWorkload((cluster) => timeQuery(cluster, "SELECT * FROM numbers"), 60);
-export const analyze = tableWorkload((cluster) => timeCommand(cluster, "ANALYZE numbers", TABLE_BUFFERS), 35);
+export const analyze = tableWorkload(
+  (cluster) => timeCommand(cluster, "ANALYZE numbers", buffersOfRelation("numbers")),
+  35,
+);
 export const prewarm = tableWorkload((cluster) => timeQuery(cluster, "SELECT pg_prewarm('numbers')"), 35);
