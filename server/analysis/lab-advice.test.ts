@@ -36,10 +36,10 @@ test("one method alone is no ground for a choice", () => {
 test("a better combine limit is named, and so is the worst regression", () => {
   const cells = cellsOf({ workloads: ["seq-scan", "analyze", "prewarm"], caches: ["cold"] }, (plan) => {
     if (plan.experiment === "version") return plan.workload === "analyze" && plan.major === 17 ? 0.5 : 1.3;
-    return plan.ioCombineLimitKb === 256 ? 3 : 2;
+    return plan.ioCombineLimitKb === 256 ? { "seq-scan": 2.3, analyze: 3, prewarm: 4 }[plan.workload] : 2;
   });
   expect(adviseFromCells(cells, false)).toEqual([
-    expect.stringContaining("io_combine_limit = 256kB ran at 1.50×"),
+    expect.stringMatching(/io_combine_limit = 256kB ran at 1\.5.*io_max_combine_limit/),
     expect.stringMatching(/slower in 1 of 21 cells, at worst 0\.50×.*ANALYZE: PostgreSQL 17/),
   ]);
 });

@@ -12,6 +12,8 @@ const DEFAULT_COMBINE_LIMIT_KB = 128;
 /** A smaller gain is not worth leaving a default for. */
 const WORTHWHILE_RATIO = 1.05;
 
+const FEWEST_SELF_CHECKS = 20;
+
 function typicalRatio(cells: Measured[]): string {
   return formatRatio(median(cells.map(({ ratio }) => ratio)));
 }
@@ -25,7 +27,7 @@ function coldest(cells: Measured[]): { cells: Measured[]; where: string } {
 
 /**
  * Two settings never share a round, so their times are not comparable. Their gains over one and the
- * same baseline are. Gives how much more `others` gain than `usual`, over the cases that both have.
+ * same baseline are. Gives how much more `others` gain than `usual`, over all rounds of the cases that both have.
  */
 function advantage(others: Measured[], usual: Measured[]): ReturnType<typeof compareRuns> {
   const caseOf = (cell: Measured): string =>
@@ -33,9 +35,11 @@ function advantage(others: Measured[], usual: Measured[]): ReturnType<typeof com
   const pairs = others.flatMap((other) =>
     usual.filter((cell) => caseOf(cell) === caseOf(other)).map((cell) => ({ other, cell })),
   );
+  const gainsOf = ({ baselineMs, candidateMs }: Measured): number[] =>
+    baselineMs.map((ms, round) => ms / (candidateMs[round] as number));
   return compareRuns(
-    pairs.map(({ other }) => other.ratio),
-    pairs.map(({ cell }) => cell.ratio),
+    pairs.flatMap(({ other }) => gainsOf(other)),
+    pairs.flatMap(({ cell }) => gainsOf(cell)),
   );
 }
 
@@ -78,7 +82,9 @@ function combineLimitAdvice(measured: Measured[]): string | null {
   if (best === null) return null;
   if (best === "default")
     return `Keep io_combine_limit = ${DEFAULT_COMBINE_LIMIT_KB}kB: no other limit was clearly faster, ${where}.`;
-  return `io_combine_limit = ${best.value}kB ran at ${best.gain} the speed of the default, ${where}.`;
+  const isCapped = (best.value ?? 0) > DEFAULT_COMBINE_LIMIT_KB;
+  const need = isCapped ? " On PostgreSQL 18, raise io_max_combine_limit too, which takes a restart." : "";
+  return `io_combine_limit = ${best.value}kB ran at ${best.gain} the speed of the default, ${where}.${need}`;
 }
 
 function regressionAdvice(measured: Measured[]): string {
@@ -91,6 +97,7 @@ function regressionAdvice(measured: Measured[]): string {
 function selfCheckAdvice(measured: Measured[]): string {
   const ties = measured.filter(({ verdict }) => verdict === "no-difference").length;
   const found = `Each baseline ran against itself, and ${formatCount(ties)} of ${formatCounted(measured.length, "cell")} showed no difference.`;
+  if (measured.length < FEWEST_SELF_CHECKS) return `${found} That is too few cells to judge the machine by.`;
   return ties >= 0.9 * measured.length
     ? `${found} About 19 in 20 should, so this machine's verdicts can be trusted.`
     : `${found} About 19 in 20 should: quieten the machine or add rounds before you trust a small gain.`;

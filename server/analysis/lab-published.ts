@@ -25,6 +25,9 @@ const PATCH_TIMES: Record<IndexType, [number, number][]> = {
   composite:     [[26.7, 17.2], [89.8, 51.2], [42.3, 24.1], [245, 162], [1052.5, 716.5]],
 };
 
+/** A scan of less is over before look-ahead gets going. */
+const FEWEST_COMPARABLE_ROWS = 500_000;
+
 function exactly(ratio: number, source: string): PublishedFigure {
   return { low: ratio, high: ratio, source };
 }
@@ -41,6 +44,7 @@ function patchFigure({ indexType, rows, order, cache, ioMethod }: CellPlan): Pub
 
 export function publishedFigure(plan: CellPlan): PublishedFigure | null {
   const { workload, experiment, major, cache, order, rangeEntries } = plan;
+  if (plan.rows < FEWEST_COMPARABLE_ROWS) return null;
   if (workload === "pgstatindex") return patchFigure(plan);
   if (workload === "create-database") return exactly(1, CREATE_DATABASE);
   if (workload === "planning") return exactly(3.0 / 0.14, `${PREFETCHING}: 3.0 ms against 0.14 ms`);

@@ -39,7 +39,7 @@ const leftovers = async () => [
 
 test("every workload runs, prints as JSON, CSV, Markdown and a table, and leaves nothing", async () => {
   const filters = "--rows 60k --index-type float --order random --io-method worker --io-combine-limit 64kB";
-  const { code, stdout, stderr } = await lab(`${filters} --rounds 2 --range-entries 300 --format json`);
+  const { code, stdout, stderr } = await lab(`${filters} --rounds 2 --range-entries 200 --format json`);
   expect(code, stderr).toBe(0);
   const { id, cells, machine, postgresVersions } = JSON.parse(stdout);
   const find = (wanted) =>
@@ -67,7 +67,10 @@ test("every workload runs, prints as JSON, CSV, Markdown and a table, and leaves
   const scan = find({ workload: "pgstatindex", cache: "cold" });
   expect([scan.stockMs.length, scan.fileReadMs.length]).toEqual([2, 2]);
   expect(scan.leafFragmentationPercent).toBeGreaterThan(45);
-  expect(find({ workload: "sample" }).sampleError.densityPoints).toBeLessThan(1);
+  expect(find({ workload: "sample" }).sampleError.densityPoints).toBeLessThan(5);
+  expect(find({ workload: "sample" }).sampleError.densityMarginPoints).toBeGreaterThan(0);
+  expect(find({ experiment: "prefetch", cache: "cold" }).candidateReadPath).toBe("stream");
+  expect(find({ workload: "create-database" }).settings.wal_level).toBe("replica");
   expect(await leftovers()).toEqual([]);
 
   const rows = parse((await lab(`--show ${id} --format csv`)).stdout, { columns: true });
@@ -92,13 +95,12 @@ test("a run survives Ctrl-C and a kill, keeps what it measured, and refuses a se
   await expect(leafwatch.api.startLabRun(labRequestInput.parse({}))).rejects.toThrow("is under way");
   const { id } = await newest();
   await expect(leafwatch.api.removeLabRun(id)).rejects.toThrow("is under way");
-  await leafwatch.api.cancelLabRun(id);
-  first.child.kill("SIGCONT");
   first.child.kill("SIGINT");
+  first.child.kill("SIGCONT");
   expect(await first.exited).toMatchObject({ code: 130, stderr: expect.stringContaining(`--resume ${id}`) });
   expect(await leftovers()).toEqual([]);
   const before = await leafwatch.api.getLabRun(id);
-  expect(before.status).toBe("cancelled");
+  expect(before.status).toBe("interrupted");
 
   const second = startCommand(["lab", "--resume", String(id)], env);
   await expect.poll(async () => (await leftovers()).length, PATIENTLY).toBeGreaterThan(1);

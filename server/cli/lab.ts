@@ -46,7 +46,6 @@ async function follow(api: Api, id: number, interrupt: AbortSignal): Promise<voi
   for (;;) {
     const run = await api.getLabProgress(id);
     if (run.status !== "running") return;
-    if (interrupt.aborted && !run.cancelRequested) await api.cancelLabRun(id);
     showProgress(interrupt.aborted ? "Cleaning up" : describeProgress(run));
     if (!process.stderr.isTTY && Date.now() - notedMs >= NOTE_EVERY_MS) {
       note(describeProgress(run));
@@ -83,7 +82,8 @@ function exitCodeOf({ id, status, error, cells }: LabRun): number {
 /** Gives the exit code. */
 export function lab(options: LabOptions): Promise<number> {
   const interrupt = interruptSignal();
-  return withApi(async (api) => {
+  return withApi(async (api, context) => {
+    context.lab.stopOn(interrupt);
     const id = options.show ?? (await begin(api, options));
     if (id === null) return 0;
     if (!options.show) await follow(api, id, interrupt);

@@ -19,6 +19,7 @@ async function runUntilInterrupted(
   onReady?: OnReady,
 ): Promise<void> {
   publishApi((actor) => createApi(context, actor));
+  context.lab.stopOn(interrupt);
   await context.demo.resume();
   await web.serveDashboard();
   const worker = startWorker(context);

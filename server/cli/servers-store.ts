@@ -1,4 +1,4 @@
-import { openContext } from "../api/context.ts";
+import { type Context, openContext } from "../api/context.ts";
 import { createApi } from "../api/create-api.ts";
 import { readStoreSettings } from "../api/settings.ts";
 import { type Api, LOCAL_ADMIN } from "../model/api.ts";
@@ -9,10 +9,12 @@ import { note } from "./terminal.ts";
 export const EVERYTHING: PageQuery = { limit: 2 ** 31 - 1, offset: 0 };
 
 /** Joins the store, or starts it for as long as the work takes. */
-export async function withApi<Result>(work: (api: Api) => Promise<Result>): Promise<Result> {
+export async function withApi<Result>(
+  work: (api: Api, context: Context) => Promise<Result>,
+): Promise<Result> {
   const context = await openContext(readStoreSettings(process.env), note);
   try {
-    return await work(createApi(context, LOCAL_ADMIN));
+    return await work(createApi(context, LOCAL_ADMIN), context);
   } finally {
     await context.close();
   }

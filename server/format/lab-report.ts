@@ -36,7 +36,7 @@ function sampleError({ sampleError: error }: LabCell): string {
 }
 
 /** A column that is empty in every row of a table is left out of it. */
-function columnsOf(cells: LabCell[]): [string, (cell: LabCell) => string][] {
+function columnsOf(cells: LabCell[], sources: string[]): [string, (cell: LabCell) => string][] {
   const [{ baseline, candidate }] = cells as [LabCell];
   const hasOneCandidate = cells.every((cell) => cell.candidate === candidate);
   return [
@@ -53,8 +53,13 @@ function columnsOf(cells: LabCell[]): [string, (cell: LabCell) => string][] {
     ["File read", ({ fileReadMedianMs }) => known(fileReadMedianMs, formatRunTime)],
     ["Speed-up (95%)", (cell) => (cell.ratio === null ? "" : formatComparison(cell))],
     ["Verdict", describeOutcome],
-    ["Published", ({ published }) => known(published, formatPublished)],
+    [
+      "Published",
+      ({ published }) =>
+        known(published, (figure) => `${formatPublished(figure)} [${sources.indexOf(figure.source) + 1}]`),
+    ],
     ["Read calls", readCalls],
+    ["Read path", ({ candidateReadPath }) => candidateReadPath ?? ""],
     ["Density error", sampleError],
   ];
 }
@@ -83,8 +88,9 @@ export function labReport(run: LabRun): LabReport {
   const done = run.cells.filter(({ status }) => status !== "waiting");
   const titleOf = ({ workload, baseline }: LabCell): string =>
     `${WORKLOAD_LABELS[workload]}, against: ${baseline}`;
+  const sources = [...new Set(done.flatMap(({ published }) => published?.source ?? []))];
   const tables = groupBy(done, titleOf).map(([title, cells]) => {
-    const columns = columnsOf(cells).filter(([, text]) => cells.some((cell) => text(cell) !== ""));
+    const columns = columnsOf(cells, sources).filter(([, text]) => cells.some((cell) => text(cell) !== ""));
     return {
       title,
       heading: columns.map(([name]) => name),
@@ -95,5 +101,9 @@ export function labReport(run: LabRun): LabReport {
   const reasons = groupBy(skipped, ({ skipReason }) => skipReason ?? "").map(
     ([reason, cells]) => `Skipped ${formatCounted(cells.length, "cell")}: ${reason}`,
   );
-  return { opening: describeRun(run), tables, closing: [...reasons, ...run.advice] };
+  return {
+    opening: describeRun(run),
+    tables,
+    closing: [...sources.map((source, at) => `[${at + 1}] ${source}.`), ...reasons, ...run.advice],
+  };
 }

@@ -17,6 +17,7 @@ import {
   noteLabVersion,
   reopenLabRun,
   reportLabProgress,
+  type StoredCell,
   saveLabCell,
 } from "../store/lab-runs.ts";
 import { repeat } from "./repeat.ts";
@@ -26,6 +27,11 @@ const HEARTBEAT_MS = 1000;
 
 function hardwareOf({ processor, cores, fileSystem }: Machine): unknown {
   return [processor, cores, fileSystem];
+}
+
+/** A skipped cell gets another try, since what it lacked may have been installed. */
+function isUnmeasured({ result }: StoredCell): boolean {
+  return result === null || result.skipReason !== null;
 }
 
 /** Runs a lab in this process and not through the queue, since it is this machine's disk that is asked about. */
@@ -65,9 +71,9 @@ export class LabKeeper {
   async resume(id: number): Promise<number> {
     const { db } = this.#services.store;
     const { request, machine, status } = await getLabRunSummary(db, id);
-    if (status === "succeeded")
+    const waiting = (await listLabCells(db, id)).filter(isUnmeasured).map(({ plan }) => plan);
+    if (status === "succeeded" && waiting.length === 0)
       throw new Problem("conflict", `Lab run ${id} has no cell left.`, { fix: "Start a new one." });
-    const waiting = (await listLabCells(db, id)).flatMap(({ plan, result }) => (result ? [] : [plan]));
     const { folder, refusal } = await this.#inspect(request, waiting);
     if (refusal) throw refusal;
     if (!isDeepStrictEqual(hardwareOf(machine), hardwareOf(await recordMachine(folder)))) {
@@ -77,6 +83,12 @@ export class LabKeeper {
     }
     this.#work = this.#run(await reopenLabRun(db, id), request, folder);
     return id;
+  }
+
+  /** Ctrl-C also kills the programs that the lab is waiting for, which must not pass for their failure. */
+  stopOn(interrupt: AbortSignal): void {
+    if (interrupt.aborted) this.#shutdown.abort();
+    interrupt.addEventListener("abort", () => this.#shutdown.abort());
   }
 
   /** Resolves once the scratch clusters are gone. A run under way is left interrupted. */
@@ -97,7 +109,7 @@ export class LabKeeper {
       if (!(await reportLabProgress(store.db, claim, progress))) cancel.abort();
     });
     try {
-      const waiting = (await listLabCells(store.db, claim.id)).filter(({ result }) => result === null);
+      const waiting = (await listLabCells(store.db, claim.id)).filter(isUnmeasured);
       const positions = new Map(waiting.map(({ plan, position }) => [plan, position]));
       const sink: LabSink = {
         progressed(latest) {

@@ -7,9 +7,12 @@ const RECORDED_SETTINGS = [
   "data_checksums",
   "effective_io_concurrency",
   "io_combine_limit",
+  "io_max_combine_limit",
   "io_method",
   "io_workers",
+  "maintenance_io_concurrency",
   "shared_buffers",
+  "wal_level",
 ];
 
 /** By Linux's magic numbers. */

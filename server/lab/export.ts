@@ -10,7 +10,7 @@ const CSV_COLUMNS = `key workload experiment baseline candidate rows indexType o
   ioCombineLimitKb rangeEntries rounds status baselineMedianMs candidateMedianMs ratio ratioLow ratioHigh verdict
   publishedLow publishedHigh stockMedianMs fileReadMedianMs baselineReadCalls candidateReadCalls sizeBytes
   leafDensityPercent leafFragmentationPercent sampleDensityErrorPoints sampleRebuiltErrorPoints baselineMs candidateMs
-  skipReason`.split(/\s+/);
+  skipReason candidateReadPath publishedSource`.split(/\s+/);
 
 function csvRow(cell: LabCell): object {
   return {
@@ -18,6 +18,7 @@ function csvRow(cell: LabCell): object {
     verdict: cell.status === "measured" ? cell.verdict : null,
     ratioLow: cell.interval?.low,
     ratioHigh: cell.interval?.high,
+    publishedSource: cell.published?.source,
     publishedLow: cell.published?.low,
     publishedHigh: cell.published?.high,
     sampleDensityErrorPoints: cell.sampleError?.densityPoints,

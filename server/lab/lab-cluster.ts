@@ -3,6 +3,7 @@ import { connectTo, withClient } from "../cluster/client.ts";
 import { stageCachedExtension } from "../cluster/extension.ts";
 import { findInstallation } from "../cluster/installation.ts";
 import { createScratchCluster, type ScratchCluster } from "../cluster/scratch-cluster.ts";
+import { describeError, Problem } from "../model/problem.ts";
 import { NEWEST_MAJOR } from "../model/versions.ts";
 
 export type Settings = Record<string, string>;
@@ -77,7 +78,10 @@ async function setUp(scratch: ScratchCluster, options: LabClusterOptions): Promi
 export async function openLabServer(options: LabClusterOptions): Promise<LabServer> {
   const { major = NEWEST_MAJOR, parentDir, onProgress } = options;
   const installation = await findInstallation({ major, headers: major === NEWEST_MAJOR, onProgress });
-  const scratch = await createScratchCluster({ installation, parentDir });
+  const scratch = await createScratchCluster({ installation, parentDir }).catch((cause: unknown) => {
+    // A disk that takes no cluster ends the run, where a missing program only skips cells.
+    throw new Problem("conflict", describeError(cause), { cause });
+  });
   return setUp(scratch, options).catch(async (error: unknown) => {
     await scratch.destroy();
     throw error;

@@ -34,6 +34,8 @@ function baseSettings(major: number, ioConcurrency: number): Settings {
     search_path: "lab, public",
     effective_io_concurrency: String(ioConcurrency),
     maintenance_io_concurrency: String(ioConcurrency),
+    // Or one dataset's WAL would still take up room beside the next.
+    wal_recycle: "off",
     synchronize_seqscans: "off",
     max_parallel_workers_per_gather: "0",
     // A backend's share of the pins is the buffers over the most processes that there could be.
@@ -98,6 +100,7 @@ export class LabServers {
       Math.min(1.1 * dataset.residentBytes, this.#mostBufferBytes),
     );
     const settings = {
+      ...dataset.settings,
       shared_buffers: `${Math.ceil(bufferBytes / MB)}MB`,
       ...(ioMethod && { io_method: ioMethod }),
     };

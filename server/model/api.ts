@@ -106,7 +106,7 @@ export interface Api {
   /** The same without its cells, and cheap enough to poll while it measures. */
   getLabProgress(labRunId: number): Promise<LabRunSummary>;
   cancelLabRun(labRunId: number): Promise<LabRun>;
-  /** Goes on with the cells that are still waiting. */
+  /** Goes on with the cells that are waiting or were skipped. */
   resumeLabRun(labRunId: number): Promise<LabRun>;
   removeLabRun(labRunId: number): Promise<void>;
   exportLabRun(labRunId: number, format: LabExportFormat): Promise<Download>;

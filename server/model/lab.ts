@@ -1,4 +1,5 @@
 import type { CacheState, IndexType, InsertOrder, IoMethod, LabRequest, LabWorkload } from "./lab-request.ts";
+import type { ReadPath } from "./measurement.ts";
 
 /** What differs between a cell's two sides. */
 export type Experiment =
@@ -48,6 +49,8 @@ export interface CellResult {
   /** The median run's. Null where they cannot be counted. */
   baselineReadCalls: number | null;
   candidateReadCalls: number | null;
+  /** How most of a prefetching candidate's ranges read their table. A short one gets hints or nothing. */
+  candidateReadPath: ReadPath | null;
   /** Of the index, table or database that the baseline reads. */
   sizeBytes: number | null;
   leafDensityPercent: number | null;
@@ -65,6 +68,7 @@ export const NO_RESULT: CellResult = {
   fileReadMs: [],
   baselineReadCalls: null,
   candidateReadCalls: null,
+  candidateReadPath: null,
   sizeBytes: null,
   leafDensityPercent: null,
   leafFragmentationPercent: null,

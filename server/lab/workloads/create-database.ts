@@ -17,8 +17,10 @@ function template({ rows }: CellPlan): Dataset {
   const bytes = rows * ROW_BYTES + 10e6;
   return {
     name: `Template database, ${formatRows(rows)} rows`,
-    diskBytes: 2 * (2 * bytes + Math.min(2 * bytes, MOST_WAL_BYTES)),
+    diskBytes: 2 * (2 * bytes + Math.min(3 * bytes, MOST_WAL_BYTES)),
     residentBytes: 0,
+    // Under `minimal`, a large table is synced and never logged.
+    settings: { wal_level: "replica", wal_recycle: "on" },
     buildMs: 2 * (1000 + (rows / 1e6) * 1200),
     async build(server) {
       await server.query("CREATE DATABASE original");
@@ -53,7 +55,7 @@ async function copyOn(trial: Trial, major?: number): Promise<Side> {
 
 export const createDatabase: Workload = {
   datasetOf: template,
-  roundMs: ({ rows }) => 2 * (150 + (rows / 1e6) * 600),
+  roundMs: ({ rows }) => 2 * (150 + (rows / 1e6) * 800),
   async measure(trial) {
     const result = await trial.time({
       baseline: await copyOn(trial, LAST_UNSTREAMED_COPY_MAJOR),

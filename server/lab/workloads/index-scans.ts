@@ -90,7 +90,7 @@ export const sample: Workload = {
     const [exact, samples]: [Survey[], Survey[]] = [[], []];
     const result = await trial.time({
       baseline: side(null, exact),
-      candidate: side(FIRST_SAMPLE_PAGES, samples),
+      candidate: side(Math.min(FIRST_SAMPLE_PAGES, Math.ceil(files.sizeBytes / 8192 / 2)), samples),
     });
     return { ...result, sizeBytes: files.sizeBytes, sampleError: worstError(exact[0], samples) };
   },

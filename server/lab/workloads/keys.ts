@@ -66,8 +66,8 @@ export function grownIndex(plan: CellPlan): Dataset {
   const indexBytes = (rows * entryBytes) / DENSITY[order];
   return {
     name: `${INDEX_TYPE_LABELS[indexType]} index, ${formatRows(rows)} ${order}`,
-    // The table, the index, and room to sort a fresh copy and keep it.
-    diskBytes: rows * (entryBytes + 17) + indexBytes + 2.5 * rows * entryBytes,
+    // The table and the WAL of freezing it, the index, and room to sort a fresh copy and keep it.
+    diskBytes: 2 * rows * (entryBytes + 17) + indexBytes + 2.5 * rows * entryBytes,
     residentBytes: indexBytes + 1.15 * rows * entryBytes,
     buildMs: (rows / 1e6) * BUILD_MS_PER_MILLION[order],
     async build(server) {

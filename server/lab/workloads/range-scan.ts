@@ -1,5 +1,7 @@
 import { formatRows } from "../../format/lab.ts";
 import type { CellPlan, CellResult } from "../../model/lab.ts";
+import type { ReadPath } from "../../model/measurement.ts";
+import { Problem } from "../../model/problem.ts";
 import { runInCacheState } from "../cache-state.ts";
 import type { LabCluster } from "../lab-cluster.ts";
 import { type RelationFiles, settleRelation } from "../relation-files.ts";
@@ -12,11 +14,13 @@ const ROW_BYTES = 128;
 /** With more of a table's pages in one run, its ranges would warm the cache for each other. */
 const VISITED_SHARE = 0.04;
 const MOST_RANGES = 200;
+/** A scattered range of this many entries for each page of the table comes back to 15% of its pages. */
+const MOST_ENTRIES_PER_PAGE = 1 / 3;
 
 function indexedTable({ rows, order }: CellPlan): Dataset {
   return {
     name: `Indexed table, ${formatRows(rows)} ${order}`,
-    diskBytes: rows * (ROW_BYTES + 55),
+    diskBytes: rows * (2 * ROW_BYTES + 60),
     residentBytes: rows * (ROW_BYTES + 23),
     buildMs: (rows / 1e6) * 2000,
     async build(server) {
@@ -34,12 +38,12 @@ async function timeRanges(
   starts: number[],
   entries: number,
   streaming: boolean,
-): Promise<TimedRun> {
+): Promise<TimedRun & { readPath: ReadPath }> {
   const run = await onServer(cluster, () =>
-    queryRow<{ durationMs: number; pages: number; pagesRead: number }>(
+    queryRow<{ durationMs: number; pages: number; pagesRead: number; readPath: ReadPath }>(
       cluster,
       `SELECT avg(elapsed_ms) AS "durationMs", sum(leaf_pages + table_pages)::float8 AS pages,
-         sum(pages_read)::float8 AS "pagesRead"
+         sum(pages_read)::float8 AS "pagesRead", mode() WITHIN GROUP (ORDER BY read_path) AS "readPath"
        FROM unnest($1::float8[]) AS start, leafwatch_range_probe('items_k', start, $2, streaming => $3, predict => false)`,
       [starts, entries, streaming],
     ),
@@ -52,16 +56,34 @@ async function timePrefetching(trial: Trial): Promise<CellResult> {
   const { server, relations } = await trial.prepare();
   const { sizeBytes } = relations[0] as RelationFiles;
   const entries = trial.plan.rangeEntries as number;
+  const { order, cache } = trial.plan;
+  if (
+    order === "random" &&
+    cache !== "shared-buffers" &&
+    entries > (MOST_ENTRIES_PER_PAGE * sizeBytes) / 8192
+  ) {
+    throw new Problem(
+      "unavailable",
+      "The table is so small that this range would warm the cache for itself.",
+      {
+        fix: "Ask for more rows, or a shorter range.",
+      },
+    );
+  }
   // One short range is over too soon to be timed.
   const count = Math.min(Math.ceil((VISITED_SHARE * sizeBytes) / 8192 / entries), MOST_RANGES);
   const starts = Array.from({ length: count }, (_, at) => (at + 0.5) / count);
+  let candidateReadPath: ReadPath | null = null;
   const side =
     (streaming: boolean): Side =>
     () =>
-      runInCacheState(server, relations, trial.plan.cache, () =>
-        timeRanges(server, starts, entries, streaming),
-      );
-  return { ...(await trial.time({ baseline: side(false), candidate: side(true) })), sizeBytes };
+      runInCacheState(server, relations, cache, async () => {
+        const run = await timeRanges(server, starts, entries, streaming);
+        if (streaming) candidateReadPath = run.readPath;
+        return run;
+      });
+  const result = await trial.time({ baseline: side(false), candidate: side(true) });
+  return { ...result, sizeBytes, candidateReadPath };
 }
 
 /** Random keys are spread evenly over all of bigint, so this is their middle half. */

@@ -13,11 +13,11 @@ export const UNCOMBINED_KB = 8;
 
 type Scan = (cluster: LabCluster) => Promise<TimedRun>;
 
-/** One integer a row, as published: 10M rows take 346 MB. Three servers hold it, and 16 has a table to evict with. */
+/** One integer a row, as published: 10M rows take 346 MB. Three servers hold it and the WAL of freezing it, and 16 has a table to evict with. */
 function numbers({ rows }: CellPlan): Dataset {
   return {
     name: `Table, ${formatRows(rows)} rows`,
-    diskBytes: 3 * rows * 37 + 200e6,
+    diskBytes: 3 * 2 * rows * 38 + 200e6,
     residentBytes: 0,
     buildMs: 3 * (1500 + (rows / 1e6) * 600),
     async build(server) {

@@ -1,5 +1,5 @@
 import type { CellPlan, CellResult } from "../../model/lab.ts";
-import type { LabServer } from "../lab-cluster.ts";
+import type { LabServer, Settings } from "../lab-cluster.ts";
 import type { RelationFiles } from "../relation-files.ts";
 import type { Sides } from "../sides.ts";
 
@@ -7,10 +7,11 @@ import type { Sides } from "../sides.ts";
 export interface Dataset {
   /** Says what it is to a user, and tells it from every other. */
   name: string;
-  /** The most that it takes, over all the servers that hold it. */
+  /** The most that it takes with its WAL, over all the servers that hold it. */
   diskBytes: number;
   /** What shared buffers should have room for. */
   residentBytes: number;
+  settings?: Settings;
   /** A guess, on an ordinary machine. */
   buildMs: number;
   /** Gives the relations that cells read, written out. */
