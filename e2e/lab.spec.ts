@@ -1,11 +1,11 @@
-import { execFileSync } from "node:child_process";
 import { chmod, mkdir, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
+import { listProcesses } from "../server/cluster/processes.ts";
 import { createScratchFolder } from "../server/cluster/scratch-folder.ts";
 import { formatComparison, formatPublished, formatRunTime, VERDICT_LABELS } from "../server/format/lab.ts";
 import { formatCount, formatRatio } from "../server/format/quantities.ts";
-import type { LabCell, LabRun } from "../server/model/lab.ts";
+import type { LabCell, LabRun, PublishedFigure } from "../server/model/lab.ts";
 import { audit } from "./audit.ts";
 import { test as base, expect } from "./fixtures.ts";
 import { button, field, region, rows } from "./screen.ts";
@@ -23,9 +23,8 @@ const test = base.extend<{ folder: string }>({
   },
 });
 
-function processesNaming(folder: string): string[] {
-  const commands = execFileSync("ps", ["-A", "-ww", "-o", "args="], { encoding: "utf8" });
-  return commands.split("\n").filter((command) => command.includes(folder));
+async function processesNaming(folder: string) {
+  return (await listProcesses()).filter(({ command }) => command.includes(folder));
 }
 
 async function fillForm(page: Page, folder: string, ticks: string[]) {
@@ -49,7 +48,7 @@ test("a lab is run, read, exported, cancelled, resumed, compared and removed, an
   folder,
 }) => {
   const read = (id: number) => leafwatch.call<LabRun>("GET", `/lab-runs/${id}`);
-  const leftBehind = async () => [...(await readdir(folder)), ...processesNaming(folder)];
+  const leftBehind = async () => [...(await readdir(folder)), ...(await processesNaming(folder))];
   const preview = page.getByRole("status", { name: "Preview" });
   const progress = region(page, "Progress");
   const toLab = page.getByRole("navigation", { name: "Main" }).getByRole("link", { name: "Lab" });
@@ -80,14 +79,9 @@ test("a lab is run, read, exported, cancelled, resumed, compared and removed, an
     await expect(region(page, "Verdict")).toContainText(first.advice[0] as string);
     await expect(region(page, "Advice").getByRole("listitem")).toHaveText(first.advice);
     const [cached, buffered] = cellsOf("pgstatindex") as [LabCell, LabCell];
-    const tile = (cell: LabCell) => `${formatRatio(cell.ratio)} ${VERDICT_LABELS[cell.verdict]}`;
-    await expect(rows(page, "Heat map").getByRole("cell")).toHaveText([
-      tile(cached),
-      `${tile(buffered)}pub. ${buffered.published && formatPublished(buffered.published)}`,
-    ]);
-    await expect(region(page, "Sources of the published figures")).toContainText(
-      `${buffered.published?.source}`,
-    );
+    const tile = (cell: LabCell) =>
+      `${formatRatio(cell.ratio)} ${VERDICT_LABELS[cell.verdict].replace("difference", "diff.")}`;
+    await expect(rows(page, "Heat map").getByRole("cell")).toHaveText([tile(cached), tile(buffered)]);
 
     const pair = page.getByRole("list", { name: "Pairs" }).getByRole("listitem").first();
     for (const text of [
@@ -115,6 +109,8 @@ test("a lab is run, read, exported, cancelled, resumed, compared and removed, an
     await expect(region(page, "Hardware, versions and settings")).toContainText(
       first.machine.operatingSystem,
     );
+    const slower = first.cells.filter(({ verdict }) => verdict === "slower");
+    await expect(rows(page, "Regressions")).toHaveCount(slower.length);
     await audit(page, "a lab run");
   });
 
@@ -134,7 +130,7 @@ test("a lab is run, read, exported, cancelled, resumed, compared and removed, an
   await test.step("a cancel keeps what was measured, and nothing else", async () => {
     await expect(progress).toContainText(/2 of 4 cells, about .+ left/, { timeout: 60_000 });
     expect(await readdir(folder)).not.toEqual([]);
-    expect(processesNaming(folder)).not.toEqual([]);
+    expect(await processesNaming(folder)).not.toEqual([]);
     await button(progress, "Cancel").click();
     await expect(progress).toContainText("Cancelled after 2 of 4 cells");
     expect(await leftBehind()).toEqual([]);
@@ -144,7 +140,12 @@ test("a lab is run, read, exported, cancelled, resumed, compared and removed, an
     await expect(button(progress, "Resume")).toBeVisible();
     expect(await leftBehind()).toEqual([]);
     await page.getByRole("radio", { name: "10M rows" }).click();
-    await expect(rows(page, "Heat map").getByRole("cell")).toHaveText([/^not run/, /^not run/]);
+    const published = (await read(secondId)).cells.at(-1)?.published as PublishedFigure;
+    await expect(rows(page, "Heat map").getByRole("cell")).toHaveText([
+      "not run",
+      `not runpub. ${formatPublished(published)}`,
+    ]);
+    await expect(region(page, "Sources of the published figures")).toContainText(published.source);
   });
 
   await test.step("two runs are matched cell by cell", async () => {
@@ -154,11 +155,11 @@ test("a lab is run, read, exported, cancelled, resumed, compared and removed, an
     await audit(page, "the lab");
     await page.getByRole("link", { name: `Compare ${firstId} and ${secondId}` }).click();
     await expect(page.getByRole("navigation", { name: "Cells to show" }).getByRole("link")).toHaveText([
-      "Measured in both 2",
-      /^Clearly different [012]$/,
-      `Only in run ${firstId} 5`,
-      `Only in run ${secondId} 0`,
-      "Measured in neither 2",
+      "Measured in both (2)",
+      /^Clearly different \([012]\)$/,
+      `Only in run ${firstId} (5)`,
+      `Only in run ${secondId} (0)`,
+      "Measured in neither (2)",
     ]);
     for (const [column, run] of [first, await read(secondId)].entries()) {
       await expect(region(page, `Run ${run.id}`)).toContainText(run.machine.processor ?? "Unknown processor");

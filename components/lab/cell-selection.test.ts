@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import type { CellPlan } from "../../server/model/lab.ts";
+import type { LabCell } from "../../server/model/lab.ts";
 import { selectCells } from "./cell-selection.ts";
 
 const CELLS = [1, 10].flatMap((rows) =>
   [null, "sync", "worker"].map((ioMethod) => ({ key: `${rows}/${ioMethod}`, rows, cache: "cold", ioMethod })),
-) as CellPlan[];
+) as LabCell[];
 
 function select(wanted: Parameters<typeof selectCells>[2], most: number) {
   const { cells, selectors } = selectCells(
@@ -33,4 +33,13 @@ test("a cell without the axis stays, and an axis with one value has no selector"
 
 test("a choice that the run lacks falls back", () => {
   expect(select({ rows: "7", ioMethod: "io_uring" }, 2)[1]).toEqual(["rows=1", "ioMethod=worker"]);
+});
+
+test("a card does not open on cells that were all skipped", () => {
+  const cells = CELLS.map(
+    (cell) => ({ ...cell, status: cell.rows === 1 ? "skipped" : "waiting" }) as LabCell,
+  );
+  expect(selectCells(cells, ["rows"], {}).selectors).toEqual([
+    { axis: "rows", values: ["1", "10"], chosen: "10" },
+  ]);
 });

@@ -1,4 +1,4 @@
-import type { CellPlan } from "../../server/model/lab.ts";
+import type { LabCell } from "../../server/model/lab.ts";
 
 export type SelectorAxis = "workload" | "rows" | "cache" | "ioMethod";
 
@@ -8,8 +8,8 @@ export interface Selector {
   chosen: string;
 }
 
-export interface Selection<Cell> {
-  cells: Cell[];
+export interface Selection {
+  cells: LabCell[];
   selectors: Selector[];
 }
 
@@ -25,22 +25,31 @@ export function groupsOf<Item>(items: Item[], nameOf: (item: Item) => string): [
   return distinct(items.map(nameOf)).map((name) => [name, items.filter((item) => nameOf(item) === name)]);
 }
 
+function valuesOf(cells: LabCell[], axis: SelectorAxis): string[] {
+  return distinct(cells.flatMap((cell) => (cell[axis] === null ? [] : [String(cell[axis])])));
+}
+
 /**
  * Fixes one axis after another until the cells fit, so a small run needs no selector. A choice that
- * the run does not have falls back to one that it has. A cell that lacks an axis is kept.
+ * the run does not have falls back to one that it can measure. A cell that lacks an axis is kept.
  */
-export function selectCells<Cell extends CellPlan>(
-  all: Cell[],
+export function selectCells(
+  all: LabCell[],
   axes: SelectorAxis[],
   wanted: Partial<Record<SelectorAxis, string | null>>,
-  fits: (cells: Cell[]) => boolean = () => false,
-): Selection<Cell> {
+  fits: (cells: LabCell[]) => boolean = () => false,
+): Selection {
   let cells = all;
   const selectors: Selector[] = [];
   for (const axis of axes) {
     if (fits(cells)) break;
-    const values = distinct(cells.flatMap((cell) => (cell[axis] === null ? [] : [String(cell[axis])])));
-    const chosen = [wanted[axis], USUAL_VALUE, values[0]].find((value) => value && values.includes(value));
+    const values = valuesOf(cells, axis);
+    const possible = valuesOf(
+      cells.filter(({ status }) => status !== "skipped"),
+      axis,
+    );
+    const usual = possible.includes(USUAL_VALUE) ? USUAL_VALUE : (possible[0] ?? values[0]);
+    const chosen = values.find((value) => value === wanted[axis]) ?? usual;
     if (!chosen || values.length < 2) continue;
     selectors.push({ axis, values, chosen });
     cells = cells.filter((cell) => cell[axis] === null || String(cell[axis]) === chosen);

@@ -37,7 +37,9 @@ function Tile({ cell, isRunning, skipReasons }: TileProps): ReactNode {
         {ratio !== null && (
           <span className={clsx("text-sm leading-4", tint && "font-semibold")}>{formatRatio(ratio)} </span>
         )}
-        <span className="text-[11px]">{outcomeWord(cell, isRunning)}</span>
+        <span className="text-[11px]">
+          {cell.verdict === "no-difference" ? "no diff." : outcomeWord(cell, isRunning)}
+        </span>
         {skipReason !== null && <sup> {skipReasons.indexOf(skipReason) + 1}</sup>}
       </p>
       {published && (
@@ -76,7 +78,7 @@ export function HeatMap({ cells: all, isRunning }: { cells: LabCell[]; isRunning
   return (
     <Card
       title="Speed-up of pgstatindex"
-      description={`“${all[0]?.candidate}” against “${all[0]?.baseline}”, by cache state and io_method.`}
+      description={`${all[0]?.candidate} against ${all[0]?.baseline.toLowerCase()}, by cache state and io_method.`}
       actions={selectors}
     >
       <section

@@ -5,7 +5,7 @@ import { LAB_WORKLOADS } from "@/server/model/lab-request.ts";
 import { DeadEnd } from "../shell/dead-end.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
 import { ButtonLink } from "../ui/button.tsx";
-import { Card, CardBody, CardEmpty } from "../ui/card.tsx";
+import { Card, CardEmpty } from "../ui/card.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Facts } from "../ui/facts.tsx";
 import { Link } from "../ui/link.tsx";
@@ -43,14 +43,12 @@ function RunCard({ run }: { run: LabRun }): ReactNode {
         </>
       }
     >
-      <CardBody>
-        <div className="text-sm">
-          <p className="text-muted">
-            {describeRequest(run.request)} · {describeDone(run)} · started <Age at={run.startedAt} />
-          </p>
-          {run.advice[0] && <p className="mt-1">{run.advice[0]}</p>}
-        </div>
-      </CardBody>
+      <div className="grow border-t p-4 text-sm">
+        <p className="text-muted">
+          {describeRequest(run.request)} · {describeDone(run)} · started <Age at={run.startedAt} />
+        </p>
+        {run.advice[0] && <p className="mt-1">{run.advice[0]}</p>}
+      </div>
       <Disclosure label="Hardware and versions">
         <div className="px-4 pb-4">
           <Facts facts={setupFacts(run)} narrow />
@@ -70,17 +68,20 @@ function CompareVerdict({ a, b, both }: Compared & { both: Match[] }): ReactNode
     return (
       <Verdict headline="These runs measured no cell in common.">
         {a.request.selfCheck === b.request.selfCheck
-          ? "A cell matches when its workload, data, cache state and settings are the same in both."
+          ? "Cells match when they have the same workload, data, cache state, version and io_method."
           : "One is a self-check, whose cells match only those of another self-check."}
       </Verdict>
     );
   }
-  const wins = (side: "a" | "b"): number => both.filter((match) => largerSide(match) === side).length;
+  const leads = (["a", "b"] as const).flatMap((side) => {
+    const count = both.filter((match) => largerSide(match) === side).length;
+    return count === 0 ? [] : [`for run ${{ a, b }[side].id} in ${formatCounted(count, "cell")}`];
+  });
   const shared = `the ${formatCounted(both.length, "cell")} that both runs measured`;
   const headline =
-    wins("a") + wins("b") === 0
+    leads.length === 0
       ? `No speed-up clearly differs in ${shared}.`
-      : `Of ${shared}, run ${a.id} had the clearly larger speed-up in ${formatCount(wins("a"))}, and run ${b.id} in ${formatCount(wins("b"))}.`;
+      : `The speed-up was clearly larger ${leads.join(" and ")}, of the ${formatCount(both.length)} that both measured.`;
   return (
     <Verdict headline={headline}>
       Two speed-ups clearly differ when their 95% intervals do not overlap.
@@ -111,7 +112,7 @@ export function LabCompareScreen({ a, b, view }: Compared & { view: LabCompareVi
     <>
       <PageHeader title={`Lab runs ${a.id} and ${b.id}`} trail={[LAB_CRUMB]} />
       <CompareVerdict {...{ a, b }} both={matches.both} />
-      <div className="grid items-start gap-5 md:grid-cols-2">
+      <div className="grid gap-5 md:grid-cols-2">
         <RunCard run={a} />
         <RunCard run={b} />
       </div>
@@ -130,7 +131,7 @@ export function LabCompareScreen({ a, b, view }: Compared & { view: LabCompareVi
               className="rounded-md border border-transparent px-2.5 py-1 font-medium text-muted text-sm hover:text-ink aria-[current]:border-line-strong aria-[current]:bg-subtle aria-[current]:text-ink"
             >
               {labels[kind]}{" "}
-              <span className="font-normal tabular-nums">{formatCount(ofWorkload(kind).length)}</span>
+              <span className="font-normal tabular-nums">({formatCount(ofWorkload(kind).length)})</span>
             </Link>
           ))}
         </nav>

@@ -14,6 +14,7 @@ import { LabStatusLabel } from "./lab-status.tsx";
 import { LAB_CRUMB } from "./lab-view.ts";
 import { describeRequest } from "./lab-words.ts";
 import { PairedBars } from "./paired-bars.tsx";
+import { Regressions } from "./regressions.tsx";
 import { RemoveLabRun } from "./remove-lab-run.tsx";
 import { RunProgress } from "./run-progress.tsx";
 import { PublishedSources, RunSetup } from "./run-setup.tsx";
@@ -102,6 +103,7 @@ export function LabRunScreen({ run }: { run: LabRun }): ReactNode {
       {matrix.length > 0 && <HeatMap cells={matrix} isRunning={isRunning} />}
       {pairs.length > 0 && <PairedBars cells={pairs} isRunning={isRunning} />}
       {sweep.length > 0 && <SweepCard cells={sweep} isRunning={isRunning} />}
+      <Regressions cells={cells} />
       <SampleErrors cells={cells} />
       <PublishedSources cells={cells} />
       <RunSetup run={run} />

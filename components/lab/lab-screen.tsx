@@ -15,7 +15,7 @@ export function LabScreen({ runs }: { runs: Page<LabRunSummary> }): ReactNode {
     <>
       <PageHeader
         title="Scan lab"
-        subtitle="Measures what streaming reads and io_method are worth on this machine, beside the published figures. It works in scratch clusters of its own, which it removes, and never touches a watched server."
+        subtitle="Measures what streaming reads and io_method are worth on this machine. It works in scratch clusters of its own, and never touches a watched server."
       />
       <LabForm runningId={runningId} />
       <LabRunList runs={runs} />

@@ -19,7 +19,7 @@ import { useCellSelection } from "./cell-selectors.tsx";
 
 const MOST_PAIRS = 8;
 const ROW = "grid gap-x-6 gap-y-1.5 px-4 md:grid-cols-[13rem_1fr_10.5rem]";
-const BARS = "grid grid-cols-[7.5rem_1fr_3.5rem_4rem] items-center gap-x-2";
+const BARS = "grid grid-cols-[6.75rem_1fr_3.5rem_4rem] items-center gap-x-1 sm:gap-x-3";
 
 interface Side {
   name: string;
@@ -83,7 +83,10 @@ function Pair({ cell, isRunning }: { cell: LabCell; isRunning: boolean }): React
           <Bars sides={sidesOf(cell)} />
         ) : (
           <p className="wrap-anywhere rounded border border-line-strong border-dashed px-2 py-1.5 text-muted text-xs">
-            {cell.candidate} against {cell.baseline}. {cell.skipReason}
+            <span className="block">
+              {cell.baseline} → {cell.candidate}
+            </span>
+            {cell.skipReason}
           </p>
         )}
       </div>

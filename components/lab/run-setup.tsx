@@ -15,7 +15,13 @@ export function setupFacts({ machine, postgresVersions, request, cells }: LabRun
   return [
     ["Processor", machine.processor ?? UNKNOWN],
     ["Cores and memory", `${formatCount(machine.cores)}, ${formatBytes(machine.memoryBytes)}`],
-    ["Operating system", machine.operatingSystem],
+    [
+      "Operating system",
+      // The font would set the x of x86 as a multiplication sign.
+      <span key="system" className="[font-variant-ligatures:none]">
+        {machine.operatingSystem}
+      </span>,
+    ],
     ["Load at the start", machine.loadAverage?.toFixed(2) ?? UNKNOWN],
     ["Folder", request.folder ?? "Leafwatch's data folder"],
     ["File system", machine.fileSystem ?? UNKNOWN],

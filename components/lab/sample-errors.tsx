@@ -30,7 +30,7 @@ export function SampleErrors({ cells }: { cells: LabCell[] }): ReactNode {
   return (
     <Card
       title="The sample's error"
-      description="The worst of each cell's samples against the exact scan, in percentage points."
+      description="The worst of each cell's samples against the exact scan, in percentage points. An index no larger than the sample is read whole, and has none."
     >
       <Table label="Sample errors" columns={COLUMNS} rows={sampled} rowKey={({ key }) => key} capped />
     </Card>

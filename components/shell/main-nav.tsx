@@ -24,7 +24,10 @@ const SECTIONS = [
 export function MainNav({ open }: { open: OpenFindings | null }): ReactNode {
   const pathname = usePathname();
   return (
-    <nav aria-label="Main" className="flex grow max-md:order-last max-md:-ml-2.5 max-md:w-full sm:gap-1">
+    <nav
+      aria-label="Main"
+      className="flex grow flex-wrap max-md:order-last max-md:-ml-2.5 max-md:w-full sm:gap-1"
+    >
       {SECTIONS.map(({ href, label }) => (
         <Link
           key={href}
