@@ -1,4 +1,9 @@
-import { type LabPreset, type LabRequest, labRequestInput } from "../../server/model/lab-request.ts";
+import {
+  type LabPreset,
+  type LabRequest,
+  labRequestInput,
+  readCount,
+} from "../../server/model/lab-request.ts";
 
 export type TickedAxis =
   "workloads" | "indexTypes" | "orders" | "caches" | "ioMethods" | "majors" | "ioCombineLimitsKb";
@@ -26,12 +31,9 @@ export const EMPTY_DRAFT: LabDraft = {
   folder: "",
 };
 
-const EXPONENTS: Record<string, number> = { "": 0, k: 3, m: 6 };
-
-/** "50k", "2.5M" or digits. Anything else is kept as typed, to be refused. */
+/** What is no count is kept as typed, to be refused. */
 function countOf(text: string): number | string {
-  const [, digits, suffix = ""] = /^(\d+(?:\.\d+)?)([km]?)$/.exec(text.toLowerCase()) ?? [];
-  return digits === undefined ? text : Number(`${digits}e${EXPONENTS[suffix]}`);
+  return readCount(text) ?? text;
 }
 
 function countsOf(text: string): (number | string)[] | undefined {

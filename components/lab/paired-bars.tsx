@@ -10,6 +10,7 @@ import {
   formatRunTime,
   WORKLOAD_LABELS,
 } from "@/server/format/lab.ts";
+import { READ_PATH_LABELS } from "@/server/format/labels.ts";
 import { formatBytes, formatCount, UNKNOWN } from "@/server/format/quantities.ts";
 import type { LabCell } from "@/server/model/lab.ts";
 import { Card } from "../ui/card.tsx";
@@ -70,8 +71,13 @@ function Bars({ sides }: { sides: Side[] }): ReactNode {
 }
 
 function Pair({ cell, isRunning }: { cell: LabCell; isRunning: boolean }): ReactNode {
-  const { cache, ioMethod, sizeBytes, published } = cell;
-  const conditions = [CACHE_STATE_LABELS[cache], ioMethod, sizeBytes !== null && formatBytes(sizeBytes)];
+  const { cache, ioMethod, sizeBytes, candidateReadPath, published } = cell;
+  const conditions = [
+    CACHE_STATE_LABELS[cache],
+    ioMethod,
+    sizeBytes !== null && formatBytes(sizeBytes),
+    candidateReadPath && READ_PATH_LABELS[candidateReadPath],
+  ];
   return (
     <li className={clsx(ROW, "items-center border-t py-2 text-sm")}>
       <div>

@@ -85,3 +85,10 @@ test.each([6, 8, 16])(
     expect(alarms).toBeLessThan(100);
   },
 );
+
+test("advice from an unfinished run says so", () => {
+  const [first, ...rest] = cellsOf({ workloads: ["pgstathashindex"], caches: ["cold"] }, () => 1.2);
+  expect(adviseFromCells([judgeCell(first, null, false), ...rest], false).at(-1)).toBe(
+    "This may change, with 1 cell not yet measured.",
+  );
+});

@@ -106,8 +106,11 @@ function selfCheckAdvice(measured: Measured[]): string {
 export function adviseFromCells(cells: LabCell[], isSelfCheck: boolean): string[] {
   const measured = cells.filter((cell): cell is Measured => cell.ratio !== null);
   if (measured.length === 0) return [];
-  if (isSelfCheck) return [selfCheckAdvice(measured)];
-  return [ioMethodAdvice(measured), combineLimitAdvice(measured), regressionAdvice(measured)].filter(
-    (sentence) => sentence !== null,
-  );
+  const waiting = cells.filter(({ status }) => status === "waiting").length;
+  const sentences = isSelfCheck
+    ? [selfCheckAdvice(measured)]
+    : [ioMethodAdvice(measured), combineLimitAdvice(measured), regressionAdvice(measured)];
+  const caveat =
+    waiting === 0 ? null : `This may change, with ${formatCounted(waiting, "cell")} not yet measured.`;
+  return [...sentences, caveat].filter((sentence) => sentence !== null);
 }

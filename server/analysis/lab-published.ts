@@ -2,7 +2,7 @@ import type { CellPlan, PublishedFigure } from "../model/lab.ts";
 import type { IndexType } from "../model/lab-request.ts";
 
 const PATCH =
-  "Xuneng Zhou, pgsql-hackers, October 2025: a Hetzner AX162-R with effective_io_concurrency = 500";
+  "Xuneng Zhou, pgsql-hackers, October 2025: a Hetzner AX162-R with effective_io_concurrency = 500. A range covers all its indexes";
 const STREAMING_IO = "Streaming I/O in PostgreSQL 17, against 16";
 const CREATE_DATABASE =
   "Nazir Bilal Yavuz: a 6 GB template took 13 s both ways, with 16 times fewer read calls";
@@ -34,10 +34,9 @@ function exactly(ratio: number, source: string): PublishedFigure {
 
 /** The patch's "warm" is a prewarmed index, so the OS cache has no published figure. Nor has `io_uring`, cold. */
 function patchFigure({ indexType, rows, order, cache, ioMethod }: CellPlan): PublishedFigure | null {
-  const overAll = `${PATCH}; the range over all its indexes`;
-  if (cache === "shared-buffers") return { low: 0.75, high: 1.04, source: overAll };
+  if (cache === "shared-buffers") return { low: 0.75, high: 1.04, source: PATCH };
   if (cache !== "cold" || indexType === null) return null;
-  if (ioMethod === "sync") return { low: 1.06, high: 1.23, source: overAll };
+  if (ioMethod === "sync") return { low: 1.06, high: 1.23, source: PATCH };
   const times = ioMethod === "worker" && PATCH_TIMES[indexType][PATCH_COLUMNS.indexOf(`${rows} ${order}`)];
   return times ? exactly(times[0] / times[1], PATCH) : null;
 }

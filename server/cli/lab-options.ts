@@ -12,6 +12,7 @@ import {
   type LabExportFormat,
   type LabRequest,
   labRequestInput,
+  readCount,
 } from "../model/lab-request.ts";
 
 /** Each flag that describes a run, and the request's field that it sets. */
@@ -41,11 +42,9 @@ export interface LabOptions extends Partial<Record<keyof typeof AXES, unknown[]>
 
 const DESCRIBING = [...Object.keys(AXES), "preset", "rounds", "ioConcurrency", "selfCheck", "dir", "dryRun"];
 
-/** "10M", "2.5M", "50k" or digits. */
 export function parseCount(text: string): number {
-  const [, digits, suffix = ""] = /^(\d+(?:\.\d+)?)([km]?)$/i.exec(text) ?? [];
-  const count = Number(`${digits}e${{ "": 0, k: 3, m: 6 }[suffix.toLowerCase()]}`);
-  if (Number.isSafeInteger(count)) return count;
+  const count = readCount(text);
+  if (count !== null && Number.isSafeInteger(count)) return count;
   throw new InvalidArgumentError("Give a whole number, such as 50000, 50k or 10M.");
 }
 

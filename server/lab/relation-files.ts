@@ -66,6 +66,8 @@ export async function readThrough(files: RelationFiles): Promise<void> {
 /** For these files alone, by posix_fadvise(DONTNEED), which Node.js does not offer. */
 export async function dropFromOsCache(files: RelationFiles): Promise<void> {
   for (const path of files.paths) {
+    // A missing file is a fault of ours, and no limit of this machine.
+    await stat(path);
     await promisify(execFile)("dd", [`if=${path}`, "iflag=nocache", "count=0"]).catch((cause) => {
       throw new Problem("unavailable", "The OS cache cannot be dropped here.", {
         fix: "Cold runs need Linux, with GNU dd on PATH.",

@@ -25,6 +25,14 @@ export type CacheState = (typeof CACHE_STATES)[number];
 export const IO_METHODS = ["sync", "worker", "io_uring"] as const;
 export type IoMethod = (typeof IO_METHODS)[number];
 
+const EXPONENTS: Record<string, number> = { "": 0, k: 3, m: 6 };
+
+/** "50k", "2.5M" or digits. Null for anything else. */
+export function readCount(text: string): number | null {
+  const [, digits, suffix = ""] = /^(\d+(?:\.\d+)?)([km]?)$/.exec(text.toLowerCase()) ?? [];
+  return digits === undefined ? null : Number(`${digits}e${EXPONENTS[suffix]}`);
+}
+
 export const CANDIDATE_MAJORS = [17, 18] as const;
 export const IO_COMBINE_LIMITS_KB = [16, 32, 64, 128, 256, 512, 1024] as const;
 
