@@ -28,6 +28,7 @@ import {
 } from "./history.ts";
 import { importServers } from "./import.ts";
 import { cancelLabRun, exportLabRun, getLabRun } from "./lab.ts";
+import { operationsApi } from "./operations.ts";
 import {
   cancelRun,
   listMatchingRuns,
@@ -50,6 +51,8 @@ import {
 export function createApi(context: Context, actor: Actor): Api {
   const { db } = context.store;
   return {
+    ...operationsApi(context, actor),
+
     getFleetTotals: () => getFleetTotals(db),
     getTrend: (query) => getTrend(context, query),
     listChanges: (query) => listChangesBetween(context, query),

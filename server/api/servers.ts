@@ -10,6 +10,7 @@ import type {
 import { checkConnection } from "../scan/connection-report.ts";
 import { clusterOf, electScanned, lockMembership, splitOff } from "../store/clusters.ts";
 import { getServer } from "../store/fleet.ts";
+import { refuseWhileOperating } from "../store/operations.ts";
 import { cancelRuns, queueRun } from "../store/runs.ts";
 import { deleteServer, loadTarget, saveReport, serverNotFound } from "../store/servers.ts";
 import { connectionFields } from "../target/connection-fields.ts";
@@ -40,6 +41,7 @@ export async function removeServer({ store, demo }: Context, serverId: number): 
   const { isDemo } = await getServer(store.db, serverId);
   await store.db.$transaction(async (tx) => {
     await lockMembership(tx);
+    await refuseWhileOperating(tx, serverId);
     const cluster = await clusterOf(tx, serverId);
     await deleteServer(tx, serverId);
     await electScanned(tx, cluster?.id ?? 0);
@@ -55,6 +57,7 @@ export async function splitServer({ store }: Context, serverId: number): Promise
     if (!cluster || !member) throw serverNotFound(serverId);
     if (cluster.members.length === 1)
       throw new Problem("conflict", "This server shares its history with no other.");
+    await refuseWhileOperating(tx, serverId);
     await cancelRuns(tx, { serverId });
     await splitOff(tx, member);
     await electScanned(tx, cluster.id);

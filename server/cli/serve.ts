@@ -3,8 +3,7 @@ import { type Context, openContext } from "../api/context.ts";
 import { createApi } from "../api/create-api.ts";
 import { publishApi } from "../api/published.ts";
 import { readListenSettings, readStoreSettings } from "../api/settings.ts";
-import { startScheduler } from "../jobs/scheduler.ts";
-import { startWorker } from "../jobs/worker.ts";
+import { startBackground } from "../jobs/background.ts";
 import { interruptSignal } from "./interrupt.ts";
 import { note, print } from "./terminal.ts";
 import { listen, type WebServer } from "./web-server.ts";
@@ -22,15 +21,14 @@ async function runUntilInterrupted(
   context.lab.stopOn(interrupt);
   await context.demo.resume();
   await web.serveDashboard();
-  const worker = startWorker(context);
-  const scheduler = startScheduler(context);
+  const background = startBackground(context);
   try {
     if (!interrupt.aborted) print(`Leafwatch is ready at ${web.url}`);
     if (!interrupt.aborted) await onReady?.(web.url, interrupt);
     if (!interrupt.aborted) await once(interrupt, "abort");
     note("Stopping");
   } finally {
-    await Promise.all([scheduler.stop(), worker.stop()]);
+    await background.stop();
   }
 }
 

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { openContext } from "../api/context.ts";
 import { readStoreSettings } from "../api/settings.ts";
-import { startScheduler } from "../jobs/scheduler.ts";
-import { checkKey, startWorker } from "../jobs/worker.ts";
+import { startBackground } from "../jobs/background.ts";
+import { checkKey } from "../jobs/worker.ts";
 import { interruptSignal } from "./interrupt.ts";
 import { note, print } from "./terminal.ts";
 
@@ -12,11 +12,11 @@ export async function worker(): Promise<void> {
   const context = await openContext(readStoreSettings(process.env), note);
   try {
     await checkKey(context);
-    const running = [startWorker(context), startScheduler(context)];
+    const background = startBackground(context);
     if (!interrupt.aborted) print("The worker is ready.");
     if (!interrupt.aborted) await once(interrupt, "abort");
     note("Stopping");
-    await Promise.all(running.map(({ stop }) => stop()));
+    await background.stop();
   } finally {
     await context.close();
   }

@@ -10,6 +10,7 @@ import type { FleetFile, ImportedServer } from "./import.ts";
 import type { LabPreview, LabRun, LabRunSummary } from "./lab.ts";
 import type { LabExportFormat, LabRequest } from "./lab-request.ts";
 import type { MeasuredLayout } from "./layout.ts";
+import type { OperationsApi } from "./operations-api.ts";
 import type { Page, PageQuery } from "./paging.ts";
 import type { Probes } from "./probe.ts";
 import type { Run, RunQuery, SnapshotRequest } from "./run.ts";
@@ -36,10 +37,13 @@ export interface FleetTotals {
   /** Indexes whose last attempt gave no page figures. */
   skippedCount: number | null;
   findingCounts: FindingCounts;
+  /** What Leafwatch's own rebuilds have given back, and how many took effect. */
+  reclaimedBytes: number;
+  rebuildCount: number;
 }
 
 /** The use cases, on behalf of one actor. Each throws a `Problem` for what a user can put right. */
-export interface Api {
+export interface Api extends OperationsApi {
   getFleetTotals(): Promise<FleetTotals>;
   getTrend(query: TrendQuery): Promise<{ points: TrendPoint[] }>;
   /** The largest changes first. */

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { text } from "./connection.ts";
 import { instant } from "./history.ts";
-import { pageQuery } from "./paging.ts";
+import type { OperationKind } from "./operation.ts";
+import { idParameter, pageQuery } from "./paging.ts";
 
 export const FINDING_KINDS = [
   "bloat",
@@ -29,6 +30,8 @@ export interface Action {
   /** How to undo it, or why there is no need or no way. */
   undo: string;
   undoStatement: string | null;
+  /** Present if Leafwatch can run it. */
+  operation?: OperationKind;
 }
 
 /** What is wrong with an index, why, and what to do. */
@@ -91,13 +94,11 @@ export interface FindingWithHistory extends Finding {
 /** Open findings that are neither snoozed nor dismissed. */
 export type FindingCounts = Record<Severity, number>;
 
-const id = z.coerce.number().pipe(z.int32().positive());
-
 /** Worst first, and then by the bytes at stake. Closed ones come newest first. */
 export const findingQuery = pageQuery.extend({
-  serverId: id.optional(),
+  serverId: idParameter.optional(),
   /** A partitioned index's findings include those of its partitions. */
-  indexId: id.optional(),
+  indexId: idParameter.optional(),
   kind: z.enum(FINDING_KINDS).optional(),
   severity: z.enum(SEVERITIES).optional(),
   state: z.enum([...FINDING_STATES, "all"]).default("open"),

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Cost } from "./budget.ts";
 import type { Skip } from "./catalog.ts";
-import { pageQuery } from "./paging.ts";
+import { idParameter, pageQuery } from "./paging.ts";
 
 export const snapshotRequestInput = z.strictObject({
   /** Read every page, where a large index would be sampled. */
@@ -19,7 +19,7 @@ export type RunTrigger = "schedule" | "request";
 export type RunStatus = "queued" | "running" | "succeeded" | "partial" | "failed" | "cancelled";
 
 export const runQuery = pageQuery.extend({
-  serverId: z.coerce.number().pipe(z.int32().positive()).optional(),
+  serverId: idParameter.optional(),
   kind: z.enum(RUN_KINDS).optional(),
   /** `problems` is the failed and the partial runs. */
   show: z.enum(["all", "problems"]).default("all"),

@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { historyQuery, instant } from "./history.ts";
 import type { Source } from "./measurement.ts";
-import { pageQuery } from "./paging.ts";
+import { idParameter, pageQuery } from "./paging.ts";
 import type { WatchedIndex } from "./watched-index.ts";
 
-const serverId = z.coerce.number().pipe(z.int32().positive()).optional();
+const serverId = idParameter.optional();
 
 /** Without `serverId`, the whole fleet. */
 export const trendQuery = historyQuery.safeExtend({ serverId });

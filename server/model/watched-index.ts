@@ -2,7 +2,7 @@ import { z } from "zod";
 import { text } from "./connection.ts";
 import { FINDING_KINDS, type FindingKind, type Severity } from "./finding.ts";
 import type { Measurement, Source } from "./measurement.ts";
-import { pageQuery } from "./paging.ts";
+import { idParameter, pageQuery } from "./paging.ts";
 import type { Usage } from "./usage.ts";
 
 /** An index under Leafwatch's own id, which outlives rebuilds and renames. */
@@ -77,10 +77,10 @@ export const INDEX_SORTS = ["name", "size", "density", "fragmentation", "scanTim
 export type IndexSort = (typeof INDEX_SORTS)[number];
 
 export const indexQuery = pageQuery.extend({
-  serverId: z.coerce.number().pipe(z.int32().positive()).optional(),
+  serverId: idParameter.optional(),
   database: text(200).optional(),
   /** Lists that index's partitions. Without it or a search, present partitions appear only through their parent. */
-  parentId: z.coerce.number().pipe(z.int32().positive()).optional(),
+  parentId: idParameter.optional(),
   /** Only the indexes that this run stored figures for. */
   runId: z.coerce.number().pipe(z.int().positive()).optional(),
   /** Part of a schema, table or index name. */

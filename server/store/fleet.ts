@@ -104,7 +104,9 @@ export async function getFleetTotals(db: Queries): Promise<FleetTotals> {
     SELECT (SELECT count(*)::int FROM servers) AS "serverCount",
       CASE WHEN count(*) > 0 THEN count(i.id)::int END AS "indexCount",
       CASE WHEN count(*) > 0 THEN count(s.skip_reason)::int END AS "skippedCount",
-      sum(s.size_bytes)::float8 AS "sizeBytes", ${TOTAL_GAIN_BYTES}::float8 AS "reclaimableBytes"
+      sum(s.size_bytes)::float8 AS "sizeBytes", ${TOTAL_GAIN_BYTES}::float8 AS "reclaimableBytes",
+      (SELECT coalesce(sum(reclaimed_bytes), 0)::float8 FROM operations) AS "reclaimedBytes",
+      (SELECT count(reclaimed_bytes)::int FROM operations) AS "rebuildCount"
     FROM ${PRESENT_INDEXES}`;
   const counts = [...(await countFindings(db)).values()];
   const total = (severity: Severity): number => counts.reduce((sum, one) => sum + one[severity], 0);

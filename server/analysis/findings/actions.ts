@@ -23,6 +23,7 @@ export function rebuild({ structure: { quotedName, isExclusion } }: Subject): Ac
     lock: GENTLE_LOCK,
     undo: "There is nothing to undo. If it is interrupted, drop the invalid index whose name ends in _ccnew or _ccold.",
     undoStatement: null,
+    operation: "rebuild",
   };
 }
 
@@ -44,6 +45,7 @@ export function vacuum({ structure: { quotedTable } }: Subject): Action {
     lock: "SHARE UPDATE EXCLUSIVE on the table. Reads and writes go on, while DDL waits.",
     undo: "There is nothing to undo: it removes only rows that no transaction can see.",
     undoStatement: null,
+    operation: "vacuum",
   };
 }
 
@@ -98,5 +100,6 @@ export function cleanPendingList({ structure: { quotedName } }: Subject): Action
     statement: `SELECT gin_clean_pending_list(${literal(quotedName)});`,
     lock: "ROW EXCLUSIVE on the index. Reads and writes go on.",
     ...NOTHING_TO_UNDO,
+    operation: "clean-pending-list",
   };
 }

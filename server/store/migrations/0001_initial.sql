@@ -342,6 +342,71 @@ CREATE TABLE cluster_totals (
   PRIMARY KEY (cluster_id, at)
 ) PARTITION BY RANGE (at);
 
+CREATE TABLE maintenance_settings (
+  server_id integer PRIMARY KEY REFERENCES servers ON DELETE CASCADE,
+  settings jsonb NOT NULL,
+  encrypted_password text CHECK (encrypted_password LIKE 'v1.%'),
+  -- The hosts and the role that the password was typed for. It is sent nowhere else.
+  destination jsonb
+);
+
+-- What holds for the whole installation, by name.
+CREATE TABLE switches (
+  name text PRIMARY KEY,
+  value jsonb NOT NULL
+);
+
+-- This table is its own queue. A job queue would run a dead worker's job again.
+CREATE TABLE operations (
+  id serial PRIMARY KEY,
+  server_id integer NOT NULL REFERENCES servers ON DELETE CASCADE,
+  index_id integer NOT NULL REFERENCES indexes ON DELETE CASCADE,
+  kind text NOT NULL,
+  status text NOT NULL,
+  trigger text NOT NULL,
+  actor text NOT NULL,
+  is_dry_run boolean NOT NULL,
+  stop_at timestamptz,
+  min_gain_percent double precision,
+  queued_at timestamptz NOT NULL,
+  started_at timestamptz,
+  finished_at timestamptz,
+  -- Counts claims. A worker writes only while this is still the number that it claimed.
+  attempt integer NOT NULL DEFAULT 0,
+  -- Until then it is one worker's, or a pending clean-up waits for its next try.
+  held_until timestamptz,
+  cancel_requested boolean NOT NULL DEFAULT false,
+  progress json,
+  preview json,
+  -- Written before a statement is sent, and erased when nothing of it can be left on the server.
+  intent json,
+  clean_up json,
+  reason text,
+  guard text,
+  predicted_bytes bigint,
+  reclaimed_bytes bigint
+);
+CREATE INDEX ON operations (server_id, id);
+CREATE INDEX ON operations (index_id);
+CREATE INDEX operations_unfinished ON operations (id) WHERE status IN ('queued', 'running') OR intent IS NOT NULL;
+
+-- No foreign keys: an entry outlives what it speaks of.
+CREATE TABLE audit_entries (
+  id bigserial PRIMARY KEY,
+  at timestamptz NOT NULL,
+  actor text NOT NULL,
+  server_id integer,
+  server_name text,
+  operation_id integer,
+  action text NOT NULL,
+  subject text,
+  statement text,
+  outcome text NOT NULL,
+  detail text
+);
+CREATE INDEX ON audit_entries (server_id, id);
+CREATE INDEX ON audit_entries (operation_id);
+
 CREATE TABLE lab_runs (
   id serial PRIMARY KEY,
   status text NOT NULL,

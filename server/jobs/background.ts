@@ -1,0 +1,12 @@
+import { startOperator } from "./operator.ts";
+import { startPolicies } from "./policies.ts";
+import type { Repeater } from "./repeat.ts";
+import { startScheduler } from "./scheduler.ts";
+import type { Services } from "./services.ts";
+import { startWorker } from "./worker.ts";
+
+/** All that `serve` and `worker` do by themselves. */
+export function startBackground(services: Services): Repeater {
+  const parts = [startWorker, startScheduler, startOperator, startPolicies].map((start) => start(services));
+  return { stop: async () => void (await Promise.all(parts.map((part) => part.stop()))) };
+}

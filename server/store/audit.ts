@@ -1,0 +1,21 @@
+import type { AuditEntry, AuditQuery, Deed } from "../model/audit.ts";
+import type { Page } from "../model/paging.ts";
+import type { Queries } from "./store.ts";
+
+type NewEntry = Pick<AuditEntry, "actor" | "action" | "outcome"> &
+  Partial<Deed & Pick<AuditEntry, "serverId" | "operationId">>;
+
+/** In the transaction of the change itself, so that neither is stored without the other. */
+export async function audit(tx: Queries, entry: NewEntry): Promise<void> {
+  const server = entry.serverId
+    ? await tx.server.findUnique({ where: { id: entry.serverId }, select: { name: true } })
+    : null;
+  await tx.auditEntry.createMany({ data: { ...entry, at: new Date(), serverName: server?.name } });
+}
+
+export async function listAudit(db: Queries, query: AuditQuery): Promise<Page<AuditEntry>> {
+  const { limit, offset, ...where } = query;
+  const rows = await db.auditEntry.findMany({ where, orderBy: { id: "desc" }, take: limit, skip: offset });
+  const items = rows.map((row) => ({ ...row, id: Number(row.id), at: row.at.toISOString() }));
+  return { items, total: await db.auditEntry.count({ where }), limit, offset };
+}
