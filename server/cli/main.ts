@@ -8,6 +8,7 @@ import type { CheckOptions } from "./check.ts";
 import { example } from "./help.ts";
 import { type LabOptions, withLabOptions } from "./lab-options.ts";
 import { withLookOptions } from "./look-options.ts";
+import { defineOperationCommands } from "./operation-options.ts";
 import type { ScanOptions } from "./scan.ts";
 import { SCAN_FORMATS } from "./scan-output.ts";
 import { defineServersCommands } from "./servers.ts";
@@ -101,6 +102,7 @@ withLabOptions(program.command("lab"))
     process.exitCode = await (await import("./lab.ts")).lab(options);
   });
 
+defineOperationCommands(program);
 defineServersCommands(program.command("servers"));
 
 program

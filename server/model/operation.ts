@@ -26,6 +26,7 @@ export type OperationRequest = z.output<typeof operationRequestInput>;
 export interface SafetyCheck {
   topic:
     | "enabled"
+    | "paused"
     | "connection"
     | "rights"
     | "index"

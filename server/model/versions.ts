@@ -28,6 +28,10 @@ export function mayCorruptConcurrentBuilds(versionNumber: number): boolean {
   return versionNumber >= 140_000 && versionNumber < 140_004;
 }
 
+export function hasMaintainPrivilege(versionNumber: number): boolean {
+  return majorOf(versionNumber) >= 17;
+}
+
 /** One page at a time came with 17, and a whole relation with 18. */
 export function evictsBuffers(major: number): "by-relation" | "by-page" | null {
   if (major >= 18) return "by-relation";

@@ -1,5 +1,5 @@
 import type { Horizon } from "../model/horizon.ts";
-import { decodeAsUtf8, escapedBytes } from "./names.ts";
+import { escapedBytes, readable } from "./names.ts";
 import { readOne, type Session } from "./session.ts";
 import { sql } from "./sql.ts";
 
@@ -24,11 +24,6 @@ const HOLDERS = sql`
 
 interface HorizonRow extends Horizon {
   hasAutovacuum: boolean;
-}
-
-/** Other databases' names can be in any encoding. */
-function readable(escaped: string): string {
-  return decodeAsUtf8(escaped) ?? escaped;
 }
 
 export async function readHorizon(session: Session): Promise<{ horizon: Horizon; hasAutovacuum: boolean }> {

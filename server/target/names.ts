@@ -24,6 +24,11 @@ export function decodeAsUtf8(escaped: string): string | null {
   }
 }
 
+/** For names in shared catalogs, which can be in any database's encoding. */
+export function readable(escaped: string): string {
+  return decodeAsUtf8(escaped) ?? escaped;
+}
+
 async function askServer(session: Session, escaped: string[]): Promise<string[]> {
   if (escaped.length === 0) return [];
   try {

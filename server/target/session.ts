@@ -51,7 +51,7 @@ function guarded(statement: Sql, timeoutMs: number): Sql {
 const WATCH_CLIENT = sql`SET LOCAL client_connection_check_interval = 1000;`;
 
 /** Hanging up is not enough: a server reads on to the end of the index before it notices. */
-function requestCancel(client: TargetClient): Promise<void> {
+export function requestCancel(client: TargetClient): Promise<void> {
   const request = Buffer.alloc(16);
   [16, CANCEL_REQUEST_CODE, client.processID, client.secretKey].forEach((word, at) => {
     request.writeInt32BE(word, at * 4);
@@ -66,7 +66,7 @@ function requestCancel(client: TargetClient): Promise<void> {
   });
 }
 
-function endsSession(error: unknown): boolean {
+export function endsSession(error: unknown): boolean {
   // The severity may be translated, so the codes of a shutdown are named too.
   return (
     !isStatementError(error) ||
@@ -105,8 +105,16 @@ export interface OpenSession extends Session {
   close(): Promise<void>;
 }
 
+/** Some platforms, Windows among them, refuse the setting. */
+export function cannotWatchClient(error: unknown): boolean {
+  return errorCode(error) === "22023" && String(error).includes("client_connection_check_interval");
+}
+
 export async function openSession(connection: Connection, signal?: AbortSignal): Promise<OpenSession> {
-  const client = await connect(connection, signal);
+  return sessionOn(await connect(connection, signal), signal);
+}
+
+export function sessionOn(client: TargetClient, signal?: AbortSignal): OpenSession {
   let loss: Error | null = null;
   client.once("error", (error) => {
     loss = error;
@@ -117,10 +125,7 @@ export async function openSession(connection: Connection, signal?: AbortSignal):
     try {
       return await read(client, sql`${watch} ${statement}`, timeoutMs, signal);
     } catch (error) {
-      // Some platforms, Windows among them, refuse the setting.
-      const isRefused =
-        errorCode(error) === "22023" && String(error).includes("client_connection_check_interval");
-      if (!isRefused || watch !== WATCH_CLIENT) throw error;
+      if (!cannotWatchClient(error) || watch !== WATCH_CLIENT) throw error;
       watch = sql``;
       return readWatched(statement, timeoutMs);
     }

@@ -1,4 +1,5 @@
 import type { Action } from "../../model/finding.ts";
+import type { OperationKind } from "../../model/operation.ts";
 import { mayCorruptConcurrentBuilds } from "../../model/versions.ts";
 import { present, type Subject, type Surroundings } from "./subject.ts";
 
@@ -7,7 +8,9 @@ import { present, type Subject, type Surroundings } from "./subject.ts";
 const GENTLE_LOCK = "SHARE UPDATE EXCLUSIVE on the table. Reads and writes go on, while VACUUM and DDL wait.";
 const NOTHING_TO_UNDO = { undo: "There is nothing to undo: no data changes.", undoStatement: null };
 
-export function rebuild({ structure: { quotedName, isExclusion } }: Subject): Action {
+type Named = Pick<Subject, "structure">;
+
+export function rebuild({ structure: { quotedName, isExclusion } }: Named): Action {
   if (isExclusion) {
     return {
       purpose:
@@ -38,7 +41,7 @@ export function rebuildCautions({ schema, outlook }: Subject, { conditions }: Su
 }
 
 /** Plain VACUUM skips the indexes when few pages hold dead rows, and its truncation takes a strong lock. */
-export function vacuum({ structure: { quotedTable } }: Subject): Action {
+export function vacuum({ structure: { quotedTable } }: Named): Action {
   return {
     purpose: "Vacuum the table, with its indexes.",
     statement: `VACUUM (INDEX_CLEANUP ON, TRUNCATE false) ${quotedTable};`,
@@ -94,12 +97,18 @@ function literal(text: string): string {
   return text.includes("\\") ? `E${quoted.replaceAll("\\", "\\\\")}` : quoted;
 }
 
-export function cleanPendingList({ structure: { quotedName } }: Subject): Action {
+export function cleanPendingList({ structure: { quotedName } }: Named): Action {
   return {
     purpose: "Move the pending entries into the index.",
-    statement: `SELECT gin_clean_pending_list(${literal(quotedName)});`,
+    statement: `SELECT pg_catalog.gin_clean_pending_list(${literal(quotedName)});`,
     lock: "ROW EXCLUSIVE on the index. Reads and writes go on.",
     ...NOTHING_TO_UNDO,
     operation: "clean-pending-list",
   };
 }
+
+export const ACTION_OF: Record<OperationKind, (index: Named) => Action> = {
+  rebuild,
+  vacuum,
+  "clean-pending-list": cleanPendingList,
+};

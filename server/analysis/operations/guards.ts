@@ -1,0 +1,47 @@
+import { describeSession } from "../../format/operations.ts";
+import { formatBytes, formatDuration } from "../../format/quantities.ts";
+import { matchesPattern } from "../../model/database.ts";
+import type { Limits } from "../../model/maintenance.ts";
+import type { Guard, OperationEnding } from "../../model/operation.ts";
+import type { Activity, StandbyLag } from "../../model/situation.ts";
+
+export function stoppedBy(guard: Guard, reason: string): OperationEnding {
+  return { status: "stopped", guard, reason };
+}
+
+export function watchedStandbys(standbys: StandbyLag[], { ignoredStandbys }: Limits): StandbyLag[] {
+  return standbys.filter(({ name }) => !ignoredStandbys.some((pattern) => matchesPattern(pattern, name)));
+}
+
+/** In a sentence. Null if every standby is within the limits. */
+export function findLaggard(standbys: StandbyLag[], limits: Limits): string | null {
+  const { maxLagBytes, maxLagSeconds } = limits;
+  for (const { name, bytes, ms } of watchedStandbys(standbys, limits)) {
+    if (maxLagBytes !== null && (bytes ?? 0) > maxLagBytes)
+      return `Standby "${name}" is ${formatBytes(bytes)} behind, and the limit is ${formatBytes(maxLagBytes)}.`;
+    if (maxLagSeconds !== null && (ms ?? 0) > 1000 * maxLagSeconds)
+      return `Standby "${name}" is ${formatDuration(ms)} behind, and the limit is ${formatDuration(1000 * maxLagSeconds)}.`;
+  }
+  return null;
+}
+
+/** `xminHeldMs` is how long the statement's xmin has stood still. Null lets it go on. */
+export function judgeActivity(activity: Activity, xminHeldMs: number, limits: Limits): OperationEnding | null {
+  const { blocked, waitingFor, waitingMs, xminAge, standbys } = activity;
+  // In a deadlock, PostgreSQL fails whichever session notices first, and that may be the application's.
+  const deadlocked = blocked.find(({ pid }) => waitingFor.some((other) => other.pid === pid));
+  if (deadlocked)
+    return stoppedBy("blocking", `It gave way to ${describeSession(deadlocked)}, as each was waiting for the other.`);
+  const [victim] = blocked;
+  if (victim && victim.waitingMs > 1000 * limits.maxBlockingSeconds)
+    return stoppedBy("blocking", `It had blocked ${describeSession(victim)} for ${formatDuration(victim.waitingMs)}.`);
+  const laggard = findLaggard(standbys, limits);
+  if (laggard) return stoppedBy("lag", laggard);
+  if (limits.maxXminSeconds !== null && xminHeldMs > 1000 * limits.maxXminSeconds && (xminAge ?? 0) > 0)
+    return stoppedBy("xmin", `It had held back the xmin horizon, and with it VACUUM, for ${formatDuration(xminHeldMs)}.`);
+  if ((waitingMs ?? 0) > 1000 * limits.maxWaitSeconds) {
+    const who = waitingFor.map(describeSession).join(" and ") || "a lock";
+    return stoppedBy("waiting", `It had waited ${formatDuration(waitingMs)} for ${who}.`);
+  }
+  return null;
+}

@@ -1,0 +1,49 @@
+import { formatSpan } from "../../format/times.ts";
+import { matchesPattern } from "../../model/database.ts";
+import { type Hours, nextClosing, nextOpening } from "../../model/hours.ts";
+import type { Policy, PolicyChoice } from "../../model/maintenance.ts";
+import type { Source } from "../../model/measurement.ts";
+import { DAY_MS } from "../../model/time.ts";
+
+export interface PolicyCandidate extends Omit<PolicyChoice, "skipReason"> {
+  /** Its own, its table's, and those of their partitioned parents. */
+  names: [schema: string, name: string][];
+  source: Source;
+  isExclusion: boolean;
+  /** A user has snoozed or dismissed its bloat. */
+  isSetAside: boolean;
+  unchangedAt: Date | null;
+  rebuiltAt: Date | null;
+  /** The end of Leafwatch's last attempt that got past its checks. */
+  triedAt: Date | null;
+  /** When the policy last chose it, in its present mode. */
+  chosenAt: Date | null;
+}
+
+/** The window that is open at that moment, or else the next. */
+export function windowAround(hours: Hours, now: Date): { opensAt: Date; closesAt: Date } {
+  const closesAt = nextClosing(hours, now);
+  // A day can have 25 hours.
+  let opensAt = nextOpening(hours, new Date(closesAt.getTime() - 1.1 * DAY_MS));
+  while (nextOpening(hours, opensAt) < closesAt) opensAt = nextOpening(hours, opensAt);
+  return { opensAt, closesAt };
+}
+
+function findExclusion({ names, database }: PolicyCandidate, patterns: string[]): string | undefined {
+  const spellings = names.flatMap(([schema, name]) => [name, `${schema}.${name}`, `${database}.${schema}.${name}`]);
+  return patterns.find((pattern) => spellings.some((spelling) => matchesPattern(pattern, spelling)));
+}
+
+/** All but the forecast, which is dear. Null if nothing speaks against a rebuild. */
+export function whySkipped(candidate: PolicyCandidate, policy: Policy, opensAt: Date, now: Date): string | null {
+  const { source, isExclusion, isSetAside, rebuiltAt, triedAt, chosenAt } = candidate;
+  const pattern = findExclusion(candidate, policy.exclude);
+  if (pattern !== undefined) return `The pattern "${pattern}" excludes it.`;
+  if (isExclusion) return "An exclusion constraint cannot be rebuilt concurrently.";
+  if (source === "estimate") return "Its gain is only an estimate. A policy acts on measurements.";
+  if (isSetAside) return "Its bloat finding is snoozed or dismissed.";
+  if (chosenAt && chosenAt >= opensAt) return "It has had its turn in this window.";
+  const lastMs = Math.max(rebuiltAt?.getTime() ?? 0, triedAt?.getTime() ?? 0);
+  const leftMs = lastMs + policy.coolDownDays * DAY_MS - now.getTime();
+  return leftMs > 0 ? `It was rebuilt or tried lately. Its cool-down has ${formatSpan(leftMs)} to go.` : null;
+}

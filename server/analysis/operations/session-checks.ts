@@ -1,0 +1,60 @@
+import { describeSession } from "../../format/operations.ts";
+import { formatCounted } from "../../format/quantities.ts";
+import type { Limits } from "../../model/maintenance.ts";
+import type { OperationKind, SafetyCheck } from "../../model/operation.ts";
+import type { Bystander, Situation } from "../../model/situation.ts";
+import { failed, passed, warned } from "./check.ts";
+
+// Which other sessions stand in an operation's way.
+
+/** A younger transaction is ordinary traffic. */
+const NOTABLE_MS = 5000;
+/** Our lock request makes a plain autovacuum give way. One that has got further than this is left to finish. */
+const EXPENDABLE_AUTOVACUUM_MS = 60_000;
+
+export function transactionCheck(kind: OperationKind, situation: Situation, limits: Limits): SafetyCheck {
+  const { bystanders, seesAll, login } = situation;
+  const limitMs = 1000 * (limits.maxTransactionSeconds ?? Number.POSITIVE_INFINITY);
+  const old = bystanders.filter(
+    ({ transactionMs, hasSnapshot, autovacuum, isRival, conflictingLock }) =>
+      (transactionMs ?? 0) > Math.min(NOTABLE_MS, limitMs) &&
+      !autovacuum &&
+      !isRival &&
+      !conflictingLock &&
+      (kind === "rebuild" || hasSnapshot),
+  );
+  const [oldest] = old;
+  if (oldest) {
+    const others = old.length > 1 ? ` and ${formatCounted(old.length - 1, "younger one")}` : "";
+    const who = `${describeSession(oldest)}${others}`;
+    const fix = "Let that transaction end first.";
+    if (kind === "vacuum") return warned("transactions", `VACUUM must keep the rows that ${who} can still see.`, fix);
+    const judge = (oldest.transactionMs ?? 0) > limitMs ? failed : warned;
+    return judge("transactions", `The rebuild would wait for ${who}.`, fix);
+  }
+  if (seesAll) return passed("transactions", "No old transaction is in the way.");
+  return warned(
+    "transactions",
+    "The age of other roles' transactions is hidden from this login.",
+    `Run: GRANT pg_read_all_stats TO ${login.quotedRole};`,
+  );
+}
+
+export function givesWay({ autovacuum, transactionMs }: Bystander): boolean {
+  return autovacuum === "plain" && (transactionMs ?? 0) < EXPENDABLE_AUTOVACUUM_MS;
+}
+
+/** A preview only warns of another operation, since one that is queued waits its turn. */
+export function maintenanceCheck({ bystanders, hasRival }: Situation, isStarting: boolean): SafetyCheck {
+  const rival = "Leafwatch is running another operation on this server, and runs one at a time.";
+  if (hasRival && isStarting) return failed("maintenance", rival, "Let it end first.");
+  const holders = bystanders.filter(({ conflictingLock, isRival }) => conflictingLock && !isRival);
+  const stubborn = holders.find((holder) => !givesWay(holder));
+  if (stubborn) {
+    const doing = stubborn.autovacuum === "wraparound" ? "is vacuuming it against wraparound" : `holds a ${stubborn.conflictingLock}`;
+    return failed("maintenance", `The table is busy: ${describeSession(stubborn)} ${doing}.`, "Let it finish first.");
+  }
+  if (hasRival) return warned("maintenance", rival);
+  if (holders.length > 0) return warned("maintenance", "Autovacuum is at work on the table, and will be made to give way.");
+  return passed("maintenance", "No other maintenance is at work on the table.");
+}

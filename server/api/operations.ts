@@ -1,0 +1,99 @@
+import { refusalOf } from "../analysis/operations/check.ts";
+import { loadLogins, loadPlan, permissionChecks, primaryOf } from "../jobs/operation-plan.ts";
+import { planPolicy } from "../jobs/policies.ts";
+import type { Actor } from "../model/api.ts";
+import type { Maintenance, MaintenanceInput, MaintenancePause } from "../model/maintenance.ts";
+import type { Operation, OperationPreview, OperationRequest } from "../model/operation.ts";
+import type { OperationsApi } from "../model/operations-api.ts";
+import { Problem } from "../model/problem.ts";
+import type { WatchedIndex } from "../model/watched-index.ts";
+import { previewOperation } from "../rebuild/preview.ts";
+import { audit, listAudit } from "../store/audit.ts";
+import { getIndex } from "../store/indexes.ts";
+import { readMaintenance, readPause, saveMaintenance, savePause } from "../store/maintenance.ts";
+import { cancelOperations, getOperation, listOperations, lockOperations, queueOperation } from "../store/operations.ts";
+import type { Queries } from "../store/store.ts";
+import type { Context } from "./context.ts";
+
+const PREVIEW_TIMEOUT_MS = 120_000;
+
+async function locate(db: Queries, indexId: number): Promise<{ index: WatchedIndex; serverId: number }> {
+  const index = await getIndex(db, indexId);
+  if (index.droppedAt) throw new Problem("conflict", "This index has been dropped.");
+  if (!index.isWatched) throw new Problem("conflict", "This index's database is no longer watched.");
+  return { index, serverId: await primaryOf(db, index.serverId) };
+}
+
+async function preview(context: Context, indexId: number, request: OperationRequest): Promise<OperationPreview> {
+  const { index, serverId } = await locate(context.store.db, indexId);
+  const logins = await loadLogins(context, serverId, index.database);
+  const plan = await loadPlan(context, serverId, index, request);
+  const signal = AbortSignal.timeout(PREVIEW_TIMEOUT_MS);
+  return previewOperation(logins, plan, signal).catch((error: unknown) => {
+    if (!signal.aborted) throw error;
+    throw new Problem("unavailable", "The server took more than two minutes over the preview.", { fix: "Try again later." });
+  });
+}
+
+function request({ store }: Context, actor: Actor, indexId: number, wanted: OperationRequest): Promise<Operation> {
+  return store.db.$transaction(async (tx) => {
+    await lockOperations(tx);
+    const { serverId } = await locate(tx, indexId);
+    const refusal = refusalOf(await permissionChecks(tx, await readMaintenance(tx, serverId)));
+    if (refusal) throw new Problem("conflict", refusal);
+    return queueOperation(tx, { ...wanted, serverId, indexId, trigger: "request", actor: actor.name, isDryRun: false });
+  });
+}
+
+function setMaintenance({ store, vault }: Context, actor: Actor, serverId: number, wanted: MaintenanceInput): Promise<Maintenance> {
+  return store.db.$transaction(async (tx) => {
+    await lockOperations(tx);
+    const before = await readMaintenance(tx, serverId);
+    await saveMaintenance(tx, vault, serverId, wanted);
+    const saved = await readMaintenance(tx, serverId);
+    await audit(tx, { actor: actor.name, serverId, action: "change-maintenance", outcome: "succeeded", detail: describeChange(before, saved, wanted) });
+    if (before.enabled && !saved.enabled) await cancelOperations(tx, { serverId }, actor.name);
+    return saved;
+  });
+}
+
+function leavesOf(value: unknown, path = ""): [string, string][] {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return [[path, JSON.stringify(value)]];
+  return Object.entries(value).flatMap(([key, inner]) => leavesOf(inner, path ? `${path}.${key}` : key));
+}
+
+function describeChange(before: Maintenance, after: Maintenance, { login }: MaintenanceInput): string {
+  const old = new Map(leavesOf(before));
+  const changes = leavesOf(after).flatMap(([path, value]) => (old.get(path) === value ? [] : `${path} = ${value}`));
+  return [...changes, ...(login?.password ? ["a new password"] : [])].join(", ") || "no change";
+}
+
+function setPause({ store }: Context, actor: Actor, paused: boolean): Promise<MaintenancePause> {
+  return store.db.$transaction(async (tx) => {
+    await lockOperations(tx);
+    const pause = { paused, actor: actor.name, at: new Date().toISOString() };
+    await savePause(tx, pause);
+    await audit(tx, { actor: actor.name, action: paused ? "pause" : "resume", outcome: "succeeded" });
+    return pause;
+  });
+}
+
+export function operationsApi(context: Context, actor: Actor): OperationsApi {
+  const { db } = context.store;
+  return {
+    previewOperation: (indexId, wanted) => preview(context, indexId, wanted),
+    requestOperation: (indexId, wanted) => request(context, actor, indexId, wanted),
+    listOperations: (query) => listOperations(db, query),
+    getOperation: (operationId) => getOperation(db, operationId),
+    async cancelOperation(id) {
+      await db.$transaction((tx) => cancelOperations(tx, { id }, actor.name));
+      return getOperation(db, id);
+    },
+    getMaintenance: (serverId) => readMaintenance(db, serverId),
+    setMaintenance: (serverId, wanted) => setMaintenance(context, actor, serverId, wanted),
+    getPolicyPlan: (serverId) => planPolicy(db, serverId, new Date()),
+    getMaintenancePause: () => readPause(db),
+    setMaintenancePause: (paused) => setPause(context, actor, paused),
+    listAudit: (query) => listAudit(db, query),
+  };
+}

@@ -1,0 +1,185 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { paceOf, resultOf } from "../analysis/operations/cost.ts";
+import { readPasswordCommand, readStoreSettings, workingDir } from "../api/settings.ts";
+import type { Deed } from "../model/audit.ts";
+import { DEFAULT_BUDGET } from "../model/budget.ts";
+import { DEFAULT_LIMITS, type Limits } from "../model/maintenance.ts";
+import type { OperationKind, OperationPreview } from "../model/operation.ts";
+import { Problem } from "../model/problem.ts";
+import type { Intent } from "../model/situation.ts";
+import { type Cleaned, cleanUp, settleStep } from "../rebuild/clean-up.ts";
+import { performOperation } from "../rebuild/perform.ts";
+import { type Logins, type OperationPlan, type OperationSink, toPrimary } from "../rebuild/plan.ts";
+import { previewOperation } from "../rebuild/preview.ts";
+import { resolveLocalConnection } from "../target/local-connection.ts";
+import { connectionSource } from "../target/password-command.ts";
+import { selectOneIndex } from "./index-names.ts";
+import { INTERRUPTED_EXIT_CODE, interruptSignal } from "./interrupt.ts";
+import { Journal, type OpenIntent } from "./journal.ts";
+import type { OperationOptions } from "./operation-options.ts";
+import { formatOutcome, formatPreview, formatProgress } from "./operation-text.ts";
+import { note, print, printable, showProgress } from "./terminal.ts";
+
+const RETRY_MS = 500;
+
+interface Setting {
+  logins: Logins;
+  journal: Journal;
+  limits: Limits;
+  options: OperationOptions;
+  interrupt: AbortSignal;
+}
+
+/** Ctrl-C does not cut this short: it is what Ctrl-C asks for. */
+async function cleanPatiently({ logins, journal, limits, options }: Setting, open: OpenIntent): Promise<Cleaned> {
+  const deadlineMs = Date.now() + 1000 * options.cleanUpWait;
+  let { intent } = open;
+  const database = intent.database.name;
+  const sink = {
+    async intended(learnt: Intent | null) {
+      intent = learnt ?? intent;
+      await journal.saveIntent(open.id, intent);
+    },
+    did(deed: Deed) {
+      if (deed.outcome === "started") note(deed.statement ?? "");
+      return journal.audit({ ...deed, database });
+    },
+  };
+  let cleaned = await cleanUp(logins, intent, limits, sink);
+  if (cleaned.status === "pending") note(`Clean-up pending. ${cleaned.summary}`);
+  while (cleaned.status === "pending" && Date.now() < deadlineMs) {
+    await sleep(RETRY_MS);
+    cleaned = await cleanUp(logins, intent, limits, sink);
+  }
+  const { status, summary } = cleaned;
+  if (status !== "done") await sink.did({ action: "clean-up", subject: intent.quotedName, statement: null, outcome: status, detail: summary });
+  if (status !== "pending") await journal.saveIntent(open.id, null);
+  return cleaned;
+}
+
+function describeCleanUp({ status, summary, statement }: Cleaned): string {
+  const lines = {
+    done: [summary],
+    unsure: [summary, ...(statement?.split("\n") ?? [])],
+    pending: [`Clean-up pending. ${summary}`, "Finish it later with: leafwatch rebuild CONNECTION --clean-up"],
+  };
+  return lines[status].map(printable).join("\n");
+}
+
+function shown({ swapped: _, ...cleanUp }: Cleaned): object {
+  return cleanUp;
+}
+
+async function cleanAbandoned(setting: Setting): Promise<Cleaned[]> {
+  const results: Cleaned[] = [];
+  for (const open of await setting.journal.findAbandoned()) {
+    note(`Cleaning up after an earlier command on ${open.intent.quotedName}`);
+    await setting.journal.saveIntent(open.id, open.intent);
+    results.push(await cleanPatiently(setting, open));
+  }
+  return results;
+}
+
+async function onlyCleanUp(setting: Setting): Promise<number> {
+  await setting.journal.prepare();
+  const results = await cleanAbandoned(setting);
+  if (setting.options.format === "json") print(JSON.stringify({ cleanUps: results.map(shown) }, null, 2));
+  else print(results.map(describeCleanUp).join("\n") || "No clean-up is pending for this server.");
+  return results.every(({ status }) => status === "done") ? 0 : 1;
+}
+
+async function onlyPreview({ logins, journal, options, interrupt }: Setting, plan: OperationPlan): Promise<number> {
+  if ((await journal.findAbandoned()).length > 0)
+    note("An earlier command on this server was interrupted. --yes cleans up after it first, and --clean-up does only that.");
+  const preview = await previewOperation(logins, plan, interrupt);
+  const verdict = preview.canStart ? "Nothing was changed. Add --yes to go on." : "Refused: a check has failed.";
+  print(options.format === "json" ? JSON.stringify({ status: "previewed", preview }, null, 2) : `${formatPreview(preview)}\n${verdict}`);
+  return preview.canStart ? 0 : 1;
+}
+
+/** Keeps what the workflow reports, and shows it. A log or a pipe gets a line for each phase. */
+class CommandSink implements OperationSink {
+  readonly id = randomUUID();
+  intent: Intent | null = null;
+  preview: OperationPreview | null = null;
+  readonly #setting: Setting;
+  #lastLine = "";
+
+  constructor(setting: Setting) {
+    this.#setting = setting;
+  }
+
+  intended: OperationSink["intended"] = (intent) => {
+    this.intent = intent;
+    return this.#setting.journal.saveIntent(this.id, intent);
+  };
+
+  did: OperationSink["did"] = (deed) => {
+    if (deed.outcome === "started") note(deed.statement ?? "");
+    return this.#setting.journal.audit({ ...deed, database: this.preview?.database ?? null });
+  };
+
+  previewed: OperationSink["previewed"] = async (preview) => {
+    if (!this.preview && this.#setting.options.format === "text") print(`${formatPreview(preview)}\n`);
+    this.preview = preview;
+  };
+
+  progressed: OperationSink["progressed"] = (progress) => {
+    const line = formatProgress(progress, process.stderr.isTTY);
+    if (process.stderr.isTTY) showProgress(line);
+    else if (line !== this.#lastLine) note(line);
+    this.#lastLine = line;
+  };
+}
+
+async function perform(setting: Setting, plan: OperationPlan): Promise<number> {
+  const { logins, journal, options, interrupt } = setting;
+  await journal.prepare();
+  const earlier = await cleanAbandoned(setting);
+  earlier.map(describeCleanUp).forEach((text) => void note(text));
+  if (earlier.some(({ status }) => status === "pending"))
+    throw new Problem("conflict", "Nothing new is started while a clean-up is pending.");
+
+  const sink = new CommandSink(setting);
+  const ending = await performOperation(logins, plan, sink, interrupt);
+  const { id, intent, preview } = sink;
+  const cleaned = intent && (await cleanPatiently(setting, { id, intent }));
+  if (intent && cleaned) settleStep(preview, intent, cleaned);
+  const { kind } = plan;
+  await journal.audit({
+    ...{ action: "conclude", subject: preview?.quotedName ?? options.index ?? null, statement: null },
+    ...{ outcome: ending.status, detail: ending.reason, database: preview?.database ?? null },
+    ...{ kind, pace: paceOf(kind, preview?.steps ?? []) },
+  });
+  if (options.format === "json")
+    print(JSON.stringify({ ...ending, ...resultOf(preview), cleanUp: cleaned && shown(cleaned), preview }, null, 2));
+  else print([formatOutcome(ending, preview), ...(cleaned ? [describeCleanUp(cleaned)] : [])].join("\n"));
+  note(`The audit log is ${journal.auditPath}`);
+  if (ending.status === "succeeded") return 0;
+  return interrupt.aborted ? INTERRUPTED_EXIT_CODE : 1;
+}
+
+/** One operation, with no store. Gives the exit code. */
+export async function operate(kind: OperationKind, connectionText: string, options: OperationOptions): Promise<number> {
+  const { index, stopAt = null, minGainPercent = null } = options;
+  if (index === undefined && !options.cleanUp)
+    throw new Problem("invalid", "No index is named.", { fix: "Add --index SCHEMA.NAME." });
+  const interrupt = interruptSignal();
+  const connection = toPrimary(await resolveLocalConnection(connectionText, workingDir(process.env)));
+  const source = connectionSource(connection, readPasswordCommand(process.env));
+  const journal = new Journal(readStoreSettings(process.env).dataDir, `${connection.host}:${connection.port}`);
+  const limits = { ...DEFAULT_LIMITS, ...options.limit };
+  const setting = { logins: { monitor: source, maintenance: source }, journal, limits, options, interrupt };
+  if (index === undefined) return onlyCleanUp(setting);
+  const plan: OperationPlan = {
+    ...{ kind, stopAt, minGainPercent, database: null, limits, budget: DEFAULT_BUDGET, checksDeadRows: true },
+    choose: (indexes) => selectOneIndex(indexes, index),
+    ...{ pace: await journal.readPace(kind), outlook: null, checks: [] },
+  };
+  if (options.yes) return perform(setting, plan);
+  return onlyPreview(setting, plan).catch((error: unknown) => {
+    if (interrupt.aborted) return INTERRUPTED_EXIT_CODE;
+    throw error;
+  });
+}

@@ -1,0 +1,102 @@
+import { refusalOf } from "../analysis/operations/check.ts";
+import type { OperationEnding } from "../model/operation.ts";
+import { describeError } from "../model/problem.ts";
+import type { Intent } from "../model/situation.ts";
+import { type Cleaned, cleanUp, notYetKnown, settleStep } from "../rebuild/clean-up.ts";
+import { performOperation } from "../rebuild/perform.ts";
+import { endingOf, failure, inPhase } from "../rebuild/plan.ts";
+import { previewOperation } from "../rebuild/preview.ts";
+import { ClaimLost } from "../store/claims.ts";
+import { getIndex } from "../store/indexes.ts";
+import { readMaintenance } from "../store/maintenance.ts";
+import { holdFor, type OperationClaim, saveCleanUp, saveEnding, savePreview } from "../store/operation-claims.ts";
+import { auditOperation, getOperation } from "../store/operations.ts";
+import { queueRun } from "../store/runs.ts";
+import type { Queries } from "../store/store.ts";
+import { HeldOperation } from "./held-operation.ts";
+import { alertOperation } from "./operation-alerts.ts";
+import { loadLogins, loadPlan, primaryOf } from "./operation-plan.ts";
+import type { Services } from "./services.ts";
+
+const FIRST_RETRY_MS = 2000;
+const LONGEST_RETRY_MS = 60_000;
+const SHUT_DOWN: OperationEnding = { status: "cancelled", reason: "Its worker was shut down.", guard: null };
+const ABANDONED = failure("Its worker died, or lost its store. It is not tried again.");
+
+async function work(services: Services, claim: OperationClaim, held: HeldOperation): Promise<OperationEnding> {
+  const { serverId, indexId, database } = claim.operation;
+  const logins = await loadLogins(services, serverId, database);
+  const plan = await loadPlan(services, serverId, await getIndex(services.store.db, indexId), claim.operation);
+  if (!claim.isDryRun) return performOperation(logins, plan, held, held.signal);
+  // A dry run is how a policy is tried out before anything is enabled.
+  const preview = await previewOperation(logins, { ...plan, checks: [] }, held.signal);
+  await held.previewed(preview);
+  return { status: "reported", reason: refusalOf(preview.checks), guard: null };
+}
+
+/** After a failover the leftover is on the new primary, under the same OID. */
+async function clean(services: Services, { operation }: OperationClaim, held: HeldOperation, intent: Intent): Promise<Cleaned> {
+  const { db } = services.store;
+  held.progressed(inPhase("cleaning up"));
+  try {
+    const serverId = await primaryOf(db, operation.serverId);
+    const logins = await loadLogins(services, serverId, operation.database);
+    return await cleanUp(logins, intent, (await readMaintenance(db, serverId)).limits, held);
+  } catch (error) {
+    return notYetKnown(intent, error);
+  }
+}
+
+interface Result {
+  /** Null if it had ended before. */
+  ending: OperationEnding | null;
+  cleaned: Cleaned | null;
+}
+
+async function record(tx: Queries, claim: OperationClaim, held: HeldOperation, { ending, cleaned }: Result): Promise<void> {
+  if (held.preview) await savePreview(tx, claim, held.preview);
+  if (ending) await saveEnding(tx, claim, ending);
+  if (cleaned) await saveCleanUp(tx, claim, cleaned);
+  const isPending = cleaned?.status === "pending";
+  if (isPending) await holdFor(tx, claim, Math.min(FIRST_RETRY_MS * 2 ** (claim.attempt - 1), LONGEST_RETRY_MS));
+  if (isPending && !ending) return;
+
+  const operation = await getOperation(tx, claim.operation.id);
+  if (ending) await auditOperation(tx, operation, { action: "conclude", outcome: ending.status, detail: ending.reason });
+  if (cleaned && (cleaned.status !== "done" || !ending))
+    await auditOperation(tx, operation, { action: "clean-up", outcome: cleaned.status, detail: cleaned.summary });
+  await alertOperation(tx, operation, ending ? "ended" : "clean-up-ended");
+  if (isPending) await alertOperation(tx, operation, "clean-up-pending");
+  // History and findings learn of it now, and not at the next tick.
+  if (held.preview?.steps.some(({ after }) => after !== null)) {
+    const { serverId, id: indexId } = await getIndex(tx, operation.indexId);
+    await queueRun(tx, { serverId, kind: "snapshot", trigger: "request", indexId, force: true });
+  }
+}
+
+/** Runs an operation that was queued. Of any other, it only clears up what is left. */
+export async function executeOperation(services: Services, claim: OperationClaim, shutdown: AbortSignal): Promise<void> {
+  const held = new HeldOperation(services, claim);
+  const { status } = claim.operation;
+  const halt = (): void => held.halt(SHUT_DOWN);
+  shutdown.addEventListener("abort", halt);
+  if (shutdown.aborted) halt();
+  const result: Result = { ending: status === "running" ? ABANDONED : null, cleaned: null };
+  try {
+    if (status === "queued")
+      result.ending = await work(services, claim, held).catch((error: unknown) =>
+        held.signal.aborted ? endingOf(held.signal) : failure(describeError(error)),
+      );
+    const { intent } = held;
+    if (intent) {
+      result.cleaned = await clean(services, claim, held, intent);
+      settleStep(held.preview, intent, result.cleaned);
+    }
+  } finally {
+    shutdown.removeEventListener("abort", halt);
+    await held.release();
+  }
+  await services.store.db.$transaction((tx) => record(tx, claim, held, result)).catch((error: unknown) => {
+    if (!(error instanceof ClaimLost)) throw error;
+  });
+}

@@ -1,0 +1,92 @@
+import { stoppedBy } from "../analysis/operations/guards.ts";
+import type { Deed } from "../model/audit.ts";
+import type { OperationEnding, OperationPreview, OperationProgress } from "../model/operation.ts";
+import type { Intent } from "../model/situation.ts";
+import { failure, Halt, type OperationSink } from "../rebuild/plan.ts";
+import { ClaimLost } from "../store/claims.ts";
+import { readPause } from "../store/maintenance.ts";
+import {
+  confirmOperationClaim,
+  keepClaim,
+  LEASE_MS,
+  type OperationClaim,
+  saveIntent,
+  savePreview,
+} from "../store/operation-claims.ts";
+import { auditOperation } from "../store/operations.ts";
+import type { Store } from "../store/store.ts";
+import { type Repeater, repeat } from "./repeat.ts";
+import type { Services } from "./services.ts";
+
+const HEARTBEAT_MS = 400;
+
+/** Stores what an operation reports, keeps its lease, and aborts `signal` when it is to stop. */
+export class HeldOperation implements OperationSink {
+  intent: Intent | null;
+  preview: OperationPreview | null;
+  readonly #db: Store["db"];
+  readonly #claim: OperationClaim;
+  readonly #stop = new AbortController();
+  readonly #heartbeat: Repeater;
+  readonly #watchdog: NodeJS.Timeout;
+  #progress: OperationProgress | null = null;
+
+  constructor({ store, log }: Services, claim: OperationClaim) {
+    this.#db = store.db;
+    this.#claim = claim;
+    this.intent = claim.intent;
+    this.preview = claim.operation.preview;
+    // Without the store, nobody could cancel it or see it.
+    this.#watchdog = setTimeout(() => this.halt(failure("Leafwatch could no longer reach its store.")), LEASE_MS);
+    this.#heartbeat = repeat("An operation's heartbeat", HEARTBEAT_MS, log, () => this.#beat());
+  }
+
+  get signal(): AbortSignal {
+    return this.#stop.signal;
+  }
+
+  halt(ending: OperationEnding): void {
+    this.#stop.abort(new Halt(ending));
+  }
+
+  async #beat(): Promise<void> {
+    try {
+      const reason = await keepClaim(this.#db, this.#claim, this.#progress);
+      this.#watchdog.refresh();
+      if (reason) this.halt({ status: "cancelled", reason, guard: null });
+      const { paused, actor } = await readPause(this.#db);
+      if (paused) this.halt(stoppedBy("pause", `All maintenance was paused by ${actor}.`));
+    } catch (error) {
+      if (!(error instanceof ClaimLost)) throw error;
+      this.halt(failure("Another worker has taken it over."));
+    }
+  }
+
+  async intended(intent: Intent | null): Promise<void> {
+    // What we know serves our own clean-up, even if it cannot be stored.
+    if (intent) this.intent = intent;
+    await saveIntent(this.#db, this.#claim, intent);
+    this.intent = intent;
+  }
+
+  did(deed: Deed): Promise<void> {
+    return this.#db.$transaction(async (tx) => {
+      await confirmOperationClaim(tx, this.#claim);
+      await auditOperation(tx, this.#claim.operation, deed);
+    });
+  }
+
+  previewed(preview: OperationPreview): Promise<void> {
+    this.preview = preview;
+    return savePreview(this.#db, this.#claim, preview);
+  }
+
+  progressed(progress: OperationProgress): void {
+    this.#progress = progress;
+  }
+
+  async release(): Promise<void> {
+    await this.#heartbeat.stop();
+    clearTimeout(this.#watchdog);
+  }
+}

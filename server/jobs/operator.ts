@@ -1,0 +1,36 @@
+import { setMaxListeners } from "node:events";
+import { describeError } from "../model/problem.ts";
+import { claimOperation } from "../store/operation-claims.ts";
+import { executeOperation } from "./execute-operation.ts";
+import { type Repeater, repeat } from "./repeat.ts";
+import type { Services } from "./services.ts";
+
+const POLL_MS = 500;
+/** Each is on another server, and mostly waits for it. */
+const CONCURRENCY = 32;
+
+/** Works on operations, apart from the queue of snapshots. Stopping cancels them, and waits for their clean-ups. */
+export function startOperator(services: Services): Repeater {
+  const { store, log } = services;
+  const shutdown = new AbortController();
+  setMaxListeners(CONCURRENCY, shutdown.signal);
+  const running = new Set<Promise<void>>();
+  const poll = repeat("The queue of operations", POLL_MS, log, async () => {
+    while (running.size < CONCURRENCY && !shutdown.signal.aborted) {
+      const claim = await claimOperation(store);
+      if (!claim) return;
+      // Its lease runs out, and then it is taken over like a dead worker's.
+      const done: Promise<void> = executeOperation(services, claim, shutdown.signal)
+        .catch((error: unknown) => log.error({ operationId: claim.operation.id }, describeError(error)))
+        .finally(() => running.delete(done));
+      running.add(done);
+    }
+  });
+  return {
+    async stop() {
+      shutdown.abort();
+      await poll.stop();
+      await Promise.all(running);
+    },
+  };
+}

@@ -1,0 +1,95 @@
+import { expect, test } from "vitest";
+import { PATIENTLY } from "../../test/leafwatch.ts";
+import { bloatedDatabase, indexesOf, maintain, useOperator } from "../../test/operations.ts";
+import { operationQuery } from "../model/operation.ts";
+import { applyPolicies } from "./policies.ts";
+
+const fixture = useOperator();
+
+function hoursFromNow(from, to) {
+  const timeZone = "Asia/Kolkata";
+  const clock = (hours) => new Date(Date.now() + hours * 3_600_000).toLocaleTimeString("en-GB", { timeZone }).slice(0, 5);
+  return { from: clock(from), to: clock(to), timeZone };
+}
+
+const POLICY = { dryRun: false, minGainBytes: 1, window: hoursFromNow(-1, 2) };
+
+async function policed(...more) {
+  const { leafwatch } = fixture;
+  const database = await bloatedDatabase(fixture.server, ...more);
+  const site = await maintain(leafwatch, database.connection, {}, { paused: false });
+  const { serverId } = site;
+  const operations = async () => (await leafwatch.api.listOperations(operationQuery.parse({ serverId }))).items.toReversed();
+  const plan = () => leafwatch.api.getPolicyPlan(serverId);
+  return {
+    ...{ ...site, database, plan },
+    reasons: async () => Object.fromEntries((await plan()).choices.map(({ name, skipReason }) => [name, skipReason])),
+    /** As two workers at once, until they find nothing more to do. */
+    async settle() {
+      for (let count = -1; count !== (await operations()).length; ) {
+        count = (await operations()).length;
+        await Promise.all([1, 2].map(() => applyPolicies(leafwatch.context, new Date())));
+        for (const { id } of await operations()) await site.ended(id);
+      }
+      return (await operations()).map(({ name, status, actor }) => `${actor} ${status} ${name}`);
+    },
+  };
+}
+
+const WIDE = `CREATE TABLE w (a text, b text, c text); INSERT INTO w SELECT lpad(n::text, 200), lpad(n::text, 100), lpad(n::text, 60) FROM generate_series(1, 20000) AS n;
+  CREATE INDEX w_a ON w (a); CREATE INDEX w_b ON w (b); CREATE INDEX w_c ON w (c); DELETE FROM w WHERE a::int % 5 <> 0`;
+
+test("thresholds, exclusions, the window, a dry run, the cap and the pause", async () => {
+  const { api } = fixture.leafwatch;
+  const site = await policed(WIDE, "CREATE TABLE f AS SELECT generate_series(1, 50000) AS k; CREATE INDEX f_k ON f (k)");
+  const before = await indexesOf(site.database, "w");
+  const policy = { ...POLICY, maxPerWindow: 2, exclude: ["public.*_a"] };
+  await site.configure({ policy: { ...policy, window: hoursFromNow(1, 2) } });
+  expect([await site.settle(), (await site.plan()).idleReason]).toEqual([[], "Its window is closed."]);
+  expect(await site.reasons()).toEqual({ w_a: expect.stringContaining("excludes"), w_b: null, w_c: null, t_k: null });
+
+  await site.configure({ enabled: false, policy: { ...policy, dryRun: true } });
+  const reported = ["policy reported w_b", "policy reported w_c"];
+  expect(await site.settle()).toEqual(reported);
+  await site.configure({ enabled: false, policy });
+  expect(await site.settle()).toEqual(reported);
+  await api.setMaintenancePause(true);
+  await site.configure({ policy });
+  expect(await site.settle()).toEqual(reported);
+  expect(await indexesOf(site.database, "w")).toEqual(before);
+
+  await api.setMaintenancePause(false);
+  expect(await site.settle()).toEqual([...reported, "policy succeeded w_b", "policy succeeded w_c"]);
+  expect((await site.plan()).idleReason).toContain("cap");
+  const [last] = (await api.listOperations(operationQuery.parse({ serverId: site.serverId }))).items;
+  expect(last.stopAt).toBe((await site.plan()).window.closesAt);
+  await site.configure({});
+});
+
+test("a refusal holds the policy back, so that it does not try one index after another", async () => {
+  const site = await policed(WIDE);
+  await site.configure({ policy: POLICY, limits: { minFreeBytes: 2 ** 52 } });
+  expect(await site.settle()).toEqual(["policy refused w_a"]);
+  expect((await site.plan()).idleReason).toContain("quarter of an hour");
+  await site.configure({});
+});
+
+test("an index waits out its cool-down, and is skipped once the forecast says that it relapses", async () => {
+  const site = await policed();
+  await fixture.leafwatch.api.setServerThresholds(site.serverId, { bloatBytes: 0, tinyBytes: 0 });
+  for (const round of [1, 2]) {
+    await site.database.query("REINDEX INDEX t_k");
+    await fixture.leafwatch.snapshot(site.serverId);
+    for (const part of [0, 1]) {
+      await site.database.query(`INSERT INTO t SELECT n, -1 FROM generate_series(${round * 1e6 + part * 1e5}, ${round * 1e6 + part * 1e5} + 20000) AS n; DELETE FROM t WHERE v = -1`);
+      await site.database.query("VACUUM t");
+      await fixture.leafwatch.snapshot(site.serverId);
+    }
+  }
+  await site.configure({ policy: POLICY });
+  await expect.poll(site.reasons, PATIENTLY).toEqual({ t_k: expect.stringContaining("cool-down has 9 d") });
+  await site.configure({ policy: { ...POLICY, coolDownDays: 0 } });
+  expect(await site.reasons()).toEqual({ t_k: expect.stringContaining("will not last") });
+  expect(await site.settle()).toEqual([]);
+  expect((await site.preview("t_k")).outlook.willLast).toBe(false);
+});
