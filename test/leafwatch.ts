@@ -17,11 +17,14 @@ export const PATIENTLY = { timeout: 60_000, interval: 50 };
 /** The backend in this process, with its store in a new database of a test server. It starts no worker. */
 export async function openLeafwatch(
   storeServer,
-  { databaseUrl = null, secretKey = null, passwordCommand = null } = {},
+  { databaseUrl = null, secretKey = null, passwordCommand = null, sending = undefined } = {},
 ) {
   const dataDir = await mkdtemp(join(tmpdir(), "leafwatch-test-"));
   const url = databaseUrl ?? (await storeServer.createDatabase()).url;
-  const context = await openContext({ dataDir, databaseUrl: url, secretKey, passwordCommand }, () => {});
+  const context = await openContext(
+    { dataDir, databaseUrl: url, secretKey, passwordCommand, sending },
+    () => {},
+  );
   context.log.level = "silent";
   const api = createApi(context, LOCAL_ADMIN);
   let serverCount = 0;

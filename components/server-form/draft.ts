@@ -11,6 +11,7 @@ import {
 } from "../../server/model/server.ts";
 import { type BudgetDraft, budgetDraft, budgetOf } from "./budget-draft.ts";
 import { type ConnectionDraft, connectionDraft, connectionOf } from "./connection-draft.ts";
+import { commaSeparated } from "./typed-lists.ts";
 import { decimal } from "./typed-numbers.ts";
 
 /** Holds both kinds, so that switching between them loses nothing. */
@@ -25,6 +26,8 @@ export interface ScheduleDraft {
 /** The form as typed. The API judges it, so that its rules live in one place. */
 export interface Draft {
   name: string;
+  /** Separated by commas. */
+  tags: string;
   connection: ConnectionDraft;
   /** A pattern on each line. */
   databases: Record<keyof DatabaseFilter, string>;
@@ -49,6 +52,7 @@ export function draftOf(server: Server | undefined): Draft {
   const { include, exclude } = server?.databases ?? ALL_DATABASES;
   return {
     name: server?.name ?? "",
+    tags: server?.tags.join(", ") ?? "",
     connection: connectionDraft(server?.connection),
     databases: { include: include.join("\n"), exclude: exclude.join("\n") },
     schedule: scheduleDraft(server?.schedule ?? DEFAULT_SCHEDULE),
@@ -79,6 +83,7 @@ export function settingsOf(draft: Draft): Partial<Record<keyof NewServer, unknow
   const timingMaxBytes = Math.round(decimal(draft.timingMaxMegabytes) * MEGABYTE);
   return {
     name: draft.name,
+    tags: commaSeparated(draft.tags),
     connection: connectionOf(draft.connection),
     databases: databasesOf(draft.databases),
     schedule: scheduleOf(draft.schedule),

@@ -17,6 +17,7 @@ import { type ConnectionDraft, withParsed } from "./connection-draft.ts";
 import { ConnectionFields } from "./connection-fields.tsx";
 import { ConnectionString } from "./connection-string.tsx";
 import { DatabasesCard } from "./databases-card.tsx";
+import { errorUnder } from "./field-errors.ts";
 import { ScheduleFields } from "./schedule-fields.tsx";
 import { type ServerFormState, useServerForm } from "./use-server-form.ts";
 
@@ -163,6 +164,17 @@ export function ServerForm({ server }: { server?: Server }): ReactNode {
         </Card>
         <BudgetCard form={form} />
         <TimingCard form={form} />
+        <Card title="Alerts" description="Channels and silences can pick servers by their tags.">
+          <CardBody>
+            <TextField
+              label="Tags"
+              hint="Optional. Separate them with commas, such as: production, team-billing"
+              value={form.draft.tags}
+              error={errorUnder(form.errors, "tags")}
+              onChange={(tags) => form.edit(() => ({ tags }))}
+            />
+          </CardBody>
+        </Card>
         <Refusal form={form} />
         <div className="flex justify-end gap-2">
           <ButtonLink href={back?.href ?? "/"}>Cancel</ButtonLink>

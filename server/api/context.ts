@@ -9,7 +9,7 @@ import { LabKeeper } from "../jobs/lab-keeper.ts";
 import type { Services } from "../jobs/services.ts";
 import { openStore } from "../store/store.ts";
 import { createVault, loadKeyFile } from "../store/vault.ts";
-import type { StoreSettings } from "./settings.ts";
+import { readSendingSettings, type StoreSettings } from "./settings.ts";
 
 const MIGRATIONS_DIR = join(PACKAGE_ROOT, "server/store/migrations");
 
@@ -28,7 +28,13 @@ export async function openContext(
   settings: StoreSettings,
   onProgress: (line: string) => void,
 ): Promise<OpenContext> {
-  const { dataDir, databaseUrl, secretKey, passwordCommand = null } = settings;
+  const {
+    dataDir,
+    databaseUrl,
+    secretKey,
+    passwordCommand = null,
+    sending = readSendingSettings({}),
+  } = settings;
   if (!databaseUrl || !secretKey) await prepareDataDir(dataDir);
   const vault = createVault(secretKey ?? (await loadKeyFile(join(dataDir, "secret.key"))));
   const home = databaseUrl
@@ -43,7 +49,7 @@ export async function openContext(
     { base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters: { level: (level) => ({ level }) } },
     process.stderr,
   );
-  const services = { store, vault, log, passwordCommand };
+  const services = { store, vault, log, passwordCommand, sending };
   const demo = new DemoKeeper(services, join(dataDir, "demo"));
   const lab = new LabKeeper(services, join(dataDir, "lab"));
   return {

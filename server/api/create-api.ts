@@ -6,6 +6,7 @@ import { getIndex, listIndexes } from "../store/indexes.ts";
 import { getLabRunSummary, listLabRuns, removeLabRun } from "../store/lab-runs.ts";
 import { getRun } from "../store/runs.ts";
 import { listTables } from "../store/tables.ts";
+import { alertsApi } from "./alerts.ts";
 import type { Context } from "./context.ts";
 import {
   changeFinding,
@@ -52,6 +53,7 @@ export function createApi(context: Context, actor: Actor): Api {
   const { db } = context.store;
   return {
     ...operationsApi(context, actor),
+    ...alertsApi(context, actor),
 
     getFleetTotals: () => getFleetTotals(db),
     getTrend: (query) => getTrend(context, query),

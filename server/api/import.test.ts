@@ -237,6 +237,7 @@ test("any server's CSV is safe in a spreadsheet, changes nothing here, and copie
     }),
     paused: fc.boolean(),
     checksDeadRows: fc.boolean(),
+    tags: fc.array(fc.constantFrom("Prod", "none", "=1", "a;b", "[x]", "team a"), { maxLength: 3 }),
   });
   await fc.assert(
     fc.asyncProperty(settings, async (wanted) => {

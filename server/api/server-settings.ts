@@ -37,7 +37,7 @@ export function applySettings(
       ...address,
       ...over(address, ["password", "sslHostName", "sslRootCertificate", "sslCertificate", "sslKey"]),
     },
-    ...over(stored, ["timingMaxBytes", "preferredForScans", "checksDeadRows", "paused"]),
+    ...over(stored, ["tags", "timingMaxBytes", "preferredForScans", "checksDeadRows", "paused"]),
     schedule: withZone(schedule, stored?.schedule, timeZone),
     timingSchedule: withZone(timingSchedule, stored?.timingSchedule, timeZone),
     databases: over(stored?.databases, ["include", "exclude"]),
@@ -75,6 +75,7 @@ export function flatSettings(server: NewServer | Server): Record<string, unknown
     ...{ ...address, ...hostParameters(server.connection) },
     ...{ schedule, paused, ...server.databases, ...server.budget },
     ...{ timingSchedule, timingMaxBytes, preferredForScans, checksDeadRows },
+    tags: server.tags ?? [],
   };
 }
 

@@ -6,6 +6,7 @@ test("nothing is required, and an empty value counts as unset", () => {
   expect(readStoreSettings({ LEAFWATCH_DATABASE_URL: " " })).toMatchObject({
     databaseUrl: null,
     secretKey: null,
+    sending: { publicUrl: null, allowsLinkLocal: false },
   });
 });
 
@@ -20,6 +21,9 @@ test.each([
   ["LEAFWATCH_PORT", "65536"],
   ["LEAFWATCH_DATABASE_URL", "mysql://localhost/store"],
   ["LEAFWATCH_SECRET_KEY", "short"],
+  ["LEAFWATCH_PUBLIC_URL", "localhost:7432"],
+  ["LEAFWATCH_PUBLIC_URL", "http://me:secret@localhost"],
+  ["LEAFWATCH_ALERTS_ALLOW_LINK_LOCAL", "maybe"],
 ])("%s=%s is refused by name", (name, value) => {
   const env = { [name]: value };
   expect(() => [readListenSettings(env), readStoreSettings(env)]).toThrow(name);

@@ -1,5 +1,6 @@
 import { isIP } from "node:net";
 import { resolve } from "node:path";
+import type { SendingSettings } from "../alerts/send.ts";
 import { defaultDataDir } from "../cluster/data-folder.ts";
 import { Problem } from "../model/problem.ts";
 import type { PasswordCommand } from "../target/password-command.ts";
@@ -16,6 +17,7 @@ export interface StoreSettings {
   /** Null means the key file in the data folder. */
   secretKey: string | null;
   passwordCommand?: PasswordCommand | null;
+  sending?: SendingSettings;
 }
 
 export interface ListenSettings {
@@ -46,6 +48,27 @@ export function readPasswordCommand(env: Environment): PasswordCommand | null {
   );
 }
 
+export function readSendingSettings(env: Environment): SendingSettings {
+  const written = env.LEAFWATCH_PUBLIC_URL?.trim();
+  const url =
+    written && /^https?:\/\/[^@?#|]+$/i.test(written) && URL.canParse(written) ? new URL(written) : null;
+  if (written && !url) {
+    throw new Problem("invalid", "LEAFWATCH_PUBLIC_URL is not a plain http or https URL.", {
+      fix: "Write the dashboard's address as browsers reach it, such as http://localhost:7432.",
+    });
+  }
+  const allowance = env.LEAFWATCH_ALERTS_ALLOW_LINK_LOCAL?.trim().toLowerCase() || "false";
+  if (!["true", "false", "1", "0"].includes(allowance)) {
+    throw new Problem("invalid", `LEAFWATCH_ALERTS_ALLOW_LINK_LOCAL is "${allowance}".`, {
+      fix: "Write true or false.",
+    });
+  }
+  return {
+    publicUrl: url?.href.replace(/\/+$/, "") ?? null,
+    allowsLinkLocal: allowance === "true" || allowance === "1",
+  };
+}
+
 export function readStoreSettings(env: Environment): StoreSettings {
   const databaseUrl = env.LEAFWATCH_DATABASE_URL?.trim() || null;
   if (databaseUrl && !/^postgres(ql)?:\/\//.test(databaseUrl)) {
@@ -64,6 +87,7 @@ export function readStoreSettings(env: Environment): StoreSettings {
     databaseUrl,
     secretKey,
     passwordCommand: readPasswordCommand(env),
+    sending: readSendingSettings(env),
   };
 }
 

@@ -22,14 +22,15 @@ const FLAGS = [
 
 export interface AddOptions extends Partial<Record<(typeof FLAGS)[number]["option"], string>> {
   passwordStdin?: boolean;
+  tag?: string[];
   include?: string[];
   exclude?: string[];
   paused?: boolean;
 }
 
 function readFlags(options: AddOptions): Settings {
-  const { include, exclude, paused } = options;
-  const settings: Record<string, unknown> = { include, exclude, paused };
+  const { tag: tags, include, exclude, paused } = options;
+  const settings: Record<string, unknown> = { tags, include, exclude, paused };
   for (const { flag, option, setting } of FLAGS) {
     const written = options[option];
     try {

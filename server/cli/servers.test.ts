@@ -55,7 +55,19 @@ const failure = (message) => ({ code: 1, stdout: "", stderr: expect.stringContai
 test("add stores its options and the piped password, tests the connection, and takes a name once", async () => {
   const options = ["--schedule", "15m", "--exclude", "a,b", "--exclude", "c*", "--max-pages", "none"];
   const { code, stdout } = await servers(
-    ["add", "Orders", urlWithoutPassword, "--password-stdin", "--time-limit", "2m", ...options],
+    [
+      "add",
+      "Orders",
+      urlWithoutPassword,
+      "--password-stdin",
+      "--time-limit",
+      "2m",
+      "--tag",
+      "Prod",
+      "--tag",
+      "eu",
+      ...options,
+    ],
     `${server.connection.password}\r\n`,
   );
   expect(code).toBe(0);
@@ -63,6 +75,7 @@ test("add stores its options and the piped password, tests the connection, and t
   expect(stdout).not.toContain(server.connection.password);
   expect(await list()).toMatchObject([
     {
+      tags: ["prod", "eu"],
       schedule: { seconds: 900 },
       databases: { include: ["*"], exclude: ["a,b", "c*"] },
       budget: { maxPagesPerRun: null, timeLimitSeconds: 120, maxMbPerSecond: 50 },

@@ -34,6 +34,7 @@ export function defineServersCommands(servers: Command): void {
       "--schedule <when>",
       'an interval such as 15m, or cron such as "0 3 * * * Europe/Berlin" (default: 1h)',
     )
+    .option("--tag <tag>", "a label to route alerts by; can be repeated", collect)
     .option("--include <pattern>", "watch only such databases; can be repeated (default: *)", collect)
     .option("--exclude <pattern>", "leave out such databases; can be repeated", collect)
     .option("--max-pages <count>", "pages that a run may read, or none")

@@ -1,3 +1,5 @@
+import { startCourier } from "./alert-courier.ts";
+import { startAlertWatch } from "./alert-watch.ts";
 import { startOperator } from "./operator.ts";
 import { startPolicies } from "./policies.ts";
 import type { Repeater } from "./repeat.ts";
@@ -7,6 +9,13 @@ import { startWorker } from "./worker.ts";
 
 /** All that `serve` and `worker` do by themselves. */
 export function startBackground(services: Services): Repeater {
-  const parts = [startWorker, startScheduler, startOperator, startPolicies].map((start) => start(services));
+  const parts = [
+    startWorker,
+    startScheduler,
+    startOperator,
+    startPolicies,
+    startCourier,
+    startAlertWatch,
+  ].map((start) => start(services));
   return { stop: async () => void (await Promise.all(parts.map((part) => part.stop()))) };
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { belongs, findWriter } from "../analysis/clusters.ts";
 import { diagnose, type Verdicts } from "../analysis/findings/diagnose.ts";
 import { nextStep } from "../analysis/findings/lifecycle.ts";
@@ -6,6 +7,7 @@ import type { FindingKind } from "../model/finding.ts";
 import { NO_FIGURES } from "../model/measurement.ts";
 import { camelCased } from "../model/names.ts";
 import { inForce, type Thresholds } from "../model/thresholds.ts";
+import { closeBatch } from "../store/alert-outbox.ts";
 import { clusterOf, type StoredCluster } from "../store/clusters.ts";
 import {
   closeFindings,
@@ -18,6 +20,7 @@ import {
 import type { Queries, Store } from "../store/store.ts";
 import { listedDatabaseIds, lockDatabase, readSubjects, type StoredSubject } from "../store/subjects.ts";
 import { readClusterThresholds } from "../store/thresholds.ts";
+import { alertFindings, type FindingNews } from "./finding-alerts.ts";
 import { forecastStored } from "./forecast.ts";
 
 const HOUR_MS = 3_600_000;
@@ -88,11 +91,11 @@ async function applyVerdicts(
   all: Map<Judged, Verdicts>,
   orphans: StoredStanding[],
   listedAt: string,
-): Promise<void> {
+): Promise<FindingNews[]> {
   const now = new Date();
   const raisings: Raising[] = [];
-  const closings = orphans.flatMap(({ id, isOpen }) =>
-    isOpen ? { id, reason: "The index was dropped." } : [],
+  const closings = orphans.flatMap((standing) =>
+    standing.isOpen ? { ...standing, reason: "The index was dropped." } : [],
   );
   const waitsEnded = orphans.flatMap(({ id, waitingSinceMs }) => (waitingSinceMs === null ? [] : id));
   for (const [{ id: indexId, standings, thresholds, currentAt, rebuiltAtMs }, verdicts] of all) {
@@ -106,8 +109,7 @@ async function applyVerdicts(
       const given = verdicts[kind] ?? "clear";
       const verdict = given === "undecided" && isOutdated ? "clear" : given;
       const step = nextStep(standing, verdict, now.getTime(), thresholds.persistHours * HOUR_MS);
-      if (step?.to === "closed" && standing)
-        closings.push({ id: standing.id, reason: "It is no longer found." });
+      if (step?.to === "closed" && standing) closings.push({ ...standing, reason: "It is no longer found." });
       if (step?.to === "forgotten" && standing) waitsEnded.push(standing.id);
       if (step?.to !== "open" && step?.to !== "waiting") continue;
       const observedAt = CATALOG_KINDS.has(kind) ? listedAt : (currentAt ?? listedAt);
@@ -124,6 +126,17 @@ async function applyVerdicts(
   await raiseFindings(tx, raisings, now);
   await closeFindings(tx, closings, now);
   await endWaits(tx, waitsEnded);
+  return [
+    ...raisings.flatMap(({ indexId, event, diagnosis: { kind, summary } }) =>
+      event === "opened" || event === "worsened" ? { indexId, kind, event, summary } : [],
+    ),
+    ...closings.map(({ indexId, kind, reason }) => ({
+      indexId,
+      kind,
+      event: "closed" as const,
+      summary: reason,
+    })),
+  ];
 }
 
 async function diagnoseDatabase(
@@ -131,9 +144,9 @@ async function diagnoseDatabase(
   databaseId: number,
   cluster: StoredCluster,
   afresh: Afresh,
-): Promise<void> {
+): Promise<FindingNews[]> {
   const database = await lockDatabase(tx, databaseId);
-  if (!database) return;
+  if (!database) return [];
   const nodes = describeNodes(cluster);
   const thresholds = inForce(await readClusterThresholds(tx, cluster.id));
   const standings = new Map<number, StoredStanding[]>();
@@ -150,7 +163,7 @@ async function diagnoseDatabase(
   const conditions = nodes.writerId === null ? null : database.conditions;
   const surroundings = { ...nodes, conditions, blockBytes: database.blockBytes, hasHistory: true };
   const verdicts = await diagnoseWithOutlooks(tx, subjects, surroundings);
-  await applyVerdicts(tx, verdicts, [...standings.values()].flat(), database.listedAt.toISOString());
+  return applyVerdicts(tx, verdicts, [...standings.values()].flat(), database.listedAt.toISOString());
 }
 
 /** Judges what is stored of a server's cluster, and opens and closes its findings. It contacts no server. */
@@ -161,6 +174,13 @@ export async function diagnoseCluster(
 ): Promise<void> {
   const cluster = await clusterOf(db, serverId);
   if (!cluster) return;
-  for (const databaseId of await listedDatabaseIds(db, cluster.id))
-    await db.$transaction((tx) => diagnoseDatabase(tx, databaseId, cluster, afresh));
+  const scannedId = cluster.members.find(({ isScanned }) => isScanned)?.serverId ?? serverId;
+  // Each database has a transaction of its own, and their alerts make one message.
+  const batch = randomUUID();
+  for (const databaseId of await listedDatabaseIds(db, cluster.id)) {
+    await db.$transaction(async (tx) =>
+      alertFindings(tx, scannedId, await diagnoseDatabase(tx, databaseId, cluster, afresh), batch),
+    );
+  }
+  await closeBatch(db, batch);
 }

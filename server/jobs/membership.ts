@@ -10,6 +10,7 @@ import {
 import { queueRun } from "../store/runs.ts";
 import { saveReport } from "../store/servers.ts";
 import type { Queries } from "../store/store.ts";
+import { alertContact } from "./server-alerts.ts";
 
 /**
  * Records a run's contact with its server, or its failure (a null node), and chooses the scanned node anew.
@@ -24,6 +25,7 @@ export async function recordContact(
 ): Promise<StoredCluster | undefined> {
   await lockMembership(tx);
   await saveReport(tx, serverId, report);
+  await alertContact(tx, serverId, report);
   const before = node && (await recordNode(tx, serverId, node));
   const cluster = await clusterOf(tx, serverId);
   if (!cluster || cluster.members.length === 1) return cluster;

@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import type { SendingSettings } from "../alerts/send.ts";
 import type { Store } from "../store/store.ts";
 import type { Vault } from "../store/vault.ts";
 import type { PasswordCommand } from "../target/password-command.ts";
@@ -9,4 +10,5 @@ export interface Services {
   vault: Vault;
   log: Logger;
   passwordCommand: PasswordCommand | null;
+  sending: SendingSettings;
 }

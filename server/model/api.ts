@@ -1,3 +1,4 @@
+import type { AlertsApi } from "./alerts-api.ts";
 import type { Connection } from "./connection.ts";
 import type { WatchedDatabase } from "./database.ts";
 import type { DemoStatus } from "./demo.ts";
@@ -43,7 +44,7 @@ export interface FleetTotals {
 }
 
 /** The use cases, on behalf of one actor. Each throws a `Problem` for what a user can put right. */
-export interface Api extends OperationsApi {
+export interface Api extends OperationsApi, AlertsApi {
   getFleetTotals(): Promise<FleetTotals>;
   getTrend(query: TrendQuery): Promise<{ points: TrendPoint[] }>;
   /** The largest changes first. */

@@ -7,6 +7,7 @@ import type { FindingCounts } from "./finding.ts";
 import type { Source } from "./measurement.ts";
 import type { Run } from "./run.ts";
 import { type Schedule, scheduleInput } from "./schedule.ts";
+import { tagsInput } from "./tags.ts";
 
 export const DEFAULT_SCHEDULE: Schedule = { kind: "interval", seconds: 3600 };
 export const DEFAULT_TIMING_MAX_BYTES = 256 * 1024 * 1024;
@@ -16,6 +17,8 @@ const timingMaxBytes = z.int("Give the size as a whole number of bytes.").min(81
 
 export const newServerInput = z.strictObject({
   name,
+  /** Alerts are routed by these. */
+  tags: tagsInput.optional(),
   connection: connectionInput,
   schedule: scheduleInput.default(DEFAULT_SCHEDULE),
   /** Null, the default, times indexes only on request. */
@@ -36,6 +39,7 @@ export type NewServer = z.output<typeof newServerInput>;
 export const serverChangeInput = z
   .strictObject({
     name,
+    tags: tagsInput,
     connection: connectionInput,
     schedule: scheduleInput,
     timingSchedule: scheduleInput.nullable(),
@@ -82,6 +86,7 @@ export interface ConnectionReport {
 export interface Server {
   id: number;
   name: string;
+  tags: string[];
   connection: Address & { hasPassword: boolean; hasSslKey: boolean };
   schedule: Schedule;
   timingSchedule: Schedule | null;

@@ -52,6 +52,7 @@ async function toServers(db: Queries, rows: ServerRow[]): Promise<Server[]> {
     return {
       id: row.id,
       name: row.name,
+      tags: row.tags,
       connection: {
         ...fromJson<Address>(row.address),
         hasPassword: row.encryptedPassword !== null,

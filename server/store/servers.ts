@@ -38,6 +38,7 @@ export async function insertServer(
       data: {
         cluster: { create: {} },
         name: server.name,
+        tags: server.tags,
         address: toJson(address),
         encryptedPassword: encrypted(vault, password),
         encryptedSslKey: encrypted(vault, sslKey),
@@ -68,15 +69,17 @@ export async function updateServer(
 ): Promise<void> {
   const { name, connection, schedule, timingSchedule, timingMaxBytes, budget, checksDeadRows, paused } =
     change;
-  const { databases, preferredForScans } = change;
+  const { tags, databases, preferredForScans } = change;
   const now = new Date();
   const data: Prisma.ServerUpdateManyMutationInput = {
     name,
+    tags,
     timingMaxBytes,
     checksDeadRows,
     paused,
     preferredForScans,
   };
+  if (schedule || budget || paused === false) data.expectedSince = now;
   if (databases) data.databaseFilter = toJson(databases);
   if (budget) data.budget = toJson(budget);
   if (connection) {

@@ -45,7 +45,7 @@ const READERS: Partial<Record<Field, (text: string) => unknown>> = {
 /** What a cell means. A `Problem` says what to write instead, and never what was written. */
 export async function readCell({ field, value }: Cell, readPath: PathReader | null): Promise<unknown> {
   const isPem = field === "sslRootCertificate" || field === "sslCertificate" || field === "sslKey";
-  const isList = field === "include" || field === "exclude";
+  const isList = field === "include" || field === "exclude" || field === "tags";
   if (Array.isArray(value)) {
     if (isList) return value;
     throw invalid("Give one value, not a list. Put it in quotes if it starts with [.");

@@ -2,6 +2,7 @@
 
 const SYNONYMS = {
   name: "server servername displayname label alias instance instancename service",
+  tags: "tag",
   connection:
     "connectionstring connstring connstr conninfo connectionurl connectionuri url uri dsn databaseurl dburl jdbcurl",
   host: "hosts hostname address ip ipaddress endpoint fqdn dbhost pghost",

@@ -17,6 +17,7 @@ function hasUnit(text: string): boolean {
 
 /** How each setting is written, in a file or after a flag. */
 export const SETTING_READERS = {
+  tags: readPatterns,
   sslHostName: orNone(String),
   schedule: readSchedule,
   timeZone: String,

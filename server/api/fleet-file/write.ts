@@ -9,7 +9,7 @@ import { writeHours, writePatterns, writeSchedule } from "./values.ts";
 const COLUMNS = `name host port database user sslMode sslHostName channelBinding targetSessionAttrs
   schedule paused include exclude maxPagesPerRun maxMbPerSecond timeLimitSeconds allowedHours
   maxAgeHours fullScanHours fullScanOnStandby timingSchedule timingMaxBytes preferredForScans checksDeadRows
-  id role cluster source lastRun lastRunAt`.split(/\s+/);
+  id role cluster source lastRun lastRunAt tags`.split(/\s+/);
 
 function toRecord(server: Server): Record<string, unknown> {
   const { id, name, cluster, report, lastRun, schedule, timingSchedule, databases, budget } = server;
@@ -20,6 +20,7 @@ function toRecord(server: Server): Record<string, unknown> {
     port: hostParameters(server.connection).port.replaceAll(",", ", "),
     schedule: writeSchedule(schedule),
     timingSchedule: timingSchedule && writeSchedule(timingSchedule),
+    tags: writePatterns(server.tags),
     include: writePatterns(databases.include),
     exclude: writePatterns(databases.exclude),
     allowedHours: hours(budget.allowedHours),

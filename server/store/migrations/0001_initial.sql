@@ -37,7 +37,12 @@ CREATE TABLE servers (
   preferred_for_scans boolean NOT NULL,
   is_scanned boolean NOT NULL,
   -- What it said of itself when it was last reached.
-  node jsonb
+  node jsonb,
+  tags text[] DEFAULT '{}',
+  -- Since when its present schedule should have been giving snapshots.
+  expected_since timestamptz NOT NULL DEFAULT now(),
+  -- What alerts last said was wrong with it.
+  trouble json
 );
 CREATE INDEX ON servers (cluster_id);
 CREATE UNIQUE INDEX servers_one_scanned ON servers (cluster_id) WHERE is_scanned;
@@ -406,6 +411,75 @@ CREATE TABLE audit_entries (
 );
 CREATE INDEX ON audit_entries (server_id, id);
 CREATE INDEX ON audit_entries (operation_id);
+
+CREATE TABLE alert_channels (
+  id serial PRIMARY KEY,
+  name text NOT NULL UNIQUE,
+  kind text NOT NULL,
+  enabled boolean NOT NULL,
+  routing jsonb NOT NULL,
+  digest jsonb,
+  next_digest_at timestamptz,
+  smtp jsonb,
+  -- All of the URL that may be shown.
+  origin text,
+  encrypted_url text CHECK (encrypted_url LIKE 'v1.%'),
+  -- The signing secret, or the SMTP password.
+  encrypted_secret text CHECK (encrypted_secret LIKE 'v1.%')
+);
+
+-- No foreign key: an alert outlives its server.
+CREATE TABLE alerts (
+  id bigserial PRIMARY KEY,
+  at timestamptz NOT NULL,
+  server_id integer NOT NULL,
+  kind text NOT NULL,
+  severity severity NOT NULL,
+  content json NOT NULL
+);
+
+-- Both the queue and the log.
+CREATE TABLE alert_deliveries (
+  id bigserial PRIMARY KEY,
+  message_id text NOT NULL,
+  channel_id integer NOT NULL REFERENCES alert_channels ON DELETE CASCADE,
+  message json NOT NULL,
+  -- While this is set, more alerts of one diagnosis may join the message.
+  batch text,
+  -- Written before the first try, and sent as it is on every try.
+  body text,
+  status text NOT NULL DEFAULT 'pending',
+  created_at timestamptz NOT NULL DEFAULT now(),
+  -- Counts claims. A worker writes only while this is still the number that it claimed.
+  try_count integer NOT NULL DEFAULT 0,
+  held_until timestamptz,
+  next_try_at timestamptz NOT NULL,
+  give_up_at timestamptz NOT NULL,
+  last_tried_at timestamptz,
+  outcome text,
+  was_refused boolean NOT NULL DEFAULT false
+);
+CREATE INDEX ON alert_deliveries (channel_id, last_tried_at);
+CREATE INDEX alert_deliveries_pending ON alert_deliveries (channel_id, id) WHERE status = 'pending';
+
+CREATE TABLE alert_silences (
+  id serial PRIMARY KEY,
+  server_id integer REFERENCES servers ON DELETE CASCADE,
+  tag text,
+  kind text,
+  index_pattern text,
+  until timestamptz NOT NULL,
+  note text NOT NULL,
+  actor text NOT NULL,
+  created_at timestamptz NOT NULL
+);
+
+-- Up to which measurement an index's forecast has been looked at, and whether its crossing has been announced.
+CREATE TABLE forecast_watches (
+  index_id integer PRIMARY KEY REFERENCES indexes ON DELETE CASCADE,
+  measured_at timestamptz,
+  is_raised boolean NOT NULL
+);
 
 CREATE TABLE lab_runs (
   id serial PRIMARY KEY,

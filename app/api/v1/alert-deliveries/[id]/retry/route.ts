@@ -1,0 +1,6 @@
+import { readId } from "@/app/api/v1/input.ts";
+import { type Route, respond } from "@/app/api/v1/respond.ts";
+
+export const POST: Route = respond(200, ({ api, id }) =>
+  api.retryDelivery(readId(id, Number.MAX_SAFE_INTEGER)),
+);

@@ -1,0 +1,61 @@
+"use client";
+
+import { useQueryStates } from "nuqs";
+import type { ReactNode } from "react";
+import { ALERT_KIND_LABELS } from "@/server/format/alerts.ts";
+import { ALERT_KINDS } from "@/server/model/alert.ts";
+import { DELIVERY_STATUSES } from "@/server/model/alert-channel.ts";
+import { ServerFilter } from "../servers/server-filter.tsx";
+import { FilterSelect } from "../ui/filter-select.tsx";
+import { alertViewParameters, deliveryViewParameters } from "./alert-views.ts";
+
+export interface Named {
+  id: number;
+  name: string;
+}
+
+export const KIND_OPTIONS = ALERT_KINDS.map((value) => ({ value, label: ALERT_KIND_LABELS[value] }));
+
+const STATUS_LABELS = { pending: "Pending", delivered: "Delivered", failed: "Failed" };
+
+export function AlertFilters({ servers }: { servers: Named[] }): ReactNode {
+  const [view, setView] = useQueryStates(alertViewParameters, { shallow: false });
+  return (
+    <>
+      <ServerFilter
+        servers={servers}
+        serverId={view.server}
+        onChange={(server) => setView({ server, page: 1 })}
+      />
+      <FilterSelect
+        label="Kind"
+        allLabel="All kinds"
+        value={view.kind ?? ""}
+        options={KIND_OPTIONS}
+        onChange={(kind) => setView({ kind: alertViewParameters.kind.parse(kind), page: 1 })}
+      />
+    </>
+  );
+}
+
+export function DeliveryFilters({ channels }: { channels: Named[] }): ReactNode {
+  const [view, setView] = useQueryStates(deliveryViewParameters, { shallow: false });
+  return (
+    <>
+      <FilterSelect
+        label="Channel"
+        allLabel="All channels"
+        value={String(view.channel ?? "")}
+        options={channels.map(({ id, name }) => ({ value: String(id), label: name }))}
+        onChange={(id) => setView({ channel: id ? Number(id) : null, page: 1 })}
+      />
+      <FilterSelect
+        label="Status"
+        allLabel="Any status"
+        value={view.status ?? ""}
+        options={DELIVERY_STATUSES.map((value) => ({ value, label: STATUS_LABELS[value] }))}
+        onChange={(status) => setView({ status: deliveryViewParameters.status.parse(status), page: 1 })}
+      />
+    </>
+  );
+}

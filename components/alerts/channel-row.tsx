@@ -1,0 +1,78 @@
+"use client";
+
+import { Pencil, Send } from "lucide-react";
+import { useRouter } from "next/navigation";
+import { type ReactNode, useState } from "react";
+import { CHANNEL_KIND_LABELS, formatDestination, formatRouting } from "@/server/format/alerts.ts";
+import { formatCounted } from "@/server/format/quantities.ts";
+import type { Channel, Delivery } from "@/server/model/alert-channel.ts";
+import { useRequest } from "../live/use-request.ts";
+import { Button, ButtonLink } from "../ui/button.tsx";
+import { ProblemNotice } from "../ui/notice.tsx";
+import { Tag } from "../ui/status.tsx";
+import { Age, Due } from "../ui/time.tsx";
+import { deliveryViewHref } from "./alert-views.ts";
+import { DeliveryStatus } from "./delivery-status.tsx";
+
+function LastDelivery({ channel: { lastDelivery, pendingCount } }: { channel: Channel }): ReactNode {
+  if (!lastDelivery?.lastTriedAt) return <span className="text-muted">Nothing has been sent yet.</span>;
+  return (
+    <>
+      <DeliveryStatus delivery={lastDelivery} />{" "}
+      <span className="text-muted">
+        · <Age at={lastDelivery.lastTriedAt} /> · {lastDelivery.outcome}
+        {pendingCount > 0 && ` ${formatCounted(pendingCount, "message is", "messages are")} waiting.`}
+      </span>
+    </>
+  );
+}
+
+export function ChannelRow({ channel }: { channel: Channel }): ReactNode {
+  const { id, name, kind, enabled, routing, nextDigestAt } = channel;
+  const router = useRouter();
+  const { send, pending, problem } = useRequest();
+  const [tested, setTested] = useState<Delivery | null>(null);
+  async function test(): Promise<void> {
+    setTested(null);
+    setTested((await send<Delivery>("POST", `/alert-channels/${id}/test`)).value);
+    router.refresh();
+  }
+  return (
+    <li aria-label={name} className="relative flex flex-col gap-2 border-t px-4 py-3 text-sm">
+      <div className="flex flex-wrap items-start justify-between gap-x-6 gap-y-2">
+        <div className="wrap-anywhere flex min-w-0 grow basis-72 flex-col gap-0.5">
+          <div className="flex flex-wrap items-center gap-2">
+            <h3 className="font-medium">{name}</h3>
+            <Tag>{CHANNEL_KIND_LABELS[kind]}</Tag>
+            {!enabled && <Tag warning>Disabled</Tag>}
+          </div>
+          <p className="text-muted">
+            {formatRouting(routing)}, to {formatDestination(channel)}
+            {nextDigestAt && (
+              <>
+                {" "}
+                · Next digest <Due at={nextDigestAt} />
+              </>
+            )}
+          </p>
+          <p>
+            <LastDelivery channel={channel} />
+          </p>
+        </div>
+        <div className="flex flex-wrap gap-2">
+          <Button icon={<Send />} busy={pending} onClick={test}>
+            Send a test
+          </Button>
+          <ButtonLink href={deliveryViewHref("/alerts/deliveries", { channel: id })}>Log</ButtonLink>
+          <ButtonLink href={`/alerts/channels/${id}`} icon={<Pencil />}>
+            Edit
+          </ButtonLink>
+        </div>
+      </div>
+      <p role="status" className="sr-only">
+        {tested?.outcome}
+      </p>
+      <ProblemNotice problem={problem} />
+    </li>
+  );
+}

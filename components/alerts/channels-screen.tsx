@@ -1,0 +1,45 @@
+import { Plus } from "lucide-react";
+import type { ReactNode } from "react";
+import type { AlertSettings } from "@/server/model/alert.ts";
+import type { Channel } from "@/server/model/alert-channel.ts";
+import { ButtonLink } from "../ui/button.tsx";
+import { Card, CardEmpty } from "../ui/card.tsx";
+import { AlertsFrame } from "./alerts-frame.tsx";
+import { ChannelRow } from "./channel-row.tsx";
+import { ForecastSetting } from "./forecast-setting.tsx";
+
+export function ChannelsScreen({
+  channels,
+  settings,
+}: {
+  channels: Channel[];
+  settings: AlertSettings;
+}): ReactNode {
+  return (
+    <AlertsFrame
+      tab="Channels"
+      isBusy={channels.some(({ enabled, pendingCount }) => enabled && pendingCount > 0)}
+    >
+      <Card
+        title="Channels"
+        description="Each gets the alerts that match its tags, severity and kinds."
+        actions={
+          <ButtonLink href="/alerts/channels/new" variant="primary" icon={<Plus />}>
+            Add a channel
+          </ButtonLink>
+        }
+      >
+        {channels.length > 0 ? (
+          <ul>
+            {channels.map((channel) => (
+              <ChannelRow key={channel.id} channel={channel} />
+            ))}
+          </ul>
+        ) : (
+          <CardEmpty>None yet. Add one to get alerts by email, in Slack or at a webhook.</CardEmpty>
+        )}
+      </Card>
+      <ForecastSetting settings={settings} />
+    </AlertsFrame>
+  );
+}

@@ -1,0 +1,96 @@
+import type { ReactNode } from "react";
+import { formatCounted } from "@/server/format/quantities.ts";
+import type { Delivery } from "@/server/model/alert-channel.ts";
+import type { Page } from "@/server/model/paging.ts";
+import { Card, CardEmpty } from "../ui/card.tsx";
+import { Pager } from "../ui/pager.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { Age, Due } from "../ui/time.tsx";
+import { DeliveryFilters, type Named } from "./alert-filters.tsx";
+import { type DeliveryView, deliveryViewHref } from "./alert-views.ts";
+import { AlertsFrame } from "./alerts-frame.tsx";
+import { DeliveryStatus } from "./delivery-status.tsx";
+import { RowAction } from "./row-action.tsx";
+
+function Message({ delivery }: { delivery: Delivery }): ReactNode {
+  const { id, title, status, outcome, nextTryAt, channelName, createdAt, type } = delivery;
+  return (
+    <div className="flex flex-wrap items-center justify-between gap-x-4 gap-y-1">
+      <div className="wrap-anywhere min-w-0 grow basis-64">
+        <p className="font-medium">{title}</p>
+        <p className="text-muted">
+          {outcome ?? "Not tried yet."}
+          {outcome && nextTryAt && (
+            <>
+              {" "}
+              Next try: <Due at={nextTryAt} />.
+            </>
+          )}
+        </p>
+        <p className="text-muted text-xs md:hidden">
+          {channelName} · <Age at={createdAt} />
+        </p>
+      </div>
+      {outcome && status !== "delivered" && type !== "test" && (
+        <RowAction method="POST" path={`/alert-deliveries/${id}/retry`} label="Retry now" />
+      )}
+    </div>
+  );
+}
+
+const COLUMNS: Column<Delivery>[] = [
+  { header: "Status", cell: (delivery) => <DeliveryStatus delivery={delivery} /> },
+  { header: "Message", fill: true, cell: (delivery) => <Message delivery={delivery} /> },
+  {
+    header: "Channel",
+    from: "md",
+    cell: ({ channelName }) => (
+      <span title={channelName} className="block max-w-44 truncate">
+        {channelName}
+      </span>
+    ),
+  },
+  {
+    header: "Message id",
+    from: "lg",
+    cell: ({ messageId }) => (
+      <code title={messageId} className="block w-20 select-all truncate text-muted text-xs">
+        {messageId}
+      </code>
+    ),
+  },
+  { header: "Tries", numeric: true, from: "sm", cell: ({ tryCount }) => tryCount },
+  { header: "Queued", numeric: true, from: "md", cell: ({ createdAt }) => <Age at={createdAt} /> },
+];
+
+interface DeliveryLogProps {
+  deliveries: Page<Delivery>;
+  view: DeliveryView;
+  channels: Named[];
+}
+
+export function DeliveryLog({ deliveries, view, channels }: DeliveryLogProps): ReactNode {
+  return (
+    <AlertsFrame tab="Delivery log" isBusy={deliveries.items.some(({ status }) => status === "pending")}>
+      <Card
+        title="Newest first"
+        description={`${formatCounted(deliveries.total, "message")}. One that does not get through is tried again for 24 hours.`}
+        actions={channels.length > 0 && <DeliveryFilters channels={channels} />}
+      >
+        {deliveries.items.length > 0 ? (
+          <Table label="Deliveries" columns={COLUMNS} rows={deliveries.items} rowKey={({ id }) => id} />
+        ) : (
+          <CardEmpty>
+            {view.status === null
+              ? "Nothing has been sent yet. “Send a test” on a channel tries it out."
+              : "No message matches these filters."}
+          </CardEmpty>
+        )}
+        <Pager
+          page={deliveries}
+          hrefFor={(page) => deliveryViewHref("/alerts/deliveries", { ...view, page })}
+        />
+      </Card>
+    </AlertsFrame>
+  );
+}

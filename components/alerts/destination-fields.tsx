@@ -1,0 +1,104 @@
+import type { ReactNode } from "react";
+import type { Channel, Smtp } from "@/server/model/alert-channel.ts";
+import { errorUnder } from "../server-form/field-errors.ts";
+import { Button } from "../ui/button.tsx";
+import { SelectField, TextField } from "../ui/field.tsx";
+import type { DraftProps } from "./channel-draft.ts";
+
+type Props = DraftProps & { stored: Channel | undefined };
+
+const TLS_OPTIONS = [
+  { value: "starttls", label: "STARTTLS" },
+  { value: "tls", label: "TLS" },
+  { value: "none", label: "None" },
+] as const;
+const USUAL_PORTS: Record<Smtp["tls"], string> = { starttls: "587", tls: "465", none: "25" };
+const KEPT = "Leave it blank to keep the stored one.";
+
+function MailFields({ draft, errors, edit, stored }: Props): ReactNode {
+  const field = (name: "host" | "port" | "user" | "from" | "to") => ({
+    value: draft[name],
+    error: errorUnder(errors, `smtp.${name}`),
+    onChange: (value: string) => edit({ [name]: value }),
+  });
+  return (
+    <>
+      <TextField label="To" hint="Separate addresses with commas." {...field("to")} />
+      <TextField label="From" placeholder="leafwatch@example.com" {...field("from")} />
+      <div className="grid gap-4 sm:grid-cols-[1fr_9rem_7rem]">
+        <TextField label="SMTP host" {...field("host")} />
+        <SelectField
+          label="Encryption"
+          value={draft.tls}
+          options={TLS_OPTIONS}
+          onChange={(tls) =>
+            edit({ tls, port: draft.port === USUAL_PORTS[draft.tls] ? USUAL_PORTS[tls] : draft.port })
+          }
+        />
+        <TextField label="Port" inputMode="numeric" {...field("port")} />
+      </div>
+      <div className="grid gap-4 sm:grid-cols-2">
+        <TextField
+          label="User"
+          hint={
+            draft.tls === "none" && draft.user
+              ? "The login will be sent unencrypted."
+              : "Blank sends without a login."
+          }
+          {...field("user")}
+        />
+        <TextField
+          label="Password"
+          type="password"
+          autoComplete="new-password"
+          hint={stored?.smtp?.user ? KEPT : undefined}
+          value={draft.password}
+          error={errors.password}
+          onChange={(password) => edit({ password })}
+        />
+      </div>
+    </>
+  );
+}
+
+function newSecret(): string {
+  return `whsec_${btoa(String.fromCharCode(...crypto.getRandomValues(new Uint8Array(32))))}`;
+}
+
+export function DestinationFields(props: Props): ReactNode {
+  const { draft, errors, edit, stored } = props;
+  if (draft.kind === "email") return <MailFields {...props} />;
+  const purpose =
+    draft.kind === "slack"
+      ? "An incoming webhook of Slack, or of a service that takes its messages."
+      : "Leafwatch posts JSON to it, and follows no redirect.";
+  return (
+    <>
+      <TextField
+        label="URL"
+        placeholder={stored ? `${stored.origin}/…` : "https://"}
+        hint={stored ? KEPT : `${purpose} Only its host is shown again.`}
+        value={draft.url}
+        error={errors.url}
+        onChange={(url) => edit({ url })}
+      />
+      {draft.kind === "webhook" && (
+        <div className="flex items-start gap-2">
+          <TextField
+            label="Signing secret"
+            className="grow"
+            hint={
+              stored && !draft.signingSecret ? KEPT : "Copy it to the receiver now. It is not shown again."
+            }
+            value={draft.signingSecret}
+            error={errors.signingSecret}
+            onChange={(signingSecret) => edit({ signingSecret })}
+          />
+          <Button className="mt-6.5" onClick={() => edit({ signingSecret: newSecret() })}>
+            Generate
+          </Button>
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,125 @@
+import type { ReactNode } from "react";
+import { formatSubject } from "@/server/format/alerts.ts";
+import { formatNames } from "@/server/format/labels.ts";
+import { formatCounted } from "@/server/format/quantities.ts";
+import type { Alert } from "@/server/model/alert.ts";
+import type { Channel } from "@/server/model/alert-channel.ts";
+import type { Page } from "@/server/model/paging.ts";
+import { SeverityStatus } from "../findings/finding-badges.tsx";
+import { Card, CardEmpty } from "../ui/card.tsx";
+import { Link } from "../ui/link.tsx";
+import { Notice } from "../ui/notice.tsx";
+import { Pager } from "../ui/pager.tsx";
+import { Status, Tag } from "../ui/status.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { Age } from "../ui/time.tsx";
+import { AlertFilters, type Named } from "./alert-filters.tsx";
+import { type AlertView, alertViewHref } from "./alert-views.ts";
+import { AlertsFrame } from "./alerts-frame.tsx";
+
+function Level({ alert }: { alert: Alert }): ReactNode {
+  return alert.isResolved ? (
+    <Status tone="good">Resolved</Status>
+  ) : (
+    <SeverityStatus severity={alert.severity} />
+  );
+}
+
+function What({ alert }: { alert: Alert }): ReactNode {
+  const { title, path, detail, count, subjects, isSilenced, serverName, at } = alert;
+  return (
+    <div className="wrap-anywhere">
+      <p>
+        <Link href={path} className="font-medium hover:underline">
+          {title}
+        </Link>{" "}
+        {isSilenced && <Tag>silenced</Tag>}
+      </p>
+      <p className="line-clamp-3 text-muted">
+        {count > 1 ? formatNames(subjects.map(formatSubject), 3, count) : subjects[0]?.summary} {detail}
+      </p>
+      <p className="text-muted text-xs md:hidden">
+        {serverName} · <Age at={at} />
+      </p>
+    </div>
+  );
+}
+
+const COLUMNS: Column<Alert>[] = [
+  { header: "Severity", cell: (alert) => <Level alert={alert} /> },
+  { header: "Alert", fill: true, cell: (alert) => <What alert={alert} /> },
+  {
+    header: "Server",
+    from: "md",
+    cell: ({ serverName }) => (
+      <span title={serverName} className="block max-w-44 truncate">
+        {serverName}
+      </span>
+    ),
+  },
+  { header: "Raised", numeric: true, from: "md", cell: ({ at }) => <Age at={at} /> },
+];
+
+/** Says so if alerts are reaching nobody. */
+function Reach({ channels }: { channels: Channel[] }): ReactNode {
+  const enabled = channels.filter((channel) => channel.enabled);
+  const failing = enabled.filter(({ lastDelivery }) => lastDelivery && lastDelivery.status !== "delivered");
+  if (enabled.length === 0) {
+    return (
+      <Notice tone="neutral" title="Alerts are only listed here">
+        <Link className="link" href={channels.length > 0 ? "/alerts/channels" : "/alerts/channels/new"}>
+          {channels.length > 0 ? "Enable a channel" : "Add a channel"}
+        </Link>{" "}
+        to get them by email, in Slack or at a webhook.
+      </Notice>
+    );
+  }
+  if (failing.length === 0) return null;
+  return (
+    <Notice
+      tone="warning"
+      title={`Messages are not reaching ${formatNames(
+        failing.map(({ name }) => name),
+        3,
+      )}`}
+    >
+      The{" "}
+      <Link className="link" href="/alerts/deliveries">
+        delivery log
+      </Link>{" "}
+      says why.
+    </Notice>
+  );
+}
+
+interface RecentAlertsProps {
+  alerts: Page<Alert>;
+  view: AlertView;
+  servers: Named[];
+  channels: Channel[];
+}
+
+export function RecentAlerts({ alerts, view, servers, channels }: RecentAlertsProps): ReactNode {
+  const isFiltered = view.server !== null || view.kind !== null;
+  return (
+    <AlertsFrame tab="Recent">
+      <Reach channels={channels} />
+      <Card
+        title="Newest first"
+        description={`${formatCounted(alerts.total, "alert")} in the last 90 days`}
+        actions={(isFiltered || alerts.total > 0) && <AlertFilters servers={servers} />}
+      >
+        {alerts.items.length > 0 ? (
+          <Table label="Alerts" columns={COLUMNS} rows={alerts.items} rowKey={({ id }) => id} />
+        ) : (
+          <CardEmpty>
+            {isFiltered
+              ? "No alert matches these filters."
+              : "None yet. One is raised when a finding opens, worsens or closes, a forecast nears its threshold, a server stops answering, or a rebuild ends."}
+          </CardEmpty>
+        )}
+        <Pager page={alerts} hrefFor={(page) => alertViewHref("/alerts", { ...view, page })} />
+      </Card>
+    </AlertsFrame>
+  );
+}

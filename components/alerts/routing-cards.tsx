@@ -1,0 +1,117 @@
+import type { ReactNode } from "react";
+import { ALERT_KINDS } from "@/server/model/alert.ts";
+import { WEEKDAYS } from "@/server/model/alert-channel.ts";
+import { useTimeZone } from "../live/clock.tsx";
+import { errorUnder } from "../server-form/field-errors.ts";
+import { TimeZoneField } from "../server-form/time-zone-field.tsx";
+import { commaSeparated } from "../server-form/typed-lists.ts";
+import { Card, CardBody } from "../ui/card.tsx";
+import { Checkbox, SelectField, TextField } from "../ui/field.tsx";
+import { KIND_OPTIONS } from "./alert-filters.tsx";
+import type { DraftProps } from "./channel-draft.ts";
+
+const SEVERITY_OPTIONS = [
+  { value: "info", label: "Everything" },
+  { value: "warning", label: "Warning and critical" },
+  { value: "critical", label: "Critical only" },
+] as const;
+
+const DAY_OPTIONS = WEEKDAYS.map((value) => ({
+  value,
+  label: value.charAt(0).toUpperCase() + value.slice(1),
+}));
+
+function describeTags(typed: string, known: string[]): string {
+  const unknown = commaSeparated(typed.toLowerCase()).filter((tag) => !known.includes(tag));
+  if (unknown.length > 0)
+    return `No server has the tag ${unknown.join(" or ")} yet. Edit a server to give it one.`;
+  return `A server needs any one of them. Blank is every server.${known.length > 0 ? ` In use: ${known.join(", ")}.` : ""}`;
+}
+
+export function RoutingCard({
+  draft,
+  errors,
+  edit,
+  knownTags,
+}: DraftProps & { knownTags: string[] }): ReactNode {
+  return (
+    <Card title="Routing" description="Which alerts this channel gets.">
+      <CardBody>
+        <div className="grid gap-4 sm:grid-cols-[1fr_14rem]">
+          <TextField
+            label="Server tags"
+            hint={describeTags(draft.tags, knownTags)}
+            value={draft.tags}
+            error={errorUnder(errors, "routing.tags")}
+            onChange={(tags) => edit({ tags })}
+          />
+          <SelectField
+            label="Severity"
+            hint={draft.minSeverity === "info" ? undefined : "A rebuild that succeeds is info."}
+            value={draft.minSeverity}
+            options={SEVERITY_OPTIONS}
+            onChange={(minSeverity) => edit({ minSeverity })}
+          />
+        </div>
+        <fieldset>
+          <legend className="mb-2 font-medium text-sm">Kinds</legend>
+          <div className="grid gap-2 sm:grid-cols-3">
+            {KIND_OPTIONS.map(({ value, label }) => (
+              <Checkbox
+                key={value}
+                label={label}
+                checked={draft.kinds.includes(value)}
+                onChange={(isOn) =>
+                  edit({
+                    kinds: ALERT_KINDS.filter((kind) => (kind === value ? isOn : draft.kinds.includes(kind))),
+                  })
+                }
+              />
+            ))}
+          </div>
+        </fieldset>
+      </CardBody>
+    </Card>
+  );
+}
+
+export function DigestCard({ draft, errors, edit }: DraftProps): ReactNode {
+  const localZone = useTimeZone();
+  return (
+    <Card
+      title="Weekly digest"
+      description="The open findings of its servers, what changed, and the space given back."
+    >
+      <CardBody>
+        <Checkbox
+          label="Send a weekly digest"
+          checked={draft.hasDigest}
+          onChange={(hasDigest) =>
+            edit({ hasDigest, timeZone: draft.timeZone === "UTC" ? localZone : draft.timeZone })
+          }
+        />
+        {draft.hasDigest && (
+          <div className="grid gap-4 sm:grid-cols-3">
+            <SelectField
+              label="Day"
+              value={draft.day}
+              options={DAY_OPTIONS}
+              onChange={(day) => edit({ day })}
+            />
+            <TextField
+              label="Time"
+              value={draft.time}
+              error={errors["digest.time"]}
+              onChange={(time) => edit({ time })}
+            />
+            <TimeZoneField
+              value={draft.timeZone}
+              error={errors["digest.timeZone"]}
+              onChange={(timeZone) => edit({ timeZone })}
+            />
+          </div>
+        )}
+      </CardBody>
+    </Card>
+  );
+}

@@ -1,0 +1,33 @@
+"use client";
+
+import { useRouter } from "next/navigation";
+import type { ReactNode } from "react";
+import { useRequest } from "../live/use-request.ts";
+import { Button } from "../ui/button.tsx";
+
+interface RowActionProps {
+  method: "POST" | "DELETE";
+  path: string;
+  label: string;
+}
+
+/** A button that makes one request, and then shows the page as it has become. */
+export function RowAction({ method, path, label }: RowActionProps): ReactNode {
+  const router = useRouter();
+  const { send, pending, problem } = useRequest();
+  async function act(): Promise<void> {
+    if (!(await send(method, path)).problem) router.refresh();
+  }
+  return (
+    <div className="flex flex-col items-end">
+      <Button busy={pending} onClick={act}>
+        {label}
+      </Button>
+      {problem && (
+        <p role="alert" className="max-w-56 whitespace-normal text-danger text-xs">
+          {problem.message} {problem.fix}
+        </p>
+      )}
+    </div>
+  );
+}

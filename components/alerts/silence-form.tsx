@@ -1,0 +1,112 @@
+"use client";
+
+import { BellOff } from "lucide-react";
+import { useRouter } from "next/navigation";
+import { type FormEvent, type ReactNode, useState } from "react";
+import { formatSilenceScope } from "@/server/format/alerts.ts";
+import type { AlertKind } from "@/server/model/alert.ts";
+import { HOUR_MS } from "@/server/model/time.ts";
+import { useHydrated, useNowMs } from "../live/clock.tsx";
+import { useRequest } from "../live/use-request.ts";
+import { Button } from "../ui/button.tsx";
+import { Card, CardBody } from "../ui/card.tsx";
+import { SelectField, TextField } from "../ui/field.tsx";
+import { ProblemNotice } from "../ui/notice.tsx";
+import { KIND_OPTIONS, type Named } from "./alert-filters.tsx";
+
+const HOURS = [
+  { value: "1", label: "1 hour" },
+  { value: "4", label: "4 hours" },
+  { value: "12", label: "12 hours" },
+  { value: "24", label: "1 day" },
+  { value: "72", label: "3 days" },
+  { value: "168", label: "1 week" },
+  { value: "720", label: "30 days" },
+];
+const BLANK = { serverId: "", tag: "", kind: "", indexPattern: "", hours: "4", note: "" };
+
+export function SilenceForm({ servers, knownTags }: { servers: Named[]; knownTags: string[] }): ReactNode {
+  const router = useRouter();
+  const nowMs = useNowMs();
+  const [draft, setDraft] = useState(BLANK);
+  const { send, pending, problem } = useRequest();
+  const field = (name: keyof typeof BLANK) => ({
+    value: draft[name],
+    error: problem?.fields[name],
+    onChange: (value: string) => setDraft((current) => ({ ...current, [name]: value })),
+  });
+  const server = servers.find(({ id }) => String(id) === draft.serverId);
+  const scope = {
+    tag: draft.tag || null,
+    kind: (draft.kind || null) as AlertKind | null,
+    indexPattern: draft.indexPattern.trim() || null,
+  };
+
+  async function add(event: FormEvent): Promise<void> {
+    event.preventDefault();
+    if (pending) return;
+    const until = new Date(nowMs + Number(draft.hours) * HOUR_MS).toISOString();
+    const silence = { ...scope, serverId: Number(draft.serverId) || null, until, note: draft.note };
+    if ((await send("POST", "/alert-silences", silence)).problem) return;
+    setDraft(BLANK);
+    router.refresh();
+  }
+
+  return (
+    <Card title="New silence" description="It holds back the alerts that match all that you choose.">
+      <form onSubmit={add}>
+        <fieldset disabled={!useHydrated()} className="min-w-0">
+          <CardBody>
+            <div className="grid gap-4 sm:grid-cols-2 lg:grid-cols-4">
+              <SelectField
+                label="Server"
+                options={[
+                  { value: "", label: "Any" },
+                  ...servers.map(({ id, name }) => ({ value: String(id), label: name })),
+                ]}
+                {...field("serverId")}
+              />
+              <SelectField
+                label="Tag"
+                options={[
+                  { value: "", label: "Any" },
+                  ...knownTags.map((tag) => ({ value: tag, label: tag })),
+                ]}
+                {...field("tag")}
+              />
+              <SelectField
+                label="Kind"
+                options={[{ value: "", label: "Any" }, ...KIND_OPTIONS]}
+                {...field("kind")}
+              />
+              <TextField
+                label="Index"
+                placeholder="Any, or such as public.orders_*"
+                {...field("indexPattern")}
+              />
+              <SelectField label="For" options={HOURS} {...field("hours")} />
+              <TextField
+                label="Note"
+                placeholder="Why, for whoever comes next"
+                className="lg:col-span-3"
+                {...field("note")}
+              />
+            </div>
+            {Object.keys(problem?.fields ?? {}).every((name) => !(name in BLANK)) && (
+              <ProblemNotice problem={problem} />
+            )}
+            <div className="flex flex-wrap items-center gap-3">
+              <Button type="submit" variant="primary" icon={<BellOff />} busy={pending}>
+                Silence
+              </Button>
+              <p className="wrap-anywhere text-muted text-sm">
+                {formatSilenceScope({ ...scope, serverName: server?.name ?? null })}, for{" "}
+                {HOURS.find(({ value }) => value === draft.hours)?.label}.
+              </p>
+            </div>
+          </CardBody>
+        </fieldset>
+      </form>
+    </Card>
+  );
+}

@@ -1,0 +1,56 @@
+import type { ReactNode } from "react";
+import { formatSilenceScope } from "@/server/format/alerts.ts";
+import type { Silence } from "@/server/model/alert.ts";
+import { Card, CardEmpty } from "../ui/card.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { Age, Due } from "../ui/time.tsx";
+import type { Named } from "./alert-filters.tsx";
+import { AlertsFrame } from "./alerts-frame.tsx";
+import { RowAction } from "./row-action.tsx";
+import { SilenceForm } from "./silence-form.tsx";
+
+const COLUMNS: Column<Silence>[] = [
+  {
+    header: "Holds back",
+    fill: true,
+    cell: (silence) => (
+      <div className="wrap-anywhere">
+        <p className="font-medium">{formatSilenceScope(silence)}</p>
+        <p className="text-muted">
+          {silence.note && `${silence.note} · `}
+          Set by {silence.actor}, <Age at={silence.createdAt} />
+        </p>
+      </div>
+    ),
+  },
+  { header: "Ends", numeric: true, cell: ({ until }) => <Due at={until} /> },
+  {
+    header: "Action",
+    numeric: true,
+    cell: ({ id }) => <RowAction method="DELETE" path={`/alert-silences/${id}`} label="End now" />,
+  },
+];
+
+interface SilencesScreenProps {
+  silences: Silence[];
+  servers: Named[];
+  knownTags: string[];
+}
+
+export function SilencesScreen({ silences, ...choices }: SilencesScreenProps): ReactNode {
+  return (
+    <AlertsFrame tab="Silences">
+      <Card
+        title="In force"
+        description="A silenced alert is still listed under Recent, and is sent to no channel."
+      >
+        {silences.length > 0 ? (
+          <Table label="Silences" columns={COLUMNS} rows={silences} rowKey={({ id }) => id} />
+        ) : (
+          <CardEmpty>Nothing is silenced. Add a silence below before planned work.</CardEmpty>
+        )}
+      </Card>
+      <SilenceForm {...choices} />
+    </AlertsFrame>
+  );
+}

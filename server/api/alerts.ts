@@ -1,0 +1,61 @@
+import { formatSilenceScope } from "../format/alerts.ts";
+import { formatCounted } from "../format/quantities.ts";
+import type { Silence } from "../model/alert.ts";
+import type { AlertsApi } from "../model/alerts-api.ts";
+import type { Actor } from "../model/api.ts";
+import { getChannel, listChannels } from "../store/alert-channels.ts";
+import { listDeliveries } from "../store/alert-deliveries.ts";
+import { deleteSilence, insertSilence, silencesInForce } from "../store/alert-silences.ts";
+import { lookAtForecastsAgain } from "../store/alert-watches.ts";
+import { listAlerts, readAlertSettings, saveAlertSettings } from "../store/alerts.ts";
+import { audit } from "../store/audit.ts";
+import type { Queries } from "../store/store.ts";
+import { removeChannel, retryDelivery, testChannel, writeChannel } from "./alert-channels.ts";
+import type { Context } from "./context.ts";
+
+export function alertsApi(context: Context, actor: Actor): AlertsApi {
+  const { db } = context.store;
+  const done = { actor: actor.name, outcome: "succeeded" };
+
+  function auditSilence(tx: Queries, action: string, silence: Silence): Promise<void> {
+    const { serverId, until, note } = silence;
+    const detail = `Until ${until}. ${note}`.trim();
+    return audit(tx, { ...done, action, serverId, subject: formatSilenceScope(silence), detail });
+  }
+
+  return {
+    listAlerts: (query) => listAlerts(db, query),
+    getAlertSettings: () => readAlertSettings(db),
+    setAlertSettings: (settings) =>
+      db.$transaction(async (tx) => {
+        await saveAlertSettings(tx, settings);
+        await lookAtForecastsAgain(tx);
+        const detail = `Forecasts alert ${formatCounted(settings.forecastDays, "day")} ahead.`;
+        await audit(tx, { ...done, action: "change-alert-settings", detail });
+        return settings;
+      }),
+
+    listChannels: (query) => listChannels(db, query),
+    getChannel: (channelId) => getChannel(db, channelId),
+    addChannel: (channel) => writeChannel(context, actor, null, channel),
+    replaceChannel: (channelId, channel) => writeChannel(context, actor, channelId, channel),
+    removeChannel: (channelId) => removeChannel(context, actor, channelId),
+    testChannel: (channelId) => testChannel(context, channelId),
+
+    listDeliveries: (query) => listDeliveries(db, query),
+    retryDelivery: (deliveryId) => retryDelivery(context, deliveryId),
+
+    async listSilences({ limit, offset }) {
+      const silences = await silencesInForce(db);
+      return { items: silences.slice(offset, offset + limit), total: silences.length, limit, offset };
+    },
+    addSilence: (wanted) =>
+      db.$transaction(async (tx) => {
+        const silence = await insertSilence(tx, wanted, actor.name);
+        await auditSilence(tx, "add-silence", silence);
+        return silence;
+      }),
+    endSilence: (silenceId) =>
+      db.$transaction(async (tx) => auditSilence(tx, "end-silence", await deleteSilence(tx, silenceId))),
+  };
+}

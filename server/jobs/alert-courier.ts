@@ -1,0 +1,64 @@
+import { setMaxListeners } from "node:events";
+import { renderBody, send } from "../alerts/send.ts";
+import type { TryResult } from "../model/alert-channel.ts";
+import { describeError, isProblem } from "../model/problem.ts";
+import { loadDestination } from "../store/alert-channels.ts";
+import { type Claimed, claimDue, fixBody, recordTry } from "../store/alert-outbox.ts";
+import { type Repeater, repeat } from "./repeat.ts";
+import type { Services } from "./services.ts";
+
+const POLL_MS = 500;
+
+async function attempt(services: Services, claimed: Claimed, shutdown?: AbortSignal): Promise<TryResult> {
+  const { store, vault, sending } = services;
+  try {
+    const destination = await loadDestination(store.db, vault, claimed.channelId);
+    const body =
+      claimed.body ??
+      (await fixBody(store.db, claimed.id, renderBody(destination.kind, claimed.message, claimed, sending)));
+    return await send(destination, body, claimed, { ...sending, shutdown });
+  } catch (error) {
+    if (!isProblem(error)) throw error;
+    return { status: "unavailable", outcome: describeError(error) };
+  }
+}
+
+/** It holds no connection to the store while it waits for the receiver. */
+export async function tryDelivery(
+  services: Services,
+  claimed: Claimed,
+  shutdown?: AbortSignal,
+): Promise<void> {
+  const result = await attempt(services, claimed, shutdown);
+  await recordTry(services.store.db, claimed, result);
+  if (result.status !== "delivered" && claimed.tryCount === 1)
+    services.log.warn({ channelId: claimed.channelId, deliveryId: claimed.id }, result.outcome);
+}
+
+/** Sends what is due, to all channels at once. Stopping cuts its tries short, and leaves them to be made again. */
+export function startCourier(services: Services): Repeater {
+  const { store, log } = services;
+  const shutdown = new AbortController();
+  setMaxListeners(0, shutdown.signal);
+  const underWay = new Set<Promise<void>>();
+
+  async function dispatch(): Promise<void> {
+    if (shutdown.signal.aborted) return;
+    for (const claimed of await claimDue(store.db)) {
+      const trying: Promise<void> = tryDelivery(services, claimed, shutdown.signal)
+        // The channel's next message need not wait for the poll.
+        .then(dispatch)
+        .catch((error: unknown) => log.error(`An alert's delivery was interrupted: ${describeError(error)}`))
+        .finally(() => underWay.delete(trying));
+      underWay.add(trying);
+    }
+  }
+  const poll = repeat("Delivering alerts", POLL_MS, log, dispatch);
+  return {
+    async stop() {
+      shutdown.abort();
+      await poll.stop();
+      while (underWay.size > 0) await Promise.all(underWay);
+    },
+  };
+}

@@ -1,0 +1,50 @@
+import { plainMessage } from "../alerts/grouping.ts";
+import { formatFindingCounts } from "../format/findings.ts";
+import { nextDigestAt } from "../model/alert-channel.ts";
+import { STALE_GRACE_MS } from "../model/staleness.ts";
+import { HOUR_MS } from "../model/time.ts";
+import { lockDueDigests, setNextDigest } from "../store/alert-channels.ts";
+import { readDigest } from "../store/alert-digest.ts";
+import { queueDelivery } from "../store/alert-outbox.ts";
+import { forgetOldAlerts } from "../store/alerts.ts";
+import type { Store } from "../store/store.ts";
+import { watchForecasts } from "./forecast-alerts.ts";
+import { type Repeater, repeat } from "./repeat.ts";
+import { watchServers } from "./server-alerts.ts";
+import type { Services } from "./services.ts";
+
+const POLL_MS = 10_000;
+const FORECAST_POLL_MS = 30_000;
+
+/** Weeks that were missed make one digest. */
+export function queueDueDigests({ db }: Store, now: Date): Promise<void> {
+  return db.$transaction(async (tx) => {
+    for (const channel of await lockDueDigests(tx, now)) {
+      const digest = await readDigest(tx, channel.routing.tags, now);
+      const title = `Weekly digest. Open findings: ${formatFindingCounts(digest.findingCounts) || "none"}`;
+      await queueDelivery(tx, channel.id, { ...plainMessage("digest", title), digest });
+      await setNextDigest(tx, channel.id, nextDigestAt(channel.digest, now));
+    }
+  });
+}
+
+/** Raises the alerts that come of time passing. */
+export function startAlertWatch({ store, log }: Services): Repeater {
+  const shutdown = new AbortController();
+  const startedMs = Date.now();
+  const parts = [
+    repeat("Watching for stale servers", POLL_MS, log, async () => {
+      // After Leafwatch itself was off, every server is overdue until its first snapshot has begun.
+      if (Date.now() - startedMs > STALE_GRACE_MS) await watchServers(store, new Date());
+    }),
+    repeat("The weekly digest", POLL_MS, log, () => queueDueDigests(store, new Date())),
+    repeat("Watching forecasts", FORECAST_POLL_MS, log, () => watchForecasts(store, shutdown.signal)),
+    repeat("Forgetting old alerts", HOUR_MS, log, () => forgetOldAlerts(store.db, new Date())),
+  ];
+  return {
+    async stop() {
+      shutdown.abort();
+      await Promise.all(parts.map((part) => part.stop()));
+    },
+  };
+}

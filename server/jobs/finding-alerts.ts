@@ -1,0 +1,45 @@
+import { formatSubject } from "../format/alerts.ts";
+import { FINDING_KIND_LABELS } from "../format/findings.ts";
+import type { AlertEvent } from "../model/alert.ts";
+import type { FindingKind } from "../model/finding.ts";
+import { readHeededFindings } from "../store/alert-watches.ts";
+import type { Queries } from "../store/store.ts";
+import { raiseAlerts } from "./raise-alerts.ts";
+
+export interface FindingNews {
+  indexId: number;
+  kind: FindingKind;
+  event: "opened" | "worsened" | "closed";
+  summary: string;
+}
+
+export async function alertFindings(
+  tx: Queries,
+  serverId: number,
+  news: FindingNews[],
+  batch: string,
+): Promise<void> {
+  if (news.length === 0) return;
+  const byFinding = new Map(news.map((one) => [`${one.indexId} ${one.kind}`, one]));
+  const findings = await readHeededFindings(
+    tx,
+    news.map(({ indexId }) => indexId),
+  );
+  const events = findings.flatMap(({ kind, severity, ...place }): AlertEvent[] => {
+    const { event, summary } = byFinding.get(`${place.indexId} ${kind}`) ?? {};
+    if (!event) return [];
+    const label = FINDING_KIND_LABELS[kind];
+    return [
+      {
+        kind: `finding-${event}`,
+        severity,
+        isResolved: event === "closed",
+        title: `Finding ${event} on ${formatSubject(place)} in ${place.database}`,
+        detail: null,
+        path: `/findings/${place.findingId}`,
+        subject: { ...place, operationId: null, summary: `${label}. ${summary}` },
+      },
+    ];
+  });
+  await raiseAlerts(tx, serverId, events, batch);
+}

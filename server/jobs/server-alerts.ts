@@ -1,0 +1,94 @@
+import { isSilencedBy } from "../alerts/routing.ts";
+import { formatSpan } from "../format/times.ts";
+import type { AlertEvent } from "../model/alert.ts";
+import { isWithin } from "../model/hours.ts";
+import type { ConnectionReport } from "../model/server.ts";
+import { isOverdue, STALE_GRACE_MS } from "../model/staleness.ts";
+import { silencesInForce } from "../store/alert-silences.ts";
+import { type Pulse, readPulses, readTrouble, saveTrouble, type Trouble } from "../store/alert-watches.ts";
+import { lockMembership } from "../store/clusters.ts";
+import type { Queries, Store } from "../store/store.ts";
+import { raiseAlerts, scopeOf } from "./raise-alerts.ts";
+
+// A server's trouble changes only under the membership lock, so each change makes one alert.
+
+const WORDS = {
+  "server-unreachable": {
+    severity: "critical",
+    title: "The server cannot be reached",
+    over: "The server answers again",
+  },
+  "server-stale": { severity: "warning", title: "Snapshots have stopped", over: "Snapshots succeed again" },
+} as const;
+
+const UNLIMITED_RUN_SECONDS = 3600;
+
+function eventOf(serverId: number, { kind, detail }: Pick<Trouble, "kind" | "detail">): AlertEvent {
+  const { severity, title } = WORDS[kind];
+  return { kind, severity, isResolved: false, title, detail, path: `/servers/${serverId}`, subject: null };
+}
+
+async function begin(tx: Queries, serverId: number, trouble: Omit<Trouble, "isSilenced">): Promise<void> {
+  const [alert] = await raiseAlerts(tx, serverId, [eventOf(serverId, trouble)]);
+  await saveTrouble(tx, serverId, { ...trouble, isSilenced: alert?.isSilenced ?? false });
+}
+
+async function end(tx: Queries, serverId: number, trouble: Trouble): Promise<void> {
+  const event: AlertEvent = {
+    ...eventOf(serverId, trouble),
+    ...{ kind: "server-recovered", isResolved: true, title: WORDS[trouble.kind].over },
+    detail: `The trouble was first seen ${formatSpan(Math.max(0, Date.now() - Date.parse(trouble.since)))} ago.`,
+  };
+  await raiseAlerts(tx, serverId, [event]);
+  await saveTrouble(tx, serverId, null);
+}
+
+export async function alertContact(tx: Queries, serverId: number, report: ConnectionReport): Promise<void> {
+  const trouble = await readTrouble(tx, serverId);
+  const wasUnreachable = trouble?.kind === "server-unreachable";
+  if (report.connected && wasUnreachable) await end(tx, serverId, trouble);
+  if (report.connected || wasUnreachable) return;
+  const detail = report.checks.flatMap(({ summary, fix }) => [summary, fix ?? []].flat()).join(" ");
+  await begin(tx, serverId, { kind: "server-unreachable", since: report.checkedAt, detail });
+}
+
+function isStale(pulse: Pulse, now: Date): boolean {
+  const { budget, snapshotAt, expectedSince, runningSince } = pulse;
+  const mayRunMs = 1000 * (budget.timeLimitSeconds ?? UNLIMITED_RUN_SECONDS) + STALE_GRACE_MS;
+  if (runningSince && now.getTime() - runningSince.getTime() < mayRunMs) return false;
+  const freshMs = Math.max(snapshotAt?.getTime() ?? 0, expectedSince.getTime());
+  return (
+    isOverdue(pulse, freshMs, now.getTime()) && (!budget.allowedHours || isWithin(budget.allowedHours, now))
+  );
+}
+
+async function hasOutlastedSilence(db: Queries, serverId: number, trouble: Trouble): Promise<boolean> {
+  const event = eventOf(serverId, trouble);
+  const scope = trouble.isSilenced && (await scopeOf(db, serverId, event));
+  return scope ? !(await silencesInForce(db)).some((silence) => isSilencedBy(silence, event, scope)) : false;
+}
+
+type Step = (tx: Queries) => Promise<void>;
+
+async function nextStep(db: Queries, pulse: Pulse, now: Date): Promise<Step | null> {
+  const { id, trouble, snapshotAt, error } = pulse;
+  if (trouble?.kind === "server-stale" && snapshotAt && snapshotAt > new Date(trouble.since))
+    return (tx) => end(tx, id, trouble);
+  if (trouble) return (await hasOutlastedSilence(db, id, trouble)) ? (tx) => begin(tx, id, trouble) : null;
+  if (!isStale(pulse, now)) return null;
+  const age = snapshotAt ? `for ${formatSpan(now.getTime() - snapshotAt.getTime())}` : "yet";
+  const detail = `No snapshot has succeeded ${age}. ${error ? `The last one failed: ${error}` : "Look at its runs."}`;
+  return (tx) => begin(tx, id, { kind: "server-stale", since: now.toISOString(), detail });
+}
+
+/** Finds what no run reports: snapshots that stop or start again, and trouble that outlasts its silence. */
+export async function watchServers({ db }: Store, now: Date): Promise<void> {
+  for (const seen of await readPulses(db)) {
+    if (!(await nextStep(db, seen, now))) continue;
+    await db.$transaction(async (tx) => {
+      await lockMembership(tx);
+      const [pulse] = await readPulses(tx, seen.id);
+      if (pulse) await (await nextStep(tx, pulse, now))?.(tx);
+    });
+  }
+}

@@ -1,0 +1,58 @@
+import type { AlertMessage } from "../model/alert.ts";
+import type { Delivery, DeliveryQuery, DeliveryStatus } from "../model/alert-channel.ts";
+import type { Page } from "../model/paging.ts";
+import { Problem } from "../model/problem.ts";
+import { fromJson, toIso } from "./columns.ts";
+import type { Prisma } from "./generated/client.ts";
+import type { Queries } from "./store.ts";
+
+// The delivery log as pages show it. The queue is in alert-outbox.ts.
+
+const shown = { include: { channel: { select: { name: true } } }, omit: { body: true } } as const;
+
+function toDelivery(row: Prisma.AlertDeliveryGetPayload<typeof shown>): Delivery {
+  const { messageId, channelId, tryCount, outcome } = row;
+  const { type, title } = fromJson<AlertMessage>(row.message);
+  return {
+    ...{
+      id: Number(row.id),
+      messageId,
+      channelId,
+      channelName: row.channel.name,
+      type,
+      title,
+      tryCount,
+      outcome,
+    },
+    status: row.status as DeliveryStatus,
+    createdAt: row.createdAt.toISOString(),
+    lastTriedAt: toIso(row.lastTriedAt),
+    nextTryAt: row.status === "pending" ? row.nextTryAt.toISOString() : null,
+  };
+}
+
+export async function listDeliveries(db: Queries, query: DeliveryQuery): Promise<Page<Delivery>> {
+  const { limit, offset, ...where } = query;
+  const rows = await db.alertDelivery.findMany({
+    ...shown,
+    where,
+    orderBy: { id: "desc" },
+    take: limit,
+    skip: offset,
+  });
+  return { items: rows.map(toDelivery), total: await db.alertDelivery.count({ where }), limit, offset };
+}
+
+export async function getDelivery(db: Queries, id: number): Promise<Delivery> {
+  const row = await db.alertDelivery.findUnique({ ...shown, where: { id } });
+  if (row) return toDelivery(row);
+  throw new Problem("not-found", `There is no delivery ${id}.`, {
+    fix: "Its channel may have been removed.",
+  });
+}
+
+export async function lastTriedDelivery(db: Queries, channelId: number): Promise<Delivery | null> {
+  const where = { channelId, lastTriedAt: { not: null } };
+  const row = await db.alertDelivery.findFirst({ ...shown, where, orderBy: { lastTriedAt: "desc" } });
+  return row && toDelivery(row);
+}

@@ -1,0 +1,58 @@
+import type { Digest } from "../model/alert.ts";
+import { DAY_MS } from "../model/time.ts";
+import { PLACE } from "./alert-watches.ts";
+import { countFindings, FINDING_STATE } from "./findings.ts";
+import { PRESENT_INDEXES } from "./fleet.ts";
+import { Prisma } from "./generated/client.ts";
+import { TOTAL_GAIN_BYTES } from "./indexes.ts";
+import type { Queries } from "./store.ts";
+
+const WEEK_MS = 7 * DAY_MS;
+const MOST_FINDINGS = 5;
+
+type Totals = Pick<
+  Digest,
+  "openedCount" | "closedCount" | "reclaimableBytes" | "rebuildCount" | "reclaimedBytes"
+>;
+
+/** The week up to `to`, for the servers that have one of the tags, or for all. */
+export async function readDigest(db: Queries, tags: string[], to: Date): Promise<Digest> {
+  const from = new Date(to.getTime() - WEEK_MS);
+  const servers = await db.server.findMany({
+    where: tags.length > 0 ? { tags: { hasSome: tags } } : {},
+    select: { name: true, clusterId: true, trouble: true, paused: true },
+    orderBy: { name: "asc" },
+  });
+  const clusterIds = [...new Set(servers.map(({ clusterId }) => clusterId))];
+  const isOurs = Prisma.sql`d.cluster_id = ANY (${clusterIds}::int[])`;
+  const places = Prisma.sql`JOIN indexes i ON i.id = index_id JOIN databases d ON d.id = i.database_id AND ${isOurs}`;
+  const [totals] = await db.$queryRaw<[Totals]>`
+    SELECT * FROM (
+      SELECT count(*) FILTER (WHERE e.kind = 'opened')::int AS "openedCount",
+        count(*) FILTER (WHERE e.kind = 'closed')::int AS "closedCount"
+      FROM finding_events e JOIN findings f ON f.id = e.finding_id ${places} WHERE e.at > ${from}
+    ) AS changes, (
+      SELECT count(reclaimed_bytes)::int AS "rebuildCount", coalesce(sum(reclaimed_bytes), 0)::float8 AS "reclaimedBytes"
+      FROM operations ${places} WHERE finished_at > ${from}
+    ) AS rebuilds, (
+      SELECT ${TOTAL_GAIN_BYTES}::float8 AS "reclaimableBytes" FROM ${PRESENT_INDEXES} AND ${isOurs}
+    ) AS gain`;
+  const worstFindings = await db.$queryRaw<Digest["worstFindings"]>`
+    SELECT ${PLACE}, f.id AS "findingId", NULL::int AS "operationId", f.diagnosis ->> 'summary' AS summary,
+      f.severity::text, v.name AS "serverName"
+    FROM findings f ${places} JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
+    WHERE d.is_watched AND ${FINDING_STATE} = 'open'
+    ORDER BY f.severity, f.bytes_at_stake DESC NULLS LAST, f.id LIMIT ${MOST_FINDINGS}`;
+  const counts = await countFindings(db);
+  const total = (severity: keyof Digest["findingCounts"]): number =>
+    clusterIds.reduce((sum, id) => sum + (counts.get(id)?.[severity] ?? 0), 0);
+  return {
+    from: from.toISOString(),
+    to: to.toISOString(),
+    serverCount: servers.length,
+    troubledServers: servers.flatMap(({ name, trouble, paused }) => (trouble && !paused ? name : [])),
+    findingCounts: { critical: total("critical"), warning: total("warning"), info: total("info") },
+    ...totals,
+    worstFindings,
+  };
+}

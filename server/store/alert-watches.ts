@@ -1,0 +1,125 @@
+import type { AlertSubject } from "../model/alert.ts";
+import type { Budget } from "../model/budget.ts";
+import type { FindingKind, Severity } from "../model/finding.ts";
+import type { Schedule } from "../model/schedule.ts";
+import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../model/thresholds.ts";
+import { fromJson, toNullableJson } from "./columns.ts";
+import { Prisma } from "./generated/client.ts";
+import type { Queries } from "./store.ts";
+
+// What alerts are raised from, and what has been said already.
+
+export type Place = Pick<AlertSubject, "indexId" | "database" | "schema" | "name">;
+
+export const PLACE = Prisma.sql`i.id AS "indexId", d.name AS database, i.schema_name AS schema, i.name`;
+
+export interface HeededFinding extends Place {
+  findingId: number;
+  kind: FindingKind;
+  severity: Severity;
+}
+
+/** The findings of these indexes that nobody has snoozed or dismissed, with the most at stake first. */
+export function readHeededFindings(db: Queries, indexIds: number[]): Promise<HeededFinding[]> {
+  return db.$queryRaw`
+    SELECT ${PLACE}, f.id AS "findingId", f.kind, f.severity::text
+    FROM findings f JOIN indexes i ON i.id = f.index_id JOIN databases d ON d.id = i.database_id
+    WHERE f.index_id = ANY (${indexIds}::int[]) AND NOT f.is_dismissed AND (f.snoozed_until > now()) IS NOT TRUE
+    ORDER BY f.bytes_at_stake DESC NULLS LAST, f.id`;
+}
+
+/** What was last said to be wrong with a server. */
+export interface Trouble {
+  kind: "server-unreachable" | "server-stale";
+  since: string;
+  detail: string;
+  /** Then nobody has been told yet. */
+  isSilenced: boolean;
+}
+
+export async function readTrouble(db: Queries, id: number): Promise<Trouble | null> {
+  return fromJson(
+    (await db.server.findUnique({ where: { id }, select: { trouble: true } }))?.trouble ?? null,
+  );
+}
+
+export async function saveTrouble(tx: Queries, id: number, trouble: Trouble | null): Promise<void> {
+  const data = { trouble: toNullableJson(trouble), expectedSince: trouble ? undefined : new Date() };
+  await tx.server.updateMany({ where: { id }, data });
+}
+
+export interface Pulse {
+  id: number;
+  schedule: Schedule;
+  budget: Budget;
+  expectedSince: Date;
+  trouble: Trouble | null;
+  /** The end of its last whole snapshot that did not fail. */
+  snapshotAt: Date | null;
+  runningSince: Date | null;
+  /** Of its last run. */
+  error: string | null;
+}
+
+/** Of the servers that are not paused, or of one of them. */
+export function readPulses(db: Queries, serverId: number | null = null): Promise<Pulse[]> {
+  const snapshots = Prisma.sql`FROM runs WHERE server_id = v.id AND kind = 'snapshot' AND index_id IS NULL`;
+  return db.$queryRaw`
+    SELECT v.id, v.schedule, v.budget, v.expected_since AS "expectedSince", v.trouble,
+      (SELECT finished_at ${snapshots} AND status IN ('succeeded', 'partial') ORDER BY id DESC LIMIT 1) AS "snapshotAt",
+      (SELECT error ${snapshots} AND finished_at IS NOT NULL ORDER BY id DESC LIMIT 1) AS error,
+      (SELECT min(started_at) FROM runs WHERE server_id = v.id AND status = 'running' AND NOT cancel_requested) AS "runningSince"
+    FROM servers v WHERE NOT v.paused AND v.id = coalesce(${serverId}::int, v.id)`;
+}
+
+export interface ForecastCandidate extends Place {
+  serverId: number;
+  measuredAt: Date;
+  unchangedAt: Date | null;
+  overrides: ThresholdOverrides;
+}
+
+/**
+ * Indexes that were measured since their forecast was last looked at, by a run that has ended. One of less than
+ * half the bytes that make bloat is far from it, and one that has the finding needs no forecast.
+ */
+export function readForecastCandidates(db: Queries): Promise<ForecastCandidate[]> {
+  return db.$queryRaw`
+    SELECT ${PLACE}, v.id AS "serverId", s.measured_at AS "measuredAt", s.unchanged_at AS "unchangedAt", overrides
+    FROM index_states s JOIN indexes i ON i.id = s.index_id JOIN databases d ON d.id = i.database_id
+    JOIN clusters c ON c.id = d.cluster_id JOIN servers v ON v.cluster_id = c.id AND v.is_scanned
+    LEFT JOIN indexes p ON p.id = i.parent_id LEFT JOIN forecast_watches w ON w.index_id = i.id,
+    LATERAL (SELECT coalesce(c.thresholds, '{}') || coalesce(p.thresholds, '{}') || coalesce(i.thresholds, '{}') AS overrides) AS laid
+    WHERE d.is_watched AND i.dropped_at IS NULL AND NOT i.is_partitioned AND s.reclaimable_bytes IS NOT NULL
+      AND s.measured_at > coalesce(w.measured_at, '-infinity')
+      AND 2 * s.size_bytes >= coalesce((overrides ->> 'bloatBytes')::bigint, ${DEFAULT_THRESHOLDS.bloatBytes})
+      AND NOT EXISTS (SELECT FROM runs WHERE server_id = v.id AND status = 'running' AND NOT cancel_requested
+        AND started_at <= s.measured_at)
+      AND NOT EXISTS (SELECT FROM findings WHERE index_id = i.id AND kind = 'bloat'
+        AND (is_open OR is_dismissed OR snoozed_until > now()))
+    ORDER BY s.size_bytes DESC`;
+}
+
+/** One process at a time decides which forecasts are news. Gives those of the indexes that have been raised. */
+export async function lockForecastWatches(tx: Queries, indexIds: number[]): Promise<Set<number>> {
+  await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext('leafwatch forecast alerts'))`;
+  const rows = await tx.$queryRaw<{ id: number }[]>`
+    SELECT index_id AS id FROM forecast_watches WHERE is_raised AND index_id = ANY (${indexIds}::int[])`;
+  return new Set(rows.map(({ id }) => id));
+}
+
+export async function saveForecastWatches(
+  tx: Queries,
+  watches: { indexId: number; measuredAt: Date; isRaised: boolean }[],
+): Promise<void> {
+  await tx.$executeRaw`
+    INSERT INTO forecast_watches (index_id, measured_at, is_raised)
+    SELECT given.* FROM json_to_recordset(${JSON.stringify(watches)}::json)
+      AS given ("indexId" int, "measuredAt" timestamptz, "isRaised" boolean)
+    JOIN indexes ON id = "indexId"
+    ON CONFLICT (index_id) DO UPDATE SET measured_at = excluded.measured_at, is_raised = excluded.is_raised`;
+}
+
+export async function lookAtForecastsAgain(tx: Queries): Promise<void> {
+  await tx.forecastWatch.updateMany({ data: { measuredAt: null } });
+}
