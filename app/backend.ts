@@ -35,3 +35,15 @@ export async function routeId({ params }: RouteProps): Promise<number> {
   if (!/^[1-9]\d*$/.test(id) || Number(id) >= 2 ** 31) notFound();
   return Number(id);
 }
+
+/** For an id in a query string, which may be stale or made up. Null if it names nothing. */
+export async function findById<Value>(
+  id: number | null,
+  get: (id: number) => Promise<Value>,
+): Promise<Value | null> {
+  if (id === null || id < 1 || id >= 2 ** 31) return null;
+  return get(id).catch((error: unknown) => {
+    if (isProblem(error) && error.code === "not-found") return null;
+    throw error;
+  });
+}

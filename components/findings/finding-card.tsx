@@ -1,9 +1,11 @@
 import clsx from "clsx";
-import { TriangleAlert } from "lucide-react";
+import { TriangleAlert, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
 import { FINDING_KIND_LABELS } from "@/server/format/findings.ts";
 import { formatSpan } from "@/server/format/times.ts";
 import type { Action, Finding, FindingKind } from "@/server/model/finding.ts";
+import { KIND_OBJECTS } from "../operations/operation-words.ts";
+import { PreviewButton } from "../operations/preview-button.tsx";
 import { PANEL } from "../ui/card.tsx";
 import { CodeBlock } from "../ui/code-block.tsx";
 import { Fold } from "../ui/fold.tsx";
@@ -33,13 +35,26 @@ interface FindingCardProps {
   isOwnPage?: boolean;
 }
 
-function Step({ action, number }: { action: Action; number: number | null }): ReactNode {
+interface StepProps {
+  action: Action;
+  indexId: number;
+  number: number | null;
+}
+
+function Step({ action, indexId, number }: StepProps): ReactNode {
   return (
     <li className="flex flex-col gap-2">
-      <p className="font-medium">
-        {number !== null && `${number}. `}
-        {action.purpose}
-      </p>
+      <div className="flex flex-wrap items-center justify-between gap-x-6 gap-y-2">
+        <p className="font-medium">
+          {number !== null && `${number}. `}
+          {action.purpose}
+        </p>
+        {action.operation && (
+          <PreviewButton indexId={indexId} kind={action.operation} icon={<Wrench />}>
+            Preview {KIND_OBJECTS[action.operation]}
+          </PreviewButton>
+        )}
+      </div>
       <CodeBlock language="sql" text={action.statement} />
       <dl className="grid grid-cols-[auto_1fr] gap-x-3 gap-y-1 text-sm">
         <dt className="text-muted">Lock</dt>
@@ -58,7 +73,7 @@ function Step({ action, number }: { action: Action; number: number | null }): Re
   );
 }
 
-function Advice({ finding: { cautions, actions, database } }: { finding: Finding }): ReactNode {
+function Advice({ finding: { cautions, actions, database, indexId } }: { finding: Finding }): ReactNode {
   if (cautions.length + actions.length === 0) return null;
   return (
     <div className="flex flex-col gap-3 border-t p-4">
@@ -71,7 +86,11 @@ function Advice({ finding: { cautions, actions, database } }: { finding: Finding
       ))}
       <ol className="flex flex-col gap-5">
         {actions.map((action, position) => (
-          <Step key={action.statement} action={action} number={actions.length > 1 ? position + 1 : null} />
+          <Step
+            key={action.statement}
+            {...{ action, indexId }}
+            number={actions.length > 1 ? position + 1 : null}
+          />
         ))}
       </ol>
     </div>
@@ -143,7 +162,9 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
         <p>
           {!isClosed && `Raised ${formatSpan(Math.max(0, nowMs - Date.parse(openedAt)))} ago. `}
           Evidence taken <Age at={finding.observedAt} />.
-          {!isClosed && " Leafwatch runs none of these statements."}
+          {!isClosed &&
+            !finding.actions.some(({ operation }) => operation) &&
+            " Leafwatch runs none of these statements."}
         </p>
         {!isOwnPage && (
           <Link className="link" href={`/findings/${id}`}>

@@ -14,9 +14,11 @@ import { gainsClearly } from "../indexes/largest-gain.tsx";
 import { type Shortfalls, TotalGain } from "../indexes/total-gain.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { refreshIntervalMs } from "../live/refresh-interval.ts";
+import { formatReclaimed } from "../operations/operation-words.ts";
 import { PageHeader } from "../shell/page-header.tsx";
 import { ButtonLink } from "../ui/button.tsx";
 import { Card } from "../ui/card.tsx";
+import { Link } from "../ui/link.tsx";
 import { Stat, Stats } from "../ui/stats.tsx";
 import { Age } from "../ui/time.tsx";
 import { FleetTrend } from "./fleet-trend.tsx";
@@ -59,6 +61,17 @@ function FleetFigures({ totals, shortfalls, servers, clusters }: FleetScreenProp
   return (
     <Stats footer={footer}>
       <TotalGain {...totals} {...shortfalls} />
+      <Stat
+        label="Given back so far"
+        value={formatReclaimed(totals.reclaimedBytes)}
+        note={
+          <Link className="link" href="/operations">
+            {totals.rebuildCount === 0
+              ? "No rebuild yet"
+              : `By ${formatCounted(totals.rebuildCount, "rebuild")}`}
+          </Link>
+        }
+      />
       <Stat label="Total size" value={formatBytes(totals.sizeBytes)} />
       <Stat
         label="Indexes"

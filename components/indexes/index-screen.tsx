@@ -1,4 +1,4 @@
-import { ChartLine } from "lucide-react";
+import { ChartLine, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
 import {
   formatAccessMethod,
@@ -12,6 +12,8 @@ import type { Forecast } from "@/server/model/forecast.ts";
 import type { History } from "@/server/model/history.ts";
 import type { Horizon } from "@/server/model/horizon.ts";
 import type { MeasuredLayout } from "@/server/model/layout.ts";
+import type { OperationSummary } from "@/server/model/operation.ts";
+import type { Page } from "@/server/model/paging.ts";
 import type { Probes } from "@/server/model/probe.ts";
 import type { Run } from "@/server/model/run.ts";
 import type { Server } from "@/server/model/server.ts";
@@ -21,7 +23,10 @@ import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { compareHref } from "../compare/compare-view.ts";
 import { IndexLayout } from "../layout/index-layout.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
-import { refreshIntervalMs } from "../live/refresh-interval.ts";
+import { operationsIntervalMs, refreshIntervalMs } from "../live/refresh-interval.ts";
+import { PastOperations } from "../operations/past-operations.tsx";
+import { PreviewButton } from "../operations/preview-button.tsx";
+import { UnfinishedNotices } from "../operations/unfinished-notices.tsx";
 import { ProbeCard } from "../probes/probe-card.tsx";
 import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";
 import { ThresholdsCard } from "../thresholds/thresholds-card.tsx";
@@ -59,10 +64,37 @@ interface IndexScreenProps {
   layouts: MeasuredLayout[];
   timings: Timings;
   probes: Probes;
+  /** The newest few. */
+  operations: Page<OperationSummary>;
+  /** Under way, or with a clean-up pending. */
+  unfinished: OperationSummary[];
   /** For a partitioned index. */
   partitions: Pick<IndexBrowserProps, "path" | "view" | "indexes"> | null;
   from: string | undefined;
   nowMs: number;
+}
+
+function PreviewButtons({
+  index: { id, droppedAt, isWatched, accessMethod },
+}: {
+  index: WatchedIndex;
+}): ReactNode {
+  if (droppedAt || !isWatched) return null;
+  return (
+    <>
+      <PreviewButton indexId={id} kind="rebuild" icon={<Wrench />}>
+        Rebuild…
+      </PreviewButton>
+      <PreviewButton indexId={id} kind="vacuum">
+        VACUUM…
+      </PreviewButton>
+      {accessMethod === "gin" && (
+        <PreviewButton indexId={id} kind="clean-pending-list">
+          Clean the pending list…
+        </PreviewButton>
+      )}
+    </>
+  );
 }
 
 function IndexHeader({ index }: { index: WatchedIndex }): ReactNode {
@@ -86,9 +118,12 @@ function IndexHeader({ index }: { index: WatchedIndex }): ReactNode {
         </>
       }
       actions={
-        <ButtonLink href={compareHref("/compare", { ids: [index.id] })} icon={<ChartLine />}>
-          Compare
-        </ButtonLink>
+        <>
+          <PreviewButtons index={index} />
+          <ButtonLink href={compareHref("/compare", { ids: [index.id] })} icon={<ChartLine />}>
+            Compare
+          </ButtonLink>
+        </>
       }
       badges={
         <span className="flex flex-wrap gap-1.5">
@@ -152,6 +187,7 @@ export function IndexScreen(props: IndexScreenProps): ReactNode {
     layouts,
     timings,
     probes,
+    unfinished,
     partitions,
     from,
     nowMs,
@@ -169,6 +205,7 @@ export function IndexScreen(props: IndexScreenProps): ReactNode {
   return (
     <>
       <IndexHeader index={index} />
+      <UnfinishedNotices operations={unfinished} />
       <IndexFindings {...{ index, findings, findingCount, forecast, thresholds, nowMs }} />
       <IndexNotices {...{ index, server, nowMs }} />
       {latest ? (
@@ -188,6 +225,7 @@ export function IndexScreen(props: IndexScreenProps): ReactNode {
         {(index.definition !== null || !partitions) && <Definition text={index.definition} />}
         <IndexUsage usage={index.usage} />
       </div>
+      <PastOperations indexId={index.id} operations={props.operations} />
       <IndexEvents history={history} />
       {showsTiming && (
         <FoldedSection
@@ -205,7 +243,9 @@ export function IndexScreen(props: IndexScreenProps): ReactNode {
         </FoldedSection>
       )}
       <ThresholdsCard scope="index" id={index.id} settings={props.thresholds} />
-      <LiveRefresh intervalMs={refreshIntervalMs([server], nowMs)} />
+      <LiveRefresh
+        intervalMs={Math.min(refreshIntervalMs([server], nowMs), operationsIntervalMs(unfinished))}
+      />
     </>
   );
 }

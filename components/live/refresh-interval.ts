@@ -1,3 +1,4 @@
+import { isUnderWay, type OperationSummary } from "@/server/model/operation.ts";
 import type { Server } from "@/server/model/server.ts";
 
 const FASTEST_MS = 1000;
@@ -18,4 +19,9 @@ export function refreshIntervalMs(servers: Server[], nowMs: number): number {
     SLOWEST_MS,
   );
   return Math.max(wantedMs, Math.min(servers.length * MIN_MS_PER_SERVER, SLOWEST_MS));
+}
+
+export function operationsIntervalMs(operations: OperationSummary[]): number {
+  if (operations.some(isUnderWay)) return FASTEST_MS;
+  return operations.some(({ cleanUp }) => cleanUp?.status === "pending") ? 2 * FASTEST_MS : SLOWEST_MS;
 }

@@ -120,7 +120,7 @@ export function IndexSearch(): ReactNode {
   }, []);
 
   return (
-    <search className="min-w-0 max-md:grow max-md:basis-0 md:w-36 lg:w-64">
+    <search className="min-w-0 max-lg:grow max-lg:basis-0 lg:w-40 xl:w-64">
       <div className="relative">
         <Search
           className="pointer-events-none absolute top-2.25 left-2.5 size-3.5 text-baseline"
@@ -155,7 +155,7 @@ export function IndexSearch(): ReactNode {
         />
         <kbd
           aria-hidden
-          className="pointer-events-none absolute top-1.75 right-2 rounded border px-1.5 font-sans text-muted text-xs not-peer-placeholder-shown:hidden peer-focus:hidden max-lg:hidden"
+          className="pointer-events-none absolute top-1.75 right-2 rounded border px-1.5 font-sans text-muted text-xs not-peer-placeholder-shown:hidden peer-focus:hidden max-xl:hidden"
         >
           /
         </kbd>

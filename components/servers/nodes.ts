@@ -13,3 +13,10 @@ export function otherNodes({ id, cluster }: Server): ClusterMember[] {
 export function scannedInstead(server: Server): ClusterMember | undefined {
   return otherNodes(server).find(({ isScanned }) => isScanned);
 }
+
+/** Where operations run. The server itself, if no node is known to be the primary. */
+export function primaryOf(server: Server): Pick<ClusterMember, "serverId" | "name"> {
+  const primaries = server.cluster.members.filter(({ role }) => role === "primary");
+  const primary = primaries.find(({ isReachable }) => isReachable) ?? primaries[0];
+  return primary ?? { serverId: server.id, name: server.name };
+}

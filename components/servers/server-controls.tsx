@@ -1,6 +1,6 @@
 "use client";
 
-import { Pause, Pencil, Play, PlugZap } from "lucide-react";
+import { Pause, Pencil, Play, PlugZap, Wrench } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
 import type { Check, ConnectionReport, Server } from "@/server/model/server.ts";
@@ -94,6 +94,9 @@ export function ServerControls({ server, badges, children }: ServerControlsProps
             <Button icon={server.paused ? <Play /> : <Pause />} busy={pauser.pending} onClick={togglePause}>
               {server.paused ? "Resume" : "Pause"}
             </Button>
+            <ButtonLink icon={<Wrench />} href={`${path}/maintenance`}>
+              Maintenance
+            </ButtonLink>
             <ButtonLink icon={<Pencil />} href={`${path}/edit`}>
               Edit
             </ButtonLink>

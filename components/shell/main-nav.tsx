@@ -16,6 +16,8 @@ export interface OpenFindings {
 const SECTIONS = [
   { href: "/", label: "Fleet" },
   { href: "/findings", label: "Findings" },
+  { href: "/operations", label: "Rebuilds" },
+  { href: "/alerts", label: "Alerts" },
   { href: "/changes", label: "Changes" },
   { href: "/runs", label: "Runs" },
   { href: "/lab", label: "Lab" },
@@ -26,14 +28,14 @@ export function MainNav({ open }: { open: OpenFindings | null }): ReactNode {
   return (
     <nav
       aria-label="Main"
-      className="flex grow flex-wrap max-md:order-last max-md:-ml-2.5 max-md:w-full sm:gap-1"
+      className="flex grow overflow-x-auto max-sm:-mx-3 max-sm:min-w-full max-sm:justify-between max-sm:px-2 max-lg:order-last sm:gap-1 sm:max-lg:-ml-2.5 sm:max-lg:w-full"
     >
       {SECTIONS.map(({ href, label }) => (
         <Link
           key={href}
           href={href}
           aria-current={pathname === href ? "page" : undefined}
-          className="flex items-center gap-1.5 rounded-md px-2.5 py-1.5 font-medium text-muted text-sm hover:bg-subtle hover:text-ink aria-[current]:text-ink"
+          className="flex shrink-0 items-center gap-1 rounded-md px-1 py-1.5 -outline-offset-2! sm:gap-1.5 sm:px-2.5 font-medium text-muted text-sm hover:bg-subtle hover:text-ink aria-[current]:text-ink"
         >
           {label}
           {href === "/findings" && open && (

@@ -15,7 +15,7 @@ export function TopBar({ theme, open }: { theme: Theme; open: OpenFindings | nul
       >
         Skip to content
       </a>
-      <div className="relative mx-auto flex max-w-7xl flex-wrap items-center gap-x-3 gap-y-1 px-4 pt-2.5 pb-1 sm:px-8 md:pb-2.5 lg:gap-x-5">
+      <div className="relative mx-auto flex max-w-7xl flex-wrap items-center gap-x-3 gap-y-1 px-4 pt-2.5 pb-1 sm:px-8 lg:gap-x-5 lg:pb-2.5">
         <Link href="/" className="flex items-center gap-2 font-semibold text-[15px] tracking-tight">
           <Logo className="size-6" />
           <span className="max-sm:sr-only">Leafwatch</span>

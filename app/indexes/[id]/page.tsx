@@ -1,7 +1,7 @@
 import type { Metadata } from "next";
 import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
-import { type RouteProps, read, routeId } from "@/app/backend.ts";
+import { everyItem, type RouteProps, read, routeId } from "@/app/backend.ts";
 import { historyQueryFor, loadTimeRange, timeRangeHref } from "@/components/charts/time-range.ts";
 import { IndexScreen } from "@/components/indexes/index-screen.tsx";
 import { indexQueryFor, indexViewHref, loadIndexView } from "@/components/indexes/index-view.ts";
@@ -40,12 +40,18 @@ export default async function IndexPage(props: RouteProps): Promise<ReactNode> {
           : api.listIndexes({ ...indexQueryFor(index.serverId, view), parentId: indexId }),
       ]),
     );
+  const [operations, unfinished] = await read((api) =>
+    Promise.all([
+      api.listOperations({ indexId, limit: 5, offset: 0 }),
+      everyItem((page) => api.listOperations({ ...page, indexId, status: "unfinished" })),
+    ]),
+  );
   const path = timeRangeHref(`/indexes/${indexId}`, { range });
   const page = indexes ? existingPage(view.page, indexes.total) : view.page;
   if (page !== view.page) redirect(indexViewHref(path, { ...view, page }));
   return (
     <IndexScreen
-      {...{ index, server, history, layouts, timings, probes, forecast, thresholds }}
+      {...{ index, server, history, layouts, timings, probes, forecast, thresholds, operations, unfinished }}
       findings={findings.flatMap(({ items }) => items)}
       findingCount={findings.reduce((sum, { total }) => sum + total, 0)}
       horizons={horizons.points}

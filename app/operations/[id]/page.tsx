@@ -1,0 +1,24 @@
+import type { Metadata } from "next";
+import { redirect } from "next/navigation";
+import type { ReactNode } from "react";
+import { type RouteProps, read, routeId } from "@/app/backend.ts";
+import { OperationScreen } from "@/components/operations/operation-screen.tsx";
+import { loadStepView, operationHref } from "@/components/operations/operation-view.ts";
+import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
+import { OPERATION_KIND_LABELS } from "@/server/format/operations.ts";
+
+export async function generateMetadata(props: RouteProps): Promise<Metadata> {
+  const operationId = await routeId(props);
+  const { kind, name, serverName } = await read((api) => api.getOperation(operationId));
+  return { title: `${OPERATION_KIND_LABELS[kind]} of ${name} · ${serverName}` };
+}
+
+export default async function OperationPage(props: RouteProps): Promise<ReactNode> {
+  const operationId = await routeId(props);
+  const view = await loadStepView(props.searchParams);
+  const operation = await read((api) => api.getOperation(operationId));
+  const audit = await read((api) => api.listAudit({ operationId, ...pageQueryFor(view.page) }));
+  const page = existingPage(view.page, audit.total);
+  if (page !== view.page) redirect(operationHref(operationId, { ...view, page }));
+  return <OperationScreen {...{ operation, audit, view }} nowMs={Date.now()} />;
+}

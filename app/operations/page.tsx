@@ -1,0 +1,42 @@
+import type { Metadata } from "next";
+import { redirect } from "next/navigation";
+import type { ReactNode } from "react";
+import { everyItem, findById, type RouteProps, read } from "@/app/backend.ts";
+import { loadOperationView, operationsHref } from "@/components/operations/operation-view.ts";
+import { OperationsScreen } from "@/components/operations/operations-screen.tsx";
+import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
+
+export const metadata: Metadata = { title: "Rebuilds" };
+
+export default async function OperationsPage({
+  searchParams,
+}: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
+  const view = await loadOperationView(searchParams);
+  const servers = await read((api) => everyItem((query) => api.listServers(query)));
+  const serverId = servers.find(({ id }) => id === view.server)?.id;
+  const index = await read((api) => findById(view.index, (id) => api.getIndex(id)));
+  const filters = {
+    serverId,
+    indexId: index?.id,
+    kind: view.kind ?? undefined,
+    status: view.status ?? undefined,
+  };
+  const [operations, unfinished, totals, pause] = await read((api) =>
+    Promise.all([
+      api.listOperations({ ...filters, ...pageQueryFor(view.page) }),
+      everyItem((query) => api.listOperations({ ...query, status: "unfinished" })),
+      api.getFleetTotals(),
+      api.getMaintenancePause(),
+    ]),
+  );
+  const page = existingPage(view.page, operations.total);
+  const existing = operationsHref({ ...view, server: serverId ?? null, index: index?.id ?? null, page });
+  if (existing !== operationsHref(view)) redirect(existing);
+  return (
+    <OperationsScreen
+      {...{ view, operations, unfinished, totals, pause }}
+      servers={servers.map(({ id, name }) => ({ id, name }))}
+      indexName={index?.name ?? null}
+    />
+  );
+}

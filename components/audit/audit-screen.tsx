@@ -1,0 +1,48 @@
+import type { ReactNode } from "react";
+import { formatCounted } from "@/server/format/quantities.ts";
+import type { AuditEntry } from "@/server/model/audit.ts";
+import type { Page } from "@/server/model/paging.ts";
+import { PageHeader } from "../shell/page-header.tsx";
+import { Card, CardEmpty } from "../ui/card.tsx";
+import { Pager } from "../ui/pager.tsx";
+import { TimeZoneName } from "../ui/time.tsx";
+import { AuditFilter } from "./audit-filter.tsx";
+import { AuditTable } from "./audit-table.tsx";
+import { type AuditView, auditHref } from "./audit-view.ts";
+
+interface AuditScreenProps {
+  servers: { id: number; name: string }[];
+  view: AuditView;
+  entries: Page<AuditEntry>;
+}
+
+export function AuditScreen({ servers, view, entries }: AuditScreenProps): ReactNode {
+  return (
+    <>
+      <PageHeader
+        trail={[{ href: "/operations", label: "Rebuilds" }]}
+        title="Audit log"
+        subtitle="Who asked for what, the statement that was sent, and how it ended. Entries outlive their server."
+      />
+      <Card
+        title="Newest first"
+        description={
+          <>
+            {formatCounted(entries.total, "entry", "entries")}, with times in <TimeZoneName />
+          </>
+        }
+        actions={servers.length > 0 && <AuditFilter servers={servers} />}
+      >
+        {entries.items.length > 0 ? (
+          <AuditTable entries={entries.items} withPlace />
+        ) : (
+          <CardEmpty>
+            Nothing has been done{view.server !== null && " on this server"} yet. Enabling maintenance on a
+            server makes the first entry.
+          </CardEmpty>
+        )}
+        <Pager page={entries} hrefFor={(page) => auditHref({ ...view, page })} />
+      </Card>
+    </>
+  );
+}

@@ -1,0 +1,126 @@
+import type { Hours } from "../../server/model/hours.ts";
+import {
+  DEFAULT_LIMITS,
+  type Limits,
+  type Maintenance,
+  type Policy,
+  policyInput,
+} from "../../server/model/maintenance.ts";
+import { numberOrText } from "../server-form/typed-numbers.ts";
+import { type Amount, amountOf, baseValueOf } from "./amounts.ts";
+
+export type LimitName = Exclude<keyof Limits, "ignoredStandbys">;
+
+/** Here and below, what was typed is kept while a setting is switched off. */
+export interface LimitDraft extends Amount {
+  isOn: boolean;
+}
+
+export interface LoginDraft {
+  isOn: boolean;
+  user: string;
+  password: string;
+  removesPassword: boolean;
+  host: string;
+  port: string;
+}
+
+export interface PolicyDraft extends Hours {
+  isOn: boolean;
+  dryRun: boolean;
+  minGainPercent: string;
+  minGain: Amount;
+  coolDownDays: string;
+  maxPerWindow: string;
+  exclude: string;
+}
+
+export interface MaintenanceDraft {
+  enabled: boolean;
+  login: LoginDraft;
+  limits: Record<LimitName, LimitDraft>;
+  ignoredStandbys: string;
+  policy: PolicyDraft;
+}
+
+const FIRST_POLICY: Policy = policyInput.parse({ window: { from: "01:00", to: "05:00", timeZone: "UTC" } });
+/** Offered when a limit that has no default is switched on. */
+const FIRST_SIZE_LIMIT = 10 * 2 ** 30;
+
+function limitDrafts({ ignoredStandbys, ...limits }: Limits): MaintenanceDraft["limits"] {
+  const drafts = Object.entries(limits).map(([name, value]) => {
+    const shown = value ?? DEFAULT_LIMITS[name as LimitName] ?? FIRST_SIZE_LIMIT;
+    return [name, { isOn: value !== null, ...amountOf(shown, name.endsWith("Bytes") ? "bytes" : "seconds") }];
+  });
+  return Object.fromEntries(drafts);
+}
+
+function policyDraft(stored: Policy | null): PolicyDraft {
+  const policy = stored ?? FIRST_POLICY;
+  return {
+    isOn: stored !== null,
+    dryRun: policy.dryRun,
+    minGainPercent: String(policy.minGainPercent),
+    minGain: amountOf(policy.minGainBytes, "bytes"),
+    ...policy.window,
+    coolDownDays: String(policy.coolDownDays),
+    maxPerWindow: String(policy.maxPerWindow),
+    exclude: policy.exclude.join("\n"),
+  };
+}
+
+export function draftOf({ enabled, login, limits, policy }: Maintenance): MaintenanceDraft {
+  return {
+    enabled,
+    login: {
+      isOn: login !== null,
+      user: login?.user ?? "",
+      password: "",
+      removesPassword: false,
+      host: login?.host ?? "",
+      port: String(login?.port ?? ""),
+    },
+    limits: limitDrafts(limits),
+    ignoredStandbys: limits.ignoredStandbys.join("\n"),
+    policy: policyDraft(policy),
+  };
+}
+
+function lines(text: string): string[] {
+  return text.split("\n").flatMap((line) => line.trim() || []);
+}
+
+function loginOf({ user, password, removesPassword, host, port }: LoginDraft): object {
+  return {
+    user,
+    password: removesPassword ? null : password || undefined,
+    host: host.trim() || null,
+    port: port.trim() === "" ? null : numberOrText(port),
+  };
+}
+
+function policyOf(policy: PolicyDraft): Record<keyof Policy, unknown> {
+  return {
+    dryRun: policy.dryRun,
+    minGainPercent: numberOrText(policy.minGainPercent),
+    minGainBytes: baseValueOf(policy.minGain),
+    window: { from: policy.from, to: policy.to, timeZone: policy.timeZone },
+    coolDownDays: numberOrText(policy.coolDownDays),
+    maxPerWindow: numberOrText(policy.maxPerWindow),
+    exclude: lines(policy.exclude),
+  };
+}
+
+/** The request's body. The API validates it. */
+export function settingsOf(draft: MaintenanceDraft): Record<keyof Maintenance, unknown> {
+  const limits = Object.entries(draft.limits).map(([name, limit]) => [
+    name,
+    limit.isOn ? baseValueOf(limit) : null,
+  ]);
+  return {
+    enabled: draft.enabled,
+    login: draft.login.isOn ? loginOf(draft.login) : null,
+    limits: { ...Object.fromEntries(limits), ignoredStandbys: lines(draft.ignoredStandbys) },
+    policy: draft.policy.isOn ? policyOf(draft.policy) : null,
+  };
+}

@@ -1,0 +1,78 @@
+"use client";
+
+import { type ReactNode, type SyntheticEvent, useEffect, useRef } from "react";
+import type { Maintenance } from "@/server/model/maintenance.ts";
+import type { Server } from "@/server/model/server.ts";
+import { useHydrated } from "../live/clock.tsx";
+import type { PreviewTarget } from "../operations/operation-view.ts";
+import { PreviewButton } from "../operations/preview-button.tsx";
+import { Button } from "../ui/button.tsx";
+import { Card, CardBody } from "../ui/card.tsx";
+import { Checkbox } from "../ui/field.tsx";
+import { ProblemNotice } from "../ui/notice.tsx";
+import { LimitsCard } from "./limits-card.tsx";
+import { LoginFields } from "./login-fields.tsx";
+import { PolicyCard } from "./policy-card.tsx";
+import { type MaintenanceFormState, useMaintenanceForm } from "./use-maintenance-form.ts";
+
+interface MaintenanceFormProps {
+  server: Server;
+  maintenance: Maintenance;
+  /** The preview that led here. */
+  from: PreviewTarget | null;
+}
+
+function describeState({ problem, isChanged, wasSaved }: MaintenanceFormState): string {
+  if (problem && isChanged) return "Not saved.";
+  if (isChanged) return "There are unsaved changes.";
+  return wasSaved ? "Saved." : "";
+}
+
+export function MaintenanceForm({ server, maintenance, from }: MaintenanceFormProps): ReactNode {
+  const form = useMaintenanceForm(server.id, maintenance);
+  const element = useRef<HTMLFormElement>(null);
+  const { problem } = form;
+
+  useEffect(() => {
+    if (!problem) return;
+    const culprit = element.current?.querySelector<HTMLElement>("[aria-invalid=true]");
+    culprit?.focus();
+    (culprit ?? element.current?.querySelector("[role=alert]"))?.scrollIntoView({ block: "center" });
+  }, [problem]);
+
+  function submit(event: SyntheticEvent): void {
+    event.preventDefault();
+    if (!form.saving) void form.save();
+  }
+
+  return (
+    <form ref={element} onSubmit={submit} noValidate className="[&_:is(input,select,textarea)]:scroll-mb-20">
+      {/* Text typed before hydration would be lost. */}
+      <fieldset disabled={!useHydrated()} className="flex min-w-0 flex-col gap-5">
+        <Card title="Access">
+          <CardBody>
+            <Checkbox
+              label="Allow maintenance on this server"
+              hint="Rebuilds, VACUUM and cleaning GIN pending lists. Leafwatch never drops an index of yours. Turning this off cancels what is under way."
+              checked={form.draft.enabled}
+              onChange={(enabled) => form.edit({ enabled })}
+            />
+            <LoginFields {...{ form, server }} />
+          </CardBody>
+        </Card>
+        <LimitsCard form={form} />
+        <PolicyCard form={form} />
+        {Object.keys(form.errors).every((path) => !path.includes(".")) && <ProblemNotice problem={problem} />}
+        <div className="sticky bottom-0 -my-3 flex flex-wrap items-center justify-end gap-2 bg-canvas py-3">
+          <p role="status" className="grow text-muted text-sm">
+            {describeState(form)}
+          </p>
+          {from && !form.isChanged && <PreviewButton {...from}>Back to the preview</PreviewButton>}
+          <Button type="submit" variant="primary" busy={form.saving}>
+            Save settings
+          </Button>
+        </div>
+      </fieldset>
+    </form>
+  );
+}

@@ -1,0 +1,24 @@
+import type { ReactNode } from "react";
+import type { MaintenancePause } from "@/server/model/maintenance.ts";
+import { Notice } from "../ui/notice.tsx";
+import { Age } from "../ui/time.tsx";
+
+export function PauseNotice({
+  pause,
+  children,
+}: {
+  pause: MaintenancePause;
+  children?: ReactNode;
+}): ReactNode {
+  if (!pause.paused) return null;
+  return (
+    <Notice tone="warning" title="All maintenance is paused">
+      {pause.at && (
+        <>
+          Paused by {pause.actor} <Age at={pause.at} />.{" "}
+        </>
+      )}
+      Nothing starts on any server, by hand or by a policy. Clean-ups and snapshots go on. {children}
+    </Notice>
+  );
+}

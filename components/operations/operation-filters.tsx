@@ -1,0 +1,42 @@
+"use client";
+
+import { useQueryStates } from "nuqs";
+import type { ReactNode } from "react";
+import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "@/server/format/operations.ts";
+import { OPERATION_KINDS, OPERATION_STATUSES } from "@/server/model/operation.ts";
+import { ServerFilter } from "../servers/server-filter.tsx";
+import { FilterSelect } from "../ui/filter-select.tsx";
+import { operationViewParameters as parameters } from "./operation-view.ts";
+
+const KINDS = OPERATION_KINDS.map((value) => ({ value, label: OPERATION_KIND_LABELS[value] }));
+const STATUSES = [
+  { value: "unfinished", label: "Unfinished" },
+  ...OPERATION_STATUSES.map((value) => ({ value, label: OPERATION_STATUS_LABELS[value] })),
+];
+
+export function OperationFilters({ servers }: { servers: { id: number; name: string }[] }): ReactNode {
+  const [view, setView] = useQueryStates(parameters, { shallow: false });
+  return (
+    <>
+      <ServerFilter
+        servers={servers}
+        serverId={view.server}
+        onChange={(server) => setView({ server, page: 1 })}
+      />
+      <FilterSelect
+        label="Kind"
+        allLabel="All kinds"
+        value={view.kind ?? ""}
+        options={KINDS}
+        onChange={(kind) => setView({ kind: parameters.kind.parse(kind), page: 1 })}
+      />
+      <FilterSelect
+        label="Status"
+        allLabel="Any status"
+        value={view.status ?? ""}
+        options={STATUSES}
+        onChange={(status) => setView({ status: parameters.status.parse(status), page: 1 })}
+      />
+    </>
+  );
+}

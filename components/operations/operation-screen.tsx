@@ -1,0 +1,146 @@
+import type { ReactNode } from "react";
+import { OPERATION_KIND_LABELS } from "@/server/format/operations.ts";
+import { withUnbrokenSizes } from "@/server/format/quantities.ts";
+import type { AuditEntry } from "@/server/model/audit.ts";
+import { isUnderWay, type Operation, type OperationPreview } from "@/server/model/operation.ts";
+import type { Page } from "@/server/model/paging.ts";
+import { AuditTable } from "../audit/audit-table.tsx";
+import { FoldedSection } from "../indexes/folded-section.tsx";
+import { LiveRefresh } from "../live/live-refresh.tsx";
+import { operationsIntervalMs } from "../live/refresh-interval.ts";
+import { PageHeader } from "../shell/page-header.tsx";
+import { Card } from "../ui/card.tsx";
+import { Link } from "../ui/link.tsx";
+import { Pager } from "../ui/pager.tsx";
+import { Instant } from "../ui/time.tsx";
+import { Verdict } from "../ui/verdict.tsx";
+import { BeforeAfter } from "./before-after.tsx";
+import { CleanUpCard } from "./clean-up-card.tsx";
+import { OperationStatusLabel } from "./operation-status.tsx";
+import { maintenanceHref, operationHref, operationsHref, type StepView } from "./operation-view.ts";
+import { describeOperation, describeReclaimed } from "./operation-words.ts";
+import { OutcomeFigures } from "./outcome-figures.tsx";
+import { PreviewButton } from "./preview-button.tsx";
+import { PreviewFigures } from "./preview-figures.tsx";
+import { ProgressCard } from "./progress-card.tsx";
+import { SafetyChecks } from "./safety-checks.tsx";
+import { StatementsCard } from "./statements-card.tsx";
+import { StepTable } from "./step-table.tsx";
+
+function OperationHeader({ operation }: { operation: Operation }): ReactNode {
+  const { id, kind, name, indexId, serverId, serverName, status, trigger, actor } = operation;
+  return (
+    <PageHeader
+      trail={[
+        { href: "/operations", label: "Rebuilds" },
+        { href: operationsHref({ server: serverId }), label: serverName },
+      ]}
+      title={`${OPERATION_KIND_LABELS[kind]} of ${name}`}
+      badges={<OperationStatusLabel operation={operation} />}
+      subtitle={
+        <>
+          #{id} ·{" "}
+          <Link className="link" href={`/indexes/${indexId}`}>
+            {operation.schema}.{name}
+          </Link>{" "}
+          in {operation.database} on{" "}
+          <Link className="link" href={`/servers/${serverId}`}>
+            {serverName}
+          </Link>{" "}
+          · requested by {trigger === "policy" ? "the policy" : actor} at <Instant at={operation.queuedAt} />
+        </>
+      }
+      actions={
+        !isUnderWay(operation) &&
+        status !== "succeeded" && <PreviewButton {...{ indexId, kind }}>Preview it again</PreviewButton>
+      }
+    />
+  );
+}
+
+function OperationVerdict({ operation }: { operation: Operation }): ReactNode {
+  const { status, guard, serverId } = operation;
+  const headline = describeOperation(operation);
+  const reason = operation.reason === headline ? null : operation.reason;
+  const reclaimed = status === "succeeded" ? null : describeReclaimed(operation);
+  const hasLimit = guard !== null && ["lag", "blocking", "xmin", "waiting", "time"].includes(guard);
+  return (
+    <Verdict headline={withUnbrokenSizes(headline)}>
+      {(reason || reclaimed) && (
+        <>
+          {reason} {reclaimed && `What has been rebuilt ${reclaimed}.`}{" "}
+          {hasLimit && (
+            <Link className="link" href={`${maintenanceHref(serverId)}#limits`}>
+              See the limits
+            </Link>
+          )}
+        </>
+      )}
+    </Verdict>
+  );
+}
+
+/** In the open where it is all there is to see: when nothing was run. */
+function TakenPreview({
+  operation,
+  preview,
+}: {
+  operation: Operation;
+  preview: OperationPreview;
+}): ReactNode {
+  const { serverId, indexId, kind, status } = operation;
+  const cards = (
+    <>
+      <PreviewFigures preview={preview} />
+      <SafetyChecks
+        checks={preview.checks}
+        description="As they stood when its turn came."
+        settingsHref={maintenanceHref(serverId, { indexId, kind })}
+      />
+      <StatementsCard preview={preview} />
+    </>
+  );
+  if (status === "refused" || status === "reported") return cards;
+  return (
+    <FoldedSection title="Its preview" note="What was expected, the checks and the statement">
+      {cards}
+    </FoldedSection>
+  );
+}
+
+interface OperationScreenProps {
+  operation: Operation;
+  audit: Page<AuditEntry>;
+  view: StepView;
+  nowMs: number;
+}
+
+export function OperationScreen({ operation, audit, view, nowMs }: OperationScreenProps): ReactNode {
+  const { id, preview, cleanUp } = operation;
+  return (
+    <>
+      <OperationHeader operation={operation} />
+      <OperationVerdict operation={operation} />
+      {isUnderWay(operation) && <ProgressCard {...{ operation, nowMs }} />}
+      {cleanUp && <CleanUpCard cleanUp={cleanUp} />}
+      {preview && (
+        <>
+          <OutcomeFigures {...{ operation, preview }} />
+          <BeforeAfter preview={preview} chosenStep={view.step} />
+          <StepTable
+            preview={preview}
+            hrefFor={(step) => `${operationHref(id, { ...view, step })}#comparison`}
+          />
+          <TakenPreview {...{ operation, preview }} />
+        </>
+      )}
+      {audit.total > 0 && (
+        <Card title="Audit log">
+          <AuditTable entries={audit.items} />
+          <Pager page={audit} hrefFor={(page) => operationHref(id, { ...view, page })} />
+        </Card>
+      )}
+      <LiveRefresh intervalMs={operationsIntervalMs([operation])} />
+    </>
+  );
+}

@@ -1,0 +1,50 @@
+import {
+  createLoader,
+  createSerializer,
+  type inferParserType,
+  parseAsInteger,
+  parseAsStringLiteral,
+} from "nuqs/server";
+import { OPERATION_KINDS, OPERATION_STATUSES, type OperationKind } from "@/server/model/operation.ts";
+import { pageParameter } from "../ui/paging.ts";
+
+export const operationViewParameters = {
+  server: parseAsInteger,
+  index: parseAsInteger,
+  kind: parseAsStringLiteral(OPERATION_KINDS),
+  status: parseAsStringLiteral([...OPERATION_STATUSES, "unfinished"]),
+  page: pageParameter,
+};
+
+/** What the list of operations shows, as the URL holds it. */
+export type OperationView = inferParserType<typeof operationViewParameters>;
+
+export const loadOperationView = createLoader(operationViewParameters);
+export const operationsHref = (view: Partial<OperationView>): string =>
+  createSerializer(operationViewParameters)("/operations", view);
+
+/** On one operation's page: the step that is compared, from 1, and the page of its audit entries. */
+const stepViewParameters = { step: parseAsInteger, page: pageParameter };
+export type StepView = inferParserType<typeof stepViewParameters>;
+
+export const loadStepView = createLoader(stepViewParameters);
+export const operationHref = (id: number, view: Partial<StepView> = {}): string =>
+  createSerializer(stepViewParameters)(`/operations/${id}`, view);
+
+export interface PreviewTarget {
+  indexId: number;
+  kind: OperationKind;
+}
+
+/** The maintenance settings take `index` too, to lead back to the preview that they were opened from. */
+const previewParameters = {
+  index: parseAsInteger,
+  kind: parseAsStringLiteral(OPERATION_KINDS).withDefault("rebuild"),
+};
+const withPreview = createSerializer(previewParameters);
+
+export const loadPreviewView = createLoader(previewParameters);
+export const previewHref = ({ indexId, kind }: PreviewTarget): string =>
+  withPreview(`/indexes/${indexId}/preview`, { kind });
+export const maintenanceHref = (serverId: number, from?: PreviewTarget): string =>
+  withPreview(`/servers/${serverId}/maintenance`, { index: from?.indexId, kind: from?.kind });

@@ -1,0 +1,143 @@
+import { formatBytes, formatCounted, formatPercent } from "../../server/format/quantities.ts";
+import { formatChangeOfSize, type RebuildEffect, rebuildEffect } from "../../server/format/rebuild.ts";
+import type {
+  Guard,
+  Operation,
+  OperationKind,
+  OperationPreview,
+  OperationSummary,
+  Step,
+} from "../../server/model/operation.ts";
+
+/** A kind as the object of "preview" or "start". */
+export const KIND_OBJECTS: Record<OperationKind, string> = {
+  rebuild: "the rebuild",
+  vacuum: "the VACUUM",
+  "clean-pending-list": "cleaning the list",
+};
+
+const GUARD_CAUSES: Record<Guard, string> = {
+  lag: "a standby fell too far behind",
+  blocking: "it was blocking another session",
+  xmin: "it had held back the xmin horizon too long",
+  waiting: "it had waited too long",
+  window: "its stop time had come",
+  time: "it reached its time limit",
+  watcher: "Leafwatch could no longer watch it",
+  check: "a check failed between two steps",
+  pause: "maintenance was paused",
+};
+
+/** Null unless every part is known. */
+export function totalOf(steps: Step[], read: (step: Step) => number | null): number | null {
+  const parts = steps.map(read);
+  if (parts.length === 0 || parts.includes(null)) return null;
+  return parts.reduce<number>((sum, part) => sum + (part ?? 0), 0);
+}
+
+export function previewEffect(preview: OperationPreview): RebuildEffect | null {
+  const { sizeBytes, gainBytes, gainMarginBytes } = preview;
+  if (sizeBytes === null || gainBytes === null) return null;
+  return rebuildEffect({
+    sizeBytes,
+    rebuiltBytes: sizeBytes - gainBytes,
+    rebuiltMarginBytes: gainMarginBytes,
+  });
+}
+
+function describeRebuild(effect: RebuildEffect | null): string {
+  if (!effect) return "What a rebuild would give back is unknown";
+  if (effect.kind === "shrinks") return `A rebuild would give back ${formatChangeOfSize(effect)}`;
+  if (effect.kind === "grows") return `A rebuild would grow the index by ${formatChangeOfSize(effect)}`;
+  return `A rebuild would give back nothing${effect.kind === "unclear" ? " beyond the margin" : ""}`;
+}
+
+function describeBenefit(preview: OperationPreview): string {
+  const { kind, steps } = preview;
+  if (kind === "rebuild") return describeRebuild(previewEffect(preview));
+  if (kind === "clean-pending-list") {
+    const bytes = totalOf(steps, ({ before }) => before.pendingBytes);
+    return `Cleaning would move ${bytes === null ? "the" : `${formatBytes(bytes)} of`} pending entries into the index`;
+  }
+  const percent = steps.length === 1 ? (steps[0]?.before.deadEntryPercent ?? null) : null;
+  return `VACUUM would remove the entries of dead rows${percent === null ? "" : `, ${formatPercent(percent)} of all in this index`}`;
+}
+
+export function describePreview(preview: OperationPreview): string {
+  const count = (status: string): number => preview.checks.filter((check) => check.status === status).length;
+  const readiness = preview.canStart
+    ? `It can start${count("warning") > 0 ? `, with ${formatCounted(count("warning"), "warning")}` : ""}.`
+    : `It cannot start${count("failed") > 0 ? `: ${formatCounted(count("failed"), "check")} failed` : ""}.`;
+  return preview.steps.length === 0 ? readiness : `${describeBenefit(preview)}. ${readiness}`;
+}
+
+/** "12.0 MB", or "grew 8 kB". */
+export function formatReclaimed(bytes: number | null): string {
+  return bytes !== null && bytes < 0 ? `grew ${formatBytes(-bytes)}` : formatBytes(bytes);
+}
+
+export function formatPredicted(bytes: number | null): string {
+  return bytes !== null && bytes < 0 ? `growth of ${formatBytes(-bytes)}` : formatBytes(bytes);
+}
+
+export function describeReclaimed({ reclaimedBytes, predictedBytes }: OperationSummary): string | null {
+  if (reclaimedBytes === null) return null;
+  const effect =
+    reclaimedBytes < 0
+      ? `grew the index by ${formatBytes(-reclaimedBytes)}`
+      : `gave back ${formatBytes(reclaimedBytes)}`;
+  return predictedBytes === null ? effect : `${effect}, against ${formatPredicted(predictedBytes)} predicted`;
+}
+
+function describeSuccess(operation: Operation): string {
+  const steps = operation.preview?.steps ?? [];
+  if (operation.kind === "rebuild") return `The rebuild ${describeReclaimed(operation) ?? "has finished"}.`;
+  if (operation.kind === "clean-pending-list") {
+    const before = totalOf(steps, (step) => step.before.pendingBytes);
+    const after = totalOf(steps, (step) => step.after?.pendingBytes ?? null);
+    return before === null || after === null
+      ? "The pending list was cleaned."
+      : `The pending list went from ${formatBytes(before)} to ${formatBytes(after)}.`;
+  }
+  const before = steps[0]?.before.deadEntryPercent ?? null;
+  const after = steps[0]?.after?.deadEntryPercent ?? null;
+  return steps.length > 1 || before === null || after === null
+    ? "VACUUM has finished."
+    : `VACUUM took dead entries from ${formatPercent(before)} to ${formatPercent(after)}.`;
+}
+
+export function describeOperation(operation: Operation): string {
+  const { status, guard, progress, cancelRequested, preview } = operation;
+  switch (status) {
+    case "queued":
+      return cancelRequested
+        ? "It is being cancelled."
+        : "It waits for its turn. A server runs one at a time.";
+    case "running":
+      if (cancelRequested) return "It is being cancelled.";
+      return progress?.waitingFor.length
+        ? `It is waiting for ${formatCounted(progress.waitingFor.length, "other transaction")}.`
+        : "It is running.";
+    case "succeeded":
+      return describeSuccess(operation);
+    case "refused":
+      return "It was refused, and nothing was changed.";
+    case "stopped":
+      return guard ? `It stopped itself, because ${GUARD_CAUSES[guard]}.` : "It stopped itself.";
+    case "cancelled":
+      return "It was cancelled.";
+    case "failed":
+      return "It failed.";
+    case "reported":
+      return `A dry run changed nothing.${preview?.steps.length ? ` ${describeBenefit(preview)}.` : ""}`;
+  }
+}
+
+/** "Building index: scanning table (40%)". */
+export function describePhase({ status, progress, cancelRequested }: OperationSummary): string {
+  if (cancelRequested && progress?.phase !== "cleaning up") return "Cancelling";
+  if (!progress) return status === "queued" ? "Waiting for its turn" : "Starting";
+  const { phase, fraction } = progress;
+  const percent = fraction === null ? "" : ` (${Math.floor(100 * fraction)}%)`;
+  return `${phase.charAt(0).toUpperCase()}${phase.slice(1)}${percent}`;
+}

@@ -1,0 +1,114 @@
+import { ScrollText } from "lucide-react";
+import type { ReactNode } from "react";
+import { formatBytes, formatCounted } from "@/server/format/quantities.ts";
+import type { FleetTotals } from "@/server/model/api.ts";
+import type { MaintenancePause } from "@/server/model/maintenance.ts";
+import { isUnderWay, type OperationSummary } from "@/server/model/operation.ts";
+import type { Page } from "@/server/model/paging.ts";
+import { auditHref } from "../audit/audit-view.ts";
+import { LiveRefresh } from "../live/live-refresh.tsx";
+import { operationsIntervalMs } from "../live/refresh-interval.ts";
+import { PauseNotice } from "../maintenance/pause-notice.tsx";
+import { PauseSwitch } from "../maintenance/pause-switch.tsx";
+import { PageHeader } from "../shell/page-header.tsx";
+import { ButtonLink } from "../ui/button.tsx";
+import { Card, CardEmpty } from "../ui/card.tsx";
+import { Link } from "../ui/link.tsx";
+import { Pager } from "../ui/pager.tsx";
+import { Verdict } from "../ui/verdict.tsx";
+import { OperationFilters } from "./operation-filters.tsx";
+import { OperationTable } from "./operation-table.tsx";
+import { type OperationView, operationsHref } from "./operation-view.ts";
+import { UnfinishedNotices } from "./unfinished-notices.tsx";
+
+interface OperationsScreenProps {
+  servers: { id: number; name: string }[];
+  view: OperationView;
+  /** Of the index that the list is narrowed to. */
+  indexName: string | null;
+  operations: Page<OperationSummary>;
+  /** On any server, whatever the filters. */
+  unfinished: OperationSummary[];
+  totals: FleetTotals;
+  pause: MaintenancePause;
+}
+
+function describeTotal({ reclaimedBytes, rebuildCount }: FleetTotals): string {
+  if (rebuildCount === 0) return "Leafwatch has not rebuilt an index yet.";
+  const rebuilds = formatCounted(rebuildCount, "rebuild has", "rebuilds have");
+  return reclaimedBytes < 0
+    ? `${rebuilds} added ${formatBytes(-reclaimedBytes)}.`
+    : `${rebuilds} given back ${formatBytes(reclaimedBytes)}.`;
+}
+
+function NoOperations({ view: { page, ...filters } }: { view: OperationView }): ReactNode {
+  if (Object.values(filters).some((value) => value !== null)) {
+    return (
+      <CardEmpty>
+        Nothing matches these filters.{" "}
+        <Link className="link" href="/operations">
+          Clear them
+        </Link>
+      </CardEmpty>
+    );
+  }
+  return (
+    <CardEmpty>
+      Preview a rebuild from{" "}
+      <Link className="link" href="/findings">
+        a finding
+      </Link>{" "}
+      or an index's page. Leafwatch changes nothing on a server until you allow it there, under “Maintenance”.
+    </CardEmpty>
+  );
+}
+
+export function OperationsScreen(props: OperationsScreenProps): ReactNode {
+  const { servers, view, indexName, operations, unfinished, totals, pause } = props;
+  const description = (
+    <>
+      {formatCounted(operations.total, "operation")}
+      {indexName !== null && (
+        <>
+          {" "}
+          on <span className="wrap-anywhere">{indexName}</span>.{" "}
+          <Link className="link" href={operationsHref({ ...view, index: null, page: 1 })}>
+            Show every index
+          </Link>
+        </>
+      )}
+    </>
+  );
+  return (
+    <>
+      <PageHeader
+        title="Rebuilds"
+        subtitle="Every rebuild, VACUUM and pending list clean-up that Leafwatch was asked to run."
+        actions={
+          <>
+            <ButtonLink icon={<ScrollText />} href={auditHref({ server: view.server })}>
+              Audit log
+            </ButtonLink>
+            <PauseSwitch paused={pause.paused} />
+          </>
+        }
+      />
+      <Verdict headline={describeTotal(totals)} />
+      <PauseNotice pause={pause} />
+      <UnfinishedNotices operations={unfinished.filter((operation) => !isUnderWay(operation))} />
+      <Card
+        title="Newest first"
+        description={description}
+        actions={servers.length > 0 && <OperationFilters servers={servers} />}
+      >
+        {operations.items.length > 0 ? (
+          <OperationTable operations={operations.items} />
+        ) : (
+          <NoOperations view={view} />
+        )}
+        <Pager page={operations} hrefFor={(page) => operationsHref({ ...view, page })} />
+      </Card>
+      <LiveRefresh intervalMs={operationsIntervalMs(unfinished)} />
+    </>
+  );
+}

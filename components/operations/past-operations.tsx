@@ -1,0 +1,29 @@
+import type { ReactNode } from "react";
+import { formatCount } from "@/server/format/quantities.ts";
+import type { OperationSummary } from "@/server/model/operation.ts";
+import type { Page } from "@/server/model/paging.ts";
+import { ButtonLink } from "../ui/button.tsx";
+import { Card } from "../ui/card.tsx";
+import { OperationTable } from "./operation-table.tsx";
+import { operationsHref } from "./operation-view.ts";
+
+interface PastOperationsProps {
+  indexId: number;
+  operations: Page<OperationSummary>;
+}
+
+export function PastOperations({ indexId, operations: { items, total } }: PastOperationsProps): ReactNode {
+  if (total === 0) return null;
+  return (
+    <Card
+      title="Maintenance by Leafwatch"
+      actions={
+        total > items.length && (
+          <ButtonLink href={operationsHref({ index: indexId })}>All {formatCount(total)}</ButtonLink>
+        )
+      }
+    >
+      <OperationTable operations={items} />
+    </Card>
+  );
+}

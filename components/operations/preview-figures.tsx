@@ -1,0 +1,95 @@
+import type { ReactNode } from "react";
+import { formatNames, formatSource } from "@/server/format/labels.ts";
+import { formatBytes, formatCounted, formatDuration, UNKNOWN } from "@/server/format/quantities.ts";
+import { formatGain } from "@/server/format/rebuild.ts";
+import { formatSpan } from "@/server/format/times.ts";
+import type { RebuildOutlook } from "@/server/model/forecast.ts";
+import type { OperationPreview, Reading } from "@/server/model/operation.ts";
+import { Stat, Stats } from "../ui/stats.tsx";
+import { Age } from "../ui/time.tsx";
+import { previewEffect, totalOf } from "./operation-words.ts";
+
+function describeSources(readings: Reading[]): string {
+  const sources = [...new Set(readings.map(({ source }) => formatSource(source)))];
+  return formatNames(sources, sources.length);
+}
+
+function Gain({ preview }: { preview: OperationPreview }): ReactNode {
+  const effect = previewEffect(preview);
+  return (
+    <Stat
+      label="Would give back"
+      term="rebuild gain"
+      value={effect ? formatGain(effect) : UNKNOWN}
+      margin={effect?.marginBytes ? `± ${formatBytes(effect.marginBytes)}` : null}
+      note={`Of ${formatBytes(preview.sizeBytes)}`}
+    />
+  );
+}
+
+function formatLasting(outlook: RebuildOutlook | null): string {
+  if (outlook?.lastsMs != null) return formatSpan(outlook.lastsMs);
+  return outlook?.lastsAtLeastMs != null ? `over ${formatSpan(outlook.lastsAtLeastMs)}` : UNKNOWN;
+}
+
+export function PreviewFigures({ preview }: { preview: OperationPreview }): ReactNode {
+  const { kind, steps, outlook, expectedMs, learnedFromCount } = preview;
+  if (steps.length === 0) return null;
+  const isRebuild = kind === "rebuild";
+  const willRelapse = outlook?.willLast === false;
+  const footer = (
+    <>
+      Measured <Age at={preview.previewedAt} />. Source: {describeSources(steps.map(({ before }) => before))}.{" "}
+      {!willRelapse && outlook?.summary}
+    </>
+  );
+  return (
+    <Stats footer={footer} caveat={willRelapse ? outlook.summary : null}>
+      {isRebuild && <Gain preview={preview} />}
+      {kind === "vacuum" && (
+        <Stat
+          label="Table size"
+          value={formatBytes(totalOf(steps, (step) => step.tableBytes))}
+          note="VACUUM frees space for reuse, and shrinks no file"
+        />
+      )}
+      {kind === "clean-pending-list" && (
+        <Stat
+          label="Pending list"
+          term="pending list"
+          value={formatBytes(totalOf(steps, ({ before }) => before.pendingBytes))}
+        />
+      )}
+      <Stat
+        label="Extra disk"
+        value={formatBytes(preview.extraDiskBytes)}
+        note={isRebuild && "At the peak: the new copy and its sort"}
+      />
+      <Stat
+        label="WAL"
+        value={formatBytes(preview.walBytes)}
+        note={preview.walBytes !== null && "Before any compression"}
+      />
+      <Stat
+        label="Expected duration"
+        value={formatDuration(expectedMs)}
+        note={
+          expectedMs === null
+            ? "Learned from earlier ones on this server, and there are none to go by"
+            : `Without waits. From ${formatCounted(learnedFromCount, "earlier statement")} on this server`
+        }
+      />
+      {isRebuild && (
+        <Stat
+          label="The gain should last"
+          value={formatLasting(outlook)}
+          note={
+            outlook?.earlierRebuilds
+              ? `From ${formatCounted(outlook.earlierRebuilds, "earlier rebuild")}`
+              : "No earlier rebuild of this index to go by"
+          }
+        />
+      )}
+    </Stats>
+  );
+}

@@ -1,0 +1,113 @@
+"use client";
+
+import clsx from "clsx";
+import { ScanSearch } from "lucide-react";
+import type { ReactNode } from "react";
+import { formatTable } from "@/server/format/labels.ts";
+import { OPERATION_KIND_LABELS } from "@/server/format/operations.ts";
+import { withUnbrokenSizes } from "@/server/format/quantities.ts";
+import type { OperationKind, OperationPreview } from "@/server/model/operation.ts";
+import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";
+import { Button } from "../ui/button.tsx";
+import { PANEL } from "../ui/card.tsx";
+import { ProblemNotice } from "../ui/notice.tsx";
+import { Age } from "../ui/time.tsx";
+import { Verdict } from "../ui/verdict.tsx";
+import { maintenanceHref } from "./operation-view.ts";
+import { describePreview } from "./operation-words.ts";
+import { PreviewFigures } from "./preview-figures.tsx";
+import { SafetyChecks } from "./safety-checks.tsx";
+import { StartCard } from "./start-card.tsx";
+import { StatementsCard } from "./statements-card.tsx";
+import { StepTable } from "./step-table.tsx";
+import { type PreviewState, usePreview } from "./use-preview.ts";
+
+function NoPreview({
+  state: { running, run, problem },
+  server,
+}: {
+  state: PreviewState;
+  server: string;
+}): ReactNode {
+  return (
+    <>
+      <ProblemNotice problem={problem} />
+      <div className={clsx(PANEL, "flex flex-col items-center gap-4 px-4 py-12 text-center")}>
+        <p role="status" className="wrap-anywhere max-w-lg text-muted">
+          {running
+            ? `Measuring the index and running the checks on ${server}…`
+            : `A preview measures the index and runs the checks on ${server}. It changes nothing.`}
+        </p>
+        <Button variant="primary" icon={<ScanSearch />} busy={running} onClick={run}>
+          Run the preview
+        </Button>
+      </div>
+    </>
+  );
+}
+
+function PreviewVerdict({ preview }: { preview: OperationPreview }): ReactNode {
+  const worst =
+    preview.checks.find(({ status }) => status === "failed") ??
+    preview.checks.find(({ status }) => status === "warning");
+  return (
+    <Verdict headline={withUnbrokenSizes(describePreview(preview))}>
+      {worst ? (
+        <>
+          {worst.summary}{" "}
+          <a className="link" href="#checks">
+            See the checks
+          </a>
+        </>
+      ) : (
+        "Every check passed. Nothing has been changed yet."
+      )}
+    </Verdict>
+  );
+}
+
+interface PreviewScreenProps {
+  index: WatchedIndex;
+  kind: OperationKind;
+  primary: { serverId: number; name: string };
+}
+
+export function PreviewScreen({ index, kind, primary }: PreviewScreenProps): ReactNode {
+  const target = { indexId: index.id, kind };
+  const state = usePreview(target);
+  const { preview } = state;
+  return (
+    <>
+      <PageHeader
+        trail={[
+          FLEET_CRUMB,
+          { href: `/servers/${index.serverId}`, label: index.serverName },
+          { href: `/indexes/${index.id}`, label: index.name },
+        ]}
+        title={`${OPERATION_KIND_LABELS[kind]} preview`}
+        subtitle={`${index.name}, on ${formatTable(index)} in ${index.database}`}
+      />
+      {preview ? (
+        <>
+          <PreviewVerdict preview={preview} />
+          <PreviewFigures preview={preview} />
+          <StatementsCard preview={preview} />
+          <StepTable preview={preview} />
+          <SafetyChecks
+            checks={preview.checks}
+            description={
+              <span className="wrap-anywhere">
+                Run on {primary.name} <Age at={preview.previewedAt} />.
+              </span>
+            }
+            settingsHref={maintenanceHref(primary.serverId, target)}
+          />
+          <StartCard {...{ state, preview }} isPartitioned={index.partitionCount !== null} />
+        </>
+      ) : (
+        <NoPreview state={state} server={primary.name} />
+      )}
+    </>
+  );
+}

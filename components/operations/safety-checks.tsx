@@ -1,0 +1,73 @@
+import type { ReactNode } from "react";
+import type { SafetyCheck } from "@/server/model/operation.ts";
+import { Card } from "../ui/card.tsx";
+import { Link } from "../ui/link.tsx";
+import { Status } from "../ui/status.tsx";
+
+const TOPICS: Record<SafetyCheck["topic"], string> = {
+  enabled: "Enabled",
+  paused: "Pause switch",
+  connection: "Connection",
+  rights: "Rights",
+  index: "Index",
+  release: "Release",
+  transactions: "Transactions",
+  maintenance: "Other work",
+  lag: "Standby lag",
+  wal: "WAL held",
+  room: "Disk",
+  window: "Stop time",
+  gain: "Gain",
+};
+
+const STATUSES = {
+  failed: { tone: "danger", label: "Failed", rank: 0 },
+  warning: { tone: "warning", label: "Warning", rank: 1 },
+  ok: { tone: "good", label: "OK", rank: 2 },
+} as const;
+
+function CheckRow({ check, settingsHref }: { check: SafetyCheck; settingsHref: string }): ReactNode {
+  const { topic, status, summary, fix } = check;
+  return (
+    <li className="grid gap-x-4 gap-y-1 border-t px-4 py-1.5 text-sm sm:grid-cols-[12rem_1fr]">
+      <div className="grid h-5 grid-cols-[6.75rem_1fr] items-center">
+        <span className="font-medium">{TOPICS[topic]}</span>
+        <Status tone={STATUSES[status].tone}>{STATUSES[status].label}</Status>
+      </div>
+      <div className="wrap-anywhere min-w-0">
+        <p>{summary}</p>
+        {fix && <p className="whitespace-pre-line text-muted">{fix}</p>}
+        {topic === "enabled" && status === "failed" && (
+          <Link className="link" href={settingsHref}>
+            Open the maintenance settings
+          </Link>
+        )}
+        {topic === "paused" && status === "failed" && (
+          <Link className="link" href="/operations">
+            Go to the switch
+          </Link>
+        )}
+      </div>
+    </li>
+  );
+}
+
+interface SafetyChecksProps {
+  checks: SafetyCheck[];
+  description: ReactNode;
+  /** Of the primary. */
+  settingsHref: string;
+}
+
+export function SafetyChecks({ checks, description, settingsHref }: SafetyChecksProps): ReactNode {
+  const worstFirst = checks.toSorted((a, b) => STATUSES[a.status].rank - STATUSES[b.status].rank);
+  return (
+    <Card id="checks" title="Checks" description={description}>
+      <ul>
+        {worstFirst.map((check) => (
+          <CheckRow key={`${check.topic} ${check.summary}`} {...{ check, settingsHref }} />
+        ))}
+      </ul>
+    </Card>
+  );
+}

@@ -1,0 +1,129 @@
+import type { ReactNode } from "react";
+import { formatSource } from "@/server/format/labels.ts";
+import {
+  formatBytes,
+  formatCounted,
+  formatDuration,
+  formatPercent,
+  formatShare,
+  UNKNOWN,
+} from "@/server/format/quantities.ts";
+import { formatGain, rebuildEffect } from "@/server/format/rebuild.ts";
+import type { OperationKind, OperationPreview, Reading, Step } from "@/server/model/operation.ts";
+import { Card } from "../ui/card.tsx";
+import { Link } from "../ui/link.tsx";
+import { Status, type Tone } from "../ui/status.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { formatReclaimed } from "./operation-words.ts";
+
+type Row = Step & { number: number };
+
+const STATUSES: Record<Step["status"], { tone: Tone; label: string }> = {
+  waiting: { tone: "neutral", label: "Not started" },
+  running: { tone: "active", label: "Running" },
+  done: { tone: "good", label: "Done" },
+  interrupted: { tone: "warning", label: "Interrupted" },
+};
+
+/** The figure that each kind is meant to improve. */
+const AIMS: Record<OperationKind, { header: string; format: (reading: Reading) => string }> = {
+  rebuild: { header: "Leaf density", format: (reading) => formatPercent(reading.leafDensityPercent) },
+  vacuum: { header: "Dead entries", format: (reading) => formatPercent(reading.deadEntryPercent) },
+  "clean-pending-list": { header: "Pending list", format: (reading) => formatBytes(reading.pendingBytes) },
+};
+
+const PREDICTED: Column<Row> = {
+  header: "Predicted gain",
+  numeric: true,
+  cell: ({ before }) => {
+    const effect = rebuildEffect(before);
+    return effect ? formatGain(effect) : UNKNOWN;
+  },
+  margin: ({ before }) => {
+    const effect = rebuildEffect(before);
+    return effect?.kind === "shrinks" ? formatShare(effect.changeBytes, effect.sizeBytes) : null;
+  },
+};
+
+const GIVEN_BACK: Column<Row> = {
+  header: "Given back",
+  numeric: true,
+  from: "sm",
+  cell: ({ before, after }) =>
+    after &&
+    formatReclaimed(
+      before.sizeBytes === null || after.sizeBytes === null ? null : before.sizeBytes - after.sizeBytes,
+    ),
+};
+
+const STATUS: Column<Row> = {
+  header: "Status",
+  cell: ({ status }) => <Status tone={STATUSES[status].tone}>{STATUSES[status].label}</Status>,
+};
+
+function columnsFor(kind: OperationKind, hrefFor: StepTableProps["hrefFor"]): Column<Row>[] {
+  const { header, format } = AIMS[kind];
+  const columns: (Column<Row> | false | undefined)[] = [
+    { header: "Step", numeric: true, from: "sm", cell: ({ number }) => number },
+    {
+      header: "Partition",
+      fill: true,
+      cell: ({ quotedName, number, after }) =>
+        hrefFor && after ? (
+          <Link className="link wrap-anywhere" href={hrefFor(number)}>
+            {quotedName}
+          </Link>
+        ) : (
+          <span className="wrap-anywhere">{quotedName}</span>
+        ),
+    },
+    hrefFor && STATUS,
+    { header: "Size", numeric: true, from: "sm", cell: ({ before }) => formatBytes(before.sizeBytes) },
+    kind === "rebuild" && { ...PREDICTED, from: hrefFor && "md" },
+    kind === "rebuild" && hrefFor && GIVEN_BACK,
+    {
+      header,
+      numeric: true,
+      from: kind === "rebuild" ? "lg" : undefined,
+      cell: ({ before, after }) => (after ? `${format(before)} → ${format(after)}` : format(before)),
+    },
+    hrefFor
+      ? {
+          header: "Took",
+          numeric: true,
+          from: "lg",
+          cell: ({ durationMs }) => durationMs !== null && formatDuration(durationMs),
+        }
+      : { header: "Source", from: "md", cell: ({ before }) => formatSource(before.source) },
+  ];
+  return columns.filter((column) => !!column);
+}
+
+interface StepTableProps {
+  preview: OperationPreview;
+  /** Given once the steps are being run: where one of them is compared before and after. */
+  hrefFor?: (step: number) => string;
+}
+
+export function StepTable({ preview, hrefFor }: StepTableProps): ReactNode {
+  const { kind, steps, leftOutCount } = preview;
+  if (steps.length + leftOutCount < 2) return null;
+  const description = [
+    `${formatCounted(steps.length, "step")}${steps.length > 1 ? ", one after another" : ""}.`,
+    leftOutCount > 0 &&
+      `${formatCounted(leftOutCount, "partition is", "partitions are")} left out, for too small a gain.`,
+  ];
+  return (
+    <Card title="Partitions" description={description.filter(Boolean).join(" ")}>
+      {steps.length > 0 && (
+        <Table
+          label="Steps"
+          columns={columnsFor(kind, hrefFor)}
+          rows={steps.map((step, position) => ({ ...step, number: position + 1 }))}
+          rowKey={({ number }) => number}
+          capped
+        />
+      )}
+    </Card>
+  );
+}
