@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { startOperator } from "../server/jobs/operator.ts";
+import { startWorker } from "../server/jobs/worker.ts";
 import { startCommand } from "./command.ts";
 import { openLeafwatch, PATIENTLY } from "./leafwatch.ts";
-import { startWorker } from "../server/jobs/worker.ts";
 import { bloatedDatabase, GATED, heldInPhase, holding, indexesOf, maintain } from "./operations.ts";
 import { startServer } from "./postgres.ts";
 
@@ -25,12 +25,24 @@ export const PHASES = {
     reaching: BUILDING,
     second: (database) => holding(database, "SELECT pg_advisory_lock(-2); INSERT INTO t VALUES (-2, 0)"),
   },
-  "waiting for old snapshots": { first: (database) => holding(database, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1") },
+  "waiting for old snapshots": {
+    first: (database) => holding(database, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1"),
+  },
   [BEFORE_DEAD]: { first: reader, isSwapped: true },
-  "waiting for readers before dropping": { first: reader, reaching: BEFORE_DEAD, second: reader, isSwapped: true },
+  "waiting for readers before dropping": {
+    first: reader,
+    reaching: BEFORE_DEAD,
+    second: reader,
+    isSwapped: true,
+  },
 };
 
-export const WAYS = { cancel: "cancelled", "killed backend": "failed", "killed worker": "failed", "server restart": "failed" };
+export const WAYS = {
+  cancel: "cancelled",
+  "killed backend": "failed",
+  "killed worker": "failed",
+  "server restart": "failed",
+};
 
 /** A real leftover of somebody else's rebuild of the same index. */
 async function leaveStranger(database) {
@@ -61,16 +73,25 @@ export function useInterruptions() {
   }
 
   function startDoomedWorker() {
-    const doomed = startCommand(["worker"], { LEAFWATCH_DATABASE_URL: leafwatch.databaseUrl, LEAFWATCH_SECRET_KEY: SECRET_KEY });
+    const doomed = startCommand(["worker"], {
+      LEAFWATCH_DATABASE_URL: leafwatch.databaseUrl,
+      LEAFWATCH_SECRET_KEY: SECRET_KEY,
+    });
     onTestFinished(() => void doomed.child.kill("SIGKILL"));
     return doomed;
   }
 
   return async function interrupt(phase, way) {
-    const database = await bloatedDatabase(server, GATED, `DROP INDEX t_k; ALTER INDEX t_gated RENAME TO "${NAME}"`);
+    const database = await bloatedDatabase(
+      server,
+      GATED,
+      `DROP INDEX t_k; ALTER INDEX t_gated RENAME TO "${NAME}"`,
+    );
     await leaveStranger(database);
     const before = await indexesOf(database);
-    const [stranger, original] = [false, true].map((valid) => before.find(({ isValid }) => isValid === valid));
+    const [stranger, original] = [false, true].map((valid) =>
+      before.find(({ isValid }) => isValid === valid),
+    );
     expect([Buffer.byteLength(original.name), Buffer.byteLength(stranger.name)]).toEqual([63, 63]);
     expect(stranger.name).toMatch(/_ccnew$/);
     const site = await maintain(leafwatch, database.connection);
@@ -96,21 +117,29 @@ export function useInterruptions() {
       doomed.child.kill("SIGKILL");
       await doomed.exited;
       // The server ends the rebuild by itself, with no worker there to ask for that.
-      await expect.poll(() => database.query("SELECT FROM pg_stat_activity WHERE pid = $1", [pid]), PATIENTLY).toEqual([]);
+      await expect
+        .poll(() => database.query("SELECT FROM pg_stat_activity WHERE pid = $1", [pid]), PATIENTLY)
+        .toEqual([]);
       await leafwatch.sql("UPDATE operations SET held_until = now() WHERE id = $1", [id]);
       startOwnOperator();
     }
-    await expect.poll(() => database.query("SELECT FROM pg_stat_progress_create_index"), PATIENTLY).toEqual([]);
+    await expect
+      .poll(() => database.query("SELECT FROM pg_stat_progress_create_index"), PATIENTLY)
+      .toEqual([]);
     await blocker.end();
     await site.ended(id);
     const operation = await site.cleaned(id);
 
     const after = await indexesOf(database);
     expect(after.filter(({ isValid }) => !isValid)).toEqual([stranger]);
-    expect(after.filter(({ isValid }) => isValid).map(({ name, oid }) => [name, oid !== original.oid])).toEqual([[NAME, isSwapped]]);
+    expect(
+      after.filter(({ isValid }) => isValid).map(({ name, oid }) => [name, oid !== original.oid]),
+    ).toEqual([[NAME, isSwapped]]);
     expect(operation.reclaimedBytes > 0).toBe(isSwapped);
     const { items } = await leafwatch.api.listAudit({ operationId: id, limit: 100, offset: 0 });
-    expect(items.filter(({ action, outcome }) => action === "rebuild" && outcome === "started")).toHaveLength(1);
+    expect(items.filter(({ action, outcome }) => action === "rebuild" && outcome === "started")).toHaveLength(
+      1,
+    );
     return operation;
   };
 }

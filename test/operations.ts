@@ -54,11 +54,17 @@ export async function maintain(leafwatch, connection, settings = {}, serverSetti
   const { id: serverId } = await leafwatch.add(connection, serverSettings);
   await leafwatch.snapshot(serverId);
   const configure = (change) =>
-    api.setMaintenance(serverId, maintenanceInput.parse({ enabled: true, ...change, limits: { minFreeBytes: 0, ...change.limits } }));
+    api.setMaintenance(
+      serverId,
+      maintenanceInput.parse({ enabled: true, ...change, limits: { minFreeBytes: 0, ...change.limits } }),
+    );
   await configure(settings);
-  const idOf = async (name) => (await leafwatch.indexes(serverId, { search: name })).find((one) => one.name === name).id;
-  const start = async (name, request = {}) => (await api.requestOperation(await idOf(name), operationRequestInput.parse(request))).id;
-  const preview = async (name, request = {}) => api.previewOperation(await idOf(name), operationRequestInput.parse(request));
+  const idOf = async (name) =>
+    (await leafwatch.indexes(serverId, { search: name })).find((one) => one.name === name).id;
+  const start = async (name, request = {}) =>
+    (await api.requestOperation(await idOf(name), operationRequestInput.parse(request))).id;
+  const preview = async (name, request = {}) =>
+    api.previewOperation(await idOf(name), operationRequestInput.parse(request));
   async function ended(operationId) {
     await expect.poll(async () => isUnderWay(await api.getOperation(operationId)), PATIENTLY).toBe(false);
     return api.getOperation(operationId);
@@ -66,11 +72,15 @@ export async function maintain(leafwatch, connection, settings = {}, serverSetti
   return {
     ...{ serverId, configure, idOf, start, preview, ended },
     run: async (name, request = {}) => ended(await start(name, request)),
-    check: async (name, topic, request = {}) => (await preview(name, request)).checks.find((one) => one.topic === topic),
+    check: async (name, topic, request = {}) =>
+      (await preview(name, request)).checks.find((one) => one.topic === topic),
     /** Spares the test the pauses between tries. */
     async cleaned(operationId) {
       const tryNow = async () => {
-        await leafwatch.sql("UPDATE operations SET held_until = now() WHERE id = $1 AND held_until < now() + interval '9 s'", [operationId]);
+        await leafwatch.sql(
+          "UPDATE operations SET held_until = now() WHERE id = $1 AND held_until < now() + interval '9 s'",
+          [operationId],
+        );
         return (await api.getOperation(operationId)).cleanUp?.status;
       };
       await expect.poll(tryNow, PATIENTLY).toBe("done");

@@ -11,7 +11,13 @@ import { previewOperation } from "../rebuild/preview.ts";
 import { audit, listAudit } from "../store/audit.ts";
 import { getIndex } from "../store/indexes.ts";
 import { readMaintenance, readPause, saveMaintenance, savePause } from "../store/maintenance.ts";
-import { cancelOperations, getOperation, listOperations, lockOperations, queueOperation } from "../store/operations.ts";
+import {
+  cancelOperations,
+  getOperation,
+  listOperations,
+  lockOperations,
+  queueOperation,
+} from "../store/operations.ts";
 import type { Queries } from "../store/store.ts";
 import type { Context } from "./context.ts";
 
@@ -24,47 +30,79 @@ async function locate(db: Queries, indexId: number): Promise<{ index: WatchedInd
   return { index, serverId: await primaryOf(db, index.serverId) };
 }
 
-async function preview(context: Context, indexId: number, request: OperationRequest): Promise<OperationPreview> {
+async function preview(
+  context: Context,
+  indexId: number,
+  request: OperationRequest,
+): Promise<OperationPreview> {
   const { index, serverId } = await locate(context.store.db, indexId);
   const logins = await loadLogins(context, serverId, index.database);
   const plan = await loadPlan(context, serverId, index, request);
   const signal = AbortSignal.timeout(PREVIEW_TIMEOUT_MS);
   return previewOperation(logins, plan, signal).catch((error: unknown) => {
     if (!signal.aborted) throw error;
-    throw new Problem("unavailable", "The server took more than two minutes over the preview.", { fix: "Try again later." });
+    throw new Problem("unavailable", "The server took more than two minutes over the preview.", {
+      fix: "Try again later.",
+    });
   });
 }
 
-function request({ store }: Context, actor: Actor, indexId: number, wanted: OperationRequest): Promise<Operation> {
+function request(
+  { store }: Context,
+  actor: Actor,
+  indexId: number,
+  wanted: OperationRequest,
+): Promise<Operation> {
   return store.db.$transaction(async (tx) => {
     await lockOperations(tx);
     const { serverId } = await locate(tx, indexId);
     const refusal = refusalOf(await permissionChecks(tx, await readMaintenance(tx, serverId)));
     if (refusal) throw new Problem("conflict", refusal);
-    return queueOperation(tx, { ...wanted, serverId, indexId, trigger: "request", actor: actor.name, isDryRun: false });
+    return queueOperation(tx, {
+      ...wanted,
+      serverId,
+      indexId,
+      trigger: "request",
+      actor: actor.name,
+      isDryRun: false,
+    });
   });
 }
 
-function setMaintenance({ store, vault }: Context, actor: Actor, serverId: number, wanted: MaintenanceInput): Promise<Maintenance> {
+function setMaintenance(
+  { store, vault }: Context,
+  actor: Actor,
+  serverId: number,
+  wanted: MaintenanceInput,
+): Promise<Maintenance> {
   return store.db.$transaction(async (tx) => {
     await lockOperations(tx);
     const before = await readMaintenance(tx, serverId);
     await saveMaintenance(tx, vault, serverId, wanted);
     const saved = await readMaintenance(tx, serverId);
-    await audit(tx, { actor: actor.name, serverId, action: "change-maintenance", outcome: "succeeded", detail: describeChange(before, saved, wanted) });
+    await audit(tx, {
+      actor: actor.name,
+      serverId,
+      action: "change-maintenance",
+      outcome: "succeeded",
+      detail: describeChange(before, saved, wanted),
+    });
     if (before.enabled && !saved.enabled) await cancelOperations(tx, { serverId }, actor.name);
     return saved;
   });
 }
 
 function leavesOf(value: unknown, path = ""): [string, string][] {
-  if (typeof value !== "object" || value === null || Array.isArray(value)) return [[path, JSON.stringify(value)]];
+  if (typeof value !== "object" || value === null || Array.isArray(value))
+    return [[path, JSON.stringify(value)]];
   return Object.entries(value).flatMap(([key, inner]) => leavesOf(inner, path ? `${path}.${key}` : key));
 }
 
 function describeChange(before: Maintenance, after: Maintenance, { login }: MaintenanceInput): string {
   const old = new Map(leavesOf(before));
-  const changes = leavesOf(after).flatMap(([path, value]) => (old.get(path) === value ? [] : `${path} = ${value}`));
+  const changes = leavesOf(after).flatMap(([path, value]) =>
+    old.get(path) === value ? [] : `${path} = ${value}`,
+  );
   return [...changes, ...(login?.password ? ["a new password"] : [])].join(", ") || "no change";
 }
 

@@ -27,12 +27,19 @@ function named(indexes: readonly CatalogIndex[], text: string): CatalogIndex[] {
 /** For a change, a name means what it means in SQL, and nothing is guessed. */
 export function selectOneIndex(indexes: readonly CatalogIndex[], text: string): CatalogIndex {
   const found = namedInSql(indexes, text);
-  const spell = (some: CatalogIndex[]): string => some.slice(0, 5).map(({ quotedName }) => quotedName).join(" or ");
+  const spell = (some: CatalogIndex[]): string =>
+    some
+      .slice(0, 5)
+      .map(({ quotedName }) => quotedName)
+      .join(" or ");
   if (found.length > 1)
     throw new Problem("invalid", `Several schemas have an index ${text}.`, { fix: `Write ${spell(found)}.` });
   if (found[0]) return found[0];
   if (/^"?pg_catalog"?\./i.test(text))
-    throw new Problem("invalid", "PostgreSQL cannot rebuild a system catalog's index concurrently, and Leafwatch leaves catalogs alone.");
+    throw new Problem(
+      "invalid",
+      "PostgreSQL cannot rebuild a system catalog's index concurrently, and Leafwatch leaves catalogs alone.",
+    );
   const alike = named(indexes, text);
   throw new Problem("not-found", `This database has no index ${text}.`, {
     fix: alike.length > 0 ? `In SQL it is written ${spell(alike)}.` : "Write SCHEMA.NAME, as in SQL.",

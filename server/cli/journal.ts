@@ -16,7 +16,11 @@ const LEARNED_FROM = 20;
 const paceLine = z.object({
   server: z.string(),
   kind: z.string(),
-  pace: z.object({ workBytes: z.number().positive(), workMs: z.number().min(0), stepCount: z.int().positive() }),
+  pace: z.object({
+    workBytes: z.number().positive(),
+    workMs: z.number().min(0),
+    stepCount: z.int().positive(),
+  }),
 });
 
 const intentFile = z.object({
@@ -96,7 +100,9 @@ export class Journal {
       .filter((line) => line.server === this.#server && line.kind === kind)
       .slice(-LEARNED_FROM);
     const sum = (field: keyof Pace): number => paces.reduce((total, { pace }) => total + pace[field], 0);
-    return paces.length === 0 ? null : { workBytes: sum("workBytes"), workMs: sum("workMs"), stepCount: sum("stepCount") };
+    return paces.length === 0
+      ? null
+      : { workBytes: sum("workBytes"), workMs: sum("workMs"), stepCount: sum("stepCount") };
   }
 
   /** Saving makes this process its owner. */
@@ -118,7 +124,8 @@ export class Journal {
       const path = join(this.#intentsDir, name);
       const text = await orIfMissing(readFile(path, "utf8"), null);
       const file = text === null ? null : parse(intentFile, text);
-      if (file === undefined) note(`${path} is damaged, and was passed over. Look for an invalid index, and then delete the file.`);
+      if (file === undefined)
+        note(`${path} is damaged, and was passed over. Look for an invalid index, and then delete the file.`);
       if (file?.server !== this.#server || file.owner.host !== hostname()) continue;
       const { pid } = file.owner;
       // Process ids are used again, most of all in containers.

@@ -16,7 +16,9 @@ beforeAll(async () => {
 afterAll(() => Promise.all([server?.stop(), rm(folder, { recursive: true })]));
 
 const start = (database, ...args) =>
-  startCommand(["rebuild", database.url, "--limit", "minFreeBytes=0", ...args], { LEAFWATCH_DATA_DIR: folder });
+  startCommand(["rebuild", database.url, "--limit", "minFreeBytes=0", ...args], {
+    LEAFWATCH_DATA_DIR: folder,
+  });
 const rebuild = (database, ...args) => start(database, ...args).exited;
 const WAITING = "waiting for writers before build";
 
@@ -24,7 +26,10 @@ test("without --yes it stops at the preview; with it, it rebuilds, proves the ga
   const database = await bloatedDatabase(server);
   const before = await indexesOf(database);
   const preview = await rebuild(database, "--index", "PUBLIC.T_K");
-  expect(preview).toMatchObject({ code: 0, stdout: expect.stringMatching(/Gives back +\d+ kB.*Extra disk.*WAL.*Add --yes/s) });
+  expect(preview).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/Gives back +\d+ kB.*Extra disk.*WAL.*Add --yes/s),
+  });
   expect([await indexesOf(database), await readdir(folder)]).toEqual([before, []]);
 
   const { code, stdout } = await rebuild(database, "--index", "public.t_k", "--yes", "--format", "json");
@@ -32,10 +37,15 @@ test("without --yes it stops at the preview; with it, it rebuilds, proves the ga
   expect([code, result.status, result.reclaimedBytes]).toEqual([0, "succeeded", result.predictedBytes]);
   expect((await indexesOf(database))[0].oid).not.toBe(before[0].oid);
   const log = await readFile(join(folder, "operations/audit.jsonl"), "utf8");
-  expect(JSON.parse(log.split("\n")[1])).toMatchObject({ statement: "REINDEX INDEX CONCURRENTLY public.t_k;", outcome: "succeeded" });
+  expect(JSON.parse(log.split("\n")[1])).toMatchObject({
+    statement: "REINDEX INDEX CONCURRENTLY public.t_k;",
+    outcome: "succeeded",
+  });
   expect(log).not.toContain(database.connection.password);
   expect(await readdir(folder)).toEqual(["operations"]);
-  expect((await rebuild(database, "--index", "t_k")).stdout).toMatch(/going by 1 earlier.*would not make it smaller/s);
+  expect((await rebuild(database, "--index", "t_k")).stdout).toMatch(
+    /going by 1 earlier.*would not make it smaller/s,
+  );
 });
 
 test("Ctrl-C, even twice, cancels it and waits to clean up", async () => {
@@ -43,12 +53,17 @@ test("Ctrl-C, even twice, cancels it and waits to clean up", async () => {
   const before = await indexesOf(database);
   const writer = await holding(database, "BEGIN; INSERT INTO t VALUES (1)");
   const { child, output, exited } = start(database, "--index", "public.t_k", "--yes");
-  await expect.poll(() => output.stderr, PATIENTLY).toContain(`${WAITING}: waiting for session ${writer.pid}`);
+  await expect
+    .poll(() => output.stderr, PATIENTLY)
+    .toContain(`${WAITING}: waiting for session ${writer.pid}`);
   child.kill("SIGINT");
   await expect.poll(() => output.stderr, PATIENTLY).toContain("DROP INDEX");
   child.kill("SIGINT");
   await writer.end();
-  expect(await exited).toMatchObject({ code: 130, stdout: expect.stringMatching(/Cancelled.*t_k_ccnew was dropped/s) });
+  expect(await exited).toMatchObject({
+    code: 130,
+    stdout: expect.stringMatching(/Cancelled.*t_k_ccnew was dropped/s),
+  });
   expect(await indexesOf(database)).toEqual(before);
 });
 
@@ -66,14 +81,21 @@ test("the next command ends the backend of one that has died, and removes its le
   await writeFile(join(folder, "operations/intents/torn.json"), "{");
 
   const blocked = await rebuild(database, "--clean-up", "--clean-up-wait", "0");
-  expect(blocked).toMatchObject({ code: 1, stdout: expect.stringContaining("Clean-up pending"), stderr: expect.stringContaining("torn.json is damaged") });
+  expect(blocked).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("Clean-up pending"),
+    stderr: expect.stringContaining("torn.json is damaged"),
+  });
   await writer.end();
   expect((await rebuild(database, "--index", "public.t_k", "--yes")).code).toBe(0);
   expect((await indexesOf(database)).map(({ name }) => name)).toEqual(["t_k", "t_k_ccnew1"]);
 });
 
 test("a name means what it means in SQL, and a refusal changes nothing", async () => {
-  const database = await bloatedDatabase(server, 'CREATE INDEX "Mixed" ON t (v); CREATE SCHEMA s; CREATE TABLE s.t (k int); CREATE INDEX t_k ON s.t (k)');
+  const database = await bloatedDatabase(
+    server,
+    'CREATE INDEX "Mixed" ON t (v); CREATE SCHEMA s; CREATE TABLE s.t (k int); CREATE INDEX t_k ON s.t (k)',
+  );
   const before = await indexesOf(database);
   const results = await Promise.all([
     rebuild(database, "--index", "public.Mixed", "--yes"),
@@ -82,18 +104,32 @@ test("a name means what it means in SQL, and a refusal changes nothing", async (
     rebuild(database, "--index", 'public."Mixed"', "--yes", "--limit", "maxIndexBytes=8kB"),
   ]);
   expect(results.map(({ code, stdout }) => [code, stdout])).toEqual(
-    [/written public."Mixed"/, /public.t_k or s.t_k/, /system catalog/, /Refused.*limit is 8 kB/].map((text) => [1, expect.stringMatching(text)]),
+    [/written public."Mixed"/, /public.t_k or s.t_k/, /system catalog/, /Refused.*limit is 8 kB/].map(
+      (text) => [1, expect.stringMatching(text)],
+    ),
   );
   expect(await indexesOf(database)).toEqual(before);
 });
 
 test("limits take sizes, seconds and none, and nothing else", () => {
-  expect(["maxLagBytes=1.5GB", "maxXminSeconds=none", "ignoredStandbys=a,b*", "maxWaitSeconds=0.5"].reduce((all, text) => parseLimit(text, all), {})).toEqual({
+  expect(
+    ["maxLagBytes=1.5GB", "maxXminSeconds=none", "ignoredStandbys=a,b*", "maxWaitSeconds=0.5"].reduce(
+      (all, text) => parseLimit(text, all),
+      {},
+    ),
+  ).toEqual({
     maxLagBytes: 1.5 * 2 ** 30,
     maxXminSeconds: null,
     ignoredStandbys: ["a", "b*"],
     maxWaitSeconds: 0.5,
   });
-  for (const text of ["maxLag=1", "maxLagBytes=1gb", "maxWaitSeconds=1MB", "maxWaitSeconds=none", "maxLagBytes=-1", "toString=1"])
+  for (const text of [
+    "maxLag=1",
+    "maxLagBytes=1gb",
+    "maxWaitSeconds=1MB",
+    "maxWaitSeconds=none",
+    "maxLagBytes=-1",
+    "toString=1",
+  ])
     expect(() => parseLimit(text)).toThrow(/Give|Write/);
 });

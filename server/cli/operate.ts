@@ -32,7 +32,10 @@ interface Setting {
 }
 
 /** Ctrl-C does not cut this short: it is what Ctrl-C asks for. */
-async function cleanPatiently({ logins, journal, limits, options }: Setting, open: OpenIntent): Promise<Cleaned> {
+async function cleanPatiently(
+  { logins, journal, limits, options }: Setting,
+  open: OpenIntent,
+): Promise<Cleaned> {
   const deadlineMs = Date.now() + 1000 * options.cleanUpWait;
   let { intent } = open;
   const database = intent.database.name;
@@ -53,7 +56,14 @@ async function cleanPatiently({ logins, journal, limits, options }: Setting, ope
     cleaned = await cleanUp(logins, intent, limits, sink);
   }
   const { status, summary } = cleaned;
-  if (status !== "done") await sink.did({ action: "clean-up", subject: intent.quotedName, statement: null, outcome: status, detail: summary });
+  if (status !== "done")
+    await sink.did({
+      action: "clean-up",
+      subject: intent.quotedName,
+      statement: null,
+      outcome: status,
+      detail: summary,
+    });
   if (status !== "pending") await journal.saveIntent(open.id, null);
   return cleaned;
 }
@@ -62,7 +72,10 @@ function describeCleanUp({ status, summary, statement }: Cleaned): string {
   const lines = {
     done: [summary],
     unsure: [summary, ...(statement?.split("\n") ?? [])],
-    pending: [`Clean-up pending. ${summary}`, "Finish it later with: leafwatch rebuild CONNECTION --clean-up"],
+    pending: [
+      `Clean-up pending. ${summary}`,
+      "Finish it later with: leafwatch rebuild CONNECTION --clean-up",
+    ],
   };
   return lines[status].map(printable).join("\n");
 }
@@ -89,12 +102,23 @@ async function onlyCleanUp(setting: Setting): Promise<number> {
   return results.every(({ status }) => status === "done") ? 0 : 1;
 }
 
-async function onlyPreview({ logins, journal, options, interrupt }: Setting, plan: OperationPlan): Promise<number> {
+async function onlyPreview(
+  { logins, journal, options, interrupt }: Setting,
+  plan: OperationPlan,
+): Promise<number> {
   if ((await journal.findAbandoned()).length > 0)
-    note("An earlier command on this server was interrupted. --yes cleans up after it first, and --clean-up does only that.");
+    note(
+      "An earlier command on this server was interrupted. --yes cleans up after it first, and --clean-up does only that.",
+    );
   const preview = await previewOperation(logins, plan, interrupt);
-  const verdict = preview.canStart ? "Nothing was changed. Add --yes to go on." : "Refused: a check has failed.";
-  print(options.format === "json" ? JSON.stringify({ status: "previewed", preview }, null, 2) : `${formatPreview(preview)}\n${verdict}`);
+  const verdict = preview.canStart
+    ? "Nothing was changed. Add --yes to go on."
+    : "Refused: a check has failed.";
+  print(
+    options.format === "json"
+      ? JSON.stringify({ status: "previewed", preview }, null, 2)
+      : `${formatPreview(preview)}\n${verdict}`,
+  );
   return preview.canStart ? 0 : 1;
 }
 
@@ -153,7 +177,13 @@ async function perform(setting: Setting, plan: OperationPlan): Promise<number> {
     ...{ kind, pace: paceOf(kind, preview?.steps ?? []) },
   });
   if (options.format === "json")
-    print(JSON.stringify({ ...ending, ...resultOf(preview), cleanUp: cleaned && shown(cleaned), preview }, null, 2));
+    print(
+      JSON.stringify(
+        { ...ending, ...resultOf(preview), cleanUp: cleaned && shown(cleaned), preview },
+        null,
+        2,
+      ),
+    );
   else print([formatOutcome(ending, preview), ...(cleaned ? [describeCleanUp(cleaned)] : [])].join("\n"));
   note(`The audit log is ${journal.auditPath}`);
   if (ending.status === "succeeded") return 0;
@@ -161,14 +191,21 @@ async function perform(setting: Setting, plan: OperationPlan): Promise<number> {
 }
 
 /** One operation, with no store. Gives the exit code. */
-export async function operate(kind: OperationKind, connectionText: string, options: OperationOptions): Promise<number> {
+export async function operate(
+  kind: OperationKind,
+  connectionText: string,
+  options: OperationOptions,
+): Promise<number> {
   const { index, stopAt = null, minGainPercent = null } = options;
   if (index === undefined && !options.cleanUp)
     throw new Problem("invalid", "No index is named.", { fix: "Add --index SCHEMA.NAME." });
   const interrupt = interruptSignal();
   const connection = toPrimary(await resolveLocalConnection(connectionText, workingDir(process.env)));
   const source = connectionSource(connection, readPasswordCommand(process.env));
-  const journal = new Journal(readStoreSettings(process.env).dataDir, `${connection.host}:${connection.port}`);
+  const journal = new Journal(
+    readStoreSettings(process.env).dataDir,
+    `${connection.host}:${connection.port}`,
+  );
   const limits = { ...DEFAULT_LIMITS, ...options.limit };
   const setting = { logins: { monitor: source, maintenance: source }, journal, limits, options, interrupt };
   if (index === undefined) return onlyCleanUp(setting);

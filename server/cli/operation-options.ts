@@ -27,14 +27,19 @@ function limitValue(name: string, text: string): unknown {
 export function parseLimit(text: string, earlier: Partial<Limits> = {}): Partial<Limits> {
   const [, name = "", value = ""] = /^(\w+)=(.+)$/.exec(text) ?? [];
   if (!Object.hasOwn(DEFAULT_LIMITS, name))
-    throw new InvalidArgumentError(`Write NAME=VALUE, with one of ${Object.keys(DEFAULT_LIMITS).join(", ")}.`);
+    throw new InvalidArgumentError(
+      `Write NAME=VALUE, with one of ${Object.keys(DEFAULT_LIMITS).join(", ")}.`,
+    );
   const given = { [name]: limitValue(name, value) };
   const { error } = limitsInput.safeParse(given);
   if (error) throw new InvalidArgumentError(error.issues[0]?.message ?? "");
   return { ...earlier, ...given };
 }
 
-function checked<Value>(schema: { safeParse(value: unknown): { error?: { issues: { message: string }[] } } }, value: Value): Value {
+function checked<Value>(
+  schema: { safeParse(value: unknown): { error?: { issues: { message: string }[] } } },
+  value: Value,
+): Value {
   const { error } = schema.safeParse(value);
   if (error) throw new InvalidArgumentError(error.issues[0]?.message ?? "");
   return value;
@@ -59,21 +64,42 @@ export function defineOperationCommands(program: Command): void {
       .argument("[connection]", "a direct connection to the index's database on the primary", "")
       .option("--index <name>", "SCHEMA.NAME, written as in SQL")
       .option("--yes", "go on past the preview")
-      .addOption(new Option("--format <format>", "how to print the result").choices(["text", "json"]).default("text"))
-      .option("--limit <name=value>", "such as maxLagBytes=256MB or maxXminSeconds=none; can be repeated", parseLimit)
+      .addOption(
+        new Option("--format <format>", "how to print the result").choices(["text", "json"]).default("text"),
+      )
+      .option(
+        "--limit <name=value>",
+        "such as maxLagBytes=256MB or maxXminSeconds=none; can be repeated",
+        parseLimit,
+      )
       .option("--stop-at <time>", "the window's end, such as 2030-01-31T05:00:00Z", (text) =>
         checked(operationRequestInput.shape.stopAt, text),
       )
-      .option("--clean-up-wait <seconds>", "how long to keep trying a clean-up that is held up", plainNumber, 30)
-      .addHelpText("after", example(`leafwatch ${kind} postgres://owner@db.example.com/shop --index public.orders_idx --yes`))
+      .option(
+        "--clean-up-wait <seconds>",
+        "how long to keep trying a clean-up that is held up",
+        plainNumber,
+        30,
+      )
+      .addHelpText(
+        "after",
+        example(`leafwatch ${kind} postgres://owner@db.example.com/shop --index public.orders_idx --yes`),
+      )
       .action(async (connection: string, options: OperationOptions) => {
         process.exitCode = await (await import("./operate.ts")).operate(kind, connection, options);
       });
     if (kind !== "rebuild") continue;
     command
-      .option("--min-gain-percent <percent>", "leave out an index or partition that would give back less", (text) =>
-        checked(gainPercent, plainNumber(text)),
+      .option(
+        "--min-gain-percent <percent>",
+        "leave out an index or partition that would give back less",
+        (text) => checked(gainPercent, plainNumber(text)),
       )
-      .addOption(new Option("--clean-up", "only remove what this data folder's interrupted rebuilds have left").conflicts("index"));
+      .addOption(
+        new Option(
+          "--clean-up",
+          "only remove what this data folder's interrupted rebuilds have left",
+        ).conflicts("index"),
+      );
   }
 }

@@ -10,7 +10,13 @@ import {
   UNKNOWN,
   withMargin,
 } from "../format/quantities.ts";
-import type { OperationEnding, OperationPreview, OperationProgress, Reading, Step } from "../model/operation.ts";
+import type {
+  OperationEnding,
+  OperationPreview,
+  OperationProgress,
+  Reading,
+  Step,
+} from "../model/operation.ts";
 import { printable } from "./terminal.ts";
 
 const MOST_STATEMENTS = 5;
@@ -42,27 +48,46 @@ export function formatPreview(preview: OperationPreview): string {
     isRebuild && ["Gives back", describeGain(preview)],
     isRebuild && ["Extra disk", formatBytes(preview.extraDiskBytes)],
     isRebuild && ["WAL", formatBytes(preview.walBytes)],
-    kind === "vacuum" && steps.length === 1 && ["Dead entries", formatPercent(steps[0]?.before.deadEntryPercent ?? null)],
-    kind === "clean-pending-list" && steps.length === 1 && ["Pending list", formatBytes(steps[0]?.before.pendingBytes ?? null)],
+    kind === "vacuum" &&
+      steps.length === 1 && ["Dead entries", formatPercent(steps[0]?.before.deadEntryPercent ?? null)],
+    kind === "clean-pending-list" &&
+      steps.length === 1 && ["Pending list", formatBytes(steps[0]?.before.pendingBytes ?? null)],
     ["Duration", duration],
     isRebuild && ["Gain lasts", "unknown: that takes the history that the dashboard keeps"],
     ["Lock", preview.lock],
     ...statements,
-    steps.length > MOST_STATEMENTS && ["", `and ${formatCount(steps.length - MOST_STATEMENTS)} more, one after another`],
-    leftOutCount > 0 && ["Left out", `${formatCounted(leftOutCount, "index", "indexes")} with too small a gain`],
+    steps.length > MOST_STATEMENTS && [
+      "",
+      `and ${formatCount(steps.length - MOST_STATEMENTS)} more, one after another`,
+    ],
+    leftOutCount > 0 && [
+      "Left out",
+      `${formatCounted(leftOutCount, "index", "indexes")} with too small a gain`,
+    ],
   ]);
-  const verdicts = block(checks.map(({ status, summary, fix }) => [CHECK_WORDS[status], `${summary} ${fix ?? ""}`.trim()]));
+  const verdicts = block(
+    checks.map(({ status, summary, fix }) => [CHECK_WORDS[status], `${summary} ${fix ?? ""}`.trim()]),
+  );
   return `${printable(`${OPERATION_KIND_LABELS[kind]}: ${quotedName} in ${database}`)}\n${figures}\n\nChecks\n${verdicts}\n`;
 }
 
-export function formatProgress({ phase, fraction, waitingFor }: OperationProgress, withFraction: boolean): string {
+export function formatProgress(
+  { phase, fraction, waitingFor }: OperationProgress,
+  withFraction: boolean,
+): string {
   const share = withFraction && fraction !== null ? `, ${formatPercent(100 * fraction, 0)}` : "";
-  const others = waitingFor.map((other) => describeSession(withFraction ? other : { ...other, transactionMs: null }));
+  const others = waitingFor.map((other) =>
+    describeSession(withFraction ? other : { ...other, transactionMs: null }),
+  );
   return `${phase}${share}${others.length > 0 ? `: waiting for ${others.join(" and ")}` : ""}`;
 }
 
 function changesOf({ before, after }: Step): Row[] {
-  const change = (label: string, of: (reading: Reading) => number | null | undefined, format: (value: number) => string): Row => {
+  const change = (
+    label: string,
+    of: (reading: Reading) => number | null | undefined,
+    format: (value: number) => string,
+  ): Row => {
     const [was, is] = [of(before), after && of(after)];
     return typeof was === "number" && typeof is === "number" && [label, `${format(was)} -> ${format(is)}`];
   };
@@ -85,7 +110,10 @@ export function formatOutcome({ status, reason }: OperationEnding, preview: Oper
   const { predictedBytes, reclaimedBytes } = resultOf(preview);
   const rows = block([
     steps.length > 1 && ["Partitions", `${formatCount(done.length)} of ${formatCount(steps.length)}`],
-    preview?.kind === "rebuild" && ["Gave back", `${formatBytes(reclaimedBytes)} (predicted: ${formatBytes(predictedBytes)})`],
+    preview?.kind === "rebuild" && [
+      "Gave back",
+      `${formatBytes(reclaimedBytes)} (predicted: ${formatBytes(predictedBytes)})`,
+    ],
     ["Took", formatDuration(done.reduce((sum, { durationMs }) => sum + (durationMs ?? 0), 0))],
     ...(steps.length === 1 ? done.flatMap(changesOf) : []),
   ]);

@@ -9,7 +9,13 @@ import { previewOperation } from "../rebuild/preview.ts";
 import { ClaimLost } from "../store/claims.ts";
 import { getIndex } from "../store/indexes.ts";
 import { readMaintenance } from "../store/maintenance.ts";
-import { holdFor, type OperationClaim, saveCleanUp, saveEnding, savePreview } from "../store/operation-claims.ts";
+import {
+  holdFor,
+  type OperationClaim,
+  saveCleanUp,
+  saveEnding,
+  savePreview,
+} from "../store/operation-claims.ts";
 import { auditOperation, getOperation } from "../store/operations.ts";
 import { queueRun } from "../store/runs.ts";
 import type { Queries } from "../store/store.ts";
@@ -23,10 +29,19 @@ const LONGEST_RETRY_MS = 60_000;
 const SHUT_DOWN: OperationEnding = { status: "cancelled", reason: "Its worker was shut down.", guard: null };
 const ABANDONED = failure("Its worker died, or lost its store. It is not tried again.");
 
-async function work(services: Services, claim: OperationClaim, held: HeldOperation): Promise<OperationEnding> {
+async function work(
+  services: Services,
+  claim: OperationClaim,
+  held: HeldOperation,
+): Promise<OperationEnding> {
   const { serverId, indexId, database } = claim.operation;
   const logins = await loadLogins(services, serverId, database);
-  const plan = await loadPlan(services, serverId, await getIndex(services.store.db, indexId), claim.operation);
+  const plan = await loadPlan(
+    services,
+    serverId,
+    await getIndex(services.store.db, indexId),
+    claim.operation,
+  );
   if (!claim.isDryRun) return performOperation(logins, plan, held, held.signal);
   // A dry run is how a policy is tried out before anything is enabled.
   const preview = await previewOperation(logins, { ...plan, checks: [] }, held.signal);
@@ -35,7 +50,12 @@ async function work(services: Services, claim: OperationClaim, held: HeldOperati
 }
 
 /** After a failover the leftover is on the new primary, under the same OID. */
-async function clean(services: Services, { operation }: OperationClaim, held: HeldOperation, intent: Intent): Promise<Cleaned> {
+async function clean(
+  services: Services,
+  { operation }: OperationClaim,
+  held: HeldOperation,
+  intent: Intent,
+): Promise<Cleaned> {
   const { db } = services.store;
   held.progressed(inPhase("cleaning up"));
   try {
@@ -53,18 +73,33 @@ interface Result {
   cleaned: Cleaned | null;
 }
 
-async function record(tx: Queries, claim: OperationClaim, held: HeldOperation, { ending, cleaned }: Result): Promise<void> {
+async function record(
+  tx: Queries,
+  claim: OperationClaim,
+  held: HeldOperation,
+  { ending, cleaned }: Result,
+): Promise<void> {
   if (held.preview) await savePreview(tx, claim, held.preview);
   if (ending) await saveEnding(tx, claim, ending);
   if (cleaned) await saveCleanUp(tx, claim, cleaned);
   const isPending = cleaned?.status === "pending";
-  if (isPending) await holdFor(tx, claim, Math.min(FIRST_RETRY_MS * 2 ** (claim.attempt - 1), LONGEST_RETRY_MS));
+  if (isPending)
+    await holdFor(tx, claim, Math.min(FIRST_RETRY_MS * 2 ** (claim.attempt - 1), LONGEST_RETRY_MS));
   if (isPending && !ending) return;
 
   const operation = await getOperation(tx, claim.operation.id);
-  if (ending) await auditOperation(tx, operation, { action: "conclude", outcome: ending.status, detail: ending.reason });
+  if (ending)
+    await auditOperation(tx, operation, {
+      action: "conclude",
+      outcome: ending.status,
+      detail: ending.reason,
+    });
   if (cleaned && (cleaned.status !== "done" || !ending))
-    await auditOperation(tx, operation, { action: "clean-up", outcome: cleaned.status, detail: cleaned.summary });
+    await auditOperation(tx, operation, {
+      action: "clean-up",
+      outcome: cleaned.status,
+      detail: cleaned.summary,
+    });
   await alertOperation(tx, operation, ending ? "ended" : "clean-up-ended");
   if (isPending) await alertOperation(tx, operation, "clean-up-pending");
   // History and findings learn of it now, and not at the next tick.
@@ -75,7 +110,11 @@ async function record(tx: Queries, claim: OperationClaim, held: HeldOperation, {
 }
 
 /** Runs an operation that was queued. Of any other, it only clears up what is left. */
-export async function executeOperation(services: Services, claim: OperationClaim, shutdown: AbortSignal): Promise<void> {
+export async function executeOperation(
+  services: Services,
+  claim: OperationClaim,
+  shutdown: AbortSignal,
+): Promise<void> {
   const held = new HeldOperation(services, claim);
   const { status } = claim.operation;
   const halt = (): void => held.halt(SHUT_DOWN);
@@ -96,7 +135,9 @@ export async function executeOperation(services: Services, claim: OperationClaim
     shutdown.removeEventListener("abort", halt);
     await held.release();
   }
-  await services.store.db.$transaction((tx) => record(tx, claim, held, result)).catch((error: unknown) => {
-    if (!(error instanceof ClaimLost)) throw error;
-  });
+  await services.store.db
+    .$transaction((tx) => record(tx, claim, held, result))
+    .catch((error: unknown) => {
+      if (!(error instanceof ClaimLost)) throw error;
+    });
 }

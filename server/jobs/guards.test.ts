@@ -1,6 +1,14 @@
 import { expect, onTestFinished, test } from "vitest";
 import { PATIENTLY } from "../../test/leafwatch.ts";
-import { bloatedDatabase, GATED, heldInPhase, holding, indexesOf, maintain, useOperator } from "../../test/operations.ts";
+import {
+  bloatedDatabase,
+  GATED,
+  heldInPhase,
+  holding,
+  indexesOf,
+  maintain,
+  useOperator,
+} from "../../test/operations.ts";
 import { startStandby } from "../../test/standby.ts";
 
 const fixture = useOperator();
@@ -9,13 +17,20 @@ const BUILDING = "building index: scanning table";
 /** A rebuild that stands in its build until a guard stops it. */
 async function heldRebuild(limits, request = () => ({}), login = async () => null) {
   const database = await bloatedDatabase(fixture.server, GATED);
-  const site = await maintain(fixture.leafwatch, database.connection, { limits, login: await login(database) });
+  const site = await maintain(fixture.leafwatch, database.connection, {
+    limits,
+    login: await login(database),
+  });
   const before = await indexesOf(database);
   const gate = await holding(database, "SELECT pg_advisory_lock(-1)");
   const id = await site.start("t_gated", request());
   await heldInPhase(database, BUILDING);
   async function stopped(guard, reason) {
-    expect(await site.ended(id)).toMatchObject({ status: "stopped", guard, reason: expect.stringMatching(reason) });
+    expect(await site.ended(id)).toMatchObject({
+      status: "stopped",
+      guard,
+      reason: expect.stringMatching(reason),
+    });
     await site.cleaned(id);
     expect(await indexesOf(database)).toEqual(before);
   }
@@ -23,7 +38,9 @@ async function heldRebuild(limits, request = () => ({}), login = async () => nul
 }
 
 test("lag on a real standby, in bytes or in seconds, stops one rebuild and refuses the next", async () => {
-  const standby = await startStandby(fixture.server, { settings: { wal_receiver_status_interval: "1s" } });
+  const standby = await startStandby(fixture.server, {
+    settings: { wal_receiver_status_interval: "1s", cluster_name: "delayed" },
+  });
   onTestFinished(standby.stop);
   for (const limits of [{ maxLagBytes: 8_000_000 }, { maxLagSeconds: 2 }]) {
     await standby.query("SELECT pg_wal_replay_resume()");
@@ -32,8 +49,11 @@ test("lag on a real standby, in bytes or in seconds, stops one rebuild and refus
     await standby.query("SELECT pg_wal_replay_pause()");
     await database.query("SELECT pg_logical_emit_message(true, 'filler', repeat('x', 9000000))");
     await stopped("lag", limits.maxLagBytes ? /is [\d.]+ MB behind/ : /is [\d.]+ s behind/);
-    expect(await site.run("t_k")).toMatchObject({ status: "refused", reason: expect.stringContaining("behind") });
-    await site.configure({ limits: { ...limits, ignoredStandbys: ["wal*"] } });
+    expect(await site.run("t_k")).toMatchObject({
+      status: "refused",
+      reason: expect.stringContaining("behind"),
+    });
+    await site.configure({ limits: { ...limits, ignoredStandbys: ["del*"] } });
     expect((await site.check("t_k", "lag")).status).toBe("ok");
   }
 });
@@ -46,14 +66,21 @@ test("it gives way to DDL, which then succeeds", async () => {
 
 test("in a deadlock, the application is not the victim", async () => {
   const database = await bloatedDatabase(fixture.server);
-  const site = await maintain(fixture.leafwatch, database.connection, { limits: { maxBlockingSeconds: 600 } });
+  const site = await maintain(fixture.leafwatch, database.connection, {
+    limits: { maxBlockingSeconds: 600 },
+  });
   const migration = await holding(database, "SET deadlock_timeout = '20s'; BEGIN; INSERT INTO t VALUES (1)");
   const id = await site.start("t_k");
   await heldInPhase(database, "waiting for writers before build");
   // Past our own backend's one look for a deadlock.
-  await expect.poll(() => database.query("SELECT FROM pg_locks WHERE waitstart < now() - interval '1.2 s'"), PATIENTLY).toHaveLength(1);
+  await expect
+    .poll(() => database.query("SELECT FROM pg_locks WHERE waitstart < now() - interval '1.2 s'"), PATIENTLY)
+    .toHaveLength(1);
   await migration.query("ALTER TABLE t ADD COLUMN w int; COMMIT");
-  expect(await site.ended(id)).toMatchObject({ guard: "blocking", reason: expect.stringContaining("each was waiting") });
+  expect(await site.ended(id)).toMatchObject({
+    guard: "blocking",
+    reason: expect.stringContaining("each was waiting"),
+  });
 });
 
 test("holding back xmin stops it", async () => {
@@ -90,12 +117,16 @@ test("the pause switch stops it, and refuses others until it is lifted", async (
 
 test("a rebuild that can no longer be watched is stopped, and cleaned up once Leafwatch can log in again", async () => {
   const login = async (database) => {
-    await database.query("CREATE ROLE keeper LOGIN PASSWORD 'pw' IN ROLE pg_read_all_stats; ALTER TABLE t OWNER TO keeper");
+    await database.query(
+      "CREATE ROLE keeper LOGIN PASSWORD 'pw' IN ROLE pg_read_all_stats; ALTER TABLE t OWNER TO keeper",
+    );
     return { user: "keeper", password: "pw" };
   };
   const { database, site, id, stopped } = await heldRebuild({}, undefined, login);
   await database.query("ALTER ROLE keeper NOLOGIN");
-  await database.query("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'keeper' AND query NOT LIKE '%REINDEX%'");
+  await database.query(
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'keeper' AND query NOT LIKE '%REINDEX%'",
+  );
   expect((await site.ended(id)).cleanUp.status).toBe("pending");
   await database.query("ALTER ROLE keeper LOGIN");
   await stopped("watcher", /no longer be watched.*not permitted to log in/);

@@ -37,7 +37,10 @@ export class HeldOperation implements OperationSink {
     this.intent = claim.intent;
     this.preview = claim.operation.preview;
     // Without the store, nobody could cancel it or see it.
-    this.#watchdog = setTimeout(() => this.halt(failure("Leafwatch could no longer reach its store.")), LEASE_MS);
+    this.#watchdog = setTimeout(
+      () => this.halt(failure("Leafwatch could no longer reach its store.")),
+      LEASE_MS,
+    );
     this.#heartbeat = repeat("An operation's heartbeat", HEARTBEAT_MS, log, () => this.#beat());
   }
 

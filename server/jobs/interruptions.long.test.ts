@@ -3,6 +3,9 @@ import { PHASES, useInterruptions, WAYS } from "../../test/interruptions.ts";
 
 const interrupt = useInterruptions();
 
-test.each(Object.keys(PHASES).flatMap((phase) => Object.keys(WAYS).map((way) => [phase, way])))("%s: %s", async (phase, way) => {
-  expect((await interrupt(phase, way)).status).toBe(WAYS[way]);
-});
+test.each(Object.keys(PHASES).flatMap((phase) => Object.keys(WAYS).map((way) => [phase, way])))(
+  "%s: %s",
+  async (phase, way) => {
+    expect((await interrupt(phase, way)).status).toBe(WAYS[way]);
+  },
+);

@@ -31,13 +31,21 @@ export async function permissionChecks(db: Queries, { enabled }: Maintenance): P
   const { paused, actor } = await readPause(db);
   return [
     !enabled &&
-      failed("enabled", "Leafwatch may change nothing on this server.", "Enable maintenance in the settings of the primary."),
+      failed(
+        "enabled",
+        "Leafwatch may change nothing on this server.",
+        "Enable maintenance in the settings of the primary.",
+      ),
     paused && failed("paused", `All maintenance has been paused by ${actor}.`, "Resume it first."),
   ].filter((check) => check !== false);
 }
 
 /** What names the monitoring host, or vouches for us there, does not go to another. */
-function overlay(connection: Connection, login: NonNullable<Maintenance["login"]>, database: string): Connection {
+function overlay(
+  connection: Connection,
+  login: NonNullable<Maintenance["login"]>,
+  database: string,
+): Connection {
   const { user, host, port } = login;
   const isElsewhere = host !== null && host !== connection.host;
   return {
@@ -56,7 +64,10 @@ export async function loadLogins(services: Services, serverId: number, database:
   const { login } = await readMaintenance(store.db, serverId);
   if (!login) return { monitor, maintenance: monitor };
   const password = await loadMaintenancePassword(store.db, vault, serverId);
-  return { monitor, maintenance: connectionSource({ ...overlay(connection, login, database), password }, passwordCommand) };
+  return {
+    monitor,
+    maintenance: connectionSource({ ...overlay(connection, login, database), password }, passwordCommand),
+  };
 }
 
 export async function loadPlan(

@@ -1,12 +1,21 @@
 import { expect, onTestFinished, test } from "vitest";
 import { PATIENTLY } from "../../test/leafwatch.ts";
-import { bloatedDatabase, GATED, heldInPhase, holding, indexesOf, maintain, useOperator } from "../../test/operations.ts";
+import {
+  bloatedDatabase,
+  GATED,
+  heldInPhase,
+  holding,
+  indexesOf,
+  maintain,
+  useOperator,
+} from "../../test/operations.ts";
 import { startServer } from "../../test/postgres.ts";
 import { findingQuery } from "../model/finding.ts";
 import { OLDEST_MAJOR } from "../model/versions.ts";
 
 const fixture = useOperator();
-const auditOf = async (query) => (await fixture.leafwatch.api.listAudit({ ...query, limit: 100, offset: 0 })).items.toReversed();
+const auditOf = async (query) =>
+  (await fixture.leafwatch.api.listAudit({ ...query, limit: 100, offset: 0 })).items.toReversed();
 
 /** Two clients that update and read until stopped. Each failure is kept. */
 async function startLoad(database) {
@@ -49,17 +58,32 @@ test("under a write load, a rebuild gives back what its preview said, and no cli
   expect(operation).toMatchObject({ status: "succeeded", cleanUp: null });
   expect([load.failures, load.statementCount > countBefore + 20]).toEqual([[], true]);
   const [{ before, after, walBytes }] = operation.preview.steps;
-  expect(Math.abs(after.sizeBytes - preview.steps[0].before.rebuiltBytes) / preview.sizeBytes).toBeLessThan(0.02);
+  expect(Math.abs(after.sizeBytes - preview.steps[0].before.rebuiltBytes) / preview.sizeBytes).toBeLessThan(
+    0.02,
+  );
   expect(operation.reclaimedBytes).toBeGreaterThan(0.75 * preview.sizeBytes);
   expect(walBytes).toBeGreaterThan(0.8 * preview.walBytes);
   expect(after.probe.leavesPerThousand).toBeLessThan(before.probe.leavesPerThousand / 3);
   await database.query("SELECT bt_index_parent_check('orders_code', heapallindexed => true)");
 
   await expect.poll(bloat, PATIENTLY).toEqual([]);
-  expect(await api.getFleetTotals()).toMatchObject({ reclaimedBytes: operation.reclaimedBytes, rebuildCount: 1 });
-  expect(await site.preview("orders_pkey")).toMatchObject({ expectedMs: expect.any(Number), learnedFromCount: 1 });
+  expect(await api.getFleetTotals()).toMatchObject({
+    reclaimedBytes: operation.reclaimedBytes,
+    rebuildCount: 1,
+  });
+  expect(await site.preview("orders_pkey")).toMatchObject({
+    expectedMs: expect.any(Number),
+    learnedFromCount: 1,
+  });
   const statement = "REINDEX INDEX CONCURRENTLY public.orders_code;";
-  expect((await auditOf({ operationId: operation.id })).map((entry) => [entry.actor, entry.action, entry.statement, entry.outcome])).toEqual([
+  expect(
+    (await auditOf({ operationId: operation.id })).map((entry) => [
+      entry.actor,
+      entry.action,
+      entry.statement,
+      entry.outcome,
+    ]),
+  ).toEqual([
     ["local", "rebuild", null, "requested"],
     ["local", "rebuild", statement, "started"],
     ["local", "rebuild", statement, "succeeded"],
@@ -69,7 +93,10 @@ test("under a write load, a rebuild gives back what its preview said, and no cli
 
 test("while one waits, it says for whom, snapshots go on, and the next waits its turn", async () => {
   const { api } = fixture.leafwatch;
-  const database = await bloatedDatabase(fixture.server, "CREATE TABLE u AS SELECT 1 AS k; CREATE INDEX u_k ON u (k)");
+  const database = await bloatedDatabase(
+    fixture.server,
+    "CREATE TABLE u AS SELECT 1 AS k; CREATE INDEX u_k ON u (k)",
+  );
   const site = await maintain(fixture.leafwatch, database.connection);
   const writer = await holding(database, "BEGIN; INSERT INTO t VALUES (1)");
   const [first, second] = [await site.start("t_k"), await site.start("u_k")];
@@ -83,10 +110,16 @@ test("while one waits, it says for whom, snapshots go on, and the next waits its
 
   // The same server under another registration, and in another database.
   const twin = await maintain(fixture.leafwatch, (await bloatedDatabase(fixture.server)).connection);
-  expect(await twin.run("t_k")).toMatchObject({ status: "refused", reason: expect.stringContaining("one at a time") });
+  expect(await twin.run("t_k")).toMatchObject({
+    status: "refused",
+    reason: expect.stringContaining("one at a time"),
+  });
 
   await writer.end();
-  expect([(await site.ended(first)).status, (await site.ended(second)).status]).toEqual(["succeeded", "succeeded"]);
+  expect([(await site.ended(first)).status, (await site.ended(second)).status]).toEqual([
+    "succeeded",
+    "succeeded",
+  ]);
 });
 
 test("a clean-up that an old transaction blocks is pending, alerts, and ends by itself", async () => {
@@ -100,7 +133,11 @@ test("a clean-up that an old transaction blocks is pending, alerts, and ends by 
   await site.configure({ enabled: false });
   expect(await site.ended(id)).toMatchObject({
     status: "cancelled",
-    cleanUp: { status: "pending", summary: expect.stringContaining(`session ${writer.pid}`), statement: "DROP INDEX CONCURRENTLY public.t_k_ccnew;" },
+    cleanUp: {
+      status: "pending",
+      summary: expect.stringContaining(`session ${writer.pid}`),
+      statement: "DROP INDEX CONCURRENTLY public.t_k_ccnew;",
+    },
   });
   expect(JSON.stringify(await sql("SELECT * FROM alerts"))).toContain("t_k_ccnew");
   await writer.end();
@@ -116,8 +153,14 @@ test("another worker ends the backend of one that has hung, which then does noth
   // A backend whose client is alive, and an intent whose lease has run out.
   const id = await site.start("t_gated");
   await heldInPhase(database, "building index: scanning table");
-  await fixture.leafwatch.sql("UPDATE operations SET attempt = attempt + 1, held_until = now() WHERE id = $1", [id]);
-  expect(await site.ended(id)).toMatchObject({ status: "failed", reason: expect.stringContaining("not tried again") });
+  await fixture.leafwatch.sql(
+    "UPDATE operations SET attempt = attempt + 1, held_until = now() WHERE id = $1",
+    [id],
+  );
+  expect(await site.ended(id)).toMatchObject({
+    status: "failed",
+    reason: expect.stringContaining("not tried again"),
+  });
   await site.cleaned(id);
   expect(await indexesOf(database)).toEqual(before);
 });
@@ -137,7 +180,12 @@ test("partitions go one by one, those with little to gain can be left out, and e
   const other = await holding(database, "BEGIN; LOCK p3 IN SHARE MODE");
   await writer.end();
   const stopped = await site.ended(id);
-  expect(stopped).toMatchObject({ status: "stopped", guard: "check", cleanUp: null, preview: { leftOutCount: 1 } });
+  expect(stopped).toMatchObject({
+    status: "stopped",
+    guard: "check",
+    cleanUp: null,
+    preview: { leftOutCount: 1 },
+  });
   expect(stopped.preview.steps.map(({ quotedName, status }) => [quotedName, status])).toEqual([
     ["public.p1_k_idx", "done"],
     ["public.p3_k_idx", "waiting"],
@@ -155,10 +203,16 @@ test("VACUUM and the pending list, under names that need quoting", async () => {
     fixture.server,
     `CREATE TABLE docs (tags int[]) WITH (autovacuum_enabled = off); CREATE INDEX "${name.replaceAll('"', '""')}" ON docs USING gin (tags)`,
   );
-  await database.query("DELETE FROM t WHERE k % 2 = 0; INSERT INTO docs SELECT ARRAY[n] FROM generate_series(1, 20000) AS n");
+  await database.query(
+    "DELETE FROM t WHERE k % 2 = 0; INSERT INTO docs SELECT ARRAY[n] FROM generate_series(1, 20000) AS n",
+  );
   const site = await maintain(fixture.leafwatch, database.connection);
   const vacuumed = await site.run("t_k", { kind: "vacuum" });
-  expect(vacuumed).toMatchObject({ status: "succeeded", reclaimedBytes: null, preview: { steps: [{ after: { deadEntryPercent: 0 } }] } });
+  expect(vacuumed).toMatchObject({
+    status: "succeeded",
+    reclaimedBytes: null,
+    preview: { steps: [{ after: { deadEntryPercent: 0 } }] },
+  });
   expect(vacuumed.preview.steps[0].before.deadEntryPercent).toBeGreaterThan(40);
   const [step] = (await site.run(name, { kind: "clean-pending-list" })).preview.steps;
   expect([step.before.pendingBytes > 100_000, step.after.pendingBytes]).toEqual([true, 0]);
@@ -175,16 +229,26 @@ test("a separate login does the work on the oldest major, despite its role's tim
     "CREATE ROLE keeper LOGIN PASSWORD 'keeper-secret'; ALTER TABLE t OWNER TO keeper; ALTER ROLE keeper SET lock_timeout = 1",
   );
   const monitor = { ...database.connection, user: "watcher", password: "pw" };
-  const site = await maintain(fixture.leafwatch, monitor, { login: { user: "keeper", password: "keeper-secret" } });
+  const site = await maintain(fixture.leafwatch, monitor, {
+    login: { user: "keeper", password: "keeper-secret" },
+  });
   await site.configure({ login: { user: "keeper" } });
   const writer = await holding(database, "BEGIN; INSERT INTO t VALUES (1)");
   const id = await site.start("t_k");
-  await expect.poll(async () => (await api.getOperation(id)).progress?.waitingFor, PATIENTLY).toMatchObject([{ description: expect.stringContaining("idle in transaction") }]);
+  await expect
+    .poll(async () => (await api.getOperation(id)).progress?.waitingFor, PATIENTLY)
+    .toMatchObject([{ description: expect.stringContaining("idle in transaction") }]);
   await writer.end();
   expect((await site.ended(id)).status).toBe("succeeded");
 
-  await expect(site.configure({ login: { user: "keeper", port: fixture.server.connection.port } })).rejects.toThrow("not sent to another host");
-  const everything = [await api.getMaintenance(site.serverId), await auditOf({}), await sql("SELECT * FROM maintenance_settings")];
+  await expect(
+    site.configure({ login: { user: "keeper", port: fixture.server.connection.port } }),
+  ).rejects.toThrow("not sent to another host");
+  const everything = [
+    await api.getMaintenance(site.serverId),
+    await auditOf({}),
+    await sql("SELECT * FROM maintenance_settings"),
+  ];
   expect(JSON.stringify(everything)).not.toContain("keeper-secret");
   await api.changeServer(site.serverId, { connection: { ...monitor, port: fixture.server.connection.port } });
   expect((await api.getMaintenance(site.serverId)).login.hasPassword).toBe(false);

@@ -8,7 +8,8 @@ const fixture = useOperator();
 
 function hoursFromNow(from, to) {
   const timeZone = "Asia/Kolkata";
-  const clock = (hours) => new Date(Date.now() + hours * 3_600_000).toLocaleTimeString("en-GB", { timeZone }).slice(0, 5);
+  const clock = (hours) =>
+    new Date(Date.now() + hours * 3_600_000).toLocaleTimeString("en-GB", { timeZone }).slice(0, 5);
   return { from: clock(from), to: clock(to), timeZone };
 }
 
@@ -19,11 +20,13 @@ async function policed(...more) {
   const database = await bloatedDatabase(fixture.server, ...more);
   const site = await maintain(leafwatch, database.connection, {}, { paused: false });
   const { serverId } = site;
-  const operations = async () => (await leafwatch.api.listOperations(operationQuery.parse({ serverId }))).items.toReversed();
+  const operations = async () =>
+    (await leafwatch.api.listOperations(operationQuery.parse({ serverId }))).items.toReversed();
   const plan = () => leafwatch.api.getPolicyPlan(serverId);
   return {
     ...{ ...site, database, plan },
-    reasons: async () => Object.fromEntries((await plan()).choices.map(({ name, skipReason }) => [name, skipReason])),
+    reasons: async () =>
+      Object.fromEntries((await plan()).choices.map(({ name, skipReason }) => [name, skipReason])),
     /** As two workers at once, until they find nothing more to do. */
     async settle() {
       for (let count = -1; count !== (await operations()).length; ) {
@@ -41,12 +44,20 @@ const WIDE = `CREATE TABLE w (a text, b text, c text); INSERT INTO w SELECT lpad
 
 test("thresholds, exclusions, the window, a dry run, the cap and the pause", async () => {
   const { api } = fixture.leafwatch;
-  const site = await policed(WIDE, "CREATE TABLE f AS SELECT generate_series(1, 50000) AS k; CREATE INDEX f_k ON f (k)");
+  const site = await policed(
+    WIDE,
+    "CREATE TABLE f AS SELECT generate_series(1, 50000) AS k; CREATE INDEX f_k ON f (k)",
+  );
   const before = await indexesOf(site.database, "w");
   const policy = { ...POLICY, maxPerWindow: 2, exclude: ["public.*_a"] };
   await site.configure({ policy: { ...policy, window: hoursFromNow(1, 2) } });
   expect([await site.settle(), (await site.plan()).idleReason]).toEqual([[], "Its window is closed."]);
-  expect(await site.reasons()).toEqual({ w_a: expect.stringContaining("excludes"), w_b: null, w_c: null, t_k: null });
+  expect(await site.reasons()).toEqual({
+    w_a: expect.stringContaining("excludes"),
+    w_b: null,
+    w_c: null,
+    t_k: null,
+  });
 
   await site.configure({ enabled: false, policy: { ...policy, dryRun: true } });
   const reported = ["policy reported w_b", "policy reported w_c"];
@@ -81,7 +92,9 @@ test("an index waits out its cool-down, and is skipped once the forecast says th
     await site.database.query("REINDEX INDEX t_k");
     await fixture.leafwatch.snapshot(site.serverId);
     for (const part of [0, 1]) {
-      await site.database.query(`INSERT INTO t SELECT n, -1 FROM generate_series(${round * 1e6 + part * 1e5}, ${round * 1e6 + part * 1e5} + 20000) AS n; DELETE FROM t WHERE v = -1`);
+      await site.database.query(
+        `INSERT INTO t SELECT n, -1 FROM generate_series(${round * 1e6 + part * 1e5}, ${round * 1e6 + part * 1e5} + 20000) AS n; DELETE FROM t WHERE v = -1`,
+      );
       await site.database.query("VACUUM t");
       await fixture.leafwatch.snapshot(site.serverId);
     }

@@ -31,17 +31,28 @@ interface Standing {
 async function readStanding(db: Queries, serverId: number, now: Date): Promise<Standing | null> {
   const { policy, enabled } = await readMaintenance(db, serverId);
   const cluster = policy && (await clusterOf(db, serverId));
-  return policy && cluster ? { serverId, cluster, policy, enabled, window: windowAround(policy.window, now), now } : null;
+  return policy && cluster
+    ? { serverId, cluster, policy, enabled, window: windowAround(policy.window, now), now }
+    : null;
 }
 
-async function whyIdle(db: Queries, { serverId, cluster, policy, enabled, window, now }: Standing): Promise<string | null> {
+async function whyIdle(
+  db: Queries,
+  { serverId, cluster, policy, enabled, window, now }: Standing,
+): Promise<string | null> {
   if (!enabled && !policy.dryRun) return "Maintenance is not enabled for this server.";
   if ((await readPause(db)).paused) return "All maintenance is paused.";
   const writer = findWriter(cluster.members, cluster.systemIdentifier);
-  if (writer?.serverId !== serverId) return "This server was not its cluster's primary when it was last contacted.";
+  if (writer?.serverId !== serverId)
+    return "This server was not its cluster's primary when it was last contacted.";
   if (writer.paused) return "This server is paused.";
   if (now < window.opensAt) return "Its window is closed.";
-  const { isBusy, startedCount, setbackAt } = await readPolicyTally(db, serverId, policy.dryRun, window.opensAt);
+  const { isBusy, startedCount, setbackAt } = await readPolicyTally(
+    db,
+    serverId,
+    policy.dryRun,
+    window.opensAt,
+  );
   if (isBusy) return "Another operation, or its clean-up, is not over yet.";
   if (startedCount >= policy.maxPerWindow) return "It has reached its cap for this window.";
   return setbackAt && now.getTime() - setbackAt.getTime() < SETBACK_MS
@@ -49,12 +60,20 @@ async function whyIdle(db: Queries, { serverId, cluster, policy, enabled, window
     : null;
 }
 
-async function judge(db: Queries, candidate: PolicyCandidate, { policy, window, now }: Standing): Promise<PolicyChoice> {
+async function judge(
+  db: Queries,
+  candidate: PolicyCandidate,
+  { policy, window, now }: Standing,
+): Promise<PolicyChoice> {
   const { indexId, database, schema, name, sizeBytes, gainBytes, rebuiltAt, unchangedAt } = candidate;
   let skipReason = whySkipped(candidate, policy, window.opensAt, now);
   if (skipReason === null && rebuiltAt) {
     const thresholds = inForce(await readIndexThresholds(db, indexId));
-    const { rebuild } = await forecastStored(db, { id: indexId, unchangedAt: unchangedAt?.toISOString() ?? null }, thresholds);
+    const { rebuild } = await forecastStored(
+      db,
+      { id: indexId, unchangedAt: unchangedAt?.toISOString() ?? null },
+      thresholds,
+    );
     if (rebuild.willLast === false) skipReason = rebuild.summary;
   }
   return { indexId, database, schema, name, sizeBytes, gainBytes, skipReason };
@@ -85,7 +104,11 @@ async function queueNext({ store: { db } }: Services, standing: Standing): Promi
       if ((await whyIdle(tx, standing)) !== null) return;
       await queueOperation(tx, {
         ...{ kind: "rebuild", trigger: "policy", actor: "policy", serverId, indexId: candidate.indexId },
-        ...{ isDryRun: policy.dryRun, minGainPercent: policy.minGainPercent, stopAt: window.closesAt.toISOString() },
+        ...{
+          isDryRun: policy.dryRun,
+          minGainPercent: policy.minGainPercent,
+          stopAt: window.closesAt.toISOString(),
+        },
       });
     });
     return true;
@@ -106,11 +129,14 @@ export async function applyPolicies(
     const policy = JSON.stringify(standing.policy);
     const rest = resting.get(serverId);
     if ((rest?.policy === policy && now.getTime() < rest.untilMs) || (await whyIdle(db, standing))) continue;
-    if (!(await queueNext(services, standing))) resting.set(serverId, { policy, untilMs: now.getTime() + RESTING_MS });
+    if (!(await queueNext(services, standing)))
+      resting.set(serverId, { policy, untilMs: now.getTime() + RESTING_MS });
   }
 }
 
 export function startPolicies(services: Services): Repeater {
   const resting = new Map();
-  return repeat("Applying the policies", POLL_MS, services.log, () => applyPolicies(services, new Date(), resting));
+  return repeat("Applying the policies", POLL_MS, services.log, () =>
+    applyPolicies(services, new Date(), resting),
+  );
 }

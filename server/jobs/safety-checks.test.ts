@@ -1,4 +1,4 @@
-import { beforeAll, expect, onTestFinished, test } from "vitest";
+import { beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import { PATIENTLY } from "../../test/leafwatch.ts";
 import { bloatedDatabase, holding, indexesOf, maintain, useOperator } from "../../test/operations.ts";
 import { startPgBouncer } from "../../test/pgbouncer.ts";
@@ -18,7 +18,10 @@ beforeAll(async () => {
     "CREATE ROLE stranger LOGIN PASSWORD 'pw'; CREATE ROLE janitor LOGIN PASSWORD 'pw' IN ROLE pg_maintain",
     "CREATE ROLE keeper LOGIN PASSWORD 'pw'; ALTER TABLE t OWNER TO keeper; ALTER TABLE rooms OWNER TO keeper",
   );
-  site = await maintain(fixture.leafwatch, database.connection);
+});
+
+beforeEach(async () => {
+  site ??= await maintain(fixture.leafwatch, database.connection);
 });
 
 const failing = (text) => ({ status: "failed", summary: expect.stringMatching(text) });
@@ -41,7 +44,10 @@ test("a preview needs no enabling and changes nothing, while a request does need
 
 test("the right to rebuild, and the right to drop a leftover", async () => {
   await configure({ login: { user: "stranger", password: "pw" } });
-  expect(await site.check("t_k", "rights")).toMatchObject({ ...failing("does not own"), fix: expect.stringContaining("GRANT keeper TO stranger;") });
+  expect(await site.check("t_k", "rights")).toMatchObject({
+    ...failing("does not own"),
+    fix: expect.stringContaining("GRANT keeper TO stranger;"),
+  });
   expect((await site.check("t_k", "rights", { kind: "vacuum" })).status).toBe("failed");
   await configure({ login: { user: "janitor", password: "pw" } });
   expect(await site.check("t_k", "rights")).toMatchObject(failing("could not drop"));
@@ -63,20 +69,38 @@ test("a read-only login could rebuild but not drop, and is refused", async () =>
 
 test("index kinds and releases", async () => {
   expect(await site.check("rooms_during_excl", "index")).toMatchObject(failing("exclusion constraint"));
-  expect(await site.check("t_k", "index", { kind: "clean-pending-list" })).toMatchObject(failing("not a GIN index"));
-  await expect(database.query("CREATE UNIQUE INDEX CONCURRENTLY t_broken ON t ((k % 2))")).rejects.toThrow("unique");
+  expect(await site.check("t_k", "index", { kind: "clean-pending-list" })).toMatchObject(
+    failing("not a GIN index"),
+  );
+  await expect(database.query("CREATE UNIQUE INDEX CONCURRENTLY t_broken ON t ((k % 2))")).rejects.toThrow(
+    "unique",
+  );
   onTestFinished(() => database.query("DROP INDEX t_broken"));
   await fixture.leafwatch.snapshot(site.serverId);
   expect(await site.check("t_broken", "index")).toMatchObject(failing("invalid"));
   const statusOn = (versionNumber) => releaseCheck("rebuild", { versionNumber, version: "" }).status;
-  expect([130_020, 140_000, 140_003, 140_004, 190_000].map(statusOn)).toEqual(["failed", "failed", "failed", "ok", "warning"]);
+  expect([130_020, 140_000, 140_003, 140_004, 190_000].map(statusOn)).toEqual([
+    "failed",
+    "failed",
+    "failed",
+    "ok",
+    "warning",
+  ]);
 });
 
 test("a pooler is refused, unless the maintenance login goes past it", async () => {
   const pooler = await startPgBouncer(database.connection);
   onTestFinished(pooler.stop);
-  const pooled = await maintain(fixture.leafwatch, pooler.connection, {}, { databases: { include: [database.connection.database] } });
-  expect(await pooled.run("t_k")).toMatchObject({ status: "refused", reason: expect.stringContaining("direct connection") });
+  const pooled = await maintain(
+    fixture.leafwatch,
+    pooler.connection,
+    {},
+    { databases: { include: [database.connection.database] } },
+  );
+  expect(await pooled.run("t_k")).toMatchObject({
+    status: "refused",
+    reason: expect.stringContaining("direct connection"),
+  });
   const { user, password, port } = database.connection;
   await pooled.configure({ login: { user, password, port } });
   expect((await pooled.run("t_k")).status).toBe("succeeded");
@@ -90,7 +114,9 @@ test("old transactions, prepared ones too, but not those of another database", a
   expect((await check()).status).toBe("ok");
   const old = await holding(database, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_sleep(0.2)");
   expect(await check()).toMatchObject(failing(`would wait for session ${old.pid} .*idle in transaction`));
-  expect(await site.check("t_k", "transactions", { kind: "vacuum" })).toMatchObject(warning("must keep the rows"));
+  expect(await site.check("t_k", "transactions", { kind: "vacuum" })).toMatchObject(
+    warning("must keep the rows"),
+  );
   await old.query("INSERT INTO t VALUES (0); PREPARE TRANSACTION 'forgotten'");
   onTestFinished(() => database.query("ROLLBACK PREPARED 'forgotten'"));
   await expect.poll(check, PATIENTLY).toMatchObject(failing("a prepared transaction \\('forgotten'"));
@@ -98,7 +124,9 @@ test("old transactions, prepared ones too, but not those of another database", a
 
 test("other maintenance on the table", async () => {
   const other = await holding(database, "BEGIN; ANALYZE t");
-  expect(await site.check("t_k", "maintenance")).toMatchObject(failing(`session ${other.pid} .* ShareUpdateExclusiveLock`));
+  expect(await site.check("t_k", "maintenance")).toMatchObject(
+    failing(`session ${other.pid} .* ShareUpdateExclusiveLock`),
+  );
   await other.query("LOCK t");
   expect((await site.preview("t_k")).canStart).toBe(false);
 });
@@ -110,12 +138,22 @@ test("WAL held by a slot or a failing archiver", async () => {
   expect(await site.check("t_k", "wal")).toMatchObject(failing("would keep .* more"));
   await database.query("SELECT pg_drop_replication_slot('gone_away')");
 
-  await fixture.server.psql(["-c", "ALTER SYSTEM SET archive_command = 'false'", "-c", "SELECT pg_reload_conf(), pg_switch_wal()"]);
-  await expect.poll(() => site.check("t_k", "wal"), PATIENTLY).toMatchObject(failing("archiver is failing, and holds [\\d.]+ MB"));
+  await fixture.server.psql([
+    "-c",
+    "ALTER SYSTEM SET archive_command = 'false'",
+    "-c",
+    "SELECT pg_reload_conf(), pg_switch_wal()",
+  ]);
+  await expect
+    .poll(() => site.check("t_k", "wal"), PATIENTLY)
+    .toMatchObject(failing("archiver is failing, and holds [\\d.]+ MB"));
 });
 
 test("room for the copy where the disk can be seen, and a warning and the size limit where it cannot", async () => {
-  expect(await site.check("t_k", "room")).toMatchObject({ status: "ok", summary: expect.stringContaining("are free") });
+  expect(await site.check("t_k", "room")).toMatchObject({
+    status: "ok",
+    summary: expect.stringContaining("are free"),
+  });
   await configure({ limits: { minFreeBytes: 2 ** 52 } });
   expect(await site.check("t_k", "room")).toMatchObject(failing("Only .* are free"));
   await database.query("GRANT pg_read_all_stats TO keeper");
@@ -128,7 +166,7 @@ test("room for the copy where the disk can be seen, and a warning and the size l
 });
 
 test("a standby is refused, and so is a login that cannot see a standby's lag", async () => {
-  const standby = await startStandby(fixture.server);
+  const standby = await startStandby(fixture.server, { settings: { max_prepared_transactions: "2" } });
   onTestFinished(standby.stop);
   await standby.catchUp();
   const { user, password } = database.connection;

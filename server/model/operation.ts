@@ -125,7 +125,8 @@ export interface OperationProgress {
 }
 
 /** Which limit made it stop by itself. `watcher`: the second connection could no longer see it. */
-export type Guard = "lag" | "blocking" | "xmin" | "waiting" | "window" | "time" | "watcher" | "check" | "pause";
+export type Guard =
+  "lag" | "blocking" | "xmin" | "waiting" | "window" | "time" | "watcher" | "check" | "pause";
 
 export const OPERATION_STATUSES = [
   "queued",

@@ -29,15 +29,27 @@ function dropStatement({ quotedName }: TableIndex): string {
 /** A drop waits for every transaction that has touched the table. Where one is plainly in the way, none is tried. */
 async function findObstacle({ watcher, session }: Site, { tableOid }: Intent): Promise<string | null> {
   const obstacle = (await readBystanders(watcher, [tableOid], session.backend.pid)).find((other) =>
-    other.conflictingLock ? !givesWay(other) : other.locksTable && (other.transactionMs ?? 0) > 1000 * WAIT_SECONDS,
+    other.conflictingLock
+      ? !givesWay(other)
+      : other.locksTable && (other.transactionMs ?? 0) > 1000 * WAIT_SECONDS,
   );
   return obstacle ? `It waits for ${describeSession(obstacle)}.` : null;
 }
 
-async function drop(site: Site, intent: Intent, leftover: TableIndex, limits: Limits, sink: CleanUpSink): Promise<CleanUp> {
+async function drop(
+  site: Site,
+  intent: Intent,
+  leftover: TableIndex,
+  limits: Limits,
+  sink: CleanUpSink,
+): Promise<CleanUp> {
   const { quotedName } = leftover;
   const statement = dropStatement(leftover);
-  const pending = (why: string): CleanUp => ({ status: "pending", summary: `${quotedName} is still there. ${why}`, statement });
+  const pending = (why: string): CleanUp => ({
+    status: "pending",
+    summary: `${quotedName} is still there. ${why}`,
+    statement,
+  });
   const obstacle = await findObstacle(site, intent);
   if (obstacle) return pending(obstacle);
   const deed = { action: "clean-up", subject: quotedName, statement };
@@ -45,12 +57,19 @@ async function drop(site: Site, intent: Intent, leftover: TableIndex, limits: Li
   const { ending } = await runWatched(site, {
     ...{ statement, tableOid: intent.tableOid, leftMs: null, observed: async () => undefined },
     limits: {
-      ...{ ...DEFAULT_LIMITS, maxLagBytes: null, maxLagSeconds: null, maxBlockingSeconds: limits.maxBlockingSeconds },
+      ...{
+        ...DEFAULT_LIMITS,
+        maxLagBytes: null,
+        maxLagSeconds: null,
+        maxBlockingSeconds: limits.maxBlockingSeconds,
+      },
       ...{ maxWaitSeconds: WAIT_SECONDS, timeLimitSeconds: TIME_LIMIT_SECONDS },
     },
   });
   await sink.did({ ...deed, outcome: ending ? "pending" : "succeeded", detail: ending?.reason ?? null });
-  return ending ? pending(ending.reason ?? "") : { status: "done", summary: `The leftover ${quotedName} was dropped.`, statement };
+  return ending
+    ? pending(ending.reason ?? "")
+    : { status: "done", summary: `The leftover ${quotedName} was dropped.`, statement };
 }
 
 async function cleanAt(site: Site, intent: Intent, limits: Limits, sink: CleanUpSink): Promise<Cleaned> {
@@ -62,14 +81,24 @@ async function cleanAt(site: Site, intent: Intent, limits: Limits, sink: CleanUp
     throw new Problem("conflict", "It needs a direct connection to the primary.");
   if (await endBackend(session, intent.backend)) {
     const statement = `SELECT pg_terminate_backend(${intent.backend.pid});`;
-    await sink.did({ action: "end-backend", subject: intent.quotedName, statement, outcome: "succeeded", detail: null });
+    await sink.did({
+      action: "end-backend",
+      subject: intent.quotedName,
+      statement,
+      outcome: "succeeded",
+      detail: null,
+    });
   }
   const nothingLeft: CleanUp = { status: "done", summary: "Nothing was left behind.", statement: null };
   if (intent.kind !== "rebuild") return { ...nothingLeft, swapped: null };
 
-  const { copy, isSwapped, ours, doubtful } = findRemains(intent, await readTableIndexes(session, intent.tableOid));
+  const { copy, isSwapped, ours, doubtful } = findRemains(
+    intent,
+    await readTableIndexes(session, intent.tableOid),
+  );
   if (copy && intent.copyOid === null) await sink.intended({ ...intent, copyOid: copy.oid });
-  const swapped = copy && isSwapped ? { sizeBytes: (await readSizes(session, [copy.oid])).get(copy.oid) ?? null } : null;
+  const swapped =
+    copy && isSwapped ? { sizeBytes: (await readSizes(session, [copy.oid])).get(copy.oid) ?? null } : null;
   if (ours) return { ...(await drop(site, intent, ours, limits, sink)), swapped };
   if (doubtful.length === 0) return { ...nothingLeft, swapped };
   const names = doubtful.map(({ quotedName }) => quotedName).join(" and ");
@@ -82,7 +111,12 @@ async function cleanAt(site: Site, intent: Intent, limits: Limits, sink: CleanUp
 }
 
 /** One try: it ends the old backend, and drops our leftover and no other. Safe to repeat, from any process. */
-export async function cleanUp(logins: Logins, intent: Intent, limits: Limits, sink: CleanUpSink): Promise<Cleaned> {
+export async function cleanUp(
+  logins: Logins,
+  intent: Intent,
+  limits: Limits,
+  sink: CleanUpSink,
+): Promise<Cleaned> {
   try {
     // A failover may have brought another entry database, so this goes by the real name.
     const site = await openSite(logins, { ...intent.database, isEntry: false, refusal: null });
@@ -98,7 +132,11 @@ export function notYetKnown({ quotedName }: Intent, error: unknown): Cleaned {
 }
 
 /** A step that was interrupted after its swap has taken effect all the same. */
-export function settleStep(preview: OperationPreview | null, { quotedName }: Intent, { swapped }: Cleaned): void {
+export function settleStep(
+  preview: OperationPreview | null,
+  { quotedName }: Intent,
+  { swapped }: Cleaned,
+): void {
   const step = preview?.steps.find((one) => one.quotedName === quotedName);
   if (step?.status === "running") step.status = "interrupted";
   if (step && swapped) step.after ??= sizeOnly(swapped.sizeBytes);

@@ -32,12 +32,16 @@ function surveySink({ database }: OperationPlan, select: Selection, found: Parti
       found.node = node;
       const own = databases.filter(({ name, isEntry }) => (database === null ? isEntry : name === database));
       if (own.length > 0) return own;
-      throw new Problem("not-found", `The server has no database "${database}".`, { fix: "Take a new snapshot." });
+      throw new Problem("not-found", `The server has no database "${database}".`, {
+        fix: "Take a new snapshot.",
+      });
     },
     refused: (_, reason) => Promise.reject(new Problem("unavailable", reason)),
     async listed(listing) {
       found.listing = listing;
-      return select(listing.indexes).map((index): Candidate => ({ database: listing.database, index, memory: NO_MEMORY }));
+      return select(listing.indexes).map(
+        (index): Candidate => ({ database: listing.database, index, memory: NO_MEMORY }),
+      );
     },
   };
 }
@@ -67,7 +71,8 @@ export async function measure(
       ...surveySink(plan, select, found),
       ...{ starting: ignore, startingFullScan: ignore, advanced: ignore },
       async measured(results) {
-        for (const result of results) figures.set(result.candidate.index.quotedName, result.figures ?? NO_FIGURES);
+        for (const result of results)
+          figures.set(result.candidate.index.quotedName, result.figures ?? NO_FIGURES);
       },
     },
     signal,

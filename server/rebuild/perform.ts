@@ -11,17 +11,32 @@ import { type Job, runStep } from "./run-step.ts";
 
 const MOST_PROBES = 8;
 
-async function probeBefore(logins: Logins, plan: OperationPlan, steps: Step[], signal: AbortSignal): Promise<void> {
+async function probeBefore(
+  logins: Logins,
+  plan: OperationPlan,
+  steps: Step[],
+  signal: AbortSignal,
+): Promise<void> {
   const largest = steps
     .filter(({ before }) => isScanned(before.source) && before.leafDensityPercent !== null)
     .sort((a, b) => (b.before.sizeBytes ?? 0) - (a.before.sizeBytes ?? 0))
     .slice(0, MOST_PROBES);
-  const probes = await probe(logins.monitor, plan, largest.map(({ quotedName }) => quotedName), signal);
+  const probes = await probe(
+    logins.monitor,
+    plan,
+    largest.map(({ quotedName }) => quotedName),
+    signal,
+  );
   for (const step of largest) step.before.probe = probes.get(step.quotedName) ?? null;
 }
 
 /** Each step has its new size already, and keeps that: later writes are not the rebuild's doing. */
-async function measureAfter(logins: Logins, plan: OperationPlan, steps: Step[], signal: AbortSignal): Promise<void> {
+async function measureAfter(
+  logins: Logins,
+  plan: OperationPlan,
+  steps: Step[],
+  signal: AbortSignal,
+): Promise<void> {
   const names = (some: Step[]): string[] => some.map(({ quotedName }) => quotedName);
   const { figures, listing } = await measure(logins.monitor, plan, namedIn(names(steps)), signal);
   const probes = await probe(logins.monitor, plan, names(steps.filter(({ before }) => before.probe)), signal);
@@ -29,12 +44,20 @@ async function measureAfter(logins: Logins, plan: OperationPlan, steps: Step[], 
     const found = figures.get(step.quotedName);
     if (!found) continue;
     const sizeBytes = step.after?.sizeBytes ?? found.sizeBytes;
-    step.after = { ...readingOf(found, listing.blockBytes), sizeBytes, probe: probes.get(step.quotedName) ?? null };
+    step.after = {
+      ...readingOf(found, listing.blockBytes),
+      sizeBytes,
+      probe: probes.get(step.quotedName) ?? null,
+    };
   }
 }
 
 /** One by one, and each after checks of its own: the last partition's turn may come hours after the preview. */
-async function runSteps(job: Job, { tasks, survey }: Prepared, signal: AbortSignal): Promise<OperationEnding | null> {
+async function runSteps(
+  job: Job,
+  { tasks, survey }: Prepared,
+  signal: AbortSignal,
+): Promise<OperationEnding | null> {
   for (const task of tasks) {
     job.sink.progressed(inPhase("checking"));
     if ((leftMsOf(job.plan) ?? 1) <= 0) return stoppedBy("window", "The window ended.");
@@ -47,16 +70,26 @@ async function runSteps(job: Job, { tasks, survey }: Prepared, signal: AbortSign
   return null;
 }
 
-async function perform(logins: Logins, plan: OperationPlan, sink: OperationSink, signal: AbortSignal): Promise<OperationEnding> {
+async function perform(
+  logins: Logins,
+  plan: OperationPlan,
+  sink: OperationSink,
+  signal: AbortSignal,
+): Promise<OperationEnding> {
   sink.progressed(inPhase("measuring"));
   const prepared = await prepare(logins, plan, true, signal);
   const { preview, site, survey } = prepared;
   const save = (): Promise<void> => sink.previewed(preview);
   try {
     await save();
-    if (!site || !preview.canStart) return { status: "refused", reason: refusalOf(preview.checks), guard: null };
+    if (!site || !preview.canStart)
+      return { status: "refused", reason: refusalOf(preview.checks), guard: null };
     await probeBefore(logins, plan, preview.steps, signal);
-    const ending = await runSteps({ site, database: survey.listing.database, plan, sink, save }, prepared, signal);
+    const ending = await runSteps(
+      { site, database: survey.listing.database, plan, sink, save },
+      prepared,
+      signal,
+    );
     if (ending) return ending;
   } finally {
     await site?.close();

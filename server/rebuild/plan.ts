@@ -66,7 +66,9 @@ export class Halt extends Error {
 }
 
 export function endingOf({ reason }: AbortSignal): OperationEnding {
-  return reason instanceof Halt ? reason.ending : { status: "cancelled", reason: "It was cancelled.", guard: null };
+  return reason instanceof Halt
+    ? reason.ending
+    : { status: "cancelled", reason: "It was cancelled.", guard: null };
 }
 
 export function failure(reason: string): OperationEnding {

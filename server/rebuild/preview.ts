@@ -24,7 +24,9 @@ export interface Prepared {
 
 function leavesOf(root: CatalogIndex, indexes: CatalogIndex[]): CatalogIndex[] {
   if (!root.isPartitioned) return [root];
-  const partitions = indexes.filter(({ parentOid, isPartitioned }) => parentOid === root.oid && !isPartitioned);
+  const partitions = indexes.filter(
+    ({ parentOid, isPartitioned }) => parentOid === root.oid && !isPartitioned,
+  );
   return partitions.sort((a, b) => a.quotedName.localeCompare(b.quotedName, "en", { numeric: true }));
 }
 
@@ -58,11 +60,18 @@ function isWorthIt({ step: { before } }: Task, { kind, minGainPercent }: Operati
   return gainBytes !== null && 100 * gainBytes >= minGainPercent * (before.sizeBytes ?? 0);
 }
 
-function gainChecks(preview: Omit<OperationPreview, "checks" | "canStart">, plan: OperationPlan, survey: Survey): SafetyCheck[] {
+function gainChecks(
+  preview: Omit<OperationPreview, "checks" | "canStart">,
+  plan: OperationPlan,
+  survey: Survey,
+): SafetyCheck[] {
   const { kind, steps, leftOutCount, gainBytes, gainMarginBytes, outlook } = preview;
-  if (steps.length === 0 && leftOutCount === 0) return [failed("index", "It has no partitions to work on.", null)];
+  if (steps.length === 0 && leftOutCount === 0)
+    return [failed("index", "It has no partitions to work on.", null)];
   if (steps.length === 0)
-    return [failed("gain", `Measured now, it would not give back ${formatPercent(plan.minGainPercent, 0)}.`, null)];
+    return [
+      failed("gain", `Measured now, it would not give back ${formatPercent(plan.minGainPercent, 0)}.`, null),
+    ];
   if (kind !== "rebuild") return [];
   const caveat = steps.map(({ quotedName }) => survey.figures.get(quotedName)?.caveat).find(Boolean);
   const doubts = [
@@ -120,7 +129,12 @@ export async function prepare(
   isStarting: boolean,
   signal: AbortSignal,
 ): Promise<Prepared> {
-  const survey = await measure(logins.monitor, plan, (indexes) => leavesOf(plan.choose(indexes), indexes), signal);
+  const survey = await measure(
+    logins.monitor,
+    plan,
+    (indexes) => leavesOf(plan.choose(indexes), indexes),
+    signal,
+  );
   const site = await openSite(logins, survey.listing.database, signal).catch((error: unknown) => {
     if (!isProblem(error)) throw error;
     return failed("connection", `The maintenance login failed. ${error.message}`, error.fix);
@@ -132,7 +146,11 @@ export async function prepare(
 }
 
 /** It changes nothing on the server. */
-export async function previewOperation(logins: Logins, plan: OperationPlan, signal: AbortSignal): Promise<OperationPreview> {
+export async function previewOperation(
+  logins: Logins,
+  plan: OperationPlan,
+  signal: AbortSignal,
+): Promise<OperationPreview> {
   const { preview, site } = await prepare(logins, plan, false, signal);
   await site?.close();
   return preview;

@@ -64,7 +64,8 @@ export async function runStep(job: Job, task: Task, signal: AbortSignal): Promis
   const { limits } = plan;
   const deed = { action: plan.kind, subject: step.quotedName, statement: step.statement };
   const walBefore = await readWalPosition(site.watcher);
-  step.before.sizeBytes = (await readSizes(site.session, [task.index.oid])).get(task.index.oid) ?? step.before.sizeBytes;
+  step.before.sizeBytes =
+    (await readSizes(site.session, [task.index.oid])).get(task.index.oid) ?? step.before.sizeBytes;
   let intent = await formIntent(job, task);
   signal.throwIfAborted();
   step.status = "running";
@@ -78,16 +79,29 @@ export async function runStep(job: Job, task: Task, signal: AbortSignal): Promis
     if (intent !== known) await sink.intended(intent);
     sink.progressed(progressOf(activity, limits));
   }
-  const orders = { statement: step.statement, tableOid: intent.tableOid, limits, leftMs: leftMsOf(plan), observed };
+  const orders = {
+    statement: step.statement,
+    tableOid: intent.tableOid,
+    limits,
+    leftMs: leftMsOf(plan),
+    observed,
+  };
   const { ending, durationMs, waitedMs, warnings } = await runWatched(site, orders, signal);
   Object.assign(step, { status: ending ? "interrupted" : "done", durationMs, waitedMs });
   if (!ending) {
     // The work is done, and stays done if the server goes away before these two answers.
     step.after = sizeOnly(await sizeByName(site, intent).catch(() => null));
-    step.walBytes = await readWalPosition(site.session).then((position) => position - walBefore, () => null);
+    step.walBytes = await readWalPosition(site.session).then(
+      (position) => position - walBefore,
+      () => null,
+    );
   }
   await job.save();
-  await sink.did({ ...deed, outcome: ending?.status ?? "succeeded", detail: ending?.reason ?? (warnings.join(" ") || null) });
+  await sink.did({
+    ...deed,
+    outcome: ending?.status ?? "succeeded",
+    detail: ending?.reason ?? (warnings.join(" ") || null),
+  });
   if (!ending) await sink.intended(null);
   return ending;
 }

@@ -39,7 +39,11 @@ async function chooseWatcher(
   return { watcher, seesAll: login.readsAllStats };
 }
 
-export async function openSite(logins: Logins, database: CatalogDatabase, signal?: AbortSignal): Promise<Site> {
+export async function openSite(
+  logins: Logins,
+  database: CatalogDatabase,
+  signal?: AbortSignal,
+): Promise<Site> {
   const connection = await logins.maintenance();
   const session = await openMaintenanceSession(
     { ...connection, database: database.isEntry ? connection.database : database.name },

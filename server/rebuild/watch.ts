@@ -59,7 +59,10 @@ class Watch {
   async run(signal: AbortSignal | undefined): Promise<Watched> {
     const { statement, limits, leftMs } = this.#orders;
     const timeOuts = {
-      statementMs: Math.min(1000 * limits.timeLimitSeconds, Math.max(0, leftMs ?? Number.POSITIVE_INFINITY) + GRACE_MS),
+      statementMs: Math.min(
+        1000 * limits.timeLimitSeconds,
+        Math.max(0, leftMs ?? Number.POSITIVE_INFINITY) + GRACE_MS,
+      ),
       lockMs: 1000 * limits.maxWaitSeconds + GRACE_MS,
     };
     if (signal?.aborted) return { ending: endingOf(signal), durationMs: 0, waitedMs: 0, warnings: [] };
@@ -71,7 +74,10 @@ class Watch {
     const watching = this.#watch().catch((error: unknown) => this.#stop(failure(describeError(error))));
     const result = await sent.then(
       (warnings) => ({ ending: null, warnings }),
-      (error: unknown) => ({ ending: this.#verdict ?? this.#explain(error, performance.now() - startedMs), warnings: [] }),
+      (error: unknown) => ({
+        ending: this.#verdict ?? this.#explain(error, performance.now() - startedMs),
+        warnings: [],
+      }),
     );
     const durationMs = performance.now() - startedMs;
     this.#over.abort();
@@ -86,7 +92,9 @@ class Watch {
       return stoppedBy("time", `The server ended it at its time limit of ${formatDuration(limitMs)}.`);
     if (errorCode(error) === "55P03") return stoppedBy("waiting", "The server ended its wait for a lock.");
     const text = describeError(error);
-    return failure(errorCode(error) === "unavailable" ? text : `PostgreSQL said: ${text} (${errorCode(error)}).`);
+    return failure(
+      errorCode(error) === "unavailable" ? text : `PostgreSQL said: ${text} (${errorCode(error)}).`,
+    );
   }
 
   #stop(verdict: OperationEnding): void {
@@ -113,7 +121,8 @@ class Watch {
 
   async #watch(): Promise<void> {
     const { signal } = this.#over;
-    const unseen = (): OperationEnding => stoppedBy("watcher", `It could no longer be watched. ${this.#blindness}`);
+    const unseen = (): OperationEnding =>
+      stoppedBy("watcher", `It could no longer be watched. ${this.#blindness}`);
     const watchdog = setTimeout(() => this.#stop(unseen()), BLIND_MS);
     this.#timers.push(watchdog);
     let held = { xmin: null as string | null, sinceMs: 0 };
@@ -126,7 +135,8 @@ class Watch {
       if (activity.waitsForTable) pauseMs = Math.min(pauseMs, TABLE_POLL_MS);
       const nowMs = performance.now();
       watchdog.refresh();
-      if (activity.xmin === null || activity.xmin !== held.xmin) held = { xmin: activity.xmin, sinceMs: nowMs };
+      if (activity.xmin === null || activity.xmin !== held.xmin)
+        held = { xmin: activity.xmin, sinceMs: nowMs };
       this.#waitedMs += Math.min(activity.waitingMs ?? 0, nowMs - lookedMs);
       lookedMs = nowMs;
       const verdict = judgeActivity(activity, nowMs - held.sinceMs, this.#orders.limits);

@@ -16,7 +16,12 @@ const PAUSE = "maintenance-pause";
 
 function destinationOf({ host, port, otherHosts }: Address, login: MaintenanceInput["login"]): object | null {
   if (!login) return null;
-  return { user: login.user, host: login.host ?? host, port: login.port ?? port, otherHosts: login.host ? [] : otherHosts };
+  return {
+    user: login.user,
+    host: login.host ?? host,
+    port: login.port ?? port,
+    otherHosts: login.host ? [] : otherHosts,
+  };
 }
 
 interface Stored {
@@ -27,7 +32,10 @@ interface Stored {
 }
 
 async function readStored(db: Queries, serverId: number): Promise<Stored> {
-  const row = await db.server.findUnique({ where: { id: serverId }, select: { address: true, maintenance: true } });
+  const row = await db.server.findUnique({
+    where: { id: serverId },
+    select: { address: true, maintenance: true },
+  });
   if (!row) throw serverNotFound(serverId);
   const settings = maintenanceInput.parse(row.maintenance?.settings ?? {});
   const address = fromJson<Address>(row.address);
@@ -37,26 +45,42 @@ async function readStored(db: Queries, serverId: number): Promise<Stored> {
 
 export async function readMaintenance(db: Queries, serverId: number): Promise<Maintenance> {
   const { settings, encryptedPassword } = await readStored(db, serverId);
-  return { ...settings, login: settings.login && { ...settings.login, hasPassword: encryptedPassword !== null } };
+  return {
+    ...settings,
+    login: settings.login && { ...settings.login, hasPassword: encryptedPassword !== null },
+  };
 }
 
-export async function loadMaintenancePassword(db: Queries, vault: Vault, serverId: number): Promise<string | null> {
+export async function loadMaintenancePassword(
+  db: Queries,
+  vault: Vault,
+  serverId: number,
+): Promise<string | null> {
   const { encryptedPassword } = await readStored(db, serverId);
   return encryptedPassword && vault.decrypt(encryptedPassword);
 }
 
-export async function saveMaintenance(tx: Queries, vault: Vault, serverId: number, wanted: MaintenanceInput): Promise<void> {
+export async function saveMaintenance(
+  tx: Queries,
+  vault: Vault,
+  serverId: number,
+  wanted: MaintenanceInput,
+): Promise<void> {
   const stored = await readStored(tx, serverId);
   const destination = destinationOf(stored.address, wanted.login);
   const password = wanted.login ? wanted.login.password : null;
   const hasMoved = !isDeepStrictEqual(destination, destinationOf(stored.address, stored.settings.login));
   if (password === undefined && stored.encryptedPassword && hasMoved) {
-    const [message, fix] = ["The stored password is not sent to another host, port or role.", "Type it again."];
+    const [message, fix] = [
+      "The stored password is not sent to another host, port or role.",
+      "Type it again.",
+    ];
     throw new Problem("invalid", message, { fix, fields: { "login.password": `${message} ${fix}` } });
   }
   const data = {
     settings: toJson({ ...wanted, login: wanted.login && { ...wanted.login, password: undefined } }),
-    encryptedPassword: password === undefined ? stored.encryptedPassword : password ? vault.encrypt(password) : null,
+    encryptedPassword:
+      password === undefined ? stored.encryptedPassword : password ? vault.encrypt(password) : null,
     destination: toNullableJson(destination),
   };
   await tx.maintenanceSettings.upsert({ where: { serverId }, create: { serverId, ...data }, update: data });

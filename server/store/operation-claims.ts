@@ -1,5 +1,11 @@
 import { resultOf } from "../analysis/operations/cost.ts";
-import type { CleanUp, Operation, OperationEnding, OperationPreview, OperationProgress } from "../model/operation.ts";
+import type {
+  CleanUp,
+  Operation,
+  OperationEnding,
+  OperationPreview,
+  OperationProgress,
+} from "../model/operation.ts";
 import type { Intent } from "../model/situation.ts";
 import { ClaimLost } from "./claims.ts";
 import { fromJson, toJson, toNullableJson } from "./columns.ts";
@@ -34,8 +40,13 @@ async function findDue(db: Queries): Promise<number | undefined> {
 }
 
 /** By the store's clock, since workers' clocks may differ. */
-export async function holdFor(db: Queries, { operation, attempt }: OperationClaim, ms: number): Promise<void> {
-  const count = await db.$executeRaw`UPDATE operations SET held_until = now() + make_interval(secs => ${ms / 1000})
+export async function holdFor(
+  db: Queries,
+  { operation, attempt }: OperationClaim,
+  ms: number,
+): Promise<void> {
+  const count =
+    await db.$executeRaw`UPDATE operations SET held_until = now() + make_interval(secs => ${ms / 1000})
     WHERE id = ${operation.id} AND attempt = ${attempt}`;
   if (count === 0) throw new ClaimLost();
 }
@@ -58,8 +69,15 @@ export async function claimOperation({ db }: Store): Promise<OperationClaim | nu
   });
 }
 
-async function updateHeld(db: Queries, claim: OperationClaim, data: Prisma.OperationUpdateManyMutationInput): Promise<void> {
-  const { count } = await db.operation.updateMany({ where: { id: claim.operation.id, attempt: claim.attempt }, data });
+async function updateHeld(
+  db: Queries,
+  claim: OperationClaim,
+  data: Prisma.OperationUpdateManyMutationInput,
+): Promise<void> {
+  const { count } = await db.operation.updateMany({
+    where: { id: claim.operation.id, attempt: claim.attempt },
+    data,
+  });
   if (count === 0) throw new ClaimLost();
 }
 
@@ -69,7 +87,11 @@ export function confirmOperationClaim(tx: Queries, claim: OperationClaim): Promi
 }
 
 /** Renews the lease. Gives the reason of a cancel, if one has been asked for. */
-export async function keepClaim(db: Queries, claim: OperationClaim, progress: OperationProgress | null): Promise<string | null> {
+export async function keepClaim(
+  db: Queries,
+  claim: OperationClaim,
+  progress: OperationProgress | null,
+): Promise<string | null> {
   await holdFor(db, claim, LEASE_MS);
   const [row] = await db.operation.updateManyAndReturn({
     where: { id: claim.operation.id, attempt: claim.attempt, status: "running" },

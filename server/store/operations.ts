@@ -40,7 +40,11 @@ function toSummary(row: Row): OperationSummary {
     ...(words as Pick<OperationSummary, keyof typeof words>),
     ...{ reason, actor, serverId, serverName: row.server.name, indexId, database: row.index.database.name },
     ...{ schema: row.index.schema, name: row.index.name, stopAt: toIso(row.stopAt), minGainPercent },
-    ...{ queuedAt: row.queuedAt.toISOString(), startedAt: toIso(row.startedAt), finishedAt: toIso(row.finishedAt) },
+    ...{
+      queuedAt: row.queuedAt.toISOString(),
+      startedAt: toIso(row.startedAt),
+      finishedAt: toIso(row.finishedAt),
+    },
     ...{ cancelRequested, progress: fromJson(row.progress), cleanUp: fromJson(row.cleanUp) },
     predictedBytes: row.predictedBytes === null ? null : Number(row.predictedBytes),
     reclaimedBytes: row.reclaimedBytes === null ? null : Number(row.reclaimedBytes),
@@ -49,7 +53,10 @@ function toSummary(row: Row): OperationSummary {
 
 export async function getOperation(db: Queries, id: number): Promise<Operation> {
   const row = await db.operation.findUnique({ where: { id }, include });
-  if (!row) throw new Problem("not-found", `There is no operation ${id}.`, { fix: "Its server may have been removed." });
+  if (!row)
+    throw new Problem("not-found", `There is no operation ${id}.`, {
+      fix: "Its server may have been removed.",
+    });
   return { ...toSummary(row), preview: fromJson(row.preview) };
 }
 
@@ -87,7 +94,10 @@ export type NewOperation = OperationRequest &
 export async function queueOperation(tx: Queries, wanted: NewOperation): Promise<Operation> {
   await lockOperations(tx);
   const { indexId, kind } = wanted;
-  const { parentId } = await tx.index.findUniqueOrThrow({ where: { id: indexId }, select: { parentId: true } });
+  const { parentId } = await tx.index.findUniqueOrThrow({
+    where: { id: indexId },
+    select: { parentId: true },
+  });
   const index = { OR: [{ id: { in: [indexId, parentId ?? indexId] } }, { parentId: indexId }] };
   const twin = await tx.operation.findFirst({ where: { kind, index, ...UNFINISHED }, select: { id: true } });
   if (twin)
@@ -127,7 +137,10 @@ export async function cancelOperations(
 /** Its record would go with the server, and then nobody would clean up after it. */
 export async function refuseWhileOperating(tx: Queries, serverId: number): Promise<void> {
   await lockOperations(tx);
-  const running = await tx.operation.findFirst({ where: { serverId, status: "running" }, select: { id: true } });
+  const running = await tx.operation.findFirst({
+    where: { serverId, status: "running" },
+    select: { id: true },
+  });
   if (running)
     throw new Problem("conflict", `Operation ${running.id} is running on this server.`, {
       fix: "Wait for it, or cancel it.",

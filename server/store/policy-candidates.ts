@@ -11,7 +11,11 @@ export async function serversWithPolicy(db: Queries): Promise<number[]> {
 }
 
 /** Indexes and partitions whose stored figures pass the thresholds, the largest gain first. */
-export function readPolicyCandidates(db: Queries, clusterId: number, policy: Policy): Promise<PolicyCandidate[]> {
+export function readPolicyCandidates(
+  db: Queries,
+  clusterId: number,
+  policy: Policy,
+): Promise<PolicyCandidate[]> {
   return db.$queryRaw`
     SELECT i.id AS "indexId", d.name AS database, i.schema_name AS schema, i.name, s.size_bytes::float8 AS "sizeBytes",
       s.reclaimable_bytes::float8 AS "gainBytes", s.source::text, s.unchanged_at AS "unchangedAt",
@@ -40,7 +44,12 @@ export interface PolicyTally {
   setbackAt: Date | null;
 }
 
-export async function readPolicyTally(db: Queries, serverId: number, isDryRun: boolean, opensAt: Date): Promise<PolicyTally> {
+export async function readPolicyTally(
+  db: Queries,
+  serverId: number,
+  isDryRun: boolean,
+  opensAt: Date,
+): Promise<PolicyTally> {
   const cluster = inClusterOf(serverId);
   const rows = await db.operation.findMany({
     where: { ...cluster, trigger: "policy", isDryRun, queuedAt: { gte: opensAt } },
@@ -50,6 +59,7 @@ export async function readPolicyTally(db: Queries, serverId: number, isDryRun: b
   return {
     isBusy: (await db.operation.count({ where: { ...cluster, ...UNFINISHED } })) > 0,
     startedCount: rows.filter(({ status }) => status !== "refused").length,
-    setbackAt: rows.findLast(({ status }) => status !== "succeeded" && status !== "reported")?.finishedAt ?? null,
+    setbackAt:
+      rows.findLast(({ status }) => status !== "succeeded" && status !== "reported")?.finishedAt ?? null,
   };
 }

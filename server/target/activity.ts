@@ -54,7 +54,12 @@ export async function readActivity(
   if (!row) return null;
   // A row count is an estimate, and can be passed.
   const fraction = row.fraction && Math.min(1, row.fraction);
-  return { ...row, fraction, waitingFor: withReadableText(row.waitingFor), blocked: withReadableText(row.blocked) };
+  return {
+    ...row,
+    fraction,
+    waitingFor: withReadableText(row.waitingFor),
+    blocked: withReadableText(row.blocked),
+  };
 }
 
 /** Waits until it is gone. True if it was still running a statement. */

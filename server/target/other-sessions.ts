@@ -22,7 +22,11 @@ export function withReadableText<Row extends OtherSession>(rows: Row[]): Row[] {
 const CONFLICTING_LOCK = sql`min(h.mode) FILTER (WHERE h.mode NOT IN ('AccessShareLock', 'RowShareLock', 'RowExclusiveLock'))`;
 
 /** The oldest first. A prepared transaction has no snapshot, and is found through the lock on its own id. */
-export async function readBystanders(session: Session, relationOids: number[], ownPid: number): Promise<Bystander[]> {
+export async function readBystanders(
+  session: Session,
+  relationOids: number[],
+  ownPid: number,
+): Promise<Bystander[]> {
   const rows = await session.read<Bystander>(sql`
     WITH locks AS MATERIALIZED (SELECT * FROM pg_locks WHERE granted), held AS (
       SELECT * FROM locks WHERE locktype = 'relation' AND database = ${THIS_DATABASE} AND relation = ANY (${numbers(relationOids)}::oid[])
@@ -44,7 +48,9 @@ export async function readBystanders(session: Session, relationOids: number[], o
 }
 
 export async function hasRival(session: Session, ownPid: number): Promise<boolean> {
-  return (await session.read(sql`SELECT FROM pg_locks WHERE ${OPERATION_LOCK} AND pid <> ${ownPid}`)).length > 0;
+  return (
+    (await session.read(sql`SELECT FROM pg_locks WHERE ${OPERATION_LOCK} AND pid <> ${ownPid}`)).length > 0
+  );
 }
 
 export async function readsAllStats(session: Session): Promise<boolean> {

@@ -42,7 +42,8 @@ export function releaseCheck(kind: OperationKind, { version, versionNumber }: Lo
       `On PostgreSQL ${version}, a concurrent rebuild can leave rows out of the index.`,
       "Update the server to the newest minor release.",
     );
-  if (isUntested(versionNumber)) return warned("release", `Leafwatch is not tested with PostgreSQL ${version}.`);
+  if (isUntested(versionNumber))
+    return warned("release", `Leafwatch is not tested with PostgreSQL ${version}.`);
   return passed("release", `PostgreSQL ${version} has no fault that Leafwatch knows of here.`);
 }
 
@@ -50,7 +51,11 @@ function indexFault(kind: OperationKind, index: CatalogIndex): SafetyCheck | nul
   const { quotedName, accessMethod, isValid, structure } = index;
   if (kind === "vacuum") return null;
   if (!isValid)
-    return failed("index", `${quotedName} is invalid.`, "Find out why, and then drop it or build it again by hand.");
+    return failed(
+      "index",
+      `${quotedName} is invalid.`,
+      "Find out why, and then drop it or build it again by hand.",
+    );
   if (kind === "clean-pending-list" && accessMethod !== "gin")
     return failed("index", `${quotedName} is not a GIN index, so it has no pending list.`, null);
   if (kind === "rebuild" && structure.isExclusion)
@@ -64,10 +69,17 @@ function indexFault(kind: OperationKind, index: CatalogIndex): SafetyCheck | nul
 
 export function indexCheck(kind: OperationKind, indexes: CatalogIndex[]): SafetyCheck {
   const suits = kind === "rebuild" ? "can be rebuilt concurrently" : "suits it";
-  return indexes.map((index) => indexFault(kind, index)).find(Boolean) ?? passed("index", `The index ${suits}.`);
+  return (
+    indexes.map((index) => indexFault(kind, index)).find(Boolean) ?? passed("index", `The index ${suits}.`)
+  );
 }
 
-function rightsFault(kind: OperationKind, index: CatalogIndex, rights: Rights, login: LoginFacts): SafetyCheck | null {
+function rightsFault(
+  kind: OperationKind,
+  index: CatalogIndex,
+  rights: Rights,
+  login: LoginFacts,
+): SafetyCheck | null {
   const { quotedRole: role, isSuperuser, ownsDatabase } = login;
   const { isOwner, mayMaintain, ownsSchema, mayUseSchema, quotedOwner } = rights;
   const becomeOwner = `Log in as its owner, or run: GRANT ${quotedOwner} TO ${role};`;
@@ -76,7 +88,11 @@ function rightsFault(kind: OperationKind, index: CatalogIndex, rights: Rights, l
   if (isToast && kind !== "vacuum")
     return failed("rights", "Only a superuser can name an index in pg_toast.", "Log in as a superuser.");
   if (!mayUseSchema && !isToast)
-    return failed("rights", `Role ${role} may not use the schema of ${index.quotedName}.`, "Grant it USAGE on the schema.");
+    return failed(
+      "rights",
+      `Role ${role} may not use the schema of ${index.quotedName}.`,
+      "Grant it USAGE on the schema.",
+    );
   if (isOwner || (kind === "vacuum" && (mayMaintain || ownsDatabase))) return null;
   if (kind !== "rebuild" || !mayMaintain)
     return failed("rights", `Role ${role} does not own ${index.quotedName}.`, becomeOwner);
@@ -88,13 +104,21 @@ function rightsFault(kind: OperationKind, index: CatalogIndex, rights: Rights, l
   );
 }
 
-export function rightsCheck(kind: OperationKind, indexes: CatalogIndex[], { rights, login }: Situation): SafetyCheck {
+export function rightsCheck(
+  kind: OperationKind,
+  indexes: CatalogIndex[],
+  { rights, login }: Situation,
+): SafetyCheck {
   const byOid = new Map(rights.map((one) => [one.oid, one]));
   const faults = indexes.map((index) => {
     const own = byOid.get(index.oid);
     return own
       ? rightsFault(kind, index, own, login)
-      : failed("index", `${index.quotedName} has just been dropped or rebuilt by somebody else.`, "Look at it again.");
+      : failed(
+          "index",
+          `${index.quotedName} has just been dropped or rebuilt by somebody else.`,
+          "Look at it again.",
+        );
   });
   const may = kind === "rebuild" ? "rebuild it, and drop what an interruption leaves" : "run it";
   return faults.find(Boolean) ?? passed("rights", `Role ${login.quotedRole} may ${may}.`);

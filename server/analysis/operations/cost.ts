@@ -80,7 +80,9 @@ export function diskBytesOf({ copyBytes, sortBytes }: Needs): number | null {
 }
 
 /** Of the rebuilds that took effect. Both are null if none has. */
-export function resultOf(preview: OperationPreview | null): Record<"predictedBytes" | "reclaimedBytes", number | null> {
+export function resultOf(
+  preview: OperationPreview | null,
+): Record<"predictedBytes" | "reclaimedBytes", number | null> {
   const steps = preview?.kind === "rebuild" ? preview.steps.filter(({ after }) => after !== null) : [];
   if (steps.length === 0) return { predictedBytes: null, reclaimedBytes: null };
   return {

@@ -26,19 +26,32 @@ export function findLaggard(standbys: StandbyLag[], limits: Limits): string | nu
 }
 
 /** `xminHeldMs` is how long the statement's xmin has stood still. Null lets it go on. */
-export function judgeActivity(activity: Activity, xminHeldMs: number, limits: Limits): OperationEnding | null {
+export function judgeActivity(
+  activity: Activity,
+  xminHeldMs: number,
+  limits: Limits,
+): OperationEnding | null {
   const { blocked, waitingFor, waitingMs, xminAge, standbys } = activity;
   // In a deadlock, PostgreSQL fails whichever session notices first, and that may be the application's.
   const deadlocked = blocked.find(({ pid }) => waitingFor.some((other) => other.pid === pid));
   if (deadlocked)
-    return stoppedBy("blocking", `It gave way to ${describeSession(deadlocked)}, as each was waiting for the other.`);
+    return stoppedBy(
+      "blocking",
+      `It gave way to ${describeSession(deadlocked)}, as each was waiting for the other.`,
+    );
   const [victim] = blocked;
   if (victim && victim.waitingMs > 1000 * limits.maxBlockingSeconds)
-    return stoppedBy("blocking", `It had blocked ${describeSession(victim)} for ${formatDuration(victim.waitingMs)}.`);
+    return stoppedBy(
+      "blocking",
+      `It had blocked ${describeSession(victim)} for ${formatDuration(victim.waitingMs)}.`,
+    );
   const laggard = findLaggard(standbys, limits);
   if (laggard) return stoppedBy("lag", laggard);
   if (limits.maxXminSeconds !== null && xminHeldMs > 1000 * limits.maxXminSeconds && (xminAge ?? 0) > 0)
-    return stoppedBy("xmin", `It had held back the xmin horizon, and with it VACUUM, for ${formatDuration(xminHeldMs)}.`);
+    return stoppedBy(
+      "xmin",
+      `It had held back the xmin horizon, and with it VACUUM, for ${formatDuration(xminHeldMs)}.`,
+    );
   if ((waitingMs ?? 0) > 1000 * limits.maxWaitSeconds) {
     const who = waitingFor.map(describeSession).join(" and ") || "a lock";
     return stoppedBy("waiting", `It had waited ${formatDuration(waitingMs)} for ${who}.`);

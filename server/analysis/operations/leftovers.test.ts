@@ -16,9 +16,27 @@ test.each([
   ["two have appeared unseen", {}, [OLD, index(3, "i_ccnew1"), index(4, "i_ccnew2")], null, [3, 4]],
   ["another index's copy has appeared", {}, [OLD, index(3, "j_ccnew")], null, []],
   ["ours was swapped in", { copyOid: 3 }, [index(1, "i_ccold"), index(3, "i")], 1, []],
-  ["another's was swapped in, and ours was not", { copyOid: 3 }, [index(1, "i_ccold"), index(3, "i_ccnew1"), index(4, "i")], 3, []],
-  ["ours is gone, and another's was swapped in", { copyOid: 3 }, [index(1, "i_ccold"), index(4, "i")], null, [1]],
-  ["ours went in, and is another's leftover by now", { copyOid: 3 }, [index(3, "i_ccold"), index(4, "i")], null, []],
+  [
+    "another's was swapped in, and ours was not",
+    { copyOid: 3 },
+    [index(1, "i_ccold"), index(3, "i_ccnew1"), index(4, "i")],
+    3,
+    [],
+  ],
+  [
+    "ours is gone, and another's was swapped in",
+    { copyOid: 3 },
+    [index(1, "i_ccold"), index(4, "i")],
+    null,
+    [1],
+  ],
+  [
+    "ours went in, and is another's leftover by now",
+    { copyOid: 3 },
+    [index(3, "i_ccold"), index(4, "i")],
+    null,
+    [],
+  ],
   ["somebody has repaired our copy", { copyOid: 3 }, [OLD, index(3, "i_ccnew1", true)], null, []],
 ])("%s", (_, known, indexes, ourOid, doubtfulOids) => {
   const { ours, doubtful } = findRemains({ ...INTENT, ...known }, [STRANGER, ...indexes]);
@@ -27,10 +45,15 @@ test.each([
 
 test("whatever the table holds, no valid index and no earlier leftover is ours", () => {
   const names = fc.constantFrom("i", "j", "i_ccnew", "i_ccnew1", "i_ccold", "_ccnew");
-  const indexes = fc.uniqueArray(fc.tuple(fc.integer({ min: 1, max: 5 }), names, fc.boolean()), { selector: ([oid]) => oid });
+  const indexes = fc.uniqueArray(fc.tuple(fc.integer({ min: 1, max: 5 }), names, fc.boolean()), {
+    selector: ([oid]) => oid,
+  });
   fc.assert(
     fc.property(indexes, fc.constantFrom(null, 3), fc.boolean(), (rows, copyOid, waitedForTable) => {
-      const { ours } = findRemains({ ...INTENT, copyOid, waitedForTable }, rows.map((row) => index(...row)));
+      const { ours } = findRemains(
+        { ...INTENT, copyOid, waitedForTable },
+        rows.map((row) => index(...row)),
+      );
       return ours === null || (!ours.isValid && ours.oid !== STRANGER.oid);
     }),
     { seed: 7, numRuns: 2000 },
@@ -43,7 +66,10 @@ test("a window is open exactly when its hours hold, also around a change of cloc
   fc.assert(
     fc.property(clock, clock, moments, (from, to, [day, minutes]) => {
       fc.pre(from !== to);
-      const [hours, now] = [{ from, to, timeZone: "Europe/Berlin" }, new Date(Date.parse(day) + minutes * 60_000)];
+      const [hours, now] = [
+        { from, to, timeZone: "Europe/Berlin" },
+        new Date(Date.parse(day) + minutes * 60_000),
+      ];
       const { opensAt, closesAt } = windowAround(hours, now);
       return closesAt > now && closesAt - opensAt < 25 * 3_600_000 && opensAt <= now === isWithin(hours, now);
     }),

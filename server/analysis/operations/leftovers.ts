@@ -28,7 +28,8 @@ export function findRemains(intent: Intent, indexes: TableIndex[]): Remains {
   const unseen =
     copyOid === null
       ? indexes.filter(
-          (index) => !existingOids.includes(index.oid) && (isNamedAsCopy(index, intent) || index.name === intent.name),
+          (index) =>
+            !existingOids.includes(index.oid) && (isNamedAsCopy(index, intent) || index.name === intent.name),
         )
       : [];
   const inferred = unseen.length === 1 && !waitedForTable ? unseen[0] : undefined;

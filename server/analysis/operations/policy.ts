@@ -30,12 +30,21 @@ export function windowAround(hours: Hours, now: Date): { opensAt: Date; closesAt
 }
 
 function findExclusion({ names, database }: PolicyCandidate, patterns: string[]): string | undefined {
-  const spellings = names.flatMap(([schema, name]) => [name, `${schema}.${name}`, `${database}.${schema}.${name}`]);
+  const spellings = names.flatMap(([schema, name]) => [
+    name,
+    `${schema}.${name}`,
+    `${database}.${schema}.${name}`,
+  ]);
   return patterns.find((pattern) => spellings.some((spelling) => matchesPattern(pattern, spelling)));
 }
 
 /** All but the forecast, which is dear. Null if nothing speaks against a rebuild. */
-export function whySkipped(candidate: PolicyCandidate, policy: Policy, opensAt: Date, now: Date): string | null {
+export function whySkipped(
+  candidate: PolicyCandidate,
+  policy: Policy,
+  opensAt: Date,
+  now: Date,
+): string | null {
   const { source, isExclusion, isSetAside, rebuiltAt, triedAt, chosenAt } = candidate;
   const pattern = findExclusion(candidate, policy.exclude);
   if (pattern !== undefined) return `The pattern "${pattern}" excludes it.`;

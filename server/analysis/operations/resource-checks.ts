@@ -20,7 +20,8 @@ export function lagCheck({ standbys, login }: Situation, limits: Limits): Safety
       `Run: GRANT pg_read_all_stats TO ${login.quotedRole};`,
     );
   const laggard = findLaggard(standbys, limits);
-  if (laggard) return failed("lag", laggard, "Let it catch up. If it lags on purpose, add it to ignoredStandbys.");
+  if (laggard)
+    return failed("lag", laggard, "Let it catch up. If it lags on purpose, add it to ignoredStandbys.");
   const worst = formatBytes(Math.max(...watched.map(({ bytes }) => bytes ?? 0)));
   return passed("lag", `Replay is at most ${worst} behind, on ${formatCounted(watched.length, "standby")}.`);
 }
@@ -29,26 +30,37 @@ export function lagCheck({ standbys, login }: Situation, limits: Limits): Safety
 export function walCheck({ slots, archiver }: Situation, walBytes: number, limits: Limits): SafetyCheck {
   const holders = slots.map(({ name, isActive, retainedBytes, safeBytes }) => ({
     who: `${isActive ? "Slot" : "Inactive slot"} "${name}"`,
-    fix: isActive ? "Let its consumer catch up." : "Start its consumer, or drop the slot if it is not needed.",
+    fix: isActive
+      ? "Let its consumer catch up."
+      : "Start its consumer, or drop the slot if it is not needed.",
     ...{ isStopped: !isActive, retainedBytes, safeBytes },
   }));
   if (archiver)
     holders.push({
       who: archiver.isFailing ? "The archiver is failing, and" : "The archiver",
-      fix: archiver.isFailing ? "Mend archive_command: the server's log says why it fails." : "Let it catch up.",
+      fix: archiver.isFailing
+        ? "Mend archive_command: the server's log says why it fails."
+        : "Let it catch up.",
       ...{ isStopped: archiver.isFailing, retainedBytes: archiver.backlogBytes ?? 0, safeBytes: null },
     });
   const limit = limits.maxRetainedWalBytes ?? Number.POSITIVE_INFINITY;
   const checks = holders.flatMap(({ who, fix, isStopped, retainedBytes, safeBytes }) => {
     const added = isStopped ? walBytes : 0;
     const holds = `${who} holds ${formatBytes(retainedBytes)} of WAL${added > 0 ? `, and would keep ${formatBytes(added)} more` : ""}.`;
-    if (retainedBytes + added > limit) return failed("wal", `${holds} The limit is ${formatBytes(limit)}.`, fix);
+    if (retainedBytes + added > limit)
+      return failed("wal", `${holds} The limit is ${formatBytes(limit)}.`, fix);
     if (safeBytes !== null && safeBytes < walBytes)
-      return (isStopped ? failed : warned)("wal", `${holds} That could pass max_slot_wal_keep_size, and lose the slot.`, fix);
+      return (isStopped ? failed : warned)(
+        "wal",
+        `${holds} That could pass max_slot_wal_keep_size, and lose the slot.`,
+        fix,
+      );
     return isStopped ? warned("wal", holds, fix) : [];
   });
   return (
-    checks.find(({ status }) => status === "failed") ?? checks[0] ?? passed("wal", "No slot or archiver is holding WAL back.")
+    checks.find(({ status }) => status === "failed") ??
+    checks[0] ??
+    passed("wal", "No slot or archiver is holding WAL back.")
   );
 }
 
@@ -57,7 +69,11 @@ function sizeLimitFault(steps: Step[], { maxIndexBytes }: Limits): SafetyCheck |
   const large = steps.find(({ before }) => before.sizeBytes === null || before.sizeBytes > maxIndexBytes);
   if (!large) return null;
   const found = `The size of ${large.quotedName} is ${formatBytes(large.before.sizeBytes)}`;
-  return failed("room", `${found}, and the limit is ${formatBytes(maxIndexBytes)}.`, "Make sure of the free disk, and raise maxIndexBytes.");
+  return failed(
+    "room",
+    `${found}, and the limit is ${formatBytes(maxIndexBytes)}.`,
+    "Make sure of the free disk, and raise maxIndexBytes.",
+  );
 }
 
 /** `peak` is the step that needs the most. */
@@ -65,10 +81,15 @@ export function roomCheck({ disks }: Situation, steps: Step[], peak: Needs, limi
   const overLimit = sizeLimitFault(steps, limits);
   if (overLimit) return overLimit;
   if (peak.copyBytes === null)
-    return failed("room", "The index's size could not be read, so the room that it needs is unknown.", "Try again.");
+    return failed(
+      "room",
+      "The index's size could not be read, so the room that it needs is unknown.",
+      "Try again.",
+    );
   const needs = `It needs ${formatBytes(diskBytesOf(peak))} of disk, and up to ${formatBytes(peak.walBytes)} for WAL.`;
   if (!disks) {
-    const fix = limits.maxIndexBytes === null ? "Check it yourself. maxIndexBytes keeps larger indexes out." : null;
+    const fix =
+      limits.maxIndexBytes === null ? "Check it yourself. maxIndexBytes keeps larger indexes out." : null;
     return warned("room", `Free disk cannot be seen from here. ${needs}`, fix);
   }
   const uses = [
@@ -81,7 +102,11 @@ export function roomCheck({ disks }: Situation, steps: Step[], peak: Needs, limi
   const full = uses.find(({ device, freeBytes }) => freeBytes < neededOn(device));
   if (!full) return passed("room", `${needs} ${formatBytes(disks.index.freeBytes)} are free.`);
   const reserve = `${formatBytes(limits.minFreeBytes)} must stay free`;
-  return failed("room", `${needs} Only ${formatBytes(full.freeBytes)} are free, and ${reserve}.`, "Make room first.");
+  return failed(
+    "room",
+    `${needs} Only ${formatBytes(full.freeBytes)} are free, and ${reserve}.`,
+    "Make room first.",
+  );
 }
 
 /** `nextMs` is for the next step alone: those that fit are worth doing. */
@@ -89,7 +114,11 @@ export function windowCheck(leftMs: number, nextMs: number | null, allMs: number
   if (leftMs <= 0) return failed("window", "The window has ended.", "Ask again, with a later end.");
   const left = `The window ends in ${formatDuration(leftMs)}`;
   if ((nextMs ?? 0) > leftMs)
-    return failed("window", `${left}, and it should take ${formatDuration(nextMs)}.`, "Give it a longer window.");
+    return failed(
+      "window",
+      `${left}, and it should take ${formatDuration(nextMs)}.`,
+      "Give it a longer window.",
+    );
   if ((allMs ?? 0) > leftMs) return warned("window", `${left}, too soon for all the partitions.`);
   return passed("window", `${left}.`);
 }

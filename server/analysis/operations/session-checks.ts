@@ -28,7 +28,8 @@ export function transactionCheck(kind: OperationKind, situation: Situation, limi
     const others = old.length > 1 ? ` and ${formatCounted(old.length - 1, "younger one")}` : "";
     const who = `${describeSession(oldest)}${others}`;
     const fix = "Let that transaction end first.";
-    if (kind === "vacuum") return warned("transactions", `VACUUM must keep the rows that ${who} can still see.`, fix);
+    if (kind === "vacuum")
+      return warned("transactions", `VACUUM must keep the rows that ${who} can still see.`, fix);
     const judge = (oldest.transactionMs ?? 0) > limitMs ? failed : warned;
     return judge("transactions", `The rebuild would wait for ${who}.`, fix);
   }
@@ -51,10 +52,18 @@ export function maintenanceCheck({ bystanders, hasRival }: Situation, isStarting
   const holders = bystanders.filter(({ conflictingLock, isRival }) => conflictingLock && !isRival);
   const stubborn = holders.find((holder) => !givesWay(holder));
   if (stubborn) {
-    const doing = stubborn.autovacuum === "wraparound" ? "is vacuuming it against wraparound" : `holds a ${stubborn.conflictingLock}`;
-    return failed("maintenance", `The table is busy: ${describeSession(stubborn)} ${doing}.`, "Let it finish first.");
+    const doing =
+      stubborn.autovacuum === "wraparound"
+        ? "is vacuuming it against wraparound"
+        : `holds a ${stubborn.conflictingLock}`;
+    return failed(
+      "maintenance",
+      `The table is busy: ${describeSession(stubborn)} ${doing}.`,
+      "Let it finish first.",
+    );
   }
   if (hasRival) return warned("maintenance", rival);
-  if (holders.length > 0) return warned("maintenance", "Autovacuum is at work on the table, and will be made to give way.");
+  if (holders.length > 0)
+    return warned("maintenance", "Autovacuum is at work on the table, and will be made to give way.");
   return passed("maintenance", "No other maintenance is at work on the table.");
 }
