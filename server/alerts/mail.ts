@@ -23,7 +23,8 @@ export function mailBody({ title, sections }: Outline): string {
     [heading, ...lines, url ?? []].flat().join("\n"),
   );
   return JSON.stringify({
-    subject: `[Leafwatch] ${title}`,
+    // A reader would decode a name that is written like an encoded word.
+    subject: `[Leafwatch] ${title.replaceAll("=?", "=\u200b?")}`,
     text: `${[title, ...paragraphs].join("\n\n")}\n`,
     html: `<div style="font:14px/1.5 sans-serif"><h1 style="font-size:18px">${html(title)}</h1>\n${parts.join("\n")}</div>`,
   });

@@ -90,7 +90,7 @@ test("no name becomes a header, a recipient or HTML in a mail", async () => {
   await deliver({ kind: "email", smtp: server.smtp, password: null }, messageAbout(HOSTILE));
   const [mail] = server.mails;
   const flat = HOSTILE.replace(/[\r\n]+/g, " ");
-  expect(mail.subject.trim()).toBe(`[Leafwatch] ${flat}: ${flat}`.trim());
+  expect(mail.subject.replaceAll("\u200b", "").trim()).toBe(`[Leafwatch] ${flat}: ${flat}`.trim());
   expect([mail.recipients, mail.bcc, mail.messageId]).toEqual([
     ["dba@example.test"],
     undefined,
