@@ -13,6 +13,7 @@ import { getServer } from "../store/fleet.ts";
 import { refuseWhileOperating } from "../store/operations.ts";
 import { cancelRuns, queueRun } from "../store/runs.ts";
 import { deleteServer, loadTarget, saveReport, serverNotFound } from "../store/servers.ts";
+import { despiteDeadlocks } from "../store/store.ts";
 import { connectionFields } from "../target/connection-fields.ts";
 import { parseConnectionString } from "../target/connection-string.ts";
 import { connectionSource } from "../target/password-command.ts";
@@ -39,7 +40,7 @@ export async function changeServer(
 
 export async function removeServer({ store, demo }: Context, serverId: number): Promise<void> {
   const { isDemo } = await getServer(store.db, serverId);
-  await store.db.$transaction(async (tx) => {
+  await despiteDeadlocks(store, async (tx) => {
     await lockMembership(tx);
     await refuseWhileOperating(tx, serverId);
     const cluster = await clusterOf(tx, serverId);

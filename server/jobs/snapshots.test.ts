@@ -1,4 +1,5 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import pg from "pg";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import {
   holdScanOf,
   leafwatchConnections,
@@ -200,6 +201,28 @@ test("removing a server in mid-run stops the scan and deletes its history", asyn
   await expect.poll(() => leafwatchConnections(database), PATIENTLY).toBe(0);
   await expect(leafwatch.api.getServer(id)).rejects.toMatchObject({ code: "not-found" });
   expect(await leafwatch.sql("SELECT FROM measurements WHERE run_id = $1", [run.id])).toEqual([]);
+});
+
+test("a removal that loses a deadlock with a writer of the server's rows is tried again", async () => {
+  const { id } = await watched();
+  const run = await leafwatch.snapshot(id);
+  const writer = new pg.Client(leafwatch.databaseUrl);
+  await writer.connect();
+  onTestFinished(() => writer.end());
+  await writer.query(
+    `SET deadlock_timeout = '10s'; BEGIN; SELECT FROM leafwatch.runs WHERE id = ${run.id} FOR UPDATE`,
+  );
+  const removal = leafwatch.api.removeServer(id);
+  await writer.query(
+    `DO $$ BEGIN
+       WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))) LOOP
+         PERFORM pg_sleep(0.01);
+       END LOOP;
+     END $$;
+     SELECT FROM leafwatch.servers WHERE id = ${id} FOR KEY SHARE; COMMIT`,
+  );
+  await removal;
+  await expect(leafwatch.api.getServer(id)).rejects.toMatchObject({ code: "not-found" });
 });
 
 test("a server that refuses us fails with the cause, and its figures are unknown", async () => {

@@ -1,11 +1,12 @@
 import { PrismaPg } from "@prisma/adapter-pg";
 import pg from "pg";
-import { Problem } from "../model/problem.ts";
+import { errorCode, Problem } from "../model/problem.ts";
 import { type Prisma, PrismaClient } from "./generated/client.ts";
 import { migrate, STORE_SCHEMA } from "./migrate.ts";
 
 const POOL_SIZE = 12;
 const WAIT_MS = 20_000;
+const DEADLOCK_TRIES = 5;
 
 /** The client, or a transaction of it. */
 export type Queries = Prisma.TransactionClient;
@@ -15,6 +16,17 @@ export interface Store {
   /** The same connections, for the queue. */
   pool: pg.Pool;
   close(): Promise<void>;
+}
+
+/** For a delete that cascades through rows which a worker may be writing, in an order of its own. */
+export async function despiteDeadlocks({ db }: Store, work: (tx: Queries) => Promise<void>): Promise<void> {
+  for (let triesLeft = DEADLOCK_TRIES; ; triesLeft -= 1) {
+    try {
+      return await db.$transaction(work);
+    } catch (error) {
+      if (errorCode(error) !== "P2034" || triesLeft === 1) throw error;
+    }
+  }
 }
 
 function poolConfig(location: string | pg.ClientConfig): pg.PoolConfig {
