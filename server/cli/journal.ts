@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import type { Pace } from "../analysis/operations/cost.ts";
 import { prepareDataDir } from "../cluster/data-folder.ts";
-import { commandOf } from "../cluster/processes.ts";
+import { startMarkOf } from "../cluster/processes.ts";
 import type { Deed } from "../model/audit.ts";
 import type { OperationKind } from "../model/operation.ts";
 import { errorCode } from "../model/problem.ts";
@@ -25,7 +25,7 @@ const paceLine = z.object({
 
 const intentFile = z.object({
   server: z.string(),
-  owner: z.object({ host: z.string(), pid: z.int().positive() }),
+  owner: z.object({ host: z.string(), pid: z.int().positive(), startMark: z.string() }),
   intent: intentInput,
 });
 
@@ -109,7 +109,7 @@ export class Journal {
   async saveIntent(id: string, intent: Intent | null): Promise<void> {
     const path = join(this.#intentsDir, `${id}.json`);
     if (!intent) return rm(path, { force: true });
-    const owner = { host: hostname(), pid: process.pid };
+    const owner = { host: hostname(), pid: process.pid, startMark: (await startMarkOf(process.pid)) ?? "" };
     await writeDurably(`${path}.new`, "w", JSON.stringify({ server: this.#server, owner, intent }));
     await rename(`${path}.new`, path);
     const folder = await open(this.#intentsDir);
@@ -127,9 +127,7 @@ export class Journal {
       if (file === undefined)
         note(`${path} is damaged, and was passed over. Look for an invalid index, and then delete the file.`);
       if (file?.server !== this.#server || file.owner.host !== hostname()) continue;
-      const { pid } = file.owner;
-      // Process ids are used again, most of all in containers.
-      if (pid === process.pid || !(await commandOf(pid)).includes(` ${file.intent.kind} `))
+      if ((await startMarkOf(file.owner.pid)) !== file.owner.startMark)
         found.push({ id: name.slice(0, -".json".length), intent: file.intent });
     }
     return found;

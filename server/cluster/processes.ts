@@ -25,6 +25,15 @@ export async function commandOf(pid: number): Promise<string> {
   }
 }
 
+/** Tells a process from a later one with the same id. Null for one that is gone. */
+export async function startMarkOf(pid: number): Promise<string | null> {
+  if (!HAS_PROC) return runProgram("ps", ["-o", "lstart=", "-p", String(pid)]).catch(() => null);
+  const stat = await readFile(`/proc/${pid}/stat`, "utf8").catch(() => "");
+  // The fields follow the program's name, which may hold anything.
+  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  return fields[0] === "Z" ? null : (fields[19] ?? null);
+}
+
 export async function listProcesses(): Promise<RunningProcess[]> {
   if (!HAS_PROC) {
     const table = await runProgram("ps", ["-axww", "-o", "pid=,args="]);
