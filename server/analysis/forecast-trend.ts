@@ -1,4 +1,5 @@
 import type { ForecastGrowth, ForecastShape } from "../model/forecast.ts";
+import { DAY_MS } from "../model/time.ts";
 import {
   type Curve,
   fitCurve,
@@ -31,7 +32,6 @@ export interface Trend {
 /** How far a trend is carried on, in lengths of the history. */
 export const HORIZON = 3;
 
-const DAY_MS = 86_400_000;
 const LEAST_BINS = 5;
 /** The fit leaves out the start of the history, where a fresh index behaves as it never will again. */
 const FIT_FROM = -2 / 3;

@@ -1,6 +1,5 @@
 import type { Candidate } from "../model/candidate.ts";
-
-const HOUR_MS = 3600 * 1000;
+import { HOUR_MS } from "../model/time.ts";
 
 /** The best guess before the file is looked at. */
 export function knownPages({ index, memory }: Candidate, blockBytes: number): number {

@@ -7,6 +7,7 @@ import type { FindingKind } from "../model/finding.ts";
 import { NO_FIGURES } from "../model/measurement.ts";
 import { camelCased } from "../model/names.ts";
 import { inForce, type Thresholds } from "../model/thresholds.ts";
+import { HOUR_MS } from "../model/time.ts";
 import { closeBatch } from "../store/alert-outbox.ts";
 import { clusterOf, type StoredCluster } from "../store/clusters.ts";
 import {
@@ -23,7 +24,6 @@ import { readClusterThresholds } from "../store/thresholds.ts";
 import { alertFindings, type FindingNews } from "./finding-alerts.ts";
 import { forecastStored } from "./forecast.ts";
 
-const HOUR_MS = 3_600_000;
 const CATALOG_KINDS = new Set<FindingKind>(["duplicate", "redundant", "invalid", "unused"]);
 
 /** Which indexes are judged without regard to their past, as after a change of thresholds. */

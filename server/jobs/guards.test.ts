@@ -38,9 +38,7 @@ async function heldRebuild(limits, request = () => ({}), login = async () => nul
 }
 
 test("lag on a real standby, in bytes or in seconds, stops one rebuild and refuses the next", async () => {
-  const standby = await startStandby(fixture.server, {
-    settings: { wal_receiver_status_interval: "1s", cluster_name: "delayed" },
-  });
+  const standby = await startStandby(fixture.server, { settings: { wal_receiver_status_interval: "1s" } });
   onTestFinished(standby.stop);
   for (const limits of [{ maxLagBytes: 8_000_000 }, { maxLagSeconds: 2 }]) {
     await standby.query("SELECT pg_wal_replay_resume()");
@@ -53,7 +51,8 @@ test("lag on a real standby, in bytes or in seconds, stops one rebuild and refus
       status: "refused",
       reason: expect.stringContaining("behind"),
     });
-    await site.configure({ limits: { ...limits, ignoredStandbys: ["del*"] } });
+    const [{ name }] = await database.query("SELECT application_name AS name FROM pg_stat_replication");
+    await site.configure({ limits: { ...limits, ignoredStandbys: [`${name.slice(0, 5)}*`] } });
     expect((await site.check("t_k", "lag")).status).toBe("ok");
   }
 });

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import type { z } from "zod";
 import { historyQuery, instant } from "./history.ts";
 import type { Source } from "./measurement.ts";
 import { idParameter, pageQuery } from "./paging.ts";

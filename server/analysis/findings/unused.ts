@@ -1,9 +1,8 @@
 import { formatBytes, formatCount, formatCounted } from "../../format/quantities.ts";
 import { formatSpan } from "../../format/times.ts";
+import { DAY_MS } from "../../model/time.ts";
 import { drop } from "./actions.ts";
 import { evidence, present, type Subject, type Surroundings, severityOf, type Verdict } from "./subject.ts";
-
-const DAY_MS = 86_400_000;
 
 export function isLongIdle({ idleMs, thresholds }: Subject): boolean {
   return idleMs !== null && idleMs >= thresholds.unusedDays * DAY_MS;
