@@ -1,6 +1,7 @@
 import type { Page } from "@playwright/test";
 import { formatBytes } from "../server/format/quantities.ts";
 import type { Maintenance } from "../server/model/maintenance.ts";
+import { DAY_MS, HOUR_MS } from "../server/model/time.ts";
 import type { TestDatabase } from "../test/postgres.ts";
 import { audit } from "./audit.ts";
 import { expect, monitorOf, ORDERS, test } from "./fixtures.ts";
@@ -76,7 +77,7 @@ test("a finding leads through a preview and enabling to a rebuild that proves it
 
   await test.step("a stop time must be previewed before it starts", async () => {
     await expect(button(page, "Start the rebuild")).toBeEnabled();
-    await field(page, "Stop at").fill(new Date(Date.now() + 2 * 86_400_000).toISOString().slice(0, 16));
+    await field(page, "Stop at").fill(new Date(Date.now() + 2 * DAY_MS).toISOString().slice(0, 16));
     await expect(button(page, "Start the rebuild")).toBeDisabled();
     await button(page, "Preview again").click();
     await expect(region(page, "Checks")).toContainText("Stop timeOK");
@@ -167,7 +168,7 @@ test("a policy's dry run only reports, and the pause lets nothing start", async 
   const sizeBefore = await sizeOf(database, "orders_pkey");
   const { id } = await leafwatch.addServer("Shop", database.connection);
   await leafwatch.snapshot(id);
-  const clock = (hours: number) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
+  const clock = (hours: number) => new Date(Date.now() + hours * HOUR_MS).toISOString().slice(11, 16);
 
   await page.goto("/operations");
   await button(page, "Pause all maintenance").click();

@@ -7,16 +7,15 @@ import {
   parseAsStringLiteral,
 } from "nuqs/server";
 import { instant } from "../../server/model/history.ts";
+import { DAY_MS, HOUR_MS } from "../../server/model/time.ts";
 import { pageParameter } from "../ui/paging.ts";
-
-const HOUR_MS = 3_600_000;
 
 export const PRESET_SPANS_MS = {
   "5m": HOUR_MS / 12,
   "1h": HOUR_MS,
-  "24h": 24 * HOUR_MS,
-  "7d": 7 * 24 * HOUR_MS,
-  "30d": 30 * 24 * HOUR_MS,
+  "24h": DAY_MS,
+  "7d": 7 * DAY_MS,
+  "30d": 30 * DAY_MS,
 };
 export type Preset = keyof typeof PRESET_SPANS_MS;
 

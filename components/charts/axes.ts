@@ -1,4 +1,5 @@
 import { formatWallClock, utcOffsetMs } from "../../server/format/times.ts";
+import { DAY_MS } from "../../server/model/time.ts";
 
 export const PERCENT_TICKS = [0, 25, 50, 75, 100];
 
@@ -23,7 +24,6 @@ export function countTicks(max: number): number[] {
 }
 
 const MINUTE_MS = 60_000;
-const DAY_MS = 86_400_000;
 const TIME_STEPS_MS = [
   ...[1, 2, 5, 10, 15, 30].map((seconds) => seconds * 1000),
   ...[1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720].map((minutes) => minutes * MINUTE_MS),

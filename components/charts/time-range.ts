@@ -1,14 +1,13 @@
 import { createLoader, createSerializer, parseAsStringLiteral } from "nuqs/server";
 import type { HistoryQuery } from "@/server/model/history.ts";
-
-const HOUR_MS = 3_600_000;
+import { DAY_MS, HOUR_MS } from "@/server/model/time.ts";
 
 export const TIME_RANGES = [
   { value: "5m", label: "5 min", spanMs: HOUR_MS / 12 },
   { value: "1h", label: "1 h", spanMs: HOUR_MS },
-  { value: "24h", label: "24 h", spanMs: 24 * HOUR_MS },
-  { value: "7d", label: "7 d", spanMs: 7 * 24 * HOUR_MS },
-  { value: "30d", label: "30 d", spanMs: 30 * 24 * HOUR_MS },
+  { value: "24h", label: "24 h", spanMs: DAY_MS },
+  { value: "7d", label: "7 d", spanMs: 7 * DAY_MS },
+  { value: "30d", label: "30 d", spanMs: 30 * DAY_MS },
   { value: "all", label: "All", spanMs: null },
 ] as const;
 

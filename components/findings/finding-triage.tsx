@@ -5,13 +5,12 @@ import { useRouter } from "next/navigation";
 import { Dialog } from "radix-ui";
 import { type FormEvent, type ReactNode, useState } from "react";
 import type { Finding, FindingChange } from "@/server/model/finding.ts";
+import { DAY_MS } from "@/server/model/time.ts";
 import { useNowMs } from "../live/clock.tsx";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
 import { SelectField, TextField } from "../ui/field.tsx";
 import { ProblemNotice } from "../ui/notice.tsx";
-
-const DAY_MS = 86_400_000;
 
 const SNOOZE_DAYS = [
   { value: "1", label: "1 day" },

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { formatBytes, withUnbrokenSizes } from "@/server/format/quantities.ts";
 import type { Forecast, ForecastCrossing, ForecastGrowth, ForecastShape } from "@/server/model/forecast.ts";
+import { DAY_MS, HOUR_MS } from "@/server/model/time.ts";
 import { CardBody } from "../ui/card.tsx";
 import { Instant } from "../ui/time.tsx";
 
@@ -11,10 +12,9 @@ const SHAPES: Record<ForecastShape, string> = {
   unknown: "No forecast yet.",
 };
 
-const DAY_MS = 86_400_000;
 const PERIODS = [
   { name: "a day", ms: DAY_MS },
-  { name: "an hour", ms: 3_600_000 },
+  { name: "an hour", ms: HOUR_MS },
 ];
 const MINUTE = { name: "a minute", ms: 60_000 };
 
