@@ -86,10 +86,18 @@ test("a finding alerts when it opens, worsens and closes, by tag, severity and k
     { to: "critical", alerts: [worse] },
   ]);
 
-  await run("REINDEX TABLE a", "REINDEX TABLE b");
-  await examine();
+  // Easing is no news, and whoever heard that it was critical still hears of its end.
+  await api.setServerThresholds(id, { bloatBytes: 500_000 });
+  expect([(await api.getFinding(a.id)).severity, await received()]).toEqual(["warning", []]);
+  await api.setServerThresholds(id, {});
   const closed = { alerts: [{ kind: "finding-closed", isResolved: true, count: 1 }] };
   expect(await received()).toMatchObject(["all", "closings", "critical"].map((to) => ({ to, ...closed })));
+
+  await api.setServerThresholds(id, { bloatBytes: 500_000 });
+  expect(await kinds()).toEqual(["all finding-opened"]);
+  await run("REINDEX TABLE a", "REINDEX TABLE b");
+  await examine();
+  expect(await kinds()).toEqual(["all finding-closed", "closings finding-closed"]);
 });
 
 test("200 partitions and a second database make one message, and a silence knows a partition by its parent", async () => {
@@ -207,6 +215,13 @@ test("a forecast alerts once, when its crossing comes within the days that are s
   ]);
   await aDayPasses(10);
   expect(await watched()).toEqual([]);
+
+  // An index that has become too small to watch must not stay marked, or its next crossing would go untold.
+  const marked = () => it.leafwatch.sql("SELECT FROM forecast_watches WHERE is_raised");
+  expect(await marked()).toHaveLength(1);
+  await run("DELETE FROM t WHERE k > 10000", "VACUUM t", "REINDEX TABLE t");
+  await examine();
+  expect([await watched(), await marked()]).toEqual([[], []]);
 });
 
 test("an operation's outcome and its clean-up are told, with a warning where someone has to look", async () => {

@@ -17,12 +17,19 @@ export interface HeededFinding extends Place {
   findingId: number;
   kind: FindingKind;
   severity: Severity;
+  /** How often it has eased, and not worsened again, since it was at its worst in this opening. */
+  easings: number;
 }
 
 /** The findings of these indexes that nobody has snoozed or dismissed, with the most at stake first. */
 export function readHeededFindings(db: Queries, indexIds: number[]): Promise<HeededFinding[]> {
   return db.$queryRaw`
-    SELECT ${PLACE}, f.id AS "findingId", f.kind, f.severity::text
+    SELECT ${PLACE}, f.id AS "findingId", f.kind, f.severity::text, (
+      SELECT greatest(0, max(net))::int FROM (
+        SELECT sum(CASE e.kind WHEN 'eased' THEN 1 ELSE -1 END) OVER (ORDER BY e.id DESC) AS net FROM finding_events e
+        WHERE e.finding_id = f.id AND e.at >= f.opened_at AND e.kind IN ('eased', 'worsened')
+      ) AS changes
+    ) AS easings
     FROM findings f JOIN indexes i ON i.id = f.index_id JOIN databases d ON d.id = i.database_id
     WHERE f.index_id = ANY (${indexIds}::int[]) AND NOT f.is_dismissed AND (f.snoozed_until > now()) IS NOT TRUE
     ORDER BY f.bytes_at_stake DESC NULLS LAST, f.id`;
@@ -81,7 +88,8 @@ export interface ForecastCandidate extends Place {
 
 /**
  * Indexes that were measured since their forecast was last looked at, by a run that has ended. One of less than
- * half the bytes that make bloat is far from it, and one that has the finding needs no forecast.
+ * half the bytes that make bloat is far from it, and is looked at only to take its mark off. One that has the
+ * finding needs no forecast.
  */
 export function readForecastCandidates(db: Queries): Promise<ForecastCandidate[]> {
   return db.$queryRaw`
@@ -92,7 +100,8 @@ export function readForecastCandidates(db: Queries): Promise<ForecastCandidate[]
     LATERAL (SELECT coalesce(c.thresholds, '{}') || coalesce(p.thresholds, '{}') || coalesce(i.thresholds, '{}') AS overrides) AS laid
     WHERE d.is_watched AND i.dropped_at IS NULL AND NOT i.is_partitioned AND s.reclaimable_bytes IS NOT NULL
       AND s.measured_at > coalesce(w.measured_at, '-infinity')
-      AND 2 * s.size_bytes >= coalesce((overrides ->> 'bloatBytes')::bigint, ${DEFAULT_THRESHOLDS.bloatBytes})
+      AND (w.is_raised
+        OR 2 * s.size_bytes >= coalesce((overrides ->> 'bloatBytes')::bigint, ${DEFAULT_THRESHOLDS.bloatBytes}))
       AND NOT EXISTS (SELECT FROM runs WHERE server_id = v.id AND status = 'running' AND NOT cancel_requested
         AND started_at <= s.measured_at)
       AND NOT EXISTS (SELECT FROM findings WHERE index_id = i.id AND kind = 'bloat'
