@@ -76,6 +76,8 @@ test("no name becomes markup in Slack, or makes a block too long", () => {
   const property = fc.property(name, fc.integer({ min: 1, max: 12 }), (text, count) => {
     const body = JSON.parse(renderBody("slack", messageAbout(text, count), envelope, { publicUrl: null }));
     expect(body.text).toMatch(/^```\n[^`<>]*\n```$/);
+    // A receiver splits or cuts a longer text, and the rest would stand outside the code block.
+    expect(body.text.length).toBeLessThanOrEqual(4000);
     expect(JSON.stringify(body)).not.toMatch(/[<>]|@here|@channel|&(?!amp;|lt;|gt;)|\\ud[89a-f]/);
     for (const block of body.blocks) {
       expect(block.text.type).toBe("plain_text");

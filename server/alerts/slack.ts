@@ -1,7 +1,7 @@
 import type { Outline } from "./outline.ts";
 
-/** Slack refuses a section of more than 3,000 characters. */
-const MOST_SECTION_LENGTH = 2900;
+/** Slack refuses a section of more than 3,000 characters. A long `text` may be split, out of its code block. */
+const MOST_LENGTH = 2900;
 
 /** The zero-width space keeps a receiver that looks for bare mentions from finding one. */
 function escaped(text: string): string {
@@ -12,11 +12,14 @@ function escaped(text: string): string {
     .replace(/@(?=channel|here|everyone|all)/gi, "@\u200b");
 }
 
-function plainSection(text: string): object {
+function fitted(text: string): string {
   const whole = escaped(text);
-  const cut = whole.slice(0, MOST_SECTION_LENGTH).replace(/&\w*$|[\ud800-\udbff]$/, "");
-  const fitted = whole.length > MOST_SECTION_LENGTH ? `${cut}…` : whole;
-  return { type: "section", text: { type: "plain_text", text: fitted, emoji: false } };
+  const cut = whole.slice(0, MOST_LENGTH).replace(/&\w*$|[\ud800-\udbff]$/, "");
+  return whole.length > MOST_LENGTH ? `${cut}…` : whole;
+}
+
+function plainSection(text: string): object {
+  return { type: "section", text: { type: "plain_text", text: fitted(text), emoji: false } };
 }
 
 /**
@@ -26,7 +29,7 @@ function plainSection(text: string): object {
 export function slackBody({ title, sections }: Outline): string {
   const paragraphs = sections.map(({ heading, lines }) => [heading, ...lines].join("\n"));
   const link = (url: string): string => `<${escaped(url)}|Open in Leafwatch>`;
-  const fenced = escaped([title, ...paragraphs].join("\n\n")).replaceAll("`", "ˋ");
+  const fenced = fitted([title, ...paragraphs].join("\n\n")).replaceAll("`", "ˋ");
   const firstUrl = sections[0]?.url;
   return JSON.stringify({
     text: `\`\`\`\n${fenced}\n\`\`\`${firstUrl ? `\n${link(firstUrl)}` : ""}`,
