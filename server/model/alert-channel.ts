@@ -68,12 +68,26 @@ const smtpInput = z.strictObject({
 });
 export type Smtp = z.output<typeof smtpInput>;
 
+function urlFault(value: string): string | null {
+  if (!/^https?:\/\//i.test(value) || !URL.canParse(value))
+    return "Give a URL that starts with https:// or http://.";
+  const { port, username, password } = new URL(value);
+  // Node.js would post to the scheme's usual port instead.
+  if (port === "0") return portRange;
+  try {
+    decodeURIComponent(`${username}:${password}`);
+    return null;
+  } catch {
+    return "The URL's user or password has a stray %. Write it as %25.";
+  }
+}
+
 const url = text(2048)
   .trim()
-  .refine(
-    (value) => /^https?:\/\//i.test(value) && URL.canParse(value),
-    "Give a URL that starts with https:// or http://.",
-  );
+  .superRefine((value, context) => {
+    const message = urlFault(value);
+    if (message) context.addIssue({ code: "custom", message });
+  });
 
 const signingSecret = text(200)
   .min(16, "Use at least 16 characters.")
