@@ -9,6 +9,7 @@ import { startServer } from "../../test/postgres.ts";
 import { startMailServer, startReceiver } from "../../test/receivers.ts";
 import { freePort } from "../cluster/scratch-cluster.ts";
 import { channelInput } from "../model/alert-channel.ts";
+import { claimDue, recordTry } from "../store/alert-outbox.ts";
 import { startCourier } from "./alert-courier.ts";
 import { raiseAlerts } from "./raise-alerts.ts";
 import { startWorker } from "./worker.ts";
@@ -199,6 +200,29 @@ test("two workers send each message once and in order, and one that is refused h
   await expect.poll(async () => (await api.getChannel(channel.id)).pendingCount, PATIENTLY).toBe(1);
   expect(accepted).toEqual(["Shop: 1", "Shop: 2", "Shop: 3"]);
   await expect(api.retryDelivery((await log())[0].id)).rejects.toThrow("delivered already");
+});
+
+test("the pause doubles up to five minutes, and a worker whose lease ran out records nothing", async () => {
+  const { db } = leafwatch.context.store;
+  await hook("hook", (await own(startReceiver())).url);
+  await raise("1");
+  const claimAgain = async () => {
+    await leafwatch.sql("UPDATE alert_deliveries SET next_try_at = now(), held_until = now()");
+    return (await claimDue(db))[0];
+  };
+  const pauses = [];
+  for (let n = 0; n < 10; n += 1) {
+    await recordTry(db, await claimAgain(), { status: "unavailable", outcome: "Down." });
+    const [{ lastTriedAt, nextTryAt }] = await log();
+    pauses.push((Date.parse(nextTryAt) - Date.parse(lastTriedAt)) / 1000);
+  }
+  expect(pauses).toEqual([2, 4, 8, 16, 32, 64, 128, 256, 300, 300]);
+  expect(await claimDue(db)).toEqual([]);
+
+  const [late, current] = [await claimAgain(), await claimAgain()];
+  await recordTry(db, current, { status: "delivered", outcome: "Taken." });
+  await recordTry(db, late, { status: "unavailable", outcome: "Late." });
+  expect(await log()).toMatchObject([{ status: "delivered", outcome: "Taken." }]);
 });
 
 test("after a day it gives up, also on what waited behind, and a retry by hand revives a message", async () => {
