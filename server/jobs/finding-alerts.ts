@@ -1,7 +1,7 @@
 import { formatSubject } from "../format/alerts.ts";
 import { FINDING_KIND_LABELS } from "../format/findings.ts";
 import type { AlertEvent } from "../model/alert.ts";
-import { type FindingKind, SEVERITIES } from "../model/finding.ts";
+import type { FindingKind } from "../model/finding.ts";
 import { readHeededFindings } from "../store/alert-watches.ts";
 import type { Queries } from "../store/store.ts";
 import { raiseAlerts } from "./raise-alerts.ts";
@@ -25,15 +25,14 @@ export async function alertFindings(
     tx,
     news.map(({ indexId }) => indexId),
   );
-  const events = findings.flatMap(({ kind, severity, easings, ...place }): AlertEvent[] => {
+  const events = findings.flatMap(({ kind, severity, worstSeverity, ...place }): AlertEvent[] => {
     const { event, summary } = byFinding.get(`${place.indexId} ${kind}`) ?? {};
     if (!event) return [];
     const label = FINDING_KIND_LABELS[kind];
-    const worst = SEVERITIES[SEVERITIES.indexOf(severity) - easings] ?? "critical";
     return [
       {
         kind: `finding-${event}`,
-        severity: event === "closed" ? worst : severity,
+        severity: event === "closed" ? worstSeverity : severity,
         isResolved: event === "closed",
         title: `Finding ${event} on ${formatSubject(place)} in ${place.database}`,
         detail: null,

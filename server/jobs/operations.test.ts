@@ -66,6 +66,9 @@ test("under a write load, a rebuild gives back what its preview said, and no cli
   expect(after.probe.leavesPerThousand).toBeLessThan(before.probe.leavesPerThousand / 3);
   await database.query("SELECT bt_index_parent_check('orders_code', heapallindexed => true)");
 
+  expect(
+    await fixture.leafwatch.sql("SELECT severity::text FROM alerts WHERE kind = 'operation-ended'"),
+  ).toEqual([{ severity: "info" }]);
   await expect.poll(bloat, PATIENTLY).toEqual([]);
   expect(await api.getFleetTotals()).toMatchObject({
     reclaimedBytes: operation.reclaimedBytes,

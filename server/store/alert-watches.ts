@@ -17,19 +17,14 @@ export interface HeededFinding extends Place {
   findingId: number;
   kind: FindingKind;
   severity: Severity;
-  /** How often it has eased, and not worsened again, since it was at its worst in this opening. */
-  easings: number;
+  /** Since it last opened. */
+  worstSeverity: Severity;
 }
 
 /** The findings of these indexes that nobody has snoozed or dismissed, with the most at stake first. */
 export function readHeededFindings(db: Queries, indexIds: number[]): Promise<HeededFinding[]> {
   return db.$queryRaw`
-    SELECT ${PLACE}, f.id AS "findingId", f.kind, f.severity::text, (
-      SELECT greatest(0, max(net))::int FROM (
-        SELECT sum(CASE e.kind WHEN 'eased' THEN 1 ELSE -1 END) OVER (ORDER BY e.id DESC) AS net FROM finding_events e
-        WHERE e.finding_id = f.id AND e.at >= f.opened_at AND e.kind IN ('eased', 'worsened')
-      ) AS changes
-    ) AS easings
+    SELECT ${PLACE}, f.id AS "findingId", f.kind, f.severity::text, f.worst_severity::text AS "worstSeverity"
     FROM findings f JOIN indexes i ON i.id = f.index_id JOIN databases d ON d.id = i.database_id
     WHERE f.index_id = ANY (${indexIds}::int[]) AND NOT f.is_dismissed AND (f.snoozed_until > now()) IS NOT TRUE
     ORDER BY f.bytes_at_stake DESC NULLS LAST, f.id`;

@@ -41,8 +41,8 @@ export async function raiseFindings(tx: Queries, raisings: Raising[], at: Date):
       FROM json_to_recordset(${JSON.stringify(raisings)}::json)
         AS given ("indexId" int, diagnosis json, "observedAt" timestamptz, "isOpen" boolean, event text)
     ), inserted AS (
-      INSERT INTO findings (index_id, kind, is_open, severity, bytes_at_stake, diagnosis, observed_at, opened_at, waiting_since)
-      SELECT "indexId", kind, "isOpen", severity, bytes, diagnosis, "observedAt",
+      INSERT INTO findings (index_id, kind, is_open, severity, worst_severity, bytes_at_stake, diagnosis, observed_at, opened_at, waiting_since)
+      SELECT "indexId", kind, "isOpen", severity, severity, bytes, diagnosis, "observedAt",
         CASE WHEN "isOpen" THEN ${at}::timestamptz END, CASE WHEN NOT "isOpen" THEN ${at}::timestamptz END
       FROM given WHERE NOT EXISTS (SELECT FROM findings f WHERE (f.index_id, f.kind) = ("indexId", given.kind))
       RETURNING id, CASE WHEN is_open THEN 'opened' END AS event, diagnosis
@@ -50,6 +50,7 @@ export async function raiseFindings(tx: Queries, raisings: Raising[], at: Date):
       UPDATE findings f SET waiting_since = ${at} FROM given WHERE (f.index_id, f.kind) = ("indexId", given.kind) AND NOT "isOpen"
     ), updated AS (
       UPDATE findings f SET is_open = true, severity = given.severity, bytes_at_stake = bytes, diagnosis = given.diagnosis,
+        worst_severity = least(given.severity, CASE WHEN f.is_open THEN f.worst_severity END),
         observed_at = "observedAt", opened_at = CASE WHEN f.is_open THEN f.opened_at ELSE ${at} END, closed_at = NULL, waiting_since = NULL
       FROM given WHERE (f.index_id, f.kind) = ("indexId", given.kind) AND "isOpen"
       RETURNING f.id, event, f.diagnosis

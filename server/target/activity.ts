@@ -38,7 +38,7 @@ export async function readActivity(
       (SELECT coalesce(json_agg(other), '[]') FROM (
         SELECT DISTINCT ${SESSION_COLUMNS}
         FROM unnest(CASE WHEN own.wait_event_type = 'Lock' THEN pg_blocking_pids(own.pid) END) AS blocker (pid)
-        LEFT JOIN pg_stat_activity a USING (pid)
+        LEFT JOIN pg_stat_activity a USING (pid) WHERE blocker.pid <> pg_backend_pid()
       ) AS other) AS "waitingFor",
       (SELECT coalesce(json_agg(other ORDER BY "waitingMs" DESC), '[]') FROM (
         SELECT ${SESSION_COLUMNS}, coalesce(${msSince(sql`waitstart`)}, 0) AS "waitingMs"

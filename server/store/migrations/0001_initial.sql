@@ -184,6 +184,8 @@ CREATE TABLE findings (
   kind text NOT NULL,
   is_open boolean NOT NULL,
   severity severity NOT NULL,
+  -- Since it last opened. Whoever heard of that is to hear of its end.
+  worst_severity severity NOT NULL,
   bytes_at_stake bigint,
   diagnosis json NOT NULL,
   observed_at timestamptz NOT NULL,
