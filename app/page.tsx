@@ -22,13 +22,15 @@ export default async function FleetPage({
   const nowMs = Date.now();
   const view = await loadFleetView(searchParams);
   const shown = pageOf(rankClusters(servers, nowMs), view.page);
-  const [totals, shortfalls, ranked, findings, trend, items] = await read((api) =>
+  const [totals, shortfalls, ranked, findings, trend, unfinished, pause, items] = await read((api) =>
     Promise.all([
       api.getFleetTotals(),
       countShortfalls(api),
       api.listIndexes(indexQuery.parse({ limit: 30 })),
       api.listFindings(findingQuery.parse({})),
       api.getTrend({ ...historyQueryFor(view.range, nowMs), maxPoints: 120 }),
+      everyItem((query) => api.listOperations({ ...query, status: "unfinished" })),
+      api.getMaintenancePause(),
       Promise.all(
         shown.items.map(async (nodes) => ({
           nodes,
@@ -40,7 +42,7 @@ export default async function FleetPage({
   const silence = findings.total > 0 ? null : await read((api) => readSilence(api, servers));
   return (
     <FleetScreen
-      {...{ totals, shortfalls, servers, silence, view, nowMs }}
+      {...{ totals, shortfalls, servers, silence, unfinished, pause, view, nowMs }}
       findings={findings.items}
       trend={trend.points}
       clusters={{ ...shown, items }}

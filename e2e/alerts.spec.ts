@@ -15,11 +15,8 @@ test("a tagged server's outage reaches its channels, through a receiver's failur
     page.getByRole("navigation", { name: "Alerts" }).getByRole("link", { name }).click();
   const channel = (name: string) => page.getByRole("listitem", { name });
   const name = "<b>Shop</b>";
-  const { id } = await leafwatch.addServer(
-    name,
-    { ...database.connection, database: "missing" },
-    { paused: true },
-  );
+  const missing = { ...database.connection, database: "missing" };
+  const { id } = await leafwatch.addServer(name, missing, { paused: true });
   try {
     await page.goto(`/servers/${id}/edit`);
     await field(page, "Tags").fill("Prod, eu");
@@ -61,9 +58,16 @@ test("a tagged server's outage reaches its channels, through a receiver's failur
       /Retrying.*<b>Shop<\/b>: The server cannot be reached.*503/,
     ]);
     await audit(page, "delivery log");
+    const other = await leafwatch.addServer(
+      "Billing",
+      { ...missing, database: "gone" },
+      { paused: true, tags: ["prod"] },
+    );
+    await leafwatch.snapshot(other.id);
+    await expect(rows(page, "Deliveries").first()).toContainText(/Waits behind an earlier message.*503/);
     await button(page, "Retry now").click();
     receiver.answer = (response) => response.end();
-    await expect(rows(page, "Deliveries")).toHaveText([/Delivered/]);
+    await expect(rows(page, "Deliveries")).toHaveText([/Delivered/, /Delivered/]);
 
     await tab("Silences");
     await field(page, "Tag").selectOption("eu");
@@ -82,7 +86,9 @@ test("a tagged server's outage reaches its channels, through a receiver's failur
       /Critical.*cannot be reached.*<b>Shop/,
     ]);
     await audit(page, "alerts");
-    expect(new Set(receiver.titles())).toEqual(new Set([`${name}: The server cannot be reached`]));
+    expect(new Set(receiver.titles())).toEqual(
+      new Set([name, "Billing"].map((server) => `${server}: The server cannot be reached`)),
+    );
 
     await tab("Channels");
     await channel("Pager").getByRole("link", { name: "Edit" }).click();

@@ -14,6 +14,13 @@ export async function audit(page: Page, name: string) {
     await expect
       .poll(() => page.evaluate(() => document.documentElement.scrollWidth), `${name} fits`)
       .toBeLessThanOrEqual(width);
+    const flushTables = await page.locator("table:has(thead)").evaluateAll((tables) =>
+      tables.flatMap((table) => {
+        const first = [...table.querySelectorAll("th")].find((cell) => cell.checkVisibility());
+        return first && getComputedStyle(first).paddingLeft === "0px" ? [table.ariaLabel] : [];
+      }),
+    );
+    expect.soft(flushTables, `${name}: tables whose text touches their edge`).toEqual([]);
     // Legacy mode spares a helper tab for each audit, and differs only where there are frames.
     const axe = new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] });
     const { violations } = await axe.analyze();

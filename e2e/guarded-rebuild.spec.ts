@@ -62,6 +62,10 @@ test("a finding leads through a preview and enabling to a rebuild that proves it
     await field(page, "Allow maintenance on this server").check();
     await field(page, "Use a separate login").check();
     await field(page, "User").fill(database.connection.user);
+    await field(page, "Password").fill("wrong");
+    await save(page);
+    await link(page, "Back to the preview").click();
+    await link(page, "See the maintenance login").click();
     await field(page, "Password").fill(database.connection.password);
     await save(page);
     await page.reload();
@@ -97,6 +101,7 @@ test("a finding leads through a preview and enabling to a rebuild that proves it
       "jumps per 1,000 entries",
     ]);
     await expect(region(page, "Audit log")).toContainText(/REINDEX INDEX CONCURRENTLY.*Succeeded/);
+    await expect(section(page, "Rebuilds")).toHaveAttribute("aria-current", "true");
     await audit(page, "finished rebuild");
 
     await link(page, "public.orders_token").click();
@@ -130,8 +135,10 @@ test("a rebuild names the transaction that it waits for, and once cancelled clea
   );
   await audit(page, "waiting rebuild");
 
-  await page.goto(indexUrl);
-  await expect(region(page, "Unfinished")).toContainText(`is running`);
+  for (const url of ["/", `/servers/${id}`, indexUrl]) {
+    await page.goto(url);
+    await expect(region(page, "Unfinished")).toContainText("is running on Shop");
+  }
   await link(page, "Rebuild of orders_pkey").click();
   await button(page, "Cancel").click();
   await expect(region(page, "Clean-up")).toContainText(
@@ -174,7 +181,10 @@ test("a policy's dry run only reports, and the pause lets nothing start", async 
   await button(page, "Pause all maintenance").click();
   await expect(page.getByText("All maintenance is paused")).toBeVisible();
 
-  await page.goto(`/servers/${id}`);
+  for (const url of ["/", `/servers/${id}`]) {
+    await page.goto(url);
+    await expect(page.getByText("All maintenance is paused")).toBeVisible();
+  }
   await link(page, "Maintenance").click();
   await field(page, "Allow maintenance on this server").check();
   await field(page, "Rebuild by a policy").check();
@@ -196,9 +206,10 @@ test("a policy's dry run only reports, and the pause lets nothing start", async 
   await link(page, "orders_pkey").click();
   await link(page, "Rebuild…").click();
   await expect(region(page, "Verdict")).toContainText(/cannot start.*paused/);
+  await expect(region(page, "Checks").getByRole("listitem").first()).toContainText("Pause switchFailed");
   await expect(button(page, "Start the rebuild")).toBeDisabled();
 
-  await section(page, "Rebuilds").click();
+  await link(page, "Go to the switch").click();
   await expect(region(page, "Newest first")).toContainText("0 operations");
   await button(page, "Resume maintenance").click();
   await expect(rows(page, "Operations")).toContainText([/Dry run.*orders_pkey/], { timeout: 60_000 });

@@ -1,25 +1,34 @@
 import type { ReactNode } from "react";
 import { formatCounted } from "@/server/format/quantities.ts";
-import type { Delivery } from "@/server/model/alert-channel.ts";
+import type { Channel, Delivery } from "@/server/model/alert-channel.ts";
 import type { Page } from "@/server/model/paging.ts";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { Pager } from "../ui/pager.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age, Due } from "../ui/time.tsx";
-import { DeliveryFilters, type Named } from "./alert-filters.tsx";
+import { DeliveryFilters } from "./alert-filters.tsx";
 import { type DeliveryView, deliveryViewHref } from "./alert-views.ts";
 import { AlertsFrame } from "./alerts-frame.tsx";
 import { DeliveryStatus } from "./delivery-status.tsx";
 import { RowAction } from "./row-action.tsx";
 
-function Message({ delivery }: { delivery: Delivery }): ReactNode {
+/** The message that holds up a channel is its oldest, and so may be pages away. */
+function describeWait(channel: Channel | undefined): string {
+  if (channel && !channel.enabled) return "Not tried yet: its channel is disabled.";
+  const last = channel?.lastDelivery;
+  return last?.status === "pending" && last.outcome
+    ? `Waits behind an earlier message. ${last.outcome}`
+    : "Not tried yet.";
+}
+
+function Message({ delivery, channel }: { delivery: Delivery; channel: Channel | undefined }): ReactNode {
   const { id, title, status, outcome, nextTryAt, channelName, createdAt, type } = delivery;
   return (
     <div className="flex flex-wrap items-center justify-between gap-x-4 gap-y-1">
       <div className="wrap-anywhere min-w-0 grow basis-64">
         <p className="font-medium">{title}</p>
         <p className="text-muted">
-          {outcome ?? "Not tried yet."}
+          {outcome ?? describeWait(channel)}
           {outcome && nextTryAt && (
             <>
               {" "}
@@ -38,9 +47,15 @@ function Message({ delivery }: { delivery: Delivery }): ReactNode {
   );
 }
 
-const COLUMNS: Column<Delivery>[] = [
+const columnsFor = (channels: Channel[]): Column<Delivery>[] => [
   { header: "Status", cell: (delivery) => <DeliveryStatus delivery={delivery} /> },
-  { header: "Message", fill: true, cell: (delivery) => <Message delivery={delivery} /> },
+  {
+    header: "Message",
+    fill: true,
+    cell: (delivery) => (
+      <Message delivery={delivery} channel={channels.find(({ id }) => id === delivery.channelId)} />
+    ),
+  },
   {
     header: "Channel",
     from: "md",
@@ -66,7 +81,7 @@ const COLUMNS: Column<Delivery>[] = [
 interface DeliveryLogProps {
   deliveries: Page<Delivery>;
   view: DeliveryView;
-  channels: Named[];
+  channels: Channel[];
 }
 
 export function DeliveryLog({ deliveries, view, channels }: DeliveryLogProps): ReactNode {
@@ -75,10 +90,17 @@ export function DeliveryLog({ deliveries, view, channels }: DeliveryLogProps): R
       <Card
         title="Newest first"
         description={`${formatCounted(deliveries.total, "message")}. One that does not get through is tried again for 24 hours.`}
-        actions={channels.length > 0 && <DeliveryFilters channels={channels} />}
+        actions={
+          channels.length > 0 && <DeliveryFilters channels={channels.map(({ id, name }) => ({ id, name }))} />
+        }
       >
         {deliveries.items.length > 0 ? (
-          <Table label="Deliveries" columns={COLUMNS} rows={deliveries.items} rowKey={({ id }) => id} />
+          <Table
+            label="Deliveries"
+            columns={columnsFor(channels)}
+            rows={deliveries.items}
+            rowKey={({ id }) => id}
+          />
         ) : (
           <CardEmpty>
             {view.status === null

@@ -9,15 +9,24 @@ import { type Column, Table } from "../ui/table.tsx";
 import { Instant } from "../ui/time.tsx";
 
 const LABELS = new Map(
-  Object.entries({ ...OPERATION_KIND_LABELS, ...OPERATION_STATUS_LABELS, "clean-up": "Clean-up" }),
+  Object.entries({
+    ...OPERATION_KIND_LABELS,
+    ...OPERATION_STATUS_LABELS,
+    "clean-up": "Clean-up",
+    conclude: "Result for",
+    pause: "Pause all maintenance",
+    resume: "Resume maintenance",
+    "change-maintenance": "Change maintenance settings",
+  }),
 );
 const TONES = new Map<string, Tone>([
   ...Object.entries(STATUS_TONES),
+  ["done", "good"],
   ["pending", "warning"],
   ["unsure", "warning"],
 ]);
 
-/** Actions and outcomes are an open set: "change-maintenance" becomes "Change maintenance". */
+/** Actions and outcomes are an open set: "add-channel" becomes "Add channel". */
 function labelOf(name: string): string {
   return LABELS.get(name) ?? name.charAt(0).toUpperCase() + name.slice(1).replaceAll("-", " ");
 }

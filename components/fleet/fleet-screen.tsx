@@ -4,6 +4,8 @@ import { totalFindings } from "@/server/format/findings.ts";
 import { formatBytes, formatCount, formatCounted } from "@/server/format/quantities.ts";
 import type { FleetTotals } from "@/server/model/api.ts";
 import type { Finding } from "@/server/model/finding.ts";
+import type { MaintenancePause } from "@/server/model/maintenance.ts";
+import type { OperationSummary } from "@/server/model/operation.ts";
 import type { Page } from "@/server/model/paging.ts";
 import type { Server } from "@/server/model/server.ts";
 import type { TrendPoint } from "@/server/model/trend.ts";
@@ -14,7 +16,9 @@ import { gainsClearly } from "../indexes/largest-gain.tsx";
 import { type Shortfalls, TotalGain } from "../indexes/total-gain.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { refreshIntervalMs } from "../live/refresh-interval.ts";
+import { PauseNotice } from "../maintenance/pause-notice.tsx";
 import { formatReclaimed } from "../operations/operation-words.ts";
+import { UnfinishedNotices } from "../operations/unfinished-notices.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
 import { ButtonLink } from "../ui/button.tsx";
 import { Card } from "../ui/card.tsx";
@@ -40,6 +44,9 @@ interface FleetScreenProps {
   view: FleetView;
   shortfalls: Shortfalls;
   clusters: Page<ListedCluster>;
+  /** Under way, or with a clean-up pending. */
+  unfinished: OperationSummary[];
+  pause: MaintenancePause;
   nowMs: number;
 }
 
@@ -104,6 +111,8 @@ export function FleetScreen(props: FleetScreenProps): ReactNode {
         }
       />
       <FleetVerdict {...props} worst={findings[0]} />
+      <PauseNotice pause={props.pause} />
+      <UnfinishedNotices operations={props.unfinished} />
       <FleetFigures {...props} />
       {findings.length > 0 && (
         <WorstIndexes findings={findings} total={totalFindings(totals.findingCounts)} />

@@ -37,7 +37,13 @@ const LIMITS: Record<LimitName, { label: string; hint: string }> = {
 };
 
 function LimitRow({ name, form }: { name: LimitName; form: MaintenanceFormState }): ReactNode {
-  const { label, hint } = LIMITS[name];
+  const { label } = LIMITS[name];
+  // Checks and the audit log call a limit by this name.
+  const hint = (
+    <>
+      {LIMITS[name].hint} <code>{name}</code>
+    </>
+  );
   const errorId = useId();
   const limit = form.draft.limits[name];
   const error = amountError(limit, form.errors[`limits.${name}`]);
@@ -96,7 +102,12 @@ export function LimitsCard({ form }: { form: MaintenanceFormState }): ReactNode 
         <TextAreaField
           label="Standbys that lag on purpose"
           className="pl-6 [&_textarea]:min-h-14"
-          hint="Their lag is ignored. One application_name on each line. * is any text, and ? is one character."
+          hint={
+            <>
+              Their lag is ignored. One application_name on each line. * is any text, and ? is one character.{" "}
+              <code>ignoredStandbys</code>
+            </>
+          }
           value={form.draft.ignoredStandbys}
           error={errorUnder(form.errors, "limits.ignoredStandbys")}
           onChange={(ignoredStandbys) => form.edit({ ignoredStandbys })}

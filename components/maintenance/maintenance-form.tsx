@@ -63,7 +63,7 @@ export function MaintenanceForm({ server, maintenance, from }: MaintenanceFormPr
         <LimitsCard form={form} />
         <PolicyCard form={form} />
         {Object.keys(form.errors).every((path) => !path.includes(".")) && <ProblemNotice problem={problem} />}
-        <div className="sticky bottom-0 -my-3 flex flex-wrap items-center justify-end gap-2 bg-canvas py-3">
+        <div className="sticky bottom-0 -mb-3 flex flex-wrap items-center justify-end gap-2 border-t bg-canvas py-3">
           <p role="status" className="grow text-muted text-sm">
             {describeState(form)}
           </p>

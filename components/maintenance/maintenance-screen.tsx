@@ -48,11 +48,7 @@ export function MaintenanceScreen(props: MaintenanceScreenProps): ReactNode {
           </a>
         )}
       </Verdict>
-      <PauseNotice pause={pause}>
-        <Link className="link" href="/operations">
-          Resume it under Rebuilds
-        </Link>
-      </PauseNotice>
+      <PauseNotice pause={pause} />
       {primary.serverId !== server.id && (
         <Notice tone="neutral" title="This node is not its cluster's primary">
           Operations run under{" "}

@@ -1,15 +1,15 @@
 import type { ReactNode } from "react";
 import type { MaintenancePause } from "@/server/model/maintenance.ts";
+import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Age } from "../ui/time.tsx";
 
-export function PauseNotice({
-  pause,
-  children,
-}: {
+interface PauseNoticeProps {
   pause: MaintenancePause;
-  children?: ReactNode;
-}): ReactNode {
+  isBesideSwitch?: boolean;
+}
+
+export function PauseNotice({ pause, isBesideSwitch }: PauseNoticeProps): ReactNode {
   if (!pause.paused) return null;
   return (
     <Notice tone="warning" title="All maintenance is paused">
@@ -18,7 +18,12 @@ export function PauseNotice({
           Paused by {pause.actor} <Age at={pause.at} />.{" "}
         </>
       )}
-      Nothing starts on any server, by hand or by a policy. Clean-ups and snapshots go on. {children}
+      Nothing starts on any server, by hand or by a policy. Clean-ups and snapshots go on.{" "}
+      {!isBesideSwitch && (
+        <Link className="link" href="/operations">
+          Resume it under Rebuilds
+        </Link>
+      )}
     </Notice>
   );
 }

@@ -14,6 +14,8 @@ interface Figure {
   read: Read;
   /** What the reading before a rebuild said that it would become. */
   predict?: Read;
+  /** What a full bar stands for. Without it, the larger of the two. */
+  scale?: number;
 }
 
 const SIZE: Figure = {
@@ -25,16 +27,19 @@ const SIZE: Figure = {
 const DENSITY: Figure = {
   label: "Leaf density",
   format: formatPercent,
+  scale: 100,
   read: (reading) => reading.leafDensityPercent,
 };
 const FRAGMENTATION: Figure = {
   label: "Fragmentation",
   format: formatPercent,
+  scale: 100,
   read: (reading) => reading.leafFragmentationPercent,
 };
 const DEAD: Figure = {
   label: "Dead entries",
   format: formatPercent,
+  scale: 100,
   read: (reading) => reading.deadEntryPercent,
 };
 const PENDING: Figure = {
@@ -62,9 +67,15 @@ const FIGURES: Record<OperationKind, Figure[]> = {
   "clean-pending-list": [PENDING, SIZE],
 };
 
-function Bars({ before, after }: { before: number | null; after: number | null }): ReactNode {
+interface BarsProps {
+  before: number | null;
+  after: number | null;
+  scale: number | undefined;
+}
+
+function Bars({ before, after, scale }: BarsProps): ReactNode {
   if (before === null || after === null) return null;
-  const width = (value: number): string => `${(100 * value) / (Math.max(before, after) || 1)}%`;
+  const width = (value: number): string => `${(100 * value) / (scale ?? (Math.max(before, after) || 1))}%`;
   return (
     <div className="flex w-64 flex-col gap-0.5 xl:w-96" aria-hidden>
       <div className="fill-hatched h-2 min-w-px rounded-xs text-baseline" style={{ width: width(before) }} />
@@ -83,9 +94,9 @@ function columnsFor(kind: OperationKind, before: Reading, after: Reading): Colum
   return [
     { header: "Figure", fill: true, cell: ({ label }) => label },
     {
-      header: "Before, above after",
+      header: "Before (hatched) and after",
       from: "lg",
-      cell: ({ read }) => <Bars before={read(before)} after={read(after)} />,
+      cell: ({ read, scale }) => <Bars scale={scale} before={read(before)} after={read(after)} />,
     },
     { header: "Before", numeric: true, cell: ({ format, read }) => format(read(before)) },
     ...(kind === "rebuild" ? [predicted] : []),

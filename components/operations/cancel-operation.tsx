@@ -1,6 +1,6 @@
 "use client";
 
-import { Square } from "lucide-react";
+import { CircleStop } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useTransition } from "react";
 import { useRequest } from "../live/use-request.ts";
@@ -17,7 +17,7 @@ export function CancelOperation({ id, isRequested }: { id: number; isRequested: 
   return (
     <>
       <ProblemNotice problem={problem} />
-      <Button icon={<Square />} busy={pending || refreshing || isRequested} onClick={cancel}>
+      <Button icon={<CircleStop />} busy={pending || refreshing || isRequested} onClick={cancel}>
         Cancel
       </Button>
     </>

@@ -62,7 +62,7 @@ const COLUMNS: Column<OperationSummary>[] = [
     cell: ({ reclaimedBytes }) => reclaimedBytes !== null && formatReclaimed(reclaimedBytes),
   },
   {
-    header: "Took",
+    header: "Start to end",
     numeric: true,
     from: "lg",
     cell: ({ startedAt, finishedAt }) =>

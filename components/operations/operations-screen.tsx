@@ -94,7 +94,7 @@ export function OperationsScreen(props: OperationsScreenProps): ReactNode {
         }
       />
       <Verdict headline={describeTotal(totals)} />
-      <PauseNotice pause={pause} />
+      <PauseNotice pause={pause} isBesideSwitch />
       <UnfinishedNotices operations={unfinished.filter((operation) => !isUnderWay(operation))} />
       <Card
         title="Newest first"

@@ -26,7 +26,7 @@ export function OutcomeFigures({ operation, preview }: OutcomeFiguresProps): Rea
   const duration = [
     isWhole &&
       (preview.expectedMs === null
-        ? "No earlier one to expect it from"
+        ? "No earlier one to go by"
         : `Expected ${formatDuration(preview.expectedMs)}`),
     waitedMs && `${formatDuration(waitedMs)} spent waiting`,
   ];
@@ -52,7 +52,7 @@ export function OutcomeFigures({ operation, preview }: OutcomeFiguresProps): Rea
         </>
       )}
       <Stat
-        label="Took"
+        label={steps.length > 1 ? "The statements took" : "The statement took"}
         value={formatDuration(totalOf(steps, (step) => step.durationMs))}
         note={duration.filter(Boolean).join(" · ")}
       />

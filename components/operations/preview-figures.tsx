@@ -32,8 +32,14 @@ function formatLasting(outlook: RebuildOutlook | null): string {
   return outlook?.lastsAtLeastMs != null ? `over ${formatSpan(outlook.lastsAtLeastMs)}` : UNKNOWN;
 }
 
+function describePace({ expectedMs, learnedFromCount }: OperationPreview): string {
+  if (learnedFromCount === 0) return "No earlier one on this server to go by";
+  if (expectedMs === null) return "The amount of work could not be read";
+  return `Without waits. From ${formatCounted(learnedFromCount, "earlier statement")} on this server`;
+}
+
 export function PreviewFigures({ preview }: { preview: OperationPreview }): ReactNode {
-  const { kind, steps, outlook, expectedMs, learnedFromCount } = preview;
+  const { kind, steps, outlook, expectedMs } = preview;
   if (steps.length === 0) return null;
   const isRebuild = kind === "rebuild";
   const willRelapse = outlook?.willLast === false;
@@ -70,15 +76,7 @@ export function PreviewFigures({ preview }: { preview: OperationPreview }): Reac
         value={formatBytes(preview.walBytes)}
         note={preview.walBytes !== null && "Before any compression"}
       />
-      <Stat
-        label="Expected duration"
-        value={formatDuration(expectedMs)}
-        note={
-          expectedMs === null
-            ? "Learned from earlier ones on this server, and there are none to go by"
-            : `Without waits. From ${formatCounted(learnedFromCount, "earlier statement")} on this server`
-        }
-      />
+      <Stat label="Expected duration" value={formatDuration(expectedMs)} note={describePace(preview)} />
       {isRebuild && (
         <Stat
           label="The gain should last"

@@ -26,8 +26,23 @@ const STATUSES = {
   ok: { tone: "good", label: "OK", rank: 2 },
 } as const;
 
+const LOGIN = { anchor: "", label: "See the maintenance login" };
+const LIMITS = { anchor: "#limits", label: "See the limits" };
+
+/** The topics that a maintenance setting may put right, and the card that holds it. */
+const SETTINGS: Partial<Record<SafetyCheck["topic"], { anchor: string; label: string }>> = {
+  enabled: { anchor: "", label: "Open the maintenance settings" },
+  connection: LOGIN,
+  rights: LOGIN,
+  transactions: LIMITS,
+  lag: LIMITS,
+  wal: LIMITS,
+  room: LIMITS,
+};
+
 function CheckRow({ check, settingsHref }: { check: SafetyCheck; settingsHref: string }): ReactNode {
   const { topic, status, summary, fix } = check;
+  const setting = status !== "ok" && SETTINGS[topic];
   return (
     <li className="grid gap-x-4 gap-y-1 border-t px-4 py-1.5 text-sm sm:grid-cols-[12rem_1fr]">
       <div className="grid h-5 grid-cols-[6.75rem_1fr] items-center">
@@ -37,9 +52,9 @@ function CheckRow({ check, settingsHref }: { check: SafetyCheck; settingsHref: s
       <div className="wrap-anywhere min-w-0">
         <p>{summary}</p>
         {fix && <p className="whitespace-pre-line text-muted">{fix}</p>}
-        {topic === "enabled" && status === "failed" && (
-          <Link className="link" href={settingsHref}>
-            Open the maintenance settings
+        {setting && (
+          <Link className="link" href={settingsHref + setting.anchor}>
+            {setting.label}
           </Link>
         )}
         {topic === "paused" && status === "failed" && (

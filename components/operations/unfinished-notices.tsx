@@ -36,7 +36,7 @@ function UnfinishedNotice({ operation }: { operation: OperationSummary }): React
       tone="neutral"
       title={
         <>
-          {link} is {status}
+          {link} is {status} on {serverName}
         </>
       }
     >

@@ -91,7 +91,14 @@ export function ServerControls({ server, badges, children }: ServerControlsProps
             <Button icon={<PlugZap />} busy={tester.pending} onClick={test}>
               Test connection
             </Button>
-            <Button icon={server.paused ? <Play /> : <Pause />} busy={pauser.pending} onClick={togglePause}>
+            <Button
+              icon={server.paused ? <Play /> : <Pause />}
+              title={
+                server.paused ? undefined : "Stops its schedules and its policy. A rebuild under way goes on."
+              }
+              busy={pauser.pending}
+              onClick={togglePause}
+            >
               {server.paused ? "Resume" : "Pause"}
             </Button>
             <ButtonLink icon={<Wrench />} href={`${path}/maintenance`}>

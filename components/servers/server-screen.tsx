@@ -4,6 +4,8 @@ import { formatBytes, formatCount, formatPercent } from "@/server/format/quantit
 import type { WatchedDatabase } from "@/server/model/database.ts";
 import type { DemoStatus } from "@/server/model/demo.ts";
 import type { Finding } from "@/server/model/finding.ts";
+import type { MaintenancePause } from "@/server/model/maintenance.ts";
+import type { OperationSummary } from "@/server/model/operation.ts";
 import type { Page } from "@/server/model/paging.ts";
 import type { Run } from "@/server/model/run.ts";
 import type { Server } from "@/server/model/server.ts";
@@ -14,7 +16,9 @@ import { IndexBrowser } from "../indexes/index-browser.tsx";
 import type { IndexView } from "../indexes/index-view.ts";
 import { type Shortfalls, TotalGain } from "../indexes/total-gain.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
-import { refreshIntervalMs } from "../live/refresh-interval.ts";
+import { operationsIntervalMs, refreshIntervalMs } from "../live/refresh-interval.ts";
+import { PauseNotice } from "../maintenance/pause-notice.tsx";
+import { UnfinishedNotices } from "../operations/unfinished-notices.tsx";
 import { RecentRuns } from "../runs/recent-runs.tsx";
 import { ThresholdsCard } from "../thresholds/thresholds-card.tsx";
 import { Link } from "../ui/link.tsx";
@@ -48,6 +52,9 @@ interface ServerScreenProps {
   shortfalls: Shortfalls;
   databases: WatchedDatabase[];
   runs: Page<Run>;
+  /** Under way, or with a clean-up pending. */
+  unfinished: OperationSummary[];
+  pause: MaintenancePause;
   nowMs: number;
 }
 
@@ -131,6 +138,8 @@ export function ServerScreen(props: ServerScreenProps): ReactNode {
         {server.isDemo && <DemoNotice demo={props.demo} />}
         <ServerNotice server={server} nowMs={nowMs} />
         <ClusterNotice server={server} />
+        <PauseNotice pause={props.pause} />
+        <UnfinishedNotices operations={props.unfinished} />
       </ServerControls>
       <ServerFigures {...props} />
       <SnapshotBar server={server} canSample={canSample} />
@@ -147,7 +156,9 @@ export function ServerScreen(props: ServerScreenProps): ReactNode {
       <ClusterCard server={server} />
       <ThresholdsCard scope="server" id={server.id} settings={props.thresholds} />
       <RecentRuns serverId={server.id} runs={runs} />
-      <LiveRefresh intervalMs={refreshIntervalMs([server], nowMs)} />
+      <LiveRefresh
+        intervalMs={Math.min(refreshIntervalMs([server], nowMs), operationsIntervalMs(props.unfinished))}
+      />
     </>
   );
 }

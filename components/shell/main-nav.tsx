@@ -23,8 +23,18 @@ const SECTIONS = [
   { href: "/lab", label: "Lab" },
 ];
 
+/** Pages that belong to a section without lying under its path. */
+const ANNEXES: Record<string, string> = {
+  "/audit": "/operations",
+  "/servers": "/",
+  "/indexes": "/",
+  "/compare": "/",
+};
+
 export function MainNav({ open }: { open: OpenFindings | null }): ReactNode {
   const pathname = usePathname();
+  const root = `/${pathname.split("/")[1]}`;
+  const section = ANNEXES[root] ?? root;
   return (
     <nav
       aria-label="Main"
@@ -34,7 +44,7 @@ export function MainNav({ open }: { open: OpenFindings | null }): ReactNode {
         <Link
           key={href}
           href={href}
-          aria-current={pathname === href ? "page" : undefined}
+          aria-current={pathname === href ? "page" : section === href || undefined}
           className="flex shrink-0 items-center gap-1 rounded-md px-1 py-1.5 -outline-offset-2! sm:gap-1.5 sm:px-2.5 font-medium text-muted text-sm hover:bg-subtle hover:text-ink aria-[current]:text-ink"
         >
           {label}

@@ -107,7 +107,7 @@ export function SelectField<Value extends string>(props: SelectFieldProps<Value>
 
 interface CheckboxProps {
   label: string;
-  hint?: string;
+  hint?: ReactNode;
   checked: boolean;
   onChange: (checked: boolean) => void;
 }
@@ -120,7 +120,7 @@ export function Checkbox({ label, hint, checked, onChange }: CheckboxProps): Rea
         <input
           type="checkbox"
           checked={checked}
-          aria-describedby={hint && hintId}
+          aria-describedby={hint ? hintId : undefined}
           onChange={(event) => onChange(event.target.checked)}
           className="size-4 accent-ink"
         />

@@ -52,7 +52,10 @@ export function Stat({ label, value, margin, term, note }: StatProps): ReactNode
         {term && <Term name={term} />}
       </dt>
       <dd
-        className={clsx("mt-1 text-2xl tracking-tight", value === UNKNOWN ? "text-muted" : "font-semibold")}
+        className={clsx(
+          "mt-1 flex flex-wrap items-baseline gap-x-1.5 text-2xl tracking-tight",
+          value === UNKNOWN ? "text-muted" : "font-semibold",
+        )}
       >
         {value}
         {margin && (

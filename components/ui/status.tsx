@@ -14,7 +14,12 @@ const LOOKS: Record<Tone, { text: string; dot: string }> = {
 /** A state: always a word, with colour only to back it. */
 export function Status({ tone, children }: { tone: Tone; children: ReactNode }): ReactNode {
   return (
-    <span className={clsx("inline-flex items-center gap-1.5 whitespace-nowrap text-sm", LOOKS[tone].text)}>
+    <span
+      className={clsx(
+        "inline-flex items-center gap-1.5 whitespace-nowrap align-top text-sm",
+        LOOKS[tone].text,
+      )}
+    >
       <span className={clsx("size-2 shrink-0 rounded-full", LOOKS[tone].dot)} aria-hidden />
       {children}
     </span>

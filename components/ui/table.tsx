@@ -23,16 +23,22 @@ export interface Column<Row> {
 const SHOWN_FROM = { sm: "max-sm:hidden", md: "max-md:hidden", lg: "max-lg:hidden", xl: "max-xl:hidden" };
 const ARIA_SORT = { asc: "ascending", desc: "descending" } as const;
 
-function cellClass<Row>({ numeric, fill, from }: Column<Row>): string {
+interface PlacedColumn<Row> extends Column<Row> {
+  /** On a phone, where the columns before it are hidden, it stands at the edge. */
+  leadsOnPhone: boolean;
+}
+
+function cellClass<Row>({ numeric, fill, from, leadsOnPhone }: PlacedColumn<Row>): string {
   return clsx(
     "pr-4 first:pl-4 sm:not-last:pr-3 sm:not-first:pl-3",
+    leadsOnPhone && "max-sm:pl-4",
     numeric ? "text-right tabular-nums" : "text-left",
     fill ? "w-full min-w-36 max-w-0" : "whitespace-nowrap",
     from && SHOWN_FROM[from],
   );
 }
 
-function Heading<Row>({ column }: { column: Column<Row> }): ReactNode {
+function Heading<Row>({ column }: { column: PlacedColumn<Row> }): ReactNode {
   const { header, sort, term, numeric } = column;
   const Arrow = sort?.order === "asc" ? ArrowUp : ArrowDown;
   return (
@@ -65,7 +71,7 @@ function Heading<Row>({ column }: { column: Column<Row> }): ReactNode {
   );
 }
 
-function Cell<Row>({ column, row }: { column: Column<Row>; row: Row }): ReactNode {
+function Cell<Row>({ column, row }: { column: PlacedColumn<Row>; row: Row }): ReactNode {
   const content = column.cell(row);
   const look = clsx(cellClass(column), "py-1.5", content === UNKNOWN && "text-muted");
   if (!column.margin) return <td className={look}>{content}</td>;
@@ -89,6 +95,8 @@ interface TableProps<Row> {
 }
 
 export function Table<Row>({ label, columns, rows, rowKey, capped }: TableProps<Row>): ReactNode {
+  const leader = columns.find(({ from }) => !from);
+  const placed = columns.map((column) => ({ ...column, leadsOnPhone: column === leader }));
   return (
     <section
       aria-label={`${label}, table`}
@@ -99,7 +107,7 @@ export function Table<Row>({ label, columns, rows, rowKey, capped }: TableProps<
       <table aria-label={label} className="w-full text-sm">
         <thead className="sticky top-0 bg-subtle">
           <tr>
-            {columns.map((column) => (
+            {placed.map((column) => (
               <Heading key={column.header} column={column} />
             ))}
           </tr>
@@ -107,7 +115,7 @@ export function Table<Row>({ label, columns, rows, rowKey, capped }: TableProps<
         <tbody>
           {rows.map((row, position) => (
             <tr key={rowKey(row, position)} className="border-t hover:bg-subtle/60">
-              {columns.map((column) => (
+              {placed.map((column) => (
                 <Cell key={column.header} column={column} row={row} />
               ))}
             </tr>

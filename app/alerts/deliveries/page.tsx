@@ -13,7 +13,7 @@ export default async function DeliveriesPage({
   searchParams,
 }: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
   const view = await loadDeliveryView(searchParams);
-  const channels = (await readChannels()).map(({ id, name }) => ({ id, name }));
+  const channels = await readChannels();
   const channelId = channels.find(({ id }) => id === view.channel)?.id;
   const deliveries = await read((api) =>
     api.listDeliveries({ channelId, status: view.status ?? undefined, ...pageQueryFor(view.page) }),

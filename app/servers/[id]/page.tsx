@@ -30,12 +30,14 @@ export default async function ServerPage(props: RouteProps): Promise<ReactNode> 
       api.getDemo(),
     ]),
   );
-  const [tables, largest, findings, thresholds] = await read((api) =>
+  const [tables, largest, findings, thresholds, unfinished, pause] = await read((api) =>
     Promise.all([
       view.group === "table" ? api.listTables(indexQueryFor(serverId, view)) : null,
       api.listIndexes(indexQuery.parse({ serverId, sort: "size", limit: MOST_TILES })),
       api.listFindings(findingQuery.parse({ serverId, limit: 1 })),
       api.getServerThresholds(serverId),
+      everyItem((query) => api.listOperations({ ...query, serverId, status: "unfinished" })),
+      api.getMaintenancePause(),
     ]),
   );
   const page = existingPage(view.page, (tables ?? indexes).total);
@@ -43,6 +45,7 @@ export default async function ServerPage(props: RouteProps): Promise<ReactNode> 
   return (
     <ServerScreen
       {...{ server, view, indexes, shortfalls, databases, runs, demo, tables, largest, thresholds }}
+      {...{ unfinished, pause }}
       worst={findings.items[0]}
       ranked={ranked.items}
       skippedCount={skipped.total}
