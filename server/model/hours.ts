@@ -1,4 +1,3 @@
-import { Cron } from "croner";
 import { z } from "zod";
 import { timeZoneInput } from "./schedule.ts";
 
@@ -10,19 +9,48 @@ export const hoursInput = z
   .refine(({ from, to }) => from !== to, { path: ["to"], error: "The end must differ from the start." });
 export type Hours = z.output<typeof hoursInput>;
 
-function nextTime(time: string, timeZone: string, after: Date): Date {
-  const [hour, minute] = time.split(":").map(Number);
-  return new Cron(`${minute} ${hour} * * *`, { timezone: timeZone }).nextRun(after) ?? after;
+const MINUTE_MS = 60_000;
+/** Clocks are changed on a quarter of an hour. */
+const QUARTER_MINUTES = 15;
+
+const clocks = new Map<string, Intl.DateTimeFormat>();
+
+/** As HH:MM, which sorts as text. */
+function wallClock(timeZone: string, moment: Date | number): string {
+  const clock =
+    clocks.get(timeZone) ??
+    new Intl.DateTimeFormat("en-GB", { timeZone, timeStyle: "short", hourCycle: "h23" });
+  clocks.set(timeZone, clock);
+  return clock.format(moment);
 }
 
-export function nextOpening({ from, timeZone }: Hours, after: Date): Date {
-  return nextTime(from, timeZone, after);
+/** By the clock on the wall: an hour that is skipped holds no window, and one that is repeated holds it twice. */
+export function isWithin({ from, to, timeZone }: Hours, moment: Date | number): boolean {
+  const time = wallClock(timeZone, moment);
+  return from < to ? from <= time && time < to : from <= time || time < to;
 }
 
-export function nextClosing({ to, timeZone }: Hours, after: Date): Date {
-  return nextTime(to, timeZone, after);
+function nextChange(hours: Hours, after: Date, toOpen: boolean): Date {
+  const minutesOf = (time: string): number => Number(time.slice(3));
+  const start = Math.floor(after.getTime() / MINUTE_MS);
+  const shift = (start % 60) - minutesOf(wallClock(hours.timeZone, after)) + 60;
+  // Nothing can change at any other minute of a quarter.
+  const offsets = [0, minutesOf(hours.from), minutesOf(hours.to)].map(
+    (one) => (one + shift) % QUARTER_MINUTES,
+  );
+  let wasOpen = isWithin(hours, after);
+  for (let minute = start + 1; ; minute += 1) {
+    if (!offsets.includes(minute % QUARTER_MINUTES)) continue;
+    const isOpen = isWithin(hours, minute * MINUTE_MS);
+    if (isOpen === toOpen && wasOpen !== toOpen) return new Date(minute * MINUTE_MS);
+    wasOpen = isOpen;
+  }
 }
 
-export function isWithin(hours: Hours, moment: Date): boolean {
-  return nextClosing(hours, moment) < nextOpening(hours, moment);
+export function nextOpening(hours: Hours, after: Date): Date {
+  return nextChange(hours, after, true);
+}
+
+export function nextClosing(hours: Hours, after: Date): Date {
+  return nextChange(hours, after, false);
 }
