@@ -8,8 +8,8 @@ import { startMarkOf } from "../cluster/processes.ts";
 import type { Deed } from "../model/audit.ts";
 import type { OperationKind } from "../model/operation.ts";
 import { errorCode } from "../model/problem.ts";
-import { type Intent, intentInput } from "../model/situation.ts";
-import { note } from "./terminal.ts";
+import { type Backend, type Intent, intentInput } from "../model/situation.ts";
+import { note, printable } from "./terminal.ts";
 
 const LEARNED_FROM = 20;
 
@@ -71,8 +71,8 @@ function actorName(): string {
 /** What stands in for the store when a command has a connection of its own: an audit log, and open intents. */
 export class Journal {
   readonly auditPath: string;
+  readonly intentsDir: string;
   readonly #dataDir: string;
-  readonly #intentsDir: string;
   /** HOST:PORT. Copies of a cluster share its system identifier and OIDs, so an intent is bound to its address. */
   readonly #server: string;
 
@@ -80,12 +80,12 @@ export class Journal {
     this.#dataDir = dataDir;
     this.#server = server;
     this.auditPath = join(dataDir, "operations", "audit.jsonl");
-    this.#intentsDir = join(dataDir, "operations", "intents");
+    this.intentsDir = join(dataDir, "operations", "intents");
   }
 
   async prepare(): Promise<void> {
     await prepareDataDir(this.#dataDir);
-    await mkdir(this.#intentsDir, { recursive: true, mode: 0o700 });
+    await mkdir(this.intentsDir, { recursive: true, mode: 0o700 });
   }
 
   audit(deed: Deed & { database: string | null; kind?: OperationKind; pace?: Pace | null }): Promise<void> {
@@ -107,28 +107,38 @@ export class Journal {
 
   /** Saving makes this process its owner. */
   async saveIntent(id: string, intent: Intent | null): Promise<void> {
-    const path = join(this.#intentsDir, `${id}.json`);
+    const path = join(this.intentsDir, `${id}.json`);
     if (!intent) return rm(path, { force: true });
     const owner = { host: hostname(), pid: process.pid, startMark: (await startMarkOf(process.pid)) ?? "" };
     await writeDurably(`${path}.new`, "w", JSON.stringify({ server: this.#server, owner, intent }));
     await rename(`${path}.new`, path);
-    const folder = await open(this.#intentsDir);
+    const folder = await open(this.intentsDir);
     await folder.sync().finally(() => folder.close());
   }
 
-  /** This server's intents whose process has ended. One from another machine is left to that machine. */
-  async findAbandoned(): Promise<OpenIntent[]> {
+  /** This server's intents whose process has ended. Of one on another machine, only its backend can tell. */
+  async findAbandoned(isAlive: (backend: Backend) => Promise<boolean>): Promise<OpenIntent[]> {
     const found: OpenIntent[] = [];
-    for (const name of await orIfMissing(readdir(this.#intentsDir), [])) {
+    for (const name of await orIfMissing(readdir(this.intentsDir), [])) {
       if (!name.endsWith(".json")) continue;
-      const path = join(this.#intentsDir, name);
+      const path = join(this.intentsDir, name);
       const text = await orIfMissing(readFile(path, "utf8"), null);
       const file = text === null ? null : parse(intentFile, text);
       if (file === undefined)
         note(`${path} is damaged, and was passed over. Look for an invalid index, and then delete the file.`);
-      if (file?.server !== this.#server || file.owner.host !== hostname()) continue;
-      if ((await startMarkOf(file.owner.pid)) !== file.owner.startMark)
-        found.push({ id: name.slice(0, -".json".length), intent: file.intent });
+      if (!file) continue;
+      const { server, owner, intent } = file;
+      const isLocal = owner.host === hostname();
+      if (isLocal && (await startMarkOf(owner.pid)) === owner.startMark) continue;
+      if (server !== this.#server)
+        note(
+          printable(
+            `The clean-up of ${intent.quotedName} on ${server} is open. It takes a connection to that address.`,
+          ),
+        );
+      else if (isLocal || !(await isAlive(intent.backend)))
+        found.push({ id: name.slice(0, -".json".length), intent });
+      else note(printable(`A command on ${owner.host} is still at work on ${intent.quotedName}.`));
     }
     return found;
   }

@@ -91,6 +91,52 @@ test("the next command ends the backend of one that has died, and removes its le
   expect((await indexesOf(database)).map(({ name }) => name)).toEqual(["t_k", "t_k_ccnew1"]);
 });
 
+/** A command that has ended with its clean-up pending. */
+async function leavePending(database) {
+  const writer = await holding(database, "BEGIN; INSERT INTO t VALUES (1)");
+  const { code, stdout } = await rebuild(
+    database,
+    "--index",
+    "t_k",
+    "--yes",
+    "--clean-up-wait",
+    "0",
+    "--limit",
+    "maxWaitSeconds=0.1",
+  );
+  expect([code, stdout]).toEqual([1, expect.stringContaining("Clean-up pending")]);
+  await writer.end();
+}
+
+test("a clean-up follows a database that was renamed, also from another machine, and ends with one that was dropped", async () => {
+  const [renamed, dropped] = [await bloatedDatabase(server), await bloatedDatabase(server)];
+  const intents = join(folder, "operations/intents");
+  await rm(intents, { recursive: true, force: true });
+  await leavePending(renamed);
+  const path = join(intents, (await readdir(intents))[0]);
+  const file = JSON.parse(await readFile(path, "utf8"));
+  await writeFile(path, JSON.stringify({ ...file, server: "elsewhere:1" }));
+  await leavePending(dropped);
+  await server.query(`DROP DATABASE "${dropped.connection.database}" WITH (FORCE)`);
+  expect(await rebuild(server, "--clean-up")).toMatchObject({
+    code: 0,
+    stdout: "Its database has been dropped.\n",
+    stderr: expect.stringContaining("public.t_k on elsewhere:1 is open"),
+  });
+
+  await writeFile(
+    path,
+    JSON.stringify({ ...file, owner: { ...file.owner, host: "a container that is gone" } }),
+  );
+  await server.query(`ALTER DATABASE "${renamed.connection.database}" RENAME TO renamed`);
+  await server.query(`CREATE DATABASE "${renamed.connection.database}"`);
+  expect(await rebuild(server, "--clean-up")).toMatchObject({
+    code: 0,
+    stdout: "The leftover public.t_k_ccnew was dropped.\n",
+  });
+  expect(await readdir(intents)).toEqual([]);
+});
+
 test("a name means what it means in SQL, and a refusal changes nothing", async () => {
   const database = await bloatedDatabase(
     server,

@@ -12,6 +12,8 @@ import { type Cleaned, cleanUp, settleStep } from "../rebuild/clean-up.ts";
 import { performOperation } from "../rebuild/perform.ts";
 import { type Logins, type OperationPlan, type OperationSink, toPrimary } from "../rebuild/plan.ts";
 import { previewOperation } from "../rebuild/preview.ts";
+import { isAlive } from "../target/activity.ts";
+import { withLink } from "../target/link.ts";
 import { resolveLocalConnection } from "../target/local-connection.ts";
 import { connectionSource } from "../target/password-command.ts";
 import { selectOneIndex } from "./index-names.ts";
@@ -49,11 +51,11 @@ async function cleanPatiently(
       return journal.audit({ ...deed, database });
     },
   };
-  let cleaned = await cleanUp(logins, intent, limits, sink);
+  let cleaned = await cleanUp(logins, intent, { limits, waitSeconds: 0 }, sink);
   if (cleaned.status === "pending") note(`Clean-up pending. ${cleaned.summary}`);
   while (cleaned.status === "pending" && Date.now() < deadlineMs) {
     await sleep(RETRY_MS);
-    cleaned = await cleanUp(logins, intent, limits, sink);
+    cleaned = await cleanUp(logins, intent, { limits, waitSeconds: (deadlineMs - Date.now()) / 1000 }, sink);
   }
   const { status, summary } = cleaned;
   if (status !== "done")
@@ -84,9 +86,15 @@ function shown({ swapped: _, ...cleanUp }: Cleaned): object {
   return cleanUp;
 }
 
+function findAbandoned({ logins, journal, interrupt }: Setting): Promise<OpenIntent[]> {
+  return journal.findAbandoned((backend) =>
+    withLink(logins.monitor, interrupt, (link) => isAlive(link, backend)),
+  );
+}
+
 async function cleanAbandoned(setting: Setting): Promise<Cleaned[]> {
   const results: Cleaned[] = [];
-  for (const open of await setting.journal.findAbandoned()) {
+  for (const open of await findAbandoned(setting)) {
     note(`Cleaning up after an earlier command on ${open.intent.quotedName}`);
     await setting.journal.saveIntent(open.id, open.intent);
     results.push(await cleanPatiently(setting, open));
@@ -102,11 +110,9 @@ async function onlyCleanUp(setting: Setting): Promise<number> {
   return results.every(({ status }) => status === "done") ? 0 : 1;
 }
 
-async function onlyPreview(
-  { logins, journal, options, interrupt }: Setting,
-  plan: OperationPlan,
-): Promise<number> {
-  if ((await journal.findAbandoned()).length > 0)
+async function onlyPreview(setting: Setting, plan: OperationPlan): Promise<number> {
+  const { logins, options, interrupt } = setting;
+  if ((await findAbandoned(setting)).length > 0)
     note(
       "An earlier command on this server was interrupted. --yes cleans up after it first, and --clean-up does only that.",
     );
@@ -163,7 +169,9 @@ async function perform(setting: Setting, plan: OperationPlan): Promise<number> {
   const earlier = await cleanAbandoned(setting);
   earlier.map(describeCleanUp).forEach((text) => void note(text));
   if (earlier.some(({ status }) => status === "pending"))
-    throw new Problem("conflict", "Nothing new is started while a clean-up is pending.");
+    throw new Problem("conflict", "Nothing new is started while a clean-up is pending.", {
+      fix: `If it can never be finished, delete its file in ${journal.intentsDir}.`,
+    });
 
   const sink = new CommandSink(setting);
   const ending = await performOperation(logins, plan, sink, interrupt);

@@ -24,3 +24,8 @@ export function describeSession({ pid, description, transactionMs }: OtherSessio
   const details = [description, age].filter(Boolean).join("; ");
   return `${pid === null ? "a prepared transaction" : `session ${pid}`}${details && ` (${details})`}`;
 }
+
+export const DEFERRABLE_CAUTION =
+  "It enforces a deferrable constraint. Before PostgreSQL 18.6, a concurrent rebuild's copy may check that at once, and fail valid statements.";
+export const UPSERT_CAUTION =
+  "It is unique. While the copy is swapped in, two INSERT … ON CONFLICT of one key at the same moment can fail with a duplicate key.";

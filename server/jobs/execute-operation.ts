@@ -2,7 +2,7 @@ import { refusalOf } from "../analysis/operations/check.ts";
 import type { OperationEnding } from "../model/operation.ts";
 import { describeError } from "../model/problem.ts";
 import type { Intent } from "../model/situation.ts";
-import { type Cleaned, cleanUp, notYetKnown, settleStep } from "../rebuild/clean-up.ts";
+import { type Cleaned, cleanUp, FIRST_WAIT_SECONDS, notYetKnown, settleStep } from "../rebuild/clean-up.ts";
 import { performOperation } from "../rebuild/perform.ts";
 import { endingOf, failure, inPhase } from "../rebuild/plan.ts";
 import { previewOperation } from "../rebuild/preview.ts";
@@ -52,16 +52,20 @@ async function work(
 /** After a failover the leftover is on the new primary, under the same OID. */
 async function clean(
   services: Services,
-  { operation }: OperationClaim,
+  { operation, attempt }: OperationClaim,
   held: HeldOperation,
   intent: Intent,
+  shutdown: AbortSignal,
 ): Promise<Cleaned> {
   const { db } = services.store;
   held.progressed(inPhase("cleaning up"));
   try {
     const serverId = await primaryOf(db, operation.serverId);
     const logins = await loadLogins(services, serverId, operation.database);
-    return await cleanUp(logins, intent, (await readMaintenance(db, serverId)).limits, held);
+    const { limits } = await readMaintenance(db, serverId);
+    // A worker that is shut down finishes the short first try, and leaves a longer one to the next worker.
+    const signal = attempt > 1 ? shutdown : undefined;
+    return await cleanUp(logins, intent, { limits, waitSeconds: attempt * FIRST_WAIT_SECONDS, signal }, held);
   } catch (error) {
     return notYetKnown(intent, error);
   }
@@ -128,7 +132,7 @@ export async function executeOperation(
       );
     const { intent } = held;
     if (intent) {
-      result.cleaned = await clean(services, claim, held, intent);
+      result.cleaned = await clean(services, claim, held, intent, shutdown);
       settleStep(held.preview, intent, result.cleaned);
     }
   } finally {

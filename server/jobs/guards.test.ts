@@ -57,6 +57,37 @@ test("lag on a real standby, in bytes or in seconds, stops one rebuild and refus
   }
 });
 
+test("a standby that is cut off stops it", async () => {
+  const standby = await startStandby(fixture.server);
+  onTestFinished(standby.stop);
+  await standby.catchUp();
+  const { stopped } = await heldRebuild({ maxLagSeconds: 2 });
+  await standby.psql(["-c", "ALTER SYSTEM SET primary_conninfo = ''", "-c", "SELECT pg_reload_conf()"]);
+  await stopped("lag", /out of sight for/);
+});
+
+test("it gives way to a build on another table, which waits for its snapshot", async () => {
+  const { database, stopped } = await heldRebuild({ maxBlockingSeconds: 0.3 });
+  await database.query("CREATE TABLE other (k int)");
+  await database.query("CREATE INDEX CONCURRENTLY ON other (k)");
+  await stopped("blocking", /had blocked session \d+/);
+});
+
+test("a VACUUM holds back no xmin, and is stopped by the other guards alone", async () => {
+  const database = await bloatedDatabase(fixture.server);
+  await database.query(`UPDATE t SET v = 0; ALTER DATABASE "${database.connection.database}" SET vacuum_cost_delay = 100;
+    ALTER DATABASE "${database.connection.database}" SET vacuum_cost_limit = 1`);
+  const site = await maintain(fixture.leafwatch, database.connection, {
+    limits: { maxXminSeconds: 0.1, timeLimitSeconds: 2 },
+  });
+  const id = await site.start("t_k", { kind: "vacuum" });
+  await expect
+    .poll(() => database.query("SELECT FROM pg_stat_progress_vacuum WHERE relid = 't'::regclass"), PATIENTLY)
+    .toHaveLength(1);
+  await database.query("SELECT txid_current()");
+  expect(await site.ended(id)).toMatchObject({ status: "stopped", guard: "time" });
+});
+
 test("it gives way to DDL, which then succeeds", async () => {
   const { database, stopped } = await heldRebuild({ maxBlockingSeconds: 0.3 });
   await database.query("ALTER TABLE t ADD COLUMN w int");

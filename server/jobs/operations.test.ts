@@ -143,6 +143,11 @@ test("a clean-up that an old transaction blocks is pending, alerts, and ends by 
     },
   });
   expect(JSON.stringify(await sql("SELECT * FROM alerts"))).toContain("t_k_ccnew");
+  // A late try outwaits a transaction that the first gave up on.
+  await sql("UPDATE operations SET attempt = 20, held_until = now() WHERE id = $1", [id]);
+  await expect
+    .poll(() => database.query("SELECT FROM pg_locks WHERE waitstart < now() - interval '3.6 s'"), PATIENTLY)
+    .toHaveLength(1);
   await writer.end();
   await expect.poll(async () => (await api.getOperation(id)).cleanUp.status, PATIENTLY).toBe("done");
   expect(await indexesOf(database)).toEqual(before);

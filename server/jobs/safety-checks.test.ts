@@ -1,12 +1,25 @@
 import { beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import { PATIENTLY } from "../../test/leafwatch.ts";
-import { bloatedDatabase, holding, indexesOf, maintain, useOperator } from "../../test/operations.ts";
+import {
+  bloatedDatabase,
+  heldInPhase,
+  holding,
+  indexesOf,
+  maintain,
+  useOperator,
+} from "../../test/operations.ts";
 import { startPgBouncer } from "../../test/pgbouncer.ts";
 import { startStandby } from "../../test/standby.ts";
-import { releaseCheck } from "../analysis/operations/access-checks.ts";
+import { indexCheck, releaseCheck } from "../analysis/operations/access-checks.ts";
+import { roomCheck } from "../analysis/operations/resource-checks.ts";
 
 const fixture = useOperator({
-  settings: { max_prepared_transactions: "2", archive_mode: "on" },
+  settings: {
+    max_prepared_transactions: "2",
+    archive_mode: "on",
+    autovacuum: "on",
+    autovacuum_naptime: "1s",
+  },
 });
 let database;
 let site;
@@ -15,6 +28,7 @@ beforeAll(async () => {
   database = await bloatedDatabase(
     fixture.server,
     "CREATE TABLE rooms (during int4range, note text, EXCLUDE USING gist (during WITH &&))",
+    "CREATE TABLE seats (id int PRIMARY KEY, place int UNIQUE DEFERRABLE)",
     "CREATE ROLE stranger LOGIN PASSWORD 'pw'; CREATE ROLE janitor LOGIN PASSWORD 'pw' IN ROLE pg_maintain",
     "CREATE ROLE keeper LOGIN PASSWORD 'pw'; ALTER TABLE t OWNER TO keeper; ALTER TABLE rooms OWNER TO keeper",
   );
@@ -88,6 +102,23 @@ test("index kinds and releases", async () => {
   ]);
 });
 
+test("a unique index is warned of, and a deferrable one refused where its copy would fail valid statements", async () => {
+  expect(await site.check("seats_pkey", "index")).toMatchObject(warning("ON CONFLICT"));
+  const deferrable = { isValid: true, isUnique: true, structure: { isDeferrable: true } };
+  expect(indexCheck("rebuild", [deferrable], { versionNumber: 170_010 })).toMatchObject(
+    failing("deferrable"),
+  );
+  // Where it is allowed, the server must bear that out.
+  if ((await site.check("seats_place_key", "index")).status === "failed") return;
+  await database.query("INSERT INTO seats VALUES (1, 1), (2, 2)");
+  const old = await holding(database, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+  const id = await site.start("seats_place_key");
+  await heldInPhase(database, "waiting for old snapshots");
+  await database.query("UPDATE seats SET place = place + 1");
+  await old.end();
+  expect((await site.ended(id)).status).toBe("succeeded");
+});
+
 test("a pooler is refused, unless the maintenance login goes past it", async () => {
   const pooler = await startPgBouncer(database.connection);
   onTestFinished(pooler.stop);
@@ -131,6 +162,37 @@ test("other maintenance on the table", async () => {
   expect((await site.preview("t_k")).canStart).toBe(false);
 });
 
+test("a VACUUM for a TOAST index minds the table that it will lock", async () => {
+  const [{ name }] = await database.query(
+    "SELECT reltoastrelid::regclass::text || '_index' AS name FROM pg_class WHERE oid = 'rooms'::regclass",
+  );
+  await holding(database, "BEGIN; LOCK rooms IN SHARE UPDATE EXCLUSIVE MODE");
+  expect(await site.check(name.replace("pg_toast.", ""), "maintenance", { kind: "vacuum" })).toMatchObject(
+    failing("busy"),
+  );
+});
+
+test("a young autovacuum is made to give way, but not by a login from which its age and purpose are hidden", async () => {
+  await database.query(`CREATE TABLE slow WITH (autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1)
+    AS SELECT generate_series(1, 30000) AS k; CREATE INDEX slow_k ON slow (k); ALTER TABLE slow OWNER TO keeper`);
+  onTestFinished(() => database.query("DROP TABLE slow"));
+  await fixture.leafwatch.snapshot(site.serverId);
+  await expect.poll(() => site.check("slow_k", "maintenance"), PATIENTLY).toMatchObject(warning("give way"));
+  const blind = await maintain(fixture.leafwatch, { ...database.connection, user: "keeper", password: "pw" });
+  onTestFinished(() => fixture.leafwatch.api.removeServer(blind.serverId));
+  expect(await blind.check("slow_k", "maintenance")).toMatchObject(failing("busy"));
+});
+
+test("an archiver that has never been at work has its files counted, or is warned of", async () => {
+  await database.query("SELECT pg_switch_wal()");
+  await configure({ limits: { maxRetainedWalBytes: 1000 } });
+  expect(await site.check("t_k", "wal")).toMatchObject(failing("The archiver holds [\\d.]+ MB"));
+  await database.query("GRANT pg_read_all_stats TO keeper");
+  onTestFinished(() => database.query("REVOKE pg_read_all_stats FROM keeper"));
+  await configure({ login: { user: "keeper", password: "pw" } });
+  expect(await site.check("t_k", "wal")).toMatchObject(warning("archiver is hidden"));
+});
+
 test("WAL held by a slot or a failing archiver", async () => {
   await database.query("SELECT pg_create_physical_replication_slot('gone_away', true)");
   expect(await site.check("t_k", "wal")).toMatchObject(warning('Inactive slot "gone_away" holds'));
@@ -163,6 +225,15 @@ test("room for the copy where the disk can be seen, and a warning and the size l
   expect(await site.check("t_k", "room")).toMatchObject(warning("cannot be seen"));
   await configure({ login, limits: { maxIndexBytes: 8192 } });
   expect(await site.check("t_k", "room")).toMatchObject(failing("the limit is 8 kB"));
+});
+
+test("a WAL folder that cannot be seen is a warning", () => {
+  const disk = { device: 1, freeBytes: 1000 };
+  const needs = { copyBytes: 10, sortBytes: 0, walBytes: 10 };
+  const limits = { maxIndexBytes: null, minFreeBytes: 0 };
+  expect(roomCheck({ disks: { index: disk, sort: disk, wal: null } }, [], needs, limits)).toMatchObject(
+    warning("pg_wal cannot be seen"),
+  );
 });
 
 test("a standby is refused, and so is a login that cannot see a standby's lag", async () => {

@@ -20,6 +20,7 @@ export interface LoginFacts {
   versionNumber: number;
   version: string;
   isSuperuser: boolean;
+  databaseOid: number;
   ownsDatabase: boolean;
   isStandby: boolean;
   isReadOnly: boolean;
@@ -58,7 +59,7 @@ export interface Slot {
 
 export interface Archiver {
   isFailing: boolean;
-  /** Null if it has not been at work since its counters were reset. */
+  /** Null if its counters name no segment, and this role may not list the files that wait. */
   backlogBytes: number | null;
 }
 
@@ -82,7 +83,7 @@ export interface Situation {
   /** Null where archiving is off. */
   archiver: Archiver | null;
   /** Null unless the server is on this machine. */
-  disks: Record<"index" | "sort" | "wal", Disk> | null;
+  disks: { index: Disk; sort: Disk; wal: Disk | null } | null;
 }
 
 /** A process id alone could by now be another session's. */
@@ -104,7 +105,7 @@ export interface Activity {
   waitingFor: OtherSession[];
   /** Sessions that wait for it, the longest first. */
   blocked: (OtherSession & { waitingMs: number })[];
-  /** The indexes of the table that it has locked against other maintenance. */
+  /** The indexes of the table that it has locked against other maintenance, the invalid first. None until it has a copy. */
   heldIndexOids: number[];
   standbys: StandbyLag[];
 }
@@ -115,6 +116,7 @@ export const intentInput = z.object({
   systemIdentifier: z.string().nullable(),
   database: z.object({ oid: z.int(), name: z.string() }),
   backend: z.object({ pid: z.int(), startedAt: z.string() }),
+  formedAt: z.iso.datetime(),
   tableOid: z.int(),
   indexOid: z.int(),
   name: z.string(),

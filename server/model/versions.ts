@@ -28,6 +28,11 @@ export function mayCorruptConcurrentBuilds(versionNumber: number): boolean {
   return versionNumber >= 140_000 && versionNumber < 140_004;
 }
 
+/** The copy checks a deferrable key at once, and fails valid statements. 17.10 does that, and 18.6 does not. */
+export function copiesDeferrableKeyAsImmediate(versionNumber: number): boolean {
+  return versionNumber < 180_006;
+}
+
 export function hasMaintainPrivilege(versionNumber: number): boolean {
   return majorOf(versionNumber) >= 17;
 }

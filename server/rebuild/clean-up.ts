@@ -1,21 +1,35 @@
 import { findRemains } from "../analysis/operations/leftovers.ts";
 import { givesWay } from "../analysis/operations/session-checks.ts";
 import { describeSession } from "../format/operations.ts";
+import type { NodeFacts } from "../model/cluster.ts";
 import { DEFAULT_LIMITS, type Limits } from "../model/maintenance.ts";
 import type { CleanUp, OperationPreview } from "../model/operation.ts";
-import { describeError, Problem } from "../model/problem.ts";
+import { describeError, errorCode, isProblem, Problem } from "../model/problem.ts";
 import type { Intent, TableIndex } from "../model/situation.ts";
 import { endBackend } from "../target/activity.ts";
+import { withLink } from "../target/link.ts";
 import { readSizes, readTableIndexes } from "../target/maintained-indexes.ts";
+import { readDatabaseName, readNodeFacts } from "../target/node.ts";
 import { readBystanders } from "../target/other-sessions.ts";
 import { sizeOnly } from "./measure.ts";
 import type { CleanUpSink, Logins } from "./plan.ts";
 import { openSite, type Site } from "./site.ts";
 import { runWatched } from "./watch.ts";
 
-/** While a drop waits it keeps VACUUM and DDL off the table, so it gives up soon and is tried again later. */
-const WAIT_SECONDS = 3;
+/** While a drop waits it keeps VACUUM off the table, so the first try gives up soon. */
+export const FIRST_WAIT_SECONDS = 3;
+/** Later ones wait longer, or transactions that overlap would keep the leftover there for ever. */
+const LONGEST_WAIT_SECONDS = 60;
 const TIME_LIMIT_SECONDS = 600;
+const NO_SUCH_DATABASE = "3D000";
+
+export interface Terms {
+  limits: Limits;
+  /** How long a drop may wait for one transaction. It is kept within bounds. */
+  waitSeconds: number;
+  /** Gives up a drop, which leaves the clean-up pending. */
+  signal?: AbortSignal;
+}
 
 export interface Cleaned extends CleanUp {
   /** The new index's size, if the rebuild got as far as its swap. */
@@ -27,11 +41,15 @@ function dropStatement({ quotedName }: TableIndex): string {
 }
 
 /** A drop waits for every transaction that has touched the table. Where one is plainly in the way, none is tried. */
-async function findObstacle({ watcher, session }: Site, { tableOid }: Intent): Promise<string | null> {
+async function findObstacle(
+  { watcher, session }: Site,
+  { tableOid }: Intent,
+  waitSeconds: number,
+): Promise<string | null> {
   const obstacle = (await readBystanders(watcher, [tableOid], session.backend.pid)).find((other) =>
     other.conflictingLock
       ? !givesWay(other)
-      : other.locksTable && (other.transactionMs ?? 0) > 1000 * WAIT_SECONDS,
+      : other.locksTable && (other.transactionMs ?? 0) > 1000 * waitSeconds,
   );
   return obstacle ? `It waits for ${describeSession(obstacle)}.` : null;
 }
@@ -40,7 +58,7 @@ async function drop(
   site: Site,
   intent: Intent,
   leftover: TableIndex,
-  limits: Limits,
+  { limits, waitSeconds, signal }: Terms,
   sink: CleanUpSink,
 ): Promise<CleanUp> {
   const { quotedName } = leftover;
@@ -50,33 +68,48 @@ async function drop(
     summary: `${quotedName} is still there. ${why}`,
     statement,
   });
-  const obstacle = await findObstacle(site, intent);
+  const maxWaitSeconds = Math.min(Math.max(waitSeconds, FIRST_WAIT_SECONDS), LONGEST_WAIT_SECONDS);
+  const obstacle = await findObstacle(site, intent, maxWaitSeconds);
   if (obstacle) return pending(obstacle);
   const deed = { action: "clean-up", subject: quotedName, statement };
   await sink.did({ ...deed, outcome: "started", detail: null });
-  const { ending } = await runWatched(site, {
-    ...{ statement, tableOid: intent.tableOid, leftMs: null, observed: async () => undefined },
-    limits: {
-      ...{
-        ...DEFAULT_LIMITS,
-        maxLagBytes: null,
-        maxLagSeconds: null,
-        maxBlockingSeconds: limits.maxBlockingSeconds,
+  const { ending } = await runWatched(
+    site,
+    {
+      ...{ statement, tableOid: intent.tableOid, leftMs: null, observed: async () => undefined },
+      limits: {
+        ...{
+          ...DEFAULT_LIMITS,
+          maxLagBytes: null,
+          maxLagSeconds: null,
+          maxBlockingSeconds: limits.maxBlockingSeconds,
+        },
+        ...{ maxWaitSeconds, timeLimitSeconds: TIME_LIMIT_SECONDS },
       },
-      ...{ maxWaitSeconds: WAIT_SECONDS, timeLimitSeconds: TIME_LIMIT_SECONDS },
     },
-  });
+    signal,
+  );
   await sink.did({ ...deed, outcome: ending ? "pending" : "succeeded", detail: ending?.reason ?? null });
   return ending
     ? pending(ending.reason ?? "")
     : { status: "done", summary: `The leftover ${quotedName} was dropped.`, statement };
 }
 
-async function cleanAt(site: Site, intent: Intent, limits: Limits, sink: CleanUpSink): Promise<Cleaned> {
+/** OIDs mean nothing there. */
+function isAnotherCluster(node: NodeFacts, { systemIdentifier }: Intent): boolean {
+  return ![null, systemIdentifier].includes(node.systemIdentifier) && systemIdentifier !== null;
+}
+
+function onAnotherCluster({ quotedName }: Intent): Cleaned {
+  const summary = `The address now leads to another cluster. If the earlier one still exists, look there for an invalid copy of ${quotedName}.`;
+  return { status: "unsure", summary, statement: null, swapped: null };
+}
+
+async function cleanAt(site: Site, intent: Intent, terms: Terms, sink: CleanUpSink): Promise<Cleaned> {
   const { session, node } = site;
-  // OIDs mean nothing on another cluster.
-  if (intent.systemIdentifier !== null && node.systemIdentifier !== intent.systemIdentifier)
-    throw new Problem("conflict", "The address now leads to another cluster.");
+  if (isAnotherCluster(node, intent)) return onAnotherCluster(intent);
+  if (node.systemIdentifier === null && intent.systemIdentifier !== null)
+    throw new Problem("conflict", "The server no longer says which cluster it is.");
   if (session.login.isStandby || !session.isDirect)
     throw new Problem("conflict", "It needs a direct connection to the primary.");
   if (await endBackend(session, intent.backend)) {
@@ -95,11 +128,12 @@ async function cleanAt(site: Site, intent: Intent, limits: Limits, sink: CleanUp
   const { copy, isSwapped, ours, doubtful } = findRemains(
     intent,
     await readTableIndexes(session, intent.tableOid),
+    Date.now(),
   );
   if (copy && intent.copyOid === null) await sink.intended({ ...intent, copyOid: copy.oid });
   const swapped =
     copy && isSwapped ? { sizeBytes: (await readSizes(session, [copy.oid])).get(copy.oid) ?? null } : null;
-  if (ours) return { ...(await drop(site, intent, ours, limits, sink)), swapped };
+  if (ours) return { ...(await drop(site, intent, ours, terms, sink)), swapped };
   if (doubtful.length === 0) return { ...nothingLeft, swapped };
   const names = doubtful.map(({ quotedName }) => quotedName).join(" and ");
   return {
@@ -110,20 +144,45 @@ async function cleanAt(site: Site, intent: Intent, limits: Limits, sink: CleanUp
   };
 }
 
-/** One try: it ends the old backend, and drops our leftover and no other. Safe to repeat, from any process. */
-export async function cleanUp(
+/** Null if that name now leads nowhere, or to another database. */
+async function openOwnSite(logins: Logins, { oid, name }: Intent["database"]): Promise<Site | null> {
+  // A failover may have brought another entry database, so this goes by the real name.
+  const site = await openSite(logins, { oid, name, isEntry: false, refusal: null }).catch(
+    (error: unknown) => {
+      if (errorCode(isProblem(error) ? error.cause : error) === NO_SUCH_DATABASE) return null;
+      throw error;
+    },
+  );
+  if (!site || site.session.login.databaseOid === oid) return site;
+  await site.close();
+  return null;
+}
+
+async function findAndClean(
   logins: Logins,
   intent: Intent,
-  limits: Limits,
+  terms: Terms,
   sink: CleanUpSink,
 ): Promise<Cleaned> {
-  try {
-    // A failover may have brought another entry database, so this goes by the real name.
-    const site = await openSite(logins, { ...intent.database, isEntry: false, refusal: null });
-    return await cleanAt(site, intent, limits, sink).finally(site.close);
-  } catch (error) {
-    return notYetKnown(intent, error);
+  let site = await openOwnSite(logins, intent.database);
+  if (!site) {
+    const { oid } = intent.database;
+    const { node, name } = await withLink(logins.monitor, new AbortController().signal, async (link) => ({
+      node: await readNodeFacts(link),
+      name: await readDatabaseName(link, oid),
+    }));
+    if (isAnotherCluster(node, intent)) return onAnotherCluster(intent);
+    if (name === null)
+      return { status: "done", summary: "Its database has been dropped.", statement: null, swapped: null };
+    site = await openOwnSite(logins, { oid, name });
   }
+  if (!site) throw new Problem("conflict", "The maintenance login does not reach its database.");
+  return cleanAt(site, intent, terms, sink).finally(site.close);
+}
+
+/** One try: it ends the old backend, and drops our leftover and no other. Safe to repeat, from any process. */
+export function cleanUp(logins: Logins, intent: Intent, terms: Terms, sink: CleanUpSink): Promise<Cleaned> {
+  return findAndClean(logins, intent, terms, sink).catch((error: unknown) => notYetKnown(intent, error));
 }
 
 export function notYetKnown({ quotedName }: Intent, error: unknown): Cleaned {

@@ -24,7 +24,7 @@ export async function readDisks(site: Site, indexOid: number): Promise<Situation
   try {
     const sort = await diskOf(data);
     // Only the server's own user can look inside the data folder.
-    const wal = await diskOf(join(data, "pg_wal")).catch(() => sort);
+    const wal = await diskOf(join(data, "pg_wal")).catch(() => null);
     return { index: tablespace === null ? sort : await diskOf(tablespace), sort, wal };
   } catch {
     return null;

@@ -3,7 +3,7 @@ import { peakOf, runChecks, type Task } from "../analysis/operations/checks.ts";
 import type { NodeFacts } from "../model/cluster.ts";
 import type { SafetyCheck } from "../model/operation.ts";
 import type { Situation } from "../model/situation.ts";
-import { readRights } from "../target/maintained-indexes.ts";
+import { readRights, readToastOwners } from "../target/maintained-indexes.ts";
 import { hasRival, readBystanders } from "../target/other-sessions.ts";
 import { readReplication } from "../target/replication.ts";
 import { readDisks } from "./free-disk.ts";
@@ -30,6 +30,7 @@ export async function inspect(
   if (isStarting) await session.occupy();
   const indexOids = tasks.map(({ index }) => index.oid);
   const tableOids = tasks.map(({ index }) => index.structure.tableOid);
+  if (plan.kind === "vacuum") tableOids.push(...(await readToastOwners(session, tableOids)));
   const situation: Situation = {
     ...{ ...connection, seesAll },
     rights: await readRights(session, indexOids),

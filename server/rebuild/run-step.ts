@@ -39,6 +39,7 @@ async function formIntent({ site, database, plan }: Job, { index }: Task): Promi
   return {
     ...{ kind: plan.kind, systemIdentifier: site.node.systemIdentifier, backend: site.session.backend },
     database: { oid: database.oid, name: database.name },
+    formedAt: new Date().toISOString(),
     ...{ tableOid: structure.tableOid, indexOid, name, quotedName },
     ...{ existingOids: existing.map(({ oid }) => oid), copyOid: null, waitedForTable: false },
   };

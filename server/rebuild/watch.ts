@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { judgeActivity, stoppedBy } from "../analysis/operations/guards.ts";
+import { judgeActivity, StandbyRoll, stoppedBy } from "../analysis/operations/guards.ts";
 import { formatDuration } from "../format/quantities.ts";
 import type { Limits } from "../model/maintenance.ts";
 import type { OperationEnding } from "../model/operation.ts";
@@ -127,6 +127,8 @@ class Watch {
     this.#timers.push(watchdog);
     let held = { xmin: null as string | null, sinceMs: 0 };
     let lookedMs = performance.now();
+    const { limits } = this.#orders;
+    const roll = new StandbyRoll();
     for (let pauseMs = FIRST_POLL_MS; ; pauseMs = Math.min(1.5 * pauseMs, POLL_MS)) {
       await sleep(pauseMs, undefined, { signal }).catch(() => undefined);
       if (signal.aborted) return;
@@ -139,7 +141,8 @@ class Watch {
         held = { xmin: activity.xmin, sinceMs: nowMs };
       this.#waitedMs += Math.min(activity.waitingMs ?? 0, nowMs - lookedMs);
       lookedMs = nowMs;
-      const verdict = judgeActivity(activity, nowMs - held.sinceMs, this.#orders.limits);
+      const verdict =
+        judgeActivity(activity, nowMs - held.sinceMs, limits) ?? roll.call(activity.standbys, limits, nowMs);
       if (verdict) this.#stop(verdict);
       await this.#orders.observed(activity);
     }

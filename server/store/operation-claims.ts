@@ -57,6 +57,9 @@ export async function claimOperation({ db }: Store): Promise<OperationClaim | nu
     await lockOperations(tx);
     const id = await findDue(tx);
     if (id === undefined) return null;
+    // A worker that was only late may be recording its result.
+    await tx.$executeRaw`SELECT FROM operations WHERE id = ${id} FOR UPDATE`;
+    if ((await findDue(tx)) !== id) return null;
     const operation = await getOperation(tx, id);
     const start = operation.status === "queued" && { status: "running", startedAt: new Date() };
     const { attempt, isDryRun, intent } = await tx.operation.update({

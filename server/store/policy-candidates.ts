@@ -21,7 +21,7 @@ export function readPolicyCandidates(
       s.reclaimable_bytes::float8 AS "gainBytes", s.source::text, s.unchanged_at AS "unchangedAt",
       (SELECT json_agg(pair) FROM indexes n, LATERAL (VALUES (ARRAY[n.schema_name, n.name]), (ARRAY[n.table_schema, n.table_name])) AS names (pair)
         WHERE n.id IN (i.id, i.parent_id)) AS names,
-      (i.structure::json ->> 'isExclusion')::bool AS "isExclusion",
+      (i.structure::json ->> 'isExclusion')::bool AS "isExclusion", (i.structure::json ->> 'isDeferrable')::bool AS "isDeferrable",
       EXISTS (SELECT FROM findings f WHERE f.index_id IN (i.id, i.parent_id) AND f.kind = 'bloat'
         AND (f.is_dismissed OR f.snoozed_until > now())) AS "isSetAside",
       (SELECT max(at) FROM index_events WHERE index_id = i.id AND kind = 'rebuilt') AS "rebuiltAt",

@@ -1,3 +1,4 @@
+import { Problem } from "../model/problem.ts";
 import type { Activity, Backend } from "../model/situation.ts";
 import { BACKEND_START } from "./maintenance-session.ts";
 import { msSince, SESSION_COLUMNS, withReadableText } from "./other-sessions.ts";
@@ -19,6 +20,9 @@ const PROGRESS = sql`
     / nullif(heap_blks_total, 0)
   FROM pg_stat_progress_vacuum WHERE pid = own.pid`;
 
+/** A VACUUM shows an xmin, which nobody else has to respect. */
+const HELD_XMIN = sql`(CASE WHEN own.pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum) THEN own.backend_xmin END)`;
+
 /** It locks no table, so nothing that the statement waits for can hold it up. Null if the backend is gone. */
 export async function readActivity(
   session: Session,
@@ -28,11 +32,13 @@ export async function readActivity(
   const [row] = await session.read<Activity>(
     sql`WITH locks AS MATERIALIZED (SELECT * FROM pg_locks), ours AS (SELECT * FROM locks WHERE pid = ${pid}),
     waiters AS MATERIALIZED (
-      SELECT pid, waitstart FROM locks WHERE NOT granted AND pid <> ${pid} AND (database, relation) IN (SELECT database, relation FROM ours)
+      SELECT pid, waitstart FROM locks WHERE NOT granted AND pid <> ${pid}
+        AND ((database, relation) IN (SELECT database, relation FROM ours) OR virtualxid IN (SELECT virtualxid FROM ours)
+          OR transactionid::text IN (SELECT transactionid::text FROM ours))
       ORDER BY waitstart LIMIT ${MOST_WAITERS}
     )
     SELECT progress.phase, progress.fraction,
-      own.backend_xmin::text AS xmin, age(own.backend_xmin) AS "xminAge",
+      ${HELD_XMIN}::text AS xmin, age(${HELD_XMIN}) AS "xminAge",
       (SELECT coalesce(${msSince(sql`waitstart`)}, 0) FROM ours WHERE NOT granted LIMIT 1) AS "waitingMs",
       EXISTS (SELECT FROM ours WHERE NOT granted AND locktype = 'relation') AS "waitsForTable",
       (SELECT coalesce(json_agg(other), '[]') FROM (
@@ -44,7 +50,7 @@ export async function readActivity(
         SELECT ${SESSION_COLUMNS}, coalesce(${msSince(sql`waitstart`)}, 0) AS "waitingMs"
         FROM waiters JOIN pg_stat_activity a USING (pid) WHERE own.pid = ANY (pg_blocking_pids(waiters.pid))
       ) AS other) AS blocked,
-      (SELECT coalesce(json_agg(indexrelid::int8), '[]') FROM pg_index WHERE indrelid = ${tableOid}::oid
+      (SELECT CASE WHEN bool_and(indisvalid) IS FALSE THEN json_agg(indexrelid::int8 ORDER BY indisvalid) ELSE '[]' END FROM pg_index WHERE indrelid = ${tableOid}::oid
         AND indexrelid IN (SELECT relation FROM ours WHERE granted AND mode = 'ShareUpdateExclusiveLock')) AS "heldIndexOids",
       ${STANDBYS} AS standbys
     FROM pg_stat_activity own LEFT JOIN LATERAL (${PROGRESS}) AS progress ON true
@@ -62,10 +68,21 @@ export async function readActivity(
   };
 }
 
+/** A role that may not see when a backend started goes by its process id alone. */
+export async function isAlive(session: Session, { pid, startedAt }: Backend): Promise<boolean> {
+  const rows = await session.read(
+    sql`SELECT FROM pg_stat_activity WHERE pid = ${pid} AND (${BACKEND_START} = ${startedAt}) IS NOT FALSE`,
+  );
+  return rows.length > 0;
+}
+
 /** Waits until it is gone. True if it was still running a statement. */
-export async function endBackend(session: Session, { pid, startedAt }: Backend): Promise<boolean> {
-  const [row] = await session.read<{ wasActive: boolean }>(sql`
-    SELECT state = 'active' AS "wasActive", pg_terminate_backend(pid, ${TIMEOUT_MS})
+export async function endBackend(session: Session, backend: Backend): Promise<boolean> {
+  const { pid, startedAt } = backend;
+  const [row] = await session.read<{ wasActive: boolean; hasEnded: boolean }>(sql`
+    SELECT state = 'active' AS "wasActive", pg_terminate_backend(pid, ${TIMEOUT_MS}) AS "hasEnded"
     FROM pg_stat_activity WHERE pid = ${pid} AND ${BACKEND_START} = ${startedAt}`);
+  if (row && !row.hasEnded && (await isAlive(session, backend)))
+    throw new Problem("conflict", `Its backend, session ${pid}, has been told to end, and is still there.`);
   return row?.wasActive ?? false;
 }

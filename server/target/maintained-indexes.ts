@@ -33,6 +33,14 @@ export async function readTableIndexes(session: Login, tableOid: number): Promis
   return names.translate(rows, ["name", "quotedName"]);
 }
 
+/** Of those that are TOAST tables, the tables that they belong to. */
+export async function readToastOwners(session: Session, tableOids: number[]): Promise<number[]> {
+  const rows = await session.read<{ oid: number }>(sql`
+    SELECT refobjid AS oid FROM pg_depend WHERE objid = ANY (${numbers(tableOids)}::oid[])
+      AND (classid, refclassid, deptype) = ('pg_class'::regclass, 'pg_class'::regclass, 'i')`);
+  return rows.map(({ oid }) => oid);
+}
+
 /** Empty if one of them is locked. Leaves out a relation that is gone. */
 export async function readSizes(session: Session, oids: number[]): Promise<Map<number, number>> {
   try {

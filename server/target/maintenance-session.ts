@@ -41,7 +41,7 @@ export interface MaintenanceSession extends OpenSession {
 
 const FACTS = sql`SELECT quote_ident(current_user) AS "quotedRole", current_setting('server_version_num')::int AS "versionNumber",
     split_part(current_setting('server_version'), ' ', 1) AS version, current_setting('is_superuser')::bool AS "isSuperuser",
-    (SELECT pg_has_role(datdba, 'USAGE') FROM pg_database WHERE datname = current_database()) AS "ownsDatabase",
+    datid AS "databaseOid", (SELECT pg_has_role(datdba, 'USAGE') FROM pg_database WHERE datname = current_database()) AS "ownsDatabase",
     pg_is_in_recovery() AS "isStandby", current_setting('default_transaction_read_only')::bool AS "isReadOnly",
     pg_has_role('pg_read_all_stats', 'USAGE') AS "readsAllStats", getdatabaseencoding() AS encoding,
     pg_size_bytes(current_setting('maintenance_work_mem')) AS "sortMemoryBytes", pid, ${BACKEND_START} AS "startedAt"

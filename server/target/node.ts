@@ -65,3 +65,11 @@ export async function listDatabases(session: Session): Promise<CatalogDatabase[]
     return { oid, name: name ?? escaped, isEntry, refusal: isEntry ? null : refusal };
   });
 }
+
+/** Null if it has been dropped. */
+export async function readDatabaseName(session: Session, oid: number): Promise<string | null> {
+  const [row] = await session.read<{ escaped: string }>(
+    sql`SELECT ${escapedBytes(sql`datname`)} AS escaped FROM pg_database WHERE oid = ${oid}::oid`,
+  );
+  return row ? (decodeAsUtf8(row.escaped) ?? row.escaped) : null;
+}

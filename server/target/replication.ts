@@ -20,11 +20,13 @@ interface ArchiverRow {
   lastFailed: string | null;
   position: number;
   segmentBytes: number;
+  mayList: boolean;
 }
 
 const ARCHIVER = sql`(SELECT json_build_object('isFailing', coalesce(last_failed_time > coalesce(last_archived_time, '-infinity'), false),
     'lastArchived', last_archived_wal, 'lastFailed', last_failed_wal, 'position', pg_current_wal_lsn() - '0/0',
-    'segmentBytes', pg_size_bytes(current_setting('wal_segment_size')))
+    'segmentBytes', pg_size_bytes(current_setting('wal_segment_size')),
+    'mayList', has_function_privilege('pg_ls_archive_statusdir()', 'EXECUTE'))
   FROM pg_stat_archiver WHERE current_setting('archive_mode') <> 'off')`;
 
 /** A file's name is its timeline, the upper half of its position, and its number within that. */
@@ -33,10 +35,18 @@ function startOf(fileName: string | null, segmentBytes: number): number | null {
   return high && low ? Number.parseInt(high, 16) * 2 ** 32 + Number.parseInt(low, 16) * segmentBytes : null;
 }
 
-function toArchiver({ isFailing, lastArchived, lastFailed, position, segmentBytes }: ArchiverRow): Archiver {
+/** Where the counters name no segment, the files that wait are counted. */
+async function readArchiver(session: Session, row: ArchiverRow): Promise<Archiver> {
+  const { isFailing, lastArchived, lastFailed, position, segmentBytes, mayList } = row;
   const start = startOf(isFailing ? lastFailed : lastArchived, segmentBytes);
-  const waitingFrom = start === null || isFailing ? start : start + segmentBytes;
-  return { isFailing, backlogBytes: waitingFrom === null ? null : Math.max(0, position - waitingFrom) };
+  if (start !== null)
+    return { isFailing, backlogBytes: Math.max(0, position - start - (isFailing ? 0 : segmentBytes)) };
+  if (!mayList) return { isFailing, backlogBytes: null };
+  const { count } = await readOne<{ count: number }>(
+    session,
+    sql`SELECT count(*) FROM pg_ls_archive_statusdir() WHERE name ~ '^[0-9A-F]{24}[.]ready$'`,
+  );
+  return { isFailing, backlogBytes: count * segmentBytes };
 }
 
 interface Replication {
@@ -51,5 +61,5 @@ export async function readReplication(session: Session): Promise<Replication> {
     session,
     sql`SELECT ${STANDBYS} AS standbys, ${SLOTS} AS slots, ${ARCHIVER} AS archiver`,
   );
-  return { ...row, archiver: row.archiver && toArchiver(row.archiver) };
+  return { ...row, archiver: row.archiver && (await readArchiver(session, row.archiver)) };
 }

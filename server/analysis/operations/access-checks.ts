@@ -1,7 +1,14 @@
+import { DEFERRABLE_CAUTION, UPSERT_CAUTION } from "../../format/operations.ts";
 import type { CatalogIndex } from "../../model/catalog.ts";
 import type { OperationKind, SafetyCheck } from "../../model/operation.ts";
 import type { LoginFacts, Rights, Situation } from "../../model/situation.ts";
-import { isTooOld, isUntested, mayCorruptConcurrentBuilds, OLDEST_MAJOR } from "../../model/versions.ts";
+import {
+  copiesDeferrableKeyAsImmediate,
+  isTooOld,
+  isUntested,
+  mayCorruptConcurrentBuilds,
+  OLDEST_MAJOR,
+} from "../../model/versions.ts";
 import { failed, passed, warned } from "./check.ts";
 
 // Whether this login may do this to these indexes at all.
@@ -47,7 +54,7 @@ export function releaseCheck(kind: OperationKind, { version, versionNumber }: Lo
   return passed("release", `PostgreSQL ${version} has no fault that Leafwatch knows of here.`);
 }
 
-function indexFault(kind: OperationKind, index: CatalogIndex): SafetyCheck | null {
+function indexFault(kind: OperationKind, index: CatalogIndex, login: LoginFacts): SafetyCheck | null {
   const { quotedName, accessMethod, isValid, structure } = index;
   if (kind === "vacuum") return null;
   if (!isValid)
@@ -58,20 +65,27 @@ function indexFault(kind: OperationKind, index: CatalogIndex): SafetyCheck | nul
     );
   if (kind === "clean-pending-list" && accessMethod !== "gin")
     return failed("index", `${quotedName} is not a GIN index, so it has no pending list.`, null);
-  if (kind === "rebuild" && structure.isExclusion)
+  if (kind !== "rebuild") return null;
+  const byHand = "Run a plain REINDEX by hand, at a time when the table may be blocked.";
+  if (structure.isExclusion)
     return failed(
       "index",
       `${quotedName} enforces an exclusion constraint, which PostgreSQL cannot rebuild concurrently.`,
-      "Run a plain REINDEX by hand, at a time when the table may be blocked.",
+      byHand,
     );
-  return null;
+  return structure.isDeferrable && copiesDeferrableKeyAsImmediate(login.versionNumber)
+    ? failed("index", DEFERRABLE_CAUTION, byHand)
+    : null;
 }
 
-export function indexCheck(kind: OperationKind, indexes: CatalogIndex[]): SafetyCheck {
-  const suits = kind === "rebuild" ? "can be rebuilt concurrently" : "suits it";
-  return (
-    indexes.map((index) => indexFault(kind, index)).find(Boolean) ?? passed("index", `The index ${suits}.`)
-  );
+export function indexCheck(kind: OperationKind, indexes: CatalogIndex[], login: LoginFacts): SafetyCheck {
+  const fault = indexes.map((index) => indexFault(kind, index, login)).find(Boolean);
+  if (fault) return fault;
+  if (kind !== "rebuild") return passed("index", "The index suits it.");
+  // A deferrable key cannot be the arbiter of an upsert.
+  return indexes.some(({ isUnique, structure }) => isUnique && !structure.isDeferrable)
+    ? warned("index", UPSERT_CAUTION, "If the application does that, pick a quiet time.")
+    : passed("index", "The index can be rebuilt concurrently.");
 }
 
 function rightsFault(

@@ -36,7 +36,7 @@ export function runChecks(tasks: Task[], situation: Situation, terms: Terms): Sa
   const walBytes = tasks.reduce((sum, { needs }) => sum + (needs.walBytes ?? 0), 0);
   return [
     releaseCheck(kind, situation.login),
-    indexCheck(kind, indexes),
+    indexCheck(kind, indexes, situation.login),
     rightsCheck(kind, indexes, situation),
     kind !== "clean-pending-list" && transactionCheck(kind, situation, limits),
     maintenanceCheck(situation, isStarting),

@@ -25,6 +25,30 @@ export function findLaggard(standbys: StandbyLag[], limits: Limits): string | nu
   return null;
 }
 
+/** A standby that hangs or is cut off loses its row, and its lag would go unseen just when it is worst. */
+export class StandbyRoll {
+  /** By name and, among namesakes, by number. */
+  readonly #seen = new Map<string, { name: string; atMs: number }>();
+
+  /** Null unless one that has been seen has been out of sight for longer than it may lag. */
+  call(standbys: StandbyLag[], limits: Limits, nowMs: number): OperationEnding | null {
+    const counts = new Map<string, number>();
+    for (const { name, bytes } of watchedStandbys(standbys, limits)) {
+      counts.set(name, (counts.get(name) ?? 0) + 1);
+      const key = `${counts.get(name)} ${name}`;
+      if (bytes !== null || !this.#seen.has(key)) this.#seen.set(key, { name, atMs: nowMs });
+    }
+    const limitMs = 1000 * (limits.maxLagSeconds ?? Number.POSITIVE_INFINITY);
+    const lost = [...this.#seen.values()].find(({ atMs }) => nowMs - atMs > limitMs);
+    return lost
+      ? stoppedBy(
+          "lag",
+          `Standby "${lost.name}" has been out of sight for ${formatDuration(nowMs - lost.atMs)}.`,
+        )
+      : null;
+  }
+}
+
 /** `xminHeldMs` is how long the statement's xmin has stood still. Null lets it go on. */
 export function judgeActivity(
   activity: Activity,

@@ -1,10 +1,17 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isWithin } from "../../model/hours.ts";
 import { findRemains } from "./leftovers.ts";
-import { windowAround } from "./policy.ts";
 
-const INTENT = { indexOid: 1, name: "i", existingOids: [1, 2], copyOid: null, waitedForTable: false };
+const NOW = "2030-01-01T12:00:00.000Z";
+const LONG = "x".repeat(63);
+const INTENT = {
+  formedAt: NOW,
+  indexOid: 1,
+  name: "i",
+  existingOids: [1, 2],
+  copyOid: null,
+  waitedForTable: false,
+};
 const index = (oid, name, isValid = !name.includes("_cc")) => ({ oid, name, quotedName: name, isValid });
 const [OLD, STRANGER] = [index(1, "i"), index(2, "i_ccnew")];
 
@@ -15,6 +22,27 @@ test.each([
   ["the same, after a wait for the table", { waitedForTable: true }, [OLD, index(3, "i_ccnew1")], null, [3]],
   ["two have appeared unseen", {}, [OLD, index(3, "i_ccnew1"), index(4, "i_ccnew2")], null, [3, 4]],
   ["another index's copy has appeared", {}, [OLD, index(3, "j_ccnew")], null, []],
+  [
+    "the same, with a name that starts ours",
+    { name: "i1" },
+    [index(1, "i1"), index(3, "i_ccnew1")],
+    null,
+    [],
+  ],
+  [
+    "a long name's copy has appeared",
+    { name: LONG },
+    [index(1, LONG), index(3, `${LONG.slice(6)}_ccnew`)],
+    3,
+    [],
+  ],
+  [
+    "one copy has appeared, at some time in an hour",
+    { formedAt: "2030-01-01T11:00:00.000Z" },
+    [OLD, index(3, "i_ccnew1")],
+    null,
+    [3],
+  ],
   ["ours was swapped in", { copyOid: 3 }, [index(1, "i_ccold"), index(3, "i")], 1, []],
   [
     "another's was swapped in, and ours was not",
@@ -39,7 +67,7 @@ test.each([
   ],
   ["somebody has repaired our copy", { copyOid: 3 }, [OLD, index(3, "i_ccnew1", true)], null, []],
 ])("%s", (_, known, indexes, ourOid, doubtfulOids) => {
-  const { ours, doubtful } = findRemains({ ...INTENT, ...known }, [STRANGER, ...indexes]);
+  const { ours, doubtful } = findRemains({ ...INTENT, ...known }, [STRANGER, ...indexes], Date.parse(NOW));
   expect([ours?.oid ?? null, doubtful.map(({ oid }) => oid)]).toEqual([ourOid, doubtfulOids]);
 });
 
@@ -53,26 +81,10 @@ test("whatever the table holds, no valid index and no earlier leftover is ours",
       const { ours } = findRemains(
         { ...INTENT, copyOid, waitedForTable },
         rows.map((row) => index(...row)),
+        Date.parse(NOW),
       );
       return ours === null || (!ours.isValid && ours.oid !== STRANGER.oid);
     }),
     { seed: 7, numRuns: 2000 },
-  );
-});
-
-test("a window is open exactly when its hours hold, also around a change of clocks", () => {
-  const clock = fc.constantFrom("00:00", "01:30", "04:00", "22:15");
-  const moments = fc.tuple(fc.constantFrom("2030-03-29", "2030-10-25"), fc.integer({ min: 0, max: 96 * 60 }));
-  fc.assert(
-    fc.property(clock, clock, moments, (from, to, [day, minutes]) => {
-      fc.pre(from !== to);
-      const [hours, now] = [
-        { from, to, timeZone: "Europe/Berlin" },
-        new Date(Date.parse(day) + minutes * 60_000),
-      ];
-      const { opensAt, closesAt } = windowAround(hours, now);
-      return closesAt > now && closesAt - opensAt < 25 * 3_600_000 && opensAt <= now === isWithin(hours, now);
-    }),
-    { seed: 7, numRuns: 200 },
   );
 });

@@ -10,6 +10,7 @@ export interface PolicyCandidate extends Omit<PolicyChoice, "skipReason"> {
   names: [schema: string, name: string][];
   source: Source;
   isExclusion: boolean;
+  isDeferrable: boolean;
   /** A user has snoozed or dismissed its bloat. */
   isSetAside: boolean;
   unchangedAt: Date | null;
@@ -23,8 +24,8 @@ export interface PolicyCandidate extends Omit<PolicyChoice, "skipReason"> {
 /** The window that is open at that moment, or else the next. */
 export function windowAround(hours: Hours, now: Date): { opensAt: Date; closesAt: Date } {
   const closesAt = nextClosing(hours, now);
-  // A day can have 25 hours.
-  let opensAt = nextOpening(hours, new Date(closesAt.getTime() - 1.1 * DAY_MS));
+  // A change of clocks can skip the gap between two windows.
+  let opensAt = nextOpening(hours, new Date(closesAt.getTime() - 2.1 * DAY_MS));
   while (nextOpening(hours, opensAt) < closesAt) opensAt = nextOpening(hours, opensAt);
   return { opensAt, closesAt };
 }
@@ -45,10 +46,12 @@ export function whySkipped(
   opensAt: Date,
   now: Date,
 ): string | null {
-  const { source, isExclusion, isSetAside, rebuiltAt, triedAt, chosenAt } = candidate;
+  const { source, isExclusion, isDeferrable, isSetAside, rebuiltAt, triedAt, chosenAt } = candidate;
   const pattern = findExclusion(candidate, policy.exclude);
   if (pattern !== undefined) return `The pattern "${pattern}" excludes it.`;
   if (isExclusion) return "An exclusion constraint cannot be rebuilt concurrently.";
+  if (isDeferrable)
+    return "A deferrable constraint is not safe to rebuild on every release, and is left to you.";
   if (source === "estimate") return "Its gain is only an estimate. A policy acts on measurements.";
   if (isSetAside) return "Its bloat finding is snoozed or dismissed.";
   if (chosenAt && chosenAt >= opensAt) return "It has had its turn in this window.";

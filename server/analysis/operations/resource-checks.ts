@@ -27,7 +27,11 @@ export function lagCheck({ standbys, login }: Situation, limits: Limits): Safety
 }
 
 /** A holder that has stopped keeps all the WAL that the operation writes too. */
-export function walCheck({ slots, archiver }: Situation, walBytes: number, limits: Limits): SafetyCheck {
+export function walCheck(
+  { slots, archiver, login }: Situation,
+  walBytes: number,
+  limits: Limits,
+): SafetyCheck {
   const holders = slots.map(({ name, isActive, retainedBytes, safeBytes }) => ({
     who: `${isActive ? "Slot" : "Inactive slot"} "${name}"`,
     fix: isActive
@@ -35,13 +39,13 @@ export function walCheck({ slots, archiver }: Situation, walBytes: number, limit
       : "Start its consumer, or drop the slot if it is not needed.",
     ...{ isStopped: !isActive, retainedBytes, safeBytes },
   }));
-  if (archiver)
+  if (archiver && archiver.backlogBytes !== null)
     holders.push({
       who: archiver.isFailing ? "The archiver is failing, and" : "The archiver",
       fix: archiver.isFailing
         ? "Mend archive_command: the server's log says why it fails."
         : "Let it catch up.",
-      ...{ isStopped: archiver.isFailing, retainedBytes: archiver.backlogBytes ?? 0, safeBytes: null },
+      ...{ isStopped: archiver.isFailing, retainedBytes: archiver.backlogBytes, safeBytes: null },
     });
   const limit = limits.maxRetainedWalBytes ?? Number.POSITIVE_INFINITY;
   const checks = holders.flatMap(({ who, fix, isStopped, retainedBytes, safeBytes }) => {
@@ -57,6 +61,14 @@ export function walCheck({ slots, archiver }: Situation, walBytes: number, limit
       );
     return isStopped ? warned("wal", holds, fix) : [];
   });
+  if (archiver?.backlogBytes === null)
+    checks.push(
+      warned(
+        "wal",
+        `How much WAL waits for the archiver${archiver.isFailing ? ", which is failing," : ""} is hidden from this login.`,
+        `Run: GRANT pg_monitor TO ${login.quotedRole};`,
+      ),
+    );
   return (
     checks.find(({ status }) => status === "failed") ??
     checks[0] ??
@@ -95,12 +107,16 @@ export function roomCheck({ disks }: Situation, steps: Step[], peak: Needs, limi
   const uses = [
     { ...disks.index, bytes: peak.copyBytes },
     { ...disks.sort, bytes: peak.sortBytes },
-    { ...disks.wal, bytes: peak.walBytes ?? 0 },
+    { ...(disks.wal ?? disks.sort), bytes: peak.walBytes ?? 0 },
   ];
   const neededOn = (device: number): number =>
     uses.reduce((sum, use) => sum + (use.device === device ? use.bytes : 0), limits.minFreeBytes);
   const full = uses.find(({ device, freeBytes }) => freeBytes < neededOn(device));
-  if (!full) return passed("room", `${needs} ${formatBytes(disks.index.freeBytes)} are free.`);
+  const free = `${needs} ${formatBytes(disks.index.freeBytes)} are free.`;
+  if (!full)
+    return disks.wal
+      ? passed("room", free)
+      : warned("room", `${free} pg_wal cannot be seen.`, "If it has a disk of its own, check that yourself.");
   const reserve = `${formatBytes(limits.minFreeBytes)} must stay free`;
   return failed(
     "room",

@@ -41,8 +41,9 @@ export function transactionCheck(kind: OperationKind, situation: Situation, limi
   );
 }
 
+/** One whose age is hidden may be old, or be working against wraparound. */
 export function givesWay({ autovacuum, transactionMs }: Bystander): boolean {
-  return autovacuum === "plain" && (transactionMs ?? 0) < EXPENDABLE_AUTOVACUUM_MS;
+  return autovacuum === "plain" && transactionMs !== null && transactionMs < EXPENDABLE_AUTOVACUUM_MS;
 }
 
 /** A preview only warns of another operation, since one that is queued waits its turn. */
