@@ -17,7 +17,11 @@ export async function audit(page: Page, name: string) {
     const flushTables = await page.locator("table:has(thead)").evaluateAll((tables) =>
       tables.flatMap((table) => {
         const first = [...table.querySelectorAll("th")].find((cell) => cell.checkVisibility());
-        return first && getComputedStyle(first).paddingLeft === "0px" ? [table.ariaLabel] : [];
+        if (!first || !table.parentElement) return [];
+        const isPadded = [first, table.parentElement].some(
+          (box) => getComputedStyle(box).paddingLeft !== "0px",
+        );
+        return isPadded ? [] : [table.ariaLabel];
       }),
     );
     expect.soft(flushTables, `${name}: tables whose text touches their edge`).toEqual([]);
