@@ -130,6 +130,7 @@ export function useInterruptions() {
     await site.ended(id);
     const operation = await site.cleaned(id);
 
+    if (way === "killed backend") expect(operation.reason).toContain("An administrator ended");
     const after = await indexesOf(database);
     expect(after.filter(({ isValid }) => !isValid)).toEqual([stranger]);
     expect(

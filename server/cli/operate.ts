@@ -1,114 +1,32 @@
 import { randomUUID } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import { paceOf, resultOf } from "../analysis/operations/cost.ts";
 import { readPasswordCommand, readStoreSettings, workingDir } from "../api/settings.ts";
-import type { Deed } from "../model/audit.ts";
 import { DEFAULT_BUDGET } from "../model/budget.ts";
-import { DEFAULT_LIMITS, type Limits } from "../model/maintenance.ts";
+import { DEFAULT_LIMITS } from "../model/maintenance.ts";
 import type { OperationKind, OperationPreview } from "../model/operation.ts";
 import { Problem } from "../model/problem.ts";
 import type { Intent } from "../model/situation.ts";
-import { type Cleaned, cleanUp, settleStep } from "../rebuild/clean-up.ts";
+import { settleStep } from "../rebuild/clean-up.ts";
 import { performOperation } from "../rebuild/perform.ts";
-import { type Logins, type OperationPlan, type OperationSink, toPrimary } from "../rebuild/plan.ts";
+import { type OperationPlan, type OperationSink, toPrimary } from "../rebuild/plan.ts";
 import { previewOperation } from "../rebuild/preview.ts";
-import { isAlive } from "../target/activity.ts";
-import { withLink } from "../target/link.ts";
 import { resolveLocalConnection } from "../target/local-connection.ts";
 import { connectionSource } from "../target/password-command.ts";
 import { selectOneIndex } from "./index-names.ts";
 import { INTERRUPTED_EXIT_CODE, interruptSignal } from "./interrupt.ts";
-import { Journal, type OpenIntent } from "./journal.ts";
+import { Journal } from "./journal.ts";
+import {
+  cleanAbandoned,
+  cleanPatiently,
+  describeCleanUp,
+  findAbandoned,
+  onlyCleanUp,
+  type Setting,
+  shown,
+} from "./operation-clean-up.ts";
 import type { OperationOptions } from "./operation-options.ts";
 import { formatOutcome, formatPreview, formatProgress } from "./operation-text.ts";
-import { note, print, printable, showProgress } from "./terminal.ts";
-
-const RETRY_MS = 500;
-
-interface Setting {
-  logins: Logins;
-  journal: Journal;
-  limits: Limits;
-  options: OperationOptions;
-  interrupt: AbortSignal;
-}
-
-/** Ctrl-C does not cut this short: it is what Ctrl-C asks for. */
-async function cleanPatiently(
-  { logins, journal, limits, options }: Setting,
-  open: OpenIntent,
-): Promise<Cleaned> {
-  const deadlineMs = Date.now() + 1000 * options.cleanUpWait;
-  let { intent } = open;
-  const database = intent.database.name;
-  const sink = {
-    async intended(learnt: Intent | null) {
-      intent = learnt ?? intent;
-      await journal.saveIntent(open.id, intent);
-    },
-    did(deed: Deed) {
-      if (deed.outcome === "started") note(deed.statement ?? "");
-      return journal.audit({ ...deed, database });
-    },
-  };
-  let cleaned = await cleanUp(logins, intent, { limits, waitSeconds: 0 }, sink);
-  if (cleaned.status === "pending") note(`Clean-up pending. ${cleaned.summary}`);
-  while (cleaned.status === "pending" && Date.now() < deadlineMs) {
-    await sleep(RETRY_MS);
-    cleaned = await cleanUp(logins, intent, { limits, waitSeconds: (deadlineMs - Date.now()) / 1000 }, sink);
-  }
-  const { status, summary } = cleaned;
-  if (status !== "done")
-    await sink.did({
-      action: "clean-up",
-      subject: intent.quotedName,
-      statement: null,
-      outcome: status,
-      detail: summary,
-    });
-  if (status !== "pending") await journal.saveIntent(open.id, null);
-  return cleaned;
-}
-
-function describeCleanUp({ status, summary, statement }: Cleaned): string {
-  const lines = {
-    done: [summary],
-    unsure: [summary, ...(statement?.split("\n") ?? [])],
-    pending: [
-      `Clean-up pending. ${summary}`,
-      "Finish it later with: leafwatch rebuild CONNECTION --clean-up",
-    ],
-  };
-  return lines[status].map(printable).join("\n");
-}
-
-function shown({ swapped: _, ...cleanUp }: Cleaned): object {
-  return cleanUp;
-}
-
-function findAbandoned({ logins, journal, interrupt }: Setting): Promise<OpenIntent[]> {
-  return journal.findAbandoned((backend) =>
-    withLink(logins.monitor, interrupt, (link) => isAlive(link, backend)),
-  );
-}
-
-async function cleanAbandoned(setting: Setting): Promise<Cleaned[]> {
-  const results: Cleaned[] = [];
-  for (const open of await findAbandoned(setting)) {
-    note(`Cleaning up after an earlier command on ${open.intent.quotedName}`);
-    await setting.journal.saveIntent(open.id, open.intent);
-    results.push(await cleanPatiently(setting, open));
-  }
-  return results;
-}
-
-async function onlyCleanUp(setting: Setting): Promise<number> {
-  await setting.journal.prepare();
-  const results = await cleanAbandoned(setting);
-  if (setting.options.format === "json") print(JSON.stringify({ cleanUps: results.map(shown) }, null, 2));
-  else print(results.map(describeCleanUp).join("\n") || "No clean-up is pending for this server.");
-  return results.every(({ status }) => status === "done") ? 0 : 1;
-}
+import { note, print, showProgress } from "./terminal.ts";
 
 async function onlyPreview(setting: Setting, plan: OperationPlan): Promise<number> {
   const { logins, options, interrupt } = setting;

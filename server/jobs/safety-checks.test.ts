@@ -72,6 +72,7 @@ test("the right to rebuild, and the right to drop a leftover", async () => {
   expect(await site.check(toast.name, "rights")).toMatchObject(failing("superuser"));
   await configure({ login: { user: "keeper", password: "wrong" } });
   expect(await site.check("t_k", "connection")).toMatchObject(failing("maintenance login failed"));
+  expect((await site.preview("t_k")).extraDiskBytes).toBe(null);
 });
 
 test("a read-only login could rebuild but not drop, and is refused", async () => {

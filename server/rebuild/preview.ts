@@ -108,7 +108,8 @@ async function prepareAt(
     sizeBytes: total(({ step }) => step.before.sizeBytes),
     gainBytes,
     gainMarginBytes: gainBytes === null ? null : total(({ step }) => step.before.rebuiltMarginBytes ?? 0),
-    extraDiskBytes: tasks.length === 0 ? 0 : diskBytesOf(peakOf(tasks).needs),
+    // Whether the sort spills depends on the maintenance login's settings.
+    extraDiskBytes: open && (tasks.length === 0 ? 0 : diskBytesOf(peakOf(tasks).needs)),
     walBytes: total(({ needs }) => needs.walBytes),
     expectedMs: pace && total(({ needs }) => needs.expectedMs),
     learnedFromCount: pace?.stepCount ?? 0,

@@ -3,7 +3,7 @@ import { judgeActivity, StandbyRoll, stoppedBy } from "../analysis/operations/gu
 import { formatDuration } from "../format/quantities.ts";
 import type { Limits } from "../model/maintenance.ts";
 import type { OperationEnding } from "../model/operation.ts";
-import { describeError, errorCode } from "../model/problem.ts";
+import { describeError, errorCode, isProblem } from "../model/problem.ts";
 import type { Activity } from "../model/situation.ts";
 import { readActivity } from "../target/activity.ts";
 import { endingOf, failure } from "./plan.ts";
@@ -91,6 +91,8 @@ class Watch {
     if (errorCode(error) === "57014" && elapsedMs >= limitMs)
       return stoppedBy("time", `The server ended it at its time limit of ${formatDuration(limitMs)}.`);
     if (errorCode(error) === "55P03") return stoppedBy("waiting", "The server ended its wait for a lock.");
+    if (isProblem(error) && errorCode(error.cause) === "57P01")
+      return failure("An administrator ended its session, or shut the server down.");
     const text = describeError(error);
     return failure(
       errorCode(error) === "unavailable" ? text : `PostgreSQL said: ${text} (${errorCode(error)}).`,
