@@ -3,7 +3,7 @@ import { findChromium } from "./e2e/chromium.ts";
 
 export default defineConfig({
   testDir: "e2e",
-  workers: 1,
+  workers: 2,
   forbidOnly: true,
   // Time-outs only catch hangs: the machine may be busy.
   timeout: 180_000,

@@ -1,17 +1,17 @@
 import { defineConfig } from "vitest/config";
 
 const FOLDERS = ["server", "components", "test"];
-const LONG_TESTS = FOLDERS.map((folder) => `${folder}/**/*.long.test.ts`);
 
-// `vitest --mode long` runs the slow suites in place of the others.
+// `vitest --mode long` adds the slow tests: whole files by their name, and single ones by their tag.
 export default defineConfig(({ mode }) => ({
   test: {
-    include: mode === "long" ? LONG_TESTS : FOLDERS.map((folder) => `${folder}/**/*.test.ts`),
-    exclude: mode === "long" ? [] : LONG_TESTS,
+    include: FOLDERS.map((folder) => `${folder}/**/*.test.ts`),
+    exclude: mode === "long" ? [] : ["**/*.long.test.ts"],
+    tags: [{ name: "long", skip: mode !== "long" }],
     // Time-outs only catch hangs: most tests start a real server, perhaps on a busy machine.
     testTimeout: mode === "long" ? 1_800_000 : 120_000,
     hookTimeout: 300_000,
-    // Tests mostly wait for PostgreSQL, so two cores can take two files at once.
-    maxWorkers: 2,
+    // Tests mostly wait for PostgreSQL, so two cores can take three files at once.
+    maxWorkers: 3,
   },
 }));

@@ -39,7 +39,9 @@ async function scanIn(installation, settings) {
 }
 
 describe("installExtension", () => {
-  test("installs once, even twice at a time, and replaces a library that is in use", async () => {
+  test("installs once, even twice at a time, and replaces a library that is in use", {
+    tags: "long",
+  }, async () => {
     const server = await startServer({ extension: false });
     onTestFinished(server.stop);
     const { pgConfig } = server.installation;

@@ -39,7 +39,9 @@ async function superuserOf(dir: string, { database }: Connection) {
   return { ...cluster.connection, database };
 }
 
-test("a minute's steps decay each index but the control, and a second minute's go further", async () => {
+test("a minute's steps decay each index but the control, and a second minute's go further", {
+  tags: "long",
+}, async () => {
   const dir = await demoFolder();
   const demo = await startDemo({ dir });
   demo.setPaused(true);

@@ -226,7 +226,9 @@ test("through PgBouncer in transaction mode it measures, and leaves no setting b
   expect(rows).toEqual([]);
 });
 
-test("thousands of partitions need no lock table of that size, and a locked tree costs few waits", async () => {
+test("thousands of partitions need no lock table of that size, and a locked tree costs few waits", {
+  tags: "long",
+}, async () => {
   const { server, leafwatch } = it;
   const database = await smallDatabase(server, 1);
   await database.query("CREATE TABLE p (k int) PARTITION BY LIST (k); CREATE INDEX p_k ON p (k)");

@@ -1,6 +1,6 @@
 import type pg from "pg";
+import { stageCachedExtension } from "../cluster/cached-extension.ts";
 import { connectTo, withClient } from "../cluster/client.ts";
-import { stageCachedExtension } from "../cluster/extension.ts";
 import { findInstallation } from "../cluster/installation.ts";
 import { createScratchCluster, type ScratchCluster } from "../cluster/scratch-cluster.ts";
 import { describeError, Problem } from "../model/problem.ts";

@@ -15,7 +15,7 @@ const ADDITIVE_ARRAYS = ["density_histogram", "map_leaf_pages", "map_internal_pa
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 // Loading the zoo is slow, so every test that needs it is here.
-describe.each([18, 17, 14])("the zoo on PostgreSQL %i", (major) => {
+function testZoo(major: number) {
   let server: TestServer;
   let client: pg.Client;
   const exact = new Map();
@@ -110,4 +110,7 @@ describe.each([18, 17, 14])("the zoo on PostgreSQL %i", (major) => {
     expect(await path("sample_pages => 100")).toBe(major >= 17 ? "stream" : "plain");
     await client.query("ROLLBACK");
   });
-});
+}
+
+describe("the zoo on PostgreSQL 18", () => testZoo(18));
+describe.each([17, 14])("the zoo on PostgreSQL %i", { tags: "long" }, testZoo);
