@@ -13,5 +13,8 @@ export default defineConfig(({ mode }) => ({
     hookTimeout: 300_000,
     // Tests mostly wait for PostgreSQL, so two cores can take three files at once.
     maxWorkers: 3,
+    // Loading the backend afresh for each file would be a large part of the run.
+    isolate: false,
+    unstubEnvs: true,
   },
 }));

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+import { commandOf } from "../server/cluster/processes.ts";
 import { startOperator } from "../server/jobs/operator.ts";
 import { startWorker } from "../server/jobs/worker.ts";
 import { startCommand } from "./command.ts";
@@ -50,6 +51,13 @@ async function leaveStranger(database) {
   const stranger = await holding(database, "SET lock_timeout = 50");
   await expect(stranger.query(`REINDEX INDEX CONCURRENTLY "${NAME}"`)).rejects.toThrow("lock timeout");
   await Promise.all([blocker.end(), stranger.end()]);
+}
+
+/** The blocker must outlast the rebuild. If the shutdown ended it first, a small rebuild could still finish. */
+async function restartUnder(server, blockerPid, rebuildPid) {
+  process.kill(blockerPid, "SIGSTOP");
+  const rebuildGone = expect.poll(() => commandOf(rebuildPid), PATIENTLY).toBe("");
+  await Promise.all([server.restart(), rebuildGone.finally(() => process.kill(blockerPid, "SIGCONT"))]);
 }
 
 export function useInterruptions() {
@@ -112,7 +120,7 @@ export function useInterruptions() {
 
     if (way === "cancel") await leafwatch.api.cancelOperation(id);
     if (way === "killed backend") await database.query("SELECT pg_terminate_backend($1)", [pid]);
-    if (way === "server restart") await server.restart();
+    if (way === "server restart") await restartUnder(server, blocker.pid, pid);
     if (doomed) {
       doomed.child.kill("SIGKILL");
       await doomed.exited;
