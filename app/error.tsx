@@ -1,10 +1,18 @@
 "use client";
 
 import type { ReactNode } from "react";
+import { request } from "@/components/live/request.ts";
+import { usePolling } from "@/components/live/use-polling.ts";
 import { DeadEnd } from "@/components/shell/dead-end.tsx";
 import { Button } from "@/components/ui/button.tsx";
 
+const RETRY_MS = 5000;
+
 export default function ErrorPage({ retry }: { retry: () => void }): ReactNode {
+  usePolling(async () => {
+    const { problem } = await request("GET", "/servers?limit=1");
+    if (!problem) retry();
+  }, RETRY_MS);
   return (
     <DeadEnd
       title="This page could not be loaded"
@@ -14,7 +22,7 @@ export default function ErrorPage({ retry }: { retry: () => void }): ReactNode {
         </Button>
       }
     >
-      Leafwatch may have lost its store. Its log, in the terminal where it runs, gives the cause.
+      Leafwatch may have lost its store. Its log gives the cause. This page tries again by itself.
     </DeadEnd>
   );
 }

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { mkdtemp, readdir, rm } from "node:fs/promises";
 import { request } from "node:http";
@@ -127,10 +128,18 @@ test("`snapshot` joins the running store and leaves it running", async () => {
   expect((await app.get("indexes/1/history")).total).toBe(2);
 });
 
-test("Ctrl-C, arriving twice, stops everything, also the cluster adopted after the kill", async () => {
+test("Ctrl-C, arriving twice, finishes a request under way, and stops the cluster adopted after the kill", async () => {
+  const headers = { "content-type": "application/json", expect: "100-continue" };
+  const slow = request(`${app.url}/api/v1/servers`, { method: "POST", headers });
+  const answered = once(slow, "response");
+  await once(slow, "continue");
   app.child.kill("SIGINT");
-  await expect.poll(() => app.output.stderr, { ...PATIENTLY, interval: 5 }).toContain("Stopping");
+  await expect
+    .poll(async () => (await app.get("servers")).error?.message, PATIENTLY)
+    .toBe("Leafwatch is stopping.");
   app.child.kill("SIGINT");
+  slow.end("{}");
+  expect((await answered)[0].resume().statusCode).toBe(400);
   const { code, stderr } = await app.exited;
   expect(code).toBe(0);
   expect(stderr).not.toMatch(/error/i);

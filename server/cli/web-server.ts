@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { createRequire } from "node:module";
 import type { AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { foreignRequestReason } from "../api/request-guard.ts";
 import type { ListenSettings } from "../api/settings.ts";
 import { PACKAGE_ROOT } from "../cluster/package-root.ts";
@@ -16,10 +17,16 @@ type Next = (options: { dir: string; dev: false; hostname: string; port: number 
   getRequestHandler(): Handler;
 };
 
+// An open page asks the API whether Leafwatch is there, and then fetches itself again. If that second
+// request is cut or refused, the page is lost. So the API stops first, and pages a moment later.
+const QUIET_MS = 500;
+const DRAIN_LIMIT_MS = 5000;
+
 export interface WebServer {
   url: string;
   /** Until this is called, requests are told to come back. */
   serveDashboard(): Promise<void>;
+  /** Lets requests under way finish first, for a few seconds. */
   close(): Promise<void>;
 }
 
@@ -47,6 +54,9 @@ async function loadDashboard({ host, port }: ListenSettings): Promise<Handler> {
 /** Takes the port before anything slow is started, so that a clash is reported at once. */
 export async function listen(settings: ListenSettings): Promise<WebServer> {
   let dashboard: Handler | null = null;
+  let stopping = false;
+  let underWay = 0;
+  let lastAnswerMs = Number.NEGATIVE_INFINITY;
   const server = createServer((request, response) => {
     const foreign = foreignRequestReason(request.headers);
     if (foreign)
@@ -55,11 +65,17 @@ export async function listen(settings: ListenSettings): Promise<WebServer> {
         message: foreign,
         fix: "Open it at the address that it printed.",
       });
-    else if (dashboard) dashboard(request, response).catch(() => response.destroy());
-    else
+    else if (dashboard && !(stopping && request.url?.startsWith("/api/"))) {
+      underWay += 1;
+      response.once("close", () => {
+        underWay -= 1;
+        lastAnswerMs = performance.now();
+      });
+      dashboard(request, response).catch(() => response.destroy());
+    } else
       refuse(response, 503, {
         code: "unavailable",
-        message: "Leafwatch is starting.",
+        message: stopping ? "Leafwatch is stopping." : "Leafwatch is starting.",
         fix: "Try again in a moment.",
       });
   });
@@ -79,6 +95,10 @@ export async function listen(settings: ListenSettings): Promise<WebServer> {
       dashboard = await loadDashboard(bound);
     },
     async close() {
+      stopping = true;
+      const limitMs = performance.now() + DRAIN_LIMIT_MS;
+      const busy = (): boolean => underWay > 0 || performance.now() < lastAnswerMs + QUIET_MS;
+      while (busy() && performance.now() < limitMs) await sleep(25);
       const closed = once(server.close(), "close");
       server.closeAllConnections();
       await closed;

@@ -119,5 +119,7 @@ test("a probe meets each lasting row once, while leaves split and go and the tab
   }
   await changes;
   expect(Math.max(...extras)).toBeGreaterThan(0);
+  // VACUUM passes over a page that a reader has pinned, so only one that runs alone leaves nothing.
+  await writer.query("VACUUM (INDEX_CLEANUP ON) busy");
   expect(await probeRange(prober, "busy_k", "0, 1000000")).toMatchObject({ entries: 20_000 });
 });
