@@ -26,11 +26,11 @@ export class Product {
   readonly #env: NodeJS.ProcessEnv;
   #child: ChildProcess | null = null;
 
-  constructor(dataDir: string, port: number) {
+  constructor(dataDir: string, port: number, settings: NodeJS.ProcessEnv = {}) {
     this.url = `http://127.0.0.1:${port}`;
     // Tests remove every server, so they must never inherit a developer's own store.
     const { LEAFWATCH_DATABASE_URL, LEAFWATCH_HOST, LEAFWATCH_SECRET_KEY, ...inherited } = process.env;
-    this.#env = { ...inherited, LEAFWATCH_DATA_DIR: dataDir, LEAFWATCH_PORT: String(port) };
+    this.#env = { ...inherited, LEAFWATCH_DATA_DIR: dataDir, LEAFWATCH_PORT: String(port), ...settings };
   }
 
   /** Does nothing if it is running. */
