@@ -1,7 +1,7 @@
 "use client";
 
 import type { ReactNode } from "react";
-import { request } from "@/components/live/request.ts";
+import { isAnswering } from "@/components/live/request.ts";
 import { usePolling } from "@/components/live/use-polling.ts";
 import { DeadEnd } from "@/components/shell/dead-end.tsx";
 import { Button } from "@/components/ui/button.tsx";
@@ -10,8 +10,7 @@ const RETRY_MS = 5000;
 
 export default function ErrorPage({ retry }: { retry: () => void }): ReactNode {
   usePolling(async () => {
-    const { problem } = await request("GET", "/servers?limit=1");
-    if (!problem) retry();
+    if (await isAnswering()) retry();
   }, RETRY_MS);
   return (
     <DeadEnd

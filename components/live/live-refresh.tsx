@@ -3,7 +3,7 @@
 import { WifiOff } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState, useTransition } from "react";
-import { request } from "./request.ts";
+import { isAnswering } from "./request.ts";
 import { usePolling } from "./use-polling.ts";
 
 const RETRY_MS = 2000;
@@ -16,9 +16,9 @@ export function LiveRefresh({ intervalMs }: { intervalMs: number }): ReactNode {
 
   async function refresh(): Promise<void> {
     // A failed refresh makes Next.js reload the page, which would swap the old data for an error.
-    const { problem } = await request("GET", "/servers?limit=1");
-    setSilent(problem !== null);
-    if (!problem && !refreshing) startRefresh(() => router.refresh());
+    const answering = await isAnswering();
+    setSilent(!answering);
+    if (answering && !refreshing) startRefresh(() => router.refresh());
   }
   usePolling(refresh, silent ? RETRY_MS : intervalMs);
 

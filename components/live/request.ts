@@ -30,3 +30,8 @@ export async function request<Value>(
     return { value: null, problem: NO_ANSWER };
   }
 }
+
+/** Whether Leafwatch and its store both answer. */
+export async function isAnswering(): Promise<boolean> {
+  return (await request("GET", "/servers?limit=1")).problem === null;
+}
