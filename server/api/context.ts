@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { pino } from "pino";
 import { clientConfig } from "../cluster/client.ts";
 import { prepareDataDir } from "../cluster/data-folder.ts";
 import { PACKAGE_ROOT } from "../cluster/package-root.ts";
@@ -9,6 +8,7 @@ import { LabKeeper } from "../jobs/lab-keeper.ts";
 import type { Services } from "../jobs/services.ts";
 import { openStore } from "../store/store.ts";
 import { createVault, loadKeyFile } from "../store/vault.ts";
+import { createLog } from "./log.ts";
 import { readSendingSettings, type StoreSettings } from "./settings.ts";
 
 const MIGRATIONS_DIR = join(PACKAGE_ROOT, "server/store/migrations");
@@ -35,6 +35,7 @@ export async function openContext(
     passwordCommand = null,
     sending = readSendingSettings({}),
   } = settings;
+  const log = createLog(process.env);
   if (!databaseUrl || !secretKey) await prepareDataDir(dataDir);
   const vault = createVault(secretKey ?? (await loadKeyFile(join(dataDir, "secret.key"))));
   const home = databaseUrl
@@ -45,10 +46,6 @@ export async function openContext(
     await home.leave();
     throw error;
   });
-  const log = pino(
-    { base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters: { level: (level) => ({ level }) } },
-    process.stderr,
-  );
   const services = { store, vault, log, passwordCommand, sending };
   const demo = new DemoKeeper(services, join(dataDir, "demo"));
   const lab = new LabKeeper(services, join(dataDir, "lab"));

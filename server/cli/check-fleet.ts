@@ -4,7 +4,7 @@ import type { Server } from "../model/server.ts";
 import { inForce } from "../model/thresholds.ts";
 import { indexQuery } from "../model/watched-index.ts";
 import type { Judgement } from "./check.ts";
-import { allServers, EVERYTHING, withApi } from "./servers-store.ts";
+import { allServers, EVERYTHING, withApi } from "./with-api.ts";
 
 /** A schedule moves on as soon as any worker is alive. */
 const OVERDUE_MS = 10 * 60_000;

@@ -8,8 +8,8 @@ import type { Api } from "../model/api.ts";
 import type { LabPreview, LabRun, LabRunSummary } from "../model/lab.ts";
 import { INTERRUPTED_EXIT_CODE, interruptSignal } from "./interrupt.ts";
 import { type LabOptions, requestOf } from "./lab-options.ts";
-import { withApi } from "./servers-store.ts";
 import { formatTable, note, print, showProgress } from "./terminal.ts";
+import { withApi } from "./with-api.ts";
 
 const POLL_MS = 1000;
 /** Where no line can be rewritten, as in a log. */

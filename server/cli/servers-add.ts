@@ -9,8 +9,8 @@ import type { Check, NewServer } from "../model/server.ts";
 import { resolveLocalConnection } from "../target/local-connection.ts";
 import { formatAddress } from "./servers-list.ts";
 import { ask } from "./servers-prompt.ts";
-import { withApi } from "./servers-store.ts";
 import { note, print, printable } from "./terminal.ts";
+import { withApi } from "./with-api.ts";
 
 const FLAGS = [
   { flag: "--schedule", option: "schedule", setting: "schedule" },

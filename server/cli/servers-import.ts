@@ -7,8 +7,8 @@ import { workingDir } from "../api/settings.ts";
 import { type FleetFormat, type ImportedServer, MAX_IMPORT_BYTES } from "../model/import.ts";
 import { errorCode, Problem } from "../model/problem.ts";
 import { formatAddress } from "./servers-list.ts";
-import { withApi } from "./servers-store.ts";
 import { type Column, formatTable, note, print } from "./terminal.ts";
+import { withApi } from "./with-api.ts";
 
 export interface ImportOptions {
   format?: FleetFormat;

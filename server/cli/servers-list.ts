@@ -5,8 +5,8 @@ import { formatSchedule } from "../format/schedules.ts";
 import { formatAge } from "../format/times.ts";
 import type { Address } from "../model/connection.ts";
 import type { Server } from "../model/server.ts";
-import { allServers, withApi } from "./servers-store.ts";
 import { type Column, formatTable, print } from "./terminal.ts";
+import { allServers, withApi } from "./with-api.ts";
 
 export interface ListOptions {
   format: "table" | "json" | "csv";

@@ -2,8 +2,8 @@ import { Problem } from "../model/problem.ts";
 import type { Server } from "../model/server.ts";
 import { formatAddress } from "./servers-list.ts";
 import { ask } from "./servers-prompt.ts";
-import { allServers, withApi } from "./servers-store.ts";
 import { print, printable } from "./terminal.ts";
+import { allServers, withApi } from "./with-api.ts";
 
 function chooseServer(servers: Server[], wanted: string): Server {
   const server =

@@ -9,8 +9,8 @@ import { Problem } from "../model/problem.ts";
 import { doneCount, isActive, type Run, type SnapshotRequest } from "../model/run.ts";
 import type { Server } from "../model/server.ts";
 import { INTERRUPTED_EXIT_CODE, interruptSignal } from "./interrupt.ts";
-import { allServers } from "./servers-store.ts";
 import { note, print, printable, showProgress } from "./terminal.ts";
+import { allServers } from "./with-api.ts";
 
 const POLL_MS = 200;
 

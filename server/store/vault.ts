@@ -10,6 +10,8 @@ export interface Vault {
   encrypt(secret: string): string;
   decrypt(stored: string): string;
   opens(stored: string): boolean;
+  /** Signs session cookies. It changes with the key. */
+  sessionSecret: string;
 }
 
 function unreadable(cause: string): Problem {
@@ -24,6 +26,7 @@ export function createVault(secretKey: string): Vault {
   const key = derive("passwords", 32);
   const keyId = derive("key id", 6).toString("base64url");
   return {
+    sessionSecret: derive("sessions", 32).toString("base64url"),
     encrypt(secret) {
       const nonce = randomBytes(12);
       const cipher = createCipheriv(CIPHER, key, nonce, OPTIONS);

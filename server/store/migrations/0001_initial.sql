@@ -511,6 +511,83 @@ CREATE TABLE lab_cells (
   PRIMARY KEY (lab_run_id, position)
 );
 
+-- The next four are better-auth's. To it, an "account" is one way for a user to sign in.
+CREATE TABLE users (
+  id serial PRIMARY KEY,
+  name text NOT NULL,
+  email text NOT NULL UNIQUE,
+  email_verified boolean NOT NULL,
+  image text,
+  role text NOT NULL CHECK (role IN ('admin', 'operator', 'viewer')),
+  is_disabled boolean NOT NULL DEFAULT false,
+  created_at timestamptz NOT NULL,
+  updated_at timestamptz NOT NULL
+);
+
+CREATE TABLE sessions (
+  id serial PRIMARY KEY,
+  user_id integer NOT NULL REFERENCES users ON DELETE CASCADE,
+  -- No use by itself: a cookie must also be signed with the secret key.
+  token text NOT NULL UNIQUE,
+  expires_at timestamptz NOT NULL,
+  ip_address text,
+  user_agent text,
+  created_at timestamptz NOT NULL,
+  updated_at timestamptz NOT NULL
+);
+CREATE INDEX ON sessions (user_id);
+
+CREATE TABLE accounts (
+  id serial PRIMARY KEY,
+  user_id integer NOT NULL REFERENCES users ON DELETE CASCADE,
+  provider_id text NOT NULL,
+  account_id text NOT NULL,
+  -- An scrypt hash.
+  password text,
+  -- A provider's tokens are not kept, so these stay null.
+  access_token text,
+  refresh_token text,
+  id_token text,
+  access_token_expires_at timestamptz,
+  refresh_token_expires_at timestamptz,
+  scope text,
+  created_at timestamptz NOT NULL,
+  updated_at timestamptz NOT NULL,
+  UNIQUE (provider_id, account_id)
+);
+CREATE INDEX ON accounts (user_id);
+
+CREATE TABLE verifications (
+  id serial PRIMARY KEY,
+  identifier text NOT NULL,
+  value text NOT NULL,
+  expires_at timestamptz NOT NULL,
+  created_at timestamptz NOT NULL,
+  updated_at timestamptz NOT NULL
+);
+CREATE INDEX ON verifications (identifier);
+
+CREATE TABLE api_tokens (
+  id serial PRIMARY KEY,
+  user_id integer NOT NULL REFERENCES users ON DELETE CASCADE,
+  name text NOT NULL,
+  role text NOT NULL CHECK (role IN ('admin', 'operator', 'viewer')),
+  -- SHA-256 of the token, and as much of its start as tells it from the others.
+  hash text NOT NULL UNIQUE,
+  prefix text NOT NULL,
+  created_at timestamptz NOT NULL,
+  expires_at timestamptz,
+  last_used_at timestamptz
+);
+CREATE INDEX ON api_tokens (user_id);
+
+-- In the store, so that neither a restart nor a second dashboard gives a guesser more tries.
+CREATE TABLE sign_in_attempts (
+  key text PRIMARY KEY,
+  count integer NOT NULL,
+  resets_at timestamptz NOT NULL
+);
+
 -- A worker that stops updating its row is dead, and its jobs are handed on.
 CREATE TABLE workers (
   id text PRIMARY KEY,

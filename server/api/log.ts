@@ -1,0 +1,23 @@
+import { type Logger, pino } from "pino";
+import { Problem } from "../model/problem.ts";
+
+const LEVELS = ["debug", "info", "warn", "error", "silent"];
+
+/** One JSON object a line, on standard error. */
+export function createLog(env: Record<string, string | undefined>): Logger {
+  const level = env.LEAFWATCH_LOG_LEVEL?.trim().toLowerCase() || "info";
+  if (!LEVELS.includes(level)) {
+    throw new Problem("invalid", `LEAFWATCH_LOG_LEVEL is "${level}".`, {
+      fix: `Write one of ${LEVELS.join(", ")}.`,
+    });
+  }
+  return pino(
+    {
+      level,
+      base: null,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (label) => ({ level: label }) },
+    },
+    process.stderr,
+  );
+}
