@@ -1,8 +1,9 @@
 import { notFound } from "next/navigation";
 import { connection } from "next/server";
 import type { SearchParams } from "nuqs/server";
-import { publishedApi } from "@/server/api/published.ts";
-import { type Api, LOCAL_ADMIN } from "@/server/model/api.ts";
+import { backend } from "@/server/api/published.ts";
+import { LOCAL_ADMIN } from "@/server/model/access.ts";
+import type { Api } from "@/server/model/api.ts";
 import type { Page, PageQuery } from "@/server/model/paging.ts";
 import { isProblem } from "@/server/model/problem.ts";
 
@@ -15,7 +16,7 @@ export interface RouteProps {
 export async function read<Value>(query: (api: Api) => Promise<Value>): Promise<Value> {
   await connection();
   try {
-    return await query(publishedApi(LOCAL_ADMIN));
+    return await query(backend().apiFor(LOCAL_ADMIN));
   } catch (error) {
     if (isProblem(error) && error.code === "not-found") notFound();
     throw error;

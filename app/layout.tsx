@@ -2,10 +2,12 @@ import type { Metadata } from "next";
 import { cookies } from "next/headers";
 import { NuqsAdapter } from "nuqs/adapters/next/app";
 import type { ReactNode } from "react";
+import { RoleProvider } from "@/components/accounts/access.tsx";
 import { Clock } from "@/components/live/clock.tsx";
 import type { OpenFindings } from "@/components/shell/main-nav.tsx";
 import { parseTheme, THEME_COOKIE } from "@/components/shell/theme.ts";
 import { TopBar } from "@/components/shell/top-bar.tsx";
+import { LOCAL_ADMIN } from "@/server/model/access.ts";
 import { findingQuery } from "@/server/model/finding.ts";
 import { read } from "./backend.ts";
 import "./globals.css";
@@ -29,7 +31,9 @@ export default async function RootLayout({ children }: { children: ReactNode }):
         <TopBar theme={theme} open={await readOpenFindings()} />
         <main id="content" className="mx-auto flex max-w-7xl flex-col gap-5 px-4 pt-6 pb-20 sm:px-8">
           <NuqsAdapter>
-            <Clock renderedAtMs={Date.now()}>{children}</Clock>
+            <RoleProvider role={LOCAL_ADMIN.role}>
+              <Clock renderedAtMs={Date.now()}>{children}</Clock>
+            </RoleProvider>
           </NuqsAdapter>
         </main>
       </body>

@@ -92,7 +92,8 @@ test("a large index is sampled, scanned exactly on request, and shrinks as predi
     await expect(figures).toContainText("Source: exact scan");
     expect(await drawnSegments(region(page, "Leaf density"))).toMatchObject([{ length: 2 }]);
     await expect(region(page, "Size").locator(".margin-second path")).toBeVisible();
-    const { layout } = await leafwatch.call<{ layout: MeasuredLayout }>("GET", `${path}/layout`);
+    const { layouts } = await leafwatch.call<{ layouts: MeasuredLayout[] }>("GET", `${path}/layouts`);
+    const layout = layouts.at(-1);
     expect(layout.source).toBe("exact");
   });
 

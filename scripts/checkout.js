@@ -7,6 +7,7 @@ import { ROOT, report, run, SetupError, tool } from "./run.js";
 
 const SCHEMA = "server/store/schema.prisma";
 const CLIENT = "server/store/generated";
+const ANSWERS = "server/api/generated";
 const SERVER_INPUTS = ["server", "bench", "tsconfig.server.json", "package.json", "package-lock.json"];
 const DASHBOARD_INPUTS = [
   ...["app", "components", "public", "server/model", "server/format", "server/api/published.ts"],
@@ -34,6 +35,15 @@ async function generateClient() {
     env: { PRISMA_SCHEMA_ENGINE_BINARY: process.execPath, PRISMA_HIDE_UPDATE_MESSAGE: "1" },
   });
   writeStamp(CLIENT, stamp);
+}
+
+/** @returns {Promise<void>} */
+async function generateAnswers() {
+  const stamp = fingerprint(["server/model", "scripts/answer-schemas.js", "package-lock.json"]);
+  if (readStamp(ANSWERS) === stamp) return;
+  report("Describing the API's answers");
+  await run(process.execPath, ["scripts/answer-schemas.js", ANSWERS]);
+  writeStamp(ANSWERS, stamp);
 }
 
 /**
@@ -99,7 +109,7 @@ async function returnOutputsToOwner() {
   if (process.getuid?.() !== 0 || uid === 0) return;
   const outputs = [
     STATE_DIR,
-    ...["node_modules", CLIENT, "dist", ".next", "next-env.d.ts"].map((path) => join(ROOT, path)),
+    ...["node_modules", CLIENT, ANSWERS, "dist", ".next", "next-env.d.ts"].map((path) => join(ROOT, path)),
   ];
   await run("chown", ["-hR", `${uid}:${gid}`, ...outputs.filter(existsSync)]);
 }
@@ -114,6 +124,7 @@ export async function prepareCheckout({ dashboard }) {
   try {
     await installDependencies();
     await generateClient();
+    await generateAnswers();
     await compileServer();
     if (dashboard) await buildDashboard();
     claim("running");

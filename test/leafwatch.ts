@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect } from "vitest";
 import { openContext } from "../server/api/context.ts";
 import { createApi } from "../server/api/create-api.ts";
 import { startWorker } from "../server/jobs/worker.ts";
-import { LOCAL_ADMIN } from "../server/model/api.ts";
+import { LOCAL_ADMIN } from "../server/model/access.ts";
 import { isActive } from "../server/model/run.ts";
 import { newServerInput } from "../server/model/server.ts";
 import { indexQuery } from "../server/model/watched-index.ts";

@@ -1,8 +1,8 @@
 import { formatSilenceScope } from "../format/alerts.ts";
 import { formatCounted } from "../format/quantities.ts";
+import type { Actor } from "../model/access.ts";
 import type { Silence } from "../model/alert.ts";
 import type { AlertsApi } from "../model/alerts-api.ts";
-import type { Actor } from "../model/api.ts";
 import { getChannel, listChannels } from "../store/alert-channels.ts";
 import { listDeliveries } from "../store/alert-deliveries.ts";
 import { deleteSilence, insertSilence, silencesInForce } from "../store/alert-silences.ts";

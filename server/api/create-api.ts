@@ -1,4 +1,5 @@
-import type { Actor, Api } from "../model/api.ts";
+import type { Actor } from "../model/access.ts";
+import type { Api } from "../model/api.ts";
 import { listDatabases } from "../store/databases.ts";
 import { getFinding } from "../store/findings.ts";
 import { getFleetTotals, getServer, listServers } from "../store/fleet.ts";
@@ -7,7 +8,10 @@ import { getLabRunSummary, listLabRuns, removeLabRun } from "../store/lab-runs.t
 import { getRun } from "../store/runs.ts";
 import { listTables } from "../store/tables.ts";
 import { alertsApi } from "./alerts.ts";
+import { guarded } from "./auth/guard.ts";
 import type { Context } from "./context.ts";
+import { describeApi } from "./endpoints/openapi.ts";
+import { exportsApi } from "./exports/exports-api.ts";
 import {
   changeFinding,
   getIndexThresholds,
@@ -20,15 +24,14 @@ import {
   getForecast,
   getHistory,
   getHorizons,
-  getLayout,
   getProbes,
   getTimings,
   getTrend,
   listChangesBetween,
   listLayouts,
 } from "./history.ts";
-import { importServers } from "./import.ts";
 import { cancelLabRun, exportLabRun, getLabRun } from "./lab.ts";
+import { monitoringApi } from "./monitoring/monitoring-api.ts";
 import { operationsApi } from "./operations.ts";
 import {
   cancelRun,
@@ -47,13 +50,17 @@ import {
   testConnection,
   testServer,
 } from "./servers.ts";
+import { storageApi } from "./storage.ts";
 
-/** The only actor is the admin, who may do everything. */
-export function createApi(context: Context, actor: Actor): Api {
+function useCases(context: Context, actor: Actor): Api {
   const { db } = context.store;
   return {
     ...operationsApi(context, actor),
     ...alertsApi(context, actor),
+    ...exportsApi(context, actor),
+    ...storageApi(context, actor),
+    ...monitoringApi(context, actor),
+    describeApi: async () => describeApi(),
 
     getFleetTotals: () => getFleetTotals(db),
     getTrend: (query) => getTrend(context, query),
@@ -63,7 +70,6 @@ export function createApi(context: Context, actor: Actor): Api {
     getServer: (serverId) => getServer(db, serverId),
     addServer: (server) => addServer(context, server),
     changeServer: (serverId, change) => changeServer(context, serverId, change),
-    importServers: (file, options) => importServers(context, file, options),
     removeServer: (serverId) => removeServer(context, serverId),
     splitServer: (serverId) => splitServer(context, serverId),
     listDatabases: async (serverId, query) =>
@@ -84,7 +90,6 @@ export function createApi(context: Context, actor: Actor): Api {
     listTables: (query) => listTables(db, query),
     getIndex: (indexId) => getIndex(db, indexId),
     getHistory: (indexId, query) => getHistory(context, indexId, query),
-    getLayout: (indexId) => getLayout(context, indexId),
     listLayouts: (indexId) => listLayouts(context, indexId),
     getForecast: (indexId) => getForecast(context, indexId),
     getHorizons: (indexId, query) => getHorizons(context, indexId, query),
@@ -115,4 +120,9 @@ export function createApi(context: Context, actor: Actor): Api {
       return context.demo.status;
     },
   };
+}
+
+/** Each use case refuses an actor below its endpoint's role, whether a route, a page or a command calls it. */
+export function createApi(context: Context, actor: Actor): Api {
+  return guarded(useCases(context, actor), actor);
 }

@@ -1,5 +1,5 @@
 import { diagnoseCluster } from "../jobs/diagnose-cluster.ts";
-import type { Actor } from "../model/api.ts";
+import type { Actor } from "../model/access.ts";
 import type { Finding, FindingChange, FindingQuery, FindingWithHistory } from "../model/finding.ts";
 import type { Page } from "../model/paging.ts";
 import { Problem } from "../model/problem.ts";

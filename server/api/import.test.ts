@@ -10,6 +10,7 @@ import { newServerInput } from "../model/server.ts";
 import { loadTarget } from "../store/servers.ts";
 import { readFleetFile } from "./fleet-file/read.ts";
 import { writeFleetCsv } from "./fleet-file/write.ts";
+import { importServers } from "./import.ts";
 import { flatSettings } from "./server-settings.ts";
 
 // No worker runs beside the made-up hosts, so nothing contacts them.
@@ -28,7 +29,7 @@ beforeEach(async () => {
 afterEach(() => leafwatch?.close());
 
 async function load(text, { dryRun = false, into = leafwatch } = {}) {
-  const done = await into.api.importServers(await readFleetFile(Buffer.from(text)), { dryRun });
+  const done = await importServers(into.context, await readFleetFile(Buffer.from(text)), { dryRun });
   return done.map(({ outcome, changedFields }) => [outcome, ...changedFields].join(" "));
 }
 const list = async () => (await leafwatch.api.listServers({ limit: 500, offset: 0 })).items;

@@ -1,7 +1,7 @@
 import { refusalOf } from "../analysis/operations/check.ts";
 import { loadLogins, loadPlan, permissionChecks, primaryOf } from "../jobs/operation-plan.ts";
 import { planPolicy } from "../jobs/policies.ts";
-import type { Actor } from "../model/api.ts";
+import type { Actor } from "../model/access.ts";
 import type { Maintenance, MaintenanceInput, MaintenancePause } from "../model/maintenance.ts";
 import type { Operation, OperationPreview, OperationRequest } from "../model/operation.ts";
 import type { OperationsApi } from "../model/operations-api.ts";

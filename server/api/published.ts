@@ -1,16 +1,24 @@
-import type { Actor, Api } from "../model/api.ts";
+import type { Actor } from "../model/access.ts";
+import type { Api } from "../model/api.ts";
+
+/** All that pages and routes see of the backend. */
+export interface Backend {
+  apiFor(actor: Actor): Api;
+  /** `path` is the endpoint's, with `{id}` in it. */
+  answer(path: string, request: Request, id?: string): Promise<Response>;
+}
 
 // Next.js bundles its own copy of all that it imports. Handing it the use cases through the process
 // keeps one connection pool, and keeps the backend out of the web build.
-const KEY = Symbol.for("leafwatch.api");
-const registry = globalThis as { [KEY]?: (actor: Actor) => Api };
+const KEY = Symbol.for("leafwatch.backend");
+const registry = globalThis as { [KEY]?: Backend };
 
-export function publishApi(apiFor: (actor: Actor) => Api): void {
-  registry[KEY] = apiFor;
+export function publishBackend(backend: Backend): void {
+  registry[KEY] = backend;
 }
 
-export function publishedApi(actor: Actor): Api {
-  const apiFor = registry[KEY];
-  if (!apiFor) throw new Error("The dashboard runs only under `leafwatch serve`.");
-  return apiFor(actor);
+export function backend(): Backend {
+  const published = registry[KEY];
+  if (!published) throw new Error("The dashboard runs only under `leafwatch serve`.");
+  return published;
 }

@@ -1,7 +1,7 @@
 import { once } from "node:events";
+import { createBackend } from "../api/backend.ts";
 import { type Context, openContext } from "../api/context.ts";
-import { createApi } from "../api/create-api.ts";
-import { publishApi } from "../api/published.ts";
+import { publishBackend } from "../api/published.ts";
 import { readListenSettings, readStoreSettings } from "../api/settings.ts";
 import { startBackground } from "../jobs/background.ts";
 import { interruptSignal } from "./interrupt.ts";
@@ -17,7 +17,7 @@ async function runUntilInterrupted(
   interrupt: AbortSignal,
   onReady?: OnReady,
 ): Promise<void> {
-  publishApi((actor) => createApi(context, actor));
+  publishBackend(createBackend(context));
   context.lab.stopOn(interrupt);
   await context.demo.resume();
   await web.serveDashboard();

@@ -3,6 +3,7 @@ import { readFile, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { formatOfName, readFleetFile } from "../api/fleet-file/read.ts";
+import { importServers } from "../api/import.ts";
 import { workingDir } from "../api/settings.ts";
 import { type FleetFormat, type ImportedServer, MAX_IMPORT_BYTES } from "../model/import.ts";
 import { errorCode, Problem } from "../model/problem.ts";
@@ -67,5 +68,5 @@ export async function serversImport(
     readPath: (certificate) => readCertificate(folder, certificate),
   });
   for (const { line, message } of file.notes) note(`Line ${line}: ${message}`);
-  print(report(await withApi((api) => api.importServers(file, { dryRun })), dryRun));
+  print(report(await withApi((_, context) => importServers(context, file, { dryRun })), dryRun));
 }

@@ -1,7 +1,8 @@
 import { type Context, openContext } from "../api/context.ts";
 import { createApi } from "../api/create-api.ts";
 import { readStoreSettings } from "../api/settings.ts";
-import { type Api, LOCAL_ADMIN } from "../model/api.ts";
+import { LOCAL_ADMIN } from "../model/access.ts";
+import type { Api } from "../model/api.ts";
 import type { PageQuery } from "../model/paging.ts";
 import type { Server } from "../model/server.ts";
 import { note } from "./terminal.ts";

@@ -47,7 +47,7 @@ test("every kind is stored with what can be known of it, the same in history as 
   expect(indexes.t1_k.reclaimableBytes).toBe(
     indexes.t1_k.latest.sizeBytes - indexes.t1_k.latest.rebuiltBytes,
   );
-  const { layout } = await leafwatch.api.getLayout(indexes.t1_k.id);
+  const layout = (await leafwatch.api.listLayouts(indexes.t1_k.id)).layouts.at(-1);
   expect(layout).toMatchObject({
     source: "exact",
     measuredAt: indexes.t1_k.latest.measuredAt,
@@ -61,7 +61,7 @@ test("every kind is stored with what can be known of it, the same in history as 
       rebuiltBytes: null,
       freePercent: expect.any(Number),
     });
-    expect(await leafwatch.api.getLayout(indexes[name].id)).toEqual({ layout: null });
+    expect(await leafwatch.api.listLayouts(indexes[name].id)).toEqual({ layouts: [] });
   }
   expect(indexes.bloom).toMatchObject({
     reclaimableBytes: null,

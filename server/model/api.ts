@@ -3,31 +3,25 @@ import type { Connection } from "./connection.ts";
 import type { WatchedDatabase } from "./database.ts";
 import type { DemoStatus } from "./demo.ts";
 import type { Download } from "./download.ts";
+import type { ExportsApi } from "./exports-api.ts";
 import type { Finding, FindingChange, FindingCounts, FindingQuery, FindingWithHistory } from "./finding.ts";
 import type { Forecast } from "./forecast.ts";
 import type { History, HistoryQuery } from "./history.ts";
 import type { Horizon } from "./horizon.ts";
-import type { FleetFile, ImportedServer } from "./import.ts";
 import type { LabPreview, LabRun, LabRunSummary } from "./lab.ts";
 import type { LabExportFormat, LabRequest } from "./lab-request.ts";
 import type { MeasuredLayout } from "./layout.ts";
+import type { MonitoringApi } from "./monitoring-api.ts";
 import type { OperationsApi } from "./operations-api.ts";
 import type { Page, PageQuery } from "./paging.ts";
 import type { Probes } from "./probe.ts";
 import type { Run, RunQuery, SnapshotRequest } from "./run.ts";
 import type { ConnectionReport, ConnectionTestRequest, NewServer, Server, ServerChange } from "./server.ts";
+import type { StorageApi } from "./storage-api.ts";
 import type { ThresholdOverrides, ThresholdSettings } from "./thresholds.ts";
 import type { Timings } from "./timing.ts";
 import type { ChangeQuery, IndexChange, TrendPoint, TrendQuery } from "./trend.ts";
 import type { IndexQuery, WatchedIndex, WatchedTable } from "./watched-index.ts";
-
-export interface Actor {
-  name: string;
-  role: "admin";
-}
-
-/** Until there are accounts, whoever reaches the loopback port or the command line is the admin. */
-export const LOCAL_ADMIN: Actor = { name: "local", role: "admin" };
 
 export interface FleetTotals {
   serverCount: number;
@@ -43,8 +37,7 @@ export interface FleetTotals {
   rebuildCount: number;
 }
 
-/** The use cases, on behalf of one actor. Each throws a `Problem` for what a user can put right. */
-export interface Api extends OperationsApi, AlertsApi {
+export interface ServersApi {
   getFleetTotals(): Promise<FleetTotals>;
   getTrend(query: TrendQuery): Promise<{ points: TrendPoint[] }>;
   /** The largest changes first. */
@@ -55,8 +48,6 @@ export interface Api extends OperationsApi, AlertsApi {
   /** Saves the server whether or not it can be reached. The first snapshot starts at once. */
   addServer(server: NewServer): Promise<Server>;
   changeServer(serverId: number, change: ServerChange): Promise<Server>;
-  /** Adds and changes servers by name, all or none. It removes none, and contacts none. */
-  importServers(file: FleetFile, options: { dryRun: boolean }): Promise<ImportedServer[]>;
   /** The history goes with the last server of its cluster. */
   removeServer(serverId: number): Promise<void>;
   /** Gives a restored copy a cluster and a history of its own. The history so far stays with the others. */
@@ -67,6 +58,12 @@ export interface Api extends OperationsApi, AlertsApi {
   /** The fields that a pasted connection string names. It reads no file and no variable. */
   readConnectionString(text: string): Promise<Partial<Connection>>;
 
+  getDemo(): Promise<DemoStatus>;
+  /** Returns at once; poll `getDemo`. Removing the demo's server stops and deletes the demo. */
+  startDemo(): Promise<DemoStatus>;
+}
+
+export interface RunsApi {
   /** Gives the like snapshot that is already queued or running, if there is one. */
   requestSnapshot(serverId: number, request?: SnapshotRequest): Promise<Run>;
   /** A snapshot of one index. */
@@ -77,14 +74,14 @@ export interface Api extends OperationsApi, AlertsApi {
   listRuns(query: RunQuery): Promise<Page<Run>>;
   getRun(runId: number): Promise<Run>;
   cancelRun(runId: number): Promise<Run>;
+}
 
+export interface IndexesApi {
   listIndexes(query: IndexQuery): Promise<Page<WatchedIndex>>;
   /** The same indexes, grouped by table. It is the tables that are sorted and paged. */
   listTables(query: IndexQuery): Promise<Page<WatchedTable>>;
   getIndex(indexId: number): Promise<WatchedIndex>;
   getHistory(indexId: number, query: HistoryQuery): Promise<History>;
-  /** `layout` is null until the leafwatch extension has scanned this index as a B-tree. */
-  getLayout(indexId: number): Promise<{ layout: MeasuredLayout | null }>;
   /** Oldest first. Older ones are kept further apart, and a tiny index has only its newest. */
   listLayouts(indexId: number): Promise<{ layouts: MeasuredLayout[] }>;
   getForecast(indexId: number): Promise<Forecast>;
@@ -92,7 +89,9 @@ export interface Api extends OperationsApi, AlertsApi {
   getHorizons(indexId: number, query: HistoryQuery): Promise<{ points: Horizon[] }>;
   getTimings(indexId: number, query: HistoryQuery): Promise<Timings>;
   getProbes(indexId: number, query: HistoryQuery): Promise<Probes>;
+}
 
+export interface FindingsApi {
   listFindings(query: FindingQuery): Promise<Page<Finding>>;
   getFinding(findingId: number): Promise<FindingWithHistory>;
   changeFinding(findingId: number, change: FindingChange): Promise<FindingWithHistory>;
@@ -101,7 +100,9 @@ export interface Api extends OperationsApi, AlertsApi {
   setServerThresholds(serverId: number, own: ThresholdOverrides): Promise<ThresholdSettings>;
   getIndexThresholds(indexId: number): Promise<ThresholdSettings>;
   setIndexThresholds(indexId: number, own: ThresholdOverrides): Promise<ThresholdSettings>;
+}
 
+export interface LabApi {
   previewLabRun(request: LabRequest): Promise<LabPreview>;
   /** Returns at once; poll `getLabRun`. It runs in this process, and one at a time. */
   startLabRun(request: LabRequest): Promise<LabRun>;
@@ -115,8 +116,30 @@ export interface Api extends OperationsApi, AlertsApi {
   resumeLabRun(labRunId: number): Promise<LabRun>;
   removeLabRun(labRunId: number): Promise<void>;
   exportLabRun(labRunId: number, format: LabExportFormat): Promise<Download>;
-
-  getDemo(): Promise<DemoStatus>;
-  /** Returns at once; poll `getDemo`. Removing the demo's server stops and deletes the demo. */
-  startDemo(): Promise<DemoStatus>;
 }
+
+export interface DescriptionApi {
+  /** The OpenAPI document. */
+  describeApi(): Promise<object>;
+}
+
+/** The use cases, on behalf of one actor. Each throws a `Problem` for what a user can put right. */
+export interface Api
+  extends ServersApi,
+    RunsApi,
+    IndexesApi,
+    FindingsApi,
+    LabApi,
+    OperationsApi,
+    AlertsApi,
+    ExportsApi,
+    StorageApi,
+    MonitoringApi,
+    DescriptionApi {}
+
+type Json<Answer> = [Answer] extends [Promise<{ mediaType: string }> | Promise<void>]
+  ? null
+  : Awaited<Answer>;
+
+/** What each use case answers in JSON. The build turns this into the OpenAPI document's schemas. */
+export type Answers = { [Name in keyof Api]: Json<ReturnType<Api[Name]>> };

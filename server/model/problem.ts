@@ -1,5 +1,17 @@
-export type ProblemCode =
-  "invalid" | "forbidden" | "not-found" | "conflict" | "too-large" | "unavailable" | "internal";
+/** Each kind of failure, with its HTTP status. */
+export const PROBLEM_STATUS = {
+  invalid: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  "not-found": 404,
+  "wrong-method": 405,
+  conflict: 409,
+  "too-large": 413,
+  "too-many-requests": 429,
+  internal: 500,
+  unavailable: 503,
+} as const;
+export type ProblemCode = keyof typeof PROBLEM_STATUS;
 
 /** The one error shape of `/api/v1`: a failed request answers `{ error: ProblemBody }`. */
 export interface ProblemBody {

@@ -1,10 +1,3 @@
-import { readBody, readQuery } from "@/app/api/v1/input.ts";
-import { type Route, respond } from "@/app/api/v1/respond.ts";
-import { silenceInput } from "@/server/model/alert.ts";
-import { pageQuery } from "@/server/model/paging.ts";
+import { routeAt } from "@/app/route-at.ts";
 
-export const GET: Route = respond(200, ({ api, request }) => api.listSilences(readQuery(request, pageQuery)));
-
-export const POST: Route = respond(201, async ({ api, request }) =>
-  api.addSilence(await readBody(request, silenceInput)),
-);
+export const { GET, POST } = routeAt("/api/v1/alert-silences");

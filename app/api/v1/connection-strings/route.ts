@@ -1,7 +1,3 @@
-import { readBody } from "@/app/api/v1/input.ts";
-import { type Route, respond } from "@/app/api/v1/respond.ts";
-import { connectionStringInput } from "@/server/model/connection.ts";
+import { routeAt } from "@/app/route-at.ts";
 
-export const POST: Route = respond(200, async ({ api, request }) =>
-  api.readConnectionString((await readBody(request, connectionStringInput)).text),
-);
+export const { POST } = routeAt("/api/v1/connection-strings");

@@ -1,7 +1,3 @@
-import { readBody } from "@/app/api/v1/input.ts";
-import { type Route, respond } from "@/app/api/v1/respond.ts";
-import { connectionTestInput } from "@/server/model/server.ts";
+import { routeAt } from "@/app/route-at.ts";
 
-export const POST: Route = respond(200, async ({ api, request }) =>
-  api.testConnection(await readBody(request, connectionTestInput)),
-);
+export const { POST } = routeAt("/api/v1/connection-tests");

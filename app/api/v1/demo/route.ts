@@ -1,5 +1,3 @@
-import { type Route, respond } from "@/app/api/v1/respond.ts";
+import { routeAt } from "@/app/route-at.ts";
 
-export const GET: Route = respond(200, ({ api }) => api.getDemo());
-
-export const POST: Route = respond(202, ({ api }) => api.startDemo());
+export const { GET, POST } = routeAt("/api/v1/demo");

@@ -1,3 +1,3 @@
-import { type Route, respond } from "@/app/api/v1/respond.ts";
+import { routeAt } from "@/app/route-at.ts";
 
-export const GET: Route = respond(200, ({ api }) => api.getFleetTotals());
+export const { GET } = routeAt("/api/v1/fleet");

@@ -1,5 +1,3 @@
-import { readQuery } from "@/app/api/v1/input.ts";
-import { type Route, respond } from "@/app/api/v1/respond.ts";
-import { indexQuery } from "@/server/model/watched-index.ts";
+import { routeAt } from "@/app/route-at.ts";
 
-export const GET: Route = respond(200, ({ api, request }) => api.listIndexes(readQuery(request, indexQuery)));
+export const { GET } = routeAt("/api/v1/indexes");

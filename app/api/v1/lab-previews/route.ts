@@ -1,7 +1,3 @@
-import { readOptionalBody } from "@/app/api/v1/input.ts";
-import { type Route, respond } from "@/app/api/v1/respond.ts";
-import { labRequestInput } from "@/server/model/lab-request.ts";
+import { routeAt } from "@/app/route-at.ts";
 
-export const POST: Route = respond(200, async ({ api, request }) =>
-  api.previewLabRun(await readOptionalBody(request, labRequestInput)),
-);
+export const { POST } = routeAt("/api/v1/lab-previews");

@@ -1,7 +1,3 @@
-import { readQuery } from "@/app/api/v1/input.ts";
-import { type Route, respond } from "@/app/api/v1/respond.ts";
-import { operationQuery } from "@/server/model/operation.ts";
+import { routeAt } from "@/app/route-at.ts";
 
-export const GET: Route = respond(200, ({ api, request }) =>
-  api.listOperations(readQuery(request, operationQuery)),
-);
+export const { GET } = routeAt("/api/v1/operations");

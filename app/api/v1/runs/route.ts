@@ -1,5 +1,3 @@
-import { readQuery } from "@/app/api/v1/input.ts";
-import { type Route, respond } from "@/app/api/v1/respond.ts";
-import { runQuery } from "@/server/model/run.ts";
+import { routeAt } from "@/app/route-at.ts";
 
-export const GET: Route = respond(200, ({ api, request }) => api.listRuns(readQuery(request, runQuery)));
+export const { GET } = routeAt("/api/v1/runs");

@@ -1,5 +1,3 @@
-import { readQuery } from "@/app/api/v1/input.ts";
-import { type Route, respond } from "@/app/api/v1/respond.ts";
-import { trendQuery } from "@/server/model/trend.ts";
+import { routeAt } from "@/app/route-at.ts";
 
-export const GET: Route = respond(200, ({ api, request }) => api.getTrend(readQuery(request, trendQuery)));
+export const { GET } = routeAt("/api/v1/trend");

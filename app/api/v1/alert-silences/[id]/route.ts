@@ -1,4 +1,3 @@
-import { readId } from "@/app/api/v1/input.ts";
-import { type Route, respond } from "@/app/api/v1/respond.ts";
+import { routeAt } from "@/app/route-at.ts";
 
-export const DELETE: Route = respond(204, ({ api, id }) => api.endSilence(readId(id)));
+export const { DELETE } = routeAt("/api/v1/alert-silences/{id}");

@@ -1,4 +1,3 @@
-import { readId } from "@/app/api/v1/input.ts";
-import { type Route, respond } from "@/app/api/v1/respond.ts";
+import { routeAt } from "@/app/route-at.ts";
 
-export const POST: Route = respond(200, ({ api, id }) => api.testChannel(readId(id)));
+export const { POST } = routeAt("/api/v1/alert-channels/{id}/test");

@@ -1,7 +1,3 @@
-import { readId, readOptionalBody } from "@/app/api/v1/input.ts";
-import { type Route, respond } from "@/app/api/v1/respond.ts";
-import { operationRequestInput } from "@/server/model/operation.ts";
+import { routeAt } from "@/app/route-at.ts";
 
-export const POST: Route = respond(200, async ({ api, request, id }) =>
-  api.previewOperation(readId(id), await readOptionalBody(request, operationRequestInput)),
-);
+export const { POST } = routeAt("/api/v1/indexes/{id}/operation-previews");

@@ -1,7 +1,3 @@
-import { readId, readQuery } from "@/app/api/v1/input.ts";
-import { type Route, respondWithFile } from "@/app/api/v1/respond.ts";
-import { labExportQuery } from "@/server/model/lab-request.ts";
+import { routeAt } from "@/app/route-at.ts";
 
-export const GET: Route = respondWithFile(({ api, request, id }) =>
-  api.exportLabRun(readId(id), readQuery(request, labExportQuery).format),
-);
+export const { GET } = routeAt("/api/v1/lab-runs/{id}/export");

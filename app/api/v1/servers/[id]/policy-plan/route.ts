@@ -1,4 +1,3 @@
-import { readId } from "@/app/api/v1/input.ts";
-import { type Route, respond } from "@/app/api/v1/respond.ts";
+import { routeAt } from "@/app/route-at.ts";
 
-export const GET: Route = respond(200, ({ api, id }) => api.getPolicyPlan(readId(id)));
+export const { GET } = routeAt("/api/v1/servers/{id}/policy-plan");

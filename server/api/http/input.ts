@@ -1,7 +1,8 @@
 import type { z } from "zod";
-import { Problem } from "@/server/model/problem.ts";
+import { Problem } from "../../model/problem.ts";
+import type { Endpoint } from "../endpoints/endpoint.ts";
 
-const MAX_BODY_BYTES = 1024 * 1024;
+export const MAX_BODY_BYTES = 1024 * 1024;
 
 function validate<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
   const result = schema.safeParse(input);
@@ -12,7 +13,7 @@ function validate<Schema extends z.ZodType>(schema: Schema, input: unknown): z.o
   throw new Problem("invalid", `The request is not valid. ${causes.join(" ")}`, { fields });
 }
 
-export function readQuery<Schema extends z.ZodType>(request: Request, schema: Schema): z.output<Schema> {
+function readQuery<Schema extends z.ZodType>(request: Request, schema: Schema): z.output<Schema> {
   return validate(schema, Object.fromEntries(new URL(request.url).searchParams));
 }
 
@@ -25,7 +26,7 @@ async function readText(request: Request): Promise<string> {
     if (bytes > MAX_BODY_BYTES) throw new Problem("too-large", "The request's body is larger than 1 MB.");
     chunks.push(read.value);
   }
-  return new Blob(chunks as BlobPart[]).text();
+  return new TextDecoder().decode(Buffer.concat(chunks));
 }
 
 function parseJson(request: Request, text: string): unknown {
@@ -41,28 +42,17 @@ function parseJson(request: Request, text: string): unknown {
   }
 }
 
-export async function readBody<Schema extends z.ZodType>(
-  request: Request,
-  schema: Schema,
-): Promise<z.output<Schema>> {
-  return validate(schema, parseJson(request, await readText(request)));
-}
-
-/** No body at all stands for `{}`. */
-export async function readOptionalBody<Schema extends z.ZodType>(
-  request: Request,
-  schema: Schema,
-): Promise<z.output<Schema>> {
-  const text = await readText(request);
-  return validate(schema, text === "" ? {} : parseJson(request, text));
-}
-
-/** Ids are 32-bit, except those of runs. */
-export function readId(text: string | undefined, max = 2 ** 31 - 1): number {
-  if (/^[1-9]\d{0,15}$/.test(text ?? "") && Number(text) <= max) return Number(text);
+function readId(text: string, max: number): number {
+  if (/^[1-9]\d{0,15}$/.test(text) && Number(text) <= max) return Number(text);
   throw new Problem("not-found", "That is not an id.", { fix: "Use the number in a list's `id` field." });
 }
 
-export function readRunId(text: string | undefined): number {
-  return readId(text, Number.MAX_SAFE_INTEGER);
+/** What the endpoint's use case is to be called with. */
+export async function readArguments(endpoint: Endpoint, request: Request, id?: string): Promise<unknown[]> {
+  const { query, body, isBodyOptional, hasLongId } = endpoint;
+  const ids = id === undefined ? [] : [readId(id, hasLongId ? Number.MAX_SAFE_INTEGER : 2 ** 31 - 1)];
+  if (query) return [...ids, readQuery(request, query)];
+  if (!body) return ids;
+  const text = await readText(request);
+  return [...ids, validate(body, isBodyOptional && text === "" ? {} : parseJson(request, text))];
 }

@@ -1,0 +1,24 @@
+import { type Actor, hasRole } from "../../model/access.ts";
+import type { Api } from "../../model/api.ts";
+import { Problem } from "../../model/problem.ts";
+import { ENDPOINTS, type UseCase } from "../endpoints/all.ts";
+
+export function authorise(actor: Actor, useCase: UseCase): void {
+  const { role } = ENDPOINTS[useCase];
+  if (role === "anyone" || hasRole(actor.role, role)) return;
+  const holder = actor.via === "token" ? "this token has" : "you have";
+  throw new Problem("forbidden", `That needs the ${role} role, and ${holder} the ${actor.role} role.`, {
+    fix: actor.via === "token" ? "Use a token with that role." : "Ask an admin.",
+  });
+}
+
+export function guarded(useCases: Api, actor: Actor): Api {
+  const entries = Object.entries(useCases).map(([name, useCase]) => [
+    name,
+    async (...given: unknown[]): Promise<unknown> => {
+      authorise(actor, name as UseCase);
+      return useCase(...given);
+    },
+  ]);
+  return Object.fromEntries(entries);
+}

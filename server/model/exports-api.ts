@@ -1,0 +1,1 @@
+export type ExportsApi = Record<never, never>;

@@ -1,0 +1,1 @@
+export type MonitoringApi = Record<never, never>;

@@ -1,0 +1,1 @@
+export type StorageApi = Record<never, never>;
