@@ -1,0 +1,21 @@
+import type { Services } from "../../jobs/services.ts";
+import type { Readiness } from "../../model/monitoring.ts";
+import { acceptsWrites } from "../../store/monitoring-store.ts";
+import { oneAtATime } from "./one-at-a-time.ts";
+import { withinTime } from "./time-limit.ts";
+
+const LIMIT_MS = 2000;
+/** Later than the answer, so that a hang is reported as one. Then its connection is dropped, and the next try gets another. */
+const GIVE_UP_MS = 2 * LIMIT_MS;
+
+const askStore = oneAtATime((store) =>
+  acceptsWrites(store, GIVE_UP_MS).then(
+    (writable): Readiness => (writable ? { ready: true } : { ready: false, reason: "store-read-only" }),
+    (): Readiness => ({ ready: false, reason: "store-unavailable" }),
+  ),
+);
+
+/** Whether requests can be served now. It never throws, and watched servers have no say in it. */
+export function checkReadiness({ store }: Pick<Services, "store">): Promise<Readiness> {
+  return withinTime(LIMIT_MS, askStore(store), () => ({ ready: false, reason: "store-timeout" }));
+}

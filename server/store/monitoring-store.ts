@@ -1,0 +1,41 @@
+import type pg from "pg";
+import { QUEUE_SCHEMA, STORE_SCHEMA } from "./migrate.ts";
+import type { Queries, Store } from "./store.ts";
+
+// How the store itself is doing.
+
+/** One connection and one snapshot, in which nothing can be written and no statement outlasts its caller's patience. */
+export function readAtOnce<Result>(
+  { db }: Store,
+  timeoutMs: number,
+  read: (tx: Queries) => Promise<Result>,
+): Promise<Result> {
+  return db.$transaction(
+    async (tx) => {
+      await tx.$executeRaw`SELECT set_config('transaction_read_only', 'on', true),
+        set_config('statement_timeout', ${String(timeoutMs)}, true)`;
+      return read(tx);
+    },
+    { isolationLevel: "RepeatableRead", maxWait: timeoutMs },
+  );
+}
+
+/** Of Leafwatch's schemas alone, since their database may hold other things. */
+export async function readStoreBytes(db: Queries): Promise<number> {
+  const [{ bytes }] = await db.$queryRaw<[{ bytes: number }]>`
+    SELECT sum(pg_total_relation_size(c.oid))::float8 AS bytes FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relkind = 'r' AND n.nspname IN (${STORE_SCHEMA}, ${QUEUE_SCHEMA})`;
+  return bytes;
+}
+
+/**
+ * Throws if the database is not the store. It takes no lock on a table, so it leaves no waiting session behind, and
+ * it goes past Prisma for the time-out, after which the pool drops the connection.
+ */
+export async function acceptsWrites({ pool }: Store, timeoutMs: number): Promise<boolean> {
+  const { rows } = await pool.query({
+    text: `SELECT current_setting('transaction_read_only') = 'off' AS writable, '${STORE_SCHEMA}.servers'::regclass`,
+    query_timeout: timeoutMs,
+  } as pg.QueryConfig);
+  return rows[0].writable;
+}
