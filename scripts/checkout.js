@@ -11,7 +11,7 @@ const ANSWERS = "server/api/generated";
 const SERVER_INPUTS = ["server", "bench", "tsconfig.server.json", "package.json", "package-lock.json"];
 const DASHBOARD_INPUTS = [
   ...["app", "components", "public", "server/model", "server/format", "server/api/published.ts"],
-  ...["next.config.ts", "postcss.config.mjs", "postcss.config.js", "tsconfig.json", "package-lock.json"],
+  ...["next.config.js", "postcss.config.mjs", "postcss.config.js", "tsconfig.json", "package-lock.json"],
 ];
 
 /**

@@ -5,6 +5,14 @@ import { ROOT, report, run, SetupError } from "./run.js";
 
 /** @typedef {Record<string, { version?: string, optional?: boolean }>} Packages */
 
+const NPM_CI_FLAGS = [
+  ...["--include=dev", "--include=optional", "--loglevel=error"],
+  // No dependency needs its install script, and our own `prepare` would wait for the lock that we hold.
+  "--ignore-scripts",
+  // An npm that runs us, to pack or to install from git, hands its own flags down.
+  ...["--no-global", "--location=project", "--no-dry-run", "--no-json"],
+];
+
 /**
  * @param {string} file
  * @returns {Packages | null}
@@ -48,5 +56,5 @@ export async function installDependencies() {
     throw new SetupError(`The dependencies have changed, but process ${pid} is using them. Stop it first.`);
   }
   report("Installing dependencies");
-  await run("npm", ["ci", "--include=dev", "--include=optional", "--loglevel=error"]);
+  await run("npm", ["ci", ...NPM_CI_FLAGS]);
 }

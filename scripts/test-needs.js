@@ -41,6 +41,13 @@ function missingPrograms({ findProgram, isProgram }) {
       otherwise: "on macOS, `brew install pgbouncer`",
     });
   }
+  if (!findProgram("promtool")) {
+    missing.push({
+      name: "promtool",
+      debianPackages: ["prometheus"],
+      otherwise: "on macOS, `brew install prometheus`",
+    });
+  }
   return missing;
 }
 
@@ -50,9 +57,7 @@ async function ensurePrograms() {
   const packages = missingPrograms(programs).flatMap((program) => program.debianPackages);
   if (packages.length > 0 && process.getuid?.() === 0 && programs.findProgram("apt-get")) {
     report(`Installing ${packages.join(", ")}`);
-    const env = { DEBIAN_FRONTEND: "noninteractive" };
-    await run("apt-get", ["update", "-qq"], { env });
-    await run("apt-get", ["install", "-y", "-qq", "--no-install-recommends", ...packages], { env });
+    await run("sh", ["scripts/apt-install.sh", ...packages]);
   }
   const lines = missingPrograms(programs).map(
     ({ name, debianPackages, otherwise }) =>
