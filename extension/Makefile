@@ -13,8 +13,9 @@ REGRESS_OPTS = $(TEST_OPTS)
 ISOLATION = concurrent-ddl lock-order other-temp
 ISOLATION_OPTS = $(TEST_OPTS)
 
-# "make WERROR=" gets past a warning that only a newer compiler knows.
-WERROR ?= -Werror
+# Warnings are errors only in a checkout, which has the tests: a new compiler's new warning must not
+# stop a user.  "make WERROR=" gets past one there too.
+WERROR ?= $(if $(wildcard $(srcdir)/test),-Werror)
 PG_CFLAGS = $(WERROR)
 
 # The fallback is searched last, so a header in there serves only where the system has none.

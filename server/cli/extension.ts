@@ -1,6 +1,10 @@
-import { resolve } from "node:path";
+import { createHash } from "node:crypto";
+import { readFile, rm, stat, writeFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
 import { workingDir } from "../api/settings.ts";
 import { installExtension } from "../cluster/extension.ts";
+import { archiveExtension } from "../cluster/extension-archive.ts";
+import { errorCode, Problem } from "../model/problem.ts";
 import { note, print } from "./terminal.ts";
 
 export async function extensionInstall(options: { pgConfig?: string }): Promise<void> {
@@ -14,4 +18,44 @@ export async function extensionInstall(options: { pgConfig?: string }): Promise<
       "Streaming reads need PostgreSQL 17. On this version it reads one block at a time, with the same results.",
     );
   print("As a superuser, in each database to watch: CREATE EXTENSION leafwatch;");
+}
+
+/** A file that is there already is left alone. */
+async function save(path: string, content: Buffer): Promise<void> {
+  try {
+    await writeFile(path, content, { flag: "wx" });
+  } catch (cause) {
+    const code = errorCode(cause);
+    if (code !== "EEXIST") {
+      await rm(path, { force: true }).catch(() => {});
+      throw new Problem("invalid", `Cannot write ${path} (${code}).`, {
+        fix: "With --output, name a place in a folder that exists, has room, and can be written to.",
+        cause,
+      });
+    }
+    if (!(await readFile(path).catch(() => null))?.equals(content)) {
+      throw new Problem("conflict", `${path} exists, and is not this archive.`, {
+        fix: "Remove it, or name another file with --output.",
+      });
+    }
+  }
+}
+
+export async function extensionArchive({ output = "." }: { output?: string }): Promise<void> {
+  const { name, content } = await archiveExtension();
+  if (output === "-") {
+    if (process.stdout.isTTY) {
+      throw new Problem("invalid", "An archive cannot be shown on a terminal.", {
+        fix: "Pipe it to a command, or name a file with --output.",
+      });
+    }
+    process.stdout.write(content);
+    return;
+  }
+  const place = resolve(workingDir(process.env), output);
+  const isFolder = output.endsWith("/") || (await stat(place).catch(() => null))?.isDirectory();
+  const path = isFolder ? join(place, name) : place;
+  await save(path, content);
+  note(`SHA-256: ${createHash("sha256").update(content).digest("hex")}`);
+  print(path);
 }

@@ -30,12 +30,15 @@ export interface ExtensionSource {
   digest: string;
 }
 
-export async function readSource(target: ExtensionTarget): Promise<ExtensionSource> {
+/** All that a build needs, in order of name. */
+export async function readSourceFiles(): Promise<ExtensionFile[]> {
   const folder = join(PACKAGE_ROOT, "extension");
   const names = (await readdir(folder, { recursive: true })).filter((name) => SOURCE_PATH.test(name)).sort();
-  const files = await Promise.all(
-    names.map(async (name) => ({ name, content: await readFile(join(folder, name)) })),
-  );
+  return Promise.all(names.map(async (name) => ({ name, content: await readFile(join(folder, name)) })));
+}
+
+export async function readSource(target: ExtensionTarget): Promise<ExtensionSource> {
+  const files = await readSourceFiles();
   const hash = createHash("sha256").update(target.version);
   for (const { name, content } of files) hash.update(`\0${name}\0`).update(content);
   const scripts = [".sql", ".control"]
@@ -109,12 +112,7 @@ export async function buildLibrary(source: ExtensionSource, target: ExtensionTar
       await mkdir(dirname(join(folder, name)), { recursive: true });
       await writeFile(join(folder, name), content);
     }
-    // The tests hold the source to -Werror. A new compiler's new warning must not stop a user.
-    const variables = [
-      `PG_CONFIG=${quoteForMake(target.pgConfig)}`,
-      `SOURCE_DIGEST=${source.digest}`,
-      "WERROR=",
-    ];
+    const variables = [`PG_CONFIG=${quoteForMake(target.pgConfig)}`, `SOURCE_DIGEST=${source.digest}`];
     await runMake(make, folder, variables);
     const name = (await readdir(folder)).find((file) => LIBRARY_NAMES.includes(file));
     if (!name) throw new Problem("internal", "The extension's build ended without making a library.");
