@@ -31,8 +31,12 @@ export async function tryDelivery(
 ): Promise<void> {
   const result = await attempt(services, claimed, shutdown);
   await recordTry(services.store.db, claimed, result);
-  if (result.status !== "delivered" && claimed.tryCount === 1)
-    services.log.warn({ channelId: claimed.channelId, deliveryId: claimed.id }, result.outcome);
+  const { id: deliveryId, channelId, tryCount } = claimed;
+  const fields = { deliveryId, channelId, tryCount };
+  // A receiver that is down for hours is worth one warning a message.
+  const level = tryCount === 1 ? "warn" : "debug";
+  if (result.status === "delivered") services.log.info(fields, "An alert was delivered.");
+  else services.log[level]({ ...fields, error: result.outcome }, "An alert was not delivered.");
 }
 
 /** Sends what is due, to all channels at once. Stopping cuts its tries short, and leaves them to be made again. */
@@ -48,7 +52,12 @@ export function startCourier(services: Services): Repeater {
       const trying: Promise<void> = tryDelivery(services, claimed, shutdown.signal)
         // The channel's next message need not wait for the poll.
         .then(dispatch)
-        .catch((error: unknown) => log.error(`An alert's delivery was interrupted: ${describeError(error)}`))
+        .catch((error: unknown) =>
+          log.error(
+            { channelId: claimed.channelId, deliveryId: claimed.id, error: describeError(error) },
+            "An alert's delivery was interrupted.",
+          ),
+        )
         .finally(() => underWay.delete(trying));
       underWay.add(trying);
     }

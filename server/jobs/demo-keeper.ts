@@ -44,7 +44,7 @@ export class DemoKeeper {
         await this.#demo?.stop().catch(() => undefined);
         this.#demo = null;
         this.status = { ...this.status, state: "failed", message: describeError(error) };
-        this.#services.log.error(`The demo did not start: ${describeError(error)}`);
+        this.#services.log.error({ error: describeError(error) }, "The demo did not start.");
       });
     }
     return this.#starting;
@@ -81,7 +81,7 @@ export class DemoKeeper {
         if (this.status.state === "starting") this.status = { ...this.status, message };
       },
       onError: (error) =>
-        this.#services.log.warn(`The demo's workload failed a step: ${describeError(error)}`),
+        this.#services.log.warn({ error: describeError(error) }, "The demo's workload failed a step."),
     });
     const { id, paused } = await this.#register(this.#demo.connection);
     this.#demo.setPaused(paused);

@@ -1,3 +1,4 @@
+import type { Logger } from "pino";
 import { refusalOf } from "../analysis/operations/check.ts";
 import type { OperationEnding } from "../model/operation.ts";
 import { describeError } from "../model/problem.ts";
@@ -113,6 +114,17 @@ async function record(
   }
 }
 
+function logResult(log: Logger, { ending, cleaned }: Result): void {
+  if (ending) {
+    const { status, reason, guard } = ending;
+    log[status === "failed" ? "warn" : "info"]({ status, reason, guard }, "An operation ended.");
+  }
+  if (cleaned) {
+    const { status, summary: detail } = cleaned;
+    log[status === "pending" ? "warn" : "info"]({ status, detail }, "A clean-up was tried.");
+  }
+}
+
 /** Runs an operation that was queued. Of any other, it only clears up what is left. */
 export async function executeOperation(
   services: Services,
@@ -120,7 +132,9 @@ export async function executeOperation(
   shutdown: AbortSignal,
 ): Promise<void> {
   const held = new HeldOperation(services, claim);
-  const { status } = claim.operation;
+  const { status, trigger, actor } = claim.operation;
+  if (status === "queued")
+    held.log.info({ trigger, actor, isDryRun: claim.isDryRun }, "An operation started.");
   const halt = (): void => held.halt(SHUT_DOWN);
   shutdown.addEventListener("abort", halt);
   if (shutdown.aborted) halt();
@@ -141,6 +155,7 @@ export async function executeOperation(
   }
   await services.store.db
     .$transaction((tx) => record(tx, claim, held, result))
+    .then(() => logResult(held.log, result))
     .catch((error: unknown) => {
       if (!(error instanceof ClaimLost)) throw error;
     });

@@ -1,3 +1,4 @@
+import type { Logger } from "pino";
 import { stoppedBy } from "../analysis/operations/guards.ts";
 import type { Deed } from "../model/audit.ts";
 import type { OperationEnding, OperationPreview, OperationProgress } from "../model/operation.ts";
@@ -24,6 +25,8 @@ const HEARTBEAT_MS = 400;
 export class HeldOperation implements OperationSink {
   intent: Intent | null;
   preview: OperationPreview | null;
+  /** Its lines name the operation. */
+  readonly log: Logger;
   readonly #db: Store["db"];
   readonly #claim: OperationClaim;
   readonly #stop = new AbortController();
@@ -32,6 +35,8 @@ export class HeldOperation implements OperationSink {
   #progress: OperationProgress | null = null;
 
   constructor({ store, log }: Services, claim: OperationClaim) {
+    const { id: operationId, serverId, indexId, kind } = claim.operation;
+    this.log = log.child({ operationId, serverId, indexId, kind });
     this.#db = store.db;
     this.#claim = claim;
     this.intent = claim.intent;
@@ -41,7 +46,7 @@ export class HeldOperation implements OperationSink {
       () => this.halt(failure("Leafwatch could no longer reach its store.")),
       LEASE_MS,
     );
-    this.#heartbeat = repeat("An operation's heartbeat", HEARTBEAT_MS, log, () => this.#beat());
+    this.#heartbeat = repeat("An operation's heartbeat", HEARTBEAT_MS, this.log, () => this.#beat());
   }
 
   get signal(): AbortSignal {
@@ -72,11 +77,12 @@ export class HeldOperation implements OperationSink {
     this.intent = intent;
   }
 
-  did(deed: Deed): Promise<void> {
-    return this.#db.$transaction(async (tx) => {
+  async did(deed: Deed): Promise<void> {
+    await this.#db.$transaction(async (tx) => {
       await confirmOperationClaim(tx, this.#claim);
       await auditOperation(tx, this.#claim.operation, deed);
     });
+    this.log.info(deed, "An operation took a step.");
   }
 
   previewed(preview: OperationPreview): Promise<void> {
@@ -85,6 +91,8 @@ export class HeldOperation implements OperationSink {
   }
 
   progressed(progress: OperationProgress): void {
+    const { phase } = progress;
+    if (phase !== this.#progress?.phase) this.log.debug({ phase }, "An operation entered a phase.");
     this.#progress = progress;
   }
 

@@ -4,7 +4,7 @@ import { recordMachine } from "../lab/environment.ts";
 import { planCells } from "../lab/plan.ts";
 import { estimateMs, type LabSink, runLab } from "../lab/run-lab.ts";
 import { emptyWorkspace, inspectWorkspace, type Workspace } from "../lab/workspace.ts";
-import type { CellPlan, LabPreview, LabProgress, Machine } from "../model/lab.ts";
+import type { CellPlan, LabPreview, LabProgress, LabStatus, Machine } from "../model/lab.ts";
 import type { LabRequest } from "../model/lab-request.ts";
 import { describeError, Problem } from "../model/problem.ts";
 import {
@@ -130,13 +130,23 @@ export class LabKeeper {
   async #run(claim: LabClaim, request: LabRequest, folder: string): Promise<void> {
     const { store, log } = this.#services;
     const cancel = new AbortController();
-    const fail = (error: unknown): Promise<void> => {
-      if (cancel.signal.aborted) return finishLabRun(store.db, claim, "cancelled", null);
-      if (this.#shutdown.signal.aborted) return finishLabRun(store.db, claim, "interrupted", null);
-      return finishLabRun(store.db, claim, "failed", describeError(error));
+    const finish = (status: LabStatus, error: string | null = null): Promise<void> => {
+      log[error ? "warn" : "info"]({ labRunId: claim.id, status, error }, "A lab run ended.");
+      return finishLabRun(store.db, claim, status, error);
     };
+    const fail = (error: unknown): Promise<void> => {
+      if (cancel.signal.aborted) return finish("cancelled");
+      if (this.#shutdown.signal.aborted) return finish("interrupted");
+      return finish("failed", describeError(error));
+    };
+    log.info({ labRunId: claim.id }, "A lab run started.");
     await this.#measure(claim, request, folder, cancel)
-      .then(() => finishLabRun(store.db, claim, "succeeded", null), fail)
-      .catch((error: unknown) => log.error(`The lab's result could not be stored: ${describeError(error)}`));
+      .then(() => finish("succeeded"), fail)
+      .catch((error: unknown) =>
+        log.error(
+          { labRunId: claim.id, error: describeError(error) },
+          "A lab run's result could not be stored.",
+        ),
+      );
   }
 }

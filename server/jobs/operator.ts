@@ -21,7 +21,16 @@ export function startOperator(services: Services): Repeater {
       if (!claim) return;
       // Its lease runs out, and then it is taken over like a dead worker's.
       const done: Promise<void> = executeOperation(services, claim, shutdown.signal)
-        .catch((error: unknown) => log.error({ operationId: claim.operation.id }, describeError(error)))
+        .catch((error: unknown) =>
+          log.error(
+            {
+              operationId: claim.operation.id,
+              serverId: claim.operation.serverId,
+              error: describeError(error),
+            },
+            "An operation's result could not be stored.",
+          ),
+        )
         .finally(() => running.delete(done));
       running.add(done);
     }
