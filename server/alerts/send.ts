@@ -9,7 +9,7 @@ import { slackBody } from "./slack.ts";
 import { type Envelope, signatureHeaders, webhookBody } from "./webhook.ts";
 
 /** For all of one try, so that a receiver cannot hold it by answering slowly. */
-export const TRY_SECONDS = 15;
+const TRY_SECONDS = 15;
 
 /** What the operator of Leafwatch decides, and its users do not. */
 export interface SendingSettings {

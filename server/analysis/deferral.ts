@@ -1,4 +1,5 @@
 import type { CatalogIndex } from "../model/catalog.ts";
+import { HOUR_MS } from "../model/time.ts";
 
 /** The primary's counters for an index's table. */
 export interface Activity {
@@ -34,5 +35,5 @@ export function isUnchanged(
   maxAgeHours: number,
 ): boolean {
   if (last.mark !== now.mark || last.measuredAtMs === null) return false;
-  return now.observedAtMs >= last.measuredAtMs && now.nowMs - last.measuredAtMs < maxAgeHours * 3600 * 1000;
+  return now.observedAtMs >= last.measuredAtMs && now.nowMs - last.measuredAtMs < maxAgeHours * HOUR_MS;
 }

@@ -1,11 +1,12 @@
 import { formatCounted, formatPercent } from "../format/quantities.ts";
 import { formatSpan } from "../format/times.ts";
 import type { RebuildOutlook } from "../model/forecast.ts";
+import { DAY_MS } from "../model/time.ts";
 import { bloatFactor, passes, type Sample, type Thresholds, wastePercentOf } from "./forecast-samples.ts";
 import { median } from "./statistics.ts";
 
 /** A rebuild that is undone sooner than this is not worth its cost. */
-export const WORTHWHILE_MS = 7 * 86_400_000;
+const WORTHWHILE_MS = 7 * DAY_MS;
 /** Older rebuilds may have met another workload. */
 const RECENT_REBUILDS = 5;
 /** Under the thresholds, waste is back when it reaches this share of its earlier level. */

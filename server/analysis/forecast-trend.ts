@@ -15,7 +15,7 @@ import { bloatFactor, type Sample } from "./forecast-samples.ts";
 import { mean, median, studentT95 } from "./statistics.ts";
 
 /** Why the trend has its shape. */
-export type Course = "flat" | "levelled" | "levelling" | "falling" | "waves" | "rising";
+type Course = "flat" | "levelled" | "levelling" | "falling" | "waves" | "rising";
 
 /** Functions take the time past the last sample, in lengths of the history. */
 export interface Trend {

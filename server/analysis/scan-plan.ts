@@ -3,7 +3,7 @@ import { isBtreePiece, type Pass, type PieceRequest, type ScanPiece } from "../m
 // How much of an index a snapshot reads, and in what pieces.
 
 /** 32 MB of ordinary pages. Up to here a sample would save little. */
-export const WHOLE_UP_TO_PAGES = 4096;
+const WHOLE_UP_TO_PAGES = 4096;
 /** Random keys, whose leaves differ the most of all usual patterns, need about 900 for one point. */
 export const FIRST_SAMPLE_PAGES = 1000;
 const LARGEST_SAMPLE_PAGES = 10_000;

@@ -91,3 +91,9 @@ export function pairedRatio(baseline: readonly number[], candidate: readonly num
     margin === null ? null : { low: Math.exp(centre - margin), high: Math.exp(centre + margin) };
   return { ratio: Math.exp(centre), interval };
 }
+
+/** A ratio whose interval holds 1 shows nothing. */
+export function judgeSpeedUp({ low, high }: Interval): "faster" | "slower" | "no-difference" {
+  if (low > 1) return "faster";
+  return high < 1 ? "slower" : "no-difference";
+}

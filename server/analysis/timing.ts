@@ -1,5 +1,5 @@
 import type { BufferState, JudgedPair, TimedScan, TimingPair, TimingSummary } from "../model/timing.ts";
-import { mean, median, studentT95 } from "./statistics.ts";
+import { judgeSpeedUp, mean, median, studentT95 } from "./statistics.ts";
 
 /** Two scans met the same cache if their shares of hits are this close. */
 const HIT_SHARE_TOLERANCE = 0.1;
@@ -49,12 +49,6 @@ function crossover(pairs: readonly JudgedPair[]): Pick<TimingSummary, "ratio" | 
   };
 }
 
-function verdict(interval: TimingSummary["interval"]): TimingSummary["verdict"] {
-  if (!interval) return "too-few-pairs";
-  if (interval.low > 1) return "faster";
-  return interval.high < 1 ? "slower" : "no-difference";
-}
-
 /** `pairs` are oldest first. */
 export function summarisePairs(pairs: readonly JudgedPair[]): TimingSummary | null {
   const newest = pairs.findLast((pair) => pair.bufferState !== null);
@@ -73,6 +67,6 @@ export function summarisePairs(pairs: readonly JudgedPair[]): TimingSummary | nu
     medianOffMs: median(alike.map(({ off }) => off.durationMs)) ?? newest.off.durationMs,
     ...estimate,
     spread: { low: Math.min(...ratios), high: Math.max(...ratios) },
-    verdict: verdict(estimate.interval),
+    verdict: estimate.interval ? judgeSpeedUp(estimate.interval) : "too-few-pairs",
   };
 }

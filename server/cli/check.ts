@@ -28,7 +28,7 @@ async function judgeDatabase(connectionText: string, options: CheckOptions): Pro
   const worthwhileBytes = options.threshold?.bloatBytes ?? DEFAULT_THRESHOLDS.bloatBytes;
   const unknowns = seen.chosen.flatMap((candidate) => {
     const { quotedName, accessMethod, isValid, isPartitioned } = candidate.index;
-    const { skip, figures } = seen.outcomeOf(candidate);
+    const { skip, figures } = seen.outcomeOf(candidate.index);
     if (isPartitioned) return [];
     if (skip?.kind === "error") return `${quotedName}: ${skip.reason}`;
     const mayHideBloat =

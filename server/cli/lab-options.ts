@@ -14,6 +14,7 @@ import {
   labRequestInput,
   readCount,
 } from "../model/lab-request.ts";
+import { checked } from "./checked-option.ts";
 
 /** Each flag that describes a run, and the request's field that it sets. */
 const AXES = {
@@ -48,9 +49,8 @@ export function parseCount(text: string): number {
   throw new InvalidArgumentError("Give a whole number, such as 50000, 50k or 10M.");
 }
 
-function checked<Value>(field: keyof LabRequest, value: Value): Value {
-  const { error } = labRequestInput.safeParse({ [field]: value });
-  if (error) throw new InvalidArgumentError(error.issues[0]?.message ?? "");
+function checkedAs<Value>(field: keyof LabRequest, value: Value): Value {
+  checked(labRequestInput, { [field]: value });
   return value;
 }
 
@@ -70,7 +70,7 @@ function choiceOption(flags: string, choices: readonly (string | number)[]): Opt
 }
 
 function countsOf(field: "rows" | "rangeEntries"): ReturnType<typeof listOf> {
-  return (text, earlier) => checked(field, listOf(parseCount)(text, earlier));
+  return (text, earlier) => checkedAs(field, listOf(parseCount)(text, earlier));
 }
 
 function runIdOption(flags: string, description: string, others: string[]): Option {
@@ -90,10 +90,10 @@ export function withLabOptions(command: Command): Command {
     )
     .option("--dir <folder>", "a folder on the disk to measure (default: the data folder)")
     .option("--rounds <count>", "runs of each side in each cell", (text) =>
-      checked("rounds", parseCount(text)),
+      checkedAs("rounds", parseCount(text)),
     )
     .option("--io-concurrency <count>", "effective_io_concurrency (default: 16)", (text) =>
-      checked("ioConcurrency", parseCount(text)),
+      checkedAs("ioConcurrency", parseCount(text)),
     )
     .option("--self-check", "run each baseline against itself, to see how noisy this machine is")
     .option("--dry-run", "say what it would take, and stop")

@@ -1,6 +1,5 @@
 import { diagnose } from "../analysis/findings/diagnose.ts";
 import { isRaised, type Subject } from "../analysis/findings/subject.ts";
-import { rollUp } from "../analysis/roll-up.ts";
 import { type Diagnosis, type Finding, SEVERITIES } from "../model/finding.ts";
 import { NO_FIGURES } from "../model/measurement.ts";
 import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../model/thresholds.ts";
@@ -22,24 +21,19 @@ export function judgeLook(
   overrides: ThresholdOverrides = {},
 ): ScanFinding[] {
   const { database, indexes, conditions, blockBytes, partitionedDefinitions } = listing;
-  const outcomes = new Map(chosen.map((candidate) => [candidate.index, outcomeOf(candidate)]));
+  const asked = new Set(chosen.map(({ index }) => index));
   const thresholds = { ...DEFAULT_THRESHOLDS, ...overrides };
   const subjects = indexes.map((index) => {
-    const outcome = outcomes.get(index);
-    const partitions = index.isPartitioned
-      ? indexes.filter(({ parentOid }) => parentOid === index.oid)
-      : null;
+    const { definition, figures } = outcomeOf(index);
     const known: Omit<Subject, keyof typeof index> = {
-      definition: outcome?.definition ?? partitionedDefinitions.get(index.oid) ?? null,
-      figures: partitions
-        ? rollUp(partitions.map((one) => outcomes.get(one)?.figures ?? null))
-        : (outcome?.figures ?? NO_FIGURES),
+      definition: definition ?? partitionedDefinitions.get(index.oid) ?? null,
+      figures: figures ?? NO_FIGURES,
       // A standby counts no writes.
       activity: conditions && (index.counters?.activity ?? null),
       usage: index.counters,
       ...{ idleMs: null, unscannedMs: null, isUnchanged: false, outlook: null, thresholds, open: {} },
     };
-    return { ...index, ...known, isChosen: outcome !== undefined };
+    return { ...index, ...known, isChosen: asked.has(index) };
   });
   const surroundings = { conditions, blockBytes, hasHistory: false, nodeCount: 1, unregisteredStandbys: 0 };
   return [...diagnose(subjects, surroundings)]

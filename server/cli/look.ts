@@ -1,8 +1,9 @@
+import { rollUp } from "../analysis/roll-up.ts";
 import { readPasswordCommand, workingDir } from "../api/settings.ts";
 import { formatPercent } from "../format/quantities.ts";
 import { type Budget, NO_BUDGET } from "../model/budget.ts";
 import { type Candidate, NO_MEMORY } from "../model/candidate.ts";
-import { type Listing, NO_OUTCOME, type Outcome } from "../model/catalog.ts";
+import { type CatalogIndex, type Listing, NO_OUTCOME, type Outcome } from "../model/catalog.ts";
 import type { Check } from "../model/server.ts";
 import type { ThresholdOverrides } from "../model/thresholds.ts";
 import { type SnapshotSink, takeSnapshot } from "../scan/snapshot.ts";
@@ -25,7 +26,8 @@ export interface LookOptions {
 export interface Look {
   listing: Listing;
   chosen: Candidate[];
-  outcomeOf(candidate: Candidate): Outcome;
+  /** Of any listed index. A partitioned one has its partitions' figures, rolled up. */
+  outcomeOf(index: CatalogIndex): Outcome;
   /** Why it ended early. What was measured may have taken hours, so it is given all the same. */
   failure: unknown;
 }
@@ -50,6 +52,14 @@ function budgetOf({ maxMbPerSecond, maxPages, timeLimit }: LookOptions): Budget 
   };
 }
 
+function rollUpPartitions(indexes: CatalogIndex[], outcomes: Map<CatalogIndex, Outcome>): void {
+  for (const parent of indexes.filter(({ isPartitioned }) => isPartitioned)) {
+    const partitions = indexes.filter(({ parentOid }) => parentOid === parent.oid);
+    const figures = rollUp(partitions.map((partition) => outcomes.get(partition)?.figures ?? null));
+    outcomes.set(parent, { ...NO_OUTCOME, figures });
+  }
+}
+
 /** Throws if it ends before the indexes are listed. */
 export async function look(
   connectionText: string,
@@ -57,7 +67,7 @@ export async function look(
   interrupt: AbortSignal,
 ): Promise<Look> {
   const connection = await resolveLocalConnection(connectionText, workingDir(process.env));
-  const outcomes = new Map<Candidate, Outcome>();
+  const outcomes = new Map<CatalogIndex, Outcome>();
   let found: Pick<Look, "listing" | "chosen"> | undefined;
   let total = 0;
   const progress = (doing: string): void => showProgress(`${outcomes.size} of ${total}${doing}`);
@@ -81,7 +91,7 @@ export async function look(
     advanced: async ({ index }, { done, filePages }) =>
       progress(`, ${formatPercent((100 * done.endBlock) / filePages, 0)} of ${index.quotedName}`),
     async measured(results) {
-      for (const result of results) outcomes.set(result.candidate, result);
+      for (const result of results) outcomes.set(result.candidate.index, result);
       progress("");
     },
   };
@@ -94,5 +104,7 @@ export async function look(
     (error: unknown) => error,
   );
   if (!found) throw failure;
-  return { ...found, failure, outcomeOf: (candidate) => outcomes.get(candidate) ?? ENDED_EARLY };
+  for (const { index } of found.chosen) if (!outcomes.has(index)) outcomes.set(index, ENDED_EARLY);
+  rollUpPartitions(found.listing.indexes, outcomes);
+  return { ...found, failure, outcomeOf: (index) => outcomes.get(index) ?? NO_OUTCOME };
 }

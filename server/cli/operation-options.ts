@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { DEFAULT_LIMITS, gainPercent, type Limits, limitsInput } from "../model/maintenance.ts";
 import { type OperationKind, operationRequestInput } from "../model/operation.ts";
+import { checked } from "./checked-option.ts";
 import { example } from "./help.ts";
 
 export interface OperationOptions {
@@ -30,19 +31,7 @@ export function parseLimit(text: string, earlier: Partial<Limits> = {}): Partial
     throw new InvalidArgumentError(
       `Write NAME=VALUE, with one of ${Object.keys(DEFAULT_LIMITS).join(", ")}.`,
     );
-  const given = { [name]: limitValue(name, value) };
-  const { error } = limitsInput.safeParse(given);
-  if (error) throw new InvalidArgumentError(error.issues[0]?.message ?? "");
-  return { ...earlier, ...given };
-}
-
-function checked<Value>(
-  schema: { safeParse(value: unknown): { error?: { issues: { message: string }[] } } },
-  value: Value,
-): Value {
-  const { error } = schema.safeParse(value);
-  if (error) throw new InvalidArgumentError(error.issues[0]?.message ?? "");
-  return value;
+  return { ...earlier, ...checked(limitsInput, { [name]: limitValue(name, value) }) };
 }
 
 function plainNumber(text: string): number {

@@ -1,7 +1,7 @@
-import { rollUp } from "../analysis/roll-up.ts";
 import type { Candidate } from "../model/candidate.ts";
-import { type CatalogIndex, NO_OUTCOME, type Outcome } from "../model/catalog.ts";
+import type { CatalogIndex, Outcome } from "../model/catalog.ts";
 import { type Figures, NO_FIGURES, reclaimableBytes } from "../model/measurement.ts";
+import type { Look } from "./look.ts";
 
 /** These names are public: scripts read them from JSON and CSV. */
 export interface ScanRow
@@ -52,22 +52,15 @@ function toRow({ database, index }: Candidate, outcome: Outcome, partitionOf: st
   };
 }
 
-export function toScanRows(chosen: Candidate[], outcomeOf: (candidate: Candidate) => Outcome): ScanRows {
-  const parents = new Map(
-    chosen
-      .filter(({ index }) => index.isPartitioned)
-      .map((parent) => [parent.index.oid, { parent, partitions: [] as ScanRow[] }]),
-  );
-  const indexes = chosen.flatMap((candidate) => {
-    if (candidate.index.isPartitioned) return [];
-    const family = parents.get(candidate.index.parentOid ?? 0);
-    const row = toRow(candidate, outcomeOf(candidate), family?.parent.index.quotedName ?? null);
-    family?.partitions.push(row);
-    return row;
-  });
-  const partitionedIndexes = [...parents.values()].map(({ parent, partitions }) => ({
-    ...toRow(parent, { ...NO_OUTCOME, figures: rollUp(partitions) }, null),
-    partitionCount: partitions.length,
+export function toScanRows({ chosen, outcomeOf }: Look): ScanRows {
+  const parents = chosen.filter(({ index }) => index.isPartitioned);
+  const names = new Map(parents.map(({ index }) => [index.oid, index.quotedName]));
+  const indexes = chosen
+    .filter(({ index }) => !index.isPartitioned)
+    .map((one) => toRow(one, outcomeOf(one.index), names.get(one.index.parentOid ?? 0) ?? null));
+  const partitionedIndexes = parents.map((parent) => ({
+    ...toRow(parent, outcomeOf(parent.index), null),
+    partitionCount: indexes.filter(({ partitionOf }) => partitionOf === parent.index.quotedName).length,
   }));
   return { indexes, partitionedIndexes };
 }

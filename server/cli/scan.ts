@@ -18,10 +18,7 @@ export async function scan(connectionText: string, options: ScanOptions): Promis
   });
   const hasFailed = !seen || seen.failure !== null;
   if (hasFailed) note(interrupt.aborted ? "Interrupted." : `leafwatch: ${describeError(seen?.failure)}`);
-  if (seen)
-    print(
-      formatScan(toScanRows(seen.chosen, seen.outcomeOf), judgeLook(seen, options.threshold), options.format),
-    );
+  if (seen) print(formatScan(toScanRows(seen), judgeLook(seen, options.threshold), options.format));
   if (!hasFailed) return 0;
   return interrupt.aborted ? INTERRUPTED_EXIT_CODE : 1;
 }

@@ -35,7 +35,7 @@ export function overlooksDeadRows({
 }
 
 /** "12.0 MB ± 240 kB". */
-export function formatChange({ changeBytes, marginBytes }: RebuildEffect): string {
+function formatChange({ changeBytes, marginBytes }: RebuildEffect): string {
   return withMargin(changeBytes, marginBytes, formatBytes);
 }
 

@@ -1,4 +1,5 @@
 import { CACHE_STATE_LABELS } from "../format/lab.ts";
+import { PAGE_BYTES } from "../format/labels.ts";
 import { formatPercent } from "../format/quantities.ts";
 import type { CacheState } from "../model/lab-request.ts";
 import { Problem } from "../model/problem.ts";
@@ -10,7 +11,6 @@ import type { TimedRun } from "./timed-run.ts";
 /** The share of a run that may come from elsewhere, such as catalog pages. */
 const TOLERANCE = 0.05;
 const ATTEMPTS = 3;
-const PAGE_BYTES = 8192;
 
 async function enterCacheState(cluster: LabCluster, files: RelationFiles, state: CacheState): Promise<void> {
   if (state === "shared-buffers") {

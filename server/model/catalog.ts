@@ -105,3 +105,6 @@ export type JudgedTraits = Pick<
   | "fillFactorPercent"
   | "structure"
 >;
+
+/** PostgreSQL's default. */
+export const BTREE_FILL_FACTOR_PERCENT = 90;

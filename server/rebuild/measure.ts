@@ -6,7 +6,7 @@ import type { Reading } from "../model/operation.ts";
 import type { RangeProbe } from "../model/probe.ts";
 import { Problem } from "../model/problem.ts";
 import { probeIndexes } from "../scan/probe.ts";
-import { takeSnapshot } from "../scan/snapshot.ts";
+import { type SnapshotPlan, takeSnapshot } from "../scan/snapshot.ts";
 import type { SurveySink } from "../scan/survey.ts";
 import type { ConnectionSource } from "../target/link.ts";
 import type { OperationPlan } from "./plan.ts";
@@ -46,7 +46,7 @@ function surveySink({ database }: OperationPlan, select: Selection, found: Parti
   };
 }
 
-function spendingOf({ budget, checksDeadRows }: OperationPlan): Parameters<typeof takeSnapshot>[1] {
+function spendingOf({ budget, checksDeadRows }: OperationPlan): SnapshotPlan {
   const timeLimitSeconds = Math.min(budget.timeLimitSeconds ?? MOST_SECONDS, MOST_SECONDS);
   return {
     budget: { ...budget, allowedHours: null, fullScanHours: null, timeLimitSeconds },

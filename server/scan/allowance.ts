@@ -13,6 +13,14 @@ const FASTEST_PAGES_PER_MS = 128;
 /** The cap may have been raised since, and a user may be waiting. */
 const LONGEST_INHERITED_PAUSE_MS = 60_000;
 
+export interface SpendingPlan {
+  budget: Budget;
+  /** By an earlier attempt at the same run. */
+  pagesVisited: number;
+  /** By the run before. */
+  owedUntilMs: number;
+}
+
 export class OutOfTime extends Error {}
 
 /** What is left of one run's budget. A statement reads at full speed, and the pause after it evens that out. */

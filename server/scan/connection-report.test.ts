@@ -59,7 +59,7 @@ test("a server without the extension's files is told to install them", async ({ 
     {
       topic: "extension",
       commands: [
-        { text: "sudo make -C extension install PG_CONFIG=/usr/lib/postgresql/18/bin/pg_config" },
+        { text: "sudo make install PG_CONFIG=/usr/lib/postgresql/18/bin/pg_config" },
         { text: "CREATE EXTENSION leafwatch;" },
       ],
     },

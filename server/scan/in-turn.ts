@@ -1,20 +1,12 @@
-import type { Budget, Spent } from "../model/budget.ts";
+import type { Spent } from "../model/budget.ts";
 import type { Candidate } from "../model/candidate.ts";
 import type { Skip } from "../model/catalog.ts";
 import type { Capabilities } from "../target/capabilities.ts";
 import { type ConnectionSource, withLink } from "../target/link.ts";
 import type { Session } from "../target/session.ts";
-import { Allowance, OutOfTime } from "./allowance.ts";
+import { Allowance, OutOfTime, type SpendingPlan } from "./allowance.ts";
 import * as skips from "./skips.ts";
-import { byDatabase } from "./snapshot.ts";
-import { enterDatabase, type SurveySink, surveyServer } from "./survey.ts";
-
-export interface TurnPlan {
-  budget: Budget;
-  pagesVisited: number;
-  /** By the run before. */
-  owedUntilMs: number;
-}
+import { byDatabase, enterDatabase, type SurveySink, surveyServer } from "./survey.ts";
 
 export interface TurnSink extends SurveySink {
   finished(candidate: Candidate, skip: Skip | null, cost: Spent): Promise<void>;
@@ -45,7 +37,7 @@ function visitOrSkip(errand: Errand, turn: Turn, candidate: Candidate): Promise<
 /** Surveys a server, and then visits its indexes one at a time, within one budget. */
 export function inTurn(
   source: ConnectionSource,
-  plan: TurnPlan,
+  plan: SpendingPlan,
   sink: TurnSink,
   signal: AbortSignal,
   errand: Errand,

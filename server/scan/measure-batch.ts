@@ -4,16 +4,17 @@ import { pieceFigures, pieceLayout } from "../analysis/piece-figures.ts";
 import { FIRST_PIECE_PAGES, PIECE_SECONDS } from "../analysis/scan-plan.ts";
 import type { Cost } from "../model/budget.ts";
 import type { Candidate, Result } from "../model/candidate.ts";
-import { NO_OUTCOME, type Outcome } from "../model/catalog.ts";
+import { BTREE_FILL_FACTOR_PERCENT, NO_OUTCOME, type Outcome } from "../model/catalog.ts";
 import type { IndexStatistics } from "../model/index-statistics.ts";
 import { type Figures, NO_FIGURES } from "../model/measurement.ts";
 import type { ScanPiece, ScanProgress } from "../model/piece.ts";
+import { HOUR_MS } from "../model/time.ts";
 import { scanWhole } from "../target/engine.ts";
 import { describeIndexes, type IndexFile } from "../target/files.ts";
-import { scanWithStock } from "../target/measure.ts";
 import { nameReader } from "../target/names.ts";
 import type { Session } from "../target/session.ts";
 import { readIndexStatistics } from "../target/statistics.ts";
+import { scanWithStock } from "../target/stock.ts";
 import { type Allowance, totalCost } from "./allowance.ts";
 import { pieceCost, scanInPieces } from "./piecewise.ts";
 import { type Circumstances, chooseRoute, type Route } from "./route.ts";
@@ -24,7 +25,7 @@ import * as skips from "./skips.ts";
 /** An index of more pages gets statements of its own. */
 export const BATCHED_UP_TO_PAGES = 256;
 const SHORTEST_STOCK_TIMEOUT_MS = 60_000;
-const LONGEST_STOCK_TIMEOUT_MS = 6 * 3600 * 1000;
+const LONGEST_STOCK_TIMEOUT_MS = 6 * HOUR_MS;
 
 export interface Measuring extends Circumstances {
   session: Session;
@@ -143,7 +144,7 @@ async function withStock(
     for (const job of group) {
       const figures = { ...(scanned.get(job.oid) as Figures), scannedPages: job.route.pages };
       const statistics = known.get(job.oid);
-      const fillFactorPercent = job.candidate.index.fillFactorPercent ?? 90;
+      const fillFactorPercent = job.candidate.index.fillFactorPercent ?? BTREE_FILL_FACTOR_PERCENT;
       const rebuilt =
         statistics && correctDensityFormula({ figures, statistics, fillFactorPercent, blockBytes });
       results.push(result(job, { figures: { ...figures, ...rebuilt } }));
@@ -162,7 +163,7 @@ function estimated(
   const { sizeBytes } = file;
   const { rebuiltBytes, caveat, bytesPerRow } = estimateRebuilt({
     ...{ statistics, sizeBytes, blockBytes: capabilities.blockBytes },
-    fillFactorPercent: candidate.index.fillFactorPercent ?? 90,
+    fillFactorPercent: candidate.index.fillFactorPercent ?? BTREE_FILL_FACTOR_PERCENT,
     bestBytesPerRow: candidate.memory.bestBytesPerRow,
   });
   const caveats = [route.why, caveat].filter(Boolean).join(" ") || null;

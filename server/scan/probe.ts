@@ -3,12 +3,13 @@ import type { Candidate } from "../model/candidate.ts";
 import type { Skip } from "../model/catalog.ts";
 import { CANNOT_PROBE, ONLY_BTREES, type RangeProbe } from "../model/probe.ts";
 import type { ConnectionSource } from "../target/link.ts";
-import { chooseScanner } from "../target/measure.ts";
 import { fewestProbePages, probeIndex } from "../target/range-probe.ts";
-import { inTurn, type Turn, type TurnPlan, type TurnSink } from "./in-turn.ts";
+import { chooseScanner } from "../target/scanner.ts";
+import type { SpendingPlan } from "./allowance.ts";
+import { inTurn, type Turn, type TurnSink } from "./in-turn.ts";
 import * as skips from "./skips.ts";
 
-export interface ProbePlan extends TurnPlan {
+export interface ProbePlan extends SpendingPlan {
   checksDeadRows: boolean;
 }
 

@@ -5,17 +5,19 @@ import type { Candidate } from "../model/candidate.ts";
 import type { Skip } from "../model/catalog.ts";
 import { isWithin } from "../model/hours.ts";
 import type { Pass } from "../model/piece.ts";
+import { DAY_MS, HOUR_MS } from "../model/time.ts";
 import type { Capabilities } from "../target/capabilities.ts";
 import { engineReads } from "../target/engine.ts";
-import { chooseScanner, stockReads } from "../target/measure.ts";
+import { chooseScanner } from "../target/scanner.ts";
+import { stockReads } from "../target/stock.ts";
 import * as skips from "./skips.ts";
 
 // Decides how one index is measured. It asks the server nothing.
 
 /** Under a day, so that a nightly window is never missed by minutes. */
-const FULL_SCAN_EVERY_MS = 20 * 3600 * 1000;
+const FULL_SCAN_EVERY_MS = 20 * HOUR_MS;
 /** Past this, a full scan that never gets its turn gives way to estimates again. */
-const FULL_SCAN_KEPT_MS = 8 * 24 * 3600 * 1000;
+const FULL_SCAN_KEPT_MS = 8 * DAY_MS;
 
 export interface Circumstances {
   capabilities: Capabilities;

@@ -1,24 +1,18 @@
 import { byPriority, knownPages } from "../analysis/priority.ts";
 import type { ScanWish } from "../analysis/scan-plan.ts";
-import type { Budget, Spent } from "../model/budget.ts";
+import type { Spent } from "../model/budget.ts";
 import type { Candidate, Result } from "../model/candidate.ts";
 import { NO_OUTCOME, type Skip } from "../model/catalog.ts";
 import type { CatalogDatabase } from "../model/database.ts";
 import type { ScanProgress } from "../model/piece.ts";
 import { type ConnectionSource, type Link, withLink } from "../target/link.ts";
-import { Allowance } from "./allowance.ts";
+import { Allowance, type SpendingPlan } from "./allowance.ts";
 import { DatabaseWork } from "./measure-database.ts";
 import { type Circumstances, chooseRoute } from "./route.ts";
 import * as skips from "./skips.ts";
-import { enterDatabase, type Survey, type SurveySink, surveyServer } from "./survey.ts";
+import { byDatabase, enterDatabase, type Survey, type SurveySink, surveyServer } from "./survey.ts";
 
-export interface SnapshotPlan extends ScanWish {
-  budget: Budget;
-  /** By an earlier attempt at the same run. */
-  pagesVisited: number;
-  /** By the run before. */
-  owedUntilMs: number;
-}
+export type SnapshotPlan = ScanWish & SpendingPlan;
 
 export interface SnapshotSink extends SurveySink {
   starting(candidate: Candidate): Promise<void>;
@@ -168,16 +162,6 @@ class Spending {
 interface Unreached {
   left: Candidate[];
   outOfTime: boolean;
-}
-
-/** Keeps the order, within each database and among their first indexes. */
-export function byDatabase(candidates: Candidate[]): Map<CatalogDatabase, Candidate[]> {
-  const groups = new Map<CatalogDatabase, Candidate[]>();
-  for (const candidate of candidates) {
-    if (!groups.has(candidate.database)) groups.set(candidate.database, []);
-    groups.get(candidate.database)?.push(candidate);
-  }
-  return groups;
 }
 
 /** Measures a server's indexes. They reach the sink as they are done, so a later failure loses none. */

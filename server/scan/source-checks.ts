@@ -2,7 +2,7 @@ import type { Source } from "../model/measurement.ts";
 import type { Check } from "../model/server.ts";
 import { majorOf } from "../model/versions.ts";
 import { type Capabilities, type ExtensionName, isUsable } from "../target/capabilities.ts";
-import { chooseScanner } from "../target/measure.ts";
+import { chooseScanner } from "../target/scanner.ts";
 import { setupScript } from "../target/setup-script.ts";
 
 // What one database offers, and the commands that would unlock more. Leafwatch never runs them.
@@ -10,7 +10,7 @@ import { setupScript } from "../target/setup-script.ts";
 type Command = Check["commands"][number];
 
 const WHERE_TO_INSTALL =
-  "in a copy of Leafwatch on the database host, with the path of the server's own pg_config";
+  "unpack what `leafwatch extension archive` writes on the database host, and run make there with the server's own pg_config";
 const FUNCTIONS: Record<ExtensionName, string[]> = {
   leafwatch: ["leafwatch_btree", "leafwatch_pages", "leafwatch_pgstatindex", "leafwatch_pgstathashindex"],
   pgstattuple: ["pgstatindex(regclass)", "pgstathashindex", "pgstatginindex"],
@@ -40,7 +40,7 @@ export function bestSource(capabilities: Capabilities): Source {
 /** Plain make, since a database host may lack Node.js. The path is Debian's. */
 function installFiles({ versionNumber }: Capabilities): Command {
   const pgConfig = `/usr/lib/postgresql/${majorOf(versionNumber)}/bin/pg_config`;
-  return { language: "shell", text: `sudo make -C extension install PG_CONFIG=${pgConfig}` };
+  return { language: "shell", text: `sudo make install PG_CONFIG=${pgConfig}` };
 }
 
 function extensionCheck(capabilities: Capabilities): Check {
@@ -50,7 +50,7 @@ function extensionCheck(capabilities: Capabilities): Check {
     : "Until then, figures are estimates.";
   if (leafwatch.fault) {
     const summary = `The leafwatch extension is created but cannot run: ${leafwatch.fault}.`;
-    return warning("extension", summary, `Install its files again, ${WHERE_TO_INSTALL}. ${meanwhile}`, [
+    return warning("extension", summary, `Install its files again: ${WHERE_TO_INSTALL}. ${meanwhile}`, [
       installFiles(capabilities),
     ]);
   }
@@ -64,7 +64,7 @@ function extensionCheck(capabilities: Capabilities): Check {
   return warning(
     "extension",
     "The leafwatch extension, which samples large indexes and predicts rebuilds closely, is not installed.",
-    `Install its files, ${WHERE_TO_INSTALL}. Then create it as a superuser. A managed service does not allow this. ${meanwhile}`,
+    `Install its files: ${WHERE_TO_INSTALL}. Then create it as a superuser. A managed service does not allow this. ${meanwhile}`,
     [installFiles(capabilities), create],
   );
 }

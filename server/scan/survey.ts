@@ -31,6 +31,16 @@ export interface Survey {
   capabilitiesOf(database: CatalogDatabase): Capabilities;
 }
 
+/** Keeps the order, within each database and among their first indexes. */
+export function byDatabase(candidates: Candidate[]): Map<CatalogDatabase, Candidate[]> {
+  const groups = new Map<CatalogDatabase, Candidate[]>();
+  for (const candidate of candidates) {
+    if (!groups.has(candidate.database)) groups.set(candidate.database, []);
+    groups.get(candidate.database)?.push(candidate);
+  }
+  return groups;
+}
+
 /** Connects, or says why not. One database's refusal is no reason to leave the others unmeasured. */
 export async function enterDatabase(link: Link, database: CatalogDatabase): Promise<string | null> {
   if (database.refusal) return database.refusal;

@@ -4,15 +4,17 @@ import type { Skip } from "../model/catalog.ts";
 import { CANNOT_STREAM, isTimeable, type TimedScan, type TimingPair } from "../model/timing.ts";
 import { describeIndexes } from "../target/files.ts";
 import type { ConnectionSource } from "../target/link.ts";
-import { chooseScanner, timeScan } from "../target/measure.ts";
 import { nameReader } from "../target/names.ts";
-import { inTurn, type Turn, type TurnPlan, type TurnSink } from "./in-turn.ts";
+import { chooseScanner } from "../target/scanner.ts";
+import { timeScan } from "../target/timed-scan.ts";
+import type { SpendingPlan } from "./allowance.ts";
+import { inTurn, type Turn, type TurnSink } from "./in-turn.ts";
 import * as skips from "./skips.ts";
 
 /** With fewer, one order would go untried. */
 const FEWEST_PAIRS = 2;
 
-export interface TimingPlan extends TurnPlan {
+export interface TimingPlan extends SpendingPlan {
   /** An even number. Fewer are run if the budget is short. */
   pairCount: number;
   /** Null times an index of any size that the budget allows. */

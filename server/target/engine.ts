@@ -6,7 +6,7 @@ import { identifier, numbers, type Sql, sql } from "./sql.ts";
 // Calls leafwatch_btree and leafwatch_pages.
 
 /** A piece aims at seconds. This only catches a disk that has all but stopped. */
-export const PIECE_TIMEOUT_MS = 60_000;
+const PIECE_TIMEOUT_MS = 60_000;
 const ENGINE_METHODS = new Set(["btree", "hash", "gin", "gist", "spgist", "brin"]);
 
 export function engineReads(accessMethod: string): boolean {

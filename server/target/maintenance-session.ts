@@ -1,5 +1,6 @@
 import type { Connection } from "../model/connection.ts";
 import type { Backend, LoginFacts } from "../model/situation.ts";
+import { requestCancel } from "./cancel-request.ts";
 import { connect } from "./connect.ts";
 import {
   ConnectionLost,
@@ -7,7 +8,6 @@ import {
   endsSession,
   type OpenSession,
   readOne,
-  requestCancel,
   sessionOn,
 } from "./session.ts";
 import { type Sql, sql } from "./sql.ts";
@@ -20,7 +20,7 @@ export const OPERATION_LOCK = sql`locktype = 'advisory' AND (classid, objid, obj
 
 export const BACKEND_START = sql`extract(epoch FROM backend_start)::text`;
 
-export interface TimeOuts {
+interface TimeOuts {
   statementMs: number;
   lockMs: number;
 }

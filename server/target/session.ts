@@ -1,7 +1,7 @@
-import net from "node:net";
 import pg from "pg";
 import type { Connection } from "../model/connection.ts";
 import { errorCode, Problem } from "../model/problem.ts";
+import { requestCancel } from "./cancel-request.ts";
 import { connect, type TargetClient } from "./connect.ts";
 import { type Sql, sql } from "./sql.ts";
 
@@ -9,8 +9,7 @@ export const LOCK_TIMEOUT_MS = 1000;
 const CATALOG_TIMEOUT_MS = 30_000;
 /** How long past its own time-out a server may stay silent before we hang up. */
 const SILENCE_MS = 10_000;
-const CANCEL_WAIT_MS = 2000;
-const CANCEL_REQUEST_CODE = 80_877_102;
+const CLOSE_WAIT_MS = 2000;
 
 /** One connection to a watched server. Each statement is its own short, read-only transaction. */
 export interface Session {
@@ -49,22 +48,6 @@ function guarded(statement: Sql, timeoutMs: number): Sql {
 
 /** Without it, the scan of a worker that was killed would run on to its end. */
 const WATCH_CLIENT = sql`SET LOCAL client_connection_check_interval = 1000;`;
-
-/** Hanging up is not enough: a server reads on to the end of the index before it notices. */
-export function requestCancel(client: TargetClient): Promise<void> {
-  const request = Buffer.alloc(16);
-  [16, CANCEL_REQUEST_CODE, client.processID, client.secretKey].forEach((word, at) => {
-    request.writeInt32BE(word, at * 4);
-  });
-  const socket = client.host.startsWith("/")
-    ? net.connect(`${client.host}/.s.PGSQL.${client.port}`)
-    : net.connect(client.port, client.host);
-  return new Promise((resolve) => {
-    socket.setTimeout(CANCEL_WAIT_MS, () => socket.destroy());
-    socket.on("error", () => undefined).on("close", () => resolve());
-    socket.resume().write(request);
-  });
-}
 
 export function endsSession(error: unknown): boolean {
   // The severity may be translated, so the codes of a shutdown are named too.
@@ -134,7 +117,7 @@ export function sessionOn(client: TargetClient, signal?: AbortSignal): OpenSessi
     pinned: { host: client.host, port: client.port, otherHosts: [], targetSessionAttrs: "any" },
     read: readWatched,
     async close() {
-      const giveUp = setTimeout(() => client.connection.stream.destroy(), CANCEL_WAIT_MS);
+      const giveUp = setTimeout(() => client.connection.stream.destroy(), CLOSE_WAIT_MS);
       await client.end();
       clearTimeout(giveUp);
     },

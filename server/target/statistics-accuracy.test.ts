@@ -7,11 +7,11 @@ import { correctDensityFormula } from "../analysis/estimate-correction.ts";
 import { PACKAGE_ROOT } from "../cluster/package-root.ts";
 import { listIndexes } from "./catalog.ts";
 import { describeIndexes } from "./files.ts";
-import { scanWithStock } from "./measure.ts";
 import { nameReader } from "./names.ts";
 import { withSession } from "./session.ts";
 import { setupScript } from "./setup-script.ts";
 import { readIndexStatistics } from "./statistics.ts";
+import { scanWithStock } from "./stock.ts";
 
 const SEED = Number(process.env.ESTIMATE_SEED ?? 7);
 let server: TestServer;

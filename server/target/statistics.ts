@@ -8,7 +8,7 @@ import {
 } from "./setup-script.ts";
 import { identifier, type Sql, sql } from "./sql.ts";
 
-export const STATISTICS_BATCH_INDEXES = 1000;
+const STATISTICS_BATCH_INDEXES = 1000;
 
 /** A look-alike counts as absent. One that is not SECURITY DEFINER would run its maker's code with our rights. */
 export async function findStatisticsAccess(session: Session): Promise<StatisticsAccess> {

@@ -1,5 +1,6 @@
 import { formatSource } from "../../format/labels.ts";
 import { formatBytes, formatCount, formatPercent, formatShare, withMargin } from "../../format/quantities.ts";
+import { BTREE_FILL_FACTOR_PERCENT } from "../../model/catalog.ts";
 import { rebuild, rebuildCautions } from "./actions.ts";
 import { bytesInUse, deadBytes } from "./dead-entries.ts";
 import {
@@ -63,7 +64,8 @@ function deadPartOfGain(
   gainBytes: number,
 ): number {
   const inUse = subject.figures.source === "pgstattuple" ? bytesInUse(subject, surroundings) : null;
-  const byDensity = inUse === null ? 0 : sizeBytes - (100 * inUse) / (subject.fillFactorPercent ?? 90);
+  const byDensity =
+    inUse === null ? 0 : sizeBytes - (100 * inUse) / (subject.fillFactorPercent ?? BTREE_FILL_FACTOR_PERCENT);
   return Math.max(0, Math.min(deadBytes(subject, surroundings), gainBytes - Math.max(0, byDensity)));
 }
 

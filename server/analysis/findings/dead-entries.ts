@@ -27,7 +27,7 @@ function countedDeadRows({ activity, accessMethod, structure, isPartitioned }: S
 }
 
 /** As measured, or else by the table's counters. */
-export function deadShare(subject: Subject): number | null {
+function deadShare(subject: Subject): number | null {
   const { figures, activity } = subject;
   if (figures.deadEntryPercent !== null) return figures.deadEntryPercent / 100;
   if (figures.entryCount === 0) return 0;

@@ -20,7 +20,7 @@ export interface Holdback {
   cautions: string[];
 }
 
-export function describeHolder({ kind, name, detail, since, isActive }: HorizonHolder, at: string): string {
+function describeHolder({ kind, name, detail, since, isActive }: HorizonHolder, at: string): string {
   const age = since ? ` for ${formatSpan(Date.parse(at) - Date.parse(since))}` : "";
   if (kind === "transaction")
     return `The transaction of process ${name}${detail ? ` (${detail})` : ""}, open${age}`;

@@ -1,4 +1,5 @@
 import { type Diagnosis, type FindingEvent, SEVERITIES, type Severity } from "../../model/finding.ts";
+import { DAY_MS } from "../../model/time.ts";
 import type { Verdict } from "./subject.ts";
 
 /** What is stored of a finding that has been raised at some time. */
@@ -19,7 +20,7 @@ export type Step =
   | { to: "forgotten" };
 
 /** What comes back this soon may be part of a cycle, and has to last before it opens again. */
-const RELAPSE_MS = 7 * 86_400_000;
+const RELAPSE_MS = 7 * DAY_MS;
 
 /** What a verdict does to a finding. Null changes nothing. */
 export function nextStep(

@@ -1,11 +1,8 @@
 import { type Figures, NO_FIGURES } from "../model/measurement.ts";
-import type { TimedScan } from "../model/timing.ts";
-import { type Capabilities, isUsable } from "./capabilities.ts";
-import { readOne, type Session } from "./session.ts";
+import type { Session } from "./session.ts";
 import { identifier, numbers, sql } from "./sql.ts";
 
-/** A running statement holds back VACUUM, so even a scan of a huge index must end. */
-const SCAN_TIMEOUT_MS = 10 * 60_000;
+// Calls the functions of stock pgstattuple.
 
 interface BtreeRow {
   tree_level: number;
@@ -42,21 +39,15 @@ interface GinRow {
 }
 
 /** The last reads only the metapage. */
-const STOCK_FUNCTIONS = { btree: "pgstatindex", hash: "pgstathashindex", gin: "pgstatginindex" } as const;
+export const STOCK_FUNCTIONS = {
+  btree: "pgstatindex",
+  hash: "pgstathashindex",
+  gin: "pgstatginindex",
+} as const;
 export type ScannableMethod = keyof typeof STOCK_FUNCTIONS;
 
 export function stockReads(accessMethod: string): accessMethod is ScannableMethod {
   return Object.hasOwn(STOCK_FUNCTIONS, accessMethod);
-}
-
-/** The best extension that this role can call in this database. */
-export type Scanner = Pick<Figures, "readPath"> & { source: "exact" | "pgstattuple"; schema: string };
-
-export function chooseScanner({ extensions, readPath }: Capabilities): Scanner | null {
-  const { leafwatch, pgstattuple } = extensions;
-  if (isUsable(leafwatch)) return { source: "exact", schema: leafwatch.schema, readPath };
-  // Whether the stock function streams is the server's business: claim nothing.
-  return isUsable(pgstattuple) ? { source: "pgstattuple", schema: pgstattuple.schema, readPath: null } : null;
 }
 
 function nanToNull(value: number): number | null {
@@ -129,27 +120,4 @@ export async function scanWithStock(
       },
     ]),
   );
-}
-
-interface Explained {
-  "Execution Time": number;
-  Plan: { "Shared Hit Blocks": number; "Shared Read Blocks": number };
-}
-
-/** EXPLAIN gives the server's own clock and this statement's own buffer counts, on every version. */
-export async function timeScan(
-  session: Session,
-  scanner: Scanner,
-  index: { method: ScannableMethod; oid: number },
-  streaming: boolean,
-): Promise<TimedScan> {
-  const name = identifier(scanner.schema, `leafwatch_${STOCK_FUNCTIONS[index.method]}`);
-  const call = sql`${name}(${index.oid}::oid::regclass, ${streaming})`;
-  const row = await readOne<{ "QUERY PLAN": [Explained] }>(
-    session,
-    sql`EXPLAIN (ANALYZE, BUFFERS, TIMING OFF, FORMAT JSON) SELECT * FROM ${call}`,
-    SCAN_TIMEOUT_MS,
-  );
-  const [{ Plan: plan, "Execution Time": durationMs }] = row["QUERY PLAN"];
-  return { durationMs, pagesHit: plan["Shared Hit Blocks"], pagesRead: plan["Shared Read Blocks"] };
 }

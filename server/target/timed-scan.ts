@@ -1,0 +1,31 @@
+import type { TimedScan } from "../model/timing.ts";
+import type { Scanner } from "./scanner.ts";
+import { readOne, type Session } from "./session.ts";
+import { identifier, sql } from "./sql.ts";
+import { type ScannableMethod, STOCK_FUNCTIONS } from "./stock.ts";
+
+/** A running statement holds back VACUUM, so even a scan of a huge index must end. */
+const SCAN_TIMEOUT_MS = 10 * 60_000;
+
+interface Explained {
+  "Execution Time": number;
+  Plan: { "Shared Hit Blocks": number; "Shared Read Blocks": number };
+}
+
+/** EXPLAIN gives the server's own clock and this statement's own buffer counts, on every version. */
+export async function timeScan(
+  session: Session,
+  scanner: Scanner,
+  index: { method: ScannableMethod; oid: number },
+  streaming: boolean,
+): Promise<TimedScan> {
+  const name = identifier(scanner.schema, `leafwatch_${STOCK_FUNCTIONS[index.method]}`);
+  const call = sql`${name}(${index.oid}::oid::regclass, ${streaming})`;
+  const row = await readOne<{ "QUERY PLAN": [Explained] }>(
+    session,
+    sql`EXPLAIN (ANALYZE, BUFFERS, TIMING OFF, FORMAT JSON) SELECT * FROM ${call}`,
+    SCAN_TIMEOUT_MS,
+  );
+  const [{ Plan: plan, "Execution Time": durationMs }] = row["QUERY PLAN"];
+  return { durationMs, pagesHit: plan["Shared Hit Blocks"], pagesRead: plan["Shared Read Blocks"] };
+}
