@@ -1,9 +1,9 @@
 import { everyItem } from "@/app/backend.ts";
 import { countShortfalls } from "@/app/shortfalls.ts";
-import { blindSpots } from "@/components/findings/blind-spots.ts";
 import type { Silence } from "@/components/findings/silence-note.tsx";
-import { isRefused } from "@/components/servers/database-sources.ts";
+import { blindSpots } from "@/server/format/blind-spots.ts";
 import type { Api } from "@/server/model/api.ts";
+import { isRefused } from "@/server/model/database.ts";
 import { type FindingState, findingQuery } from "@/server/model/finding.ts";
 import type { Server } from "@/server/model/server.ts";
 import { indexQuery } from "@/server/model/watched-index.ts";

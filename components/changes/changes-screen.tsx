@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
+import { describeServerGaps } from "@/server/format/blind-spots.ts";
 import { formatCounted } from "@/server/format/quantities.ts";
 import type { Page } from "@/server/model/paging.ts";
 import type { Server } from "@/server/model/server.ts";
 import type { IndexChange } from "@/server/model/trend.ts";
-import { describeServerGaps } from "../findings/blind-spots.ts";
 import { PageHeader } from "../shell/page-header.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";

@@ -4,11 +4,11 @@ import { formatCounted } from "@/server/format/quantities.ts";
 import type { FleetTotals } from "@/server/model/api.ts";
 import type { Finding } from "@/server/model/finding.ts";
 import type { Server } from "@/server/model/server.ts";
+import { needsAttention, serverState } from "@/server/model/server-state.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { Summary } from "../findings/finding-parts.tsx";
 import { SetAsideLinks, type Silence } from "../findings/silence-note.tsx";
 import { gainsClearly, LargestGain } from "../indexes/largest-gain.tsx";
-import { needsAttention, serverState } from "../servers/server-state.ts";
 import { Link } from "../ui/link.tsx";
 import { Verdict } from "../ui/verdict.tsx";
 

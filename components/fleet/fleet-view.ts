@@ -1,7 +1,7 @@
 import { createLoader, createSerializer, type inferParserType } from "nuqs/server";
 import type { Server } from "@/server/model/server.ts";
+import { type ClusterRows, clustersMostUrgentFirst } from "../../server/model/server-state.ts";
 import { rangeParameter } from "../charts/time-range.ts";
-import { type ClusterRows, clustersMostUrgentFirst } from "../servers/server-state.ts";
 import { pageParameter } from "../ui/paging.ts";
 
 const parameters = { page: pageParameter, range: rangeParameter };

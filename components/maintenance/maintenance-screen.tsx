@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import type { Maintenance, MaintenancePause, PolicyPlan } from "@/server/model/maintenance.ts";
+import { primaryOf } from "@/server/model/nodes.ts";
 import type { Server } from "@/server/model/server.ts";
 import { maintenanceHref, operationsHref, type PreviewTarget } from "../operations/operation-view.ts";
-import { primaryOf } from "../servers/nodes.ts";
 import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";
 import { ButtonLink } from "../ui/button.tsx";
 import { Link } from "../ui/link.tsx";

@@ -1,5 +1,5 @@
+import { formatEndpoint } from "../../server/format/address.ts";
 import type { Address, ConnectionInput } from "../../server/model/connection.ts";
-import { formatEndpoint } from "../servers/server-address.ts";
 import { decimal } from "./typed-numbers.ts";
 
 export interface ConnectionDraft extends Pick<Address, "sslMode" | "targetSessionAttrs" | "channelBinding"> {

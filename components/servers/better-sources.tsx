@@ -1,13 +1,13 @@
 import type { ReactNode } from "react";
 import { formatNames } from "@/server/format/labels.ts";
 import { formatCounted } from "@/server/format/quantities.ts";
+import { ownNode, scannedInstead } from "@/server/model/nodes.ts";
 import type { Server } from "@/server/model/server.ts";
 import { Card } from "../ui/card.tsx";
 import { Fold } from "../ui/fold.tsx";
 import { CheckAgain } from "./check-again.tsx";
 import { CheckItem } from "./check-list.tsx";
-import type { Unlock } from "./database-sources.ts";
-import { ownNode, scannedInstead } from "./nodes.ts";
+import type { Unlock } from "./unlocks.ts";
 
 const MOST_UNFOLDED_NAMES = 6;
 

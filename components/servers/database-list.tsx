@@ -2,13 +2,13 @@ import type { ReactNode } from "react";
 import { formatServerSource } from "@/server/format/labels.ts";
 import { formatBytes, formatCount, UNKNOWN } from "@/server/format/quantities.ts";
 import type { WatchedDatabase } from "@/server/model/database.ts";
+import { hasIndexes, isRefused } from "@/server/model/database.ts";
 import { indexViewHref } from "../indexes/index-view.ts";
 import { Card } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";
 import { Status } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";
-import { hasIndexes, isRefused } from "./database-sources.ts";
 
 function DatabaseName({ database, path }: { database: WatchedDatabase; path: string }): ReactNode {
   const { name } = database;

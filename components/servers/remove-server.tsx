@@ -3,11 +3,11 @@
 import { Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
 import { formatNames } from "@/server/format/labels.ts";
+import { otherNodes } from "@/server/model/nodes.ts";
 import type { Server } from "@/server/model/server.ts";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
 import { Confirm } from "../ui/confirm.tsx";
-import { otherNodes } from "./nodes.ts";
 
 export function RemoveServer({ server }: { server: Server }): ReactNode {
   const { send, pending, problem } = useRequest();

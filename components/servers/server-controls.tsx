@@ -3,6 +3,8 @@
 import { Pause, Pencil, Play, PlugZap, Wrench } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
+import { formatAddress } from "@/server/format/address.ts";
+import { ownNode } from "@/server/model/nodes.ts";
 import type { Check, ConnectionReport, Server } from "@/server/model/server.ts";
 import { useRequest } from "../live/use-request.ts";
 import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";
@@ -12,9 +14,7 @@ import { ProblemNotice } from "../ui/notice.tsx";
 import { Age } from "../ui/time.tsx";
 import { isFault } from "./check-kinds.ts";
 import { CheckList } from "./check-list.tsx";
-import { ownNode } from "./nodes.ts";
 import { RemoveServer } from "./remove-server.tsx";
-import { formatAddress } from "./server-address.ts";
 
 interface ChecksProps {
   server: Server;

@@ -1,10 +1,13 @@
 import type { ReactNode } from "react";
+import { sourceNames } from "@/server/format/databases.ts";
 import { formatNames, isScanned } from "@/server/format/labels.ts";
 import { formatBytes, formatCount, formatPercent } from "@/server/format/quantities.ts";
 import type { WatchedDatabase } from "@/server/model/database.ts";
+import { hasIndexes, isRefused } from "@/server/model/database.ts";
 import type { DemoStatus } from "@/server/model/demo.ts";
 import type { Finding } from "@/server/model/finding.ts";
 import type { MaintenancePause } from "@/server/model/maintenance.ts";
+import { ownNode, scannedInstead } from "@/server/model/nodes.ts";
 import type { OperationSummary } from "@/server/model/operation.ts";
 import type { Page } from "@/server/model/paging.ts";
 import type { Run } from "@/server/model/run.ts";
@@ -28,13 +31,12 @@ import { Age } from "../ui/time.tsx";
 import { BetterSources } from "./better-sources.tsx";
 import { ClusterCard } from "./cluster-card.tsx";
 import { DatabaseList } from "./database-list.tsx";
-import { hasIndexes, isRefused, sourceNames, unlocks } from "./database-sources.ts";
-import { ownNode, scannedInstead } from "./nodes.ts";
 import { ServerControls } from "./server-controls.tsx";
 import { ServerNotice, ServerStatus } from "./server-status.tsx";
 import { ServerVerdict } from "./server-verdict.tsx";
 import { SizeMap } from "./size-map.tsx";
 import { SnapshotBar } from "./snapshot-bar.tsx";
+import { unlocks } from "./unlocks.ts";
 
 interface ServerScreenProps {
   server: Server;

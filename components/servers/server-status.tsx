@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
 import type { Server } from "@/server/model/server.ts";
+import { SERVER_STATES, serverState } from "@/server/model/server-state.ts";
 import { Notice } from "../ui/notice.tsx";
 import { Status } from "../ui/status.tsx";
 import { Age } from "../ui/time.tsx";
-import { SERVER_STATES, serverState } from "./server-state.ts";
 
 interface ServerAt {
   server: Server;

@@ -4,11 +4,11 @@ import { Split } from "lucide-react";
 import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
 import { formatNames } from "@/server/format/labels.ts";
+import { otherNodes } from "@/server/model/nodes.ts";
 import type { Server } from "@/server/model/server.ts";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
 import { Confirm } from "../ui/confirm.tsx";
-import { otherNodes } from "./nodes.ts";
 
 export function SplitServer({ server }: { server: Server }): ReactNode {
   const router = useRouter();

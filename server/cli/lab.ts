@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { workingDir } from "../api/settings.ts";
+import { BYTE_ORDER_MARK } from "../format/csv.ts";
 import { labReport } from "../format/lab-report.ts";
 import { formatBytes, formatCounted } from "../format/quantities.ts";
 import { formatSpan } from "../format/times.ts";
@@ -88,7 +89,9 @@ export function lab(options: LabOptions): Promise<number> {
     if (id === null) return 0;
     if (!options.show) await follow(api, id, interrupt);
     const run = await api.getLabRun(id);
-    print(options.format === "table" ? toTables(run) : (await api.exportLabRun(id, options.format)).text);
+    const text =
+      options.format === "table" ? toTables(run) : (await api.exportLabRun(id, options.format)).text;
+    print(text.replace(BYTE_ORDER_MARK, ""));
     return options.show ? 0 : exitCodeOf(run);
   });
 }

@@ -1,4 +1,4 @@
-import { stringify } from "csv-stringify/sync";
+import { csvColumns, csvTable } from "../format/csv.ts";
 import { formatFindings } from "./finding-text.ts";
 import type { ScanFinding } from "./look-findings.ts";
 import type { ScanRow, ScanRows } from "./scan-row.ts";
@@ -7,14 +7,13 @@ import { scanTable } from "./scan-table.ts";
 export const SCAN_FORMATS = ["table", "json", "csv"] as const;
 export type ScanFormat = (typeof SCAN_FORMATS)[number];
 
-/** New columns go at the end, since scripts may read these by position. */
-const CSV_COLUMNS = `database schema name table accessMethod sizeBytes source leafDensityPercent
+const CSV_COLUMNS = csvColumns(`database schema name table accessMethod sizeBytes source leafDensityPercent
   leafFragmentationPercent rebuiltBytes skipReason reclaimableBytes densityMarginPoints fragmentationMarginPoints
   rebuiltMarginBytes caveat deadRowBytes sparseLeafBytes freePageBytes unmergedBytes entryCount deadEntryPercent
   sequentialPercent forwardJumpPercent leftDeadLeaves rightDeadLeaves leftWalkCutShort rightWalkCutShort
   fillFactorPercent treeLevel internalPages leafPages emptyPages deletedPages freePercent freeMarginPoints counts
   scanCount entriesRead readPath scannedPages visitedTablePages pagesHit pagesRead scanMs quotedName
-  tableSchema partitionOf`.split(/\s+/);
+  tableSchema partitionOf`);
 
 function byRank(a: ScanRow, b: ScanRow): number {
   return (b.reclaimableBytes ?? -1) - (a.reclaimableBytes ?? -1) || (b.sizeBytes ?? -1) - (a.sizeBytes ?? -1);
@@ -24,13 +23,7 @@ export function formatScan(rows: ScanRows, findings: ScanFinding[], format: Scan
   const indexes = rows.indexes.toSorted(byRank);
   const partitionedIndexes = rows.partitionedIndexes.toSorted(byRank);
   if (format === "json") return JSON.stringify({ indexes, partitionedIndexes, findings }, null, 2);
-  if (format === "csv")
-    return stringify(indexes, {
-      header: true,
-      columns: CSV_COLUMNS,
-      escape_formulas: true,
-      cast: { boolean: String },
-    });
+  if (format === "csv") return csvTable(CSV_COLUMNS, indexes);
   // A partition that was skipped keeps its own line, for the sake of the reason.
   const shown = indexes.filter(({ partitionOf, skipReason }) => partitionOf === null || skipReason !== null);
   return `${scanTable([...shown, ...partitionedIndexes].sort(byRank), indexes)}\n\n${formatFindings(findings)}`;

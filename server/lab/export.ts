@@ -1,16 +1,16 @@
-import { stringify } from "csv-stringify/sync";
+import { BYTE_ORDER_MARK, csvColumns, csvTable } from "../format/csv.ts";
 import { labReport } from "../format/lab-report.ts";
 import { markdownTable } from "../format/markdown.ts";
 import type { Download } from "../model/download.ts";
 import type { LabCell, LabRun } from "../model/lab.ts";
 import type { LabExportFormat } from "../model/lab-request.ts";
 
-/** New columns go at the end, since scripts may read these by position. */
-const CSV_COLUMNS = `key workload experiment baseline candidate rows indexType order cache ioMethod major
+const CSV_COLUMNS =
+  csvColumns(`key workload experiment baseline candidate rows indexType order cache ioMethod major
   ioCombineLimitKb rangeEntries rounds status baselineMedianMs candidateMedianMs ratio ratioLow ratioHigh verdict
   publishedLow publishedHigh stockMedianMs fileReadMedianMs baselineReadCalls candidateReadCalls sizeBytes
   leafDensityPercent leafFragmentationPercent sampleDensityErrorPoints sampleRebuiltErrorPoints baselineMs candidateMs
-  skipReason candidateReadPath publishedSource`.split(/\s+/);
+  skipReason candidateReadPath publishedSource`);
 
 function csvRow(cell: LabCell): object {
   return {
@@ -53,11 +53,7 @@ export function exportRun(run: LabRun, format: LabExportFormat): Download {
         text: `${JSON.stringify(run, null, 2)}\n`,
       };
     case "csv": {
-      const text = stringify(run.cells.map(csvRow), {
-        header: true,
-        columns: CSV_COLUMNS,
-        escape_formulas: true,
-      });
+      const text = BYTE_ORDER_MARK + csvTable(CSV_COLUMNS, run.cells.map(csvRow));
       return { fileName: `${name}.csv`, mediaType: "text/csv", text };
     }
     case "markdown":

@@ -64,3 +64,11 @@ export interface WatchedDatabase {
   sizeBytes: number | null;
   reclaimableBytes: number | null;
 }
+
+export function hasIndexes({ isWatched, indexCount }: WatchedDatabase): boolean {
+  return isWatched && Boolean(indexCount);
+}
+
+export function isRefused({ isWatched, problem }: WatchedDatabase): boolean {
+  return isWatched && problem !== null;
+}

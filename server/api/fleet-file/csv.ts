@@ -1,4 +1,5 @@
 import { CsvError, parse } from "csv-parse/sync";
+import { restoreCsvText } from "../../format/csv.ts";
 import { formatCounted } from "../../format/quantities.ts";
 import type { FleetFile } from "../../model/import.ts";
 import { Problem } from "../../model/problem.ts";
@@ -9,9 +10,6 @@ type Report = Pick<FleetFile, "faults" | "notes">;
 const DELIMITERS = [",", ";", "\t", "|"];
 const MAX_TITLE_LINES = 50;
 const LENIENT = { trim: true, relax_quotes: true, relax_column_count: true, record_delimiter: "\n" };
-
-/** A spreadsheet would run such text as a formula, so it is written after a '. Reading takes one ' off again. */
-export const FORMULA = /^'*[=+\-@\t\r]/;
 
 function namesIn(line: string, delimiter: string): string[] {
   try {
@@ -128,8 +126,7 @@ export function readCsv(text: string, report: Report): Row[] {
     }
     const cells = values.flatMap((value, at) => {
       const field = fields[at];
-      const isEscaped = field !== "password" && value.startsWith("'") && FORMULA.test(value);
-      return field ? { field, value: isEscaped ? value.slice(1) : value, line } : [];
+      return field ? { field, value: field === "password" ? value : restoreCsvText(value), line } : [];
     });
     return [{ line, cells, isDamaged }];
   });

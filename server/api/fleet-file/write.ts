@@ -1,15 +1,13 @@
-import { stringify } from "csv-stringify/sync";
+import { csvColumns, csvTable } from "../../format/csv.ts";
 import type { Hours } from "../../model/hours.ts";
 import type { Server } from "../../model/server.ts";
 import { flatSettings, hostParameters } from "../server-settings.ts";
-import { FORMULA } from "./csv.ts";
 import { writeHours, writePatterns, writeSchedule } from "./values.ts";
 
-/** New columns go at the end, since scripts may read these by position. */
-const COLUMNS = `name host port database user sslMode sslHostName channelBinding targetSessionAttrs
+const COLUMNS = csvColumns(`name host port database user sslMode sslHostName channelBinding targetSessionAttrs
   schedule paused include exclude maxPagesPerRun maxMbPerSecond timeLimitSeconds allowedHours
   maxAgeHours fullScanHours fullScanOnStandby timingSchedule timingMaxBytes preferredForScans checksDeadRows
-  id role cluster source lastRun lastRunAt tags`.split(/\s+/);
+  id role cluster source lastRun lastRunAt tags`);
 
 function toRecord(server: Server): Record<string, unknown> {
   const { id, name, cluster, report, lastRun, schedule, timingSchedule, databases, budget } = server;
@@ -38,11 +36,5 @@ function toRecord(server: Server): Record<string, unknown> {
 
 /** Importing this again changes nothing. It holds no secret and no certificate. */
 export function writeFleetCsv(servers: Server[]): string {
-  return stringify(servers.map(toRecord), {
-    header: true,
-    columns: COLUMNS,
-    // A spreadsheet may split at a semicolon or a tab too, and run what follows.
-    quoted_match: /^[#\s]|\s$|[;\t]/,
-    cast: { boolean: String, string: (text) => (FORMULA.test(text) ? `'${text}` : text) },
-  });
+  return csvTable(COLUMNS, servers.map(toRecord));
 }

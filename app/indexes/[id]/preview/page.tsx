@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { type RouteProps, read, routeId } from "@/app/backend.ts";
 import { loadPreviewView } from "@/components/operations/operation-view.ts";
 import { PreviewScreen } from "@/components/operations/preview-screen.tsx";
-import { primaryOf } from "@/components/servers/nodes.ts";
+import { primaryOf } from "@/server/model/nodes.ts";
 
 export async function generateMetadata(props: RouteProps): Promise<Metadata> {
   const indexId = await routeId(props);

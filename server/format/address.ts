@@ -1,4 +1,4 @@
-import type { Address } from "../../server/model/connection.ts";
+import type { Address } from "../model/connection.ts";
 
 export function formatEndpoint({ host, port }: Pick<Address, "host" | "port">): string {
   return `${host.includes(":") ? `[${host}]` : host}:${port}`;

@@ -1,7 +1,6 @@
-import { isWithin, nextOpening } from "../../server/model/hours.ts";
-import { nextTick } from "../../server/model/schedule.ts";
-import type { Server } from "../../server/model/server.ts";
 import { ownNode } from "./nodes.ts";
+import type { Server } from "./server.ts";
+import { isOverdue } from "./staleness.ts";
 
 export const SERVER_STATES = {
   failing: { tone: "danger", label: "Failing" },
@@ -16,22 +15,11 @@ export const SERVER_STATES = {
 /** Listed above from the most urgent to the least. */
 export type ServerState = keyof typeof SERVER_STATES;
 
-const GRACE_MS = 60_000;
-
-/** A tick outside the allowed hours waits for them. */
-function nextDue({ schedule, budget: { allowedHours } }: Server, after: Date): Date | null {
-  const tick = nextTick(schedule, after);
-  return tick && allowedHours && !isWithin(allowedHours, tick) ? nextOpening(allowedHours, tick) : tick;
-}
-
-/** Two scheduled snapshots in a row should have come, with time to spare for a slow one. */
 function isStale(server: Server, nowMs: number): boolean {
   const { measuredAt, lastRun, createdAt } = server;
   const completedAt = lastRun?.status === "cancelled" ? null : lastRun?.finishedAt;
   const freshMs = Math.max(...[measuredAt, completedAt].map((at) => Date.parse(at ?? createdAt)));
-  const first = nextDue(server, new Date(freshMs));
-  const second = first && nextDue(server, first);
-  return second !== null && nowMs > second.getTime() + GRACE_MS;
+  return isOverdue(server, freshMs, nowMs);
 }
 
 export function serverState(server: Server, nowMs: number): ServerState {

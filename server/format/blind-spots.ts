@@ -1,7 +1,7 @@
-import { formatNames } from "../../server/format/labels.ts";
-import { formatCounted } from "../../server/format/quantities.ts";
-import type { Server } from "../../server/model/server.ts";
-import { type ServerState, serverState } from "../servers/server-state.ts";
+import type { Server } from "../model/server.ts";
+import { type ServerState, serverState } from "../model/server-state.ts";
+import { formatNames } from "./labels.ts";
+import { formatCounted } from "./quantities.ts";
 
 /** Counts of what the newest snapshots could not judge in full. */
 export interface Unjudged {

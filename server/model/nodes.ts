@@ -1,5 +1,5 @@
-import type { ClusterMember } from "../../server/model/cluster.ts";
-import type { Server } from "../../server/model/server.ts";
+import type { ClusterMember } from "./cluster.ts";
+import type { Server } from "./server.ts";
 
 export function ownNode({ id, cluster }: Server): ClusterMember | undefined {
   return cluster.members.find(({ serverId }) => serverId === id);

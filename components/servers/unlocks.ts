@@ -1,23 +1,6 @@
-import { formatServerSource } from "../../server/format/labels.ts";
-import type { WatchedDatabase } from "../../server/model/database.ts";
+import { hasIndexes, isRefused, type WatchedDatabase } from "../../server/model/database.ts";
 import type { Check } from "../../server/model/server.ts";
 import { easiestFirst } from "./check-kinds.ts";
-
-export function hasIndexes({ isWatched, indexCount }: WatchedDatabase): boolean {
-  return isWatched && Boolean(indexCount);
-}
-
-export function isRefused({ isWatched, problem }: WatchedDatabase): boolean {
-  return isWatched && problem !== null;
-}
-
-/** What the figures rest on. An empty database, as `postgres` often is, has no say unless all are empty. */
-export function sourceNames(databases: WatchedDatabase[]): string[] {
-  const counted = databases.some(hasIndexes)
-    ? databases.filter(hasIndexes)
-    : databases.filter(({ isWatched }) => isWatched);
-  return [...new Set(counted.flatMap(({ source }) => (source ? formatServerSource(source) : [])))];
-}
 
 export interface Unlock {
   check: Check;

@@ -1,0 +1,132 @@
+import { formatAccessMethod, formatCoverage, formatServerSource, formatTable } from "../../format/labels.ts";
+import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../../format/operations.ts";
+import {
+  formatBytes,
+  formatCount,
+  formatMarginPoints,
+  formatPercent,
+  UNKNOWN,
+} from "../../format/quantities.ts";
+import { formatGain, rebuildEffect } from "../../format/rebuild.ts";
+import { formatAge } from "../../format/times.ts";
+import type { WatchedDatabase } from "../../model/database.ts";
+import type { OperationSummary } from "../../model/operation.ts";
+import type { WatchedIndex } from "../../model/watched-index.ts";
+import type { ReportFacts } from "./facts.ts";
+import { type Content, html } from "./html.ts";
+import { aside, type Column, leftOut, moment, section, table, utc } from "./parts.ts";
+
+const INDEX_NAME: Column<WatchedIndex> = {
+  header: "Index",
+  cell: (index) => [
+    html`<b>${index.name}</b>`,
+    aside(`${formatAccessMethod(index.accessMethod)} on ${formatTable(index)}, in ${index.database}`),
+  ],
+};
+
+function gain({ latest }: WatchedIndex): Content {
+  const effect = rebuildEffect(latest);
+  if (!effect) return UNKNOWN;
+  return [formatGain(effect), effect.marginBytes > 0 && aside(`± ${formatBytes(effect.marginBytes)}`)];
+}
+
+function percent(value: number | null = null, marginPoints: number | null = null): Content {
+  return [formatPercent(value), value !== null && !!marginPoints && aside(formatMarginPoints(marginPoints))];
+}
+
+function provenance({ latest, unchangedAt }: WatchedIndex, nowMs: number): Content {
+  if (!latest) return "not measured";
+  return [
+    formatCoverage(latest),
+    aside(moment(latest.measuredAt, nowMs)),
+    unchangedAt && aside(`Still unchanged ${formatAge(unchangedAt, nowMs)}`),
+  ];
+}
+
+export function indexesSection({ ranked, nowMs }: ReportFacts): Content {
+  if (ranked.total === 0) return null;
+  const columns: Column<WatchedIndex>[] = [
+    { ...INDEX_NAME, cell: (index) => [INDEX_NAME.cell(index), aside(index.latest?.caveat)] },
+    { header: "Rebuild gain", isNumeric: true, cell: gain },
+    { header: "Size", isNumeric: true, cell: ({ latest }) => formatBytes(latest?.sizeBytes ?? null) },
+    {
+      header: "Density",
+      isNumeric: true,
+      cell: ({ latest }) => percent(latest?.leafDensityPercent, latest?.densityMarginPoints),
+    },
+    {
+      header: "Fragmented",
+      isNumeric: true,
+      cell: ({ latest }) => percent(latest?.leafFragmentationPercent, latest?.fragmentationMarginPoints),
+    },
+    { header: "Source and age", cell: (index) => provenance(index, nowMs) },
+  ];
+  return section(
+    "Indexes",
+    ["By what a rebuild would give back.", leftOut(ranked)],
+    table(columns, ranked.items),
+  );
+}
+
+export function skippedSection({ skipped }: ReportFacts): Content {
+  if (skipped.total === 0) return null;
+  const columns: Column<WatchedIndex>[] = [
+    INDEX_NAME,
+    { header: "Reason", cell: ({ skipReason }) => skipReason },
+  ];
+  const notes = ["The last attempt gave no page figures for these.", leftOut(skipped)];
+  return section("Skipped indexes", notes, table(columns, skipped.items));
+}
+
+export function databasesSection({ databases, nowMs }: ReportFacts): Content {
+  const watched = databases.filter(({ isWatched }) => isWatched);
+  if (watched.length === 0) return null;
+  const columns: Column<WatchedDatabase>[] = [
+    { header: "Database", cell: ({ name, problem }) => [html`<b>${name}</b>`, aside(problem)] },
+    {
+      header: "Rebuild gain",
+      isNumeric: true,
+      cell: (one) => one.indexCount !== 0 && formatBytes(one.reclaimableBytes),
+    },
+    { header: "Size", isNumeric: true, cell: (one) => one.indexCount !== 0 && formatBytes(one.sizeBytes) },
+    { header: "Indexes", isNumeric: true, cell: ({ indexCount }) => formatCount(indexCount) },
+    {
+      header: "Source and age",
+      cell: ({ source, listedAt }) => [
+        source ? formatServerSource(source) : UNKNOWN,
+        aside(listedAt && moment(listedAt, nowMs)),
+      ],
+    },
+  ];
+  const note = `${formatCount(watched.length)} of ${formatCount(databases.length)} watched.`;
+  return section("Databases", [note], table(columns, watched));
+}
+
+export function operationsSection({ operations }: ReportFacts): Content {
+  if (operations.total === 0) return null;
+  const columns: Column<OperationSummary>[] = [
+    { header: "Queued", cell: ({ queuedAt }) => html`<time datetime="${queuedAt}">${utc(queuedAt)}</time>` },
+    {
+      header: "Operation",
+      cell: ({ kind, schema, name, database }) => [
+        `${OPERATION_KIND_LABELS[kind]} of ${schema}.${name}`,
+        aside(`in ${database}`),
+      ],
+    },
+    {
+      header: "Outcome",
+      cell: ({ status, reason, cleanUp }) => [
+        OPERATION_STATUS_LABELS[status],
+        aside(reason),
+        aside(cleanUp?.summary),
+      ],
+    },
+    {
+      header: "Gave back",
+      isNumeric: true,
+      cell: ({ reclaimedBytes }) => reclaimedBytes !== null && formatBytes(reclaimedBytes),
+    },
+  ];
+  const notes = ["What Leafwatch itself ran here, newest first.", leftOut(operations)];
+  return section("Operations", notes, table(columns, operations.items));
+}
