@@ -1,4 +1,5 @@
 import { writeFleetCsv } from "../api/fleet-file/write.ts";
+import { formatEndpoint } from "../format/address.ts";
 import { formatServerSource } from "../format/labels.ts";
 import { UNKNOWN } from "../format/quantities.ts";
 import { formatSchedule } from "../format/schedules.ts";
@@ -13,9 +14,7 @@ export interface ListOptions {
 }
 
 export function formatAddress(connection: Address): string {
-  const endpoints = [connection, ...connection.otherHosts].map(
-    ({ host, port }) => `${host.includes(":") ? `[${host}]` : host}:${port}`,
-  );
+  const endpoints = [connection, ...connection.otherHosts].map(formatEndpoint);
   return `${connection.user}@${endpoints.join(",")}/${connection.database}`;
 }
 

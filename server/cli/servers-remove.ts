@@ -1,19 +1,10 @@
 import { Problem } from "../model/problem.ts";
 import type { Server } from "../model/server.ts";
+import { chooseServer } from "./choose-server.ts";
 import { formatAddress } from "./servers-list.ts";
 import { ask } from "./servers-prompt.ts";
 import { print, printable } from "./terminal.ts";
 import { allServers, withApi } from "./with-api.ts";
-
-function chooseServer(servers: Server[], wanted: string): Server {
-  const server =
-    servers.find(({ name }) => name === wanted) ?? servers.find(({ id }) => String(id) === wanted);
-  if (server) return server;
-  // The text is not repeated: it may be a connection string.
-  throw new Problem("not-found", "No registered server has that name or id.", {
-    fix: "See `leafwatch servers list`.",
-  });
-}
 
 async function confirm(server: Server, loss: string): Promise<void> {
   const warning = `Removing "${server.name}" (${formatAddress(server.connection)}) deletes ${loss}.`;

@@ -1,17 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { openContext } from "../api/context.ts";
-import { createApi } from "../api/create-api.ts";
-import { readStoreSettings } from "../api/settings.ts";
 import { formatCounted } from "../format/quantities.ts";
 import { startWorker } from "../jobs/worker.ts";
-import { LOCAL_ADMIN } from "../model/access.ts";
 import type { Api } from "../model/api.ts";
 import { Problem } from "../model/problem.ts";
 import { doneCount, isActive, type Run, type SnapshotRequest } from "../model/run.ts";
 import type { Server } from "../model/server.ts";
+import { chooseServer } from "./choose-server.ts";
 import { INTERRUPTED_EXIT_CODE, interruptSignal } from "./interrupt.ts";
-import { note, print, printable, showProgress } from "./terminal.ts";
-import { allServers } from "./with-api.ts";
+import { print, printable, showProgress } from "./terminal.ts";
+import { allServers, withApi } from "./with-api.ts";
 
 const POLL_MS = 200;
 
@@ -28,14 +25,7 @@ function chooseServers(servers: Server[], wanted: string | undefined): Server[] 
       fix: "Name one to snapshot it all the same.",
     });
   }
-  const server =
-    servers.find(({ name }) => name === wanted) ?? servers.find(({ id }) => String(id) === wanted);
-  if (server) return [server];
-  const names = servers.slice(0, 10).map(({ name }) => `"${name}"`);
-  // The text is not repeated: it may be a connection string, typed here in place of `scan`.
-  throw new Problem("not-found", "No registered server has that name or id.", {
-    fix: `Choose from ${names.join(", ")}${servers.length > names.length ? " and others" : ""}.`,
-  });
+  return [chooseServer(servers, wanted)];
 }
 
 function describeRun(run: Run): string {
@@ -75,11 +65,9 @@ async function waitFor(api: Api, { name, runId, isOurs }: Requested, interrupt: 
 }
 
 /** Goes through the queue like any other run, so it never overlaps one. Gives the exit code. */
-export async function snapshot(wanted: string | undefined, request: SnapshotRequest): Promise<number> {
+export function snapshot(wanted: string | undefined, request: SnapshotRequest): Promise<number> {
   const interrupt = interruptSignal();
-  const context = await openContext(readStoreSettings(process.env), note);
-  try {
-    const api = createApi(context, LOCAL_ADMIN);
+  return withApi(async (api, context) => {
     const fleet = await allServers(api);
     const servers = chooseServers(fleet, wanted);
     const queued: Requested[] = [];
@@ -100,7 +88,5 @@ export async function snapshot(wanted: string | undefined, request: SnapshotRequ
     } finally {
       await worker.stop();
     }
-  } finally {
-    await context.close();
-  }
+  });
 }
