@@ -20,11 +20,14 @@ const schema = generateSchema(program, "Answers", {
 });
 if (!schema) throw new Error("server/model/api.ts has no type Answers.");
 
+// Some names hold the absolute path of their file, and a package should not say where it was built.
+const here = `${process.cwd()}/`;
+const answers = JSON.stringify({ properties: schema.properties, definitions: schema.definitions })
+  .replaceAll(`\\"${here}`, '\\"')
+  .replaceAll(encodeURIComponent(`"${here}`), encodeURIComponent('"'));
+
 mkdirSync(folder, { recursive: true });
 writeFileSync(
   join(folder, "answers.ts"),
-  `export const ANSWERS: Record<"properties" | "definitions", Record<string, object>> = ${JSON.stringify({
-    properties: schema.properties,
-    definitions: schema.definitions,
-  })};\n`,
+  `export const ANSWERS: Record<"properties" | "definitions", Record<string, object>> = ${answers};\n`,
 );

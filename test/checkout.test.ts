@@ -47,6 +47,7 @@ beforeEach(() => {
   symlinkSync(join(PACKAGE_ROOT, "node_modules"), join(root, "node_modules"));
   write("server/cli/main.ts", MAIN);
   write("server/store/schema.prisma", SCHEMA);
+  write("server/model/api.ts", "export interface Answers { count: number }");
 });
 afterEach(() => rmSync(root, { recursive: true, force: true }));
 
