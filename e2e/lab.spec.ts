@@ -116,7 +116,8 @@ test("a lab is run, read, exported, cancelled, resumed, compared and removed, an
 
   await test.step("an export is the run", async () => {
     const download = page.waitForEvent("download");
-    await page.getByRole("link", { name: "JSON" }).click();
+    await button(page, "Export").click();
+    await page.getByRole("menuitem", { name: "JSON" }).click();
     expect((await download).suggestedFilename()).toBe(`leafwatch-lab-${firstId}.json`);
     expect(JSON.parse(await readFile(await (await download).path(), "utf8"))).toEqual(first);
   });

@@ -6,6 +6,7 @@ import { type ReactNode, useState } from "react";
 import { CHANNEL_KIND_LABELS, formatDestination, formatRouting } from "@/server/format/alerts.ts";
 import { formatCounted } from "@/server/format/quantities.ts";
 import type { Channel, Delivery } from "@/server/model/alert-channel.ts";
+import { Needs } from "../accounts/access.tsx";
 import { useRequest } from "../live/use-request.ts";
 import { Button, ButtonLink } from "../ui/button.tsx";
 import { ProblemNotice } from "../ui/notice.tsx";
@@ -60,13 +61,17 @@ export function ChannelRow({ channel }: { channel: Channel }): ReactNode {
           </p>
         </div>
         <div className="flex flex-wrap gap-2">
-          <Button icon={<Send />} busy={pending} onClick={test}>
-            Send a test
-          </Button>
+          <Needs role="admin">
+            <Button icon={<Send />} busy={pending} onClick={test}>
+              Send a test
+            </Button>
+          </Needs>
           <ButtonLink href={deliveryViewHref("/alerts/deliveries", { channel: id })}>Log</ButtonLink>
-          <ButtonLink href={`/alerts/channels/${id}`} icon={<Pencil />}>
-            Edit
-          </ButtonLink>
+          <Needs role="admin">
+            <ButtonLink href={`/alerts/channels/${id}`} icon={<Pencil />}>
+              Edit
+            </ButtonLink>
+          </Needs>
         </div>
       </div>
       <p role="status" className="sr-only">

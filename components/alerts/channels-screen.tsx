@@ -2,6 +2,8 @@ import { Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import type { AlertSettings } from "@/server/model/alert.ts";
 import type { Channel } from "@/server/model/alert-channel.ts";
+import { Needs } from "../accounts/access.tsx";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { ButtonLink } from "../ui/button.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { AlertsFrame } from "./alerts-frame.tsx";
@@ -24,9 +26,14 @@ export function ChannelsScreen({
         title="Channels"
         description="Each gets the alerts that match its tags, severity and kinds."
         actions={
-          <ButtonLink href="/alerts/channels/new" variant="primary" icon={<Plus />}>
-            Add a channel
-          </ButtonLink>
+          <>
+            {channels.length > 0 && <ExportMenu label="Every channel" path="/alert-channels" />}
+            <Needs role="admin">
+              <ButtonLink href="/alerts/channels/new" variant="primary" icon={<Plus />}>
+                Add a channel
+              </ButtonLink>
+            </Needs>
+          </>
         }
       >
         {channels.length > 0 ? (
@@ -36,7 +43,13 @@ export function ChannelsScreen({
             ))}
           </ul>
         ) : (
-          <CardEmpty>None yet. Add one to get alerts by email, in Slack or at a webhook.</CardEmpty>
+          <CardEmpty>
+            None yet.{" "}
+            <Needs role="admin" otherwise="An admin can add one">
+              Add one
+            </Needs>{" "}
+            to get alerts by email, in Slack or at a webhook.
+          </CardEmpty>
         )}
       </Card>
       <ForecastSetting settings={settings} />

@@ -2,6 +2,8 @@ import type { ReactNode } from "react";
 import { formatCounted } from "@/server/format/quantities.ts";
 import type { Channel, Delivery } from "@/server/model/alert-channel.ts";
 import type { Page } from "@/server/model/paging.ts";
+import { Needs } from "../accounts/access.tsx";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { Pager } from "../ui/pager.tsx";
 import { type Column, Table } from "../ui/table.tsx";
@@ -41,7 +43,9 @@ function Message({ delivery, channel }: { delivery: Delivery; channel: Channel |
         </p>
       </div>
       {outcome && status !== "delivered" && type !== "test" && (
-        <RowAction method="POST" path={`/alert-deliveries/${id}/retry`} label="Retry now" />
+        <Needs role="operator">
+          <RowAction method="POST" path={`/alert-deliveries/${id}/retry`} label="Retry now" />
+        </Needs>
       )}
     </div>
   );
@@ -91,7 +95,18 @@ export function DeliveryLog({ deliveries, view, channels }: DeliveryLogProps): R
         title="Newest first"
         description={`${formatCounted(deliveries.total, "message")}. One that does not get through is tried again for 24 hours.`}
         actions={
-          channels.length > 0 && <DeliveryFilters channels={channels.map(({ id, name }) => ({ id, name }))} />
+          <>
+            {channels.length > 0 && (
+              <DeliveryFilters channels={channels.map(({ id, name }) => ({ id, name }))} />
+            )}
+            {deliveries.total > 0 && (
+              <ExportMenu
+                label="Every matching message"
+                path="/alert-deliveries"
+                query={{ channelId: view.channel, status: view.status }}
+              />
+            )}
+          </>
         }
       >
         {deliveries.items.length > 0 ? (

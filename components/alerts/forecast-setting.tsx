@@ -1,7 +1,9 @@
 "use client";
 
 import { type FormEvent, type ReactNode, useState } from "react";
+import { formatCounted } from "@/server/format/quantities.ts";
 import type { AlertSettings } from "@/server/model/alert.ts";
+import { Needs } from "../accounts/access.tsx";
 import { useHydrated } from "../live/clock.tsx";
 import { useRequest } from "../live/use-request.ts";
 import { numberOrText } from "../server-form/typed-numbers.ts";
@@ -24,25 +26,34 @@ export function ForecastSetting({ settings }: { settings: AlertSettings }): Reac
       description="Alert once when an index is expected to pass its bloat threshold soon."
     >
       <CardBody>
-        <form onSubmit={save} className="flex items-start gap-2">
-          <TextField
-            label="Days ahead"
-            inputMode="numeric"
-            className="w-44"
-            disabled={!useHydrated()}
-            value={days}
-            error={problem?.fields.forecastDays ?? problem?.message}
-            onChange={setDays}
-          />
-          <div className="mt-6.5 flex items-center gap-3">
-            <Button type="submit" busy={pending}>
-              Save
-            </Button>
-            <p role="status" className="text-muted text-sm">
-              {savedDays === days && "Saved."}
+        <Needs
+          role="admin"
+          otherwise={
+            <p className="text-sm">
+              {formatCounted(settings.forecastDays, "day")} ahead. An admin can change that.
             </p>
-          </div>
-        </form>
+          }
+        >
+          <form onSubmit={save} className="flex items-start gap-2">
+            <TextField
+              label="Days ahead"
+              inputMode="numeric"
+              className="w-44"
+              disabled={!useHydrated()}
+              value={days}
+              error={problem?.fields.forecastDays ?? problem?.message}
+              onChange={setDays}
+            />
+            <div className="mt-6.5 flex items-center gap-3">
+              <Button type="submit" busy={pending}>
+                Save
+              </Button>
+              <p role="status" className="text-muted text-sm">
+                {savedDays === days && "Saved."}
+              </p>
+            </div>
+          </form>
+        </Needs>
       </CardBody>
     </Card>
   );

@@ -5,6 +5,8 @@ import { formatCounted } from "@/server/format/quantities.ts";
 import type { Alert } from "@/server/model/alert.ts";
 import type { Channel } from "@/server/model/alert-channel.ts";
 import type { Page } from "@/server/model/paging.ts";
+import { Needs } from "../accounts/access.tsx";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { SeverityStatus } from "../findings/finding-badges.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";
@@ -67,9 +69,11 @@ function Reach({ channels }: { channels: Channel[] }): ReactNode {
   if (enabled.length === 0) {
     return (
       <Notice tone="neutral" title="Alerts are only listed here">
-        <Link className="link" href={channels.length > 0 ? "/alerts/channels" : "/alerts/channels/new"}>
-          {channels.length > 0 ? "Enable a channel" : "Add a channel"}
-        </Link>{" "}
+        <Needs role="admin" otherwise="Ask an admin for a channel">
+          <Link className="link" href={channels.length > 0 ? "/alerts/channels" : "/alerts/channels/new"}>
+            {channels.length > 0 ? "Enable a channel" : "Add a channel"}
+          </Link>
+        </Needs>{" "}
         to get them by email, in Slack or at a webhook.
       </Notice>
     );
@@ -107,7 +111,18 @@ export function RecentAlerts({ alerts, view, servers, channels }: RecentAlertsPr
       <Card
         title="Newest first"
         description={`${formatCounted(alerts.total, "alert")} in the last 90 days`}
-        actions={(isFiltered || alerts.total > 0) && <AlertFilters servers={servers} />}
+        actions={
+          <>
+            {(isFiltered || alerts.total > 0) && <AlertFilters servers={servers} />}
+            {alerts.total > 0 && (
+              <ExportMenu
+                label="Every matching alert"
+                path="/alerts"
+                query={{ serverId: view.server, kind: view.kind }}
+              />
+            )}
+          </>
+        }
       >
         {alerts.items.length > 0 ? (
           <Table label="Alerts" columns={COLUMNS} rows={alerts.items} rowKey={({ id }) => id} />

@@ -4,6 +4,7 @@ import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
+import { InlineProblem } from "../ui/inline-problem.tsx";
 
 interface RowActionProps {
   method: "POST" | "DELETE";
@@ -23,11 +24,7 @@ export function RowAction({ method, path, label }: RowActionProps): ReactNode {
       <Button busy={pending} onClick={act}>
         {label}
       </Button>
-      {problem && (
-        <p role="alert" className="max-w-56 whitespace-normal text-danger text-xs">
-          {problem.message} {problem.fix}
-        </p>
-      )}
+      <InlineProblem problem={problem} />
     </div>
   );
 }

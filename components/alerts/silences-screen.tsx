@@ -1,6 +1,11 @@
+"use client";
+
 import type { ReactNode } from "react";
 import { formatSilenceScope } from "@/server/format/alerts.ts";
+import { hasRole } from "@/server/model/access.ts";
 import type { Silence } from "@/server/model/alert.ts";
+import { Needs, useRole } from "../accounts/access.tsx";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age, Due } from "../ui/time.tsx";
@@ -24,12 +29,13 @@ const COLUMNS: Column<Silence>[] = [
     ),
   },
   { header: "Ends", numeric: true, cell: ({ until }) => <Due at={until} /> },
-  {
-    header: "Action",
-    numeric: true,
-    cell: ({ id }) => <RowAction method="DELETE" path={`/alert-silences/${id}`} label="End now" />,
-  },
 ];
+
+const END: Column<Silence> = {
+  header: "Action",
+  numeric: true,
+  cell: ({ id }) => <RowAction method="DELETE" path={`/alert-silences/${id}`} label="End now" />,
+};
 
 interface SilencesScreenProps {
   silences: Silence[];
@@ -38,19 +44,25 @@ interface SilencesScreenProps {
 }
 
 export function SilencesScreen({ silences, ...choices }: SilencesScreenProps): ReactNode {
+  const columns = hasRole(useRole(), "operator") ? [...COLUMNS, END] : COLUMNS;
   return (
     <AlertsFrame tab="Silences">
       <Card
         title="In force"
         description="A silenced alert is still listed under Recent, and is sent to no channel."
+        actions={silences.length > 0 && <ExportMenu label="Every silence in force" path="/alert-silences" />}
       >
         {silences.length > 0 ? (
-          <Table label="Silences" columns={COLUMNS} rows={silences} rowKey={({ id }) => id} />
+          <Table label="Silences" columns={columns} rows={silences} rowKey={({ id }) => id} />
         ) : (
-          <CardEmpty>Nothing is silenced. Add a silence below before planned work.</CardEmpty>
+          <CardEmpty>
+            Nothing is silenced. <Needs role="operator">Add a silence below before planned work.</Needs>
+          </CardEmpty>
         )}
       </Card>
-      <SilenceForm {...choices} />
+      <Needs role="operator">
+        <SilenceForm {...choices} />
+      </Needs>
     </AlertsFrame>
   );
 }

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { formatCounted } from "@/server/format/quantities.ts";
 import type { AuditEntry } from "@/server/model/audit.ts";
 import type { Page } from "@/server/model/paging.ts";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { Pager } from "../ui/pager.tsx";
@@ -31,7 +32,14 @@ export function AuditScreen({ servers, view, entries }: AuditScreenProps): React
             {formatCounted(entries.total, "entry", "entries")}, with times in <TimeZoneName />
           </>
         }
-        actions={servers.length > 0 && <AuditFilter servers={servers} />}
+        actions={
+          <>
+            {servers.length > 0 && <AuditFilter servers={servers} />}
+            {entries.total > 0 && (
+              <ExportMenu label="Every matching entry" path="/audit" query={{ serverId: view.server }} />
+            )}
+          </>
+        }
       >
         {entries.items.length > 0 ? (
           <AuditTable entries={entries.items} withPlace />

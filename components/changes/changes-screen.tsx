@@ -4,9 +4,10 @@ import { formatCounted } from "@/server/format/quantities.ts";
 import type { Page } from "@/server/model/paging.ts";
 import type { Server } from "@/server/model/server.ts";
 import type { IndexChange } from "@/server/model/trend.ts";
+import { ExportMenu } from "../exports/export-menu.tsx";
+import { AddServerLink } from "../servers/add-server-link.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
-import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Pager } from "../ui/pager.tsx";
 import { Instant, TimeZoneName } from "../ui/time.tsx";
@@ -28,11 +29,7 @@ function NoChanges({ servers }: Pick<ChangesScreenProps, "servers">): ReactNode 
     return <CardEmpty>No snapshot between these dates found a change. Try a longer time.</CardEmpty>;
   return (
     <CardEmpty>
-      Nothing is watched yet.{" "}
-      <Link className="link" href="/servers/new">
-        Add a server
-      </Link>
-      , and its snapshots can be compared here.
+      Nothing is watched yet. <AddServerLink />, and its snapshots can be compared here.
     </CardEmpty>
   );
 }
@@ -69,6 +66,11 @@ export function ChangesScreen({ servers, view, period, changes, nowMs }: Changes
               {formatCounted(changes.total, "index", "indexes")} changed between <Instant at={from} /> and{" "}
               <Instant at={to} />.
             </>
+          }
+          actions={
+            changes.total > 0 && (
+              <ExportMenu label="Every change" path="/changes" query={{ serverId: view.server, from, to }} />
+            )
           }
           footer="Each date stands for the newest measurement up to it. An index whose gain moved only inside its margin is left out."
         >

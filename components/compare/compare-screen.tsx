@@ -10,6 +10,7 @@ import { OverlayChart } from "../charts/overlay-chart.tsx";
 import type { Reading } from "../charts/series.ts";
 import { TimeRangePicker } from "../charts/time-range-picker.tsx";
 import type { UnitName } from "../charts/units.ts";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { FindingBadges } from "../findings/finding-badges.tsx";
 import { wastePercent, wasteReading } from "../indexes/waste.ts";
 import { LiveRefresh } from "../live/live-refresh.tsx";
@@ -75,6 +76,11 @@ function Overlay({ view, compared, from, nowMs }: CompareScreenProps): ReactNode
   const timesMs = lines.flatMap(({ points }) =>
     points.filter(({ value }) => value !== null).map(({ atMs }) => atMs),
   );
+  const [first, ...others] = compared.map(({ index }, position) => ({
+    label: lines[position]?.label ?? index.name,
+    path: `/indexes/${index.id}/history`,
+    query: { from },
+  }));
   const span = {
     fromMs: from ? Date.parse(from) : Math.min(nowMs - MIN_SPAN_MS, ...timesMs),
     toMs: Math.max(nowMs, ...timesMs),
@@ -92,6 +98,7 @@ function Overlay({ view, compared, from, nowMs }: CompareScreenProps): ReactNode
         <>
           <FigurePicker />
           <TimeRangePicker />
+          {first && <ExportMenu {...first} others={others} />}
         </>
       }
     >

@@ -4,6 +4,7 @@ import type { ReactNode } from "react";
 import { FINDING_KIND_LABELS } from "@/server/format/findings.ts";
 import { formatSpan } from "@/server/format/times.ts";
 import type { Action, Finding, FindingKind } from "@/server/model/finding.ts";
+import { Needs } from "../accounts/access.tsx";
 import { KIND_OBJECTS } from "../operations/operation-words.ts";
 import { PreviewButton } from "../operations/preview-button.tsx";
 import { PANEL } from "../ui/card.tsx";
@@ -142,7 +143,9 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
           {!isClosed && <SeverityStatus severity={finding.severity} />}
           <Suspected finding={finding} />
           <div className="ml-auto">
-            <FindingTriage finding={{ id, state, name }} />
+            <Needs role="operator">
+              <FindingTriage finding={{ id, state, name }} />
+            </Needs>
           </div>
         </div>
         {state !== "open" && (

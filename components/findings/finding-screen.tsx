@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { formatTable } from "@/server/format/labels.ts";
 import type { FindingEvent, FindingWithHistory } from "@/server/model/finding.ts";
 import type { Server } from "@/server/model/server.ts";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { refreshIntervalMs } from "../live/refresh-interval.ts";
 import { ServerNotice } from "../servers/server-status.tsx";
@@ -21,10 +22,11 @@ const EVENT_LABELS: Record<FindingEvent["kind"], string> = {
   restored: "Restored",
 };
 
-function History({ events }: { events: FindingEvent[] }): ReactNode {
+function History({ finding: { id, events } }: { finding: FindingWithHistory }): ReactNode {
   return (
     <Card
       title="History"
+      actions={<ExportMenu label="Its whole history" path={`/findings/${id}/events`} />}
       description={
         <>
           Newest first, with times in <TimeZoneName />.
@@ -69,7 +71,7 @@ export function FindingScreen({ finding, server, nowMs }: FindingScreenProps): R
       />
       <ServerNotice server={server} nowMs={nowMs} />
       <FindingCard finding={finding} nowMs={nowMs} isOwnPage />
-      <History events={finding.events} />
+      <History finding={finding} />
       <LiveRefresh intervalMs={refreshIntervalMs([server], nowMs)} />
     </>
   );

@@ -1,7 +1,11 @@
+"use client";
+
 import type { ReactNode } from "react";
 import { FINDING_KIND_LABELS } from "@/server/format/findings.ts";
 import { formatBytes } from "@/server/format/quantities.ts";
+import { hasRole } from "@/server/model/access.ts";
 import type { Finding } from "@/server/model/finding.ts";
+import { useRole } from "../accounts/access.tsx";
 import { Link } from "../ui/link.tsx";
 import { Status } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
@@ -50,13 +54,15 @@ const COLUMNS: Column<Finding>[] = [
     cell: ({ bytesAtStake }) => formatBytes(bytesAtStake),
   },
   { header: "Raised", numeric: true, from: "lg", cell: ({ openedAt }) => <Age at={openedAt} /> },
-  {
-    header: "Set aside",
-    numeric: true,
-    cell: ({ id, state, name }) => <FindingTriage finding={{ id, state, name }} compact />,
-  },
 ];
 
+const TRIAGE: Column<Finding> = {
+  header: "Set aside",
+  numeric: true,
+  cell: ({ id, state, name }) => <FindingTriage finding={{ id, state, name }} compact />,
+};
+
 export function FindingTable({ findings }: { findings: Finding[] }): ReactNode {
-  return <Table label="Findings" columns={COLUMNS} rows={findings} rowKey={({ id }) => id} />;
+  const columns = hasRole(useRole(), "operator") ? [...COLUMNS, TRIAGE] : COLUMNS;
+  return <Table label="Findings" columns={columns} rows={findings} rowKey={({ id }) => id} />;
 }

@@ -10,6 +10,7 @@ import { useNowMs } from "../live/clock.tsx";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
 import { SelectField, TextField } from "../ui/field.tsx";
+import { InlineProblem } from "../ui/inline-problem.tsx";
 import { ProblemNotice } from "../ui/notice.tsx";
 
 const SNOOZE_DAYS = [
@@ -116,11 +117,7 @@ function Restore({ finding }: TriageProps): ReactNode {
       <Button icon={<Undo2 />} busy={pending} onClick={() => change({ state: "open", note: "" })}>
         Restore
       </Button>
-      {problem && (
-        <p role="alert" className="max-w-56 whitespace-normal text-danger text-xs">
-          {problem.message} {problem.fix}
-        </p>
-      )}
+      <InlineProblem problem={problem} />
     </div>
   );
 }

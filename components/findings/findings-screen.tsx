@@ -3,8 +3,10 @@ import { formatCounted } from "@/server/format/quantities.ts";
 import type { Finding } from "@/server/model/finding.ts";
 import type { Page } from "@/server/model/paging.ts";
 import type { Server } from "@/server/model/server.ts";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { refreshIntervalMs } from "../live/refresh-interval.ts";
+import { AddServerLink } from "../servers/add-server-link.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";
@@ -28,11 +30,7 @@ function NoFindings({ servers, view, silence }: FindingsScreenProps): ReactNode 
   if (servers.length === 0)
     return (
       <>
-        Nothing is watched yet.{" "}
-        <Link className="link" href="/servers/new">
-          Add a server
-        </Link>
-        , and its first snapshot looks for faults.
+        Nothing is watched yet. <AddServerLink />, and its first snapshot looks for faults.
       </>
     );
   if (kind || severity)
@@ -73,6 +71,15 @@ export function FindingsScreen(props: FindingsScreenProps): ReactNode {
             {formatCounted(findings.total, view.state === "all" ? "finding" : `${view.state} finding`)}.
             {view.state === "open" && <SetAsideLinks silence={silence} server={view.server} />}
           </>
+        }
+        actions={
+          findings.total > 0 && (
+            <ExportMenu
+              label="Every matching finding"
+              path="/findings"
+              query={{ serverId: view.server, kind: view.kind, severity: view.severity, state: view.state }}
+            />
+          )
         }
       >
         {findings.items.length > 0 ? (

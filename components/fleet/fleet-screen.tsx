@@ -10,6 +10,8 @@ import type { Page } from "@/server/model/paging.ts";
 import type { Server } from "@/server/model/server.ts";
 import type { TrendPoint } from "@/server/model/trend.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import { Needs } from "../accounts/access.tsx";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import type { Silence } from "../findings/silence-note.tsx";
 import { IndexTable } from "../indexes/index-table.tsx";
 import { gainsClearly } from "../indexes/largest-gain.tsx";
@@ -105,9 +107,11 @@ export function FleetScreen(props: FleetScreenProps): ReactNode {
       <PageHeader
         title="Fleet"
         actions={
-          <ButtonLink variant="primary" icon={<Plus />} href="/servers/new">
-            Add a server
-          </ButtonLink>
+          <Needs role="admin">
+            <ButtonLink variant="primary" icon={<Plus />} href="/servers/new">
+              Add a server
+            </ButtonLink>
+          </Needs>
         }
       />
       <FleetVerdict {...props} worst={findings[0]} />
@@ -121,6 +125,7 @@ export function FleetScreen(props: FleetScreenProps): ReactNode {
         <Card
           title="Largest gains"
           description="The indexes that a rebuild would shrink most, on any server."
+          actions={<ExportMenu label="Every index, on all servers" path="/indexes" />}
         >
           <IndexTable label="Largest gains" indexes={ranked} withServer withDatabase />
         </Card>

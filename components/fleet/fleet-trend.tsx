@@ -3,6 +3,7 @@ import type { TrendPoint } from "@/server/model/trend.ts";
 import { TimeChart } from "../charts/time-chart.tsx";
 import { historyQueryFor, type TimeRange } from "../charts/time-range.ts";
 import { TimeRangePicker } from "../charts/time-range-picker.tsx";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { TimeZoneName } from "../ui/time.tsx";
 
@@ -23,7 +24,18 @@ export function FleetTrend({ points, range, nowMs }: FleetTrendProps): ReactNode
           What rebuilds would give back on all servers, with times in <TimeZoneName />.
         </>
       }
-      actions={<TimeRangePicker />}
+      actions={
+        <>
+          <TimeRangePicker />
+          {points.length > 0 && (
+            <ExportMenu
+              label="The totals in this range"
+              path="/trend"
+              query={historyQueryFor(range, nowMs)}
+            />
+          )}
+        </>
+      }
       footer={
         points.some(({ startsSegment }) => startsSegment) &&
         "The line breaks where servers, databases or sources changed. A step there is not decay."

@@ -10,6 +10,7 @@ import { ownNode } from "@/server/model/nodes.ts";
 import type { Page } from "@/server/model/paging.ts";
 import type { Server } from "@/server/model/server.ts";
 import type { ClusterRows } from "@/server/model/server-state.ts";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { FindingCountsLink } from "../findings/finding-badges.tsx";
 import { ServerStatus } from "../servers/server-status.tsx";
 import { Card } from "../ui/card.tsx";
@@ -134,6 +135,7 @@ export function ServerList({ clusters, hrefFor, nowMs }: ServerListProps): React
     <Card
       title="Servers"
       description="Those that need attention come first."
+      actions={<ExportMenu label="Every server" path="/servers" />}
       footer={
         rows.length > clusters.items.length &&
         "The nodes of a cluster share one set of figures, shown beside the scanned node."

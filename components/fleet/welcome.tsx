@@ -3,6 +3,7 @@
 import { ChartSpline, Play, Plus, ScanSearch, Timer } from "lucide-react";
 import type { ReactNode } from "react";
 import type { DemoStatus } from "@/server/model/demo.ts";
+import { Needs } from "../accounts/access.tsx";
 import { useDemo } from "../demo/use-demo.ts";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { Logo } from "../shell/logo.tsx";
@@ -54,19 +55,24 @@ export function Welcome({ demo }: { demo: DemoStatus }): ReactNode {
         Leafwatch scans your indexes on a schedule, and charts how full, how fragmented and how large they
         become.
       </p>
-      <div className="mt-7 flex gap-3 *:h-9 *:px-4">
-        <ButtonLink variant="primary" icon={<Plus />} href="/servers/new">
-          Add a server
-        </ButtonLink>
-        <Button icon={<Play />} busy={busy} onClick={start}>
-          Start the demo
-        </Button>
-      </div>
-      <p role="status" className="my-3 min-h-10 max-w-md text-balance text-muted text-sm">
-        {busy
-          ? (status.state === "starting" && status.message) || "Starting the demo…"
-          : "The demo runs a local PostgreSQL 18 with real faults to find, and indexes that decay as you watch."}
-      </p>
+      <Needs
+        role="admin"
+        otherwise={<p className="mt-7 font-medium">Nothing is watched yet. Ask an admin to add a server.</p>}
+      >
+        <div className="mt-7 flex gap-3 *:h-9 *:px-4">
+          <ButtonLink variant="primary" icon={<Plus />} href="/servers/new">
+            Add a server
+          </ButtonLink>
+          <Button icon={<Play />} busy={busy} onClick={start}>
+            Start the demo
+          </Button>
+        </div>
+        <p role="status" className="my-3 min-h-10 max-w-md text-balance text-muted text-sm">
+          {busy
+            ? (status.state === "starting" && status.message) || "Starting the demo…"
+            : "The demo runs a local PostgreSQL 18 with real faults to find, and indexes that decay as you watch."}
+        </p>
+      </Needs>
       <ProblemNotice problem={problem} />
       {!busy && status.state === "failed" && (
         <Notice tone="danger" role="alert" title="The demo could not start">

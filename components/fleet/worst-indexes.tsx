@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { formatBytes, formatCounted, withUnbrokenSizes } from "@/server/format/quantities.ts";
 import type { Finding } from "@/server/model/finding.ts";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { FindingBadges, SeverityStatus } from "../findings/finding-badges.tsx";
 import { Suspected } from "../findings/finding-parts.tsx";
 import { IndexPlace } from "../findings/index-place.tsx";
@@ -54,9 +55,16 @@ export function WorstIndexes({ findings, total }: { findings: Finding[]; total: 
       title="Worst indexes"
       description="On any server, by severity and then by the bytes at stake."
       actions={
-        <Link className="link text-sm" href="/findings">
-          {formatCounted(total, "open finding")}
-        </Link>
+        <>
+          <ExportMenu
+            label="Every open finding"
+            path="/findings"
+            others={[{ label: "Every index, on all servers", path: "/indexes" }]}
+          />
+          <Link className="link text-sm" href="/findings">
+            {formatCounted(total, "open finding")}
+          </Link>
+        </>
       }
     >
       <Table label="Worst indexes" columns={COLUMNS} rows={rows} rowKey={({ id }) => id} />

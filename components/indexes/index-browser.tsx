@@ -1,8 +1,9 @@
 import type { ReactNode } from "react";
 import { formatCount, formatCounted } from "@/server/format/quantities.ts";
 import type { Page } from "@/server/model/paging.ts";
-import type { IndexSort, WatchedIndex, WatchedTable } from "@/server/model/watched-index.ts";
+import type { IndexQuery, IndexSort, WatchedIndex, WatchedTable } from "@/server/model/watched-index.ts";
 import { CompareBar } from "../compare/compare-ticks.tsx";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { Pager } from "../ui/pager.tsx";
 import type { Column } from "../ui/table.tsx";
@@ -22,6 +23,8 @@ export interface IndexBrowserProps {
   /** To filter by. */
   databases?: string[];
   view: IndexView;
+  /** What the view asks of the API. */
+  query: IndexQuery;
   indexes: Page<WatchedIndex>;
   /** Shown in place of `indexes`, when the view is grouped. */
   tables?: Page<WatchedTable> | null;
@@ -50,6 +53,7 @@ export function IndexBrowser({
   path,
   databases = [],
   view,
+  query,
   indexes,
   tables,
 }: IndexBrowserProps): ReactNode {
@@ -67,7 +71,19 @@ export function IndexBrowser({
       id={title.toLowerCase()}
       title={title}
       description={`${formatCount(indexes.total)} ${view.state}${view.search || view.finding ? " and matching" : ""}${tables ? `, on ${formatCounted(tables.total, "table")}` : ""}${view.database && ` in ${view.database}`}`}
-      actions={<IndexFilters databases={databases} canGroup={title === "Indexes"} />}
+      actions={
+        <>
+          <IndexFilters databases={databases} canGroup={title === "Indexes"} />
+          {shown.length > 0 && (
+            <ExportMenu
+              label="Every matching index"
+              path="/indexes"
+              query={query}
+              others={tables ? [{ label: "Totals by table", path: "/tables", query }] : []}
+            />
+          )}
+        </>
+      }
       footer={describeRows(shown)}
     >
       {shown.length > 0 ? (

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { formatCounted } from "@/server/format/quantities.ts";
 import type { History } from "@/server/model/history.ts";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card } from "../ui/card.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Instant } from "../ui/time.tsx";
@@ -11,7 +12,13 @@ const COLUMNS: Column<ShownEvent>[] = [
   { header: "Event", fill: true, cell: ({ text }) => <p className="wrap-anywhere">{text}</p> },
 ];
 
-export function IndexEvents({ history }: { history: History }): ReactNode {
+interface IndexEventsProps {
+  indexId: number;
+  history: History;
+  from: string | undefined;
+}
+
+export function IndexEvents({ indexId, history, from }: IndexEventsProps): ReactNode {
   const events = historyEvents(history);
   const vacuums = vacuumTimes(history);
   const [first, last] = [vacuums[0], vacuums.at(-1)];
@@ -23,7 +30,14 @@ export function IndexEvents({ history }: { history: History }): ReactNode {
     </>
   );
   return (
-    <Card title="Events" description="Marked on the charts with a dashed line." footer={footer}>
+    <Card
+      title="Events"
+      description="Marked on the charts with a dashed line."
+      actions={
+        <ExportMenu label="Every event in this range" path={`/indexes/${indexId}/events`} query={{ from }} />
+      }
+      footer={footer}
+    >
       <Table
         capped
         label="Events"

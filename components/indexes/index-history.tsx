@@ -10,6 +10,7 @@ import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import type { TimeSpan } from "../charts/axes.ts";
 import { type Guides, TimeChart } from "../charts/time-chart.tsx";
 import { TimeRangePicker } from "../charts/time-range-picker.tsx";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card, CardEmpty, PANEL } from "../ui/card.tsx";
 import { Term } from "../ui/term.tsx";
 import { TimeZoneName } from "../ui/time.tsx";
@@ -112,7 +113,21 @@ export function IndexHistory(props: IndexHistoryProps): ReactNode {
             <span className="block">Lines break where the method changes. A step there is not decay.</span>
           )}
         </p>
-        <TimeRangePicker />
+        <div className="flex flex-wrap items-center gap-2">
+          <TimeRangePicker />
+          <ExportMenu
+            label="Every measurement in this range"
+            path={`/indexes/${props.index.id}/history`}
+            query={{ from: props.from }}
+            others={[
+              {
+                label: "The xmin horizon in this range",
+                path: `/indexes/${props.index.id}/horizons`,
+                query: { from: props.from },
+              },
+            ]}
+          />
+        </div>
       </div>
       {props.index.accessMethod === "btree" && <WasteCard {...props} guides={guides} />}
       <Charts {...props} guides={guides} />

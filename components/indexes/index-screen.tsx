@@ -20,6 +20,7 @@ import type { Server } from "@/server/model/server.ts";
 import { inForce, type ThresholdSettings } from "@/server/model/thresholds.ts";
 import { isTimeable, type Timings } from "@/server/model/timing.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import { Needs } from "../accounts/access.tsx";
 import { compareHref } from "../compare/compare-view.ts";
 import { IndexLayout } from "../layout/index-layout.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
@@ -69,7 +70,7 @@ interface IndexScreenProps {
   /** Under way, or with a clean-up pending. */
   unfinished: OperationSummary[];
   /** For a partitioned index. */
-  partitions: Pick<IndexBrowserProps, "path" | "view" | "indexes"> | null;
+  partitions: Pick<IndexBrowserProps, "path" | "view" | "query" | "indexes"> | null;
   from: string | undefined;
   nowMs: number;
 }
@@ -166,11 +167,15 @@ function Renewal({ index, knownRun }: { index: WatchedIndex; knownRun: Run | und
         </Link>
       )}
       {latest?.source === "estimate" && bestSource !== "estimate" && (
-        <Link className="link" href={`/servers/${serverId}/edit#budget`}>
-          Change the budget
-        </Link>
+        <Needs role="admin">
+          <Link className="link" href={`/servers/${serverId}/edit#budget`}>
+            Change the budget
+          </Link>
+        </Needs>
       )}
-      <ExactScan indexId={id} source={bestSource ?? "estimate"} knownRun={knownRun} />
+      <Needs role="operator">
+        <ExactScan indexId={id} source={bestSource ?? "estimate"} knownRun={knownRun} />
+      </Needs>
     </>
   );
 }
@@ -226,14 +231,14 @@ export function IndexScreen(props: IndexScreenProps): ReactNode {
         <IndexUsage usage={index.usage} />
       </div>
       <PastOperations indexId={index.id} operations={props.operations} />
-      <IndexEvents history={history} />
+      <IndexEvents indexId={index.id} {...{ history, from }} />
       {showsTiming && (
         <FoldedSection
           title="Timings"
           note="Scans with streaming on against off"
           isOpen={timings.pairs.length > 0 || activeRun("timing") !== undefined}
         >
-          <TimingCard indexId={index.id} timings={timings} knownRun={activeRun("timing")} />
+          <TimingCard indexId={index.id} {...{ timings, from }} knownRun={activeRun("timing")} />
         </FoldedSection>
       )}
       {latest && (

@@ -5,6 +5,8 @@ import type { ReactNode } from "react";
 import { describeMachine } from "@/server/format/lab.ts";
 import type { LabRunSummary } from "@/server/model/lab.ts";
 import type { Page } from "@/server/model/paging.ts";
+import { Needs } from "../accounts/access.tsx";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { useHydrated } from "../live/clock.tsx";
 import { Button, ButtonLink } from "../ui/button.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
@@ -84,11 +86,22 @@ export function LabRunList({ runs }: { runs: Page<LabRunSummary> }): ReactNode {
     <Button disabled>Tick two to compare</Button>
   );
   return (
-    <Card title="Lab runs" actions={runs.total > 1 && compare}>
+    <Card
+      title="Lab runs"
+      actions={
+        <>
+          {runs.total > 1 && compare}
+          {runs.total > 0 && <ExportMenu label="The list of runs" path="/lab-runs" />}
+        </>
+      }
+    >
       {runs.total === 0 ? (
         <CardEmpty>
-          No runs yet. Start a quick one above to learn which io_method suits this machine. Runs of{" "}
-          <code className="whitespace-nowrap">leafwatch lab</code> appear here too.
+          No runs yet.{" "}
+          <Needs role="admin" otherwise="An admin can start one.">
+            Start a quick one above to learn which io_method suits this machine.
+          </Needs>{" "}
+          Runs of <code className="whitespace-nowrap">leafwatch lab</code> appear here too.
         </CardEmpty>
       ) : (
         <Table label="Lab runs" columns={[name, ...COLUMNS]} rows={runs.items} rowKey={({ id }) => id} />

@@ -1,8 +1,9 @@
-import { Download } from "lucide-react";
 import type { ReactNode } from "react";
 import { formatCount } from "@/server/format/quantities.ts";
 import type { LabCell, LabRun } from "@/server/model/lab.ts";
-import { LAB_EXPORT_FORMATS, type LabExportFormat } from "@/server/model/lab-request.ts";
+import { LAB_EXPORT_FORMATS } from "@/server/model/lab-request.ts";
+import { Needs } from "../accounts/access.tsx";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Age } from "../ui/time.tsx";
@@ -20,29 +21,6 @@ import { RunProgress } from "./run-progress.tsx";
 import { PublishedSources, RunSetup } from "./run-setup.tsx";
 import { SampleErrors } from "./sample-errors.tsx";
 import { SweepCard } from "./sweep-card.tsx";
-
-const FORMAT_LABELS: Record<LabExportFormat, string> = { json: "JSON", csv: "CSV", markdown: "Markdown" };
-
-function Exports({ id }: { id: number }): ReactNode {
-  return (
-    <p className="mr-2 flex items-center gap-3 text-sm">
-      <span className="flex items-center gap-1.5 text-muted">
-        <Download className="size-3.5" aria-hidden />
-        Export
-      </span>
-      {LAB_EXPORT_FORMATS.map((format) => (
-        <a
-          key={format}
-          href={`/api/v1/lab-runs/${id}/export?format=${format}`}
-          download
-          className="link py-1"
-        >
-          {FORMAT_LABELS[format]}
-        </a>
-      ))}
-    </p>
-  );
-}
 
 function RunVerdict({ run: { advice, cells, status } }: { run: LabRun }): ReactNode {
   const isRunning = status === "running";
@@ -93,8 +71,14 @@ export function LabRunScreen({ run }: { run: LabRun }): ReactNode {
         }
         actions={
           <>
-            {run.doneCount > 0 && <Exports id={run.id} />}
-            {!isRunning && <RemoveLabRun id={run.id} />}
+            {run.doneCount > 0 && (
+              <ExportMenu label="Every cell" path={`/lab-runs/${run.id}`} formats={LAB_EXPORT_FORMATS} />
+            )}
+            {!isRunning && (
+              <Needs role="admin">
+                <RemoveLabRun id={run.id} />
+              </Needs>
+            )}
           </>
         }
       />

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { LabRunSummary } from "@/server/model/lab.ts";
 import type { Page } from "@/server/model/paging.ts";
+import { Needs } from "../accounts/access.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
 import { LabForm } from "./lab-form.tsx";
@@ -17,7 +18,9 @@ export function LabScreen({ runs }: { runs: Page<LabRunSummary> }): ReactNode {
         title="Scan lab"
         subtitle="Measures what streaming reads and io_method are worth on this machine. It works in scratch clusters of its own, and never touches a watched server."
       />
-      <LabForm runningId={runningId} />
+      <Needs role="admin">
+        <LabForm runningId={runningId} />
+      </Needs>
       <LabRunList runs={runs} />
       {runningId === null && <LiveRefresh intervalMs={REFRESH_MS} />}
     </>

@@ -6,6 +6,7 @@ import { useRouter } from "next/navigation";
 import { type ReactNode, useTransition } from "react";
 import { LAB_STATUS_LABELS } from "@/server/format/lab.ts";
 import type { LabRunSummary } from "@/server/model/lab.ts";
+import { Needs } from "../accounts/access.tsx";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
 import { PANEL } from "../ui/card.tsx";
@@ -50,15 +51,17 @@ export function RunProgress({ known }: { known: LabRunSummary }): ReactNode {
           <p className="font-medium tabular-nums">{headline}</p>
           <p className="wrap-anywhere text-muted text-sm">{detail}</p>
         </div>
-        {known.status === "running" ? (
-          <Button busy={busy || run.cancelRequested} onClick={() => ask("cancel")}>
-            Cancel
-          </Button>
-        ) : (
-          <Button variant="primary" icon={<Play />} busy={busy} onClick={() => ask("resume")}>
-            Resume
-          </Button>
-        )}
+        <Needs role="admin">
+          {known.status === "running" ? (
+            <Button busy={busy || run.cancelRequested} onClick={() => ask("cancel")}>
+              Cancel
+            </Button>
+          ) : (
+            <Button variant="primary" icon={<Play />} busy={busy} onClick={() => ask("resume")}>
+              Resume
+            </Button>
+          )}
+        </Needs>
       </div>
       {run.status === "running" && <CellsBar run={run} className="w-full" />}
       {run.error && <Notice tone="danger" title={run.error} />}

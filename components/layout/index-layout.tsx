@@ -8,6 +8,7 @@ import type { MeasuredLayout } from "@/server/model/layout.ts";
 import type { Measurement } from "@/server/model/measurement.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { HistogramChart } from "../charts/histogram-chart.tsx";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { Provenance } from "../indexes/provenance.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
 import { LayoutSlider } from "./layout-slider.tsx";
@@ -46,6 +47,7 @@ function PageMapCard({ slider, ...props }: IndexLayoutProps & { slider: ReactNod
     <Card
       title="Page map"
       description={`The file from start to end, by block number. A cell is ${formatCounted(layout.pageMap.cellPages, "page")}${sampled}.`}
+      actions={<ExportMenu label="Every stored page map" path={`/indexes/${props.index.id}/page-maps`} />}
       footer={<LayoutProvenance {...props} />}
     >
       {slider}
@@ -63,6 +65,7 @@ function LeafCards(props: IndexLayoutProps): ReactNode {
       <Card
         title="Leaves by density"
         description={`How many leaves are how full${layout.source === "sampled" ? ", scaled up from the sample" : ""}.`}
+        actions={<ExportMenu label="Every stored histogram" path={`/indexes/${index.id}/histograms`} />}
         footer={<LayoutProvenance {...props} />}
       >
         <HistogramChart leafCounts={layout.densityHistogram} fillFactorPercent={index.fillFactorPercent} />

@@ -1,8 +1,10 @@
 "use client";
 
 import { type ReactNode, type SyntheticEvent, useEffect, useRef } from "react";
+import { hasRole } from "@/server/model/access.ts";
 import type { Maintenance } from "@/server/model/maintenance.ts";
 import type { Server } from "@/server/model/server.ts";
+import { useRole } from "../accounts/access.tsx";
 import { useHydrated } from "../live/clock.tsx";
 import type { PreviewTarget } from "../operations/operation-view.ts";
 import { PreviewButton } from "../operations/preview-button.tsx";
@@ -32,6 +34,7 @@ export function MaintenanceForm({ server, maintenance, from }: MaintenanceFormPr
   const form = useMaintenanceForm(server.id, maintenance);
   const element = useRef<HTMLFormElement>(null);
   const { problem } = form;
+  const isAdmin = hasRole(useRole(), "admin");
 
   useEffect(() => {
     if (!problem) return;
@@ -48,7 +51,7 @@ export function MaintenanceForm({ server, maintenance, from }: MaintenanceFormPr
   return (
     <form ref={element} onSubmit={submit} noValidate className="[&_:is(input,select,textarea)]:scroll-mb-20">
       {/* Text typed before hydration would be lost. */}
-      <fieldset disabled={!useHydrated()} className="flex min-w-0 flex-col gap-5">
+      <fieldset disabled={!useHydrated() || !isAdmin} className="flex min-w-0 flex-col gap-5">
         <Card title="Access">
           <CardBody>
             <Checkbox
@@ -65,12 +68,14 @@ export function MaintenanceForm({ server, maintenance, from }: MaintenanceFormPr
         {Object.keys(form.errors).every((path) => !path.includes(".")) && <ProblemNotice problem={problem} />}
         <div className="sticky bottom-0 -mb-3 flex flex-wrap items-center justify-end gap-2 border-t bg-canvas py-3">
           <p role="status" className="grow text-muted text-sm">
-            {describeState(form)}
+            {isAdmin ? describeState(form) : "Only an admin can change these settings."}
           </p>
           {from && !form.isChanged && <PreviewButton {...from}>Back to the preview</PreviewButton>}
-          <Button type="submit" variant="primary" busy={form.saving}>
-            Save settings
-          </Button>
+          {isAdmin && (
+            <Button type="submit" variant="primary" busy={form.saving}>
+              Save settings
+            </Button>
+          )}
         </div>
       </fieldset>
     </form>

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { MaintenancePause } from "@/server/model/maintenance.ts";
+import { Needs } from "../accounts/access.tsx";
 import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Age } from "../ui/time.tsx";
@@ -20,9 +21,11 @@ export function PauseNotice({ pause, isBesideSwitch }: PauseNoticeProps): ReactN
       )}
       Nothing starts on any server, by hand or by a policy. Clean-ups and snapshots go on.{" "}
       {!isBesideSwitch && (
-        <Link className="link" href="/operations">
-          Resume it under Rebuilds
-        </Link>
+        <Needs role="operator">
+          <Link className="link" href="/operations">
+            Resume it under Rebuilds
+          </Link>
+        </Needs>
       )}
     </Notice>
   );

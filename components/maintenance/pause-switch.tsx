@@ -3,6 +3,7 @@
 import { Pause, Play } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useTransition } from "react";
+import { Needs } from "../accounts/access.tsx";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
 import { ProblemNotice } from "../ui/notice.tsx";
@@ -16,7 +17,7 @@ export function PauseSwitch({ paused }: { paused: boolean }): ReactNode {
     if (value) startRefresh(() => router.refresh());
   }
   return (
-    <>
+    <Needs role="operator">
       <Button
         icon={paused ? <Play /> : <Pause />}
         variant={paused ? "primary" : "secondary"}
@@ -27,6 +28,6 @@ export function PauseSwitch({ paused }: { paused: boolean }): ReactNode {
         {paused ? "Resume maintenance" : "Pause all maintenance"}
       </Button>
       <ProblemNotice problem={problem} />
-    </>
+    </Needs>
   );
 }

@@ -3,6 +3,7 @@
 import { CircleStop } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useTransition } from "react";
+import { Needs } from "../accounts/access.tsx";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
 import { ProblemNotice } from "../ui/notice.tsx";
@@ -15,11 +16,11 @@ export function CancelOperation({ id, isRequested }: { id: number; isRequested: 
     if ((await send("POST", `/operations/${id}/cancel`)).value) startRefresh(() => router.refresh());
   }
   return (
-    <>
+    <Needs role="operator">
       <ProblemNotice problem={problem} />
       <Button icon={<CircleStop />} busy={pending || refreshing || isRequested} onClick={cancel}>
         Cancel
       </Button>
-    </>
+    </Needs>
   );
 }

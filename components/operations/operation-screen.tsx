@@ -5,6 +5,7 @@ import type { AuditEntry } from "@/server/model/audit.ts";
 import { isUnderWay, type Operation, type OperationPreview } from "@/server/model/operation.ts";
 import type { Page } from "@/server/model/paging.ts";
 import { AuditTable } from "../audit/audit-table.tsx";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { FoldedSection } from "../indexes/folded-section.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { operationsIntervalMs } from "../live/refresh-interval.ts";
@@ -129,13 +130,17 @@ export function OperationScreen({ operation, audit, view, nowMs }: OperationScre
           <BeforeAfter preview={preview} chosenStep={view.step} />
           <StepTable
             preview={preview}
+            actions={<ExportMenu label="Every step" path={`/operations/${id}/steps`} />}
             hrefFor={(step) => `${operationHref(id, { ...view, step })}#comparison`}
           />
           <TakenPreview {...{ operation, preview }} />
         </>
       )}
       {audit.total > 0 && (
-        <Card title="Audit log">
+        <Card
+          title="Audit log"
+          actions={<ExportMenu label="Every entry" path="/audit" query={{ operationId: id }} />}
+        >
           <AuditTable entries={audit.items} />
           <Pager page={audit} hrefFor={(page) => operationHref(id, { ...view, page })} />
         </Card>

@@ -5,7 +5,9 @@ import type { FleetTotals } from "@/server/model/api.ts";
 import type { MaintenancePause } from "@/server/model/maintenance.ts";
 import { isUnderWay, type OperationSummary } from "@/server/model/operation.ts";
 import type { Page } from "@/server/model/paging.ts";
+import { Needs } from "../accounts/access.tsx";
 import { auditHref } from "../audit/audit-view.ts";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { operationsIntervalMs } from "../live/refresh-interval.ts";
 import { PauseNotice } from "../maintenance/pause-notice.tsx";
@@ -54,11 +56,15 @@ function NoOperations({ view: { page, ...filters } }: { view: OperationView }): 
   }
   return (
     <CardEmpty>
-      Preview a rebuild from{" "}
+      <Needs role="operator" otherwise="An operator can preview">
+        Preview
+      </Needs>{" "}
+      a rebuild from{" "}
       <Link className="link" href="/findings">
         a finding
       </Link>{" "}
-      or an index's page. Leafwatch changes nothing on a server until you allow it there, under “Maintenance”.
+      or an index's page. Leafwatch changes nothing on a server until an admin allows it there, under
+      “Maintenance”.
     </CardEmpty>
   );
 }
@@ -99,7 +105,18 @@ export function OperationsScreen(props: OperationsScreenProps): ReactNode {
       <Card
         title="Newest first"
         description={description}
-        actions={servers.length > 0 && <OperationFilters servers={servers} />}
+        actions={
+          <>
+            {servers.length > 0 && <OperationFilters servers={servers} />}
+            {operations.total > 0 && (
+              <ExportMenu
+                label="Every matching operation"
+                path="/operations"
+                query={{ serverId: view.server, indexId: view.index, kind: view.kind, status: view.status }}
+              />
+            )}
+          </>
+        }
       >
         {operations.items.length > 0 ? (
           <OperationTable operations={operations.items} />

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { formatCount } from "@/server/format/quantities.ts";
 import type { OperationSummary } from "@/server/model/operation.ts";
 import type { Page } from "@/server/model/paging.ts";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { ButtonLink } from "../ui/button.tsx";
 import { Card } from "../ui/card.tsx";
 import { OperationTable } from "./operation-table.tsx";
@@ -18,9 +19,12 @@ export function PastOperations({ indexId, operations: { items, total } }: PastOp
     <Card
       title="Maintenance by Leafwatch"
       actions={
-        total > items.length && (
-          <ButtonLink href={operationsHref({ index: indexId })}>All {formatCount(total)}</ButtonLink>
-        )
+        <>
+          <ExportMenu label="All its operations" path="/operations" query={{ indexId }} />
+          {total > items.length && (
+            <ButtonLink href={operationsHref({ index: indexId })}>All {formatCount(total)}</ButtonLink>
+          )}
+        </>
       }
     >
       <OperationTable operations={items} />

@@ -1,6 +1,7 @@
 "use client";
 
 import type { ComponentProps, ReactNode } from "react";
+import { Needs } from "../accounts/access.tsx";
 import { ButtonLink } from "../ui/button.tsx";
 import { type PreviewTarget, previewHref } from "./operation-view.ts";
 
@@ -19,13 +20,15 @@ type PreviewButtonProps = PreviewTarget & Omit<ComponentProps<typeof ButtonLink>
 export function PreviewButton({ indexId, kind, ...link }: PreviewButtonProps): ReactNode {
   const href = previewHref({ indexId, kind });
   return (
-    <ButtonLink
-      title="Measures and checks first. Nothing changes until you start it."
-      {...link}
-      href={href}
-      onNavigate={() => {
-        clickedHref = href;
-      }}
-    />
+    <Needs role="operator">
+      <ButtonLink
+        title="Measures and checks first. Nothing changes until you start it."
+        {...link}
+        href={href}
+        onNavigate={() => {
+          clickedHref = href;
+        }}
+      />
+    </Needs>
   );
 }

@@ -103,9 +103,10 @@ interface StepTableProps {
   preview: OperationPreview;
   /** Given once the steps are being run: where one of them is compared before and after. */
   hrefFor?: (step: number) => string;
+  actions?: ReactNode;
 }
 
-export function StepTable({ preview, hrefFor }: StepTableProps): ReactNode {
+export function StepTable({ preview, hrefFor, actions }: StepTableProps): ReactNode {
   const { kind, steps, leftOutCount } = preview;
   if (steps.length + leftOutCount < 2) return null;
   const description = [
@@ -114,7 +115,7 @@ export function StepTable({ preview, hrefFor }: StepTableProps): ReactNode {
       `${formatCounted(leftOutCount, "partition is", "partitions are")} left out, for too small a gain.`,
   ];
   return (
-    <Card title="Partitions" description={description.filter(Boolean).join(" ")}>
+    <Card title="Partitions" description={description.filter(Boolean).join(" ")} actions={actions}>
       {steps.length > 0 && (
         <Table
           label="Steps"

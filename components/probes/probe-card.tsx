@@ -4,6 +4,8 @@ import { Footprints } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Probes, RangeProbe } from "@/server/model/probe.ts";
 import type { Run } from "@/server/model/run.ts";
+import { Needs } from "../accounts/access.tsx";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { RunProgress } from "../runs/run-activity.tsx";
 import { useRun } from "../runs/use-run.ts";
 import { Button } from "../ui/button.tsx";
@@ -60,8 +62,12 @@ function Newest({ probes: { probes, isRebuiltSince, unavailableReason } }: { pro
     if (unavailableReason) return null;
     return (
       <p className="text-muted text-sm">
-        Not probed yet. “Probe it now” walks a few short stretches in key order, within the server's budget.
-        It writes nothing and returns no key.
+        Not probed yet.{" "}
+        <Needs role="operator" otherwise="A probe">
+          “Probe it now”
+        </Needs>{" "}
+        walks a few short stretches in key order, within the server's budget. It writes nothing and returns no
+        key.
       </p>
     );
   }
@@ -117,11 +123,16 @@ export function ProbeCard({ indexId, probes, knownRun }: ProbeCardProps): ReactN
       title="What decay costs a query"
       description="The leaves that a range scan reads, now and as predicted after a rebuild."
       actions={
-        !unavailableReason && (
-          <Button icon={<Footprints />} busy={starting || active !== null} onClick={() => start()}>
-            Probe it now
-          </Button>
-        )
+        <>
+          {probes.probes.length > 0 && <ExportMenu label="Every probe" path={`/indexes/${indexId}/probes`} />}
+          {!unavailableReason && (
+            <Needs role="operator">
+              <Button icon={<Footprints />} busy={starting || active !== null} onClick={() => start()}>
+                Probe it now
+              </Button>
+            </Needs>
+          )}
+        </>
       }
     >
       <CardBody>

@@ -2,6 +2,8 @@ import type { ReactNode } from "react";
 import { formatCounted } from "@/server/format/quantities.ts";
 import type { Page } from "@/server/model/paging.ts";
 import type { Run } from "@/server/model/run.ts";
+import { Needs } from "../accounts/access.tsx";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { ButtonLink } from "../ui/button.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { RunTable } from "./run-table.tsx";
@@ -17,14 +19,19 @@ export function RecentRuns({ serverId, runs }: { serverId: number; runs: Page<Ru
       description={shown}
       actions={
         runs.total > 0 && (
-          <ButtonLink href={runViewHref("/runs", { server: serverId })}>All its runs</ButtonLink>
+          <>
+            <ExportMenu label="All its runs" path="/runs" query={{ serverId }} />
+            <ButtonLink href={runViewHref("/runs", { server: serverId })}>All its runs</ButtonLink>
+          </>
         )
       }
     >
       {runs.items.length > 0 ? (
         <RunTable runs={runs.items} />
       ) : (
-        <CardEmpty>Nothing has run yet. “Snapshot now” takes the first snapshot.</CardEmpty>
+        <CardEmpty>
+          Nothing has run yet. <Needs role="operator">“Snapshot now” takes the first snapshot.</Needs>
+        </CardEmpty>
       )}
     </Card>
   );

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { Run } from "@/server/model/run.ts";
+import { Needs } from "../accounts/access.tsx";
 import { Button } from "../ui/button.tsx";
 import { Link } from "../ui/link.tsx";
 import { Age } from "../ui/time.tsx";
@@ -22,9 +23,11 @@ export function RunProgress({ run, onCancel }: { run: Run; onCancel: () => void 
         />
       </div>
       <p className="grow truncate text-muted tabular-nums">{describeProgress(run)}</p>
-      <Button variant="quiet" onClick={onCancel} disabled={run.cancelRequested}>
-        Cancel
-      </Button>
+      <Needs role="operator">
+        <Button variant="quiet" onClick={onCancel} disabled={run.cancelRequested}>
+          Cancel
+        </Button>
+      </Needs>
     </div>
   );
 }

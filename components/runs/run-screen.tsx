@@ -6,6 +6,8 @@ import type { Page } from "@/server/model/paging.ts";
 import { isActive, type Run } from "@/server/model/run.ts";
 import type { Server } from "@/server/model/server.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import { Needs } from "../accounts/access.tsx";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { IndexTable } from "../indexes/index-table.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
@@ -59,7 +61,14 @@ function RunHeader({ run, index }: RunScreenProps): ReactNode {
           · {run.trigger === "schedule" ? "scheduled" : "requested"} at <Instant at={run.queuedAt} />
         </>
       }
-      actions={isActive(run) && !run.cancelRequested && <CancelRun runId={run.id} />}
+      actions={
+        isActive(run) &&
+        !run.cancelRequested && (
+          <Needs role="operator">
+            <CancelRun runId={run.id} />
+          </Needs>
+        )
+      }
     />
   );
 }
@@ -86,9 +95,11 @@ function RunCost({ run, server }: RunScreenProps): ReactNode {
   const footer = (
     <>
       The server's budget today: {formatBudget(server.budget)}{" "}
-      <Link className="link" href={`/servers/${server.id}/edit`}>
-        Change it
-      </Link>
+      <Needs role="admin">
+        <Link className="link" href={`/servers/${server.id}/edit`}>
+          Change it
+        </Link>
+      </Needs>
     </>
   );
   return (
@@ -131,6 +142,13 @@ export function RunScreen(props: RunScreenProps): ReactNode {
         <Card
           title="Indexes that it looked at"
           description="Each with its newest figures, which may come from a later run. Dropped ones are left out."
+          actions={
+            <ExportMenu
+              label="All that it looked at"
+              path="/indexes"
+              query={{ serverId: run.serverId, runId: run.id, sort: "size" }}
+            />
+          }
         >
           <IndexTable label="Indexes" indexes={indexes.items} withDatabase />
           <Pager page={indexes} hrefFor={(page) => runViewHref(`/runs/${run.id}`, { page })} />

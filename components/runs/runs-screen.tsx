@@ -3,11 +3,13 @@ import { formatCounted } from "@/server/format/quantities.ts";
 import type { Page } from "@/server/model/paging.ts";
 import type { Run } from "@/server/model/run.ts";
 import type { Server } from "@/server/model/server.ts";
+import { Needs } from "../accounts/access.tsx";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { refreshIntervalMs } from "../live/refresh-interval.ts";
+import { AddServerLink } from "../servers/add-server-link.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
-import { Link } from "../ui/link.tsx";
 import { Pager } from "../ui/pager.tsx";
 import { RunFilters } from "./run-filters.tsx";
 import { RunTable } from "./run-table.tsx";
@@ -24,19 +26,20 @@ function NoRuns({ servers, view }: RunsScreenProps): ReactNode {
   if (servers.length === 0) {
     return (
       <CardEmpty>
-        Nothing has run yet.{" "}
-        <Link className="link" href="/servers/new">
-          Add a server
-        </Link>
-        , and its first snapshot starts at once.
+        Nothing has run yet. <AddServerLink />, and its first snapshot starts at once.
       </CardEmpty>
     );
   }
   return (
     <CardEmpty>
-      {view.show === "problems"
-        ? "No run has failed or ended partly done."
-        : "Nothing has run yet. “Snapshot now” on a server's page takes the first snapshot."}
+      {view.show === "problems" ? (
+        "No run has failed or ended partly done."
+      ) : (
+        <>
+          Nothing has run yet.{" "}
+          <Needs role="operator">“Snapshot now” on a server's page takes the first snapshot.</Needs>
+        </>
+      )}
     </CardEmpty>
   );
 }
@@ -50,7 +53,18 @@ export function RunsScreen(props: RunsScreenProps): ReactNode {
       <Card
         title="Newest first"
         description={formatCounted(runs.total, "run")}
-        actions={servers.length > 0 && <RunFilters servers={servers.map(({ id, name }) => ({ id, name }))} />}
+        actions={
+          <>
+            {servers.length > 0 && <RunFilters servers={servers.map(({ id, name }) => ({ id, name }))} />}
+            {runs.total > 0 && (
+              <ExportMenu
+                label="Every matching run"
+                path="/runs"
+                query={{ serverId: view.server, show: view.show }}
+              />
+            )}
+          </>
+        }
       >
         {runs.items.length > 0 ? <RunTable runs={runs.items} withServer /> : <NoRuns {...props} />}
         <Pager page={runs} hrefFor={(page) => runViewHref("/runs", { ...view, page })} />

@@ -3,6 +3,7 @@ import { formatNames } from "@/server/format/labels.ts";
 import { formatCounted } from "@/server/format/quantities.ts";
 import { ownNode, scannedInstead } from "@/server/model/nodes.ts";
 import type { Server } from "@/server/model/server.ts";
+import { Needs } from "../accounts/access.tsx";
 import { Card } from "../ui/card.tsx";
 import { Fold } from "../ui/fold.tsx";
 import { CheckAgain } from "./check-again.tsx";
@@ -31,7 +32,11 @@ export function BetterSources({ server, unlocks }: { server: Server; unlocks: Un
       id="sources"
       title="Unlock a better source"
       description={`Leafwatch runs none of these commands, and the next snapshot notices them.${hasStandby ? " Run the SQL on the primary." : ""}`}
-      actions={<CheckAgain serverId={scanned?.serverId ?? server.id} />}
+      actions={
+        <Needs role="operator">
+          <CheckAgain serverId={scanned?.serverId ?? server.id} />
+        </Needs>
+      }
     >
       <ul>
         {unlocks.map(({ check, databaseNames }) => (

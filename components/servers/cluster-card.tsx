@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { UNKNOWN } from "@/server/format/quantities.ts";
 import type { ClusterMember } from "@/server/model/cluster.ts";
 import type { Server } from "@/server/model/server.ts";
+import { Needs } from "../accounts/access.tsx";
 import { Card } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";
 import { Status, Tag } from "../ui/status.tsx";
@@ -46,10 +47,10 @@ export function ClusterCard({ server }: { server: Server }): ReactNode {
       title="Cluster"
       description="One node is scanned: a preferred one while it answers, or else the primary. All give their usage."
       actions={
-        <>
+        <Needs role="admin">
           <PreferNode server={server} />
           <SplitServer server={server} />
-        </>
+        </Needs>
       }
       footer={`The history belongs to the cluster, so it goes on through a failover and stays until the last node is removed. System identifier: ${systemIdentifier ?? UNKNOWN}.`}
     >

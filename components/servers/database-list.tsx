@@ -3,6 +3,7 @@ import { formatServerSource } from "@/server/format/labels.ts";
 import { formatBytes, formatCount, UNKNOWN } from "@/server/format/quantities.ts";
 import type { WatchedDatabase } from "@/server/model/database.ts";
 import { hasIndexes, isRefused } from "@/server/model/database.ts";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { indexViewHref } from "../indexes/index-view.ts";
 import { Card } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";
@@ -36,8 +37,15 @@ function figure(header: string, cell: (database: WatchedDatabase) => ReactNode):
   return { header, numeric: true, from: "sm", cell: (database) => database.isWatched && cell(database) };
 }
 
-export function DatabaseList({ path, databases }: { path: string; databases: WatchedDatabase[] }): ReactNode {
+export function DatabaseList({
+  serverId,
+  databases,
+}: {
+  serverId: number;
+  databases: WatchedDatabase[];
+}): ReactNode {
   if (databases.length === 0) return null;
+  const path = `/servers/${serverId}`;
   const columns: Column<WatchedDatabase>[] = [
     { header: "Database", fill: true, cell: (database) => <DatabaseName {...{ database, path }} /> },
     { header: "Source", term: "source", cell: source },
@@ -55,6 +63,7 @@ export function DatabaseList({ path, databases }: { path: string; databases: Wat
       id="databases"
       title="Databases"
       description={`${formatCount(watchedCount)} of ${formatCount(databases.length)} watched. Each gets the best source that it allows.`}
+      actions={<ExportMenu label="Every database" path={`${path}/databases`} />}
     >
       <Table capped label="Databases" columns={columns} rows={databases} rowKey={({ name }) => name} />
     </Card>

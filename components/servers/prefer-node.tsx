@@ -5,6 +5,7 @@ import type { ReactNode } from "react";
 import type { Server } from "@/server/model/server.ts";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
+import { InlineProblem } from "../ui/inline-problem.tsx";
 
 export function PreferNode({ server: { id, preferredForScans } }: { server: Server }): ReactNode {
   const router = useRouter();
@@ -15,11 +16,7 @@ export function PreferNode({ server: { id, preferredForScans } }: { server: Serv
   }
   return (
     <>
-      {problem && (
-        <p role="alert" className="text-danger text-sm">
-          {problem.message}
-        </p>
-      )}
+      <InlineProblem problem={problem} />
       <Button busy={pending} onClick={toggle}>
         {preferredForScans ? "Stop preferring this node" : "Prefer this node for scans"}
       </Button>

@@ -1,11 +1,13 @@
 "use client";
 
-import { Pause, Pencil, Play, PlugZap, Wrench } from "lucide-react";
+import { FileText, Pause, Pencil, Play, PlugZap, Wrench } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
 import { formatAddress } from "@/server/format/address.ts";
 import { ownNode } from "@/server/model/nodes.ts";
 import type { Check, ConnectionReport, Server } from "@/server/model/server.ts";
+import { Needs } from "../accounts/access.tsx";
+import { useDownload } from "../exports/use-download.ts";
 import { useRequest } from "../live/use-request.ts";
 import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";
 import { Button, ButtonLink } from "../ui/button.tsx";
@@ -62,6 +64,7 @@ export function ServerControls({ server, badges, children }: ServerControlsProps
   const [tested, setTested] = useState<ConnectionReport | null>(null);
   const tester = useRequest();
   const pauser = useRequest();
+  const reporter = useDownload();
   const path = `/servers/${server.id}`;
   const version = server.report?.serverVersion;
   const facts = [
@@ -88,30 +91,46 @@ export function ServerControls({ server, badges, children }: ServerControlsProps
         subtitle={facts.filter(Boolean).join(" · ")}
         actions={
           <div className="flex flex-wrap gap-2 max-sm:*:px-2.5 max-sm:[&_svg]:hidden">
-            <Button icon={<PlugZap />} busy={tester.pending} onClick={test}>
-              Test connection
-            </Button>
+            <Needs role="operator">
+              <Button icon={<PlugZap />} busy={tester.pending} onClick={test}>
+                Test connection
+              </Button>
+            </Needs>
+            <Needs role="admin">
+              <Button
+                icon={server.paused ? <Play /> : <Pause />}
+                title={
+                  server.paused
+                    ? undefined
+                    : "Stops its schedules and its policy. A rebuild under way goes on."
+                }
+                busy={pauser.pending}
+                onClick={togglePause}
+              >
+                {server.paused ? "Resume" : "Pause"}
+              </Button>
+            </Needs>
             <Button
-              icon={server.paused ? <Play /> : <Pause />}
-              title={
-                server.paused ? undefined : "Stops its schedules and its policy. A rebuild under way goes on."
-              }
-              busy={pauser.pending}
-              onClick={togglePause}
+              icon={<FileText />}
+              title="One HTML file, to attach to a ticket"
+              busy={reporter.pending}
+              onClick={() => reporter.download(`${path}/report`)}
             >
-              {server.paused ? "Resume" : "Pause"}
+              Report
             </Button>
             <ButtonLink icon={<Wrench />} href={`${path}/maintenance`}>
               Maintenance
             </ButtonLink>
-            <ButtonLink icon={<Pencil />} href={`${path}/edit`}>
-              Edit
-            </ButtonLink>
-            <RemoveServer server={server} />
+            <Needs role="admin">
+              <ButtonLink icon={<Pencil />} href={`${path}/edit`}>
+                Edit
+              </ButtonLink>
+              <RemoveServer server={server} />
+            </Needs>
           </div>
         }
       />
-      <ProblemNotice problem={tester.problem ?? pauser.problem} />
+      <ProblemNotice problem={tester.problem ?? pauser.problem ?? reporter.problem} />
       {children}
       <ConnectionChecks server={server} tested={tested} onClose={() => setTested(null)} />
     </>

@@ -16,7 +16,7 @@ import type { ThresholdSettings } from "@/server/model/thresholds.ts";
 import type { WatchedIndex, WatchedTable } from "@/server/model/watched-index.ts";
 import { DemoNotice } from "../demo/demo-notice.tsx";
 import { IndexBrowser } from "../indexes/index-browser.tsx";
-import type { IndexView } from "../indexes/index-view.ts";
+import { type IndexView, indexQueryFor } from "../indexes/index-view.ts";
 import { type Shortfalls, TotalGain } from "../indexes/total-gain.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { operationsIntervalMs, refreshIntervalMs } from "../live/refresh-interval.ts";
@@ -149,11 +149,12 @@ export function ServerScreen(props: ServerScreenProps): ReactNode {
       {server.indexCount !== null && (
         <IndexBrowser
           title="Indexes"
+          query={indexQueryFor(server.id, view)}
           {...{ path, view, indexes, tables }}
           databases={databases.filter(hasIndexes).map(({ name }) => name)}
         />
       )}
-      <DatabaseList path={path} databases={databases} />
+      <DatabaseList serverId={server.id} databases={databases} />
       <BetterSources server={server} unlocks={unlocks(databases)} />
       <ClusterCard server={server} />
       <ThresholdsCard scope="server" id={server.id} settings={props.thresholds} />

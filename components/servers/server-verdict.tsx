@@ -3,6 +3,7 @@ import { formatBytes, formatCounted, withUnbrokenSizes } from "@/server/format/q
 import type { Finding } from "@/server/model/finding.ts";
 import type { Server } from "@/server/model/server.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import { Needs } from "../accounts/access.tsx";
 import { changesHref } from "../changes/change-view.ts";
 import { FindingCountsLink } from "../findings/finding-badges.tsx";
 import { findingsHref } from "../findings/finding-view.ts";
@@ -25,7 +26,11 @@ function Unmeasured({ server }: { server: Server }): ReactNode {
   }
   if (server.activeRuns.length > 0) return <Verdict headline="The first snapshot is under way." />;
   return (
-    <Verdict headline="Nothing has been measured yet.">“Snapshot now” takes the first snapshot.</Verdict>
+    <Verdict headline="Nothing has been measured yet.">
+      <Needs role="operator" otherwise="An operator can take the first snapshot.">
+        “Snapshot now” takes the first snapshot.
+      </Needs>
+    </Verdict>
   );
 }
 
@@ -93,7 +98,11 @@ export function ServerVerdict(props: ServerVerdictProps): ReactNode {
   if (server.indexCount === 0) {
     return (
       <Verdict headline="Leafwatch found no indexes to watch here.">
-        If you meant other databases, edit the server's patterns. <Gaps {...props} />
+        If you meant other databases,{" "}
+        <Needs role="admin" otherwise="ask an admin to edit">
+          edit
+        </Needs>{" "}
+        the server's patterns. <Gaps {...props} />
       </Verdict>
     );
   }

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import type { Page } from "@/server/model/paging.ts";
 import type { Server } from "@/server/model/server.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Term } from "../ui/term.tsx";
 import { Treemap } from "./treemap.tsx";
@@ -18,6 +19,13 @@ export function SizeMap({ server, largest }: { server: Server; largest: Page<Wat
           Area is size, and colour is waste.
           <Term name="waste" />
         </>
+      }
+      actions={
+        <ExportMenu
+          label="Every index, largest first"
+          path="/indexes"
+          query={{ serverId: server.id, sort: "size" }}
+        />
       }
     >
       <CardBody>

@@ -5,6 +5,7 @@ import { RefreshCw, ScanSearch } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { formatSchedule } from "@/server/format/schedules.ts";
 import type { Server } from "@/server/model/server.ts";
+import { Needs } from "../accounts/access.tsx";
 import { RunOutcome, RunProgress } from "../runs/run-activity.tsx";
 import { useRun } from "../runs/use-run.ts";
 import { Button } from "../ui/button.tsx";
@@ -47,28 +48,30 @@ export function SnapshotBar({ server, canSample }: { server: Server; canSample: 
         <div className="flex min-h-10 min-w-0 grow items-center max-md:order-last max-md:basis-full md:basis-0">
           {active ? <RunProgress run={active} onCancel={cancel} /> : last && <RunOutcome run={last} />}
         </div>
-        <div className="flex gap-2 max-sm:order-last max-sm:basis-full max-sm:*:grow">
-          {canSample && (
+        <Needs role="operator">
+          <div className="flex gap-2 max-sm:order-last max-sm:basis-full max-sm:*:grow">
+            {canSample && (
+              <Button
+                icon={<ScanSearch />}
+                title="Reads every page of every index, where a snapshot samples the large ones"
+                busy={starting && isExact}
+                disabled={starting && !isExact}
+                onClick={() => take(true)}
+              >
+                Exact snapshot
+              </Button>
+            )}
             <Button
-              icon={<ScanSearch />}
-              title="Reads every page of every index, where a snapshot samples the large ones"
-              busy={starting && isExact}
-              disabled={starting && !isExact}
-              onClick={() => take(true)}
+              variant="primary"
+              icon={<RefreshCw />}
+              busy={starting && !isExact}
+              disabled={starting && isExact}
+              onClick={() => take(false)}
             >
-              Exact snapshot
+              Snapshot now
             </Button>
-          )}
-          <Button
-            variant="primary"
-            icon={<RefreshCw />}
-            busy={starting && !isExact}
-            disabled={starting && isExact}
-            onClick={() => take(false)}
-          >
-            Snapshot now
-          </Button>
-        </div>
+          </div>
+        </Needs>
       </section>
       <ProblemNotice problem={problem} />
     </>

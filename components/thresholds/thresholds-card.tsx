@@ -2,7 +2,8 @@
 
 import { useRouter } from "next/navigation";
 import { type FormEvent, type ReactNode, useState } from "react";
-import type { ThresholdSettings } from "@/server/model/thresholds.ts";
+import { inForce, type ThresholdSettings } from "@/server/model/thresholds.ts";
+import { Needs } from "../accounts/access.tsx";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
 import { Card } from "../ui/card.tsx";
@@ -86,6 +87,20 @@ function ThresholdsForm({ scope, id, settings }: ThresholdsCardProps): ReactNode
   );
 }
 
+function ThresholdList({ settings }: Pick<ThresholdsCardProps, "settings">): ReactNode {
+  const thresholds = inForce(settings);
+  return (
+    <dl className="grid gap-4 border-t p-4 text-sm sm:grid-cols-2 lg:grid-cols-4">
+      {THRESHOLD_NAMES.map((name) => (
+        <div key={name}>
+          <dt className="text-muted">{THRESHOLD_FIELDS[name].label}</dt>
+          <dd className="tabular-nums">{toText(name, thresholds[name])}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
 export function ThresholdsCard(props: ThresholdsCardProps): ReactNode {
   const { scope, id, settings } = props;
   const changed = THRESHOLD_NAMES.flatMap((name) => {
@@ -98,9 +113,18 @@ export function ThresholdsCard(props: ThresholdsCardProps): ReactNode {
       title="Thresholds"
       description={`When a finding is raised. ${changed.length > 0 ? `Set here: ${changed.join(" · ")}` : `All are ${SCOPES[scope].inherited}`}.`}
     >
-      <Disclosure label="Change thresholds">
-        <ThresholdsForm key={`${scope} ${id}`} {...props} />
-      </Disclosure>
+      <Needs
+        role="operator"
+        otherwise={
+          <Disclosure label="Show thresholds">
+            <ThresholdList settings={settings} />
+          </Disclosure>
+        }
+      >
+        <Disclosure label="Change thresholds">
+          <ThresholdsForm key={`${scope} ${id}`} {...props} />
+        </Disclosure>
+      </Needs>
     </Card>
   );
 }

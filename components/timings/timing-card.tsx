@@ -4,6 +4,8 @@ import { Timer } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Run } from "@/server/model/run.ts";
 import type { Timings } from "@/server/model/timing.ts";
+import { Needs } from "../accounts/access.tsx";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { RunProgress } from "../runs/run-activity.tsx";
 import { useRun } from "../runs/use-run.ts";
 import { Button } from "../ui/button.tsx";
@@ -24,8 +26,12 @@ function Findings({ timings: { summary, pairs, unavailableReason } }: { timings:
   if (unavailableReason) return null;
   return (
     <p className="text-muted text-sm">
-      No timings in this range. “Time it now” reads the whole index several times, with streaming on and off
-      in turn. It never clears the server's caches.
+      No timings in this range.{" "}
+      <Needs role="operator" otherwise="A timing">
+        “Time it now”
+      </Needs>{" "}
+      reads the whole index several times, with streaming on and off in turn. It never clears the server's
+      caches.
     </p>
   );
 }
@@ -44,10 +50,11 @@ function Shortfall({ run }: { run: Run | null }): ReactNode {
 interface TimingCardProps {
   indexId: number;
   timings: Timings;
+  from: string | undefined;
   knownRun: Run | undefined;
 }
 
-export function TimingCard({ indexId, timings, knownRun }: TimingCardProps): ReactNode {
+export function TimingCard({ indexId, timings, from, knownRun }: TimingCardProps): ReactNode {
   const { active, ended, start, cancel, starting, problem } = useRun(`/indexes/${indexId}/timings`, knownRun);
   const { unavailableReason } = timings;
   return (
@@ -55,11 +62,22 @@ export function TimingCard({ indexId, timings, knownRun }: TimingCardProps): Rea
       title="Scan time, streaming on against off"
       description="Streaming reads ahead and merges neighbouring blocks. Off reads one block at a time."
       actions={
-        !unavailableReason && (
-          <Button icon={<Timer />} busy={starting || active !== null} onClick={() => start()}>
-            Time it now
-          </Button>
-        )
+        <>
+          {timings.pairs.length > 0 && (
+            <ExportMenu
+              label="Every pair in this range"
+              path={`/indexes/${indexId}/timings`}
+              query={{ from }}
+            />
+          )}
+          {!unavailableReason && (
+            <Needs role="operator">
+              <Button icon={<Timer />} busy={starting || active !== null} onClick={() => start()}>
+                Time it now
+              </Button>
+            </Needs>
+          )}
+        </>
       }
     >
       <CardBody>

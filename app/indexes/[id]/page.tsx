@@ -20,6 +20,7 @@ export default async function IndexPage(props: RouteProps): Promise<ReactNode> {
   const view = await loadIndexView(props.searchParams);
   const query = historyQueryFor(range, Date.now());
   const index = await read((api) => api.getIndex(indexId));
+  const partitionQuery = { ...indexQueryFor(index.serverId, view), parentId: indexId };
   const [server, history, { layouts }, timings, probes, findings, forecast, horizons, thresholds, indexes] =
     await read((api) =>
       Promise.all([
@@ -35,9 +36,7 @@ export default async function IndexPage(props: RouteProps): Promise<ReactNode> {
         api.getForecast(indexId),
         api.getHorizons(indexId, query),
         api.getIndexThresholds(indexId),
-        index.partitionCount === null
-          ? null
-          : api.listIndexes({ ...indexQueryFor(index.serverId, view), parentId: indexId }),
+        index.partitionCount === null ? null : api.listIndexes(partitionQuery),
       ]),
     );
   const [operations, unfinished] = await read((api) =>
@@ -55,7 +54,7 @@ export default async function IndexPage(props: RouteProps): Promise<ReactNode> {
       findings={findings.flatMap(({ items }) => items)}
       findingCount={findings.reduce((sum, { total }) => sum + total, 0)}
       horizons={horizons.points}
-      partitions={indexes && { path, view, indexes }}
+      partitions={indexes && { path, view, query: partitionQuery, indexes }}
       from={query.from}
       nowMs={Date.now()}
     />

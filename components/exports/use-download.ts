@@ -1,0 +1,43 @@
+import { useState } from "react";
+import type { ProblemBody } from "@/server/model/problem.ts";
+
+const CUT_SHORT: ProblemBody = {
+  code: "unavailable",
+  message: "The file did not arrive whole, so nothing was saved.",
+  fix: "Check that Leafwatch is running, then try again.",
+  fields: {},
+};
+
+/** Some browsers read the address only after they have asked where to save. */
+const KEPT_MS = 60_000;
+
+async function save(path: string): Promise<ProblemBody | null> {
+  const response = await fetch(`/api/v1${path}`);
+  if (!response.ok) return (await response.json()).error ?? CUT_SHORT;
+  const link = document.createElement("a");
+  link.download = response.headers.get("content-disposition")?.match(/filename="(.+)"/)?.[1] ?? "";
+  link.href = URL.createObjectURL(await response.blob());
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), KEPT_MS);
+  return null;
+}
+
+export interface Downloader {
+  /** Takes a path under `/api/v1`. */
+  download(path: string): Promise<void>;
+  pending: boolean;
+  problem: ProblemBody | null;
+}
+
+/** In place of a plain link, which could show neither that a long export is under way nor why one failed. */
+export function useDownload(): Downloader {
+  const [pending, setPending] = useState(false);
+  const [problem, setProblem] = useState<ProblemBody | null>(null);
+  async function download(path: string): Promise<void> {
+    setPending(true);
+    setProblem(null);
+    setProblem(await save(path).catch(() => CUT_SHORT));
+    setPending(false);
+  }
+  return { download, pending, problem };
+}
