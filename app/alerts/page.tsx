@@ -5,7 +5,7 @@ import { type RouteProps, read } from "@/app/backend.ts";
 import { alertViewHref, loadAlertView } from "@/components/alerts/alert-views.ts";
 import { RecentAlerts } from "@/components/alerts/recent-alerts.tsx";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
-import { readChannels, readServerChoices } from "./choices.ts";
+import { readChannels, readServerChoices } from "../choices.ts";
 
 export const metadata: Metadata = { title: "Alerts" };
 

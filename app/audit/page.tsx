@@ -1,9 +1,11 @@
 import type { Metadata } from "next";
 import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
-import { everyItem, type RouteProps, read } from "@/app/backend.ts";
+import { type RouteProps, read } from "@/app/backend.ts";
+import { readServers } from "@/app/choices.ts";
 import { AuditScreen } from "@/components/audit/audit-screen.tsx";
 import { auditHref, loadAuditView } from "@/components/audit/audit-view.ts";
+import { onlyNames } from "@/components/ui/named.ts";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 
 export const metadata: Metadata = { title: "Audit log" };
@@ -12,10 +14,10 @@ export default async function AuditPage({
   searchParams,
 }: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
   const view = await loadAuditView(searchParams);
-  const servers = await read((api) => everyItem((query) => api.listServers(query)));
+  const servers = await readServers();
   const serverId = servers.find(({ id }) => id === view.server)?.id;
   const entries = await read((api) => api.listAudit({ serverId, ...pageQueryFor(view.page) }));
   const existing = auditHref({ server: serverId ?? null, page: existingPage(view.page, entries.total) });
   if (existing !== auditHref(view)) redirect(existing);
-  return <AuditScreen {...{ view, entries }} servers={servers.map(({ id, name }) => ({ id, name }))} />;
+  return <AuditScreen {...{ view, entries }} servers={onlyNames(servers)} />;
 }

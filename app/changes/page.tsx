@@ -1,7 +1,8 @@
 import type { Metadata } from "next";
 import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
-import { everyItem, type RouteProps, read } from "@/app/backend.ts";
+import { type RouteProps, read } from "@/app/backend.ts";
+import { readServers } from "@/app/choices.ts";
 import { changesHref, loadChangeView, periodOf } from "@/components/changes/change-view.ts";
 import { ChangesScreen } from "@/components/changes/changes-screen.tsx";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
@@ -12,7 +13,7 @@ export default async function ChangesPage({
   searchParams,
 }: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
   const view = await loadChangeView(searchParams);
-  const servers = await read((api) => everyItem((query) => api.listServers(query)));
+  const servers = await readServers();
   const serverId = servers.find(({ id }) => id === view.server)?.id;
   const nowMs = Date.now();
   const period = periodOf(view, nowMs);

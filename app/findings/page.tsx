@@ -1,7 +1,8 @@
 import type { Metadata } from "next";
 import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
-import { everyItem, type RouteProps, read } from "@/app/backend.ts";
+import { type RouteProps, read } from "@/app/backend.ts";
+import { readServers } from "@/app/choices.ts";
 import { findingsHref, loadFindingView } from "@/components/findings/finding-view.ts";
 import { FindingsScreen } from "@/components/findings/findings-screen.tsx";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
@@ -13,7 +14,7 @@ export default async function FindingsPage({
   searchParams,
 }: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
   const view = await loadFindingView(searchParams);
-  const servers = await read((api) => everyItem((query) => api.listServers(query)));
+  const servers = await readServers();
   const chosen = servers.find(({ id }) => id === view.server);
   const filters = { kind: view.kind ?? undefined, severity: view.severity ?? undefined, state: view.state };
   const [findings, silence] = await read((api) =>

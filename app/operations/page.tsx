@@ -2,8 +2,10 @@ import type { Metadata } from "next";
 import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { everyItem, findById, type RouteProps, read } from "@/app/backend.ts";
+import { readServers } from "@/app/choices.ts";
 import { loadOperationView, operationsHref } from "@/components/operations/operation-view.ts";
 import { OperationsScreen } from "@/components/operations/operations-screen.tsx";
+import { onlyNames } from "@/components/ui/named.ts";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 
 export const metadata: Metadata = { title: "Rebuilds" };
@@ -12,7 +14,7 @@ export default async function OperationsPage({
   searchParams,
 }: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
   const view = await loadOperationView(searchParams);
-  const servers = await read((api) => everyItem((query) => api.listServers(query)));
+  const servers = await readServers();
   const serverId = servers.find(({ id }) => id === view.server)?.id;
   const index = await read((api) => findById(view.index, (id) => api.getIndex(id)));
   const filters = {
@@ -35,7 +37,7 @@ export default async function OperationsPage({
   return (
     <OperationsScreen
       {...{ view, operations, unfinished, totals, pause }}
-      servers={servers.map(({ id, name }) => ({ id, name }))}
+      servers={onlyNames(servers)}
       indexName={index?.name ?? null}
     />
   );

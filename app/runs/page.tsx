@@ -1,7 +1,8 @@
 import type { Metadata } from "next";
 import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
-import { everyItem, type RouteProps, read } from "@/app/backend.ts";
+import { type RouteProps, read } from "@/app/backend.ts";
+import { readServers } from "@/app/choices.ts";
 import { loadRunView, runViewHref } from "@/components/runs/run-view.ts";
 import { RunsScreen } from "@/components/runs/runs-screen.tsx";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
@@ -12,7 +13,7 @@ export default async function RunsPage({
   searchParams,
 }: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
   const view = await loadRunView(searchParams);
-  const servers = await read((api) => everyItem((query) => api.listServers(query)));
+  const servers = await readServers();
   const serverId = servers.find(({ id }) => id === view.server)?.id;
   const runs = await read((api) => api.listRuns({ serverId, show: view.show, ...pageQueryFor(view.page) }));
   const existing = { ...view, server: serverId ?? null, page: existingPage(view.page, runs.total) };

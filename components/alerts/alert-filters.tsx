@@ -7,12 +7,8 @@ import { ALERT_KINDS } from "@/server/model/alert.ts";
 import { DELIVERY_STATUSES } from "@/server/model/alert-channel.ts";
 import { ServerFilter } from "../servers/server-filter.tsx";
 import { FilterSelect } from "../ui/filter-select.tsx";
+import type { Named } from "../ui/named.ts";
 import { alertViewParameters, deliveryViewParameters } from "./alert-views.ts";
-
-export interface Named {
-  id: number;
-  name: string;
-}
 
 export const KIND_OPTIONS = ALERT_KINDS.map((value) => ({ value, label: ALERT_KIND_LABELS[value] }));
 

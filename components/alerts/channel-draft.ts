@@ -1,8 +1,8 @@
 import { ALERT_KINDS, type AlertKind } from "@/server/model/alert.ts";
 import type { Channel, ChannelKind, DigestSchedule, Smtp } from "@/server/model/alert-channel.ts";
 import type { Severity } from "@/server/model/finding.ts";
-import { commaSeparated } from "../server-form/typed-lists.ts";
-import { numberOrText } from "../server-form/typed-numbers.ts";
+import { commaSeparated } from "../forms/typed-lists.ts";
+import { numberOrText } from "../forms/typed-numbers.ts";
 
 /** The form as typed. The API judges it. A blank secret keeps the stored one. */
 export interface ChannelDraft extends DigestSchedule {

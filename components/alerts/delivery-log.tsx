@@ -5,6 +5,7 @@ import type { Page } from "@/server/model/paging.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
+import { onlyNames } from "../ui/named.ts";
 import { Pager } from "../ui/pager.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age, Due } from "../ui/time.tsx";
@@ -96,9 +97,7 @@ export function DeliveryLog({ deliveries, view, channels }: DeliveryLogProps): R
         description={`${formatCounted(deliveries.total, "message")}. One that does not get through is tried again for 24 hours.`}
         actions={
           <>
-            {channels.length > 0 && (
-              <DeliveryFilters channels={channels.map(({ id, name }) => ({ id, name }))} />
-            )}
+            {channels.length > 0 && <DeliveryFilters channels={onlyNames(channels)} />}
             {deliveries.total > 0 && (
               <ExportMenu
                 label="Every matching message"

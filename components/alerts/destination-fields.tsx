@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Channel, Smtp } from "@/server/model/alert-channel.ts";
-import { errorUnder } from "../server-form/field-errors.ts";
+import { errorUnder } from "../forms/field-errors.ts";
 import { Button } from "../ui/button.tsx";
 import { SelectField, TextField } from "../ui/field.tsx";
 import type { DraftProps } from "./channel-draft.ts";

@@ -10,12 +10,13 @@ import { ExportMenu } from "../exports/export-menu.tsx";
 import { SeverityStatus } from "../findings/finding-badges.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";
+import type { Named } from "../ui/named.ts";
 import { Notice } from "../ui/notice.tsx";
 import { Pager } from "../ui/pager.tsx";
 import { Status, Tag } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";
-import { AlertFilters, type Named } from "./alert-filters.tsx";
+import { AlertFilters } from "./alert-filters.tsx";
 import { type AlertView, alertViewHref } from "./alert-views.ts";
 import { AlertsFrame } from "./alerts-frame.tsx";
 

@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
 import { ALERT_KINDS } from "@/server/model/alert.ts";
 import { WEEKDAYS } from "@/server/model/alert-channel.ts";
+import { errorUnder } from "../forms/field-errors.ts";
+import { commaSeparated } from "../forms/typed-lists.ts";
 import { useTimeZone } from "../live/clock.tsx";
-import { errorUnder } from "../server-form/field-errors.ts";
 import { TimeZoneField } from "../server-form/time-zone-field.tsx";
-import { commaSeparated } from "../server-form/typed-lists.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Checkbox, SelectField, TextField } from "../ui/field.tsx";
 import { KIND_OPTIONS } from "./alert-filters.tsx";

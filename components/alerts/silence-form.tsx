@@ -11,8 +11,9 @@ import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
 import { SelectField, TextField } from "../ui/field.tsx";
+import type { Named } from "../ui/named.ts";
 import { ProblemNotice } from "../ui/notice.tsx";
-import { KIND_OPTIONS, type Named } from "./alert-filters.tsx";
+import { KIND_OPTIONS } from "./alert-filters.tsx";
 
 const HOURS = [
   { value: "1", label: "1 hour" },

@@ -3,9 +3,10 @@
 import { useQueryStates } from "nuqs";
 import type { ReactNode } from "react";
 import { ServerFilter } from "../servers/server-filter.tsx";
+import type { Named } from "../ui/named.ts";
 import { auditViewParameters } from "./audit-view.ts";
 
-export function AuditFilter({ servers }: { servers: { id: number; name: string }[] }): ReactNode {
+export function AuditFilter({ servers }: { servers: Named[] }): ReactNode {
   const [view, setView] = useQueryStates(auditViewParameters, { shallow: false });
   return (
     <ServerFilter

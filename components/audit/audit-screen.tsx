@@ -5,6 +5,7 @@ import type { Page } from "@/server/model/paging.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
+import type { Named } from "../ui/named.ts";
 import { Pager } from "../ui/pager.tsx";
 import { TimeZoneName } from "../ui/time.tsx";
 import { AuditFilter } from "./audit-filter.tsx";
@@ -12,7 +13,7 @@ import { AuditTable } from "./audit-table.tsx";
 import { type AuditView, auditHref } from "./audit-view.ts";
 
 interface AuditScreenProps {
-  servers: { id: number; name: string }[];
+  servers: Named[];
   view: AuditView;
   entries: Page<AuditEntry>;
 }

@@ -7,6 +7,7 @@ import { useHydrated, useTimeZone } from "../live/clock.tsx";
 import { ServerFilter } from "../servers/server-filter.tsx";
 import { Button } from "../ui/button.tsx";
 import { TextField } from "../ui/field.tsx";
+import type { Named } from "../ui/named.ts";
 import { Segmented } from "../ui/segmented.tsx";
 import { changeViewParameters, type Period, type Preset } from "./change-view.ts";
 
@@ -24,7 +25,7 @@ const ENDS = [
 ] as const;
 
 interface ChangeFiltersProps {
-  servers: { id: number; name: string }[];
+  servers: Named[];
   period: Period;
 }
 

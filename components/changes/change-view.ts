@@ -10,7 +10,7 @@ import { instant } from "../../server/model/history.ts";
 import { DAY_MS, HOUR_MS } from "../../server/model/time.ts";
 import { pageParameter } from "../ui/paging.ts";
 
-export const PRESET_SPANS_MS = {
+const PRESET_SPANS_MS = {
   "5m": HOUR_MS / 12,
   "1h": HOUR_MS,
   "24h": DAY_MS,

@@ -8,6 +8,7 @@ import { ExportMenu } from "../exports/export-menu.tsx";
 import { AddServerLink } from "../servers/add-server-link.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
+import { onlyNames } from "../ui/named.ts";
 import { Notice } from "../ui/notice.tsx";
 import { Pager } from "../ui/pager.tsx";
 import { Instant, TimeZoneName } from "../ui/time.tsx";
@@ -51,7 +52,7 @@ export function ChangesScreen({ servers, view, period, changes, nowMs }: Changes
           </>
         }
       />
-      <ChangeFilters servers={servers.map(({ id, name }) => ({ id, name }))} period={period} />
+      <ChangeFilters servers={onlyNames(servers)} period={period} />
       {error && <Notice tone="danger" role="alert" title={error} />}
       {changes && gaps.length > 0 && (
         <Notice tone="neutral" title="Recent changes may be missing">

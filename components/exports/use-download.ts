@@ -22,7 +22,7 @@ async function save(path: string): Promise<ProblemBody | null> {
   return null;
 }
 
-export interface Downloader {
+interface Downloader {
   /** Takes a path under `/api/v1`. */
   download(path: string): Promise<void>;
   pending: boolean;

@@ -6,6 +6,7 @@ import { FINDING_KIND_LABELS, FINDING_STATE_LABELS, SEVERITY_LABELS } from "@/se
 import { FINDING_KINDS, FINDING_STATES, SEVERITIES } from "@/server/model/finding.ts";
 import { ServerFilter } from "../servers/server-filter.tsx";
 import { FilterSelect } from "../ui/filter-select.tsx";
+import type { Named } from "../ui/named.ts";
 import { Segmented } from "../ui/segmented.tsx";
 import { findingViewParameters } from "./finding-view.ts";
 
@@ -14,7 +15,7 @@ const STATES = [
   { value: "all", label: "All" },
 ] as const;
 
-export function FindingFilters({ servers }: { servers: { id: number; name: string }[] }): ReactNode {
+export function FindingFilters({ servers }: { servers: Named[] }): ReactNode {
   const [view, setView] = useQueryStates(findingViewParameters, { shallow: false });
   return (
     <div className="flex flex-wrap items-center gap-2">

@@ -10,6 +10,7 @@ import { AddServerLink } from "../servers/add-server-link.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";
+import { onlyNames } from "../ui/named.ts";
 import { Notice } from "../ui/notice.tsx";
 import { Pager } from "../ui/pager.tsx";
 import { FindingFilters } from "./finding-filters.tsx";
@@ -63,7 +64,7 @@ export function FindingsScreen(props: FindingsScreenProps): ReactNode {
           {silence.blindSpots.join(" ")}
         </Notice>
       )}
-      {servers.length > 0 && <FindingFilters servers={servers.map(({ id, name }) => ({ id, name }))} />}
+      {servers.length > 0 && <FindingFilters servers={onlyNames(servers)} />}
       <Card
         title={view.state === "closed" ? "Newest first" : "Worst first"}
         description={

@@ -8,9 +8,9 @@ import { FindingBadges } from "../findings/finding-badges.tsx";
 import { FindingCard } from "../findings/finding-card.tsx";
 import { findingsHref } from "../findings/finding-view.ts";
 import { Fold } from "../ui/fold.tsx";
+import { FoldedSection } from "../ui/folded-section.tsx";
 import { Link } from "../ui/link.tsx";
 import { Verdict } from "../ui/verdict.tsx";
-import { FoldedSection } from "./folded-section.tsx";
 import { indexVerdict } from "./index-verdict.ts";
 
 interface IndexFindingsProps {

@@ -1,12 +1,5 @@
-import { ChartLine, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
-import {
-  formatAccessMethod,
-  formatTable,
-  isEmptyIndex,
-  isKnownAccessMethod,
-  isScanned,
-} from "@/server/format/labels.ts";
+import { isEmptyIndex, isKnownAccessMethod, isScanned } from "@/server/format/labels.ts";
 import type { Finding } from "@/server/model/finding.ts";
 import type { Forecast } from "@/server/model/forecast.ts";
 import type { History } from "@/server/model/history.ts";
@@ -21,31 +14,26 @@ import { inForce, type ThresholdSettings } from "@/server/model/thresholds.ts";
 import { isTimeable, type Timings } from "@/server/model/timing.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { Needs } from "../accounts/access.tsx";
-import { compareHref } from "../compare/compare-view.ts";
 import { IndexLayout } from "../layout/index-layout.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { operationsIntervalMs, refreshIntervalMs } from "../live/refresh-interval.ts";
 import { PastOperations } from "../operations/past-operations.tsx";
-import { PreviewButton } from "../operations/preview-button.tsx";
 import { UnfinishedNotices } from "../operations/unfinished-notices.tsx";
 import { ProbeCard } from "../probes/probe-card.tsx";
-import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";
 import { ThresholdsCard } from "../thresholds/thresholds-card.tsx";
 import { TimingCard } from "../timings/timing-card.tsx";
-import { ButtonLink } from "../ui/button.tsx";
 import { Card, CardBody, CardEmpty } from "../ui/card.tsx";
 import { CodeBlock } from "../ui/code-block.tsx";
+import { FoldedSection } from "../ui/folded-section.tsx";
 import { Link } from "../ui/link.tsx";
-import { Tag } from "../ui/status.tsx";
 import { ExactScan } from "./exact-scan.tsx";
-import { FoldedSection } from "./folded-section.tsx";
 import { IndexBrowser, type IndexBrowserProps } from "./index-browser.tsx";
 import { IndexEvents } from "./index-events.tsx";
 import { IndexFindings } from "./index-findings.tsx";
+import { IndexHeader } from "./index-header.tsx";
 import { IndexHistory } from "./index-history.tsx";
 import { IndexNotices } from "./index-notices.tsx";
 import { IndexUsage } from "./index-usage.tsx";
-import { indexViewHref } from "./index-view.ts";
 import { KeyFigures } from "./key-figures.tsx";
 import { PageCounts } from "./page-counts.tsx";
 import { RawFigures } from "./raw-figures.tsx";
@@ -73,71 +61,6 @@ interface IndexScreenProps {
   partitions: Pick<IndexBrowserProps, "path" | "view" | "query" | "indexes"> | null;
   from: string | undefined;
   nowMs: number;
-}
-
-function PreviewButtons({
-  index: { id, droppedAt, isWatched, accessMethod },
-}: {
-  index: WatchedIndex;
-}): ReactNode {
-  if (droppedAt || !isWatched) return null;
-  return (
-    <>
-      <PreviewButton indexId={id} kind="rebuild" icon={<Wrench />}>
-        Rebuild…
-      </PreviewButton>
-      <PreviewButton indexId={id} kind="vacuum">
-        VACUUM…
-      </PreviewButton>
-      {accessMethod === "gin" && (
-        <PreviewButton indexId={id} kind="clean-pending-list">
-          Clean the pending list…
-        </PreviewButton>
-      )}
-    </>
-  );
-}
-
-function IndexHeader({ index }: { index: WatchedIndex }): ReactNode {
-  const { parent, database, table } = index;
-  const serverPath = `/servers/${index.serverId}`;
-  return (
-    <PageHeader
-      trail={[
-        FLEET_CRUMB,
-        { href: serverPath, label: index.serverName },
-        ...(parent ? [{ href: `/indexes/${parent.id}`, label: parent.name }] : []),
-      ]}
-      title={index.name}
-      subtitle={
-        <>
-          On{" "}
-          <Link className="link" href={`${indexViewHref(serverPath, { database, search: table })}#indexes`}>
-            {formatTable(index)}
-          </Link>{" "}
-          in {database}
-        </>
-      }
-      actions={
-        <>
-          <PreviewButtons index={index} />
-          <ButtonLink href={compareHref("/compare", { ids: [index.id] })} icon={<ChartLine />}>
-            Compare
-          </ButtonLink>
-        </>
-      }
-      badges={
-        <span className="flex flex-wrap gap-1.5">
-          <Tag>{formatAccessMethod(index.accessMethod)}</Tag>
-          {index.isUnique && <Tag>{index.isPrimary ? "primary key" : "unique"}</Tag>}
-          {index.partitionCount !== null && <Tag>partitioned</Tag>}
-          {parent && <Tag>partition</Tag>}
-          {!index.isValid && <Tag warning>invalid</Tag>}
-          {index.droppedAt && <Tag warning>dropped</Tag>}
-        </span>
-      }
-    />
-  );
 }
 
 function Definition({ text }: { text: string | null }): ReactNode {

@@ -1,4 +1,4 @@
-import { decimal } from "../server-form/typed-numbers.ts";
+import { decimal } from "../forms/typed-numbers.ts";
 
 /** Smallest first. */
 export const UNITS = {

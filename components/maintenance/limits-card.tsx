@@ -1,7 +1,7 @@
 import clsx from "clsx";
 import { type ReactNode, useId } from "react";
 import { limitsInput } from "@/server/model/maintenance.ts";
-import { errorUnder } from "../server-form/field-errors.ts";
+import { errorUnder } from "../forms/field-errors.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Checkbox, TextAreaField } from "../ui/field.tsx";
 import { AmountInput, amountError } from "./amount-input.tsx";

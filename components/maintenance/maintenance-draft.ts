@@ -6,7 +6,7 @@ import {
   type Policy,
   policyInput,
 } from "../../server/model/maintenance.ts";
-import { numberOrText } from "../server-form/typed-numbers.ts";
+import { numberOrText } from "../forms/typed-numbers.ts";
 import { type Amount, amountOf, baseValueOf } from "./amounts.ts";
 
 export type LimitName = Exclude<keyof Limits, "ignoredStandbys">;

@@ -1,10 +1,11 @@
 "use client";
 
-import { type ReactNode, type SyntheticEvent, useEffect, useRef } from "react";
+import type { ReactNode, SyntheticEvent } from "react";
 import { hasRole } from "@/server/model/access.ts";
 import type { Maintenance } from "@/server/model/maintenance.ts";
 import type { Server } from "@/server/model/server.ts";
 import { useRole } from "../accounts/access.tsx";
+import { useRevealProblem } from "../forms/use-reveal-problem.ts";
 import { useHydrated } from "../live/clock.tsx";
 import type { PreviewTarget } from "../operations/operation-view.ts";
 import { PreviewButton } from "../operations/preview-button.tsx";
@@ -32,16 +33,9 @@ function describeState({ problem, isChanged, wasSaved }: MaintenanceFormState): 
 
 export function MaintenanceForm({ server, maintenance, from }: MaintenanceFormProps): ReactNode {
   const form = useMaintenanceForm(server.id, maintenance);
-  const element = useRef<HTMLFormElement>(null);
+  const element = useRevealProblem(form.problem);
   const { problem } = form;
   const isAdmin = hasRole(useRole(), "admin");
-
-  useEffect(() => {
-    if (!problem) return;
-    const culprit = element.current?.querySelector<HTMLElement>("[aria-invalid=true]");
-    culprit?.focus();
-    (culprit ?? element.current?.querySelector("[role=alert]"))?.scrollIntoView({ block: "center" });
-  }, [problem]);
 
   function submit(event: SyntheticEvent): void {
     event.preventDefault();

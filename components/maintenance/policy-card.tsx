@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { errorUnder } from "../server-form/field-errors.ts";
+import { errorUnder } from "../forms/field-errors.ts";
 import { TimeZoneField } from "../server-form/time-zone-field.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Checkbox, Field, TextAreaField, TextField } from "../ui/field.tsx";

@@ -6,6 +6,7 @@ import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "@/server/format/
 import { OPERATION_KINDS, OPERATION_STATUSES } from "@/server/model/operation.ts";
 import { ServerFilter } from "../servers/server-filter.tsx";
 import { FilterSelect } from "../ui/filter-select.tsx";
+import type { Named } from "../ui/named.ts";
 import { operationViewParameters as parameters } from "./operation-view.ts";
 
 const KINDS = OPERATION_KINDS.map((value) => ({ value, label: OPERATION_KIND_LABELS[value] }));
@@ -14,7 +15,7 @@ const STATUSES = [
   ...OPERATION_STATUSES.map((value) => ({ value, label: OPERATION_STATUS_LABELS[value] })),
 ];
 
-export function OperationFilters({ servers }: { servers: { id: number; name: string }[] }): ReactNode {
+export function OperationFilters({ servers }: { servers: Named[] }): ReactNode {
   const [view, setView] = useQueryStates(parameters, { shallow: false });
   return (
     <>

@@ -6,11 +6,11 @@ import { isUnderWay, type Operation, type OperationPreview } from "@/server/mode
 import type { Page } from "@/server/model/paging.ts";
 import { AuditTable } from "../audit/audit-table.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
-import { FoldedSection } from "../indexes/folded-section.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { operationsIntervalMs } from "../live/refresh-interval.ts";
 import { PageHeader } from "../shell/page-header.tsx";
 import { Card } from "../ui/card.tsx";
+import { FoldedSection } from "../ui/folded-section.tsx";
 import { Link } from "../ui/link.tsx";
 import { Pager } from "../ui/pager.tsx";
 import { Instant } from "../ui/time.tsx";

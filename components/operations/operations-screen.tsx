@@ -16,6 +16,7 @@ import { PageHeader } from "../shell/page-header.tsx";
 import { ButtonLink } from "../ui/button.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";
+import type { Named } from "../ui/named.ts";
 import { Pager } from "../ui/pager.tsx";
 import { Verdict } from "../ui/verdict.tsx";
 import { OperationFilters } from "./operation-filters.tsx";
@@ -24,7 +25,7 @@ import { type OperationView, operationsHref } from "./operation-view.ts";
 import { UnfinishedNotices } from "./unfinished-notices.tsx";
 
 interface OperationsScreenProps {
-  servers: { id: number; name: string }[];
+  servers: Named[];
   view: OperationView;
   /** Of the index that the list is narrowed to. */
   indexName: string | null;

@@ -6,11 +6,11 @@ import type { Probes, RangeProbe } from "@/server/model/probe.ts";
 import type { Run } from "@/server/model/run.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
-import { RunProgress } from "../runs/run-activity.tsx";
+import { RequestedRun } from "../runs/requested-run.tsx";
 import { useRun } from "../runs/use-run.ts";
 import { Button } from "../ui/button.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
-import { Notice, ProblemNotice } from "../ui/notice.tsx";
+import { Notice } from "../ui/notice.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";
 import { describeCost, describeCoverage, formatPerThousand } from "./probe-words.ts";
@@ -83,17 +83,6 @@ function Newest({ probes: { probes, isRebuiltSince, unavailableReason } }: { pro
   );
 }
 
-function Shortfall({ run }: { run: Run | null }): ReactNode {
-  if (!run || run.status === "succeeded") return null;
-  if (run.status === "cancelled")
-    return <Notice tone="neutral" role="alert" title="The probe was cancelled" />;
-  return (
-    <Notice tone="danger" role="alert" title="The index could not be probed">
-      {run.error}
-    </Notice>
-  );
-}
-
 const figure = (header: string, read: (probe: RangeProbe) => number | null): Column<RangeProbe> => ({
   header,
   numeric: true,
@@ -115,7 +104,8 @@ interface ProbeCardProps {
 }
 
 export function ProbeCard({ indexId, probes, knownRun }: ProbeCardProps): ReactNode {
-  const { active, ended, start, cancel, starting, problem } = useRun(`/indexes/${indexId}/probes`, knownRun);
+  const control = useRun(`/indexes/${indexId}/probes`, knownRun);
+  const { active, start, starting } = control;
   const { unavailableReason } = probes;
   const earlier = probes.probes.slice(0, -1).reverse();
   return (
@@ -136,14 +126,11 @@ export function ProbeCard({ indexId, probes, knownRun }: ProbeCardProps): ReactN
       }
     >
       <CardBody>
-        {active ? (
-          <div className="flex">
-            <RunProgress run={active} onCancel={cancel} />
-          </div>
-        ) : (
-          <Shortfall run={ended} />
-        )}
-        <ProblemNotice problem={problem} />
+        <RequestedRun
+          control={control}
+          cancelledTitle="The probe was cancelled"
+          failedTitle="The index could not be probed"
+        />
         {unavailableReason && <p className="wrap-anywhere text-muted text-sm">{unavailableReason}</p>}
         <Newest probes={probes} />
       </CardBody>

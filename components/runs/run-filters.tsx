@@ -3,6 +3,7 @@
 import { useQueryStates } from "nuqs";
 import type { ReactNode } from "react";
 import { ServerFilter } from "../servers/server-filter.tsx";
+import type { Named } from "../ui/named.ts";
 import { Segmented } from "../ui/segmented.tsx";
 import { runViewParameters } from "./run-view.ts";
 
@@ -11,7 +12,7 @@ const SHOWN = [
   { value: "problems", label: "Failed or partial" },
 ] as const;
 
-export function RunFilters({ servers }: { servers: { id: number; name: string }[] }): ReactNode {
+export function RunFilters({ servers }: { servers: Named[] }): ReactNode {
   const [view, setView] = useQueryStates(runViewParameters, { shallow: false });
   return (
     <>

@@ -11,7 +11,7 @@ export function describeKind({ kind, exact, indexId, usageOnly }: Run): string {
   return exact ? "Exact snapshot" : "Snapshot";
 }
 
-export function refusedDatabaseCount({ skips }: Run): number {
+function refusedDatabaseCount({ skips }: Run): number {
   return skips.reduce((sum, { kind, count }) => sum + (kind === "database" ? count : 0), 0);
 }
 

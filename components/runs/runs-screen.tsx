@@ -10,6 +10,7 @@ import { refreshIntervalMs } from "../live/refresh-interval.ts";
 import { AddServerLink } from "../servers/add-server-link.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
+import { onlyNames } from "../ui/named.ts";
 import { Pager } from "../ui/pager.tsx";
 import { RunFilters } from "./run-filters.tsx";
 import { RunTable } from "./run-table.tsx";
@@ -55,7 +56,7 @@ export function RunsScreen(props: RunsScreenProps): ReactNode {
         description={formatCounted(runs.total, "run")}
         actions={
           <>
-            {servers.length > 0 && <RunFilters servers={servers.map(({ id, name }) => ({ id, name }))} />}
+            {servers.length > 0 && <RunFilters servers={onlyNames(servers)} />}
             {runs.total > 0 && (
               <ExportMenu
                 label="Every matching run"

@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
 import { CHANNEL_BINDINGS, SESSION_TARGETS } from "@/server/model/connection.ts";
+import { errorUnder } from "../forms/field-errors.ts";
 import { CardBody } from "../ui/card.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Checkbox, SelectField, TextAreaField, TextField } from "../ui/field.tsx";
 import type { ConnectionDraft } from "./connection-draft.ts";
-import { errorUnder } from "./field-errors.ts";
 
 const TARGETS = SESSION_TARGETS.map((target) => ({ value: target, label: target }));
 const BINDINGS = CHANNEL_BINDINGS.map((binding) => ({ value: binding, label: binding }));

@@ -1,13 +1,13 @@
 import type { ReactNode } from "react";
 import { formatBudget, formatPages } from "@/server/format/budget.ts";
 import { budgetInput } from "@/server/model/budget.ts";
+import { errorUnder } from "../forms/field-errors.ts";
+import { decimal } from "../forms/typed-numbers.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Checkbox, TextField } from "../ui/field.tsx";
 import { budgetOf } from "./budget-draft.ts";
 import { type BudgetFieldProps, HoursField, LimitField } from "./budget-fields.tsx";
-import { errorUnder } from "./field-errors.ts";
-import { decimal } from "./typed-numbers.ts";
 import type { ServerFormState } from "./use-server-form.ts";
 
 function Limits(props: BudgetFieldProps): ReactNode {

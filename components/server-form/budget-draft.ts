@@ -1,6 +1,6 @@
 import { type Budget, DEFAULT_BUDGET } from "../../server/model/budget.ts";
 import type { Hours } from "../../server/model/hours.ts";
-import { numberOrText } from "./typed-numbers.ts";
+import { numberOrText } from "../forms/typed-numbers.ts";
 
 export type LimitName = "maxPagesPerRun" | "maxMbPerSecond" | "timeLimitSeconds";
 export type HoursName = "allowedHours" | "fullScanHours";

@@ -1,6 +1,6 @@
 import { formatEndpoint } from "../../server/format/address.ts";
 import type { Address, ConnectionInput } from "../../server/model/connection.ts";
-import { decimal } from "./typed-numbers.ts";
+import { decimal } from "../forms/typed-numbers.ts";
 
 export interface ConnectionDraft extends Pick<Address, "sslMode" | "targetSessionAttrs" | "channelBinding"> {
   host: string;

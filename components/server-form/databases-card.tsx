@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
 import type { DatabaseFilter } from "@/server/model/database.ts";
+import { errorUnder } from "../forms/field-errors.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { TextAreaField } from "../ui/field.tsx";
 import { databasesOf } from "./draft.ts";
-import { errorUnder } from "./field-errors.ts";
 import type { ServerFormState } from "./use-server-form.ts";
 
 function describe({ include, exclude }: DatabaseFilter): string {

@@ -9,10 +9,10 @@ import {
   type Server,
   type ServerChange,
 } from "../../server/model/server.ts";
+import { commaSeparated } from "../forms/typed-lists.ts";
+import { decimal } from "../forms/typed-numbers.ts";
 import { type BudgetDraft, budgetDraft, budgetOf } from "./budget-draft.ts";
 import { type ConnectionDraft, connectionDraft, connectionOf } from "./connection-draft.ts";
-import { commaSeparated } from "./typed-lists.ts";
-import { decimal } from "./typed-numbers.ts";
 
 /** Holds both kinds, so that switching between them loses nothing. */
 export interface ScheduleDraft {

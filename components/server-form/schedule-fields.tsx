@@ -2,11 +2,11 @@ import type { ReactNode } from "react";
 import { type IntervalUnit, UNIT_SECONDS } from "@/server/format/schedules.ts";
 import { formatWallClock } from "@/server/format/times.ts";
 import { nextTick, type Schedule, scheduleInput } from "@/server/model/schedule.ts";
+import { errorUnder } from "../forms/field-errors.ts";
 import { useNowMs, useTimeZone } from "../live/clock.tsx";
 import { SelectField, TextField } from "../ui/field.tsx";
 import { Segmented } from "../ui/segmented.tsx";
 import { type ScheduleDraft, scheduleOf } from "./draft.ts";
-import { errorUnder } from "./field-errors.ts";
 import { TimeZoneField } from "./time-zone-field.tsx";
 
 const KINDS = [

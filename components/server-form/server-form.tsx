@@ -1,9 +1,11 @@
 "use client";
 
 import { PlugZap } from "lucide-react";
-import { type ReactNode, type SyntheticEvent, useEffect, useRef } from "react";
+import type { ReactNode, SyntheticEvent } from "react";
 import type { ConnectionInput } from "@/server/model/connection.ts";
 import type { Server } from "@/server/model/server.ts";
+import { errorUnder } from "../forms/field-errors.ts";
+import { useRevealProblem } from "../forms/use-reveal-problem.ts";
 import { useHydrated } from "../live/clock.tsx";
 import { TestResult } from "../servers/test-result.tsx";
 import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";
@@ -17,7 +19,6 @@ import { type ConnectionDraft, withParsed } from "./connection-draft.ts";
 import { ConnectionFields } from "./connection-fields.tsx";
 import { ConnectionString } from "./connection-string.tsx";
 import { DatabasesCard } from "./databases-card.tsx";
-import { errorUnder } from "./field-errors.ts";
 import { ScheduleFields } from "./schedule-fields.tsx";
 import { type ServerFormState, useServerForm } from "./use-server-form.ts";
 
@@ -120,16 +121,8 @@ function Refusal({ form: { problem, errors } }: { form: ServerFormState }): Reac
 /** Adds a server, or edits the one given. */
 export function ServerForm({ server }: { server?: Server }): ReactNode {
   const form = useServerForm(server);
-  const element = useRef<HTMLFormElement>(null);
+  const element = useRevealProblem(form.problem);
   const back = server ? { href: `/servers/${server.id}`, label: server.name } : null;
-  const { problem } = form;
-
-  useEffect(() => {
-    if (!problem) return;
-    const culprit = element.current?.querySelector<HTMLElement>("[aria-invalid=true]");
-    culprit?.focus();
-    (culprit ?? element.current?.querySelector("[role=alert]"))?.scrollIntoView({ block: "center" });
-  }, [problem]);
 
   function submit(event: SyntheticEvent): void {
     event.preventDefault();

@@ -2,9 +2,10 @@
 
 import type { ReactNode } from "react";
 import { FilterSelect } from "../ui/filter-select.tsx";
+import type { Named } from "../ui/named.ts";
 
 interface ServerFilterProps {
-  servers: { id: number; name: string }[];
+  servers: Named[];
   /** Null is every server. */
   serverId: number | null;
   onChange: (serverId: number | null) => void;

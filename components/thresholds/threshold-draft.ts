@@ -1,5 +1,5 @@
 import type { ThresholdOverrides, Thresholds } from "../../server/model/thresholds.ts";
-import { decimal } from "../server-form/typed-numbers.ts";
+import { decimal } from "../forms/typed-numbers.ts";
 
 const MB = 1024 * 1024;
 

@@ -6,11 +6,10 @@ import type { Run } from "@/server/model/run.ts";
 import type { Timings } from "@/server/model/timing.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
-import { RunProgress } from "../runs/run-activity.tsx";
+import { RequestedRun } from "../runs/requested-run.tsx";
 import { useRun } from "../runs/use-run.ts";
 import { Button } from "../ui/button.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
-import { Notice, ProblemNotice } from "../ui/notice.tsx";
 import { TimingPairs } from "./timing-pairs.tsx";
 import { TimingSummaryView } from "./timing-summary.tsx";
 
@@ -36,17 +35,6 @@ function Findings({ timings: { summary, pairs, unavailableReason } }: { timings:
   );
 }
 
-function Shortfall({ run }: { run: Run | null }): ReactNode {
-  if (!run || (run.status === "succeeded" && run.skippedCount === 0)) return null;
-  if (run.status === "cancelled")
-    return <Notice tone="neutral" role="alert" title="The timing was cancelled" />;
-  return (
-    <Notice tone="danger" role="alert" title="The index could not be timed">
-      {run.error}
-    </Notice>
-  );
-}
-
 interface TimingCardProps {
   indexId: number;
   timings: Timings;
@@ -55,7 +43,8 @@ interface TimingCardProps {
 }
 
 export function TimingCard({ indexId, timings, from, knownRun }: TimingCardProps): ReactNode {
-  const { active, ended, start, cancel, starting, problem } = useRun(`/indexes/${indexId}/timings`, knownRun);
+  const control = useRun(`/indexes/${indexId}/timings`, knownRun);
+  const { active, start, starting } = control;
   const { unavailableReason } = timings;
   return (
     <Card
@@ -81,14 +70,11 @@ export function TimingCard({ indexId, timings, from, knownRun }: TimingCardProps
       }
     >
       <CardBody>
-        {active ? (
-          <div className="flex">
-            <RunProgress run={active} onCancel={cancel} />
-          </div>
-        ) : (
-          <Shortfall run={ended} />
-        )}
-        <ProblemNotice problem={problem} />
+        <RequestedRun
+          control={control}
+          cancelledTitle="The timing was cancelled"
+          failedTitle="The index could not be timed"
+        />
         {unavailableReason && <p className="wrap-anywhere text-muted text-sm">{unavailableReason}</p>}
         <Findings timings={timings} />
       </CardBody>

@@ -2,7 +2,7 @@ import type { Metadata } from "next";
 import type { ReactNode } from "react";
 import { read } from "@/app/backend.ts";
 import { ChannelsScreen } from "@/components/alerts/channels-screen.tsx";
-import { readChannels } from "../choices.ts";
+import { readChannels } from "../../choices.ts";
 
 export const metadata: Metadata = { title: "Channels" };
 

@@ -5,7 +5,7 @@ import { type RouteProps, read } from "@/app/backend.ts";
 import { deliveryViewHref, loadDeliveryView } from "@/components/alerts/alert-views.ts";
 import { DeliveryLog } from "@/components/alerts/delivery-log.tsx";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
-import { readChannels } from "../choices.ts";
+import { readChannels } from "../../choices.ts";
 
 export const metadata: Metadata = { title: "Delivery log" };
 

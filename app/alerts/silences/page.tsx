@@ -2,7 +2,7 @@ import type { Metadata } from "next";
 import type { ReactNode } from "react";
 import { everyItem, read } from "@/app/backend.ts";
 import { SilencesScreen } from "@/components/alerts/silences-screen.tsx";
-import { readServerChoices } from "../choices.ts";
+import { readServerChoices } from "../../choices.ts";
 
 export const metadata: Metadata = { title: "Silences" };
 

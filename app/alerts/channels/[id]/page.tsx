@@ -2,7 +2,7 @@ import type { Metadata } from "next";
 import type { ReactNode } from "react";
 import { type RouteProps, read, routeId } from "@/app/backend.ts";
 import { ChannelForm } from "@/components/alerts/channel-form.tsx";
-import { readServerChoices } from "../../choices.ts";
+import { readServerChoices } from "../../../choices.ts";
 
 export const metadata: Metadata = { title: "Edit channel" };
 

@@ -1,7 +1,7 @@
 import type { Metadata } from "next";
 import type { ReactNode } from "react";
 import { ChannelForm } from "@/components/alerts/channel-form.tsx";
-import { readServerChoices } from "../../choices.ts";
+import { readServerChoices } from "../../../choices.ts";
 
 export const metadata: Metadata = { title: "Add a channel" };
 

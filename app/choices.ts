@@ -1,13 +1,18 @@
 import { everyItem, read } from "@/app/backend.ts";
-import type { Named } from "@/components/alerts/alert-filters.tsx";
+import { type Named, onlyNames } from "@/components/ui/named.ts";
 import type { Channel } from "@/server/model/alert-channel.ts";
+import type { Server } from "@/server/model/server.ts";
 
-// What the filters and forms of alerts choose from.
+// What filters and forms choose from.
+
+export function readServers(): Promise<Server[]> {
+  return read((api) => everyItem((query) => api.listServers(query)));
+}
 
 export async function readServerChoices(): Promise<{ servers: Named[]; knownTags: string[] }> {
-  const servers = await read((api) => everyItem((query) => api.listServers(query)));
+  const servers = await readServers();
   return {
-    servers: servers.map(({ id, name }) => ({ id, name })),
+    servers: onlyNames(servers),
     knownTags: [...new Set(servers.flatMap(({ tags }) => tags))].sort(),
   };
 }

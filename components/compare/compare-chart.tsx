@@ -1,0 +1,97 @@
+import type { ReactNode } from "react";
+import { formatCoverage } from "@/server/format/labels.ts";
+import type { History } from "@/server/model/history.ts";
+import type { Measurement } from "@/server/model/measurement.ts";
+import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import { OverlayChart } from "../charts/overlay-chart.tsx";
+import type { Reading } from "../charts/series.ts";
+import { TimeRangePicker } from "../charts/time-range-picker.tsx";
+import type { UnitName } from "../charts/units.ts";
+import { ExportMenu } from "../exports/export-menu.tsx";
+import { wasteReading } from "../indexes/waste.ts";
+import { Card, CardEmpty } from "../ui/card.tsx";
+import { Term } from "../ui/term.tsx";
+import { TimeZoneName } from "../ui/time.tsx";
+import { placeOf } from "./compare-columns.tsx";
+import { FigurePicker } from "./compare-controls.tsx";
+import type { CompareView } from "./compare-view.ts";
+
+const MIN_SPAN_MS = 10_000;
+
+const FIGURES: Record<
+  CompareView["figure"],
+  { label: string; unit: UnitName; read: (point: Measurement) => Reading }
+> = {
+  waste: { label: "Waste", unit: "percent", read: wasteReading },
+  density: {
+    label: "Leaf density",
+    unit: "percent",
+    read: (point) => ({ value: point.leafDensityPercent, margin: point.densityMarginPoints }),
+  },
+  size: { label: "Size", unit: "bytes", read: (point) => ({ value: point.sizeBytes }) },
+};
+
+export interface Compared {
+  index: WatchedIndex;
+  history: History;
+}
+
+export interface CompareChartProps {
+  view: CompareView;
+  compared: Compared[];
+  from: string | undefined;
+  nowMs: number;
+}
+
+export function CompareChart({ view, compared, from, nowMs }: CompareChartProps): ReactNode {
+  const { label, unit, read } = FIGURES[view.figure];
+  const lines = compared.map(({ index, history }) => ({
+    label: compared.some((other) => other.index !== index && other.index.name === index.name)
+      ? `${index.name} (${placeOf(index)}${index.droppedAt ? ", dropped" : ""})`
+      : index.name,
+    points: history.points.map((point) => ({
+      atMs: Date.parse(point.measuredAt),
+      ...read(point),
+      source: formatCoverage(point),
+      startsSegment: point.startsSegment,
+    })),
+  }));
+  const timesMs = lines.flatMap(({ points }) =>
+    points.filter(({ value }) => value !== null).map(({ atMs }) => atMs),
+  );
+  const [first, ...others] = compared.map(({ index }, position) => ({
+    label: lines[position]?.label ?? index.name,
+    path: `/indexes/${index.id}/history`,
+    query: { from },
+  }));
+  const span = {
+    fromMs: from ? Date.parse(from) : Math.min(nowMs - MIN_SPAN_MS, ...timesMs),
+    toMs: Math.max(nowMs, ...timesMs),
+  };
+  return (
+    <Card
+      title={label}
+      description={
+        <>
+          On shared axes, with times in <TimeZoneName />.
+          {view.figure !== "size" && <Term name={view.figure} />}
+        </>
+      }
+      actions={
+        <>
+          <FigurePicker />
+          <TimeRangePicker />
+          {first && <ExportMenu {...first} others={others} />}
+        </>
+      }
+    >
+      {timesMs.length > 0 ? (
+        <OverlayChart {...{ label, unit, lines, span }} />
+      ) : (
+        <CardEmpty>
+          None of these has that figure in this range. Choose a longer range, or another figure.
+        </CardEmpty>
+      )}
+    </Card>
+  );
+}
