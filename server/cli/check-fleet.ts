@@ -4,6 +4,7 @@ import type { Server } from "../model/server.ts";
 import { inForce } from "../model/thresholds.ts";
 import { indexQuery } from "../model/watched-index.ts";
 import type { Judgement } from "./check.ts";
+import { showProgress } from "./terminal.ts";
 import { allServers, EVERYTHING, withApi } from "./with-api.ts";
 
 /** A schedule moves on as soon as any worker is alive. */
@@ -41,8 +42,11 @@ export function judgeFleet(): Promise<Judgement> {
     if (servers.length === 0)
       return { findings: [], unknowns: ["No server is registered. Add one, or give a connection."] };
     const unknowns: string[] = [];
-    for (const server of servers.filter(({ paused, lastRun }) => !paused || !lastRun))
+    const watched = servers.filter(({ paused, lastRun }) => !paused || !lastRun);
+    for (const [doneCount, server] of watched.entries()) {
+      showProgress(`${doneCount} of ${watched.length} servers, judging ${server.name}`);
       unknowns.push(...(await whyUnknown(api, server)).map((why) => `${server.name}: ${why}`));
+    }
     return { findings: (await api.listFindings({ ...EVERYTHING, state: "open" })).items, unknowns };
   });
 }

@@ -9,7 +9,7 @@ import type { Api } from "../model/api.ts";
 import type { LabPreview, LabRun, LabRunSummary } from "../model/lab.ts";
 import { INTERRUPTED_EXIT_CODE, interruptSignal } from "./interrupt.ts";
 import { type LabOptions, requestOf } from "./lab-options.ts";
-import { formatTable, note, print, showProgress } from "./terminal.ts";
+import { formatTable, note, print, showProgress, withProgress } from "./terminal.ts";
 import { withApi } from "./with-api.ts";
 
 const POLL_MS = 1000;
@@ -63,7 +63,7 @@ async function begin(api: Api, options: LabOptions): Promise<number | null> {
     options,
     options.dir === undefined ? null : resolve(workingDir(process.env), options.dir),
   );
-  const preview = await api.previewLabRun(request);
+  const preview = await withProgress("Planning the run", api.previewLabRun(request));
   if (preview.refusal !== null) throw new Error(preview.refusal);
   if (options.dryRun) {
     print(options.format === "json" ? JSON.stringify(preview, null, 2) : describePreview(preview));

@@ -1,5 +1,6 @@
 import { rollUp } from "../analysis/roll-up.ts";
 import { readPasswordCommand, workingDir } from "../api/settings.ts";
+import { formatEndpoint } from "../format/address.ts";
 import { formatPercent } from "../format/quantities.ts";
 import { type Budget, NO_BUDGET } from "../model/budget.ts";
 import { type Candidate, NO_MEMORY } from "../model/candidate.ts";
@@ -75,6 +76,7 @@ export async function look(
     unreachable: async () => undefined,
     async reached({ checks }, _, databases) {
       checks.filter(({ status }) => status === "warning").forEach(noteWarning);
+      showProgress("Listing the indexes");
       return databases.filter(({ isEntry }) => isEntry);
     },
     refused: (_, reason) => Promise.reject(new Error(reason)),
@@ -99,6 +101,7 @@ export async function look(
   const wish = { exact: options.exact ?? false, checksDeadRows: options.deadRows };
   const plan = { ...wish, budget: budgetOf(options), pagesVisited: 0, owedUntilMs: 0 };
   const source = connectionSource(connection, readPasswordCommand(process.env));
+  showProgress(`Connecting to ${formatEndpoint(connection)}`);
   const failure = await takeSnapshot(source, plan, sink, interrupt).then(
     () => null,
     (error: unknown) => error,

@@ -26,7 +26,7 @@ import {
 } from "./operation-clean-up.ts";
 import type { OperationOptions } from "./operation-options.ts";
 import { formatOutcome, formatPreview, formatProgress } from "./operation-text.ts";
-import { note, print, showProgress } from "./terminal.ts";
+import { note, print, showProgress, withProgress } from "./terminal.ts";
 
 async function onlyPreview(setting: Setting, plan: OperationPlan): Promise<number> {
   const { logins, options, interrupt } = setting;
@@ -34,7 +34,10 @@ async function onlyPreview(setting: Setting, plan: OperationPlan): Promise<numbe
     note(
       "An earlier command on this server was interrupted. --yes cleans up after it first, and --clean-up does only that.",
     );
-  const preview = await previewOperation(logins, plan, interrupt);
+  const preview = await withProgress(
+    "Measuring the index, and checking the server",
+    previewOperation(logins, plan, interrupt),
+  );
   const verdict = preview.canStart
     ? "Nothing was changed. Add --yes to go on."
     : "Refused: a check has failed.";

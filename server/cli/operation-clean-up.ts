@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { formatSpan } from "../format/times.ts";
 import type { Deed } from "../model/audit.ts";
 import type { Limits } from "../model/maintenance.ts";
 import type { Intent } from "../model/situation.ts";
@@ -8,7 +9,7 @@ import { isAlive } from "../target/activity.ts";
 import { withLink } from "../target/link.ts";
 import type { Journal, OpenIntent } from "./journal.ts";
 import type { OperationOptions } from "./operation-options.ts";
-import { note, print, printable } from "./terminal.ts";
+import { note, print, printable, withProgress } from "./terminal.ts";
 
 const RETRY_MS = 500;
 
@@ -38,12 +39,20 @@ export async function cleanPatiently(
       return journal.audit({ ...deed, database });
     },
   };
-  let cleaned = await cleanUp(logins, intent, { limits, waitSeconds: 0 }, sink);
+  let cleaned = await withProgress("Cleaning up", cleanUp(logins, intent, { limits, waitSeconds: 0 }, sink));
   if (cleaned.status === "pending") note(`Clean-up pending. ${cleaned.summary}`);
-  while (cleaned.status === "pending" && Date.now() < deadlineMs) {
-    await sleep(RETRY_MS);
-    cleaned = await cleanUp(logins, intent, { limits, waitSeconds: (deadlineMs - Date.now()) / 1000 }, sink);
+  async function keepTrying(): Promise<void> {
+    while (cleaned.status === "pending" && Date.now() < deadlineMs) {
+      await sleep(RETRY_MS);
+      cleaned = await cleanUp(
+        logins,
+        intent,
+        { limits, waitSeconds: (deadlineMs - Date.now()) / 1000 },
+        sink,
+      );
+    }
   }
+  await withProgress(`Waiting up to ${formatSpan(1000 * options.cleanUpWait)} to clean up`, keepTrying());
   const { status, summary } = cleaned;
   if (status !== "done")
     await sink.did({

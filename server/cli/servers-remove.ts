@@ -3,7 +3,7 @@ import type { Server } from "../model/server.ts";
 import { chooseServer } from "./choose-server.ts";
 import { formatAddress } from "./servers-list.ts";
 import { ask } from "./servers-prompt.ts";
-import { print, printable } from "./terminal.ts";
+import { print, printable, withProgress } from "./terminal.ts";
 import { allServers, withApi } from "./with-api.ts";
 
 async function confirm(server: Server, loss: string): Promise<void> {
@@ -21,7 +21,7 @@ export function serversRemove(wanted: string, { yes }: { yes?: boolean }): Promi
         ? "its runs and usage; the rest of its cluster keeps the history"
         : "all its history";
     if (!yes) await confirm(server, loss);
-    await api.removeServer(server.id);
+    await withProgress(`Removing ${server.name}`, api.removeServer(server.id));
     print(printable(`Removed "${server.name}" and ${loss}.`));
   });
 }

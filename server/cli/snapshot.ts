@@ -72,6 +72,7 @@ export function snapshot(wanted: string | undefined, request: SnapshotRequest): 
     const servers = chooseServers(fleet, wanted);
     const queued: Requested[] = [];
     for (const { id, name, activeRuns } of servers) {
+      showProgress(`Queued ${queued.length} of ${servers.length} snapshots`);
       const runId = (await api.requestSnapshot(id, request)).id;
       queued.push({ name, runId, isOurs: !activeRuns.some((run) => run.id === runId) });
     }

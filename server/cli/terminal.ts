@@ -26,6 +26,22 @@ export function showProgress(text: string): void {
   process.stderr.write(ERASE_LINE + characters.join(""));
 }
 
+const TICK_MS = 1000;
+
+/** For work that cannot tell how far it is. The seconds count up, so that a wait does not look like a hang. */
+export async function withProgress<Result>(text: string, work: Promise<Result>): Promise<Result> {
+  const startMs = performance.now();
+  const seconds = (): number => Math.round((performance.now() - startMs) / 1000);
+  const ticking = setInterval(() => showProgress(`${text} (${seconds()} s)`), TICK_MS).unref();
+  showProgress(text);
+  try {
+    return await work;
+  } finally {
+    clearInterval(ticking);
+    showProgress("");
+  }
+}
+
 export function print(text: string): void {
   showProgress("");
   process.stdout.write(text.endsWith("\n") ? text : `${text}\n`);
