@@ -9,6 +9,7 @@ import { startScratchCluster } from "../server/cluster/scratch-cluster.ts";
 import { createScratchFolder } from "../server/cluster/scratch-folder.ts";
 import type { Connection } from "../server/model/connection.ts";
 import { NEWEST_MAJOR } from "../server/model/versions.ts";
+import { copyClusterFiles } from "./cluster-template.ts";
 import { installationWithExtension, mirrorInstallation } from "./private-installation.ts";
 
 export interface PsqlOptions {
@@ -102,6 +103,16 @@ function testDatabase(binDir: string, connection: Connection): TestDatabase {
   };
 }
 
+/** If servers shared a password, no test would notice one that was sent to the wrong server. */
+async function renewPassword(connection: Connection): Promise<void> {
+  const password = randomBytes(24).toString("hex");
+  await withClient(connection, async (client) => {
+    await client.query("SET log_statement = none");
+    await client.query(`ALTER ROLE CURRENT_USER PASSWORD '${password}'`);
+  });
+  connection.password = password;
+}
+
 /** A real server of its own. It goes when `stop` is called or the process ends, however that happens. */
 export async function startServer(options: ServerOptions = {}): Promise<TestServer> {
   const { major = NEWEST_MAJOR, extension = true } = options;
@@ -113,7 +124,14 @@ export async function startServer(options: ServerOptions = {}): Promise<TestServ
       )
     : await installationWithExtension(major);
   const settings = { ...QUICK_SETTINGS, ...options.settings };
-  const cluster = await startScratchCluster({ installation, settings, tcp: true, parentDir: folder?.path });
+  const cluster = await startScratchCluster({
+    installation,
+    settings,
+    tcp: true,
+    parentDir: folder?.path,
+    createFiles: copyClusterFiles,
+  });
+  await renewPassword(cluster.connection);
   const main = testDatabase(installation.binDir, cluster.connection);
   return {
     ...main,

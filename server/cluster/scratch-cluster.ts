@@ -17,6 +17,8 @@ export interface ScratchOptions {
   tcp?: boolean;
   /** Where its folder is made. The default is the system's temporary folder. */
   parentDir?: string;
+  /** Fills the cluster's folder. The default runs initdb. */
+  createFiles?: (dir: string, installation: Installation) => Promise<void>;
 }
 
 export interface ScratchCluster {
@@ -71,7 +73,8 @@ function control(
 async function create(options: ScratchOptions, started: boolean): Promise<ScratchCluster> {
   const folder = await createScratchFolder(options.parentDir);
   try {
-    await createClusterFiles(folder.path, options.installation, false);
+    const { installation, createFiles } = options;
+    await (createFiles?.(folder.path, installation) ?? createClusterFiles(folder.path, installation, false));
     const files = await readClusterFiles(folder.path);
     for (let attempt = 1; ; attempt += 1) {
       const cluster = control(folder, files, options, options.tcp ? await freePort() : null);
