@@ -1,8 +1,10 @@
-import { notFound } from "next/navigation";
-import { connection } from "next/server";
+import { headers } from "next/headers";
+import { forbidden, notFound, redirect } from "next/navigation";
 import type { SearchParams } from "nuqs/server";
+import { cache } from "react";
 import { backend } from "@/server/api/published.ts";
-import { LOCAL_ADMIN } from "@/server/model/access.ts";
+import { type Actor, hasRole, type Role } from "@/server/model/access.ts";
+import type { Session } from "@/server/model/account.ts";
 import type { Api } from "@/server/model/api.ts";
 import type { Page, PageQuery } from "@/server/model/paging.ts";
 import { isProblem } from "@/server/model/problem.ts";
@@ -12,12 +14,27 @@ export interface RouteProps {
   searchParams: Promise<SearchParams>;
 }
 
-/** How a page reads: at request time, never at build time, with a missing thing as a 404. */
+/** Asks the store once for each request. Reading the headers also keeps a page from being drawn at build time. */
+export const readSession = cache(async (): Promise<Session> => {
+  const sent = await headers();
+  return backend().identify(sent);
+});
+
+/** For a page that is of no use to a lesser role, such as a form. */
+export async function requireRole(role: Role): Promise<Actor> {
+  const { actor } = await readSession();
+  if (!actor) redirect("/sign-in");
+  if (!hasRole(actor.role, role)) forbidden();
+  return actor;
+}
+
+/** How a page reads: as whoever asked for it, with a missing thing as a 404 and a refusal as a 403. */
 export async function read<Value>(query: (api: Api) => Promise<Value>): Promise<Value> {
-  await connection();
+  const actor = await requireRole("viewer");
   try {
-    return await query(backend().apiFor(LOCAL_ADMIN));
+    return await query(backend().apiFor(actor));
   } catch (error) {
+    if (isProblem(error) && error.code === "forbidden") forbidden();
     if (isProblem(error) && error.code === "not-found") notFound();
     throw error;
   }

@@ -4,7 +4,7 @@ import { CHANNEL_KIND_LABELS, formatDestination, formatRouting } from "../format
 import { tryDelivery } from "../jobs/alert-courier.ts";
 import type { Actor } from "../model/access.ts";
 import type { Channel, ChannelInput, Delivery } from "../model/alert-channel.ts";
-import { Problem } from "../model/problem.ts";
+import { fieldProblem, Problem } from "../model/problem.ts";
 import { deleteChannel, getChannel, lockChannel, saveChannel } from "../store/alert-channels.ts";
 import { getDelivery } from "../store/alert-deliveries.ts";
 import { claimTest, hurryChannel, reviveDelivery } from "../store/alert-outbox.ts";
@@ -12,32 +12,36 @@ import { audit } from "../store/audit.ts";
 import type { Queries } from "../store/store.ts";
 import type { Context } from "./context.ts";
 
-function badField(field: string, message: string, fix: string): Problem {
-  return new Problem("invalid", message, { fix, fields: { [field]: `${message} ${fix}` } });
-}
-
 /** Otherwise anyone who can edit a channel could have its secrets used with a host of their own. */
 function requireSecrets(wanted: ChannelInput, stored: Channel | null): void {
   if (wanted.kind === "email") {
     const { smtp, password } = wanted;
     if (smtp.user === null && password !== undefined)
-      throw badField("smtp.user", "A password needs a user.", "Give the user, or leave the password out.");
+      throw fieldProblem(
+        "smtp.user",
+        "A password needs a user.",
+        "Give the user, or leave the password out.",
+      );
     const isSame = (["host", "port", "tls", "user"] as const).every(
       (key) => stored?.smtp?.[key] === smtp[key],
     );
     if (smtp.user === null || password !== undefined || isSame) return;
     if (!stored?.smtp?.user)
-      throw badField("password", "A user needs a password.", "Give it, or leave the user out.");
+      throw fieldProblem("password", "A user needs a password.", "Give it, or leave the user out.");
     const message = "The stored password is not used with another host, port, encryption or user.";
-    throw badField("password", message, "Type it again.");
+    throw fieldProblem("password", message, "Type it again.");
   }
   if (!stored && wanted.url === undefined)
-    throw badField("url", "The URL is missing.", "Give the one to post to.");
+    throw fieldProblem("url", "The URL is missing.", "Give the one to post to.");
   if (wanted.kind === "slack" || wanted.signingSecret !== undefined) return;
   if (!stored)
-    throw badField("signingSecret", "The signing secret is missing.", "Give 16 or more random characters.");
+    throw fieldProblem(
+      "signingSecret",
+      "The signing secret is missing.",
+      "Give 16 or more random characters.",
+    );
   if (wanted.url !== undefined && new URL(wanted.url).origin !== stored.origin)
-    throw badField("signingSecret", "The stored secret is not used with another host.", "Type it again.");
+    throw fieldProblem("signingSecret", "The stored secret is not used with another host.", "Type it again.");
 }
 
 /** Every try checks the address again. This only tells the user sooner. */
@@ -62,7 +66,7 @@ export function writeChannel(
   return store.db.$transaction(async (tx) => {
     const stored = channelId === null ? null : await lockChannel(tx, channelId);
     if (stored && stored.kind !== wanted.kind)
-      throw badField("kind", "A channel's kind cannot be changed.", "Add another channel.");
+      throw fieldProblem("kind", "A channel's kind cannot be changed.", "Add another channel.");
     requireSecrets(wanted, stored);
     if (!sending.allowsLinkLocal) checkAddress(wanted);
     const id = await saveChannel(tx, vault, wanted, stored);

@@ -1,11 +1,32 @@
+import type { Readiness } from "../model/monitoring.ts";
+import type { AccessSettings } from "./access-settings.ts";
+import { Oidc } from "./auth/oidc.ts";
+import { Sessions } from "./auth/sessions.ts";
 import type { Context } from "./context.ts";
 import { createApi } from "./create-api.ts";
-import { answer } from "./http/answer.ts";
+import { answer, type Desk } from "./http/answer.ts";
+import { turnAway } from "./http/front-door.ts";
+import { visitOf } from "./http/visit.ts";
+import { checkReadiness } from "./monitoring/readiness.ts";
 import type { Backend } from "./published.ts";
 
-export function createBackend(context: Context): Backend {
+/** What the HTTP server asks before it hands a request to Next.js. */
+export interface Doorkeeper {
+  turnAway(method: string, url: URL, headers: Headers): Promise<Response | null>;
+  checkReadiness(): Promise<Readiness>;
+}
+
+export function createBackend(context: Context, settings: AccessSettings): Backend & Doorkeeper {
+  const desk: Desk = {
+    context,
+    sessions: new Sessions(context, settings),
+    oidc: new Oidc(context, settings),
+  };
   return {
+    identify: (headers) => desk.sessions.identify(visitOf(headers)),
     apiFor: (actor) => createApi(context, actor),
-    answer: (path, request, id) => answer(context, path, request, id),
+    answer: (path, request, id) => answer(desk, path, request, id),
+    turnAway: (method, url, headers) => turnAway(desk, method, url, headers),
+    checkReadiness: () => checkReadiness(context),
   };
 }

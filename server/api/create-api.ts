@@ -8,6 +8,7 @@ import { getLabRunSummary, listLabRuns, removeLabRun } from "../store/lab-runs.t
 import { getRun } from "../store/runs.ts";
 import { listTables } from "../store/tables.ts";
 import { alertsApi } from "./alerts.ts";
+import { accountsApi } from "./auth/accounts-api.ts";
 import { guarded } from "./auth/guard.ts";
 import type { Context } from "./context.ts";
 import { describeApi } from "./endpoints/openapi.ts";
@@ -57,6 +58,7 @@ function useCases(context: Context, actor: Actor): Api {
   return {
     ...operationsApi(context, actor),
     ...alertsApi(context, actor),
+    ...accountsApi(context, actor),
     ...exportsApi(context, actor),
     ...storageApi(context, actor),
     ...monitoringApi(context, actor),
@@ -68,10 +70,10 @@ function useCases(context: Context, actor: Actor): Api {
 
     listServers: (query) => listServers(db, query),
     getServer: (serverId) => getServer(db, serverId),
-    addServer: (server) => addServer(context, server),
-    changeServer: (serverId, change) => changeServer(context, serverId, change),
-    removeServer: (serverId) => removeServer(context, serverId),
-    splitServer: (serverId) => splitServer(context, serverId),
+    addServer: (server) => addServer(context, actor, server),
+    changeServer: (serverId, change) => changeServer(context, actor, serverId, change),
+    removeServer: (serverId) => removeServer(context, actor, serverId),
+    splitServer: (serverId) => splitServer(context, actor, serverId),
     listDatabases: async (serverId, query) =>
       listDatabases(db, (await getServer(db, serverId)).cluster.id, query),
     testServer: (serverId) => testServer(context, serverId),
@@ -100,9 +102,9 @@ function useCases(context: Context, actor: Actor): Api {
     getFinding: (findingId) => getFinding(db, findingId),
     changeFinding: (findingId, change) => changeFinding(context, actor, findingId, change),
     getServerThresholds: (serverId) => getServerThresholds(context, serverId),
-    setServerThresholds: (serverId, own) => setServerThresholds(context, serverId, own),
+    setServerThresholds: (serverId, own) => setServerThresholds(context, actor, serverId, own),
     getIndexThresholds: (indexId) => getIndexThresholds(context, indexId),
-    setIndexThresholds: (indexId, own) => setIndexThresholds(context, indexId, own),
+    setIndexThresholds: (indexId, own) => setIndexThresholds(context, actor, indexId, own),
 
     previewLabRun: (request) => context.lab.preview(request),
     startLabRun: async (request) => getLabRun(context, await context.lab.start(request)),

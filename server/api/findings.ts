@@ -4,6 +4,7 @@ import type { Finding, FindingChange, FindingQuery, FindingWithHistory } from ".
 import type { Page } from "../model/paging.ts";
 import { Problem } from "../model/problem.ts";
 import type { ThresholdOverrides, ThresholdSettings } from "../model/thresholds.ts";
+import { audit } from "../store/audit.ts";
 import { getFinding, listFindings, saveFindingChange } from "../store/findings.ts";
 import { getServer } from "../store/fleet.ts";
 import { getIndex } from "../store/indexes.ts";
@@ -36,17 +37,27 @@ export async function changeFinding(
   return getFinding(store.db, findingId);
 }
 
+function thresholdsDeed(actor: Actor, own: ThresholdOverrides): Parameters<typeof audit>[1] {
+  const values = Object.entries(own).map(([name, value]) => `${name} = ${value}`);
+  const detail = values.length > 0 ? `${values.join(", ")}.` : "All are inherited.";
+  return { actor: actor.name, action: "change-thresholds", outcome: "succeeded", detail };
+}
+
 export async function getServerThresholds({ store }: Context, serverId: number): Promise<ThresholdSettings> {
   return readClusterThresholds(store.db, (await getServer(store.db, serverId)).cluster.id);
 }
 
 export async function setServerThresholds(
   { store }: Context,
+  actor: Actor,
   serverId: number,
   own: ThresholdOverrides,
 ): Promise<ThresholdSettings> {
   const { cluster } = await getServer(store.db, serverId);
-  await saveClusterThresholds(store.db, cluster.id, own);
+  await store.db.$transaction(async (tx) => {
+    await saveClusterThresholds(tx, cluster.id, own);
+    await audit(tx, { ...thresholdsDeed(actor, own), serverId });
+  });
   await diagnoseCluster(store, serverId, () => true);
   return readClusterThresholds(store.db, cluster.id);
 }
@@ -58,11 +69,15 @@ export async function getIndexThresholds({ store }: Context, indexId: number): P
 
 export async function setIndexThresholds(
   { store }: Context,
+  actor: Actor,
   indexId: number,
   own: ThresholdOverrides,
 ): Promise<ThresholdSettings> {
-  const { serverId } = await getIndex(store.db, indexId);
-  await saveIndexThresholds(store.db, indexId, own);
+  const { serverId, schema, name } = await getIndex(store.db, indexId);
+  await store.db.$transaction(async (tx) => {
+    await saveIndexThresholds(tx, indexId, own);
+    await audit(tx, { ...thresholdsDeed(actor, own), serverId, subject: `${schema}.${name}` });
+  });
   await diagnoseCluster(store, serverId, ({ id, parentId }) => id === indexId || parentId === indexId);
   return readIndexThresholds(store.db, indexId);
 }

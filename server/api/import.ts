@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { LOCAL_ADMIN } from "../model/access.ts";
 import type { Address } from "../model/connection.ts";
 import {
   type FleetEntry,
@@ -122,12 +123,12 @@ function refusal(faults: Remark[]): Problem {
 }
 
 async function writeStep(tx: Queries, vault: Vault, { wanted, stored, changedFields }: Step): Promise<void> {
-  if (!stored) await writeNewServer(tx, vault, wanted);
+  if (!stored) await writeNewServer(tx, vault, LOCAL_ADMIN, wanted);
   else if (changedFields.length > 0) {
     // A secret that is merely repeated would count as a new connection, and end the server's runs.
     const { connection, ...others } = wanted;
     const reconnects = changedFields.some((field) => field in connection);
-    await writeChange(tx, vault, stored, reconnects ? wanted : others);
+    await writeChange(tx, vault, LOCAL_ADMIN, stored, reconnects ? wanted : others);
   }
 }
 

@@ -1,8 +1,10 @@
 import type { Actor } from "../model/access.ts";
+import type { Session } from "../model/account.ts";
 import type { Api } from "../model/api.ts";
 
 /** All that pages and routes see of the backend. */
 export interface Backend {
+  identify(headers: Headers): Promise<Session>;
   apiFor(actor: Actor): Api;
   /** `path` is the endpoint's, with `{id}` in it. */
   answer(path: string, request: Request, id?: string): Promise<Response>;

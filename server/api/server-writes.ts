@@ -1,7 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
+import { formatLogin } from "../format/address.ts";
+import type { Actor } from "../model/access.ts";
 import type { Address, ConnectionInput } from "../model/connection.ts";
-import { Problem } from "../model/problem.ts";
+import { fieldProblem } from "../model/problem.ts";
 import type { NewServer, Server, ServerChange } from "../model/server.ts";
+import { audit } from "../store/audit.ts";
 import { clusterOf, electScanned } from "../store/clusters.ts";
 import { cancelRuns, queueRun } from "../store/runs.ts";
 import { insertServer, updateServer } from "../store/servers.ts";
@@ -13,14 +16,31 @@ import { withoutSecrets } from "./server-settings.ts";
 
 export const SNAPSHOT = { kind: "snapshot", trigger: "request", indexId: null } as const;
 
-export async function writeNewServer(tx: Queries, vault: Vault, server: NewServer): Promise<number> {
+export function auditServer(
+  tx: Queries,
+  actor: Actor,
+  action: string,
+  serverId: number,
+  detail?: string,
+): Promise<void> {
+  return audit(tx, { actor: actor.name, action, serverId, outcome: "succeeded", detail });
+}
+
+export async function writeNewServer(
+  tx: Queries,
+  vault: Vault,
+  actor: Actor,
+  server: NewServer,
+): Promise<number> {
   const serverId = await insertServer(tx, vault, server);
+  await auditServer(tx, actor, "add-server", serverId, `At ${formatLogin(server.connection)}.`);
   if (!server.paused) await queueRun(tx, { ...SNAPSHOT, serverId });
   return serverId;
 }
 
-function destination({ host, port, user, otherHosts }: Address): unknown {
-  return { host, port, user, otherHosts };
+/** The name in TLS counts, since some clouds pick the server by it. */
+function destination({ host, port, user, otherHosts, sslHostName }: Address): unknown {
+  return { host, port, user, otherHosts, sslHostName };
 }
 
 /** Otherwise anyone who can edit a server could have its secrets used with a host of their own. */
@@ -33,7 +53,7 @@ export function refuseToForwardSecrets(stored: Server["connection"], wanted: Con
   for (const { field, name, isStored, fix } of secrets) {
     if (!isStored || wanted[field] !== undefined) continue;
     const message = `The stored ${name} is not sent to another host, port or role.`;
-    throw new Problem("invalid", message, { fix, fields: { [`connection.${field}`]: `${message} ${fix}` } });
+    throw fieldProblem(`connection.${field}`, message, fix);
   }
 }
 
@@ -49,6 +69,7 @@ function whatChanges(server: Server, change: ServerChange): ServerChange {
 export async function writeChange(
   tx: Queries,
   vault: Vault,
+  actor: Actor,
   server: Server,
   wanted: ServerChange,
 ): Promise<void> {
@@ -57,6 +78,10 @@ export async function writeChange(
   const paused = change.paused ?? server.paused;
   if (change.connection) refuseToForwardSecrets(server.connection, change.connection);
   await updateServer(tx, vault, serverId, change);
+  const changed = Object.keys(change).map((field) => field.replace(/[A-Z]/g, " $&").toLowerCase());
+  const address = change.connection ? ` At ${formatLogin(change.connection)}.` : "";
+  if (changed.length > 0)
+    await auditServer(tx, actor, "change-server", serverId, `Changed: ${changed.join(", ")}.${address}`);
   if (change.paused || change.connection) await cancelRuns(tx, { serverId });
   if ((change.connection || change.databases) && !paused) await queueRun(tx, { ...SNAPSHOT, serverId });
   await electScanned(tx, (await clusterOf(tx, serverId))?.id ?? 0);

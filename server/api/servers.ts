@@ -1,3 +1,4 @@
+import type { Actor } from "../model/access.ts";
 import type { Connection } from "../model/connection.ts";
 import { Problem } from "../model/problem.ts";
 import type {
@@ -18,39 +19,47 @@ import { connectionFields } from "../target/connection-fields.ts";
 import { parseConnectionString } from "../target/connection-string.ts";
 import { connectionSource } from "../target/password-command.ts";
 import type { Context } from "./context.ts";
-import { refuseToForwardSecrets, SNAPSHOT, writeChange, writeNewServer } from "./server-writes.ts";
+import {
+  auditServer,
+  refuseToForwardSecrets,
+  SNAPSHOT,
+  writeChange,
+  writeNewServer,
+} from "./server-writes.ts";
 
-export async function addServer({ store, vault }: Context, server: NewServer): Promise<Server> {
-  return getServer(store.db, await store.db.$transaction((tx) => writeNewServer(tx, vault, server)));
+export async function addServer({ store, vault }: Context, actor: Actor, server: NewServer): Promise<Server> {
+  return getServer(store.db, await store.db.$transaction((tx) => writeNewServer(tx, vault, actor, server)));
 }
 
 export async function changeServer(
   { store, vault, demo }: Context,
+  actor: Actor,
   serverId: number,
   wanted: ServerChange,
 ): Promise<Server> {
   await store.db.$transaction(async (tx) => {
     await lockMembership(tx);
-    await writeChange(tx, vault, await getServer(tx, serverId), wanted);
+    await writeChange(tx, vault, actor, await getServer(tx, serverId), wanted);
   });
   const server = await getServer(store.db, serverId);
   if (server.isDemo) demo.setPaused(server.paused);
   return server;
 }
 
-export async function removeServer({ store, demo }: Context, serverId: number): Promise<void> {
+export async function removeServer({ store, demo }: Context, actor: Actor, serverId: number): Promise<void> {
   const { isDemo } = await getServer(store.db, serverId);
   await despiteDeadlocks(store, async (tx) => {
     await lockMembership(tx);
     await refuseWhileOperating(tx, serverId);
     const cluster = await clusterOf(tx, serverId);
+    await auditServer(tx, actor, "remove-server", serverId);
     await deleteServer(tx, serverId);
     await electScanned(tx, cluster?.id ?? 0);
   });
   if (isDemo) await demo.delete();
 }
 
-export async function splitServer({ store }: Context, serverId: number): Promise<Server> {
+export async function splitServer({ store }: Context, actor: Actor, serverId: number): Promise<Server> {
   await store.db.$transaction(async (tx) => {
     await lockMembership(tx);
     const cluster = await clusterOf(tx, serverId);
@@ -61,6 +70,7 @@ export async function splitServer({ store }: Context, serverId: number): Promise
     await refuseWhileOperating(tx, serverId);
     await cancelRuns(tx, { serverId });
     await splitOff(tx, member);
+    await auditServer(tx, actor, "split-server", serverId);
     await electScanned(tx, cluster.id);
     if (!member.paused) await queueRun(tx, { ...SNAPSHOT, serverId });
   });

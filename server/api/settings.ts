@@ -1,14 +1,12 @@
-import { isIP } from "node:net";
 import { resolve } from "node:path";
 import type { SendingSettings } from "../alerts/send.ts";
 import { defaultDataDir } from "../cluster/data-folder.ts";
 import { Problem } from "../model/problem.ts";
 import type { PasswordCommand } from "../target/password-command.ts";
 
-export const DEFAULT_PORT = 7432;
 const MIN_KEY_LENGTH = 16;
 
-type Environment = Record<string, string | undefined>;
+export type Environment = Record<string, string | undefined>;
 
 export interface StoreSettings {
   dataDir: string;
@@ -20,18 +18,15 @@ export interface StoreSettings {
   sending?: SendingSettings;
 }
 
-export interface ListenSettings {
-  host: string;
-  port: number;
-}
-
 /** Where the user stood: `npm run` moves to the checkout before it starts us. */
 export function workingDir(env: Environment): string {
   return env.npm_package_name === "leafwatch" && env.INIT_CWD ? env.INIT_CWD : process.cwd();
 }
 
-export function isLoopback(host: string): boolean {
-  return host === "localhost" || host === "::1" || (isIP(host) === 4 && host.startsWith("127."));
+export function readSwitch(env: Environment, name: string): boolean {
+  const written = env[name]?.trim().toLowerCase() || "false";
+  if (["true", "false", "1", "0"].includes(written)) return written === "true" || written === "1";
+  throw new Problem("invalid", `${name} is "${written}".`, { fix: "Write true or false." });
 }
 
 export function readPasswordCommand(env: Environment): PasswordCommand | null {
@@ -57,15 +52,9 @@ export function readSendingSettings(env: Environment): SendingSettings {
       fix: "Write the dashboard's address as browsers reach it, such as http://localhost:7432.",
     });
   }
-  const allowance = env.LEAFWATCH_ALERTS_ALLOW_LINK_LOCAL?.trim().toLowerCase() || "false";
-  if (!["true", "false", "1", "0"].includes(allowance)) {
-    throw new Problem("invalid", `LEAFWATCH_ALERTS_ALLOW_LINK_LOCAL is "${allowance}".`, {
-      fix: "Write true or false.",
-    });
-  }
   return {
     publicUrl: url?.href.replace(/\/+$/, "") ?? null,
-    allowsLinkLocal: allowance === "true" || allowance === "1",
+    allowsLinkLocal: readSwitch(env, "LEAFWATCH_ALERTS_ALLOW_LINK_LOCAL"),
   };
 }
 
@@ -89,24 +78,4 @@ export function readStoreSettings(env: Environment): StoreSettings {
     passwordCommand: readPasswordCommand(env),
     sending: readSendingSettings(env),
   };
-}
-
-export function readListenSettings(env: Environment): ListenSettings {
-  const host = env.LEAFWATCH_HOST?.trim() || "127.0.0.1";
-  if (!isLoopback(host)) {
-    throw new Problem(
-      "invalid",
-      `LEAFWATCH_HOST is "${host}", but Leafwatch has no sign-in, so it listens on loopback only.`,
-      {
-        fix: "Unset it, and reach the dashboard from elsewhere through an SSH tunnel.",
-      },
-    );
-  }
-  const port = env.LEAFWATCH_PORT?.trim() || String(DEFAULT_PORT);
-  if (!/^\d{1,5}$/.test(port) || Number(port) > 65535) {
-    throw new Problem("invalid", `LEAFWATCH_PORT is "${port}", which is not a port.`, {
-      fix: "Give a number from 1 to 65535, or 0 for any free port.",
-    });
-  }
-  return { host, port: Number(port) };
 }

@@ -1,30 +1,42 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { readListenSettings } from "../api/settings.ts";
+import { readAccessSettings, urlOf } from "../api/access-settings.ts";
+import { createApi } from "../api/create-api.ts";
+import { LOCAL_ADMIN } from "../model/access.ts";
+import type { Api } from "../model/api.ts";
 import type { DemoStatus } from "../model/demo.ts";
-import { isProblem, Problem } from "../model/problem.ts";
+import { errorCode, isProblem, Problem } from "../model/problem.ts";
 import { serve } from "./serve.ts";
 import { note, print } from "./terminal.ts";
-import { urlOf } from "./web-server.ts";
 
 const POLL_MS = 250;
 
-async function ask(url: string, method: "GET" | "POST"): Promise<DemoStatus> {
-  const response = await fetch(`${url}/api/v1/demo`, { method, signal: AbortSignal.timeout(10_000) });
-  const status = (await response.json()) as DemoStatus;
-  if (!response.ok || typeof status.state !== "string")
-    throw new Error(`${url} did not answer as Leafwatch does.`);
-  return status;
+type DemoApi = Pick<Api, "getDemo" | "startDemo">;
+
+function demoApiAt(url: string): DemoApi {
+  async function ask(method: "GET" | "POST"): Promise<DemoStatus> {
+    const response = await fetch(`${url}/api/v1/demo`, { method, signal: AbortSignal.timeout(10_000) });
+    const answer = (await response.json()) as DemoStatus & { error?: { code?: string } };
+    if (answer.error?.code === "unauthenticated") {
+      throw new Problem("conflict", `Leafwatch is running at ${url} already, and has accounts.`, {
+        fix: "Stop it first, or start the demo there as an admin.",
+      });
+    }
+    if (!response.ok || typeof answer.state !== "string")
+      throw new Error(`${url} did not answer as Leafwatch does.`);
+    return answer;
+  }
+  return { getDemo: () => ask("GET"), startDemo: () => ask("POST") };
 }
 
 /** Does what the button on the first screen does. */
-async function startDemoAt(url: string, interrupt?: AbortSignal): Promise<void> {
-  let status = await ask(url, "POST");
+async function startDemo(api: DemoApi, url: string, interrupt?: AbortSignal): Promise<void> {
+  let status = await api.startDemo();
   let said: string | null = null;
   while (status.state === "starting" && !interrupt?.aborted) {
     if (status.message && status.message !== said) note(status.message);
     said = status.message;
     await sleep(POLL_MS);
-    status = await ask(url, "GET");
+    status = await api.getDemo();
   }
   if (status.state === "failed")
     throw new Problem("unavailable", `The demo did not start. ${status.message}`);
@@ -34,11 +46,12 @@ async function startDemoAt(url: string, interrupt?: AbortSignal): Promise<void> 
 /** Serves with the demo running, or starts the demo in the Leafwatch that has the port already. */
 export async function demo(): Promise<void> {
   try {
-    await serve(startDemoAt);
+    await serve((url, context, interrupt) => startDemo(createApi(context, LOCAL_ADMIN), url, interrupt));
   } catch (error) {
-    if (!isProblem(error) || error.code !== "conflict") throw error;
-    const url = urlOf(readListenSettings(process.env));
-    await ask(url, "GET").catch(() => Promise.reject(error));
-    await startDemoAt(url);
+    if (!isProblem(error) || errorCode(error.cause) !== "EADDRINUSE") throw error;
+    const url = urlOf(readAccessSettings(process.env));
+    const api = demoApiAt(url);
+    await api.getDemo().catch((refusal: unknown) => Promise.reject(isProblem(refusal) ? refusal : error));
+    await startDemo(api, url);
   }
 }

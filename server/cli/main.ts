@@ -1,4 +1,5 @@
 import { describeError } from "../model/problem.ts";
+import { storeProblem } from "../store/failures.ts";
 import { program } from "./program.ts";
 import { note } from "./terminal.ts";
 
@@ -12,6 +13,6 @@ for (const stream of [process.stdout, process.stderr]) {
 try {
   await program.parseAsync();
 } catch (error) {
-  note(`leafwatch: ${describeError(error)}`);
+  note(`leafwatch: ${describeError(storeProblem(error) ?? error)}`);
   process.exitCode = 1;
 }

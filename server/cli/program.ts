@@ -1,6 +1,7 @@
 import { Command, Option } from "commander";
 import { VERSION } from "../cluster/package-root.ts";
 import type { SnapshotRequest } from "../model/run.ts";
+import { defineAccountCommands } from "./account-commands.ts";
 import type { CheckOptions } from "./check.ts";
 import { defineDoctorCommands } from "./doctor-command.ts";
 import { defineExportCommands } from "./export-commands.ts";
@@ -20,6 +21,7 @@ import { print } from "./terminal.ts";
 export const program = new Command("leafwatch")
   .description("Measures how PostgreSQL indexes decay.")
   .version(VERSION)
+  .addHelpText("after", example("leafwatch demo"))
   .configureOutput({
     outputError: (text, write) => write(text.replace(/(:\/\/[^:\s]*:|password\s*=\s*)\S+/g, "$1***")),
   });
@@ -101,6 +103,7 @@ withLabOptions(program.command("lab"))
 
 defineOperationCommands(program);
 defineServersCommands(program.command("servers"));
+defineAccountCommands(program);
 defineExtensionCommands(program);
 defineExportCommands(program);
 defineStoreCommands(program);

@@ -178,7 +178,7 @@ test("with LEAFWATCH_DATABASE_URL it starts no cluster, and outlives a restart o
   expect(await storeIsRunning()).toBe(false);
 
   await server.shutDown();
-  expect((await app.call("GET", "servers")).status).toBe(500);
+  expect((await app.call("GET", "servers")).status).toBe(503);
   await server.restart();
   const before = await stored();
   await expect.poll(stored, PATIENTLY).toBeGreaterThan(before + 1);

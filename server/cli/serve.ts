@@ -1,30 +1,43 @@
 import { once } from "node:events";
+import { type AccessSettings, readAccessSettings } from "../api/access-settings.ts";
+import { exposureOf, requireAdminIfExposed } from "../api/auth/exposure.ts";
 import { createBackend } from "../api/backend.ts";
-import { type Context, openContext } from "../api/context.ts";
+import { type Context, type OpenContext, openContext } from "../api/context.ts";
+import { createLog } from "../api/log.ts";
 import { publishBackend } from "../api/published.ts";
-import { readListenSettings, readStoreSettings } from "../api/settings.ts";
+import { readStoreSettings } from "../api/settings.ts";
 import { startBackground } from "../jobs/background.ts";
 import { interruptSignal } from "./interrupt.ts";
 import { note, print } from "./terminal.ts";
 import { listen, type WebServer } from "./web-server.ts";
 
 /** Called once the dashboard answers. Leafwatch stops if it throws. */
-type OnReady = (url: string, interrupt: AbortSignal) => Promise<void>;
+type OnReady = (url: string, context: Context, interrupt: AbortSignal) => Promise<void>;
+
+interface Running {
+  settings: AccessSettings;
+  web: WebServer;
+  context: Context;
+}
 
 async function runUntilInterrupted(
-  web: WebServer,
-  context: Context,
+  { settings, web, context }: Running,
   interrupt: AbortSignal,
   onReady?: OnReady,
 ): Promise<void> {
-  publishBackend(createBackend(context));
+  const backend = createBackend(context, settings);
+  publishBackend(backend);
   context.lab.stopOn(interrupt);
   await context.demo.resume();
-  await web.serveDashboard();
+  await web.serveDashboard(backend);
   const background = startBackground(context);
   try {
+    if (exposureOf(settings) && !settings.publicOrigin?.startsWith("https:"))
+      context.log.warn(
+        "LEAFWATCH_PUBLIC_URL is not an https address. Without a TLS proxy, passwords cross the network in the clear.",
+      );
     if (!interrupt.aborted) print(`Leafwatch is ready at ${web.url}`);
-    if (!interrupt.aborted) await onReady?.(web.url, interrupt);
+    if (!interrupt.aborted) await onReady?.(web.url, context, interrupt);
     if (!interrupt.aborted) await once(interrupt, "abort");
     note("Stopping");
   } finally {
@@ -35,16 +48,20 @@ async function runUntilInterrupted(
 /** The dashboard, the scheduler and a worker, in one process. */
 export async function serve(onReady?: OnReady): Promise<void> {
   const storeSettings = readStoreSettings(process.env);
+  const settings = readAccessSettings(process.env);
+  const log = createLog(process.env);
   const interrupt = interruptSignal();
-  const web = await listen(readListenSettings(process.env));
-  const context = await openContext(storeSettings, note).catch(async (error: unknown) => {
-    await web.close();
-    throw error;
-  });
+  // The port is taken before anything slow starts, so that a clash is reported at once. One that
+  // other machines can reach has to wait until the store has shown an admin.
+  let web = exposureOf(settings) ? null : await listen(settings, log);
+  let context: OpenContext | undefined;
   try {
-    await runUntilInterrupted(web, context, interrupt, onReady);
+    context = await openContext(storeSettings, note);
+    await requireAdminIfExposed(context.store.db, settings);
+    web ??= await listen(settings, log);
+    await runUntilInterrupted({ settings, web, context }, interrupt, onReady);
   } finally {
-    await web.close();
-    await context.close();
+    await web?.close();
+    await context?.close();
   }
 }

@@ -1,14 +1,13 @@
-import { text } from "node:stream/consumers";
 import { withoutKeys } from "../api/fleet-file/certificates.ts";
 import { looksLikeConnection, SETTING_READERS } from "../api/fleet-file/settings.ts";
 import { applySettings } from "../api/server-settings.ts";
 import { workingDir } from "../api/settings.ts";
+import { formatLogin } from "../format/address.ts";
 import type { Settings } from "../model/import.ts";
 import { describeError, isProblem, Problem } from "../model/problem.ts";
 import type { Check, NewServer } from "../model/server.ts";
 import { resolveLocalConnection } from "../target/local-connection.ts";
-import { formatAddress } from "./servers-list.ts";
-import { ask } from "./servers-prompt.ts";
+import { readPassword } from "./prompt.ts";
 import { note, print, printable } from "./terminal.ts";
 import { withApi } from "./with-api.ts";
 
@@ -40,13 +39,6 @@ function readFlags(options: AddOptions): Settings {
     }
   }
   return settings;
-}
-
-async function readPassword(): Promise<string> {
-  const typed = process.stdin.isTTY ? await ask("Password: ", { hidden: true }) : await text(process.stdin);
-  const password = typed.replace(/\r?\n$/, "");
-  if (password !== "" && !password.includes("\n")) return password;
-  throw new Problem("invalid", "--password-stdin: Give the password as one line on standard input.");
 }
 
 /** A password file is left to be asked later when it cannot be used, or differs from host to host. */
@@ -93,7 +85,7 @@ export async function serversAdd(name: string, connectionText: string, options: 
   const wanted = await describeServer(name, connectionText, options);
   await withApi(async (api) => {
     const server = await api.addServer(wanted);
-    print(printable(`Added "${server.name}" (${formatAddress(server.connection)}) as server ${server.id}.`));
+    print(printable(`Added "${server.name}" (${formatLogin(server.connection)}) as server ${server.id}.`));
     const { checks, connected } = await api.testServer(server.id);
     print(checks.flatMap(checkLines).map(printable).join("\n"));
     if (!connected) note("It cannot be reached, and stays registered.");

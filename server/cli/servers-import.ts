@@ -5,9 +5,9 @@ import { dirname, resolve } from "node:path";
 import { formatOfName, readFleetFile } from "../api/fleet-file/read.ts";
 import { importServers } from "../api/import.ts";
 import { workingDir } from "../api/settings.ts";
+import { formatLogin } from "../format/address.ts";
 import { type FleetFormat, type ImportedServer, MAX_IMPORT_BYTES } from "../model/import.ts";
 import { errorCode, Problem } from "../model/problem.ts";
-import { formatAddress } from "./servers-list.ts";
 import { type Column, formatTable, note, print } from "./terminal.ts";
 import { withApi } from "./with-api.ts";
 
@@ -45,7 +45,7 @@ async function readCertificate(folder: string, written: string): Promise<string>
 const COLUMNS: Column<ImportedServer>[] = [
   { title: "RESULT", align: "left", cell: ({ outcome }) => outcome },
   { title: "NAME", align: "left", cell: ({ name }) => name },
-  { title: "ADDRESS", align: "left", cell: ({ address }) => formatAddress(address) },
+  { title: "ADDRESS", align: "left", cell: ({ address }) => formatLogin(address) },
   { title: "CHANGES", align: "left", cell: ({ changedFields }) => changedFields.join(", ") },
 ];
 

@@ -1,21 +1,15 @@
 import { writeFleetCsv } from "../api/fleet-file/write.ts";
-import { formatEndpoint } from "../format/address.ts";
+import { formatLogin } from "../format/address.ts";
 import { formatServerSource } from "../format/labels.ts";
 import { UNKNOWN } from "../format/quantities.ts";
 import { formatSchedule } from "../format/schedules.ts";
 import { formatAge } from "../format/times.ts";
-import type { Address } from "../model/connection.ts";
 import type { Server } from "../model/server.ts";
 import { type Column, formatTable, print } from "./terminal.ts";
 import { allServers, withApi } from "./with-api.ts";
 
 export interface ListOptions {
   format: "table" | "json" | "csv";
-}
-
-export function formatAddress(connection: Address): string {
-  const endpoints = [connection, ...connection.otherHosts].map(formatEndpoint);
-  return `${connection.user}@${endpoints.join(",")}/${connection.database}`;
 }
 
 function role({ id, cluster }: Server): string {
@@ -31,7 +25,7 @@ function lastRun(server: Server): string {
 const COLUMNS: Column<Server>[] = [
   { title: "ID", align: "right", cell: ({ id }) => String(id) },
   { title: "NAME", align: "left", cell: ({ name }) => name },
-  { title: "ADDRESS", align: "left", cell: ({ connection }) => formatAddress(connection) },
+  { title: "ADDRESS", align: "left", cell: ({ connection }) => formatLogin(connection) },
   { title: "ROLE", align: "left", cell: role },
   { title: "CLUSTER", align: "right", cell: ({ cluster }) => String(cluster.id) },
   {

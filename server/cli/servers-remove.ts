@@ -1,13 +1,13 @@
+import { formatLogin } from "../format/address.ts";
 import { Problem } from "../model/problem.ts";
 import type { Server } from "../model/server.ts";
 import { chooseServer } from "./choose-server.ts";
-import { formatAddress } from "./servers-list.ts";
-import { ask } from "./servers-prompt.ts";
+import { ask } from "./prompt.ts";
 import { print, printable, withProgress } from "./terminal.ts";
 import { allServers, withApi } from "./with-api.ts";
 
 async function confirm(server: Server, loss: string): Promise<void> {
-  const warning = `Removing "${server.name}" (${formatAddress(server.connection)}) deletes ${loss}.`;
+  const warning = `Removing "${server.name}" (${formatLogin(server.connection)}) deletes ${loss}.`;
   if (!process.stdin.isTTY) throw new Problem("invalid", warning, { fix: "Add --yes to go ahead." });
   const answer = await ask(`${warning} Go ahead? [y/N] `);
   if (!/^y(es)?$/i.test(answer.trim())) throw new Problem("invalid", "Nothing was changed.");

@@ -1,21 +1,16 @@
-import { Console } from "node:console";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import { createRequire } from "node:module";
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { foreignRequestReason } from "../api/request-guard.ts";
-import type { ListenSettings } from "../api/settings.ts";
-import { PACKAGE_ROOT } from "../cluster/package-root.ts";
-import { errorCode, Problem, type ProblemBody } from "../model/problem.ts";
-
-type Handler = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
-
-/** The little that we use. Next.js's own types would redefine `process.env` for the whole backend. */
-type Next = (options: { dir: string; dev: false; hostname: string; port: number }) => {
-  prepare(): Promise<void>;
-  getRequestHandler(): Handler;
-};
+import type { Logger } from "pino";
+import { type AccessSettings, urlOf } from "../api/access-settings.ts";
+import type { Doorkeeper } from "../api/backend.ts";
+import { explain } from "../api/http/explain.ts";
+import { isRoute } from "../api/http/front-door.ts";
+import { problemResponse } from "../api/http/responses.ts";
+import { markVisit, refuseForeignOrigin } from "../api/http/visit.ts";
+import { errorCode, Problem } from "../model/problem.ts";
+import { type Dashboard, loadDashboard } from "./dashboard.ts";
 
 // An open page asks the API whether Leafwatch is there, and then fetches itself again. If that second
 // request is cut or refused, the page is lost. So the API stops first, and pages a moment later.
@@ -25,79 +20,113 @@ const DRAIN_LIMIT_MS = 5000;
 export interface WebServer {
   url: string;
   /** Until this is called, requests are told to come back. */
-  serveDashboard(): Promise<void>;
+  serveDashboard(doorkeeper: Doorkeeper): Promise<void>;
   /** Lets requests under way finish first, for a few seconds. */
   close(): Promise<void>;
 }
 
-export function urlOf({ host, port }: ListenSettings): string {
-  return `http://${host.includes(":") ? `[${host}]` : host}:${port}`;
+interface State {
+  serving: { dashboard: Dashboard; doorkeeper: Doorkeeper } | null;
+  isStopping: boolean;
+  underWay: number;
+  lastAnswerMs: number;
 }
 
-function refuse(response: ServerResponse, status: number, problem: Omit<ProblemBody, "fields">): void {
-  const error: ProblemBody = { ...problem, fields: {} };
-  response.writeHead(status, { "content-type": "application/json", "x-content-type-options": "nosniff" });
-  response.end(JSON.stringify({ error }));
+function unavailable(message: string): Problem {
+  return new Problem("unavailable", message, { fix: "Try again in a moment." });
 }
 
-async function loadDashboard({ host, port }: ListenSettings): Promise<Handler> {
-  // Next.js and React choose their build as they load.
-  Object.assign(process.env, { NODE_ENV: "production" });
-  // Next.js logs through the console, and standard output is for results alone.
-  globalThis.console = new Console(process.stderr);
-  const next: Next = createRequire(import.meta.url)("next");
-  const app = next({ dir: PACKAGE_ROOT, dev: false, hostname: host, port });
-  await app.prepare();
-  return app.getRequestHandler();
+async function send(response: ServerResponse, answer: Response): Promise<void> {
+  const body = await answer.text();
+  response.writeHead(answer.status, {
+    ...Object.fromEntries(answer.headers),
+    "x-content-type-options": "nosniff",
+  });
+  response.end(body);
 }
 
-/** Takes the port before anything slow is started, so that a clash is reported at once. */
-export async function listen(settings: ListenSettings): Promise<WebServer> {
-  let dashboard: Handler | null = null;
-  let stopping = false;
-  let underWay = 0;
-  let lastAnswerMs = Number.NEGATIVE_INFINITY;
-  const server = createServer((request, response) => {
-    const foreign = foreignRequestReason(request.headers);
-    if (foreign)
-      refuse(response, 403, {
-        code: "forbidden",
-        message: foreign,
-        fix: "Open it at the address that it printed.",
-      });
-    else if (dashboard && !(stopping && request.url?.startsWith("/api/"))) {
-      underWay += 1;
-      response.once("close", () => {
-        underWay -= 1;
-        lastAnswerMs = performance.now();
-      });
-      dashboard(request, response).catch(() => response.destroy());
-    } else
-      refuse(response, 503, {
-        code: "unavailable",
-        message: stopping ? "Leafwatch is stopping." : "Leafwatch is starting.",
-        fix: "Try again in a moment.",
-      });
+function urlAskedFor({ url = "" }: IncomingMessage): URL {
+  if (url.startsWith("/")) return new URL(`http://leafwatch${url}`);
+  throw new Problem("invalid", "The request names no path.");
+}
+
+async function handle(state: State, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const url = urlAskedFor(request);
+  const { serving, isStopping } = state;
+  const ok = (): Promise<void> =>
+    send(response, Response.json({ status: "ok" }, { headers: { "cache-control": "no-store" } }));
+  if (url.pathname === "/healthz") return ok();
+  const isProbe = url.pathname === "/readyz";
+  if (!serving || (isStopping && (isProbe || isRoute(url.pathname))))
+    throw unavailable(isStopping ? "Leafwatch is stopping." : "Leafwatch is starting.");
+  if (isProbe) {
+    const readiness = await serving.doorkeeper.checkReadiness();
+    if (readiness.ready) return ok();
+    throw unavailable(readiness.reason);
+  }
+  state.underWay += 1;
+  response.once("close", () => {
+    state.underWay -= 1;
+    state.lastAnswerMs = performance.now();
+  });
+  const headers = new Headers(Object.entries(request.headers).map(([name, value]) => [name, String(value)]));
+  const refusal = await serving.doorkeeper.turnAway(request.method ?? "GET", url, headers);
+  return refusal ? send(response, refusal) : serving.dashboard(request, response);
+}
+
+export async function listen(settings: AccessSettings, log: Logger): Promise<WebServer> {
+  const state: State = {
+    serving: null,
+    isStopping: false,
+    underWay: 0,
+    lastAnswerMs: Number.NEGATIVE_INFINITY,
+  };
+  const server = createServer(async (request, response) => {
+    // The query is left out: it can hold an OIDC code.
+    const [path = "", startedMs] = [request.url?.split("?")[0], performance.now()];
+    response.once("finish", () => {
+      const durationMs = Math.round(performance.now() - startedMs);
+      log.debug(
+        { method: request.method, path, status: response.statusCode, durationMs },
+        "A request ended.",
+      );
+    });
+    try {
+      markVisit(request.socket.remoteAddress ?? "", request.headers, settings);
+      refuseForeignOrigin(request.headers, settings);
+      await handle(state, request, response);
+    } catch (error) {
+      const problem = explain(log, error, path);
+      if (response.headersSent) response.destroy();
+      else await send(response, problemResponse(problem));
+    }
   });
   // Next.js would take these without passing them through the guard, and the dashboard needs none.
   server.on("upgrade", (_, socket) => socket.destroy());
+  // Longer than the minute for which proxies keep an idle connection, so that they never write to a closing one.
+  server.keepAliveTimeout = 75_000;
   await once(server.listen(settings.port, settings.host), "listening").catch((error: unknown) => {
-    const taken = errorCode(error) === "EADDRINUSE";
-    const cause = taken ? "the port is in use" : (error as Error).message;
-    throw new Problem(taken ? "conflict" : "unavailable", `Cannot listen at ${urlOf(settings)}: ${cause}.`, {
-      fix: "Leafwatch may be running already. If not, choose another port with LEAFWATCH_PORT.",
+    const address = `Cannot listen at ${urlOf(settings)}`;
+    if (errorCode(error) === "EADDRINUSE") {
+      throw new Problem("conflict", `${address}: the port is in use.`, {
+        fix: "Leafwatch may be running already. If not, choose another port with LEAFWATCH_PORT.",
+        cause: error,
+      });
+    }
+    throw new Problem("unavailable", `${address}: ${(error as Error).message}.`, {
+      fix: "Check LEAFWATCH_HOST and LEAFWATCH_PORT.",
     });
   });
   const bound = { host: settings.host, port: (server.address() as AddressInfo).port };
   return {
     url: urlOf(bound),
-    async serveDashboard() {
-      dashboard = await loadDashboard(bound);
+    async serveDashboard(doorkeeper) {
+      state.serving = { doorkeeper, dashboard: await loadDashboard("localhost", bound.port, log) };
     },
     async close() {
-      stopping = true;
+      state.isStopping = true;
       const limitMs = performance.now() + DRAIN_LIMIT_MS;
-      const busy = (): boolean => underWay > 0 || performance.now() < lastAnswerMs + QUIET_MS;
+      const busy = (): boolean => state.underWay > 0 || performance.now() < state.lastAnswerMs + QUIET_MS;
       while (busy() && performance.now() < limitMs) await sleep(25);
       const closed = once(server.close(), "close");
       server.closeAllConnections();

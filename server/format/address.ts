@@ -7,3 +7,8 @@ export function formatEndpoint({ host, port }: Pick<Address, "host" | "port">): 
 export function formatAddress(address: Address): string {
   return [address, ...address.otherHosts].map(formatEndpoint).join(", ");
 }
+
+/** Who connects where, as in a URL: "leafwatch@db1:5432,db2:5432/postgres". */
+export function formatLogin(address: Address): string {
+  return `${address.user}@${[address, ...address.otherHosts].map(formatEndpoint).join(",")}/${address.database}`;
+}

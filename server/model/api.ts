@@ -1,3 +1,4 @@
+import type { AccountsApi, SessionApi } from "./account.ts";
 import type { AlertsApi } from "./alerts-api.ts";
 import type { Connection } from "./connection.ts";
 import type { WatchedDatabase } from "./database.ts";
@@ -132,14 +133,17 @@ export interface Api
     LabApi,
     OperationsApi,
     AlertsApi,
+    AccountsApi,
     ExportsApi,
     StorageApi,
     MonitoringApi,
     DescriptionApi {}
+
+export type HttpApi = Api & SessionApi;
 
 type Json<Answer> = [Answer] extends [Promise<{ mediaType: string }> | Promise<void>]
   ? null
   : Awaited<Answer>;
 
 /** What each use case answers in JSON. The build turns this into the OpenAPI document's schemas. */
-export type Answers = { [Name in keyof Api]: Json<ReturnType<Api[Name]>> };
+export type Answers = { [Name in keyof HttpApi]: Json<ReturnType<HttpApi[Name]>> };

@@ -43,6 +43,16 @@ export class Problem extends Error {
   }
 }
 
+/** A problem that a form shows under one field. */
+export function fieldProblem(
+  field: string,
+  message: string,
+  fix: string,
+  code: ProblemCode = "invalid",
+): Problem {
+  return new Problem(code, message, { fix, fields: { [field]: `${message} ${fix}` } });
+}
+
 /** Goes by name because the web bundle has its own copy of the class. */
 export function isProblem(error: unknown): error is Problem {
   return error instanceof Error && error.name === "Problem";

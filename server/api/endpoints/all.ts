@@ -1,4 +1,5 @@
-import type { Api } from "../../model/api.ts";
+import type { HttpApi } from "../../model/api.ts";
+import { ACCOUNT_ENDPOINTS } from "./accounts.ts";
 import { ALERT_ENDPOINTS } from "./alerts.ts";
 import { type Endpoint, endpoint } from "./endpoint.ts";
 import { EXPORT_ENDPOINTS } from "./exports.ts";
@@ -23,12 +24,13 @@ export const ENDPOINT_GROUPS = {
   Alerts: ALERT_ENDPOINTS,
   Lab: LAB_ENDPOINTS,
   Exports: EXPORT_ENDPOINTS,
+  Accounts: ACCOUNT_ENDPOINTS,
   Installation: { ...STORAGE_ENDPOINTS, ...MONITORING_ENDPOINTS, ...DESCRIPTION_ENDPOINTS },
 };
 
 type Groups = typeof ENDPOINT_GROUPS;
 type Names<Group> = Group extends unknown ? keyof Group : never;
-export type UseCase = keyof Api;
+export type UseCase = keyof HttpApi;
 
 /** Indexing this by a use case that no group has fails to compile. */
 export const ENDPOINTS: Record<Names<Groups[keyof Groups]>, Endpoint> = Object.assign(

@@ -5,7 +5,7 @@ export type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
 
 interface Details<Input> {
   /** 200 unless given, and 204 for a DELETE. */
-  status?: 201 | 202 | 204;
+  status?: 201 | 202 | 204 | 303;
   query?: z.ZodType<Input>;
   body?: z.ZodType<Input>;
   /** No body at all then stands for `{}`. */

@@ -59,6 +59,7 @@ function parameters({ path, query }: Endpoint): object[] {
 
 function success(name: string, { status, files }: Endpoint): object {
   if (status === 204) return { description: "Done" };
+  if (status === 303) return { description: "On to a page of the dashboard" };
   if (files) return { description: "A file", content: Object.fromEntries(files.map((type) => [type, {}])) };
   const schema = answerSchema(ANSWERS.properties[name]);
   return { description: status === 202 ? "Accepted" : "Done", content: { "application/json": { schema } } };

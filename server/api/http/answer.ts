@@ -1,37 +1,77 @@
-import { LOCAL_ADMIN } from "../../model/access.ts";
-import { describeError, isProblem, Problem } from "../../model/problem.ts";
+import type { Session, SessionApi } from "../../model/account.ts";
+import { Problem } from "../../model/problem.ts";
 import { authorise } from "../auth/guard.ts";
+import type { Oidc } from "../auth/oidc.ts";
+import type { Sessions } from "../auth/sessions.ts";
 import type { Context } from "../context.ts";
 import { createApi } from "../create-api.ts";
-import { ENDPOINTS, useCasesAt } from "../endpoints/all.ts";
+import { ENDPOINTS, type UseCase, useCasesAt } from "../endpoints/all.ts";
+import { explain } from "./explain.ts";
 import { readArguments } from "./input.ts";
 import { problemResponse, resultResponse } from "./responses.ts";
+import { type Visit, visitOf } from "./visit.ts";
+
+/** What answers requests. */
+export interface Desk {
+  context: Context;
+  sessions: Sessions;
+  oidc: Oidc;
+}
+
+function findUseCase(path: string, request: Request, { reply }: Visit): UseCase {
+  const method = request.method === "HEAD" ? "GET" : request.method;
+  const useCases = useCasesAt(path);
+  const useCase = useCases.find((name) => ENDPOINTS[name].method === method);
+  if (useCase) return useCase;
+  if (useCases.length === 0)
+    throw new Problem("not-found", "The API has no such route.", { fix: "See /api/v1/openapi.json." });
+  const methods = useCases.map((name) => ENDPOINTS[name].method);
+  reply.set("allow", methods.join(", "));
+  throw new Problem("wrong-method", `This route takes no ${method}.`, {
+    fix: `Use ${methods.join(" or ")}.`,
+  });
+}
+
+function sessionApi({ sessions, oidc }: Desk, request: Request, visit: Visit, session: Session): SessionApi {
+  return {
+    getSession: async () => session,
+    signIn: (credentials) => sessions.signIn(visit, credentials),
+    signOut: () => sessions.signOut(visit),
+    changePassword: (change) => sessions.changePassword(visit, session, change),
+    startOidcSignIn: ({ next }) => oidc.start(visit, next),
+    finishOidcSignIn: () => oidc.finish(visit, new URL(request.url).search),
+  };
+}
 
 /** One request to a route: who it is, whether they may, whether it is valid, and then the use case. */
-export async function answer(
-  context: Context,
-  path: string,
-  request: Request,
-  id?: string,
-): Promise<Response> {
-  const report = (error: unknown): void =>
-    context.log.error({ route: path, error: describeError(error) }, "A request failed.");
+export async function answer(desk: Desk, path: string, request: Request, id?: string): Promise<Response> {
+  const { context } = desk;
+  const visit = visitOf(request.headers);
+  const report = (error: unknown): Problem => explain(context.log, error, path);
+  let actor: string | undefined;
+  let response: Response;
   try {
-    const method = request.method === "HEAD" ? "GET" : request.method;
-    const useCase = useCasesAt(path).find((name) => ENDPOINTS[name].method === method);
-    if (!useCase) throw new Problem("not-found", "The API has no such route.");
-    const actor = LOCAL_ADMIN;
-    authorise(actor, useCase);
+    const session = await desk.sessions.identify(visit);
+    actor = session.actor?.name;
+    const useCase = findUseCase(path, request, visit);
+    authorise(session.actor, useCase);
     const given = await readArguments(ENDPOINTS[useCase], request, id);
-    const call = createApi(context, actor)[useCase] as (...given: unknown[]) => Promise<unknown>;
-    return resultResponse(ENDPOINTS[useCase], await call(...given), report);
+    const api = {
+      ...(session.actor && createApi(context, session.actor)),
+      ...sessionApi(desk, request, visit, session),
+    };
+    const call = api[useCase] as (...given: unknown[]) => Promise<unknown>;
+    response = resultResponse(ENDPOINTS[useCase], await call(...given), report);
   } catch (error) {
-    if (isProblem(error)) return problemResponse(error);
-    report(error);
-    return problemResponse(
-      new Problem("internal", "Leafwatch could not answer.", {
-        fix: "Read its log, and check that its store is up.",
-      }),
-    );
+    response = problemResponse(report(error));
   }
+  for (const [name, value] of visit.reply) response.headers.append(name, value);
+  const { method } = request;
+  const { status } = response;
+  if (!["GET", "HEAD"].includes(method) || [401, 403].includes(status))
+    context.log.info(
+      { method, route: path, id, status, actor, address: visit.address },
+      "A request was answered.",
+    );
+  return response;
 }

@@ -4,13 +4,17 @@ import type { Endpoint } from "../endpoints/endpoint.ts";
 
 export const MAX_BODY_BYTES = 1024 * 1024;
 
-function validate<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
+export function validate<Schema extends z.ZodType>(
+  schema: Schema,
+  input: unknown,
+  what = "The request",
+): z.output<Schema> {
   const result = schema.safeParse(input);
   if (result.success) return result.data;
   const fields: Record<string, string> = {};
   for (const { path, message } of result.error.issues) fields[path.join(".") || "body"] ??= message;
   const causes = Object.entries(fields).map(([field, message]) => `${field}: ${message}`);
-  throw new Problem("invalid", `The request is not valid. ${causes.join(" ")}`, { fields });
+  throw new Problem("invalid", `${what} is not valid. ${causes.join(" ")}`, { fields });
 }
 
 function readQuery<Schema extends z.ZodType>(request: Request, schema: Schema): z.output<Schema> {

@@ -11,9 +11,10 @@ interface File {
   chunks?: AsyncIterable<string>;
 }
 
-export function problemResponse({ code, message, fix, fields }: Problem, headers = {}): Response {
+export function problemResponse({ code, message, fix, fields }: Problem): Response {
   const error: ProblemBody = { code, message, fix, fields };
-  return Response.json({ error }, { status: PROBLEM_STATUS[code], headers: { ...NO_STORE, ...headers } });
+  const headers = { ...NO_STORE, ...(code === "unauthenticated" && { "www-authenticate": "Bearer" }) };
+  return Response.json({ error }, { status: PROBLEM_STATUS[code], headers });
 }
 
 /** A failure midway cuts the connection, so that half a file cannot pass for a whole one. */
@@ -51,5 +52,5 @@ export function resultResponse(
 ): Response {
   if (files) return fileResponse(result as File, onFailure);
   const options = { status, headers: NO_STORE };
-  return status === 204 ? new Response(null, options) : Response.json(result, options);
+  return status === 204 || status === 303 ? new Response(null, options) : Response.json(result, options);
 }

@@ -520,6 +520,7 @@ CREATE TABLE users (
   image text,
   role text NOT NULL CHECK (role IN ('admin', 'operator', 'viewer')),
   is_disabled boolean NOT NULL DEFAULT false,
+  last_sign_in_at timestamptz,
   created_at timestamptz NOT NULL,
   updated_at timestamptz NOT NULL
 );

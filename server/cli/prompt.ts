@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
+import { text } from "node:stream/consumers";
 import { Problem } from "../model/problem.ts";
 import { printable } from "./terminal.ts";
 
@@ -20,4 +21,12 @@ export function ask(question: string, { hidden = false } = {}): Promise<string> 
       lines.close();
     });
   });
+}
+
+/** For `--password-stdin`. */
+export async function readPassword(): Promise<string> {
+  const typed = process.stdin.isTTY ? await ask("Password: ", { hidden: true }) : await text(process.stdin);
+  const password = typed.replace(/\r?\n$/, "");
+  if (password !== "" && !password.includes("\n")) return password;
+  throw new Problem("invalid", "--password-stdin: Give the password as one line on standard input.");
 }

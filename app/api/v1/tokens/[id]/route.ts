@@ -1,0 +1,3 @@
+import { routeAt } from "@/app/route-at.ts";
+
+export const { GET, POST, PUT, PATCH, DELETE } = routeAt("/api/v1/tokens/{id}");

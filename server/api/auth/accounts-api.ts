@@ -1,0 +1,18 @@
+import type { Actor } from "../../model/access.ts";
+import type { AccountsApi } from "../../model/account.ts";
+import { listUsers } from "../../store/users.ts";
+import type { Context } from "../context.ts";
+import { addToken, listOwnTokens, revokeToken } from "./tokens.ts";
+import { addUser, changeUser, removeUser } from "./users.ts";
+
+export function accountsApi({ store }: Context, actor: Actor): AccountsApi {
+  return {
+    listUsers: (query) => listUsers(store.db, query),
+    addUser: (user) => addUser(store, actor, user),
+    changeUser: (userId, change) => changeUser(store, actor, userId, change),
+    removeUser: (userId) => removeUser(store, actor, userId),
+    listTokens: (query) => listOwnTokens(store, actor, query),
+    addToken: (token) => addToken(store, actor, token),
+    revokeToken: (tokenId) => revokeToken(store, actor, tokenId),
+  };
+}

@@ -1,0 +1,150 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Auth, BetterAuthOptions } from "better-auth";
+import { APIError, isAPIError } from "better-auth/api";
+import { betterAuth } from "better-auth/minimal";
+import { genericOAuth } from "better-auth/plugins/generic-oauth";
+import { ownPage } from "../../model/account.ts";
+import { Problem } from "../../model/problem.ts";
+import { audit } from "../../store/audit.ts";
+import { hasUsers } from "../../store/users.ts";
+import type { AccessSettings, OidcSettings } from "../access-settings.ts";
+import type { Context } from "../context.ts";
+import { ENDPOINTS } from "../endpoints/all.ts";
+import type { Visit } from "../http/visit.ts";
+import { limitOidcStarts } from "./attempts.ts";
+import { authOptions } from "./better-auth.ts";
+import { passCookies } from "./sessions.ts";
+
+const PROVIDER = "oidc";
+const PATIENCE_MS = 15_000;
+
+const NO_TOKENS = {
+  accessToken: null,
+  refreshToken: null,
+  idToken: null,
+  accessTokenExpiresAt: null,
+  refreshTokenExpiresAt: null,
+};
+
+function oidcOptions(context: Context, settings: AccessSettings, oidc: OidcSettings): BetterAuthOptions {
+  const base = authOptions(context, settings, "Through OIDC.");
+  const provider = genericOAuth({
+    config: [
+      {
+        providerId: PROVIDER,
+        discoveryUrl: `${oidc.issuer}/.well-known/openid-configuration`,
+        requireIdTokenVerification: true,
+        clientId: oidc.clientId,
+        // Basic is the one way that OAuth obliges every provider to take.
+        ...(oidc.clientSecret && { clientSecret: oidc.clientSecret, authentication: "basic" as const }),
+        redirectURI: `${settings.publicOrigin}${ENDPOINTS.finishOidcSignIn.path}`,
+        scopes: ["openid", "email", "profile"],
+        disableSignUp: oidc.defaultRole === null,
+        // After a change of provider, its user 7 must not inherit the old one's.
+        accountSubject: ({ profile }) => (profile.sub ? `${oidc.issuer} ${profile.sub}` : ""),
+        mapProfileToUser: () => (oidc.trustsEmail ? { emailVerified: true } : {}),
+      },
+    ],
+  });
+  return {
+    ...base,
+    plugins: [provider],
+    onAPIError: { errorURL: "/sign-in" },
+    user: {
+      additionalFields: {
+        role: { type: "string", input: false, defaultValue: oidc.defaultRole ?? "viewer" },
+      },
+    },
+    account: { updateAccountOnSignIn: false },
+    databaseHooks: {
+      ...base.databaseHooks,
+      account: { create: { before: async () => ({ data: NO_TOKENS }) } },
+      user: {
+        create: {
+          async before({ emailVerified }) {
+            if (!emailVerified)
+              throw new APIError("FORBIDDEN", { code: "email_not_verified", message: "Unverified." });
+            return { data: { image: null } };
+          },
+          after: ({ email }) =>
+            audit(context.store.db, {
+              ...{ actor: email, action: "add-user", subject: email, outcome: "succeeded" },
+              detail: `As ${oidc.defaultRole}, at the first sign-in through OIDC.`,
+            }),
+        },
+      },
+    },
+  };
+}
+
+async function inTime<Value>(work: Promise<Value>): Promise<Value | null> {
+  const done = new AbortController();
+  const late = sleep(PATIENCE_MS, null, { signal: done.signal }).catch(() => null);
+  return Promise.race([work, late]).finally(() => done.abort());
+}
+
+/** Has a better-auth of its own, made at first use, so that a provider that is down cannot hold up passwords. */
+export class Oidc {
+  readonly #context: Context;
+  readonly #settings: AccessSettings;
+  #auth: Auth | null = null;
+
+  constructor(context: Context, settings: AccessSettings) {
+    this.#context = context;
+    this.#settings = settings;
+  }
+
+  async #ready(): Promise<Auth> {
+    const { oidc } = this.#settings;
+    if (!oidc)
+      throw new Problem("conflict", "OIDC sign-in is not set up.", {
+        fix: "Set LEAFWATCH_OIDC_ISSUER and its companions.",
+      });
+    if (!(await hasUsers(this.#context.store.db)))
+      throw new Problem("conflict", "OIDC sign-in starts once there is an admin.", {
+        fix: "Add one with a password.",
+      });
+    if (!this.#auth || this.#auth.options.secret !== this.#context.vault.sessionSecret)
+      this.#auth = betterAuth(oidcOptions(this.#context, this.#settings, oidc));
+    return this.#auth;
+  }
+
+  async start(visit: Visit, next: string | undefined): Promise<{ url: string }> {
+    const auth = await this.#ready();
+    await limitOidcStarts(this.#context.store.db, visit);
+    const body = {
+      provider: PROVIDER,
+      callbackURL: ownPage(next),
+      errorCallbackURL: "/sign-in",
+      disableRedirect: true,
+    };
+    const started = await inTime(
+      auth.api.signInSocial({ body, headers: visit.headers, returnHeaders: true }).catch((error: unknown) => {
+        if (isAPIError(error) && error.body?.code === "PROVIDER_NOT_FOUND") return null;
+        throw error;
+      }),
+    );
+    if (!started?.response.url) {
+      this.#auth = null;
+      throw new Problem("unavailable", "The OIDC provider did not answer as one.", {
+        fix: "Try again, or sign in with a password. An admin should check LEAFWATCH_OIDC_ISSUER and Leafwatch's log.",
+      });
+    }
+    passCookies(started.headers, visit);
+    return { url: started.response.url };
+  }
+
+  /** `search` is the query that the provider sent the browser back with. A failure leads to the sign-in page. */
+  async finish(visit: Visit, search: string): Promise<void> {
+    const auth = await this.#ready();
+    const url = `${this.#settings.publicOrigin}/api/auth/callback/${PROVIDER}${search}`;
+    const answer = await inTime(auth.handler(new Request(url, { headers: visit.headers })));
+    const location = answer?.headers.get("location") ?? "/sign-in?error=no_answer";
+    if (answer) passCookies(answer.headers, visit);
+    if (location.startsWith("/sign-in?")) {
+      const error = new URLSearchParams(location.slice("/sign-in".length)).get("error")?.slice(0, 100) ?? "";
+      this.#context.log.warn({ address: visit.address, error }, "A sign-in through OIDC failed.");
+      visit.reply.set("location", `/sign-in?${new URLSearchParams({ error })}`);
+    } else visit.reply.set("location", ownPage(location));
+  }
+}

@@ -1,0 +1,124 @@
+import type { Auth } from "better-auth";
+import { isAPIError } from "better-auth/api";
+import { betterAuth } from "better-auth/minimal";
+import { type Actor, LOCAL_ADMIN } from "../../model/access.ts";
+import type { PasswordChange, Session, SignIn, User } from "../../model/account.ts";
+import { fieldProblem, Problem } from "../../model/problem.ts";
+import { audit } from "../../store/audit.ts";
+import {
+  endSessions,
+  findUser,
+  getUser,
+  hasUsers,
+  readPasswordHash,
+  savePasswordHash,
+} from "../../store/users.ts";
+import type { AccessSettings } from "../access-settings.ts";
+import type { Context } from "../context.ts";
+import type { Visit } from "../http/visit.ts";
+import { limitingGuesses } from "./attempts.ts";
+import { authOptions, DISABLED } from "./better-auth.ts";
+import { hashPassword, isPasswordOf } from "./passwords.ts";
+import { bearerOf } from "./tokens.ts";
+
+/** A proxy may speak TLS to the browser without LEAFWATCH_PUBLIC_URL having said so. */
+export function passCookies(from: Headers, { headers, reply }: Visit): void {
+  const isTls = headers.get("origin")?.startsWith("https:");
+  for (const cookie of from.getSetCookie())
+    reply.append("set-cookie", isTls && !/; Secure/i.test(cookie) ? `${cookie}; Secure` : cookie);
+}
+
+function actorOf({ id, email, role }: User): Actor {
+  return { name: email, role, userId: id, via: "session" };
+}
+
+/** Says whom a request is from, and signs people in and out with passwords. */
+export class Sessions {
+  readonly #context: Context;
+  readonly #settings: AccessSettings;
+  readonly #offersOidc: boolean;
+  #built: Auth | null = null;
+
+  constructor(context: Context, settings: AccessSettings) {
+    this.#context = context;
+    this.#settings = settings;
+    this.#offersOidc = settings.oidc !== null;
+  }
+
+  /** The secret that signs cookies changes when the key is rotated. */
+  get #auth(): Auth {
+    if (!this.#built || this.#built.options.secret !== this.#context.vault.sessionSecret)
+      this.#built = betterAuth(authOptions(this.#context, this.#settings, "With a password."));
+    return this.#built;
+  }
+
+  /** Reads the store each time, so that a revoked token or a changed role counts at once. */
+  async identify(visit: Visit): Promise<Session> {
+    const { store } = this.#context;
+    const offersOidc = this.#offersOidc;
+    const secret = /^Bearer\s+(.*)$/i.exec(visit.headers.get("authorization") ?? "")?.[1];
+    if (secret !== undefined) return { ...(await bearerOf(store, secret)), offersOidc };
+    if (!(await hasUsers(store.db))) {
+      if (visit.isLocal) return { actor: LOCAL_ADMIN, user: null, offersOidc };
+      throw new Problem(
+        "forbidden",
+        "Leafwatch has no accounts, so it answers only its own machine, at a loopback address.",
+        {
+          fix: "Open it at the address that it printed, or run `leafwatch users add EMAIL --role admin`.",
+        },
+      );
+    }
+    const found = await this.#auth.api.getSession({ headers: visit.headers });
+    const user = found && (await findUser(store.db, { id: Number(found.user.id) }));
+    return user && !user.isDisabled
+      ? { actor: actorOf(user), user, offersOidc }
+      : { actor: null, user: null, offersOidc };
+  }
+
+  async signIn(visit: Visit, body: SignIn): Promise<Session> {
+    const { db } = this.#context.store;
+    const { headers, response } = await limitingGuesses(db, visit, body.email, () =>
+      this.#auth.api
+        .signInEmail({ body, headers: visit.headers, returnHeaders: true })
+        .catch((error: unknown) => {
+          if (isAPIError(error) && error.body?.code === DISABLED)
+            throw new Problem("forbidden", "This account is disabled.", { fix: "Ask an admin." });
+          if (!isAPIError(error) || error.body?.code !== "INVALID_EMAIL_OR_PASSWORD") throw error;
+          throw new Problem("unauthenticated", "The email address or the password is wrong.", {
+            fix: "Try again, or ask an admin for a new password.",
+          });
+        }),
+    );
+    passCookies(headers, visit);
+    const user = await getUser(db, Number(response.user.id));
+    return { actor: actorOf(user), user, offersOidc: this.#offersOidc };
+  }
+
+  async signOut(visit: Visit): Promise<void> {
+    passCookies(
+      (await this.#auth.api.signOut({ headers: visit.headers, returnHeaders: true })).headers,
+      visit,
+    );
+  }
+
+  async changePassword(visit: Visit, { actor, user }: Session, change: PasswordChange): Promise<void> {
+    const { db } = this.#context.store;
+    const current = user && actor?.via === "session" ? await readPasswordHash(db, user.id) : null;
+    if (!user || current === null) {
+      throw new Problem("conflict", "Only a signed-in user who has a password can change it.", {
+        fix: "An admin can set one.",
+      });
+    }
+    await limitingGuesses(db, visit, user.email, async () => {
+      if (!(await isPasswordOf(current, change.currentPassword)))
+        throw fieldProblem("currentPassword", "That is not your password.", "Type it again.");
+    });
+    const hash = await hashPassword(change.newPassword);
+    const own = await this.#auth.api.getSession({ headers: visit.headers });
+    await db.$transaction(async (tx) => {
+      await savePasswordHash(tx, user.id, hash);
+      await endSessions(tx, user.id, Number(own?.session.id ?? 0));
+      await audit(tx, { actor: user.email, action: "change-password", outcome: "succeeded" });
+    });
+  }
+}

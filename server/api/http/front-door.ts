@@ -1,0 +1,45 @@
+import { isProblem, Problem } from "../../model/problem.ts";
+import { notSignedIn } from "../auth/guard.ts";
+import { ENDPOINTS } from "../endpoints/all.ts";
+import type { Desk } from "./answer.ts";
+import { problemResponse } from "./responses.ts";
+import { visitOf } from "./visit.ts";
+
+/** They hold nothing from the store. */
+const ASSETS = /^\/(_next\/static\/|(favicon\.ico|icon\.svg)$)/;
+const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"];
+
+const ROOT_ROUTES = Object.values(ENDPOINTS).flatMap(({ path, isAtRoot }) => (isAtRoot ? path : []));
+
+export function isRoute(path: string): boolean {
+  return path.startsWith("/api/v1/") || ROOT_ROUTES.includes(path);
+}
+
+/**
+ * The answer to a request that Next.js is not to see, or null. So a new page needs a sign-in without asking for one.
+ * Routes pass, since `answer` judges them.
+ */
+export async function turnAway(
+  { sessions }: Desk,
+  method: string,
+  url: URL,
+  headers: Headers,
+): Promise<Response | null> {
+  const { pathname, search } = url;
+  if (!(isRoute(pathname) ? METHODS : ["GET", "HEAD"]).includes(method))
+    return problemResponse(new Problem("wrong-method", `This address takes no ${method}.`));
+  if (isRoute(pathname) || ASSETS.test(pathname)) return null;
+  try {
+    if ((await sessions.identify(visitOf(headers))).actor || pathname === "/sign-in") return null;
+  } catch (error) {
+    // With the store down, the page will fail to tell who is asking too, and say so.
+    return isProblem(error) && error.code !== "unavailable" ? problemResponse(error) : null;
+  }
+  // Next.js's router answers a failure by loading the page whole, and then the redirect replaces all of it.
+  if (headers.has("rsc")) return problemResponse(notSignedIn());
+  const next = pathname + search === "/" ? "" : `?${new URLSearchParams({ next: pathname + search })}`;
+  return new Response(null, {
+    status: 303,
+    headers: { location: `/sign-in${next}`, "cache-control": "no-store" },
+  });
+}

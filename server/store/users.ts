@@ -1,0 +1,104 @@
+import type { Role } from "../model/access.ts";
+import type { NewUser, User, UserChange } from "../model/account.ts";
+import type { Page, PageQuery } from "../model/paging.ts";
+import { Problem } from "../model/problem.ts";
+import { toIso } from "./columns.ts";
+import type { Prisma } from "./generated/client.ts";
+import type { Queries } from "./store.ts";
+
+/** better-auth's name for the row of `accounts` that holds a password's hash. */
+const PASSWORD = "credential";
+
+const WITH_ACCOUNTS = { accounts: { select: { providerId: true } } } as const;
+
+function toUser(row: Prisma.UserGetPayload<{ include: typeof WITH_ACCOUNTS }>): User {
+  const { id, email, name, role, isDisabled, accounts } = row;
+  return {
+    ...{ id, email, name, role: role as Role, isDisabled },
+    hasPassword: accounts.some(({ providerId }) => providerId === PASSWORD),
+    hasOidc: accounts.some(({ providerId }) => providerId !== PASSWORD),
+    createdAt: row.createdAt.toISOString(),
+    lastSignInAt: toIso(row.lastSignInAt),
+  };
+}
+
+export async function hasUsers(db: Queries): Promise<boolean> {
+  return (await db.user.findFirst({ select: { id: true } })) !== null;
+}
+
+export async function hasAdmin(db: Queries): Promise<boolean> {
+  return (await db.user.count({ where: { role: "admin", isDisabled: false } })) > 0;
+}
+
+/** Two admins who demote each other at once must not both succeed. */
+export async function lockUsers(tx: Queries): Promise<void> {
+  await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext('leafwatch users'))`;
+}
+
+export async function listUsers(db: Queries, { limit, offset }: PageQuery): Promise<Page<User>> {
+  const rows = await db.user.findMany({
+    include: WITH_ACCOUNTS,
+    orderBy: { email: "asc" },
+    take: limit,
+    skip: offset,
+  });
+  return { items: rows.map(toUser), total: await db.user.count(), limit, offset };
+}
+
+export async function findUser(db: Queries, where: { id: number } | { email: string }): Promise<User | null> {
+  const row = await db.user.findUnique({ where, include: WITH_ACCOUNTS });
+  return row && toUser(row);
+}
+
+export async function getUser(db: Queries, id: number): Promise<User> {
+  const user = await findUser(db, { id });
+  if (!user) throw new Problem("not-found", `There is no user ${id}.`);
+  return user;
+}
+
+export async function insertUser(tx: Queries, { email, name, role }: NewUser): Promise<number> {
+  const now = new Date();
+  // An admin vouches for the address, which lets the OIDC provider's user of that address sign in.
+  const data = { email, name, role, emailVerified: true, createdAt: now, updatedAt: now };
+  return (await tx.user.create({ data })).id;
+}
+
+export async function updateUser(
+  tx: Queries,
+  id: number,
+  change: Omit<UserChange, "password">,
+): Promise<void> {
+  await tx.user.update({ where: { id }, data: { ...change, updatedAt: new Date() } });
+}
+
+export async function deleteUser(tx: Queries, id: number): Promise<void> {
+  await tx.user.delete({ where: { id } });
+}
+
+export async function readPasswordHash(db: Queries, userId: number): Promise<string | null> {
+  return (await db.account.findFirst({ where: { userId, providerId: PASSWORD } }))?.password ?? null;
+}
+
+export async function savePasswordHash(tx: Queries, userId: number, hash: string | null): Promise<void> {
+  await tx.account.deleteMany({ where: { userId, providerId: PASSWORD } });
+  if (hash === null) return;
+  const now = new Date();
+  await tx.account.create({
+    data: {
+      userId,
+      providerId: PASSWORD,
+      accountId: String(userId),
+      password: hash,
+      createdAt: now,
+      updatedAt: now,
+    },
+  });
+}
+
+export async function noteSignIn(tx: Queries, id: number): Promise<void> {
+  await tx.user.update({ where: { id }, data: { lastSignInAt: new Date() } });
+}
+
+export async function endSessions(tx: Queries, userId: number, keptSessionId = 0): Promise<void> {
+  await tx.session.deleteMany({ where: { userId, id: { not: keptSessionId } } });
+}
