@@ -1,4 +1,4 @@
-import { type HistoryPoint, methodOf } from "../model/history.ts";
+import { methodOf } from "../model/history.ts";
 import type { Measurement } from "../model/measurement.ts";
 import { median } from "./statistics.ts";
 
@@ -17,14 +17,23 @@ function isGap(stepsMs: readonly number[], at: number): boolean {
   return (stepsMs[at] ?? 0) > GAP_FACTOR * Math.max(before ?? 0, after ?? 0);
 }
 
+/** For each time, whether snapshots are missing before it. */
+export function findGaps(times: readonly string[]): boolean[] {
+  const timesMs = times.map(Date.parse);
+  const stepsMs = timesMs.slice(1).map((time, at) => time - (timesMs[at] ?? time));
+  return times.map((_, at) => at > 0 && isGap(stepsMs, at - 1));
+}
+
 /** Marks where a chart must lift its pen. */
-export function markSegments(measurements: readonly Measurement[]): HistoryPoint[] {
-  const times = measurements.map(({ measuredAt }) => Date.parse(measuredAt));
-  const stepsMs = times.slice(1).map((time, at) => time - (times[at] ?? time));
+export function markSegments<Point extends Measurement>(
+  measurements: readonly Point[],
+): (Point & { startsSegment: boolean })[] {
+  const gaps = findGaps(measurements.map(({ measuredAt }) => measuredAt));
   return measurements.map((measurement, at) => {
-    const previous = measurements[at - 1];
-    const startsSegment =
-      previous !== undefined && (methodOf(previous) !== methodOf(measurement) || isGap(stepsMs, at - 1));
-    return { ...measurement, startsSegment };
+    const previous = measurements[at - 1] ?? measurement;
+    return {
+      ...measurement,
+      startsSegment: gaps[at] === true || methodOf(previous) !== methodOf(measurement),
+    };
   });
 }

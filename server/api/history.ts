@@ -1,10 +1,10 @@
-import { markSegments } from "../analysis/segments.ts";
+import { findGaps, markSegments } from "../analysis/segments.ts";
 import { judgePair, summarisePairs } from "../analysis/timing.ts";
 import { isScanned } from "../format/labels.ts";
 import { forecastStored } from "../jobs/forecast.ts";
 import type { Forecast } from "../model/forecast.ts";
 import type { History, HistoryQuery } from "../model/history.ts";
-import type { Horizon } from "../model/horizon.ts";
+import type { HorizonPoint } from "../model/horizon.ts";
 import type { MeasuredLayout } from "../model/layout.ts";
 import type { Page } from "../model/paging.ts";
 import { CANNOT_PROBE, ONLY_BTREES, type Probes } from "../model/probe.ts";
@@ -17,8 +17,8 @@ import { listChanges } from "../store/changes.ts";
 import { getServer } from "../store/fleet.ts";
 import { readHorizons } from "../store/horizons.ts";
 import { getIndex } from "../store/indexes.ts";
-import { readLayout, readLayouts } from "../store/layouts.ts";
-import { readEvents, readMeasurements, readRebuildTimes } from "../store/measurements.ts";
+import { readLayouts } from "../store/layouts.ts";
+import { readEvents, readHistory, readRebuildTimes } from "../store/measurements.ts";
 import { readProbes } from "../store/range-probes.ts";
 import { readIndexThresholds } from "../store/thresholds.ts";
 import { readPairs } from "../store/timing-pairs.ts";
@@ -26,20 +26,13 @@ import { readTrend } from "../store/trend.ts";
 import type { Context } from "./context.ts";
 
 export async function getHistory({ store }: Context, indexId: number, query: HistoryQuery): Promise<History> {
-  const [, { measurements, total }, events] = await Promise.all([
+  const [, points, events] = await Promise.all([
     getIndex(store.db, indexId),
-    readMeasurements(store.db, indexId, query),
+    readHistory(store.db, indexId, query),
     readEvents(store.db, indexId, query),
   ]);
-  return { points: markSegments(measurements), total, events };
-}
-
-export async function getLayout(
-  { store }: Context,
-  indexId: number,
-): Promise<{ layout: MeasuredLayout | null }> {
-  const [, layout] = await Promise.all([getIndex(store.db, indexId), readLayout(store.db, indexId)]);
-  return { layout };
+  const total = points.reduce((sum, { summary }) => sum + (summary?.count ?? 1), 0);
+  return { points: markSegments(points), total, events };
 }
 
 export async function listLayouts(
@@ -59,14 +52,16 @@ export async function getHorizons(
   { store }: Context,
   indexId: number,
   query: HistoryQuery,
-): Promise<{ points: Horizon[] }> {
+): Promise<{ points: HorizonPoint[] }> {
   await getIndex(store.db, indexId);
-  return { points: await readHorizons(store.db, indexId, query) };
+  const points = await readHorizons(store.db, indexId, query);
+  const gaps = findGaps(points.map(({ at }) => at));
+  return { points: points.map((point, position) => ({ ...point, startsSegment: gaps[position] === true })) };
 }
 
 export async function getTrend({ store }: Context, query: TrendQuery): Promise<{ points: TrendPoint[] }> {
-  if (query.serverId !== undefined) await getServer(store.db, query.serverId);
-  return { points: await readTrend(store.db, query) };
+  const server = query.serverId === undefined ? null : await getServer(store.db, query.serverId);
+  return { points: await readTrend(store.db, server?.cluster.id ?? null, query) };
 }
 
 export async function listChangesBetween({ store }: Context, query: ChangeQuery): Promise<Page<IndexChange>> {

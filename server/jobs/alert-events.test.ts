@@ -199,7 +199,7 @@ test("a forecast alerts once, when its crossing comes within the days that are s
   await run(indexed("t") + indexed("steady"));
   async function aDayPasses(day) {
     await it.leafwatch.sql(
-      "SELECT ensure_partitions(now() - interval '15 d'); UPDATE measurements SET measured_at = measured_at - interval '1 d'",
+      "SELECT ensure_partition('measurements', now() - days * interval '1 d') FROM unnest('{7, 14, 21}'::int[]) AS days; UPDATE measurements SET measured_at = measured_at - interval '1 d'",
     );
     await run(`DELETE FROM t WHERE k % 50 = ${day}`, "VACUUM t");
     await examine();

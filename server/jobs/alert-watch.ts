@@ -2,11 +2,9 @@ import { plainMessage } from "../alerts/grouping.ts";
 import { formatFindingCounts } from "../format/findings.ts";
 import { nextDigestAt } from "../model/alert-channel.ts";
 import { STALE_GRACE_MS } from "../model/staleness.ts";
-import { HOUR_MS } from "../model/time.ts";
 import { lockDueDigests, setNextDigest } from "../store/alert-channels.ts";
 import { readDigest } from "../store/alert-digest.ts";
 import { queueDelivery } from "../store/alert-outbox.ts";
-import { forgetOldAlerts } from "../store/alerts.ts";
 import type { Store } from "../store/store.ts";
 import { watchForecasts } from "./forecast-alerts.ts";
 import { type Repeater, repeat } from "./repeat.ts";
@@ -39,7 +37,6 @@ export function startAlertWatch({ store, log }: Services): Repeater {
     }),
     repeat("The weekly digest", POLL_MS, log, () => queueDueDigests(store, new Date())),
     repeat("Watching forecasts", FORECAST_POLL_MS, log, () => watchForecasts(store, shutdown.signal)),
-    repeat("Forgetting old alerts", HOUR_MS, log, () => forgetOldAlerts(store.db, new Date())),
   ];
   return {
     async stop() {

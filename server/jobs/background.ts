@@ -2,6 +2,7 @@ import { startCourier } from "./alert-courier.ts";
 import { startAlertWatch } from "./alert-watch.ts";
 import { startOperator } from "./operator.ts";
 import { startPolicies } from "./policies.ts";
+import { startPruning } from "./pruning.ts";
 import type { Repeater } from "./repeat.ts";
 import { startScheduler } from "./scheduler.ts";
 import type { Services } from "./services.ts";
@@ -16,6 +17,7 @@ export function startBackground(services: Services): Repeater {
     startPolicies,
     startCourier,
     startAlertWatch,
+    startPruning,
   ].map((start) => start(services));
   return { stop: async () => void (await Promise.all(parts.map((part) => part.stop()))) };
 }

@@ -3,7 +3,8 @@ import { NO_OUTCOME } from "../model/catalog.ts";
 import { saveAttempts } from "../store/attempts.ts";
 import { type Claim, confirmClaim } from "../store/claims.ts";
 import { clusterOf } from "../store/clusters.ts";
-import { confirmParents, staleParents } from "../store/partitions.ts";
+import { refreshTotals } from "../store/database-totals.ts";
+import { confirmParents, staleParents } from "../store/partitioned-indexes.ts";
 import { getRun } from "../store/runs.ts";
 import type { Queries, Store } from "../store/store.ts";
 import { saveTotals } from "../store/trend.ts";
@@ -21,16 +22,19 @@ async function rollUpPartitions(tx: Queries, claim: Claim, clusterId: number, at
 
 /** Works out what follows from a snapshot's figures, however it ended. One that never got in has none. */
 export async function concludeSnapshot(store: Store, claim: Claim): Promise<void> {
-  const hasFigures = await store.db.$transaction(async (tx) => {
+  const clusterId = await store.db.$transaction(async (tx) => {
     await confirmClaim(tx, claim);
     const { totalCount, usageOnly } = await getRun(tx, claim.id);
     const cluster = await clusterOf(tx, claim.serverId);
-    if (totalCount === null || !cluster) return false;
-    if (usageOnly) return true;
+    if (totalCount === null || !cluster) return null;
+    if (usageOnly) return cluster.id;
     const at = new Date();
     await rollUpPartitions(tx, claim, cluster.id, at);
+    await refreshTotals(tx, cluster.id);
     await saveTotals(tx, cluster.id, at);
-    return true;
+    return cluster.id;
   });
-  if (hasFigures) await diagnoseCluster(store, claim.serverId);
+  if (clusterId === null) return;
+  await diagnoseCluster(store, claim.serverId);
+  await store.db.$transaction((tx) => refreshTotals(tx, clusterId));
 }

@@ -12,9 +12,9 @@ import {
   handBackRun,
   shouldStop,
 } from "../store/claims.ts";
-import { ensurePartitions } from "../store/measurements.ts";
 import { owedUntilMs } from "../store/run-tally.ts";
 import { loadTarget } from "../store/servers.ts";
+import { ensurePartitions } from "../store/time-partitions.ts";
 import { connectionSource } from "../target/password-command.ts";
 import { concludeSnapshot } from "./conclude-snapshot.ts";
 import { repeat } from "./repeat.ts";

@@ -18,11 +18,11 @@ export async function forecastStored(
   const last = rebuiltAt.at(-1);
   const from = rebuiltAt.length === MOST_REBUILDS ? rebuiltAt[0] : undefined;
   const before = last
-    ? (await readMeasurements(db, index.id, { from, to: last, maxPoints: POINTS_BEFORE })).measurements
+    ? await readMeasurements(db, index.id, { from, to: last, maxPoints: POINTS_BEFORE })
     : [];
   const since = await readMeasurements(db, index.id, { from: last, maxPoints: POINTS_SINCE_REBUILD });
   return forecastIndex({
-    points: [...before, ...since.measurements],
+    points: [...before, ...since],
     rebuiltAt,
     unchangedAt: index.unchangedAt,
     thresholdPercent: bloatPercent,

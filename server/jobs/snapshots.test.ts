@@ -67,7 +67,7 @@ test("stores what pgstatindex says, at the time it was measured", async () => {
 
   const { points } = await leafwatch.api.getHistory(worst.id, ALL);
   expect(points).toEqual([
-    { ...worst.latest, scanMs: expect.closeTo(worst.latest.scanMs, 2), startsSegment: false },
+    { ...worst.latest, scanMs: expect.closeTo(worst.latest.scanMs, 2), startsSegment: false, summary: null },
   ]);
   const [{ ms }] = await leafwatch.sql(
     "SELECT 1000 * extract(epoch FROM measured_at)::float8 AS ms FROM measurements WHERE index_id = $1",

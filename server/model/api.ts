@@ -8,7 +8,7 @@ import type { ExportsApi } from "./exports-api.ts";
 import type { Finding, FindingChange, FindingCounts, FindingQuery, FindingWithHistory } from "./finding.ts";
 import type { Forecast } from "./forecast.ts";
 import type { History, HistoryQuery } from "./history.ts";
-import type { Horizon } from "./horizon.ts";
+import type { HorizonPoint } from "./horizon.ts";
 import type { LabPreview, LabRun, LabRunSummary } from "./lab.ts";
 import type { LabExportFormat, LabRequest } from "./lab-request.ts";
 import type { MeasuredLayout } from "./layout.ts";
@@ -32,6 +32,9 @@ export interface FleetTotals {
   reclaimableBytes: number | null;
   /** Indexes whose last attempt gave no page figures. */
   skippedCount: number | null;
+  /** Indexes whose figures are only an estimate, and valid B-trees whose gain is unknown. */
+  estimatedCount: number;
+  unpredictedCount: number;
   findingCounts: FindingCounts;
   /** What Leafwatch's own rebuilds have given back, and how many took effect. */
   reclaimedBytes: number;
@@ -87,7 +90,7 @@ export interface IndexesApi {
   listLayouts(indexId: number): Promise<{ layouts: MeasuredLayout[] }>;
   getForecast(indexId: number): Promise<Forecast>;
   /** The xmin horizon of the index's database. Beyond `maxPoints`, the oldest of each equal stretch of time. */
-  getHorizons(indexId: number, query: HistoryQuery): Promise<{ points: Horizon[] }>;
+  getHorizons(indexId: number, query: HistoryQuery): Promise<{ points: HorizonPoint[] }>;
   getTimings(indexId: number, query: HistoryQuery): Promise<Timings>;
   getProbes(indexId: number, query: HistoryQuery): Promise<Probes>;
 }

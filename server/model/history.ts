@@ -1,25 +1,70 @@
 import { z } from "zod";
 import type { Measurement } from "./measurement.ts";
+import type { Summarised } from "./summary.ts";
+import { DAY_MS } from "./time.ts";
 
 export const instant: z.ZodISODateTime = z.iso.datetime({
   offset: true,
   error: "Give a time such as 2026-01-31T12:00:00Z.",
 });
 
+/** More than the longest retention, with the partition that is being aged out. */
+export const MAX_RANGE_DAYS = 4000;
+export const MAX_POINTS = 2000;
+
+/** An end of a range. */
+export const rangeEnd = instant.refine(
+  (time) => !(Date.parse(time) < 0 || Date.parse(time) >= Date.UTC(3000, 0)),
+  "Give a time between the years 1970 and 2999.",
+);
+
+export function checkRange({ from, to }: { from?: string; to?: string }, context: z.RefinementCtx): void {
+  if (!from) return;
+  const complain = (message: string): void => context.addIssue({ code: "custom", path: ["from"], message });
+  const lengthMs = (to ? Date.parse(to) : Date.now()) - Date.parse(from);
+  if (to && lengthMs <= 0) complain("The start must come before the end.");
+  if (lengthMs > MAX_RANGE_DAYS * DAY_MS)
+    complain(
+      `A range can be at most ${MAX_RANGE_DAYS} days long, which is more than is ever kept. Start it later.`,
+    );
+}
+
+const POINTS_FAULT = `Give a whole number from 10 to ${MAX_POINTS}. For more detail, ask for a shorter range.`;
+
 /** Without `from`, history starts at the first measurement; without `to`, it ends now. */
 export const historyQuery = z
   .object({
-    from: instant.optional(),
-    to: instant.optional(),
-    maxPoints: z.coerce.number().int().min(10).max(2000).default(400),
+    from: rangeEnd.optional(),
+    to: rangeEnd.optional(),
+    maxPoints: z.coerce
+      .number(POINTS_FAULT)
+      .int(POINTS_FAULT)
+      .min(10, POINTS_FAULT)
+      .max(MAX_POINTS, POINTS_FAULT)
+      .default(400),
   })
-  .refine(({ from, to }) => !from || !to || Date.parse(from) < Date.parse(to), {
-    path: ["from"],
-    error: "The start must come before the end.",
-  });
+  .superRefine(checkRange);
 export type HistoryQuery = z.output<typeof historyQuery>;
 
-export interface HistoryPoint extends Measurement {
+/** For each kind other than B-tree, the one of its `counts` that says most about its health. */
+export const WATCHED_COUNTS = {
+  gin: "pendingPages",
+  hash: "overflowPages",
+  gist: "deletedPages",
+  spgist: "emptyPages",
+  brin: "summaryPages",
+} as const;
+
+/** Those whose extremes are kept. `watchedPages` is the count that `WATCHED_COUNTS` names. */
+export type HistoryFigure =
+  | "sizeBytes"
+  | "wastePercent"
+  | "leafDensityPercent"
+  | "leafFragmentationPercent"
+  | "freePercent"
+  | "watchedPages";
+
+export interface HistoryPoint extends Measurement, Summarised<HistoryFigure> {
   /** Snapshots are missing before this point, or its source differs: draw no line up to it. */
   startsSegment: boolean;
 }
@@ -33,9 +78,9 @@ export interface IndexEvent {
 }
 
 export interface History {
-  /** Real measurements, oldest first. Beyond `maxPoints`, the last of each equal stretch of time. */
+  /** Real measurements, oldest first: the last of a rolled-up day, and beyond `maxPoints` of each equal stretch of time. */
   points: HistoryPoint[];
-  /** How many measurements the range holds. */
+  /** How many measurements the points stand for. */
   total: number;
   events: IndexEvent[];
 }

@@ -1,3 +1,5 @@
+import type { Summarised } from "./summary.ts";
+
 /** What keeps the oldest dead rows of a database from being removed. */
 export interface HorizonHolder {
   kind: "transaction" | "prepared-transaction" | "slot" | "standby-feedback";
@@ -21,6 +23,12 @@ export interface Horizon {
   ageTransactions: number;
   /** Null when nothing holds the horizon back. */
   holder: HorizonHolder | null;
+}
+
+/** Where it stands for several readings, it is the one that reaches furthest back. */
+export interface HorizonPoint extends Horizon, Summarised<"ageTransactions"> {
+  /** Snapshots are missing before this point: draw no line up to it. */
+  startsSegment: boolean;
 }
 
 /** What only the primary can tell of a database. */

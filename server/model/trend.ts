@@ -1,7 +1,8 @@
 import type { z } from "zod";
-import { historyQuery, instant } from "./history.ts";
+import { checkRange, historyQuery, rangeEnd } from "./history.ts";
 import type { Source } from "./measurement.ts";
 import { idParameter, pageQuery } from "./paging.ts";
+import type { Summarised } from "./summary.ts";
 import type { WatchedIndex } from "./watched-index.ts";
 
 const serverId = idParameter.optional();
@@ -10,8 +11,10 @@ const serverId = idParameter.optional();
 export const trendQuery = historyQuery.safeExtend({ serverId });
 export type TrendQuery = z.output<typeof trendQuery>;
 
+export type TrendFigure = "sizeBytes" | "reclaimableBytes";
+
 /** Totals of the newest figures at that time. */
-export interface TrendPoint {
+export interface TrendPoint extends Summarised<TrendFigure> {
   at: string;
   sizeBytes: number | null;
   reclaimableBytes: number | null;
@@ -20,14 +23,11 @@ export interface TrendPoint {
 }
 
 export const changeQuery = pageQuery
-  .extend({ serverId, from: instant, to: instant })
-  .refine(({ from, to }) => Date.parse(from) < Date.parse(to), {
-    path: ["from"],
-    error: "The start must come before the end.",
-  });
+  .extend({ serverId, from: rangeEnd, to: rangeEnd })
+  .superRefine(checkRange);
 export type ChangeQuery = z.output<typeof changeQuery>;
 
-/** The newest measurement up to a date. */
+/** The newest measurement up to a date. Of a day that has been rolled up, only the last is left. */
 export interface Reading {
   measuredAt: string;
   source: Source | null;

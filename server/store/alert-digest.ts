@@ -1,10 +1,9 @@
 import type { Digest } from "../model/alert.ts";
 import { DAY_MS } from "../model/time.ts";
 import { PLACE } from "./alert-watches.ts";
-import { countFindings, FINDING_STATE } from "./findings.ts";
-import { PRESENT_INDEXES } from "./fleet.ts";
+import { countFindings, DATABASES_WITH_TOTALS, IS_COUNTED, SUMMED_GAIN_BYTES } from "./database-totals.ts";
+import { FINDING_STATE } from "./findings.ts";
 import { Prisma } from "./generated/client.ts";
-import { TOTAL_GAIN_BYTES } from "./indexes.ts";
 import type { Queries } from "./store.ts";
 
 const WEEK_MS = 7 * DAY_MS;
@@ -35,7 +34,7 @@ export async function readDigest(db: Queries, tags: string[], to: Date): Promise
       SELECT count(reclaimed_bytes)::int AS "rebuildCount", coalesce(sum(reclaimed_bytes), 0)::float8 AS "reclaimedBytes"
       FROM operations ${places} WHERE finished_at > ${from}
     ) AS rebuilds, (
-      SELECT ${TOTAL_GAIN_BYTES}::float8 AS "reclaimableBytes" FROM ${PRESENT_INDEXES} AND ${isOurs}
+      SELECT ${SUMMED_GAIN_BYTES}::float8 AS "reclaimableBytes" FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED} AND ${isOurs}
     ) AS gain`;
   const worstFindings = await db.$queryRaw<Digest["worstFindings"]>`
     SELECT ${PLACE}, f.id AS "findingId", NULL::int AS "operationId", f.diagnosis ->> 'summary' AS summary,

@@ -1,12 +1,10 @@
 import { type Alert, type AlertQuery, type AlertSettings, DEFAULT_ALERT_SETTINGS } from "../model/alert.ts";
 import type { Page } from "../model/paging.ts";
-import { DAY_MS } from "../model/time.ts";
 import { fromJson, toJson } from "./columns.ts";
 import type { Alert as AlertRow } from "./generated/client.ts";
 import type { Queries } from "./store.ts";
 
 const SETTINGS = "alerts";
-const KEPT_MS = 90 * DAY_MS;
 
 function toAlert({ id, at, kind, content, ...columns }: AlertRow): Alert {
   return { id: Number(id), at: at.toISOString(), kind, ...columns, ...fromJson<object>(content) } as Alert;
@@ -60,11 +58,4 @@ export async function readAlertSettings(db: Queries): Promise<AlertSettings> {
 export async function saveAlertSettings(tx: Queries, settings: AlertSettings): Promise<void> {
   const value = toJson(settings);
   await tx.switch.upsert({ where: { name: SETTINGS }, create: { name: SETTINGS, value }, update: { value } });
-}
-
-export async function forgetOldAlerts(db: Queries, now: Date): Promise<void> {
-  const old = { lt: new Date(now.getTime() - KEPT_MS) };
-  await db.alert.deleteMany({ where: { at: old } });
-  await db.alertDelivery.deleteMany({ where: { giveUpAt: old } });
-  await db.alertSilence.deleteMany({ where: { until: old } });
 }

@@ -1,6 +1,10 @@
+import { crc32 } from "node:zlib";
 import type { Outcome } from "../model/catalog.ts";
+import { methodOf } from "../model/history.ts";
 import { type Figures, reclaimableBytes } from "../model/measurement.ts";
 import { snakeCasedJson } from "../model/names.ts";
+import { saveCaveats } from "./caveats.ts";
+import { markIndexesStale } from "./database-totals.ts";
 import { KEPT_FROM_BYTES, keepLayouts } from "./layouts.ts";
 import type { Queries } from "./store.ts";
 
@@ -31,8 +35,38 @@ async function withoutLesserFigures(tx: Queries, attempts: Attempt[]): Promise<A
   );
 }
 
+const SMALLINT_MAX = 2 ** 15 - 1;
+const INTEGER_MAX = 2 ** 31 - 1;
+/** History keeps these narrow. Only an index of 16 TB has more pages than an integer holds. */
+const NARROW_COLUMNS: [figure: keyof Figures, column: string, max: number][] = [
+  ["internalPages", "internal_pages", INTEGER_MAX],
+  ["leafPages", "leaf_pages", INTEGER_MAX],
+  ["emptyPages", "empty_pages", INTEGER_MAX],
+  ["deletedPages", "deleted_pages", INTEGER_MAX],
+  ["scannedPages", "scanned_pages", INTEGER_MAX],
+  ["pagesHit", "pages_hit", INTEGER_MAX],
+  ["pagesRead", "pages_read", INTEGER_MAX],
+  ["leftDeadLeaves", "left_dead_leaves", SMALLINT_MAX],
+  ["rightDeadLeaves", "right_dead_leaves", SMALLINT_MAX],
+];
+
+export function methodCode(figures: Parameters<typeof methodOf>[0]): number {
+  return crc32(methodOf(figures)) & SMALLINT_MAX;
+}
+
+/** What `measurements` holds in place of the figures of the same name, or beside them. */
+function historyFields(figures: Figures, caveatId: number | undefined): string {
+  const fields: Record<string, number | null | undefined> = {
+    method: methodCode(figures),
+    caveat_id: caveatId,
+  };
+  for (const [figure, column, max] of NARROW_COLUMNS)
+    if (Number(figures[figure]) > max) fields[column] = null;
+  return JSON.stringify(fields);
+}
+
 /** A stand-in neither uses up its index's turn nor lets it be deferred. */
-function measuredRow(attempt: Attempt, figures: Figures): string {
+function measuredRow(attempt: Attempt, figures: Figures, caveatId: number | undefined): string {
   const { runId, indexId, at, skip, isStandIn, changeMark, tableWrites, bytesPerRow } = attempt;
   const isPostponed = skip?.kind === "postponed";
   const state = {
@@ -46,18 +80,26 @@ function measuredRow(attempt: Attempt, figures: Figures): string {
     reclaimableBytes: reclaimableBytes(figures),
     bestBytesPerRow: bytesPerRow,
   };
-  return `[${snakeCasedJson(figures)},${snakeCasedJson(state)}]`;
+  return `[${snakeCasedJson(figures)},${snakeCasedJson(state)},${historyFields(figures, caveatId)}]`;
 }
 
 async function saveMeasured(tx: Queries, attempts: Attempt[]): Promise<void> {
-  const rows = attempts.flatMap((attempt) => (attempt.figures ? measuredRow(attempt, attempt.figures) : []));
+  const caveatIds = await saveCaveats(
+    tx,
+    attempts.map(({ figures }) => figures?.caveat ?? null),
+  );
+  const rows = attempts.flatMap((attempt) =>
+    attempt.figures ? measuredRow(attempt, attempt.figures, caveatIds.get(attempt.figures.caveat)) : [],
+  );
   if (rows.length === 0) return;
   await tx.$executeRaw`
     WITH given AS (
-      SELECT pair -> 0 AS all_figures, (pair -> 0) || (pair -> 1) AS fields
-      FROM jsonb_array_elements(${`[${rows.join()}]`}::jsonb) AS pair
+      SELECT parts -> 0 AS all_figures, (parts -> 0) || (parts -> 1) AS fields, parts -> 2 AS history_fields
+      FROM jsonb_array_elements(${`[${rows.join()}]`}::jsonb) AS parts
     ),
-    history AS (INSERT INTO measurements SELECT m.* FROM given, jsonb_populate_record(NULL::measurements, fields) AS m)
+    history AS (
+      INSERT INTO measurements SELECT m.* FROM given, jsonb_populate_record(NULL::measurements, fields || history_fields) AS m
+    )
     INSERT INTO index_states AS old (index_id, attempted_at, skip_reason, measured_at, source, size_bytes, reclaimable_bytes,
       leaf_pages, leaf_density_percent, leaf_fragmentation_percent, scan_ms, change_mark, table_writes, best_bytes_per_row,
       figures, recent_density_percents)
@@ -131,6 +173,10 @@ export async function saveAttempts(tx: Queries, all: Attempt[]): Promise<void> {
   await saveUnchanged(tx, attempts);
   await saveLayouts(tx, attempts);
   await saveDefinitions(tx, attempts);
+  await markIndexesStale(
+    tx,
+    attempts.map(({ indexId }) => indexId),
+  );
   const finishedIds = attempts.filter(({ skip }) => skip === null).map(({ indexId }) => indexId);
   await tx.$executeRaw`DELETE FROM unfinished_scans WHERE index_id = ANY (${finishedIds}::int[])`;
 }

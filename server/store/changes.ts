@@ -4,16 +4,23 @@ import { Prisma } from "./generated/client.ts";
 import { iso } from "./indexes.ts";
 import type { Queries } from "./store.ts";
 
-/** The newest measurement up to then, if the index was there. `method` follows `methodOf`. */
+const READ = Prisma.raw(
+  "measured_at, source, method, size_bytes, rebuilt_bytes, rebuilt_margin_bytes, leaf_density_percent",
+);
+
+/** The newest measurement up to then, if the index was there. Roll-ups are read only if no snapshot is that old. */
 function readingAt(time: string): Prisma.Sql {
-  return Prisma.sql`SELECT size_bytes, gain, rebuilt_margin_bytes AS margin,
-      CASE WHEN source = 'estimate' THEN concat(source, regexp_replace(caveat, '[0-9.]+ [kMGTP]?B', '', 'g'))
-        ELSE concat(replace(source::text, 'sampled', 'exact'), dead_row_bytes IS NULL) END AS method,
+  const until = Prisma.sql`index_id = i.id AND measured_at <= ${time}::timestamptz`;
+  return Prisma.sql`SELECT size_bytes, gain, rebuilt_margin_bytes AS margin, method,
       json_build_object('measuredAt', ${iso("measured_at")}, 'source', source, 'sizeBytes', size_bytes,
         'reclaimableBytes', gain, 'leafDensityPercent', leaf_density_percent) AS reading
-    FROM measurements, LATERAL (SELECT CASE WHEN rebuilt_bytes > size_bytes THEN 0 ELSE size_bytes - rebuilt_bytes END AS gain) AS worked
-    WHERE index_id = i.id AND measured_at <= ${time}::timestamptz AND coalesce(i.dropped_at > ${time}::timestamptz, true)
-    ORDER BY measured_at DESC LIMIT 1`;
+    FROM (
+      (SELECT ${READ} FROM measurements WHERE ${until} ORDER BY measured_at DESC LIMIT 1)
+      UNION ALL
+      (SELECT ${READ} FROM daily_measurements WHERE ${until} AND day <= ${time}::timestamptz ORDER BY day DESC LIMIT 1)
+      LIMIT 1
+    ) AS newest, LATERAL (SELECT CASE WHEN rebuilt_bytes > size_bytes THEN 0 ELSE size_bytes - rebuilt_bytes END AS gain) AS worked
+    WHERE coalesce(i.dropped_at > ${time}::timestamptz, true)`;
 }
 
 /** Leaves out an index whose gain moved only inside its margins, if nothing else happened to it. */

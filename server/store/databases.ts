@@ -2,8 +2,13 @@ import type { Listing } from "../model/catalog.ts";
 import type { CatalogDatabase, WatchedDatabase } from "../model/database.ts";
 import type { Page, PageQuery } from "../model/paging.ts";
 import { toIso, toJson, toNullableJson } from "./columns.ts";
+import {
+  DATABASES_WITH_TOTALS,
+  markDatabaseStale,
+  SUMMED_GAIN_BYTES,
+  SUMMED_SIZE_BYTES,
+} from "./database-totals.ts";
 import { saveHorizon } from "./horizons.ts";
-import { TOTAL_GAIN_BYTES } from "./indexes.ts";
 import { markDropped } from "./listings.ts";
 import type { Queries } from "./store.ts";
 
@@ -34,7 +39,7 @@ export async function syncDatabases(
     const { name, oid } = database;
     const row = byName.get(name) ?? [...vanished].find((other) => Number(other.oid) === oid);
     const data = { name, oid, isWatched: watched.includes(database), droppedAt: null };
-    if (!row) await tx.database.createMany({ data: { ...data, clusterId } });
+    if (!row) await markDatabaseStale(tx, (await tx.database.create({ data: { ...data, clusterId } })).id);
     else if (
       vanished.delete(row) ||
       row.droppedAt ||
@@ -55,6 +60,7 @@ export async function syncDatabases(
       droppedAt,
     );
     await tx.database.updateMany({ where: { id }, data: { droppedAt } });
+    await markDatabaseStale(tx, id);
   }
 }
 
@@ -68,6 +74,7 @@ export async function saveListed(
     where: { id },
     data: { source, blockBytes, checks: toJson(checks), problem: null, listedAt: new Date() },
   });
+  await markDatabaseStale(tx, id);
 }
 
 export async function saveRefusal(db: Queries, id: number, problem: string): Promise<void> {
@@ -81,14 +88,12 @@ export async function listDatabases(
 ): Promise<Page<WatchedDatabase>> {
   const rows = await db.$queryRaw<(Omit<WatchedDatabase, "listedAt"> & { listedAt: Date | null })[]>`
     SELECT d.name, d.is_watched AS "isWatched", d.source::text, d.problem, coalesce(d.checks, '[]') AS checks, d.listed_at AS "listedAt",
-      CASE WHEN d.listed_at IS NOT NULL THEN count(i.id)::int END AS "indexCount",
-      CASE WHEN d.listed_at IS NOT NULL AND count(i.id) = 0 THEN 0 ELSE sum(s.size_bytes) END::float8 AS "sizeBytes",
-      ${TOTAL_GAIN_BYTES}::float8 AS "reclaimableBytes"
-    FROM databases d
-    LEFT JOIN indexes i ON i.database_id = d.id AND i.dropped_at IS NULL AND NOT i.is_partitioned
-    LEFT JOIN index_states s ON s.index_id = i.id
+      CASE WHEN d.listed_at IS NOT NULL THEN sum(t.index_count)::int END AS "indexCount",
+      CASE WHEN d.listed_at IS NOT NULL THEN ${SUMMED_SIZE_BYTES} END::float8 AS "sizeBytes",
+      ${SUMMED_GAIN_BYTES}::float8 AS "reclaimableBytes"
+    FROM ${DATABASES_WITH_TOTALS}
     WHERE d.cluster_id = ${clusterId} AND d.dropped_at IS NULL
-    GROUP BY d.id ORDER BY d.is_watched DESC, d.problem IS NULL, sum(s.size_bytes) DESC NULLS LAST, d.name
+    GROUP BY d.id ORDER BY d.is_watched DESC, d.problem IS NULL, sum(t.size_bytes) DESC NULLS LAST, d.name
     LIMIT ${limit} OFFSET ${offset}`;
   const total = await db.database.count({ where: { clusterId, droppedAt: null } });
   return { items: rows.map((row) => ({ ...row, listedAt: toIso(row.listedAt) })), total, limit, offset };

@@ -1,4 +1,5 @@
 import type { Diagnosis, FindingEvent, FindingKind, Severity } from "../model/finding.ts";
+import { markIndexesStale } from "./database-totals.ts";
 import type { Queries } from "./store.ts";
 
 // How findings open and close. What users do to them is in findings.ts.
@@ -57,11 +58,15 @@ export async function raiseFindings(tx: Queries, raisings: Raising[], at: Date):
     )
     INSERT INTO finding_events (finding_id, at, kind, detail)
     SELECT f.id, ${at}, event, diagnosis ->> 'summary' FROM (TABLE inserted UNION ALL TABLE updated) AS f WHERE event IS NOT NULL`;
+  await markIndexesStale(
+    tx,
+    raisings.map(({ indexId }) => indexId),
+  );
 }
 
 export async function closeFindings(
   tx: Queries,
-  closings: { id: number; reason: string }[],
+  closings: { id: number; indexId: number; reason: string }[],
   at: Date,
 ): Promise<void> {
   if (closings.length === 0) return;
@@ -69,6 +74,10 @@ export async function closeFindings(
     WITH given AS (SELECT * FROM json_to_recordset(${JSON.stringify(closings)}::json) AS given (id int, reason text)),
     closed AS (UPDATE findings SET is_open = false, closed_at = ${at} WHERE id IN (SELECT id FROM given))
     INSERT INTO finding_events (finding_id, at, kind, detail) SELECT id, ${at}, 'closed', reason FROM given`;
+  await markIndexesStale(
+    tx,
+    closings.map(({ indexId }) => indexId),
+  );
 }
 
 export async function endWaits(tx: Queries, ids: number[]): Promise<void> {

@@ -5,11 +5,13 @@ import type {
   FindingCounts,
   FindingEvent,
   FindingQuery,
+  FindingState,
   FindingWithHistory,
 } from "../model/finding.ts";
 import type { Page } from "../model/paging.ts";
 import { Problem } from "../model/problem.ts";
 import { toIso } from "./columns.ts";
+import { countFindings } from "./database-totals.ts";
 import { Prisma } from "./generated/client.ts";
 import type { Queries } from "./store.ts";
 
@@ -20,6 +22,14 @@ const MOST_EVENTS = 200;
 /** For a query that has findings as `f`. */
 export const FINDING_STATE = Prisma.sql`CASE WHEN NOT f.is_open THEN 'closed' WHEN f.is_dismissed THEN 'dismissed'
   WHEN f.snoozed_until > now() THEN 'snoozed' ELSE 'open' END`;
+
+/** The same, as conditions that the planner can estimate and an index can serve. */
+const IN_STATE: Record<FindingState, Prisma.Sql> = {
+  open: Prisma.sql`f.is_open AND NOT f.is_dismissed AND (f.snoozed_until IS NULL OR f.snoozed_until <= now())`,
+  snoozed: Prisma.sql`f.is_open AND NOT f.is_dismissed AND f.snoozed_until > now()`,
+  dismissed: Prisma.sql`f.is_open AND f.is_dismissed`,
+  closed: Prisma.sql`NOT f.is_open`,
+};
 
 const FROM = Prisma.sql`FROM findings f JOIN indexes i ON i.id = f.index_id JOIN databases d ON d.id = i.database_id
   JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned WHERE f.opened_at IS NOT NULL`;
@@ -50,6 +60,22 @@ function toFinding({ diagnosis, ...row }: Row): Finding {
   };
 }
 
+/** Every page shows how many are open in the fleet, so that count comes from the stored totals. */
+async function countMatching(db: Queries, query: FindingQuery, where: Prisma.Sql): Promise<number> {
+  const { serverId, indexId, kind, severity, state } = query;
+  if (state === "open" && (serverId ?? indexId ?? kind) === undefined) {
+    const counts = [...(await countFindings(db)).values()];
+    return counts.reduce(
+      (sum, one) => sum + (severity ? one[severity] : one.critical + one.warning + one.info),
+      0,
+    );
+  }
+  const [{ total }] = await db.$queryRaw<
+    [{ total: number }]
+  >`SELECT count(*)::int AS total ${FROM} AND ${where}`;
+  return total;
+}
+
 export async function listFindings(db: Queries, query: FindingQuery): Promise<Page<Finding>> {
   const { serverId, indexId, kind, severity, state, limit, offset } = query;
   const conditions = [
@@ -59,12 +85,14 @@ export async function listFindings(db: Queries, query: FindingQuery): Promise<Pa
     conditions.push(Prisma.sql`d.cluster_id = (SELECT cluster_id FROM servers WHERE id = ${serverId})`);
   if (kind) conditions.push(Prisma.sql`f.kind = ${kind}`);
   if (severity) conditions.push(Prisma.sql`f.severity = ${severity}::severity`);
-  if (state !== "all") conditions.push(Prisma.sql`${FINDING_STATE} = ${state}`);
+  if (state !== "all") conditions.push(IN_STATE[state]);
   const where = Prisma.join(conditions, " AND ");
-  const [rows, [{ total }]] = await Promise.all([
+  const byClosing =
+    state === "all" || state === "closed" ? Prisma.sql`f.closed_at DESC NULLS FIRST,` : Prisma.empty;
+  const [rows, total] = await Promise.all([
     db.$queryRaw<Row[]>`${SELECT} AND ${where}
-      ORDER BY f.closed_at DESC NULLS FIRST, f.severity, f.bytes_at_stake DESC NULLS LAST, f.id LIMIT ${limit} OFFSET ${offset}`,
-    db.$queryRaw<[{ total: number }]>`SELECT count(*)::int AS total ${FROM} AND ${where}`,
+      ORDER BY ${byClosing} f.severity, f.bytes_at_stake DESC NULLS LAST, f.id LIMIT ${limit} OFFSET ${offset}`,
+    countMatching(db, query, where),
   ]);
   return { items: rows.map(toFinding), total, limit, offset };
 }
@@ -108,12 +136,3 @@ export async function saveFindingChange(
 }
 
 export const NO_FINDINGS: FindingCounts = { critical: 0, warning: 0, info: 0 };
-
-/** By cluster. One without any is left out. */
-export async function countFindings(db: Queries): Promise<Map<number, FindingCounts>> {
-  const rows = await db.$queryRaw<({ id: number } & FindingCounts)[]>`
-    SELECT d.cluster_id AS id, count(*) FILTER (WHERE f.severity = 'critical')::int AS critical,
-      count(*) FILTER (WHERE f.severity = 'warning')::int AS warning, count(*) FILTER (WHERE f.severity = 'info')::int AS info
-    ${FROM} AND d.is_watched AND ${FINDING_STATE} = 'open' GROUP BY d.cluster_id`;
-  return new Map(rows.map(({ id, ...counts }) => [id, counts]));
-}

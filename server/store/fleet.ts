@@ -7,9 +7,15 @@ import { isActive } from "../model/run.ts";
 import type { Server } from "../model/server.ts";
 import { readClusters, toCluster } from "./clusters.ts";
 import { fromJson, toIso } from "./columns.ts";
-import { countFindings, NO_FINDINGS } from "./findings.ts";
+import {
+  countFindings,
+  DATABASES_WITH_TOTALS,
+  IS_COUNTED,
+  SUMMED_GAIN_BYTES,
+  SUMMED_SIZE_BYTES,
+} from "./database-totals.ts";
+import { NO_FINDINGS } from "./findings.ts";
 import { Prisma, type Server as ServerRow } from "./generated/client.ts";
-import { TOTAL_GAIN_BYTES } from "./indexes.ts";
 import { findCurrentRuns } from "./runs.ts";
 import { serverNotFound } from "./servers.ts";
 import type { Queries } from "./store.ts";
@@ -27,13 +33,12 @@ interface ClusterTotals
   measuredAt: Date | null;
 }
 
-function totalsByCluster(db: Queries, clusterIds: number[]): Promise<ClusterTotals[]> {
+export function totalsByCluster(db: Queries, clusterIds: number[]): Promise<ClusterTotals[]> {
   return db.$queryRaw`
-    SELECT d.cluster_id AS "clusterId", count(i.id)::int AS "indexCount", max(s.measured_at) AS "measuredAt",
-      CASE WHEN count(i.id) = 0 THEN 0 ELSE sum(s.size_bytes) END::float8 AS "sizeBytes",
-      ${TOTAL_GAIN_BYTES}::float8 AS "reclaimableBytes",
-      sum(s.leaf_density_percent * s.leaf_pages) / nullif(sum(s.leaf_pages), 0)::float8 AS "leafDensityPercent"
-    FROM ${PRESENT_INDEXES} AND d.cluster_id = ANY (${clusterIds}::int[])
+    SELECT d.cluster_id AS "clusterId", sum(t.index_count)::int AS "indexCount", max(t.measured_at) AS "measuredAt",
+      ${SUMMED_SIZE_BYTES}::float8 AS "sizeBytes", ${SUMMED_GAIN_BYTES}::float8 AS "reclaimableBytes",
+      sum(t.density_times_leaves) / nullif(sum(t.leaf_pages), 0)::float8 AS "leafDensityPercent"
+    FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED} AND d.cluster_id = ANY (${clusterIds}::int[])
     GROUP BY d.cluster_id`;
 }
 
@@ -44,7 +49,7 @@ async function toServers(db: Queries, rows: ServerRow[]): Promise<Server[]> {
     totalsByCluster(db, clusterIds),
     findCurrentRuns(db, serverIds),
     readClusters(db, { id: { in: clusterIds } }),
-    countFindings(db),
+    countFindings(db, clusterIds),
   ]);
   return rows.map((row) => {
     const totals = allTotals.find(({ clusterId }) => clusterId === row.clusterId);
@@ -103,12 +108,12 @@ export async function getServer(db: Queries, serverId: number): Promise<Server> 
 export async function getFleetTotals(db: Queries): Promise<FleetTotals> {
   const [totals] = await db.$queryRaw<[Omit<FleetTotals, "findingCounts">]>`
     SELECT (SELECT count(*)::int FROM servers) AS "serverCount",
-      CASE WHEN count(*) > 0 THEN count(i.id)::int END AS "indexCount",
-      CASE WHEN count(*) > 0 THEN count(s.skip_reason)::int END AS "skippedCount",
-      sum(s.size_bytes)::float8 AS "sizeBytes", ${TOTAL_GAIN_BYTES}::float8 AS "reclaimableBytes",
-      (SELECT coalesce(sum(reclaimed_bytes), 0)::float8 FROM operations) AS "reclaimedBytes",
-      (SELECT count(reclaimed_bytes)::int FROM operations) AS "rebuildCount"
-    FROM ${PRESENT_INDEXES}`;
+      sum(t.index_count)::int AS "indexCount", sum(t.skipped_count)::int AS "skippedCount",
+      coalesce(sum(t.estimated_count), 0)::int AS "estimatedCount", coalesce(sum(t.unpredicted_count), 0)::int AS "unpredictedCount",
+      sum(t.size_bytes)::float8 AS "sizeBytes", ${SUMMED_GAIN_BYTES}::float8 AS "reclaimableBytes",
+      (SELECT coalesce(sum(reclaimed_bytes), 0)::float8 FROM operations WHERE reclaimed_bytes IS NOT NULL) AS "reclaimedBytes",
+      (SELECT count(*)::int FROM operations WHERE reclaimed_bytes IS NOT NULL) AS "rebuildCount"
+    FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED}`;
   const counts = [...(await countFindings(db)).values()];
   const total = (severity: Severity): number => counts.reduce((sum, one) => sum + one[severity], 0);
   return {

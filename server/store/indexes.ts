@@ -4,6 +4,7 @@ import type { Page } from "../model/paging.ts";
 import { Problem } from "../model/problem.ts";
 import type { IndexQuery, IndexSort, WatchedIndex } from "../model/watched-index.ts";
 import { toIso } from "./columns.ts";
+import { UNPREDICTED } from "./database-totals.ts";
 import { FINDING_STATE } from "./findings.ts";
 import { Prisma } from "./generated/client.ts";
 import type { Queries } from "./store.ts";
@@ -25,15 +26,6 @@ const USAGE = Prisma.sql`json_build_object('scanCount', sum(u.scan_count), 'entr
   'lastUsedAt', ${iso("max(u.last_used_at)")})`;
 
 const PARTITION_IDS = Prisma.sql`ARRAY(SELECT c.id FROM indexes c WHERE c.parent_id = i.id AND c.dropped_at IS NULL)`;
-
-const UNPREDICTED = Prisma.sql`i.access_method = 'btree' AND i.is_valid AND s.reclaimable_bytes IS NULL`;
-
-const CLEAR_GAINS = Prisma.sql`sum(CASE WHEN s.reclaimable_bytes <= (s.figures ->> 'rebuilt_margin_bytes')::float8
-  THEN 0 ELSE s.reclaimable_bytes END)`;
-
-/** A gain inside its margin counts as none. A total of nothing is unknown while some index's gain is. */
-export const TOTAL_GAIN_BYTES = Prisma.sql`CASE WHEN ${CLEAR_GAINS} > 0 OR NOT bool_or(${UNPREDICTED})
-  THEN ${CLEAR_GAINS} END`;
 
 /** Postponing writes nothing to an index's state. Every other way of leaving a finished run does. */
 const POSTPONED = Prisma.sql`SELECT json_build_object('runId', r.id, 'at', ${iso("r.finished_at")}) FROM (

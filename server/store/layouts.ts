@@ -15,11 +15,6 @@ function toLayout({ layout, sampled, measuredAt }: IndexLayout): MeasuredLayout 
   };
 }
 
-export async function readLayout(db: Queries, indexId: number): Promise<MeasuredLayout | null> {
-  const row = await db.indexLayout.findUnique({ where: { indexId } });
-  return row && toLayout(row);
-}
-
 export async function readLayouts(db: Queries, indexId: number): Promise<MeasuredLayout[]> {
   const newest = await db.indexLayout.findUnique({ where: { indexId } });
   if (!newest) return [];

@@ -1,65 +1,49 @@
-import type { HistoryQuery, IndexEvent } from "../model/history.ts";
-import type { Figures, Measurement } from "../model/measurement.ts";
-import type { IndexEvent as EventRow, Measurement as MeasurementRow, Prisma } from "./generated/client.ts";
+import type { HistoryFigure, HistoryPoint, HistoryQuery, IndexEvent } from "../model/history.ts";
+import { type Figures, type Measurement, NO_FIGURES } from "../model/measurement.ts";
+import type { Summarised } from "../model/summary.ts";
+import { readCaveats } from "./caveats.ts";
+import type { IndexEvent as EventRow, Prisma } from "./generated/client.ts";
+import { readSeries } from "./read-series.ts";
+import { MEASUREMENTS, type Series } from "./series.ts";
 import type { Queries } from "./store.ts";
 
-const MONTH_AHEAD_MS = 27 * 24 * 3600 * 1000;
-
-/** Covers a run that starts now, even if it goes on into next month. */
-export async function ensurePartitions(db: Queries, now: Date): Promise<void> {
-  const later = new Date(now.getTime() + MONTH_AHEAD_MS);
-  await db.$executeRaw`SELECT ensure_partitions(${now}), ensure_partitions(${later})`;
-}
-
-function toMeasurement({ runId: _, indexId: __, measuredAt, ...row }: MeasurementRow): Measurement {
-  const figures = Object.entries(row).map(([name, value]) => [
-    name,
-    typeof value === "bigint" ? Number(value) : value,
-  ]);
-  return { ...(Object.fromEntries(figures) as Figures), measuredAt: measuredAt.toISOString() };
-}
+type Row = Figures & Record<"caveatId" | "runId" | "indexId" | "method", number>;
 
 export function timeRange({ from, to }: HistoryQuery): { gte?: string; lte?: string } {
   return { gte: from, lte: to };
 }
 
-/** The time of the last measurement in each of `count` equal stretches. */
-async function thinnedTimes(
+async function read<Figure extends string>(
   db: Queries,
+  series: Series<Figure>,
   indexId: number,
-  first: Date,
-  last: Date,
-  count: number,
-): Promise<Date[]> {
-  const stretchMs = (last.getTime() - first.getTime() + 1) / count;
-  const rows = await db.$queryRaw<{ at: Date }[]>`
-    SELECT max(measured_at) AS at FROM measurements
-    WHERE index_id = ${indexId} AND measured_at BETWEEN ${first} AND ${last}
-    GROUP BY floor(1000 * extract(epoch FROM measured_at - ${first}::timestamptz) / ${stretchMs}::float8)`;
-  return rows.map(({ at }) => at);
+  query: HistoryQuery,
+): Promise<(Measurement & Summarised<Figure>)[]> {
+  const points = await readSeries<Row, Figure>(db, series, indexId, query);
+  const caveats = await readCaveats(
+    db,
+    points.map(({ row }) => row.caveatId),
+  );
+  return points.map(({ at, summary, row: { caveatId, runId, indexId: _, method, ...figures } }) =>
+    Object.assign({ ...NO_FIGURES }, figures, {
+      caveat: caveats.get(caveatId) ?? null,
+      measuredAt: at,
+      summary,
+    }),
+  );
 }
 
-export async function readMeasurements(
+export function readHistory(
   db: Queries,
   indexId: number,
   query: HistoryQuery,
-): Promise<{ measurements: Measurement[]; total: number }> {
-  const where = { indexId, measuredAt: timeRange(query) };
-  const span = await db.measurement.aggregate({
-    where,
-    _count: true,
-    _min: { measuredAt: true },
-    _max: { measuredAt: true },
-  });
-  const [total, first, last] = [span._count, span._min.measuredAt, span._max.measuredAt];
-  if (!first || !last) return { measurements: [], total };
-  const thinned =
-    total > query.maxPoints ? await thinnedTimes(db, indexId, first, last, query.maxPoints) : undefined;
-  const rows = await db.measurement.findMany({
-    where: { indexId, measuredAt: { gte: first, lte: last, in: thinned } },
-    orderBy: { measuredAt: "asc" },
-  });
-  return { measurements: rows.map(toMeasurement), total };
+): Promise<Omit<HistoryPoint, "startsSegment">[]> {
+  return read<HistoryFigure>(db, MEASUREMENTS, indexId, query);
+}
+
+/** The same points, without the work of finding their extremes. */
+export function readMeasurements(db: Queries, indexId: number, query: HistoryQuery): Promise<Measurement[]> {
+  return read(db, { ...MEASUREMENTS, figures: {} }, indexId, query);
 }
 
 /** Vacuums are counted apart, or a busy table's would crowd out its rebuilds. */
@@ -72,7 +56,7 @@ export async function readEvents(db: Queries, indexId: number, query: HistoryQue
     });
   const rows = [...(await newest({ not: "vacuumed" })), ...(await newest("vacuumed"))];
   return rows
-    .sort((a, b) => a.at.getTime() - b.at.getTime() || a.id - b.id)
+    .sort((a, b) => a.at.getTime() - b.at.getTime() || Number(a.id - b.id))
     .map(({ kind, at, detail }) => ({ kind, at: at.toISOString(), detail }));
 }
 

@@ -4,7 +4,7 @@ import { PrismaPg } from "@prisma/adapter-pg";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { openLeafwatch } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
-import { ensurePartitions } from "./measurements.ts";
+import { ensurePartitions } from "./time-partitions.ts";
 
 let server;
 beforeAll(async () => {
@@ -82,7 +82,7 @@ test("several processes can make the first start at once, in a database that hol
     await database.query(
       "SELECT relid::text FROM pg_partition_tree('leafwatch.measurements') WHERE isleaf ORDER BY 1",
     ),
-  ).toEqual([{ relid: "leafwatch.measurements_2031_12" }, { relid: "leafwatch.measurements_2032_01" }]);
+  ).toEqual([{ relid: "leafwatch.measurements_2031_12_29" }, { relid: "leafwatch.measurements_2032_01_05" }]);
 });
 
 test("a store that cannot be opened is named without its password", async () => {

@@ -7,6 +7,7 @@ import type { ConnectionReport, NewServer, ServerChange } from "../model/server.
 import { fromJson, isUniqueViolation, toJson, toNullableJson } from "./columns.ts";
 import type { Prisma } from "./generated/client.ts";
 import type { Queries } from "./store.ts";
+import { forgetTrendOfEmptyFleet } from "./trend.ts";
 import type { Vault } from "./vault.ts";
 
 export function serverNotFound(serverId: number): Problem {
@@ -108,6 +109,7 @@ export async function updateServer(
 export async function deleteServer(db: Queries, serverId: number): Promise<void> {
   await db.server.deleteMany({ where: { id: serverId } });
   await db.cluster.deleteMany({ where: { servers: { none: {} } } });
+  await forgetTrendOfEmptyFleet(db);
 }
 
 export async function saveReport(db: Queries, serverId: number, report: ConnectionReport): Promise<void> {

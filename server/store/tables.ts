@@ -5,8 +5,9 @@ import {
   MOST_INDEXES_PER_TABLE,
   type WatchedTable,
 } from "../model/watched-index.ts";
+import { TOTAL_GAIN_BYTES } from "./database-totals.ts";
 import { Prisma } from "./generated/client.ts";
-import { findIndexes, INDEXES_WITH_STATE, matching, orderOf, TOTAL_GAIN_BYTES } from "./indexes.ts";
+import { findIndexes, INDEXES_WITH_STATE, matching, orderOf } from "./indexes.ts";
 import type { Queries } from "./store.ts";
 
 // The index list, grouped by table.

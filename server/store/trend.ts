@@ -1,42 +1,75 @@
-import type { TrendPoint, TrendQuery } from "../model/trend.ts";
-import { PRESENT_INDEXES } from "./fleet.ts";
-import { TOTAL_GAIN_BYTES } from "./indexes.ts";
+import type { TrendFigure, TrendPoint, TrendQuery } from "../model/trend.ts";
+import {
+  DATABASES_WITH_TOTALS,
+  IS_COUNTED,
+  SUMMED_GAIN_BYTES,
+  SUMMED_SIZE_BYTES,
+} from "./database-totals.ts";
+import { Prisma } from "./generated/client.ts";
+import { readSeries } from "./read-series.ts";
+import { CLUSTER_TOTALS, FLEET_TOTALS } from "./series.ts";
 import type { Queries } from "./store.ts";
 
-/** An estimate that gives way to a scan shifts the total too, so those are part of the basis. */
+/** The size, the gain and their basis. An estimate that gives way to a scan shifts a total too, so it is part of that. */
+const TOTALS = Prisma.sql`${SUMMED_SIZE_BYTES} AS size_bytes,
+  CASE WHEN sum(t.index_count) = 0 THEN 0 ELSE ${SUMMED_GAIN_BYTES} END AS reclaimable_bytes,
+  hashtext(string_agg(concat_ws(' ', d.id, d.source, jsonb_array_length(d.checks)), ',' ORDER BY d.id)
+    || coalesce(sum(t.estimated_count) FILTER (WHERE d.source <> 'estimate'), 0)) AS basis`;
+
+/**
+ * The fleet's series has a row for each round of snapshots, so that it does not grow with the number of servers.
+ * The newest row is replaced, unless this cluster has had its turn in it or the basis has changed.
+ */
+async function saveFleetTotals(tx: Queries, clusterId: number, at: Date): Promise<void> {
+  await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext('leafwatch totals'))`;
+  await tx.$executeRaw`
+    WITH fresh AS (SELECT ${TOTALS} FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED} HAVING count(*) > 0),
+    newest AS (SELECT * FROM fleet_totals ORDER BY at DESC LIMIT 1),
+    replaced AS (
+      DELETE FROM fleet_totals WHERE at = (
+        SELECT at FROM newest JOIN fresh USING (basis)
+        WHERE date_trunc('day', at) = date_trunc('day', ${at}::timestamptz)
+          AND NOT EXISTS (SELECT FROM cluster_totals WHERE cluster_id = ${clusterId} AND at >= newest.began_at))
+      RETURNING began_at
+    )
+    INSERT INTO fleet_totals (at, began_at, size_bytes, reclaimable_bytes, basis)
+    SELECT greatest(${at}, (SELECT at + interval '1 ms' FROM newest)), coalesce((TABLE replaced), ${at}), * FROM fresh`;
+}
+
 export async function saveTotals(tx: Queries, clusterId: number, at: Date): Promise<void> {
+  await saveFleetTotals(tx, clusterId, at);
   await tx.$executeRaw`
     INSERT INTO cluster_totals (cluster_id, at, size_bytes, reclaimable_bytes, basis)
-    SELECT ${clusterId}, ${at}, CASE WHEN count(i.id) = 0 THEN 0 ELSE sum(s.size_bytes) END,
-      CASE WHEN count(i.id) = 0 THEN 0 ELSE ${TOTAL_GAIN_BYTES} END,
-      hashtext(string_agg(DISTINCT concat_ws(' ', d.id, d.source, jsonb_array_length(d.checks)), ',')
-        || count(*) FILTER (WHERE s.source = 'estimate' AND d.source <> 'estimate'))
-    FROM ${PRESENT_INDEXES} AND d.cluster_id = ${clusterId} HAVING count(*) > 0
+    SELECT ${clusterId}, ${at}, ${TOTALS} FROM ${DATABASES_WITH_TOTALS}
+    WHERE ${IS_COUNTED} AND d.cluster_id = ${clusterId} HAVING count(*) > 0
     ON CONFLICT DO NOTHING`;
 }
 
-/** At the end of each equal stretch of time, every cluster counts with its newest totals. */
+/** The fleet's past outlives a removed server, but not the last one. */
+export async function forgetTrendOfEmptyFleet(tx: Queries): Promise<void> {
+  if ((await tx.cluster.count()) > 0) return;
+  await tx.fleetTotal.deleteMany();
+  await tx.dailyFleetTotal.deleteMany();
+}
+
+/** Of one cluster, or of the fleet. */
 export async function readTrend(
   db: Queries,
-  { serverId, from, to, maxPoints }: TrendQuery,
+  clusterId: number | null,
+  query: Omit<TrendQuery, "serverId">,
 ): Promise<TrendPoint[]> {
-  const rows = await db.$queryRaw<(Omit<TrendPoint, "at" | "startsSegment"> & { at: Date; basis: string })[]>`
-    WITH chosen AS (
-      SELECT id FROM clusters WHERE ${serverId ?? null}::int IS NULL OR id = (SELECT cluster_id FROM servers WHERE id = ${serverId ?? null})
-    ), span AS (
-      SELECT min(own.first) AS first, max(own.last) AS last FROM chosen, LATERAL (
-        SELECT min(at) AS first, max(at) AS last FROM cluster_totals WHERE cluster_id = chosen.id
-          AND at BETWEEN ${from ?? "-infinity"}::timestamptz AND ${to ?? "infinity"}::timestamptz) AS own
-    )
-    SELECT DISTINCT max(t.at) AS at, sum(t.size_bytes)::float8 AS "sizeBytes", sum(t.reclaimable_bytes)::float8 AS "reclaimableBytes",
-      string_agg(t.basis::text, ',' ORDER BY chosen.id) AS basis
-    FROM span, generate_series(0, ${maxPoints}::int - 1) AS step, chosen, LATERAL (
-      SELECT * FROM cluster_totals WHERE cluster_id = chosen.id
-        AND at <= span.first + (span.last - span.first) * (step / (${maxPoints}::float8 - 1)) ORDER BY at DESC LIMIT 1) AS t
-    GROUP BY step ORDER BY 1`;
-  return rows.map(({ at, basis, ...totals }, position) => ({
-    at: at.toISOString(),
-    ...totals,
-    startsSegment: position > 0 && basis !== rows[position - 1]?.basis,
+  const series = clusterId === null ? FLEET_TOTALS : CLUSTER_TOTALS;
+  const points = await readSeries<Record<TrendFigure | "basis", number>, TrendFigure>(
+    db,
+    series,
+    clusterId,
+    query,
+  );
+  return points.map(({ at, row, summary }, position) => ({
+    at,
+    sizeBytes: row.sizeBytes ?? null,
+    reclaimableBytes: row.reclaimableBytes ?? null,
+    summary,
+    startsSegment: position > 0 && row.basis !== points[position - 1]?.row.basis,
   }));
 }

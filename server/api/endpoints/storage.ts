@@ -1,4 +1,15 @@
+import { retentionInput } from "../../model/retention.ts";
 import type { StorageApi } from "../../model/storage-api.ts";
-import type { EndpointsOf } from "./endpoint.ts";
+import { type EndpointsOf, endpoint } from "./endpoint.ts";
 
-export const STORAGE_ENDPOINTS: EndpointsOf<StorageApi> = {};
+export const STORAGE_ENDPOINTS: EndpointsOf<StorageApi> = {
+  getStorage: endpoint(
+    "GET /storage",
+    "viewer",
+    "What the store holds, its size, and when it was last pruned",
+  ),
+  getRetention: endpoint("GET /retention", "viewer", "For how long history is kept"),
+  setRetention: endpoint("PUT /retention", "admin", "Set for how long history is kept", {
+    body: retentionInput,
+  }),
+};

@@ -21,7 +21,8 @@ const fixture = useOperator();
 const SECRET = "hunter2-never-exported";
 const NASTY = `=1+1 <script>x</script> "索"`;
 const ids = {};
-const period = { from: "2020-01-01T00:00:00Z", to: "2100-01-01T00:00:00Z" };
+const inDays = (days) => new Date(Date.now() + days * 86_400_000).toISOString();
+const period = { from: inDays(-1000), to: inDays(1000) };
 let leafwatch;
 let password;
 
@@ -186,7 +187,7 @@ test("a series is never thinned, and no row falls between two windows", async ()
   const times = `generate_series(date_trunc('day', now()) - interval '21 days', date_trunc('day', now()) - interval '1 day', '10 min') AS at`;
   await leafwatch.sql(`SELECT ensure_partitions(at) FROM ${times} WHERE at = date_trunc('day', at)`);
   await leafwatch.sql(`UPDATE indexes SET first_seen_at = now() - interval '19 days' WHERE id = ${id};
-    INSERT INTO measurements (index_id, run_id, measured_at, size_bytes) SELECT ${id}, 0, at, 8192 FROM ${times}`);
+    INSERT INTO measurements (index_id, run_id, method, measured_at, size_bytes) SELECT ${id}, 0, 0, at, 8192 FROM ${times}`);
 
   const all = (await csv("exportHistory", { id })).map(({ measuredAt }) => measuredAt);
   expect(all).toHaveLength(20 * 144 + 1 + before);

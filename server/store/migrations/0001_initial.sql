@@ -122,6 +122,33 @@ CREATE TABLE index_states (
   best_bytes_per_row double precision,
   full_scan_at timestamptz
 ) WITH (fillfactor = 70);
+CREATE INDEX index_states_by_gain ON index_states (reclaimable_bytes DESC NULLS LAST) WHERE reclaimable_bytes > 0;
+
+-- Sums over a database's indexes, so that a page about the fleet need not visit every index.
+CREATE TABLE database_totals (
+  database_id integer PRIMARY KEY REFERENCES databases ON DELETE CASCADE,
+  index_count integer NOT NULL,
+  -- A partitioned index counts as one here, and as its partitions elsewhere.
+  top_level_count integer NOT NULL,
+  skipped_count integer NOT NULL,
+  estimated_count integer NOT NULL,
+  unpredicted_count integer NOT NULL,
+  size_bytes bigint,
+  clear_gain_bytes bigint,
+  leaf_pages bigint,
+  density_times_leaves double precision,
+  measured_at timestamptz,
+  -- Open findings, snoozed and dismissed ones among them.
+  critical_count integer NOT NULL,
+  warning_count integer NOT NULL,
+  info_count integer NOT NULL
+) WITH (fillfactor = 50);
+
+-- While a database has a row here, readers work its totals out afresh. Writers only insert, so none waits for another.
+CREATE TABLE stale_totals (
+  id bigserial PRIMARY KEY,
+  database_id integer NOT NULL
+);
 
 -- The newest histogram and page map.
 CREATE TABLE index_layouts (
@@ -170,13 +197,14 @@ CREATE TABLE unfinished_scans (
 );
 
 CREATE TABLE index_events (
-  id serial PRIMARY KEY,
+  id bigserial PRIMARY KEY,
   index_id integer NOT NULL REFERENCES indexes ON DELETE CASCADE,
   at timestamptz NOT NULL,
   kind index_event_kind NOT NULL,
   detail text
 );
 CREATE INDEX ON index_events (index_id, at);
+CREATE INDEX index_events_but_vacuums ON index_events (index_id, at) WHERE kind <> 'vacuumed';
 
 CREATE TABLE findings (
   id serial PRIMARY KEY,
@@ -199,6 +227,8 @@ CREATE TABLE findings (
   note text,
   UNIQUE (index_id, kind)
 ) WITH (fillfactor = 70);
+CREATE INDEX findings_worst_first ON findings (severity, bytes_at_stake DESC NULLS LAST, id) WHERE is_open;
+CREATE INDEX findings_set_aside ON findings (index_id) WHERE is_open AND (is_dismissed OR snoozed_until IS NOT NULL);
 
 CREATE TABLE finding_events (
   id bigserial PRIMARY KEY,
@@ -242,6 +272,7 @@ CREATE TABLE runs (
   owed_until timestamptz
 );
 CREATE INDEX ON runs (server_id, id);
+CREATE INDEX runs_active ON runs (server_id) WHERE status IN ('queued', 'running');
 CREATE UNIQUE INDEX runs_one_active ON runs (server_id, kind, coalesce(index_id, 0), exact, force)
   WHERE status IN ('queued', 'running') AND NOT cancel_requested;
 
@@ -264,26 +295,34 @@ CREATE TABLE run_skips (
 );
 CREATE INDEX ON run_skips (run_id);
 
--- Eight-byte columns come first, so that no row is padded.
+-- Millions of measurements share a few sentences. The id is a hash of the text.
+CREATE TABLE caveats (
+  id bigint PRIMARY KEY,
+  text text NOT NULL
+);
+
+-- Wide columns come first, so that no row is padded. A count that overflows its column is stored as unknown.
 CREATE TABLE measurements (
   measured_at timestamptz NOT NULL,
   run_id bigint NOT NULL,
   size_bytes bigint,
   rebuilt_bytes bigint,
-  internal_pages bigint,
-  leaf_pages bigint,
-  empty_pages bigint,
-  deleted_pages bigint,
   rebuilt_margin_bytes bigint,
   dead_row_bytes bigint,
   sparse_leaf_bytes bigint,
   free_page_bytes bigint,
   unmerged_bytes bigint,
   entry_count bigint,
-  scanned_pages bigint,
-  pages_hit bigint,
-  pages_read bigint,
+  caveat_id bigint,
   index_id integer NOT NULL REFERENCES indexes ON DELETE CASCADE,
+  internal_pages integer,
+  leaf_pages integer,
+  empty_pages integer,
+  deleted_pages integer,
+  scanned_pages integer,
+  pages_hit integer,
+  pages_read integer,
+  visited_table_pages integer,
   source source,
   read_path read_path,
   leaf_density_percent real,
@@ -296,14 +335,14 @@ CREATE TABLE measurements (
   forward_jump_percent real,
   dead_entry_percent real,
   free_margin_points real,
-  left_dead_leaves integer,
-  right_dead_leaves integer,
-  visited_table_pages integer,
+  -- A hash of methodOf. Figures of one method can be compared.
+  method smallint NOT NULL,
+  left_dead_leaves smallint,
+  right_dead_leaves smallint,
   tree_level smallint,
   left_walk_cut_short boolean,
   right_walk_cut_short boolean,
   counts jsonb,
-  caveat text,
   PRIMARY KEY (index_id, measured_at)
 ) PARTITION BY RANGE (measured_at);
 
@@ -348,6 +387,116 @@ CREATE TABLE cluster_totals (
   basis integer NOT NULL,
   PRIMARY KEY (cluster_id, at)
 ) PARTITION BY RANGE (at);
+
+-- The sum of every cluster's newest totals. A row is overwritten until some cluster has its second turn.
+CREATE TABLE fleet_totals (
+  at timestamptz NOT NULL,
+  began_at timestamptz NOT NULL,
+  size_bytes bigint,
+  reclaimable_bytes bigint,
+  basis integer NOT NULL,
+  PRIMARY KEY (at)
+) PARTITION BY RANGE (at);
+
+-- Roll-ups. Each row stands for `count` rows of one UTC day, and copies one of them: the last, or for a horizon
+-- the oldest. An extreme and its time are null where the copied row is itself that extreme.
+CREATE TABLE daily_measurements (
+  day timestamptz NOT NULL,
+  measured_at timestamptz NOT NULL,
+  size_bytes bigint,
+  rebuilt_bytes bigint,
+  rebuilt_margin_bytes bigint,
+  dead_row_bytes bigint,
+  caveat_id bigint,
+  size_bytes_min bigint,
+  size_bytes_max bigint,
+  size_bytes_min_at timestamptz,
+  size_bytes_max_at timestamptz,
+  waste_percent_min_at timestamptz,
+  waste_percent_max_at timestamptz,
+  leaf_density_percent_min_at timestamptz,
+  leaf_density_percent_max_at timestamptz,
+  leaf_fragmentation_percent_min_at timestamptz,
+  leaf_fragmentation_percent_max_at timestamptz,
+  free_percent_min_at timestamptz,
+  free_percent_max_at timestamptz,
+  watched_pages_min_at timestamptz,
+  watched_pages_max_at timestamptz,
+  index_id integer NOT NULL REFERENCES indexes ON DELETE CASCADE,
+  count integer NOT NULL,
+  scanned_pages integer,
+  source source,
+  leaf_density_percent real,
+  leaf_fragmentation_percent real,
+  free_percent real,
+  density_margin_points real,
+  fragmentation_margin_points real,
+  free_margin_points real,
+  waste_percent_min real,
+  waste_percent_max real,
+  leaf_density_percent_min real,
+  leaf_density_percent_max real,
+  leaf_fragmentation_percent_min real,
+  leaf_fragmentation_percent_max real,
+  free_percent_min real,
+  free_percent_max real,
+  watched_pages_min double precision,
+  watched_pages_max double precision,
+  method smallint NOT NULL,
+  counts jsonb,
+  PRIMARY KEY (index_id, day)
+) PARTITION BY RANGE (day);
+
+CREATE TABLE daily_horizons (
+  day timestamptz NOT NULL,
+  at timestamptz NOT NULL,
+  age_transactions_min_at timestamptz,
+  age_transactions_max_at timestamptz,
+  database_id integer NOT NULL REFERENCES databases ON DELETE CASCADE,
+  count integer NOT NULL,
+  age_transactions integer NOT NULL,
+  age_transactions_min integer,
+  age_transactions_max integer,
+  holder jsonb,
+  PRIMARY KEY (database_id, day)
+) PARTITION BY RANGE (day);
+
+CREATE TABLE daily_cluster_totals (
+  day timestamptz NOT NULL,
+  at timestamptz NOT NULL,
+  size_bytes bigint,
+  reclaimable_bytes bigint,
+  size_bytes_min bigint,
+  size_bytes_max bigint,
+  reclaimable_bytes_min bigint,
+  reclaimable_bytes_max bigint,
+  size_bytes_min_at timestamptz,
+  size_bytes_max_at timestamptz,
+  reclaimable_bytes_min_at timestamptz,
+  reclaimable_bytes_max_at timestamptz,
+  cluster_id integer NOT NULL REFERENCES clusters ON DELETE CASCADE,
+  count integer NOT NULL,
+  basis integer NOT NULL,
+  PRIMARY KEY (cluster_id, day)
+) PARTITION BY RANGE (day);
+
+CREATE TABLE daily_fleet_totals (
+  day timestamptz NOT NULL,
+  at timestamptz NOT NULL,
+  size_bytes bigint,
+  reclaimable_bytes bigint,
+  size_bytes_min bigint,
+  size_bytes_max bigint,
+  reclaimable_bytes_min bigint,
+  reclaimable_bytes_max bigint,
+  size_bytes_min_at timestamptz,
+  size_bytes_max_at timestamptz,
+  reclaimable_bytes_min_at timestamptz,
+  reclaimable_bytes_max_at timestamptz,
+  count integer NOT NULL,
+  basis integer NOT NULL,
+  PRIMARY KEY (day)
+) PARTITION BY RANGE (day);
 
 CREATE TABLE maintenance_settings (
   server_id integer PRIMARY KEY REFERENCES servers ON DELETE CASCADE,
@@ -395,6 +544,7 @@ CREATE TABLE operations (
 );
 CREATE INDEX ON operations (server_id, id);
 CREATE INDEX ON operations (index_id);
+CREATE INDEX operations_with_effect ON operations (reclaimed_bytes) WHERE reclaimed_bytes IS NOT NULL;
 CREATE INDEX operations_unfinished ON operations (id) WHERE status IN ('queued', 'running') OR intent IS NOT NULL;
 
 -- No foreign keys: an entry outlives what it speaks of.
@@ -463,6 +613,40 @@ CREATE TABLE alert_deliveries (
 );
 CREATE INDEX ON alert_deliveries (channel_id, last_tried_at);
 CREATE INDEX alert_deliveries_pending ON alert_deliveries (channel_id, id) WHERE status = 'pending';
+
+-- How much work has ever ended, for the counters of /metrics. It outlives pruning and removed servers.
+CREATE TABLE tallies (
+  subject text NOT NULL,
+  kind text NOT NULL,
+  status text NOT NULL,
+  count bigint NOT NULL,
+  reclaimed_bytes bigint NOT NULL,
+  PRIMARY KEY (subject, kind, status)
+);
+
+-- Runs at commit and one transaction at a time, so that these few shared rows can cause no deadlock.
+CREATE FUNCTION tally_ending() RETURNS trigger
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+  ended jsonb := to_jsonb(NEW);
+BEGIN
+  PERFORM pg_advisory_xact_lock(hashtext('leafwatch tallies'));
+  INSERT INTO tallies AS t
+  VALUES (TG_ARGV[0], coalesce(ended ->> 'kind', ''), NEW.status, 1, greatest((ended ->> 'reclaimed_bytes')::bigint, 0))
+  ON CONFLICT (subject, kind, status)
+  DO UPDATE SET count = t.count + 1, reclaimed_bytes = t.reclaimed_bytes + excluded.reclaimed_bytes;
+  RETURN NULL;
+END
+$$;
+CREATE CONSTRAINT TRIGGER tally AFTER UPDATE OF status ON runs INITIALLY DEFERRED FOR EACH ROW
+  WHEN (OLD.status IN ('queued', 'running') AND NEW.status NOT IN ('queued', 'running'))
+  EXECUTE FUNCTION tally_ending('run');
+CREATE CONSTRAINT TRIGGER tally AFTER UPDATE OF status ON operations INITIALLY DEFERRED FOR EACH ROW
+  WHEN (OLD.status IN ('queued', 'running') AND NEW.status NOT IN ('queued', 'running'))
+  EXECUTE FUNCTION tally_ending('operation');
+CREATE CONSTRAINT TRIGGER tally AFTER UPDATE OF status ON alert_deliveries INITIALLY DEFERRED FOR EACH ROW
+  WHEN (OLD.status = 'pending' AND NEW.status <> 'pending')
+  EXECUTE FUNCTION tally_ending('delivery');
 
 CREATE TABLE alert_silences (
   id serial PRIMARY KEY,
@@ -595,20 +779,31 @@ CREATE TABLE workers (
   seen_at timestamptz NOT NULL
 );
 
--- Gives each history table a partition for the UTC month that holds the moment.
-CREATE FUNCTION ensure_partitions(moment timestamptz) RETURNS void
+-- Gives a table the partition that holds the moment: a UTC week, or a quarter for what is kept for years.
+CREATE FUNCTION ensure_partition(parent text, moment timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT SET timezone = 'UTC' AS $$
 DECLARE
-  month timestamptz := date_trunc('month', moment);
-  parent text;
-  child text;
+  is_lasting boolean := starts_with(parent, 'daily_') OR parent = 'timing_pairs';
+  start timestamptz := date_trunc(CASE WHEN is_lasting THEN 'quarter' ELSE 'week' END, moment);
+  child text := parent || to_char(start, '_YYYY_MM_DD');
 BEGIN
-  FOREACH parent IN ARRAY ARRAY['measurements', 'timing_pairs', 'horizons', 'cluster_totals'] LOOP
-    child := parent || to_char(month, '_YYYY_MM');
-    CONTINUE WHEN to_regclass(child) IS NOT NULL;
-    PERFORM pg_advisory_xact_lock(hashtext('leafwatch partitions'));
-    EXECUTE format('CREATE TABLE IF NOT EXISTS %I PARTITION OF %I FOR VALUES FROM (%L) TO (%L)',
-      child, parent, month, month + interval '1 month');
-  END LOOP;
+  IF to_regclass(child) IS NOT NULL THEN RETURN; END IF;
+  PERFORM pg_advisory_xact_lock(hashtext('leafwatch partitions'));
+  -- The cache behind to_regclass may not have heard of what the lock's last holder made.
+  PERFORM FROM pg_class WHERE relname = child AND relnamespace = current_schema()::regnamespace;
+  IF FOUND THEN RETURN; END IF;
+  -- Unlike PARTITION OF, attaching neither waits for a reader nor holds one up.
+  EXECUTE format('CREATE TABLE %I (LIKE %I)', child, parent);
+  EXECUTE format('ALTER TABLE %I ATTACH PARTITION %I FOR VALUES FROM (%L) TO (%L)',
+    parent, child, start, start + CASE WHEN is_lasting THEN interval '3 months' ELSE interval '7 days' END);
+END
+$$;
+
+-- The same for every partitioned table.
+CREATE FUNCTION ensure_partitions(moment timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+  PERFORM ensure_partition(relname, moment) FROM pg_class
+  WHERE relkind = 'p' AND relnamespace = current_schema()::regnamespace;
 END
 $$;

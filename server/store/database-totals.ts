@@ -1,0 +1,97 @@
+import type { FindingCounts } from "../model/finding.ts";
+import { Prisma } from "./generated/client.ts";
+import type { Queries } from "./store.ts";
+
+// Sums over indexes. They are stored for each database, and worked out afresh for one that has changed since.
+
+export const UNPREDICTED = Prisma.sql`i.access_method = 'btree' AND i.is_valid AND s.reclaimable_bytes IS NULL`;
+
+const CLEAR_GAINS = Prisma.sql`sum(CASE WHEN s.reclaimable_bytes <= (s.figures ->> 'rebuilt_margin_bytes')::float8
+  THEN 0 ELSE s.reclaimable_bytes END)`;
+
+/** A gain inside its margin counts as none. A total of nothing is unknown while some index's gain is. */
+function totalGain(clearGains: Prisma.Sql, isUnpredicted: Prisma.Sql): Prisma.Sql {
+  return Prisma.sql`CASE WHEN ${clearGains} > 0 OR NOT bool_or(${isUnpredicted}) THEN ${clearGains} END`;
+}
+
+/** Over indexes `i` with their states `s`. */
+export const TOTAL_GAIN_BYTES = totalGain(CLEAR_GAINS, UNPREDICTED);
+
+const COLUMNS =
+  Prisma.raw(`index_count, skipped_count, estimated_count, unpredicted_count, size_bytes, clear_gain_bytes,
+  leaf_pages, density_times_leaves, measured_at, top_level_count, critical_count, warning_count, info_count`);
+
+const AFRESH = Prisma.sql`SELECT * FROM (
+    SELECT count(*)::int, count(s.skip_reason)::int, count(*) FILTER (WHERE s.source = 'estimate')::int,
+      count(*) FILTER (WHERE ${UNPREDICTED})::int, sum(s.size_bytes)::bigint, ${CLEAR_GAINS}::bigint,
+      sum(s.leaf_pages)::bigint, sum(s.leaf_density_percent * s.leaf_pages), max(s.measured_at)
+    FROM indexes i LEFT JOIN LATERAL (SELECT * FROM index_states WHERE index_id = i.id OFFSET 0) AS s ON true
+    WHERE i.database_id = d.id AND i.dropped_at IS NULL AND NOT i.is_partitioned
+  ) AS pages, (
+    SELECT count(*)::int FROM indexes WHERE database_id = d.id AND dropped_at IS NULL AND parent_id IS NULL
+  ) AS top_level, (
+    SELECT count(*) FILTER (WHERE f.severity = 'critical')::int, count(*) FILTER (WHERE f.severity = 'warning')::int,
+      count(*) FILTER (WHERE f.severity = 'info')::int
+    FROM indexes i JOIN findings f ON f.index_id = i.id WHERE i.database_id = d.id AND f.is_open
+  ) AS found`;
+
+/** Databases as `d`, each with its totals as `t`. */
+export const DATABASES_WITH_TOTALS = Prisma.sql`databases d
+  LEFT JOIN database_totals kept ON kept.database_id = d.id AND d.id NOT IN (SELECT database_id FROM stale_totals)
+  CROSS JOIN LATERAL (
+    SELECT ${COLUMNS} WHERE kept.database_id IS NOT NULL UNION ALL ${AFRESH} WHERE kept.database_id IS NULL
+  ) AS t`;
+
+/** Those that count towards the totals of a cluster and of the fleet. */
+export const IS_COUNTED = Prisma.sql`d.is_watched AND d.listed_at IS NOT NULL`;
+
+/** These two are over `DATABASES_WITH_TOTALS`. */
+export const SUMMED_SIZE_BYTES = Prisma.sql`CASE WHEN sum(t.index_count) = 0 THEN 0 ELSE sum(t.size_bytes) END`;
+export const SUMMED_GAIN_BYTES = totalGain(
+  Prisma.sql`sum(t.clear_gain_bytes)`,
+  Prisma.sql`t.unpredicted_count > 0`,
+);
+
+/** Every transaction that changes indexes, their states, or which findings are open must call this or the next. */
+export async function markDatabaseStale(tx: Queries, databaseId: number): Promise<void> {
+  await tx.staleTotal.createMany({ data: { databaseId } });
+}
+
+export async function markIndexesStale(tx: Queries, indexIds: number[]): Promise<void> {
+  await tx.$executeRaw`INSERT INTO stale_totals (database_id)
+    SELECT DISTINCT database_id FROM indexes WHERE id = ANY (${indexIds}::int[])`;
+}
+
+/**
+ * Stores the totals of a cluster's stale databases, or of all. The marks go in the statement that sums, so the
+ * mark of a change that it cannot see yet stays. The lock keeps an older sum from overwriting a newer one.
+ */
+export async function refreshTotals(tx: Queries, clusterId: number | null = null): Promise<void> {
+  await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext('leafwatch totals'))`;
+  await tx.$executeRaw`
+    WITH marks AS (
+      DELETE FROM stale_totals
+      WHERE ${clusterId}::int IS NULL OR database_id IN (SELECT id FROM databases WHERE cluster_id = ${clusterId})
+      RETURNING database_id
+    )
+    INSERT INTO database_totals (database_id, ${COLUMNS})
+    SELECT d.id, t.* FROM databases d, LATERAL (${AFRESH}) AS t WHERE d.id IN (TABLE marks)
+    ON CONFLICT (database_id) DO UPDATE SET (${COLUMNS}) = (SELECT ${COLUMNS} FROM (SELECT excluded.*) AS fresh)`;
+}
+
+/** Of open findings that are neither snoozed nor dismissed, by cluster: those given, or all. */
+export async function countFindings(db: Queries, clusterIds?: number[]): Promise<Map<number, FindingCounts>> {
+  const wanted = clusterIds
+    ? Prisma.sql`d.is_watched AND d.cluster_id = ANY (${clusterIds}::int[])`
+    : Prisma.sql`d.is_watched`;
+  const rows = await db.$queryRaw<({ id: number } & FindingCounts)[]>`
+    SELECT id, sum(critical)::int AS critical, sum(warning)::int AS warning, sum(info)::int AS info FROM (
+      SELECT d.cluster_id AS id, t.critical_count AS critical, t.warning_count AS warning, t.info_count AS info
+      FROM ${DATABASES_WITH_TOTALS} WHERE ${wanted}
+      UNION ALL
+      SELECT d.cluster_id, -(f.severity = 'critical')::int, -(f.severity = 'warning')::int, -(f.severity = 'info')::int
+      FROM findings f JOIN indexes i ON i.id = f.index_id JOIN databases d ON d.id = i.database_id
+      WHERE f.is_open AND (f.is_dismissed OR f.snoozed_until > now()) AND ${wanted}
+    ) AS counted GROUP BY id`;
+  return new Map(rows.map(({ id, ...counts }) => [id, counts]));
+}

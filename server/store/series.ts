@@ -1,0 +1,96 @@
+import { type HistoryFigure, WATCHED_COUNTS } from "../model/history.ts";
+import type { TrendFigure } from "../model/trend.ts";
+
+// What is stored at every snapshot and rolled up by day. All names and expressions here are SQL.
+
+export interface Series<Figure extends string = string> {
+  table: string;
+  dailyTable: string;
+  /** Whose rows they are. The fleet has no table. */
+  owner: { table: string; column: string } | null;
+  time: string;
+  /** What a roll-up copies from the row that stands for its day. */
+  copied: string[];
+  /** Those whose extremes are kept, from a row `r` of either table and its `owner`. */
+  figures: Record<Figure, string>;
+  /** The row where this column is highest stands for a stretch of time. Without it, the last does. */
+  peak?: string;
+}
+
+const WATCHED_COUNT_NAME = `CASE owner.access_method ${Object.entries(WATCHED_COUNTS)
+  .map(([accessMethod, name]) => `WHEN '${accessMethod}' THEN '${name}'`)
+  .join(" ")} END`;
+
+export const MEASUREMENTS: Series<HistoryFigure> = {
+  table: "measurements",
+  dailyTable: "daily_measurements",
+  owner: { table: "indexes", column: "index_id" },
+  time: "measured_at",
+  copied: `source method caveat_id size_bytes rebuilt_bytes rebuilt_margin_bytes dead_row_bytes scanned_pages
+    leaf_density_percent density_margin_points leaf_fragmentation_percent fragmentation_margin_points
+    free_percent free_margin_points counts`.split(/\s+/),
+  figures: {
+    sizeBytes: "r.size_bytes",
+    wastePercent: `CASE WHEN r.rebuilt_bytes >= r.size_bytes AND r.size_bytes > 0 THEN 0
+      ELSE 100 * (1 - r.rebuilt_bytes::float8 / nullif(r.size_bytes, 0)) END`,
+    leafDensityPercent: "r.leaf_density_percent",
+    leafFragmentationPercent: "r.leaf_fragmentation_percent",
+    freePercent: "r.free_percent",
+    watchedPages: `r.counts ->> ${WATCHED_COUNT_NAME}`,
+  },
+};
+
+export const HORIZONS: Series<"ageTransactions"> = {
+  table: "horizons",
+  dailyTable: "daily_horizons",
+  owner: { table: "databases", column: "database_id" },
+  time: "at",
+  copied: ["age_transactions", "holder"],
+  figures: { ageTransactions: "r.age_transactions" },
+  peak: "age_transactions",
+};
+
+export const CLUSTER_TOTALS: Series<TrendFigure> = {
+  table: "cluster_totals",
+  dailyTable: "daily_cluster_totals",
+  owner: { table: "clusters", column: "cluster_id" },
+  time: "at",
+  copied: ["size_bytes", "reclaimable_bytes", "basis"],
+  figures: { sizeBytes: "r.size_bytes", reclaimableBytes: "r.reclaimable_bytes" },
+};
+
+export const FLEET_TOTALS: Series<TrendFigure> = {
+  ...CLUSTER_TOTALS,
+  table: "fleet_totals",
+  dailyTable: "daily_fleet_totals",
+  owner: null,
+};
+
+export const ALL_SERIES: Series[] = [MEASUREMENTS, HORIZONS, CLUSTER_TOTALS, FLEET_TOTALS];
+
+/** Each figure's expression, under the name that its columns in the daily table begin with. */
+export function figureColumns({ figures }: Series): { name: string; value: string }[] {
+  return Object.entries(figures).map(([figure, value]) => ({
+    name: figure.replace(/[A-Z]/g, "_$&").toLowerCase(),
+    value: `(${value})::float8`,
+  }));
+}
+
+/** Seconds since 1970 hold every microsecond, so a time can ride in an array beside its value. */
+export function seconds(time: string): string {
+  return `date_part('epoch', ${time})`;
+}
+
+/** Aggregates to the least value and its time, which is negated so that the latest of equals wins. */
+export function lowest(value: string, timeSeconds: string): string {
+  return `min(ARRAY[${value}, -${timeSeconds}]) FILTER (WHERE ${value} IS NOT NULL)`;
+}
+
+export function highest(value: string, timeSeconds: string): string {
+  return `max(ARRAY[${value}, ${timeSeconds}]) FILTER (WHERE ${value} IS NOT NULL)`;
+}
+
+/** Aggregates to the time of the row that stands for the others. */
+export function chosenTime({ peak }: Series, time: string): string {
+  return peak ? `(array_agg(${time} ORDER BY ${peak} DESC, ${time} DESC))[1]` : `max(${time})`;
+}

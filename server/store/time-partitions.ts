@@ -1,0 +1,49 @@
+import { DAY_MS } from "../model/time.ts";
+import { Prisma } from "./generated/client.ts";
+import type { Queries, Store } from "./store.ts";
+
+// The store's own partitions: a week or a quarter of one history table each.
+
+const WRITTEN_BY_RUNS = ["measurements", "horizons", "cluster_totals", "fleet_totals", "timing_pairs"];
+/** Whoever comes for the table meanwhile waits behind the DROP, so it must give up soon. */
+const LOCK_PATIENCE = "200ms";
+
+export interface Partition {
+  name: string;
+  from: Date;
+  until: Date;
+}
+
+export async function ensurePartition(db: Queries, table: string, moment: Date): Promise<void> {
+  await db.$executeRaw`SELECT ensure_partition(${table}, ${moment})`;
+}
+
+/** Covers the next seven days. Each table has its own statement: holding locks for two could deadlock with a listing. */
+export async function ensurePartitions(db: Queries, now: Date): Promise<void> {
+  const later = new Date(now.getTime() + 7 * DAY_MS);
+  for (const table of WRITTEN_BY_RUNS)
+    await db.$executeRaw`SELECT ensure_partition(${table}, ${now}), ensure_partition(${table}, ${later})`;
+}
+
+/** Oldest first. */
+export function listPartitions(db: Queries, table: string): Promise<Partition[]> {
+  return db.$queryRaw`
+    SELECT relname::text AS name, bounds[1]::timestamptz AS "from", bounds[2]::timestamptz AS until
+    FROM pg_inherits JOIN pg_class ON oid = inhrelid,
+      regexp_match(pg_get_expr(relpartbound, 0), '''(.*)''.*''(.*)''') AS bounds
+    WHERE inhparent = ${table}::regclass ORDER BY 2`;
+}
+
+/** False if the table is in use for longer than a moment, as it is by a backup. */
+export async function dropPartition({ db }: Store, { name }: Partition): Promise<boolean> {
+  try {
+    await db.$transaction(async (tx) => {
+      await tx.$executeRaw`SELECT set_config('lock_timeout', ${LOCK_PATIENCE}, true)`;
+      await tx.$executeRaw`DROP TABLE IF EXISTS ${Prisma.raw(`"${name.replaceAll('"', '""')}"`)}`;
+    });
+    return true;
+  } catch (error) {
+    if (error instanceof Error && error.message.includes("55P03")) return false;
+    throw error;
+  }
+}
