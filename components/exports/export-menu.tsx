@@ -11,7 +11,7 @@ import { useDownload } from "./use-download.ts";
 const FORMAT_LABELS = { csv: "CSV", json: "JSON", markdown: "Markdown" };
 type Format = keyof typeof FORMAT_LABELS;
 
-interface Exportable {
+export interface Exportable {
   /** What the file will hold. */
   label: string;
   /** Of the list under `/api/v1`, without `/export`. */

@@ -1,7 +1,8 @@
 import type { ReactNode } from "react";
 import { formatCount, formatCounted } from "@/server/format/quantities.ts";
 import type { LabRun } from "@/server/model/lab.ts";
-import { LAB_WORKLOADS } from "@/server/model/lab-request.ts";
+import { LAB_EXPORT_FORMATS, LAB_WORKLOADS } from "@/server/model/lab-request.ts";
+import { type Exportable, ExportMenu } from "../exports/export-menu.tsx";
 import { DeadEnd } from "../shell/dead-end.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
 import { ButtonLink } from "../ui/button.tsx";
@@ -89,6 +90,10 @@ function CompareVerdict({ a, b, both }: Compared & { both: Match[] }): ReactNode
   );
 }
 
+function cellsOf({ id }: LabRun): Exportable {
+  return { label: `Every cell of run ${id}`, path: `/lab-runs/${id}`, formats: LAB_EXPORT_FORMATS };
+}
+
 export function LabCompareScreen({ a, b, view }: Compared & { view: LabCompareView }): ReactNode {
   const matches = matchCells(a.cells, b.cells);
   const show = view.show ?? MATCH_KINDS.find((kind) => matches[kind].length > 0) ?? "both";
@@ -119,7 +124,12 @@ export function LabCompareScreen({ a, b, view }: Compared & { view: LabCompareVi
       <Card
         title="Cell by cell"
         description="The speed-up with its 95% interval, over the median times of baseline and candidate."
-        actions={<WorkloadFilter workloads={workloads} />}
+        actions={
+          <>
+            <WorkloadFilter workloads={workloads} />
+            <ExportMenu {...cellsOf(a)} others={a.id === b.id ? [] : [cellsOf(b)]} />
+          </>
+        }
       >
         <nav aria-label="Cells to show" className="flex flex-wrap gap-1 px-3 pb-3">
           {MATCH_KINDS.map((kind) => (

@@ -59,7 +59,7 @@ export function MaintenanceScreen(props: MaintenanceScreenProps): ReactNode {
         </Notice>
       )}
       <MaintenanceForm key={server.id} {...{ server, maintenance, from }} />
-      {maintenance.policy && <PolicyPlanCard {...{ plan, nowMs }} />}
+      {maintenance.policy && <PolicyPlanCard serverId={server.id} {...{ plan, nowMs }} />}
     </div>
   );
 }

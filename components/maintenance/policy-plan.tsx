@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { formatBytes, formatShare } from "@/server/format/quantities.ts";
 import type { PolicyChoice, PolicyPlan } from "@/server/model/maintenance.ts";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card, CardBody, CardEmpty } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";
 import { type Column, Table } from "../ui/table.tsx";
@@ -40,7 +41,13 @@ function Choices({ label, choices }: { label: string; choices: PolicyChoice[] })
   );
 }
 
-export function PolicyPlanCard({ plan, nowMs }: { plan: PolicyPlan; nowMs: number }): ReactNode {
+interface PolicyPlanCardProps {
+  serverId: number;
+  plan: PolicyPlan;
+  nowMs: number;
+}
+
+export function PolicyPlanCard({ serverId, plan, nowMs }: PolicyPlanCardProps): ReactNode {
   const { idleReason, window, choices } = plan;
   const skipped = choices.filter(({ skipReason }) => skipReason !== null);
   return (
@@ -48,6 +55,9 @@ export function PolicyPlanCard({ plan, nowMs }: { plan: PolicyPlan; nowMs: numbe
       id="plan"
       title="The policy's plan"
       description="From the saved policy and the stored figures. Each index is measured and checked again first."
+      actions={
+        choices.length > 0 && <ExportMenu label="The whole plan" path={`/servers/${serverId}/policy-plan`} />
+      }
     >
       <CardBody>
         <p className="wrap-anywhere text-sm">

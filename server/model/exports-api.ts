@@ -43,6 +43,7 @@ export interface ExportsApi {
   exportFindingEvents: ExportOfOne;
   exportOperations: Export<OperationQuery>;
   exportOperationSteps: ExportOfOne;
+  exportPolicyPlan: ExportOfOne;
   exportAudit: Export<AuditQuery>;
 
   exportAlerts: Export<AlertQuery>;

@@ -81,6 +81,12 @@ export const EXPORT_ENDPOINTS: EndpointsOf<ExportsApi> = {
     "Export an operation's steps",
     WHOLE,
   ),
+  exportPolicyPlan: endpoint(
+    "GET /servers/{id}/policy-plan/export",
+    "viewer",
+    "Export what a policy would rebuild",
+    WHOLE,
+  ),
   exportAudit: endpoint("GET /audit/export", "viewer", "Export the audit log", exportOf(auditQuery)),
 
   exportAlerts: endpoint("GET /alerts/export", "viewer", "Export alerts", exportOf(alertQuery)),

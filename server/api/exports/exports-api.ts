@@ -50,7 +50,7 @@ import {
 } from "./index-sheets.ts";
 import { histogramSteps, pageMapCells } from "./layout-rows.ts";
 import type { Sheet } from "./sheet.ts";
-import { AUDIT, FINDING_EVENTS, FINDINGS, OPERATIONS, STEPS } from "./upkeep-sheets.ts";
+import { AUDIT, FINDING_EVENTS, FINDINGS, OPERATIONS, POLICY_CHOICES, STEPS } from "./upkeep-sheets.ts";
 
 /** Each holds one of the store's connections, which pages and snapshots need too. */
 const inTurn = fewAtOnce(3);
@@ -152,6 +152,12 @@ export function exportsApi(context: Context, actor: Actor): ExportsApi {
       "steps",
       STEPS,
       async (frozen, id) => (await operationsApi(frozen, actor).getOperation(id)).preview?.steps ?? [],
+    ),
+    exportPolicyPlan: part(
+      "server",
+      "policy-plan",
+      POLICY_CHOICES,
+      async (frozen, id) => (await operationsApi(frozen, actor).getPolicyPlan(id)).choices,
     ),
     exportAudit: list("audit", AUDIT, (frozen, query: AuditQuery) =>
       operationsApi(frozen, actor).listAudit(query),

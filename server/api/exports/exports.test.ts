@@ -57,6 +57,9 @@ async function fillStore() {
   await leafwatch.snapshot(ids.servers);
   await leafwatch.ended((await api.requestTiming(ids.indexes)).id);
   await leafwatch.ended((await api.requestProbe(ids.indexes)).id);
+  await maintained.configure({
+    policy: { minGainBytes: 1, window: { from: "02:00", to: "03:00", timeZone: "UTC" } },
+  });
   await api.addSilence(silenceInput.parse({ until: period.to, tag: "none" }));
   await expect.poll(async () => (await json("listAlerts")).total, PATIENTLY).toBeGreaterThan(0);
 }

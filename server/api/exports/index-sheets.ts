@@ -28,7 +28,7 @@ export const INDEXES = sheet<WatchedIndex>(
 );
 
 /** Without the first few indexes that the list shows under each: those would pass for all of them. */
-export type TableTotals = Omit<WatchedTable, "indexes">;
+type TableTotals = Omit<WatchedTable, "indexes">;
 
 export const TABLES = sheet<TableTotals>(
   `serverId serverName database tableSchema table isPartitioned indexCount sizeBytes reclaimableBytes
@@ -36,7 +36,7 @@ export const TABLES = sheet<TableTotals>(
 );
 
 /** Where a chart lifts its pen depends on the range that it shows, so that is left out. */
-export type StoredPoint = Omit<HistoryPoint, "startsSegment">;
+type StoredPoint = Omit<HistoryPoint, "startsSegment">;
 
 export const HISTORY = sheet<StoredPoint>(`${MAIN_FIGURES} ${RAW_FIGURES}`, (point) => ({
   reclaimableBytes: reclaimableBytes(point),

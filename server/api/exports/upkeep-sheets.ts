@@ -1,5 +1,6 @@
 import type { AuditEntry } from "../../model/audit.ts";
 import type { Finding, FindingEvent } from "../../model/finding.ts";
+import type { PolicyChoice } from "../../model/maintenance.ts";
 import type { OperationSummary, Step } from "../../model/operation.ts";
 import { fieldsOf, sheet } from "./sheet.ts";
 
@@ -41,6 +42,10 @@ export const STEPS = sheet<Step>(
     ...fieldsOf(before, READING, "before"),
     ...fieldsOf(after, READING, "after"),
   }),
+);
+
+export const POLICY_CHOICES = sheet<PolicyChoice>(
+  "indexId database schema name sizeBytes gainBytes skipReason",
 );
 
 export const AUDIT = sheet<AuditEntry>(
