@@ -26,9 +26,9 @@ export function AlertFilters({ servers }: { servers: Named[] }): ReactNode {
       <FilterSelect
         label="Kind"
         allLabel="All kinds"
-        value={view.kind ?? ""}
+        value={view.kind}
         options={KIND_OPTIONS}
-        onChange={(kind) => setView({ kind: alertViewParameters.kind.parse(kind), page: 1 })}
+        onChange={(kind) => setView({ kind, page: 1 })}
       />
     </>
   );
@@ -41,16 +41,16 @@ export function DeliveryFilters({ channels }: { channels: Named[] }): ReactNode 
       <FilterSelect
         label="Channel"
         allLabel="All channels"
-        value={String(view.channel ?? "")}
-        options={channels.map(({ id, name }) => ({ value: String(id), label: name }))}
-        onChange={(id) => setView({ channel: id ? Number(id) : null, page: 1 })}
+        value={view.channel}
+        options={channels.map(({ id, name }) => ({ value: id, label: name }))}
+        onChange={(channel) => setView({ channel, page: 1 })}
       />
       <FilterSelect
         label="Status"
         allLabel="Any status"
-        value={view.status ?? ""}
+        value={view.status}
         options={DELIVERY_STATUSES.map((value) => ({ value, label: STATUS_LABELS[value] }))}
-        onChange={(status) => setView({ status: deliveryViewParameters.status.parse(status), page: 1 })}
+        onChange={(status) => setView({ status, page: 1 })}
       />
     </>
   );

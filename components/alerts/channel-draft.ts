@@ -5,7 +5,7 @@ import { commaSeparated } from "../forms/typed-lists.ts";
 import { numberOrText } from "../forms/typed-numbers.ts";
 
 /** The form as typed. The API judges it. A blank secret keeps the stored one. */
-export interface ChannelDraft extends DigestSchedule {
+interface ChannelDraft extends DigestSchedule {
   kind: ChannelKind;
   name: string;
   enabled: boolean;

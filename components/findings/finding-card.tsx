@@ -1,19 +1,15 @@
 import clsx from "clsx";
-import { TriangleAlert, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
 import { FINDING_KIND_LABELS } from "@/server/format/findings.ts";
 import { formatSpan } from "@/server/format/times.ts";
-import type { Action, Finding, FindingKind } from "@/server/model/finding.ts";
+import type { Finding, FindingKind } from "@/server/model/finding.ts";
 import { Needs } from "../accounts/access.tsx";
-import { KIND_OBJECTS } from "../operations/operation-words.ts";
-import { PreviewButton } from "../operations/preview-button.tsx";
 import { PANEL } from "../ui/card.tsx";
-import { CodeBlock } from "../ui/code-block.tsx";
-import { Fold } from "../ui/fold.tsx";
 import type { TermName } from "../ui/glossary.ts";
 import { Link } from "../ui/link.tsx";
 import { Term } from "../ui/term.tsx";
 import { Age } from "../ui/time.tsx";
+import { FindingAdvice } from "./finding-advice.tsx";
 import { SeverityStatus } from "./finding-badges.tsx";
 import { Standing, Summary, Suspected } from "./finding-parts.tsx";
 import { FindingTriage } from "./finding-triage.tsx";
@@ -34,68 +30,6 @@ interface FindingCardProps {
   showsIndex?: boolean;
   /** On the finding's own page, which needs no link to itself. */
   isOwnPage?: boolean;
-}
-
-interface StepProps {
-  action: Action;
-  indexId: number;
-  number: number | null;
-}
-
-function Step({ action, indexId, number }: StepProps): ReactNode {
-  return (
-    <li className="flex flex-col gap-2">
-      <div className="flex flex-wrap items-center justify-between gap-x-6 gap-y-2">
-        <p className="font-medium">
-          {number !== null && `${number}. `}
-          {action.purpose}
-        </p>
-        {action.operation && (
-          <PreviewButton indexId={indexId} kind={action.operation} icon={<Wrench />}>
-            Preview {KIND_OBJECTS[action.operation]}
-          </PreviewButton>
-        )}
-      </div>
-      <CodeBlock language="sql" text={action.statement} />
-      <dl className="grid grid-cols-[auto_1fr] gap-x-3 gap-y-1 text-sm">
-        <dt className="text-muted">Lock</dt>
-        <dd>{action.lock}</dd>
-        <dt className="text-muted">Undo</dt>
-        <dd className="min-w-0">
-          {action.undo}
-          {action.undoStatement && (
-            <Fold label="The statement that undoes it">
-              <CodeBlock language="sql" text={action.undoStatement} />
-            </Fold>
-          )}
-        </dd>
-      </dl>
-    </li>
-  );
-}
-
-function Advice({ finding: { cautions, actions, database, indexId } }: { finding: Finding }): ReactNode {
-  if (cautions.length + actions.length === 0) return null;
-  return (
-    <div className="flex flex-col gap-3 border-t p-4">
-      <h3 className="text-muted text-xs">What to do in the database {database}</h3>
-      {cautions.map((caution) => (
-        <p key={caution} className="flex gap-2 text-sm">
-          <TriangleAlert className="mt-0.5 size-4 shrink-0 text-warning" role="img" aria-label="Caution:" />
-          {caution}
-        </p>
-      ))}
-      <ol className="flex flex-col gap-5">
-        {actions.map((action, position) => (
-          <Step
-            key={action.statement}
-            {...{ action, indexId }}
-            number={actions.length > 1 ? position + 1 : null}
-          />
-        ))}
-      </ol>
-    </div>
-  );
 }
 
 function Evidence({ evidence }: Pick<Finding, "evidence">): ReactNode {
@@ -160,7 +94,7 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
         <p className="mt-0.5 max-w-4xl text-pretty text-muted">{finding.cause}</p>
         <Evidence evidence={finding.evidence} />
       </div>
-      {!isClosed && <Advice finding={finding} />}
+      {!isClosed && <FindingAdvice finding={finding} />}
       <div className="flex flex-wrap items-center justify-between gap-x-6 border-t px-4 py-1.5 text-muted text-xs leading-6">
         <p>
           {!isClosed && `Raised ${formatSpan(Math.max(0, nowMs - Date.parse(openedAt)))} ago. `}

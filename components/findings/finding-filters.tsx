@@ -35,18 +35,16 @@ export function FindingFilters({ servers }: { servers: Named[] }): ReactNode {
       <FilterSelect
         label="Kind"
         allLabel="All kinds"
-        value={view.kind ?? ""}
+        value={view.kind}
         options={FINDING_KINDS.map((value) => ({ value, label: FINDING_KIND_LABELS[value] }))}
-        onChange={(kind) => setView({ kind: findingViewParameters.kind.parse(kind), page: 1 })}
+        onChange={(kind) => setView({ kind, page: 1 })}
       />
       <FilterSelect
         label="Severity"
         allLabel="All severities"
-        value={view.severity ?? ""}
+        value={view.severity}
         options={SEVERITIES.map((value) => ({ value, label: SEVERITY_LABELS[value] }))}
-        onChange={(severity) =>
-          setView({ severity: findingViewParameters.severity.parse(severity), page: 1 })
-        }
+        onChange={(severity) => setView({ severity, page: 1 })}
       />
     </div>
   );

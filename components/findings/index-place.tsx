@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { formatTable } from "@/server/format/labels.ts";
 import type { Finding } from "@/server/model/finding.ts";
 
-export type Placed = Pick<Finding, "serverName" | "database" | "schema" | "table" | "tableSchema">;
+type Placed = Pick<Finding, "serverName" | "database" | "schema" | "table" | "tableSchema">;
 
 /** Tells apart indexes of one name. */
 export function IndexPlace({ index }: { index: Placed }): ReactNode {

@@ -26,7 +26,7 @@ const GROUPS = [
 const FINDINGS = [
   { value: "any", label: "With any finding" },
   ...FINDING_KINDS.map((kind) => ({ value: kind, label: FINDING_KIND_LABELS[kind] })),
-];
+] as const;
 
 export function IndexFilters({ databases, canGroup }: { databases: string[]; canGroup: boolean }): ReactNode {
   const [view, setView] = useQueryStates(indexViewParameters, { shallow: false });
@@ -45,9 +45,9 @@ export function IndexFilters({ databases, canGroup }: { databases: string[]; can
       <FilterSelect
         label="Finding"
         allLabel="With or without findings"
-        value={view.finding ?? ""}
+        value={view.finding}
         options={FINDINGS}
-        onChange={(value) => setView({ finding: indexViewParameters.finding.parse(value), page: 1 })}
+        onChange={(finding) => setView({ finding, page: 1 })}
       />
       <div className="relative w-full sm:w-52">
         <Search className="pointer-events-none absolute top-2.25 left-2.5 size-3.5 text-muted" aria-hidden />

@@ -1,15 +1,7 @@
-import clsx from "clsx";
 import type { ReactNode } from "react";
-import {
-  formatAccessMethod,
-  formatBriefCoverage,
-  formatCoverage,
-  formatTable,
-  isEmptyIndex,
-} from "@/server/format/labels.ts";
+import { isEmptyIndex } from "@/server/format/labels.ts";
 import {
   formatBytes,
-  formatCounted,
   formatDuration,
   formatMarginPoints,
   formatPercent,
@@ -17,91 +9,10 @@ import {
 import type { IndexSort, WatchedIndex } from "@/server/model/watched-index.ts";
 import { Sparkline } from "../charts/sparkline.tsx";
 import { CompareTick } from "../compare/compare-ticks.tsx";
-import { FindingBadges } from "../findings/finding-badges.tsx";
-import { Link } from "../ui/link.tsx";
-import { Tag } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
-import { Age } from "../ui/time.tsx";
 import { GainCell, GainShareCell, gainMargin } from "./gain-cell.tsx";
+import { NameCell, SourceAndAge } from "./name-cell.tsx";
 import { type TableGroups, TableGroupsTable } from "./table-groups.tsx";
-
-function Provenance({
-  index: { latest, unchangedAt, postponed, droppedAt },
-}: {
-  index: WatchedIndex;
-}): ReactNode {
-  const deferral = postponed ? "postponed" : unchangedAt && !droppedAt && "unchanged";
-  return (
-    <span className="text-muted text-xs" title={latest ? formatCoverage(latest) : undefined}>
-      {latest ? (
-        <>
-          {formatBriefCoverage(latest)} · <Age at={latest.measuredAt} />
-        </>
-      ) : (
-        "never measured"
-      )}
-      {deferral && ` · ${deferral}`}
-    </span>
-  );
-}
-
-/** Why it has less than its database's source would give. */
-function shortfall({ skipReason, latest, bestSource, postponed, droppedAt }: WatchedIndex): string | null {
-  if (droppedAt) return null;
-  const isStandIn = latest?.source === "estimate" && bestSource !== "estimate" && !postponed;
-  return skipReason ?? (isStandIn ? latest.caveat : null);
-}
-
-interface NameCellProps extends Pick<IndexTableProps, "withServer" | "withDatabase" | "groups"> {
-  index: WatchedIndex;
-}
-
-function NameCell({ index, withServer, withDatabase, groups }: NameCellProps): ReactNode {
-  const place = [withServer && index.serverName, withDatabase && index.database, formatTable(index)]
-    .filter(Boolean)
-    .join(" · ");
-  const isUnderItsTable = groups?.tables.some(
-    ({ table, indexes }) => table === index.table && indexes.includes(index),
-  );
-  const note = shortfall(index);
-  return (
-    <>
-      <div className="flex flex-wrap items-center gap-x-2">
-        <Link
-          href={`/indexes/${index.id}`}
-          title={index.name}
-          className="wrap-anywhere font-medium hover:underline sm:truncate"
-        >
-          {index.name}
-        </Link>
-        {index.accessMethod !== "btree" && <Tag>{formatAccessMethod(index.accessMethod)}</Tag>}
-        {index.partitionCount !== null && <Tag>{formatCounted(index.partitionCount, "partition")}</Tag>}
-        {index.parent && <Tag>partition</Tag>}
-        {!index.isValid && !index.findings.some(({ kind }) => kind === "invalid") && (
-          <Tag warning>invalid</Tag>
-        )}
-        {index.droppedAt && <Tag>dropped</Tag>}
-        <FindingBadges findings={index.findings} />
-        {(!isUnderItsTable || index.schema === "pg_toast") && (
-          <span
-            title={place}
-            className={clsx("truncate text-muted text-xs", withDatabase ? "basis-full" : "max-sm:basis-full")}
-          >
-            {place}
-          </span>
-        )}
-      </div>
-      {note && (
-        <p title={note} className="wrap-anywhere line-clamp-2 text-muted text-xs">
-          {note}
-        </p>
-      )}
-      <p className="text-xs lg:hidden">
-        <Provenance index={index} />
-      </p>
-    </>
-  );
-}
 
 const NOT_APPLICABLE = (
   <span className="text-muted" title="Only B-trees have this figure">
@@ -226,7 +137,7 @@ export function IndexTable({
       term: "source",
       cell: (index) => (
         <div className="min-w-32">
-          <Provenance index={index} />
+          <SourceAndAge index={index} />
         </div>
       ),
     },

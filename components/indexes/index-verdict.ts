@@ -17,7 +17,7 @@ import type { Thresholds } from "../../server/model/thresholds.ts";
 import type { WatchedIndex } from "../../server/model/watched-index.ts";
 import { wastePercent } from "./waste.ts";
 
-export interface IndexVerdict {
+interface IndexVerdict {
   headline: string;
   details: string[];
 }

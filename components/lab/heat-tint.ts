@@ -5,7 +5,7 @@ const FAINTEST_PERCENT = 12;
 const STRONGEST_PERCENT = 44;
 const STRONGEST_RATIO = 3;
 
-export interface Tint {
+interface Tint {
   colour: "good" | "danger";
   percent: number;
 }

@@ -8,7 +8,7 @@ import { usePolling } from "../live/use-polling.ts";
 const PROGRESS_MS = 2000;
 const CELLS_MS = 15_000;
 
-export interface FollowedRun {
+interface FollowedRun {
   run: LabRunSummary;
   /** Leafwatch did not answer the last poll. */
   isSilent: boolean;

@@ -13,9 +13,9 @@ export function WorkloadFilter({ workloads }: { workloads: LabWorkload[] }): Rea
     <FilterSelect
       label="Workload"
       allLabel="All workloads"
-      value={view.workload ?? ""}
+      value={view.workload}
       options={workloads.map((value) => ({ value, label: WORKLOAD_LABELS[value] }))}
-      onChange={(workload) => setView({ workload: (workload as LabWorkload) || null, page: 1 })}
+      onChange={(workload) => setView({ workload, page: 1 })}
     />
   );
 }

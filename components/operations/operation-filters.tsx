@@ -7,16 +7,16 @@ import { OPERATION_KINDS, OPERATION_STATUSES } from "@/server/model/operation.ts
 import { ServerFilter } from "../servers/server-filter.tsx";
 import { FilterSelect } from "../ui/filter-select.tsx";
 import type { Named } from "../ui/named.ts";
-import { operationViewParameters as parameters } from "./operation-view.ts";
+import { operationViewParameters } from "./operation-view.ts";
 
 const KINDS = OPERATION_KINDS.map((value) => ({ value, label: OPERATION_KIND_LABELS[value] }));
 const STATUSES = [
   { value: "unfinished", label: "Unfinished" },
   ...OPERATION_STATUSES.map((value) => ({ value, label: OPERATION_STATUS_LABELS[value] })),
-];
+] as const;
 
 export function OperationFilters({ servers }: { servers: Named[] }): ReactNode {
-  const [view, setView] = useQueryStates(parameters, { shallow: false });
+  const [view, setView] = useQueryStates(operationViewParameters, { shallow: false });
   return (
     <>
       <ServerFilter
@@ -27,16 +27,16 @@ export function OperationFilters({ servers }: { servers: Named[] }): ReactNode {
       <FilterSelect
         label="Kind"
         allLabel="All kinds"
-        value={view.kind ?? ""}
+        value={view.kind}
         options={KINDS}
-        onChange={(kind) => setView({ kind: parameters.kind.parse(kind), page: 1 })}
+        onChange={(kind) => setView({ kind, page: 1 })}
       />
       <FilterSelect
         label="Status"
         allLabel="Any status"
-        value={view.status ?? ""}
+        value={view.status}
         options={STATUSES}
-        onChange={(status) => setView({ status: parameters.status.parse(status), page: 1 })}
+        onChange={(status) => setView({ status, page: 1 })}
       />
     </>
   );

@@ -7,7 +7,7 @@ import { useRequest } from "../live/use-request.ts";
 import { operationHref, type PreviewTarget } from "./operation-view.ts";
 import { takeClick } from "./preview-button.tsx";
 
-export interface PreviewOptions {
+interface PreviewOptions {
   /** On the browser's clock, as a datetime-local field gives it. */
   stopAt: string;
   minGainPercent: string;

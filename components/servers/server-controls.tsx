@@ -5,52 +5,15 @@ import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
 import { formatAddress } from "@/server/format/address.ts";
 import { ownNode } from "@/server/model/nodes.ts";
-import type { Check, ConnectionReport, Server } from "@/server/model/server.ts";
+import type { ConnectionReport, Server } from "@/server/model/server.ts";
 import { Needs } from "../accounts/access.tsx";
 import { useDownload } from "../exports/use-download.ts";
 import { useRequest } from "../live/use-request.ts";
 import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";
 import { Button, ButtonLink } from "../ui/button.tsx";
-import { Card } from "../ui/card.tsx";
 import { ProblemNotice } from "../ui/notice.tsx";
-import { Age } from "../ui/time.tsx";
-import { isFault } from "./check-kinds.ts";
-import { CheckList } from "./check-list.tsx";
+import { ConnectionChecks } from "./connection-checks.tsx";
 import { RemoveServer } from "./remove-server.tsx";
-
-interface ChecksProps {
-  server: Server;
-  tested: ConnectionReport | null;
-  onClose: () => void;
-}
-
-/** All of a test that was just asked for; otherwise only what is wrong in the stored report. */
-function ConnectionChecks({ server, tested, onClose }: ChecksProps): ReactNode {
-  const report = tested ?? server.report;
-  // The failed snapshot's notice has already said it.
-  const isNews = (check: Check): boolean => isFault(check) && !server.lastRun?.error?.includes(check.summary);
-  const checks = report?.checks.filter((check) => tested || isNews(check)) ?? [];
-  if (!report || checks.length === 0) return null;
-  return (
-    <Card
-      title={tested ? "Connection test" : "Needs your attention"}
-      description={
-        <>
-          Checked <Age at={report.checkedAt} />.
-        </>
-      }
-      actions={
-        tested && (
-          <Button variant="quiet" onClick={onClose}>
-            Close
-          </Button>
-        )
-      }
-    >
-      <CheckList checks={checks} />
-    </Card>
-  );
-}
 
 interface ServerControlsProps {
   server: Server;

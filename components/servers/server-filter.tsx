@@ -16,9 +16,9 @@ export function ServerFilter({ servers, serverId, onChange }: ServerFilterProps)
     <FilterSelect
       label="Server"
       allLabel="All servers"
-      value={String(serverId ?? "")}
-      options={servers.map(({ id, name }) => ({ value: String(id), label: name }))}
-      onChange={(id) => onChange(id ? Number(id) : null)}
+      value={serverId}
+      options={servers.map(({ id, name }) => ({ value: id, label: name }))}
+      onChange={onChange}
     />
   );
 }

@@ -3,7 +3,7 @@ import { decimal } from "../forms/typed-numbers.ts";
 
 const MB = 1024 * 1024;
 
-export type ThresholdName = keyof Thresholds;
+type ThresholdName = keyof Thresholds;
 
 /** As typed. An empty field inherits. */
 export type ThresholdDraft = Record<ThresholdName, string>;

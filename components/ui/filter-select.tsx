@@ -5,22 +5,25 @@ import type { ReactNode } from "react";
 import { useHydrated } from "../live/clock.tsx";
 import { CONTROL } from "./field.tsx";
 
-interface FilterSelectProps {
+interface FilterSelectProps<Value> {
   label: string;
-  /** Names the choice of no filter, whose value is "". */
+  /** Names the choice of no filter, whose value is null. */
   allLabel: string;
-  value: string;
-  options: { value: string; label: string }[];
-  onChange: (value: string) => void;
+  value: Value | null;
+  options: readonly { value: Value; label: string }[];
+  onChange: (value: Value | null) => void;
 }
 
-export function FilterSelect({ label, allLabel, value, options, onChange }: FilterSelectProps): ReactNode {
+export function FilterSelect<Value extends string | number>(props: FilterSelectProps<Value>): ReactNode {
+  const { label, allLabel, value, options, onChange } = props;
   return (
     <select
       aria-label={label}
-      value={value}
+      value={value ?? ""}
       disabled={!useHydrated()}
-      onChange={({ target }) => onChange(target.value)}
+      onChange={({ target }) =>
+        onChange(options.find((option) => String(option.value) === target.value)?.value ?? null)
+      }
       className={clsx(CONTROL, "truncate sm:w-48")}
     >
       <option value="">{allLabel}</option>

@@ -1,0 +1,73 @@
+import { TriangleAlert, Wrench } from "lucide-react";
+import type { ReactNode } from "react";
+import type { Action, Finding } from "@/server/model/finding.ts";
+import { KIND_OBJECTS } from "../operations/operation-words.ts";
+import { PreviewButton } from "../operations/preview-button.tsx";
+import { CodeBlock } from "../ui/code-block.tsx";
+import { Fold } from "../ui/fold.tsx";
+
+interface StepProps {
+  action: Action;
+  indexId: number;
+  number: number | null;
+}
+
+function Step({ action, indexId, number }: StepProps): ReactNode {
+  return (
+    <li className="flex flex-col gap-2">
+      <div className="flex flex-wrap items-center justify-between gap-x-6 gap-y-2">
+        <p className="font-medium">
+          {number !== null && `${number}. `}
+          {action.purpose}
+        </p>
+        {action.operation && (
+          <PreviewButton indexId={indexId} kind={action.operation} icon={<Wrench />}>
+            Preview {KIND_OBJECTS[action.operation]}
+          </PreviewButton>
+        )}
+      </div>
+      <CodeBlock language="sql" text={action.statement} />
+      <dl className="grid grid-cols-[auto_1fr] gap-x-3 gap-y-1 text-sm">
+        <dt className="text-muted">Lock</dt>
+        <dd>{action.lock}</dd>
+        <dt className="text-muted">Undo</dt>
+        <dd className="min-w-0">
+          {action.undo}
+          {action.undoStatement && (
+            <Fold label="The statement that undoes it">
+              <CodeBlock language="sql" text={action.undoStatement} />
+            </Fold>
+          )}
+        </dd>
+      </dl>
+    </li>
+  );
+}
+
+export function FindingAdvice({
+  finding: { cautions, actions, database, indexId },
+}: {
+  finding: Finding;
+}): ReactNode {
+  if (cautions.length + actions.length === 0) return null;
+  return (
+    <div className="flex flex-col gap-3 border-t p-4">
+      <h3 className="text-muted text-xs">What to do in the database {database}</h3>
+      {cautions.map((caution) => (
+        <p key={caution} className="flex gap-2 text-sm">
+          <TriangleAlert className="mt-0.5 size-4 shrink-0 text-warning" role="img" aria-label="Caution:" />
+          {caution}
+        </p>
+      ))}
+      <ol className="flex flex-col gap-5">
+        {actions.map((action, position) => (
+          <Step
+            key={action.statement}
+            {...{ action, indexId }}
+            number={actions.length > 1 ? position + 1 : null}
+          />
+        ))}
+      </ol>
+    </div>
+  );
+}

@@ -1,0 +1,67 @@
+import type { ReactNode } from "react";
+import { sourceNames } from "@/server/format/databases.ts";
+import { formatNames } from "@/server/format/labels.ts";
+import { formatBytes, formatCount, formatPercent } from "@/server/format/quantities.ts";
+import type { WatchedDatabase } from "@/server/model/database.ts";
+import type { Server } from "@/server/model/server.ts";
+import { type Shortfalls, TotalGain } from "../indexes/total-gain.tsx";
+import { Stat, Stats } from "../ui/stats.tsx";
+import { Age } from "../ui/time.tsx";
+import { unlocks } from "./unlocks.ts";
+
+interface ServerFiguresProps {
+  server: Server;
+  skippedCount: number;
+  shortfalls: Shortfalls;
+  databases: WatchedDatabase[];
+}
+
+export function ServerFigures({
+  server,
+  skippedCount,
+  shortfalls,
+  databases,
+}: ServerFiguresProps): ReactNode {
+  const { measuredAt, leafDensityPercent } = server;
+  if (measuredAt === null) return null;
+  const { estimatedCount } = shortfalls;
+  const sources = sourceNames(databases);
+  const counts = [
+    estimatedCount > 0 && `${formatCount(estimatedCount)} estimated`,
+    skippedCount > 0 && `${formatCount(skippedCount)} skipped`,
+  ];
+  return (
+    <Stats
+      footer={
+        <>
+          From each index's newest figures, the latest taken <Age at={measuredAt} />.
+          {sources.length > 0 && ` Source: ${formatNames(sources, sources.length)}.`}
+        </>
+      }
+      action={
+        unlocks(databases).length > 0 && (
+          <a className="link" href="#sources">
+            Unlock a better source
+          </a>
+        )
+      }
+    >
+      <TotalGain {...server} {...shortfalls} />
+      <Stat label="Total size" value={formatBytes(server.sizeBytes)} />
+      <Stat
+        label="Mean leaf density"
+        term="density"
+        value={formatPercent(leafDensityPercent)}
+        note={
+          estimatedCount > 0 &&
+          (leafDensityPercent === null ? "An estimate reads no pages" : "Without the estimated indexes")
+        }
+      />
+      <Stat
+        label="Indexes"
+        value={formatCount(server.indexCount)}
+        note={counts.filter(Boolean).join(" · ")}
+      />
+    </Stats>
+  );
+}
