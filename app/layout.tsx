@@ -7,9 +7,8 @@ import { Clock } from "@/components/live/clock.tsx";
 import type { OpenFindings } from "@/components/shell/main-nav.tsx";
 import { parseTheme, THEME_COOKIE } from "@/components/shell/theme.ts";
 import { TopBar } from "@/components/shell/top-bar.tsx";
-import { LOCAL_ADMIN } from "@/server/model/access.ts";
 import { findingQuery } from "@/server/model/finding.ts";
-import { read } from "./backend.ts";
+import { read, readSession } from "./backend.ts";
 import "./globals.css";
 
 export const metadata: Metadata = {
@@ -17,7 +16,6 @@ export const metadata: Metadata = {
   description: "PostgreSQL index diagnostics",
 };
 
-/** A failure here would take the error page down with it. The page itself reports a store that is down. */
 async function readOpenFindings(): Promise<OpenFindings | null> {
   const page = await read((api) => api.listFindings(findingQuery.parse({ limit: 1 })).catch(() => null));
   return page?.items[0] ? { count: page.total, worst: page.items[0].severity } : null;
@@ -25,13 +23,16 @@ async function readOpenFindings(): Promise<OpenFindings | null> {
 
 export default async function RootLayout({ children }: { children: ReactNode }): Promise<ReactNode> {
   const theme = parseTheme((await cookies()).get(THEME_COOKIE)?.value);
+  // A failure here would take the error page down with it. The page itself reports a store that is down.
+  const session = await readSession().catch(() => null);
+  const open = session?.actor ? await readOpenFindings() : null;
   return (
     <html lang="en" data-theme={theme}>
       <body>
-        <TopBar theme={theme} open={await readOpenFindings()} />
+        <TopBar {...{ theme, session, open }} />
         <main id="content" className="mx-auto flex max-w-7xl flex-col gap-5 px-4 pt-6 pb-20 sm:px-8">
           <NuqsAdapter>
-            <RoleProvider role={LOCAL_ADMIN.role}>
+            <RoleProvider role={session?.actor?.role ?? "viewer"}>
               <Clock renderedAtMs={Date.now()}>{children}</Clock>
             </RoleProvider>
           </NuqsAdapter>

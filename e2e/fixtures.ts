@@ -1,10 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
-import { test as base, expect } from "@playwright/test";
+import { test as base, expect, type Page } from "@playwright/test";
 import { createScratchFolder } from "../server/cluster/scratch-folder.ts";
+import type { Role } from "../server/model/access.ts";
 import type { Connection } from "../server/model/connection.ts";
 import { startServer, type TestDatabase, type TestServer } from "../test/postgres.ts";
-import { freePort, Product } from "./product.ts";
+import { freePort, loginOf, Product } from "./product.ts";
 
 interface TestFixtures {
   /** A new database, with the extension created. */
@@ -13,6 +14,8 @@ interface TestFixtures {
   bareDatabase: TestDatabase;
   /** Stops a server of the test's own when the test ends. */
   own: <Server extends TestServer>(started: Promise<Server>) => Promise<Server>;
+  /** Starts a Leafwatch of the test's own, with an empty store in `postgres`, and stops it when the test ends. */
+  ownProduct: (settings?: (url: string) => NodeJS.ProcessEnv) => Promise<Product>;
   /** Console errors that a test causes on purpose. Any other fails it. */
   expectedErrors: RegExp[];
 }
@@ -77,6 +80,22 @@ export const test = base.extend<TestFixtures, WorkerFixtures>({
     await Promise.all(servers.map((server) => server.stop()));
   },
 
+  ownProduct: async ({ postgres }, use) => {
+    const folder = await createScratchFolder();
+    const store = await postgres.createDatabase();
+    const port = await freePort();
+    let product: Product | undefined;
+    await use(async (settings) => {
+      const env = { LEAFWATCH_DATABASE_URL: store.url, ...settings?.(`http://127.0.0.1:${port}`) };
+      product = new Product(join(folder.path, "data"), port, env);
+      await product.start();
+      return product;
+    });
+    await product?.stop();
+    await postgres.query(`DROP DATABASE ${store.connection.database} WITH (FORCE)`);
+    await folder.remove();
+  },
+
   expectedErrors: [
     async ({ page }, use) => {
       const expected: RegExp[] = [];
@@ -93,6 +112,11 @@ export const test = base.extend<TestFixtures, WorkerFixtures>({
 });
 
 export { expect };
+
+/** As one of `product.addTeam()`, without the sign-in page. */
+export async function signIn(page: Page, product: Product, role: Role): Promise<void> {
+  await expect(await page.request.post(`${product.url}/api/v1/session`, { data: loginOf(role) })).toBeOK();
+}
 
 /** A login that has pg_monitor and nothing else. */
 export async function monitorOf(database: TestDatabase): Promise<Connection> {

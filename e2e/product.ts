@@ -5,12 +5,17 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { expect } from "@playwright/test";
 import type { z } from "zod";
+import { ROLES } from "../server/model/access.ts";
 import type { Connection } from "../server/model/connection.ts";
 import type { Page } from "../server/model/paging.ts";
 import { isActive, type Run } from "../server/model/run.ts";
 import type { newServerInput, Server } from "../server/model/server.ts";
 
 const PROGRAM = fileURLToPath(new URL("../bin/leafwatch.js", import.meta.url));
+
+export function loginOf(name: string): { email: string; password: string } {
+  return { email: `${name}@example.com`, password: `the ${name}'s own password` };
+}
 
 export async function freePort(): Promise<number> {
   const listener = createServer().listen(0, "127.0.0.1");
@@ -25,6 +30,10 @@ export class Product {
   readonly url: string;
   readonly #env: NodeJS.ProcessEnv;
   #child: ChildProcess | null = null;
+  /** Sent with each call, once there are accounts. */
+  cookie = "";
+  /** What it has written to standard error. */
+  log = "";
 
   constructor(dataDir: string, port: number, settings: NodeJS.ProcessEnv = {}) {
     this.url = `http://127.0.0.1:${port}`;
@@ -43,13 +52,12 @@ export class Product {
     this.#child = child.on("exit", () => {
       this.#child = null;
     });
-    let log = "";
     child.stderr.on("data", (chunk) => {
-      log += chunk;
+      this.log += chunk;
     });
     await new Promise<void>((resolve, reject) => {
       createInterface(child.stdout).on("line", (line) => line.includes(`ready at ${this.url}`) && resolve());
-      child.on("close", () => reject(new Error(`Leafwatch ended before it was ready:\n${log}`)));
+      child.on("close", () => reject(new Error(`Leafwatch ended before it was ready:\n${this.log}`)));
     });
   }
 
@@ -62,12 +70,21 @@ export class Product {
   async call<Value>(method: string, path: string, body?: unknown): Promise<Value> {
     const response = await fetch(`${this.url}/api/v1${path}`, {
       method,
-      headers: { "content-type": "application/json" },
+      headers: { "content-type": "application/json", cookie: this.cookie },
       body: JSON.stringify(body),
     });
     const text = await response.text();
     if (!response.ok) throw new Error(`${method} ${path} answered ${response.status}: ${text}`);
+    this.cookie = response.headers.getSetCookie()[0]?.split(";")[0] ?? this.cookie;
     return text ? JSON.parse(text) : (undefined as Value);
+  }
+
+  /** Adds ROLE@example.com for each role. Later calls are the admin's. */
+  async addTeam(): Promise<void> {
+    for (const role of ROLES.toReversed()) {
+      await this.call("POST", "/users", { ...loginOf(role), role });
+      if (role === "admin") await this.call("POST", "/session", loginOf(role));
+    }
   }
 
   addServer(

@@ -18,10 +18,7 @@ export function ChannelsScreen({
   settings: AlertSettings;
 }): ReactNode {
   return (
-    <AlertsFrame
-      tab="Channels"
-      isBusy={channels.some(({ enabled, pendingCount }) => enabled && pendingCount > 0)}
-    >
+    <AlertsFrame isBusy={channels.some(({ enabled, pendingCount }) => enabled && pendingCount > 0)}>
       <Card
         title="Channels"
         description="Each gets the alerts that match its tags, severity and kinds."

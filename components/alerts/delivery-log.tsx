@@ -91,7 +91,7 @@ interface DeliveryLogProps {
 
 export function DeliveryLog({ deliveries, view, channels }: DeliveryLogProps): ReactNode {
   return (
-    <AlertsFrame tab="Delivery log" isBusy={deliveries.items.some(({ status }) => status === "pending")}>
+    <AlertsFrame isBusy={deliveries.items.some(({ status }) => status === "pending")}>
       <Card
         title="Newest first"
         description={`${formatCounted(deliveries.total, "message")}. One that does not get through is tried again for 24 hours.`}

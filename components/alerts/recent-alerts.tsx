@@ -107,7 +107,7 @@ interface RecentAlertsProps {
 export function RecentAlerts({ alerts, view, servers, channels }: RecentAlertsProps): ReactNode {
   const isFiltered = view.server !== null || view.kind !== null;
   return (
-    <AlertsFrame tab="Recent">
+    <AlertsFrame>
       <Reach channels={channels} />
       <Card
         title="Newest first"

@@ -46,7 +46,7 @@ interface SilencesScreenProps {
 export function SilencesScreen({ silences, ...choices }: SilencesScreenProps): ReactNode {
   const columns = hasRole(useRole(), "operator") ? [...COLUMNS, END] : COLUMNS;
   return (
-    <AlertsFrame tab="Silences">
+    <AlertsFrame>
       <Card
         title="In force"
         description="A silenced alert is still listed under Recent, and is sent to no channel."

@@ -6,6 +6,7 @@ import type { ReactNode } from "react";
 import { EXPORT_FORMATS } from "@/server/model/exports-api.ts";
 import { Button } from "../ui/button.tsx";
 import { InlineProblem } from "../ui/inline-problem.tsx";
+import { MENU_ITEM, Menu } from "../ui/menu.tsx";
 import { useDownload } from "./use-download.ts";
 
 const FORMAT_LABELS = { csv: "CSV", json: "JSON", markdown: "Markdown" };
@@ -32,42 +33,36 @@ function pathOf({ path, query }: Exportable, format: Format): string {
 export function ExportMenu({ others = [], ...first }: Exportable & { others?: Exportable[] }): ReactNode {
   const { download, pending, problem } = useDownload();
   return (
-    <DropdownMenu.Root modal={false}>
+    <>
       <InlineProblem problem={problem} />
-      <DropdownMenu.Trigger asChild>
-        <Button variant="quiet" icon={<Download />} busy={pending} className="px-2!">
-          Export
-        </Button>
-      </DropdownMenu.Trigger>
-      <DropdownMenu.Portal>
-        <DropdownMenu.Content
-          align="end"
-          sideOffset={4}
-          collisionPadding={12}
-          className="z-50 max-h-(--radix-dropdown-menu-content-available-height) min-w-40 max-w-72 overflow-y-auto rounded-lg border border-line-strong bg-surface p-1 text-sm shadow-lg outline-none"
-        >
-          {[first, ...others].map((one) => (
-            <DropdownMenu.Group
-              key={one.path}
-              aria-label={one.label}
-              className="not-first:mt-1 not-first:border-t not-first:pt-1"
-            >
-              <DropdownMenu.Label className="truncate px-2 py-1 text-muted text-xs">
-                {one.label}
-              </DropdownMenu.Label>
-              {(one.formats ?? EXPORT_FORMATS).map((format) => (
-                <DropdownMenu.Item
-                  key={format}
-                  onSelect={() => download(pathOf(one, format))}
-                  className="cursor-pointer rounded px-2 py-1.5 -outline-offset-2 data-highlighted:bg-subtle"
-                >
-                  {FORMAT_LABELS[format]}
-                </DropdownMenu.Item>
-              ))}
-            </DropdownMenu.Group>
-          ))}
-        </DropdownMenu.Content>
-      </DropdownMenu.Portal>
-    </DropdownMenu.Root>
+      <Menu
+        trigger={
+          <Button variant="quiet" icon={<Download />} busy={pending} className="px-2!">
+            Export
+          </Button>
+        }
+      >
+        {[first, ...others].map((one) => (
+          <DropdownMenu.Group
+            key={one.path}
+            aria-label={one.label}
+            className="not-first:mt-1 not-first:border-t not-first:pt-1"
+          >
+            <DropdownMenu.Label className="truncate px-2 py-1 text-muted text-xs">
+              {one.label}
+            </DropdownMenu.Label>
+            {(one.formats ?? EXPORT_FORMATS).map((format) => (
+              <DropdownMenu.Item
+                key={format}
+                onSelect={() => download(pathOf(one, format))}
+                className={MENU_ITEM}
+              >
+                {FORMAT_LABELS[format]}
+              </DropdownMenu.Item>
+            ))}
+          </DropdownMenu.Group>
+        ))}
+      </Menu>
+    </>
   );
 }

@@ -10,6 +10,13 @@ const NO_ANSWER: ProblemBody = {
   fields: {},
 };
 
+const SIGNED_OUT: ProblemBody = {
+  code: "unauthenticated",
+  message: "You have been signed out.",
+  fix: "Sign in again in another tab, then try again here.",
+  fields: {},
+};
+
 const READ_TIMEOUT_MS = 10_000;
 
 /** Calls `/api/v1`. It never throws: every failure comes back as a problem to show. */
@@ -24,6 +31,7 @@ export async function request<Value>(
       : { method, headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
   try {
     const response = await fetch(`/api/v1${path}`, options);
+    if (response.status === 401 && path !== "/session") return { value: null, problem: SIGNED_OUT };
     const json = response.status === 204 ? null : await response.json();
     return response.ok ? { value: json, problem: null } : { value: null, problem: json?.error ?? NO_ANSWER };
   } catch {
@@ -31,7 +39,7 @@ export async function request<Value>(
   }
 }
 
-/** Whether Leafwatch and its store both answer. */
+/** Whether Leafwatch and its store both answer. If the session has ended, a refresh then leads to the sign-in. */
 export async function isAnswering(): Promise<boolean> {
-  return (await request("GET", "/servers?limit=1")).problem === null;
+  return (await request("GET", "/session")).problem === null;
 }

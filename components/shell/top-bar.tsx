@@ -1,4 +1,6 @@
 import type { ReactNode } from "react";
+import type { Session } from "@/server/model/account.ts";
+import { AccountMenu } from "../accounts/account-menu.tsx";
 import { IndexSearch } from "../search/index-search.tsx";
 import { Link } from "../ui/link.tsx";
 import { Logo } from "./logo.tsx";
@@ -6,7 +8,15 @@ import { MainNav, type OpenFindings } from "./main-nav.tsx";
 import type { Theme } from "./theme.ts";
 import { ThemeSwitch } from "./theme-switch.tsx";
 
-export function TopBar({ theme, open }: { theme: Theme; open: OpenFindings | null }): ReactNode {
+interface TopBarProps {
+  theme: Theme;
+  /** Null if the store cannot say. */
+  session: Session | null;
+  open: OpenFindings | null;
+}
+
+export function TopBar({ theme, session, open }: TopBarProps): ReactNode {
+  const isSignedOut = session?.actor === null;
   return (
     <header className="border-b bg-surface">
       <a
@@ -20,9 +30,18 @@ export function TopBar({ theme, open }: { theme: Theme; open: OpenFindings | nul
           <Logo className="size-6" />
           <span className="max-sm:sr-only">Leafwatch</span>
         </Link>
-        <MainNav open={open} />
-        <IndexSearch />
-        <ThemeSwitch initial={theme} />
+        {isSignedOut ? (
+          <span className="h-9.5 grow lg:h-8" />
+        ) : (
+          <>
+            <MainNav open={open} />
+            <IndexSearch />
+          </>
+        )}
+        <div className="flex items-center gap-1.5">
+          <ThemeSwitch initial={theme} />
+          {!isSignedOut && <AccountMenu user={session?.user ?? null} />}
+        </div>
       </div>
     </header>
   );

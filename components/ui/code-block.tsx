@@ -5,7 +5,7 @@ import { Check, Copy } from "lucide-react";
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import { Button } from "./button.tsx";
 
-const LANGUAGES = { sql: "SQL", shell: "Shell" };
+const LANGUAGES = { sql: "SQL", shell: "Shell", token: "Token" };
 
 const MOST_UNFOLDED_LINES = 8;
 

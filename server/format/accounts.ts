@@ -5,11 +5,11 @@ export const ROLE_LABELS: Record<Role, string> = { viewer: "Viewer", operator: "
 
 export const ROLE_MEANINGS: Record<Role, string> = {
   viewer: "Reads and exports.",
-  operator: "Also takes snapshots, triages findings, rebuilds, and runs the lab.",
-  admin: "Also manages servers, their logins, alert channels, users and settings.",
+  operator: "Also takes snapshots, triages findings, silences alerts and rebuilds.",
+  admin: "Also manages servers, their logins, alert channels, users, settings and the lab.",
 };
 
 export function formatWaysIn({ hasPassword, hasOidc }: User): string {
-  if (!hasPassword) return "OIDC";
-  return hasOidc ? "Password or OIDC" : "Password";
+  if (!hasPassword) return "Single sign-on";
+  return hasOidc ? "Password or single sign-on" : "Password";
 }

@@ -77,6 +77,7 @@ export type NewToken = z.output<typeof newTokenInput>;
 
 export interface AccountsApi {
   listUsers(query: PageQuery): Promise<Page<User>>;
+  getUser(userId: number): Promise<User>;
   /** The first must be an admin with a password. From then on, everyone has to sign in. */
   addUser(user: NewUser): Promise<User>;
   changeUser(userId: number, change: UserChange): Promise<User>;

@@ -1,6 +1,6 @@
 import type { Actor } from "../../model/access.ts";
 import type { AccountsApi } from "../../model/account.ts";
-import { listUsers } from "../../store/users.ts";
+import { getUser, listUsers } from "../../store/users.ts";
 import type { Context } from "../context.ts";
 import { addToken, listOwnTokens, revokeToken } from "./tokens.ts";
 import { addUser, changeUser, removeUser } from "./users.ts";
@@ -8,6 +8,7 @@ import { addUser, changeUser, removeUser } from "./users.ts";
 export function accountsApi({ store }: Context, actor: Actor): AccountsApi {
   return {
     listUsers: (query) => listUsers(store.db, query),
+    getUser: (userId) => getUser(store.db, userId),
     addUser: (user) => addUser(store, actor, user),
     changeUser: (userId, change) => changeUser(store, actor, userId, change),
     removeUser: (userId) => removeUser(store, actor, userId),

@@ -39,6 +39,7 @@ export const ACCOUNT_ENDPOINTS: EndpointsOf<AccountsApi & SessionApi> = {
     },
   ),
   listUsers: endpoint("GET /users", "admin", "List users", { query: pageQuery }),
+  getUser: endpoint("GET /users/{id}", "admin", "One user"),
   addUser: endpoint("POST /users", "admin", "Add a user. The first must be an admin with a password", {
     status: 201,
     body: newUserInput,
