@@ -1,17 +1,10 @@
 import { join } from "node:path";
-import { clientConfig } from "../cluster/client.ts";
-import { prepareDataDir } from "../cluster/data-folder.ts";
-import { PACKAGE_ROOT } from "../cluster/package-root.ts";
-import { joinCluster } from "../cluster/shared-cluster.ts";
 import { DemoKeeper } from "../jobs/demo-keeper.ts";
 import { LabKeeper } from "../jobs/lab-keeper.ts";
 import type { Services } from "../jobs/services.ts";
-import { openStore } from "../store/store.ts";
-import { createVault, loadKeyFile } from "../store/vault.ts";
+import { openHome } from "../store/home.ts";
 import { createLog } from "./log.ts";
 import { readSendingSettings, type StoreSettings } from "./settings.ts";
-
-const MIGRATIONS_DIR = join(PACKAGE_ROOT, "server/store/migrations");
 
 /** What every use case works with. */
 export interface Context extends Services {
@@ -28,24 +21,9 @@ export async function openContext(
   settings: StoreSettings,
   onProgress: (line: string) => void,
 ): Promise<OpenContext> {
-  const {
-    dataDir,
-    databaseUrl,
-    secretKey,
-    passwordCommand = null,
-    sending = readSendingSettings({}),
-  } = settings;
+  const { dataDir, passwordCommand = null, sending = readSendingSettings({}) } = settings;
   const log = createLog(process.env);
-  if (!databaseUrl || !secretKey) await prepareDataDir(dataDir);
-  const vault = createVault(secretKey ?? (await loadKeyFile(join(dataDir, "secret.key"))));
-  const home = databaseUrl
-    ? { connection: databaseUrl, leave: (): Promise<void> => Promise.resolve() }
-    : await joinCluster({ dir: join(dataDir, "store"), onProgress });
-  const location = typeof home.connection === "string" ? home.connection : clientConfig(home.connection);
-  const store = await openStore(location, MIGRATIONS_DIR).catch(async (error: unknown) => {
-    await home.leave();
-    throw error;
-  });
+  const { store, vault, close } = await openHome(settings, onProgress);
   const services = { store, vault, log, passwordCommand, sending };
   const demo = new DemoKeeper(services, join(dataDir, "demo"));
   const lab = new LabKeeper(services, join(dataDir, "lab"));
@@ -57,7 +35,6 @@ export async function openContext(
       lab
         .stop()
         .finally(() => demo.stop())
-        .finally(store.close)
-        .finally(home.leave),
+        .finally(close),
   };
 }

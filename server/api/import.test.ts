@@ -181,8 +181,9 @@ test("the name expected in TLS stays with its address, and channel binding can b
   expect(await connectionOf("a")).toMatchObject({ ...expected, host: "b.invalid", sslHostName: null });
 });
 
-test("an import mends passwords that a lost key encrypted", async ({ onTestFinished }) => {
+test("an import mends passwords that were forgotten with a lost key", async ({ onTestFinished }) => {
   await load(FLEET);
+  await leafwatch.sql("UPDATE servers SET encrypted_password = NULL");
   const into = await openLeafwatch(server, { databaseUrl: leafwatch.databaseUrl });
   onTestFinished(into.close);
   expect(await load(FLEET, { into })).toEqual(Array(3).fill("changed password"));

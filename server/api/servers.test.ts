@@ -66,18 +66,3 @@ test("a name that is taken is refused beside its field, and leaves nothing behin
     await leafwatch.sql("SELECT FROM clusters WHERE id NOT IN (SELECT cluster_id FROM servers)"),
   ).toEqual([]);
 });
-
-test("under another key the cause is named, and typing the password again mends it", async ({
-  onTestFinished,
-}) => {
-  const { id } = await leafwatch.add(server.connection);
-  const other = await openLeafwatch(server, {
-    databaseUrl: leafwatch.databaseUrl,
-    secretKey: "quite another long key",
-  });
-  onTestFinished(other.close);
-  await expect(other.api.testServer(id)).rejects.toThrow("another key");
-  expect((await leafwatch.api.testServer(id)).connected).toBe(true);
-  await other.api.changeServer(id, { connection: server.connection });
-  expect((await other.api.testServer(id)).connected).toBe(true);
-});

@@ -114,6 +114,6 @@ test("a worker with another key refuses to start, and says which to use", async 
     await runCommand(["worker"], { ...env, LEAFWATCH_SECRET_KEY: "another key, long enough" }),
   ).toMatchObject({
     code: 1,
-    stderr: expect.stringContaining("Set LEAFWATCH_SECRET_KEY to the dashboard's"),
+    stderr: expect.stringContaining("Set LEAFWATCH_SECRET_KEY to that key"),
   });
 });

@@ -2,7 +2,6 @@ import { once } from "node:events";
 import { openContext } from "../api/context.ts";
 import { readStoreSettings } from "../api/settings.ts";
 import { startBackground } from "../jobs/background.ts";
-import { checkKey } from "../jobs/worker.ts";
 import { interruptSignal } from "./interrupt.ts";
 import { note, print } from "./terminal.ts";
 
@@ -11,7 +10,6 @@ export async function worker(): Promise<void> {
   const interrupt = interruptSignal();
   const context = await openContext(readStoreSettings(process.env), note);
   try {
-    await checkKey(context);
     const background = startBackground(context);
     if (!interrupt.aborted) print("The worker is ready.");
     if (!interrupt.aborted) await once(interrupt, "abort");

@@ -7,9 +7,12 @@ import { startCommand } from "../../test/command.ts";
 import { openLeafwatch, PATIENTLY } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { startMailServer, startReceiver } from "../../test/receivers.ts";
+import { createApi } from "../api/create-api.ts";
 import { freePort } from "../cluster/scratch-cluster.ts";
+import { LOCAL_ADMIN } from "../model/access.ts";
 import { channelInput } from "../model/alert-channel.ts";
 import { claimDue, recordTry } from "../store/alert-outbox.ts";
+import { createVault } from "../store/vault.ts";
 import { startCourier } from "./alert-courier.ts";
 import { raiseAlerts } from "./raise-alerts.ts";
 import { startWorker } from "./worker.ts";
@@ -290,12 +293,9 @@ test("secrets are kept through an edit, never shown, and never taken to another 
   );
   expect(JSON.stringify([stored, await api.listChannels(PAGE), await log()])).not.toContain("hunter2");
 
-  const stranger = await openLeafwatch(server, {
-    databaseUrl: leafwatch.databaseUrl,
-    secretKey: "another key, long enough",
-  });
-  onTestFinished(stranger.close);
-  expect(await stranger.api.testChannel(webhook.id)).toMatchObject({
+  const vault = createVault("another key, long enough");
+  const stranger = createApi({ ...leafwatch.context, vault }, LOCAL_ADMIN);
+  expect(await stranger.testChannel(webhook.id)).toMatchObject({
     status: "failed",
     outcome: expect.stringContaining("type them again"),
   });

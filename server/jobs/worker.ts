@@ -1,7 +1,5 @@
 import { EventEmitter, setMaxListeners } from "node:events";
 import { Logger, type Runner, run, type WorkerEvents } from "graphile-worker";
-import { Problem } from "../model/problem.ts";
-import { QUEUE_SCHEMA } from "../store/migrate.ts";
 import {
   failAbandonedRuns,
   RUN_TASK,
@@ -10,7 +8,7 @@ import {
   releaseDeadWorkers,
   serverFlag,
 } from "../store/queue.ts";
-import { keyFits } from "../store/servers.ts";
+import { QUEUE_SCHEMA } from "../store/version.ts";
 import { executeRun } from "./execute-run.ts";
 import { type Repeater, repeat } from "./repeat.ts";
 import type { Services } from "./services.ts";
@@ -20,7 +18,6 @@ const CONCURRENCY = 64;
 /** New jobs are announced. Each slot's poll only finds those that a dead worker left. */
 const POLL_MS = 5000;
 const HEARTBEAT_MS = 2000;
-const DEAD_AFTER_SECONDS = 15;
 const ABANDONED =
   "Leafwatch was interrupted each time that it tried this run. Read its log, and check its store.";
 
@@ -47,9 +44,10 @@ async function startPool(services: Services, leftAloneIds: number[], shutdown: A
     // Unbatched, a job's completion is not awaited on stop, and crashes the process if the store is away.
     preset: { worker: { completeJobBatchDelay: 0, failJobBatchDelay: 0 } },
     events,
-    logger: new Logger(
-      () => (level, message) => services.log[level === "error" ? "error" : "debug"](message),
-    ),
+    logger: new Logger(() => (level, text) => {
+      if (level === "error") services.log.error({ error: text }, "The job queue reported.");
+      else services.log.debug({ detail: text }, "The job queue reported.");
+    }),
     taskList: { [RUN_TASK]: (payload) => executeRun(services, (payload as RunPayload).runId, shutdown) },
   });
   const pool: Pool = { id, runner, ended: false };
@@ -59,14 +57,6 @@ async function startPool(services: Services, leftAloneIds: number[], shutdown: A
       pool.ended = true;
     });
   return pool;
-}
-
-/** A worker with another key than the dashboard's would take runs only to fail them. */
-export async function checkKey({ store, vault }: Services): Promise<void> {
-  if (await keyFits(store.db, vault)) return;
-  throw new Problem("conflict", "This worker's key opens none of the stored passwords.", {
-    fix: "Set LEAFWATCH_SECRET_KEY to the dashboard's, or to the text of its secret.key file.",
-  });
 }
 
 /** Works on queued runs, and hands on those of workers that died. Stopping gives unfinished runs back. */
@@ -79,7 +69,7 @@ export function startWorker(services: Services, leftAloneServerIds: number[] = [
     // graphile-worker gives up when the store stays away. The old pool's jobs go the way of any dead worker's.
     if (!pool || pool.ended) pool = await startPool(services, leftAloneServerIds, shutdown.signal);
     await recordHeartbeat(store.db, pool.id);
-    await releaseDeadWorkers(store.db, DEAD_AFTER_SECONDS);
+    await releaseDeadWorkers(store.db);
     await failAbandonedRuns(store.db, ABANDONED);
   });
   return {

@@ -1,32 +1,46 @@
 import { Logger, runMigrations } from "graphile-worker";
 import { runner } from "node-pg-migrate";
 import type pg from "pg";
+import { withOwnConnection } from "./pool.ts";
+import { newerStore, QUEUE_SCHEMA, readStoreVersion, type Sql, STORE_SCHEMA } from "./version.ts";
 
-// Schemas of our own let the store share a database with anything else.
-export const STORE_SCHEMA = "leafwatch";
-export const QUEUE_SCHEMA = "leafwatch_queue";
+export { QUEUE_SCHEMA, STORE_SCHEMA };
 
 const quiet = (): void => undefined;
 
+/** node-pg-migrate's own lock would not cover the queue's schema, which two first starts also race to create. */
+export async function lockMigrations(client: Sql): Promise<void> {
+  await client.query("SELECT pg_advisory_lock(hashtext('leafwatch migrations'))");
+}
+
+/** Applies all that are pending, or the next `count`, in one transaction. */
+export async function applyMigrations(client: Sql, dir: string, count?: number): Promise<void> {
+  await runner({
+    dbClient: client as pg.ClientBase,
+    dir,
+    count,
+    direction: "up",
+    schema: STORE_SCHEMA,
+    createSchema: true,
+    migrationsTable: "migrations",
+    singleTransaction: true,
+    noLock: true,
+    logger: { info: quiet, warn: quiet, error: quiet },
+  });
+}
+
+/** Writes nothing to a store that is up to date, and refuses one that is ahead of this release. */
 export async function migrate(pool: pg.Pool, dir: string): Promise<void> {
-  const client = await pool.connect();
-  try {
-    // node-pg-migrate's own lock would not cover the queue's schema, which two first starts also race to create.
-    await client.query("SELECT pg_advisory_lock(hashtext('leafwatch migrations'))");
-    await runner({
-      dbClient: client,
-      dir,
-      direction: "up",
-      schema: STORE_SCHEMA,
-      createSchema: true,
-      migrationsTable: "migrations",
-      singleTransaction: true,
-      noLock: true,
-      logger: { info: quiet, warn: quiet, error: quiet },
-    });
-    await runMigrations({ pgPool: pool, schema: QUEUE_SCHEMA, logger: new Logger(() => quiet) });
-  } finally {
-    // Closing the connection gives up the lock.
-    client.release(true);
+  async function isBehind(sql: Sql): Promise<boolean> {
+    const { standing } = await readStoreVersion(sql, dir);
+    if (standing === "newer") throw newerStore();
+    return standing !== "current";
   }
+  if (!(await isBehind(pool))) return;
+  await withOwnConnection(pool, async (client) => {
+    await lockMigrations(client);
+    if (!(await isBehind(client))) return;
+    await applyMigrations(client, dir);
+    await runMigrations({ pgPool: pool, schema: QUEUE_SCHEMA, logger: new Logger(() => quiet) });
+  });
 }

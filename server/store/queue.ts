@@ -1,6 +1,6 @@
 import { Prisma } from "./generated/client.ts";
-import { QUEUE_SCHEMA } from "./migrate.ts";
 import type { Queries } from "./store.ts";
+import { QUEUE_SCHEMA } from "./version.ts";
 
 export const RUN_TASK = "run";
 export interface RunPayload {
@@ -10,6 +10,8 @@ export interface RunPayload {
 const QUEUE = Prisma.raw(QUEUE_SCHEMA);
 /** graphile-worker's tries at one job. Only a killed worker or a store that is down uses one up. */
 const MAX_ATTEMPTS = 5;
+/** A worker whose heartbeat is this old is taken for dead. */
+export const DEAD_AFTER_SECONDS = 15;
 
 export function serverFlag(serverId: number): string {
   return `server:${serverId}`;
@@ -29,8 +31,8 @@ export async function recordHeartbeat(db: Queries, workerId: string): Promise<vo
 }
 
 /** graphile-worker would leave a killed worker's job, and that server's whole queue, locked for four hours. */
-export async function releaseDeadWorkers(db: Queries, silenceSeconds: number): Promise<void> {
-  const cutoff = Prisma.sql`now() - make_interval(secs => ${silenceSeconds})`;
+export async function releaseDeadWorkers(db: Queries): Promise<void> {
+  const cutoff = Prisma.sql`now() - make_interval(secs => ${DEAD_AFTER_SECONDS})`;
   await db.$executeRaw`DELETE FROM workers WHERE seen_at < ${cutoff}`;
   await db.$executeRaw`SELECT ${QUEUE}.force_unlock_workers(array_agg(DISTINCT locked_by)) FROM ${QUEUE}.jobs
     WHERE locked_at < ${cutoff} AND locked_by NOT IN (SELECT id FROM workers) HAVING count(*) > 0`;

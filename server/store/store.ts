@@ -1,11 +1,13 @@
 import { PrismaPg } from "@prisma/adapter-pg";
-import pg from "pg";
-import { errorCode, Problem } from "../model/problem.ts";
+import type pg from "pg";
+import { describeError, errorCode, isProblem, Problem } from "../model/problem.ts";
+import { storeProblem } from "./failures.ts";
 import { type Prisma, PrismaClient } from "./generated/client.ts";
-import { migrate, STORE_SCHEMA } from "./migrate.ts";
 
-const POOL_SIZE = 12;
-const WAIT_MS = 20_000;
+
+import { createPool, type StoreLocation, WAIT_MS } from "./pool.ts";
+import { STORE_SCHEMA } from "./version.ts";
+
 const DEADLOCK_TRIES = 5;
 
 /** The client, or a transaction of it. */
@@ -29,43 +31,27 @@ export async function despiteDeadlocks({ db }: Store, work: (tx: Queries) => Pro
   }
 }
 
-function poolConfig(location: string | pg.ClientConfig): pg.PoolConfig {
-  if (typeof location !== "string") return location;
-  // Without this, node-postgres reads sslmode=require as verify-full.
-  return { connectionString: `${location}${location.includes("?") ? "&" : "?"}uselibpqcompat=true` };
-}
-
-/** Connects to the store at a URL or in the private cluster, and brings its schema up to date. */
-export async function openStore(location: string | pg.ClientConfig, migrationsDir: string): Promise<Store> {
-  const pool = new pg.Pool({
-    ...poolConfig(location),
-    application_name: "leafwatch store",
-    max: POOL_SIZE,
-    connectionTimeoutMillis: WAIT_MS,
-    // Prisma's adapter writes and reads times as if every session were in UTC and ISO style.
-    onConnect: (client) =>
-      client.query(
-        `SET search_path = ${STORE_SCHEMA}; SET timezone = 'UTC'; SET datestyle = 'ISO'; SET jit = off`,
-      ),
-  });
-  // The pool replaces a broken connection by itself, and a query that was using it fails where it ran.
-  pool.on("error", () => undefined).on("connect", (client) => client.on("error", () => undefined));
-  try {
-    await migrate(pool, migrationsDir);
-  } catch (error) {
-    await pool.end();
-    const { message, code } = error as NodeJS.ErrnoException;
-    throw new Problem("unavailable", `The store could not be opened: ${message || code}.`, {
-      fix:
-        typeof location === "string"
-          ? "Check LEAFWATCH_DATABASE_URL: its database must exist, and its role must be able to create schemas there."
-          : "Check the free space and permissions of the data folder.",
-    });
-  }
+/** Changes nothing in the store, and connects only at the first query. */
+export function connectStore(location: StoreLocation): Store {
+  const pool = createPool(location);
   const db = new PrismaClient({
     adapter: new PrismaPg(pool, { schema: STORE_SCHEMA }),
     errorFormat: "minimal",
     transactionOptions: { maxWait: WAIT_MS, timeout: 10 * 60_000 },
   });
   return { db, pool, close: () => db.$disconnect().then(() => pool.end()) };
+}
+
+/** Why the first use of a store failed. */
+export function openingProblem(error: unknown, location: StoreLocation): Problem {
+  if (isProblem(error)) return error;
+  return (
+    storeProblem(error) ??
+    new Problem("unavailable", `The store could not be opened: ${describeError(error)}.`, {
+      fix:
+        typeof location === "string"
+          ? "Check LEAFWATCH_DATABASE_URL: its database must exist, and its role must be able to create schemas there."
+          : "Check the free space and permissions of the data folder.",
+    })
+  );
 }

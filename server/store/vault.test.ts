@@ -3,7 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { createVault, loadKeyFile } from "./vault.ts";
+import { loadKeyFile } from "./key-file.ts";
+import { createVault } from "./vault.ts";
 
 const vault = createVault("a key of sufficient length");
 

@@ -1,0 +1,103 @@
+import { realpath } from "node:fs/promises";
+import { join } from "node:path";
+import { clientConfig, superuserConnection } from "../cluster/client.ts";
+import { clusterExists, readClusterFiles } from "../cluster/cluster-files.ts";
+import { prepareDataDir } from "../cluster/data-folder.ts";
+import { findPostmaster } from "../cluster/postmaster.ts";
+import { joinCluster } from "../cluster/shared-cluster.ts";
+import { type KeySettings, openVault } from "./key.ts";
+import { migrate } from "./migrate.ts";
+import type { StoreLocation } from "./pool.ts";
+import { connectStore, openingProblem, type Store } from "./store.ts";
+import type { Vault } from "./vault.ts";
+import { MIGRATIONS_DIR, newerStore, readStoreVersion, type Standing } from "./version.ts";
+
+/** Where the store and its key are kept. */
+export interface Home extends KeySettings {
+  /** Null means the private cluster in the data folder. */
+  databaseUrl: string | null;
+}
+
+type OnProgress = (line: string) => void;
+
+export interface Reached {
+  location: StoreLocation;
+  /** Stops the private cluster unless another process is using it. */
+  leave(): Promise<void>;
+}
+
+function clusterDir({ dataDir }: Home): string {
+  return join(dataDir, "store");
+}
+
+/** False if the private cluster is meant, and has not been made yet. */
+export function hasServer(home: Home): boolean {
+  return home.databaseUrl !== null || clusterExists(clusterDir(home));
+}
+
+/** Makes and starts nothing. Null if the private cluster is meant, and is not running. */
+export async function findRunningStore(home: Home): Promise<StoreLocation | null> {
+  if (home.databaseUrl || !hasServer(home)) return home.databaseUrl;
+  const files = await readClusterFiles(await realpath(clusterDir(home)));
+  if (!(await findPostmaster(files))) return null;
+  return { ...clientConfig(superuserConnection(files, null)), folder: files.dir };
+}
+
+/** Makes, starts or joins the private cluster if that is meant. It leaves the schema as it is. */
+export async function reachStore(home: Home, onProgress: OnProgress): Promise<Reached> {
+  if (home.databaseUrl) return { location: home.databaseUrl, leave: () => Promise.resolve() };
+  await prepareDataDir(home.dataDir);
+  const folder = clusterDir(home);
+  const { connection, leave } = await joinCluster({ dir: folder, onProgress });
+  return { location: { ...clientConfig(connection), folder }, leave };
+}
+
+export interface FoundStore {
+  store: Store;
+  standing: Exclude<Standing, "newer">;
+  close(): Promise<void>;
+}
+
+async function enter<Entered>(
+  home: Home,
+  onProgress: OnProgress,
+  prepare: (found: FoundStore) => Promise<Entered>,
+): Promise<Entered> {
+  const { location, leave } = await reachStore(home, onProgress);
+  const store = connectStore(location);
+  const close = (): Promise<void> => store.close().finally(leave);
+  try {
+    const { standing } = await readStoreVersion(store.pool);
+    if (standing === "newer") throw newerStore();
+    return await prepare({ store, standing, close });
+  } catch (error) {
+    await close();
+    throw openingProblem(error, location);
+  }
+}
+
+/** Gives `work` the store without upgrading it or asking for its key. One from a newer release is refused. */
+export async function withStoreAsFound<Result>(
+  home: Home,
+  onProgress: OnProgress,
+  work: (found: FoundStore) => Promise<Result>,
+): Promise<Result> {
+  const found = await enter(home, onProgress, async (entered) => entered);
+  return work(found).finally(found.close);
+}
+
+export interface OpenHome {
+  store: Store;
+  vault: Vault;
+  close(): Promise<void>;
+}
+
+/** The store, brought up to date, and the key that opens its secrets. A wrong key stops it before any upgrade. */
+export function openHome(home: Home, onProgress: OnProgress): Promise<OpenHome> {
+  return enter(home, onProgress, async ({ store, standing, close }) => {
+    const vault = await openVault(store.pool, home);
+    if (standing === "older") onProgress("Upgrading the store");
+    if (standing !== "current") await migrate(store.pool, MIGRATIONS_DIR);
+    return { store, vault, close };
+  });
+}

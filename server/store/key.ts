@@ -1,0 +1,86 @@
+import { prepareDataDir } from "../cluster/data-folder.ts";
+import { formatCounted } from "../format/quantities.ts";
+import { Problem } from "../model/problem.ts";
+import { followKeyFile, keyPath, loadKeyFile, promoteKey, readKeyFile, spareKeyFiles } from "./key-file.ts";
+import { countSecrets, type Secrets } from "./sealed.ts";
+import { createVault, keyIdOf, type Vault } from "./vault.ts";
+import type { Sql } from "./version.ts";
+
+export interface KeySettings {
+  dataDir: string;
+  /** Null means the key file in the data folder. */
+  secretKey: string | null;
+}
+
+export interface KeyStatus {
+  /** "LEAFWATCH_SECRET_KEY", or the key file's path. */
+  source: string;
+  /** Null if there is no key file yet. */
+  keyId: string | null;
+  secrets: Secrets;
+  /** Null if the key opens the secrets, or none is stored. */
+  problem: Problem | null;
+}
+
+export function keySourceName({ dataDir, secretKey }: KeySettings): string {
+  return secretKey ? "LEAFWATCH_SECRET_KEY" : keyPath(dataDir);
+}
+
+export function presentKey({ dataDir, secretKey }: KeySettings): string | null {
+  return secretKey ?? readKeyFile(keyPath(dataDir));
+}
+
+export function opensSecrets(keyId: string | null, { keyIds }: Secrets): boolean {
+  return keyIds.length === 0 || keyIds.some((one) => one === keyId);
+}
+
+/** Such as "3 secrets sealed with the key Ab12Cd34, but LEAFWATCH_SECRET_KEY holds the key Ef56Gh78". */
+export function describeMismatch(settings: KeySettings, keyId: string | null, secrets: Secrets): string {
+  const found = keyId
+    ? `${keySourceName(settings)} holds the key ${keyId}`
+    : `LEAFWATCH_SECRET_KEY is not set and there is no ${keyPath(settings.dataDir)}`;
+  return `${formatCounted(secrets.count, "secret")} sealed with the key ${secrets.keyIds.join(" or ")}, but ${found}`;
+}
+
+function wrongKey(settings: KeySettings, keyId: string | null, secrets: Secrets): Problem {
+  const retired = spareKeyFiles(settings.dataDir, "old").get(secrets.keyIds[0] ?? "");
+  const remedy = retired
+    ? `That key is in ${retired}: copy it to ${keyPath(settings.dataDir)}, and unset LEAFWATCH_SECRET_KEY.`
+    : "Set LEAFWATCH_SECRET_KEY to that key, or put its secret.key in the data folder. If it is lost for good, run `leafwatch key forget`.";
+  return new Problem("conflict", `The store has ${describeMismatch(settings, keyId, secrets)}.`, {
+    fix: `Nothing was changed. ${remedy}`,
+  });
+}
+
+/** Changes no file and no row. */
+export async function inspectKey(sql: Sql, settings: KeySettings): Promise<KeyStatus> {
+  const secrets = await countSecrets(sql);
+  const staged = settings.secretKey ? null : spareKeyFiles(settings.dataDir, "new");
+  const key = presentKey(settings);
+  const keyId = secrets.keyIds.find((id) => staged?.has(id)) ?? (key === null ? null : keyIdOf(key));
+  const problem = opensSecrets(keyId, secrets) ? null : wrongKey(settings, keyId, secrets);
+  return { source: keySourceName(settings), keyId, secrets, problem };
+}
+
+/** Finishes a rotation that was cut short after the store had taken the new key. */
+export async function settleKey(sql: Sql, settings: KeySettings): Promise<KeyStatus> {
+  const first = await inspectKey(sql, settings);
+  // A rotation may have ended between the look at the store and the look at the file.
+  const status = first.problem ? await inspectKey(sql, settings) : first;
+  if (status.keyId && !settings.secretKey) await promoteKey(settings.dataDir, status.keyId);
+  return status;
+}
+
+export async function loadKey({ dataDir, secretKey }: KeySettings): Promise<string> {
+  if (secretKey) return secretKey;
+  await prepareDataDir(dataDir);
+  return loadKeyFile(keyPath(dataDir));
+}
+
+/** Refuses a wrong key, and makes a key file only for a store that needs no other. */
+export async function openVault(sql: Sql, settings: KeySettings): Promise<Vault> {
+  const { problem } = await settleKey(sql, settings);
+  if (problem) throw problem;
+  const key = await loadKey(settings);
+  return createVault(settings.secretKey ?? followKeyFile(settings.dataDir, key));
+}
