@@ -1,3 +1,19 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import type { DoctorOptions } from "./doctor/doctor.ts";
+import { example } from "./help.ts";
 
-export function defineDoctorCommands(_program: Command): void {}
+export function defineDoctorCommands(program: Command): void {
+  program
+    .command("doctor")
+    .description("check the installation and each server, and change nothing; exit 1 if a check fails")
+    .argument("[server]", "a registered server's name or id; without it, every server")
+    .option("--no-servers", "check the installation alone, and contact no watched server")
+    .option("--strict", "exit 1 on a warning too")
+    .addOption(
+      new Option("--format <format>", "how to print the result").choices(["table", "json"]).default("table"),
+    )
+    .addHelpText("after", example("leafwatch doctor", 'leafwatch doctor "Orders primary" --format json'))
+    .action(async (server: string | undefined, options: DoctorOptions) => {
+      process.exitCode = await (await import("./doctor/doctor.ts")).doctor(server, options);
+    });
+}

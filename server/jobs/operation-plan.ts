@@ -57,7 +57,11 @@ function overlay(
   };
 }
 
-export async function loadLogins(services: Services, serverId: number, database: string): Promise<Logins> {
+export async function loadLogins(
+  services: Pick<Services, "store" | "vault" | "passwordCommand">,
+  serverId: number,
+  database: string,
+): Promise<Logins> {
   const { store, vault, passwordCommand } = services;
   const connection = toPrimary((await loadTarget(store.db, vault, serverId)).connection);
   const monitor = connectionSource(connection, passwordCommand);

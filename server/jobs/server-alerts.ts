@@ -62,6 +62,13 @@ function isStale(pulse: Pulse, now: Date): boolean {
   );
 }
 
+/** Once said, it holds until a snapshot succeeds: neither a new try nor the end of the allowed hours lifts it. */
+export function lacksSnapshots(pulse: Pulse, now: Date): boolean {
+  const { trouble, snapshotAt } = pulse;
+  const wasSaid = trouble?.kind === "server-stale" && !(snapshotAt && snapshotAt > new Date(trouble.since));
+  return wasSaid || isStale(pulse, now);
+}
+
 async function hasOutlastedSilence(db: Queries, serverId: number, trouble: Trouble): Promise<boolean> {
   const event = eventOf(serverId, trouble);
   const scope = trouble.isSilenced && (await scopeOf(db, serverId, event));

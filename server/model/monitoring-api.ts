@@ -1,1 +1,4 @@
-export type MonitoringApi = Record<never, never>;
+export interface MonitoringApi {
+  /** Reads the store alone, and never a watched server. */
+  getMetrics(): Promise<{ mediaType: string; text: string }>;
+}

@@ -11,7 +11,7 @@ export const snapshotRequestInput = z.strictObject({
 });
 export type SnapshotRequest = z.input<typeof snapshotRequestInput>;
 
-const RUN_KINDS = ["snapshot", "timing", "probe"] as const;
+export const RUN_KINDS = ["snapshot", "timing", "probe"] as const;
 export type RunKind = (typeof RUN_KINDS)[number];
 export type RunTrigger = "schedule" | "request";
 

@@ -1,6 +1,6 @@
 import type pg from "pg";
-import { QUEUE_SCHEMA, STORE_SCHEMA } from "./migrate.ts";
 import type { Queries, Store } from "./store.ts";
+import { QUEUE_SCHEMA, STORE_SCHEMA } from "./version.ts";
 
 // How the store itself is doing.
 
@@ -23,7 +23,7 @@ export function readAtOnce<Result>(
 /** Of Leafwatch's schemas alone, since their database may hold other things. */
 export async function readStoreBytes(db: Queries): Promise<number> {
   const [{ bytes }] = await db.$queryRaw<[{ bytes: number }]>`
-    SELECT sum(pg_total_relation_size(c.oid))::float8 AS bytes FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    SELECT coalesce(sum(pg_total_relation_size(c.oid)), 0)::float8 AS bytes FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.relkind = 'r' AND n.nspname IN (${STORE_SCHEMA}, ${QUEUE_SCHEMA})`;
   return bytes;
 }
@@ -38,4 +38,24 @@ export async function acceptsWrites({ pool }: Store, timeoutMs: number): Promise
     query_timeout: timeoutMs,
   } as pg.QueryConfig);
   return rows[0].writable;
+}
+
+export interface StoreFacts {
+  version: string;
+  database: string;
+  role: string;
+  isWritable: boolean;
+  /** The role may create schemas in the database. */
+  mayCreate: boolean;
+  nowMs: number;
+}
+
+/** It needs no table, so it works on an empty store and on any release's. */
+export async function readStoreFacts(db: Queries): Promise<StoreFacts> {
+  const [facts] = await db.$queryRaw<[StoreFacts]>`
+    SELECT split_part(current_setting('server_version'), ' ', 1) AS version, current_database()::text AS database,
+      current_user::text AS role, current_setting('transaction_read_only') = 'off' AS "isWritable",
+      has_database_privilege(current_database(), 'CREATE') AS "mayCreate",
+      1000 * extract(epoch FROM clock_timestamp())::float8 AS "nowMs"`;
+  return facts;
 }

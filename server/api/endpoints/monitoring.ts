@@ -1,4 +1,9 @@
 import type { MonitoringApi } from "../../model/monitoring-api.ts";
-import type { EndpointsOf } from "./endpoint.ts";
+import { type EndpointsOf, endpoint } from "./endpoint.ts";
 
-export const MONITORING_ENDPOINTS: EndpointsOf<MonitoringApi> = {};
+export const MONITORING_ENDPOINTS: EndpointsOf<MonitoringApi> = {
+  getMetrics: endpoint("GET /metrics", "viewer", "Metrics for Prometheus", {
+    isAtRoot: true,
+    files: ["text/plain"],
+  }),
+};

@@ -35,7 +35,7 @@ test("a store that hangs gets an answer all the same, and many probes take one c
   const { pool } = leafwatch.context.store;
   await readiness();
   const backends = await server.query(
-    "SELECT pid FROM pg_stat_activity WHERE application_name = 'leafwatch store'",
+    "SELECT pid FROM pg_stat_activity WHERE application_name LIKE 'leafwatch store %'",
   );
   for (const { pid } of backends) process.kill(pid, "SIGSTOP");
   try {

@@ -1,0 +1,98 @@
+import { readAccessSettings } from "../../api/access-settings.ts";
+import { isInTheClear, requireAdminIfExposed } from "../../api/auth/exposure.ts";
+import { formatCounted } from "../../format/quantities.ts";
+import { formatAge, formatSpan } from "../../format/times.ts";
+import { DAY_MS } from "../../model/time.ts";
+import { inspectKey, type KeySettings } from "../../store/key.ts";
+import { readBacklog } from "../../store/monitoring-work.ts";
+import { readPruning } from "../../store/retention.ts";
+import type { Queries, Store } from "../../store/store.ts";
+import { hasUsers } from "../../store/users.ts";
+import { attempt, failure, ok, skipped, type Verdict, warning } from "./verdict.ts";
+
+// What the store's tables tell of the installation.
+
+const LATE_RUN_SECONDS = 900;
+const LATE_DELIVERY_SECONDS = 1800;
+/** It runs once a day. */
+const LATE_PRUNING_MS = 2 * DAY_MS;
+const START = "Start `leafwatch serve` or `leafwatch worker`.";
+
+async function checkKey({ pool }: Store, settings: KeySettings): Promise<Verdict> {
+  const { source, keyId, secrets, problem } = await inspectKey(pool, settings);
+  if (problem) return failure("key", problem);
+  if (keyId === null) return ok("key", `No secret is stored. The next start creates ${source}.`);
+  return ok(
+    "key",
+    `The key ${keyId} in ${source} fits the store, which has ${formatCounted(secrets.count, "secret")}.`,
+  );
+}
+
+async function checkAccounts(db: Queries, env: NodeJS.ProcessEnv): Promise<Verdict> {
+  const settings = readAccessSettings(env);
+  await requireAdminIfExposed(db, settings);
+  if (!(await hasUsers(db)))
+    return ok("accounts", "There are none, so the dashboard is open, to this machine alone.");
+  if (!isInTheClear(settings)) return ok("accounts", "Users must sign in.");
+  return warning(
+    "accounts",
+    "Other machines can reach the dashboard, and LEAFWATCH_PUBLIC_URL is not an https address.",
+    "Put a TLS proxy before it, or passwords cross the network in the clear.",
+  );
+}
+
+async function checkWork(db: Queries): Promise<Verdict[]> {
+  const { workerCount, queuedRunCount, runWaitSeconds, pendingDeliveryCount, deliveryWaitSeconds } =
+    await readBacklog(db);
+  const hasWorker = workerCount > 0;
+  return [
+    hasWorker
+      ? ok("workers", `${formatCounted(workerCount, "worker is", "workers are")} running.`)
+      : warning("workers", "No worker is running, so nothing is measured and no alert is sent.", START),
+    runWaitSeconds > LATE_RUN_SECONDS
+      ? warning(
+          "queue",
+          `A run has waited ${formatSpan(1000 * runWaitSeconds)} for a worker.`,
+          hasWorker ? "Read the workers' logs, or start another `leafwatch worker`." : START,
+        )
+      : ok("queue", `${formatCounted(queuedRunCount, "run is", "runs are")} waiting.`),
+    deliveryWaitSeconds > LATE_DELIVERY_SECONDS
+      ? warning(
+          "deliveries",
+          `An alert has waited ${formatSpan(1000 * deliveryWaitSeconds)} for its channel.`,
+          hasWorker ? "The delivery log, under Alerts, says why." : START,
+        )
+      : ok("deliveries", `${formatCounted(pendingDeliveryCount, "alert is", "alerts are")} waiting.`),
+  ];
+}
+
+async function checkPruning(db: Queries): Promise<Verdict> {
+  const { finishedAt, failedAt, error } = await readPruning(db);
+  const nowMs = Date.now();
+  if (failedAt && !(finishedAt && finishedAt > failedAt))
+    return warning(
+      "pruning",
+      `It failed ${formatAge(failedAt, nowMs)}: ${error}`,
+      "Mend that. A running worker tries again.",
+    );
+  if (!finishedAt) return skipped("pruning", "It has not run yet.");
+  const summary = `Old history was last rolled up and pruned ${formatAge(finishedAt, nowMs)}.`;
+  return nowMs - Date.parse(finishedAt) > LATE_PRUNING_MS
+    ? warning("pruning", summary, "Keep `leafwatch serve` or a worker running, and read its log.")
+    : ok("pruning", summary);
+}
+
+export async function checkContents(
+  store: Store,
+  settings: KeySettings,
+  env: NodeJS.ProcessEnv,
+): Promise<Verdict[]> {
+  // All at once, so that a store which hangs costs one time limit.
+  const verdicts = await Promise.all([
+    attempt("key", () => checkKey(store, settings)),
+    attempt("accounts", () => checkAccounts(store.db, env)),
+    attempt("workers", () => checkWork(store.db)),
+    attempt("pruning", () => checkPruning(store.db)),
+  ]);
+  return verdicts.flat();
+}

@@ -1,0 +1,82 @@
+import { existsSync } from "node:fs";
+import { access, constants, readdir, realpath, stat, statfs } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { findClosedFolder } from "../../cluster/data-folder.ts";
+import { formatBytes } from "../../format/quantities.ts";
+import type { Home } from "../../store/home.ts";
+import { failed, ok, type Verdict, warning } from "./verdict.ts";
+
+const MB = 1024 * 1024;
+/** A few WAL segments. */
+const FULL_BYTES = 128 * MB;
+/** PostgreSQL lets its WAL grow to 1 GB between checkpoints. */
+const LOW_BYTES = 2048 * MB;
+const ANOTHER = "set LEAFWATCH_DATA_DIR to another folder";
+
+function nearestExisting(path: string): string {
+  return existsSync(path) ? path : nearestExisting(dirname(path));
+}
+
+function chmodCommand(mode: string, path: string): Verdict["commands"] {
+  const word = /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
+  return [{ language: "shell", text: `chmod ${mode} ${word}` }];
+}
+
+async function checkModes(dataDir: string): Promise<Verdict[]> {
+  const verdicts: Verdict[] = [];
+  if ((await stat(dataDir)).mode & 0o022) {
+    const summary = `Other users can write to ${dataDir}, and so replace the key or the store.`;
+    verdicts.push(
+      warning("data-folder", summary, `Close it to them, or ${ANOTHER}.`, chmodCommand("go-w", dataDir)),
+    );
+  }
+  const keys = (await readdir(dataDir)).filter((name) => name.startsWith("secret.key"));
+  for (const path of [...keys, "store/password"].map((name) => join(dataDir, name))) {
+    if (!existsSync(path) || ((await stat(path)).mode & 0o077) === 0) continue;
+    const summary = `${path} holds a secret, and its mode lets other users in.`;
+    verdicts.push(warning("data-folder", summary, "Keep it to its owner.", chmodCommand("600", path)));
+  }
+  return verdicts;
+}
+
+export async function checkDataFolder({ dataDir, databaseUrl, secretKey }: Home): Promise<Verdict[]> {
+  const found = nearestExisting(dataDir);
+  // With a store and a key from elsewhere, only the demo and the lab use it.
+  const refuse = (summary: string, fix: string): Verdict[] => [
+    (databaseUrl && secretKey ? warning : failed)("data-folder", summary, fix),
+  ];
+  if (!(await stat(found)).isDirectory())
+    return refuse(`${found} is a file.`, `Move it away, or ${ANOTHER}.`);
+  try {
+    await access(found, constants.W_OK | constants.X_OK);
+  } catch {
+    return refuse(
+      `This user cannot write to ${found}.`,
+      `Run Leafwatch as the folder's owner, or ${ANOTHER}.`,
+    );
+  }
+  const real = await realpath(found);
+  const closed = await findClosedFolder(found === dataDir ? dirname(real) : real);
+  if (closed !== null) {
+    const summary = `PostgreSQL runs as an unprivileged user, who cannot pass through ${closed}.`;
+    return refuse(summary, `Run Leafwatch as an ordinary user, or ${ANOTHER}.`);
+  }
+  if (found !== dataDir) return [ok("data-folder", `${dataDir} does not exist yet, and can be created.`)];
+  const faults = await checkModes(dataDir);
+  return faults.length > 0 ? faults : [ok("data-folder", dataDir)];
+}
+
+/** PostgreSQL has no function for free space, so an external store's disk stays unknown. */
+export function judgeDisk(freeBytes: number, holdsStore: boolean): Verdict {
+  const summary = `${formatBytes(freeBytes)} is free in the data folder.${holdsStore ? "" : " The store's own disk cannot be seen from here."}`;
+  if (freeBytes >= (holdsStore ? LOW_BYTES : FULL_BYTES)) return ok("disk", summary);
+  if (!holdsStore) return warning("disk", summary, "Free some space.");
+  const fix =
+    "Free some space, but delete none of the store's files. To keep less history, see Settings, Storage.";
+  return (freeBytes < FULL_BYTES ? failed : warning)("disk", summary, fix);
+}
+
+export async function checkDisk({ dataDir, databaseUrl }: Home): Promise<Verdict> {
+  const { bavail, bsize } = await statfs(nearestExisting(databaseUrl ? dataDir : join(dataDir, "store")));
+  return judgeDisk(bavail * bsize, !databaseUrl);
+}

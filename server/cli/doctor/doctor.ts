@@ -1,0 +1,82 @@
+import { once } from "node:events";
+import { readStoreSettings } from "../../api/settings.ts";
+import { Problem } from "../../model/problem.ts";
+import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../interrupt.ts";
+import { note, print, showProgress } from "../terminal.ts";
+import { checkContents } from "./contents.ts";
+import { checkDataFolder, checkDisk } from "./data-folder.ts";
+import { checkNode, checkPrograms } from "./programs.ts";
+import { formatReport, makeReport, type Report } from "./report.ts";
+import { checkServers } from "./servers.ts";
+import { checkSettings } from "./settings.ts";
+import { StoreVisit } from "./store-visit.ts";
+import { attempt, hasFailed, skipped } from "./verdict.ts";
+
+export interface DoctorOptions {
+  format: "table" | "json";
+  servers: boolean;
+  strict?: boolean;
+}
+
+/** A check that hangs still holds its socket, and must not keep the command from ending. */
+const LINGER_MS = 2000;
+
+async function examine(
+  visit: StoreVisit,
+  wanted: string | undefined,
+  options: DoctorOptions,
+): Promise<Report> {
+  const { env } = process;
+  const checks = [checkNode(), ...checkSettings(env)];
+  const withoutServers = (why: string): Report =>
+    makeReport({ checks: [...checks, skipped("servers", why)], servers: [] });
+  let settings: ReturnType<typeof readStoreSettings>;
+  try {
+    settings = readStoreSettings(env);
+  } catch {
+    return withoutServers(
+      "The data folder, the store and the servers are checked once the settings are valid.",
+    );
+  }
+
+  showProgress("Checking this machine");
+  const folder = await attempt("data-folder", () => checkDataFolder(settings));
+  checks.push(...folder, ...(await attempt("disk", () => checkDisk(settings))));
+  const programs = await attempt("postgresql", () => checkPrograms(settings));
+  checks.push(...programs);
+
+  showProgress("Checking the store");
+  // Starting the private cluster would otherwise mend a folder or fetch a program.
+  const mayStart = !hasFailed(folder) && programs.every(({ status }) => status === "ok");
+  const { verdicts, store } = await visit.open(settings, mayStart);
+  checks.push(...verdicts);
+  if (!store)
+    return withoutServers("The key, the accounts, the workers and the servers are known only to the store.");
+  checks.push(...(await checkContents(store, settings, env)));
+  if (!options.servers) return withoutServers("None was contacted, as asked.");
+  const fleet = await checkServers(store, settings, wanted);
+  return makeReport({ checks: [...checks, ...fleet.checks], servers: fleet.servers });
+}
+
+/** Gives the exit code. */
+export async function doctor(wanted: string | undefined, options: DoctorOptions): Promise<number> {
+  if (wanted !== undefined && !options.servers)
+    throw new Problem("invalid", "A server is named, and --no-servers is given.", { fix: "Leave one out." });
+  const interrupt = interruptSignal();
+  const visit = new StoreVisit();
+  try {
+    const report = await Promise.race([
+      examine(visit, wanted, options),
+      once(interrupt, "abort").then(() => null),
+    ]);
+    if (!report) {
+      note("Interrupted.");
+      return INTERRUPTED_EXIT_CODE;
+    }
+    print(options.format === "json" ? JSON.stringify(report, null, 2) : formatReport(report));
+    return report.status === "failed" || (options.strict && report.status === "warning") ? 1 : 0;
+  } finally {
+    await visit.close();
+    setTimeout(() => process.exit(), LINGER_MS).unref();
+  }
+}

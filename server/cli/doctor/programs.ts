@@ -1,0 +1,33 @@
+import { realpath } from "node:fs/promises";
+import { join } from "node:path";
+import { readClusterFiles } from "../../cluster/cluster-files.ts";
+import { findMicromamba } from "../../cluster/fetch-installation.ts";
+import { listInstallations } from "../../cluster/installation.ts";
+import { VERSION } from "../../cluster/package-root.ts";
+import { NEWEST_MAJOR, OLDEST_MAJOR } from "../../model/versions.ts";
+import { type Home, hasServer } from "../../store/home.ts";
+import { failed, ok, type Verdict, warning } from "./verdict.ts";
+
+/** A Node.js that is too old never gets this far: the command's launcher refuses it. */
+export function checkNode(): Verdict {
+  return ok(
+    "node",
+    `Leafwatch ${VERSION} on Node.js ${process.versions.node}, ${process.platform} ${process.arch}.`,
+  );
+}
+
+/** The private cluster needs the major version that made it. */
+export async function checkPrograms(home: Home): Promise<Verdict[]> {
+  if (home.databaseUrl) return [];
+  const files = hasServer(home) ? await readClusterFiles(await realpath(join(home.dataDir, "store"))) : null;
+  const found = (await listInstallations()).find(({ major }) => major === (files?.major ?? major));
+  if (found)
+    return [ok("postgresql", `PostgreSQL ${found.major} in ${found.binDir} runs the private cluster.`)];
+  const summary = `The private cluster needs PostgreSQL ${files?.major ?? `${OLDEST_MAJOR} to ${NEWEST_MAJOR}`}, which was not found.`;
+  const fix = "Install it, or set LEAFWATCH_PG_BIN to the folder of its programs.";
+  return [
+    findMicromamba()
+      ? warning("postgresql", summary, `${fix} Otherwise the next start fetches it with micromamba.`)
+      : failed("postgresql", summary, fix),
+  ];
+}

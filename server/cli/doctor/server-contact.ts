@@ -1,0 +1,96 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { connectionCheck, releaseCheck } from "../../analysis/operations/access-checks.ts";
+import { PACKAGE_ROOT } from "../../cluster/package-root.ts";
+import { formatServerSource } from "../../format/labels.ts";
+import { loadLogins } from "../../jobs/operation-plan.ts";
+import type { Services } from "../../jobs/services.ts";
+import type { Server } from "../../model/server.ts";
+import { reportCapabilities } from "../../scan/connection-report.ts";
+import { readMaintenance } from "../../store/maintenance.ts";
+import { loadTarget } from "../../store/servers.ts";
+import { type Capabilities, readCapabilities } from "../../target/capabilities.ts";
+import { connect } from "../../target/connect.ts";
+import { readExtensionVersions } from "../../target/extension-version.ts";
+import { openMaintenanceSession } from "../../target/maintenance-session.ts";
+import { readNodeFacts } from "../../target/node.ts";
+import { connectionSource } from "../../target/password-command.ts";
+import { type Session, sessionOn } from "../../target/session.ts";
+import { transportOf } from "../../target/transport.ts";
+import { judgeTls } from "./tls.ts";
+import { attempt, ok, skipped, type Verdict, warning } from "./verdict.ts";
+
+// What only the server itself can tell. Nothing of it is stored.
+
+export type Access = Pick<Services, "store" | "vault" | "passwordCommand">;
+
+async function checkExtensionVersion(session: Session): Promise<Verdict[]> {
+  const versions = await readExtensionVersions(session);
+  if (!versions?.installed) return [];
+  const { created, installed } = versions;
+  const control = await readFile(join(PACKAGE_ROOT, "extension/leafwatch.control"), "utf8");
+  const shipped = /^default_version = '(.+)'/m.exec(control)?.[1] ?? installed;
+  const isOlder = (one: string, other: string): boolean =>
+    one.localeCompare(other, "en", { numeric: true }) < 0;
+  const update = [{ language: "sql", text: "ALTER EXTENSION leafwatch UPDATE;" } as const];
+  if (isOlder(installed, shipped)) {
+    const summary = `The server has the files of version ${installed}, and this Leafwatch comes with ${shipped}.`;
+    const fix =
+      "Install them on the database host, with `leafwatch extension install` or from `leafwatch extension archive`. Then update it in each database, as a superuser.";
+    return [warning("extension-version", summary, fix, update)];
+  }
+  if (!isOlder(created, installed)) return [ok("extension-version", `Version ${created}.`)];
+  const summary = `This database has version ${created}, and the server has the files of ${installed}.`;
+  return [warning("extension-version", summary, "Update it as a superuser.", update)];
+}
+
+async function checkMaintenance(
+  access: Access,
+  server: Server,
+  monitor: Session,
+  { isStandby, database }: Capabilities,
+): Promise<Verdict[]> {
+  if (!(await readMaintenance(access.store.db, server.id)).enabled)
+    return [ok("maintenance", "Not enabled, so Leafwatch changes nothing here.")];
+  if (isStandby) return [skipped("maintenance", "Operations run on the primary, and this is a standby.")];
+  const { maintenance } = await loadLogins(access, server.id, database);
+  const session = await openMaintenanceSession(await maintenance());
+  try {
+    const isSameNode = (await readNodeFacts(session)).startedAt === (await readNodeFacts(monitor)).startedAt;
+    const release = releaseCheck("rebuild", session.login);
+    return [
+      connectionCheck({ ...session, isSameNode }),
+      ...(release.status === "failed" ? [release] : []),
+    ].map((check) => ({ ...check, topic: "maintenance", commands: [] }));
+  } finally {
+    await session.close();
+  }
+}
+
+/** Throws if the server cannot be reached. */
+export async function contactServer(access: Access, server: Server): Promise<Verdict[]> {
+  const { connection } = await loadTarget(access.store.db, access.vault, server.id);
+  const client = await connect(await connectionSource(connection, access.passwordCommand)());
+  const session = sessionOn(client);
+  try {
+    const capabilities = await readCapabilities(session);
+    const { checks, source } = reportCapabilities(capabilities);
+    const best = `The best source in this database: ${formatServerSource(source)}.`;
+    return [
+      ...checks.slice(0, 1),
+      ...(await attempt("tls", () => judgeTls(transportOf(client), connection, new Date()))),
+      ...checks.slice(1),
+      ...(await attempt("extension-version", () => checkExtensionVersion(session))),
+      source === "estimate"
+        ? warning(
+            "source",
+            best,
+            "No page is read. Create one of the extensions, and grant the role its use, as above.",
+          )
+        : ok("source", best),
+      ...(await attempt("maintenance", () => checkMaintenance(access, server, session, capabilities))),
+    ];
+  } finally {
+    await session.close();
+  }
+}

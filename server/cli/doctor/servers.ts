@@ -1,0 +1,147 @@
+import type { StoreSettings } from "../../api/settings.ts";
+import { formatNames } from "../../format/labels.ts";
+import { formatCounted } from "../../format/quantities.ts";
+import { formatAge } from "../../format/times.ts";
+import { lacksSnapshots } from "../../jobs/server-alerts.ts";
+import type { Server } from "../../model/server.ts";
+import { readPulses } from "../../store/alert-watches.ts";
+import { listDatabases } from "../../store/databases.ts";
+import { listServers } from "../../store/fleet.ts";
+import { presentKey } from "../../store/key.ts";
+import { readPendingCleanUps } from "../../store/monitoring-work.ts";
+import type { Queries, Store } from "../../store/store.ts";
+import { createVault, generateKey } from "../../store/vault.ts";
+import { chooseServer } from "../choose-server.ts";
+import { showProgress } from "../terminal.ts";
+import { EVERYTHING } from "../with-api.ts";
+import type { Report } from "./report.ts";
+import { type Access, contactServer } from "./server-contact.ts";
+import { attempt, failed, failure, inTime, ok, skipped, type Verdict, warning } from "./verdict.ts";
+
+const UNSEEN = "TLS, privileges, the extension and the maintenance login need a connection.";
+const MOST_DATABASES = 5;
+/** Fewer than the store has connections. */
+const AT_ONCE = 8;
+
+async function checkContact(access: Access, server: Server): Promise<Verdict[]> {
+  try {
+    return await inTime(contactServer(access, server));
+  } catch (error) {
+    if (server.isDemo) return [skipped("connection", "The demo's server runs only with the dashboard.")];
+    // A server may well have been paused because it is down.
+    const status = server.paused ? "warning" : "failed";
+    return [{ ...failure("connection", error), status }, skipped("privileges", UNSEEN)];
+  }
+}
+
+async function checkSnapshots(db: Queries, { id, lastRun }: Server): Promise<Verdict> {
+  const [pulse] = await readPulses(db, id);
+  if (!pulse) return skipped("snapshots", "It is paused.");
+  const now = new Date();
+  const last = pulse.snapshotAt
+    ? `The last good snapshot ended ${formatAge(pulse.snapshotAt.toISOString(), now.getTime())}.`
+    : "No snapshot has succeeded yet.";
+  const cause = lastRun?.status === "failed" ? ` The last one failed: ${lastRun.error}` : "";
+  const fix = cause
+    ? `Mend that, and run \`leafwatch snapshot ${id}\`.`
+    : "Keep `leafwatch serve` or a worker running, and look at the server's runs.";
+  if (lacksSnapshots(pulse, now)) return failed("snapshots", `Snapshots have stopped. ${last}${cause}`, fix);
+  if (cause) return warning("snapshots", last + cause, fix);
+  return pulse.snapshotAt ? ok("snapshots", last) : skipped("snapshots", last);
+}
+
+/** As the last snapshot found them. They belong to the cluster, so only its scanned node tells of them. */
+async function checkDatabases(db: Queries, { cluster, connection }: Server): Promise<Verdict[]> {
+  const watched = (await listDatabases(db, cluster.id, EVERYTHING)).items.filter(
+    ({ isWatched }) => isWatched,
+  );
+  const unread = watched.filter(({ problem }) => problem !== null);
+  const lesser = watched.filter(
+    ({ name, problem, checks }) =>
+      problem === null && name !== connection.database && checks.some(({ status }) => status !== "ok"),
+  );
+  const names = (some: typeof watched): string =>
+    formatNames(
+      some.map(({ name }) => `"${name}"`),
+      MOST_DATABASES,
+    );
+  const verdicts = [
+    unread[0] &&
+      warning(
+        "databases",
+        `The last snapshot could not list ${names(unread)}. ${unread[0].problem}`,
+        "Let the role in, or leave them out in the server's settings.",
+      ),
+    lesser[0] &&
+      warning(
+        "databases",
+        `The last snapshot lacked an extension or a grant in ${names(lesser)}.`,
+        "The server's page has the commands for each database.",
+      ),
+  ].filter((verdict) => verdict !== undefined);
+  if (verdicts.length > 0 || watched.length === 0) return verdicts;
+  return [ok("databases", `${formatCounted(watched.length, "database")} watched, and none was refused.`)];
+}
+
+async function checkCleanUps(db: Queries, { id }: Server): Promise<Verdict[]> {
+  const pending = (await readPendingCleanUps(db)).filter(({ serverId }) => serverId === id);
+  if (pending.length === 0) return [ok("clean-ups", "None is pending.")];
+  return pending.map(({ operationId, database, summary, statement }) =>
+    warning(
+      "clean-ups",
+      `Operation ${operationId} is not cleaned up yet. ${summary ?? ""}`.trim(),
+      `A running worker keeps trying.${statement ? ` To do it by hand, run this in "${database}" on the primary.` : ""}`,
+      statement ? [{ language: "sql", text: statement }] : [],
+    ),
+  );
+}
+
+async function checkServer(access: Access, server: Server): Promise<Verdict[]> {
+  const { db } = access.store;
+  const member = server.cluster.members.find(({ serverId }) => serverId === server.id);
+  return [
+    ...(await checkContact(access, server)),
+    ...(member?.isScanned ? await attempt("databases", () => checkDatabases(db, server)) : []),
+    ...(member?.warning ? [warning("cluster", "It may not belong to its cluster.", member.warning)] : []),
+    ...(await attempt("snapshots", () => checkSnapshots(db, server))),
+    ...(await attempt("clean-ups", () => checkCleanUps(db, server))),
+  ];
+}
+
+/** Where there is no key, one that opens nothing stands in: a server without a password needs none. */
+function accessTo(store: Store, settings: StoreSettings): Access {
+  const { passwordCommand = null } = settings;
+  return { store, passwordCommand, vault: createVault(presentKey(settings) ?? generateKey()) };
+}
+
+async function checkEach(access: Access, chosen: Server[]): Promise<Report["servers"]> {
+  const servers: Report["servers"] = [];
+  const waiting = chosen.entries();
+  let doneCount = 0;
+  async function work(): Promise<void> {
+    for (const [at, server] of waiting) {
+      showProgress(`${doneCount} of ${chosen.length} servers, checking ${server.name}`);
+      servers[at] = { id: server.id, name: server.name, checks: await checkServer(access, server) };
+      doneCount += 1;
+    }
+  }
+  await Promise.all(Array.from({ length: AT_ONCE }, work));
+  return servers;
+}
+
+export async function checkServers(
+  store: Store,
+  settings: StoreSettings,
+  wanted: string | undefined,
+): Promise<Omit<Report, "status">> {
+  try {
+    const { items: all } = await inTime(listServers(store.db, EVERYTHING));
+    const chosen = wanted === undefined ? all : [chooseServer(all, wanted)];
+    return {
+      checks: [ok("servers", `${formatCounted(all.length, "server is", "servers are")} registered.`)],
+      servers: await checkEach(accessTo(store, settings), chosen),
+    };
+  } catch (error) {
+    return { checks: [failure("servers", error)], servers: [] };
+  }
+}

@@ -1,0 +1,104 @@
+import { withinTime } from "../../api/monitoring/time-limit.ts";
+import { formatBytes } from "../../format/quantities.ts";
+import { formatSpan } from "../../format/times.ts";
+import { findRunningStore, type Home, hasServer, type Reached, reachStore } from "../../store/home.ts";
+import { readStoreBytes, readStoreFacts, type StoreFacts } from "../../store/monitoring-store.ts";
+import { connectStore, openingProblem, type Store } from "../../store/store.ts";
+import { newerStore, readStoreVersion, type Standing } from "../../store/version.ts";
+import { showProgress } from "../terminal.ts";
+import { failed, failure, inTime, ok, skipped, type Verdict, warning } from "./verdict.ts";
+
+/** Schedules go by this machine's clock and leases by the store's, and a lease lasts 15 seconds. */
+const MOST_SKEW_MS = 10_000;
+const CLOSE_MS = 2000;
+
+interface Opened {
+  verdicts: Verdict[];
+  /** Null unless this release can read its tables. */
+  store: Store | null;
+}
+
+function judgeServer(facts: StoreFacts, { databaseUrl }: Home, sizeBytes: number): Verdict {
+  const { version, database, role, isWritable } = facts;
+  const place = databaseUrl ? `database "${database}", as "${role}"` : "the private cluster";
+  const summary = `PostgreSQL ${version}, ${place}. Leafwatch's tables take ${formatBytes(sizeBytes)}.`;
+  if (isWritable) return ok("store", summary);
+  const fix = "Point LEAFWATCH_DATABASE_URL at the primary, and turn default_transaction_read_only off.";
+  return failed("store", `It is read-only. ${summary}`, fix);
+}
+
+function judgeVersion(standing: Standing, { mayCreate, database, role }: StoreFacts): Verdict {
+  if (standing === "current") return ok("store-version", "Its schema is this release's.");
+  if (standing === "newer") return failure("store-version", newerStore());
+  if (standing === "older") {
+    const fix = "Run `leafwatch backup`, and then start Leafwatch, which upgrades it.";
+    return warning("store-version", "Its schema is an earlier release's.", fix);
+  }
+  if (mayCreate) return ok("store-version", "It is empty. The first start creates the tables.");
+  const summary = `It is empty, and "${role}" may not create schemas in "${database}".`;
+  return failed(
+    "store-version",
+    summary,
+    "Make that role the database's owner, or grant it CREATE on the database.",
+  );
+}
+
+/** The store read its clock at some moment between the two readings of ours. */
+export function judgeClock(storeMs: number, beforeMs: number, afterMs: number): Verdict {
+  const skewMs = Math.max(beforeMs - storeMs, storeMs - afterMs);
+  if (skewMs <= MOST_SKEW_MS) return ok("clock", "The store's clock agrees with this machine's.");
+  const summary = `The store's clock is ${formatSpan(skewMs)} ${storeMs > afterMs ? "ahead of" : "behind"} this machine's.`;
+  return warning("clock", summary, "Keep both on time with NTP.");
+}
+
+/** Reaches the store without creating or upgrading it. A private cluster that is down runs until `close`. */
+export class StoreVisit {
+  #reaching: Promise<Reached> | null = null;
+  #store: Store | null = null;
+  #isClosed = false;
+
+  async open(home: Home, mayStart: boolean): Promise<Opened> {
+    const without = (verdict: Verdict): Opened => ({ verdicts: [verdict], store: null });
+    try {
+      if (!hasServer(home))
+        return without(skipped("store", "There is none yet. The first start creates it."));
+      const canReach = mayStart || (await findRunningStore(home)) !== null;
+      if (!canReach || this.#isClosed)
+        return without(
+          skipped("store", "The private cluster is down, and is not started until the above is mended."),
+        );
+      this.#reaching = reachStore(home, showProgress);
+      return await inTime(this.#reaching.then((reached) => this.#read(reached, home)));
+    } catch (error) {
+      return without(failure("store", error));
+    }
+  }
+
+  async #read({ location }: Reached, home: Home): Promise<Opened> {
+    const store = connectStore(location);
+    this.#store = store;
+    try {
+      const { standing } = await readStoreVersion(store.pool);
+      const beforeMs = Date.now();
+      const facts = await readStoreFacts(store.db);
+      const clock = home.databaseUrl ? [judgeClock(facts.nowMs, beforeMs, Date.now())] : [];
+      return {
+        verdicts: [
+          judgeServer(facts, home, await readStoreBytes(store.db)),
+          judgeVersion(standing, facts),
+          ...clock,
+        ],
+        store: standing === "current" ? store : null,
+      };
+    } catch (error) {
+      throw openingProblem(error, location);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    const reached = await this.#reaching?.catch(() => null);
+    if (this.#store) await withinTime(CLOSE_MS, this.#store.close(), () => undefined);
+    await reached?.leave();
+  }
+}

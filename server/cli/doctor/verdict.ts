@@ -1,0 +1,79 @@
+import { withinTime } from "../../api/monitoring/time-limit.ts";
+import { isProblem, Problem } from "../../model/problem.ts";
+import type { Check } from "../../model/server.ts";
+import { storeProblem } from "../../store/failures.ts";
+
+/** Topics are public: scripts pick checks by them. */
+export type Topic =
+  | Check["topic"]
+  | ("node" | "settings" | "data-folder" | "disk" | "postgresql")
+  | ("store" | "store-version" | "clock" | "key" | "workers" | "queue" | "deliveries" | "pruning")
+  | ("accounts" | "servers")
+  | (
+      | "tls"
+      | "extension-version"
+      | "source"
+      | "databases"
+      | "cluster"
+      | "snapshots"
+      | "maintenance"
+      | "clean-ups"
+    );
+
+export interface Verdict extends Pick<Check, "summary" | "fix" | "commands"> {
+  topic: Topic;
+  /** `skipped` is what could not be looked at. It is never a pass. */
+  status: Check["status"] | "skipped";
+}
+
+/** Longer than a connection's own time-outs, whose messages say more. */
+const LIMIT_SECONDS = 60;
+
+export function ok(topic: Topic, summary: string): Verdict {
+  return { topic, status: "ok", summary, fix: null, commands: [] };
+}
+
+export function skipped(topic: Topic, summary: string): Verdict {
+  return { ...ok(topic, summary), status: "skipped" };
+}
+
+export function warning(
+  topic: Topic,
+  summary: string,
+  fix: string,
+  commands: Check["commands"] = [],
+): Verdict {
+  return { topic, status: "warning", summary, fix, commands };
+}
+
+export const failed: typeof warning = (...given) => ({ ...warning(...given), status: "failed" });
+
+export function failure(topic: Topic, thrown: unknown): Verdict {
+  const error = storeProblem(thrown) ?? thrown;
+  const fix = (isProblem(error) && error.fix) || "Mend that, and run `leafwatch doctor` again.";
+  return failed(topic, (error instanceof Error ? error.message : String(error)).trim(), fix);
+}
+
+export function inTime<Result>(work: Promise<Result>): Promise<Result> {
+  return withinTime(LIMIT_SECONDS * 1000, work, () => {
+    throw new Problem("unavailable", `There was no answer within ${LIMIT_SECONDS} seconds.`, {
+      fix: "Look for a lock that is held, a stalled disk, or a firewall that drops packets.",
+    });
+  });
+}
+
+/** A check that throws or hangs has failed, and the others go on. */
+export async function attempt(
+  topic: Topic,
+  check: () => Verdict | Verdict[] | Promise<Verdict | Verdict[]>,
+): Promise<Verdict[]> {
+  try {
+    return [await inTime(Promise.resolve(check()))].flat();
+  } catch (error) {
+    return [failure(topic, error)];
+  }
+}
+
+export function hasFailed(verdicts: Verdict[]): boolean {
+  return verdicts.some(({ status }) => status === "failed");
+}
