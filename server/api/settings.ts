@@ -23,6 +23,11 @@ export function workingDir(env: Environment): string {
   return env.npm_package_name === "leafwatch" && env.INIT_CWD ? env.INIT_CWD : process.cwd();
 }
 
+/** A path that was typed on the command line. */
+export function typedPath(path: string): string {
+  return resolve(workingDir(process.env), path);
+}
+
 export function readSwitch(env: Environment, name: string): boolean {
   const written = env[name]?.trim().toLowerCase() || "false";
   if (["true", "false", "1", "0"].includes(written)) return written === "true" || written === "1";
@@ -58,6 +63,14 @@ export function readSendingSettings(env: Environment): SendingSettings {
   };
 }
 
+export function readKey(env: Environment, name: string): string | null {
+  const key = env[name]?.trim() || null;
+  if (key === null || key.length >= MIN_KEY_LENGTH) return key;
+  throw new Problem("invalid", `${name} is shorter than ${MIN_KEY_LENGTH} characters.`, {
+    fix: "Make one with `openssl rand -base64 32`, or unset it to keep a key in the data folder.",
+  });
+}
+
 export function readStoreSettings(env: Environment): StoreSettings {
   const databaseUrl = env.LEAFWATCH_DATABASE_URL?.trim() || null;
   if (databaseUrl && !/^postgres(ql)?:\/\//.test(databaseUrl)) {
@@ -65,16 +78,10 @@ export function readStoreSettings(env: Environment): StoreSettings {
       fix: "Write postgres://USER:PASSWORD@HOST:PORT/DATABASE, or unset it to use a private cluster.",
     });
   }
-  const secretKey = env.LEAFWATCH_SECRET_KEY?.trim() || null;
-  if (secretKey && secretKey.length < MIN_KEY_LENGTH) {
-    throw new Problem("invalid", `LEAFWATCH_SECRET_KEY is shorter than ${MIN_KEY_LENGTH} characters.`, {
-      fix: "Make one with `openssl rand -base64 32`, or unset it to keep a key in the data folder.",
-    });
-  }
   return {
     dataDir: resolve(workingDir(env), env.LEAFWATCH_DATA_DIR || defaultDataDir()),
     databaseUrl,
-    secretKey,
+    secretKey: readKey(env, "LEAFWATCH_SECRET_KEY"),
     passwordCommand: readPasswordCommand(env),
     sending: readSendingSettings(env),
   };

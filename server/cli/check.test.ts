@@ -34,7 +34,7 @@ test("a database is judged with a plug-in's exit codes, and scan prints the same
   expect(stdout).toMatch(
     /^LEAFWATCH WARNING: 1 finding .*\nWARNING bloat public\.a\\u007cb: A rebuild gives back 1\d\.\d MB/,
   );
-  expect((await runCommand(["check", url, "--threshold", "criticalBytes=1e7"])).code).toBe(2);
+  expect((await runCommand(["check", url, "--threshold", "criticalBytes=9.5MB"])).code).toBe(2);
   expect((await runCommand(["check", url, "--threshold", "bloatPercent=90"])).code).toBe(0);
 
   await run("CREATE INDEX short ON t (k)");

@@ -1,16 +1,14 @@
 import { createHash } from "node:crypto";
 import { readFile, rm, stat, writeFile } from "node:fs/promises";
-import { join, resolve } from "node:path";
-import { workingDir } from "../api/settings.ts";
+import { join } from "node:path";
+import { typedPath } from "../api/settings.ts";
 import { installExtension } from "../cluster/extension.ts";
 import { archiveExtension } from "../cluster/extension-archive.ts";
 import { errorCode, Problem } from "../model/problem.ts";
 import { note, print } from "./terminal.ts";
 
 export async function extensionInstall(options: { pgConfig?: string }): Promise<void> {
-  const pgConfig = options.pgConfig?.includes("/")
-    ? resolve(workingDir(process.env), options.pgConfig)
-    : options.pgConfig;
+  const pgConfig = options.pgConfig?.includes("/") ? typedPath(options.pgConfig) : options.pgConfig;
   const { version, libraryDir, streams } = await installExtension({ pgConfig, onProgress: note });
   print(`The leafwatch extension is installed for PostgreSQL ${version}, in ${libraryDir}.`);
   if (!streams)
@@ -52,7 +50,7 @@ export async function extensionArchive({ output = "." }: { output?: string }): P
     process.stdout.write(content);
     return;
   }
-  const place = resolve(workingDir(process.env), output);
+  const place = typedPath(output);
   const isFolder = output.endsWith("/") || (await stat(place).catch(() => null))?.isDirectory();
   const path = isFolder ? join(place, name) : place;
   await save(path, content);

@@ -1,6 +1,5 @@
-import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { workingDir } from "../api/settings.ts";
+import { typedPath } from "../api/settings.ts";
 import { BYTE_ORDER_MARK } from "../format/csv.ts";
 import { labReport } from "../format/lab-report.ts";
 import { formatBytes, formatCounted } from "../format/quantities.ts";
@@ -59,10 +58,7 @@ async function follow(api: Api, id: number, interrupt: AbortSignal): Promise<voi
 /** Null if there is nothing to follow. */
 async function begin(api: Api, options: LabOptions): Promise<number | null> {
   if (options.resume) return (await api.resumeLabRun(options.resume)).id;
-  const request = requestOf(
-    options,
-    options.dir === undefined ? null : resolve(workingDir(process.env), options.dir),
-  );
+  const request = requestOf(options, options.dir === undefined ? null : typedPath(options.dir));
   const preview = await withProgress("Planning the run", api.previewLabRun(request));
   if (preview.refusal !== null) throw new Error(preview.refusal);
   if (options.dryRun) {

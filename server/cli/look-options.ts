@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { DEFAULT_THRESHOLDS, type ThresholdOverrides, thresholdsInput } from "../model/thresholds.ts";
+import { checked, nameAndValue, numberFor } from "./checked-option.ts";
 
 function positiveNumber(text: string): number {
   const value = Number(text);
@@ -13,14 +14,8 @@ function pageCount(text: string): number {
 }
 
 function threshold(text: string, earlier: ThresholdOverrides = {}): ThresholdOverrides {
-  const [, name = "", value] = /^(\w+)=(.+)$/.exec(text) ?? [];
-  if (!Object.hasOwn(DEFAULT_THRESHOLDS, name))
-    throw new InvalidArgumentError(
-      `Write NAME=NUMBER, with one of ${Object.keys(DEFAULT_THRESHOLDS).join(", ")}.`,
-    );
-  const parsed = thresholdsInput.safeParse({ [name]: Number(value) });
-  if (!parsed.success) throw new InvalidArgumentError(parsed.error.issues[0]?.message ?? "");
-  return { ...earlier, ...parsed.data };
+  const [name, value] = nameAndValue(text, DEFAULT_THRESHOLDS);
+  return { ...earlier, ...checked(thresholdsInput, { [name]: numberFor(name, value) }) };
 }
 
 /** The options that `scan` and `check` share. */
@@ -40,5 +35,9 @@ export function withLookOptions(command: Command): Command {
       "stop reading after this long; what is left gets an estimate",
       positiveNumber,
     )
-    .option("--threshold <name=number>", "such as bloatPercent=30; can be repeated", threshold);
+    .option(
+      "--threshold <name=value>",
+      "such as bloatPercent=30 or bloatBytes=50MB; can be repeated",
+      threshold,
+    );
 }

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { DEFAULT_LIMITS, gainPercent, type Limits, limitsInput } from "../model/maintenance.ts";
 import { type OperationKind, operationRequestInput } from "../model/operation.ts";
-import { checked } from "./checked-option.ts";
+import { checked, nameAndValue, numberFor } from "./checked-option.ts";
 import { example } from "./help.ts";
 
 export interface OperationOptions {
@@ -15,22 +15,13 @@ export interface OperationOptions {
   cleanUpWait: number;
 }
 
-const SIZE_UNITS = ["", "kB", "MB", "GB", "TB"];
-
 function limitValue(name: string, text: string): unknown {
   if (name === "ignoredStandbys") return text.split(",");
-  if (text === "none") return null;
-  const [, digits, unit = ""] = /^(\d+(?:\.\d+)?) ?([kMGT]B)?$/.exec(text) ?? [];
-  if (!name.endsWith("Bytes")) return unit ? Number.NaN : Number(digits);
-  return Math.round(Number(digits) * 1024 ** SIZE_UNITS.indexOf(unit));
+  return text === "none" ? null : numberFor(name, text);
 }
 
 export function parseLimit(text: string, earlier: Partial<Limits> = {}): Partial<Limits> {
-  const [, name = "", value = ""] = /^(\w+)=(.+)$/.exec(text) ?? [];
-  if (!Object.hasOwn(DEFAULT_LIMITS, name))
-    throw new InvalidArgumentError(
-      `Write NAME=VALUE, with one of ${Object.keys(DEFAULT_LIMITS).join(", ")}.`,
-    );
+  const [name, value] = nameAndValue(text, DEFAULT_LIMITS);
   return { ...earlier, ...checked(limitsInput, { [name]: limitValue(name, value) }) };
 }
 

@@ -30,3 +30,10 @@ export async function readPassword(): Promise<string> {
   if (password !== "" && !password.includes("\n")) return password;
   throw new Problem("invalid", "--password-stdin: Give the password as one line on standard input.");
 }
+
+/** For a command that has `--yes`, and was not given it. */
+export async function confirm(warning: string): Promise<void> {
+  if (!process.stdin.isTTY) throw new Problem("invalid", warning, { fix: "Add --yes to go ahead." });
+  const answer = await ask(`${warning} Go ahead? [y/N] `);
+  if (!/^y(es)?$/i.test(answer.trim())) throw new Problem("invalid", "Nothing was changed.");
+}

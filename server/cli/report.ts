@@ -1,4 +1,5 @@
 import { writeFile } from "node:fs/promises";
+import { typedPath } from "../api/settings.ts";
 import { errorCode, Problem } from "../model/problem.ts";
 import { chooseServer } from "./choose-server.ts";
 import { note, print, showProgress } from "./terminal.ts";
@@ -20,7 +21,7 @@ export async function report(wanted: string, { output }: ReportOptions): Promise
     return api.getServerReport(id);
   });
   if (output === undefined) return print(text);
-  await writeFile(output, text).catch((cause: unknown) => {
+  await writeFile(typedPath(output), text).catch((cause: unknown) => {
     throw new Problem("invalid", `The report could not be written to ${output} (${errorCode(cause)}).`, {
       fix: "Name a file in a folder that exists, and that you may write to.",
       cause,

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { type AccessSettings, readAccessSettings } from "../api/access-settings.ts";
-import { exposureOf, requireAdminIfExposed } from "../api/auth/exposure.ts";
+import { exposureOf, isInTheClear, requireAdminIfExposed } from "../api/auth/exposure.ts";
 import { createBackend } from "../api/backend.ts";
 import { type Context, type OpenContext, openContext } from "../api/context.ts";
 import { createLog } from "../api/log.ts";
@@ -32,7 +32,7 @@ async function runUntilInterrupted(
   await web.serveDashboard(backend);
   const background = startBackground(context);
   try {
-    if (exposureOf(settings) && !settings.publicOrigin?.startsWith("https:"))
+    if (isInTheClear(settings))
       context.log.warn(
         "LEAFWATCH_PUBLIC_URL is not an https address. Without a TLS proxy, passwords cross the network in the clear.",
       );

@@ -8,7 +8,7 @@ import { describeError, isProblem, Problem } from "../model/problem.ts";
 import type { Check, NewServer } from "../model/server.ts";
 import { resolveLocalConnection } from "../target/local-connection.ts";
 import { readPassword } from "./prompt.ts";
-import { note, print, printable } from "./terminal.ts";
+import { note, print, printable, withProgress } from "./terminal.ts";
 import { withApi } from "./with-api.ts";
 
 const FLAGS = [
@@ -86,7 +86,7 @@ export async function serversAdd(name: string, connectionText: string, options: 
   await withApi(async (api) => {
     const server = await api.addServer(wanted);
     print(printable(`Added "${server.name}" (${formatLogin(server.connection)}) as server ${server.id}.`));
-    const { checks, connected } = await api.testServer(server.id);
+    const { checks, connected } = await withProgress("Testing the connection", api.testServer(server.id));
     print(checks.flatMap(checkLines).map(printable).join("\n"));
     if (!connected) note("It cannot be reached, and stays registered.");
     else if (!server.paused)

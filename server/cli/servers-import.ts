@@ -4,11 +4,11 @@ import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { formatOfName, readFleetFile } from "../api/fleet-file/read.ts";
 import { importServers } from "../api/import.ts";
-import { workingDir } from "../api/settings.ts";
+import { typedPath, workingDir } from "../api/settings.ts";
 import { formatLogin } from "../format/address.ts";
 import { type FleetFormat, type ImportedServer, MAX_IMPORT_BYTES } from "../model/import.ts";
 import { errorCode, Problem } from "../model/problem.ts";
-import { type Column, formatTable, note, print } from "./terminal.ts";
+import { type Column, formatTable, note, print, withProgress } from "./terminal.ts";
 import { withApi } from "./with-api.ts";
 
 export interface ImportOptions {
@@ -61,12 +61,17 @@ export async function serversImport(
   written: string,
   { format, dryRun = false }: ImportOptions,
 ): Promise<void> {
-  const path = written === "-" ? null : resolve(workingDir(process.env), written);
+  const path = written === "-" ? null : typedPath(written);
   const folder = path ? dirname(path) : workingDir(process.env);
   const file = await readFleetFile(await readBytes(path), {
     format: format ?? formatOfName(written),
     readPath: (certificate) => readCertificate(folder, certificate),
   });
   for (const { line, message } of file.notes) note(`Line ${line}: ${message}`);
-  print(report(await withApi((_, context) => importServers(context, file, { dryRun })), dryRun));
+  print(
+    report(
+      await withApi((_, context) => withProgress("Importing", importServers(context, file, { dryRun }))),
+      dryRun,
+    ),
+  );
 }

@@ -5,7 +5,7 @@ import { LOCAL_ADMIN } from "../model/access.ts";
 import type { Api } from "../model/api.ts";
 import type { PageQuery } from "../model/paging.ts";
 import type { Server } from "../model/server.ts";
-import { note } from "./terminal.ts";
+import { note, withProgress } from "./terminal.ts";
 
 export const EVERYTHING: PageQuery = { limit: 2 ** 31 - 1, offset: 0 };
 
@@ -13,7 +13,9 @@ export const EVERYTHING: PageQuery = { limit: 2 ** 31 - 1, offset: 0 };
 export async function withApi<Result>(
   work: (api: Api, context: Context) => Promise<Result>,
 ): Promise<Result> {
-  const context = await openContext(readStoreSettings(process.env), note);
+  const context = await withProgress("Opening the store", openContext(readStoreSettings(process.env), note));
+  // A command reports for itself, and JSON lines would break its progress up.
+  if (!process.env.LEAFWATCH_LOG_LEVEL) context.log.level = "error";
   try {
     return await work(createApi(context, LOCAL_ADMIN), context);
   } finally {

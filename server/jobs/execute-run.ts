@@ -1,5 +1,7 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Budget } from "../model/budget.ts";
 import { describeError } from "../model/problem.ts";
+import type { RunStatus } from "../model/run.ts";
 import { probeIndexes } from "../scan/probe.ts";
 import { takeSnapshot } from "../scan/snapshot.ts";
 import { timeIndexes } from "../scan/timing.ts";
@@ -12,6 +14,7 @@ import {
   handBackRun,
   shouldStop,
 } from "../store/claims.ts";
+import { isOutage, storeProblem } from "../store/failures.ts";
 import { owedUntilMs } from "../store/run-tally.ts";
 import { loadTarget } from "../store/servers.ts";
 import { ensurePartitions } from "../store/time-partitions.ts";
@@ -22,6 +25,9 @@ import type { Services } from "./services.ts";
 import { storingSink } from "./storing-sink.ts";
 
 const CANCEL_POLL_MS = 500;
+const STORE_POLL_MS = 1000;
+/** Each attempt reads a batch of indexes again, so a store that keeps failing must not keep a server busy. */
+const MAX_ATTEMPTS = 5;
 /** Even numbers, so that each run has both orders equally often. */
 const REQUESTED_PAIRS = 6;
 const SCHEDULED_PAIRS = 2;
@@ -57,7 +63,13 @@ async function runWorkflow(
   return timeIndexes(source, { ...spending, ...plan }, sink, signal);
 }
 
-/** Null means that the run is unfinished, because this process is shutting down. */
+/** Null hands the run back, to go on once the store is there again. */
+function endingAfter(error: unknown, { attempt }: Claim, preface = ""): Ending | null {
+  if (isOutage(error) && attempt < MAX_ATTEMPTS) return null;
+  return { status: "failed", error: preface + describeError(storeProblem(error) ?? error) };
+}
+
+/** Null means that the run is unfinished, because this process is shutting down or the store was away. */
 async function work(services: Services, claim: Claim, shutdown: AbortSignal): Promise<Ending | null> {
   if (claim.cancelRequested) return { status: "cancelled" };
   const stop = new AbortController();
@@ -74,36 +86,55 @@ async function work(services: Services, claim: Claim, shutdown: AbortSignal): Pr
     return { status: "done" };
   } catch (error) {
     if (cancelled) return { status: "cancelled" };
-    return shutdown.aborted ? null : { status: "failed", error: describeError(error) };
+    return shutdown.aborted ? null : endingAfter(error, claim);
   } finally {
     shutdown.removeEventListener("abort", abort);
     await watch.stop();
   }
 }
 
-async function conclude({ store }: Services, claim: Claim, ending: Ending): Promise<Ending> {
+async function conclude({ store }: Services, claim: Claim, ending: Ending): Promise<Ending | null> {
   try {
     await concludeSnapshot(store, claim);
     return ending;
   } catch (error) {
-    return {
-      status: "failed",
-      error: `Its figures are stored, but could not be judged: ${describeError(error)}`,
-    };
+    return endingAfter(error, claim, "Its figures are stored, but could not be judged: ");
+  }
+}
+
+/** Waits for a store that is away or full. Null if another worker has taken the run over. */
+async function record(
+  { store }: Services,
+  claim: Claim,
+  ending: Ending | null,
+  shutdown: AbortSignal,
+): Promise<RunStatus | null> {
+  for (;;) {
+    try {
+      return await store.db.$transaction((tx) =>
+        ending ? finishRun(tx, claim, ending) : handBackRun(tx, claim),
+      );
+    } catch (error) {
+      if (error instanceof ClaimLost) return null;
+      if (shutdown.aborted || !storeProblem(error)) throw error;
+      await sleep(STORE_POLL_MS);
+    }
   }
 }
 
 /** Safe to repeat: a second call goes on with the indexes that the first did not reach. */
 export async function executeRun(services: Services, runId: number, shutdown: AbortSignal): Promise<void> {
-  const { store, log } = services;
-  const claim = await store.db.$transaction((tx) => claimRun(tx, runId));
+  const claim = await services.store.db.$transaction((tx) => claimRun(tx, runId));
   if (!claim) return;
+  const log = services.log.child({ runId, serverId: claim.serverId, kind: claim.kind });
+  const startedMs = Date.now();
+  log.info({ trigger: claim.trigger, attempt: claim.attempt }, "A run started.");
   const worked = await work(services, claim, shutdown);
   const ending = worked && claim.kind === "snapshot" ? await conclude(services, claim, worked) : worked;
-  try {
-    await store.db.$transaction((tx) => (ending ? finishRun(tx, claim, ending) : handBackRun(tx, claim)));
-    if (ending?.status === "failed") log.warn({ runId, serverId: claim.serverId }, ending.error);
-  } catch (error) {
-    if (!(error instanceof ClaimLost)) throw error;
-  }
+  const status = await record(services, claim, ending, shutdown);
+  if (status === null) return;
+  if (ending === null) return log.info("A run was handed back.");
+  const fields = { status, durationMs: Date.now() - startedMs };
+  if (ending.status === "failed") log.warn({ ...fields, error: ending.error }, "A run ended.");
+  else log.info(fields, "A run ended.");
 }

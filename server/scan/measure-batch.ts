@@ -69,10 +69,10 @@ function plannedPages(jobs: Routed[]): number {
 }
 
 function byMethod<Item extends Job>(jobs: Item[]): [string, Item[]][] {
-  const methodOf = ({ candidate }: Item): string => candidate.index.accessMethod;
-  return [...new Set(jobs.map(methodOf))].map((method) => [
+  const accessMethodOf = ({ candidate }: Item): string => candidate.index.accessMethod;
+  return [...new Set(jobs.map(accessMethodOf))].map((method) => [
     method,
-    jobs.filter((job) => methodOf(job) === method),
+    jobs.filter((job) => accessMethodOf(job) === method),
   ]);
 }
 

@@ -104,8 +104,11 @@ export async function loadDestination(db: Queries, vault: Vault, id: number): Pr
   });
   if (row.kind === "email")
     return { kind: "email", smtp: fromJson<Smtp>(row.smtp), password: secret ?? null };
-  if (row.kind === "slack") return { kind: "slack", url: url ?? "" };
-  return { kind: "webhook", url: url ?? "", signingSecret: secret ?? "" };
+  if (url && row.kind === "slack") return { kind: "slack", url };
+  if (url && secret) return { kind: "webhook", url, signingSecret: secret };
+  throw new Problem("conflict", "The channel's secrets were erased, since their key was lost.", {
+    fix: "Edit the channel and type them again.",
+  });
 }
 
 export interface Route {

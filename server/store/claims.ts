@@ -1,4 +1,4 @@
-import type { Run } from "../model/run.ts";
+import type { Run, RunStatus } from "../model/run.ts";
 import type { Prisma } from "./generated/client.ts";
 import { enqueueRun } from "./queue.ts";
 import { ACTIVE, getRun } from "./runs.ts";
@@ -55,7 +55,7 @@ export function confirmClaim(tx: Queries, claim: Claim): Promise<void> {
 
 export type Ending = { status: "done" | "cancelled" } | { status: "failed"; error: string };
 
-export async function finishRun(tx: Queries, claim: Claim, ending: Ending): Promise<void> {
+export async function finishRun(tx: Queries, claim: Claim, ending: Ending): Promise<RunStatus> {
   const hadFailures = (await tx.run.count({ where: { id: claim.id, failedCount: { gt: 0 } } })) > 0;
   const whenDone = hadFailures ? "partial" : "succeeded";
   const status = ending.status === "done" ? whenDone : ending.status;
@@ -67,10 +67,12 @@ export async function finishRun(tx: Queries, claim: Claim, ending: Ending): Prom
     currentFraction: null,
   });
   await tx.runVisit.deleteMany({ where: { runId: claim.id } });
+  return status;
 }
 
-/** For a worker that is shutting down: the next one goes on where this one stopped. */
-export async function handBackRun(tx: Queries, claim: Claim): Promise<void> {
+/** The next worker goes on where this one stopped. */
+export async function handBackRun(tx: Queries, claim: Claim): Promise<RunStatus> {
   await updateHeld(tx, claim, { status: "queued", currentName: null, currentFraction: null });
   await enqueueRun(tx, claim);
+  return "queued";
 }

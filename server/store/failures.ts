@@ -1,6 +1,7 @@
 import { isProblem, Problem } from "../model/problem.ts";
 
 const FROM_STORE = Symbol.for("leafwatch.fromStore");
+const UNREACHABLE = "The store cannot be reached";
 const GOES_ON = "A running Leafwatch then goes on by itself.";
 
 /** node-postgres and Prisma give these no code. Only the store has a pool or Prisma, so they need no mark. */
@@ -48,7 +49,7 @@ const KINDS: [code: RegExp, cause: string, fix: string][] = [
   ],
   [
     /^(08(?!P01)|57P|E[A-Z_]+$|DatabaseNotReachable$|ConnectionClosed$|SocketTimeout$|lost$)/,
-    "The store cannot be reached",
+    UNREACHABLE,
     `If LEAFWATCH_DATABASE_URL is set, start its server or mend the way to it. If not, read store/postgres.log in the data folder. ${GOES_ON}`,
   ],
 ];
@@ -77,6 +78,11 @@ function failureOf(error: Reported): Failure | null {
   if (!(FROM_STORE in error) && !error.name.startsWith("PrismaClient")) return null;
   const code = error.code ?? (LOST.test(message) ? "lost" : "");
   return { code, message: message || code };
+}
+
+/** The store is away, as in a restart or a failover. That mends by itself. */
+export function isOutage(error: unknown): boolean {
+  return storeProblem(error)?.message.startsWith(UNREACHABLE) === true;
 }
 
 /** What to tell a user whose store is away, full or refusing. Null for any other error, a `Problem` too. */

@@ -5,6 +5,7 @@ import { clusterExists, readClusterFiles } from "../cluster/cluster-files.ts";
 import { prepareDataDir } from "../cluster/data-folder.ts";
 import { findPostmaster } from "../cluster/postmaster.ts";
 import { joinCluster } from "../cluster/shared-cluster.ts";
+import { Problem } from "../model/problem.ts";
 import { type KeySettings, openVault } from "./key.ts";
 import { migrate } from "./migrate.ts";
 import type { StoreLocation } from "./pool.ts";
@@ -84,6 +85,22 @@ export async function withStoreAsFound<Result>(
 ): Promise<Result> {
   const found = await enter(home, onProgress, async (entered) => entered);
   return work(found).finally(found.close);
+}
+
+/** The same, but a mistyped folder or database is an error, and not a new store. */
+export async function withExistingStore<Result>(
+  home: Home,
+  onProgress: OnProgress,
+  work: (found: FoundStore) => Promise<Result>,
+): Promise<Result> {
+  const place = home.databaseUrl ? "the database of LEAFWATCH_DATABASE_URL" : home.dataDir;
+  const missing = new Problem("not-found", `There is no store in ${place}.`, {
+    fix: "Set LEAFWATCH_DATA_DIR and LEAFWATCH_DATABASE_URL as they are for `leafwatch serve`.",
+  });
+  if (!hasServer(home)) throw missing;
+  return withStoreAsFound(home, onProgress, (found) =>
+    found.standing === "absent" ? Promise.reject(missing) : work(found),
+  );
 }
 
 export interface OpenHome {

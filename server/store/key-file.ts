@@ -1,9 +1,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { chown, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
+import { prepareDataDir } from "../cluster/data-folder.ts";
 import { describeError, errorCode, Problem } from "../model/problem.ts";
 import { renameDurably, writeDurably } from "./durable-file.ts";
-import { generateKey, type KeySource, keyIdOf } from "./vault.ts";
+import { generateKey, keyIdOf } from "./vault.ts";
 
 // A rotation writes secret.key.new-ID, seals the store with it, and then renames it to secret.key.
 // Whenever it is cut short, one of the two files holds the store's key.
@@ -85,21 +86,8 @@ export async function loadKeyFile(path: string): Promise<string> {
   return loadKeyFile(path);
 }
 
-/** A running process keeps its key if the file goes missing. */
-export function followKeyFile(dataDir: string, firstKey: string): KeySource {
-  const read = (path: string): string[] => {
-    try {
-      const key = readKeyFile(path);
-      return key === null ? [] : [key];
-    } catch {
-      return [];
-    }
-  };
-  let current = firstKey;
-  return () => {
-    // In this order, a key that is renamed meanwhile is found under one name or the other.
-    const staged = [...spareKeyFiles(dataDir, "new").values()].flatMap(read);
-    current = read(keyPath(dataDir))[0] ?? current;
-    return [current, ...staged];
-  };
+/** For a data folder that has no key yet. */
+export async function adoptKey(dataDir: string, key: string): Promise<void> {
+  await prepareDataDir(dataDir);
+  await writeDurably(keyPath(dataDir), (file) => file.writeFile(`${key}\n`));
 }

@@ -1,7 +1,9 @@
+import type pg from "pg";
 import { prepareDataDir } from "../cluster/data-folder.ts";
 import { formatCounted } from "../format/quantities.ts";
 import { Problem } from "../model/problem.ts";
-import { followKeyFile, keyPath, loadKeyFile, promoteKey, readKeyFile, spareKeyFiles } from "./key-file.ts";
+import { keyPath, loadKeyFile, promoteKey, readKeyFile, spareKeyFiles } from "./key-file.ts";
+import { withOwnConnection } from "./pool.ts";
 import { countSecrets, type Secrets } from "./sealed.ts";
 import { createVault, keyIdOf, type Vault } from "./vault.ts";
 import type { Sql } from "./version.ts";
@@ -64,9 +66,7 @@ export async function inspectKey(sql: Sql, settings: KeySettings): Promise<KeySt
 
 /** Finishes a rotation that was cut short after the store had taken the new key. */
 export async function settleKey(sql: Sql, settings: KeySettings): Promise<KeyStatus> {
-  const first = await inspectKey(sql, settings);
-  // A rotation may have ended between the look at the store and the look at the file.
-  const status = first.problem ? await inspectKey(sql, settings) : first;
+  const status = await inspectKey(sql, settings);
   if (status.keyId && !settings.secretKey) await promoteKey(settings.dataDir, status.keyId);
   return status;
 }
@@ -77,10 +77,19 @@ export async function loadKey({ dataDir, secretKey }: KeySettings): Promise<stri
   return loadKeyFile(keyPath(dataDir));
 }
 
+/** One process at a time reads or changes the key, so none starts with a key that is being replaced. */
+export function withKeyLock<Result>(pool: pg.Pool, work: (client: Sql) => Promise<Result>): Promise<Result> {
+  return withOwnConnection(pool, async (client) => {
+    await client.query("SELECT pg_advisory_lock(hashtext('leafwatch key'))");
+    return work(client);
+  });
+}
+
 /** Refuses a wrong key, and makes a key file only for a store that needs no other. */
-export async function openVault(sql: Sql, settings: KeySettings): Promise<Vault> {
-  const { problem } = await settleKey(sql, settings);
-  if (problem) throw problem;
-  const key = await loadKey(settings);
-  return createVault(settings.secretKey ?? followKeyFile(settings.dataDir, key));
+export function openVault(pool: pg.Pool, settings: KeySettings): Promise<Vault> {
+  return withKeyLock(pool, async (sql) => {
+    const { problem } = await settleKey(sql, settings);
+    if (problem) throw problem;
+    return createVault(await loadKey(settings));
+  });
 }

@@ -4,8 +4,6 @@ import type pg from "pg";
 import { withOwnConnection } from "./pool.ts";
 import { newerStore, QUEUE_SCHEMA, readStoreVersion, type Sql, STORE_SCHEMA } from "./version.ts";
 
-export { QUEUE_SCHEMA, STORE_SCHEMA };
-
 const quiet = (): void => undefined;
 
 /** node-pg-migrate's own lock would not cover the queue's schema, which two first starts also race to create. */
@@ -13,12 +11,16 @@ export async function lockMigrations(client: Sql): Promise<void> {
   await client.query("SELECT pg_advisory_lock(hashtext('leafwatch migrations'))");
 }
 
-/** Applies all that are pending, or the next `count`, in one transaction. */
-export async function applyMigrations(client: Sql, dir: string, count?: number): Promise<void> {
+/** Until the connection ends. */
+export async function holdOffMigrations(client: Sql): Promise<void> {
+  await client.query("SELECT pg_advisory_lock_shared(hashtext('leafwatch migrations'))");
+}
+
+/** Applies all that are pending, in one transaction. */
+async function applyMigrations(client: Sql, dir: string): Promise<void> {
   await runner({
     dbClient: client as pg.ClientBase,
     dir,
-    count,
     direction: "up",
     schema: STORE_SCHEMA,
     createSchema: true,

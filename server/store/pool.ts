@@ -1,10 +1,12 @@
+import { randomBytes } from "node:crypto";
 import { statfsSync } from "node:fs";
 import pg from "pg";
-import { errorCode } from "../model/problem.ts";
+import { errorCode, Problem } from "../model/problem.ts";
 import { markAsStores } from "./failures.ts";
-import { STORE_SCHEMA } from "./version.ts";
+import { type Sql, STORE_SCHEMA } from "./version.ts";
 
-export const STORE_APPLICATION = "leafwatch store";
+/** Each pool adds a tag of its own. */
+const STORE_APPLICATION = "leafwatch store";
 export const WAIT_MS = 20_000;
 const POOL_SIZE = 12;
 /** With less room than a WAL segment takes, PostgreSQL stops and may not start. */
@@ -79,10 +81,10 @@ function poolConfig(location: StoreLocation): pg.PoolConfig {
 }
 
 export function createPool(location: StoreLocation): pg.Pool {
+  const name = `${STORE_APPLICATION} ${randomBytes(4).toString("hex")}`;
   const pool = new pg.Pool({
     ...poolConfig(location),
     Client: StoreClient,
-    application_name: STORE_APPLICATION,
     max: POOL_SIZE,
     connectionTimeoutMillis: WAIT_MS,
     // Finds out that the store's host has gone without a word.
@@ -91,7 +93,8 @@ export function createPool(location: StoreLocation): pg.Pool {
     // Prisma's adapter writes and reads times as if every session were in UTC and ISO style.
     onConnect: (client) =>
       client.query(
-        `SET search_path = ${STORE_SCHEMA}; SET timezone = 'UTC'; SET datestyle = 'ISO'; SET jit = off`,
+        `SET search_path = ${STORE_SCHEMA}; SET timezone = 'UTC'; SET datestyle = 'ISO'; SET jit = off;
+        SET application_name = '${name}'`,
       ),
   });
   return pool.on("error", () => undefined);
@@ -101,11 +104,29 @@ export function createPool(location: StoreLocation): pg.Pool {
 export async function withOwnConnection<Result>(
   pool: pg.Pool,
   work: (client: pg.PoolClient) => Promise<Result>,
+  signal?: AbortSignal,
 ): Promise<Result> {
   const client = await pool.connect();
+  const hangUp = (): void => void client.connection.stream.destroy();
+  signal?.addEventListener("abort", hangUp);
   try {
+    signal?.throwIfAborted();
     return await work(client);
   } finally {
+    signal?.removeEventListener("abort", hangUp);
     client.release(true);
   }
+}
+
+/** A running dashboard or worker always has a connection, since it looks for work every few seconds. */
+export async function requireOnlyUser(sql: Sql): Promise<void> {
+  const { rowCount } = await sql.query(
+    `SELECT FROM pg_stat_activity WHERE datname = current_database()
+       AND starts_with(application_name, $1) AND application_name <> current_setting('application_name')`,
+    [STORE_APPLICATION],
+  );
+  if (rowCount === 0) return;
+  throw new Problem("conflict", "Another Leafwatch process is using the store.", {
+    fix: "Nothing was changed. Stop every dashboard and worker of this store first.",
+  });
 }

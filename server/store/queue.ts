@@ -50,3 +50,9 @@ export async function failAbandonedRuns(db: Queries, error: string): Promise<voi
     )
     DELETE FROM run_visits WHERE run_id IN (SELECT id FROM abandoned)`;
 }
+
+/** A backup leaves the queue out, since the runs themselves say what is waiting. */
+export async function requeueActiveRuns(db: Queries): Promise<void> {
+  const active = await db.run.findMany({ where: { status: { in: ["queued", "running"] } } });
+  for (const { id, serverId } of active) await enqueueRun(db, { id: Number(id), serverId });
+}

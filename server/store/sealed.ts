@@ -4,7 +4,7 @@ import { type Sql, STORE_SCHEMA } from "./version.ts";
 // Whatever the vault has sealed is in a column named encrypted_*. They are found in the catalog, so
 // that a new one cannot be missed, and so that this works on the store of an earlier release too.
 
-export interface SealedColumn {
+interface SealedColumn {
   table: string;
   column: string;
 }
@@ -17,7 +17,7 @@ function quoted({ table, column }: SealedColumn): [table: string, column: string
   return [`${STORE_SCHEMA}.${pg.escapeIdentifier(table)}`, pg.escapeIdentifier(column)];
 }
 
-export async function sealedColumns(sql: Sql): Promise<SealedColumn[]> {
+async function sealedColumns(sql: Sql): Promise<SealedColumn[]> {
   const { rows } = await sql.query<SealedColumn>(
     `SELECT relname AS table, attname AS column FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
      WHERE relnamespace = to_regnamespace($1) AND relkind IN ('r', 'p') AND NOT relispartition
@@ -53,10 +53,10 @@ export async function countSecrets(sql: Sql): Promise<Secrets> {
   return rows[0];
 }
 
-/** Until the transaction ends, nobody else writes a secret, and this session may use another key. */
+/** Until the transaction ends, nobody else writes a secret. */
 export async function lockSealed(tx: Sql): Promise<void> {
   const tables = new Set((await sealedColumns(tx)).map((sealed) => quoted(sealed)[0]));
-  await tx.query(`LOCK ${[...tables].join(", ")} IN EXCLUSIVE MODE; SET LOCAL leafwatch.changes_key = on`);
+  await tx.query(`LOCK ${[...tables].join(", ")} IN EXCLUSIVE MODE`);
 }
 
 export async function replaceSealed(
@@ -75,4 +75,13 @@ export async function replaceSealed(
       [before, before.map(replacement)],
     );
   }
+}
+
+/** A channel cannot send without its secrets, so it is turned off until they are typed again. */
+export async function eraseSealed(tx: Sql, values: SealedValue[]): Promise<void> {
+  await tx.query(
+    "UPDATE alert_channels SET enabled = false WHERE ARRAY[encrypted_url, encrypted_secret] && $1",
+    [values.map(({ stored }) => stored)],
+  );
+  await replaceSealed(tx, values, () => null);
 }

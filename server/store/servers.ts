@@ -142,15 +142,6 @@ export async function loadTarget(db: Queries, vault: Vault, serverId: number): P
   };
 }
 
-/** True unless passwords are stored and this key opens none of them. */
-export async function keyFits(db: Queries, vault: Vault): Promise<boolean> {
-  const rows = await db.server.findMany({
-    where: { encryptedPassword: { not: null } },
-    select: { encryptedPassword: true },
-  });
-  return rows.length === 0 || rows.some(({ encryptedPassword }) => vault.opens(encryptedPassword ?? ""));
-}
-
 export function findDemoServer(db: Queries): Promise<{ id: number; paused: boolean } | null> {
   return db.server.findFirst({ where: { isDemo: true }, select: { id: true, paused: true } });
 }

@@ -4,7 +4,6 @@ import { describeError, errorCode, isProblem, Problem } from "../model/problem.t
 import { storeProblem } from "./failures.ts";
 import { type Prisma, PrismaClient } from "./generated/client.ts";
 
-
 import { createPool, type StoreLocation, WAIT_MS } from "./pool.ts";
 import { STORE_SCHEMA } from "./version.ts";
 

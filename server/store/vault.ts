@@ -8,15 +8,11 @@ const OPTIONS = { authTagLength: 16 };
 export interface Vault {
   encrypt(secret: string): string;
   decrypt(stored: string): string;
-  opens(stored: string): boolean;
   /** Names the key that seals, and gives nothing of it away. */
   readonly keyId: string;
   /** Signs session cookies. It changes with the key. */
   readonly sessionSecret: string;
 }
-
-/** The key that seals, then any others that may open. It is asked at each use, so a rotation needs no restart. */
-export type KeySource = () => [string, ...string[]];
 
 function derive(secretKey: string, purpose: string, bytes: number): Buffer {
   return Buffer.from(hkdfSync("sha256", secretKey, "leafwatch", purpose, bytes));
@@ -24,6 +20,11 @@ function derive(secretKey: string, purpose: string, bytes: number): Buffer {
 
 export function keyIdOf(secretKey: string): string {
   return derive(secretKey, "key id", 6).toString("base64url");
+}
+
+/** The id of the key that sealed a value. */
+export function keyIdIn(stored: string): string | undefined {
+  return stored.split(".")[1];
 }
 
 export function generateKey(): string {
@@ -52,27 +53,14 @@ function unseal(secretKey: string, stored: string): string {
   }
 }
 
-export function createVault(source: string | KeySource): Vault {
-  // Earlier keys stay, for a value that was read just before a rotation.
-  const seen = new Set<string>();
-  function currentKey(): string {
-    const keys = typeof source === "string" ? ([source] as const) : source();
-    for (const key of keys) seen.add(key);
-    return keys[0];
-  }
-  currentKey();
+export function createVault(secretKey: string): Vault {
+  const keyId = keyIdOf(secretKey);
   return {
-    get keyId() {
-      return keyIdOf(currentKey());
-    },
-    get sessionSecret() {
-      return derive(currentKey(), "sessions", 32).toString("base64url");
-    },
-    opens: (stored) => stored.split(".")[1] === keyIdOf(currentKey()),
-    encrypt: (secret) => seal(currentKey(), secret),
+    keyId,
+    sessionSecret: derive(secretKey, "sessions", 32).toString("base64url"),
+    encrypt: (secret) => seal(secretKey, secret),
     decrypt(stored) {
-      const key = [currentKey(), ...seen].find((one) => keyIdOf(one) === stored.split(".")[1]);
-      if (key !== undefined) return unseal(key, stored);
+      if (keyIdIn(stored) === keyId) return unseal(secretKey, stored);
       throw new Problem(
         "conflict",
         "The stored password cannot be read: it was encrypted with another key.",

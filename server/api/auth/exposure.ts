@@ -11,6 +11,10 @@ export function exposureOf({ host, publicOrigin }: AccessSettings): string | nul
     : null;
 }
 
+export function isInTheClear(settings: AccessSettings): boolean {
+  return exposureOf(settings) !== null && !settings.publicOrigin?.startsWith("https:");
+}
+
 export async function requireAdminIfExposed(db: Queries, settings: AccessSettings): Promise<void> {
   const exposure = exposureOf(settings);
   if (exposure === null || (await hasAdmin(db))) return;

@@ -104,8 +104,7 @@ export class Oidc {
       throw new Problem("conflict", "OIDC sign-in starts once there is an admin.", {
         fix: "Add one with a password.",
       });
-    if (!this.#auth || this.#auth.options.secret !== this.#context.vault.sessionSecret)
-      this.#auth = betterAuth(oidcOptions(this.#context, this.#settings, oidc));
+    this.#auth ??= betterAuth(oidcOptions(this.#context, this.#settings, oidc));
     return this.#auth;
   }
 

@@ -35,21 +35,13 @@ function actorOf({ id, email, role }: User): Actor {
 /** Says whom a request is from, and signs people in and out with passwords. */
 export class Sessions {
   readonly #context: Context;
-  readonly #settings: AccessSettings;
   readonly #offersOidc: boolean;
-  #built: Auth | null = null;
+  readonly #auth: Auth;
 
   constructor(context: Context, settings: AccessSettings) {
     this.#context = context;
-    this.#settings = settings;
     this.#offersOidc = settings.oidc !== null;
-  }
-
-  /** The secret that signs cookies changes when the key is rotated. */
-  get #auth(): Auth {
-    if (!this.#built || this.#built.options.secret !== this.#context.vault.sessionSecret)
-      this.#built = betterAuth(authOptions(this.#context, this.#settings, "With a password."));
-    return this.#built;
+    this.#auth = betterAuth(authOptions(context, settings, "With a password."));
   }
 
   /** Reads the store each time, so that a revoked token or a changed role counts at once. */

@@ -1,0 +1,146 @@
+import { existsSync } from "node:fs";
+import { open, writeFile } from "node:fs/promises";
+import { pipeline } from "node:stream/promises";
+import { readStoreSettings, typedPath } from "../api/settings.ts";
+import { formatCounted, formatPercent } from "../format/quantities.ts";
+import { describeError, Problem } from "../model/problem.ts";
+import { checkArchive } from "../store/backup/archive.ts";
+import type { KeyChoice } from "../store/backup/backup-key.ts";
+import { dumpStore } from "../store/backup/dump.ts";
+import type { Manifest, Progress } from "../store/backup/manifest.ts";
+import { type Restored, requireKnownRelease, restoreStore } from "../store/backup/restore.ts";
+import { writeDurably } from "../store/durable-file.ts";
+import { storeProblem } from "../store/failures.ts";
+import { withExistingStore } from "../store/home.ts";
+import { keySourceName } from "../store/key.ts";
+import { INTERRUPTED_EXIT_CODE, interruptSignal } from "./interrupt.ts";
+import { note, print, printable, showProgress } from "./terminal.ts";
+
+const STANDARD_STREAM = "-";
+
+export interface RestoreFlags extends KeyChoice {
+  check?: boolean;
+}
+
+async function writeBackup(file: string, archive: AsyncIterable<Buffer>, replaces: boolean): Promise<void> {
+  try {
+    if (file === STANDARD_STREAM) await pipeline(archive, process.stdout, { end: false });
+    else await writeDurably(typedPath(file), (handle) => writeFile(handle, archive), { replaces });
+  } catch (cause) {
+    throw (
+      storeProblem(cause) ??
+      new Problem("unavailable", `The backup could not be written: ${describeError(cause)}.`, {
+        fix: "Name a file in a folder that exists, that you may write to, and that has room.",
+        cause,
+      })
+    );
+  }
+}
+
+function requireWritable(file: string, force: boolean): void {
+  if (file === STANDARD_STREAM && process.stdout.isTTY)
+    throw new Problem("invalid", "A backup cannot be shown on a terminal.", { fix: "Name a file." });
+  if (file !== STANDARD_STREAM && !force && existsSync(typedPath(file)))
+    throw new Problem("conflict", `${file} exists.`, {
+      fix: "Name another file, or add --force to replace it.",
+    });
+}
+
+async function unlessInterrupted(
+  work: (signal: AbortSignal) => Promise<void>,
+  outcome: string,
+): Promise<number> {
+  const signal = interruptSignal();
+  try {
+    await work(signal);
+    return 0;
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    note(`Interrupted. ${outcome}`);
+    return INTERRUPTED_EXIT_CODE;
+  }
+}
+
+/** Gives the exit code. It needs no key, and leaves an earlier release's store as it is. */
+export function backup(file: string, { force = false }): Promise<number> {
+  const home = readStoreSettings(process.env);
+  requireWritable(file, force);
+  const onProgress = ({ fraction, table }: Progress): void =>
+    showProgress(`Backing up: ${formatPercent(100 * fraction, 0)}, ${table}`);
+  return unlessInterrupted(async (signal) => {
+    const { manifest, rowCount } = await withExistingStore(home, note, ({ store }) =>
+      dumpStore(store.pool, (archive) => writeBackup(file, archive, force), { signal, onProgress }),
+    );
+    note(`Backed up ${formatCounted(rowCount, "row")}${file === STANDARD_STREAM ? "" : ` to ${file}`}.`);
+    const { count, keyIds } = manifest.secrets;
+    if (count > 0)
+      note(
+        `Its ${formatCounted(count, "secret needs", "secrets need")} the key ${keyIds.join(" or ")}, which is not in it. Keep a copy of ${keySourceName(home)} somewhere else.`,
+      );
+  }, "No backup was made.");
+}
+
+async function* readBackup(file: string, onRead: (fraction: number) => void): AsyncIterable<Buffer> {
+  if (file === STANDARD_STREAM) return yield* process.stdin;
+  try {
+    const handle = await open(typedPath(file));
+    const { size } = await handle.stat();
+    const stream = handle.createReadStream();
+    for await (const chunk of stream) {
+      if (size > 0) onRead(stream.bytesRead / size);
+      yield chunk;
+    }
+  } catch (cause) {
+    throw new Problem("invalid", `${file} cannot be read: ${describeError(cause)}.`, {
+      fix: "Name a file that `leafwatch backup` wrote.",
+      cause,
+    });
+  }
+}
+
+function describeBackup({ takenAt, release }: Manifest): string {
+  return printable(`backup of ${takenAt}, by Leafwatch ${release}`);
+}
+
+function reportRestored({ manifest, rowCount, keyAction, activeOperationCount }: Restored): void {
+  print(`Restored ${formatCounted(rowCount, "row")} from the ${describeBackup(manifest)}.`);
+  if (keyAction === "forget")
+    note("Its secrets were left out: type the passwords again, and turn alert channels back on.");
+  if (activeOperationCount > 0)
+    note(
+      `It holds ${formatCounted(activeOperationCount, "rebuild or drop", "rebuilds or drops")} that had not ended, which the next start takes up.`,
+    );
+  note(
+    "Its schedules, policies and alerts go on at the next start. Stop the Leafwatch that it came from first.",
+  );
+}
+
+/** Gives the exit code. */
+export async function restore(
+  file: string,
+  { check, keyFile, forgetSecrets }: RestoreFlags,
+): Promise<number> {
+  let [done, step] = ["", ""];
+  const show = (): void => showProgress(`${check ? "Checking" : "Restoring"}: ${done}${step}`);
+  const source = readBackup(file, (fraction) => {
+    done = `${formatPercent(100 * fraction, 0)}, `;
+    show();
+  });
+  function onStep(name: string): void {
+    step = name;
+    show();
+  }
+  if (check) {
+    const manifest = await checkArchive(source, onStep);
+    requireKnownRelease(manifest);
+    print(`The ${describeBackup(manifest)}, is whole.`);
+    return 0;
+  }
+  const home = readStoreSettings(process.env);
+  const choice = { keyFile: keyFile && typedPath(keyFile), forgetSecrets };
+  return unlessInterrupted(
+    async (signal) =>
+      reportRestored(await restoreStore(home, source, { ...choice, signal, onNote: note, onStep })),
+    "Nothing was restored.",
+  );
+}

@@ -1,0 +1,45 @@
+import { readKey, readStoreSettings } from "../api/settings.ts";
+import { formatCounted } from "../format/quantities.ts";
+import { LOCAL_ADMIN } from "../model/access.ts";
+import { withExistingStore } from "../store/home.ts";
+import { findLostSecrets, forgetSecrets, type LostSecrets, rotateKey } from "../store/key-change.ts";
+import { confirm } from "./prompt.ts";
+import { note, print, printable, withProgress } from "./terminal.ts";
+
+export async function keyRotate(): Promise<void> {
+  const home = readStoreSettings(process.env);
+  const givenKey = readKey(process.env, "LEAFWATCH_NEW_SECRET_KEY");
+  const rotation = await withExistingStore(home, note, ({ store }) =>
+    withProgress("Encrypting the secrets again", rotateKey(store, home, givenKey, LOCAL_ADMIN.name)),
+  );
+  if (!rotation) return print("The store already has that key.");
+  const { oldKeyId, newKeyId, secretCount, retiredFile } = rotation;
+  print(
+    `Moved ${formatCounted(secretCount, "secret")} from the key ${oldKeyId} to ${newKeyId}, and signed everybody out.`,
+  );
+  note(
+    retiredFile
+      ? `Copy the new secret.key to where you keep it, and to any other machine with a worker. Earlier backups need ${retiredFile}.`
+      : "Now set LEAFWATCH_SECRET_KEY to the new key, wherever Leafwatch runs. Earlier backups need the old one.",
+  );
+}
+
+function describeLost({ count, servers, maintenanceLogins, channels }: LostSecrets): string {
+  const owners = [
+    ...servers.map((name) => `the server "${name}"`),
+    ...maintenanceLogins.map((name) => `the maintenance login of "${name}"`),
+    ...channels.map((name) => `the alert channel "${name}"`),
+  ];
+  return printable(`${formatCounted(count, "secret")}, of ${owners.join(", ")}`);
+}
+
+export function keyForget({ yes }: { yes?: boolean }): Promise<void> {
+  const home = readStoreSettings(process.env);
+  return withExistingStore(home, note, async ({ store }) => {
+    const found = await findLostSecrets(store, home);
+    if (found.count === 0) return print("The key opens every secret, so nothing was erased.");
+    if (!yes) await confirm(`This erases ${describeLost(found)}.`);
+    print(`Erased ${describeLost(await forgetSecrets(store, home, LOCAL_ADMIN.name))}.`);
+    note("Type them again in the dashboard, and turn the alert channels back on.");
+  });
+}

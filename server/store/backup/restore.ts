@@ -1,0 +1,87 @@
+import { describeError, isProblem, Problem } from "../../model/problem.ts";
+import { storeProblem } from "../failures.ts";
+import { type Home, withStoreAsFound } from "../home.ts";
+import { lockMigrations, migrate } from "../migrate.ts";
+import { requireOnlyUser, withOwnConnection } from "../pool.ts";
+import { requeueActiveRuns } from "../queue.ts";
+import { MIGRATIONS_DIR, standingOf } from "../version.ts";
+import { ArchiveReader, newerBackup } from "./archive.ts";
+import { carryOutKeyPlan, type KeyChoice, type KeyPlan, planKey } from "./backup-key.ts";
+import { prepareForCopy } from "./catalog.ts";
+import { analyzeStore, loadRows, requireEmpty, shapeSchema } from "./load.ts";
+import type { Manifest } from "./manifest.ts";
+
+export interface RestoreOptions extends KeyChoice {
+  signal: AbortSignal;
+  /** A lasting line, such as that a cluster is being made. */
+  onNote(line: string): void;
+  /** A table's name, or what else is being worked on. */
+  onStep(step: string): void;
+  migrationsDir?: string;
+}
+
+export interface Restored {
+  manifest: Manifest;
+  rowCount: number;
+  keyAction: KeyPlan["action"];
+  /** Rebuilds and the like that were waiting or under way, and that the next start takes up. */
+  activeOperationCount: number;
+}
+
+export function requireKnownRelease({ migrations }: Manifest, migrationsDir = MIGRATIONS_DIR): void {
+  if (standingOf({ migrations, queueRevision: 0 }, migrationsDir) === "newer") throw newerBackup();
+}
+
+function notRestored(error: unknown): Problem {
+  if (isProblem(error)) return error;
+  const known = storeProblem(error);
+  return new Problem(
+    "unavailable",
+    known?.message ?? `The backup could not be loaded: ${describeError(error)}.`,
+    {
+      fix: `Nothing was restored. ${known ? "Mend that, and restore again." : "Test the file with `leafwatch restore --check`."}`,
+      cause: error,
+    },
+  );
+}
+
+/** All or nothing, into a store that is empty. The store is not even made if the key is wrong. */
+export async function restoreStore(
+  home: Home,
+  source: AsyncIterable<Buffer>,
+  options: RestoreOptions,
+): Promise<Restored> {
+  const { signal, onNote, onStep, migrationsDir = MIGRATIONS_DIR } = options;
+  const archive = new ArchiveReader(source);
+  const manifest = await archive.manifest();
+  requireKnownRelease(manifest, migrationsDir);
+  const plan = planKey(home, manifest, options);
+
+  return withStoreAsFound(home, onNote, async ({ store }) => {
+    await requireOnlyUser(store.pool);
+    const rowCount = await withOwnConnection(
+      store.pool,
+      async (tx) => {
+        await prepareForCopy(tx);
+        await lockMigrations(tx);
+        await tx.query("BEGIN");
+        await requireEmpty(tx);
+        await shapeSchema(tx, manifest, migrationsDir);
+        const loadedCount = await loadRows(tx, archive, manifest, onStep);
+        await carryOutKeyPlan(tx, home, plan);
+        onStep("statistics");
+        await analyzeStore(tx);
+        await tx.query("COMMIT");
+        return loadedCount;
+      },
+      signal,
+    ).catch((error: unknown) => Promise.reject(notRestored(error)));
+    onStep("upgrade");
+    await migrate(store.pool, migrationsDir);
+    await requeueActiveRuns(store.db);
+    const activeOperationCount = await store.db.operation.count({
+      where: { status: { in: ["queued", "running"] } },
+    });
+    return { manifest, rowCount, keyAction: plan.action, activeOperationCount };
+  });
+}
