@@ -9,6 +9,7 @@ import { rangePrefetching, selfCheck } from "./lab.ts";
 import { manyIndexes } from "./many-indexes.ts";
 import { neighbour } from "./neighbour.ts";
 import { prefetch } from "./prefetch.ts";
+import { largeStore } from "./store/large-store.ts";
 import { btreeStreaming, hashStreaming } from "./streaming.ts";
 
 const BENCHMARKS: Record<string, Benchmark> = {
@@ -22,6 +23,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   indexes: manyIndexes,
   pgbench: neighbour,
   forecast,
+  store: largeStore,
 };
 
 /** A whole number of turns through the orders of three contenders, and of four. */
@@ -46,7 +48,7 @@ async function run(names: string[], { rounds, dir }: { rounds: number; dir?: str
 }
 
 await new Command("npm run bench --")
-  .description("Times the extension in scratch clusters, and prints Markdown.")
+  .description("Times the extension and the dashboard in scratch clusters, and prints Markdown.")
   .addArgument(
     new Argument("[benchmark...]", "which to run; all by default").choices(Object.keys(BENCHMARKS)),
   )

@@ -16,7 +16,7 @@ export interface Product {
   api: Api;
   context: OpenContext;
   /** With default settings, but paused: the benchmark decides when snapshots happen. */
-  add(connection: Connection): Promise<number>;
+  add(connection: Connection, name?: string): Promise<number>;
   snapshot(serverId: number, request?: SnapshotRequest): Promise<Run & { durationMs: number }>;
 }
 
@@ -30,24 +30,22 @@ async function finish(api: Api, runId: number): Promise<Run & { durationMs: numb
   }
 }
 
-export async function withProduct<Result>(
-  { parentDir, onProgress }: BenchOptions,
+export async function withProductIn<Result>(
+  dataDir: string,
+  onProgress: BenchOptions["onProgress"],
   work: (product: Product) => Promise<Result>,
 ): Promise<Result> {
-  const folder = await createScratchFolder(parentDir);
-  const context = await openContext(
-    { dataDir: join(folder.path, "data"), databaseUrl: null, secretKey: null },
-    onProgress,
-  );
+  const context = await openContext({ dataDir, databaseUrl: null, secretKey: null }, onProgress);
+  context.log.level = "warn";
   const api = createApi(context, LOCAL_ADMIN);
   const worker = startWorker(context);
   try {
     return await work({
       api,
       context,
-      async add(connection) {
+      async add(connection, name = connection.database) {
         const server = {
-          name: connection.database,
+          name,
           connection,
           paused: true,
           databases: { include: [connection.database] },
@@ -59,6 +57,13 @@ export async function withProduct<Result>(
   } finally {
     await worker.stop();
     await context.close();
-    await folder.remove();
   }
+}
+
+export async function withProduct<Result>(
+  { parentDir, onProgress }: BenchOptions,
+  work: (product: Product) => Promise<Result>,
+): Promise<Result> {
+  const folder = await createScratchFolder(parentDir);
+  return withProductIn(join(folder.path, "data"), onProgress, work).finally(folder.remove);
 }
