@@ -9,7 +9,6 @@ import { findingQuery } from "@/server/model/finding.ts";
 import { indexQuery } from "@/server/model/watched-index.ts";
 import { everyItem, type RouteProps, read } from "./backend.ts";
 import { readSilence } from "./findings/silence.ts";
-import { countShortfalls } from "./shortfalls.ts";
 
 export const metadata: Metadata = { title: "Fleet · Leafwatch" };
 
@@ -22,10 +21,9 @@ export default async function FleetPage({
   const nowMs = Date.now();
   const view = await loadFleetView(searchParams);
   const shown = pageOf(rankClusters(servers, nowMs), view.page);
-  const [totals, shortfalls, ranked, findings, trend, unfinished, pause, items] = await read((api) =>
+  const [totals, ranked, findings, trend, unfinished, pause, items] = await read((api) =>
     Promise.all([
       api.getFleetTotals(),
-      countShortfalls(api),
       api.listIndexes(indexQuery.parse({ limit: 30 })),
       api.listFindings(findingQuery.parse({})),
       api.getTrend({ ...historyQueryFor(view.range, nowMs), maxPoints: 120 }),
@@ -42,7 +40,8 @@ export default async function FleetPage({
   const silence = findings.total > 0 ? null : await read((api) => readSilence(api, servers));
   return (
     <FleetScreen
-      {...{ totals, shortfalls, servers, silence, unfinished, pause, view, nowMs }}
+      {...{ totals, servers, silence, unfinished, pause, view, nowMs }}
+      shortfalls={totals}
       findings={findings.items}
       trend={trend.points}
       clusters={{ ...shown, items }}

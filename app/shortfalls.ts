@@ -4,6 +4,7 @@ import { type IndexQuery, indexQuery } from "@/server/model/watched-index.ts";
 
 /** Of one server's cluster, or of the whole fleet. */
 export async function countShortfalls(api: Api, serverId?: number): Promise<Shortfalls> {
+  if (serverId === undefined) return api.getFleetTotals();
   const count = async (state: IndexQuery["state"]): Promise<number> =>
     (await api.listIndexes(indexQuery.parse({ serverId, state, limit: 1 }))).total;
   const [estimatedCount, unpredictedCount] = await Promise.all([count("estimated"), count("unpredicted")]);

@@ -45,10 +45,7 @@ export function AuditScreen({ servers, view, entries }: AuditScreenProps): React
         {entries.items.length > 0 ? (
           <AuditTable entries={entries.items} withPlace />
         ) : (
-          <CardEmpty>
-            Nothing has been done{view.server !== null && " on this server"} yet. Enabling maintenance on a
-            server makes the first entry.
-          </CardEmpty>
+          <CardEmpty>Nothing has been done{view.server !== null && " on this server"} yet.</CardEmpty>
         )}
         <Pager page={entries} hrefFor={(page) => auditHref({ ...view, page })} />
       </Card>

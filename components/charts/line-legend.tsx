@@ -2,7 +2,13 @@ import type { ReactNode } from "react";
 import { Legend, LegendItem } from "../ui/legend.tsx";
 import { Term } from "../ui/term.tsx";
 import { type NamedLine, readingOf, type SeriesPoint } from "./series.ts";
-import { BAND_OPACITY, LINE_LOOKS, PROJECTION_LOOK, PROJECTION_OPACITY } from "./series-line.tsx";
+import {
+  BAND_OPACITY,
+  LINE_LOOKS,
+  PROJECTION_LOOK,
+  PROJECTION_OPACITY,
+  SPREAD_LOOK,
+} from "./series-line.tsx";
 import { UNITS, type UnitName } from "./units.ts";
 
 interface LineLegendProps {
@@ -17,6 +23,12 @@ const PROJECTION_MARK = (
   <svg width={21} height={10} className="shrink-0" aria-hidden>
     <rect width={21} height={10} fill={PROJECTION_LOOK.stroke} opacity={PROJECTION_OPACITY} />
     <path d="M0 5h21" strokeWidth={1.5} {...PROJECTION_LOOK} />
+  </svg>
+);
+
+const SPREAD_MARK = (
+  <svg width={21} height={10} className="shrink-0" aria-hidden>
+    <path d="M0 2h21M0 8h21" {...SPREAD_LOOK} />
   </svg>
 );
 
@@ -48,6 +60,9 @@ export function LineLegend({ lines, points, unit, hasProjection, hasVacuums }: L
           </LegendItem>
         );
       })}
+      {points.some(({ spread }) => spread) && (
+        <LegendItem mark={SPREAD_MARK}>Lowest and highest between points</LegendItem>
+      )}
       {hasProjection && (
         <LegendItem mark={PROJECTION_MARK}>Forecast, in a band for 9 measurements of 10</LegendItem>
       )}

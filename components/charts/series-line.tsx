@@ -94,6 +94,27 @@ export function Projection(): ReactNode {
   );
 }
 
+export const SPREAD_LOOK = { stroke: LINE_LOOKS.first.stroke, strokeOpacity: 0.45, strokeWidth: 0.75 };
+
+function spreadEnd({ value, spread }: DrawnPoint, end: "min" | "max"): number | null {
+  return spread?.[end] ?? value;
+}
+
+/** Hairlines through the lowest and highest of what each point stands for, so that a short spike still shows. */
+export function SpreadLines(): ReactNode {
+  return (["min", "max"] as const).map((end) => (
+    <Line
+      key={end}
+      className={`spread-${end}`}
+      dataKey={(point: DrawnPoint) => spreadEnd(point, end)}
+      {...SPREAD_LOOK}
+      dot={false}
+      activeDot={false}
+      isAnimationActive={false}
+    />
+  ));
+}
+
 function betweenLines({ value, second }: DrawnPoint): [number, number] | null {
   return value === null || second?.value == null ? null : [Math.min(value, second.value), value];
 }

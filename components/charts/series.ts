@@ -1,3 +1,5 @@
+import type { Extremes, Summary } from "@/server/model/summary.ts";
+
 export interface Reading {
   value: number | null;
   /** Half of a 95% interval. */
@@ -11,6 +13,22 @@ export interface SeriesPoint extends Reading {
   /** Where the value comes from. */
   source: string;
   startsSegment: boolean;
+  /** Of the first figure, where the point stands for several snapshots. */
+  spread?: Spread;
+}
+
+export interface Spread extends Pick<Extremes, "min" | "max"> {
+  count: number;
+}
+
+export function spreadOf<Figure extends string>(
+  summary: Summary<Figure> | null,
+  figure: Figure,
+): Spread | undefined {
+  const extremes = summary?.extremes[figure];
+  return extremes && summary.count > 1
+    ? { min: extremes.min, max: extremes.max, count: summary.count }
+    : undefined;
 }
 
 /** What a forecast expects at one time, within its band. */
@@ -60,7 +78,7 @@ export function withGaps(points: SeriesPoint[]): DrawnPoint[] {
     const drawn = { ...point, isGap: false, isLone: { first: isLone("first"), second: isLone("second") } };
     if (!previous || !point.startsSegment) return [drawn];
     const atMs = (previous.atMs + point.atMs) / 2;
-    return [{ ...drawn, atMs, value: null, second: undefined, isGap: true }, drawn];
+    return [{ ...drawn, atMs, value: null, second: undefined, spread: undefined, isGap: true }, drawn];
   });
 }
 

@@ -2,6 +2,7 @@
 
 import type { ReactNode } from "react";
 import { ComposedChart, ReferenceLine, ResponsiveContainer } from "recharts";
+import { formatCount } from "@/server/format/quantities.ts";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Table } from "../ui/table.tsx";
 import { Instant } from "../ui/time.tsx";
@@ -15,10 +16,11 @@ import {
   type Projected,
   readingOf,
   type SeriesPoint,
+  type Spread,
   withGaps,
   withProjection,
 } from "./series.ts";
-import { Between, Projection, SeriesLine } from "./series-line.tsx";
+import { Between, Projection, SeriesLine, SpreadLines } from "./series-line.tsx";
 import { TimeFrame } from "./time-frame.tsx";
 import { UNITS, type UnitName } from "./units.ts";
 import { VacuumTicks } from "./vacuum-ticks.tsx";
@@ -50,6 +52,10 @@ function projectedRows({ value, low, high }: Projected, unit: UnitName): [string
     ["Expected", formatTick(value)],
     ["Band", `${formatTick(low)} to ${formatTick(high)}`],
   ];
+}
+
+function formatSpread({ min, max }: Spread, unit: UnitName): string {
+  return [min, max].map((value) => UNITS[unit].format({ value })).join(" to ");
 }
 
 function linesOf({ label, secondLabel, points }: TimeChartProps): NamedLine[] {
@@ -91,7 +97,7 @@ function Plot(props: TimeChartProps): ReactNode {
   const highs = lines.flatMap(({ line }) =>
     points.map((point) => bandOf(readingOf(point, line), max)?.[1] ?? 0),
   );
-  const yTicks = ticks(Math.max(0, ...highs));
+  const yTicks = ticks(Math.max(0, ...highs, ...points.map(({ spread }) => spread?.max ?? 0)));
   const drawn = withProjection(withGaps(points), projection);
 
   function tooltip({ label: atMs, active }: { label?: string | number; active: boolean }): ReactNode {
@@ -100,6 +106,8 @@ function Plot(props: TimeChartProps): ReactNode {
     if (point.projected && point.value === null)
       return <TooltipBox at={point.atMs} rows={projectedRows(point.projected, unit)} note={point.source} />;
     const rows = lines.map(({ line, label }): [string, string] => [label, format(readingOf(point, line))]);
+    if (point.spread)
+      rows.push([`Over ${formatCount(point.spread.count)} snapshots`, formatSpread(point.spread, unit)]);
     return <TooltipBox at={point.atMs} rows={rows} note={point.source} />;
   }
 
@@ -116,6 +124,7 @@ function Plot(props: TimeChartProps): ReactNode {
       <VacuumTicks timesMs={vacuumsMs} span={span} />
       {projection.length > 0 && <Projection />}
       {lines.length > 1 && <Between />}
+      {points.some(({ spread }) => spread) && <SpreadLines />}
       {lines.map(({ line }) => (
         <SeriesLine key={line} line={line} points={drawn} max={max} />
       ))}
@@ -126,6 +135,11 @@ function Plot(props: TimeChartProps): ReactNode {
 /** One or two figures over time, from zero up, with their values as a table. All on a page share one cursor. */
 export function TimeChart(props: TimeChartProps): ReactNode {
   const { label, unit, points, heightPx, noteHeader = "Source" } = props;
+  const spreadColumn = {
+    header: "Lowest to highest",
+    numeric: true,
+    cell: ({ spread }: SeriesPoint) => spread && formatSpread(spread, unit),
+  };
   return (
     <div className="mt-auto">
       <div style={{ height: heightPx }}>
@@ -155,6 +169,7 @@ export function TimeChart(props: TimeChartProps): ReactNode {
               numeric: true,
               cell: (point: SeriesPoint) => UNITS[unit].format(readingOf(point, line)),
             })),
+            ...(points.some(({ spread }) => spread) ? [spreadColumn] : []),
             { header: noteHeader, cell: ({ source }) => source },
           ]}
         />

@@ -8,6 +8,7 @@ export const TIME_RANGES = [
   { value: "24h", label: "24 h", spanMs: DAY_MS },
   { value: "7d", label: "7 d", spanMs: 7 * DAY_MS },
   { value: "30d", label: "30 d", spanMs: 30 * DAY_MS },
+  { value: "1y", label: "1 y", spanMs: 365 * DAY_MS },
   { value: "all", label: "All", spanMs: null },
 ] as const;
 

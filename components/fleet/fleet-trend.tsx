@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { TrendPoint } from "@/server/model/trend.ts";
+import { spreadOf } from "../charts/series.ts";
 import { TimeChart } from "../charts/time-chart.tsx";
 import { historyQueryFor, type TimeRange } from "../charts/time-range.ts";
 import { TimeRangePicker } from "../charts/time-range-picker.tsx";
@@ -48,9 +49,10 @@ export function FleetTrend({ points, range, nowMs }: FleetTrendProps): ReactNode
           heightPx={180}
           marks={[]}
           span={{ fromMs: Date.parse(from), toMs: nowMs }}
-          points={points.map(({ at, reclaimableBytes, startsSegment }) => ({
+          points={points.map(({ at, reclaimableBytes, startsSegment, summary }) => ({
             atMs: Date.parse(at),
             value: reclaimableBytes,
+            spread: spreadOf(summary, "reclaimableBytes"),
             source: "each index's newest figures",
             startsSegment,
           }))}

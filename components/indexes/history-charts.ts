@@ -1,4 +1,5 @@
 import { formatCountName } from "@/server/format/labels.ts";
+import { type HistoryFigure, WATCHED_COUNTS } from "@/server/model/history.ts";
 import type { Measurement } from "@/server/model/measurement.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import type { SeriesPoint } from "../charts/series.ts";
@@ -8,20 +9,26 @@ import type { TermName } from "../ui/glossary.ts";
 export interface HistoryChart extends Pick<TimeChartProps, "label" | "secondLabel" | "unit" | "reference"> {
   description: string;
   term?: TermName;
+  /** Under which name its extremes are kept. */
+  figure: HistoryFigure;
   read: (measurement: Measurement) => Pick<SeriesPoint, "value" | "margin" | "second">;
 }
 
-/** For each kind, the count that says most about its health. */
-const WATCHED_COUNTS = new Map([
-  ["gin", { name: "pendingPages", description: "New entries wait here, and every search reads them all." }],
-  ["hash", { name: "overflowPages", description: "Chained to full buckets. Each lengthens a lookup." }],
-  ["gist", { name: "deletedPages", description: "Out of the tree, and waiting to be reused." }],
-  ["spgist", { name: "emptyPages", description: "Emptied by VACUUM, and waiting to be reused." }],
-  ["brin", { name: "summaryPages", description: "They hold the summaries of the table's block ranges." }],
-]);
+const COUNT_MEANINGS: Record<keyof typeof WATCHED_COUNTS, string> = {
+  gin: "New entries wait here, and every search reads them all.",
+  hash: "Chained to full buckets. Each lengthens a lookup.",
+  gist: "Out of the tree, and waiting to be reused.",
+  spgist: "Emptied by VACUUM, and waiting to be reused.",
+  brin: "They hold the summaries of the table's block ranges.",
+};
+
+function isWatchedKind(accessMethod: string): accessMethod is keyof typeof WATCHED_COUNTS {
+  return Object.hasOwn(WATCHED_COUNTS, accessMethod);
+}
 
 const SIZE: HistoryChart = {
   label: "Size",
+  figure: "sizeBytes",
   secondLabel: "After a rebuild",
   unit: "bytes",
   description: "On disk, free pages included.",
@@ -35,6 +42,7 @@ function btreeCharts(fillFactorPercent: number | null): HistoryChart[] {
   return [
     {
       label: "Leaf density",
+      figure: "leafDensityPercent",
       term: "density",
       unit: "percent",
       description: "How full the leaf pages are. A fresh build starts at the fill factor.",
@@ -46,6 +54,7 @@ function btreeCharts(fillFactorPercent: number | null): HistoryChart[] {
     },
     {
       label: "Fragmentation",
+      figure: "leafFragmentationPercent",
       term: "fragmentation",
       unit: "percent",
       description: "Leaves whose next leaf lies earlier in the file.",
@@ -56,17 +65,19 @@ function btreeCharts(fillFactorPercent: number | null): HistoryChart[] {
 
 export function historyCharts({ accessMethod, fillFactorPercent }: WatchedIndex): HistoryChart[] {
   if (accessMethod === "btree") return [SIZE, ...btreeCharts(fillFactorPercent)];
-  const count = WATCHED_COUNTS.get(accessMethod);
-  if (!count) return [SIZE];
+  if (!isWatchedKind(accessMethod)) return [SIZE];
+  const countName = WATCHED_COUNTS[accessMethod];
   return [
     {
-      label: formatCountName(count.name),
+      label: formatCountName(countName),
       unit: "count",
-      description: count.description,
-      read: ({ counts }) => ({ value: counts?.[count.name] ?? null }),
+      description: COUNT_MEANINGS[accessMethod],
+      figure: "watchedPages",
+      read: ({ counts }) => ({ value: counts?.[countName] ?? null }),
     },
     {
       label: "Free space",
+      figure: "freePercent",
       term: "free space",
       unit: "percent",
       description: "The share of usable space that holds nothing.",

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { formatCounted } from "@/server/format/quantities.ts";
-import type { Horizon, HorizonHolder } from "@/server/model/horizon.ts";
+import type { Horizon, HorizonHolder, HorizonPoint } from "@/server/model/horizon.ts";
+import { spreadOf } from "../charts/series.ts";
 import { type Guides, TimeChart } from "../charts/time-chart.tsx";
 import { Card } from "../ui/card.tsx";
 import { Term } from "../ui/term.tsx";
@@ -12,9 +13,6 @@ const HOLDERS: Record<HorizonHolder["kind"], string> = {
   slot: "the replication slot",
   "standby-feedback": "feedback from the standby",
 };
-
-/** As for measurements, a step this many times as long as those around it is a gap. */
-const GAP_STEPS = 3.5;
 
 function describeHolder({ holder }: Horizon): string {
   if (!holder) return "nothing";
@@ -35,22 +33,18 @@ function Held({ label, horizon }: { label: string; horizon: Horizon }): ReactNod
   );
 }
 
-export function HorizonCard({ horizons, ...guides }: Guides & { horizons: Horizon[] }): ReactNode {
+export function HorizonCard({ horizons, ...guides }: Guides & { horizons: HorizonPoint[] }): ReactNode {
   const shown = horizons.filter(({ at }) => Date.parse(at) >= guides.span.fromMs);
   const last = shown.at(-1);
   if (!last) return null;
   const oldest = shown.reduce((a, b) => (b.ageTransactions >= a.ageTransactions ? b : a));
-  const timesMs = shown.map(({ at }) => Date.parse(at));
-  const stepsMs = timesMs.map((atMs, position) => atMs - (timesMs[position - 1] ?? atMs));
-  const points = shown.map((horizon, position) => {
-    const aroundMs = Math.max(stepsMs[position - 1] ?? 0, stepsMs[position + 1] ?? 0);
-    return {
-      atMs: Date.parse(horizon.at),
-      value: horizon.ageTransactions,
-      source: `Held by ${describeHolder(horizon)}`,
-      startsSegment: aroundMs > 0 && (stepsMs[position] ?? 0) > GAP_STEPS * aroundMs,
-    };
-  });
+  const points = shown.map((horizon) => ({
+    atMs: Date.parse(horizon.at),
+    value: horizon.ageTransactions,
+    spread: spreadOf(horizon.summary, "ageTransactions"),
+    source: `Held by ${describeHolder(horizon)}`,
+    startsSegment: horizon.startsSegment,
+  }));
   return (
     <Card
       title="Xmin horizon"

@@ -4,10 +4,11 @@ import { formatCoverage, formatNames, formatServerSource } from "@/server/format
 import { formatCount, formatCounted } from "@/server/format/quantities.ts";
 import type { Forecast } from "@/server/model/forecast.ts";
 import { type History, type HistoryPoint, methodOf } from "@/server/model/history.ts";
-import type { Horizon } from "@/server/model/horizon.ts";
+import type { HorizonPoint } from "@/server/model/horizon.ts";
 import type { Thresholds } from "@/server/model/thresholds.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import type { TimeSpan } from "../charts/axes.ts";
+import { spreadOf } from "../charts/series.ts";
 import { type Guides, TimeChart } from "../charts/time-chart.tsx";
 import { TimeRangePicker } from "../charts/time-range-picker.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
@@ -25,7 +26,7 @@ interface IndexHistoryProps {
   index: WatchedIndex;
   history: History;
   forecast: Forecast;
-  horizons: Horizon[];
+  horizons: HorizonPoint[];
   thresholds: Thresholds;
   /** Absent for all of history. */
   from: string | undefined;
@@ -66,7 +67,7 @@ function Charts({ guides, ...props }: IndexHistoryProps & { guides: Guides }): R
   }
   return (
     <div className="grid gap-4 lg:grid-cols-2 lg:*:last:odd:col-span-2">
-      {charts.map(({ description, term, read, ...chart }) => (
+      {charts.map(({ description, term, read, figure, ...chart }) => (
         <Card
           key={chart.label}
           title={chart.label}
@@ -83,6 +84,7 @@ function Charts({ guides, ...props }: IndexHistoryProps & { guides: Guides }): R
             points={points.map((point) => ({
               atMs: Date.parse(point.measuredAt),
               ...read(point),
+              spread: spreadOf(point.summary, figure),
               source: formatCoverage(point),
               startsSegment: point.startsSegment,
             }))}
@@ -109,6 +111,11 @@ export function IndexHistory(props: IndexHistoryProps): ReactNode {
           {points.length < total && `${formatCount(points.length)} of `}
           {formatCounted(total, "measurement")} · times in <TimeZoneName />
           {points.length > 0 && ` · ${describeSources(points)}`}
+          {points.some(({ summary }) => summary?.isDaily) && (
+            <span className="block">
+              Older days are rolled up: each has its last snapshot, and its extremes.
+            </span>
+          )}
           {changesMethod && (
             <span className="block">Lines break where the method changes. A step there is not decay.</span>
           )}

@@ -3,7 +3,7 @@ import { isEmptyIndex, isKnownAccessMethod, isScanned } from "@/server/format/la
 import type { Finding } from "@/server/model/finding.ts";
 import type { Forecast } from "@/server/model/forecast.ts";
 import type { History } from "@/server/model/history.ts";
-import type { Horizon } from "@/server/model/horizon.ts";
+import type { HorizonPoint } from "@/server/model/horizon.ts";
 import type { MeasuredLayout } from "@/server/model/layout.ts";
 import type { OperationSummary } from "@/server/model/operation.ts";
 import type { Page } from "@/server/model/paging.ts";
@@ -48,7 +48,7 @@ interface IndexScreenProps {
   findings: Finding[];
   findingCount: number;
   forecast: Forecast;
-  horizons: Horizon[];
+  horizons: HorizonPoint[];
   thresholds: ThresholdSettings;
   layouts: MeasuredLayout[];
   timings: Timings;

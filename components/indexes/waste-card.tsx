@@ -6,7 +6,7 @@ import type { History } from "@/server/model/history.ts";
 import type { Thresholds } from "@/server/model/thresholds.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import type { TimeSpan } from "../charts/axes.ts";
-import { type Projected, projectedUntil } from "../charts/series.ts";
+import { type Projected, projectedUntil, spreadOf } from "../charts/series.ts";
 import { type Guides, TimeChart } from "../charts/time-chart.tsx";
 import { Card } from "../ui/card.tsx";
 import { Term } from "../ui/term.tsx";
@@ -48,6 +48,7 @@ export function WasteCard({
   const points = history.points.map((point) => ({
     atMs: Date.parse(point.measuredAt),
     ...wasteReading(point),
+    spread: spreadOf(point.summary, "wastePercent"),
     source: formatCoverage(point),
     startsSegment: point.startsSegment,
   }));

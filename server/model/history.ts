@@ -56,13 +56,15 @@ export const WATCHED_COUNTS = {
 } as const;
 
 /** Those whose extremes are kept. `watchedPages` is the count that `WATCHED_COUNTS` names. */
-export type HistoryFigure =
-  | "sizeBytes"
-  | "wastePercent"
-  | "leafDensityPercent"
-  | "leafFragmentationPercent"
-  | "freePercent"
-  | "watchedPages";
+export const HISTORY_FIGURES = [
+  "sizeBytes",
+  "wastePercent",
+  "leafDensityPercent",
+  "leafFragmentationPercent",
+  "freePercent",
+  "watchedPages",
+] as const;
+export type HistoryFigure = (typeof HISTORY_FIGURES)[number];
 
 export interface HistoryPoint extends Measurement, Summarised<HistoryFigure> {
   /** Snapshots are missing before this point, or its source differs: draw no line up to it. */

@@ -1,9 +1,11 @@
 import type { Metadata } from "next";
 import type { ReactNode } from "react";
+import { requireRole } from "@/app/backend.ts";
 import { ServerForm } from "@/components/server-form/server-form.tsx";
 
 export const metadata: Metadata = { title: "Add a server" };
 
-export default function NewServerPage(): ReactNode {
+export default async function NewServerPage(): Promise<ReactNode> {
+  await requireRole("admin");
   return <ServerForm />;
 }

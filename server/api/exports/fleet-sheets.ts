@@ -6,7 +6,7 @@ import type { Run } from "../../model/run.ts";
 import type { Server } from "../../model/server.ts";
 import { serverState } from "../../model/server-state.ts";
 import type { IndexChange, TrendPoint } from "../../model/trend.ts";
-import { fieldsOf, sheet } from "./sheet.ts";
+import { fieldsOf, sheet, withSummary } from "./sheet.ts";
 
 export const SERVERS = sheet<Server>(
   `id name state tags host port database user serverVersion role clusterId isScanned source indexCount sizeBytes
@@ -31,7 +31,10 @@ export const DATABASES = sheet<WatchedDatabase>(
   "name isWatched source indexCount sizeBytes reclaimableBytes listedAt problem",
 );
 
-export const TREND = sheet<TrendPoint>("at sizeBytes reclaimableBytes startsSegment");
+export const TREND = withSummary(sheet<TrendPoint>("at sizeBytes reclaimableBytes startsSegment"), [
+  "sizeBytes",
+  "reclaimableBytes",
+]);
 
 const READING = ["measuredAt", "source", "sizeBytes", "reclaimableBytes", "leafDensityPercent"] as const;
 

@@ -1,11 +1,11 @@
-import type { HistoryPoint, IndexEvent } from "../../model/history.ts";
-import type { Horizon } from "../../model/horizon.ts";
+import { HISTORY_FIGURES, type HistoryPoint, type IndexEvent } from "../../model/history.ts";
+import type { HorizonPoint } from "../../model/horizon.ts";
 import { NO_FIGURES, reclaimableBytes } from "../../model/measurement.ts";
 import type { RangeProbe } from "../../model/probe.ts";
 import type { JudgedPair } from "../../model/timing.ts";
 import type { WatchedIndex, WatchedTable } from "../../model/watched-index.ts";
 import type { HistogramStep, PageMapCell } from "./layout-rows.ts";
-import { fieldsOf, sheet } from "./sheet.ts";
+import { fieldsOf, sheet, withSummary } from "./sheet.ts";
 
 const MAIN_FIGURES = `measuredAt source sizeBytes reclaimableBytes rebuiltBytes rebuiltMarginBytes leafDensityPercent
   densityMarginPoints leafFragmentationPercent fragmentationMarginPoints caveat`;
@@ -38,15 +38,21 @@ export const TABLES = sheet<TableTotals>(
 /** Where a chart lifts its pen depends on the range that it shows, so that is left out. */
 type StoredPoint = Omit<HistoryPoint, "startsSegment">;
 
-export const HISTORY = sheet<StoredPoint>(`${MAIN_FIGURES} ${RAW_FIGURES}`, (point) => ({
-  reclaimableBytes: reclaimableBytes(point),
-}));
+export const HISTORY = withSummary(
+  sheet<StoredPoint>(`${MAIN_FIGURES} ${RAW_FIGURES}`, (point) => ({
+    reclaimableBytes: reclaimableBytes(point),
+  })),
+  HISTORY_FIGURES,
+);
 
 export const INDEX_EVENTS = sheet<IndexEvent>("at kind detail");
 
-export const HORIZONS = sheet<Horizon>(
-  "at ageTransactions holderKind holderName holderXid holderSince holderDetail holderIsActive",
-  ({ holder }) => fieldsOf(holder, ["kind", "name", "xid", "since", "detail", "isActive"], "holder"),
+export const HORIZONS = withSummary(
+  sheet<Omit<HorizonPoint, "startsSegment">>(
+    "at ageTransactions holderKind holderName holderXid holderSince holderDetail holderIsActive",
+    ({ holder }) => fieldsOf(holder, ["kind", "name", "xid", "since", "detail", "isActive"], "holder"),
+  ),
+  ["ageTransactions"],
 );
 
 const TIMED_SCAN = ["durationMs", "pagesHit", "pagesRead"] as const;

@@ -1,6 +1,6 @@
 import type { Metadata } from "next";
 import type { ReactNode } from "react";
-import { type RouteProps, read, routeId } from "@/app/backend.ts";
+import { type RouteProps, read, requireRole, routeId } from "@/app/backend.ts";
 import { loadPreviewView } from "@/components/operations/operation-view.ts";
 import { PreviewScreen } from "@/components/operations/preview-screen.tsx";
 import { primaryOf } from "@/server/model/nodes.ts";
@@ -11,6 +11,7 @@ export async function generateMetadata(props: RouteProps): Promise<Metadata> {
 }
 
 export default async function PreviewPage(props: RouteProps): Promise<ReactNode> {
+  await requireRole("operator");
   const indexId = await routeId(props);
   const { kind } = await loadPreviewView(props.searchParams);
   const index = await read((api) => api.getIndex(indexId));
