@@ -1,8 +1,8 @@
 import type { Page } from "@playwright/test";
 import { startProvider } from "../test/oidc-provider.ts";
+import { loginOf } from "../test/product.ts";
 import { audit } from "./audit.ts";
 import { expect, test } from "./fixtures.ts";
-import { loginOf } from "./product.ts";
 import { button, field, region, rows } from "./screen.ts";
 
 async function signInAs(page: Page, { email, password }: ReturnType<typeof loginOf>) {

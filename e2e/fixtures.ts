@@ -5,7 +5,7 @@ import { createScratchFolder } from "../server/cluster/scratch-folder.ts";
 import type { Role } from "../server/model/access.ts";
 import type { Connection } from "../server/model/connection.ts";
 import { startServer, type TestDatabase, type TestServer } from "../test/postgres.ts";
-import { freePort, loginOf, Product } from "./product.ts";
+import { freePort, loginOf, Product } from "../test/product.ts";
 
 interface TestFixtures {
   /** A new database, with the extension created. */

@@ -2,9 +2,9 @@ import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { makeCertificate, serveTls } from "../test/certificates.ts";
 import { startServer } from "../test/postgres.ts";
+import { freePort } from "../test/product.ts";
 import { audit } from "./audit.ts";
 import { expect, ORDERS, test } from "./fixtures.ts";
-import { freePort } from "./product.ts";
 import { button, field, region, rows } from "./screen.ts";
 
 test("the form takes several hosts, a client certificate, database patterns and a budget", async ({

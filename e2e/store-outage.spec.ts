@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { createScratchFolder } from "../server/cluster/scratch-folder.ts";
+import { freePort, Product } from "../test/product.ts";
 import { expect, test } from "./fixtures.ts";
-import { freePort, Product } from "./product.ts";
 
 test("a page that fails with its store comes back by itself", async ({
   page,

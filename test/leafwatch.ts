@@ -39,6 +39,7 @@ export async function openLeafwatch(
   return {
     api,
     context,
+    dataDir,
     databaseUrl: url,
     ended,
     indexes,

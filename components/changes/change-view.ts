@@ -6,7 +6,7 @@ import {
   parseAsString,
   parseAsStringLiteral,
 } from "nuqs/server";
-import { instant } from "../../server/model/history.ts";
+import { MAX_RANGE_DAYS, rangeEnd } from "../../server/model/history.ts";
 import { DAY_MS, HOUR_MS } from "../../server/model/time.ts";
 import { pageParameter } from "../ui/paging.ts";
 
@@ -45,8 +45,7 @@ export interface Period {
 
 function readMs(text: string | null, fallbackMs: number): number | null {
   if (text === null) return fallbackMs;
-  const ms = instant.safeParse(text).success ? Date.parse(text) : Number.NaN;
-  return ms >= 0 && ms < Date.UTC(9999, 0) ? ms : null;
+  return rangeEnd.safeParse(text).success ? Date.parse(text) : null;
 }
 
 export function periodOf(
@@ -54,7 +53,7 @@ export function periodOf(
   nowMs: number,
 ): Period {
   const toMs = readMs(dates.to, nowMs);
-  const usualFromMs = (toMs ?? nowMs) - PRESET_SPANS_MS[range];
+  const usualFromMs = Math.max(0, (toMs ?? nowMs) - PRESET_SPANS_MS[range]);
   const fromMs = readMs(dates.from, usualFromMs);
   const period = {
     from: new Date(fromMs ?? usualFromMs).toISOString(),
@@ -62,5 +61,7 @@ export function periodOf(
   };
   if (fromMs === null || toMs === null)
     return { ...period, error: "A date is not valid. Choose one from 1970 on, or a preset." };
+  if (toMs - fromMs > MAX_RANGE_DAYS * DAY_MS)
+    return { ...period, error: `A period can be at most ${MAX_RANGE_DAYS} days long. Start it later.` };
   return { ...period, error: fromMs < toMs ? null : "The start must come before the end." };
 }

@@ -60,9 +60,11 @@ function readTrustedProxies(env: Environment): BlockList {
 }
 
 function readOidc(env: Environment, publicOrigin: string | null): OidcSettings | null {
-  const read = (name: string): string | null => env[`LEAFWATCH_OIDC_${name}`]?.trim() || null;
-  const [issuer, clientId, clientSecret] = [read("ISSUER"), read("CLIENT_ID"), read("CLIENT_SECRET")];
-  const role = read("DEFAULT_ROLE")?.toLowerCase() ?? null;
+  const read = (name: string): string | null => env[name]?.trim() || null;
+  const issuer = read("LEAFWATCH_OIDC_ISSUER");
+  const clientId = read("LEAFWATCH_OIDC_CLIENT_ID");
+  const clientSecret = read("LEAFWATCH_OIDC_CLIENT_SECRET");
+  const role = read("LEAFWATCH_OIDC_DEFAULT_ROLE")?.toLowerCase() ?? null;
   const trustsEmail = readSwitch(env, "LEAFWATCH_OIDC_TRUST_EMAIL");
   if (!issuer && !clientId && !clientSecret && !role) return null;
   if (!issuer || !clientId || !publicOrigin) {

@@ -1,6 +1,3 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runCommand } from "../../test/command.ts";
 import { clinic, table } from "../../test/findings.ts";
@@ -59,16 +56,12 @@ test("whatever goes wrong is unknown, and never a warning", async () => {
   }
 });
 
-test("the stored fleet is judged by its open findings, and by whether its servers were seen", async ({
-  onTestFinished,
-}) => {
-  const { api, databaseUrl } = it.leafwatch;
-  const dir = await mkdtemp(join(tmpdir(), "leafwatch-test-"));
-  onTestFinished(() => rm(dir, { recursive: true }));
+test("the stored fleet is judged by its open findings, and by whether its servers were seen", async () => {
+  const { api, databaseUrl, dataDir } = it.leafwatch;
   async function check() {
     const { code, stdout } = await runCommand(["check", "--format", "json"], {
       LEAFWATCH_DATABASE_URL: databaseUrl,
-      LEAFWATCH_DATA_DIR: dir,
+      LEAFWATCH_DATA_DIR: dataDir,
     });
     return { code, ...JSON.parse(stdout) };
   }

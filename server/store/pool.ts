@@ -97,7 +97,8 @@ export function createPool(location: StoreLocation): pg.Pool {
         SET application_name = '${name}'`,
       ),
   });
-  return pool.on("error", () => undefined);
+  // Each client hears its own errors, but graphile-worker complains of a pool without both listeners.
+  return pool.on("error", () => undefined).on("connect", () => undefined);
 }
 
 /** Runs `work` on a connection that is closed afterwards, which ends its locks and any open transaction. */

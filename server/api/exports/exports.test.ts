@@ -8,9 +8,11 @@ import { silenceInput } from "../../model/alert.ts";
 import { channelInput } from "../../model/alert-channel.ts";
 import { listAudit } from "../../store/audit.ts";
 import { withFrozenStore } from "../../store/frozen-store.ts";
+import { readAccessSettings } from "../access-settings.ts";
+import { createBackend } from "../backend.ts";
 import { ENDPOINTS } from "../endpoints/all.ts";
 import { EXPORT_ENDPOINTS } from "../endpoints/exports.ts";
-import { answer } from "../http/answer.ts";
+import { markVisit } from "../http/visit.ts";
 import * as alertSheets from "./alert-sheets.ts";
 import { BATCH_ROWS, everyPage } from "./batches.ts";
 import * as fleetSheets from "./fleet-sheets.ts";
@@ -24,13 +26,16 @@ const ids = {};
 const inDays = (days) => new Date(Date.now() + days * 86_400_000).toISOString();
 const period = { from: inDays(-1000), to: inDays(1000) };
 let leafwatch;
+let backend;
 let password;
 
 function get(useCase, query = {}) {
   const { path } = ENDPOINTS[useCase];
   const id = path.includes("{id}") ? String(query.id ?? ids[path.split("/")[3]]) : undefined;
-  const request = new Request(`http://localhost${path}?${new URLSearchParams(query)}`);
-  return answer(leafwatch.context, path, request, id);
+  const headers = { host: "localhost" };
+  markVisit("127.0.0.1", headers, readAccessSettings({}));
+  const request = new Request(`http://localhost${path}?${new URLSearchParams(query)}`, { headers });
+  return backend.answer(path, request, id);
 }
 const csv = async (useCase, query = {}) =>
   parse(await (await get(useCase, { ...query, format: "csv" })).text(), { columns: true });
@@ -38,6 +43,7 @@ const json = async (useCase, query = {}) => (await get(useCase, query)).json();
 
 async function fillStore() {
   leafwatch = fixture.leafwatch;
+  backend = createBackend(leafwatch.context, readAccessSettings({}));
   const { api } = leafwatch;
   const receiver = await startReceiver();
   const channel = { kind: "webhook", name: "Hook", url: `${receiver.url}/${SECRET}`, signingSecret: SECRET };

@@ -84,9 +84,9 @@ test("a fleet's figures are the dashboard's, bounded, read from the store alone,
   const worst = await leafwatch.index(id, AWKWARD);
   expect(all("leafwatch_index_reclaimable_bytes")).toHaveLength(WORST_INDEX_COUNT);
   expect(value("leafwatch_index_reclaimable_bytes", { index: AWKWARD })).toBe(worst.reclaimableBytes);
-  expect(value("leafwatch_index_size_bytes", { index: AWKWARD })).toBe(worst.sizeBytes);
+  expect(value("leafwatch_index_size_bytes", { index: AWKWARD })).toBe(worst.latest.sizeBytes);
   expect(value("leafwatch_index_leaf_density_ratio", { index: AWKWARD })).toBeCloseTo(
-    worst.leafDensityPercent / 100,
+    worst.latest.leafDensityPercent / 100,
   );
 
   await leafwatch.snapshot(id);
@@ -110,7 +110,12 @@ test("counters count each ending once, and outlive the rows, the server and the 
   const receiver = await startReceiver();
   onTestFinished(receiver.stop);
   const channel = await leafwatch.api.addChannel(
-    channelInput.parse({ name: "hook", kind: "webhook", url: receiver.url }),
+    channelInput.parse({
+      name: "hook",
+      kind: "webhook",
+      url: receiver.url,
+      signingSecret: "sixteen characters",
+    }),
   );
   await leafwatch.api.testChannel(channel.id);
   const site = await maintain(leafwatch, (await bloatedDatabase(server)).connection);

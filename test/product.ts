@@ -2,8 +2,8 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { expect } from "@playwright/test";
 import type { z } from "zod";
 import { ROLES } from "../server/model/access.ts";
 import type { Connection } from "../server/model/connection.ts";
@@ -61,9 +61,9 @@ export class Product {
     });
   }
 
-  async stop(): Promise<void> {
+  async stop(signal: NodeJS.Signals = "SIGINT"): Promise<void> {
     if (!this.#child) return;
-    this.#child.kill("SIGINT");
+    this.#child.kill(signal);
     await once(this.#child, "exit");
   }
 
@@ -99,7 +99,7 @@ export class Product {
   async snapshot(serverId: number): Promise<Run> {
     const { id } = await this.call<Run>("POST", `/servers/${serverId}/snapshots`);
     const read = (): Promise<Run> => this.call("GET", `/runs/${id}`);
-    await expect.poll(async () => isActive(await read()), { intervals: [50] }).toBe(false);
+    while (isActive(await read())) await sleep(50);
     return read();
   }
 

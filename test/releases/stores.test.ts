@@ -1,0 +1,73 @@
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { isPasswordOf } from "../../server/api/auth/passwords.ts";
+import { bearerOf } from "../../server/api/auth/tokens.ts";
+import { ENDPOINTS } from "../../server/api/endpoints/all.ts";
+import { PACKAGE_ROOT } from "../../server/cluster/package-root.ts";
+import { startWorker } from "../../server/jobs/worker.ts";
+import { readSealed } from "../../server/store/sealed.ts";
+import { readPasswordHash } from "../../server/store/users.ts";
+import { runCommand } from "../command.ts";
+import { openLeafwatch, smallDatabase } from "../leafwatch.ts";
+import { startServer } from "../postgres.ts";
+import { loginOf } from "../product.ts";
+import { loadSample, RELEASES, readSample, SAMPLE, samplePath } from "./samples.ts";
+
+let server;
+beforeAll(async () => {
+  server = await startServer();
+});
+afterAll(() => server?.stop());
+
+async function restoreSample(release) {
+  const { url } = await server.createDatabase();
+  const env = { LEAFWATCH_DATABASE_URL: url, LEAFWATCH_SECRET_KEY: SAMPLE.secretKey };
+  expect(await runCommand(["restore", samplePath(release, "store.backup")], env)).toMatchObject({ code: 0 });
+  return { options: { databaseUrl: url, secretKey: SAMPLE.secretKey } };
+}
+
+test("the first release has its sample", () => expect(RELEASES[0]).toBe("0.1.0"));
+
+describe.each(RELEASES)("release %s", (release) => {
+  test("its migrations and extension scripts are as they were", () => {
+    for (const line of readFileSync(samplePath(release, "scripts.sha256"), "utf8").trim().split("\n")) {
+      const [expected, path] = line.split("  ");
+      const found = createHash("sha256")
+        .update(readFileSync(join(PACKAGE_ROOT, path)))
+        .digest("hex");
+      expect(found, `${path} is released: add a script instead`).toBe(expected);
+    }
+  });
+
+  test.each([
+    ["store", () => loadSample(server, release)],
+    ["backup", () => restoreSample(release)],
+  ])("its %s opens whole, and can be added to", async (_, load) => {
+    const leafwatch = await openLeafwatch(server, (await load()).options);
+    onTestFinished(leafwatch.close);
+    const { store, vault } = leafwatch.context;
+    const { token, calls } = JSON.parse(readSample(release, "answers.json.gz"));
+    expect(calls.length).toBeGreaterThan(50);
+    for (const { useCase, id, query, answer } of calls) {
+      const given = [...(id ? [id] : []), query && ENDPOINTS[useCase].query.parse(query)];
+      expect({ answer: await leafwatch.api[useCase](...given) }, `${useCase} ${id}`).toMatchObject({
+        answer,
+      });
+    }
+
+    expect((await readSealed(store.pool)).map(({ stored }) => vault.decrypt(stored))).toEqual(
+      expect.arrayContaining([SAMPLE.serverPassword, SAMPLE.maintenancePassword, SAMPLE.webhookUrl]),
+    );
+    expect(await isPasswordOf(await readPasswordHash(store.db, 1), loginOf("admin").password)).toBe(true);
+    expect((await bearerOf(store, token)).actor).toMatchObject({ userId: 1, role: "viewer" });
+
+    const worker = startWorker(leafwatch.context);
+    const { id } = await leafwatch.add((await smallDatabase(server, 1)).connection);
+    expect(await leafwatch.snapshot(id).finally(worker.stop)).toMatchObject({
+      status: "succeeded",
+      measuredCount: 1,
+    });
+  });
+});

@@ -1,0 +1,115 @@
+import { readdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { beforeAll, expect, test } from "vitest";
+import { PACKAGE_ROOT } from "../server/cluster/package-root.ts";
+import { loginOf } from "./product.ts";
+import { useSampleProduct } from "./releases/sample-product.ts";
+
+// The least role for each route and page, written out apart from the code that enforces it.
+// A method that is not named for a route must be refused to everybody.
+const RULES = {
+  anyone: `GET /sign-in
+    GET,POST,DELETE /api/v1/session   POST /api/v1/session/oidc   GET /api/v1/session/oidc/callback`,
+  viewer: `GET / /alerts /alerts/channels /alerts/deliveries /alerts/silences /audit /changes /compare /findings
+      /findings/[id] /indexes/[id] /lab /lab/[id] /lab/compare /operations /operations/[id] /runs /runs/[id]
+      /servers/[id] /servers/[id]/maintenance /settings /settings/storage /metrics
+    GET ~/alert-channels ~/alert-channels/[id] ~/alert-channels/export ~/alert-deliveries ~/alert-deliveries/export
+      ~/alert-settings ~/alert-silences ~/alert-silences/export ~/alerts ~/alerts/export ~/audit ~/audit/export
+      ~/changes ~/changes/export ~/demo ~/findings ~/findings/[id] ~/findings/[id]/events/export ~/findings/export
+      ~/fleet ~/indexes ~/indexes/export ~/indexes/[id] ~/indexes/[id]/events/export ~/indexes/[id]/forecast
+      ~/indexes/[id]/histograms/export ~/indexes/[id]/history ~/indexes/[id]/history/export ~/indexes/[id]/horizons
+      ~/indexes/[id]/horizons/export ~/indexes/[id]/layouts ~/indexes/[id]/page-maps/export ~/indexes/[id]/probes
+      ~/indexes/[id]/probes/export ~/indexes/[id]/thresholds ~/indexes/[id]/timings ~/indexes/[id]/timings/export
+      ~/lab-runs ~/lab-runs/export ~/lab-runs/[id] ~/lab-runs/[id]/export ~/lab-runs/[id]/progress
+      ~/maintenance-pause ~/openapi.json ~/operations ~/operations/export ~/operations/[id]
+      ~/operations/[id]/steps/export ~/retention ~/runs ~/runs/export ~/runs/[id] ~/servers ~/servers/export
+      ~/servers/[id] ~/servers/[id]/databases ~/servers/[id]/databases/export ~/servers/[id]/maintenance
+      ~/servers/[id]/policy-plan ~/servers/[id]/policy-plan/export ~/servers/[id]/report ~/servers/[id]/thresholds
+      ~/storage ~/tables ~/tables/export ~/trend ~/trend/export
+    GET,POST ~/tokens   DELETE ~/tokens/[id]   PUT ~/session/password`,
+  operator: `GET /indexes/[id]/preview
+    POST ~/alert-deliveries/[id]/retry ~/alert-silences ~/indexes/[id]/operation-previews ~/indexes/[id]/operations
+      ~/indexes/[id]/probes ~/indexes/[id]/snapshots ~/indexes/[id]/timings ~/operations/[id]/cancel
+      ~/runs/[id]/cancel ~/servers/[id]/snapshots ~/servers/[id]/test
+    PUT ~/indexes/[id]/thresholds ~/maintenance-pause ~/servers/[id]/thresholds
+    PATCH ~/findings/[id]   DELETE ~/alert-silences/[id]`,
+  admin: `GET /alerts/channels/[id] /alerts/channels/new /servers/[id]/edit /servers/new /settings/users
+      /settings/users/[id]
+    POST ~/alert-channels ~/alert-channels/[id]/test ~/connection-strings ~/connection-tests ~/demo ~/lab-previews
+      ~/lab-runs ~/lab-runs/[id]/cancel ~/lab-runs/[id]/resume ~/servers ~/servers/[id]/split
+    PUT ~/alert-settings ~/retention ~/servers/[id]/maintenance   PUT,DELETE ~/alert-channels/[id]
+    PATCH,DELETE ~/servers/[id]   DELETE ~/lab-runs/[id]   GET,POST ~/users   GET,PATCH,DELETE ~/users/[id]`,
+};
+const RANKS = Object.keys(RULES);
+const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"];
+const CATCH_ALL = "/api/v1/[...unknown]";
+
+/** By path and method. */
+const rules = {};
+for (const [role, text] of Object.entries(RULES)) {
+  let methods = [];
+  for (const word of text.replaceAll("~", "/api/v1").split(/\s+/)) {
+    if (!word.startsWith("/")) methods = word.split(",");
+    else for (const method of methods) rules[word] = { ...rules[word], [method]: role };
+  }
+}
+
+const found = readdirSync(join(PACKAGE_ROOT, "app"), { recursive: true })
+  .filter((file) => /(^|\/)(route|page)\.[jt]sx?$/.test(file))
+  .map((file) => ({ path: join("/", dirname(file)), isPage: /page\.\w+$/.test(file) }));
+
+const fixture = useSampleProduct();
+const callers = [{ name: "nobody", rank: 0, headers: {} }];
+
+beforeAll(async () => {
+  const { product } = fixture;
+  for (const role of RANKS.slice(1)) {
+    await product.call("POST", "/session", loginOf(role));
+    const { secret } = await product.call("POST", "/tokens", { name: "routes", role });
+    const rank = RANKS.indexOf(role);
+    callers.push({ name: role, rank, headers: { cookie: product.cookie } });
+    callers.push({ name: `${role}'s token`, rank, headers: { authorization: `Bearer ${secret}` } });
+  }
+});
+
+/** What would change something is sent an id that names nothing and a body that is not valid. */
+async function call({ headers }, method, path) {
+  const isRead = method === "GET";
+  const response = await fetch(fixture.product.url + path.replace(/\[.*?\]/, isRead ? "1" : "999999"), {
+    method,
+    headers: { ...headers, "content-type": "application/json" },
+    body: isRead ? undefined : "[]",
+    redirect: "manual",
+  });
+  return { status: response.status, location: response.headers.get("location"), text: await response.text() };
+}
+
+function verdict({ status, location, text }) {
+  if (status === 401 || location?.startsWith("/sign-in?next") || location === "/sign-in") return "sign in";
+  // Whatever the role, tokens are managed with a session.
+  if (status === 403) return text.includes("A token cannot do that") ? "allowed" : "forbidden";
+  if (status === 405) return "no such method";
+  return status < 500 ? "allowed" : `failed: ${text}`;
+}
+
+test("every route and page in the file system has a rule, and every rule has one", () => {
+  const paths = found.map(({ path }) => path).filter((path) => path !== CATCH_ALL);
+  expect(paths.sort()).toEqual(Object.keys(rules).sort());
+});
+
+const LAST = ["/api/v1/demo", "/api/v1/session"];
+const inOrder = found.toSorted((a, b) => LAST.indexOf(a.path) - LAST.indexOf(b.path));
+
+test.for(inOrder)("$path answers each role as its rule says", async ({ path }) => {
+  for (const method of METHODS) {
+    const least = RANKS.indexOf(rules[path]?.[method]);
+    for (const caller of callers) {
+      const answer = await call(caller, method, path);
+      const label = `${method} as ${caller.name}`;
+      const refusal = caller.rank === 0 ? "sign in" : "forbidden";
+      if (path === CATCH_ALL) expect(answer.status, label).toBe(404);
+      else if (least < 0) expect(verdict(answer), label).toBe("no such method");
+      else expect(verdict(answer), label).toBe(caller.rank >= least ? "allowed" : refusal);
+    }
+  }
+});
