@@ -1,4 +1,4 @@
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect } from "vitest";
@@ -41,6 +41,12 @@ export async function openLeafwatch(
     context,
     dataDir,
     databaseUrl: url,
+    /** A second backend on the same store, with the same key. */
+    openAnother: async () =>
+      openLeafwatch(storeServer, {
+        databaseUrl: url,
+        secretKey: secretKey ?? (await readFile(join(dataDir, "secret.key"), "utf8")).trim(),
+      }),
     ended,
     indexes,
     /** Unless told otherwise: paused, so that a test decides when snapshots happen; one database; no deferring. */

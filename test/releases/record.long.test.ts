@@ -75,8 +75,8 @@ async function age({ sql, api, context }) {
     await sql(`SELECT ensure_partitions(now() - interval '${days} days')`);
     for (const { table, time } of ALL_SERIES)
       await sql(`INSERT INTO ${table} SELECT copy.* FROM ${table} r,
-        jsonb_populate_record(r, jsonb_build_object('${time}', ${time} - interval '${days} days')) AS copy
-        WHERE ${time} > now() - interval '1 day'`);
+        jsonb_populate_record(r, jsonb_build_object('${time}', r.${time} - interval '${days} days')) AS copy
+        WHERE r.${time} > now() - interval '1 day'`);
   }
   await pruneIfDue(context, new Date(), new AbortController().signal);
   await api.setRetention({ rawDays: 366, rollUpDays: 3660 });

@@ -94,7 +94,7 @@ test("a fleet's figures are the dashboard's, bounded, read from the store alone,
   await leafwatch.sql(`UPDATE runs SET finished_at = now() - interval '30 days';
     UPDATE servers SET expected_since = now() - interval '30 days'`);
   expect((await scrape()).value("leafwatch_server_stale", labels)).toBe(1);
-  await api.updateServer(id, serverChangeInput.parse({ paused: true }));
+  await api.changeServer(id, serverChangeInput.parse({ paused: true }));
   const paused = await scrape();
   expect(["up", "stale", "paused"].map((name) => paused.value(`leafwatch_server_${name}`))).toEqual([
     undefined,
@@ -126,7 +126,7 @@ test("counters count each ending once, and outlive the rows, the server and the 
   await leafwatch.sql("DELETE FROM alert_deliveries");
   await leafwatch.api.removeServer(site.serverId);
 
-  const restarted = await openLeafwatch(server, { databaseUrl: leafwatch.databaseUrl });
+  const restarted = await leafwatch.openAnother();
   onTestFinished(restarted.close);
   const risen = (await scrape(restarted)).series
     .filter(({ name }) => /^leafwatch_.*_total$/.test(name))

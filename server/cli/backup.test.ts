@@ -1,0 +1,154 @@
+import { existsSync } from "node:fs";
+import { readFile, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { runCommand, startCommand } from "../../test/command.ts";
+import { openLeafwatch } from "../../test/leafwatch.ts";
+import { startServer } from "../../test/postgres.ts";
+import { loadSample, SAMPLE } from "../../test/releases/samples.ts";
+import { everyRow } from "../../test/store-rows.ts";
+import { createScratchFolder } from "../cluster/scratch-folder.ts";
+import { deleteCluster } from "../cluster/shared-cluster.ts";
+import { OLDEST_MAJOR } from "../model/versions.ts";
+import { readSealed } from "../store/sealed.ts";
+
+let oldest;
+let newest;
+let folder;
+let source;
+let file;
+let count = 0;
+
+const path = (name) => join(folder.path, `${name}-${++count}`);
+const failure = (cause) => ({ code: 1, stderr: expect.stringContaining(cause) });
+const isUntouched = async ({ query }) =>
+  (await query("SELECT to_regnamespace('leafwatch') AS id"))[0].id === null;
+
+async function emptyStore(server = newest, secretKey = SAMPLE.secretKey) {
+  const database = await server.createDatabase();
+  const env = { LEAFWATCH_DATABASE_URL: database.url, LEAFWATCH_DATA_DIR: path("data") };
+  return { ...database, env: { ...env, ...(secretKey && { LEAFWATCH_SECRET_KEY: secretKey }) } };
+}
+
+async function succeed(args, env) {
+  const result = await runCommand(args, env);
+  expect(result.code, result.stderr).toBe(0);
+  return result;
+}
+
+beforeAll(async () => {
+  // A store's own zone and float format must not reach the rows.
+  const settings = { timezone: "Pacific/Chatham", extra_float_digits: "1" };
+  [oldest, newest] = await Promise.all([startServer({ major: OLDEST_MAJOR, settings }), startServer()]);
+  folder = await createScratchFolder();
+  source = await loadSample(oldest);
+  await (await openLeafwatch(oldest, source.options)).close();
+  file = path("backup");
+  await succeed(["backup", file], { LEAFWATCH_DATABASE_URL: source.url });
+});
+afterAll(() => Promise.all([oldest?.stop(), newest?.stop(), folder?.remove()]));
+
+test("a store moves from the oldest major to the private cluster, to the newest and back, row for row", async () => {
+  const expected = await everyRow(source.query);
+  expect(Object.values(expected).filter((rows) => rows.length > 0).length).toBeGreaterThan(40);
+  const own = { LEAFWATCH_DATA_DIR: path("data"), LEAFWATCH_SECRET_KEY: SAMPLE.secretKey };
+  onTestFinished(() => deleteCluster(join(own.LEAFWATCH_DATA_DIR, "store")));
+  await succeed(["restore", file], own);
+
+  let from = own;
+  for (const server of [newest, oldest]) {
+    const target = await emptyStore(server);
+    const [reader, writer] = [
+      startCommand(["restore", "-"], target.env),
+      startCommand(["backup", "-"], from),
+    ];
+    writer.child.stdout
+      .setEncoding("latin1")
+      .on("data", (bytes) => reader.child.stdin.write(bytes, "latin1"));
+    expect(await writer.exited).toMatchObject({ code: 0 });
+    reader.child.stdin.end();
+    expect(await reader.exited).toMatchObject({ code: 0, stdout: expect.stringMatching(/^Restored \d/) });
+    expect(await everyRow(target.query)).toEqual(expected);
+    from = target.env;
+  }
+});
+
+test("the file is private, holds no secret in the clear, and is not replaced unasked", async () => {
+  expect((await stat(file)).mode & 0o777).toBe(0o600);
+  const text = gunzipSync(await readFile(file)).toString();
+  for (const secret of Object.values(SAMPLE)) expect(text).not.toContain(secret);
+  expect(await runCommand(["backup", file], source.env)).toMatchObject(failure("--force"));
+});
+
+test("a backup of a mistyped folder is an error, and makes no store", async () => {
+  const env = { LEAFWATCH_DATA_DIR: path("data") };
+  expect(await runCommand(["backup", path("backup")], env)).toMatchObject(failure("There is no store"));
+  expect(existsSync(env.LEAFWATCH_DATA_DIR)).toBe(false);
+});
+
+test("a store that is in use, or has rows, is left as it is", async () => {
+  const before = await everyRow(source.query);
+  const running = await openLeafwatch(oldest, source.options);
+  expect(await runCommand(["restore", file], source.env).finally(running.close)).toMatchObject(
+    failure("Another Leafwatch"),
+  );
+  expect(await runCommand(["restore", file], source.env)).toMatchObject(failure("not empty"));
+  expect(await everyRow(source.query)).toEqual(before);
+});
+
+test.each([
+  ["is cut short", (text) => text.slice(0, -500)],
+  ["checksum does not match", (text) => text.replace("Orders", "Ordres")],
+  ["newer release", (text) => text.replace('"0001_initial"', '"0001_initial","9999_later"')],
+])("a file of which it says %j restores nothing", async (cause, change) => {
+  const [changed, target] = [path("backup"), await emptyStore()];
+  await writeFile(changed, change(gunzipSync(await readFile(file)).toString()));
+  expect(await runCommand(["restore", "--check", changed])).toMatchObject(failure(cause));
+  expect(await runCommand(["restore", changed], target.env)).toMatchObject(failure(cause));
+  expect(await isUntouched(target)).toBe(true);
+});
+
+test("without its key it is refused, and with it the secrets move to the store's own key", async () => {
+  const secretKey = "the key of another installation";
+  const target = await emptyStore(newest, secretKey);
+  expect(await runCommand(["restore", file], target.env)).toMatchObject(failure("--key-file"));
+  expect(await isUntouched(target)).toBe(true);
+
+  const keyFile = path("key");
+  await writeFile(keyFile, `\uFEFF${SAMPLE.secretKey}\r\n`);
+  await succeed(["restore", file, "--key-file", keyFile], target.env);
+  const { context, close } = await openLeafwatch(newest, { databaseUrl: target.url, secretKey });
+  onTestFinished(close);
+  const secrets = (await readSealed(context.store.pool)).map(({ stored }) => context.vault.decrypt(stored));
+  expect(secrets).toContain(SAMPLE.serverPassword);
+});
+
+test("with its key lost, all but the secrets can be had", async () => {
+  const target = await emptyStore(newest, null);
+  await succeed(["restore", file, "--forget-secrets"], target.env);
+  const [{ servers, alert_channels, maintenance_settings, ...rest }, expected] = await Promise.all([
+    everyRow(target.query),
+    everyRow(source.query),
+  ]);
+  expect(expected).toMatchObject(rest);
+  for (const rows of [servers, alert_channels, maintenance_settings])
+    expect(rows).toEqual([expect.not.stringContaining("v1.")]);
+});
+
+test("a store from a newer release is refused untouched, by every command that opens it", async () => {
+  const later = await loadSample(newest);
+  await later.query("INSERT INTO leafwatch.migrations (name, run_on) VALUES ('9999_later', now())");
+  const before = await everyRow(later.query);
+  const env = { ...later.env, LEAFWATCH_DATA_DIR: path("data"), LEAFWATCH_PORT: "0" };
+  for (const args of [
+    ["serve"],
+    ["worker"],
+    ["snapshot"],
+    ["key", "forget"],
+    ["backup", path("backup")],
+    ["restore", file],
+  ])
+    expect(await runCommand(args, env), args[0]).toMatchObject(failure("newer release"));
+  expect(await everyRow(later.query)).toEqual(before);
+});
