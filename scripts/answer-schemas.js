@@ -20,11 +20,21 @@ const schema = generateSchema(program, "Answers", {
 });
 if (!schema) throw new Error("server/model/api.ts has no type Answers.");
 
-// Some names hold the absolute path of their file, and a package should not say where it was built.
-const here = `${process.cwd()}/`;
-const answers = JSON.stringify({ properties: schema.properties, definitions: schema.definitions })
-  .replaceAll(`\\"${here}`, '\\"')
-  .replaceAll(encodeURIComponent(`"${here}`), encodeURIComponent('"'));
+/**
+ * The compiler puts a type's module before its name, and with it the path of the checkout.
+ * @param {string} name
+ * @returns {string}
+ */
+const bare = (name) => name.replace(/import\(".*?"(,\{with:.*?\}\})?\)\./g, "");
+const definitions = Object.entries(schema.definitions ?? {}).map(([name, value]) => [bare(name), value]);
+const names = definitions.map(([name]) => name);
+const twice = names.find((name, at) => names.indexOf(name) !== at);
+if (twice) throw new Error(`Two types that the API answers are named ${twice}.`);
+
+const answers = JSON.stringify(
+  { properties: schema.properties, definitions: Object.fromEntries(definitions) },
+  (key, value) => (key === "$ref" ? bare(decodeURIComponent(value)) : value),
+);
 
 mkdirSync(folder, { recursive: true });
 writeFileSync(

@@ -10,11 +10,14 @@ const ajv = new Ajv2020({ strict: false, validateFormats: false });
 
 /** No field may be there that the document does not name. */
 function closed(schema) {
-  return JSON.parse(JSON.stringify(schema), (key, value) =>
-    key !== "properties" && value?.properties && value.type
+  return JSON.parse(JSON.stringify(schema), (key, value) => {
+    const parts = value?.allOf?.map(({ properties }) => properties);
+    if (parts)
+      return { type: "object", properties: Object.assign({}, ...parts), additionalProperties: false };
+    return key !== "properties" && value?.type === "object" && value.properties
       ? { additionalProperties: false, ...value }
-      : value,
-  );
+      : value;
+  });
 }
 
 function faults(content, answer) {

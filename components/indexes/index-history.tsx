@@ -105,7 +105,7 @@ export function IndexHistory(props: IndexHistoryProps): ReactNode {
   };
   const changesMethod = new Set(points.map(methodOf)).size > 1;
   return (
-    <div className="flex flex-col gap-4">
+    <section aria-label="History" className="flex flex-col gap-4">
       <div className="flex flex-wrap items-center justify-between gap-3">
         <p className="text-muted text-sm">
           {points.length < total && `${formatCount(points.length)} of `}
@@ -138,6 +138,6 @@ export function IndexHistory(props: IndexHistoryProps): ReactNode {
       </div>
       {props.index.accessMethod === "btree" && <WasteCard {...props} guides={guides} />}
       <Charts {...props} guides={guides} />
-    </div>
+    </section>
   );
 }

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readFile, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -97,10 +98,15 @@ test("a store that is in use, or has rows, is left as it is", async () => {
   expect(await everyRow(source.query)).toEqual(before);
 });
 
+function signed(text) {
+  const body = text.replace(/sha256 \w+\n$/, "");
+  return `${body}sha256 ${createHash("sha256").update(body).digest("hex")}\n`;
+}
+
 test.each([
   ["is cut short", (text) => text.slice(0, -500)],
   ["checksum does not match", (text) => text.replace("Orders", "Ordres")],
-  ["newer release", (text) => text.replace('"0001_initial"', '"0001_initial","9999_later"')],
+  ["newer release", (text) => signed(text.replace('"0001_initial"', '"0001_initial","9999_later"'))],
 ])("a file of which it says %j restores nothing", async (cause, change) => {
   const [changed, target] = [path("backup"), await emptyStore()];
   await writeFile(changed, change(gunzipSync(await readFile(file)).toString()));

@@ -90,6 +90,8 @@ export function openVault(pool: pg.Pool, settings: KeySettings): Promise<Vault> 
   return withKeyLock(pool, async (sql) => {
     const { problem } = await settleKey(sql, settings);
     if (problem) throw problem;
+    // The lock's connection is about to close. This one stays, and keeps a rotation off while the key is in use.
+    await pool.query("SELECT");
     return createVault(await loadKey(settings));
   });
 }

@@ -23,10 +23,12 @@ function held(claim: LabClaim): Prisma.LabRunWhereInput {
   return { id: claim.id, attempt: claim.attempt, status: "running" };
 }
 
+const HAS_DIED = Prisma.sql`status = 'running' AND seen_at < now() - make_interval(secs => ${DEAD_AFTER_SECONDS})`;
+
 /** Whoever looks first notices that a lab's process has died. */
 async function markInterrupted(db: Queries): Promise<void> {
   await db.$executeRaw`UPDATE lab_runs SET status = 'interrupted', finished_at = seen_at, progress = NULL
-    WHERE status = 'running' AND seen_at < now() - make_interval(secs => ${DEAD_AFTER_SECONDS})`;
+    WHERE ${HAS_DIED}`;
 }
 
 async function summarise(db: Queries, rows: Prisma.LabRunGetPayload<object>[]): Promise<LabRunSummary[]> {
@@ -54,9 +56,13 @@ async function summarise(db: Queries, rows: Prisma.LabRunGetPayload<object>[]): 
   });
 }
 
+/** Writes nothing, since an export reads it in a read-only transaction. */
 export async function listLabRuns(db: Queries, { limit, offset }: PageQuery): Promise<Page<LabRunSummary>> {
-  await markInterrupted(db);
-  const rows = await db.labRun.findMany({ orderBy: { id: "desc" }, take: limit, skip: offset });
+  const stored = await db.labRun.findMany({ orderBy: { id: "desc" }, take: limit, skip: offset });
+  const [dead] = await db.$queryRaw<{ id: number }[]>`SELECT id FROM lab_runs WHERE ${HAS_DIED}`;
+  const rows = stored.map((row) =>
+    row.id === dead?.id ? { ...row, status: "interrupted", finishedAt: row.seenAt, progress: null } : row,
+  );
   return { items: await summarise(db, rows), total: await db.labRun.count(), limit, offset };
 }
 

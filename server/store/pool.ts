@@ -85,6 +85,8 @@ export function createPool(location: StoreLocation): pg.Pool {
   const pool = new pg.Pool({
     ...poolConfig(location),
     Client: StoreClient,
+    // One stays, by which `requireOnlyUser` knows of this process.
+    min: 1,
     max: POOL_SIZE,
     connectionTimeoutMillis: WAIT_MS,
     // Finds out that the store's host has gone without a word.
@@ -119,7 +121,6 @@ export async function withOwnConnection<Result>(
   }
 }
 
-/** A running dashboard or worker always has a connection, since it looks for work every few seconds. */
 export async function requireOnlyUser(sql: Sql): Promise<void> {
   const { rowCount } = await sql.query(
     `SELECT FROM pg_stat_activity WHERE datname = current_database()

@@ -48,7 +48,10 @@ describe.each(RELEASES)("release %s", (release) => {
     const leafwatch = await openLeafwatch(server, (await load()).options);
     onTestFinished(leafwatch.close);
     const { store, vault } = leafwatch.context;
-    const { token, calls } = JSON.parse(readSample(release, "answers.json.gz"));
+    const { token, calls } = JSON.parse(readSample(release, "answers.json.gz"), (_key, value) =>
+      // A sum's last digit depends on the order of its rows.
+      typeof value === "number" && !Number.isInteger(value) ? expect.closeTo(value, 6) : value,
+    );
     expect(calls.length).toBeGreaterThan(50);
     for (const { useCase, id, query, answer } of calls) {
       const given = [...(id ? [id] : []), query && ENDPOINTS[useCase].query.parse(query)];

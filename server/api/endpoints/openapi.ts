@@ -36,7 +36,7 @@ function answerSchema(schema: unknown): unknown {
     ]),
   );
   if (typeof $ref !== "string") return own;
-  const name = decodeURIComponent($ref.replace("#/definitions/", ""));
+  const name = $ref.replace("#/definitions/", "");
   const target = isNamed(name)
     ? { $ref: `#/components/schemas/${name}` }
     : answerSchema(ANSWERS.definitions[name]);

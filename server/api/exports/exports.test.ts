@@ -77,7 +77,7 @@ beforeEach(() => (filling ??= fillStore()));
 const SHEETS = Object.values({ ...alertSheets, ...fleetSheets, ...indexSheets, ...upkeepSheets });
 const EXPORTS = Object.keys(EXPORT_ENDPOINTS).filter((name) => name.startsWith("export"));
 
-// A lab run takes minutes, so the lab's journey in the browser exports that list.
+// A lab run takes minutes, so that list is exported from the sample store, in the test of routes.
 test.each(EXPORTS.filter((name) => name !== "exportLabRuns"))(
   "%s gives the same rows in both formats, with every column known and no secret",
   async (useCase) => {

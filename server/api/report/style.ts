@@ -43,8 +43,6 @@ code { font: .9em/1.5 ui-monospace, monospace; }
 table { width: 100%; min-width: 40em; border-collapse: collapse; }
 th, td { padding: .35em .6em; border-bottom: 1px solid var(--line); text-align: left; vertical-align: top; }
 th { font-weight: 500; }
-tr > :first-child { padding-left: 0; }
-tr > :last-child { padding-right: 0; }
 small { display: block; }
 th, time, .age, .number { white-space: nowrap; }
 .number { text-align: right; }
