@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { formatSource } from "@/server/format/labels.ts";
 import { formatBytes, formatCounted, formatPercent } from "@/server/format/quantities.ts";
-import type { IndexChange, Reading } from "@/server/model/trend.ts";
+import type { DatedReading, IndexChange } from "@/server/model/trend.ts";
 import { IndexPlace } from "../findings/index-place.tsx";
 import { Link } from "../ui/link.tsx";
 import { Tag } from "../ui/status.tsx";
@@ -21,7 +21,7 @@ function formatChange(bytes: number): string {
 }
 
 /** "2.0 MB → 3.1 MB", or the one reading that there is. */
-function bothEnds({ before, after }: IndexChange, format: (reading: Reading) => string): string {
+function bothEnds({ before, after }: IndexChange, format: (reading: DatedReading) => string): string {
   const [first, last] = [before && format(before), after && format(after)];
   if (first && last) return first === last ? last : `${first} → ${last}`;
   return first ? `was ${first}` : (last ?? "unknown");

@@ -28,7 +28,7 @@ export const changeQuery = pageQuery
 export type ChangeQuery = z.output<typeof changeQuery>;
 
 /** The newest measurement up to a date. Of a day that has been rolled up, only the last is left. */
-export interface Reading {
+export interface DatedReading {
   measuredAt: string;
   source: Source | null;
   sizeBytes: number | null;
@@ -44,9 +44,9 @@ export interface IndexChange
   > {
   indexId: number;
   /** Null if it was not there, or not measured yet. */
-  before: Reading | null;
+  before: DatedReading | null;
   /** Null if it had been dropped. */
-  after: Reading | null;
+  after: DatedReading | null;
   sizeChangeBytes: number | null;
   /** Null unless both were measured by one method. */
   reclaimableChangeBytes: number | null;
