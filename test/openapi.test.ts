@@ -11,7 +11,9 @@ const ajv = new Ajv2020({ strict: false, validateFormats: false });
 /** No field may be there that the document does not name. */
 function closed(schema) {
   return JSON.parse(JSON.stringify(schema), (key, value) => {
-    const parts = value?.allOf?.map(({ properties }) => properties);
+    const parts = value?.allOf?.map(
+      (part) => (document.components.schemas[part.$ref?.split("/").at(-1)] ?? part).properties,
+    );
     if (parts)
       return { type: "object", properties: Object.assign({}, ...parts), additionalProperties: false };
     return key !== "properties" && value?.type === "object" && value.properties

@@ -84,7 +84,11 @@ export async function withStoreAsFound<Result>(
   work: (found: FoundStore) => Promise<Result>,
 ): Promise<Result> {
   const found = await enter(home, onProgress, async (entered) => entered);
-  return work(found).finally(found.close);
+  try {
+    return await work(found);
+  } finally {
+    await found.close();
+  }
 }
 
 /** The same, but a mistyped folder or database is an error, and not a new store. */
