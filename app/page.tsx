@@ -20,8 +20,8 @@ export default async function FleetPage({
   if (servers.length === 0) return <Welcome demo={await read((api) => api.getDemo())} />;
   const nowMs = Date.now();
   const view = await loadFleetView(searchParams);
-  const shown = pageOf(rankClusters(servers, nowMs), view.page);
-  const [totals, ranked, findings, trend, unfinished, pause, items] = await read((api) =>
+  const clusters = pageOf(rankClusters(servers, nowMs), view.page);
+  const [totals, ranked, findings, trend, unfinished, pause] = await read((api) =>
     Promise.all([
       api.getFleetTotals(),
       api.listIndexes(indexQuery.parse({ limit: 30 })),
@@ -29,22 +29,15 @@ export default async function FleetPage({
       api.getTrend({ ...historyQueryFor(view.range, nowMs), maxPoints: 120 }),
       everyItem((query) => api.listOperations({ ...query, status: "unfinished" })),
       api.getMaintenancePause(),
-      Promise.all(
-        shown.items.map(async (nodes) => ({
-          nodes,
-          databases: await everyItem((query) => api.listDatabases(nodes[0].id, query)),
-        })),
-      ),
     ]),
   );
   const silence = findings.total > 0 ? null : await read((api) => readSilence(api, servers));
   return (
     <FleetScreen
-      {...{ totals, servers, silence, unfinished, pause, view, nowMs }}
+      {...{ totals, servers, clusters, silence, unfinished, pause, view, nowMs }}
       shortfalls={totals}
       findings={findings.items}
       trend={trend.points}
-      clusters={{ ...shown, items }}
       ranked={ranked.items}
     />
   );

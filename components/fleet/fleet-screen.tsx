@@ -8,6 +8,7 @@ import type { MaintenancePause } from "@/server/model/maintenance.ts";
 import type { OperationSummary } from "@/server/model/operation.ts";
 import type { Page } from "@/server/model/paging.ts";
 import type { Server } from "@/server/model/server.ts";
+import type { ClusterRows } from "@/server/model/server-state.ts";
 import type { TrendPoint } from "@/server/model/trend.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { Needs } from "../accounts/access.tsx";
@@ -30,7 +31,7 @@ import { Age } from "../ui/time.tsx";
 import { FleetTrend } from "./fleet-trend.tsx";
 import { FleetVerdict } from "./fleet-verdict.tsx";
 import { type FleetView, fleetHref } from "./fleet-view.ts";
-import { type ListedCluster, ServerList } from "./server-list.tsx";
+import { ServerList } from "./server-list.tsx";
 import { WorstIndexes } from "./worst-indexes.tsx";
 
 interface FleetScreenProps {
@@ -45,7 +46,7 @@ interface FleetScreenProps {
   trend: TrendPoint[];
   view: FleetView;
   shortfalls: Shortfalls;
-  clusters: Page<ListedCluster>;
+  clusters: Page<ClusterRows>;
   /** Under way, or with a clean-up pending. */
   unfinished: OperationSummary[];
   pause: MaintenancePause;

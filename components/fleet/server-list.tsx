@@ -1,11 +1,9 @@
 import { CornerDownRight } from "lucide-react";
 import type { ReactNode } from "react";
 import { formatAddress } from "@/server/format/address.ts";
-import { sourceNames } from "@/server/format/databases.ts";
 import { totalFindings } from "@/server/format/findings.ts";
+import { sourceNames } from "@/server/format/labels.ts";
 import { formatBytes, formatCount, formatCounted, UNKNOWN } from "@/server/format/quantities.ts";
-import type { WatchedDatabase } from "@/server/model/database.ts";
-import { isRefused } from "@/server/model/database.ts";
 import { ownNode } from "@/server/model/nodes.ts";
 import type { Page } from "@/server/model/paging.ts";
 import type { Server } from "@/server/model/server.ts";
@@ -20,23 +18,18 @@ import { Tag } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age, Due } from "../ui/time.tsx";
 
-export interface ListedCluster {
-  nodes: ClusterRows;
-  databases: WatchedDatabase[];
-}
-
 interface Row extends Server {
-  /** Only the first row of a cluster has them, and shows its figures. */
-  clusterDatabases: WatchedDatabase[] | null;
+  /** Only the first row of a cluster shows its figures. */
+  isFirst: boolean;
 }
 
 function measured({ measuredAt }: Server): ReactNode {
   return measuredAt ? <Age at={measuredAt} /> : <span className="text-muted">never</span>;
 }
 
-function source({ clusterDatabases }: Row): ReactNode {
-  if (!clusterDatabases) return <span className="text-muted">usage only</span>;
-  const names = sourceNames(clusterDatabases);
+function source(row: Row): ReactNode {
+  if (!row.isFirst) return <span className="text-muted">usage only</span>;
+  const names = sourceNames(row);
   return names.length > 1 ? (
     <div className="text-xs">
       {names.map((name) => (
@@ -48,17 +41,17 @@ function source({ clusterDatabases }: Row): ReactNode {
   );
 }
 
-function findings({ id, findingCounts, clusterDatabases }: Row): ReactNode {
-  return clusterDatabases && <FindingCountsLink counts={findingCounts} serverId={id} />;
+function findings({ id, findingCounts, isFirst }: Row): ReactNode {
+  return isFirst && <FindingCountsLink counts={findingCounts} serverId={id} />;
 }
 
 function name(row: Row): ReactNode {
-  const { lastRun, connection, cluster, clusterDatabases } = row;
+  const { lastRun, connection, cluster, isFirst } = row;
   const { role, warning } = ownNode(row) ?? {};
-  const refusedCount = clusterDatabases?.filter(isRefused).length ?? 0;
+  const refusedCount = isFirst ? row.refusedDatabaseCount : 0;
   return (
     <div className="flex gap-1.5">
-      {!clusterDatabases && (
+      {!isFirst && (
         <CornerDownRight
           className="mt-0.5 size-3.5 shrink-0 text-baseline"
           role="img"
@@ -84,8 +77,8 @@ function name(row: Row): ReactNode {
         )}
         <div className="md:hidden">{findings(row)}</div>
         <p className="text-muted text-xs lg:hidden">
-          {clusterDatabases ? sourceNames(clusterDatabases).join(", ") || "no source yet" : "usage only"}
-          {clusterDatabases && row.measuredAt && <span className="sm:hidden"> · {measured(row)}</span>}
+          {isFirst ? sourceNames(row).join(", ") || "no source yet" : "usage only"}
+          {isFirst && row.measuredAt && <span className="sm:hidden"> · {measured(row)}</span>}
         </p>
       </div>
     </div>
@@ -93,7 +86,7 @@ function name(row: Row): ReactNode {
 }
 
 function figure(header: string, from: Column<Row>["from"], cell: (server: Server) => ReactNode): Column<Row> {
-  return { header, numeric: true, from, cell: (row) => row.clusterDatabases && cell(row) };
+  return { header, numeric: true, from, cell: (row) => row.isFirst && cell(row) };
 }
 
 const FINDINGS: Column<Row> = { header: "Findings", from: "md", cell: findings };
@@ -114,16 +107,14 @@ const FIGURES: Column<Row>[] = [
 ];
 
 interface ServerListProps {
-  clusters: Page<ListedCluster>;
+  clusters: Page<ClusterRows>;
   hrefFor: (page: number) => string;
   nowMs: number;
 }
 
 export function ServerList({ clusters, hrefFor, nowMs }: ServerListProps): ReactNode {
-  const rows = clusters.items.flatMap(({ nodes, databases }) =>
-    nodes.map(
-      (server, position): Row => ({ ...server, clusterDatabases: position === 0 ? databases : null }),
-    ),
+  const rows = clusters.items.flatMap((nodes) =>
+    nodes.map((server, position): Row => ({ ...server, isFirst: position === 0 })),
   );
   const columns: Column<Row>[] = [
     { header: "Server", fill: true, cell: name },

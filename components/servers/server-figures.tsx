@@ -1,6 +1,5 @@
 import type { ReactNode } from "react";
-import { sourceNames } from "@/server/format/databases.ts";
-import { formatNames } from "@/server/format/labels.ts";
+import { formatNames, sourceNames } from "@/server/format/labels.ts";
 import { formatBytes, formatCount, formatPercent } from "@/server/format/quantities.ts";
 import type { WatchedDatabase } from "@/server/model/database.ts";
 import type { Server } from "@/server/model/server.ts";
@@ -25,7 +24,7 @@ export function ServerFigures({
   const { measuredAt, leafDensityPercent } = server;
   if (measuredAt === null) return null;
   const { estimatedCount } = shortfalls;
-  const sources = sourceNames(databases);
+  const sources = sourceNames(server);
   const counts = [
     estimatedCount > 0 && `${formatCount(estimatedCount)} estimated`,
     skippedCount > 0 && `${formatCount(skippedCount)} skipped`,

@@ -104,3 +104,7 @@ export function formatCountName(name: string): string {
   const words = name.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
+
+export function sourceNames({ sources }: { sources: Source[] }): string[] {
+  return [...new Set(sources.map(formatServerSource))];
+}

@@ -114,6 +114,10 @@ export interface Server {
   sizeBytes: number | null;
   reclaimableBytes: number | null;
   findingCounts: FindingCounts;
+  /** What the figures rest on, by size. An empty database, as `postgres` often is, has no say unless all are empty. */
+  sources: Source[];
+  /** Of the watched ones, those that could not be listed on the last try. */
+  refusedDatabaseCount: number;
   /** Weighted by leaf pages. */
   leafDensityPercent: number | null;
 }

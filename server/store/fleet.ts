@@ -2,6 +2,7 @@ import type { FleetTotals } from "../model/api.ts";
 import { budgetInput } from "../model/budget.ts";
 import type { Address } from "../model/connection.ts";
 import type { Severity } from "../model/finding.ts";
+import type { Source } from "../model/measurement.ts";
 import type { Page, PageQuery } from "../model/paging.ts";
 import { isActive } from "../model/run.ts";
 import type { Server } from "../model/server.ts";
@@ -42,14 +43,37 @@ export function totalsByCluster(db: Queries, clusterIds: number[]): Promise<Clus
     GROUP BY d.cluster_id`;
 }
 
+interface DatabaseGroup {
+  clusterId: number;
+  source: Source | null;
+  hasIndexes: boolean;
+  refusedCount: number;
+}
+
+function groupDatabases(db: Queries, clusterIds: number[]): Promise<DatabaseGroup[]> {
+  return db.$queryRaw`
+    SELECT d.cluster_id AS "clusterId", d.source::text, sum(t.index_count) > 0 AS "hasIndexes", count(d.problem)::int AS "refusedCount"
+    FROM ${DATABASES_WITH_TOTALS} WHERE d.is_watched AND d.dropped_at IS NULL AND d.cluster_id = ANY (${clusterIds}::int[])
+    GROUP BY d.cluster_id, d.source ORDER BY sum(t.size_bytes) DESC NULLS LAST, d.source`;
+}
+
+function coverageOf(groups: DatabaseGroup[]): Pick<Server, "sources" | "refusedDatabaseCount"> {
+  const filled = groups.filter(({ hasIndexes }) => hasIndexes);
+  return {
+    sources: (filled.length > 0 ? filled : groups).flatMap(({ source }) => source ?? []),
+    refusedDatabaseCount: groups.reduce((sum, { refusedCount }) => sum + refusedCount, 0),
+  };
+}
+
 async function toServers(db: Queries, rows: ServerRow[]): Promise<Server[]> {
   const clusterIds = rows.map(({ clusterId }) => clusterId);
   const serverIds = rows.map(({ id }) => id);
-  const [allTotals, allRuns, clusters, findingCounts] = await Promise.all([
+  const [allTotals, allRuns, clusters, findingCounts, groups] = await Promise.all([
     totalsByCluster(db, clusterIds),
     findCurrentRuns(db, serverIds),
     readClusters(db, { id: { in: clusterIds } }),
     countFindings(db, clusterIds),
+    groupDatabases(db, clusterIds),
   ]);
   return rows.map((row) => {
     const totals = allTotals.find(({ clusterId }) => clusterId === row.clusterId);
@@ -89,6 +113,7 @@ async function toServers(db: Queries, rows: ServerRow[]): Promise<Server[]> {
       sizeBytes: totals?.sizeBytes ?? null,
       reclaimableBytes: totals?.reclaimableBytes ?? null,
       findingCounts: findingCounts.get(row.clusterId) ?? NO_FINDINGS,
+      ...coverageOf(groups.filter(({ clusterId }) => clusterId === row.clusterId)),
       leafDensityPercent: totals?.leafDensityPercent ?? null,
     };
   });

@@ -4,7 +4,7 @@ import type { Page } from "../model/paging.ts";
 import { Problem } from "../model/problem.ts";
 import type { IndexQuery, IndexSort, WatchedIndex } from "../model/watched-index.ts";
 import { toIso } from "./columns.ts";
-import { UNPREDICTED } from "./database-totals.ts";
+import { DATABASES_WITH_TOTALS, UNPREDICTED } from "./database-totals.ts";
 import { FINDING_STATE } from "./findings.ts";
 import { Prisma } from "./generated/client.ts";
 import type { Queries } from "./store.ts";
@@ -131,14 +131,31 @@ export function orderOf({ sort, order }: IndexQuery): Prisma.Sql {
   return Prisma.sql`${SORT_COLUMNS[sort]} ${direction} NULLS LAST, s.size_bytes DESC NULLS LAST, i.id`;
 }
 
+async function readPage(db: Queries, query: IndexQuery): Promise<Row[]> {
+  const { serverId, sort, order, limit, offset } = query;
+  const read = (more: Prisma.Sql): Promise<Row[]> =>
+    db.$queryRaw`${SELECT} WHERE ${matching(query)} ${more} ORDER BY ${orderOf(query)} LIMIT ${limit} OFFSET ${offset}`;
+  // The fleet's largest gains come straight from an index. Only a page that runs past them has to sort the rest.
+  const isByGain = serverId === undefined && sort === "reclaimable" && order === "desc";
+  const gaining = isByGain ? await read(Prisma.sql`AND s.reclaimable_bytes > 0`) : [];
+  return gaining.length === limit ? gaining : read(Prisma.empty);
+}
+
+async function countMatching(db: Queries, query: IndexQuery): Promise<number> {
+  const { serverId, database, parentId, runId, finding, search, state } = query;
+  const isFiltered = [serverId, database, parentId, runId, finding].some((given) => given !== undefined);
+  const [{ total }] = await db.$queryRaw<[{ total: number }]>(
+    isFiltered || search.trim() !== "" || state !== "present"
+      ? Prisma.sql`SELECT count(*)::int AS total ${INDEXES_WITH_STATE} WHERE ${matching(query)}`
+      : Prisma.sql`SELECT coalesce(sum(t.top_level_count), 0)::int AS total FROM ${DATABASES_WITH_TOTALS}
+          WHERE d.is_watched AND d.cluster_id IN (SELECT cluster_id FROM servers WHERE is_scanned)`,
+  );
+  return total;
+}
+
 export async function listIndexes(db: Queries, query: IndexQuery): Promise<Page<WatchedIndex>> {
-  const { limit, offset } = query;
-  const where = matching(query);
-  const [rows, [{ total }]] = await Promise.all([
-    db.$queryRaw<Row[]>`${SELECT} WHERE ${where} ORDER BY ${orderOf(query)} LIMIT ${limit} OFFSET ${offset}`,
-    db.$queryRaw<[{ total: number }]>`SELECT count(*)::int AS total ${INDEXES_WITH_STATE} WHERE ${where}`,
-  ]);
-  return { items: rows.map(toIndex), total, limit, offset };
+  const [rows, total] = await Promise.all([readPage(db, query), countMatching(db, query)]);
+  return { items: rows.map(toIndex), total, limit: query.limit, offset: query.offset };
 }
 
 /** In no order. An id that names nothing is left out. */

@@ -1,7 +1,6 @@
 import { blindSpots } from "../../format/blind-spots.ts";
-import { sourceNames } from "../../format/databases.ts";
 import { formatFindingCounts } from "../../format/findings.ts";
-import { formatNames } from "../../format/labels.ts";
+import { formatNames, sourceNames } from "../../format/labels.ts";
 import { formatBytes, formatCount, formatPercent, withUnbrokenSizes } from "../../format/quantities.ts";
 import type { ReportFacts } from "./facts.ts";
 import { type Content, type Html, html } from "./html.ts";
@@ -17,9 +16,9 @@ function headline({ server, findings }: ReportFacts, hasGaps: boolean): string {
   return `${opening} ${worst.name}. ${withUnbrokenSizes(worst.summary)}`;
 }
 
-function figures({ server, databases, nowMs }: ReportFacts): Content {
+function figures({ server, nowMs }: ReportFacts): Content {
   if (server.measuredAt === null) return null;
-  const sources = sourceNames(databases);
+  const sources = sourceNames(server);
   const shown = [
     ["Rebuilds give back", formatBytes(server.reclaimableBytes)],
     ["Total size", formatBytes(server.sizeBytes)],
