@@ -17,6 +17,9 @@ const SCALED = [
   "dead_row_bytes",
   "sparse_leaf_bytes",
   "free_page_bytes",
+  "rebuilt_margin_bytes",
+  "unmerged_bytes",
+  "entry_count",
   "leaf_pages",
 ];
 const LAST_HOUR = SNAPSHOTS_PER_INDEX - 1;

@@ -14,6 +14,7 @@ import type { BenchOptions } from "../benchmark.ts";
 import { type Product, withProductIn } from "../product.ts";
 import { copyRows } from "./copy-rows.ts";
 import { FIRST_ID, planOf, presentRows, SNAPSHOTS_PER_INDEX, snapshotRows } from "./fleet-rows.ts";
+import { SPECIMEN_INDEXES } from "./specimen.ts";
 
 /** After that, the default retention would begin to drop its snapshots. */
 const REUSED_FOR_MS = 14 * DAY_MS;
@@ -71,7 +72,8 @@ async function fill(
   const { api, context } = product;
   const { db, pool } = context.store;
   const realId = await product.add(specimen);
-  await product.snapshot(realId);
+  const { measuredCount } = await product.snapshot(realId);
+  if (measuredCount !== SPECIMEN_INDEXES) throw new Error(`The specimen has ${measuredCount} indexes.`);
   const client = await pool.connect();
   await multiply(client, serverCount, report).finally(() => client.release(true));
   await api.removeServer(realId);

@@ -18,7 +18,7 @@ test("the fleet's ranking and count, which take short cuts, are its only server'
   await leafwatch.snapshot(id);
   const list = (query) => leafwatch.api.listIndexes(indexQuery.parse(query));
   const { items, total } = await list({ serverId: id });
-  expect([total, items[0].reclaimableBytes > 0, items.at(-1).reclaimableBytes > 0]).toEqual([5, true, false]);
+  expect([total, items[0].reclaimableBytes > 0, items.at(-1).reclaimableBytes]).toEqual([5, true, null]);
   for (const limit of [1, 2, 50]) {
     for (const offset of [0, 1, 2, 4, 5])
       expect(await list({ limit, offset })).toEqual({

@@ -135,10 +135,10 @@ async function readPage(db: Queries, query: IndexQuery): Promise<Row[]> {
   const { serverId, sort, order, limit, offset } = query;
   const read = (more: Prisma.Sql): Promise<Row[]> =>
     db.$queryRaw`${SELECT} WHERE ${matching(query)} ${more} ORDER BY ${orderOf(query)} LIMIT ${limit} OFFSET ${offset}`;
-  // The fleet's largest gains come straight from an index. Only a page that runs past them has to sort the rest.
+  // Known gains come straight from an index. Only a page that runs past them has to sort the whole fleet.
   const isByGain = serverId === undefined && sort === "reclaimable" && order === "desc";
-  const gaining = isByGain ? await read(Prisma.sql`AND s.reclaimable_bytes > 0`) : [];
-  return gaining.length === limit ? gaining : read(Prisma.empty);
+  const known = isByGain ? await read(Prisma.sql`AND s.reclaimable_bytes IS NOT NULL`) : [];
+  return known.length === limit ? known : read(Prisma.empty);
 }
 
 async function countMatching(db: Queries, query: IndexQuery): Promise<number> {

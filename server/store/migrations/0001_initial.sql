@@ -122,7 +122,7 @@ CREATE TABLE index_states (
   best_bytes_per_row double precision,
   full_scan_at timestamptz
 ) WITH (fillfactor = 70);
-CREATE INDEX index_states_by_gain ON index_states (reclaimable_bytes DESC NULLS LAST) WHERE reclaimable_bytes > 0;
+CREATE INDEX index_states_by_gain ON index_states (reclaimable_bytes DESC NULLS LAST, size_bytes DESC NULLS LAST, index_id);
 
 -- Sums over a database's indexes, so that a page about the fleet need not visit every index.
 CREATE TABLE database_totals (
@@ -307,12 +307,6 @@ CREATE TABLE measurements (
   run_id bigint NOT NULL,
   size_bytes bigint,
   rebuilt_bytes bigint,
-  rebuilt_margin_bytes bigint,
-  dead_row_bytes bigint,
-  sparse_leaf_bytes bigint,
-  free_page_bytes bigint,
-  unmerged_bytes bigint,
-  entry_count bigint,
   caveat_id bigint,
   index_id integer NOT NULL REFERENCES indexes ON DELETE CASCADE,
   internal_pages integer,
@@ -342,6 +336,13 @@ CREATE TABLE measurements (
   tree_level smallint,
   left_walk_cut_short boolean,
   right_walk_cut_short boolean,
+  -- Often small or 0, which a numeric holds in 3 bytes.
+  rebuilt_margin_bytes numeric(19),
+  dead_row_bytes numeric(19),
+  sparse_leaf_bytes numeric(19),
+  free_page_bytes numeric(19),
+  unmerged_bytes numeric(19),
+  entry_count numeric(19),
   counts jsonb,
   PRIMARY KEY (index_id, measured_at)
 ) PARTITION BY RANGE (measured_at);
