@@ -12,6 +12,9 @@ import { readSilence } from "./findings/silence.ts";
 
 export const metadata: Metadata = { title: "Fleet · Leafwatch" };
 
+/** The most urgent come first, and the trend below them stays within reach. */
+const LISTED_CLUSTERS = 25;
+
 export default async function FleetPage({
   searchParams,
 }: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
@@ -20,7 +23,7 @@ export default async function FleetPage({
   if (servers.length === 0) return <Welcome demo={await read((api) => api.getDemo())} />;
   const nowMs = Date.now();
   const view = await loadFleetView(searchParams);
-  const clusters = pageOf(rankClusters(servers, nowMs), view.page);
+  const clusters = pageOf(rankClusters(servers, nowMs), view.page, LISTED_CLUSTERS);
   const [totals, ranked, findings, trend, unfinished, pause] = await read((api) =>
     Promise.all([
       api.getFleetTotals(),

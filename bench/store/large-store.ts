@@ -126,6 +126,7 @@ export const largeStore: Benchmark = async (options) => {
     const small = await generatedStore(SERVER_COUNT / 10, connection, options);
     const large = await generatedStore(SERVER_COUNT, connection, options);
     for (const { dataDir } of [small, large]) started.push(await startDashboard(dataDir));
+    const machine = await recordMachine(large.dataDir);
     const [smallDashboard, largeDashboard] = started as [Dashboard, Dashboard];
     const pages = await comparePages(smallDashboard, largeDashboard, options);
     options.onProgress("store: sizes, and readers beside writers");
@@ -135,7 +136,7 @@ export const largeStore: Benchmark = async (options) => {
     ]);
     return [
       "### A large store",
-      `Generated data: one real snapshot, multiplied to ${SERVER_COUNT} servers and ${formatCount(SERVER_COUNT * INDEXES_PER_SERVER)} indexes, and to a tenth as many of each. Pages are timed to their last byte, and medians are of ${options.rounds} rounds. ${describeMachine(await recordMachine(large.dataDir))}`,
+      `Generated data: one real snapshot, multiplied to ${SERVER_COUNT} servers and ${formatCount(SERVER_COUNT * INDEXES_PER_SERVER)} indexes, and to a tenth as many of each. Pages are timed to their last byte, and medians are of ${options.rounds} rounds. ${describeMachine(machine)}`,
       pages,
       ...rest,
       `Rolling up all its days took ${formatDuration(large.rollUpMs)}.`,

@@ -13,12 +13,12 @@ export function pageQueryFor(page: number): PageQuery {
 }
 
 /** One page of a list that is already in memory. */
-export function pageOf<Item>(items: Item[], page: number): Page<Item> {
-  const { offset, limit } = pageQueryFor(existingPage(page, items.length));
+export function pageOf<Item>(items: Item[], page: number, limit = PAGE_SIZE): Page<Item> {
+  const offset = (existingPage(page, items.length, limit) - 1) * limit;
   return { items: items.slice(offset, offset + limit), offset, limit, total: items.length };
 }
 
 /** The page itself, or the last one if the list has become shorter than that. */
-export function existingPage(page: number, total: number): number {
-  return Math.min(page, Math.max(1, Math.ceil(total / PAGE_SIZE)));
+export function existingPage(page: number, total: number, limit = PAGE_SIZE): number {
+  return Math.min(page, Math.max(1, Math.ceil(total / limit)));
 }

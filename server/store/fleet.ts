@@ -121,7 +121,8 @@ async function toServers(db: Queries, rows: ServerRow[]): Promise<Server[]> {
 
 export async function listServers(db: Queries, { limit, offset }: PageQuery): Promise<Page<Server>> {
   const rows = await db.server.findMany({ orderBy: { name: "asc" }, take: limit, skip: offset });
-  return { items: await toServers(db, rows), total: await db.server.count(), limit, offset };
+  const [items, total] = await Promise.all([toServers(db, rows), db.server.count()]);
+  return { items, total, limit, offset };
 }
 
 export async function getServer(db: Queries, serverId: number): Promise<Server> {
