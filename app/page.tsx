@@ -18,14 +18,12 @@ const LISTED_CLUSTERS = 25;
 export default async function FleetPage({
   searchParams,
 }: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
-  // All of them, since the one that is failing must come first wherever its name sorts.
-  const servers = await read((api) => everyItem((query) => api.listServers(query)));
-  if (servers.length === 0) return <Welcome demo={await read((api) => api.getDemo())} />;
   const nowMs = Date.now();
   const view = await loadFleetView(searchParams);
-  const clusters = pageOf(rankClusters(servers, nowMs), view.page, LISTED_CLUSTERS);
-  const [totals, ranked, findings, trend, unfinished, pause] = await read((api) =>
+  const [servers, totals, ranked, findings, trend, unfinished, pause] = await read((api) =>
     Promise.all([
+      // All of them, since the one that is failing must come first wherever its name sorts.
+      everyItem((query) => api.listServers(query)),
       api.getFleetTotals(),
       api.listIndexes(indexQuery.parse({ limit: 30 })),
       api.listFindings(findingQuery.parse({})),
@@ -34,6 +32,8 @@ export default async function FleetPage({
       api.getMaintenancePause(),
     ]),
   );
+  if (servers.length === 0) return <Welcome demo={await read((api) => api.getDemo())} />;
+  const clusters = pageOf(rankClusters(servers, nowMs), view.page, LISTED_CLUSTERS);
   const silence = findings.total > 0 ? null : await read((api) => readSilence(api, servers));
   return (
     <FleetScreen

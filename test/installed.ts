@@ -90,16 +90,12 @@ async function useDemo(program, options) {
  * Has npm install `source` outside the checkout, and uses it as a DBA would.
  * A read-only folder shows that no write there is needed, and a writable one that none is tried.
  */
-export async function installAndUse(
-  source,
-  { global = false, readOnly = false, flags = [], lockfile = null },
-) {
+export async function installAndUse(source, { global = false, readOnly = false, flags = [] }) {
   const { path, remove } = await createScratchFolder();
   const [prefix, home] = [join(path, "the prefix"), join(path, "home")];
   onTestFinished(() => exec("chmod", ["-R", "u+w", prefix]).then(remove));
   for (const folder of [prefix, home]) mkdirSync(folder);
   if (!global) writeFileSync(join(prefix, "package.json"), "{}");
-  if (lockfile) writeFileSync(join(prefix, "package-lock.json"), JSON.stringify(lockfile));
   await npm(prefix, "install", ...(global ? ["--global", "--prefix", prefix] : []), ...flags, source);
 
   const modules = join(prefix, global ? "lib/node_modules/leafwatch/node_modules" : "node_modules");

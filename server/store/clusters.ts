@@ -27,12 +27,20 @@ function toMember(row: ServerRow): NamedMember {
   };
 }
 
-export async function readClusters(db: Queries, where: Prisma.ClusterWhereInput): Promise<StoredCluster[]> {
-  const rows = await db.cluster.findMany({ where, include: { servers: { orderBy: { id: "asc" } } } });
+/** The servers that the caller has `read` are not read again. */
+export async function readClusters(
+  db: Queries,
+  where: Prisma.ClusterWhereInput,
+  read: ServerRow[] = [],
+): Promise<StoredCluster[]> {
+  const others = { where: { id: { notIn: read.map(({ id }) => id) } } };
+  const rows = await db.cluster.findMany({ where, include: { servers: others } });
   return rows.map(({ id, systemIdentifier, servers }) => ({
     id,
     systemIdentifier,
-    members: servers.map(toMember),
+    members: [...servers, ...read.filter(({ clusterId }) => clusterId === id)]
+      .sort((a, b) => a.id - b.id)
+      .map(toMember),
   }));
 }
 

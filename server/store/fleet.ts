@@ -71,7 +71,7 @@ async function toServers(db: Queries, rows: ServerRow[]): Promise<Server[]> {
   const [allTotals, allRuns, clusters, findingCounts, groups] = await Promise.all([
     totalsByCluster(db, clusterIds),
     findCurrentRuns(db, serverIds),
-    readClusters(db, { id: { in: clusterIds } }),
+    readClusters(db, { id: { in: clusterIds } }, rows),
     countFindings(db, clusterIds),
     groupDatabases(db, clusterIds),
   ]);
