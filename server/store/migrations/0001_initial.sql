@@ -122,7 +122,8 @@ CREATE TABLE index_states (
   best_bytes_per_row double precision,
   full_scan_at timestamptz
 ) WITH (fillfactor = 70);
-CREATE INDEX index_states_by_gain ON index_states (reclaimable_bytes DESC NULLS LAST, size_bytes DESC NULLS LAST, index_id);
+CREATE INDEX index_states_by_gain ON index_states (reclaimable_bytes DESC NULLS LAST, size_bytes DESC NULLS LAST, index_id)
+  WHERE reclaimable_bytes IS NOT NULL;
 
 -- Sums over a database's indexes, so that a page about the fleet need not visit every index.
 CREATE TABLE database_totals (
