@@ -71,8 +71,8 @@ export function SignInScreen({ next, offersOidc, oidcFailure }: SignInScreenProp
         </div>
       </Form>
       <p className="text-muted text-xs">
-        Lost your password? An admin can set a new one. So can{" "}
-        <code className="whitespace-nowrap">leafwatch users reset-admin</code>, for an admin's own.
+        Lost your password? An admin can set a new one. An admin who is locked out runs{" "}
+        <code className="whitespace-nowrap">leafwatch users reset-admin</code>.
       </p>
     </div>
   );

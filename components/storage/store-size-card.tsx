@@ -12,7 +12,7 @@ const PARTS: Record<StorePart, [label: string, keptFor: string]> = {
   "page-maps": ["Page maps", "A few for each index, further apart with age"],
   runs: ["Runs", "As long as snapshots"],
   alerts: ["Alerts and deliveries", "90 days"],
-  records: ["Rebuilds, lab runs and the audit log", "For good, but for failed and refused rebuilds"],
+  records: ["Rebuilds, lab runs and the audit log", "For good, except operations that freed nothing"],
   current: ["Servers, indexes, findings and accounts", "While they exist"],
 };
 

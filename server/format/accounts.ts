@@ -5,7 +5,7 @@ export const ROLE_LABELS: Record<Role, string> = { viewer: "Viewer", operator: "
 
 export const ROLE_MEANINGS: Record<Role, string> = {
   viewer: "Reads and exports.",
-  operator: "Also takes snapshots, triages findings, silences alerts and rebuilds.",
+  operator: "Also takes snapshots, runs rebuilds, triages findings and silences alerts.",
   admin: "Also manages servers, their logins, alert channels, users, settings and the lab.",
 };
 
