@@ -1,11 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { test as base, expect, type Page } from "@playwright/test";
+import { freePort } from "../server/cluster/scratch-cluster.ts";
 import { createScratchFolder } from "../server/cluster/scratch-folder.ts";
 import type { Role } from "../server/model/access.ts";
 import type { Connection } from "../server/model/connection.ts";
 import { startServer, type TestDatabase, type TestServer } from "../test/postgres.ts";
-import { freePort, loginOf, Product } from "../test/product.ts";
+import { loginOf, Product } from "../test/product.ts";
 
 interface TestFixtures {
   /** A new database, with the extension created. */

@@ -2,16 +2,38 @@ import { execFileSync } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { signalProcess } from "../server/cluster/processes.ts";
 import { createScratchFolder } from "../server/cluster/scratch-folder.ts";
-import { INDEX_COUNT, killApp, killDuringSnapshots, killStore, watchSlowly } from "./crashes.ts";
+import {
+  INDEX_COUNT,
+  killApp,
+  killDuringSnapshots,
+  killStore,
+  storeProcesses,
+  watchSlowly,
+} from "./crashes.ts";
 import { PATIENTLY } from "./leafwatch.ts";
 
 const LONG = { tags: "long" };
 
 test("a store that is killed in mid-snapshot comes back by itself, with nothing lost", () =>
-  killDuringSnapshots(killStore, 2));
+  killDuringSnapshots(killStore, 1));
 test("20 kills of the store lose no finished measurement", LONG, () => killDuringSnapshots(killStore, 20));
 test("20 kills of the app lose no finished measurement", LONG, () => killDuringSnapshots(killApp, 20));
+
+test("a store that has gone silent is named, by pages and routes, until it speaks again", async () => {
+  const { product, sql } = await watchSlowly();
+  const pids = await storeProcesses({ sql });
+  const signalAll = (signal) => pids.map((pid) => signalProcess(pid, signal));
+  const ask = () => Promise.all(["/", "/api/v1/fleet", "/metrics"].map((path) => fetch(product.url + path)));
+  signalAll("SIGSTOP");
+  for (const response of await ask().finally(() => signalAll("SIGCONT")))
+    expect([response.status, await response.text()]).toEqual([
+      503,
+      expect.stringContaining("The store has not answered"),
+    ]);
+  expect((await ask()).map(({ status }) => status)).toEqual([200, 200, 200]);
+});
 
 /** Null where this user may not mount one. */
 async function smallDisk() {

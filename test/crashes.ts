@@ -4,12 +4,13 @@ import fc from "fast-check";
 import pg from "pg";
 import { expect, onTestFinished } from "vitest";
 import { signalProcess } from "../server/cluster/processes.ts";
+import { freePort } from "../server/cluster/scratch-cluster.ts";
 import { createScratchFolder } from "../server/cluster/scratch-folder.ts";
 import { deleteCluster } from "../server/cluster/shared-cluster.ts";
 import { findRunningStore } from "../server/store/home.ts";
 import { PATIENTLY, smallDatabase } from "./leafwatch.ts";
 import { startServer } from "./postgres.ts";
-import { freePort, Product } from "./product.ts";
+import { Product } from "./product.ts";
 
 export const INDEX_COUNT = 12;
 
@@ -28,7 +29,7 @@ export async function watchSlowly(parentDir) {
   const { id } = await product.addServer("Orders", connection, {
     paused: true,
     databases: { include: [connection.database] },
-    budget: { maxMbPerSecond: 2 },
+    budget: { maxMbPerSecond: 1.5 },
   });
 
   async function sql(text) {
@@ -53,33 +54,41 @@ export async function killApp({ product, sql }) {
   await product.start();
 }
 
-export async function killStore({ sql }) {
+export async function storeProcesses({ sql }) {
   const [{ postmaster, children }] =
     await sql(`SELECT split_part(pg_read_file('postmaster.pid'), E'\\n', 1)::int AS postmaster,
     ARRAY(SELECT pid FROM pg_stat_activity) AS children`);
-  for (const pid of [postmaster, ...children]) signalProcess(pid, "SIGKILL");
+  return [postmaster, ...children];
 }
 
-/** Kills once in each snapshot, at a seeded point. Each must end with every index measured once, and no row lost. */
+export async function killStore(site) {
+  for (const pid of await storeProcesses(site)) signalProcess(pid, "SIGKILL");
+}
+
+/**
+ * Kills at a seeded point of each snapshot, until `count` kills have fallen before a snapshot's last measurement.
+ * Each must end with every index measured once, and no row lost.
+ */
 export async function killDuringSnapshots(kill, count) {
   const site = await watchSlowly();
-  const moment = fc.tuple(fc.integer({ min: 0, max: INDEX_COUNT / 2 }), fc.noBias(fc.nat(300)));
-  let interruptedCount = 0;
-  for (const [round, [doneCount, delayMs]] of fc.sample(moment, { seed: 8, numRuns: count }).entries()) {
+  const moment = fc.tuple(fc.nat(INDEX_COUNT / 3), fc.noBias(fc.nat(300)));
+  let [interruptedCount, expectedCount] = [0, 0];
+  for (const [doneCount, delayMs] of fc.sample(moment, { seed: 8, numRuns: 5 * count })) {
     const runId = await site.startSnapshot();
+    expectedCount += INDEX_COUNT;
     const hasGotThere = ({ status, measuredCount }) => status !== "queued" && measuredCount >= doneCount;
     await expect.poll(() => site.readRun(runId), PATIENTLY).toSatisfy(hasGotThere);
     await sleep(delayMs);
     const finished = await site.measurements();
     await kill(site);
-    if (finished.length < (round + 1) * INDEX_COUNT) interruptedCount += 1;
 
     await expect
       .poll(() => site.readRun(runId), PATIENTLY)
       .toMatchObject({ status: "succeeded", measuredCount: INDEX_COUNT });
     const after = await site.measurements();
     expect(after).toEqual(expect.arrayContaining(finished));
-    expect(after).toHaveLength((round + 1) * INDEX_COUNT);
+    expect(after).toHaveLength(expectedCount);
+    if (finished.length < expectedCount && ++interruptedCount === count) break;
   }
-  expect(interruptedCount, "kills that fell within a snapshot").toBeGreaterThan(count / 2);
+  expect(interruptedCount).toBe(count);
 }

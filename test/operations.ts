@@ -5,7 +5,7 @@ import { isUnderWay, operationRequestInput } from "../server/model/operation.ts"
 import { PATIENTLY, useLeafwatch } from "./leafwatch.ts";
 
 /** Four fifths of `t_k` is waste. */
-export const BLOATED = `CREATE TABLE t (k int, v int) WITH (autovacuum_enabled = off);
+const BLOATED = `CREATE TABLE t (k int, v int) WITH (autovacuum_enabled = off);
   INSERT INTO t SELECT n, n FROM generate_series(1, 30000) AS n; CREATE INDEX t_k ON t (k); DELETE FROM t WHERE k % 5 <> 0`;
 
 /** Building `t_gated` stops at a row with a negative key, while somebody holds the advisory lock of that number. */

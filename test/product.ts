@@ -1,6 +1,5 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
@@ -15,14 +14,6 @@ const PROGRAM = fileURLToPath(new URL("../bin/leafwatch.js", import.meta.url));
 
 export function loginOf(name: string): { email: string; password: string } {
   return { email: `${name}@example.com`, password: `the ${name}'s own password` };
-}
-
-export async function freePort(): Promise<number> {
-  const listener = createServer().listen(0, "127.0.0.1");
-  await once(listener, "listening");
-  const { port } = listener.address() as AddressInfo;
-  await once(listener.close(), "close");
-  return port;
 }
 
 /** The real `leafwatch serve`, with a store of its own. */

@@ -4,13 +4,14 @@ import { createServer } from "node:https";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { ATTEMPT_LIMITS } from "../server/api/auth/attempts.ts";
+import { freePort } from "../server/cluster/scratch-cluster.ts";
 import { createScratchFolder } from "../server/cluster/scratch-folder.ts";
 import { makeCertificate } from "./certificates.ts";
 import { runCommand, startCommand } from "./command.ts";
 import { send } from "./http.ts";
 import { startProvider } from "./oidc-provider.ts";
 import { startServer } from "./postgres.ts";
-import { freePort, loginOf, Product } from "./product.ts";
+import { loginOf, Product } from "./product.ts";
 
 // The real command, behind a real TLS proxy. The tests share one store, and run in order.
 

@@ -44,8 +44,8 @@ async function multiply(
   serverCount: number,
   report: (step: string) => void,
 ): Promise<void> {
-  await client.query(`SELECT ensure_partitions(now() - days * interval '1 day')
-    FROM generate_series(0, ${Math.ceil(SNAPSHOTS_PER_INDEX / 24)}) AS days`);
+  await client.query(`SELECT ensure_partition(relname, now() - days * interval '1 day')
+    FROM generate_series(0, ${Math.ceil(SNAPSHOTS_PER_INDEX / 24)}) AS days, pg_class WHERE relkind = 'p'`);
   // Foreign keys hold by construction, and checking them would double the time.
   await client.query(
     "SET session_replication_role = replica; SET synchronous_commit = off; SET work_mem = '256MB'",

@@ -1,7 +1,9 @@
+import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { readFile, stat, writeFile } from "node:fs/promises";
+import { lstat, readFile, stat, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { gunzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { runCommand, startCommand } from "../../test/command.ts";
@@ -82,9 +84,37 @@ test("the file is private, holds no secret in the clear, and is not replaced una
   expect(await runCommand(["backup", file], source.env)).toMatchObject(failure("--force"));
 });
 
-test("a backup of a mistyped folder is an error, and makes no store", async () => {
+test("--force replaces the file that a link leads to, and nothing that is not a file", async () => {
+  const [real, link, pipe] = [path("real"), path("link"), path("pipe")];
+  await Promise.all([writeFile(real, "old"), symlink(real, link), promisify(execFile)("mkfifo", [pipe])]);
+  await succeed(["backup", link, "--force"], source.env);
+  await succeed(["restore", "--check", real]);
+  expect(await runCommand(["backup", pipe, "--force"], source.env)).toMatchObject(
+    failure("not a regular file"),
+  );
+  expect([(await lstat(link)).isSymbolicLink(), (await lstat(pipe)).isFIFO()]).toEqual([true, true]);
+});
+
+test("a database that cannot hold every name is no store", async () => {
+  await newest.query("CREATE DATABASE latin ENCODING LATIN1 LOCALE 'C' TEMPLATE template0");
+  const env = {
+    ...(await emptyStore()).env,
+    LEAFWATCH_DATABASE_URL: newest.url.replace(/postgres$/, "latin"),
+  };
+  for (const args of [["servers", "list"], ["restore", file], ["doctor"]]) {
+    const { code, stdout, stderr } = await runCommand(args, env);
+    expect([code, stdout + stderr]).toEqual([1, expect.stringContaining("needs UTF8")]);
+  }
+});
+
+test("a mistyped folder is an error to what needs a store, and makes none", async () => {
   const env = { LEAFWATCH_DATA_DIR: path("data") };
-  expect(await runCommand(["backup", path("backup")], env)).toMatchObject(failure("There is no store"));
+  for (const args of [
+    ["backup", path("backup")],
+    ["users", "reset-admin", "dba@example.com"],
+    ["tokens", "list"],
+  ])
+    expect(await runCommand(args, env)).toMatchObject(failure("There is no store"));
   expect(existsSync(env.LEAFWATCH_DATA_DIR)).toBe(false);
 });
 

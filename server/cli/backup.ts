@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, lstatSync, realpathSync, statSync } from "node:fs";
 import { open, writeFile } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { readStoreSettings, typedPath } from "../api/settings.ts";
@@ -25,7 +25,7 @@ export interface RestoreFlags extends KeyChoice {
 async function writeBackup(file: string, archive: AsyncIterable<Buffer>, replaces: boolean): Promise<void> {
   try {
     if (file === STANDARD_STREAM) await pipeline(archive, process.stdout, { end: false });
-    else await writeDurably(typedPath(file), (handle) => writeFile(handle, archive), { replaces });
+    else await writeDurably(file, (handle) => writeFile(handle, archive), { replaces });
   } catch (cause) {
     throw (
       storeProblem(cause) ??
@@ -37,13 +37,30 @@ async function writeBackup(file: string, archive: AsyncIterable<Buffer>, replace
   }
 }
 
-function requireWritable(file: string, force: boolean): void {
-  if (file === STANDARD_STREAM && process.stdout.isTTY)
+/** Where a link leads, since the backup takes the place of what is there. */
+function chooseTarget(file: string, force: boolean): string {
+  if (file === STANDARD_STREAM) {
+    if (!process.stdout.isTTY) return file;
     throw new Problem("invalid", "A backup cannot be shown on a terminal.", { fix: "Name a file." });
-  if (file !== STANDARD_STREAM && !force && existsSync(typedPath(file)))
-    throw new Problem("conflict", `${file} exists.`, {
-      fix: "Name another file, or add --force to replace it.",
+  }
+  const path = typedPath(file);
+  if (!existsSync(path) && !isLink(path)) return path;
+  if (!existsSync(path) || !statSync(path).isFile())
+    throw new Problem("invalid", `${file} is not a regular file.`, {
+      fix: "Name a file. To write to a pipe or a device, give - and redirect standard output.",
     });
+  if (force) return realpathSync(path);
+  throw new Problem("conflict", `${file} exists.`, {
+    fix: "Name another file, or add --force to replace it.",
+  });
+}
+
+function isLink(path: string): boolean {
+  try {
+    return lstatSync(path).isSymbolicLink();
+  } catch {
+    return false;
+  }
 }
 
 async function unlessInterrupted(
@@ -64,12 +81,12 @@ async function unlessInterrupted(
 /** Gives the exit code. It needs no key, and leaves an earlier release's store as it is. */
 export function backup(file: string, { force = false }): Promise<number> {
   const home = readStoreSettings(process.env);
-  requireWritable(file, force);
+  const target = chooseTarget(file, force);
   const onProgress = ({ fraction, table }: Progress): void =>
     showProgress(`Backing up: ${formatPercent(100 * fraction, 0)}, ${table}`);
   return unlessInterrupted(async (signal) => {
     const { manifest, rowCount } = await withExistingStore(home, note, ({ store }) =>
-      dumpStore(store.pool, (archive) => writeBackup(file, archive, force), { signal, onProgress }),
+      dumpStore(store.pool, (archive) => writeBackup(target, archive, force), { signal, onProgress }),
     );
     note(`Backed up ${formatCounted(rowCount, "row")}${file === STANDARD_STREAM ? "" : ` to ${file}`}.`);
     const { count, keyIds } = manifest.secrets;

@@ -3,7 +3,7 @@ import { typedPath } from "../api/settings.ts";
 import { errorCode, Problem } from "../model/problem.ts";
 import { chooseServer } from "./choose-server.ts";
 import { note, print, showProgress } from "./terminal.ts";
-import { allServers, withApi } from "./with-api.ts";
+import { allServers, withExistingApi } from "./with-api.ts";
 
 export interface ReportOptions {
   output?: string;
@@ -15,7 +15,7 @@ export async function report(wanted: string, { output }: ReportOptions): Promise
       fix: "Add --output FILE, or send standard output to a file.",
     });
   }
-  const { text } = await withApi(async (api) => {
+  const { text } = await withExistingApi(async (api) => {
     const { id, name } = chooseServer(await allServers(api), wanted);
     showProgress(`Reading the figures of ${name}`);
     return api.getServerReport(id);

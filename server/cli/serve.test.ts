@@ -142,7 +142,12 @@ test("Ctrl-C, arriving twice, finishes a request under way, and stops the cluste
   expect((await answered)[0].resume().statusCode).toBe(400);
   const { code, stderr } = await app.exited;
   expect(code).toBe(0);
-  expect(stderr).toContain("Stopping");
+  expect(
+    stderr
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line).msg),
+  ).toContain("Stopping");
   expect(stderr).not.toMatch(/error/i);
   expect(await storeIsRunning()).toBe(false);
 });

@@ -8,7 +8,7 @@ import { publishBackend } from "../api/published.ts";
 import { readStoreSettings } from "../api/settings.ts";
 import { startBackground } from "../jobs/background.ts";
 import { interruptSignal } from "./interrupt.ts";
-import { note, print } from "./terminal.ts";
+import { noteOrLog, print } from "./terminal.ts";
 import { listen, type WebServer } from "./web-server.ts";
 
 /** Called once the dashboard answers. Leafwatch stops if it throws. */
@@ -39,7 +39,7 @@ async function runUntilInterrupted(
     if (!interrupt.aborted) print(`Leafwatch is ready at ${web.url}`);
     if (!interrupt.aborted) await onReady?.(web.url, context, interrupt);
     if (!interrupt.aborted) await once(interrupt, "abort");
-    note("Stopping");
+    noteOrLog(context.log)("Stopping");
   } finally {
     await background.stop();
   }
@@ -56,7 +56,7 @@ export async function serve(onReady?: OnReady): Promise<void> {
   let web = exposureOf(settings) ? null : await listen(settings, log);
   let context: OpenContext | undefined;
   try {
-    context = await openContext(storeSettings, note);
+    context = await openContext(storeSettings, noteOrLog(log));
     await requireAdminIfExposed(context.store.db, settings);
     web ??= await listen(settings, log);
     await runUntilInterrupted({ settings, web, context }, interrupt, onReady);

@@ -2,10 +2,10 @@ import { formatLogin } from "../format/address.ts";
 import { chooseServer } from "./choose-server.ts";
 import { confirm } from "./prompt.ts";
 import { print, printable, withProgress } from "./terminal.ts";
-import { allServers, withApi } from "./with-api.ts";
+import { allServers, withExistingApi } from "./with-api.ts";
 
 export function serversRemove(wanted: string, { yes }: { yes?: boolean }): Promise<void> {
-  return withApi(async (api) => {
+  return withExistingApi(async (api) => {
     const server = chooseServer(await allServers(api), wanted);
     const loss =
       server.cluster.members.length > 1

@@ -1,3 +1,4 @@
+import type { Logger } from "pino";
 import stringWidth from "string-width";
 
 /** Names come from other people's databases, and must not be able to drive the terminal. */
@@ -68,4 +69,9 @@ export function formatTable<Row>(columns: readonly Column<Row>[], rows: readonly
       .join("  ")
       .trimEnd();
   return Array.from({ length: rows.length + 1 }, (_, at) => line(at)).join("\n");
+}
+
+/** For a service: a line for a person at a terminal, and otherwise an entry in its log. */
+export function noteOrLog(log: Logger): (line: string) => void {
+  return process.stderr.isTTY ? note : (line) => log.info(line);
 }

@@ -6,7 +6,7 @@ import { type ApiToken, newTokenInput } from "../model/account.ts";
 import { Problem } from "../model/problem.ts";
 import { type Column, formatTable, note, print, printable } from "./terminal.ts";
 import { chooseUser, type ListOptions } from "./users.ts";
-import { EVERYTHING, withApi } from "./with-api.ts";
+import { EVERYTHING, withExistingApi } from "./with-api.ts";
 
 export interface TokenOptions {
   user: string;
@@ -17,7 +17,7 @@ export interface TokenOptions {
 export async function tokensAdd(name: string, { user, role, expiresInDays }: TokenOptions): Promise<void> {
   const days = expiresInDays === undefined ? null : Number(expiresInDays);
   const wanted = validate(newTokenInput, { name, role, expiresInDays: days }, "The token");
-  const token = await withApi(async (api, context) => {
+  const token = await withExistingApi(async (api, context) => {
     const owner = await chooseUser(api, user);
     return createApi(context, { ...LOCAL_ADMIN, role: owner.role, userId: owner.id }).addToken(wanted);
   });
@@ -45,13 +45,13 @@ const COLUMNS: Column<ApiToken>[] = [
 ];
 
 export async function tokensList({ format }: ListOptions): Promise<void> {
-  const { items: tokens } = await withApi((api) => api.listTokens(EVERYTHING));
+  const { items: tokens } = await withExistingApi((api) => api.listTokens(EVERYTHING));
   if (format === "json") print(JSON.stringify({ tokens }, null, 2));
   else print(tokens.length > 0 ? formatTable(COLUMNS, tokens) : "There are no tokens.");
 }
 
 export function tokensRevoke(id: string): Promise<void> {
-  return withApi(async (api) => {
+  return withExistingApi(async (api) => {
     const token = (await api.listTokens(EVERYTHING)).items.find((one) => String(one.id) === id);
     // The text is not repeated: it may be the token itself.
     if (!token)

@@ -8,7 +8,7 @@ import type { Api } from "../model/api.ts";
 import { Problem } from "../model/problem.ts";
 import { ask, readPassword } from "./prompt.ts";
 import { type Column, formatTable, note, print } from "./terminal.ts";
-import { EVERYTHING, withApi } from "./with-api.ts";
+import { EVERYTHING, withApi, withExistingApi } from "./with-api.ts";
 
 export interface UserOptions {
   role?: Role;
@@ -69,7 +69,7 @@ export function usersAdd(email: string, options: UserOptions): Promise<void> {
 export function usersResetAdmin(email: string, options: UserOptions): Promise<void> {
   return withPassword(options, (password) => {
     const wanted = validate(newUserInput, { email, role: "admin", password }, "The user");
-    return withApi(async (api) => {
+    return withExistingApi(async (api) => {
       const known = await findUser(api, email);
       if (!known) return `Added ${(await api.addUser(wanted)).email} as admin.`;
       await api.changeUser(known.id, { role: "admin", isDisabled: false, password });
@@ -86,12 +86,14 @@ export async function usersChange(email: string, options: UserOptions): Promise<
   if (Object.values(wanted).every((value) => value === undefined))
     throw new Problem("invalid", "No change was given.", { fix: "See `leafwatch users change --help`." });
   const change = validate(userChangeInput, wanted, "The change");
-  const user = await withApi(async (api) => api.changeUser((await chooseUser(api, email)).id, change));
+  const user = await withExistingApi(async (api) =>
+    api.changeUser((await chooseUser(api, email)).id, change),
+  );
   print(formatTable(COLUMNS, [user]));
 }
 
 export function usersRemove(email: string): Promise<void> {
-  return withApi(async (api) => {
+  return withExistingApi(async (api) => {
     const user = await chooseUser(api, email);
     await api.removeUser(user.id);
     print(`Removed ${user.email}, with their sessions and tokens.`);

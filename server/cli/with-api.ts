@@ -5,6 +5,7 @@ import { LOCAL_ADMIN } from "../model/access.ts";
 import type { Api } from "../model/api.ts";
 import type { PageQuery } from "../model/paging.ts";
 import type { Server } from "../model/server.ts";
+import { withExistingStore } from "../store/home.ts";
 import { note, withProgress } from "./terminal.ts";
 
 export const EVERYTHING: PageQuery = { limit: 2 ** 31 - 1, offset: 0 };
@@ -21,6 +22,13 @@ export async function withApi<Result>(
   } finally {
     await context.close();
   }
+}
+
+/** For work that makes no sense in a new store: mistyped settings are then an error. */
+export function withExistingApi<Result>(
+  work: (api: Api, context: Context) => Promise<Result>,
+): Promise<Result> {
+  return withExistingStore(readStoreSettings(process.env), note, () => withApi(work));
 }
 
 export async function allServers(api: Api): Promise<Server[]> {

@@ -62,7 +62,7 @@ async function hasHeaders(pgConfig: string): Promise<boolean> {
 }
 
 /** Null unless the folder holds a server of a supported major that the server's user can run. */
-export async function inspectInstallation(binDir: string): Promise<Installation | null> {
+async function inspectInstallation(binDir: string): Promise<Installation | null> {
   if (!isProgram(join(binDir, "initdb"))) return null;
   const version = await runProgram(join(binDir, "postgres"), ["--version"], { user: serverUser() }).catch(
     () => "",

@@ -42,7 +42,7 @@ export function nextDigestAt({ day, time, timeZone }: DigestSchedule, after: Dat
 }
 
 /** `starttls` insists on the upgrade. `tls` is encrypted from the first byte. */
-export const MAIL_TLS_MODES = ["starttls", "tls", "none"] as const;
+const MAIL_TLS_MODES = ["starttls", "tls", "none"] as const;
 
 const mailAddress = z
   .string("Give an email address.")

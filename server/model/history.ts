@@ -10,7 +10,7 @@ export const instant: z.ZodISODateTime = z.iso.datetime({
 
 /** More than the longest retention, with the partition that is being aged out. */
 export const MAX_RANGE_DAYS = 4000;
-export const MAX_POINTS = 2000;
+const MAX_POINTS = 2000;
 
 /** An end of a range. */
 export const rangeEnd = instant.refine(

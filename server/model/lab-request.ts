@@ -39,8 +39,8 @@ export const IO_COMBINE_LIMITS_KB = [16, 32, 64, 128, 256, 512, 1024] as const;
 export const LAB_PRESETS = ["quick", "standard", "full"] as const;
 export type LabPreset = (typeof LAB_PRESETS)[number];
 
-export const MIN_LAB_ROWS = 20_000;
-export const MAX_LAB_ROWS = 50_000_000;
+const MIN_LAB_ROWS = 20_000;
+const MAX_LAB_ROWS = 50_000_000;
 /** PostgreSQL 18's own default. Earlier versions get it too, so that they differ in their code alone. */
 export const DEFAULT_IO_CONCURRENCY = 16;
 

@@ -1,10 +1,10 @@
 import { z } from "zod";
 
 /** A day is rolled up during the next one. */
-export const MIN_RAW_DAYS = 2;
+const MIN_RAW_DAYS = 2;
 /** Each week is a partition, and a chart of all history locks every one. */
-export const MAX_RAW_DAYS = 366;
-export const MAX_ROLL_UP_DAYS = 3660;
+const MAX_RAW_DAYS = 366;
+const MAX_ROLL_UP_DAYS = 3660;
 
 export const retentionInput = z
   .strictObject({

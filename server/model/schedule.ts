@@ -1,7 +1,7 @@
 import { Cron } from "croner";
 import { z } from "zod";
 
-export const MIN_INTERVAL_SECONDS = 2;
+const MIN_INTERVAL_SECONDS = 2;
 const MAX_INTERVAL_SECONDS = 366 * 24 * 3600;
 
 function isTimeZone(timeZone: string): boolean {

@@ -50,7 +50,7 @@ const NARROW_COLUMNS: [figure: keyof Figures, column: string, max: number][] = [
   ["rightDeadLeaves", "right_dead_leaves", SMALLINT_MAX],
 ];
 
-export function methodCode(figures: Parameters<typeof methodOf>[0]): number {
+function methodCode(figures: Parameters<typeof methodOf>[0]): number {
   return crc32(methodOf(figures)) & SMALLINT_MAX;
 }
 

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { Queries } from "./store.ts";
 
 /** 48 bits, which JSON carries exactly. */
-export function caveatId(text: string): number {
+function caveatId(text: string): number {
   return createHash("sha256").update(text).digest().readUIntBE(0, 6);
 }
 

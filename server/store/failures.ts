@@ -9,6 +9,9 @@ const POOL_WAITS = /timeout exceeded when trying to connect|Unable to start a tr
 const SILENCE = /Connection terminated due to connection timeout/;
 const LOST = /^Connection terminated|is not queryable|^timeout expired/;
 
+/** Its SQLSTATE has many other uses. */
+const CLOSED = /database ".*" is not currently accepting connections/;
+
 interface Failure {
   /** A SQLSTATE, a system error's code, or Prisma's name for a kind of failure. */
   code: string;
@@ -36,6 +39,7 @@ const KINDS: [code: RegExp, cause: string, fix: string][] = [
   [/^58/, "The store cannot use its files", `Check its disk, and read its server's log. ${GOES_ON}`],
   [/^XX00[12]$/, "The store is damaged", "Check its disk, and restore a backup into a new store."],
   [/^28/, "The store refuses the login", "Check the role and password in LEAFWATCH_DATABASE_URL."],
+  [/^closed$/, "The store is closed", `Allow connections to its database again. ${GOES_ON}`],
   [/^3D000$/, "The store's database is missing", "Create it, or correct LEAFWATCH_DATABASE_URL."],
   [
     /^TlsConnectionError$|CERT|^ERR_(TLS|SSL)|^UNABLE_TO/,
@@ -88,7 +92,8 @@ export function isOutage(error: unknown): boolean {
 /** What to tell a user whose store is away, full or refusing. Null for any other error, a `Problem` too. */
 export function storeProblem(error: unknown): Problem | null {
   const failure = error instanceof Error && !isProblem(error) ? failureOf(error) : null;
-  const kind = failure && KINDS.find(([code]) => code.test(failure.code));
+  const kind =
+    failure && KINDS.find(([code]) => code.test(CLOSED.test(failure.message) ? "closed" : failure.code));
   if (!kind) return null;
   const [, cause, fix] = kind;
   return new Problem("unavailable", `${cause}: ${failure.message.replace(/\.$/, "")}.`, {

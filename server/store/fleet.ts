@@ -16,17 +16,12 @@ import {
   SUMMED_SIZE_BYTES,
 } from "./database-totals.ts";
 import { NO_FINDINGS } from "./findings.ts";
-import { Prisma, type Server as ServerRow } from "./generated/client.ts";
+import type { Server as ServerRow } from "./generated/client.ts";
 import { findCurrentRuns } from "./runs.ts";
 import { serverNotFound } from "./servers.ts";
 import type { Queries } from "./store.ts";
 
 // Servers as pages show them, with the totals of their indexes.
-
-export const PRESENT_INDEXES = Prisma.sql`databases d
-  LEFT JOIN indexes i ON i.database_id = d.id AND i.dropped_at IS NULL AND NOT i.is_partitioned
-  LEFT JOIN index_states s ON s.index_id = i.id
-  WHERE d.is_watched AND d.listed_at IS NOT NULL`;
 
 interface ClusterTotals
   extends Pick<Server, "indexCount" | "sizeBytes" | "reclaimableBytes" | "leafDensityPercent"> {
@@ -34,7 +29,7 @@ interface ClusterTotals
   measuredAt: Date | null;
 }
 
-export function totalsByCluster(db: Queries, clusterIds: number[]): Promise<ClusterTotals[]> {
+function totalsByCluster(db: Queries, clusterIds: number[]): Promise<ClusterTotals[]> {
   return db.$queryRaw`
     SELECT d.cluster_id AS "clusterId", sum(t.index_count)::int AS "indexCount", max(t.measured_at) AS "measuredAt",
       ${SUMMED_SIZE_BYTES}::float8 AS "sizeBytes", ${SUMMED_GAIN_BYTES}::float8 AS "reclaimableBytes",

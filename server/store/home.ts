@@ -11,7 +11,7 @@ import { migrate } from "./migrate.ts";
 import type { StoreLocation } from "./pool.ts";
 import { connectStore, openingProblem, type Store } from "./store.ts";
 import type { Vault } from "./vault.ts";
-import { MIGRATIONS_DIR, newerStore, readStoreVersion, type Standing } from "./version.ts";
+import { MIGRATIONS_DIR, newerStore, readStoreVersion, requireUnicode, type Standing } from "./version.ts";
 
 /** Where the store and its key are kept. */
 export interface Home extends KeySettings {
@@ -68,6 +68,7 @@ async function enter<Entered>(
   const store = connectStore(location);
   const close = (): Promise<void> => store.close().finally(leave);
   try {
+    await requireUnicode(store.pool);
     const { standing } = await readStoreVersion(store.pool);
     if (standing === "newer") throw newerStore();
     return await prepare({ store, standing, close });

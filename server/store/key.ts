@@ -47,7 +47,7 @@ export function describeMismatch(settings: KeySettings, keyId: string | null, se
 function wrongKey(settings: KeySettings, keyId: string | null, secrets: Secrets): Problem {
   const retired = spareKeyFiles(settings.dataDir, "old").get(secrets.keyIds[0] ?? "");
   const remedy = retired
-    ? `That key is in ${retired}: copy it to ${keyPath(settings.dataDir)}, and unset LEAFWATCH_SECRET_KEY.`
+    ? `That key was retired, so check that this is the store that you mean. If it is, set LEAFWATCH_SECRET_KEY to what ${retired} holds.`
     : "Set LEAFWATCH_SECRET_KEY to that key, or put its secret.key in the data folder. If it is lost for good, run `leafwatch key forget`.";
   return new Problem("conflict", `The store has ${describeMismatch(settings, keyId, secrets)}.`, {
     fix: `Nothing was changed. ${remedy}`,

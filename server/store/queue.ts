@@ -11,7 +11,7 @@ const QUEUE = Prisma.raw(QUEUE_SCHEMA);
 /** graphile-worker's tries at one job. Only a killed worker or a store that is down uses one up. */
 const MAX_ATTEMPTS = 5;
 /** A worker whose heartbeat is this old is taken for dead. */
-export const DEAD_AFTER_SECONDS = 15;
+const DEAD_AFTER_SECONDS = 15;
 
 export function serverFlag(serverId: number): string {
   return `server:${serverId}`;

@@ -8,7 +8,7 @@ import type { Queries } from "./store.ts";
 const { raw, sql } = Prisma;
 
 /** A range with more is read from its days' roll-ups. One day at the shortest interval has fewer. */
-export const MOST_SNAPSHOTS_READ = 50_000;
+const MOST_SNAPSHOTS_READ = 50_000;
 
 export interface SeriesPoint<Row, Figure extends string> extends Summarised<Figure> {
   at: string;

@@ -14,7 +14,7 @@ export interface IdRange {
   last: number;
 }
 
-export function idBatches(db: Queries, table: string): Promise<IdRange[]> {
+function idBatches(db: Queries, table: string): Promise<IdRange[]> {
   return db.$queryRaw`
     SELECT min(id) AS first, max(id) AS last
     FROM (SELECT id, (row_number() OVER (ORDER BY id) - 1) / ${OWNERS_PER_BATCH}::int AS batch FROM ${raw(table)}) AS ids

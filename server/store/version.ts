@@ -28,7 +28,7 @@ export interface SchemaVersion {
 /** How a store stands to this release. An absent one has never been opened. */
 export type Standing = "absent" | "older" | "current" | "newer";
 
-export function migrationNames(dir: string): string[] {
+function migrationNames(dir: string): string[] {
   return readdirSync(dir)
     .filter((name) => name.endsWith(".sql"))
     .map((name) => name.slice(0, -".sql".length))
@@ -66,5 +66,18 @@ export function newerStore(): Problem {
     "conflict",
     `The store was written by a newer release of Leafwatch than this one, ${VERSION}, and was left untouched.`,
     { fix: "Upgrade Leafwatch, or restore a backup from before the upgrade into an empty store." },
+  );
+}
+
+/** A watched server's names may be in any script. */
+export async function requireUnicode(sql: Sql): Promise<void> {
+  const [{ server_encoding: encoding }] = (await sql.query("SHOW server_encoding")).rows;
+  if (encoding === "UTF8") return;
+  throw new Problem(
+    "invalid",
+    `The store's database has the encoding ${encoding}, and Leafwatch needs UTF8.`,
+    {
+      fix: "Make one with `createdb --encoding UTF8 --template template0 NAME`, and name it in LEAFWATCH_DATABASE_URL.",
+    },
   );
 }

@@ -5,7 +5,7 @@ import { runProgram } from "../../server/cluster/program.ts";
 import { serverUser } from "../../server/cluster/server-user.ts";
 import type { TestServer } from "../postgres.ts";
 
-export const PAGE_BYTES = 8192;
+const PAGE_BYTES = 8192;
 const HEADER_BYTES = 24;
 const [LOWER_FIELD, UPPER_FIELD, SPECIAL_FIELD] = [12, 14, 16];
 

@@ -72,7 +72,9 @@ async function use(leafwatch, watched) {
 /** Copies of the real snapshots are dated back, so that some are left only as roll-ups. */
 async function age({ sql, api, context }) {
   for (const days of [60, 59, 3]) {
-    await sql(`SELECT ensure_partitions(now() - interval '${days} days')`);
+    await sql(
+      `SELECT ensure_partition(relname, now() - interval '${days} days') FROM pg_class WHERE relkind = 'p'`,
+    );
     for (const { table, time } of ALL_SERIES)
       await sql(`INSERT INTO ${table} SELECT copy.* FROM ${table} r,
         jsonb_populate_record(r, jsonb_build_object('${time}', r.${time} - interval '${days} days')) AS copy

@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { afterAll, beforeAll } from "vitest";
+import { freePort } from "../../server/cluster/scratch-cluster.ts";
 import { createScratchFolder } from "../../server/cluster/scratch-folder.ts";
 import { startServer } from "../postgres.ts";
-import { freePort, loginOf, Product } from "../product.ts";
+import { loginOf, Product } from "../product.ts";
 import { loadSample } from "./samples.ts";
 
 /** `leafwatch serve` on the newest sample store, signed in as its admin, for the length of a test file. */

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Auth, BetterAuthOptions } from "better-auth";
 import { APIError, isAPIError } from "better-auth/api";
 import { betterAuth } from "better-auth/minimal";
@@ -11,6 +10,7 @@ import type { AccessSettings, OidcSettings } from "../access-settings.ts";
 import type { Context } from "../context.ts";
 import { ENDPOINTS } from "../endpoints/all.ts";
 import type { Visit } from "../http/visit.ts";
+import { withinTime } from "../time-limit.ts";
 import { limitOidcStarts } from "./attempts.ts";
 import { authOptions } from "./better-auth.ts";
 import { passCookies } from "./sessions.ts";
@@ -77,10 +77,8 @@ function oidcOptions(context: Context, settings: AccessSettings, oidc: OidcSetti
   };
 }
 
-async function inTime<Value>(work: Promise<Value>): Promise<Value | null> {
-  const done = new AbortController();
-  const late = sleep(PATIENCE_MS, null, { signal: done.signal }).catch(() => null);
-  return Promise.race([work, late]).finally(() => done.abort());
+function inTime<Value>(work: Promise<Value>): Promise<Value | null> {
+  return withinTime<Value | null>(PATIENCE_MS, work, () => null);
 }
 
 /** Has a better-auth of its own, made at first use, so that a provider that is down cannot hold up passwords. */

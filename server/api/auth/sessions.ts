@@ -16,10 +16,14 @@ import {
 import type { AccessSettings } from "../access-settings.ts";
 import type { Context } from "../context.ts";
 import type { Visit } from "../http/visit.ts";
+import { withinTime } from "../time-limit.ts";
 import { limitingGuesses } from "./attempts.ts";
 import { authOptions, DISABLED } from "./better-auth.ts";
 import { hashPassword, isPasswordOf } from "./passwords.ts";
 import { bearerOf } from "./tokens.ts";
+
+/** Below the 10 seconds after which Prometheus gives a scrape up. */
+const STORE_PATIENCE_MS = 8000;
 
 /** A proxy may speak TLS to the browser without LEAFWATCH_PUBLIC_URL having said so. */
 export function passCookies(from: Headers, { headers, reply }: Visit): void {
@@ -44,8 +48,21 @@ export class Sessions {
     this.#auth = betterAuth(authOptions(context, settings, "With a password."));
   }
 
+  /** Every request begins with this, so it is also where a store that has gone silent is noticed. */
+  identify(visit: Visit): Promise<Session> {
+    return withinTime(STORE_PATIENCE_MS, this.#identify(visit), () => {
+      throw new Problem(
+        "unavailable",
+        `The store has not answered for ${STORE_PATIENCE_MS / 1000} seconds.`,
+        {
+          fix: "Look at its server's load and locks, and at the way to it. Leafwatch then goes on by itself.",
+        },
+      );
+    });
+  }
+
   /** Reads the store each time, so that a revoked token or a changed role counts at once. */
-  async identify(visit: Visit): Promise<Session> {
+  async #identify(visit: Visit): Promise<Session> {
     const { store } = this.#context;
     const offersOidc = this.#offersOidc;
     const secret = /^Bearer\s+(.*)$/i.exec(visit.headers.get("authorization") ?? "")?.[1];

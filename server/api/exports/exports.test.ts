@@ -194,7 +194,9 @@ test("a series is never thinned, and no row falls between two windows", async ()
   const before = (await json("getHistory", { id })).total;
   // Every 10 minutes, so that some fall on each midnight. Some are older than the index is known to be.
   const times = `generate_series(date_trunc('day', now()) - interval '21 days', date_trunc('day', now()) - interval '1 day', '10 min') AS at`;
-  await leafwatch.sql(`SELECT ensure_partitions(at) FROM ${times} WHERE at = date_trunc('day', at)`);
+  await leafwatch.sql(
+    `SELECT ensure_partition(relname, at) FROM pg_class, ${times} WHERE relkind = 'p' AND at = date_trunc('day', at)`,
+  );
   await leafwatch.sql(`UPDATE indexes SET first_seen_at = now() - interval '19 days' WHERE id = ${id};
     INSERT INTO measurements (index_id, run_id, method, measured_at, size_bytes) SELECT ${id}, 0, 0, at, 8192 FROM ${times}`);
 

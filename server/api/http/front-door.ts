@@ -1,7 +1,9 @@
-import { isProblem, Problem } from "../../model/problem.ts";
+import { Problem } from "../../model/problem.ts";
 import { notSignedIn } from "../auth/guard.ts";
 import { ENDPOINTS } from "../endpoints/all.ts";
 import type { Desk } from "./answer.ts";
+import { explain } from "./explain.ts";
+import { outagePage } from "./outage-page.ts";
 import { problemResponse } from "./responses.ts";
 import { visitOf } from "./visit.ts";
 
@@ -20,7 +22,7 @@ export function isRoute(path: string): boolean {
  * Routes pass, since `answer` judges them.
  */
 export async function turnAway(
-  { sessions }: Desk,
+  { sessions, context }: Desk,
   method: string,
   url: URL,
   headers: Headers,
@@ -32,8 +34,8 @@ export async function turnAway(
   try {
     if ((await sessions.identify(visitOf(headers))).actor || pathname === "/sign-in") return null;
   } catch (error) {
-    // With the store down, the page will fail to tell who is asking too, and say so.
-    return isProblem(error) && error.code !== "unavailable" ? problemResponse(error) : null;
+    const problem = explain(context.log, error, pathname);
+    return problem.code === "unavailable" ? outagePage(problem) : problemResponse(problem);
   }
   // Next.js's router answers a failure by loading the page whole, and then the redirect replaces all of it.
   if (headers.has("rsc")) return problemResponse(notSignedIn());

@@ -2,7 +2,7 @@ import type { z } from "zod";
 import { Problem } from "../../model/problem.ts";
 import type { Endpoint } from "../endpoints/endpoint.ts";
 
-export const MAX_BODY_BYTES = 1024 * 1024;
+const MAX_BODY_BYTES = 1024 * 1024;
 
 export function validate<Schema extends z.ZodType>(
   schema: Schema,

@@ -2,10 +2,10 @@ import { VERSION } from "../../cluster/package-root.ts";
 import type { Services } from "../../jobs/services.ts";
 import { Problem } from "../../model/problem.ts";
 import { readAtOnce, readStoreBytes } from "../../store/monitoring-store.ts";
+import { withinTime } from "../time-limit.ts";
 import { Exposition } from "./exposition.ts";
 import { addFleetSeries } from "./fleet-series.ts";
 import { oneAtATime } from "./one-at-a-time.ts";
-import { withinTime } from "./time-limit.ts";
 import { addWorkSeries } from "./work-series.ts";
 
 /** Inside Prometheus's default of 10 seconds. */

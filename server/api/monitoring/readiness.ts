@@ -1,8 +1,8 @@
 import type { Services } from "../../jobs/services.ts";
 import type { Readiness } from "../../model/monitoring.ts";
 import { acceptsWrites } from "../../store/monitoring-store.ts";
+import { withinTime } from "../time-limit.ts";
 import { oneAtATime } from "./one-at-a-time.ts";
-import { withinTime } from "./time-limit.ts";
 
 const LIMIT_MS = 2000;
 /** Later than the answer, so that a hang is reported as one. Then its connection is dropped, and the next try gets another. */

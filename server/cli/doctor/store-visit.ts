@@ -1,10 +1,10 @@
-import { withinTime } from "../../api/monitoring/time-limit.ts";
+import { withinTime } from "../../api/time-limit.ts";
 import { formatBytes } from "../../format/quantities.ts";
 import { formatSpan } from "../../format/times.ts";
 import { findRunningStore, type Home, hasServer, type Reached, reachStore } from "../../store/home.ts";
 import { readStoreBytes, readStoreFacts, type StoreFacts } from "../../store/monitoring-store.ts";
 import { connectStore, openingProblem, type Store } from "../../store/store.ts";
-import { newerStore, readStoreVersion, type Standing } from "../../store/version.ts";
+import { newerStore, readStoreVersion, requireUnicode, type Standing } from "../../store/version.ts";
 import { showProgress } from "../terminal.ts";
 import { failed, failure, inTime, ok, skipped, type Verdict, warning } from "./verdict.ts";
 
@@ -78,6 +78,7 @@ export class StoreVisit {
     const store = connectStore(location);
     this.#store = store;
     try {
+      await requireUnicode(store.pool);
       const { standing } = await readStoreVersion(store.pool);
       const beforeMs = Date.now();
       const facts = await readStoreFacts(store.db);

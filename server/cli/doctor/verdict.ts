@@ -1,4 +1,4 @@
-import { withinTime } from "../../api/monitoring/time-limit.ts";
+import { withinTime } from "../../api/time-limit.ts";
 import { isProblem, Problem } from "../../model/problem.ts";
 import type { Check } from "../../model/server.ts";
 import { storeProblem } from "../../store/failures.ts";

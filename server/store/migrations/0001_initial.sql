@@ -800,12 +800,3 @@ BEGIN
     parent, child, start, start + CASE WHEN is_lasting THEN interval '3 months' ELSE interval '7 days' END);
 END
 $$;
-
--- The same for every partitioned table.
-CREATE FUNCTION ensure_partitions(moment timestamptz) RETURNS void
-LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
-BEGIN
-  PERFORM ensure_partition(relname, moment) FROM pg_class
-  WHERE relkind = 'p' AND relnamespace = current_schema()::regnamespace;
-END
-$$;
