@@ -47,10 +47,8 @@ export async function watchSlowly(parentDir) {
   };
 }
 
-export async function killApp({ product, sql }) {
+export async function killApp({ product }) {
   await product.stop("SIGKILL");
-  // Spares the test the wait for a silent worker.
-  await sql("UPDATE leafwatch.workers SET seen_at = now() - interval '1 minute'");
   await product.start();
 }
 
