@@ -1,8 +1,8 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { freePort } from "../server/cluster/scratch-cluster.ts";
 import { makeCertificate, serveTls } from "../test/certificates.ts";
 import { startServer } from "../test/postgres.ts";
-import { freePort } from "../test/product.ts";
 import { audit } from "./audit.ts";
 import { expect, ORDERS, test } from "./fixtures.ts";
 import { button, field, region, rows } from "./screen.ts";
