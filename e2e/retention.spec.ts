@@ -1,3 +1,4 @@
+import { startServer } from "../test/postgres.ts";
 import { loadSample } from "../test/releases/samples.ts";
 import { audit } from "./audit.ts";
 import { expect, signIn, test } from "./fixtures.ts";
@@ -5,12 +6,12 @@ import { button, field, region, rows } from "./screen.ts";
 
 test("a viewer reads rolled-up history and is offered no change, and an admin shortens it", async ({
   page,
-  postgres,
+  own,
   ownProduct,
   expectedErrors,
 }) => {
   expectedErrors.push(/status of 400/);
-  const store = await loadSample(postgres);
+  const store = await loadSample(await own(startServer()));
   const product = await ownProduct(() => store.env);
 
   await signIn(page, product, "viewer");
