@@ -31,7 +31,7 @@ async function installation() {
   async function secretsWith(secretKey) {
     const { context, close } = await openLeafwatch(server, { databaseUrl: store.url, secretKey });
     const sealed = await readSealed(context.store.pool).finally(close);
-    return sealed.map(({ stored }) => context.vault.decrypt(stored));
+    return sealed.map(({ stored }) => context.vault.decrypt(stored)).sort();
   }
   return {
     ...{ store, dataDir, keyFile, secretsWith },

@@ -63,7 +63,8 @@ async function contentsOf({ sql }) {
   return sql(
     tables
       .map(({ name }) => `SELECT '${name}', array_agg(t::text ORDER BY t::text) FROM ${name} t`)
-      .join(" UNION ALL "),
+      .join(" UNION ALL ")
+      .concat(" ORDER BY 1"),
   );
 }
 
