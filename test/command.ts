@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { fileURLToPath } from "node:url";
+import { expect } from "vitest";
 
 const BIN = fileURLToPath(new URL("../bin/leafwatch.js", import.meta.url));
 
@@ -24,3 +25,6 @@ export function startCommand(args, env = {}) {
 export function runCommand(args, env = {}) {
   return startCommand(args, env).exited;
 }
+
+/** For `toMatchObject` on what `runCommand` gives. */
+export const failure = (cause) => ({ code: 1, stderr: expect.stringContaining(cause) });

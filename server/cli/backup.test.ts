@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { gunzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { runCommand, startCommand } from "../../test/command.ts";
+import { failure, runCommand, startCommand } from "../../test/command.ts";
 import { openLeafwatch } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { loadSample, SAMPLE } from "../../test/releases/samples.ts";
@@ -24,7 +24,6 @@ let file;
 let count = 0;
 
 const path = (name) => join(folder.path, `${name}-${++count}`);
-const failure = (cause) => ({ code: 1, stderr: expect.stringContaining(cause) });
 const isUntouched = async ({ query }) =>
   (await query("SELECT to_regnamespace('leafwatch') AS id"))[0].id === null;
 

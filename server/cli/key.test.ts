@@ -2,7 +2,7 @@ import { copyFile, mkdtemp, readdir, readFile, rename, rm, writeFile } from "nod
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { runCommand } from "../../test/command.ts";
+import { failure, runCommand } from "../../test/command.ts";
 import { openLeafwatch } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { loadSample, SAMPLE } from "../../test/releases/samples.ts";
@@ -15,8 +15,6 @@ beforeAll(async () => {
   server = await startServer();
 });
 afterAll(() => server?.stop());
-
-const failure = (cause) => ({ code: 1, stderr: expect.stringContaining(cause) });
 
 /** The sample store, with its key in a data folder. */
 async function installation() {

@@ -92,8 +92,9 @@ export function isOutage(error: unknown): boolean {
 /** What to tell a user whose store is away, full or refusing. Null for any other error, a `Problem` too. */
 export function storeProblem(error: unknown): Problem | null {
   const failure = error instanceof Error && !isProblem(error) ? failureOf(error) : null;
-  const kind =
-    failure && KINDS.find(([code]) => code.test(CLOSED.test(failure.message) ? "closed" : failure.code));
+  if (!failure) return null;
+  const code = CLOSED.test(failure.message) ? "closed" : failure.code;
+  const kind = KINDS.find(([pattern]) => pattern.test(code));
   if (!kind) return null;
   const [, cause, fix] = kind;
   return new Problem("unavailable", `${cause}: ${failure.message.replace(/\.$/, "")}.`, {
