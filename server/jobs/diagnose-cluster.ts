@@ -1,8 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { belongs, findWriter } from "../analysis/clusters.ts";
-import { diagnose, type Verdicts } from "../analysis/findings/diagnose.ts";
+import { diagnose } from "../analysis/findings/diagnose.ts";
 import { nextStep } from "../analysis/findings/lifecycle.ts";
-import { isRaised, type Subject, type Surroundings } from "../analysis/findings/subject.ts";
+import {
+  type CheckResults,
+  isRaised,
+  isUnchecked,
+  type Subject,
+  type Surroundings,
+} from "../analysis/findings/subject.ts";
 import type { FindingKind } from "../model/finding.ts";
 import { NO_FIGURES } from "../model/measurement.ts";
 import { camelCased } from "../model/names.ts";
@@ -73,7 +79,7 @@ async function diagnoseWithOutlooks(
   tx: Queries,
   subjects: Judged[],
   surroundings: Surroundings,
-): Promise<Map<Judged, Verdicts>> {
+): Promise<Map<Judged, CheckResults>> {
   const verdicts = diagnose(subjects, surroundings);
   const inQuestion = subjects.filter(
     (subject) =>
@@ -88,7 +94,7 @@ async function diagnoseWithOutlooks(
 
 async function applyVerdicts(
   tx: Queries,
-  all: Map<Judged, Verdicts>,
+  all: Map<Judged, CheckResults>,
   orphans: StoredStanding[],
   listedAt: string,
 ): Promise<FindingNews[]> {
@@ -107,7 +113,7 @@ async function applyVerdicts(
       // What was found in the old file says nothing of the new one, even if that cannot be judged.
       const isOutdated = !CATALOG_KINDS.has(kind) && (rebuiltAtMs ?? 0) > (standing?.observedAtMs ?? 0);
       const given = verdicts[kind] ?? "clear";
-      const verdict = given === "undecided" && isOutdated ? "clear" : given;
+      const verdict = isUnchecked(given) && isOutdated ? "clear" : given;
       const step = nextStep(standing, verdict, now.getTime(), thresholds.persistHours * HOUR_MS);
       if (step?.to === "closed" && standing) closings.push({ ...standing, reason: "It is no longer found." });
       if (step?.to === "forgotten" && standing) waitsEnded.push(standing.id);

@@ -2,6 +2,7 @@ import type { CatalogDatabase } from "./database.ts";
 import type { Conditions } from "./horizon.ts";
 import type { Layout } from "./layout.ts";
 import type { Figures, Source } from "./measurement.ts";
+import type { Unread } from "./readings.ts";
 import type { Check } from "./server.ts";
 import type { IndexStructure } from "./structure.ts";
 import type { Counters } from "./usage.ts";
@@ -43,6 +44,8 @@ export interface Listing {
   /** The best source on offer, and what stands in the way of a better one. */
   source: Source;
   checks: Check[];
+  /** What the server would not tell of this database. */
+  unread: Unread[];
   /** When the database's counters were last reset, if ever. */
   countersResetAt: string | null;
   indexes: CatalogIndex[];

@@ -33,10 +33,11 @@ export interface HorizonPoint extends Horizon, Summarised<"ageTransactions"> {
 
 /** What only the primary can tell of a database. */
 export interface Conditions {
-  horizon: Horizon;
+  /** Null if the server would not tell. So is `abandonedOids`. */
+  horizon: Horizon | null;
   hasAutovacuum: boolean;
   /** Invalid indexes on tables where no index is being built or dropped. */
-  abandonedOids: number[];
+  abandonedOids: number[] | null;
   /** As in `server_version_num`. */
   versionNumber: number;
 }

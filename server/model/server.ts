@@ -5,6 +5,7 @@ import { type Address, connectionInput, text } from "./connection.ts";
 import { ALL_DATABASES, type DatabaseFilter, databaseFilterInput } from "./database.ts";
 import type { FindingCounts } from "./finding.ts";
 import type { Source } from "./measurement.ts";
+import type { Unread } from "./readings.ts";
 import type { Run } from "./run.ts";
 import { type Schedule, scheduleInput } from "./schedule.ts";
 import { tagsInput } from "./tags.ts";
@@ -81,6 +82,8 @@ export interface ConnectionReport {
   /** Whether streaming on and off are different code there, so that timing them means something. */
   canStream: boolean;
   checks: Check[];
+  /** What it would not tell of itself. */
+  unread: Unread[];
 }
 
 export interface Server {

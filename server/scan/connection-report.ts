@@ -42,6 +42,7 @@ export function reportCapabilities(capabilities: Capabilities): ConnectionReport
       ...sourceChecks(capabilities),
       ...streamingCheck(capabilities),
     ],
+    unread: [],
   };
 }
 
@@ -55,6 +56,7 @@ export function reportFailure(error: unknown): ConnectionReport {
     source: null,
     canStream: false,
     checks: [{ topic: "connection", status: "failed", summary, fix, commands: [] }],
+    unread: [],
   };
 }
 

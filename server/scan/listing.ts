@@ -2,8 +2,9 @@ import type { CatalogIndex, Listing } from "../model/catalog.ts";
 import type { CatalogDatabase } from "../model/database.ts";
 import type { Conditions } from "../model/horizon.ts";
 import type { Capabilities } from "../target/capabilities.ts";
-import { listIndexes, readCountersResetAt } from "../target/catalog.ts";
+import { listIndexes } from "../target/catalog.ts";
 import { findRelationsInWork, readHorizon } from "../target/conditions.ts";
+import { readCountersResetAt } from "../target/counters.ts";
 import { describeIndexes, findLockedIndexes } from "../target/files.ts";
 import { type NameReader, nameReader } from "../target/names.ts";
 import { readWalPosition } from "../target/node.ts";
@@ -62,6 +63,7 @@ export async function readListing(
   const indexes = await listIndexes(session, names);
   return {
     ...{ database, countersResetAt, indexes, blockBytes },
+    unread: [],
     source: bestSource(capabilities),
     checks: sourceChecks(capabilities).filter(({ status }) => status !== "ok"),
     conditions: isStandby ? null : await readConditions(session, capabilities, indexes, inWork),

@@ -68,11 +68,18 @@ export async function syncDatabases(
 export async function saveListed(
   tx: Queries,
   id: number,
-  { source, checks, blockBytes }: Listing,
+  { source, checks, unread, blockBytes }: Listing,
 ): Promise<void> {
   await tx.database.updateMany({
     where: { id },
-    data: { source, blockBytes, checks: toJson(checks), problem: null, listedAt: new Date() },
+    data: {
+      source,
+      blockBytes,
+      checks: toJson(checks),
+      unread: toJson(unread),
+      problem: null,
+      listedAt: new Date(),
+    },
   });
   await markDatabaseStale(tx, id);
 }
@@ -109,7 +116,7 @@ export async function savePrimaryReading(
     where: { id },
     data: { walPosition, conditions: toNullableJson(conditions) },
   });
-  if (conditions) await saveHorizon(tx, id, conditions.horizon);
+  if (conditions?.horizon) await saveHorizon(tx, id, conditions.horizon);
 }
 
 /** Whether a standby at this position has all the changes that the primary's counters have shown. */

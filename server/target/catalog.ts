@@ -1,6 +1,7 @@
 import type { CatalogIndex } from "../model/catalog.ts";
+import { COUNTERS } from "./counters.ts";
 import type { NameReader } from "./names.ts";
-import { readOne, type Session } from "./session.ts";
+import type { Session } from "./session.ts";
 import { type Sql, sql } from "./sql.ts";
 import { type StructureRow, structureColumns, toStructure } from "./structure.ts";
 
@@ -13,28 +14,11 @@ const FILL_FACTOR = sql`coalesce(
     WHERE option_name = 'fillfactor' AND option_value ~ '^[1-9][0-9]*([.][0-9]*)?$') END,
   CASE am.amname WHEN 'btree' THEN 90 WHEN 'gist' THEN 90 WHEN 'spgist' THEN 80 WHEN 'hash' THEN 75 END)`;
 
-/** A TOAST table with no options of its own takes its owner's. */
-const ACTIVITY = sql`json_build_object(
-  'rowsInserted', pg_stat_get_tuples_inserted(h.oid), 'rowsDeleted', pg_stat_get_tuples_deleted(h.oid),
-  'rowsMoved', pg_stat_get_tuples_updated(h.oid) - pg_stat_get_tuples_hot_updated(h.oid),
-  'liveRows', pg_stat_get_live_tuples(h.oid), 'deadRows', pg_stat_get_dead_tuples(h.oid),
-  'catalogRows', nullif(h.reltuples, -1),
-  'vacuumedAt', greatest(pg_stat_get_last_vacuum_time(h.oid), pg_stat_get_last_autovacuum_time(h.oid)),
-  'hasAutovacuum', coalesce(h.reloptions, t.reloptions) IS NULL OR coalesce((SELECT option_value::bool
-    FROM pg_options_to_table(coalesce(h.reloptions, t.reloptions)) WHERE option_name = 'autovacuum_enabled'), true))`;
-
-const COUNTERS = sql`CASE WHEN current_setting('track_counts')::bool AND c.relkind = 'i' THEN json_build_object(
-  'activity', ${ACTIVITY}, 'scanCount', pg_stat_get_numscans(c.oid), 'entriesRead', pg_stat_get_tuples_returned(c.oid),
-  'tableWrites', pg_stat_get_tuples_inserted(i.indrelid) + pg_stat_get_tuples_updated(i.indrelid)
-    + pg_stat_get_tuples_deleted(i.indrelid),
-  'tableMaintenance', pg_stat_get_vacuum_count(i.indrelid) + pg_stat_get_autovacuum_count(i.indrelid)
-    + pg_stat_get_analyze_count(i.indrelid) + pg_stat_get_autoanalyze_count(i.indrelid)) END`;
-
 /** pg_depend has an index for this, where pg_class.reltoastrelid has none. Some catalogs' TOAST tables are not in it. */
 const TOAST_OWNER = sql`CASE WHEN h.relkind = 't' THEN (SELECT refobjid FROM pg_depend
   WHERE (classid, objid, deptype) = ('pg_class'::regclass, h.oid, 'i')) END`;
 
-function pageAfter(oid: number, names: NameReader): Sql {
+function pageAfter(oid: number, names: NameReader, counters: Sql): Sql {
   const { select } = names;
   return sql`
     SELECT c.oid, c.relfilenode AS "fileNode", ${select(sql`n.nspname`)} AS schema, ${select(sql`c.relname`)} AS name,
@@ -45,7 +29,7 @@ function pageAfter(oid: number, names: NameReader): Sql {
       c.relpersistence = 'u' AS "isUnlogged", c.relkind = 'I' AS "isPartitioned",
       CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid END AS "parentOid",
       ${FILL_FACTOR} AS "fillFactorPercent", c.relpages::oid AS "catalogPages",
-      nullif(h.reltuples, -1)::float8 AS "tableRows", ${COUNTERS} AS counters, ${structureColumns(names)}
+      nullif(h.reltuples, -1)::float8 AS "tableRows", ${counters} AS counters, ${structureColumns(names)}
     FROM pg_index i
     JOIN pg_class c ON c.oid = i.indexrelid
     JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -94,25 +78,21 @@ function toIndex(row: Row): CatalogIndex {
  * Every index, apart from temporary ones, the system's own, and the inner levels of a partition tree. It
  * calls no function that locks a relation, so one locked table cannot hold up the list.
  */
-export async function listIndexes(session: Session, names: NameReader): Promise<CatalogIndex[]> {
+export async function listIndexes(
+  session: Session,
+  names: NameReader,
+  counters: Sql = COUNTERS,
+): Promise<CatalogIndex[]> {
   // A concurrent rebuild between two pages shows a name twice. The later one has it now.
   const byName = new Map<string, CatalogIndex>();
   for (let lastOid = 0; ; ) {
-    const page = await session.read<Row>(pageAfter(lastOid, names));
+    const page = await session.read<Row>(pageAfter(lastOid, names, counters));
     for (const index of (await names.translate(page, NAME_FIELDS)).map(toIndex)) {
       byName.set(index.quotedName, index);
       lastOid = index.oid;
     }
     if (page.length < PAGE_ROWS) return [...byName.values()];
   }
-}
-
-export async function readCountersResetAt(session: Session): Promise<string | null> {
-  const { at } = await readOne<{ at: string | null }>(
-    session,
-    sql`SELECT to_json(pg_stat_get_db_stat_reset_time(oid)) AS at FROM pg_database WHERE datname = current_database()`,
-  );
-  return at;
 }
 
 /** The OID of another valid index of the same shape that now has this one's name. */

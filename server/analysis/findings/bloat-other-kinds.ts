@@ -1,7 +1,14 @@
 import { formatAccessMethod } from "../../format/labels.ts";
 import { formatBytes, formatCount, formatPercent } from "../../format/quantities.ts";
 import { rebuild, rebuildCautions } from "./actions.ts";
-import { evidence, reaches, type Subject, type Surroundings, type Verdict } from "./subject.ts";
+import {
+  type CheckResult,
+  evidence,
+  knownLimit,
+  reaches,
+  type Subject,
+  type Surroundings,
+} from "./subject.ts";
 
 /** Of the fill factor's reach. Fresh indexes of these kinds can be half empty. */
 const EMPTIED_PERCENT = 80;
@@ -11,10 +18,10 @@ export function canBeEmptied(accessMethod: string): boolean {
 }
 
 /** No prediction backs this, so it takes a nearly empty file and the deletes to explain it. Nulls leave a hash index empty too. */
-export function emptied(subject: Subject, surroundings: Surroundings): Verdict {
+export function emptied(subject: Subject, surroundings: Surroundings): CheckResult {
   const { figures, activity, thresholds, fillFactorPercent, accessMethod, open } = subject;
   const { freePercent, sizeBytes } = figures;
-  if (freePercent === null || sizeBytes === null) return "undecided";
+  if (freePercent === null || sizeBytes === null) return knownLimit("Only B-trees have a predicted size.");
   const emptyPercent = 100 - (100 * (100 - freePercent)) / (fillFactorPercent ?? 90);
   const freeBytes = Math.round((sizeBytes * emptyPercent) / 100);
   const hasLostRows = activity !== null && activity.rowsDeleted + activity.rowsMoved > 2 * activity.liveRows;

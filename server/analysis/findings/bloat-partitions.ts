@@ -2,19 +2,19 @@ import { formatBytes, formatCounted } from "../../format/quantities.ts";
 import { rebuild } from "./actions.ts";
 import { bloat } from "./bloat.ts";
 import {
+  type CheckResult,
   evidence,
   isRaised,
   reaches,
   type Subject,
   type Surroundings,
   severityOf,
-  type Verdict,
 } from "./subject.ts";
 
 const MOST_STATEMENTS = 50;
 
 /** Waste that is spread so thinly that no partition has enough. `partitions` have no finding about it of their own. */
-export function spreadBloat(parent: Subject, partitions: Subject[], surroundings: Surroundings): Verdict {
+export function spreadBloat(parent: Subject, partitions: Subject[], surroundings: Surroundings): CheckResult {
   const bloated = partitions
     .map((partition) => ({
       ...partition,

@@ -4,13 +4,15 @@ import { BTREE_FILL_FACTOR_PERCENT } from "../../model/catalog.ts";
 import { rebuild, rebuildCautions } from "./actions.ts";
 import { bytesInUse, deadBytes } from "./dead-entries.ts";
 import {
+  blindSpot,
+  type CheckResult,
   evidence,
+  NOT_MEASURED,
   present,
   reaches,
   type Subject,
   type Surroundings,
   severityOf,
-  type Verdict,
 } from "./subject.ts";
 
 const CAUSES = {
@@ -69,13 +71,13 @@ function deadPartOfGain(
   return Math.max(0, Math.min(deadBytes(subject, surroundings), gainBytes - Math.max(0, byDensity)));
 }
 
-export function bloat(subject: Subject, surroundings: Surroundings, awaitsVacuum: boolean): Verdict {
+export function bloat(subject: Subject, surroundings: Surroundings, awaitsVacuum: boolean): CheckResult {
   const { figures, thresholds, activity, outlook } = subject;
   const { sizeBytes, rebuiltBytes } = figures;
-  if (sizeBytes === null) return "undecided";
+  if (sizeBytes === null) return NOT_MEASURED;
   if (sizeBytes < thresholds.tinyBytes || !reaches(subject, "bloat", sizeBytes, thresholds.bloatBytes))
     return "clear";
-  if (rebuiltBytes === null) return "undecided";
+  if (rebuiltBytes === null) return blindSpot(figures.caveat ?? "Its size after a rebuild is unknown.");
   const gainBytes = sizeBytes - rebuiltBytes;
   const marginBytes = figures.rebuiltMarginBytes ?? 0;
   const dead = deadPartOfGain(subject, surroundings, sizeBytes, gainBytes);

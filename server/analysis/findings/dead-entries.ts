@@ -3,14 +3,16 @@ import { formatBytes, formatCount, formatPercent } from "../../format/quantities
 import { vacuum } from "./actions.ts";
 import { findHoldback, type Holdback, holdbackEvidence } from "./holdback.ts";
 import {
+  type CheckResult,
   evidence,
+  knownLimit,
+  NOT_MEASURED,
   present,
   type Raised,
   reaches,
   type Subject,
   type Surroundings,
   severityOf,
-  type Verdict,
 } from "./subject.ts";
 
 /** Of a narrow key, at the default fill factor. */
@@ -18,6 +20,9 @@ const ENTRIES_PER_LEAF = 366;
 const WIDE_ENTRY_BYTES = 500;
 /** Counters that know of fewer of a table's rows than this have missed its past. */
 const COUNTED_SHARE = 0.25;
+const NEEDS_TABLE_CHECK = knownLimit(
+  "The table's counters do not tell, and the leafwatch extension has not checked its rows.",
+);
 
 /** Counted dead rows that can have an entry. A HOT update leaves none. */
 function countedDeadRows({ activity, accessMethod, structure, isPartitioned }: Subject): number | null {
@@ -61,11 +66,12 @@ function cure(
   return { causeKind: kind, mustPersist, actions: [...actions, vacuum(subject)] };
 }
 
-export function deadEntries(subject: Subject, surroundings: Surroundings): Verdict {
+export function deadEntries(subject: Subject, surroundings: Surroundings): CheckResult {
   const { figures, thresholds } = subject;
   const { sizeBytes } = figures;
   const share = deadShare(subject);
-  if (share === null || !sizeBytes) return "undecided";
+  if (!sizeBytes) return NOT_MEASURED;
+  if (share === null) return NEEDS_TABLE_CHECK;
   const marginPoints = (100 * (figures.rebuiltMarginBytes ?? 0)) / sizeBytes;
   const bytes = deadBytes(subject, surroundings);
   if (
@@ -111,12 +117,13 @@ function suspectedEdgeLeaves(subject: Subject): number | null {
   return isQueueLike && isMuch ? Math.round(deadRows / ENTRIES_PER_LEAF) : 0;
 }
 
-export function deadEdge(subject: Subject, surroundings: Surroundings): Verdict {
+export function deadEdge(subject: Subject, surroundings: Surroundings): CheckResult {
   const { figures, thresholds, activity } = subject;
   const { leftDeadLeaves: left, rightDeadLeaves: right, sizeBytes } = figures;
   const isSuspected = left === null || right === null;
   const leaves = isSuspected ? suspectedEdgeLeaves(subject) : Math.max(left, right);
-  if (leaves === null || sizeBytes === null) return "undecided";
+  if (sizeBytes === null) return NOT_MEASURED;
+  if (leaves === null) return NEEDS_TABLE_CHECK;
   if (sizeBytes < thresholds.tinyBytes || !reaches(subject, "dead-edge", leaves, thresholds.deadEdgeLeaves))
     return "clear";
 

@@ -1,18 +1,28 @@
 import { formatCount, formatPercent } from "../../format/quantities.ts";
 import { rebuild, rebuildCautions } from "./actions.ts";
-import { evidence, reaches, type Subject, type Surroundings, type Verdict } from "./subject.ts";
+import {
+  type CheckResult,
+  evidence,
+  knownLimit,
+  NOT_MEASURED,
+  reaches,
+  type Subject,
+  type Surroundings,
+} from "./subject.ts";
 import { isLongIdle } from "./unused.ts";
 
 /** One export or one check of a constraint is no workload. */
 const FEWEST_SCANS = 10;
 
-export function fragmented(subject: Subject, surroundings: Surroundings): Verdict {
+export function fragmented(subject: Subject, surroundings: Surroundings): CheckResult {
   const { figures, usage, thresholds } = subject;
   const { sequentialPercent, leafFragmentationPercent, sizeBytes } = figures;
   // Stock pgstattuple sees only the jumps back, so its figure is a lower bound.
   const scatteredPercent = sequentialPercent === null ? leafFragmentationPercent : 100 - sequentialPercent;
   if (figures.leafPages === 0) return "clear";
-  if (scatteredPercent === null || sizeBytes === null || !usage) return "undecided";
+  if (sizeBytes === null) return NOT_MEASURED;
+  if (scatteredPercent === null) return knownLimit("Its pages were not read.");
+  if (!usage) return knownLimit("The server's counters could not be read.");
   const entriesPerScan = usage.entriesRead / Math.max(usage.scanCount, 1);
   const marginPoints = figures.fragmentationMarginPoints ?? 0;
   if (

@@ -1,12 +1,20 @@
 import { formatBytes, formatCount } from "../../format/quantities.ts";
 import { cleanPendingList } from "./actions.ts";
-import { evidence, present, reaches, type Subject, type Surroundings, type Verdict } from "./subject.ts";
+import {
+  type CheckResult,
+  evidence,
+  knownLimit,
+  present,
+  reaches,
+  type Subject,
+  type Surroundings,
+} from "./subject.ts";
 
 const IDLE_SHARE = 0.25;
 
-export function ginPending(subject: Subject, { hasHistory, blockBytes }: Surroundings): Verdict {
+export function ginPending(subject: Subject, { hasHistory, blockBytes }: Surroundings): CheckResult {
   const { pendingPages, pendingTuples } = subject.figures.counts ?? {};
-  if (pendingPages === undefined) return "undecided";
+  if (pendingPages === undefined) return knownLimit("Its pages were not read.");
   const bytes = pendingPages * blockBytes;
   // PostgreSQL lets a list reach its limit, and cleans it one page later. Where inserts have stopped, less stays for good.
   const bar =

@@ -91,6 +91,13 @@ export function findHoldback(subject: Subject, { conditions }: Surroundings): Ho
     return { kind: "unknown", cause, actions: [], cautions: [] };
   }
   const { horizon, hasAutovacuum } = conditions;
+  if (!horizon)
+    return {
+      kind: "unknown",
+      cause: "The server would not say what holds VACUUM back.",
+      actions: [],
+      cautions: [],
+    };
   const { activity } = subject;
   const isOff = !hasAutovacuum || activity?.hasAutovacuum === false;
   const off = `Autovacuum is turned off for ${hasAutovacuum ? "this table" : "the whole server"}.`;
@@ -118,7 +125,7 @@ export function holdbackEvidence(
   { activity }: Subject,
   { conditions }: Surroundings,
 ): Record<string, string | null> {
-  if (!conditions) return {};
+  if (!conditions?.horizon) return {};
   const { at, holder, ageTransactions } = conditions.horizon;
   const sinceVacuum =
     activity?.vacuumedAt && `${formatSpan(Date.parse(at) - Date.parse(activity.vacuumedAt))} earlier`;

@@ -1,7 +1,16 @@
 import { formatBytes } from "../../format/quantities.ts";
 import { isRebuildLeftover } from "../../model/catalog.ts";
 import { drop } from "./actions.ts";
-import { evidence, present, type Subject, type Surroundings, severityOf, type Verdict } from "./subject.ts";
+import {
+  blindSpot,
+  type CheckResult,
+  evidence,
+  knownLimit,
+  present,
+  type Subject,
+  type Surroundings,
+  severityOf,
+} from "./subject.ts";
 
 const CAUSES = {
   "failed-rebuild":
@@ -9,11 +18,14 @@ const CAUSES = {
   "failed-build": "A CREATE INDEX CONCURRENTLY failed, or a DROP INDEX CONCURRENTLY was interrupted.",
 } as const;
 
-export function invalid(subject: Subject, { conditions }: Surroundings): Verdict {
+export function invalid(subject: Subject, { conditions }: Surroundings): CheckResult {
   const { isValid, isPartitioned, parentOid, isUnique, structure, figures, oid, name } = subject;
   // A partitioned index is invalid on purpose while its partitions are being indexed one by one.
   if (isValid || isPartitioned) return "clear";
-  if (conditions && !conditions.abandonedOids.includes(oid)) return "undecided";
+  if (conditions?.abandonedOids === null)
+    return blindSpot("It is invalid, and the server would not say whether it is being built.");
+  if (conditions && !conditions.abandonedOids.includes(oid))
+    return knownLimit("It is being built or dropped.");
 
   const causeKind = isRebuildLeftover(name) ? "failed-rebuild" : "failed-build";
   const { isReady, quotedName } = structure;

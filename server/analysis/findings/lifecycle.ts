@@ -1,6 +1,6 @@
 import { type Diagnosis, type FindingEvent, SEVERITIES, type Severity } from "../../model/finding.ts";
 import { DAY_MS } from "../../model/time.ts";
-import type { Verdict } from "./subject.ts";
+import { type CheckResult, isRaised, isUnchecked } from "./subject.ts";
 
 /** What is stored of a finding that has been raised at some time. */
 export interface Standing {
@@ -25,12 +25,12 @@ const RELAPSE_MS = 7 * DAY_MS;
 /** What a verdict does to a finding. Null changes nothing. */
 export function nextStep(
   standing: Standing | undefined,
-  verdict: Verdict,
+  verdict: CheckResult,
   nowMs: number,
   persistMs: number,
 ): Step | null {
-  if (verdict === "undecided") return null;
-  if (verdict === "clear") {
+  if (isUnchecked(verdict) && !verdict.withdrawsFinding) return null;
+  if (!isRaised(verdict)) {
     if (standing?.isOpen) return { to: "closed" };
     return standing?.waitingSinceMs == null ? null : { to: "forgotten" };
   }

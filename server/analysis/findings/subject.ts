@@ -5,6 +5,7 @@ import type { Conditions } from "../../model/horizon.ts";
 import type { Figures } from "../../model/measurement.ts";
 import type { Thresholds } from "../../model/thresholds.ts";
 import type { TableActivity, UsageCounters } from "../../model/usage.ts";
+import type { NotChecked } from "../../model/verdict.ts";
 
 /** All that is known of one index. */
 export interface Subject extends JudgedTraits {
@@ -33,7 +34,8 @@ export interface Surroundings {
   hasHistory: boolean;
   blockBytes: number;
   nodeCount: number;
-  unregisteredStandbys: number;
+  /** Null if some node would not say how many standbys it has. */
+  unregisteredStandbys: number | null;
 }
 
 export interface Raised extends Diagnosis {
@@ -41,12 +43,34 @@ export interface Raised extends Diagnosis {
   mustPersist: boolean;
 }
 
-/** `undecided` leaves a finding as it was: what is unknown is not healthy. */
-export type Verdict = Raised | "clear" | "undecided";
-
-export function isRaised(verdict: Verdict | undefined): verdict is Raised {
-  return typeof verdict === "object";
+export interface Unchecked extends NotChecked {
+  /** An open finding stays, since unknown is not healthy, unless its advice has lost its grounds. */
+  withdrawsFinding?: boolean;
 }
+
+/** Every check passes, fails, or is not made. */
+export type CheckResult = "clear" | Raised | Unchecked;
+
+/** A kind that is left out does not apply to the index. */
+export type CheckResults = Partial<Record<FindingKind, CheckResult>>;
+
+export function isRaised(result: CheckResult | undefined): result is Raised {
+  return typeof result === "object" && "kind" in result;
+}
+
+export function isUnchecked(result: CheckResult | undefined): result is Unchecked {
+  return typeof result === "object" && "reason" in result;
+}
+
+export function blindSpot(reason: string): Unchecked {
+  return { reason, isBlindSpot: true };
+}
+
+export function knownLimit(reason: string): Unchecked {
+  return { reason, isBlindSpot: false };
+}
+
+export const NOT_MEASURED: Unchecked = blindSpot("Not measured yet.");
 
 /** An open finding closes only below this share of its threshold, so that it cannot flap. */
 const CLOSING_SHARE = 0.75;

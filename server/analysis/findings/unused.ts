@@ -2,23 +2,40 @@ import { formatBytes, formatCount, formatCounted } from "../../format/quantities
 import { formatSpan } from "../../format/times.ts";
 import { DAY_MS } from "../../model/time.ts";
 import { drop } from "./actions.ts";
-import { evidence, present, type Subject, type Surroundings, severityOf, type Verdict } from "./subject.ts";
+import {
+  blindSpot,
+  type CheckResult,
+  evidence,
+  knownLimit,
+  NOT_MEASURED,
+  present,
+  type Subject,
+  type Surroundings,
+  severityOf,
+} from "./subject.ts";
 
 export function isLongIdle({ idleMs, thresholds }: Subject): boolean {
   return idleMs !== null && idleMs >= thresholds.unusedDays * DAY_MS;
 }
 
-export function unused(subject: Subject, { nodeCount, unregisteredStandbys }: Surroundings): Verdict {
+export function unused(subject: Subject, { nodeCount, unregisteredStandbys }: Surroundings): CheckResult {
   const { isUnique, isValid, parentOid, structure, figures, idleMs, usage, thresholds } = subject;
   // A partition's index goes only with its parent, which is judged by the use of them all.
   if (isUnique || structure.isExclusion || structure.isReplicaIdentity || parentOid !== null || !isValid)
     return "clear";
   const { sizeBytes } = figures;
-  if (idleMs === null || sizeBytes === null) return "undecided";
+  if (sizeBytes === null) return NOT_MEASURED;
+  if (idleMs === null) return knownLimit("Its scans have not been watched on every node.");
   // A reset hides a stretch of time, which is no sign of use.
   if (subject.open.unused && !isLongIdle(subject) && isLongIdle({ ...subject, idleMs: subject.unscannedMs }))
-    return "undecided";
+    return knownLimit("The counters were reset.");
   if (!isLongIdle(subject) || (sizeBytes < thresholds.tinyBytes && !subject.open.unused)) return "clear";
+
+  if (unregisteredStandbys === null)
+    return {
+      ...blindSpot("The server would not say whether it has standbys, which may scan it."),
+      withdrawsFinding: true,
+    };
 
   const isSuspected = unregisteredStandbys > 0;
   const nodes =

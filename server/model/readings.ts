@@ -1,0 +1,14 @@
+/** What a server may refuse to tell. Without one of these, a snapshot still measures. */
+export const OPTIONAL_READINGS = {
+  counters: { label: "Index scans and dead tuples", isBlindSpot: true },
+  standbys: { label: "Standbys", isBlindSpot: true },
+  horizon: { label: "What holds VACUUM back", isBlindSpot: false },
+  builds: { label: "Index builds in progress", isBlindSpot: false },
+} as const;
+export type OptionalReading = keyof typeof OPTIONAL_READINGS;
+
+export interface Unread {
+  reading: OptionalReading;
+  /** What the server said, and the fix if there is one. */
+  reason: string;
+}

@@ -1,0 +1,30 @@
+import { readOne, type Session } from "./session.ts";
+import { type Sql, sql } from "./sql.ts";
+
+// The cumulative statistics of indexes and their tables.
+
+/** A TOAST table with no options of its own takes its owner's. */
+const ACTIVITY = sql`json_build_object(
+  'rowsInserted', pg_stat_get_tuples_inserted(h.oid), 'rowsDeleted', pg_stat_get_tuples_deleted(h.oid),
+  'rowsMoved', pg_stat_get_tuples_updated(h.oid) - pg_stat_get_tuples_hot_updated(h.oid),
+  'liveRows', pg_stat_get_live_tuples(h.oid), 'deadRows', pg_stat_get_dead_tuples(h.oid),
+  'catalogRows', nullif(h.reltuples, -1),
+  'vacuumedAt', greatest(pg_stat_get_last_vacuum_time(h.oid), pg_stat_get_last_autovacuum_time(h.oid)),
+  'hasAutovacuum', coalesce(h.reloptions, t.reloptions) IS NULL OR coalesce((SELECT option_value::bool
+    FROM pg_options_to_table(coalesce(h.reloptions, t.reloptions)) WHERE option_name = 'autovacuum_enabled'), true))`;
+
+/** A column for a query that has pg_index as `i`, the index as `c`, its table as `h`, and the owner of that as `t`. */
+export const COUNTERS: Sql = sql`CASE WHEN current_setting('track_counts')::bool AND c.relkind = 'i' THEN json_build_object(
+  'activity', ${ACTIVITY}, 'scanCount', pg_stat_get_numscans(c.oid), 'entriesRead', pg_stat_get_tuples_returned(c.oid),
+  'tableWrites', pg_stat_get_tuples_inserted(i.indrelid) + pg_stat_get_tuples_updated(i.indrelid)
+    + pg_stat_get_tuples_deleted(i.indrelid),
+  'tableMaintenance', pg_stat_get_vacuum_count(i.indrelid) + pg_stat_get_autovacuum_count(i.indrelid)
+    + pg_stat_get_analyze_count(i.indrelid) + pg_stat_get_autoanalyze_count(i.indrelid)) END`;
+
+export async function readCountersResetAt(session: Session): Promise<string | null> {
+  const { at } = await readOne<{ at: string | null }>(
+    session,
+    sql`SELECT to_json(pg_stat_get_db_stat_reset_time(oid)) AS at FROM pg_database WHERE datname = current_database()`,
+  );
+  return at;
+}
