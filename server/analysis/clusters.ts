@@ -1,4 +1,4 @@
-import type { NodeFacts } from "../model/cluster.ts";
+import { isSameInstance, type NodeFacts } from "../model/cluster.ts";
 
 // Which servers belong together, and which of them is scanned.
 
@@ -20,8 +20,7 @@ function isLivePrimary({ node, isReachable }: Member): boolean {
 
 function isSameNode(a: Member, b: Member): boolean {
   return (
-    a.node?.startedAt === b.node?.startedAt ||
-    (a.address.host === b.address.host && a.address.port === b.address.port)
+    isSameInstance(a.node, b.node) || (a.address.host === b.address.host && a.address.port === b.address.port)
   );
 }
 

@@ -52,7 +52,9 @@ function describeNodes({ members, systemIdentifier }: StoredCluster): Nodes {
     writerId: findWriter(members, systemIdentifier)?.serverId ?? null,
     hasPrimary: nodes.some(({ node }) => node?.role === "primary"),
     nodeCount: nodes.length,
-    unregisteredStandbys: Math.max(0, streaming - live.filter(({ node }) => node?.role === "standby").length),
+    unregisteredStandbys: live.some(({ node }) => node?.standbyCount === null)
+      ? null
+      : Math.max(0, streaming - live.filter(({ node }) => node?.role === "standby").length),
   };
 }
 

@@ -1,9 +1,17 @@
-/** What a server may refuse to tell. Without one of these, a snapshot still measures. */
+/**
+ * What a server may refuse to tell. Without one of these, a snapshot still measures. A reading is a blind spot
+ * if a finding could be missed, or be wrong, for want of it.
+ */
 export const OPTIONAL_READINGS = {
   counters: { label: "Index scans and dead tuples", isBlindSpot: true },
   standbys: { label: "Standbys", isBlindSpot: true },
   horizon: { label: "What holds VACUUM back", isBlindSpot: false },
   builds: { label: "Index builds in progress", isBlindSpot: false },
+  systemIdentifier: { label: "System identifier", isBlindSpot: false },
+  startTime: { label: "Restarts", isBlindSpot: false },
+  upstream: { label: "Upstream server", isBlindSpot: false },
+  walPosition: { label: "WAL position", isBlindSpot: false },
+  availableExtensions: { label: "Extensions that could be created", isBlindSpot: false },
 } as const;
 export type OptionalReading = keyof typeof OPTIONAL_READINGS;
 

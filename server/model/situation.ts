@@ -71,8 +71,8 @@ export interface Disk {
 export interface Situation {
   login: LoginFacts;
   isDirect: boolean;
-  /** The two logins reach the same running server. */
-  isSameNode: boolean;
+  /** The two logins reach the same running server. Null if that cannot be told. */
+  isSameNode: boolean | null;
   /** Whether the watching connection can see other roles' sessions. */
   seesAll: boolean;
   hasRival: boolean;

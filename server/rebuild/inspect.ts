@@ -1,6 +1,6 @@
 import { connectionCheck } from "../analysis/operations/access-checks.ts";
 import { peakOf, runChecks, type Task } from "../analysis/operations/checks.ts";
-import type { NodeFacts } from "../model/cluster.ts";
+import { isSameInstance, type NodeFacts } from "../model/cluster.ts";
 import type { SafetyCheck } from "../model/operation.ts";
 import type { Situation } from "../model/situation.ts";
 import { readRights, readToastOwners } from "../target/maintained-indexes.ts";
@@ -24,7 +24,7 @@ export async function inspect(
 ): Promise<SafetyCheck[]> {
   const { session, watcher, seesAll } = site;
   const { login, isDirect, backend } = session;
-  const connection = { login, isDirect, isSameNode: site.node.startedAt === measuredOn.startedAt };
+  const connection = { login, isDirect, isSameNode: isSameInstance(site.node, measuredOn) };
   const first = connectionCheck(connection);
   if (first.status === "failed" || tasks.length === 0) return [first];
   if (isStarting) await session.occupy();

@@ -1,4 +1,4 @@
-import type { NodeFacts } from "../model/cluster.ts";
+import { isSameInstance, type NodeFacts } from "../model/cluster.ts";
 import type { CatalogDatabase } from "../model/database.ts";
 import { Link } from "../target/link.ts";
 import { type MaintenanceSession, openMaintenanceSession } from "../target/maintenance-session.ts";
@@ -30,7 +30,7 @@ async function chooseWatcher(
     const watcher = new Link(monitor, NEVER);
     await watcher.use(database);
     const suits = async (): Promise<boolean> =>
-      (await readsAllStats(watcher)) && (await readNodeFacts(watcher)).startedAt === node.startedAt;
+      (await readsAllStats(watcher)) && isSameInstance(await readNodeFacts(watcher), node) === true;
     if (await suits().catch(() => false)) return { watcher, seesAll: true };
     await watcher.close();
   }

@@ -1,35 +1,40 @@
 import type { NodeFacts } from "../model/cluster.ts";
 import type { CatalogDatabase } from "../model/database.ts";
+import { AURORA_READERS, IS_AURORA } from "./aurora.ts";
 import { decodeAsUtf8, escapedBytes } from "./names.ts";
-import { isStatementError, readOne, type Session } from "./session.ts";
+import { OptionalReadings } from "./optional-readings.ts";
+import { readOne, type Session } from "./session.ts";
 import { sql } from "./sql.ts";
 
 // What is asked of a server as a whole.
 
-/** Some managed services keep the control file's functions to themselves. */
-async function readSystemIdentifier(session: Session): Promise<string | null> {
-  try {
-    const [row] = await session.read<{ id: string }>(
-      sql`SELECT system_identifier::text AS id FROM pg_control_system()`,
-    );
-    return row?.id ?? null;
-  } catch (error) {
-    if (isStatementError(error)) return null;
-    throw error;
-  }
-}
+const SYSTEM_IDENTIFIER = sql`(SELECT system_identifier::text FROM pg_control_system())`;
+const STARTED_AT = sql`to_char(pg_postmaster_start_time() AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')`;
+const UPSTREAM = sql`(SELECT json_build_object('host', sender_host, 'port', sender_port) FROM pg_stat_wal_receiver
+  WHERE sender_host IS NOT NULL)`;
+/** A logical sender has a database, and a backup replays nothing. A row without a state is hidden from this role. */
+const STREAMING_COUNT = sql`(SELECT count(*) FROM pg_stat_replication r JOIN pg_stat_activity a USING (pid)
+  WHERE a.datid IS NULL AND (r.state IS NULL OR r.replay_lsn IS NOT NULL))`;
 
-export async function readNodeFacts(session: Session): Promise<NodeFacts> {
-  const facts = await readOne<Omit<NodeFacts, "systemIdentifier">>(
+export async function readNodeFacts(
+  session: Session,
+  optional: OptionalReadings = new OptionalReadings(),
+): Promise<NodeFacts> {
+  const { isStandby, isAurora } = await readOne<{ isStandby: boolean; isAurora: boolean }>(
     session,
-    sql`SELECT CASE WHEN pg_is_in_recovery() THEN 'standby' ELSE 'primary' END AS role,
-      to_char(pg_postmaster_start_time() AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"') AS "startedAt",
-      (SELECT json_build_object('host', sender_host, 'port', sender_port) FROM pg_stat_wal_receiver
-        WHERE sender_host IS NOT NULL) AS upstream,
-      (SELECT count(*) FROM pg_stat_replication r JOIN pg_stat_activity a USING (pid)
-        WHERE a.datid IS NULL AND (r.state IS NULL OR r.replay_lsn IS NOT NULL)) AS "standbyCount"`,
+    sql`SELECT pg_is_in_recovery() AS "isStandby", ${IS_AURORA} AS "isAurora"`,
   );
-  return { ...facts, systemIdentifier: await readSystemIdentifier(session) };
+  // Every Aurora instance lists all the readers, so only the writer counts them.
+  const readerCount =
+    isAurora && !isStandby ? sql`(SELECT count(*) FROM ${AURORA_READERS} AS reader)` : sql`0`;
+  const facts = await optional.columns<Omit<NodeFacts, "role">>(session, {
+    systemIdentifier: ["systemIdentifier", SYSTEM_IDENTIFIER],
+    startedAt: ["startTime", STARTED_AT],
+    // Aurora has no WAL receiver, and would log an error at every snapshot.
+    upstream: ["upstream", isStandby && !isAurora ? UPSTREAM : sql`NULL`],
+    standbyCount: ["standbys", sql`${STREAMING_COUNT} + ${readerCount}`],
+  });
+  return { ...facts, role: isStandby ? "standby" : "primary" };
 }
 
 export async function readWalPosition(session: Session): Promise<number> {

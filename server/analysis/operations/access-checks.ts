@@ -25,6 +25,12 @@ export function connectionCheck({
       "The connection goes through a pooler, where neither its time limits nor a cancel can be relied on.",
       "It needs a direct connection: give PostgreSQL's own host and port.",
     );
+  if (isSameNode === null)
+    return failed(
+      "connection",
+      "The server does not say when it started, so the maintenance login may reach another one than was measured.",
+      "Grant both logins EXECUTE on pg_postmaster_start_time().",
+    );
   if (!isSameNode)
     return failed(
       "connection",

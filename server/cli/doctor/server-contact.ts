@@ -5,6 +5,7 @@ import { PACKAGE_ROOT } from "../../cluster/package-root.ts";
 import { formatServerSource } from "../../format/labels.ts";
 import { loadLogins } from "../../jobs/operation-plan.ts";
 import type { Services } from "../../jobs/services.ts";
+import { isSameInstance } from "../../model/cluster.ts";
 import type { Server } from "../../model/server.ts";
 import { reportCapabilities } from "../../scan/connection-report.ts";
 import { readMaintenance } from "../../store/maintenance.ts";
@@ -56,7 +57,7 @@ async function checkMaintenance(
   const { maintenance } = await loadLogins(access, server.id, database);
   const session = await openMaintenanceSession(await maintenance());
   try {
-    const isSameNode = (await readNodeFacts(session)).startedAt === (await readNodeFacts(monitor)).startedAt;
+    const isSameNode = isSameInstance(await readNodeFacts(session), await readNodeFacts(monitor));
     const release = releaseCheck("rebuild", session.login);
     return [
       connectionCheck({ ...session, isSameNode }),
