@@ -189,6 +189,9 @@ test("a policy's dry run only reports, and the pause lets nothing start", async 
   await field(page, "Allow maintenance on this server").check();
   await field(page, "Rebuild by a policy").check();
   await expect(field(page, "Dry run")).toBeChecked();
+  await expect(page.getByText("This policy may need a size limit")).toBeVisible();
+  await expect(page.getByLabel("Include unique indexes")).not.toBeChecked();
+  await page.getByLabel("Include unique indexes").check();
   await field(page, "Window opens").fill(clock(-1));
   await field(page, "Window closes").fill(clock(1));
   await field(page, "Never rebuild").fill("*_kept");

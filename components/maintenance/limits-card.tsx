@@ -19,7 +19,7 @@ const LIMITS: Record<LimitName, { label: string; hint: string }> = {
   },
   maxIndexBytes: {
     label: "Size of an index or partition",
-    hint: "Worth setting where free disk cannot be seen, as on a managed service.",
+    hint: "Where free disk cannot be seen, the policy does not run without it.",
   },
   minFreeBytes: { label: "Disk that must stay free", hint: "Where free disk can be seen." },
   maxBlockingSeconds: { label: "Blocking another session", hint: "How long one may wait for it." },

@@ -28,6 +28,7 @@ export interface LoginDraft {
 export interface PolicyDraft extends Hours {
   isOn: boolean;
   dryRun: boolean;
+  includeUnique: boolean;
   minGainPercent: string;
   minGain: Amount;
   coolDownDays: string;
@@ -60,6 +61,7 @@ function policyDraft(stored: Policy | null): PolicyDraft {
   return {
     isOn: stored !== null,
     dryRun: policy.dryRun,
+    includeUnique: policy.includeUnique,
     minGainPercent: String(policy.minGainPercent),
     minGain: amountOf(policy.minGainBytes, "bytes"),
     ...policy.window,
@@ -102,6 +104,7 @@ function loginOf({ user, password, removesPassword, host, port }: LoginDraft): o
 function policyOf(policy: PolicyDraft): Record<keyof Policy, unknown> {
   return {
     dryRun: policy.dryRun,
+    includeUnique: policy.includeUnique,
     minGainPercent: numberOrText(policy.minGainPercent),
     minGainBytes: baseValueOf(policy.minGain),
     window: { from: policy.from, to: policy.to, timeZone: policy.timeZone },

@@ -21,6 +21,7 @@ import { type MaintenanceFormState, useMaintenanceForm } from "./use-maintenance
 interface MaintenanceFormProps {
   server: Server;
   maintenance: Maintenance;
+  needsSizeLimit: boolean;
   /** The preview that led here. */
   from: PreviewTarget | null;
 }
@@ -31,7 +32,12 @@ function describeState({ problem, isChanged, wasSaved }: MaintenanceFormState): 
   return wasSaved ? "Saved." : "";
 }
 
-export function MaintenanceForm({ server, maintenance, from }: MaintenanceFormProps): ReactNode {
+export function MaintenanceForm({
+  server,
+  maintenance,
+  needsSizeLimit,
+  from,
+}: MaintenanceFormProps): ReactNode {
   const form = useMaintenanceForm(server.id, maintenance);
   const element = useRevealProblem(form.problem);
   const { problem } = form;
@@ -58,7 +64,7 @@ export function MaintenanceForm({ server, maintenance, from }: MaintenanceFormPr
           </CardBody>
         </Card>
         <LimitsCard form={form} />
-        <PolicyCard form={form} />
+        <PolicyCard {...{ form, needsSizeLimit }} />
         {Object.keys(form.errors).every((path) => !path.includes(".")) && <ProblemNotice problem={problem} />}
         <div className="sticky bottom-0 -mb-3 flex flex-wrap items-center justify-end gap-2 border-t bg-canvas py-3">
           <p role="status" className="grow text-muted text-sm">

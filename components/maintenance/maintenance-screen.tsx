@@ -22,9 +22,11 @@ interface MaintenanceScreenProps {
   nowMs: number;
 }
 
-function describe({ enabled, policy }: Maintenance): string {
+function describe({ enabled, policy, limits }: Maintenance, { needsSizeLimit }: PolicyPlan): string {
   if (!enabled) return "Maintenance is off: Leafwatch changes nothing on this server.";
   if (!policy) return "Leafwatch runs only what you start from a preview.";
+  if (needsSizeLimit && limits.maxIndexBytes === null)
+    return "The policy rebuilds nothing until you set a size limit.";
   const { from, to, timeZone } = policy.window;
   return policy.dryRun
     ? "Leafwatch runs only what you start from a preview. The policy just reports."
@@ -41,7 +43,7 @@ export function MaintenanceScreen(props: MaintenanceScreenProps): ReactNode {
         title="Maintenance"
         actions={<ButtonLink href={operationsHref({ server: server.id })}>Its rebuilds</ButtonLink>}
       />
-      <Verdict headline={describe(maintenance)}>
+      <Verdict headline={describe(maintenance, plan)}>
         {maintenance.policy && (
           <a className="link" href="#plan">
             See the policy's plan
@@ -58,7 +60,11 @@ export function MaintenanceScreen(props: MaintenanceScreenProps): ReactNode {
           . Those below apply once this node is promoted.
         </Notice>
       )}
-      <MaintenanceForm key={server.id} {...{ server, maintenance, from }} />
+      <MaintenanceForm
+        key={server.id}
+        needsSizeLimit={plan.needsSizeLimit}
+        {...{ server, maintenance, from }}
+      />
       {maintenance.policy && <PolicyPlanCard serverId={server.id} {...{ plan, nowMs }} />}
     </div>
   );

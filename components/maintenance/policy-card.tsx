@@ -3,11 +3,12 @@ import { errorUnder } from "../forms/field-errors.ts";
 import { TimeZoneField } from "../server-form/time-zone-field.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Checkbox, Field, TextAreaField, TextField } from "../ui/field.tsx";
+import { Notice } from "../ui/notice.tsx";
 import { AmountInput, amountError } from "./amount-input.tsx";
 import type { PolicyDraft } from "./maintenance-draft.ts";
 import type { MaintenanceFormState } from "./use-maintenance-form.ts";
 
-type TextName = Exclude<keyof PolicyDraft, "isOn" | "dryRun" | "minGain">;
+type TextName = Exclude<keyof PolicyDraft, "isOn" | "dryRun" | "includeUnique" | "minGain">;
 
 interface Bound {
   value: string;
@@ -15,9 +16,33 @@ interface Bound {
   onChange: (text: string) => void;
 }
 
-export function PolicyCard({ form }: { form: MaintenanceFormState }): ReactNode {
+function SizeLimitNotice({ isNeeded }: { isNeeded: boolean }): ReactNode {
+  return (
+    <Notice
+      tone={isNeeded ? "warning" : "neutral"}
+      title={isNeeded ? "This policy needs a size limit" : "This policy may need a size limit"}
+    >
+      {isNeeded
+        ? "Leafwatch cannot see this server's free disk, so it rebuilds nothing."
+        : "It rebuilds nothing if Leafwatch turns out not to see this server's free disk."}{" "}
+      Under{" "}
+      <a className="link" href="#limits">
+        Limits
+      </a>
+      , set the size of an index or partition. The disk must have room for that three times: the copy, its
+      sort and its WAL.
+    </Notice>
+  );
+}
+
+interface PolicyCardProps {
+  form: MaintenanceFormState;
+  needsSizeLimit: boolean;
+}
+
+export function PolicyCard({ form, needsSizeLimit }: PolicyCardProps): ReactNode {
   const {
-    draft: { policy },
+    draft: { policy, limits },
     errors,
   } = form;
   const edit = (change: Partial<PolicyDraft>): void => form.edit({ policy: { ...policy, ...change } });
@@ -35,12 +60,21 @@ export function PolicyCard({ form }: { form: MaintenanceFormState }): ReactNode 
       <CardBody>
         <Checkbox label="Rebuild by a policy" checked={policy.isOn} onChange={(isOn) => edit({ isOn })} />
         {policy.isOn && (
-          <Checkbox
-            label="Dry run"
-            hint="Previews and reports what it would rebuild, and changes nothing."
-            checked={policy.dryRun}
-            onChange={(dryRun) => edit({ dryRun })}
-          />
+          <>
+            <Checkbox
+              label="Dry run"
+              hint="Previews and reports what it would rebuild, and changes nothing."
+              checked={policy.dryRun}
+              onChange={(dryRun) => edit({ dryRun })}
+            />
+            <Checkbox
+              label="Include unique indexes and primary keys"
+              hint="While one is rebuilt, an INSERT … ON CONFLICT can fail with a duplicate key error. Tick this only if the application retries, or does not use ON CONFLICT."
+              checked={policy.includeUnique}
+              onChange={(includeUnique) => edit({ includeUnique })}
+            />
+            {!limits.maxIndexBytes.isOn && <SizeLimitNotice isNeeded={needsSizeLimit} />}
+          </>
         )}
       </CardBody>
       {policy.isOn && (

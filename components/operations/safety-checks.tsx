@@ -16,6 +16,7 @@ const TOPICS: Record<SafetyCheck["topic"], string> = {
   lag: "Standby lag",
   wal: "WAL held",
   room: "Disk",
+  "disk-guard": "Disk guard",
   window: "Stop time",
   gain: "Gain",
 };
@@ -38,6 +39,7 @@ const SETTINGS: Partial<Record<SafetyCheck["topic"], { anchor: string; label: st
   lag: LIMITS,
   wal: LIMITS,
   room: LIMITS,
+  "disk-guard": LIMITS,
 };
 
 function CheckRow({ check, settingsHref }: { check: SafetyCheck; settingsHref: string }): ReactNode {

@@ -4,7 +4,7 @@ import { paceOf } from "../analysis/operations/cost.ts";
 import type { CatalogIndex } from "../model/catalog.ts";
 import type { Connection } from "../model/connection.ts";
 import type { Maintenance } from "../model/maintenance.ts";
-import type { OperationRequest, SafetyCheck } from "../model/operation.ts";
+import type { Operation, OperationRequest, SafetyCheck } from "../model/operation.ts";
 import { Problem } from "../model/problem.ts";
 import { inForce } from "../model/thresholds.ts";
 import type { WatchedIndex } from "../model/watched-index.ts";
@@ -78,7 +78,7 @@ export async function loadPlan(
   { store: { db }, vault }: Services,
   serverId: number,
   index: WatchedIndex,
-  { kind, stopAt, minGainPercent }: OperationRequest,
+  { kind, stopAt, minGainPercent, trigger }: OperationRequest & Partial<Pick<Operation, "trigger">>,
 ): Promise<OperationPlan> {
   const { budget, checksDeadRows } = await loadTarget(db, vault, serverId);
   const maintenance = await readMaintenance(db, serverId);
@@ -93,6 +93,7 @@ export async function loadPlan(
   return {
     ...{ kind, stopAt, minGainPercent, database: index.database, choose, budget, checksDeadRows },
     limits: maintenance.limits,
+    ...(trigger === "policy" && { policy: maintenance.policy ?? { includeUnique: false } }),
     pace: paceOf(kind, await readRecentSteps(db, serverId, kind)),
     outlook: (await forecastStored(db, index, thresholds)).rebuild,
     checks: await permissionChecks(db, maintenance),

@@ -24,7 +24,7 @@ async function policed(...more) {
     (await leafwatch.api.listOperations(operationQuery.parse({ serverId }))).items.toReversed();
   const plan = () => leafwatch.api.getPolicyPlan(serverId);
   return {
-    ...{ ...site, database, plan },
+    ...{ ...site, database, plan, operations },
     reasons: async () =>
       Object.fromEntries((await plan()).choices.map(({ name, skipReason }) => [name, skipReason])),
     /** As two workers at once, until they find nothing more to do. */
@@ -84,6 +84,66 @@ test("a refusal holds the policy back, so that it does not try one index after a
   expect((await site.plan()).idleReason).toContain("quarter of an hour");
   await site.configure({});
 });
+
+test("unique indexes are left alone unless the user opts in, also by a policy that 0.1.0 stored", async () => {
+  const site = await policed(
+    `DROP INDEX t_k; CREATE TABLE u (a int PRIMARY KEY, b int); CREATE UNIQUE INDEX u_b ON u (b);
+    CREATE TABLE p (a int UNIQUE) PARTITION BY RANGE (a); CREATE TABLE p1 PARTITION OF p DEFAULT;
+    INSERT INTO u SELECT n, n FROM generate_series(1, 10000) AS n; INSERT INTO p SELECT a FROM u;
+    DELETE FROM u WHERE a % 5 <> 0; DELETE FROM p WHERE a % 5 <> 0`,
+  );
+  await site.configure({ policy: POLICY });
+  await fixture.leafwatch.sql(
+    "UPDATE maintenance_settings SET settings = settings #- '{policy,includeUnique}'",
+  );
+  const unique = expect.stringContaining("ON CONFLICT");
+  expect(await site.reasons()).toEqual({ u_pkey: unique, u_b: unique, p1_a_key: unique });
+  expect(await site.settle()).toEqual([]);
+  await site.configure({ policy: { ...POLICY, includeUnique: true, maxPerWindow: 1 } });
+  expect(await site.settle()).toEqual([expect.stringContaining("policy succeeded")]);
+  await site.configure({});
+});
+
+test("an index that was made unique since the last snapshot is refused", async () => {
+  const site = await policed();
+  await site.database.query("DROP INDEX t_k; CREATE UNIQUE INDEX t_k ON t (k); DELETE FROM t WHERE k > 3000");
+  await site.database.query("VACUUM t");
+  await site.configure({ policy: POLICY });
+  expect(await site.settle()).toEqual(["policy refused t_k"]);
+  expect((await site.operations())[0].reason).toContain("ON CONFLICT");
+  await site.configure({});
+});
+
+test.each([
+  { dryRun: false, status: "refused", next: "succeeded" },
+  { dryRun: true, status: "reported", next: "reported" },
+])(
+  "where free disk is hidden, a policy says once that it needs a size limit (dry run: $dryRun)",
+  async ({ dryRun, status, next }) => {
+    const site = await policed(WIDE);
+    const login = { user: `owner_${dryRun}`, password: "pw" };
+    await site.database.query(`CREATE ROLE ${login.user} LOGIN PASSWORD 'pw' IN ROLE pg_read_all_stats;
+    ALTER TABLE w OWNER TO ${login.user}; GRANT CREATE ON SCHEMA public TO ${login.user}`);
+    const policy = { ...POLICY, dryRun, exclude: ["t", "w_c"] };
+    const refusal = { needsSizeLimit: true, idleReason: expect.stringMatching(/free disk.*maxIndexBytes/) };
+    await site.configure({ login: { ...login, host: "db.invalid" }, policy });
+    expect(await site.plan()).toMatchObject(refusal);
+
+    await site.configure({ login, policy });
+    expect(await site.settle()).toEqual([`policy ${status} w_a`]);
+    expect((await site.operations())[0].reason).toEqual(refusal.idleReason);
+    await fixture.leafwatch.sql("UPDATE operations SET finished_at = finished_at - interval '20 min'");
+    expect(await site.settle()).toHaveLength(1);
+    expect(await site.plan()).toMatchObject(refusal);
+
+    await site.configure({ login, policy, limits: { maxIndexBytes: 8192 } });
+    expect((await site.reasons()).w_b).toContain("size limit of 8 kB");
+    expect(await site.settle()).toHaveLength(1);
+    await site.configure({ login, policy, limits: { maxIndexBytes: 2 ** 30 } });
+    expect(await site.settle()).toEqual([`policy ${status} w_a`, `policy ${next} w_b`]);
+    await site.configure({});
+  },
+);
 
 test("an index waits out its cool-down, and is skipped once the forecast says that it relapses", async () => {
   const site = await policed();

@@ -1,11 +1,22 @@
 import { findWriter } from "../analysis/clusters.ts";
-import { type PolicyCandidate, whySkipped, windowAround } from "../analysis/operations/policy.ts";
-import type { Policy, PolicyChoice, PolicyPlan } from "../model/maintenance.ts";
+import {
+  NO_DISK_GUARD,
+  type PolicyCandidate,
+  whySkipped,
+  windowAround,
+} from "../analysis/operations/policy.ts";
+import type { Limits, Policy, PolicyChoice, PolicyPlan } from "../model/maintenance.ts";
 import { inForce } from "../model/thresholds.ts";
+import { mayBeThisMachine } from "../rebuild/free-disk.ts";
 import { clusterOf, type StoredCluster } from "../store/clusters.ts";
 import { readMaintenance, readPause } from "../store/maintenance.ts";
 import { lockOperations, queueOperation } from "../store/operations.ts";
-import { readPolicyCandidates, readPolicyTally, serversWithPolicy } from "../store/policy-candidates.ts";
+import {
+  readPolicyCandidates,
+  readPolicyTally,
+  readUnguardedAt,
+  serversWithPolicy,
+} from "../store/policy-candidates.ts";
 import type { Queries } from "../store/store.ts";
 import { readIndexThresholds } from "../store/thresholds.ts";
 import { forecastStored } from "./forecast.ts";
@@ -18,27 +29,29 @@ const RESTING_MS = 60_000;
 /** What refused or stopped one rebuild, such as lag, would most likely do the same to the next. */
 const SETBACK_MS = 15 * 60_000;
 const MOST_CHOICES = 200;
+const UNGUARDED = `${NO_DISK_GUARD.summary} ${NO_DISK_GUARD.fix}`;
 
 interface Standing {
   serverId: number;
   cluster: StoredCluster;
   policy: Policy;
+  limits: Limits;
   enabled: boolean;
   window: ReturnType<typeof windowAround>;
   now: Date;
 }
 
 async function readStanding(db: Queries, serverId: number, now: Date): Promise<Standing | null> {
-  const { policy, enabled } = await readMaintenance(db, serverId);
+  const { policy, limits, enabled } = await readMaintenance(db, serverId);
   const cluster = policy && (await clusterOf(db, serverId));
   return policy && cluster
-    ? { serverId, cluster, policy, enabled, window: windowAround(policy.window, now), now }
+    ? { serverId, cluster, policy, limits, enabled, window: windowAround(policy.window, now), now }
     : null;
 }
 
 async function whyIdle(
   db: Queries,
-  { serverId, cluster, policy, enabled, window, now }: Standing,
+  { serverId, cluster, policy, limits, enabled, window, now }: Standing,
 ): Promise<string | null> {
   if (!enabled && !policy.dryRun) return "Maintenance is not enabled for this server.";
   if ((await readPause(db)).paused) return "All maintenance is paused.";
@@ -47,6 +60,9 @@ async function whyIdle(
     return "This server was not its cluster's primary when it was last contacted.";
   if (writer.paused) return "This server is paused.";
   if (now < window.opensAt) return "Its window is closed.";
+  // One refusal in each window tells the user, and notices if the disk has come into sight.
+  const unguardedAt = limits.maxIndexBytes === null && (await readUnguardedAt(db, serverId));
+  if (unguardedAt && unguardedAt >= window.opensAt) return UNGUARDED;
   const { isBusy, startedCount, setbackAt } = await readPolicyTally(
     db,
     serverId,
@@ -63,10 +79,10 @@ async function whyIdle(
 async function judge(
   db: Queries,
   candidate: PolicyCandidate,
-  { policy, window, now }: Standing,
+  { policy, limits, window, now }: Standing,
 ): Promise<PolicyChoice> {
   const { indexId, database, schema, name, sizeBytes, gainBytes, rebuiltAt, unchangedAt } = candidate;
-  let skipReason = whySkipped(candidate, policy, window.opensAt, now);
+  let skipReason = whySkipped(candidate, policy, limits, window.opensAt, now);
   if (skipReason === null && rebuiltAt) {
     const thresholds = inForce(await readIndexThresholds(db, indexId));
     const { rebuild } = await forecastStored(
@@ -79,15 +95,30 @@ async function judge(
   return { indexId, database, schema, name, sizeBytes, gainBytes, skipReason };
 }
 
+/** Known beforehand for another machine. On this one, only the checks of a rebuild can tell. */
+async function isFreeDiskHidden(db: Queries, serverId: number): Promise<boolean> {
+  const { login } = await readMaintenance(db, serverId);
+  const own = (await clusterOf(db, serverId))?.members.find((member) => member.serverId === serverId);
+  return (
+    !mayBeThisMachine(login?.host ?? own?.address.host ?? "") ||
+    (await readUnguardedAt(db, serverId)) !== null
+  );
+}
+
 export async function planPolicy(db: Queries, serverId: number, now: Date): Promise<PolicyPlan> {
   const standing = await readStanding(db, serverId, now);
-  if (!standing) return { idleReason: "This server has no policy.", window: null, choices: [] };
-  const { cluster, policy, window } = standing;
+  const needsSizeLimit = await isFreeDiskHidden(db, serverId);
+  if (!standing)
+    return { idleReason: "This server has no policy.", needsSizeLimit, window: null, choices: [] };
+  const { cluster, policy, limits, window } = standing;
+  const isUnguarded = needsSizeLimit && limits.maxIndexBytes === null;
   const choices: PolicyChoice[] = [];
   for (const candidate of (await readPolicyCandidates(db, cluster.id, policy)).slice(0, MOST_CHOICES))
     choices.push(await judge(db, candidate, standing));
+  if (isUnguarded) for (const choice of choices) choice.skipReason ??= "The policy needs a size limit.";
   return {
-    idleReason: await whyIdle(db, standing),
+    idleReason: isUnguarded ? UNGUARDED : await whyIdle(db, standing),
+    needsSizeLimit,
     window: { opensAt: window.opensAt.toISOString(), closesAt: window.closesAt.toISOString() },
     choices,
   };

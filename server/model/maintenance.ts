@@ -38,7 +38,7 @@ export const limitsInput = z.strictObject({
   maxRetainedWalBytes: bytes.nullable().default(4096 * MB),
   /** What must stay free, where free disk can be seen. */
   minFreeBytes: bytes.default(512 * MB),
-  /** It rebuilds no index or partition that is larger. */
+  /** It rebuilds no index or partition that is larger. Where free disk cannot be seen, a policy needs this. */
   maxIndexBytes: bytes.nullable().default(null),
   /** For each statement. The server enforces it, also if Leafwatch has died. */
   timeLimitSeconds: seconds.default(6 * 3600),
@@ -57,6 +57,8 @@ export const policyInput = z.strictObject({
   /** After a rebuild of the same index, by anyone, or an attempt that did not finish. */
   coolDownDays: z.number("Give a number of days.").min(0, "Give 0 or more days.").max(3650).default(10),
   maxPerWindow: z.int("Give a whole number.").min(1, "Allow at least 1.").max(1000).default(3),
+  /** Primary keys count as unique. Rebuilding one can fail an application's INSERT … ON CONFLICT. */
+  includeUnique: z.boolean().default(false),
   /** Patterns for NAME, SCHEMA.NAME or DATABASE.SCHEMA.NAME of an index, its table or its partitioned parent. */
   exclude: patterns.default([]),
 });
@@ -102,6 +104,8 @@ export interface PolicyChoice {
 export interface PolicyPlan {
   /** Why it starts nothing now. Null if it may. */
   idleReason: string | null;
+  /** Free disk is known to be out of sight, so a policy needs `maxIndexBytes`. */
+  needsSizeLimit: boolean;
   /** The window that is open, or the next. */
   window: { opensAt: string; closesAt: string } | null;
   /** The indexes past its thresholds, the largest gain first. At most 200. */

@@ -36,6 +36,7 @@ export interface SafetyCheck {
     | "lag"
     | "wal"
     | "room"
+    | "disk-guard"
     | "window"
     | "gain";
   /** One that has `failed` refuses the operation. */

@@ -10,9 +10,14 @@ async function diskOf(folder: string): Promise<Disk> {
   return { device: dev, freeBytes: bavail * bsize };
 }
 
+/** False if the host is certainly another machine, whose disks cannot be seen. */
+export function mayBeThisMachine(host: string): boolean {
+  return /^(\/|127\.|::1$|localhost$)/.test(host);
+}
+
 /** A loopback address may be a tunnel or a container's port, so our backend must be among this machine's processes. */
 async function isOnThisMachine({ session }: Site): Promise<boolean> {
-  if (!/^(\/|127\.|::1$|localhost$)/.test(session.pinned.host ?? "")) return false;
+  if (!mayBeThisMachine(session.pinned.host ?? "")) return false;
   return (await commandOf(session.backend.pid).catch(() => "")).startsWith("postgres: ");
 }
 

@@ -4,7 +4,7 @@ import type { Budget } from "../model/budget.ts";
 import type { CatalogIndex } from "../model/catalog.ts";
 import type { Connection } from "../model/connection.ts";
 import type { RebuildOutlook } from "../model/forecast.ts";
-import type { Limits } from "../model/maintenance.ts";
+import type { Limits, Policy } from "../model/maintenance.ts";
 import type {
   OperationEnding,
   OperationPreview,
@@ -32,6 +32,8 @@ export interface OperationPlan extends OperationRequest {
   /** Throws if the index is not among them. */
   choose(indexes: CatalogIndex[]): CatalogIndex;
   limits: Limits;
+  /** Absent if a user asked for it. */
+  policy?: Pick<Policy, "includeUnique">;
   /** For measuring. */
   budget: Budget;
   checksDeadRows: boolean;

@@ -21,6 +21,7 @@ export function readPolicyCandidates(
       s.reclaimable_bytes::float8 AS "gainBytes", s.source::text, s.unchanged_at AS "unchangedAt",
       (SELECT json_agg(pair) FROM indexes n, LATERAL (VALUES (ARRAY[n.schema_name, n.name]), (ARRAY[n.table_schema, n.table_name])) AS names (pair)
         WHERE n.id IN (i.id, i.parent_id)) AS names,
+      i.is_unique AS "isUnique",
       (i.structure::json ->> 'isExclusion')::bool AS "isExclusion", (i.structure::json ->> 'isDeferrable')::bool AS "isDeferrable",
       EXISTS (SELECT FROM findings f WHERE f.index_id IN (i.id, i.parent_id) AND f.kind = 'bloat'
         AND (f.is_dismissed OR f.snoozed_until > now())) AS "isSetAside",
@@ -34,6 +35,14 @@ export function readPolicyCandidates(
       AND s.reclaimable_bytes > 0 AND sure.bytes > 0 AND sure.bytes >= ${policy.minGainBytes}::float8
       AND 100 * sure.bytes >= ${policy.minGainPercent}::float8 * s.size_bytes
     ORDER BY s.reclaimable_bytes DESC, i.id`;
+}
+
+/** When the policy's last rebuild was queued, if its checks found no disk guard. */
+export async function readUnguardedAt(db: Queries, serverId: number): Promise<Date | null> {
+  const [last] = await db.$queryRaw<{ at: Date | null }[]>`
+    SELECT CASE WHEN (preview -> 'checks')::jsonb @> '[{"topic": "disk-guard"}]' THEN queued_at END AS at
+    FROM operations WHERE server_id = ${serverId} AND trigger = 'policy' AND preview IS NOT NULL ORDER BY id DESC LIMIT 1`;
+  return last?.at ?? null;
 }
 
 export interface PolicyTally {

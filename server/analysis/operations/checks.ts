@@ -1,9 +1,10 @@
 import type { CatalogIndex } from "../../model/catalog.ts";
-import type { Limits } from "../../model/maintenance.ts";
+import type { Limits, Policy } from "../../model/maintenance.ts";
 import type { OperationKind, SafetyCheck, Step } from "../../model/operation.ts";
 import type { Situation } from "../../model/situation.ts";
 import { indexCheck, releaseCheck, rightsCheck } from "./access-checks.ts";
 import { diskBytesOf, type Needs, totalOf } from "./cost.ts";
+import { policyFaults } from "./policy.ts";
 import { lagCheck, roomCheck, walCheck, windowCheck } from "./resource-checks.ts";
 import { maintenanceCheck, transactionCheck } from "./session-checks.ts";
 
@@ -22,6 +23,7 @@ export function peakOf(tasks: Task[]): Task {
 export interface Terms {
   kind: OperationKind;
   limits: Limits;
+  policy?: Pick<Policy, "includeUnique">;
   /** Until the window's end. */
   leftMs: number | null;
   isStarting: boolean;
@@ -29,7 +31,7 @@ export interface Terms {
 
 /** Every check that follows a sound connection. `tasks` is not empty. */
 export function runChecks(tasks: Task[], situation: Situation, terms: Terms): SafetyCheck[] {
-  const { kind, limits, leftMs, isStarting } = terms;
+  const { kind, limits, policy, leftMs, isStarting } = terms;
   const indexes = tasks.map(({ index }) => index);
   const steps = tasks.map(({ step }) => step);
   const expected = tasks.map(({ needs }) => needs.expectedMs);
@@ -43,6 +45,7 @@ export function runChecks(tasks: Task[], situation: Situation, terms: Terms): Sa
     lagCheck(situation, limits),
     walCheck(situation, walBytes, limits),
     kind === "rebuild" && roomCheck(situation, steps, peakOf(tasks).needs, limits),
+    ...(policy ? policyFaults(indexes, situation, policy, limits) : []),
     leftMs !== null && windowCheck(leftMs, expected[0] ?? null, totalOf(expected)),
   ].filter((check) => check !== false);
 }
