@@ -8,7 +8,7 @@ import { pageOf } from "@/components/ui/paging.ts";
 import { findingQuery } from "@/server/model/finding.ts";
 import { indexQuery } from "@/server/model/watched-index.ts";
 import { everyItem, type RouteProps, read } from "./backend.ts";
-import { readSilence } from "./findings/silence.ts";
+import { countHeldBack } from "./findings/held-back.ts";
 
 export const metadata: Metadata = { title: "Fleet · Leafwatch" };
 
@@ -34,10 +34,10 @@ export default async function FleetPage({
   );
   if (servers.length === 0) return <Welcome demo={await read((api) => api.getDemo())} />;
   const clusters = pageOf(rankClusters(servers, nowMs), view.page, LISTED_CLUSTERS);
-  const silence = findings.total > 0 ? null : await read((api) => readSilence(api, servers));
+  const heldBack = findings.total > 0 ? null : await read((api) => countHeldBack(api));
   return (
     <FleetScreen
-      {...{ totals, servers, clusters, silence, unfinished, pause, view, nowMs }}
+      {...{ totals, servers, clusters, heldBack, unfinished, pause, view, nowMs }}
       shortfalls={totals}
       findings={findings.items}
       trend={trend.points}

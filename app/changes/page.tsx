@@ -21,5 +21,5 @@ export default async function ChangesPage({
   const changes = period.error ? null : await read((api) => api.listChanges(query));
   const existing = { ...view, server: serverId ?? null, page: existingPage(view.page, changes?.total ?? 0) };
   if (existing.page !== view.page || existing.server !== view.server) redirect(changesHref(existing));
-  return <ChangesScreen {...{ servers, view, period, changes, nowMs }} />;
+  return <ChangesScreen {...{ servers, view, period, changes }} />;
 }

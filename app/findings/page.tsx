@@ -6,7 +6,7 @@ import { readServers } from "@/app/choices.ts";
 import { findingsHref, loadFindingView } from "@/components/findings/finding-view.ts";
 import { FindingsScreen } from "@/components/findings/findings-screen.tsx";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
-import { readSilence } from "./silence.ts";
+import { countHeldBack } from "./held-back.ts";
 
 export const metadata: Metadata = { title: "Findings" };
 
@@ -17,13 +17,13 @@ export default async function FindingsPage({
   const servers = await readServers();
   const chosen = servers.find(({ id }) => id === view.server);
   const filters = { kind: view.kind ?? undefined, severity: view.severity ?? undefined, state: view.state };
-  const [findings, silence] = await read((api) =>
+  const [findings, heldBack] = await read((api) =>
     Promise.all([
       api.listFindings({ serverId: chosen?.id, ...filters, ...pageQueryFor(view.page) }),
-      readSilence(api, servers, chosen),
+      countHeldBack(api, chosen?.id),
     ]),
   );
   const existing = { ...view, server: chosen?.id ?? null, page: existingPage(view.page, findings.total) };
   if (existing.page !== view.page || existing.server !== view.server) redirect(findingsHref(existing));
-  return <FindingsScreen {...{ servers, view, findings, silence }} nowMs={Date.now()} />;
+  return <FindingsScreen {...{ servers, view, findings, heldBack }} nowMs={Date.now()} />;
 }

@@ -92,6 +92,7 @@ export function presentRows(serverCount: number): Copy[] {
     }),
     ofIndex("index_usage", { server_id: "p.server_id" }),
     ofIndex("index_layouts"),
+    ofIndex("index_checks"),
     ofIndex("findings", {
       ...{ id: null, is_open: "true", opened_at: "t.observed_at", waiting_since: "NULL" },
       bytes_at_stake: "t.bytes_at_stake * scale",

@@ -1,10 +1,11 @@
 import type { ReactNode } from "react";
-import { describeServerGaps } from "@/server/format/blind-spots.ts";
 import { formatCounted } from "@/server/format/quantities.ts";
+import { fleetVerdict } from "@/server/format/verdict.ts";
 import type { Page } from "@/server/model/paging.ts";
 import type { Server } from "@/server/model/server.ts";
 import type { IndexChange } from "@/server/model/trend.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
+import { BlindSpots } from "../findings/not-checked.tsx";
 import { AddServerLink } from "../servers/add-server-link.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
@@ -22,7 +23,6 @@ interface ChangesScreenProps {
   period: Period;
   /** Null if the period has an error. */
   changes: Page<IndexChange> | null;
-  nowMs: number;
 }
 
 function NoChanges({ servers }: Pick<ChangesScreenProps, "servers">): ReactNode {
@@ -36,12 +36,9 @@ function NoChanges({ servers }: Pick<ChangesScreenProps, "servers">): ReactNode 
 }
 
 /** It does not refresh by itself: a comparison should hold still while it is read. */
-export function ChangesScreen({ servers, view, period, changes, nowMs }: ChangesScreenProps): ReactNode {
+export function ChangesScreen({ servers, view, period, changes }: ChangesScreenProps): ReactNode {
   const { from, to, error } = period;
-  const gaps = describeServerGaps(
-    servers.filter(({ id }) => view.server === null || id === view.server),
-    nowMs,
-  );
+  const { notChecked } = fleetVerdict(servers.filter(({ id }) => view.server === null || id === view.server));
   return (
     <>
       <PageHeader
@@ -54,11 +51,7 @@ export function ChangesScreen({ servers, view, period, changes, nowMs }: Changes
       />
       <ChangeFilters servers={onlyNames(servers)} period={period} />
       {error && <Notice tone="danger" role="alert" title={error} />}
-      {changes && gaps.length > 0 && (
-        <Notice tone="neutral" title="Recent changes may be missing">
-          {gaps.join(" ")}
-        </Notice>
-      )}
+      {changes && <BlindSpots gaps={notChecked} linksServers />}
       {changes && (
         <Card
           title="Largest first"

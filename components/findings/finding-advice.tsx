@@ -71,3 +71,22 @@ export function FindingAdvice({
     </div>
   );
 }
+
+/** Following the advice closes a finding, and only then can its undo be needed. */
+export function FindingUndo({ finding: { actions, database } }: { finding: Finding }): ReactNode {
+  const undoable = actions.filter(({ undoStatement }) => undoStatement !== null).toReversed();
+  if (undoable.length === 0) return null;
+  return (
+    <div className="flex flex-col gap-3 border-t p-4">
+      <h3 className="text-muted text-xs">
+        If you followed its advice, this undoes it in the database {database}
+      </h3>
+      {undoable.map(({ undo, undoStatement }) => (
+        <div key={undoStatement} className="flex flex-col gap-2">
+          <p className="font-medium">{undo}</p>
+          <CodeBlock language="sql" text={undoStatement ?? ""} />
+        </div>
+      ))}
+    </div>
+  );
+}

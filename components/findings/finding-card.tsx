@@ -9,7 +9,7 @@ import type { TermName } from "../ui/glossary.ts";
 import { Link } from "../ui/link.tsx";
 import { Term } from "../ui/term.tsx";
 import { Age } from "../ui/time.tsx";
-import { FindingAdvice } from "./finding-advice.tsx";
+import { FindingAdvice, FindingUndo } from "./finding-advice.tsx";
 import { SeverityStatus } from "./finding-badges.tsx";
 import { Standing, Summary, Suspected } from "./finding-parts.tsx";
 import { FindingTriage } from "./finding-triage.tsx";
@@ -48,7 +48,7 @@ function Evidence({ evidence }: Pick<Finding, "evidence">): ReactNode {
   );
 }
 
-/** A whole finding. A closed one shows no statements, since running them now could do harm. */
+/** A whole finding. A closed one shows only its undo, since following its advice now could do harm. */
 export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCardProps): ReactNode {
   const { id, kind, state, name, openedAt } = finding;
   const label = FINDING_KIND_LABELS[kind];
@@ -84,8 +84,7 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
         </div>
         {state !== "open" && (
           <p className="my-2 rounded-lg border bg-subtle px-3 py-2 text-sm">
-            <Standing finding={finding} />{" "}
-            {isClosed && "This is what it last said, and nothing is left to do."}
+            <Standing finding={finding} /> {isClosed && "This is what it last said."}
           </p>
         )}
         <p className="max-w-4xl text-pretty font-medium">
@@ -94,7 +93,7 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
         <p className="mt-0.5 max-w-4xl text-pretty text-muted">{finding.cause}</p>
         <Evidence evidence={finding.evidence} />
       </div>
-      {!isClosed && <FindingAdvice finding={finding} />}
+      {isClosed ? <FindingUndo finding={finding} /> : <FindingAdvice finding={finding} />}
       <div className="flex flex-wrap items-center justify-between gap-x-6 border-t px-4 py-1.5 text-muted text-xs leading-6">
         <p>
           {!isClosed && `Raised ${formatSpan(Math.max(0, nowMs - Date.parse(openedAt)))} ago. `}

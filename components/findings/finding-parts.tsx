@@ -29,6 +29,8 @@ export function Summary({ finding: { summary } }: { finding: Finding }): ReactNo
 export function Standing({ finding }: { finding: Finding }): ReactNode {
   const { state, closedAt, snoozedUntil, note } = finding;
   if (state === "open") return null;
+  if (state === "waiting")
+    return "Waiting to open, since this often passes by itself. Until it has lasted, it is not counted and sends no alert.";
   if (closedAt && state === "closed")
     return (
       <>

@@ -124,7 +124,7 @@ function Restore({ finding }: TriageProps): ReactNode {
 
 export function FindingTriage(props: TriageProps): ReactNode {
   const { state } = props.finding;
-  if (state === "closed") return null;
+  if (state === "closed" || state === "waiting") return null;
   if (state !== "open") return <Restore {...props} />;
   return (
     <div className="flex justify-end">

@@ -1,8 +1,10 @@
 import type { ReactNode } from "react";
 import { formatCounted } from "@/server/format/quantities.ts";
+import { fleetVerdict, formatQuiet, PRODUCT_GAPS, summariseLimits } from "@/server/format/verdict.ts";
 import type { Finding } from "@/server/model/finding.ts";
 import type { Page } from "@/server/model/paging.ts";
 import type { Server } from "@/server/model/server.ts";
+import type { Verdict } from "@/server/model/verdict.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { refreshIntervalMs } from "../live/refresh-interval.ts";
@@ -11,22 +13,27 @@ import { PageHeader } from "../shell/page-header.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";
 import { onlyNames } from "../ui/named.ts";
-import { Notice } from "../ui/notice.tsx";
 import { Pager } from "../ui/pager.tsx";
 import { FindingFilters } from "./finding-filters.tsx";
 import { FindingTable } from "./finding-table.tsx";
 import { type FindingView, findingsHref } from "./finding-view.ts";
-import { SetAsideLinks, type Silence } from "./silence-note.tsx";
+import { type HeldBack, HeldBackLinks } from "./held-back.tsx";
+import { BlindSpots } from "./not-checked.tsx";
 
 interface FindingsScreenProps {
   servers: Server[];
   view: FindingView;
   findings: Page<Finding>;
-  silence: Silence;
+  heldBack: HeldBack;
   nowMs: number;
 }
 
-function NoFindings({ servers, view, silence }: FindingsScreenProps): ReactNode {
+function verdictOf({ servers, view }: FindingsScreenProps): Verdict {
+  return fleetVerdict(servers.filter(({ id }) => view.server === null || id === view.server));
+}
+
+function NoFindings(props: FindingsScreenProps): ReactNode {
+  const { servers, view } = props;
   const { server, kind, severity, state } = view;
   if (servers.length === 0)
     return (
@@ -45,32 +52,23 @@ function NoFindings({ servers, view, silence }: FindingsScreenProps): ReactNode 
       </>
     );
   if (state !== "open" && state !== "all") return `No finding is ${state}.`;
-  return silence.blindSpots.length > 0
-    ? "No finding is open, but that is no sign of health: not everything could be judged."
-    : "No finding is open, and every snapshot is up to date.";
+  return `${formatQuiet(verdictOf(props))} ${summariseLimits(PRODUCT_GAPS)}`;
 }
 
 export function FindingsScreen(props: FindingsScreenProps): ReactNode {
-  const { servers, view, findings, silence, nowMs } = props;
+  const { servers, view, findings, heldBack, nowMs } = props;
   const showsOpen = view.state === "open" || view.state === "all";
   return (
     <>
       <PageHeader title="Findings" subtitle="Which indexes need attention, why, and what to do." />
-      {showsOpen && silence.blindSpots.length > 0 && (
-        <Notice
-          tone={findings.total === 0 ? "warning" : "neutral"}
-          title="Findings may be missing or out of date"
-        >
-          {silence.blindSpots.join(" ")}
-        </Notice>
-      )}
+      {showsOpen && <BlindSpots gaps={verdictOf(props).notChecked} linksServers />}
       {servers.length > 0 && <FindingFilters servers={onlyNames(servers)} />}
       <Card
         title={view.state === "closed" ? "Newest first" : "Worst first"}
         description={
           <>
             {formatCounted(findings.total, view.state === "all" ? "finding" : `${view.state} finding`)}.
-            {view.state === "open" && <SetAsideLinks silence={silence} server={view.server} />}
+            {view.state === "open" && <HeldBackLinks counts={heldBack} server={view.server} />}
           </>
         }
         actions={

@@ -13,7 +13,7 @@ import type { TrendPoint } from "@/server/model/trend.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
-import type { Silence } from "../findings/silence-note.tsx";
+import type { HeldBack } from "../findings/held-back.tsx";
 import { IndexTable } from "../indexes/index-table.tsx";
 import { gainsClearly } from "../indexes/largest-gain.tsx";
 import { type Shortfalls, TotalGain } from "../indexes/total-gain.tsx";
@@ -42,7 +42,7 @@ interface FleetScreenProps {
   /** The head of the open ones, worst first. */
   findings: Finding[];
   /** Null while there are findings to show. */
-  silence: Silence | null;
+  heldBack: HeldBack | null;
   trend: TrendPoint[];
   view: FleetView;
   shortfalls: Shortfalls;
@@ -56,10 +56,6 @@ interface FleetScreenProps {
 const LISTED_INDEXES = 10;
 
 function FleetFigures({ totals, shortfalls, servers, clusters }: FleetScreenProps): ReactNode {
-  const counts = [
-    shortfalls.estimatedCount > 0 && `${formatCount(shortfalls.estimatedCount)} estimated`,
-    totals.skippedCount && `${formatCount(totals.skippedCount)} skipped`,
-  ];
   const oldest = servers.flatMap(({ measuredAt }) => measuredAt ?? []).sort()[0];
   const footer = oldest ? (
     <>
@@ -86,7 +82,7 @@ function FleetFigures({ totals, shortfalls, servers, clusters }: FleetScreenProp
       <Stat
         label="Indexes"
         value={formatCount(totals.indexCount)}
-        note={counts.filter(Boolean).join(" · ")}
+        note={shortfalls.estimatedCount > 0 && `${formatCount(shortfalls.estimatedCount)} estimated`}
       />
       <Stat
         label="Servers"

@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { formatAddress } from "@/server/format/address.ts";
 import { totalFindings } from "@/server/format/findings.ts";
 import { sourceNames } from "@/server/format/labels.ts";
-import { formatBytes, formatCount, formatCounted, UNKNOWN } from "@/server/format/quantities.ts";
+import { formatBytes, formatCount, UNKNOWN } from "@/server/format/quantities.ts";
 import { ownNode } from "@/server/model/nodes.ts";
 import type { Page } from "@/server/model/paging.ts";
 import type { Server } from "@/server/model/server.ts";
@@ -46,9 +46,8 @@ function findings({ id, findingCounts, isFirst }: Row): ReactNode {
 }
 
 function name(row: Row): ReactNode {
-  const { lastRun, connection, cluster, isFirst } = row;
-  const { role, warning } = ownNode(row) ?? {};
-  const refusedCount = isFirst ? row.refusedDatabaseCount : 0;
+  const { connection, cluster, isFirst } = row;
+  const role = ownNode(row)?.role;
   return (
     <div className="flex gap-1.5">
       {!isFirst && (
@@ -68,13 +67,6 @@ function name(row: Row): ReactNode {
             {formatAddress(connection)}
           </span>
         </div>
-        {lastRun?.status === "failed" && (
-          <p className="wrap-anywhere line-clamp-2 text-danger text-xs">{lastRun.error}</p>
-        )}
-        {warning && <p className="text-warning text-xs">{warning}</p>}
-        {refusedCount > 0 && (
-          <p className="text-muted text-xs">{formatCounted(refusedCount, "database")} refused</p>
-        )}
         <div className="md:hidden">{findings(row)}</div>
         <p className="text-muted text-xs lg:hidden">
           {isFirst ? sourceNames(row).join(", ") || "no source yet" : "usage only"}

@@ -2,6 +2,8 @@ import type { ReactNode } from "react";
 import { formatCount, formatCounted, withUnbrokenSizes } from "@/server/format/quantities.ts";
 import { FINDING_STATES, type Finding } from "@/server/model/finding.ts";
 import type { Forecast } from "@/server/model/forecast.ts";
+import type { Server } from "@/server/model/server.ts";
+import { nodeTrouble } from "@/server/model/server-state.ts";
 import type { Thresholds } from "@/server/model/thresholds.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { FindingBadges } from "../findings/finding-badges.tsx";
@@ -11,10 +13,12 @@ import { Fold } from "../ui/fold.tsx";
 import { FoldedSection } from "../ui/folded-section.tsx";
 import { Link } from "../ui/link.tsx";
 import { Verdict } from "../ui/verdict.tsx";
+import { IndexChecks } from "./index-checks.tsx";
 import { indexVerdict } from "./index-verdict.ts";
 
 interface IndexFindingsProps {
   index: WatchedIndex;
+  server: Server;
   findings: Finding[];
   /** With its partitions', an index can have more than are given. */
   findingCount: number;
@@ -33,6 +37,7 @@ function countByState(findings: Finding[]): string {
 /** The worst open finding in full, the others a line each, and with none, why not. */
 export function IndexFindings({
   index,
+  server,
   findings,
   findingCount,
   forecast,
@@ -40,9 +45,14 @@ export function IndexFindings({
   nowMs,
 }: IndexFindingsProps): ReactNode {
   const [worst, ...others] = findings.filter(({ state }) => state === "open");
-  const quiet = findings.filter(({ state }) => state !== "open");
-  const setAsideCount = quiet.filter(({ state }) => state !== "closed").length;
-  const { headline, details } = indexVerdict(index, { thresholds, setAsideCount });
+  // These stay in view: one that is about to open, and the undo of a drop.
+  const isShown = ({ state, actions }: Finding): boolean =>
+    state === "waiting" || (index.droppedAt !== null && actions.some(({ undoStatement }) => undoStatement));
+  const notOpen = findings.filter(({ state }) => state !== "open");
+  const quiet = notOpen.filter((finding) => !isShown(finding));
+  const heldBackCount = notOpen.filter(({ state }) => state !== "closed").length;
+  const isCurrent = index.isWatched && !nodeTrouble(server, nowMs)?.isBlindSpot;
+  const { headline, details } = indexVerdict(index, { thresholds, heldBackCount, isCurrent });
   if (forecast.crossing && !index.droppedAt) details.push(forecast.summary);
   const card = (finding: Finding): ReactNode => (
     <FindingCard key={finding.id} finding={finding} nowMs={nowMs} showsIndex={finding.indexId !== index.id} />
@@ -65,6 +75,8 @@ export function IndexFindings({
       ) : (
         <Verdict headline={headline}>{withUnbrokenSizes(details.join(" "))}</Verdict>
       )}
+      {!index.droppedAt && <IndexChecks index={index} />}
+      {notOpen.filter(isShown).map(card)}
       {quiet.length > 0 && <Fold label={`Other findings: ${countByState(quiet)}`}>{quiet.map(card)}</Fold>}
       {findingCount > findings.length && (
         <p className="text-muted text-sm">

@@ -49,12 +49,12 @@ export function IndexNotices({ index, server, nowMs }: IndexNoticesProps): React
       </Notice>
     );
   }
-  const isKindUnread = index.accessMethod !== "btree" && index.latest?.source === null;
+  const isTold = index.checks.notChecked.some(({ reason }) => reason === index.skipReason);
   return (
     <>
       <ServerNotice server={server} nowMs={nowMs} />
-      {index.skipReason && index.isValid && (
-        <Notice tone={isKindUnread ? "neutral" : "warning"} title="The last attempt gave no page figures">
+      {index.skipReason && index.isValid && !isTold && (
+        <Notice tone="neutral" title="Its pages were not read">
           {index.skipReason}
         </Notice>
       )}

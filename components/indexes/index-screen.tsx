@@ -134,7 +134,7 @@ export function IndexScreen(props: IndexScreenProps): ReactNode {
     <>
       <IndexHeader index={index} />
       <UnfinishedNotices operations={unfinished} />
-      <IndexFindings {...{ index, findings, findingCount, forecast, thresholds, nowMs }} />
+      <IndexFindings {...{ index, server, findings, findingCount, forecast, thresholds, nowMs }} />
       <IndexNotices {...{ index, server, nowMs }} />
       {latest ? (
         <KeyFigures index={index} latest={latest} action={renewal} />

@@ -5,7 +5,7 @@ import { indexVerdict } from "./index-verdict.ts";
 
 const MB = 1024 * 1024;
 
-function verdict(figures, { setAsideCount = 0, ...rest } = {}) {
+function verdict(figures, { heldBackCount = 0, isCurrent = true, ...rest } = {}) {
   const latest = figures && {
     ...NO_FIGURES,
     source: "exact",
@@ -18,37 +18,36 @@ function verdict(figures, { setAsideCount = 0, ...rest } = {}) {
     isValid: true,
     isWatched: true,
     fillFactorPercent: 90,
+    checks: { passed: ["bloat"], notChecked: [] },
     latest,
     ...rest,
   };
-  const { headline, details } = indexVerdict(index, { thresholds: DEFAULT_THRESHOLDS, setAsideCount });
+  const { headline, details } = indexVerdict(index, {
+    thresholds: DEFAULT_THRESHOLDS,
+    heldBackCount,
+    isCurrent,
+  });
   return [headline, ...details].join(" ");
 }
 
 test("says why a gain has raised no finding", () => {
   expect(verdict({ rebuiltBytes: 80 * MB, leafDensityPercent: 72 })).toBe(
-    "No findings: this index needs nothing now. A rebuild would give back 20.0 MB, 20% of its 100 MB. " +
+    "Bloat is below the threshold. Not checked: corruption. A rebuild would give back 20.0 MB, 20% of its 100 MB. " +
       "A rebuild is worthwhile from both 40% and 10.0 MB. Leaves are 72.0% full, 18.0 points below the fill factor of 90%.",
   );
   expect(verdict({ sizeBytes: MB / 2, rebuiltBytes: 8192 })).toContain("too small to matter");
   expect(verdict({ rebuiltBytes: 59 * MB, rebuiltMarginBytes: 2 * MB })).toContain("not clearly past");
 });
 
-test("what is unknown, set aside, stale or past the thresholds is never called fine", () => {
-  expect(verdict({ rebuiltBytes: 10 * MB })).toMatch(/^No finding yet, though/);
-  expect(verdict({ rebuiltBytes: 10 * MB }, { setAsideCount: 1 })).toMatch(
-    /^1 finding is snoozed or dismissed/,
+test("what is unknown, held back or stale is never called fine", () => {
+  const sound = { rebuiltBytes: 100 * MB };
+  expect(verdict(sound)).toMatch(/^No bloat found\. Not checked: corruption\./);
+  expect(verdict(sound, { heldBackCount: 1 })).toMatch(
+    /^No open findings, but 1 is waiting, snoozed or dismissed/,
   );
-  expect(verdict({ rebuiltBytes: 100 * MB }, { skipReason: "Locked." })).toMatch(
-    /^No findings, as of its last/,
-  );
-  expect(verdict({ source: "estimate" })).toMatch(/^No findings, but its waste is unknown/);
-  expect(verdict({ source: "estimate", rebuiltBytes: 100 * MB, caveat: "Hidden." })).toContain(
-    "waste is unknown",
-  );
-  expect(verdict({ source: "estimate", rebuiltBytes: 75 * MB })).toMatch(
-    /^No findings, as far as an estimate can tell. By estimate/,
-  );
+  expect(verdict(sound, { isCurrent: false })).toMatch(/^No bloat found, as of its last figures/);
+  const checks = { passed: [], notChecked: [{ kinds: ["bloat"], reason: "Locked.", isBlindSpot: true }] };
+  expect(verdict(sound, { checks })).toMatch(/^No open findings\. Not checked: bloat and corruption\./);
   expect(verdict(null)).toContain("not been measured");
 });
 

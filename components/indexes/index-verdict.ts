@@ -12,10 +12,10 @@ import {
   type RebuildEffect,
   rebuildEffect,
 } from "../../server/format/rebuild.ts";
+import { summariseIndexGaps } from "../../server/format/verdict.ts";
 import type { Measurement } from "../../server/model/measurement.ts";
 import type { Thresholds } from "../../server/model/thresholds.ts";
 import type { WatchedIndex } from "../../server/model/watched-index.ts";
-import { wastePercent } from "./waste.ts";
 
 interface IndexVerdict {
   headline: string;
@@ -103,7 +103,7 @@ function describeOtherKind(index: WatchedIndex, latest: Measurement): (string | 
   return [
     `${describeSize(index, latest)}${free}.`,
     describePendingList(latest),
-    `There is no rebuild prediction: Leafwatch makes one only for B-trees${free && ", and a fresh build has free space too"}.`,
+    free ? "A fresh build has free space too, so that is no measure of bloat." : null,
   ];
 }
 
@@ -118,8 +118,7 @@ function describeGain(index: WatchedIndex, latest: Measurement): string {
 
 function describeLeaves(index: WatchedIndex, latest: Measurement): (string | null)[] {
   const { source, leafDensityPercent, leafFragmentationPercent } = latest;
-  if (source === "estimate")
-    return ["An estimate comes from the catalog, reads no pages, and errs towards no gain."];
+  if (source === "estimate") return ["An estimate comes from the catalog, and reads no pages."];
   if (leafDensityPercent === null)
     return [
       source === "sampled" ? "The sample met no leaf, so density is unknown." : "Its density is unknown.",
@@ -131,44 +130,47 @@ function describeLeaves(index: WatchedIndex, latest: Measurement): (string | nul
   ];
 }
 
+/** What was found of bloat, and then what was not checked. */
 function headlineOf(
   index: WatchedIndex,
   latest: Measurement,
-  { thresholds, setAsideCount }: Standing,
+  { heldBackCount, isCurrent }: Circumstances,
 ): string {
-  if (setAsideCount > 0)
-    return `${formatCounted(setAsideCount, "finding is", "findings are")} snoozed or dismissed, and no other is open.`;
-  if (index.accessMethod !== "btree") return "No findings.";
-  if (wastePercent(latest) === null) return "No findings, but its waste is unknown.";
-  if (index.skipReason || !index.isWatched) return "No findings, as of its last figures.";
-  if (latest.source === "estimate") return "No findings, as far as an estimate can tell.";
-  const isPast = rebuildEffect(latest)?.kind === "shrinks" && describeThresholds(latest, thresholds) === null;
-  return isPast
-    ? "No finding yet, though its waste is past the thresholds."
-    : "No findings: this index needs nothing now.";
+  if (heldBackCount > 0)
+    return `No open findings, but ${formatCounted(heldBackCount, "is", "are")} waiting, snoozed or dismissed.`;
+  const hasGain = rebuildEffect(latest)?.kind === "shrinks";
+  const bloat = hasGain ? "Bloat is below the threshold" : "No bloat found";
+  const found = index.checks.passed.includes("bloat") ? bloat : "No open findings";
+  return `${found}${isCurrent ? "" : ", as of its last figures"}. ${summariseIndexGaps(index)}`;
 }
 
-interface Standing {
+interface Circumstances {
   thresholds: Thresholds;
-  /** Findings that are snoozed or dismissed. */
-  setAsideCount: number;
+  /** Findings that are waiting, snoozed or dismissed. */
+  heldBackCount: number;
+  /** False while its server is failing, stale or no longer watches it. */
+  isCurrent: boolean;
 }
 
-function measuredVerdict(index: WatchedIndex, latest: Measurement, standing: Standing): IndexVerdict {
-  const headline = headlineOf(index, latest, standing);
+function measuredVerdict(
+  index: WatchedIndex,
+  latest: Measurement,
+  circumstances: Circumstances,
+): IndexVerdict {
+  const headline = headlineOf(index, latest, circumstances);
   if (index.accessMethod !== "btree") return verdict(headline, ...describeOtherKind(index, latest));
   if (isEmptyIndex(latest))
-    return verdict("This index is empty.", "It has no leaves, and so no density or fragmentation.");
+    return verdict(headline, "This index is empty. It has no leaves, and so no density or fragmentation.");
   return verdict(
     headline,
     describeGain(index, latest),
-    describeThresholds(latest, standing.thresholds),
+    describeThresholds(latest, circumstances.thresholds),
     ...describeLeaves(index, latest),
   );
 }
 
 /** For an index with no open finding: why it is fine, or that this is unknown. */
-export function indexVerdict(index: WatchedIndex, standing: Standing): IndexVerdict {
+export function indexVerdict(index: WatchedIndex, circumstances: Circumstances): IndexVerdict {
   if (index.droppedAt)
     return verdict("This index has been dropped.", "What Leafwatch measured before then is kept here.");
   if (index.partitionCount === 0) return verdict("This index has no partitions, and so no pages.");
@@ -185,5 +187,5 @@ export function indexVerdict(index: WatchedIndex, standing: Standing): IndexVerd
     );
   }
   if (!index.latest) return verdict("This index has not been measured yet.");
-  return measuredVerdict(index, index.latest, standing);
+  return measuredVerdict(index, index.latest, circumstances);
 }

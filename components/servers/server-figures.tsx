@@ -10,25 +10,15 @@ import { unlocks } from "./unlocks.ts";
 
 interface ServerFiguresProps {
   server: Server;
-  skippedCount: number;
   shortfalls: Shortfalls;
   databases: WatchedDatabase[];
 }
 
-export function ServerFigures({
-  server,
-  skippedCount,
-  shortfalls,
-  databases,
-}: ServerFiguresProps): ReactNode {
+export function ServerFigures({ server, shortfalls, databases }: ServerFiguresProps): ReactNode {
   const { measuredAt, leafDensityPercent } = server;
   if (measuredAt === null) return null;
   const { estimatedCount } = shortfalls;
   const sources = sourceNames(server);
-  const counts = [
-    estimatedCount > 0 && `${formatCount(estimatedCount)} estimated`,
-    skippedCount > 0 && `${formatCount(skippedCount)} skipped`,
-  ];
   return (
     <Stats
       footer={
@@ -59,7 +49,7 @@ export function ServerFigures({
       <Stat
         label="Indexes"
         value={formatCount(server.indexCount)}
-        note={counts.filter(Boolean).join(" · ")}
+        note={estimatedCount > 0 && `${formatCount(estimatedCount)} estimated`}
       />
     </Stats>
   );

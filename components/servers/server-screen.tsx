@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { isScanned } from "@/server/format/labels.ts";
-import { hasIndexes, isRefused, type WatchedDatabase } from "@/server/model/database.ts";
+import { hasIndexes, type WatchedDatabase } from "@/server/model/database.ts";
 import type { DemoStatus } from "@/server/model/demo.ts";
 import type { Finding } from "@/server/model/finding.ts";
 import type { MaintenancePause } from "@/server/model/maintenance.ts";
@@ -10,8 +10,11 @@ import type { Page } from "@/server/model/paging.ts";
 import type { Run } from "@/server/model/run.ts";
 import type { Server } from "@/server/model/server.ts";
 import type { ThresholdSettings } from "@/server/model/thresholds.ts";
+import type { Gap } from "@/server/model/verdict.ts";
 import type { WatchedIndex, WatchedTable } from "@/server/model/watched-index.ts";
 import { DemoNotice } from "../demo/demo-notice.tsx";
+import type { HeldBack } from "../findings/held-back.tsx";
+import { BlindSpots, KnownLimits } from "../findings/not-checked.tsx";
 import { IndexBrowser } from "../indexes/index-browser.tsx";
 import { type IndexView, indexQueryFor } from "../indexes/index-view.ts";
 import type { Shortfalls } from "../indexes/total-gain.tsx";
@@ -45,7 +48,7 @@ interface ServerScreenProps {
   thresholds: ThresholdSettings;
   /** Those that a rebuild would shrink most. */
   ranked: WatchedIndex[];
-  skippedCount: number;
+  heldBack: HeldBack;
   shortfalls: Shortfalls;
   databases: WatchedDatabase[];
   runs: Page<Run>;
@@ -55,21 +58,25 @@ interface ServerScreenProps {
   nowMs: number;
 }
 
+/** The page has notices of its own for that. */
+function isTroubleOf({ id }: Server, { scope, serverId }: Gap): boolean {
+  return scope === "server" && serverId === id;
+}
+
 export function ServerScreen(props: ServerScreenProps): ReactNode {
-  const { server, view, indexes, tables, worst, ranked, skippedCount, databases, runs, nowMs } = props;
+  const { server, view, indexes, tables, worst, ranked, heldBack, databases, runs, nowMs } = props;
+  const { notChecked } = server.verdict;
   const path = `/servers/${server.id}`;
   const canSample =
     !scannedInstead(server) && databases.some(({ isWatched, source }) => isWatched && isScanned(source));
   return (
     <>
       <ServerControls server={server} badges={<ServerStatus server={server} nowMs={nowMs} />}>
-        <ServerVerdict
-          {...{ server, worst, ranked, skippedCount }}
-          unpredictedCount={props.shortfalls.unpredictedCount}
-          refusedCount={databases.filter(isRefused).length}
-        />
+        <ServerVerdict {...{ server, worst, ranked, heldBack }} />
+        {server.indexCount !== null && <KnownLimits gaps={notChecked} />}
         {server.isDemo && <DemoNotice demo={props.demo} />}
         <ServerNotice server={server} nowMs={nowMs} />
+        <BlindSpots gaps={notChecked.filter((gap) => !isTroubleOf(server, gap))} />
         <ClusterNotice server={server} />
         <PauseNotice pause={props.pause} />
         <UnfinishedNotices operations={props.unfinished} />

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Server } from "@/server/model/server.ts";
-import { SERVER_STATES, serverState } from "@/server/model/server-state.ts";
+import { type NodeTrouble, nodeTrouble, SERVER_STATES, serverState } from "@/server/model/server-state.ts";
 import { Notice } from "../ui/notice.tsx";
 import { Status } from "../ui/status.tsx";
 import { Age } from "../ui/time.tsx";
@@ -15,33 +15,37 @@ export function ServerStatus({ server, nowMs }: ServerAt): ReactNode {
   return <Status tone={tone}>{label}</Status>;
 }
 
-/** Why a server's figures are not being renewed, if they are not. */
-export function ServerNotice({ server, nowMs }: ServerAt): ReactNode {
-  const { lastRun, paused } = server;
+function failureTitle({ report, lastRun }: Server): ReactNode {
+  const isOfRun =
+    lastRun?.status === "failed" &&
+    !(report?.connected === false && report.checkedAt > (lastRun.finishedAt ?? ""));
+  const at = isOfRun ? lastRun.finishedAt : report?.checkedAt;
   return (
     <>
-      {lastRun?.status === "failed" && (
-        <Notice
-          tone="danger"
-          title={
-            <>
-              The last snapshot failed <Age at={lastRun.finishedAt ?? lastRun.queuedAt} />
-            </>
-          }
-        >
-          {lastRun.error}
-        </Notice>
-      )}
-      {serverState(server, nowMs) === "stale" && (
-        <Notice tone="warning" title="These figures are stale">
-          At least two scheduled snapshots have not arrived. The server's recent runs may show why.
-        </Notice>
-      )}
-      {paused && (
-        <Notice tone="neutral" title="This server is paused">
-          Nothing runs on a schedule until you resume it.
-        </Notice>
-      )}
+      The last {isOfRun ? "snapshot" : "try to connect"} failed {at && <Age at={at} />}
     </>
+  );
+}
+
+const TITLES: Partial<Record<NodeTrouble["state"], string>> = {
+  stale: "These figures are stale",
+  paused: "This server is paused",
+};
+
+/** Why a server's figures are not being renewed, if they are not. */
+export function ServerNotice({ server, nowMs }: ServerAt): ReactNode {
+  const trouble = nodeTrouble(server, nowMs);
+  if (!trouble) return null;
+  const { state, reason } = trouble;
+  const title = state === "failing" ? failureTitle(server) : TITLES[state];
+  return (
+    title && (
+      <Notice
+        tone={SERVER_STATES[state].tone === "danger" ? "danger" : state === "stale" ? "warning" : "neutral"}
+        title={title}
+      >
+        {reason}
+      </Notice>
+    )
   );
 }

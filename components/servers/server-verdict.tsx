@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { formatBytes, formatCounted, withUnbrokenSizes } from "@/server/format/quantities.ts";
+import { formatQuiet } from "@/server/format/verdict.ts";
 import type { Finding } from "@/server/model/finding.ts";
 import type { Server } from "@/server/model/server.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
@@ -7,6 +8,7 @@ import { Needs } from "../accounts/access.tsx";
 import { changesHref } from "../changes/change-view.ts";
 import { FindingCountsLink } from "../findings/finding-badges.tsx";
 import { findingsHref } from "../findings/finding-view.ts";
+import { type HeldBack, HeldBackLinks } from "../findings/held-back.tsx";
 import { gainsClearly, LargestGain } from "../indexes/largest-gain.tsx";
 import { Link } from "../ui/link.tsx";
 import { Verdict } from "../ui/verdict.tsx";
@@ -14,10 +16,8 @@ import { Verdict } from "../ui/verdict.tsx";
 interface ServerVerdictProps {
   server: Server;
   worst: Finding | undefined;
-  unpredictedCount: number;
   ranked: WatchedIndex[];
-  skippedCount: number;
-  refusedCount: number;
+  heldBack: HeldBack;
 }
 
 function Unmeasured({ server }: { server: Server }): ReactNode {
@@ -34,31 +34,6 @@ function Unmeasured({ server }: { server: Server }): ReactNode {
   );
 }
 
-function Gaps({ server, skippedCount, refusedCount }: ServerVerdictProps): ReactNode {
-  return (
-    <>
-      {skippedCount > 0 && (
-        <>
-          The last attempt gave no page figures for{" "}
-          <Link className="link" href={`/servers/${server.id}?state=skipped`} scroll={false}>
-            {formatCounted(skippedCount, "index", "indexes")}
-          </Link>
-          .{" "}
-        </>
-      )}
-      {refusedCount > 0 && (
-        <>
-          Leafwatch could not enter{" "}
-          <a className="link" href="#databases">
-            {formatCounted(refusedCount, "database")}
-          </a>
-          .
-        </>
-      )}
-    </>
-  );
-}
-
 function Gain({ server, ranked }: ServerVerdictProps): ReactNode {
   const { indexCount, sizeBytes, reclaimableBytes } = server;
   if (reclaimableBytes === null)
@@ -70,17 +45,8 @@ function Gain({ server, ranked }: ServerVerdictProps): ReactNode {
   );
 }
 
-function Headline({
-  server,
-  worst,
-  skippedCount,
-  refusedCount,
-  unpredictedCount,
-}: ServerVerdictProps): ReactNode {
-  if (!worst) {
-    const hasGaps = skippedCount + refusedCount + unpredictedCount > 0 || server.lastRun?.status === "failed";
-    return hasGaps ? "No open findings, but not everything could be judged." : "No open findings.";
-  }
+function Headline({ server, worst }: ServerVerdictProps): ReactNode {
+  if (!worst) return formatQuiet(server.verdict);
   return (
     <>
       {worst.severity === "info" ? "Nothing urgent. Worth knowing of " : "Start with "}
@@ -102,13 +68,14 @@ export function ServerVerdict(props: ServerVerdictProps): ReactNode {
         <Needs role="admin" otherwise="ask an admin to edit">
           edit
         </Needs>{" "}
-        the server's patterns. <Gaps {...props} />
+        the server's patterns.
       </Verdict>
     );
   }
   return (
     <Verdict headline={<Headline {...props} />}>
-      {worst ? worst.cause : <Gain {...props} />} <Gaps {...props} />
+      {worst ? worst.cause : <Gain {...props} />}
+      <HeldBackLinks counts={props.heldBack} server={server.id} />
       <span className="mt-2 flex flex-wrap items-center gap-x-5 gap-y-1 text-sm">
         {worst && <FindingCountsLink counts={server.findingCounts} serverId={server.id} />}
         <Link className="link" href={findingsHref({ server: server.id })}>

@@ -23,7 +23,7 @@ export function Notice({ tone, title, role, children }: NoticeProps): ReactNode 
       <Icon className={clsx("mt-0.5 size-4 shrink-0", icon)} aria-hidden />
       <div className="wrap-anywhere min-w-0">
         <p className="font-medium">{title}</p>
-        {children && <p className="whitespace-pre-line">{children}</p>}
+        {children && <div className="whitespace-pre-line">{children}</div>}
       </div>
     </div>
   );

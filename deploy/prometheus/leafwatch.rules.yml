@@ -59,12 +59,12 @@ groups:
         annotations:
           summary: Leafwatch cannot list {{ $value }} of the databases on {{ $labels.server }}.
 
-      - alert: LeafwatchIndexesUnmeasured
-        expr: leafwatch_cluster_unmeasured_indexes / leafwatch_cluster_indexes > 0.2
+      - alert: LeafwatchBlindSpots
+        expr: leafwatch_cluster_blind_spots > 0
         for: 6h
         labels: { severity: warning }
         annotations:
-          summary: "{{ $value | humanizePercentage }} of the indexes on {{ $labels.server }} could not be measured."
+          summary: Not everything could be checked on {{ $labels.server }}.
 
       - alert: LeafwatchCriticalFindings
         expr: leafwatch_cluster_findings{severity="critical"} > 0

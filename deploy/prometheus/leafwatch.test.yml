@@ -98,10 +98,8 @@ tests:
     input_series:
       - { series: 'leafwatch_cluster_unreadable_databases{server="orders"}', values: 2x80 }
       - { series: 'leafwatch_cluster_unreadable_databases{server="well"}', values: 0x80 }
-      - { series: 'leafwatch_cluster_indexes{server="orders"}', values: 100x80 }
-      - { series: 'leafwatch_cluster_unmeasured_indexes{server="orders"}', values: 25x80 }
-      - { series: 'leafwatch_cluster_indexes{server="empty"}', values: 0x80 }
-      - { series: 'leafwatch_cluster_unmeasured_indexes{server="empty"}', values: 0x80 }
+      - { series: 'leafwatch_cluster_blind_spots{server="orders"}', values: 2x80 }
+      - { series: 'leafwatch_cluster_blind_spots{server="well"}', values: 0x80 }
       - { series: 'leafwatch_cluster_findings{server="orders", severity="critical"}', values: 3x80 }
       - { series: 'leafwatch_cluster_findings{server="well", severity="critical"}', values: 0x80 }
       - { series: 'leafwatch_cluster_findings{server="well", severity="warning"}', values: 9x80 }
@@ -117,11 +115,11 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, server: orders }
             exp_annotations: { summary: Leafwatch cannot list 2 of the databases on orders. }
-      - alertname: LeafwatchIndexesUnmeasured
+      - alertname: LeafwatchBlindSpots
         eval_time: 365m
         exp_alerts:
           - exp_labels: { severity: warning, server: orders }
-            exp_annotations: { summary: 25% of the indexes on orders could not be measured. }
+            exp_annotations: { summary: Not everything could be checked on orders. }
       - alertname: LeafwatchCriticalFindings
         eval_time: 5m
         exp_alerts:

@@ -59,6 +59,7 @@ function digestSections(digest: Digest): Section[] {
   return [
     { heading: `The last 7 days on ${formatCounted(digest.serverCount, "server")}`, lines: week, path: "/" },
     ...(worst.length > 0 ? [{ heading: "The worst open findings", lines: worst, path: "/findings" }] : []),
+    ...(digest.notChecked?.length ? [{ heading: "Not checked", lines: digest.notChecked, path: "/" }] : []),
   ];
 }
 

@@ -32,6 +32,10 @@ export async function changeFinding(
     const { state } = await getFinding(tx, findingId);
     if (state === "closed")
       throw new Problem("conflict", "This finding has closed.", { fix: "Nothing is left to do." });
+    if (state === "waiting")
+      throw new Problem("conflict", "This finding has not opened yet.", {
+        fix: "It may still pass by itself.",
+      });
     await saveFindingChange(tx, findingId, change, actor.name);
   });
   return getFinding(store.db, findingId);

@@ -14,7 +14,9 @@ test("a database is judged with a plug-in's exit codes, and scan prints the same
   await run(WIDE);
   expect(await runCommand(["check", url])).toMatchObject({
     code: 0,
-    stdout: "LEAFWATCH OK: no findings | critical=0 warning=0 info=0 unknown=0\n",
+    stdout: expect.stringMatching(
+      /^LEAFWATCH OK: no findings \| critical=0 warning=0 info=0 unknown=0\nNOT CHECKED /,
+    ),
   });
 
   const blocker = await database.connect();

@@ -1,12 +1,22 @@
 import { diagnose } from "../analysis/findings/diagnose.ts";
 import { isRaised, type Subject } from "../analysis/findings/subject.ts";
-import { type Diagnosis, type Finding, SEVERITIES } from "../model/finding.ts";
+import { checksByIndex, countUnchecked } from "../analysis/findings/unchecked.ts";
+import { makeVerdict } from "../analysis/verdict.ts";
+import { type Diagnosis, type Finding, SEVERITIES, type Severity } from "../model/finding.ts";
 import { NO_FIGURES } from "../model/measurement.ts";
+import { describeError } from "../model/problem.ts";
 import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../model/thresholds.ts";
+import type { Verdict } from "../model/verdict.ts";
 import type { Look } from "./look.ts";
 
 /** These names are public. */
 export type ScanFinding = Diagnosis & Pick<Finding, "database" | "schema" | "name" | "table" | "tableSchema">;
+
+export interface Judgement {
+  /** Worst first. */
+  findings: ScanFinding[];
+  verdict: Verdict;
+}
 
 function worstFirst(a: Diagnosis, b: Diagnosis): number {
   return (
@@ -17,17 +27,18 @@ function worstFirst(a: Diagnosis, b: Diagnosis): number {
 
 /** The findings that need no history. Indexes that were not asked for still count as the keepers of others. */
 export function judgeLook(
-  { listing, chosen, outcomeOf }: Look,
+  { listing, unread, chosen, outcomeOf, failure }: Look,
   overrides: ThresholdOverrides = {},
-): ScanFinding[] {
+): Judgement {
   const { database, indexes, conditions, blockBytes, partitionedDefinitions } = listing;
   const asked = new Set(chosen.map(({ index }) => index));
   const thresholds = { ...DEFAULT_THRESHOLDS, ...overrides };
   const subjects = indexes.map((index) => {
-    const { definition, figures } = outcomeOf(index);
+    const { definition, figures, skip } = outcomeOf(index);
     const known: Omit<Subject, keyof typeof index> = {
       definition: definition ?? partitionedDefinitions.get(index.oid) ?? null,
       figures: figures ?? NO_FIGURES,
+      skip,
       // A standby counts no writes.
       activity: conditions && (index.counters?.activity ?? null),
       usage: index.counters,
@@ -36,18 +47,31 @@ export function judgeLook(
     return { ...index, ...known, isChosen: asked.has(index) };
   });
   const surroundings = { conditions, blockBytes, hasHistory: false, nodeCount: 1, unregisteredStandbys: 0 };
-  return [...diagnose(subjects, surroundings)]
-    .flatMap(([{ isChosen, schema, name, table, tableSchema }, verdicts]) =>
-      Object.values(isChosen ? verdicts : {})
-        .filter(isRaised)
-        .map(({ mustPersist: _, ...diagnosis }) => ({
-          database: database.name,
-          schema,
-          name,
-          table,
-          tableSchema,
-          ...diagnosis,
-        })),
-    )
-    .sort(worstFirst);
+  const results = new Map([...diagnose(subjects, surroundings)].filter(([{ isChosen }]) => isChosen));
+  const findings = [...results].flatMap(([{ schema, name, table, tableSchema }, own]) =>
+    Object.values(own)
+      .filter(isRaised)
+      .map(({ mustPersist: _, ...diagnosis }) => ({
+        database: database.name,
+        schema,
+        name,
+        table,
+        tableSchema,
+        ...diagnosis,
+      })),
+  );
+  const count = (severity: Severity): number =>
+    findings.filter((finding) => finding.severity === severity).length;
+  const findingCounts = { critical: count("critical"), warning: count("warning"), info: count("info") };
+  const checked = {
+    name: database.name,
+    problem: failure ? `The scan ended early. ${describeError(failure)}` : null,
+    unread: [...unread, ...listing.unread],
+    unchecked: countUnchecked(checksByIndex(results)),
+  };
+  const verdict = makeVerdict(
+    { nodes: [], databases: [checked], findingCounts, waitingCount: 0 },
+    Date.now(),
+  );
+  return { findings: findings.sort(worstFirst), verdict };
 }

@@ -5,6 +5,7 @@ import { formatPercent } from "../format/quantities.ts";
 import { type Budget, NO_BUDGET } from "../model/budget.ts";
 import { type Candidate, NO_MEMORY } from "../model/candidate.ts";
 import { type CatalogIndex, type Listing, NO_OUTCOME, type Outcome } from "../model/catalog.ts";
+import type { Unread } from "../model/readings.ts";
 import type { Check } from "../model/server.ts";
 import type { ThresholdOverrides } from "../model/thresholds.ts";
 import { type SnapshotSink, takeSnapshot } from "../scan/snapshot.ts";
@@ -26,6 +27,8 @@ export interface LookOptions {
 /** One database, measured once with no store. */
 export interface Look {
   listing: Listing;
+  /** What the server would not tell of itself. */
+  unread: Unread[];
   chosen: Candidate[];
   /** Of any listed index. A partitioned one has its partitions' figures, rolled up. */
   outcomeOf(index: CatalogIndex): Outcome;
@@ -70,12 +73,14 @@ export async function look(
   const connection = await resolveLocalConnection(connectionText, workingDir(process.env));
   const outcomes = new Map<CatalogIndex, Outcome>();
   let found: Pick<Look, "listing" | "chosen"> | undefined;
+  let unread: Unread[] = [];
   let total = 0;
   const progress = (doing: string): void => showProgress(`${outcomes.size} of ${total}${doing}`);
   const sink: SnapshotSink = {
     unreachable: async () => undefined,
-    async reached({ checks }, _, databases) {
-      checks.filter(({ status }) => status === "warning").forEach(noteWarning);
+    async reached(report, _, databases) {
+      unread = report.unread;
+      report.checks.filter(({ status }) => status === "warning").forEach(noteWarning);
       showProgress("Listing the indexes");
       return databases.filter(({ isEntry }) => isEntry);
     },
@@ -109,5 +114,5 @@ export async function look(
   if (!found) throw failure;
   for (const { index } of found.chosen) if (!outcomes.has(index)) outcomes.set(index, ENDED_EARLY);
   rollUpPartitions(found.listing.indexes, outcomes);
-  return { ...found, failure, outcomeOf: (index) => outcomes.get(index) ?? NO_OUTCOME };
+  return { ...found, unread, failure, outcomeOf: (index) => outcomes.get(index) ?? NO_OUTCOME };
 }

@@ -1,8 +1,10 @@
 import { csvColumns, csvTable } from "../format/csv.ts";
+import { formatGap, formatQuiet } from "../format/verdict.ts";
 import { formatFindings } from "./finding-text.ts";
-import type { ScanFinding } from "./look-findings.ts";
+import type { Judgement } from "./look-findings.ts";
 import type { ScanRow, ScanRows } from "./scan-row.ts";
 import { scanTable } from "./scan-table.ts";
+import { printable } from "./terminal.ts";
 
 export const SCAN_FORMATS = ["table", "json", "csv"] as const;
 export type ScanFormat = (typeof SCAN_FORMATS)[number];
@@ -19,12 +21,17 @@ function byRank(a: ScanRow, b: ScanRow): number {
   return (b.reclaimableBytes ?? -1) - (a.reclaimableBytes ?? -1) || (b.sizeBytes ?? -1) - (a.sizeBytes ?? -1);
 }
 
-export function formatScan(rows: ScanRows, findings: ScanFinding[], format: ScanFormat): string {
+export function formatScan(rows: ScanRows, { findings, verdict }: Judgement, format: ScanFormat): string {
   const indexes = rows.indexes.toSorted(byRank);
   const partitionedIndexes = rows.partitionedIndexes.toSorted(byRank);
-  if (format === "json") return JSON.stringify({ indexes, partitionedIndexes, findings }, null, 2);
+  if (format === "json")
+    return JSON.stringify({ indexes, partitionedIndexes, findings, notChecked: verdict.notChecked }, null, 2);
   if (format === "csv") return csvTable(CSV_COLUMNS, indexes);
   // A partition that was skipped keeps its own line, for the sake of the reason.
   const shown = indexes.filter(({ partitionOf, skipReason }) => partitionOf === null || skipReason !== null);
-  return `${scanTable([...shown, ...partitionedIndexes].sort(byRank), indexes)}\n\n${formatFindings(findings)}`;
+  return [
+    scanTable([...shown, ...partitionedIndexes].sort(byRank), indexes),
+    findings.length > 0 ? formatFindings(findings) : formatQuiet(verdict),
+    ["Not checked:", ...verdict.notChecked.map((gap) => `  ${printable(formatGap(gap))}`)].join("\n"),
+  ].join("\n\n");
 }

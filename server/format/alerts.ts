@@ -10,6 +10,7 @@ export const ALERT_KIND_LABELS: Record<AlertKind, string> = {
   "forecast-crossing": "Forecast crossing",
   "server-unreachable": "Server unreachable",
   "server-stale": "Server stale",
+  "server-unchecked": "Server unchecked",
   "server-recovered": "Server recovered",
   "operation-ended": "Operation ended",
   "clean-up-pending": "Clean-up pending",

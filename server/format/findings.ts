@@ -28,6 +28,7 @@ export const SEVERITY_LABELS: Record<Severity, string> = {
 
 export const FINDING_STATE_LABELS: Record<FindingState, string> = {
   open: "Open",
+  waiting: "Waiting",
   snoozed: "Snoozed",
   dismissed: "Dismissed",
   closed: "Closed",

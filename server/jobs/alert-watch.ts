@@ -19,7 +19,7 @@ export function queueDueDigests({ db }: Store, now: Date): Promise<void> {
   return db.$transaction(async (tx) => {
     for (const channel of await lockDueDigests(tx, now)) {
       const digest = await readDigest(tx, channel.routing.tags, now);
-      const title = `Weekly digest. Open findings: ${formatFindingCounts(digest.findingCounts) || "none"}`;
+      const title = `Weekly digest. Open findings: ${formatFindingCounts(digest.findingCounts) || "none"}${digest.notChecked?.length ? ". Not everything could be checked" : ""}`;
       await queueDelivery(tx, channel.id, { ...plainMessage("digest", title), digest });
       await setNextDigest(tx, channel.id, nextDigestAt(channel.digest, now));
     }

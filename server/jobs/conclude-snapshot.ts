@@ -1,14 +1,16 @@
 import { rollUp } from "../analysis/roll-up.ts";
 import { NO_OUTCOME } from "../model/catalog.ts";
 import { saveAttempts } from "../store/attempts.ts";
-import { type Claim, confirmClaim } from "../store/claims.ts";
+import { type Claim, confirmClaim, type Ending } from "../store/claims.ts";
 import { clusterOf } from "../store/clusters.ts";
 import { refreshTotals } from "../store/database-totals.ts";
+import { getServer } from "../store/fleet.ts";
 import { confirmParents, staleParents } from "../store/partitioned-indexes.ts";
 import { getRun } from "../store/runs.ts";
 import type { Queries, Store } from "../store/store.ts";
 import { saveTotals } from "../store/trend.ts";
 import { diagnoseCluster } from "./diagnose-cluster.ts";
+import { alertBlindSpots } from "./server-alerts.ts";
 
 /** Gives a partitioned index a new point when some partition has one, or has come or gone. */
 async function rollUpPartitions(tx: Queries, claim: Claim, clusterId: number, at: Date): Promise<void> {
@@ -21,7 +23,7 @@ async function rollUpPartitions(tx: Queries, claim: Claim, clusterId: number, at
 }
 
 /** Works out what follows from a snapshot's figures, however it ended. One that never got in has none. */
-export async function concludeSnapshot(store: Store, claim: Claim): Promise<void> {
+export async function concludeSnapshot(store: Store, claim: Claim, { status }: Ending): Promise<void> {
   const clusterId = await store.db.$transaction(async (tx) => {
     await confirmClaim(tx, claim);
     const { totalCount, usageOnly } = await getRun(tx, claim.id);
@@ -35,6 +37,10 @@ export async function concludeSnapshot(store: Store, claim: Claim): Promise<void
     return cluster.id;
   });
   if (clusterId === null) return;
+  const before = status === "done" && claim.indexId === null && (await getServer(store.db, claim.serverId));
   await diagnoseCluster(store, claim.serverId);
   await store.db.$transaction((tx) => refreshTotals(tx, clusterId));
+  if (!before) return;
+  const after = await getServer(store.db, claim.serverId);
+  await store.db.$transaction((tx) => alertBlindSpots(tx, before.verdict, after));
 }

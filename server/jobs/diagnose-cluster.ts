@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { belongs, findWriter } from "../analysis/clusters.ts";
 import { diagnose } from "../analysis/findings/diagnose.ts";
-import { nextStep } from "../analysis/findings/lifecycle.ts";
+import { isRelapse, nextStep, wellPast } from "../analysis/findings/lifecycle.ts";
 import {
   type CheckResults,
   isRaised,
@@ -9,12 +9,14 @@ import {
   type Subject,
   type Surroundings,
 } from "../analysis/findings/subject.ts";
-import type { FindingKind } from "../model/finding.ts";
+import { checksByIndex, countUnchecked } from "../analysis/findings/unchecked.ts";
+import { type FindingKind, PAGE_KINDS } from "../model/finding.ts";
 import { NO_FIGURES } from "../model/measurement.ts";
 import { camelCased } from "../model/names.ts";
 import { inForce, type Thresholds } from "../model/thresholds.ts";
 import { HOUR_MS } from "../model/time.ts";
 import { closeBatch } from "../store/alert-outbox.ts";
+import { saveChecks } from "../store/checks.ts";
 import { clusterOf, type StoredCluster } from "../store/clusters.ts";
 import {
   closeFindings,
@@ -29,8 +31,6 @@ import { listedDatabaseIds, lockDatabase, readSubjects, type StoredSubject } fro
 import { readClusterThresholds } from "../store/thresholds.ts";
 import { alertFindings, type FindingNews } from "./finding-alerts.ts";
 import { forecastStored } from "./forecast.ts";
-
-const CATALOG_KINDS = new Set<FindingKind>(["duplicate", "redundant", "invalid", "unused"]);
 
 /** Which indexes are judged without regard to their past, as after a change of thresholds. */
 export type Afresh = (index: Pick<StoredSubject, "id" | "parentId">) => boolean;
@@ -67,8 +67,9 @@ function toJudged(
   const open = standings.flatMap(({ isOpen, kind, severity }) =>
     isOpen && !isAfresh ? [[kind, severity]] : [],
   );
+  const isOfOldFile = !stored.isPartitioned && (stored.rebuiltAtMs ?? 0) > (stored.measuredAtMs ?? 0);
   return Object.assign(stored, {
-    figures: Object.assign({ ...NO_FIGURES }, camelCased(stored.storedFigures ?? {})),
+    figures: Object.assign({ ...NO_FIGURES }, camelCased((!isOfOldFile && stored.storedFigures) || {})),
     thresholds: stored.overrides ? { ...inherited, ...stored.overrides } : inherited,
     outlook: null,
     open: Object.fromEntries(open),
@@ -82,19 +83,38 @@ async function diagnoseWithOutlooks(
   subjects: Judged[],
   surroundings: Surroundings,
 ): Promise<Map<Judged, CheckResults>> {
-  const verdicts = diagnose(subjects, surroundings);
+  const results = diagnose(subjects, surroundings);
   const inQuestion = subjects.filter(
     (subject) =>
-      subject.rebuiltAtMs !== null && !subject.isPartitioned && isRaised(verdicts.get(subject)?.bloat),
+      subject.rebuiltAtMs !== null && !subject.isPartitioned && isRaised(results.get(subject)?.bloat),
   );
   for (const subject of inQuestion)
     subject.outlook = (
       await forecastStored(tx, { id: subject.id, unchangedAt: subject.currentAt }, subject.thresholds)
     ).rebuild;
-  return inQuestion.length > 0 ? diagnose(subjects, surroundings) : verdicts;
+  return inQuestion.length > 0 ? diagnose(subjects, surroundings) : results;
 }
 
-async function applyVerdicts(
+/** A fault that comes back soon has to last only if its figure is near the threshold. */
+function dampRelapses(results: Map<Judged, CheckResults>, surroundings: Surroundings): void {
+  const nowMs = Date.now();
+  const relapses = [...results].flatMap(([{ standings }, own], position) =>
+    standings.flatMap((standing) => {
+      const result = own[standing.kind];
+      return isRelapse(standing, nowMs) && isRaised(result) ? { position, result } : [];
+    }),
+  );
+  if (relapses.length === 0) return;
+  const stricter = [...results.keys()].map((subject) => ({
+    ...subject,
+    thresholds: wellPast(subject.thresholds),
+  }));
+  const farPast = [...diagnose(stricter, surroundings).values()];
+  for (const { position, result } of relapses)
+    if (!isRaised(farPast[position]?.[result.kind])) result.mustPersist = true;
+}
+
+async function applyResults(
   tx: Queries,
   all: Map<Judged, CheckResults>,
   orphans: StoredStanding[],
@@ -106,21 +126,21 @@ async function applyVerdicts(
     standing.isOpen ? { ...standing, reason: "The index was dropped." } : [],
   );
   const waitsEnded = orphans.flatMap(({ id, waitingSinceMs }) => (waitingSinceMs === null ? [] : id));
-  for (const [{ id: indexId, standings, thresholds, currentAt, rebuiltAtMs }, verdicts] of all) {
+  for (const [{ id: indexId, standings, thresholds, currentAt, rebuiltAtMs }, results] of all) {
     for (const kind of new Set([
-      ...(Object.keys(verdicts) as FindingKind[]),
+      ...(Object.keys(results) as FindingKind[]),
       ...standings.map((one) => one.kind),
     ])) {
       const standing = standings.find((one) => one.kind === kind);
       // What was found in the old file says nothing of the new one, even if that cannot be judged.
-      const isOutdated = !CATALOG_KINDS.has(kind) && (rebuiltAtMs ?? 0) > (standing?.observedAtMs ?? 0);
-      const given = verdicts[kind] ?? "clear";
-      const verdict = isUnchecked(given) && isOutdated ? "clear" : given;
-      const step = nextStep(standing, verdict, now.getTime(), thresholds.persistHours * HOUR_MS);
+      const isOutdated = PAGE_KINDS.includes(kind) && (rebuiltAtMs ?? 0) > (standing?.observedAtMs ?? 0);
+      const given = results[kind] ?? "clear";
+      const result = isUnchecked(given) && isOutdated ? "clear" : given;
+      const step = nextStep(standing, result, now.getTime(), thresholds.persistHours * HOUR_MS);
       if (step?.to === "closed" && standing) closings.push({ ...standing, reason: "It is no longer found." });
       if (step?.to === "forgotten" && standing) waitsEnded.push(standing.id);
       if (step?.to !== "open" && step?.to !== "waiting") continue;
-      const observedAt = CATALOG_KINDS.has(kind) ? listedAt : (currentAt ?? listedAt);
+      const observedAt = PAGE_KINDS.includes(kind) ? (currentAt ?? listedAt) : listedAt;
       const isOpen = step.to === "open";
       raisings.push({
         indexId,
@@ -170,8 +190,11 @@ async function diagnoseDatabase(
   }
   const conditions = nodes.writerId === null ? null : database.conditions;
   const surroundings = { ...nodes, conditions, blockBytes: database.blockBytes, hasHistory: true };
-  const verdicts = await diagnoseWithOutlooks(tx, subjects, surroundings);
-  return applyVerdicts(tx, verdicts, [...standings.values()].flat(), database.listedAt.toISOString());
+  const results = await diagnoseWithOutlooks(tx, subjects, surroundings);
+  dampRelapses(results, surroundings);
+  const checks = checksByIndex(results);
+  await saveChecks(tx, databaseId, checks, countUnchecked(checks));
+  return applyResults(tx, results, [...standings.values()].flat(), database.listedAt.toISOString());
 }
 
 /** Judges what is stored of a server's cluster, and opens and closes its findings. It contacts no server. */

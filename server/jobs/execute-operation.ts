@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import { refusalOf } from "../analysis/operations/check.ts";
-import type { OperationEnding } from "../model/operation.ts";
+import type { Operation, OperationEnding } from "../model/operation.ts";
 import { describeError } from "../model/problem.ts";
 import type { Intent } from "../model/situation.ts";
 import { type Cleaned, cleanUp, FIRST_WAIT_SECONDS, notYetKnown, settleStep } from "../rebuild/clean-up.ts";
@@ -8,6 +8,7 @@ import { performOperation } from "../rebuild/perform.ts";
 import { endingOf, failure, inPhase } from "../rebuild/plan.ts";
 import { previewOperation } from "../rebuild/preview.ts";
 import { ClaimLost } from "../store/claims.ts";
+import { neighboursWithFindings } from "../store/finding-steps.ts";
 import { getIndex } from "../store/indexes.ts";
 import { readMaintenance } from "../store/maintenance.ts";
 import {
@@ -78,6 +79,15 @@ interface Result {
   cleaned: Cleaned | null;
 }
 
+/** History and findings learn of an operation's effect now, and not at the next tick. */
+async function measureAgain(tx: Queries, { indexId, kind }: Operation): Promise<void> {
+  const { serverId } = await getIndex(tx, indexId);
+  // VACUUM cleans every index of the table. Any of these runs also sees that a leftover has been dropped.
+  const others = kind === "vacuum" ? await neighboursWithFindings(tx, indexId) : [];
+  for (const id of [indexId, ...others])
+    await queueRun(tx, { serverId, kind: "snapshot", trigger: "request", indexId: id, force: true });
+}
+
 async function record(
   tx: Queries,
   claim: OperationClaim,
@@ -107,11 +117,8 @@ async function record(
     });
   await alertOperation(tx, operation, ending ? "ended" : "clean-up-ended");
   if (isPending) await alertOperation(tx, operation, "clean-up-pending");
-  // History and findings learn of it now, and not at the next tick.
-  if (held.preview?.steps.some(({ after }) => after !== null)) {
-    const { serverId, id: indexId } = await getIndex(tx, operation.indexId);
-    await queueRun(tx, { serverId, kind: "snapshot", trigger: "request", indexId, force: true });
-  }
+  const hasTakenEffect = held.preview?.steps.some(({ after, status }) => after !== null || status === "done");
+  if (hasTakenEffect || cleaned) await measureAgain(tx, operation);
 }
 
 function logResult(log: Logger, { ending, cleaned }: Result): void {

@@ -95,7 +95,7 @@ async function work(services: Services, claim: Claim, shutdown: AbortSignal): Pr
 
 async function conclude({ store }: Services, claim: Claim, ending: Ending): Promise<Ending | null> {
   try {
-    await concludeSnapshot(store, claim);
+    await concludeSnapshot(store, claim, ending);
     return ending;
   } catch (error) {
     return endingAfter(error, claim, "Its figures are stored, but could not be judged: ");

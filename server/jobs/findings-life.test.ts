@@ -17,7 +17,7 @@ test("a finding does not flap round its threshold, and what comes back soon has 
   const { run, found, stored, id } = await clinic(it);
   await run(indexed("t"));
   const states = [];
-  for (const percent of [63, 57, 63, 57, 75, 50]) {
+  for (const percent of [63, 57, 63, 57, 75, 55]) {
     await run(...keep("t", percent));
     states.push((await found()).length);
   }

@@ -1,9 +1,12 @@
 import { isSilencedBy } from "../alerts/routing.ts";
 import { formatSpan } from "../format/times.ts";
+import { formatGap } from "../format/verdict.ts";
 import type { AlertEvent } from "../model/alert.ts";
 import { isWithin } from "../model/hours.ts";
-import type { ConnectionReport } from "../model/server.ts";
+import { scannedInstead } from "../model/nodes.ts";
+import type { ConnectionReport, Server } from "../model/server.ts";
 import { isOverdue, STALE_GRACE_MS } from "../model/staleness.ts";
+import { blindSpots, type Gap, type Verdict } from "../model/verdict.ts";
 import { silencesInForce } from "../store/alert-silences.ts";
 import { type Pulse, readPulses, readTrouble, saveTrouble, type Trouble } from "../store/alert-watches.ts";
 import { lockMembership } from "../store/clusters.ts";
@@ -19,9 +22,15 @@ const WORDS = {
     over: "The server answers again",
   },
   "server-stale": { severity: "warning", title: "Snapshots have stopped", over: "Snapshots succeed again" },
+  "server-unchecked": {
+    severity: "warning",
+    title: "Not everything could be checked",
+    over: "No check is missed any longer",
+  },
 } as const;
 
 const UNLIMITED_RUN_SECONDS = 3600;
+const MOST_BLIND_SPOTS = 5;
 
 function eventOf(serverId: number, { kind, detail }: Pick<Trouble, "kind" | "detail">): AlertEvent {
   const { severity, title } = WORDS[kind];
@@ -50,6 +59,32 @@ export async function alertContact(tx: Queries, serverId: number, report: Connec
   if (report.connected || wasUnreachable) return;
   const detail = report.checks.flatMap(({ summary, fix }) => [summary, fix ?? []].flat()).join(" ");
   await begin(tx, serverId, { kind: "server-unreachable", since: report.checkedAt, detail });
+}
+
+/** The same from one snapshot to the next, while the number of indexes may change. */
+function keyOf({ scope, subject, reason }: Gap): string {
+  return scope === "indexes" ? reason.replace(/\d/g, "") : subject;
+}
+
+/**
+ * After a whole snapshot. Indexes count only if they were missed `before` it too, since a lock or a want of
+ * budget passes by itself. A server that is down or stale has alerts of its own.
+ */
+export async function alertBlindSpots(tx: Queries, before: Verdict, server: Server): Promise<void> {
+  const { id, verdict } = server;
+  const unseen = ({ notChecked }: Verdict): Gap[] =>
+    blindSpots(notChecked).filter(({ scope }) => scope !== "server");
+  const earlierKeys = unseen(before).map(keyOf);
+  const lasting = unseen(verdict).filter((gap) => earlierKeys.includes(keyOf(gap)));
+  await lockMembership(tx);
+  const trouble = await readTrouble(tx, id);
+  if (trouble && trouble.kind !== "server-unchecked") return;
+  if (trouble && unseen(verdict).length === 0) return end(tx, id, trouble);
+  const blindSpotKeys = lasting.map(keyOf);
+  if (scannedInstead(server) || blindSpotKeys.every((key) => trouble?.blindSpotKeys?.includes(key))) return;
+  const detail = lasting.slice(0, MOST_BLIND_SPOTS).map(formatGap).join(" ");
+  const since = trouble?.since ?? new Date().toISOString();
+  await begin(tx, id, { kind: "server-unchecked", since, detail, blindSpotKeys });
 }
 
 function isStale(pulse: Pulse, now: Date): boolean {
@@ -81,8 +116,9 @@ async function nextStep(db: Queries, pulse: Pulse, now: Date): Promise<Step | nu
   const { id, trouble, snapshotAt, error } = pulse;
   if (trouble?.kind === "server-stale" && snapshotAt && snapshotAt > new Date(trouble.since))
     return (tx) => end(tx, id, trouble);
-  if (trouble) return (await hasOutlastedSilence(db, id, trouble)) ? (tx) => begin(tx, id, trouble) : null;
-  if (!isStale(pulse, now)) return null;
+  const hasStopped = (!trouble || trouble.kind === "server-unchecked") && isStale(pulse, now);
+  if (!hasStopped)
+    return trouble && (await hasOutlastedSilence(db, id, trouble)) ? (tx) => begin(tx, id, trouble) : null;
   const age = snapshotAt ? `for ${formatSpan(now.getTime() - snapshotAt.getTime())}` : "yet";
   const detail = `No snapshot has succeeded ${age}. ${error ? `The last one failed: ${error}` : "Look at its runs."}`;
   return (tx) => begin(tx, id, { kind: "server-stale", since: now.toISOString(), detail });

@@ -12,6 +12,7 @@ export const ALERT_KINDS = [
   "forecast-crossing",
   "server-unreachable",
   "server-stale",
+  "server-unchecked",
   "server-recovered",
   "operation-ended",
   "clean-up-pending",
@@ -74,6 +75,8 @@ export interface Digest {
   serverCount: number;
   /** Unreachable or stale now. */
   troubledServers: string[];
+  /** The blind spots of the verdict, in words: the first few. A stored digest may have none. */
+  notChecked?: string[];
   findingCounts: FindingCounts;
   openedCount: number;
   closedCount: number;

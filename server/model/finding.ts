@@ -17,6 +17,15 @@ export const FINDING_KINDS = [
 ] as const;
 export type FindingKind = (typeof FINDING_KINDS)[number];
 
+/** Those that rest on an index's pages. The others rest on the catalog and its counters. */
+export const PAGE_KINDS: readonly FindingKind[] = [
+  "bloat",
+  "dead-entries",
+  "dead-edge",
+  "fragmented",
+  "gin-pending",
+];
+
 /** Worst first. */
 export const SEVERITIES = ["critical", "warning", "info"] as const;
 export type Severity = (typeof SEVERITIES)[number];
@@ -53,7 +62,8 @@ export interface Diagnosis {
   cautions: string[];
 }
 
-export const FINDING_STATES = ["open", "snoozed", "dismissed", "closed"] as const;
+/** `waiting`: it is raised, but often passes by itself, and opens only once it has lasted. */
+export const FINDING_STATES = ["open", "waiting", "snoozed", "dismissed", "closed"] as const;
 export type FindingState = (typeof FINDING_STATES)[number];
 
 /** An index has at most one of each kind, which can close and open again. A closed one keeps its last words. */
@@ -68,6 +78,7 @@ export interface Finding extends Diagnosis {
   table: string;
   tableSchema: string;
   state: FindingState;
+  /** For one that is waiting, when its wait began. */
   openedAt: string;
   closedAt: string | null;
   /** When its evidence was taken. */

@@ -40,6 +40,12 @@ export const METRICS = {
   ),
   leafwatch_server_pending_cleanups: gauge("Ended operations that may have left something behind.", SERVER),
 
+  leafwatch_cluster_status: gauge(
+    "The verdict, as `leafwatch check` exits: 0 OK, 1 warning, 2 critical, 3 unknown.",
+    CLUSTER,
+  ),
+  leafwatch_cluster_blind_spots: gauge("Things that should have been checked, and could not be.", CLUSTER),
+  leafwatch_cluster_waiting_findings: gauge("Findings that must last longer before they open.", CLUSTER),
   leafwatch_cluster_indexes: gauge("Indexes in the cluster's watched databases.", CLUSTER),
   leafwatch_cluster_unmeasured_indexes: gauge("Indexes that the last try could not measure.", CLUSTER),
   leafwatch_cluster_unreadable_databases: gauge("Watched databases that could not be listed.", CLUSTER),

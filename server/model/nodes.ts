@@ -1,7 +1,7 @@
 import type { ClusterMember } from "./cluster.ts";
 import type { Server } from "./server.ts";
 
-export function ownNode({ id, cluster }: Server): ClusterMember | undefined {
+export function ownNode({ id, cluster }: Pick<Server, "id" | "cluster">): ClusterMember | undefined {
   return cluster.members.find(({ serverId }) => serverId === id);
 }
 

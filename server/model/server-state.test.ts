@@ -9,6 +9,8 @@ function state(now: string, change: object = {}) {
     schedule: { kind: "interval", seconds: 3600 },
     budget: { allowedHours: null },
     cluster: { members: [] },
+    activeRuns: [],
+    verdict: { notChecked: [] },
     createdAt: "2026-01-01T00:00:00Z",
     measuredAt: FRIDAY,
     lastRun: { status: "succeeded", finishedAt: FRIDAY },
@@ -35,8 +37,9 @@ test("a server is not stale while it waits for its allowed hours", () => {
   expect(state("2026-01-31T02:05Z", { budget })).toBe("stale");
 });
 
-test("a failed or cancelled run makes nothing fresh", () => {
+test("a failed run, or the scan of one index, makes nothing fresh", () => {
   const now = "2026-01-31T00:00Z";
-  expect(state(now, { lastRun: { status: "cancelled", finishedAt: now } })).toBe("stale");
+  expect(state(now, { measuredAt: now })).toBe("stale");
+  expect(state(now, { measuredAt: now, activeRuns: [{ kind: "snapshot", indexId: null }] })).toBe("current");
   expect(state(now, { lastRun: { status: "failed", finishedAt: now } })).toBe("failing");
 });

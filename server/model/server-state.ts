@@ -1,11 +1,12 @@
 import { ownNode } from "./nodes.ts";
 import type { Server } from "./server.ts";
 import { isOverdue } from "./staleness.ts";
+import { blindSpots, type NotChecked } from "./verdict.ts";
 
 export const SERVER_STATES = {
   failing: { tone: "danger", label: "Failing" },
   stale: { tone: "warning", label: "Stale" },
-  partial: { tone: "warning", label: "Partly measured" },
+  partial: { tone: "warning", label: "Partly checked" },
   misplaced: { tone: "warning", label: "Check its cluster" },
   unmeasured: { tone: "neutral", label: "Not measured yet" },
   paused: { tone: "neutral", label: "Paused" },
@@ -15,25 +16,65 @@ export const SERVER_STATES = {
 /** Listed above from the most urgent to the least. */
 export type ServerState = keyof typeof SERVER_STATES;
 
-function isStale(server: Server, nowMs: number): boolean {
-  const { measuredAt, lastRun, createdAt } = server;
-  const completedAt = lastRun?.status === "cancelled" ? null : lastRun?.finishedAt;
-  const freshMs = Math.max(...[measuredAt, completedAt].map((at) => Date.parse(at ?? createdAt)));
-  return isOverdue(server, freshMs, nowMs);
+/** A server, before its cluster's verdict has been made. */
+export type Node = Omit<Server, "verdict">;
+
+/** Why a node's snapshots may not show it as it is now. */
+export interface NodeTrouble extends NotChecked {
+  state: Exclude<ServerState, "partial" | "current">;
+}
+
+/** Any live worker moves a schedule on within a second. */
+const NO_WORKER_MS = 10 * 60_000;
+
+function lacksSnapshots(node: Node, nowMs: number): boolean {
+  const { measuredAt, lastRun, activeRuns, createdAt } = node;
+  // A long snapshot is not late while its figures keep coming. Measuring one index renews no other.
+  const isAtWork = activeRuns.some(({ kind, indexId }) => kind === "snapshot" && indexId === null);
+  const times = [lastRun?.finishedAt ?? createdAt, ...(isAtWork && measuredAt ? [measuredAt] : [])];
+  return isOverdue(node, Math.max(...times.map(Date.parse)), nowMs);
+}
+
+export function nodeTrouble(node: Node, nowMs: number): NodeTrouble | null {
+  const { report, lastRun, paused, nextSnapshotAt } = node;
+  const blind = (state: NodeTrouble["state"], reason: string): NodeTrouble => ({
+    state,
+    reason,
+    isBlindSpot: true,
+  });
+  if (report?.connected === false)
+    return blind(
+      "failing",
+      report.checks.flatMap(({ summary, fix }) => [summary, fix ?? []].flat()).join(" "),
+    );
+  if (lastRun?.status === "failed") return blind("failing", lastRun.error ?? "Its last snapshot failed.");
+  if (paused && lastRun) {
+    return lacksSnapshots(node, nowMs)
+      ? blind("paused", "It is paused, and its figures are out of date. Resume it, or remove it.")
+      : {
+          state: "paused",
+          reason: "It is paused, so nothing since its last snapshot was seen.",
+          isBlindSpot: false,
+        };
+  }
+  if (nextSnapshotAt && nowMs - Date.parse(nextSnapshotAt) > NO_WORKER_MS)
+    return blind("stale", "Its snapshot is overdue. Start `leafwatch serve` or a worker.");
+  if (!paused && lacksSnapshots(node, nowMs))
+    return blind("stale", "At least two scheduled snapshots have not arrived. Its recent runs may show why.");
+  const warning = ownNode(node)?.warning;
+  if (warning) return blind("misplaced", warning);
+  return lastRun ? null : blind(paused ? "paused" : "unmeasured", "It has not been measured yet.");
 }
 
 export function serverState(server: Server, nowMs: number): ServerState {
-  if (server.paused) return "paused";
-  if (server.lastRun?.status === "failed") return "failing";
-  if (isStale(server, nowMs)) return "stale";
-  if (server.lastRun?.status === "partial") return "partial";
-  if (ownNode(server)?.warning) return "misplaced";
-  if (server.measuredAt === null && server.lastRun?.status !== "succeeded") return "unmeasured";
-  return "current";
-}
-
-export function needsAttention(state: ServerState): boolean {
-  return SERVER_STATES[state].tone === "danger" || SERVER_STATES[state].tone === "warning";
+  const trouble = nodeTrouble(server, nowMs);
+  if (trouble) return trouble.state;
+  // A cluster's databases and indexes count against the node that scans them.
+  const isOwn = (serverId: number | null): boolean =>
+    serverId === null ? ownNode(server)?.isScanned !== false : serverId === server.id;
+  return blindSpots(server.verdict.notChecked).some(({ serverId }) => isOwn(serverId))
+    ? "partial"
+    : "current";
 }
 
 /** The nodes of one cluster, the scanned one first. */

@@ -9,6 +9,7 @@ import type { Unread } from "./readings.ts";
 import type { Run } from "./run.ts";
 import { type Schedule, scheduleInput } from "./schedule.ts";
 import { tagsInput } from "./tags.ts";
+import type { Verdict } from "./verdict.ts";
 
 export const DEFAULT_SCHEDULE: Schedule = { kind: "interval", seconds: 3600 };
 export const DEFAULT_TIMING_MAX_BYTES = 256 * 1024 * 1024;
@@ -117,6 +118,8 @@ export interface Server {
   sizeBytes: number | null;
   reclaimableBytes: number | null;
   findingCounts: FindingCounts;
+  /** Of its whole cluster. */
+  verdict: Verdict;
   /** What the figures rest on, by size. An empty database, as `postgres` often is, has no say unless all are empty. */
   sources: Source[];
   /** Of the watched ones, those that could not be listed on the last try. */

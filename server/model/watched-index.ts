@@ -4,6 +4,7 @@ import { FINDING_KINDS, type FindingKind, type Severity } from "./finding.ts";
 import type { Measurement, Source } from "./measurement.ts";
 import { idParameter, pageQuery } from "./paging.ts";
 import type { Usage } from "./usage.ts";
+import type { IndexChecks } from "./verdict.ts";
 
 /** An index under Leafwatch's own id, which outlives rebuilds and renames. */
 export interface WatchedIndex {
@@ -48,6 +49,7 @@ export interface WatchedIndex {
   usage: Usage | null;
   /** Open, and neither snoozed nor dismissed. Worst first. A partitioned index has its partitions' too. */
   findings: { kind: FindingKind; severity: Severity }[];
+  checks: IndexChecks;
   /** Up to 30 of the newest densities, oldest first. */
   recentDensityPercents: number[];
 }

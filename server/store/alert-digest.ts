@@ -1,13 +1,20 @@
+import { fleetVerdict, formatGap } from "../format/verdict.ts";
 import type { Digest } from "../model/alert.ts";
+import type { Severity } from "../model/finding.ts";
+import type { Server } from "../model/server.ts";
+import { serverState } from "../model/server-state.ts";
 import { DAY_MS } from "../model/time.ts";
+import { blindSpots } from "../model/verdict.ts";
 import { PLACE } from "./alert-watches.ts";
-import { countFindings, DATABASES_WITH_TOTALS, IS_COUNTED, SUMMED_GAIN_BYTES } from "./database-totals.ts";
+import { DATABASES_WITH_TOTALS, IS_COUNTED, SUMMED_GAIN_BYTES } from "./database-totals.ts";
 import { FINDING_STATE } from "./findings.ts";
+import { findServers } from "./fleet.ts";
 import { Prisma } from "./generated/client.ts";
 import type { Queries } from "./store.ts";
 
 const WEEK_MS = 7 * DAY_MS;
 const MOST_FINDINGS = 5;
+const MOST_BLIND_SPOTS = 10;
 
 type Totals = Pick<
   Digest,
@@ -17,12 +24,8 @@ type Totals = Pick<
 /** The week up to `to`, for the servers that have one of the tags, or for all. */
 export async function readDigest(db: Queries, tags: string[], to: Date): Promise<Digest> {
   const from = new Date(to.getTime() - WEEK_MS);
-  const servers = await db.server.findMany({
-    where: tags.length > 0 ? { tags: { hasSome: tags } } : {},
-    select: { name: true, clusterId: true, trouble: true, paused: true },
-    orderBy: { name: "asc" },
-  });
-  const clusterIds = [...new Set(servers.map(({ clusterId }) => clusterId))];
+  const servers = await findServers(db, tags.length > 0 ? { tags: { hasSome: tags } } : {});
+  const clusterIds = [...new Set(servers.map(({ cluster }) => cluster.id))];
   const isOurs = Prisma.sql`d.cluster_id = ANY (${clusterIds}::int[])`;
   const places = Prisma.sql`JOIN indexes i ON i.id = index_id JOIN databases d ON d.id = i.database_id AND ${isOurs}`;
   const [totals] = await db.$queryRaw<[Totals]>`
@@ -42,14 +45,17 @@ export async function readDigest(db: Queries, tags: string[], to: Date): Promise
     FROM findings f ${places} JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
     WHERE d.is_watched AND ${FINDING_STATE} = 'open'
     ORDER BY f.severity, f.bytes_at_stake DESC NULLS LAST, f.id LIMIT ${MOST_FINDINGS}`;
-  const counts = await countFindings(db);
-  const total = (severity: keyof Digest["findingCounts"]): number =>
-    clusterIds.reduce((sum, id) => sum + (counts.get(id)?.[severity] ?? 0), 0);
+  const clusters = [...new Map(servers.map((server) => [server.cluster.id, server])).values()];
+  const total = (severity: Severity): number =>
+    clusters.reduce((sum, { findingCounts }) => sum + findingCounts[severity], 0);
+  const isTroubled = (server: Server): boolean =>
+    ["failing", "stale"].includes(serverState(server, Date.now()));
   return {
     from: from.toISOString(),
     to: to.toISOString(),
     serverCount: servers.length,
-    troubledServers: servers.flatMap(({ name, trouble, paused }) => (trouble && !paused ? name : [])),
+    troubledServers: servers.filter(isTroubled).map(({ name }) => name),
+    notChecked: blindSpots(fleetVerdict(servers).notChecked).slice(0, MOST_BLIND_SPOTS).map(formatGap),
     findingCounts: { critical: total("critical"), warning: total("warning"), info: total("info") },
     ...totals,
     worstFindings,

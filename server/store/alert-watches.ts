@@ -32,9 +32,11 @@ export function readHeededFindings(db: Queries, indexIds: number[]): Promise<Hee
 
 /** What was last said to be wrong with a server. */
 export interface Trouble {
-  kind: "server-unreachable" | "server-stale";
+  kind: "server-unreachable" | "server-stale" | "server-unchecked";
   since: string;
   detail: string;
+  /** For `server-unchecked`: the blind spots that were told. */
+  blindSpotKeys?: string[];
   /** Then nobody has been told yet. */
   isSilenced: boolean;
 }

@@ -75,6 +75,7 @@ function measuredRow(attempt: Attempt, figures: Figures, caveatId: number | unde
     tableWrites,
     measuredAt: at.toISOString(),
     attemptedAt: isPostponed ? null : at.toISOString(),
+    skipKind: isPostponed ? null : (skip?.kind ?? null),
     skipReason: isPostponed ? null : (skip?.reason ?? null),
     changeMark: isStandIn || skip?.kind === "error" ? null : changeMark,
     reclaimableBytes: reclaimableBytes(figures),
@@ -100,15 +101,16 @@ async function saveMeasured(tx: Queries, attempts: Attempt[]): Promise<void> {
     history AS (
       INSERT INTO measurements SELECT m.* FROM given, jsonb_populate_record(NULL::measurements, fields || history_fields) AS m
     )
-    INSERT INTO index_states AS old (index_id, attempted_at, skip_reason, measured_at, source, size_bytes, reclaimable_bytes,
+    INSERT INTO index_states AS old (index_id, attempted_at, skip_kind, skip_reason, measured_at, source, size_bytes, reclaimable_bytes,
       leaf_pages, leaf_density_percent, leaf_fragmentation_percent, scan_ms, change_mark, table_writes, best_bytes_per_row,
       figures, recent_density_percents)
-    SELECT index_id, attempted_at, skip_reason, measured_at, source, size_bytes, reclaimable_bytes,
+    SELECT index_id, attempted_at, skip_kind, skip_reason, measured_at, source, size_bytes, reclaimable_bytes,
       leaf_pages, leaf_density_percent, leaf_fragmentation_percent, scan_ms, change_mark, table_writes, best_bytes_per_row,
       all_figures, array_remove(ARRAY[leaf_density_percent], NULL)
     FROM given, jsonb_populate_record(NULL::index_states, fields)
     ON CONFLICT (index_id) DO UPDATE SET attempted_at = coalesce(excluded.attempted_at, old.attempted_at),
-      skip_reason = excluded.skip_reason, measured_at = excluded.measured_at, source = excluded.source, size_bytes = excluded.size_bytes,
+      skip_kind = excluded.skip_kind, skip_reason = excluded.skip_reason,
+      measured_at = excluded.measured_at, source = excluded.source, size_bytes = excluded.size_bytes,
       reclaimable_bytes = excluded.reclaimable_bytes, leaf_pages = excluded.leaf_pages,
       leaf_density_percent = excluded.leaf_density_percent, leaf_fragmentation_percent = excluded.leaf_fragmentation_percent,
       scan_ms = excluded.scan_ms, figures = excluded.figures, unchanged_at = NULL,
@@ -123,13 +125,15 @@ async function saveUnmeasured(tx: Queries, attempts: Attempt[]): Promise<void> {
   const rows = attempts.flatMap(({ figures, indexId, at, skip }) =>
     figures || skip?.kind === "unchanged" || skip?.kind === "postponed"
       ? []
-      : { indexId, attemptedAt: at, skipReason: skip?.reason ?? null },
+      : { indexId, attemptedAt: at, skipKind: skip?.kind ?? null, skipReason: skip?.reason ?? null },
   );
   if (rows.length === 0) return;
   await tx.$executeRaw`
-    INSERT INTO index_states (index_id, attempted_at, skip_reason)
-    SELECT index_id, attempted_at, skip_reason FROM json_populate_recordset(NULL::index_states, ${asJson(rows)}::json)
-    ON CONFLICT (index_id) DO UPDATE SET attempted_at = excluded.attempted_at, skip_reason = excluded.skip_reason, change_mark = NULL`;
+    INSERT INTO index_states (index_id, attempted_at, skip_kind, skip_reason)
+    SELECT index_id, attempted_at, skip_kind, skip_reason
+    FROM json_populate_recordset(NULL::index_states, ${asJson(rows)}::json)
+    ON CONFLICT (index_id) DO UPDATE SET attempted_at = excluded.attempted_at, skip_kind = excluded.skip_kind,
+      skip_reason = excluded.skip_reason, change_mark = NULL`;
 }
 
 async function saveUnchanged(tx: Queries, attempts: Attempt[]): Promise<void> {

@@ -1,4 +1,10 @@
-import type { Diagnosis, FindingEvent, FindingKind, Severity } from "../model/finding.ts";
+import {
+  type Diagnosis,
+  type FindingEvent,
+  type FindingKind,
+  PAGE_KINDS,
+  type Severity,
+} from "../model/finding.ts";
 import { markIndexesStale } from "./database-totals.ts";
 import type { Queries } from "./store.ts";
 
@@ -27,7 +33,7 @@ export interface Raising {
   indexId: number;
   diagnosis: Diagnosis;
   observedAt: string;
-  /** False starts its wait, and leaves a closed finding its last words. */
+  /** False while it waits to open. */
   isOpen: boolean;
   event: FindingEvent["kind"] | null;
 }
@@ -48,7 +54,9 @@ export async function raiseFindings(tx: Queries, raisings: Raising[], at: Date):
       FROM given WHERE NOT EXISTS (SELECT FROM findings f WHERE (f.index_id, f.kind) = ("indexId", given.kind))
       RETURNING id, CASE WHEN is_open THEN 'opened' END AS event, diagnosis
     ), waiting AS (
-      UPDATE findings f SET waiting_since = ${at} FROM given WHERE (f.index_id, f.kind) = ("indexId", given.kind) AND NOT "isOpen"
+      UPDATE findings f SET waiting_since = coalesce(f.waiting_since, ${at}), severity = given.severity,
+        bytes_at_stake = bytes, diagnosis = given.diagnosis, observed_at = "observedAt"
+      FROM given WHERE (f.index_id, f.kind) = ("indexId", given.kind) AND NOT "isOpen"
     ), updated AS (
       UPDATE findings f SET is_open = true, severity = given.severity, bytes_at_stake = bytes, diagnosis = given.diagnosis,
         worst_severity = least(given.severity, CASE WHEN f.is_open THEN f.worst_severity END),
@@ -83,4 +91,16 @@ export async function closeFindings(
 export async function endWaits(tx: Queries, ids: number[]): Promise<void> {
   if (ids.length === 0) return;
   await tx.$executeRaw`UPDATE findings SET waiting_since = NULL WHERE id = ANY (${ids}::int[])`;
+}
+
+/** The other indexes of an index's table that have a finding about their pages. A partitioned one stands for its partitions. */
+export async function neighboursWithFindings(db: Queries, indexId: number): Promise<number[]> {
+  const rows = await db.$queryRaw<{ id: number }[]>`
+    SELECT DISTINCT CASE WHEN own.parent_id = ${indexId} THEN coalesce(other.parent_id, other.id) ELSE other.id END AS id
+    FROM indexes own
+    JOIN indexes other USING (database_id, table_schema, table_name)
+    JOIN findings f ON f.index_id = other.id
+    WHERE ${indexId} IN (own.id, own.parent_id) AND other.id <> own.id AND other.dropped_at IS NULL
+      AND (f.is_open OR f.waiting_since IS NOT NULL) AND f.kind = ANY (${PAGE_KINDS}::text[])`;
+  return rows.map(({ id }) => id);
 }

@@ -20,23 +20,26 @@ import type { Queries } from "./store.ts";
 const MOST_EVENTS = 200;
 
 /** For a query that has findings as `f`. */
-export const FINDING_STATE = Prisma.sql`CASE WHEN NOT f.is_open THEN 'closed' WHEN f.is_dismissed THEN 'dismissed'
-  WHEN f.snoozed_until > now() THEN 'snoozed' ELSE 'open' END`;
+export const FINDING_STATE = Prisma.sql`CASE WHEN f.waiting_since IS NOT NULL THEN 'waiting' WHEN NOT f.is_open THEN 'closed'
+  WHEN f.is_dismissed THEN 'dismissed' WHEN f.snoozed_until > now() THEN 'snoozed' ELSE 'open' END`;
 
 /** The same, as conditions that the planner can estimate and an index can serve. */
 const IN_STATE: Record<FindingState, Prisma.Sql> = {
   open: Prisma.sql`f.is_open AND NOT f.is_dismissed AND (f.snoozed_until IS NULL OR f.snoozed_until <= now())`,
   snoozed: Prisma.sql`f.is_open AND NOT f.is_dismissed AND f.snoozed_until > now()`,
   dismissed: Prisma.sql`f.is_open AND f.is_dismissed`,
-  closed: Prisma.sql`NOT f.is_open`,
+  waiting: Prisma.sql`f.waiting_since IS NOT NULL`,
+  closed: Prisma.sql`NOT f.is_open AND f.waiting_since IS NULL`,
 };
 
 const FROM = Prisma.sql`FROM findings f JOIN indexes i ON i.id = f.index_id JOIN databases d ON d.id = i.database_id
-  JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned WHERE f.opened_at IS NOT NULL`;
+  JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
+  WHERE (f.opened_at IS NOT NULL OR f.waiting_since IS NOT NULL)`;
 
 const SELECT = Prisma.sql`SELECT f.id, i.id AS "indexId", v.id AS "serverId", v.name AS "serverName", d.name AS database,
   i.schema_name AS schema, i.name, i.table_name AS table, i.table_schema AS "tableSchema", ${FINDING_STATE} AS state, f.diagnosis,
-  f.opened_at AS "openedAt", f.closed_at AS "closedAt", f.observed_at AS "observedAt",
+  coalesce(f.waiting_since, f.opened_at) AS "openedAt", CASE WHEN f.waiting_since IS NULL THEN f.closed_at END AS "closedAt",
+  f.observed_at AS "observedAt",
   CASE WHEN f.snoozed_until > now() THEN f.snoozed_until END AS "snoozedUntil",
   CASE WHEN f.is_dismissed OR f.snoozed_until > now() THEN f.note END AS note ${FROM}`;
 
@@ -88,7 +91,7 @@ export async function listFindings(db: Queries, query: FindingQuery): Promise<Pa
   if (state !== "all") conditions.push(IN_STATE[state]);
   const where = Prisma.join(conditions, " AND ");
   const byClosing =
-    state === "all" || state === "closed" ? Prisma.sql`f.closed_at DESC NULLS FIRST,` : Prisma.empty;
+    state === "all" || state === "closed" ? Prisma.sql`"closedAt" DESC NULLS FIRST,` : Prisma.empty;
   const [rows, total] = await Promise.all([
     db.$queryRaw<Row[]>`${SELECT} AND ${where}
       ORDER BY ${byClosing} f.severity, f.bytes_at_stake DESC NULLS LAST, f.id LIMIT ${limit} OFFSET ${offset}`,

@@ -1,3 +1,4 @@
+import { makeVerdict } from "../analysis/verdict.ts";
 import type { FleetTotals } from "../model/api.ts";
 import { budgetInput } from "../model/budget.ts";
 import type { Address } from "../model/connection.ts";
@@ -6,6 +7,8 @@ import type { Source } from "../model/measurement.ts";
 import type { Page, PageQuery } from "../model/paging.ts";
 import { isActive } from "../model/run.ts";
 import type { Server } from "../model/server.ts";
+import type { Node } from "../model/server-state.ts";
+import { readDatabaseChecks } from "./checks.ts";
 import { readClusters, toCluster } from "./clusters.ts";
 import { fromJson, toIso } from "./columns.ts";
 import {
@@ -16,7 +19,7 @@ import {
   SUMMED_SIZE_BYTES,
 } from "./database-totals.ts";
 import { NO_FINDINGS } from "./findings.ts";
-import type { Server as ServerRow } from "./generated/client.ts";
+import type { Prisma, Server as ServerRow } from "./generated/client.ts";
 import { findCurrentRuns } from "./runs.ts";
 import { serverNotFound } from "./servers.ts";
 import type { Queries } from "./store.ts";
@@ -60,7 +63,7 @@ function coverageOf(groups: DatabaseGroup[]): Pick<Server, "sources" | "refusedD
   };
 }
 
-async function toServers(db: Queries, rows: ServerRow[]): Promise<Server[]> {
+async function toNodes(db: Queries, rows: ServerRow[]): Promise<Node[]> {
   const clusterIds = rows.map(({ clusterId }) => clusterId);
   const serverIds = rows.map(({ id }) => id);
   const [allTotals, allRuns, clusters, findingCounts, groups] = await Promise.all([
@@ -114,6 +117,28 @@ async function toServers(db: Queries, rows: ServerRow[]): Promise<Server[]> {
   });
 }
 
+/** A verdict rests on every node of a cluster, so the others are read too. */
+async function toServers(db: Queries, rows: ServerRow[]): Promise<Server[]> {
+  const clusterIds = rows.map(({ clusterId }) => clusterId);
+  const where = { clusterId: { in: clusterIds }, id: { notIn: rows.map(({ id }) => id) } };
+  const [all, allDatabases] = await Promise.all([
+    db.server.findMany({ where }).then((others) => toNodes(db, [...rows, ...others])),
+    readDatabaseChecks(db, clusterIds),
+  ]);
+  return all.slice(0, rows.length).map((node) => {
+    const nodes = all.filter(({ cluster }) => cluster.id === node.cluster.id).sort((a, b) => a.id - b.id);
+    const databases = allDatabases.filter(({ clusterId }) => clusterId === node.cluster.id);
+    const waitingCount = databases.reduce((sum, database) => sum + database.waitingCount, 0);
+    const { findingCounts } = node;
+    return { ...node, verdict: makeVerdict({ nodes, databases, findingCounts, waitingCount }, Date.now()) };
+  });
+}
+
+/** By name. */
+export async function findServers(db: Queries, where: Prisma.ServerWhereInput): Promise<Server[]> {
+  return toServers(db, await db.server.findMany({ where, orderBy: { name: "asc" } }));
+}
+
 export async function listServers(db: Queries, { limit, offset }: PageQuery): Promise<Page<Server>> {
   const rows = await db.server.findMany({ orderBy: { name: "asc" }, take: limit, skip: offset });
   const [items, total] = await Promise.all([toServers(db, rows), db.server.count()]);
@@ -121,7 +146,7 @@ export async function listServers(db: Queries, { limit, offset }: PageQuery): Pr
 }
 
 export async function getServer(db: Queries, serverId: number): Promise<Server> {
-  const [server] = await toServers(db, await db.server.findMany({ where: { id: serverId } }));
+  const [server] = await findServers(db, { id: serverId });
   if (!server) throw serverNotFound(serverId);
   return server;
 }

@@ -1,7 +1,9 @@
+import { FINDING_KINDS } from "../model/finding.ts";
 import { NO_FIGURES } from "../model/measurement.ts";
 import { camelCased } from "../model/names.ts";
 import type { Page } from "../model/paging.ts";
 import { Problem } from "../model/problem.ts";
+import type { IndexChecks } from "../model/verdict.ts";
 import type { IndexQuery, IndexSort, WatchedIndex } from "../model/watched-index.ts";
 import { toIso } from "./columns.ts";
 import { DATABASES_WITH_TOTALS, UNPREDICTED } from "./database-totals.ts";
@@ -50,7 +52,8 @@ const SELECT = Prisma.sql`SELECT i.id, v.id AS "serverId", v.name AS "serverName
   (SELECT json_build_object('id', p.id, 'name', p.name) FROM indexes p WHERE p.id = i.parent_id) AS parent,
   s.unchanged_at AS "unchangedAt", s.measured_at AS "measuredAt", s.figures, s.skip_reason AS "skipReason", s.reclaimable_bytes::float8 AS "reclaimableBytes",
   (SELECT ${USAGE} FROM index_usage u WHERE u.index_id = ANY (i.id || ${PARTITION_IDS}) HAVING count(*) > 0) AS usage,
-  (${FINDINGS}) AS findings, coalesce(s.recent_density_percents, '{}') AS "recentDensityPercents"
+  (${FINDINGS}) AS findings, (SELECT checks::json FROM index_checks WHERE index_id = i.id) AS checks, d.problem,
+  coalesce(s.recent_density_percents, '{}') AS "recentDensityPercents"
   ${INDEXES_WITH_STATE}`;
 
 const SORT_COLUMNS: Record<IndexSort, Prisma.Sql> = {
@@ -78,7 +81,10 @@ function measuredBy(runId: number): Prisma.Sql {
     WHERE r.id = ${runId} AND m.index_id = i.id AND m.measured_at BETWEEN r.queued_at AND coalesce(r.finished_at, 'infinity'))`;
 }
 
-interface Row extends Omit<WatchedIndex, "firstSeenAt" | "droppedAt" | "unchangedAt" | "latest"> {
+interface Row extends Omit<WatchedIndex, "firstSeenAt" | "droppedAt" | "unchangedAt" | "latest" | "checks"> {
+  checks: IndexChecks | null;
+  /** Why its database could not be listed. */
+  problem: string | null;
   unchangedAt: Date | null;
   firstSeenAt: Date;
   droppedAt: Date | null;
@@ -86,9 +92,18 @@ interface Row extends Omit<WatchedIndex, "firstSeenAt" | "droppedAt" | "unchange
   figures: object | null;
 }
 
-function toIndex({ measuredAt, figures, ...row }: Row): WatchedIndex {
+/** What an index passed earlier counts for nothing while its database cannot be entered. */
+function currentChecks(checks: IndexChecks | null, problem: string | null): IndexChecks {
+  if (checks && problem === null) return checks;
+  const reason =
+    problem === null ? "The next snapshot checks it." : `Its database could not be entered. ${problem}`;
+  return { passed: [], notChecked: [{ kinds: [...FINDING_KINDS], reason, isBlindSpot: true }] };
+}
+
+function toIndex({ measuredAt, figures, checks, problem, ...row }: Row): WatchedIndex {
   return {
     ...row,
+    checks: currentChecks(checks, problem),
     firstSeenAt: row.firstSeenAt.toISOString(),
     unchangedAt: toIso(row.unchangedAt),
     droppedAt: toIso(row.droppedAt),

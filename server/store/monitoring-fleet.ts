@@ -16,7 +16,6 @@ export interface ServerState {
   clusterId: number;
   name: string;
   paused: boolean;
-  isScanned: boolean;
   /** These four are null until it has been contacted. */
   connected: boolean | null;
   role: NodeFacts["role"] | null;
@@ -30,7 +29,7 @@ export interface ServerState {
 
 export function readServerStates(db: Queries): Promise<ServerState[]> {
   return db.$queryRaw`
-    SELECT v.id, v.cluster_id AS "clusterId", v.name, v.paused, v.is_scanned AS "isScanned",
+    SELECT v.id, v.cluster_id AS "clusterId", v.name, v.paused,
       (v.report ->> 'connected')::boolean AS connected, v.node ->> 'role' AS role,
       v.report ->> 'serverVersion' AS version, v.report ->> 'source' AS source,
       (SELECT finished_at FROM runs WHERE server_id = v.id AND kind = 'snapshot' AND index_id IS NULL

@@ -103,6 +103,7 @@ export const RETENTION_RULES: Record<string, Rule> = {
     rowsPerBatch: 100,
   },
   index_states: { part: "current", stays: FOLLOWS_INDEX },
+  index_checks: { part: "current", stays: FOLLOWS_INDEX },
   index_usage: { part: "current", stays: FOLLOWS_INDEX },
   unfinished_scans: { part: "current", stays: FOLLOWS_INDEX },
   findings: { part: "current", stays: FOLLOWS_INDEX },

@@ -1,4 +1,4 @@
-import type { JudgedTraits } from "../model/catalog.ts";
+import type { JudgedTraits, Skip } from "../model/catalog.ts";
 import type { Conditions } from "../model/horizon.ts";
 import type { ThresholdOverrides } from "../model/thresholds.ts";
 import type { TableActivity, UsageCounters } from "../model/usage.ts";
@@ -29,6 +29,8 @@ export interface StoredSubject extends JudgedTraits {
   overrides: ThresholdOverrides | null;
   /** With names as in SQL. A tiny index without a finding has only its size. */
   storedFigures: object | null;
+  skip: Skip | null;
+  measuredAtMs: number | null;
   /** Its figures are known to have held up to this time. */
   currentAt: string | null;
   isUnchanged: boolean;
@@ -58,7 +60,8 @@ export async function readSubjects(db: Queries, query: SubjectQuery): Promise<St
         i.parent_id AS "parentId", i.structure::json, i.definition, overrides, used.usage, used.idle_ms AS "idleMs",
         used.unscanned_ms AS "unscannedMs", i.fill_factor_percent AS "fillFactorPercent", s.unchanged_at IS NOT NULL AS "isUnchanged",
         CASE WHEN matters THEN s.figures ELSE jsonb_build_object('size_bytes', s.size_bytes) END AS "storedFigures",
-        greatest(s.measured_at, s.unchanged_at) AS "currentAt",
+        CASE WHEN s.skip_kind IS NOT NULL THEN json_build_object('kind', s.skip_kind, 'reason', s.skip_reason) END AS skip,
+        1000 * date_part('epoch', s.measured_at) AS "measuredAtMs", greatest(s.measured_at, s.unchanged_at) AS "currentAt",
         CASE WHEN matters THEN (SELECT activity FROM index_usage WHERE (index_id, server_id) = (i.id, ${writerId}::int)) END AS activity,
         CASE WHEN matters THEN (SELECT 1000 * date_part('epoch', max(at)) FROM index_events
           WHERE index_id = i.id AND kind = 'rebuilt') END AS "rebuiltAtMs"

@@ -2,6 +2,7 @@ import type { Metadata } from "next";
 import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { everyItem, type RouteProps, read, routeId } from "@/app/backend.ts";
+import { countHeldBack } from "@/app/findings/held-back.ts";
 import { countShortfalls } from "@/app/shortfalls.ts";
 import { indexQueryFor, indexViewHref, loadIndexView } from "@/components/indexes/index-view.ts";
 import { ServerScreen } from "@/components/servers/server-screen.tsx";
@@ -18,12 +19,12 @@ export async function generateMetadata(props: RouteProps): Promise<Metadata> {
 export default async function ServerPage(props: RouteProps): Promise<ReactNode> {
   const serverId = await routeId(props);
   const view = await loadIndexView(props.searchParams);
-  const [server, indexes, ranked, skipped, shortfalls, databases, runs, demo] = await read((api) =>
+  const [server, indexes, ranked, heldBack, shortfalls, databases, runs, demo] = await read((api) =>
     Promise.all([
       api.getServer(serverId),
       api.listIndexes(indexQueryFor(serverId, view)),
       api.listIndexes(indexQuery.parse({ serverId, limit: 20 })),
-      api.listIndexes(indexQuery.parse({ serverId, limit: 1, state: "skipped" })),
+      countHeldBack(api, serverId),
       countShortfalls(api, serverId),
       everyItem((query) => api.listDatabases(serverId, query)),
       api.listRuns({ serverId, show: "all", limit: 8, offset: 0 }),
@@ -45,10 +46,9 @@ export default async function ServerPage(props: RouteProps): Promise<ReactNode> 
   return (
     <ServerScreen
       {...{ server, view, indexes, shortfalls, databases, runs, demo, tables, largest, thresholds }}
-      {...{ unfinished, pause }}
+      {...{ unfinished, pause, heldBack }}
       worst={findings.items[0]}
       ranked={ranked.items}
-      skippedCount={skipped.total}
       nowMs={Date.now()}
     />
   );

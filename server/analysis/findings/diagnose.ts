@@ -1,3 +1,4 @@
+import { FINDING_KINDS, PAGE_KINDS } from "../../model/finding.ts";
 import { bloat } from "./bloat.ts";
 import { canBeEmptied, emptied } from "./bloat-other-kinds.ts";
 import { spreadBloat } from "./bloat-partitions.ts";
@@ -5,13 +6,28 @@ import { deadEdge, deadEntries } from "./dead-entries.ts";
 import { fragmented } from "./fragmented.ts";
 import { ginPending } from "./gin-pending.ts";
 import { checkNeeds } from "./needs.ts";
-import { type CheckResults, isRaised, type Subject, type Surroundings } from "./subject.ts";
+import {
+  blindSpot,
+  type CheckResults,
+  isRaised,
+  knownLimit,
+  NOT_MEASURED,
+  type Subject,
+  type Surroundings,
+  type Unchecked,
+} from "./subject.ts";
+
+const ONLY_BTREES = knownLimit("Leafwatch can tell this of B-trees only.");
 
 function pageChecks(subject: Subject, surroundings: Surroundings): CheckResults {
   if (!subject.isValid || subject.isPartitioned) return {};
-  if (subject.accessMethod === "gin") return { "gin-pending": ginPending(subject, surroundings) };
-  if (canBeEmptied(subject.accessMethod)) return { bloat: emptied(subject, surroundings) };
-  if (subject.accessMethod !== "btree") return {};
+  if (subject.accessMethod !== "btree") {
+    return {
+      bloat: canBeEmptied(subject.accessMethod) ? emptied(subject, surroundings) : ONLY_BTREES,
+      "dead-entries": ONLY_BTREES,
+      ...(subject.accessMethod === "gin" && { "gin-pending": ginPending(subject, surroundings) }),
+    };
+  }
   const dead = deadEntries(subject, surroundings);
   return {
     "dead-entries": dead,
@@ -19,6 +35,23 @@ function pageChecks(subject: Subject, surroundings: Surroundings): CheckResults 
     bloat: bloat(subject, surroundings, isRaised(dead)),
     fragmented: fragmented(subject, surroundings),
   };
+}
+
+/** Earlier figures can still show a fault, but cannot show that an index which was not read is sound. */
+function whyUnread({ skip, accessMethod }: Subject): Unchecked | null {
+  if (skip?.kind === "error" || (skip?.kind === "limit" && accessMethod === "btree"))
+    return blindSpot(skip.reason);
+  return skip?.kind === "gone" ? knownLimit(skip.reason) : null;
+}
+
+function withUnread(subject: Subject, results: CheckResults): CheckResults {
+  const unread = whyUnread(subject);
+  if (!unread) return results;
+  const replaced = FINDING_KINDS.filter((kind) => {
+    const result = results[kind];
+    return result === NOT_MEASURED || (result && PAGE_KINDS.includes(kind) && !isRaised(result));
+  });
+  return { ...results, ...Object.fromEntries(replaced.map((kind) => [kind, unread])) };
 }
 
 /** Judges all the indexes of one database. */
@@ -29,7 +62,7 @@ export function diagnose<Judged extends Subject>(
   const needs = checkNeeds(subjects, surroundings);
   function judge(subject: Subject): CheckResults {
     const need = needs.get(subject) ?? {};
-    const results = { ...pageChecks(subject, surroundings), ...need };
+    const results = withUnread(subject, { ...pageChecks(subject, surroundings), ...need });
     const needless = [need.duplicate, need.redundant, need.unused].find(isRaised);
     if (needless && needless.actions.length > 0 && isRaised(results.bloat))
       results.bloat.cautions.unshift(

@@ -1,4 +1,5 @@
 import { type Diagnosis, type FindingEvent, SEVERITIES, type Severity } from "../../model/finding.ts";
+import type { Thresholds } from "../../model/thresholds.ts";
 import { DAY_MS } from "../../model/time.ts";
 import { type CheckResult, isRaised, isUnchecked } from "./subject.ts";
 
@@ -19,28 +20,44 @@ export type Step =
   /** It passed before it could open. */
   | { to: "forgotten" };
 
-/** What comes back this soon may be part of a cycle, and has to last before it opens again. */
+/** A figure that passes its threshold again this soon may only be hovering round it. */
 const RELAPSE_MS = 7 * DAY_MS;
 
-/** What a verdict does to a finding. Null changes nothing. */
+export function isRelapse(standing: Standing | undefined, nowMs: number): boolean {
+  return standing?.closedAtMs != null && nowMs - standing.closedAtMs < RELAPSE_MS;
+}
+
+/** A figure that passes these too is no longer near its threshold. They lie a quarter higher, and under 100%. */
+export function wellPast(thresholds: Thresholds): Thresholds {
+  const share = (percent: number): number => percent + Math.min(percent, 100 - percent) / 4;
+  return {
+    ...thresholds,
+    bloatPercent: share(thresholds.bloatPercent),
+    deadPercent: share(thresholds.deadPercent),
+    scatteredPercent: share(thresholds.scatteredPercent),
+    deadEdgeLeaves: 1.25 * thresholds.deadEdgeLeaves,
+  };
+}
+
+/** What a check's result does to a finding. Null changes nothing. */
 export function nextStep(
   standing: Standing | undefined,
-  verdict: CheckResult,
+  result: CheckResult,
   nowMs: number,
   persistMs: number,
 ): Step | null {
-  if (isUnchecked(verdict) && !verdict.withdrawsFinding) return null;
-  if (!isRaised(verdict)) {
+  if (isUnchecked(result) && !result.withdrawsFinding) return null;
+  if (!isRaised(result)) {
     if (standing?.isOpen) return { to: "closed" };
     return standing?.waitingSinceMs == null ? null : { to: "forgotten" };
   }
-  const { mustPersist, ...diagnosis } = verdict;
+  const { mustPersist, ...diagnosis } = result;
   if (standing?.isOpen) {
     const change = SEVERITIES.indexOf(diagnosis.severity) - SEVERITIES.indexOf(standing.severity);
     return { to: "open", diagnosis, event: change === 0 ? null : change < 0 ? "worsened" : "eased" };
   }
-  const isRelapse = standing?.closedAtMs != null && nowMs - standing.closedAtMs < RELAPSE_MS;
   const waitedMs = nowMs - (standing?.waitingSinceMs ?? nowMs);
-  if (!(mustPersist || isRelapse) || waitedMs >= persistMs) return { to: "open", diagnosis, event: "opened" };
-  return standing?.waitingSinceMs == null ? { to: "waiting", diagnosis } : null;
+  return mustPersist && waitedMs < persistMs
+    ? { to: "waiting", diagnosis }
+    : { to: "open", diagnosis, event: "opened" };
 }

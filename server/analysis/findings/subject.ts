@@ -1,4 +1,4 @@
-import type { JudgedTraits } from "../../model/catalog.ts";
+import type { JudgedTraits, Skip } from "../../model/catalog.ts";
 import type { Diagnosis, FindingKind, Severity } from "../../model/finding.ts";
 import type { RebuildOutlook } from "../../model/forecast.ts";
 import type { Conditions } from "../../model/horizon.ts";
@@ -11,6 +11,8 @@ import type { NotChecked } from "../../model/verdict.ts";
 export interface Subject extends JudgedTraits {
   definition: string | null;
   figures: Figures;
+  /** Why the last try did not read its pages. Its figures may be from an earlier one. */
+  skip: Skip | null;
   /** By the primary's counters. */
   activity: TableActivity | null;
   usage: UsageCounters | null;

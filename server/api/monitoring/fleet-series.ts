@@ -1,9 +1,9 @@
 import { lacksSnapshots } from "../../jobs/server-alerts.ts";
 import { SEVERITIES } from "../../model/finding.ts";
 import { WORST_INDEX_COUNT } from "../../model/monitoring.ts";
+import { blindSpots, VERDICT_STATUSES } from "../../model/verdict.ts";
 import { readPulses } from "../../store/alert-watches.ts";
-import { countFindings } from "../../store/database-totals.ts";
-import { NO_FINDINGS } from "../../store/findings.ts";
+import { findServers } from "../../store/fleet.ts";
 import {
   readClusterStates,
   readServerStates,
@@ -53,21 +53,23 @@ async function addServers(series: Exposition, db: Queries, servers: ServerState[
   }
 }
 
-async function addClusters(series: Exposition, db: Queries, scanned: ServerState[]): Promise<void> {
+async function addClusters(series: Exposition, db: Queries, servers: ServerState[]): Promise<void> {
   const states = new Map((await readClusterStates(db)).map((state) => [state.clusterId, state]));
-  const findings = await countFindings(db);
-  for (const { clusterId, name, unreadableDatabaseCount } of scanned) {
-    const labels = { cluster_id: String(clusterId), server: name };
-    series.add("leafwatch_cluster_unreadable_databases", labels, unreadableDatabaseCount);
-    const state = states.get(clusterId);
+  const unreadable = new Map(servers.map(({ id, unreadableDatabaseCount }) => [id, unreadableDatabaseCount]));
+  for (const { id, name, cluster, verdict, findingCounts } of await findServers(db, { isScanned: true })) {
+    const labels = { cluster_id: String(cluster.id), server: name };
+    series.add("leafwatch_cluster_status", labels, VERDICT_STATUSES.indexOf(verdict.status));
+    series.add("leafwatch_cluster_blind_spots", labels, blindSpots(verdict.notChecked).length);
+    series.add("leafwatch_cluster_unreadable_databases", labels, unreadable.get(id));
+    const state = states.get(cluster.id);
     if (!state) continue;
     series.add("leafwatch_cluster_indexes", labels, state.indexCount);
     series.add("leafwatch_cluster_unmeasured_indexes", labels, state.skippedCount);
     series.add("leafwatch_cluster_index_size_bytes", labels, state.sizeBytes);
     series.add("leafwatch_cluster_reclaimable_bytes", labels, state.reclaimableBytes);
-    const counts = findings.get(clusterId) ?? NO_FINDINGS;
+    series.add("leafwatch_cluster_waiting_findings", labels, verdict.waitingCount);
     for (const severity of SEVERITIES)
-      series.add("leafwatch_cluster_findings", { ...labels, severity }, counts[severity]);
+      series.add("leafwatch_cluster_findings", { ...labels, severity }, findingCounts[severity]);
   }
 }
 
@@ -85,10 +87,6 @@ async function addWorstIndexes(series: Exposition, db: Queries): Promise<void> {
 export async function addFleetSeries(series: Exposition, db: Queries): Promise<void> {
   const servers = await readServerStates(db);
   await addServers(series, db, servers);
-  await addClusters(
-    series,
-    db,
-    servers.filter(({ isScanned }) => isScanned),
-  );
+  await addClusters(series, db, servers);
   await addWorstIndexes(series, db);
 }

@@ -33,6 +33,8 @@ test("what is not known of a server has no series", async () => {
     "leafwatch_server_info",
     "leafwatch_server_paused",
     "leafwatch_server_pending_cleanups",
+    "leafwatch_cluster_status",
+    "leafwatch_cluster_blind_spots",
   ]);
   await leafwatch.api.removeServer(id);
   expect(await namesOf()).toEqual([]);
@@ -71,6 +73,9 @@ test("a fleet's figures are the dashboard's, bounded, read from the store alone,
     leafwatch_server_stale: 0,
     leafwatch_server_last_success_timestamp_seconds: Date.parse(shop.lastRun.finishedAt) / 1000,
     leafwatch_server_pending_cleanups: 0,
+    leafwatch_cluster_status: 0,
+    leafwatch_cluster_blind_spots: 0,
+    leafwatch_cluster_waiting_findings: 0,
     leafwatch_cluster_indexes: WORST_INDEX_COUNT + 6,
     leafwatch_cluster_unmeasured_indexes: 0,
     leafwatch_cluster_unreadable_databases: 0,

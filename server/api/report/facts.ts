@@ -1,13 +1,12 @@
-import type { Unjudged } from "../../format/blind-spots.ts";
 import type { Actor } from "../../model/access.ts";
-import { isRefused, type WatchedDatabase } from "../../model/database.ts";
+import type { WatchedDatabase } from "../../model/database.ts";
 import { type Finding, type FindingState, findingQuery } from "../../model/finding.ts";
 import type { OperationSummary } from "../../model/operation.ts";
 import type { Page } from "../../model/paging.ts";
 import type { Server } from "../../model/server.ts";
 import { DAY_MS } from "../../model/time.ts";
 import type { TrendPoint } from "../../model/trend.ts";
-import { type IndexQuery, indexQuery, type WatchedIndex } from "../../model/watched-index.ts";
+import { indexQuery, type WatchedIndex } from "../../model/watched-index.ts";
 import { listDatabases } from "../../store/databases.ts";
 import { listFindings } from "../../store/findings.ts";
 import { getServer } from "../../store/fleet.ts";
@@ -24,15 +23,11 @@ export const TREND_DAYS = 90;
 export interface ReportFacts {
   nowMs: number;
   server: Server;
-  /** The node of its cluster that the figures come from: the server itself, or another. */
-  scanned: Server;
   findings: Page<Finding>;
   snoozedCount: number;
   dismissedCount: number;
   /** Those that a rebuild would shrink most. */
   ranked: Page<WatchedIndex>;
-  skipped: Page<WatchedIndex>;
-  unjudged: Unjudged;
   databases: WatchedDatabase[];
   operations: Page<OperationSummary>;
   trend: TrendPoint[];
@@ -45,29 +40,18 @@ export async function readReportFacts(
 ): Promise<ReportFacts> {
   const { db } = context.store;
   const nowMs = Date.now();
-  const indexes = (state: IndexQuery["state"], limit: number): Promise<Page<WatchedIndex>> =>
-    listIndexes(db, indexQuery.parse({ serverId, state, limit }));
   const findings = (state: FindingState, limit: number): Promise<Page<Finding>> =>
     listFindings(db, findingQuery.parse({ serverId, state, limit }));
 
   const server = await getServer(db, serverId);
-  const scannedId = server.cluster.members.find(({ isScanned }) => isScanned)?.serverId ?? serverId;
   const databases = (await listDatabases(db, server.cluster.id, { limit: 2 ** 31 - 1, offset: 0 })).items;
-  const skipped = await indexes("skipped", MOST_INDEXES);
   const from = new Date(nowMs - TREND_DAYS * DAY_MS).toISOString();
   return {
-    ...{ nowMs, server, databases, skipped },
-    scanned: scannedId === serverId ? server : await getServer(db, scannedId),
+    ...{ nowMs, server, databases },
     findings: await findings("open", MOST_FINDINGS),
     snoozedCount: (await findings("snoozed", 1)).total,
     dismissedCount: (await findings("dismissed", 1)).total,
-    ranked: await indexes("present", MOST_INDEXES),
-    unjudged: {
-      refusedDatabaseCount: databases.filter(isRefused).length,
-      skippedCount: skipped.total,
-      unpredictedCount: (await indexes("unpredicted", 1)).total,
-      estimatedCount: (await indexes("estimated", 1)).total,
-    },
+    ranked: await listIndexes(db, indexQuery.parse({ serverId, limit: MOST_INDEXES })),
     operations: await operationsApi(context, actor).listOperations({
       serverId,
       limit: MOST_OPERATIONS,

@@ -6,15 +6,15 @@ import { findingsSection } from "./findings.ts";
 import { html } from "./html.ts";
 import { utc } from "./parts.ts";
 import { STYLE } from "./style.ts";
-import { databasesSection, indexesSection, operationsSection, skippedSection } from "./tables.ts";
+import { databasesSection, indexesSection, notCheckedSection, operationsSection } from "./tables.ts";
 import { trendSection } from "./trend.ts";
 import { verdict } from "./verdict.ts";
 
 const SECTIONS = [
   verdict,
   findingsSection,
+  notCheckedSection,
   indexesSection,
-  skippedSection,
   trendSection,
   databasesSection,
   operationsSection,

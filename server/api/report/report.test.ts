@@ -69,7 +69,7 @@ test("a server that can no longer be reached does not look healthy", async () =>
   await fixture.leafwatch.sql(`DROP DATABASE ${database.connection.database} WITH (FORCE)`);
   const { error } = await snapshot(id);
   const verdict = verdictOf((await api.getServerReport(id)).text);
-  expect(verdict).toContain("not everything could be judged");
+  expect(verdict).toContain("not everything could be checked");
   expect(verdict).toContain(error);
 });
 

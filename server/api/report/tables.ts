@@ -11,6 +11,7 @@ import { formatGain, rebuildEffect } from "../../format/rebuild.ts";
 import { formatAge } from "../../format/times.ts";
 import type { WatchedDatabase } from "../../model/database.ts";
 import type { OperationSummary } from "../../model/operation.ts";
+import type { Gap } from "../../model/verdict.ts";
 import type { WatchedIndex } from "../../model/watched-index.ts";
 import type { ReportFacts } from "./facts.ts";
 import { type Content, html } from "./html.ts";
@@ -68,14 +69,15 @@ export function indexesSection({ ranked, nowMs }: ReportFacts): Content {
   );
 }
 
-export function skippedSection({ skipped }: ReportFacts): Content {
-  if (skipped.total === 0) return null;
-  const columns: Column<WatchedIndex>[] = [
-    INDEX_NAME,
-    { header: "Reason", cell: ({ skipReason }) => skipReason },
+export function notCheckedSection({ server }: ReportFacts): Content {
+  const columns: Column<Gap>[] = [
+    {
+      header: "What",
+      cell: ({ subject, examples }) => [html`<b>${subject}</b>`, aside(examples.join(", "))],
+    },
+    { header: "Why", cell: ({ reason }) => reason },
   ];
-  const notes = ["The last attempt gave no page figures for these.", leftOut(skipped)];
-  return section("Skipped indexes", notes, table(columns, skipped.items));
+  return section("Not checked", [], table(columns, server.verdict.notChecked));
 }
 
 export function databasesSection({ databases, nowMs }: ReportFacts): Content {

@@ -1,17 +1,19 @@
-import { blindSpots } from "../../format/blind-spots.ts";
 import { formatFindingCounts } from "../../format/findings.ts";
 import { formatNames, sourceNames } from "../../format/labels.ts";
 import { formatBytes, formatCount, formatPercent, withUnbrokenSizes } from "../../format/quantities.ts";
+import { formatGap, formatQuiet, formatWaiting, summariseLimits } from "../../format/verdict.ts";
+import { scannedInstead } from "../../model/nodes.ts";
+import { blindSpots } from "../../model/verdict.ts";
 import type { ReportFacts } from "./facts.ts";
 import { type Content, type Html, html } from "./html.ts";
 import { moment } from "./parts.ts";
 
-function headline({ server, findings }: ReportFacts, hasGaps: boolean): string {
+function headline({ server, findings }: ReportFacts): string {
   const [worst] = findings.items;
   if (server.indexCount === null)
     return "Nothing has been measured here, so nothing can be said of its indexes.";
   if (server.indexCount === 0) return "Leafwatch found no indexes to watch here.";
-  if (!worst) return hasGaps ? "No open findings, but not everything could be judged." : "No open findings.";
+  if (!worst) return formatQuiet(server.verdict);
   const opening = worst.severity === "info" ? "Nothing urgent. Worth knowing of" : "Start with";
   return `${opening} ${worst.name}. ${withUnbrokenSizes(worst.summary)}`;
 }
@@ -31,19 +33,16 @@ ${sources.length > 0 && `Source: ${formatNames(sources, sources.length)}.`}</p>`
 }
 
 export function verdict(facts: ReportFacts): Html {
-  const { server, scanned, findings, unjudged, nowMs } = facts;
-  const nodes = [...new Set([server, scanned])];
-  const gaps = blindSpots(nodes, unjudged, nowMs);
-  const failures = nodes.map(
-    ({ name, lastRun }) =>
-      lastRun?.status === "failed" &&
-      html`<p>The last snapshot of ${name} failed, ${moment(lastRun.finishedAt ?? lastRun.queuedAt, nowMs)}: ${lastRun.error}</p>`,
-  );
+  const { server, findings } = facts;
+  const { notChecked } = server.verdict;
+  const scanned = scannedInstead(server);
+  const waiting = formatWaiting(server.verdict);
+  const unseen = blindSpots(notChecked).map((gap) => html`<p>${formatGap(gap)}</p>`);
   return html`<section aria-label="Verdict">
-<p class="verdict">${headline(facts, gaps.length > 0)}</p>
-${findings.total > 0 && html`<p>Open findings: ${formatFindingCounts(server.findingCounts)}.</p>`}
-${scanned !== server && html`<p>This node gives only its usage. The figures belong to its cluster, where ${scanned.name} is scanned.</p>`}
-${gaps.length > 0 && html`<div class="notice"><p><b>Findings may be missing or out of date.</b> ${gaps.join(" ")}</p>${failures}</div>`}
+<p class="verdict">${headline(facts)}</p>
+<p>${findings.total > 0 && `Open findings: ${formatFindingCounts(server.findingCounts)}. ${waiting ? `${waiting}. ` : ""}`}${summariseLimits(notChecked)}</p>
+${scanned && html`<p>This node gives only its usage. The figures belong to its cluster, where ${scanned.name} is scanned.</p>`}
+${unseen.length > 0 && html`<div class="notice"><p><b>Findings may be missing or out of date.</b></p>${unseen}</div>`}
 ${figures(facts)}
 </section>\n`;
 }

@@ -1,0 +1,15 @@
+import type { HeldBack } from "@/components/findings/held-back.tsx";
+import type { Api } from "@/server/model/api.ts";
+import { type FindingState, findingQuery } from "@/server/model/finding.ts";
+
+/** Of one server's cluster, or of the whole fleet. */
+export async function countHeldBack(api: Api, serverId?: number): Promise<HeldBack> {
+  const count = async (state: FindingState): Promise<number> =>
+    (await api.listFindings(findingQuery.parse({ serverId, state, limit: 1 }))).total;
+  const [waiting, snoozed, dismissed] = await Promise.all([
+    count("waiting"),
+    count("snoozed"),
+    count("dismissed"),
+  ]);
+  return { waiting, snoozed, dismissed };
+}
