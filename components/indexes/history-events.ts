@@ -14,10 +14,13 @@ const LABELS = {
   dropped: "Dropped",
   vacuumed: "Vacuumed",
   reset: "Counters reset",
+  break: "History break",
 };
 
 function shown({ at, kind, detail }: IndexEvent): ShownEvent {
   const label = LABELS[kind];
+  if (kind === "break")
+    return { at, label, text: `${label}. ${detail} Figures before and after are not compared.` };
   return { at, label, text: detail ? `${label} ${kind === "renamed" ? "from" : "on"} ${detail}` : label };
 }
 

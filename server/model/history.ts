@@ -67,15 +67,16 @@ export const HISTORY_FIGURES = [
 export type HistoryFigure = (typeof HISTORY_FIGURES)[number];
 
 export interface HistoryPoint extends Measurement, Summarised<HistoryFigure> {
-  /** Snapshots are missing before this point, or its source differs: draw no line up to it. */
+  /** Snapshots are missing before this point, the history breaks, or its source differs: draw no line up to it. */
   startsSegment: boolean;
 }
 
 export interface IndexEvent {
-  kind: "rebuilt" | "renamed" | "dropped" | "vacuumed" | "reset";
+  /** After a `break`, as when a server is restored, the figures are of another copy of the index. */
+  kind: "rebuilt" | "renamed" | "dropped" | "vacuumed" | "reset" | "break";
   /** When a snapshot noticed it. For `vacuumed`, the end of the last VACUUM before a snapshot. */
   at: string;
-  /** For `renamed`, the earlier name. For `reset`, the server whose counters started again. */
+  /** For `renamed`, the earlier name. For `reset`, the server whose counters started again. For `break`, why. */
   detail: string | null;
 }
 

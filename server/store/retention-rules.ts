@@ -108,6 +108,7 @@ export const RETENTION_RULES: Record<string, Rule> = {
   unfinished_scans: { part: "current", stays: FOLLOWS_INDEX },
   findings: { part: "current", stays: FOLLOWS_INDEX },
   forecast_watches: { part: "current", stays: FOLLOWS_INDEX },
+  node_readings: { part: "current", stays: "It has one row for each database of each server." },
   database_totals: { part: "current", stays: "It has one row for each database." },
   stale_totals: { part: "current", stays: "It is emptied every minute." },
   clusters: { part: "current", stays: "A row goes with its last server." },
