@@ -6,7 +6,11 @@ import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Age, Instant } from "../ui/time.tsx";
 
-function Deferral({ index: { postponed, unchangedAt, latest } }: { index: WatchedIndex }): ReactNode {
+function Deferral({
+  index: { postponed, unchangedAt, latest, skipReason },
+}: {
+  index: WatchedIndex;
+}): ReactNode {
   if (postponed) {
     return (
       <Notice tone="neutral" title="Postponed to a later run">
@@ -18,7 +22,7 @@ function Deferral({ index: { postponed, unchangedAt, latest } }: { index: Watche
       </Notice>
     );
   }
-  if (!unchangedAt) return null;
+  if (!unchangedAt || skipReason) return null;
   return (
     <Notice tone="neutral" title="Unchanged, so not read again">
       When checked <Age at={unchangedAt} />, its table had shown no writes and no vacuum since the figures

@@ -14,7 +14,7 @@ function describeNoGain(ranked: WatchedIndex[]): string {
   const predicted = ranked.flatMap(({ latest }) => (latest && rebuildEffect(latest) ? latest : []));
   if (predicted.some(({ source }) => source === "estimate"))
     return "No rebuild shows a gain, as far as estimates can tell.";
-  return `${predicted.some(overlooksDeadRows) ? "Not counting dead rows, no" : "No"} measured index would shrink if it were rebuilt.`;
+  return `${predicted.some(overlooksDeadRows) ? "Not counting dead rows, no" : "No"} measured B-tree would shrink if it were rebuilt.`;
 }
 
 /** `ranked` is the head of the indexes, sorted by what a rebuild gives back. */

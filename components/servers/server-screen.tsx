@@ -73,10 +73,10 @@ export function ServerScreen(props: ServerScreenProps): ReactNode {
     <>
       <ServerControls server={server} badges={<ServerStatus server={server} nowMs={nowMs} />}>
         <ServerVerdict {...{ server, worst, ranked, heldBack }} />
-        {server.indexCount !== null && <KnownLimits gaps={notChecked} />}
         {server.isDemo && <DemoNotice demo={props.demo} />}
         <ServerNotice server={server} nowMs={nowMs} />
         <BlindSpots gaps={notChecked.filter((gap) => !isTroubleOf(server, gap))} />
+        {server.indexCount !== null && <KnownLimits gaps={notChecked} />}
         <ClusterNotice server={server} />
         <PauseNotice pause={props.pause} />
         <UnfinishedNotices operations={props.unfinished} />

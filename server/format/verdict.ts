@@ -45,9 +45,8 @@ export function formatChecks(kinds: FindingKind[]): string {
   return listChecks(kinds).replace(/^./, (first) => first.toUpperCase());
 }
 
-export function formatGapExamples({ examples, scope }: Gap): string {
-  if (examples.length === 0) return "";
-  return ` (${scope === "reading" ? "on" : "such as"} ${formatNames(examples, examples.length)})`;
+export function formatGapExamples({ examples }: Gap): string {
+  return examples.length > 0 ? ` (${examples.join(", ")})` : "";
 }
 
 /** "Bloat of public.orders_tags: Only B-trees have a predicted size." */

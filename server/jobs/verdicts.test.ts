@@ -137,8 +137,7 @@ test("a kind that is not read is not checked on its own page, and no warning els
     expect(summariseIndexGaps(index)).toMatch(/^Not checked: bloat, dead entries.* and corruption\.$/);
     expect(blindSpots(indexGaps(index))).toEqual([]);
   }
-  const named =
-    /^(?=.*Bloat and dead entries of 2 indexes \(such as public\.offers_tags).*NOT CHECKED Corruption/s;
+  const named = /^(?=.*Bloat and dead entries of 2 indexes \(public\.offers_tags).*NOT CHECKED Corruption/s;
   expect(await saidOf(id)).toMatchObject({ ...OK, check: expect.stringMatching(named) });
   expect(await runCommand(["check", connectionUrl(connection)])).toMatchObject({
     code: 0,
