@@ -22,7 +22,7 @@ test("awkward names stay text, and every kind of index has a page", async ({ pag
     never_used_pkey: /is empty/,
     people_email: /Invalid.*DROP INDEX/,
     shapes_hash: /hash index takes .* usable space is free/,
-    shapes_gin: /GIN index takes.*pending list is empty.*no rebuild prediction/,
+    shapes_gin: /Not checked: bloat.*GIN index takes.*pending list is empty/,
     shapes_brin: /BRIN index takes .* usable space is free/,
   };
   for (const [index, verdict] of Object.entries(verdicts)) {

@@ -24,7 +24,8 @@ test("each database shows its source or its refusal, and filters the indexes", a
   });
   await page.goto(`/servers/${id}`);
   await expect(region(page, "Snapshots")).toContainText("2 indexes measured, 1 database refused");
-  await expect(region(page, "Verdict")).toContainText("could not enter 1 database");
+  await expect(region(page, "Verdict")).toContainText("not everything could be checked");
+  await expect(page.getByText("Database vault: This role may not connect")).toBeVisible();
   await expect(rows(page, "Databases")).toContainText([
     /vault.*CONNECT.*Refused/,
     /a&b <i>pgstattuple/,

@@ -40,7 +40,7 @@ test("a decaying index is foretold, found from its server, explained and compare
 
   await test.step("a fresh index is fine, and has no forecast", async () => {
     await page.goto(path);
-    await expect(verdict).toContainText("No findings: this index needs nothing now.");
+    await expect(verdict).toContainText(/No bloat found\. Not checked: .*corruption/);
     await expect(waste).toContainText(/Not enough history/i);
   });
 

@@ -82,7 +82,8 @@ test("findings are filtered, paged, set aside and restored, and their advice clo
       "Snoozed",
       "Raised",
     ]);
-    await expect(button(page, "Copy")).toHaveCount(0);
+    await expect(page.getByRole("article")).toContainText("CREATE INDEX CONCURRENTLY");
+    await expect(page.getByRole("article")).not.toContainText("DROP INDEX");
   });
 });
 
@@ -95,22 +96,21 @@ test("no findings reads as healthy only where everything was measured", async ({
   const shop = await leafwatch.addServer("Shop", database.connection);
   await leafwatch.snapshot(shop.id);
   await page.goto("/");
-  await expect(region(page, "Verdict")).toContainText(
-    "No finding is open, and every snapshot is up to date.",
-  );
+  await expect(region(page, "Verdict")).toContainText(/^No open findings\./);
 
   await leafwatch.addServer("Idle", { ...database.connection, database: "absent" }, { paused: true });
   await page.reload();
-  await expect(region(page, "Verdict")).toContainText("not everything could be judged.Idle is paused.");
+  await expect(region(page, "Verdict")).toContainText("not everything could be checked");
+  await expect(page.getByText("Idle: It has not been measured yet.")).toBeVisible();
 
   const broken = await leafwatch.addServer("Broken", { ...database.connection, database: "missing" });
   await leafwatch.snapshot(broken.id);
   await page.goto("/findings?page=9&server=99999&kind=nonsense");
-  await expect(page.getByText("Broken is failing. Idle is paused.")).toBeVisible();
-  await expect(page.getByText("that is no sign of health")).toBeVisible();
+  await expect(page.getByText(/^Broken: The server has no database/)).toBeVisible();
+  await expect(page.getByText("No open findings, but not everything could be checked.")).toBeVisible();
   await audit(page, "empty inbox");
   await field(page, "Server").selectOption("Shop");
-  await expect(page.getByText("every snapshot is up to date")).toBeVisible();
+  await expect(page.getByText("No open findings. Not checked: corruption")).toBeVisible();
 });
 
 test("a lower threshold raises a finding at once, which says that it rests on an estimate", async ({

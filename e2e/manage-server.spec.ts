@@ -58,13 +58,13 @@ test("a failing server comes first in the fleet, with its cause and fix", async 
   await leafwatch.addServer("Archive", database.connection);
   await leafwatch.addServer("Warehouse", { ...database.connection, database: "missing" });
   await page.goto("/");
-  await expect(region(page, "Verdict")).toContainText("Warehouse needs attention");
+  await expect(region(page, "Verdict")).toContainText("not everything could be checked");
   await expect(rows(page, "Servers")).toContainText([
     /Warehouse.*no database "missing".*Failing/,
     /Archive.*Up to date/,
   ]);
 
-  await page.getByRole("link", { name: "Warehouse" }).click();
+  await rows(page, "Servers").getByRole("link", { name: "Warehouse" }).click();
   await expect(region(page, "Verdict")).toContainText("has not been able to measure");
   await expect(rows(page, "Runs")).toContainText(/Failed.*letter case matters/);
 });

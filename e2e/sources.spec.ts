@@ -37,11 +37,11 @@ test("with only pg_monitor, the page's own commands lead from estimates to pgsta
 
   await test.step("the server is useful as it is", async () => {
     await page.goto("/");
-    await expect(rows(page, "Servers")).toContainText(/Managed.*Up to date.*estimate/);
+    await expect(rows(page, "Servers")).toContainText(/Managed.*Partly checked.*estimate/);
     await expect(region(page, "Key figures")).toContainText(
       /give backunknown2 indexes have no prediction.*4 estimated/,
     );
-    await page.getByRole("link", { name: "Managed", exact: true }).click();
+    await rows(page, "Servers").getByRole("link", { name: "Managed", exact: true }).click();
     await expect(small).toContainText(/MB.*estimate/);
     await expect(page.getByRole("columnheader", { name: "Density" })).toBeHidden();
     await expect(region(page, "Needs your attention")).toBeHidden();

@@ -7,7 +7,7 @@ import { formatBytes, formatCount, UNKNOWN } from "@/server/format/quantities.ts
 import { ownNode } from "@/server/model/nodes.ts";
 import type { Page } from "@/server/model/paging.ts";
 import type { Server } from "@/server/model/server.ts";
-import type { ClusterRows } from "@/server/model/server-state.ts";
+import { type ClusterRows, nodeTrouble } from "@/server/model/server-state.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { FindingCountsLink } from "../findings/finding-badges.tsx";
 import { ServerStatus } from "../servers/server-status.tsx";
@@ -45,9 +45,10 @@ function findings({ id, findingCounts, isFirst }: Row): ReactNode {
   return isFirst && <FindingCountsLink counts={findingCounts} serverId={id} />;
 }
 
-function name(row: Row): ReactNode {
+function name(row: Row, nowMs: number): ReactNode {
   const { connection, cluster, isFirst } = row;
   const role = ownNode(row)?.role;
+  const trouble = nodeTrouble(row, nowMs);
   return (
     <div className="flex gap-1.5">
       {!isFirst && (
@@ -67,6 +68,10 @@ function name(row: Row): ReactNode {
             {formatAddress(connection)}
           </span>
         </div>
+        {trouble?.state === "failing" && (
+          <p className="wrap-anywhere line-clamp-2 text-danger text-xs">{trouble.reason}</p>
+        )}
+        {trouble?.state === "misplaced" && <p className="text-warning text-xs">{trouble.reason}</p>}
         <div className="md:hidden">{findings(row)}</div>
         <p className="text-muted text-xs lg:hidden">
           {isFirst ? sourceNames(row).join(", ") || "no source yet" : "usage only"}
@@ -109,7 +114,7 @@ export function ServerList({ clusters, hrefFor, nowMs }: ServerListProps): React
     nodes.map((server, position): Row => ({ ...server, isFirst: position === 0 })),
   );
   const columns: Column<Row>[] = [
-    { header: "Server", fill: true, cell: name },
+    { header: "Server", fill: true, cell: (row) => name(row, nowMs) },
     { header: "State", cell: (server) => <ServerStatus server={server} nowMs={nowMs} /> },
     ...(rows.some(({ findingCounts }) => totalFindings(findingCounts) > 0) ? [FINDINGS] : []),
     ...FIGURES,

@@ -28,7 +28,7 @@ export function Segmented<Value extends string>(props: SegmentedProps<Value>): R
           value={option.value}
           aria-label={option.label}
           title={option.icon ? option.label : undefined}
-          className="whitespace-nowrap rounded-md px-2.5 font-medium text-muted text-sm ring-line-strong hover:text-ink has-[svg]:px-1.5 aria-checked:bg-surface aria-checked:text-ink aria-checked:shadow-xs aria-checked:ring [&_svg]:size-3.5"
+          className="whitespace-nowrap rounded-md px-2.5 font-medium text-muted text-sm ring-line-strong hover:text-ink max-sm:px-1.5 has-[svg]:px-1.5 aria-checked:bg-surface aria-checked:text-ink aria-checked:shadow-xs aria-checked:ring [&_svg]:size-3.5"
         >
           {option.icon ?? option.label}
         </RadioGroup.Item>
