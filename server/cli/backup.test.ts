@@ -13,6 +13,7 @@ import { loadSample, SAMPLE } from "../../test/releases/samples.ts";
 import { everyRow } from "../../test/store-rows.ts";
 import { createScratchFolder } from "../cluster/scratch-folder.ts";
 import { deleteCluster } from "../cluster/shared-cluster.ts";
+import { maintenanceInput } from "../model/maintenance.ts";
 import { OLDEST_MAJOR } from "../model/versions.ts";
 import { readSealed } from "../store/sealed.ts";
 
@@ -74,6 +75,23 @@ test("a store moves from the oldest major to the private cluster, to the newest 
     expect(await everyRow(target.query)).toEqual(expected);
     from = target.env;
   }
+});
+
+test("a restored copy with a live policy starts with maintenance paused", async () => {
+  const original = await loadSample(newest);
+  const leafwatch = await openLeafwatch(newest, original.options);
+  const policy = { window: { from: "01:00", to: "05:00", timeZone: "UTC" }, dryRun: false };
+  await leafwatch.api.setMaintenance(
+    1,
+    maintenanceInput.parse({ enabled: true, limits: { maxIndexBytes: 2 ** 30 }, policy }),
+  );
+  await leafwatch.close();
+  const [armed, copy] = [path("armed"), await emptyStore()];
+  await succeed(["backup", armed], { LEAFWATCH_DATABASE_URL: original.url });
+  expect((await succeed(["restore", armed], copy.env)).stderr).toContain("maintenance is paused");
+  const restored = await openLeafwatch(newest, { databaseUrl: copy.url, secretKey: SAMPLE.secretKey });
+  onTestFinished(restored.close);
+  expect(await restored.api.getMaintenancePause()).toMatchObject({ paused: true });
 });
 
 test("the file is private, holds no secret in the clear, and is not replaced unasked", async () => {

@@ -119,17 +119,15 @@ function describeBackup({ takenAt, release }: Manifest): string {
   return printable(`backup of ${takenAt}, by Leafwatch ${release}`);
 }
 
-function reportRestored({ manifest, rowCount, keyAction, activeOperationCount }: Restored): void {
+function reportRestored({ manifest, rowCount, keyAction, hasPaused }: Restored): void {
   print(`Restored ${formatCounted(rowCount, "row")} from the ${describeBackup(manifest)}.`);
   if (keyAction === "forget")
     note("Its secrets were left out: type the passwords again, and turn alert channels back on.");
-  if (activeOperationCount > 0)
+  if (hasPaused)
     note(
-      `It holds ${formatCounted(activeOperationCount, "rebuild or drop", "rebuilds or drops")} that had not ended, which the next start takes up.`,
+      "All maintenance is paused, so that this copy rebuilds nothing by itself. Resume it under Rebuilds.",
     );
-  note(
-    "Its schedules, policies and alerts go on at the next start. Stop the Leafwatch that it came from first.",
-  );
+  note("Its snapshots and alerts go on at the next start. Stop the Leafwatch that it came from first.");
 }
 
 /** Gives the exit code. */

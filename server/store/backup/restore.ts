@@ -1,9 +1,11 @@
 import { describeError, isProblem, Problem } from "../../model/problem.ts";
 import { storeProblem } from "../failures.ts";
 import { type Home, withStoreAsFound } from "../home.ts";
+import { readPause, savePause } from "../maintenance.ts";
 import { lockMigrations, migrate } from "../migrate.ts";
 import { requireOnlyUser, withOwnConnection } from "../pool.ts";
 import { requeueActiveRuns } from "../queue.ts";
+import type { Queries } from "../store.ts";
 import { MIGRATIONS_DIR, standingOf } from "../version.ts";
 import { ArchiveReader, newerBackup } from "./archive.ts";
 import { carryOutKeyPlan, type KeyChoice, type KeyPlan, planKey } from "./backup-key.ts";
@@ -24,8 +26,8 @@ export interface Restored {
   manifest: Manifest;
   rowCount: number;
   keyAction: KeyPlan["action"];
-  /** Rebuilds and the like that were waiting or under way, and that the next start takes up. */
-  activeOperationCount: number;
+  /** Maintenance was paused, since it could have started by itself. */
+  hasPaused: boolean;
 }
 
 export function requireKnownRelease({ migrations }: Manifest, migrationsDir = MIGRATIONS_DIR): void {
@@ -43,6 +45,16 @@ function notRestored(error: unknown): Problem {
       cause: error,
     },
   );
+}
+
+/** The store that was backed up may still be in use, and two must not rebuild the same indexes. */
+async function pauseIfArmed(db: Queries): Promise<boolean> {
+  const [{ isArmed }] = await db.$queryRaw<[{ isArmed: boolean }]>`
+    SELECT EXISTS (SELECT FROM maintenance_settings WHERE settings @> '{"enabled": true, "policy": {"dryRun": false}}')
+      OR EXISTS (SELECT FROM operations WHERE status = 'queued') AS "isArmed"`;
+  if (!isArmed || (await readPause(db)).paused) return false;
+  await savePause(db, { paused: true, actor: "leafwatch restore", at: new Date().toISOString() });
+  return true;
 }
 
 /** All or nothing, into a store that is empty. The store is not even made if the key is wrong. */
@@ -79,9 +91,6 @@ export async function restoreStore(
     onStep("upgrade");
     await migrate(store.pool, migrationsDir);
     await requeueActiveRuns(store.db);
-    const activeOperationCount = await store.db.operation.count({
-      where: { status: { in: ["queued", "running"] } },
-    });
-    return { manifest, rowCount, keyAction: plan.action, activeOperationCount };
+    return { manifest, rowCount, keyAction: plan.action, hasPaused: await pauseIfArmed(store.db) };
   });
 }
