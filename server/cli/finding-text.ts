@@ -1,6 +1,6 @@
 import type { Action } from "../model/finding.ts";
 import type { ScanFinding } from "./look-findings.ts";
-import { printable } from "./terminal.ts";
+import { printable, printableSql } from "./terminal.ts";
 
 export function findingLine(
   { severity, kind, isSuspected, schema, name, summary }: ScanFinding,
@@ -13,7 +13,7 @@ export function findingLine(
 
 function actionLines({ purpose, statement, lock, undo, undoStatement }: Action): string[] {
   const indented = (text: string | null): string[] =>
-    text?.split(/(?<=;)\n/).map((line) => `    ${line}`) ?? [];
+    text === null ? [] : printableSql(text).map((line) => `    ${line}`);
   return [
     `Fix: ${purpose}`,
     ...indented(statement),

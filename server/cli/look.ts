@@ -12,7 +12,7 @@ import { type SnapshotSink, takeSnapshot } from "../scan/snapshot.ts";
 import { resolveLocalConnection } from "../target/local-connection.ts";
 import { connectionSource } from "../target/password-command.ts";
 import { selectIndexes } from "./index-names.ts";
-import { note, showProgress } from "./terminal.ts";
+import { note, printableCommand, showProgress } from "./terminal.ts";
 
 export interface LookOptions {
   index?: string[];
@@ -43,7 +43,7 @@ const ENDED_EARLY: Outcome = {
 
 function noteWarning({ topic, summary, fix, commands }: Check): void {
   const texts =
-    topic === "statistics" ? ["leafwatch setup-script | psql …"] : commands.map(({ text }) => text);
+    topic === "statistics" ? ["leafwatch setup-script | psql …"] : commands.flatMap(printableCommand);
   note([`${summary} ${fix ?? ""}`.trim(), ...texts.map((text) => `  ${text}`)].join("\n"));
 }
 

@@ -26,7 +26,7 @@ import {
 } from "./operation-clean-up.ts";
 import type { OperationOptions } from "./operation-options.ts";
 import { formatOutcome, formatPreview, formatProgress } from "./operation-text.ts";
-import { note, print, showProgress, withProgress } from "./terminal.ts";
+import { note, print, printableSql, showProgress, withProgress } from "./terminal.ts";
 
 async function onlyPreview(setting: Setting, plan: OperationPlan): Promise<number> {
   const { logins, options, interrupt } = setting;
@@ -67,7 +67,7 @@ class CommandSink implements OperationSink {
   };
 
   did: OperationSink["did"] = (deed) => {
-    if (deed.outcome === "started") note(deed.statement ?? "");
+    if (deed.outcome === "started") note(printableSql(deed.statement ?? "").join("\n"));
     return this.#setting.journal.audit({ ...deed, database: this.preview?.database ?? null });
   };
 

@@ -9,7 +9,7 @@ import { isAlive } from "../target/activity.ts";
 import { withLink } from "../target/link.ts";
 import type { Journal, OpenIntent } from "./journal.ts";
 import type { OperationOptions } from "./operation-options.ts";
-import { note, print, printable, withProgress } from "./terminal.ts";
+import { note, print, printable, printableSql, withProgress } from "./terminal.ts";
 
 const RETRY_MS = 500;
 
@@ -35,7 +35,7 @@ export async function cleanPatiently(
       await journal.saveIntent(open.id, intent);
     },
     did(deed: Deed) {
-      if (deed.outcome === "started") note(deed.statement ?? "");
+      if (deed.outcome === "started") note(printableSql(deed.statement ?? "").join("\n"));
       return journal.audit({ ...deed, database });
     },
   };
@@ -69,7 +69,7 @@ export async function cleanPatiently(
 export function describeCleanUp({ status, summary, statement }: Cleaned): string {
   const lines = {
     done: [summary],
-    unsure: [summary, ...(statement?.split("\n") ?? [])],
+    unsure: [summary, ...(statement ? printableSql(statement) : [])],
     pending: [
       `Clean-up pending. ${summary}`,
       "Finish it later with: leafwatch rebuild CONNECTION --clean-up",

@@ -17,7 +17,7 @@ import type {
   Reading,
   Step,
 } from "../model/operation.ts";
-import { printable } from "./terminal.ts";
+import { printable, printableFix, printableSql } from "./terminal.ts";
 
 const MOST_STATEMENTS = 5;
 const CHECK_WORDS = { ok: "ok", warning: "warning", failed: "FAILED" };
@@ -39,7 +39,9 @@ function describeGain({ gainBytes, gainMarginBytes, sizeBytes }: OperationPrevie
 export function formatPreview(preview: OperationPreview): string {
   const { kind, quotedName, database, steps, leftOutCount, expectedMs, learnedFromCount, checks } = preview;
   const isRebuild = kind === "rebuild";
-  const statements = steps.slice(0, MOST_STATEMENTS).map(({ statement }): Row => ["Statement", statement]);
+  const statements = steps
+    .slice(0, MOST_STATEMENTS)
+    .map(({ statement }): Row => ["Statement", printableSql(statement).join(" ")]);
   const duration =
     expectedMs === null
       ? "unknown until one has run on this server"
@@ -66,7 +68,10 @@ export function formatPreview(preview: OperationPreview): string {
     ],
   ]);
   const verdicts = block(
-    checks.map(({ status, summary, fix }) => [CHECK_WORDS[status], `${summary} ${fix ?? ""}`.trim()]),
+    checks.map(({ status, summary, fix }) => [
+      CHECK_WORDS[status],
+      `${summary} ${printableFix(fix ?? "")}`.trim(),
+    ]),
   );
   return `${printable(`${OPERATION_KIND_LABELS[kind]}: ${quotedName} in ${database}`)}\n${figures}\n\nChecks\n${verdicts}\n`;
 }
@@ -103,7 +108,7 @@ function changesOf({ before, after }: Step): Row[] {
 }
 
 export function formatOutcome({ status, reason }: OperationEnding, preview: OperationPreview | null): string {
-  const verdict = printable(`${OPERATION_STATUS_LABELS[status]}. ${reason ?? ""}`.trim());
+  const verdict = printableFix(`${OPERATION_STATUS_LABELS[status]}. ${reason ?? ""}`.trim());
   const steps = preview?.steps ?? [];
   const done = steps.filter(({ after }) => after !== null);
   if (done.length === 0) return verdict;

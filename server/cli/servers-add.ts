@@ -8,7 +8,7 @@ import { describeError, isProblem, Problem } from "../model/problem.ts";
 import type { Check, NewServer } from "../model/server.ts";
 import { resolveLocalConnection } from "../target/local-connection.ts";
 import { readPassword } from "./prompt.ts";
-import { note, print, printable, withProgress } from "./terminal.ts";
+import { note, print, printable, printableCommand, withProgress } from "./terminal.ts";
 import { withApi } from "./with-api.ts";
 
 const FLAGS = [
@@ -76,8 +76,8 @@ function checkLines({ topic, status, summary, fix, commands }: Check): string[] 
   const texts =
     topic === "statistics" && commands.length > 0
       ? ["leafwatch setup-script | psql …"]
-      : commands.map((command) => command.text);
-  const steps = texts.flatMap((command) => command.split("\n")).map((line) => `${" ".repeat(11)}${line}`);
+      : commands.flatMap(printableCommand);
+  const steps = texts.map((line) => `${" ".repeat(11)}${line}`);
   return [`${status.padEnd(9)}${summary} ${fix ?? ""}`.trim(), ...steps];
 }
 

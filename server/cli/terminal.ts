@@ -1,12 +1,34 @@
 import type { Logger } from "pino";
 import stringWidth from "string-width";
+import { respell } from "../format/sql-text.ts";
+import type { Check } from "../model/server.ts";
 
-/** Names come from other people's databases, and must not be able to drive the terminal. */
+/** Control characters, line separators, and the marks that reorder text. */
+const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
+
+function codeOf(character: string): string {
+  return character.charCodeAt(0).toString(16).padStart(4, "0");
+}
+
+/** Names come from other people's databases, and must not be able to drive the terminal. Not for SQL. */
 export function printable(text: string): string {
-  return text.replace(
-    /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return text.replace(UNPRINTABLE, (character) => `\\u${codeOf(character)}`);
+}
+
+/** The lines of SQL that means the same when it is pasted: such characters go in U&"…" and E'…'. */
+export function printableSql(sql: string): string[] {
+  const inName = (character: string): string => `\\${codeOf(character)}`;
+  return respell(sql, { characters: UNPRINTABLE, inName, inString: printable }).split("\n").map(printable);
+}
+
+/** A sentence that may end in "run: " and a statement. */
+export function printableFix(fix: string): string {
+  const [, words = fix, sql = ""] = /^(.*?\brun: )(.*)$/is.exec(fix) ?? [];
+  return printable(words) + printableSql(sql).join(" ");
+}
+
+export function printableCommand({ language, text }: Check["commands"][number]): string[] {
+  return language === "sql" ? printableSql(text.trimEnd()) : text.trimEnd().split("\n").map(printable);
 }
 
 const ERASE_LINE = "\r\u001b[K";

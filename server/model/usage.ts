@@ -14,6 +14,9 @@ export interface TableActivity {
   deadRows: number;
   /** By the catalog, which a reset leaves alone. */
   catalogRows: number | null;
+  /** The index's own rows and pages, as its build, a VACUUM or an ANALYZE last counted them. 0.1.0 stored neither. */
+  indexRows?: number | null;
+  indexPages?: number;
   vacuumedAt: string | null;
   /** The table's own setting. */
   hasAutovacuum: boolean;

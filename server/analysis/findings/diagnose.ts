@@ -16,6 +16,7 @@ import {
   type Surroundings,
   type Unchecked,
 } from "./subject.ts";
+import { withholdUnwritableAdvice } from "./unwritable.ts";
 
 const ONLY_BTREES = knownLimit("Leafwatch can tell this of B-trees only.");
 
@@ -71,17 +72,16 @@ export function diagnose<Judged extends Subject>(
     return results;
   }
   const all = new Map(subjects.map((subject) => [subject, judge(subject)]));
-  const quiet = new Map<number | null, Subject[]>(
+  const partitionsOf = new Map<number | null, [Subject, CheckResults][]>(
     subjects.flatMap(({ oid, isPartitioned, accessMethod }) =>
       isPartitioned && accessMethod === "btree" ? [[oid, []]] : [],
     ),
   );
-  for (const [subject, results] of all)
-    if (results.bloat === "clear" && !isRaised(results["dead-entries"]))
-      quiet.get(subject.parentOid)?.push(subject);
+  for (const [subject, results] of all) partitionsOf.get(subject.parentOid)?.push([subject, results]);
   for (const [subject, results] of all) {
-    const partitions = quiet.get(subject.oid);
+    const partitions = partitionsOf.get(subject.oid);
     if (partitions) results.bloat = spreadBloat(subject, partitions, surroundings);
   }
+  for (const results of all.values()) withholdUnwritableAdvice(results);
   return all;
 }

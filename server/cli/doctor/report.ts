@@ -1,5 +1,5 @@
 import { formatCounted } from "../../format/quantities.ts";
-import { printable } from "../terminal.ts";
+import { printable, printableCommand, printableFix } from "../terminal.ts";
 import type { Verdict } from "./verdict.ts";
 
 /** Worst last. */
@@ -29,8 +29,10 @@ const INDENT = " ".repeat(2 + STATUS_WIDTH + TOPIC_WIDTH);
 /** Problems are in capitals, so that they stand out with no colour. */
 function checkLines({ status, topic, summary, fix, commands }: Verdict): string[] {
   const word = status === "warning" || status === "failed" ? status.toUpperCase() : status;
-  const [first, ...rest] = [summary, ...(fix ? [`Fix: ${fix}`] : [])].flatMap((text) => text.split("\n"));
-  const toRun = commands.flatMap(({ text }) => text.trimEnd().split("\n")).map((line) => `  ${line}`);
+  const [first, ...rest] = [summary, ...(fix ? [`Fix: ${printableFix(fix)}`] : [])].flatMap((text) =>
+    text.split("\n"),
+  );
+  const toRun = commands.flatMap(printableCommand).map((line) => `  ${line}`);
   return [
     `  ${word.padEnd(STATUS_WIDTH)}${topic.padEnd(TOPIC_WIDTH)}${first}`,
     ...[...rest, ...toRun].map((line) => (INDENT + line).trimEnd()),
