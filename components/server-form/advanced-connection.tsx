@@ -1,5 +1,9 @@
 import type { ReactNode } from "react";
-import { CHANNEL_BINDINGS, SESSION_TARGETS } from "@/server/model/connection.ts";
+import {
+  CHANNEL_BINDINGS,
+  DEFAULT_CONNECT_TIMEOUT_SECONDS,
+  SESSION_TARGETS,
+} from "@/server/model/connection.ts";
 import { errorUnder } from "../forms/field-errors.ts";
 import { CardBody } from "../ui/card.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
@@ -17,9 +21,12 @@ interface AdvancedProps {
 
 export function OtherHosts({ draft, errors, onChange }: AdvancedProps): ReactNode {
   const error = errorUnder(errors, "connection.otherHosts");
-  const isUsed = draft.otherHosts !== "" || draft.targetSessionAttrs !== "any";
+  const isUsed =
+    draft.otherHosts !== "" ||
+    draft.targetSessionAttrs !== "any" ||
+    draft.connectTimeoutSeconds !== String(DEFAULT_CONNECT_TIMEOUT_SECONDS);
   return (
-    <Disclosure label="Several hosts" reveals={isUsed}>
+    <Disclosure label="Several hosts and time-out" reveals={isUsed}>
       <CardBody>
         <div className="grid gap-4 sm:grid-cols-2">
           <TextField
@@ -36,6 +43,14 @@ export function OtherHosts({ draft, errors, onChange }: AdvancedProps): ReactNod
             value={draft.targetSessionAttrs}
             options={TARGETS}
             onChange={(targetSessionAttrs) => onChange({ targetSessionAttrs })}
+          />
+          <TextField
+            label="Connect time-out (seconds)"
+            hint="For each host. A paused serverless instance can take 30 seconds to resume."
+            inputMode="numeric"
+            value={draft.connectTimeoutSeconds}
+            error={errors["connection.connectTimeoutSeconds"]}
+            onChange={(connectTimeoutSeconds) => onChange({ connectTimeoutSeconds })}
           />
         </div>
       </CardBody>

@@ -1,5 +1,9 @@
 import { formatEndpoint } from "../../server/format/address.ts";
-import type { Address, ConnectionInput } from "../../server/model/connection.ts";
+import {
+  type Address,
+  type ConnectionInput,
+  DEFAULT_CONNECT_TIMEOUT_SECONDS,
+} from "../../server/model/connection.ts";
 import { decimal } from "../forms/typed-numbers.ts";
 
 export interface ConnectionDraft extends Pick<Address, "sslMode" | "targetSessionAttrs" | "channelBinding"> {
@@ -7,6 +11,7 @@ export interface ConnectionDraft extends Pick<Address, "sslMode" | "targetSessio
   port: string;
   /** Such as "db2:5432, [::1]:5433". */
   otherHosts: string;
+  connectTimeoutSeconds: string;
   database: string;
   user: string;
   password: string;
@@ -40,6 +45,7 @@ export function connectionDraft(address: Address | undefined): ConnectionDraft {
     port: String(address?.port ?? DEFAULT_PORT),
     otherHosts: formatHosts(address?.otherHosts ?? []),
     targetSessionAttrs: address?.targetSessionAttrs ?? "any",
+    connectTimeoutSeconds: String(address?.connectTimeoutSeconds ?? DEFAULT_CONNECT_TIMEOUT_SECONDS),
     database: address?.database ?? "",
     user: address?.user ?? "",
     password: "",
@@ -62,6 +68,7 @@ export function connectionOf({ removesPassword, removesSslKey, ...draft }: Conne
   return {
     ...draft,
     port: decimal(draft.port),
+    connectTimeoutSeconds: decimal(draft.connectTimeoutSeconds),
     otherHosts: parseHosts(draft.otherHosts),
     password: removesPassword ? null : draft.password || undefined,
     sslHostName: draft.sslHostName.trim() || null,

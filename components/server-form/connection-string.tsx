@@ -9,6 +9,7 @@ const FIELD_NAMES: Record<string, string> = {
   sslRootCertificate: "CA certificate",
   sslHostName: "TLS host name",
   channelBinding: "channel binding",
+  connectTimeoutSeconds: "connect time-out",
   otherHosts: "other hosts",
   targetSessionAttrs: "target_session_attrs",
 };

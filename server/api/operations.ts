@@ -2,6 +2,7 @@ import { refusalOf } from "../analysis/operations/check.ts";
 import { loadLogins, loadPlan, permissionChecks, primaryOf } from "../jobs/operation-plan.ts";
 import { planPolicy } from "../jobs/policies.ts";
 import type { Actor } from "../model/access.ts";
+import { longestConnectSeconds } from "../model/connection.ts";
 import type { Maintenance, MaintenanceInput, MaintenancePause } from "../model/maintenance.ts";
 import type { Operation, OperationPreview, OperationRequest } from "../model/operation.ts";
 import type { OperationsApi } from "../model/operations-api.ts";
@@ -18,6 +19,7 @@ import {
   lockOperations,
   queueOperation,
 } from "../store/operations.ts";
+import { loadTarget } from "../store/servers.ts";
 import type { Queries } from "../store/store.ts";
 import type { Context } from "./context.ts";
 
@@ -38,7 +40,8 @@ async function preview(
   const { index, serverId } = await locate(context.store.db, indexId);
   const logins = await loadLogins(context, serverId, index.database);
   const plan = await loadPlan(context, serverId, index, request);
-  const signal = AbortSignal.timeout(PREVIEW_TIMEOUT_MS);
+  const { connection } = await loadTarget(context.store.db, context.vault, serverId);
+  const signal = AbortSignal.timeout(PREVIEW_TIMEOUT_MS + 1000 * longestConnectSeconds(connection));
   return previewOperation(logins, plan, signal).catch((error: unknown) => {
     if (!signal.aborted) throw error;
     throw new Problem("unavailable", "The server took more than two minutes over the preview.", {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Problem } from "./problem.ts";
 
 export const SSL_MODES = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"] as const;
 export type SslMode = (typeof SSL_MODES)[number];
@@ -48,6 +49,11 @@ export const SESSION_TARGETS = [
 ] as const;
 export type SessionTarget = (typeof SESSION_TARGETS)[number];
 
+/** A serverless instance takes about 15 seconds to resume, and 30 or more after a long pause. */
+export const DEFAULT_CONNECT_TIMEOUT_SECONDS = 45;
+export const MAX_CONNECT_TIMEOUT_SECONDS = 3600;
+const timeoutRange = `Give a whole number of seconds, from 1 to ${MAX_CONNECT_TIMEOUT_SECONDS}.`;
+
 export const connectionInput = endpoint.extend({
   /** Tried in order after `host`, until one answers and suits `targetSessionAttrs`. */
   otherHosts: z
@@ -55,6 +61,12 @@ export const connectionInput = endpoint.extend({
     .max(MAX_OTHER_HOSTS, `Give at most ${MAX_OTHER_HOSTS} other hosts.`)
     .default([]),
   targetSessionAttrs: z.enum(SESSION_TARGETS).default("any"),
+  /** For each host: libpq's `connect_timeout`. */
+  connectTimeoutSeconds: z
+    .int(timeoutRange)
+    .min(1, timeoutRange)
+    .max(MAX_CONNECT_TIMEOUT_SECONDS, timeoutRange)
+    .default(DEFAULT_CONNECT_TIMEOUT_SECONDS),
   database: text(63).min(1, "Give the database to connect to."),
   user: text(63).min(1, "Give the role to log in as."),
   /** On an edit, absent keeps the stored password and null removes it. */
@@ -82,6 +94,13 @@ export interface Connection extends Address {
   sslKey: string | null;
   /** The password file or the password command, asked when a host wants a password and `password` is null. */
   passwordFor?: (endpoint: Endpoint) => string | null;
+  /** Why a host must not be dialled at all. */
+  refusalFor?: (endpoint: Endpoint) => Problem | null;
+}
+
+/** How long it may take to find that none of the hosts answers. */
+export function longestConnectSeconds({ connectTimeoutSeconds, otherHosts }: Address): number {
+  return connectTimeoutSeconds * (1 + otherHosts.length);
 }
 
 /** The fields that most connections leave alone. */
@@ -91,6 +110,7 @@ export const PLAIN_CONNECTION: Omit<
 > = {
   otherHosts: [],
   targetSessionAttrs: "any",
+  connectTimeoutSeconds: DEFAULT_CONNECT_TIMEOUT_SECONDS,
   sslHostName: null,
   channelBinding: "prefer",
   sslRootCertificate: null,

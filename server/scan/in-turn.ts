@@ -42,9 +42,9 @@ export function inTurn(
   signal: AbortSignal,
   errand: Errand,
 ): Promise<void> {
-  const atMs = Date.now();
   return withLink(source, signal, async (link) => {
     const { candidates, blockBytes, capabilitiesOf } = await surveyServer(link, sink, signal);
+    const atMs = link.reachedAtMs ?? Date.now();
     const allowance = new Allowance(plan.budget, { ...plan, atMs, blockBytes }, signal);
     for (const [database, group] of byDatabase((await errand.order?.(candidates)) ?? candidates)) {
       const refusal = await enterDatabase(link, database);

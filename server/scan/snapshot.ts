@@ -171,9 +171,9 @@ export function takeSnapshot(
   sink: SnapshotSink,
   signal: AbortSignal,
 ): Promise<void> {
-  const atMs = Date.now();
   return withLink(source, signal, async (link) => {
     const survey = await surveyServer(link, sink, signal);
+    const atMs = link.reachedAtMs ?? Date.now();
     const allowance = new Allowance(plan.budget, { ...plan, atMs, blockBytes: survey.blockBytes }, signal);
     await new Spending(link, survey, plan, sink, allowance).run();
   });

@@ -48,7 +48,17 @@ function explainByCode(code: string, said: string, connection: Connection): Expl
   }
 }
 
-function explainByText(code: string, said: string, { host, port }: Address): Explanation {
+function explainByText(
+  code: string,
+  said: string,
+  { host, port, connectTimeoutSeconds }: Address,
+): Explanation {
+  if (said === "timeout expired") {
+    return [
+      `No answer from ${host}, port ${port}.`,
+      `Check the address, and any firewall on the way. If the server takes over ${connectTimeoutSeconds} s to wake, raise connect_timeout.`,
+    ];
+  }
   if (/timeout|ETIMEDOUT|EHOSTUNREACH|ENETUNREACH/.test(`${code} ${said}`)) {
     return [`No answer from ${host}, port ${port}.`, "Check the address, and any firewall on the way."];
   }

@@ -85,11 +85,8 @@ async function listen(onConnection) {
 
 test("a silent host is passed over when its time is up", async () => {
   const otherHosts = [{ host: "127.0.0.1", port: ports.primary }];
-  const client = await connect(
-    { ...primary.connection, port: await listen(() => {}), otherHosts },
-    undefined,
-    3000,
-  );
+  const silent = { port: await listen(() => {}), connectTimeoutSeconds: 3 };
+  const client = await connect({ ...primary.connection, ...silent, otherHosts });
   expect(client.port).toBe(ports.primary);
   await client.end();
 });
@@ -97,7 +94,7 @@ test("a silent host is passed over when its time is up", async () => {
 test("the wait for a silent host can be cancelled", async () => {
   const cancel = new AbortController();
   const port = await listen(() => cancel.abort(new Error("enough")));
-  await expect(connect({ ...primary.connection, port }, cancel.signal, 600_000)).rejects.toThrow("enough");
+  await expect(connect({ ...primary.connection, port }, cancel.signal)).rejects.toThrow("enough");
 });
 
 test.each(["HTTP/1.1 400 Bad Request\r\n\r\n", "R\0\0\0\b\0\0\0c"])(

@@ -6,8 +6,6 @@ import { TargetClient } from "./target-client.ts";
 
 export type { TargetClient };
 
-const CONNECT_TIMEOUT_MS = 10_000;
-
 /** The server works, but is not of the kind that `targetSessionAttrs` asks for. */
 class WrongKind extends Problem {}
 
@@ -27,22 +25,13 @@ async function checkKind(client: TargetClient, wanted: SessionTarget): Promise<v
   );
 }
 
-interface Patience {
-  signal: AbortSignal | undefined;
-  timeoutMs: number;
-}
-
-async function attempt(
-  connection: Connection,
-  useTls: boolean,
-  { signal, timeoutMs }: Patience,
-): Promise<TargetClient> {
+async function attempt(connection: Connection, useTls: boolean, signal?: AbortSignal): Promise<TargetClient> {
   signal?.throwIfAborted();
   const client = new TargetClient(connection, useTls);
   const hangUp = (): void => void client.connection.stream.destroy();
   const timer = setTimeout(() => {
     client.connection.stream.destroy(Object.assign(new Error("timeout expired"), { code: "ETIMEDOUT" }));
-  }, timeoutMs);
+  }, 1000 * connection.connectTimeoutSeconds);
   signal?.addEventListener("abort", hangUp);
   try {
     await client.connect();
@@ -80,11 +69,11 @@ function tellsMore(later: unknown, earlier: unknown): boolean {
   return earlier === undefined || rank(later) >= rank(earlier);
 }
 
-async function connectToHost(connection: Connection, patience: Patience): Promise<TargetClient> {
+async function connectToHost(connection: Connection, signal?: AbortSignal): Promise<TargetClient> {
   let failure: unknown;
   for (const useTls of tlsAttempts(connection)) {
     try {
-      return await attempt(connection, useTls, patience);
+      return await attempt(connection, useTls, signal);
     } catch (error) {
       if (tellsMore(error, failure)) failure = error;
       if (!otherTransportMayWork(error)) break;
@@ -93,12 +82,8 @@ async function connectToHost(connection: Connection, patience: Patience): Promis
   throw failure;
 }
 
-/** Tries the hosts in order. The client's `host` and `port` say which was chosen. Each has `timeoutMs`. */
-export async function connect(
-  connection: Connection,
-  signal?: AbortSignal,
-  timeoutMs = CONNECT_TIMEOUT_MS,
-): Promise<TargetClient> {
+/** Tries the hosts in order. The client's `host` and `port` say which was chosen. */
+export async function connect(connection: Connection, signal?: AbortSignal): Promise<TargetClient> {
   const prefersStandby = connection.targetSessionAttrs === "prefer-standby";
   const targetSessionAttrs = prefersStandby ? "standby" : connection.targetSessionAttrs;
   const queue: Connection[] = [connection, ...connection.otherHosts].map(({ host, port }) => ({
@@ -108,8 +93,13 @@ export async function connect(
   const hostCount = queue.length;
   const failures: HostFailure[] = [];
   for (const candidate of queue) {
+    const refusal = connection.refusalFor?.(candidate);
+    if (refusal) {
+      failures.push({ host: candidate.host, port: candidate.port, problem: refusal });
+      continue;
+    }
     try {
-      return await connectToHost(candidate, { signal, timeoutMs });
+      return await connectToHost(candidate, signal);
     } catch (error) {
       signal?.throwIfAborted();
       // A primary gets a second turn, once no standby is left to try.

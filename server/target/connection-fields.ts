@@ -1,6 +1,7 @@
 import {
   CHANNEL_BINDINGS,
   type Connection,
+  MAX_CONNECT_TIMEOUT_SECONDS,
   SESSION_TARGETS,
   SSL_MODES,
   type SslMode,
@@ -54,6 +55,16 @@ function sslModeOf(parameters: ConnectionParameters): SslMode | undefined {
   return mode;
 }
 
+/** To libpq, zero or less is no limit. A run that waited for ever would keep its server from any other. */
+function connectTimeoutOf(parameters: ConnectionParameters): number | undefined {
+  const text = parameters.get("connect_timeout")?.trim();
+  if (!text) return undefined;
+  if (!/^[+-]?\d+$/.test(text))
+    throw invalid("connect_timeout is not a whole number.", "Give it in seconds.");
+  const seconds = Number(text);
+  return seconds > 0 ? Math.min(seconds, MAX_CONNECT_TIMEOUT_SECONDS) : MAX_CONNECT_TIMEOUT_SECONDS;
+}
+
 /** The fields that the parameters name. It refuses those that name a file: see `resolveLocalConnection`. */
 export function connectionFields(parameters: ConnectionParameters): Partial<Connection> {
   const hosts = listHosts(parameters);
@@ -63,6 +74,7 @@ export function connectionFields(parameters: ConnectionParameters): Partial<Conn
   const sslMode = sslModeOf(parameters);
   const targetSessionAttrs = choice(parameters, "target_session_attrs", SESSION_TARGETS);
   const channelBinding = choice(parameters, "channel_binding", CHANNEL_BINDINGS);
+  const connectTimeoutSeconds = connectTimeoutOf(parameters);
   return {
     ...hostFields(hosts),
     ...(dbname && { database: dbname }),
@@ -71,5 +83,6 @@ export function connectionFields(parameters: ConnectionParameters): Partial<Conn
     ...(sslMode && { sslMode }),
     ...(targetSessionAttrs && { targetSessionAttrs }),
     ...(channelBinding && { channelBinding }),
+    ...(connectTimeoutSeconds && { connectTimeoutSeconds }),
   };
 }

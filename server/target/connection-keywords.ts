@@ -3,7 +3,7 @@ import type { ConnectionParameters } from "./connection-string.ts";
 
 const HONOURED = [
   ...["host", "hostaddr", "port", "dbname", "user", "password", "target_session_attrs"],
-  ...["sslmode", "sslnegotiation", "channel_binding", "options"],
+  ...["sslmode", "sslnegotiation", "channel_binding", "connect_timeout", "options"],
 ];
 
 /** They name a file, or go with one. Only the command line may read files. */
@@ -19,7 +19,7 @@ export const FILE_KEYWORDS = new Map([
 
 /** They change neither where we connect nor how safely. */
 const IGNORED = [
-  ...["application_name", "fallback_application_name", "client_encoding", "connect_timeout"],
+  ...["application_name", "fallback_application_name", "client_encoding"],
   ...["keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "tcp_user_timeout"],
   ...["sslcompression", "sslkeylogfile", "krbsrvname", "gsslib", "gssdelegation", "max_protocol_version"],
   // Prisma's, JDBC's and node-postgres's.

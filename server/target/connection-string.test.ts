@@ -24,7 +24,8 @@ test.each([
   ["postgres://one,two:5433", { host: "one", port: 5432, otherHosts: [{ host: "two", port: 5433 }] }],
   ["host=db hostaddr=10.0.0.1", { host: "10.0.0.1", sslHostName: "db" }],
   ["postgres://ep-1.example.com?options=endpoint%3Dep-1", { host: "ep-1.example.com" }],
-  ["host=db options='-c statement_timeout=0' connect_timeout=3", { host: "db" }],
+  ["host=db options='-c statement_timeout=0' connect_timeout=3", { host: "db", connectTimeoutSeconds: 3 }],
+  ["postgres://db?connect_timeout=0", { host: "db", connectTimeoutSeconds: 3600 }],
 ])("reads %s", (text, fields) => expect(read(text)).toEqual(fields));
 
 test.each([

@@ -24,6 +24,9 @@ export class Link implements Session {
   /** Of several hosts, the one that answered first. Every database must be read on the same node. */
   #pinned: Partial<Connection> = {};
 
+  /** When the server first answered. A run's time limit leaves out the wait for a paused one to resume. */
+  reachedAtMs: number | null = null;
+
   constructor(source: ConnectionSource, signal: AbortSignal) {
     this.#source = source;
     this.#signal = signal;
@@ -44,6 +47,7 @@ export class Link implements Session {
       this.#signal,
     );
     this.#pinned = this.#open.pinned;
+    this.reachedAtMs ??= Date.now();
     return this.#open;
   }
 

@@ -15,6 +15,7 @@ const VARIABLES = {
   password: "PGPASSWORD",
   passfile: "PGPASSFILE",
   options: "PGOPTIONS",
+  connect_timeout: "PGCONNECT_TIMEOUT",
   target_session_attrs: "PGTARGETSESSIONATTRS",
   load_balance_hosts: "PGLOADBALANCEHOSTS",
   channel_binding: "PGCHANNELBINDING",
@@ -47,7 +48,7 @@ function serviceIn({ path, text }: LocalFile, name: string): Service | null {
 }
 
 /** Only a name, a password or a path can really have quotes around it. */
-const NEVER_QUOTED = /^(host|hostaddr|port|sslmode|target_session_attrs|channel_binding)$/;
+const NEVER_QUOTED = /^(host|hostaddr|port|sslmode|target_session_attrs|channel_binding|connect_timeout)$/;
 
 function checkValues(service: Service, path: string): Service {
   for (const [keyword, value] of service.parameters) {

@@ -108,8 +108,48 @@ test.each([
   ["*", "db", true],
 ])("the pattern %s and the host %s: %s", async (pattern, host, isServed) => {
   const ran = join((await openTerminal(server)).home, "ran");
-  await source(`touch ${ran}`, { host }, { hostPatterns: [pattern] })();
+  await source(`touch ${ran}`, { host, sslMode: "verify-full" }, { hostPatterns: [pattern] })();
   expect(existsSync(ran)).toBe(isServed);
+});
+
+async function serve(more) {
+  const ran = join((await openTerminal(server)).home, "ran");
+  const served = await source(`echo "$PGHOST" >> ${ran}; echo ${SECRET}`, more, {
+    hostPatterns: ["*", "/*"],
+  })();
+  return { served, ranFor: existsSync(ran) ? (await readFile(ran, "utf8")).trim().split("\n") : [] };
+}
+
+// These only ask for the decision, so nothing is sent to any of the hosts.
+test.each([
+  ["db.invalid", "verify-full", true],
+  ...["disable", "allow", "prefer", "require", "verify-ca"].map((mode) => ["db.invalid", mode, false]),
+  ...["127.8.0.1", "::1", "0:0:0:0:0:0:0:1", "::ffff:127.0.0.1", "LocalHost", "/run/db"].map((host) => [
+    host,
+    "disable",
+    true,
+  ]),
+  ...["127.0.0.1.invalid", "localhost.invalid", "db.localhost", "192.0.2.1", "::ffff:192.0.2.1"].map(
+    (host) => [host, "require", false],
+  ),
+])("a token for %s under %s: %s", async (host, sslMode, isSent) => {
+  // The name beside a hostaddr is not where the connection goes.
+  const { served, ranFor } = await serve({ host, sslMode, sslHostName: "localhost" });
+  expect(ranFor).toEqual(isSent ? [host] : []);
+  expect(served.refusalFor(served)?.fix).toEqual(isSent ? undefined : expect.stringContaining("verify-full"));
+  if (!isSent) expect(() => served.passwordFor(served)).toThrow(`not sent to ${host}`);
+});
+
+test("a host that is refused a token is not dialled, and the next one is", async () => {
+  // To the resolver this is 127.0.0.1, where the server would let the role in. To Leafwatch it is only a name.
+  const host = "127.1";
+  expectArrival(await arrive((await serve({ host, user: "trusted" })).served), "token is not sent to 127.1");
+  const { served, ranFor } = await serve({
+    host,
+    otherHosts: [{ host: "127.0.0.1", port: connection.port }],
+  });
+  expect(ranFor).toEqual(["127.0.0.1"]);
+  expectArrival(await arrive(served), ME);
 });
 
 test("a host that is not listed is sent nothing, even beside one that is", async () => {

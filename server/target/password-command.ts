@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { isIP } from "node:net";
+import { BlockList, isIP } from "node:net";
 import type { Connection, Endpoint } from "../model/connection.ts";
 import { matchesPattern } from "../model/database.ts";
 import { errorCode, Problem } from "../model/problem.ts";
@@ -112,25 +112,55 @@ function notListed(connection: Connection, { host }: Endpoint): Problem {
   );
 }
 
+const LOOPBACK = new BlockList();
+LOOPBACK.addSubnet("127.0.0.0", 8);
+LOOPBACK.addAddress("::1", "ipv6");
+
+/** Of names, only localhost itself: whoever runs the DNS decides where 127.0.0.1.example.com leads. */
+function staysOnThisMachine(host: string): boolean {
+  const family = isIP(host);
+  if (family !== 0) return LOOPBACK.check(host, family === 4 ? "ipv4" : "ipv6");
+  return host.startsWith("/") || host.toLowerCase() === "localhost";
+}
+
+/**
+ * A token is asked for in clear text, so whoever answers can use it. Only verify-full proves who that is: `prefer`
+ * and `allow` fall back to no TLS, and under verify-ca any other customer of the same cloud has a valid certificate.
+ */
+function unverified({ sslMode }: Connection, { host }: Endpoint): Problem | null {
+  if (sslMode === "verify-full" || staysOnThisMachine(host)) return null;
+  return new Problem(
+    "unavailable",
+    `The password command's token is not sent to ${host}, since sslmode ${sslMode} does not verify that it is the right server.`,
+    { fix: "Use sslmode verify-full, with the provider's CA certificate." },
+  );
+}
+
 /** A cloud's token is good for one host, so each gets its own. A failure waits until that host asks. */
 async function fetchPasswords(command: PasswordCommand, connection: Connection): Promise<Connection> {
   const keyOf = ({ host, port }: Endpoint): string => `${port} ${host}`;
+  const isListed = ({ host }: Endpoint): boolean =>
+    command.hostPatterns.some((pattern) => admits(pattern, host));
   const answers = new Map<string, string | Problem>();
   await Promise.all(
     [connection, ...connection.otherHosts].map(async ({ host, port }) => {
-      if (!command.hostPatterns.some((pattern) => admits(pattern, host))) return;
+      if (!isListed({ host, port }) || unverified(connection, { host, port })) return;
       const answer = await runCommand(command, { ...connection, host, port }).catch(
         (error: Problem) => error,
       );
       answers.set(keyOf({ host, port }), answer);
     }),
   );
+  const withheld = (endpoint: Endpoint): Problem | null =>
+    isListed(endpoint) ? unverified(connection, endpoint) : null;
   return {
     ...connection,
+    // A client certificate or the password file may get in without the token, so such a host is still tried.
+    refusalFor: connection.sslCertificate || connection.passwordFor ? undefined : withheld,
     passwordFor(endpoint) {
       const answer = answers.get(keyOf(endpoint)) ?? connection.passwordFor?.(endpoint);
       if (typeof answer === "string") return answer;
-      throw answer ?? notListed(connection, endpoint);
+      throw answer ?? withheld(endpoint) ?? notListed(connection, endpoint);
     },
   };
 }

@@ -2,7 +2,7 @@ import { CHANNEL_BINDINGS, SESSION_TARGETS, SSL_MODES } from "../../model/connec
 import { type PathReader, readPem } from "./certificates.ts";
 import type { Cell, Field } from "./fields.ts";
 import { looksLikeConnection, SETTING_READERS } from "./settings.ts";
-import { invalid, oneOf, readWhole } from "./values.ts";
+import { invalid, oneOf, readSeconds, readWhole } from "./values.ts";
 
 function readList(text: string, read: (item: string) => unknown): string {
   return text
@@ -39,6 +39,7 @@ const READERS: Partial<Record<Field, (text: string) => unknown>> = {
   sslMode: oneOf(SSL_MODES),
   targetSessionAttrs: oneOf(SESSION_TARGETS),
   channelBinding: oneOf(CHANNEL_BINDINGS),
+  connectTimeoutSeconds: (text) => (/[a-z]$/i.test(text) ? readSeconds(text) : text),
   ...SETTING_READERS,
 };
 

@@ -18,6 +18,7 @@ const SYNONYMS = {
   sslHostName: "",
   channelBinding: "",
   targetSessionAttrs: "",
+  connectTimeoutSeconds: "connecttimeout pgconnecttimeout",
   schedule: "interval every frequency cron snapshotschedule snapshotinterval",
   timeZone: "tz",
   paused: "pause disabled",

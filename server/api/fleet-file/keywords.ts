@@ -14,6 +14,7 @@ export const ADDRESS_KEYWORDS = {
   sslMode: "sslmode",
   targetSessionAttrs: "target_session_attrs",
   channelBinding: "channel_binding",
+  connectTimeoutSeconds: "connect_timeout",
 } as const;
 
 const FIELDS = new Map(

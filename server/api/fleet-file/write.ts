@@ -7,7 +7,7 @@ import { writeHours, writePatterns, writeSchedule } from "./values.ts";
 const COLUMNS = csvColumns(`name host port database user sslMode sslHostName channelBinding targetSessionAttrs
   schedule paused include exclude maxPagesPerRun maxMbPerSecond timeLimitSeconds allowedHours
   maxAgeHours fullScanHours fullScanOnStandby timingSchedule timingMaxBytes preferredForScans checksDeadRows
-  id role cluster source lastRun lastRunAt tags`);
+  id role cluster source lastRun lastRunAt tags connectTimeoutSeconds`);
 
 function toRecord(server: Server): Record<string, unknown> {
   const { id, name, cluster, report, lastRun, schedule, timingSchedule, databases, budget } = server;

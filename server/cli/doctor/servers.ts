@@ -3,6 +3,7 @@ import { formatNames } from "../../format/labels.ts";
 import { formatCounted } from "../../format/quantities.ts";
 import { formatAge } from "../../format/times.ts";
 import { lacksSnapshots } from "../../jobs/server-alerts.ts";
+import { longestConnectSeconds } from "../../model/connection.ts";
 import type { Server } from "../../model/server.ts";
 import { readPulses } from "../../store/alert-watches.ts";
 import { listDatabases } from "../../store/databases.ts";
@@ -25,7 +26,7 @@ const AT_ONCE = 8;
 
 async function checkContact(access: Access, server: Server): Promise<Verdict[]> {
   try {
-    return await inTime(contactServer(access, server));
+    return await inTime(contactServer(access, server), longestConnectSeconds(server.connection));
   } catch (error) {
     if (server.isDemo) return [skipped("connection", "The demo's server runs only with the dashboard.")];
     // A server may well have been paused because it is down.

@@ -13,6 +13,7 @@ export type Topic =
       | "tls"
       | "extension-version"
       | "source"
+      | "readings"
       | "databases"
       | "cluster"
       | "snapshots"
@@ -26,7 +27,7 @@ export interface Verdict extends Pick<Check, "summary" | "fix" | "commands"> {
   status: Check["status"] | "skipped";
 }
 
-/** Longer than a connection's own time-outs, whose messages say more. */
+/** Longer than a statement's own time-out, whose message says more. */
 const LIMIT_SECONDS = 60;
 
 export function ok(topic: Topic, summary: string): Verdict {
@@ -54,9 +55,10 @@ export function failure(topic: Topic, thrown: unknown): Verdict {
   return failed(topic, (error instanceof Error ? error.message : String(error)).trim(), fix);
 }
 
-export function inTime<Result>(work: Promise<Result>): Promise<Result> {
-  return withinTime(LIMIT_SECONDS * 1000, work, () => {
-    throw new Problem("unavailable", `There was no answer within ${LIMIT_SECONDS} seconds.`, {
+export function inTime<Result>(work: Promise<Result>, connectSeconds = 0): Promise<Result> {
+  const seconds = LIMIT_SECONDS + connectSeconds;
+  return withinTime(seconds * 1000, work, () => {
+    throw new Problem("unavailable", `There was no answer within ${seconds} seconds.`, {
       fix: "Look for a lock that is held, a stalled disk, or a firewall that drops packets.",
     });
   });

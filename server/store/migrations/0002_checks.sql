@@ -51,3 +51,6 @@ CREATE INDEX ON node_readings (server_id);
 ALTER TABLE servers ADD COLUMN node_key text;
 UPDATE servers SET node_key = node ->> 'startedAt';
 ALTER TABLE databases ADD COLUMN watched_in_id integer REFERENCES clusters ON DELETE SET NULL;
+
+-- Each server has a time limit of its own for connecting.
+UPDATE servers SET address = address || '{"connectTimeoutSeconds": 45}';
