@@ -111,10 +111,14 @@ export function makeVerdict(
 ): Verdict {
   const entered = databases.filter(({ problem }) => problem === null);
   const isAlone = databases.length === 1;
+  const readings = readingGaps(entered, isAlone);
+  // A node's report also has what the database that it connects to refused.
+  const isRepeat = (gap: Gap): boolean =>
+    readings.some(({ subject, reason }) => subject === gap.subject && reason === gap.reason);
   const notChecked = blindSpotsFirst([
-    ...nodes.flatMap((node) => nodeGaps(node, nodes.length === 1, nowMs)),
+    ...nodes.flatMap((node) => nodeGaps(node, nodes.length === 1, nowMs)).filter((gap) => !isRepeat(gap)),
     ...databaseGaps(databases),
-    ...readingGaps(entered, isAlone),
+    ...readings,
     ...indexGaps(entered, isAlone),
     ...PRODUCT_GAPS,
   ]);

@@ -147,11 +147,15 @@ test("an old transaction is named, and not the sessions that inherit its age", a
 });
 
 test("a prepared transaction is named", async () => {
-  const { finding, follow, found } = await heldBack(
+  const { finding, follow, found, database } = await heldBack(
     it,
     ({ psql }) => psql("BEGIN; CREATE TABLE other (); PREPARE TRANSACTION 'it''s é';").then(() => "it's é"),
     "prepared-transaction",
   );
+  // Only its transaction manager knows how it must end, so the advice itself ends nothing.
+  await follow(finding);
+  const [{ to_roll_back: rollBack }] = await database.query(finding.actions[0].statement);
+  await database.query(rollBack);
   await follow(finding);
   expect(await found()).toEqual([]);
 });
@@ -179,6 +183,7 @@ test("a standby's feedback is named, and so is the slot that it leaves behind", 
     },
     "standby-feedback",
   );
+  expect(await server.query(finding.actions[0].statement)).toEqual([]);
   expect(await standby.query(finding.actions[0].statement)).toHaveLength(1);
   await expect.poll(feedback, PATIENTLY).toEqual([{ age: 0 }]);
   await follow({ actions: finding.actions.slice(1) });

@@ -5,6 +5,7 @@ import type { CatalogIndex, Listing } from "../model/catalog.ts";
 import type { NodeFacts } from "../model/cluster.ts";
 import { type CatalogDatabase, isIncluded } from "../model/database.ts";
 import { Problem } from "../model/problem.ts";
+import { isUnread } from "../model/readings.ts";
 import type { ConnectionReport } from "../model/server.ts";
 import type { SurveySink } from "../scan/survey.ts";
 import { saveDefinitions } from "../store/attempts.ts";
@@ -16,13 +17,14 @@ import {
   savePrimaryReading,
   saveRefusal,
   syncDatabases,
+  wasListed,
 } from "../store/databases.ts";
 import { getIndex } from "../store/indexes.ts";
 import { type Remembered, readMemories } from "../store/memories.ts";
 import { noteSkips, resumeTally } from "../store/run-tally.ts";
 import type { Target } from "../store/servers.ts";
 import type { Store } from "../store/store.ts";
-import { saveUsage } from "../store/usage.ts";
+import { markCountersStale, saveUsage } from "../store/usage.ts";
 import { recordContact } from "./membership.ts";
 import { recogniseListing, recordListing } from "./record-listing.ts";
 
@@ -67,14 +69,19 @@ export class RunLedger implements SurveySink {
     databases: CatalogDatabase[],
   ): Promise<CatalogDatabase[]> {
     const [db, claim] = [this.#db, this.#claim];
-    const watched = databases.filter(({ name }) => isIncluded(this.#target.databases, name));
-    const [cluster, self] = await db.$transaction(async (tx) => {
+    const filter = this.#target.databases;
+    const [cluster, self, watched] = await db.$transaction(async (tx) => {
       const found = await recordContact(tx, claim.serverId, report, node);
       const member = found?.members.find(({ serverId }) => serverId === claim.serverId);
       if (!found || !member) throw new ClaimLost();
       await updateHeld(tx, claim, { usageOnly: !member.isScanned });
-      if (member.isScanned) await syncDatabases(tx, found.id, databases, watched);
-      return [found, member] as const;
+      const isKnown = await wasListed(tx, found.id);
+      const counted = databases.filter(
+        (database) => !database.isSetAside || isKnown(database) || filter.include.includes(database.name),
+      );
+      const included = counted.filter(({ name }) => isIncluded(filter, name));
+      if (member.isScanned) await syncDatabases(tx, found.id, counted, included);
+      return [found, member, included] as const;
     });
     this.#isScanned = self.isScanned;
     this.#writer = findWriter(cluster.members, cluster.systemIdentifier);
@@ -139,6 +146,7 @@ export class RunLedger implements SurveySink {
         countersResetAt: listing.countersResetAt,
         indexes,
       });
+      if (isUnread(listing, "counters")) await markCountersStale(tx, claim.serverId, databaseId, new Date());
       // Figures from a standby that lags must not be kept as if they went with the primary's counters.
       const usesWriter = !isWriter && (await hasCaughtUp(tx, databaseId, listing.walPosition));
       const otherWriterId = usesWriter ? (this.#writer?.serverId ?? null) : null;

@@ -54,8 +54,8 @@ export interface Listing {
   /** Null on a standby. */
   conditions: Conditions | null;
   blockBytes: number;
-  /** How far WAL had been flushed, or on a standby replayed, once the list was read. In bytes. */
-  walPosition: number;
+  /** How far WAL had been flushed, or on a standby replayed, once the list was read. In bytes. Null if unknown. */
+  walPosition: number | null;
 }
 
 export interface Skip {

@@ -47,6 +47,11 @@ export interface CatalogDatabase {
   isEntry: boolean;
   /** Why the catalog already shows that this role cannot connect. */
   refusal: string | null;
+  /**
+   * A template, one that takes no connections, or a managed service's own. Patterns do not reach it: it counts
+   * only if it was watched before, or is included by its exact name.
+   */
+  isSetAside?: boolean;
 }
 
 export interface WatchedDatabase {

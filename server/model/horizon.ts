@@ -1,5 +1,8 @@
 import type { Summarised } from "./summary.ts";
 
+/** `hidden`: this role may not see what the session does. */
+export type HolderTask = "index-build" | "backup" | "replication" | "background" | "leafwatch" | "hidden";
+
 /** What keeps the oldest dead rows of a database from being removed. */
 export interface HorizonHolder {
   kind: "transaction" | "prepared-transaction" | "slot" | "standby-feedback";
@@ -15,6 +18,8 @@ export interface HorizonHolder {
   detail: string | null;
   /** For a slot: whether anything is connected to it. */
   isActive: boolean | null;
+  /** For a session that is no ordinary client, and that nobody should be advised to end. */
+  task?: HolderTask;
 }
 
 export interface Horizon {
@@ -36,6 +41,10 @@ export interface Conditions {
   /** Null if the server would not tell. So is `abandonedOids`. */
   horizon: Horizon | null;
   hasAutovacuum: boolean;
+  /** Autovacuum needs track_counts too. Like the next, it is missing from what 0.1.0 stored. */
+  tracksCounts?: boolean;
+  /** False on a managed service, and where allow_alter_system is off. */
+  allowsAlterSystem?: boolean;
   /** Invalid indexes on tables where no index is being built or dropped. */
   abandonedOids: number[] | null;
   /** As in `server_version_num`. */

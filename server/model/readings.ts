@@ -12,6 +12,9 @@ export const OPTIONAL_READINGS = {
   upstream: { label: "Upstream server", isBlindSpot: false },
   walPosition: { label: "WAL position", isBlindSpot: false },
   availableExtensions: { label: "Extensions that could be created", isBlindSpot: false },
+  // An estimate that needed them is unknown, which is a blind spot of its own index.
+  columnStatistics: { label: "Column statistics", isBlindSpot: false },
+  bufferCounts: { label: "Cache hits of a scan", isBlindSpot: false },
 } as const;
 export type OptionalReading = keyof typeof OPTIONAL_READINGS;
 
@@ -19,4 +22,16 @@ export interface Unread {
   reading: OptionalReading;
   /** What the server said, and the fix if there is one. */
   reason: string;
+}
+
+export function isUnread({ unread }: { unread: Unread[] }, wanted: OptionalReading): boolean {
+  return unread.some(({ reading }) => reading === wanted);
+}
+
+export function isBlindSpot({ reading }: Unread): boolean {
+  return OPTIONAL_READINGS[reading].isBlindSpot;
+}
+
+export function describeUnread({ reading, reason }: Unread): string {
+  return `${OPTIONAL_READINGS[reading].label}: not checked. ${reason}`;
 }

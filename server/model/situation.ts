@@ -33,6 +33,8 @@ export interface LoginFacts {
 /** A session of the same database that has a snapshot, or a lock on one of the tables in question. */
 export interface Bystander extends OtherSession {
   hasSnapshot: boolean;
+  /** Concurrently, with no expression or predicate. Other concurrent builds do not wait for its snapshot. */
+  buildsPlainIndex: boolean;
   locksTable: boolean;
   /** A lock that keeps maintenance out. */
   conflictingLock: string | null;
@@ -43,7 +45,7 @@ export interface Bystander extends OtherSession {
 
 export interface StandbyLag {
   name: string;
-  /** Null if this role may not see it. */
+  /** Null if this role may not see it, and for an Aurora reader, which tells its lag only in time. */
   bytes: number | null;
   /** Null also while the standby has nothing to replay. */
   ms: number | null;

@@ -1,9 +1,12 @@
 import { connectionCheck } from "../analysis/operations/access-checks.ts";
+import { failed } from "../analysis/operations/check.ts";
 import { peakOf, runChecks, type Task } from "../analysis/operations/checks.ts";
 import { isSameInstance, type NodeFacts } from "../model/cluster.ts";
 import type { SafetyCheck } from "../model/operation.ts";
 import type { Situation } from "../model/situation.ts";
+import { readActivity } from "../target/activity.ts";
 import { readRights, readToastOwners } from "../target/maintained-indexes.ts";
+import { OptionalReadings } from "../target/optional-readings.ts";
 import { hasRival, readBystanders } from "../target/other-sessions.ts";
 import { readReplication } from "../target/replication.ts";
 import { readDisks } from "./free-disk.ts";
@@ -22,22 +25,50 @@ export async function inspect(
   plan: OperationPlan,
   isStarting: boolean,
 ): Promise<SafetyCheck[]> {
-  const { session, watcher, seesAll } = site;
+  const { session, watcher, seesAll, replication } = site;
   const { login, isDirect, backend } = session;
   const connection = { login, isDirect, isSameNode: isSameInstance(site.node, measuredOn) };
   const first = connectionCheck(connection);
   if (first.status === "failed" || tasks.length === 0) return [first];
-  if (isStarting) await session.occupy();
+  const optional = new OptionalReadings<SafetyCheck["topic"]>();
+  if (isStarting) await optional.attempt("maintenance", () => session.occupy());
   const indexOids = tasks.map(({ index }) => index.oid);
   const tableOids = tasks.map(({ index }) => index.structure.tableOid);
   if (plan.kind === "vacuum") tableOids.push(...(await readToastOwners(session, tableOids)));
   const situation: Situation = {
     ...{ ...connection, seesAll },
     rights: await readRights(session, indexOids),
-    hasRival: await hasRival(watcher, backend.pid),
-    bystanders: await readBystanders(watcher, [...tableOids, ...indexOids], backend.pid),
-    ...(await readReplication(watcher)),
+    hasRival: (await optional.attempt("maintenance", () => hasRival(watcher, backend.pid))) ?? false,
+    bystanders:
+      (await optional.attempt("transactions", () =>
+        readBystanders(watcher, [...tableOids, ...indexOids], backend.pid),
+      )) ?? [],
+    ...(await readReplication(watcher, replication, optional)),
     disks: plan.kind === "rebuild" ? await readDisks(site, peakOf(tasks).index.oid) : null,
   };
-  return [first, ...runChecks(tasks, situation, { ...plan, leftMs: leftMsOf(plan), isStarting })];
+  // Other maintenance is found among the same sessions.
+  const noSessions = optional.reasonFor("transactions");
+  if (noSessions) optional.miss("maintenance", noSessions);
+  // A statement that the guards could not watch would run unguarded until they gave up.
+  if (optional.unread.length === 0)
+    await optional.attempt("connection", () =>
+      readActivity(watcher, backend, tableOids[0] ?? 0, replication),
+    );
+  const checks = [first, ...runChecks(tasks, situation, { ...plan, leftMs: leftMsOf(plan), isStarting })];
+  return checks.map((check) => {
+    const reason = optional.reasonFor(check.topic);
+    return reason === null ? check : unreadable(check.topic, reason);
+  });
+}
+
+const SUBJECTS: Partial<Record<SafetyCheck["topic"], string>> = {
+  transactions: "Other transactions",
+  maintenance: "Other maintenance",
+  lag: "Replication lag",
+  wal: "The WAL that slots and the archiver hold",
+};
+
+/** A check that cannot be made refuses the operation. */
+function unreadable(topic: SafetyCheck["topic"], reason: string): SafetyCheck {
+  return failed(topic, `${SUBJECTS[topic] ?? "What the guards watch"} could not be read. ${reason}`, null);
 }

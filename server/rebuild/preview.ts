@@ -8,6 +8,7 @@ import { NO_FIGURES } from "../model/measurement.ts";
 import type { OperationPreview, SafetyCheck, Step } from "../model/operation.ts";
 import { isProblem } from "../model/problem.ts";
 import { readSizes } from "../target/maintained-indexes.ts";
+import { isStatementError } from "../target/session.ts";
 import { inspect } from "./inspect.ts";
 import { measure, readingOf, type Survey } from "./measure.ts";
 import type { Logins, OperationPlan } from "./plan.ts";
@@ -137,6 +138,12 @@ export async function prepare(
     signal,
   );
   const site = await openSite(logins, survey.listing.database, signal).catch((error: unknown) => {
+    if (isStatementError(error))
+      return failed(
+        "connection",
+        `The maintenance login could not read its own session: ${error.message}.`,
+        null,
+      );
     if (!isProblem(error)) throw error;
     return failed("connection", `The maintenance login failed. ${error.message}`, error.fix);
   });

@@ -93,7 +93,7 @@ export async function runStep(job: Job, task: Task, signal: AbortSignal): Promis
     // The work is done, and stays done if the server goes away before these two answers.
     step.after = sizeOnly(await sizeByName(site, intent).catch(() => null));
     step.walBytes = await readWalPosition(site.session).then(
-      (position) => position - walBefore,
+      (position) => (position === null || walBefore === null ? null : position - walBefore),
       () => null,
     );
   }

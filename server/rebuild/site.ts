@@ -4,6 +4,7 @@ import { Link } from "../target/link.ts";
 import { type MaintenanceSession, openMaintenanceSession } from "../target/maintenance-session.ts";
 import { readNodeFacts } from "../target/node.ts";
 import { readsAllStats } from "../target/other-sessions.ts";
+import { type ReplicationKind, readReplicationKind } from "../target/replication.ts";
 import type { Logins } from "./plan.ts";
 
 /** The connection that works, and the one that watches it. */
@@ -11,6 +12,7 @@ export interface Site {
   session: MaintenanceSession;
   watcher: Link;
   node: NodeFacts;
+  replication: ReplicationKind;
   /** Whether the watcher can see other roles' sessions, and standbys' positions. */
   seesAll: boolean;
   close(): Promise<void>;
@@ -51,8 +53,16 @@ export async function openSite(
   );
   try {
     const node = await readNodeFacts(session);
+    const replication = await readReplicationKind(session);
     const { watcher, seesAll } = await chooseWatcher(logins, database, session, node);
-    return { session, watcher, node, seesAll, close: () => session.close().finally(() => watcher.close()) };
+    return {
+      session,
+      watcher,
+      node,
+      replication,
+      seesAll,
+      close: () => session.close().finally(() => watcher.close()),
+    };
   } catch (error) {
     await session.close();
     throw error;

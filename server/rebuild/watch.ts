@@ -109,9 +109,9 @@ class Watch {
   }
 
   async #look(): Promise<Activity | null> {
-    const { watcher, session } = this.#site;
+    const { watcher, session, replication } = this.#site;
     try {
-      const activity = await readActivity(watcher, session.backend, this.#orders.tableOid);
+      const activity = await readActivity(watcher, session.backend, this.#orders.tableOid, replication);
       this.#blindness = activity ? SILENT : "Its backend is gone.";
       return activity;
     } catch (error) {

@@ -1,4 +1,6 @@
+import type { NodeFacts } from "../model/cluster.ts";
 import { isProblem } from "../model/problem.ts";
+import { describeUnread, isBlindSpot, type Unread } from "../model/readings.ts";
 import type { Check, ConnectionReport } from "../model/server.ts";
 import {
   FIRST_STREAMING_MAJOR,
@@ -10,7 +12,9 @@ import {
 } from "../model/versions.ts";
 import { type Capabilities, readCapabilities } from "../target/capabilities.ts";
 import type { ConnectionSource } from "../target/link.ts";
-import { withSession } from "../target/session.ts";
+import { readNodeFacts } from "../target/node.ts";
+import { OptionalReadings } from "../target/optional-readings.ts";
+import { type Session, withSession } from "../target/session.ts";
 import { bestSource, ok, sourceChecks, warning } from "./source-checks.ts";
 
 function versionCheck({ version, versionNumber, isStandby }: Capabilities): Check {
@@ -29,7 +33,8 @@ function streamingCheck({ readPath, ioMethod, versionNumber }: Capabilities): Ch
   return [ok("streaming", summary)];
 }
 
-export function reportCapabilities(capabilities: Capabilities): ConnectionReport {
+function reportCapabilities(capabilities: Capabilities, unreadOfNode: Unread[]): ConnectionReport {
+  const unread = [...unreadOfNode, ...capabilities.unread];
   return {
     checkedAt: new Date().toISOString(),
     connected: true,
@@ -41,9 +46,24 @@ export function reportCapabilities(capabilities: Capabilities): ConnectionReport
       versionCheck(capabilities),
       ...sourceChecks(capabilities),
       ...streamingCheck(capabilities),
+      ...unread.filter(isBlindSpot).map((one) => warning("privileges", describeUnread(one), null)),
     ],
-    unread: [],
+    unread,
   };
+}
+
+export interface Contact {
+  /** In the session's own database. */
+  capabilities: Capabilities;
+  node: NodeFacts;
+  report: ConnectionReport;
+}
+
+export async function readContact(session: Session): Promise<Contact> {
+  const capabilities = await readCapabilities(session);
+  const optional = new OptionalReadings();
+  const node = await readNodeFacts(session, optional);
+  return { capabilities, node, report: reportCapabilities(capabilities, optional.unread) };
 }
 
 export function reportFailure(error: unknown): ConnectionReport {
@@ -62,6 +82,6 @@ export function reportFailure(error: unknown): ConnectionReport {
 
 export function checkConnection(source: ConnectionSource): Promise<ConnectionReport> {
   return source()
-    .then((connection) => withSession(connection, undefined, readCapabilities))
-    .then(reportCapabilities, reportFailure);
+    .then((connection) => withSession(connection, undefined, readContact))
+    .then(({ report }) => report, reportFailure);
 }

@@ -1,14 +1,17 @@
 import type { CatalogIndex, Listing } from "../model/catalog.ts";
 import type { CatalogDatabase } from "../model/database.ts";
 import type { Conditions } from "../model/horizon.ts";
+import { isUnread } from "../model/readings.ts";
 import type { Capabilities } from "../target/capabilities.ts";
 import { listIndexes } from "../target/catalog.ts";
-import { findRelationsInWork, readHorizon } from "../target/conditions.ts";
-import { readCountersResetAt } from "../target/counters.ts";
+import { findRelationsInWork, readVacuumConditions } from "../target/conditions.ts";
+import { COUNTERS, readCountersResetAt } from "../target/counters.ts";
 import { describeIndexes, findLockedIndexes } from "../target/files.ts";
 import { type NameReader, nameReader } from "../target/names.ts";
 import { readWalPosition } from "../target/node.ts";
+import { OptionalReadings } from "../target/optional-readings.ts";
 import { isStatementError, type Session } from "../target/session.ts";
+import { sql } from "../target/sql.ts";
 import { bestSource, sourceChecks } from "./source-checks.ts";
 
 /** Those that are locked are left for another run. */
@@ -34,20 +37,19 @@ async function readPartitionedDefinitions(
 }
 
 /** A build that was running when the list was read shows before it, after it, or both. */
-async function readConditions(
-  session: Session,
-  { versionNumber }: Capabilities,
+async function findAbandoned(
   indexes: CatalogIndex[],
-  inWorkBefore: number[],
-): Promise<Conditions> {
+  inWorkBefore: number[] | null,
+  findInWork: () => Promise<number[] | null>,
+): Promise<number[] | null> {
   const invalid = indexes.filter(({ isValid }) => !isValid);
-  const inWork = new Set(
-    invalid.length > 0 ? [...inWorkBefore, ...(await findRelationsInWork(session))] : [],
-  );
-  const abandonedOids = invalid.flatMap(({ oid, structure }) =>
+  if (invalid.length === 0) return [];
+  const inWorkAfter = inWorkBefore && (await findInWork());
+  if (!inWorkBefore || !inWorkAfter) return null;
+  const inWork = new Set([...inWorkBefore, ...inWorkAfter]);
+  return invalid.flatMap(({ oid, structure }) =>
     inWork.has(oid) || inWork.has(structure.tableOid) ? [] : oid,
   );
-  return { ...(await readHorizon(session)), abandonedOids, versionNumber };
 }
 
 /** All that a run learns of a database without reading a page of its indexes. */
@@ -56,18 +58,29 @@ export async function readListing(
   database: CatalogDatabase,
   capabilities: Capabilities,
 ): Promise<Listing> {
-  const { isStandby, encoding, blockBytes } = capabilities;
+  const { isStandby, isAurora, encoding, blockBytes, versionNumber } = capabilities;
   const names = nameReader(session, encoding);
-  const countersResetAt = await readCountersResetAt(session);
-  const inWork = isStandby ? [] : await findRelationsInWork(session);
-  const indexes = await listIndexes(session, names);
+  const optional = new OptionalReadings();
+  const findInWork = (): Promise<number[] | null> =>
+    optional.attempt("builds", () => findRelationsInWork(session));
+  const hasCounters = !isUnread(capabilities, "counters");
+  const countersResetAt = hasCounters ? await readCountersResetAt(session) : null;
+  const inWork = isStandby ? [] : await findInWork();
+  const indexes = await listIndexes(session, names, hasCounters ? COUNTERS : sql`NULL`);
+  const conditions: Conditions | null = isStandby
+    ? null
+    : {
+        abandonedOids: await findAbandoned(indexes, inWork, findInWork),
+        ...(await readVacuumConditions(session, optional)),
+        versionNumber,
+      };
+  // Aurora's readers replay no WAL of their own, so there is no position to compare with the writer's.
+  const walPosition = isAurora ? null : await readWalPosition(session, optional);
   return {
-    ...{ database, countersResetAt, indexes, blockBytes },
-    unread: [],
+    ...{ database, countersResetAt, indexes, blockBytes, conditions, walPosition },
+    unread: [...capabilities.unread, ...optional.unread],
     source: bestSource(capabilities),
     checks: sourceChecks(capabilities).filter(({ status }) => status !== "ok"),
-    conditions: isStandby ? null : await readConditions(session, capabilities, indexes, inWork),
-    walPosition: await readWalPosition(session),
     partitionedDefinitions: await readPartitionedDefinitions(session, names, indexes),
   };
 }

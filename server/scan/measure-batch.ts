@@ -8,6 +8,7 @@ import { BTREE_FILL_FACTOR_PERCENT, NO_OUTCOME, type Outcome } from "../model/ca
 import type { IndexStatistics } from "../model/index-statistics.ts";
 import { type Figures, NO_FIGURES } from "../model/measurement.ts";
 import type { ScanPiece, ScanProgress } from "../model/piece.ts";
+import { isUnread } from "../model/readings.ts";
 import { HOUR_MS } from "../model/time.ts";
 import { scanWhole } from "../target/engine.ts";
 import { describeIndexes, type IndexFile } from "../target/files.ts";
@@ -137,7 +138,14 @@ async function withStock(
       pages,
       async () => {
         if (isOversize) await measuring.startingFullScan((group[0] as Job).candidate);
-        return scanWithStock(session, schema, method, oids, timeoutMs);
+        return scanWithStock(
+          session,
+          schema,
+          method,
+          oids,
+          timeoutMs,
+          !isUnread(capabilities, "bufferCounts"),
+        );
       },
       (byOid) => totalCost(group.map(({ oid, route }) => stockCost(byOid.get(oid) as Figures, route.pages))),
     );

@@ -57,8 +57,8 @@ function extensionCheck(capabilities: Capabilities): Check {
   if (leafwatch.schema !== null)
     return ok("extension", `The leafwatch extension is in schema ${leafwatch.quotedSchema}.`);
   const create = statement("CREATE EXTENSION leafwatch;");
-  if (leafwatch.available) {
-    const summary = "The leafwatch extension is on the server, but not created in this database.";
+  if (leafwatch.available !== false) {
+    const summary = `The leafwatch extension is ${leafwatch.available ? "on the server, but " : ""}not created in this database.`;
     return warning("extension", summary, `Create it as a superuser. ${meanwhile}`, [create]);
   }
   return warning(
@@ -71,9 +71,13 @@ function extensionCheck(capabilities: Capabilities): Check {
 
 /** The next step where no files can be installed. */
 function stockCheck({ extensions: { leafwatch, pgstattuple } }: Capabilities): Check[] {
-  if ((leafwatch.available && !leafwatch.fault) || !pgstattuple.available || pgstattuple.schema !== null)
+  if (
+    (leafwatch.available && !leafwatch.fault) ||
+    pgstattuple.available === false ||
+    pgstattuple.schema !== null
+  )
     return [];
-  const summary = "Stock pgstattuple is on the server, but not created in this database.";
+  const summary = `Stock pgstattuple is ${pgstattuple.available ? "on the server, but " : ""}not created in this database.`;
   const fix =
     "It measures density and fragmentation. Create it as a superuser, or as a managed service's admin.";
   return [warning("pgstattuple", summary, fix, [statement("CREATE EXTENSION pgstattuple;")])];

@@ -6,9 +6,9 @@ import { describeError, isProblem } from "../model/problem.ts";
 import type { ConnectionReport } from "../model/server.ts";
 import { type Capabilities, readCapabilities } from "../target/capabilities.ts";
 import type { Link } from "../target/link.ts";
-import { listDatabases, readNodeFacts } from "../target/node.ts";
+import { listDatabases } from "../target/node.ts";
 import { isStatementError } from "../target/session.ts";
-import { reportCapabilities, reportFailure } from "./connection-report.ts";
+import { type Contact, readContact, reportFailure } from "./connection-report.ts";
 import { readListing } from "./listing.ts";
 
 /** Where a workflow reports to. An error thrown from here ends the workflow. */
@@ -61,19 +61,21 @@ export async function enterDatabase(link: Link, database: CatalogDatabase): Prom
   }
 }
 
-async function contact(link: Link): Promise<[Capabilities, NodeFacts, CatalogDatabase[]]> {
-  return [await readCapabilities(link), await readNodeFacts(link), await listDatabases(link)];
+async function contact(link: Link): Promise<[Contact, CatalogDatabase[]]> {
+  return [await readContact(link), await listDatabases(link)];
 }
 
 /** Checks the server and lists its databases' indexes, one connection after another. It reads no index. */
 export async function surveyServer(link: Link, sink: SurveySink, signal: AbortSignal): Promise<Survey> {
-  const [entry, node, databases] = await contact(link).catch(async (error: unknown) => {
-    if (!signal.aborted) await sink.unreachable(reportFailure(error));
-    throw error;
-  });
+  const [{ capabilities: entry, node, report }, databases] = await contact(link).catch(
+    async (error: unknown) => {
+      if (!signal.aborted) await sink.unreachable(reportFailure(error));
+      throw error;
+    },
+  );
   const capabilities = new Map<CatalogDatabase, Capabilities>();
   const candidates: Candidate[][] = [];
-  for (const database of await sink.reached(reportCapabilities(entry), node, databases)) {
+  for (const database of await sink.reached(report, node, databases)) {
     let refusal = await enterDatabase(link, database);
     let listing: Listing | null = null;
     try {

@@ -21,6 +21,18 @@ export async function knownDatabases(db: Queries, clusterId: number): Promise<Ma
   return new Map(rows.map(({ id, oid }) => [Number(oid), id]));
 }
 
+/** Whether a database is one whose indexes have been listed before, under this name or another. */
+export async function wasListed(
+  db: Queries,
+  clusterId: number,
+): Promise<(database: CatalogDatabase) => boolean> {
+  const rows = await db.database.findMany({
+    where: { clusterId, droppedAt: null, listedAt: { not: null } },
+    select: { name: true, oid: true },
+  });
+  return ({ name, oid }) => rows.some((row) => row.name === name || Number(row.oid) === oid);
+}
+
 /**
  * Follows a database by its name, which outlives a dump and restore, or else by its OID, which outlives a
  * rename. One that is gone has its indexes marked as dropped.
@@ -120,6 +132,7 @@ export async function savePrimaryReading(
 }
 
 /** Whether a standby at this position has all the changes that the primary's counters have shown. */
-export async function hasCaughtUp(tx: Queries, id: number, walPosition: number): Promise<boolean> {
+export async function hasCaughtUp(tx: Queries, id: number, walPosition: number | null): Promise<boolean> {
+  if (walPosition === null) return false;
   return (await tx.database.count({ where: { id, walPosition: { lte: walPosition } } })) > 0;
 }

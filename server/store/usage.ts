@@ -59,3 +59,17 @@ export async function saveUsage(tx: Queries, reading: UsageReading): Promise<voi
 export async function restartIdleTime(tx: Queries, indexId: number, at: Date): Promise<void> {
   await tx.indexUsage.updateMany({ where: { indexId }, data: { disturbedAt: at } });
 }
+
+/**
+ * For a database whose counters could not be read. A JSON null in `activity` marks a reading as stale until the
+ * next one replaces it. Scans may go uncounted meanwhile, so idle time starts again.
+ */
+export async function markCountersStale(
+  tx: Queries,
+  serverId: number,
+  databaseId: number,
+  at: Date,
+): Promise<void> {
+  await tx.$executeRaw`UPDATE index_usage SET activity = 'null', disturbed_at = ${at}
+    WHERE server_id = ${serverId} AND index_id IN (SELECT id FROM indexes WHERE database_id = ${databaseId})`;
+}

@@ -2,7 +2,7 @@ import { Problem } from "../model/problem.ts";
 import type { Activity, Backend } from "../model/situation.ts";
 import { BACKEND_START } from "./maintenance-session.ts";
 import { msSince, SESSION_COLUMNS, withReadableText } from "./other-sessions.ts";
-import { STANDBYS } from "./replication.ts";
+import { type ReplicationKind, standbyLags } from "./replication.ts";
 import type { Session } from "./session.ts";
 import { sql } from "./sql.ts";
 
@@ -28,6 +28,7 @@ export async function readActivity(
   session: Session,
   { pid, startedAt }: Backend,
   tableOid: number,
+  replication: ReplicationKind,
 ): Promise<Activity | null> {
   const [row] = await session.read<Activity>(
     sql`WITH locks AS MATERIALIZED (SELECT * FROM pg_locks), ours AS (SELECT * FROM locks WHERE pid = ${pid}),
@@ -52,7 +53,7 @@ export async function readActivity(
       ) AS other) AS blocked,
       (SELECT CASE WHEN bool_and(indisvalid) IS FALSE THEN json_agg(indexrelid::int8 ORDER BY indisvalid) ELSE '[]' END FROM pg_index WHERE indrelid = ${tableOid}::oid
         AND indexrelid IN (SELECT relation FROM ours WHERE granted AND mode = 'ShareUpdateExclusiveLock')) AS "heldIndexOids",
-      ${STANDBYS} AS standbys
+      ${standbyLags(replication)} AS standbys
     FROM pg_stat_activity own LEFT JOIN LATERAL (${PROGRESS}) AS progress ON true
     WHERE own.pid = ${pid} AND ${BACKEND_START} = ${startedAt}`,
     TIMEOUT_MS,
@@ -79,6 +80,8 @@ export async function isAlive(session: Session, { pid, startedAt }: Backend): Pr
 /** Waits until it is gone. True if it was still running a statement. */
 export async function endBackend(session: Session, backend: Backend): Promise<boolean> {
   const { pid, startedAt } = backend;
+  // Usually it has gone by itself, and then the role needs no right to end it.
+  if (!(await isAlive(session, backend))) return false;
   const [row] = await session.read<{ wasActive: boolean; hasEnded: boolean }>(sql`
     SELECT state = 'active' AS "wasActive", pg_terminate_backend(pid, ${TIMEOUT_MS}) AS "hasEnded"
     FROM pg_stat_activity WHERE pid = ${pid} AND ${BACKEND_START} = ${startedAt}`);

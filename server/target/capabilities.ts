@@ -1,13 +1,20 @@
+import type { StatisticsAccess } from "../model/index-statistics.ts";
 import type { ReadPath } from "../model/measurement.ts";
+import type { Unread } from "../model/readings.ts";
+import { samplesTrial } from "./column-samples.ts";
+import { COUNTERS_TRIAL } from "./counters.ts";
+import { IS_AURORA } from "./managed-services.ts";
+import { OptionalReadings } from "./optional-readings.ts";
 import { isStatementError, readOne, type Session } from "./session.ts";
-import { identifier, sql } from "./sql.ts";
+import { identifier, type Sql, sql } from "./sql.ts";
 import { findStatisticsAccess } from "./statistics.ts";
+import { BUFFER_COUNTS_TRIAL } from "./stock.ts";
 
 export type ExtensionName = "leafwatch" | "pgstattuple";
 
 export interface ExtensionState {
-  /** Its files are on the server. */
-  available: boolean;
+  /** Its files are on the server. Null if the server would not say. */
+  available: boolean | null;
   /** Null unless it was created in this database. */
   schema: string | null;
   quotedSchema: string | null;
@@ -29,13 +36,17 @@ interface ServerFacts {
   encoding: string;
   blockBytes: number;
   ioMethod: string | null;
+  tracksCounts: boolean;
+  isAurora: boolean;
 }
 
 export interface Capabilities extends ServerFacts {
   extensions: Record<ExtensionName, ExtensionState>;
   /** What `streaming => true` does in our extension. Null if that cannot be called. */
   readPath: ReadPath | null;
-  statistics: Awaited<ReturnType<typeof findStatisticsAccess>>;
+  statistics: StatisticsAccess;
+  /** What this role cannot read in this database. */
+  unread: Unread[];
 }
 
 export function isUsable(extension: ExtensionState): extension is ExtensionState & { schema: string } {
@@ -50,39 +61,64 @@ function readServerFacts(session: Session): Promise<ServerFacts> {
         current_database() AS database, current_user AS role, quote_ident(current_user) AS "quotedRole",
         pg_is_in_recovery() AS "isStandby", pg_has_role('pg_stat_scan_tables', 'USAGE') AS "mayScanTables",
         has_table_privilege('pg_statistic', 'SELECT') AS "readsAllStatistics", getdatabaseencoding() AS encoding,
-        current_setting('block_size')::int AS "blockBytes", current_setting('io_method', true) AS "ioMethod"`,
+        current_setting('block_size')::int AS "blockBytes", current_setting('io_method', true) AS "ioMethod",
+        current_setting('track_counts')::bool AS "tracksCounts", ${IS_AURORA} AS "isAurora"`,
   );
 }
 
 /** Goes through pg_extension, so neither the search path nor a look-alike function can mislead it. */
-function readExtension(session: Session, name: ExtensionName, scanFunction: string): Promise<ExtensionState> {
-  return readOne(
-    session,
-    sql`SELECT EXISTS (SELECT FROM pg_available_extensions WHERE name = ${name}) AS available,
-        n.nspname AS schema, quote_ident(n.nspname) AS "quotedSchema",
-        coalesce(has_schema_privilege(n.oid, 'USAGE'), false) AS "mayUseSchema",
-        EXISTS (
-          SELECT FROM pg_proc p
-          JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = ('pg_proc'::regclass, p.oid, 'e')
-          WHERE d.refobjid = e.oid AND p.proname = ${scanFunction} AND p.proargtypes[0] = 'regclass'::regtype
-            AND has_function_privilege(p.oid, 'EXECUTE')
-        ) AS "mayExecute",
-        NULL AS fault
-      FROM (SELECT) AS one_row
-      LEFT JOIN pg_extension e ON e.extname = ${name}
-      LEFT JOIN pg_namespace n ON n.oid = e.extnamespace`,
-  );
+function extensionState(name: ExtensionName, scanFunction: string): Sql {
+  return sql`(SELECT json_build_object('schema', n.nspname, 'quotedSchema', quote_ident(n.nspname),
+      'mayUseSchema', coalesce(has_schema_privilege(n.oid, 'USAGE'), false),
+      'mayExecute', EXISTS (
+        SELECT FROM pg_proc p
+        JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = ('pg_proc'::regclass, p.oid, 'e')
+        WHERE d.refobjid = e.oid AND p.proname = ${scanFunction} AND p.proargtypes[0] = 'regclass'::regtype
+          AND has_function_privilege(p.oid, 'EXECUTE')),
+      'fault', NULL)
+    FROM (SELECT) AS one_row
+    LEFT JOIN pg_extension e ON e.extname = ${name}
+    LEFT JOIN pg_namespace n ON n.oid = e.extnamespace)`;
+}
+
+/** Tries the optional parts of later statements once, so that those can leave out what the server refuses. */
+async function tryOptionalReadings(
+  session: Session,
+  { tracksCounts }: ServerFacts,
+  statistics: StatisticsAccess,
+): Promise<{ available: string[] | null; unread: Unread[] }> {
+  const optional = new OptionalReadings();
+  if (!tracksCounts)
+    optional.miss("counters", "track_counts is off, so the server counts nothing. Turn it on.");
+  const { available } = await optional.columns<{ available: string[] } & Record<string, unknown>>(session, {
+    available: [
+      "availableExtensions",
+      sql`to_json(ARRAY(SELECT name FROM pg_available_extensions WHERE name IN ('leafwatch', 'pgstattuple')))`,
+    ],
+    counters: ["counters", COUNTERS_TRIAL],
+    samples: ["columnStatistics", samplesTrial(statistics)],
+    buffers: ["bufferCounts", BUFFER_COUNTS_TRIAL],
+  });
+  return { available, unread: optional.unread };
 }
 
 export async function readCapabilities(session: Session): Promise<Capabilities> {
   const facts = await readServerFacts(session);
-  const pgstattuple = await readExtension(session, "pgstattuple", "pgstatindex");
-  const leafwatch = await readExtension(session, "leafwatch", "leafwatch_btree");
+  const states = await readOne<Record<ExtensionName, Omit<ExtensionState, "available">>>(
+    session,
+    sql`SELECT ${extensionState("leafwatch", "leafwatch_btree")} AS leafwatch,
+      ${extensionState("pgstattuple", "pgstatindex")} AS pgstattuple`,
+  );
   const statistics = await findStatisticsAccess(session);
+  const { available, unread } = await tryOptionalReadings(session, facts, statistics);
+  const stateOf = (name: ExtensionName): ExtensionState => ({
+    ...states[name],
+    available: available?.includes(name) ?? null,
+  });
+  const leafwatch = stateOf("leafwatch");
   const capabilities: Capabilities = {
-    ...facts,
-    statistics,
-    extensions: { leafwatch, pgstattuple },
+    ...{ ...facts, statistics, unread },
+    extensions: { leafwatch, pgstattuple: stateOf("pgstattuple") },
     readPath: null,
   };
   if (!isUsable(leafwatch)) return capabilities;

@@ -21,10 +21,13 @@ export const COUNTERS: Sql = sql`CASE WHEN current_setting('track_counts')::bool
   'tableMaintenance', pg_stat_get_vacuum_count(i.indrelid) + pg_stat_get_autovacuum_count(i.indrelid)
     + pg_stat_get_analyze_count(i.indrelid) + pg_stat_get_autoanalyze_count(i.indrelid)) END`;
 
+const RESET_AT = sql`(SELECT to_json(pg_stat_get_db_stat_reset_time(oid)) FROM pg_database WHERE datname = current_database())`;
+
+/** Calls every function that the listing and the estimates count with, on one index of the catalog. */
+export const COUNTERS_TRIAL: Sql = sql`(SELECT json_build_array(${COUNTERS}, ${RESET_AT}, pg_stat_get_mod_since_analyze(h.oid))
+  FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN pg_class h ON h.oid = i.indrelid JOIN pg_class t ON t.oid = h.oid
+  WHERE i.indexrelid = 'pg_am_oid_index'::regclass)`;
+
 export async function readCountersResetAt(session: Session): Promise<string | null> {
-  const { at } = await readOne<{ at: string | null }>(
-    session,
-    sql`SELECT to_json(pg_stat_get_db_stat_reset_time(oid)) AS at FROM pg_database WHERE datname = current_database()`,
-  );
-  return at;
+  return (await readOne<{ at: string | null }>(session, sql`SELECT ${RESET_AT} AS at`)).at;
 }

@@ -1,5 +1,5 @@
 import type { NameReader } from "./names.ts";
-import type { Session } from "./session.ts";
+import { isStatementError, type Session } from "./session.ts";
 import { numbers, sql } from "./sql.ts";
 
 export interface IndexFile {
@@ -24,13 +24,22 @@ export async function describeIndexes(
   return new Map((await names.translate(present, ["definition"])).map((file) => [file.oid, file]));
 }
 
-/** Indexes that a reader would have to wait for, because they or their tables are locked or about to be. */
+const LOCKED_INDEXES = sql`
+  WITH locked AS MATERIALIZED (
+    SELECT relation FROM pg_locks WHERE locktype = 'relation' AND mode = 'AccessExclusiveLock'
+      AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+  )
+  SELECT relation AS oid FROM locked UNION SELECT indexrelid FROM pg_index JOIN locked ON indrelid = relation`;
+
+/**
+ * Indexes that a reader would have to wait for, because they or their tables are locked or about to be. This only
+ * saves waits: if the server refuses pg_locks, each locked index is found by its own lock time-out.
+ */
 export async function findLockedIndexes(session: Session): Promise<Set<number>> {
-  const rows = await session.read<{ oid: number }>(sql`
-    WITH locked AS MATERIALIZED (
-      SELECT relation FROM pg_locks WHERE locktype = 'relation' AND mode = 'AccessExclusiveLock'
-        AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-    )
-    SELECT relation AS oid FROM locked UNION SELECT indexrelid FROM pg_index JOIN locked ON indrelid = relation`);
-  return new Set(rows.map(({ oid }) => oid));
+  try {
+    return new Set((await session.read<{ oid: number }>(LOCKED_INDEXES)).map(({ oid }) => oid));
+  } catch (error) {
+    if (isStatementError(error)) return new Set();
+    throw error;
+  }
 }

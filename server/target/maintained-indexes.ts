@@ -55,17 +55,21 @@ export async function readSizes(session: Session, oids: number[]): Promise<Map<n
 }
 
 interface Folders {
-  /** Null unless the role has pg_read_all_settings. */
+  /** Null unless the role has pg_read_all_settings, and the server lets it look. */
   data: string | null;
   /** Null for the data folder itself. */
   tablespace: string | null;
 }
 
-export function readFolders(session: Session, indexOid: number): Promise<Folders> {
+export async function readFolders(session: Session, indexOid: number): Promise<Folders> {
   const tablespace: Sql = sql`coalesce((SELECT nullif(reltablespace, 0) FROM pg_class WHERE oid = ${indexOid}::oid), dattablespace)`;
-  return readOne(
+  const folders = readOne<Folders>(
     session,
     sql`SELECT (SELECT setting FROM pg_settings WHERE name = 'data_directory') AS data,
       nullif(pg_tablespace_location(${tablespace}), '') AS tablespace FROM pg_database WHERE oid = ${THIS_DATABASE}`,
   );
+  return folders.catch((error: unknown) => {
+    if (isStatementError(error)) return { data: null, tablespace: null };
+    throw error;
+  });
 }

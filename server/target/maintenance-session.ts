@@ -2,13 +2,16 @@ import type { Connection } from "../model/connection.ts";
 import type { Backend, LoginFacts } from "../model/situation.ts";
 import { requestCancel } from "./cancel-request.ts";
 import { connect } from "./connect.ts";
+import { hasOwnBackend } from "./own-backend.ts";
 import {
   ConnectionLost,
   cannotWatchClient,
   endsSession,
   type OpenSession,
+  openSession,
   readOne,
   sessionOn,
+  withSession,
 } from "./session.ts";
 import { type Sql, sql } from "./sql.ts";
 
@@ -20,6 +23,8 @@ export const OPERATION_LOCK = sql`locktype = 'advisory' AND (classid, objid, obj
 
 export const BACKEND_START = sql`extract(epoch FROM backend_start)::text`;
 
+const CANCEL_TIMEOUT_MS = 5000;
+
 interface TimeOuts {
   statementMs: number;
   lockMs: number;
@@ -29,7 +34,7 @@ interface TimeOuts {
 export interface MaintenanceSession extends OpenSession {
   login: LoginFacts;
   backend: Backend;
-  /** A pooler hands out a process id of its own. */
+  /** Its backend serves no other client, and ends with the connection. */
   isDirect: boolean;
   /** Shows every other Leafwatch that this server is taken, until the session ends. */
   occupy(): Promise<void>;
@@ -71,26 +76,45 @@ function settings({ statementMs, lockMs }: TimeOuts): Sql {
 /** Without it, a server goes on rebuilding after its client has died. */
 const WATCH_CLIENT = "/* leafwatch */ SET client_connection_check_interval = 1000";
 
+/** A proxy may drop a cancel request, as when it reaches another of the proxy's machines. */
+async function cancelByStatement(connection: Connection, { pid, startedAt }: Backend): Promise<void> {
+  const statement = sql`SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE pid = ${pid} AND ${BACKEND_START} = ${startedAt}`;
+  // Whoever cancels tries again, and in the end hangs up.
+  await withSession(connection, AbortSignal.timeout(CANCEL_TIMEOUT_MS), (other) =>
+    other.read(statement),
+  ).catch(() => undefined);
+}
+
 /** It sets nothing that outlasts a transaction before `occupy` or `run`, so it is safe to open through a pooler. */
 export async function openMaintenanceSession(
   connection: Connection,
   signal?: AbortSignal,
 ): Promise<MaintenanceSession> {
+  const dialledMs = performance.now();
   const client = await connect(connection, signal);
   const session = sessionOn(client);
+  const closeAndThrow = async (error: unknown): Promise<never> => {
+    await session.close();
+    throw error;
+  };
   const { pid, startedAt, ...login } = await readOne<LoginFacts & Backend>(session, FACTS).catch(
-    async (error: unknown) => {
-      await session.close();
-      throw error;
-    },
+    closeAndThrow,
   );
+  const sameWay = { ...connection, ...session.pinned };
+  // A pooler hands out a process id of its own, but so does a proxy that pools nothing, such as Neon's.
+  const isRelayed = client.processID !== pid;
+  const isDirect =
+    !isRelayed ||
+    (await hasOwnBackend(session, { pid, dialledMs }, () => openSession(sameWay, signal)).catch(
+      closeAndThrow,
+    ));
   let warnings: string[] = [];
   client.on("notice", ({ message }) => warnings.push(message ?? ""));
   return {
     ...session,
     login,
     backend: { pid, startedAt },
-    isDirect: client.processID === pid,
+    isDirect,
     async occupy() {
       await session.read(
         sql`SELECT pg_try_advisory_lock(${LOCK_CLASS}, ${LOCK_OBJECT}), set_config('idle_session_timeout', '0', false)`,
@@ -109,7 +133,9 @@ export async function openMaintenanceSession(
         throw endsSession(error) ? new ConnectionLost(error, true) : error;
       }
     },
-    cancel: () => requestCancel(client),
+    async cancel() {
+      await Promise.all([requestCancel(client), isRelayed && cancelByStatement(sameWay, { pid, startedAt })]);
+    },
     hangUp: () => void client.connection.stream.destroy(new Error("it did not answer a cancel")),
   };
 }

@@ -1,6 +1,6 @@
 import type { NodeFacts } from "../model/cluster.ts";
 import type { CatalogDatabase } from "../model/database.ts";
-import { AURORA_READERS, IS_AURORA } from "./aurora.ts";
+import { AURORA_READERS, IS_AURORA, SERVICE_DATABASES } from "./managed-services.ts";
 import { decodeAsUtf8, escapedBytes } from "./names.ts";
 import { OptionalReadings } from "./optional-readings.ts";
 import { readOne, type Session } from "./session.ts";
@@ -37,38 +37,66 @@ export async function readNodeFacts(
   return { ...facts, role: isStandby ? "standby" : "primary" };
 }
 
-export async function readWalPosition(session: Session): Promise<number> {
-  const { bytes } = await readOne<{ bytes: number }>(
-    session,
-    sql`SELECT (CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END - '0/0')::float8 AS bytes`,
-  );
-  return bytes;
+/** In bytes. Null if the server refuses, as Aurora does unless wal_level is logical. */
+export function readWalPosition(
+  session: Session,
+  optional: OptionalReadings = new OptionalReadings(),
+): Promise<number | null> {
+  return optional.attempt("walPosition", async () => {
+    const { bytes } = await readOne<{ bytes: number | null }>(
+      session,
+      sql`SELECT (CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END - '0/0')::float8 AS bytes`,
+    );
+    return bytes;
+  });
 }
 
-/** Templates are left out, since a connection to one makes CREATE DATABASE fail. The entry comes first. */
+interface DatabaseRow {
+  oid: number;
+  escaped: string;
+  isEntry: boolean;
+  mayConnect: boolean;
+  allowsConnections: boolean;
+  isTemplate: boolean;
+  isInvalid: boolean;
+}
+
+/** Why the catalog alone rules a database out, whoever asks. */
+function whyClosed({ isInvalid, allowsConnections, isTemplate }: DatabaseRow): string | null {
+  if (isInvalid) return "An interrupted DROP DATABASE has left it invalid. Drop it again, or exclude it.";
+  if (!allowsConnections)
+    return "It takes no connections (ALLOW_CONNECTIONS is false). Allow them, or exclude it.";
+  return isTemplate
+    ? "It is a template, and a connection to it would make CREATE DATABASE fail. Set IS_TEMPLATE to false, or exclude it."
+    : null;
+}
+
+function toDatabase(row: DatabaseRow): CatalogDatabase {
+  const { oid, escaped, isEntry, mayConnect } = row;
+  // This catalog is shared, so a name is in whichever encoding its creator used.
+  const decoded = decodeAsUtf8(escaped);
+  const name = decoded ?? escaped;
+  if (isEntry) return { oid, name, isEntry, refusal: null };
+  const closed = whyClosed(row);
+  const unnameable =
+    decoded === null
+      ? "Its name is not in UTF-8, so Leafwatch cannot ask for it. Rename or exclude it."
+      : null;
+  const denied = mayConnect
+    ? null
+    : "This role may not connect to it. Grant it CONNECT, or exclude the database.";
+  const isSetAside = closed !== null || SERVICE_DATABASES.has(name);
+  return { oid, name, isEntry, refusal: closed ?? unnameable ?? denied, isSetAside };
+}
+
+/** Every database, so that one that has been closed is not taken for dropped. The entry comes first. */
 export async function listDatabases(session: Session): Promise<CatalogDatabase[]> {
-  const rows = await session.read<{
-    oid: number;
-    escaped: string;
-    isEntry: boolean;
-    mayConnect: boolean;
-  }>(sql`
+  const rows = await session.read<DatabaseRow>(sql`
     SELECT oid, ${escapedBytes(sql`datname`)} AS escaped, datname = current_database() AS "isEntry",
-      has_database_privilege(oid, 'CONNECT') AS "mayConnect"
-    FROM pg_database WHERE datname = current_database() OR (datallowconn AND NOT datistemplate AND datconnlimit <> -2)
-    ORDER BY 3 DESC, datname`);
-  return rows.map(({ oid, escaped, isEntry, mayConnect }) => {
-    // This catalog is shared, so a name is in whichever encoding its creator used.
-    const name = decodeAsUtf8(escaped);
-    const denied = mayConnect
-      ? null
-      : "This role may not connect to it. Grant it CONNECT, or exclude the database.";
-    const refusal =
-      name === null
-        ? "Its name is not in UTF-8, so Leafwatch cannot ask for it. Rename or exclude it."
-        : denied;
-    return { oid, name: name ?? escaped, isEntry, refusal: isEntry ? null : refusal };
-  });
+      has_database_privilege(oid, 'CONNECT') AS "mayConnect", datallowconn AS "allowsConnections",
+      datistemplate AS "isTemplate", datconnlimit = -2 AS "isInvalid"
+    FROM pg_database ORDER BY 3 DESC, datname`);
+  return rows.map(toDatabase);
 }
 
 /** Null if it has been dropped. */

@@ -1,5 +1,6 @@
 import type { OtherSession } from "../model/operation.ts";
 import type { Bystander } from "../model/situation.ts";
+import { HOLDS_SNAPSHOT } from "./conditions.ts";
 import { OPERATION_LOCK } from "./maintenance-session.ts";
 import { escapedBytes, readable } from "./names.ts";
 import type { Session } from "./session.ts";
@@ -21,6 +22,9 @@ export function withReadableText<Row extends OtherSession>(rows: Row[]): Row[] {
 
 const CONFLICTING_LOCK = sql`min(h.mode) FILTER (WHERE h.mode NOT IN ('AccessShareLock', 'RowShareLock', 'RowExclusiveLock'))`;
 
+const BUILDS_PLAIN_INDEX = sql`EXISTS (SELECT FROM pg_stat_progress_create_index p JOIN pg_index i ON i.indexrelid = p.index_relid
+  WHERE p.pid = a.pid AND p.command LIKE '%CONCURRENTLY' AND i.indexprs IS NULL AND i.indpred IS NULL)`;
+
 /** The oldest first. A prepared transaction has no snapshot, and is found through the lock on its own id. */
 export async function readBystanders(
   session: Session,
@@ -31,16 +35,16 @@ export async function readBystanders(
     WITH locks AS MATERIALIZED (SELECT * FROM pg_locks WHERE granted), held AS (
       SELECT * FROM locks WHERE locktype = 'relation' AND database = ${THIS_DATABASE} AND relation = ANY (${numbers(relationOids)}::oid[])
     )
-    SELECT ${SESSION_COLUMNS}, a.backend_xmin IS NOT NULL AND a.pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum) AS "hasSnapshot",
+    SELECT ${SESSION_COLUMNS}, ${HOLDS_SNAPSHOT} AS "hasSnapshot", ${BUILDS_PLAIN_INDEX} AS "buildsPlainIndex",
       own."locksTable", own."conflictingLock",
       CASE WHEN a.usesysid IS NOT NULL THEN NULL WHEN a.query LIKE '%to prevent wraparound)' THEN 'wraparound' ELSE 'plain' END AS autovacuum,
       EXISTS (SELECT FROM locks WHERE pid = a.pid AND ${OPERATION_LOCK}) AS "isRival"
     FROM pg_stat_activity a,
       LATERAL (SELECT count(*) > 0 AS "locksTable", ${CONFLICTING_LOCK} AS "conflictingLock" FROM held h WHERE h.pid = a.pid) AS own
-    WHERE a.datname = current_database() AND a.pid NOT IN (pg_backend_pid(), ${ownPid}) AND a.leader_pid IS NULL
-      AND (a.backend_xmin IS NOT NULL OR own."locksTable")
+    WHERE a.datname = current_database() AND a.pid NOT IN (pg_backend_pid(), ${ownPid}) AND a.backend_type IS DISTINCT FROM 'parallel worker'
+      AND (${HOLDS_SNAPSHOT} OR own."locksTable")
     UNION ALL
-    SELECT NULL, ${msSince(sql`p.prepared`)}, ${escapedBytes(sql`quote_literal(p.gid)`)}, false, true, ${CONFLICTING_LOCK}, NULL, false
+    SELECT NULL, ${msSince(sql`p.prepared`)}, ${escapedBytes(sql`quote_literal(p.gid)`)}, false, false, true, ${CONFLICTING_LOCK}, NULL, false
     FROM pg_prepared_xacts p JOIN locks x ON x.transactionid = p.transaction AND x.pid IS NULL
     JOIN held h ON h.virtualtransaction = x.virtualtransaction AND h.pid IS NULL GROUP BY p.gid, p.prepared
     ORDER BY 2 DESC NULLS LAST`);

@@ -1,18 +1,51 @@
+import type { SafetyCheck } from "../model/operation.ts";
 import type { Archiver, Slot, StandbyLag } from "../model/situation.ts";
+import { AURORA_READERS, IS_AURORA } from "./managed-services.ts";
+import { OptionalReadings } from "./optional-readings.ts";
 import { readOne, type Session } from "./session.ts";
-import { sql } from "./sql.ts";
+import { type Sql, sql } from "./sql.ts";
 
 // Who needs a primary's WAL, and how far behind they are.
 
-/** A backup or pg_receivewal replays nothing. A row without a state is hidden from this role. */
-export const STANDBYS = sql`(SELECT coalesce(json_agg(json_build_object('name', application_name, 'bytes', behind,
-    'ms', CASE WHEN behind > 0 THEN 1000 * date_part('epoch', replay_lag) END)), '[]')
-  FROM pg_stat_replication, LATERAL (SELECT pg_current_wal_lsn() - replay_lsn AS behind) AS position
-  WHERE state IS NULL OR replay_lsn IS NOT NULL)`;
+/** Decides which views and functions the statements below may name. */
+export interface ReplicationKind {
+  isAurora: boolean;
+  isArchiving: boolean;
+  /** Why the server does not give its WAL position. Null if it does. */
+  positionRefusal: string | null;
+}
 
-const SLOTS = sql`(SELECT coalesce(json_agg(json_build_object('name', slot_name, 'isActive', active,
-    'retainedBytes', pg_current_wal_lsn() - restart_lsn, 'safeBytes', safe_wal_size)), '[]')
-  FROM pg_replication_slots WHERE restart_lsn IS NOT NULL)`;
+export async function readReplicationKind(session: Session): Promise<ReplicationKind> {
+  const kind = await readOne<Omit<ReplicationKind, "positionRefusal">>(
+    session,
+    sql`SELECT ${IS_AURORA} AS "isAurora", current_setting('archive_mode') <> 'off' AS "isArchiving"`,
+  );
+  const optional = new OptionalReadings();
+  await optional.attempt("walPosition", () => session.read(sql`SELECT pg_current_wal_lsn()`));
+  return { ...kind, positionRefusal: optional.reasonFor("walPosition") };
+}
+
+function positionOf({ positionRefusal }: ReplicationKind): Sql {
+  return positionRefusal === null ? sql`pg_current_wal_lsn()` : sql`NULL::pg_lsn`;
+}
+
+/** A backup or pg_receivewal replays nothing. A row without a state is hidden from this role. */
+export function standbyLags(kind: ReplicationKind): Sql {
+  const readers = kind.isAurora
+    ? sql`UNION ALL SELECT name, NULL, lag_ms FROM ${AURORA_READERS} AS reader`
+    : sql``;
+  return sql`(SELECT coalesce(json_agg(standby), '[]') FROM (
+    SELECT application_name AS name, behind AS bytes, CASE WHEN behind > 0 THEN 1000 * date_part('epoch', replay_lag) END AS ms
+    FROM pg_stat_replication, LATERAL (SELECT ${positionOf(kind)} - replay_lsn AS behind) AS position
+    WHERE state IS NULL OR replay_lsn IS NOT NULL
+    ${readers}) AS standby)`;
+}
+
+function slots(kind: ReplicationKind): Sql {
+  return sql`(SELECT coalesce(json_agg(json_build_object('name', slot_name, 'isActive', active,
+      'retainedBytes', ${positionOf(kind)} - restart_lsn, 'safeBytes', safe_wal_size)), '[]')
+    FROM pg_replication_slots WHERE restart_lsn IS NOT NULL)`;
+}
 
 interface ArchiverRow {
   isFailing: boolean;
@@ -27,7 +60,7 @@ const ARCHIVER = sql`(SELECT json_build_object('isFailing', coalesce(last_failed
     'lastArchived', last_archived_wal, 'lastFailed', last_failed_wal, 'position', pg_current_wal_lsn() - '0/0',
     'segmentBytes', pg_size_bytes(current_setting('wal_segment_size')),
     'mayList', has_function_privilege('pg_ls_archive_statusdir()', 'EXECUTE'))
-  FROM pg_stat_archiver WHERE current_setting('archive_mode') <> 'off')`;
+  FROM pg_stat_archiver)`;
 
 /** A file's name is its timeline, the upper half of its position, and its number within that. */
 function startOf(fileName: string | null, segmentBytes: number): number | null {
@@ -55,11 +88,30 @@ interface Replication {
   archiver: Archiver | null;
 }
 
-/** Of a primary only. */
-export async function readReplication(session: Session): Promise<Replication> {
-  const row = await readOne<Omit<Replication, "archiver"> & { archiver: ArchiverRow | null }>(
+/** Of a primary only. What could not be read is left empty, and `optional` has it under the check that needs it. */
+export async function readReplication(
+  session: Session,
+  kind: ReplicationKind,
+  optional: OptionalReadings<SafetyCheck["topic"]>,
+): Promise<Replication> {
+  const row = await optional.columns<Omit<Replication, "archiver"> & { archiver: ArchiverRow | null }>(
     session,
-    sql`SELECT ${STANDBYS} AS standbys, ${SLOTS} AS slots, ${ARCHIVER} AS archiver`,
+    {
+      standbys: ["lag", standbyLags(kind)],
+      slots: ["wal", slots(kind)],
+      // Aurora's storage makes the backups, whatever archive_mode says.
+      archiver: ["wal", kind.isArchiving && !kind.isAurora ? ARCHIVER : sql`NULL`],
+    },
   );
-  return { ...row, archiver: row.archiver && (await readArchiver(session, row.archiver)) };
+  const { archiver } = row;
+  const found = {
+    standbys: row.standbys ?? [],
+    slots: row.slots ?? [],
+    archiver: archiver && (await optional.attempt("wal", () => readArchiver(session, archiver))),
+  };
+  if (kind.positionRefusal !== null) {
+    if (found.slots.length > 0) optional.miss("wal", kind.positionRefusal);
+    if (!kind.isAurora && found.standbys.length > 0) optional.miss("lag", kind.positionRefusal);
+  }
+  return found;
 }

@@ -1,6 +1,6 @@
 import { type Figures, NO_FIGURES } from "../model/measurement.ts";
 import type { Session } from "./session.ts";
-import { identifier, numbers, sql } from "./sql.ts";
+import { identifier, numbers, type Sql, sql } from "./sql.ts";
 
 // Calls the functions of stock pgstattuple.
 
@@ -85,23 +85,32 @@ function ginFigures(row: GinRow): Partial<Figures> {
   return { counts: { pendingPages: row.pending_pages, pendingTuples: row.pending_tuples } };
 }
 
+function bufferCounts(oid: Sql): [fetched: Sql, hit: Sql] {
+  return [sql`pg_stat_get_xact_blocks_fetched(${oid})`, sql`pg_stat_get_xact_blocks_hit(${oid})`];
+}
+
+export const BUFFER_COUNTS_TRIAL: Sql = bufferCounts(sql`0`).reduce(
+  (fetched, hit) => sql`${fetched} - ${hit}`,
+);
+
 export async function scanWithStock(
   session: Session,
   schema: string,
   accessMethod: string,
   oids: number[],
   timeoutMs: number,
+  countsBuffers = true,
 ): Promise<Map<number, Figures>> {
   const method = stockReads(accessMethod) ? accessMethod : "btree";
+  const [fetched, hit] = countsBuffers ? bufferCounts(sql`given.oid`) : [0, 0];
   // Passing the index through `started` makes the clock and the counters be read before each scan.
   const rows = await session.read<BtreeRow & HashRow & GinRow & ScanCost & { oid: number }>(
     sql`SELECT given.oid, scan.*, (1000 * extract(epoch FROM clock_timestamp() - started.at))::float8 AS scan_ms,
         pg_relation_size(given.oid) AS size_bytes,
-        nullif(pg_stat_get_xact_blocks_fetched(given.oid) - started.fetched, 0) AS pages_fetched,
-        pg_stat_get_xact_blocks_hit(given.oid) - started.hit AS pages_hit
+        nullif(${fetched} - started.fetched, 0) AS pages_fetched,
+        ${hit} - started.hit AS pages_hit
       FROM unnest(${numbers(oids)}::oid[]) AS given (oid),
-        LATERAL (SELECT clock_timestamp() AS at, given.oid::regclass AS index, pg_stat_get_xact_blocks_hit(given.oid) AS hit,
-          pg_stat_get_xact_blocks_fetched(given.oid) AS fetched OFFSET 0) AS started,
+        LATERAL (SELECT clock_timestamp() AS at, given.oid::regclass AS index, ${hit} AS hit, ${fetched} AS fetched OFFSET 0) AS started,
         ${identifier(schema, STOCK_FUNCTIONS[method])}(started.index) AS scan`,
     Math.round(timeoutMs),
   );

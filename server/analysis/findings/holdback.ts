@@ -2,6 +2,7 @@ import { formatCount } from "../../format/quantities.ts";
 import { formatSpan } from "../../format/times.ts";
 import type { Action } from "../../model/finding.ts";
 import type { Horizon, HorizonHolder } from "../../model/horizon.ts";
+import { enableAutovacuum, release } from "./holdback-actions.ts";
 import type { Subject, Surroundings } from "./subject.ts";
 
 // Why VACUUM has not removed a table's dead rows.
@@ -10,7 +11,6 @@ const OLD_MS = 60_000;
 const OLD_TRANSACTIONS = 1_000_000;
 /** Autovacuum returns every minute or so to a table that it cannot clean. */
 const RECENT_VACUUM_MS = 5 * 60_000;
-const NO_LOCK = "None.";
 
 export interface Holdback {
   /** `vacuum-due`: nothing is in the way. */
@@ -39,75 +39,26 @@ function isToBlame({ at, ageTransactions, holder }: Horizon, vacuumedAt: string 
   return isAbandoned || vacuumedMs > Date.parse(holder.since);
 }
 
-function release({ kind, name, literal, xid, isActive }: HorizonHolder): Action {
-  const lasting = { lock: NO_LOCK, undoStatement: null };
-  if (kind === "prepared-transaction") {
-    return {
-      purpose:
-        "Ask its transaction manager whether it should commit. If not, roll it back, in its own database.",
-      statement: `ROLLBACK PREPARED ${literal};`,
-      undo: "It cannot be undone: the transaction's changes are lost.",
-      ...lasting,
-    };
-  }
-  if (kind === "slot" && !isActive) {
-    return {
-      purpose: "Bring its standby back. If that is gone for good, drop the slot.",
-      statement: `SELECT pg_drop_replication_slot(${literal});`,
-      undo: "It cannot be undone: a standby that used the slot may need a new base backup.",
-      ...lasting,
-    };
-  }
-  // Naming the transaction id keeps stale advice from hitting whatever has that process id by then.
-  const which = `${kind === "transaction" ? `pid = ${name} AND ` : ""}'${xid}' IN (backend_xmin::text, backend_xid::text)`;
-  return {
-    purpose:
-      kind === "transaction"
-        ? "Have its owner end the transaction. Failing that, end the session."
-        : "On the standby, let the oldest query finish, or end it.",
-    statement: `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE ${which};`,
-    undo: "It cannot be undone: the transaction rolls back, and its client must try again.",
-    ...lasting,
-  };
-}
-
-function enableAutovacuum({ structure, schema }: Subject, isOffForServer: boolean): Action {
-  const purpose = "Turn autovacuum on, unless a schedule of your own takes its place.";
-  const undo = "Turn it off again.";
-  if (isOffForServer) {
-    const set = (value: string): string =>
-      `ALTER SYSTEM SET autovacuum = ${value};\nSELECT pg_reload_conf();`;
-    return { purpose, statement: set("on"), lock: NO_LOCK, undo, undoStatement: set("off") };
-  }
-  const option = `${schema === "pg_toast" ? "toast." : ""}autovacuum_enabled`;
-  const set = (value: string): string => `ALTER TABLE ${structure.quotedTable} SET (${option} = ${value});`;
-  const lock = "SHARE UPDATE EXCLUSIVE on the table, for a moment.";
-  return { purpose, statement: set("on"), lock, undo, undoStatement: set("off") };
-}
-
 export function findHoldback(subject: Subject, { conditions }: Surroundings): Holdback {
   if (!conditions) {
     const cause = "A standby cannot tell what holds VACUUM back. Look at the primary too.";
     return { kind: "unknown", cause, actions: [], cautions: [] };
   }
   const { horizon, hasAutovacuum } = conditions;
-  if (!horizon)
-    return {
-      kind: "unknown",
-      cause: "The server would not say what holds VACUUM back.",
-      actions: [],
-      cautions: [],
-    };
   const { activity } = subject;
   const isOff = !hasAutovacuum || activity?.hasAutovacuum === false;
   const off = `Autovacuum is turned off for ${hasAutovacuum ? "this table" : "the whole server"}.`;
-  const enable = isOff ? [enableAutovacuum(subject, !hasAutovacuum)] : [];
+  const enable = isOff ? [enableAutovacuum(subject, conditions)] : [];
+  if (!horizon) {
+    const cause = `The server would not say what holds VACUUM back.${isOff ? ` ${off}` : ""}`;
+    return { kind: isOff ? "autovacuum-off" : "unknown", cause, actions: enable, cautions: [] };
+  }
   if (horizon.holder && isToBlame(horizon, activity?.vacuumedAt ?? null)) {
     const reach = `${formatCount(horizon.ageTransactions)} ${horizon.ageTransactions === 1 ? "transaction" : "transactions"}`;
     return {
       kind: horizon.holder.kind,
       cause: `${describeHolder(horizon.holder, horizon.at)}${horizon.holder.since ? "," : ""} holds the xmin horizon ${reach} back. VACUUM cannot remove rows that died after that.${isOff ? ` ${off}` : ""}`,
-      actions: [release(horizon.holder), ...enable],
+      actions: [release(horizon.holder, horizon.at), ...enable],
       cautions: [],
     };
   }

@@ -20,6 +20,8 @@ export interface Subject extends JudgedTraits {
   idleMs: number | null;
   /** The same, had no counter been reset. */
   unscannedMs: number | null;
+  /** Some node once gave its counters, and no longer does. */
+  hasStaleCounters?: boolean;
   /** A later run has found its table as it was. */
   isUnchanged: boolean;
   outlook: RebuildOutlook | null;

@@ -25,6 +25,8 @@ export function unused(subject: Subject, { nodeCount, unregisteredStandbys }: Su
     return "clear";
   const { sizeBytes } = figures;
   if (sizeBytes === null) return NOT_MEASURED;
+  if (subject.hasStaleCounters)
+    return { ...blindSpot("A node no longer gives its counts of index scans."), withdrawsFinding: true };
   if (idleMs === null) return knownLimit("Its scans have not been watched on every node.");
   // A reset hides a stretch of time, which is no sign of use.
   if (subject.open.unused && !isLongIdle(subject) && isLongIdle({ ...subject, idleMs: subject.unscannedMs }))

@@ -13,6 +13,11 @@ export function watchedStandbys(standbys: StandbyLag[], { ignoredStandbys }: Lim
   return standbys.filter(({ name }) => !ignoredStandbys.some((pattern) => matchesPattern(pattern, name)));
 }
 
+/** Whether its lag is known in a unit that has a limit. */
+export function canBeJudged({ bytes, ms }: StandbyLag, { maxLagSeconds }: Limits): boolean {
+  return bytes !== null || (ms !== null && maxLagSeconds !== null);
+}
+
 /** In a sentence. Null if every standby is within the limits. */
 export function findLaggard(standbys: StandbyLag[], limits: Limits): string | null {
   const { maxLagBytes, maxLagSeconds } = limits;
@@ -25,6 +30,9 @@ export function findLaggard(standbys: StandbyLag[], limits: Limits): string | nu
   return null;
 }
 
+/** How long a standby may be out of sight where lag is limited only in bytes. */
+const UNSEEN_SECONDS = 60;
+
 /** A standby that hangs or is cut off loses its row, and its lag would go unseen just when it is worst. */
 export class StandbyRoll {
   /** By name and, among namesakes, by number. */
@@ -33,12 +41,14 @@ export class StandbyRoll {
   /** Null unless one that has been seen has been out of sight for longer than it may lag. */
   call(standbys: StandbyLag[], limits: Limits, nowMs: number): OperationEnding | null {
     const counts = new Map<string, number>();
-    for (const { name, bytes } of watchedStandbys(standbys, limits)) {
+    for (const standby of watchedStandbys(standbys, limits)) {
+      const { name } = standby;
       counts.set(name, (counts.get(name) ?? 0) + 1);
       const key = `${counts.get(name)} ${name}`;
-      if (bytes !== null || !this.#seen.has(key)) this.#seen.set(key, { name, atMs: nowMs });
+      if (canBeJudged(standby, limits) || !this.#seen.has(key)) this.#seen.set(key, { name, atMs: nowMs });
     }
-    const limitMs = 1000 * (limits.maxLagSeconds ?? Number.POSITIVE_INFINITY);
+    if (limits.maxLagSeconds === null && limits.maxLagBytes === null) return null;
+    const limitMs = 1000 * (limits.maxLagSeconds ?? UNSEEN_SECONDS);
     const lost = [...this.#seen.values()].find(({ atMs }) => nowMs - atMs > limitMs);
     return lost
       ? stoppedBy(

@@ -4,7 +4,7 @@ import type { SafetyCheck, Step } from "../../model/operation.ts";
 import type { Situation } from "../../model/situation.ts";
 import { failed, passed, warned } from "./check.ts";
 import { diskBytesOf, type Needs } from "./cost.ts";
-import { findLaggard, watchedStandbys } from "./guards.ts";
+import { canBeJudged, findLaggard, watchedStandbys } from "./guards.ts";
 
 // Whether the server can afford an operation now.
 
@@ -13,16 +13,24 @@ export function lagCheck({ standbys, login }: Situation, limits: Limits): Safety
   if (watched.length === 0) return passed("lag", "No standby that counts is connected.");
   if (limits.maxLagBytes === null && limits.maxLagSeconds === null)
     return warned("lag", "No limit is set on replication lag.");
-  if (watched.some(({ bytes }) => bytes === null))
+  if (watched.some(({ bytes, ms }) => bytes === null && ms === null))
     return failed(
       "lag",
       "This server has standbys, and their lag is hidden from this login.",
       `Run: GRANT pg_read_all_stats TO ${login.quotedRole};`,
     );
+  if (!watched.every((standby) => canBeJudged(standby, limits)))
+    return failed(
+      "lag",
+      "Aurora gives its readers' lag in time, and only its bytes are limited.",
+      "Set maxLagSeconds.",
+    );
   const laggard = findLaggard(standbys, limits);
   if (laggard)
     return failed("lag", laggard, "Let it catch up. If it lags on purpose, add it to ignoredStandbys.");
-  const worst = formatBytes(Math.max(...watched.map(({ bytes }) => bytes ?? 0)));
+  const worst = watched.some(({ bytes }) => bytes === null)
+    ? formatDuration(Math.max(...watched.map(({ ms }) => ms ?? 0)))
+    : formatBytes(Math.max(...watched.map(({ bytes }) => bytes ?? 0)));
   return passed("lag", `Replay is at most ${worst} behind, on ${formatCounted(watched.length, "standby")}.`);
 }
 

@@ -16,12 +16,12 @@ export function transactionCheck(kind: OperationKind, situation: Situation, limi
   const { bystanders, seesAll, login } = situation;
   const limitMs = 1000 * (limits.maxTransactionSeconds ?? Number.POSITIVE_INFINITY);
   const old = bystanders.filter(
-    ({ transactionMs, hasSnapshot, autovacuum, isRival, conflictingLock }) =>
+    ({ transactionMs, hasSnapshot, buildsPlainIndex, locksTable, autovacuum, isRival, conflictingLock }) =>
       (transactionMs ?? 0) > Math.min(NOTABLE_MS, limitMs) &&
       !autovacuum &&
       !isRival &&
       !conflictingLock &&
-      (kind === "rebuild" || hasSnapshot),
+      (kind === "rebuild" ? locksTable || (hasSnapshot && !buildsPlainIndex) : hasSnapshot),
   );
   const [oldest] = old;
   if (oldest) {

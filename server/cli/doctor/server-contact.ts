@@ -6,11 +6,12 @@ import { formatServerSource } from "../../format/labels.ts";
 import { loadLogins } from "../../jobs/operation-plan.ts";
 import type { Services } from "../../jobs/services.ts";
 import { isSameInstance } from "../../model/cluster.ts";
+import { describeUnread, isBlindSpot, isUnread } from "../../model/readings.ts";
 import type { Server } from "../../model/server.ts";
-import { reportCapabilities } from "../../scan/connection-report.ts";
+import { readContact } from "../../scan/connection-report.ts";
 import { readMaintenance } from "../../store/maintenance.ts";
 import { loadTarget } from "../../store/servers.ts";
-import { type Capabilities, readCapabilities } from "../../target/capabilities.ts";
+import type { Capabilities } from "../../target/capabilities.ts";
 import { connect } from "../../target/connect.ts";
 import { readExtensionVersions } from "../../target/extension-version.ts";
 import { openMaintenanceSession } from "../../target/maintenance-session.ts";
@@ -74,14 +75,18 @@ export async function contactServer(access: Access, server: Server): Promise<Ver
   const client = await connect(await connectionSource(connection, access.passwordCommand)());
   const session = sessionOn(client);
   try {
-    const capabilities = await readCapabilities(session);
-    const { checks, source } = reportCapabilities(capabilities);
+    const { capabilities, report } = await readContact(session);
+    const { checks, source, unread } = report;
     const best = `The best source in this database: ${formatServerSource(source)}.`;
     return [
       ...checks.slice(0, 1),
       ...(await attempt("tls", () => judgeTls(transportOf(client), connection, new Date()))),
       ...checks.slice(1),
-      ...(await attempt("extension-version", () => checkExtensionVersion(session))),
+      // Blind spots are among the warnings above.
+      ...unread.flatMap((one) => (isBlindSpot(one) ? [] : skipped("readings", describeUnread(one)))),
+      ...(isUnread(report, "availableExtensions")
+        ? []
+        : await attempt("extension-version", () => checkExtensionVersion(session))),
       source === "estimate"
         ? warning(
             "source",
