@@ -47,7 +47,7 @@ const PAIRS = [
   ["INDEX a ON t (lower(s))", "INDEX b ON t (upper(s))", null],
   ["INDEX a ON t ((x + 1), (y + 1))", "INDEX b ON t ((x + 1), (y + 2))", null],
   ["INDEX a ON t (x) INCLUDE (s)", "INDEX b ON t (x, y)", null],
-  ["INDEX a ON t (x)", "INDEX b ON t USING hash (x)", null],
+  ["INDEX a ON t (x)", "INDEX b ON t USING hash (x)", "b redundant"],
   ["INDEX a ON t USING brin (x)", "INDEX b ON t USING brin (x, y)", null],
   ["INDEX a ON t USING gist (v)", "INDEX b ON t USING gist (v tsvector_ops (siglen = 8))", null],
 ];
@@ -84,8 +84,9 @@ test.each([14, 18])(
 
     const before = await database.query(DEFINITIONS);
     await follow(...findings);
-    expect(await found()).toEqual([]);
-    for (const { actions } of findings) await psql(actions[0].undoStatement);
+    // The hash index has no statement.
+    expect(await found()).toEqual(["b redundant"]);
+    for (const { undoStatement } of findings.flatMap(({ actions }) => actions)) await psql(undoStatement);
     expect(await database.query(DEFINITIONS)).toEqual(before);
     if (major === 14) await server.stop();
   },
@@ -154,14 +155,14 @@ test("an invalid index is raised once its build has stopped, and says whether it
   expect(await found()).toEqual([]);
 });
 
-describe("unused", () => {
-  const daysPass = (days) =>
-    it.leafwatch.sql(
-      "UPDATE index_usage SET observed_since = observed_since - $1::interval, disturbed_at = disturbed_at - $1::interval",
-      [`${days} days`],
-    );
-  const scan = (where) => `SET enable_seqscan = off; SELECT FROM ${where}`;
+const daysPass = (days) =>
+  it.leafwatch.sql(
+    "UPDATE index_usage SET observed_since = observed_since - $1::interval, disturbed_at = disturbed_at - $1::interval",
+    [`${days} days`],
+  );
+const scan = (where) => `SET enable_seqscan = off; SELECT FROM ${where}`;
 
+describe("unused", () => {
   test("needs a whole window without a scan or a reset, and spares what has another duty", async () => {
     const { run, examine, follow, found, id } = await clinic(it);
     await run(`${table("t", 20000, "g AS id, g AS idle, g AS used, g AS one, g AS apart, g AS lead")} ALTER TABLE t ADD PRIMARY KEY (id);
@@ -213,6 +214,7 @@ describe("unused", () => {
     expect((await examine())["a unused"]).toMatchObject({
       isSuspected: true,
       severity: "info",
+      actions: [],
       cautions: expect.arrayContaining([expect.stringContaining("1 standby is not registered")]),
     });
 
@@ -230,5 +232,127 @@ describe("unused", () => {
         summary: expect.stringContaining("the primary or 1 registered standby"),
       }),
     });
+  });
+});
+
+describe("TimescaleDB, by a stand-in for its catalog", () => {
+  const chunk = (n) => `_timescaledb_internal._hyper_1_${n}_chunk`;
+  const copies = (name, columns, chunks = [1, 2]) =>
+    `CREATE INDEX ${name} ON m ${columns}; ${chunks.map((n) => `CREATE INDEX _hyper_1_${n}_chunk_${name} ON ${chunk(n)} ${columns};`).join("")}`;
+  // The dropped column numbers the hypertable's columns differently from its chunks'.
+  const HYPERTABLE = `CREATE SCHEMA _timescaledb_catalog; CREATE SCHEMA _timescaledb_internal;
+    CREATE TABLE _timescaledb_catalog.hypertable AS SELECT 'public'::name AS schema_name, 'm'::name AS table_name;
+    ALTER EXTENSION leafwatch ADD SCHEMA _timescaledb_internal; ALTER EXTENSION leafwatch ADD TABLE _timescaledb_catalog.hypertable;
+    CREATE TABLE m (gone int, a int, b int, c int, d int); ALTER TABLE m DROP gone;
+    ${[1, 2].map((n) => `CREATE TABLE ${chunk(n)} () INHERITS (m); INSERT INTO ${chunk(n)} SELECT g, g, g, g FROM generate_series(1, 6000) g;`).join("")}
+    CREATE TABLE plain (k int); CREATE INDEX plain_k ON plain (k); CREATE INDEX plain_again ON plain (k);`;
+  const GRANT =
+    "GRANT USAGE ON SCHEMA _timescaledb_catalog TO PUBLIC; GRANT SELECT ON _timescaledb_catalog.hypertable TO PUBLIC";
+
+  test("a hypertable's index is judged with its copies, and plain inheritance is not", async () => {
+    const { run, examine, id } = await clinic(it);
+    await run(`${HYPERTABLE} ${GRANT}; ${copies("used", "(a)")} ${copies("idle", "(b) WHERE c > 0")} ${copies("wide", "(c, d)")} ${copies("narrow", "(c)")}
+      CREATE INDEX own ON ${chunk(1)} (c, d); CREATE TABLE heir () INHERITS (plain); CREATE INDEX heir_k ON heir (k); CREATE INDEX heir_again ON heir (k)`);
+    await examine();
+    await daysPass(31);
+    await run(scan(`${chunk(2)} WHERE a = 1`), scan(`${chunk(2)} WHERE c = 1`));
+    const findings = await examine();
+    expect(Object.keys(findings).sort()).toEqual([
+      "heir_again duplicate",
+      "idle unused",
+      "narrow redundant",
+      "plain_again duplicate",
+    ]);
+    expect(findings["idle unused"].actions).toMatchObject([
+      {
+        statement: "DROP INDEX public.idle;",
+        undoStatement: "CREATE INDEX idle ON public.m USING btree (b) WHERE (c > 0);",
+      },
+    ]);
+    expect(findings["heir_again duplicate"].actions[0].statement).toContain("CONCURRENTLY");
+    const idle = await it.leafwatch.index(id, "idle");
+    const chunks = await it.leafwatch.indexes(id, { parentId: idle.id });
+    expect(findings["idle unused"].bytesAtStake).toBe(
+      chunks[0].latest.sizeBytes + chunks[1].latest.sizeBytes,
+    );
+  });
+
+  test("one of two equal indexes goes only while each chunk has a copy of both", async () => {
+    const { run, examine, follow, database } = await clinic(it);
+    await run(
+      `${HYPERTABLE} ${GRANT}; ${copies("a1", "(a)")} ${copies("a2", "(a)")} ${copies("b1", "(b)")} ${copies("b2", "(b)", [1])}`,
+    );
+    const findings = await examine();
+    expect(findings["b2 duplicate"]).toMatchObject({
+      actions: [],
+      cautions: [expect.stringContaining("cannot tell its copies")],
+    });
+    await run(`CREATE TABLE ${chunk(3)} () INHERITS (m)`);
+    await expect(follow(findings["a2 duplicate"])).rejects.toThrow(/would lose its only copy/);
+    await run(`DROP TABLE ${chunk(3)}`);
+    await follow(findings["a2 duplicate"]);
+    expect(await database.query("SELECT to_regclass('a2')")).toEqual([{ to_regclass: null }]);
+  });
+
+  test("a role that cannot read the catalog gets no advice on what may be a hypertable", async () => {
+    const { run, found, id } = await clinic(it);
+    await run(`${HYPERTABLE} ${copies("a1", "(a)")} ${copies("a2", "(a)")}`);
+    expect(await found()).toEqual(["plain_again duplicate"]);
+    expect((await it.leafwatch.index(id, "a2")).checks.notChecked).toContainEqual(
+      expect.objectContaining({ isBlindSpot: true, reason: expect.stringContaining("TimescaleDB") }),
+    );
+  });
+
+  test("its own catalog is not rebuilt concurrently, and a policy's index stays", async () => {
+    const { run, examine } = await clinic(it);
+    await run(
+      `${HYPERTABLE} ${GRANT}; ${copies("wide", "(c, d)")} ${copies("narrow", "(c)")}
+      CREATE SCHEMA timescaledb_information; GRANT USAGE ON SCHEMA timescaledb_information TO PUBLIC;
+      CREATE VIEW timescaledb_information.jobs AS SELECT 'public'::name AS hypertable_schema, '{"index_name": "narrow"}'::jsonb AS config;
+      GRANT SELECT ON timescaledb_information.jobs TO PUBLIC;
+      ${table("_timescaledb_catalog.chunk", 40000)} CREATE INDEX chunk_k ON _timescaledb_catalog.chunk (k);
+      ALTER EXTENSION leafwatch ADD TABLE _timescaledb_catalog.chunk; DELETE FROM _timescaledb_catalog.chunk WHERE k % 10 > 0`,
+      "VACUUM _timescaledb_catalog.chunk",
+    );
+    const findings = await examine();
+    expect(Object.keys(findings).sort()).toEqual(["chunk_k bloat", "plain_again duplicate"]);
+    expect(findings["chunk_k bloat"].actions).toMatchObject([
+      { statement: "REINDEX INDEX _timescaledb_catalog.chunk_k;" },
+    ]);
+  });
+});
+
+test("a Citus index is unused only if all its shards are seen to be, by a stand-in for its catalog", async () => {
+  const { run, examine, found } = await clinic(it);
+  const withIndexes = (name, suffix, rows) => `${table(name + suffix, rows, "g AS a, g AS b")}
+    CREATE INDEX ${name}_a${suffix} ON ${name}${suffix} (a); CREATE INDEX ${name}_b${suffix} ON ${name}${suffix} (b);
+    CREATE INDEX ${name}_again${suffix} ON ${name}${suffix} (b);`;
+  await run(`SET allow_system_table_mods = on;
+    ${withIndexes("here", "", 0)} ${withIndexes("here", "_102008", 6000)} ${withIndexes("here", "_102009", 6000)}
+    ${withIndexes("away", "", 0)} ${withIndexes("away", "_102010", 12000)}
+    CREATE TABLE pg_catalog.pg_dist_partition (logicalrelid regclass, repmodel "char");
+    CREATE TABLE pg_catalog.pg_dist_shard (logicalrelid regclass, shardid bigint);
+    INSERT INTO pg_dist_partition VALUES ('here', 's'), ('away', 's');
+    INSERT INTO pg_dist_shard VALUES ('here', 102008), ('here', 102009), ('away', 102010), ('away', 102011)`);
+  expect(await found()).toEqual([]);
+
+  await run("GRANT SELECT ON pg_dist_partition, pg_dist_shard TO PUBLIC");
+  await examine();
+  await daysPass(31);
+  await run(scan("here_102009 WHERE a = 1"));
+  const findings = await examine();
+  expect(Object.keys(findings).sort()).toEqual([
+    "away_again duplicate",
+    "here_again duplicate",
+    "here_b unused",
+  ]);
+  expect(findings["away_again duplicate"]).toMatchObject({
+    bytesAtStake: null,
+    actions: [
+      {
+        statement: "DROP INDEX CONCURRENTLY public.away_again;",
+        undoStatement: "CREATE INDEX CONCURRENTLY away_again ON public.away USING btree (b);",
+      },
+    ],
   });
 });

@@ -33,6 +33,12 @@ export function copiesDeferrableKeyAsImmediate(versionNumber: number): boolean {
   return versionNumber < 180_006;
 }
 
+/** From these releases on, attaching a partition's index once more makes a complete parent valid. */
+export function validatesOnRepeatedAttach(versionNumber: number): boolean {
+  const firstMinors: Record<number, number> = { 14: 23, 15: 18, 16: 14, 17: 10, 18: 4 };
+  return versionNumber % 10_000 >= (firstMinors[majorOf(versionNumber)] ?? 0);
+}
+
 export function hasMaintainPrivilege(versionNumber: number): boolean {
   return majorOf(versionNumber) >= 17;
 }

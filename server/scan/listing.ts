@@ -47,8 +47,15 @@ async function findAbandoned(
   const inWorkAfter = inWorkBefore && (await findInWork());
   if (!inWorkBefore || !inWorkAfter) return null;
   const inWork = new Set([...inWorkBefore, ...inWorkAfter]);
+  const isInWork = ({ tableOid }: { tableOid: number }): boolean => inWork.has(tableOid);
+  // A partitioned index is built one partition at a time.
+  const parentsInWork = new Set(
+    indexes.filter(({ structure }) => isInWork(structure)).map(({ parentOid }) => parentOid),
+  );
   return invalid.flatMap(({ oid, structure }) =>
-    inWork.has(oid) || inWork.has(structure.tableOid) ? [] : oid,
+    inWork.has(oid) || parentsInWork.has(oid) || [structure, ...structure.unindexedPartitions].some(isInWork)
+      ? []
+      : oid,
   );
 }
 

@@ -1,9 +1,13 @@
 import type { CatalogIndex } from "../model/catalog.ts";
 import { COUNTERS } from "./counters.ts";
+import { readExtensionTables } from "./extension-tables.ts";
+import { type ForeignKey, readForeignKeys } from "./foreign-keys.ts";
+import { applyExtensionTables } from "./index-copies.ts";
 import type { NameReader } from "./names.ts";
+import { foldPartitionTrees } from "./partition-trees.ts";
 import type { Session } from "./session.ts";
 import { type Sql, sql } from "./sql.ts";
-import { type StructureRow, structureColumns, toStructure } from "./structure.ts";
+import { OWNING_CONSTRAINT, type StructureRow, structureColumns, toStructure } from "./structure.ts";
 
 const PAGE_ROWS = 5000;
 const SHAPE = sql`concat_ws('/', am.amname, i.indisunique, i.indkey, i.indoption)`;
@@ -37,7 +41,8 @@ function pageAfter(oid: number, names: NameReader, counters: Sql): Sql {
     JOIN pg_class h ON h.oid = i.indrelid
     JOIN pg_class t ON t.oid = coalesce(${TOAST_OWNER}, h.oid)
     JOIN pg_namespace tn ON tn.oid = t.relnamespace
-    WHERE i.indexrelid > ${oid}::oid AND c.relpersistence <> 't' AND NOT (c.relkind = 'I' AND c.relispartition)
+    ${OWNING_CONSTRAINT}
+    WHERE i.indexrelid > ${oid}::oid AND c.relpersistence <> 't'
       AND t.relkind <> 't' AND tn.nspname NOT IN ('pg_catalog', 'information_schema')
     ORDER BY i.indexrelid LIMIT ${PAGE_ROWS}`;
 }
@@ -47,9 +52,10 @@ type Row = Omit<CatalogIndex, "structure"> & StructureRow;
 const NAME_FIELDS: (keyof Row)[] = [
   ...(["schema", "name", "tableSchema", "table"] as const),
   ...(["quotedName", "quotedTable", "quotedTablespace", "quotedConstraint"] as const),
+  ...(["comment", "constraintComment", "quotedExtensions"] as const),
 ];
 
-function toIndex(row: Row): CatalogIndex {
+function toIndex(row: Row, foreignKeys: ForeignKey[]): CatalogIndex {
   return {
     oid: row.oid,
     fileNode: row.fileNode,
@@ -70,7 +76,7 @@ function toIndex(row: Row): CatalogIndex {
     catalogPages: row.catalogPages,
     tableRows: row.tableRows,
     counters: row.counters,
-    structure: toStructure(row),
+    structure: toStructure(row, foreignKeys),
   };
 }
 
@@ -84,15 +90,19 @@ export async function listIndexes(
   counters: Sql = COUNTERS,
 ): Promise<CatalogIndex[]> {
   // A concurrent rebuild between two pages shows a name twice. The later one has it now.
-  const byName = new Map<string, CatalogIndex>();
-  for (let lastOid = 0; ; ) {
+  const byName = new Map<string, Row>();
+  for (let lastOid = 0, isFull = true; isFull; ) {
     const page = await session.read<Row>(pageAfter(lastOid, names, counters));
-    for (const index of (await names.translate(page, NAME_FIELDS)).map(toIndex)) {
-      byName.set(index.quotedName, index);
-      lastOid = index.oid;
+    for (const row of await names.translate(page, NAME_FIELDS)) {
+      byName.set(row.quotedName, row);
+      lastOid = row.oid;
     }
-    if (page.length < PAGE_ROWS) return [...byName.values()];
+    isFull = page.length === PAGE_ROWS;
   }
+  const foreignKeys = await readForeignKeys(session, names);
+  const indexes = [...byName.values()].map((row) => toIndex(row, foreignKeys.get(row.tableOid) ?? []));
+  applyExtensionTables(indexes, await readExtensionTables(session));
+  return foldPartitionTrees(session, names, indexes);
 }
 
 /** The OID of another valid index of the same shape that now has this one's name. */

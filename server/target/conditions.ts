@@ -92,13 +92,13 @@ export async function readVacuumConditions(
 }
 
 /**
- * Tables and indexes that a concurrent build, rebuild or drop is at work on. Each holds its lock from start to
+ * Tables and indexes that a build, a rebuild or a concurrent drop is at work on. Each holds its lock from start to
  * end. A lock on a table counts only if it is a build's, or any VACUUM would hide a leftover.
  */
 export async function findRelationsInWork(session: Session): Promise<number[]> {
   const rows = await session.read<{ oid: number }>(sql`
     SELECT DISTINCT c.oid FROM pg_locks l JOIN pg_class c ON c.oid = l.relation
-    WHERE l.mode = 'ShareUpdateExclusiveLock' AND l.granted
+    WHERE l.mode IN ('ShareUpdateExclusiveLock', 'ShareLock') AND l.granted
       AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())
       AND (c.relkind = 'i' OR l.pid IN (SELECT pid FROM pg_stat_progress_create_index))`);
   return rows.map(({ oid }) => oid);

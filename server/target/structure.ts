@@ -1,95 +1,189 @@
 import { createHash } from "node:crypto";
-import type { IndexStructure } from "../model/structure.ts";
-import { escapedBytes, type NameReader } from "./names.ts";
+import type { IndexKey, IndexStructure, ServedForeignKey } from "../model/structure.ts";
+import type { ForeignKey } from "./foreign-keys.ts";
+import { escapedBytes, type NameReader, readable } from "./names.ts";
 import { type Sql, sql } from "./sql.ts";
 
 // An index's make-up, read from the catalog's own trees. pg_get_expr would lock the table.
 
-/** Positions in the statement that made it say nothing of what it means, and escapes would hide a brace. */
+/** These fields record how an expression was written, such as whether a cast was spelled out. */
+const SPELLING = String.raw` :(location|list_start|list_end|\w*format|varnosyn|varattnosyn) -?\d+`;
+
+/** Escaped braces go too, so that every brace left is a node's. */
 function tree(column: Sql): Sql {
-  return escapedBytes(sql`regexp_replace(${column}::text, ${String.raw`:location -?\d+|\\[{}]`}, '', 'g')`);
+  return escapedBytes(sql`regexp_replace(${column}::text, ${String.raw`${SPELLING}|\\[{}]`}, '', 'g')`);
 }
 
 /** The outer row stands in where the catalog, before 15, has no such column. */
 const NULLS_ARE_EQUAL = sql`(SELECT (SELECT indnullsnotdistinct FROM (SELECT i.*) AS own)
   FROM (SELECT false AS indnullsnotdistinct) AS absent)`;
 
-/** Columns for a query that has pg_index as `i`, the index as `c`, and its table and that's schema as `t` and `tn`. */
+/** Joins the constraint that owns the index, as `k`. */
+export const OWNING_CONSTRAINT: Sql = sql`LEFT JOIN pg_constraint k ON k.oid = CASE WHEN i.indisunique OR i.indisexclusion
+  THEN (SELECT refobjid FROM pg_depend
+    WHERE (classid, objid, refclassid, deptype) = ('pg_class'::regclass, c.oid, 'pg_constraint'::regclass, 'i') LIMIT 1) END`;
+
+function comment(catalog: string, oid: Sql): Sql {
+  return sql`(SELECT description FROM pg_description WHERE (objoid, classoid, objsubid) = (${oid}, ${catalog}::regclass, 0))`;
+}
+
+function hasDependents(catalog: string, oid: Sql): Sql {
+  return sql`(SELECT count(*) > 0 FROM pg_depend WHERE (refclassid, refobjid, deptype) = (${catalog}::regclass, ${oid}, 'n'))`;
+}
+
+/** Whether the table with this OID has a foreign table as a partition. */
+export function hasForeignPartition(tableOid: Sql): Sql {
+  return sql`(SELECT count(*) > 0 FROM pg_inherits JOIN pg_class part ON part.oid = inhrelid
+    WHERE inhparent = ${tableOid} AND part.relkind = 'f')`;
+}
+
+/**
+ * Columns for a query that has pg_index as `i`, the index as `c`, its table and that's schema as `t` and `tn`,
+ * and `OWNING_CONSTRAINT`.
+ */
 export function structureColumns({ select }: NameReader): Sql {
   return sql`${select(sql`quote_ident(tn.nspname) || '.' || quote_ident(t.relname)`)} AS "quotedTable",
-    CASE WHEN c.reltablespace <> 0 THEN
-      (SELECT ${select(sql`quote_ident(spcname)`)} FROM pg_tablespace WHERE oid = c.reltablespace) END AS "quotedTablespace",
-    CASE WHEN i.indisunique OR i.indisexclusion THEN (SELECT ${select(sql`quote_ident(c.relname)`)} FROM pg_depend
-      WHERE (classid, objid, refclassid, deptype) = ('pg_class'::regclass, c.oid, 'pg_constraint'::regclass, 'i')
-      LIMIT 1) END AS "quotedConstraint",
-    i.indisunique AND (SELECT count(*) > 0 FROM pg_depend
-      WHERE (refclassid, refobjid, classid) = ('pg_class'::regclass, c.oid, 'pg_constraint'::regclass)) AS "isReferenced",
+    CASE WHEN c.reltablespace <> 0 THEN (SELECT ${select(sql`quote_ident(spcname)`)} FROM pg_tablespace WHERE oid = c.reltablespace)
+      WHEN current_setting('default_tablespace') <> '' THEN ${"''"} END AS "quotedTablespace",
+    ${select(sql`quote_ident(k.conname)`)} AS "quotedConstraint", coalesce(k.condeferred, false) AS "isInitiallyDeferred",
+    ${hasDependents("pg_class", sql`c.oid`)} OR k.oid IS NOT NULL AND ${hasDependents("pg_constraint", sql`k.oid`)} AS "hasDependents",
+    ${select(comment("pg_class", sql`c.oid`))} AS comment,
+    CASE WHEN k.oid IS NOT NULL THEN ${select(comment("pg_constraint", sql`k.oid`))} END AS "constraintComment",
+    (SELECT ${select(sql`string_agg(quote_ident(extname), ',' ORDER BY extname)`)} FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
+      WHERE (classid, objid, deptype) = ('pg_class'::regclass, c.oid, 'x')) AS "quotedExtensions",
+    CASE WHEN c.reloptions IS NOT NULL THEN ARRAY(SELECT ${escapedBytes(sql`one`)} FROM unnest(c.reloptions) AS one) END AS options,
     i.indrelid AS "tableOid", i.indkey::text AS columns, i.indclass::text AS classes, i.indcollation::text AS collations,
-    i.indoption::text AS orders, ${tree(sql`i.indexprs`)} AS expressions, md5(${tree(sql`i.indpred`)}) AS predicate,
-    (SELECT json_agg(json_build_array(attnum, md5(attoptions::text))) FROM pg_attribute
+    i.indoption::text AS orders, ${tree(sql`i.indexprs`)} AS expressions, ${tree(sql`i.indpred`)} AS predicate,
+    (SELECT json_agg(json_build_array(attnum, ${escapedBytes(sql`attname`)}, attcollation)) FROM pg_attribute
+      WHERE attrelid = i.indrelid AND attnum > 0
+        AND (attnum = ANY (i.indkey) OR i.indexprs IS NOT NULL OR i.indpred IS NOT NULL)) AS "tableColumns",
+    (SELECT json_agg(json_build_array(attnum, md5(ARRAY(SELECT unnest(attoptions) ORDER BY 1)::text))) FROM pg_attribute
       WHERE attrelid = c.oid AND attoptions IS NOT NULL) AS "classOptions",
+    CASE WHEN i.indexprs IS NOT NULL THEN (SELECT json_agg(ARRAY[attnum, attstattarget] ORDER BY attnum) FROM pg_attribute
+      WHERE attrelid = c.oid AND attstattarget >= 0) END AS "statisticsTargets",
+    CASE WHEN c.relispartition THEN (SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid) END AS "attachedToOid",
+    c.relkind = 'I' AND ${hasForeignPartition(sql`i.indrelid`)} AS "hasForeignPartition",
     coalesce((SELECT opcintype = ANY ('{int2,int4,int8,date,timestamp,timestamptz}'::regtype[])
       FROM pg_opclass WHERE oid = i.indclass[0]), false) AS "startsWithSerialKey",
     i.indisunique AND ${NULLS_ARE_EQUAL} AS "nullsAreEqual", NOT i.indimmediate AS "isDeferrable", i.indisready AS "isReady",
     i.indisreplident AS "isReplicaIdentity", i.indisclustered AS "isClustered", i.indisexclusion AS "isExclusion"`;
 }
 
-export interface StructureRow extends Omit<IndexStructure, "keys" | "included"> {
+type Derived =
+  | "keys"
+  | "included"
+  | "options"
+  | "statisticsTargets"
+  | "usesWholeRow"
+  | "foreignKeys"
+  | "tableKind"
+  | "innerIndexes"
+  | "unindexedPartitions";
+
+export interface StructureRow extends Omit<IndexStructure, Derived> {
+  accessMethod: string;
   /** These four are lists of numbers with spaces between. Only the first has the INCLUDE columns. */
   columns: string;
   classes: string;
   collations: string;
   orders: string;
   expressions: string | null;
+  tableColumns: [number: number, name: string, collation: string][] | null;
   classOptions: [number, string][] | null;
+  options: string[] | null;
+  statisticsTargets: IndexStructure["statisticsTargets"] | null;
 }
 
 /** The tree is a list, with a pair of outer braces for each expression. */
-function digestExpressions(list: string): string[] {
-  const digests: string[] = [];
+function splitExpressions(list: string): string[] {
+  const expressions: string[] = [];
   let depth = 0;
   let start = 0;
   for (const { 0: brace, index } of list.matchAll(/[{}]/g)) {
     if (depth === 0) start = index;
     depth += brace === "{" ? 1 : -1;
-    if (depth === 0)
-      digests.push(`e${createHash("sha256").update(list.slice(start, index)).digest("hex").slice(0, 32)}`);
+    if (depth === 0) expressions.push(list.slice(start, index));
   }
-  return digests;
+  return expressions;
+}
+
+const COLUMN_NUMBER = /(?<=:varattno )\d+/g;
+
+function servedKeys(row: StructureRow, foreignKeys: ForeignKey[]): ServedForeignKey[] {
+  const collations = row.collations.split(" ");
+  const keyColumns = row.columns.split(" ").slice(0, collations.length).map(Number);
+  const predicateColumns = row.predicate?.match(COLUMN_NUMBER)?.map(Number) ?? [];
+  const hasColumnCollation = (column: number, at: number): boolean =>
+    row.tableColumns?.find(([number]) => number === column)?.[2] === collations[at];
+  return foreignKeys.flatMap(({ oid, quotedName, quotedReferencedTable, columns }) => {
+    const isInKey = (column: number): boolean => columns.includes(column);
+    // The check can use a partial index only if its predicate is about the key, as IS NOT NULL is.
+    if (!isInKey(keyColumns[0] ?? 0) || !predicateColumns.every(isInKey)) return [];
+    const leading = keyColumns.slice(0, columns.length);
+    const isFullyServed =
+      ["btree", "hash"].includes(row.accessMethod) &&
+      row.predicate === null &&
+      columns.every((column) => leading.includes(column)) &&
+      leading.every(hasColumnCollation);
+    return { oid, quotedName, quotedReferencedTable, isFullyServed };
+  });
 }
 
 const [DESCENDING, NULLS_FIRST] = [1, 2];
 
-export function toStructure(row: StructureRow): IndexStructure {
+/** `foreignKeys` are those of the index's table. What depends on other relations is filled in by the listing. */
+export function toStructure(row: StructureRow, foreignKeys: ForeignKey[]): IndexStructure {
   const [columns = [], classes = [], collations = [], orders = []] = [
     row.columns,
     row.classes,
     row.collations,
     row.orders,
   ].map((list) => list.split(" "));
-  const expressions = digestExpressions(row.expressions ?? "");
-  const options = new Map(row.classOptions);
+  // A partition or a chunk may number its columns differently from its parent.
+  const nameOf = (column: string | undefined): string =>
+    row.tableColumns?.find(([number]) => number === Number(column))?.[1] ?? "";
+  const digest = (nodes: string): string =>
+    createHash("sha256").update(nodes.replace(COLUMN_NUMBER, nameOf)).digest("hex").slice(0, 32);
+  const expressions = splitExpressions(row.expressions ?? "").map(digest);
+  const classOptions = new Map(row.classOptions);
+  const keys = classes.map(
+    (operatorClass, at): IndexKey => ({
+      value: columns[at] === "0" ? (expressions.shift() ?? "") : nameOf(columns[at]),
+      isExpression: columns[at] === "0",
+      comparison: `${operatorClass} ${collations[at]} ${classOptions.get(at + 1) ?? ""}`,
+      isDescending: (Number(orders[at]) & DESCENDING) !== 0,
+      hasNullsFirst: (Number(orders[at]) & NULLS_FIRST) !== 0,
+    }),
+  );
   return {
     tableOid: row.tableOid,
     quotedName: row.quotedName,
     quotedTable: row.quotedTable,
     quotedTablespace: row.quotedTablespace,
-    keys: classes.map((operatorClass, at) => ({
-      value: (columns[at] === "0" ? expressions.shift() : columns[at]) ?? "",
-      comparison: `${operatorClass} ${collations[at]} ${options.get(at + 1) ?? ""}`,
-      isDescending: (Number(orders[at]) & DESCENDING) !== 0,
-      hasNullsFirst: (Number(orders[at]) & NULLS_FIRST) !== 0,
-    })),
-    included: columns.slice(classes.length),
-    predicate: row.predicate,
+    keys,
+    included: columns.slice(classes.length).map(nameOf),
+    predicate: row.predicate && digest(row.predicate),
     startsWithSerialKey: row.startsWithSerialKey,
     nullsAreEqual: row.nullsAreEqual,
     isDeferrable: row.isDeferrable,
+    isInitiallyDeferred: row.isInitiallyDeferred,
     isReady: row.isReady,
     isReplicaIdentity: row.isReplicaIdentity,
     isClustered: row.isClustered,
     isExclusion: row.isExclusion,
     quotedConstraint: row.quotedConstraint,
-    isReferenced: row.isReferenced,
+    hasDependents: row.hasDependents,
+    options: row.options?.map(readable) ?? [],
+    comment: row.comment,
+    constraintComment: row.constraintComment,
+    statisticsTargets: row.statisticsTargets ?? [],
+    quotedExtensions: row.quotedExtensions,
+    usesWholeRow: row.expressions?.includes(":varattno 0 ") ?? false,
+    foreignKeys: foreignKeys.length > 0 ? servedKeys(row, foreignKeys) : [],
+    tableKind: "ordinary",
+    attachedToOid: row.attachedToOid,
+    hasForeignPartition: row.hasForeignPartition,
+    innerIndexes: [],
+    unindexedPartitions: [],
   };
 }

@@ -1,21 +1,25 @@
-import { DEFERRABLE_CAUTION } from "../../format/operations.ts";
+import { DEFERRABLE_CAUTION, TIMESCALEDB_CATALOG_CAUTION } from "../../format/operations.ts";
 import type { Action } from "../../model/finding.ts";
 import type { OperationKind } from "../../model/operation.ts";
 import { copiesDeferrableKeyAsImmediate, mayCorruptConcurrentBuilds } from "../../model/versions.ts";
+import { literal } from "./sql-text.ts";
 import { present, type Subject, type Surroundings } from "./subject.ts";
 
 // The statements that findings advise. Every name in them was quoted by the watched server.
 
-const GENTLE_LOCK = "SHARE UPDATE EXCLUSIVE on the table. Reads and writes go on, while VACUUM and DDL wait.";
+export const GENTLE_LOCK =
+  "SHARE UPDATE EXCLUSIVE on the table. Reads and writes go on, while VACUUM and DDL wait.";
 const NOTHING_TO_UNDO = { undo: "There is nothing to undo: no data changes.", undoStatement: null };
 
 type Named = Pick<Subject, "structure">;
 
-export function rebuild({ structure: { quotedName, isExclusion } }: Named): Action {
-  if (isExclusion) {
+export function rebuild({ structure: { quotedName, isExclusion, tableKind } }: Named): Action {
+  if (isExclusion || tableKind === "timescaledb-catalog") {
+    const why = isExclusion
+      ? "An exclusion constraint cannot be rebuilt concurrently."
+      : TIMESCALEDB_CATALOG_CAUTION;
     return {
-      purpose:
-        "Rebuild the index in a maintenance window. An exclusion constraint cannot be rebuilt concurrently.",
+      purpose: `Rebuild the index in a maintenance window. ${why}`,
       statement: `REINDEX INDEX ${quotedName};`,
       lock: "SHARE on the table and ACCESS EXCLUSIVE on the index. Nearly all queries of the table wait.",
       ...NOTHING_TO_UNDO,
@@ -58,51 +62,6 @@ export function vacuum({ structure: { quotedTable } }: Named): Action {
     undoStatement: null,
     operation: "vacuum",
   };
-}
-
-/** The definition has no tablespace, and for a partitioned index it would leave out the partitions. */
-function recreation({ definition, isPartitioned, isUnique, structure }: Subject): string | null {
-  const { quotedTable, quotedTablespace } = structure;
-  const start = isUnique ? "CREATE UNIQUE INDEX " : "CREATE INDEX ";
-  if (!definition?.startsWith(start)) return null;
-  const create = isPartitioned
-    ? definition.replace(` ON ONLY ${quotedTable} `, () => ` ON ${quotedTable} `)
-    : `${start}CONCURRENTLY ${definition.slice(start.length)}`;
-  return quotedTablespace
-    ? `SET default_tablespace = ${quotedTablespace};\n${create};\nRESET default_tablespace;`
-    : `${create};`;
-}
-
-export function drop(subject: Subject): Action {
-  const { quotedName, quotedTable, quotedConstraint } = subject.structure;
-  const create = recreation(subject);
-  const undo = create
-    ? `Build it again${subject.isPartitioned ? ", which blocks writes meanwhile" : ""}.`
-    : "Its definition could not be read. Save the output of pg_get_indexdef first, to build it again from.";
-  const strongLock = `ACCESS EXCLUSIVE on the table${subject.isPartitioned ? " and its partitions" : ""}, for a moment. Set lock_timeout first, so that queries do not queue behind it.`;
-  if (quotedConstraint) {
-    // A constraint and its index always share their name.
-    const attach = `ALTER TABLE ${quotedTable} ADD CONSTRAINT ${quotedConstraint} UNIQUE USING INDEX ${quotedConstraint};`;
-    return {
-      purpose: "Drop the constraint that owns the index. The other index enforces the same rule.",
-      statement: `ALTER TABLE ${quotedTable} DROP CONSTRAINT ${quotedConstraint};`,
-      lock: strongLock,
-      undo,
-      undoStatement: create && `${create}\n${attach}`,
-    };
-  }
-  return {
-    purpose: "Drop the index.",
-    statement: `DROP INDEX ${subject.isPartitioned ? "" : "CONCURRENTLY "}${quotedName};`,
-    lock: subject.isPartitioned ? strongLock : GENTLE_LOCK,
-    undo,
-    undoStatement: create,
-  };
-}
-
-function literal(text: string): string {
-  const quoted = `'${text.replaceAll("'", "''")}'`;
-  return text.includes("\\") ? `E${quoted.replaceAll("\\", "\\\\")}` : quoted;
 }
 
 export function cleanPendingList({ structure: { quotedName } }: Named): Action {

@@ -78,7 +78,8 @@ export function spreadBloat(
     ],
     bytesAtStake: gainBytes,
     actions: [
-      bloated.length > MOST_STATEMENTS
+      // TimescaleDB refuses to rebuild a hypertable's index as a whole.
+      bloated.length > MOST_STATEMENTS && partitions[0]?.[0].structure.tableKind !== "chunk"
         ? whole
         : { ...whole, purpose: "Rebuild those partitions' indexes, one by one.", statement },
     ],

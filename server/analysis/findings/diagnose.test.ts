@@ -1,9 +1,7 @@
-import fc from "fast-check";
 import { expect, test } from "vitest";
 import { NO_FIGURES } from "../../model/measurement.ts";
 import { DEFAULT_THRESHOLDS } from "../../model/thresholds.ts";
 import { diagnose } from "./diagnose.ts";
-import { findKeepers } from "./overlap.ts";
 import { isRaised } from "./subject.ts";
 
 const GB = 2 ** 30;
@@ -28,7 +26,15 @@ function subject({ figures = {}, structure = {}, ...rest }) {
     },
     ...{ activity: null, usage: null, idleMs: null, outlook: null, thresholds: DEFAULT_THRESHOLDS, open: {} },
     figures: { ...NO_FIGURES, ...figures },
-    structure: { tableOid: 1, keys: [], included: [], predicate: null, ...structure },
+    structure: {
+      tableOid: 1,
+      keys: [],
+      predicate: null,
+      tableKind: "ordinary",
+      innerIndexes: [],
+      foreignKeys: [],
+      ...structure,
+    },
     ...rest,
   };
 }
@@ -51,38 +57,4 @@ test("what is unknown clears nothing", () => {
   const [verdicts] = diagnose([subject({})], SURROUNDINGS).values();
   for (const kind of ["bloat", "dead-entries", "dead-edge", "fragmented", "unused"])
     expect(verdicts[kind], kind).toHaveProperty("reason");
-});
-
-test("whatever the indexes, dropping all that are named loses no leading key and no uniqueness", () => {
-  const index = fc.record({
-    columns: fc.shuffledSubarray(["1", "2", "3"], { minLength: 1 }),
-    isUnique: fc.boolean(),
-    isReferenced: fc.boolean(),
-  });
-  const property = fc.property(fc.array(index, { maxLength: 7 }), (indexes) => {
-    const subjects = indexes.map(({ columns, isUnique, isReferenced }, oid) => {
-      const keys = columns.map((value) => ({
-        value,
-        comparison: "",
-        isDescending: false,
-        hasNullsFirst: false,
-      }));
-      return subject({
-        oid,
-        isUnique,
-        name: columns.join(""),
-        structure: { keys, isReferenced: isUnique && isReferenced },
-      });
-    });
-    const named = findKeepers(subjects);
-    const left = subjects.filter((one) => !named.has(one));
-    expect(findKeepers(left).size).toBe(0);
-    for (const { name, isUnique, structure } of named.keys()) {
-      expect(structure.isReferenced).toBe(false);
-      expect(
-        left.some((one) => (isUnique ? one.isUnique && one.name === name : one.name.startsWith(name))),
-      ).toBe(true);
-    }
-  });
-  fc.assert(property, { seed: 5, numRuns: 500 });
 });

@@ -1,7 +1,18 @@
 import { formatBytes, formatCount } from "../../format/quantities.ts";
 import type { IndexKey } from "../../model/structure.ts";
-import { drop } from "./actions.ts";
-import { evidence, present, type Raised, type Subject, severityOf } from "./subject.ts";
+import { drop } from "./drop.ts";
+import {
+  clausesOf,
+  type FamiliesByTable,
+  type Family,
+  hasDependents,
+  isUsersOwn,
+  type Member,
+  neighbours,
+  sizeOf,
+} from "./families.ts";
+import { effectiveOptions } from "./storage-options.ts";
+import { evidence, present, type Raised, severityOf } from "./subject.ts";
 
 // Indexes that another on the same table makes needless.
 
@@ -20,101 +31,149 @@ function startsWith(keys: IndexKey[], start: IndexKey[]): boolean {
   return matches(false) || matches(true);
 }
 
-/** Whether `keeper` serves every query and enforces every rule that `other` does. */
-function covers(keeper: Subject, other: Subject): boolean {
-  const [kept, needless] = [keeper.structure, other.structure];
-  const hasSameKeys = kept.keys.length === needless.keys.length;
-  if (keeper.accessMethod !== other.accessMethod || kept.predicate !== needless.predicate) return false;
-  if ((!hasSameKeys && keeper.accessMethod !== "btree") || !startsWith(kept.keys, needless.keys))
-    return false;
+function holdsEntriesOf({ structure: kept }: Member, { structure: needless }: Member): boolean {
   const columns = [...kept.keys.map(({ value }) => value), ...kept.included];
-  if (!needless.included.every((column) => columns.includes(column))) return false;
-  if (!other.isUnique) return true;
   return (
-    keeper.isUnique && hasSameKeys && !kept.isDeferrable && (kept.nullsAreEqual || !needless.nullsAreEqual)
+    kept.predicate === needless.predicate &&
+    startsWith(kept.keys, needless.keys) &&
+    needless.included.every((column) => columns.includes(column))
   );
 }
 
-/** Something other than queries needs this very index, or PostgreSQL would not let it go. */
-function hasDuties({ isPrimary, isPartitioned, isUnique, parentOid, schema, structure }: Subject): boolean {
-  const { isReferenced, isReplicaIdentity, isExclusion, isDeferrable } = structure;
-  // A unique partitioned index may be any partition's replica identity, or the target of its foreign keys.
-  const isBound = parentOid !== null || schema === "pg_toast" || (isPartitioned && isUnique);
-  return isPrimary || isBound || isReferenced || isReplicaIdentity || isExclusion || isDeferrable;
+/** Two trees can differ and yet print alike, as a literal and its cast may. */
+function printsAlike(keeper: Family, kept: Member, other: Family, needless: Member): boolean {
+  const { predicate, keys } = needless.structure;
+  if (predicate === null && !keys.some(({ isExpression }) => isExpression)) return false;
+  const clauses = clausesOf(keeper, kept);
+  return clauses !== null && JSON.stringify(clauses) === JSON.stringify(clausesOf(other, needless));
 }
 
-/** Of equals, the one that is most in use and most relied on stays, and then the older. */
-function byClaimToStay(a: Subject, b: Subject): number {
-  const claims = (subject: Subject): unknown[] => [
-    subject.isPrimary,
-    hasDuties(subject),
-    subject.structure.quotedConstraint,
-    subject.structure.isClustered,
-    subject.usage?.scanCount,
+/** Whether `keeper` serves every query and enforces every rule that `other` does, on each of its partitions. */
+function covers(keeper: Family, other: Family): boolean {
+  const { accessMethod, isUnique } = other.root;
+  if (keeper.root.accessMethod !== accessMethod || (isUnique && !keeper.root.isUnique)) return false;
+  return other.members.every((needless) => {
+    const kept = keeper.byTable.get(needless.structure.tableOid);
+    if (!kept?.isValid) return false;
+    const [ours, theirs] = [kept.structure, needless.structure];
+    const hasSameKeys = ours.keys.length === theirs.keys.length;
+    const isAsStrict = hasSameKeys && !ours.isDeferrable && (ours.nullsAreEqual || !theirs.nullsAreEqual);
+    return (
+      (isUnique ? isAsStrict : hasSameKeys || accessMethod === "btree") &&
+      (holdsEntriesOf(kept, needless) || printsAlike(keeper, kept, other, needless)) &&
+      effectiveOptions(accessMethod, ours.options) === effectiveOptions(accessMethod, theirs.options)
+    );
+  });
+}
+
+/** Something other than queries needs this very index, or it cannot be dropped and restored. */
+function hasDuties(family: Family): boolean {
+  const { isPrimary, isPartitioned, isUnique, structure } = family.root;
+  const { isReplicaIdentity, isExclusion, isDeferrable, tableKind } = structure;
+  // A unique index with partitions or copies may stand behind constraints on each of them.
+  const isSpread = isUnique && (isPartitioned || tableKind !== "ordinary");
+  return (
+    isPrimary ||
+    isSpread ||
+    isReplicaIdentity ||
+    isExclusion ||
+    isDeferrable ||
+    hasDependents(family) ||
+    !isUsersOwn(family)
+  );
+}
+
+/**
+ * Of equals, the one that is most relied on stays, and then the older. An open finding keeps its choice, or
+ * somebody could follow yesterday's advice on one index and today's on the other.
+ */
+export function byClaimToStay(a: Family, b: Family): number {
+  // IVFFlat fixes its lists when it is built, so the newer one was trained on more of the table.
+  const isTrained = a.root.accessMethod === "ivfflat";
+  const claims = ({ root }: Family, isBound: boolean): unknown[] => [
+    root.isPrimary,
+    isBound,
+    root.structure.quotedConstraint,
+    !root.open.duplicate,
+    root.structure.isClustered,
+    root.structure.statisticsTargets.length,
+    !isTrained && root.usage?.scanCount,
   ];
-  const [ofA, ofB] = [claims(a), claims(b)];
-  return (
-    ofA.map((claim, at) => Number(Boolean(ofB[at])) - Number(Boolean(claim))).find(Boolean) ?? a.oid - b.oid
-  );
+  const [ofA, ofB] = [claims(a, hasDuties(a)), claims(b, hasDuties(b))];
+  const byAge = (a.root.oid - b.root.oid) * (isTrained ? -1 : 1);
+  return ofA.map((claim, at) => Number(Boolean(ofB[at])) - Number(Boolean(claim))).find(Boolean) ?? byAge;
 }
 
 /** Gives each needless index its keeper. A keeper is never needless itself, so all the advice can be followed. */
-export function findKeepers(subjects: readonly Subject[]): Map<Subject, Subject> {
-  const tables = new Map<number, Subject[]>();
-  for (const subject of subjects) {
-    const { tableOid } = subject.structure;
-    if (subject.isValid) tables.set(tableOid, [...(tables.get(tableOid) ?? []), subject]);
-  }
-  const keepers = new Map<Subject, Subject>();
-  for (const indexes of tables.values()) {
-    const outranks = (a: Subject, b: Subject): boolean =>
-      a !== b && covers(a, b) && (hasDuties(a) || !covers(b, a) || byClaimToStay(a, b) < 0);
-    const needless = indexes.filter(
-      (index) => !hasDuties(index) && indexes.some((other) => outranks(other, index)),
-    );
-    for (const index of needless) {
-      const [keeper] = indexes
-        .filter((other) => !needless.includes(other) && covers(other, index))
-        .sort((a, b) => a.structure.keys.length - b.structure.keys.length || byClaimToStay(a, b));
-      if (keeper) keepers.set(index, keeper);
-    }
+export function findKeepers(
+  families: readonly Family[],
+  byTable: FamiliesByTable,
+  reserved: ReadonlySet<Family>,
+): Map<Family, Family> {
+  const mayGo = (family: Family): boolean =>
+    family.root.isValid && !reserved.has(family) && !hasDuties(family);
+  const coverers = new Map(
+    families
+      .filter(mayGo)
+      .map((family) => [family, neighbours(family, byTable).filter((other) => covers(other, family))]),
+  );
+  const outranks = (a: Family, b: Family): boolean =>
+    !coverers.get(a)?.includes(b) || byClaimToStay(a, b) < 0;
+  const needless = new Set(
+    [...coverers].flatMap(([family, others]) =>
+      others.some((other) => outranks(other, family)) ? family : [],
+    ),
+  );
+  const keepers = new Map<Family, Family>();
+  for (const family of needless) {
+    const [keeper] = (coverers.get(family) ?? [])
+      .filter((other) => !needless.has(other))
+      .sort((a, b) => a.root.structure.keys.length - b.root.structure.keys.length || byClaimToStay(a, b));
+    if (keeper) keepers.set(family, keeper);
   }
   return keepers;
 }
 
-export function overlap(subject: Subject, keeper: Subject): Raised {
-  const { figures, structure, usage, thresholds } = subject;
-  const kind = keeper.structure.keys.length === structure.keys.length ? "duplicate" : "redundant";
-  const other = keeper.structure.quotedName;
-  const [bytes, keeperBytes] = [figures.sizeBytes, keeper.figures.sizeBytes];
+export function overlap(family: Family, keeper: Family, byTable: FamiliesByTable): Raised {
+  const { root } = family;
+  const { structure, usage, thresholds } = root;
+  const kept = keeper.byTable.get(structure.tableOid) ?? keeper.root;
+  const kind = kept.structure.keys.length === structure.keys.length ? "duplicate" : "redundant";
+  const other = kept.structure.quotedName;
+  // A partition's index has figures of its own. An inner level has none.
+  const compared = kept === keeper.root ? keeper.root : keeper.leaves.find((leaf) => leaf === kept);
+  const bytes = sizeOf(family);
+  const keeperBytes = bytes === null ? null : (compared?.figures.sizeBytes ?? null);
   const isLeaner =
     Boolean(usage?.scanCount) && bytes !== null && keeperBytes !== null && keeperBytes > 2 * bytes;
-  const isMirrored = keeper.structure.keys[0]?.isDescending !== structure.keys[0]?.isDescending;
+  const isMirrored = kept.structure.keys[0]?.isDescending !== structure.keys[0]?.isDescending;
   const isMinor = bytes !== null && bytes < thresholds.tinyBytes;
+  const scans = structure.tableKind !== "distributed" && usage && compared?.usage;
+  const { actions, cautions } = drop(family, byTable);
   return {
     kind,
-    severity: isMinor || (isLeaner && kind === "redundant") ? "info" : severityOf(subject, kind, bytes),
+    severity: isMinor || (isLeaner && kind === "redundant") ? "info" : severityOf(root, kind, bytes),
     isSuspected: false,
     mustPersist: false,
     summary:
       kind === "duplicate" ? `It has the same keys as ${other}.` : `Its keys are the first keys of ${other}.`,
-    cause: `${other} serves every query that this index does${isMirrored ? ", by reading backwards" : ""}${subject.isUnique ? ", and enforces the same uniqueness" : ""}. Each write pays for both.`,
+    cause: `${other} serves every query that this index does${isMirrored ? ", by reading backwards" : ""}${root.isUnique ? ", and enforces the same uniqueness" : ""}. Each write pays for both.`,
     causeKind: kind === "duplicate" ? "same-keys" : "leading-keys",
     evidence: evidence({
-      "This index": subject.definition,
-      "The one to keep": keeper.definition ?? other,
+      "This index": root.definition,
+      "The one to keep": kept.definition ?? other,
       Sizes: `${formatBytes(bytes)} and ${formatBytes(keeperBytes)}`,
-      Scans:
-        usage && keeper.usage && `${formatCount(usage.scanCount)} and ${formatCount(keeper.usage.scanCount)}`,
+      Scans: scans && `${formatCount(usage.scanCount)} and ${formatCount(scans.scanCount)}`,
     }),
     bytesAtStake: bytes,
-    actions: [drop(subject)],
+    actions,
     cautions: present(
+      ...cautions,
       isLeaner &&
         "It is in use, and under half the size of the other. Queries that move there will read more pages.",
       structure.quotedConstraint &&
         "Look first for code that names the constraint, as ON CONFLICT ON CONSTRAINT does.",
-      structure.isClustered && "CLUSTER uses this index for its table.",
+      structure.isClustered && "CLUSTER uses this index for its table. Name the other one from then on.",
     ),
   };
 }

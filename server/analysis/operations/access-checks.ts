@@ -1,4 +1,4 @@
-import { DEFERRABLE_CAUTION, UPSERT_CAUTION } from "../../format/operations.ts";
+import { DEFERRABLE_CAUTION, TIMESCALEDB_CATALOG_CAUTION, UPSERT_CAUTION } from "../../format/operations.ts";
 import type { CatalogIndex } from "../../model/catalog.ts";
 import type { OperationKind, SafetyCheck } from "../../model/operation.ts";
 import type { LoginFacts, Rights, Situation } from "../../model/situation.ts";
@@ -67,7 +67,7 @@ function indexFault(kind: OperationKind, index: CatalogIndex, login: LoginFacts)
     return failed(
       "index",
       `${quotedName} is invalid.`,
-      "Find out why, and then drop it or build it again by hand.",
+      "Follow its finding, which says whether to build it again or drop it.",
     );
   if (kind === "clean-pending-list" && accessMethod !== "gin")
     return failed("index", `${quotedName} is not a GIN index, so it has no pending list.`, null);
@@ -79,6 +79,8 @@ function indexFault(kind: OperationKind, index: CatalogIndex, login: LoginFacts)
       `${quotedName} enforces an exclusion constraint, which PostgreSQL cannot rebuild concurrently.`,
       byHand,
     );
+  if (structure.tableKind === "timescaledb-catalog")
+    return failed("index", TIMESCALEDB_CATALOG_CAUTION, byHand);
   return structure.isDeferrable && copiesDeferrableKeyAsImmediate(login.versionNumber)
     ? failed("index", DEFERRABLE_CAUTION, byHand)
     : null;

@@ -1,0 +1,27 @@
+import { groupBy } from "../model/grouping.ts";
+import type { ServedForeignKey } from "../model/structure.ts";
+import type { NameReader } from "./names.ts";
+import type { Session } from "./session.ts";
+import { sql } from "./sql.ts";
+
+export interface ForeignKey extends Omit<ServedForeignKey, "isFullyServed"> {
+  /** The referencing table, and its columns' numbers. */
+  tableOid: number;
+  columns: number[];
+}
+
+/** By referencing table. A key to a partitioned table has a further row for each partition, which is left out. */
+export async function readForeignKeys(
+  session: Session,
+  names: NameReader,
+): Promise<Map<number, ForeignKey[]>> {
+  const rows = await session.read<ForeignKey>(sql`
+    SELECT k.oid, k.conrelid AS "tableOid", k.conkey AS columns, ${names.select(sql`quote_ident(k.conname)`)} AS "quotedName",
+      ${names.select(sql`k.confrelid::regclass::text`)} AS "quotedReferencedTable"
+    FROM pg_constraint k LEFT JOIN pg_constraint parent ON parent.oid = k.conparentid
+    WHERE k.contype = 'f' AND parent.conrelid IS DISTINCT FROM k.conrelid ORDER BY k.oid`);
+  return groupBy(
+    await names.translate(rows, ["quotedName", "quotedReferencedTable"]),
+    ({ tableOid }) => tableOid,
+  );
+}

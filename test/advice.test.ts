@@ -1,0 +1,427 @@
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { listIndexes } from "../server/target/catalog.ts";
+import { nameReader } from "../server/target/names.ts";
+import { withSession } from "../server/target/session.ts";
+import { advise, createTablespace, drops, dumpSchema, follow, undo } from "./advice.ts";
+import { PATIENTLY, writeAndFlush } from "./leafwatch.ts";
+import { startServer } from "./postgres.ts";
+
+// Advice to drop or mend an index, followed on a real server.
+
+const servers = {};
+beforeAll(async () => {
+  for (const major of [14, 18]) {
+    servers[major] = await startServer({ major, extension: false, settings: { autovacuum: "off" } });
+    await createTablespace(servers[major], "slow");
+    await servers[major].query("CREATE ROLE monitor LOGIN PASSWORD 'pw' IN ROLE pg_monitor");
+  }
+});
+afterAll(() => Promise.all(Object.values(servers).map((server) => server.stop())));
+
+const IDLE = { watchedDays: 31 };
+
+async function databaseWith(script, major = 18) {
+  const database = await servers[major].createDatabase();
+  const isFixture = script.endsWith(".sql");
+  await (isFixture
+    ? database.psql(`test/fixtures/verdicts/${script}`, { stopOnError: false })
+    : database.psql([], { input: script }));
+  return {
+    ...database,
+    monitor: { connection: { ...database.connection, user: "monitor", password: "pw" } },
+  };
+}
+
+const names = (findings) => Object.keys(findings).sort();
+const scan = (database, ...froms) =>
+  writeAndFlush(
+    database,
+    `SET enable_seqscan = off; ${froms.map((from) => `SELECT FROM ${from}`).join(";")}`,
+  );
+
+/** Leaves an index that is invalid and ready, as a build does that is cut off in its last wait. */
+async function interrupt(database, ...statements) {
+  const [reader, builder] = [await database.connect(), await database.connect()];
+  await reader.query("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+  await builder.query("SET lock_timeout = '100ms'");
+  for (const statement of statements) await expect(builder.query(statement)).rejects.toThrow(/lock timeout/);
+  await Promise.all([reader.end(), builder.end()]);
+}
+
+async function expectRoundTrip(database, findings, major = 18) {
+  const before = await dumpSchema(servers[major], database);
+  await follow(database, findings);
+  expect(await dumpSchema(servers[major], database)).not.toBe(before);
+  await undo(database, findings);
+  expect(await dumpSchema(servers[major], database)).toBe(before);
+}
+
+test("no index of an extension's table, partition or schema is to be dropped", async () => {
+  const database = await databaseWith("extension-owned-table.sql");
+  const pair = (table) => `CREATE INDEX ON ${table} (k); CREATE INDEX ON ${table} (k);`;
+  await database.query(`
+    CREATE TABLE p (k int) PARTITION BY LIST (k); ALTER EXTENSION pg_trgm ADD TABLE p;
+    CREATE TABLE p1 PARTITION OF p DEFAULT; ${pair("p")} ${pair("p1")}
+    CREATE TABLE q (k int) PARTITION BY LIST (k); CREATE TABLE q1 PARTITION OF q DEFAULT; ALTER EXTENSION pg_trgm ADD TABLE q1; ${pair("q")}
+    CREATE SCHEMA kept; ALTER EXTENSION pg_trgm ADD SCHEMA kept; CREATE TABLE kept.t (k int, s text); ${pair("kept.t")}
+    CREATE SCHEMA hstore; CREATE EXTENSION hstore SCHEMA hstore; CREATE TABLE hstore.u (k int); ${pair("hstore.u")}
+    CREATE TABLE mine (k int); ${pair("mine")}`);
+  await interrupt(
+    database,
+    "REINDEX TABLE CONCURRENTLY kept.t",
+    "CREATE INDEX CONCURRENTLY half ON parts (made)",
+  );
+  const findings = await advise(database.monitor, IDLE);
+  expect(drops(findings)).toEqual(["mine_k_idx unused", "mine_k_idx1 duplicate"]);
+  expect(names(findings).filter((name) => /^pg_toast.*_ccnew invalid/.test(name))).toHaveLength(1);
+  expect(findings["half invalid"].actions).toMatchObject([
+    { statement: "REINDEX INDEX CONCURRENTLY public.half;" },
+  ]);
+});
+
+test("options that change what an index does make it another index", async () => {
+  const pairs = [
+    ["brin (k)", "", "pages_per_range = 4", false],
+    ["brin (k)", "", "autosummarize", false],
+    ["brin (k)", "", "pages_per_range = 128, autosummarize = off", true],
+    ["brin (k)", "autosummarize = on, pages_per_range = 4", "pages_per_range = 4, autosummarize", true],
+    ["bloom (k)", "", "length = 160", false],
+    ["bloom (k)", "col1 = 4", "col1 = 8", false],
+    ["bloom (k)", "", "length = 80, col1 = 2", true],
+    ["other (k)", "", "length = 80", false],
+    ["other (k)", "length = 96", "length = 96", true],
+    ["btree (k)", "fillfactor = 50", "deduplicate_items = off", true],
+    ["gin (v)", "", "fastupdate = off", true],
+    ["gist (v)", "", "buffering = on, fillfactor = 50", true],
+  ];
+  const index = (name, n, using, options) =>
+    `CREATE INDEX ${name}${n} ON t${n} USING ${using} ${options && `WITH (${options})`};`;
+  const database =
+    await databaseWith(`CREATE EXTENSION bloom; CREATE ACCESS METHOD other TYPE INDEX HANDLER blhandler;
+    CREATE OPERATOR CLASS other_ops DEFAULT FOR TYPE int USING other AS OPERATOR 1 =, FUNCTION 1 hashint4(int);
+    ${pairs.map(([using, a, b], n) => `CREATE TABLE t${n} (k int, v tsvector); ${index("a", n, using, a)} ${index("b", n, using, b)}`).join("")}
+    CREATE TABLE p (k int) PARTITION BY LIST (k); CREATE TABLE p1 PARTITION OF p DEFAULT;
+    CREATE INDEX pa ON p USING brin (k); CREATE INDEX pb ON p USING brin (k); ALTER INDEX p1_k_idx1 SET (pages_per_range = 4)`);
+  const findings = await advise(database);
+  expect(names(findings)).toEqual(
+    pairs.flatMap(([, , , isSame], n) => (isSame ? `b${n} duplicate` : [])).sort(),
+  );
+  await expectRoundTrip(database, findings);
+});
+
+describe("a keeper", () => {
+  test("protects its partitioned parent while the other index is in use", async () => {
+    const database = await databaseWith("all-advice-leaves-no-index.sql");
+    expect(drops(await advise(database, IDLE))).toEqual(["ev1_a redundant", "ev_ab unused"]);
+    await scan(database, "ev WHERE a = 5");
+    expect(drops(await advise(database, IDLE))).toEqual(["ev1_a redundant"]);
+  });
+
+  test("is never a partition of an index that is to go, at any level", async () => {
+    const database = await databaseWith(`CREATE TABLE t (a int, b int, c int) PARTITION BY LIST (c);
+      CREATE TABLE mid PARTITION OF t DEFAULT PARTITION BY LIST (c); CREATE TABLE leaf PARTITION OF mid DEFAULT;
+      CREATE INDEX wide ON t (a, b, c); CREATE INDEX narrow ON t (a, b); CREATE INDEX of_mid ON mid (a); CREATE INDEX of_leaf ON leaf (a)`);
+    await scan(database, "t WHERE a = 1");
+    const findings = await advise(database, IDLE);
+    expect(
+      Object.entries(findings).map(([name, { summary }]) => [name, summary.split("public.")[1]]),
+    ).toEqual([
+      ["narrow redundant", "wide."],
+      ["of_mid redundant", "mid_a_b_c_idx."],
+      ["of_leaf redundant", "leaf_a_b_c_idx."],
+    ]);
+  });
+
+  test("stays the keeper when the use moves to the other index", async () => {
+    const database = await databaseWith(
+      "CREATE TABLE t (k int); CREATE INDEX a ON t (k); CREATE INDEX b ON t (k)",
+    );
+    await scan(database, "t WHERE k = 1");
+    expect(names(await advise(database))).toEqual(["a duplicate"]);
+    const adjust = (subjects) =>
+      Object.assign(
+        subjects.find(({ name }) => name === "b"),
+        { open: { duplicate: "info" } },
+      );
+    expect(names(await advise(database, { adjust }))).toEqual(["b duplicate"]);
+  });
+});
+
+test("an invalid unique index that rejects duplicates is rebuilt, unless it copies an intact one", async () => {
+  const database = await databaseWith(
+    "CREATE TABLE t (a int, b int, c int); CREATE UNIQUE INDEX a ON t (a); CREATE INDEX c ON t (c)",
+  );
+  await interrupt(
+    database,
+    "REINDEX INDEX CONCURRENTLY a",
+    "CREATE UNIQUE INDEX CONCURRENTLY b ON t (b)",
+    "CREATE UNIQUE INDEX CONCURRENTLY c_ccnew ON t (c)",
+  );
+  const findings = await advise(database.monitor);
+  expect(drops(findings)).toEqual(["a_ccnew invalid"]);
+  expect(findings["c_ccnew invalid"].causeKind).toBe("failed-build");
+  const onStandby = await advise(database, { adjust: (_, surroundings) => (surroundings.conditions = null) });
+  expect(Object.values(onStandby).map(({ actions }) => actions)).toEqual([[], [], []]);
+
+  await follow(database, findings);
+  expect(names(await advise(database))).toEqual(["c duplicate"]);
+  for (const rows of ["(1, 1, 1), (1, 2, 2)", "(1, 1, 1), (2, 1, 2)", "(1, 1, 1), (2, 2, 1)"])
+    await expect(database.query(`INSERT INTO t VALUES ${rows}`)).rejects.toThrow(/duplicate key/);
+});
+
+test("each foreign key keeps one index, whose finding names it", async () => {
+  const child = (name, rest = "") =>
+    `CREATE TABLE ${name} (a int, b int, c int, FOREIGN KEY (a, b) REFERENCES parent) ${rest};`;
+  const database = await databaseWith(`CREATE TABLE parent (a int, b int, PRIMARY KEY (a, b));
+    INSERT INTO parent VALUES (1, 1); ${child("lone")} INSERT INTO lone SELECT 1, 1, g FROM generate_series(1, 500) g; ANALYZE lone;
+    CREATE INDEX lone_ba ON lone (b, a); CREATE INDEX lone_cab ON lone (c, a, b);
+    ${child("two")} CREATE INDEX two_ab ON two (a, b); CREATE INDEX two_ba ON two (b, a);
+    ${child("chain")} CREATE INDEX chain_ab ON chain (a, b); CREATE INDEX chain_abc ON chain (a, b, c);
+    ${child("sparse")} CREATE INDEX sparse_set ON sparse (a, b) WHERE a IS NOT NULL; CREATE INDEX sparse_some ON sparse (a, b) WHERE c = 1;
+    ${child("keyed")} ALTER TABLE keyed ADD PRIMARY KEY (b, a); CREATE INDEX keyed_ab ON keyed (a, b);
+    ${child("p", "PARTITION BY LIST (c)")} CREATE TABLE p1 PARTITION OF p DEFAULT; CREATE INDEX p_ab ON p (a, b); CREATE INDEX p1_ba ON p1 (b, a)`);
+  const findings = await advise(database.monitor, IDLE);
+  expect(drops(findings)).toEqual([
+    "chain_ab redundant",
+    ...["keyed_ab", "lone_cab", "p1_ba", "sparse_some", "two_ba"].map((name) => `${name} unused`),
+  ]);
+  const kept = names(findings).filter((name) => findings[name].causeKind === "foreign-key");
+  expect(kept).toEqual(
+    ["chain_abc", "lone_ba", "p_ab", "sparse_set", "two_ab"].map((name) => `${name} unused`),
+  );
+  expect(findings["lone_ba unused"]).toMatchObject({
+    severity: "info",
+    actions: [],
+    summary: expect.stringContaining("foreign key lone_a_b_fkey"),
+    cause: expect.stringMatching(/deleted from public.parent.*scan of public.lone/),
+    evidence: expect.arrayContaining([
+      { label: "A delete would scan", value: "public.lone, about 500 rows" },
+    ]),
+  });
+});
+
+describe("an undo", () => {
+  test.each([14, 18])("restores everything on PostgreSQL %i", async (major) => {
+    const database = await databaseWith("undo-loses-settings.sql", major);
+    await database.query(`CREATE EXTENSION file_fdw; CREATE SERVER files FOREIGN DATA WRAPPER file_fdw;
+      CREATE TABLE deep (k int, v int) PARTITION BY LIST (k); CREATE TABLE mid PARTITION OF deep DEFAULT PARTITION BY LIST (k);
+      CREATE TABLE leaf PARTITION OF mid DEFAULT; CREATE INDEX "Mid's" ON mid (v) WITH (fillfactor = 60) TABLESPACE slow;
+      CREATE FOREIGN TABLE far PARTITION OF deep FOR VALUES IN (1) SERVER files OPTIONS (filename 'PG_VERSION');
+      CREATE INDEX deep_v ON deep (v); CREATE INDEX deep_vk ON deep (v, k); COMMENT ON INDEX "Mid's" IS E'two;\\nlines';
+      ALTER INDEX deep_v DEPENDS ON EXTENSION file_fdw;
+      ALTER DATABASE ${database.connection.database} SET default_tablespace = slow`);
+    const findings = await advise(database.monitor);
+    expect(drops(findings)).toEqual([
+      "deep_v redundant",
+      "ev_dev redundant",
+      "inv_code_b duplicate",
+      "inv_cust redundant",
+      "inv_low redundant",
+    ]);
+    await expectRoundTrip(database, findings, major);
+    expect(await database.query("SELECT FROM pg_index WHERE NOT indisvalid")).toEqual([]);
+  });
+
+  test("keeps a comment in a database that is not UTF8", async () => {
+    await servers[18].query("CREATE DATABASE latin ENCODING LATIN1 LOCALE 'C' TEMPLATE template0");
+    const connection = { ...servers[18].connection, database: "latin" };
+    const client = await servers[18].connect(connection);
+    await client.query(
+      `SET client_encoding = UTF8; CREATE TABLE é (ü int); CREATE INDEX ON é (ü); CREATE INDEX ç ON é (ü); COMMENT ON INDEX ç IS 'déjà'`,
+    );
+    expect((await advise({ connection }))["ç duplicate"].actions[0].undoStatement).toBe(
+      `CREATE INDEX CONCURRENTLY "ç" ON public."é" USING btree ("ü");\nCOMMENT ON INDEX public."ç" IS 'déjà';`,
+    );
+  });
+
+  test("is a condition of any drop", async () => {
+    const database = await databaseWith(
+      "CREATE TABLE t (k int); CREATE INDEX a ON t (k); CREATE INDEX b ON t (k)",
+    );
+    for (const definition of [null, "CREATE INDEX old_name ON public.t USING btree (k)"]) {
+      const adjust = (subjects) => subjects.map((subject) => Object.assign(subject, { definition }));
+      const findings = await advise(database, { ...IDLE, adjust });
+      expect([names(findings), drops(findings)]).toEqual([["a unused", "b duplicate"], []]);
+    }
+  });
+});
+
+describe("an invalid partitioned index", () => {
+  const tree = (name) => `CREATE TABLE ${name} (k int NOT NULL, v int NOT NULL) PARTITION BY LIST (k);
+    CREATE TABLE ${name}1 PARTITION OF ${name} FOR VALUES IN (1); CREATE TABLE ${name}2 PARTITION OF ${name} FOR VALUES IN (2);
+    CREATE TABLE ${name}x PARTITION OF ${name} DEFAULT PARTITION BY LIST (k); CREATE TABLE ${name}x1 PARTITION OF ${name}x DEFAULT;`;
+  const LONG = "l".repeat(60);
+  const BROKEN = `${tree("bare")} CREATE INDEX bare_i ON ONLY bare (v) WITH (fillfactor = 70) WHERE v > 0; CREATE TABLE bare1_bare_i ();
+    ${tree(LONG)} CREATE INDEX long_i ON ONLY ${LONG} ((v + 1));
+    ${tree("half")} CREATE INDEX half_i ON ONLY half (v); CREATE INDEX half1_i ON half1 (v); CREATE INDEX half1_wide ON half1 (v, k);
+    CREATE INDEX halfx_i ON ONLY halfx (v); CREATE INDEX half2_i ON half2 (v); ALTER INDEX half_i ATTACH PARTITION half2_i;
+    ${tree("keyed")} ALTER TABLE ONLY keyed ADD CONSTRAINT keyed_i PRIMARY KEY (k, v); CREATE UNIQUE INDEX keyed1_i ON keyed1 (k, v);
+    ${tree("late")} ALTER TABLE ONLY late ADD CONSTRAINT late_i UNIQUE (k) INCLUDE (v) DEFERRABLE INITIALLY DEFERRED;
+    CREATE EXTENSION file_fdw; CREATE SERVER files FOREIGN DATA WRAPPER file_fdw; ${tree("far")}
+    CREATE FOREIGN TABLE far3 PARTITION OF far FOR VALUES IN (3) SERVER files OPTIONS (filename 'PG_VERSION');
+    CREATE INDEX far_i ON ONLY far (v); CREATE INDEX far1_i ON far1 (v); ALTER INDEX far_i ATTACH PARTITION far1_i;
+    CREATE INDEX far2_i ON far2 (v); COMMENT ON INDEX far1_i IS 'kept';
+    ${tree("gone")} CREATE INDEX gone_i ON ONLY gone (v); DROP TABLE gone1, gone2, gonex;
+    ${tree("deep")} ALTER TABLE ONLY deep ADD CONSTRAINT deep_i UNIQUE (k); ALTER TABLE ONLY deepx ADD CONSTRAINT deepx_i UNIQUE (k);
+    ALTER INDEX deep_i ATTACH PARTITION deepx_i; ALTER TABLE deep1 ADD CONSTRAINT deep1_i UNIQUE (k); ALTER INDEX deep_i ATTACH PARTITION deep1_i;
+    ALTER TABLE deep1 REPLICA IDENTITY USING INDEX deep1_i; DROP TABLE deep2, deepx1`;
+  const NAMES =
+    "SELECT relname FROM pg_class WHERE relkind IN ('i', 'I') AND relnamespace = 'public'::regnamespace";
+
+  // An older release's statements work on a newer one too.
+  test.each([
+    [14, null],
+    [18, null],
+    [14, 140_022],
+  ])("is valid once its advice is followed, on PostgreSQL %i as %s", async (major, versionNumber) => {
+    const database = await databaseWith("invalid-partitioned-parent.sql", major);
+    await database.query(BROKEN);
+    const before = await database.query(NAMES);
+    const adjust = (_, { conditions }) => Object.assign(conditions, versionNumber && { versionNumber });
+    const findings = await advise(database.monitor, { adjust });
+    const roots = [
+      "bare_i",
+      "deep_i",
+      "far_i",
+      "gone_i",
+      "half_i",
+      "halfx_i",
+      "keyed_i",
+      "late_i",
+      "long_i",
+      "rd2_u",
+      "rd_u",
+    ];
+    expect(names(findings)).toEqual(roots.map((name) => `${name} invalid`));
+    expect(findings["bare_i invalid"]).toMatchObject({
+      causeKind: "incomplete-partitions",
+      mustPersist: true,
+    });
+    expect(findings["rd_u invalid"].mustPersist).toBe(false);
+    expect(drops(findings).includes("rd_u invalid")).toBe(versionNumber !== null);
+
+    await follow(database, findings);
+    expect(await advise(database)).toEqual({});
+    expect(await database.query(NAMES)).toEqual(expect.arrayContaining(before));
+    await database.query("INSERT INTO rd VALUES (11, 5) ON CONFLICT (day, serial) DO NOTHING");
+    expect(
+      await database.query(
+        `SELECT obj_description('far1_i'::regclass), indisreplident FROM pg_index WHERE indexrelid = 'deep1_i'::regclass`,
+      ),
+    ).toEqual([{ obj_description: "kept", indisreplident: true }]);
+  });
+
+  test("is left alone while a partition is being indexed", async () => {
+    const database = await databaseWith(`${tree("t")} CREATE INDEX whole ON ONLY t (v)`);
+    const [reader, builder] = [await database.connect(), await database.connect()];
+    await reader.query("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+    const running = builder.query("CREATE INDEX CONCURRENTLY part ON tx1 (v)");
+    await expect
+      .poll(
+        () => database.query("SELECT FROM pg_stat_progress_create_index WHERE phase ~ 'old snapshots'"),
+        PATIENTLY,
+      )
+      .toHaveLength(1);
+    const during = await advise(database);
+    await reader.end();
+    await running;
+    expect([names(during), names(await advise(database))]).toEqual([[], ["whole invalid"]]);
+  });
+});
+
+test.each([14, 18])("indexes that print alike are duplicates on PostgreSQL %i", async (major) => {
+  const database = await databaseWith("identical-definitions-missed.sql", major);
+  const expressions = [
+    "ARRAY[n, 1]",
+    "n + 1.5",
+    "n * -1",
+    "s || 'x'",
+    "CASE WHEN s = 'x' THEN 1 ELSE 2.5 END",
+    "n = '5'",
+    "s COLLATE \"C\" < 'x'",
+  ];
+  for (const [at, expression] of expressions.entries()) {
+    const [{ definition }] = await database.query(`CREATE TABLE t${at} (n bigint, s varchar(9));
+      CREATE INDEX a${at} ON t${at} ((${expression})) WHERE (${expression}) IS NOT NULL; SELECT pg_get_indexdef('a${at}'::regclass) AS definition`);
+    await database.query(definition.replace(" a", " b"));
+  }
+  expect(drops(await advise(database))).toEqual(
+    [...expressions.map((_, at) => `b${at}`), "members_email_b", "orders_open_b"].map(
+      (name) => `${name} duplicate`,
+    ),
+  );
+});
+
+test("similar indexes are named, with no statement", async () => {
+  const database = await databaseWith(`CREATE TABLE t (a int, b int, x int[], y int[]);
+    CREATE UNIQUE INDEX ba ON t (b, a); ALTER TABLE t ADD PRIMARY KEY (a, b); CREATE INDEX hashed ON t USING hash (a);
+    CREATE INDEX x ON t USING gin (x); CREATE INDEX yx ON t USING gin (y, x); CREATE INDEX xy ON t USING gin (x, y);
+    CREATE TABLE u (a int, b int); CREATE INDEX apart ON u USING hash (b); CREATE INDEX ON u (a, b); CREATE INDEX ON u (b) WHERE a > 0`);
+  const info = (causeKind) => expect.objectContaining({ causeKind, severity: "info", actions: [] });
+  expect(await advise(database)).toEqual({
+    "ba duplicate": info("reordered-unique-key"),
+    "hashed redundant": info("hash-beside-btree"),
+    "x redundant": info("gin-columns"),
+    "xy redundant": info("gin-columns"),
+  });
+});
+
+describe("no drop is advised", () => {
+  test("of what a view or a function depends on", async () => {
+    const database =
+      await databaseWith(`CREATE TABLE t (k int, v int, CONSTRAINT a UNIQUE (k)); ALTER TABLE t ADD CONSTRAINT b UNIQUE (k);
+      CREATE FUNCTION put() RETURNS void BEGIN ATOMIC INSERT INTO t VALUES (1) ON CONFLICT ON CONSTRAINT b DO NOTHING; END;
+      CREATE INDEX sized ON t (v); CREATE VIEW size AS SELECT pg_relation_size('sized')`);
+    const findings = await advise(database, IDLE);
+    expect([names(findings), drops(findings)]).toEqual([["a duplicate", "sized unused"], ["a duplicate"]]);
+    await expectRoundTrip(database, findings);
+  });
+
+  test("from a structure that 0.1.0 stored", async () => {
+    const database = await databaseWith(
+      "CREATE TABLE t (k int); CREATE INDEX a ON t (k); CREATE INDEX b ON t (k)",
+    );
+    const adjust = (subjects) => {
+      for (const subject of subjects) {
+        const { tableOid, quotedName, quotedTable, keys, included, predicate } = subject.structure;
+        subject.structure = { tableOid, quotedName, quotedTable, keys, included, predicate };
+      }
+    };
+    expect(await advise(database, { ...IDLE, adjust })).toEqual({});
+  });
+});
+
+test.each([14, 18])(
+  "dropping an unused expression index keeps the planner's estimate on PostgreSQL %i",
+  async (major) => {
+    const database = await databaseWith(
+      `CREATE TABLE t AS SELECT g AS k, 'a,)' AS s FROM generate_series(1, 1000) g;
+    CREATE INDEX i ON t (k, (k % 2) DESC, replace(s, ',)', '(') COLLATE "C" text_pattern_ops); ANALYZE t;
+    CREATE FUNCTION whole(t) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN 1; END'; CREATE INDEX w ON t (whole(t))`,
+      major,
+    );
+    const estimate = async () =>
+      (await database.query("EXPLAIN (FORMAT JSON) SELECT FROM t WHERE k % 2 = 0"))[0]["QUERY PLAN"][0].Plan[
+        "Plan Rows"
+      ];
+    const findings = await advise(database, IDLE);
+    expect([names(findings), drops(findings)]).toEqual([["i unused", "w unused"], ["i unused"]]);
+    await expectRoundTrip(database, findings, major);
+    await follow(database, findings);
+    expect(await estimate()).toBe(500);
+  },
+);
+
+test("the listing waits for no lock", async () => {
+  const database = await databaseWith("invalid-partitioned-parent.sql");
+  await database.query(
+    "CREATE TABLE t (k int PRIMARY KEY, p int REFERENCES t); CREATE INDEX ON t ((p + 1)) WHERE p > 0",
+  );
+  const locker = await database.connect();
+  await locker.query("BEGIN; LOCK t, rd");
+  const indexes = await withSession(database.connection, undefined, (session) =>
+    listIndexes(session, nameReader(session, "UTF8")),
+  );
+  await locker.end();
+  expect(indexes).toHaveLength(5);
+});

@@ -1,0 +1,91 @@
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { diagnose } from "../server/analysis/findings/diagnose.ts";
+import { isRaised } from "../server/analysis/findings/subject.ts";
+import { NO_FIGURES } from "../server/model/measurement.ts";
+import { DEFAULT_THRESHOLDS } from "../server/model/thresholds.ts";
+import { DAY_MS } from "../server/model/time.ts";
+import { readListing } from "../server/scan/listing.ts";
+import { readCapabilities } from "../server/target/capabilities.ts";
+import { describeIndexes } from "../server/target/files.ts";
+import { nameReader } from "../server/target/names.ts";
+import { withSession } from "../server/target/session.ts";
+
+/**
+ * Judges a database's real catalog and counters with no store, as if they had been watched for `watchedDays`.
+ * `adjust` may change the subjects and surroundings first. It gives the findings by "index kind".
+ */
+export async function advise(
+  { connection },
+  { watchedDays = 0, adjust = (_subjects, _surroundings) => {} } = {},
+) {
+  const [{ indexes, conditions, blockBytes }, files] = await withSession(
+    connection,
+    undefined,
+    async (session) => {
+      const capabilities = await readCapabilities(session);
+      const listing = await readListing(session, { name: connection.database }, capabilities);
+      const oids = listing.indexes.map(({ oid }) => oid);
+      return [listing, await describeIndexes(session, nameReader(session, capabilities.encoding), oids)];
+    },
+  );
+  const subjects = indexes.map((index) => {
+    const parts = indexes.filter((one) => one === index || one.parentOid === index.oid);
+    const sum = (of) => parts.reduce((total, part) => total + (of(part) ?? 0), 0);
+    const scanCount = sum(({ counters }) => counters?.scanCount);
+    const idleMs = scanCount > 0 ? 0 : watchedDays * DAY_MS;
+    return {
+      ...index,
+      ...{
+        idleMs,
+        unscannedMs: idleMs,
+        usage: { scanCount, entriesRead: 0 },
+        activity: index.counters?.activity,
+      },
+      definition: files.get(index.oid).definition,
+      figures: { ...NO_FIGURES, sizeBytes: sum(({ oid }) => files.get(oid).sizeBytes) },
+      ...{ thresholds: { ...DEFAULT_THRESHOLDS, tinyBytes: 0 }, open: {}, skip: null, outlook: null },
+    };
+  });
+  const surroundings = { conditions, blockBytes, hasHistory: true, nodeCount: 1, unregisteredStandbys: 0 };
+  adjust(subjects, surroundings);
+  const results = [...diagnose(subjects, surroundings)];
+  return Object.fromEntries(
+    results.flatMap(([{ name }, { duplicate, redundant, unused, invalid }]) =>
+      [duplicate, redundant, unused, invalid]
+        .filter(isRaised)
+        .map((found) => [`${name} ${found.kind}`, found]),
+    ),
+  );
+}
+
+function runAll(database, findings, field) {
+  const statements = Object.values(findings).flatMap(({ actions }) =>
+    actions.map((action) => action[field] ?? ""),
+  );
+  return database.psql([], { input: statements.join("\n") });
+}
+
+export const follow = (database, findings) => runAll(database, findings, "statement");
+export const undo = (database, findings) => runAll(database, findings, "undoStatement");
+
+/** The findings that come with a DROP. */
+export function drops(findings) {
+  const hasDrop = ({ actions }) => actions.some(({ statement }) => /\bDROP\b/.test(statement));
+  return Object.keys(findings)
+    .filter((name) => hasDrop(findings[name]))
+    .sort();
+}
+
+export async function dumpSchema({ installation }, { url }) {
+  const { stdout } = await promisify(execFile)(join(installation.binDir, "pg_dump"), ["--schema-only", url]);
+  // These two lines carry a random key.
+  return stdout.replace(/^\\(un)?restrict .*$/gm, "");
+}
+
+export async function createTablespace(server, name) {
+  await server.psql([], {
+    input: `SET allow_in_place_tablespaces = on; CREATE TABLESPACE ${name} LOCATION ''`,
+  });
+}
