@@ -7,13 +7,11 @@ import { Caveat } from "../ui/term.tsx";
 
 export function GainCell({ latest }: { latest: Measurement | null }): ReactNode {
   const effect = rebuildEffect(latest);
-  const isUnseen = effect?.kind === "unchanged" && latest?.source === "estimate" && latest.caveat !== null;
   return (
     <div className="flex items-center justify-end">
       {latest?.caveat && <Caveat text={latest.caveat} />}
       <p className={clsx(effect?.kind === "shrinks" ? "font-medium" : "text-muted")}>
         {effect ? formatGain(effect) : UNKNOWN}
-        {isUnseen && " seen"}
       </p>
     </div>
   );

@@ -41,8 +41,6 @@ function Gain({ latest }: { latest: Measurement }): ReactNode {
       />
     );
   if (kind === "unclear") return <Stat {...stat} value="unclear" note={`Within the margin of ${margin}`} />;
-  if (latest.source === "estimate" && latest.caveat !== null)
-    return <Stat {...stat} value="none seen" note="This estimate cannot rule one out" />;
   const growth = `It would grow by ${withMargin(changeBytes, marginBytes, formatBytes)}`;
   return (
     <Stat

@@ -11,10 +11,9 @@ export function wasteReading({ sizeBytes, rebuiltBytes, rebuiltMarginBytes }: Fi
   };
 }
 
-/** The waste to judge by. A gain inside its margin is none, and an estimate with a caveat cannot rule one out. */
+/** The waste to judge by. A gain inside its margin is none. */
 export function wastePercent(latest: Figures | null): number | null {
   const effect = rebuildEffect(latest);
   if (!latest || !effect) return null;
-  if (effect.kind === "shrinks") return wasteReading(latest).value;
-  return latest.source === "estimate" && latest.caveat !== null ? null : 0;
+  return effect.kind === "shrinks" ? wasteReading(latest).value : 0;
 }

@@ -34,13 +34,15 @@ function mayBeOutOfLine(statistics: IndexStatistics, column: IndexColumn, averag
 /** Infinite where nothing bounds it. */
 function variableBytes(statistics: IndexStatistics, column: IndexColumn, side: Side): number {
   const { sample, isExpression, isConverted } = column;
+  // A column of nothing but nulls has no mean width, and needs none.
+  if (sample?.nullShare === 1 && !isSampledBeyondIndex(statistics, column)) return SHORTEST_VALUE_BYTES;
   if (!sample || sample.averageBytes === 0)
     return side === "most" ? Number.POSITIVE_INFINITY : SHORTEST_VALUE_BYTES;
   const { averageBytes, nullShare } = sample;
   // A computed value was measured with a four-byte header, which the index shortens.
   const isShortened = isExpression && statistics.computesValues && averageBytes - 3 <= SHORT_VALUE_BYTES;
   const bytes = averageBytes - (isShortened ? 3 : 0);
-  if (side === "likely") return isConverted || bytes >= WIDE_VALUE_BYTES ? SHORTEST_VALUE_BYTES : bytes;
+  if (side === "least") return isConverted || bytes >= WIDE_VALUE_BYTES ? SHORTEST_VALUE_BYTES : bytes;
   if (mayBeOutOfLine(statistics, column, averageBytes)) return Number.POSITIVE_INFINITY;
   if (!isSampledBeyondIndex(statistics, column)) return bytes + 1;
   // At worst, all of the column's bytes are in the indexed rows.
@@ -52,7 +54,7 @@ function nullShareOf(statistics: IndexStatistics, column: IndexColumn, side: Sid
   if (!column.isNullable) return 0;
   if (!column.sample) return null;
   const { nullShare } = column.sample;
-  if (side === "likely" || nullShare === 0) return nullShare;
+  if (side === "least" || nullShare === 0) return nullShare;
   if (isSampledBeyondIndex(statistics, column)) return null;
   return Math.max(0, nullShare - shareMargin(nullShare, samplingOf(statistics, column)));
 }

@@ -1,10 +1,11 @@
 import type { IndexStatistics, RebuiltEstimate } from "../model/index-statistics.ts";
 import type { Figures } from "../model/measurement.ts";
+import { DEFAULT_THRESHOLDS } from "../model/thresholds.ts";
 import { scaleDensityToFillFactor } from "./density-formula.ts";
-import { isClearGain } from "./estimate.ts";
+import { isAnswer, isClearGain, OTHER_FILE, REMEDIES } from "./estimate.ts";
 import { mergesDuplicates } from "./estimate-entries.ts";
-import type { PageRule } from "./estimate-pages.ts";
-import { rebuiltRange } from "./estimate-range.ts";
+import { alignUp, type PageRule } from "./estimate-pages.ts";
+import { rebuiltRange, type SizeRange } from "./estimate-range.ts";
 
 /** Below this share, dead rows or duplicates are not worth a remark. */
 const NOTABLE_SHARE = 0.05;
@@ -12,15 +13,17 @@ const NOTABLE_SHARE = 0.05;
 const POSTING_FILL_PERCENT = 90;
 /** Of a page. */
 const WIDE_TUPLE_PERCENT = 3;
+/** Autovacuum lets a healthy table come close to this share of dead rows. */
+const MANY_DEAD_SHARE = DEFAULT_THRESHOLDS.deadPercent / 100;
+/** A null takes 6 bytes in a posting list, and 20 as a tuple with its line pointer. */
+const SPLIT_NULL_BYTES = 14;
+const SPLITS_LISTS =
+  "Its pages may hold merged duplicates, such as the nulls of a unique index, which a rebuild stores one by one.";
 
 export interface CorrectionInput extends PageRule {
   figures: Pick<Figures, "sizeBytes" | "internalPages" | "leafPages" | "leafDensityPercent">;
   /** Null if they could not be read. */
   statistics: IndexStatistics | null;
-}
-
-function mayHoldDeadRows({ deadRows, tableRows, indexRows }: IndexStatistics): boolean {
-  return deadRows === null || deadRows > NOTABLE_SHARE * Math.max(tableRows ?? 0, indexRows ?? 0);
 }
 
 function mayHoldDuplicates(statistics: IndexStatistics): boolean {
@@ -58,9 +61,30 @@ function scaleLoosely(input: CorrectionInput, fillPercent: number): number | nul
   return Math.max(plainBytes, Math.min(figures.sizeBytes, looseBytes));
 }
 
+/** Density says too little where a build splits posting lists, so the rows decide. */
+function allowForSplitLists(
+  { statistics, fillFactorPercent, blockBytes }: CorrectionInput,
+  range: SizeRange,
+  { formulaBytes, leastBytes, sizeBytes }: Record<"formulaBytes" | "leastBytes" | "sizeBytes", number>,
+): RebuiltEstimate {
+  const splitsOnlyNulls = statistics?.isUnique && statistics.columns.length === 1;
+  const addedBytes = splitsOnlyNulls
+    ? (100 * SPLIT_NULL_BYTES * range.splitRows) / fillFactorPercent
+    : Number.POSITIVE_INFINITY;
+  const mostBytes = Math.max(leastBytes, Math.min(range.mostBytes, formulaBytes + addedBytes));
+  const isSettled = mostBytes - leastBytes <= NOTABLE_SHARE * sizeBytes;
+  return {
+    rebuiltBytes: isAnswer(leastBytes, mostBytes, sizeBytes)
+      ? alignUp(Math.min(mostBytes, Math.max(sizeBytes, leastBytes)), blockBytes)
+      : null,
+    leastRebuiltBytes: leastBytes,
+    caveat: isSettled ? null : `${SPLITS_LISTS} ${REMEDIES[range.doubt]}`,
+  };
+}
+
 /**
  * Density counts the bytes in use, of which a rebuild may not need all. The most that the live rows can need
- * caps it. The dead-row counter is never a factor: it also counts versions that have no entry in this index.
+ * caps it. The dead-row counter only widens the range, since it outlasts a rebuild.
  */
 export function correctDensityFormula(input: CorrectionInput): RebuiltEstimate {
   const { figures, statistics, fillFactorPercent, blockBytes } = input;
@@ -68,27 +92,29 @@ export function correctDensityFormula(input: CorrectionInput): RebuiltEstimate {
   const plainBytes = scaleLoosely(input, reachablePercent);
   const { sizeBytes } = figures;
   if (plainBytes === null || sizeBytes === null || plainBytes <= 2 * blockBytes)
-    return { rebuiltBytes: plainBytes, caveat: null };
+    return { rebuiltBytes: plainBytes, leastRebuiltBytes: plainBytes, caveat: null };
+  const range = statistics && rebuiltRange(statistics, sizeBytes, { fillFactorPercent, blockBytes });
+  if (!range) return { rebuiltBytes: null, leastRebuiltBytes: null, caveat: OTHER_FILE };
 
-  const deadRows = !statistics || mayHoldDeadRows(statistics);
-  const duplicates = !statistics || mayHoldDuplicates(statistics);
-  if (!deadRows && !duplicates) return { rebuiltBytes: plainBytes, caveat: null };
-
+  const deadRows = statistics.deadRows === null || range.deadShare > NOTABLE_SHARE;
+  const duplicates = mayHoldDuplicates(statistics);
   const fillPercent = duplicates ? Math.min(reachablePercent, POSTING_FILL_PERCENT) : reachablePercent;
   const formulaBytes = scaleLoosely(input, fillPercent) ?? plainBytes;
-  const range = statistics && rebuiltRange(statistics, sizeBytes, { fillFactorPercent, blockBytes });
-  const isCorrected = range !== null && isClearGain(formulaBytes - range.mostBytes, sizeBytes, blockBytes);
+  const leastBytes = Math.max(range.leastBytes, Math.round(formulaBytes * (1 - range.deadShare)));
+  const isCorrected =
+    (deadRows || duplicates) && isClearGain(formulaBytes - range.mostBytes, sizeBytes, blockBytes);
+  if (range.splitRows > 0 && isClearGain(range.mostBytes - formulaBytes, sizeBytes, blockBytes))
+    return allowForSplitLists(input, range, { formulaBytes, leastBytes, sizeBytes });
+
   const rebuiltBytes = isCorrected ? range.mostBytes : formulaBytes;
-  const isOpen = !range || Math.min(rebuiltBytes, sizeBytes) - range.likelyBytes > NOTABLE_SHARE * sizeBytes;
-  if (isCorrected) {
-    const more = isOpen ? " A rebuild may give back more." : "";
-    return {
-      rebuiltBytes,
-      caveat: `Corrected from statistics for ${nameCauses(deadRows, duplicates)}.${more}`,
-    };
-  }
-  // Rows deleted since they were last counted are in no range.
+  const leastRebuiltBytes = Math.min(rebuiltBytes, isCorrected ? range.leastBytes : leastBytes);
+  if (range.deadShare >= MANY_DEAD_SHARE && !isAnswer(leastRebuiltBytes, rebuiltBytes, sizeBytes))
+    return { rebuiltBytes: null, leastRebuiltBytes, caveat: REMEDIES["dead-rows"] };
+  const isOpen = Math.min(rebuiltBytes, sizeBytes) - range.leastBytes > NOTABLE_SHARE * sizeBytes;
+  const more = " A rebuild may give back more.";
   const overlooked = nameCauses(deadRows, duplicates && isOpen);
-  const caveat = `Worked out from density, which overlooks any ${overlooked}. A rebuild may give back more.`;
-  return { rebuiltBytes, caveat: overlooked === "" ? null : caveat };
+  const caveat = isCorrected
+    ? `Corrected from statistics for ${nameCauses(deadRows, duplicates)}.${isOpen ? more : ""}`
+    : overlooked && `Worked out from density, which overlooks any ${overlooked}.${more}`;
+  return { rebuiltBytes, leastRebuiltBytes, caveat: caveat || null };
 }

@@ -30,6 +30,24 @@ export function mergesDuplicates(statistics: IndexStatistics): boolean | null {
   return !isUnique && allowsDeduplication && columns.every(({ isKey }) => isKey) && isEqualImage;
 }
 
+/** Less than this share of nulls cannot change a size by much. */
+const FEW_NULLS_SHARE = 0.01;
+
+/**
+ * The most that the file may hold in posting lists that a build would split up, as a share of its rows. Inserts
+ * merge the nulls of a unique index, and turning `deduplicate_items` off leaves the lists that are there.
+ */
+export function mergedOnlyByInsertsShare(statistics: IndexStatistics): number {
+  const { isUnique, allowsDeduplication, columns, isEqualImage } = statistics;
+  if (isEqualImage === false || !columns.every(({ isKey }) => isKey)) return 0;
+  if (!isUnique) return allowsDeduplication ? 0 : 1;
+  const nullShare = columns
+    .filter(({ isNullable }) => isNullable)
+    .reduce((sum, { sample }) => sum + (sample?.nullShare ?? 1), 0);
+  if (statistics.isPartial && nullShare > 0) return 1;
+  return nullShare < FEW_NULLS_SHARE ? 0 : Math.min(1, nullShare);
+}
+
 function widened(field: Field, ratio: number): Field {
   return field.isVariable ? { ...field, bytes: field.bytes * ratio } : field;
 }
@@ -75,10 +93,23 @@ function classesOfOneKey(key: Key, rows: number, { side, blockBytes }: Build): E
   ];
 }
 
-/** Nothing says which values go together, or which are in a partial index. So every combination may occur. */
+/** Among `rows` of the table. A condition may pick out whole values, each with all of its rows. */
+function fewestKeys({ spread, sampledOverRows }: Key, rows: number): number {
+  const { repeatedKeys, repeatedShare } = spread;
+  const keysPerRow = repeatedShare > 0 ? repeatedKeys / (repeatedShare * sampledOverRows) : 0;
+  return Math.max(1, Math.min(countKeys(spread, sampledOverRows), rows * keysPerRow));
+}
+
+/**
+ * Nothing says which values go together, or which are in a partial index. At most every combination occurs,
+ * and at least one column decides all the others.
+ */
 function classOfCombinations(keys: Key[], rows: number, { side, blockBytes }: Build): EntryClass {
-  const possible = keys.reduce((product, key) => product * countKeys(key.spread, key.sampledOverRows), 1);
-  const present = side === "most" ? Math.min(rows, possible) : -possible * Math.expm1(-rows / possible);
+  const combinations =
+    side === "most"
+      ? keys.reduce((product, key) => product * countKeys(key.spread, key.sampledOverRows), 1)
+      : Math.max(...keys.map((key) => fewestKeys(key, rows)));
+  const present = Math.min(rows, combinations);
   const fields = keys.map((key) => restField(key, side));
   const tupleBytes = side === "most" ? largestTupleBytes(fields, side) : meanTupleBytes(fields, side);
   return { entries: rows, entriesPerKey: rows / present, tupleBytes: Math.min(blockBytes / 3, tupleBytes) };
@@ -119,7 +150,7 @@ export function estimateBuildBytes(build: Build): number {
   const keyFields = fields.filter((_, at) => statistics.columns[at]?.isKey);
   const keyBytes = largestTupleBytes(keyFields, side);
   const bytesOf = (classes: EntryClass[]): number => builtBytes([...classes, unseen], keyBytes, build);
-  const merges = mergesDuplicates(statistics) ?? side === "likely";
+  const merges = mergesDuplicates(statistics) ?? side === "least";
   if (!merges) return bytesOf([unmerged]);
   return Math.min(bytesOf([unmerged]), bytesOf(mergedClasses(build, unmerged.entries, unmerged)));
 }

@@ -97,7 +97,7 @@ export function spreadOfKeys(
   const restShare = Math.max(0, 1 - nullShare - sum(hotShares));
   const restKeys = Math.min(Math.max(1, distinct - hotShares.length), restShare * rows);
   const even = { nullShare, hotShares, repeatedShare: restShare, repeatedKeys: restKeys, loneShare: 0 };
-  if (side === "likely" || drawnShare === 1) return even;
+  if (side === "least" || drawnShare === 1) return even;
   if (isComplete || restKeys === 0) return { ...even, loneShare: shareMargin(0, sampling) };
 
   const restRows = restShare * sampledRows;

@@ -1,5 +1,5 @@
 import type { IndexStatistics } from "../model/index-statistics.ts";
-import { estimateBuildBytes } from "./estimate-entries.ts";
+import { estimateBuildBytes, mergedOnlyByInsertsShare } from "./estimate-entries.ts";
 import { shareMargin } from "./estimate-keys.ts";
 import type { PageRule } from "./estimate-pages.ts";
 
@@ -9,12 +9,17 @@ import type { PageRule } from "./estimate-pages.ts";
 const STALE_SHARE = 0.2;
 
 /** What most keeps the range from being narrower. */
-export type Doubt = "grown" | "no-counters" | "not-analyzed" | "no-samples" | "stale" | "inconclusive";
+export type Doubt =
+  "dead-rows" | "grown" | "no-counters" | "not-analyzed" | "no-samples" | "stale" | "inconclusive";
 
 export interface SizeRange {
-  likelyBytes: number;
+  leastBytes: number;
   /** A fresh index is not larger than this. Infinite where nothing bounds it. */
   mostBytes: number;
+  /** The share of its entries that may belong to dead rows, as far as anything has counted them. */
+  deadShare: number;
+  /** Rows that may be in posting lists today, and would each get a tuple of their own. */
+  splitRows: number;
   /** The size if the index needs this much for each row. */
   bytesAt(bytesPerRow: number): number;
   /** When rows were last counted. Null where that is too rough to compare with later. */
@@ -40,6 +45,28 @@ function currentRows({ isPartial, indexRows, tableRows, liveRows, deadRows }: In
   return tableRows ? counted * Math.max(1, live / countedInTable) : counted;
 }
 
+/**
+ * Rows may have died since the index's were counted. A VACUUM that skips the indexes leaves no dead row on the
+ * counter, but lowers the table's count. A partial index is taken to have its share of the table's dead rows.
+ */
+function survivingRows(statistics: IndexStatistics): number {
+  const { isPartial, tableRows, liveRows, deadRows } = statistics;
+  const rows = currentRows(statistics);
+  if (tableRows === null && liveRows === null) return rows;
+  const inTable = Math.max(liveRows ?? 0, (tableRows ?? 0) - (deadRows ?? 0));
+  if (!isPartial) return Math.min(rows, inTable);
+  return deadRows ? (rows * inTable) / (inTable + deadRows) : rows;
+}
+
+function deadShareOf(statistics: IndexStatistics): number {
+  const { isPartial, indexRows, deadRows } = statistics;
+  const surviving = survivingRows(statistics);
+  const dead = isPartial
+    ? currentRows(statistics) - surviving
+    : Math.max(deadRows ?? 0, (indexRows ?? 0) - surviving);
+  return dead > 0 ? dead / (dead + surviving) : 0;
+}
+
 function unseenShareOf({ isAnalyzed, rowsChangedSinceAnalyze, tableRows }: IndexStatistics): number {
   if (!isAnalyzed || rowsChangedSinceAnalyze === null) return 1;
   return Math.min(1, rowsChangedSinceAnalyze / Math.max(1, tableRows ?? 0));
@@ -47,6 +74,7 @@ function unseenShareOf({ isAnalyzed, rowsChangedSinceAnalyze, tableRows }: Index
 
 function doubtOf(statistics: IndexStatistics, grownShare: number): Doubt {
   const { isAnalyzed, isToast, columns } = statistics;
+  if (deadShareOf(statistics) > STALE_SHARE / 2) return "dead-rows";
   if (grownShare > STALE_SHARE / 2 || isToast) return "grown";
   if (isAnalyzed === null) return "no-counters";
   if (!isAnalyzed) return "not-analyzed";
@@ -86,10 +114,17 @@ export function rebuiltRange(
     mostWith(unsampled, 0),
     unseenShare > STALE_SHARE ? Number.POSITIVE_INFINITY : mostWith(statistics, unseenShare),
   );
-  const likelyBytes = estimateBuildBytes({ ...rule, statistics, rows, unseenShare: 0, side: "likely" });
+  // Samples of unknown age still serve for the least size. Those that are known to be stale do not.
+  const sampled = statistics.isAnalyzed && unseenShare > STALE_SHARE ? unsampled : statistics;
+  const leastOf = (rows: number): number =>
+    estimateBuildBytes({ ...rule, statistics: sampled, rows, unseenShare: 0, side: "least" });
+  const surviving = survivingRows(statistics);
   return {
-    likelyBytes: Math.min(likelyBytes, mostBytes),
+    // The live counter can run too high, so it alone never predicts growth.
+    leastBytes: Math.min(leastOf(surviving), Math.max(sizeBytes, leastOf(countedRows)), mostBytes),
     mostBytes,
+    deadShare: deadShareOf(statistics),
+    splitRows: (rows + marginRows) * mergedOnlyByInsertsShare(sampled),
     bytesAt: (bytesPerRow) => atMost((rows) => rule.blockBytes + rows * bytesPerRow),
     // A figure that is too low would stay the best for ever, so the rows are taken at their fewest.
     bytesPerRow:

@@ -10,8 +10,8 @@ export const SHORT_VALUE_BYTES = 127;
 /** Each one doubles the patterns to weigh. */
 const MOST_NULLABLE_COLUMNS = 6;
 
-/** Statistics allow a range of sizes: the one that they suggest, and the most that they leave room for. */
-export type Side = "likely" | "most";
+/** Statistics allow a range of sizes: the least and the most that they leave room for. */
+export type Side = "least" | "most";
 
 export interface Field {
   bytes: number;
@@ -61,7 +61,7 @@ export function meanTupleBytes(fields: Field[], side: Side): number {
     const present = fields.filter((field) => !isNull(nullable.indexOf(field)));
     meanBytes += chance * patternBytes(present, pattern !== 0, side);
   }
-  if (side === "likely") return meanBytes;
+  if (side === "least") return meanBytes;
   // More rows need a bitmap if the columns take turns at being null.
   const byChance = 1 - shares.reduce((product, share) => product * (1 - share), 1);
   const inTurns = shares.reduce((sum, share) => sum + share, 0);

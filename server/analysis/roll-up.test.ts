@@ -40,5 +40,6 @@ test("what a partition lacks is unknown for the whole, or is said", () => {
     caveat: expect.stringContaining("1 of its 2 partitions"),
   });
   expect(rollUp([estimated]).rebuiltBytes).toBeNull();
+  expect(rollUp([dense, { ...estimated, sizeBytes: 300 }]).rebuiltBytes).toBeNull();
   expect(rollUp([dense, null])).toMatchObject({ sizeBytes: null, rebuiltBytes: null });
 });

@@ -1,11 +1,12 @@
 import { type Figures, NO_FIGURES, type Source } from "../model/measurement.ts";
+import { isAnswer } from "./estimate.ts";
 
 type Numeric = { [Key in keyof Figures]: Figures[Key] extends number | null ? Key : never }[keyof Figures];
 
 const WEAKEST_FIRST: Source[] = ["estimate", "pgstattuple", "sampled", "exact"];
 const SUMMED: Numeric[] = [
   ...(["internalPages", "leafPages", "emptyPages", "deletedPages", "entryCount"] as const),
-  ...(["deadRowBytes", "sparseLeafBytes", "freePageBytes", "unmergedBytes"] as const),
+  ...(["deadRowBytes", "sparseLeafBytes", "freePageBytes", "unmergedBytes", "leastRebuiltBytes"] as const),
   ...(["scannedPages", "visitedTablePages", "pagesHit", "pagesRead", "scanMs"] as const),
 ];
 
@@ -34,23 +35,33 @@ function sumCounts(parts: Figures[]): Figures["counts"] {
   return totals;
 }
 
+/** Partitions with no prediction count as unchanged, unless they could hide too much for that. */
+function prediction(parts: Figures[]): Pick<Figures, "rebuiltBytes" | "caveat"> {
+  const unpredicted = parts.filter(({ rebuiltBytes }) => rebuiltBytes === null);
+  const sizeBytes = sum(parts.map((part) => part.sizeBytes));
+  const mostBytes = sum(parts.map((part) => part.rebuiltBytes ?? part.sizeBytes));
+  const leastBytes = sum(parts.map((part) => part.rebuiltBytes ?? part.leastRebuiltBytes ?? 0)) ?? 0;
+  const caveat = [...unpredicted, ...parts].find((part) => part.caveat)?.caveat ?? null;
+  if (unpredicted.length === 0) return { rebuiltBytes: mostBytes, caveat };
+  if (unpredicted.length === parts.length || !mostBytes || !isAnswer(leastBytes, mostBytes, sizeBytes ?? 0))
+    return { rebuiltBytes: null, caveat };
+  return {
+    rebuiltBytes: mostBytes,
+    caveat: `${unpredicted.length} of its ${parts.length} partitions have no prediction, so a rebuild may give back more.`,
+  };
+}
+
 /** A partitioned index's figures, from the newest of each partition. A total is unknown if any part of it is. */
 export function rollUp(partitions: readonly (Figures | null)[]): Figures {
   if (partitions.length === 0) return { ...NO_FIGURES, sizeBytes: 0 };
   const parts = partitions.map((part) => part ?? NO_FIGURES);
-  const unpredicted = parts.filter(({ rebuiltBytes }) => rebuiltBytes === null).length;
-  const isPredicted = unpredicted < parts.length;
-  const partly = `${unpredicted} of its ${parts.length} partitions have no prediction, and count as giving nothing back.`;
   const rebuiltMarginBytes = rootOfSquares(parts.map((part) => part.rebuiltMarginBytes));
   return {
     ...NO_FIGURES,
     ...Object.fromEntries(SUMMED.map((name) => [name, sum(parts.map((part) => part[name]))])),
     source: WEAKEST_FIRST.find((source) => parts.some((part) => part.source === source)) ?? null,
-    caveat: isPredicted && unpredicted > 0 ? partly : (parts.find(({ caveat }) => caveat)?.caveat ?? null),
+    ...prediction(parts),
     sizeBytes: sum(parts.map(({ sizeBytes }) => sizeBytes)),
-    rebuiltBytes: isPredicted
-      ? sum(parts.map(({ rebuiltBytes, sizeBytes }) => rebuiltBytes ?? sizeBytes))
-      : null,
     rebuiltMarginBytes: rebuiltMarginBytes && Math.round(rebuiltMarginBytes),
     leafDensityPercent: weighted(parts, "leafDensityPercent", "leafPages"),
     densityMarginPoints: weighted(parts, "densityMarginPoints", "leafPages", rootOfSquares),

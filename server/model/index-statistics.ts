@@ -39,6 +39,7 @@ export interface IndexStatistics {
 
   /** The table's counters. Null on a standby, and where nothing has been counted since a reset. */
   liveRows: number | null;
+  /** Without the old versions of HOT updates, which have no entry of their own. */
   deadRows: number | null;
   rowsChangedSinceAnalyze: number | null;
   /** Whether the counters have seen an ANALYZE. Null where they are unknown. */
@@ -61,5 +62,6 @@ export interface IndexStatistics {
 
 export interface RebuiltEstimate {
   rebuiltBytes: number | null;
+  leastRebuiltBytes: number | null;
   caveat: string | null;
 }

@@ -33,6 +33,11 @@ export interface Figures {
   /** The size after REINDEX. It can be above `sizeBytes`. */
   rebuiltBytes: number | null;
   rebuiltMarginBytes: number | null;
+  /**
+   * From pgstattuple or an estimate: the smallest size that a rebuild could leave, which may be known where
+   * `rebuiltBytes` is not. Only the newest measurement keeps it.
+   */
+  leastRebuiltBytes: number | null;
   /** These three add up to `sizeBytes - rebuiltBytes`. Leaves fuller than the fill factor make the second negative. */
   deadRowBytes: number | null;
   sparseLeafBytes: number | null;
@@ -82,6 +87,7 @@ export const NO_FIGURES: Figures = {
   forwardJumpPercent: null,
   rebuiltBytes: null,
   rebuiltMarginBytes: null,
+  leastRebuiltBytes: null,
   deadRowBytes: null,
   sparseLeafBytes: null,
   freePageBytes: null,

@@ -169,13 +169,13 @@ function estimated(
   const { candidate, file, route } = job;
   if (!statistics) return { ...NO_OUTCOME, candidate, skip: skips.GONE };
   const { sizeBytes } = file;
-  const { rebuiltBytes, caveat, bytesPerRow } = estimateRebuilt({
+  const { caveat, bytesPerRow, ...rebuilt } = estimateRebuilt({
     ...{ statistics, sizeBytes, blockBytes: capabilities.blockBytes },
     fillFactorPercent: candidate.index.fillFactorPercent ?? BTREE_FILL_FACTOR_PERCENT,
     bestBytesPerRow: candidate.memory.bestBytesPerRow,
   });
   const caveats = [route.why, caveat].filter(Boolean).join(" ") || null;
-  const figures: Figures = { ...NO_FIGURES, source: "estimate", sizeBytes, rebuiltBytes, caveat: caveats };
+  const figures: Figures = { ...NO_FIGURES, source: "estimate", sizeBytes, ...rebuilt, caveat: caveats };
   return result(job, { figures, bytesPerRow, isStandIn: route.why !== null });
 }
 

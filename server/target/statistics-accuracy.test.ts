@@ -111,16 +111,9 @@ describe("the zoo, as pg_monitor", () => {
   });
 
   test("without it, fixed widths still show waste, and the rest say what would unlock them", () => {
-    for (const name of [
-      "sparse_k",
-      "queue_k",
-      "dead_entries",
-      "partial_open",
-      "composite_include",
-      "random_uuid",
-    ])
+    for (const name of ["sparse_k", "queue_k", "dead_entries", "partial_open", "composite_include"])
       expect(error(without, name, "estimate"), name).toBeLessThan(2);
-    for (const name of ["wide_text", "expression", "text_duplicates"]) {
+    for (const name of ["wide_text", "expression", "text_duplicates", "random_uuid"]) {
       expect(without[name].estimate.rebuiltBytes, name).toBeNull();
       expect(without[name].estimate.caveat, name).toMatch(/set-up script/);
     }

@@ -55,10 +55,14 @@ const COLUMNS = sql`(
     WHERE attrelid = i.indrelid AND attnum = i.indkey[a.attnum - 1] LIMIT 1) source ON true
   WHERE a.attrelid = i.indexrelid)`;
 
+/** Deletes, updates that were not HOT, and inserts that were rolled back. */
+const ENTRIES_ORPHANED = sql`pg_stat_get_tuples_updated(t.oid) - pg_stat_get_tuples_hot_updated(t.oid)
+  + greatest(pg_stat_get_tuples_deleted(t.oid), pg_stat_get_tuples_inserted(t.oid) - pg_stat_get_live_tuples(t.oid))`;
+
 /** No row where the counters cannot be told from ones that were never kept. */
 const COUNTERS = sql`
   SELECT * FROM (
-    SELECT pg_stat_get_live_tuples(t.oid) AS live, pg_stat_get_dead_tuples(t.oid) AS dead,
+    SELECT pg_stat_get_live_tuples(t.oid) AS live, least(pg_stat_get_dead_tuples(t.oid), ${ENTRIES_ORPHANED}) AS dead,
       pg_stat_get_mod_since_analyze(t.oid) AS changed,
       pg_stat_get_analyze_count(t.oid) + pg_stat_get_autoanalyze_count(t.oid) > 0 AS is_analyzed,
       pg_stat_get_vacuum_count(t.oid) + pg_stat_get_autovacuum_count(t.oid) > 0 AS is_vacuumed) AS kept

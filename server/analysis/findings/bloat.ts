@@ -1,124 +1,126 @@
 import { formatSource } from "../../format/labels.ts";
-import { formatBytes, formatCount, formatPercent, formatShare, withMargin } from "../../format/quantities.ts";
-import { BTREE_FILL_FACTOR_PERCENT } from "../../model/catalog.ts";
+import { formatBytes, formatPercent, formatShare, withMargin } from "../../format/quantities.ts";
 import { rebuild, rebuildCautions } from "./actions.ts";
-import { bytesInUse, deadBytes } from "./dead-entries.ts";
+import { causeOfBloat } from "./bloat-causes.ts";
+import { deadBytes, deadShare, packedBytes } from "./dead-share.ts";
 import {
   blindSpot,
   type CheckResult,
   evidence,
+  knownLimit,
   NOT_MEASURED,
   present,
   reaches,
   type Subject,
   type Surroundings,
   severityOf,
+  type Unchecked,
 } from "./subject.ts";
 
-const CAUSES = {
-  "free-pages":
-    "A range of keys was deleted whole, as when a queue drains. Its pages are free for reuse, but the file does not shrink.",
-  "unmerged-duplicates":
-    "Equal keys are stored one by one. A rebuild merges them into posting lists, which inserts do only when a page is full.",
-  "version-churn":
-    "Updates left old versions of rows all over the index. VACUUM has removed them, and the leaves that split to hold them stay part empty.",
-  deletes:
-    "Deletes have thinned the leaves. PostgreSQL never merges leaves, and only keys that belong on them can reuse the room.",
-  "page-splits":
-    "Next to nothing was deleted. New keys arrive at the start or inside of the key order, where a full leaf splits in two and only one half fills again. New rows will go on doing that.",
-  "dead-rows": "Most of the gain is entries of dead rows, which VACUUM has not removed yet.",
-  "sparse-leaves":
-    "The index holds far less than it has room for, and the table's counters do not show why. Deletes or updates before their last reset are the usual reason.",
-} as const;
+/** A default sample's margin is far below this share of the size. */
+const WIDE_MARGIN_SHARE = 0.05;
+const AFTER_VACUUM = knownLimit(
+  "Its bloat is judged once VACUUM has removed its dead entries, since new rows may reuse their room.",
+);
+const NO_LOWER_END = blindSpot(
+  "Its figures do not say how much a rebuild could give back at most. Take a new snapshot.",
+);
+const SMALL_SAMPLE = blindSpot(
+  "The sample was too small to tell whether it is bloated. Raise the page budget, or ask for an exact scan.",
+);
+const DEAD_ROWS_UNSEEN = blindSpot(
+  "The table has many dead rows, and the scan did not look for them. Run VACUUM on it, or turn the check of dead rows on.",
+);
+const DEAD_ROWS_OF_PARTIAL = knownLimit(
+  "The table's dead rows would bloat this partial index if they are in it, which only the leafwatch extension's check of dead rows can tell.",
+);
 
-/** Stock pgstattuple gives page counts, and an estimate not even those. */
-function freeBytes({ figures }: Subject, { blockBytes }: Surroundings): number | null {
-  const { freePageBytes, deletedPages, emptyPages } = figures;
-  return freePageBytes ?? (deletedPages === null ? null : blockBytes * (deletedPages + (emptyPages ?? 0)));
+export function isTooSmallForBloat(subject: Subject, sizeBytes: number): boolean {
+  const { tinyBytes, bloatBytes } = subject.thresholds;
+  return sizeBytes === 0 || sizeBytes < tinyBytes || !reaches(subject, "bloat", sizeBytes, bloatBytes);
 }
 
-function causeOf(
-  { figures, activity }: Subject,
-  gainBytes: number,
-  free: number,
-  dead: number,
-): keyof typeof CAUSES {
-  const sparse = gainBytes - free - dead;
-  if (dead > Math.max(free, sparse)) return "dead-rows";
-  if (free >= sparse) return "free-pages";
-  if ((figures.unmergedBytes ?? 0) >= sparse / 2) return "unmerged-duplicates";
-  // A handful of changed rows cannot explain the waste.
-  const changes = activity ? activity.rowsDeleted + activity.rowsMoved : 0;
-  if (!activity) return "sparse-leaves";
-  if (changes < 0.1 * Math.max(activity.liveRows, 1)) {
-    const hasCountedInserts =
-      activity.rowsInserted >= Math.max(activity.liveRows, activity.catalogRows ?? 0, 1) / 2;
-    return hasCountedInserts && (figures.leafDensityPercent ?? 50) >= 45 ? "page-splits" : "sparse-leaves";
-  }
-  return activity.rowsMoved > activity.rowsDeleted ? "version-churn" : "deletes";
+/** A gain that reaches both thresholds. */
+export function isBloat(subject: Subject, gainBytes: number, sizeBytes: number, marginBytes = 0): boolean {
+  const { bloatBytes, bloatPercent } = subject.thresholds;
+  const bar = Math.max(bloatBytes, (bloatPercent / 100) * sizeBytes);
+  return gainBytes > 0 && reaches(subject, "bloat", gainBytes, bar, marginBytes);
 }
 
-/** A gain from pgstattuple's density holds dead rows only as far as statistics have corrected it. */
-function deadPartOfGain(
-  subject: Subject,
-  surroundings: Surroundings,
-  sizeBytes: number,
-  gainBytes: number,
-): number {
-  const inUse = subject.figures.source === "pgstattuple" ? bytesInUse(subject, surroundings) : null;
-  const byDensity =
-    inUse === null ? 0 : sizeBytes - (100 * inUse) / (subject.fillFactorPercent ?? BTREE_FILL_FACTOR_PERCENT);
-  return Math.max(0, Math.min(deadBytes(subject, surroundings), gainBytes - Math.max(0, byDensity)));
+/** The predicted gain is under the thresholds. That passes only if the largest possible gain is under them too. */
+function ruleOut(subject: Subject, surroundings: Surroundings, sizeBytes: number): "clear" | Unchecked {
+  const { source, rebuiltBytes, leastRebuiltBytes, rebuiltMarginBytes, caveat } = subject.figures;
+  const wouldBeBloat = (bytes: number): boolean => isBloat(subject, sizeBytes - bytes, sizeBytes);
+  const isInferred = source === "estimate" || source === "pgstattuple";
+  const leastBytes = isInferred ? leastRebuiltBytes : rebuiltBytes;
+  if (leastBytes === null || (isInferred && wouldBeBloat(leastBytes)))
+    return caveat ? blindSpot(caveat) : NO_LOWER_END;
+  const marginBytes = rebuiltMarginBytes ?? 0;
+  if (marginBytes > WIDE_MARGIN_SHARE * sizeBytes && wouldBeBloat(leastBytes - marginBytes))
+    return SMALL_SAMPLE;
+
+  // The least size allows for dead rows already, except for those that a partial index may have beyond its share.
+  const isPartial = subject.structure.predicate !== null;
+  if (subject.figures.deadRowBytes !== null || (isInferred && !isPartial)) return "clear";
+  const dead = deadShare(subject, surroundings);
+  const mostDeadBytes = "reason" in dead ? 0 : deadBytes(subject, surroundings, dead.most);
+  if (mostDeadBytes === 0 || !wouldBeBloat((rebuiltBytes ?? leastBytes) - mostDeadBytes)) return "clear";
+  return isPartial ? DEAD_ROWS_OF_PARTIAL : DEAD_ROWS_UNSEEN;
+}
+
+/** A prediction from density holds dead rows only as far as statistics have corrected it. */
+function deadPartOfGain(subject: Subject, surroundings: Surroundings, rebuiltBytes: number): number {
+  const { deadRowBytes, sizeBytes } = subject.figures;
+  if (deadRowBytes !== null) return deadRowBytes;
+  const dead = deadShare(subject, surroundings);
+  if ("reason" in dead) return 0;
+  const spareBytes = (packedBytes(subject, surroundings) ?? sizeBytes ?? 0) - rebuiltBytes;
+  return Math.max(0, Math.min(deadBytes(subject, surroundings, dead.least), spareBytes));
 }
 
 export function bloat(subject: Subject, surroundings: Surroundings, awaitsVacuum: boolean): CheckResult {
-  const { figures, thresholds, activity, outlook } = subject;
-  const { sizeBytes, rebuiltBytes } = figures;
+  const { figures, outlook } = subject;
+  const { sizeBytes, rebuiltBytes, leastRebuiltBytes } = figures;
   if (sizeBytes === null) return NOT_MEASURED;
-  if (sizeBytes < thresholds.tinyBytes || !reaches(subject, "bloat", sizeBytes, thresholds.bloatBytes))
-    return "clear";
-  if (rebuiltBytes === null) return blindSpot(figures.caveat ?? "Its size after a rebuild is unknown.");
-  const gainBytes = sizeBytes - rebuiltBytes;
+  if (isTooSmallForBloat(subject, sizeBytes)) return "clear";
   const marginBytes = figures.rebuiltMarginBytes ?? 0;
-  const dead = deadPartOfGain(subject, surroundings, sizeBytes, gainBytes);
+  if (rebuiltBytes === null || !isBloat(subject, sizeBytes - rebuiltBytes, sizeBytes, marginBytes))
+    return ruleOut(subject, surroundings, sizeBytes);
+  const gainBytes = sizeBytes - rebuiltBytes;
+  const dead = deadPartOfGain(subject, surroundings, rebuiltBytes);
   // VACUUM is the first cure for dead entries, so only the rest can call for a rebuild now.
-  const judgedBytes = awaitsVacuum && !subject.open.bloat ? gainBytes - dead : gainBytes;
-  const bar = Math.max(thresholds.bloatBytes, (thresholds.bloatPercent / 100) * sizeBytes);
-  if (gainBytes <= 0) return "clear";
-  if (!reaches(subject, "bloat", judgedBytes, bar, marginBytes)) return "clear";
+  if (awaitsVacuum && !subject.open.bloat && !isBloat(subject, gainBytes - dead, sizeBytes, marginBytes))
+    return AFTER_VACUUM;
 
-  const free = freeBytes(subject, surroundings);
-  const causeKind = causeOf(subject, gainBytes, free ?? 0, dead);
+  const cause = causeOfBloat(subject, surroundings, { sizeBytes, rebuiltBytes, deadBytes: dead });
   const willRelapse = outlook?.willLast === false;
   const severity = severityOf(subject, "bloat", gainBytes);
   const [key, ...otherKeys] = subject.structure.keys;
   const gain = withMargin(gainBytes, marginBytes, formatBytes);
-  const amount = (bytes: number | null): string | null => (bytes && bytes > 0 ? formatBytes(bytes) : null);
   return {
     kind: "bloat",
     severity: willRelapse ? (severity === "critical" ? "warning" : "info") : severity,
     isSuspected: figures.source === "estimate",
     mustPersist: false,
     summary: `A rebuild gives back ${gain}, ${formatShare(gainBytes, sizeBytes)} of its ${formatBytes(sizeBytes)}${willRelapse ? ", but that would not last" : ""}.`,
-    cause: CAUSES[causeKind],
-    causeKind,
-    evidence: evidence({
-      "After a rebuild": formatBytes(rebuiltBytes),
-      "Leaf density": figures.leafDensityPercent !== null && formatPercent(figures.leafDensityPercent),
-      "Sparse leaves": amount(figures.sparseLeafBytes),
-      "Unmerged duplicates": causeKind === "unmerged-duplicates" && amount(figures.unmergedBytes),
-      "Free pages": amount(free),
-      "Dead rows": amount(figures.deadRowBytes),
-      "Rows deleted": activity && causeKind === "deletes" && formatCount(activity.rowsDeleted),
-      "Updates that were not HOT":
-        activity && causeKind === "version-churn" && formatCount(activity.rowsMoved),
-      Source: formatSource(figures.source),
-    }),
+    ...cause,
+    evidence: [
+      ...evidence({
+        "After a rebuild": formatBytes(rebuiltBytes),
+        "At the least":
+          figures.caveat && leastRebuiltBytes !== null && leastRebuiltBytes < rebuiltBytes
+            ? formatBytes(leastRebuiltBytes)
+            : null,
+        "Leaf density": figures.leafDensityPercent !== null && formatPercent(figures.leafDensityPercent),
+      }),
+      ...cause.evidence,
+      { label: "Source", value: formatSource(figures.source) },
+    ],
     bytesAtStake: gainBytes,
     actions: [rebuild(subject)],
     cautions: present(
       ...rebuildCautions(subject, surroundings),
-      causeKind === "page-splits" &&
+      cause.causeKind === "page-splits" &&
         key?.isDescending &&
         otherKeys.length === 0 &&
         "An ascending index on this key serves the same queries by reading backwards, and stays full.",

@@ -1,5 +1,6 @@
 import { formatCount, formatPercent } from "../../format/quantities.ts";
 import { rebuild, rebuildCautions } from "./actions.ts";
+import { NO_COUNTERS } from "./dead-share.ts";
 import {
   type CheckResult,
   evidence,
@@ -13,27 +14,38 @@ import { isLongIdle } from "./unused.ts";
 
 /** One export or one check of a constraint is no workload. */
 const FEWEST_SCANS = 10;
+const UNREAD = knownLimit(
+  "An estimate does not show the order of its leaves. That takes pgstattuple or the leafwatch extension, and a budget that lets it read them.",
+);
+const JUMPS_UNSEEN = knownLimit(
+  "pgstattuple counts only the leaves that jump back in the file. The leafwatch extension also counts those that jump ahead.",
+);
 
 export function fragmented(subject: Subject, surroundings: Surroundings): CheckResult {
   const { figures, usage, thresholds } = subject;
   const { sequentialPercent, leafFragmentationPercent, sizeBytes } = figures;
   // Stock pgstattuple sees only the jumps back, so its figure is a lower bound.
   const scatteredPercent = sequentialPercent === null ? leafFragmentationPercent : 100 - sequentialPercent;
-  if (figures.leafPages === 0) return "clear";
   if (sizeBytes === null) return NOT_MEASURED;
-  if (scatteredPercent === null) return knownLimit("Its pages were not read.");
-  if (!usage) return knownLimit("The server's counters could not be read.");
-  const entriesPerScan = usage.entriesRead / Math.max(usage.scanCount, 1);
+  // A small index stays in memory, where the order of its leaves costs nothing.
+  const isSmall =
+    sizeBytes < thresholds.tinyBytes || !reaches(subject, "fragmented", sizeBytes, thresholds.bloatBytes);
+  if (isSmall || figures.leafPages === 0) return "clear";
   const marginPoints = figures.fragmentationMarginPoints ?? 0;
-  if (
-    usage.scanCount < FEWEST_SCANS ||
-    isLongIdle(subject) ||
-    // A small index stays in memory, where the order of its leaves costs nothing.
-    !reaches(subject, "fragmented", sizeBytes, thresholds.bloatBytes) ||
-    !reaches(subject, "fragmented", entriesPerScan, thresholds.longScanEntries) ||
-    !reaches(subject, "fragmented", scatteredPercent, thresholds.scatteredPercent, marginPoints)
-  )
-    return "clear";
+  const isScattered = (percent: number): boolean =>
+    reaches(subject, "fragmented", percent, thresholds.scatteredPercent, marginPoints);
+  // A split makes one jump ahead for each jump back.
+  const mostRatio = sequentialPercent === null ? 2 : 1;
+  if (scatteredPercent !== null && !isScattered(mostRatio * scatteredPercent)) return "clear";
+  if (!usage) return scatteredPercent === null ? UNREAD : NO_COUNTERS;
+  const entriesPerScan = usage.entriesRead / Math.max(usage.scanCount, 1);
+  const hasLongScans =
+    usage.scanCount >= FEWEST_SCANS &&
+    !isLongIdle(subject) &&
+    reaches(subject, "fragmented", entriesPerScan, thresholds.longScanEntries);
+  if (!hasLongScans) return "clear";
+  if (scatteredPercent === null) return UNREAD;
+  if (!isScattered(scatteredPercent)) return JUMPS_UNSEEN;
 
   const share = `${sequentialPercent === null ? "At least " : ""}${formatPercent(scatteredPercent, 0)}`;
   return {
@@ -43,11 +55,11 @@ export function fragmented(subject: Subject, surroundings: Surroundings): CheckR
     mustPersist: false,
     summary: `${share} of its leaves are out of order in the file, and a scan reads ${formatCount(Math.round(entriesPerScan))} entries on average.`,
     cause:
-      "Inserts anywhere but at the end of the key order split leaves, and each new half went wherever the file had room. A long range scan follows them with random reads, which read-ahead cannot help.",
+      "When a leaf splits, the new page goes wherever the file has room: at its end, or where VACUUM freed one. A long range scan follows such leaves with random reads, which read-ahead cannot help.",
     causeKind: "page-splits",
     evidence: evidence({
       "Sequential links": sequentialPercent !== null && formatPercent(sequentialPercent),
-      "Leaf fragmentation": formatPercent(leafFragmentationPercent),
+      "Leaf fragmentation": leafFragmentationPercent !== null && formatPercent(leafFragmentationPercent),
       Scans: formatCount(usage.scanCount),
       "Entries read": formatCount(usage.entriesRead),
     }),

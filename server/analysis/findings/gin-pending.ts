@@ -4,6 +4,7 @@ import {
   type CheckResult,
   evidence,
   knownLimit,
+  NOT_MEASURED,
   present,
   reaches,
   type Subject,
@@ -11,16 +12,23 @@ import {
 } from "./subject.ts";
 
 const IDLE_SHARE = 0.25;
+const UNREAD = knownLimit("Reading its pending list takes pgstattuple or the leafwatch extension.");
 
 export function ginPending(subject: Subject, { hasHistory, blockBytes }: Surroundings): CheckResult {
   const { pendingPages, pendingTuples } = subject.figures.counts ?? {};
-  if (pendingPages === undefined) return knownLimit("Its pages were not read.");
-  const bytes = pendingPages * blockBytes;
+  const { sizeBytes } = subject.figures;
   // PostgreSQL lets a list reach its limit, and cleans it one page later. Where inserts have stopped, less stays for good.
   const bar =
     subject.thresholds.ginPendingBytes *
     (subject.isUnchanged || subject.open["gin-pending"] ? IDLE_SHARE : 1);
-  if (bytes === 0 || !reaches(subject, "gin-pending", bytes, bar, blockBytes)) return "clear";
+  const isLong = (bytes: number): boolean =>
+    bytes > 0 && reaches(subject, "gin-pending", bytes, bar, blockBytes);
+  if (pendingPages === undefined) {
+    if (sizeBytes === null) return NOT_MEASURED;
+    return sizeBytes < subject.thresholds.tinyBytes || !isLong(sizeBytes) ? "clear" : UNREAD;
+  }
+  const bytes = pendingPages * blockBytes;
+  if (!isLong(bytes)) return "clear";
   return {
     kind: "gin-pending",
     severity: "warning",
@@ -28,7 +36,7 @@ export function ginPending(subject: Subject, { hasHistory, blockBytes }: Surroun
     mustPersist: true,
     summary: `Its pending list holds ${formatBytes(bytes)}, all of which every search must read.`,
     cause:
-      "New entries wait in an unsorted list until it passes gin_pending_list_limit, or autovacuum comes. Neither has happened.",
+      "New entries wait in an unsorted list until an insert takes it past gin_pending_list_limit, or the table is vacuumed.",
     causeKind: "pending-list",
     evidence: evidence({
       "Pending pages": formatCount(pendingPages),

@@ -54,3 +54,12 @@ ALTER TABLE databases ADD COLUMN watched_in_id integer REFERENCES clusters ON DE
 
 -- Each server has a time limit of its own for connecting.
 UPDATE servers SET address = address || '{"connectTimeoutSeconds": 45}';
+
+-- Earlier figures from pgstattuple and from estimates have no lower end, so they are taken again. An estimate of
+-- no gain that came with a caveat could not rule one out.
+UPDATE index_states SET change_mark = NULL WHERE source IN ('estimate', 'pgstattuple');
+WITH unknown AS (
+  UPDATE index_states SET reclaimable_bytes = NULL, figures = figures - 'rebuilt_bytes'
+  WHERE source = 'estimate' AND reclaimable_bytes = 0 AND figures ? 'caveat' RETURNING index_id
+)
+INSERT INTO stale_totals (database_id) SELECT DISTINCT database_id FROM indexes WHERE id IN (TABLE unknown);
