@@ -38,7 +38,7 @@ test("unknown waste has its own colour, and small indexes share a tile", () => {
     index(4000, 1000),
     index(3000, 1000, { rebuiltMarginBytes: 2500 }),
     index(2000, null),
-    index(1000, 1000, { source: "estimate", caveat: "Statistics are hidden." }),
+    index(1000, null, { source: "estimate", caveat: "Statistics are hidden." }),
     index(10, 1),
     { latest: null },
   ];

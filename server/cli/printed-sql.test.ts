@@ -69,13 +69,15 @@ test("scan's advice, its undo and a rebuild's preview reach the object and not i
       CREATE INDEX ${decoys[2]} ON ${decoyTable} USING gin (tags);
       CREATE TABLE ${table} (k int, ${quoted(ODD)} text, tags int[]); CREATE INDEX ${index} ON ${table} (k);
       CREATE INDEX kept ON ${table} ${partial}; CREATE INDEX ${twin} ON ${table} ${partial};
+      COMMENT ON INDEX ${twin} IS ${pg.escapeLiteral(ODD)};
       INSERT INTO ${table} SELECT generate_series(1, 30000); DELETE FROM ${table} WHERE k % 9 <> 0`,
     `VACUUM ${table}`,
     `CREATE INDEX ${gin} ON ${table} USING gin (tags);
       INSERT INTO ${table} (tags) SELECT ARRAY[g, -g] FROM generate_series(1, 4000) g`,
   );
   const indexes = async () => {
-    const rows = await database.query(`SELECT relname, relfilenode, pg_get_indexdef(oid) AS definition
+    const rows =
+      await database.query(`SELECT relname, relfilenode, pg_get_indexdef(oid) || obj_description(oid) AS definition
       FROM pg_class WHERE relkind = 'i' AND relnamespace = 'public'::regnamespace`);
     return Object.fromEntries(rows.map(({ relname, ...row }) => [relname, row]));
   };
@@ -147,6 +149,7 @@ test.each([
     DO $$ BEGIN EXECUTE format('CREATE INDEX %I ON t (k)', ${bad});
       EXECUTE format('CREATE INDEX kept ON u (lower(a)) WHERE a <> %1$L; CREATE INDEX twin ON u (lower(a)) WHERE a <> %1$L',
         ${bad} || '\\');
+      EXECUTE format('COMMENT ON INDEX kept IS %1$L; COMMENT ON INDEX twin IS %1$L', ${bad} || '''');
     END $$; DELETE FROM t WHERE k % 9 <> 0`);
   await client.query("VACUUM t");
 
@@ -162,11 +165,16 @@ test.each([
     cautions: expect.arrayContaining([UNWRITABLE_NAME]),
   });
 
+  // Without its decoy, the name that is shown picks it out.
+  await client.query(`DROP INDEX "bad\\${byte}"`);
+  const refusal = await leafwatch("rebuild", url, "--index", `"bad\\${byte}"`, "--yes");
+  expect(refusal).toMatchObject({ code: 1, stdout: expect.stringContaining(UNWRITABLE_NAME) });
+
   // A string can hold any byte, so this undo can be written.
   const [{ statement, undoStatement }] = findings.find(({ name }) => name === "twin").actions;
   await server.psql([`--dbname=${encoding}`], { input: `${statement}\n${undoStatement}` });
   const { rows } = await client.query(`SELECT count(DISTINCT pg_get_expr(indpred, indrelid))::int AS kinds,
-    count(indpred)::int AS partial FROM pg_index WHERE indrelid = 'u'::regclass`);
+    count(DISTINCT obj_description(indexrelid))::int AS comments, count(indpred)::int AS partial FROM pg_index WHERE indrelid = 'u'::regclass`);
   await client.end();
-  expect(rows).toEqual([{ kinds: 1, partial: 2 }]);
+  expect(rows).toEqual([{ kinds: 1, comments: 1, partial: 2 }]);
 });

@@ -82,6 +82,7 @@ export interface IndexStructure {
   hasDependents: boolean;
   /** Storage options, as `name=value`. */
   options: string[];
+  /** Both are string literals, as written in SQL. */
   comment: string | null;
   constraintComment: string | null;
   /** Pairs of a key's position, from 1, and its target. */

@@ -24,7 +24,7 @@ export const OWNING_CONSTRAINT: Sql = sql`LEFT JOIN pg_constraint k ON k.oid = C
     WHERE (classid, objid, refclassid, deptype) = ('pg_class'::regclass, c.oid, 'pg_constraint'::regclass, 'i') LIMIT 1) END`;
 
 function comment(catalog: string, oid: Sql): Sql {
-  return sql`(SELECT description FROM pg_description WHERE (objoid, classoid, objsubid) = (${oid}, ${catalog}::regclass, 0))`;
+  return sql`(SELECT quote_literal(description) FROM pg_description WHERE (objoid, classoid, objsubid) = (${oid}, ${catalog}::regclass, 0))`;
 }
 
 function hasDependents(catalog: string, oid: Sql): Sql {

@@ -30,6 +30,20 @@ async function restoreSample(release) {
 
 test("the first release has its sample", () => expect(RELEASES[0]).toBe("0.1.0"));
 
+test("an estimate of no gain that 0.1.0 stored with a caveat becomes unknown", async () => {
+  const sample = await loadSample(server, "0.1.0");
+  const [{ id }] =
+    await sample.query(`UPDATE leafwatch.index_states SET source = 'estimate', reclaimable_bytes = 0,
+      figures = jsonb_build_object('source', 'estimate', 'size_bytes', size_bytes, 'rebuilt_bytes', size_bytes, 'caveat', 'Stale.')
+    WHERE index_id = (SELECT min(index_id) FROM leafwatch.index_states WHERE size_bytes > 0) RETURNING index_id AS id`);
+  const leafwatch = await openLeafwatch(server, sample.options);
+  onTestFinished(leafwatch.close);
+  expect(await leafwatch.api.getIndex(id)).toMatchObject({
+    reclaimableBytes: null,
+    latest: { rebuiltBytes: null, caveat: "Stale." },
+  });
+});
+
 describe.each(RELEASES)("release %s", (release) => {
   test("its migrations and extension scripts are as they were", () => {
     for (const line of readFileSync(samplePath(release, "scripts.sha256"), "utf8").trim().split("\n")) {

@@ -98,10 +98,10 @@ export function restoreSettings(structure: IndexStructure): string[] {
   const [, name] = splitName(quotedName);
   const extensions = structure.quotedExtensions?.match(/("[^"]*")+|[^,]+/g) ?? [];
   return [
-    ...(comment === null ? [] : [`COMMENT ON INDEX ${quotedName} IS ${literal(comment)};`]),
+    ...(comment === null ? [] : [`COMMENT ON INDEX ${quotedName} IS ${comment};`]),
     ...(constraintComment === null
       ? []
-      : [`COMMENT ON CONSTRAINT ${quotedConstraint} ON ${quotedTable} IS ${literal(constraintComment)};`]),
+      : [`COMMENT ON CONSTRAINT ${quotedConstraint} ON ${quotedTable} IS ${constraintComment};`]),
     ...(structure.isClustered ? [`ALTER TABLE ${quotedTable} CLUSTER ON ${name};`] : []),
     ...(structure.isReplicaIdentity
       ? [`ALTER TABLE ${quotedTable} REPLICA IDENTITY USING INDEX ${name};`]

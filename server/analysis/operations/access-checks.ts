@@ -1,4 +1,5 @@
 import { DEFERRABLE_CAUTION, TIMESCALEDB_CATALOG_CAUTION, UPSERT_CAUTION } from "../../format/operations.ts";
+import { hasUnwritableName, UNWRITABLE_NAME } from "../../format/sql-text.ts";
 import type { CatalogIndex } from "../../model/catalog.ts";
 import type { OperationKind, SafetyCheck } from "../../model/operation.ts";
 import type { LoginFacts, Rights, Situation } from "../../model/situation.ts";
@@ -62,6 +63,8 @@ export function releaseCheck(kind: OperationKind, { version, versionNumber }: Lo
 
 function indexFault(kind: OperationKind, index: CatalogIndex, login: LoginFacts): SafetyCheck | null {
   const { quotedName, accessMethod, isValid, structure } = index;
+  if (hasUnwritableName(kind === "vacuum" ? structure.quotedTable : quotedName))
+    return failed("index", UNWRITABLE_NAME, null);
   if (kind === "vacuum") return null;
   if (!isValid)
     return failed(
