@@ -32,7 +32,7 @@ test("the form takes several hosts, a client certificate, database patterns and 
   await page.goto("/servers/new");
   const { port } = server.connection;
   await field(page, "Connection string").fill(
-    `host=127.0.0.1,127.0.0.1 port=${await freePort()},${port} user=holder dbname=postgres sslmode=verify-full`,
+    `host=127.0.0.1,127.0.0.1 port=${await freePort()},${port} user=holder dbname=postgres sslmode=verify-full connect_timeout=20`,
   );
   await button(page, "Fill in").click();
   await expect(field(page, "Other hosts")).toHaveValue(`127.0.0.1:${port}`);
@@ -81,6 +81,7 @@ test("the form takes several hosts, a client certificate, database patterns and 
   ]);
   const path = new URL(page.url()).pathname;
   expect(await leafwatch.call("GET", path)).toMatchObject({
+    connection: { connectTimeoutSeconds: 20 },
     budget: { maxPagesPerRun: 5000, allowedHours: { from: "22:00", to: "06:00" } },
   });
 

@@ -11,12 +11,13 @@ const ALLOW = "SET allow_system_table_mods = on;";
 async function describe(database, name) {
   const [found] = await database.query(
     `SELECT 'VIEW' AS kind, oid::regclass::text AS target, NULL AS arguments, NULL AS result,
-       (SELECT string_agg(format('NULL::%s AS %I', atttypid::regtype, attname), ', ' ORDER BY attnum)
+       (SELECT string_agg(format('(n + %s)::text::%s AS %I', attnum,
+          CASE WHEN atttypid = 'anyarray'::regtype THEN 'text[]' ELSE atttypid::regtype END, attname), ', ' ORDER BY attnum)
         FROM pg_attribute WHERE attrelid = c.oid) AS columns
      FROM pg_class c WHERE relname = $1
      UNION ALL
      SELECT 'FUNCTION', oid::regprocedure::text, pg_get_function_arguments(oid), pg_get_function_result(oid), NULL
-     FROM pg_proc WHERE proname = $1`,
+     FROM (SELECT * FROM pg_proc WHERE proname = $1 ORDER BY pronargs DESC) AS longest_first`,
     [name],
   );
   return found;
@@ -37,7 +38,7 @@ export async function unsupport(database, name) {
   const create =
     kind === "VIEW"
       ? `CREATE OR REPLACE FUNCTION pg_catalog.refuse_${name}() RETURNS SETOF int ${raises};
-         CREATE VIEW pg_catalog.${name} AS SELECT ${columns.replaceAll("NULL::", "(CASE WHEN n = 1 THEN NULL END)::")}
+         CREATE VIEW pg_catalog.${name} AS SELECT ${columns}
            FROM refuse_${name}() AS n;
          GRANT SELECT ON ${name} TO PUBLIC`
       : `CREATE FUNCTION pg_catalog.${name}(${parameters}) RETURNS ${result} ${raises}`;

@@ -46,3 +46,8 @@ test("a budget survives the form, and a blank limit is refused instead of lifted
   const blank = budgetOf({ ...budgetDraft(DEFAULT_BUDGET), maxPagesPerRun: { isOn: true, value: "" } });
   expect(budgetInput.safeParse(JSON.parse(JSON.stringify(blank))).success).toBe(false);
 });
+
+test("a stored connect time-out survives the form", () => {
+  const stored = { ...connectionOf(EMPTY), connectTimeoutSeconds: 7 };
+  expect(connectionOf(connectionDraft(stored)).connectTimeoutSeconds).toBe(7);
+});

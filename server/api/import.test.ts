@@ -172,6 +172,14 @@ test("a stored password never follows a change of host, port or role", async () 
   expect(await connectionOf("Orders standby")).toMatchObject({ port: 1, password: null });
 });
 
+test("connect_timeout comes from a service or a column, and stays when a file leaves it out", async () => {
+  await load("[a]\nhost=a.invalid\nuser=u\nconnect_timeout=7");
+  await load("[a]\nhost=b.invalid");
+  expect(await connectionOf("a")).toMatchObject({ connectTimeoutSeconds: 7 });
+  await load("name,connect_timeout\na,2m");
+  expect(await connectionOf("a")).toMatchObject({ connectTimeoutSeconds: 120 });
+});
+
 test("the name expected in TLS stays with its address, and channel binding can be changed", async () => {
   await load("[a]\nhost=a.invalid\nhostaddr=192.0.2.1\nuser=u");
   expect(await load("[a]\nchannel_binding=require")).toEqual(["changed channelBinding"]);
@@ -227,6 +235,7 @@ test("any server's CSV is safe in a spreadsheet, changes nothing here, and copie
       sslMode: fc.constantFrom(...SSL_MODES),
       sslHostName: fc.constantFrom(null, "tls.invalid"),
       channelBinding: fc.constantFrom("prefer", "require"),
+      connectTimeoutSeconds: fc.integer({ min: 1, max: 3600 }),
     }),
     schedule,
     timingSchedule: fc.option(schedule),

@@ -93,3 +93,18 @@ test("a managed service is not told to ALTER SYSTEM", async ({ onTestFinished })
   onTestFinished(() => fixture.server.query("DROP ROLE rdsadmin"));
   expect((await examineIt()).actions[0].statement).toBe("SHOW autovacuum;");
 });
+
+test("a rebuild is not refused for a concurrent build of a plain index, which it does not wait for", async () => {
+  const { database, run } = await clinic(fixture);
+  await run(`${table("t", 1000)} CREATE INDEX t_k ON t (k); ${table("other", 2)}
+    CREATE FUNCTION stall(int, int) RETURNS int LANGUAGE sql AS 'SELECT 0 FROM pg_sleep(600)';
+    CREATE OPERATOR CLASS stalling FOR TYPE int USING btree AS OPERATOR 1 <, FUNCTION 1 stall(int, int)`);
+  const site = await maintain(fixture.leafwatch, database.connection, {
+    limits: { maxTransactionSeconds: 0.1 },
+  });
+  const condition =
+    "wait_event = 'PgSleep' AND backend_xmin IS NOT NULL AND xact_start < now() - interval '0.2 s'";
+  await running(database, "", "CREATE INDEX CONCURRENTLY ON other (k stalling)", condition);
+  expect((await site.check("t_k", "transactions", { kind: "vacuum" })).status).toBe("warning");
+  expect(await site.run("t_k")).toMatchObject({ status: "succeeded" });
+});

@@ -60,8 +60,8 @@ test("Aurora's writer and reader join, and an index is surely unused only once t
   }
   await database.query("DROP INDEX t_k");
   await examine();
-  const { notChecked } = (await leafwatch.api.getServer(id)).verdict;
-  expect(notChecked.filter(({ scope }) => scope === "reading" || scope === "indexes")).toEqual([]);
+  const { status, notChecked } = (await leafwatch.api.getServer(id)).verdict;
+  expect([status, notChecked.filter(({ scope }) => scope === "reading")]).toEqual(["ok", []]);
   const scanned = await runCommand(["scan", connectionUrl({ ...connection, port: reader.connection.port })]);
   expect(scanned).toMatchObject({ code: 0, stdout: expect.stringContaining("t_k") });
 });

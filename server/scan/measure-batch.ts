@@ -238,6 +238,7 @@ export async function measureBatch(measuring: Measuring, jobs: Job[]): Promise<B
           session,
           capabilities.statistics,
           predicted.map(({ oid }) => oid),
+          capabilities.unread,
         )
       : new Map();
 

@@ -78,22 +78,36 @@ const DISTRIBUTED = sql`
 
 const ALL_TABLES = sql`SELECT oid, 'unknown' AS kind, NULL AS "parentOid" FROM pg_class WHERE relkind IN ('r', 'p')`;
 
-/** Anybody who may create a schema could put a view of their own under such a name, to run code as our role. */
 const CATALOGS = sql`
-  SELECT c.relname AS name, (SELECT rolsuper FROM pg_roles WHERE oid = c.relowner) OR EXISTS (SELECT FROM pg_depend
-    WHERE (classid, objid, deptype) = ('pg_class'::regclass, c.oid, 'e')) AS "isTrusted"
+  SELECT c.relname AS name, c.relowner AS "ownerOid",
+    EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_class'::regclass, c.oid, 'e')) AS "isMember"
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE c.relname IN ('hypertable', 'jobs', 'pg_dist_partition') AND (n.nspname, c.relname) IN
     (('_timescaledb_catalog', 'hypertable'), ('timescaledb_information', 'jobs'), ('pg_catalog', 'pg_dist_partition'))`;
 
+interface Catalog {
+  name: string;
+  ownerOid: number;
+  /** Of an extension. */
+  isMember: boolean;
+}
+
+/** Anybody who may create a schema could put a view of their own under such a name, to run code as our role. */
+async function isTrusted(session: Session, { isMember, ownerOid }: Catalog): Promise<boolean> {
+  return (
+    isMember ||
+    (await session.read(sql`SELECT FROM pg_roles WHERE oid = ${ownerOid}::oid AND rolsuper`)).length > 0
+  );
+}
+
 export async function readExtensionTables(session: Session): Promise<ExtensionTables> {
-  const catalogs = await session.read<{ name: string; isTrusted: boolean }>(CATALOGS);
+  const catalogs = await session.read<Catalog>(CATALOGS);
   /** Empty if there is no such catalog, and null if it cannot be read. */
   async function readCatalog(name: string, statement: Sql): Promise<ExtensionTable[] | null> {
     const catalog = catalogs.find((one) => one.name === name);
     if (!catalog) return [];
     try {
-      return catalog.isTrusted ? await session.read<ExtensionTable>(statement) : null;
+      return (await isTrusted(session, catalog)) ? await session.read<ExtensionTable>(statement) : null;
     } catch (error) {
       if (isStatementError(error)) return null;
       throw error;

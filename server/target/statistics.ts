@@ -1,12 +1,9 @@
 import type { ColumnSample, IndexStatistics, StatisticsAccess } from "../model/index-statistics.ts";
+import { isUnread, type Unread } from "../model/readings.ts";
+import { columnSamples } from "./column-samples.ts";
 import type { Session } from "./session.ts";
-import {
-  columnSamplesQuery,
-  RESULT_COLUMNS,
-  STATISTICS_FUNCTION,
-  STATISTICS_SCHEMA,
-} from "./setup-script.ts";
-import { identifier, type Sql, sql } from "./sql.ts";
+import { RESULT_COLUMNS, STATISTICS_FUNCTION, STATISTICS_SCHEMA } from "./setup-script.ts";
+import { type Sql, sql } from "./sql.ts";
 
 const STATISTICS_BATCH_INDEXES = 1000;
 
@@ -69,22 +66,26 @@ const COUNTERS = sql`
   WHERE current_setting('track_counts')::bool AND NOT pg_is_in_recovery()
     AND (is_analyzed OR is_vacuumed OR changed > 0)`;
 
-const HAS_TOASTED_VALUES = sql`t.reltoastrelid <> 0 AND (
-  SELECT CASE WHEN relpages > 0 OR pg_stat_get_tuples_inserted(oid) > 0 THEN true
-    WHEN reltuples = 0 OR counters.live IS NOT NULL THEN false END
-  FROM pg_class WHERE oid = t.reltoastrelid)`;
+const NO_COUNTERS = sql`SELECT 0 AS live, 0 AS dead, 0 AS changed, false AS is_analyzed WHERE false`;
+
+function hasToastedValues(hasCounters: boolean): Sql {
+  return sql`t.reltoastrelid <> 0 AND (
+    SELECT CASE WHEN relpages > 0 OR ${hasCounters && sql`pg_stat_get_tuples_inserted(oid) > 0`} THEN true
+      WHEN reltuples = 0 OR counters.live IS NOT NULL THEN false END
+    FROM pg_class WHERE oid = t.reltoastrelid)`;
+}
 
 /** The catalog has an expression only as a tree in text, whose nodes are named in capitals. */
 const COMPUTES_VALUES = sql`coalesce(i.indexprs::text ~ '[{](FUNCEXPR|OPEXPR|COERCEVIAIO) '
   AND i.indexprs::text !~ '[{](COALESCEEXPR|CASEEXPR|NULLIFEXPR|MINMAXEXPR|FIELDSELECT) ', false)`;
 
+const NO_SAMPLES = sql`(SELECT 0::oid, 0, 0, 0, 0, NULL::real[] WHERE false)`;
+
 /** Relations are looked up by OID behind a LIMIT, and samples in one object, so no join is left to plan badly. */
-export function indexStatisticsQuery(access: StatisticsAccess, oids: number[]): Sql {
+export function indexStatisticsQuery(access: StatisticsAccess, oids: number[], unread: Unread[] = []): Sql {
   const wanted = sql`${`{${oids.join(",")}}`}::oid[]`;
-  const samples =
-    access === "function"
-      ? sql`${identifier(STATISTICS_SCHEMA, STATISTICS_FUNCTION)}(${wanted})`
-      : { text: `(${columnSamplesQuery(wanted.text)})` };
+  const samples = isUnread({ unread }, "columnStatistics") ? NO_SAMPLES : columnSamples(access, wanted);
+  const hasCounters = !isUnread({ unread }, "counters");
   return sql`
     WITH sampled AS (
       SELECT oid, jsonb_object_agg(number, jsonb_build_object('nullShare', nulls, 'averageBytes', width,
@@ -101,14 +102,14 @@ export function indexStatisticsQuery(access: StatisticsAccess, oids: number[]): 
       coalesce((SELECT option_value::bool FROM pg_options_to_table(c.reloptions)
         WHERE option_name = 'deduplicate_items'), true) AS "allowsDeduplication",
       ${IS_EQUAL_IMAGE} AS "isEqualImage", ${COMPUTES_VALUES} AS "computesValues",
-      ${HAS_TOASTED_VALUES} AS "hasToastedValues",
+      ${hasToastedValues(hasCounters)} AS "hasToastedValues",
       (SELECT count(*)::int FROM pg_attribute
         WHERE attrelid = t.oid AND attnum > 0 AND attstorage <> 'p' AND NOT attisdropped) AS "toastableColumns"
     FROM unnest(${wanted}) AS wanted (oid)
     CROSS JOIN LATERAL (SELECT * FROM pg_index WHERE indexrelid = wanted.oid LIMIT 1) i
     CROSS JOIN LATERAL (SELECT * FROM pg_class WHERE oid = wanted.oid LIMIT 1) c
     CROSS JOIN LATERAL (SELECT * FROM pg_class WHERE oid = i.indrelid LIMIT 1) t
-    LEFT JOIN LATERAL (${COUNTERS}) counters ON true
+    LEFT JOIN LATERAL (${hasCounters ? COUNTERS : NO_COUNTERS}) counters ON true
     WHERE c.relkind = 'i' AND c.relam = (SELECT oid FROM pg_am WHERE amname = 'btree')`;
 }
 
@@ -123,10 +124,11 @@ export async function readIndexStatistics(
   session: Session,
   access: StatisticsAccess,
   oids: number[],
+  unread: Unread[] = [],
 ): Promise<Map<number, IndexStatistics>> {
   const found = new Map<number, IndexStatistics>();
   for (let first = 0; first < oids.length; first += STATISTICS_BATCH_INDEXES) {
-    const query = indexStatisticsQuery(access, oids.slice(first, first + STATISTICS_BATCH_INDEXES));
+    const query = indexStatisticsQuery(access, oids.slice(first, first + STATISTICS_BATCH_INDEXES), unread);
     for (const { oid, samples, ...statistics } of await session.read<StatisticsRow>(query)) {
       const columns = statistics.columns.map((column, at) => ({
         ...column,
