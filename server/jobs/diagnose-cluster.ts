@@ -137,7 +137,13 @@ async function applyResults(
       const given = results[kind] ?? "clear";
       const result = isUnchecked(given) && isOutdated ? "clear" : given;
       const step = nextStep(standing, result, now.getTime(), thresholds.persistHours * HOUR_MS);
-      if (step?.to === "closed" && standing) closings.push({ ...standing, reason: "It is no longer found." });
+      if (step?.to === "closed" && standing)
+        closings.push({
+          ...standing,
+          reason: isUnchecked(given)
+            ? `It can no longer be checked. ${given.reason}`
+            : "It is no longer found.",
+        });
       if (step?.to === "forgotten" && standing) waitsEnded.push(standing.id);
       if (step?.to !== "open" && step?.to !== "waiting") continue;
       const observedAt = PAGE_KINDS.includes(kind) ? (currentAt ?? listedAt) : listedAt;

@@ -1,9 +1,8 @@
-import { DEFERRABLE_CAUTION, TIMESCALEDB_CATALOG_CAUTION } from "../../format/operations.ts";
+import { TIMESCALEDB_CATALOG_CAUTION, UPSERT_CAUTION } from "../../format/operations.ts";
 import type { Action } from "../../model/finding.ts";
 import type { OperationKind } from "../../model/operation.ts";
-import { copiesDeferrableKeyAsImmediate, mayCorruptConcurrentBuilds } from "../../model/versions.ts";
 import { literal } from "./sql-text.ts";
-import { present, type Subject, type Surroundings } from "./subject.ts";
+import { present, type Subject } from "./subject.ts";
 
 // The statements that findings advise. Every name in them was quoted by the watched server.
 
@@ -35,20 +34,10 @@ export function rebuild({ structure: { quotedName, isExclusion, tableKind } }: N
   };
 }
 
-export function rebuildCautions(
-  { schema, outlook, structure }: Subject,
-  { conditions }: Surroundings,
-): string[] {
+export function rebuildCautions({ schema, outlook, isUnique }: Subject): string[] {
   return present(
     outlook?.willLast === false && outlook.summary,
-    conditions &&
-      mayCorruptConcurrentBuilds(conditions.versionNumber) &&
-      "On PostgreSQL 14.0 to 14.3 a concurrent rebuild can corrupt the index. Update the server first.",
-    structure.isDeferrable &&
-      !structure.isExclusion &&
-      copiesDeferrableKeyAsImmediate(conditions?.versionNumber ?? 0) &&
-      DEFERRABLE_CAUTION,
-    schema === "pg_toast" && "Only a superuser can name an index in pg_toast.",
+    schema === "pg_toast" ? "Only a superuser can name an index in pg_toast." : isUnique && UPSERT_CAUTION,
   );
 }
 

@@ -109,6 +109,6 @@ export function emptied(subject: Subject, surroundings: Surroundings): CheckResu
     summary: `${formatPercent(freePercent, 0)} of its ${formatBytes(sizeBytes)} is free space, so a rebuild should give much of it back.`,
     bytesAtStake: gainBytes,
     actions: [rebuild(subject)],
-    cautions: [...rebuildCautions(subject, surroundings), `${unpredicted}, so the gain is a rough figure.`],
+    cautions: [...rebuildCautions(subject), `${unpredicted}, so the gain is a rough figure.`],
   };
 }

@@ -119,7 +119,7 @@ export function bloat(subject: Subject, surroundings: Surroundings, awaitsVacuum
     bytesAtStake: gainBytes,
     actions: [rebuild(subject)],
     cautions: present(
-      ...rebuildCautions(subject, surroundings),
+      ...rebuildCautions(subject),
       cause.causeKind === "page-splits" &&
         key?.isDescending &&
         otherKeys.length === 0 &&

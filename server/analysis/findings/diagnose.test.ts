@@ -58,3 +58,15 @@ test("what is unknown clears nothing", () => {
   for (const kind of ["bloat", "dead-entries", "dead-edge", "fragmented", "unused"])
     expect(verdicts[kind], kind).toHaveProperty("reason");
 });
+
+test("no concurrent build is advised on a release where it does harm", () => {
+  const figures = { sizeBytes: GB, rebuiltBytes: GB / 10 };
+  function statementCount(versionNumber, isDeferrable) {
+    const conditions = { versionNumber, horizon: null, abandonedOids: [] };
+    const index = subject({ figures, structure: { isDeferrable } });
+    const [{ bloat }] = diagnose([index], { ...SURROUNDINGS, conditions }).values();
+    return bloat.actions.length;
+  }
+  expect([statementCount(140_003, false), statementCount(140_004, false)]).toEqual([0, 1]);
+  expect([statementCount(170_010, true), statementCount(180_006, true)]).toEqual([0, 1]);
+});

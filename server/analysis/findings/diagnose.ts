@@ -16,7 +16,7 @@ import {
   type Surroundings,
   type Unchecked,
 } from "./subject.ts";
-import { withholdUnwritableAdvice } from "./unwritable.ts";
+import { withholdUnsafeAdvice } from "./withheld.ts";
 
 const ONLY_BTREES = knownLimit("Leafwatch can tell this of B-trees only.");
 
@@ -34,7 +34,7 @@ function pageChecks(subject: Subject, surroundings: Surroundings): CheckResults 
     "dead-entries": dead,
     "dead-edge": deadEdge(subject, surroundings),
     bloat: bloat(subject, surroundings, isRaised(dead)),
-    fragmented: fragmented(subject, surroundings),
+    fragmented: fragmented(subject),
   };
 }
 
@@ -82,6 +82,6 @@ export function diagnose<Judged extends Subject>(
     const partitions = partitionsOf.get(subject.oid);
     if (partitions) results.bloat = spreadBloat(subject, partitions, surroundings);
   }
-  for (const results of all.values()) withholdUnwritableAdvice(results);
+  for (const [subject, results] of all) withholdUnsafeAdvice(subject, results, surroundings);
   return all;
 }

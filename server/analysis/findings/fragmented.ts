@@ -1,15 +1,7 @@
 import { formatCount, formatPercent } from "../../format/quantities.ts";
 import { rebuild, rebuildCautions } from "./actions.ts";
 import { NO_COUNTERS } from "./dead-share.ts";
-import {
-  type CheckResult,
-  evidence,
-  knownLimit,
-  NOT_MEASURED,
-  reaches,
-  type Subject,
-  type Surroundings,
-} from "./subject.ts";
+import { type CheckResult, evidence, knownLimit, NOT_MEASURED, reaches, type Subject } from "./subject.ts";
 import { isLongIdle } from "./unused.ts";
 
 /** One export or one check of a constraint is no workload. */
@@ -21,7 +13,7 @@ const JUMPS_UNSEEN = knownLimit(
   "pgstattuple counts only the leaves that jump back in the file. The leafwatch extension also counts those that jump ahead.",
 );
 
-export function fragmented(subject: Subject, surroundings: Surroundings): CheckResult {
+export function fragmented(subject: Subject): CheckResult {
   const { figures, usage, thresholds } = subject;
   const { sequentialPercent, leafFragmentationPercent, sizeBytes } = figures;
   // Stock pgstattuple sees only the jumps back, so its figure is a lower bound.
@@ -66,7 +58,7 @@ export function fragmented(subject: Subject, surroundings: Surroundings): CheckR
     bytesAtStake: sizeBytes,
     actions: [rebuild(subject)],
     cautions: [
-      ...rebuildCautions(subject, surroundings),
+      ...rebuildCautions(subject),
       "The gain is speed, and only for scans that come from disk. Further random inserts scatter the leaves again. A lower fill factor puts that off.",
     ],
   };
