@@ -63,6 +63,7 @@ export function presentRows(serverCount: number): Copy[] {
       changes: {
         id: "server_number",
         cluster_id: "server_number",
+        node_key: "server_number::text",
         name: `'generated ' || server_number - ${FIRST_ID - 1}`,
       },
     },

@@ -1,5 +1,6 @@
 import { compareRuns } from "../../server/analysis/comparison.ts";
 import { median } from "../../server/analysis/statistics.ts";
+import { withClient } from "../../server/cluster/client.ts";
 import { describeMachine, formatComparison } from "../../server/format/lab.ts";
 import { markdownTable } from "../../server/format/markdown.ts";
 import { formatBytes, formatCount, formatDuration } from "../../server/format/quantities.ts";
@@ -88,8 +89,14 @@ async function readWhileWriting(
   specimen: Connection,
 ): Promise<string> {
   const serverIds: number[] = [];
-  while (serverIds.length < WRITER_COUNT)
-    serverIds.push(await product.add(specimen, `writer ${Date.now()} ${serverIds.length}`));
+  while (serverIds.length < WRITER_COUNT) {
+    // A database that is added twice is scanned once, so each writer gets a copy.
+    const database = `writer_${Date.now()}_${serverIds.length}`;
+    await withClient(specimen, (client) =>
+      client.query(`CREATE DATABASE ${database} TEMPLATE ${specimen.database}`),
+    );
+    serverIds.push(await product.add({ ...specimen, database }));
+  }
   const endMs = performance.now() + LOAD_MS;
   const paths = Object.values(PAGES);
   const timesMs: number[] = [];

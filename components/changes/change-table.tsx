@@ -7,8 +7,9 @@ import { Link } from "../ui/link.tsx";
 import { Tag } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 
-/** Why the two readings' gains cannot be compared, if it is for the way that they were taken. */
-function describeMethodChange({ before, after, reclaimableChangeBytes }: IndexChange): string | null {
+/** Why the two readings' gains cannot be compared, if they cannot. */
+function describeMethodChange({ before, after, reclaimableChangeBytes, events }: IndexChange): string | null {
+  if (events.includes("history-break")) return "Its history breaks in between, so nothing is compared.";
   if (!before || !after || reclaimableChangeBytes !== null) return null;
   if (before.source !== after.source)
     return `The source changed from ${formatSource(before.source)} to ${formatSource(after.source)}, so only sizes are compared.`;

@@ -4,7 +4,7 @@ import { formatAddress } from "@/server/format/address.ts";
 import { totalFindings } from "@/server/format/findings.ts";
 import { sourceNames } from "@/server/format/labels.ts";
 import { formatBytes, formatCount, UNKNOWN } from "@/server/format/quantities.ts";
-import { ownNode } from "@/server/model/nodes.ts";
+import { isOnlyDuplicate, ownNode } from "@/server/model/nodes.ts";
 import type { Page } from "@/server/model/paging.ts";
 import type { Server } from "@/server/model/server.ts";
 import { type ClusterRows, nodeTrouble } from "@/server/model/server-state.ts";
@@ -27,8 +27,14 @@ function measured({ measuredAt }: Server): ReactNode {
   return measuredAt ? <Age at={measuredAt} /> : <span className="text-muted">never</span>;
 }
 
+function whyNoFigures(row: Row): string | null {
+  if (!row.isFirst) return "usage only";
+  return isOnlyDuplicate(row) ? "added twice" : null;
+}
+
 function source(row: Row): ReactNode {
-  if (!row.isFirst) return <span className="text-muted">usage only</span>;
+  const note = whyNoFigures(row);
+  if (note) return <span className="text-muted">{note}</span>;
   const names = sourceNames(row);
   return names.length > 1 ? (
     <div className="text-xs">
@@ -74,7 +80,7 @@ function name(row: Row, nowMs: number): ReactNode {
         {trouble?.state === "misplaced" && <p className="text-warning text-xs">{trouble.reason}</p>}
         <div className="md:hidden">{findings(row)}</div>
         <p className="text-muted text-xs lg:hidden">
-          {isFirst ? sourceNames(row).join(", ") || "no source yet" : "usage only"}
+          {whyNoFigures(row) ?? (sourceNames(row).join(", ") || "no source yet")}
           {isFirst && row.measuredAt && <span className="sm:hidden"> · {measured(row)}</span>}
         </p>
       </div>
@@ -83,7 +89,7 @@ function name(row: Row, nowMs: number): ReactNode {
 }
 
 function figure(header: string, from: Column<Row>["from"], cell: (server: Server) => ReactNode): Column<Row> {
-  return { header, numeric: true, from, cell: (row) => row.isFirst && cell(row) };
+  return { header, numeric: true, from, cell: (row) => whyNoFigures(row) === null && cell(row) };
 }
 
 const FINDINGS: Column<Row> = { header: "Findings", from: "md", cell: findings };

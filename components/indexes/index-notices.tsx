@@ -49,7 +49,8 @@ export function IndexNotices({ index, server, nowMs }: IndexNoticesProps): React
   if (!index.isWatched) {
     return (
       <Notice tone="neutral" title="Its database is no longer watched">
-        The server's patterns leave out {index.database}. The history so far is kept.
+        The server's patterns leave out {index.database}, or another server watches it. The history so far is
+        kept.
       </Notice>
     );
   }

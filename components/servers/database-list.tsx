@@ -28,6 +28,7 @@ function DatabaseName({ database, path }: { database: WatchedDatabase; path: str
 }
 
 function source(database: WatchedDatabase): ReactNode {
+  if (database.watchedThrough) return <Status tone="neutral">Through {database.watchedThrough.name}</Status>;
   if (!database.isWatched) return <Status tone="neutral">Excluded</Status>;
   if (isRefused(database)) return <Status tone="warning">Refused</Status>;
   return database.source === null ? UNKNOWN : formatServerSource(database.source);

@@ -28,6 +28,7 @@ import { BetterSources } from "./better-sources.tsx";
 import { ClusterCard } from "./cluster-card.tsx";
 import { ClusterNotice } from "./cluster-notice.tsx";
 import { DatabaseList } from "./database-list.tsx";
+import { DuplicateNotice } from "./duplicate-notice.tsx";
 import { ServerControls } from "./server-controls.tsx";
 import { ServerFigures } from "./server-figures.tsx";
 import { ServerNotice, ServerStatus } from "./server-status.tsx";
@@ -78,6 +79,7 @@ export function ServerScreen(props: ServerScreenProps): ReactNode {
         <BlindSpots gaps={notChecked.filter((gap) => !isTroubleOf(server, gap))} />
         {server.indexCount !== null && <KnownLimits gaps={notChecked} />}
         <ClusterNotice server={server} />
+        <DuplicateNotice databases={databases} />
         <PauseNotice pause={props.pause} />
         <UnfinishedNotices operations={props.unfinished} />
       </ServerControls>

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { formatBytes, formatCounted, withUnbrokenSizes } from "@/server/format/quantities.ts";
 import { formatQuiet } from "@/server/format/verdict.ts";
 import type { Finding } from "@/server/model/finding.ts";
+import { isOnlyDuplicate } from "@/server/model/nodes.ts";
 import type { Server } from "@/server/model/server.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { Needs } from "../accounts/access.tsx";
@@ -60,6 +61,7 @@ function Headline({ server, worst }: ServerVerdictProps): ReactNode {
 
 export function ServerVerdict(props: ServerVerdictProps): ReactNode {
   const { server, worst } = props;
+  if (isOnlyDuplicate(server)) return <Verdict headline="Its indexes are watched through another server." />;
   if (server.indexCount === null) return <Unmeasured server={server} />;
   if (server.indexCount === 0) {
     return (

@@ -3,24 +3,32 @@ import type { IndexEvent } from "../model/history.ts";
 
 export type Traits = Pick<CatalogIndex, "oid" | "fileNode" | "schema" | "name" | "table" | "shape">;
 
+type Key = (index: Traits) => unknown[];
+
+const BY_NAME: Key = ({ schema, name, table, shape }) => [schema, name, table, shape];
+
 /**
  * From strongest to weakest. The name comes before the OID because a concurrent rebuild hands the name to
  * a new OID while the old one lingers as `_ccold`.
  */
-const KEYS: ((index: Traits) => unknown[])[] = [
+const KEYS: Key[] = [
   ({ oid, schema, name, shape }) => [oid, schema, name, shape],
-  ({ schema, name, table, shape }) => [schema, name, table, shape],
+  BY_NAME,
   ({ oid, shape }) => [oid, shape],
 ];
 
-/** Says which known index each listed one is. Of known indexes that fit equally, the later one wins. */
+/**
+ * Says which known index each listed one is. Of known indexes that fit equally, the later one wins. Across a
+ * break in history, an OID may have gone to any other index, so only names count.
+ */
 export function matchIndexes<Known extends Traits, Listed extends Traits>(
   known: readonly Known[],
   listed: readonly Listed[],
+  isAcrossBreak = false,
 ): Map<Listed, Known> {
   const matches = new Map<Listed, Known>();
   const unmatched = new Set(known);
-  for (const keyOf of KEYS) {
+  for (const keyOf of isAcrossBreak ? [BY_NAME] : KEYS) {
     const byKey = new Map([...unmatched].map((index) => [JSON.stringify(keyOf(index)), index]));
     for (const index of listed) {
       const match = matches.has(index) ? undefined : byKey.get(JSON.stringify(keyOf(index)));
@@ -38,4 +46,40 @@ export function changesBetween(before: Traits, now: Traits): Omit<IndexEvent, "a
     changes.push({ kind: "renamed", detail: `${before.schema}.${before.name}` });
   else if (before.name !== now.name) changes.push({ kind: "renamed", detail: before.name });
   return changes;
+}
+
+/** A step down of more than this is the OID counter wrapping around. */
+const HALF_OF_OIDS = 2 ** 31;
+
+/**
+ * The listed indexes whose last rebuild has been undone. Files are numbered in rising order, so theirs is lower
+ * than the known one. So is that of an older index that was given another's name, but that index is known.
+ */
+export function findOlderFiles<Listed extends Traits>(
+  known: readonly (Traits & { isDropped: boolean })[],
+  matches: Map<Listed, Traits>,
+): Set<Listed> {
+  const presentOids = new Set(known.flatMap(({ oid, isDropped }) => (isDropped ? [] : oid)));
+  const older = [...matches].filter(([index, match]) => {
+    const step = match.fileNode - index.fileNode;
+    return step > 0 && step < HALF_OF_OIDS && (index.oid === match.oid || !presentOids.has(index.oid));
+  });
+  return new Set(older.map(([index]) => index));
+}
+
+/** What a listing shows of its server's past. */
+export interface CatalogSigns {
+  /** Most indexes have the OID that they had. */
+  keepsOids: boolean;
+  hasOlderFile: boolean;
+}
+
+export function catalogSigns(
+  known: readonly (Traits & { isDropped: boolean })[],
+  listed: readonly Traits[],
+): CatalogSigns {
+  const present = known.filter(({ isDropped }) => !isDropped);
+  const matches = matchIndexes(present, listed);
+  const keptCount = [...matches].filter(([index, match]) => index.oid === match.oid).length;
+  return { keepsOids: 2 * keptCount > matches.size, hasOlderFile: findOlderFiles(present, matches).size > 0 };
 }

@@ -24,16 +24,25 @@ export function findGaps(times: readonly string[]): boolean[] {
   return times.map((_, at) => at > 0 && isGap(stepsMs, at - 1));
 }
 
+/** For each time, whether a break in history lies between it and the time before. */
+export function findBreaks(times: readonly string[], breakTimes: readonly string[]): boolean[] {
+  return times.map((time, at) =>
+    breakTimes.some((broken) => (times[at - 1] ?? time) < broken && broken <= time),
+  );
+}
+
 /** Marks where a chart must lift its pen. */
 export function markSegments<Point extends Measurement>(
   measurements: readonly Point[],
+  breakTimes: readonly string[] = [],
 ): (Point & { startsSegment: boolean })[] {
-  const gaps = findGaps(measurements.map(({ measuredAt }) => measuredAt));
+  const times = measurements.map(({ measuredAt }) => measuredAt);
+  const [gaps, breaks] = [findGaps(times), findBreaks(times, breakTimes)];
   return measurements.map((measurement, at) => {
     const previous = measurements[at - 1] ?? measurement;
     return {
       ...measurement,
-      startsSegment: gaps[at] === true || methodOf(previous) !== methodOf(measurement),
+      startsSegment: gaps[at] === true || breaks[at] === true || methodOf(previous) !== methodOf(measurement),
     };
   });
 }

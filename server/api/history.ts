@@ -1,4 +1,4 @@
-import { findGaps, markSegments } from "../analysis/segments.ts";
+import { findBreaks, findGaps, markSegments } from "../analysis/segments.ts";
 import { judgePair, summarisePairs } from "../analysis/timing.ts";
 import { isScanned } from "../format/labels.ts";
 import { forecastStored } from "../jobs/forecast.ts";
@@ -14,6 +14,7 @@ import { CANNOT_STREAM, isTimeable, type Timings } from "../model/timing.ts";
 import type { ChangeQuery, IndexChange, TrendPoint, TrendQuery } from "../model/trend.ts";
 import type { WatchedIndex } from "../model/watched-index.ts";
 import { listChanges } from "../store/changes.ts";
+import { readBreakTimes } from "../store/continuity.ts";
 import { getServer } from "../store/fleet.ts";
 import { readHorizons } from "../store/horizons.ts";
 import { getIndex } from "../store/indexes.ts";
@@ -26,13 +27,14 @@ import { readTrend } from "../store/trend.ts";
 import type { Context } from "./context.ts";
 
 export async function getHistory({ store }: Context, indexId: number, query: HistoryQuery): Promise<History> {
-  const [, points, events] = await Promise.all([
+  const [, points, events, breakTimes] = await Promise.all([
     getIndex(store.db, indexId),
     readHistory(store.db, indexId, query),
     readEvents(store.db, indexId, query),
+    readBreakTimes(store.db, indexId),
   ]);
   const total = points.reduce((sum, { summary }) => sum + (summary?.count ?? 1), 0);
-  return { points: markSegments(points), total, events };
+  return { points: markSegments(points, breakTimes), total, events };
 }
 
 export async function listLayouts(
@@ -55,8 +57,14 @@ export async function getHorizons(
 ): Promise<{ points: HorizonPoint[] }> {
   await getIndex(store.db, indexId);
   const points = await readHorizons(store.db, indexId, query);
-  const gaps = findGaps(points.map(({ at }) => at));
-  return { points: points.map((point, position) => ({ ...point, startsSegment: gaps[position] === true })) };
+  const times = points.map(({ at }) => at);
+  const [gaps, breaks] = [findGaps(times), findBreaks(times, await readBreakTimes(store.db, indexId))];
+  return {
+    points: points.map((point, position) => ({
+      ...point,
+      startsSegment: gaps[position] === true || breaks[position] === true,
+    })),
+  };
 }
 
 export async function getTrend({ store }: Context, query: TrendQuery): Promise<{ points: TrendPoint[] }> {
@@ -89,7 +97,12 @@ export async function getTimings({ store }: Context, indexId: number, query: His
     readPairs(store.db, indexId, query),
   ]);
   const pairs = stored.map(judgePair);
-  return { pairs, summary: summarisePairs(pairs), unavailableReason: whyNotTimeable(index, server) };
+  const brokenAt = (await readBreakTimes(store.db, indexId)).at(-1) ?? "";
+  return {
+    pairs,
+    summary: summarisePairs(pairs.filter(({ measuredAt }) => measuredAt >= brokenAt)),
+    unavailableReason: whyNotTimeable(index, server),
+  };
 }
 
 export function whyNotProbeable(index: WatchedIndex): string | null {
@@ -102,11 +115,14 @@ export function whyNotProbeable(index: WatchedIndex): string | null {
 }
 
 export async function getProbes({ store }: Context, indexId: number, query: HistoryQuery): Promise<Probes> {
-  const [index, probes, [rebuiltAt]] = await Promise.all([
+  // The screen takes the last probe for the index as it is now.
+  const brokenAt = (await readBreakTimes(store.db, indexId)).at(-1);
+  const [index, all, [rebuiltAt]] = await Promise.all([
     getIndex(store.db, indexId),
     readProbes(store.db, indexId, query),
-    readRebuildTimes(store.db, indexId, 1),
+    readRebuildTimes(store.db, indexId, 1, brokenAt),
   ]);
+  const probes = all.filter(({ measuredAt }) => measuredAt >= (brokenAt ?? ""));
   const probedAt = probes.at(-1)?.measuredAt;
   return {
     probes,

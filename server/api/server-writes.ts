@@ -5,11 +5,12 @@ import type { Address, ConnectionInput } from "../model/connection.ts";
 import { fieldProblem } from "../model/problem.ts";
 import type { NewServer, Server, ServerChange } from "../model/server.ts";
 import { audit } from "../store/audit.ts";
-import { clusterOf, electScanned } from "../store/clusters.ts";
+import { electScanned } from "../store/clusters.ts";
 import { cancelRuns, queueRun } from "../store/runs.ts";
 import { insertServer, updateServer } from "../store/servers.ts";
 import type { Queries } from "../store/store.ts";
 import type { Vault } from "../store/vault.ts";
+import { electWatchers } from "../store/watchers.ts";
 import { withoutSecrets } from "./server-settings.ts";
 
 // Adding and changing a server, as steps of the caller's transaction.
@@ -84,5 +85,6 @@ export async function writeChange(
     await auditServer(tx, actor, "change-server", serverId, `Changed: ${changed.join(", ")}.${address}`);
   if (change.paused || change.connection) await cancelRuns(tx, { serverId });
   if ((change.connection || change.databases) && !paused) await queueRun(tx, { ...SNAPSHOT, serverId });
-  await electScanned(tx, (await clusterOf(tx, serverId))?.id ?? 0);
+  await electScanned(tx, server.cluster.id);
+  await electWatchers(tx, server.cluster.id);
 }

@@ -15,6 +15,7 @@ import { refuseWhileOperating } from "../store/operations.ts";
 import { cancelRuns, queueRun } from "../store/runs.ts";
 import { deleteServer, loadTarget, saveReport, serverNotFound } from "../store/servers.ts";
 import { despiteDeadlocks } from "../store/store.ts";
+import { electWatchers } from "../store/watchers.ts";
 import { connectionFields } from "../target/connection-fields.ts";
 import { parseConnectionString } from "../target/connection-string.ts";
 import { connectionSource } from "../target/password-command.ts";
@@ -53,6 +54,7 @@ export async function removeServer({ store, demo }: Context, actor: Actor, serve
     await refuseWhileOperating(tx, serverId);
     const cluster = await clusterOf(tx, serverId);
     await auditServer(tx, actor, "remove-server", serverId);
+    if (cluster?.members.length === 1) await electWatchers(tx, cluster.id, { leavingServerId: serverId });
     await deleteServer(tx, serverId);
     await electScanned(tx, cluster?.id ?? 0);
   });

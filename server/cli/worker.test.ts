@@ -35,7 +35,16 @@ test("three workers share 50 servers, some down and some hanging, and a kill los
   onTestFinished,
 }) => {
   const [quick, slow] = [await smallDatabase(server), await smallDatabase(server)];
-  const hold = await holdScanOf(slow, "t2_k");
+  await holdScanOf(slow, "t2_k");
+  const held = () =>
+    server.query(
+      "SELECT pid FROM pg_stat_activity WHERE application_name = 'leafwatch' AND wait_event = 'PgSleep'",
+    );
+  /** A database that is added twice is scanned once, so each server gets a copy of its own. */
+  async function copyOf(connection, database) {
+    await server.query(`CREATE DATABASE ${database} TEMPLATE ${connection.database} STRATEGY file_copy`);
+    return { ...connection, database };
+  }
   const silent = createServer((socket) => socket.on("error", () => {}).resume()).listen(0, "127.0.0.1");
   await once(silent, "listening");
   onTestFinished(() => void silent.close());
@@ -48,7 +57,11 @@ test("three workers share 50 servers, some down and some hanging, and a kill los
   const ids = {};
   for (const [kind, [count, connection]] of Object.entries(kinds)) {
     ids[kind] = [];
-    while (ids[kind].length < count) ids[kind].push((await leafwatch.add(connection)).id);
+    for (let n = 0; n < count; n += 1) {
+      const own =
+        connection.port === server.connection.port ? await copyOf(connection, `${kind}_${n}`) : connection;
+      ids[kind].push((await leafwatch.add(own)).id);
+    }
   }
   const request = (serverIds) => Promise.all(serverIds.map((id) => leafwatch.api.requestSnapshot(id)));
   const runsOf = async (kind) =>
@@ -68,17 +81,20 @@ test("three workers share 50 servers, some down and some hanging, and a kill los
   // The first worker is alone at the start, so it is certain to hold runs when it dies.
   const doomed = await startWorkerProcess();
   await request([...ids.hanging.slice(0, 5), ...ids.slow.slice(0, 5)]);
-  await expect.poll(hold.waiting, PATIENTLY).toHaveLength(5);
-  const orphans = await hold.waiting();
+  await expect.poll(held, PATIENTLY).toHaveLength(5);
+  const orphans = await held();
   await Promise.all([startWorkerProcess(), startWorkerProcess()]);
   await request([...ids.hanging.slice(5), ...ids.slow.slice(5), ...ids.down, ...ids.quick]);
   // The slow ones are held until further notice, and delay nobody.
   await expect.poll(async () => (await runsOf("quick")).filter(isActive), PATIENTLY).toEqual([]);
-  await expect.poll(hold.waiting, PATIENTLY).toHaveLength(10);
+  await expect.poll(held, PATIENTLY).toHaveLength(10);
 
   doomed.child.kill("SIGKILL");
   await doomed.exited;
-  await hold.release();
+  for (const n of ids.slow.keys()) {
+    const client = await server.connect({ database: `slow_${n}` });
+    await client.query("DELETE FROM held").finally(() => client.end());
+  }
   await expect
     .poll(async () => (await leafwatch.sql("SELECT FROM runs WHERE finished_at IS NULL")).length, {
       timeout: 120_000,

@@ -137,16 +137,10 @@ test("a chosen standby is scanned, and defers by the primary's counters; a promo
   await expect(leafwatch.api.splitServer(b)).rejects.toMatchObject({ code: "conflict" });
 });
 
-test("a restored copy beside its live source, and a second login to one node, have histories of their own", async ({
-  onTestFinished,
-}) => {
+test("a restored copy beside its live source has a history of its own", async ({ onTestFinished }) => {
   const { leafwatch } = it;
   const { database, clone } = await withCopy(onTestFinished);
-  for (const connection of [
-    database.connection,
-    on(clone, database).connection,
-    { ...database.connection, host: "localhost" },
-  ]) {
+  for (const connection of [database.connection, on(clone, database).connection]) {
     const { id } = await leafwatch.add(connection);
     expect((await leafwatch.snapshot(id)).measuredCount).toBe(1);
     expect(await members(id)).toHaveLength(1);

@@ -1,6 +1,7 @@
 import { forecastIndex } from "../analysis/forecast.ts";
 import type { Forecast } from "../model/forecast.ts";
 import type { Thresholds } from "../model/thresholds.ts";
+import { readBreakTimes } from "../store/continuity.ts";
 import { readMeasurements, readRebuildTimes } from "../store/measurements.ts";
 import type { Queries } from "../store/store.ts";
 
@@ -14,13 +15,17 @@ export async function forecastStored(
   index: { id: number; unchangedAt: string | null },
   { bloatPercent, bloatBytes }: Thresholds,
 ): Promise<Forecast> {
-  const rebuiltAt = await readRebuildTimes(db, index.id, MOST_REBUILDS);
+  const brokenAt = (await readBreakTimes(db, index.id)).at(-1);
+  const rebuiltAt = await readRebuildTimes(db, index.id, MOST_REBUILDS, brokenAt);
   const last = rebuiltAt.at(-1);
-  const from = rebuiltAt.length === MOST_REBUILDS ? rebuiltAt[0] : undefined;
+  const from = rebuiltAt.length === MOST_REBUILDS ? rebuiltAt[0] : brokenAt;
   const before = last
     ? await readMeasurements(db, index.id, { from, to: last, maxPoints: POINTS_BEFORE })
     : [];
-  const since = await readMeasurements(db, index.id, { from: last, maxPoints: POINTS_SINCE_REBUILD });
+  const since = await readMeasurements(db, index.id, {
+    from: last ?? brokenAt,
+    maxPoints: POINTS_SINCE_REBUILD,
+  });
   return forecastIndex({
     points: [...before, ...since],
     rebuiltAt,

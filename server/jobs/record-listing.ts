@@ -1,9 +1,16 @@
-import { changesBetween, matchIndexes } from "../analysis/identity.ts";
+import { randomUUID } from "node:crypto";
+import { changesBetween, findOlderFiles, matchIndexes } from "../analysis/identity.ts";
+import { TABLE_RECREATED } from "../analysis/lineage.ts";
 import type { CatalogIndex } from "../model/catalog.ts";
+import type { FindingKind } from "../model/finding.ts";
+import { closeBatch } from "../store/alert-outbox.ts";
+import { breakHistory, markDatabaseBroken } from "../store/continuity.ts";
+import { closeFindings, endWaits, readStandings } from "../store/finding-steps.ts";
 import {
   insertIndexes,
   type KnownIndex,
   knownIndexes,
+  markAbsent,
   markDropped,
   type StoredTraits,
   setParents,
@@ -13,26 +20,79 @@ import {
 import { forgetFile } from "../store/memories.ts";
 import type { Queries } from "../store/store.ts";
 import { restartIdleTime } from "../store/usage.ts";
+import { alertFindings } from "./finding-alerts.ts";
+
+/** These rest on the catalog alone, which has just been read anew. */
+const FREE_OF_FIGURES: FindingKind[] = ["duplicate", "redundant", "invalid"];
+
+export interface ListedDatabase {
+  databaseId: number;
+  serverId: number;
+  /** Why the history of all its indexes breaks here. */
+  breakReason: string | null;
+}
 
 function differs(known: KnownIndex, listed: CatalogIndex): boolean {
   const traits = Object.entries(storedTraits(listed));
   return known.isDropped || traits.some(([name, value]) => known[name as keyof StoredTraits] !== value);
 }
 
+function hasNewTable(known: KnownIndex, listed: CatalogIndex): boolean {
+  return JSON.parse(known.structure).tableOid !== listed.structure.tableOid;
+}
+
+/** A finding that still holds is raised again, from new figures. */
+async function recordBreak(
+  tx: Queries,
+  { databaseId, serverId, breakReason }: ListedDatabase,
+  indexIds: Set<number>,
+  absentIds: Set<number>,
+  at: Date,
+): Promise<void> {
+  const reason = breakReason ?? TABLE_RECREATED;
+  await breakHistory(tx, [...indexIds], reason, at);
+  if (breakReason) await markDatabaseBroken(tx, databaseId, at);
+  const outdated = (await readStandings(tx, databaseId)).filter(
+    ({ indexId, kind }) =>
+      absentIds.has(indexId) || (indexIds.has(indexId) && !FREE_OF_FIGURES.includes(kind)),
+  );
+  const closings = outdated.flatMap((finding) => (finding.isOpen ? { ...finding, reason } : []));
+  await closeFindings(tx, closings, at);
+  await endWaits(
+    tx,
+    outdated.map(({ id }) => id),
+  );
+  const batch = randomUUID();
+  const news = closings.map(({ indexId, kind }) => ({
+    indexId,
+    kind,
+    event: "closed" as const,
+    summary: reason,
+  }));
+  await alertFindings(tx, serverId, news, batch);
+  await closeBatch(tx, batch);
+}
+
 /** Stores what is new, changed or gone, and gives each listed index's id by its OID. */
 export async function recordListing(
   tx: Queries,
-  databaseId: number,
+  database: ListedDatabase,
   listed: CatalogIndex[],
 ): Promise<Map<number, number>> {
   const now = new Date();
+  const { databaseId } = database;
+  const isBroken = database.breakReason !== null;
   const known = await knownIndexes(tx, databaseId);
-  const matches = matchIndexes(known, listed);
+  const matches = matchIndexes(known, listed, isBroken);
+  const brokenIds = new Set(isBroken ? [...matches.values()].map(({ id }) => id) : []);
+  // A failover can lose a rebuild, which is not another one.
+  const undone = findOlderFiles(known, matches);
   const changed = [...matches].filter(([index, match]) => differs(match, index));
   for (const [index, match] of changed) {
-    const events = changesBetween(match, index);
-    await updateIndex(tx, match.id, index, events, now);
-    if (events.some(({ kind }) => kind === "rebuilt") || match.fillFactorPercent !== index.fillFactorPercent)
+    if (hasNewTable(match, index)) brokenIds.add(match.id);
+    const changes = changesBetween(match, index);
+    await updateIndex(tx, match.id, index, brokenIds.has(match.id) || undone.has(index) ? [] : changes, now);
+    if (changes.some(({ kind }) => kind === "rebuilt") || match.fillFactorPercent !== index.fillFactorPercent)
       await forgetFile(tx, match.id);
     // No query could use it meanwhile.
     if (match.isDropped || match.isValid !== index.isValid) await restartIdleTime(tx, match.id, now);
@@ -40,7 +100,10 @@ export async function recordListing(
 
   const stillThere = new Set(matches.values());
   const droppedIds = known.filter((index) => !index.isDropped && !stillThere.has(index)).map(({ id }) => id);
-  if (droppedIds.length > 0) await markDropped(tx, droppedIds, now);
+  if (droppedIds.length > 0) await (isBroken ? markAbsent : markDropped)(tx, droppedIds, now);
+  const absentIds = new Set(isBroken ? droppedIds : []);
+  if (isBroken || brokenIds.size > 0)
+    await recordBreak(tx, database, new Set([...brokenIds, ...absentIds]), absentIds, now);
 
   const newcomers = listed.filter((index) => !matches.has(index));
   const ids = await insertIndexes(tx, databaseId, newcomers, now);
@@ -58,12 +121,19 @@ export async function recordListing(
   return ids;
 }
 
-/** For a node that is not scanned. It may lag, so its catalog changes nothing that is stored. */
+/**
+ * For a node that is not scanned, or that lags. Its catalog changes nothing that is stored. With `sameFile`, an
+ * index whose last rebuild it has yet to replay is left out.
+ */
 export async function recogniseListing(
   tx: Queries,
   databaseId: number,
   listed: CatalogIndex[],
+  { sameFile }: { sameFile: boolean },
 ): Promise<Map<number, number>> {
   const present = (await knownIndexes(tx, databaseId)).filter(({ isDropped }) => !isDropped);
-  return new Map([...matchIndexes(present, listed)].map(([{ oid }, { id }]) => [oid, id]));
+  const matches = [...matchIndexes(present, listed)].filter(
+    ([index, match]) => !sameFile || index.fileNode === match.fileNode,
+  );
+  return new Map(matches.map(([{ oid }, { id }]) => [oid, id]));
 }

@@ -10,6 +10,7 @@ import type { ConnectionReport } from "../model/server.ts";
 import type { SurveySink } from "../scan/survey.ts";
 import { saveDefinitions } from "../store/attempts.ts";
 import { type Claim, ClaimLost, confirmClaim, updateHeld } from "../store/claims.ts";
+import { lockMembership } from "../store/clusters.ts";
 import {
   hasCaughtUp,
   knownDatabases,
@@ -23,8 +24,10 @@ import { getIndex } from "../store/indexes.ts";
 import { type Remembered, readMemories } from "../store/memories.ts";
 import { noteSkips, resumeTally } from "../store/run-tally.ts";
 import type { Target } from "../store/servers.ts";
-import type { Store } from "../store/store.ts";
+import type { Queries, Store } from "../store/store.ts";
 import { markCountersStale, saveUsage } from "../store/usage.ts";
+import { electWatchers, holdDatabase, watchedElsewhere } from "../store/watchers.ts";
+import { checkContinuity } from "./continuity.ts";
 import { recordContact } from "./membership.ts";
 import { recogniseListing, recordListing } from "./record-listing.ts";
 
@@ -44,6 +47,8 @@ export class RunLedger implements SurveySink {
   readonly #entries = new Map<Candidate, Entry>();
   #databaseIds = new Map<number, number>();
   #visited = new Set<number>();
+  #clusterId = 0;
+  #node: NodeFacts | undefined;
   #isScanned = false;
   #writer: Member | undefined;
 
@@ -81,8 +86,11 @@ export class RunLedger implements SurveySink {
       );
       const included = counted.filter(({ name }) => isIncluded(filter, name));
       if (member.isScanned) await syncDatabases(tx, found.id, counted, included);
+      await electWatchers(tx, found.id, { runningServerId: claim.serverId });
       return [found, member, included] as const;
     });
+    this.#clusterId = cluster.id;
+    this.#node = node;
     this.#isScanned = self.isScanned;
     this.#writer = findWriter(cluster.members, cluster.systemIdentifier);
     this.#databaseIds = await knownDatabases(db, cluster.id);
@@ -96,7 +104,10 @@ export class RunLedger implements SurveySink {
       });
     const hasNothingToGive =
       !belongs(self, cluster.systemIdentifier) || (!self.isScanned && claim.kind === "timing");
-    return hasNothingToGive ? [] : watched.filter(({ oid }) => this.#databaseIds.has(oid));
+    const elsewhere = await watchedElsewhere(db, cluster.id);
+    return hasNothingToGive
+      ? []
+      : watched.filter(({ oid }) => this.#databaseIds.has(oid) && !elsewhere.has(oid));
   }
 
   async #databaseOfIndex(indexId: number, watched: CatalogDatabase[]): Promise<CatalogDatabase[]> {
@@ -112,11 +123,46 @@ export class RunLedger implements SurveySink {
 
   async refused(database: CatalogDatabase, reason: string): Promise<void> {
     if (this.#claim.indexId !== null) throw new Problem("unavailable", reason);
+    const [databaseId, clusterId] = [this.#databaseIds.get(database.oid) ?? 0, this.#clusterId];
     await this.#db.$transaction(async (tx) => {
+      await lockMembership(tx);
       await confirmClaim(tx, this.#claim);
-      await noteSkips(tx, this.#claim, [{ name: database.name, skip: { kind: "database", reason } }]);
-      if (this.#isScanned) await saveRefusal(tx, this.#databaseIds.get(database.oid) ?? 0, reason);
+      if (this.#isScanned) await saveRefusal(tx, databaseId, clusterId, reason);
+      // Another login to the same node may get in.
+      await electWatchers(tx, clusterId);
+      if (await holdDatabase(tx, databaseId, clusterId))
+        await noteSkips(tx, this.#claim, [{ name: database.name, skip: { kind: "database", reason } }]);
     });
+  }
+
+  /** Gives the ids of the indexes that this node may measure, by OID. Null if it measures none. */
+  async #store(tx: Queries, databaseId: number, listing: Listing): Promise<Map<number, number> | null> {
+    const { serverId } = this.#claim;
+    const [node, isScanned, isWriter] = [this.#node, this.#isScanned, this.#writer?.serverId === serverId];
+    if (!node || !(await holdDatabase(tx, databaseId, this.#clusterId))) {
+      if (isScanned) await saveRefusal(tx, databaseId, this.#clusterId, null);
+      return null;
+    }
+    const lister = { serverId, node, isScanned, isWriter };
+    const { counterGap, breakReason, isLagging } = await checkContinuity(tx, databaseId, lister, listing);
+    if (isScanned) await saveListed(tx, databaseId, listing);
+    if (isWriter) await savePrimaryReading(tx, databaseId, listing);
+    const isRecorded = isScanned && !isLagging;
+    const ids = isRecorded
+      ? await recordListing(tx, { databaseId, serverId, breakReason }, listing.indexes)
+      : await recogniseListing(tx, databaseId, listing.indexes, { sameFile: isLagging });
+    const definitions = [...listing.partitionedDefinitions].map(([oid, definition]) => ({
+      indexId: ids.get(oid) ?? 0,
+      definition,
+    }));
+    if (isRecorded) await saveDefinitions(tx, definitions);
+    const indexes = listing.indexes.flatMap(({ oid, counters }) =>
+      counters && ids.has(oid) ? { indexId: ids.get(oid) ?? 0, ...counters } : [],
+    );
+    const at = new Date();
+    await saveUsage(tx, { serverId, at, countersResetAt: listing.countersResetAt, counterGap, indexes });
+    if (isUnread(listing, "counters")) await markCountersStale(tx, serverId, databaseId, at);
+    return isScanned ? ids : null;
   }
 
   async listed(listing: Listing): Promise<Candidate[]> {
@@ -125,39 +171,20 @@ export class RunLedger implements SurveySink {
     const isWriter = this.#writer?.serverId === claim.serverId;
     const [ids, memories] = await db.$transaction(async (tx) => {
       await confirmClaim(tx, claim);
-      if (this.#isScanned) await saveListed(tx, databaseId, listing);
-      if (isWriter) await savePrimaryReading(tx, databaseId, listing);
-      const found = await (this.#isScanned ? recordListing : recogniseListing)(
-        tx,
-        databaseId,
-        listing.indexes,
-      );
-      const definitions = [...listing.partitionedDefinitions].map(([oid, definition]) => ({
-        indexId: found.get(oid) ?? 0,
-        definition,
-      }));
-      if (this.#isScanned) await saveDefinitions(tx, definitions);
-      const indexes = listing.indexes.flatMap(({ oid, counters }) =>
-        counters && found.has(oid) ? { indexId: found.get(oid) ?? 0, ...counters } : [],
-      );
-      await saveUsage(tx, {
-        serverId: claim.serverId,
-        at: new Date(),
-        countersResetAt: listing.countersResetAt,
-        indexes,
-      });
-      if (isUnread(listing, "counters")) await markCountersStale(tx, claim.serverId, databaseId, new Date());
+      const found = await this.#store(tx, databaseId, listing);
       // Figures from a standby that lags must not be kept as if they went with the primary's counters.
       const usesWriter = !isWriter && (await hasCaughtUp(tx, databaseId, listing.walPosition));
       const otherWriterId = usesWriter ? (this.#writer?.serverId ?? null) : null;
-      return [found, this.#isScanned ? await readMemories(tx, databaseId, otherWriterId) : null] as const;
+      return [found, found && (await readMemories(tx, databaseId, otherWriterId))] as const;
     });
-    if (!memories) return [];
+    if (!ids || !memories) return [];
 
     const isAskedFor = (oid: number | null): boolean => ids.get(oid ?? 0) === claim.indexId;
     const wanted = listing.indexes.filter(
       ({ oid, parentOid, isPartitioned }) =>
-        !isPartitioned && (claim.indexId === null || isAskedFor(oid) || isAskedFor(parentOid)),
+        !isPartitioned &&
+        ids.has(oid) &&
+        (claim.indexId === null || isAskedFor(oid) || isAskedFor(parentOid)),
     );
     if (claim.indexId !== null && wanted.length === 0)
       throw new Problem("not-found", "The index is no longer in the watched database, or has no partitions.");

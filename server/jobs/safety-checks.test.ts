@@ -38,6 +38,14 @@ beforeEach(async () => {
   site ??= await maintain(fixture.leafwatch, database.connection);
 });
 
+/** The database goes from the paused `site` to this second login, until the test is over. */
+async function takeOver(connection) {
+  const settings = { paused: false, databases: { include: [database.connection.database] } };
+  const second = await maintain(fixture.leafwatch, connection, {}, settings);
+  onTestFinished(() => fixture.leafwatch.api.removeServer(second.serverId));
+  return second;
+}
+
 const failing = (text) => ({ status: "failed", summary: expect.stringMatching(text) });
 const warning = (text) => ({ status: "warning", summary: expect.stringMatching(text) });
 
@@ -123,12 +131,7 @@ test("a unique index is warned of, and a deferrable one refused where its copy w
 test("a pooler is refused, unless the maintenance login goes past it", async () => {
   const pooler = await startPgBouncer(database.connection);
   onTestFinished(pooler.stop);
-  const pooled = await maintain(
-    fixture.leafwatch,
-    pooler.connection,
-    {},
-    { databases: { include: [database.connection.database] } },
-  );
+  const pooled = await takeOver(pooler.connection);
   expect(await pooled.run("t_k")).toMatchObject({
     status: "refused",
     reason: expect.stringContaining("direct connection"),
@@ -136,7 +139,6 @@ test("a pooler is refused, unless the maintenance login goes past it", async () 
   const { user, password, port } = database.connection;
   await pooled.configure({ login: { user, password, port } });
   expect((await pooled.run("t_k")).status).toBe("succeeded");
-  await fixture.leafwatch.api.removeServer(pooled.serverId);
 });
 
 test("old transactions, prepared ones too, but not those of another database", async () => {
@@ -179,8 +181,7 @@ test("a young autovacuum is made to give way, but not by a login from which its 
   onTestFinished(() => database.query("DROP TABLE slow"));
   await fixture.leafwatch.snapshot(site.serverId);
   await expect.poll(() => site.check("slow_k", "maintenance"), PATIENTLY).toMatchObject(warning("give way"));
-  const blind = await maintain(fixture.leafwatch, { ...database.connection, user: "keeper", password: "pw" });
-  onTestFinished(() => fixture.leafwatch.api.removeServer(blind.serverId));
+  const blind = await takeOver({ ...database.connection, user: "keeper", password: "pw" });
   expect(await blind.check("slow_k", "maintenance")).toMatchObject(failing("busy"));
 });
 
@@ -244,6 +245,6 @@ test("a standby is refused, and so is a login that cannot see a standby's lag", 
   const { user, password } = database.connection;
   await configure({ login: { user, password, port: standby.connection.port } });
   expect(await site.check("t_k", "connection")).toMatchObject(failing("standby"));
-  const blind = await maintain(fixture.leafwatch, { ...database.connection, user: "keeper", password: "pw" });
+  const blind = await takeOver({ ...database.connection, user: "keeper", password: "pw" });
   expect(await blind.check("t_k", "lag")).toMatchObject(failing("hidden"));
 });

@@ -1,3 +1,4 @@
+import type { NodeProgress } from "./continuity.ts";
 import type { CatalogDatabase } from "./database.ts";
 import type { Conditions } from "./horizon.ts";
 import type { Layout } from "./layout.ts";
@@ -51,6 +52,7 @@ export interface Listing {
   indexes: CatalogIndex[];
   /** By OID. Other indexes' definitions are read as they are measured. */
   partitionedDefinitions: Map<number, string | null>;
+  progress: NodeProgress;
   /** Null on a standby. */
   conditions: Conditions | null;
   blockBytes: number;

@@ -56,8 +56,10 @@ export interface CatalogDatabase {
 
 export interface WatchedDatabase {
   name: string;
-  /** False if the server's patterns leave it out. Its history is kept. */
+  /** False if the server's patterns leave it out, or another server watches it. Its history is kept. */
   isWatched: boolean;
+  /** The server that watches it instead, where one node was added twice. */
+  watchedThrough: { serverId: number; name: string } | null;
   /** The best source that it allowed when it was last listed. */
   source: Source | null;
   /** Why it could not be listed on the last try, with the fix. */

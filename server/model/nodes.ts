@@ -20,3 +20,8 @@ export function primaryOf(server: Server): Pick<ClusterMember, "serverId" | "nam
   const primary = primaries.find(({ isReachable }) => isReachable) ?? primaries[0];
   return primary ?? { serverId: server.id, name: server.name };
 }
+
+/** All its indexes are watched through another server for the same node. */
+export function isOnlyDuplicate({ duplicateDatabaseCount, indexCount }: Server): boolean {
+  return duplicateDatabaseCount > 0 && !indexCount;
+}

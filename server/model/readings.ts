@@ -11,6 +11,8 @@ export const OPTIONAL_READINGS = {
   startTime: { label: "Restarts", isBlindSpot: false },
   upstream: { label: "Upstream server", isBlindSpot: false },
   walPosition: { label: "WAL position", isBlindSpot: false },
+  lineage: { label: "Signs of a restore", isBlindSpot: false },
+  statisticsResets: { label: "Signs of lost counters", isBlindSpot: false },
   availableExtensions: { label: "Extensions that could be created", isBlindSpot: false },
   // An estimate that needed them is unknown, which is a blind spot of its own index.
   columnStatistics: { label: "Column statistics", isBlindSpot: false },

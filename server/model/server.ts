@@ -124,6 +124,8 @@ export interface Server {
   sources: Source[];
   /** Of the watched ones, those that could not be listed on the last try. */
   refusedDatabaseCount: number;
+  /** Databases that it includes, and that are watched through another server for the same node. */
+  duplicateDatabaseCount: number;
   /** Weighted by leaf pages. */
   leafDensityPercent: number | null;
 }

@@ -18,7 +18,7 @@ export interface TrendPoint extends Summarised<TrendFigure> {
   at: string;
   sizeBytes: number | null;
   reclaimableBytes: number | null;
-  /** Servers, databases or sources have changed, which moves the totals by itself: draw no line up to it. */
+  /** Servers, databases or sources have changed, or a history has broken, which moves the totals by itself: draw no line up to it. */
   startsSegment: boolean;
 }
 
@@ -47,11 +47,12 @@ export interface IndexChange
   before: DatedReading | null;
   /** Null if it had been dropped. */
   after: DatedReading | null;
+  /** Null across a break in history. */
   sizeChangeBytes: number | null;
   /** Null unless both were measured by one method. */
   reclaimableChangeBytes: number | null;
   /** `first-seen` is a new index, or one that Leafwatch began to watch. */
-  events: ("first-seen" | "rebuilt" | "renamed" | "dropped")[];
+  events: ("first-seen" | "rebuilt" | "renamed" | "dropped" | "history-break")[];
   findingsOpened: number;
   findingsClosed: number;
 }

@@ -11,7 +11,7 @@ const READ = Prisma.raw(
 /** The newest measurement up to then, if the index was there. Roll-ups are read only if no snapshot is that old. */
 function readingAt(time: string): Prisma.Sql {
   const until = Prisma.sql`index_id = i.id AND measured_at <= ${time}::timestamptz`;
-  return Prisma.sql`SELECT size_bytes, gain, rebuilt_margin_bytes AS margin, method,
+  return Prisma.sql`SELECT measured_at, size_bytes, gain, rebuilt_margin_bytes AS margin, method,
       json_build_object('measuredAt', ${iso("measured_at")}, 'source', source, 'sizeBytes', size_bytes,
         'reclaimableBytes', gain, 'leafDensityPercent', leaf_density_percent) AS reading
     FROM (
@@ -31,17 +31,20 @@ export async function listChanges(db: Queries, query: ChangeQuery): Promise<Page
     WITH compared AS (
       SELECT i.id AS "indexId", v.id AS "serverId", v.name AS "serverName", d.name AS database, i.schema_name AS schema, i.name,
         i.table_name AS table, i.table_schema AS "tableSchema", earlier.reading AS before, later.reading AS after,
-        CASE WHEN i.first_seen_at > ${from}::timestamptz THEN later.size_bytes
+        CASE WHEN is_broken THEN NULL WHEN i.first_seen_at > ${from}::timestamptz THEN later.size_bytes
           WHEN i.dropped_at <= ${to}::timestamptz THEN -earlier.size_bytes
           ELSE later.size_bytes - earlier.size_bytes END AS "sizeChangeBytes",
-        CASE WHEN later.method = earlier.method THEN later.gain - earlier.gain END AS "reclaimableChangeBytes",
+        CASE WHEN later.method = earlier.method AND NOT is_broken THEN later.gain - earlier.gain END AS "reclaimableChangeBytes",
         coalesce(earlier.margin, 0) + coalesce(later.margin, 0) AS margin,
         ARRAY(SELECT 'first-seen' WHERE i.first_seen_at > ${from}::timestamptz) || ARRAY(SELECT DISTINCT kind::text FROM index_events
-          WHERE index_id = i.id AND kind IN ('rebuilt', 'renamed', 'dropped') AND at ${between}) AS events,
+          WHERE index_id = i.id AND kind IN ('rebuilt', 'renamed', 'dropped') AND at ${between})
+          || ARRAY(SELECT 'history-break' WHERE is_broken) AS events,
         found.opened AS "findingsOpened", found.closed AS "findingsClosed"
       FROM indexes i JOIN databases d ON d.id = i.database_id JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
       LEFT JOIN LATERAL (${readingAt(from)}) AS earlier ON true
       LEFT JOIN LATERAL (${readingAt(to)}) AS later ON true,
+      LATERAL (SELECT i.broken_at IS NOT NULL AND EXISTS (SELECT FROM index_events WHERE index_id = i.id AND kind = 'break'
+        AND at > coalesce(earlier.measured_at, ${from}::timestamptz) AND at <= ${to}::timestamptz) AS is_broken) AS continuity,
       LATERAL (SELECT count(*) FILTER (WHERE e.kind = 'opened') AS opened, count(*) FILTER (WHERE e.kind = 'closed') AS closed
         FROM findings f JOIN finding_events e ON e.finding_id = f.id WHERE f.index_id = i.id AND at ${between}) AS found
       WHERE d.is_watched AND NOT i.is_partitioned AND i.first_seen_at <= ${to}::timestamptz

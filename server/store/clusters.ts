@@ -4,6 +4,7 @@ import type { ConnectionReport } from "../model/server.ts";
 import { fromJson, toJson } from "./columns.ts";
 import type { Prisma, Server as ServerRow } from "./generated/client.ts";
 import type { Queries } from "./store.ts";
+import { saveNodeKey } from "./watchers.ts";
 
 // Which servers share a history, and which of them is scanned. Exactly one of each cluster is.
 
@@ -112,6 +113,7 @@ export async function recordNode(
   if (!cluster || !before) return undefined;
   const { systemIdentifier } = node;
   await tx.server.update({ where: { id: serverId }, data: { node: toJson(node) } });
+  await saveNodeKey(tx, serverId, before.node, node);
   if (before.isScanned) await tx.cluster.update({ where: { id: cluster.id }, data: { systemIdentifier } });
   if (before.node === null && systemIdentifier !== null)
     await joinRelatives(tx, serverId, cluster, systemIdentifier);

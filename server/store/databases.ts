@@ -50,13 +50,16 @@ export async function syncDatabases(
   for (const database of listed) {
     const { name, oid } = database;
     const row = byName.get(name) ?? [...vanished].find((other) => Number(other.oid) === oid);
-    const data = { name, oid, isWatched: watched.includes(database), droppedAt: null };
+    const isIncluded = watched.includes(database);
+    const watchedInId = isIncluded ? (row?.watchedInId ?? null) : null;
+    const data = { name, oid, isWatched: isIncluded && watchedInId === null, watchedInId, droppedAt: null };
     if (!row) await markDatabaseStale(tx, (await tx.database.create({ data: { ...data, clusterId } })).id);
     else if (
       vanished.delete(row) ||
       row.droppedAt ||
       Number(row.oid) !== oid ||
-      row.isWatched !== data.isWatched
+      row.isWatched !== data.isWatched ||
+      row.watchedInId !== watchedInId
     )
       await tx.database.updateMany({ where: { id: row.id }, data });
   }
@@ -96,8 +99,14 @@ export async function saveListed(
   await markDatabaseStale(tx, id);
 }
 
-export async function saveRefusal(db: Queries, id: number, problem: string): Promise<void> {
-  await db.database.updateMany({ where: { id }, data: { problem } });
+/** Null says that the login got in. Nothing changes if the database has been handed to another cluster. */
+export async function saveRefusal(
+  db: Queries,
+  id: number,
+  clusterId: number,
+  problem: string | null,
+): Promise<void> {
+  await db.database.updateMany({ where: { id, clusterId }, data: { problem } });
 }
 
 export async function listDatabases(
@@ -107,6 +116,7 @@ export async function listDatabases(
 ): Promise<Page<WatchedDatabase>> {
   const rows = await db.$queryRaw<(Omit<WatchedDatabase, "listedAt"> & { listedAt: Date | null })[]>`
     SELECT d.name, d.is_watched AS "isWatched", d.source::text, d.problem, coalesce(d.checks, '[]') AS checks, d.listed_at AS "listedAt",
+      (SELECT json_build_object('serverId', id, 'name', name) FROM servers WHERE cluster_id = d.watched_in_id AND is_scanned) AS "watchedThrough",
       CASE WHEN d.listed_at IS NOT NULL THEN sum(t.index_count)::int END AS "indexCount",
       CASE WHEN d.listed_at IS NOT NULL THEN ${SUMMED_SIZE_BYTES} END::float8 AS "sizeBytes",
       ${SUMMED_GAIN_BYTES}::float8 AS "reclaimableBytes"

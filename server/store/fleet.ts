@@ -23,6 +23,7 @@ import type { Prisma, Server as ServerRow } from "./generated/client.ts";
 import { findCurrentRuns } from "./runs.ts";
 import { serverNotFound } from "./servers.ts";
 import type { Queries } from "./store.ts";
+import { countDuplicates } from "./watchers.ts";
 
 // Servers as pages show them, with the totals of their indexes.
 
@@ -66,12 +67,13 @@ function coverageOf(groups: DatabaseGroup[]): Pick<Server, "sources" | "refusedD
 async function toNodes(db: Queries, rows: ServerRow[]): Promise<Node[]> {
   const clusterIds = rows.map(({ clusterId }) => clusterId);
   const serverIds = rows.map(({ id }) => id);
-  const [allTotals, allRuns, clusters, findingCounts, groups] = await Promise.all([
+  const [allTotals, allRuns, clusters, findingCounts, groups, duplicates] = await Promise.all([
     totalsByCluster(db, clusterIds),
     findCurrentRuns(db, serverIds),
     readClusters(db, { id: { in: clusterIds } }, rows),
     countFindings(db, clusterIds),
     groupDatabases(db, clusterIds),
+    countDuplicates(db, clusterIds),
   ]);
   return rows.map((row) => {
     const totals = allTotals.find(({ clusterId }) => clusterId === row.clusterId);
@@ -112,6 +114,7 @@ async function toNodes(db: Queries, rows: ServerRow[]): Promise<Node[]> {
       reclaimableBytes: totals?.reclaimableBytes ?? null,
       findingCounts: findingCounts.get(row.clusterId) ?? NO_FINDINGS,
       ...coverageOf(groups.filter(({ clusterId }) => clusterId === row.clusterId)),
+      duplicateDatabaseCount: duplicates.get(row.clusterId) ?? 0,
       leafDensityPercent: totals?.leafDensityPercent ?? null,
     };
   });

@@ -66,6 +66,11 @@ export async function updateIndex(
   await tx.indexEvent.createMany({ data: events.map((event) => ({ ...event, indexId, at })) });
 }
 
+/** For indexes that the server never had since a break in history. Nobody dropped them. */
+export async function markAbsent(tx: Queries, indexIds: number[], at: Date): Promise<void> {
+  await tx.$executeRaw`UPDATE indexes SET dropped_at = ${at} WHERE id = ANY (${indexIds}::int[])`;
+}
+
 export async function markDropped(tx: Queries, indexIds: number[], at: Date): Promise<void> {
   await tx.$executeRaw`
     WITH dropped AS (UPDATE indexes SET dropped_at = ${at} WHERE id = ANY (${indexIds}::int[]) RETURNING id)

@@ -61,9 +61,14 @@ export async function readEvents(db: Queries, indexId: number, query: HistoryQue
 }
 
 /** Oldest first. */
-export async function readRebuildTimes(db: Queries, indexId: number, most: number): Promise<string[]> {
+export async function readRebuildTimes(
+  db: Queries,
+  indexId: number,
+  most: number,
+  since: string | undefined,
+): Promise<string[]> {
   const rows = await db.indexEvent.findMany({
-    where: { indexId, kind: "rebuilt" },
+    where: { indexId, kind: "rebuilt", at: { gt: since } },
     orderBy: { at: "desc" },
     take: most,
   });

@@ -53,3 +53,11 @@ export async function noteFullScan(tx: Queries, indexId: number): Promise<void> 
 export async function forgetFile(tx: Queries, indexId: number): Promise<void> {
   await tx.indexState.updateMany({ where: { indexId }, data: { bestBytesPerRow: null, fullScanAt: null } });
 }
+
+/** Counters that have started again can come back to what they were, and hide the writes in between. */
+export async function forgetChangeMarks(tx: Queries, databaseId: number): Promise<void> {
+  await tx.indexState.updateMany({
+    where: { index: { databaseId }, changeMark: { not: null } },
+    data: { changeMark: null },
+  });
+}

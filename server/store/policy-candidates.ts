@@ -1,5 +1,6 @@
 import type { PolicyCandidate } from "../analysis/operations/policy.ts";
 import type { Policy } from "../model/maintenance.ts";
+import { HISTORY_START } from "./continuity.ts";
 import { inClusterOf, UNFINISHED } from "./operations.ts";
 import type { Queries } from "./store.ts";
 
@@ -25,9 +26,9 @@ export function readPolicyCandidates(
       (i.structure::json ->> 'isExclusion')::bool AS "isExclusion", (i.structure::json ->> 'isDeferrable')::bool AS "isDeferrable",
       EXISTS (SELECT FROM findings f WHERE f.index_id IN (i.id, i.parent_id) AND f.kind = 'bloat'
         AND (f.is_dismissed OR f.snoozed_until > now())) AS "isSetAside",
-      (SELECT max(at) FROM index_events WHERE index_id = i.id AND kind = 'rebuilt') AS "rebuiltAt",
+      (SELECT max(at) FROM index_events WHERE index_id = i.id AND kind = 'rebuilt' AND at > ${HISTORY_START}) AS "rebuiltAt",
       (SELECT max(finished_at) FROM operations WHERE index_id IN (i.id, i.parent_id) AND kind = 'rebuild'
-        AND status NOT IN ('refused', 'reported') AND preview IS NOT NULL) AS "triedAt",
+        AND status NOT IN ('refused', 'reported') AND preview IS NOT NULL AND finished_at > ${HISTORY_START}) AS "triedAt",
       (SELECT max(queued_at) FROM operations WHERE index_id = i.id AND trigger = 'policy' AND is_dry_run = ${policy.dryRun}) AS "chosenAt"
     FROM databases d JOIN indexes i ON i.database_id = d.id JOIN index_states s ON s.index_id = i.id,
       LATERAL (SELECT s.reclaimable_bytes - coalesce((s.figures ->> 'rebuilt_margin_bytes')::float8, 0) AS bytes) AS sure

@@ -2,6 +2,7 @@ import type { JudgedTraits, Skip } from "../model/catalog.ts";
 import type { Conditions } from "../model/horizon.ts";
 import type { ThresholdOverrides } from "../model/thresholds.ts";
 import type { TableActivity, UsageCounters } from "../model/usage.ts";
+import { HISTORY_START } from "./continuity.ts";
 import type { Queries } from "./store.ts";
 
 // What a diagnosis needs from the store, a database at a time.
@@ -66,7 +67,7 @@ export async function readSubjects(db: Queries, query: SubjectQuery): Promise<St
         1000 * date_part('epoch', s.measured_at) AS "measuredAtMs", greatest(s.measured_at, s.unchanged_at) AS "currentAt",
         CASE WHEN matters THEN (SELECT activity FROM index_usage WHERE (index_id, server_id) = (i.id, ${writerId}::int)) END AS activity,
         CASE WHEN matters THEN (SELECT 1000 * date_part('epoch', max(at)) FROM index_events
-          WHERE index_id = i.id AND kind = 'rebuilt') END AS "rebuiltAtMs"
+          WHERE index_id = i.id AND kind = 'rebuilt' AND at > ${HISTORY_START}) END AS "rebuiltAtMs"
       FROM indexes i
       LEFT JOIN indexes p ON p.id = i.parent_id
       LEFT JOIN index_states s ON s.index_id = i.id

@@ -13,7 +13,7 @@ import type { Queries } from "./store.ts";
 /** The size, the gain and their basis. An estimate that gives way to a scan shifts a total too, so it is part of that. */
 const TOTALS = Prisma.sql`${SUMMED_SIZE_BYTES} AS size_bytes,
   CASE WHEN sum(t.index_count) = 0 THEN 0 ELSE ${SUMMED_GAIN_BYTES} END AS reclaimable_bytes,
-  hashtext(string_agg(concat_ws(' ', d.id, d.source, jsonb_array_length(d.checks)), ',' ORDER BY d.id)
+  hashtext(string_agg(concat_ws(' ', d.id, d.source, jsonb_array_length(d.checks), date_part('epoch', d.broken_at)), ',' ORDER BY d.id)
     || coalesce(sum(t.estimated_count) FILTER (WHERE d.source <> 'estimate'), 0)) AS basis`;
 
 /**

@@ -1,3 +1,4 @@
+import type { CounterGap } from "../analysis/counter-gaps.ts";
 import type { Counters } from "../model/usage.ts";
 import type { Queries } from "./store.ts";
 
@@ -5,6 +6,8 @@ export interface UsageReading {
   serverId: number;
   at: Date;
   countersResetAt: string | null;
+  /** Since this server's last reading. */
+  counterGap: CounterGap | null;
   indexes: ({ indexId: number } & Counters)[];
 }
 
@@ -17,13 +20,14 @@ const MARKED_FROM_BYTES = 1024 * 1024;
  * been used from looking idle.
  */
 export async function saveUsage(tx: Queries, reading: UsageReading): Promise<void> {
-  const { serverId, at, countersResetAt, indexes } = reading;
+  const { serverId, at, countersResetAt, counterGap, indexes } = reading;
+  const wereLost = counterGap === "lost";
   await tx.$executeRaw`
     WITH given AS (
       SELECT given.*, old.index_id IS NULL AS is_new, old.last_scan_count, old.vacuumed_at AS last_vacuumed_at,
         (given.activity ->> 'vacuumedAt')::timestamptz AS vacuumed_at,
         "scanCount" < old.last_scan_count OR "tableWrites" < old.table_writes OR "tableMaintenance" < old.table_maintenance
-          OR (old.index_id IS NOT NULL AND old.counters_reset_at IS DISTINCT FROM ${countersResetAt}::timestamptz) AS was_reset
+          OR (old.index_id IS NOT NULL AND (${wereLost} OR old.counters_reset_at IS DISTINCT FROM ${countersResetAt}::timestamptz)) AS was_reset
       FROM json_to_recordset(${JSON.stringify(indexes)}::json) AS given ("indexId" int, "scanCount" bigint,
         "entriesRead" bigint, "tableWrites" bigint, "tableMaintenance" bigint, activity json)
       LEFT JOIN index_usage old ON (old.index_id, old.server_id) = ("indexId", ${serverId})
@@ -39,7 +43,7 @@ export async function saveUsage(tx: Queries, reading: UsageReading): Promise<voi
       counters_reset_at, observed_since, observed_at, table_writes, table_maintenance, activity, vacuumed_at, disturbed_at)
     SELECT "indexId", ${serverId}, "scanCount", "entriesRead", "scanCount", "entriesRead", ${countersResetAt}::timestamptz, ${at}, ${at},
       "tableWrites", "tableMaintenance", activity, vacuumed_at,
-      CASE WHEN was_reset OR "scanCount" <> coalesce(last_scan_count, 0) THEN ${at}::timestamptz END
+      CASE WHEN was_reset OR ${counterGap !== null} OR "scanCount" <> coalesce(last_scan_count, 0) THEN ${at}::timestamptz END
     FROM given
     ON CONFLICT (index_id, server_id) DO UPDATE SET
       scan_count = old.scan_count + excluded.scan_count
@@ -48,7 +52,7 @@ export async function saveUsage(tx: Queries, reading: UsageReading): Promise<voi
         - CASE WHEN excluded.scan_count < old.last_scan_count OR excluded.entries_read < old.last_entries_read
           THEN 0 ELSE old.last_entries_read END,
       last_used_at = CASE WHEN excluded.scan_count > 0 AND (excluded.scan_count <> old.last_scan_count
-        OR excluded.counters_reset_at IS DISTINCT FROM old.counters_reset_at) THEN excluded.observed_at ELSE old.last_used_at END,
+        OR ${wereLost} OR excluded.counters_reset_at IS DISTINCT FROM old.counters_reset_at) THEN excluded.observed_at ELSE old.last_used_at END,
       last_scan_count = excluded.scan_count, last_entries_read = excluded.entries_read,
       table_writes = excluded.table_writes, table_maintenance = excluded.table_maintenance,
       activity = excluded.activity, vacuumed_at = excluded.vacuumed_at,
@@ -72,4 +76,15 @@ export async function markCountersStale(
 ): Promise<void> {
   await tx.$executeRaw`UPDATE index_usage SET activity = 'null', disturbed_at = ${at}
     WHERE server_id = ${serverId} AND index_id IN (SELECT id FROM indexes WHERE database_id = ${databaseId})`;
+}
+
+export async function startIdleTimeFrom(
+  tx: Queries,
+  serverId: number,
+  databaseId: number,
+  at: Date,
+): Promise<void> {
+  await tx.$executeRaw`UPDATE index_usage SET disturbed_at = least(${at}::timestamptz, now())
+    WHERE server_id = ${serverId} AND greatest(observed_since, disturbed_at) < ${at}
+      AND index_id IN (SELECT id FROM indexes WHERE database_id = ${databaseId})`;
 }

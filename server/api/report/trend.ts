@@ -26,7 +26,7 @@ export function trendSection({ trend }: ReportFacts): Content {
   const notes = [
     `The total size (solid) went ${course("sizeBytes")}, and what rebuilds would give back (dashed) ${course("reclaimableBytes")}.`,
     trend.some(({ startsSegment }) => startsSegment) &&
-      "A line breaks where the databases or the sources changed.",
+      "A line breaks where the databases or the sources changed, or the server was restored.",
   ];
   return section(
     `Trend, over at most ${TREND_DAYS} days`,

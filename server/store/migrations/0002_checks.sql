@@ -33,7 +33,7 @@ UPDATE databases d SET lineage = (
     'serverId', v.id, 'systemIdentifier', v.node -> 'systemIdentifier', 'role', v.node -> 'role', 'startedAt', v.node -> 'startedAt',
     'databaseOid', d.oid, 'major', (d.conditions ->> 'versionNumber')::int / 10000,
     'walPosition', CASE WHEN v.node ->> 'role' = 'primary' THEN d.wal_position END,
-    'readAt', NULL, 'timeline', NULL, 'recoveryEndPosition', NULL, 'lastReplayedAt', NULL, 'nextTransactionId', NULL,
+    'readAt', NULL, 'walSegmentBytes', NULL, 'timeline', NULL, 'recoveryEndPosition', NULL, 'lastReplayedAt', NULL, 'nextTransactionId', NULL,
     'sharedResetSeconds', NULL, 'commitCount', NULL, 'hasCounters', true, 'wasStandby', false) AS reading
   WHERE v.cluster_id = d.cluster_id AND v.is_scanned AND jsonb_typeof(v.node) = 'object')
 WHERE listed_at IS NOT NULL;

@@ -1,0 +1,129 @@
+import { rankWatchers, type Watcher } from "../analysis/watchers.ts";
+import type { NodeFacts } from "../model/cluster.ts";
+import { markDatabaseStale } from "./database-totals.ts";
+import { Prisma } from "./generated/client.ts";
+import { queueRun } from "./runs.ts";
+import type { Queries } from "./store.ts";
+
+// A node may be added more than once. Each of its databases is then watched through one server only, and is
+// not watched for the others, so nothing that adds up watched databases needs to know.
+
+/**
+ * Servers with the same key are the same node. The key is its start time. Whoever first sees a restart passes
+ * the new time on to the others, and one that still finds the old time takes its own key back.
+ */
+export async function saveNodeKey(
+  tx: Queries,
+  serverId: number,
+  before: NodeFacts | null,
+  { startedAt, systemIdentifier }: NodeFacts,
+): Promise<void> {
+  const hasRestarted = Boolean(before?.startedAt && startedAt && before.startedAt < startedAt);
+  await tx.$executeRaw`
+    UPDATE servers other SET node_key = coalesce(${startedAt}, own.node_key, own.id::text) FROM servers own
+    WHERE own.id = ${serverId} AND other.node_key IS DISTINCT FROM coalesce(${startedAt}, own.node_key, own.id::text)
+      AND (other.id = own.id OR (other.address = own.address OR ${hasRestarted} AND other.node_key = own.node_key)
+        AND (other.node ->> 'systemIdentifier' <> ${systemIdentifier}) IS NOT TRUE)`;
+}
+
+interface WatcherRow extends Watcher {
+  id: number;
+  clusterId: number;
+  watchedInId: number | null;
+  hasHistory: boolean;
+}
+
+/** Of this cluster and all that share a node with it. None in the usual case, where there is nothing to choose. */
+function readWatchers(tx: Queries, clusterId: number): Promise<WatcherRow[]> {
+  return tx.$queryRaw`
+    WITH RECURSIVE related (id) AS (
+      SELECT ${clusterId}::int
+      UNION
+      SELECT other.cluster_id FROM related JOIN servers own ON own.cluster_id = related.id JOIN servers other USING (node_key)
+    )
+    SELECT d.id, d.cluster_id AS "clusterId", d.name, d.oid::float8, d.problem, d.watched_in_id AS "watchedInId",
+      d.listed_at IS NOT NULL AS "hasHistory", v.id AS "serverId", v.paused
+    FROM related JOIN databases d ON d.cluster_id = related.id JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
+    WHERE d.dropped_at IS NULL AND (d.watched_in_id IS NOT NULL OR d.is_watched AND (SELECT count(*) FROM related) > 1)`;
+}
+
+/** Counters belong to a node, so they go to the new cluster's server for that node, if it has one. */
+async function moveCounters(tx: Queries, from: WatcherRow, clusterId: number): Promise<void> {
+  const ofDatabase = {
+    index_usage: Prisma.sql`index_id IN (SELECT id FROM indexes WHERE database_id = ${from.id})`,
+    node_readings: Prisma.sql`database_id = ${from.id}`,
+  };
+  for (const [table, condition] of Object.entries(ofDatabase)) {
+    await tx.$executeRaw`
+      UPDATE ${Prisma.raw(table)} SET server_id = new_id FROM (
+        SELECT min(giver.id) AS old_id, min(taker.id) AS new_id FROM servers giver JOIN servers taker USING (node_key)
+        WHERE giver.cluster_id = ${from.clusterId} AND taker.cluster_id = ${clusterId} GROUP BY node_key
+      ) AS pairs WHERE server_id = old_id AND ${condition}`;
+    await tx.$executeRaw`DELETE FROM ${Prisma.raw(table)}
+      WHERE ${condition} AND server_id NOT IN (SELECT id FROM servers WHERE cluster_id = ${clusterId})`;
+  }
+}
+
+/** The database moves with its history and findings, and an empty row takes its place. */
+async function handOver(tx: Queries, from: WatcherRow, to: WatcherRow): Promise<void> {
+  const placeOf = ({ clusterId, name, oid, problem }: WatcherRow) => ({ clusterId, name, oid, problem });
+  await tx.database.deleteMany({ where: { id: to.id } });
+  await tx.database.updateMany({ where: { id: from.id }, data: placeOf(to) });
+  await tx.database.createMany({ data: { ...placeOf(from), isWatched: false, watchedInId: to.clusterId } });
+  await moveCounters(tx, from, to.clusterId);
+  await markDatabaseStale(tx, from.id);
+}
+
+interface Occasion {
+  /** It is taking a snapshot, so it needs no other. */
+  runningServerId?: number;
+  /** It is about to be removed. */
+  leavingServerId?: number;
+}
+
+/**
+ * Chooses the server through which each database is watched. One that has a history of its own there, from
+ * before it was known as the same node, goes on with that. The caller holds the membership lock.
+ */
+export async function electWatchers(tx: Queries, clusterId: number, occasion: Occasion = {}): Promise<void> {
+  const takerIds = new Set<number>();
+  const setWatchedIn = (id: number, watchedInId: number | null): Promise<unknown> =>
+    tx.database.updateMany({ where: { id }, data: { watchedInId, isWatched: watchedInId === null } });
+  const groups = rankWatchers(await readWatchers(tx, clusterId), occasion.leavingServerId ?? null);
+  for (const [chosen, ...others] of groups) {
+    if (!chosen) continue;
+    const holder = others.find(({ watchedInId, hasHistory }) => watchedInId === null && hasHistory);
+    const giver = chosen.hasHistory ? undefined : holder;
+    if (giver) await handOver(tx, giver, chosen);
+    else if (chosen.watchedInId !== null) await setWatchedIn(chosen.id, null);
+    for (const other of others)
+      if (other !== giver && other.watchedInId !== chosen.clusterId)
+        await setWatchedIn(other.id, chosen.clusterId);
+    if ((giver || chosen.watchedInId !== null) && !chosen.paused) takerIds.add(chosen.serverId);
+  }
+  takerIds.delete(occasion.runningServerId ?? 0);
+  for (const serverId of takerIds)
+    await queueRun(tx, { serverId, kind: "snapshot", trigger: "schedule", indexId: null });
+}
+
+/** OIDs of the databases that another server watches. One that refused this login is tried again, so is not among them. */
+export async function watchedElsewhere(db: Queries, clusterId: number): Promise<Set<number>> {
+  const where = { clusterId, droppedAt: null, watchedInId: { not: null }, problem: null };
+  return new Set(
+    (await db.database.findMany({ where, select: { oid: true } })).map(({ oid }) => Number(oid)),
+  );
+}
+
+/** False if another server watches it. It locks the row, so that it is neither handed over nor listed meanwhile. */
+export async function holdDatabase(tx: Queries, id: number, clusterId: number): Promise<boolean> {
+  const rows = await tx.$queryRaw<unknown[]>`
+    SELECT id FROM databases WHERE (id, cluster_id) = (${id}, ${clusterId}) AND watched_in_id IS NULL FOR NO KEY UPDATE`;
+  return rows.length > 0;
+}
+
+/** By cluster, the databases that another watches. */
+export async function countDuplicates(db: Queries, clusterIds: number[]): Promise<Map<number, number>> {
+  const where = { clusterId: { in: clusterIds }, droppedAt: null, watchedInId: { not: null } };
+  const rows = await db.database.groupBy({ by: ["clusterId"], where, _count: true });
+  return new Map(rows.map(({ clusterId, _count }) => [clusterId, _count]));
+}
