@@ -5,12 +5,12 @@ import { holding, maintain, useOperator } from "../../test/operations.ts";
 
 const fixture = useOperator({ settings: { autovacuum: "off" } });
 
-/** `t_k` has dead entries that a VACUUM has tried to remove since `hold` began. */
+/** `t_k` has dead entries. If `hold` gives a holder, a VACUUM has tried to remove them since it began. */
 async function withDeadEntries(hold) {
   const ward = await clinic(fixture);
   await ward.run(`${table("t", 60000)} CREATE INDEX t_k ON t (k)`);
   const held = await hold(ward);
-  await ward.run("DELETE FROM t WHERE k % 3 = 0", "VACUUM (INDEX_CLEANUP off) t");
+  await ward.run("DELETE FROM t WHERE k % 3 = 0", ...(held ? ["VACUUM t"] : []));
   return { ...ward, held, examineIt: async () => (await ward.examine())["t_k dead-entries"] };
 }
 
