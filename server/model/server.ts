@@ -63,7 +63,15 @@ export const connectionTestInput = z.strictObject({
 export type ConnectionTestRequest = z.output<typeof connectionTestInput>;
 
 export interface Check {
-  topic: "connection" | "version" | "extension" | "pgstattuple" | "statistics" | "privileges" | "streaming";
+  topic:
+    | "connection"
+    | "version"
+    | "extension"
+    | "pgstattuple"
+    | "statistics"
+    | "privileges"
+    | "readings"
+    | "streaming";
   status: "ok" | "warning" | "failed";
   /** What was found, in a sentence. */
   summary: string;

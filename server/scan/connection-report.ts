@@ -46,7 +46,7 @@ function reportCapabilities(capabilities: Capabilities, unreadOfNode: Unread[]):
       versionCheck(capabilities),
       ...sourceChecks(capabilities),
       ...streamingCheck(capabilities),
-      ...unread.filter(isBlindSpot).map((one) => warning("privileges", describeUnread(one), null)),
+      ...unread.filter(isBlindSpot).map((one) => warning("readings", describeUnread(one), null)),
     ],
     unread,
   };

@@ -13,7 +13,6 @@ export type Topic =
       | "tls"
       | "extension-version"
       | "source"
-      | "readings"
       | "databases"
       | "cluster"
       | "snapshots"
