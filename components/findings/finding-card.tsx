@@ -99,6 +99,7 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
           {!isClosed && `Raised ${formatSpan(Math.max(0, nowMs - Date.parse(openedAt)))} ago. `}
           Evidence taken <Age at={finding.observedAt} />.
           {!isClosed &&
+            finding.actions.length > 0 &&
             !finding.actions.some(({ operation }) => operation) &&
             " Leafwatch runs none of these statements."}
         </p>

@@ -356,3 +356,31 @@ test("a Citus index is unused only if all its shards are seen to be, by a stand-
     ],
   });
 });
+
+test("a keeper is watched afresh once the busy index that it covers has been dropped", async () => {
+  const { run, examine, follow, found, id } = await clinic(it);
+  await run(
+    `${table("t", 20000, "g AS a, g AS b")} CREATE INDEX wide ON t (a, b); CREATE INDEX narrow ON t (a)`,
+  );
+  await examine();
+  await daysPass(31);
+  await run(scan("t WHERE a = 1"));
+  await follow((await examine())["narrow redundant"]);
+  expect(await found()).toEqual([]);
+  expect((await it.leafwatch.index(id, "wide")).checks.notChecked).toEqual([
+    { kinds: ["unused"], isBlindSpot: false, reason: "It has not been watched for long enough." },
+  ]);
+  await daysPass(31);
+  expect(await found()).toEqual(["wide unused"]);
+});
+
+test("an undo follows a renamed column, also where the index would not be measured again", async () => {
+  const { run, examine, id } = await clinic(it);
+  await it.leafwatch.api.changeServer(id, {
+    budget: { ...(await it.leafwatch.api.getServer(id)).budget, maxAgeHours: 24 },
+  });
+  await run("CREATE TABLE t (k int); CREATE INDEX a ON t (k); CREATE INDEX b ON t (k)");
+  await examine();
+  await run("ALTER TABLE t RENAME k TO renamed");
+  expect((await examine())["b duplicate"].actions[0].undoStatement).toContain("(renamed)");
+});

@@ -21,6 +21,7 @@ import { forgetFile } from "../store/memories.ts";
 import type { Queries } from "../store/store.ts";
 import { restartIdleTime } from "../store/usage.ts";
 import { alertFindings } from "./finding-alerts.ts";
+import { recordStructures, restartSuccessors } from "./record-structures.ts";
 
 /** These rest on the catalog alone, which has just been read anew. */
 const FREE_OF_FIGURES: FindingKind[] = ["duplicate", "redundant", "invalid"];
@@ -32,9 +33,14 @@ export interface ListedDatabase {
   breakReason: string | null;
 }
 
+/** In more than its structure, which is stored in bulk. */
 function differs(known: KnownIndex, listed: CatalogIndex): boolean {
-  const traits = Object.entries(storedTraits(listed));
-  return known.isDropped || traits.some(([name, value]) => known[name as keyof StoredTraits] !== value);
+  const { structure, ...traits } = storedTraits(listed);
+  return (
+    known.isDropped ||
+    Object.entries(traits).some(([name, value]) => known[name as keyof StoredTraits] !== value) ||
+    (structure !== known.structure && hasNewTable(known, listed))
+  );
 }
 
 function hasNewTable(known: KnownIndex, listed: CatalogIndex): boolean {
@@ -97,9 +103,12 @@ export async function recordListing(
     // No query could use it meanwhile.
     if (match.isDropped || match.isValid !== index.isValid) await restartIdleTime(tx, match.id, now);
   }
+  await recordStructures(tx, matches);
 
   const stillThere = new Set(matches.values());
-  const droppedIds = known.filter((index) => !index.isDropped && !stillThere.has(index)).map(({ id }) => id);
+  const dropped = known.filter((index) => !index.isDropped && !stillThere.has(index));
+  await restartSuccessors(tx, dropped, matches, now);
+  const droppedIds = dropped.map(({ id }) => id);
   if (droppedIds.length > 0) await (isBroken ? markAbsent : markDropped)(tx, droppedIds, now);
   const absentIds = new Set(isBroken ? droppedIds : []);
   if (isBroken || brokenIds.size > 0)

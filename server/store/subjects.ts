@@ -41,6 +41,7 @@ export interface StoredSubject extends JudgedTraits {
   idleMs: number | null;
   unscannedMs: number | null;
   hasStaleCounters: boolean;
+  wasScanned: boolean;
 }
 
 export interface SubjectQuery {
@@ -60,7 +61,7 @@ export async function readSubjects(db: Queries, query: SubjectQuery): Promise<St
       SELECT i.id, i.oid, i.schema_name AS schema, i.name, i.access_method AS "accessMethod", i.is_unique AS "isUnique",
         i.is_primary AS "isPrimary", i.is_valid AS "isValid", i.is_partitioned AS "isPartitioned", i.parent_oid AS "parentOid",
         i.parent_id AS "parentId", i.structure::json, i.definition, overrides, used.usage, used.idle_ms AS "idleMs",
-        used.unscanned_ms AS "unscannedMs", used.is_stale IS TRUE AS "hasStaleCounters",
+        used.unscanned_ms AS "unscannedMs", used.is_stale IS TRUE AS "hasStaleCounters", used.was_scanned IS TRUE AS "wasScanned",
         i.fill_factor_percent AS "fillFactorPercent", s.unchanged_at IS NOT NULL AS "isUnchanged",
         CASE WHEN matters THEN s.figures ELSE jsonb_build_object('size_bytes', s.size_bytes) END AS "storedFigures",
         CASE WHEN s.skip_kind IS NOT NULL THEN json_build_object('kind', s.skip_kind, 'reason', s.skip_reason) END AS skip,
@@ -75,11 +76,12 @@ export async function readSubjects(db: Queries, query: SubjectQuery): Promise<St
         SELECT json_build_object('scanCount', sum(scans), 'entriesRead', sum(entries)) AS usage,
           CASE WHEN count(*) = ${serverIds.length} AND NOT bool_or(is_stale)
             THEN greatest(0, 1000 * date_part('epoch', min(observed_at) - max(idle_since))) END AS idle_ms,
-          1000 * date_part('epoch', min(observed_at) - max(unscanned_since)) AS unscanned_ms, bool_or(is_stale) AS is_stale
+          1000 * date_part('epoch', min(observed_at) - max(unscanned_since)) AS unscanned_ms, bool_or(is_stale) AS is_stale,
+          bool_or(was_scanned) AS was_scanned
         FROM (
           SELECT u.server_id, sum(u.scan_count) AS scans, sum(u.entries_read) AS entries, max(u.observed_at) AS observed_at,
             greatest(min(u.observed_since), max(u.disturbed_at)) AS idle_since,
-            greatest(min(u.observed_since), max(u.last_used_at)) AS unscanned_since,
+            greatest(min(u.observed_since), max(u.last_used_at)) AS unscanned_since, count(u.last_used_at) > 0 AS was_scanned,
             bool_and(u.activity::text = 'null') AS is_stale
           FROM index_usage u
           WHERE u.index_id = ANY (i.id || CASE WHEN i.is_partitioned THEN ARRAY(SELECT id FROM indexes WHERE parent_id = i.id) END)

@@ -20,6 +20,8 @@ export interface Subject extends JudgedTraits {
   idleMs: number | null;
   /** The same, had no counter been reset. */
   unscannedMs: number | null;
+  /** A scan has been seen since it has been watched. Its counters may hold older ones. */
+  wasScanned?: boolean;
   /** Some node once gave its counters, and no longer does. */
   hasStaleCounters?: boolean;
   /** A later run has found its table as it was. */

@@ -45,7 +45,7 @@ export function checkUse({ root, leaves }: Family, surroundings: Surroundings): 
   // A reset hides a stretch of time. That is no sign of use, so it closes no finding.
   const isLongUnscanned = isWindow(root.unscannedMs, root);
   if (!isLongIdle(root) && !(open.unused && isLongUnscanned))
-    return usage.scanCount > 0 && !isLongUnscanned
+    return root.wasScanned && !isLongUnscanned
       ? "clear"
       : withdrawn(knownLimit("It has not been watched for long enough."));
   if (figures.sizeBytes < thresholds.tinyBytes && !open.unused) return "clear";
