@@ -297,6 +297,7 @@ describe("an invalid partitioned index", () => {
       causeKind: "incomplete-partitions",
       mustPersist: true,
     });
+    expect(findings["late_i invalid"].actions[0].statement).not.toContain("CONCURRENTLY");
     expect(findings["rd_u invalid"].mustPersist).toBe(false);
     expect(drops(findings).includes("rd_u invalid")).toBe(versionNumber !== null);
 

@@ -70,13 +70,13 @@ export function createIndex(
   );
 }
 
-/** A leaf's constraint takes over its index. A partitioned table's creates its own. */
+/** A leaf's constraint takes over its index. A deferrable one, or a partitioned table's, creates its own. */
 export function addConstraint({ structure, clauses, isPrimary, isPartitioned }: IndexNode): string[] {
   const { quotedTable, quotedConstraint, isDeferrable, isInitiallyDeferred } = structure;
   if (!quotedConstraint) return [];
   const add = `${quotedTable} ADD CONSTRAINT ${quotedConstraint} ${isPrimary ? "PRIMARY KEY" : "UNIQUE"}`;
   const timing = `${isDeferrable ? " DEFERRABLE" : ""}${isInitiallyDeferred ? " INITIALLY DEFERRED" : ""}`;
-  if (!isPartitioned) return [`ALTER TABLE ${add} USING INDEX ${quotedConstraint}${timing};`];
+  if (!isPartitioned && !isDeferrable) return [`ALTER TABLE ${add} USING INDEX ${quotedConstraint};`];
   const { nulls, keys, include } = clauses;
   return inTablespace(
     structure,

@@ -96,18 +96,21 @@ function isAttached({ structure }: IndexNode): boolean {
 /** The leaf with the constraint that its parent's demands. */
 function constrained(leaf: IndexNode, parent: IndexNode): IndexNode {
   if (leaf.structure.quotedConstraint || !parent.structure.quotedConstraint) return leaf;
-  const { isInitiallyDeferred } = parent.structure;
   const quotedConstraint = splitName(leaf.structure.quotedName)[1];
   return {
     ...leaf,
     isPrimary: parent.isPrimary,
-    structure: { ...leaf.structure, quotedConstraint, isInitiallyDeferred },
+    structure: { ...leaf.structure, quotedConstraint },
   };
 }
 
+/** An index that is built concurrently would check a deferrable key at once, and fail valid statements. */
 function buildLeaf(leaf: IndexNode): string[] {
-  if (leaf.state === "missing") return createIndex(leaf);
-  return leaf.state === "invalid" ? [`REINDEX INDEX CONCURRENTLY ${leaf.structure.quotedName};`] : [];
+  const { isDeferrable, quotedName } = leaf.structure;
+  if (leaf.state === "missing") return isDeferrable ? [] : createIndex(leaf);
+  return leaf.state === "invalid"
+    ? [`REINDEX INDEX ${isDeferrable ? "" : "CONCURRENTLY "}${quotedName};`]
+    : [];
 }
 
 /** PostgreSQL checks a partitioned index only when a child is attached to it, or a partitioned child becomes valid. */
@@ -174,6 +177,10 @@ export function repair(tree: IndexNode | null, versionNumber: number): Advice {
     return noStatement(
       "Add the same exclusion constraint to each partition that lacks it, and attach its index.",
     );
+  if (isStuck && tree.structure.isDeferrable)
+    return noStatement(
+      "It can be made valid only by adding its constraint anew. Do that in a maintenance window.",
+    );
   if (isStuck && nodes.some((node) => isAttached(node) && node.structure.hasDependents))
     return noStatement(
       "It can be made valid only by creating it anew, and other objects depend on its partitions. Drop those first.",
@@ -183,8 +190,9 @@ export function repair(tree: IndexNode | null, versionNumber: number): Advice {
     undo: "There is nothing to undo: the index becomes what it was meant to be.",
     undoStatement: null,
   };
-  const builds =
-    "SHARE UPDATE EXCLUSIVE on each partition while it is indexed, so reads and writes go on. Then";
+  const builds = tree.structure.isDeferrable
+    ? "ACCESS EXCLUSIVE on each partition while it is indexed, as its key is deferrable: use a maintenance window. Then"
+    : "SHARE UPDATE EXCLUSIVE on each partition while it is indexed, so reads and writes go on. Then";
   const action: Action = isStuck
     ? {
         purpose:
