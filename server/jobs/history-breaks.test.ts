@@ -1,11 +1,13 @@
 import { expect, onTestFinished, test } from "vitest";
-import { useLeafwatch } from "../../test/leafwatch.ts";
+import { openLeafwatch, useLeafwatch } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { backUp, restartAfterCrash, upgrade } from "../../test/recovery.ts";
+import { loadSample } from "../../test/releases/samples.ts";
 import { startClone, startStandby } from "../../test/standby.ts";
 import { findingQuery } from "../model/finding.ts";
 import { maintenanceInput } from "../model/maintenance.ts";
 import { changeQuery, trendQuery } from "../model/trend.ts";
+import { startWorker } from "./worker.ts";
 
 const it = useLeafwatch();
 const SCHEMA = `CREATE EXTENSION pgstattuple; CREATE TABLE t AS SELECT generate_series(1, 30000) AS k;
@@ -86,6 +88,7 @@ test("a restore breaks the history, and nothing reaches across the break", async
   await burnWal(server);
   expect(await news()).toEqual(RESTORED);
   expect((await history()).points.at(-1).startsSegment).toBe(true);
+  expect((await api.getHorizons(indexId, { maxPoints: 100 })).points.at(-1).startsSegment).toBe(true);
   const trend = await api.getTrend(trendQuery.parse({ serverId: id }));
   expect(trend.points.map(({ startsSegment }) => startsSegment)).toEqual([false, false, false, true]);
   expect((await api.getHistory(laterId, { maxPoints: 10 })).events.map(({ kind }) => kind)).toEqual([
@@ -211,3 +214,22 @@ test("the history outlives pg_upgrade, but not a dump into a newer release", LON
   await dumped.pointAt(await filled({ major: 18 }));
   expect(await dumped.news()).toEqual([expect.stringContaining("another cluster")]);
 });
+
+test(
+  "a history that 0.1.0 stored breaks too, if the server was replaced before the next snapshot",
+  LONG,
+  async () => {
+    const leafwatch = await openLeafwatch(it.server, (await loadSample(it.server, "0.1.0")).options);
+    onTestFinished(leafwatch.close);
+    const [{ id, serverId, database }] = await leafwatch.indexes(undefined);
+    const { connection } = await it.server.createDatabase(database);
+    await leafwatch.api.changeServer(serverId, { connection: { ...connection, sslKey: null } });
+    const worker = startWorker(leafwatch.context);
+    await leafwatch.snapshot(serverId).finally(worker.stop);
+    const { events } = await leafwatch.api.getHistory(id, { maxPoints: 100 });
+    expect(events.at(-1)).toMatchObject({
+      kind: "break",
+      detail: expect.stringContaining("another cluster"),
+    });
+  },
+);

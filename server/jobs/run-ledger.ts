@@ -146,11 +146,12 @@ export class RunLedger implements SurveySink {
     const lister = { serverId, node, isScanned, isWriter };
     const { counterGap, breakReason, isLagging } = await checkContinuity(tx, databaseId, lister, listing);
     if (isScanned) await saveListed(tx, databaseId, listing);
-    if (isWriter) await savePrimaryReading(tx, databaseId, listing);
     const isRecorded = isScanned && !isLagging;
     const ids = isRecorded
       ? await recordListing(tx, { databaseId, serverId, breakReason }, listing.indexes)
       : await recogniseListing(tx, databaseId, listing.indexes, { sameFile: isLagging });
+    // After a break has been recorded, so that this horizon lies beyond it.
+    if (isWriter) await savePrimaryReading(tx, databaseId, listing);
     const definitions = [...listing.partitionedDefinitions].map(([oid, definition]) => ({
       indexId: ids.get(oid) ?? 0,
       definition,
