@@ -36,6 +36,5 @@ test("what was not checked is said, and a drop can still be undone from its page
   await leafwatch.call("POST", `/servers/${id}/test`);
   await page.goto("/");
   await expect(region(page, "Verdict")).toContainText("not everything could be checked");
-  await expect(page.getByText("is not permitted to log in")).toBeVisible();
-  await expect(rows(page, "Servers")).toContainText("Failing");
+  await expect(rows(page, "Servers")).toContainText(/is not permitted to log in.*Failing/);
 });

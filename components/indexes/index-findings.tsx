@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { formatCount, formatCounted, withUnbrokenSizes } from "@/server/format/quantities.ts";
-import { FINDING_STATES, type Finding } from "@/server/model/finding.ts";
+import { FINDING_STATES, type Finding, SEVERITIES } from "@/server/model/finding.ts";
 import type { Forecast } from "@/server/model/forecast.ts";
 import type { Server } from "@/server/model/server.ts";
 import { nodeTrouble } from "@/server/model/server-state.ts";
@@ -44,7 +44,12 @@ export function IndexFindings({
   thresholds,
   nowMs,
 }: IndexFindingsProps): ReactNode {
-  const [worst, ...others] = findings.filter(({ state }) => state === "open");
+  // Of equals, a partitioned index's own finding comes first: its statements cover the partitions too.
+  const rank = ({ severity, indexId }: Finding): number =>
+    2 * SEVERITIES.indexOf(severity) + Number(indexId !== index.id);
+  const [worst, ...others] = findings
+    .filter(({ state }) => state === "open")
+    .sort((a, b) => rank(a) - rank(b));
   // These stay in view: one that is about to open, and the undo of a drop.
   const isShown = ({ state, actions }: Finding): boolean =>
     state === "waiting" || (index.droppedAt !== null && actions.some(({ undoStatement }) => undoStatement));

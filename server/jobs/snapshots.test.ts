@@ -94,7 +94,12 @@ test("a locked index is skipped with its reason, keeps its old figures, and cost
     skippedCount: 1,
   });
   expect(await leafwatch.indexes(id, { state: "skipped" })).toEqual([
-    { ...earlier, usage: expect.any(Object), skipReason: expect.stringContaining("Locked") },
+    {
+      ...earlier,
+      usage: expect.any(Object),
+      checks: expect.any(Object),
+      skipReason: expect.stringContaining("Locked"),
+    },
   ]);
 
   await blocker.query("ROLLBACK");

@@ -71,7 +71,7 @@ export function walCheck(
   });
   if (archiver?.backlogBytes === null)
     checks.push(
-      warned(
+      (archiver.isFailing && limits.maxRetainedWalBytes !== null ? failed : warned)(
         "wal",
         `How much WAL waits for the archiver${archiver.isFailing ? ", which is failing," : ""} is hidden from this login.`,
         `Run: GRANT pg_monitor TO ${login.quotedRole};`,
