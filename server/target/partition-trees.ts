@@ -24,7 +24,7 @@ async function readPartitions(
     SELECT root.oid AS "rootOid", t.oid AS "tableOid", parent AS "parentTableOid", t.relkind = 'p' AS "isPartitioned",
       ${names.select(sql`quote_ident(nspname) || '.' || quote_ident(t.relname)`)} AS "quotedTable",
       ${names.select(sql`quote_ident(nspname) || '.' || quote_ident(${FREE_NAME})`)} AS "quotedName",
-      ${hasForeignPartition(sql`t.oid`)} AS "hasForeignPartition"
+      t.relkind = 'p' AND ${hasForeignPartition(sql`t.oid`)} AS "hasForeignPartition"
     FROM tree JOIN pg_class root ON root.oid = tree.root JOIN pg_class t ON t.oid = member
     JOIN pg_namespace n ON n.oid = t.relnamespace, concat(t.relname, '_', root.relname) AS wish
     WHERE parent IS NOT NULL AND t.relkind <> 'f' ORDER BY t.oid`);
