@@ -132,6 +132,17 @@ describe("a keeper", () => {
     ]);
   });
 
+  test("that is new gets statistics on its expression before the old index goes", async () => {
+    const database =
+      await databaseWith(`CREATE TABLE t AS SELECT g AS k, 'U' || g AS s FROM generate_series(1, 5000) g;
+      CREATE INDEX old ON t (lower(s)); ANALYZE t; CREATE INDEX new ON t (lower(s), k)`);
+    const findings = await advise(database);
+    expect(drops(findings)).toEqual(["old redundant"]);
+    await follow(database, findings);
+    const [plan] = await database.query("EXPLAIN SELECT FROM t WHERE lower(s) = 'u5'");
+    expect(plan["QUERY PLAN"]).toContain(" rows=1 ");
+  });
+
   test("stays the keeper when the use moves to the other index", async () => {
     const database = await databaseWith(
       "CREATE TABLE t (k int); CREATE INDEX a ON t (k); CREATE INDEX b ON t (k)",
@@ -220,6 +231,35 @@ describe("an undo", () => {
     ]);
     await expectRoundTrip(database, findings, major);
     expect(await database.query("SELECT FROM pg_index WHERE NOT indisvalid")).toEqual([]);
+  });
+
+  test.each([14, 18])("keeps each partition's own statistics target on PostgreSQL %i", async (major) => {
+    const database = await databaseWith(
+      `CREATE TABLE t (k int, s text) PARTITION BY LIST (k); CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1);
+      CREATE INDEX wide ON t (lower(s), k); CREATE INDEX narrow ON t (lower(s)); ALTER INDEX narrow ALTER 1 SET STATISTICS 500;
+      ALTER INDEX t1_lower_idx ALTER 1 SET STATISTICS 900; CREATE TABLE t2 PARTITION OF t DEFAULT`,
+      major,
+    );
+    await expectRoundTrip(database, await advise(database), major);
+  });
+
+  test("keeps its constants, whatever the sessions' settings for dates, numbers and strings", async () => {
+    const where = String.raw`d > '2024-02-01' AND i > '-1 day -2 hours' AND f > '0.123456789012345' AND s <> 'a\b'`;
+    const database = await databaseWith(`CREATE TABLE t (d date, i interval, f float8, s text);
+      CREATE INDEX a ON t (d) WHERE ${where}; CREATE INDEX b ON t (d) WHERE ${where}`);
+    const settings = [
+      "datestyle = 'SQL, DMY'",
+      "intervalstyle = sql_standard",
+      "extra_float_digits = -5",
+      "standard_conforming_strings = off",
+    ];
+    const name = database.connection.database;
+    for (const setting of settings)
+      await database.query(`ALTER ROLE monitor IN DATABASE ${name} SET ${setting}`);
+    const findings = await advise(database.monitor);
+    await expectRoundTrip(database, findings);
+    for (const setting of settings) await database.query(`ALTER DATABASE ${name} SET ${setting}`);
+    await expectRoundTrip(database, findings);
   });
 
   test("keeps a comment in a database that is not UTF8", async () => {
@@ -352,6 +392,34 @@ test.each([14, 18])("indexes that print alike are duplicates on PostgreSQL %i", 
     ),
   );
 });
+
+test.each([14, 18])(
+  "a repeated key is dropped from partitions too, or else named, on PostgreSQL %i",
+  async (major) => {
+    const tree = (name) => `CREATE TABLE ${name} (k int NOT NULL) PARTITION BY LIST (k);
+    CREATE TABLE ${name}_mid PARTITION OF ${name} DEFAULT PARTITION BY LIST (k);
+    CREATE TABLE ${name}_leaf PARTITION OF ${name}_mid DEFAULT; ALTER TABLE ${name} ADD PRIMARY KEY (k);`;
+    const database = await databaseWith(
+      `${["a", "b", "c", "d"].map(tree).join("")}
+    CREATE UNIQUE INDEX plain ON a (k); ALTER TABLE b ADD CONSTRAINT owned UNIQUE (k);
+    CREATE UNIQUE INDEX identity ON c (k); ALTER TABLE c_leaf REPLICA IDENTITY USING INDEX c_leaf_k_idx;
+    ALTER TABLE d_leaf ADD UNIQUE (k); CREATE UNIQUE INDEX over_constraint ON d (k);
+    CREATE TABLE f (k int, r int4range);
+    CREATE UNIQUE INDEX referenced ON f (k); CREATE TABLE child (k int REFERENCES f (k)); ALTER TABLE f ADD PRIMARY KEY (k);
+    ALTER TABLE f ADD EXCLUDE USING gist (r WITH &&); ALTER TABLE f ADD CONSTRAINT excluding EXCLUDE USING gist (r WITH &&);
+    ALTER TABLE f ADD UNIQUE (r) DEFERRABLE; ALTER TABLE f ADD CONSTRAINT deferring UNIQUE (r) DEFERRABLE`,
+      major,
+    );
+    const findings = await advise(database);
+    expect(names(findings)).toEqual(
+      ["deferring", "excluding", "identity", "over_constraint", "owned", "plain", "referenced"].map(
+        (name) => `${name} duplicate`,
+      ),
+    );
+    expect(drops(findings)).toEqual(["owned duplicate", "plain duplicate"]);
+    await expectRoundTrip(database, findings, major);
+  },
+);
 
 test("similar indexes are named, with no statement", async () => {
   const database = await databaseWith(`CREATE TABLE t (a int, b int, x int[], y int[]);

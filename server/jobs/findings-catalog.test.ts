@@ -30,7 +30,7 @@ const PAIRS = [
   [
     "UNIQUE INDEX a ON t (x); CREATE TABLE r (x int REFERENCES t (x))",
     "ADD CONSTRAINT b PRIMARY KEY (x)",
-    null,
+    "a duplicate",
   ],
   ["UNIQUE INDEX a ON t (x)", "ADD CONSTRAINT b UNIQUE (x) DEFERRABLE", null],
   ["UNIQUE INDEX a ON t (x)", "INDEX b ON t (x, y)", null],
@@ -84,8 +84,8 @@ test.each([14, 18])(
 
     const before = await database.query(DEFINITIONS);
     await follow(...findings);
-    // The hash index has no statement.
-    expect(await found()).toEqual(["b redundant"]);
+    // The index that a foreign key refers to and the hash index have no statement.
+    expect(await found()).toEqual(["a duplicate", "b redundant"]);
     for (const { undoStatement } of findings.flatMap(({ actions }) => actions)) await psql(undoStatement);
     expect(await database.query(DEFINITIONS)).toEqual(before);
     if (major === 14) await server.stop();
@@ -108,12 +108,13 @@ test("of a chain only the widest stays, and a partitioned index is judged whole"
   ).toEqual({
     "one redundant": "three.",
     "two redundant": "three.",
+    "u_x_key duplicate": "u_pkey.",
     "again duplicate": "three.",
     "short redundant": "long.",
     "own duplicate": "p1_x_y_idx.",
   });
   await follow(...Object.values(findings));
-  expect(await found()).toEqual([]);
+  expect(await found()).toEqual(["u_x_key duplicate"]);
   await psql(findings["short redundant"].actions[0].undoStatement);
   expect(await database.query("SELECT FROM pg_partition_tree('short') WHERE isleaf")).toHaveLength(1);
 });

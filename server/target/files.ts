@@ -10,13 +10,17 @@ export interface IndexFile {
   definition: string | null;
 }
 
+/** A definition is run again as an undo, so its constants must mean the same under any session's settings. */
+const PORTABLE_CONSTANTS = sql`SET LOCAL datestyle = ISO; SET LOCAL intervalstyle = postgres;
+  SET LOCAL extra_float_digits = 3; SET LOCAL standard_conforming_strings = on;`;
+
 /** Leaves out what has been dropped. Each function waits for its locks, and lets go of them as it returns. */
 export async function describeIndexes(
   session: Session,
   names: NameReader,
   oids: number[],
 ): Promise<Map<number, IndexFile>> {
-  const rows = await session.read<IndexFile>(sql`
+  const rows = await session.read<IndexFile>(sql`${PORTABLE_CONSTANTS}
     SELECT indexrelid AS oid, pg_relation_size(indexrelid) AS "sizeBytes", pg_relation_filenode(indexrelid) AS "fileNode",
       coalesce(pg_relation_size(indrelid), 0) AS "tableBytes", ${names.select(sql`pg_get_indexdef(indexrelid)`)} AS definition
     FROM pg_index WHERE indexrelid = ANY (${numbers(oids)}::oid[])`);

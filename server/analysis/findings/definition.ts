@@ -1,5 +1,5 @@
 import type { IndexStructure } from "../../model/structure.ts";
-import { splitName } from "./sql-text.ts";
+import { escapeBackslashes, splitName } from "./sql-text.ts";
 
 // Cuts the output of pg_get_indexdef into its clauses, so that they can be used for another name or table.
 // It is the only source of an expression's SQL. What an index is and does comes from the catalog.
@@ -36,7 +36,7 @@ export function parseDefinition(
   const start = ["ON", "ON ONLY"]
     .map((on) => `${splitName(quotedName)[1]} ${on} ${quotedTable}`)
     .find((text) => rest.startsWith(text));
-  const body = start ? rest.slice(start.length) : "";
+  const body = start ? escapeBackslashes(rest.slice(start.length)) : "";
   const ranges = CLAUSES.exec(outline(body))?.indices;
   if (!ranges) return null;
   const clause = (at: number): string => body.slice(...(ranges[at] ?? [0, 0]));

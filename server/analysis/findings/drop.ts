@@ -121,12 +121,31 @@ export function drop(family: Family, byTable: FamiliesByTable): Advice {
 }
 
 /** The planner uses the statistics of an index's expressions without scanning it, unless the index is partial. */
+function suppliesStatistics({ keys, predicate }: IndexStructure): boolean {
+  return predicate === null && keys.some(({ isExpression }) => isExpression);
+}
+
+/** A keeper that is the newer index has no statistics on its expressions until the table's next ANALYZE. */
+export function dropInFavourOf(keeper: Family, family: Family, byTable: FamiliesByTable): Advice {
+  const { oid, structure } = family.root;
+  const advice = drop(family, byTable);
+  const keeperOid = keeper.byTable.get(structure.tableOid)?.oid ?? keeper.root.oid;
+  if (!suppliesStatistics(structure) || keeperOid < oid) return advice;
+  const actions = advice.actions.map((action) => ({
+    ...action,
+    purpose: `Give the other index statistics on the expression first. ${action.purpose}`,
+    statement: `ANALYZE ${structure.quotedTable};\n${action.statement}`,
+  }));
+  return { ...advice, actions };
+}
+
+/** For an index that no other replaces. */
 export function dropKeepingStatistics(family: Family, byTable: FamiliesByTable): Advice {
   const { oid, isPartitioned, structure } = family.root;
-  const { keys, predicate, quotedName, quotedTable, statisticsTargets } = structure;
+  const { keys, quotedName, quotedTable, statisticsTargets } = structure;
   const advice = drop(family, byTable);
   const [[action], tree] = [advice.actions, toTree(family)];
-  if (!action || !tree || predicate !== null || !keys.some(({ isExpression }) => isExpression)) return advice;
+  if (!action || !tree || !suppliesStatistics(structure)) return advice;
   if (isPartitioned || structure.usesWholeRow)
     return noStatement(
       `No statement is given: the planner may use the statistics of its expression, and CREATE STATISTICS cannot replace them ${isPartitioned ? "on partitions that are added later" : "for a whole row"}.`,

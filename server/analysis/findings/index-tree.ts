@@ -93,10 +93,12 @@ export function attach(parent: IndexNode, child: IndexNode): string {
 }
 
 /** What the catalog holds of an index beyond its definition. */
-export function restoreSettings(structure: IndexStructure): string[] {
+export function restoreSettings(structure: IndexStructure, isPartitioned = false): string[] {
   const { quotedName, quotedTable, quotedConstraint, comment, constraintComment } = structure;
   const [, name] = splitName(quotedName);
   const extensions = structure.quotedExtensions?.match(/("[^"]*")+|[^,]+/g) ?? [];
+  // ALTER INDEX has no ONLY, and would overwrite the partitions' own statistics targets.
+  const alter = isPartitioned ? "ALTER TABLE ONLY" : "ALTER INDEX";
   return [
     ...(comment === null ? [] : [`COMMENT ON INDEX ${quotedName} IS ${comment};`]),
     ...(constraintComment === null
@@ -107,7 +109,7 @@ export function restoreSettings(structure: IndexStructure): string[] {
       ? [`ALTER TABLE ${quotedTable} REPLICA IDENTITY USING INDEX ${name};`]
       : []),
     ...structure.statisticsTargets.map(
-      ([position, target]) => `ALTER INDEX ${quotedName} ALTER COLUMN ${position} SET STATISTICS ${target};`,
+      ([position, target]) => `${alter} ${quotedName} ALTER COLUMN ${position} SET STATISTICS ${target};`,
     ),
     ...extensions.map((extension) => `ALTER INDEX ${quotedName} DEPENDS ON EXTENSION ${extension};`),
   ];
@@ -122,7 +124,7 @@ export function assemble(tree: IndexNode): string[] {
         ? [...createPartitioned(node), ...node.children.map((child) => attach(node, child))]
         : addConstraint(node),
     ),
-    ...nodes.flatMap(({ structure }) => restoreSettings(structure)),
+    ...nodes.flatMap(({ structure, isPartitioned }) => restoreSettings(structure, isPartitioned)),
   ];
 }
 

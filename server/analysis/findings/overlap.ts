@@ -1,6 +1,6 @@
 import { formatBytes, formatCount } from "../../format/quantities.ts";
 import type { IndexKey } from "../../model/structure.ts";
-import { drop } from "./drop.ts";
+import { dropInFavourOf } from "./drop.ts";
 import {
   clausesOf,
   type FamiliesByTable,
@@ -68,19 +68,16 @@ function covers(keeper: Family, other: Family): boolean {
 
 /** Something other than queries needs this very index, or it cannot be dropped and restored. */
 function hasDuties(family: Family): boolean {
-  const { isPrimary, isPartitioned, isUnique, structure } = family.root;
-  const { isReplicaIdentity, isExclusion, isDeferrable, tableKind } = structure;
-  // A unique index with partitions or copies may stand behind constraints on each of them.
-  const isSpread = isUnique && (isPartitioned || tableKind !== "ordinary");
-  return (
+  const { isUnique, structure: top } = family.root;
+  const isBound = ({ isPrimary, structure }: Member): boolean =>
     isPrimary ||
-    isSpread ||
-    isReplicaIdentity ||
-    isExclusion ||
-    isDeferrable ||
-    hasDependents(family) ||
-    !isUsersOwn(family)
-  );
+    structure.isReplicaIdentity ||
+    structure.isExclusion ||
+    structure.isDeferrable ||
+    (structure.quotedConstraint !== null && top.quotedConstraint === null);
+  // A unique index's copies on chunks or shards may back constraints that cannot be seen or restored.
+  const isCopiedKey = isUnique && top.tableKind !== "ordinary";
+  return isCopiedKey || family.members.some(isBound) || hasDependents(family) || !isUsersOwn(family);
 }
 
 /**
@@ -149,7 +146,7 @@ export function overlap(family: Family, keeper: Family, byTable: FamiliesByTable
   const isMirrored = kept.structure.keys[0]?.isDescending !== structure.keys[0]?.isDescending;
   const isMinor = bytes !== null && bytes < thresholds.tinyBytes;
   const scans = structure.tableKind !== "distributed" && usage && compared?.usage;
-  const { actions, cautions } = drop(family, byTable);
+  const { actions, cautions } = dropInFavourOf(keeper, family, byTable);
   return {
     kind,
     severity: isMinor || (isLeaner && kind === "redundant") ? "info" : severityOf(root, kind, bytes),

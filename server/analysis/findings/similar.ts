@@ -1,10 +1,10 @@
 import { formatBytes } from "../../format/quantities.ts";
-import type { IndexKey } from "../../model/structure.ts";
+import { entriesSignature, type IndexKey } from "../../model/structure.ts";
 import { type Family, isUsersOwn, sizeOf } from "./families.ts";
 import { byClaimToStay } from "./overlap.ts";
 import { evidence, type Raised, type Subject } from "./subject.ts";
 
-// Indexes that may be needless, though the other is no exact stand-in. They are named, with no statement.
+// Indexes that may be needless, though the other cannot simply take over. They are named, with no statement.
 
 interface Likeness extends Pick<Raised, "kind" | "causeKind" | "cause"> {
   summary(other: string): string;
@@ -21,7 +21,25 @@ function keyOrder({ structure }: Subject): string {
   return JSON.stringify(structure.keys.map(({ value }) => value));
 }
 
+function rule({ accessMethod, isUnique, structure }: Subject): string {
+  return [
+    accessMethod,
+    isUnique,
+    structure.isExclusion,
+    structure.isDeferrable,
+    entriesSignature(structure),
+  ].join();
+}
+
 const LIKENESSES: Likeness[] = [
+  {
+    kind: "duplicate",
+    causeKind: "same-keys-both-bound",
+    summary: (other) => `It has the same keys as ${other}.`,
+    cause:
+      "Each write pays for both, but neither can simply be dropped: each backs a constraint or the replica identity, or other objects depend on it. See whether one can do the work of both.",
+    holds: (index, other) => (index.isUnique || index.structure.isExclusion) && rule(index) === rule(other),
+  },
   {
     kind: "duplicate",
     causeKind: "reordered-unique-key",
