@@ -211,6 +211,15 @@ test("each foreign key keeps one index, whose finding names it", async () => {
   });
 });
 
+test("an index that compares by another operator does not stand in for a foreign key's", async () => {
+  const database =
+    await databaseWith(`CREATE EXTENSION citext; CREATE TABLE parent (name citext PRIMARY KEY, id bigint UNIQUE);
+    CREATE TABLE child (name citext REFERENCES parent, id int REFERENCES parent (id));
+    CREATE INDEX pattern ON child (name text_pattern_ops); CREATE INDEX equal ON child (name);
+    CREATE INDEX hashed ON child USING hash (id); CREATE INDEX ranges ON child USING brin (id)`);
+  expect(drops(await advise(database, IDLE))).toEqual(["pattern unused", "ranges unused"]);
+});
+
 describe("an undo", () => {
   test.each([14, 18])("restores everything on PostgreSQL %i", async (major) => {
     const database = await databaseWith("undo-loses-settings.sql", major);

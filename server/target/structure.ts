@@ -110,21 +110,25 @@ function splitExpressions(list: string): string[] {
 const COLUMN_NUMBER = /(?<=:varattno )\d+/g;
 
 function servedKeys(row: StructureRow, foreignKeys: ForeignKey[]): ServedForeignKey[] {
-  const collations = row.collations.split(" ");
+  const [classes, collations] = [row.classes.split(" "), row.collations.split(" ")];
   const keyColumns = row.columns.split(" ").slice(0, collations.length).map(Number);
   const predicateColumns = row.predicate?.match(COLUMN_NUMBER)?.map(Number) ?? [];
   const hasColumnCollation = (column: number, at: number): boolean =>
     row.tableColumns?.find(([number]) => number === column)?.[2] === collations[at];
-  return foreignKeys.flatMap(({ oid, quotedName, quotedReferencedTable, columns }) => {
+  return foreignKeys.flatMap(({ oid, quotedName, quotedReferencedTable, columns, operatorClasses }) => {
     const isInKey = (column: number): boolean => columns.includes(column);
     // The check can use a partial index only if its predicate is about the key, as IS NOT NULL is.
     if (!isInKey(keyColumns[0] ?? 0) || !predicateColumns.every(isInKey)) return [];
     const leading = keyColumns.slice(0, columns.length);
+    // text_pattern_ops on a citext column, for one, compares by another operator than the key does.
+    const hasKeyOperator = (column: number, at: number): boolean =>
+      operatorClasses[columns.indexOf(column)]?.includes(classes[at] ?? "") ?? false;
     const isFullyServed =
       ["btree", "hash"].includes(row.accessMethod) &&
       row.predicate === null &&
       columns.every((column) => leading.includes(column)) &&
-      leading.every(hasColumnCollation);
+      leading.every(hasColumnCollation) &&
+      leading.every(hasKeyOperator);
     return { oid, quotedName, quotedReferencedTable, isFullyServed };
   });
 }
