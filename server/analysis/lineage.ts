@@ -12,7 +12,7 @@ const BREAKS = {
 };
 export const TABLE_RECREATED = "Its table was dropped and created again.";
 
-/** A standby that is promoted from further back than this was meant to undo something. */
+/** A promotion that loses more than this counts as a restore, as from a delayed standby. */
 const FAILOVER_LOSS_MS = 15 * 60_000;
 /** A standby that stays behind its own earlier position for this long follows a primary that was restored. */
 const CATCH_UP_MS = DAY_MS;
@@ -58,7 +58,7 @@ function findRestore(before: NodeReading, now: NodeReading, signs: CatalogSigns)
   if (isBelow(now.timeline, before.timeline)) return BREAKS.restored;
   const isSameTimeline = now.timeline !== null && now.timeline === before.timeline;
   if (!isSameTimeline && isFailover(before, now)) return null;
-  // The position soon passes the old one, but the end of recovery stays on record until the next restart.
+  // A restored server soon writes past its old WAL position, so compare where its recovery ended instead.
   const hasRestarted = before.startedAt !== null && now.startedAt !== null;
   const startPosition = (hasRestarted ? now.recoveryEndPosition : null) ?? now.walPosition;
   // After a crash, transaction ids that never reached the WAL are given out again.

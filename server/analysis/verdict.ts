@@ -2,6 +2,7 @@ import { formatNames } from "../format/labels.ts";
 import { formatCounted } from "../format/quantities.ts";
 import { formatChecks, PRODUCT_GAPS } from "../format/verdict.ts";
 import type { FindingCounts } from "../model/finding.ts";
+import { ownNode } from "../model/nodes.ts";
 import { OPTIONAL_READINGS, type Unread } from "../model/readings.ts";
 import { type Node, nodeTrouble } from "../model/server-state.ts";
 import {
@@ -30,6 +31,29 @@ export interface CheckedDatabase {
 function readingGap({ reading, reason }: Unread): Gap {
   const { label, isBlindSpot } = OPTIONAL_READINGS[reading];
   return { scope: "reading", subject: label, examples: [], serverId: null, reason, isBlindSpot };
+}
+
+/** What the node that scans a cluster leaves to a later snapshot, or to another server. */
+function deferredGaps(node: Node): Gap[] {
+  if (ownNode(node)?.isScanned === false) return [];
+  const { lastRun, duplicateDatabaseCount } = node;
+  const limit = { examples: [], serverId: null, isBlindSpot: false };
+  const gaps: Gap[] = [];
+  if (lastRun?.postponedCount)
+    gaps.push({
+      ...limit,
+      scope: "indexes",
+      subject: `Recent changes to ${formatCounted(lastRun.postponedCount, "index", "indexes")}`,
+      reason: "The last snapshot postponed the scan, so earlier figures or estimates are judged.",
+    });
+  if (duplicateDatabaseCount > 0)
+    gaps.push({
+      ...limit,
+      scope: "database",
+      subject: formatCounted(duplicateDatabaseCount, "database"),
+      reason: "Watched through another server for the same node, which has the findings.",
+    });
+  return gaps;
 }
 
 function nodeGaps(node: Node, isAlone: boolean, nowMs: number): Gap[] {
@@ -120,6 +144,7 @@ export function makeVerdict(
     ...databaseGaps(databases),
     ...readings,
     ...indexGaps(entered, isAlone),
+    ...nodes.flatMap(deferredGaps),
     ...PRODUCT_GAPS,
   ]);
   return { status: statusOf(findingCounts, notChecked), waitingCount, notChecked };

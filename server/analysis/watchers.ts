@@ -1,4 +1,4 @@
-/** One cluster's wish to watch a database of a node that was added more than once. */
+/** A database as one cluster lists it, on a node that was added more than once. */
 export interface Watcher {
   name: string;
   oid: number;
@@ -11,7 +11,7 @@ export interface Watcher {
 
 /**
  * Groups those that mean the same database, with the one that watches it first: the oldest server that is
- * neither paused nor refused. One of them may not have seen a rename or a new OID yet, so either is enough.
+ * neither paused nor refused. A match of name or of OID is enough, since a change may have reached only one.
  */
 export function rankWatchers<One extends Watcher>(
   watchers: readonly One[],

@@ -2,10 +2,12 @@ import { isDeepStrictEqual } from "node:util";
 import { formatLogin } from "../format/address.ts";
 import type { Actor } from "../model/access.ts";
 import type { Address, ConnectionInput } from "../model/connection.ts";
+import { scannedInstead } from "../model/nodes.ts";
 import { fieldProblem } from "../model/problem.ts";
 import type { NewServer, Server, ServerChange } from "../model/server.ts";
 import { audit } from "../store/audit.ts";
 import { electScanned } from "../store/clusters.ts";
+import { markUnjudged } from "../store/databases.ts";
 import { cancelRuns, queueRun } from "../store/runs.ts";
 import { insertServer, updateServer } from "../store/servers.ts";
 import type { Queries } from "../store/store.ts";
@@ -84,6 +86,7 @@ export async function writeChange(
   if (changed.length > 0)
     await auditServer(tx, actor, "change-server", serverId, `Changed: ${changed.join(", ")}.${address}`);
   if (change.paused || change.connection) await cancelRuns(tx, { serverId });
+  if (change.connection && !scannedInstead(server)) await markUnjudged(tx, server.cluster.id);
   if ((change.connection || change.databases) && !paused) await queueRun(tx, { ...SNAPSHOT, serverId });
   await electScanned(tx, server.cluster.id);
   await electWatchers(tx, server.cluster.id);

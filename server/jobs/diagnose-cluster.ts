@@ -10,11 +10,12 @@ import {
   type Surroundings,
 } from "../analysis/findings/subject.ts";
 import { checksByIndex, countUnchecked } from "../analysis/findings/unchecked.ts";
+import type { Skip } from "../model/catalog.ts";
 import { type FindingKind, PAGE_KINDS } from "../model/finding.ts";
 import { NO_FIGURES } from "../model/measurement.ts";
 import { camelCased } from "../model/names.ts";
 import { inForce, type Thresholds } from "../model/thresholds.ts";
-import { HOUR_MS } from "../model/time.ts";
+import { DAY_MS, HOUR_MS } from "../model/time.ts";
 import { closeBatch } from "../store/alert-outbox.ts";
 import { saveChecks } from "../store/checks.ts";
 import { clusterOf, type StoredCluster } from "../store/clusters.ts";
@@ -56,6 +57,19 @@ function describeNodes({ members, systemIdentifier }: StoredCluster): Nodes {
       ? null
       : Math.max(0, streaming - live.filter(({ node }) => node?.role === "standby").length),
   };
+}
+
+/** Long enough for an index that gets its turn once a week. */
+const FIGURES_KEEP_DAYS = 8;
+const LONG_POSTPONED: Skip = {
+  kind: "limit",
+  reason: `Its figures are over ${FIGURES_KEEP_DAYS} days old, since no snapshot has reached it. Raise the budget, or take snapshots more often.`,
+};
+
+/** Postponing an index stores no skip, so only the age of its figures shows it. */
+function isLongPostponed({ isPartitioned, currentAt }: StoredSubject, listedAt: Date): boolean {
+  const ageMs = currentAt === null ? 0 : listedAt.getTime() - Date.parse(currentAt);
+  return !isPartitioned && ageMs > FIGURES_KEEP_DAYS * DAY_MS;
 }
 
 function toJudged(
@@ -191,6 +205,7 @@ async function diagnoseDatabase(
   );
   for (const subject of subjects) {
     standings.delete(subject.id);
+    if (isLongPostponed(subject, database.listedAt)) subject.skip ??= LONG_POSTPONED;
     // Standbys alone cannot show that an index is idle.
     if (!nodes.hasPrimary) subject.idleMs = null;
   }

@@ -66,6 +66,8 @@ const OPTIONAL = {
   pg_roles: {},
   // Only a standby is asked. Aurora's test has one.
   pg_stat_wal_receiver: {},
+  pg_is_wal_replay_paused: {},
+  pg_last_wal_receive_lsn: {},
   // These are called only in an operation that waits, fails or is cancelled.
   pg_terminate_backend: {},
   pg_cancel_backend: {},

@@ -122,7 +122,6 @@ export class RunLedger implements SurveySink {
   }
 
   async refused(database: CatalogDatabase, reason: string): Promise<void> {
-    if (this.#claim.indexId !== null) throw new Problem("unavailable", reason);
     const [databaseId, clusterId] = [this.#databaseIds.get(database.oid) ?? 0, this.#clusterId];
     await this.#db.$transaction(async (tx) => {
       await lockMembership(tx);
@@ -133,6 +132,7 @@ export class RunLedger implements SurveySink {
       if (await holdDatabase(tx, databaseId, clusterId))
         await noteSkips(tx, this.#claim, [{ name: database.name, skip: { kind: "database", reason } }]);
     });
+    if (this.#claim.indexId !== null) throw new Problem("unavailable", reason);
   }
 
   /** Gives the ids of the indexes that this node may measure, by OID. Null if it measures none. */
@@ -150,7 +150,7 @@ export class RunLedger implements SurveySink {
     const ids = isRecorded
       ? await recordListing(tx, { databaseId, serverId, breakReason }, listing.indexes)
       : await recogniseListing(tx, databaseId, listing.indexes, { sameFile: isLagging });
-    // After a break has been recorded, so that this horizon lies beyond it.
+    // Saved after any break is recorded, so that this horizon starts the new line and does not end the old one.
     if (isWriter) await savePrimaryReading(tx, databaseId, listing);
     const definitions = [...listing.partitionedDefinitions].map(([oid, definition]) => ({
       indexId: ids.get(oid) ?? 0,

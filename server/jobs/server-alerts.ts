@@ -61,14 +61,14 @@ export async function alertContact(tx: Queries, serverId: number, report: Connec
   await begin(tx, serverId, { kind: "server-unreachable", since: report.checkedAt, detail });
 }
 
-/** The same from one snapshot to the next, while the number of indexes may change. */
+/** Identifies a blind spot across snapshots, whatever the number of indexes or the figures in its reason. */
 function keyOf({ scope, subject, reason }: Gap): string {
   return scope === "indexes" ? reason.replace(/\d/g, "") : subject;
 }
 
 /**
- * After a whole snapshot. Indexes count only if they were missed `before` it too, since a lock or a want of
- * budget passes by itself. A server that is down or stale has alerts of its own.
+ * After a whole snapshot. Indexes count only if they were missed `before` it too, since a lock or a spent
+ * budget often passes by itself. A server that is down or stale has alerts of its own.
  */
 export async function alertBlindSpots(tx: Queries, before: Verdict, server: Server): Promise<void> {
   const { id, verdict } = server;

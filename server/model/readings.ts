@@ -5,6 +5,7 @@
 export const OPTIONAL_READINGS = {
   counters: { label: "Index scans and dead tuples", isBlindSpot: true },
   standbys: { label: "Standbys", isBlindSpot: true },
+  replay: { label: "Changes on the primary", isBlindSpot: true },
   horizon: { label: "What holds VACUUM back", isBlindSpot: false },
   builds: { label: "Index builds in progress", isBlindSpot: false },
   systemIdentifier: { label: "System identifier", isBlindSpot: false },

@@ -10,7 +10,7 @@ import { describeIndexes, findLockedIndexes } from "../target/files.ts";
 import { type NameReader, nameReader } from "../target/names.ts";
 import { readWalPosition } from "../target/node.ts";
 import { OptionalReadings } from "../target/optional-readings.ts";
-import { readProgress } from "../target/progress.ts";
+import { checkReplay, readProgress } from "../target/progress.ts";
 import { isStatementError, type Session } from "../target/session.ts";
 import { sql } from "../target/sql.ts";
 import { bestSource, sourceChecks } from "./source-checks.ts";
@@ -84,6 +84,7 @@ export async function readListing(
       };
   // Aurora's readers replay no WAL of their own, so there is no position to compare with the writer's.
   const walPosition = isAurora ? null : await readWalPosition(session, optional);
+  if (isStandby && !isAurora) await checkReplay(session, optional);
   const progress = await readProgress(session, optional, !isStandby && walPosition !== null);
   return {
     ...{ database, countersResetAt, progress, indexes, blockBytes, conditions, walPosition },

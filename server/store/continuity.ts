@@ -1,6 +1,7 @@
 import { type Lineage, NO_LINEAGE, type NodeReading } from "../model/continuity.ts";
 import { fromJson, toJson } from "./columns.ts";
 import { markIndexesStale } from "./database-totals.ts";
+import { UNJUDGED } from "./databases.ts";
 import { Prisma } from "./generated/client.ts";
 import type { Queries } from "./store.ts";
 
@@ -35,16 +36,17 @@ export async function saveLineage(tx: Queries, id: number, lineage: Lineage): Pr
   await tx.database.update({ where: { id }, data: { lineage: toJson(lineage) }, select: { id: true } });
 }
 
-/** The trend draws no line across this. */
+/** The trend draws no line across this, and the checks made before it no longer count. */
 export async function markDatabaseBroken(tx: Queries, id: number, at: Date): Promise<void> {
-  await tx.database.update({ where: { id }, data: { brokenAt: at }, select: { id: true } });
+  await tx.database.update({ where: { id }, data: { brokenAt: at, ...UNJUDGED }, select: { id: true } });
 }
 
-/** Their history stays. What stood for their present state goes, since it describes another copy. */
+/** Keeps their history, and deletes their current figures, checks and usage, which describe another copy. */
 export async function breakHistory(tx: Queries, indexIds: number[], reason: string, at: Date): Promise<void> {
   await tx.$executeRaw`
     WITH broken AS (UPDATE indexes SET broken_at = ${at} WHERE id = ANY (${indexIds}::int[]) RETURNING id),
       states AS (DELETE FROM index_states WHERE index_id IN (TABLE broken)),
+      checks AS (DELETE FROM index_checks WHERE index_id IN (TABLE broken)),
       layouts AS (DELETE FROM index_layouts WHERE index_id IN (TABLE broken)),
       scans AS (DELETE FROM unfinished_scans WHERE index_id IN (TABLE broken)),
       usage AS (DELETE FROM index_usage WHERE index_id IN (TABLE broken))

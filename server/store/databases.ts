@@ -8,9 +8,17 @@ import {
   SUMMED_GAIN_BYTES,
   SUMMED_SIZE_BYTES,
 } from "./database-totals.ts";
+import { Prisma } from "./generated/client.ts";
 import { saveHorizon } from "./horizons.ts";
 import { markDropped } from "./listings.ts";
 import type { Queries } from "./store.ts";
+
+/** For a database that has been out of sight: it is a blind spot until its next diagnosis. */
+export const UNJUDGED = { unchecked: Prisma.DbNull };
+
+export async function markUnjudged(tx: Queries, clusterId: number): Promise<void> {
+  await tx.database.updateMany({ where: { clusterId }, data: UNJUDGED });
+}
 
 /** Ids of those that are there now, by OID. */
 export async function knownDatabases(db: Queries, clusterId: number): Promise<Map<number, number>> {
@@ -61,7 +69,7 @@ export async function syncDatabases(
       row.isWatched !== data.isWatched ||
       row.watchedInId !== watchedInId
     )
-      await tx.database.updateMany({ where: { id: row.id }, data });
+      await tx.database.updateMany({ where: { id: row.id }, data: { ...data, ...UNJUDGED } });
   }
   for (const { id } of vanished) {
     const droppedAt = new Date();
@@ -85,6 +93,7 @@ export async function saveListed(
   id: number,
   { source, checks, unread, blockBytes }: Listing,
 ): Promise<void> {
+  await tx.database.updateMany({ where: { id, problem: { not: null } }, data: UNJUDGED });
   await tx.database.updateMany({
     where: { id },
     data: {

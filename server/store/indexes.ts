@@ -52,7 +52,8 @@ const SELECT = Prisma.sql`SELECT i.id, v.id AS "serverId", v.name AS "serverName
   (SELECT json_build_object('id', p.id, 'name', p.name) FROM indexes p WHERE p.id = i.parent_id) AS parent,
   s.unchanged_at AS "unchangedAt", s.measured_at AS "measuredAt", s.figures, s.skip_reason AS "skipReason", s.reclaimable_bytes::float8 AS "reclaimableBytes",
   (SELECT ${USAGE} FROM index_usage u WHERE u.index_id = ANY (i.id || ${PARTITION_IDS}) HAVING count(*) > 0) AS usage,
-  (${FINDINGS}) AS findings, (SELECT checks::json FROM index_checks WHERE index_id = i.id) AS checks, d.problem,
+  (${FINDINGS}) AS findings, d.problem,
+  (SELECT checks::json FROM index_checks WHERE index_id = i.id AND d.unchecked IS NOT NULL) AS checks,
   coalesce(s.recent_density_percents, '{}') AS "recentDensityPercents"
   ${INDEXES_WITH_STATE}`;
 
@@ -92,18 +93,24 @@ interface Row extends Omit<WatchedIndex, "firstSeenAt" | "droppedAt" | "unchange
   figures: object | null;
 }
 
-/** What an index passed earlier counts for nothing while its database cannot be entered. */
-function currentChecks(checks: IndexChecks | null, problem: string | null): IndexChecks {
-  if (checks && problem === null) return checks;
-  const reason =
-    problem === null ? "The next snapshot checks it." : `Its database could not be entered. ${problem}`;
+function whyUnseen({ isWatched, problem }: Row): string | null {
+  if (!isWatched) return "Its database is no longer watched.";
+  return problem === null ? null : `Its database could not be entered. ${problem}`;
+}
+
+/** What an index passed earlier counts for nothing while its database is out of sight. */
+function currentChecks(row: Row): IndexChecks {
+  const unseen = whyUnseen(row);
+  if (row.checks && unseen === null) return row.checks;
+  const reason = unseen ?? "The next snapshot checks it.";
   return { passed: [], notChecked: [{ kinds: [...FINDING_KINDS], reason, isBlindSpot: true }] };
 }
 
-function toIndex({ measuredAt, figures, checks, problem, ...row }: Row): WatchedIndex {
+function toIndex(stored: Row): WatchedIndex {
+  const { measuredAt, figures, problem: _, ...row } = stored;
   return {
     ...row,
-    checks: currentChecks(checks, problem),
+    checks: currentChecks(stored),
     firstSeenAt: row.firstSeenAt.toISOString(),
     unchangedAt: toIso(row.unchangedAt),
     droppedAt: toIso(row.droppedAt),

@@ -1,16 +1,17 @@
 import { rankWatchers, type Watcher } from "../analysis/watchers.ts";
 import type { NodeFacts } from "../model/cluster.ts";
 import { markDatabaseStale } from "./database-totals.ts";
+import { UNJUDGED } from "./databases.ts";
 import { Prisma } from "./generated/client.ts";
 import { queueRun } from "./runs.ts";
 import type { Queries } from "./store.ts";
 
-// A node may be added more than once. Each of its databases is then watched through one server only, and is
-// not watched for the others, so nothing that adds up watched databases needs to know.
+// A node may be added more than once. Each of its databases is then watched through one server only. The
+// others' rows have is_watched false, so totals, findings and policies count it once with no code of their own.
 
 /**
- * Servers with the same key are the same node. The key is its start time. Whoever first sees a restart passes
- * the new time on to the others, and one that still finds the old time takes its own key back.
+ * Servers with the same key are the same node. The key is its start time. The first server to see a restart
+ * updates the others' keys too. If one of those is really another node, its next contact corrects its key.
  */
 export async function saveNodeKey(
   tx: Queries,
@@ -88,7 +89,10 @@ interface Occasion {
 export async function electWatchers(tx: Queries, clusterId: number, occasion: Occasion = {}): Promise<void> {
   const takerIds = new Set<number>();
   const setWatchedIn = (id: number, watchedInId: number | null): Promise<unknown> =>
-    tx.database.updateMany({ where: { id }, data: { watchedInId, isWatched: watchedInId === null } });
+    tx.database.updateMany({
+      where: { id },
+      data: { watchedInId, isWatched: watchedInId === null, ...UNJUDGED },
+    });
   const groups = rankWatchers(await readWatchers(tx, clusterId), occasion.leavingServerId ?? null);
   for (const [chosen, ...others] of groups) {
     if (!chosen) continue;

@@ -1,6 +1,6 @@
 import type { NodeProgress } from "../model/continuity.ts";
 import type { OptionalReadings } from "./optional-readings.ts";
-import type { Session } from "./session.ts";
+import { readOne, type Session } from "./session.ts";
 import { type Sql, sql } from "./sql.ts";
 
 /** The control file learns of a new timeline only at the next checkpoint. A WAL file's name has it at once. */
@@ -28,4 +28,25 @@ export async function readProgress(
     sharedResetSeconds: ["statisticsResets", SHARED_RESET_TIMES],
     commitCount: ["statisticsResets", COMMIT_COUNT],
   });
+}
+
+/**
+ * A standby that has stopped following its primary shows the indexes as they once were. One that only restores
+ * archived WAL has never received any, and is not expected to be connected.
+ */
+export async function checkReplay(session: Session, optional: OptionalReadings): Promise<void> {
+  const replay = await optional.attempt("replay", () =>
+    readOne<{ isPaused: boolean; isCutOff: boolean }>(
+      session,
+      sql`SELECT CASE WHEN pg_is_in_recovery() THEN pg_is_wal_replay_paused() END AS "isPaused",
+        pg_is_in_recovery() AND pg_last_wal_receive_lsn() IS NOT NULL AND NOT EXISTS (SELECT FROM pg_stat_wal_receiver) AS "isCutOff"`,
+    ),
+  );
+  if (replay?.isPaused)
+    optional.miss("replay", "The standby's WAL replay is paused. Resume it, or scan the primary.");
+  if (replay?.isCutOff)
+    optional.miss(
+      "replay",
+      "The standby is not connected to its primary. Reconnect it, or scan the primary.",
+    );
 }
