@@ -150,7 +150,8 @@ async function applyResults(
       const isOutdated = PAGE_KINDS.includes(kind) && (rebuiltAtMs ?? 0) > (standing?.observedAtMs ?? 0);
       const given = results[kind] ?? "clear";
       const result = isUnchecked(given) && isOutdated ? "clear" : given;
-      const step = nextStep(standing, result, now.getTime(), thresholds.persistHours * HOUR_MS);
+      const observedAt = PAGE_KINDS.includes(kind) ? (currentAt ?? listedAt) : listedAt;
+      const step = nextStep(standing, result, Date.parse(observedAt), thresholds.persistHours * HOUR_MS);
       if (step?.to === "closed" && standing)
         closings.push({
           ...standing,
@@ -160,7 +161,6 @@ async function applyResults(
         });
       if (step?.to === "forgotten" && standing) waitsEnded.push(standing.id);
       if (step?.to !== "open" && step?.to !== "waiting") continue;
-      const observedAt = PAGE_KINDS.includes(kind) ? (currentAt ?? listedAt) : listedAt;
       const isOpen = step.to === "open";
       raisings.push({
         indexId,

@@ -34,7 +34,7 @@ async function twoDatabases() {
   expect(await verdictOf(id)).toMatch(/^ok/);
   const { id: indexId } = await leafwatch.index(id, "t_k");
   return {
-    ...{ id, indexId, name, watch, examine },
+    ...{ id, indexId, name, other, watch, examine },
     passed: async () => (await leafwatch.api.getIndex(indexId)).checks.passed,
     /** A timing lists the index's database, and judges nothing. */
     time: async (timedId = indexId) => leafwatch.ended((await leafwatch.api.requestTiming(timedId)).id),
@@ -86,6 +86,23 @@ test("a server whose connection is edited is unknown until a snapshot", async ()
   await it.leafwatch.api.changeServer(id, { connection });
   await examine();
   expect(await verdictOf(id)).toMatch(/^ok/);
+});
+
+test("a waiting finding opens only when it is seen again", async () => {
+  const { leafwatch, server } = it;
+  const { id, name, other, examine } = await twoDatabases();
+  await other.query(
+    "CREATE TABLE p (k int) PARTITION BY LIST (k); CREATE TABLE p1 PARTITION OF p DEFAULT; CREATE INDEX p_k ON ONLY p (k)",
+  );
+  const isOpen = async () => "p_k invalid" in (await examine());
+  expect(await isOpen()).toBe(false);
+  await server.query(`REVOKE CONNECT ON DATABASE ${name} FROM PUBLIC`);
+  await leafwatch.sql("UPDATE findings SET waiting_since = waiting_since - interval '3 h'");
+  await leafwatch.sql("UPDATE databases SET listed_at = listed_at - interval '3 h' WHERE name = $1", [name]);
+  await leafwatch.snapshot(id);
+  expect((await leafwatch.api.getServer(id)).verdict.waitingCount).toBe(1);
+  await server.query(`GRANT CONNECT ON DATABASE ${name} TO PUBLIC`);
+  expect(await isOpen()).toBe(true);
 });
 
 test("a postponed index is named, and is a blind spot once its figures are over 8 days old", async () => {

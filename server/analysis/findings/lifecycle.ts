@@ -43,7 +43,7 @@ export function wellPast(thresholds: Thresholds): Thresholds {
 export function nextStep(
   standing: Standing | undefined,
   result: CheckResult,
-  nowMs: number,
+  observedAtMs: number,
   persistMs: number,
 ): Step | null {
   if (isUnchecked(result) && !result.withdrawsFinding) return null;
@@ -56,7 +56,8 @@ export function nextStep(
     const change = SEVERITIES.indexOf(diagnosis.severity) - SEVERITIES.indexOf(standing.severity);
     return { to: "open", diagnosis, event: change === 0 ? null : change < 0 ? "worsened" : "eased" };
   }
-  const waitedMs = nowMs - (standing?.waitingSinceMs ?? nowMs);
+  // Judging the same figures again later does not show that a fault has lasted.
+  const waitedMs = Math.max(0, observedAtMs - (standing?.waitingSinceMs ?? observedAtMs));
   return mustPersist && waitedMs < persistMs
     ? { to: "waiting", diagnosis }
     : { to: "open", diagnosis, event: "opened" };
