@@ -1,6 +1,10 @@
 import type { CatalogIndex } from "../model/catalog.ts";
 import { Problem } from "../model/problem.ts";
 
+function isInCatalog(name: string): boolean {
+  return /^"?pg_catalog"?\./i.test(name);
+}
+
 const PART = String.raw`"(?:[^"]|"")+"|[^".\s]+`;
 const SQL_NAME = new RegExp(`^(?:(${PART})\\.)?(${PART})$`);
 
@@ -35,7 +39,7 @@ export function selectOneIndex(indexes: readonly CatalogIndex[], text: string): 
   if (found.length > 1)
     throw new Problem("invalid", `Several schemas have an index ${text}.`, { fix: `Write ${spell(found)}.` });
   if (found[0]) return found[0];
-  if (/^"?pg_catalog"?\./i.test(text))
+  if (isInCatalog(text))
     throw new Problem(
       "invalid",
       "PostgreSQL cannot rebuild a system catalog's index concurrently, and Leafwatch leaves catalogs alone.",
@@ -51,6 +55,8 @@ export function selectIndexes(indexes: readonly CatalogIndex[], names: readonly 
   const selected = names.flatMap((name) => {
     const found = named(indexes, name);
     if (found.length > 0) return found;
+    if (isInCatalog(name))
+      throw new Problem("invalid", `${name} is not checked: Leafwatch does not measure system catalogs.`);
     throw new Problem("not-found", `This database has no index ${name}.`, {
       fix: "Write it as NAME or SCHEMA.NAME.",
     });

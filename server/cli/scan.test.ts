@@ -102,6 +102,10 @@ test("--index takes a plain name or one written as in SQL, and refuses an unknow
     stdout: "",
     stderr: expect.stringContaining("no index nope"),
   });
+  expect(await runCommand(["scan", monitorUrl, "--index", "pg_catalog.pg_class_oid_index"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("is not checked"),
+  });
 });
 
 test("a large index is sampled unless --exact, and --no-dead-rows says what it overlooks", async () => {
