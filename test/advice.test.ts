@@ -220,6 +220,13 @@ test("an index that compares by another operator does not stand in for a foreign
   expect(drops(await advise(database, IDLE))).toEqual(["pattern unused", "ranges unused"]);
 });
 
+test("the index of a cast that a foreign key's check may use is kept", async () => {
+  const database = await databaseWith(`CREATE TABLE parent (id numeric PRIMARY KEY);
+    CREATE TABLE child (id int REFERENCES parent, other int);
+    CREATE INDEX by_cast ON child ((id::numeric)); CREATE INDEX unrelated ON child (other)`);
+  expect(drops(await advise(database, IDLE))).toEqual(["unrelated unused"]);
+});
+
 describe("an undo", () => {
   test.each([14, 18])("restores everything on PostgreSQL %i", async (major) => {
     const database = await databaseWith("undo-loses-settings.sql", major);

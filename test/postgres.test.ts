@@ -1,32 +1,34 @@
 import { existsSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { MAJORS } from "../server/model/versions.ts";
-import { startServer } from "./postgres.ts";
+import { startServer, tagsOf } from "./postgres.ts";
 
 const AVAILABLE =
   "SELECT name FROM pg_available_extensions WHERE name IN ('leafwatch', 'pgstattuple') ORDER BY 1";
 const IDENTIFIER = "SELECT system_identifier FROM pg_control_system()";
 
-test.each(MAJORS)(
-  "PostgreSQL %i has the extension's files only when asked, and no two servers are alike",
-  async (major) => {
-    const withFiles = await startServer({ major });
-    onTestFinished(withFiles.stop);
-    const without = await startServer({ major, extension: false });
-    onTestFinished(without.stop);
+for (const major of MAJORS)
+  test(
+    `PostgreSQL ${major} has the extension's files only when asked, and no two servers are alike`,
+    tagsOf(major),
+    async () => {
+      const withFiles = await startServer({ major });
+      onTestFinished(withFiles.stop);
+      const without = await startServer({ major, extension: false });
+      onTestFinished(without.stop);
 
-    expect(
-      await withFiles.query("SELECT current_setting('server_version_num')::int / 10000 AS major"),
-    ).toEqual([{ major }]);
-    await withFiles.query("CREATE EXTENSION leafwatch");
-    expect(await withFiles.query(AVAILABLE)).toEqual([{ name: "leafwatch" }, { name: "pgstattuple" }]);
-    expect(await without.query(AVAILABLE)).toEqual([{ name: "pgstattuple" }]);
-    expect(await withFiles.query(IDENTIFIER)).not.toEqual(await without.query(IDENTIFIER));
-    await expect(without.connect({ password: withFiles.connection.password })).rejects.toMatchObject({
-      code: "28P01",
-    });
-  },
-);
+      expect(
+        await withFiles.query("SELECT current_setting('server_version_num')::int / 10000 AS major"),
+      ).toEqual([{ major }]);
+      await withFiles.query("CREATE EXTENSION leafwatch");
+      expect(await withFiles.query(AVAILABLE)).toEqual([{ name: "leafwatch" }, { name: "pgstattuple" }]);
+      expect(await without.query(AVAILABLE)).toEqual([{ name: "pgstattuple" }]);
+      expect(await withFiles.query(IDENTIFIER)).not.toEqual(await without.query(IDENTIFIER));
+      await expect(without.connect({ password: withFiles.connection.password })).rejects.toMatchObject({
+        code: "28P01",
+      });
+    },
+  );
 
 test("a test server asks for its password, keeps data over a restart, and leaves nothing", async () => {
   const server = await startServer({ extension: false });

@@ -8,7 +8,7 @@ import { cleanEnvironment } from "../server/cluster/program.ts";
 import { startScratchCluster } from "../server/cluster/scratch-cluster.ts";
 import { createScratchFolder } from "../server/cluster/scratch-folder.ts";
 import type { Connection } from "../server/model/connection.ts";
-import { NEWEST_MAJOR } from "../server/model/versions.ts";
+import { NEWEST_MAJOR, OLDEST_MAJOR } from "../server/model/versions.ts";
 import { copyClusterFiles } from "./cluster-template.ts";
 import { installationWithExtension, mirrorInstallation } from "./private-installation.ts";
 
@@ -146,4 +146,9 @@ export async function startServer(options: ServerOptions = {}): Promise<TestServ
     shutDown: cluster.stop,
     stop: () => cluster.destroy().then(folder?.remove),
   };
+}
+
+/** For a test of each major: the oldest and the newest run always, and those between in the long suite. */
+export function tagsOf(major: number): { tags: string[] } {
+  return { tags: major === OLDEST_MAJOR || major === NEWEST_MAJOR ? [] : ["long"] };
 }

@@ -115,6 +115,7 @@ export function correctDensityFormula(input: CorrectionInput): RebuiltEstimate {
   const overlooked = nameCauses(deadRows, duplicates && isOpen);
   const caveat = isCorrected
     ? `Corrected from statistics for ${nameCauses(deadRows, duplicates)}.${isOpen ? more : ""}`
-    : overlooked && `Worked out from density, which overlooks any ${overlooked}.${more}`;
+    : overlooked &&
+      `Worked out from density, which overlooks any ${overlooked}.${more} ${deadRows ? "Run VACUUM (ANALYZE) on the table to tell." : "The leafwatch extension would tell."}`;
   return { rebuiltBytes, leastRebuiltBytes, caveat: caveat || null };
 }

@@ -7,7 +7,7 @@ import { findingLine } from "./finding-text.ts";
 import { interruptSignal } from "./interrupt.ts";
 import { type LookOptions, look } from "./look.ts";
 import { judgeLook, type ScanFinding } from "./look-findings.ts";
-import { print, printable } from "./terminal.ts";
+import { print, printable, withProgress } from "./terminal.ts";
 
 const MOST_LINES = 50;
 
@@ -51,7 +51,7 @@ async function checkFleet({ format: _, deadRows, ...given }: CheckOptions): Prom
   // Checking one database needs none of the store's code, which is slow to load.
   const { allServers, EVERYTHING, withApi } = await import("./with-api.ts");
   return withApi(async (api) => {
-    const servers = await allServers(api);
+    const servers = await withProgress("Reading the verdicts", allServers(api));
     if (servers.length === 0)
       throw new Problem("not-found", "No server is registered.", { fix: "Add one, or give a connection." });
     const open = await api.listFindings({ ...EVERYTHING, state: "open" });

@@ -40,7 +40,7 @@ test("each slow command says what it does on a terminal, wipes that, and keeps i
     shows(["scan", url], "^Connecting to", "^Listing the indexes", "^0 of 1, reading public.t_k"),
     shows(["rebuild", url, "--index", "t_k"], "^Measuring the index"),
     shows(["snapshot"], "^Shop: "),
-    shows(["check"], "^0 of 1 servers, judging Shop"),
+    shows(["check"], "^Reading the verdicts"),
   ]);
   await shows(["servers", "remove", "Shop", "--yes"], "^Removing Shop");
 });

@@ -49,7 +49,7 @@ test("three workers share 50 servers, some down and some hanging, and a kill los
   await once(silent, "listening");
   onTestFinished(() => void silent.close());
   const kinds = {
-    hanging: [10, { ...quick.connection, port: silent.address().port }],
+    hanging: [10, { ...quick.connection, port: silent.address().port, connectTimeoutSeconds: 10 }],
     down: [10, { ...quick.connection, port: await freePort() }],
     slow: [10, slow.connection],
     quick: [20, quick.connection],

@@ -45,7 +45,9 @@ async function watch(...servers) {
 }
 
 describe.each([14, 18])("on PostgreSQL %i", (major) => {
-  test("whatever loses or hides a primary's scans restarts the window, and a clean restart does not", async () => {
+  test("whatever loses or hides a primary's scans restarts the window, and a clean restart does not", {
+    tags: major === 18 ? [] : ["long"],
+  }, async () => {
     const server = await startPrimary(major);
     const { snapshot, keepsWindow, eventKinds } = await watch(server);
     const scan = () => server.query("SET enable_seqscan = off; SELECT FROM t WHERE k = 5");

@@ -40,17 +40,18 @@ test("a parallel VACUUM and its workers hold nothing, also for a role that canno
   const { points } = await fixture.leafwatch.api.getHorizons(finding.indexId, { maxPoints: 10 });
   expect(points).toMatchObject([{ ageTransactions: 0, holder: null }]);
 
-  const site = await maintain(fixture.leafwatch, database.connection, {
-    limits: { maxTransactionSeconds: 0.1 },
-  });
-  expect((await site.check("t_k", "transactions")).status).toBe("ok");
-
   await database.query(
     `REVOKE pg_monitor FROM ${connection.user}; GRANT pg_stat_scan_tables TO ${connection.user}`,
   );
   const blind = await examineIt();
   expect(blind.cause).toContain("would not say");
   expect(JSON.stringify(blind.actions)).not.toContain("pg_terminate_backend");
+
+  await fixture.leafwatch.api.removeServer(finding.serverId);
+  const site = await maintain(fixture.leafwatch, database.connection, {
+    limits: { maxTransactionSeconds: 0.1 },
+  });
+  expect((await site.check("t_k", "transactions")).status).toBe("ok");
 });
 
 test("of a parallel query the leader is named, and a later transaction of that session is not ended", async () => {

@@ -113,7 +113,12 @@ test("index kinds and releases", async () => {
 
 test("a unique index is warned of, and a deferrable one refused where its copy would fail valid statements", async () => {
   expect(await site.check("seats_pkey", "index")).toMatchObject(warning("ON CONFLICT"));
-  const deferrable = { isValid: true, isUnique: true, structure: { isDeferrable: true } };
+  const deferrable = {
+    isValid: true,
+    isUnique: true,
+    quotedName: "seats_place_key",
+    structure: { isDeferrable: true, quotedName: "seats_place_key", quotedTable: "seats" },
+  };
   expect(indexCheck("rebuild", [deferrable], { versionNumber: 170_010 })).toMatchObject(
     failing("deferrable"),
   );

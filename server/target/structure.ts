@@ -113,12 +113,15 @@ function servedKeys(row: StructureRow, foreignKeys: ForeignKey[]): ServedForeign
   const [classes, collations] = [row.classes.split(" "), row.collations.split(" ")];
   const keyColumns = row.columns.split(" ").slice(0, collations.length).map(Number);
   const predicateColumns = row.predicate?.match(COLUMN_NUMBER)?.map(Number) ?? [];
+  // A key to a column of another type is checked through a cast, which an index of expressions may hold.
+  const firstColumns =
+    keyColumns[0] === 0 ? (row.expressions?.match(COLUMN_NUMBER)?.map(Number) ?? []) : keyColumns.slice(0, 1);
   const hasColumnCollation = (column: number, at: number): boolean =>
     row.tableColumns?.find(([number]) => number === column)?.[2] === collations[at];
   return foreignKeys.flatMap(({ oid, quotedName, quotedReferencedTable, columns, operatorClasses }) => {
     const isInKey = (column: number): boolean => columns.includes(column);
     // The check can use a partial index only if its predicate is about the key, as IS NOT NULL is.
-    if (!isInKey(keyColumns[0] ?? 0) || !predicateColumns.every(isInKey)) return [];
+    if (!firstColumns.some(isInKey) || !predicateColumns.every(isInKey)) return [];
     const leading = keyColumns.slice(0, columns.length);
     // text_pattern_ops on a citext column, for one, compares by another operator than the key does.
     const hasKeyOperator = (column: number, at: number): boolean =>

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { MAJORS } from "../../server/model/versions.ts";
-import { startServer } from "../postgres.ts";
+import { startServer, tagsOf } from "../postgres.ts";
 import { findings, numberFrom, probeRange, runEach } from "./scans.ts";
 import { drawShapes } from "./shapes.ts";
 
@@ -33,7 +33,10 @@ const leafCounts = (leaves) => ({
   leaf_jumps: leaves.slice(0, -1).filter(({ block, next }) => next !== block + 1).length,
 });
 
-describe.each(MAJORS)("on PostgreSQL %i, a range probe", (major) => {
+for (const major of MAJORS)
+  describe(`on PostgreSQL ${major}, a range probe`, tagsOf(major), () => testProbes(major));
+
+function testProbes(major) {
   let server;
   let client;
 
@@ -150,4 +153,4 @@ describe.each(MAJORS)("on PostgreSQL %i, a range probe", (major) => {
       );
     expect(await heldBytes(25_000_000)).toBe(await heldBytes(10_000));
   });
-});
+}
