@@ -49,7 +49,7 @@ test("each database shows its source or its refusal, and filters the indexes", a
   await leafwatch.call("PATCH", `/servers/${id}`, { databases: { exclude: ["s*"] } });
   await leafwatch.snapshot(id);
   await page.reload();
-  await expect(page.getByText("Its database is no longer watched")).toBeVisible();
+  await expect(page.getByText("Its database is no longer watched", { exact: true })).toBeVisible();
 });
 
 test("partitions roll up and count once, TOAST goes under its table, and a dropped index keeps its past", async ({

@@ -21,7 +21,9 @@ test("a store that is killed in mid-snapshot comes back by itself, with nothing 
 test("20 kills of the store lose no finished measurement", LONG, () => killDuringSnapshots(killStore, 20));
 test("20 kills of the app lose no finished measurement", LONG, () => killDuringSnapshots(killApp, 20));
 
-test("a store that has gone silent is named, by pages and routes, until it speaks again", async () => {
+test("a store that has gone silent is named, by pages and routes, until it speaks again", {
+  tags: "long",
+}, async () => {
   const { product, sql } = await watchSlowly();
   const pids = await storeProcesses({ sql });
   const signalAll = (signal) => pids.map((pid) => signalProcess(pid, signal));
@@ -50,7 +52,9 @@ async function smallDisk() {
   return folder.path;
 }
 
-test("a full disk is named, and once there is room all goes on by itself", async ({ skip }) => {
+test("a full disk is named, and once there is room all goes on by itself", { tags: "long" }, async ({
+  skip,
+}) => {
   const disk = (await smallDisk()) ?? skip("Mounting a small file system needs root.");
   const site = await watchSlowly(disk);
   const { product, readRun } = site;

@@ -12,7 +12,7 @@ import { indexQuery } from "../server/model/watched-index.ts";
 import { startServer } from "./postgres.ts";
 
 /** For `expect.poll`: long enough for a busy machine, since it only has to catch a hang. */
-export const PATIENTLY = { timeout: 60_000, interval: 50 };
+export const PATIENTLY = { timeout: 60_000, interval: 100 };
 
 /** The backend in this process, with its store in a new database of a test server. It starts no worker. */
 export async function openLeafwatch(

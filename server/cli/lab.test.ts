@@ -83,7 +83,9 @@ test("every workload runs, prints as JSON, CSV, Markdown and a table, and leaves
   expect((await lab(`--show ${id}`)).stdout).toContain(`${scan.ratio.toFixed(2)}× (`);
 });
 
-test("a run survives Ctrl-C and a kill, keeps what it measured, and refuses a second beside it", async () => {
+test("a run survives Ctrl-C and a kill, keeps what it measured, and refuses a second beside it", {
+  tags: "long",
+}, async () => {
   const args =
     "lab --workload pgstatindex --rows 20k --index-type float --cache cold,os-cache --io-method sync --rounds 25";
   const earlierId = (await newest())?.id;

@@ -108,7 +108,9 @@ async function leavePending(database) {
   await writer.end();
 }
 
-test("a clean-up follows a database that was renamed, also from another machine, and ends with one that was dropped", async () => {
+test("a clean-up follows a database that was renamed, also from another machine, and ends with one that was dropped", {
+  tags: "long",
+}, async () => {
   const [renamed, dropped] = [await bloatedDatabase(server), await bloatedDatabase(server)];
   const intents = join(folder, "operations/intents");
   await rm(intents, { recursive: true, force: true });

@@ -31,9 +31,9 @@ afterAll(async () => {
   await rm(env.LEAFWATCH_DATA_DIR, { recursive: true });
 });
 
-test("three workers share 50 servers, some down and some hanging, and a kill loses and doubles nothing", async ({
-  onTestFinished,
-}) => {
+test("three workers share 50 servers, some down and some hanging, and a kill loses and doubles nothing", {
+  tags: "long",
+}, async ({ onTestFinished }) => {
   const [quick, slow] = [await smallDatabase(server), await smallDatabase(server)];
   await holdScanOf(slow, "t2_k");
   const held = () =>
@@ -122,7 +122,7 @@ test("three workers share 50 servers, some down and some hanging, and a kill los
     `SELECT count(*)::int AS "takenOver" FROM runs WHERE attempt > 1 AND status = 'succeeded'`,
   );
   expect(takenOver).toBeGreaterThanOrEqual(orphans.length);
-}, 240_000);
+});
 
 test("a worker with another key refuses to start, and says which to use", async () => {
   await leafwatch.add(server.connection);

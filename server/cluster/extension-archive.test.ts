@@ -19,7 +19,7 @@ beforeAll(async () => {
 });
 afterAll(() => folder?.remove());
 
-test("the archive builds and installs with make, on a PATH that has no node", async () => {
+test("the archive builds and installs with make, on a PATH that has no node", { tags: "long" }, async () => {
   const server = await startServer({ extension: false });
   onTestFinished(server.stop);
   const PATH = join(folder.path, "bin");

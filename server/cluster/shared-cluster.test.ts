@@ -142,7 +142,7 @@ test.each([
   expect(await isRunning(pid)).toBe(false);
 });
 
-test("a kill during initdb leaves nothing in the next start's way", async () => {
+test("a kill during initdb leaves nothing in the next start's way", { tags: "long" }, async () => {
   const other = joinElsewhere();
   const unfinished = () =>
     existsSync(dir) ? readdirSync(dir).filter((name) => name.startsWith("initdb-")) : [];

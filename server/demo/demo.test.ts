@@ -85,7 +85,9 @@ test("a minute's steps decay each index but the control, and a second minute's g
   await expect(rowsOf(demo.connection, "SELECT FROM orders")).rejects.toMatchObject({ code: "42501" });
 });
 
-test("it resumes after a kill, pauses, outlasts a failing step, and can be deleted", async () => {
+test("it resumes after a kill, pauses, outlasts a failing step, and can be deleted", {
+  tags: "long",
+}, async () => {
   const dir = await demoFolder();
   const killed = runInProcess(`
     const { startDemo } = await load("server/demo/demo.ts");

@@ -145,7 +145,9 @@ test("the pause switch stops it, and refuses others until it is lifted", async (
   expect((await site.run("t_k")).status).toBe("succeeded");
 });
 
-test("a rebuild that can no longer be watched is stopped, and cleaned up once Leafwatch can log in again", async () => {
+test("a rebuild that can no longer be watched is stopped, and cleaned up once Leafwatch can log in again", {
+  tags: "long",
+}, async () => {
   const login = async (database) => {
     await database.query(
       "CREATE ROLE keeper LOGIN PASSWORD 'pw' IN ROLE pg_read_all_stats; ALTER TABLE t OWNER TO keeper",

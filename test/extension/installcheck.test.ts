@@ -7,9 +7,14 @@ import { PACKAGE_ROOT } from "../../server/cluster/package-root.ts";
 import { cleanEnvironment } from "../../server/cluster/program.ts";
 import { createScratchFolder } from "../../server/cluster/scratch-folder.ts";
 import { MAJORS } from "../../server/model/versions.ts";
-import { startServer } from "../postgres.ts";
+import { startServer, tagsOf } from "../postgres.ts";
 
-test.each(MAJORS)("make, make install and make installcheck pass on PostgreSQL %i", async (major) => {
+for (const major of MAJORS)
+  test(`make, make install and make installcheck pass on PostgreSQL ${major}`, tagsOf(major), () =>
+    installAndCheck(major),
+  );
+
+async function installAndCheck(major) {
   const server = await startServer({ major, extension: false });
   onTestFinished(server.stop);
   const { path: cwd, remove } = await createScratchFolder();
@@ -36,4 +41,4 @@ test.each(MAJORS)("make, make install and make installcheck pass on PostgreSQL %
     expect(result, failure).toBe(await read(`test/expected/${name}`));
   }
   expect(failure).toBe("");
-});
+}
