@@ -77,6 +77,10 @@ export const RETENTION_RULES: Record<string, Rule> = {
 
   alerts: { part: "alerts", deletes: ({ alerts }) => sql`r.at < ${alerts}` },
   alert_deliveries: { part: "alerts", deletes: ({ alerts }) => sql`r.give_up_at < ${alerts}` },
+  announcements: {
+    part: "alerts",
+    deletes: ({ alerts }) => sql`r.changed_at < ${alerts} AND NOT (r.is_open OR r.is_owed OR r.is_heard)`,
+  },
   alert_silences: { part: "alerts", deletes: ({ alerts }) => sql`r.until < ${alerts}` },
 
   // One that took effect counts towards what has been given back, and one with an intent still needs cleaning up.

@@ -63,3 +63,65 @@ WITH unknown AS (
   WHERE source = 'estimate' AND reclaimable_bytes = 0 AND figures ? 'caveat' RETURNING index_id
 )
 INSERT INTO stale_totals (database_id) SELECT DISTINCT database_id FROM indexes WHERE id IN (TABLE unknown);
+
+-- What each channel has been told of a topic: 'server 1', 'finding 2' or 'operation 3'. A row outlives its topic, so
+-- that the channel can be told of a removal.
+CREATE TABLE announcements (
+  topic text NOT NULL,
+  channel_id integer NOT NULL REFERENCES alert_channels ON DELETE CASCADE,
+  -- A start was queued, and no end since.
+  is_open boolean NOT NULL,
+  -- The start in `event` was held back, and is still to be sent.
+  is_owed boolean NOT NULL,
+  -- A start has reached the receiver, or may have, and its end has not.
+  is_heard boolean NOT NULL DEFAULT false,
+  event json NOT NULL,
+  origin json NOT NULL,
+  changed_at timestamptz NOT NULL DEFAULT now(),
+  PRIMARY KEY (topic, channel_id)
+);
+
+-- A channel counts as told of the present troubles that its routing takes.
+WITH places AS (
+  SELECT i.id, v.id AS server_id, format('%s.%s in %s', i.schema_name, i.name, d.name) AS label,
+    jsonb_build_object('indexId', i.id, 'database', d.name, 'schema', i.schema_name, 'name', i.name,
+      'findingId', NULL, 'operationId', NULL) AS subject,
+    ARRAY(SELECT DISTINCT unnest(tags) FROM servers WHERE cluster_id = d.cluster_id) AS tags
+  FROM indexes i JOIN databases d ON d.id = i.database_id JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
+  WHERE d.is_watched
+), troubles (topic, server_id, tags, kinds, severity, title, detail, path, subject, is_told) AS (
+  SELECT 'server ' || id, id, tags, ARRAY[trouble ->> 'kind'],
+    CASE trouble ->> 'kind' WHEN 'server-unreachable' THEN 'critical' ELSE 'warning' END::severity,
+    CASE trouble ->> 'kind' WHEN 'server-unreachable' THEN 'The server cannot be reached' ELSE 'Snapshots have stopped' END,
+    trouble ->> 'detail', '/servers/' || id, NULL::jsonb, trouble ->> 'isSilenced' <> 'true'
+  FROM servers WHERE json_typeof(trouble) = 'object'
+  UNION ALL
+  SELECT 'finding ' || f.id, server_id, tags, '{finding-opened,finding-worsened}', worst_severity, 'Finding opened on ' || label,
+    NULL, '/findings/' || f.id, subject || jsonb_build_object('findingId', f.id, 'summary', diagnosis ->> 'summary'), true
+  FROM findings f JOIN places p ON p.id = f.index_id WHERE is_open
+  UNION ALL
+  SELECT 'operation ' || o.id, o.server_id, tags, '{clean-up-pending}', 'warning', format('Clean-up after the rebuild of %s is pending', label),
+    NULL, '/operations/' || o.id, subject || jsonb_build_object('operationId', o.id, 'summary', clean_up ->> 'summary'), true
+  FROM operations o JOIN places p ON p.id = o.index_id WHERE clean_up ->> 'status' = 'pending'
+)
+INSERT INTO announcements (topic, channel_id, is_open, is_owed, is_heard, event, origin)
+SELECT topic, c.id, is_told, NOT is_told, is_told,
+  json_build_object('kind', kinds[1], 'severity', severity, 'isResolved', false, 'title', title, 'detail', detail, 'path', path, 'subject', subject),
+  json_build_object('serverId', v.id, 'serverName', v.name, 'tags', t.tags)
+FROM troubles t JOIN servers v ON v.id = t.server_id
+JOIN alert_channels c ON severity <= (routing ->> 'minSeverity')::severity
+  AND (routing -> 'kinds' = 'null' OR routing -> 'kinds' ?| kinds) AND (routing -> 'tags' = '[]' OR routing -> 'tags' ?| t.tags);
+
+-- Nothing is sent to a channel before this time, which Retry-After and Slack's rate limit set.
+ALTER TABLE alert_channels ADD COLUMN resume_at timestamptz;
+
+-- `items` are the events that an undelivered message is made of. Messages that share one of their `topics` go in order.
+ALTER TABLE alert_deliveries ADD COLUMN items json, ADD COLUMN server_id integer,
+  ADD COLUMN topics text[] DEFAULT '{}',
+  ADD COLUMN starts text[] DEFAULT '{}',
+  ADD COLUMN ends text[] DEFAULT '{}';
+CREATE INDEX alert_deliveries_failed ON alert_deliveries (channel_id, id) WHERE status = 'failed';
+UPDATE alert_deliveries SET server_id = (message #>> '{alerts,0,serverId}')::int, topics = ARRAY(
+  SELECT coalesce('finding ' || (subject ->> 'findingId'), 'operation ' || (subject ->> 'operationId'),
+    'index ' || (subject ->> 'indexId'), 'server ' || (alert ->> 'serverId'))
+  FROM json_array_elements(message -> 'alerts') AS alert LEFT JOIN json_array_elements(alert -> 'subjects') AS subject ON true);
