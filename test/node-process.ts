@@ -13,14 +13,25 @@ export interface NodeProcess {
 
 /**
  * Runs JavaScript in a process of its own, for tests of what a kill leaves behind. `load(path)` there
- * imports a TypeScript file of the checkout. It ends when the test's process does.
+ * imports a TypeScript file of the checkout. It ends when the test's process does. `wrapper` is a command to run it under.
  */
-export function runInProcess(script: string, env: NodeJS.ProcessEnv = {}): NodeProcess {
+export function runInProcess(
+  script: string,
+  env: NodeJS.ProcessEnv = {},
+  wrapper: string[] = [],
+): NodeProcess {
   const prelude = `
     import { runnerImport } from "vite";
     const load = async (path) => (await runnerImport("./" + path, { logLevel: "silent" })).module;
     process.stdin.on("end", () => process.exit()).resume();`;
-  const child = spawn(process.execPath, ["--input-type=module", "--eval", `${prelude}\n${script}`], {
+  const [program = "", ...args] = [
+    ...wrapper,
+    process.execPath,
+    "--input-type=module",
+    "--eval",
+    `${prelude}\n${script}`,
+  ];
+  const child = spawn(program, args, {
     cwd: PACKAGE_ROOT,
     env: { ...process.env, ...env },
     detached: true,

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import type { Pace } from "../analysis/operations/cost.ts";
 import { prepareDataDir } from "../cluster/data-folder.ts";
-import { startMarkOf } from "../cluster/processes.ts";
+import { pidNamespace, startMarkOf } from "../cluster/processes.ts";
 import type { Deed } from "../model/audit.ts";
 import type { OperationKind } from "../model/operation.ts";
 import { errorCode } from "../model/problem.ts";
@@ -25,7 +25,12 @@ const paceLine = z.object({
 
 const intentFile = z.object({
   server: z.string(),
-  owner: z.object({ host: z.string(), pid: z.int().positive(), startMark: z.string() }),
+  owner: z.object({
+    host: z.string(),
+    namespace: z.string().optional(),
+    pid: z.int().positive(),
+    startMark: z.string(),
+  }),
   intent: intentInput,
 });
 
@@ -109,14 +114,15 @@ export class Journal {
   async saveIntent(id: string, intent: Intent | null): Promise<void> {
     const path = join(this.intentsDir, `${id}.json`);
     if (!intent) return rm(path, { force: true });
-    const owner = { host: hostname(), pid: process.pid, startMark: (await startMarkOf(process.pid)) ?? "" };
+    const startMark = (await startMarkOf(process.pid)) ?? "";
+    const owner = { host: hostname(), namespace: await pidNamespace(), pid: process.pid, startMark };
     await writeDurably(`${path}.new`, "w", JSON.stringify({ server: this.#server, owner, intent }));
     await rename(`${path}.new`, path);
     const folder = await open(this.intentsDir);
     await folder.sync().finally(() => folder.close());
   }
 
-  /** This server's intents whose process has ended. Of one on another machine, only its backend can tell. */
+  /** This server's intents whose process has ended. Of one on another machine or in another container, only its backend can tell. */
   async findAbandoned(isAlive: (backend: Backend) => Promise<boolean>): Promise<OpenIntent[]> {
     const found: OpenIntent[] = [];
     for (const name of await orIfMissing(readdir(this.intentsDir), [])) {
@@ -128,7 +134,7 @@ export class Journal {
         note(`${path} is damaged, and was passed over. Look for an invalid index, and then delete the file.`);
       if (!file) continue;
       const { server, owner, intent } = file;
-      const isLocal = owner.host === hostname();
+      const isLocal = owner.host === hostname() && owner.namespace === (await pidNamespace());
       if (isLocal && (await startMarkOf(owner.pid)) === owner.startMark) continue;
       if (server !== this.#server)
         note(

@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { open, readFile, rename, rm, stat } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { type FileHandle, open, readFile, rename, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { errorCode, Problem } from "../model/problem.ts";
@@ -8,6 +9,7 @@ import { type ClusterFiles, prepareSocketDir, writeSettings } from "./cluster-fi
 import type { Installation } from "./installation.ts";
 import { commandOf, listProcesses, signalProcess } from "./processes.ts";
 import { cleanEnvironment } from "./program.ts";
+import { lockServer, RunsElsewhere } from "./server-lock.ts";
 
 /** With no TCP port, the number only names the socket, in a folder that no other server uses. */
 export const SOCKET_PORT = 5432;
@@ -29,9 +31,13 @@ export interface StartOptions {
   tcpPort: number | null;
 }
 
+function isPostmasterCommand(files: ClusterFiles, command: string): boolean {
+  return command.includes(`cluster_name=${files.name}`);
+}
+
 /** A pid file alone proves nothing: after a crash the pid may be another program's, or a zombie's. */
 async function isPostmaster(files: ClusterFiles, pid: number): Promise<boolean> {
-  return pid > 0 && (await commandOf(pid)).includes(`cluster_name=${files.name}`);
+  return pid > 0 && isPostmasterCommand(files, await commandOf(pid));
 }
 
 export async function findPostmaster(files: ClusterFiles): Promise<Postmaster | null> {
@@ -58,16 +64,21 @@ async function waitUntil(isDone: () => Promise<boolean>, patienceMs: number): Pr
 /** A busy backend outlives a killed postmaster, and its hold on shared memory blocks the next start. */
 async function endLeftovers(files: ClusterFiles): Promise<void> {
   const signalAll = async (signal: NodeJS.Signals): Promise<boolean> => {
-    const left = (await listProcesses()).filter(({ command }) =>
-      command.startsWith(`postgres: ${files.name}: `),
-    );
+    const processes = await listProcesses();
+    // A host sees its containers' processes, under other ids than the pid file has.
+    if (processes.some(({ command }) => isPostmasterCommand(files, command))) return true;
+    const left = processes.filter(({ command }) => command.startsWith(`postgres: ${files.name}: `));
     for (const { pid } of left) signalProcess(pid, signal);
     return left.length === 0;
   };
   if (!(await waitUntil(() => signalAll("SIGQUIT"), 5000))) await waitUntil(() => signalAll("SIGKILL"), 5000);
 }
 
-async function launch(files: ClusterFiles, { installation, tcpPort }: StartOptions): Promise<ChildProcess> {
+async function launch(
+  files: ClusterFiles,
+  { installation, tcpPort }: StartOptions,
+  lock: FileHandle,
+): Promise<ChildProcess> {
   const fixed = {
     cluster_name: files.name,
     listen_addresses: tcpPort === null ? "" : "127.0.0.1",
@@ -86,7 +97,7 @@ async function launch(files: ClusterFiles, { installation, tcpPort }: StartOptio
       cwd: "/",
       env: cleanEnvironment(),
       detached: true,
-      stdio: ["ignore", log.fd, log.fd],
+      stdio: ["ignore", log.fd, log.fd, lock.fd],
       ...files.user,
     });
     await once(child, "spawn");
@@ -116,17 +127,28 @@ export function isReady(postmaster: Postmaster | null): boolean {
   return postmaster?.status === "ready" || postmaster?.status === "standby";
 }
 
-/** Resolves when it takes connections. The caller has seen that none runs, and keeps others from starting one. */
-export async function startPostmaster(files: ClusterFiles, options: StartOptions): Promise<void> {
-  await endLeftovers(files);
+async function prepareStart(files: ClusterFiles, options: StartOptions): Promise<void> {
   await prepareSocketDir(files);
-  // PostgreSQL would take a recycled pid in these for a live server. Its other guard, which finds any
-  // process that is still attached to this data folder's shared memory, does not depend on them.
+  // PostgreSQL would take a recycled pid in these for a live server. The lock has shown that there is none.
   await rm(join(files.dataDir, "postmaster.pid"), { force: true });
   await rm(join(files.socketDir, `.s.PGSQL.${options.tcpPort ?? SOCKET_PORT}.lock`), { force: true });
   await writeSettings(files, options.settings);
-  const logOffset = await rotateLog(files.logFile);
-  const child = await launch(files, options);
+}
+
+/** Resolves when it takes connections. The caller has found none running. Throws `RunsElsewhere` if one is. */
+export async function startPostmaster(files: ClusterFiles, options: StartOptions): Promise<void> {
+  await endLeftovers(files);
+  const lock = await lockServer(files);
+  if (!lock) throw new RunsElsewhere(files);
+  let logOffset: number;
+  let child: ChildProcess;
+  try {
+    await prepareStart(files, options);
+    logOffset = await rotateLog(files.logFile);
+    child = await launch(files, options, lock);
+  } finally {
+    await lock.close();
+  }
   // No deadline: crash recovery takes as long as it takes, and a failure ends the process.
   while (!isReady(await findPostmaster(files))) {
     if (child.exitCode !== null || child.signalCode !== null) throw await failedStart(files, logOffset);
@@ -134,8 +156,11 @@ export async function startPostmaster(files: ClusterFiles, options: StartOptions
   }
 }
 
-/** "fast" ends sessions and writes a checkpoint. "immediate" leaves recovery to the next start. */
-export async function stopPostmaster(files: ClusterFiles, mode: "fast" | "immediate"): Promise<void> {
+/**
+ * "fast" ends sessions and writes a checkpoint. "immediate" leaves recovery to the next start. False if it runs
+ * in another namespace, where it is left alone.
+ */
+export async function stopPostmaster(files: ClusterFiles, mode: "fast" | "immediate"): Promise<boolean> {
   const postmaster = await findPostmaster(files);
   if (postmaster) {
     const isGone = async (): Promise<boolean> => !(await isPostmaster(files, postmaster.pid));
@@ -149,5 +174,9 @@ export async function stopPostmaster(files: ClusterFiles, mode: "fast" | "immedi
   } else {
     await endLeftovers(files);
   }
-  await rm(files.socketDir, { recursive: true, force: true });
+  if (!existsSync(files.dir)) return true;
+  const lock = await lockServer(files);
+  if (!lock) return false;
+  await rm(files.socketDir, { recursive: true, force: true }).finally(() => lock.close());
+  return true;
 }

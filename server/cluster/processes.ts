@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { readdir, readFile } from "node:fs/promises";
+import { readdir, readFile, readlink } from "node:fs/promises";
 import { errorCode } from "../model/problem.ts";
 import { runProgram } from "./program.ts";
 
@@ -32,6 +32,11 @@ export async function startMarkOf(pid: number): Promise<string | null> {
   // The fields follow the program's name, which may hold anything.
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
   return fields[0] === "Z" ? null : (fields[19] ?? null);
+}
+
+/** A process id means something only to processes that get the same answer here. */
+export function pidNamespace(): Promise<string> {
+  return readlink("/proc/self/ns/pid").catch(() => "");
 }
 
 export async function listProcesses(): Promise<RunningProcess[]> {

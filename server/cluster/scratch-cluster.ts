@@ -52,7 +52,7 @@ function control(
   tcpPort: number | null,
 ): ScratchCluster {
   const { installation } = options;
-  const stop = (): Promise<void> => stopPostmaster(files, "fast");
+  const stop = async (): Promise<void> => void (await stopPostmaster(files, "fast"));
   async function start(settings?: Settings): Promise<void> {
     if (await findPostmaster(files)) throw new Error("The cluster is running already.");
     await startPostmaster(files, { installation, settings: { ...options.settings, ...settings }, tcpPort });

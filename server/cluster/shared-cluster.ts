@@ -11,6 +11,7 @@ import { prepareDataDir } from "./data-folder.ts";
 import { withLock } from "./folder-lock.ts";
 import { findInstallation, type Installation } from "./installation.ts";
 import { findPostmaster, isReady, startPostmaster, stopPostmaster } from "./postmaster.ts";
+import { RunsElsewhere } from "./server-lock.ts";
 
 // Each member holds this advisory lock in shared mode, as a lease that ends when its process does.
 // Joining and leaving take turns under a file lock, so nobody joins a server that is about to stop.
@@ -18,6 +19,8 @@ const LEASE_KEY = "1818583398, 1";
 
 const MAX_RETRY_MS = 10_000;
 const CONNECT_ATTEMPTS = 100;
+/** A server that starts or stops has no socket for a moment. */
+const SOCKET_ATTEMPTS = 6;
 
 export interface JoinOptions {
   dir: string;
@@ -55,13 +58,20 @@ async function openFiles(dir: string, options: JoinOptions): Promise<ClusterFile
   return readClusterFiles(dir);
 }
 
-async function ensureRunning(files: ClusterFiles, options: JoinOptions): Promise<void> {
+/** False if it runs in another namespace. Its socket may still be within reach. */
+async function ensureRunning(files: ClusterFiles, options: JoinOptions): Promise<boolean> {
   for (let found = await findPostmaster(files); found; found = await findPostmaster(files)) {
-    if (isReady(found)) return;
+    if (isReady(found)) return true;
     await sleep(50);
   }
   const installation = await installationFor(files.major, options);
-  await startPostmaster(files, { installation, settings: options.settings ?? {}, tcpPort: null });
+  try {
+    await startPostmaster(files, { installation, settings: options.settings ?? {}, tcpPort: null });
+    return true;
+  } catch (error) {
+    if (error instanceof RunsElsewhere) return false;
+    throw error;
+  }
 }
 
 async function openLease(files: ClusterFiles): Promise<pg.Client> {
@@ -77,10 +87,12 @@ async function openLease(files: ClusterFiles): Promise<pg.Client> {
 
 async function takeLease(files: ClusterFiles, options: JoinOptions): Promise<pg.Client> {
   for (let attempt = 1; ; attempt += 1) {
-    await ensureRunning(files, options);
+    const isHere = await ensureRunning(files, options);
     try {
       return await openLease(files);
     } catch (cause) {
+      const hasNoSocket = ["ENOENT", "ECONNREFUSED"].includes(errorCode(cause) ?? "");
+      if (!isHere && hasNoSocket && attempt >= SOCKET_ATTEMPTS) throw new RunsElsewhere(files);
       // It may be recovering from a backend's crash, or have died just now. A refused login will not mend.
       if (attempt === CONNECT_ATTEMPTS || errorCode(cause)?.startsWith("28")) {
         const message = `Cannot connect to the PostgreSQL in ${files.dir}: ${describeError(cause)}.`;
@@ -183,7 +195,7 @@ export async function deleteCluster(path: string): Promise<void> {
           fix: "Stop it first.",
         });
       }
-      await stopPostmaster(files, "immediate");
+      if (!(await stopPostmaster(files, "immediate"))) throw new RunsElsewhere(files);
       // An interrupted deletion then leaves what looks like an unfinished initdb, not half a cluster.
       await rename(files.dataDir, join(dir, "initdb-deleted"));
     }
