@@ -42,7 +42,7 @@ export function defineOperationCommands(program: Command): void {
       .command(kind)
       .description(description)
       .argument("[connection]", "a direct connection to the index's database on the primary", "")
-      .option("--index <name>", "SCHEMA.NAME, written as in SQL")
+      .option("--index <name>", "one index, as SCHEMA.NAME is written in SQL")
       .option("--yes", "go on past the preview")
       .addOption(
         new Option("--format <format>", "how to print the result").choices(["text", "json"]).default("text"),
