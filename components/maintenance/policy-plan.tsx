@@ -7,13 +7,17 @@ import { Link } from "../ui/link.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Instant, TimeZoneName } from "../ui/time.tsx";
 
-function columnsHeaded(header: string): Column<PolicyChoice>[] {
+/** `turn` is its place in the order of rebuilds. A skipped index has none. */
+type Row = PolicyChoice & { turn?: number };
+
+function columnsHeaded(header: string): Column<Row>[] {
   return [
     {
       header,
       fill: true,
-      cell: ({ indexId, name, schema, database, skipReason }) => (
+      cell: ({ indexId, name, schema, database, skipReason, turn }) => (
         <div className="wrap-anywhere">
+          {turn && <span className="mr-1.5 text-muted tabular-nums">{turn}.</span>}
           <Link className="font-medium hover:underline" href={`/indexes/${indexId}`}>
             {name}
           </Link>{" "}
@@ -34,7 +38,7 @@ function columnsHeaded(header: string): Column<PolicyChoice>[] {
   ];
 }
 
-function Choices({ label, choices }: { label: string; choices: PolicyChoice[] }): ReactNode {
+function Choices({ label, choices }: { label: string; choices: Row[] }): ReactNode {
   if (choices.length === 0) return null;
   return (
     <Table label={label} columns={columnsHeaded(label)} rows={choices} rowKey={(row) => row.indexId} capped />
@@ -50,11 +54,14 @@ interface PolicyPlanCardProps {
 export function PolicyPlanCard({ serverId, plan, nowMs }: PolicyPlanCardProps): ReactNode {
   const { idleReason, window, choices } = plan;
   const skipped = choices.filter(({ skipReason }) => skipReason !== null);
+  const due = choices
+    .filter(({ skipReason }) => skipReason === null)
+    .map((choice, position) => ({ ...choice, turn: position + 1 }));
   return (
     <Card
       id="plan"
       title="The policy's plan"
-      description="From the saved policy and the stored figures. Each index is measured and checked again first."
+      description="What the saved policy rebuilds when it is live, by the stored figures. Each index is measured and checked again first."
       actions={
         choices.length > 0 && <ExportMenu label="The whole plan" path={`/servers/${serverId}/policy-plan`} />
       }
@@ -70,7 +77,11 @@ export function PolicyPlanCard({ serverId, plan, nowMs }: PolicyPlanCardProps): 
           )}
         </p>
       </CardBody>
-      <Choices label="Would rebuild next" choices={choices.filter((choice) => !skipped.includes(choice))} />
+      <Choices label="Would rebuild next" choices={due.filter(({ isOverCap }) => !isOverCap)} />
+      <Choices
+        label="Over the cap: left for a later window"
+        choices={due.filter(({ isOverCap }) => isOverCap)}
+      />
       <Choices label="Skipped" choices={skipped} />
       {choices.length === 0 && <CardEmpty>No index is past the policy's thresholds.</CardEmpty>}
     </Card>

@@ -1,6 +1,7 @@
 import { findWriter } from "../analysis/clusters.ts";
 import { failed } from "../analysis/operations/check.ts";
 import { paceOf } from "../analysis/operations/cost.ts";
+import { INDEX_IS_GONE } from "../analysis/operations/policy.ts";
 import type { CatalogIndex } from "../model/catalog.ts";
 import type { Connection } from "../model/connection.ts";
 import type { Maintenance } from "../model/maintenance.ts";
@@ -86,7 +87,7 @@ export async function loadPlan(
   function choose(indexes: CatalogIndex[]): CatalogIndex {
     const found = indexes.find(({ schema, name }) => schema === index.schema && name === index.name);
     if (found) return found;
-    throw new Problem("conflict", `${index.schema}.${index.name} has been dropped or renamed.`, {
+    throw new Problem("conflict", `${index.schema}.${index.name} ${INDEX_IS_GONE}`, {
       fix: "Take a new snapshot.",
     });
   }

@@ -1,6 +1,12 @@
 import { expect, test } from "vitest";
 import { PATIENTLY } from "../../test/leafwatch.ts";
-import { bloatedDatabase, indexesOf, maintain, useOperator } from "../../test/operations.ts";
+import {
+  bloatedDatabase,
+  holding,
+  indexesOf,
+  maintain,
+  useOperator,
+} from "../../test/operations.ts";
 import { operationQuery } from "../model/operation.ts";
 import { applyPolicies } from "./policies.ts";
 
@@ -61,7 +67,12 @@ test("thresholds, exclusions, the window, a dry run, the cap and the pause", asy
 
   await site.configure({ enabled: false, policy: { ...policy, dryRun: true } });
   const reported = ["policy reported w_b", "policy reported w_c"];
+  const due = async () =>
+    (await site.plan()).choices.flatMap(({ name, skipReason, isOverCap }) =>
+      skipReason ? [] : `${name}${isOverCap ? " over the cap" : ""}`,
+    );
   expect(await site.settle()).toEqual(reported);
+  expect(await due()).toEqual(["w_b", "w_c", "t_k over the cap"]);
   await site.configure({ enabled: false, policy });
   expect(await site.settle()).toEqual(reported);
   await api.setMaintenancePause(true);
@@ -72,16 +83,34 @@ test("thresholds, exclusions, the window, a dry run, the cap and the pause", asy
   await api.setMaintenancePause(false);
   expect(await site.settle()).toEqual([...reported, "policy succeeded w_b", "policy succeeded w_c"]);
   expect((await site.plan()).idleReason).toContain("cap");
+  expect(await due()).toEqual(["t_k over the cap"]);
   const [last] = (await api.listOperations(operationQuery.parse({ serverId: site.serverId }))).items;
   expect(last.stopAt).toBe((await site.plan()).window.closesAt);
   await site.configure({});
 });
 
-test("a refusal holds the policy back, so that it does not try one index after another", async () => {
+test("a refusal that is about the server holds the policy back, until the settings change", async () => {
   const site = await policed(WIDE);
   await site.configure({ policy: POLICY, limits: { minFreeBytes: 2 ** 52 } });
   expect(await site.settle()).toEqual(["policy refused w_a"]);
   expect((await site.plan()).idleReason).toContain("quarter of an hour");
+  await site.configure({ policy: { ...POLICY, maxPerWindow: 1 } });
+  expect(await site.settle()).toEqual(["policy refused w_a", "policy succeeded w_b"]);
+  await site.configure({});
+});
+
+test("after a refusal that is about one index, the policy goes straight on to the next", async () => {
+  const site = await policed(WIDE);
+  await site.database.query("DROP INDEX w_a; REINDEX INDEX w_b");
+  await holding(site.database, "BEGIN; LOCK w IN SHARE MODE");
+  await site.configure({ policy: { ...POLICY, maxPerWindow: 1 } });
+  expect(await site.settle()).toEqual([
+    "policy failed w_a",
+    "policy refused w_b",
+    "policy refused w_c",
+    "policy succeeded t_k",
+  ]);
+  expect((await site.reasons()).w_c).toContain("The table is busy");
   await site.configure({});
 });
 

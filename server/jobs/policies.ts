@@ -1,7 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import { findWriter } from "../analysis/clusters.ts";
 import {
+  isBackingOff,
   NO_DISK_GUARD,
   type PolicyCandidate,
+  turnsLeft,
+  whyRevoked,
   whySkipped,
   windowAround,
 } from "../analysis/operations/policy.ts";
@@ -10,10 +14,13 @@ import { inForce } from "../model/thresholds.ts";
 import { mayBeThisMachine } from "../rebuild/free-disk.ts";
 import { clusterOf, type StoredCluster } from "../store/clusters.ts";
 import { readMaintenance, readPause } from "../store/maintenance.ts";
-import { lockOperations, queueOperation } from "../store/operations.ts";
+import { cancelOperations, lockOperations, queueOperation } from "../store/operations.ts";
 import {
+  isClusterBusy,
+  readPolicyAttempts,
   readPolicyCandidates,
-  readPolicyTally,
+  readPolicyOperations,
+  readSettingsChangedAt,
   readUnguardedAt,
   serversWithPolicy,
 } from "../store/policy-candidates.ts";
@@ -26,12 +33,10 @@ import type { Services } from "./services.ts";
 const POLL_MS = 3000;
 /** A look at every index of a cluster is not worth repeating sooner. */
 const RESTING_MS = 60_000;
-/** What refused or stopped one rebuild, such as lag, would most likely do the same to the next. */
-const SETBACK_MS = 15 * 60_000;
 const MOST_CHOICES = 200;
 const UNGUARDED = `${NO_DISK_GUARD.summary} ${NO_DISK_GUARD.fix}`;
 
-interface Standing {
+interface PolicyState {
   serverId: number;
   cluster: StoredCluster;
   policy: Policy;
@@ -41,7 +46,7 @@ interface Standing {
   now: Date;
 }
 
-async function readStanding(db: Queries, serverId: number, now: Date): Promise<Standing | null> {
+async function readPolicyState(db: Queries, serverId: number, now: Date): Promise<PolicyState | null> {
   const { policy, limits, enabled } = await readMaintenance(db, serverId);
   const cluster = policy && (await clusterOf(db, serverId));
   return policy && cluster
@@ -51,7 +56,7 @@ async function readStanding(db: Queries, serverId: number, now: Date): Promise<S
 
 async function whyIdle(
   db: Queries,
-  { serverId, cluster, policy, limits, enabled, window, now }: Standing,
+  { serverId, cluster, policy, limits, enabled, window, now }: PolicyState,
 ): Promise<string | null> {
   if (!enabled && !policy.dryRun) return "Maintenance is not enabled for this server.";
   if ((await readPause(db)).paused) return "All maintenance is paused.";
@@ -63,36 +68,49 @@ async function whyIdle(
   // One refusal in each window tells the user, and notices if the disk has come into sight.
   const unguardedAt = limits.maxIndexBytes === null && (await readUnguardedAt(db, serverId));
   if (unguardedAt && unguardedAt >= window.opensAt) return UNGUARDED;
-  const { isBusy, startedCount, setbackAt } = await readPolicyTally(
-    db,
-    serverId,
-    policy.dryRun,
-    window.opensAt,
-  );
-  if (isBusy) return "Another operation, or its clean-up, is not over yet.";
-  if (startedCount >= policy.maxPerWindow) return "It has reached its cap for this window.";
-  return setbackAt && now.getTime() - setbackAt.getTime() < SETBACK_MS
+  if (await isClusterBusy(db, serverId)) return "Another operation, or its clean-up, is not over yet.";
+  const attempts = await readPolicyAttempts(db, cluster.id, policy.dryRun, window.opensAt);
+  if (turnsLeft(policy, attempts) === 0)
+    return `${policy.dryRun ? "The dry run" : "It"} has reached its cap for this window.`;
+  return isBackingOff(attempts, await readSettingsChangedAt(db, serverId), now)
     ? "Its last rebuild did not succeed, so it waits a quarter of an hour."
     : null;
 }
 
-async function judge(
+async function findSkipReason(
   db: Queries,
   candidate: PolicyCandidate,
-  { policy, limits, window, now }: Standing,
-): Promise<PolicyChoice> {
-  const { indexId, database, schema, name, sizeBytes, gainBytes, rebuiltAt, unchangedAt } = candidate;
-  let skipReason = whySkipped(candidate, policy, limits, window.opensAt, now);
-  if (skipReason === null && rebuiltAt) {
-    const thresholds = inForce(await readIndexThresholds(db, indexId));
-    const { rebuild } = await forecastStored(
-      db,
-      { id: indexId, unchangedAt: unchangedAt?.toISOString() ?? null },
-      thresholds,
-    );
-    if (rebuild.willLast === false) skipReason = rebuild.summary;
+  { policy, limits, window, now }: PolicyState,
+): Promise<string | null> {
+  const { indexId, rebuiltAt, unchangedAt } = candidate;
+  const skipReason = whySkipped(candidate, policy, limits, window.opensAt, now);
+  if (skipReason !== null || !rebuiltAt) return skipReason;
+  const thresholds = inForce(await readIndexThresholds(db, indexId));
+  const { rebuild } = await forecastStored(
+    db,
+    { id: indexId, unchangedAt: unchangedAt?.toISOString() ?? null },
+    thresholds,
+  );
+  return rebuild.willLast === false ? rebuild.summary : null;
+}
+
+/** Always as for a live policy: what a dry run has reported is still to be rebuilt, and uses up no turn. */
+async function listChoices(db: Queries, state: PolicyState, isUnguarded: boolean): Promise<PolicyChoice[]> {
+  const { cluster, policy, window } = state;
+  let turns = turnsLeft(policy, await readPolicyAttempts(db, cluster.id, false, window.opensAt));
+  const choices: PolicyChoice[] = [];
+  for (const candidate of await readPolicyCandidates(db, cluster.id, { ...policy, dryRun: false })) {
+    const isFull = choices.length >= MOST_CHOICES;
+    if (isFull && (turns === 0 || isUnguarded)) break;
+    const skipReason =
+      (await findSkipReason(db, candidate, state)) ?? (isUnguarded ? "The policy needs a size limit." : null);
+    if (isFull && skipReason !== null) continue;
+    const { indexId, database, schema, name, sizeBytes, gainBytes } = candidate;
+    const isOverCap = skipReason === null && turns === 0;
+    choices.push({ indexId, database, schema, name, sizeBytes, gainBytes, skipReason, isOverCap });
+    if (skipReason === null && !isOverCap) turns -= 1;
   }
-  return { indexId, database, schema, name, sizeBytes, gainBytes, skipReason };
+  return choices;
 }
 
 /** Known beforehand for another machine. On this one, only the checks of a rebuild can tell. */
@@ -106,33 +124,29 @@ async function isFreeDiskHidden(db: Queries, serverId: number): Promise<boolean>
 }
 
 export async function planPolicy(db: Queries, serverId: number, now: Date): Promise<PolicyPlan> {
-  const standing = await readStanding(db, serverId, now);
+  const state = await readPolicyState(db, serverId, now);
   const needsSizeLimit = await isFreeDiskHidden(db, serverId);
-  if (!standing)
-    return { idleReason: "This server has no policy.", needsSizeLimit, window: null, choices: [] };
-  const { cluster, policy, limits, window } = standing;
+  if (!state) return { idleReason: "This server has no policy.", needsSizeLimit, window: null, choices: [] };
+  const { limits, window } = state;
   const isUnguarded = needsSizeLimit && limits.maxIndexBytes === null;
-  const choices: PolicyChoice[] = [];
-  for (const candidate of (await readPolicyCandidates(db, cluster.id, policy)).slice(0, MOST_CHOICES))
-    choices.push(await judge(db, candidate, standing));
-  if (isUnguarded) for (const choice of choices) choice.skipReason ??= "The policy needs a size limit.";
   return {
-    idleReason: isUnguarded ? UNGUARDED : await whyIdle(db, standing),
+    idleReason: isUnguarded ? UNGUARDED : await whyIdle(db, state),
     needsSizeLimit,
     window: { opensAt: window.opensAt.toISOString(), closesAt: window.closesAt.toISOString() },
-    choices,
+    choices: await listChoices(db, state, isUnguarded),
   };
 }
 
 /** Queues the best rebuild. False if there is none. */
-async function queueNext({ store: { db } }: Services, standing: Standing): Promise<boolean> {
-  const { serverId, cluster, policy, window } = standing;
+async function queueNext({ store: { db } }: Services, state: PolicyState): Promise<boolean> {
+  const { serverId, cluster, policy, window } = state;
   for (const candidate of await readPolicyCandidates(db, cluster.id, policy)) {
-    if ((await judge(db, candidate, standing)).skipReason !== null) continue;
+    if ((await findSkipReason(db, candidate, state)) !== null) continue;
     await db.$transaction(async (tx) => {
-      // Another worker may have made the same choice meanwhile.
+      // Meanwhile a user may have changed the policy, or another worker made the same choice.
       await lockOperations(tx);
-      if ((await whyIdle(tx, standing)) !== null) return;
+      const current = await readPolicyState(tx, serverId, state.now);
+      if (!current || !isDeepStrictEqual(current.policy, policy) || (await whyIdle(tx, current))) return;
       await queueOperation(tx, {
         ...{ kind: "rebuild", trigger: "policy", actor: "policy", serverId, indexId: candidate.indexId },
         ...{
@@ -147,6 +161,15 @@ async function queueNext({ store: { db } }: Services, standing: Standing): Promi
   return false;
 }
 
+/** Cancels what a server's policy has started and no longer allows. */
+export async function stopRevoked(tx: Queries, serverId: number, actor: string, now: Date): Promise<void> {
+  const { policy } = await readMaintenance(tx, serverId);
+  for (const operation of await readPolicyOperations(tx, serverId)) {
+    const cause = whyRevoked(operation, policy, now);
+    if (cause) await cancelOperations(tx, { id: operation.id }, actor);
+  }
+}
+
 /** `resting` remembers, by server, which policy last found nothing to do, and until when. */
 export async function applyPolicies(
   services: Services,
@@ -154,13 +177,16 @@ export async function applyPolicies(
   resting = new Map<number, { policy: string; untilMs: number }>(),
 ): Promise<void> {
   const { db } = services.store;
+  // Saving the settings does this at once. Here it catches a dismissal, and a window that now closes sooner.
+  for (const { serverId } of await readPolicyOperations(db, null))
+    await db.$transaction((tx) => stopRevoked(tx, serverId, "policy", now));
   for (const serverId of await serversWithPolicy(db)) {
-    const standing = await readStanding(db, serverId, now);
-    if (!standing || now < standing.window.opensAt) continue;
-    const policy = JSON.stringify(standing.policy);
+    const state = await readPolicyState(db, serverId, now);
+    if (!state || now < state.window.opensAt) continue;
+    const policy = JSON.stringify(state.policy);
     const rest = resting.get(serverId);
-    if ((rest?.policy === policy && now.getTime() < rest.untilMs) || (await whyIdle(db, standing))) continue;
-    if (!(await queueNext(services, standing)))
+    if ((rest?.policy === policy && now.getTime() < rest.untilMs) || (await whyIdle(db, state))) continue;
+    if (!(await queueNext(services, state)))
       resting.set(serverId, { policy, untilMs: now.getTime() + RESTING_MS });
   }
 }

@@ -98,9 +98,11 @@ export interface PolicyChoice {
   gainBytes: number;
   /** Null if the policy would rebuild it. */
   skipReason: string | null;
+  /** It is not skipped, but `maxPerWindow` leaves it for a later window. */
+  isOverCap: boolean;
 }
 
-/** What a policy makes of the stored figures. */
+/** What a policy would rebuild, by the stored figures. For a dry run, what it would rebuild if it went live. */
 export interface PolicyPlan {
   /** Why it starts nothing now. Null if it may. */
   idleReason: string | null;
@@ -108,7 +110,7 @@ export interface PolicyPlan {
   needsSizeLimit: boolean;
   /** The window that is open, or the next. */
   window: { opensAt: string; closesAt: string } | null;
-  /** The indexes past its thresholds, the largest gain first. At most 200. */
+  /** The indexes past its thresholds, in the order of their turns: the largest 200 gains, and any other within the cap. */
   choices: PolicyChoice[];
 }
 

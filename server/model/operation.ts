@@ -43,6 +43,8 @@ export interface SafetyCheck {
   status: "ok" | "warning" | "failed";
   summary: string;
   fix: string | null;
+  /** Present on a failure that is about this index or its table, so that another index may still pass. */
+  isIndexSpecific?: boolean;
 }
 
 /** An index just before or after a step. */

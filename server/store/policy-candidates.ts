@@ -1,6 +1,7 @@
-import type { PolicyCandidate } from "../analysis/operations/policy.ts";
+import type { PolicyAttempt, PolicyCandidate, PolicyOperation } from "../analysis/operations/policy.ts";
 import type { Policy } from "../model/maintenance.ts";
 import { HISTORY_START } from "./continuity.ts";
+import { Prisma } from "./generated/client.ts";
 import { inClusterOf, UNFINISHED } from "./operations.ts";
 import type { Queries } from "./store.ts";
 
@@ -11,6 +12,22 @@ export async function serversWithPolicy(db: Queries): Promise<number[]> {
   return rows.map(({ id }) => id);
 }
 
+/** The fields of a `PolicyTarget`, for an index `i` of a database `d`. */
+const TARGET = Prisma.sql`d.name AS database, i.is_unique AS "isUnique",
+  (SELECT json_agg(pair) FROM indexes n, LATERAL (VALUES (ARRAY[n.schema_name, n.name]), (ARRAY[n.table_schema, n.table_name])) AS names (pair)
+    WHERE n.id IN (i.id, i.parent_id)) AS names,
+  EXISTS (SELECT FROM findings f WHERE f.index_id IN (i.id, i.parent_id) AND f.kind = 'bloat'
+    AND (f.is_dismissed OR f.snoozed_until > now())) AS "isSetAside"`;
+
+/** Of one server, or of all. Those that are being cancelled are left out. */
+export function readPolicyOperations(db: Queries, serverId: number | null): Promise<PolicyOperation[]> {
+  return db.$queryRaw`
+    SELECT o.id, o.server_id AS "serverId", o.is_dry_run AS "isDryRun", o.stop_at AS "stopAt", ${TARGET}
+    FROM operations o JOIN indexes i ON i.id = o.index_id JOIN databases d ON d.id = i.database_id
+    WHERE o.status IN ('queued', 'running') AND o.trigger = 'policy' AND NOT o.cancel_requested
+      AND o.server_id = coalesce(${serverId}::int, o.server_id)`;
+}
+
 /** Indexes and partitions whose stored figures pass the thresholds, the largest gain first. */
 export function readPolicyCandidates(
   db: Queries,
@@ -18,19 +35,16 @@ export function readPolicyCandidates(
   policy: Policy,
 ): Promise<PolicyCandidate[]> {
   return db.$queryRaw`
-    SELECT i.id AS "indexId", d.name AS database, i.schema_name AS schema, i.name, s.size_bytes::float8 AS "sizeBytes",
+    SELECT i.id AS "indexId", ${TARGET}, i.schema_name AS schema, i.name, s.size_bytes::float8 AS "sizeBytes",
       s.reclaimable_bytes::float8 AS "gainBytes", s.source::text, s.unchanged_at AS "unchangedAt",
-      (SELECT json_agg(pair) FROM indexes n, LATERAL (VALUES (ARRAY[n.schema_name, n.name]), (ARRAY[n.table_schema, n.table_name])) AS names (pair)
-        WHERE n.id IN (i.id, i.parent_id)) AS names,
-      i.is_unique AS "isUnique",
       (i.structure::json ->> 'isExclusion')::bool AS "isExclusion", (i.structure::json ->> 'isDeferrable')::bool AS "isDeferrable",
-      EXISTS (SELECT FROM findings f WHERE f.index_id IN (i.id, i.parent_id) AND f.kind = 'bloat'
-        AND (f.is_dismissed OR f.snoozed_until > now())) AS "isSetAside",
       (SELECT max(at) FROM index_events WHERE index_id = i.id AND kind = 'rebuilt' AND at > ${HISTORY_START}) AS "rebuiltAt",
       (SELECT max(finished_at) FROM operations WHERE index_id IN (i.id, i.parent_id) AND kind = 'rebuild'
         AND status NOT IN ('refused', 'reported') AND preview IS NOT NULL AND finished_at > ${HISTORY_START}) AS "triedAt",
-      (SELECT max(queued_at) FROM operations WHERE index_id = i.id AND trigger = 'policy' AND is_dry_run = ${policy.dryRun}) AS "chosenAt"
-    FROM databases d JOIN indexes i ON i.database_id = d.id JOIN index_states s ON s.index_id = i.id,
+      chosen.queued_at AS "chosenAt", chosen.reason AS "lastReason"
+    FROM databases d JOIN indexes i ON i.database_id = d.id JOIN index_states s ON s.index_id = i.id
+      LEFT JOIN LATERAL (SELECT queued_at, reason FROM operations
+        WHERE index_id = i.id AND trigger = 'policy' AND is_dry_run = ${policy.dryRun} ORDER BY id DESC LIMIT 1) AS chosen ON true,
       LATERAL (SELECT s.reclaimable_bytes - coalesce((s.figures ->> 'rebuilt_margin_bytes')::float8, 0) AS bytes) AS sure
     WHERE d.cluster_id = ${clusterId} AND d.is_watched AND i.dropped_at IS NULL AND NOT i.is_partitioned AND i.is_valid
       AND s.reclaimable_bytes > 0 AND sure.bytes > 0 AND sure.bytes >= ${policy.minGainBytes}::float8
@@ -46,30 +60,25 @@ export async function readUnguardedAt(db: Queries, serverId: number): Promise<Da
   return last?.at ?? null;
 }
 
-export interface PolicyTally {
-  isBusy: boolean;
-  /** This window's, apart from those that were refused. */
-  startedCount: number;
-  /** The end of this window's last one that went badly. */
-  setbackAt: Date | null;
+/** Whether an operation on the server's cluster, or its clean-up, is not over yet. */
+export async function isClusterBusy(db: Queries, serverId: number): Promise<boolean> {
+  return (await db.operation.count({ where: { ...inClusterOf(serverId), ...UNFINISHED } })) > 0;
 }
 
-export async function readPolicyTally(
+/** What policies have started on a cluster since then, in one mode, oldest first. */
+export function readPolicyAttempts(
   db: Queries,
-  serverId: number,
+  clusterId: number,
   isDryRun: boolean,
-  opensAt: Date,
-): Promise<PolicyTally> {
-  const cluster = inClusterOf(serverId);
-  const rows = await db.operation.findMany({
-    where: { ...cluster, trigger: "policy", isDryRun, queuedAt: { gte: opensAt } },
-    select: { status: true, finishedAt: true },
-    orderBy: { id: "asc" },
-  });
-  return {
-    isBusy: (await db.operation.count({ where: { ...cluster, ...UNFINISHED } })) > 0,
-    startedCount: rows.filter(({ status }) => status !== "refused").length,
-    setbackAt:
-      rows.findLast(({ status }) => status !== "succeeded" && status !== "reported")?.finishedAt ?? null,
-  };
+  since: Date,
+): Promise<PolicyAttempt[]> {
+  return db.$queryRaw`
+    SELECT status, reason, preview -> 'checks' AS checks, queued_at AS "queuedAt", finished_at AS "finishedAt" FROM operations
+    WHERE server_id IN (SELECT id FROM servers WHERE cluster_id = ${clusterId})
+      AND trigger = 'policy' AND is_dry_run = ${isDryRun} AND queued_at >= ${since} ORDER BY id`;
+}
+
+export async function readSettingsChangedAt(db: Queries, serverId: number): Promise<Date | null> {
+  const where = { serverId, action: "change-maintenance" };
+  return (await db.auditEntry.findFirst({ where, orderBy: { id: "desc" } }))?.at ?? null;
 }

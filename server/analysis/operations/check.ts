@@ -10,8 +10,15 @@ export function warned(topic: Topic, summary: string, fix: string | null = null)
   return { topic, status: "warning", summary, fix };
 }
 
-export function failed(topic: Topic, summary: string, fix: string | null): SafetyCheck {
-  return { topic, status: "failed", summary, fix };
+const INDEX_TOPICS: Topic[] = ["index", "rights", "gain"];
+
+export function failed(
+  topic: Topic,
+  summary: string,
+  fix: string | null,
+  isIndexSpecific: boolean = INDEX_TOPICS.includes(topic),
+): SafetyCheck {
+  return { topic, status: "failed", summary, fix, ...(isIndexSpecific && { isIndexSpecific }) };
 }
 
 /** Each failed check with its fix. Null if none has failed. */

@@ -60,7 +60,7 @@ export function walCheck(
     const added = isStopped ? walBytes : 0;
     const holds = `${who} holds ${formatBytes(retainedBytes)} of WAL${added > 0 ? `, and would keep ${formatBytes(added)} more` : ""}.`;
     if (retainedBytes + added > limit)
-      return failed("wal", `${holds} The limit is ${formatBytes(limit)}.`, fix);
+      return failed("wal", `${holds} The limit is ${formatBytes(limit)}.`, fix, retainedBytes < limit);
     if (safeBytes !== null && safeBytes < walBytes)
       return (isStopped ? failed : warned)(
         "wal",
@@ -93,6 +93,7 @@ function sizeLimitFault(steps: Step[], { maxIndexBytes }: Limits): SafetyCheck |
     "room",
     `${found}, and the limit is ${formatBytes(maxIndexBytes)}.`,
     "Make sure of the free disk, and raise maxIndexBytes.",
+    true,
   );
 }
 
@@ -105,6 +106,7 @@ export function roomCheck({ disks }: Situation, steps: Step[], peak: Needs, limi
       "room",
       "The index's size could not be read, so the room that it needs is unknown.",
       "Try again.",
+      true,
     );
   const needs = `It needs ${formatBytes(diskBytesOf(peak))} of disk, and up to ${formatBytes(peak.walBytes)} for WAL.`;
   if (!disks) {
@@ -130,6 +132,7 @@ export function roomCheck({ disks }: Situation, steps: Step[], peak: Needs, limi
     "room",
     `${needs} Only ${formatBytes(full.freeBytes)} are free, and ${reserve}.`,
     "Make room first.",
+    full.freeBytes > limits.minFreeBytes,
   );
 }
 
@@ -142,6 +145,7 @@ export function windowCheck(leftMs: number, nextMs: number | null, allMs: number
       "window",
       `${left}, and it should take ${formatDuration(nextMs)}.`,
       "Give it a longer window.",
+      true,
     );
   if ((allMs ?? 0) > leftMs) return warned("window", `${left}, too soon for all the partitions.`);
   return passed("window", `${left}.`);

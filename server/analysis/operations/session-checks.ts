@@ -30,8 +30,11 @@ export function transactionCheck(kind: OperationKind, situation: Situation, limi
     const fix = "Let that transaction end first.";
     if (kind === "vacuum")
       return warned("transactions", `VACUUM must keep the rows that ${who} can still see.`, fix);
-    const judge = (oldest.transactionMs ?? 0) > limitMs ? failed : warned;
-    return judge("transactions", `The rebuild would wait for ${who}.`, fix);
+    const summary = `The rebuild would wait for ${who}.`;
+    const tooOld = old.filter(({ transactionMs }) => (transactionMs ?? 0) > limitMs);
+    if (tooOld.length === 0) return warned("transactions", summary, fix);
+    // A snapshot delays every rebuild in the database, and a lock only those on its table.
+    return failed("transactions", summary, fix, !tooOld.some(({ hasSnapshot }) => hasSnapshot));
   }
   if (seesAll) return passed("transactions", "No old transaction is in the way.");
   return warned(
@@ -61,6 +64,7 @@ export function maintenanceCheck({ bystanders, hasRival }: Situation, isStarting
       "maintenance",
       `The table is busy: ${describeSession(stubborn)} ${doing}.`,
       "Let it finish first.",
+      true,
     );
   }
   if (hasRival) return warned("maintenance", rival);

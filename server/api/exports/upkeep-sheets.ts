@@ -45,7 +45,7 @@ export const STEPS = sheet<Step>(
 );
 
 export const POLICY_CHOICES = sheet<PolicyChoice>(
-  "indexId database schema name sizeBytes gainBytes skipReason",
+  "indexId database schema name sizeBytes gainBytes skipReason isOverCap",
 );
 
 export const AUDIT = sheet<AuditEntry>(
