@@ -53,6 +53,7 @@ function subject(change: IndexChange): ReactNode {
         <Link href={`/indexes/${change.indexId}`} className="font-medium hover:underline">
           {change.name}
         </Link>
+        {change.isPartitioned && <Tag>total of its partitions</Tag>}
         {events.map((event) => (
           <Tag key={event}>{event.replace("-", " ")}</Tag>
         ))}

@@ -15,7 +15,7 @@ export interface Matches {
   problem: ProblemBody | null;
 }
 
-/** The largest gains first, except that an index of exactly that name leads its page. */
+/** An index of exactly that name comes first, and then the largest gains. */
 export function useIndexSearch(search: string): { matches: Matches | null; loadMore: () => void } {
   const [matches, setMatches] = useState<Matches | null>(null);
   const [more, setMore] = useState<Matches | null>(null);
@@ -29,11 +29,9 @@ export function useIndexSearch(search: string): { matches: Matches | null; loadM
       const kept = earlier?.indexes ?? [];
       const query = new URLSearchParams({ search, limit: String(PAGE_SIZE), offset: String(kept.length) });
       const { value, problem } = await request<Page<WatchedIndex>>("GET", `/indexes?${query}`);
-      const isExact = ({ schema, name }: WatchedIndex): number =>
-        Number([name, `${schema}.${name}`].some((form) => form.toLowerCase() === search.toLowerCase()));
       // A snapshot between two pages can reorder the list.
       const added = (value?.items ?? []).filter(({ id }) => !kept.some((index) => index.id === id));
-      const indexes = [...kept, ...added.sort((a, b) => isExact(b) - isExact(a))];
+      const indexes = [...kept, ...added];
       if (isWanted) setMatches({ search, indexes, total: value?.total ?? 0, problem });
     }, PAUSE_MS);
     return () => {

@@ -10,15 +10,27 @@ import { RequestedRun } from "../runs/requested-run.tsx";
 import { useRun } from "../runs/use-run.ts";
 import { Button } from "../ui/button.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
+import { Notice } from "../ui/notice.tsx";
 import { TimingPairs } from "./timing-pairs.tsx";
 import { TimingSummaryView } from "./timing-summary.tsx";
 
-function Findings({ timings: { summary, pairs, unavailableReason } }: { timings: Timings }): ReactNode {
-  if (summary) return <TimingSummaryView summary={summary} />;
-  if (pairs.length > 0) {
+function Findings({ timings }: { timings: Timings }): ReactNode {
+  const { summary, pairs, countedSince, isRebuiltSince, unavailableReason } = timings;
+  const newest = pairs.at(-1);
+  if (summary) {
+    return (
+      <>
+        {isRebuiltSince && <Notice tone="warning" title="The index has been rebuilt since it was timed." />}
+        <TimingSummaryView summary={summary} />
+      </>
+    );
+  }
+  if (newest) {
     return (
       <p className="text-muted text-sm">
-        No pair can be compared: each one's two scans met different buffer states. OS cache unknown.
+        {newest.measuredAt < (countedSince ?? "")
+          ? "No pair counts: the index has not been timed since the break in its history."
+          : "No pair can be compared: each one's two scans met different buffer states. OS cache unknown."}
       </p>
     );
   }

@@ -44,20 +44,23 @@ function Legend({ charted, newest }: { charted: ChartedPair[]; newest: JudgedPai
         Newest {formatCounted(charted.length, "pair")}, the last <Age at={newest.measuredAt} />. Shorter is
         faster.
         {charted.some(({ isFaded }) => isFaded) &&
-          " Faded pairs ran in other conditions, and are not counted."}
+          " Faded pairs ran before a rebuild or in other conditions, and are not counted."}
       </span>
     </div>
   );
 }
 
-export function TimingPairs({ timings: { pairs, summary } }: { timings: Timings }): ReactNode {
+export function TimingPairs({ timings: { pairs, summary, countedSince } }: { timings: Timings }): ReactNode {
   const newest = pairs.at(-1);
   if (!newest) return null;
   const charted = pairs.slice(-MAX_CHARTED_PAIRS).map((pair) => ({
     at: pair.measuredAt,
     candidateMs: pair.on.durationMs,
     baselineMs: pair.off.durationMs,
-    isFaded: pair.bufferState !== summary?.bufferState || pair.ioMethod !== summary.ioMethod,
+    isFaded:
+      pair.measuredAt < (countedSince ?? "") ||
+      pair.bufferState !== summary?.bufferState ||
+      pair.ioMethod !== summary.ioMethod,
     note: `${formatRatio(pair.ratio)} · ${pair.first} first · ${bufferState(pair)}`,
   }));
   return (

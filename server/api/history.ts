@@ -22,7 +22,7 @@ import { readLayouts } from "../store/layouts.ts";
 import { readEvents, readHistory, readRebuildTimes } from "../store/measurements.ts";
 import { readProbes } from "../store/range-probes.ts";
 import { readIndexThresholds } from "../store/thresholds.ts";
-import { readPairs } from "../store/timing-pairs.ts";
+import { readFileChanges, readPairs } from "../store/timing-pairs.ts";
 import { readTrend } from "../store/trend.ts";
 import type { Context } from "./context.ts";
 
@@ -92,15 +92,19 @@ export function whyNotTimeable(index: WatchedIndex, { report, connection }: Serv
 
 export async function getTimings({ store }: Context, indexId: number, query: HistoryQuery): Promise<Timings> {
   const index = await getIndex(store.db, indexId);
-  const [server, stored] = await Promise.all([
+  const [server, stored, { rebuiltAts, brokenAts }] = await Promise.all([
     getServer(store.db, index.serverId),
     readPairs(store.db, indexId, query),
+    readFileChanges(store.db, indexId, query.to),
   ]);
   const pairs = stored.map(judgePair);
-  const brokenAt = (await readBreakTimes(store.db, indexId)).at(-1) ?? "";
+  const timedAt = pairs.at(-1)?.measuredAt ?? "";
+  const countedSince = [...brokenAts, ...rebuiltAts.filter((at) => at <= timedAt)].sort().at(-1) ?? null;
   return {
     pairs,
-    summary: summarisePairs(pairs.filter(({ measuredAt }) => measuredAt >= brokenAt)),
+    summary: summarisePairs(pairs.filter(({ measuredAt }) => measuredAt >= (countedSince ?? ""))),
+    countedSince,
+    isRebuiltSince: pairs.length > 0 && rebuiltAts.some((at) => at > timedAt),
     unavailableReason: whyNotTimeable(index, server),
   };
 }

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { openLeafwatch, smallDatabase } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
+import { summarisePairs } from "../analysis/timing.ts";
 import { queueDueRuns } from "./scheduler.ts";
 import { startWorker } from "./worker.ts";
 
@@ -43,6 +44,31 @@ test("pairs alternate, count every page, and leave the first scan's warming out"
     expect(scan.pagesHit).toBeGreaterThan(1);
   }
   expect(summary).toMatchObject({ bufferState: "shared-buffers", osCache: "unknown" });
+});
+
+test("pairs are never pooled across a rebuild or a break in history", async () => {
+  const database = await smallDatabase(server, 1);
+  const { id } = await leafwatch.add(database.connection);
+  await leafwatch.snapshot(id);
+  const { index, summary: first } = await time(id, "t1_k");
+  const read = (range) => leafwatch.api.getTimings(index.id, { ...ALL, ...range });
+  const to = new Date().toISOString();
+
+  // No snapshot comes between: the timing itself notices the rebuild.
+  await database.query("REINDEX INDEX CONCURRENTLY t1_k");
+  const { pairs, summary } = await time(id, "t1_k");
+  expect([pairs.length, summary]).toEqual([12, summarisePairs(pairs.slice(6))]);
+  await database.query("REINDEX INDEX t1_k");
+  await leafwatch.snapshot(id);
+  expect(await read()).toMatchObject({ summary, isRebuiltSince: true });
+
+  await database.query(`DROP TABLE t1; CREATE TABLE t1 AS SELECT generate_series(1, 20000) AS k;
+    CREATE INDEX t1_k ON t1 (k)`);
+  await leafwatch.snapshot(id);
+  expect((await read()).summary).toBeNull();
+  const after = await time(id, "t1_k");
+  expect([after.pairs.length, after.summary]).toEqual([18, summarisePairs(after.pairs.slice(12))]);
+  expect(await read({ to })).toMatchObject({ summary: first, isRebuiltSince: false });
 });
 
 test("an index larger than shared buffers is labelled so, and only the on side streams", async () => {

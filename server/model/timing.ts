@@ -49,6 +49,10 @@ export interface Timings {
   /** The newest `maxPoints` pairs of the range, oldest first. */
   pairs: JudgedPair[];
   summary: TimingSummary | null;
+  /** The rebuild or the break in history before which pairs do not count: they timed another file. */
+  countedSince: string | null;
+  /** A rebuild was noticed after the last of the pairs. */
+  isRebuiltSince: boolean;
   /** Why this index cannot be timed now. Null if it can. */
   unavailableReason: string | null;
 }

@@ -43,6 +43,8 @@ export interface IndexChange
     "serverId" | "serverName" | "database" | "schema" | "name" | "table" | "tableSchema"
   > {
   indexId: number;
+  /** It is listed for a finding of its own. Its figures are the totals of its partitions, which are listed too. */
+  isPartitioned: boolean;
   /** Null if it was not there, or not measured yet. */
   before: DatedReading | null;
   /** Null if it had been dropped. */
@@ -51,7 +53,7 @@ export interface IndexChange
   sizeChangeBytes: number | null;
   /** Null unless both were measured by one method. */
   reclaimableChangeBytes: number | null;
-  /** `first-seen` is a new index, or one that Leafwatch began to watch. */
+  /** `first-seen` is a new index, one that was made again, or one that Leafwatch began to watch. */
   events: ("first-seen" | "rebuilt" | "renamed" | "dropped" | "history-break")[];
   findingsOpened: number;
   findingsClosed: number;

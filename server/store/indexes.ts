@@ -148,17 +148,26 @@ export function matching(query: IndexQuery): Prisma.Sql {
   return Prisma.join(conditions, " AND ");
 }
 
-export function orderOf({ sort, order }: IndexQuery): Prisma.Sql {
-  const direction = order === "asc" ? Prisma.sql`ASC` : Prisma.sql`DESC`;
-  return Prisma.sql`${SORT_COLUMNS[sort]} ${direction} NULLS LAST, s.size_bytes DESC NULLS LAST, i.id`;
+function isDefaultOrder({ sort, order }: IndexQuery): boolean {
+  return sort === "reclaimable" && order === "desc";
+}
+
+/** In the default order, an index of exactly the name searched for leads, and then one that differs only in case. */
+export function orderOf(query: IndexQuery): Prisma.Sql {
+  const direction = query.order === "asc" ? Prisma.sql`ASC` : Prisma.sql`DESC`;
+  const sorted = Prisma.sql`${SORT_COLUMNS[query.sort]} ${direction} NULLS LAST, s.size_bytes DESC NULLS LAST, i.id`;
+  const search = query.search.trim();
+  if (search === "" || !isDefaultOrder(query)) return sorted;
+  return Prisma.sql`${search} IN (i.name, i.schema_name || '.' || i.name) DESC,
+    lower(${search}) IN (lower(i.name), lower(i.schema_name || '.' || i.name)) DESC, ${sorted}`;
 }
 
 async function readPage(db: Queries, query: IndexQuery): Promise<Row[]> {
-  const { serverId, sort, order, limit, offset } = query;
+  const { serverId, search, limit, offset } = query;
   const read = (more: Prisma.Sql): Promise<Row[]> =>
     db.$queryRaw`${SELECT} WHERE ${matching(query)} ${more} ORDER BY ${orderOf(query)} LIMIT ${limit} OFFSET ${offset}`;
   // Known gains come straight from an index. Only a page that runs past them has to sort the whole fleet.
-  const isByGain = serverId === undefined && sort === "reclaimable" && order === "desc";
+  const isByGain = serverId === undefined && search.trim() === "" && isDefaultOrder(query);
   const known = isByGain ? await read(Prisma.sql`AND s.reclaimable_bytes IS NOT NULL`) : [];
   return known.length === limit ? known : read(Prisma.empty);
 }

@@ -41,3 +41,17 @@ export async function lastTimedAtMs(db: Queries, indexIds: number[]): Promise<Ma
     SELECT id, (SELECT max(measured_at) FROM timing_pairs WHERE index_id = id) AS at FROM unnest(${indexIds}::int[]) AS id`;
   return new Map(rows.map(({ id, at }) => [id, at?.getTime() ?? 0]));
 }
+
+/** When the index got a new file, up to `to`. */
+export async function readFileChanges(
+  db: Queries,
+  indexId: number,
+  to: string | undefined,
+): Promise<Record<"rebuiltAts" | "brokenAts", string[]>> {
+  const events = await db.indexEvent.findMany({
+    where: { indexId, kind: { in: ["rebuilt", "break"] }, at: { lte: to } },
+  });
+  const timesOf = (wanted: string): string[] =>
+    events.filter(({ kind }) => kind === wanted).map(({ at }) => at.toISOString());
+  return { rebuiltAts: timesOf("rebuilt"), brokenAts: timesOf("break") };
+}

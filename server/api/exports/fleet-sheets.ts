@@ -41,7 +41,8 @@ const READING = ["measuredAt", "source", "sizeBytes", "reclaimableBytes", "leafD
 export const CHANGES = sheet<IndexChange>(
   `indexId serverId serverName database schema name tableSchema table sizeChangeBytes reclaimableChangeBytes events
   findingsOpened findingsClosed beforeMeasuredAt beforeSource beforeSizeBytes beforeReclaimableBytes
-  beforeLeafDensityPercent afterMeasuredAt afterSource afterSizeBytes afterReclaimableBytes afterLeafDensityPercent`,
+  beforeLeafDensityPercent afterMeasuredAt afterSource afterSizeBytes afterReclaimableBytes afterLeafDensityPercent
+  isPartitioned`,
   ({ before, after, events }) => ({
     ...fieldsOf(before, READING, "before"),
     ...fieldsOf(after, READING, "after"),
