@@ -178,3 +178,19 @@ test("a lab is run, read, exported, cancelled, resumed, compared and removed, an
     await expect(rows(page, "Lab runs")).toHaveText([new RegExp(`^Run ${firstId}`)]);
   });
 });
+
+test("a finished run offers to try its skipped cells again", async ({ page, leafwatch, folder }) => {
+  // So long a range of so small a table cannot be timed from the OS cache, and is skipped.
+  const axes = { rows: [20_000], orders: ["random"], caches: ["os-cache"], ioMethods: ["worker"] };
+  const request = { ...axes, workloads: ["range-scan"], rangeEntries: [10_000], rounds: 2, folder };
+  const { id } = await leafwatch.call<LabRun>("POST", "/lab-runs", request);
+  const read = () => leafwatch.call<LabRun>("GET", `/lab-runs/${id}`);
+  const progress = region(page, "Progress");
+  await page.goto(`/lab/${id}`);
+  await expect(progress).toContainText(/cells? (was|were) skipped/, { timeout: 60_000 });
+  const { finishedAt } = await read();
+  await button(progress, "Resume").click();
+  await expect.poll(read).not.toMatchObject({ finishedAt });
+  await expect.poll(read, { timeout: 60_000 }).toMatchObject({ status: "succeeded" });
+  await leafwatch.call("DELETE", `/lab-runs/${id}`);
+});

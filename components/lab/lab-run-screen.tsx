@@ -58,6 +58,7 @@ export function LabRunScreen({ run }: { run: LabRun }): ReactNode {
   const matrix = cells.filter(({ workload }) => workload === "pgstatindex");
   const pairs = cells.filter((cell) => !isSwept(cell));
   const sweep = cells.filter(isSwept);
+  const skippedCount = cells.filter(({ status }) => status === "skipped").length;
   return (
     <>
       <PageHeader
@@ -82,7 +83,9 @@ export function LabRunScreen({ run }: { run: LabRun }): ReactNode {
           </>
         }
       />
-      {run.status !== "succeeded" && <RunProgress known={summary} />}
+      {(run.status !== "succeeded" || skippedCount > 0) && (
+        <RunProgress known={summary} skippedCount={skippedCount} />
+      )}
       <RunVerdict run={run} />
       {matrix.length > 0 && <HeatMap cells={matrix} isRunning={isRunning} />}
       {pairs.length > 0 && <PairedBars cells={pairs} isRunning={isRunning} />}

@@ -5,6 +5,7 @@ import { Play } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useTransition } from "react";
 import { LAB_STATUS_LABELS } from "@/server/format/lab.ts";
+import { formatCounted } from "@/server/format/quantities.ts";
 import type { LabRunSummary } from "@/server/model/lab.ts";
 import { Needs } from "../accounts/access.tsx";
 import { useRequest } from "../live/use-request.ts";
@@ -31,13 +32,27 @@ function describeState(run: LabRunSummary): [headline: string, detail: string] {
   return [`${done}, about ${formatGuess(progress.remainingMs)} left`, progress.doing];
 }
 
-/** For a run with cells left: how far it is, and the button that stops it or takes it further. */
-export function RunProgress({ known }: { known: LabRunSummary }): ReactNode {
+function describeSkipped(skippedCount: number): [headline: string, detail: string] {
+  return [
+    `${formatCounted(skippedCount, "cell was", "cells were")} skipped`,
+    "Resuming tries skipped cells again, and keeps what was measured.",
+  ];
+}
+
+/** For a run with cells left or skipped: how far it is, and the button that stops it or takes it further. */
+export function RunProgress({
+  known,
+  skippedCount,
+}: {
+  known: LabRunSummary;
+  skippedCount: number;
+}): ReactNode {
   const router = useRouter();
   const { run, isSilent } = useLabProgress(known);
   const { send, pending, problem } = useRequest();
   const [refreshing, startRefresh] = useTransition();
-  const [headline, detail] = describeState(run);
+  const [headline, detail] =
+    known.status === "succeeded" ? describeSkipped(skippedCount) : describeState(run);
   const busy = pending || refreshing;
 
   async function ask(action: "cancel" | "resume"): Promise<void> {

@@ -71,7 +71,11 @@ async function begin(api: Api, options: LabOptions): Promise<number | null> {
 }
 
 function exitCodeOf({ id, status, error, cells }: LabRun): number {
-  if (status === "succeeded") return cells.some((cell) => cell.status === "measured") ? 0 : 1;
+  if (status === "succeeded") {
+    if (cells.some((cell) => cell.status === "skipped"))
+      note(`To try the skipped cells again: leafwatch lab --resume ${id}`);
+    return cells.some((cell) => cell.status === "measured") ? 0 : 1;
+  }
   note(`${error === null ? "Stopped." : `leafwatch: ${error}`} To go on: leafwatch lab --resume ${id}`);
   return status === "failed" ? 1 : INTERRUPTED_EXIT_CODE;
 }
