@@ -125,3 +125,10 @@ UPDATE alert_deliveries SET server_id = (message #>> '{alerts,0,serverId}')::int
   SELECT coalesce('finding ' || (subject ->> 'findingId'), 'operation ' || (subject ->> 'operationId'),
     'index ' || (subject ->> 'indexId'), 'server ' || (alert ->> 'serverId'))
   FROM json_array_elements(message -> 'alerts') AS alert LEFT JOIN json_array_elements(alert -> 'subjects') AS subject ON true);
+
+-- The quoted names of the partitions that an operation is limited to. Empty is all of them.
+ALTER TABLE operations ADD COLUMN partitions text[] DEFAULT '{}';
+
+-- Snoozes and dismissals are listed also while their findings are closed.
+DROP INDEX findings_set_aside;
+CREATE INDEX findings_set_aside ON findings (index_id) WHERE is_dismissed OR snoozed_until IS NOT NULL;
