@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { withUnbrokenSizes } from "@/server/format/quantities.ts";
-import type { Finding } from "@/server/model/finding.ts";
+import { type Finding, isSetAside } from "@/server/model/finding.ts";
 import { Tag } from "../ui/status.tsx";
 import { Term } from "../ui/term.tsx";
 import { Age, Instant } from "../ui/time.tsx";
@@ -25,18 +25,7 @@ export function Summary({ finding: { summary } }: { finding: Finding }): ReactNo
   );
 }
 
-/** Why a finding is not open, in words. Nothing for one that is. */
-export function Standing({ finding }: { finding: Finding }): ReactNode {
-  const { state, closedAt, snoozedUntil, note } = finding;
-  if (state === "open") return null;
-  if (state === "waiting")
-    return "Waiting to open, since this often passes by itself. Until it has lasted, it is not counted and sends no alert.";
-  if (closedAt && state === "closed")
-    return (
-      <>
-        Closed <Age at={closedAt} />.
-      </>
-    );
+function SetAsideNote({ finding: { snoozedUntil, note } }: { finding: Finding }): ReactNode {
   return (
     <>
       {snoozedUntil ? (
@@ -47,6 +36,31 @@ export function Standing({ finding }: { finding: Finding }): ReactNode {
         "Dismissed"
       )}
       {note ? `: ${note}` : "."}
+    </>
+  );
+}
+
+/** Why a finding is not open, in words. Nothing for one that is. */
+export function Standing({ finding }: { finding: Finding }): ReactNode {
+  const { state, kind, closedAt } = finding;
+  if (state === "open") return null;
+  if (state === "snoozed" || state === "dismissed") return <SetAsideNote finding={finding} />;
+  return (
+    <>
+      {closedAt ? (
+        <>
+          Closed <Age at={closedAt} />.
+        </>
+      ) : (
+        "Waiting to open, since this often passes by itself. Until it has lasted, it is not counted and sends no alert."
+      )}
+      {isSetAside(finding) && (
+        <>
+          {" "}
+          Until it is restored, a relapse sends no alert{kind === "bloat" && " and a policy skips the index"}.{" "}
+          <SetAsideNote finding={finding} />
+        </>
+      )}
     </>
   );
 }

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { formatCount, formatCounted, withUnbrokenSizes } from "@/server/format/quantities.ts";
-import { FINDING_STATES, type Finding, SEVERITIES } from "@/server/model/finding.ts";
+import { FINDING_STATES, type Finding, isSetAside, SEVERITIES } from "@/server/model/finding.ts";
 import type { Forecast } from "@/server/model/forecast.ts";
 import type { Server } from "@/server/model/server.ts";
 import { nodeTrouble } from "@/server/model/server-state.ts";
@@ -50,9 +50,12 @@ export function IndexFindings({
   const [worst, ...others] = findings
     .filter(({ state }) => state === "open")
     .sort((a, b) => rank(a) - rank(b));
-  // These stay in view: one that is about to open, and the undo of a drop.
-  const isShown = ({ state, actions }: Finding): boolean =>
-    state === "waiting" || (index.droppedAt !== null && actions.some(({ undoStatement }) => undoStatement));
+  // These stay in view: one that is about to open, a dismissal that has outlived its finding, and the undo of a drop.
+  const isShown = (finding: Finding): boolean =>
+    finding.state === "waiting" ||
+    (index.droppedAt === null
+      ? finding.state === "closed" && isSetAside(finding)
+      : finding.actions.some(({ undoStatement }) => undoStatement));
   const notOpen = findings.filter(({ state }) => state !== "open");
   const quiet = notOpen.filter((finding) => !isShown(finding));
   const heldBackCount = notOpen.filter(({ state }) => state !== "closed").length;

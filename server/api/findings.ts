@@ -1,6 +1,12 @@
 import { diagnoseCluster } from "../jobs/diagnose-cluster.ts";
 import type { Actor } from "../model/access.ts";
-import type { Finding, FindingChange, FindingQuery, FindingWithHistory } from "../model/finding.ts";
+import {
+  type Finding,
+  type FindingChange,
+  type FindingQuery,
+  type FindingWithHistory,
+  isSetAside,
+} from "../model/finding.ts";
 import type { Page } from "../model/paging.ts";
 import { Problem } from "../model/problem.ts";
 import type { ThresholdOverrides, ThresholdSettings } from "../model/thresholds.ts";
@@ -29,10 +35,11 @@ export async function changeFinding(
   change: FindingChange,
 ): Promise<FindingWithHistory> {
   await store.db.$transaction(async (tx) => {
-    const { state } = await getFinding(tx, findingId);
-    if (state === "closed")
+    const finding = await getFinding(tx, findingId);
+    const isRestoring = change.state === "open" && isSetAside(finding);
+    if (finding.state === "closed" && !isRestoring)
       throw new Problem("conflict", "This finding has closed.", { fix: "Nothing is left to do." });
-    if (state === "waiting")
+    if (finding.state === "waiting" && !isRestoring)
       throw new Problem("conflict", "This finding has not opened yet.", {
         fix: "It may still pass by itself.",
       });

@@ -41,6 +41,8 @@ export interface Action {
   undoStatement: string | null;
   /** Present if Leafwatch can run it. */
   operation?: OperationKind;
+  /** Present if the operation is needed for only these partitions of the index. */
+  partitions?: string[];
 }
 
 /** What is wrong with an index, why, and what to do. */
@@ -83,9 +85,18 @@ export interface Finding extends Diagnosis {
   closedAt: string | null;
   /** When its evidence was taken. */
   observedAt: string;
+  /** A snooze and a dismissal stay in force while the finding is closed or waiting. */
   snoozedUntil: string | null;
+  isDismissed: boolean;
   /** Of the snooze or the dismissal. */
   note: string | null;
+}
+
+export function isSetAside({
+  isDismissed,
+  snoozedUntil,
+}: Pick<Finding, "isDismissed" | "snoozedUntil">): boolean {
+  return isDismissed || snoozedUntil !== null;
 }
 
 export interface FindingEvent {
@@ -112,6 +123,7 @@ export const findingQuery = pageQuery.extend({
   indexId: idParameter.optional(),
   kind: z.enum(FINDING_KINDS).optional(),
   severity: z.enum(SEVERITIES).optional(),
+  /** `snoozed` and `dismissed` also list those that have closed since, unless their index is dropped. */
   state: z.enum([...FINDING_STATES, "all"]).default("open"),
 });
 export type FindingQuery = z.output<typeof findingQuery>;

@@ -23,11 +23,14 @@ const MOST_EVENTS = 200;
 export const FINDING_STATE = Prisma.sql`CASE WHEN f.waiting_since IS NOT NULL THEN 'waiting' WHEN NOT f.is_open THEN 'closed'
   WHEN f.is_dismissed THEN 'dismissed' WHEN f.snoozed_until > now() THEN 'snoozed' ELSE 'open' END`;
 
-/** The same, as conditions that the planner can estimate and an index can serve. */
+/**
+ * The same, as conditions that the planner can estimate and an index can serve. A snooze or a dismissal is listed also
+ * while its finding is closed, since it still keeps a policy and alerts away.
+ */
 const IN_STATE: Record<FindingState, Prisma.Sql> = {
   open: Prisma.sql`f.is_open AND NOT f.is_dismissed AND (f.snoozed_until IS NULL OR f.snoozed_until <= now())`,
-  snoozed: Prisma.sql`f.is_open AND NOT f.is_dismissed AND f.snoozed_until > now()`,
-  dismissed: Prisma.sql`f.is_open AND f.is_dismissed`,
+  snoozed: Prisma.sql`(f.is_open OR i.dropped_at IS NULL) AND NOT f.is_dismissed AND f.snoozed_until > now()`,
+  dismissed: Prisma.sql`(f.is_open OR i.dropped_at IS NULL) AND f.is_dismissed`,
   waiting: Prisma.sql`f.waiting_since IS NOT NULL`,
   closed: Prisma.sql`NOT f.is_open AND f.waiting_since IS NULL`,
 };
@@ -39,7 +42,7 @@ const FROM = Prisma.sql`FROM findings f JOIN indexes i ON i.id = f.index_id JOIN
 const SELECT = Prisma.sql`SELECT f.id, i.id AS "indexId", v.id AS "serverId", v.name AS "serverName", d.name AS database,
   i.schema_name AS schema, i.name, i.table_name AS table, i.table_schema AS "tableSchema", ${FINDING_STATE} AS state, f.diagnosis,
   coalesce(f.waiting_since, f.opened_at) AS "openedAt", CASE WHEN f.waiting_since IS NULL THEN f.closed_at END AS "closedAt",
-  f.observed_at AS "observedAt",
+  f.observed_at AS "observedAt", f.is_dismissed AS "isDismissed",
   CASE WHEN f.snoozed_until > now() THEN f.snoozed_until END AS "snoozedUntil",
   CASE WHEN f.is_dismissed OR f.snoozed_until > now() THEN f.note END AS note ${FROM}`;
 

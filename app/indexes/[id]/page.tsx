@@ -48,11 +48,15 @@ export default async function IndexPage(props: RouteProps): Promise<ReactNode> {
   const path = timeRangeHref(`/indexes/${indexId}`, { range });
   const page = indexes ? existingPage(view.page, indexes.total) : view.page;
   if (page !== view.page) redirect(indexViewHref(path, { ...view, page }));
+  // A closed finding that is still dismissed or snoozed comes in two of the lists.
+  const listed = findings.flatMap(({ items }) => items);
+  const distinct = [...new Map(listed.map((finding) => [finding.id, finding])).values()];
+  const unlistedCount = findings.reduce((sum, { total }) => sum + total, 0) - listed.length;
   return (
     <IndexScreen
       {...{ index, server, history, layouts, timings, probes, forecast, thresholds, operations, unfinished }}
-      findings={findings.flatMap(({ items }) => items)}
-      findingCount={findings.reduce((sum, { total }) => sum + total, 0)}
+      findings={distinct}
+      findingCount={distinct.length + unlistedCount}
       horizons={horizons.points}
       partitions={indexes && { path, view, query: partitionQuery, indexes }}
       from={query.from}

@@ -6,7 +6,7 @@ import { fieldsOf, sheet } from "./sheet.ts";
 
 export const FINDINGS = sheet<Finding>(
   `id serverId serverName indexId database schema name tableSchema table kind severity state isSuspected bytesAtStake
-  summary cause causeKind evidence cautions statements openedAt observedAt closedAt snoozedUntil note`,
+  summary cause causeKind evidence cautions statements openedAt observedAt closedAt snoozedUntil note isDismissed`,
   ({ evidence, cautions, actions, state }) => ({
     evidence: evidence.map(({ label, value }) => `${label}: ${value}`).join("\n"),
     cautions: cautions.join("\n"),
