@@ -99,6 +99,8 @@ function describeSuccess(operation: Operation): string {
       ? "The pending list was cleaned."
       : `The pending list went from ${formatBytes(before)} to ${formatBytes(after)}.`;
   }
+  // The first sentence of its reason is the verdict, and the rest says why.
+  if (operation.reason) return operation.reason.replace(/(?<=\.) .*/s, "");
   const before = steps[0]?.before.deadEntryPercent ?? null;
   const after = steps[0]?.after?.deadEntryPercent ?? null;
   return steps.length > 1 || before === null || after === null

@@ -50,3 +50,11 @@ export interface Conditions {
   /** As in `server_version_num`. */
   versionNumber: number;
 }
+
+/** Sums of the statistics counters of some tables. */
+export interface DeadTupleCounts {
+  /** An estimate, which a VACUUM replaces with the number that it had to leave. */
+  deadTuples: number;
+  updatesAndDeletes: number;
+  vacuumCount: number;
+}

@@ -1,5 +1,6 @@
 import { refusalOf } from "../analysis/operations/check.ts";
 import { stoppedBy } from "../analysis/operations/guards.ts";
+import { explainFutileVacuum, type VacuumState } from "../analysis/operations/vacuum-effect.ts";
 import { isScanned } from "../format/labels.ts";
 import type { OperationEnding, Step } from "../model/operation.ts";
 import { describeError } from "../model/problem.ts";
@@ -8,6 +9,7 @@ import { measure, namedIn, probe, readingOf } from "./measure.ts";
 import { endingOf, failure, inPhase, type Logins, type OperationPlan, type OperationSink } from "./plan.ts";
 import { type Prepared, prepare } from "./preview.ts";
 import { type Job, runStep } from "./run-step.ts";
+import { readVacuumState } from "./vacuum-state.ts";
 
 const MOST_PROBES = 8;
 
@@ -78,19 +80,22 @@ async function perform(
 ): Promise<OperationEnding> {
   sink.progressed(inPhase("measuring"));
   const prepared = await prepare(logins, plan, true, signal);
-  const { preview, site, survey } = prepared;
+  const { preview, site, survey, tasks } = prepared;
+  let vacuumStates: [before: VacuumState, after: VacuumState] | null = null;
   const save = (): Promise<void> => sink.previewed(preview);
   try {
     await save();
     if (!site || !preview.canStart)
       return { status: "refused", reason: refusalOf(preview.checks), guard: null };
     await probeBefore(logins, plan, preview.steps, signal);
+    const before = plan.kind === "vacuum" && (await readVacuumState(site, tasks));
     const ending = await runSteps(
       { site, database: survey.listing.database, plan, sink, save },
       prepared,
       signal,
     );
     if (ending) return ending;
+    if (before) vacuumStates = [before, await readVacuumState(site, tasks, before)];
   } finally {
     await site?.close();
   }
@@ -98,7 +103,8 @@ async function perform(
   // The work has succeeded, whatever becomes of its proof.
   await measureAfter(logins, plan, preview.steps, signal).catch(() => undefined);
   await save();
-  return { status: "succeeded", reason: null, guard: null };
+  const reason = vacuumStates && explainFutileVacuum(preview.steps, ...vacuumStates);
+  return { status: "succeeded", reason, guard: null };
 }
 
 /** Never throws, and never tries twice. If it leaves an intent with the sink, the caller must clean up. */

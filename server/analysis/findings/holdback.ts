@@ -1,3 +1,4 @@
+import { describeHolder } from "../../format/horizon.ts";
 import { formatCount } from "../../format/quantities.ts";
 import { formatSpan } from "../../format/times.ts";
 import type { Action } from "../../model/finding.ts";
@@ -18,15 +19,6 @@ export interface Holdback {
   cause: string;
   actions: Action[];
   cautions: string[];
-}
-
-function describeHolder({ kind, name, detail, since, isActive }: HorizonHolder, at: string): string {
-  const age = since ? ` for ${formatSpan(Date.parse(at) - Date.parse(since))}` : "";
-  if (kind === "transaction")
-    return `The transaction of process ${name}${detail ? ` (${detail})` : ""}, open${age}`;
-  if (kind === "prepared-transaction") return `The prepared transaction "${name}", waiting${age}`;
-  if (kind === "slot") return `The ${isActive ? "" : "inactive "}replication slot "${name}"`;
-  return `Feedback from the standby "${name}"`;
 }
 
 /** A busy server always has an oldest snapshot. A report that began after the rows died is not in their way, so age alone blames no session. */
