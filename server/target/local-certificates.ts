@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import type { Connection, SslMode } from "../model/connection.ts";
 import { invalid } from "./connection-keywords.ts";
 import type { ConnectionParameters } from "./connection-string.ts";
-import { readLocalFile, type Surroundings } from "./local-files.ts";
+import { type LocalFile, readLocalFile, type Surroundings } from "./local-files.ts";
 
 export type Certificates = Pick<Connection, "sslRootCertificate" | "sslCertificate" | "sslKey">;
 
@@ -22,6 +22,11 @@ const KEY_FORMS = [
   { format: "der", type: "sec1" },
 ] as const;
 
+/** PEM is ASCII, so the encoding of the comments around it does not matter. */
+function pemText({ bytes }: LocalFile): string {
+  return new TextDecoder().decode(bytes);
+}
+
 async function readAuthority(
   path: string,
   revocationsPath: string,
@@ -30,7 +35,7 @@ async function readAuthority(
   const authority = await readLocalFile(path, "CA certificate");
   if (authority) {
     const revocations = await readLocalFile(revocationsPath, "revocation list");
-    return revocations ? `${authority.text}\n${revocations.text}` : authority.text;
+    return revocations ? `${pemText(authority)}\n${pemText(revocations)}` : pemText(authority);
   }
   if (!sslMode.startsWith("verify")) return null;
   throw invalid(
@@ -55,7 +60,7 @@ async function readKey(path: string, passphrase: string): Promise<string> {
       return key.export({ type: "pkcs8", format: "pem" }).toString();
     } catch {}
   }
-  throw file.text.includes("ENCRYPTED")
+  throw file.bytes.includes("ENCRYPTED")
     ? invalid(`The client key ${path} could not be decrypted.`, "Give its password in sslpassword.")
     : invalid(`The client key ${path} holds no private key that can be read.`, "Check the path in sslkey.");
 }
@@ -77,7 +82,7 @@ export async function readCertificates(
     sslRootCertificate: trustsSystem
       ? null
       : await readAuthority(path("sslrootcert"), path("sslcrl"), sslMode),
-    sslCertificate: certificate?.text ?? null,
+    sslCertificate: certificate && pemText(certificate),
     sslKey: certificate && (await readKey(path("sslkey"), parameters.get("sslpassword") ?? "")),
   };
 }

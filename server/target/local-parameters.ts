@@ -2,7 +2,7 @@ import { join, resolve } from "node:path";
 import { isProblem } from "../model/problem.ts";
 import { invalid, refuseStraySecrets } from "./connection-keywords.ts";
 import type { ConnectionParameters } from "./connection-string.ts";
-import { type LocalFile, notUtf8, readLocalText, type Surroundings } from "./local-files.ts";
+import { type LocalText, readLocalText, type Surroundings } from "./local-files.ts";
 import { findService, type Service } from "./service-file.ts";
 
 /** Those that we cannot honour are here too, so that they are refused and not overlooked. */
@@ -39,7 +39,7 @@ const VARIABLES = {
 /** libpq has one of these built in: Debian's, the RPMs', or that of a build from source. */
 const SYSTEM_FOLDERS = ["/etc/postgresql-common", "/etc/sysconfig/pgsql", "/usr/local/pgsql/etc"];
 
-function serviceIn({ path, text }: LocalFile, name: string): Service | null {
+function serviceIn({ path, text }: LocalText, name: string): Service | null {
   try {
     return findService(text, name);
   } catch (error) {
@@ -52,7 +52,6 @@ const NEVER_QUOTED = /^(host|hostaddr|port|sslmode|target_session_attrs|channel_
 
 function checkValues(service: Service, path: string): Service {
   for (const [keyword, value] of service.parameters) {
-    if (value.includes("\uFFFD")) throw notUtf8(path, "service file");
     if (NEVER_QUOTED.test(keyword) && /^["']/.test(value))
       throw invalid(
         `${path}: The ${keyword} of service "${service.name}" is in quotes.`,

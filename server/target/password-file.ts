@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import { invalid } from "./connection-keywords.ts";
-import { notUtf8, readLocalText } from "./local-files.ts";
+import { readLocalText } from "./local-files.ts";
 
 export interface PasswordKey {
   /** Any of these may stand in the file. */
@@ -40,9 +40,5 @@ export async function readPasswordFile(path: string): Promise<(key: PasswordKey)
       `The password file ${path} is not used, because others have access to it.`,
       "Run chmod 600 on it.",
     );
-  return (key) => {
-    const password = findPassword(file?.text ?? "", key);
-    if (password?.includes("\uFFFD")) throw notUtf8(path, "password file");
-    return password;
-  };
+  return (key) => findPassword(file?.text ?? "", key);
 }
