@@ -3,7 +3,7 @@ import { restoreCsvText } from "../../format/csv.ts";
 import { formatCounted } from "../../format/quantities.ts";
 import type { FleetFile } from "../../model/import.ts";
 import { Problem } from "../../model/problem.ts";
-import { type Field, fieldNamed, plainName, quoteName, type Row } from "./fields.ts";
+import { type Cell, type Field, fieldNamed, plainName, quoteName, type Row } from "./fields.ts";
 
 type Report = Pick<FleetFile, "faults" | "notes">;
 
@@ -104,6 +104,28 @@ function shapeFault(
   return null;
 }
 
+/** The numbers in a cell that may have decimals. Counts of pages, bytes or seconds have them only before a unit. */
+function decimalsIn({ field, value }: Cell): string[] {
+  const text = String(value);
+  if (field === "maxMbPerSecond" || field === "maxAgeHours") return text.match(/[\d.,]+/g) ?? [];
+  const isInterval = /schedule$/i.test(field) && !/[*?]/.test(text);
+  const takesUnit = isInterval || /Seconds$|Bytes$/.test(field);
+  return (takesUnit && text.match(/[\d.,]+(?=\s*[a-z])/gi)) || [];
+}
+
+/** Where decimals follow a comma, cells are separated by something else and a point marks thousands. */
+function refuseAmbiguousPoints(rows: Row[], { delimiter }: Header, { faults }: Report): void {
+  const has = (pattern: RegExp) => (cell: Cell) => decimalsIn(cell).some((number) => pattern.test(number));
+  const hasDecimalComma = rows.some(({ cells }) => cells.some(has(/^\d+,\d+$/)));
+  if (delimiter === "," && !hasDecimalComma) return;
+  const cause = hasDecimalComma ? "has a decimal comma too" : "is not separated by commas";
+  for (const { field, line } of rows.flatMap(({ cells }) => cells.filter(has(/^[1-9]\d{0,2}\.\d{3}$/))))
+    faults.push({
+      line,
+      message: `${field}: The point may mark thousands or decimals, since the file ${cause}. Leave it out, or write more or fewer than three decimals.`,
+    });
+}
+
 export function readCsv(text: string, report: Report): Row[] {
   const lines = text.split("\n");
   const header = findHeader(lines);
@@ -118,7 +140,7 @@ export function readCsv(text: string, report: Report): Row[] {
   // Some programs end every row with a separator.
   const narrowest = records.reduce((least, { values }) => Math.min(least, values.length), Infinity);
   const usualWidth = Math.max(header.names.length, narrowest);
-  return records.flatMap(({ line, values }): Row[] => {
+  const rows = records.flatMap(({ line, values }): Row[] => {
     const message = shapeFault(values, header, fields.indexOf("password"), usualWidth);
     if (message) {
       report.faults.push({ line, message });
@@ -130,4 +152,6 @@ export function readCsv(text: string, report: Report): Row[] {
     });
     return [{ line, cells, isDamaged }];
   });
+  refuseAmbiguousPoints(rows, header, report);
+  return rows;
 }

@@ -64,8 +64,7 @@ describe.each([
   });
 
   test("is refused in Latin-1, where a password could change unseen", async () => {
-    const line = text.slice(0, text.indexOf("ü")).split("\n").length;
-    await expect(read(Buffer.from(text, "latin1"))).rejects.toThrow(`Line ${line} is not text in UTF-8.`);
+    await expect(read(Buffer.from(text, "latin1"))).rejects.toThrow("The file is not text in UTF-8.");
   });
 });
 
@@ -277,4 +276,25 @@ test("a damaged file is read or refused, and no message holds its password", () 
     }),
     { seed: 4, numRuns: 800 },
   );
+});
+
+test.each([
+  ["name;max MB/s\na;12,5\nb;1.000", /^3 maxMbPerSecond: The point may mark .* decimal comma too/],
+  ['name,max MB/s,max age\na,1.500 MB/s,"0,5"', /^2 maxMbPerSecond: .* decimal comma too/],
+  ["name;max age\na;1.000", /^2 maxAgeHours: .* not separated by commas/],
+  ["name\ttimingMaxBytes\na\t1.024 MB", /^2 timingMaxBytes: The point/],
+  ["name;time limit\na;1.200s", /^2 timeLimitSeconds: The point/],
+  ["name;schedule\na;every 3.600 s", /^2 schedule: The point/],
+])("%j has an ambiguous number", async (text, fault) => {
+  expect(await faults(text)).toEqual([expect.stringMatching(fault)]);
+});
+
+test.each([
+  ['name,max MB/s,schedule\na,1.125,"0 3 * * 1,5 UTC"', { maxMbPerSecond: 1.125 }],
+  ["- name: a\n  maxMbPerSecond: 1.125", { maxMbPerSecond: 1.125 }],
+  ["name;max MB/s;max age\na;0.125;1.1250", { maxMbPerSecond: 0.125, maxAgeHours: 1.125 }],
+  ["name;max pages;time limit\na;100.000;1.200", { maxPagesPerRun: 100_000, timeLimitSeconds: 1200 }],
+  ["name;password\na;1.000", { password: "1.000" }],
+])("%j can mean only one thing", async (text, expected) => {
+  expect(await servers(text)).toMatchObject([expected]);
 });

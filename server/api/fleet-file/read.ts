@@ -13,17 +13,17 @@ import { readEntry } from "./entry.ts";
 import { readServices } from "./service.ts";
 import { readYaml } from "./yaml.ts";
 
-const BYTE_ORDER_MARKS: Record<string, string> = { "255,254": "utf-16le", "254,255": "utf-16be" };
+/** `TextDecoder` does not choose an encoding by the byte-order mark, so it has to be told. */
+const UTF_16: Record<string, string> = { "255,254": "utf-16le", "254,255": "utf-16be" };
 
-/** Guessing at another encoding could change a password without a sign. */
 function decode(bytes: Uint8Array): string {
-  const encoding = BYTE_ORDER_MARKS[bytes.subarray(0, 2).join()] ?? "utf-8";
-  const text = new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, "\n");
-  const damage = text.search(/[\0\uFFFD]/);
-  if (damage < 0) return text;
-  throw new Problem("invalid", `Line ${text.slice(0, damage).split("\n").length} is not text in UTF-8.`, {
-    fix: 'Save the file as UTF-8. In a spreadsheet, choose "CSV UTF-8".',
-  });
+  try {
+    return new TextDecoder(UTF_16[bytes.subarray(0, 2).join()], { fatal: true }).decode(bytes);
+  } catch {
+    throw new Problem("invalid", "The file is not text in UTF-8.", {
+      fix: 'Save it as UTF-8. In a spreadsheet, choose "CSV UTF-8".',
+    });
+  }
 }
 
 export function formatOfName(fileName: string): FleetFormat | undefined {
@@ -55,7 +55,7 @@ export async function readFleetFile(
   { format, readPath }: ReadOptions = {},
 ): Promise<FleetFile> {
   if (bytes.length > MAX_IMPORT_BYTES) throw tooLarge(formatBytes(MAX_IMPORT_BYTES));
-  const text = decode(bytes);
+  const text = decode(bytes).replace(/\r\n?/g, "\n");
   const file: FleetFile = { entries: [], faults: [], notes: [] };
   const read = { csv: readCsv, yaml: readYaml, service: readServices }[format ?? formatOfText(text)];
   const rows = text.trim() === "" ? [] : read(text, file);

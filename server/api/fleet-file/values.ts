@@ -40,7 +40,9 @@ export function readWhole(text: string): number {
 
 export function readDecimal(text: string): number {
   if (/^[1-9]\d{0,2},\d{3}$/.test(text))
-    throw invalid("The comma may mark thousands or decimals. Leave it out, or write a point for decimals.");
+    throw invalid(
+      "The comma may mark thousands or decimals. Leave it out, or write more or fewer than three decimals.",
+    );
   if (/^(\d+([.,]\d+)?|\.\d+)(e[+-]?\d+)?$/i.test(text)) return Number(text.replace(",", "."));
   throw invalid("Write a number.");
 }

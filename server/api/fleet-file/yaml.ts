@@ -1,17 +1,7 @@
-import {
-  type Alias,
-  isAlias,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  LineCounter,
-  parseAllDocuments,
-  visit,
-  type YAMLMap,
-} from "yaml";
-import { MAX_IMPORT_SERVERS, type Remark } from "../../model/import.ts";
+import { type Alias, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, visit, type YAMLMap } from "yaml";
+import type { Remark } from "../../model/import.ts";
 import { type Cell, type Field, fieldNamed, plainName, quoteName, type Row } from "./fields.ts";
+import { limitAliases, parseDocuments } from "./yaml-documents.ts";
 
 // This walks the syntax tree, which alone knows each value's line, and that 007 or 1e3 was written so.
 
@@ -26,17 +16,12 @@ interface Setting {
 
 class YamlReader {
   readonly faults: Remark[] = [];
-  #serverCount = 0;
   readonly #lines = new LineCounter();
   readonly #targets = new Map<Alias, unknown>();
   readonly #merged = new Map<YAMLMap, Setting[]>();
 
   read(text: string): Row[] {
-    const documents = parseAllDocuments(text, {
-      lineCounter: this.#lines,
-      prettyErrors: false,
-      uniqueKeys: false,
-    });
+    const documents = parseDocuments(text, this.#lines);
     for (const document of documents) {
       // The parser's own messages may quote a password.
       for (const { code, pos } of [...document.errors, ...document.warnings]) {
@@ -52,6 +37,7 @@ class YamlReader {
         },
       });
     }
+    limitAliases(documents, this.#targets);
     return this.faults.length > 0 ? [] : documents.flatMap(({ contents }) => this.#fleet(contents));
   }
 
@@ -121,8 +107,6 @@ class YamlReader {
 
   #server(node: unknown, line: number, named: Cell[]): Row[] {
     if (isScalar(node) && named.length === 0 && node.value === null) return [];
-    // The file will be refused, and aliases could make the rest of it costly.
-    if (++this.#serverCount > MAX_IMPORT_SERVERS) return [{ line, cells: [] }];
     if (isScalar(node) && named.length > 0)
       return [{ line, cells: [...named, ...this.#cell("connection", node, line)] }];
     if (!isMap(node)) return this.#fault(line, "Give a server as keys and values, such as name: and host:.");
