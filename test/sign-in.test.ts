@@ -82,6 +82,7 @@ beforeAll(async () => {
     ...provider.settings,
     LEAFWATCH_PUBLIC_URL: origin,
     LEAFWATCH_OIDC_DEFAULT_ROLE: "viewer",
+    LEAFWATCH_OIDC_TRUST_EMAIL: "true",
   };
   product = new Product(env.LEAFWATCH_DATA_DIR, port, { ...env, ...settings });
   await product.start();
@@ -143,6 +144,19 @@ test("guesses are limited, also when sent at once or with a made-up address, and
   expect((await signIn(loginOf("guessed"))).status).toBe(200);
 });
 
+test("a disabled user's right password counts towards no lock-out", async () => {
+  await addUser("away", "viewer");
+  const setDisabled = (value) =>
+    server.query(
+      `UPDATE leafwatch.users SET is_disabled = ${value} WHERE email = '${loginOf("away").email}'`,
+    );
+  const status = async () => (await signIn(loginOf("away"), { "x-client": "198.51.100.2" })).status;
+  await setDisabled(true);
+  for (let tries = 0; tries <= ATTEMPT_LIMITS.emailAndAddress; tries += 1) expect(await status()).toBe(403);
+  await setDisabled(false);
+  expect(await status()).toBe(200);
+});
+
 test("a token follows its owner's role, makes no other token, and ends with its revocation or its time", async () => {
   await addUser("owner", "operator");
   const add = async (more) => ({
@@ -197,6 +211,13 @@ test.each([
   ["a link to elsewhere", verified("1", "new"), { next: "//example.com" }, { location: "/", role: "viewer" }],
   ["an unverified known address", { ...verified("4", "owner"), email_verified: false }, {}, REFUSED],
   ["an unverified newcomer", { ...verified("5", "shy"), email_verified: false }, {}, REFUSED],
+  [
+    "no word on verification",
+    { sub: "6", email: "quiet@example.com" },
+    {},
+    { location: "/runs", role: "viewer" },
+  ],
+  ["a denial as text", { ...verified("7", "owner"), email_verified: "false" }, {}, REFUSED],
   ["a token for another client", { ...verified("1", "new"), aud: "another" }, {}, REFUSED],
   ["another browser's callback", verified("1", "new"), { keepsCookie: false }, REFUSED],
 ])("OIDC with %s", async (_, claims, options, expected) => {

@@ -42,7 +42,10 @@ function oidcOptions(context: Context, settings: AccessSettings, oidc: OidcSetti
         disableSignUp: oidc.defaultRole === null,
         // After a change of provider, its user 7 must not inherit the old one's.
         accountSubject: ({ profile }) => (profile.sub ? `${oidc.issuer} ${profile.sub}` : ""),
-        mapProfileToUser: () => (oidc.trustsEmail ? { emailVerified: true } : {}),
+        // The setting stands in for a missing claim. It never overrides one that the provider sent.
+        mapProfileToUser: ({ email_verified: claim }) => ({
+          emailVerified: String(claim ?? oidc.trustsEmail) === "true",
+        }),
       },
     ],
   });

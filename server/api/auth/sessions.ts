@@ -86,20 +86,21 @@ export class Sessions {
 
   async signIn(visit: Visit, body: SignIn): Promise<Session> {
     const { db } = this.#context.store;
-    const { headers, response } = await limitingGuesses(db, visit, body.email, () =>
+    const signedIn = await limitingGuesses(db, visit, body.email, () =>
       this.#auth.api
         .signInEmail({ body, headers: visit.headers, returnHeaders: true })
         .catch((error: unknown) => {
-          if (isAPIError(error) && error.body?.code === DISABLED)
-            throw new Problem("forbidden", "This account is disabled.", { fix: "Ask an admin." });
+          // The password was right, so this must not count as a guess.
+          if (isAPIError(error) && error.body?.code === DISABLED) return null;
           if (!isAPIError(error) || error.body?.code !== "INVALID_EMAIL_OR_PASSWORD") throw error;
           throw new Problem("unauthenticated", "The email address or the password is wrong.", {
             fix: "Try again, or ask an admin for a new password.",
           });
         }),
     );
-    passCookies(headers, visit);
-    const user = await getUser(db, Number(response.user.id));
+    if (!signedIn) throw new Problem("forbidden", "This account is disabled.", { fix: "Ask an admin." });
+    passCookies(signedIn.headers, visit);
+    const user = await getUser(db, Number(signedIn.response.user.id));
     return { actor: actorOf(user), user, offersOidc: this.#offersOidc };
   }
 
