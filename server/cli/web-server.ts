@@ -50,7 +50,20 @@ function urlAskedFor({ url = "" }: IncomingMessage): URL {
   throw new Problem("invalid", "The request names no path.");
 }
 
+/** Next.js answers 500 to a path that it cannot decode, such as `%ff`. Taken literally, it is simply not found. */
+function withDecodablePath(url: string): string {
+  return url.replace(/^[^?]*/, (path) => {
+    try {
+      decodeURIComponent(path);
+      return path;
+    } catch {
+      return path.replaceAll("%", "%25");
+    }
+  });
+}
+
 async function handle(state: State, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  request.url = withDecodablePath(request.url ?? "");
   const url = urlAskedFor(request);
   const { serving, isStopping } = state;
   const ok = (): Promise<void> =>

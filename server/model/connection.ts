@@ -4,12 +4,13 @@ import type { Problem } from "./problem.ts";
 export const SSL_MODES = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"] as const;
 export type SslMode = (typeof SSL_MODES)[number];
 
-/** Text that PostgreSQL can hold: anything but a NUL. */
+/** Text that PostgreSQL can hold: neither a NUL nor half of a surrogate pair, which JSON can write as \ud800. */
 export function text(maxLength: number): z.ZodString {
   return z
     .string()
     .max(maxLength, `Use at most ${maxLength} characters.`)
-    .refine((value) => !value.includes("\0"), "Remove the NUL character.");
+    .refine((value) => !value.includes("\0"), "Remove the NUL character.")
+    .refine((value) => !/\p{Cs}/u.test(value), "It holds half of a character. Type it again.");
 }
 
 /** Only the command line reads files. Whether the text is sound shows when it is used. */

@@ -3,10 +3,12 @@ import type { Measurement } from "./measurement.ts";
 import type { Summarised } from "./summary.ts";
 import { DAY_MS } from "./time.ts";
 
-export const instant: z.ZodISODateTime = z.iso.datetime({
-  offset: true,
-  error: "Give a time such as 2026-01-31T12:00:00Z.",
-});
+export const instant: z.ZodISODateTime = z.iso
+  .datetime({ offset: true, error: "Give a time such as 2026-01-31T12:00:00Z." })
+  // PostgreSQL refuses an offset of 16 hours or more, which ISO 8601 allows.
+  .overwrite((time) => new Date(time).toJSON() ?? time)
+  // An offset can carry a time into the year 10000, which Prisma stores and cannot read back.
+  .refine((time) => !(Date.parse(time) >= Date.UTC(10_000, 0)), "Give a time before the year 10000 in UTC.");
 
 /** More than the longest retention, with the partition that is being aged out. */
 export const MAX_RANGE_DAYS = 4000;

@@ -1,8 +1,11 @@
 import type { z } from "zod";
-import { Problem } from "../../model/problem.ts";
+import { formatCount } from "../../format/quantities.ts";
+import { isProblem, Problem } from "../../model/problem.ts";
 import type { Endpoint } from "../endpoints/endpoint.ts";
 
 const MAX_BODY_BYTES = 1024 * 1024;
+/** Several times what the largest valid body has. Each value costs far more memory than its text. */
+const MAX_BODY_VALUES = 2000;
 
 export function validate<Schema extends z.ZodType>(
   schema: Schema,
@@ -21,7 +24,7 @@ function readQuery<Schema extends z.ZodType>(request: Request, schema: Schema): 
   return validate(schema, Object.fromEntries(new URL(request.url).searchParams));
 }
 
-async function readText(request: Request): Promise<string> {
+async function readBytes(request: Request): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   const reader = request.body?.getReader();
@@ -30,17 +33,33 @@ async function readText(request: Request): Promise<string> {
     if (bytes > MAX_BODY_BYTES) throw new Problem("too-large", "The request's body is larger than 1 MB.");
     chunks.push(read.value);
   }
-  return new TextDecoder().decode(Buffer.concat(chunks));
+  return Buffer.concat(chunks);
 }
 
-function parseJson(request: Request, text: string): unknown {
-  const fix = "Send a JSON object, with the header Content-Type: application/json.";
+/** Counts brackets and commas outside strings, which limits nesting too. */
+function limitValues(text: string): void {
+  let [count, isInString] = [0, false];
+  for (const [mark] of text.matchAll(/\\.|["[{,]/gs)) {
+    if (mark === '"') isInString = !isInString;
+    else if (!isInString && ++count > MAX_BODY_VALUES)
+      throw new Problem(
+        "too-large",
+        `The request's body holds more than ${formatCount(MAX_BODY_VALUES)} values.`,
+      );
+  }
+}
+
+function parseJson(request: Request, bytes: Buffer): unknown {
+  const fix = "Send a JSON object in UTF-8, with the header Content-Type: application/json.";
   if (!/^application\/json\b/i.test(request.headers.get("content-type") ?? "")) {
     throw new Problem("invalid", "The request's body is not marked as JSON.", { fix });
   }
   try {
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    limitValues(text);
     return JSON.parse(text);
-  } catch {
+  } catch (error) {
+    if (isProblem(error)) throw error;
     // The parser's own message would quote the body, and with it a password.
     throw new Problem("invalid", "The request's body is not valid JSON.", { fix });
   }
@@ -57,6 +76,6 @@ export async function readArguments(endpoint: Endpoint, request: Request, id?: s
   const ids = id === undefined ? [] : [readId(id, hasLongId ? Number.MAX_SAFE_INTEGER : 2 ** 31 - 1)];
   if (query) return [...ids, readQuery(request, query)];
   if (!body) return ids;
-  const text = await readText(request);
-  return [...ids, validate(body, isBodyOptional && text === "" ? {} : parseJson(request, text))];
+  const bytes = await readBytes(request);
+  return [...ids, validate(body, isBodyOptional && bytes.length === 0 ? {} : parseJson(request, bytes))];
 }
