@@ -10,6 +10,8 @@ import { readSendingSettings, type StoreSettings } from "./settings.ts";
 export interface Context extends Services {
   demo: DemoKeeper;
   lab: LabKeeper;
+  /** Aborts when the client of a request has gone. Long reads stop then; changes are always finished. */
+  signal?: AbortSignal;
 }
 
 export interface OpenContext extends Context {

@@ -3,6 +3,7 @@ import type { Api } from "../model/api.ts";
 import { listDatabases } from "../store/databases.ts";
 import { getFinding } from "../store/findings.ts";
 import { getFleetTotals, getServer, listServers } from "../store/fleet.ts";
+import { withFrozenStore } from "../store/frozen-store.ts";
 import { getIndex, listIndexes } from "../store/indexes.ts";
 import { getLabRunSummary, listLabRuns, removeLabRun } from "../store/lab-runs.ts";
 import { getRun } from "../store/runs.ts";
@@ -66,7 +67,13 @@ function useCases(context: Context, actor: Actor): Api {
 
     getFleetTotals: () => getFleetTotals(db),
     getTrend: (query) => getTrend(context, query),
-    listChanges: (query) => listChangesBetween(context, query),
+    // It compares every index of the fleet, so it is worth stopping when its client has gone.
+    listChanges: (query) =>
+      withFrozenStore(
+        context.store,
+        (store) => listChangesBetween({ ...context, store }, query),
+        context.signal,
+      ),
 
     listServers: (query) => listServers(db, query),
     getServer: (serverId) => getServer(db, serverId),

@@ -80,8 +80,10 @@ export function reportFailure(error: unknown): ConnectionReport {
   };
 }
 
-export function checkConnection(source: ConnectionSource): Promise<ConnectionReport> {
+/** Throws once aborted, since a test that was cut short says nothing of the server. */
+export function checkConnection(source: ConnectionSource, signal?: AbortSignal): Promise<ConnectionReport> {
   return source()
-    .then((connection) => withSession(connection, undefined, readContact))
-    .then(({ report }) => report, reportFailure);
+    .then((connection) => withSession(connection, signal, readContact))
+    .then(({ report }) => report, reportFailure)
+    .finally(() => signal?.throwIfAborted());
 }

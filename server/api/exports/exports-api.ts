@@ -57,7 +57,11 @@ const inTurn = fewAtOnce(3);
 
 export function exportsApi(context: Context, actor: Actor): ExportsApi {
   function whileFrozen<Result>(work: (frozen: Context) => Promise<Result>): Promise<Result> {
-    return inTurn(() => withFrozenStore(context.store, (store) => work({ ...context, store })));
+    const { store, signal } = context;
+    return inTurn(
+      () => withFrozenStore(store, (frozen) => work({ ...context, store: frozen }), signal),
+      signal,
+    );
   }
 
   function file<Item>(
