@@ -44,6 +44,21 @@ test("an estimate of no gain that 0.1.0 stored with a caveat becomes unknown", a
   });
 });
 
+test("times in the year 10000 that 0.1.0 stored can be read", async () => {
+  const sample = await loadSample(server, "0.1.0");
+  await sample.query(`SET search_path = leafwatch; UPDATE findings SET snoozed_until = '9999-12-31T23:59:59-05:00';
+    UPDATE alert_silences SET until = '9999-12-31T23:59:59-05:00'; UPDATE operations SET stop_at = '9999-12-31T23:59:59-05:00'`);
+  const { api, close } = await openLeafwatch(server, sample.options);
+  onTestFinished(close);
+  const page = { limit: 1, offset: 0 };
+  const times = [
+    (await api.listFindings({ ...page, state: "all" })).items[0].snoozedUntil,
+    (await api.listSilences(page)).items[0].until,
+    (await api.listOperations(page)).items[0].stopAt,
+  ];
+  expect(times).toEqual(Array(3).fill("9999-12-31T23:59:59.000Z"));
+});
+
 describe.each(RELEASES)("release %s", (release) => {
   test("its migrations and extension scripts are as they were", () => {
     for (const line of readFileSync(samplePath(release, "scripts.sha256"), "utf8").trim().split("\n")) {

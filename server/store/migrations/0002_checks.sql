@@ -132,3 +132,8 @@ ALTER TABLE operations ADD COLUMN partitions text[] DEFAULT '{}';
 -- Snoozes and dismissals are listed also while their findings are closed.
 DROP INDEX findings_set_aside;
 CREATE INDEX findings_set_aside ON findings (index_id) WHERE is_dismissed OR snoozed_until IS NOT NULL;
+
+-- A time in the year 10000 could be stored, but not read back.
+UPDATE findings SET snoozed_until = '9999-12-31 23:59:59Z' WHERE snoozed_until >= '10000-01-01 00:00Z';
+UPDATE alert_silences SET until = '9999-12-31 23:59:59Z' WHERE until >= '10000-01-01 00:00Z';
+UPDATE operations SET stop_at = '9999-12-31 23:59:59Z' WHERE stop_at >= '10000-01-01 00:00Z';
