@@ -6,6 +6,7 @@ export const PROBLEM_STATUS = {
   "not-found": 404,
   "wrong-method": 405,
   conflict: 409,
+  "precondition-failed": 412,
   "too-large": 413,
   "too-many-requests": 429,
   internal: 500,

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { VERSION } from "../../cluster/package-root.ts";
 import { PROBLEM_STATUS } from "../../model/problem.ts";
+import { isVersioned } from "../../store/settings-versions.ts";
 import { ANSWERS } from "../generated/answers.ts";
 import { ENDPOINT_GROUPS } from "./all.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -43,11 +44,20 @@ function answerSchema(schema: unknown): unknown {
   return { ...(target as object), ...own };
 }
 
-function parameters({ path, query }: Endpoint): object[] {
+const IF_MATCH = {
+  name: "If-Match",
+  in: "header",
+  required: false,
+  description: "The ETag of a GET of this path. If the settings have changed since, the answer is 412.",
+  schema: { type: "string" },
+};
+
+function parameters({ method, path, query }: Endpoint): object[] {
   const id = { name: "id", in: "path", required: true, schema: { type: "integer", minimum: 1 } };
   const { properties = {}, required = [] } = query ? requestSchema(query) : {};
   return [
     ...(path.includes("{id}") ? [id] : []),
+    ...(isVersioned(path) && (method === "PUT" || method === "PATCH") ? [IF_MATCH] : []),
     ...Object.entries(properties).map(([name, schema]) => ({
       name,
       in: "query",

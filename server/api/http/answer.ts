@@ -1,5 +1,6 @@
 import type { Session, SessionApi } from "../../model/account.ts";
 import { Problem } from "../../model/problem.ts";
+import { isVersioned, readVersion } from "../../store/settings-versions.ts";
 import { authorise } from "../auth/guard.ts";
 import type { Oidc } from "../auth/oidc.ts";
 import type { Sessions } from "../auth/sessions.ts";
@@ -7,6 +8,7 @@ import type { Context } from "../context.ts";
 import { createApi } from "../create-api.ts";
 import { ENDPOINTS, type UseCase, useCasesAt } from "../endpoints/all.ts";
 import { explain } from "./explain.ts";
+import { storeForSave } from "./if-match.ts";
 import { readArguments } from "./input.ts";
 import { problemResponse, resultResponse } from "./responses.ts";
 import { type Visit, visitOf } from "./visit.ts";
@@ -43,6 +45,22 @@ function sessionApi({ sessions, oidc }: Desk, request: Request, visit: Visit, se
   };
 }
 
+/** For settings that can be edited, a read gives an ETag and a save honours If-Match. */
+async function versioned(
+  context: Context,
+  path: string,
+  id: number,
+  request: Request,
+  { reply }: Visit,
+): Promise<Context> {
+  if (!isVersioned(path) || request.method === "DELETE") return context;
+  if (request.method === "PUT" || request.method === "PATCH")
+    return { ...context, store: storeForSave(context.store, path, id, request.headers.get("if-match")) };
+  // Read before the answer is, so that a change between the two fails the next save and is not lost.
+  reply.set("etag", await readVersion(context.store.db, path, id));
+  return context;
+}
+
 /** One request to a route: who it is, whether they may, whether it is valid, and then the use case. */
 export async function answer(desk: Desk, path: string, request: Request, id?: string): Promise<Response> {
   const { context } = desk;
@@ -56,8 +74,9 @@ export async function answer(desk: Desk, path: string, request: Request, id?: st
     const useCase = findUseCase(path, request, visit);
     authorise(session.actor, useCase);
     const given = await readArguments(ENDPOINTS[useCase], request, id);
+    const ownContext = await versioned(context, path, Number(id ?? 0), request, visit);
     const api = {
-      ...(session.actor && createApi(context, session.actor)),
+      ...(session.actor && createApi(ownContext, session.actor)),
       ...sessionApi(desk, request, visit, session),
     };
     const call = api[useCase] as (...given: unknown[]) => Promise<unknown>;

@@ -1,0 +1,101 @@
+import { createHash } from "node:crypto";
+import { formatVersion } from "../model/settings-version.ts";
+import { readAlertSettings } from "./alerts.ts";
+import { readPause } from "./maintenance.ts";
+import { readRetention } from "./retention.ts";
+import type { Queries } from "./store.ts";
+
+interface Versioned {
+  /** Only what a user sets, so that a snapshot or a delivery does not make a save fail. */
+  settings: (db: Queries, id: number) => Promise<unknown>;
+  /** Encrypted, or salted and hashed, so their digest is of no use for guessing. */
+  secrets?: (db: Queries, id: number) => Promise<unknown>;
+  /** Where several ids lead to the same settings. */
+  ownerId?: (db: Queries, id: number) => Promise<number | undefined>;
+}
+
+function columns<Name extends string>(...names: Name[]): Record<Name, true> {
+  return Object.fromEntries(names.map((name) => [name, true])) as Record<Name, true>;
+}
+
+const SERVER_SETTINGS = columns(
+  "name",
+  "tags",
+  "address",
+  "schedule",
+  "timingSchedule",
+  "timingMaxBytes",
+  "databaseFilter",
+  "preferredForScans",
+  "budget",
+  "checksDeadRows",
+  "paused",
+);
+
+/** Everything that can be edited, by its path in the API. */
+const VERSIONED: Record<string, Versioned> = {
+  "/api/v1/servers/{id}": {
+    settings: (db, id) => db.server.findUnique({ where: { id }, select: SERVER_SETTINGS }),
+    secrets: (db, id) =>
+      db.server.findUnique({ where: { id }, select: columns("encryptedPassword", "encryptedSslKey") }),
+  },
+  "/api/v1/servers/{id}/maintenance": {
+    settings: (db, serverId) =>
+      db.maintenanceSettings.findUnique({ where: { serverId }, select: columns("settings") }),
+    secrets: async (db, serverId) =>
+      (await db.maintenanceSettings.findUnique({ where: { serverId } }))?.encryptedPassword,
+  },
+  "/api/v1/servers/{id}/thresholds": {
+    settings: (db, id) =>
+      db.server.findUnique({ where: { id } }).cluster({ select: columns("id", "thresholds") }),
+    ownerId: async (db, id) =>
+      (await db.server.findUnique({ where: { id }, select: columns("clusterId") }))?.clusterId,
+  },
+  "/api/v1/indexes/{id}/thresholds": {
+    settings: (db, id) => db.index.findUnique({ where: { id }, select: columns("thresholds") }),
+  },
+  "/api/v1/findings/{id}": {
+    settings: (db, id) =>
+      db.finding.findUnique({ where: { id }, select: columns("snoozedUntil", "isDismissed", "note") }),
+  },
+  "/api/v1/users/{id}": {
+    settings: (db, id) =>
+      db.user.findUnique({ where: { id }, select: columns("name", "role", "isDisabled") }),
+    secrets: (db, userId) =>
+      db.account.findMany({ where: { userId, password: { not: null } }, select: columns("password") }),
+  },
+  "/api/v1/alert-channels/{id}": {
+    settings: (db, id) =>
+      db.alertChannel.findUnique({
+        where: { id },
+        select: columns("name", "enabled", "routing", "digest", "smtp", "origin"),
+      }),
+    secrets: (db, id) =>
+      db.alertChannel.findUnique({ where: { id }, select: columns("encryptedUrl", "encryptedSecret") }),
+  },
+  "/api/v1/alert-settings": { settings: readAlertSettings },
+  "/api/v1/retention": { settings: readRetention },
+  "/api/v1/maintenance-pause": { settings: readPause },
+};
+
+export function isVersioned(path: string): boolean {
+  return path in VERSIONED;
+}
+
+function digest(value: unknown): string {
+  const text = JSON.stringify(value ?? null, (_, inner) =>
+    typeof inner === "bigint" ? String(inner) : inner,
+  );
+  return createHash("sha256").update(text).digest("hex").slice(0, 16);
+}
+
+export async function readVersion(db: Queries, path: string, id: number): Promise<string> {
+  const entry = VERSIONED[path];
+  return formatVersion(digest(await entry?.settings(db, id)), digest(await entry?.secrets?.(db, id)));
+}
+
+/** Makes other saves of the same settings wait until the transaction ends. */
+export async function lockVersion(tx: Queries, path: string, id: number): Promise<void> {
+  const ownerId = (await VERSIONED[path]?.ownerId?.(tx, id)) ?? id;
+  await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext(${path}), ${ownerId}::int)`;
+}
