@@ -1,6 +1,9 @@
-/** NaN for anything but a plain decimal: `Number` alone would take "" and "0x10". */
+import { withoutGrouping } from "../../server/model/typed-numbers.ts";
+
+/** NaN for anything but a decimal such as 0.5 or 20,000: `Number` alone would take "" and "0x10". */
 export function decimal(text: string): number {
-  return /^\d*\.?\d+$/.test(text.trim()) ? Number(text) : Number.NaN;
+  const plain = withoutGrouping(text.trim());
+  return /^\d*\.?\d+$/.test(plain) ? Number(plain) : Number.NaN;
 }
 
 /** JSON turns NaN into null, which would lift a limit, so what is no number is sent as typed and refused. */

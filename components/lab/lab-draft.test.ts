@@ -13,6 +13,23 @@ test("sizes take suffixes, and count once", () => {
   expect(request).toMatchObject({ rows: [50_000, 1_100_000], rounds: 3 });
 });
 
+test("a number may be written as the errors write it", () => {
+  const draft = {
+    rows: "20,000, 50,000,000 30000,40k",
+    rangeEntries: "10,000; 100,200",
+    ioConcurrency: "1,000",
+  };
+  expect(checkDraft({ ...EMPTY_DRAFT, ...draft }).request).toMatchObject({
+    rows: [20_000, 50_000_000, 30_000, 40_000],
+    rangeEntries: [10_000, 100, 200],
+    ioConcurrency: 1000,
+  });
+  expect(checkDraft({ ...EMPTY_DRAFT, rangeEntries: "10, 2,500" })).toEqual({
+    request: null,
+    errors: { rangeEntries: "2,500 could be one number or two. Write 2500, or 2, 500." },
+  });
+});
+
 test("each error goes to its own field", () => {
   const draft = { ...EMPTY_DRAFT, rows: "1M, lots", rounds: "0x10", ioConcurrency: "1.5", folder: "data" };
   expect(checkDraft(draft)).toEqual({

@@ -13,6 +13,7 @@ import {
   type LabRequest,
   labRequestInput,
   readCount,
+  splitCounts,
 } from "../model/lab-request.ts";
 import { checked } from "./checked-option.ts";
 
@@ -70,7 +71,8 @@ function choiceOption(flags: string, choices: readonly (string | number)[]): Opt
 }
 
 function countsOf(field: "rows" | "rangeEntries"): ReturnType<typeof listOf> {
-  return (text, earlier) => checkedAs(field, listOf(parseCount)(text, earlier));
+  return (text, earlier = []) =>
+    checkedAs(field, [...new Set([...earlier, ...splitCounts(field, text).map(parseCount)])]);
 }
 
 function runIdOption(flags: string, description: string, others: string[]): Option {

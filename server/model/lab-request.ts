@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { withoutGrouping } from "./typed-numbers.ts";
 
 export const LAB_WORKLOADS = [
   "pgstatindex",
@@ -27,9 +28,9 @@ export type IoMethod = (typeof IO_METHODS)[number];
 
 const EXPONENTS: Record<string, number> = { "": 0, k: 3, m: 6 };
 
-/** "50k", "2.5M" or digits. Null for anything else. */
+/** "50k", "2.5M", "20,000" or digits. Null for anything else. */
 export function readCount(text: string): number | null {
-  const [, digits, suffix = ""] = /^(\d+(?:\.\d+)?)([km]?)$/.exec(text.toLowerCase()) ?? [];
+  const [, digits, suffix = ""] = /^(\d+(?:\.\d+)?)([km]?)$/.exec(withoutGrouping(text).toLowerCase()) ?? [];
   return digits === undefined ? null : Number(`${digits}e${EXPONENTS[suffix]}`);
 }
 
@@ -57,18 +58,37 @@ function whole(what: string, least: number, most: number): z.ZodInt {
   return z.int(error).min(least, error).max(most, error);
 }
 
+const COUNTS = {
+  rows: whole("the rows", MIN_LAB_ROWS, MAX_LAB_ROWS),
+  rangeEntries: whole("a range's entries", 1, 10_000),
+};
+export type CountAxis = keyof typeof COUNTS;
+
+export function fitsAxis(axis: CountAxis, text: string): boolean {
+  return !text.startsWith("0") && COUNTS[axis].safeParse(readCount(text)).success;
+}
+
+/** Commas and spaces separate counts. 20,000 stays whole, since 20 and 000 would not be valid. */
+export function splitCounts(axis: CountAxis, text: string): string[] {
+  return text.split(/,*[\s;][\s;,]*/).flatMap((word) => {
+    const parts = word.split(",").filter(Boolean);
+    const isOneCount = withoutGrouping(word) !== word && !parts.every((part) => fitsAxis(axis, part));
+    return isOneCount ? word : parts;
+  });
+}
+
 /** An axis that is given replaces the preset's values. It leaves alone the cells that have no such axis. */
 export const labRequestInput = z.strictObject({
   preset: z.enum(LAB_PRESETS).default("quick"),
   workloads: axis(z.enum(LAB_WORKLOADS)),
   indexTypes: axis(z.enum(INDEX_TYPES)),
-  rows: axis(whole("the rows", MIN_LAB_ROWS, MAX_LAB_ROWS)),
+  rows: axis(COUNTS.rows),
   orders: axis(z.enum(INSERT_ORDERS)),
   caches: axis(z.enum(CACHE_STATES)),
   ioMethods: axis(z.enum(IO_METHODS)),
   majors: axis(z.literal(CANDIDATE_MAJORS)),
   ioCombineLimitsKb: axis(z.literal(IO_COMBINE_LIMITS_KB)),
-  rangeEntries: axis(whole("a range's entries", 1, 10_000)),
+  rangeEntries: axis(COUNTS.rangeEntries),
   /** Runs of each side in each cell. */
   rounds: whole("the rounds", 2, 200).optional(),
   /** `effective_io_concurrency` and `maintenance_io_concurrency`. */
