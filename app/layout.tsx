@@ -4,6 +4,7 @@ import { NuqsAdapter } from "nuqs/adapters/next/app";
 import type { ReactNode } from "react";
 import { RoleProvider } from "@/components/accounts/access.tsx";
 import { Clock } from "@/components/live/clock.tsx";
+import { RefreshOnBack } from "@/components/live/refresh-on-back.tsx";
 import type { OpenFindings } from "@/components/shell/main-nav.tsx";
 import { parseTheme, THEME_COOKIE } from "@/components/shell/theme.ts";
 import { TopBar } from "@/components/shell/top-bar.tsx";
@@ -29,6 +30,7 @@ export default async function RootLayout({ children }: { children: ReactNode }):
   return (
     <html lang="en" data-theme={theme}>
       <body>
+        <RefreshOnBack />
         <TopBar {...{ theme, session, open }} />
         <main id="content" className="mx-auto flex max-w-7xl flex-col gap-5 px-4 pt-6 pb-20 sm:px-8">
           <NuqsAdapter>

@@ -1,8 +1,11 @@
 import { ALERT_KINDS, type AlertKind } from "@/server/model/alert.ts";
 import type { Channel, ChannelKind, DigestSchedule, Smtp } from "@/server/model/alert-channel.ts";
 import type { Severity } from "@/server/model/finding.ts";
+import { secret } from "../forms/merge.ts";
 import { commaSeparated } from "../forms/typed-lists.ts";
 import { numberOrText } from "../forms/typed-numbers.ts";
+import type { FormRules } from "../forms/use-stored-form.ts";
+import { KIND_OPTIONS } from "./alert-filters.tsx";
 
 /** The form as typed. The API judges it. A blank secret keeps the stored one. */
 interface ChannelDraft extends DigestSchedule {
@@ -22,6 +25,8 @@ interface ChannelDraft extends DigestSchedule {
   minSeverity: Severity;
   kinds: readonly AlertKind[];
   hasDigest: boolean;
+  /** Not typed. It is all that a conflict can show of the stored URL. */
+  origin: string;
 }
 
 export interface DraftProps {
@@ -30,13 +35,14 @@ export interface DraftProps {
   edit: (change: Partial<ChannelDraft>) => void;
 }
 
-export function channelDraft(channel: Channel | undefined): ChannelDraft {
+function channelDraft(channel: Channel | undefined): ChannelDraft {
   const { smtp, routing, digest } = channel ?? {};
   return {
     kind: channel?.kind ?? "email",
     name: channel?.name ?? "",
     enabled: channel?.enabled ?? true,
     ...{ url: "", signingSecret: "", password: "" },
+    origin: channel?.origin ?? "",
     host: smtp?.host ?? "",
     port: String(smtp?.port ?? 587),
     tls: smtp?.tls ?? "starttls",
@@ -51,7 +57,7 @@ export function channelDraft(channel: Channel | undefined): ChannelDraft {
   };
 }
 
-export function channelOf(draft: ChannelDraft): object {
+function channelOf(draft: ChannelDraft): object {
   const { kind, name, enabled, minSeverity, kinds, day, time, timeZone, host, tls, from } = draft;
   const common = {
     ...{ kind, name, enabled },
@@ -68,3 +74,42 @@ export function channelOf(draft: ChannelDraft): object {
   const [port, user, to] = [numberOrText(draft.port), draft.user.trim() || null, commaSeparated(draft.to)];
   return { ...common, smtp: { host, port, tls, user, from, to }, password: draft.password || undefined };
 }
+
+function describeKinds({ kinds }: ChannelDraft): string {
+  const labels = KIND_OPTIONS.flatMap(({ value, label }) => (kinds.includes(value) ? label : []));
+  return kinds.length === ALERT_KINDS.length ? "All" : labels.join(", ") || "None";
+}
+
+export const CHANNEL_RULES: FormRules<Channel | undefined, ChannelDraft> = {
+  method: "PUT",
+  draftOf: channelDraft,
+  bodyOf: channelOf,
+  changesSecret: ({ url, signingSecret, password }) => Boolean(url || signingSecret || password),
+  labels: {
+    name: "Name",
+    enabled: "Enabled",
+    origin: "Host of the URL",
+    url: secret("URL", ({ url }) => url),
+    signingSecret: secret("Signing secret", ({ signingSecret }) => signingSecret),
+    host: "SMTP host",
+    port: "Port",
+    tls: "Encryption",
+    user: "User",
+    password: secret("Password", ({ password }) => password),
+    from: "From",
+    to: "To",
+    tags: "Server tags",
+    minSeverity: "Least severity",
+    kinds: { label: "Kinds", show: describeKinds },
+    hasDigest: "Send a weekly digest",
+    day: "Day of the digest",
+    time: "Time of the digest",
+    timeZone: "Time zone of the digest",
+  },
+  // A secret must go only to the destination that it was typed for.
+  groups: () => [
+    ["host", "port", "tls", "user", "password"],
+    ["origin", "url", "signingSecret"],
+    ["hasDigest", "day", "time", "timeZone"],
+  ],
+};

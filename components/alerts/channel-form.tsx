@@ -2,10 +2,13 @@
 
 import { Trash2 } from "lucide-react";
 import { useRouter } from "next/navigation";
-import { type FormEvent, type ReactNode, useEffect, useRef, useState, useTransition } from "react";
+import { type ReactNode, useTransition } from "react";
 import { CHANNEL_KIND_LABELS } from "@/server/format/alerts.ts";
 import type { Channel } from "@/server/model/alert-channel.ts";
-import { useHydrated } from "../live/clock.tsx";
+import { Conflicts } from "../forms/conflicts.tsx";
+import { Form } from "../forms/form.tsx";
+import { useRevealProblem } from "../forms/use-reveal-problem.ts";
+import { useStoredForm } from "../forms/use-stored-form.ts";
 import { useRequest } from "../live/use-request.ts";
 import { PageHeader } from "../shell/page-header.tsx";
 import { Button, ButtonLink } from "../ui/button.tsx";
@@ -15,7 +18,7 @@ import { Checkbox, TextField } from "../ui/field.tsx";
 import { Notice, ProblemNotice } from "../ui/notice.tsx";
 import { Segmented } from "../ui/segmented.tsx";
 import { Tag } from "../ui/status.tsx";
-import { channelDraft, channelOf, type DraftProps } from "./channel-draft.ts";
+import { CHANNEL_RULES, type DraftProps } from "./channel-draft.ts";
 import { DestinationFields } from "./destination-fields.tsx";
 import { DigestCard, RoutingCard } from "./routing-cards.tsx";
 
@@ -80,57 +83,48 @@ function DestinationCard({ stored, ...form }: DraftProps & { stored: Channel | u
 /** Adds a channel, or edits the one given. */
 export function ChannelForm({ channel, knownTags }: { channel?: Channel; knownTags: string[] }): ReactNode {
   const router = useRouter();
-  const element = useRef<HTMLFormElement>(null);
-  const [draft, setDraft] = useState(() => channelDraft(channel));
+  const state = useStoredForm(CHANNEL_RULES, `/alert-channels${channel ? `/${channel.id}` : ""}`, channel);
+  const { draft, errors, edit, problem, stored } = state;
+  const form: DraftProps = { draft, errors, edit };
+  const element = useRevealProblem(problem);
   const [leaving, startLeaving] = useTransition();
-  const { send, pending, problem } = useRequest();
-  const errors = problem?.fields ?? {};
-  const form: DraftProps = {
-    draft,
-    errors,
-    edit: (change) => setDraft((current) => ({ ...current, ...change })),
-  };
+  const pending = state.saving || leaving;
 
-  useEffect(() => {
-    if (problem) element.current?.querySelector<HTMLElement>("[aria-invalid=true]")?.focus();
-  }, [problem]);
-
-  async function save(event: FormEvent): Promise<void> {
-    event.preventDefault();
-    if (pending || leaving) return;
-    const { value } = channel
-      ? await send("PUT", `/alert-channels/${channel.id}`, channelOf(draft))
-      : await send("POST", "/alert-channels", channelOf(draft));
-    if (value) startLeaving(() => router.push(LIST));
+  async function save(): Promise<void> {
+    if (await state.save()) startLeaving(() => router.push(LIST));
   }
 
   return (
-    <form ref={element} onSubmit={save} noValidate className="mx-auto w-full max-w-3xl">
-      {/* Text typed before hydration would be lost. */}
-      <fieldset disabled={!useHydrated()} className="flex min-w-0 flex-col gap-5">
-        <PageHeader
-          trail={TRAIL}
-          title={channel ? "Edit channel" : "Add a channel"}
-          badges={channel && <Tag>{CHANNEL_KIND_LABELS[channel.kind]}</Tag>}
-          actions={channel && <RemoveChannel channel={channel} />}
-        />
-        <DestinationCard {...form} stored={channel} />
-        <RoutingCard {...form} knownTags={knownTags} />
-        <DigestCard {...form} />
-        {Object.keys(errors).length > 0 ? (
-          <Notice tone="danger" role="alert" title="Correct the marked fields">
-            {Object.values(errors).join("\n")}
-          </Notice>
-        ) : (
-          <ProblemNotice problem={problem} />
-        )}
-        <div className="flex justify-end gap-2">
-          <ButtonLink href={LIST}>Cancel</ButtonLink>
-          <Button type="submit" variant="primary" busy={pending || leaving}>
-            {channel ? "Save changes" : "Add channel"}
-          </Button>
-        </div>
-      </fieldset>
-    </form>
+    <Form
+      ref={element}
+      pending={pending}
+      disabled={!state.isReady}
+      onSubmit={save}
+      className="mx-auto flex w-full max-w-3xl flex-col gap-5"
+    >
+      <PageHeader
+        trail={TRAIL}
+        title={channel ? "Edit channel" : "Add a channel"}
+        badges={channel && <Tag>{CHANNEL_KIND_LABELS[channel.kind]}</Tag>}
+        actions={channel && <RemoveChannel channel={channel} />}
+      />
+      <DestinationCard {...form} stored={stored} />
+      <RoutingCard {...form} knownTags={knownTags} />
+      <DigestCard {...form} />
+      <Conflicts form={state} />
+      {Object.keys(errors).length > 0 ? (
+        <Notice tone="danger" role="alert" title="Correct the marked fields">
+          {Object.values(errors).join("\n")}
+        </Notice>
+      ) : (
+        <ProblemNotice problem={problem} />
+      )}
+      <div className="flex justify-end gap-2">
+        <ButtonLink href={LIST}>Cancel</ButtonLink>
+        <Button type="submit" variant="primary" busy={pending}>
+          {channel ? "Save changes" : "Add channel"}
+        </Button>
+      </div>
+    </Form>
   );
 }

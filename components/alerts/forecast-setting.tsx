@@ -1,25 +1,52 @@
 "use client";
 
-import { type FormEvent, type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { formatCounted } from "@/server/format/quantities.ts";
 import type { AlertSettings } from "@/server/model/alert.ts";
 import { Needs } from "../accounts/access.tsx";
+import { Conflicts } from "../forms/conflicts.tsx";
+import { Form } from "../forms/form.tsx";
 import { numberOrText } from "../forms/typed-numbers.ts";
-import { useHydrated } from "../live/clock.tsx";
-import { useRequest } from "../live/use-request.ts";
+import { type FormRules, useStoredForm } from "../forms/use-stored-form.ts";
 import { Button } from "../ui/button.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
 import { TextField } from "../ui/field.tsx";
 
+const RULES: FormRules<AlertSettings, { forecastDays: string }> = {
+  method: "PUT",
+  labels: { forecastDays: "Days ahead" },
+  draftOf: ({ forecastDays }) => ({ forecastDays: String(forecastDays) }),
+  bodyOf: ({ forecastDays }, stored) => ({ ...stored, forecastDays: numberOrText(forecastDays) }),
+};
+
+function ForecastForm({ settings }: { settings: AlertSettings }): ReactNode {
+  const form = useStoredForm(RULES, "/alert-settings", settings);
+  return (
+    <Form pending={form.saving} disabled={!form.isReady} onSubmit={form.save} className="flex flex-col gap-4">
+      <div className="flex items-start gap-2">
+        <TextField
+          label="Days ahead"
+          inputMode="numeric"
+          className="w-44"
+          value={form.draft.forecastDays}
+          error={form.errors.forecastDays ?? form.problem?.message}
+          onChange={(forecastDays) => form.edit({ forecastDays })}
+        />
+        <div className="mt-6.5 flex items-center gap-3">
+          <Button type="submit" busy={form.saving}>
+            Save
+          </Button>
+          <p role="status" className="text-muted text-sm">
+            {form.isSaved && "Saved."}
+          </p>
+        </div>
+      </div>
+      <Conflicts form={form} />
+    </Form>
+  );
+}
+
 export function ForecastSetting({ settings }: { settings: AlertSettings }): ReactNode {
-  const [days, setDays] = useState(String(settings.forecastDays));
-  const [savedDays, setSavedDays] = useState<string | null>(null);
-  const { send, pending, problem } = useRequest();
-  async function save(event: FormEvent): Promise<void> {
-    event.preventDefault();
-    const { value } = await send("PUT", "/alert-settings", { forecastDays: numberOrText(days) });
-    setSavedDays(value ? days : null);
-  }
   return (
     <Card
       title="Forecasts"
@@ -34,25 +61,7 @@ export function ForecastSetting({ settings }: { settings: AlertSettings }): Reac
             </p>
           }
         >
-          <form onSubmit={save} className="flex items-start gap-2">
-            <TextField
-              label="Days ahead"
-              inputMode="numeric"
-              className="w-44"
-              disabled={!useHydrated()}
-              value={days}
-              error={problem?.fields.forecastDays ?? problem?.message}
-              onChange={setDays}
-            />
-            <div className="mt-6.5 flex items-center gap-3">
-              <Button type="submit" busy={pending}>
-                Save
-              </Button>
-              <p role="status" className="text-muted text-sm">
-                {savedDays === days && "Saved."}
-              </p>
-            </div>
-          </form>
+          <ForecastForm settings={settings} />
         </Needs>
       </CardBody>
     </Card>

@@ -78,7 +78,9 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
           <Suspected finding={finding} />
           <div className="ml-auto">
             <Needs role="operator">
-              <FindingTriage finding={{ id, state, name }} />
+              <FindingTriage
+                finding={{ id, state, name, note: finding.note, snoozedUntil: finding.snoozedUntil }}
+              />
             </Needs>
           </div>
         </div>

@@ -59,7 +59,9 @@ const COLUMNS: Column<Finding>[] = [
 const TRIAGE: Column<Finding> = {
   header: "Set aside",
   numeric: true,
-  cell: ({ id, state, name }) => <FindingTriage finding={{ id, state, name }} compact />,
+  cell: ({ id, state, name, note, snoozedUntil }) => (
+    <FindingTriage finding={{ id, state, name, note, snoozedUntil }} compact />
+  ),
 };
 
 export function FindingTable({ findings }: { findings: Finding[] }): ReactNode {

@@ -1,17 +1,16 @@
 "use client";
 
 import { AlarmClock, BellOff, Undo2 } from "lucide-react";
-import { useRouter } from "next/navigation";
 import { Dialog } from "radix-ui";
 import { type FormEvent, type ReactNode, useState } from "react";
-import type { Finding, FindingChange } from "@/server/model/finding.ts";
+import type { Finding } from "@/server/model/finding.ts";
 import { DAY_MS } from "@/server/model/time.ts";
 import { useNowMs } from "../live/clock.tsx";
-import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
 import { SelectField, TextField } from "../ui/field.tsx";
 import { InlineProblem } from "../ui/inline-problem.tsx";
 import { ProblemNotice } from "../ui/notice.tsx";
+import { type Triaged, useTriage } from "./use-triage.ts";
 
 const SNOOZE_DAYS = [
   { value: "1", label: "1 day" },
@@ -37,22 +36,9 @@ const WORDS = {
 };
 
 interface TriageProps {
-  finding: Pick<Finding, "id" | "state" | "name">;
+  finding: Triaged & Pick<Finding, "name">;
   /** For a table's row: icons in place of words. */
   compact?: boolean;
-}
-
-function useChange(id: number): ReturnType<typeof useRequest> & {
-  change: (change: FindingChange) => Promise<boolean>;
-} {
-  const router = useRouter();
-  const requester = useRequest();
-  async function change(body: FindingChange): Promise<boolean> {
-    const { problem } = await requester.send("PATCH", `/findings/${id}`, body);
-    if (!problem) router.refresh();
-    return !problem;
-  }
-  return { ...requester, change };
 }
 
 function SetAside({ finding, compact, state }: TriageProps & { state: keyof typeof WORDS }): ReactNode {
@@ -61,7 +47,7 @@ function SetAside({ finding, compact, state }: TriageProps & { state: keyof type
   const [isOpen, setIsOpen] = useState(false);
   const [days, setDays] = useState("7");
   const [note, setNote] = useState("");
-  const { change, pending, problem } = useChange(finding.id);
+  const { change, pending, problem } = useTriage(finding);
 
   async function submit(event: FormEvent): Promise<void> {
     event.preventDefault();
@@ -111,7 +97,7 @@ function SetAside({ finding, compact, state }: TriageProps & { state: keyof type
 }
 
 function Restore({ finding }: TriageProps): ReactNode {
-  const { change, pending, problem } = useChange(finding.id);
+  const { change, pending, problem } = useTriage(finding);
   return (
     <div className="flex flex-col items-end">
       <Button icon={<Undo2 />} busy={pending} onClick={() => change({ state: "open", note: "" })}>

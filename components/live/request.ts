@@ -1,6 +1,8 @@
 import type { ProblemBody } from "@/server/model/problem.ts";
 
-export type Answer<Value> = { value: Value; problem: null } | { value: null; problem: ProblemBody };
+/** `version` is the ETag of something that can be edited. */
+export type Answer<Value> =
+  { value: Value; problem: null; version?: string } | { value: null; problem: ProblemBody };
 type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
 
 const NO_ANSWER: ProblemBody = {
@@ -24,16 +26,19 @@ export async function request<Value>(
   method: Method,
   path: string,
   body: unknown = {},
+  ifMatch?: string,
 ): Promise<Answer<Value>> {
+  const headers = { "content-type": "application/json", ...(ifMatch && { "if-match": ifMatch }) };
   const options: RequestInit =
     method === "GET"
       ? { cache: "no-store", signal: AbortSignal.timeout(READ_TIMEOUT_MS) }
-      : { method, headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+      : { method, headers, body: JSON.stringify(body) };
   try {
     const response = await fetch(`/api/v1${path}`, options);
     if (response.status === 401 && path !== "/session") return { value: null, problem: SIGNED_OUT };
     const json = response.status === 204 ? null : await response.json();
-    return response.ok ? { value: json, problem: null } : { value: null, problem: json?.error ?? NO_ANSWER };
+    if (!response.ok) return { value: null, problem: json?.error ?? NO_ANSWER };
+    return { value: json, problem: null, version: response.headers.get("etag") ?? undefined };
   } catch {
     return { value: null, problem: NO_ANSWER };
   }

@@ -6,6 +6,7 @@ import {
   type Policy,
   policyInput,
 } from "../../server/model/maintenance.ts";
+import { patternsOf, patternsText } from "../forms/typed-lists.ts";
 import { numberOrText } from "../forms/typed-numbers.ts";
 import { type Amount, amountOf, baseValueOf } from "./amounts.ts";
 
@@ -67,7 +68,7 @@ function policyDraft(stored: Policy | null): PolicyDraft {
     ...policy.window,
     coolDownDays: String(policy.coolDownDays),
     maxPerWindow: String(policy.maxPerWindow),
-    exclude: policy.exclude.join("\n"),
+    exclude: patternsText(policy.exclude),
   };
 }
 
@@ -83,13 +84,9 @@ export function draftOf({ enabled, login, limits, policy }: Maintenance): Mainte
       port: String(login?.port ?? ""),
     },
     limits: limitDrafts(limits),
-    ignoredStandbys: limits.ignoredStandbys.join("\n"),
+    ignoredStandbys: patternsText(limits.ignoredStandbys),
     policy: policyDraft(policy),
   };
-}
-
-function lines(text: string): string[] {
-  return text.split("\n").flatMap((line) => line.trim() || []);
 }
 
 function loginOf({ user, password, removesPassword, host, port }: LoginDraft): object {
@@ -110,7 +107,7 @@ function policyOf(policy: PolicyDraft): Record<keyof Policy, unknown> {
     window: { from: policy.from, to: policy.to, timeZone: policy.timeZone },
     coolDownDays: numberOrText(policy.coolDownDays),
     maxPerWindow: numberOrText(policy.maxPerWindow),
-    exclude: lines(policy.exclude),
+    exclude: patternsOf(policy.exclude),
   };
 }
 
@@ -123,7 +120,7 @@ export function settingsOf(draft: MaintenanceDraft): Record<keyof Maintenance, u
   return {
     enabled: draft.enabled,
     login: draft.login.isOn ? loginOf(draft.login) : null,
-    limits: { ...Object.fromEntries(limits), ignoredStandbys: lines(draft.ignoredStandbys) },
+    limits: { ...Object.fromEntries(limits), ignoredStandbys: patternsOf(draft.ignoredStandbys) },
     policy: draft.policy.isOn ? policyOf(draft.policy) : null,
   };
 }

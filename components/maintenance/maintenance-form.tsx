@@ -1,12 +1,14 @@
 "use client";
 
-import type { ReactNode, SyntheticEvent } from "react";
+import { useRouter } from "next/navigation";
+import type { ReactNode } from "react";
 import { hasRole } from "@/server/model/access.ts";
 import type { Maintenance } from "@/server/model/maintenance.ts";
 import type { Server } from "@/server/model/server.ts";
 import { useRole } from "../accounts/access.tsx";
+import { Conflicts } from "../forms/conflicts.tsx";
+import { Form } from "../forms/form.tsx";
 import { useRevealProblem } from "../forms/use-reveal-problem.ts";
-import { useHydrated } from "../live/clock.tsx";
 import type { PreviewTarget } from "../operations/operation-view.ts";
 import { PreviewButton } from "../operations/preview-button.tsx";
 import { Button } from "../ui/button.tsx";
@@ -26,10 +28,10 @@ interface MaintenanceFormProps {
   from: PreviewTarget | null;
 }
 
-function describeState({ problem, isChanged, wasSaved }: MaintenanceFormState): string {
-  if (problem && isChanged) return "Not saved.";
+function describeState({ problem, conflicts, isChanged, isSaved }: MaintenanceFormState): string {
+  if ((problem && isChanged) || conflicts.length > 0) return "Not saved.";
   if (isChanged) return "There are unsaved changes.";
-  return wasSaved ? "Saved." : "";
+  return isSaved ? "Saved." : "";
 }
 
 export function MaintenanceForm({
@@ -38,46 +40,50 @@ export function MaintenanceForm({
   needsSizeLimit,
   from,
 }: MaintenanceFormProps): ReactNode {
+  const router = useRouter();
   const form = useMaintenanceForm(server.id, maintenance);
   const element = useRevealProblem(form.problem);
   const { problem } = form;
   const isAdmin = hasRole(useRole(), "admin");
 
-  function submit(event: SyntheticEvent): void {
-    event.preventDefault();
-    if (!form.saving) void form.save();
+  async function save(): Promise<void> {
+    if (await form.save()) router.refresh();
   }
 
   return (
-    <form ref={element} onSubmit={submit} noValidate className="[&_:is(input,select,textarea)]:scroll-mb-20">
-      {/* Text typed before hydration would be lost. */}
-      <fieldset disabled={!useHydrated() || !isAdmin} className="flex min-w-0 flex-col gap-5">
-        <Card title="Access">
-          <CardBody>
-            <Checkbox
-              label="Allow maintenance on this server"
-              hint="Rebuilds, VACUUM and cleaning GIN pending lists. Leafwatch never drops an index of yours. Turning this off cancels what is under way."
-              checked={form.draft.enabled}
-              onChange={(enabled) => form.edit({ enabled })}
-            />
-            <LoginFields {...{ form, server }} />
-          </CardBody>
-        </Card>
-        <LimitsCard form={form} />
-        <PolicyCard {...{ form, needsSizeLimit }} />
-        {Object.keys(form.errors).every((path) => !path.includes(".")) && <ProblemNotice problem={problem} />}
-        <div className="sticky bottom-0 -mb-3 flex flex-wrap items-center justify-end gap-2 border-t bg-canvas py-3">
-          <p role="status" className="grow text-muted text-sm">
-            {isAdmin ? describeState(form) : "Only an admin can change these settings."}
-          </p>
-          {from && !form.isChanged && <PreviewButton {...from}>Back to the preview</PreviewButton>}
-          {isAdmin && (
-            <Button type="submit" variant="primary" busy={form.saving}>
-              Save settings
-            </Button>
-          )}
-        </div>
-      </fieldset>
-    </form>
+    <Form
+      ref={element}
+      pending={form.saving}
+      disabled={!form.isReady || !isAdmin}
+      onSubmit={save}
+      className="flex flex-col gap-5 [&_:is(input,select,textarea)]:scroll-mb-20"
+    >
+      <Card title="Access">
+        <CardBody>
+          <Checkbox
+            label="Allow maintenance on this server"
+            hint="Rebuilds, VACUUM and cleaning GIN pending lists. Leafwatch never drops an index of yours. Turning this off cancels what is under way."
+            checked={form.draft.enabled}
+            onChange={(enabled) => form.edit({ enabled })}
+          />
+          <LoginFields {...{ form, server }} />
+        </CardBody>
+      </Card>
+      <LimitsCard form={form} />
+      <PolicyCard {...{ form, needsSizeLimit }} />
+      <Conflicts form={form} />
+      {Object.keys(form.errors).every((path) => !path.includes(".")) && <ProblemNotice problem={problem} />}
+      <div className="sticky bottom-0 -mb-3 flex flex-wrap items-center justify-end gap-2 border-t bg-canvas py-3">
+        <p role="status" className="grow text-muted text-sm">
+          {isAdmin ? describeState(form) : "Only an admin can change these settings."}
+        </p>
+        {from && !form.isChanged && <PreviewButton {...from}>Back to the preview</PreviewButton>}
+        {isAdmin && (
+          <Button type="submit" variant="primary" busy={form.saving}>
+            Save settings
+          </Button>
+        )}
+      </div>
+    </Form>
   );
 }

@@ -1,48 +1,64 @@
-import { useRouter } from "next/navigation";
-import { useState } from "react";
 import type { Maintenance } from "@/server/model/maintenance.ts";
-import type { ProblemBody } from "@/server/model/problem.ts";
-import { useRequest } from "../live/use-request.ts";
-import { draftOf, type MaintenanceDraft, settingsOf } from "./maintenance-draft.ts";
+import { type Fields, secret } from "../forms/merge.ts";
+import { checkPatterns } from "../forms/typed-lists.ts";
+import { type FormRules, type StoredForm, useStoredForm } from "../forms/use-stored-form.ts";
+import { LIMITS } from "./limit-words.ts";
+import { draftOf, type LimitName, type MaintenanceDraft, settingsOf } from "./maintenance-draft.ts";
 
-export interface MaintenanceFormState {
-  draft: MaintenanceDraft;
-  edit: (change: Partial<MaintenanceDraft>) => void;
-  /** What the draft started from. */
-  stored: Maintenance;
-  isChanged: boolean;
-  wasSaved: boolean;
-  save: () => Promise<void>;
-  saving: boolean;
-  problem: ProblemBody | null;
-  errors: Record<string, string>;
-}
+export type MaintenanceFormState = StoredForm<Maintenance, MaintenanceDraft>;
 
-export function useMaintenanceForm(serverId: number, initial: Maintenance): MaintenanceFormState {
-  const router = useRouter();
-  const [saved, setSaved] = useState<Maintenance | null>(null);
-  const [first] = useState(initial);
-  const [draft, setDraft] = useState(() => draftOf(initial));
-  const { send, pending, problem } = useRequest();
-  const stored = saved ?? first;
+const LIMIT_LABELS: Fields<MaintenanceDraft>["labels"] = Object.fromEntries(
+  Object.entries(LIMITS).map(([name, { label }]) => {
+    const show = ({ limits }: MaintenanceDraft): string => {
+      const { isOn, text, unit } = limits[name as LimitName];
+      return isOn ? `${text} ${unit}` : "No limit";
+    };
+    return [`limits.${name}`, { label, show }];
+  }),
+);
 
-  async function save(): Promise<void> {
-    const { value } = await send<Maintenance>("PUT", `/servers/${serverId}/maintenance`, settingsOf(draft));
-    if (!value) return;
-    setSaved(value);
-    setDraft((current) => (current === draft ? draftOf(value) : current));
-    router.refresh();
-  }
+const RULES: FormRules<Maintenance, MaintenanceDraft> = {
+  method: "PUT",
+  draftOf,
+  bodyOf: settingsOf,
+  check: ({ ignoredStandbys, policy }) =>
+    checkPatterns({
+      "limits.ignoredStandbys": ignoredStandbys,
+      "policy.exclude": policy.isOn ? policy.exclude : "",
+    }),
+  changesSecret: ({ login }) => login.password !== "" || login.removesPassword,
+  labels: {
+    enabled: "Allow maintenance",
+    "login.isOn": "Use a separate login",
+    "login.user": "User",
+    "login.password": secret("Password", ({ login }) => login.password),
+    "login.removesPassword": "Remove the stored password",
+    "login.host": "Host",
+    "login.port": "Port",
+    ...LIMIT_LABELS,
+    ignoredStandbys: "Standbys that lag on purpose",
+    "policy.isOn": "Rebuild by a policy",
+    "policy.dryRun": "Dry run",
+    "policy.includeUnique": "Include unique indexes",
+    "policy.minGainPercent": "Least gain, in %",
+    "policy.minGain": {
+      label: "Least gain",
+      show: ({ policy: { minGain } }) => `${minGain.text} ${minGain.unit}`,
+    },
+    "policy.from": "Window opens",
+    "policy.to": "Window closes",
+    "policy.timeZone": "Time zone",
+    "policy.coolDownDays": "Cool-down, in days",
+    "policy.maxPerWindow": "Most rebuilds in a window",
+    "policy.exclude": "Never rebuild",
+  },
+  groups: (drafts) => [
+    ["login"],
+    // An edit to a policy that someone else turned off must neither vanish nor turn it on again.
+    drafts.every(({ policy }) => policy.isOn) ? ["policy.from", "policy.to", "policy.timeZone"] : ["policy"],
+  ],
+};
 
-  return {
-    draft,
-    edit: (change) => setDraft((current) => ({ ...current, ...change })),
-    stored,
-    isChanged: JSON.stringify(settingsOf(draft)) !== JSON.stringify(settingsOf(draftOf(stored))),
-    wasSaved: saved !== null,
-    save,
-    saving: pending,
-    problem,
-    errors: problem?.fields ?? {},
-  };
+export function useMaintenanceForm(serverId: number, rendered: Maintenance): MaintenanceFormState {
+  return useStoredForm(RULES, `/servers/${serverId}/maintenance`, rendered);
 }

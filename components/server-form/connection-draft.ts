@@ -21,6 +21,8 @@ export interface ConnectionDraft extends Pick<Address, "sslMode" | "targetSessio
   sslCertificate: string;
   sslKey: string;
   removesSslKey: boolean;
+  /** A connection string sets every field, also those that it leaves at the value which the user saw. */
+  isFromString: boolean;
 }
 
 const DEFAULT_PORT = "5432";
@@ -29,9 +31,12 @@ function formatHosts(hosts: Address["otherHosts"]): string {
   return hosts.map(formatEndpoint).join(", ");
 }
 
-/** An IPv6 address has a port only after brackets. */
+/** An IPv6 address has a port only after brackets. Only a socket folder can hold a space. */
 function parseHosts(text: string): Address["otherHosts"] {
-  const entries = text.split(",").map((entry) => entry.trim());
+  const entries = text
+    .split(",")
+    .map((entry) => entry.trim())
+    .flatMap((entry) => (entry.startsWith("/") ? entry : entry.split(/[\s;]+/)));
   return entries.filter(Boolean).map((entry) => {
     const [, host = entry, port = DEFAULT_PORT] =
       /^\[(.*)\](?::(.*))?$/.exec(entry) ?? /^([^:]*):([^:]*)$/.exec(entry) ?? [];
@@ -57,6 +62,7 @@ export function connectionDraft(address: Address | undefined): ConnectionDraft {
     sslCertificate: address?.sslCertificate ?? "",
     sslKey: "",
     removesSslKey: false,
+    isFromString: false,
   };
 }
 
@@ -64,7 +70,12 @@ function pem(text: string): string | null {
   return text.trim() ? text : null;
 }
 
-export function connectionOf({ removesPassword, removesSslKey, ...draft }: ConnectionDraft): ConnectionInput {
+export function connectionOf({
+  removesPassword,
+  removesSslKey,
+  isFromString,
+  ...draft
+}: ConnectionDraft): ConnectionInput {
   return {
     ...draft,
     port: decimal(draft.port),
@@ -78,17 +89,27 @@ export function connectionOf({ removesPassword, removesSslKey, ...draft }: Conne
   };
 }
 
-/** Leaves alone what a connection string does not name. One that names a host names all of them. */
+/** What the string does not name goes back to its default. Certificates and the key stay: a string cannot hold them. */
 export function withParsed(
-  draft: ConnectionDraft,
-  { otherHosts, ...parsed }: Partial<ConnectionInput>,
+  { sslRootCertificate, sslCertificate, sslKey, removesSslKey, removesPassword }: ConnectionDraft,
+  { otherHosts = [], ...parsed }: Partial<ConnectionInput>,
 ): ConnectionDraft {
   const named = Object.entries(parsed).map(([field, value]) => [field, String(value ?? "")]);
   return {
-    ...draft,
+    ...connectionDraft(undefined),
+    ...{ sslRootCertificate, sslCertificate, sslKey, removesSslKey },
     ...Object.fromEntries(named),
-    otherHosts: parsed.host || otherHosts ? formatHosts(otherHosts ?? []) : draft.otherHosts,
-    sslHostName: parsed.sslHostName ?? (parsed.host ? "" : draft.sslHostName),
-    removesPassword: draft.removesPassword && !parsed.password,
+    otherHosts: formatHosts(otherHosts),
+    removesPassword: removesPassword && !parsed.password,
+    isFromString: true,
   };
+}
+
+/** A sentence if the string gives up a protection merely by not naming it. */
+export function lostProtection(draft: ConnectionDraft, parsed: Partial<ConnectionInput>): string | null {
+  if (!parsed.sslMode && /^(require|verify)/.test(draft.sslMode))
+    return `The string has no sslmode, so the TLS mode went from ${draft.sslMode} to prefer.`;
+  if (!parsed.channelBinding && draft.channelBinding === "require")
+    return "The string has no channel_binding, so that went from require to prefer.";
+  return null;
 }

@@ -1,8 +1,7 @@
-import { type ClipboardEvent, type KeyboardEvent, type ReactNode, useState } from "react";
-import type { ConnectionInput } from "@/server/model/connection.ts";
-import { useRequest } from "../live/use-request.ts";
+import { type ClipboardEvent, type KeyboardEvent, type ReactNode, useEffect, useRef } from "react";
 import { Button } from "../ui/button.tsx";
 import { CONTROL, Field } from "../ui/field.tsx";
+import type { ConnectionStringState } from "./use-connection-string.ts";
 
 const FIELD_NAMES: Record<string, string> = {
   sslMode: "TLS mode",
@@ -13,48 +12,37 @@ const FIELD_NAMES: Record<string, string> = {
   otherHosts: "other hosts",
   targetSessionAttrs: "target_session_attrs",
 };
-const HINT = "Optional. Paste a URI, or keywords such as host=db1 dbname=shop, to fill in the fields below.";
+const HINT = "Optional. A URI, or keywords such as host=db1 dbname=shop. It replaces the fields below.";
 
-export function ConnectionString({
-  onParsed,
-}: {
-  onParsed: (parsed: Partial<ConnectionInput>) => void;
-}): ReactNode {
-  const [text, setText] = useState("");
-  const [filled, setFilled] = useState<string[]>([]);
-  const { send, pending, problem } = useRequest();
+export function ConnectionString({ state }: { state: ConnectionStringState }): ReactNode {
+  const { text, setText, error, pending, apply } = state;
+  const filled = state.filled.map((field) => FIELD_NAMES[field] ?? field);
+  const input = useRef<HTMLInputElement>(null);
+  // The Save button is a long way down the page.
+  useEffect(() => {
+    if (error) input.current?.focus();
+  }, [error]);
 
-  async function parse(candidate: string): Promise<void> {
-    const { value } = await send<Partial<ConnectionInput>>("POST", "/connection-strings", {
-      text: candidate,
-    });
-    if (!value) return;
-    onParsed(value);
-    setFilled(Object.keys(value).map((field) => FIELD_NAMES[field] ?? field));
-    // It may hold a password, which should not stay on the screen.
-    setText("");
-  }
   function parsePasted(event: ClipboardEvent): void {
-    if (text === "") void parse(event.clipboardData.getData("text").trim());
+    if (text === "") void apply(event.clipboardData.getData("text").trim());
   }
   function parseOnEnter(event: KeyboardEvent): void {
     if (event.key !== "Enter") return;
     event.preventDefault();
-    void parse(text);
+    void apply();
   }
 
   return (
     <Field
       label="Connection string"
       hint={<span role="status">{filled.length > 0 ? `Filled in: ${filled.join(", ")}.` : HINT}</span>}
-      error={
-        problem ? [problem.fields.text ?? problem.message, problem.fix].filter(Boolean).join(" ") : undefined
-      }
+      error={error}
     >
       {(control) => (
         <div className="flex gap-2">
           <input
             {...control}
+            ref={input}
             value={text}
             onChange={(event) => setText(event.target.value)}
             onPaste={parsePasted}
@@ -64,7 +52,7 @@ export function ConnectionString({
             spellCheck={false}
             className={CONTROL}
           />
-          <Button busy={pending} onClick={() => parse(text)}>
+          <Button busy={pending} onClick={() => apply()}>
             Fill in
           </Button>
         </div>

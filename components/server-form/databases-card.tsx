@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { DatabaseFilter } from "@/server/model/database.ts";
 import { errorUnder } from "../forms/field-errors.ts";
+import { quotePattern } from "../forms/typed-lists.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { TextAreaField } from "../ui/field.tsx";
@@ -9,8 +10,10 @@ import type { ServerFormState } from "./use-server-form.ts";
 
 function describe({ include, exclude }: DatabaseFilter): string {
   if (include.length === 0) return "No database would be watched.";
-  const included = include.includes("*") ? "every database" : `databases that match ${include.join(", ")}`;
-  return `Leafwatch watches ${included}${exclude.length > 0 ? `, except ${exclude.join(", ")}` : ""}. It finds new ones by itself.`;
+  const included = include.includes("*")
+    ? "every database"
+    : `databases that match ${include.map(quotePattern).join(", ")}`;
+  return `Leafwatch watches ${included}${exclude.length > 0 ? `, except ${exclude.map(quotePattern).join(", ")}` : ""}. It finds new ones by itself.`;
 }
 
 export function DatabasesCard({ form: { draft, edit, errors } }: { form: ServerFormState }): ReactNode {
@@ -31,7 +34,7 @@ export function DatabasesCard({ form: { draft, edit, errors } }: { form: ServerF
             />
             <TextAreaField
               label="Exclude"
-              hint="These win over the included. An excluded database keeps its history."
+              hint="One on each line. These win over the included. An excluded database keeps its history."
               {...bound("exclude")}
             />
           </div>

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { budgetInput, DEFAULT_BUDGET, NO_BUDGET } from "../../server/model/budget.ts";
 import { budgetDraft, budgetOf } from "./budget-draft.ts";
-import { connectionDraft, connectionOf, withParsed } from "./connection-draft.ts";
+import { connectionDraft, connectionOf, lostProtection, withParsed } from "./connection-draft.ts";
 
 const EMPTY = connectionDraft(undefined);
 
@@ -15,7 +15,7 @@ test("other hosts survive the form", () => {
   fc.assert(property, { seed: 1 });
 });
 
-test("a typed host needs no port, and a pasted host replaces the whole list", () => {
+test("a typed host needs no port, and spaces separate hosts too", () => {
   const typed = { ...EMPTY, otherHosts: "db2,, ::1 ,[::2], db3:x" };
   expect(connectionOf(typed).otherHosts).toEqual([
     { host: "db2", port: 5432 },
@@ -23,15 +23,20 @@ test("a typed host needs no port, and a pasted host replaces the whole list", ()
     { host: "::2", port: 5432 },
     { host: "db3", port: Number.NaN },
   ]);
-  expect(withParsed(typed, { user: "monitor" }).otherHosts).toBe(typed.otherHosts);
-  expect(withParsed(typed, { host: "db9" }).otherHosts).toBe("");
+  expect(connectionOf({ ...EMPTY, otherHosts: "db2 db3:6432; db4" }).otherHosts).toHaveLength(3);
 });
 
-test("a TLS host name belongs to its host, and goes when another is pasted", () => {
-  const pasted = withParsed(EMPTY, { host: "10.0.0.5", sslHostName: "db1", channelBinding: "require" });
-  expect(connectionOf(pasted)).toMatchObject({ sslHostName: "db1", channelBinding: "require" });
-  expect(connectionOf(withParsed(pasted, { user: "monitor" })).sslHostName).toBe("db1");
-  expect(connectionOf(withParsed(pasted, { host: "db2" })).sslHostName).toBeNull();
+test("a connection string leaves nothing of the one before it", () => {
+  const first = withParsed(EMPTY, {
+    ...{ host: "10.0.0.5", port: 6432, database: "shop", user: "a", password: "secret" },
+    ...{ sslMode: "verify-full", sslHostName: "db1", channelBinding: "require" },
+    ...{ otherHosts: [{ host: "db3", port: 1 }], targetSessionAttrs: "standby", connectTimeoutSeconds: 3 },
+  });
+  expect(connectionOf(first)).toMatchObject({ sslHostName: "db1", channelBinding: "require" });
+  expect(withParsed(first, { host: "db2" })).toEqual(withParsed(EMPTY, { host: "db2" }));
+  expect(lostProtection(first, { host: "db2" })).toMatch(/from verify-full to prefer/);
+  expect(lostProtection(first, { sslMode: "disable" })).toMatch(/channel_binding/);
+  expect(lostProtection(first, { sslMode: "disable", channelBinding: "prefer" })).toBeNull();
 });
 
 test("a blank key keeps the stored one", () => {

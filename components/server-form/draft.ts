@@ -9,7 +9,7 @@ import {
   type Server,
   type ServerChange,
 } from "../../server/model/server.ts";
-import { commaSeparated } from "../forms/typed-lists.ts";
+import { commaSeparated, patternsOf, patternsText } from "../forms/typed-lists.ts";
 import { decimal } from "../forms/typed-numbers.ts";
 import { type BudgetDraft, budgetDraft, budgetOf } from "./budget-draft.ts";
 import { type ConnectionDraft, connectionDraft, connectionOf } from "./connection-draft.ts";
@@ -54,7 +54,7 @@ export function draftOf(server: Server | undefined): Draft {
     name: server?.name ?? "",
     tags: server?.tags.join(", ") ?? "",
     connection: connectionDraft(server?.connection),
-    databases: { include: include.join("\n"), exclude: exclude.join("\n") },
+    databases: { include: patternsText(include), exclude: patternsText(exclude) },
     schedule: scheduleDraft(server?.schedule ?? DEFAULT_SCHEDULE),
     checksDeadRows: server?.checksDeadRows ?? true,
     budget: budgetDraft(server?.budget ?? DEFAULT_BUDGET),
@@ -71,12 +71,7 @@ export function scheduleOf({ kind, count, unit, expression, timeZone }: Schedule
 }
 
 export function databasesOf({ include, exclude }: Draft["databases"]): DatabaseFilter {
-  const lines = (text: string): string[] =>
-    text
-      .split("\n")
-      .map((line) => line.trim())
-      .filter(Boolean);
-  return { include: lines(include), exclude: lines(exclude) };
+  return { include: patternsOf(include), exclude: patternsOf(exclude) };
 }
 
 export function settingsOf(draft: Draft): Partial<Record<keyof NewServer, unknown>> {
@@ -95,7 +90,7 @@ export function settingsOf(draft: Draft): Partial<Record<keyof NewServer, unknow
   };
 }
 
-/** Only what was edited, so that a rename neither restarts the schedule nor undoes another's change. */
+/** Only what was edited, so that a rename does not restart the schedule. */
 export function changesOf(draft: Draft, original: Draft): ServerChange {
   const before: Record<string, unknown> = settingsOf(original);
   const changed = Object.entries(settingsOf(draft)).filter(

@@ -1,12 +1,12 @@
 "use client";
 
 import { PlugZap } from "lucide-react";
-import type { ReactNode, SyntheticEvent } from "react";
-import type { ConnectionInput } from "@/server/model/connection.ts";
+import type { ReactNode } from "react";
 import type { Server } from "@/server/model/server.ts";
+import { Conflicts } from "../forms/conflicts.tsx";
 import { errorUnder } from "../forms/field-errors.ts";
+import { Form } from "../forms/form.tsx";
 import { useRevealProblem } from "../forms/use-reveal-problem.ts";
-import { useHydrated } from "../live/clock.tsx";
 import { TestResult } from "../servers/test-result.tsx";
 import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";
 import { Button, ButtonLink } from "../ui/button.tsx";
@@ -15,32 +15,26 @@ import { Checkbox, TextField } from "../ui/field.tsx";
 import { Notice, ProblemNotice } from "../ui/notice.tsx";
 import { ClientCertificate, OtherHosts, TlsChecks } from "./advanced-connection.tsx";
 import { BudgetCard } from "./budget-card.tsx";
-import { type ConnectionDraft, withParsed } from "./connection-draft.ts";
+import type { ConnectionDraft } from "./connection-draft.ts";
 import { ConnectionFields } from "./connection-fields.tsx";
 import { ConnectionString } from "./connection-string.tsx";
 import { DatabasesCard } from "./databases-card.tsx";
 import { ScheduleFields } from "./schedule-fields.tsx";
 import { type ServerFormState, useServerForm } from "./use-server-form.ts";
 
-function ConnectionCard({ form, server }: { form: ServerFormState; server?: Server }): ReactNode {
+function ConnectionCard({ form }: { form: ServerFormState }): ReactNode {
   const { draft, edit, errors, report } = form;
-  const { hasPassword = false, hasSslKey = false } = server?.connection ?? {};
+  const { hasPassword = false, hasSslKey = false } = form.stored?.connection ?? {};
   const fields = {
     draft: draft.connection,
     errors,
     onChange: (change: Partial<ConnectionDraft>) =>
       edit(({ connection }) => ({ connection: { ...connection, ...change } })),
   };
-  function fillIn(parsed: Partial<ConnectionInput>): void {
-    edit(({ name, connection }) => ({
-      name: name || (parsed.database ?? ""),
-      connection: withParsed(connection, parsed),
-    }));
-  }
   return (
     <Card title="Connection" description="Leafwatch only reads, and installs nothing on the server.">
       <CardBody>
-        <ConnectionString onParsed={fillIn} />
+        <ConnectionString state={form.connectionString} />
       </CardBody>
       <CardBody>
         <TextField
@@ -124,58 +118,57 @@ export function ServerForm({ server }: { server?: Server }): ReactNode {
   const element = useRevealProblem(form.problem);
   const back = server ? { href: `/servers/${server.id}`, label: server.name } : null;
 
-  function submit(event: SyntheticEvent): void {
-    event.preventDefault();
-    if (!form.saving) void form.save();
-  }
-
   return (
-    <form ref={element} onSubmit={submit} noValidate className="mx-auto w-full max-w-3xl">
-      {/* Text typed before hydration would be lost. */}
-      <fieldset disabled={!useHydrated()} className="flex min-w-0 flex-col gap-5">
-        <PageHeader
-          trail={back ? [FLEET_CRUMB, back] : [FLEET_CRUMB]}
-          title={server ? "Edit server" : "Add a server"}
-        />
-        <ConnectionCard form={form} server={server} />
-        <DatabasesCard form={form} />
-        <Card
-          title="Snapshots"
-          description={`A snapshot measures the indexes that may have changed.${server ? "" : " The first starts when you save."}`}
-        >
-          <CardBody>
-            <Schedule form={form} path="schedule" />
-          </CardBody>
-          <CardBody>
-            <Checkbox
-              label="Check for dead rows"
-              hint="Reads a bounded sample of each table, and writes nothing. Without it, entries of dead rows count as needed, and a rebuild may give back more than predicted."
-              checked={form.draft.checksDeadRows}
-              onChange={(checksDeadRows) => form.edit(() => ({ checksDeadRows }))}
-            />
-          </CardBody>
-        </Card>
-        <BudgetCard form={form} />
-        <TimingCard form={form} />
-        <Card title="Alerts" description="Channels and silences can pick servers by their tags.">
-          <CardBody>
-            <TextField
-              label="Tags"
-              hint="Optional. Separate them with commas, such as: production, team-billing"
-              value={form.draft.tags}
-              error={errorUnder(form.errors, "tags")}
-              onChange={(tags) => form.edit(() => ({ tags }))}
-            />
-          </CardBody>
-        </Card>
-        <Refusal form={form} />
-        <div className="flex justify-end gap-2">
-          <ButtonLink href={back?.href ?? "/"}>Cancel</ButtonLink>
-          <Button type="submit" variant="primary" busy={form.saving}>
-            {server ? "Save changes" : "Add server"}
-          </Button>
-        </div>
-      </fieldset>
-    </form>
+    <Form
+      ref={element}
+      pending={form.saving}
+      disabled={!form.isReady}
+      onSubmit={form.save}
+      className="mx-auto flex w-full max-w-3xl flex-col gap-5"
+    >
+      <PageHeader
+        trail={back ? [FLEET_CRUMB, back] : [FLEET_CRUMB]}
+        title={server ? "Edit server" : "Add a server"}
+      />
+      <ConnectionCard form={form} />
+      <DatabasesCard form={form} />
+      <Card
+        title="Snapshots"
+        description={`A snapshot measures the indexes that may have changed.${server ? "" : " The first starts when you save."}`}
+      >
+        <CardBody>
+          <Schedule form={form} path="schedule" />
+        </CardBody>
+        <CardBody>
+          <Checkbox
+            label="Check for dead rows"
+            hint="Reads a bounded sample of each table, and writes nothing. Without it, entries of dead rows count as needed, and a rebuild may give back more than predicted."
+            checked={form.draft.checksDeadRows}
+            onChange={(checksDeadRows) => form.edit(() => ({ checksDeadRows }))}
+          />
+        </CardBody>
+      </Card>
+      <BudgetCard form={form} />
+      <TimingCard form={form} />
+      <Card title="Alerts" description="Channels and silences can pick servers by their tags.">
+        <CardBody>
+          <TextField
+            label="Tags"
+            hint="Optional. Separate them with commas, such as: production, team-billing"
+            value={form.draft.tags}
+            error={errorUnder(form.errors, "tags")}
+            onChange={(tags) => form.edit(() => ({ tags }))}
+          />
+        </CardBody>
+      </Card>
+      <Conflicts form={form} />
+      <Refusal form={form} />
+      <div className="flex justify-end gap-2">
+        <ButtonLink href={back?.href ?? "/"}>Cancel</ButtonLink>
+        <Button type="submit" variant="primary" busy={form.saving}>
+          {server ? "Save changes" : "Add server"}
+        </Button>
+      </div>
+    </Form>
   );
 }

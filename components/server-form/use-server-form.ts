@@ -1,76 +1,82 @@
 import { useRouter } from "next/navigation";
-import { useState, useTransition } from "react";
+import { useRef, useState, useTransition } from "react";
 import type { ProblemBody } from "@/server/model/problem.ts";
 import type { ConnectionReport, Server } from "@/server/model/server.ts";
+import { valueAt } from "../forms/merge.ts";
+import { type StoredForm, useStoredForm } from "../forms/use-stored-form.ts";
 import { useRequest } from "../live/use-request.ts";
-import { type ConnectionDraft, connectionOf } from "./connection-draft.ts";
-import { changesOf, type Draft, draftOf, settingsOf } from "./draft.ts";
+import { connectionOf, withParsed } from "./connection-draft.ts";
+import { type Draft, settingsOf } from "./draft.ts";
+import { SERVER_RULES } from "./server-rules.ts";
+import { type ConnectionStringState, useConnectionString } from "./use-connection-string.ts";
 
-export interface ServerFormState {
-  draft: Draft;
-  edit: (change: (draft: Draft) => Partial<Draft>) => void;
-  /** Of the last test or save. */
-  problem: ProblemBody | null;
-  errors: Record<string, string>;
+/** Its `problem` is that of the last test or save. */
+export interface ServerFormState extends Omit<StoredForm<Server | undefined, Draft>, "save"> {
+  connectionString: ConnectionStringState;
   /** Null once the connection differs from the one that was tested. */
   report: ConnectionReport | null;
   test: () => Promise<void>;
   save: () => Promise<void>;
   testing: boolean;
-  saving: boolean;
-}
-
-function valueAt(draft: Draft, path: string): string {
-  const settings = settingsOf(draft);
-  const value = path
-    .split(".")
-    .reduce<unknown>((parent, key) => (parent as Record<string, unknown> | null)?.[key], settings);
-  return String(JSON.stringify(value));
 }
 
 /** An error stays beside its field until that field is edited. */
 function standingErrors(problem: ProblemBody, sent: Draft, draft: Draft): Record<string, string> {
+  // Quoting a pattern changes the draft, but not the request.
+  const textAt = (one: Draft, path: string): string =>
+    JSON.stringify([valueAt(settingsOf(one), path), valueAt(one, path)]);
   return Object.fromEntries(
-    Object.entries(problem.fields).filter(([path]) => valueAt(sent, path) === valueAt(draft, path)),
+    Object.entries(problem.fields).filter(([path]) => textAt(sent, path) === textAt(draft, path)),
   );
 }
 
 export function useServerForm(server: Server | undefined): ServerFormState {
   const router = useRouter();
-  const [original] = useState(() => draftOf(server));
-  const [draft, setDraft] = useState(original);
-  const [refusal, setRefusal] = useState<{ problem: ProblemBody; sent: Draft } | null>(null);
-  const [tested, setTested] = useState<{ connection: ConnectionDraft; report: ConnectionReport } | null>(
+  const form = useStoredForm(SERVER_RULES, server ? `/servers/${server.id}` : "/servers", server);
+  const { draft } = form;
+  const [last, setLast] = useState<{ action: "test" | "save"; sent: Draft } | null>(null);
+  const [tested, setTested] = useState<{ connection: Draft["connection"]; report: ConnectionReport } | null>(
     null,
   );
   const [leaving, startLeaving] = useTransition();
   const tester = useRequest();
-  const saver = useRequest();
+  const suggestedName = useRef("");
+
+  const connectionString = useConnectionString(draft.connection, (parsed) =>
+    form.edit(({ name, connection }) => {
+      const isNamed = name !== "" && name !== suggestedName.current;
+      suggestedName.current = isNamed ? "" : (parsed.database ?? "");
+      return { name: isNamed ? name : suggestedName.current, connection: withParsed(connection, parsed) };
+    }),
+  );
 
   async function test(): Promise<void> {
-    const body = { connection: connectionOf(draft.connection), serverId: server?.id };
-    const { value, problem } = await tester.send<ConnectionReport>("POST", "/connection-tests", body);
-    setRefusal(problem && { problem, sent: draft });
-    setTested(value && { connection: draft.connection, report: value });
+    if (!(await connectionString.apply())) return;
+    const sent = form.latestDraft();
+    const body = { connection: connectionOf(sent.connection), serverId: server?.id };
+    const { value } = await tester.send<ConnectionReport>("POST", "/connection-tests", body);
+    setLast({ action: "test", sent });
+    setTested(value && { connection: sent.connection, report: value });
   }
 
   async function save(): Promise<void> {
-    const { value, problem } = server
-      ? await saver.send<Server>("PATCH", `/servers/${server.id}`, changesOf(draft, original))
-      : await saver.send<Server>("POST", "/servers", settingsOf(draft));
-    setRefusal(problem && { problem, sent: draft });
-    if (value) startLeaving(() => router.push(`/servers/${value.id}`));
+    if (!(await connectionString.apply())) return;
+    setLast({ action: "save", sent: form.latestDraft() });
+    const saved = await form.save();
+    if (saved) startLeaving(() => router.push(`/servers/${saved.id}`));
   }
 
+  const problem = last?.action === "test" ? tester.problem : form.problem;
+  const isTested = JSON.stringify(tested?.connection) === JSON.stringify(draft.connection);
   return {
-    draft,
-    edit: (change) => setDraft((current) => ({ ...current, ...change(current) })),
-    problem: refusal?.problem ?? null,
-    errors: refusal ? standingErrors(refusal.problem, refusal.sent, draft) : {},
-    report: tested?.connection === draft.connection ? tested.report : null,
+    ...form,
+    connectionString,
+    problem,
+    errors: problem && last ? standingErrors(problem, last.sent, draft) : {},
+    report: tested && isTested ? tested.report : null,
     test,
     save,
     testing: tester.pending,
-    saving: saver.pending || leaving,
+    saving: form.saving || leaving,
   };
 }

@@ -1,14 +1,15 @@
 "use client";
 
 import { useRouter } from "next/navigation";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { formatCounted } from "@/server/format/quantities.ts";
 import type { Pruning, Retention } from "@/server/model/retention.ts";
 import { Needs } from "../accounts/access.tsx";
+import { Conflicts } from "../forms/conflicts.tsx";
 import { Form } from "../forms/form.tsx";
 import { decimal, numberOrText } from "../forms/typed-numbers.ts";
-import { useDraft } from "../forms/use-draft.ts";
-import { useRequest } from "../live/use-request.ts";
+import { flatFields } from "../forms/use-draft.ts";
+import { type FormRules, useStoredForm } from "../forms/use-stored-form.ts";
 import { Button } from "../ui/button.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Facts } from "../ui/facts.tsx";
@@ -16,28 +17,33 @@ import { TextField } from "../ui/field.tsx";
 import { Notice, ProblemNotice } from "../ui/notice.tsx";
 import { Age } from "../ui/time.tsx";
 
+const LABELS = { rawDays: "Days to keep every snapshot", rollUpDays: "Days to keep daily roll-ups" };
+
+const RULES: FormRules<Retention, Record<keyof Retention, string>> = {
+  method: "PUT",
+  labels: LABELS,
+  draftOf: ({ rawDays, rollUpDays }) => ({ rawDays: String(rawDays), rollUpDays: String(rollUpDays) }),
+  bodyOf: (draft) => ({ rawDays: numberOrText(draft.rawDays), rollUpDays: numberOrText(draft.rollUpDays) }),
+};
+
 function RetentionForm({ retention }: { retention: Retention }): ReactNode {
   const router = useRouter();
-  const { send, pending, problem } = useRequest();
-  const stored = { rawDays: String(retention.rawDays), rollUpDays: String(retention.rollUpDays) };
-  const { draft, field, unplaced } = useDraft(stored, problem);
-  const [savedDraft, setSavedDraft] = useState<typeof draft | null>(null);
-  const isShorter =
-    decimal(draft.rawDays) < retention.rawDays || decimal(draft.rollUpDays) < retention.rollUpDays;
+  const form = useStoredForm(RULES, "/retention", retention);
+  const { draft, stored, saving } = form;
+  const { field, unplaced } = flatFields(form);
+  const isShorter = decimal(draft.rawDays) < stored.rawDays || decimal(draft.rollUpDays) < stored.rollUpDays;
 
   async function save(): Promise<void> {
-    const wanted = { rawDays: numberOrText(draft.rawDays), rollUpDays: numberOrText(draft.rollUpDays) };
-    if ((await send("PUT", "/retention", wanted)).problem) return;
-    setSavedDraft(draft);
-    router.refresh();
+    if (await form.save()) router.refresh();
   }
   return (
-    <Form pending={pending} onSubmit={save}>
+    <Form pending={saving} disabled={!form.isReady} onSubmit={save}>
       <CardBody>
         <div className="grid gap-4 sm:grid-cols-2 lg:grid-cols-4">
-          <TextField label="Days to keep every snapshot" inputMode="numeric" {...field("rawDays")} />
-          <TextField label="Days to keep daily roll-ups" inputMode="numeric" {...field("rollUpDays")} />
+          <TextField label={LABELS.rawDays} inputMode="numeric" {...field("rawDays")} />
+          <TextField label={LABELS.rollUpDays} inputMode="numeric" {...field("rollUpDays")} />
         </div>
+        <Conflicts form={form} />
         {isShorter && (
           <Notice tone="warning" title="A shorter time deletes history, within a minute of saving.">
             Only a backup brings it back.
@@ -45,11 +51,11 @@ function RetentionForm({ retention }: { retention: Retention }): ReactNode {
         )}
         <ProblemNotice problem={unplaced} />
         <div className="flex flex-wrap items-center gap-3">
-          <Button type="submit" variant="primary" busy={pending}>
+          <Button type="submit" variant="primary" busy={saving}>
             {isShorter ? "Save and delete" : "Save"}
           </Button>
           <p role="status" className="text-muted text-sm">
-            {savedDraft === draft && "Saved."}
+            {form.isSaved && "Saved."}
           </p>
         </div>
       </CardBody>

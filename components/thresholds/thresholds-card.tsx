@@ -1,10 +1,12 @@
 "use client";
 
 import { useRouter } from "next/navigation";
-import { type FormEvent, type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { inForce, type ThresholdSettings } from "@/server/model/thresholds.ts";
 import { Needs } from "../accounts/access.tsx";
-import { useRequest } from "../live/use-request.ts";
+import { Conflicts } from "../forms/conflicts.tsx";
+import { Form } from "../forms/form.tsx";
+import { type FormRules, useStoredForm } from "../forms/use-stored-form.ts";
 import { Button } from "../ui/button.tsx";
 import { Card } from "../ui/card.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
@@ -30,30 +32,30 @@ interface ThresholdsCardProps {
   settings: ThresholdSettings;
 }
 
+const RULES: FormRules<ThresholdSettings, ThresholdDraft> = {
+  method: "PUT",
+  labels: Object.fromEntries(THRESHOLD_NAMES.map((name) => [name, THRESHOLD_FIELDS[name].label])),
+  draftOf: ({ own }) => toDraft(own),
+  bodyOf: (draft) => fromDraft(draft).own,
+  check: (draft) => fromDraft(draft).errors,
+};
+
 function ThresholdsForm({ scope, id, settings }: ThresholdsCardProps): ReactNode {
   const router = useRouter();
-  const [draft, setDraft] = useState(() => toDraft(settings.own));
-  const [errors, setErrors] = useState<Record<string, string>>({});
-  const [isSaved, setIsSaved] = useState(false);
-  const { send, pending, problem } = useRequest();
+  const form = useStoredForm(RULES, `/${SCOPES[scope].path}/${id}/thresholds`, settings);
+  const { draft, edit, errors, problem, saving, isSaved } = form;
 
-  function edit(next: ThresholdDraft): void {
-    setDraft(next);
-    setIsSaved(false);
-  }
-  async function save(event: FormEvent): Promise<void> {
-    event.preventDefault();
-    const typed = fromDraft(draft);
-    setErrors(typed.errors);
-    if (Object.keys(typed.errors).length > 0) return;
-    const answer = await send("PUT", `/${SCOPES[scope].path}/${id}/thresholds`, typed.own);
-    setErrors(answer.problem?.fields ?? {});
-    setIsSaved(!answer.problem);
-    if (!answer.problem) router.refresh();
+  async function save(): Promise<void> {
+    if (await form.save()) router.refresh();
   }
 
   return (
-    <form onSubmit={save} className="flex flex-col gap-4 border-t p-4">
+    <Form
+      pending={saving}
+      disabled={!form.isReady}
+      onSubmit={save}
+      className="flex flex-col gap-4 border-t p-4"
+    >
       <p className="text-muted text-sm">
         They apply to {SCOPES[scope].reach}. An empty field inherits the value that it shows.
       </p>
@@ -63,18 +65,19 @@ function ThresholdsForm({ scope, id, settings }: ThresholdsCardProps): ReactNode
             key={name}
             {...THRESHOLD_FIELDS[name]}
             inputMode="decimal"
-            placeholder={toText(name, settings.inherited[name])}
+            placeholder={toText(name, form.stored.inherited[name])}
             value={draft[name]}
             error={errors[name]}
-            onChange={(text) => edit({ ...draft, [name]: text })}
+            onChange={(text) => edit({ [name]: text })}
           />
         ))}
       </div>
+      <Conflicts form={form} />
       {problem && !THRESHOLD_NAMES.some((name) => problem.fields[name]) && (
         <ProblemNotice problem={problem} />
       )}
       <div className="flex flex-wrap items-center gap-2">
-        <Button type="submit" variant="primary" busy={pending}>
+        <Button type="submit" variant="primary" busy={saving}>
           Save thresholds
         </Button>
         <Button onClick={() => edit(toDraft({}))}>Clear all</Button>
@@ -83,7 +86,7 @@ function ThresholdsForm({ scope, id, settings }: ThresholdsCardProps): ReactNode
           {Object.keys(errors).length > 0 && "Not saved: see the marked fields."}
         </p>
       </div>
-    </form>
+    </Form>
   );
 }
 
