@@ -2,12 +2,13 @@ import { once } from "node:events";
 import { type AccessSettings, readAccessSettings } from "../api/access-settings.ts";
 import { exposureOf, isInTheClear, requireAdminIfExposed } from "../api/auth/exposure.ts";
 import { createBackend } from "../api/backend.ts";
-import { type Context, type OpenContext, openContext } from "../api/context.ts";
+import type { Context, OpenContext } from "../api/context.ts";
 import { createLog } from "../api/log.ts";
 import { publishBackend } from "../api/published.ts";
 import { readStoreSettings } from "../api/settings.ts";
 import { startBackground } from "../jobs/background.ts";
 import { interruptSignal } from "./interrupt.ts";
+import { openStore } from "./open-store.ts";
 import { noteOrLog, print } from "./terminal.ts";
 import { listen, type WebServer } from "./web-server.ts";
 
@@ -56,7 +57,7 @@ export async function serve(onReady?: OnReady): Promise<void> {
   let web = exposureOf(settings) ? null : await listen(settings, log);
   let context: OpenContext | undefined;
   try {
-    context = await openContext(storeSettings, noteOrLog(log));
+    context = await openStore(storeSettings, noteOrLog(log));
     await requireAdminIfExposed(context.store.db, settings);
     web ??= await listen(settings, log);
     await runUntilInterrupted({ settings, web, context }, interrupt, onReady);

@@ -1,4 +1,4 @@
-import { type Context, openContext } from "../api/context.ts";
+import type { Context } from "../api/context.ts";
 import { createApi } from "../api/create-api.ts";
 import { readStoreSettings } from "../api/settings.ts";
 import { LOCAL_ADMIN } from "../model/access.ts";
@@ -6,6 +6,7 @@ import type { Api } from "../model/api.ts";
 import type { PageQuery } from "../model/paging.ts";
 import type { Server } from "../model/server.ts";
 import { withExistingStore } from "../store/home.ts";
+import { openStore } from "./open-store.ts";
 import { note, withProgress } from "./terminal.ts";
 
 export const EVERYTHING: PageQuery = { limit: 2 ** 31 - 1, offset: 0 };
@@ -14,7 +15,7 @@ export const EVERYTHING: PageQuery = { limit: 2 ** 31 - 1, offset: 0 };
 export async function withApi<Result>(
   work: (api: Api, context: Context) => Promise<Result>,
 ): Promise<Result> {
-  const context = await withProgress("Opening the store", openContext(readStoreSettings(process.env), note));
+  const context = await withProgress("Opening the store", openStore(readStoreSettings(process.env), note));
   // A command reports for itself, and JSON lines would break its progress up.
   if (!process.env.LEAFWATCH_LOG_LEVEL) context.log.level = "error";
   try {

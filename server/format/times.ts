@@ -1,3 +1,5 @@
+import { isInFuture } from "../model/time.ts";
+
 const SPAN_UNITS = [
   { name: "d", ms: 86_400_000, fromMs: 2 * 86_400_000 },
   { name: "h", ms: 3_600_000, fromMs: 2 * 3_600_000 },
@@ -12,6 +14,7 @@ export function formatSpan(spanMs: number): string {
 
 export function formatAge(at: string, nowMs: number): string {
   const ageMs = nowMs - Date.parse(at);
+  if (isInFuture(Date.parse(at), nowMs)) return `${formatSpan(-ageMs)} in the future`;
   return ageMs < 1000 ? "just now" : `${formatSpan(ageMs)} ago`;
 }
 

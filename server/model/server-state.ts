@@ -1,6 +1,7 @@
 import { ownNode } from "./nodes.ts";
 import type { Server } from "./server.ts";
 import { isOverdue } from "./staleness.ts";
+import { isInFuture } from "./time.ts";
 import { blindSpots, type NotChecked } from "./verdict.ts";
 
 export const SERVER_STATES = {
@@ -31,7 +32,8 @@ function lacksSnapshots(node: Node, nowMs: number): boolean {
   const { measuredAt, lastRun, activeRuns, createdAt } = node;
   // A long snapshot is not late while its figures keep coming. Measuring one index renews no other.
   const isAtWork = activeRuns.some(({ kind, indexId }) => kind === "snapshot" && indexId === null);
-  const times = [lastRun?.finishedAt ?? createdAt, ...(isAtWork && measuredAt ? [measuredAt] : [])];
+  const isRenewed = isAtWork && measuredAt && !isInFuture(Date.parse(measuredAt), nowMs);
+  const times = [lastRun?.finishedAt ?? createdAt, ...(isRenewed ? [measuredAt] : [])];
   return isOverdue(node, Math.max(...times.map(Date.parse)), nowMs);
 }
 
@@ -59,6 +61,8 @@ export function nodeTrouble(node: Node, nowMs: number): NodeTrouble | null {
   }
   if (nextSnapshotAt && nowMs - Date.parse(nextSnapshotAt) > NO_WORKER_MS)
     return blind("stale", "Its snapshot is overdue. Start `leafwatch serve` or a worker.");
+  if (lastRun?.finishedAt && isInFuture(Date.parse(lastRun.finishedAt), nowMs))
+    return blind("stale", "Its last snapshot is dated in the future, so its age is unknown. Take another.");
   if (!paused && lacksSnapshots(node, nowMs))
     return blind("stale", "At least two scheduled snapshots have not arrived. Its recent runs may show why.");
   const warning = ownNode(node)?.warning;

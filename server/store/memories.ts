@@ -1,5 +1,7 @@
 import type { Source } from "../model/measurement.ts";
 import type { ScanProgress } from "../model/piece.ts";
+import { LATEST_TIME } from "./future-times.ts";
+import { Prisma } from "./generated/client.ts";
 import type { Queries } from "./store.ts";
 import { RESUMABLE_MS } from "./unfinished-scans.ts";
 
@@ -22,6 +24,12 @@ export interface Remembered {
   observedAtMs: number | null;
 }
 
+/** A time in the future counts as never, so it puts off no scan. */
+function pastMs(column: string): Prisma.Sql {
+  const at = Prisma.raw(column);
+  return Prisma.sql`CASE WHEN ${at} <= ${LATEST_TIME} THEN 1000 * date_part('epoch', ${at}) END`;
+}
+
 export async function readMemories(
   db: Queries,
   databaseId: number,
@@ -29,15 +37,15 @@ export async function readMemories(
 ): Promise<Map<number, Remembered>> {
   const [{ json }] = await db.$queryRaw<[{ json: string | null }]>`
     SELECT json_agg(remembered)::text AS json FROM (
-      SELECT i.id, 1000 * date_part('epoch', s.attempted_at) AS "triedAtMs", 1000 * date_part('epoch', s.measured_at) AS "measuredAtMs",
+      SELECT i.id, ${pastMs("s.attempted_at")} AS "triedAtMs", ${pastMs("s.measured_at")} AS "measuredAtMs",
         s.source, s.size_bytes AS "sizeBytes", s.change_mark AS "changeMark", s.table_writes AS "writesWhenMeasured",
-        s.best_bytes_per_row AS "bestBytesPerRow", 1000 * date_part('epoch', s.full_scan_at) AS "fullScanAtMs", f.progress AS unfinished,
+        s.best_bytes_per_row AS "bestBytesPerRow", ${pastMs("s.full_scan_at")} AS "fullScanAtMs", f.progress AS unfinished,
         u.table_writes AS "tableWrites", u.table_maintenance AS "tableMaintenance",
-        1000 * date_part('epoch', u.counters_reset_at) AS "countersResetAtMs", 1000 * date_part('epoch', u.observed_at) AS "observedAtMs"
+        1000 * date_part('epoch', u.counters_reset_at) AS "countersResetAtMs", ${pastMs("u.observed_at")} AS "observedAtMs"
       FROM indexes i
       LEFT JOIN index_states s ON s.index_id = i.id
       LEFT JOIN index_usage u ON u.index_id = i.id AND u.server_id = ${writerId}::int
-      LEFT JOIN unfinished_scans f ON f.index_id = i.id AND f.saved_at > ${new Date(Date.now() - RESUMABLE_MS)}
+      LEFT JOIN unfinished_scans f ON f.index_id = i.id AND f.saved_at BETWEEN ${new Date(Date.now() - RESUMABLE_MS)} AND ${LATEST_TIME}
       WHERE i.database_id = ${databaseId} AND i.dropped_at IS NULL AND (s.index_id IS NOT NULL OR u.index_id IS NOT NULL OR f.index_id IS NOT NULL)
     ) AS remembered`;
   return new Map((JSON.parse(json ?? "[]") as Remembered[]).map((row) => [row.id, row]));

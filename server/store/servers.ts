@@ -2,10 +2,12 @@ import { type Budget, budgetInput } from "../model/budget.ts";
 import type { Address, Connection } from "../model/connection.ts";
 import type { DatabaseFilter } from "../model/database.ts";
 import { Problem } from "../model/problem.ts";
-import { nextTick, type Schedule } from "../model/schedule.ts";
+import { nextTick } from "../model/schedule.ts";
 import type { ConnectionReport, NewServer, ServerChange } from "../model/server.ts";
+import { tickAfterNewHours } from "../model/ticks.ts";
 import { fromJson, isUniqueViolation, toJson, toNullableJson } from "./columns.ts";
 import type { Prisma } from "./generated/client.ts";
+import { readSchedule, type Ticks } from "./schedules.ts";
 import type { Queries } from "./store.ts";
 import { forgetTrendOfEmptyFleet } from "./trend.ts";
 import type { Vault } from "./vault.ts";
@@ -62,6 +64,17 @@ export async function insertServer(
   return id;
 }
 
+/** The next ticks, once the server has this budget's allowed hours. */
+async function ticksUnder(db: Queries, serverId: number, budget: Budget, now: Date): Promise<Partial<Ticks>> {
+  const old = await readSchedule(db, serverId);
+  if (!old) return {};
+  const hours = { before: old.allowedHours, after: budget.allowedHours };
+  return {
+    nextSnapshotAt: tickAfterNewHours(old.nextSnapshotAt, old.schedule, hours, now),
+    nextTimingAt: tickAfterNewHours(old.nextTimingAt, old.timingSchedule, hours, now),
+  };
+}
+
 export async function updateServer(
   db: Queries,
   vault: Vault,
@@ -82,7 +95,7 @@ export async function updateServer(
   };
   if (schedule || budget || paused === false) data.expectedSince = now;
   if (databases) data.databaseFilter = toJson(databases);
-  if (budget) data.budget = toJson(budget);
+  if (budget) Object.assign(data, { budget: toJson(budget) }, await ticksUnder(db, serverId, budget, now));
   if (connection) {
     const { password, sslKey, ...address } = connection;
     data.address = toJson(address);
@@ -148,30 +161,4 @@ export function findDemoServer(db: Queries): Promise<{ id: number; paused: boole
 
 export async function serverNames(db: Queries): Promise<string[]> {
   return (await db.server.findMany({ select: { name: true } })).map(({ name }) => name);
-}
-
-export interface DueServer {
-  id: number;
-  schedule: Schedule;
-  nextSnapshotAt: Date | null;
-  timingSchedule: Schedule | null;
-  nextTimingAt: Date | null;
-  budget: Budget;
-}
-
-/** Locks the rows until the transaction ends, so that each tick is acted on by one process. */
-export function lockDueServers(tx: Queries, now: Date): Promise<DueServer[]> {
-  return tx.$queryRaw`
-    SELECT id, budget, schedule, next_snapshot_at AS "nextSnapshotAt",
-      timing_schedule AS "timingSchedule", next_timing_at AS "nextTimingAt"
-    FROM servers WHERE NOT paused AND least(next_snapshot_at, next_timing_at) <= ${now}
-    FOR NO KEY UPDATE SKIP LOCKED`;
-}
-
-export async function setNextTicks(
-  db: Queries,
-  serverId: number,
-  ticks: Partial<Pick<DueServer, "nextSnapshotAt" | "nextTimingAt">>,
-): Promise<void> {
-  await db.server.update({ where: { id: serverId }, data: ticks });
 }

@@ -100,7 +100,8 @@ export async function exportNames({ read }) {
 
 export async function metricNames({ read, product, store }) {
   // A paused server has fewer metrics.
-  await store.query("UPDATE leafwatch.servers SET paused = false, next_snapshot_at = '2200-01-01'");
+  await store.query(`UPDATE leafwatch.servers SET paused = false, next_snapshot_at = now() + interval '1 day',
+    schedule = '{"kind": "interval", "seconds": 86400}'`);
   const text = await (await read("/metrics")).text();
   const probes = [];
   for (const path of ["/healthz", "/readyz"])

@@ -1,0 +1,49 @@
+import type { Hours } from "../model/hours.ts";
+import type { Schedule } from "../model/schedule.ts";
+import { Prisma } from "./generated/client.ts";
+import type { Queries } from "./store.ts";
+
+// When each server's next snapshot and timing are due.
+
+export interface Ticks {
+  nextSnapshotAt: Date | null;
+  nextTimingAt: Date | null;
+}
+
+export interface ScheduledServer extends Ticks {
+  id: number;
+  schedule: Schedule;
+  timingSchedule: Schedule | null;
+  allowedHours: Hours | null;
+}
+
+const SCHEDULED = Prisma.sql`SELECT id, schedule, timing_schedule AS "timingSchedule", budget -> 'allowedHours' AS "allowedHours",
+  next_snapshot_at AS "nextSnapshotAt", next_timing_at AS "nextTimingAt" FROM servers`;
+
+/** Of the servers that are not paused. */
+export function readSchedules(db: Queries): Promise<ScheduledServer[]> {
+  return db.$queryRaw`${SCHEDULED} WHERE NOT paused`;
+}
+
+export async function readSchedule(db: Queries, serverId: number): Promise<ScheduledServer | undefined> {
+  return (await db.$queryRaw<ScheduledServer[]>`${SCHEDULED} WHERE id = ${serverId}`)[0];
+}
+
+export async function dueServerIds(db: Queries, now: Date): Promise<number[]> {
+  const rows = await db.$queryRaw<{ id: number }[]>`
+    SELECT id FROM servers WHERE NOT paused AND least(next_snapshot_at, next_timing_at) <= ${now}`;
+  return rows.map(({ id }) => id);
+}
+
+/** Locks the row, so that each tick is acted on by one process. Undefined if it is paused, or another has it. */
+export async function lockSchedule(tx: Queries, serverId: number): Promise<ScheduledServer | undefined> {
+  // Other schedulers pass a locked row by, so none would notice that its holder is frozen.
+  await tx.$executeRaw`SET LOCAL idle_in_transaction_session_timeout = '3s'`;
+  const rows = await tx.$queryRaw<ScheduledServer[]>`
+    ${SCHEDULED} WHERE id = ${serverId} AND NOT paused FOR NO KEY UPDATE SKIP LOCKED`;
+  return rows[0];
+}
+
+export async function setNextTicks(db: Queries, serverId: number, ticks: Partial<Ticks>): Promise<void> {
+  await db.server.update({ where: { id: serverId }, data: ticks });
+}
