@@ -8,7 +8,7 @@ import { formatCount } from "../../server/format/quantities.ts";
 import { pruneIfDue } from "../../server/jobs/pruning.ts";
 import type { Connection } from "../../server/model/connection.ts";
 import { DAY_MS } from "../../server/model/time.ts";
-import { refreshTotals } from "../../server/store/database-totals.ts";
+import { refreshAllTotals } from "../../server/store/database-totals.ts";
 import { readPruning } from "../../server/store/retention.ts";
 import type { BenchOptions } from "../benchmark.ts";
 import { type Product, withProductIn } from "../product.ts";
@@ -79,7 +79,7 @@ async function fill(
   await api.removeServer(realId);
   report("vacuuming");
   await pool.query("VACUUM ANALYZE");
-  await db.$transaction((tx) => refreshTotals(tx));
+  await refreshAllTotals({ db });
   report("rolling up");
   const startedMs = performance.now();
   await pruneIfDue(context, new Date(), new AbortController().signal);

@@ -10,7 +10,7 @@ import {
 } from "../model/import.ts";
 import { describeError, isProblem, Problem } from "../model/problem.ts";
 import type { NewServer, Server } from "../model/server.ts";
-import { lockMembership } from "../store/clusters.ts";
+import { lockClusters, lockImports } from "../store/cluster-locks.ts";
 import { listServers } from "../store/fleet.ts";
 import { loadTarget } from "../store/servers.ts";
 import type { Queries } from "../store/store.ts";
@@ -132,27 +132,46 @@ async function writeStep(tx: Queries, vault: Vault, { wanted, stored, changedFie
   }
 }
 
+async function planImport(tx: Queries, vault: Vault, file: FleetFile): Promise<Step[]> {
+  const { items } = await listServers(tx, { limit: 2 ** 31 - 1, offset: 0 });
+  const known = new Map(items.map((server) => [nameKey(server.name), server]));
+  const faults = [...file.faults, ...misspeltNames(file.entries, [...known.keys()])];
+  const steps: Step[] = [];
+  for (const entry of file.entries) {
+    try {
+      steps.push(await planStep(tx, vault, entry, known.get(nameKey(entry.name))));
+    } catch (error) {
+      faults.push(...faultsOf(error, entry));
+    }
+  }
+  faults.push(...rivalPreferences(steps, file.entries));
+  if (faults.length > 0) throw refusal(faults);
+  return steps;
+}
+
+/** Locks only the servers that will change. The plan is made again under the lock, since they may have been edited. */
+async function lockAndPlan(tx: Queries, vault: Vault, file: FleetFile): Promise<Step[]> {
+  await lockImports(tx);
+  for (const lockedIds = new Set<number>(); ; ) {
+    const steps = await planImport(tx, vault, file);
+    const ids = steps.flatMap(({ stored, changedFields }) =>
+      stored && changedFields.length > 0 ? stored.id : [],
+    );
+    if (ids.every((id) => lockedIds.has(id))) return steps;
+    await lockClusters(tx, ...ids);
+    for (const id of ids) lockedIds.add(id);
+  }
+}
+
 export async function importServers(
   { store, vault, demo }: Context,
   file: FleetFile,
   { dryRun }: { dryRun: boolean },
 ): Promise<ImportedServer[]> {
   const done = await store.db.$transaction(async (tx) => {
-    await lockMembership(tx);
-    const { items } = await listServers(tx, { limit: 2 ** 31 - 1, offset: 0 });
-    const known = new Map(items.map((server) => [nameKey(server.name), server]));
-    const faults = [...file.faults, ...misspeltNames(file.entries, [...known.keys()])];
-    const steps: Step[] = [];
-    for (const entry of file.entries) {
-      try {
-        steps.push(await planStep(tx, vault, entry, known.get(nameKey(entry.name))));
-      } catch (error) {
-        faults.push(...faultsOf(error, entry));
-      }
-    }
-    faults.push(...rivalPreferences(steps, file.entries));
-    if (faults.length > 0) throw refusal(faults);
-    if (!dryRun) for (const step of steps) await writeStep(tx, vault, step);
+    if (dryRun) return planImport(tx, vault, file);
+    const steps = await lockAndPlan(tx, vault, file);
+    for (const step of steps) await writeStep(tx, vault, step);
     return steps;
   });
   for (const { stored, wanted } of done) if (stored?.isDemo && !dryRun) demo.setPaused(wanted.paused);

@@ -10,15 +10,10 @@ import { Problem } from "../model/problem.ts";
 import type { WatchedIndex } from "../model/watched-index.ts";
 import { previewOperation } from "../rebuild/preview.ts";
 import { audit, listAudit } from "../store/audit.ts";
+import { lockClusters } from "../store/cluster-locks.ts";
 import { getIndex } from "../store/indexes.ts";
 import { readMaintenance, readPause, saveMaintenance, savePause } from "../store/maintenance.ts";
-import {
-  cancelOperations,
-  getOperation,
-  listOperations,
-  lockOperations,
-  queueOperation,
-} from "../store/operations.ts";
+import { cancelOperations, getOperation, listOperations, queueOperation } from "../store/operations.ts";
 import { loadTarget } from "../store/servers.ts";
 import type { Queries } from "../store/store.ts";
 import type { Context } from "./context.ts";
@@ -57,7 +52,7 @@ function request(
   wanted: OperationRequest,
 ): Promise<Operation> {
   return store.db.$transaction(async (tx) => {
-    await lockOperations(tx);
+    await lockClusters(tx, (await getIndex(tx, indexId)).serverId);
     const { serverId } = await locate(tx, indexId);
     const refusal = refusalOf(await permissionChecks(tx, await readMaintenance(tx, serverId)));
     if (refusal) throw new Problem("conflict", refusal);
@@ -79,7 +74,7 @@ function setMaintenance(
   wanted: MaintenanceInput,
 ): Promise<Maintenance> {
   return store.db.$transaction(async (tx) => {
-    await lockOperations(tx);
+    await lockClusters(tx, serverId);
     const before = await readMaintenance(tx, serverId);
     await saveMaintenance(tx, vault, serverId, wanted);
     const saved = await readMaintenance(tx, serverId);
@@ -111,7 +106,6 @@ function describeChange(before: Maintenance, after: Maintenance, { login }: Main
 
 function setPause({ store }: Context, actor: Actor, paused: boolean): Promise<MaintenancePause> {
   return store.db.$transaction(async (tx) => {
-    await lockOperations(tx);
     const pause = { paused, actor: actor.name, at: new Date().toISOString() };
     await savePause(tx, pause);
     await audit(tx, { actor: actor.name, action: paused ? "pause" : "resume", outcome: "succeeded" });

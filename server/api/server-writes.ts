@@ -68,7 +68,7 @@ function whatChanges(server: Server, change: ServerChange): ServerChange {
   );
 }
 
-/** The caller holds the membership lock, and has read `server` under it. */
+/** The caller has called `lockClusters`, and has read `server` since. */
 export async function writeChange(
   tx: Queries,
   vault: Vault,

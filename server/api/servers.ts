@@ -9,7 +9,8 @@ import type {
   ServerChange,
 } from "../model/server.ts";
 import { checkConnection } from "../scan/connection-report.ts";
-import { clusterOf, electScanned, lockMembership, splitOff } from "../store/clusters.ts";
+import { lockClusters } from "../store/cluster-locks.ts";
+import { clusterOf, electScanned, splitOff } from "../store/clusters.ts";
 import { getServer } from "../store/fleet.ts";
 import { refuseWhileOperating } from "../store/operations.ts";
 import { cancelRuns, queueRun } from "../store/runs.ts";
@@ -39,7 +40,7 @@ export async function changeServer(
   wanted: ServerChange,
 ): Promise<Server> {
   await store.db.$transaction(async (tx) => {
-    await lockMembership(tx);
+    await lockClusters(tx, serverId);
     await writeChange(tx, vault, actor, await getServer(tx, serverId), wanted);
   });
   const server = await getServer(store.db, serverId);
@@ -50,7 +51,7 @@ export async function changeServer(
 export async function removeServer({ store, demo }: Context, actor: Actor, serverId: number): Promise<void> {
   const { isDemo } = await getServer(store.db, serverId);
   await despiteDeadlocks(store, async (tx) => {
-    await lockMembership(tx);
+    await lockClusters(tx, serverId);
     await refuseWhileOperating(tx, serverId);
     const cluster = await clusterOf(tx, serverId);
     await auditServer(tx, actor, "remove-server", serverId);
@@ -63,7 +64,7 @@ export async function removeServer({ store, demo }: Context, actor: Actor, serve
 
 export async function splitServer({ store }: Context, actor: Actor, serverId: number): Promise<Server> {
   await store.db.$transaction(async (tx) => {
-    await lockMembership(tx);
+    await lockClusters(tx, serverId);
     const cluster = await clusterOf(tx, serverId);
     const member = cluster?.members.find((one) => one.serverId === serverId);
     if (!cluster || !member) throw serverNotFound(serverId);

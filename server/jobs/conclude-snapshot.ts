@@ -8,7 +8,7 @@ import { getServer } from "../store/fleet.ts";
 import { confirmParents, staleParents } from "../store/partitioned-indexes.ts";
 import { getRun } from "../store/runs.ts";
 import type { Queries, Store } from "../store/store.ts";
-import { saveTotals } from "../store/trend.ts";
+import { saveClusterTotals, saveFleetTotals } from "../store/trend.ts";
 import { diagnoseCluster } from "./diagnose-cluster.ts";
 import { alertBlindSpots } from "./server-alerts.ts";
 
@@ -24,23 +24,29 @@ async function rollUpPartitions(tx: Queries, claim: Claim, clusterId: number, at
 
 /** Works out what follows from a snapshot's figures, however it ended. One that never got in has none. */
 export async function concludeSnapshot(store: Store, claim: Claim, { status }: Ending): Promise<void> {
-  const clusterId = await store.db.$transaction(async (tx) => {
+  const at = new Date();
+  const concluded = await store.db.$transaction(async (tx) => {
     await confirmClaim(tx, claim);
     const { totalCount, usageOnly } = await getRun(tx, claim.id);
     const cluster = await clusterOf(tx, claim.serverId);
     if (totalCount === null || !cluster) return null;
-    if (usageOnly) return cluster.id;
-    const at = new Date();
-    await rollUpPartitions(tx, claim, cluster.id, at);
-    await refreshTotals(tx, cluster.id);
-    await saveTotals(tx, cluster.id, at);
-    return cluster.id;
+    if (!usageOnly) {
+      await rollUpPartitions(tx, claim, cluster.id, at);
+      await refreshTotals(tx, cluster.id);
+      await saveClusterTotals(tx, cluster.id, at);
+    }
+    return { clusterId: cluster.id, usageOnly };
   });
-  if (clusterId === null) return;
+  if (!concluded) return;
+  const { clusterId, usageOnly } = concluded;
+  if (!usageOnly) await saveFleetTotals(store, clusterId, at);
   const before = status === "done" && claim.indexId === null && (await getServer(store.db, claim.serverId));
   await diagnoseCluster(store, claim.serverId);
   await store.db.$transaction((tx) => refreshTotals(tx, clusterId));
   if (!before) return;
   const after = await getServer(store.db, claim.serverId);
-  await store.db.$transaction((tx) => alertBlindSpots(tx, before.verdict, after));
+  await store.db.$transaction(async (tx) => {
+    await alertBlindSpots(tx, before.verdict, after);
+    await confirmClaim(tx, claim);
+  });
 }

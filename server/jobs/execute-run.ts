@@ -8,7 +8,7 @@ import { timeIndexes } from "../scan/timing.ts";
 import {
   type Claim,
   ClaimLost,
-  claimRun,
+  claimRunOfJob,
   type Ending,
   finishRun,
   handBackRun,
@@ -17,6 +17,7 @@ import {
 import { isOutage, storeProblem } from "../store/failures.ts";
 import { owedUntilMs } from "../store/run-tally.ts";
 import { loadTarget } from "../store/servers.ts";
+import { DEAD_AFTER_SECONDS } from "../store/silent-sessions.ts";
 import { ensurePartitions } from "../store/time-partitions.ts";
 import { connectionSource } from "../target/password-command.ts";
 import { concludeSnapshot } from "./conclude-snapshot.ts";
@@ -69,7 +70,19 @@ function endingAfter(error: unknown, { attempt }: Claim, preface = ""): Ending |
   return { status: "failed", error: preface + describeError(storeProblem(error) ?? error) };
 }
 
-/** Null means that the run is unfinished, because this process is shutting down or the store was away. */
+/**
+ * Calls back when this process wakes from a freeze. Its time-outs on the watched server are about to fire then,
+ * through no fault of the server's. This timer is due before them.
+ */
+function onWaking(callback: () => void): NodeJS.Timeout {
+  let lastMs = performance.now();
+  return setInterval(() => {
+    if (performance.now() - lastMs > 1000 * DEAD_AFTER_SECONDS) callback();
+    lastMs = performance.now();
+  }, CANCEL_POLL_MS);
+}
+
+/** Null means that the run is unfinished, because this process is shutting down or was frozen, or the store was away. */
 async function work(services: Services, claim: Claim, shutdown: AbortSignal): Promise<Ending | null> {
   if (claim.cancelRequested) return { status: "cancelled" };
   const stop = new AbortController();
@@ -79,6 +92,7 @@ async function work(services: Services, claim: Claim, shutdown: AbortSignal): Pr
     cancelled = await shouldStop(services.store.db, claim);
     if (cancelled) abort();
   });
+  const freezeWatch = onWaking(abort);
   shutdown.addEventListener("abort", abort);
   try {
     shutdown.throwIfAborted();
@@ -86,9 +100,10 @@ async function work(services: Services, claim: Claim, shutdown: AbortSignal): Pr
     return { status: "done" };
   } catch (error) {
     if (cancelled) return { status: "cancelled" };
-    return shutdown.aborted ? null : endingAfter(error, claim);
+    return shutdown.aborted || stop.signal.aborted ? null : endingAfter(error, claim);
   } finally {
     shutdown.removeEventListener("abort", abort);
+    clearInterval(freezeWatch);
     await watch.stop();
   }
 }
@@ -123,8 +138,13 @@ async function record(
 }
 
 /** Safe to repeat: a second call goes on with the indexes that the first did not reach. */
-export async function executeRun(services: Services, runId: number, shutdown: AbortSignal): Promise<void> {
-  const claim = await services.store.db.$transaction((tx) => claimRun(tx, runId));
+export async function executeRun(
+  services: Services,
+  runId: number,
+  jobId: string,
+  shutdown: AbortSignal,
+): Promise<void> {
+  const claim = await claimRunOfJob(services.store, runId, jobId);
   if (!claim) return;
   const log = services.log.child({ runId, serverId: claim.serverId, kind: claim.kind });
   const startedMs = Date.now();

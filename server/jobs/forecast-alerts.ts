@@ -50,6 +50,7 @@ function eventOf({ indexId, database, schema, name, summary }: Look): AlertEvent
 async function record(tx: Queries, serverId: number, looks: Look[], withinDays: number): Promise<void> {
   const raised = await lockForecastWatches(
     tx,
+    serverId,
     looks.map(({ indexId }) => indexId),
   );
   // One that was raised has to recede to twice as far, or a date that wavers would raise it again and again.

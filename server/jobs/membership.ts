@@ -1,12 +1,7 @@
 import type { NodeFacts } from "../model/cluster.ts";
 import type { ConnectionReport } from "../model/server.ts";
-import {
-  clusterOf,
-  electScanned,
-  lockMembership,
-  recordNode,
-  type StoredCluster,
-} from "../store/clusters.ts";
+import { lockClusters, lockClustersForContact } from "../store/cluster-locks.ts";
+import { clusterOf, electScanned, recordNode, type StoredCluster } from "../store/clusters.ts";
 import { queueRun } from "../store/runs.ts";
 import { saveReport } from "../store/servers.ts";
 import type { Queries } from "../store/store.ts";
@@ -23,7 +18,7 @@ export async function recordContact(
   report: ConnectionReport,
   node: NodeFacts | null,
 ): Promise<StoredCluster | undefined> {
-  await lockMembership(tx);
+  await (node ? lockClustersForContact(tx, serverId, node) : lockClusters(tx, serverId));
   await saveReport(tx, serverId, report);
   await alertContact(tx, serverId, report);
   const before = node && (await recordNode(tx, serverId, node));

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { describeError, Problem } from "../model/problem.ts";
 import type { Retention } from "../model/retention.ts";
 import { DAY_MS, HOUR_MS } from "../model/time.ts";
-import { refreshTotals } from "../store/database-totals.ts";
+import { refreshAllTotals } from "../store/database-totals.ts";
 import {
   asOnlyPruner,
   type PruningState,
@@ -112,12 +112,13 @@ async function prune({ store, log }: Pruner, now: Date, signal: AbortSignal): Pr
 }
 
 /** Each step commits by itself and is safe to repeat, so a round that is cut short is simply made again. */
-export async function pruneIfDue(pruner: Pruner, now: Date, signal: AbortSignal): Promise<void> {
+export async function pruneIfDue(pruner: Pruner, now: Date, shutdown: AbortSignal): Promise<void> {
   const { db } = pruner.store;
   const isDueNow = async (): Promise<boolean> =>
     isDue(await readPruningState(db), await readRetention(db), now);
   if (!(await isDueNow())) return;
-  await asOnlyPruner(pruner.store, async () => {
+  await asOnlyPruner(pruner.store, async (lockLost) => {
+    const signal = AbortSignal.any([shutdown, lockLost]);
     try {
       // Another process may have finished a round since we asked.
       if (await isDueNow()) await prune(pruner, now, signal);
@@ -134,7 +135,7 @@ export function startPruning(services: Services): Repeater {
   const shutdown = new AbortController();
   const parts = [
     repeat("Pruning", POLL_MS, log, () => pruneIfDue(services, new Date(), shutdown.signal)),
-    repeat("Refreshing totals", POLL_MS, log, () => store.db.$transaction((tx) => refreshTotals(tx))),
+    repeat("Refreshing totals", POLL_MS, log, () => refreshAllTotals(store)),
   ];
   return {
     async stop() {

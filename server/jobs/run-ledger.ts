@@ -10,7 +10,7 @@ import type { ConnectionReport } from "../model/server.ts";
 import type { SurveySink } from "../scan/survey.ts";
 import { saveDefinitions } from "../store/attempts.ts";
 import { type Claim, ClaimLost, confirmClaim, updateHeld } from "../store/claims.ts";
-import { lockMembership } from "../store/clusters.ts";
+import { lockClusters } from "../store/cluster-locks.ts";
 import {
   hasCaughtUp,
   knownDatabases,
@@ -24,6 +24,7 @@ import { getIndex } from "../store/indexes.ts";
 import { type Remembered, readMemories } from "../store/memories.ts";
 import { noteSkips, resumeTally } from "../store/run-tally.ts";
 import type { Target } from "../store/servers.ts";
+import { allowSilence, DEAD_AFTER_SECONDS } from "../store/silent-sessions.ts";
 import type { Queries, Store } from "../store/store.ts";
 import { markCountersStale, saveUsage } from "../store/usage.ts";
 import { electWatchers, holdDatabase, watchedElsewhere } from "../store/watchers.ts";
@@ -65,7 +66,10 @@ export class RunLedger implements SurveySink {
   }
 
   async unreachable(report: ConnectionReport): Promise<void> {
-    await this.#db.$transaction((tx) => recordContact(tx, this.#claim.serverId, report, null));
+    await this.#db.$transaction(async (tx) => {
+      await recordContact(tx, this.#claim.serverId, report, null);
+      await confirmClaim(tx, this.#claim);
+    });
   }
 
   async reached(
@@ -124,7 +128,7 @@ export class RunLedger implements SurveySink {
   async refused(database: CatalogDatabase, reason: string): Promise<void> {
     const [databaseId, clusterId] = [this.#databaseIds.get(database.oid) ?? 0, this.#clusterId];
     await this.#db.$transaction(async (tx) => {
-      await lockMembership(tx);
+      await lockClusters(tx, this.#claim.serverId);
       await confirmClaim(tx, this.#claim);
       if (this.#isScanned) await saveRefusal(tx, databaseId, clusterId, reason);
       // Another login to the same node may get in.
@@ -171,6 +175,7 @@ export class RunLedger implements SurveySink {
     const databaseId = this.#databaseIds.get(listing.database.oid) ?? 0;
     const isWriter = this.#writer?.serverId === claim.serverId;
     const [ids, memories] = await db.$transaction(async (tx) => {
+      await allowSilence(tx, DEAD_AFTER_SECONDS);
       await confirmClaim(tx, claim);
       const found = await this.#store(tx, databaseId, listing);
       // Figures from a standby that lags must not be kept as if they went with the primary's counters.

@@ -9,11 +9,11 @@ import { isOverdue, STALE_GRACE_MS } from "../model/staleness.ts";
 import { blindSpots, type Gap, type Verdict } from "../model/verdict.ts";
 import { silencesInForce } from "../store/alert-silences.ts";
 import { type Pulse, readPulses, readTrouble, saveTrouble, type Trouble } from "../store/alert-watches.ts";
-import { lockMembership } from "../store/clusters.ts";
+import { lockClusters } from "../store/cluster-locks.ts";
 import type { Queries, Store } from "../store/store.ts";
 import { raiseAlerts, scopeOf } from "./raise-alerts.ts";
 
-// A server's trouble changes only under the membership lock, so each change makes one alert.
+// A server's trouble changes only under its cluster's lock, so each change makes one alert.
 
 const WORDS = {
   "server-unreachable": {
@@ -76,7 +76,7 @@ export async function alertBlindSpots(tx: Queries, before: Verdict, server: Serv
     blindSpots(notChecked).filter(({ scope }) => scope !== "server");
   const earlierKeys = unseen(before).map(keyOf);
   const lasting = unseen(verdict).filter((gap) => earlierKeys.includes(keyOf(gap)));
-  await lockMembership(tx);
+  await lockClusters(tx, id);
   const trouble = await readTrouble(tx, id);
   if (trouble && trouble.kind !== "server-unchecked") return;
   if (trouble && unseen(verdict).length === 0) return end(tx, id, trouble);
@@ -129,7 +129,7 @@ export async function watchServers({ db }: Store, now: Date): Promise<void> {
   for (const seen of await readPulses(db)) {
     if (!(await nextStep(db, seen, now))) continue;
     await db.$transaction(async (tx) => {
-      await lockMembership(tx);
+      await lockClusters(tx, seen.id);
       const [pulse] = await readPulses(tx, seen.id);
       if (pulse) await (await nextStep(tx, pulse, now))?.(tx);
     });

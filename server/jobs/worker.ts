@@ -12,6 +12,7 @@ import { QUEUE_SCHEMA } from "../store/version.ts";
 import { executeRun } from "./execute-run.ts";
 import { type Repeater, repeat } from "./repeat.ts";
 import type { Services } from "./services.ts";
+import { startSessionWatch } from "./session-watch.ts";
 
 /** How many servers one process works on at once. Runs mostly wait, and a hanging server must not make others queue. */
 const CONCURRENCY = 64;
@@ -48,7 +49,9 @@ async function startPool(services: Services, leftAloneIds: number[], shutdown: A
       if (level === "error") services.log.error({ error: text }, "The job queue reported.");
       else services.log.debug({ detail: text }, "The job queue reported.");
     }),
-    taskList: { [RUN_TASK]: (payload) => executeRun(services, (payload as RunPayload).runId, shutdown) },
+    taskList: {
+      [RUN_TASK]: (payload, { job }) => executeRun(services, (payload as RunPayload).runId, job.id, shutdown),
+    },
   });
   const pool: Pool = { id, runner, ended: false };
   void runner.promise
@@ -59,11 +62,12 @@ async function startPool(services: Services, leftAloneIds: number[], shutdown: A
   return pool;
 }
 
-/** Works on queued runs, and hands on those of workers that died. Stopping gives unfinished runs back. */
+/** Works on queued runs, and hands on those of workers that died or froze. Stopping gives unfinished runs back. */
 export function startWorker(services: Services, leftAloneServerIds: number[] = []): Repeater {
   const { store, log } = services;
   const shutdown = new AbortController();
   setMaxListeners(2 * CONCURRENCY, shutdown.signal);
+  const sessionWatch = startSessionWatch(services);
   let pool: Pool | null = null;
   const heartbeat = repeat("The worker", HEARTBEAT_MS, log, async () => {
     // graphile-worker gives up when the store stays away. The old pool's jobs go the way of any dead worker's.
@@ -78,7 +82,7 @@ export function startWorker(services: Services, leftAloneServerIds: number[] = [
       // Stop taking jobs first, or this pool would pick up the very runs that it hands back.
       const stopped = pool && !pool.ended ? pool.runner.stop() : undefined;
       shutdown.abort();
-      await stopped;
+      await Promise.resolve(stopped).finally(sessionWatch.stop);
     },
   };
 }

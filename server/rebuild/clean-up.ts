@@ -71,6 +71,8 @@ async function drop(
   const maxWaitSeconds = Math.min(Math.max(waitSeconds, FIRST_WAIT_SECONDS), LONGEST_WAIT_SECONDS);
   const obstacle = await findObstacle(site, intent, maxWaitSeconds);
   if (obstacle) return pending(obstacle);
+  // The drop goes by name. After a long freeze, that name could be another rebuild's copy.
+  await site.session.endIfFrozen();
   const deed = { action: "clean-up", subject: quotedName, statement };
   await sink.did({ ...deed, outcome: "started", detail: null });
   const { ending } = await runWatched(

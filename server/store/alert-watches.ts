@@ -4,6 +4,7 @@ import type { FindingKind, Severity } from "../model/finding.ts";
 import type { Schedule } from "../model/schedule.ts";
 import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../model/thresholds.ts";
 import { fromJson, toNullableJson } from "./columns.ts";
+import { LATEST_TIME } from "./future-times.ts";
 import { Prisma } from "./generated/client.ts";
 import type { Queries } from "./store.ts";
 
@@ -70,9 +71,10 @@ export function readPulses(db: Queries, serverId: number | null = null): Promise
   const snapshots = Prisma.sql`FROM runs WHERE server_id = v.id AND kind = 'snapshot' AND index_id IS NULL`;
   return db.$queryRaw`
     SELECT v.id, v.schedule, v.budget, v.expected_since AS "expectedSince", v.trouble,
-      (SELECT finished_at ${snapshots} AND status IN ('succeeded', 'partial') ORDER BY id DESC LIMIT 1) AS "snapshotAt",
+      (SELECT finished_at ${snapshots} AND status IN ('succeeded', 'partial') AND finished_at <= ${LATEST_TIME} ORDER BY id DESC LIMIT 1) AS "snapshotAt",
       (SELECT error ${snapshots} AND finished_at IS NOT NULL ORDER BY id DESC LIMIT 1) AS error,
-      (SELECT min(started_at) FROM runs WHERE server_id = v.id AND status = 'running' AND NOT cancel_requested) AS "runningSince"
+      (SELECT min(started_at) FROM runs WHERE server_id = v.id AND status = 'running' AND NOT cancel_requested
+        AND started_at <= ${LATEST_TIME}) AS "runningSince"
     FROM servers v WHERE NOT v.paused AND v.id = coalesce(${serverId}::int, v.id)`;
 }
 
@@ -96,7 +98,7 @@ export function readForecastCandidates(db: Queries): Promise<ForecastCandidate[]
     LEFT JOIN indexes p ON p.id = i.parent_id LEFT JOIN forecast_watches w ON w.index_id = i.id,
     LATERAL (SELECT coalesce(c.thresholds, '{}') || coalesce(p.thresholds, '{}') || coalesce(i.thresholds, '{}') AS overrides) AS laid
     WHERE d.is_watched AND i.dropped_at IS NULL AND NOT i.is_partitioned AND s.reclaimable_bytes IS NOT NULL
-      AND s.measured_at > coalesce(w.measured_at, '-infinity')
+      AND s.measured_at IS DISTINCT FROM w.measured_at
       AND (w.is_raised
         OR 2 * s.size_bytes >= coalesce((overrides ->> 'bloatBytes')::bigint, ${DEFAULT_THRESHOLDS.bloatBytes}))
       AND NOT EXISTS (SELECT FROM runs WHERE server_id = v.id AND status = 'running' AND NOT cancel_requested
@@ -106,9 +108,13 @@ export function readForecastCandidates(db: Queries): Promise<ForecastCandidate[]
     ORDER BY s.size_bytes DESC`;
 }
 
-/** One process at a time decides which forecasts are news. Gives those of the indexes that have been raised. */
-export async function lockForecastWatches(tx: Queries, indexIds: number[]): Promise<Set<number>> {
-  await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext('leafwatch forecast alerts'))`;
+/** One process at a time decides which of a server's forecasts are news. Gives those of the indexes that have been raised. */
+export async function lockForecastWatches(
+  tx: Queries,
+  serverId: number,
+  indexIds: number[],
+): Promise<Set<number>> {
+  await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext('leafwatch forecast alerts'), ${serverId}::int)`;
   const rows = await tx.$queryRaw<{ id: number }[]>`
     SELECT index_id AS id FROM forecast_watches WHERE is_raised AND index_id = ANY (${indexIds}::int[])`;
   return new Set(rows.map(({ id }) => id));

@@ -1,8 +1,8 @@
 import type { Run, RunStatus } from "../model/run.ts";
 import type { Prisma } from "./generated/client.ts";
-import { enqueueRun } from "./queue.ts";
+import { enqueueRun, isJobCurrent } from "./queue.ts";
 import { ACTIVE, getRun } from "./runs.ts";
-import type { Queries } from "./store.ts";
+import type { Queries, Store } from "./store.ts";
 
 // What a worker does to the run that it holds. Every write names the attempt, so a worker that was
 // taken for dead and comes back can store nothing twice.
@@ -38,6 +38,11 @@ export async function claimRun(tx: Queries, runId: number): Promise<Claim | null
     data: { status: "running", attempt: { increment: 1 } },
   });
   return row ? { ...(await getRun(tx, runId)), attempt: row.attempt } : null;
+}
+
+/** Null also for a worker that froze with the job in its hand: it must not take the run from its successor. */
+export async function claimRunOfJob({ db }: Store, runId: number, jobId: string): Promise<Claim | null> {
+  return db.$transaction(async (tx) => ((await isJobCurrent(tx, jobId)) ? claimRun(tx, runId) : null));
 }
 
 export async function shouldStop(db: Queries, claim: Claim): Promise<boolean> {

@@ -64,11 +64,6 @@ export function toCluster({ id, systemIdentifier, members }: StoredCluster): Clu
   return { id, systemIdentifier, members: shown };
 }
 
-/** Membership changes are rare and quick, so one lock for all of them rules out every race. Take it first. */
-export async function lockMembership(tx: Queries): Promise<void> {
-  await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext('leafwatch clusters'))`;
-}
-
 /** Gives the scanned server's id if that has changed. */
 export async function electScanned(tx: Queries, clusterId: number): Promise<number | null> {
   const [cluster] = await readClusters(tx, { id: clusterId });

@@ -1,6 +1,6 @@
 import type { FindingCounts } from "../model/finding.ts";
 import { Prisma } from "./generated/client.ts";
-import type { Queries } from "./store.ts";
+import type { Queries, Store } from "./store.ts";
 
 // Sums over indexes. They are stored for each database, and worked out afresh for one that has changed since.
 
@@ -63,20 +63,27 @@ export async function markIndexesStale(tx: Queries, indexIds: number[]): Promise
 }
 
 /**
- * Stores the totals of a cluster's stale databases, or of all. The marks go in the statement that sums, so the
+ * Stores the totals of a cluster's stale databases. The marks go in the statement that sums, so the
  * mark of a change that it cannot see yet stays. The lock keeps an older sum from overwriting a newer one.
  */
-export async function refreshTotals(tx: Queries, clusterId: number | null = null): Promise<void> {
-  await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext('leafwatch totals'))`;
+export async function refreshTotals(tx: Queries, clusterId: number): Promise<void> {
+  await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext('leafwatch totals'), ${clusterId}::int)`;
   await tx.$executeRaw`
     WITH marks AS (
       DELETE FROM stale_totals
-      WHERE ${clusterId}::int IS NULL OR database_id IN (SELECT id FROM databases WHERE cluster_id = ${clusterId})
+      WHERE database_id IN (SELECT id FROM databases WHERE cluster_id = ${clusterId})
       RETURNING database_id
     )
     INSERT INTO database_totals (database_id, ${COLUMNS})
     SELECT d.id, t.* FROM databases d, LATERAL (${AFRESH}) AS t WHERE d.id IN (TABLE marks)
     ON CONFLICT (database_id) DO UPDATE SET (${COLUMNS}) = (SELECT ${COLUMNS} FROM (SELECT excluded.*) AS fresh)`;
+}
+
+export async function refreshAllTotals({ db }: Pick<Store, "db">): Promise<void> {
+  await db.$executeRaw`DELETE FROM stale_totals WHERE database_id NOT IN (SELECT id FROM databases)`;
+  const clusters = await db.$queryRaw<{ id: number }[]>`
+    SELECT DISTINCT cluster_id AS id FROM databases WHERE id IN (SELECT database_id FROM stale_totals)`;
+  for (const { id } of clusters) await db.$transaction((tx) => refreshTotals(tx, id));
 }
 
 /** Of open findings that are neither snoozed nor dismissed, by cluster: those given, or all. */

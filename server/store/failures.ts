@@ -52,7 +52,7 @@ const KINDS: [code: RegExp, cause: string, fix: string][] = [
     "Try again. If it lasts, look for a long lock or a slow disk on its server.",
   ],
   [
-    /^(08(?!P01)|57P|E[A-Z_]+$|DatabaseNotReachable$|ConnectionClosed$|SocketTimeout$|lost$)/,
+    /^(08(?!P01)|25P03|57P|E[A-Z_]+$|DatabaseNotReachable$|ConnectionClosed$|SocketTimeout$|lost$)/,
     UNREACHABLE,
     `If LEAFWATCH_DATABASE_URL is set, start its server or mend the way to it. If not, read store/postgres.log in the data folder. ${GOES_ON}`,
   ],

@@ -5,6 +5,7 @@ import { Problem } from "../model/problem.ts";
 import { keyPath, loadKeyFile, promoteKey, readKeyFile, spareKeyFiles } from "./key-file.ts";
 import { withOwnConnection } from "./pool.ts";
 import { countSecrets, type Secrets } from "./sealed.ts";
+import { DEAD_AFTER_SECONDS, limitSilence } from "./silent-sessions.ts";
 import { createVault, keyIdOf, type Vault } from "./vault.ts";
 import type { Sql } from "./version.ts";
 
@@ -80,6 +81,7 @@ export async function loadKey({ dataDir, secretKey }: KeySettings): Promise<stri
 /** One process at a time reads or changes the key, so none starts with a key that is being replaced. */
 export function withKeyLock<Result>(pool: pg.Pool, work: (client: Sql) => Promise<Result>): Promise<Result> {
   return withOwnConnection(pool, async (client) => {
+    await limitSilence(client, DEAD_AFTER_SECONDS);
     await client.query("SELECT pg_advisory_lock(hashtext('leafwatch key'))");
     return work(client);
   });

@@ -1,7 +1,8 @@
 import { Logger, runMigrations } from "graphile-worker";
 import { runner } from "node-pg-migrate";
 import type pg from "pg";
-import { withOwnConnection } from "./pool.ts";
+import { IDLE_TRANSACTION_SECONDS, withOwnConnection } from "./pool.ts";
+import { limitSilence } from "./silent-sessions.ts";
 import { newerStore, QUEUE_SCHEMA, readStoreVersion, type Sql, STORE_SCHEMA } from "./version.ts";
 
 const quiet = (): void => undefined;
@@ -40,6 +41,7 @@ export async function migrate(pool: pg.Pool, dir: string): Promise<void> {
   }
   if (!(await isBehind(pool))) return;
   await withOwnConnection(pool, async (client) => {
+    await limitSilence(client, IDLE_TRANSACTION_SECONDS);
     await lockMigrations(client);
     if (!(await isBehind(client))) return;
     await applyMigrations(client, dir);

@@ -8,9 +8,10 @@ import type {
 } from "../model/operation.ts";
 import type { Intent } from "../model/situation.ts";
 import { ClaimLost } from "./claims.ts";
+import { lockClusters } from "./cluster-locks.ts";
 import { fromJson, toJson, toNullableJson } from "./columns.ts";
 import type { Prisma } from "./generated/client.ts";
-import { getOperation, lockOperations } from "./operations.ts";
+import { getOperation } from "./operations.ts";
 import type { Queries, Store } from "./store.ts";
 
 // What a worker does to the operation that it holds. Every write names the attempt, so one that was taken
@@ -27,16 +28,16 @@ export interface OperationClaim {
 }
 
 /** What a dead worker left, a clean-up whose next try is due, or the first in line on an idle cluster. */
-async function findDue(db: Queries): Promise<number | undefined> {
-  const [due] = await db.$queryRaw<{ id: number }[]>`
+async function findDue(db: Queries): Promise<{ id: number; serverId: number } | undefined> {
+  const [due] = await db.$queryRaw<{ id: number; serverId: number }[]>`
     WITH unfinished AS (
-      SELECT o.id, o.status, o.held_until, v.cluster_id FROM operations o JOIN servers v ON v.id = o.server_id
+      SELECT o.id, o.server_id, o.status, o.held_until, v.cluster_id FROM operations o JOIN servers v ON v.id = o.server_id
       WHERE o.status IN ('queued', 'running') OR o.intent IS NOT NULL
     )
-    SELECT id FROM unfinished WHERE held_until < now()
+    SELECT id, server_id AS "serverId" FROM unfinished WHERE held_until < now()
       OR status = 'queued' AND cluster_id NOT IN (SELECT cluster_id FROM unfinished WHERE status = 'running')
     ORDER BY id LIMIT 1`;
-  return due?.id;
+  return due;
 }
 
 /** By the store's clock, since workers' clocks may differ. */
@@ -52,14 +53,14 @@ export async function holdFor(
 }
 
 export async function claimOperation({ db }: Store): Promise<OperationClaim | null> {
-  if ((await findDue(db)) === undefined) return null;
+  const due = await findDue(db);
+  if (!due) return null;
+  const { id, serverId } = due;
   return db.$transaction(async (tx) => {
-    await lockOperations(tx);
-    const id = await findDue(tx);
-    if (id === undefined) return null;
+    await lockClusters(tx, serverId);
     // A worker that was only late may be recording its result.
     await tx.$executeRaw`SELECT FROM operations WHERE id = ${id} FOR UPDATE`;
-    if ((await findDue(tx)) !== id) return null;
+    if ((await findDue(tx))?.id !== id) return null;
     const operation = await getOperation(tx, id);
     const start = operation.status === "queued" && { status: "running", startedAt: new Date() };
     const { attempt, isDryRun, intent } = await tx.operation.update({

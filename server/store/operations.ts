@@ -10,6 +10,7 @@ import type {
 import type { Page } from "../model/paging.ts";
 import { Problem } from "../model/problem.ts";
 import { audit } from "./audit.ts";
+import { lockClusters } from "./cluster-locks.ts";
 import { fromJson, toIso } from "./columns.ts";
 import { Prisma } from "./generated/client.ts";
 import type { Queries } from "./store.ts";
@@ -73,11 +74,6 @@ export async function listOperations(db: Queries, query: OperationQuery): Promis
   return { items: rows.map(toSummary), total: await db.operation.count({ where }), limit, offset };
 }
 
-/** Queuing and claiming are rare and quick, so one lock rules out every race between them. */
-export async function lockOperations(tx: Queries): Promise<void> {
-  await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext('leafwatch operations'))`;
-}
-
 export function auditOperation(
   tx: Queries,
   { id, serverId, actor, kind, database, schema, name }: OperationSummary,
@@ -92,7 +88,7 @@ export type NewOperation = OperationRequest &
 
 /** A second click must not rebuild twice. */
 export async function queueOperation(tx: Queries, wanted: NewOperation): Promise<Operation> {
-  await lockOperations(tx);
+  await lockClusters(tx, wanted.serverId);
   const { indexId, kind } = wanted;
   const { parentId } = await tx.index.findUniqueOrThrow({
     where: { id: indexId },
@@ -116,7 +112,11 @@ export async function cancelOperations(
   which: { id: number } | { serverId: number },
   actor: string,
 ): Promise<void> {
-  await lockOperations(tx);
+  const affected = await tx.operation.findMany({
+    where: { ...which, ...UNDER_WAY },
+    select: { serverId: true },
+  });
+  await lockClusters(tx, ...affected.map(({ serverId }) => serverId));
   const reason = `It was cancelled by ${actor}.`;
   const asked = await tx.operation.updateManyAndReturn({
     where: { ...which, ...UNDER_WAY, cancelRequested: false },
@@ -136,7 +136,7 @@ export async function cancelOperations(
 
 /** Its record would go with the server, and then nobody would clean up after it. */
 export async function refuseWhileOperating(tx: Queries, serverId: number): Promise<void> {
-  await lockOperations(tx);
+  await lockClusters(tx, serverId);
   const running = await tx.operation.findFirst({
     where: { serverId, status: "running" },
     select: { id: true },
@@ -155,4 +155,9 @@ export async function readRecentSteps(db: Queries, serverId: number, kind: Opera
     take: LEARNED_FROM,
   });
   return rows.flatMap(({ preview }) => fromJson<OperationPreview | null>(preview)?.steps ?? []);
+}
+
+/** One policy at a time makes its choice. */
+export async function lockOperations(tx: Queries): Promise<void> {
+  await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext('leafwatch operations'))`;
 }

@@ -6,8 +6,10 @@ import { markAsStores } from "./failures.ts";
 import { type Sql, STORE_SCHEMA } from "./version.ts";
 
 /** Each pool adds a tag of its own. */
-const STORE_APPLICATION = "leafwatch store";
+export const STORE_APPLICATION = "leafwatch store";
 export const WAIT_MS = 20_000;
+/** The store ends a transaction whose client has been silent for this long. */
+export const IDLE_TRANSACTION_SECONDS = 60;
 const POOL_SIZE = 12;
 /** With less room than a WAL segment takes, PostgreSQL stops and may not start. */
 const FULL_BELOW_BYTES = 17 * 1024 * 1024;
@@ -96,7 +98,7 @@ export function createPool(location: StoreLocation): pg.Pool {
     onConnect: (client) =>
       client.query(
         `SET search_path = ${STORE_SCHEMA}; SET timezone = 'UTC'; SET datestyle = 'ISO'; SET jit = off;
-        SET application_name = '${name}'`,
+        SET idle_in_transaction_session_timeout = '${IDLE_TRANSACTION_SECONDS}s'; SET application_name = '${name}'`,
       ),
   });
   // Each client hears its own errors, but graphile-worker complains of a pool without both listeners.
@@ -124,7 +126,8 @@ export async function withOwnConnection<Result>(
 export async function requireOnlyUser(sql: Sql): Promise<void> {
   const { rowCount } = await sql.query(
     `SELECT FROM pg_stat_activity WHERE datname = current_database()
-       AND starts_with(application_name, $1) AND application_name <> current_setting('application_name')`,
+       AND starts_with(application_name, $1) 
+       AND split_part(application_name, ' +', 1) <> split_part(current_setting('application_name'), ' +', 1)`,
     [STORE_APPLICATION],
   );
   if (rowCount === 0) return;

@@ -1,4 +1,5 @@
 import { Prisma } from "./generated/client.ts";
+import { DEAD_AFTER_SECONDS } from "./silent-sessions.ts";
 import type { Queries } from "./store.ts";
 import { QUEUE_SCHEMA } from "./version.ts";
 
@@ -10,8 +11,6 @@ export interface RunPayload {
 const QUEUE = Prisma.raw(QUEUE_SCHEMA);
 /** graphile-worker's tries at one job. Only a killed worker or a store that is down uses one up. */
 const MAX_ATTEMPTS = 5;
-/** A worker whose heartbeat is this old is taken for dead. */
-const DEAD_AFTER_SECONDS = 15;
 
 export function serverFlag(serverId: number): string {
   return `server:${serverId}`;
@@ -30,12 +29,26 @@ export async function recordHeartbeat(db: Queries, workerId: string): Promise<vo
   await db.$executeRaw`INSERT INTO workers VALUES (${workerId}, now()) ON CONFLICT (id) DO UPDATE SET seen_at = now()`;
 }
 
-/** graphile-worker would leave a killed worker's job, and that server's whole queue, locked for four hours. */
+/**
+ * graphile-worker would leave a dead worker's job, and that server's whole queue, locked for four hours. It also lets
+ * any worker delete a job by its id. So the job gets a new id, which a frozen worker does not know when it wakes.
+ */
 export async function releaseDeadWorkers(db: Queries): Promise<void> {
-  const cutoff = Prisma.sql`now() - make_interval(secs => ${DEAD_AFTER_SECONDS})`;
-  await db.$executeRaw`DELETE FROM workers WHERE seen_at < ${cutoff}`;
-  await db.$executeRaw`SELECT ${QUEUE}.force_unlock_workers(array_agg(DISTINCT locked_by)) FROM ${QUEUE}.jobs
-    WHERE locked_at < ${cutoff} AND locked_by NOT IN (SELECT id FROM workers) HAVING count(*) > 0`;
+  const lease = Prisma.sql`make_interval(secs => ${DEAD_AFTER_SECONDS})`;
+  const alive = Prisma.sql`BETWEEN now() - ${lease} AND clock_timestamp() + ${lease}`;
+  await db.$executeRaw`DELETE FROM workers WHERE seen_at NOT ${alive}`;
+  await db.$executeRaw`
+    WITH renumbered AS (
+      UPDATE ${QUEUE}._private_jobs SET id = DEFAULT WHERE locked_by IN (
+        SELECT locked_by FROM ${QUEUE}.jobs WHERE locked_at NOT ${alive} AND locked_by NOT IN (SELECT id FROM workers))
+      RETURNING locked_by
+    )
+    SELECT ${QUEUE}.force_unlock_workers(array_agg(DISTINCT locked_by)) FROM renumbered HAVING count(*) > 0`;
+}
+
+/** False if the job has been handed on since this worker fetched it. */
+export async function isJobCurrent(db: Queries, jobId: string): Promise<boolean> {
+  return (await db.$queryRaw<unknown[]>`SELECT id FROM ${QUEUE}.jobs WHERE id = ${jobId}::bigint`).length > 0;
 }
 
 /** A run whose job has no tries left would otherwise stay active, and block every later one. */

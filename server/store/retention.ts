@@ -1,9 +1,12 @@
 import { DEFAULT_RETENTION, type Pruning, type Retention } from "../model/retention.ts";
 import { fromJson, toJson } from "./columns.ts";
+import { IDLE_TRANSACTION_SECONDS, withOwnConnection } from "./pool.ts";
+import { limitSilence } from "./silent-sessions.ts";
 import type { Queries, Store } from "./store.ts";
 
 const RETENTION = "retention";
 const PRUNING = "pruning";
+const KEEP_ALIVE_MS = 5000;
 
 export interface PruningState extends Pruning {
   /** Every day before this has its roll-ups. */
@@ -42,16 +45,24 @@ export async function savePruningState(db: Queries, change: Partial<PruningState
     ON CONFLICT (name) DO UPDATE SET value = old.value || excluded.value`;
 }
 
-/** Does nothing while another process prunes. The lock ends with its connection, so a crash frees it. */
-export async function asOnlyPruner({ pool }: Store, work: () => Promise<void>): Promise<void> {
-  const client = await pool.connect();
-  try {
+/**
+ * Does nothing while another process prunes. The lock ends with its connection, so a crash or a long silence frees
+ * it. `work` is then told to stop.
+ */
+export function asOnlyPruner({ pool }: Store, work: (lockLost: AbortSignal) => Promise<void>): Promise<void> {
+  return withOwnConnection(pool, async (client) => {
+    await limitSilence(client, IDLE_TRANSACTION_SECONDS);
     const { rows } = await client.query(
       "SELECT pg_try_advisory_lock(hashtext('leafwatch pruning')) AS taken",
     );
     if (!rows[0].taken) return;
-    await work().finally(() => client.query("SELECT pg_advisory_unlock_all()").catch(() => undefined));
-  } finally {
-    client.release(true);
-  }
+    const lost = new AbortController();
+    const keepAlive = setInterval(() => client.query("SELECT").catch(() => lost.abort()), KEEP_ALIVE_MS);
+    try {
+      await work(lost.signal);
+    } finally {
+      clearInterval(keepAlive);
+      await client.query("SELECT pg_advisory_unlock_all()").catch(() => undefined);
+    }
+  });
 }

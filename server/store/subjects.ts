@@ -3,6 +3,7 @@ import type { Conditions } from "../model/horizon.ts";
 import type { ThresholdOverrides } from "../model/thresholds.ts";
 import type { TableActivity, UsageCounters } from "../model/usage.ts";
 import { HISTORY_START } from "./continuity.ts";
+import { allowSilence, DEAD_AFTER_SECONDS } from "./silent-sessions.ts";
 import type { Queries } from "./store.ts";
 
 // What a diagnosis needs from the store, a database at a time.
@@ -12,11 +13,12 @@ export async function listedDatabaseIds(db: Queries, clusterId: number): Promise
   return (await db.database.findMany({ where, select: { id: true } })).map(({ id }) => id);
 }
 
-/** Locks the row, so that one diagnosis of it runs at a time. */
+/** Locks the row, so that one diagnosis of it runs at a time. That of a large database computes for seconds. */
 export async function lockDatabase(
   tx: Queries,
   id: number,
 ): Promise<{ conditions: Conditions | null; blockBytes: number; listedAt: Date } | undefined> {
+  await allowSilence(tx, DEAD_AFTER_SECONDS);
   const rows = await tx.$queryRaw<Awaited<ReturnType<typeof lockDatabase>>[]>`
     SELECT conditions, block_bytes AS "blockBytes", listed_at AS "listedAt" FROM databases WHERE id = ${id} FOR NO KEY UPDATE`;
   return rows[0];

@@ -5,10 +5,11 @@ import {
   SUMMED_GAIN_BYTES,
   SUMMED_SIZE_BYTES,
 } from "./database-totals.ts";
+import { LATEST_TIME } from "./future-times.ts";
 import { Prisma } from "./generated/client.ts";
 import { readSeries } from "./read-series.ts";
 import { CLUSTER_TOTALS, FLEET_TOTALS } from "./series.ts";
-import type { Queries } from "./store.ts";
+import type { Queries, Store } from "./store.ts";
 
 /** The size, the gain and their basis. An estimate that gives way to a scan shifts a total too, so it is part of that. */
 const TOTALS = Prisma.sql`${SUMMED_SIZE_BYTES} AS size_bytes,
@@ -20,24 +21,25 @@ const TOTALS = Prisma.sql`${SUMMED_SIZE_BYTES} AS size_bytes,
  * The fleet's series has a row for each round of snapshots, so that it does not grow with the number of servers.
  * The newest row is replaced, unless this cluster has had its turn in it or the basis has changed.
  */
-async function saveFleetTotals(tx: Queries, clusterId: number, at: Date): Promise<void> {
-  await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext('leafwatch totals'))`;
-  await tx.$executeRaw`
-    WITH fresh AS (SELECT ${TOTALS} FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED} HAVING count(*) > 0),
-    newest AS (SELECT * FROM fleet_totals ORDER BY at DESC LIMIT 1),
+export async function saveFleetTotals({ pool }: Store, clusterId: number, moment: Date): Promise<void> {
+  const at = `'${moment.toISOString()}'::timestamptz`;
+  // One message with no parameters, which the store runs to its commit. So no frozen client can hold this lock.
+  await pool.query(`
+    SELECT pg_advisory_xact_lock(hashtext('leafwatch fleet totals'));
+    WITH fresh AS (SELECT ${TOTALS.sql} FROM ${DATABASES_WITH_TOTALS.sql} WHERE ${IS_COUNTED.sql} HAVING count(*) > 0),
+    newest AS (SELECT * FROM fleet_totals WHERE at <= ${LATEST_TIME.sql} ORDER BY at DESC LIMIT 1),
     replaced AS (
       DELETE FROM fleet_totals WHERE at = (
         SELECT at FROM newest JOIN fresh USING (basis)
-        WHERE date_trunc('day', at) = date_trunc('day', ${at}::timestamptz)
-          AND NOT EXISTS (SELECT FROM cluster_totals WHERE cluster_id = ${clusterId} AND at >= newest.began_at))
+        WHERE date_trunc('day', at) = date_trunc('day', ${at})
+          AND NOT EXISTS (SELECT FROM cluster_totals WHERE cluster_id = ${clusterId} AND at >= newest.began_at AND at < ${at}))
       RETURNING began_at
     )
     INSERT INTO fleet_totals (at, began_at, size_bytes, reclaimable_bytes, basis)
-    SELECT greatest(${at}, (SELECT at + interval '1 ms' FROM newest)), coalesce((TABLE replaced), ${at}), * FROM fresh`;
+    SELECT greatest(${at}, (SELECT at + interval '1 ms' FROM newest)), coalesce((TABLE replaced), ${at}), * FROM fresh`);
 }
 
-export async function saveTotals(tx: Queries, clusterId: number, at: Date): Promise<void> {
-  await saveFleetTotals(tx, clusterId, at);
+export async function saveClusterTotals(tx: Queries, clusterId: number, at: Date): Promise<void> {
   await tx.$executeRaw`
     INSERT INTO cluster_totals (cluster_id, at, size_bytes, reclaimable_bytes, basis)
     SELECT ${clusterId}, ${at}, ${TOTALS} FROM ${DATABASES_WITH_TOTALS}

@@ -84,7 +84,7 @@ interface Occasion {
 
 /**
  * Chooses the server through which each database is watched. One that has a history of its own there, from
- * before it was known as the same node, goes on with that. The caller holds the membership lock.
+ * before it was known as the same node, goes on with that. The caller has called `lockClusters`.
  */
 export async function electWatchers(tx: Queries, clusterId: number, occasion: Occasion = {}): Promise<void> {
   const takerIds = new Set<number>();

@@ -1,7 +1,7 @@
 import type { Connection } from "../model/connection.ts";
 import type { Backend, LoginFacts } from "../model/situation.ts";
 import { requestCancel } from "./cancel-request.ts";
-import { connect } from "./connect.ts";
+import { connect, type TargetClient } from "./connect.ts";
 import { hasOwnBackend } from "./own-backend.ts";
 import {
   ConnectionLost,
@@ -24,6 +24,9 @@ export const OPERATION_LOCK = sql`locktype = 'advisory' AND (classid, objid, obj
 export const BACKEND_START = sql`extract(epoch FROM backend_start)::text`;
 
 const CANCEL_TIMEOUT_MS = 5000;
+/** The server ends the session of a frozen client, which frees its lock and keeps it from sending a late statement. */
+const IDLE_TIMEOUT_MS = 15_000;
+const KEEP_ALIVE_MS = 2000;
 
 interface TimeOuts {
   statementMs: number;
@@ -36,6 +39,8 @@ export interface MaintenanceSession extends OpenSession {
   backend: Backend;
   /** Its backend serves no other client, and ends with the connection. */
   isDirect: boolean;
+  /** From now on the server ends the session if this process stops running. `occupy` and `run` imply it. */
+  endIfFrozen(): Promise<void>;
   /** Shows every other Leafwatch that this server is taken, until the session ends. */
   occupy(): Promise<void>;
   /** Outside a transaction, as CONCURRENTLY and VACUUM demand. Gives the server's warnings. */
@@ -61,7 +66,7 @@ function settings({ statementMs, lockMs }: TimeOuts): Sql {
     statement_timeout: Math.ceil(statementMs),
     lock_timeout: Math.ceil(lockMs),
     transaction_timeout: 0,
-    idle_session_timeout: 0,
+    idle_session_timeout: IDLE_TIMEOUT_MS,
     default_transaction_isolation: "read committed",
     client_min_messages: "warning",
     tcp_keepalives_idle: 30,
@@ -85,7 +90,16 @@ async function cancelByStatement(connection: Connection, { pid, startedAt }: Bac
   ).catch(() => undefined);
 }
 
-/** It sets nothing that outlasts a transaction before `occupy` or `run`, so it is safe to open through a pooler. */
+/** Shows the server that the client is awake, between statements and until the connection ends. */
+function keepBusy(client: TargetClient): void {
+  const timer = setInterval(() => {
+    const { readyForQuery } = client as TargetClient & { readyForQuery: boolean };
+    if (readyForQuery) client.query("/* leafwatch */ SELECT").catch(() => undefined);
+  }, KEEP_ALIVE_MS).unref();
+  client.once("end", () => clearInterval(timer));
+}
+
+/** It sets nothing that outlasts a transaction before `endIfFrozen`, `occupy` or `run`, so it is safe to open through a pooler. */
 export async function openMaintenanceSession(
   connection: Connection,
   signal?: AbortSignal,
@@ -108,17 +122,23 @@ export async function openMaintenanceSession(
     (await hasOwnBackend(session, { pid, dialledMs }, () => openSession(sameWay, signal)).catch(
       closeAndThrow,
     ));
+  let isKeptBusy = false;
   let warnings: string[] = [];
   client.on("notice", ({ message }) => warnings.push(message ?? ""));
+  async function endIfFrozen(): Promise<void> {
+    await session.read(sql`SELECT set_config('idle_session_timeout', ${String(IDLE_TIMEOUT_MS)}, false)`);
+    if (!isKeptBusy) keepBusy(client);
+    isKeptBusy = true;
+  }
   return {
     ...session,
     login,
     backend: { pid, startedAt },
     isDirect,
+    endIfFrozen,
     async occupy() {
-      await session.read(
-        sql`SELECT pg_try_advisory_lock(${LOCK_CLASS}, ${LOCK_OBJECT}), set_config('idle_session_timeout', '0', false)`,
-      );
+      await endIfFrozen();
+      await session.read(sql`SELECT pg_try_advisory_lock(${LOCK_CLASS}, ${LOCK_OBJECT})`);
     },
     async run(statement, timeOuts) {
       try {
@@ -126,6 +146,7 @@ export async function openMaintenanceSession(
           if (!cannotWatchClient(error)) throw error;
         });
         await client.query(settings(timeOuts).text);
+        if (!isKeptBusy) await endIfFrozen();
         warnings = [];
         await client.query(`/* leafwatch */ ${statement}`);
         return warnings;

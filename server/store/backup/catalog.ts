@@ -1,4 +1,5 @@
 import pg from "pg";
+import { limitSilence } from "../silent-sessions.ts";
 import { type Sql, STORE_SCHEMA } from "../version.ts";
 import type { BackedUpTable, Manifest } from "./manifest.ts";
 
@@ -14,11 +15,15 @@ export function copyTarget({ name, columns }: BackedUpTable): string {
   return `${qualified(name)} (${columns.map(pg.escapeIdentifier).join(", ")})`;
 }
 
+/** A backup or a restore may wait long for the other end of its pipe. */
+const PIPE_SILENCE_SECONDS = 3600;
+
 /** Lifts the limits that a role or a managed server may set, and pins how values are written. */
 export async function prepareForCopy(sql: Sql): Promise<void> {
   await sql.query(`SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN
-      ('statement_timeout', 'lock_timeout', 'idle_in_transaction_session_timeout', 'transaction_timeout');
+      ('statement_timeout', 'lock_timeout', 'transaction_timeout');
     SET extra_float_digits = 3; SET intervalstyle = postgres; SET row_security = off`);
+  await limitSilence(sql, PIPE_SILENCE_SECONDS);
 }
 
 /** Plain and partitioned tables, without their partitions. */
