@@ -1,6 +1,6 @@
 import { refusalOf } from "../analysis/operations/check.ts";
 import { loadLogins, loadPlan, permissionChecks, primaryOf } from "../jobs/operation-plan.ts";
-import { planPolicy } from "../jobs/policies.ts";
+import { planPolicy, stopRevoked } from "../jobs/policies.ts";
 import type { Actor } from "../model/access.ts";
 import { longestConnectSeconds } from "../model/connection.ts";
 import type { Maintenance, MaintenanceInput, MaintenancePause } from "../model/maintenance.ts";
@@ -86,6 +86,7 @@ function setMaintenance(
       detail: describeChange(before, saved, wanted),
     });
     if (before.enabled && !saved.enabled) await cancelOperations(tx, { serverId }, actor.name);
+    await stopRevoked(tx, serverId, actor.name, new Date());
     return saved;
   });
 }

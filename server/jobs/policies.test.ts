@@ -2,11 +2,13 @@ import { expect, test } from "vitest";
 import { PATIENTLY } from "../../test/leafwatch.ts";
 import {
   bloatedDatabase,
+  heldInPhase,
   holding,
   indexesOf,
   maintain,
   useOperator,
 } from "../../test/operations.ts";
+import { findingQuery } from "../model/finding.ts";
 import { operationQuery } from "../model/operation.ts";
 import { applyPolicies } from "./policies.ts";
 
@@ -111,6 +113,67 @@ test("after a refusal that is about one index, the policy goes straight on to th
     "policy succeeded t_k",
   ]);
   expect((await site.reasons()).w_c).toContain("The table is busy");
+  await site.configure({});
+});
+
+test.each([
+  { change: null, cause: "turned off" },
+  { change: { dryRun: true }, cause: "made a dry run" },
+  { change: { exclude: ["public.t"] }, cause: '"public.t" excludes it' },
+  { change: { includeUnique: false }, cause: "It is unique" },
+  { change: { window: hoursFromNow(1, 2) }, cause: "window was changed" },
+])("a policy's rebuild stops when the policy no longer allows it: $cause", async ({ change, cause }) => {
+  const site = await policed("CREATE UNIQUE INDEX t_v ON t (v); DELETE FROM t WHERE v % 50 <> 0");
+  const policy = { ...POLICY, includeUnique: true, exclude: ["t_k"] };
+  const before = await indexesOf(site.database);
+  const writer = await holding(site.database, "BEGIN; LOCK t IN ROW EXCLUSIVE MODE");
+  await site.configure({ policy });
+  await applyPolicies(fixture.leafwatch.context, new Date());
+  await heldInPhase(site.database, "waiting for writers before build");
+  const manualId = await site.start("t_k", { kind: "vacuum" });
+
+  await site.configure({ policy: { ...policy, maxPerWindow: 1, exclude: ["t_k", "other"] } });
+  expect(await site.operations()).toMatchObject([{ name: "t_v", cancelRequested: false }, {}]);
+  await site.configure({ policy: change && { ...policy, ...change } });
+  const [{ id }] = await site.operations();
+  const stillBuilding = "SELECT FROM pg_stat_progress_create_index WHERE datname = current_database()";
+  await expect.poll(() => site.database.query(stillBuilding), PATIENTLY).toEqual([]);
+  await writer.end();
+  expect(await site.cleaned(id)).toMatchObject({
+    status: "cancelled",
+    reason: expect.stringContaining(cause),
+  });
+  expect((await site.ended(manualId)).status).toBe("succeeded");
+  expect(await indexesOf(site.database)).toEqual(before);
+  await site.configure({});
+});
+
+test("a dismissal that outlives its finding is listed, and can be taken back", async () => {
+  const { api } = fixture.leafwatch;
+  const site = await policed();
+  const listed = async (state) =>
+    (await api.listFindings(findingQuery.parse({ serverId: site.serverId, state }))).items;
+  await api.setServerThresholds(site.serverId, { bloatBytes: 0, tinyBytes: 0 });
+  const [{ id }] = await listed("open");
+  await holding(site.database, "BEGIN; LOCK t IN ROW EXCLUSIVE MODE");
+  await site.configure({ policy: POLICY });
+  await applyPolicies(fixture.leafwatch.context, new Date());
+  await api.changeFinding(id, { state: "dismissed", note: "It refills" });
+  await applyPolicies(fixture.leafwatch.context, new Date());
+  expect(await site.operations()).toMatchObject([
+    { cancelRequested: true, reason: expect.stringContaining("dismissed") },
+  ]);
+
+  await api.setServerThresholds(site.serverId, {});
+  expect(await listed("dismissed")).toMatchObject([
+    { id, state: "closed", isDismissed: true, note: "It refills" },
+  ]);
+  expect((await site.reasons()).t_k).toContain("dismissed");
+  const restore = () => api.changeFinding(id, { state: "open", note: "" });
+  expect(await restore()).toMatchObject({ state: "closed", isDismissed: false });
+  expect(await listed("dismissed")).toEqual([]);
+  expect((await site.reasons()).t_k).toContain("had its turn");
+  await expect(restore()).rejects.toMatchObject({ code: "conflict" });
   await site.configure({});
 });
 

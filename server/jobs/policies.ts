@@ -166,7 +166,7 @@ export async function stopRevoked(tx: Queries, serverId: number, actor: string, 
   const { policy } = await readMaintenance(tx, serverId);
   for (const operation of await readPolicyOperations(tx, serverId)) {
     const cause = whyRevoked(operation, policy, now);
-    if (cause) await cancelOperations(tx, { id: operation.id }, actor);
+    if (cause) await cancelOperations(tx, { id: operation.id }, actor, cause);
   }
 }
 

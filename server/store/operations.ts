@@ -46,6 +46,7 @@ function toSummary(row: Row): OperationSummary {
       startedAt: toIso(row.startedAt),
       finishedAt: toIso(row.finishedAt),
     },
+    ...(row.partitions.length > 0 && { partitions: row.partitions }),
     ...{ cancelRequested, progress: fromJson(row.progress), cleanUp: fromJson(row.cleanUp) },
     predictedBytes: row.predictedBytes === null ? null : Number(row.predictedBytes),
     reclaimedBytes: row.reclaimedBytes === null ? null : Number(row.reclaimedBytes),
@@ -111,13 +112,14 @@ export async function cancelOperations(
   tx: Queries,
   which: { id: number } | { serverId: number },
   actor: string,
+  cause = "",
 ): Promise<void> {
   const affected = await tx.operation.findMany({
     where: { ...which, ...UNDER_WAY },
     select: { serverId: true },
   });
   await lockClusters(tx, ...affected.map(({ serverId }) => serverId));
-  const reason = `It was cancelled by ${actor}.`;
+  const reason = `It was cancelled by ${actor}. ${cause}`.trim();
   const asked = await tx.operation.updateManyAndReturn({
     where: { ...which, ...UNDER_WAY, cancelRequested: false },
     data: { cancelRequested: true, reason },
