@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { clinic, table } from "../../test/findings.ts";
 import { useLeafwatch } from "../../test/leafwatch.ts";
-import { changeQuery } from "../model/trend.ts";
+import { changeQuery, trendQuery } from "../model/trend.ts";
 
 const it = useLeafwatch({ settings: { autovacuum: "off" } });
 
@@ -62,6 +62,21 @@ test("a partitioned index is listed for its own findings, and for nothing else",
     { name: "p_k", findingsOpened: 1, sizeChangeBytes: 0 },
   ]);
   expect(await parents(bloated, rebuilt)).toMatchObject([{ name: "p_k", findingsClosed: 1 }]);
+});
+
+test("the fleet's trend follows a removal at once, unless the server added nothing to it", async () => {
+  const { api } = it.leafwatch;
+  const [kept, removed] = [await watch(), await watch()];
+  for (const { after } of [kept, removed]) await after(table("t", 5000), CREATE);
+  const points = async () => (await api.getTrend(trendQuery.parse({}))).points;
+  const before = await points();
+  await api.removeServer((await clinic(it)).id);
+  expect(await points()).toEqual(before);
+
+  await api.removeServer(removed.id);
+  const { sizeBytes, reclaimableBytes } = await api.getFleetTotals();
+  expect(sizeBytes).toBeLessThan(before.at(-1).sizeBytes);
+  expect(await points()).toMatchObject([...before, { sizeBytes, reclaimableBytes, startsSegment: true }]);
 });
 
 test("a search puts the exact name first, however many larger indexes match", async () => {

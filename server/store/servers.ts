@@ -9,7 +9,7 @@ import { fromJson, isUniqueViolation, toJson, toNullableJson } from "./columns.t
 import type { Prisma } from "./generated/client.ts";
 import { readSchedule, type Ticks } from "./schedules.ts";
 import type { Queries } from "./store.ts";
-import { forgetTrendOfEmptyFleet } from "./trend.ts";
+import { updateTrendAfterRemoval } from "./trend.ts";
 import type { Vault } from "./vault.ts";
 
 export function serverNotFound(serverId: number): Problem {
@@ -122,7 +122,7 @@ export async function updateServer(
 export async function deleteServer(db: Queries, serverId: number): Promise<void> {
   await db.server.deleteMany({ where: { id: serverId } });
   await db.cluster.deleteMany({ where: { servers: { none: {} } } });
-  await forgetTrendOfEmptyFleet(db);
+  await updateTrendAfterRemoval(db);
 }
 
 export async function saveReport(db: Queries, serverId: number, report: ConnectionReport): Promise<void> {

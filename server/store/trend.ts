@@ -47,11 +47,21 @@ export async function saveClusterTotals(tx: Queries, clusterId: number, at: Date
     ON CONFLICT DO NOTHING`;
 }
 
-/** The fleet's past outlives a removed server, but not the last one. */
-export async function forgetTrendOfEmptyFleet(tx: Queries): Promise<void> {
-  if ((await tx.cluster.count()) > 0) return;
-  await tx.fleetTotal.deleteMany();
-  await tx.dailyFleetTotal.deleteMany();
+/** The fleet's past outlives a removed server, but not the last one. Its present changes at once. */
+export async function updateTrendAfterRemoval(tx: Queries): Promise<void> {
+  if ((await tx.cluster.count()) === 0) {
+    await tx.fleetTotal.deleteMany();
+    await tx.dailyFleetTotal.deleteMany();
+    return;
+  }
+  // With nothing measured left, the totals are unknown and have no basis.
+  await tx.$executeRaw`
+    WITH fresh AS (SELECT ${TOTALS} FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED}),
+    newest AS (SELECT greatest(date_trunc('milliseconds', now()), at + interval '1 ms') AS next_at, basis
+      FROM fleet_totals WHERE at <= ${LATEST_TIME} ORDER BY at DESC LIMIT 1)
+    INSERT INTO fleet_totals (at, began_at, size_bytes, reclaimable_bytes, basis)
+    SELECT next_at, next_at, size_bytes, reclaimable_bytes, coalesce(fresh.basis, 0) FROM fresh, newest
+    WHERE newest.basis <> coalesce(fresh.basis, 0) ON CONFLICT DO NOTHING`;
 }
 
 /** Of one cluster, or of the fleet. */
