@@ -2,7 +2,7 @@ import clsx from "clsx";
 import type { ReactNode } from "react";
 import { FINDING_KIND_LABELS } from "@/server/format/findings.ts";
 import { formatSpan } from "@/server/format/times.ts";
-import type { Finding, FindingKind } from "@/server/model/finding.ts";
+import { type Finding, type FindingKind, isSetAside } from "@/server/model/finding.ts";
 import { Needs } from "../accounts/access.tsx";
 import { PANEL } from "../ui/card.tsx";
 import type { TermName } from "../ui/glossary.ts";
@@ -50,7 +50,7 @@ function Evidence({ evidence }: Pick<Finding, "evidence">): ReactNode {
 
 /** A whole finding. A closed one shows only its undo, since following its advice now could do harm. */
 export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCardProps): ReactNode {
-  const { id, kind, state, name, openedAt } = finding;
+  const { id, kind, state, name, openedAt, note, isDismissed, snoozedUntil } = finding;
   const label = FINDING_KIND_LABELS[kind];
   const term = KIND_TERMS[kind];
   const isClosed = state === "closed";
@@ -78,15 +78,16 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
           <Suspected finding={finding} />
           <div className="ml-auto">
             <Needs role="operator">
-              <FindingTriage
-                finding={{ id, state, name, note: finding.note, snoozedUntil: finding.snoozedUntil }}
-              />
+              <FindingTriage finding={{ id, state, name, note, snoozedUntil, isDismissed }} />
             </Needs>
           </div>
         </div>
         {state !== "open" && (
           <p className="my-2 rounded-lg border bg-subtle px-3 py-2 text-sm">
-            <Standing finding={finding} /> {isClosed && "This is what it last said."}
+            <Standing finding={finding} />{" "}
+            {isClosed && (
+              <span className={clsx(isSetAside(finding) && "block")}>This is what it last said.</span>
+            )}
           </p>
         )}
         <p className="max-w-4xl text-pretty font-medium">

@@ -59,8 +59,8 @@ const COLUMNS: Column<Finding>[] = [
 const TRIAGE: Column<Finding> = {
   header: "Set aside",
   numeric: true,
-  cell: ({ id, state, name, note, snoozedUntil }) => (
-    <FindingTriage finding={{ id, state, name, note, snoozedUntil }} compact />
+  cell: ({ id, state, name, note, snoozedUntil, isDismissed }) => (
+    <FindingTriage finding={{ id, state, name, note, snoozedUntil, isDismissed }} compact />
   ),
 };
 

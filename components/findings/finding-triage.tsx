@@ -3,7 +3,7 @@
 import { AlarmClock, BellOff, Undo2 } from "lucide-react";
 import { Dialog } from "radix-ui";
 import { type FormEvent, type ReactNode, useState } from "react";
-import type { Finding } from "@/server/model/finding.ts";
+import { type Finding, isSetAside } from "@/server/model/finding.ts";
 import { DAY_MS } from "@/server/model/time.ts";
 import { useNowMs } from "../live/clock.tsx";
 import { Button } from "../ui/button.tsx";
@@ -36,7 +36,7 @@ const WORDS = {
 };
 
 interface TriageProps {
-  finding: Triaged & Pick<Finding, "name">;
+  finding: Triaged & Pick<Finding, "name" | "isDismissed">;
   /** For a table's row: icons in place of words. */
   compact?: boolean;
 }
@@ -109,9 +109,8 @@ function Restore({ finding }: TriageProps): ReactNode {
 }
 
 export function FindingTriage(props: TriageProps): ReactNode {
-  const { state } = props.finding;
-  if (state === "closed" || state === "waiting") return null;
-  if (state !== "open") return <Restore {...props} />;
+  if (isSetAside(props.finding)) return <Restore {...props} />;
+  if (props.finding.state !== "open") return null;
   return (
     <div className="flex justify-end">
       <SetAside {...props} state="snoozed" />
