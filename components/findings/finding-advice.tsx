@@ -9,10 +9,11 @@ import { Fold } from "../ui/fold.tsx";
 interface StepProps {
   action: Action;
   indexId: number;
+  findingId: number;
   number: number | null;
 }
 
-function Step({ action, indexId, number }: StepProps): ReactNode {
+function Step({ action, indexId, findingId, number }: StepProps): ReactNode {
   return (
     <li className="flex flex-col gap-2">
       <div className="flex flex-wrap items-center justify-between gap-x-6 gap-y-2">
@@ -21,7 +22,12 @@ function Step({ action, indexId, number }: StepProps): ReactNode {
           {action.purpose}
         </p>
         {action.operation && (
-          <PreviewButton indexId={indexId} kind={action.operation} icon={<Wrench />}>
+          <PreviewButton
+            indexId={indexId}
+            kind={action.operation}
+            finding={action.partitions && findingId}
+            icon={<Wrench />}
+          >
             Preview {KIND_OBJECTS[action.operation]}
           </PreviewButton>
         )}
@@ -45,7 +51,7 @@ function Step({ action, indexId, number }: StepProps): ReactNode {
 }
 
 export function FindingAdvice({
-  finding: { cautions, actions, database, indexId },
+  finding: { id: findingId, cautions, actions, database, indexId },
 }: {
   finding: Finding;
 }): ReactNode {
@@ -63,7 +69,7 @@ export function FindingAdvice({
         {actions.map((action, position) => (
           <Step
             key={action.statement}
-            {...{ action, indexId }}
+            {...{ action, indexId, findingId }}
             number={actions.length > 1 ? position + 1 : null}
           />
         ))}

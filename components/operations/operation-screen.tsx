@@ -18,7 +18,13 @@ import { Verdict } from "../ui/verdict.tsx";
 import { BeforeAfter } from "./before-after.tsx";
 import { CleanUpCard } from "./clean-up-card.tsx";
 import { OperationStatusLabel } from "./operation-status.tsx";
-import { maintenanceHref, operationHref, operationsHref, type StepView } from "./operation-view.ts";
+import {
+  maintenanceHref,
+  operationHref,
+  operationsHref,
+  type PreviewTarget,
+  type StepView,
+} from "./operation-view.ts";
 import { describeOperation, describeReclaimed } from "./operation-words.ts";
 import { OutcomeFigures } from "./outcome-figures.tsx";
 import { PreviewButton } from "./preview-button.tsx";
@@ -27,6 +33,10 @@ import { ProgressCard } from "./progress-card.tsx";
 import { SafetyChecks } from "./safety-checks.tsx";
 import { StatementsCard } from "./statements-card.tsx";
 import { StepTable } from "./step-table.tsx";
+
+function previewTargetOf({ id, indexId, kind, partitions }: Operation): PreviewTarget {
+  return { indexId, kind, operation: partitions && id };
+}
 
 function OperationHeader({ operation }: { operation: Operation }): ReactNode {
   const { id, kind, name, indexId, serverId, serverName, status, trigger, actor } = operation;
@@ -53,7 +63,9 @@ function OperationHeader({ operation }: { operation: Operation }): ReactNode {
       }
       actions={
         !isUnderWay(operation) &&
-        status !== "succeeded" && <PreviewButton {...{ indexId, kind }}>Preview it again</PreviewButton>
+        status !== "succeeded" && (
+          <PreviewButton {...previewTargetOf(operation)}>Preview it again</PreviewButton>
+        )
       }
     />
   );
@@ -62,7 +74,7 @@ function OperationHeader({ operation }: { operation: Operation }): ReactNode {
 function OperationVerdict({ operation }: { operation: Operation }): ReactNode {
   const { status, guard, serverId } = operation;
   const headline = describeOperation(operation);
-  const reason = operation.reason === headline ? null : operation.reason;
+  const reason = operation.reason?.replace(headline, "").trim();
   const reclaimed = status === "succeeded" ? null : describeReclaimed(operation);
   const hasLimit = guard !== null && ["lag", "blocking", "xmin", "waiting", "time"].includes(guard);
   return (
@@ -89,14 +101,14 @@ function TakenPreview({
   operation: Operation;
   preview: OperationPreview;
 }): ReactNode {
-  const { serverId, indexId, kind, status } = operation;
+  const { serverId, status } = operation;
   const cards = (
     <>
       <PreviewFigures preview={preview} />
       <SafetyChecks
         checks={preview.checks}
         description="As they stood when its turn came."
-        settingsHref={maintenanceHref(serverId, { indexId, kind })}
+        settingsHref={maintenanceHref(serverId, previewTargetOf(operation))}
       />
       <StatementsCard preview={preview} />
     </>

@@ -34,17 +34,22 @@ export const operationHref = (id: number, view: Partial<StepView> = {}): string 
 export interface PreviewTarget {
   indexId: number;
   kind: OperationKind;
+  /** The finding or the earlier operation whose partitions it is limited to. */
+  finding?: number | null;
+  operation?: number | null;
 }
 
 /** The maintenance settings take `index` too, to lead back to the preview that they were opened from. */
 const previewParameters = {
   index: parseAsInteger,
   kind: parseAsStringLiteral(OPERATION_KINDS).withDefault("rebuild"),
+  finding: parseAsInteger,
+  operation: parseAsInteger,
 };
 const withPreview = createSerializer(previewParameters);
 
 export const loadPreviewView = createLoader(previewParameters);
-export const previewHref = ({ indexId, kind }: PreviewTarget): string =>
-  withPreview(`/indexes/${indexId}/preview`, { kind });
+export const previewHref = ({ indexId, ...target }: PreviewTarget): string =>
+  withPreview(`/indexes/${indexId}/preview`, target);
 export const maintenanceHref = (serverId: number, from?: PreviewTarget): string =>
-  withPreview(`/servers/${serverId}/maintenance`, { index: from?.indexId, kind: from?.kind });
+  withPreview(`/servers/${serverId}/maintenance`, { ...from, index: from?.indexId });

@@ -17,8 +17,8 @@ export function takeClick(target: PreviewTarget): boolean {
 
 type PreviewButtonProps = PreviewTarget & Omit<ComponentProps<typeof ButtonLink>, "href">;
 
-export function PreviewButton({ indexId, kind, ...link }: PreviewButtonProps): ReactNode {
-  const href = previewHref({ indexId, kind });
+export function PreviewButton({ indexId, kind, finding, operation, ...link }: PreviewButtonProps): ReactNode {
+  const href = previewHref({ indexId, kind, finding, operation });
   return (
     <Needs role="operator">
       <ButtonLink

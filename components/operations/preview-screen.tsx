@@ -5,8 +5,8 @@ import { ScanSearch } from "lucide-react";
 import type { ReactNode } from "react";
 import { formatTable } from "@/server/format/labels.ts";
 import { OPERATION_KIND_LABELS } from "@/server/format/operations.ts";
-import { withUnbrokenSizes } from "@/server/format/quantities.ts";
-import type { OperationKind, OperationPreview } from "@/server/model/operation.ts";
+import { formatCount, withUnbrokenSizes } from "@/server/format/quantities.ts";
+import type { OperationPreview } from "@/server/model/operation.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";
 import { Button } from "../ui/button.tsx";
@@ -14,7 +14,7 @@ import { PANEL } from "../ui/card.tsx";
 import { ProblemNotice } from "../ui/notice.tsx";
 import { Age } from "../ui/time.tsx";
 import { Verdict } from "../ui/verdict.tsx";
-import { maintenanceHref } from "./operation-view.ts";
+import { maintenanceHref, type PreviewTarget } from "./operation-view.ts";
 import { describePreview } from "./operation-words.ts";
 import { PreviewFigures } from "./preview-figures.tsx";
 import { SafetyChecks } from "./safety-checks.tsx";
@@ -69,13 +69,15 @@ function PreviewVerdict({ preview }: { preview: OperationPreview }): ReactNode {
 
 interface PreviewScreenProps {
   index: WatchedIndex;
-  kind: OperationKind;
+  target: PreviewTarget;
+  /** Absent for the whole index. */
+  partitions: string[] | undefined;
   primary: { serverId: number; name: string };
 }
 
-export function PreviewScreen({ index, kind, primary }: PreviewScreenProps): ReactNode {
-  const target = { indexId: index.id, kind };
-  const state = usePreview(target);
+export function PreviewScreen({ index, target, partitions, primary }: PreviewScreenProps): ReactNode {
+  const state = usePreview(target, partitions);
+  const scope = partitions ? `, for ${formatCount(partitions.length)} of its partitions` : "";
   const { preview } = state;
   return (
     <>
@@ -85,8 +87,8 @@ export function PreviewScreen({ index, kind, primary }: PreviewScreenProps): Rea
           { href: `/servers/${index.serverId}`, label: index.serverName },
           { href: `/indexes/${index.id}`, label: index.name },
         ]}
-        title={`${OPERATION_KIND_LABELS[kind]} preview`}
-        subtitle={`${index.name}, on ${formatTable(index)} in ${index.database}`}
+        title={`${OPERATION_KIND_LABELS[target.kind]} preview`}
+        subtitle={`${index.name}, on ${formatTable(index)} in ${index.database}${scope}`}
       />
       {preview ? (
         <>

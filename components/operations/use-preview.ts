@@ -34,7 +34,7 @@ function requestOf({ kind }: PreviewTarget, { stopAt, minGainPercent }: PreviewO
   };
 }
 
-export function usePreview(target: PreviewTarget): PreviewState {
+export function usePreview(target: PreviewTarget, partitions: string[] | undefined): PreviewState {
   const router = useRouter();
   const [options, setOptions] = useState<PreviewOptions>({ stopAt: "", minGainPercent: "" });
   const [preview, setPreview] = useState<OperationPreview | null>(null);
@@ -44,7 +44,7 @@ export function usePreview(target: PreviewTarget): PreviewState {
   const previewer = useRequest();
   const starter = useRequest();
   const path = `/indexes/${target.indexId}`;
-  const request = requestOf(target, options);
+  const request = { ...requestOf(target, options), partitions };
 
   async function run(): Promise<void> {
     setProblem(null);

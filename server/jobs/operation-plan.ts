@@ -79,7 +79,13 @@ export async function loadPlan(
   { store: { db }, vault }: Services,
   serverId: number,
   index: WatchedIndex,
-  { kind, stopAt, minGainPercent, trigger }: OperationRequest & Partial<Pick<Operation, "trigger">>,
+  {
+    kind,
+    stopAt,
+    minGainPercent,
+    partitions,
+    trigger,
+  }: OperationRequest & Partial<Pick<Operation, "trigger">>,
 ): Promise<OperationPlan> {
   const { budget, checksDeadRows } = await loadTarget(db, vault, serverId);
   const maintenance = await readMaintenance(db, serverId);
@@ -92,7 +98,7 @@ export async function loadPlan(
     });
   }
   return {
-    ...{ kind, stopAt, minGainPercent, database: index.database, choose, budget, checksDeadRows },
+    ...{ kind, stopAt, minGainPercent, partitions, database: index.database, choose, budget, checksDeadRows },
     limits: maintenance.limits,
     ...(trigger === "policy" && { policy: maintenance.policy ?? { includeUnique: false } }),
     pace: paceOf(kind, await readRecentSteps(db, serverId, kind)),

@@ -1,11 +1,42 @@
 import { expect, onTestFinished, test } from "vitest";
 import { writeAndFlush } from "../../test/leafwatch.ts";
-import { bloatedDatabase, holding, maintain, useOperator } from "../../test/operations.ts";
+import { bloatedDatabase, holding, indexesOf, maintain, useOperator } from "../../test/operations.ts";
 import { startServer } from "../../test/postgres.ts";
+import { findingQuery } from "../model/finding.ts";
 import { OLDEST_MAJOR } from "../model/versions.ts";
 
 const fixture = useOperator({ settings: { autovacuum: "off" } });
 const SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1";
+
+test("a partitioned finding's rebuild takes the partitions that it names, and no other", async () => {
+  const { api } = fixture.leafwatch;
+  const database = await bloatedDatabase(
+    fixture.server,
+    "DROP TABLE t; CREATE TABLE p (part int, k int) PARTITION BY LIST (part)",
+    ...[1, 2, 3].map((n) => `CREATE TABLE "P ${n}" PARTITION OF p FOR VALUES IN (${n})`),
+    "CREATE INDEX p_k ON p (k); INSERT INTO p SELECT 1 + n % 3, n FROM generate_series(1, 60000) AS n",
+    "DELETE FROM p WHERE part <> 2 AND k % 5 <> 0",
+  );
+  const site = await maintain(fixture.leafwatch, database.connection);
+  await api.setServerThresholds(site.serverId, { bloatBytes: 500_000, tinyBytes: 0 });
+  const [finding] = (await api.listFindings(findingQuery.parse({ serverId: site.serverId }))).items;
+  const [{ partitions, statement }] = finding.actions;
+  expect([finding.name, partitions]).toEqual(["p_k", ['public."P 1_k_idx"', 'public."P 3_k_idx"']]);
+
+  const preview = await site.preview("p_k", { partitions: [...partitions, "public.gone"] });
+  expect(preview.steps.map((step) => step.statement).join("\n")).toBe(statement);
+  expect(preview.gainBytes).toBe(finding.bytesAtStake);
+  expect(preview.checks.map(({ summary }) => summary).join()).toContain("no such partition: public.gone");
+  expect((await site.preview("p_k", { partitions: ["public.gone"] })).canStart).toBe(false);
+
+  const healthy = await indexesOf(database, '"P 2"');
+  expect(await site.run("p_k", { partitions })).toMatchObject({
+    status: "succeeded",
+    partitions,
+    reclaimedBytes: finding.bytesAtStake,
+  });
+  expect(await indexesOf(database, '"P 2"')).toEqual(healthy);
+});
 
 test("a VACUUM says when it removed little or nothing, and why", async () => {
   const database = await bloatedDatabase(fixture.server);

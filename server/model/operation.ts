@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { text } from "./connection.ts";
 import type { RebuildOutlook } from "./forecast.ts";
 import { instant } from "./history.ts";
 import { gainPercent } from "./maintenance.ts";
@@ -20,6 +21,8 @@ export const operationRequestInput = z.strictObject({
     .default(null),
   /** A rebuild leaves out an index or partition that would give back less. */
   minGainPercent: gainPercent.nullable().default(null),
+  /** Of a partitioned index: only these, named as in a step's `quotedName`. Without it, all. */
+  partitions: z.array(text(1000)).min(1, "Name a partition, or leave this out for all.").optional(),
 });
 export type OperationRequest = z.output<typeof operationRequestInput>;
 
@@ -148,7 +151,7 @@ export type OperationStatus = (typeof OPERATION_STATUSES)[number];
 
 export interface OperationEnding {
   status: Exclude<OperationStatus, "queued" | "running">;
-  /** Why it did not succeed. */
+  /** Why it did not succeed, or why a VACUUM that did left the dead tuples in place. */
   reason: string | null;
   guard: Guard | null;
 }

@@ -2,6 +2,7 @@ import { ACTION_OF } from "../analysis/findings/actions.ts";
 import { failed, warned } from "../analysis/operations/check.ts";
 import { peakOf, type Task } from "../analysis/operations/checks.ts";
 import { diskBytesOf, gainOf, needsOf, totalOf } from "../analysis/operations/cost.ts";
+import { formatNames } from "../format/labels.ts";
 import { formatPercent } from "../format/quantities.ts";
 import type { CatalogIndex } from "../model/catalog.ts";
 import { NO_FIGURES } from "../model/measurement.ts";
@@ -23,12 +24,23 @@ export interface Prepared {
   site: Site | null;
 }
 
-function leavesOf(root: CatalogIndex, indexes: CatalogIndex[]): CatalogIndex[] {
-  if (!root.isPartitioned) return [root];
+function leavesOf(plan: OperationPlan, indexes: CatalogIndex[]): CatalogIndex[] {
+  const root = plan.choose(indexes);
+  const wanted = plan.partitions && new Set(plan.partitions);
+  if (!root.isPartitioned) return wanted ? [] : [root];
   const partitions = indexes.filter(
-    ({ parentOid, isPartitioned }) => parentOid === root.oid && !isPartitioned,
+    ({ parentOid, isPartitioned, quotedName }) =>
+      parentOid === root.oid && !isPartitioned && (!wanted || wanted.has(quotedName)),
   );
   return partitions.sort((a, b) => a.quotedName.localeCompare(b.quotedName, "en", { numeric: true }));
+}
+
+/** A partition may have been dropped since a finding named it, which need not hold up the others. */
+function missingPartitionChecks({ partitions = [] }: OperationPlan, leaves: CatalogIndex[]): SafetyCheck[] {
+  const found = new Set(leaves.map(({ quotedName }) => quotedName));
+  const missing = partitions.filter((name) => !found.has(name));
+  if (missing.length === 0) return [];
+  return [warned("index", `Left out, since the index has no such partition: ${formatNames(missing, 5)}.`)];
 }
 
 async function planTasks(
@@ -93,7 +105,8 @@ async function prepareAt(
   const open = "session" in site ? site : null;
   const { kind, pace } = plan;
   const root = plan.choose(survey.listing.indexes);
-  const all = await planTasks(leavesOf(root, survey.listing.indexes), survey, plan, open);
+  const leaves = leavesOf(plan, survey.listing.indexes);
+  const all = await planTasks(leaves, survey, plan, open);
   const tasks = all.filter((task) => isWorthIt(task, plan));
   const total = (of: (task: Task) => number | null): number | null => totalOf(tasks.map(of));
   const isRebuild = kind === "rebuild";
@@ -119,6 +132,7 @@ async function prepareAt(
   const checks = [
     ...plan.checks,
     ...("session" in site ? await inspect(site, survey.node, tasks, plan, isStarting) : [site]),
+    ...missingPartitionChecks(plan, leaves),
     ...gainChecks(figures, plan, survey),
   ];
   const canStart = checks.every(({ status }) => status !== "failed");
@@ -131,12 +145,7 @@ export async function prepare(
   isStarting: boolean,
   signal: AbortSignal,
 ): Promise<Prepared> {
-  const survey = await measure(
-    logins.monitor,
-    plan,
-    (indexes) => leavesOf(plan.choose(indexes), indexes),
-    signal,
-  );
+  const survey = await measure(logins.monitor, plan, (indexes) => leavesOf(plan, indexes), signal);
   const site = await openSite(logins, survey.listing.database, signal).catch((error: unknown) => {
     if (isStatementError(error))
       return failed(

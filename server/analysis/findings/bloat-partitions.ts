@@ -46,7 +46,7 @@ export function spreadBloat(
       };
     });
   const bloated = small
-    .flatMap(({ partition, result }) => (isRaised(result) ? { ...result, name: partition.name } : []))
+    .flatMap(({ partition, result }) => (isRaised(result) ? { ...result, partition } : []))
     .sort((a, b) => (b.bytesAtStake ?? 0) - (a.bytesAtStake ?? 0));
   const gainBytes = gainOf(bloated);
   const isMuch = (bytes: number): boolean => reaches(parent, "bloat", bytes, parent.thresholds.bloatBytes);
@@ -59,8 +59,8 @@ export function spreadBloat(
     return partitions.some(([, results]) => isUnchecked(results.bloat)) ? PARTLY_CHECKED : "clear";
   }
 
-  const { name, ...finding } = example;
-  const whole = rebuild(parent);
+  const { partition, ...finding } = example;
+  const whole = { ...rebuild(parent), partitions: bloated.map((one) => one.partition.structure.quotedName) };
   const statement = bloated.flatMap(({ actions }) => actions.map((action) => action.statement)).join("\n");
   const alike = bloated.filter(({ causeKind }) => causeKind === example.causeKind);
   return {
@@ -72,7 +72,7 @@ export function spreadBloat(
       ...evidence({
         "Bloated partitions": formatCount(bloated.length),
         "With this cause": formatCount(alike.length),
-        "The figures below are of": name,
+        "The figures below are of": partition.name,
       }),
       ...example.evidence,
     ],

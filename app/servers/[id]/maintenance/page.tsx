@@ -11,7 +11,7 @@ export async function generateMetadata(props: RouteProps): Promise<Metadata> {
 
 export default async function MaintenancePage(props: RouteProps): Promise<ReactNode> {
   const serverId = await routeId(props);
-  const { index, kind } = await loadPreviewView(props.searchParams);
+  const { index, ...target } = await loadPreviewView(props.searchParams);
   const [server, maintenance, plan, pause] = await read((api) =>
     Promise.all([
       api.getServer(serverId),
@@ -20,6 +20,6 @@ export default async function MaintenancePage(props: RouteProps): Promise<ReactN
       api.getMaintenancePause(),
     ]),
   );
-  const from = index === null ? null : { indexId: index, kind };
+  const from = index === null ? null : { indexId: index, ...target };
   return <MaintenanceScreen {...{ server, maintenance, plan, pause, from }} nowMs={Date.now()} />;
 }
