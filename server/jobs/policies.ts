@@ -12,9 +12,10 @@ import {
 import type { Limits, Policy, PolicyChoice, PolicyPlan } from "../model/maintenance.ts";
 import { inForce } from "../model/thresholds.ts";
 import { mayBeThisMachine } from "../rebuild/free-disk.ts";
+import { lockClusters } from "../store/cluster-locks.ts";
 import { clusterOf, type StoredCluster } from "../store/clusters.ts";
 import { readMaintenance, readPause } from "../store/maintenance.ts";
-import { cancelOperations, lockOperations, queueOperation } from "../store/operations.ts";
+import { cancelOperations, queueOperation } from "../store/operations.ts";
 import {
   isClusterBusy,
   readPolicyAttempts,
@@ -144,7 +145,7 @@ async function queueNext({ store: { db } }: Services, state: PolicyState): Promi
     if ((await findSkipReason(db, candidate, state)) !== null) continue;
     await db.$transaction(async (tx) => {
       // Meanwhile a user may have changed the policy, or another worker made the same choice.
-      await lockOperations(tx);
+      await lockClusters(tx, serverId);
       const current = await readPolicyState(tx, serverId, state.now);
       if (!current || !isDeepStrictEqual(current.policy, policy) || (await whyIdle(tx, current))) return;
       await queueOperation(tx, {

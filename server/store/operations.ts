@@ -158,8 +158,3 @@ export async function readRecentSteps(db: Queries, serverId: number, kind: Opera
   });
   return rows.flatMap(({ preview }) => fromJson<OperationPreview | null>(preview)?.steps ?? []);
 }
-
-/** One policy at a time makes its choice. */
-export async function lockOperations(tx: Queries): Promise<void> {
-  await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext('leafwatch operations'))`;
-}
