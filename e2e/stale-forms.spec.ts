@@ -302,11 +302,21 @@ test("Save applies a typed connection string whole or refuses it, and a list is 
   await expect(field(page, "Exclude")).toHaveAccessibleDescription(/a line of its own/);
 
   await field(page, "Exclude").fill('secret\n"a, b"');
-  await box.fill(`${database.url.replace(/\?.*/, "")}?sslmode=disable`);
+  const { host, port } = database.connection;
+  await box.fill(
+    `host=${host} port=${port} user=another dbname=${database.connection.database} sslmode=disable`,
+  );
+  await field(page, "Password").fill("typed after the string");
   await button(page, "Save changes").click();
   await page.waitForURL(`/servers/${id}`);
   expect(await stored()).toMatchObject({
-    connection: { database: database.connection.database, sslMode: "disable", connectTimeoutSeconds: 45 },
+    connection: {
+      database: database.connection.database,
+      user: "another",
+      hasPassword: true,
+      sslMode: "disable",
+      connectTimeoutSeconds: 45,
+    },
     databases: { exclude: ["secret", "a, b"] },
   });
 });

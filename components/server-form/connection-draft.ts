@@ -89,17 +89,22 @@ export function connectionOf({
   };
 }
 
-/** What the string does not name goes back to its default. Certificates and the key stay: a string cannot hold them. */
+/**
+ * What the string does not name comes from `kept`, or goes back to its default.
+ * Certificates and the key stay: a string cannot hold them.
+ */
 export function withParsed(
   { sslRootCertificate, sslCertificate, sslKey, removesSslKey, removesPassword }: ConnectionDraft,
-  { otherHosts = [], ...parsed }: Partial<ConnectionInput>,
+  { otherHosts, ...parsed }: Partial<ConnectionInput>,
+  kept: Partial<ConnectionDraft> = {},
 ): ConnectionDraft {
   const named = Object.entries(parsed).map(([field, value]) => [field, String(value ?? "")]);
   return {
     ...connectionDraft(undefined),
     ...{ sslRootCertificate, sslCertificate, sslKey, removesSslKey },
+    ...kept,
     ...Object.fromEntries(named),
-    otherHosts: formatHosts(otherHosts),
+    ...(otherHosts && { otherHosts: formatHosts(otherHosts) }),
     removesPassword: removesPassword && !parsed.password,
     isFromString: true,
   };

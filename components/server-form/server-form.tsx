@@ -28,8 +28,10 @@ function ConnectionCard({ form }: { form: ServerFormState }): ReactNode {
   const fields = {
     draft: draft.connection,
     errors,
-    onChange: (change: Partial<ConnectionDraft>) =>
-      edit(({ connection }) => ({ connection: { ...connection, ...change } })),
+    onChange(change: Partial<ConnectionDraft>): void {
+      form.connectionString.noteEdit(change);
+      edit(({ connection }) => ({ connection: { ...connection, ...change } }));
+    },
   };
   return (
     <Card title="Connection" description="Leafwatch only reads, and installs nothing on the server.">

@@ -5,7 +5,7 @@ import type { ConnectionReport, Server } from "@/server/model/server.ts";
 import { valueAt } from "../forms/merge.ts";
 import { type StoredForm, useStoredForm } from "../forms/use-stored-form.ts";
 import { useRequest } from "../live/use-request.ts";
-import { connectionOf, withParsed } from "./connection-draft.ts";
+import { connectionOf } from "./connection-draft.ts";
 import { type Draft, settingsOf } from "./draft.ts";
 import { SERVER_RULES } from "./server-rules.ts";
 import { type ConnectionStringState, useConnectionString } from "./use-connection-string.ts";
@@ -42,11 +42,11 @@ export function useServerForm(server: Server | undefined): ServerFormState {
   const tester = useRequest();
   const suggestedName = useRef("");
 
-  const connectionString = useConnectionString(draft.connection, (parsed) =>
-    form.edit(({ name, connection }) => {
+  const connectionString = useConnectionString(draft.connection, (connection) =>
+    form.edit(({ name }) => {
       const isNamed = name !== "" && name !== suggestedName.current;
-      suggestedName.current = isNamed ? "" : (parsed.database ?? "");
-      return { name: isNamed ? name : suggestedName.current, connection: withParsed(connection, parsed) };
+      suggestedName.current = isNamed ? "" : connection.database;
+      return { name: isNamed ? name : suggestedName.current, connection };
     }),
   );
 

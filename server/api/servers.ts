@@ -111,5 +111,8 @@ export async function testConnection(
 }
 
 export function readConnectionString(text: string): Partial<Connection> {
-  return connectionFields(parseConnectionString(text));
+  const parameters = parseConnectionString(text);
+  // Null tells a form to drop the CA certificate that it holds.
+  const trustsSystem = parameters.get("sslrootcert") === "system";
+  return { ...connectionFields(parameters), ...(trustsSystem && { sslRootCertificate: null }) };
 }

@@ -204,6 +204,10 @@ describe("a registered server", () => {
         expectArrival(await arrive(stored("signed", { password })), "none was given");
     }
     expect(readConnectionString("postgres:///app")).toEqual({ database: "app" });
+    expect(readConnectionString("sslrootcert=system")).toEqual({
+      sslMode: "verify-full",
+      sslRootCertificate: null,
+    });
     expect(await arrive(stored("signed"))).toEqual({
       ...{ port: servers.signed.connection.port, database: "postgres", user: "me" },
       ...{ socket: false, tls: true, client: null },
