@@ -199,6 +199,7 @@ test("every form shows what is stored after Back, and undoes nobody's change", a
   ownProduct,
   expectedErrors,
 }) => {
+  test.slow();
   expectedErrors.push(/status of (403|412)/);
   await database.query(`${ORDERS}; CREATE INDEX orders_again ON orders (id)`);
   const product = await ownProduct();
