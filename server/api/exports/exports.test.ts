@@ -2,7 +2,7 @@ import { text as readAll } from "node:stream/consumers";
 import { parse } from "csv-parse/sync";
 import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { PATIENTLY } from "../../../test/leafwatch.ts";
-import { bloatedDatabase, maintain, useOperator } from "../../../test/operations.ts";
+import { bloatedDatabase, holding, maintain, useOperator } from "../../../test/operations.ts";
 import { startReceiver } from "../../../test/receivers.ts";
 import { silenceInput } from "../../model/alert.ts";
 import { channelInput } from "../../model/alert-channel.ts";
@@ -29,12 +29,12 @@ let leafwatch;
 let backend;
 let password;
 
-function get(useCase, query = {}) {
+function get(useCase, query = {}, signal = undefined) {
   const { path } = ENDPOINTS[useCase];
   const id = path.includes("{id}") ? String(query.id ?? ids[path.split("/")[3]]) : undefined;
   const headers = { host: "localhost" };
   markVisit("127.0.0.1", headers, readAccessSettings({}));
-  const request = new Request(`http://localhost${path}?${new URLSearchParams(query)}`, { headers });
+  const request = new Request(`http://localhost${path}?${new URLSearchParams(query)}`, { headers, signal });
   return backend.answer(path, request, id);
 }
 const csv = async (useCase, query = {}) =>
@@ -187,6 +187,27 @@ test("more unread exports than the store has connections hold none of them", asy
     Array.from({ length: count }, () => leafwatch.api.exportServers({ format: "json" })),
   );
   for (const { chunks } of files) expect(JSON.parse(await readAll(chunks)).items).toHaveLength(1);
+});
+
+test.each([
+  ["exportAudit", {}, "audit_entries"],
+  ["getServerReport", {}, "cluster_totals"],
+  ["listChanges", period, "index_events"],
+])("%s stops when its client has gone, whether it runs or waits", async (useCase, query, table) => {
+  const store = {
+    connect: () => fixture.server.connect({ database: new URL(leafwatch.databaseUrl).pathname.slice(1) }),
+  };
+  await holding(store, `BEGIN; LOCK leafwatch.${table}`);
+  const blocked = () => fixture.server.query("SELECT FROM pg_stat_activity WHERE wait_event = 'relation'");
+  const client = new AbortController();
+  const answers = Array.from({ length: useCase === "listChanges" ? 3 : 30 }, () =>
+    get(useCase, query, client.signal),
+  );
+  await expect.poll(async () => (await blocked()).length, PATIENTLY).toBeGreaterThanOrEqual(3);
+  client.abort();
+  // The table is still locked, so none of them can have run to its end.
+  for (const { status } of await Promise.all(answers)) expect(status).toBe(503);
+  expect((await json("exportChannels")).items).toHaveLength(1);
 });
 
 test("a series is never thinned, and no row falls between two windows", async () => {

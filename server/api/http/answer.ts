@@ -63,9 +63,13 @@ async function versioned(
 
 /** One request to a route: who it is, whether they may, whether it is valid, and then the use case. */
 export async function answer(desk: Desk, path: string, request: Request, id?: string): Promise<Response> {
-  const { context } = desk;
+  const { signal } = request;
+  const context = { ...desk.context, signal };
   const visit = visitOf(request.headers);
-  const report = (error: unknown): Problem => explain(context.log, error, path);
+  const report = (error: unknown): Problem =>
+    signal.aborted && error === signal.reason
+      ? new Problem("unavailable", "The request was abandoned.")
+      : explain(context.log, error, path);
   let actor: string | undefined;
   let response: Response;
   try {
