@@ -14,30 +14,34 @@ export const metadata: Metadata = { title: "Fleet · Leafwatch" };
 
 /** The most urgent come first, and the trend below them stays within reach. */
 const LISTED_CLUSTERS = 25;
+const LISTED_SILENCES = 3;
 
 export default async function FleetPage({
   searchParams,
 }: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
   const nowMs = Date.now();
   const view = await loadFleetView(searchParams);
-  const [servers, totals, ranked, findings, trend, unfinished, pause] = await read((api) =>
-    Promise.all([
-      // All of them, since the one that is failing must come first wherever its name sorts.
-      everyItem((query) => api.listServers(query)),
-      api.getFleetTotals(),
-      api.listIndexes(indexQuery.parse({ limit: 30 })),
-      api.listFindings(findingQuery.parse({})),
-      api.getTrend({ ...historyQueryFor(view.range, nowMs), maxPoints: 120 }),
-      everyItem((query) => api.listOperations({ ...query, status: "unfinished" })),
-      api.getMaintenancePause(),
-    ]),
+  const [servers, totals, ranked, findings, trend, unfinished, pause, silences, channels] = await read(
+    (api) =>
+      Promise.all([
+        // All of them, since the one that is failing must come first wherever its name sorts.
+        everyItem((query) => api.listServers(query)),
+        api.getFleetTotals(),
+        api.listIndexes(indexQuery.parse({ limit: 30 })),
+        api.listFindings(findingQuery.parse({})),
+        api.getTrend({ ...historyQueryFor(view.range, nowMs), maxPoints: 120 }),
+        everyItem((query) => api.listOperations({ ...query, status: "unfinished" })),
+        api.getMaintenancePause(),
+        api.listSilences({ limit: LISTED_SILENCES, offset: 0 }),
+        everyItem((query) => api.listChannels(query)),
+      ]),
   );
   if (servers.length === 0) return <Welcome demo={await read((api) => api.getDemo())} />;
   const clusters = pageOf(rankClusters(servers, nowMs), view.page, LISTED_CLUSTERS);
   const heldBack = findings.total > 0 ? null : await read((api) => countHeldBack(api));
   return (
     <FleetScreen
-      {...{ totals, servers, clusters, heldBack, unfinished, pause, view, nowMs }}
+      {...{ totals, servers, clusters, heldBack, unfinished, pause, silences, channels, view, nowMs }}
       shortfalls={totals}
       findings={findings.items}
       trend={trend.points}

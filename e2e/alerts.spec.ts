@@ -3,7 +3,7 @@ import { audit } from "./audit.ts";
 import { expect, test } from "./fixtures.ts";
 import { button, field, rows } from "./screen.ts";
 
-test("a tagged server's outage reaches its channels, through a receiver's failure and not through a silence", async ({
+test("a tagged server's outage reaches its channels, through a receiver's failure, and its recovery through a silence", async ({
   page,
   leafwatch,
   database,
@@ -70,11 +70,18 @@ test("a tagged server's outage reaches its channels, through a receiver's failur
     await expect(rows(page, "Deliveries")).toHaveText([/Delivered/, /Delivered/]);
 
     await tab("Silences");
+    await field(page, "Note").press("Enter");
+    await expect(page.getByRole("alertdialog")).toContainText("Silence the whole fleet?");
+    await button(page, "Cancel").click();
+    await expect(page.getByText("Nothing is silenced")).toBeVisible();
     await field(page, "Tag").selectOption("eu");
     await field(page, "Note").fill("Moving house");
     await button(page, "Silence").click();
-    await expect(rows(page, "Silences")).toHaveText([/Every alert with the tag eu.*Moving house/]);
+    await expect(rows(page, "Silences")).toHaveText([/Every alert with the tag eu.*Moving house.*in 4 h/]);
     await audit(page, "silences");
+    await page.goto("/");
+    await expect(page.getByRole("main")).toContainText(/1 silence is in force.*with the tag eu/);
+    await page.getByRole("link", { name: "All silences" }).click();
     await leafwatch.call("PATCH", `/servers/${id}`, { connection: database.connection });
     await leafwatch.snapshot(id);
     await button(page, "End now").click();
@@ -82,13 +89,12 @@ test("a tagged server's outage reaches its channels, through a receiver's failur
 
     await page.goto(`/alerts?server=${id}`);
     await expect(rows(page, "Alerts")).toHaveText([
-      /Resolved.*answers again silenced/,
+      /Resolved.*answers again/,
       /Critical.*cannot be reached.*<b>Shop/,
     ]);
     await audit(page, "alerts");
-    expect(new Set(receiver.titles())).toEqual(
-      new Set([name, "Billing"].map((server) => `${server}: The server cannot be reached`)),
-    );
+    await expect.poll(() => receiver.titles().at(-1)).toBe(`${name}: The server answers again`);
+    expect(receiver.requests.at(-1).json.alerts[0].url).toBe(`${leafwatch.url}/servers/${id}`);
 
     await tab("Channels");
     await channel("Pager").getByRole("link", { name: "Edit" }).click();

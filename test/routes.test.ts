@@ -31,6 +31,7 @@ const RULES = {
     POST ~/alert-deliveries/[id]/retry ~/alert-silences ~/indexes/[id]/operation-previews ~/indexes/[id]/operations
       ~/indexes/[id]/probes ~/indexes/[id]/snapshots ~/indexes/[id]/timings ~/operations/[id]/cancel
       ~/runs/[id]/cancel ~/servers/[id]/snapshots ~/servers/[id]/test
+      ~/alert-deliveries/[id]/discard ~/alert-channels/[id]/retry ~/alert-channels/[id]/discard
     PUT ~/indexes/[id]/thresholds ~/maintenance-pause ~/servers/[id]/thresholds
     PATCH ~/findings/[id]   DELETE ~/alert-silences/[id]`,
   admin: `GET /alerts/channels/[id] /alerts/channels/new /servers/[id]/edit /servers/new /settings/users

@@ -12,7 +12,12 @@ import { alertViewParameters, deliveryViewParameters } from "./alert-views.ts";
 
 export const KIND_OPTIONS = ALERT_KINDS.map((value) => ({ value, label: ALERT_KIND_LABELS[value] }));
 
-const STATUS_LABELS = { pending: "Pending", delivered: "Delivered", failed: "Failed" };
+const STATUS_LABELS = {
+  pending: "Pending",
+  delivered: "Delivered",
+  failed: "Failed",
+  discarded: "Discarded",
+};
 
 export function AlertFilters({ servers }: { servers: Named[] }): ReactNode {
   const [view, setView] = useQueryStates(alertViewParameters, { shallow: false });

@@ -10,10 +10,11 @@ import { Needs } from "../accounts/access.tsx";
 import { useRequest } from "../live/use-request.ts";
 import { Button, ButtonLink } from "../ui/button.tsx";
 import { ProblemNotice } from "../ui/notice.tsx";
-import { Tag } from "../ui/status.tsx";
+import { Status, Tag } from "../ui/status.tsx";
 import { Age, Due } from "../ui/time.tsx";
 import { deliveryViewHref } from "./alert-views.ts";
 import { DeliveryStatus } from "./delivery-status.tsx";
+import { RowAction } from "./row-action.tsx";
 
 function LastDelivery({ channel: { lastDelivery, pendingCount } }: { channel: Channel }): ReactNode {
   if (!lastDelivery?.lastTriedAt) return <span className="text-muted">Nothing has been sent yet.</span>;
@@ -25,6 +26,21 @@ function LastDelivery({ channel: { lastDelivery, pendingCount } }: { channel: Ch
         {pendingCount > 0 && ` ${formatCounted(pendingCount, "message is", "messages are")} waiting.`}
       </span>
     </>
+  );
+}
+
+function FailedDeliveries({ channel: { id, enabled, failedCount } }: { channel: Channel }): ReactNode {
+  if (failedCount === 0) return null;
+  return (
+    <div className="flex flex-wrap items-center gap-x-3 gap-y-2">
+      <Status tone="danger">
+        {formatCounted(failedCount, "message was", "messages were")} not delivered
+      </Status>
+      <Needs role="operator">
+        {enabled && <RowAction method="POST" path={`/alert-channels/${id}/retry`} label="Retry all" />}
+        <RowAction method="POST" path={`/alert-channels/${id}/discard`} label="Discard all" />
+      </Needs>
+    </div>
   );
 }
 
@@ -74,6 +90,7 @@ export function ChannelRow({ channel }: { channel: Channel }): ReactNode {
           </Needs>
         </div>
       </div>
+      <FailedDeliveries channel={channel} />
       <p role="status" className="sr-only">
         {tested?.outcome}
       </p>

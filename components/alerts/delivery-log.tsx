@@ -17,7 +17,6 @@ import { RowAction } from "./row-action.tsx";
 
 /** The message that holds up a channel is its oldest, and so may be pages away. */
 function describeWait(channel: Channel | undefined): string {
-  if (channel && !channel.enabled) return "Not tried yet: its channel is disabled.";
   const last = channel?.lastDelivery;
   return last?.status === "pending" && last.outcome
     ? `Waits behind an earlier message. ${last.outcome}`
@@ -25,14 +24,14 @@ function describeWait(channel: Channel | undefined): string {
 }
 
 function Message({ delivery, channel }: { delivery: Delivery; channel: Channel | undefined }): ReactNode {
-  const { id, title, status, outcome, nextTryAt, channelName, createdAt, type } = delivery;
+  const { id, title, status, outcome, nextTryAt, channelName, createdAt, type, isOnHold } = delivery;
   return (
     <div className="flex flex-wrap items-center justify-between gap-x-4 gap-y-1">
       <div className="wrap-anywhere min-w-0 grow basis-64">
         <p className="font-medium">{title}</p>
         <p className="text-muted">
-          {outcome ?? describeWait(channel)}
-          {outcome && nextTryAt && (
+          {isOnHold ? `Its channel is disabled. ${outcome ?? ""}` : (outcome ?? describeWait(channel))}
+          {outcome && nextTryAt && !isOnHold && (
             <>
               {" "}
               Next try: <Due at={nextTryAt} />.
@@ -43,9 +42,14 @@ function Message({ delivery, channel }: { delivery: Delivery; channel: Channel |
           {channelName} · <Age at={createdAt} />
         </p>
       </div>
-      {outcome && status !== "delivered" && type !== "test" && (
+      {(status === "pending" || status === "failed") && type !== "test" && (
         <Needs role="operator">
-          <RowAction method="POST" path={`/alert-deliveries/${id}/retry`} label="Retry now" />
+          <div className="flex gap-2">
+            {outcome && channel?.enabled && (
+              <RowAction method="POST" path={`/alert-deliveries/${id}/retry`} label="Retry now" />
+            )}
+            <RowAction method="POST" path={`/alert-deliveries/${id}/discard`} label="Discard" />
+          </div>
         </Needs>
       )}
     </div>
@@ -94,7 +98,7 @@ export function DeliveryLog({ deliveries, view, channels }: DeliveryLogProps): R
     <AlertsFrame isBusy={deliveries.items.some(({ status }) => status === "pending")}>
       <Card
         title="Newest first"
-        description={`${formatCounted(deliveries.total, "message")}. One that does not get through is tried again for 24 hours.`}
+        description={`${formatCounted(deliveries.total, "message")}. One that has failed stays here until it is retried or discarded.`}
         actions={
           <>
             {channels.length > 0 && <DeliveryFilters channels={onlyNames(channels)} />}

@@ -17,6 +17,7 @@ import { Status, Tag } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";
 import { AlertFilters } from "./alert-filters.tsx";
+import { UndeliveredNotice } from "./alert-notices.tsx";
 import { type AlertView, alertViewHref } from "./alert-views.ts";
 import { AlertsFrame } from "./alerts-frame.tsx";
 
@@ -63,36 +64,16 @@ const COLUMNS: Column<Alert>[] = [
   { header: "Raised", numeric: true, from: "md", cell: ({ at }) => <Age at={at} /> },
 ];
 
-/** Says so if alerts are reaching nobody. */
-function Reach({ channels }: { channels: Channel[] }): ReactNode {
-  const enabled = channels.filter((channel) => channel.enabled);
-  const failing = enabled.filter(({ lastDelivery }) => lastDelivery && lastDelivery.status !== "delivered");
-  if (enabled.length === 0) {
-    return (
-      <Notice tone="neutral" title="Alerts are only listed here">
-        <Needs role="admin" otherwise="Ask an admin for a channel">
-          <Link className="link" href={channels.length > 0 ? "/alerts/channels" : "/alerts/channels/new"}>
-            {channels.length > 0 ? "Enable a channel" : "Add a channel"}
-          </Link>
-        </Needs>{" "}
-        to get them by email, in Slack or at a webhook.
-      </Notice>
-    );
-  }
-  if (failing.length === 0) return null;
+function NoChannelNotice({ channels }: { channels: Channel[] }): ReactNode {
+  if (channels.some(({ enabled }) => enabled)) return null;
   return (
-    <Notice
-      tone="warning"
-      title={`Messages are not reaching ${formatNames(
-        failing.map(({ name }) => name),
-        3,
-      )}`}
-    >
-      The{" "}
-      <Link className="link" href="/alerts/deliveries">
-        delivery log
-      </Link>{" "}
-      says why.
+    <Notice tone="neutral" title="Alerts are only listed here">
+      <Needs role="admin" otherwise="Ask an admin for a channel">
+        <Link className="link" href={channels.length > 0 ? "/alerts/channels" : "/alerts/channels/new"}>
+          {channels.length > 0 ? "Enable a channel" : "Add a channel"}
+        </Link>
+      </Needs>{" "}
+      to get them by email, in Slack or at a webhook.
     </Notice>
   );
 }
@@ -108,7 +89,8 @@ export function RecentAlerts({ alerts, view, servers, channels }: RecentAlertsPr
   const isFiltered = view.server !== null || view.kind !== null;
   return (
     <AlertsFrame>
-      <Reach channels={channels} />
+      <NoChannelNotice channels={channels} />
+      <UndeliveredNotice channels={channels} />
       <Card
         title="Newest first"
         description={`${formatCounted(alerts.total, "alert")} in the last 90 days`}

@@ -35,7 +35,10 @@ export function RoutingCard({
   knownTags,
 }: DraftProps & { knownTags: string[] }): ReactNode {
   return (
-    <Card title="Routing" description="Which alerts this channel gets.">
+    <Card
+      title="Routing"
+      description="Which alerts this channel gets. It is always told when a trouble that it was sent has ended."
+    >
       <CardBody>
         <div className="grid gap-4 sm:grid-cols-[1fr_14rem]">
           <TextField

@@ -5,11 +5,13 @@ import { useRouter } from "next/navigation";
 import { type FormEvent, type ReactNode, useState } from "react";
 import { formatSilenceScope } from "@/server/format/alerts.ts";
 import type { AlertKind } from "@/server/model/alert.ts";
+import { stepOf } from "@/server/model/announcement.ts";
 import { HOUR_MS } from "@/server/model/time.ts";
 import { useHydrated, useNowMs } from "../live/clock.tsx";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
+import { Confirm } from "../ui/confirm.tsx";
 import { SelectField, TextField } from "../ui/field.tsx";
 import type { Named } from "../ui/named.ts";
 import { ProblemNotice } from "../ui/notice.tsx";
@@ -42,10 +44,10 @@ export function SilenceForm({ servers, knownTags }: { servers: Named[]; knownTag
     kind: (draft.kind || null) as AlertKind | null,
     indexPattern: draft.indexPattern.trim() || null,
   };
+  const isFleetWide = !server && !scope.tag && /^[*.]*$/.test(scope.indexPattern ?? "");
+  const summary = `${formatSilenceScope({ ...scope, serverName: server?.name ?? null })}, for ${HOURS.find(({ value }) => value === draft.hours)?.label}.`;
 
-  async function add(event: FormEvent): Promise<void> {
-    event.preventDefault();
-    if (pending) return;
+  async function add(): Promise<void> {
     const until = new Date(nowMs + Number(draft.hours) * HOUR_MS).toISOString();
     const silence = { ...scope, serverId: Number(draft.serverId) || null, until, note: draft.note };
     if ((await send("POST", "/alert-silences", silence)).problem) return;
@@ -53,9 +55,21 @@ export function SilenceForm({ servers, knownTags }: { servers: Named[]; knownTag
     router.refresh();
   }
 
+  function submit(event: FormEvent): void {
+    event.preventDefault();
+    if (!pending && !isFleetWide) void add();
+  }
+
+  // Enter in a field clicks this button too, and so also opens the dialog.
+  const button = (
+    <Button type="submit" variant="primary" icon={<BellOff />} busy={pending}>
+      Silence
+    </Button>
+  );
+
   return (
     <Card title="New silence" description="It holds back the alerts that match all that you choose.">
-      <form onSubmit={add}>
+      <form onSubmit={submit}>
         <fieldset disabled={!useHydrated()} className="min-w-0">
           <CardBody>
             <div className="grid gap-4 sm:grid-cols-2 lg:grid-cols-4">
@@ -77,7 +91,10 @@ export function SilenceForm({ servers, knownTags }: { servers: Named[]; knownTag
               />
               <SelectField
                 label="Kind"
-                options={[{ value: "", label: "Any" }, ...KIND_OPTIONS]}
+                options={[
+                  { value: "", label: "Any" },
+                  ...KIND_OPTIONS.filter(({ value }) => stepOf(value) !== "end"),
+                ]}
                 {...field("kind")}
               />
               <TextField
@@ -97,13 +114,22 @@ export function SilenceForm({ servers, knownTags }: { servers: Named[]; knownTag
               <ProblemNotice problem={problem} />
             )}
             <div className="flex flex-wrap items-center gap-3">
-              <Button type="submit" variant="primary" icon={<BellOff />} busy={pending}>
-                Silence
-              </Button>
-              <p className="wrap-anywhere text-muted text-sm">
-                {formatSilenceScope({ ...scope, serverName: server?.name ?? null })}, for{" "}
-                {HOURS.find(({ value }) => value === draft.hours)?.label}.
-              </p>
+              {isFleetWide ? (
+                <Confirm
+                  trigger={button}
+                  title="Silence the whole fleet?"
+                  confirmLabel="Silence every server"
+                  cancelLabel="Cancel"
+                  onConfirm={() => add().then(() => true)}
+                  pending={pending}
+                  problem={null}
+                >
+                  {summary} This holds for every server, and in every channel.
+                </Confirm>
+              ) : (
+                button
+              )}
+              <p className="wrap-anywhere text-muted text-sm">{summary}</p>
             </div>
           </CardBody>
         </fieldset>

@@ -49,7 +49,7 @@ export function SilencesScreen({ silences, ...choices }: SilencesScreenProps): R
     <AlertsFrame>
       <Card
         title="In force"
-        description="A silenced alert is still listed under Recent, and is sent to no channel."
+        description="A silenced alert is listed under Recent, and is sent if its trouble outlasts the silence. The end of a trouble that was sent is never held back."
         actions={silences.length > 0 && <ExportMenu label="Every silence in force" path="/alert-silences" />}
       >
         {silences.length > 0 ? (

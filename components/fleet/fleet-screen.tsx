@@ -2,6 +2,8 @@ import { Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import { totalFindings } from "@/server/format/findings.ts";
 import { formatBytes, formatCount, formatCounted } from "@/server/format/quantities.ts";
+import type { Silence } from "@/server/model/alert.ts";
+import type { Channel } from "@/server/model/alert-channel.ts";
 import type { FleetTotals } from "@/server/model/api.ts";
 import type { Finding } from "@/server/model/finding.ts";
 import type { MaintenancePause } from "@/server/model/maintenance.ts";
@@ -12,6 +14,7 @@ import type { ClusterRows } from "@/server/model/server-state.ts";
 import type { TrendPoint } from "@/server/model/trend.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { Needs } from "../accounts/access.tsx";
+import { SilencesNotice, UndeliveredNotice } from "../alerts/alert-notices.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import type { HeldBack } from "../findings/held-back.tsx";
 import { IndexTable } from "../indexes/index-table.tsx";
@@ -50,6 +53,8 @@ interface FleetScreenProps {
   /** Under way, or with a clean-up pending. */
   unfinished: OperationSummary[];
   pause: MaintenancePause;
+  silences: Page<Silence>;
+  channels: Channel[];
   nowMs: number;
 }
 
@@ -114,6 +119,8 @@ export function FleetScreen(props: FleetScreenProps): ReactNode {
       <FleetVerdict {...props} worst={findings[0]} />
       <PauseNotice pause={props.pause} />
       <UnfinishedNotices operations={props.unfinished} />
+      <UndeliveredNotice channels={props.channels} />
+      <SilencesNotice silences={props.silences} />
       <FleetFigures {...props} />
       {findings.length > 0 && (
         <WorstIndexes findings={findings} total={totalFindings(totals.findingCounts)} />

@@ -10,6 +10,7 @@ interface ConfirmProps {
   trigger: ReactNode;
   title: string;
   confirmLabel: string;
+  cancelLabel?: string;
   /** The dialog closes if this gives true. */
   onConfirm: () => Promise<boolean>;
   pending: boolean;
@@ -35,7 +36,7 @@ export function Confirm(props: ConfirmProps): ReactNode {
           <ProblemNotice problem={problem} />
           <div className="mt-2 flex flex-wrap justify-end gap-2">
             <AlertDialog.Cancel asChild>
-              <Button>Keep it</Button>
+              <Button>{props.cancelLabel ?? "Keep it"}</Button>
             </AlertDialog.Cancel>
             <Button
               variant="danger"

@@ -1,5 +1,6 @@
 import { formatAlertCount } from "../format/alerts.ts";
 import { ALERT_KINDS, type Alert, type AlertEvent, type AlertMessage } from "../model/alert.ts";
+import type { MessageItem } from "../model/announcement.ts";
 import { SEVERITIES } from "../model/finding.ts";
 
 const MOST_SUBJECTS = 10;
@@ -7,24 +8,31 @@ const MOST_ALERTS = 50;
 
 export type Group = Omit<Alert, "id" | "at" | "serverId" | "serverName" | "tags">;
 
+type Grouped = Pick<Alert, "kind" | "severity" | "isSilenced"> & { subject?: AlertEvent["subject"] };
+
+export function groupKey({ kind, severity, isSilenced, subject }: Grouped): string {
+  return JSON.stringify([kind, severity, isSilenced, subject?.database]);
+}
+
 /** Events that are routed alike become one alert. Their order decides which of them it names. */
 export function groupEvents(events: (AlertEvent & { isSilenced: boolean })[], serverId: number): Group[] {
   const groups = new Map<string, Group>();
   for (const { subject, ...event } of events) {
-    const key = JSON.stringify([event.kind, event.severity, event.isSilenced, subject?.database]);
+    const key = groupKey({ ...event, subject });
     const group = groups.get(key) ?? { ...event, count: 0, subjects: [] };
     groups.set(key, group);
     group.count += 1;
     if (subject && group.subjects.length < MOST_SUBJECTS) group.subjects.push(subject);
   }
   return [...groups.values()].map((group) => {
-    const { kind, count, subjects } = group;
+    const { kind, count, subjects, path } = group;
     if (count === 1) return group;
     const findings = `/findings?server=${serverId}${kind === "finding-closed" ? "&state=closed" : ""}`;
     return {
       ...group,
       title: `${formatAlertCount(kind, count)} in ${subjects[0]?.database}`,
-      path: kind.startsWith("finding-") ? findings : `/servers/${serverId}`,
+      // An alert about a removed server points at the list of alerts, since the server's pages are gone.
+      path: path === "/alerts" ? path : kind.startsWith("finding-") ? findings : `/servers/${serverId}`,
     };
   });
 }
@@ -33,11 +41,18 @@ function rank({ isResolved, severity }: Alert): number {
   return SEVERITIES.indexOf(severity) + (isResolved ? SEVERITIES.length : 0);
 }
 
-/** Adds one server's alerts to a message that has not been sent yet, or starts one. */
-export function withAlerts(message: AlertMessage | null, added: Alert[]): AlertMessage {
-  const counts = { ...message?.counts };
-  for (const { kind, count } of added) counts[kind] = (counts[kind] ?? 0) + count;
-  const alerts = [...(message?.alerts ?? []), ...added].sort((a, b) => rank(a) - rank(b));
+/** One channel's share of one server's alerts. */
+export function messageOf(items: MessageItem[]): AlertMessage {
+  const listed = new Map(items.map(({ alert }) => [alert.id, alert]));
+  const alerts = [...listed.values()]
+    .flatMap((alert) => {
+      const own = items.filter((item) => item.alert.id === alert.id);
+      const events = own.map(({ event }) => ({ ...event, isSilenced: false }));
+      return groupEvents(events, alert.serverId).map((group) => ({ ...alert, ...group }));
+    })
+    .sort((a, b) => rank(a) - rank(b));
+  const counts: AlertMessage["counts"] = {};
+  for (const { kind, count } of alerts) counts[kind] = (counts[kind] ?? 0) + count;
   const totals = ALERT_KINDS.flatMap((kind) => (counts[kind] ? formatAlertCount(kind, counts[kind]) : []));
   const title = `${alerts[0]?.serverName}: ${alerts.length === 1 ? alerts[0]?.title : totals.join(", ")}`;
   return { type: "alerts", title, counts, alerts: alerts.slice(0, MOST_ALERTS), digest: null };

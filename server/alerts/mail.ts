@@ -50,7 +50,7 @@ function resultOf({ code, responseCode = 0, response = "" }: SmtpError, password
     };
   const answer = oneLine(password ? response.replaceAll(password, "…") : response);
   return {
-    status: responseCode >= 500 ? "refused" : "unavailable",
+    status: responseCode >= 500 ? "final" : "unavailable",
     outcome: `The mail server answered: ${answer}`,
   };
 }

@@ -1,7 +1,7 @@
 import http from "node:http";
 import https from "node:https";
 import type { LookupFunction } from "node:net";
-import type { TryResult } from "../model/alert-channel.ts";
+import type { ChannelKind, TryResult } from "../model/alert-channel.ts";
 
 export interface Dialling {
   signal: AbortSignal;
@@ -9,22 +9,42 @@ export interface Dialling {
   guard(host: string): { lookup?: LookupFunction };
 }
 
-const TEMPORARY_STATUSES = [408, 429, 502, 503, 504];
+const UNAVAILABLE_STATUSES = [408, 429, 502, 503, 504];
+/** Slack means these for good. Before a webhook, a proxy often answers so while the receiver is being deployed. */
+const PASSING_WEBHOOK_STATUSES = [401, 403, 404, 409, 423, 425];
+const MOST_RETRY_AFTER_SECONDS = 86_400;
 
-/** Nothing of the answer but its number is kept: a receiver may echo the secret path. */
-function resultOf(status: number): TryResult {
-  const answer = `The receiver answered ${[status, http.STATUS_CODES[status]].filter(Boolean).join(" ")}.`;
-  if (status >= 200 && status < 300) return { status: "delivered", outcome: answer };
-  if (status >= 300 && status < 400)
+/** A date is compared with the receiver's own Date header, so that the two clocks need not agree. */
+function retryAfterSeconds({
+  "retry-after": after = "",
+  date = "",
+}: http.IncomingHttpHeaders): number | undefined {
+  const seconds = /^\d+(\.\d+)?$/.test(after)
+    ? Number(after)
+    : (Date.parse(after) - (Date.parse(date) || Date.now())) / 1000;
+  return seconds > 0 ? Math.min(seconds, MOST_RETRY_AFTER_SECONDS) : undefined;
+}
+
+/** No text of the answer is kept: a receiver may echo the secret path. */
+function resultOf({ statusCode: code = 0, headers }: http.IncomingMessage, kind: ChannelKind): TryResult {
+  const outcome = `The receiver answered ${[code, http.STATUS_CODES[code]].filter(Boolean).join(" ")}.`;
+  if (code >= 200 && code < 300) return { status: "delivered", outcome };
+  if (code >= 300 && code < 400)
     return {
-      status: "refused",
-      outcome: `${answer} Redirects are not followed: give the channel the final URL.`,
+      status: "final",
+      outcome: `${outcome} Redirects are not followed: give the channel the final URL.`,
     };
-  return { status: TEMPORARY_STATUSES.includes(status) ? "unavailable" : "refused", outcome: answer };
+  const again = { outcome, retryAfterSeconds: retryAfterSeconds(headers) };
+  if (UNAVAILABLE_STATUSES.includes(code))
+    return { status: "unavailable", ...again, mayHaveArrived: code === 504 };
+  const mayPass = code >= 500 || (kind === "webhook" && PASSING_WEBHOOK_STATUSES.includes(code));
+  return mayPass
+    ? { status: "refused", ...again }
+    : { status: "final", outcome: `${outcome} That answer is final.` };
 }
 
 export function postJson(
-  address: string,
+  { kind, url: address }: { kind: ChannelKind; url: string },
   body: string,
   headers: Record<string, string>,
   { signal, guard }: Dialling,
@@ -40,7 +60,7 @@ export function postJson(
     };
     (url.protocol === "https:" ? https : http)
       .request(url, options, (response) => {
-        resolve(resultOf(response.statusCode ?? 0));
+        resolve(resultOf(response, kind));
         response.destroy();
       })
       .on("error", reject)

@@ -1,6 +1,7 @@
 import { formatSubject } from "../format/alerts.ts";
 import type { Alert, AlertEvent, NewSilence } from "../model/alert.ts";
 import type { Routing } from "../model/alert-channel.ts";
+import { type Announcement, STARTS_OF, type Step, stepOf } from "../model/announcement.ts";
 import { matchesPattern } from "../model/database.ts";
 import { SEVERITIES } from "../model/finding.ts";
 
@@ -16,6 +17,32 @@ export function isRouted(routing: Routing, alert: Pick<Alert, "kind" | "severity
     (routing.kinds?.includes(alert.kind) ?? true) &&
     (routing.tags.length === 0 || routing.tags.some((tag) => alert.tags.includes(tag)))
   );
+}
+
+type Progress = Pick<Announcement, "isOpen" | "isOwed">;
+
+/** What a channel is sent of an event, if anything, and where it then stands on the topic, if that changes. */
+export function decide(
+  { routing, enabled }: { routing: Routing; enabled: boolean },
+  before: Progress | undefined,
+  event: Pick<Alert, "kind" | "severity" | "tags" | "isResolved">,
+  isHeldBack: boolean,
+): { step?: Step; after?: Progress } {
+  const isTaken = isRouted(routing, event);
+  const isSent = isTaken && enabled && !isHeldBack;
+  const step = stepOf(event.kind);
+  if (step === "news") return isSent ? { step } : {};
+  if (step === "end") {
+    const after = before && { isOpen: false, isOwed: false };
+    if (before?.isOpen) return { step, after };
+    // Two ends need no start: a clean-up that needs a decision, and any for a channel that asks for ends alone.
+    const takesStarts = STARTS_OF[event.kind]?.some((kind) => routing.kinds?.includes(kind) ?? true);
+    return isSent && !(takesStarts && event.isResolved) ? { step: "news", after } : { after };
+  }
+  if (isSent) return { step, after: { isOpen: true, isOwed: false } };
+  // A channel whose last message says that this had ended is corrected as soon as its routing allows.
+  const wasToldOfEnd = before !== undefined && !before.isOpen && !before.isOwed;
+  return isTaken || wasToldOfEnd ? { after: { isOpen: before?.isOpen ?? false, isOwed: true } } : {};
 }
 
 export function isSilencedBy(

@@ -2,7 +2,7 @@ import { createHmac } from "node:crypto";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { startMailServer, startReceiver } from "../../test/receivers.ts";
-import { groupEvents, plainMessage, withAlerts } from "./grouping.ts";
+import { messageOf, plainMessage } from "./grouping.ts";
 import { renderBody, send } from "./send.ts";
 
 const settings = { publicUrl: "http://localhost:7432", allowsLinkLocal: false };
@@ -16,7 +16,7 @@ async function own(starting) {
   return started;
 }
 
-function messageAbout(name, count = 1) {
+function itemsAbout(name, count = 1, id = 1) {
   const subject = {
     indexId: 1,
     database: name,
@@ -34,12 +34,9 @@ function messageAbout(name, count = 1) {
     path: "/findings/1",
     subject,
   };
-  const groups = groupEvents(Array(count).fill(event), 1);
-  return withAlerts(
-    null,
-    groups.map((group) => ({ ...group, serverName: name })),
-  );
+  return Array(count).fill({ event, alert: { id, serverId: 1, serverName: name } });
 }
+const messageAbout = (name, count = 1) => messageOf(itemsAbout(name, count));
 
 const deliver = (to, message = plainMessage("test", "Hello")) =>
   send(to, renderBody(to.kind, message, envelope, settings), envelope, settings);
@@ -106,22 +103,37 @@ test("no name becomes a header, a recipient or HTML in a mail", async () => {
 test("a redirect is not followed, and nothing of an answer but its status is kept", async () => {
   const [receiver, elsewhere] = [await own(startReceiver()), await own(startReceiver())];
   for (const [code, status] of [
-    [302, "refused"],
-    [307, "refused"],
-    [404, "refused"],
+    ...[302, 307, 400, 403, 404, 410].map((final) => [final, "final"]),
+    [500, "refused"],
     [429, "unavailable"],
     [503, "unavailable"],
   ]) {
     receiver.answer = (response, { url }) =>
       response.writeHead(code, url, { location: elsewhere.url + url }).end(url);
     const result = await deliver({ kind: "slack", url: `${receiver.url}/hunter2` });
-    expect(result).toEqual({ status, outcome: expect.stringContaining(`answered ${code}`) });
+    expect(result).toMatchObject({ status, outcome: expect.stringContaining(`answered ${code}`) });
     expect(result.outcome).not.toContain("hunter2");
   }
   expect(elsewhere.requests).toEqual([]);
   expect((await deliver({ kind: "slack", url: receiver.url.replace("http", "https") })).outcome).toContain(
     "does not speak TLS",
   );
+});
+
+test("Retry-After is read as seconds or as a date by the receiver's clock, and a webhook's 404 may pass", async () => {
+  const receiver = await own(startReceiver());
+  const date = "Mon, 01 Jan 2001 00:00:00 GMT";
+  for (const [after, retryAfterSeconds] of [
+    ["30", 30],
+    ["Mon, 01 Jan 2001 00:02:00 GMT", 120],
+    ["9".repeat(400), 86_400],
+    ["soon", undefined],
+    ["0", undefined],
+  ]) {
+    receiver.answer = (response) => response.writeHead(404, { date, "retry-after": after }).end();
+    const result = await deliver({ kind: "webhook", url: receiver.url, signingSecret: "x" });
+    expect(result).toMatchObject({ status: "refused", retryAfterSeconds });
+  }
 });
 
 test("a mail server's refusals are explained, and no login goes to one that lacks the encryption asked for", async () => {
@@ -139,8 +151,7 @@ test("a mail server's refusals are explained, and no login goes to one that lack
 });
 
 test("a message has room for only so many alerts, and counts the rest", () => {
-  const [alert] = messageAbout("a", 3).alerts;
-  const message = Array.from({ length: 60 }).reduce((sum) => withAlerts(sum, [alert]), null);
+  const message = messageOf(Array.from({ length: 60 }, (_, id) => itemsAbout("a", 3, id)).flat());
   expect([message.title, message.alerts.length]).toEqual(["a: 180 findings opened", 50]);
   expect(renderBody("slack", message, envelope, settings)).toContain("And 150 more");
 });

@@ -13,7 +13,7 @@ const TRY_SECONDS = 15;
 
 /** What the operator of Leafwatch decides, and its users do not. */
 export interface SendingSettings {
-  /** Without a slash at the end. Null leaves links out. */
+  /** Without a slash at the end. Null stands for the address that the dashboard listens on. */
   publicUrl: string | null;
   allowsLinkLocal: boolean;
 }
@@ -41,11 +41,17 @@ function explain(error: unknown): string {
   return `The receiver could not be reached: ${oneLine(message) || code}.`;
 }
 
+/** False only if the try failed before the message could be sent. */
+function mayHaveArrived(error: unknown): boolean {
+  const beforeSending = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UNREACH|certificate|wrong version number/i;
+  return !isProblem(error) && !beforeSending.test(`${errorCode(error)} ${describeError(error)}`);
+}
+
 function dispatch(to: Destination, body: string, envelope: Envelope, dialling: Dialling): Promise<TryResult> {
   if (to.kind === "email") return sendMail(to, body, envelope, dialling);
   const { messageId } = envelope;
   const signature = to.kind === "webhook" && signatureHeaders(to.signingSecret, messageId, body, new Date());
-  return postJson(to.url, body, { "webhook-id": messageId, ...signature }, dialling);
+  return postJson(to, body, { "webhook-id": messageId, ...signature }, dialling);
 }
 
 /** One try. It never throws, and its outcome holds no secret. */
@@ -68,7 +74,8 @@ export async function send(
     stop.signal.throwIfAborted();
     return await dispatch(to, body, envelope, { signal: stop.signal, guard });
   } catch (error) {
-    return { status: "unavailable", outcome: stop.signal.aborted ? stop.signal.reason : explain(error) };
+    const outcome = stop.signal.aborted ? stop.signal.reason : explain(error);
+    return { status: "unavailable", outcome, mayHaveArrived: mayHaveArrived(error) };
   } finally {
     clearTimeout(timer);
     shutdown?.removeEventListener("abort", interrupt);

@@ -4,10 +4,10 @@ import { CHANNEL_KIND_LABELS, formatDestination, formatRouting } from "../format
 import { tryDelivery } from "../jobs/alert-courier.ts";
 import type { Actor } from "../model/access.ts";
 import type { Channel, ChannelInput, Delivery } from "../model/alert-channel.ts";
-import { fieldProblem, Problem } from "../model/problem.ts";
+import { fieldProblem } from "../model/problem.ts";
 import { deleteChannel, getChannel, lockChannel, saveChannel } from "../store/alert-channels.ts";
 import { getDelivery } from "../store/alert-deliveries.ts";
-import { claimTest, hurryChannel, reviveDelivery } from "../store/alert-outbox.ts";
+import { claimTest, hurryChannel } from "../store/alert-outbox.ts";
 import { audit } from "../store/audit.ts";
 import type { Queries } from "../store/store.ts";
 import type { Context } from "./context.ts";
@@ -92,16 +92,4 @@ export async function testChannel(context: Context, channelId: number): Promise<
   const delivery = await getDelivery(db, claimed.id);
   if (delivery.status === "delivered") await hurryChannel(db, channelId);
   return delivery;
-}
-
-export function retryDelivery({ store }: Context, deliveryId: number): Promise<Delivery> {
-  return store.db.$transaction(async (tx) => {
-    const { status, channelId } = await getDelivery(tx, deliveryId);
-    if (status === "delivered") throw new Problem("conflict", "This message has been delivered already.");
-    if (!(await getChannel(tx, channelId)).enabled)
-      throw new Problem("conflict", "Its channel is disabled.", { fix: "Enable the channel first." });
-    await reviveDelivery(tx, deliveryId);
-    await hurryChannel(tx, channelId);
-    return getDelivery(tx, deliveryId);
-  });
 }

@@ -10,8 +10,10 @@ import { lookAtForecastsAgain } from "../store/alert-watches.ts";
 import { listAlerts, readAlertSettings, saveAlertSettings } from "../store/alerts.ts";
 import { audit } from "../store/audit.ts";
 import type { Queries } from "../store/store.ts";
-import { removeChannel, retryDelivery, testChannel, writeChannel } from "./alert-channels.ts";
+import { removeChannel, testChannel, writeChannel } from "./alert-channels.ts";
+import { undeliveredApi } from "./alert-deliveries.ts";
 import type { Context } from "./context.ts";
+import { refuseUnmatchable } from "./silence-check.ts";
 
 export function alertsApi(context: Context, actor: Actor): AlertsApi {
   const { db } = context.store;
@@ -43,7 +45,7 @@ export function alertsApi(context: Context, actor: Actor): AlertsApi {
     testChannel: (channelId) => testChannel(context, channelId),
 
     listDeliveries: (query) => listDeliveries(db, query),
-    retryDelivery: (deliveryId) => retryDelivery(context, deliveryId),
+    ...undeliveredApi(context, actor),
 
     async listSilences({ limit, offset }) {
       const silences = await silencesInForce(db);
@@ -51,6 +53,7 @@ export function alertsApi(context: Context, actor: Actor): AlertsApi {
     },
     addSilence: (wanted) =>
       db.$transaction(async (tx) => {
+        await refuseUnmatchable(tx, wanted);
         const silence = await insertSilence(tx, wanted, actor.name);
         await auditSilence(tx, "add-silence", silence);
         return silence;

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { hostname } from "node:os";
 import { type AccessSettings, readAccessSettings } from "../api/access-settings.ts";
 import { exposureOf, isInTheClear, requireAdminIfExposed } from "../api/auth/exposure.ts";
 import { createBackend } from "../api/backend.ts";
@@ -7,6 +8,7 @@ import { createLog } from "../api/log.ts";
 import { publishBackend } from "../api/published.ts";
 import { readStoreSettings } from "../api/settings.ts";
 import { startBackground } from "../jobs/background.ts";
+import { saveDashboardAddress } from "../store/dashboard-address.ts";
 import { interruptSignal } from "./interrupt.ts";
 import { openStore } from "./open-store.ts";
 import { noteOrLog, print } from "./terminal.ts";
@@ -21,6 +23,11 @@ interface Running {
   context: Context;
 }
 
+/** A browser cannot open the address that stands for every interface, so the machine's name takes its place. */
+function linkableUrl(listeningUrl: string): string {
+  return listeningUrl.replace(/(?<=^http:\/\/)(0\.0\.0\.0|\[::\])(?=:)/, hostname());
+}
+
 async function runUntilInterrupted(
   { settings, web, context }: Running,
   interrupt: AbortSignal,
@@ -31,6 +38,7 @@ async function runUntilInterrupted(
   context.lab.stopOn(interrupt);
   await context.demo.resume();
   await web.serveDashboard(backend);
+  await saveDashboardAddress(context.store.db, context.sending.publicUrl ?? linkableUrl(web.url));
   const background = startBackground(context);
   try {
     if (isInTheClear(settings))

@@ -26,3 +26,8 @@ test("the wall clock follows the zone over midnight", () => {
   expect(formatWallClock(AT, "Europe/Berlin")).toBe("2026-02-01 00:30:05");
   expect(utcOffsetMs(AT_MS + 400, "Asia/Kathmandu")).toBe(5.75 * 3_600_000);
 });
+
+test("a wait that has just begun reads as it was set", () => {
+  const due = [1, 4, 24, 72, 720].map((hours) => formatDue(AT, AT_MS - hours * 3_600_000 + 1500));
+  expect(due).toEqual(["in 60 min", "in 4 h", "in 24 h", "in 3 d", "in 30 d"]);
+});

@@ -6,10 +6,10 @@ const SPAN_UNITS = [
   { name: "min", ms: 60_000, fromMs: 2 * 60_000 },
 ] as const;
 
-/** One unit, rounded down. A unit starts at two, so that "1 h" never stands for 119 minutes. */
-export function formatSpan(spanMs: number): string {
+/** One unit, rounded down by default. A unit starts at two, so that "1 h" never stands for 119 minutes. */
+export function formatSpan(spanMs: number, round = Math.floor): string {
   const unit = SPAN_UNITS.find(({ fromMs }) => spanMs >= fromMs) ?? { name: "s", ms: 1000 };
-  return `${Math.floor(spanMs / unit.ms)} ${unit.name}`;
+  return `${round(spanMs / unit.ms)} ${unit.name}`;
 }
 
 export function formatAge(at: string, nowMs: number): string {
@@ -20,7 +20,8 @@ export function formatAge(at: string, nowMs: number): string {
 
 export function formatDue(at: string, nowMs: number): string {
   const waitMs = Date.parse(at) - nowMs;
-  if (waitMs >= 1000) return `in ${formatSpan(waitMs)}`;
+  // Rounded down, a wait of 4 hours would read "3 h" from its first second.
+  if (waitMs >= 1000) return `in ${formatSpan(waitMs, Math.round)}`;
   return waitMs > -60_000 ? "now" : `${formatSpan(-waitMs)} overdue`;
 }
 

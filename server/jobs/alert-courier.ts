@@ -3,8 +3,10 @@ import { renderBody, send } from "../alerts/send.ts";
 import type { TryResult } from "../model/alert-channel.ts";
 import { describeError, isProblem } from "../model/problem.ts";
 import { loadDestination } from "../store/alert-channels.ts";
-import { type Claimed, claimDue, fixBody, recordTry } from "../store/alert-outbox.ts";
+import { type Claimed, claimDue, fixBody, lockClaimed, recordTry } from "../store/alert-outbox.ts";
+import { readDashboardAddress } from "../store/dashboard-address.ts";
 import { type Repeater, repeat } from "./repeat.ts";
+import { reviseDelivery } from "./revise-delivery.ts";
 import type { Services } from "./services.ts";
 
 const POLL_MS = 500;
@@ -13,9 +15,14 @@ async function attempt(services: Services, claimed: Claimed, shutdown?: AbortSig
   const { store, vault, sending } = services;
   try {
     const destination = await loadDestination(store.db, vault, claimed.channelId);
+    const publicUrl = sending.publicUrl ?? (await readDashboardAddress(store.db));
     const body =
       claimed.body ??
-      (await fixBody(store.db, claimed.id, renderBody(destination.kind, claimed.message, claimed, sending)));
+      (await fixBody(
+        store.db,
+        claimed.id,
+        renderBody(destination.kind, claimed.message, claimed, { ...sending, publicUrl }),
+      ));
     return await send(destination, body, claimed, { ...sending, shutdown });
   } catch (error) {
     if (!isProblem(error)) throw error;
@@ -24,17 +31,17 @@ async function attempt(services: Services, claimed: Claimed, shutdown?: AbortSig
 }
 
 /** It holds no connection to the store while it waits for the receiver. */
-export async function tryDelivery(
-  services: Services,
-  claimed: Claimed,
-  shutdown?: AbortSignal,
-): Promise<void> {
+export async function tryDelivery(services: Services, due: Claimed, shutdown?: AbortSignal): Promise<void> {
+  const claimed = await services.store.db.$transaction(async (tx) =>
+    (await lockClaimed(tx, due)) ? reviseDelivery(tx, due) : null,
+  );
+  if (!claimed) return;
   const result = await attempt(services, claimed, shutdown);
   await recordTry(services.store.db, claimed, result);
   const { id: deliveryId, channelId, tryCount } = claimed;
   const fields = { deliveryId, channelId, tryCount };
   // A receiver that is down for hours is worth one warning a message.
-  const level = tryCount === 1 ? "warn" : "debug";
+  const level = tryCount === 1 || result.status === "final" ? "warn" : "debug";
   if (result.status === "delivered") services.log.info(fields, "An alert was delivered.");
   else services.log[level]({ ...fields, error: result.outcome }, "An alert was not delivered.");
 }

@@ -11,7 +11,9 @@ import { createApi } from "../api/create-api.ts";
 import { freePort } from "../cluster/scratch-cluster.ts";
 import { LOCAL_ADMIN } from "../model/access.ts";
 import { channelInput } from "../model/alert-channel.ts";
+import { DAY_MS } from "../model/time.ts";
 import { claimDue, recordTry } from "../store/alert-outbox.ts";
+import { cutoffsAt, deleteExpiredRows } from "../store/retention-rules.ts";
 import { createVault } from "../store/vault.ts";
 import { startCourier } from "./alert-courier.ts";
 import { raiseAlerts } from "./raise-alerts.ts";
@@ -49,14 +51,15 @@ const add = (name, channel) => api.addChannel(channelInput.parse({ name, ...chan
 const hook = (name, url) => add(name, { kind: "webhook", url, signingSecret });
 const log = async (channel) =>
   (await api.listDeliveries({ ...PAGE, channelId: channel?.id })).items.reverse();
+let lastIndexId = 0;
 const event = (title) => ({
-  kind: "server-stale",
+  kind: "forecast-crossing",
   severity: "warning",
   isResolved: false,
   title,
   detail: null,
   path: "/",
-  subject: null,
+  subject: { indexId: ++lastIndexId, findingId: null, operationId: null, summary: title },
 });
 const raise = (title) =>
   leafwatch.context.store.db.$transaction((tx) => raiseAlerts(tx, watched.id, [event(title)]));
@@ -197,7 +200,7 @@ test("two workers send each message once and in order, and one that is refused h
   receiver.answer = (response) => {
     const title = receiver.titles().at(-1);
     if (title !== "Shop: bad") accepted.push(title);
-    response.writeHead(title === "Shop: bad" ? 400 : 204).end();
+    response.writeHead(title === "Shop: bad" ? 500 : 204).end();
   };
   await api.retryDelivery((await log())[0].id);
   await expect.poll(async () => (await api.getChannel(channel.id)).pendingCount, PATIENTLY).toBe(1);
@@ -245,6 +248,49 @@ test("after a day it gives up, also on what waited behind, and a retry by hand r
   await expect
     .poll(log, PATIENTLY)
     .toMatchObject([{ status: "delivered", tryCount: 2 }, { status: "failed" }]);
+});
+
+test("two workers wait as Retry-After asks, and give Slack one message a second", async () => {
+  const receiver = await own(startReceiver());
+  const times = [];
+  receiver.answer = (response) =>
+    response.writeHead(times.push(performance.now()) === 1 ? 429 : 200, { "retry-after": "1" }).end();
+  await add("slack", { kind: "slack", url: receiver.url });
+  await raise("1");
+  await raise("2");
+  await own(startCourier(leafwatch.context));
+  await own(startCourier(leafwatch.context));
+  await expect.poll(async () => (await log())[0].outcome, PATIENTLY).toContain("429");
+  await api.retryDelivery((await log())[0].id);
+  await expect.poll(() => times, PATIENTLY).toHaveLength(3);
+  expect(Math.min(times[1] - times[0], times[2] - times[1])).toBeGreaterThanOrEqual(1000);
+});
+
+test("a long Retry-After holds the whole channel, even against a retry by hand", async () => {
+  const { db } = leafwatch.context.store;
+  await hook("hook", (await own(startReceiver())).url);
+  await raise("1");
+  await raise("2");
+  await recordTry(db, (await claimDue(db))[0], {
+    status: "refused",
+    outcome: "Later.",
+    retryAfterSeconds: 900,
+  });
+  const { nextTryAt, lastTriedAt } = await api.retryDelivery((await log())[0].id);
+  expect((Date.parse(nextTryAt) - Date.parse(lastTriedAt)) / 1000).toBeCloseTo(900, -1);
+  expect(await claimDue(db)).toEqual([]);
+});
+
+test("pruning keeps a failed message until it is discarded", async () => {
+  const { db } = leafwatch.context.store;
+  const channel = await hook("hook", (await own(startReceiver())).url);
+  await raise("1");
+  await recordTry(db, (await claimDue(db))[0], { status: "final", outcome: "Gone." });
+  const cutoffs = cutoffsAt(new Date(Date.now() + 100 * DAY_MS), { rawDays: 1000, rollUpDays: 1000 });
+  const pruned = () => deleteExpiredRows(db, cutoffs, new AbortController().signal).then(() => log());
+  expect(await pruned()).toMatchObject([{ status: "failed" }]);
+  await api.discardFailedDeliveries(channel.id);
+  expect(await pruned()).toEqual([]);
 });
 
 test("a change that is rolled back queues nothing", async () => {

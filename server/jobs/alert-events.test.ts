@@ -9,6 +9,7 @@ import { queueDueDigests } from "./alert-watch.ts";
 import { watchForecasts } from "./forecast-alerts.ts";
 import { alertOperation } from "./operation-alerts.ts";
 import { watchServers } from "./server-alerts.ts";
+import { settleAlerts } from "./settle-alerts.ts";
 
 const it = useLeafwatch({ settings: { autovacuum: "off" } });
 const PAGE = { limit: 100, offset: 0 };
@@ -90,8 +91,13 @@ test("a finding alerts when it opens, worsens and closes, by tag, severity and k
   await api.setServerThresholds(id, { bloatBytes: 500_000 });
   expect([(await api.getFinding(a.id)).severity, await received()]).toEqual(["warning", []]);
   await api.setServerThresholds(id, {});
-  const closed = { alerts: [{ kind: "finding-closed", isResolved: true, count: 1 }] };
-  expect(await received()).toMatchObject(["all", "closings", "critical"].map((to) => ({ to, ...closed })));
+  // Only "all" heard of the finding that is now dismissed.
+  const closed = async () => (await received()).map(({ to, counts }) => [to, counts["finding-closed"]]);
+  expect(await closed()).toEqual([
+    ["all", 2],
+    ["closings", 1],
+    ["critical", 1],
+  ]);
 
   await api.setServerThresholds(id, { bloatBytes: 500_000 });
   expect(await kinds()).toEqual(["all finding-opened"]);
@@ -101,9 +107,8 @@ test("a finding alerts when it opens, worsens and closes, by tag, severity and k
 });
 
 test("200 partitions and a second database make one message, and a silence knows a partition by its parent", async () => {
-  const { id, run, database } = await clinic(it, {
-    thresholds: { bloatBytes: 8192, tinyBytes: 8192, scatteredPercent: 100 },
-  });
+  const thresholds = { bloatBytes: 8192, tinyBytes: 8192, scatteredPercent: 100 };
+  const { id, run, database } = await clinic(it, { thresholds });
   const second = await it.server.createDatabase();
   await second.query(`CREATE EXTENSION leafwatch; ${indexed("t")} ${thinned("t")[0]}`);
   await second.query("VACUUM t");
@@ -132,8 +137,10 @@ test("200 partitions and a second database make one message, and a silence knows
 
   await silence({ indexPattern: "public.by_*" });
   await api.setServerThresholds(id, {});
-  expect(await received()).toMatchObject([{ counts: { "finding-closed": 1 } }]);
-  expect((await api.listAlerts({ ...PAGE, kind: "finding-closed" })).items).toContainEqual(
+  expect(await received()).toMatchObject([{ counts: { "finding-closed": 201 } }]);
+  await api.setServerThresholds(id, thresholds);
+  expect(await received()).toMatchObject([{ counts: { "finding-opened": 1 } }]);
+  expect((await api.listAlerts({ ...PAGE, kind: "finding-opened" })).items).toContainEqual(
     expect.objectContaining({ count: 200, isSilenced: true }),
   );
 });
@@ -143,8 +150,9 @@ test("an outage alerts once however many runs fail, and is told when its silence
   const login = (word) => database.query(`ALTER ROLE ${connection.user} ${word}`);
   const snapshots = async () => [await it.leafwatch.snapshot(id), await it.leafwatch.snapshot(id)];
   await channel("all", { routing: { minSeverity: "critical" } });
+  await it.leafwatch.add(connection, { tags: ["another"] });
   await silence({ tag: "another" });
-  await silence({ serverId: id, indexPattern: "*" });
+  await silence({ serverId: id, kind: "finding-opened" });
   await login("NOLOGIN");
   await snapshots();
   await login("LOGIN");
@@ -155,10 +163,10 @@ test("an outage alerts once however many runs fail, and is told when its silence
   const planned = await silence({ serverId: id, kind: "server-unreachable", note: "Upgrade" });
   await login("NOLOGIN");
   await snapshots();
-  await watchServers(store, new Date());
+  await settleAlerts(store);
   expect(await kinds()).toEqual([]);
   await api.endSilence(planned.id);
-  await Promise.all([watchServers(store, inHours(5)), watchServers(store, inHours(5))]);
+  await Promise.all([settleAlerts(store), settleAlerts(store)]);
   expect(await kinds()).toEqual(["all server-unreachable"]);
   expect((await api.listAudit({ ...PAGE, serverId: id })).items[0]).toMatchObject({
     action: "end-silence",

@@ -10,8 +10,10 @@ import { watchForecasts } from "./forecast-alerts.ts";
 import { type Repeater, repeat } from "./repeat.ts";
 import { watchServers } from "./server-alerts.ts";
 import type { Services } from "./services.ts";
+import { settleAlerts } from "./settle-alerts.ts";
 
 const POLL_MS = 10_000;
+const SETTLE_POLL_MS = 5000;
 const FORECAST_POLL_MS = 30_000;
 
 /** Weeks that were missed make one digest. */
@@ -35,6 +37,7 @@ export function startAlertWatch({ store, log }: Services): Repeater {
       // After Leafwatch itself was off, every server is overdue until its first snapshot has begun.
       if (Date.now() - startedMs > STALE_GRACE_MS) await watchServers(store, new Date());
     }),
+    repeat("Sending alerts that were held back", SETTLE_POLL_MS, log, () => settleAlerts(store)),
     repeat("The weekly digest", POLL_MS, log, () => queueDueDigests(store, new Date())),
     repeat("Watching forecasts", FORECAST_POLL_MS, log, () => watchForecasts(store, shutdown.signal)),
   ];

@@ -1,8 +1,7 @@
 import { formatSubject } from "../format/alerts.ts";
 import { FINDING_KIND_LABELS } from "../format/findings.ts";
-import type { AlertEvent } from "../model/alert.ts";
 import type { FindingKind } from "../model/finding.ts";
-import { readHeededFindings } from "../store/alert-watches.ts";
+import { readAlertedFindings } from "../store/alert-watches.ts";
 import type { Queries } from "../store/store.ts";
 import { raiseAlerts } from "./raise-alerts.ts";
 
@@ -21,17 +20,18 @@ export async function alertFindings(
 ): Promise<void> {
   if (news.length === 0) return;
   const byFinding = new Map(news.map((one) => [`${one.indexId} ${one.kind}`, one]));
-  const findings = await readHeededFindings(
+  const findings = await readAlertedFindings(
     tx,
     news.map(({ indexId }) => indexId),
   );
-  const events = findings.flatMap(({ kind, severity, worstSeverity, ...place }): AlertEvent[] => {
+  const events = findings.flatMap(({ kind, severity, worstSeverity, isSetAside, ...place }) => {
     const { event, summary } = byFinding.get(`${place.indexId} ${kind}`) ?? {};
     if (!event) return [];
     const label = FINDING_KIND_LABELS[kind];
     return [
       {
-        kind: `finding-${event}`,
+        kind: `finding-${event}` as const,
+        isSetAside,
         severity: event === "closed" ? worstSeverity : severity,
         isResolved: event === "closed",
         title: `Finding ${event} on ${formatSubject(place)} in ${place.database}`,

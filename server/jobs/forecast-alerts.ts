@@ -66,7 +66,7 @@ async function record(tx: Queries, serverId: number, looks: Look[], withinDays: 
 
 /** Forecasts take reading history, so they are made apart from snapshots, and only if a channel wants them. */
 export async function watchForecasts({ db }: Store, shutdown?: AbortSignal): Promise<void> {
-  const routes = await readRoutes(db);
+  const routes = (await readRoutes(db)).filter(({ enabled }) => enabled);
   if (!routes.some(({ routing }) => routing.kinds?.includes("forecast-crossing") ?? true)) return;
   const { forecastDays } = await readAlertSettings(db);
   const candidates = await readForecastCandidates(db);

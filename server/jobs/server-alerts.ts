@@ -1,4 +1,3 @@
-import { isSilencedBy } from "../alerts/routing.ts";
 import { formatSpan } from "../format/times.ts";
 import { formatGap } from "../format/verdict.ts";
 import type { AlertEvent } from "../model/alert.ts";
@@ -7,11 +6,10 @@ import { scannedInstead } from "../model/nodes.ts";
 import type { ConnectionReport, Server } from "../model/server.ts";
 import { isOverdue, STALE_GRACE_MS } from "../model/staleness.ts";
 import { blindSpots, type Gap, type Verdict } from "../model/verdict.ts";
-import { silencesInForce } from "../store/alert-silences.ts";
 import { type Pulse, readPulses, readTrouble, saveTrouble, type Trouble } from "../store/alert-watches.ts";
 import { lockClusters } from "../store/cluster-locks.ts";
 import type { Queries, Store } from "../store/store.ts";
-import { raiseAlerts, scopeOf } from "./raise-alerts.ts";
+import { raiseAlerts } from "./raise-alerts.ts";
 
 // A server's trouble changes only under its cluster's lock, so each change makes one alert.
 
@@ -37,9 +35,9 @@ function eventOf(serverId: number, { kind, detail }: Pick<Trouble, "kind" | "det
   return { kind, severity, isResolved: false, title, detail, path: `/servers/${serverId}`, subject: null };
 }
 
-async function begin(tx: Queries, serverId: number, trouble: Omit<Trouble, "isSilenced">): Promise<void> {
-  const [alert] = await raiseAlerts(tx, serverId, [eventOf(serverId, trouble)]);
-  await saveTrouble(tx, serverId, { ...trouble, isSilenced: alert?.isSilenced ?? false });
+async function begin(tx: Queries, serverId: number, trouble: Trouble): Promise<void> {
+  await raiseAlerts(tx, serverId, [eventOf(serverId, trouble)]);
+  await saveTrouble(tx, serverId, trouble);
 }
 
 async function end(tx: Queries, serverId: number, trouble: Trouble): Promise<void> {
@@ -104,34 +102,27 @@ export function lacksSnapshots(pulse: Pulse, now: Date): boolean {
   return wasSaid || isStale(pulse, now);
 }
 
-async function hasOutlastedSilence(db: Queries, serverId: number, trouble: Trouble): Promise<boolean> {
-  const event = eventOf(serverId, trouble);
-  const scope = trouble.isSilenced && (await scopeOf(db, serverId, event));
-  return scope ? !(await silencesInForce(db)).some((silence) => isSilencedBy(silence, event, scope)) : false;
-}
-
 type Step = (tx: Queries) => Promise<void>;
 
-async function nextStep(db: Queries, pulse: Pulse, now: Date): Promise<Step | null> {
+function nextStep(pulse: Pulse, now: Date): Step | null {
   const { id, trouble, snapshotAt, error } = pulse;
   if (trouble?.kind === "server-stale" && snapshotAt && snapshotAt > new Date(trouble.since))
     return (tx) => end(tx, id, trouble);
   const hasStopped = (!trouble || trouble.kind === "server-unchecked") && isStale(pulse, now);
-  if (!hasStopped)
-    return trouble && (await hasOutlastedSilence(db, id, trouble)) ? (tx) => begin(tx, id, trouble) : null;
+  if (!hasStopped) return null;
   const age = snapshotAt ? `for ${formatSpan(now.getTime() - snapshotAt.getTime())}` : "yet";
   const detail = `No snapshot has succeeded ${age}. ${error ? `The last one failed: ${error}` : "Look at its runs."}`;
   return (tx) => begin(tx, id, { kind: "server-stale", since: now.toISOString(), detail });
 }
 
-/** Finds what no run reports: snapshots that stop or start again, and trouble that outlasts its silence. */
+/** Finds what no run reports: snapshots that stop or start again. */
 export async function watchServers({ db }: Store, now: Date): Promise<void> {
   for (const seen of await readPulses(db)) {
-    if (!(await nextStep(db, seen, now))) continue;
+    if (!nextStep(seen, now)) continue;
     await db.$transaction(async (tx) => {
       await lockClusters(tx, seen.id);
       const [pulse] = await readPulses(tx, seen.id);
-      if (pulse) await (await nextStep(tx, pulse, now))?.(tx);
+      if (pulse) await nextStep(pulse, now)?.(tx);
     });
   }
 }

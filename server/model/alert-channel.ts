@@ -137,11 +137,13 @@ export interface Channel extends z.output<typeof common> {
   smtp: Smtp | null;
   nextDigestAt: string | null;
   pendingCount: number;
+  /** Messages that have failed, and that nobody has retried or discarded. Tests do not count. */
+  failedCount: number;
   /** The one that was tried last. */
   lastDelivery: Delivery | null;
 }
 
-export const DELIVERY_STATUSES = ["pending", "delivered", "failed"] as const;
+export const DELIVERY_STATUSES = ["pending", "delivered", "failed", "discarded"] as const;
 export type DeliveryStatus = (typeof DELIVERY_STATUSES)[number];
 
 export interface Delivery extends Pick<AlertMessage, "type" | "title"> {
@@ -158,12 +160,20 @@ export interface Delivery extends Pick<AlertMessage, "type" | "title"> {
   outcome: string | null;
   /** Null unless it is pending. */
   nextTryAt: string | null;
+  /** It is pending, and is not tried until its channel is enabled. */
+  isOnHold: boolean;
 }
 
 export interface TryResult {
-  /** `refused`: the receiver is up, and will not have this message. `unavailable`: it may take none just now. */
-  status: "delivered" | "refused" | "unavailable";
+  /**
+   * `unavailable`: the receiver takes no message just now. `refused`: it did not take this one, but may later.
+   * `final`: trying again cannot help.
+   */
+  status: "delivered" | "unavailable" | "refused" | "final";
   outcome: string;
+  retryAfterSeconds?: number;
+  /** It was sent, and no answer says what became of it. */
+  mayHaveArrived?: boolean;
 }
 
 /** Newest first. */

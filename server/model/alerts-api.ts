@@ -20,6 +20,10 @@ export interface AlertsApi {
   listDeliveries(query: DeliveryQuery): Promise<Page<Delivery>>;
   /** Makes a pending or failed delivery due now. */
   retryDelivery(deliveryId: number): Promise<Delivery>;
+  /** Gives a pending or failed delivery up for good. */
+  discardDelivery(deliveryId: number): Promise<Delivery>;
+  retryFailedDeliveries(channelId: number): Promise<Channel>;
+  discardFailedDeliveries(channelId: number): Promise<Channel>;
 
   /** Those in force, the first to end first. */
   listSilences(query: PageQuery): Promise<Page<Silence>>;

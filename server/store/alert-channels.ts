@@ -10,7 +10,7 @@ import {
 } from "../model/alert-channel.ts";
 import type { Page, PageQuery } from "../model/paging.ts";
 import { Problem } from "../model/problem.ts";
-import { lastTriedDelivery } from "./alert-deliveries.ts";
+import { countFailed, lastTriedDelivery } from "./alert-deliveries.ts";
 import { fromJson, isUniqueViolation, toIso, toJson, toNullableJson } from "./columns.ts";
 import type { AlertChannel as ChannelRow } from "./generated/client.ts";
 import type { Queries } from "./store.ts";
@@ -31,6 +31,7 @@ async function toChannel(db: Queries, row: ChannelRow): Promise<Channel> {
     digest: fromJson(row.digest),
     nextDigestAt: toIso(row.nextDigestAt),
     pendingCount: await db.alertDelivery.count({ where: { channelId: id, status: "pending" } }),
+    failedCount: await countFailed(db, id),
     lastDelivery: await lastTriedDelivery(db, id),
   };
 }
@@ -73,6 +74,8 @@ export async function saveChannel(
     nextDigestAt: !digest || !enabled ? null : keepsDigest ? undefined : nextDigestAt(digest, new Date()),
     smtp: toNullableJson(smtp),
     origin: url && new URL(url).origin,
+    // Another receiver has asked for no pause.
+    resumeAt: url ? null : undefined,
     encryptedUrl: url && vault.encrypt(url),
     encryptedSecret: smtp?.user === null ? null : secret && vault.encrypt(secret),
   };
@@ -117,8 +120,8 @@ export interface Route {
 }
 
 /** The lock keeps a removal from failing the change that is queueing a delivery. */
-export function readRoutes(tx: Queries): Promise<Route[]> {
-  return tx.$queryRaw`SELECT id, routing FROM alert_channels WHERE enabled ORDER BY id FOR KEY SHARE`;
+export function readRoutes(tx: Queries): Promise<(Route & { enabled: boolean })[]> {
+  return tx.$queryRaw`SELECT id, routing, enabled FROM alert_channels ORDER BY id FOR KEY SHARE`;
 }
 
 /** Locks the rows until the transaction ends, so that each digest is queued by one process. */

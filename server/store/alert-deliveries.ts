@@ -3,16 +3,23 @@ import type { Delivery, DeliveryQuery, DeliveryStatus } from "../model/alert-cha
 import type { Page } from "../model/paging.ts";
 import { Problem } from "../model/problem.ts";
 import { fromJson, toIso } from "./columns.ts";
-import type { Prisma } from "./generated/client.ts";
+import { Prisma } from "./generated/client.ts";
 import type { Queries } from "./store.ts";
 
 // The delivery log as pages show it. The queue is in alert-outbox.ts.
 
-const shown = { include: { channel: { select: { name: true } } }, omit: { body: true } } as const;
+/** A failed test was seen by whoever sent it, and needs no more attention. */
+export const IS_FAILED_ALERT = Prisma.sql`(status = 'failed' AND message ->> 'type' <> 'test')`;
+
+const shown = {
+  include: { channel: { select: { name: true, enabled: true, resumeAt: true } } },
+  omit: { body: true, items: true, topics: true, starts: true, ends: true },
+} as const;
 
 function toDelivery(row: Prisma.AlertDeliveryGetPayload<typeof shown>): Delivery {
   const { messageId, channelId, tryCount, outcome } = row;
   const { type, title } = fromJson<AlertMessage>(row.message);
+  const nextTryMs = Math.max(row.nextTryAt.getTime(), row.channel.resumeAt?.getTime() ?? 0);
   return {
     ...{
       id: Number(row.id),
@@ -27,7 +34,8 @@ function toDelivery(row: Prisma.AlertDeliveryGetPayload<typeof shown>): Delivery
     status: row.status as DeliveryStatus,
     createdAt: row.createdAt.toISOString(),
     lastTriedAt: toIso(row.lastTriedAt),
-    nextTryAt: row.status === "pending" ? row.nextTryAt.toISOString() : null,
+    nextTryAt: row.status === "pending" ? new Date(nextTryMs).toISOString() : null,
+    isOnHold: row.status === "pending" && !row.channel.enabled,
   };
 }
 
@@ -52,7 +60,14 @@ export async function getDelivery(db: Queries, id: number): Promise<Delivery> {
 }
 
 export async function lastTriedDelivery(db: Queries, channelId: number): Promise<Delivery | null> {
-  const where = { channelId, lastTriedAt: { not: null } };
+  const where = { channelId, lastTriedAt: { not: null }, status: { not: "discarded" } };
   const row = await db.alertDelivery.findFirst({ ...shown, where, orderBy: { lastTriedAt: "desc" } });
   return row && toDelivery(row);
+}
+
+/** The failed messages that nobody has retried or discarded, of one channel or of all. */
+export async function countFailed(db: Queries, channelId: number | null = null): Promise<number> {
+  const [{ count }] = await db.$queryRaw<[{ count: number }]>`SELECT count(*)::int FROM alert_deliveries
+    WHERE ${IS_FAILED_ALERT} AND channel_id = coalesce(${channelId}::int, channel_id)`;
+  return count;
 }

@@ -22,14 +22,6 @@ export async function silencesInForce(db: Queries): Promise<Silence[]> {
 }
 
 export async function insertSilence(tx: Queries, silence: NewSilence, actor: string): Promise<Silence> {
-  const { serverId } = silence;
-  if (serverId !== null && (await tx.server.count({ where: { id: serverId } })) === 0) {
-    const message = `There is no server ${serverId}.`;
-    throw new Problem("invalid", message, {
-      fix: "It may have been removed.",
-      fields: { serverId: message },
-    });
-  }
   const data = { ...silence, until: new Date(silence.until), actor, createdAt: new Date() };
   return toSilence(await tx.alertSilence.create({ data, include }));
 }

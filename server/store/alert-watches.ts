@@ -14,20 +14,23 @@ export type Place = Pick<AlertSubject, "indexId" | "database" | "schema" | "name
 
 export const PLACE = Prisma.sql`i.id AS "indexId", d.name AS database, i.schema_name AS schema, i.name`;
 
-export interface HeededFinding extends Place {
+export interface AlertedFinding extends Place {
   findingId: number;
   kind: FindingKind;
   severity: Severity;
   /** Since it last opened. */
   worstSeverity: Severity;
+  /** Snoozed or dismissed. */
+  isSetAside: boolean;
 }
 
-/** The findings of these indexes that nobody has snoozed or dismissed, with the most at stake first. */
-export function readHeededFindings(db: Queries, indexIds: number[]): Promise<HeededFinding[]> {
+/** The findings of these indexes, with the most at stake first. */
+export function readAlertedFindings(db: Queries, indexIds: number[]): Promise<AlertedFinding[]> {
   return db.$queryRaw`
-    SELECT ${PLACE}, f.id AS "findingId", f.kind, f.severity::text, f.worst_severity::text AS "worstSeverity"
+    SELECT ${PLACE}, f.id AS "findingId", f.kind, f.severity::text, f.worst_severity::text AS "worstSeverity",
+      (f.is_dismissed OR f.snoozed_until > now()) IS TRUE AS "isSetAside"
     FROM findings f JOIN indexes i ON i.id = f.index_id JOIN databases d ON d.id = i.database_id
-    WHERE f.index_id = ANY (${indexIds}::int[]) AND NOT f.is_dismissed AND (f.snoozed_until > now()) IS NOT TRUE
+    WHERE f.index_id = ANY (${indexIds}::int[])
     ORDER BY f.bytes_at_stake DESC NULLS LAST, f.id`;
 }
 
@@ -38,8 +41,6 @@ export interface Trouble {
   detail: string;
   /** For `server-unchecked`: the blind spots that were told. */
   blindSpotKeys?: string[];
-  /** Then nobody has been told yet. */
-  isSilenced: boolean;
 }
 
 export async function readTrouble(db: Queries, id: number): Promise<Trouble | null> {

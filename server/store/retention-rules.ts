@@ -1,6 +1,7 @@
 import type { Retention } from "../model/retention.ts";
 import type { StorePart } from "../model/storage-api.ts";
 import { DAY_MS } from "../model/time.ts";
+import { IS_FAILED_ALERT } from "./alert-deliveries.ts";
 import { Prisma } from "./generated/client.ts";
 import type { Queries } from "./store.ts";
 
@@ -76,7 +77,13 @@ export const RETENTION_RULES: Record<string, Rule> = {
   run_visits: { part: "runs", stays: "Its rows go when their run ends." },
 
   alerts: { part: "alerts", deletes: ({ alerts }) => sql`r.at < ${alerts}` },
-  alert_deliveries: { part: "alerts", deletes: ({ alerts }) => sql`r.give_up_at < ${alerts}` },
+  // An undelivered message waits for a person. The later ones about its topics stay too, to show that it is outdated.
+  alert_deliveries: {
+    part: "alerts",
+    deletes: ({ alerts }) => sql`r.give_up_at < ${alerts} AND r.status <> 'pending' AND NOT EXISTS (
+      SELECT FROM alert_deliveries WHERE ${IS_FAILED_ALERT} AND channel_id = r.channel_id
+        AND (id = r.id OR id < r.id AND topics && r.topics))`,
+  },
   announcements: {
     part: "alerts",
     deletes: ({ alerts }) => sql`r.changed_at < ${alerts} AND NOT (r.is_open OR r.is_owed OR r.is_heard)`,

@@ -59,7 +59,9 @@ async function use(leafwatch, watched) {
   await leafwatch.sql("UPDATE alert_deliveries SET next_try_at = now() WHERE status = 'pending'");
   await expect.poll(() => receiver.requests.length, PATIENTLY).toBeGreaterThan(0);
   await api.replaceChannel(1, body("replaceChannel", { ...channel, url: SAMPLE.webhookUrl, enabled: false }));
-  await api.addSilence(body("addSilence", { tag: "staging", until: FAR_OFF, note }));
+  await api.addSilence(
+    body("addSilence", { tag: "production", kind: "forecast-crossing", until: FAR_OFF, note }),
+  );
   const lab = { workloads: ["pgstatindex"], rows: [20_000], caches: ["shared-buffers"], rounds: 2 };
   await api.startLabRun(body("startLabRun", { ...lab, indexTypes: ["primary-key"], orders: ["random"] }));
   await expect.poll(async () => (await api.getLabProgress(1)).status, PATIENTLY).toBe("succeeded");

@@ -28,6 +28,22 @@ export const ALERT_ENDPOINTS: EndpointsOf<AlertsApi> = {
     "Make a pending or failed delivery due now",
     { hasLongId: true },
   ),
+  discardDelivery: endpoint(
+    "POST /alert-deliveries/{id}/discard",
+    "operator",
+    "Give up a pending or failed delivery",
+    { hasLongId: true },
+  ),
+  retryFailedDeliveries: endpoint(
+    "POST /alert-channels/{id}/retry",
+    "operator",
+    "Retry all of a channel's failed deliveries",
+  ),
+  discardFailedDeliveries: endpoint(
+    "POST /alert-channels/{id}/discard",
+    "operator",
+    "Give up all of a channel's failed deliveries",
+  ),
   listSilences: endpoint("GET /alert-silences", "viewer", "The silences in force", { query: pageQuery }),
   addSilence: endpoint("POST /alert-silences", "operator", "Silence alerts for a time", {
     status: 201,

@@ -66,7 +66,7 @@ async function fillStore() {
   await maintained.configure({
     policy: { minGainBytes: 1, window: { from: "02:00", to: "03:00", timeZone: "UTC" } },
   });
-  await api.addSilence(silenceInput.parse({ until: period.to, tag: "none" }));
+  await api.addSilence(silenceInput.parse({ until: period.to, kind: "forecast-crossing" }));
   await expect.poll(async () => (await json("listAlerts")).total, PATIENTLY).toBeGreaterThan(0);
 }
 

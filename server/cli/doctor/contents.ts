@@ -3,6 +3,7 @@ import { isInTheClear, requireAdminIfExposed } from "../../api/auth/exposure.ts"
 import { formatCounted } from "../../format/quantities.ts";
 import { formatAge, formatSpan } from "../../format/times.ts";
 import { DAY_MS } from "../../model/time.ts";
+import { countFailed } from "../../store/alert-deliveries.ts";
 import { inspectKey, type KeySettings } from "../../store/key.ts";
 import { readBacklog } from "../../store/monitoring-work.ts";
 import { readPruning } from "../../store/retention.ts";
@@ -44,6 +45,7 @@ async function checkAccounts(db: Queries, env: NodeJS.ProcessEnv): Promise<Verdi
 async function checkWork(db: Queries): Promise<Verdict[]> {
   const { workerCount, queuedRunCount, runWaitSeconds, pendingDeliveryCount, deliveryWaitSeconds } =
     await readBacklog(db);
+  const failedCount = await countFailed(db);
   const hasWorker = workerCount > 0;
   return [
     hasWorker
@@ -62,7 +64,13 @@ async function checkWork(db: Queries): Promise<Verdict[]> {
           `An alert has waited ${formatSpan(1000 * deliveryWaitSeconds)} for its channel.`,
           hasWorker ? "The delivery log, under Alerts, says why." : START,
         )
-      : ok("deliveries", `${formatCounted(pendingDeliveryCount, "alert is", "alerts are")} waiting.`),
+      : failedCount > 0
+        ? warning(
+            "deliveries",
+            `${formatCounted(failedCount, "alert was", "alerts were")} not delivered.`,
+            "Retry or discard each in the delivery log, under Alerts.",
+          )
+        : ok("deliveries", `${formatCounted(pendingDeliveryCount, "alert is", "alerts are")} waiting.`),
   ];
 }
 

@@ -1,0 +1,53 @@
+import type { ReactNode } from "react";
+import { formatSilenceScope } from "@/server/format/alerts.ts";
+import { formatNames } from "@/server/format/labels.ts";
+import { formatCounted } from "@/server/format/quantities.ts";
+import type { Silence } from "@/server/model/alert.ts";
+import type { Channel } from "@/server/model/alert-channel.ts";
+import type { Page } from "@/server/model/paging.ts";
+import { Link } from "../ui/link.tsx";
+import { Notice } from "../ui/notice.tsx";
+import { Due } from "../ui/time.tsx";
+import { deliveryViewHref } from "./alert-views.ts";
+
+// Reasons why a quiet channel may not mean a healthy fleet.
+
+export function UndeliveredNotice({ channels }: { channels: Channel[] }): ReactNode {
+  const affected = channels.filter(
+    ({ enabled, failedCount, lastDelivery }) =>
+      failedCount > 0 || (enabled && lastDelivery?.status === "pending"),
+  );
+  if (affected.length === 0) return null;
+  const failedCount = affected.reduce((sum, channel) => sum + channel.failedCount, 0);
+  const names = formatNames(
+    affected.map(({ name }) => name),
+    3,
+  );
+  const href = deliveryViewHref("/alerts/deliveries", { status: failedCount > 0 ? "failed" : "pending" });
+  return (
+    <Notice tone="warning" title={`Alerts have not reached ${names}`}>
+      {failedCount > 0 && `${formatCounted(failedCount, "message has", "messages have")} failed. `}
+      The{" "}
+      <Link className="link" href={href}>
+        delivery log
+      </Link>{" "}
+      says why.
+    </Notice>
+  );
+}
+
+export function SilencesNotice({ silences: { items, total } }: { silences: Page<Silence> }): ReactNode {
+  if (total === 0) return null;
+  return (
+    <Notice tone="neutral" title={`${formatCounted(total, "silence is", "silences are")} in force`}>
+      {items.map((silence) => (
+        <p key={silence.id}>
+          {formatSilenceScope(silence)}. Set by {silence.actor}, ends <Due at={silence.until} />.
+        </p>
+      ))}
+      <Link className="link" href="/alerts/silences">
+        All silences
+      </Link>
+    </Notice>
+  );
+}
