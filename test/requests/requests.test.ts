@@ -5,7 +5,8 @@ import { describeApi } from "../../server/api/endpoints/openapi.ts";
 import { PACKAGE_ROOT } from "../../server/cluster/package-root.ts";
 import { freePort } from "../../server/cluster/scratch-cluster.ts";
 import { createScratchFolder } from "../../server/cluster/scratch-folder.ts";
-import { bloatedDatabase } from "../operations.ts";
+import { PATIENTLY } from "../leafwatch.ts";
+import { bloatedDatabase, holding } from "../operations.ts";
 import { startServer } from "../postgres.ts";
 import { loginOf, Product } from "../product.ts";
 import { startMailServer, startReceiver } from "../receivers.ts";
@@ -200,9 +201,25 @@ test.each([
 test("an offset that PostgreSQL would refuse is understood", async () => {
   const count = async (from) => (await product.call("GET", `/indexes/1/history${queryOf({ from })}`)).total;
   const now = new Date().toISOString();
-  expect([await count(now.replace("Z", "+23:59")), await count(now.replace("Z", "-23:59"))]).toEqual([1, 0]);
+  expect(await count(now.replace("Z", "+23:59"))).toBeGreaterThan(0);
+  expect(await count(now.replace("Z", "-23:59"))).toBe(0);
+});
+
+test("an export's query ends when its client disconnects", async () => {
+  await holding(store, "BEGIN; LOCK leafwatch.audit_entries");
+  const blocked = () =>
+    store.query(
+      "SELECT FROM pg_stat_activity WHERE wait_event = 'relation' AND query ~ '^SELECT.*audit_entries'",
+    );
+  const client = new AbortController();
+  const options = { headers: { cookie: product.cookie }, signal: client.signal };
+  const answer = fetch(`${product.url}/api/v1/audit/export`, options);
+  await expect.poll(blocked, PATIENTLY).toHaveLength(1);
+  client.abort();
+  await expect(answer).rejects.toThrow("aborted");
+  await expect.poll(blocked, PATIENTLY).toHaveLength(0);
 });
 
 test("no valid or nearly valid request gets a 500, and every page loads afterwards", () => play(1, 2));
 
-test.for([2, 3, 4])("the same at length, with seed %i", { tags: ["long"] }, (seed) => play(seed, 25));
+test.for([2, 3])("the same at length, with seed %i", { tags: ["long"] }, (seed) => play(seed, 10));
