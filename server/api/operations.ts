@@ -36,9 +36,11 @@ async function preview(
   const logins = await loadLogins(context, serverId, index.database);
   const plan = await loadPlan(context, serverId, index, request);
   const { connection } = await loadTarget(context.store.db, context.vault, serverId);
-  const signal = AbortSignal.timeout(PREVIEW_TIMEOUT_MS + 1000 * longestConnectSeconds(connection));
+  const timeLimit = AbortSignal.timeout(PREVIEW_TIMEOUT_MS + 1000 * longestConnectSeconds(connection));
+  const signal = context.signal ? AbortSignal.any([timeLimit, context.signal]) : timeLimit;
   return previewOperation(logins, plan, signal).catch((error: unknown) => {
-    if (!signal.aborted) throw error;
+    context.signal?.throwIfAborted();
+    if (!timeLimit.aborted) throw error;
     throw new Problem("unavailable", "The server took more than two minutes over the preview.", {
       fix: "Try again later.",
     });

@@ -81,17 +81,17 @@ export async function splitServer({ store }: Context, actor: Actor, serverId: nu
 }
 
 export async function testServer(
-  { store, vault, passwordCommand }: Context,
+  { store, vault, passwordCommand, signal }: Context,
   serverId: number,
 ): Promise<ConnectionReport> {
   const { connection } = await loadTarget(store.db, vault, serverId);
-  const report = await checkConnection(connectionSource(connection, passwordCommand));
+  const report = await checkConnection(connectionSource(connection, passwordCommand), signal);
   await saveReport(store.db, serverId, report);
   return report;
 }
 
 export async function testConnection(
-  { store, vault, passwordCommand }: Context,
+  { store, vault, passwordCommand, signal }: Context,
   request: ConnectionTestRequest,
 ): Promise<ConnectionReport> {
   const { connection, serverId } = request;
@@ -107,6 +107,7 @@ export async function testConnection(
   }
   return checkConnection(
     connectionSource({ ...connection, password: password ?? null, sslKey: sslKey ?? null }, passwordCommand),
+    signal,
   );
 }
 
