@@ -45,6 +45,7 @@ test("a DBA turns sign-in on and adds a colleague, who makes a token and is late
   await expect(region(page, admin.email)).toBeVisible();
   await field(page, "Role").selectOption("viewer");
   await button(page, "Save").click();
+  await button(page, "Give up the role").click();
   await expect(page.getByText("This is the last admin.")).toBeVisible();
   await signOut(page);
 
