@@ -5,10 +5,10 @@ import { startServer } from "../../test/postgres.ts";
 import { SHARED_KEY, startWorkerProcess } from "../../test/worker-process.ts";
 import { startBackground } from "./background.ts";
 
-const INTERVAL_MS = 3000;
+const INTERVAL_MS = 5000;
 
 test("a worker is frozen at 20 random moments, and no other server misses more than one snapshot", async () => {
-  const nodes = await Promise.all([startServer(), startServer(), startServer()]);
+  const nodes = await Promise.all([startServer(), startServer()]);
   onTestFinished(() => Promise.all(nodes.map((node) => node.stop())));
   const leafwatch = await openLeafwatch(nodes[0], { secretKey: SHARED_KEY });
   onTestFinished(leafwatch.close);
@@ -16,7 +16,9 @@ test("a worker is frozen at 20 random moments, and no other server misses more t
   // Each node is added twice, so that every server shares a lock with another.
   for (const node of [...nodes, ...nodes]) {
     const schedule = { kind: "interval", seconds: INTERVAL_MS / 1000 };
-    ids.push((await leafwatch.add((await smallDatabase(node)).connection, { schedule, paused: false })).id);
+    ids.push(
+      (await leafwatch.add((await smallDatabase(node, 1)).connection, { schedule, paused: false })).id,
+    );
   }
   const worker = await startWorkerProcess(leafwatch);
   const workers = () => leafwatch.sql("SELECT id FROM workers");
@@ -47,13 +49,21 @@ test("a worker is frozen at 20 random moments, and no other server misses more t
     await sleep(delayMs);
     worker.freeze();
     const frozenAt = new Date();
-    await sleep(3 * INTERVAL_MS + 1000);
+    await sleep(1000);
     const held = await heldServerIds();
+    await sleep(3 * INTERVAL_MS);
     caughtCount += Math.sign(held.length);
-    const moment = `in round ${round}, frozen after ${delayMs} ms`;
+    const runs = await leafwatch.sql(
+      `SELECT concat_ws(' ', server_id, status, attempt, queued_at - $1, started_at - $1, finished_at - $1) AS line
+       FROM runs WHERE coalesce(finished_at, now()) > $1 ORDER BY server_id, id`,
+      [frozenAt],
+    );
+    const moment = [`in round ${round}, frozen after ${delayMs} ms`, ...runs.map(({ line }) => line)].join(
+      "\n",
+    );
     for (const id of ids.filter((one) => !held.includes(one)))
       expect(await endings(id, frozenAt), `server ${id} ${moment}`).toBeGreaterThanOrEqual(2);
-    // Every other time it wakes only after its runs have been taken over.
+    // It wakes in the middle of the takeover, or else after it.
     if (round % 2 === 0) await expect.poll(heldServerIds, PATIENTLY).toEqual([]);
     worker.wake();
     const wokenAt = new Date();

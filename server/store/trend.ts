@@ -36,7 +36,8 @@ export async function saveFleetTotals({ pool }: Store, clusterId: number, moment
       RETURNING began_at
     )
     INSERT INTO fleet_totals (at, began_at, size_bytes, reclaimable_bytes, basis)
-    SELECT greatest(${at}, (SELECT at + interval '1 ms' FROM newest)), coalesce((TABLE replaced), ${at}), * FROM fresh`);
+    SELECT greatest(${at}, (SELECT at + interval '1 ms' FROM newest)), coalesce((TABLE replaced), ${at}), * FROM fresh
+    ON CONFLICT DO NOTHING`);
 }
 
 export async function saveClusterTotals(tx: Queries, clusterId: number, at: Date): Promise<void> {
