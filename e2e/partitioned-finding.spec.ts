@@ -29,7 +29,7 @@ test("a partitioned finding's rebuild takes its partitions alone, and its dismis
 
   await leafwatch.snapshot(id);
   await page.goto("/findings?state=dismissed");
-  await expect(rows(page, "Findings")).toContainText([/Closed.*a policy skips.*Dismissed: It refills/]);
+  await expect(rows(page, "Findings")).toContainText([/Closed.*Dismissed: It refills/]);
   await page.goto(`/indexes/${finding?.indexId}`);
   await expect(page.getByRole("article")).toContainText("Dismissed: It refills");
   await button(page, "Restore").click();

@@ -86,7 +86,11 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
           <p className="my-2 rounded-lg border bg-subtle px-3 py-2 text-sm">
             <Standing finding={finding} />{" "}
             {isClosed && (
-              <span className={clsx(isSetAside(finding) && "block")}>This is what it last said.</span>
+              <span className={clsx(isSetAside(finding) && "block")}>
+                {isSetAside(finding) &&
+                  `Until it is restored, a relapse sends no alert${kind === "bloat" ? " and a policy skips the index" : ""}. `}
+                This is what it last said.
+              </span>
             )}
           </p>
         )}

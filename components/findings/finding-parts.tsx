@@ -42,7 +42,7 @@ function SetAsideNote({ finding: { snoozedUntil, note } }: { finding: Finding })
 
 /** Why a finding is not open, in words. Nothing for one that is. */
 export function Standing({ finding }: { finding: Finding }): ReactNode {
-  const { state, kind, closedAt } = finding;
+  const { state, closedAt } = finding;
   if (state === "open") return null;
   if (state === "snoozed" || state === "dismissed") return <SetAsideNote finding={finding} />;
   return (
@@ -57,7 +57,6 @@ export function Standing({ finding }: { finding: Finding }): ReactNode {
       {isSetAside(finding) && (
         <>
           {" "}
-          Until it is restored, a relapse sends no alert{kind === "bloat" && " and a policy skips the index"}.{" "}
           <SetAsideNote finding={finding} />
         </>
       )}
