@@ -43,7 +43,7 @@ export async function listeningChannel({ api }, name, settings = {}) {
   const { id } = await api.addChannel(input(settings));
   const seenIds = new Set();
   const channel = {
-    ...{ id, receiver, status: 200, heard: [], stop: receiver.stop },
+    ...{ id, receiver, status: 200, heard: [], confirmedIds: new Set(), stop: receiver.stop },
     change: (change) => api.replaceChannel(id, input(change)),
     kinds: () => channel.heard.splice(0).map(({ kind }) => kind),
     log: async () => (await api.listDeliveries({ channelId: id, limit: 500, offset: 0 })).items.reverse(),
@@ -53,8 +53,9 @@ export async function listeningChannel({ api }, name, settings = {}) {
     const { id: messageId, alerts } = receiver.requests.at(-1).json;
     if ([200, "cut"].includes(channel.status) && !seenIds.has(messageId)) {
       seenIds.add(messageId);
-      channel.heard.push(...alerts);
+      channel.heard.push(...alerts.map((alert) => ({ ...alert, messageId })));
     }
+    if (channel.status === 200) channel.confirmedIds.add(messageId);
     if (channel.status === "cut") response.destroy();
     else response.writeHead(channel.status).end();
   };

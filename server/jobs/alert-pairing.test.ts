@@ -207,7 +207,7 @@ async function randomRun(seed, stepCount) {
       for (const claimed of await claimDue(context.store.db)) {
         const one = channels.find(({ id }) => id === claimed.channelId);
         const { status } = one;
-        one.status = 200;
+        one.status = "cut";
         await tryDelivery({ ...context, store: { ...context.store, db } }, claimed);
         one.status = status;
       }
@@ -239,15 +239,17 @@ async function randomRun(seed, stepCount) {
   for (const one of channels) {
     const label = `seed ${seed}, channel ${one.id}`;
     const believesTrouble = new Map();
-    for (const { serverId, subjects, isResolved } of one.heard) {
+    const mayEnd = new Map();
+    for (const { serverId, subjects, isResolved, messageId } of one.heard) {
       const topics =
         subjects.length > 0
           ? subjects.map(({ findingId }) => `finding ${findingId}`)
           : [`server ${serverId}`];
       for (const topic of topics) {
-        if (isResolved)
-          expect(believesTrouble.get(topic), `${label}: ${topic} ended without a start`).toBe(true);
+        if (isResolved) expect(mayEnd.get(topic), `${label}: ${topic} ended without a start`).toBe(true);
         believesTrouble.set(topic, !isResolved);
+        // Leafwatch cannot know that an end arrived if its answer was lost, and may then send another.
+        mayEnd.set(topic, !isResolved || !one.confirmedIds.has(messageId));
       }
     }
     for (const [topic, belief] of believesTrouble)
