@@ -1,6 +1,5 @@
 import { once } from "node:events";
 import { connect } from "node:net";
-import { createTransport } from "nodemailer";
 import type { Destination, TryResult } from "../model/alert-channel.ts";
 import { type Outline, oneLine } from "./outline.ts";
 import type { Dialling } from "./post.ts";
@@ -62,6 +61,8 @@ export async function sendMail(
   { signal, guard }: Dialling,
 ): Promise<TryResult> {
   const { host, port, tls, user, from, to } = smtp;
+  // Every command would otherwise load it.
+  const { createTransport } = await import("nodemailer");
   // The socket is ours, since nodemailer would look the name up by itself, past the guard.
   const connection = connect({ host, port, signal, ...guard(host) }).on("error", () => undefined);
   const aborted = once(signal, "abort").then(() => Promise.reject(signal.reason));

@@ -37,7 +37,9 @@ const leftovers = async () => [
   ...(await listProcesses()).filter(({ command }) => command.includes(folder)),
 ];
 
-test("every workload runs, prints as JSON, CSV, Markdown and a table, and leaves nothing", async () => {
+test("every workload runs, prints as JSON, CSV, Markdown and a table, and leaves nothing", {
+  tags: "long",
+}, async () => {
   const filters = "--rows 60k --index-type float --order random --io-method worker --io-combine-limit 64kB";
   const { code, stdout, stderr } = await lab(`${filters} --rounds 2 --range-entries 200 --format json`);
   expect(code, stderr).toBe(0);

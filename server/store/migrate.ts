@@ -1,5 +1,3 @@
-import { Logger, runMigrations } from "graphile-worker";
-import { runner } from "node-pg-migrate";
 import type pg from "pg";
 import { IDLE_TRANSACTION_SECONDS, withOwnConnection } from "./pool.ts";
 import { limitSilence } from "./silent-sessions.ts";
@@ -19,6 +17,8 @@ export async function holdOffMigrations(client: Sql): Promise<void> {
 
 /** Applies all that are pending, in one transaction. */
 async function applyMigrations(client: Sql, dir: string): Promise<void> {
+  // Most starts have nothing to migrate, and need not wait for these libraries to load.
+  const { runner } = await import("node-pg-migrate");
   await runner({
     dbClient: client as pg.ClientBase,
     dir,
@@ -45,6 +45,7 @@ export async function migrate(pool: pg.Pool, dir: string): Promise<void> {
     await lockMigrations(client);
     if (!(await isBehind(client))) return;
     await applyMigrations(client, dir);
+    const { Logger, runMigrations } = await import("graphile-worker");
     await runMigrations({ pgPool: pool, schema: QUEUE_SCHEMA, logger: new Logger(() => quiet) });
   });
 }
