@@ -71,11 +71,12 @@ export async function killDuringSnapshots(kill, count) {
   const site = await watchSlowly();
   const moment = fc.tuple(fc.nat(INDEX_COUNT / 3), fc.noBias(fc.nat(300)));
   let [interruptedCount, expectedCount] = [0, 0];
-  for (const [doneCount, delayMs] of fc.sample(moment, { seed: 8, numRuns: 5 * count })) {
+  for (const [doneCount, delayMs] of fc.sample(moment, { seed: 8, numRuns: 20 + 5 * count })) {
     const runId = await site.startSnapshot();
     expectedCount += INDEX_COUNT;
     const hasGotThere = ({ status, measuredCount }) => status !== "queued" && measuredCount >= doneCount;
-    await expect.poll(() => site.readRun(runId), PATIENTLY).toSatisfy(hasGotThere);
+    // A late look would put the kill after the snapshot's end.
+    await expect.poll(() => site.readRun(runId), { ...PATIENTLY, interval: 10 }).toSatisfy(hasGotThere);
     await sleep(delayMs);
     const finished = await site.measurements();
     await kill(site);
