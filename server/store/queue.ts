@@ -32,6 +32,7 @@ export async function recordHeartbeat(db: Queries, workerId: string): Promise<vo
 /**
  * graphile-worker would leave a dead worker's job, and that server's whole queue, locked for four hours. It also lets
  * any worker delete a job by its id. So the job gets a new id, which a frozen worker does not know when it wakes.
+ * That needs its private table, which is why package.json names one exact version.
  */
 export async function releaseDeadWorkers(db: Queries): Promise<void> {
   const lease = Prisma.sql`make_interval(secs => ${DEAD_AFTER_SECONDS})`;
