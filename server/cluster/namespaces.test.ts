@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { runInProcess } from "../../test/node-process.ts";
@@ -57,6 +57,11 @@ describe.skipIf(spawnSync(CONTAINER[0], [...CONTAINER.slice(1), "true"]).status 
       expect(await joinFromContainer({ stays: false }).nextLine()).toContain("running in another container");
       expect(readFileSync(join(dir, "data/postmaster.pid"), "utf8")).toBe(pidFile);
       await leave();
+    });
+
+    test("can take the lock as the cluster's owner, after root has made its file", async () => {
+      await (await joinCluster({ dir })).leave();
+      expect(statSync(join(dir, "server.lock")).uid).toBe(statSync(join(dir, "data")).uid);
     });
 
     test("is joined from the host, which starts the server anew once that container is gone", async () => {

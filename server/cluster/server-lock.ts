@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { type FileHandle, open } from "node:fs/promises";
+import { constants, type FileHandle, open } from "node:fs/promises";
 import { join } from "node:path";
 import { describeError, Problem } from "../model/problem.ts";
 import type { ClusterFiles } from "./cluster-files.ts";
@@ -29,9 +29,12 @@ async function tryLock(file: FileHandle): Promise<boolean> {
  * Null if some process of the cluster's server is alive, wherever it runs. The postmaster is given the open
  * file, so the lock is held until the last of its processes has ended.
  */
-export async function lockServer({ dir }: ClusterFiles): Promise<FileHandle | null> {
-  const file = await open(join(dir, "server.lock"), "a", 0o600);
+export async function lockServer({ dir, user }: ClusterFiles): Promise<FileHandle | null> {
+  const { O_CREAT, O_NOFOLLOW, O_WRONLY } = constants;
+  const file = await open(join(dir, "server.lock"), O_CREAT | O_NOFOLLOW | O_WRONLY, 0o600);
   try {
+    // Root may be the first to start another user's cluster, who must be able to lock it afterwards.
+    if (user) await file.chown(user.uid, user.gid);
     // Only Linux has such namespaces, and flock.
     if (process.platform !== "linux" || (await tryLock(file))) return file;
   } catch (cause) {
