@@ -31,11 +31,11 @@ export function queueDueDigests({ db }: Store, now: Date): Promise<void> {
 /** Raises the alerts that come of time passing. */
 export function startAlertWatch({ store, log }: Services): Repeater {
   const shutdown = new AbortController();
-  const startedMs = Date.now();
+  const startedMs = performance.now();
   const parts = [
     repeat("Watching for stale servers", POLL_MS, log, async () => {
       // After Leafwatch itself was off, every server is overdue until its first snapshot has begun.
-      if (Date.now() - startedMs > STALE_GRACE_MS) await watchServers(store, new Date());
+      if (performance.now() - startedMs > STALE_GRACE_MS) await watchServers(store, new Date());
     }),
     repeat("Sending alerts that were held back", SETTLE_POLL_MS, log, () => settleAlerts(store)),
     repeat("The weekly digest", POLL_MS, log, () => queueDueDigests(store, new Date())),

@@ -1,10 +1,16 @@
 import { expect, onTestFinished, test } from "vitest";
+import { listeningChannel } from "../../test/alerts.ts";
 import { openLeafwatch, PATIENTLY, smallDatabase, useLeafwatch } from "../../test/leafwatch.ts";
+import { bloatedDatabase, maintain } from "../../test/operations.ts";
 import { SHARED_KEY, startWorkerProcess, wrongClock } from "../../test/worker-process.ts";
+import { plainMessage } from "../alerts/grouping.ts";
 import { budgetInput } from "../model/budget.ts";
 import { serverState } from "../model/server-state.ts";
 import { DAY_MS, HOUR_MS } from "../model/time.ts";
+import { claimDue, queueDelivery, recordTry } from "../store/alert-outbox.ts";
 import { readPulses } from "../store/alert-watches.ts";
+import { countAttempt } from "../store/sign-in-attempts.ts";
+import { applyPolicies } from "./policies.ts";
 import { queueDueRuns, repairSchedules } from "./scheduler.ts";
 
 const fixture = useLeafwatch();
@@ -66,6 +72,64 @@ test("what is dated in the future is not fresh, and puts off no snapshot or scan
   const [run] = (await api.listRuns({ serverId: id, limit: 1, offset: 0 })).items;
   expect(await ended(run.id)).toMatchObject({ trigger: "schedule", measuredCount: 1 });
   expect(await state()).toBe("current");
+});
+
+test("a clock that was ahead holds up no alert, and a receiver's Retry-After still does", async () => {
+  const { sql, context } = fixture.leafwatch;
+  const { db } = context.store;
+  const ids = {};
+  for (const name of ["tried", "held", "queued", "asked to wait"]) {
+    const channel = await listeningChannel(fixture.leafwatch, name);
+    onTestFinished(channel.stop);
+    ids[name] = channel.id;
+    await queueDelivery(db, channel.id, plainMessage("digest", name));
+  }
+  for (const claimed of await claimDue(db)) {
+    const result = { status: "unavailable", outcome: "Down." };
+    if (claimed.channelId === ids.tried) await recordTry(db, claimed, result);
+    if (claimed.channelId === ids["asked to wait"])
+      await recordTry(db, claimed, { ...result, retryAfterSeconds: 86_400 });
+  }
+  const later = (...columns) => columns.map((column) => `${column} = ${column} + interval '1 day'`).join();
+  await sql(`UPDATE alert_deliveries SET held_until = NULL WHERE channel_id = ${ids.queued};
+    UPDATE alert_deliveries SET ${later("next_try_at", "held_until", "last_tried_at")} WHERE channel_id <> ${ids["asked to wait"]};
+    UPDATE alert_channels SET ${later("resume_at")} WHERE id = ${ids.tried}`);
+  expect(await claimDue(db)).toEqual([]);
+
+  await repairSchedules(context.store);
+  const due = await claimDue(db);
+  expect(due.map(({ message }) => message.title).sort()).toEqual(["held", "queued", "tried"]);
+  await sql("DELETE FROM alert_channels");
+});
+
+test("a clock that was ahead stretches no lock-out, and keeps no dead lab run alive", async () => {
+  const { sql, context } = fixture.leafwatch;
+  await sql(`INSERT INTO sign_in_attempts VALUES ('key', 5, now() + interval '1 day');
+    INSERT INTO lab_runs (status, request, machine, started_at, seen_at) VALUES ('running', '{}', '{}', now(), now() + interval '1 day')`);
+  expect(await countAttempt(context.store.db, "key", 900)).toEqual({ count: 6, secondsLeft: 900 });
+  await repairSchedules(context.store);
+  expect(await sql("DELETE FROM lab_runs RETURNING seen_at <= now() AS past")).toEqual([{ past: true }]);
+});
+
+test("a rebuild that is dated in the future does not hold its policy back", async () => {
+  const { api, sql, context } = fixture.leafwatch;
+  const database = await bloatedDatabase(fixture.server);
+  const site = await maintain(fixture.leafwatch, database.connection, {}, { paused: false });
+  const policy = { dryRun: false, minGainBytes: 1, maxPerWindow: 2, window: hoursFrom(-1) };
+  await site.configure({ policy });
+  await applyPolicies(context, new Date());
+  const idleAfter = async (change) => {
+    expect(await sql(`UPDATE operations SET ${change} RETURNING id`)).toHaveLength(1);
+    return (await api.getPolicyPlan(site.serverId)).idleReason;
+  };
+  const tomorrow = "now() + interval '1 day'";
+  await sql(`UPDATE audit_entries SET at = ${tomorrow} WHERE action = 'change-maintenance'`);
+  expect(await idleAfter("status = 'failed', finished_at = now()")).toContain("quarter of an hour");
+  expect(await idleAfter(`finished_at = ${tomorrow}`)).toBeNull();
+  await site.configure({ policy: { ...policy, maxPerWindow: 1 } });
+  expect(await idleAfter("queued_at = now()")).toContain("cap");
+  expect(await idleAfter(`queued_at = ${tomorrow}`)).toBeNull();
+  await site.configure({});
 });
 
 test.for([DAY_MS, -DAY_MS])("a worker whose clock is off by %i ms goes by the store's", async (shiftMs) => {

@@ -171,11 +171,11 @@ export async function stopRevoked(tx: Queries, serverId: number, actor: string, 
   }
 }
 
-/** `resting` remembers, by server, which policy last found nothing to do, and until when. */
+/** `resting` remembers, by server, which policy last found nothing to do, and when. */
 export async function applyPolicies(
   services: Services,
   now: Date,
-  resting = new Map<number, { policy: string; untilMs: number }>(),
+  resting = new Map<number, { policy: string; atMs: number }>(),
 ): Promise<void> {
   const { db } = services.store;
   // Saving the settings does this at once. Here it catches a dismissal, and a window that now closes sooner.
@@ -186,9 +186,9 @@ export async function applyPolicies(
     if (!state || now < state.window.opensAt) continue;
     const policy = JSON.stringify(state.policy);
     const rest = resting.get(serverId);
-    if ((rest?.policy === policy && now.getTime() < rest.untilMs) || (await whyIdle(db, state))) continue;
-    if (!(await queueNext(services, state)))
-      resting.set(serverId, { policy, untilMs: now.getTime() + RESTING_MS });
+    const isResting = rest?.policy === policy && Math.abs(now.getTime() - rest.atMs) < RESTING_MS;
+    if (isResting || (await whyIdle(db, state))) continue;
+    if (!(await queueNext(services, state))) resting.set(serverId, { policy, atMs: now.getTime() });
   }
 }
 

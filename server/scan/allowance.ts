@@ -32,6 +32,7 @@ export class Allowance {
   readonly endsWithHours: boolean;
   readonly #deadlineMs: number;
   readonly #signal: AbortSignal;
+  readonly #originMs = Date.now() - performance.now();
   #pagesVisited: number;
   #freeAtMs: number;
   #hasBegun = false;
@@ -57,9 +58,14 @@ export class Allowance {
     this.#deadlineMs = Math.min(limitMs, closingMs);
     this.#pagesVisited = start.pagesVisited;
     this.#freeAtMs = maxMbPerSecond
-      ? Math.min(start.owedUntilMs, start.atMs + LONGEST_INHERITED_PAUSE_MS)
+      ? Math.min(start.owedUntilMs, this.#steadyMs + LONGEST_INHERITED_PAUSE_MS)
       : 0;
     this.#signal = signal;
+  }
+
+  /** The time as it would be if no clock had been set since the start. One that is set back must not stretch a pause. */
+  get #steadyMs(): number {
+    return Math.floor(this.#originMs + performance.now());
   }
 
   get pagesLeft(): number {
@@ -67,12 +73,13 @@ export class Allowance {
   }
 
   get msLeft(): number {
-    return this.#deadlineMs - Date.now();
+    // The steady time stands still while a machine is suspended, and the allowed hours may end meanwhile.
+    return this.#deadlineMs - Math.max(Date.now(), this.#steadyMs);
   }
 
   /** A run always gets one turn inside its hours, or a slow listing would starve every index. */
   begin(): void {
-    const isLate = Math.max(Date.now(), this.#freeAtMs) >= this.#deadlineMs;
+    const isLate = this.msLeft <= 0 || this.#freeAtMs >= this.#deadlineMs;
     if (isLate && (this.#hasBegun || this.endsWithHours)) throw new OutOfTime();
   }
 
@@ -87,9 +94,9 @@ export class Allowance {
     costOf: (value: Value) => Cost,
   ): Promise<Value> {
     this.begin();
-    const pauseMs = this.#freeAtMs - Date.now();
+    const pauseMs = this.#freeAtMs - this.#steadyMs;
     if (pauseMs >= SHORTEST_PAUSE_MS) await sleep(pauseMs, undefined, { signal: this.#signal });
-    const sentMs = Date.now();
+    const sentMs = this.#steadyMs;
     this.noteTurn();
     try {
       const value = await work();
@@ -97,7 +104,7 @@ export class Allowance {
       return value;
     } catch (error) {
       // A statement that fails reports nothing, but has read all the same. One that waited for a lock has not.
-      const scanMs = errorCode(error) === "55P03" ? 0 : Date.now() - sentMs;
+      const scanMs = errorCode(error) === "55P03" ? 0 : this.#steadyMs - sentMs;
       const pages = Math.min(plannedPages, FASTEST_PAGES_PER_MS * scanMs);
       this.#charge({ pagesVisited: pages, pagesRead: pages, scanMs }, sentMs);
       throw error;

@@ -1,6 +1,8 @@
 import type { PolicyAttempt, PolicyCandidate, PolicyOperation } from "../analysis/operations/policy.ts";
 import type { Policy } from "../model/maintenance.ts";
+import { CLOCK_TOLERANCE_MS } from "../model/time.ts";
 import { HISTORY_START } from "./continuity.ts";
+import { LATEST_TIME } from "./future-times.ts";
 import { Prisma } from "./generated/client.ts";
 import { inClusterOf, UNFINISHED } from "./operations.ts";
 import type { Queries } from "./store.ts";
@@ -56,7 +58,8 @@ export function readPolicyCandidates(
 export async function readUnguardedAt(db: Queries, serverId: number): Promise<Date | null> {
   const [last] = await db.$queryRaw<{ at: Date | null }[]>`
     SELECT CASE WHEN (preview -> 'checks')::jsonb @> '[{"topic": "disk-guard"}]' THEN queued_at END AS at
-    FROM operations WHERE server_id = ${serverId} AND trigger = 'policy' AND preview IS NOT NULL ORDER BY id DESC LIMIT 1`;
+    FROM operations WHERE server_id = ${serverId} AND trigger = 'policy' AND preview IS NOT NULL AND queued_at <= ${LATEST_TIME}
+    ORDER BY id DESC LIMIT 1`;
   return last?.at ?? null;
 }
 
@@ -65,7 +68,7 @@ export async function isClusterBusy(db: Queries, serverId: number): Promise<bool
   return (await db.operation.count({ where: { ...inClusterOf(serverId), ...UNFINISHED } })) > 0;
 }
 
-/** What policies have started on a cluster since then, in one mode, oldest first. */
+/** What policies have started on a cluster since then, in one mode, oldest first. One dated in the future is of no window. */
 export function readPolicyAttempts(
   db: Queries,
   clusterId: number,
@@ -75,10 +78,14 @@ export function readPolicyAttempts(
   return db.$queryRaw`
     SELECT status, reason, preview -> 'checks' AS checks, queued_at AS "queuedAt", finished_at AS "finishedAt" FROM operations
     WHERE server_id IN (SELECT id FROM servers WHERE cluster_id = ${clusterId})
-      AND trigger = 'policy' AND is_dry_run = ${isDryRun} AND queued_at >= ${since} ORDER BY id`;
+      AND trigger = 'policy' AND is_dry_run = ${isDryRun} AND queued_at BETWEEN ${since} AND ${LATEST_TIME} ORDER BY id`;
 }
 
 export async function readSettingsChangedAt(db: Queries, serverId: number): Promise<Date | null> {
-  const where = { serverId, action: "change-maintenance" };
+  const where = {
+    serverId,
+    action: "change-maintenance",
+    at: { lte: new Date(Date.now() + CLOCK_TOLERANCE_MS) },
+  };
   return (await db.auditEntry.findFirst({ where, orderBy: { id: "desc" } }))?.at ?? null;
 }

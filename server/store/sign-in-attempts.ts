@@ -11,7 +11,7 @@ export async function countAttempt(db: Queries, key: string, windowSeconds: numb
     INSERT INTO sign_in_attempts AS a VALUES (${key}, 1, now() + make_interval(secs => ${windowSeconds}))
     ON CONFLICT (key) DO UPDATE SET
       count = CASE WHEN a.resets_at > now() THEN a.count + 1 ELSE 1 END,
-      resets_at = CASE WHEN a.resets_at > now() THEN a.resets_at ELSE excluded.resets_at END
+      resets_at = CASE WHEN a.resets_at > now() THEN least(a.resets_at, excluded.resets_at) ELSE excluded.resets_at END
     RETURNING count, ceil(extract(epoch FROM resets_at - now()))::int AS "secondsLeft"`;
   return tally;
 }

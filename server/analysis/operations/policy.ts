@@ -7,7 +7,7 @@ import type { Limits, Policy, PolicyChoice } from "../../model/maintenance.ts";
 import type { Source } from "../../model/measurement.ts";
 import type { OperationStatus, SafetyCheck } from "../../model/operation.ts";
 import type { Situation } from "../../model/situation.ts";
-import { DAY_MS } from "../../model/time.ts";
+import { DAY_MS, isInFuture } from "../../model/time.ts";
 import { failed } from "./check.ts";
 
 export const NO_DISK_GUARD = failed(
@@ -156,7 +156,8 @@ export function isBackingOff(attempts: PolicyAttempt[], settingsChangedAt: Date 
   if (settingsChangedAt && settingsChangedAt > last.queuedAt) return false;
   const inARow = attempts.length - 1 - attempts.findLastIndex((attempt) => !isIndexRefusal(attempt));
   if (isIndexRefusal(last) && inARow % MOST_REFUSALS_IN_A_ROW !== 0) return false;
-  return now.getTime() - last.finishedAt.getTime() < SETBACK_MS;
+  const [finishedMs, nowMs] = [last.finishedAt.getTime(), now.getTime()];
+  return nowMs - finishedMs < SETBACK_MS && !isInFuture(finishedMs, nowMs);
 }
 
 /** Nobody reads the warnings of a policy's rebuild, so these two refuse it. */
