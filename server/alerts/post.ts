@@ -34,13 +34,17 @@ function resultOf({ statusCode: code = 0, headers }: http.IncomingMessage, kind:
       status: "final",
       outcome: `${outcome} Redirects are not followed: give the channel the final URL.`,
     };
-  const again = { outcome, retryAfterSeconds: retryAfterSeconds(headers) };
+  const seconds = retryAfterSeconds(headers);
+  const again = {
+    outcome: seconds ? `${outcome} It asked for a pause, which a retry by hand does not end.` : outcome,
+    retryAfterSeconds: seconds,
+  };
   if (UNAVAILABLE_STATUSES.includes(code))
     return { status: "unavailable", ...again, mayHaveArrived: code === 504 };
   const mayPass = code >= 500 || (kind === "webhook" && PASSING_WEBHOOK_STATUSES.includes(code));
   return mayPass
     ? { status: "refused", ...again }
-    : { status: "final", outcome: `${outcome} That answer is final.` };
+    : { status: "final", outcome: `${outcome} That answer is final. Check the channel's URL.` };
 }
 
 export function postJson(

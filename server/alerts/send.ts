@@ -54,18 +54,24 @@ function dispatch(to: Destination, body: string, envelope: Envelope, dialling: D
   return postJson(to, body, { "webhook-id": messageId, ...signature }, dialling);
 }
 
+export interface TryLimits {
+  shutdown?: AbortSignal;
+  /** When the try's time began to run, by `performance.now()`. */
+  startedMs?: number;
+}
+
 /** One try. It never throws, and its outcome holds no secret. */
 export async function send(
   to: Destination,
   body: string,
   envelope: Envelope,
-  { allowsLinkLocal, shutdown }: SendingSettings & { shutdown?: AbortSignal },
+  { allowsLinkLocal, shutdown, startedMs = performance.now() }: SendingSettings & TryLimits,
 ): Promise<TryResult> {
+  const leftMs = startedMs + TRY_SECONDS * 1000 - performance.now();
+  if (leftMs <= 0)
+    return { status: "unavailable", outcome: "Leafwatch was held up before it could send this." };
   const stop = new AbortController();
-  const timer = setTimeout(
-    () => stop.abort(`No answer came within ${TRY_SECONDS} seconds.`),
-    TRY_SECONDS * 1000,
-  );
+  const timer = setTimeout(() => stop.abort(`No answer came within ${TRY_SECONDS} seconds.`), leftMs);
   const interrupt = (): void => stop.abort("Leafwatch was stopped before an answer came.");
   shutdown?.addEventListener("abort", interrupt);
   if (shutdown?.aborted) interrupt();

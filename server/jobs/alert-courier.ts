@@ -1,9 +1,9 @@
 import { setMaxListeners } from "node:events";
-import { renderBody, send } from "../alerts/send.ts";
+import { renderBody, send, type TryLimits } from "../alerts/send.ts";
 import type { TryResult } from "../model/alert-channel.ts";
 import { describeError, isProblem } from "../model/problem.ts";
 import { loadDestination } from "../store/alert-channels.ts";
-import { type Claimed, claimDue, fixBody, lockClaimed, recordTry } from "../store/alert-outbox.ts";
+import { type Claimed, claimDue, fixBody, recordTry, renewClaim } from "../store/alert-outbox.ts";
 import { readDashboardAddress } from "../store/dashboard-address.ts";
 import { type Repeater, repeat } from "./repeat.ts";
 import { reviseDelivery } from "./revise-delivery.ts";
@@ -11,7 +11,7 @@ import type { Services } from "./services.ts";
 
 const POLL_MS = 500;
 
-async function attempt(services: Services, claimed: Claimed, shutdown?: AbortSignal): Promise<TryResult> {
+async function attempt(services: Services, claimed: Claimed, limits: TryLimits): Promise<TryResult> {
   const { store, vault, sending } = services;
   try {
     const destination = await loadDestination(store.db, vault, claimed.channelId);
@@ -23,7 +23,7 @@ async function attempt(services: Services, claimed: Claimed, shutdown?: AbortSig
         claimed.id,
         renderBody(destination.kind, claimed.message, claimed, { ...sending, publicUrl }),
       ));
-    return await send(destination, body, claimed, { ...sending, shutdown });
+    return await send(destination, body, claimed, { ...sending, ...limits });
   } catch (error) {
     if (!isProblem(error)) throw error;
     return { status: "unavailable", outcome: describeError(error) };
@@ -32,11 +32,14 @@ async function attempt(services: Services, claimed: Claimed, shutdown?: AbortSig
 
 /** It holds no connection to the store while it waits for the receiver. */
 export async function tryDelivery(services: Services, due: Claimed, shutdown?: AbortSignal): Promise<void> {
+  // The try must be over before its lease is. Otherwise a worker that was frozen could send an outage after
+  // another worker has sent the recovery.
+  const startedMs = performance.now();
   const claimed = await services.store.db.$transaction(async (tx) =>
-    (await lockClaimed(tx, due)) ? reviseDelivery(tx, due) : null,
+    (await renewClaim(tx, due)) ? reviseDelivery(tx, due) : null,
   );
   if (!claimed) return;
-  const result = await attempt(services, claimed, shutdown);
+  const result = await attempt(services, claimed, { shutdown, startedMs });
   await recordTry(services.store.db, claimed, result);
   const { id: deliveryId, channelId, tryCount } = claimed;
   const fields = { deliveryId, channelId, tryCount };

@@ -156,6 +156,45 @@ test("alerts arrive after the receivers were down and the worker was killed in t
   expect(mailServers[0].logins).toEqual(["me"]);
 });
 
+test("a worker that wakes after its lease has run out does not send an outage after its recovery", {
+  tags: "long",
+}, async () => {
+  const { db, pool } = leafwatch.context.store;
+  const receiver = await own(startReceiver());
+  await add("slack", { kind: "slack", url: receiver.url });
+  const tell = (kind, isResolved) =>
+    db.$transaction((tx) =>
+      raiseAlerts(tx, watched.id, [{ ...event(kind), kind, isResolved, subject: null }]),
+    );
+  // The worker is held at its last statement before it sends.
+  const gate = await pool.connect();
+  await gate.query(`SELECT pg_advisory_lock(14);
+    CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(14); RETURN NEW; END';
+    CREATE TRIGGER gate BEFORE UPDATE OF body ON alert_deliveries FOR EACH ROW EXECUTE FUNCTION gate()`);
+  await tell("server-unreachable", false);
+  const worker = startCommand(["worker"], {
+    LEAFWATCH_DATABASE_URL: leafwatch.databaseUrl,
+    LEAFWATCH_SECRET_KEY: secretKey,
+    LEAFWATCH_DATA_DIR: join(folder, "data"),
+  });
+  onTestFinished(async () => {
+    worker.child.kill("SIGKILL");
+    await worker.exited;
+  });
+  const held = () => leafwatch.sql("SELECT FROM pg_locks WHERE objid = 14 AND NOT granted");
+  await expect.poll(held, PATIENTLY).toHaveLength(1);
+  worker.child.kill("SIGSTOP");
+  await gate.query("SELECT pg_advisory_unlock(14); DROP FUNCTION gate CASCADE").finally(() => gate.release());
+
+  await tell("server-recovered", true);
+  await own(startCourier(leafwatch.context));
+  const heard = () => receiver.requests.map(({ body }) => /server-\w+/.exec(body)[0]);
+  await expect.poll(heard, PATIENTLY).toHaveLength(2);
+  worker.child.kill("SIGCONT");
+  await expect.poll(() => worker.output.stderr, PATIENTLY).toMatch(/An alert was (not )?delivered/);
+  expect(heard()).toEqual(["server-unreachable", "server-recovered"]);
+});
+
 test("receivers that hang delay no other channel and no snapshot, and a stop hands their messages back", async () => {
   const [hanging, quick] = [await own(startReceiver()), await own(startReceiver())];
   hanging.answer = () => {};
@@ -260,7 +299,7 @@ test("two workers wait as Retry-After asks, and give Slack one message a second"
   await raise("2");
   await own(startCourier(leafwatch.context));
   await own(startCourier(leafwatch.context));
-  await expect.poll(async () => (await log())[0].outcome, PATIENTLY).toContain("429");
+  await expect.poll(async () => (await log())[0].outcome, PATIENTLY).toMatch(/429.*asked for a pause/);
   await api.retryDelivery((await log())[0].id);
   await expect.poll(() => times, PATIENTLY).toHaveLength(3);
   expect(Math.min(times[1] - times[0], times[2] - times[1])).toBeGreaterThanOrEqual(1000);

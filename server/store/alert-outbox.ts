@@ -139,10 +139,10 @@ export async function claimDue(db: Queries): Promise<Claimed[]> {
 }
 
 /** False if another worker has taken the delivery over, or somebody has discarded it. */
-export async function lockClaimed(tx: Queries, { id, tryCount }: Claimed): Promise<boolean> {
-  const rows = await tx.$queryRaw<unknown[]>`SELECT 1 FROM alert_deliveries
-    WHERE id = ${id} AND try_count = ${tryCount} AND status = 'pending' AND held_until > now() FOR UPDATE`;
-  return rows.length > 0;
+export async function renewClaim(tx: Queries, { id, tryCount }: Claimed): Promise<boolean> {
+  const count = await tx.$executeRaw`UPDATE alert_deliveries SET held_until = now() + ${LEASE}
+    WHERE id = ${id} AND try_count = ${tryCount} AND status = 'pending' AND held_until > now()`;
+  return count > 0;
 }
 
 /** The topics of this delivery that a later one has dealt with, as when a failed one is retried by hand. */
