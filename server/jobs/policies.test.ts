@@ -148,6 +148,45 @@ test.each([
   await site.configure({});
 });
 
+test.each([
+  {
+    cause: "size limit",
+    change: (site) => site.configure({ policy: POLICY, limits: { maxIndexBytes: 8192 } }),
+  },
+  {
+    cause: "server was paused",
+    change: (site) => fixture.leafwatch.api.changeServer(site.serverId, { paused: true }),
+  },
+  {
+    cause: "no longer watched",
+    async change({ serverId }) {
+      await fixture.leafwatch.api.changeServer(serverId, {
+        databases: { include: ["postgres"], exclude: [] },
+      });
+      await fixture.leafwatch.snapshot(serverId);
+    },
+  },
+])(
+  "it also stops when another setting keeps the policy from its index: $cause",
+  async ({ change, cause }) => {
+    const site = await policed();
+    const before = await indexesOf(site.database);
+    const writer = await holding(site.database, "BEGIN; LOCK t IN ROW EXCLUSIVE MODE");
+    await site.configure({ policy: POLICY });
+    await applyPolicies(fixture.leafwatch.context, new Date());
+    await heldInPhase(site.database, "waiting for writers before build");
+    await change(site);
+    await applyPolicies(fixture.leafwatch.context, new Date());
+    const [{ id, reason }] = await site.operations();
+    expect(reason).toEqual(expect.stringContaining(cause));
+    await site.ended(id);
+    await writer.end();
+    expect((await site.cleaned(id)).status).toBe("cancelled");
+    expect(await indexesOf(site.database)).toEqual(before);
+    await site.configure({});
+  },
+);
+
 test("a dismissal that outlives its finding is listed, and can be taken back", async () => {
   const { api } = fixture.leafwatch;
   const site = await policed();

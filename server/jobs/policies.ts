@@ -164,9 +164,9 @@ async function queueNext({ store: { db } }: Services, state: PolicyState): Promi
 
 /** Cancels what a server's policy has started and no longer allows. */
 export async function stopRevoked(tx: Queries, serverId: number, actor: string, now: Date): Promise<void> {
-  const { policy } = await readMaintenance(tx, serverId);
+  const { policy, limits } = await readMaintenance(tx, serverId);
   for (const operation of await readPolicyOperations(tx, serverId)) {
-    const cause = whyRevoked(operation, policy, now);
+    const cause = whyRevoked(operation, policy, limits, now);
     if (cause) await cancelOperations(tx, { id: operation.id }, actor, cause);
   }
 }
@@ -178,7 +178,7 @@ export async function applyPolicies(
   resting = new Map<number, { policy: string; atMs: number }>(),
 ): Promise<void> {
   const { db } = services.store;
-  // Saving the settings does this at once. Here it catches a dismissal, and a window that now closes sooner.
+  // Saving the settings does this at once. Here it catches other changes, such as a dismissal or a paused server.
   for (const { serverId } of await readPolicyOperations(db, null))
     await db.$transaction((tx) => stopRevoked(tx, serverId, "policy", now));
   for (const serverId of await serversWithPolicy(db)) {

@@ -24,8 +24,10 @@ const TARGET = Prisma.sql`d.name AS database, i.is_unique AS "isUnique",
 /** Of one server, or of all. Those that are being cancelled are left out. */
 export function readPolicyOperations(db: Queries, serverId: number | null): Promise<PolicyOperation[]> {
   return db.$queryRaw`
-    SELECT o.id, o.server_id AS "serverId", o.is_dry_run AS "isDryRun", o.stop_at AS "stopAt", ${TARGET}
+    SELECT o.id, o.server_id AS "serverId", o.is_dry_run AS "isDryRun", o.stop_at AS "stopAt", ${TARGET},
+      s.size_bytes::float8 AS "sizeBytes", d.is_watched AS "isWatched", v.paused AS "isServerPaused"
     FROM operations o JOIN indexes i ON i.id = o.index_id JOIN databases d ON d.id = i.database_id
+      JOIN servers v ON v.id = o.server_id LEFT JOIN index_states s ON s.index_id = i.id
     WHERE o.status IN ('queued', 'running') AND o.trigger = 'policy' AND NOT o.cancel_requested
       AND o.server_id = coalesce(${serverId}::int, o.server_id)`;
 }
@@ -42,6 +44,7 @@ export function readPolicyCandidates(
       (i.structure::json ->> 'isExclusion')::bool AS "isExclusion", (i.structure::json ->> 'isDeferrable')::bool AS "isDeferrable",
       (SELECT max(at) FROM index_events WHERE index_id = i.id AND kind = 'rebuilt' AND at > ${HISTORY_START}) AS "rebuiltAt",
       (SELECT max(finished_at) FROM operations WHERE index_id IN (i.id, i.parent_id) AND kind = 'rebuild'
+        AND (partitions = '{}' OR i.structure::json ->> 'quotedName' = ANY (partitions))
         AND status NOT IN ('refused', 'reported') AND preview IS NOT NULL AND finished_at > ${HISTORY_START}) AS "triedAt",
       chosen.queued_at AS "chosenAt", chosen.reason AS "lastReason"
     FROM databases d JOIN indexes i ON i.database_id = d.id JOIN index_states s ON s.index_id = i.id

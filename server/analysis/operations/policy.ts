@@ -30,11 +30,13 @@ export interface PolicyTarget {
   /** Its own, its table's, and those of their partitioned parents. */
   names: [schema: string, name: string][];
   isUnique: boolean;
+  sizeBytes: number | null;
   /** A user has snoozed or dismissed its bloat finding, or its partitioned parent's. The finding may be closed. */
   isSetAside: boolean;
 }
 
 export interface PolicyCandidate extends PolicyTarget, Omit<PolicyChoice, "skipReason" | "isOverCap"> {
+  sizeBytes: number;
   source: Source;
   isExclusion: boolean;
   isDeferrable: boolean;
@@ -53,6 +55,8 @@ export interface PolicyOperation extends PolicyTarget {
   serverId: number;
   isDryRun: boolean;
   stopAt: Date;
+  isWatched: boolean;
+  isServerPaused: boolean;
 }
 
 /** How one of a policy's operations went. */
@@ -83,30 +87,39 @@ function findExclusion({ names, database }: PolicyTarget, patterns: string[]): s
   return patterns.find((pattern) => spellings.some((spelling) => matchesPattern(pattern, spelling)));
 }
 
-function whyExcluded(target: PolicyTarget, policy: Policy): string | null {
+function whyExcluded(target: PolicyTarget, policy: Policy, { maxIndexBytes }: Limits): string | null {
   const pattern = findExclusion(target, policy.exclude);
   if (pattern !== undefined) return `The pattern "${pattern}" excludes it.`;
   if (target.isUnique && !policy.includeUnique) return `${UNIQUE.summary} ${UNIQUE.fix}`;
-  return target.isSetAside
-    ? "A bloat finding of it or of its partitioned index is snoozed or dismissed. Restore that to let the policy act."
+  if (target.isSetAside)
+    return "A bloat finding of it or of its partitioned index is snoozed or dismissed. Restore that to let the policy act.";
+  return maxIndexBytes !== null && (target.sizeBytes ?? 0) > maxIndexBytes
+    ? `It is larger than the size limit of ${formatBytes(maxIndexBytes)}.`
     : null;
 }
 
 /** Why the policy, as it is now, no longer allows an operation that it started. Null if it does. */
-export function whyRevoked(operation: PolicyOperation, policy: Policy | null, now: Date): string | null {
+export function whyRevoked(
+  operation: PolicyOperation,
+  policy: Policy | null,
+  limits: Limits,
+  now: Date,
+): string | null {
   if (!policy) return "The policy was turned off.";
   if (policy.dryRun && !operation.isDryRun) return "The policy was made a dry run.";
+  if (operation.isServerPaused) return "The server was paused.";
+  if (!operation.isWatched) return "Its database is no longer watched.";
   // At its own stop time, the window guard ends it.
   if (now < operation.stopAt && !isWithin(policy.window, now))
     return "The policy's window was changed, and is closed.";
-  return whyExcluded(operation, policy);
+  return whyExcluded(operation, policy, limits);
 }
 
 /** All but the forecast, which is dear. Null if nothing speaks against a rebuild. */
 export function whySkipped(
   candidate: PolicyCandidate,
   policy: Policy,
-  { maxIndexBytes }: Limits,
+  limits: Limits,
   opensAt: Date,
   now: Date,
 ): string | null {
@@ -114,10 +127,8 @@ export function whySkipped(
   if (isExclusion) return "An exclusion constraint cannot be rebuilt concurrently.";
   if (isDeferrable)
     return "A deferrable constraint is not safe to rebuild on every release, and is left to you.";
-  const excluded = whyExcluded(candidate, policy);
+  const excluded = whyExcluded(candidate, policy, limits);
   if (excluded) return excluded;
-  if (maxIndexBytes !== null && candidate.sizeBytes > maxIndexBytes)
-    return `It is larger than the size limit of ${formatBytes(maxIndexBytes)}.`;
   if (source === "estimate") return "Its gain is only an estimate. A policy acts on measurements.";
   if (chosenAt && chosenAt >= opensAt)
     return `It has had its turn in this window. ${lastReason ?? ""}`.trim();
