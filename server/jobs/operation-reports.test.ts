@@ -38,6 +38,30 @@ test("a partitioned finding's rebuild takes the partitions that it names, and no
   expect(await indexesOf(database, '"P 2"')).toEqual(healthy);
 });
 
+test("a finding on many partitions advises those alone, and their rebuild keeps a policy from no other", async () => {
+  const { api } = fixture.leafwatch;
+  const database = await bloatedDatabase(
+    fixture.server,
+    "DROP TABLE t; CREATE TABLE p (part int, k int) PARTITION BY LIST (part)",
+    ...Array.from({ length: 52 }, (_, n) => `CREATE TABLE p${n} PARTITION OF p FOR VALUES IN (${n})`),
+    "CREATE INDEX p_k ON p (k); INSERT INTO p SELECT 1 + n % 51, n FROM generate_series(1, 51 * 4000) AS n",
+    "INSERT INTO p SELECT 0, generate_series(1, 60000); DELETE FROM p WHERE k % 5 <> 0",
+  );
+  const site = await maintain(fixture.leafwatch, database.connection);
+  await api.setServerThresholds(site.serverId, { bloatBytes: 500_000, tinyBytes: 0 });
+  const { items } = await api.listFindings(findingQuery.parse({ serverId: site.serverId }));
+  const [{ partitions, statement }] = items.find(({ name }) => name === "p_k").actions;
+  expect(partitions).toHaveLength(51);
+  expect(statement.split("\n")).toEqual(partitions.map((name) => `REINDEX INDEX CONCURRENTLY ${name};`));
+
+  await site.run("p_k", { partitions: partitions.slice(0, 1) });
+  await site.configure({
+    policy: { minGainBytes: 1, window: { from: "01:00", to: "02:00", timeZone: "UTC" } },
+  });
+  const { choices } = await api.getPolicyPlan(site.serverId);
+  expect(choices[0]).toMatchObject({ name: "p0_k_idx", skipReason: null });
+});
+
 test("a VACUUM says when it removed little or nothing, and why", async () => {
   const database = await bloatedDatabase(fixture.server);
   const site = await maintain(fixture.leafwatch, database.connection);

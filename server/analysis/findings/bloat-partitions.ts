@@ -15,7 +15,6 @@ import {
   severityOf,
 } from "./subject.ts";
 
-const MOST_STATEMENTS = 50;
 /** No blind spot, since each of those partitions counts as one already. */
 const PARTLY_CHECKED = knownLimit("Some of its partitions were not checked for bloat.");
 
@@ -60,7 +59,6 @@ export function spreadBloat(
   }
 
   const { partition, ...finding } = example;
-  const whole = { ...rebuild(parent), partitions: bloated.map((one) => one.partition.structure.quotedName) };
   const statement = bloated.flatMap(({ actions }) => actions.map((action) => action.statement)).join("\n");
   const alike = bloated.filter(({ causeKind }) => causeKind === example.causeKind);
   return {
@@ -78,10 +76,12 @@ export function spreadBloat(
     ],
     bytesAtStake: gainBytes,
     actions: [
-      // TimescaleDB refuses to rebuild a hypertable's index as a whole.
-      bloated.length > MOST_STATEMENTS && partitions[0]?.[0].structure.tableKind !== "chunk"
-        ? whole
-        : { ...whole, purpose: "Rebuild those partitions' indexes, one by one.", statement },
+      {
+        ...rebuild(parent),
+        purpose: "Rebuild those partitions' indexes, one by one.",
+        statement,
+        partitions: bloated.map((one) => one.partition.structure.quotedName),
+      },
     ],
   };
 }
