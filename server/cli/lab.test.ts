@@ -8,7 +8,10 @@ import { openLeafwatch, PATIENTLY } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { listProcesses } from "../cluster/processes.ts";
 import { formatRows } from "../format/lab.ts";
+import { recordMachine } from "../lab/environment.ts";
+import { planCells } from "../lab/plan.ts";
 import { LAB_WORKLOADS, labRequestInput } from "../model/lab-request.ts";
+import { createLabRun, finishLabRun, removeLabRun, reopenLabRun, saveLabCell } from "../store/lab-runs.ts";
 import { parseCount } from "./lab-options.ts";
 
 let server;
@@ -149,6 +152,25 @@ test("in memory, cold cells say why they cannot run, and what does not fit is re
     { cache: "shared-buffers", skipReason: null },
   ]);
   expect(await readdir(memory)).toEqual([]);
+});
+
+test("a resumed run counts its skipped cells as still to do", async () => {
+  const { db } = leafwatch.context.store;
+  const request = labRequestInput.parse({});
+  const claim = await createLabRun(
+    db,
+    request,
+    await recordMachine(env.LEAFWATCH_DATA_DIR),
+    planCells(request),
+  );
+  await saveLabCell(db, claim, 0, { skipReason: null });
+  await saveLabCell(db, claim, 1, { skipReason: "PostgreSQL 17 is not installed." });
+  await finishLabRun(db, claim, "cancelled", null);
+  const resumed = await reopenLabRun(db, claim.id);
+  const { doneCount } = await leafwatch.api.getLabProgress(claim.id);
+  await finishLabRun(db, resumed, "cancelled", null);
+  await removeLabRun(db, claim.id);
+  expect(doneCount).toBe(1);
 });
 
 test.each([

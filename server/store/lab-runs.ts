@@ -112,6 +112,7 @@ export function createLabRun(
     .catch(refuseSecond);
 }
 
+/** Its skipped cells are to do again, since what they lacked may have been installed. */
 export async function reopenLabRun(db: Queries, id: number): Promise<LabClaim> {
   const fresh = { finishedAt: null, cancelRequested: false, error: null, seenAt: new Date() };
   const [claim] = await db.labRun
@@ -121,6 +122,7 @@ export async function reopenLabRun(db: Queries, id: number): Promise<LabClaim> {
     })
     .catch(refuseSecond);
   if (!claim) throw anotherIsRunning(`Lab run ${id}`);
+  await db.$executeRaw`UPDATE lab_cells SET result = NULL WHERE lab_run_id = ${id} AND result ->> 'skipReason' IS NOT NULL`;
   return claim;
 }
 
