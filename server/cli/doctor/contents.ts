@@ -5,7 +5,7 @@ import { formatAge, formatSpan } from "../../format/times.ts";
 import { DAY_MS } from "../../model/time.ts";
 import { countFailed } from "../../store/alert-deliveries.ts";
 import { inspectKey, type KeySettings } from "../../store/key.ts";
-import { readBacklog } from "../../store/monitoring-work.ts";
+import { type Backlog, readBacklog } from "../../store/monitoring-work.ts";
 import { readPruning } from "../../store/retention.ts";
 import type { Queries, Store } from "../../store/store.ts";
 import { hasUsers } from "../../store/users.ts";
@@ -42,10 +42,22 @@ async function checkAccounts(db: Queries, env: NodeJS.ProcessEnv): Promise<Verdi
   );
 }
 
+function judgeDeliveries(backlog: Backlog, failedCount: number): Verdict {
+  const { workerCount, pendingDeliveryCount, deliveryWaitSeconds } = backlog;
+  const faults = [
+    failedCount > 0 && `${formatCounted(failedCount, "alert was", "alerts were")} not delivered.`,
+    deliveryWaitSeconds > LATE_DELIVERY_SECONDS &&
+      `An alert has waited ${formatSpan(1000 * deliveryWaitSeconds)} for its channel.`,
+  ].filter(Boolean);
+  if (faults.length === 0)
+    return ok("deliveries", `${formatCounted(pendingDeliveryCount, "alert is", "alerts are")} waiting.`);
+  const fix = "The delivery log, under Alerts, says why. Retry or discard each there.";
+  return warning("deliveries", faults.join(" "), workerCount > 0 || failedCount > 0 ? fix : START);
+}
+
 async function checkWork(db: Queries): Promise<Verdict[]> {
-  const { workerCount, queuedRunCount, runWaitSeconds, pendingDeliveryCount, deliveryWaitSeconds } =
-    await readBacklog(db);
-  const failedCount = await countFailed(db);
+  const backlog = await readBacklog(db);
+  const { workerCount, queuedRunCount, runWaitSeconds } = backlog;
   const hasWorker = workerCount > 0;
   return [
     hasWorker
@@ -58,19 +70,7 @@ async function checkWork(db: Queries): Promise<Verdict[]> {
           hasWorker ? "Read the workers' logs, or start another `leafwatch worker`." : START,
         )
       : ok("queue", `${formatCounted(queuedRunCount, "run is", "runs are")} waiting.`),
-    deliveryWaitSeconds > LATE_DELIVERY_SECONDS
-      ? warning(
-          "deliveries",
-          `An alert has waited ${formatSpan(1000 * deliveryWaitSeconds)} for its channel.`,
-          hasWorker ? "The delivery log, under Alerts, says why." : START,
-        )
-      : failedCount > 0
-        ? warning(
-            "deliveries",
-            `${formatCounted(failedCount, "alert was", "alerts were")} not delivered.`,
-            "Retry or discard each in the delivery log, under Alerts.",
-          )
-        : ok("deliveries", `${formatCounted(pendingDeliveryCount, "alert is", "alerts are")} waiting.`),
+    judgeDeliveries(backlog, await countFailed(db)),
   ];
 }
 

@@ -3,11 +3,13 @@ import { chmod, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { deliverAll, listeningChannel } from "../../../test/alerts.ts";
 import { makeCertificate, serveTls } from "../../../test/certificates.ts";
 import { runCommand, startCommand } from "../../../test/command.ts";
 import { openLeafwatch, PATIENTLY, smallDatabase } from "../../../test/leafwatch.ts";
 import { holding } from "../../../test/operations.ts";
 import { startServer } from "../../../test/postgres.ts";
+import { freePort } from "../../cluster/scratch-cluster.ts";
 import { startWorker } from "../../jobs/worker.ts";
 import { maintenanceInput } from "../../model/maintenance.ts";
 
@@ -119,6 +121,27 @@ test("each server's faults are named with their fixes, and the store is left as 
   await server.query(ill.check("privileges", "bare").commands[0].text);
   const mended = await examine(env, "bare");
   expect([mended.code, mended.status, mended.faults("bare")]).toEqual([0, "warning", []]);
+});
+
+test("an undelivered alert is a warning until it is discarded, also while another waits", async () => {
+  const leafwatch = await install();
+  onTestFinished(startWorker(leafwatch.context).stop);
+  const [gone, down] = [await listeningChannel(leafwatch, "gone"), await listeningChannel(leafwatch, "down")];
+  for (const { stop } of [gone, down]) onTestFinished(stop);
+  [gone.status, down.status] = [410, 503];
+  const { id } = await leafwatch.add({ ...server.connection, port: await freePort() });
+  await leafwatch.snapshot(id);
+  await deliverAll(leafwatch);
+  await leafwatch.sql("UPDATE alert_deliveries SET created_at = now() - interval '5 h'");
+  async function deliveries() {
+    const { status, summary } = (await examine(leafwatch.env, "--no-servers")).check("deliveries");
+    return `${status}: ${summary}`;
+  }
+  expect(await deliveries()).toMatch(/^warning: 1 alert was not delivered. An alert has waited 5 h/);
+  await leafwatch.api.removeChannel(down.id);
+  expect(await deliveries()).toBe("warning: 1 alert was not delivered.");
+  await leafwatch.api.discardFailedDeliveries(gone.id);
+  expect(await deliveries()).toBe("ok: 0 alerts are waiting.");
 });
 
 test("a store that is empty, newer, down or under another key is explained and left untouched", async () => {
