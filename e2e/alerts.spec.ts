@@ -80,7 +80,9 @@ test("a tagged server's outage reaches its channels, through a receiver's failur
     await expect(rows(page, "Silences")).toHaveText([/Every alert with the tag eu.*Moving house.*in 4 h/]);
     await audit(page, "silences");
     await page.goto("/");
-    await expect(page.getByRole("main")).toContainText(/1 silence is in force.*with the tag eu/);
+    await expect(page.getByRole("main")).toContainText(
+      /1 silence is in force.*with the tag eu.*Moving house/,
+    );
     await page.getByRole("link", { name: "All silences" }).click();
     await leafwatch.call("PATCH", `/servers/${id}`, { connection: database.connection });
     await leafwatch.snapshot(id);

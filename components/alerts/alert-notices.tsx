@@ -23,7 +23,9 @@ export function UndeliveredNotice({ channels }: { channels: Channel[] }): ReactN
     affected.map(({ name }) => name),
     3,
   );
-  const href = deliveryViewHref("/alerts/deliveries", { status: failedCount > 0 ? "failed" : "pending" });
+  const hasEachFailed = affected.every((channel) => channel.failedCount > 0);
+  const status = failedCount === 0 ? "pending" : hasEachFailed ? "failed" : null;
+  const href = deliveryViewHref("/alerts/deliveries", { status });
   return (
     <Notice tone="warning" title={`Alerts have not reached ${names}`}>
       {failedCount > 0 && `${formatCounted(failedCount, "message has", "messages have")} failed. `}
@@ -42,7 +44,8 @@ export function SilencesNotice({ silences: { items, total } }: { silences: Page<
     <Notice tone="neutral" title={`${formatCounted(total, "silence is", "silences are")} in force`}>
       {items.map((silence) => (
         <p key={silence.id}>
-          {formatSilenceScope(silence)}. Set by {silence.actor}, ends <Due at={silence.until} />.
+          {formatSilenceScope(silence)}. Set by {silence.actor}, ends <Due at={silence.until} />.{" "}
+          <span className="wrap-anywhere">{silence.note}</span>
         </p>
       ))}
       <Link className="link" href="/alerts/silences">

@@ -124,7 +124,7 @@ export function SilenceForm({ servers, knownTags }: { servers: Named[]; knownTag
                   pending={pending}
                   problem={null}
                 >
-                  {summary} This holds for every server, and in every channel.
+                  {summary} This holds in every channel.
                 </Confirm>
               ) : (
                 button

@@ -59,6 +59,7 @@ export function formatSilenceScope(
     indexPattern && `about indexes like ${indexPattern}`,
     serverName && `on ${serverName}`,
     tag && `with the tag ${tag}`,
+    !serverName && !tag && "on every server",
   ];
   return parts.filter(Boolean).join(" ");
 }
