@@ -4,6 +4,7 @@ import type { AlertEvent } from "../model/alert.ts";
 import { isWithin } from "../model/hours.ts";
 import { scannedInstead } from "../model/nodes.ts";
 import type { ConnectionReport, Server } from "../model/server.ts";
+import { describeFailedConnection } from "../model/server-state.ts";
 import { isOverdue, STALE_GRACE_MS } from "../model/staleness.ts";
 import { blindSpots, type Gap, type Verdict } from "../model/verdict.ts";
 import { type Pulse, readPulses, readTrouble, saveTrouble, type Trouble } from "../store/alert-watches.ts";
@@ -55,7 +56,7 @@ export async function alertContact(tx: Queries, serverId: number, report: Connec
   const wasUnreachable = trouble?.kind === "server-unreachable";
   if (report.connected && wasUnreachable) await end(tx, serverId, trouble);
   if (report.connected || wasUnreachable) return;
-  const detail = report.checks.flatMap(({ summary, fix }) => [summary, fix ?? []].flat()).join(" ");
+  const detail = describeFailedConnection(report);
   await begin(tx, serverId, { kind: "server-unreachable", since: report.checkedAt, detail });
 }
 

@@ -1,5 +1,5 @@
 import { ownNode } from "./nodes.ts";
-import type { Server } from "./server.ts";
+import type { ConnectionReport, Server } from "./server.ts";
 import { isOverdue } from "./staleness.ts";
 import { isInFuture } from "./time.ts";
 import { blindSpots, type NotChecked } from "./verdict.ts";
@@ -37,6 +37,10 @@ function lacksSnapshots(node: Node, nowMs: number): boolean {
   return isOverdue(node, Math.max(...times.map(Date.parse)), nowMs);
 }
 
+export function describeFailedConnection({ checks }: ConnectionReport): string {
+  return checks.flatMap(({ summary, fix }) => [summary, fix ?? []].flat()).join(" ");
+}
+
 export function nodeTrouble(node: Node, nowMs: number): NodeTrouble | null {
   const { report, lastRun, paused, nextSnapshotAt } = node;
   const blind = (state: NodeTrouble["state"], reason: string): NodeTrouble => ({
@@ -44,11 +48,7 @@ export function nodeTrouble(node: Node, nowMs: number): NodeTrouble | null {
     reason,
     isBlindSpot: true,
   });
-  if (report?.connected === false)
-    return blind(
-      "failing",
-      report.checks.flatMap(({ summary, fix }) => [summary, fix ?? []].flat()).join(" "),
-    );
+  if (report?.connected === false) return blind("failing", describeFailedConnection(report));
   if (lastRun?.status === "failed") return blind("failing", lastRun.error ?? "Its last snapshot failed.");
   if (paused && lastRun) {
     return lacksSnapshots(node, nowMs)
