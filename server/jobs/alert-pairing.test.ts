@@ -98,6 +98,24 @@ test("a removed server's queued messages are not sent, and whoever heard of its 
   expect([behind.heard, await statuses(behind)]).toEqual([[], Array(4).fill("discarded")]);
 });
 
+test("a removed server's failed and held messages are discarded, although nothing tries them", async () => {
+  const site = await troubledServer(it);
+  const [gone, disabled] = [await channel("gone"), await channel("disabled")];
+  [gone.status, disabled.status] = [410, 503];
+  await site.setDown(true);
+  await deliver();
+  await disabled.change({ enabled: false });
+  expect([await statuses(gone), await statuses(disabled)]).toEqual([["failed"], ["pending"]]);
+  await api.removeServer(site.id);
+  await deliver();
+  for (const one of [gone, disabled])
+    expect((await one.log())[0]).toMatchObject({ status: "discarded", outcome: "Its server was removed." });
+  [gone.status, disabled.status] = [200, 200];
+  await disabled.change({});
+  expect(await heardBy(gone, disabled)).toEqual([[], []]);
+  expect(await api.getChannel(gone.id)).toMatchObject({ pendingCount: 0, failedCount: 0 });
+});
+
 test("a final answer is not retried, its message waits for a person, and a retry never brings stale news", async () => {
   const [site, gone] = [await troubledServer(it), await channel("gone")];
   const failedCount = async () => (await api.getChannel(gone.id)).failedCount;
