@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
-import { randomBytes } from "node:crypto";
+import { createHash, createHmac, pbkdf2Sync, randomBytes } from "node:crypto";
+import { existsSync, statfsSync } from "node:fs";
 import { join } from "node:path";
 import pg from "pg";
 import { connectTo, withClient } from "../server/cluster/client.ts";
@@ -55,6 +56,16 @@ export interface ServerOptions {
 
 const QUICK_SETTINGS = { fsync: "off", full_page_writes: "off", jit: "off" };
 
+const MEMORY_FOLDER = "/dev/shm";
+const MEMORY_NEEDED_BYTES = 8 * 2 ** 30;
+
+/** Creating and deleting a database's hundreds of files costs much less in memory. */
+function memoryFolder(): string | undefined {
+  if (!existsSync(MEMORY_FOLDER)) return undefined;
+  const { bavail, bsize } = statfsSync(MEMORY_FOLDER);
+  return bavail * bsize >= MEMORY_NEEDED_BYTES ? MEMORY_FOLDER : undefined;
+}
+
 export function connectionUrl({ user, password, host, port, database }: Connection): string {
   const login = [user, ...(password === null ? [] : [password])].map(encodeURIComponent).join(":");
   return `postgresql://${login}@${encodeURIComponent(host)}:${port}/${encodeURIComponent(database)}`;
@@ -103,12 +114,21 @@ function testDatabase(binDir: string, connection: Connection): TestDatabase {
   };
 }
 
+/** A SCRAM secret (RFC 5803) of one iteration. With PostgreSQL's 4,096, hashing is much of a connection's cost. */
+function quickSecret(password: string): string {
+  const salt = randomBytes(16);
+  const salted = pbkdf2Sync(password, salt, 1, 32, "sha256");
+  const key = (name: string): Buffer => createHmac("sha256", salted).update(name).digest();
+  const storedKey = createHash("sha256").update(key("Client Key")).digest("base64");
+  return `SCRAM-SHA-256$1:${salt.toString("base64")}$${storedKey}:${key("Server Key").toString("base64")}`;
+}
+
 /** If servers shared a password, no test would notice one that was sent to the wrong server. */
 async function renewPassword(connection: Connection): Promise<void> {
   const password = randomBytes(24).toString("hex");
   await withClient(connection, async (client) => {
     await client.query("SET log_statement = none");
-    await client.query(`ALTER ROLE CURRENT_USER PASSWORD '${password}'`);
+    await client.query(`ALTER ROLE CURRENT_USER PASSWORD '${quickSecret(password)}'`);
   });
   connection.password = password;
 }
@@ -128,7 +148,7 @@ export async function startServer(options: ServerOptions = {}): Promise<TestServ
     installation,
     settings,
     tcp: true,
-    parentDir: folder?.path,
+    parentDir: folder?.path ?? memoryFolder(),
     createFiles: copyClusterFiles,
   });
   await renewPassword(cluster.connection);
