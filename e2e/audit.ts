@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { AxeBuilder } from "@axe-core/playwright";
 import { expect, type Page } from "@playwright/test";
 
@@ -6,8 +8,12 @@ const LOOKS = [
   { colorScheme: "light", width: 1280 },
 ] as const;
 
+const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
+
 /** Runs axe in light and dark, and checks that the page fits a phone. It leaves the page wide. */
 export async function audit(page: Page, name: string) {
+  // Left to itself, AxeBuilder sends and compiles its 1.3 MB twice for each look.
+  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(AXE);
   for (const { colorScheme, width } of LOOKS) {
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize({ width, height: 900 });
@@ -26,7 +32,9 @@ export async function audit(page: Page, name: string) {
     );
     expect.soft(flushTables, `${name}: tables whose text touches their edge`).toEqual([]);
     // Legacy mode spares a helper tab for each audit, and differs only where there are frames.
-    const axe = new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] });
+    const axe = new AxeBuilder({ page, axeSource: ";" })
+      .setLegacyMode()
+      .options({ resultTypes: ["violations"] });
     const { violations } = await axe.analyze();
     const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
     expect
