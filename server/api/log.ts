@@ -1,4 +1,5 @@
-import { type Logger, pino } from "pino";
+import { createRequire } from "node:module";
+import type { Logger } from "pino";
 import { Problem } from "../model/problem.ts";
 
 const LEVELS = ["debug", "info", "warn", "error", "silent"];
@@ -11,6 +12,7 @@ export function createLog(env: Record<string, string | undefined>): Logger {
       fix: `Write one of ${LEVELS.join(", ")}.`,
     });
   }
+  const { pino }: typeof import("pino") = createRequire(import.meta.url)("pino");
   return pino(
     {
       level,

@@ -1,5 +1,5 @@
 import { EventEmitter, setMaxListeners } from "node:events";
-import { Logger, type Runner, run, type WorkerEvents } from "graphile-worker";
+import type { Runner, WorkerEvents } from "graphile-worker";
 import {
   failAbandonedRuns,
   RUN_TASK,
@@ -29,6 +29,7 @@ interface Pool {
 }
 
 async function startPool(services: Services, leftAloneIds: number[], shutdown: AbortSignal): Promise<Pool> {
+  const { Logger, run } = await import("graphile-worker");
   const events = new EventEmitter() as WorkerEvents;
   let id = "";
   events.on("pool:create", ({ workerPool }) => {

@@ -65,7 +65,7 @@ async function enter<Entered>(
   prepare: (found: FoundStore) => Promise<Entered>,
 ): Promise<Entered> {
   const { location, leave } = await reachStore(home, onProgress);
-  const store = connectStore(location);
+  const store = await connectStore(location);
   const close = (): Promise<void> => store.close().finally(leave);
   try {
     await requireUnicode(store.pool);

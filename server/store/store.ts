@@ -1,9 +1,8 @@
-import { PrismaPg } from "@prisma/adapter-pg";
+import { setFlagsFromString } from "node:v8";
 import type pg from "pg";
 import { describeError, errorCode, isProblem, Problem } from "../model/problem.ts";
 import { storeProblem } from "./failures.ts";
-import { type Prisma, PrismaClient } from "./generated/client.ts";
-
+import type { Prisma, PrismaClient } from "./generated/client.ts";
 import { createPool, type StoreLocation, WAIT_MS } from "./pool.ts";
 import { STORE_SCHEMA } from "./version.ts";
 
@@ -31,7 +30,12 @@ export async function despiteDeadlocks({ db }: Store, work: (tx: Queries) => Pro
 }
 
 /** Changes nothing in the store, and connects only at the first query. */
-export function connectStore(location: StoreLocation): Store {
+export async function connectStore(location: StoreLocation): Promise<Store> {
+  // Prisma compiles queries in WebAssembly. By default V8 optimises that at once, which takes a second of CPU
+  // and holds up the process's exit. With this budget it waits until a function is in heavy use.
+  setFlagsFromString("--wasm-tiering-budget=1000000000");
+  const { PrismaPg } = await import("@prisma/adapter-pg");
+  const { PrismaClient } = await import("./generated/client.ts");
   const pool = createPool(location);
   const db = new PrismaClient({
     adapter: new PrismaPg(pool, { schema: STORE_SCHEMA }),

@@ -8,6 +8,11 @@ import { getUser, noteSignIn } from "../../store/users.ts";
 import type { AccessSettings } from "../access-settings.ts";
 import type { Context } from "../context.ts";
 
+// The library takes long to load, so this file is only ever loaded with import().
+export { APIError, isAPIError } from "better-auth/api";
+export { betterAuth } from "better-auth/minimal";
+export { genericOAuth } from "better-auth/plugins/generic-oauth";
+
 const SESSION_SECONDS = 7 * 86_400;
 
 export const DISABLED = "account_disabled";

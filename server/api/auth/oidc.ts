@@ -1,7 +1,4 @@
 import type { Auth, BetterAuthOptions } from "better-auth";
-import { APIError, isAPIError } from "better-auth/api";
-import { betterAuth } from "better-auth/minimal";
-import { genericOAuth } from "better-auth/plugins/generic-oauth";
 import { ownPage } from "../../model/account.ts";
 import { Problem } from "../../model/problem.ts";
 import { audit } from "../../store/audit.ts";
@@ -12,7 +9,6 @@ import { ENDPOINTS } from "../endpoints/all.ts";
 import type { Visit } from "../http/visit.ts";
 import { withinTime } from "../time-limit.ts";
 import { limitOidcStarts } from "./attempts.ts";
-import { authOptions } from "./better-auth.ts";
 import { passCookies } from "./sessions.ts";
 
 const PROVIDER = "oidc";
@@ -26,7 +22,12 @@ const NO_TOKENS = {
   refreshTokenExpiresAt: null,
 };
 
-function oidcOptions(context: Context, settings: AccessSettings, oidc: OidcSettings): BetterAuthOptions {
+async function oidcOptions(
+  context: Context,
+  settings: AccessSettings,
+  oidc: OidcSettings,
+): Promise<BetterAuthOptions> {
+  const { APIError, authOptions, genericOAuth } = await import("./better-auth.ts");
   const base = authOptions(context, settings, "Through OIDC.");
   const provider = genericOAuth({
     config: [
@@ -105,12 +106,14 @@ export class Oidc {
       throw new Problem("conflict", "OIDC sign-in starts once there is an admin.", {
         fix: "Add one with a password.",
       });
-    this.#auth ??= betterAuth(oidcOptions(this.#context, this.#settings, oidc));
+    const { betterAuth } = await import("./better-auth.ts");
+    this.#auth ??= betterAuth(await oidcOptions(this.#context, this.#settings, oidc));
     return this.#auth;
   }
 
   async start(visit: Visit, next: string | undefined): Promise<{ url: string }> {
     const auth = await this.#ready();
+    const { isAPIError } = await import("./better-auth.ts");
     await limitOidcStarts(this.#context.store.db, visit);
     const body = {
       provider: PROVIDER,

@@ -3,7 +3,7 @@ import type { Services } from "../../jobs/services.ts";
 import { Problem } from "../../model/problem.ts";
 import { readAtOnce, readStoreBytes } from "../../store/monitoring-store.ts";
 import { withinTime } from "../time-limit.ts";
-import { Exposition } from "./exposition.ts";
+import type { Exposition } from "./exposition.ts";
 import { addFleetSeries } from "./fleet-series.ts";
 import { oneAtATime } from "./one-at-a-time.ts";
 import { addWorkSeries } from "./work-series.ts";
@@ -26,6 +26,7 @@ function tooSlow(): never {
 }
 
 async function collect(store: Services["store"]): Promise<string> {
+  const { Exposition } = await import("./exposition.ts");
   const series = new Exposition();
   await readAtOnce(store, LIMIT_MS, async (tx) => {
     await addFleetSeries(series, tx);

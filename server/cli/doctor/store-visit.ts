@@ -75,7 +75,7 @@ export class StoreVisit {
   }
 
   async #read({ location }: Reached, home: Home): Promise<Opened> {
-    const store = connectStore(location);
+    const store = await connectStore(location);
     this.#store = store;
     try {
       await requireUnicode(store.pool);
