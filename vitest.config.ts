@@ -7,6 +7,7 @@ export default defineConfig(({ mode }) => ({
   test: {
     include: FOLDERS.map((folder) => `${folder}/**/*.test.ts`),
     exclude: mode === "long" ? [] : ["**/*.long.test.ts"],
+    globalSetup: "test/build.ts",
     tags: [{ name: "long", skip: mode !== "long" }],
     // Time-outs only catch hangs: most tests start a real server, perhaps on a busy machine.
     testTimeout: mode === "long" ? 1_800_000 : 120_000,
@@ -15,6 +16,8 @@ export default defineConfig(({ mode }) => ({
     maxWorkers: 3,
     // Loading the backend afresh for each file would be a large part of the run.
     isolate: false,
+    // The collector otherwise starts with a tiny young generation, and runs all the time.
+    execArgv: ["--min-semi-space-size=32"],
     unstubEnvs: true,
   },
 }));

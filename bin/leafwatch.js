@@ -17,4 +17,4 @@ if (existsSync(new URL("../tsconfig.server.json", import.meta.url))) {
   await exitOnFailure(() => prepareCheckout({ dashboard: needsDashboard(process.argv.slice(2)) }));
 }
 
-await import(new URL("../dist/server/cli/main.js", import.meta.url).href);
+await import(new URL("../dist/server/main.js", import.meta.url).href);

@@ -1,6 +1,9 @@
 import "../bin/node-version.js";
 import { prepareCheckout } from "./checkout.js";
-import { exitOnFailure } from "./run.js";
+import { exitOnFailure, run } from "./run.js";
 
-await exitOnFailure(() => prepareCheckout({ dashboard: true }));
-await import(new URL("../dist/bench/main.js", import.meta.url).href);
+await exitOnFailure(async () => {
+  await prepareCheckout({ dashboard: true });
+  await run(process.execPath, ["scripts/bundle.js", "./bench/main.ts", ".build/bench"]);
+});
+await import(new URL("../.build/bench/main.js", import.meta.url).href);

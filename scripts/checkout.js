@@ -8,7 +8,13 @@ import { ROOT, report, run, SetupError, tool } from "./run.js";
 const SCHEMA = "server/store/schema.prisma";
 const CLIENT = "server/store/generated";
 const ANSWERS = "server/api/generated";
-const SERVER_INPUTS = ["server", "bench", "tsconfig.server.json", "package.json", "package-lock.json"];
+const SERVER_INPUTS = [
+  "server",
+  "scripts/bundle.js",
+  "tsconfig.server.json",
+  "package.json",
+  "package-lock.json",
+];
 const DASHBOARD_INPUTS = [
   ...["app", "components", "public", "server/model", "server/format", "server/api/published.ts"],
   ...["next.config.js", "postcss.config.mjs", "postcss.config.js", "tsconfig.json", "package-lock.json"],
@@ -80,7 +86,7 @@ async function compileServer() {
   report("Compiling the server");
   const staging = relative(ROOT, join(STATE_DIR, `dist-${process.pid}`));
   removeStaging();
-  await run(tool("tsc"), ["-p", "tsconfig.server.json", "--noCheck", "--outDir", staging]);
+  await run(process.execPath, ["scripts/bundle.js", "./server/cli/main.ts", join(staging, "server")]);
   writeStamp("dist", publishServer(staging) ? stamp : untidyStamp);
   removeStaging();
 }

@@ -1,3 +1,4 @@
+import { fileURLToPath } from "node:url";
 import { report, run, SetupError } from "./run.js";
 
 /** @typedef {typeof import("../server/cluster/program.ts")} Programs */
@@ -7,10 +8,11 @@ const CHROMIUM_NAMES = ["chromium", "chromium-browser"];
 
 /**
  * @param {string} path
- * @returns {Promise<unknown>} A module of the compiled server.
+ * @returns {Promise<unknown>} A module of the server, from its TypeScript source.
  */
-function importBuilt(path) {
-  return import(new URL(`../dist/server/${path}.js`, import.meta.url).href);
+async function importSource(path) {
+  const { runnerImport } = await import("vite");
+  return (await runnerImport(fileURLToPath(new URL(path, import.meta.url)))).module;
 }
 
 /**
@@ -53,7 +55,7 @@ function missingPrograms({ findProgram, isProgram }) {
 
 /** @returns {Promise<void>} */
 async function ensurePrograms() {
-  const programs = /** @type {Programs} */ (await importBuilt("cluster/program"));
+  const programs = /** @type {Programs} */ (await importSource("../server/cluster/program.ts"));
   const packages = missingPrograms(programs).flatMap((program) => program.debianPackages);
   if (packages.length > 0 && process.getuid?.() === 0 && programs.findProgram("apt-get")) {
     report(`Installing ${packages.join(", ")}`);
@@ -69,13 +71,13 @@ async function ensurePrograms() {
 /** @returns {Promise<void>} */
 async function ensurePostgres() {
   const { findInstallation } = /** @type {typeof import("../server/cluster/installation.ts")} */ (
-    await importBuilt("cluster/installation")
+    await importSource("../server/cluster/installation.ts")
   );
   const { describeError } = /** @type {typeof import("../server/model/problem.ts")} */ (
-    await importBuilt("model/problem")
+    await importSource("../server/model/problem.ts")
   );
   const { MAJORS } = /** @type {typeof import("../server/model/versions.ts")} */ (
-    await importBuilt("model/versions")
+    await importSource("../server/model/versions.ts")
   );
   for (const major of MAJORS) {
     await findInstallation({ major, headers: true, onProgress: report }).catch((error) => {
@@ -85,7 +87,7 @@ async function ensurePostgres() {
 }
 
 /**
- * Installs what it can of what the tests need, and names the rest. The server must be compiled.
+ * Installs what it can of what the tests need, and names the rest. The dependencies must be installed.
  * @returns {Promise<void>}
  */
 export async function ensureTestNeeds() {

@@ -1,6 +1,15 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
@@ -63,21 +72,24 @@ test("commands that start at once build once, and only a change of input builds 
 });
 
 test("a running command shows no argument, and keeps its files until it has ended", async () => {
-  write("server/old.ts", "export const old = 1;");
+  write("server/old.ts", "console.log(1);");
+  write("server/cli/main.ts", `${MAIN} else await import("../old.ts");`);
+  const hasOld = () => readdirSync(join(root, "dist/server")).some((name) => name.startsWith("old-"));
   const running = await startWaiting("postgresql://user:s3cret@db/shop");
   expect((await commandOf(Number(running.pid))).trim()).toBe("leafwatch");
 
-  rmSync(join(root, "server/old.ts"));
+  write("server/cli/main.ts", MAIN);
   await leafwatch("scan");
-  expect(has("dist/server/old.js")).toBe(true);
+  expect(hasOld()).toBe(true);
   running.kill("SIGKILL");
   await once(running, "exit");
   await leafwatch("scan");
-  expect(has("dist/server/old.js")).toBe(false);
+  expect(hasOld()).toBe(false);
 });
 
 test("a failed build is named on standard error, and tried again", async () => {
   write("server/broken.ts", "export const = ;");
+  write("server/cli/main.ts", 'import "../broken.ts";');
   const failure = { code: 1, stdout: "", stderr: expect.stringContaining("server/broken.ts") };
   await expect(leafwatch("scan")).rejects.toMatchObject(failure);
   await expect(leafwatch("scan")).rejects.toMatchObject(failure);
@@ -86,7 +98,7 @@ test("a failed build is named on standard error, and tried again", async () => {
 test("an installed package builds nothing", async () => {
   for (const path of ["server", "scripts", "tsconfig.server.json"])
     rmSync(join(root, path), { recursive: true });
-  write("dist/server/cli/main.js", MAIN);
+  write("dist/server/main.js", MAIN);
   expect(await leafwatch("serve")).toEqual({ stdout: "serve\n", stderr: "" });
   expect(has(".build")).toBe(false);
 });

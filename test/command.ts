@@ -1,15 +1,24 @@
 import { spawn } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { expect } from "vitest";
+import { needsDashboard } from "../scripts/checkout.js";
 
 const BIN = fileURLToPath(new URL("../bin/leafwatch.js", import.meta.url));
+const BUILT = fileURLToPath(new URL("../dist/server/main.js", import.meta.url));
 
-/** Starts the real command, without the developer's own PG* and LEAFWATCH_* settings for servers and stores. */
+/** A short command ends before optimised code or a small heap would pay. */
+const SHORT_LIVED = ["--no-opt", "--min-semi-space-size=16"];
+
+/**
+ * Starts the real command, without the developer's own certificate authorities and settings for servers and stores.
+ * `build.ts` has built the server, so only a command that needs the dashboard goes through the launcher.
+ */
 export function startCommand(args, env = {}) {
   const inherited = Object.entries(process.env).filter(
-    ([name]) => !/^(PG|LEAFWATCH_(DATA|SECRET|HOST|PORT))/.test(name),
+    ([name]) => !/^(PG|NODE_EXTRA_CA_CERTS|LEAFWATCH_(DATA|SECRET|HOST|PORT))/.test(name),
   );
-  const child = spawn(process.execPath, [BIN, ...args], {
+  const program = needsDashboard(args) ? [BIN] : [...SHORT_LIVED, "--title=leafwatch", BUILT];
+  const child = spawn(process.execPath, [...program, ...args], {
     env: { ...Object.fromEntries(inherited), ...env },
   });
   const output = { stdout: "", stderr: "" };

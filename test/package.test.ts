@@ -34,7 +34,7 @@ const serverModules = () => packed.filter((file) => /^dist\/.*\.js$/.test(file))
 
 test("it has all that a running Leafwatch reads", async () => {
   const needed = [
-    ...["bin/leafwatch.js", "bin/node-version.js", "dist/server/cli/main.js", "next.config.js", "LICENSE"],
+    ...["bin/leafwatch.js", "bin/node-version.js", "dist/server/main.js", "next.config.js", "LICENSE"],
     ...["extension/README.md", "deploy/leafwatch.service"],
     ...(await readSourceFiles()).map(({ name }) => join("extension", name)),
     ...below("server/store/migrations"),
