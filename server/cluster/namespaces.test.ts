@@ -73,8 +73,11 @@ describe.skipIf(spawnSync(CONTAINER[0], [...CONTAINER.slice(1), "true"]).status 
       await expect(deleteCluster(dir)).rejects.toThrow("is using");
 
       await container.kill("SIGKILL");
-      await expect.poll(() => ask(connection, "TABLE kept").catch(() => null), { timeout: 60_000 }).toBe(7);
-      expect(await ask(connection, STARTED)).not.toBe(started);
+      // The old server may still answer for a moment.
+      await expect
+        .poll(() => ask(connection, STARTED).catch(() => started), { timeout: 60_000 })
+        .not.toBe(started);
+      expect(await ask(connection, "TABLE kept")).toBe(7);
       await leave();
     });
   },
