@@ -19,7 +19,8 @@ export default defineConfig({
     screenshot: "only-on-failure",
     launchOptions: {
       executablePath: findChromium(),
-      args: ["--disable-background-networking", "--disable-component-update", "--no-pings"],
+      // Without a graphics card, Chromium would imitate one, which costs more than drawing in software.
+      args: ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--no-pings"],
     },
   },
 });
