@@ -66,7 +66,7 @@ test("whatever the server imports is installed with it", () => {
   expect(imported.filter((name) => !(name in dependencies))).toEqual([]);
 });
 
-test.each(["next", "react", "react-dom", "@prisma/client"])(
+test.each(["next", "react", "react-dom", "@prisma/client", "@prisma/client-runtime-utils"])(
   "built code meets the very %s that made it",
   (name) => {
     expect(dependencies[name]).toBe(locked[`node_modules/${name}`].version);

@@ -3,7 +3,7 @@ import type { Delivery, DeliveryQuery, DeliveryStatus } from "../model/alert-cha
 import type { Page } from "../model/paging.ts";
 import { Problem } from "../model/problem.ts";
 import { fromJson, toIso } from "./columns.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";
 
 // The delivery log as pages show it. The queue is in alert-outbox.ts.

@@ -9,7 +9,7 @@ import { PLACE } from "./alert-watches.ts";
 import { DATABASES_WITH_TOTALS, IS_COUNTED, SUMMED_GAIN_BYTES } from "./database-totals.ts";
 import { FINDING_STATE } from "./findings.ts";
 import { findServers } from "./fleet.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";
 
 const WEEK_MS = 7 * DAY_MS;

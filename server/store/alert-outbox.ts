@@ -3,7 +3,7 @@ import type { AlertMessage } from "../model/alert.ts";
 import type { TryResult } from "../model/alert-channel.ts";
 import type { MessageItem, Step } from "../model/announcement.ts";
 import { IS_FAILED_ALERT } from "./alert-deliveries.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";
 
 // Deliveries as a queue. Times are the store's, since workers' clocks may differ.

@@ -5,7 +5,7 @@ import type { Schedule } from "../model/schedule.ts";
 import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../model/thresholds.ts";
 import { fromJson, toNullableJson } from "./columns.ts";
 import { LATEST_TIME } from "./future-times.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";
 
 // What alerts are raised from, and what has been said already.

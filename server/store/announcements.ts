@@ -1,6 +1,6 @@
 import type { Announcement } from "../model/announcement.ts";
 import type { FindingKind, Severity } from "../model/finding.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";
 
 // What each channel has been told of each topic. Rows are locked in key order, so that writers cannot deadlock.

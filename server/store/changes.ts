@@ -1,7 +1,7 @@
 import type { Page } from "../model/paging.ts";
 import type { ChangeQuery, IndexChange } from "../model/trend.ts";
-import { Prisma } from "./generated/client.ts";
 import { iso } from "./indexes.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";
 
 const READ = Prisma.raw(

@@ -1,4 +1,4 @@
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 
 // Conversions between the model and Prisma's column values.
 

@@ -2,7 +2,7 @@ import { type Lineage, NO_LINEAGE, type NodeReading } from "../model/continuity.
 import { fromJson, toJson } from "./columns.ts";
 import { markIndexesStale } from "./database-totals.ts";
 import { UNJUDGED } from "./databases.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";
 
 /** For a query with an index as `i`. What is older than this happened to another copy of the index. */

@@ -1,5 +1,5 @@
 import type { FindingCounts } from "../model/finding.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries, Store } from "./store.ts";
 
 // Sums over indexes. They are stored for each database, and worked out afresh for one that has changed since.

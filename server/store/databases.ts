@@ -8,9 +8,9 @@ import {
   SUMMED_GAIN_BYTES,
   SUMMED_SIZE_BYTES,
 } from "./database-totals.ts";
-import { Prisma } from "./generated/client.ts";
 import { saveHorizon } from "./horizons.ts";
 import { markDropped } from "./listings.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";
 
 /** For a database that has been out of sight: it is a blind spot until its next diagnosis. */

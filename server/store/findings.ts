@@ -12,7 +12,7 @@ import type { Page } from "../model/paging.ts";
 import { Problem } from "../model/problem.ts";
 import { toIso } from "./columns.ts";
 import { countFindings } from "./database-totals.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";
 
 // Findings as pages show them, and what users do to them.

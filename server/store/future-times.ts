@@ -1,5 +1,5 @@
 import { CLOCK_TOLERANCE_MS } from "../model/time.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";
 import { QUEUE_SCHEMA } from "./version.ts";
 

@@ -8,7 +8,7 @@ import type { IndexQuery, IndexSort, WatchedIndex } from "../model/watched-index
 import { toIso } from "./columns.ts";
 import { DATABASES_WITH_TOTALS, UNPREDICTED } from "./database-totals.ts";
 import { FINDING_STATE } from "./findings.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";
 
 // Indexes as pages show them. Raw SQL, because Prisma cannot put unknown values last across a join.

@@ -3,7 +3,7 @@ import type { LabRequest } from "../model/lab-request.ts";
 import type { Page, PageQuery } from "../model/paging.ts";
 import { Problem } from "../model/problem.ts";
 import { fromJson, isUniqueViolation, toIso, toJson } from "./columns.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";
 
 const DEAD_AFTER_SECONDS = 20;

@@ -1,7 +1,7 @@
 import type { Source } from "../model/measurement.ts";
 import type { ScanProgress } from "../model/piece.ts";
 import { LATEST_TIME } from "./future-times.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";
 import { RESUMABLE_MS } from "./unfinished-scans.ts";
 

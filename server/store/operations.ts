@@ -12,7 +12,7 @@ import { Problem } from "../model/problem.ts";
 import { audit } from "./audit.ts";
 import { lockClusters } from "./cluster-locks.ts";
 import { fromJson, toIso } from "./columns.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";
 
 // Operations as users ask for them and see them. What a worker does to one is in operation-claims.ts.

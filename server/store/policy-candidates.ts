@@ -3,8 +3,8 @@ import type { Policy } from "../model/maintenance.ts";
 import { CLOCK_TOLERANCE_MS } from "../model/time.ts";
 import { HISTORY_START } from "./continuity.ts";
 import { LATEST_TIME } from "./future-times.ts";
-import { Prisma } from "./generated/client.ts";
 import { inClusterOf, UNFINISHED } from "./operations.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";
 
 export async function serversWithPolicy(db: Queries): Promise<number[]> {

@@ -1,4 +1,4 @@
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import { DEAD_AFTER_SECONDS } from "./silent-sessions.ts";
 import type { Queries } from "./store.ts";
 import { QUEUE_SCHEMA } from "./version.ts";

@@ -1,7 +1,7 @@
 import type { HistoryQuery } from "../model/history.ts";
 import { camelCased } from "../model/names.ts";
 import type { Extremes, Summarised, Summary } from "../model/summary.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import { chosenTime, figureColumns, highest, lowest, type Series, seconds } from "./series.ts";
 import type { Queries } from "./store.ts";
 

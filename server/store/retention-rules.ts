@@ -2,7 +2,7 @@ import type { Retention } from "../model/retention.ts";
 import type { StorePart } from "../model/storage-api.ts";
 import { DAY_MS } from "../model/time.ts";
 import { IS_FAILED_ALERT } from "./alert-deliveries.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";
 
 const { raw, sql } = Prisma;

@@ -1,5 +1,5 @@
 import { DAY_MS } from "../model/time.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import { chosenTime, figureColumns, highest, lowest, type Series, seconds } from "./series.ts";
 import type { Queries } from "./store.ts";
 import { ensurePartition } from "./time-partitions.ts";

@@ -1,6 +1,6 @@
 import type { Hours } from "../model/hours.ts";
 import type { Schedule } from "../model/schedule.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";
 
 // When each server's next snapshot and timing are due.

@@ -6,8 +6,8 @@ import {
   type WatchedTable,
 } from "../model/watched-index.ts";
 import { TOTAL_GAIN_BYTES } from "./database-totals.ts";
-import { Prisma } from "./generated/client.ts";
 import { findIndexes, INDEXES_WITH_STATE, matching, orderOf } from "./indexes.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";
 
 // The index list, grouped by table.

@@ -1,5 +1,5 @@
 import { DAY_MS } from "../model/time.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import type { Queries, Store } from "./store.ts";
 
 // The store's own partitions: a week or a quarter of one history table each.

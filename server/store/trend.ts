@@ -6,7 +6,7 @@ import {
   SUMMED_SIZE_BYTES,
 } from "./database-totals.ts";
 import { LATEST_TIME } from "./future-times.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import { readSeries } from "./read-series.ts";
 import { CLUSTER_TOTALS, FLEET_TOTALS } from "./series.ts";
 import type { Queries, Store } from "./store.ts";

@@ -2,7 +2,7 @@ import { rankWatchers, type Watcher } from "../analysis/watchers.ts";
 import type { NodeFacts } from "../model/cluster.ts";
 import { markDatabaseStale } from "./database-totals.ts";
 import { UNJUDGED } from "./databases.ts";
-import { Prisma } from "./generated/client.ts";
+import * as Prisma from "./prisma.ts";
 import { queueRun } from "./runs.ts";
 import type { Queries } from "./store.ts";
 
