@@ -1,19 +1,25 @@
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { ENDPOINTS } from "../server/api/endpoints/all.ts";
 import { freePort } from "../server/cluster/scratch-cluster.ts";
 import { createScratchFolder } from "../server/cluster/scratch-folder.ts";
+import { runCommand } from "./command.ts";
 import { send } from "./http.ts";
+import { PATIENTLY } from "./leafwatch.ts";
+import { holding } from "./operations.ts";
 import { startServer } from "./postgres.ts";
 import { Product } from "./product.ts";
 
 let server;
 let folder;
 let product;
+let store;
 
 beforeAll(async () => {
   [server, folder] = await Promise.all([startServer(), createScratchFolder()]);
-  const [store, watched] = [await server.createDatabase(), await server.createDatabase()];
+  store = await server.createDatabase();
+  const watched = await server.createDatabase();
   await watched.query(`CREATE TABLE t AS SELECT generate_series(1, 100000) AS id;
     CREATE INDEX ON t (id); CREATE INDEX ON t (id)`);
   product = new Product(join(folder.path, "data"), await freePort(), { LEAFWATCH_DATABASE_URL: store.url });
@@ -22,6 +28,7 @@ beforeAll(async () => {
   const databases = { include: [watched.connection.database] };
   await product.snapshot((await product.addServer("Orders", watched.connection, { databases })).id);
   const smtp = { host: "127.0.0.1", port: await freePort(), from: "lw@example.com", to: ["a@example.com"] };
+  await writeFile(join(folder.path, "fleet.csv"), "name,tags\nOrders,imported");
   await product.call("POST", "/alert-channels", { kind: "email", name: "Mail", enabled: false, smtp });
 });
 
@@ -72,3 +79,26 @@ test.each(edits)(
     expect(await save(8, {}), "without the header").toBe(200);
   },
 );
+
+test.each([
+  ["/users/2", () => ["users", "change", "operator@example.com", "--disable"], { isDisabled: false }],
+  ["/servers/1", () => ["servers", "import", join(folder.path, "fleet.csv")], { tags: ["saved"] }],
+])("a save of %s does not undo a command that is about to commit", async (path, args, body) => {
+  const url = `${product.url}/api/v1${path}`;
+  const { cookie } = product;
+  const { etag } = (await send(url, { headers: { cookie } })).headers;
+  const waiting = () =>
+    store.query(
+      "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'",
+    );
+
+  // A command writes its audit entry after its change.
+  const holder = await holding(store, "BEGIN; LOCK leafwatch.audit_entries IN SHARE MODE");
+  const env = { LEAFWATCH_DATABASE_URL: store.url, LEAFWATCH_DATA_DIR: join(folder.path, "data") };
+  const command = runCommand(args(), env);
+  await expect.poll(waiting, PATIENTLY).toHaveLength(1);
+  const save = send(url, { method: "PATCH", headers: { cookie, "if-match": etag }, body });
+  await expect.poll(async () => (await waiting()).length, PATIENTLY).toBeGreaterThan(1);
+  await holder.end();
+  expect([(await command).code, (await save).status]).toEqual([0, 412]);
+});

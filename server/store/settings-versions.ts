@@ -1,17 +1,19 @@
 import { createHash } from "node:crypto";
 import { formatVersion } from "../model/settings-version.ts";
 import { readAlertSettings } from "./alerts.ts";
+import { lockClusters } from "./cluster-locks.ts";
 import { readPause } from "./maintenance.ts";
 import { readRetention } from "./retention.ts";
 import type { Queries } from "./store.ts";
+import { lockUsers } from "./users.ts";
 
 interface Versioned {
   /** Only what a user sets, so that a snapshot or a delivery does not make a save fail. */
   settings: (db: Queries, id: number) => Promise<unknown>;
   /** Encrypted, or salted and hashed, so their digest is of no use for guessing. */
   secrets?: (db: Queries, id: number) => Promise<unknown>;
-  /** Where several ids lead to the same settings. */
-  ownerId?: (db: Queries, id: number) => Promise<number | undefined>;
+  /** The lock that all its writers take, where a command or another route can change it too. */
+  lock?: (tx: Queries, id: number) => Promise<void>;
 }
 
 function columns<Name extends string>(...names: Name[]): Record<Name, true> {
@@ -38,18 +40,19 @@ const VERSIONED: Record<string, Versioned> = {
     settings: (db, id) => db.server.findUnique({ where: { id }, select: SERVER_SETTINGS }),
     secrets: (db, id) =>
       db.server.findUnique({ where: { id }, select: columns("encryptedPassword", "encryptedSslKey") }),
+    lock: lockClusters,
   },
   "/api/v1/servers/{id}/maintenance": {
     settings: (db, serverId) =>
       db.maintenanceSettings.findUnique({ where: { serverId }, select: columns("settings") }),
     secrets: async (db, serverId) =>
       (await db.maintenanceSettings.findUnique({ where: { serverId } }))?.encryptedPassword,
+    lock: lockClusters,
   },
   "/api/v1/servers/{id}/thresholds": {
     settings: (db, id) =>
       db.server.findUnique({ where: { id } }).cluster({ select: columns("id", "thresholds") }),
-    ownerId: async (db, id) =>
-      (await db.server.findUnique({ where: { id }, select: columns("clusterId") }))?.clusterId,
+    lock: lockClusters,
   },
   "/api/v1/indexes/{id}/thresholds": {
     settings: (db, id) => db.index.findUnique({ where: { id }, select: columns("thresholds") }),
@@ -63,6 +66,7 @@ const VERSIONED: Record<string, Versioned> = {
       db.user.findUnique({ where: { id }, select: columns("name", "role", "isDisabled") }),
     secrets: (db, userId) =>
       db.account.findMany({ where: { userId, password: { not: null } }, select: columns("password") }),
+    lock: lockUsers,
   },
   "/api/v1/alert-channels/{id}": {
     settings: (db, id) =>
@@ -96,6 +100,6 @@ export async function readVersion(db: Queries, path: string, id: number): Promis
 
 /** Makes other saves of the same settings wait until the transaction ends. */
 export async function lockVersion(tx: Queries, path: string, id: number): Promise<void> {
-  const ownerId = (await VERSIONED[path]?.ownerId?.(tx, id)) ?? id;
-  await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext(${path}), ${ownerId}::int)`;
+  const lock = VERSIONED[path]?.lock;
+  await (lock ? lock(tx, id) : tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext(${path}), ${id}::int)`);
 }

@@ -10,6 +10,7 @@ import {
   findUser,
   getUser,
   hasUsers,
+  lockUsers,
   readPasswordHash,
   savePasswordHash,
 } from "../../store/users.ts";
@@ -126,6 +127,7 @@ export class Sessions {
     const hash = await hashPassword(change.newPassword);
     const own = await this.#auth.api.getSession({ headers: visit.headers });
     await db.$transaction(async (tx) => {
+      await lockUsers(tx);
       await savePasswordHash(tx, user.id, hash);
       await endSessions(tx, user.id, Number(own?.session.id ?? 0));
       await audit(tx, { actor: user.email, action: "change-password", outcome: "succeeded" });
