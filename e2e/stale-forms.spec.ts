@@ -181,6 +181,16 @@ async function tryTriage(page, product, findingId) {
   await button(page, "Snooze").click();
   await field(page, "Note").fill("mine");
   await product.call("PATCH", path, { state: "dismissed", note: "theirs" });
+  // Coming back to the tab starts a live refresh at once. The second one shows that the first is over.
+  const requests = [];
+  page.on("request", (request) => requests.push(new URL(request.url()).pathname));
+  await expect
+    .poll(async () => {
+      await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+      return requests.filter((one) => one === "/api/v1/session").length;
+    })
+    .toBeGreaterThan(1);
+  expect(requests).not.toContain(path);
   await button(page.getByRole("dialog"), "Snooze").click();
   await expect(page.getByRole("dialog")).toContainText('is now dismissed, with the note "theirs"');
   await expect(field(page, "Note")).toHaveValue("mine");
@@ -304,6 +314,12 @@ test("Save applies a typed connection string whole or refuses it, and a list is 
 
   await field(page, "Exclude").fill('secret\n"a, b"');
   const { host, port } = database.connection;
+  await box.fill(`host=${host} port=${port} user=first dbname=postgres`);
+  await field(page, "User").fill("second");
+  await button(page, "Save changes").click();
+  await expect(box).toHaveAccessibleDescription(/replaced what you typed for user/);
+  expect((await stored()).connection.user).toBe(earlier.user);
+
   await box.fill(
     `host=${host} port=${port} user=another dbname=${database.connection.database} sslmode=disable`,
   );

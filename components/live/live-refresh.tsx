@@ -18,7 +18,9 @@ export function LiveRefresh({ intervalMs }: { intervalMs: number }): ReactNode {
     // A failed refresh makes Next.js reload the page, which would swap the old data for an error.
     const answering = await isAnswering();
     setSilent(!answering);
-    if (answering && !refreshing) startRefresh(() => router.refresh());
+    // A dialog lives in the row that opened it, so a refresh that drops the row would lose what was typed.
+    const isTyping = document.querySelector("[role=dialog] form") !== null;
+    if (answering && !refreshing && !isTyping) startRefresh(() => router.refresh());
   }
   usePolling(refresh, silent ? RETRY_MS : intervalMs);
 

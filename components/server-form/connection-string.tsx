@@ -3,20 +3,10 @@ import { Button } from "../ui/button.tsx";
 import { CONTROL, Field } from "../ui/field.tsx";
 import type { ConnectionStringState } from "./use-connection-string.ts";
 
-const FIELD_NAMES: Record<string, string> = {
-  sslMode: "TLS mode",
-  sslRootCertificate: "CA certificate",
-  sslHostName: "TLS host name",
-  channelBinding: "channel binding",
-  connectTimeoutSeconds: "connect time-out",
-  otherHosts: "other hosts",
-  targetSessionAttrs: "target_session_attrs",
-};
 const HINT = "Optional. A URI, or keywords such as host=db1 dbname=shop. It replaces the fields below.";
 
 export function ConnectionString({ state }: { state: ConnectionStringState }): ReactNode {
-  const { text, setText, error, pending, apply } = state;
-  const filled = state.filled.map((field) => FIELD_NAMES[field] ?? field);
+  const { text, setText, filled, error, pending, apply } = state;
   const input = useRef<HTMLInputElement>(null);
   // The Save button is a long way down the page.
   useEffect(() => {

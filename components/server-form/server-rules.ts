@@ -59,7 +59,10 @@ export const SERVER_RULES: FormRules<Server | undefined, Draft> = {
   labels: {
     name: "Name",
     tags: "Tags",
-    "connection.isFromString": "Set by a connection string",
+    "connection.isFromString": {
+      label: "Given as",
+      show: ({ connection }) => (connection.isFromString ? "A connection string" : "Separate fields"),
+    },
     "connection.host": "Host",
     "connection.port": "Port",
     "connection.otherHosts": "Other hosts",

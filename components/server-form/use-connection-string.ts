@@ -3,6 +3,28 @@ import type { ConnectionInput } from "@/server/model/connection.ts";
 import { useRequest } from "../live/use-request.ts";
 import { type ConnectionDraft, lostProtection, withParsed } from "./connection-draft.ts";
 
+const FIELD_NAMES: Record<string, string> = {
+  sslMode: "TLS mode",
+  sslRootCertificate: "CA certificate",
+  sslHostName: "TLS host name",
+  channelBinding: "channel binding",
+  connectTimeoutSeconds: "connect time-out",
+  otherHosts: "other hosts",
+  targetSessionAttrs: "target_session_attrs",
+};
+
+function nameOf(field: string): string {
+  return FIELD_NAMES[field] ?? field;
+}
+
+/** A sentence if the string and the user gave a field different values. */
+function lostEdits(typed: Partial<ConnectionDraft>, applied: ConnectionDraft): string | null {
+  const names = Object.entries(typed)
+    .filter(([field, value]) => value && value !== applied[field as keyof ConnectionDraft])
+    .map(([field]) => nameOf(field === "removesPassword" ? "password" : field));
+  return names.length > 0 ? `The string replaced what you typed for ${names.join(", ")}.` : null;
+}
+
 export interface ConnectionStringState {
   text: string;
   setText: (text: string) => void;
@@ -44,17 +66,15 @@ export function useConnectionString(
     }
     const kept = typedByHand.current;
     typedByHand.current = {};
-    const loss = lostProtection(connection, {
-      sslMode: kept.sslMode,
-      channelBinding: kept.channelBinding,
-      ...value,
-    });
+    const applied = withParsed(connection, value, kept);
+    const chosen = { sslMode: kept.sslMode, channelBinding: kept.channelBinding, ...value };
+    const loss = [lostProtection(connection, chosen), lostEdits(kept, applied)].filter(Boolean).join(" ");
     if (loss) setError(`${loss} Check the fields below before you save.`);
-    onParsed(withParsed(connection, value, kept));
-    setFilled(Object.keys(value));
+    onParsed(applied);
+    setFilled(Object.keys(value).map(nameOf));
     // It may hold a password, which should not stay on the screen.
     setText("");
-    return loss === null;
+    return loss === "";
   }
   return { text, setText, filled, error, pending, noteEdit, apply };
 }
