@@ -27,8 +27,20 @@ export interface AddOptions extends Partial<Record<(typeof FLAGS)[number]["optio
   paused?: boolean;
 }
 
+/** A name can hold a comma, so "a,b" could be one pattern or two. A JSON array says which. */
+function readPatternFlags(name: "include" | "exclude", options: AddOptions): string[] | undefined {
+  return options[name]?.flatMap((text) => {
+    if (!/[,;]/.test(text)) return text;
+    if (text.startsWith("[")) return SETTING_READERS[name](text);
+    throw new Problem("invalid", `--${name}: "${text}" looks like several patterns.`, {
+      fix: `Repeat --${name} for each. If it is one name, write '${JSON.stringify([text])}'.`,
+    });
+  });
+}
+
 function readFlags(options: AddOptions): Settings {
-  const { tag: tags, include, exclude, paused } = options;
+  const { tag: tags, paused } = options;
+  const [include, exclude] = [readPatternFlags("include", options), readPatternFlags("exclude", options)];
   const settings: Record<string, unknown> = { tags, include, exclude, paused };
   for (const { flag, option, setting } of FLAGS) {
     const written = options[option];

@@ -53,7 +53,7 @@ const connectionOf = async ({ id }) =>
 const failure = (message) => ({ code: 1, stdout: "", stderr: expect.stringContaining(message) });
 
 test("add stores its options and the piped password, tests the connection, and takes a name once", async () => {
-  const options = ["--schedule", "15m", "--exclude", "a,b", "--exclude", "c*", "--max-pages", "none"];
+  const options = ["--schedule", "15m", "--exclude", '["a,b"]', "--exclude", "c*", "--max-pages", "none"];
   const { code, stdout } = await servers(
     [
       "add",
@@ -106,6 +106,7 @@ test("slips on the command line change nothing and show no password", async () =
     [["add", "a", server.url, "--schedule", "soon"], "--schedule: Write an interval"],
     [["add", "a", server.url, "--max-pages", "5"], "--max-pages: Allow at least 1000 pages."],
     [["add", "a", server.url, "--password-stdin"], "--password-stdin: Give the password"],
+    [["add", "a", server.url, "--exclude", "secret, postgres"], "Repeat --exclude for each."],
     [["import", server.url], "cannot be read (ENOENT)"],
     [["remove", server.url, "--yes"], "No registered server has that name or id."],
   ]) {
