@@ -63,6 +63,24 @@ test("an import stores each value, and gives the rest their defaults", async () 
   });
 });
 
+const LOST = "A character in it was not in UTF-8";
+
+test.each(["fleet.csv", "fleet.yaml", "pg_service.conf"])("%s is refused in Latin-1", async (name) => {
+  const bytes = Buffer.from(readFileSync(`test/fixtures/fleet/${name}`, "utf8"), "latin1");
+  await expect(load(bytes)).rejects.toThrow(`name: ${LOST}`);
+  expect(await list()).toEqual([]);
+});
+
+test("no column stores a character that was lost, and a comment may hold one", async () => {
+  const latin1 = (row) => Buffer.from(`${Object.keys(row)}\n${Object.values(row)}`, "latin1");
+  const plain = { name: "a", host: "a.invalid", user: "monitor" };
+  for (const field of "name host user database password sslHostName tags include exclude".split(" "))
+    await expect(load(latin1({ ...plain, [field]: "café" }))).rejects.toThrow(`Line 2: ${field}: ${LOST}`);
+  for (const connection of ["postgres://u:café@a.invalid/d", "host=a.invalid user=u password=café"])
+    await expect(load(latin1({ name: "a", connection }))).rejects.toThrow(`password: ${LOST}`);
+  expect(await load(latin1({ ...plain, notes: "café" }))).toEqual(["added"]);
+});
+
 test("a dry run says what the import then does, and writes nothing", async () => {
   await load(FLEET);
   const text = `name,host,user,password,schedule

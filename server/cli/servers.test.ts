@@ -114,6 +114,10 @@ test("slips on the command line change nothing and show no password", async () =
     expect(result).toMatchObject(failure(message));
     expect(result.stderr).not.toContain(server.connection.password);
   }
+  const latin1 = Buffer.from("café\n", "latin1");
+  expect(await servers(["add", "a", server.url, "--password-stdin"], latin1)).toMatchObject(
+    failure("password: A character in it was not in UTF-8"),
+  );
   expect(await list()).toEqual([]);
 });
 

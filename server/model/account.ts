@@ -1,19 +1,19 @@
 import { z } from "zod";
 import { type Actor, ROLES, type Role } from "./access.ts";
-import { text } from "./connection.ts";
+import { intactText, text } from "./connection.ts";
 import type { Page, PageQuery } from "./paging.ts";
 
 export const MIN_PASSWORD_LENGTH = 12;
 export const MAX_PASSWORD_LENGTH = 128;
 
 const email = text(254).trim().toLowerCase().pipe(z.email("Give an email address, such as dba@example.com."));
-const password = text(MAX_PASSWORD_LENGTH).min(
+const password = intactText(MAX_PASSWORD_LENGTH).min(
   MIN_PASSWORD_LENGTH,
   `Use at least ${MIN_PASSWORD_LENGTH} characters.`,
 );
 const typedPassword = text(MAX_PASSWORD_LENGTH).min(1, "Give the password.");
 const role = z.enum(ROLES, `Choose one of ${ROLES.join(", ")}.`);
-const label = text(100)
+const label = intactText(100)
   .trim()
   .regex(/^\P{Cc}*$/u, "Write it on one line.");
 

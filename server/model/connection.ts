@@ -13,6 +13,14 @@ export function text(maxLength: number): z.ZodString {
     .refine((value) => !/\p{Cs}/u.test(value), "It holds half of a character. Type it again.");
 }
 
+/** For a name or a password. U+FFFD stands for a character that a file, a pipe or a terminal has lost. */
+export function intactText(maxLength: number): z.ZodString {
+  return text(maxLength).refine(
+    (value) => !value.includes("\uFFFD"),
+    'A character in it was not in UTF-8, and is lost. Give it as UTF-8: in a spreadsheet, save as "CSV UTF-8".',
+  );
+}
+
 /** Only the command line reads files. Whether the text is sound shows when it is used. */
 function pem(maxLength: number): z.ZodString {
   return text(maxLength).refine(
@@ -31,7 +39,7 @@ const portRange = "A port is a whole number from 1 to 65535.";
 
 const endpoint = z.strictObject({
   /** A host name, an address, or the folder of a Unix socket. */
-  host: text(255).trim().min(1, "Give the server's host name or address."),
+  host: intactText(255).trim().min(1, "Give the server's host name or address."),
   port: z.int(portRange).min(1, portRange).max(65535, portRange).default(5432),
 });
 export type Endpoint = z.output<typeof endpoint>;
@@ -68,13 +76,13 @@ export const connectionInput = endpoint.extend({
     .min(1, timeoutRange)
     .max(MAX_CONNECT_TIMEOUT_SECONDS, timeoutRange)
     .default(DEFAULT_CONNECT_TIMEOUT_SECONDS),
-  database: text(63).min(1, "Give the database to connect to."),
-  user: text(63).min(1, "Give the role to log in as."),
+  database: intactText(63).min(1, "Give the database to connect to."),
+  user: intactText(63).min(1, "Give the role to log in as."),
   /** On an edit, absent keeps the stored password and null removes it. */
-  password: text(4096).nullable().optional(),
+  password: intactText(4096).nullable().optional(),
   sslMode: z.enum(SSL_MODES).default("prefer"),
   /** The name to ask for and expect in TLS, where `host` is a bare address: libpq's `host` beside `hostaddr`. */
-  sslHostName: text(255).trim().min(1, "Give the name, or null.").nullable().default(null),
+  sslHostName: intactText(255).trim().min(1, "Give the name, or null.").nullable().default(null),
   channelBinding: z.enum(CHANNEL_BINDINGS).default("prefer"),
   /** PEM text, with any revocation lists. Null trusts the system's roots under `verify-full`. */
   sslRootCertificate: certificate.nullable().default(null),

@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { text } from "./connection.ts";
+import { intactText } from "./connection.ts";
 import type { Source } from "./measurement.ts";
 import type { Check } from "./server.ts";
 
 const patterns = z
-  .array(text(200).min(1, "A pattern cannot be empty."))
+  .array(intactText(200).min(1, "A pattern cannot be empty."))
   .max(100, "Give at most 100 patterns.");
 
 /** In a pattern, `*` stands for any text and `?` for one character. Letter case matters. */

@@ -66,11 +66,11 @@ export type Policy = z.output<typeof policyInput>;
 
 /** All else, such as TLS, is as for monitoring. */
 const loginInput = z.strictObject({
-  user: connectionInput.shape.user,
+  user: text(63).min(1, "Give the role to log in as."),
   /** Absent keeps the stored password, and null removes it. */
   password: connectionInput.shape.password,
   /** The way past a pooler. Null is the server's own. */
-  host: connectionInput.shape.host.nullable().default(null),
+  host: text(255).trim().min(1, "Give the server's host name or address.").nullable().default(null),
   port: connectionInput.shape.port.unwrap().nullable().default(null),
 });
 export type LoginInput = z.output<typeof loginInput>;

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { type Budget, budgetInput, DEFAULT_BUDGET } from "./budget.ts";
 import type { Cluster } from "./cluster.ts";
-import { type Address, connectionInput, text } from "./connection.ts";
+import { type Address, connectionInput, intactText } from "./connection.ts";
 import { ALL_DATABASES, type DatabaseFilter, databaseFilterInput } from "./database.ts";
 import type { FindingCounts } from "./finding.ts";
 import type { Source } from "./measurement.ts";
@@ -14,7 +14,7 @@ import type { Verdict } from "./verdict.ts";
 export const DEFAULT_SCHEDULE: Schedule = { kind: "interval", seconds: 3600 };
 export const DEFAULT_TIMING_MAX_BYTES = 256 * 1024 * 1024;
 
-const name = text(100).trim().min(1, "Give the server a name.");
+const name = intactText(100).trim().min(1, "Give the server a name.");
 const timingMaxBytes = z.int("Give the size as a whole number of bytes.").min(8192, "Allow at least 8 kB.");
 
 export const newServerInput = z.strictObject({

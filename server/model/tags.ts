@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { text } from "./connection.ts";
+import { intactText } from "./connection.ts";
 
 /** Lower case, so that "Prod" on a server and "prod" in a route cannot miss each other. */
-export const tagInput = text(50)
+export const tagInput = intactText(50)
   .trim()
   .toLowerCase()
   .min(1, "A tag cannot be empty.")

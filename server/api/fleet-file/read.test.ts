@@ -62,10 +62,6 @@ describe.each([
   )("is read %s", async (_, content) => {
     expect(await servers(content)).toEqual(expected);
   });
-
-  test("is refused in Latin-1, where a password could change unseen", async () => {
-    await expect(read(Buffer.from(text, "latin1"))).rejects.toThrow("The file is not text in UTF-8.");
-  });
 });
 
 describe("CSV", () => {

@@ -1,3 +1,4 @@
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { formatBytes, formatCount } from "../../format/quantities.ts";
 import {
   type FleetFile,
@@ -12,19 +13,6 @@ import { readCsv } from "./csv.ts";
 import { readEntry } from "./entry.ts";
 import { readServices } from "./service.ts";
 import { readYaml } from "./yaml.ts";
-
-/** `TextDecoder` does not choose an encoding by the byte-order mark, so it has to be told. */
-const UTF_16: Record<string, string> = { "255,254": "utf-16le", "254,255": "utf-16be" };
-
-function decode(bytes: Uint8Array): string {
-  try {
-    return new TextDecoder(UTF_16[bytes.subarray(0, 2).join()], { fatal: true }).decode(bytes);
-  } catch {
-    throw new Problem("invalid", "The file is not text in UTF-8.", {
-      fix: 'Save it as UTF-8. In a spreadsheet, choose "CSV UTF-8".',
-    });
-  }
-}
 
 export function formatOfName(fileName: string): FleetFormat | undefined {
   if (/\.[ct]sv$/i.test(fileName)) return "csv";
@@ -55,7 +43,7 @@ export async function readFleetFile(
   { format, readPath }: ReadOptions = {},
 ): Promise<FleetFile> {
   if (bytes.length > MAX_IMPORT_BYTES) throw tooLarge(formatBytes(MAX_IMPORT_BYTES));
-  const text = decode(bytes).replace(/\r\n?/g, "\n");
+  const text = legacyHookDecode(bytes).replace(/\r\n?/g, "\n");
   const file: FleetFile = { entries: [], faults: [], notes: [] };
   const read = { csv: readCsv, yaml: readYaml, service: readServices }[format ?? formatOfText(text)];
   const rows = text.trim() === "" ? [] : read(text, file);
