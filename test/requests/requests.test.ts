@@ -37,6 +37,7 @@ let folder;
 let receiver;
 let mailServer;
 let product;
+let connection;
 let own;
 let known;
 
@@ -46,10 +47,12 @@ beforeAll(async () => {
     ...[startReceiver(), startMailServer()],
   ]);
   product = new Product(join(folder.path, "data"), await freePort(), { LEAFWATCH_DATABASE_URL: store.url });
-  const [{ connection }] = await Promise.all([
+  [{ connection }] = await Promise.all([
     bloatedDatabase(watched, "CREATE INDEX t_again ON t (k)"),
     product.start(),
   ]);
+  // Leaves failed deliveries, for the routes that retry and discard them.
+  receiver.answer = (response) => response.writeHead(410).end();
   const endpointOf = ({ host, port }) => ({ host, port });
   own = { postgres: endpointOf(connection), smtp: endpointOf(mailServer.smtp), url: receiver.url };
   known = {
@@ -99,6 +102,14 @@ function queryOf(values) {
   return `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`;
 }
 
+/** Earlier requests leave maintenance off or paused, and the database unwatched, nearly all the time. */
+async function allowMaintenance() {
+  await product.call("PUT", "/maintenance-pause", { paused: false });
+  await product.call("PUT", "/servers/1/maintenance", { enabled: true });
+  await product.call("PATCH", "/servers/1", { connection, databases: {} });
+  await product.snapshot(1);
+}
+
 async function tryOperation(random, operation) {
   const { method, parameters, requestBody, operationId } = operation;
   const build = (schema) => {
@@ -139,9 +150,17 @@ async function play(seed, rounds) {
   const failures = [];
   const accepted = new Set();
   const withBodies = OPERATIONS.filter(({ requestBody, path }) => requestBody && !/session|users/.test(path));
+  const rebuild = OPERATIONS.find(({ operationId }) => operationId === "requestOperation");
   for (let round = 0; round < rounds; round += 1) {
+    await allowMaintenance();
     // What can be stored gets more tries, except where each costs a password hash.
-    for (const operation of [...withBodies, ...OPERATIONS, ...withBodies, ...withBodies]) {
+    for (const operation of [
+      ...Array(4).fill(rebuild),
+      ...withBodies,
+      ...OPERATIONS,
+      ...withBodies,
+      ...withBodies,
+    ]) {
       const { status, text, request } = await tryOperation(random, operation);
       if (status === 500) failures.push(`${request} -> ${text.slice(0, 200)}`);
       if (status < 300) accepted.add(operation);
@@ -159,6 +178,7 @@ async function play(seed, rounds) {
   const errors = product.log.split("\n").filter((line) => line.includes('"level":"error"'));
   expect({ failures, errors }).toEqual({ failures: [], errors: [] });
   // Requests that are all refused would prove nothing.
+  expect(accepted.has(rebuild), "an operation was queued").toBe(true);
   expect(withBodies.filter((one) => accepted.has(one)).length).toBeGreaterThan(withBodies.length / 2);
 }
 
