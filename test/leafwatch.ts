@@ -30,7 +30,11 @@ export async function openLeafwatch(
   let serverCount = 0;
 
   async function ended(runId) {
-    await expect.poll(async () => isActive(await api.getRun(runId)), PATIENTLY).toBe(false);
+    // Light enough to ask often.
+    const read = () => context.store.pool.query("SELECT status FROM runs WHERE id = $1", [runId]);
+    await expect
+      .poll(async () => (await read()).rows.some(isActive), { ...PATIENTLY, interval: 40 })
+      .toBe(false);
     return api.getRun(runId);
   }
   const indexes = async (serverId, query = {}) =>

@@ -104,8 +104,9 @@ const inOrder = found.toSorted((a, b) => LAST.indexOf(a.path) - LAST.indexOf(b.p
 test.for(inOrder)("$path answers each role as its rule says", async ({ path }) => {
   for (const method of METHODS) {
     const least = RANKS.indexOf(rules[path]?.[method]);
-    for (const caller of callers) {
-      const answer = await call(caller, method, path);
+    const answers = await Promise.all(callers.map((caller) => call(caller, method, path)));
+    for (const [at, caller] of callers.entries()) {
+      const answer = answers[at];
       const label = `${method} as ${caller.name}`;
       const refusal = caller.rank === 0 ? "sign in" : "forbidden";
       if (path === CATCH_ALL) expect(answer.status, label).toBe(404);
