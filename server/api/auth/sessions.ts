@@ -1,6 +1,4 @@
 import type { Auth } from "better-auth";
-import { isAPIError } from "better-auth/api";
-import { betterAuth } from "better-auth/minimal";
 import { type Actor, LOCAL_ADMIN } from "../../model/access.ts";
 import type { PasswordChange, Session, SignIn, User } from "../../model/account.ts";
 import { fieldProblem, Problem } from "../../model/problem.ts";
@@ -19,7 +17,6 @@ import type { Context } from "../context.ts";
 import type { Visit } from "../http/visit.ts";
 import { withinTime } from "../time-limit.ts";
 import { limitingGuesses } from "./attempts.ts";
-import { authOptions, DISABLED } from "./better-auth.ts";
 import { hashPassword, isPasswordOf } from "./passwords.ts";
 import { bearerOf } from "./tokens.ts";
 
@@ -40,13 +37,20 @@ function actorOf({ id, email, role }: User): Actor {
 /** Says whom a request is from, and signs people in and out with passwords. */
 export class Sessions {
   readonly #context: Context;
+  readonly #settings: AccessSettings;
   readonly #offersOidc: boolean;
-  readonly #auth: Auth;
+  #auth: Auth | null = null;
 
   constructor(context: Context, settings: AccessSettings) {
     this.#context = context;
     this.#offersOidc = settings.oidc !== null;
-    this.#auth = betterAuth(authOptions(context, settings, "With a password."));
+    this.#settings = settings;
+  }
+
+  async #api(): Promise<Auth["api"]> {
+    const { authOptions, betterAuth } = await import("./better-auth.ts");
+    this.#auth ??= betterAuth(authOptions(this.#context, this.#settings, "With a password."));
+    return this.#auth.api;
   }
 
   /** Every request begins with this, so it is also where a store that has gone silent is noticed. */
@@ -78,7 +82,7 @@ export class Sessions {
         },
       );
     }
-    const found = await this.#auth.api.getSession({ headers: visit.headers });
+    const found = await (await this.#api()).getSession({ headers: visit.headers });
     const user = found && (await findUser(store.db, { id: Number(found.user.id) }));
     return user && !user.isDisabled
       ? { actor: actorOf(user), user, offersOidc }
@@ -87,17 +91,17 @@ export class Sessions {
 
   async signIn(visit: Visit, body: SignIn): Promise<Session> {
     const { db } = this.#context.store;
+    const { DISABLED, isAPIError } = await import("./better-auth.ts");
+    const api = await this.#api();
     const signedIn = await limitingGuesses(db, visit, body.email, () =>
-      this.#auth.api
-        .signInEmail({ body, headers: visit.headers, returnHeaders: true })
-        .catch((error: unknown) => {
-          // The password was right, so this must not count as a guess.
-          if (isAPIError(error) && error.body?.code === DISABLED) return null;
-          if (!isAPIError(error) || error.body?.code !== "INVALID_EMAIL_OR_PASSWORD") throw error;
-          throw new Problem("unauthenticated", "The email address or the password is wrong.", {
-            fix: "Try again, or ask an admin for a new password.",
-          });
-        }),
+      api.signInEmail({ body, headers: visit.headers, returnHeaders: true }).catch((error: unknown) => {
+        // The password was right, so this must not count as a guess.
+        if (isAPIError(error) && error.body?.code === DISABLED) return null;
+        if (!isAPIError(error) || error.body?.code !== "INVALID_EMAIL_OR_PASSWORD") throw error;
+        throw new Problem("unauthenticated", "The email address or the password is wrong.", {
+          fix: "Try again, or ask an admin for a new password.",
+        });
+      }),
     );
     if (!signedIn) throw new Problem("forbidden", "This account is disabled.", { fix: "Ask an admin." });
     passCookies(signedIn.headers, visit);
@@ -106,10 +110,8 @@ export class Sessions {
   }
 
   async signOut(visit: Visit): Promise<void> {
-    passCookies(
-      (await this.#auth.api.signOut({ headers: visit.headers, returnHeaders: true })).headers,
-      visit,
-    );
+    const api = await this.#api();
+    passCookies((await api.signOut({ headers: visit.headers, returnHeaders: true })).headers, visit);
   }
 
   async changePassword(visit: Visit, { actor, user }: Session, change: PasswordChange): Promise<void> {
@@ -125,7 +127,7 @@ export class Sessions {
         throw fieldProblem("currentPassword", "That is not your password.", "Type it again.");
     });
     const hash = await hashPassword(change.newPassword);
-    const own = await this.#auth.api.getSession({ headers: visit.headers });
+    const own = await (await this.#api()).getSession({ headers: visit.headers });
     await db.$transaction(async (tx) => {
       await lockUsers(tx);
       await savePasswordHash(tx, user.id, hash);

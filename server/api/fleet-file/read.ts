@@ -1,4 +1,3 @@
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { formatBytes, formatCount } from "../../format/quantities.ts";
 import {
   type FleetFile,
@@ -9,10 +8,14 @@ import {
 } from "../../model/import.ts";
 import { Problem } from "../../model/problem.ts";
 import type { PathReader } from "./certificates.ts";
-import { readCsv } from "./csv.ts";
 import { readEntry } from "./entry.ts";
 import { readServices } from "./service.ts";
-import { readYaml } from "./yaml.ts";
+
+const READERS = {
+  csv: async () => (await import("./csv.ts")).readCsv,
+  yaml: async () => (await import("./yaml.ts")).readYaml,
+  service: async () => readServices,
+};
 
 export function formatOfName(fileName: string): FleetFormat | undefined {
   if (/\.[ct]sv$/i.test(fileName)) return "csv";
@@ -43,9 +46,10 @@ export async function readFleetFile(
   { format, readPath }: ReadOptions = {},
 ): Promise<FleetFile> {
   if (bytes.length > MAX_IMPORT_BYTES) throw tooLarge(formatBytes(MAX_IMPORT_BYTES));
+  const { legacyHookDecode } = await import("@exodus/bytes/encoding-lite.js");
   const text = legacyHookDecode(bytes).replace(/\r\n?/g, "\n");
   const file: FleetFile = { entries: [], faults: [], notes: [] };
-  const read = { csv: readCsv, yaml: readYaml, service: readServices }[format ?? formatOfText(text)];
+  const read = await READERS[format ?? formatOfText(text)]();
   const rows = text.trim() === "" ? [] : read(text, file);
   if (rows.length > MAX_IMPORT_SERVERS) throw tooLarge(`${formatCount(MAX_IMPORT_SERVERS)} servers`);
   if (rows.length === 0 && file.faults.length === 0)
