@@ -15,8 +15,9 @@ const SERVER_INPUTS = [
   "package.json",
   "package-lock.json",
 ];
+const BROWSER_SAFE = /\/(model|format|published)(\.ts$|\/)/;
 const DASHBOARD_INPUTS = [
-  ...["app", "components", "public", "server/model", "server/format", "server/api/published.ts"],
+  ...["app", "components", "public"],
   ...["next.config.js", "postcss.config.mjs", "postcss.config.js", "tsconfig.json", "package-lock.json"],
 ];
 
@@ -45,7 +46,11 @@ async function generateClient() {
 
 /** @returns {Promise<void>} */
 async function generateAnswers() {
-  const stamp = fingerprint(["server/model", "scripts/answer-schemas.js", "package-lock.json"]);
+  // It takes a while, so it goes by the files that declare answers, and not by every source.
+  const sources = listFiles("server").filter(
+    (file) => /\/(model|api|features?)(\.ts$|\/)/.test(file) && !file.startsWith(ANSWERS),
+  );
+  const stamp = fingerprint([...sources, "scripts/answer-schemas.js", "package-lock.json"]);
   if (readStamp(ANSWERS) === stamp) return;
   report("Describing the API's answers");
   await run(process.execPath, ["scripts/answer-schemas.js", ANSWERS]);
@@ -93,7 +98,10 @@ async function compileServer() {
 
 /** @returns {Promise<void>} */
 async function buildDashboard() {
-  const stamp = fingerprint(DASHBOARD_INPUTS);
+  const stamp = fingerprint([
+    ...DASHBOARD_INPUTS,
+    ...listFiles("server").filter((file) => BROWSER_SAFE.test(file)),
+  ]);
   if (readStamp(".next") === stamp) return;
   // Next.js empties .next as it starts a build, and a server reads from there for as long as it runs.
   const [pid] = claimants("serving");

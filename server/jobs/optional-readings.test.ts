@@ -83,9 +83,11 @@ const REQUIRED = `pg_backend_pid pg_get_expr pg_get_indexdef pg_get_userbyid pg_
   pg_options_to_table pg_partition_root pg_relation_filenode pg_relation_size pg_size_bytes`.split(/\s+/);
 
 test("every view and function that Leafwatch names is listed here", async () => {
-  const folder = new URL("../target/", import.meta.url);
+  const folder = new URL("../", import.meta.url);
   const files = (await readdir(folder, { recursive: true })).filter((name) => /(?<!\.test)\.ts$/.test(name));
-  const source = (await Promise.all(files.map((name) => readFile(new URL(name, folder), "utf8")))).join("\n");
+  const texts = await Promise.all(files.map((name) => readFile(new URL(name, folder), "utf8")));
+  // All that is said to a watched server is written with this tag.
+  const source = texts.filter((text) => text.includes('/sql.ts"')).join("\n");
   const code = source.replace(/\/\*.*?\*\/|^\s*\/\/[^\n]*/gms, "");
   const named = await fixture.server.query(
     `SELECT relname AS name FROM pg_class WHERE relkind = 'v' AND relname = ANY ($1)
