@@ -3,11 +3,11 @@ import { forbidden, notFound, redirect } from "next/navigation";
 import type { SearchParams } from "nuqs/server";
 import { cache } from "react";
 import { backend } from "@/server/api/published.ts";
-import { type Actor, hasRole, type Role } from "@/server/model/access.ts";
 import type { Session } from "@/server/model/account.ts";
 import type { Api } from "@/server/model/api.ts";
-import type { Page, PageQuery } from "@/server/model/paging.ts";
-import { isProblem } from "@/server/model/problem.ts";
+import { type Actor, hasRole, type Role } from "@/server/platform/model/access.ts";
+import type { Page, PageQuery } from "@/server/platform/model/paging.ts";
+import { isProblem } from "@/server/platform/model/problem.ts";
 
 export interface RouteProps {
   params: Promise<{ id: string }>;

@@ -1,10 +1,7 @@
 import { statfs } from "node:fs/promises";
 import { compareRuns } from "../server/analysis/comparison.ts";
 import { closerPass, firstPass } from "../server/analysis/scan-plan.ts";
-import { median } from "../server/analysis/statistics.ts";
 import { CACHE_STATE_LABELS, formatComparison } from "../server/format/lab.ts";
-import { markdownTable } from "../server/format/markdown.ts";
-import { formatBytes, formatCount, formatDuration, formatRatio } from "../server/format/quantities.ts";
 import { runInCacheState } from "../server/lab/cache-state.ts";
 import { recordEnvironment } from "../server/lab/environment.ts";
 import { runInterleaved } from "../server/lab/interleave.ts";
@@ -13,8 +10,16 @@ import { type RelationFiles, settleRelation } from "../server/lab/relation-files
 import { type TimedRun, timeFileRead, timeQuery } from "../server/lab/timed-run.ts";
 import type { CacheState } from "../server/model/lab-request.ts";
 import type { Pass } from "../server/model/piece.ts";
+import { sql } from "../server/platform/connections/sql.ts";
+import { markdownTable } from "../server/platform/format/markdown.ts";
+import {
+  formatBytes,
+  formatCount,
+  formatDuration,
+  formatRatio,
+} from "../server/platform/format/quantities.ts";
+import { median } from "../server/platform/statistics.ts";
 import { pieceCall, toPiece } from "../server/target/engine.ts";
-import { sql } from "../server/target/sql.ts";
 import type { Benchmark, BenchOptions } from "./benchmark.ts";
 import { describeEnvironment, judgeTarget } from "./markdown.ts";
 

@@ -1,10 +1,10 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type ForecastInput, forecastIndex } from "../server/analysis/forecast.ts";
-import { mean, median } from "../server/analysis/statistics.ts";
-import { PACKAGE_ROOT } from "../server/cluster/package-root.ts";
-import { markdownTable } from "../server/format/markdown.ts";
 import type { Forecast, ForecastPoint, ForecastShape, RebuildOutlook } from "../server/model/forecast.ts";
+import { markdownTable } from "../server/platform/format/markdown.ts";
+import { PACKAGE_ROOT } from "../server/platform/package.ts";
+import { mean, median } from "../server/platform/statistics.ts";
 import type { Benchmark } from "./benchmark.ts";
 
 /** One index under one workload, measured before the first step and after each. */

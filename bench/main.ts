@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { Argument, Command, InvalidArgumentError } from "commander";
-import { describeError } from "../server/model/problem.ts";
+import { describeError } from "../server/platform/model/problem.ts";
 import { accuracy } from "./accuracy.ts";
 import type { Benchmark } from "./benchmark.ts";
 import { btreeSpeed } from "./btree-speed.ts";

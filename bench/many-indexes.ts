@@ -1,21 +1,21 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { compareRuns } from "../server/analysis/comparison.ts";
-import { median } from "../server/analysis/statistics.ts";
 import { formatComparison } from "../server/format/lab.ts";
-import { markdownTable } from "../server/format/markdown.ts";
+import { runInterleaved } from "../server/lab/interleave.ts";
+import { nameReader } from "../server/platform/connections/names.ts";
+import { withSession } from "../server/platform/connections/session.ts";
+import { sql } from "../server/platform/connections/sql.ts";
+import { markdownTable } from "../server/platform/format/markdown.ts";
 import {
   formatBytes,
   formatCount,
   formatDuration,
   formatPercent,
   formatRatio,
-} from "../server/format/quantities.ts";
-import { runInterleaved } from "../server/lab/interleave.ts";
+} from "../server/platform/format/quantities.ts";
+import { median } from "../server/platform/statistics.ts";
 import { listIndexes } from "../server/target/catalog.ts";
-import { nameReader } from "../server/target/names.ts";
-import { withSession } from "../server/target/session.ts";
-import { sql } from "../server/target/sql.ts";
 import { startServer, type TestDatabase, type TestServer } from "../test/postgres.ts";
 import type { Benchmark, BenchOptions } from "./benchmark.ts";
 import { type Product, withProduct } from "./product.ts";

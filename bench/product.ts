@@ -2,13 +2,13 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type OpenContext, openContext } from "../server/api/context.ts";
 import { createApi } from "../server/api/create-api.ts";
-import { createScratchFolder } from "../server/cluster/scratch-folder.ts";
 import { startWorker } from "../server/jobs/worker.ts";
-import { LOCAL_ADMIN } from "../server/model/access.ts";
 import type { Api } from "../server/model/api.ts";
-import type { Connection } from "../server/model/connection.ts";
 import { isActive, type Run, type SnapshotRequest } from "../server/model/run.ts";
 import { newServerInput } from "../server/model/server.ts";
+import type { Connection } from "../server/platform/connections/model.ts";
+import { createScratchFolder } from "../server/platform/local-postgres/scratch-folder.ts";
+import { LOCAL_ADMIN } from "../server/platform/model/access.ts";
 import type { BenchOptions } from "./benchmark.ts";
 
 /** The real backend in this process, with a private store of its own. */

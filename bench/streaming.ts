@@ -1,8 +1,5 @@
 import { compareRuns } from "../server/analysis/comparison.ts";
-import { median } from "../server/analysis/statistics.ts";
 import { CACHE_STATE_LABELS, formatComparison } from "../server/format/lab.ts";
-import { markdownTable } from "../server/format/markdown.ts";
-import { formatBytes, formatCount, formatDuration, formatRatio } from "../server/format/quantities.ts";
 import { recordEnvironment } from "../server/lab/environment.ts";
 import { indexScanSides, type StockFunction } from "../server/lab/index-scan.ts";
 import { type LabCluster, withLabCluster } from "../server/lab/lab-cluster.ts";
@@ -10,6 +7,14 @@ import { type RelationFiles, settleRelation } from "../server/lab/relation-files
 import { skipIfUnavailable, timeSides } from "../server/lab/sides.ts";
 import type { CellResult } from "../server/model/lab.ts";
 import { CACHE_STATES, type CacheState } from "../server/model/lab-request.ts";
+import { markdownTable } from "../server/platform/format/markdown.ts";
+import {
+  formatBytes,
+  formatCount,
+  formatDuration,
+  formatRatio,
+} from "../server/platform/format/quantities.ts";
+import { median } from "../server/platform/statistics.ts";
 import type { Benchmark, BenchOptions } from "./benchmark.ts";
 import { describeEnvironment, judgeTarget } from "./markdown.ts";
 

@@ -1,4 +1,4 @@
-import { formatWallClock } from "../server/format/times.ts";
+import { formatWallClock } from "../server/platform/format/times.ts";
 import { audit } from "./audit.ts";
 import { expect, ORDERS, test } from "./fixtures.ts";
 import { button, field, region, rows } from "./screen.ts";

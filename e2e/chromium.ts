@@ -1,4 +1,4 @@
-import { findProgram, isProgram } from "../server/cluster/program.ts";
+import { findProgram, isProgram } from "../server/platform/local-postgres/program.ts";
 
 export function findChromium(): string {
   const chosen = process.env.LEAFWATCH_CHROMIUM;

@@ -1,4 +1,4 @@
-import { formatBytes } from "../server/format/quantities.ts";
+import { formatBytes } from "../server/platform/format/quantities.ts";
 import { startServer } from "../test/postgres.ts";
 import { audit } from "./audit.ts";
 import { expect, monitorOf, ORDERS, test } from "./fixtures.ts";

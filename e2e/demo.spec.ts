@@ -1,6 +1,6 @@
 import type { Locator } from "@playwright/test";
-import type { Page } from "../server/model/paging.ts";
 import type { WatchedIndex } from "../server/model/watched-index.ts";
+import type { Page } from "../server/platform/model/paging.ts";
 import { audit } from "./audit.ts";
 import { expect, test } from "./fixtures.ts";
 import { button, region, rows } from "./screen.ts";

@@ -1,7 +1,7 @@
 import { Client } from "pg";
 import type { Forecast } from "../server/model/forecast.ts";
-import type { Page as Listed } from "../server/model/paging.ts";
 import type { WatchedIndex, WatchedTable } from "../server/model/watched-index.ts";
+import type { Page as Listed } from "../server/platform/model/paging.ts";
 import { audit } from "./audit.ts";
 import { expect, test } from "./fixtures.ts";
 import { drawnSegments, field, openIndex, region, rows } from "./screen.ts";

@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { test as base, expect, type Page } from "@playwright/test";
-import { freePort } from "../server/cluster/scratch-cluster.ts";
-import { createScratchFolder } from "../server/cluster/scratch-folder.ts";
-import type { Role } from "../server/model/access.ts";
-import type { Connection } from "../server/model/connection.ts";
+import type { Connection } from "../server/platform/connections/model.ts";
+import { freePort } from "../server/platform/local-postgres/scratch-cluster.ts";
+import { createScratchFolder } from "../server/platform/local-postgres/scratch-folder.ts";
+import type { Role } from "../server/platform/model/access.ts";
 import { startServer, type TestDatabase, type TestServer } from "../test/postgres.ts";
 import { loginOf, Product } from "../test/product.ts";
 

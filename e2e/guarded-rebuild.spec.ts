@@ -1,7 +1,7 @@
 import type { Page } from "@playwright/test";
-import { formatBytes } from "../server/format/quantities.ts";
 import type { Maintenance } from "../server/model/maintenance.ts";
-import { DAY_MS, HOUR_MS } from "../server/model/time.ts";
+import { formatBytes } from "../server/platform/format/quantities.ts";
+import { DAY_MS, HOUR_MS } from "../server/platform/model/time.ts";
 import type { TestDatabase } from "../test/postgres.ts";
 import { audit } from "./audit.ts";
 import { expect, monitorOf, ORDERS, test } from "./fixtures.ts";

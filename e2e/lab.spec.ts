@@ -1,11 +1,11 @@
 import { chmod, mkdir, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
-import { listProcesses } from "../server/cluster/processes.ts";
-import { createScratchFolder } from "../server/cluster/scratch-folder.ts";
 import { formatComparison, formatPublished, formatRunTime, VERDICT_LABELS } from "../server/format/lab.ts";
-import { formatCount, formatRatio } from "../server/format/quantities.ts";
 import type { LabCell, LabRun, PublishedFigure } from "../server/model/lab.ts";
+import { formatCount, formatRatio } from "../server/platform/format/quantities.ts";
+import { listProcesses } from "../server/platform/local-postgres/processes.ts";
+import { createScratchFolder } from "../server/platform/local-postgres/scratch-folder.ts";
 import { audit } from "./audit.ts";
 import { test as base, expect } from "./fixtures.ts";
 import { button, field, region, rows } from "./screen.ts";

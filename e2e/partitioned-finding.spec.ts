@@ -1,5 +1,5 @@
 import type { Finding } from "../server/model/finding.ts";
-import type { Page } from "../server/model/paging.ts";
+import type { Page } from "../server/platform/model/paging.ts";
 import { expect, test } from "./fixtures.ts";
 import { button, region, rows } from "./screen.ts";
 

@@ -1,6 +1,6 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { freePort } from "../server/cluster/scratch-cluster.ts";
+import { freePort } from "../server/platform/local-postgres/scratch-cluster.ts";
 import { makeCertificate, serveTls } from "../test/certificates.ts";
 import { startServer } from "../test/postgres.ts";
 import { audit } from "./audit.ts";

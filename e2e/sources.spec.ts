@@ -1,5 +1,5 @@
-import type { Page as Listed } from "../server/model/paging.ts";
 import type { WatchedIndex } from "../server/model/watched-index.ts";
+import type { Page as Listed } from "../server/platform/model/paging.ts";
 import { startServer } from "../test/postgres.ts";
 import { audit } from "./audit.ts";
 import { expect, monitorOf, test } from "./fixtures.ts";

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { freePort } from "../server/cluster/scratch-cluster.ts";
+import { freePort } from "../server/platform/local-postgres/scratch-cluster.ts";
 import { audit } from "./audit.ts";
 import { expect, ORDERS, signIn, test } from "./fixtures.ts";
 import { button, field } from "./screen.ts";

@@ -1,5 +1,5 @@
 import type { Page } from "@playwright/test";
-import { formatBytes } from "../server/format/quantities.ts";
+import { formatBytes } from "../server/platform/format/quantities.ts";
 import type { TestDatabase } from "../test/postgres.ts";
 import { expect, ORDERS, test } from "./fixtures.ts";
 import { button, drawnSegments, expectTooltip, field, openIndex, region, rows } from "./screen.ts";

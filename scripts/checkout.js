@@ -5,8 +5,8 @@ import { installDependencies } from "./dependencies.js";
 import { fingerprint, listFiles, readStamp, STAMP, writeStamp } from "./fingerprint.js";
 import { ROOT, report, run, SetupError, tool } from "./run.js";
 
-const SCHEMA = "server/store/schema.prisma";
-const CLIENT = "server/store/generated";
+const SCHEMA = "server/platform/store/schema.prisma";
+const CLIENT = "server/platform/store/generated";
 const ANSWERS = "server/api/generated";
 const SERVER_INPUTS = [
   "server",

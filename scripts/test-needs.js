@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { report, run, SetupError } from "./run.js";
 
-/** @typedef {typeof import("../server/cluster/program.ts")} Programs */
+/** @typedef {typeof import("../server/platform/local-postgres/program.ts")} Programs */
 /** @typedef {{ name: string, debianPackages: string[], otherwise: string }} Missing */
 
 const CHROMIUM_NAMES = ["chromium", "chromium-browser"];
@@ -55,7 +55,9 @@ function missingPrograms({ findProgram, isProgram }) {
 
 /** @returns {Promise<void>} */
 async function ensurePrograms() {
-  const programs = /** @type {Programs} */ (await importSource("../server/cluster/program.ts"));
+  const programs = /** @type {Programs} */ (
+    await importSource("../server/platform/local-postgres/program.ts")
+  );
   const packages = missingPrograms(programs).flatMap((program) => program.debianPackages);
   if (packages.length > 0 && process.getuid?.() === 0 && programs.findProgram("apt-get")) {
     report(`Installing ${packages.join(", ")}`);
@@ -70,14 +72,15 @@ async function ensurePrograms() {
 
 /** @returns {Promise<void>} */
 async function ensurePostgres() {
-  const { findInstallation } = /** @type {typeof import("../server/cluster/installation.ts")} */ (
-    await importSource("../server/cluster/installation.ts")
+  const { findInstallation } =
+    /** @type {typeof import("../server/platform/local-postgres/installation.ts")} */ (
+      await importSource("../server/platform/local-postgres/installation.ts")
+    );
+  const { describeError } = /** @type {typeof import("../server/platform/model/problem.ts")} */ (
+    await importSource("../server/platform/model/problem.ts")
   );
-  const { describeError } = /** @type {typeof import("../server/model/problem.ts")} */ (
-    await importSource("../server/model/problem.ts")
-  );
-  const { MAJORS } = /** @type {typeof import("../server/model/versions.ts")} */ (
-    await importSource("../server/model/versions.ts")
+  const { MAJORS } = /** @type {typeof import("../server/platform/model/versions.ts")} */ (
+    await importSource("../server/platform/model/versions.ts")
   );
   for (const major of MAJORS) {
     await findInstallation({ major, headers: true, onProgress: report }).catch((error) => {

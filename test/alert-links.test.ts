@@ -1,6 +1,6 @@
 import { hostname } from "node:os";
 import { expect, onTestFinished, test } from "vitest";
-import { freePort } from "../server/cluster/scratch-cluster.ts";
+import { freePort } from "../server/platform/local-postgres/scratch-cluster.ts";
 import { listeningChannel } from "./alerts.ts";
 import { runCommand, startCommand } from "./command.ts";
 import { PATIENTLY, useLeafwatch } from "./leafwatch.ts";

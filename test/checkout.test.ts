@@ -14,8 +14,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { afterEach, beforeEach, expect, onTestFinished, test } from "vitest";
-import { PACKAGE_ROOT } from "../server/cluster/package-root.ts";
-import { commandOf } from "../server/cluster/processes.ts";
+import { commandOf } from "../server/platform/local-postgres/processes.ts";
+import { PACKAGE_ROOT } from "../server/platform/package.ts";
 
 // The real scripts, Prisma and compiler, on a checkout whose only command is this one.
 const MAIN = `
@@ -55,7 +55,7 @@ beforeEach(() => {
   }
   symlinkSync(join(PACKAGE_ROOT, "node_modules"), join(root, "node_modules"));
   write("server/cli/main.ts", MAIN);
-  write("server/store/schema.prisma", SCHEMA);
+  write("server/platform/store/schema.prisma", SCHEMA);
   write("server/model/api.ts", "export interface Answers { count: number }");
 });
 afterEach(() => rmSync(root, { recursive: true, force: true }));

@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { open } from "node:fs/promises";
 import { join } from "node:path";
-import { createClusterFiles } from "../server/cluster/cluster-files.ts";
-import type { Installation } from "../server/cluster/installation.ts";
-import { runProgram } from "../server/cluster/program.ts";
-import { createScratchFolder } from "../server/cluster/scratch-folder.ts";
+import { createClusterFiles } from "../server/platform/local-postgres/cluster-files.ts";
+import type { Installation } from "../server/platform/local-postgres/installation.ts";
+import { runProgram } from "../server/platform/local-postgres/program.ts";
+import { createScratchFolder } from "../server/platform/local-postgres/scratch-folder.ts";
 
 // Copying a new cluster takes a tenth of the work of initdb, so a process runs that once for each major.
 

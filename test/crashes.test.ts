@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { signalProcess } from "../server/cluster/processes.ts";
-import { createScratchFolder } from "../server/cluster/scratch-folder.ts";
+import { signalProcess } from "../server/platform/local-postgres/processes.ts";
+import { createScratchFolder } from "../server/platform/local-postgres/scratch-folder.ts";
 import {
   INDEX_COUNT,
   killApp,

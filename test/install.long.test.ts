@@ -2,8 +2,8 @@ import { cpSync, existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { PACKAGE_ROOT } from "../server/cluster/package-root.ts";
-import { createScratchFolder } from "../server/cluster/scratch-folder.ts";
+import { createScratchFolder } from "../server/platform/local-postgres/scratch-folder.ts";
+import { PACKAGE_ROOT } from "../server/platform/package.ts";
 import { exec, installAndUse, npm } from "./installed.ts";
 
 // npm works from a repository that has this checkout's files and nothing built. It takes the newest

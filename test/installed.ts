@@ -4,9 +4,9 @@ import { existsSync, lstatSync, mkdirSync, readdirSync, writeFileSync } from "no
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, vi } from "vitest";
-import { findInstallation } from "../server/cluster/installation.ts";
-import { createScratchFolder } from "../server/cluster/scratch-folder.ts";
-import { serverUser } from "../server/cluster/server-user.ts";
+import { findInstallation } from "../server/platform/local-postgres/installation.ts";
+import { createScratchFolder } from "../server/platform/local-postgres/scratch-folder.ts";
+import { serverUser } from "../server/platform/local-postgres/server-user.ts";
 import { startServer } from "./postgres.ts";
 
 const PATIENT = { timeout: 300_000, interval: 250 };

@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
-import { PACKAGE_ROOT } from "../server/cluster/package-root.ts";
+import { PACKAGE_ROOT } from "../server/platform/package.ts";
 
 export interface NodeProcess {
   child: ChildProcess;

@@ -3,8 +3,8 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { dirname, join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { readSourceFiles } from "../server/cluster/extension-build.ts";
-import { PACKAGE_ROOT } from "../server/cluster/package-root.ts";
+import { readSourceFiles } from "../server/platform/local-postgres/extension-build.ts";
+import { PACKAGE_ROOT } from "../server/platform/package.ts";
 
 // What `npm pack` would take from the build that is there. install.long.test.ts installs and runs it.
 
@@ -37,7 +37,7 @@ test("it has all that a running Leafwatch reads", async () => {
     ...["bin/leafwatch.js", "bin/node-version.js", "dist/server/main.js", "next.config.js", "LICENSE"],
     ...["extension/README.md", "deploy/leafwatch.service"],
     ...(await readSourceFiles()).map(({ name }) => join("extension", name)),
-    ...below("server/store/migrations"),
+    ...below("server/platform/store/migrations"),
     ...below("dist/server").filter((file) => file.endsWith(".json")),
     ...JSON.parse(read(".next/required-server-files.json")).files.filter((file) =>
       existsSync(join(PACKAGE_ROOT, file)),

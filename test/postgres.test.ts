@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
-import { MAJORS } from "../server/model/versions.ts";
+import { MAJORS } from "../server/platform/model/versions.ts";
 import { startServer, tagsOf } from "./postgres.ts";
 
 const AVAILABLE =

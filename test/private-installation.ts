@@ -2,12 +2,12 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { chmod, mkdir, readdir, readFile, realpath, rm, stat, symlink, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
-import { cacheDir, makeReachableFolder } from "../server/cluster/data-folder.ts";
-import { installExtension } from "../server/cluster/extension.ts";
-import { withLock } from "../server/cluster/folder-lock.ts";
-import { findInstallation, type Installation } from "../server/cluster/installation.ts";
-import { PACKAGE_ROOT } from "../server/cluster/package-root.ts";
-import { runProgram } from "../server/cluster/program.ts";
+import { cacheDir, makeReachableFolder } from "../server/platform/local-postgres/data-folder.ts";
+import { installExtension } from "../server/platform/local-postgres/extension.ts";
+import { withLock } from "../server/platform/local-postgres/folder-lock.ts";
+import { findInstallation, type Installation } from "../server/platform/local-postgres/installation.ts";
+import { runProgram } from "../server/platform/local-postgres/program.ts";
+import { PACKAGE_ROOT } from "../server/platform/package.ts";
 
 /** These find the rest of the installation from their own real path, so a link would lead them back. */
 const COPIED_PROGRAMS = ["postgres", "initdb", "pg_ctl", "pg_config"];

@@ -4,11 +4,11 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import type { z } from "zod";
-import { ROLES } from "../server/model/access.ts";
-import type { Connection } from "../server/model/connection.ts";
-import type { Page } from "../server/model/paging.ts";
 import { isActive, type Run } from "../server/model/run.ts";
 import type { newServerInput, Server } from "../server/model/server.ts";
+import type { Connection } from "../server/platform/connections/model.ts";
+import { ROLES } from "../server/platform/model/access.ts";
+import type { Page } from "../server/platform/model/paging.ts";
 
 const PROGRAM = fileURLToPath(new URL("../bin/leafwatch.js", import.meta.url));
 

@@ -3,10 +3,10 @@ import { chmod, mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import type { Connection } from "../server/model/connection.ts";
-import { describeError, isProblem } from "../server/model/problem.ts";
-import { connect } from "../server/target/connect.ts";
-import { resolveLocalConnection } from "../server/target/local-connection.ts";
+import { connect } from "../server/platform/connections/connect.ts";
+import { resolveLocalConnection } from "../server/platform/connections/libpq/local-connection.ts";
+import type { Connection } from "../server/platform/connections/model.ts";
+import { describeError, isProblem } from "../server/platform/model/problem.ts";
 import type { TestServer } from "./postgres.ts";
 
 /** Where a connection ended up, in the server's own words, or why it failed. */

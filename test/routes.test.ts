@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { PACKAGE_ROOT } from "../server/cluster/package-root.ts";
+import { PACKAGE_ROOT } from "../server/platform/package.ts";
 import { loginOf } from "./product.ts";
 import { useSampleProduct } from "./releases/sample-product.ts";
 

@@ -7,8 +7,8 @@ import { CompareScreen } from "@/components/compare/compare-screen.tsx";
 import { loadCompareView, MOST_COMPARED } from "@/components/compare/compare-view.ts";
 import type { Api } from "@/server/model/api.ts";
 import type { HistoryQuery } from "@/server/model/history.ts";
-import { isProblem } from "@/server/model/problem.ts";
 import { indexQuery } from "@/server/model/watched-index.ts";
+import { isProblem } from "@/server/platform/model/problem.ts";
 
 export const metadata: Metadata = { title: "Compare indexes" };
 

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { PACKAGE_ROOT } from "../../server/cluster/package-root.ts";
+import { PACKAGE_ROOT } from "../../server/platform/package.ts";
 
 /** The real `leafwatch serve`, in a process of its own. */
 export interface Dashboard {

@@ -2,12 +2,12 @@ import { createHash } from "node:crypto";
 import { readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type pg from "pg";
-import { cacheDir } from "../../server/cluster/data-folder.ts";
-import { PACKAGE_ROOT } from "../../server/cluster/package-root.ts";
-import { formatCount } from "../../server/format/quantities.ts";
 import { pruneIfDue } from "../../server/jobs/pruning.ts";
-import type { Connection } from "../../server/model/connection.ts";
-import { DAY_MS } from "../../server/model/time.ts";
+import type { Connection } from "../../server/platform/connections/model.ts";
+import { formatCount } from "../../server/platform/format/quantities.ts";
+import { cacheDir } from "../../server/platform/local-postgres/data-folder.ts";
+import { DAY_MS } from "../../server/platform/model/time.ts";
+import { PACKAGE_ROOT } from "../../server/platform/package.ts";
 import { refreshAllTotals } from "../../server/store/database-totals.ts";
 import { readPruning } from "../../server/store/retention.ts";
 import type { BenchOptions } from "../benchmark.ts";
@@ -29,7 +29,10 @@ export interface GeneratedStore {
 
 /** A hash of all that decides what the store holds. */
 async function recipeOf(serverCount: number): Promise<string> {
-  const schema = await readFile(join(PACKAGE_ROOT, "server/store/migrations/0001_initial.sql"), "utf8");
+  const schema = await readFile(
+    join(PACKAGE_ROOT, "server/platform/store/migrations/0001_initial.sql"),
+    "utf8",
+  );
   const parts = [
     schema.replace(/^\s*--.*\n/gm, ""),
     planOf(serverCount),

@@ -1,12 +1,12 @@
 import { compareRuns } from "../../server/analysis/comparison.ts";
-import { median } from "../../server/analysis/statistics.ts";
-import { withClient } from "../../server/cluster/client.ts";
 import { describeMachine, formatComparison } from "../../server/format/lab.ts";
-import { markdownTable } from "../../server/format/markdown.ts";
-import { formatBytes, formatCount, formatDuration } from "../../server/format/quantities.ts";
 import { recordMachine } from "../../server/lab/environment.ts";
 import { runInterleaved } from "../../server/lab/interleave.ts";
-import type { Connection } from "../../server/model/connection.ts";
+import type { Connection } from "../../server/platform/connections/model.ts";
+import { markdownTable } from "../../server/platform/format/markdown.ts";
+import { formatBytes, formatCount, formatDuration } from "../../server/platform/format/quantities.ts";
+import { withClient } from "../../server/platform/local-postgres/client.ts";
+import { median } from "../../server/platform/statistics.ts";
 import { readPartSizes, readTableSizes } from "../../server/store/store-size.ts";
 import { startServer } from "../../test/postgres.ts";
 import type { Benchmark, BenchOptions } from "../benchmark.ts";

@@ -1,7 +1,7 @@
 "use client";
 
 import { createContext, type ReactNode, useContext } from "react";
-import { hasRole, type Role } from "@/server/model/access.ts";
+import { hasRole, type Role } from "@/server/platform/model/access.ts";
 
 const RoleContext = createContext<Role>("viewer");
 

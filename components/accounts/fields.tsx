@@ -1,7 +1,7 @@
 import type { ComponentProps, ReactNode } from "react";
 import { ROLE_LABELS, ROLE_MEANINGS } from "@/server/format/accounts.ts";
-import { hasRole, ROLES, type Role } from "@/server/model/access.ts";
 import { MIN_PASSWORD_LENGTH } from "@/server/model/account.ts";
+import { hasRole, ROLES, type Role } from "@/server/platform/model/access.ts";
 import { SelectField, TextField } from "../ui/field.tsx";
 
 interface RoleFieldProps {

@@ -3,7 +3,7 @@
 import { UserRoundPlus } from "lucide-react";
 import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
-import type { Role } from "@/server/model/access.ts";
+import type { Role } from "@/server/platform/model/access.ts";
 import { Form } from "../forms/form.tsx";
 import { useDraft } from "../forms/use-draft.ts";
 import { useRequest } from "../live/use-request.ts";

@@ -2,8 +2,8 @@
 
 import { type ReactNode, useState } from "react";
 import { formatWaysIn, ROLE_LABELS, ROLE_MEANINGS } from "@/server/format/accounts.ts";
-import { hasRole, ROLES } from "@/server/model/access.ts";
 import type { User } from "@/server/model/account.ts";
+import { hasRole, ROLES } from "@/server/platform/model/access.ts";
 import { Form } from "../forms/form.tsx";
 import { useDraft } from "../forms/use-draft.ts";
 import { useRequest } from "../live/use-request.ts";

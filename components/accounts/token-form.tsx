@@ -3,8 +3,8 @@
 import { KeyRound } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
-import type { Role } from "@/server/model/access.ts";
 import type { ApiToken, IssuedToken } from "@/server/model/account.ts";
+import type { Role } from "@/server/platform/model/access.ts";
 import { Form } from "../forms/form.tsx";
 import { useDraft } from "../forms/use-draft.ts";
 import { useRequest } from "../live/use-request.ts";

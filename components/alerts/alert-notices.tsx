@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
 import { formatSilenceScope } from "@/server/format/alerts.ts";
 import { formatNames } from "@/server/format/labels.ts";
-import { formatCounted } from "@/server/format/quantities.ts";
 import type { Silence } from "@/server/model/alert.ts";
 import type { Channel } from "@/server/model/alert-channel.ts";
-import type { Page } from "@/server/model/paging.ts";
+import { formatCounted } from "@/server/platform/format/quantities.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
 import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Due } from "../ui/time.tsx";

@@ -1,8 +1,8 @@
 "use client";
 
 import type { ReactNode } from "react";
-import { formatCounted } from "@/server/format/quantities.ts";
 import type { AlertSettings } from "@/server/model/alert.ts";
+import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { Needs } from "../accounts/access.tsx";
 import { Conflicts } from "../forms/conflicts.tsx";
 import { Form } from "../forms/form.tsx";

@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
 import { formatSubject } from "@/server/format/alerts.ts";
 import { formatNames } from "@/server/format/labels.ts";
-import { formatCounted } from "@/server/format/quantities.ts";
 import type { Alert } from "@/server/model/alert.ts";
 import type { Channel } from "@/server/model/alert-channel.ts";
-import type { Page } from "@/server/model/paging.ts";
+import { formatCounted } from "@/server/platform/format/quantities.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { SeverityStatus } from "../findings/finding-badges.tsx";

@@ -6,7 +6,7 @@ import { type FormEvent, type ReactNode, useState } from "react";
 import { formatSilenceScope } from "@/server/format/alerts.ts";
 import type { AlertKind } from "@/server/model/alert.ts";
 import { stepOf } from "@/server/model/announcement.ts";
-import { HOUR_MS } from "@/server/model/time.ts";
+import { HOUR_MS } from "@/server/platform/model/time.ts";
 import { useHydrated, useNowMs } from "../live/clock.tsx";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";

@@ -2,8 +2,8 @@
 
 import type { ReactNode } from "react";
 import { formatSilenceScope } from "@/server/format/alerts.ts";
-import { hasRole } from "@/server/model/access.ts";
 import type { Silence } from "@/server/model/alert.ts";
+import { hasRole } from "@/server/platform/model/access.ts";
 import { Needs, useRole } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { formatCounted } from "@/server/format/quantities.ts";
 import type { AuditEntry } from "@/server/model/audit.ts";
-import type { Page } from "@/server/model/paging.ts";
+import { formatCounted } from "@/server/platform/format/quantities.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";

@@ -2,7 +2,7 @@
 
 import { useQueryStates } from "nuqs";
 import { type FormEvent, type ReactNode, useState } from "react";
-import { formatWallClock } from "@/server/format/times.ts";
+import { formatWallClock } from "@/server/platform/format/times.ts";
 import { useHydrated, useTimeZone } from "../live/clock.tsx";
 import { ServerFilter } from "../servers/server-filter.tsx";
 import { Button } from "../ui/button.tsx";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { formatSource } from "@/server/format/labels.ts";
-import { formatBytes, formatCounted, formatPercent } from "@/server/format/quantities.ts";
 import type { DatedReading, IndexChange } from "@/server/model/trend.ts";
+import { formatBytes, formatCounted, formatPercent } from "@/server/platform/format/quantities.ts";
 import { IndexPlace } from "../findings/index-place.tsx";
 import { Link } from "../ui/link.tsx";
 import { Tag } from "../ui/status.tsx";

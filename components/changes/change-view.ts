@@ -7,7 +7,7 @@ import {
   parseAsStringLiteral,
 } from "nuqs/server";
 import { MAX_RANGE_DAYS, rangeEnd } from "../../server/model/history.ts";
-import { DAY_MS, HOUR_MS } from "../../server/model/time.ts";
+import { DAY_MS, HOUR_MS } from "../../server/platform/model/time.ts";
 import { pageParameter } from "../ui/paging.ts";
 
 const PRESET_SPANS_MS = {

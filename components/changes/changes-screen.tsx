@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
-import { formatCounted } from "@/server/format/quantities.ts";
 import { fleetVerdict } from "@/server/format/verdict.ts";
-import type { Page } from "@/server/model/paging.ts";
 import type { Server } from "@/server/model/server.ts";
 import type { IndexChange } from "@/server/model/trend.ts";
+import { formatCounted } from "@/server/platform/format/quantities.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { BlindSpots } from "../findings/not-checked.tsx";
 import { AddServerLink } from "../servers/add-server-link.tsx";

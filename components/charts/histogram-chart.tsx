@@ -11,7 +11,7 @@ import {
   XAxis,
   YAxis,
 } from "recharts";
-import { formatCount, formatShare } from "@/server/format/quantities.ts";
+import { formatCount, formatShare } from "@/server/platform/format/quantities.ts";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Table } from "../ui/table.tsx";
 import { PERCENT_TICKS } from "./axes.ts";

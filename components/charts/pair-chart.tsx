@@ -11,8 +11,8 @@ import {
   XAxis,
   YAxis,
 } from "recharts";
-import { formatDuration } from "@/server/format/quantities.ts";
-import { formatWallClock } from "@/server/format/times.ts";
+import { formatDuration } from "@/server/platform/format/quantities.ts";
+import { formatWallClock } from "@/server/platform/format/times.ts";
 import { useTimeZone } from "../live/clock.tsx";
 import { decimalTicks } from "./axes.ts";
 import { AXIS, GRID, MARGIN, TooltipBox, unbroken, Y_AXIS_WIDTH } from "./chart-parts.tsx";

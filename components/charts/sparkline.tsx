@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { formatPercent } from "@/server/format/quantities.ts";
+import { formatPercent } from "@/server/platform/format/quantities.ts";
 
 const WIDTH = 72;
 const HEIGHT = 18;

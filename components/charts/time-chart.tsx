@@ -2,7 +2,7 @@
 
 import type { ReactNode } from "react";
 import { ComposedChart, ReferenceLine, ResponsiveContainer } from "recharts";
-import { formatCount } from "@/server/format/quantities.ts";
+import { formatCount } from "@/server/platform/format/quantities.ts";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Table } from "../ui/table.tsx";
 import { Instant } from "../ui/time.tsx";

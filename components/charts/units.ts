@@ -4,7 +4,7 @@ import {
   formatMarginPoints,
   formatPercent,
   withMargin,
-} from "@/server/format/quantities.ts";
+} from "@/server/platform/format/quantities.ts";
 import { byteTicks, countTicks, PERCENT_TICKS } from "./axes.ts";
 import { unbroken } from "./chart-parts.tsx";
 import type { Reading } from "./series.ts";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { formatCoverage, formatTable } from "@/server/format/labels.ts";
-import { formatBytes, formatPercent } from "@/server/format/quantities.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import { formatBytes, formatPercent } from "@/server/platform/format/quantities.ts";
 import { LineSample } from "../charts/line-styles.tsx";
 import { FindingBadges } from "../findings/finding-badges.tsx";
 import { wastePercent } from "../indexes/waste.ts";

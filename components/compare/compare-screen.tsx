@@ -1,7 +1,7 @@
 import { Plus, X } from "lucide-react";
 import type { ReactNode } from "react";
-import { formatCounted } from "@/server/format/quantities.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";
 import { ButtonLink } from "../ui/button.tsx";

@@ -2,7 +2,7 @@
 
 import { useQueryState } from "nuqs";
 import type { ReactNode } from "react";
-import { formatCounted } from "@/server/format/quantities.ts";
+import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { useHydrated } from "../live/clock.tsx";
 import { Button, ButtonLink } from "../ui/button.tsx";
 import { compareHref, idsParameter, MOST_COMPARED } from "./compare-view.ts";

@@ -1,7 +1,7 @@
 import { useRouter } from "next/navigation";
 import { useState } from "react";
 import type { DemoStatus } from "@/server/model/demo.ts";
-import type { ProblemBody } from "@/server/model/problem.ts";
+import type { ProblemBody } from "@/server/platform/model/problem.ts";
 import { request } from "../live/request.ts";
 import { usePolling } from "../live/use-polling.ts";
 import { useRequest } from "../live/use-request.ts";

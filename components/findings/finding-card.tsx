@@ -1,8 +1,8 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
 import { FINDING_KIND_LABELS } from "@/server/format/findings.ts";
-import { formatSpan } from "@/server/format/times.ts";
 import { type Finding, type FindingKind, isSetAside } from "@/server/model/finding.ts";
+import { formatSpan } from "@/server/platform/format/times.ts";
 import { Needs } from "../accounts/access.tsx";
 import { PANEL } from "../ui/card.tsx";
 import type { TermName } from "../ui/glossary.ts";

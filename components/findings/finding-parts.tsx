@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { withUnbrokenSizes } from "@/server/format/quantities.ts";
 import { type Finding, isSetAside } from "@/server/model/finding.ts";
+import { withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import { Tag } from "../ui/status.tsx";
 import { Term } from "../ui/term.tsx";
 import { Age, Instant } from "../ui/time.tsx";

@@ -2,9 +2,9 @@
 
 import type { ReactNode } from "react";
 import { FINDING_KIND_LABELS } from "@/server/format/findings.ts";
-import { formatBytes } from "@/server/format/quantities.ts";
-import { hasRole } from "@/server/model/access.ts";
 import type { Finding } from "@/server/model/finding.ts";
+import { formatBytes } from "@/server/platform/format/quantities.ts";
+import { hasRole } from "@/server/platform/model/access.ts";
 import { useRole } from "../accounts/access.tsx";
 import { Link } from "../ui/link.tsx";
 import { Status } from "../ui/status.tsx";

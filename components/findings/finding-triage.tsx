@@ -4,7 +4,7 @@ import { AlarmClock, BellOff, Undo2 } from "lucide-react";
 import { Dialog } from "radix-ui";
 import { type FormEvent, type ReactNode, useState } from "react";
 import { type Finding, isSetAside } from "@/server/model/finding.ts";
-import { DAY_MS } from "@/server/model/time.ts";
+import { DAY_MS } from "@/server/platform/model/time.ts";
 import { useNowMs } from "../live/clock.tsx";
 import { Button } from "../ui/button.tsx";
 import { SelectField, TextField } from "../ui/field.tsx";

@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
-import { formatCounted } from "@/server/format/quantities.ts";
 import { fleetVerdict, formatQuiet, PRODUCT_GAPS, summariseLimits } from "@/server/format/verdict.ts";
 import type { Finding } from "@/server/model/finding.ts";
-import type { Page } from "@/server/model/paging.ts";
 import type { Server } from "@/server/model/server.ts";
 import type { Verdict } from "@/server/model/verdict.ts";
+import { formatCounted } from "@/server/platform/format/quantities.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { refreshIntervalMs } from "../live/refresh-interval.ts";

@@ -1,5 +1,5 @@
 import { Fragment, type ReactNode } from "react";
-import { formatCounted } from "@/server/format/quantities.ts";
+import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { Link } from "../ui/link.tsx";
 import { findingsHref } from "./finding-view.ts";
 

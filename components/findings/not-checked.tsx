@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { formatCount } from "@/server/format/quantities.ts";
 import { formatGapExamples, summariseLimits } from "@/server/format/verdict.ts";
 import { blindSpots, type Gap } from "@/server/model/verdict.ts";
+import { formatCount } from "@/server/platform/format/quantities.ts";
 import { Fold } from "../ui/fold.tsx";
 import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";

@@ -1,7 +1,7 @@
 import { useRouter } from "next/navigation";
 import { useState } from "react";
 import type { Finding, FindingChange } from "@/server/model/finding.ts";
-import type { ProblemBody } from "@/server/model/problem.ts";
+import type { ProblemBody } from "@/server/platform/model/problem.ts";
 import { request } from "../live/request.ts";
 
 export type Triaged = Pick<Finding, "id" | "state" | "snoozedUntil" | "note">;

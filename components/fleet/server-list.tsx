@@ -1,13 +1,13 @@
 import { CornerDownRight } from "lucide-react";
 import type { ReactNode } from "react";
-import { formatAddress } from "@/server/format/address.ts";
 import { totalFindings } from "@/server/format/findings.ts";
 import { sourceNames } from "@/server/format/labels.ts";
-import { formatBytes, formatCount, UNKNOWN } from "@/server/format/quantities.ts";
 import { isOnlyDuplicate, ownNode } from "@/server/model/nodes.ts";
-import type { Page } from "@/server/model/paging.ts";
 import type { Server } from "@/server/model/server.ts";
 import { type ClusterRows, nodeTrouble } from "@/server/model/server-state.ts";
+import { formatAddress } from "@/server/platform/connections/format.ts";
+import { formatBytes, formatCount, UNKNOWN } from "@/server/platform/format/quantities.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { FindingCountsLink } from "../findings/finding-badges.tsx";
 import { ServerStatus } from "../servers/server-status.tsx";

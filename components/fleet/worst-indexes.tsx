@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { formatBytes, formatCounted, withUnbrokenSizes } from "@/server/format/quantities.ts";
 import type { Finding } from "@/server/model/finding.ts";
+import { formatBytes, formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { FindingBadges, SeverityStatus } from "../findings/finding-badges.tsx";
 import { Suspected } from "../findings/finding-parts.tsx";

@@ -1,5 +1,5 @@
 import { type RefObject, useEffect, useRef } from "react";
-import type { ProblemBody } from "@/server/model/problem.ts";
+import type { ProblemBody } from "@/server/platform/model/problem.ts";
 
 /** Give the result to a long form. When it is refused, its first marked field or its notice comes into view. */
 export function useRevealProblem(problem: ProblemBody | null): RefObject<HTMLFormElement | null> {

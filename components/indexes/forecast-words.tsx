@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { formatBytes, withUnbrokenSizes } from "@/server/format/quantities.ts";
 import type { Forecast, ForecastCrossing, ForecastGrowth, ForecastShape } from "@/server/model/forecast.ts";
-import { DAY_MS, HOUR_MS } from "@/server/model/time.ts";
+import { formatBytes, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
+import { DAY_MS, HOUR_MS } from "@/server/platform/model/time.ts";
 import { CardBody } from "../ui/card.tsx";
 import { Instant } from "../ui/time.tsx";
 

@@ -1,8 +1,8 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
-import { formatBytes, formatShare, UNKNOWN } from "@/server/format/quantities.ts";
 import { formatGain, rebuildEffect } from "@/server/format/rebuild.ts";
 import type { Measurement } from "@/server/model/measurement.ts";
+import { formatBytes, formatShare, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Caveat } from "../ui/term.tsx";
 
 export function GainCell({ latest }: { latest: Measurement | null }): ReactNode {

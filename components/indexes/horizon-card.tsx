@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { formatCounted } from "@/server/format/quantities.ts";
 import type { Horizon, HorizonHolder, HorizonPoint } from "@/server/model/horizon.ts";
+import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { spreadOf } from "../charts/series.ts";
 import { type Guides, TimeChart } from "../charts/time-chart.tsx";
 import { Card } from "../ui/card.tsx";

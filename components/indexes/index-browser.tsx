@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { formatCount, formatCounted } from "@/server/format/quantities.ts";
-import type { Page } from "@/server/model/paging.ts";
 import type { IndexQuery, IndexSort, WatchedIndex, WatchedTable } from "@/server/model/watched-index.ts";
+import { formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
 import { CompareBar } from "../compare/compare-ticks.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { formatCounted } from "@/server/format/quantities.ts";
 import type { History } from "@/server/model/history.ts";
+import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card } from "../ui/card.tsx";
 import { type Column, Table } from "../ui/table.tsx";

@@ -1,11 +1,11 @@
 import type { ReactNode } from "react";
-import { formatCount, formatCounted, withUnbrokenSizes } from "@/server/format/quantities.ts";
 import { FINDING_STATES, type Finding, isSetAside, SEVERITIES } from "@/server/model/finding.ts";
 import type { Forecast } from "@/server/model/forecast.ts";
 import type { Server } from "@/server/model/server.ts";
 import { nodeTrouble } from "@/server/model/server-state.ts";
 import type { Thresholds } from "@/server/model/thresholds.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import { formatCount, formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import { FindingBadges } from "../findings/finding-badges.tsx";
 import { FindingCard } from "../findings/finding-card.tsx";
 import { findingsHref } from "../findings/finding-view.ts";

@@ -1,12 +1,12 @@
 import type { ReactNode } from "react";
 import { isEmptyIndex } from "@/server/format/labels.ts";
+import type { IndexSort, WatchedIndex } from "@/server/model/watched-index.ts";
 import {
   formatBytes,
   formatDuration,
   formatMarginPoints,
   formatPercent,
-} from "@/server/format/quantities.ts";
-import type { IndexSort, WatchedIndex } from "@/server/model/watched-index.ts";
+} from "@/server/platform/format/quantities.ts";
 import { Sparkline } from "../charts/sparkline.tsx";
 import { CompareTick } from "../compare/compare-ticks.tsx";
 import { type Column, Table } from "../ui/table.tsx";

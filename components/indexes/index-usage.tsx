@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { formatCount } from "@/server/format/quantities.ts";
 import type { Usage } from "@/server/model/usage.ts";
+import { formatCount } from "@/server/platform/format/quantities.ts";
 import { Card, CardBody, CardEmpty } from "../ui/card.tsx";
 import { Facts } from "../ui/facts.tsx";
 import { Age, Instant } from "../ui/time.tsx";

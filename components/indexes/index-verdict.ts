@@ -1,12 +1,5 @@
 import { formatAccessMethod, isEmptyIndex } from "../../server/format/labels.ts";
 import {
-  formatBytes,
-  formatCounted,
-  formatMarginPoints,
-  formatPercent,
-  withMargin,
-} from "../../server/format/quantities.ts";
-import {
   formatChangeOfSize,
   overlooksDeadRows,
   type RebuildEffect,
@@ -16,6 +9,13 @@ import { summariseIndexGaps } from "../../server/format/verdict.ts";
 import type { Measurement } from "../../server/model/measurement.ts";
 import type { Thresholds } from "../../server/model/thresholds.ts";
 import type { WatchedIndex } from "../../server/model/watched-index.ts";
+import {
+  formatBytes,
+  formatCounted,
+  formatMarginPoints,
+  formatPercent,
+  withMargin,
+} from "../../server/platform/format/quantities.ts";
 
 interface IndexVerdict {
   headline: string;

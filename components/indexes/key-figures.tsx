@@ -1,5 +1,8 @@
 import type { ReactNode } from "react";
 import { isEmptyIndex } from "@/server/format/labels.ts";
+import { formatGain, rebuildEffect } from "@/server/format/rebuild.ts";
+import type { Measurement } from "@/server/model/measurement.ts";
+import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import {
   formatBytes,
   formatCount,
@@ -9,10 +12,7 @@ import {
   formatShare,
   UNKNOWN,
   withMargin,
-} from "@/server/format/quantities.ts";
-import { formatGain, rebuildEffect } from "@/server/format/rebuild.ts";
-import type { Measurement } from "@/server/model/measurement.ts";
-import type { WatchedIndex } from "@/server/model/watched-index.ts";
+} from "@/server/platform/format/quantities.ts";
 import { Stat, Stats } from "../ui/stats.tsx";
 import { Provenance } from "./provenance.tsx";
 

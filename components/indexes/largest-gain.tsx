@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { withUnbrokenSizes } from "@/server/format/quantities.ts";
 import { formatChangeOfSize, overlooksDeadRows, rebuildEffect } from "@/server/format/rebuild.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import { withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import { Link } from "../ui/link.tsx";
 
 export function gainsClearly({ latest }: WatchedIndex): boolean {

@@ -6,8 +6,8 @@ import {
   formatCoverage,
   formatTable,
 } from "@/server/format/labels.ts";
-import { formatCounted } from "@/server/format/quantities.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { FindingBadges } from "../findings/finding-badges.tsx";
 import { Link } from "../ui/link.tsx";
 import { Tag } from "../ui/status.tsx";

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import { filePages, formatCountName } from "@/server/format/labels.ts";
-import { formatCount, formatShare, UNKNOWN } from "@/server/format/quantities.ts";
 import type { History } from "@/server/model/history.ts";
 import type { Measurement } from "@/server/model/measurement.ts";
+import { formatCount, formatShare, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Card } from "../ui/card.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Provenance } from "./provenance.tsx";

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import { isEmptyIndex } from "@/server/format/labels.ts";
-import { formatCount, formatPercent } from "@/server/format/quantities.ts";
 import type { Measurement } from "@/server/model/measurement.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import { formatCount, formatPercent } from "@/server/platform/format/quantities.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { type Fact, Facts } from "../ui/facts.tsx";
 import { Instant } from "../ui/time.tsx";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { READ_PATH_LABELS } from "@/server/format/labels.ts";
-import { formatCount, formatDuration, UNKNOWN } from "@/server/format/quantities.ts";
 import type { Measurement } from "@/server/model/measurement.ts";
+import { formatCount, formatDuration, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { type Fact, Facts } from "../ui/facts.tsx";
 import { Provenance } from "./provenance.tsx";

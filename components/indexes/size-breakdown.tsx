@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { isEmptyIndex } from "@/server/format/labels.ts";
-import { formatBytes, formatShare } from "@/server/format/quantities.ts";
 import type { Measurement } from "@/server/model/measurement.ts";
+import { formatBytes, formatShare } from "@/server/platform/format/quantities.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Swatch } from "../ui/legend.tsx";
 import { ShareBar } from "../ui/share-bar.tsx";

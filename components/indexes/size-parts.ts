@@ -1,5 +1,5 @@
-import { formatBytes, formatPercent } from "../../server/format/quantities.ts";
 import type { Figures } from "../../server/model/measurement.ts";
+import { formatBytes, formatPercent } from "../../server/platform/format/quantities.ts";
 
 export interface SizePart {
   name: "needed" | "dead" | "sparse" | "free";

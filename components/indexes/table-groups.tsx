@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import type { WatchedIndex, WatchedTable } from "@/server/model/watched-index.ts";
 import {
   formatBytes,
   formatCount,
@@ -7,8 +8,7 @@ import {
   formatPercent,
   formatShare,
   UNKNOWN,
-} from "@/server/format/quantities.ts";
-import type { WatchedIndex, WatchedTable } from "@/server/model/watched-index.ts";
+} from "@/server/platform/format/quantities.ts";
 import { Link } from "../ui/link.tsx";
 import { Tag } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";

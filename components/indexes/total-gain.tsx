@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { formatBytes, formatCounted, formatShare } from "@/server/format/quantities.ts";
 import type { FleetTotals } from "@/server/model/api.ts";
+import { formatBytes, formatCounted, formatShare } from "@/server/platform/format/quantities.ts";
 import { Stat } from "../ui/stats.tsx";
 
 /** How many of the indexes behind a total fall short of a scan. */

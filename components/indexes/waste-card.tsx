@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
 import { formatCoverage } from "@/server/format/labels.ts";
-import { formatBytes } from "@/server/format/quantities.ts";
 import type { Forecast } from "@/server/model/forecast.ts";
 import type { History } from "@/server/model/history.ts";
 import type { Thresholds } from "@/server/model/thresholds.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import { formatBytes } from "@/server/platform/format/quantities.ts";
 import type { TimeSpan } from "../charts/axes.ts";
 import { type Projected, projectedUntil, spreadOf } from "../charts/series.ts";
 import { type Guides, TimeChart } from "../charts/time-chart.tsx";

@@ -3,8 +3,8 @@
 import clsx from "clsx";
 import type { CSSProperties, ReactNode } from "react";
 import { CACHE_STATE_LABELS, describeData, formatPublished } from "@/server/format/lab.ts";
-import { formatRatio } from "@/server/format/quantities.ts";
 import type { LabCell } from "@/server/model/lab.ts";
+import { formatRatio } from "@/server/platform/format/quantities.ts";
 import { Card } from "../ui/card.tsx";
 import { Legend, LegendItem, Swatch } from "../ui/legend.tsx";
 import { outcomeLine, outcomeWord } from "./cell-outcome.tsx";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { formatCount, formatCounted } from "@/server/format/quantities.ts";
 import type { LabRun } from "@/server/model/lab.ts";
 import { LAB_EXPORT_FORMATS, LAB_WORKLOADS } from "@/server/model/lab-request.ts";
+import { formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 import { type Exportable, ExportMenu } from "../exports/export-menu.tsx";
 import { DeadEnd } from "../shell/dead-end.tsx";
 import { PageHeader } from "../shell/page-header.tsx";

@@ -4,7 +4,7 @@ import { useQueryState } from "nuqs";
 import type { ReactNode } from "react";
 import { describeMachine } from "@/server/format/lab.ts";
 import type { LabRunSummary } from "@/server/model/lab.ts";
-import type { Page } from "@/server/model/paging.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { useHydrated } from "../live/clock.tsx";

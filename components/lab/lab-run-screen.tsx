@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { formatCount } from "@/server/format/quantities.ts";
 import type { LabCell, LabRun } from "@/server/model/lab.ts";
 import { LAB_EXPORT_FORMATS } from "@/server/model/lab-request.ts";
+import { formatCount } from "@/server/platform/format/quantities.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { PageHeader } from "../shell/page-header.tsx";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { LabRunSummary } from "@/server/model/lab.ts";
-import type { Page } from "@/server/model/paging.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
 import { Needs } from "../accounts/access.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { PageHeader } from "../shell/page-header.tsx";

@@ -1,7 +1,7 @@
 import { CACHE_STATE_LABELS, formatRows, INDEX_TYPE_LABELS, WORKLOAD_LABELS } from "@/server/format/lab.ts";
-import { formatCount, formatCounted, formatDuration } from "@/server/format/quantities.ts";
 import type { LabRunSummary, Machine } from "@/server/model/lab.ts";
 import { DEFAULT_IO_CONCURRENCY, type LabPreset, type LabRequest } from "@/server/model/lab-request.ts";
+import { formatCount, formatCounted, formatDuration } from "@/server/platform/format/quantities.ts";
 
 export const PRESET_LABELS: Record<LabPreset, string> = {
   quick: "Quick",

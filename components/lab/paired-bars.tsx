@@ -11,8 +11,8 @@ import {
   WORKLOAD_LABELS,
 } from "@/server/format/lab.ts";
 import { READ_PATH_LABELS } from "@/server/format/labels.ts";
-import { formatBytes, formatCount, UNKNOWN } from "@/server/format/quantities.ts";
 import type { LabCell } from "@/server/model/lab.ts";
+import { formatBytes, formatCount, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Card } from "../ui/card.tsx";
 import { OutcomeWord } from "./cell-outcome.tsx";
 import { distinct } from "./cell-selection.ts";

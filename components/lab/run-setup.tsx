@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { WORKLOAD_LABELS } from "@/server/format/lab.ts";
-import { formatBytes, formatCount, UNKNOWN } from "@/server/format/quantities.ts";
 import type { LabCell, LabRun } from "@/server/model/lab.ts";
+import { formatBytes, formatCount, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { type Fact, Facts } from "../ui/facts.tsx";
 import { distinct, groupsOf } from "./cell-selection.ts";

@@ -8,8 +8,8 @@ import {
   formatRunTime,
   WORKLOAD_LABELS,
 } from "@/server/format/lab.ts";
-import { formatCount } from "@/server/format/quantities.ts";
 import type { LabCell } from "@/server/model/lab.ts";
+import { formatCount } from "@/server/platform/format/quantities.ts";
 import { SweepChart } from "../charts/sweep-chart.tsx";
 import { Card } from "../ui/card.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";

@@ -3,10 +3,10 @@
 import { parseAsIsoDateTime, useQueryState } from "nuqs";
 import type { ReactNode } from "react";
 import { filePages, isScanned } from "@/server/format/labels.ts";
-import { formatCounted } from "@/server/format/quantities.ts";
 import type { MeasuredLayout } from "@/server/model/layout.ts";
 import type { Measurement } from "@/server/model/measurement.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { HistogramChart } from "../charts/histogram-chart.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { Provenance } from "../indexes/provenance.tsx";

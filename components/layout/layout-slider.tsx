@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { formatWallClock } from "@/server/format/times.ts";
+import { formatWallClock } from "@/server/platform/format/times.ts";
 import { useHydrated, useTimeZone } from "../live/clock.tsx";
 
 interface LayoutSliderProps {

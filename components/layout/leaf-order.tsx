@@ -1,6 +1,11 @@
 import type { ReactNode } from "react";
-import { formatCount, formatCounted, formatMarginPoints, formatPercent } from "@/server/format/quantities.ts";
 import type { Measurement } from "@/server/model/measurement.ts";
+import {
+  formatCount,
+  formatCounted,
+  formatMarginPoints,
+  formatPercent,
+} from "@/server/platform/format/quantities.ts";
 import { Provenance } from "../indexes/provenance.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Facts } from "../ui/facts.tsx";

@@ -1,5 +1,5 @@
-import { formatCount, formatCounted, formatPercent } from "../../server/format/quantities.ts";
 import type { MeasuredLayout } from "../../server/model/layout.ts";
+import { formatCount, formatCounted, formatPercent } from "../../server/platform/format/quantities.ts";
 
 export interface MapCell {
   firstBlock: number;

@@ -2,7 +2,7 @@
 
 import clsx from "clsx";
 import { Fragment, type KeyboardEvent, type ReactNode, useState } from "react";
-import { formatCount } from "@/server/format/quantities.ts";
+import { formatCount } from "@/server/platform/format/quantities.ts";
 import { Legend, LegendItem, Swatch } from "../ui/legend.tsx";
 import { describeBlocks, describeContents, type MapCell } from "./map-cells.ts";
 

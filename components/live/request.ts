@@ -1,4 +1,4 @@
-import type { ProblemBody } from "@/server/model/problem.ts";
+import type { ProblemBody } from "@/server/platform/model/problem.ts";
 
 /** `version` is the ETag of something that can be edited. */
 export type Answer<Value> =

@@ -1,5 +1,5 @@
 import { useState } from "react";
-import type { ProblemBody } from "@/server/model/problem.ts";
+import type { ProblemBody } from "@/server/platform/model/problem.ts";
 import { request } from "./request.ts";
 
 interface Requester {

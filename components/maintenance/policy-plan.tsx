@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { formatBytes, formatShare } from "@/server/format/quantities.ts";
 import type { PolicyChoice, PolicyPlan } from "@/server/model/maintenance.ts";
+import { formatBytes, formatShare } from "@/server/platform/format/quantities.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card, CardBody, CardEmpty } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { formatSource } from "@/server/format/labels.ts";
-import { formatBytes, formatPercent } from "@/server/format/quantities.ts";
 import type { OperationKind, OperationPreview, Reading, Step } from "@/server/model/operation.ts";
+import { formatBytes, formatPercent } from "@/server/platform/format/quantities.ts";
 import { formatPerThousand } from "../probes/probe-words.ts";
 import { Card } from "../ui/card.tsx";
 import { type Column, Table } from "../ui/table.tsx";

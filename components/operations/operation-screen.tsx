@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
 import { OPERATION_KIND_LABELS } from "@/server/format/operations.ts";
-import { withUnbrokenSizes } from "@/server/format/quantities.ts";
 import type { AuditEntry } from "@/server/model/audit.ts";
 import { isUnderWay, type Operation, type OperationPreview } from "@/server/model/operation.ts";
-import type { Page } from "@/server/model/paging.ts";
+import { withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
 import { AuditTable } from "../audit/audit-table.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { OPERATION_KIND_LABELS } from "@/server/format/operations.ts";
-import { formatDuration } from "@/server/format/quantities.ts";
 import { isUnderWay, type OperationSummary } from "@/server/model/operation.ts";
+import { formatDuration } from "@/server/platform/format/quantities.ts";
 import { Link } from "../ui/link.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";

@@ -1,4 +1,3 @@
-import { formatBytes, formatCounted, formatPercent } from "../../server/format/quantities.ts";
 import { formatChangeOfSize, type RebuildEffect, rebuildEffect } from "../../server/format/rebuild.ts";
 import type {
   Guard,
@@ -8,6 +7,7 @@ import type {
   OperationSummary,
   Step,
 } from "../../server/model/operation.ts";
+import { formatBytes, formatCounted, formatPercent } from "../../server/platform/format/quantities.ts";
 
 /** A kind as the object of "preview" or "start". */
 export const KIND_OBJECTS: Record<OperationKind, string> = {

@@ -1,10 +1,10 @@
 import { ScrollText } from "lucide-react";
 import type { ReactNode } from "react";
-import { formatBytes, formatCounted } from "@/server/format/quantities.ts";
 import type { FleetTotals } from "@/server/model/api.ts";
 import type { MaintenancePause } from "@/server/model/maintenance.ts";
 import { isUnderWay, type OperationSummary } from "@/server/model/operation.ts";
-import type { Page } from "@/server/model/paging.ts";
+import { formatBytes, formatCounted } from "@/server/platform/format/quantities.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
 import { Needs } from "../accounts/access.tsx";
 import { auditHref } from "../audit/audit-view.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";

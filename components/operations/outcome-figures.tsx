@@ -1,6 +1,11 @@
 import type { ReactNode } from "react";
-import { formatBytes, formatCount, formatDuration, formatShare } from "@/server/format/quantities.ts";
 import type { Operation, OperationPreview } from "@/server/model/operation.ts";
+import {
+  formatBytes,
+  formatCount,
+  formatDuration,
+  formatShare,
+} from "@/server/platform/format/quantities.ts";
 import { Stat, Stats } from "../ui/stats.tsx";
 import { Age } from "../ui/time.tsx";
 import { formatPredicted, formatReclaimed, totalOf } from "./operation-words.ts";

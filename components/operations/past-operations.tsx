@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { formatCount } from "@/server/format/quantities.ts";
 import type { OperationSummary } from "@/server/model/operation.ts";
-import type { Page } from "@/server/model/paging.ts";
+import { formatCount } from "@/server/platform/format/quantities.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { ButtonLink } from "../ui/button.tsx";
 import { Card } from "../ui/card.tsx";

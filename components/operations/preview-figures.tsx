@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
 import { formatNames, formatSource } from "@/server/format/labels.ts";
-import { formatBytes, formatCounted, formatDuration, UNKNOWN } from "@/server/format/quantities.ts";
 import { formatGain } from "@/server/format/rebuild.ts";
-import { formatSpan } from "@/server/format/times.ts";
 import type { RebuildOutlook } from "@/server/model/forecast.ts";
 import type { OperationPreview, Reading } from "@/server/model/operation.ts";
+import { formatBytes, formatCounted, formatDuration, UNKNOWN } from "@/server/platform/format/quantities.ts";
+import { formatSpan } from "@/server/platform/format/times.ts";
 import { Stat, Stats } from "../ui/stats.tsx";
 import { Age } from "../ui/time.tsx";
 import { previewEffect, totalOf } from "./operation-words.ts";

@@ -1,9 +1,9 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
 import { describeSession } from "@/server/format/operations.ts";
-import { formatBytes, formatCount, formatDuration } from "@/server/format/quantities.ts";
-import { formatSpan } from "@/server/format/times.ts";
 import type { Operation } from "@/server/model/operation.ts";
+import { formatBytes, formatCount, formatDuration } from "@/server/platform/format/quantities.ts";
+import { formatSpan } from "@/server/platform/format/times.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { type Fact, Facts } from "../ui/facts.tsx";
 import { Notice } from "../ui/notice.tsx";

@@ -1,5 +1,7 @@
 import type { ReactNode } from "react";
 import { formatSource } from "@/server/format/labels.ts";
+import { formatGain, rebuildEffect } from "@/server/format/rebuild.ts";
+import type { OperationKind, OperationPreview, Reading, Step } from "@/server/model/operation.ts";
 import {
   formatBytes,
   formatCounted,
@@ -7,9 +9,7 @@ import {
   formatPercent,
   formatShare,
   UNKNOWN,
-} from "@/server/format/quantities.ts";
-import { formatGain, rebuildEffect } from "@/server/format/rebuild.ts";
-import type { OperationKind, OperationPreview, Reading, Step } from "@/server/model/operation.ts";
+} from "@/server/platform/format/quantities.ts";
 import { Card } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";
 import { Status, type Tone } from "../ui/status.tsx";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { describeSession, OPERATION_KIND_LABELS } from "@/server/format/operations.ts";
-import { formatCounted } from "@/server/format/quantities.ts";
 import { isUnderWay, type OperationSummary } from "@/server/model/operation.ts";
+import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { operationHref } from "./operation-view.ts";

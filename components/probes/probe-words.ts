@@ -1,5 +1,5 @@
-import { formatCount, formatCounted, formatShare, UNKNOWN } from "../../server/format/quantities.ts";
 import type { RangeProbe } from "../../server/model/probe.ts";
+import { formatCount, formatCounted, formatShare, UNKNOWN } from "../../server/platform/format/quantities.ts";
 
 /** A smaller difference may come from the choice of stretches. */
 const NOTABLE_RATIO = 1.15;

@@ -1,11 +1,11 @@
 import type { ReactNode } from "react";
 import { formatBudget } from "@/server/format/budget.ts";
 import { PAGE_BYTES } from "@/server/format/labels.ts";
-import { formatBytes, formatCount, formatDuration } from "@/server/format/quantities.ts";
-import type { Page } from "@/server/model/paging.ts";
 import { isActive, type Run } from "@/server/model/run.ts";
 import type { Server } from "@/server/model/server.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import { formatBytes, formatCount, formatDuration } from "@/server/platform/format/quantities.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { IndexTable } from "../indexes/index-table.tsx";

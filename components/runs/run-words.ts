@@ -1,5 +1,5 @@
-import { formatCount, formatCounted } from "@/server/format/quantities.ts";
 import { doneCount, type Run } from "@/server/model/run.ts";
+import { formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 
 const DONE_WORDS: Record<Run["kind"], string> = { snapshot: "measured", timing: "timed", probe: "probed" };
 

@@ -12,8 +12,8 @@ import {
   useRef,
   useState,
 } from "react";
-import { formatBytes, formatCount, formatCounted } from "@/server/format/quantities.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import { formatBytes, formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 import { FindingBadges } from "../findings/finding-badges.tsx";
 import { IndexPlace } from "../findings/index-place.tsx";
 import { useHydrated } from "../live/clock.tsx";

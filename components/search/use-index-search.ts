@@ -1,7 +1,7 @@
 import { useEffect, useState } from "react";
-import type { Page } from "@/server/model/paging.ts";
-import type { ProblemBody } from "@/server/model/problem.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
+import type { ProblemBody } from "@/server/platform/model/problem.ts";
 import { request } from "../live/request.ts";
 
 const PAGE_SIZE = 25;

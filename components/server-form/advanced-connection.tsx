@@ -3,7 +3,7 @@ import {
   CHANNEL_BINDINGS,
   DEFAULT_CONNECT_TIMEOUT_SECONDS,
   SESSION_TARGETS,
-} from "@/server/model/connection.ts";
+} from "@/server/platform/connections/model.ts";
 import { errorUnder } from "../forms/field-errors.ts";
 import { CardBody } from "../ui/card.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";

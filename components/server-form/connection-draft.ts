@@ -1,9 +1,9 @@
-import { formatEndpoint } from "../../server/format/address.ts";
+import { formatEndpoint } from "../../server/platform/connections/format.ts";
 import {
   type Address,
   type ConnectionInput,
   DEFAULT_CONNECT_TIMEOUT_SECONDS,
-} from "../../server/model/connection.ts";
+} from "../../server/platform/connections/model.ts";
 import { decimal } from "../forms/typed-numbers.ts";
 
 export interface ConnectionDraft extends Pick<Address, "sslMode" | "targetSessionAttrs" | "channelBinding"> {

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { SSL_MODES, type SslMode } from "@/server/model/connection.ts";
+import { SSL_MODES, type SslMode } from "@/server/platform/connections/model.ts";
 import { Checkbox, SelectField, TextAreaField, TextField } from "../ui/field.tsx";
 import type { ConnectionDraft } from "./connection-draft.ts";
 

@@ -1,7 +1,5 @@
-import { type IntervalUnit, splitInterval, UNIT_SECONDS } from "../../server/format/schedules.ts";
 import { DEFAULT_BUDGET } from "../../server/model/budget.ts";
 import { ALL_DATABASES, type DatabaseFilter } from "../../server/model/database.ts";
-import type { Schedule } from "../../server/model/schedule.ts";
 import {
   DEFAULT_SCHEDULE,
   DEFAULT_TIMING_MAX_BYTES,
@@ -9,6 +7,8 @@ import {
   type Server,
   type ServerChange,
 } from "../../server/model/server.ts";
+import { type IntervalUnit, splitInterval, UNIT_SECONDS } from "../../server/platform/format/schedules.ts";
+import type { Schedule } from "../../server/platform/model/schedule.ts";
 import { commaSeparated, patternsOf, patternsText } from "../forms/typed-lists.ts";
 import { decimal } from "../forms/typed-numbers.ts";
 import { type BudgetDraft, budgetDraft, budgetOf } from "./budget-draft.ts";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { type IntervalUnit, UNIT_SECONDS } from "@/server/format/schedules.ts";
-import { formatWallClock } from "@/server/format/times.ts";
-import { nextTick, type Schedule, scheduleInput } from "@/server/model/schedule.ts";
+import { type IntervalUnit, UNIT_SECONDS } from "@/server/platform/format/schedules.ts";
+import { formatWallClock } from "@/server/platform/format/times.ts";
+import { nextTick, type Schedule, scheduleInput } from "@/server/platform/model/schedule.ts";
 import { errorUnder } from "../forms/field-errors.ts";
 import { useNowMs, useTimeZone } from "../live/clock.tsx";
 import { SelectField, TextField } from "../ui/field.tsx";

@@ -1,5 +1,5 @@
 import { useRef, useState } from "react";
-import type { ConnectionInput } from "@/server/model/connection.ts";
+import type { ConnectionInput } from "@/server/platform/connections/model.ts";
 import { useRequest } from "../live/use-request.ts";
 import { type ConnectionDraft, lostProtection, withParsed } from "./connection-draft.ts";
 

@@ -1,7 +1,7 @@
 import { useRouter } from "next/navigation";
 import { useRef, useState, useTransition } from "react";
-import type { ProblemBody } from "@/server/model/problem.ts";
 import type { ConnectionReport, Server } from "@/server/model/server.ts";
+import type { ProblemBody } from "@/server/platform/model/problem.ts";
 import { valueAt } from "../forms/merge.ts";
 import { type StoredForm, useStoredForm } from "../forms/use-stored-form.ts";
 import { useRequest } from "../live/use-request.ts";

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import { formatNames } from "@/server/format/labels.ts";
-import { formatCounted } from "@/server/format/quantities.ts";
 import { ownNode, scannedInstead } from "@/server/model/nodes.ts";
 import type { Server } from "@/server/model/server.ts";
+import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { Needs } from "../accounts/access.tsx";
 import { Card } from "../ui/card.tsx";
 import { Fold } from "../ui/fold.tsx";

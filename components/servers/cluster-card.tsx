@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { UNKNOWN } from "@/server/format/quantities.ts";
 import type { ClusterMember } from "@/server/model/cluster.ts";
 import type { Server } from "@/server/model/server.ts";
+import { UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Needs } from "../accounts/access.tsx";
 import { Card } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import { formatServerSource } from "@/server/format/labels.ts";
-import { formatBytes, formatCount, UNKNOWN } from "@/server/format/quantities.ts";
 import type { WatchedDatabase } from "@/server/model/database.ts";
 import { hasIndexes, isRefused } from "@/server/model/database.ts";
+import { formatBytes, formatCount, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { indexViewHref } from "../indexes/index-view.ts";
 import { Card } from "../ui/card.tsx";

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import { formatNames, sourceNames } from "@/server/format/labels.ts";
-import { formatBytes, formatCount, formatPercent } from "@/server/format/quantities.ts";
 import type { WatchedDatabase } from "@/server/model/database.ts";
 import type { Server } from "@/server/model/server.ts";
+import { formatBytes, formatCount, formatPercent } from "@/server/platform/format/quantities.ts";
 import { type Shortfalls, TotalGain } from "../indexes/total-gain.tsx";
 import { Stat, Stats } from "../ui/stats.tsx";
 import { Age } from "../ui/time.tsx";

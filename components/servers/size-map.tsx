@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import type { Page } from "@/server/model/paging.ts";
 import type { Server } from "@/server/model/server.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Term } from "../ui/term.tsx";

@@ -3,8 +3,8 @@
 import clsx from "clsx";
 import { RefreshCw, ScanSearch } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { formatSchedule } from "@/server/format/schedules.ts";
 import type { Server } from "@/server/model/server.ts";
+import { formatSchedule } from "@/server/platform/format/schedules.ts";
 import { Needs } from "../accounts/access.tsx";
 import { RunOutcome, RunProgress } from "../runs/run-activity.tsx";
 import { useRun } from "../runs/use-run.ts";

@@ -1,8 +1,8 @@
 import { formatTable } from "../../server/format/labels.ts";
-import { formatBytes, formatCounted, formatPercent } from "../../server/format/quantities.ts";
-import type { Page } from "../../server/model/paging.ts";
 import type { Server } from "../../server/model/server.ts";
 import type { WatchedIndex } from "../../server/model/watched-index.ts";
+import { formatBytes, formatCounted, formatPercent } from "../../server/platform/format/quantities.ts";
+import type { Page } from "../../server/platform/model/paging.ts";
 import { wastePercent } from "../indexes/waste.ts";
 
 export const MOST_TILES = 80;

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { formatBytes, formatCount } from "@/server/format/quantities.ts";
 import type { PartSize, Storage, StorePart } from "@/server/model/storage-api.ts";
+import { formatBytes, formatCount } from "@/server/platform/format/quantities.ts";
 import { Card } from "../ui/card.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { BUFFER_STATE_LABELS } from "@/server/format/labels.ts";
-import { formatCounted, formatDuration, formatRatio } from "@/server/format/quantities.ts";
 import type { TimingSummary } from "@/server/model/timing.ts";
+import { formatCounted, formatDuration, formatRatio } from "@/server/platform/format/quantities.ts";
 import { type Fact, Facts } from "../ui/facts.tsx";
 import { Term } from "../ui/term.tsx";
 

@@ -2,7 +2,7 @@
 
 import { AlertDialog } from "radix-ui";
 import { type ReactNode, useState } from "react";
-import type { ProblemBody } from "@/server/model/problem.ts";
+import type { ProblemBody } from "@/server/platform/model/problem.ts";
 import { Button } from "./button.tsx";
 import { ProblemNotice } from "./notice.tsx";
 

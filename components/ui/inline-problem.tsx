@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { ProblemBody } from "@/server/model/problem.ts";
+import type { ProblemBody } from "@/server/platform/model/problem.ts";
 
 /** Beside a small button, where a notice would not fit. */
 export function InlineProblem({ problem }: { problem: ProblemBody | null }): ReactNode {

@@ -1,7 +1,7 @@
 import clsx from "clsx";
 import { CircleAlert, Info, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import type { ProblemBody } from "@/server/model/problem.ts";
+import type { ProblemBody } from "@/server/platform/model/problem.ts";
 
 const LOOKS = {
   neutral: { Icon: Info, box: "bg-subtle", icon: "text-muted" },

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { formatCount } from "@/server/format/quantities.ts";
-import type { Page } from "@/server/model/paging.ts";
+import { formatCount } from "@/server/platform/format/quantities.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
 import { Button, ButtonLink } from "./button.tsx";
 
 function Step({ href, label }: { href: string | null; label: string }): ReactNode {

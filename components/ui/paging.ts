@@ -1,5 +1,5 @@
 import { createParser } from "nuqs/server";
-import type { Page, PageQuery } from "@/server/model/paging.ts";
+import type { Page, PageQuery } from "@/server/platform/model/paging.ts";
 
 const PAGE_SIZE = 50;
 

@@ -1,7 +1,7 @@
 import clsx from "clsx";
 import { TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import { UNKNOWN } from "@/server/format/quantities.ts";
+import { UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { PANEL } from "./card.tsx";
 import type { TermName } from "./glossary.ts";
 import { Term } from "./term.tsx";

@@ -1,7 +1,7 @@
 import clsx from "clsx";
 import { ArrowDown, ArrowUp } from "lucide-react";
 import type { ReactNode } from "react";
-import { UNKNOWN } from "@/server/format/quantities.ts";
+import { UNKNOWN } from "@/server/platform/format/quantities.ts";
 import type { TermName } from "./glossary.ts";
 import { Link } from "./link.tsx";
 import { Term } from "./term.tsx";

@@ -1,7 +1,7 @@
 "use client";
 
 import type { ReactNode } from "react";
-import { formatAge, formatDue, formatWallClock } from "@/server/format/times.ts";
+import { formatAge, formatDue, formatWallClock } from "@/server/platform/format/times.ts";
 import { useNowMs, useTimeZone } from "../live/clock.tsx";
 
 function Time({ at, children }: { at: string; children?: ReactNode }): ReactNode {

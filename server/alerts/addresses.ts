@@ -1,6 +1,6 @@
 import { promises as dns, type LookupAddress, type LookupOptions } from "node:dns";
 import { BlockList, isIP, type LookupFunction } from "node:net";
-import { Problem } from "../model/problem.ts";
+import { Problem } from "../platform/model/problem.ts";
 
 // A cloud hands a machine its credentials at a link-local address, so whoever edits a channel must not reach one.
 

@@ -1,8 +1,8 @@
 import { formatAlertLevel, formatSubject } from "../format/alerts.ts";
 import { formatFindingCounts, SEVERITY_LABELS } from "../format/findings.ts";
 import { formatNames } from "../format/labels.ts";
-import { formatBytes, formatCount, formatCounted } from "../format/quantities.ts";
 import type { Alert, AlertMessage, Digest } from "../model/alert.ts";
+import { formatBytes, formatCount, formatCounted } from "../platform/format/quantities.ts";
 
 // A message for people, as plain lines. Each format escapes them in its own way.
 

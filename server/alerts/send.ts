@@ -1,6 +1,6 @@
 import type { AlertMessage } from "../model/alert.ts";
 import type { ChannelKind, Destination, TryResult } from "../model/alert-channel.ts";
-import { describeError, errorCode, isProblem } from "../model/problem.ts";
+import { describeError, errorCode, isProblem } from "../platform/model/problem.ts";
 import { guardedAgainstLinkLocal } from "./addresses.ts";
 import { mailBody, sendMail } from "./mail.ts";
 import { oneLine, outline } from "./outline.ts";

@@ -1,5 +1,5 @@
 import type { CatalogIndex } from "../model/catalog.ts";
-import { HOUR_MS } from "../model/time.ts";
+import { HOUR_MS } from "../platform/model/time.ts";
 
 /** The primary's counters for an index's table. */
 export interface Activity {

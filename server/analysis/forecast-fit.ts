@@ -1,4 +1,4 @@
-import { mean } from "./statistics.ts";
+import { mean } from "../platform/statistics.ts";
 
 /** `x` is time in lengths of the history: −1 at its start, and 0 at its end. */
 export interface Pair {

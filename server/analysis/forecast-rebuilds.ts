@@ -1,9 +1,9 @@
-import { formatCounted, formatPercent } from "../format/quantities.ts";
-import { formatSpan } from "../format/times.ts";
 import type { RebuildOutlook } from "../model/forecast.ts";
-import { DAY_MS } from "../model/time.ts";
+import { formatCounted, formatPercent } from "../platform/format/quantities.ts";
+import { formatSpan } from "../platform/format/times.ts";
+import { DAY_MS } from "../platform/model/time.ts";
+import { median } from "../platform/statistics.ts";
 import { bloatFactor, passes, type Sample, type Thresholds, wastePercentOf } from "./forecast-samples.ts";
-import { median } from "./statistics.ts";
 
 /** A rebuild that is undone sooner than this is not worth its cost. */
 const WORTHWHILE_MS = 7 * DAY_MS;

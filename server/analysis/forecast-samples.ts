@@ -1,6 +1,6 @@
 import { methodOf } from "../model/history.ts";
 import type { Measurement } from "../model/measurement.ts";
-import { median } from "./statistics.ts";
+import { median } from "../platform/statistics.ts";
 
 export type ForecastMeasurement = Pick<
   Measurement,

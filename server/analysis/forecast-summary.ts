@@ -1,6 +1,6 @@
-import { formatPercent } from "../format/quantities.ts";
-import { formatSpan } from "../format/times.ts";
 import type { Forecast } from "../model/forecast.ts";
+import { formatPercent } from "../platform/format/quantities.ts";
+import { formatSpan } from "../platform/format/times.ts";
 import { wastePercentOf } from "./forecast-samples.ts";
 import type { Trend } from "./forecast-trend.ts";
 

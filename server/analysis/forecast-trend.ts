@@ -1,5 +1,6 @@
 import type { ForecastGrowth, ForecastShape } from "../model/forecast.ts";
-import { DAY_MS } from "../model/time.ts";
+import { DAY_MS } from "../platform/model/time.ts";
+import { mean, median, studentT95 } from "../platform/statistics.ts";
 import {
   type Curve,
   fitCurve,
@@ -12,7 +13,6 @@ import {
 } from "./forecast-fit.ts";
 import { findJump, type Jump } from "./forecast-jumps.ts";
 import { bloatFactor, type Sample } from "./forecast-samples.ts";
-import { mean, median, studentT95 } from "./statistics.ts";
 
 /** Why the trend has its shape. */
 type Course = "flat" | "levelled" | "levelling" | "falling" | "waves" | "rising";

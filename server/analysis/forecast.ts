@@ -1,5 +1,5 @@
-import { formatCounted } from "../format/quantities.ts";
 import type { Forecast, ForecastCrossing, ForecastPoint } from "../model/forecast.ts";
+import { formatCounted } from "../platform/format/quantities.ts";
 import { withoutSpikes } from "./forecast-jumps.ts";
 import { rebuildOutlook } from "./forecast-rebuilds.ts";
 import {

@@ -1,7 +1,7 @@
 import { type CellPlan, type CellResult, type LabCell, NO_RESULT } from "../model/lab.ts";
+import { median } from "../platform/statistics.ts";
 import { compareRuns } from "./comparison.ts";
 import { publishedFigure } from "./lab-published.ts";
-import { median } from "./statistics.ts";
 
 function statusOf(result: CellResult | null): LabCell["status"] {
   if (result === null) return "waiting";

@@ -1,5 +1,5 @@
 import type { Lineage, NodeReading } from "../model/continuity.ts";
-import { DAY_MS } from "../model/time.ts";
+import { DAY_MS } from "../platform/model/time.ts";
 import type { CatalogSigns } from "./identity.ts";
 
 // Whether a database is still the one whose history is stored.

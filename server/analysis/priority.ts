@@ -1,5 +1,5 @@
 import type { Candidate } from "../model/candidate.ts";
-import { HOUR_MS } from "../model/time.ts";
+import { HOUR_MS } from "../platform/model/time.ts";
 
 /** The best guess before the file is looked at. */
 export function knownPages({ index, memory }: Candidate, blockBytes: number): number {

@@ -1,6 +1,6 @@
 import { methodOf } from "../model/history.ts";
 import type { Measurement } from "../model/measurement.ts";
-import { median } from "./statistics.ts";
+import { median } from "../platform/statistics.ts";
 
 const NEIGHBOURS = 5;
 /** Wide enough for a weekday schedule's weekend, which is three steps. */

@@ -1,5 +1,4 @@
 import { formatNames } from "../format/labels.ts";
-import { formatCounted } from "../format/quantities.ts";
 import { formatChecks, PRODUCT_GAPS } from "../format/verdict.ts";
 import type { FindingCounts } from "../model/finding.ts";
 import { ownNode } from "../model/nodes.ts";
@@ -12,6 +11,7 @@ import {
   type UncheckedIndexes,
   type Verdict,
 } from "../model/verdict.ts";
+import { formatCounted } from "../platform/format/quantities.ts";
 import { mergeUnchecked } from "./findings/unchecked.ts";
 
 // Makes a verdict: of a stored cluster, and in the same way of a database that was measured once.

@@ -1,13 +1,13 @@
-import { formatCounted } from "../format/quantities.ts";
-import type { Actor } from "../model/access.ts";
 import type { Delivery } from "../model/alert-channel.ts";
 import type { AlertsApi } from "../model/alerts-api.ts";
-import { Problem } from "../model/problem.ts";
+import { formatCounted } from "../platform/format/quantities.ts";
+import type { Actor } from "../platform/model/access.ts";
+import { Problem } from "../platform/model/problem.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { getChannel } from "../store/alert-channels.ts";
 import { getDelivery } from "../store/alert-deliveries.ts";
 import { discardDeliveries, hurryChannel, reviveDeliveries, type Selection } from "../store/alert-outbox.ts";
 import { audit } from "../store/audit.ts";
-import type { Queries } from "../store/store.ts";
 import type { Context } from "./context.ts";
 
 type UndeliveredApi = Pick<

@@ -1,15 +1,15 @@
 import { formatSilenceScope } from "../format/alerts.ts";
-import { formatCounted } from "../format/quantities.ts";
-import type { Actor } from "../model/access.ts";
 import type { Silence } from "../model/alert.ts";
 import type { AlertsApi } from "../model/alerts-api.ts";
+import { formatCounted } from "../platform/format/quantities.ts";
+import type { Actor } from "../platform/model/access.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { getChannel, listChannels } from "../store/alert-channels.ts";
 import { listDeliveries } from "../store/alert-deliveries.ts";
 import { deleteSilence, insertSilence, silencesInForce } from "../store/alert-silences.ts";
 import { lookAtForecastsAgain } from "../store/alert-watches.ts";
 import { listAlerts, readAlertSettings, saveAlertSettings } from "../store/alerts.ts";
 import { audit } from "../store/audit.ts";
-import type { Queries } from "../store/store.ts";
 import { removeChannel, testChannel, writeChannel } from "./alert-channels.ts";
 import { undeliveredApi } from "./alert-deliveries.ts";
 import type { Context } from "./context.ts";

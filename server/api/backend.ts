@@ -1,12 +1,12 @@
 import type { Readiness } from "../model/monitoring.ts";
-import type { AccessSettings } from "./access-settings.ts";
+import type { AccessSettings } from "../platform/http/access-settings.ts";
+import { visitOf } from "../platform/http/visit.ts";
 import { Oidc } from "./auth/oidc.ts";
 import { Sessions } from "./auth/sessions.ts";
 import type { Context } from "./context.ts";
 import { createApi } from "./create-api.ts";
 import { answer, type Desk } from "./http/answer.ts";
 import { turnAway } from "./http/front-door.ts";
-import { visitOf } from "./http/visit.ts";
 import { checkReadiness } from "./monitoring/readiness.ts";
 import type { Backend } from "./published.ts";
 

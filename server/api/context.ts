@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { DemoKeeper } from "../jobs/demo-keeper.ts";
 import { LabKeeper } from "../jobs/lab-keeper.ts";
-import type { Services } from "../jobs/services.ts";
-import { openHome } from "../store/home.ts";
-import { createLog } from "./log.ts";
-import { readSendingSettings, type StoreSettings } from "./settings.ts";
+import { createLog } from "../platform/log.ts";
+import type { Services } from "../platform/services.ts";
+import { readSendingSettings, type StoreSettings } from "../platform/settings.ts";
+import { openHome } from "../platform/store/home.ts";
 
 /** What every use case works with. */
 export interface Context extends Services {

@@ -1,9 +1,9 @@
-import type { Actor } from "../model/access.ts";
 import type { Api } from "../model/api.ts";
+import type { Actor } from "../platform/model/access.ts";
+import { withFrozenStore } from "../platform/store/frozen-store.ts";
 import { listDatabases } from "../store/databases.ts";
 import { getFinding } from "../store/findings.ts";
 import { getFleetTotals, getServer, listServers } from "../store/fleet.ts";
-import { withFrozenStore } from "../store/frozen-store.ts";
 import { getIndex, listIndexes } from "../store/indexes.ts";
 import { getLabRunSummary, listLabRuns, removeLabRun } from "../store/lab-runs.ts";
 import { getRun } from "../store/runs.ts";

@@ -1,5 +1,4 @@
 import { diagnoseCluster } from "../jobs/diagnose-cluster.ts";
-import type { Actor } from "../model/access.ts";
 import {
   type Finding,
   type FindingChange,
@@ -7,9 +6,10 @@ import {
   type FindingWithHistory,
   isSetAside,
 } from "../model/finding.ts";
-import type { Page } from "../model/paging.ts";
-import { Problem } from "../model/problem.ts";
 import type { ThresholdOverrides, ThresholdSettings } from "../model/thresholds.ts";
+import type { Actor } from "../platform/model/access.ts";
+import type { Page } from "../platform/model/paging.ts";
+import { Problem } from "../platform/model/problem.ts";
 import { audit } from "../store/audit.ts";
 import { getFinding, listFindings, saveFindingChange } from "../store/findings.ts";
 import { getServer } from "../store/fleet.ts";

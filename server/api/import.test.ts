@@ -5,8 +5,8 @@ import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from "vitest
 import { openLeafwatch, smallDatabase } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { startWorker } from "../jobs/worker.ts";
-import { SSL_MODES } from "../model/connection.ts";
 import { newServerInput } from "../model/server.ts";
+import { SSL_MODES } from "../platform/connections/model.ts";
 import { loadTarget } from "../store/servers.ts";
 import { readFleetFile } from "./fleet-file/read.ts";
 import { writeFleetCsv } from "./fleet-file/write.ts";

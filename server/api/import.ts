@@ -1,6 +1,4 @@
 import { isDeepStrictEqual } from "node:util";
-import { LOCAL_ADMIN } from "../model/access.ts";
-import type { Address } from "../model/connection.ts";
 import {
   type FleetEntry,
   type FleetFile,
@@ -8,14 +6,16 @@ import {
   nameKey,
   type Remark,
 } from "../model/import.ts";
-import { describeError, isProblem, Problem } from "../model/problem.ts";
 import type { NewServer, Server } from "../model/server.ts";
+import { connectionFields } from "../platform/connections/libpq/connection-fields.ts";
+import type { Address } from "../platform/connections/model.ts";
+import { LOCAL_ADMIN } from "../platform/model/access.ts";
+import { describeError, isProblem, Problem } from "../platform/model/problem.ts";
+import type { Vault } from "../platform/store/key/vault.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { lockClusters, lockImports } from "../store/cluster-locks.ts";
 import { listServers } from "../store/fleet.ts";
 import { loadTarget } from "../store/servers.ts";
-import type { Queries } from "../store/store.ts";
-import type { Vault } from "../store/vault.ts";
-import { connectionFields } from "../target/connection-fields.ts";
 import type { Context } from "./context.ts";
 import { applySettings, flatSettings, hostParameters, withoutSecrets } from "./server-settings.ts";
 import { refuseToForwardSecrets, writeChange, writeNewServer } from "./server-writes.ts";

@@ -1,9 +1,9 @@
 import { adviseFromCells } from "../analysis/lab-advice.ts";
 import { judgeCell } from "../analysis/lab-cells.ts";
 import { exportRun } from "../lab/export.ts";
-import type { Download } from "../model/download.ts";
 import type { LabRun } from "../model/lab.ts";
 import type { LabExportFormat } from "../model/lab-request.ts";
+import type { Download } from "../platform/model/download.ts";
 import { getLabRunSummary, listLabCells, requestLabCancel } from "../store/lab-runs.ts";
 import type { Context } from "./context.ts";
 

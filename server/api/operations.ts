@@ -1,13 +1,14 @@
 import { refusalOf } from "../analysis/operations/check.ts";
 import { loadLogins, loadPlan, permissionChecks, primaryOf } from "../jobs/operation-plan.ts";
 import { planPolicy, stopRevoked } from "../jobs/policies.ts";
-import type { Actor } from "../model/access.ts";
-import { longestConnectSeconds } from "../model/connection.ts";
 import type { Maintenance, MaintenanceInput, MaintenancePause } from "../model/maintenance.ts";
 import type { Operation, OperationPreview, OperationRequest } from "../model/operation.ts";
 import type { OperationsApi } from "../model/operations-api.ts";
-import { Problem } from "../model/problem.ts";
 import type { WatchedIndex } from "../model/watched-index.ts";
+import { longestConnectSeconds } from "../platform/connections/model.ts";
+import type { Actor } from "../platform/model/access.ts";
+import { Problem } from "../platform/model/problem.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { previewOperation } from "../rebuild/preview.ts";
 import { audit, listAudit } from "../store/audit.ts";
 import { lockClusters } from "../store/cluster-locks.ts";
@@ -15,7 +16,6 @@ import { getIndex } from "../store/indexes.ts";
 import { readMaintenance, readPause, saveMaintenance, savePause } from "../store/maintenance.ts";
 import { cancelOperations, getOperation, listOperations, queueOperation } from "../store/operations.ts";
 import { loadTarget } from "../store/servers.ts";
-import type { Queries } from "../store/store.ts";
 import type { Context } from "./context.ts";
 
 const PREVIEW_TIMEOUT_MS = 120_000;

@@ -1,6 +1,6 @@
-import type { Actor } from "../model/access.ts";
 import type { Session } from "../model/account.ts";
 import type { Api } from "../model/api.ts";
+import type { Actor } from "../platform/model/access.ts";
 
 /** All that pages and routes see of the backend. */
 export interface Backend {

@@ -1,6 +1,6 @@
-import type { Page } from "../model/paging.ts";
-import { Problem } from "../model/problem.ts";
 import type { Run, RunQuery, SnapshotRequest } from "../model/run.ts";
+import type { Page } from "../platform/model/paging.ts";
+import { Problem } from "../platform/model/problem.ts";
 import { getServer } from "../store/fleet.ts";
 import { getIndex } from "../store/indexes.ts";
 import { cancelRuns, getRun, listRuns, queueRun } from "../store/runs.ts";

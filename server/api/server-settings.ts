@@ -1,8 +1,8 @@
 import { type Budget, DEFAULT_BUDGET } from "../model/budget.ts";
-import type { Address, ConnectionInput } from "../model/connection.ts";
 import type { Settings } from "../model/import.ts";
-import { Problem } from "../model/problem.ts";
 import { type NewServer, newServerInput, type Server } from "../model/server.ts";
+import type { Address, ConnectionInput } from "../platform/connections/model.ts";
+import { Problem } from "../platform/model/problem.ts";
 
 // A server's settings as one flat list, which is how files and flags give them.
 

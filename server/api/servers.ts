@@ -1,6 +1,3 @@
-import type { Actor } from "../model/access.ts";
-import type { Connection } from "../model/connection.ts";
-import { Problem } from "../model/problem.ts";
 import type {
   ConnectionReport,
   ConnectionTestRequest,
@@ -8,6 +5,13 @@ import type {
   Server,
   ServerChange,
 } from "../model/server.ts";
+import { connectionFields } from "../platform/connections/libpq/connection-fields.ts";
+import { parseConnectionString } from "../platform/connections/libpq/connection-string.ts";
+import type { Connection } from "../platform/connections/model.ts";
+import { connectionSource } from "../platform/connections/password-command.ts";
+import type { Actor } from "../platform/model/access.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { despiteDeadlocks } from "../platform/store/store.ts";
 import { checkConnection } from "../scan/connection-report.ts";
 import { lockClusters } from "../store/cluster-locks.ts";
 import { clusterOf, electScanned, splitOff } from "../store/clusters.ts";
@@ -15,11 +19,7 @@ import { getServer } from "../store/fleet.ts";
 import { refuseWhileOperating } from "../store/operations.ts";
 import { cancelRuns, queueRun } from "../store/runs.ts";
 import { deleteServer, loadTarget, saveReport, serverNotFound } from "../store/servers.ts";
-import { despiteDeadlocks } from "../store/store.ts";
 import { electWatchers } from "../store/watchers.ts";
-import { connectionFields } from "../target/connection-fields.ts";
-import { parseConnectionString } from "../target/connection-string.ts";
-import { connectionSource } from "../target/password-command.ts";
 import type { Context } from "./context.ts";
 import {
   auditServer,

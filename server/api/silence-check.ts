@@ -1,9 +1,9 @@
 import { ALERT_KIND_LABELS } from "../format/alerts.ts";
 import type { NewSilence } from "../model/alert.ts";
 import { stepOf } from "../model/announcement.ts";
-import { fieldProblem } from "../model/problem.ts";
+import { fieldProblem } from "../platform/model/problem.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { hasIndexLike, readSilenceTargets } from "../store/silence-targets.ts";
-import type { Queries } from "../store/store.ts";
 
 /** Whoever sets a silence with a mistake in it would start their work and page the team. */
 export async function refuseUnmatchable(db: Queries, silence: NewSilence): Promise<void> {

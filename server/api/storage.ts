@@ -1,7 +1,7 @@
-import { formatCounted } from "../format/quantities.ts";
-import type { Actor } from "../model/access.ts";
 import type { Retention } from "../model/retention.ts";
 import type { StorageApi } from "../model/storage-api.ts";
+import { formatCounted } from "../platform/format/quantities.ts";
+import type { Actor } from "../platform/model/access.ts";
 import { audit } from "../store/audit.ts";
 import { readPruning, readRetention, saveRetention } from "../store/retention.ts";
 import { readPartSizes, readSnapshotsSince } from "../store/store-size.ts";

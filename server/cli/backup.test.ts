@@ -11,11 +11,11 @@ import { openLeafwatch } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { loadSample, SAMPLE } from "../../test/releases/samples.ts";
 import { everyRow } from "../../test/store-rows.ts";
-import { createScratchFolder } from "../cluster/scratch-folder.ts";
-import { deleteCluster } from "../cluster/shared-cluster.ts";
 import { maintenanceInput } from "../model/maintenance.ts";
-import { OLDEST_MAJOR } from "../model/versions.ts";
-import { readSealed } from "../store/sealed.ts";
+import { createScratchFolder } from "../platform/local-postgres/scratch-folder.ts";
+import { deleteCluster } from "../platform/local-postgres/shared-cluster.ts";
+import { OLDEST_MAJOR } from "../platform/model/versions.ts";
+import { readSealed } from "../platform/store/key/sealed.ts";
 
 let oldest;
 let newest;

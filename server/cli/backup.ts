@@ -1,20 +1,20 @@
 import { existsSync, lstatSync, realpathSync, statSync } from "node:fs";
 import { open, writeFile } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
-import { readStoreSettings, typedPath } from "../api/settings.ts";
-import { formatCounted, formatPercent } from "../format/quantities.ts";
-import { describeError, Problem } from "../model/problem.ts";
+import { formatCounted, formatPercent } from "../platform/format/quantities.ts";
+import { describeError, Problem } from "../platform/model/problem.ts";
+import { readStoreSettings, typedPath } from "../platform/settings.ts";
+import { storeProblem } from "../platform/store/failures.ts";
+import { withExistingStore } from "../platform/store/home.ts";
+import { writeDurably } from "../platform/store/key/durable-file.ts";
+import { keySourceName } from "../platform/store/key/key.ts";
+import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../platform/terminal/interrupt.ts";
+import { note, print, printable, showProgress } from "../platform/terminal/terminal.ts";
 import { checkArchive } from "../store/backup/archive.ts";
 import type { KeyChoice } from "../store/backup/backup-key.ts";
 import { dumpStore } from "../store/backup/dump.ts";
 import type { Manifest, Progress } from "../store/backup/manifest.ts";
 import { type Restored, requireKnownRelease, restoreStore } from "../store/backup/restore.ts";
-import { writeDurably } from "../store/durable-file.ts";
-import { storeProblem } from "../store/failures.ts";
-import { withExistingStore } from "../store/home.ts";
-import { keySourceName } from "../store/key.ts";
-import { INTERRUPTED_EXIT_CODE, interruptSignal } from "./interrupt.ts";
-import { note, print, printable, showProgress } from "./terminal.ts";
 
 const STANDARD_STREAM = "-";
 

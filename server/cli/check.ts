@@ -1,13 +1,13 @@
-import { formatCounted } from "../format/quantities.ts";
 import { fleetVerdict, formatGap } from "../format/verdict.ts";
 import { SEVERITIES } from "../model/finding.ts";
-import { describeError, Problem } from "../model/problem.ts";
 import { blindSpots, VERDICT_STATUSES, type Verdict } from "../model/verdict.ts";
+import { formatCounted } from "../platform/format/quantities.ts";
+import { describeError, Problem } from "../platform/model/problem.ts";
+import { interruptSignal } from "../platform/terminal/interrupt.ts";
+import { print, printable, withProgress } from "../platform/terminal/terminal.ts";
 import { findingLine } from "./finding-text.ts";
-import { interruptSignal } from "./interrupt.ts";
 import { type LookOptions, look } from "./look.ts";
 import { judgeLook, type ScanFinding } from "./look-findings.ts";
-import { print, printable, withProgress } from "./terminal.ts";
 
 const MOST_LINES = 50;
 
@@ -49,7 +49,7 @@ async function checkFleet({ format: _, deadRows, ...given }: CheckOptions): Prom
     });
   }
   // Checking one database needs none of the store's code, which is slow to load.
-  const { allServers, EVERYTHING, withApi } = await import("./with-api.ts");
+  const { allServers, EVERYTHING, withApi } = await import("../platform/terminal/with-api.ts");
   return withApi(async (api) => {
     const servers = await withProgress("Reading the verdicts", allServers(api));
     if (servers.length === 0)

@@ -1,5 +1,5 @@
-import { Problem } from "../model/problem.ts";
 import type { Server } from "../model/server.ts";
+import { Problem } from "../platform/model/problem.ts";
 
 /** By name, or else by id. */
 export function chooseServer(servers: Server[], wanted: string): Server {

@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { createRequire } from "node:module";
 import { format } from "node:util";
 import type { Logger } from "pino";
-import { PACKAGE_ROOT } from "../cluster/package-root.ts";
+import { PACKAGE_ROOT } from "../platform/package.ts";
 
 export type Dashboard = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
 

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { readAccessSettings, urlOf } from "../api/access-settings.ts";
 import { createApi } from "../api/create-api.ts";
-import { LOCAL_ADMIN } from "../model/access.ts";
 import type { Api } from "../model/api.ts";
 import type { DemoStatus } from "../model/demo.ts";
-import { errorCode, isProblem, Problem } from "../model/problem.ts";
+import { readAccessSettings, urlOf } from "../platform/http/access-settings.ts";
+import { LOCAL_ADMIN } from "../platform/model/access.ts";
+import { errorCode, isProblem, Problem } from "../platform/model/problem.ts";
+import { note, print } from "../platform/terminal/terminal.ts";
 import { serve } from "./serve.ts";
-import { note, print } from "./terminal.ts";
 
 const POLL_MS = 250;
 

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
+import { example } from "../platform/terminal/options.ts";
 import type { DoctorOptions } from "./doctor/doctor.ts";
-import { example } from "./help.ts";
 
 export function defineDoctorCommands(program: Command): void {
   program

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { example } from "./help.ts";
+import { example } from "../platform/terminal/options.ts";
 import type { ReportOptions } from "./report.ts";
 
 export function defineExportCommands(program: Command): void {

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { example } from "./help.ts";
+import { example } from "../platform/terminal/options.ts";
 
 export function defineExtensionCommands(program: Command): void {
   const extension = program

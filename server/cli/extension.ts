@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
 import { readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { typedPath } from "../api/settings.ts";
-import { installExtension } from "../cluster/extension.ts";
-import { archiveExtension } from "../cluster/extension-archive.ts";
-import { errorCode, Problem } from "../model/problem.ts";
-import { note, print } from "./terminal.ts";
+import { installExtension } from "../platform/local-postgres/extension.ts";
+import { archiveExtension } from "../platform/local-postgres/extension-archive.ts";
+import { errorCode, Problem } from "../platform/model/problem.ts";
+import { typedPath } from "../platform/settings.ts";
+import { note, print } from "../platform/terminal/terminal.ts";
 
 export async function extensionInstall(options: { pgConfig?: string }): Promise<void> {
   const pgConfig = options.pgConfig?.includes("/") ? typedPath(options.pgConfig) : options.pgConfig;

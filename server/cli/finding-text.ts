@@ -1,6 +1,6 @@
 import type { Action } from "../model/finding.ts";
+import { printable, printableSql } from "../platform/terminal/terminal.ts";
 import type { ScanFinding } from "./look-findings.ts";
-import { printable, printableSql } from "./terminal.ts";
 
 export function findingLine(
   { severity, kind, isSuspected, schema, name, summary }: ScanFinding,

@@ -1,5 +1,5 @@
 import type { CatalogIndex } from "../model/catalog.ts";
-import { Problem } from "../model/problem.ts";
+import { Problem } from "../platform/model/problem.ts";
 
 function isInCatalog(name: string): boolean {
   return /^"?pg_catalog"?\./i.test(name);

@@ -3,13 +3,13 @@ import { hostname, userInfo } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import type { Pace } from "../analysis/operations/cost.ts";
-import { prepareDataDir } from "../cluster/data-folder.ts";
-import { pidNamespace, startMarkOf } from "../cluster/processes.ts";
 import type { Deed } from "../model/audit.ts";
 import type { OperationKind } from "../model/operation.ts";
-import { errorCode } from "../model/problem.ts";
 import { type Backend, type Intent, intentInput } from "../model/situation.ts";
-import { note, printable } from "./terminal.ts";
+import { prepareDataDir } from "../platform/local-postgres/data-folder.ts";
+import { pidNamespace, startMarkOf } from "../platform/local-postgres/processes.ts";
+import { errorCode } from "../platform/model/problem.ts";
+import { note, printable } from "../platform/terminal/terminal.ts";
 
 const LEARNED_FROM = 20;
 

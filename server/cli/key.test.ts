@@ -7,8 +7,8 @@ import { openLeafwatch } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { loadSample, SAMPLE } from "../../test/releases/samples.ts";
 import { everyRow } from "../../test/store-rows.ts";
-import { readSealed } from "../store/sealed.ts";
-import { keyIdOf } from "../store/vault.ts";
+import { readSealed } from "../platform/store/key/sealed.ts";
+import { keyIdOf } from "../platform/store/key/vault.ts";
 
 let server;
 beforeAll(async () => {

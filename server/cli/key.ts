@@ -1,10 +1,15 @@
-import { readKey, readStoreSettings } from "../api/settings.ts";
-import { formatCounted } from "../format/quantities.ts";
-import { LOCAL_ADMIN } from "../model/access.ts";
-import { withExistingStore } from "../store/home.ts";
-import { findLostSecrets, forgetSecrets, type LostSecrets, rotateKey } from "../store/key-change.ts";
-import { confirm } from "./prompt.ts";
-import { note, print, printable, withProgress } from "./terminal.ts";
+import { formatCounted } from "../platform/format/quantities.ts";
+import { LOCAL_ADMIN } from "../platform/model/access.ts";
+import { readKey, readStoreSettings } from "../platform/settings.ts";
+import { withExistingStore } from "../platform/store/home.ts";
+import {
+  findLostSecrets,
+  forgetSecrets,
+  type LostSecrets,
+  rotateKey,
+} from "../platform/store/key/key-change.ts";
+import { confirm } from "../platform/terminal/prompt.ts";
+import { note, print, printable, withProgress } from "../platform/terminal/terminal.ts";
 
 export async function keyRotate(): Promise<void> {
   const home = readStoreSettings(process.env);

@@ -6,11 +6,11 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { runCommand, startCommand } from "../../test/command.ts";
 import { openLeafwatch, PATIENTLY } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
-import { listProcesses } from "../cluster/processes.ts";
 import { formatRows } from "../format/lab.ts";
 import { recordMachine } from "../lab/environment.ts";
 import { planCells } from "../lab/plan.ts";
 import { LAB_WORKLOADS, labRequestInput } from "../model/lab-request.ts";
+import { listProcesses } from "../platform/local-postgres/processes.ts";
 import { createLabRun, finishLabRun, removeLabRun, reopenLabRun, saveLabCell } from "../store/lab-runs.ts";
 import { parseCount } from "./lab-options.ts";
 

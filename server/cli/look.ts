@@ -1,18 +1,18 @@
 import { rollUp } from "../analysis/roll-up.ts";
-import { readPasswordCommand, workingDir } from "../api/settings.ts";
-import { formatEndpoint } from "../format/address.ts";
-import { formatPercent } from "../format/quantities.ts";
 import { type Budget, NO_BUDGET } from "../model/budget.ts";
 import { type Candidate, NO_MEMORY } from "../model/candidate.ts";
 import { type CatalogIndex, type Listing, NO_OUTCOME, type Outcome } from "../model/catalog.ts";
 import type { Unread } from "../model/readings.ts";
 import type { Check } from "../model/server.ts";
 import type { ThresholdOverrides } from "../model/thresholds.ts";
+import { formatEndpoint } from "../platform/connections/format.ts";
+import { resolveLocalConnection } from "../platform/connections/libpq/local-connection.ts";
+import { connectionSource } from "../platform/connections/password-command.ts";
+import { formatPercent } from "../platform/format/quantities.ts";
+import { readPasswordCommand, workingDir } from "../platform/settings.ts";
+import { note, printableCommand, showProgress } from "../platform/terminal/terminal.ts";
 import { type SnapshotSink, takeSnapshot } from "../scan/snapshot.ts";
-import { resolveLocalConnection } from "../target/local-connection.ts";
-import { connectionSource } from "../target/password-command.ts";
 import { selectIndexes } from "./index-names.ts";
-import { note, printableCommand, showProgress } from "./terminal.ts";
 
 export interface LookOptions {
   index?: string[];

@@ -1,7 +1,7 @@
-import { describeError } from "../model/problem.ts";
-import { storeProblem } from "../store/failures.ts";
+import { describeError } from "../platform/model/problem.ts";
+import { storeProblem } from "../platform/store/failures.ts";
+import { note } from "../platform/terminal/terminal.ts";
 import { program } from "./program.ts";
-import { note } from "./terminal.ts";
 
 // A reader that has left, such as `head` or a closed terminal, must not cut a clean-up short.
 for (const stream of [process.stdout, process.stderr]) {

@@ -1,19 +1,20 @@
 import { randomUUID } from "node:crypto";
 import { paceOf, resultOf } from "../analysis/operations/cost.ts";
-import { readPasswordCommand, readStoreSettings, workingDir } from "../api/settings.ts";
 import { DEFAULT_BUDGET } from "../model/budget.ts";
 import { DEFAULT_LIMITS } from "../model/maintenance.ts";
 import type { OperationKind, OperationPreview } from "../model/operation.ts";
-import { Problem } from "../model/problem.ts";
 import type { Intent } from "../model/situation.ts";
+import { resolveLocalConnection } from "../platform/connections/libpq/local-connection.ts";
+import { connectionSource } from "../platform/connections/password-command.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { readPasswordCommand, readStoreSettings, workingDir } from "../platform/settings.ts";
+import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../platform/terminal/interrupt.ts";
+import { note, print, printableSql, showProgress, withProgress } from "../platform/terminal/terminal.ts";
 import { settleStep } from "../rebuild/clean-up.ts";
 import { performOperation } from "../rebuild/perform.ts";
 import { type OperationPlan, type OperationSink, toPrimary } from "../rebuild/plan.ts";
 import { previewOperation } from "../rebuild/preview.ts";
-import { resolveLocalConnection } from "../target/local-connection.ts";
-import { connectionSource } from "../target/password-command.ts";
 import { selectOneIndex } from "./index-names.ts";
-import { INTERRUPTED_EXIT_CODE, interruptSignal } from "./interrupt.ts";
 import { Journal } from "./journal.ts";
 import {
   cleanAbandoned,
@@ -26,7 +27,6 @@ import {
 } from "./operation-clean-up.ts";
 import type { OperationOptions } from "./operation-options.ts";
 import { formatOutcome, formatPreview, formatProgress } from "./operation-text.ts";
-import { note, print, printableSql, showProgress, withProgress } from "./terminal.ts";
 
 async function onlyPreview(setting: Setting, plan: OperationPlan): Promise<number> {
   const { logins, options, interrupt } = setting;

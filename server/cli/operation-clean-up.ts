@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { formatSpan } from "../format/times.ts";
 import type { Deed } from "../model/audit.ts";
 import type { Limits } from "../model/maintenance.ts";
 import type { Intent } from "../model/situation.ts";
+import { withLink } from "../platform/connections/link.ts";
+import { formatSpan } from "../platform/format/times.ts";
+import { note, print, printable, printableSql, withProgress } from "../platform/terminal/terminal.ts";
 import { type Cleaned, cleanUp } from "../rebuild/clean-up.ts";
 import type { Logins } from "../rebuild/plan.ts";
 import { isAlive } from "../target/activity.ts";
-import { withLink } from "../target/link.ts";
 import type { Journal, OpenIntent } from "./journal.ts";
 import type { OperationOptions } from "./operation-options.ts";
-import { note, print, printable, printableSql, withProgress } from "./terminal.ts";
 
 const RETRY_MS = 500;
 

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { DEFAULT_LIMITS, gainPercent, type Limits, limitsInput } from "../model/maintenance.ts";
 import { type OperationKind, operationRequestInput } from "../model/operation.ts";
+import { example } from "../platform/terminal/options.ts";
 import { checked, nameAndValue, numberFor } from "./checked-option.ts";
-import { example } from "./help.ts";
 
 export interface OperationOptions {
   index?: string;

@@ -1,5 +1,12 @@
 import { resultOf } from "../analysis/operations/cost.ts";
 import { describeSession, OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../format/operations.ts";
+import type {
+  OperationEnding,
+  OperationPreview,
+  OperationProgress,
+  Reading,
+  Step,
+} from "../model/operation.ts";
 import {
   formatBytes,
   formatCount,
@@ -9,15 +16,8 @@ import {
   formatShare,
   UNKNOWN,
   withMargin,
-} from "../format/quantities.ts";
-import type {
-  OperationEnding,
-  OperationPreview,
-  OperationProgress,
-  Reading,
-  Step,
-} from "../model/operation.ts";
-import { printable, printableFix, printableSql } from "./terminal.ts";
+} from "../platform/format/quantities.ts";
+import { printable, printableFix, printableSql } from "../platform/terminal/terminal.ts";
 
 const MOST_STATEMENTS = 5;
 const CHECK_WORDS = { ok: "ok", warning: "warning", failed: "FAILED" };

@@ -7,9 +7,9 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { runCommand } from "../../test/command.ts";
 import { runSteps } from "../../test/look.ts";
 import { connectionUrl, startServer } from "../../test/postgres.ts";
-import { hasUnwritableName, UNWRITABLE_NAME } from "../format/sql-text.ts";
+import { hasUnwritableName, UNWRITABLE_NAME } from "../platform/format/sql-text.ts";
+import { printable, printableSql } from "../platform/terminal/terminal.ts";
 import { formatReport, makeReport } from "./doctor/report.ts";
-import { printable, printableSql } from "./terminal.ts";
 
 // What the terminal prints is pasted into psql. Beside each object is a decoy, named as `printable` spells it.
 

@@ -1,12 +1,13 @@
 import { Command, Option } from "commander";
-import { VERSION } from "../cluster/package-root.ts";
 import type { SnapshotRequest } from "../model/run.ts";
+import { VERSION } from "../platform/package.ts";
+import { example } from "../platform/terminal/options.ts";
+import { print } from "../platform/terminal/terminal.ts";
 import { defineAccountCommands } from "./account-commands.ts";
 import type { CheckOptions } from "./check.ts";
 import { defineDoctorCommands } from "./doctor-command.ts";
 import { defineExportCommands } from "./export-commands.ts";
 import { defineExtensionCommands } from "./extension-commands.ts";
-import { example } from "./help.ts";
 import { type LabOptions, withLabOptions } from "./lab-options.ts";
 import { withLookOptions } from "./look-options.ts";
 import { defineOperationCommands } from "./operation-options.ts";
@@ -15,7 +16,6 @@ import type { ScanOptions } from "./scan.ts";
 import { SCAN_FORMATS } from "./scan-output.ts";
 import { defineServersCommands } from "./servers.ts";
 import { defineStoreCommands } from "./store-commands.ts";
-import { print } from "./terminal.ts";
 
 // Each command is loaded when it runs: `scan` should not wait for Prisma and the queue.
 

@@ -1,9 +1,9 @@
 import { writeFile } from "node:fs/promises";
-import { typedPath } from "../api/settings.ts";
-import { errorCode, Problem } from "../model/problem.ts";
+import { errorCode, Problem } from "../platform/model/problem.ts";
+import { typedPath } from "../platform/settings.ts";
+import { note, print, showProgress } from "../platform/terminal/terminal.ts";
+import { allServers, withExistingApi } from "../platform/terminal/with-api.ts";
 import { chooseServer } from "./choose-server.ts";
-import { note, print, showProgress } from "./terminal.ts";
-import { allServers, withExistingApi } from "./with-api.ts";
 
 export interface ReportOptions {
   output?: string;

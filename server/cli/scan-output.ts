@@ -1,10 +1,10 @@
-import { csvColumns, csvTable } from "../format/csv.ts";
 import { formatGap, formatQuiet } from "../format/verdict.ts";
+import { csvColumns, csvTable } from "../platform/format/csv.ts";
+import { printable } from "../platform/terminal/terminal.ts";
 import { formatFindings } from "./finding-text.ts";
 import type { Judgement } from "./look-findings.ts";
 import type { ScanRow, ScanRows } from "./scan-row.ts";
 import { scanTable } from "./scan-table.ts";
-import { printable } from "./terminal.ts";
 
 export const SCAN_FORMATS = ["table", "json", "csv"] as const;
 export type ScanFormat = (typeof SCAN_FORMATS)[number];

@@ -1,6 +1,6 @@
-import { formatBytes, formatCounted, formatDuration, formatPercent } from "../format/quantities.ts";
+import { formatBytes, formatCounted, formatDuration, formatPercent } from "../platform/format/quantities.ts";
+import { type Column, formatTable } from "../platform/terminal/terminal.ts";
 import type { ScanRow } from "./scan-row.ts";
-import { type Column, formatTable } from "./terminal.ts";
 
 /** Below this share of an index, its waste is not worth explaining. */
 const NOTABLE_SHARE = 0.1;

@@ -1,10 +1,10 @@
-import { describeError } from "../model/problem.ts";
-import { INTERRUPTED_EXIT_CODE, interruptSignal } from "./interrupt.ts";
+import { describeError } from "../platform/model/problem.ts";
+import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../platform/terminal/interrupt.ts";
+import { note, print } from "../platform/terminal/terminal.ts";
 import { type LookOptions, look } from "./look.ts";
 import { judgeLook } from "./look-findings.ts";
 import { formatScan, type ScanFormat } from "./scan-output.ts";
 import { toScanRows } from "./scan-row.ts";
-import { note, print } from "./terminal.ts";
 
 export interface ScanOptions extends LookOptions {
   format: ScanFormat;

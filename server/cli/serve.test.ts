@@ -8,7 +8,7 @@ import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { runCommand, startCommand } from "../../test/command.ts";
 import { holdScanOf, PATIENTLY, smallDatabase } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
-import { deleteCluster } from "../cluster/shared-cluster.ts";
+import { deleteCluster } from "../platform/local-postgres/shared-cluster.ts";
 
 // The real command and its private cluster. The tests share one data folder, and run in order.
 

@@ -1,17 +1,17 @@
 import { once } from "node:events";
 import { hostname } from "node:os";
-import { type AccessSettings, readAccessSettings } from "../api/access-settings.ts";
 import { exposureOf, isInTheClear, requireAdminIfExposed } from "../api/auth/exposure.ts";
 import { createBackend } from "../api/backend.ts";
 import type { Context, OpenContext } from "../api/context.ts";
-import { createLog } from "../api/log.ts";
 import { publishBackend } from "../api/published.ts";
-import { readStoreSettings } from "../api/settings.ts";
 import { startBackground } from "../jobs/background.ts";
+import { type AccessSettings, readAccessSettings } from "../platform/http/access-settings.ts";
+import { createLog } from "../platform/log.ts";
+import { readStoreSettings } from "../platform/settings.ts";
+import { interruptSignal } from "../platform/terminal/interrupt.ts";
+import { openStore } from "../platform/terminal/open-store.ts";
+import { noteOrLog, print } from "../platform/terminal/terminal.ts";
 import { saveDashboardAddress } from "../store/dashboard-address.ts";
-import { interruptSignal } from "./interrupt.ts";
-import { openStore } from "./open-store.ts";
-import { noteOrLog, print } from "./terminal.ts";
 import { listen, type WebServer } from "./web-server.ts";
 
 /** Called once the dashboard answers. Leafwatch stops if it throws. */

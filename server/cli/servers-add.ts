@@ -1,15 +1,15 @@
 import { withoutKeys } from "../api/fleet-file/certificates.ts";
 import { looksLikeConnection, SETTING_READERS } from "../api/fleet-file/settings.ts";
 import { applySettings } from "../api/server-settings.ts";
-import { workingDir } from "../api/settings.ts";
-import { formatLogin } from "../format/address.ts";
 import type { Settings } from "../model/import.ts";
-import { describeError, isProblem, Problem } from "../model/problem.ts";
 import type { Check, NewServer } from "../model/server.ts";
-import { resolveLocalConnection } from "../target/local-connection.ts";
-import { readPassword } from "./prompt.ts";
-import { note, print, printable, printableCommand, withProgress } from "./terminal.ts";
-import { withApi } from "./with-api.ts";
+import { formatLogin } from "../platform/connections/format.ts";
+import { resolveLocalConnection } from "../platform/connections/libpq/local-connection.ts";
+import { describeError, isProblem, Problem } from "../platform/model/problem.ts";
+import { workingDir } from "../platform/settings.ts";
+import { readPassword } from "../platform/terminal/prompt.ts";
+import { note, print, printable, printableCommand, withProgress } from "../platform/terminal/terminal.ts";
+import { withApi } from "../platform/terminal/with-api.ts";
 
 const FLAGS = [
   { flag: "--schedule", option: "schedule", setting: "schedule" },

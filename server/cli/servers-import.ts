@@ -4,12 +4,12 @@ import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { formatOfName, readFleetFile } from "../api/fleet-file/read.ts";
 import { importServers } from "../api/import.ts";
-import { typedPath, workingDir } from "../api/settings.ts";
-import { formatLogin } from "../format/address.ts";
 import { type FleetFormat, type ImportedServer, MAX_IMPORT_BYTES } from "../model/import.ts";
-import { errorCode, Problem } from "../model/problem.ts";
-import { type Column, formatTable, note, print, withProgress } from "./terminal.ts";
-import { withApi } from "./with-api.ts";
+import { formatLogin } from "../platform/connections/format.ts";
+import { errorCode, Problem } from "../platform/model/problem.ts";
+import { typedPath, workingDir } from "../platform/settings.ts";
+import { type Column, formatTable, note, print, withProgress } from "../platform/terminal/terminal.ts";
+import { withApi } from "../platform/terminal/with-api.ts";
 
 export interface ImportOptions {
   format?: FleetFormat;

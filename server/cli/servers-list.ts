@@ -1,12 +1,12 @@
 import { writeFleetCsv } from "../api/fleet-file/write.ts";
-import { formatLogin } from "../format/address.ts";
 import { formatServerSource } from "../format/labels.ts";
-import { UNKNOWN } from "../format/quantities.ts";
-import { formatSchedule } from "../format/schedules.ts";
-import { formatAge } from "../format/times.ts";
 import type { Server } from "../model/server.ts";
-import { type Column, formatTable, print } from "./terminal.ts";
-import { allServers, withApi } from "./with-api.ts";
+import { formatLogin } from "../platform/connections/format.ts";
+import { UNKNOWN } from "../platform/format/quantities.ts";
+import { formatSchedule } from "../platform/format/schedules.ts";
+import { formatAge } from "../platform/format/times.ts";
+import { type Column, formatTable, print } from "../platform/terminal/terminal.ts";
+import { allServers, withApi } from "../platform/terminal/with-api.ts";
 
 export interface ListOptions {
   format: "table" | "json" | "csv";

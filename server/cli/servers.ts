@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
-import { formatBytes, formatCount } from "../format/quantities.ts";
 import { FLEET_FORMATS, MAX_IMPORT_BYTES, MAX_IMPORT_SERVERS } from "../model/import.ts";
-import { example } from "./help.ts";
+import { formatBytes, formatCount } from "../platform/format/quantities.ts";
+import { example } from "../platform/terminal/options.ts";
 import type { AddOptions } from "./servers-add.ts";
 import type { ImportOptions } from "./servers-import.ts";
 import type { ListOptions } from "./servers-list.ts";

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { formatCounted } from "../format/quantities.ts";
 import { startWorker } from "../jobs/worker.ts";
 import type { Api } from "../model/api.ts";
-import { Problem } from "../model/problem.ts";
 import { doneCount, isActive, type Run, type SnapshotRequest } from "../model/run.ts";
 import type { Server } from "../model/server.ts";
+import { formatCounted } from "../platform/format/quantities.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../platform/terminal/interrupt.ts";
+import { print, printable, showProgress } from "../platform/terminal/terminal.ts";
+import { allServers, withApi } from "../platform/terminal/with-api.ts";
 import { chooseServer } from "./choose-server.ts";
-import { INTERRUPTED_EXIT_CODE, interruptSignal } from "./interrupt.ts";
-import { print, printable, showProgress } from "./terminal.ts";
-import { allServers, withApi } from "./with-api.ts";
 
 const POLL_MS = 200;
 

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import { example } from "../platform/terminal/options.ts";
 import type { RestoreFlags } from "./backup.ts";
-import { example } from "./help.ts";
 
 function defineBackupCommands(program: Command): void {
   const load = (): Promise<typeof import("./backup.ts")> => import("./backup.ts");

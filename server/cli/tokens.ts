@@ -1,12 +1,12 @@
 import { createApi } from "../api/create-api.ts";
-import { validate } from "../api/http/input.ts";
-import { formatAge, formatDue } from "../format/times.ts";
-import { LOCAL_ADMIN, type Role } from "../model/access.ts";
 import { type ApiToken, newTokenInput } from "../model/account.ts";
-import { Problem } from "../model/problem.ts";
-import { type Column, formatTable, note, print, printable } from "./terminal.ts";
+import { formatAge, formatDue } from "../platform/format/times.ts";
+import { validate } from "../platform/http/input.ts";
+import { LOCAL_ADMIN, type Role } from "../platform/model/access.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { type Column, formatTable, note, print, printable } from "../platform/terminal/terminal.ts";
+import { EVERYTHING, withExistingApi } from "../platform/terminal/with-api.ts";
 import { chooseUser, type ListOptions } from "./users.ts";
-import { EVERYTHING, withExistingApi } from "./with-api.ts";
 
 export interface TokenOptions {
   user: string;

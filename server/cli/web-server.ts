@@ -3,13 +3,13 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import { type AccessSettings, urlOf } from "../api/access-settings.ts";
 import type { Doorkeeper } from "../api/backend.ts";
 import { explain } from "../api/http/explain.ts";
 import { isRoute } from "../api/http/front-door.ts";
-import { problemResponse } from "../api/http/responses.ts";
-import { markVisit, refuseForeignOrigin } from "../api/http/visit.ts";
-import { errorCode, Problem } from "../model/problem.ts";
+import { type AccessSettings, urlOf } from "../platform/http/access-settings.ts";
+import { problemResponse } from "../platform/http/responses.ts";
+import { markVisit, refuseForeignOrigin } from "../platform/http/visit.ts";
+import { errorCode, Problem } from "../platform/model/problem.ts";
 import { type Dashboard, loadDashboard } from "./dashboard.ts";
 
 // An open page asks the API whether Leafwatch is there, and then fetches itself again. If that second

@@ -1,10 +1,10 @@
 import { once } from "node:events";
-import { createLog } from "../api/log.ts";
-import { readStoreSettings } from "../api/settings.ts";
 import { startBackground } from "../jobs/background.ts";
-import { interruptSignal } from "./interrupt.ts";
-import { openStore } from "./open-store.ts";
-import { noteOrLog, print } from "./terminal.ts";
+import { createLog } from "../platform/log.ts";
+import { readStoreSettings } from "../platform/settings.ts";
+import { interruptSignal } from "../platform/terminal/interrupt.ts";
+import { openStore } from "../platform/terminal/open-store.ts";
+import { noteOrLog, print } from "../platform/terminal/terminal.ts";
 
 /** Schedules and runs, with no dashboard. Any number of these can share a store. */
 export async function worker(): Promise<void> {

@@ -3,10 +3,10 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { runInProcess } from "../../test/node-process.ts";
-import { withClient } from "../cluster/client.ts";
-import { createScratchFolder } from "../cluster/scratch-folder.ts";
-import { joinCluster } from "../cluster/shared-cluster.ts";
-import type { Connection } from "../model/connection.ts";
+import type { Connection } from "../platform/connections/model.ts";
+import { withClient } from "../platform/local-postgres/client.ts";
+import { createScratchFolder } from "../platform/local-postgres/scratch-folder.ts";
+import { joinCluster } from "../platform/local-postgres/shared-cluster.ts";
 import { deleteDemo, startDemo } from "./demo.ts";
 import { runStep } from "./workload.ts";
 

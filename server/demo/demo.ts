@@ -1,12 +1,12 @@
 import { createHmac } from "node:crypto";
 import { join } from "node:path";
 import pg from "pg";
-import { withClient } from "../cluster/client.ts";
-import { prepareDataDir } from "../cluster/data-folder.ts";
-import { stageExtension } from "../cluster/extension.ts";
-import { findInstallation } from "../cluster/installation.ts";
-import { deleteCluster, joinCluster } from "../cluster/shared-cluster.ts";
-import type { Connection } from "../model/connection.ts";
+import type { Connection } from "../platform/connections/model.ts";
+import { withClient } from "../platform/local-postgres/client.ts";
+import { prepareDataDir } from "../platform/local-postgres/data-folder.ts";
+import { stageExtension } from "../platform/local-postgres/extension.ts";
+import { findInstallation } from "../platform/local-postgres/installation.ts";
+import { deleteCluster, joinCluster } from "../platform/local-postgres/shared-cluster.ts";
 import { driveWorkload } from "./driver.ts";
 import { finishShop, isLoaded, loadShop } from "./workload.ts";
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type pg from "pg";
-import { connectTo } from "../cluster/client.ts";
-import type { Connection } from "../model/connection.ts";
+import type { Connection } from "../platform/connections/model.ts";
+import { connectTo } from "../platform/local-postgres/client.ts";
 import { runStep } from "./workload.ts";
 
 const STEP_MS = 1000;

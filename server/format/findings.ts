@@ -5,8 +5,8 @@ import {
   SEVERITIES,
   type Severity,
 } from "../model/finding.ts";
+import { formatCount, formatCounted } from "../platform/format/quantities.ts";
 import { formatNames } from "./labels.ts";
-import { formatCount, formatCounted } from "./quantities.ts";
 
 export const FINDING_KIND_LABELS: Record<FindingKind, string> = {
   bloat: "Bloat",

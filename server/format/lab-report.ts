@@ -1,4 +1,5 @@
 import type { LabCell, LabRun } from "../model/lab.ts";
+import { formatCount, formatCounted } from "../platform/format/quantities.ts";
 import {
   CACHE_STATE_LABELS,
   describeData,
@@ -10,7 +11,6 @@ import {
   LAB_STATUS_LABELS,
   WORKLOAD_LABELS,
 } from "./lab.ts";
-import { formatCount, formatCounted } from "./quantities.ts";
 
 /** A run as text, for a terminal or a mailing list. */
 export interface LabReport {

@@ -7,7 +7,7 @@ import {
   formatDuration,
   formatRatio,
   UNKNOWN,
-} from "./quantities.ts";
+} from "../platform/format/quantities.ts";
 
 export const CACHE_STATE_LABELS: Record<CacheState, string> = {
   cold: "Cold",

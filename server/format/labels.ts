@@ -1,7 +1,7 @@
 import type { Figures, ReadPath, Source } from "../model/measurement.ts";
 import type { BufferState } from "../model/timing.ts";
 import type { WatchedIndex } from "../model/watched-index.ts";
-import { formatCount, formatShare } from "./quantities.ts";
+import { formatCount, formatShare } from "../platform/format/quantities.ts";
 
 const SOURCES: Record<Source, string> = {
   exact: "exact scan",

@@ -1,5 +1,5 @@
 import type { OperationKind, OperationStatus, OtherSession } from "../model/operation.ts";
-import { formatSpan } from "./times.ts";
+import { formatSpan } from "../platform/format/times.ts";
 
 export const OPERATION_KIND_LABELS: Record<OperationKind, string> = {
   rebuild: "Rebuild",

@@ -1,6 +1,6 @@
 import type { Figures } from "../model/measurement.ts";
+import { formatBytes, formatShare, withMargin } from "../platform/format/quantities.ts";
 import { isScanned } from "./labels.ts";
-import { formatBytes, formatShare, withMargin } from "./quantities.ts";
 
 export interface RebuildEffect {
   /** `unclear`: the change lies inside its margin, so not even its direction is known. */

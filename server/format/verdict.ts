@@ -3,8 +3,8 @@ import { ownNode } from "../model/nodes.ts";
 import type { Server } from "../model/server.ts";
 import { blindSpots, blindSpotsFirst, type Gap, statusOf, type Verdict } from "../model/verdict.ts";
 import type { WatchedIndex } from "../model/watched-index.ts";
+import { formatCounted } from "../platform/format/quantities.ts";
 import { formatNames } from "./labels.ts";
-import { formatCounted } from "./quantities.ts";
 
 // The words of a verdict, the same on every page and in every command, report and alert.
 

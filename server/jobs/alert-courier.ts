@@ -1,13 +1,13 @@
 import { setMaxListeners } from "node:events";
 import { renderBody, send, type TryLimits } from "../alerts/send.ts";
 import type { TryResult } from "../model/alert-channel.ts";
-import { describeError, isProblem } from "../model/problem.ts";
+import { describeError, isProblem } from "../platform/model/problem.ts";
+import { type Repeater, repeat } from "../platform/queue/repeat.ts";
+import type { Services } from "../platform/services.ts";
 import { loadDestination } from "../store/alert-channels.ts";
 import { type Claimed, claimDue, fixBody, recordTry, renewClaim } from "../store/alert-outbox.ts";
 import { readDashboardAddress } from "../store/dashboard-address.ts";
-import { type Repeater, repeat } from "./repeat.ts";
 import { reviseDelivery } from "./revise-delivery.ts";
-import type { Services } from "./services.ts";
 
 const POLL_MS = 500;
 

@@ -2,14 +2,14 @@ import { plainMessage } from "../alerts/grouping.ts";
 import { formatFindingCounts } from "../format/findings.ts";
 import { nextDigestAt } from "../model/alert-channel.ts";
 import { STALE_GRACE_MS } from "../model/staleness.ts";
+import { type Repeater, repeat } from "../platform/queue/repeat.ts";
+import type { Services } from "../platform/services.ts";
+import type { Store } from "../platform/store/store.ts";
 import { lockDueDigests, setNextDigest } from "../store/alert-channels.ts";
 import { readDigest } from "../store/alert-digest.ts";
 import { queueDelivery } from "../store/alert-outbox.ts";
-import type { Store } from "../store/store.ts";
 import { watchForecasts } from "./forecast-alerts.ts";
-import { type Repeater, repeat } from "./repeat.ts";
 import { watchServers } from "./server-alerts.ts";
-import type { Services } from "./services.ts";
 import { settleAlerts } from "./settle-alerts.ts";
 
 const POLL_MS = 10_000;

@@ -1,11 +1,11 @@
+import type { Repeater } from "../platform/queue/repeat.ts";
+import type { Services } from "../platform/services.ts";
 import { startCourier } from "./alert-courier.ts";
 import { startAlertWatch } from "./alert-watch.ts";
 import { startOperator } from "./operator.ts";
 import { startPolicies } from "./policies.ts";
 import { startPruning } from "./pruning.ts";
-import type { Repeater } from "./repeat.ts";
 import { startScheduler } from "./scheduler.ts";
-import type { Services } from "./services.ts";
 import { startWorker } from "./worker.ts";
 
 /** All that `serve` and `worker` do by themselves. */

@@ -1,5 +1,6 @@
 import { rollUp } from "../analysis/roll-up.ts";
 import { NO_OUTCOME } from "../model/catalog.ts";
+import type { Queries, Store } from "../platform/store/store.ts";
 import { saveAttempts } from "../store/attempts.ts";
 import { type Claim, confirmClaim, type Ending } from "../store/claims.ts";
 import { clusterOf } from "../store/clusters.ts";
@@ -7,7 +8,6 @@ import { refreshTotals } from "../store/database-totals.ts";
 import { getServer } from "../store/fleet.ts";
 import { confirmParents, staleParents } from "../store/partitioned-indexes.ts";
 import { getRun } from "../store/runs.ts";
-import type { Queries, Store } from "../store/store.ts";
 import { saveClusterTotals, saveFleetTotals } from "../store/trend.ts";
 import { diagnoseCluster } from "./diagnose-cluster.ts";
 import { alertBlindSpots } from "./server-alerts.ts";

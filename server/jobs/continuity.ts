@@ -5,10 +5,10 @@ import type { Listing } from "../model/catalog.ts";
 import type { NodeFacts } from "../model/cluster.ts";
 import type { NodeReading } from "../model/continuity.ts";
 import { isUnread } from "../model/readings.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { lastNodeReading, readLineage, saveLineage, saveNodeReading } from "../store/continuity.ts";
 import { knownIndexes } from "../store/listings.ts";
 import { forgetChangeMarks } from "../store/memories.ts";
-import type { Queries } from "../store/store.ts";
 import { startIdleTimeFrom } from "../store/usage.ts";
 
 /** The server that has listed a database, and its part in its cluster. */

@@ -2,7 +2,7 @@ import pg from "pg";
 import { expect, test } from "vitest";
 import { smallDatabase, useLeafwatch } from "../../test/leafwatch.ts";
 import { startPgBouncer } from "../../test/pgbouncer.ts";
-import { connectTo } from "../cluster/client.ts";
+import { connectTo } from "../platform/local-postgres/client.ts";
 import { setupScript } from "../target/setup-script.ts";
 
 const it = useLeafwatch({

@@ -13,9 +13,10 @@ import { checksByIndex, countUnchecked } from "../analysis/findings/unchecked.ts
 import type { Skip } from "../model/catalog.ts";
 import { type FindingKind, PAGE_KINDS } from "../model/finding.ts";
 import { NO_FIGURES } from "../model/measurement.ts";
-import { camelCased } from "../model/names.ts";
 import { inForce, type Thresholds } from "../model/thresholds.ts";
-import { DAY_MS, HOUR_MS } from "../model/time.ts";
+import { camelCased } from "../platform/model/field-names.ts";
+import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
+import type { Queries, Store } from "../platform/store/store.ts";
 import { closeBatch } from "../store/alert-outbox.ts";
 import { saveChecks } from "../store/checks.ts";
 import { clusterOf, type StoredCluster } from "../store/clusters.ts";
@@ -27,7 +28,6 @@ import {
   readStandings,
   type StoredStanding,
 } from "../store/finding-steps.ts";
-import type { Queries, Store } from "../store/store.ts";
 import { listedDatabaseIds, lockDatabase, readSubjects, type StoredSubject } from "../store/subjects.ts";
 import { readClusterThresholds } from "../store/thresholds.ts";
 import { alertFindings, type FindingNews } from "./finding-alerts.ts";

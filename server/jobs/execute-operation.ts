@@ -1,8 +1,10 @@
 import type { Logger } from "pino";
 import { refusalOf } from "../analysis/operations/check.ts";
 import type { Operation, OperationEnding } from "../model/operation.ts";
-import { describeError } from "../model/problem.ts";
 import type { Intent } from "../model/situation.ts";
+import { describeError } from "../platform/model/problem.ts";
+import type { Services } from "../platform/services.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { type Cleaned, cleanUp, FIRST_WAIT_SECONDS, notYetKnown, settleStep } from "../rebuild/clean-up.ts";
 import { performOperation } from "../rebuild/perform.ts";
 import { endingOf, failure, inPhase } from "../rebuild/plan.ts";
@@ -20,11 +22,9 @@ import {
 } from "../store/operation-claims.ts";
 import { auditOperation, getOperation } from "../store/operations.ts";
 import { queueRun } from "../store/runs.ts";
-import type { Queries } from "../store/store.ts";
 import { HeldOperation } from "./held-operation.ts";
 import { alertOperation } from "./operation-alerts.ts";
 import { loadLogins, loadPlan, primaryOf } from "./operation-plan.ts";
-import type { Services } from "./services.ts";
 
 const FIRST_RETRY_MS = 2000;
 const LONGEST_RETRY_MS = 60_000;

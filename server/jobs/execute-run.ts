@@ -1,7 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Budget } from "../model/budget.ts";
-import { describeError } from "../model/problem.ts";
 import type { RunStatus } from "../model/run.ts";
+import { connectionSource } from "../platform/connections/password-command.ts";
+import { describeError } from "../platform/model/problem.ts";
+import { repeat } from "../platform/queue/repeat.ts";
+import type { Services } from "../platform/services.ts";
+import { isOutage, storeProblem } from "../platform/store/failures.ts";
+import { DEAD_AFTER_SECONDS } from "../platform/store/silent-sessions.ts";
+import { ensurePartitions } from "../platform/store/time-partitions.ts";
 import { probeIndexes } from "../scan/probe.ts";
 import { takeSnapshot } from "../scan/snapshot.ts";
 import { timeIndexes } from "../scan/timing.ts";
@@ -14,15 +20,9 @@ import {
   handBackRun,
   shouldStop,
 } from "../store/claims.ts";
-import { isOutage, storeProblem } from "../store/failures.ts";
 import { owedUntilMs } from "../store/run-tally.ts";
 import { loadTarget } from "../store/servers.ts";
-import { DEAD_AFTER_SECONDS } from "../store/silent-sessions.ts";
-import { ensurePartitions } from "../store/time-partitions.ts";
-import { connectionSource } from "../target/password-command.ts";
 import { concludeSnapshot } from "./conclude-snapshot.ts";
-import { repeat } from "./repeat.ts";
-import type { Services } from "./services.ts";
 import { storingSink } from "./storing-sink.ts";
 
 const CANCEL_POLL_MS = 500;

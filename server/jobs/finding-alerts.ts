@@ -1,8 +1,8 @@
 import { formatSubject } from "../format/alerts.ts";
 import { FINDING_KIND_LABELS } from "../format/findings.ts";
 import type { FindingKind } from "../model/finding.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { readAlertedFindings } from "../store/alert-watches.ts";
-import type { Queries } from "../store/store.ts";
 import { raiseAlerts } from "./raise-alerts.ts";
 
 export interface FindingNews {

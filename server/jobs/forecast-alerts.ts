@@ -1,7 +1,8 @@
 import { formatSubject } from "../format/alerts.ts";
 import type { AlertEvent } from "../model/alert.ts";
 import { DEFAULT_THRESHOLDS } from "../model/thresholds.ts";
-import { DAY_MS } from "../model/time.ts";
+import { DAY_MS } from "../platform/model/time.ts";
+import type { Queries, Store } from "../platform/store/store.ts";
 import { readRoutes } from "../store/alert-channels.ts";
 import {
   type ForecastCandidate,
@@ -10,7 +11,6 @@ import {
   saveForecastWatches,
 } from "../store/alert-watches.ts";
 import { readAlertSettings } from "../store/alerts.ts";
-import type { Queries, Store } from "../store/store.ts";
 import { forecastStored } from "./forecast.ts";
 import { raiseAlerts } from "./raise-alerts.ts";
 

@@ -3,6 +3,9 @@ import { stoppedBy } from "../analysis/operations/guards.ts";
 import type { Deed } from "../model/audit.ts";
 import type { OperationEnding, OperationPreview, OperationProgress } from "../model/operation.ts";
 import type { Intent } from "../model/situation.ts";
+import { type Repeater, repeat } from "../platform/queue/repeat.ts";
+import type { Services } from "../platform/services.ts";
+import type { Store } from "../platform/store/store.ts";
 import { failure, Halt, type OperationSink } from "../rebuild/plan.ts";
 import { ClaimLost } from "../store/claims.ts";
 import { readPause } from "../store/maintenance.ts";
@@ -15,9 +18,6 @@ import {
   savePreview,
 } from "../store/operation-claims.ts";
 import { auditOperation } from "../store/operations.ts";
-import type { Store } from "../store/store.ts";
-import { type Repeater, repeat } from "./repeat.ts";
-import type { Services } from "./services.ts";
 
 const HEARTBEAT_MS = 400;
 

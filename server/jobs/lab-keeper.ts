@@ -6,7 +6,9 @@ import { estimateMs, type LabSink, runLab } from "../lab/run-lab.ts";
 import { emptyWorkspace, inspectWorkspace, type Workspace } from "../lab/workspace.ts";
 import type { CellPlan, LabPreview, LabProgress, LabStatus, Machine } from "../model/lab.ts";
 import type { LabRequest } from "../model/lab-request.ts";
-import { describeError, Problem } from "../model/problem.ts";
+import { describeError, Problem } from "../platform/model/problem.ts";
+import { repeat } from "../platform/queue/repeat.ts";
+import type { Services } from "../platform/services.ts";
 import {
   createLabRun,
   findRunningLab,
@@ -20,8 +22,6 @@ import {
   type StoredCell,
   saveLabCell,
 } from "../store/lab-runs.ts";
-import { repeat } from "./repeat.ts";
-import type { Services } from "./services.ts";
 
 const HEARTBEAT_MS = 1000;
 

@@ -1,10 +1,10 @@
 import type { NodeFacts } from "../model/cluster.ts";
 import type { ConnectionReport } from "../model/server.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { lockClusters, lockClustersForContact } from "../store/cluster-locks.ts";
 import { clusterOf, electScanned, recordNode, type StoredCluster } from "../store/clusters.ts";
 import { queueRun } from "../store/runs.ts";
 import { saveReport } from "../store/servers.ts";
-import type { Queries } from "../store/store.ts";
 import { alertContact } from "./server-alerts.ts";
 
 /**

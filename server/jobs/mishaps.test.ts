@@ -2,8 +2,8 @@ import { createConnection, createServer } from "node:net";
 import { expect, test } from "vitest";
 import { holdScanOf, PATIENTLY, smallDatabase, useLeafwatch, writeAndFlush } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
-import { openSession } from "../target/session.ts";
-import { sql } from "../target/sql.ts";
+import { openSession } from "../platform/connections/session.ts";
+import { sql } from "../platform/connections/sql.ts";
 
 const it = useLeafwatch({ settings: { autovacuum: "off" } });
 

@@ -1,9 +1,9 @@
 import { formatSubject } from "../format/alerts.ts";
 import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../format/operations.ts";
-import { formatBytes } from "../format/quantities.ts";
 import type { AlertEvent } from "../model/alert.ts";
 import type { OperationSummary } from "../model/operation.ts";
-import type { Queries } from "../store/store.ts";
+import { formatBytes } from "../platform/format/quantities.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { raiseAlerts } from "./raise-alerts.ts";
 
 type OperationEvent = "ended" | "clean-up-pending" | "clean-up-ended";

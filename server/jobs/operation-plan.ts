@@ -3,22 +3,22 @@ import { failed } from "../analysis/operations/check.ts";
 import { paceOf } from "../analysis/operations/cost.ts";
 import { INDEX_IS_GONE } from "../analysis/operations/policy.ts";
 import type { CatalogIndex } from "../model/catalog.ts";
-import type { Connection } from "../model/connection.ts";
 import type { Maintenance } from "../model/maintenance.ts";
 import type { Operation, OperationRequest, SafetyCheck } from "../model/operation.ts";
-import { Problem } from "../model/problem.ts";
 import { inForce } from "../model/thresholds.ts";
 import type { WatchedIndex } from "../model/watched-index.ts";
+import type { Connection } from "../platform/connections/model.ts";
+import { connectionSource } from "../platform/connections/password-command.ts";
+import { Problem } from "../platform/model/problem.ts";
+import type { Services } from "../platform/services.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { type Logins, type OperationPlan, toPrimary } from "../rebuild/plan.ts";
 import { clusterOf } from "../store/clusters.ts";
 import { loadMaintenancePassword, readMaintenance, readPause } from "../store/maintenance.ts";
 import { readRecentSteps } from "../store/operations.ts";
 import { loadTarget } from "../store/servers.ts";
-import type { Queries } from "../store/store.ts";
 import { readIndexThresholds } from "../store/thresholds.ts";
-import { connectionSource } from "../target/password-command.ts";
 import { forecastStored } from "./forecast.ts";
-import type { Services } from "./services.ts";
 
 // From what is stored of a server and an index to what the workflow is given.
 

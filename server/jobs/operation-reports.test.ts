@@ -3,7 +3,7 @@ import { writeAndFlush } from "../../test/leafwatch.ts";
 import { bloatedDatabase, holding, indexesOf, maintain, useOperator } from "../../test/operations.ts";
 import { startServer } from "../../test/postgres.ts";
 import { findingQuery } from "../model/finding.ts";
-import { OLDEST_MAJOR } from "../model/versions.ts";
+import { OLDEST_MAJOR } from "../platform/model/versions.ts";
 
 const fixture = useOperator({ settings: { autovacuum: "off" } });
 const SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1";

@@ -11,7 +11,7 @@ import {
 } from "../../test/operations.ts";
 import { startServer } from "../../test/postgres.ts";
 import { findingQuery } from "../model/finding.ts";
-import { OLDEST_MAJOR } from "../model/versions.ts";
+import { OLDEST_MAJOR } from "../platform/model/versions.ts";
 
 const fixture = useOperator();
 const auditOf = async (query) =>

@@ -1,9 +1,9 @@
 import { setMaxListeners } from "node:events";
-import { describeError } from "../model/problem.ts";
+import { describeError } from "../platform/model/problem.ts";
+import { type Repeater, repeat } from "../platform/queue/repeat.ts";
+import type { Services } from "../platform/services.ts";
 import { claimOperation } from "../store/operation-claims.ts";
 import { executeOperation } from "./execute-operation.ts";
-import { type Repeater, repeat } from "./repeat.ts";
-import type { Services } from "./services.ts";
 
 const POLL_MS = 500;
 /** Each is on another server, and mostly waits for it. */

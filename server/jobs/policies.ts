@@ -11,6 +11,9 @@ import {
 } from "../analysis/operations/policy.ts";
 import type { Limits, Policy, PolicyChoice, PolicyPlan } from "../model/maintenance.ts";
 import { inForce } from "../model/thresholds.ts";
+import { type Repeater, repeat } from "../platform/queue/repeat.ts";
+import type { Services } from "../platform/services.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { mayBeThisMachine } from "../rebuild/free-disk.ts";
 import { lockClusters } from "../store/cluster-locks.ts";
 import { clusterOf, type StoredCluster } from "../store/clusters.ts";
@@ -25,11 +28,8 @@ import {
   readUnguardedAt,
   serversWithPolicy,
 } from "../store/policy-candidates.ts";
-import type { Queries } from "../store/store.ts";
 import { readIndexThresholds } from "../store/thresholds.ts";
 import { forecastStored } from "./forecast.ts";
-import { type Repeater, repeat } from "./repeat.ts";
-import type { Services } from "./services.ts";
 
 const POLL_MS = 3000;
 /** A look at every index of a cluster is not worth repeating sooner. */

@@ -5,9 +5,9 @@ import { startServer } from "../../test/postgres.ts";
 import { loadSample } from "../../test/releases/samples.ts";
 import { everyRow } from "../../test/store-rows.ts";
 import { DEFAULT_RETENTION } from "../model/retention.ts";
-import { DAY_MS, HOUR_MS } from "../model/time.ts";
+import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
+import { RETENTION_RULES } from "../platform/store/retention-rules.ts";
 import { listTopTables } from "../store/backup/catalog.ts";
-import { RETENTION_RULES } from "../store/retention-rules.ts";
 import { pruneIfDue } from "./pruning.ts";
 
 // The store is the sample, and the history of its first index is written here, long after the sample's own.

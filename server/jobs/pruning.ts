@@ -1,8 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { describeError, Problem } from "../model/problem.ts";
 import type { Retention } from "../model/retention.ts";
-import { DAY_MS, HOUR_MS } from "../model/time.ts";
+import { describeError, Problem } from "../platform/model/problem.ts";
+import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
+import { type Repeater, repeat } from "../platform/queue/repeat.ts";
+import type { Services } from "../platform/services.ts";
+import { cutoffsAt, deleteExpiredRows, RETENTION_RULES } from "../platform/store/retention-rules.ts";
+import type { Store } from "../platform/store/store.ts";
+import {
+  dropPartition,
+  ensurePartitions,
+  listPartitions,
+  type Partition,
+} from "../platform/store/time-partitions.ts";
 import { refreshAllTotals } from "../store/database-totals.ts";
 import {
   asOnlyPruner,
@@ -11,13 +21,8 @@ import {
   readRetention,
   savePruningState,
 } from "../store/retention.ts";
-import { cutoffsAt, deleteExpiredRows, RETENTION_RULES } from "../store/retention-rules.ts";
 import { daysNotRolledUp, rollUpDay, thinVacuums } from "../store/roll-ups.ts";
 import { ALL_SERIES, MEASUREMENTS } from "../store/series.ts";
-import type { Store } from "../store/store.ts";
-import { dropPartition, ensurePartitions, listPartitions, type Partition } from "../store/time-partitions.ts";
-import { type Repeater, repeat } from "./repeat.ts";
-import type { Services } from "./services.ts";
 
 const POLL_MS = 60_000;
 /** By then, what was being stored at midnight has been committed. */

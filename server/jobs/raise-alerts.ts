@@ -8,12 +8,12 @@ import {
   type Step,
   topicOf,
 } from "../model/announcement.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { readRoutes } from "../store/alert-channels.ts";
 import { lockBatched, queueDelivery, replaceItems } from "../store/alert-outbox.ts";
 import { silencesInForce } from "../store/alert-silences.ts";
 import { insertAlerts, readMembers, readParents } from "../store/alerts.ts";
 import { lockAnnouncements, saveAnnouncements } from "../store/announcements.ts";
-import type { Queries } from "../store/store.ts";
 
 export interface Circumstances {
   origin: Origin;

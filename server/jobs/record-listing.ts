@@ -3,6 +3,7 @@ import { changesBetween, findOlderFiles, matchIndexes } from "../analysis/identi
 import { TABLE_RECREATED } from "../analysis/lineage.ts";
 import type { CatalogIndex } from "../model/catalog.ts";
 import type { FindingKind } from "../model/finding.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { closeBatch } from "../store/alert-outbox.ts";
 import { breakHistory, markDatabaseBroken } from "../store/continuity.ts";
 import { closeFindings, endWaits, readStandings } from "../store/finding-steps.ts";
@@ -18,7 +19,6 @@ import {
   updateIndex,
 } from "../store/listings.ts";
 import { forgetFile } from "../store/memories.ts";
-import type { Queries } from "../store/store.ts";
 import { restartIdleTime } from "../store/usage.ts";
 import { alertFindings } from "./finding-alerts.ts";
 import { recordStructures, restartSuccessors } from "./record-structures.ts";

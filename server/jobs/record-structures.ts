@@ -1,7 +1,7 @@
 import type { CatalogIndex } from "../model/catalog.ts";
 import { entriesSignature, type IndexStructure, isComplete } from "../model/structure.ts";
+import type { Queries } from "../platform/store/store.ts";
 import type { KnownIndex } from "../store/listings.ts";
-import type { Queries } from "../store/store.ts";
 import { saveStructures } from "../store/structures.ts";
 import { restartIdleTime } from "../store/usage.ts";
 

@@ -1,8 +1,8 @@
 import { messageOf } from "../alerts/grouping.ts";
 import { type MessageItem, stepOf } from "../model/announcement.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { discardDelivery, type Queued, readOvertaken, replaceItems } from "../store/alert-outbox.ts";
 import { oweAgain, readHeard } from "../store/announcements.ts";
-import type { Queries } from "../store/store.ts";
 
 // A message can wait for long. What has become false or needless meanwhile is taken out before each try.
 

@@ -1,7 +1,10 @@
 import { isWithin, nextOpening } from "../model/hours.ts";
-import { nextTick, type Schedule } from "../model/schedule.ts";
 import { earliestAllowed, isTooFarOff } from "../model/ticks.ts";
-import { endStretchedWaits } from "../store/future-times.ts";
+import { nextTick, type Schedule } from "../platform/model/schedule.ts";
+import { type Repeater, repeat } from "../platform/queue/repeat.ts";
+import type { Services } from "../platform/services.ts";
+import { endStretchedWaits } from "../platform/store/future-times.ts";
+import type { Queries, Store } from "../platform/store/store.ts";
 import { queueRun } from "../store/runs.ts";
 import {
   dueServerIds,
@@ -11,9 +14,6 @@ import {
   setNextTicks,
   type Ticks,
 } from "../store/schedules.ts";
-import type { Queries, Store } from "../store/store.ts";
-import { type Repeater, repeat } from "./repeat.ts";
-import type { Services } from "./services.ts";
 
 const POLL_MS = 500;
 const REPAIR_POLL_MS = 10_000;

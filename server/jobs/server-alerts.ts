@@ -1,4 +1,3 @@
-import { formatSpan } from "../format/times.ts";
 import { formatGap } from "../format/verdict.ts";
 import type { AlertEvent } from "../model/alert.ts";
 import { isWithin } from "../model/hours.ts";
@@ -7,9 +6,10 @@ import type { ConnectionReport, Server } from "../model/server.ts";
 import { describeFailedConnection } from "../model/server-state.ts";
 import { isOverdue, STALE_GRACE_MS } from "../model/staleness.ts";
 import { blindSpots, type Gap, type Verdict } from "../model/verdict.ts";
+import { formatSpan } from "../platform/format/times.ts";
+import type { Queries, Store } from "../platform/store/store.ts";
 import { type Pulse, readPulses, readTrouble, saveTrouble, type Trouble } from "../store/alert-watches.ts";
 import { lockClusters } from "../store/cluster-locks.ts";
-import type { Queries, Store } from "../store/store.ts";
 import { raiseAlerts } from "./raise-alerts.ts";
 
 // A server's trouble changes only under its cluster's lock, so each change makes one alert.

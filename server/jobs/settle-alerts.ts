@@ -3,6 +3,7 @@ import { formatSubject } from "../format/alerts.ts";
 import { FINDING_KIND_LABELS } from "../format/findings.ts";
 import type { AlertEvent } from "../model/alert.ts";
 import type { Announcement, Origin, Step } from "../model/announcement.ts";
+import type { Queries, Store } from "../platform/store/store.ts";
 import { readRoutes } from "../store/alert-channels.ts";
 import { lockOrphan, readOrphanIds } from "../store/alert-outbox.ts";
 import {
@@ -11,7 +12,6 @@ import {
   saveAnnouncements,
   type Unsettled,
 } from "../store/announcements.ts";
-import type { Queries, Store } from "../store/store.ts";
 import { type Outgoing, publish, readCircumstances } from "./raise-alerts.ts";
 import { withdrawItems } from "./revise-delivery.ts";
 

@@ -1,6 +1,7 @@
 import type { Candidate } from "../model/candidate.ts";
 import type { Skip } from "../model/catalog.ts";
-import { Problem } from "../model/problem.ts";
+import { Problem } from "../platform/model/problem.ts";
+import type { Store } from "../platform/store/store.ts";
 import type { ProbeSink } from "../scan/probe.ts";
 import type { SnapshotSink } from "../scan/snapshot.ts";
 import type { TimingSink } from "../scan/timing.ts";
@@ -10,7 +11,6 @@ import { noteFullScan } from "../store/memories.ts";
 import { saveProbe } from "../store/range-probes.ts";
 import { addCost, countVisits, type Visit } from "../store/run-tally.ts";
 import type { Target } from "../store/servers.ts";
-import type { Store } from "../store/store.ts";
 import { lastTimedAtMs, readPairs, savePair } from "../store/timing-pairs.ts";
 import { saveProgress } from "../store/unfinished-scans.ts";
 import { RunLedger } from "./run-ledger.ts";

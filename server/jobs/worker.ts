@@ -1,5 +1,9 @@
 import { EventEmitter, setMaxListeners } from "node:events";
 import type { Runner, WorkerEvents } from "graphile-worker";
+import { type Repeater, repeat } from "../platform/queue/repeat.ts";
+import { startSessionWatch } from "../platform/queue/session-watch.ts";
+import type { Services } from "../platform/services.ts";
+import { QUEUE_SCHEMA } from "../platform/store/version.ts";
 import {
   failAbandonedRuns,
   RUN_TASK,
@@ -8,11 +12,7 @@ import {
   releaseDeadWorkers,
   serverFlag,
 } from "../store/queue.ts";
-import { QUEUE_SCHEMA } from "../store/version.ts";
 import { executeRun } from "./execute-run.ts";
-import { type Repeater, repeat } from "./repeat.ts";
-import type { Services } from "./services.ts";
-import { startSessionWatch } from "./session-watch.ts";
 
 /** How many servers one process works on at once. Runs mostly wait, and a hanging server must not make others queue. */
 const CONCURRENCY = 64;

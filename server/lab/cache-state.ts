@@ -1,8 +1,8 @@
 import { CACHE_STATE_LABELS } from "../format/lab.ts";
 import { PAGE_BYTES } from "../format/labels.ts";
-import { formatPercent } from "../format/quantities.ts";
 import type { CacheState } from "../model/lab-request.ts";
-import { Problem } from "../model/problem.ts";
+import { formatPercent } from "../platform/format/quantities.ts";
+import { Problem } from "../platform/model/problem.ts";
 import { evictDatabase, evictRelation } from "./eviction.ts";
 import type { LabCluster } from "./lab-cluster.ts";
 import { dropFromOsCache, type RelationFiles, readThrough } from "./relation-files.ts";

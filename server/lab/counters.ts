@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { hasAsynchronousIo } from "../model/versions.ts";
+import { hasAsynchronousIo } from "../platform/model/versions.ts";
 import type { LabCluster } from "./lab-cluster.ts";
 
 /** Running totals. Each is null where the system does not keep it. */

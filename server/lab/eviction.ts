@@ -1,4 +1,4 @@
-import { evictsBuffers } from "../model/versions.ts";
+import { evictsBuffers } from "../platform/model/versions.ts";
 import type { LabCluster } from "./lab-cluster.ts";
 
 const PAGES_OF = `pg_buffercache WHERE relfilenode = pg_relation_filenode($1::regclass)

@@ -1,10 +1,10 @@
 import type pg from "pg";
-import { stageCachedExtension } from "../cluster/cached-extension.ts";
-import { connectTo, withClient } from "../cluster/client.ts";
-import { findInstallation } from "../cluster/installation.ts";
-import { createScratchCluster, type ScratchCluster } from "../cluster/scratch-cluster.ts";
-import { describeError, Problem } from "../model/problem.ts";
-import { NEWEST_MAJOR } from "../model/versions.ts";
+import { stageCachedExtension } from "../platform/local-postgres/cached-extension.ts";
+import { connectTo, withClient } from "../platform/local-postgres/client.ts";
+import { findInstallation } from "../platform/local-postgres/installation.ts";
+import { createScratchCluster, type ScratchCluster } from "../platform/local-postgres/scratch-cluster.ts";
+import { describeError, Problem } from "../platform/model/problem.ts";
+import { NEWEST_MAJOR } from "../platform/model/versions.ts";
 
 export type Settings = Record<string, string>;
 

@@ -10,8 +10,8 @@ import {
   type LabRequest,
   type LabWorkload,
 } from "../model/lab-request.ts";
-import { Problem } from "../model/problem.ts";
-import { hasAsynchronousIo, NEWEST_MAJOR } from "../model/versions.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { hasAsynchronousIo, NEWEST_MAJOR } from "../platform/model/versions.ts";
 import { PRESETS, RANGE_ENTRIES, RANGE_TABLE_ROWS } from "./presets.ts";
 import { LAST_UNSTREAMED_COPY_MAJOR } from "./workloads/create-database.ts";
 import { LAST_PLAIN_MAJOR, UNCOMBINED_KB } from "./workloads/table-scans.ts";

@@ -3,7 +3,7 @@ import { readSync } from "node:fs";
 import { open, stat } from "node:fs/promises";
 import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { promisify } from "node:util";
-import { Problem } from "../model/problem.ts";
+import { Problem } from "../platform/model/problem.ts";
 import type { LabCluster } from "./lab-cluster.ts";
 
 /** What PostgreSQL reads at a time with the default `io_combine_limit`. */

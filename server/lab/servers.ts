@@ -1,7 +1,7 @@
 import { freemem } from "node:os";
 import type { IoMethod } from "../model/lab-request.ts";
-import { describeError, isProblem, Problem } from "../model/problem.ts";
-import { hasAsynchronousIo, NEWEST_MAJOR } from "../model/versions.ts";
+import { describeError, isProblem, Problem } from "../platform/model/problem.ts";
+import { hasAsynchronousIo, NEWEST_MAJOR } from "../platform/model/versions.ts";
 import { touchBuffers } from "./eviction.ts";
 import { type LabServer, openLabServer, type Settings } from "./lab-cluster.ts";
 import type { RelationFiles } from "./relation-files.ts";

@@ -1,6 +1,6 @@
-import { median } from "../analysis/statistics.ts";
 import { type CellResult, NO_RESULT } from "../model/lab.ts";
-import { describeError, isProblem } from "../model/problem.ts";
+import { describeError, isProblem } from "../platform/model/problem.ts";
+import { median } from "../platform/statistics.ts";
 import { type RoundOptions, runInterleaved } from "./interleave.ts";
 import type { TimedRun } from "./timed-run.ts";
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { type Actor, ROLES, type Role } from "./access.ts";
-import { intactText, text } from "./connection.ts";
-import type { Page, PageQuery } from "./paging.ts";
+import { intactText, text } from "../platform/connections/model.ts";
+import { type Actor, ROLES, type Role } from "../platform/model/access.ts";
+import type { Page, PageQuery } from "../platform/model/paging.ts";
 
 export const MIN_PASSWORD_LENGTH = 12;
 export const MAX_PASSWORD_LENGTH = 128;

@@ -1,11 +1,11 @@
 import { Cron } from "croner";
 import { z } from "zod";
+import { text } from "../platform/connections/model.ts";
+import { tagsInput } from "../platform/model/inputs.ts";
+import { idParameter, pageQuery } from "../platform/model/paging.ts";
+import { timeZoneInput } from "../platform/model/schedule.ts";
 import { type AlertMessage, alertKindInput } from "./alert.ts";
-import { text } from "./connection.ts";
 import { SEVERITIES } from "./finding.ts";
-import { idParameter, pageQuery } from "./paging.ts";
-import { timeZoneInput } from "./schedule.ts";
-import { tagsInput } from "./tags.ts";
 
 export const CHANNEL_KINDS = ["webhook", "slack", "email"] as const;
 export type ChannelKind = (typeof CHANNEL_KINDS)[number];

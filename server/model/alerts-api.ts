@@ -1,6 +1,6 @@
+import type { Page, PageQuery } from "../platform/model/paging.ts";
 import type { Alert, AlertQuery, AlertSettings, NewSilence, Silence } from "./alert.ts";
 import type { Channel, ChannelInput, Delivery, DeliveryQuery } from "./alert-channel.ts";
-import type { Page, PageQuery } from "./paging.ts";
 
 export interface AlertsApi {
   listAlerts(query: AlertQuery): Promise<Page<Alert>>;

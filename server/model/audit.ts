@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { idParameter, pageQuery } from "./paging.ts";
+import { idParameter, pageQuery } from "../platform/model/paging.ts";
 
 /** What was done, and how it went. */
 export interface Deed {

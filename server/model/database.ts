@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { intactText } from "./connection.ts";
+import { intactText } from "../platform/connections/model.ts";
 import type { Source } from "./measurement.ts";
 import type { Check } from "./server.ts";
 

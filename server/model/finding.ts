@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { text } from "./connection.ts";
+import { text } from "../platform/connections/model.ts";
+import { idParameter, pageQuery } from "../platform/model/paging.ts";
 import { instant } from "./history.ts";
 import type { OperationKind } from "./operation.ts";
-import { idParameter, pageQuery } from "./paging.ts";
 
 export const FINDING_KINDS = [
   "bloat",

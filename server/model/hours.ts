@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { timeZoneInput } from "./schedule.ts";
+import { timeZoneInput } from "../platform/model/schedule.ts";
 
 const clockTime = z.string().regex(/^([01]\d|2[0-3]):[0-5]\d$/, 'Write a time as HH:MM, such as "22:30".');
 

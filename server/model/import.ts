@@ -1,5 +1,5 @@
+import type { Address, Connection } from "../platform/connections/model.ts";
 import type { Budget } from "./budget.ts";
-import type { Address, Connection } from "./connection.ts";
 import type { DatabaseFilter } from "./database.ts";
 import type { Hours } from "./hours.ts";
 import type { NewServer } from "./server.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { connectionInput, text } from "./connection.ts";
+import { connectionInput, text } from "../platform/connections/model.ts";
 import { hoursInput } from "./hours.ts";
 
 const MB = 1024 * 1024;

@@ -1,3 +1,4 @@
+import type { Page } from "../platform/model/paging.ts";
 import type { AuditEntry, AuditQuery } from "./audit.ts";
 import type { Maintenance, MaintenanceInput, MaintenancePause, PolicyPlan } from "./maintenance.ts";
 import type {
@@ -7,7 +8,6 @@ import type {
   OperationRequest,
   OperationSummary,
 } from "./operation.ts";
-import type { Page } from "./paging.ts";
 
 export interface OperationsApi {
   /** Measures the index and runs the checks on its primary. It changes nothing, and needs no enabling. */

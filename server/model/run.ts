@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { idParameter, pageQuery } from "../platform/model/paging.ts";
 import type { Cost } from "./budget.ts";
 import type { Skip } from "./catalog.ts";
-import { idParameter, pageQuery } from "./paging.ts";
 
 export const snapshotRequestInput = z.strictObject({
   /** Read every page, where a large index would be sampled. */

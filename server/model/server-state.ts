@@ -1,7 +1,7 @@
+import { isInFuture } from "../platform/model/time.ts";
 import { ownNode } from "./nodes.ts";
 import type { ConnectionReport, Server } from "./server.ts";
 import { isOverdue } from "./staleness.ts";
-import { isInFuture } from "./time.ts";
 import { blindSpots, type NotChecked } from "./verdict.ts";
 
 export const SERVER_STATES = {

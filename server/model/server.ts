@@ -1,14 +1,14 @@
 import { z } from "zod";
+import { type Address, connectionInput, intactText } from "../platform/connections/model.ts";
+import { tagsInput } from "../platform/model/inputs.ts";
+import { type Schedule, scheduleInput } from "../platform/model/schedule.ts";
 import { type Budget, budgetInput, DEFAULT_BUDGET } from "./budget.ts";
 import type { Cluster } from "./cluster.ts";
-import { type Address, connectionInput, intactText } from "./connection.ts";
 import { ALL_DATABASES, type DatabaseFilter, databaseFilterInput } from "./database.ts";
 import type { FindingCounts } from "./finding.ts";
 import type { Source } from "./measurement.ts";
 import type { Unread } from "./readings.ts";
 import type { Run } from "./run.ts";
-import { type Schedule, scheduleInput } from "./schedule.ts";
-import { tagsInput } from "./tags.ts";
 import type { Verdict } from "./verdict.ts";
 
 export const DEFAULT_SCHEDULE: Schedule = { kind: "interval", seconds: 3600 };

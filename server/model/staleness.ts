@@ -1,7 +1,7 @@
-import { nextTick } from "./schedule.ts";
+import { nextTick } from "../platform/model/schedule.ts";
+import { isInFuture } from "../platform/model/time.ts";
 import type { Server } from "./server.ts";
 import { earliestAllowed } from "./ticks.ts";
-import { isInFuture } from "./time.ts";
 
 export const STALE_GRACE_MS = 60_000;
 

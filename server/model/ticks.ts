@@ -1,5 +1,5 @@
+import { nextTick, type Schedule } from "../platform/model/schedule.ts";
 import { type Hours, isWithin, nextOpening } from "./hours.ts";
-import { nextTick, type Schedule } from "./schedule.ts";
 
 // The rules for a schedule's stored next tick.
 

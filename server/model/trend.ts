@@ -1,8 +1,8 @@
 import type { z } from "zod";
+import { idParameter, pageQuery } from "../platform/model/paging.ts";
+import type { Summarised } from "../platform/model/summary.ts";
 import { checkRange, historyQuery, rangeEnd } from "./history.ts";
 import type { Source } from "./measurement.ts";
-import { idParameter, pageQuery } from "./paging.ts";
-import type { Summarised } from "./summary.ts";
 import type { WatchedIndex } from "./watched-index.ts";
 
 const serverId = idParameter.optional();

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { text } from "./connection.ts";
+import { text } from "../platform/connections/model.ts";
+import { idParameter, pageQuery } from "../platform/model/paging.ts";
 import { FINDING_KINDS, type FindingKind, type Severity } from "./finding.ts";
 import type { Measurement, Source } from "./measurement.ts";
-import { idParameter, pageQuery } from "./paging.ts";
 import type { Usage } from "./usage.ts";
 import type { IndexChecks } from "./verdict.ts";
 

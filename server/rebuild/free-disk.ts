@@ -1,7 +1,7 @@
 import { stat, statfs } from "node:fs/promises";
 import { join } from "node:path";
-import { commandOf } from "../cluster/processes.ts";
 import type { Disk, Situation } from "../model/situation.ts";
+import { commandOf } from "../platform/local-postgres/processes.ts";
 import { readFolders } from "../target/maintained-indexes.ts";
 import type { Site } from "./site.ts";
 

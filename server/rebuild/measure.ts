@@ -4,11 +4,11 @@ import type { NodeFacts } from "../model/cluster.ts";
 import { type Figures, NO_FIGURES } from "../model/measurement.ts";
 import type { Reading } from "../model/operation.ts";
 import type { RangeProbe } from "../model/probe.ts";
-import { Problem } from "../model/problem.ts";
+import type { ConnectionSource } from "../platform/connections/link.ts";
+import { Problem } from "../platform/model/problem.ts";
 import { probeIndexes } from "../scan/probe.ts";
 import { type SnapshotPlan, takeSnapshot } from "../scan/snapshot.ts";
 import type { SurveySink } from "../scan/survey.ts";
-import type { ConnectionSource } from "../target/link.ts";
 import type { OperationPlan } from "./plan.ts";
 
 // The proof: an operation's indexes are measured as in any snapshot, within the server's budget.

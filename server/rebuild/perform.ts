@@ -3,7 +3,7 @@ import { stoppedBy } from "../analysis/operations/guards.ts";
 import { explainFutileVacuum, type VacuumState } from "../analysis/operations/vacuum-effect.ts";
 import { isScanned } from "../format/labels.ts";
 import type { OperationEnding, Step } from "../model/operation.ts";
-import { describeError } from "../model/problem.ts";
+import { describeError } from "../platform/model/problem.ts";
 import { inspect, leftMsOf } from "./inspect.ts";
 import { measure, namedIn, probe, readingOf } from "./measure.ts";
 import { endingOf, failure, inPhase, type Logins, type OperationPlan, type OperationSink } from "./plan.ts";

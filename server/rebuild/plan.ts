@@ -2,7 +2,6 @@ import type { Pace } from "../analysis/operations/cost.ts";
 import type { Deed } from "../model/audit.ts";
 import type { Budget } from "../model/budget.ts";
 import type { CatalogIndex } from "../model/catalog.ts";
-import type { Connection } from "../model/connection.ts";
 import type { RebuildOutlook } from "../model/forecast.ts";
 import type { Limits, Policy } from "../model/maintenance.ts";
 import type {
@@ -13,7 +12,8 @@ import type {
   SafetyCheck,
 } from "../model/operation.ts";
 import type { Intent } from "../model/situation.ts";
-import type { ConnectionSource } from "../target/link.ts";
+import type { ConnectionSource } from "../platform/connections/link.ts";
+import type { Connection } from "../platform/connections/model.ts";
 
 /** The two may be one and the same. */
 export interface Logins {

@@ -1,6 +1,6 @@
 import { isSameInstance, type NodeFacts } from "../model/cluster.ts";
 import type { CatalogDatabase } from "../model/database.ts";
-import { Link } from "../target/link.ts";
+import { Link } from "../platform/connections/link.ts";
 import { type MaintenanceSession, openMaintenanceSession } from "../target/maintenance-session.ts";
 import { readNodeFacts } from "../target/node.ts";
 import { readsAllStats } from "../target/other-sessions.ts";

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { judgeActivity, StandbyRoll, stoppedBy } from "../analysis/operations/guards.ts";
-import { formatDuration } from "../format/quantities.ts";
 import type { Limits } from "../model/maintenance.ts";
 import type { OperationEnding } from "../model/operation.ts";
-import { describeError, errorCode, isProblem } from "../model/problem.ts";
 import type { Activity } from "../model/situation.ts";
+import { formatDuration } from "../platform/format/quantities.ts";
+import { describeError, errorCode, isProblem } from "../platform/model/problem.ts";
 import { readActivity } from "../target/activity.ts";
 import { endingOf, failure } from "./plan.ts";
 import type { Site } from "./site.ts";

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { budgetInput } from "../model/budget.ts";
-import { DAY_MS } from "../model/time.ts";
+import { DAY_MS } from "../platform/model/time.ts";
 import { Allowance } from "./allowance.ts";
 
 test("a clock that is set back a day stretches neither a pause nor the time limit", async () => {

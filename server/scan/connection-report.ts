@@ -1,7 +1,9 @@
 import type { NodeFacts } from "../model/cluster.ts";
-import { isProblem } from "../model/problem.ts";
 import { describeUnread, isBlindSpot, type Unread } from "../model/readings.ts";
 import type { Check, ConnectionReport } from "../model/server.ts";
+import type { ConnectionSource } from "../platform/connections/link.ts";
+import { type Session, withSession } from "../platform/connections/session.ts";
+import { isProblem } from "../platform/model/problem.ts";
 import {
   FIRST_STREAMING_MAJOR,
   hasReadStreams,
@@ -9,12 +11,10 @@ import {
   isUntested,
   NEWEST_MAJOR,
   OLDEST_MAJOR,
-} from "../model/versions.ts";
+} from "../platform/model/versions.ts";
 import { type Capabilities, readCapabilities } from "../target/capabilities.ts";
-import type { ConnectionSource } from "../target/link.ts";
 import { readNodeFacts } from "../target/node.ts";
 import { OptionalReadings } from "../target/optional-readings.ts";
-import { type Session, withSession } from "../target/session.ts";
 import { bestSource, ok, sourceChecks, warning } from "./source-checks.ts";
 
 function versionCheck({ version, versionNumber, isStandby }: Capabilities): Check {

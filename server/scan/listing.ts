@@ -2,17 +2,17 @@ import type { CatalogIndex, Listing } from "../model/catalog.ts";
 import type { CatalogDatabase } from "../model/database.ts";
 import type { Conditions } from "../model/horizon.ts";
 import { isUnread } from "../model/readings.ts";
+import { type NameReader, nameReader } from "../platform/connections/names.ts";
+import { isStatementError, type Session } from "../platform/connections/session.ts";
+import { sql } from "../platform/connections/sql.ts";
 import type { Capabilities } from "../target/capabilities.ts";
 import { listIndexes } from "../target/catalog.ts";
 import { findRelationsInWork, readVacuumConditions } from "../target/conditions.ts";
 import { COUNTERS, readCountersResetAt } from "../target/counters.ts";
 import { describeIndexes, findLockedIndexes } from "../target/files.ts";
-import { type NameReader, nameReader } from "../target/names.ts";
 import { readWalPosition } from "../target/node.ts";
 import { OptionalReadings } from "../target/optional-readings.ts";
 import { checkReplay, readProgress } from "../target/progress.ts";
-import { isStatementError, type Session } from "../target/session.ts";
-import { sql } from "../target/sql.ts";
 import { bestSource, sourceChecks } from "./source-checks.ts";
 
 /** Those that are locked are left for another run. */

@@ -9,8 +9,8 @@ import {
 } from "../analysis/scan-plan.ts";
 import type { Cost } from "../model/budget.ts";
 import { isBtreePiece, type Pass, type ScanPiece, type ScanProgress } from "../model/piece.ts";
+import type { Session } from "../platform/connections/session.ts";
 import { scanPiece } from "../target/engine.ts";
-import type { Session } from "../target/session.ts";
 import type { Allowance } from "./allowance.ts";
 
 /** The index has a new file, so the pieces so far say nothing about it. */

@@ -1,8 +1,8 @@
-import { formatBytes } from "../format/quantities.ts";
 import type { Candidate } from "../model/candidate.ts";
 import type { Skip } from "../model/catalog.ts";
 import { CANNOT_PROBE, ONLY_BTREES, type RangeProbe } from "../model/probe.ts";
-import type { ConnectionSource } from "../target/link.ts";
+import type { ConnectionSource } from "../platform/connections/link.ts";
+import { formatBytes } from "../platform/format/quantities.ts";
 import { fewestProbePages, probeIndex } from "../target/range-probe.ts";
 import { chooseScanner } from "../target/scanner.ts";
 import type { SpendingPlan } from "./allowance.ts";

@@ -1,11 +1,11 @@
 import { firstPass, passPages, type ScanWish } from "../analysis/scan-plan.ts";
-import { formatBytes } from "../format/quantities.ts";
 import type { Budget } from "../model/budget.ts";
 import type { Candidate } from "../model/candidate.ts";
 import type { Skip } from "../model/catalog.ts";
 import { isWithin } from "../model/hours.ts";
 import type { Pass } from "../model/piece.ts";
-import { DAY_MS, HOUR_MS } from "../model/time.ts";
+import { formatBytes } from "../platform/format/quantities.ts";
+import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
 import type { Capabilities } from "../target/capabilities.ts";
 import { engineReads } from "../target/engine.ts";
 import { chooseScanner } from "../target/scanner.ts";

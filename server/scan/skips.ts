@@ -1,7 +1,7 @@
-import { formatDuration } from "../format/quantities.ts";
 import { isRebuildLeftover, type Skip } from "../model/catalog.ts";
+import { isStatementError, LOCK_TIMEOUT_MS, type Session } from "../platform/connections/session.ts";
+import { formatDuration } from "../platform/format/quantities.ts";
 import { indexExists } from "../target/catalog.ts";
-import { isStatementError, LOCK_TIMEOUT_MS, type Session } from "../target/session.ts";
 
 export const GONE: Skip = { kind: "gone", reason: "Dropped or rebuilt after it was listed." };
 

@@ -5,7 +5,7 @@ import type { Candidate, Result } from "../model/candidate.ts";
 import { NO_OUTCOME, type Skip } from "../model/catalog.ts";
 import type { CatalogDatabase } from "../model/database.ts";
 import type { ScanProgress } from "../model/piece.ts";
-import { type ConnectionSource, type Link, withLink } from "../target/link.ts";
+import { type ConnectionSource, type Link, withLink } from "../platform/connections/link.ts";
 import { Allowance, type SpendingPlan } from "./allowance.ts";
 import { DatabaseWork } from "./measure-database.ts";
 import { type Circumstances, chooseRoute } from "./route.ts";

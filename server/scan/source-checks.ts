@@ -1,6 +1,6 @@
 import type { Source } from "../model/measurement.ts";
 import type { Check } from "../model/server.ts";
-import { majorOf } from "../model/versions.ts";
+import { majorOf } from "../platform/model/versions.ts";
 import { type Capabilities, type ExtensionName, isUsable } from "../target/capabilities.ts";
 import { chooseScanner } from "../target/scanner.ts";
 import { setupScript } from "../target/setup-script.ts";

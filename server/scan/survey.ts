@@ -2,12 +2,12 @@ import type { Candidate } from "../model/candidate.ts";
 import type { Listing } from "../model/catalog.ts";
 import type { NodeFacts } from "../model/cluster.ts";
 import type { CatalogDatabase } from "../model/database.ts";
-import { describeError, isProblem } from "../model/problem.ts";
 import type { ConnectionReport } from "../model/server.ts";
+import type { Link } from "../platform/connections/link.ts";
+import { isStatementError } from "../platform/connections/session.ts";
+import { describeError, isProblem } from "../platform/model/problem.ts";
 import { type Capabilities, readCapabilities } from "../target/capabilities.ts";
-import type { Link } from "../target/link.ts";
 import { listDatabases } from "../target/node.ts";
-import { isStatementError } from "../target/session.ts";
 import { type Contact, readContact, reportFailure } from "./connection-report.ts";
 import { readListing } from "./listing.ts";
 

@@ -1,10 +1,10 @@
-import { formatBytes } from "../format/quantities.ts";
 import type { Candidate } from "../model/candidate.ts";
 import type { Skip } from "../model/catalog.ts";
 import { CANNOT_STREAM, isTimeable, type TimedScan, type TimingPair } from "../model/timing.ts";
+import type { ConnectionSource } from "../platform/connections/link.ts";
+import { nameReader } from "../platform/connections/names.ts";
+import { formatBytes } from "../platform/format/quantities.ts";
 import { describeIndexes } from "../target/files.ts";
-import type { ConnectionSource } from "../target/link.ts";
-import { nameReader } from "../target/names.ts";
 import { chooseScanner } from "../target/scanner.ts";
 import { timeScan } from "../target/timed-scan.ts";
 import type { SpendingPlan } from "./allowance.ts";

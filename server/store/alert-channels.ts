@@ -8,13 +8,13 @@ import {
   type Routing,
   type Smtp,
 } from "../model/alert-channel.ts";
-import type { Page, PageQuery } from "../model/paging.ts";
-import { Problem } from "../model/problem.ts";
+import type { Page, PageQuery } from "../platform/model/paging.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { fromJson, isUniqueViolation, toIso, toJson, toNullableJson } from "../platform/store/columns.ts";
+import type { AlertChannel as ChannelRow } from "../platform/store/generated/client.ts";
+import type { Vault } from "../platform/store/key/vault.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { countFailed, lastTriedDelivery } from "./alert-deliveries.ts";
-import { fromJson, isUniqueViolation, toIso, toJson, toNullableJson } from "./columns.ts";
-import type { AlertChannel as ChannelRow } from "./generated/client.ts";
-import type { Queries } from "./store.ts";
-import type { Vault } from "./vault.ts";
 
 async function findRow(db: Queries, id: number): Promise<ChannelRow> {
   const row = await db.alertChannel.findUnique({ where: { id } });

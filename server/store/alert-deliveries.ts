@@ -1,10 +1,10 @@
 import type { AlertMessage } from "../model/alert.ts";
 import type { Delivery, DeliveryQuery, DeliveryStatus } from "../model/alert-channel.ts";
-import type { Page } from "../model/paging.ts";
-import { Problem } from "../model/problem.ts";
-import { fromJson, toIso } from "./columns.ts";
-import * as Prisma from "./prisma.ts";
-import type { Queries } from "./store.ts";
+import type { Page } from "../platform/model/paging.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { fromJson, toIso } from "../platform/store/columns.ts";
+import * as Prisma from "../platform/store/prisma.ts";
+import type { Queries } from "../platform/store/store.ts";
 
 // The delivery log as pages show it. The queue is in alert-outbox.ts.
 

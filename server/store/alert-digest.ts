@@ -3,14 +3,14 @@ import type { Digest } from "../model/alert.ts";
 import type { Severity } from "../model/finding.ts";
 import type { Server } from "../model/server.ts";
 import { serverState } from "../model/server-state.ts";
-import { DAY_MS } from "../model/time.ts";
 import { blindSpots } from "../model/verdict.ts";
+import { DAY_MS } from "../platform/model/time.ts";
+import * as Prisma from "../platform/store/prisma.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { PLACE } from "./alert-watches.ts";
 import { DATABASES_WITH_TOTALS, IS_COUNTED, SUMMED_GAIN_BYTES } from "./database-totals.ts";
 import { FINDING_STATE } from "./findings.ts";
 import { findServers } from "./fleet.ts";
-import * as Prisma from "./prisma.ts";
-import type { Queries } from "./store.ts";
 
 const WEEK_MS = 7 * DAY_MS;
 const MOST_FINDINGS = 5;

@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto";
 import type { AlertMessage } from "../model/alert.ts";
 import type { TryResult } from "../model/alert-channel.ts";
 import type { MessageItem, Step } from "../model/announcement.ts";
+import * as Prisma from "../platform/store/prisma.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { IS_FAILED_ALERT } from "./alert-deliveries.ts";
-import * as Prisma from "./prisma.ts";
-import type { Queries } from "./store.ts";
 
 // Deliveries as a queue. Times are the store's, since workers' clocks may differ.
 

@@ -1,7 +1,7 @@
 import type { AlertKind, NewSilence, Silence } from "../model/alert.ts";
-import { Problem } from "../model/problem.ts";
-import type { Prisma } from "./generated/client.ts";
-import type { Queries } from "./store.ts";
+import { Problem } from "../platform/model/problem.ts";
+import type { Prisma } from "../platform/store/generated/client.ts";
+import type { Queries } from "../platform/store/store.ts";
 
 const include = { server: { select: { name: true } } } as const;
 

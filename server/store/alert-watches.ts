@@ -1,12 +1,12 @@
 import type { AlertSubject } from "../model/alert.ts";
 import type { Budget } from "../model/budget.ts";
 import type { FindingKind, Severity } from "../model/finding.ts";
-import type { Schedule } from "../model/schedule.ts";
 import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../model/thresholds.ts";
-import { fromJson, toNullableJson } from "./columns.ts";
-import { LATEST_TIME } from "./future-times.ts";
-import * as Prisma from "./prisma.ts";
-import type { Queries } from "./store.ts";
+import type { Schedule } from "../platform/model/schedule.ts";
+import { fromJson, toNullableJson } from "../platform/store/columns.ts";
+import { LATEST_TIME } from "../platform/store/future-times.ts";
+import * as Prisma from "../platform/store/prisma.ts";
+import type { Queries } from "../platform/store/store.ts";
 
 // What alerts are raised from, and what has been said already.
 

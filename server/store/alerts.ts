@@ -1,8 +1,8 @@
 import { type Alert, type AlertQuery, type AlertSettings, DEFAULT_ALERT_SETTINGS } from "../model/alert.ts";
-import type { Page } from "../model/paging.ts";
-import { fromJson, toJson } from "./columns.ts";
-import type { Alert as AlertRow } from "./generated/client.ts";
-import type { Queries } from "./store.ts";
+import type { Page } from "../platform/model/paging.ts";
+import { fromJson, toJson } from "../platform/store/columns.ts";
+import type { Alert as AlertRow } from "../platform/store/generated/client.ts";
+import type { Queries } from "../platform/store/store.ts";
 
 const SETTINGS = "alerts";
 

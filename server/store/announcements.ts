@@ -1,7 +1,7 @@
 import type { Announcement } from "../model/announcement.ts";
 import type { FindingKind, Severity } from "../model/finding.ts";
-import * as Prisma from "./prisma.ts";
-import type { Queries } from "./store.ts";
+import * as Prisma from "../platform/store/prisma.ts";
+import type { Queries } from "../platform/store/store.ts";
 
 // What each channel has been told of each topic. Rows are locked in key order, so that writers cannot deadlock.
 

@@ -1,6 +1,6 @@
 import type { CheckedDatabase } from "../analysis/verdict.ts";
 import type { IndexChecks, UncheckedIndexes } from "../model/verdict.ts";
-import type { Queries } from "./store.ts";
+import type { Queries } from "../platform/store/store.ts";
 
 // How each check ended at the last diagnosis.
 

@@ -1,8 +1,8 @@
 import type { Run, RunStatus } from "../model/run.ts";
-import type { Prisma } from "./generated/client.ts";
+import type { Prisma } from "../platform/store/generated/client.ts";
+import type { Queries, Store } from "../platform/store/store.ts";
 import { enqueueRun, isJobCurrent } from "./queue.ts";
 import { ACTIVE, getRun } from "./runs.ts";
-import type { Queries, Store } from "./store.ts";
 
 // What a worker does to the run that it holds. Every write names the attempt, so a worker that was
 // taken for dead and comes back can store nothing twice.

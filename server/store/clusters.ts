@@ -1,9 +1,9 @@
 import { chooseScanned, clusterToJoin, type Member, membershipWarning } from "../analysis/clusters.ts";
 import type { Cluster, NodeFacts } from "../model/cluster.ts";
 import type { ConnectionReport } from "../model/server.ts";
-import { fromJson, toJson } from "./columns.ts";
-import type { Prisma, Server as ServerRow } from "./generated/client.ts";
-import type { Queries } from "./store.ts";
+import { fromJson, toJson } from "../platform/store/columns.ts";
+import type { Prisma, Server as ServerRow } from "../platform/store/generated/client.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { saveNodeKey } from "./watchers.ts";
 
 // Which servers share a history, and which of them is scanned. Exactly one of each cluster is.

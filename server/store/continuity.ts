@@ -1,9 +1,9 @@
 import { type Lineage, NO_LINEAGE, type NodeReading } from "../model/continuity.ts";
-import { fromJson, toJson } from "./columns.ts";
+import { fromJson, toJson } from "../platform/store/columns.ts";
+import * as Prisma from "../platform/store/prisma.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { markIndexesStale } from "./database-totals.ts";
 import { UNJUDGED } from "./databases.ts";
-import * as Prisma from "./prisma.ts";
-import type { Queries } from "./store.ts";
 
 /** For a query with an index as `i`. What is older than this happened to another copy of the index. */
 export const HISTORY_START = Prisma.sql`coalesce(i.broken_at, '-infinity')`;

@@ -1,4 +1,4 @@
-import type { Queries } from "./store.ts";
+import type { Queries } from "../platform/store/store.ts";
 
 // Kept in the store because a separate worker listens nowhere, yet puts links in messages.
 

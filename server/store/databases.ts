@@ -1,7 +1,9 @@
 import type { Listing } from "../model/catalog.ts";
 import type { CatalogDatabase, WatchedDatabase } from "../model/database.ts";
-import type { Page, PageQuery } from "../model/paging.ts";
-import { toIso, toJson, toNullableJson } from "./columns.ts";
+import type { Page, PageQuery } from "../platform/model/paging.ts";
+import { toIso, toJson, toNullableJson } from "../platform/store/columns.ts";
+import * as Prisma from "../platform/store/prisma.ts";
+import type { Queries } from "../platform/store/store.ts";
 import {
   DATABASES_WITH_TOTALS,
   markDatabaseStale,
@@ -10,8 +12,6 @@ import {
 } from "./database-totals.ts";
 import { saveHorizon } from "./horizons.ts";
 import { markDropped } from "./listings.ts";
-import * as Prisma from "./prisma.ts";
-import type { Queries } from "./store.ts";
 
 /** For a database that has been out of sight: it is a blind spot until its next diagnosis. */
 export const UNJUDGED = { unchecked: Prisma.DbNull };

@@ -1,6 +1,6 @@
 import type { FindingEvent } from "../model/finding.ts";
-import type { Page, PageQuery } from "../model/paging.ts";
-import type { Queries } from "./store.ts";
+import type { Page, PageQuery } from "../platform/model/paging.ts";
+import type { Queries } from "../platform/store/store.ts";
 
 /** Newest first. */
 export async function listFindingEvents(

@@ -5,8 +5,8 @@ import {
   PAGE_KINDS,
   type Severity,
 } from "../model/finding.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { markIndexesStale } from "./database-totals.ts";
-import type { Queries } from "./store.ts";
 
 // How findings open and close. What users do to them is in findings.ts.
 

@@ -8,12 +8,12 @@ import type {
   FindingState,
   FindingWithHistory,
 } from "../model/finding.ts";
-import type { Page } from "../model/paging.ts";
-import { Problem } from "../model/problem.ts";
-import { toIso } from "./columns.ts";
+import type { Page } from "../platform/model/paging.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { toIso } from "../platform/store/columns.ts";
+import * as Prisma from "../platform/store/prisma.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { countFindings } from "./database-totals.ts";
-import * as Prisma from "./prisma.ts";
-import type { Queries } from "./store.ts";
 
 // Findings as pages show them, and what users do to them.
 

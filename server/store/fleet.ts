@@ -1,16 +1,18 @@
 import { makeVerdict } from "../analysis/verdict.ts";
 import type { FleetTotals } from "../model/api.ts";
 import { budgetInput } from "../model/budget.ts";
-import type { Address } from "../model/connection.ts";
 import type { Severity } from "../model/finding.ts";
 import type { Source } from "../model/measurement.ts";
-import type { Page, PageQuery } from "../model/paging.ts";
 import { isActive } from "../model/run.ts";
 import type { Server } from "../model/server.ts";
 import type { Node } from "../model/server-state.ts";
+import type { Address } from "../platform/connections/model.ts";
+import type { Page, PageQuery } from "../platform/model/paging.ts";
+import { fromJson, toIso } from "../platform/store/columns.ts";
+import type { Prisma, Server as ServerRow } from "../platform/store/generated/client.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { readDatabaseChecks } from "./checks.ts";
 import { readClusters, toCluster } from "./clusters.ts";
-import { fromJson, toIso } from "./columns.ts";
 import {
   countFindings,
   DATABASES_WITH_TOTALS,
@@ -19,10 +21,8 @@ import {
   SUMMED_SIZE_BYTES,
 } from "./database-totals.ts";
 import { NO_FINDINGS } from "./findings.ts";
-import type { Prisma, Server as ServerRow } from "./generated/client.ts";
 import { findCurrentRuns } from "./runs.ts";
 import { serverNotFound } from "./servers.ts";
-import type { Queries } from "./store.ts";
 import { countDuplicates } from "./watchers.ts";
 
 // Servers as pages show them, with the totals of their indexes.

@@ -1,9 +1,9 @@
 import type { HistoryQuery } from "../model/history.ts";
 import type { Horizon, HorizonPoint } from "../model/horizon.ts";
-import { toNullableJson } from "./columns.ts";
+import { toNullableJson } from "../platform/store/columns.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { readSeries } from "./read-series.ts";
 import { HORIZONS } from "./series.ts";
-import type { Queries } from "./store.ts";
 
 const UNKNOWN_OF_HOLDER = { since: null, detail: null, isActive: null };
 

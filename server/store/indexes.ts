@@ -1,15 +1,15 @@
 import { FINDING_KINDS } from "../model/finding.ts";
 import { NO_FIGURES } from "../model/measurement.ts";
-import { camelCased } from "../model/names.ts";
-import type { Page } from "../model/paging.ts";
-import { Problem } from "../model/problem.ts";
 import type { IndexChecks } from "../model/verdict.ts";
 import type { IndexQuery, IndexSort, WatchedIndex } from "../model/watched-index.ts";
-import { toIso } from "./columns.ts";
+import { camelCased } from "../platform/model/field-names.ts";
+import type { Page } from "../platform/model/paging.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { toIso } from "../platform/store/columns.ts";
+import * as Prisma from "../platform/store/prisma.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { DATABASES_WITH_TOTALS, UNPREDICTED } from "./database-totals.ts";
 import { FINDING_STATE } from "./findings.ts";
-import * as Prisma from "./prisma.ts";
-import type { Queries } from "./store.ts";
 
 // Indexes as pages show them. Raw SQL, because Prisma cannot put unknown values last across a join.
 

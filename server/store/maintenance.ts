@@ -1,16 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Address } from "../model/connection.ts";
 import {
   type Maintenance,
   type MaintenanceInput,
   type MaintenancePause,
   maintenanceInput,
 } from "../model/maintenance.ts";
-import { Problem } from "../model/problem.ts";
-import { fromJson, toJson, toNullableJson } from "./columns.ts";
+import type { Address } from "../platform/connections/model.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { fromJson, toJson, toNullableJson } from "../platform/store/columns.ts";
+import type { Vault } from "../platform/store/key/vault.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { serverNotFound } from "./servers.ts";
-import type { Queries } from "./store.ts";
-import type { Vault } from "./vault.ts";
 
 const PAUSE = "maintenance-pause";
 

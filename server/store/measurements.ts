@@ -1,11 +1,11 @@
 import type { HistoryFigure, HistoryPoint, HistoryQuery, IndexEvent } from "../model/history.ts";
 import { type Figures, type Measurement, NO_FIGURES } from "../model/measurement.ts";
-import type { Summarised } from "../model/summary.ts";
+import type { Summarised } from "../platform/model/summary.ts";
+import type { IndexEvent as EventRow, Prisma } from "../platform/store/generated/client.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { readCaveats } from "./caveats.ts";
-import type { IndexEvent as EventRow, Prisma } from "./generated/client.ts";
 import { readSeries } from "./read-series.ts";
 import { MEASUREMENTS, type Series } from "./series.ts";
-import type { Queries } from "./store.ts";
 
 type Row = Figures & Record<"caveatId" | "runId" | "indexId" | "method", number>;
 

@@ -1,5 +1,6 @@
 import type { NodeFacts } from "../model/cluster.ts";
 import type { ConnectionReport } from "../model/server.ts";
+import type { Queries } from "../platform/store/store.ts";
 import {
   DATABASES_WITH_TOTALS,
   IS_COUNTED,
@@ -7,7 +8,6 @@ import {
   SUMMED_SIZE_BYTES,
 } from "./database-totals.ts";
 import { INDEXES_WITH_STATE } from "./indexes.ts";
-import type { Queries } from "./store.ts";
 
 // The latest state of the watched servers, for /metrics.
 

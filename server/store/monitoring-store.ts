@@ -1,6 +1,6 @@
 import type pg from "pg";
-import type { Queries, Store } from "./store.ts";
-import { QUEUE_SCHEMA, STORE_SCHEMA } from "./version.ts";
+import type { Queries, Store } from "../platform/store/store.ts";
+import { QUEUE_SCHEMA, STORE_SCHEMA } from "../platform/store/version.ts";
 
 // How the store itself is doing.
 

@@ -1,4 +1,4 @@
-import type { Queries } from "./store.ts";
+import type { Queries } from "../platform/store/store.ts";
 
 // The work that waits and the work that has ended, for /metrics and `doctor`. Times are the store's.
 

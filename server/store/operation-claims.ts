@@ -7,12 +7,12 @@ import type {
   OperationProgress,
 } from "../model/operation.ts";
 import type { Intent } from "../model/situation.ts";
+import { fromJson, toJson, toNullableJson } from "../platform/store/columns.ts";
+import type { Prisma } from "../platform/store/generated/client.ts";
+import type { Queries, Store } from "../platform/store/store.ts";
 import { ClaimLost } from "./claims.ts";
 import { lockClusters } from "./cluster-locks.ts";
-import { fromJson, toJson, toNullableJson } from "./columns.ts";
-import type { Prisma } from "./generated/client.ts";
 import { getOperation } from "./operations.ts";
-import type { Queries, Store } from "./store.ts";
 
 // What a worker does to the operation that it holds. Every write names the attempt, so one that was taken
 // for dead and comes back can record nothing, and therefore does nothing.

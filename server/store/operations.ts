@@ -7,13 +7,13 @@ import type {
   OperationSummary,
   Step,
 } from "../model/operation.ts";
-import type { Page } from "../model/paging.ts";
-import { Problem } from "../model/problem.ts";
+import type { Page } from "../platform/model/paging.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { fromJson, toIso } from "../platform/store/columns.ts";
+import * as Prisma from "../platform/store/prisma.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { audit } from "./audit.ts";
 import { lockClusters } from "./cluster-locks.ts";
-import { fromJson, toIso } from "./columns.ts";
-import * as Prisma from "./prisma.ts";
-import type { Queries } from "./store.ts";
 
 // Operations as users ask for them and see them. What a worker does to one is in operation-claims.ts.
 

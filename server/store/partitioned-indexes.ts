@@ -1,6 +1,6 @@
 import { type Figures, NO_FIGURES } from "../model/measurement.ts";
-import { camelCased } from "../model/names.ts";
-import type { Queries } from "./store.ts";
+import { camelCased } from "../platform/model/field-names.ts";
+import type { Queries } from "../platform/store/store.ts";
 
 /** The partitioned indexes whose totals are out of date, each with the newest figures of its partitions. */
 export async function staleParents(

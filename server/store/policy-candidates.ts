@@ -1,11 +1,11 @@
 import type { PolicyAttempt, PolicyCandidate, PolicyOperation } from "../analysis/operations/policy.ts";
 import type { Policy } from "../model/maintenance.ts";
-import { CLOCK_TOLERANCE_MS } from "../model/time.ts";
+import { CLOCK_TOLERANCE_MS } from "../platform/model/time.ts";
+import { LATEST_TIME } from "../platform/store/future-times.ts";
+import * as Prisma from "../platform/store/prisma.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { HISTORY_START } from "./continuity.ts";
-import { LATEST_TIME } from "./future-times.ts";
 import { inClusterOf, UNFINISHED } from "./operations.ts";
-import * as Prisma from "./prisma.ts";
-import type { Queries } from "./store.ts";
 
 export async function serversWithPolicy(db: Queries): Promise<number[]> {
   const rows = await db.$queryRaw<{ id: number }[]>`

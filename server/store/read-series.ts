@@ -1,9 +1,9 @@
 import type { HistoryQuery } from "../model/history.ts";
-import { camelCased } from "../model/names.ts";
-import type { Extremes, Summarised, Summary } from "../model/summary.ts";
-import * as Prisma from "./prisma.ts";
+import { camelCased } from "../platform/model/field-names.ts";
+import type { Extremes, Summarised, Summary } from "../platform/model/summary.ts";
+import * as Prisma from "../platform/store/prisma.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { chosenTime, figureColumns, highest, lowest, type Series, seconds } from "./series.ts";
-import type { Queries } from "./store.ts";
 
 const { raw, sql } = Prisma;
 

@@ -1,8 +1,8 @@
-import { DAY_MS } from "../model/time.ts";
-import * as Prisma from "./prisma.ts";
+import { DAY_MS } from "../platform/model/time.ts";
+import * as Prisma from "../platform/store/prisma.ts";
+import type { Queries } from "../platform/store/store.ts";
+import { ensurePartition } from "../platform/store/time-partitions.ts";
 import { chosenTime, figureColumns, highest, lowest, type Series, seconds } from "./series.ts";
-import type { Queries } from "./store.ts";
-import { ensurePartition } from "./time-partitions.ts";
 
 const { raw, sql } = Prisma;
 

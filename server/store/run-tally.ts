@@ -1,7 +1,7 @@
 import type { Spent } from "../model/budget.ts";
 import type { SkipGroup } from "../model/run.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { type Claim, updateHeld } from "./claims.ts";
-import type { Queries } from "./store.ts";
 
 // What a run has done so far: its counts, its cost, and what it left out.
 

@@ -1,10 +1,10 @@
-import type { Page } from "../model/paging.ts";
-import { Problem } from "../model/problem.ts";
 import type { Run, RunQuery, SkipGroup, SnapshotRequest } from "../model/run.ts";
-import { toIso } from "./columns.ts";
-import type { Prisma } from "./generated/client.ts";
+import type { Page } from "../platform/model/paging.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { toIso } from "../platform/store/columns.ts";
+import type { Prisma } from "../platform/store/generated/client.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { enqueueRun } from "./queue.ts";
-import type { Queries } from "./store.ts";
 
 export const ACTIVE: Prisma.RunWhereInput = { status: { in: ["queued", "running"] } };
 

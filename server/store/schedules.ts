@@ -1,7 +1,7 @@
 import type { Hours } from "../model/hours.ts";
-import type { Schedule } from "../model/schedule.ts";
-import * as Prisma from "./prisma.ts";
-import type { Queries } from "./store.ts";
+import type { Schedule } from "../platform/model/schedule.ts";
+import * as Prisma from "../platform/store/prisma.ts";
+import type { Queries } from "../platform/store/store.ts";
 
 // When each server's next snapshot and timing are due.
 

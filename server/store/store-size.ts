@@ -1,7 +1,7 @@
 import { type PartSize, STORE_PARTS } from "../model/storage-api.ts";
-import { toIso } from "./columns.ts";
-import { RETENTION_RULES } from "./retention-rules.ts";
-import type { Queries } from "./store.ts";
+import { toIso } from "../platform/store/columns.ts";
+import { RETENTION_RULES } from "../platform/store/retention-rules.ts";
+import type { Queries } from "../platform/store/store.ts";
 
 export interface TableSize extends Omit<PartSize, "part"> {
   table: string;

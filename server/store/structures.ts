@@ -1,4 +1,4 @@
-import type { Queries } from "./store.ts";
+import type { Queries } from "../platform/store/store.ts";
 
 export interface StructureChange {
   id: number;

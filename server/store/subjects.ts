@@ -2,9 +2,9 @@ import type { JudgedTraits, Skip } from "../model/catalog.ts";
 import type { Conditions } from "../model/horizon.ts";
 import type { ThresholdOverrides } from "../model/thresholds.ts";
 import type { TableActivity, UsageCounters } from "../model/usage.ts";
+import { allowSilence, DEAD_AFTER_SECONDS } from "../platform/store/silent-sessions.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { HISTORY_START } from "./continuity.ts";
-import { allowSilence, DEAD_AFTER_SECONDS } from "./silent-sessions.ts";
-import type { Queries } from "./store.ts";
 
 // What a diagnosis needs from the store, a database at a time.
 

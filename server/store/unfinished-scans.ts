@@ -1,6 +1,6 @@
 import type { ScanProgress } from "../model/piece.ts";
-import { toJson } from "./columns.ts";
-import type { Queries } from "./store.ts";
+import { toJson } from "../platform/store/columns.ts";
+import type { Queries } from "../platform/store/store.ts";
 
 /** After a longer break, the pieces would no longer describe one state of the index. */
 export const RESUMABLE_MS = 2 * 3600 * 1000;

@@ -1,10 +1,10 @@
 import { rankWatchers, type Watcher } from "../analysis/watchers.ts";
 import type { NodeFacts } from "../model/cluster.ts";
+import * as Prisma from "../platform/store/prisma.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { markDatabaseStale } from "./database-totals.ts";
 import { UNJUDGED } from "./databases.ts";
-import * as Prisma from "./prisma.ts";
 import { queueRun } from "./runs.ts";
-import type { Queries } from "./store.ts";
 
 // A node may be added more than once. Each of its databases is then watched through one server only. The
 // others' rows have is_watched false, so totals, findings and policies count it once with no code of their own.

@@ -1,12 +1,12 @@
 import type { CatalogIndex } from "../model/catalog.ts";
+import type { NameReader } from "../platform/connections/names.ts";
+import type { Session } from "../platform/connections/session.ts";
+import { type Sql, sql } from "../platform/connections/sql.ts";
 import { COUNTERS } from "./counters.ts";
 import { readExtensionTables } from "./extension-tables.ts";
 import { type ForeignKey, readForeignKeys } from "./foreign-keys.ts";
 import { applyExtensionTables } from "./index-copies.ts";
-import type { NameReader } from "./names.ts";
 import { foldPartitionTrees } from "./partition-trees.ts";
-import type { Session } from "./session.ts";
-import { type Sql, sql } from "./sql.ts";
 import { OWNING_CONSTRAINT, type StructureRow, structureColumns, toStructure } from "./structure.ts";
 
 const PAGE_ROWS = 5000;

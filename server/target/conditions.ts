@@ -1,9 +1,9 @@
 import type { Conditions, Horizon } from "../model/horizon.ts";
+import { escapedBytes, readable } from "../platform/connections/names.ts";
+import { readOne, type Session } from "../platform/connections/session.ts";
+import { sql } from "../platform/connections/sql.ts";
 import { IS_MANAGED } from "./managed-services.ts";
-import { escapedBytes, readable } from "./names.ts";
 import type { OptionalReadings } from "./optional-readings.ts";
-import { readOne, type Session } from "./session.ts";
-import { sql } from "./sql.ts";
 
 // What holds VACUUM back in a database, and where indexes are being built. Only a primary knows.
 

@@ -1,6 +1,6 @@
 import type { DeadTupleCounts } from "../model/horizon.ts";
-import { readOne, type Session } from "./session.ts";
-import { numbers, sql } from "./sql.ts";
+import { readOne, type Session } from "../platform/connections/session.ts";
+import { numbers, sql } from "../platform/connections/sql.ts";
 
 export function readDeadTupleCounts(session: Session, tableOids: number[]): Promise<DeadTupleCounts> {
   return readOne(

@@ -1,5 +1,5 @@
-import type { Session } from "./session.ts";
-import { sql } from "./sql.ts";
+import type { Session } from "../platform/connections/session.ts";
+import { sql } from "../platform/connections/sql.ts";
 
 export interface ExtensionVersions {
   /** In this database. */

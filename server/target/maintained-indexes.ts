@@ -1,9 +1,9 @@
 import type { LoginFacts, Rights, TableIndex } from "../model/situation.ts";
-import { hasMaintainPrivilege } from "../model/versions.ts";
-import { nameReader } from "./names.ts";
+import { nameReader } from "../platform/connections/names.ts";
+import { isStatementError, readOne, type Session } from "../platform/connections/session.ts";
+import { numbers, type Sql, sql } from "../platform/connections/sql.ts";
+import { hasMaintainPrivilege } from "../platform/model/versions.ts";
 import { THIS_DATABASE } from "./other-sessions.ts";
-import { isStatementError, readOne, type Session } from "./session.ts";
-import { numbers, type Sql, sql } from "./sql.ts";
 
 // What an operation asks about the indexes that it works on.
 

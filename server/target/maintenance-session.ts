@@ -1,8 +1,8 @@
-import type { Connection } from "../model/connection.ts";
 import type { Backend, LoginFacts } from "../model/situation.ts";
-import { requestCancel } from "./cancel-request.ts";
-import { connect, type TargetClient } from "./connect.ts";
-import { hasOwnBackend } from "./own-backend.ts";
+import { requestCancel } from "../platform/connections/cancel-request.ts";
+import { connect, type TargetClient } from "../platform/connections/connect.ts";
+import type { Connection } from "../platform/connections/model.ts";
+import { hasOwnBackend } from "../platform/connections/own-backend.ts";
 import {
   ConnectionLost,
   cannotWatchClient,
@@ -12,8 +12,8 @@ import {
   readOne,
   sessionOn,
   withSession,
-} from "./session.ts";
-import { type Sql, sql } from "./sql.ts";
+} from "../platform/connections/session.ts";
+import { type Sql, sql } from "../platform/connections/sql.ts";
 
 /** The two halves of an advisory lock's key. The first is "leaf" in ASCII. */
 const [LOCK_CLASS, LOCK_OBJECT] = [0x6c656166, 1];

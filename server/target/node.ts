@@ -1,10 +1,10 @@
 import type { NodeFacts } from "../model/cluster.ts";
 import type { CatalogDatabase } from "../model/database.ts";
+import { decodeAsUtf8, escapedBytes } from "../platform/connections/names.ts";
+import { readOne, type Session } from "../platform/connections/session.ts";
+import { sql } from "../platform/connections/sql.ts";
 import { AURORA_READERS, IS_AURORA, SERVICE_DATABASES } from "./managed-services.ts";
-import { decodeAsUtf8, escapedBytes } from "./names.ts";
 import { OptionalReadings } from "./optional-readings.ts";
-import { readOne, type Session } from "./session.ts";
-import { sql } from "./sql.ts";
 
 // What is asked of a server as a whole.
 

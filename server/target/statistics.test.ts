@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startServer, type TestDatabase, type TestServer } from "../../test/postgres.ts";
 import { startStandby } from "../../test/standby.ts";
 import { estimateRebuilt } from "../analysis/estimate.ts";
-import { withSession } from "./session.ts";
+import { withSession } from "../platform/connections/session.ts";
 import { setupScript, statisticsGrants } from "./setup-script.ts";
 import { findStatisticsAccess, indexStatisticsQuery, readIndexStatistics } from "./statistics.ts";
 

@@ -1,9 +1,9 @@
 import type { ColumnSample, IndexStatistics, StatisticsAccess } from "../model/index-statistics.ts";
 import { isUnread, type Unread } from "../model/readings.ts";
+import type { Session } from "../platform/connections/session.ts";
+import { type Sql, sql } from "../platform/connections/sql.ts";
 import { columnSamples } from "./column-samples.ts";
-import type { Session } from "./session.ts";
 import { RESULT_COLUMNS, STATISTICS_FUNCTION, STATISTICS_SCHEMA } from "./setup-script.ts";
-import { type Sql, sql } from "./sql.ts";
 
 const STATISTICS_BATCH_INDEXES = 1000;
 

@@ -1,6 +1,6 @@
 import { type Figures, NO_FIGURES } from "../model/measurement.ts";
-import type { Session } from "./session.ts";
-import { identifier, numbers, type Sql, sql } from "./sql.ts";
+import type { Session } from "../platform/connections/session.ts";
+import { identifier, numbers, type Sql, sql } from "../platform/connections/sql.ts";
 
 // Calls the functions of stock pgstattuple.
 

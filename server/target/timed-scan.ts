@@ -1,7 +1,7 @@
 import type { TimedScan } from "../model/timing.ts";
+import { readOne, type Session } from "../platform/connections/session.ts";
+import { identifier, sql } from "../platform/connections/sql.ts";
 import type { Scanner } from "./scanner.ts";
-import { readOne, type Session } from "./session.ts";
-import { identifier, sql } from "./sql.ts";
 import { type ScannableMethod, STOCK_FUNCTIONS } from "./stock.ts";
 
 /** A running statement holds back VACUUM, so even a scan of a huge index must end. */

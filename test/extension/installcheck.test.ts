@@ -3,10 +3,10 @@ import { cp, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { PACKAGE_ROOT } from "../../server/cluster/package-root.ts";
-import { cleanEnvironment } from "../../server/cluster/program.ts";
-import { createScratchFolder } from "../../server/cluster/scratch-folder.ts";
-import { MAJORS } from "../../server/model/versions.ts";
+import { cleanEnvironment } from "../../server/platform/local-postgres/program.ts";
+import { createScratchFolder } from "../../server/platform/local-postgres/scratch-folder.ts";
+import { MAJORS } from "../../server/platform/model/versions.ts";
+import { PACKAGE_ROOT } from "../../server/platform/package.ts";
 import { startServer, tagsOf } from "../postgres.ts";
 
 for (const major of MAJORS)

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { MAJORS } from "../../server/model/versions.ts";
+import { MAJORS } from "../../server/platform/model/versions.ts";
 import { startServer, tagsOf } from "../postgres.ts";
 import { findings, numberFrom, probeRange, runEach } from "./scans.ts";
 import { drawShapes } from "./shapes.ts";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type pg from "pg";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { PACKAGE_ROOT } from "../../server/cluster/package-root.ts";
+import { PACKAGE_ROOT } from "../../server/platform/package.ts";
 import { startServer, type TestServer } from "../postgres.ts";
 import { CREATE_EXTENSIONS, findings, reindexedBytes, scanBtree, scanEachWay } from "./scans.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { backTest, HOUR_MS, inputUpTo, readRecordings, rebuildTest } from "../../bench/forecast.ts";
 import { forecastIndex } from "../../server/analysis/forecast.ts";
-import { mean } from "../../server/analysis/statistics.ts";
+import { mean } from "../../server/platform/statistics.ts";
 import { SETS } from "./record.ts";
 
 const heldOut = await readRecordings("held-out");

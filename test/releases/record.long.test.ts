@@ -7,14 +7,14 @@ import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { createApi } from "../../server/api/create-api.ts";
 import { ENDPOINTS } from "../../server/api/endpoints/all.ts";
-import { PACKAGE_ROOT, VERSION } from "../../server/cluster/package-root.ts";
 import { startCourier } from "../../server/jobs/alert-courier.ts";
 import { startOperator } from "../../server/jobs/operator.ts";
 import { pruneIfDue } from "../../server/jobs/pruning.ts";
 import { startWorker } from "../../server/jobs/worker.ts";
-import { LOCAL_ADMIN, ROLES } from "../../server/model/access.ts";
-import { DAY_MS } from "../../server/model/time.ts";
-import { OLDEST_MAJOR } from "../../server/model/versions.ts";
+import { LOCAL_ADMIN, ROLES } from "../../server/platform/model/access.ts";
+import { DAY_MS } from "../../server/platform/model/time.ts";
+import { OLDEST_MAJOR } from "../../server/platform/model/versions.ts";
+import { PACKAGE_ROOT, VERSION } from "../../server/platform/package.ts";
 import { ALL_SERIES } from "../../server/store/series.ts";
 import { runCommand } from "../command.ts";
 import { openLeafwatch, PATIENTLY } from "../leafwatch.ts";
@@ -138,7 +138,7 @@ function lasting(today, later) {
 
 async function checksums() {
   const lines = [];
-  for (const folder of ["server/store/migrations", "extension/sql"]) {
+  for (const folder of ["server/platform/store/migrations", "extension/sql"]) {
     for (const name of await readdir(join(PACKAGE_ROOT, folder))) {
       const hash = createHash("sha256").update(await readFile(join(PACKAGE_ROOT, folder, name)));
       lines.push(`${hash.digest("hex")}  ${folder}/${name}\n`);

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { afterAll, beforeAll } from "vitest";
-import { freePort } from "../../server/cluster/scratch-cluster.ts";
-import { createScratchFolder } from "../../server/cluster/scratch-folder.ts";
+import { freePort } from "../../server/platform/local-postgres/scratch-cluster.ts";
+import { createScratchFolder } from "../../server/platform/local-postgres/scratch-folder.ts";
 import { startServer } from "../postgres.ts";
 import { loginOf, Product } from "../product.ts";
 import { loadSample } from "./samples.ts";

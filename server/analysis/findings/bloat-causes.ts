@@ -1,5 +1,5 @@
-import { formatBytes, formatCount } from "../../format/quantities.ts";
 import type { Diagnosis } from "../../model/finding.ts";
+import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
 import { liveRowsOf, packedBytes } from "./dead-share.ts";
 import { evidence, type Subject, type Surroundings } from "./subject.ts";
 

@@ -1,5 +1,5 @@
 import { formatAccessMethod } from "../../format/labels.ts";
-import { formatBytes, formatCount, formatPercent } from "../../format/quantities.ts";
+import { formatBytes, formatCount, formatPercent } from "../../platform/format/quantities.ts";
 import { rebuild, rebuildCautions } from "./actions.ts";
 import { isBloat, isTooSmallForBloat } from "./bloat.ts";
 import { type Cause, causeOfRoom } from "./bloat-causes.ts";

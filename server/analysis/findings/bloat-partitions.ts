@@ -1,4 +1,4 @@
-import { formatBytes, formatCount, formatCounted } from "../../format/quantities.ts";
+import { formatBytes, formatCount, formatCounted } from "../../platform/format/quantities.ts";
 import { rebuild } from "./actions.ts";
 import { bloat } from "./bloat.ts";
 import {

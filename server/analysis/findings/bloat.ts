@@ -1,5 +1,5 @@
 import { formatSource } from "../../format/labels.ts";
-import { formatBytes, formatPercent, formatShare, withMargin } from "../../format/quantities.ts";
+import { formatBytes, formatPercent, formatShare, withMargin } from "../../platform/format/quantities.ts";
 import { rebuild, rebuildCautions } from "./actions.ts";
 import { causeOfBloat } from "./bloat-causes.ts";
 import { deadBytes, deadShare, packedBytes } from "./dead-share.ts";

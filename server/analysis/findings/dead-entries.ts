@@ -1,5 +1,5 @@
 import { formatSource } from "../../format/labels.ts";
-import { formatBytes, formatCount, formatPercent } from "../../format/quantities.ts";
+import { formatBytes, formatCount, formatPercent } from "../../platform/format/quantities.ts";
 import { vacuum } from "./actions.ts";
 import { countedDeadRows, deadBytes, deadShare, liveRowsOf } from "./dead-share.ts";
 import { findHoldback, holdbackEvidence } from "./holdback.ts";

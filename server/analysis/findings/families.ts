@@ -1,5 +1,5 @@
-import { groupBy } from "../../model/grouping.ts";
 import { entriesSignature, type TableKind } from "../../model/structure.ts";
+import { groupBy } from "../../platform/model/grouping.ts";
 import { type Clauses, parseDefinition } from "./definition.ts";
 import type { Subject } from "./subject.ts";
 

@@ -1,4 +1,4 @@
-import { formatCount, formatPercent } from "../../format/quantities.ts";
+import { formatCount, formatPercent } from "../../platform/format/quantities.ts";
 import { rebuild, rebuildCautions } from "./actions.ts";
 import { NO_COUNTERS } from "./dead-share.ts";
 import { type CheckResult, evidence, knownLimit, NOT_MEASURED, reaches, type Subject } from "./subject.ts";

@@ -1,4 +1,4 @@
-import { formatBytes, formatCount } from "../../format/quantities.ts";
+import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
 import { cleanPendingList } from "./actions.ts";
 import {
   type CheckResult,

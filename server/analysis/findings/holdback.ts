@@ -1,8 +1,8 @@
 import { describeHolder } from "../../format/horizon.ts";
-import { formatCount } from "../../format/quantities.ts";
-import { formatSpan } from "../../format/times.ts";
 import type { Action } from "../../model/finding.ts";
 import type { Horizon, HorizonHolder } from "../../model/horizon.ts";
+import { formatCount } from "../../platform/format/quantities.ts";
+import { formatSpan } from "../../platform/format/times.ts";
 import { enableAutovacuum, release } from "./holdback-actions.ts";
 import type { Subject, Surroundings } from "./subject.ts";
 

@@ -1,5 +1,5 @@
-import { groupBy } from "../../model/grouping.ts";
 import type { IndexStructure } from "../../model/structure.ts";
+import { groupBy } from "../../platform/model/grouping.ts";
 import type { Clauses } from "./definition.ts";
 import { clausesOf, type Family, isPartitionTree, type Member } from "./families.ts";
 import { literal, splitName } from "./sql-text.ts";

@@ -1,6 +1,6 @@
-import { formatBytes, formatCount } from "../../format/quantities.ts";
 import { isRebuildLeftover } from "../../model/catalog.ts";
 import { entriesSignature } from "../../model/structure.ts";
+import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
 import { GENTLE_LOCK, rebuild } from "./actions.ts";
 import { type Advice, drop, dropStatement, noStatement } from "./drop.ts";
 import { type FamiliesByTable, type Family, hasDependents, isPartitionTree, isUsersOwn } from "./families.ts";

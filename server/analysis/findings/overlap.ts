@@ -1,5 +1,5 @@
-import { formatBytes, formatCount } from "../../format/quantities.ts";
 import type { IndexKey } from "../../model/structure.ts";
+import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
 import { dropInFavourOf } from "./drop.ts";
 import {
   clausesOf,

@@ -1,8 +1,8 @@
 import { isRebuildLeftover } from "../../model/catalog.ts";
 import type { Action } from "../../model/finding.ts";
-import { groupBy } from "../../model/grouping.ts";
 import { entriesSignature, type IndexStructure, type UnindexedPartition } from "../../model/structure.ts";
-import { validatesOnRepeatedAttach } from "../../model/versions.ts";
+import { groupBy } from "../../platform/model/grouping.ts";
+import { validatesOnRepeatedAttach } from "../../platform/model/versions.ts";
 import { type Advice, dropStatement, NO_DEFINITION, noStatement, strongLock } from "./drop.ts";
 import { type FamiliesByTable, type Family, isPartitionTree } from "./families.ts";
 import {

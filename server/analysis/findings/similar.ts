@@ -1,5 +1,5 @@
-import { formatBytes } from "../../format/quantities.ts";
 import { entriesSignature, type IndexKey } from "../../model/structure.ts";
+import { formatBytes } from "../../platform/format/quantities.ts";
 import { type Family, isUsersOwn, sizeOf } from "./families.ts";
 import { byClaimToStay } from "./overlap.ts";
 import { evidence, type Raised, type Subject } from "./subject.ts";

@@ -1,7 +1,7 @@
-import { formatBytes, formatCount, formatCounted } from "../../format/quantities.ts";
-import { formatSpan } from "../../format/times.ts";
 import type { ServedForeignKey } from "../../model/structure.ts";
-import { DAY_MS } from "../../model/time.ts";
+import { formatBytes, formatCount, formatCounted } from "../../platform/format/quantities.ts";
+import { formatSpan } from "../../platform/format/times.ts";
+import { DAY_MS } from "../../platform/model/time.ts";
 import { type Advice, dropKeepingStatistics, noStatement } from "./drop.ts";
 import { type FamiliesByTable, type Family, hasDependents } from "./families.ts";
 import {

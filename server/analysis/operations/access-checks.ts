@@ -1,15 +1,15 @@
 import { DEFERRABLE_CAUTION, TIMESCALEDB_CATALOG_CAUTION, UPSERT_CAUTION } from "../../format/operations.ts";
-import { hasUnwritableName, UNWRITABLE_NAME } from "../../format/sql-text.ts";
 import type { CatalogIndex } from "../../model/catalog.ts";
 import type { OperationKind, SafetyCheck } from "../../model/operation.ts";
 import type { LoginFacts, Rights, Situation } from "../../model/situation.ts";
+import { hasUnwritableName, UNWRITABLE_NAME } from "../../platform/format/sql-text.ts";
 import {
   copiesDeferrableKeyAsImmediate,
   isTooOld,
   isUntested,
   mayCorruptConcurrentBuilds,
   OLDEST_MAJOR,
-} from "../../model/versions.ts";
+} from "../../platform/model/versions.ts";
 import { failed, passed, warned } from "./check.ts";
 
 // Whether this login may do this to these indexes at all.

@@ -1,9 +1,9 @@
 import { describeSession } from "../../format/operations.ts";
-import { formatBytes, formatDuration } from "../../format/quantities.ts";
 import { matchesPattern } from "../../model/database.ts";
 import type { Limits } from "../../model/maintenance.ts";
 import type { Guard, OperationEnding } from "../../model/operation.ts";
 import type { Activity, StandbyLag } from "../../model/situation.ts";
+import { formatBytes, formatDuration } from "../../platform/format/quantities.ts";
 
 export function stoppedBy(guard: Guard, reason: string): OperationEnding {
   return { status: "stopped", guard, reason };

@@ -1,5 +1,3 @@
-import { formatBytes } from "../../format/quantities.ts";
-import { formatSpan } from "../../format/times.ts";
 import type { CatalogIndex } from "../../model/catalog.ts";
 import { matchesPattern } from "../../model/database.ts";
 import { type Hours, isWithin, nextClosing, nextOpening } from "../../model/hours.ts";
@@ -7,7 +5,9 @@ import type { Limits, Policy, PolicyChoice } from "../../model/maintenance.ts";
 import type { Source } from "../../model/measurement.ts";
 import type { OperationStatus, SafetyCheck } from "../../model/operation.ts";
 import type { Situation } from "../../model/situation.ts";
-import { DAY_MS, isInFuture } from "../../model/time.ts";
+import { formatBytes } from "../../platform/format/quantities.ts";
+import { formatSpan } from "../../platform/format/times.ts";
+import { DAY_MS, isInFuture } from "../../platform/model/time.ts";
 import { failed } from "./check.ts";
 
 export const NO_DISK_GUARD = failed(

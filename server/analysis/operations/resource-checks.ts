@@ -1,7 +1,7 @@
-import { formatBytes, formatCounted, formatDuration } from "../../format/quantities.ts";
 import type { Limits } from "../../model/maintenance.ts";
 import type { SafetyCheck, Step } from "../../model/operation.ts";
 import type { Situation } from "../../model/situation.ts";
+import { formatBytes, formatCounted, formatDuration } from "../../platform/format/quantities.ts";
 import { failed, passed, warned } from "./check.ts";
 import { diskBytesOf, type Needs } from "./cost.ts";
 import { canBeJudged, findLaggard, watchedStandbys } from "./guards.ts";

@@ -1,8 +1,8 @@
 import { describeSession } from "../../format/operations.ts";
-import { formatCounted } from "../../format/quantities.ts";
 import type { Limits } from "../../model/maintenance.ts";
 import type { OperationKind, SafetyCheck } from "../../model/operation.ts";
 import type { Bystander, Situation } from "../../model/situation.ts";
+import { formatCounted } from "../../platform/format/quantities.ts";
 import { failed, passed, warned } from "./check.ts";
 
 // Which other sessions stand in an operation's way.

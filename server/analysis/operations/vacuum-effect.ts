@@ -1,7 +1,7 @@
 import { describeHolder } from "../../format/horizon.ts";
-import { formatCount, formatCounted } from "../../format/quantities.ts";
 import type { DeadTupleCounts, Horizon } from "../../model/horizon.ts";
 import type { Step } from "../../model/operation.ts";
+import { formatCount, formatCounted } from "../../platform/format/quantities.ts";
 
 export interface VacuumState {
   /** Null if the server does not count. */

@@ -1,5 +1,5 @@
-import type { Actor } from "../../model/access.ts";
 import type { AccountsApi } from "../../model/account.ts";
+import type { Actor } from "../../platform/model/access.ts";
 import { getUser, listUsers } from "../../store/users.ts";
 import type { Context } from "../context.ts";
 import { addToken, listOwnTokens, revokeToken } from "./tokens.ts";

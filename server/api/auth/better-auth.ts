@@ -1,11 +1,11 @@
 import type { BetterAuthOptions } from "better-auth";
 import { APIError } from "better-auth/api";
 import { MAX_PASSWORD_LENGTH } from "../../model/account.ts";
-import { describeError } from "../../model/problem.ts";
+import type { AccessSettings } from "../../platform/http/access-settings.ts";
+import { describeError } from "../../platform/model/problem.ts";
 import { audit } from "../../store/audit.ts";
 import { authAdapter } from "../../store/auth-adapter.ts";
 import { getUser, noteSignIn } from "../../store/users.ts";
-import type { AccessSettings } from "../access-settings.ts";
 import type { Context } from "../context.ts";
 
 // The library takes long to load, so this file is only ever loaded with import().

@@ -1,6 +1,6 @@
-import { type Actor, hasRole } from "../../model/access.ts";
 import type { Api } from "../../model/api.ts";
-import { Problem } from "../../model/problem.ts";
+import { type Actor, hasRole } from "../../platform/model/access.ts";
+import { Problem } from "../../platform/model/problem.ts";
 import { ENDPOINTS, type UseCase } from "../endpoints/all.ts";
 
 export function notSignedIn(): Problem {

@@ -1,13 +1,13 @@
 import type { Auth, BetterAuthOptions } from "better-auth";
 import { ownPage } from "../../model/account.ts";
-import { Problem } from "../../model/problem.ts";
+import type { AccessSettings, OidcSettings } from "../../platform/http/access-settings.ts";
+import type { Visit } from "../../platform/http/visit.ts";
+import { Problem } from "../../platform/model/problem.ts";
+import { withinTime } from "../../platform/time-limit.ts";
 import { audit } from "../../store/audit.ts";
 import { hasUsers } from "../../store/users.ts";
-import type { AccessSettings, OidcSettings } from "../access-settings.ts";
 import type { Context } from "../context.ts";
 import { ENDPOINTS } from "../endpoints/all.ts";
-import type { Visit } from "../http/visit.ts";
-import { withinTime } from "../time-limit.ts";
 import { limitOidcStarts } from "./attempts.ts";
 import { passCookies } from "./sessions.ts";
 

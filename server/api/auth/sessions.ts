@@ -1,7 +1,10 @@
 import type { Auth } from "better-auth";
-import { type Actor, LOCAL_ADMIN } from "../../model/access.ts";
 import type { PasswordChange, Session, SignIn, User } from "../../model/account.ts";
-import { fieldProblem, Problem } from "../../model/problem.ts";
+import type { AccessSettings } from "../../platform/http/access-settings.ts";
+import type { Visit } from "../../platform/http/visit.ts";
+import { type Actor, LOCAL_ADMIN } from "../../platform/model/access.ts";
+import { fieldProblem, Problem } from "../../platform/model/problem.ts";
+import { withinTime } from "../../platform/time-limit.ts";
 import { audit } from "../../store/audit.ts";
 import {
   endSessions,
@@ -12,10 +15,7 @@ import {
   readPasswordHash,
   savePasswordHash,
 } from "../../store/users.ts";
-import type { AccessSettings } from "../access-settings.ts";
 import type { Context } from "../context.ts";
-import type { Visit } from "../http/visit.ts";
-import { withinTime } from "../time-limit.ts";
 import { limitingGuesses } from "./attempts.ts";
 import { hashPassword, isPasswordOf } from "./passwords.ts";
 import { bearerOf } from "./tokens.ts";

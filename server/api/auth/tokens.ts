@@ -1,12 +1,12 @@
 import { createHash, randomBytes } from "node:crypto";
-import { type Actor, hasRole } from "../../model/access.ts";
 import type { ApiToken, IssuedToken, NewToken, User } from "../../model/account.ts";
-import type { Page, PageQuery } from "../../model/paging.ts";
-import { fieldProblem, Problem } from "../../model/problem.ts";
-import { DAY_MS } from "../../model/time.ts";
+import { type Actor, hasRole } from "../../platform/model/access.ts";
+import type { Page, PageQuery } from "../../platform/model/paging.ts";
+import { fieldProblem, Problem } from "../../platform/model/problem.ts";
+import { DAY_MS } from "../../platform/model/time.ts";
+import type { Store } from "../../platform/store/store.ts";
 import { deleteToken, findToken, insertToken, listTokens, noteTokenUse } from "../../store/api-tokens.ts";
 import { audit } from "../../store/audit.ts";
-import type { Store } from "../../store/store.ts";
 import { findUser } from "../../store/users.ts";
 
 const PREFIX_LENGTH = 9;

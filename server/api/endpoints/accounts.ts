@@ -8,8 +8,8 @@ import {
   signInInput,
   userChangeInput,
 } from "../../model/account.ts";
-import { pageQuery } from "../../model/paging.ts";
-import { type EndpointsOf, endpoint } from "./endpoint.ts";
+import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
+import { pageQuery } from "../../platform/model/paging.ts";
 
 export const ACCOUNT_ENDPOINTS: EndpointsOf<AccountsApi & SessionApi> = {
   getSession: endpoint("GET /session", "anyone", "Who the request is from, and with which role"),

@@ -1,8 +1,8 @@
 import { alertQuery, alertSettingsInput, silenceInput } from "../../model/alert.ts";
 import { channelInput, deliveryQuery } from "../../model/alert-channel.ts";
 import type { AlertsApi } from "../../model/alerts-api.ts";
-import { pageQuery } from "../../model/paging.ts";
-import { type EndpointsOf, endpoint } from "./endpoint.ts";
+import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
+import { pageQuery } from "../../platform/model/paging.ts";
 
 export const ALERT_ENDPOINTS: EndpointsOf<AlertsApi> = {
   listAlerts: endpoint("GET /alerts", "viewer", "List alerts, newest first", { query: alertQuery }),

@@ -1,7 +1,7 @@
 import type { HttpApi } from "../../model/api.ts";
+import { type Endpoint, endpoint } from "../../platform/http/endpoint.ts";
 import { ACCOUNT_ENDPOINTS } from "./accounts.ts";
 import { ALERT_ENDPOINTS } from "./alerts.ts";
-import { type Endpoint, endpoint } from "./endpoint.ts";
 import { EXPORT_ENDPOINTS } from "./exports.ts";
 import { FINDING_ENDPOINTS } from "./findings.ts";
 import { INDEX_ENDPOINTS } from "./indexes.ts";

@@ -9,7 +9,7 @@ import { operationQuery } from "../../model/operation.ts";
 import { runQuery } from "../../model/run.ts";
 import { changeQuery, trendQuery } from "../../model/trend.ts";
 import { indexQuery } from "../../model/watched-index.ts";
-import { type EndpointsOf, endpoint } from "./endpoint.ts";
+import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
 
 const format = z.enum(EXPORT_FORMATS, "Give csv or json.").default("json");
 const files = ["text/csv", "application/json"];

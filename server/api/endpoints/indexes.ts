@@ -1,7 +1,7 @@
 import type { IndexesApi } from "../../model/api.ts";
 import { historyQuery } from "../../model/history.ts";
 import { indexQuery } from "../../model/watched-index.ts";
-import { type EndpointsOf, endpoint } from "./endpoint.ts";
+import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
 
 export const INDEX_ENDPOINTS: EndpointsOf<IndexesApi> = {
   listIndexes: endpoint("GET /indexes", "viewer", "List indexes", { query: indexQuery }),

@@ -1,7 +1,7 @@
 import type { LabApi } from "../../model/api.ts";
 import { labExportQuery, labRequestInput } from "../../model/lab-request.ts";
-import { pageQuery } from "../../model/paging.ts";
-import { type EndpointsOf, endpoint } from "./endpoint.ts";
+import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
+import { pageQuery } from "../../platform/model/paging.ts";
 
 export const LAB_ENDPOINTS: EndpointsOf<LabApi> = {
   previewLabRun: endpoint("POST /lab-previews", "admin", "What a lab run would take", {

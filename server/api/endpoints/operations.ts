@@ -2,7 +2,7 @@ import { auditQuery } from "../../model/audit.ts";
 import { maintenanceInput, pauseInput } from "../../model/maintenance.ts";
 import { operationQuery, operationRequestInput } from "../../model/operation.ts";
 import type { OperationsApi } from "../../model/operations-api.ts";
-import { type EndpointsOf, endpoint } from "./endpoint.ts";
+import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
 
 export const OPERATION_ENDPOINTS: EndpointsOf<OperationsApi> = {
   previewOperation: endpoint(

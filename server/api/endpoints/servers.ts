@@ -1,9 +1,9 @@
 import type { ServersApi } from "../../model/api.ts";
-import { connectionStringInput } from "../../model/connection.ts";
-import { pageQuery } from "../../model/paging.ts";
 import { connectionTestInput, newServerInput, serverChangeInput } from "../../model/server.ts";
 import { changeQuery, trendQuery } from "../../model/trend.ts";
-import { type EndpointsOf, endpoint } from "./endpoint.ts";
+import { connectionStringInput } from "../../platform/connections/model.ts";
+import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
+import { pageQuery } from "../../platform/model/paging.ts";
 
 export const SERVER_ENDPOINTS: EndpointsOf<ServersApi> = {
   getFleetTotals: endpoint(

@@ -1,6 +1,6 @@
 import { retentionInput } from "../../model/retention.ts";
 import type { StorageApi } from "../../model/storage-api.ts";
-import { type EndpointsOf, endpoint } from "./endpoint.ts";
+import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
 
 export const STORAGE_ENDPOINTS: EndpointsOf<StorageApi> = {
   getStorage: endpoint(

@@ -1,6 +1,6 @@
 import type { Alert, Silence } from "../../model/alert.ts";
 import type { Channel, Delivery } from "../../model/alert-channel.ts";
-import { fieldsOf, sheet } from "./sheet.ts";
+import { fieldsOf, sheet } from "../../platform/exports/sheet.ts";
 
 export const ALERTS = sheet<Alert>(
   "id at serverId serverName kind severity isResolved isSilenced count title detail tags path",

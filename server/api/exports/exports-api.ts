@@ -1,18 +1,22 @@
-import type { Actor } from "../../model/access.ts";
 import type { AlertQuery } from "../../model/alert.ts";
 import type { DeliveryQuery } from "../../model/alert-channel.ts";
 import type { AuditQuery } from "../../model/audit.ts";
-import type { StreamedDownload } from "../../model/download.ts";
 import type { ExportQuery, ExportsApi } from "../../model/exports-api.ts";
 import type { HistoryQuery } from "../../model/history.ts";
 import type { OperationQuery } from "../../model/operation.ts";
-import type { Page, PageQuery } from "../../model/paging.ts";
 import type { IndexQuery } from "../../model/watched-index.ts";
+import { everyPage, everyWindow } from "../../platform/exports/batches.ts";
+import { type Batches, exportFile, stampedFileName } from "../../platform/exports/export-file.ts";
+import { fewAtOnce } from "../../platform/exports/few-at-once.ts";
+import type { Sheet } from "../../platform/exports/sheet.ts";
+import type { Actor } from "../../platform/model/access.ts";
+import type { StreamedDownload } from "../../platform/model/download.ts";
+import type { Page, PageQuery } from "../../platform/model/paging.ts";
+import { withFrozenStore } from "../../platform/store/frozen-store.ts";
 import { listDatabases } from "../../store/databases.ts";
 import { listFindingEvents } from "../../store/finding-events.ts";
 import { getFinding } from "../../store/findings.ts";
 import { getServer, listServers } from "../../store/fleet.ts";
-import { withFrozenStore } from "../../store/frozen-store.ts";
 import { getIndex, listIndexes } from "../../store/indexes.ts";
 import { listLabRuns } from "../../store/lab-runs.ts";
 import { listTables } from "../../store/tables.ts";
@@ -33,9 +37,6 @@ import { readReportFacts } from "../report/facts.ts";
 import { reportPage } from "../report/page.ts";
 import { listMatchingRuns } from "../runs.ts";
 import { ALERTS, CHANNELS, DELIVERIES, SILENCES } from "./alert-sheets.ts";
-import { everyPage, everyWindow } from "./batches.ts";
-import { type Batches, exportFile, stampedFileName } from "./export-file.ts";
-import { fewAtOnce } from "./few-at-once.ts";
 import { CHANGES, DATABASES, LAB_RUNS, RUNS, SERVERS, TREND } from "./fleet-sheets.ts";
 import {
   HISTOGRAMS,
@@ -49,7 +50,6 @@ import {
   TIMINGS,
 } from "./index-sheets.ts";
 import { histogramSteps, pageMapCells } from "./layout-rows.ts";
-import type { Sheet } from "./sheet.ts";
 import { AUDIT, FINDING_EVENTS, FINDINGS, OPERATIONS, POLICY_CHOICES, STEPS } from "./upkeep-sheets.ts";
 
 /** Each holds one of the store's connections, which pages and snapshots need too. */

@@ -1,4 +1,3 @@
-import { formatSchedule } from "../../format/schedules.ts";
 import type { WatchedDatabase } from "../../model/database.ts";
 import type { LabRunSummary } from "../../model/lab.ts";
 import { ownNode } from "../../model/nodes.ts";
@@ -6,7 +5,8 @@ import type { Run } from "../../model/run.ts";
 import type { Server } from "../../model/server.ts";
 import { serverState } from "../../model/server-state.ts";
 import type { IndexChange, TrendPoint } from "../../model/trend.ts";
-import { fieldsOf, sheet, withSummary } from "./sheet.ts";
+import { fieldsOf, sheet, withSummary } from "../../platform/exports/sheet.ts";
+import { formatSchedule } from "../../platform/format/schedules.ts";
 
 export const SERVERS = sheet<Server>(
   `id name state tags host port database user serverVersion role clusterId isScanned source indexCount sizeBytes

@@ -4,8 +4,8 @@ import { NO_FIGURES, reclaimableBytes } from "../../model/measurement.ts";
 import type { RangeProbe } from "../../model/probe.ts";
 import type { JudgedPair } from "../../model/timing.ts";
 import type { WatchedIndex, WatchedTable } from "../../model/watched-index.ts";
+import { fieldsOf, sheet, withSummary } from "../../platform/exports/sheet.ts";
 import type { HistogramStep, PageMapCell } from "./layout-rows.ts";
-import { fieldsOf, sheet, withSummary } from "./sheet.ts";
 
 const MAIN_FIGURES = `measuredAt source sizeBytes reclaimableBytes rebuiltBytes rebuiltMarginBytes leafDensityPercent
   densityMarginPoints leafFragmentationPercent fragmentationMarginPoints caveat`;

@@ -2,7 +2,7 @@ import type { AuditEntry } from "../../model/audit.ts";
 import type { Finding, FindingEvent } from "../../model/finding.ts";
 import type { PolicyChoice } from "../../model/maintenance.ts";
 import type { OperationSummary, Step } from "../../model/operation.ts";
-import { fieldsOf, sheet } from "./sheet.ts";
+import { fieldsOf, sheet } from "../../platform/exports/sheet.ts";
 
 export const FINDINGS = sheet<Finding>(
   `id serverId serverName indexId database schema name tableSchema table kind severity state isSuspected bytesAtStake

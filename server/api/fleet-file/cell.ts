@@ -1,4 +1,4 @@
-import { CHANNEL_BINDINGS, SESSION_TARGETS, SSL_MODES } from "../../model/connection.ts";
+import { CHANNEL_BINDINGS, SESSION_TARGETS, SSL_MODES } from "../../platform/connections/model.ts";
 import { type PathReader, readPem } from "./certificates.ts";
 import type { Cell, Field } from "./fields.ts";
 import { looksLikeConnection, SETTING_READERS } from "./settings.ts";

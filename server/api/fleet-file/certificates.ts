@@ -1,4 +1,4 @@
-import { errorCode } from "../../model/problem.ts";
+import { errorCode } from "../../platform/model/problem.ts";
 import { invalid } from "./values.ts";
 
 /** Only the command line has one: a file that came any other way must not name files of this machine. */

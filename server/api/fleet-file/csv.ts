@@ -1,8 +1,8 @@
 import { CsvError, parse } from "csv-parse/sync";
-import { restoreCsvText } from "../../format/csv.ts";
-import { formatCounted } from "../../format/quantities.ts";
 import type { FleetFile } from "../../model/import.ts";
-import { Problem } from "../../model/problem.ts";
+import { restoreCsvText } from "../../platform/format/csv.ts";
+import { formatCounted } from "../../platform/format/quantities.ts";
+import { Problem } from "../../platform/model/problem.ts";
 import { type Cell, type Field, fieldNamed, plainName, quoteName, type Row } from "./fields.ts";
 
 type Report = Pick<FleetFile, "faults" | "notes">;

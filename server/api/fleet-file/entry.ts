@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { FleetEntry, FleetFile } from "../../model/import.ts";
-import { describeError, isProblem } from "../../model/problem.ts";
-import { DEFAULT_PORT } from "../../target/connection-hosts.ts";
+import { DEFAULT_PORT } from "../../platform/connections/libpq/connection-hosts.ts";
+import { describeError, isProblem } from "../../platform/model/problem.ts";
 import { readCell } from "./cell.ts";
 import type { PathReader } from "./certificates.ts";
 import type { Cell, Row } from "./fields.ts";

@@ -1,5 +1,8 @@
-import { checkKeywords } from "../../target/connection-keywords.ts";
-import { type ConnectionParameters, parseConnectionString } from "../../target/connection-string.ts";
+import { checkKeywords } from "../../platform/connections/libpq/connection-keywords.ts";
+import {
+  type ConnectionParameters,
+  parseConnectionString,
+} from "../../platform/connections/libpq/connection-string.ts";
 import type { Cell, Field } from "./fields.ts";
 import { invalid } from "./values.ts";
 

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { stringify as toYaml } from "yaml";
 import { FLEET_FORMATS, MAX_IMPORT_BYTES, MAX_IMPORT_SERVERS } from "../../model/import.ts";
-import { isProblem } from "../../model/problem.ts";
+import { isProblem } from "../../platform/model/problem.ts";
 import { formatOfName, readFleetFile } from "./read.ts";
 
 const sample = (name) => readFileSync(`test/fixtures/fleet/${name}`, "utf8");

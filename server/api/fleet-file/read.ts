@@ -1,4 +1,3 @@
-import { formatBytes, formatCount } from "../../format/quantities.ts";
 import {
   type FleetFile,
   type FleetFormat,
@@ -6,7 +5,8 @@ import {
   MAX_IMPORT_SERVERS,
   nameKey,
 } from "../../model/import.ts";
-import { Problem } from "../../model/problem.ts";
+import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
+import { Problem } from "../../platform/model/problem.ts";
 import type { PathReader } from "./certificates.ts";
 import { readEntry } from "./entry.ts";
 import { readServices } from "./service.ts";

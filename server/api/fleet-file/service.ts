@@ -1,6 +1,6 @@
 import type { FleetFile } from "../../model/import.ts";
-import { describeError, isProblem } from "../../model/problem.ts";
-import { parseServiceFile } from "../../target/service-file.ts";
+import { parseServiceFile } from "../../platform/connections/libpq/service-file.ts";
+import { describeError, isProblem } from "../../platform/model/problem.ts";
 import type { Cell, Row } from "./fields.ts";
 import { keywordCells } from "./keywords.ts";
 

@@ -1,8 +1,8 @@
-import { splitInterval } from "../../format/schedules.ts";
 import type { Hours } from "../../model/hours.ts";
 import type { WrittenHours, WrittenSchedule } from "../../model/import.ts";
-import { Problem } from "../../model/problem.ts";
-import type { Schedule } from "../../model/schedule.ts";
+import { splitInterval } from "../../platform/format/schedules.ts";
+import { Problem } from "../../platform/model/problem.ts";
+import type { Schedule } from "../../platform/model/schedule.ts";
 
 // Settings as text, in both directions. Ranges are left to the model. No message repeats the text.
 

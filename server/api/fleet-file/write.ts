@@ -1,6 +1,6 @@
-import { csvColumns, csvTable } from "../../format/csv.ts";
 import type { Hours } from "../../model/hours.ts";
 import type { Server } from "../../model/server.ts";
+import { csvColumns, csvTable } from "../../platform/format/csv.ts";
 import { flatSettings, hostParameters } from "../server-settings.ts";
 import { writeHours, writePatterns, writeSchedule } from "./values.ts";
 

@@ -11,9 +11,9 @@ import {
   type LineCounter,
   Parser,
 } from "yaml";
-import { formatCount } from "../../format/quantities.ts";
 import { MAX_IMPORT_SERVERS } from "../../model/import.ts";
-import { Problem } from "../../model/problem.ts";
+import { formatCount } from "../../platform/format/quantities.ts";
+import { Problem } from "../../platform/model/problem.ts";
 
 // A syntax tree takes hundreds of times the memory of its text, so its size is limited while it is built.
 

@@ -1,6 +1,10 @@
 import type { Session, SessionApi } from "../../model/account.ts";
-import { Problem } from "../../model/problem.ts";
-import { isVersioned, readVersion } from "../../store/settings-versions.ts";
+import { storeForSave } from "../../platform/http/if-match.ts";
+import { readArguments } from "../../platform/http/input.ts";
+import { problemResponse, resultResponse } from "../../platform/http/responses.ts";
+import { type Visit, visitOf } from "../../platform/http/visit.ts";
+import { Problem } from "../../platform/model/problem.ts";
+import { isVersioned, readVersion } from "../../platform/store/settings-versions.ts";
 import { authorise } from "../auth/guard.ts";
 import type { Oidc } from "../auth/oidc.ts";
 import type { Sessions } from "../auth/sessions.ts";
@@ -8,10 +12,6 @@ import type { Context } from "../context.ts";
 import { createApi } from "../create-api.ts";
 import { ENDPOINTS, type UseCase, useCasesAt } from "../endpoints/all.ts";
 import { explain } from "./explain.ts";
-import { storeForSave } from "./if-match.ts";
-import { readArguments } from "./input.ts";
-import { problemResponse, resultResponse } from "./responses.ts";
-import { type Visit, visitOf } from "./visit.ts";
 
 /** What answers requests. */
 export interface Desk {

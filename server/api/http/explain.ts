@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
-import { describeError, isProblem, Problem } from "../../model/problem.ts";
-import { storeProblem } from "../../store/failures.ts";
+import { describeError, isProblem, Problem } from "../../platform/model/problem.ts";
+import { storeProblem } from "../../platform/store/failures.ts";
 
 /** What a client is told of a failure. The text of an unforeseen one goes to the log alone. */
 export function explain(log: Logger, error: unknown, route: string): Problem {

@@ -1,11 +1,11 @@
-import { Problem } from "../../model/problem.ts";
+import { outagePage } from "../../platform/http/outage-page.ts";
+import { problemResponse } from "../../platform/http/responses.ts";
+import { visitOf } from "../../platform/http/visit.ts";
+import { Problem } from "../../platform/model/problem.ts";
 import { notSignedIn } from "../auth/guard.ts";
 import { ENDPOINTS } from "../endpoints/all.ts";
 import type { Desk } from "./answer.ts";
 import { explain } from "./explain.ts";
-import { outagePage } from "./outage-page.ts";
-import { problemResponse } from "./responses.ts";
-import { visitOf } from "./visit.ts";
 
 /** They hold nothing from the store. */
 const ASSETS = /^\/(_next\/static\/|(favicon\.ico|icon\.svg)$)/;

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { promtool } from "../../../test/promtool.ts";
-import { PACKAGE_ROOT } from "../../cluster/package-root.ts";
 import { METRICS } from "../../model/monitoring.ts";
+import { PACKAGE_ROOT } from "../../platform/package.ts";
 
 const pathOf = (name) => join(PACKAGE_ROOT, "deploy/prometheus", name);
 const read = (name) => parse(readFileSync(pathOf(name), "utf8"));

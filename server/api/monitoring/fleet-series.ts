@@ -2,6 +2,7 @@ import { lacksSnapshots } from "../../jobs/server-alerts.ts";
 import { SEVERITIES } from "../../model/finding.ts";
 import { WORST_INDEX_COUNT } from "../../model/monitoring.ts";
 import { blindSpots, VERDICT_STATUSES } from "../../model/verdict.ts";
+import type { Queries } from "../../platform/store/store.ts";
 import { readPulses } from "../../store/alert-watches.ts";
 import { findServers } from "../../store/fleet.ts";
 import {
@@ -11,7 +12,6 @@ import {
   type ServerState,
 } from "../../store/monitoring-fleet.ts";
 import { readPendingCleanUps } from "../../store/monitoring-work.ts";
-import type { Queries } from "../../store/store.ts";
 import type { Exposition } from "./exposition.ts";
 
 async function addServers(series: Exposition, db: Queries, servers: ServerState[]): Promise<void> {

@@ -1,8 +1,8 @@
-import { VERSION } from "../../cluster/package-root.ts";
-import type { Services } from "../../jobs/services.ts";
-import { Problem } from "../../model/problem.ts";
+import { Problem } from "../../platform/model/problem.ts";
+import { VERSION } from "../../platform/package.ts";
+import type { Services } from "../../platform/services.ts";
+import { withinTime } from "../../platform/time-limit.ts";
 import { readAtOnce, readStoreBytes } from "../../store/monitoring-store.ts";
-import { withinTime } from "../time-limit.ts";
 import type { Exposition } from "./exposition.ts";
 import { addFleetSeries } from "./fleet-series.ts";
 import { oneAtATime } from "./one-at-a-time.ts";

@@ -1,5 +1,5 @@
-import type { Actor } from "../../model/access.ts";
 import type { MonitoringApi } from "../../model/monitoring-api.ts";
+import type { Actor } from "../../platform/model/access.ts";
 import type { Context } from "../context.ts";
 import { renderMetrics } from "./metrics.ts";
 

@@ -1,7 +1,7 @@
-import type { Services } from "../../jobs/services.ts";
 import type { Readiness } from "../../model/monitoring.ts";
+import type { Services } from "../../platform/services.ts";
+import { withinTime } from "../../platform/time-limit.ts";
 import { acceptsWrites } from "../../store/monitoring-store.ts";
-import { withinTime } from "../time-limit.ts";
 import { oneAtATime } from "./one-at-a-time.ts";
 
 const LIMIT_MS = 2000;

@@ -1,12 +1,12 @@
-import type { Actor } from "../../model/access.ts";
 import type { WatchedDatabase } from "../../model/database.ts";
 import { type Finding, type FindingState, findingQuery } from "../../model/finding.ts";
 import type { OperationSummary } from "../../model/operation.ts";
-import type { Page } from "../../model/paging.ts";
 import type { Server } from "../../model/server.ts";
-import { DAY_MS } from "../../model/time.ts";
 import type { TrendPoint } from "../../model/trend.ts";
 import { indexQuery, type WatchedIndex } from "../../model/watched-index.ts";
+import type { Actor } from "../../platform/model/access.ts";
+import type { Page } from "../../platform/model/paging.ts";
+import { DAY_MS } from "../../platform/model/time.ts";
 import { listDatabases } from "../../store/databases.ts";
 import { listFindings } from "../../store/findings.ts";
 import { getServer } from "../../store/fleet.ts";

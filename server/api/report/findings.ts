@@ -1,9 +1,9 @@
 import { FINDING_KIND_LABELS, SEVERITY_LABELS } from "../../format/findings.ts";
 import { formatTable } from "../../format/labels.ts";
-import { formatCount, withUnbrokenSizes } from "../../format/quantities.ts";
 import type { Action, Finding } from "../../model/finding.ts";
+import { type Content, type Html, html } from "../../platform/format/html.ts";
+import { formatCount, withUnbrokenSizes } from "../../platform/format/quantities.ts";
 import type { ReportFacts } from "./facts.ts";
-import { type Content, type Html, html } from "./html.ts";
 import { leftOut, moment, section } from "./parts.ts";
 
 function step({ purpose, statement, lock, undo, undoStatement }: Action): Html {

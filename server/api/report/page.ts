@@ -1,9 +1,9 @@
-import { VERSION } from "../../cluster/package-root.ts";
-import { formatAddress } from "../../format/address.ts";
 import { ownNode } from "../../model/nodes.ts";
+import { formatAddress } from "../../platform/connections/format.ts";
+import { html } from "../../platform/format/html.ts";
+import { VERSION } from "../../platform/package.ts";
 import type { ReportFacts } from "./facts.ts";
 import { findingsSection } from "./findings.ts";
-import { html } from "./html.ts";
 import { utc } from "./parts.ts";
 import { STYLE } from "./style.ts";
 import { databasesSection, indexesSection, notCheckedSection, operationsSection } from "./tables.ts";

@@ -8,7 +8,7 @@ import { bloatedDatabase } from "../../../test/operations.ts";
 import { startServer } from "../../../test/postgres.ts";
 import { startWorker } from "../../jobs/worker.ts";
 import { findingQuery } from "../../model/finding.ts";
-import { html } from "./html.ts";
+import { html } from "../../platform/format/html.ts";
 
 const SECRET_KEY = "a key that the command is given too";
 const fixture = {};

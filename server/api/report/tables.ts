@@ -1,20 +1,20 @@
 import { formatAccessMethod, formatCoverage, formatServerSource, formatTable } from "../../format/labels.ts";
 import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../../format/operations.ts";
+import { formatGain, rebuildEffect } from "../../format/rebuild.ts";
+import type { WatchedDatabase } from "../../model/database.ts";
+import type { OperationSummary } from "../../model/operation.ts";
+import type { Gap } from "../../model/verdict.ts";
+import type { WatchedIndex } from "../../model/watched-index.ts";
+import { type Content, html } from "../../platform/format/html.ts";
 import {
   formatBytes,
   formatCount,
   formatMarginPoints,
   formatPercent,
   UNKNOWN,
-} from "../../format/quantities.ts";
-import { formatGain, rebuildEffect } from "../../format/rebuild.ts";
-import { formatAge } from "../../format/times.ts";
-import type { WatchedDatabase } from "../../model/database.ts";
-import type { OperationSummary } from "../../model/operation.ts";
-import type { Gap } from "../../model/verdict.ts";
-import type { WatchedIndex } from "../../model/watched-index.ts";
+} from "../../platform/format/quantities.ts";
+import { formatAge } from "../../platform/format/times.ts";
 import type { ReportFacts } from "./facts.ts";
-import { type Content, html } from "./html.ts";
 import { aside, type Column, leftOut, moment, section, table, utc } from "./parts.ts";
 
 const INDEX_NAME: Column<WatchedIndex> = {

@@ -1,7 +1,7 @@
-import { formatBytes } from "../../format/quantities.ts";
 import type { TrendPoint } from "../../model/trend.ts";
+import { type Content, html } from "../../platform/format/html.ts";
+import { formatBytes } from "../../platform/format/quantities.ts";
 import { type ReportFacts, TREND_DAYS } from "./facts.ts";
-import { type Content, html } from "./html.ts";
 import { section, utc } from "./parts.ts";
 
 type Total = "sizeBytes" | "reclaimableBytes";

@@ -1,11 +1,16 @@
 import { formatFindingCounts } from "../../format/findings.ts";
 import { formatNames, sourceNames } from "../../format/labels.ts";
-import { formatBytes, formatCount, formatPercent, withUnbrokenSizes } from "../../format/quantities.ts";
 import { formatGap, formatQuiet, formatWaiting, summariseLimits } from "../../format/verdict.ts";
 import { scannedInstead } from "../../model/nodes.ts";
 import { blindSpots } from "../../model/verdict.ts";
+import { type Content, type Html, html } from "../../platform/format/html.ts";
+import {
+  formatBytes,
+  formatCount,
+  formatPercent,
+  withUnbrokenSizes,
+} from "../../platform/format/quantities.ts";
 import type { ReportFacts } from "./facts.ts";
-import { type Content, type Html, html } from "./html.ts";
 import { moment } from "./parts.ts";
 
 function headline({ server, findings }: ReportFacts): string {

@@ -1,13 +1,13 @@
-import { readAccessSettings } from "../../api/access-settings.ts";
 import { isInTheClear, requireAdminIfExposed } from "../../api/auth/exposure.ts";
-import { formatCounted } from "../../format/quantities.ts";
-import { formatAge, formatSpan } from "../../format/times.ts";
-import { DAY_MS } from "../../model/time.ts";
+import { formatCounted } from "../../platform/format/quantities.ts";
+import { formatAge, formatSpan } from "../../platform/format/times.ts";
+import { readAccessSettings } from "../../platform/http/access-settings.ts";
+import { DAY_MS } from "../../platform/model/time.ts";
+import { inspectKey, type KeySettings } from "../../platform/store/key/key.ts";
+import type { Queries, Store } from "../../platform/store/store.ts";
 import { countFailed } from "../../store/alert-deliveries.ts";
-import { inspectKey, type KeySettings } from "../../store/key.ts";
 import { type Backlog, readBacklog } from "../../store/monitoring-work.ts";
 import { readPruning } from "../../store/retention.ts";
-import type { Queries, Store } from "../../store/store.ts";
 import { hasUsers } from "../../store/users.ts";
 import { attempt, failure, ok, skipped, type Verdict, warning } from "./verdict.ts";
 

@@ -1,11 +1,17 @@
-import { withinTime } from "../../api/time-limit.ts";
-import { formatBytes } from "../../format/quantities.ts";
-import { formatSpan } from "../../format/times.ts";
-import { findRunningStore, type Home, hasServer, type Reached, reachStore } from "../../store/home.ts";
+import { formatBytes } from "../../platform/format/quantities.ts";
+import { formatSpan } from "../../platform/format/times.ts";
+import {
+  findRunningStore,
+  type Home,
+  hasServer,
+  type Reached,
+  reachStore,
+} from "../../platform/store/home.ts";
+import { connectStore, openingProblem, type Store } from "../../platform/store/store.ts";
+import { newerStore, readStoreVersion, requireUnicode, type Standing } from "../../platform/store/version.ts";
+import { showProgress } from "../../platform/terminal/terminal.ts";
+import { withinTime } from "../../platform/time-limit.ts";
 import { readStoreBytes, readStoreFacts, type StoreFacts } from "../../store/monitoring-store.ts";
-import { connectStore, openingProblem, type Store } from "../../store/store.ts";
-import { newerStore, readStoreVersion, requireUnicode, type Standing } from "../../store/version.ts";
-import { showProgress } from "../terminal.ts";
 import { failed, failure, inTime, ok, skipped, type Verdict, warning } from "./verdict.ts";
 
 /** Schedules go by this machine's clock and leases by the store's, and a lease lasts 15 seconds. */

@@ -1,7 +1,7 @@
-import { withinTime } from "../../api/time-limit.ts";
-import { isProblem, Problem } from "../../model/problem.ts";
 import type { Check } from "../../model/server.ts";
-import { storeProblem } from "../../store/failures.ts";
+import { isProblem, Problem } from "../../platform/model/problem.ts";
+import { storeProblem } from "../../platform/store/failures.ts";
+import { withinTime } from "../../platform/time-limit.ts";
 
 /** Topics are public: scripts pick checks by them. */
 export type Topic =

@@ -1,6 +1,6 @@
 import { formatRows } from "../../format/lab.ts";
 import type { CellPlan } from "../../model/lab.ts";
-import { hasAsynchronousIo } from "../../model/versions.ts";
+import { hasAsynchronousIo } from "../../platform/model/versions.ts";
 import { runInCacheState } from "../cache-state.ts";
 import { settleRelation } from "../relation-files.ts";
 import type { Side } from "../sides.ts";

@@ -1,7 +1,7 @@
 import { formatRows } from "../../format/lab.ts";
 import type { CellPlan, CellResult } from "../../model/lab.ts";
 import type { ReadPath } from "../../model/measurement.ts";
-import { Problem } from "../../model/problem.ts";
+import { Problem } from "../../platform/model/problem.ts";
 import { runInCacheState } from "../cache-state.ts";
 import type { LabCluster } from "../lab-cluster.ts";
 import { type RelationFiles, settleRelation } from "../relation-files.ts";

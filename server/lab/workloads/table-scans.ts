@@ -1,6 +1,6 @@
 import { formatRows } from "../../format/lab.ts";
 import type { CellPlan, CellResult } from "../../model/lab.ts";
-import { FIRST_STREAMING_MAJOR } from "../../model/versions.ts";
+import { FIRST_STREAMING_MAJOR } from "../../platform/model/versions.ts";
 import { runInCacheState } from "../cache-state.ts";
 import type { LabCluster } from "../lab-cluster.ts";
 import { settleRelation } from "../relation-files.ts";

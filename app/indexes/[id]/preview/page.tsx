@@ -7,7 +7,7 @@ import { PreviewScreen } from "@/components/operations/preview-screen.tsx";
 import type { Finding } from "@/server/model/finding.ts";
 import { primaryOf } from "@/server/model/nodes.ts";
 import type { Operation } from "@/server/model/operation.ts";
-import { idParameter } from "@/server/model/paging.ts";
+import { idParameter } from "@/server/platform/model/paging.ts";
 
 export async function generateMetadata(props: RouteProps): Promise<Metadata> {
   const indexId = await routeId(props);

@@ -1,0 +1,90 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { CatalogDatabase } from "../../model/database.ts";
+import { errorCode, isProblem } from "../model/problem.ts";
+import type { Connection } from "./model.ts";
+import { type OpenSession, openSession, type Session } from "./session.ts";
+import type { Sql } from "./sql.ts";
+
+/** Asked before each connection, since a password may live for minutes only. */
+export type ConnectionSource = () => Promise<Connection>;
+
+/** Two ways for a standby to say that we were in the way of replay, and a pause that outlasted `idle_session_timeout`. */
+const PASSING_FAILURES = new Set(["40001", "40P01", "57P05"]);
+/** A longer statement has held replay back for long enough. The next run tries it again. */
+const RETRIED_WITHIN_MS = 10_000;
+const RETRY_PAUSES_MS = [200, 1000, 3000];
+
+/** The way to one node, with at most one connection open at any time. */
+export class Link implements Session {
+  readonly #source: ConnectionSource;
+  readonly #signal: AbortSignal;
+  #open: OpenSession | null = null;
+  /** Null is the connection's own. */
+  #database: string | null = null;
+  /** Of several hosts, the one that answered first. Every database must be read on the same node. */
+  #pinned: Partial<Connection> = {};
+
+  /** When the server first answered. A run's time limit leaves out the wait for a paused one to resume. */
+  reachedAtMs: number | null = null;
+
+  constructor(source: ConnectionSource, signal: AbortSignal) {
+    this.#source = source;
+    this.#signal = signal;
+  }
+
+  /** The next statement connects there. */
+  async use({ name, isEntry }: CatalogDatabase): Promise<void> {
+    const database = isEntry ? null : name;
+    if (database !== this.#database) await this.close();
+    this.#database = database;
+  }
+
+  async connect(): Promise<OpenSession> {
+    if (this.#open) return this.#open;
+    const connection = { ...(await this.#source()), ...this.#pinned };
+    this.#open = await openSession(
+      { ...connection, database: this.#database ?? connection.database },
+      this.#signal,
+    );
+    this.#pinned = this.#open.pinned;
+    this.reachedAtMs ??= Date.now();
+    return this.#open;
+  }
+
+  /** Every statement only reads, so it is safe to repeat. */
+  async read<Row>(statement: Sql, timeoutMs?: number): Promise<Row[]> {
+    for (let retries = 0; ; retries += 1) {
+      const sentMs = Date.now();
+      try {
+        return await (await this.connect()).read<Row>(statement, timeoutMs);
+      } catch (error) {
+        const pauseMs = RETRY_PAUSES_MS[retries];
+        const code = errorCode(isProblem(error) ? error.cause : error);
+        const mayRetry = PASSING_FAILURES.has(code ?? "") && Date.now() - sentMs < RETRIED_WITHIN_MS;
+        if (pauseMs === undefined || !mayRetry) throw error;
+        if (isProblem(error)) await this.close();
+        await sleep(pauseMs, undefined, { signal: this.#signal });
+      }
+    }
+  }
+
+  /** The link stays usable. */
+  async close(): Promise<void> {
+    const open = this.#open;
+    this.#open = null;
+    await open?.close();
+  }
+}
+
+export async function withLink<Result>(
+  source: ConnectionSource,
+  signal: AbortSignal,
+  work: (link: Link) => Promise<Result>,
+): Promise<Result> {
+  const link = new Link(source, signal);
+  try {
+    return await work(link);
+  } finally {
+    await link.close();
+  }
+}

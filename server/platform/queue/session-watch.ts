@@ -1,0 +1,38 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Services } from "../services.ts";
+import { storeProblem } from "../store/failures.ts";
+import { withOwnConnection } from "../store/pool.ts";
+import { silentSessionEnder } from "../store/silent-sessions.ts";
+import type { Sql } from "../store/version.ts";
+import { type Repeater, repeat } from "./repeat.ts";
+
+const POLL_MS = 500;
+
+/** Frees the locks of frozen processes. It keeps one connection, since all the others may be waiting for such a lock. */
+export function startSessionWatch({ store, log }: Services): Repeater {
+  const shutdown = new AbortController();
+  const { signal } = shutdown;
+  async function watch(client: Sql): Promise<void> {
+    const endSilentSessions = silentSessionEnder(client);
+    for (;;) {
+      for (const sessionPid of await endSilentSessions())
+        log.warn(
+          { sessionPid },
+          "Another Leafwatch process went silent, so its transactions in the store were ended.",
+        );
+      await sleep(POLL_MS, undefined, { signal });
+    }
+  }
+  // A store that is away is reported by the other jobs.
+  const watching = repeat("Watching for frozen processes", POLL_MS, log, () =>
+    withOwnConnection(store.pool, watch, signal).catch((error: unknown) => {
+      if (!signal.aborted && !storeProblem(error)) throw error;
+    }),
+  );
+  return {
+    stop() {
+      shutdown.abort();
+      return watching.stop();
+    },
+  };
+}
