@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { AuditEntry } from "@/server/model/audit.ts";
+import type { AuditEntry } from "@/server/audit/model.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";

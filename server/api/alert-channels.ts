@@ -1,5 +1,6 @@
 import { refuseLinkLocal } from "../alerts/addresses.ts";
 import { plainMessage } from "../alerts/grouping.ts";
+import { audit } from "../audit/store.ts";
 import { CHANNEL_KIND_LABELS, formatDestination, formatRouting } from "../format/alerts.ts";
 import { tryDelivery } from "../jobs/alert-courier.ts";
 import type { Channel, ChannelInput, Delivery } from "../model/alert-channel.ts";
@@ -9,7 +10,6 @@ import type { Queries } from "../platform/store/store.ts";
 import { deleteChannel, getChannel, lockChannel, saveChannel } from "../store/alert-channels.ts";
 import { getDelivery } from "../store/alert-deliveries.ts";
 import { claimTest, hurryChannel } from "../store/alert-outbox.ts";
-import { audit } from "../store/audit.ts";
 import type { Context } from "./context.ts";
 
 /** Otherwise anyone who can edit a channel could have its secrets used with a host of their own. */

@@ -1,3 +1,4 @@
+import { audit } from "../audit/store.ts";
 import type { Delivery } from "../model/alert-channel.ts";
 import type { AlertsApi } from "../model/alerts-api.ts";
 import { formatCounted } from "../platform/format/quantities.ts";
@@ -7,7 +8,6 @@ import type { Queries } from "../platform/store/store.ts";
 import { getChannel } from "../store/alert-channels.ts";
 import { getDelivery } from "../store/alert-deliveries.ts";
 import { discardDeliveries, hurryChannel, reviveDeliveries, type Selection } from "../store/alert-outbox.ts";
-import { audit } from "../store/audit.ts";
 import type { Context } from "./context.ts";
 
 type UndeliveredApi = Pick<

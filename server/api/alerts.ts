@@ -1,3 +1,4 @@
+import { audit } from "../audit/store.ts";
 import { formatSilenceScope } from "../format/alerts.ts";
 import type { Silence } from "../model/alert.ts";
 import type { AlertsApi } from "../model/alerts-api.ts";
@@ -9,7 +10,6 @@ import { listDeliveries } from "../store/alert-deliveries.ts";
 import { deleteSilence, insertSilence, silencesInForce } from "../store/alert-silences.ts";
 import { lookAtForecastsAgain } from "../store/alert-watches.ts";
 import { listAlerts, readAlertSettings, saveAlertSettings } from "../store/alerts.ts";
-import { audit } from "../store/audit.ts";
 import { removeChannel, testChannel, writeChannel } from "./alert-channels.ts";
 import { undeliveredApi } from "./alert-deliveries.ts";
 import type { Context } from "./context.ts";

@@ -1,3 +1,4 @@
+import { audit } from "../audit/store.ts";
 import { diagnoseCluster } from "../jobs/diagnose-cluster.ts";
 import {
   type Finding,
@@ -10,7 +11,6 @@ import type { ThresholdOverrides, ThresholdSettings } from "../model/thresholds.
 import type { Actor } from "../platform/model/access.ts";
 import type { Page } from "../platform/model/paging.ts";
 import { Problem } from "../platform/model/problem.ts";
-import { audit } from "../store/audit.ts";
 import { getFinding, listFindings, saveFindingChange } from "../store/findings.ts";
 import { getServer } from "../store/fleet.ts";
 import { getIndex } from "../store/indexes.ts";

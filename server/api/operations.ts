@@ -1,4 +1,5 @@
 import { refusalOf } from "../analysis/operations/check.ts";
+import { audit, listAudit } from "../audit/store.ts";
 import { loadLogins, loadPlan, permissionChecks, primaryOf } from "../jobs/operation-plan.ts";
 import { planPolicy, stopRevoked } from "../jobs/policies.ts";
 import type { Maintenance, MaintenanceInput, MaintenancePause } from "../model/maintenance.ts";
@@ -10,7 +11,6 @@ import type { Actor } from "../platform/model/access.ts";
 import { Problem } from "../platform/model/problem.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { previewOperation } from "../rebuild/preview.ts";
-import { audit, listAudit } from "../store/audit.ts";
 import { lockClusters } from "../store/cluster-locks.ts";
 import { getIndex } from "../store/indexes.ts";
 import { readMaintenance, readPause, saveMaintenance, savePause } from "../store/maintenance.ts";

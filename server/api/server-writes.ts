@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { audit } from "../audit/store.ts";
 import { scannedInstead } from "../model/nodes.ts";
 import type { NewServer, Server, ServerChange } from "../model/server.ts";
 import { formatLogin } from "../platform/connections/format.ts";
@@ -7,7 +8,6 @@ import type { Actor } from "../platform/model/access.ts";
 import { fieldProblem } from "../platform/model/problem.ts";
 import type { Vault } from "../platform/store/key/vault.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { audit } from "../store/audit.ts";
 import { electScanned } from "../store/clusters.ts";
 import { markUnjudged } from "../store/databases.ts";
 import { cancelRuns, queueRun } from "../store/runs.ts";

@@ -1,8 +1,8 @@
+import { audit } from "../audit/store.ts";
 import type { Retention } from "../model/retention.ts";
 import type { StorageApi } from "../model/storage-api.ts";
 import { formatCounted } from "../platform/format/quantities.ts";
 import type { Actor } from "../platform/model/access.ts";
-import { audit } from "../store/audit.ts";
 import { readPruning, readRetention, saveRetention } from "../store/retention.ts";
 import { readPartSizes, readSnapshotsSince } from "../store/store-size.ts";
 import type { Context } from "./context.ts";

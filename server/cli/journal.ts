@@ -3,7 +3,7 @@ import { hostname, userInfo } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import type { Pace } from "../analysis/operations/cost.ts";
-import type { Deed } from "../model/audit.ts";
+import type { Deed } from "../audit/model.ts";
 import type { OperationKind } from "../model/operation.ts";
 import { type Backend, type Intent, intentInput } from "../model/situation.ts";
 import { prepareDataDir } from "../platform/local-postgres/data-folder.ts";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Deed } from "../model/audit.ts";
+import type { Deed } from "../audit/model.ts";
 import type { Limits } from "../model/maintenance.ts";
 import type { Intent } from "../model/situation.ts";
 import { withLink } from "../platform/connections/link.ts";

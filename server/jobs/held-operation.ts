@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import { stoppedBy } from "../analysis/operations/guards.ts";
-import type { Deed } from "../model/audit.ts";
+import type { Deed } from "../audit/model.ts";
 import type { OperationEnding, OperationPreview, OperationProgress } from "../model/operation.ts";
 import type { Intent } from "../model/situation.ts";
 import { type Repeater, repeat } from "../platform/queue/repeat.ts";

@@ -1,7 +1,7 @@
+import type { AuditQuery } from "../audit/model.ts";
 import type { Download, StreamedDownload } from "../platform/model/download.ts";
 import type { AlertQuery } from "./alert.ts";
 import type { DeliveryQuery } from "./alert-channel.ts";
-import type { AuditQuery } from "./audit.ts";
 import type { FindingQuery } from "./finding.ts";
 import type { HistoryQuery } from "./history.ts";
 import type { OperationQuery } from "./operation.ts";

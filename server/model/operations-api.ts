@@ -1,5 +1,5 @@
+import type { AuditEntry, AuditQuery } from "../audit/model.ts";
 import type { Page } from "../platform/model/paging.ts";
-import type { AuditEntry, AuditQuery } from "./audit.ts";
 import type { Maintenance, MaintenanceInput, MaintenancePause, PolicyPlan } from "./maintenance.ts";
 import type {
   Operation,

@@ -1,5 +1,5 @@
 import type { Pace } from "../analysis/operations/cost.ts";
-import type { Deed } from "../model/audit.ts";
+import type { Deed } from "../audit/model.ts";
 import type { Budget } from "../model/budget.ts";
 import type { CatalogIndex } from "../model/catalog.ts";
 import type { RebuildOutlook } from "../model/forecast.ts";

@@ -1,9 +1,9 @@
 import type { BetterAuthOptions } from "better-auth";
 import { APIError } from "better-auth/api";
+import { audit } from "../../audit/store.ts";
 import { MAX_PASSWORD_LENGTH } from "../../model/account.ts";
 import type { AccessSettings } from "../../platform/http/access-settings.ts";
 import { describeError } from "../../platform/model/problem.ts";
-import { audit } from "../../store/audit.ts";
 import { authAdapter } from "../../store/auth-adapter.ts";
 import { getUser, noteSignIn } from "../../store/users.ts";
 import type { Context } from "../context.ts";

@@ -1,10 +1,10 @@
 import type { Auth, BetterAuthOptions } from "better-auth";
+import { audit } from "../../audit/store.ts";
 import { ownPage } from "../../model/account.ts";
 import type { AccessSettings, OidcSettings } from "../../platform/http/access-settings.ts";
 import type { Visit } from "../../platform/http/visit.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { withinTime } from "../../platform/time-limit.ts";
-import { audit } from "../../store/audit.ts";
 import { hasUsers } from "../../store/users.ts";
 import type { Context } from "../context.ts";
 import { ENDPOINTS } from "../endpoints/all.ts";

@@ -1,11 +1,11 @@
 import type { Auth } from "better-auth";
+import { audit } from "../../audit/store.ts";
 import type { PasswordChange, Session, SignIn, User } from "../../model/account.ts";
 import type { AccessSettings } from "../../platform/http/access-settings.ts";
 import type { Visit } from "../../platform/http/visit.ts";
 import { type Actor, LOCAL_ADMIN } from "../../platform/model/access.ts";
 import { fieldProblem, Problem } from "../../platform/model/problem.ts";
 import { withinTime } from "../../platform/time-limit.ts";
-import { audit } from "../../store/audit.ts";
 import {
   endSessions,
   findUser,

@@ -1,4 +1,5 @@
 import { createHash, randomBytes } from "node:crypto";
+import { audit } from "../../audit/store.ts";
 import type { ApiToken, IssuedToken, NewToken, User } from "../../model/account.ts";
 import { type Actor, hasRole } from "../../platform/model/access.ts";
 import type { Page, PageQuery } from "../../platform/model/paging.ts";
@@ -6,7 +7,6 @@ import { fieldProblem, Problem } from "../../platform/model/problem.ts";
 import { DAY_MS } from "../../platform/model/time.ts";
 import type { Store } from "../../platform/store/store.ts";
 import { deleteToken, findToken, insertToken, listTokens, noteTokenUse } from "../../store/api-tokens.ts";
-import { audit } from "../../store/audit.ts";
 import { findUser } from "../../store/users.ts";
 
 const PREFIX_LENGTH = 9;

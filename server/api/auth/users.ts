@@ -1,8 +1,8 @@
+import { audit } from "../../audit/store.ts";
 import type { NewUser, User, UserChange } from "../../model/account.ts";
 import type { Actor } from "../../platform/model/access.ts";
 import { fieldProblem, Problem } from "../../platform/model/problem.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
-import { audit } from "../../store/audit.ts";
 import {
   deleteUser,
   endSessions,

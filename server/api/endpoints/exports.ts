@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { auditQuery } from "../../audit/model.ts";
 import { alertQuery } from "../../model/alert.ts";
 import { deliveryQuery } from "../../model/alert-channel.ts";
-import { auditQuery } from "../../model/audit.ts";
 import { EXPORT_FORMATS, type ExportQuery, type ExportsApi } from "../../model/exports-api.ts";
 import { findingQuery } from "../../model/finding.ts";
 import { historyQuery } from "../../model/history.ts";

@@ -1,4 +1,4 @@
-import { auditQuery } from "../../model/audit.ts";
+import { auditQuery } from "../../audit/model.ts";
 import { maintenanceInput, pauseInput } from "../../model/maintenance.ts";
 import { operationQuery, operationRequestInput } from "../../model/operation.ts";
 import type { OperationsApi } from "../../model/operations-api.ts";

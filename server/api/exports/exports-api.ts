@@ -1,6 +1,6 @@
+import type { AuditQuery } from "../../audit/model.ts";
 import type { AlertQuery } from "../../model/alert.ts";
 import type { DeliveryQuery } from "../../model/alert-channel.ts";
-import type { AuditQuery } from "../../model/audit.ts";
 import type { ExportQuery, ExportsApi } from "../../model/exports-api.ts";
 import type { HistoryQuery } from "../../model/history.ts";
 import type { OperationQuery } from "../../model/operation.ts";

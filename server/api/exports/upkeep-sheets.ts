@@ -1,4 +1,4 @@
-import type { AuditEntry } from "../../model/audit.ts";
+import type { AuditEntry } from "../../audit/model.ts";
 import type { Finding, FindingEvent } from "../../model/finding.ts";
 import type { PolicyChoice } from "../../model/maintenance.ts";
 import type { OperationSummary, Step } from "../../model/operation.ts";

@@ -1,6 +1,6 @@
-import type { AuditEntry, AuditQuery, Deed } from "../model/audit.ts";
 import type { Page } from "../platform/model/paging.ts";
 import type { Queries } from "../platform/store/store.ts";
+import type { AuditEntry, AuditQuery, Deed } from "./model.ts";
 
 type NewEntry = Pick<AuditEntry, "actor" | "action" | "outcome"> &
   Partial<Deed & Pick<AuditEntry, "serverId" | "operationId">>;
