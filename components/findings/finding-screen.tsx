@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
+import type { Server } from "@/server/clusters/model/settings.ts";
 import { formatTable } from "@/server/format/labels.ts";
 import type { FindingEvent, FindingWithHistory } from "@/server/model/finding.ts";
-import type { Server } from "@/server/model/server.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { refreshIntervalMs } from "../live/refresh-interval.ts";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
+import type { Server } from "@/server/clusters/model/settings.ts";
 import { fleetVerdict, formatQuiet, PRODUCT_GAPS, summariseLimits } from "@/server/format/verdict.ts";
 import type { Finding } from "@/server/model/finding.ts";
-import type { Server } from "@/server/model/server.ts";
 import type { Verdict } from "@/server/model/verdict.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";

@@ -1,5 +1,6 @@
 import { Plus } from "lucide-react";
 import type { ReactNode } from "react";
+import type { Server } from "@/server/clusters/model/settings.ts";
 import { totalFindings } from "@/server/format/findings.ts";
 import type { Silence } from "@/server/model/alert.ts";
 import type { Channel } from "@/server/model/alert-channel.ts";
@@ -7,7 +8,6 @@ import type { FleetTotals } from "@/server/model/api.ts";
 import type { Finding } from "@/server/model/finding.ts";
 import type { MaintenancePause } from "@/server/model/maintenance.ts";
 import type { OperationSummary } from "@/server/model/operation.ts";
-import type { Server } from "@/server/model/server.ts";
 import type { ClusterRows } from "@/server/model/server-state.ts";
 import type { TrendPoint } from "@/server/model/trend.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";

@@ -1,5 +1,5 @@
 import { createLoader, createSerializer, type inferParserType } from "nuqs/server";
-import type { Server } from "@/server/model/server.ts";
+import type { Server } from "@/server/clusters/model/settings.ts";
 import { type ClusterRows, clustersMostUrgentFirst } from "../../server/model/server-state.ts";
 import { rangeParameter } from "../charts/time-range.ts";
 import { pageParameter } from "../ui/paging.ts";

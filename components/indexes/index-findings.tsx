@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
+import type { Server } from "@/server/clusters/model/settings.ts";
 import { FINDING_STATES, type Finding, isSetAside, SEVERITIES } from "@/server/model/finding.ts";
 import type { Forecast } from "@/server/model/forecast.ts";
-import type { Server } from "@/server/model/server.ts";
 import { nodeTrouble } from "@/server/model/server-state.ts";
 import type { Thresholds } from "@/server/model/thresholds.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import type { Server } from "@/server/clusters/model/settings.ts";
 import { isEmptyIndex, isKnownAccessMethod, isScanned } from "@/server/format/labels.ts";
 import type { Finding } from "@/server/model/finding.ts";
 import type { Forecast } from "@/server/model/forecast.ts";
@@ -8,7 +9,6 @@ import type { MeasuredLayout } from "@/server/model/layout.ts";
 import type { OperationSummary } from "@/server/model/operation.ts";
 import type { Probes } from "@/server/model/probe.ts";
 import type { Run } from "@/server/model/run.ts";
-import type { Server } from "@/server/model/server.ts";
 import { inForce, type ThresholdSettings } from "@/server/model/thresholds.ts";
 import { isTimeable, type Timings } from "@/server/model/timing.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";

@@ -2,8 +2,8 @@
 
 import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
+import type { Server } from "@/server/clusters/model/settings.ts";
 import type { Maintenance } from "@/server/model/maintenance.ts";
-import type { Server } from "@/server/model/server.ts";
 import { hasRole } from "@/server/platform/model/access.ts";
 import { useRole } from "../accounts/access.tsx";
 import { Conflicts } from "../forms/conflicts.tsx";

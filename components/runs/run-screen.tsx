@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
-import { formatBudget } from "@/server/format/budget.ts";
+import { formatBudget } from "@/server/clusters/format.ts";
+import type { Server } from "@/server/clusters/model/settings.ts";
 import { PAGE_BYTES } from "@/server/format/labels.ts";
 import { isActive, type Run } from "@/server/model/run.ts";
-import type { Server } from "@/server/model/server.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { formatBytes, formatCount, formatDuration } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";

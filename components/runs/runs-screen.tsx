@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
+import type { Server } from "@/server/clusters/model/settings.ts";
 import type { Run } from "@/server/model/run.ts";
-import type { Server } from "@/server/model/server.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { Needs } from "../accounts/access.tsx";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { formatBudget, formatPages } from "@/server/format/budget.ts";
-import { budgetInput } from "@/server/model/budget.ts";
+import { formatBudget, formatPages } from "@/server/clusters/format.ts";
+import { budgetInput } from "@/server/clusters/model/budget.ts";
 import { errorUnder } from "../forms/field-errors.ts";
 import { decimal } from "../forms/typed-numbers.ts";
 import { Card, CardBody } from "../ui/card.tsx";

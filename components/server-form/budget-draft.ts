@@ -1,4 +1,4 @@
-import { type Budget, DEFAULT_BUDGET } from "../../server/model/budget.ts";
+import { type Budget, DEFAULT_BUDGET } from "../../server/clusters/model/budget.ts";
 import type { Hours } from "../../server/model/hours.ts";
 import { numberOrText } from "../forms/typed-numbers.ts";
 

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
+import type { Server } from "@/server/clusters/model/settings.ts";
 import { formatNames } from "@/server/format/labels.ts";
 import { ownNode, scannedInstead } from "@/server/model/nodes.ts";
-import type { Server } from "@/server/model/server.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { Needs } from "../accounts/access.tsx";
 import { Card } from "../ui/card.tsx";

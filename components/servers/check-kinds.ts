@@ -1,4 +1,4 @@
-import type { Check } from "../../server/model/server.ts";
+import type { Check } from "../../server/clusters/model/settings.ts";
 
 const SOURCE_TOPICS: Check["topic"][] = ["extension", "pgstattuple", "statistics"];
 

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Check, ConnectionReport, Server } from "@/server/model/server.ts";
+import type { Check, ConnectionReport, Server } from "@/server/clusters/model/settings.ts";
 import { Button } from "../ui/button.tsx";
 import { Card } from "../ui/card.tsx";
 import { Age } from "../ui/time.tsx";

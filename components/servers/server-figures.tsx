@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
+import type { Server } from "@/server/clusters/model/settings.ts";
 import { formatNames, sourceNames } from "@/server/format/labels.ts";
 import type { WatchedDatabase } from "@/server/model/database.ts";
-import type { Server } from "@/server/model/server.ts";
 import { formatBytes, formatCount, formatPercent } from "@/server/platform/format/quantities.ts";
 import { type Shortfalls, TotalGain } from "../indexes/total-gain.tsx";
 import { Stat, Stats } from "../ui/stats.tsx";

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import type { Server } from "@/server/clusters/model/settings.ts";
 import { isScanned } from "@/server/format/labels.ts";
 import { hasIndexes, type WatchedDatabase } from "@/server/model/database.ts";
 import type { DemoStatus } from "@/server/model/demo.ts";
@@ -7,7 +8,6 @@ import type { MaintenancePause } from "@/server/model/maintenance.ts";
 import { scannedInstead } from "@/server/model/nodes.ts";
 import type { OperationSummary } from "@/server/model/operation.ts";
 import type { Run } from "@/server/model/run.ts";
-import type { Server } from "@/server/model/server.ts";
 import type { ThresholdSettings } from "@/server/model/thresholds.ts";
 import type { Gap } from "@/server/model/verdict.ts";
 import type { WatchedIndex, WatchedTable } from "@/server/model/watched-index.ts";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Server } from "@/server/model/server.ts";
+import type { Server } from "@/server/clusters/model/settings.ts";
 import { type NodeTrouble, nodeTrouble, SERVER_STATES, serverState } from "@/server/model/server-state.ts";
 import { Notice } from "../ui/notice.tsx";
 import { Status } from "../ui/status.tsx";

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
+import type { Server } from "@/server/clusters/model/settings.ts";
 import { formatQuiet } from "@/server/format/verdict.ts";
 import type { Finding } from "@/server/model/finding.ts";
 import { isOnlyDuplicate } from "@/server/model/nodes.ts";
-import type { Server } from "@/server/model/server.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { formatBytes, formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import { Needs } from "../accounts/access.tsx";

@@ -3,9 +3,9 @@
 import { Split } from "lucide-react";
 import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
+import type { Server } from "@/server/clusters/model/settings.ts";
 import { formatNames } from "@/server/format/labels.ts";
 import { otherNodes } from "@/server/model/nodes.ts";
-import type { Server } from "@/server/model/server.ts";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
 import { Confirm } from "../ui/confirm.tsx";

@@ -1,8 +1,8 @@
+import { OPTIONAL_READINGS, type Unread } from "../clusters/model/report.ts";
 import { formatNames } from "../format/labels.ts";
 import { formatChecks, PRODUCT_GAPS } from "../format/verdict.ts";
 import type { FindingCounts } from "../model/finding.ts";
 import { ownNode } from "../model/nodes.ts";
-import { OPTIONAL_READINGS, type Unread } from "../model/readings.ts";
 import { type Node, nodeTrouble } from "../model/server-state.ts";
 import {
   blindSpotsFirst,

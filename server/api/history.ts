@@ -1,5 +1,6 @@
 import { findBreaks, findGaps, markSegments } from "../analysis/segments.ts";
 import { judgePair, summarisePairs } from "../analysis/timing.ts";
+import type { Server } from "../clusters/model/settings.ts";
 import { isScanned } from "../format/labels.ts";
 import { forecastStored } from "../jobs/forecast.ts";
 import type { Forecast } from "../model/forecast.ts";
@@ -7,7 +8,6 @@ import type { History, HistoryQuery } from "../model/history.ts";
 import type { HorizonPoint } from "../model/horizon.ts";
 import type { MeasuredLayout } from "../model/layout.ts";
 import { CANNOT_PROBE, ONLY_BTREES, type Probes } from "../model/probe.ts";
-import type { Server } from "../model/server.ts";
 import { inForce } from "../model/thresholds.ts";
 import { CANNOT_STREAM, isTimeable, type Timings } from "../model/timing.ts";
 import type { ChangeQuery, IndexChange, TrendPoint, TrendQuery } from "../model/trend.ts";

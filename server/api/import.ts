@@ -1,4 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
+import type { NewServer, Server } from "../clusters/model/settings.ts";
+import { lockClusters, lockImports } from "../clusters/store/locks.ts";
+import { loadTarget } from "../clusters/store/servers.ts";
 import {
   type FleetEntry,
   type FleetFile,
@@ -6,16 +9,13 @@ import {
   nameKey,
   type Remark,
 } from "../model/import.ts";
-import type { NewServer, Server } from "../model/server.ts";
 import { connectionFields } from "../platform/connections/libpq/connection-fields.ts";
 import type { Address } from "../platform/connections/model.ts";
 import { LOCAL_ADMIN } from "../platform/model/access.ts";
 import { describeError, isProblem, Problem } from "../platform/model/problem.ts";
 import type { Vault } from "../platform/store/key/vault.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { lockClusters, lockImports } from "../store/cluster-locks.ts";
 import { listServers } from "../store/fleet.ts";
-import { loadTarget } from "../store/servers.ts";
 import type { Context } from "./context.ts";
 import { applySettings, flatSettings, hostParameters, withoutSecrets } from "./server-settings.ts";
 import { refuseToForwardSecrets, writeChange, writeNewServer } from "./server-writes.ts";

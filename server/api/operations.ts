@@ -1,5 +1,7 @@
 import { refusalOf } from "../analysis/operations/check.ts";
 import { audit, listAudit } from "../audit/store.ts";
+import { lockClusters } from "../clusters/store/locks.ts";
+import { loadTarget } from "../clusters/store/servers.ts";
 import { loadLogins, loadPlan, permissionChecks, primaryOf } from "../jobs/operation-plan.ts";
 import { planPolicy, stopRevoked } from "../jobs/policies.ts";
 import type { Maintenance, MaintenanceInput, MaintenancePause } from "../model/maintenance.ts";
@@ -11,11 +13,9 @@ import type { Actor } from "../platform/model/access.ts";
 import { Problem } from "../platform/model/problem.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { previewOperation } from "../rebuild/preview.ts";
-import { lockClusters } from "../store/cluster-locks.ts";
 import { getIndex } from "../store/indexes.ts";
 import { readMaintenance, readPause, saveMaintenance, savePause } from "../store/maintenance.ts";
 import { cancelOperations, getOperation, listOperations, queueOperation } from "../store/operations.ts";
-import { loadTarget } from "../store/servers.ts";
 import type { Context } from "./context.ts";
 
 const PREVIEW_TIMEOUT_MS = 120_000;

@@ -1,6 +1,6 @@
-import { type Budget, DEFAULT_BUDGET } from "../model/budget.ts";
+import { type Budget, DEFAULT_BUDGET } from "../clusters/model/budget.ts";
+import { type NewServer, newServerInput, type Server } from "../clusters/model/settings.ts";
 import type { Settings } from "../model/import.ts";
-import { type NewServer, newServerInput, type Server } from "../model/server.ts";
 import type { Address, ConnectionInput } from "../platform/connections/model.ts";
 import { Problem } from "../platform/model/problem.ts";
 

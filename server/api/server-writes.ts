@@ -1,17 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
 import { audit } from "../audit/store.ts";
+import type { NewServer, Server, ServerChange } from "../clusters/model/settings.ts";
+import { electScanned } from "../clusters/store/clusters.ts";
+import { insertServer, updateServer } from "../clusters/store/servers.ts";
 import { scannedInstead } from "../model/nodes.ts";
-import type { NewServer, Server, ServerChange } from "../model/server.ts";
 import { formatLogin } from "../platform/connections/format.ts";
 import type { Address, ConnectionInput } from "../platform/connections/model.ts";
 import type { Actor } from "../platform/model/access.ts";
 import { fieldProblem } from "../platform/model/problem.ts";
 import type { Vault } from "../platform/store/key/vault.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { electScanned } from "../store/clusters.ts";
 import { markUnjudged } from "../store/databases.ts";
 import { cancelRuns, queueRun } from "../store/runs.ts";
-import { insertServer, updateServer } from "../store/servers.ts";
 import { electWatchers } from "../store/watchers.ts";
 import { withoutSecrets } from "./server-settings.ts";
 

@@ -4,7 +4,10 @@ import type {
   NewServer,
   Server,
   ServerChange,
-} from "../model/server.ts";
+} from "../clusters/model/settings.ts";
+import { clusterOf, electScanned, splitOff } from "../clusters/store/clusters.ts";
+import { lockClusters } from "../clusters/store/locks.ts";
+import { deleteServer, loadTarget, saveReport, serverNotFound } from "../clusters/store/servers.ts";
 import { connectionFields } from "../platform/connections/libpq/connection-fields.ts";
 import { parseConnectionString } from "../platform/connections/libpq/connection-string.ts";
 import type { Connection } from "../platform/connections/model.ts";
@@ -13,12 +16,9 @@ import type { Actor } from "../platform/model/access.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { despiteDeadlocks } from "../platform/store/store.ts";
 import { checkConnection } from "../scan/connection-report.ts";
-import { lockClusters } from "../store/cluster-locks.ts";
-import { clusterOf, electScanned, splitOff } from "../store/clusters.ts";
 import { getServer } from "../store/fleet.ts";
 import { refuseWhileOperating } from "../store/operations.ts";
 import { cancelRuns, queueRun } from "../store/runs.ts";
-import { deleteServer, loadTarget, saveReport, serverNotFound } from "../store/servers.ts";
 import { electWatchers } from "../store/watchers.ts";
 import type { Context } from "./context.ts";
 import {

@@ -1,4 +1,4 @@
-import type { Server } from "../model/server.ts";
+import type { Server } from "../clusters/model/settings.ts";
 import { Problem } from "../platform/model/problem.ts";
 
 /** By name, or else by id. */

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { paceOf, resultOf } from "../analysis/operations/cost.ts";
-import { DEFAULT_BUDGET } from "../model/budget.ts";
+import { DEFAULT_BUDGET } from "../clusters/model/budget.ts";
 import { DEFAULT_LIMITS } from "../model/maintenance.ts";
 import type { OperationKind, OperationPreview } from "../model/operation.ts";
 import type { Intent } from "../model/situation.ts";

@@ -1,8 +1,8 @@
 import { withoutKeys } from "../api/fleet-file/certificates.ts";
 import { looksLikeConnection, SETTING_READERS } from "../api/fleet-file/settings.ts";
 import { applySettings } from "../api/server-settings.ts";
+import type { Check, NewServer } from "../clusters/model/settings.ts";
 import type { Settings } from "../model/import.ts";
-import type { Check, NewServer } from "../model/server.ts";
 import { formatLogin } from "../platform/connections/format.ts";
 import { resolveLocalConnection } from "../platform/connections/libpq/local-connection.ts";
 import { describeError, isProblem, Problem } from "../platform/model/problem.ts";

@@ -6,8 +6,8 @@ import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { runCommand, startCommand } from "../../test/command.ts";
 import { openLeafwatch } from "../../test/leafwatch.ts";
 import { connectionUrl, startServer } from "../../test/postgres.ts";
+import { loadTarget } from "../clusters/store/servers.ts";
 import { MAX_IMPORT_BYTES } from "../model/import.ts";
-import { loadTarget } from "../store/servers.ts";
 
 // No worker runs, and `add` is given only the test's own server, so nothing contacts the made-up hosts.
 

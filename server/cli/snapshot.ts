@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Server } from "../clusters/model/settings.ts";
 import { startWorker } from "../jobs/worker.ts";
 import type { Api } from "../model/api.ts";
 import { doneCount, isActive, type Run, type SnapshotRequest } from "../model/run.ts";
-import type { Server } from "../model/server.ts";
 import { formatCounted } from "../platform/format/quantities.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../platform/terminal/interrupt.ts";

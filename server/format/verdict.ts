@@ -1,6 +1,6 @@
+import type { Server } from "../clusters/model/settings.ts";
 import { FINDING_KINDS, type FindingCounts, type FindingKind } from "../model/finding.ts";
 import { ownNode } from "../model/nodes.ts";
-import type { Server } from "../model/server.ts";
 import { blindSpots, blindSpotsFirst, type Gap, statusOf, type Verdict } from "../model/verdict.ts";
 import type { WatchedIndex } from "../model/watched-index.ts";
 import { formatCounted } from "../platform/format/quantities.ts";

@@ -4,7 +4,7 @@ import { openLeafwatch, PATIENTLY, smallDatabase, useLeafwatch } from "../../tes
 import { bloatedDatabase, maintain } from "../../test/operations.ts";
 import { SHARED_KEY, startWorkerProcess, wrongClock } from "../../test/worker-process.ts";
 import { plainMessage } from "../alerts/grouping.ts";
-import { budgetInput } from "../model/budget.ts";
+import { budgetInput } from "../clusters/model/budget.ts";
 import { serverState } from "../model/server-state.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
 import { claimDue, queueDelivery, recordTry } from "../store/alert-outbox.ts";

@@ -1,9 +1,9 @@
 import { rollUp } from "../analysis/roll-up.ts";
+import { clusterOf } from "../clusters/store/clusters.ts";
 import { NO_OUTCOME } from "../model/catalog.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
 import { saveAttempts } from "../store/attempts.ts";
 import { type Claim, confirmClaim, type Ending } from "../store/claims.ts";
-import { clusterOf } from "../store/clusters.ts";
 import { refreshTotals } from "../store/database-totals.ts";
 import { getServer } from "../store/fleet.ts";
 import { confirmParents, staleParents } from "../store/partitioned-indexes.ts";

@@ -1,10 +1,10 @@
 import { type CounterGap, findCounterGap } from "../analysis/counter-gaps.ts";
 import { catalogSigns } from "../analysis/identity.ts";
 import { findBreak, isLagging } from "../analysis/lineage.ts";
+import type { NodeFacts } from "../clusters/model/nodes.ts";
+import { isUnread } from "../clusters/model/report.ts";
 import type { Listing } from "../model/catalog.ts";
-import type { NodeFacts } from "../model/cluster.ts";
 import type { NodeReading } from "../model/continuity.ts";
-import { isUnread } from "../model/readings.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { lastNodeReading, readLineage, saveLineage, saveNodeReading } from "../store/continuity.ts";
 import { knownIndexes } from "../store/listings.ts";

@@ -1,13 +1,13 @@
+import { NO_BUDGET } from "../clusters/model/budget.ts";
+import { DEFAULT_TIMING_MAX_BYTES, type NewServer } from "../clusters/model/settings.ts";
+import { findDemoServer, insertServer, serverNames, updateServer } from "../clusters/store/servers.ts";
 import { deleteDemo, startDemo } from "../demo/demo.ts";
-import { NO_BUDGET } from "../model/budget.ts";
 import { ALL_DATABASES } from "../model/database.ts";
 import type { DemoStatus } from "../model/demo.ts";
-import { DEFAULT_TIMING_MAX_BYTES, type NewServer } from "../model/server.ts";
 import type { Connection } from "../platform/connections/model.ts";
 import { describeError } from "../platform/model/problem.ts";
 import type { Services } from "../platform/services.ts";
 import { queueRun } from "../store/runs.ts";
-import { findDemoServer, insertServer, serverNames, updateServer } from "../store/servers.ts";
 
 type Demo = Awaited<ReturnType<typeof startDemo>>;
 

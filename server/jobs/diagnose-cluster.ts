@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { belongs, findWriter } from "../analysis/clusters.ts";
 import { diagnose } from "../analysis/findings/diagnose.ts";
 import { isRelapse, nextStep, wellPast } from "../analysis/findings/lifecycle.ts";
 import {
@@ -10,6 +9,8 @@ import {
   type Surroundings,
 } from "../analysis/findings/subject.ts";
 import { checksByIndex, countUnchecked } from "../analysis/findings/unchecked.ts";
+import { belongs, findWriter } from "../clusters/membership.ts";
+import { clusterOf, type StoredCluster } from "../clusters/store/clusters.ts";
 import type { Skip } from "../model/catalog.ts";
 import { type FindingKind, PAGE_KINDS } from "../model/finding.ts";
 import { NO_FIGURES } from "../model/measurement.ts";
@@ -19,7 +20,6 @@ import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
 import { closeBatch } from "../store/alert-outbox.ts";
 import { saveChecks } from "../store/checks.ts";
-import { clusterOf, type StoredCluster } from "../store/clusters.ts";
 import {
   closeFindings,
   endWaits,

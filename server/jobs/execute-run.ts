@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Budget } from "../model/budget.ts";
+import type { Budget } from "../clusters/model/budget.ts";
+import { loadTarget } from "../clusters/store/servers.ts";
 import type { RunStatus } from "../model/run.ts";
 import { connectionSource } from "../platform/connections/password-command.ts";
 import { describeError } from "../platform/model/problem.ts";
@@ -21,7 +22,6 @@ import {
   shouldStop,
 } from "../store/claims.ts";
 import { owedUntilMs } from "../store/run-tally.ts";
-import { loadTarget } from "../store/servers.ts";
 import { concludeSnapshot } from "./conclude-snapshot.ts";
 import { storingSink } from "./storing-sink.ts";
 

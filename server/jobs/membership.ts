@@ -1,10 +1,10 @@
-import type { NodeFacts } from "../model/cluster.ts";
-import type { ConnectionReport } from "../model/server.ts";
+import type { NodeFacts } from "../clusters/model/nodes.ts";
+import type { ConnectionReport } from "../clusters/model/settings.ts";
+import { clusterOf, electScanned, recordNode, type StoredCluster } from "../clusters/store/clusters.ts";
+import { lockClusters, lockClustersForContact } from "../clusters/store/locks.ts";
+import { saveReport } from "../clusters/store/servers.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { lockClusters, lockClustersForContact } from "../store/cluster-locks.ts";
-import { clusterOf, electScanned, recordNode, type StoredCluster } from "../store/clusters.ts";
 import { queueRun } from "../store/runs.ts";
-import { saveReport } from "../store/servers.ts";
 import { alertContact } from "./server-alerts.ts";
 
 /**

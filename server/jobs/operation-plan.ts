@@ -1,7 +1,9 @@
-import { findWriter } from "../analysis/clusters.ts";
 import { failed } from "../analysis/operations/check.ts";
 import { paceOf } from "../analysis/operations/cost.ts";
 import { INDEX_IS_GONE } from "../analysis/operations/policy.ts";
+import { findWriter } from "../clusters/membership.ts";
+import { clusterOf } from "../clusters/store/clusters.ts";
+import { loadTarget } from "../clusters/store/servers.ts";
 import type { CatalogIndex } from "../model/catalog.ts";
 import type { Maintenance } from "../model/maintenance.ts";
 import type { Operation, OperationRequest, SafetyCheck } from "../model/operation.ts";
@@ -13,10 +15,8 @@ import { Problem } from "../platform/model/problem.ts";
 import type { Services } from "../platform/services.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { type Logins, type OperationPlan, toPrimary } from "../rebuild/plan.ts";
-import { clusterOf } from "../store/clusters.ts";
 import { loadMaintenancePassword, readMaintenance, readPause } from "../store/maintenance.ts";
 import { readRecentSteps } from "../store/operations.ts";
-import { loadTarget } from "../store/servers.ts";
 import { readIndexThresholds } from "../store/thresholds.ts";
 import { forecastStored } from "./forecast.ts";
 

@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from "node:util";
-import { findWriter } from "../analysis/clusters.ts";
 import {
   isBackingOff,
   NO_DISK_GUARD,
@@ -9,14 +8,15 @@ import {
   whySkipped,
   windowAround,
 } from "../analysis/operations/policy.ts";
+import { findWriter } from "../clusters/membership.ts";
+import { clusterOf, type StoredCluster } from "../clusters/store/clusters.ts";
+import { lockClusters } from "../clusters/store/locks.ts";
 import type { Limits, Policy, PolicyChoice, PolicyPlan } from "../model/maintenance.ts";
 import { inForce } from "../model/thresholds.ts";
 import { type Repeater, repeat } from "../platform/queue/repeat.ts";
 import type { Services } from "../platform/services.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { mayBeThisMachine } from "../rebuild/free-disk.ts";
-import { lockClusters } from "../store/cluster-locks.ts";
-import { clusterOf, type StoredCluster } from "../store/clusters.ts";
 import { readMaintenance, readPause } from "../store/maintenance.ts";
 import { cancelOperations, queueOperation } from "../store/operations.ts";
 import {

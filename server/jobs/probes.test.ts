@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { smallDatabase, useLeafwatch } from "../../test/leafwatch.ts";
-import { DEFAULT_BUDGET } from "../model/budget.ts";
+import { DEFAULT_BUDGET } from "../clusters/model/budget.ts";
 import { fewestProbePages } from "../target/range-probe.ts";
 
 const fixture = useLeafwatch({ settings: { autovacuum: "off" } });

@@ -1,18 +1,19 @@
-import { belongs, findWriter, type Member } from "../analysis/clusters.ts";
 import { type Activity, changeMark, isUnchanged } from "../analysis/deferral.ts";
+import { belongs, findWriter, type Member } from "../clusters/membership.ts";
+import type { NodeFacts } from "../clusters/model/nodes.ts";
+import { isUnread } from "../clusters/model/report.ts";
+import type { ConnectionReport } from "../clusters/model/settings.ts";
+import { lockClusters } from "../clusters/store/locks.ts";
+import type { Target } from "../clusters/store/servers.ts";
 import { type Candidate, NO_MEMORY } from "../model/candidate.ts";
 import type { CatalogIndex, Listing } from "../model/catalog.ts";
-import type { NodeFacts } from "../model/cluster.ts";
 import { type CatalogDatabase, isIncluded } from "../model/database.ts";
-import { isUnread } from "../model/readings.ts";
-import type { ConnectionReport } from "../model/server.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { allowSilence, DEAD_AFTER_SECONDS } from "../platform/store/silent-sessions.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
 import type { SurveySink } from "../scan/survey.ts";
 import { saveDefinitions } from "../store/attempts.ts";
 import { type Claim, ClaimLost, confirmClaim, updateHeld } from "../store/claims.ts";
-import { lockClusters } from "../store/cluster-locks.ts";
 import {
   hasCaughtUp,
   knownDatabases,
@@ -25,7 +26,6 @@ import {
 import { getIndex } from "../store/indexes.ts";
 import { type Remembered, readMemories } from "../store/memories.ts";
 import { noteSkips, resumeTally } from "../store/run-tally.ts";
-import type { Target } from "../store/servers.ts";
 import { markCountersStale, saveUsage } from "../store/usage.ts";
 import { electWatchers, holdDatabase, watchedElsewhere } from "../store/watchers.ts";
 import { checkContinuity } from "./continuity.ts";

@@ -1,3 +1,11 @@
+import {
+  dueServerIds,
+  lockSchedule,
+  readSchedules,
+  type ScheduledServer,
+  setNextTicks,
+  type Ticks,
+} from "../clusters/store/schedules.ts";
 import { isWithin, nextOpening } from "../model/hours.ts";
 import { earliestAllowed, isTooFarOff } from "../model/ticks.ts";
 import { nextTick, type Schedule } from "../platform/model/schedule.ts";
@@ -6,14 +14,6 @@ import type { Services } from "../platform/services.ts";
 import { endStretchedWaits } from "../platform/store/future-times.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
 import { queueRun } from "../store/runs.ts";
-import {
-  dueServerIds,
-  lockSchedule,
-  readSchedules,
-  type ScheduledServer,
-  setNextTicks,
-  type Ticks,
-} from "../store/schedules.ts";
 
 const POLL_MS = 500;
 const REPAIR_POLL_MS = 10_000;

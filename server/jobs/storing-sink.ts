@@ -1,3 +1,4 @@
+import type { Target } from "../clusters/store/servers.ts";
 import type { Candidate } from "../model/candidate.ts";
 import type { Skip } from "../model/catalog.ts";
 import { Problem } from "../platform/model/problem.ts";
@@ -10,7 +11,6 @@ import { type Claim, confirmClaim, setCurrent } from "../store/claims.ts";
 import { noteFullScan } from "../store/memories.ts";
 import { saveProbe } from "../store/range-probes.ts";
 import { addCost, countVisits, type Visit } from "../store/run-tally.ts";
-import type { Target } from "../store/servers.ts";
 import { lastTimedAtMs, readPairs, savePair } from "../store/timing-pairs.ts";
 import { saveProgress } from "../store/unfinished-scans.ts";
 import { RunLedger } from "./run-ledger.ts";

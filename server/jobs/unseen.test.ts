@@ -3,8 +3,8 @@ import { clinic, table } from "../../test/findings.ts";
 import { PATIENTLY, useLeafwatch } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { startStandby } from "../../test/standby.ts";
+import { serverChangeInput } from "../clusters/model/settings.ts";
 import { formatGap } from "../format/verdict.ts";
-import { serverChangeInput } from "../model/server.ts";
 
 // Ways in which an earlier OK could outlive what it rested on.
 

@@ -1,3 +1,10 @@
+import type {
+  ConnectionReport,
+  ConnectionTestRequest,
+  NewServer,
+  Server,
+  ServerChange,
+} from "../clusters/model/settings.ts";
 import type { Connection } from "../platform/connections/model.ts";
 import type { Download } from "../platform/model/download.ts";
 import type { Page, PageQuery } from "../platform/model/paging.ts";
@@ -17,7 +24,6 @@ import type { MonitoringApi } from "./monitoring-api.ts";
 import type { OperationsApi } from "./operations-api.ts";
 import type { Probes } from "./probe.ts";
 import type { Run, RunQuery, SnapshotRequest } from "./run.ts";
-import type { ConnectionReport, ConnectionTestRequest, NewServer, Server, ServerChange } from "./server.ts";
 import type { StorageApi } from "./storage-api.ts";
 import type { ThresholdOverrides, ThresholdSettings } from "./thresholds.ts";
 import type { Timings } from "./timing.ts";

@@ -1,8 +1,8 @@
+import type { Budget } from "../clusters/model/budget.ts";
+import type { NewServer } from "../clusters/model/settings.ts";
 import type { Address, Connection } from "../platform/connections/model.ts";
-import type { Budget } from "./budget.ts";
 import type { DatabaseFilter } from "./database.ts";
 import type { Hours } from "./hours.ts";
-import type { NewServer } from "./server.ts";
 
 export const FLEET_FORMATS = ["csv", "yaml", "service"] as const;
 export type FleetFormat = (typeof FLEET_FORMATS)[number];

@@ -1,5 +1,5 @@
-import type { ClusterMember } from "./cluster.ts";
-import type { Server } from "./server.ts";
+import type { ClusterMember } from "../clusters/model/nodes.ts";
+import type { Server } from "../clusters/model/settings.ts";
 
 export function ownNode({ id, cluster }: Pick<Server, "id" | "cluster">): ClusterMember | undefined {
   return cluster.members.find(({ serverId }) => serverId === id);

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import type { Cost } from "../clusters/model/budget.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
-import type { Cost } from "./budget.ts";
 import type { Skip } from "./catalog.ts";
 
 export const snapshotRequestInput = z.strictObject({

@@ -1,6 +1,6 @@
+import type { ConnectionReport, Server } from "../clusters/model/settings.ts";
 import { isInFuture } from "../platform/model/time.ts";
 import { ownNode } from "./nodes.ts";
-import type { ConnectionReport, Server } from "./server.ts";
 import { isOverdue } from "./staleness.ts";
 import { blindSpots, type NotChecked } from "./verdict.ts";
 

@@ -1,6 +1,6 @@
+import type { Server } from "../clusters/model/settings.ts";
 import { nextTick } from "../platform/model/schedule.ts";
 import { isInFuture } from "../platform/model/time.ts";
-import type { Server } from "./server.ts";
 import { earliestAllowed } from "./ticks.ts";
 
 export const STALE_GRACE_MS = 60_000;

@@ -1,7 +1,8 @@
 import { findRemains } from "../analysis/operations/leftovers.ts";
 import { givesWay } from "../analysis/operations/session-checks.ts";
+import type { NodeFacts } from "../clusters/model/nodes.ts";
+import { readDatabaseName, readNodeFacts } from "../clusters/queries/node.ts";
 import { describeSession } from "../format/operations.ts";
-import type { NodeFacts } from "../model/cluster.ts";
 import { DEFAULT_LIMITS, type Limits } from "../model/maintenance.ts";
 import type { CleanUp, OperationPreview } from "../model/operation.ts";
 import type { Intent, TableIndex } from "../model/situation.ts";
@@ -9,7 +10,6 @@ import { withLink } from "../platform/connections/link.ts";
 import { describeError, errorCode, isProblem, Problem } from "../platform/model/problem.ts";
 import { endBackend } from "../target/activity.ts";
 import { readSizes, readTableIndexes } from "../target/maintained-indexes.ts";
-import { readDatabaseName, readNodeFacts } from "../target/node.ts";
 import { readBystanders } from "../target/other-sessions.ts";
 import { sizeOnly } from "./measure.ts";
 import type { CleanUpSink, Logins } from "./plan.ts";

@@ -1,14 +1,14 @@
 import { connectionCheck } from "../analysis/operations/access-checks.ts";
 import { failed } from "../analysis/operations/check.ts";
 import { peakOf, runChecks, type Task } from "../analysis/operations/checks.ts";
-import { isSameInstance, type NodeFacts } from "../model/cluster.ts";
+import { isSameInstance, type NodeFacts } from "../clusters/model/nodes.ts";
+import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
+import { readReplication } from "../clusters/queries/replication.ts";
 import type { SafetyCheck } from "../model/operation.ts";
 import type { Situation } from "../model/situation.ts";
 import { readActivity } from "../target/activity.ts";
 import { readRights, readToastOwners } from "../target/maintained-indexes.ts";
-import { OptionalReadings } from "../target/optional-readings.ts";
 import { hasRival, readBystanders } from "../target/other-sessions.ts";
-import { readReplication } from "../target/replication.ts";
 import { readDisks } from "./free-disk.ts";
 import type { OperationPlan } from "./plan.ts";
 import type { Site } from "./site.ts";

@@ -1,6 +1,6 @@
+import type { NodeFacts } from "../clusters/model/nodes.ts";
 import { type Candidate, NO_MEMORY } from "../model/candidate.ts";
 import type { CatalogIndex, Listing } from "../model/catalog.ts";
-import type { NodeFacts } from "../model/cluster.ts";
 import { type Figures, NO_FIGURES } from "../model/measurement.ts";
 import type { Reading } from "../model/operation.ts";
 import type { RangeProbe } from "../model/probe.ts";

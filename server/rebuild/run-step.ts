@@ -1,12 +1,12 @@
 import type { Task } from "../analysis/operations/checks.ts";
 import { watchedStandbys } from "../analysis/operations/guards.ts";
+import { readWalPosition } from "../clusters/queries/node.ts";
 import type { CatalogDatabase } from "../model/database.ts";
 import type { Limits } from "../model/maintenance.ts";
 import type { OperationEnding, OperationProgress } from "../model/operation.ts";
 import type { Activity, Intent } from "../model/situation.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { readSizes, readTableIndexes } from "../target/maintained-indexes.ts";
-import { readWalPosition } from "../target/node.ts";
 import { leftMsOf } from "./inspect.ts";
 import { sizeOnly } from "./measure.ts";
 import type { OperationPlan, OperationSink } from "./plan.ts";

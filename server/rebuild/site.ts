@@ -1,10 +1,10 @@
-import { isSameInstance, type NodeFacts } from "../model/cluster.ts";
+import { isSameInstance, type NodeFacts } from "../clusters/model/nodes.ts";
+import { readNodeFacts } from "../clusters/queries/node.ts";
+import { type ReplicationKind, readReplicationKind } from "../clusters/queries/replication.ts";
 import type { CatalogDatabase } from "../model/database.ts";
 import { Link } from "../platform/connections/link.ts";
 import { type MaintenanceSession, openMaintenanceSession } from "../target/maintenance-session.ts";
-import { readNodeFacts } from "../target/node.ts";
 import { readsAllStats } from "../target/other-sessions.ts";
-import { type ReplicationKind, readReplicationKind } from "../target/replication.ts";
 import type { Logins } from "./plan.ts";
 
 /** The connection that works, and the one that watches it. */

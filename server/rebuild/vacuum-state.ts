@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Task } from "../analysis/operations/checks.ts";
 import type { VacuumState } from "../analysis/operations/vacuum-effect.ts";
+import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
 import { readVacuumConditions } from "../target/conditions.ts";
 import { readDeadTupleCounts } from "../target/dead-tuples.ts";
-import { OptionalReadings } from "../target/optional-readings.ts";
 import type { Site } from "./site.ts";
 
 /** On PostgreSQL 14, a VACUUM shows in the statistics up to half a second after it has ended. */

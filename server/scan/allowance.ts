@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Budget, Cost, Spent } from "../model/budget.ts";
+import type { Budget, Cost, Spent } from "../clusters/model/budget.ts";
 import { isWithin, nextClosing } from "../model/hours.ts";
 import { errorCode } from "../platform/model/problem.ts";
 

@@ -1,6 +1,8 @@
-import type { NodeFacts } from "../model/cluster.ts";
-import { describeUnread, isBlindSpot, type Unread } from "../model/readings.ts";
-import type { Check, ConnectionReport } from "../model/server.ts";
+import type { NodeFacts } from "../clusters/model/nodes.ts";
+import { describeUnread, isBlindSpot, type Unread } from "../clusters/model/report.ts";
+import type { Check, ConnectionReport } from "../clusters/model/settings.ts";
+import { readNodeFacts } from "../clusters/queries/node.ts";
+import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";
 import { type Session, withSession } from "../platform/connections/session.ts";
 import { isProblem } from "../platform/model/problem.ts";
@@ -13,8 +15,6 @@ import {
   OLDEST_MAJOR,
 } from "../platform/model/versions.ts";
 import { type Capabilities, readCapabilities } from "../target/capabilities.ts";
-import { readNodeFacts } from "../target/node.ts";
-import { OptionalReadings } from "../target/optional-readings.ts";
 import { bestSource, ok, sourceChecks, warning } from "./source-checks.ts";
 
 function versionCheck({ version, versionNumber, isStandby }: Capabilities): Check {

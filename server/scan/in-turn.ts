@@ -1,4 +1,4 @@
-import type { Spent } from "../model/budget.ts";
+import type { Spent } from "../clusters/model/budget.ts";
 import type { Candidate } from "../model/candidate.ts";
 import type { Skip } from "../model/catalog.ts";
 import { type ConnectionSource, withLink } from "../platform/connections/link.ts";

@@ -1,7 +1,9 @@
+import { isUnread } from "../clusters/model/report.ts";
+import { readWalPosition } from "../clusters/queries/node.ts";
+import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
 import type { CatalogIndex, Listing } from "../model/catalog.ts";
 import type { CatalogDatabase } from "../model/database.ts";
 import type { Conditions } from "../model/horizon.ts";
-import { isUnread } from "../model/readings.ts";
 import { type NameReader, nameReader } from "../platform/connections/names.ts";
 import { isStatementError, type Session } from "../platform/connections/session.ts";
 import { sql } from "../platform/connections/sql.ts";
@@ -10,8 +12,6 @@ import { listIndexes } from "../target/catalog.ts";
 import { findRelationsInWork, readVacuumConditions } from "../target/conditions.ts";
 import { COUNTERS, readCountersResetAt } from "../target/counters.ts";
 import { describeIndexes, findLockedIndexes } from "../target/files.ts";
-import { readWalPosition } from "../target/node.ts";
-import { OptionalReadings } from "../target/optional-readings.ts";
 import { checkReplay, readProgress } from "../target/progress.ts";
 import { bestSource, sourceChecks } from "./source-checks.ts";
 

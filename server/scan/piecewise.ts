@@ -7,7 +7,7 @@ import {
   PIECE_SECONDS,
   passPages,
 } from "../analysis/scan-plan.ts";
-import type { Cost } from "../model/budget.ts";
+import type { Cost } from "../clusters/model/budget.ts";
 import { isBtreePiece, type Pass, type ScanPiece, type ScanProgress } from "../model/piece.ts";
 import type { Session } from "../platform/connections/session.ts";
 import { scanPiece } from "../target/engine.ts";

@@ -1,5 +1,5 @@
 import { firstPass, passPages, type ScanWish } from "../analysis/scan-plan.ts";
-import type { Budget } from "../model/budget.ts";
+import type { Budget } from "../clusters/model/budget.ts";
 import type { Candidate } from "../model/candidate.ts";
 import type { Skip } from "../model/catalog.ts";
 import { isWithin } from "../model/hours.ts";

@@ -1,6 +1,6 @@
 import { byPriority, knownPages } from "../analysis/priority.ts";
 import type { ScanWish } from "../analysis/scan-plan.ts";
-import type { Spent } from "../model/budget.ts";
+import type { Spent } from "../clusters/model/budget.ts";
 import type { Candidate, Result } from "../model/candidate.ts";
 import { NO_OUTCOME, type Skip } from "../model/catalog.ts";
 import type { CatalogDatabase } from "../model/database.ts";

@@ -1,13 +1,13 @@
+import type { NodeFacts } from "../clusters/model/nodes.ts";
+import type { ConnectionReport } from "../clusters/model/settings.ts";
+import { listDatabases } from "../clusters/queries/node.ts";
 import type { Candidate } from "../model/candidate.ts";
 import type { Listing } from "../model/catalog.ts";
-import type { NodeFacts } from "../model/cluster.ts";
 import type { CatalogDatabase } from "../model/database.ts";
-import type { ConnectionReport } from "../model/server.ts";
 import type { Link } from "../platform/connections/link.ts";
 import { isStatementError } from "../platform/connections/session.ts";
 import { describeError, isProblem } from "../platform/model/problem.ts";
 import { type Capabilities, readCapabilities } from "../target/capabilities.ts";
-import { listDatabases } from "../target/node.ts";
 import { type Contact, readContact, reportFailure } from "./connection-report.ts";
 import { readListing } from "./listing.ts";
 

@@ -1,7 +1,7 @@
+import type { Server } from "../clusters/model/settings.ts";
 import { fleetVerdict, formatGap } from "../format/verdict.ts";
 import type { Digest } from "../model/alert.ts";
 import type { Severity } from "../model/finding.ts";
-import type { Server } from "../model/server.ts";
 import { serverState } from "../model/server-state.ts";
 import { blindSpots } from "../model/verdict.ts";
 import { DAY_MS } from "../platform/model/time.ts";

@@ -1,5 +1,5 @@
+import type { Budget } from "../clusters/model/budget.ts";
 import type { AlertSubject } from "../model/alert.ts";
-import type { Budget } from "../model/budget.ts";
 import type { FindingKind, Severity } from "../model/finding.ts";
 import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../model/thresholds.ts";
 import type { Schedule } from "../platform/model/schedule.ts";

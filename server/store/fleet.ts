@@ -1,10 +1,12 @@
 import { makeVerdict } from "../analysis/verdict.ts";
+import { budgetInput } from "../clusters/model/budget.ts";
+import type { Server } from "../clusters/model/settings.ts";
+import { readClusters, toCluster } from "../clusters/store/clusters.ts";
+import { serverNotFound } from "../clusters/store/servers.ts";
 import type { FleetTotals } from "../model/api.ts";
-import { budgetInput } from "../model/budget.ts";
 import type { Severity } from "../model/finding.ts";
 import type { Source } from "../model/measurement.ts";
 import { isActive } from "../model/run.ts";
-import type { Server } from "../model/server.ts";
 import type { Node } from "../model/server-state.ts";
 import type { Address } from "../platform/connections/model.ts";
 import type { Page, PageQuery } from "../platform/model/paging.ts";
@@ -12,7 +14,6 @@ import { fromJson, toIso } from "../platform/store/columns.ts";
 import type { Prisma, Server as ServerRow } from "../platform/store/generated/client.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { readDatabaseChecks } from "./checks.ts";
-import { readClusters, toCluster } from "./clusters.ts";
 import {
   countFindings,
   DATABASES_WITH_TOTALS,
@@ -22,7 +23,6 @@ import {
 } from "./database-totals.ts";
 import { NO_FINDINGS } from "./findings.ts";
 import { findCurrentRuns } from "./runs.ts";
-import { serverNotFound } from "./servers.ts";
 import { countDuplicates } from "./watchers.ts";
 
 // Servers as pages show them, with the totals of their indexes.

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { serverNotFound } from "../clusters/store/servers.ts";
 import {
   type Maintenance,
   type MaintenanceInput,
@@ -10,7 +11,6 @@ import { Problem } from "../platform/model/problem.ts";
 import { fromJson, toJson, toNullableJson } from "../platform/store/columns.ts";
 import type { Vault } from "../platform/store/key/vault.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { serverNotFound } from "./servers.ts";
 
 const PAUSE = "maintenance-pause";
 

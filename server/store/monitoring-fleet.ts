@@ -1,5 +1,5 @@
-import type { NodeFacts } from "../model/cluster.ts";
-import type { ConnectionReport } from "../model/server.ts";
+import type { NodeFacts } from "../clusters/model/nodes.ts";
+import type { ConnectionReport } from "../clusters/model/settings.ts";
 import type { Queries } from "../platform/store/store.ts";
 import {
   DATABASES_WITH_TOTALS,

@@ -1,4 +1,5 @@
 import { resultOf } from "../analysis/operations/cost.ts";
+import { lockClusters } from "../clusters/store/locks.ts";
 import type {
   CleanUp,
   Operation,
@@ -11,7 +12,6 @@ import { fromJson, toJson, toNullableJson } from "../platform/store/columns.ts";
 import type { Prisma } from "../platform/store/generated/client.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
 import { ClaimLost } from "./claims.ts";
-import { lockClusters } from "./cluster-locks.ts";
 import { getOperation } from "./operations.ts";
 
 // What a worker does to the operation that it holds. Every write names the attempt, so one that was taken

@@ -1,4 +1,5 @@
 import { audit } from "../audit/store.ts";
+import { lockClusters } from "../clusters/store/locks.ts";
 import type {
   Operation,
   OperationKind,
@@ -13,7 +14,6 @@ import { Problem } from "../platform/model/problem.ts";
 import { fromJson, toIso } from "../platform/store/columns.ts";
 import * as Prisma from "../platform/store/prisma.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { lockClusters } from "./cluster-locks.ts";
 
 // Operations as users ask for them and see them. What a worker does to one is in operation-claims.ts.
 

@@ -1,5 +1,5 @@
 import { rankWatchers, type Watcher } from "../analysis/watchers.ts";
-import type { NodeFacts } from "../model/cluster.ts";
+import type { NodeFacts } from "../clusters/model/nodes.ts";
 import * as Prisma from "../platform/store/prisma.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { markDatabaseStale } from "./database-totals.ts";

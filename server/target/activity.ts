@@ -1,10 +1,10 @@
+import { type ReplicationKind, standbyLags } from "../clusters/queries/replication.ts";
 import type { Activity, Backend } from "../model/situation.ts";
 import type { Session } from "../platform/connections/session.ts";
 import { sql } from "../platform/connections/sql.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { BACKEND_START } from "./maintenance-session.ts";
 import { msSince, SESSION_COLUMNS, withReadableText } from "./other-sessions.ts";
-import { type ReplicationKind, standbyLags } from "./replication.ts";
 
 const TIMEOUT_MS = 5000;
 /** pg_blocking_pids is dear, and a queue of hundreds can form behind one ALTER TABLE. */

@@ -1,5 +1,5 @@
+import { isUnread, type Unread } from "../clusters/model/report.ts";
 import type { ColumnSample, IndexStatistics, StatisticsAccess } from "../model/index-statistics.ts";
-import { isUnread, type Unread } from "../model/readings.ts";
 import type { Session } from "../platform/connections/session.ts";
 import { type Sql, sql } from "../platform/connections/sql.ts";
 import { columnSamples } from "./column-samples.ts";

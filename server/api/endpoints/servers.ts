@@ -1,5 +1,5 @@
+import { connectionTestInput, newServerInput, serverChangeInput } from "../../clusters/model/settings.ts";
 import type { ServersApi } from "../../model/api.ts";
-import { connectionTestInput, newServerInput, serverChangeInput } from "../../model/server.ts";
 import { changeQuery, trendQuery } from "../../model/trend.ts";
 import { connectionStringInput } from "../../platform/connections/model.ts";
 import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";

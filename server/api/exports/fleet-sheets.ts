@@ -1,8 +1,8 @@
+import type { Server } from "../../clusters/model/settings.ts";
 import type { WatchedDatabase } from "../../model/database.ts";
 import type { LabRunSummary } from "../../model/lab.ts";
 import { ownNode } from "../../model/nodes.ts";
 import type { Run } from "../../model/run.ts";
-import type { Server } from "../../model/server.ts";
 import { serverState } from "../../model/server-state.ts";
 import type { IndexChange, TrendPoint } from "../../model/trend.ts";
 import { fieldsOf, sheet, withSummary } from "../../platform/exports/sheet.ts";

@@ -3,9 +3,9 @@ import { openLeafwatch, PATIENTLY } from "../../../test/leafwatch.ts";
 import { bloatedDatabase, maintain, useOperator } from "../../../test/operations.ts";
 import { promtool } from "../../../test/promtool.ts";
 import { startReceiver } from "../../../test/receivers.ts";
+import { serverChangeInput } from "../../clusters/model/settings.ts";
 import { channelInput } from "../../model/alert-channel.ts";
 import { METRICS, WORST_INDEX_COUNT } from "../../model/monitoring.ts";
-import { serverChangeInput } from "../../model/server.ts";
 
 const fixture = useOperator();
 const AWKWARD = 'a "b" \\ {c},\né';

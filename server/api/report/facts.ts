@@ -1,7 +1,7 @@
+import type { Server } from "../../clusters/model/settings.ts";
 import type { WatchedDatabase } from "../../model/database.ts";
 import { type Finding, type FindingState, findingQuery } from "../../model/finding.ts";
 import type { OperationSummary } from "../../model/operation.ts";
-import type { Server } from "../../model/server.ts";
 import type { TrendPoint } from "../../model/trend.ts";
 import { indexQuery, type WatchedIndex } from "../../model/watched-index.ts";
 import type { Actor } from "../../platform/model/access.ts";

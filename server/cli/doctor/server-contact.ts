@@ -1,11 +1,13 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { connectionCheck, releaseCheck } from "../../analysis/operations/access-checks.ts";
+import { isSameInstance } from "../../clusters/model/nodes.ts";
+import { describeUnread, isBlindSpot, isUnread } from "../../clusters/model/report.ts";
+import type { Server } from "../../clusters/model/settings.ts";
+import { readNodeFacts } from "../../clusters/queries/node.ts";
+import { loadTarget } from "../../clusters/store/servers.ts";
 import { formatServerSource } from "../../format/labels.ts";
 import { loadLogins } from "../../jobs/operation-plan.ts";
-import { isSameInstance } from "../../model/cluster.ts";
-import { describeUnread, isBlindSpot, isUnread } from "../../model/readings.ts";
-import type { Server } from "../../model/server.ts";
 import { connect } from "../../platform/connections/connect.ts";
 import { connectionSource } from "../../platform/connections/password-command.ts";
 import { type Session, sessionOn } from "../../platform/connections/session.ts";
@@ -14,11 +16,9 @@ import { PACKAGE_ROOT } from "../../platform/package.ts";
 import type { Services } from "../../platform/services.ts";
 import { readContact } from "../../scan/connection-report.ts";
 import { readMaintenance } from "../../store/maintenance.ts";
-import { loadTarget } from "../../store/servers.ts";
 import type { Capabilities } from "../../target/capabilities.ts";
 import { readExtensionVersions } from "../../target/extension-version.ts";
 import { openMaintenanceSession } from "../../target/maintenance-session.ts";
-import { readNodeFacts } from "../../target/node.ts";
 import { judgeTls } from "./tls.ts";
 import { attempt, ok, skipped, type Verdict, warning } from "./verdict.ts";
 

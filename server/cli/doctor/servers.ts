@@ -1,6 +1,6 @@
+import type { Server } from "../../clusters/model/settings.ts";
 import { formatNames } from "../../format/labels.ts";
 import { lacksSnapshots } from "../../jobs/server-alerts.ts";
-import type { Server } from "../../model/server.ts";
 import { longestConnectSeconds } from "../../platform/connections/model.ts";
 import { formatCounted } from "../../platform/format/quantities.ts";
 import { formatAge } from "../../platform/format/times.ts";

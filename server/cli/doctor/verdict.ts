@@ -1,4 +1,4 @@
-import type { Check } from "../../model/server.ts";
+import type { Check } from "../../clusters/model/settings.ts";
 import { isProblem, Problem } from "../../platform/model/problem.ts";
 import { storeProblem } from "../../platform/store/failures.ts";
 import { withinTime } from "../../platform/time-limit.ts";

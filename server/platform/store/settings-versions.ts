@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
+import { lockClusters } from "../../clusters/store/locks.ts";
 import { readAlertSettings } from "../../store/alerts.ts";
-import { lockClusters } from "../../store/cluster-locks.ts";
 import { readPause } from "../../store/maintenance.ts";
 import { readRetention } from "../../store/retention.ts";
 import { lockUsers } from "../../store/users.ts";

@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import stringWidth from "string-width";
-import type { Check } from "../../model/server.ts";
+import type { Check } from "../../clusters/model/settings.ts";
 import { respell } from "../format/sql-text.ts";
 
 /** Control characters, line separators, and the marks that reorder text. */

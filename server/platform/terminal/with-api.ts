@@ -1,7 +1,7 @@
 import type { Context } from "../../api/context.ts";
 import { createApi } from "../../api/create-api.ts";
+import type { Server } from "../../clusters/model/settings.ts";
 import type { Api } from "../../model/api.ts";
-import type { Server } from "../../model/server.ts";
 import { LOCAL_ADMIN } from "../model/access.ts";
 import type { PageQuery } from "../model/paging.ts";
 import { readStoreSettings } from "../settings.ts";

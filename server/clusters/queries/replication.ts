@@ -1,7 +1,7 @@
-import type { SafetyCheck } from "../model/operation.ts";
-import type { Archiver, Slot, StandbyLag } from "../model/situation.ts";
-import { readOne, type Session } from "../platform/connections/session.ts";
-import { type Sql, sql } from "../platform/connections/sql.ts";
+import type { SafetyCheck } from "../../model/operation.ts";
+import type { Archiver, Slot, StandbyLag } from "../../model/situation.ts";
+import { readOne, type Session } from "../../platform/connections/session.ts";
+import { type Sql, sql } from "../../platform/connections/sql.ts";
 import { AURORA_READERS, IS_AURORA } from "./managed-services.ts";
 import { OptionalReadings } from "./optional-readings.ts";
 

@@ -1,4 +1,4 @@
-import { sql } from "../platform/connections/sql.ts";
+import { sql } from "../../platform/connections/sql.ts";
 
 // How managed services differ from a PostgreSQL of one's own.
 

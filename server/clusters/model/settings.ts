@@ -1,15 +1,15 @@
 import { z } from "zod";
-import { type Address, connectionInput, intactText } from "../platform/connections/model.ts";
-import { tagsInput } from "../platform/model/inputs.ts";
-import { type Schedule, scheduleInput } from "../platform/model/schedule.ts";
+import { ALL_DATABASES, type DatabaseFilter, databaseFilterInput } from "../../model/database.ts";
+import type { FindingCounts } from "../../model/finding.ts";
+import type { Source } from "../../model/measurement.ts";
+import type { Run } from "../../model/run.ts";
+import type { Verdict } from "../../model/verdict.ts";
+import { type Address, connectionInput, intactText } from "../../platform/connections/model.ts";
+import { tagsInput } from "../../platform/model/inputs.ts";
+import { type Schedule, scheduleInput } from "../../platform/model/schedule.ts";
 import { type Budget, budgetInput, DEFAULT_BUDGET } from "./budget.ts";
-import type { Cluster } from "./cluster.ts";
-import { ALL_DATABASES, type DatabaseFilter, databaseFilterInput } from "./database.ts";
-import type { FindingCounts } from "./finding.ts";
-import type { Source } from "./measurement.ts";
-import type { Unread } from "./readings.ts";
-import type { Run } from "./run.ts";
-import type { Verdict } from "./verdict.ts";
+import type { Cluster } from "./nodes.ts";
+import type { Unread } from "./report.ts";
 
 export const DEFAULT_SCHEDULE: Schedule = { kind: "interval", seconds: 3600 };
 export const DEFAULT_TIMING_MAX_BYTES = 256 * 1024 * 1024;

@@ -1,10 +1,10 @@
-import { chooseScanned, clusterToJoin, type Member, membershipWarning } from "../analysis/clusters.ts";
-import type { Cluster, NodeFacts } from "../model/cluster.ts";
-import type { ConnectionReport } from "../model/server.ts";
-import { fromJson, toJson } from "../platform/store/columns.ts";
-import type { Prisma, Server as ServerRow } from "../platform/store/generated/client.ts";
-import type { Queries } from "../platform/store/store.ts";
-import { saveNodeKey } from "./watchers.ts";
+import { fromJson, toJson } from "../../platform/store/columns.ts";
+import type { Prisma, Server as ServerRow } from "../../platform/store/generated/client.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import { saveNodeKey } from "../../store/watchers.ts";
+import { chooseScanned, clusterToJoin, type Member, membershipWarning } from "../membership.ts";
+import type { Cluster, NodeFacts } from "../model/nodes.ts";
+import type { ConnectionReport } from "../model/settings.ts";
 
 // Which servers share a history, and which of them is scanned. Exactly one of each cluster is.
 

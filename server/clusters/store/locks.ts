@@ -1,5 +1,5 @@
-import type { NodeFacts } from "../model/cluster.ts";
-import type { Queries } from "../platform/store/store.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import type { NodeFacts } from "../model/nodes.ts";
 
 /** What a server has just said of itself, as far as that is news. */
 interface Contact {

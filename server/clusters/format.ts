@@ -1,8 +1,8 @@
-import type { Budget } from "../model/budget.ts";
+import { PAGE_BYTES } from "../format/labels.ts";
 import type { Hours } from "../model/hours.ts";
 import { formatBytes, formatCounted } from "../platform/format/quantities.ts";
 import { splitInterval } from "../platform/format/schedules.ts";
-import { PAGE_BYTES } from "./labels.ts";
+import type { Budget } from "./model/budget.ts";
 
 /** "262,144 pages (2.0 GB)". */
 export function formatPages(pages: number): string {

@@ -1,6 +1,6 @@
-import type { OptionalReading, Unread } from "../model/readings.ts";
-import { isStatementError, readOne, type Session } from "../platform/connections/session.ts";
-import { identifier, type Sql, sql } from "../platform/connections/sql.ts";
+import { isStatementError, readOne, type Session } from "../../platform/connections/session.ts";
+import { identifier, type Sql, sql } from "../../platform/connections/sql.ts";
+import type { OptionalReading, Unread } from "../model/report.ts";
 
 const INSUFFICIENT_PRIVILEGE = "42501";
 

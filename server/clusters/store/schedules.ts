@@ -1,7 +1,7 @@
-import type { Hours } from "../model/hours.ts";
-import type { Schedule } from "../platform/model/schedule.ts";
-import * as Prisma from "../platform/store/prisma.ts";
-import type { Queries } from "../platform/store/store.ts";
+import type { Hours } from "../../model/hours.ts";
+import type { Schedule } from "../../platform/model/schedule.ts";
+import * as Prisma from "../../platform/store/prisma.ts";
+import type { Queries } from "../../platform/store/store.ts";
 
 // When each server's next snapshot and timing are due.
 

@@ -1,16 +1,16 @@
+import type { DatabaseFilter } from "../../model/database.ts";
+import { tickAfterNewHours } from "../../model/ticks.ts";
+import type { Address, Connection } from "../../platform/connections/model.ts";
+import { Problem } from "../../platform/model/problem.ts";
+import { nextTick } from "../../platform/model/schedule.ts";
+import { fromJson, isUniqueViolation, toJson, toNullableJson } from "../../platform/store/columns.ts";
+import type { Prisma } from "../../platform/store/generated/client.ts";
+import type { Vault } from "../../platform/store/key/vault.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import { updateTrendAfterRemoval } from "../../store/trend.ts";
 import { type Budget, budgetInput } from "../model/budget.ts";
-import type { DatabaseFilter } from "../model/database.ts";
-import type { ConnectionReport, NewServer, ServerChange } from "../model/server.ts";
-import { tickAfterNewHours } from "../model/ticks.ts";
-import type { Address, Connection } from "../platform/connections/model.ts";
-import { Problem } from "../platform/model/problem.ts";
-import { nextTick } from "../platform/model/schedule.ts";
-import { fromJson, isUniqueViolation, toJson, toNullableJson } from "../platform/store/columns.ts";
-import type { Prisma } from "../platform/store/generated/client.ts";
-import type { Vault } from "../platform/store/key/vault.ts";
-import type { Queries } from "../platform/store/store.ts";
+import type { ConnectionReport, NewServer, ServerChange } from "../model/settings.ts";
 import { readSchedule, type Ticks } from "./schedules.ts";
-import { updateTrendAfterRemoval } from "./trend.ts";
 
 export function serverNotFound(serverId: number): Problem {
   return new Problem("not-found", `There is no server ${serverId}.`, { fix: "It may have been removed." });

@@ -1,8 +1,8 @@
-import type { NodeFacts } from "../model/cluster.ts";
-import type { CatalogDatabase } from "../model/database.ts";
-import { decodeAsUtf8, escapedBytes } from "../platform/connections/names.ts";
-import { readOne, type Session } from "../platform/connections/session.ts";
-import { sql } from "../platform/connections/sql.ts";
+import type { CatalogDatabase } from "../../model/database.ts";
+import { decodeAsUtf8, escapedBytes } from "../../platform/connections/names.ts";
+import { readOne, type Session } from "../../platform/connections/session.ts";
+import { sql } from "../../platform/connections/sql.ts";
+import type { NodeFacts } from "../model/nodes.ts";
 import { AURORA_READERS, IS_AURORA, SERVICE_DATABASES } from "./managed-services.ts";
 import { OptionalReadings } from "./optional-readings.ts";
 
