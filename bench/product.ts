@@ -3,12 +3,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type OpenContext, openContext } from "../server/api/context.ts";
 import { createApi } from "../server/api/create-api.ts";
 import { newServerInput } from "../server/clusters/model/settings.ts";
-import { startWorker } from "../server/jobs/worker.ts";
 import type { Api } from "../server/model/api.ts";
-import { isActive, type Run, type SnapshotRequest } from "../server/model/run.ts";
 import type { Connection } from "../server/platform/connections/model.ts";
 import { createScratchFolder } from "../server/platform/local-postgres/scratch-folder.ts";
 import { LOCAL_ADMIN } from "../server/platform/model/access.ts";
+import { isActive, type Run, type SnapshotRequest } from "../server/runs/model.ts";
+import { startWorker } from "../server/runs/worker.ts";
 import type { BenchOptions } from "./benchmark.ts";
 
 /** The real backend in this process, with a private store of its own. */

@@ -1,8 +1,8 @@
 import type { Page } from "@playwright/test";
 import type { MeasuredLayout } from "../server/model/layout.ts";
-import type { Run } from "../server/model/run.ts";
 import type { WatchedIndex } from "../server/model/watched-index.ts";
 import { formatBytes, formatCount } from "../server/platform/format/quantities.ts";
+import type { Run } from "../server/runs/model.ts";
 import { expect, test } from "./fixtures.ts";
 import { button, drawnSegments, field, openIndex, region, rows } from "./screen.ts";
 

@@ -1,5 +1,5 @@
-import type { Run } from "../server/model/run.ts";
 import { formatCount } from "../server/platform/format/quantities.ts";
+import type { Run } from "../server/runs/model.ts";
 import { audit } from "./audit.ts";
 import { expect, ORDERS, test } from "./fixtures.ts";
 import { field, openIndex, region, rows } from "./screen.ts";

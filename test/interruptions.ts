@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { startOperator } from "../server/jobs/operator.ts";
-import { startWorker } from "../server/jobs/worker.ts";
 import { commandOf } from "../server/platform/local-postgres/processes.ts";
+import { startWorker } from "../server/runs/worker.ts";
 import { startCommand } from "./command.ts";
 import { openLeafwatch, PATIENTLY } from "./leafwatch.ts";
 import { bloatedDatabase, GATED, heldInPhase, holding, indexesOf, maintain } from "./operations.ts";

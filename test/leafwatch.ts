@@ -5,10 +5,10 @@ import { afterAll, beforeAll, expect } from "vitest";
 import { openContext } from "../server/api/context.ts";
 import { createApi } from "../server/api/create-api.ts";
 import { newServerInput } from "../server/clusters/model/settings.ts";
-import { startWorker } from "../server/jobs/worker.ts";
-import { isActive } from "../server/model/run.ts";
 import { indexQuery } from "../server/model/watched-index.ts";
 import { LOCAL_ADMIN } from "../server/platform/model/access.ts";
+import { isActive } from "../server/runs/model.ts";
+import { startWorker } from "../server/runs/worker.ts";
 import { startServer } from "./postgres.ts";
 
 /** For `expect.poll`: long enough for a busy machine, since it only has to catch a hang. */

@@ -5,10 +5,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import type { z } from "zod";
 import type { newServerInput, Server } from "../server/clusters/model/settings.ts";
-import { isActive, type Run } from "../server/model/run.ts";
 import type { Connection } from "../server/platform/connections/model.ts";
 import { ROLES } from "../server/platform/model/access.ts";
 import type { Page } from "../server/platform/model/paging.ts";
+import { isActive, type Run } from "../server/runs/model.ts";
 
 const PROGRAM = fileURLToPath(new URL("../bin/leafwatch.js", import.meta.url));
 

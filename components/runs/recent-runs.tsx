@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import type { Run } from "@/server/model/run.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
+import type { Run } from "@/server/runs/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { ButtonLink } from "../ui/button.tsx";

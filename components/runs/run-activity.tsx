@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Run } from "@/server/model/run.ts";
+import type { Run } from "@/server/runs/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { Button } from "../ui/button.tsx";
 import { Link } from "../ui/link.tsx";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { formatNames } from "@/server/format/labels.ts";
-import type { Run, SkipGroup } from "@/server/model/run.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
+import type { Run, SkipGroup } from "@/server/runs/model.ts";
 import { Card } from "../ui/card.tsx";
 import { Status, type Tone } from "../ui/status.tsx";
 

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Run, RunStatus } from "@/server/model/run.ts";
+import type { Run, RunStatus } from "@/server/runs/model.ts";
 import { Status, type Tone } from "../ui/status.tsx";
 
 const STATUSES: Record<RunStatus, { tone: Tone; label: string }> = {

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { isActive, type Run } from "@/server/model/run.ts";
 import { formatCount, formatDuration } from "@/server/platform/format/quantities.ts";
+import { isActive, type Run } from "@/server/runs/model.ts";
 import { Link } from "../ui/link.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";

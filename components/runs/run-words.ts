@@ -1,5 +1,5 @@
-import { doneCount, type Run } from "@/server/model/run.ts";
 import { formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
+import { doneCount, type Run } from "@/server/runs/model.ts";
 
 const DONE_WORDS: Record<Run["kind"], string> = { snapshot: "measured", timing: "timed", probe: "probed" };
 

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import type { Server } from "@/server/clusters/model/settings.ts";
-import type { Run } from "@/server/model/run.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
+import type { Run } from "@/server/runs/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";

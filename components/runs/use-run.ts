@@ -1,7 +1,7 @@
 import { useRouter } from "next/navigation";
 import { useState } from "react";
-import { isActive, type Run, type SnapshotRequest } from "@/server/model/run.ts";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
+import { isActive, type Run, type SnapshotRequest } from "@/server/runs/model.ts";
 import { request } from "../live/request.ts";
 import { usePolling } from "../live/use-polling.ts";
 import { useRequest } from "../live/use-request.ts";

@@ -1,12 +1,20 @@
 import type { Api } from "../model/api.ts";
 import type { Actor } from "../platform/model/access.ts";
 import { withFrozenStore } from "../platform/store/frozen-store.ts";
+import {
+  cancelRun,
+  listMatchingRuns,
+  requestIndexSnapshot,
+  requestProbe,
+  requestSnapshot,
+  requestTiming,
+} from "../runs/api.ts";
+import { getRun } from "../runs/store/runs.ts";
 import { listDatabases } from "../store/databases.ts";
 import { getFinding } from "../store/findings.ts";
 import { getFleetTotals, getServer, listServers } from "../store/fleet.ts";
 import { getIndex, listIndexes } from "../store/indexes.ts";
 import { getLabRunSummary, listLabRuns, removeLabRun } from "../store/lab-runs.ts";
-import { getRun } from "../store/runs.ts";
 import { listTables } from "../store/tables.ts";
 import { alertsApi } from "./alerts.ts";
 import { accountsApi } from "./auth/accounts-api.ts";
@@ -35,14 +43,6 @@ import {
 import { cancelLabRun, exportLabRun, getLabRun } from "./lab.ts";
 import { monitoringApi } from "./monitoring/monitoring-api.ts";
 import { operationsApi } from "./operations.ts";
-import {
-  cancelRun,
-  listMatchingRuns,
-  requestIndexSnapshot,
-  requestProbe,
-  requestSnapshot,
-  requestTiming,
-} from "./runs.ts";
 import {
   addServer,
   changeServer,

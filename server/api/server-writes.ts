@@ -10,8 +10,8 @@ import type { Actor } from "../platform/model/access.ts";
 import { fieldProblem } from "../platform/model/problem.ts";
 import type { Vault } from "../platform/store/key/vault.ts";
 import type { Queries } from "../platform/store/store.ts";
+import { cancelRuns, queueRun } from "../runs/store/runs.ts";
 import { markUnjudged } from "../store/databases.ts";
-import { cancelRuns, queueRun } from "../store/runs.ts";
 import { electWatchers } from "../store/watchers.ts";
 import { withoutSecrets } from "./server-settings.ts";
 

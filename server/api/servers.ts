@@ -15,10 +15,10 @@ import { connectionSource } from "../platform/connections/password-command.ts";
 import type { Actor } from "../platform/model/access.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { despiteDeadlocks } from "../platform/store/store.ts";
+import { cancelRuns, queueRun } from "../runs/store/runs.ts";
 import { checkConnection } from "../scan/connection-report.ts";
 import { getServer } from "../store/fleet.ts";
 import { refuseWhileOperating } from "../store/operations.ts";
-import { cancelRuns, queueRun } from "../store/runs.ts";
 import { electWatchers } from "../store/watchers.ts";
 import type { Context } from "./context.ts";
 import {

@@ -1,8 +1,8 @@
 import { Command, Option } from "commander";
-import type { SnapshotRequest } from "../model/run.ts";
 import { VERSION } from "../platform/package.ts";
 import { example } from "../platform/terminal/options.ts";
 import { print } from "../platform/terminal/terminal.ts";
+import type { SnapshotRequest } from "../runs/model.ts";
 import { defineAccountCommands } from "./account-commands.ts";
 import type { CheckOptions } from "./check.ts";
 import { defineDoctorCommands } from "./doctor-command.ts";

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Server } from "../clusters/model/settings.ts";
-import { startWorker } from "../jobs/worker.ts";
 import type { Api } from "../model/api.ts";
-import { doneCount, isActive, type Run, type SnapshotRequest } from "../model/run.ts";
 import { formatCounted } from "../platform/format/quantities.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../platform/terminal/interrupt.ts";
 import { print, printable, showProgress } from "../platform/terminal/terminal.ts";
 import { allServers, withApi } from "../platform/terminal/with-api.ts";
+import { doneCount, isActive, type Run, type SnapshotRequest } from "../runs/model.ts";
+import { startWorker } from "../runs/worker.ts";
 import { chooseServer } from "./choose-server.ts";
 
 const POLL_MS = 200;

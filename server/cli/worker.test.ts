@@ -7,8 +7,8 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { runCommand, startCommand } from "../../test/command.ts";
 import { holdScanOf, openLeafwatch, PATIENTLY, smallDatabase } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
-import { isActive } from "../model/run.ts";
 import { freePort } from "../platform/local-postgres/scratch-cluster.ts";
+import { isActive } from "../runs/model.ts";
 
 const secretKey = "a key that all workers share";
 let server;

@@ -14,10 +14,10 @@ import { LOCAL_ADMIN } from "../platform/model/access.ts";
 import { DAY_MS } from "../platform/model/time.ts";
 import { createVault } from "../platform/store/key/vault.ts";
 import { cutoffsAt, deleteExpiredRows } from "../platform/store/retention-rules.ts";
+import { startWorker } from "../runs/worker.ts";
 import { claimDue, recordTry } from "../store/alert-outbox.ts";
 import { startCourier } from "./alert-courier.ts";
 import { raiseAlerts } from "./raise-alerts.ts";
-import { startWorker } from "./worker.ts";
 
 const secretKey = "a key that all workers share";
 const signingSecret = "hunter2, to sign with";

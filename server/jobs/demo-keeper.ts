@@ -7,7 +7,7 @@ import type { DemoStatus } from "../model/demo.ts";
 import type { Connection } from "../platform/connections/model.ts";
 import { describeError } from "../platform/model/problem.ts";
 import type { Services } from "../platform/services.ts";
-import { queueRun } from "../store/runs.ts";
+import { queueRun } from "../runs/store/runs.ts";
 
 type Demo = Awaited<ReturnType<typeof startDemo>>;
 

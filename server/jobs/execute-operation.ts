@@ -9,7 +9,8 @@ import { type Cleaned, cleanUp, FIRST_WAIT_SECONDS, notYetKnown, settleStep } fr
 import { performOperation } from "../rebuild/perform.ts";
 import { endingOf, failure, inPhase } from "../rebuild/plan.ts";
 import { previewOperation } from "../rebuild/preview.ts";
-import { ClaimLost } from "../store/claims.ts";
+import { ClaimLost } from "../runs/store/claims.ts";
+import { queueRun } from "../runs/store/runs.ts";
 import { neighboursWithFindings } from "../store/finding-steps.ts";
 import { getIndex } from "../store/indexes.ts";
 import { readMaintenance } from "../store/maintenance.ts";
@@ -21,7 +22,6 @@ import {
   savePreview,
 } from "../store/operation-claims.ts";
 import { auditOperation, getOperation } from "../store/operations.ts";
-import { queueRun } from "../store/runs.ts";
 import { HeldOperation } from "./held-operation.ts";
 import { alertOperation } from "./operation-alerts.ts";
 import { loadLogins, loadPlan, primaryOf } from "./operation-plan.ts";

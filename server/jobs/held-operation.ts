@@ -7,7 +7,7 @@ import { type Repeater, repeat } from "../platform/queue/repeat.ts";
 import type { Services } from "../platform/services.ts";
 import type { Store } from "../platform/store/store.ts";
 import { failure, Halt, type OperationSink } from "../rebuild/plan.ts";
-import { ClaimLost } from "../store/claims.ts";
+import { ClaimLost } from "../runs/store/claims.ts";
 import { readPause } from "../store/maintenance.ts";
 import {
   confirmOperationClaim,

@@ -7,7 +7,7 @@ import { startClone, startStandby } from "../../test/standby.ts";
 import { findingQuery } from "../model/finding.ts";
 import { maintenanceInput } from "../model/maintenance.ts";
 import { changeQuery, trendQuery } from "../model/trend.ts";
-import { startWorker } from "./worker.ts";
+import { startWorker } from "../runs/worker.ts";
 
 const it = useLeafwatch();
 const SCHEMA = `CREATE EXTENSION pgstattuple; CREATE TABLE t AS SELECT generate_series(1, 30000) AS k;

@@ -4,7 +4,7 @@ import { clusterOf, electScanned, recordNode, type StoredCluster } from "../clus
 import { lockClusters, lockClustersForContact } from "../clusters/store/locks.ts";
 import { saveReport } from "../clusters/store/servers.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { queueRun } from "../store/runs.ts";
+import { queueRun } from "../runs/store/runs.ts";
 import { alertContact } from "./server-alerts.ts";
 
 /**

@@ -11,9 +11,10 @@ import { type CatalogDatabase, isIncluded } from "../model/database.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { allowSilence, DEAD_AFTER_SECONDS } from "../platform/store/silent-sessions.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
+import { type Claim, ClaimLost, confirmClaim, updateHeld } from "../runs/store/claims.ts";
+import { noteSkips, resumeTally } from "../runs/store/tally.ts";
 import type { SurveySink } from "../scan/survey.ts";
 import { saveDefinitions } from "../store/attempts.ts";
-import { type Claim, ClaimLost, confirmClaim, updateHeld } from "../store/claims.ts";
 import {
   hasCaughtUp,
   knownDatabases,
@@ -25,7 +26,6 @@ import {
 } from "../store/databases.ts";
 import { getIndex } from "../store/indexes.ts";
 import { type Remembered, readMemories } from "../store/memories.ts";
-import { noteSkips, resumeTally } from "../store/run-tally.ts";
 import { markCountersStale, saveUsage } from "../store/usage.ts";
 import { electWatchers, holdDatabase, watchedElsewhere } from "../store/watchers.ts";
 import { checkContinuity } from "./continuity.ts";

@@ -8,7 +8,7 @@ import {
   smallDatabase,
 } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
-import { startWorker } from "./worker.ts";
+import { startWorker } from "../runs/worker.ts";
 
 let server;
 let leafwatch;

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { holdScanOf, openLeafwatch, smallDatabase } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { historyQuery } from "../model/history.ts";
-import { startWorker } from "./worker.ts";
+import { startWorker } from "../runs/worker.ts";
 
 let server;
 let leafwatch;

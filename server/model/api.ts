@@ -8,6 +8,7 @@ import type {
 import type { Connection } from "../platform/connections/model.ts";
 import type { Download } from "../platform/model/download.ts";
 import type { Page, PageQuery } from "../platform/model/paging.ts";
+import type { Run, RunQuery, SnapshotRequest } from "../runs/model.ts";
 import type { AccountsApi, SessionApi } from "./account.ts";
 import type { AlertsApi } from "./alerts-api.ts";
 import type { WatchedDatabase } from "./database.ts";
@@ -23,7 +24,6 @@ import type { MeasuredLayout } from "./layout.ts";
 import type { MonitoringApi } from "./monitoring-api.ts";
 import type { OperationsApi } from "./operations-api.ts";
 import type { Probes } from "./probe.ts";
-import type { Run, RunQuery, SnapshotRequest } from "./run.ts";
 import type { StorageApi } from "./storage-api.ts";
 import type { ThresholdOverrides, ThresholdSettings } from "./thresholds.ts";
 import type { Timings } from "./timing.ts";

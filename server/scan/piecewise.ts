@@ -10,8 +10,8 @@ import {
 import type { Cost } from "../clusters/model/budget.ts";
 import { isBtreePiece, type Pass, type ScanPiece, type ScanProgress } from "../model/piece.ts";
 import type { Session } from "../platform/connections/session.ts";
+import type { Allowance } from "../runs/budget.ts";
 import { scanPiece } from "../target/engine.ts";
-import type { Allowance } from "./allowance.ts";
 
 /** The index has a new file, so the pieces so far say nothing about it. */
 export class IndexReplaced extends Error {}

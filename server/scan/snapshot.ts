@@ -6,7 +6,7 @@ import { NO_OUTCOME, type Skip } from "../model/catalog.ts";
 import type { CatalogDatabase } from "../model/database.ts";
 import type { ScanProgress } from "../model/piece.ts";
 import { type ConnectionSource, type Link, withLink } from "../platform/connections/link.ts";
-import { Allowance, type SpendingPlan } from "./allowance.ts";
+import { Allowance, type SpendingPlan } from "../runs/budget.ts";
 import { DatabaseWork } from "./measure-database.ts";
 import { type Circumstances, chooseRoute } from "./route.ts";
 import * as skips from "./skips.ts";

@@ -4,10 +4,10 @@ import { CANNOT_STREAM, isTimeable, type TimedScan, type TimingPair } from "../m
 import type { ConnectionSource } from "../platform/connections/link.ts";
 import { nameReader } from "../platform/connections/names.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
+import type { SpendingPlan } from "../runs/budget.ts";
 import { describeIndexes } from "../target/files.ts";
 import { chooseScanner } from "../target/scanner.ts";
 import { timeScan } from "../target/timed-scan.ts";
-import type { SpendingPlan } from "./allowance.ts";
 import { inTurn, type Turn, type TurnSink } from "./in-turn.ts";
 import * as skips from "./skips.ts";
 

@@ -6,13 +6,14 @@ import { serverNotFound } from "../clusters/store/servers.ts";
 import type { FleetTotals } from "../model/api.ts";
 import type { Severity } from "../model/finding.ts";
 import type { Source } from "../model/measurement.ts";
-import { isActive } from "../model/run.ts";
 import type { Node } from "../model/server-state.ts";
 import type { Address } from "../platform/connections/model.ts";
 import type { Page, PageQuery } from "../platform/model/paging.ts";
 import { fromJson, toIso } from "../platform/store/columns.ts";
 import type { Prisma, Server as ServerRow } from "../platform/store/generated/client.ts";
 import type { Queries } from "../platform/store/store.ts";
+import { isActive } from "../runs/model.ts";
+import { findCurrentRuns } from "../runs/store/runs.ts";
 import { readDatabaseChecks } from "./checks.ts";
 import {
   countFindings,
@@ -22,7 +23,6 @@ import {
   SUMMED_SIZE_BYTES,
 } from "./database-totals.ts";
 import { NO_FINDINGS } from "./findings.ts";
-import { findCurrentRuns } from "./runs.ts";
 import { countDuplicates } from "./watchers.ts";
 
 // Servers as pages show them, with the totals of their indexes.

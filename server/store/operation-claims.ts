@@ -11,7 +11,7 @@ import type { Intent } from "../model/situation.ts";
 import { fromJson, toJson, toNullableJson } from "../platform/store/columns.ts";
 import type { Prisma } from "../platform/store/generated/client.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
-import { ClaimLost } from "./claims.ts";
+import { ClaimLost } from "../runs/store/claims.ts";
 import { getOperation } from "./operations.ts";
 
 // What a worker does to the operation that it holds. Every write names the attempt, so one that was taken

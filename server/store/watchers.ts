@@ -2,9 +2,9 @@ import { rankWatchers, type Watcher } from "../analysis/watchers.ts";
 import type { NodeFacts } from "../clusters/model/nodes.ts";
 import * as Prisma from "../platform/store/prisma.ts";
 import type { Queries } from "../platform/store/store.ts";
+import { queueRun } from "../runs/store/runs.ts";
 import { markDatabaseStale } from "./database-totals.ts";
 import { UNJUDGED } from "./databases.ts";
-import { queueRun } from "./runs.ts";
 
 // A node may be added more than once. Each of its databases is then watched through one server only. The
 // others' rows have is_watched false, so totals, findings and policies count it once with no code of their own.

@@ -5,9 +5,9 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { isPasswordOf } from "../../server/api/auth/passwords.ts";
 import { bearerOf } from "../../server/api/auth/tokens.ts";
 import { ENDPOINTS } from "../../server/api/endpoints/all.ts";
-import { startWorker } from "../../server/jobs/worker.ts";
 import { PACKAGE_ROOT } from "../../server/platform/package.ts";
 import { readSealed } from "../../server/platform/store/key/sealed.ts";
+import { startWorker } from "../../server/runs/worker.ts";
 import { readPasswordHash } from "../../server/store/users.ts";
 import { runCommand } from "../command.ts";
 import { openLeafwatch, smallDatabase } from "../leafwatch.ts";

@@ -6,10 +6,10 @@ import { EXPORT_FORMATS, type ExportQuery, type ExportsApi } from "../../model/e
 import { findingQuery } from "../../model/finding.ts";
 import { historyQuery } from "../../model/history.ts";
 import { operationQuery } from "../../model/operation.ts";
-import { runQuery } from "../../model/run.ts";
 import { changeQuery, trendQuery } from "../../model/trend.ts";
 import { indexQuery } from "../../model/watched-index.ts";
 import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
+import { runQuery } from "../../runs/model.ts";
 
 const format = z.enum(EXPORT_FORMATS, "Give csv or json.").default("json");
 const files = ["text/csv", "application/json"];

@@ -1,6 +1,6 @@
 import type { RunsApi } from "../../model/api.ts";
-import { runQuery, snapshotRequestInput } from "../../model/run.ts";
 import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
+import { runQuery, snapshotRequestInput } from "../../runs/model.ts";
 
 export const RUN_ENDPOINTS: EndpointsOf<RunsApi> = {
   requestSnapshot: endpoint(

@@ -13,6 +13,7 @@ import type { Actor } from "../../platform/model/access.ts";
 import type { StreamedDownload } from "../../platform/model/download.ts";
 import type { Page, PageQuery } from "../../platform/model/paging.ts";
 import { withFrozenStore } from "../../platform/store/frozen-store.ts";
+import { listMatchingRuns } from "../../runs/api.ts";
 import { listDatabases } from "../../store/databases.ts";
 import { listFindingEvents } from "../../store/finding-events.ts";
 import { getFinding } from "../../store/findings.ts";
@@ -35,7 +36,6 @@ import {
 import { operationsApi } from "../operations.ts";
 import { readReportFacts } from "../report/facts.ts";
 import { reportPage } from "../report/page.ts";
-import { listMatchingRuns } from "../runs.ts";
 import { ALERTS, CHANNELS, DELIVERIES, SILENCES } from "./alert-sheets.ts";
 import { CHANGES, DATABASES, LAB_RUNS, RUNS, SERVERS, TREND } from "./fleet-sheets.ts";
 import {

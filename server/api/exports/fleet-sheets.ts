@@ -2,11 +2,11 @@ import type { Server } from "../../clusters/model/settings.ts";
 import type { WatchedDatabase } from "../../model/database.ts";
 import type { LabRunSummary } from "../../model/lab.ts";
 import { ownNode } from "../../model/nodes.ts";
-import type { Run } from "../../model/run.ts";
 import { serverState } from "../../model/server-state.ts";
 import type { IndexChange, TrendPoint } from "../../model/trend.ts";
 import { fieldsOf, sheet, withSummary } from "../../platform/exports/sheet.ts";
 import { formatSchedule } from "../../platform/format/schedules.ts";
+import type { Run } from "../../runs/model.ts";
 
 export const SERVERS = sheet<Server>(
   `id name state tags host port database user serverVersion role clusterId isScanned source indexCount sizeBytes

@@ -1,6 +1,6 @@
 import { OPERATION_KINDS, OPERATION_STATUSES } from "../../model/operation.ts";
-import { RUN_KINDS, type RunStatus } from "../../model/run.ts";
 import type { Queries } from "../../platform/store/store.ts";
+import { RUN_KINDS, type RunStatus } from "../../runs/model.ts";
 import { readPause } from "../../store/maintenance.ts";
 import { readBacklog, readTallies, type Tally } from "../../store/monitoring-work.ts";
 import type { Exposition } from "./exposition.ts";

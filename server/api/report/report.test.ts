@@ -6,9 +6,9 @@ import { runCommand } from "../../../test/command.ts";
 import { openLeafwatch } from "../../../test/leafwatch.ts";
 import { bloatedDatabase } from "../../../test/operations.ts";
 import { startServer } from "../../../test/postgres.ts";
-import { startWorker } from "../../jobs/worker.ts";
 import { findingQuery } from "../../model/finding.ts";
 import { html } from "../../platform/format/html.ts";
+import { startWorker } from "../../runs/worker.ts";
 
 const SECRET_KEY = "a key that the command is given too";
 const fixture = {};

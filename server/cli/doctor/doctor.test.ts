@@ -9,9 +9,9 @@ import { runCommand, startCommand } from "../../../test/command.ts";
 import { openLeafwatch, PATIENTLY, smallDatabase } from "../../../test/leafwatch.ts";
 import { holding } from "../../../test/operations.ts";
 import { startServer } from "../../../test/postgres.ts";
-import { startWorker } from "../../jobs/worker.ts";
 import { maintenanceInput } from "../../model/maintenance.ts";
 import { freePort } from "../../platform/local-postgres/scratch-cluster.ts";
+import { startWorker } from "../../runs/worker.ts";
 
 const secretKey = "the key of this installation";
 let server;

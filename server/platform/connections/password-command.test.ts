@@ -7,7 +7,7 @@ import { runCommand, startCommand } from "../../../test/command.ts";
 import { openLeafwatch, PATIENTLY } from "../../../test/leafwatch.ts";
 import { startServer } from "../../../test/postgres.ts";
 import { addLoginRules, arrive, expectArrival, openTerminal } from "../../../test/psql-oracle.ts";
-import { startWorker } from "../../jobs/worker.ts";
+import { startWorker } from "../../runs/worker.ts";
 import { listProcesses } from "../local-postgres/processes.ts";
 import { freePort } from "../local-postgres/scratch-cluster.ts";
 import { connect } from "./connect.ts";

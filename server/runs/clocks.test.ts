@@ -5,12 +5,12 @@ import { bloatedDatabase, maintain } from "../../test/operations.ts";
 import { SHARED_KEY, startWorkerProcess, wrongClock } from "../../test/worker-process.ts";
 import { plainMessage } from "../alerts/grouping.ts";
 import { budgetInput } from "../clusters/model/budget.ts";
+import { applyPolicies } from "../jobs/policies.ts";
 import { serverState } from "../model/server-state.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
 import { claimDue, queueDelivery, recordTry } from "../store/alert-outbox.ts";
 import { readPulses } from "../store/alert-watches.ts";
 import { countAttempt } from "../store/sign-in-attempts.ts";
-import { applyPolicies } from "./policies.ts";
 import { queueDueRuns, repairSchedules } from "./scheduler.ts";
 
 const fixture = useLeafwatch();

@@ -1,11 +1,11 @@
-import type { Run, RunQuery, SnapshotRequest } from "../model/run.ts";
+import type { Context } from "../api/context.ts";
+import { whyNotProbeable, whyNotTimeable } from "../api/history.ts";
 import type { Page } from "../platform/model/paging.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { getServer } from "../store/fleet.ts";
 import { getIndex } from "../store/indexes.ts";
-import { cancelRuns, getRun, listRuns, queueRun } from "../store/runs.ts";
-import type { Context } from "./context.ts";
-import { whyNotProbeable, whyNotTimeable } from "./history.ts";
+import type { Run, RunQuery, SnapshotRequest } from "./model.ts";
+import { cancelRuns, getRun, listRuns, queueRun } from "./store/runs.ts";
 
 const SNAPSHOT = { kind: "snapshot", trigger: "request" } as const;
 

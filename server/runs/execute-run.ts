@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Budget } from "../clusters/model/budget.ts";
 import { loadTarget } from "../clusters/store/servers.ts";
-import type { RunStatus } from "../model/run.ts";
+import { concludeSnapshot } from "../jobs/conclude-snapshot.ts";
+import { storingSink } from "../jobs/storing-sink.ts";
 import { connectionSource } from "../platform/connections/password-command.ts";
 import { describeError } from "../platform/model/problem.ts";
 import { repeat } from "../platform/queue/repeat.ts";
@@ -12,6 +13,7 @@ import { ensurePartitions } from "../platform/store/time-partitions.ts";
 import { probeIndexes } from "../scan/probe.ts";
 import { takeSnapshot } from "../scan/snapshot.ts";
 import { timeIndexes } from "../scan/timing.ts";
+import type { RunStatus } from "./model.ts";
 import {
   type Claim,
   ClaimLost,
@@ -20,10 +22,8 @@ import {
   finishRun,
   handBackRun,
   shouldStop,
-} from "../store/claims.ts";
-import { owedUntilMs } from "../store/run-tally.ts";
-import { concludeSnapshot } from "./conclude-snapshot.ts";
-import { storingSink } from "./storing-sink.ts";
+} from "./store/claims.ts";
+import { owedUntilMs } from "./store/tally.ts";
 
 const CANCEL_POLL_MS = 500;
 const STORE_POLL_MS = 1000;

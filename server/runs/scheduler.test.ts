@@ -7,9 +7,9 @@ import {
   smallDatabase,
 } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
-import { ClaimLost, claimRun } from "../store/claims.ts";
-import { countVisits } from "../store/run-tally.ts";
 import { queueDueRuns } from "./scheduler.ts";
+import { ClaimLost, claimRun } from "./store/claims.ts";
+import { countVisits } from "./store/tally.ts";
 import { startWorker } from "./worker.ts";
 
 let server;

@@ -4,6 +4,7 @@ import { type Repeater, repeat } from "../platform/queue/repeat.ts";
 import { startSessionWatch } from "../platform/queue/session-watch.ts";
 import type { Services } from "../platform/services.ts";
 import { QUEUE_SCHEMA } from "../platform/store/version.ts";
+import { executeRun } from "./execute-run.ts";
 import {
   failAbandonedRuns,
   RUN_TASK,
@@ -11,8 +12,7 @@ import {
   recordHeartbeat,
   releaseDeadWorkers,
   serverFlag,
-} from "../store/queue.ts";
-import { executeRun } from "./execute-run.ts";
+} from "./store/queue.ts";
 
 /** How many servers one process works on at once. Runs mostly wait, and a hanging server must not make others queue. */
 const CONCURRENCY = 64;

@@ -1,7 +1,7 @@
-import * as Prisma from "../platform/store/prisma.ts";
-import { DEAD_AFTER_SECONDS } from "../platform/store/silent-sessions.ts";
-import type { Queries } from "../platform/store/store.ts";
-import { QUEUE_SCHEMA } from "../platform/store/version.ts";
+import * as Prisma from "../../platform/store/prisma.ts";
+import { DEAD_AFTER_SECONDS } from "../../platform/store/silent-sessions.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import { QUEUE_SCHEMA } from "../../platform/store/version.ts";
 
 export const RUN_TASK = "run";
 export interface RunPayload {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Cost } from "../clusters/model/budget.ts";
+import type { Skip } from "../model/catalog.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
-import type { Skip } from "./catalog.ts";
 
 export const snapshotRequestInput = z.strictObject({
   /** Read every page, where a large index would be sampled. */

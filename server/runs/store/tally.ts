@@ -1,6 +1,6 @@
-import type { Spent } from "../clusters/model/budget.ts";
-import type { SkipGroup } from "../model/run.ts";
-import type { Queries } from "../platform/store/store.ts";
+import type { Spent } from "../../clusters/model/budget.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import type { SkipGroup } from "../model.ts";
 import { type Claim, updateHeld } from "./claims.ts";
 
 // What a run has done so far: its counts, its cost, and what it left out.

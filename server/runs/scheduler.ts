@@ -13,7 +13,7 @@ import { type Repeater, repeat } from "../platform/queue/repeat.ts";
 import type { Services } from "../platform/services.ts";
 import { endStretchedWaits } from "../platform/store/future-times.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
-import { queueRun } from "../store/runs.ts";
+import { queueRun } from "./store/runs.ts";
 
 const POLL_MS = 500;
 const REPAIR_POLL_MS = 10_000;

@@ -1,6 +1,6 @@
-import type { Run, RunStatus } from "../model/run.ts";
-import type { Prisma } from "../platform/store/generated/client.ts";
-import type { Queries, Store } from "../platform/store/store.ts";
+import type { Prisma } from "../../platform/store/generated/client.ts";
+import type { Queries, Store } from "../../platform/store/store.ts";
+import type { Run, RunStatus } from "../model.ts";
 import { enqueueRun, isJobCurrent } from "./queue.ts";
 import { ACTIVE, getRun } from "./runs.ts";
 

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { budgetInput } from "../clusters/model/budget.ts";
 import { DAY_MS } from "../platform/model/time.ts";
-import { Allowance } from "./allowance.ts";
+import { Allowance } from "./budget.ts";
 
 test("a clock that is set back a day stretches neither a pause nor the time limit", async () => {
   const budget = budgetInput.parse({ maxMbPerSecond: 50, timeLimitSeconds: 600 });

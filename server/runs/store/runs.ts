@@ -1,9 +1,9 @@
-import type { Run, RunQuery, SkipGroup, SnapshotRequest } from "../model/run.ts";
-import type { Page } from "../platform/model/paging.ts";
-import { Problem } from "../platform/model/problem.ts";
-import { toIso } from "../platform/store/columns.ts";
-import type { Prisma } from "../platform/store/generated/client.ts";
-import type { Queries } from "../platform/store/store.ts";
+import type { Page } from "../../platform/model/paging.ts";
+import { Problem } from "../../platform/model/problem.ts";
+import { toIso } from "../../platform/store/columns.ts";
+import type { Prisma } from "../../platform/store/generated/client.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import type { Run, RunQuery, SkipGroup, SnapshotRequest } from "../model.ts";
 import { enqueueRun } from "./queue.ts";
 
 export const ACTIVE: Prisma.RunWhereInput = { status: { in: ["queued", "running"] } };

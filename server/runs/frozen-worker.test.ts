@@ -5,10 +5,10 @@ import { runInProcess } from "../../test/node-process.ts";
 import { bloatedDatabase, GATED, heldInPhase, holding, indexesOf, maintain } from "../../test/operations.ts";
 import { startServer } from "../../test/postgres.ts";
 import { SHARED_KEY, startWorkerProcess } from "../../test/worker-process.ts";
+import { startOperator } from "../jobs/operator.ts";
 import { connectionInput } from "../platform/connections/model.ts";
 import { createPool } from "../platform/store/pool.ts";
 import { openMaintenanceSession } from "../target/maintenance-session.ts";
-import { startOperator } from "./operator.ts";
 import { startWorker } from "./worker.ts";
 
 const LONG = { tags: ["long"] };
