@@ -1,6 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { compareRuns } from "../server/analysis/comparison.ts";
+import { listIndexes } from "../server/catalog/queries/indexes.ts";
 import { formatComparison } from "../server/format/lab.ts";
 import { runInterleaved } from "../server/lab/interleave.ts";
 import { nameReader } from "../server/platform/connections/names.ts";
@@ -15,7 +16,6 @@ import {
   formatRatio,
 } from "../server/platform/format/quantities.ts";
 import { median } from "../server/platform/statistics.ts";
-import { listIndexes } from "../server/target/catalog.ts";
 import { startServer, type TestDatabase, type TestServer } from "../test/postgres.ts";
 import type { Benchmark, BenchOptions } from "./benchmark.ts";
 import { type Product, withProduct } from "./product.ts";

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { listIndexes } from "../server/catalog/queries/indexes.ts";
 import { nameReader } from "../server/platform/connections/names.ts";
 import { withSession } from "../server/platform/connections/session.ts";
-import { listIndexes } from "../server/target/catalog.ts";
 import { advise, createTablespace, drops, dumpSchema, follow, undo } from "./advice.ts";
 import { PATIENTLY, writeAndFlush } from "./leafwatch.ts";
 import { startServer } from "./postgres.ts";

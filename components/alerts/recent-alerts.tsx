@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
+import { formatNames } from "@/server/catalog/format/labels.ts";
 import { formatSubject } from "@/server/format/alerts.ts";
-import { formatNames } from "@/server/format/labels.ts";
 import type { Alert } from "@/server/model/alert.ts";
 import type { Channel } from "@/server/model/alert-channel.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";

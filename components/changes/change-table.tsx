@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { formatSource } from "@/server/format/labels.ts";
+import { formatSource } from "@/server/catalog/format/labels.ts";
 import type { DatedReading, IndexChange } from "@/server/model/trend.ts";
 import { formatBytes, formatCounted, formatPercent } from "@/server/platform/format/quantities.ts";
 import { IndexPlace } from "../findings/index-place.tsx";

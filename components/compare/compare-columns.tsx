@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { formatCoverage, formatTable } from "@/server/format/labels.ts";
+import { formatCoverage, formatTable } from "@/server/catalog/format/labels.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { formatBytes, formatPercent } from "@/server/platform/format/quantities.ts";
 import { LineSample } from "../charts/line-styles.tsx";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
+import { formatTable } from "@/server/catalog/format/labels.ts";
 import type { Server } from "@/server/clusters/model/settings.ts";
-import { formatTable } from "@/server/format/labels.ts";
 import type { FindingEvent, FindingWithHistory } from "@/server/model/finding.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { formatTable } from "@/server/format/labels.ts";
+import { formatTable } from "@/server/catalog/format/labels.ts";
 import type { Finding } from "@/server/model/finding.ts";
 
 type Placed = Pick<Finding, "serverName" | "database" | "schema" | "table" | "tableSchema">;

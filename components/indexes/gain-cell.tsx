@@ -1,7 +1,7 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
-import { formatGain, rebuildEffect } from "@/server/format/rebuild.ts";
-import type { Measurement } from "@/server/model/measurement.ts";
+import { formatGain, rebuildEffect } from "@/server/catalog/format/rebuild.ts";
+import type { Measurement } from "@/server/catalog/model/figures.ts";
 import { formatBytes, formatShare, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Caveat } from "../ui/term.tsx";
 

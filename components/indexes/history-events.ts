@@ -1,4 +1,4 @@
-import { formatServerSource } from "../../server/format/labels.ts";
+import { formatServerSource } from "../../server/catalog/format/labels.ts";
 import type { History, IndexEvent } from "../../server/model/history.ts";
 
 export interface ShownEvent {

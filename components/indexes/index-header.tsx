@@ -1,6 +1,6 @@
 import { ChartLine, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
-import { formatAccessMethod, formatTable } from "@/server/format/labels.ts";
+import { formatAccessMethod, formatTable } from "@/server/catalog/format/labels.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { compareHref } from "../compare/compare-view.ts";
 import { PreviewButton } from "../operations/preview-button.tsx";

@@ -1,9 +1,9 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
-import { formatCoverage, formatNames, formatServerSource } from "@/server/format/labels.ts";
+import { formatCoverage, formatNames, formatServerSource } from "@/server/catalog/format/labels.ts";
+import type { HorizonPoint } from "@/server/catalog/model/horizon.ts";
 import type { Forecast } from "@/server/model/forecast.ts";
 import { type History, type HistoryPoint, methodOf } from "@/server/model/history.ts";
-import type { HorizonPoint } from "@/server/model/horizon.ts";
 import type { Thresholds } from "@/server/model/thresholds.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { formatCount, formatCounted } from "@/server/platform/format/quantities.ts";

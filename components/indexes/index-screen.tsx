@@ -1,11 +1,11 @@
 import type { ReactNode } from "react";
+import { isEmptyIndex, isKnownAccessMethod, isScanned } from "@/server/catalog/format/labels.ts";
+import type { HorizonPoint } from "@/server/catalog/model/horizon.ts";
+import type { MeasuredLayout } from "@/server/catalog/model/layout.ts";
 import type { Server } from "@/server/clusters/model/settings.ts";
-import { isEmptyIndex, isKnownAccessMethod, isScanned } from "@/server/format/labels.ts";
 import type { Finding } from "@/server/model/finding.ts";
 import type { Forecast } from "@/server/model/forecast.ts";
 import type { History } from "@/server/model/history.ts";
-import type { HorizonPoint } from "@/server/model/horizon.ts";
-import type { MeasuredLayout } from "@/server/model/layout.ts";
 import type { OperationSummary } from "@/server/model/operation.ts";
 import type { Probes } from "@/server/model/probe.ts";
 import { inForce, type ThresholdSettings } from "@/server/model/thresholds.ts";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { isEmptyIndex } from "@/server/format/labels.ts";
+import { isEmptyIndex } from "@/server/catalog/format/labels.ts";
 import type { IndexSort, WatchedIndex } from "@/server/model/watched-index.ts";
 import {
   formatBytes,

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Usage } from "@/server/model/usage.ts";
+import type { Usage } from "@/server/catalog/model/usage.ts";
 import { formatCount } from "@/server/platform/format/quantities.ts";
 import { Card, CardBody, CardEmpty } from "../ui/card.tsx";
 import { Facts } from "../ui/facts.tsx";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { NO_FIGURES } from "../../server/model/measurement.ts";
+import { NO_FIGURES } from "../../server/catalog/model/figures.ts";
 import { DEFAULT_THRESHOLDS } from "../../server/model/thresholds.ts";
 import { indexVerdict } from "./index-verdict.ts";
 

@@ -1,12 +1,12 @@
-import { formatAccessMethod, isEmptyIndex } from "../../server/format/labels.ts";
+import { formatAccessMethod, isEmptyIndex } from "../../server/catalog/format/labels.ts";
 import {
   formatChangeOfSize,
   overlooksDeadRows,
   type RebuildEffect,
   rebuildEffect,
-} from "../../server/format/rebuild.ts";
+} from "../../server/catalog/format/rebuild.ts";
+import type { Measurement } from "../../server/catalog/model/figures.ts";
 import { summariseIndexGaps } from "../../server/format/verdict.ts";
-import type { Measurement } from "../../server/model/measurement.ts";
 import type { Thresholds } from "../../server/model/thresholds.ts";
 import type { WatchedIndex } from "../../server/model/watched-index.ts";
 import {

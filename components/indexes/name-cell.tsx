@@ -5,7 +5,7 @@ import {
   formatBriefCoverage,
   formatCoverage,
   formatTable,
-} from "@/server/format/labels.ts";
+} from "@/server/catalog/format/labels.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { FindingBadges } from "../findings/finding-badges.tsx";

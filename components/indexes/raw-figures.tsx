@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { isEmptyIndex } from "@/server/format/labels.ts";
-import type { Measurement } from "@/server/model/measurement.ts";
+import { isEmptyIndex } from "@/server/catalog/format/labels.ts";
+import type { Measurement } from "@/server/catalog/model/figures.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { formatCount, formatPercent } from "@/server/platform/format/quantities.ts";
 import { Card, CardBody } from "../ui/card.tsx";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { READ_PATH_LABELS } from "@/server/format/labels.ts";
-import type { Measurement } from "@/server/model/measurement.ts";
+import { READ_PATH_LABELS } from "@/server/catalog/format/labels.ts";
+import type { Measurement } from "@/server/catalog/model/figures.ts";
 import { formatCount, formatDuration, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { type Fact, Facts } from "../ui/facts.tsx";

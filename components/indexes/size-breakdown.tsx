@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { isEmptyIndex } from "@/server/format/labels.ts";
-import type { Measurement } from "@/server/model/measurement.ts";
+import { isEmptyIndex } from "@/server/catalog/format/labels.ts";
+import type { Measurement } from "@/server/catalog/model/figures.ts";
 import { formatBytes, formatShare } from "@/server/platform/format/quantities.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Swatch } from "../ui/legend.tsx";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { NO_FIGURES } from "../../server/model/measurement.ts";
+import { NO_FIGURES } from "../../server/catalog/model/figures.ts";
 import { sizeParts } from "./size-parts.ts";
 
 test("the drawn parts fill today's size exactly, also when leaves are overfull", () => {

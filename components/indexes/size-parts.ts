@@ -1,4 +1,4 @@
-import type { Figures } from "../../server/model/measurement.ts";
+import type { Figures } from "../../server/catalog/model/figures.ts";
 import { formatBytes, formatPercent } from "../../server/platform/format/quantities.ts";
 
 export interface SizePart {

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { formatCoverage } from "@/server/format/labels.ts";
+import { formatCoverage } from "@/server/catalog/format/labels.ts";
 import type { Forecast } from "@/server/model/forecast.ts";
 import type { History } from "@/server/model/history.ts";
 import type { Thresholds } from "@/server/model/thresholds.ts";

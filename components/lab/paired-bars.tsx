@@ -2,6 +2,7 @@
 
 import clsx from "clsx";
 import type { ReactNode } from "react";
+import { READ_PATH_LABELS } from "@/server/catalog/format/labels.ts";
 import {
   CACHE_STATE_LABELS,
   describeData,
@@ -10,7 +11,6 @@ import {
   formatRunTime,
   WORKLOAD_LABELS,
 } from "@/server/format/lab.ts";
-import { READ_PATH_LABELS } from "@/server/format/labels.ts";
 import type { LabCell } from "@/server/model/lab.ts";
 import { formatBytes, formatCount, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Card } from "../ui/card.tsx";

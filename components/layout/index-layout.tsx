@@ -2,9 +2,9 @@
 
 import { parseAsIsoDateTime, useQueryState } from "nuqs";
 import type { ReactNode } from "react";
-import { filePages, isScanned } from "@/server/format/labels.ts";
-import type { MeasuredLayout } from "@/server/model/layout.ts";
-import type { Measurement } from "@/server/model/measurement.ts";
+import { filePages, isScanned } from "@/server/catalog/format/labels.ts";
+import type { Measurement } from "@/server/catalog/model/figures.ts";
+import type { MeasuredLayout } from "@/server/catalog/model/layout.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { HistogramChart } from "../charts/histogram-chart.tsx";

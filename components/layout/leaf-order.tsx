@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Measurement } from "@/server/model/measurement.ts";
+import type { Measurement } from "@/server/catalog/model/figures.ts";
 import {
   formatCount,
   formatCounted,

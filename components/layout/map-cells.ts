@@ -1,4 +1,4 @@
-import type { MeasuredLayout } from "../../server/model/layout.ts";
+import type { MeasuredLayout } from "../../server/catalog/model/layout.ts";
 import { formatCount, formatCounted, formatPercent } from "../../server/platform/format/quantities.ts";
 
 export interface MapCell {

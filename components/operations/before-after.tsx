@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { formatSource } from "@/server/format/labels.ts";
+import { formatSource } from "@/server/catalog/format/labels.ts";
 import type { OperationKind, OperationPreview, Reading, Step } from "@/server/model/operation.ts";
 import { formatBytes, formatPercent } from "@/server/platform/format/quantities.ts";
 import { formatPerThousand } from "../probes/probe-words.ts";

@@ -1,4 +1,8 @@
-import { formatChangeOfSize, type RebuildEffect, rebuildEffect } from "../../server/format/rebuild.ts";
+import {
+  formatChangeOfSize,
+  type RebuildEffect,
+  rebuildEffect,
+} from "../../server/catalog/format/rebuild.ts";
 import type {
   Guard,
   Operation,

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { formatNames, formatSource } from "@/server/format/labels.ts";
-import { formatGain } from "@/server/format/rebuild.ts";
+import { formatNames, formatSource } from "@/server/catalog/format/labels.ts";
+import { formatGain } from "@/server/catalog/format/rebuild.ts";
 import type { RebuildOutlook } from "@/server/model/forecast.ts";
 import type { OperationPreview, Reading } from "@/server/model/operation.ts";
 import { formatBytes, formatCounted, formatDuration, UNKNOWN } from "@/server/platform/format/quantities.ts";

@@ -3,7 +3,7 @@
 import clsx from "clsx";
 import { ScanSearch } from "lucide-react";
 import type { ReactNode } from "react";
-import { formatTable } from "@/server/format/labels.ts";
+import { formatTable } from "@/server/catalog/format/labels.ts";
 import { OPERATION_KIND_LABELS } from "@/server/format/operations.ts";
 import type { OperationPreview } from "@/server/model/operation.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { formatSource } from "@/server/format/labels.ts";
-import { formatGain, rebuildEffect } from "@/server/format/rebuild.ts";
+import { formatSource } from "@/server/catalog/format/labels.ts";
+import { formatGain, rebuildEffect } from "@/server/catalog/format/rebuild.ts";
 import type { OperationKind, OperationPreview, Reading, Step } from "@/server/model/operation.ts";
 import {
   formatBytes,

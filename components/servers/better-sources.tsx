@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
+import { formatNames } from "@/server/catalog/format/labels.ts";
 import type { Server } from "@/server/clusters/model/settings.ts";
-import { formatNames } from "@/server/format/labels.ts";
 import { ownNode, scannedInstead } from "@/server/model/nodes.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { Needs } from "../accounts/access.tsx";

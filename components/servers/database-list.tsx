@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { formatServerSource } from "@/server/format/labels.ts";
+import { formatServerSource } from "@/server/catalog/format/labels.ts";
 import type { WatchedDatabase } from "@/server/model/database.ts";
 import { hasIndexes, isRefused } from "@/server/model/database.ts";
 import { formatBytes, formatCount, UNKNOWN } from "@/server/platform/format/quantities.ts";

@@ -1,5 +1,5 @@
 import { Fragment, type ReactNode } from "react";
-import { formatNames } from "@/server/format/labels.ts";
+import { formatNames } from "@/server/catalog/format/labels.ts";
 import type { WatchedDatabase } from "@/server/model/database.ts";
 import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
+import { formatNames, sourceNames } from "@/server/catalog/format/labels.ts";
 import type { Server } from "@/server/clusters/model/settings.ts";
-import { formatNames, sourceNames } from "@/server/format/labels.ts";
 import type { WatchedDatabase } from "@/server/model/database.ts";
 import { formatBytes, formatCount, formatPercent } from "@/server/platform/format/quantities.ts";
 import { type Shortfalls, TotalGain } from "../indexes/total-gain.tsx";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
+import { isScanned } from "@/server/catalog/format/labels.ts";
 import type { Server } from "@/server/clusters/model/settings.ts";
-import { isScanned } from "@/server/format/labels.ts";
 import { hasIndexes, type WatchedDatabase } from "@/server/model/database.ts";
 import type { DemoStatus } from "@/server/model/demo.ts";
 import type { Finding } from "@/server/model/finding.ts";

@@ -3,8 +3,8 @@
 import { Split } from "lucide-react";
 import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
+import { formatNames } from "@/server/catalog/format/labels.ts";
 import type { Server } from "@/server/clusters/model/settings.ts";
-import { formatNames } from "@/server/format/labels.ts";
 import { otherNodes } from "@/server/model/nodes.ts";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";

@@ -1,5 +1,5 @@
+import { formatTable } from "../../server/catalog/format/labels.ts";
 import type { Server } from "../../server/clusters/model/settings.ts";
-import { formatTable } from "../../server/format/labels.ts";
 import type { WatchedIndex } from "../../server/model/watched-index.ts";
 import { formatBytes, formatCounted, formatPercent } from "../../server/platform/format/quantities.ts";
 import type { Page } from "../../server/platform/model/paging.ts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { NO_FIGURES } from "../../server/model/measurement.ts";
+import { NO_FIGURES } from "../../server/catalog/model/figures.ts";
 import { squarify } from "./squarify.ts";
 import { MOST_TILES, treemapTiles } from "./treemap-tiles.ts";
 

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { BUFFER_STATE_LABELS } from "@/server/format/labels.ts";
+import { BUFFER_STATE_LABELS } from "@/server/catalog/format/labels.ts";
 import type { JudgedPair, TimedScan, Timings } from "@/server/model/timing.ts";
 import {
   formatCount,

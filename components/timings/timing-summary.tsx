@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { BUFFER_STATE_LABELS } from "@/server/format/labels.ts";
+import { BUFFER_STATE_LABELS } from "@/server/catalog/format/labels.ts";
 import type { TimingSummary } from "@/server/model/timing.ts";
 import { formatCounted, formatDuration, formatRatio } from "@/server/platform/format/quantities.ts";
 import { type Fact, Facts } from "../ui/facts.tsx";

@@ -1,4 +1,4 @@
-import type { CatalogIndex } from "../model/catalog.ts";
+import type { CatalogIndex } from "../catalog/model/listing.ts";
 import { HOUR_MS } from "../platform/model/time.ts";
 
 /** The primary's counters for an index's table. */

@@ -1,4 +1,4 @@
-import type { Figures } from "../model/measurement.ts";
+import type { Figures } from "../catalog/model/figures.ts";
 
 type Counts = Pick<Figures, "internalPages" | "leafPages" | "leafDensityPercent">;
 

@@ -1,5 +1,5 @@
+import type { Figures } from "../catalog/model/figures.ts";
 import type { IndexStatistics, RebuiltEstimate } from "../model/index-statistics.ts";
-import type { Figures } from "../model/measurement.ts";
 import { DEFAULT_THRESHOLDS } from "../model/thresholds.ts";
 import { scaleDensityToFillFactor } from "./density-formula.ts";
 import { isAnswer, isClearGain, OTHER_FILE, REMEDIES } from "./estimate.ts";

@@ -1,5 +1,5 @@
-import type { Layout } from "../model/layout.ts";
-import { type Figures, NO_FIGURES } from "../model/measurement.ts";
+import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
+import type { Layout } from "../catalog/model/layout.ts";
 import { type BtreePiece, isBtreePiece, type PagesPiece, type ScanPiece } from "../model/piece.ts";
 
 const UNCHECKED = "Dead rows were not looked for, so a rebuild may give back more.";

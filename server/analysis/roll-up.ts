@@ -1,4 +1,4 @@
-import { type Figures, NO_FIGURES, type Source } from "../model/measurement.ts";
+import { type Figures, NO_FIGURES, type Source } from "../catalog/model/figures.ts";
 import { isAnswer } from "./estimate.ts";
 
 type Numeric = { [Key in keyof Figures]: Figures[Key] extends number | null ? Key : never }[keyof Figures];

@@ -1,5 +1,5 @@
+import { formatNames } from "../catalog/format/labels.ts";
 import { OPTIONAL_READINGS, type Unread } from "../clusters/model/report.ts";
-import { formatNames } from "../format/labels.ts";
 import { formatChecks, PRODUCT_GAPS } from "../format/verdict.ts";
 import type { FindingCounts } from "../model/finding.ts";
 import { ownNode } from "../model/nodes.ts";

@@ -1,3 +1,4 @@
+import { listDatabases } from "../catalog/store/databases.ts";
 import type { Api } from "../model/api.ts";
 import type { Actor } from "../platform/model/access.ts";
 import { withFrozenStore } from "../platform/store/frozen-store.ts";
@@ -10,7 +11,6 @@ import {
   requestTiming,
 } from "../runs/api.ts";
 import { getRun } from "../runs/store/runs.ts";
-import { listDatabases } from "../store/databases.ts";
 import { getFinding } from "../store/findings.ts";
 import { getFleetTotals, getServer, listServers } from "../store/fleet.ts";
 import { getIndex, listIndexes } from "../store/indexes.ts";

@@ -1,12 +1,13 @@
 import { findBreaks, findGaps, markSegments } from "../analysis/segments.ts";
 import { judgePair, summarisePairs } from "../analysis/timing.ts";
+import { isScanned } from "../catalog/format/labels.ts";
+import type { HorizonPoint } from "../catalog/model/horizon.ts";
+import type { MeasuredLayout } from "../catalog/model/layout.ts";
+import { readBreakTimes } from "../catalog/store/continuity.ts";
 import type { Server } from "../clusters/model/settings.ts";
-import { isScanned } from "../format/labels.ts";
 import { forecastStored } from "../jobs/forecast.ts";
 import type { Forecast } from "../model/forecast.ts";
 import type { History, HistoryQuery } from "../model/history.ts";
-import type { HorizonPoint } from "../model/horizon.ts";
-import type { MeasuredLayout } from "../model/layout.ts";
 import { CANNOT_PROBE, ONLY_BTREES, type Probes } from "../model/probe.ts";
 import { inForce } from "../model/thresholds.ts";
 import { CANNOT_STREAM, isTimeable, type Timings } from "../model/timing.ts";
@@ -14,7 +15,6 @@ import type { ChangeQuery, IndexChange, TrendPoint, TrendQuery } from "../model/
 import type { WatchedIndex } from "../model/watched-index.ts";
 import type { Page } from "../platform/model/paging.ts";
 import { listChanges } from "../store/changes.ts";
-import { readBreakTimes } from "../store/continuity.ts";
 import { getServer } from "../store/fleet.ts";
 import { readHorizons } from "../store/horizons.ts";
 import { getIndex } from "../store/indexes.ts";

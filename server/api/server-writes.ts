@@ -1,5 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { audit } from "../audit/store.ts";
+import { markUnjudged } from "../catalog/store/databases.ts";
+import { electWatchers } from "../catalog/store/watchers.ts";
 import type { NewServer, Server, ServerChange } from "../clusters/model/settings.ts";
 import { electScanned } from "../clusters/store/clusters.ts";
 import { insertServer, updateServer } from "../clusters/store/servers.ts";
@@ -11,8 +13,6 @@ import { fieldProblem } from "../platform/model/problem.ts";
 import type { Vault } from "../platform/store/key/vault.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { cancelRuns, queueRun } from "../runs/store/runs.ts";
-import { markUnjudged } from "../store/databases.ts";
-import { electWatchers } from "../store/watchers.ts";
 import { withoutSecrets } from "./server-settings.ts";
 
 // Adding and changing a server, as steps of the caller's transaction.

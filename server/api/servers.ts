@@ -1,3 +1,4 @@
+import { electWatchers } from "../catalog/store/watchers.ts";
 import type {
   ConnectionReport,
   ConnectionTestRequest,
@@ -19,7 +20,6 @@ import { cancelRuns, queueRun } from "../runs/store/runs.ts";
 import { checkConnection } from "../scan/connection-report.ts";
 import { getServer } from "../store/fleet.ts";
 import { refuseWhileOperating } from "../store/operations.ts";
-import { electWatchers } from "../store/watchers.ts";
 import type { Context } from "./context.ts";
 import {
   auditServer,

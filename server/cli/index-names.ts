@@ -1,4 +1,4 @@
-import type { CatalogIndex } from "../model/catalog.ts";
+import type { CatalogIndex } from "../catalog/model/listing.ts";
 import { Problem } from "../platform/model/problem.ts";
 
 function isInCatalog(name: string): boolean {

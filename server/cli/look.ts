@@ -1,9 +1,9 @@
 import { rollUp } from "../analysis/roll-up.ts";
+import { type CatalogIndex, type Listing, NO_OUTCOME, type Outcome } from "../catalog/model/listing.ts";
 import { type Budget, NO_BUDGET } from "../clusters/model/budget.ts";
 import type { Unread } from "../clusters/model/report.ts";
 import type { Check } from "../clusters/model/settings.ts";
 import { type Candidate, NO_MEMORY } from "../model/candidate.ts";
-import { type CatalogIndex, type Listing, NO_OUTCOME, type Outcome } from "../model/catalog.ts";
 import type { ThresholdOverrides } from "../model/thresholds.ts";
 import { formatEndpoint } from "../platform/connections/format.ts";
 import { resolveLocalConnection } from "../platform/connections/libpq/local-connection.ts";

@@ -1,4 +1,4 @@
-import { PAGE_BYTES } from "../format/labels.ts";
+import { PAGE_BYTES } from "../catalog/format/labels.ts";
 import type { Hours } from "../model/hours.ts";
 import { formatBytes, formatCounted } from "../platform/format/quantities.ts";
 import { splitInterval } from "../platform/format/schedules.ts";

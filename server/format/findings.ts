@@ -1,3 +1,4 @@
+import { formatNames } from "../catalog/format/labels.ts";
 import {
   type FindingCounts,
   type FindingKind,
@@ -6,7 +7,6 @@ import {
   type Severity,
 } from "../model/finding.ts";
 import { formatCount, formatCounted } from "../platform/format/quantities.ts";
-import { formatNames } from "./labels.ts";
 
 export const FINDING_KIND_LABELS: Record<FindingKind, string> = {
   bloat: "Bloat",

@@ -1,10 +1,10 @@
+import { formatNames } from "../catalog/format/labels.ts";
 import type { Server } from "../clusters/model/settings.ts";
 import { FINDING_KINDS, type FindingCounts, type FindingKind } from "../model/finding.ts";
 import { ownNode } from "../model/nodes.ts";
 import { blindSpots, blindSpotsFirst, type Gap, statusOf, type Verdict } from "../model/verdict.ts";
 import type { WatchedIndex } from "../model/watched-index.ts";
 import { formatCounted } from "../platform/format/quantities.ts";
-import { formatNames } from "./labels.ts";
 
 // The words of a verdict, the same on every page and in every command, report and alert.
 

@@ -1,11 +1,11 @@
 import { rollUp } from "../analysis/roll-up.ts";
+import { NO_OUTCOME } from "../catalog/model/listing.ts";
+import { refreshTotals } from "../catalog/store/database-totals.ts";
 import { clusterOf } from "../clusters/store/clusters.ts";
-import { NO_OUTCOME } from "../model/catalog.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
 import { type Claim, confirmClaim, type Ending } from "../runs/store/claims.ts";
 import { getRun } from "../runs/store/runs.ts";
 import { saveAttempts } from "../store/attempts.ts";
-import { refreshTotals } from "../store/database-totals.ts";
 import { getServer } from "../store/fleet.ts";
 import { confirmParents, staleParents } from "../store/partitioned-indexes.ts";
 import { saveClusterTotals, saveFleetTotals } from "../store/trend.ts";

@@ -1,15 +1,15 @@
-import { type CounterGap, findCounterGap } from "../analysis/counter-gaps.ts";
-import { catalogSigns } from "../analysis/identity.ts";
-import { findBreak, isLagging } from "../analysis/lineage.ts";
+import { type CounterGap, findCounterGap } from "../catalog/counter-gaps.ts";
+import { catalogSigns } from "../catalog/identity.ts";
+import { findBreak, isLagging } from "../catalog/lineage.ts";
+import type { NodeReading } from "../catalog/model/continuity.ts";
+import type { Listing } from "../catalog/model/listing.ts";
+import { lastNodeReading, readLineage, saveLineage, saveNodeReading } from "../catalog/store/continuity.ts";
+import { knownIndexes } from "../catalog/store/listings.ts";
+import { startIdleTimeFrom } from "../catalog/store/usage.ts";
 import type { NodeFacts } from "../clusters/model/nodes.ts";
 import { isUnread } from "../clusters/model/report.ts";
-import type { Listing } from "../model/catalog.ts";
-import type { NodeReading } from "../model/continuity.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { lastNodeReading, readLineage, saveLineage, saveNodeReading } from "../store/continuity.ts";
-import { knownIndexes } from "../store/listings.ts";
 import { forgetChangeMarks } from "../store/memories.ts";
-import { startIdleTimeFrom } from "../store/usage.ts";
 
 /** The server that has listed a database, and its part in its cluster. */
 export interface Lister {

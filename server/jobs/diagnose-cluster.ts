@@ -9,11 +9,11 @@ import {
   type Surroundings,
 } from "../analysis/findings/subject.ts";
 import { checksByIndex, countUnchecked } from "../analysis/findings/unchecked.ts";
+import { NO_FIGURES } from "../catalog/model/figures.ts";
+import type { Skip } from "../catalog/model/listing.ts";
 import { belongs, findWriter } from "../clusters/membership.ts";
 import { clusterOf, type StoredCluster } from "../clusters/store/clusters.ts";
-import type { Skip } from "../model/catalog.ts";
 import { type FindingKind, PAGE_KINDS } from "../model/finding.ts";
-import { NO_FIGURES } from "../model/measurement.ts";
 import { inForce, type Thresholds } from "../model/thresholds.ts";
 import { camelCased } from "../platform/model/field-names.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";

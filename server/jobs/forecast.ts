@@ -1,8 +1,8 @@
 import { forecastIndex } from "../analysis/forecast.ts";
+import { readBreakTimes } from "../catalog/store/continuity.ts";
 import type { Forecast } from "../model/forecast.ts";
 import type { Thresholds } from "../model/thresholds.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { readBreakTimes } from "../store/continuity.ts";
 import { readMeasurements, readRebuildTimes } from "../store/measurements.ts";
 
 const MOST_REBUILDS = 6;

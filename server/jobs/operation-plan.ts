@@ -1,10 +1,10 @@
 import { failed } from "../analysis/operations/check.ts";
 import { paceOf } from "../analysis/operations/cost.ts";
 import { INDEX_IS_GONE } from "../analysis/operations/policy.ts";
+import type { CatalogIndex } from "../catalog/model/listing.ts";
 import { findWriter } from "../clusters/membership.ts";
 import { clusterOf } from "../clusters/store/clusters.ts";
 import { loadTarget } from "../clusters/store/servers.ts";
-import type { CatalogIndex } from "../model/catalog.ts";
 import type { Maintenance } from "../model/maintenance.ts";
 import type { Operation, OperationRequest, SafetyCheck } from "../model/operation.ts";
 import { inForce } from "../model/thresholds.ts";

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
+import { refreshAllTotals } from "../catalog/store/database-totals.ts";
 import type { Retention } from "../model/retention.ts";
 import { describeError, Problem } from "../platform/model/problem.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
@@ -13,7 +14,6 @@ import {
   listPartitions,
   type Partition,
 } from "../platform/store/time-partitions.ts";
-import { refreshAllTotals } from "../store/database-totals.ts";
 import {
   asOnlyPruner,
   type PruningState,

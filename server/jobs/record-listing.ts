@@ -1,12 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { changesBetween, findOlderFiles, matchIndexes } from "../analysis/identity.ts";
-import { TABLE_RECREATED } from "../analysis/lineage.ts";
-import type { CatalogIndex } from "../model/catalog.ts";
-import type { FindingKind } from "../model/finding.ts";
-import type { Queries } from "../platform/store/store.ts";
-import { closeBatch } from "../store/alert-outbox.ts";
-import { breakHistory, markDatabaseBroken } from "../store/continuity.ts";
-import { closeFindings, endWaits, readStandings } from "../store/finding-steps.ts";
+import { changesBetween, findOlderFiles, matchIndexes } from "../catalog/identity.ts";
+import { TABLE_RECREATED } from "../catalog/lineage.ts";
+import type { CatalogIndex } from "../catalog/model/listing.ts";
+import { breakHistory, markDatabaseBroken } from "../catalog/store/continuity.ts";
 import {
   insertIndexes,
   type KnownIndex,
@@ -17,9 +13,13 @@ import {
   setParents,
   storedTraits,
   updateIndex,
-} from "../store/listings.ts";
+} from "../catalog/store/listings.ts";
+import { restartIdleTime } from "../catalog/store/usage.ts";
+import type { FindingKind } from "../model/finding.ts";
+import type { Queries } from "../platform/store/store.ts";
+import { closeBatch } from "../store/alert-outbox.ts";
+import { closeFindings, endWaits, readStandings } from "../store/finding-steps.ts";
 import { forgetFile } from "../store/memories.ts";
-import { restartIdleTime } from "../store/usage.ts";
 import { alertFindings } from "./finding-alerts.ts";
 import { recordStructures, restartSuccessors } from "./record-structures.ts";
 

@@ -1,9 +1,9 @@
-import type { CatalogIndex } from "../model/catalog.ts";
-import { entriesSignature, type IndexStructure, isComplete } from "../model/structure.ts";
+import type { CatalogIndex } from "../catalog/model/listing.ts";
+import { entriesSignature, type IndexStructure, isComplete } from "../catalog/model/structure.ts";
+import type { KnownIndex } from "../catalog/store/listings.ts";
+import { restartIdleTime } from "../catalog/store/usage.ts";
 import type { Queries } from "../platform/store/store.ts";
-import type { KnownIndex } from "../store/listings.ts";
 import { saveStructures } from "../store/structures.ts";
-import { restartIdleTime } from "../store/usage.ts";
 
 /** Stores the structures that have changed. An undo is made from the definition, so an outdated one is forgotten. */
 export async function recordStructures(tx: Queries, matches: Map<CatalogIndex, KnownIndex>): Promise<void> {

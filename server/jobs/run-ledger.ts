@@ -1,20 +1,5 @@
 import { type Activity, changeMark, isUnchanged } from "../analysis/deferral.ts";
-import { belongs, findWriter, type Member } from "../clusters/membership.ts";
-import type { NodeFacts } from "../clusters/model/nodes.ts";
-import { isUnread } from "../clusters/model/report.ts";
-import type { ConnectionReport } from "../clusters/model/settings.ts";
-import { lockClusters } from "../clusters/store/locks.ts";
-import type { Target } from "../clusters/store/servers.ts";
-import { type Candidate, NO_MEMORY } from "../model/candidate.ts";
-import type { CatalogIndex, Listing } from "../model/catalog.ts";
-import { type CatalogDatabase, isIncluded } from "../model/database.ts";
-import { Problem } from "../platform/model/problem.ts";
-import { allowSilence, DEAD_AFTER_SECONDS } from "../platform/store/silent-sessions.ts";
-import type { Queries, Store } from "../platform/store/store.ts";
-import { type Claim, ClaimLost, confirmClaim, updateHeld } from "../runs/store/claims.ts";
-import { noteSkips, resumeTally } from "../runs/store/tally.ts";
-import type { SurveySink } from "../scan/survey.ts";
-import { saveDefinitions } from "../store/attempts.ts";
+import type { CatalogIndex, Listing } from "../catalog/model/listing.ts";
 import {
   hasCaughtUp,
   knownDatabases,
@@ -23,11 +8,26 @@ import {
   saveRefusal,
   syncDatabases,
   wasListed,
-} from "../store/databases.ts";
+} from "../catalog/store/databases.ts";
+import { markCountersStale, saveUsage } from "../catalog/store/usage.ts";
+import { electWatchers, holdDatabase, watchedElsewhere } from "../catalog/store/watchers.ts";
+import { belongs, findWriter, type Member } from "../clusters/membership.ts";
+import type { NodeFacts } from "../clusters/model/nodes.ts";
+import { isUnread } from "../clusters/model/report.ts";
+import type { ConnectionReport } from "../clusters/model/settings.ts";
+import { lockClusters } from "../clusters/store/locks.ts";
+import type { Target } from "../clusters/store/servers.ts";
+import { type Candidate, NO_MEMORY } from "../model/candidate.ts";
+import { type CatalogDatabase, isIncluded } from "../model/database.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { allowSilence, DEAD_AFTER_SECONDS } from "../platform/store/silent-sessions.ts";
+import type { Queries, Store } from "../platform/store/store.ts";
+import { type Claim, ClaimLost, confirmClaim, updateHeld } from "../runs/store/claims.ts";
+import { noteSkips, resumeTally } from "../runs/store/tally.ts";
+import type { SurveySink } from "../scan/survey.ts";
+import { saveDefinitions } from "../store/attempts.ts";
 import { getIndex } from "../store/indexes.ts";
 import { type Remembered, readMemories } from "../store/memories.ts";
-import { markCountersStale, saveUsage } from "../store/usage.ts";
-import { electWatchers, holdDatabase, watchedElsewhere } from "../store/watchers.ts";
 import { checkContinuity } from "./continuity.ts";
 import { recordContact } from "./membership.ts";
 import { recogniseListing, recordListing } from "./record-listing.ts";

@@ -1,6 +1,6 @@
+import type { Skip } from "../catalog/model/listing.ts";
 import type { Target } from "../clusters/store/servers.ts";
 import type { Candidate } from "../model/candidate.ts";
-import type { Skip } from "../model/catalog.ts";
 import { Problem } from "../platform/model/problem.ts";
 import type { Store } from "../platform/store/store.ts";
 import { type Claim, confirmClaim, setCurrent } from "../runs/store/claims.ts";

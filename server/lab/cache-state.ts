@@ -1,5 +1,5 @@
+import { PAGE_BYTES } from "../catalog/format/labels.ts";
 import { CACHE_STATE_LABELS } from "../format/lab.ts";
-import { PAGE_BYTES } from "../format/labels.ts";
 import type { CacheState } from "../model/lab-request.ts";
 import { formatPercent } from "../platform/format/quantities.ts";
 import { Problem } from "../platform/model/problem.ts";

@@ -1,3 +1,5 @@
+import type { HorizonPoint } from "../catalog/model/horizon.ts";
+import type { MeasuredLayout } from "../catalog/model/layout.ts";
 import type {
   ConnectionReport,
   ConnectionTestRequest,
@@ -17,10 +19,8 @@ import type { ExportsApi } from "./exports-api.ts";
 import type { Finding, FindingChange, FindingCounts, FindingQuery, FindingWithHistory } from "./finding.ts";
 import type { Forecast } from "./forecast.ts";
 import type { History, HistoryQuery } from "./history.ts";
-import type { HorizonPoint } from "./horizon.ts";
 import type { LabPreview, LabRun, LabRunSummary } from "./lab.ts";
 import type { LabExportFormat, LabRequest } from "./lab-request.ts";
-import type { MeasuredLayout } from "./layout.ts";
 import type { MonitoringApi } from "./monitoring-api.ts";
 import type { OperationsApi } from "./operations-api.ts";
 import type { Probes } from "./probe.ts";

@@ -1,6 +1,6 @@
-import type { CatalogIndex, Outcome } from "./catalog.ts";
+import type { Source } from "../catalog/model/figures.ts";
+import type { CatalogIndex, Outcome } from "../catalog/model/listing.ts";
 import type { CatalogDatabase } from "./database.ts";
-import type { Source } from "./measurement.ts";
 import type { ScanProgress } from "./piece.ts";
 
 /** What earlier runs left behind about an index. */

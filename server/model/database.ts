@@ -1,7 +1,7 @@
 import { z } from "zod";
+import type { Source } from "../catalog/model/figures.ts";
 import type { Check } from "../clusters/model/settings.ts";
 import { intactText } from "../platform/connections/model.ts";
-import type { Source } from "./measurement.ts";
 
 const patterns = z
   .array(intactText(200).min(1, "A pattern cannot be empty."))

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import type { Measurement } from "../catalog/model/figures.ts";
 import type { Summarised } from "../platform/model/summary.ts";
 import { DAY_MS } from "../platform/model/time.ts";
-import type { Measurement } from "./measurement.ts";
 
 export const instant: z.ZodISODateTime = z.iso
   .datetime({ offset: true, error: "Give a time such as 2026-01-31T12:00:00Z." })

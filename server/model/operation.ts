@@ -1,10 +1,10 @@
 import { z } from "zod";
+import type { Figures } from "../catalog/model/figures.ts";
 import { text } from "../platform/connections/model.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
 import type { RebuildOutlook } from "./forecast.ts";
 import { instant } from "./history.ts";
 import { gainPercent } from "./maintenance.ts";
-import type { Figures } from "./measurement.ts";
 import type { RangeProbe } from "./probe.ts";
 
 // An operation is a change to a watched server: a rebuild, a VACUUM, or the cleaning of a GIN pending list.

@@ -1,9 +1,9 @@
 import { z } from "zod";
+import type { Measurement, Source } from "../catalog/model/figures.ts";
+import type { Usage } from "../catalog/model/usage.ts";
 import { text } from "../platform/connections/model.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
 import { FINDING_KINDS, type FindingKind, type Severity } from "./finding.ts";
-import type { Measurement, Source } from "./measurement.ts";
-import type { Usage } from "./usage.ts";
 import type { IndexChecks } from "./verdict.ts";
 
 /** An index under Leafwatch's own id, which outlives rebuilds and renames. */

@@ -1,7 +1,7 @@
+import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
+import type { CatalogIndex, Listing } from "../catalog/model/listing.ts";
 import type { NodeFacts } from "../clusters/model/nodes.ts";
 import { type Candidate, NO_MEMORY } from "../model/candidate.ts";
-import type { CatalogIndex, Listing } from "../model/catalog.ts";
-import { type Figures, NO_FIGURES } from "../model/measurement.ts";
 import type { Reading } from "../model/operation.ts";
 import type { RangeProbe } from "../model/probe.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";

@@ -1,7 +1,7 @@
 import { refusalOf } from "../analysis/operations/check.ts";
 import { stoppedBy } from "../analysis/operations/guards.ts";
 import { explainFutileVacuum, type VacuumState } from "../analysis/operations/vacuum-effect.ts";
-import { isScanned } from "../format/labels.ts";
+import { isScanned } from "../catalog/format/labels.ts";
 import type { OperationEnding, Step } from "../model/operation.ts";
 import { describeError } from "../platform/model/problem.ts";
 import { inspect, leftMsOf } from "./inspect.ts";

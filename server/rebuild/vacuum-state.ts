@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Task } from "../analysis/operations/checks.ts";
 import type { VacuumState } from "../analysis/operations/vacuum-effect.ts";
+import { readVacuumConditions } from "../catalog/queries/conditions.ts";
 import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
-import { readVacuumConditions } from "../target/conditions.ts";
 import { readDeadTupleCounts } from "../target/dead-tuples.ts";
 import type { Site } from "./site.ts";
 

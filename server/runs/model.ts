@@ -1,6 +1,6 @@
 import { z } from "zod";
+import type { Skip } from "../catalog/model/listing.ts";
 import type { Cost } from "../clusters/model/budget.ts";
-import type { Skip } from "../model/catalog.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
 
 export const snapshotRequestInput = z.strictObject({

@@ -1,6 +1,6 @@
+import type { Skip } from "../catalog/model/listing.ts";
 import type { Spent } from "../clusters/model/budget.ts";
 import type { Candidate } from "../model/candidate.ts";
-import type { Skip } from "../model/catalog.ts";
 import { type ConnectionSource, withLink } from "../platform/connections/link.ts";
 import type { Session } from "../platform/connections/session.ts";
 import { Allowance, OutOfTime, type SpendingPlan } from "../runs/budget.ts";

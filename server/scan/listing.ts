@@ -1,18 +1,18 @@
+import type { Conditions } from "../catalog/model/horizon.ts";
+import type { CatalogIndex, Listing } from "../catalog/model/listing.ts";
+import { findRelationsInWork, readVacuumConditions } from "../catalog/queries/conditions.ts";
+import { COUNTERS, readCountersResetAt } from "../catalog/queries/counters.ts";
+import { describeIndexes, findLockedIndexes } from "../catalog/queries/files.ts";
+import { listIndexes } from "../catalog/queries/indexes.ts";
+import { checkReplay, readProgress } from "../catalog/queries/progress.ts";
 import { isUnread } from "../clusters/model/report.ts";
 import { readWalPosition } from "../clusters/queries/node.ts";
 import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
-import type { CatalogIndex, Listing } from "../model/catalog.ts";
 import type { CatalogDatabase } from "../model/database.ts";
-import type { Conditions } from "../model/horizon.ts";
 import { type NameReader, nameReader } from "../platform/connections/names.ts";
 import { isStatementError, type Session } from "../platform/connections/session.ts";
 import { sql } from "../platform/connections/sql.ts";
 import type { Capabilities } from "../target/capabilities.ts";
-import { listIndexes } from "../target/catalog.ts";
-import { findRelationsInWork, readVacuumConditions } from "../target/conditions.ts";
-import { COUNTERS, readCountersResetAt } from "../target/counters.ts";
-import { describeIndexes, findLockedIndexes } from "../target/files.ts";
-import { checkReplay, readProgress } from "../target/progress.ts";
 import { bestSource, sourceChecks } from "./source-checks.ts";
 
 /** Those that are locked are left for another run. */

@@ -1,13 +1,13 @@
 import { knownPages } from "../analysis/priority.ts";
+import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
+import { NO_OUTCOME, type Skip } from "../catalog/model/listing.ts";
+import { describeIndexes, findLockedIndexes } from "../catalog/queries/files.ts";
+import { findSuccessor } from "../catalog/queries/indexes.ts";
 import type { Candidate, Result } from "../model/candidate.ts";
-import { NO_OUTCOME, type Skip } from "../model/catalog.ts";
-import { type Figures, NO_FIGURES } from "../model/measurement.ts";
 import type { Link } from "../platform/connections/link.ts";
 import { nameReader } from "../platform/connections/names.ts";
 import { ConnectionLost, isStatementError } from "../platform/connections/session.ts";
 import { OutOfTime } from "../runs/budget.ts";
-import { findSuccessor } from "../target/catalog.ts";
-import { describeIndexes, findLockedIndexes } from "../target/files.ts";
 import { BATCHED_UP_TO_PAGES, type Job, type Measuring, measureBatch } from "./measure-batch.ts";
 import { IndexReplaced } from "./piecewise.ts";
 import * as skips from "./skips.ts";

@@ -1,5 +1,5 @@
+import type { Skip } from "../catalog/model/listing.ts";
 import type { Candidate } from "../model/candidate.ts";
-import type { Skip } from "../model/catalog.ts";
 import { CANNOT_PROBE, ONLY_BTREES, type RangeProbe } from "../model/probe.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";
 import { formatBytes } from "../platform/format/quantities.ts";

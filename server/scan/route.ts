@@ -1,7 +1,7 @@
 import { firstPass, passPages, type ScanWish } from "../analysis/scan-plan.ts";
+import type { Skip } from "../catalog/model/listing.ts";
 import type { Budget } from "../clusters/model/budget.ts";
 import type { Candidate } from "../model/candidate.ts";
-import type { Skip } from "../model/catalog.ts";
 import { isWithin } from "../model/hours.ts";
 import type { Pass } from "../model/piece.ts";
 import { formatBytes } from "../platform/format/quantities.ts";

@@ -1,7 +1,7 @@
-import { isRebuildLeftover, type Skip } from "../model/catalog.ts";
+import { isRebuildLeftover, type Skip } from "../catalog/model/listing.ts";
+import { indexExists } from "../catalog/queries/indexes.ts";
 import { isStatementError, LOCK_TIMEOUT_MS, type Session } from "../platform/connections/session.ts";
 import { formatDuration } from "../platform/format/quantities.ts";
-import { indexExists } from "../target/catalog.ts";
 
 export const GONE: Skip = { kind: "gone", reason: "Dropped or rebuilt after it was listed." };
 

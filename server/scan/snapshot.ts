@@ -1,8 +1,8 @@
 import { byPriority, knownPages } from "../analysis/priority.ts";
 import type { ScanWish } from "../analysis/scan-plan.ts";
+import { NO_OUTCOME, type Skip } from "../catalog/model/listing.ts";
 import type { Spent } from "../clusters/model/budget.ts";
 import type { Candidate, Result } from "../model/candidate.ts";
-import { NO_OUTCOME, type Skip } from "../model/catalog.ts";
 import type { CatalogDatabase } from "../model/database.ts";
 import type { ScanProgress } from "../model/piece.ts";
 import { type ConnectionSource, type Link, withLink } from "../platform/connections/link.ts";

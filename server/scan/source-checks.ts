@@ -1,5 +1,5 @@
+import type { Source } from "../catalog/model/figures.ts";
 import type { Check } from "../clusters/model/settings.ts";
-import type { Source } from "../model/measurement.ts";
 import { majorOf } from "../platform/model/versions.ts";
 import { type Capabilities, type ExtensionName, isUsable } from "../target/capabilities.ts";
 import { chooseScanner } from "../target/scanner.ts";

@@ -1,8 +1,8 @@
+import type { Listing } from "../catalog/model/listing.ts";
 import type { NodeFacts } from "../clusters/model/nodes.ts";
 import type { ConnectionReport } from "../clusters/model/settings.ts";
 import { listDatabases } from "../clusters/queries/node.ts";
 import type { Candidate } from "../model/candidate.ts";
-import type { Listing } from "../model/catalog.ts";
 import type { CatalogDatabase } from "../model/database.ts";
 import type { Link } from "../platform/connections/link.ts";
 import { isStatementError } from "../platform/connections/session.ts";

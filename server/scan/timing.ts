@@ -1,11 +1,11 @@
+import type { Skip } from "../catalog/model/listing.ts";
+import { describeIndexes } from "../catalog/queries/files.ts";
 import type { Candidate } from "../model/candidate.ts";
-import type { Skip } from "../model/catalog.ts";
 import { CANNOT_STREAM, isTimeable, type TimedScan, type TimingPair } from "../model/timing.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";
 import { nameReader } from "../platform/connections/names.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import type { SpendingPlan } from "../runs/budget.ts";
-import { describeIndexes } from "../target/files.ts";
 import { chooseScanner } from "../target/scanner.ts";
 import { timeScan } from "../target/timed-scan.ts";
 import { inTurn, type Turn, type TurnSink } from "./in-turn.ts";

@@ -1,3 +1,4 @@
+import { DATABASES_WITH_TOTALS, IS_COUNTED, SUMMED_GAIN_BYTES } from "../catalog/store/database-totals.ts";
 import type { Server } from "../clusters/model/settings.ts";
 import { fleetVerdict, formatGap } from "../format/verdict.ts";
 import type { Digest } from "../model/alert.ts";
@@ -8,7 +9,6 @@ import { DAY_MS } from "../platform/model/time.ts";
 import * as Prisma from "../platform/store/prisma.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { PLACE } from "./alert-watches.ts";
-import { DATABASES_WITH_TOTALS, IS_COUNTED, SUMMED_GAIN_BYTES } from "./database-totals.ts";
 import { FINDING_STATE } from "./findings.ts";
 import { findServers } from "./fleet.ts";
 

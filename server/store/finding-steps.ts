@@ -1,3 +1,4 @@
+import { markIndexesStale } from "../catalog/store/database-totals.ts";
 import {
   type Diagnosis,
   type FindingEvent,
@@ -6,7 +7,6 @@ import {
   type Severity,
 } from "../model/finding.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { markIndexesStale } from "./database-totals.ts";
 
 // How findings open and close. What users do to them is in findings.ts.
 

@@ -1,3 +1,4 @@
+import { countFindings } from "../catalog/store/database-totals.ts";
 import type {
   Diagnosis,
   Finding,
@@ -13,7 +14,6 @@ import { Problem } from "../platform/model/problem.ts";
 import { toIso } from "../platform/store/columns.ts";
 import * as Prisma from "../platform/store/prisma.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { countFindings } from "./database-totals.ts";
 
 // Findings as pages show them, and what users do to them.
 

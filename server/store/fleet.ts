@@ -1,11 +1,19 @@
 import { makeVerdict } from "../analysis/verdict.ts";
+import type { Source } from "../catalog/model/figures.ts";
+import {
+  countFindings,
+  DATABASES_WITH_TOTALS,
+  IS_COUNTED,
+  SUMMED_GAIN_BYTES,
+  SUMMED_SIZE_BYTES,
+} from "../catalog/store/database-totals.ts";
+import { countDuplicates } from "../catalog/store/watchers.ts";
 import { budgetInput } from "../clusters/model/budget.ts";
 import type { Server } from "../clusters/model/settings.ts";
 import { readClusters, toCluster } from "../clusters/store/clusters.ts";
 import { serverNotFound } from "../clusters/store/servers.ts";
 import type { FleetTotals } from "../model/api.ts";
 import type { Severity } from "../model/finding.ts";
-import type { Source } from "../model/measurement.ts";
 import type { Node } from "../model/server-state.ts";
 import type { Address } from "../platform/connections/model.ts";
 import type { Page, PageQuery } from "../platform/model/paging.ts";
@@ -15,15 +23,7 @@ import type { Queries } from "../platform/store/store.ts";
 import { isActive } from "../runs/model.ts";
 import { findCurrentRuns } from "../runs/store/runs.ts";
 import { readDatabaseChecks } from "./checks.ts";
-import {
-  countFindings,
-  DATABASES_WITH_TOTALS,
-  IS_COUNTED,
-  SUMMED_GAIN_BYTES,
-  SUMMED_SIZE_BYTES,
-} from "./database-totals.ts";
 import { NO_FINDINGS } from "./findings.ts";
-import { countDuplicates } from "./watchers.ts";
 
 // Servers as pages show them, with the totals of their indexes.
 

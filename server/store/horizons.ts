@@ -1,5 +1,5 @@
+import type { Horizon, HorizonPoint } from "../catalog/model/horizon.ts";
 import type { HistoryQuery } from "../model/history.ts";
-import type { Horizon, HorizonPoint } from "../model/horizon.ts";
 import { toNullableJson } from "../platform/store/columns.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { readSeries } from "./read-series.ts";

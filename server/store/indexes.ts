@@ -1,5 +1,6 @@
+import { NO_FIGURES } from "../catalog/model/figures.ts";
+import { DATABASES_WITH_TOTALS, UNPREDICTED } from "../catalog/store/database-totals.ts";
 import { FINDING_KINDS } from "../model/finding.ts";
-import { NO_FIGURES } from "../model/measurement.ts";
 import type { IndexChecks } from "../model/verdict.ts";
 import type { IndexQuery, IndexSort, WatchedIndex } from "../model/watched-index.ts";
 import { camelCased } from "../platform/model/field-names.ts";
@@ -8,7 +9,6 @@ import { Problem } from "../platform/model/problem.ts";
 import { toIso } from "../platform/store/columns.ts";
 import * as Prisma from "../platform/store/prisma.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { DATABASES_WITH_TOTALS, UNPREDICTED } from "./database-totals.ts";
 import { FINDING_STATE } from "./findings.ts";
 
 // Indexes as pages show them. Raw SQL, because Prisma cannot put unknown values last across a join.

@@ -1,4 +1,4 @@
-import type { Layout, MeasuredLayout } from "../model/layout.ts";
+import type { Layout, MeasuredLayout } from "../catalog/model/layout.ts";
 import { fromJson } from "../platform/store/columns.ts";
 import type { IndexLayout } from "../platform/store/generated/client.ts";
 import type { Queries } from "../platform/store/store.ts";

@@ -1,5 +1,5 @@
+import { type Figures, type Measurement, NO_FIGURES } from "../catalog/model/figures.ts";
 import type { HistoryFigure, HistoryPoint, HistoryQuery, IndexEvent } from "../model/history.ts";
-import { type Figures, type Measurement, NO_FIGURES } from "../model/measurement.ts";
 import type { Summarised } from "../platform/model/summary.ts";
 import type { IndexEvent as EventRow, Prisma } from "../platform/store/generated/client.ts";
 import type { Queries } from "../platform/store/store.ts";

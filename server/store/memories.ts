@@ -1,4 +1,4 @@
-import type { Source } from "../model/measurement.ts";
+import type { Source } from "../catalog/model/figures.ts";
 import type { ScanProgress } from "../model/piece.ts";
 import { LATEST_TIME } from "../platform/store/future-times.ts";
 import * as Prisma from "../platform/store/prisma.ts";

@@ -1,12 +1,12 @@
-import type { NodeFacts } from "../clusters/model/nodes.ts";
-import type { ConnectionReport } from "../clusters/model/settings.ts";
-import type { Queries } from "../platform/store/store.ts";
 import {
   DATABASES_WITH_TOTALS,
   IS_COUNTED,
   SUMMED_GAIN_BYTES,
   SUMMED_SIZE_BYTES,
-} from "./database-totals.ts";
+} from "../catalog/store/database-totals.ts";
+import type { NodeFacts } from "../clusters/model/nodes.ts";
+import type { ConnectionReport } from "../clusters/model/settings.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { INDEXES_WITH_STATE } from "./indexes.ts";
 
 // The latest state of the watched servers, for /metrics.

@@ -1,4 +1,4 @@
-import { type Figures, NO_FIGURES } from "../model/measurement.ts";
+import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
 import { camelCased } from "../platform/model/field-names.ts";
 import type { Queries } from "../platform/store/store.ts";
 

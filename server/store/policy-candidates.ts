@@ -1,10 +1,10 @@
 import type { PolicyAttempt, PolicyCandidate, PolicyOperation } from "../analysis/operations/policy.ts";
+import { HISTORY_START } from "../catalog/store/continuity.ts";
 import type { Policy } from "../model/maintenance.ts";
 import { CLOCK_TOLERANCE_MS } from "../platform/model/time.ts";
 import { LATEST_TIME } from "../platform/store/future-times.ts";
 import * as Prisma from "../platform/store/prisma.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { HISTORY_START } from "./continuity.ts";
 import { inClusterOf, UNFINISHED } from "./operations.ts";
 
 export async function serversWithPolicy(db: Queries): Promise<number[]> {

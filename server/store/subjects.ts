@@ -1,10 +1,10 @@
-import type { JudgedTraits, Skip } from "../model/catalog.ts";
-import type { Conditions } from "../model/horizon.ts";
+import type { Conditions } from "../catalog/model/horizon.ts";
+import type { JudgedTraits, Skip } from "../catalog/model/listing.ts";
+import type { TableActivity, UsageCounters } from "../catalog/model/usage.ts";
+import { HISTORY_START } from "../catalog/store/continuity.ts";
 import type { ThresholdOverrides } from "../model/thresholds.ts";
-import type { TableActivity, UsageCounters } from "../model/usage.ts";
 import { allowSilence, DEAD_AFTER_SECONDS } from "../platform/store/silent-sessions.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { HISTORY_START } from "./continuity.ts";
 
 // What a diagnosis needs from the store, a database at a time.
 

@@ -1,3 +1,4 @@
+import { TOTAL_GAIN_BYTES } from "../catalog/store/database-totals.ts";
 import {
   type IndexQuery,
   type IndexSort,
@@ -7,7 +8,6 @@ import {
 import type { Page } from "../platform/model/paging.ts";
 import * as Prisma from "../platform/store/prisma.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { TOTAL_GAIN_BYTES } from "./database-totals.ts";
 import { findIndexes, INDEXES_WITH_STATE, matching, orderOf } from "./indexes.ts";
 
 // The index list, grouped by table.

@@ -1,13 +1,13 @@
-import type { TrendFigure, TrendPoint, TrendQuery } from "../model/trend.ts";
-import { LATEST_TIME } from "../platform/store/future-times.ts";
-import * as Prisma from "../platform/store/prisma.ts";
-import type { Queries, Store } from "../platform/store/store.ts";
 import {
   DATABASES_WITH_TOTALS,
   IS_COUNTED,
   SUMMED_GAIN_BYTES,
   SUMMED_SIZE_BYTES,
-} from "./database-totals.ts";
+} from "../catalog/store/database-totals.ts";
+import type { TrendFigure, TrendPoint, TrendQuery } from "../model/trend.ts";
+import { LATEST_TIME } from "../platform/store/future-times.ts";
+import * as Prisma from "../platform/store/prisma.ts";
+import type { Queries, Store } from "../platform/store/store.ts";
 import { readSeries } from "./read-series.ts";
 import { CLUSTER_TOTALS, FLEET_TOTALS } from "./series.ts";
 

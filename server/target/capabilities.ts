@@ -1,12 +1,12 @@
+import type { ReadPath } from "../catalog/model/figures.ts";
+import { COUNTERS_TRIAL } from "../catalog/queries/counters.ts";
 import type { Unread } from "../clusters/model/report.ts";
 import { IS_AURORA } from "../clusters/queries/managed-services.ts";
 import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
 import type { StatisticsAccess } from "../model/index-statistics.ts";
-import type { ReadPath } from "../model/measurement.ts";
 import { isStatementError, readOne, type Session } from "../platform/connections/session.ts";
 import { identifier, type Sql, sql } from "../platform/connections/sql.ts";
 import { samplesTrial } from "./column-samples.ts";
-import { COUNTERS_TRIAL } from "./counters.ts";
 import { findStatisticsAccess } from "./statistics.ts";
 import { BUFFER_COUNTS_TRIAL } from "./stock.ts";
 

@@ -1,4 +1,4 @@
-import type { DeadTupleCounts } from "../model/horizon.ts";
+import type { DeadTupleCounts } from "../catalog/model/horizon.ts";
 import { readOne, type Session } from "../platform/connections/session.ts";
 import { numbers, sql } from "../platform/connections/sql.ts";
 

@@ -1,9 +1,9 @@
+import { HOLDS_SNAPSHOT } from "../catalog/queries/conditions.ts";
 import type { OtherSession } from "../model/operation.ts";
 import type { Bystander } from "../model/situation.ts";
 import { escapedBytes, readable } from "../platform/connections/names.ts";
 import type { Session } from "../platform/connections/session.ts";
 import { numbers, type Sql, sql } from "../platform/connections/sql.ts";
-import { HOLDS_SNAPSHOT } from "./conditions.ts";
 import { OPERATION_LOCK } from "./maintenance-session.ts";
 
 export const THIS_DATABASE = sql`(SELECT oid FROM pg_database WHERE datname = current_database())`;

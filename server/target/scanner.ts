@@ -1,4 +1,4 @@
-import type { Figures } from "../model/measurement.ts";
+import type { Figures } from "../catalog/model/figures.ts";
 import { type Capabilities, isUsable } from "./capabilities.ts";
 
 /** The best extension that this role can call in this database. */

@@ -1,4 +1,4 @@
-import { type Figures, NO_FIGURES } from "../model/measurement.ts";
+import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
 import type { Session } from "../platform/connections/session.ts";
 import { identifier, numbers, type Sql, sql } from "../platform/connections/sql.ts";
 

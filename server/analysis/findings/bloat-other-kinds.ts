@@ -1,4 +1,4 @@
-import { formatAccessMethod } from "../../format/labels.ts";
+import { formatAccessMethod } from "../../catalog/format/labels.ts";
 import { formatBytes, formatCount, formatPercent } from "../../platform/format/quantities.ts";
 import { rebuild, rebuildCautions } from "./actions.ts";
 import { isBloat, isTooSmallForBloat } from "./bloat.ts";

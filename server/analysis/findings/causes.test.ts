@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { NO_FIGURES } from "../../model/measurement.ts";
+import { NO_FIGURES } from "../../catalog/model/figures.ts";
 import { DEFAULT_THRESHOLDS } from "../../model/thresholds.ts";
 import { bloat } from "./bloat.ts";
 import { emptied } from "./bloat-other-kinds.ts";

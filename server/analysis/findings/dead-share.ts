@@ -1,5 +1,5 @@
-import { BTREE_FILL_FACTOR_PERCENT } from "../../model/catalog.ts";
-import type { TableActivity } from "../../model/usage.ts";
+import { BTREE_FILL_FACTOR_PERCENT } from "../../catalog/model/listing.ts";
+import type { TableActivity } from "../../catalog/model/usage.ts";
 import { findHoldback, type Holdback } from "./holdback.ts";
 import { blindSpot, knownLimit, type Subject, type Surroundings, type Unchecked } from "./subject.ts";
 

@@ -1,4 +1,4 @@
-import type { IndexStructure } from "../../model/structure.ts";
+import type { IndexStructure } from "../../catalog/model/structure.ts";
 import { escapeBackslashes, splitName } from "./sql-text.ts";
 
 // Cuts the output of pg_get_indexdef into its clauses, so that they can be used for another name or table.

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { NO_FIGURES } from "../../model/measurement.ts";
+import { NO_FIGURES } from "../../catalog/model/figures.ts";
 import { DEFAULT_THRESHOLDS } from "../../model/thresholds.ts";
 import { diagnose } from "./diagnose.ts";
 import { isRaised } from "./subject.ts";

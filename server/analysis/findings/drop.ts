@@ -1,5 +1,5 @@
+import { entriesSignature, type IndexStructure } from "../../catalog/model/structure.ts";
 import type { Action } from "../../model/finding.ts";
-import { entriesSignature, type IndexStructure } from "../../model/structure.ts";
 import { GENTLE_LOCK } from "./actions.ts";
 import { keyExpression } from "./definition.ts";
 import { type FamiliesByTable, type Family, isPartitionTree, neighbours } from "./families.ts";

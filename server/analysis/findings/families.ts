@@ -1,4 +1,4 @@
-import { entriesSignature, type TableKind } from "../../model/structure.ts";
+import { entriesSignature, type TableKind } from "../../catalog/model/structure.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
 import { type Clauses, parseDefinition } from "./definition.ts";
 import type { Subject } from "./subject.ts";

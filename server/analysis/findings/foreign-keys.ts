@@ -1,4 +1,4 @@
-import type { ServedForeignKey } from "../../model/structure.ts";
+import type { ServedForeignKey } from "../../catalog/model/structure.ts";
 import type { Family } from "./families.ts";
 
 /** The keys that an index must stay for. Each is a table's or a partition's own. */

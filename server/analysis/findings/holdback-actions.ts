@@ -1,5 +1,5 @@
+import type { Conditions, HolderTask, HorizonHolder } from "../../catalog/model/horizon.ts";
 import type { Action } from "../../model/finding.ts";
-import type { Conditions, HolderTask, HorizonHolder } from "../../model/horizon.ts";
 import type { Subject } from "./subject.ts";
 
 // How to let VACUUM work again. A statement may be pasted hours later, so it repeats what was seen as its

@@ -1,6 +1,6 @@
-import { describeHolder } from "../../format/horizon.ts";
+import { describeHolder } from "../../catalog/format/horizon.ts";
+import type { Horizon, HorizonHolder } from "../../catalog/model/horizon.ts";
 import type { Action } from "../../model/finding.ts";
-import type { Horizon, HorizonHolder } from "../../model/horizon.ts";
 import { formatCount } from "../../platform/format/quantities.ts";
 import { formatSpan } from "../../platform/format/times.ts";
 import { enableAutovacuum, release } from "./holdback-actions.ts";

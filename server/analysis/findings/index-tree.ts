@@ -1,4 +1,4 @@
-import type { IndexStructure } from "../../model/structure.ts";
+import type { IndexStructure } from "../../catalog/model/structure.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
 import type { Clauses } from "./definition.ts";
 import { clausesOf, type Family, isPartitionTree, type Member } from "./families.ts";

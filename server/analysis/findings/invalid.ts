@@ -1,5 +1,5 @@
-import { isRebuildLeftover } from "../../model/catalog.ts";
-import { entriesSignature } from "../../model/structure.ts";
+import { isRebuildLeftover } from "../../catalog/model/listing.ts";
+import { entriesSignature } from "../../catalog/model/structure.ts";
 import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
 import { GENTLE_LOCK, rebuild } from "./actions.ts";
 import { type Advice, drop, dropStatement, noStatement } from "./drop.ts";

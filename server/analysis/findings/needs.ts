@@ -1,4 +1,4 @@
-import { isComplete } from "../../model/structure.ts";
+import { isComplete } from "../../catalog/model/structure.ts";
 import { type Family, groupByTable, groupFamilies, isUsersOwn, neighbours } from "./families.ts";
 import { findKeyIndexes } from "./foreign-keys.ts";
 import { invalid } from "./invalid.ts";

@@ -1,4 +1,4 @@
-import type { IndexKey } from "../../model/structure.ts";
+import type { IndexKey } from "../../catalog/model/structure.ts";
 import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
 import { dropInFavourOf } from "./drop.ts";
 import {

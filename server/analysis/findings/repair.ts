@@ -1,6 +1,10 @@
-import { isRebuildLeftover } from "../../model/catalog.ts";
+import { isRebuildLeftover } from "../../catalog/model/listing.ts";
+import {
+  entriesSignature,
+  type IndexStructure,
+  type UnindexedPartition,
+} from "../../catalog/model/structure.ts";
 import type { Action } from "../../model/finding.ts";
-import { entriesSignature, type IndexStructure, type UnindexedPartition } from "../../model/structure.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
 import { validatesOnRepeatedAttach } from "../../platform/model/versions.ts";
 import { type Advice, dropStatement, NO_DEFINITION, noStatement, strongLock } from "./drop.ts";

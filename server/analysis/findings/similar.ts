@@ -1,4 +1,4 @@
-import { entriesSignature, type IndexKey } from "../../model/structure.ts";
+import { entriesSignature, type IndexKey } from "../../catalog/model/structure.ts";
 import { formatBytes } from "../../platform/format/quantities.ts";
 import { type Family, isUsersOwn, sizeOf } from "./families.ts";
 import { byClaimToStay } from "./overlap.ts";

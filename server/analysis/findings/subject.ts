@@ -1,10 +1,10 @@
-import type { JudgedTraits, Skip } from "../../model/catalog.ts";
+import type { Figures } from "../../catalog/model/figures.ts";
+import type { Conditions } from "../../catalog/model/horizon.ts";
+import type { JudgedTraits, Skip } from "../../catalog/model/listing.ts";
+import type { TableActivity, UsageCounters } from "../../catalog/model/usage.ts";
 import type { Diagnosis, FindingKind, Severity } from "../../model/finding.ts";
 import type { RebuildOutlook } from "../../model/forecast.ts";
-import type { Conditions } from "../../model/horizon.ts";
-import type { Figures } from "../../model/measurement.ts";
 import type { Thresholds } from "../../model/thresholds.ts";
-import type { TableActivity, UsageCounters } from "../../model/usage.ts";
 import type { NotChecked } from "../../model/verdict.ts";
 
 /** All that is known of one index. */

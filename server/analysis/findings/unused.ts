@@ -1,4 +1,4 @@
-import type { ServedForeignKey } from "../../model/structure.ts";
+import type { ServedForeignKey } from "../../catalog/model/structure.ts";
 import { formatBytes, formatCount, formatCounted } from "../../platform/format/quantities.ts";
 import { formatSpan } from "../../platform/format/times.ts";
 import { DAY_MS } from "../../platform/model/time.ts";

@@ -1,5 +1,5 @@
+import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import { DEFERRABLE_CAUTION, TIMESCALEDB_CATALOG_CAUTION, UPSERT_CAUTION } from "../../format/operations.ts";
-import type { CatalogIndex } from "../../model/catalog.ts";
 import type { OperationKind, SafetyCheck } from "../../model/operation.ts";
 import type { LoginFacts, Rights, Situation } from "../../model/situation.ts";
 import { hasUnwritableName, UNWRITABLE_NAME } from "../../platform/format/sql-text.ts";

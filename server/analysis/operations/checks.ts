@@ -1,4 +1,4 @@
-import type { CatalogIndex } from "../../model/catalog.ts";
+import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import type { Limits, Policy } from "../../model/maintenance.ts";
 import type { OperationKind, SafetyCheck, Step } from "../../model/operation.ts";
 import type { Situation } from "../../model/situation.ts";

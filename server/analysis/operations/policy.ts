@@ -1,8 +1,8 @@
-import type { CatalogIndex } from "../../model/catalog.ts";
+import type { Source } from "../../catalog/model/figures.ts";
+import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import { matchesPattern } from "../../model/database.ts";
 import { type Hours, isWithin, nextClosing, nextOpening } from "../../model/hours.ts";
 import type { Limits, Policy, PolicyChoice } from "../../model/maintenance.ts";
-import type { Source } from "../../model/measurement.ts";
 import type { OperationStatus, SafetyCheck } from "../../model/operation.ts";
 import type { Situation } from "../../model/situation.ts";
 import { formatBytes } from "../../platform/format/quantities.ts";

@@ -1,5 +1,5 @@
-import { describeHolder } from "../../format/horizon.ts";
-import type { DeadTupleCounts, Horizon } from "../../model/horizon.ts";
+import { describeHolder } from "../../catalog/format/horizon.ts";
+import type { DeadTupleCounts, Horizon } from "../../catalog/model/horizon.ts";
 import type { Step } from "../../model/operation.ts";
 import { formatCount, formatCounted } from "../../platform/format/quantities.ts";
 

@@ -1,4 +1,5 @@
 import type { AuditQuery } from "../../audit/model.ts";
+import { listDatabases } from "../../catalog/store/databases.ts";
 import type { AlertQuery } from "../../model/alert.ts";
 import type { DeliveryQuery } from "../../model/alert-channel.ts";
 import type { ExportQuery, ExportsApi } from "../../model/exports-api.ts";
@@ -14,7 +15,6 @@ import type { StreamedDownload } from "../../platform/model/download.ts";
 import type { Page, PageQuery } from "../../platform/model/paging.ts";
 import { withFrozenStore } from "../../platform/store/frozen-store.ts";
 import { listMatchingRuns } from "../../runs/api.ts";
-import { listDatabases } from "../../store/databases.ts";
 import { listFindingEvents } from "../../store/finding-events.ts";
 import { getFinding } from "../../store/findings.ts";
 import { getServer, listServers } from "../../store/fleet.ts";

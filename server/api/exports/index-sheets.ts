@@ -1,6 +1,6 @@
+import { NO_FIGURES, reclaimableBytes } from "../../catalog/model/figures.ts";
+import type { HorizonPoint } from "../../catalog/model/horizon.ts";
 import { HISTORY_FIGURES, type HistoryPoint, type IndexEvent } from "../../model/history.ts";
-import type { HorizonPoint } from "../../model/horizon.ts";
-import { NO_FIGURES, reclaimableBytes } from "../../model/measurement.ts";
 import type { RangeProbe } from "../../model/probe.ts";
 import type { JudgedPair } from "../../model/timing.ts";
 import type { WatchedIndex, WatchedTable } from "../../model/watched-index.ts";

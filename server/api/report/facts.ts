@@ -1,3 +1,4 @@
+import { listDatabases } from "../../catalog/store/databases.ts";
 import type { Server } from "../../clusters/model/settings.ts";
 import type { WatchedDatabase } from "../../model/database.ts";
 import { type Finding, type FindingState, findingQuery } from "../../model/finding.ts";
@@ -7,7 +8,6 @@ import { indexQuery, type WatchedIndex } from "../../model/watched-index.ts";
 import type { Actor } from "../../platform/model/access.ts";
 import type { Page } from "../../platform/model/paging.ts";
 import { DAY_MS } from "../../platform/model/time.ts";
-import { listDatabases } from "../../store/databases.ts";
 import { listFindings } from "../../store/findings.ts";
 import { getServer } from "../../store/fleet.ts";
 import { listIndexes } from "../../store/indexes.ts";

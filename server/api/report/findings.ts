@@ -1,5 +1,5 @@
+import { formatTable } from "../../catalog/format/labels.ts";
 import { FINDING_KIND_LABELS, SEVERITY_LABELS } from "../../format/findings.ts";
-import { formatTable } from "../../format/labels.ts";
 import type { Action, Finding } from "../../model/finding.ts";
 import { type Content, type Html, html } from "../../platform/format/html.ts";
 import { formatCount, withUnbrokenSizes } from "../../platform/format/quantities.ts";

@@ -1,6 +1,11 @@
-import { formatAccessMethod, formatCoverage, formatServerSource, formatTable } from "../../format/labels.ts";
+import {
+  formatAccessMethod,
+  formatCoverage,
+  formatServerSource,
+  formatTable,
+} from "../../catalog/format/labels.ts";
+import { formatGain, rebuildEffect } from "../../catalog/format/rebuild.ts";
 import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../../format/operations.ts";
-import { formatGain, rebuildEffect } from "../../format/rebuild.ts";
 import type { WatchedDatabase } from "../../model/database.ts";
 import type { OperationSummary } from "../../model/operation.ts";
 import type { Gap } from "../../model/verdict.ts";

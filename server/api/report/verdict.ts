@@ -1,5 +1,5 @@
+import { formatNames, sourceNames } from "../../catalog/format/labels.ts";
 import { formatFindingCounts } from "../../format/findings.ts";
-import { formatNames, sourceNames } from "../../format/labels.ts";
 import { formatGap, formatQuiet, formatWaiting, summariseLimits } from "../../format/verdict.ts";
 import { scannedInstead } from "../../model/nodes.ts";
 import { blindSpots } from "../../model/verdict.ts";

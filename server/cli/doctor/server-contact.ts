@@ -1,12 +1,12 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { connectionCheck, releaseCheck } from "../../analysis/operations/access-checks.ts";
+import { formatServerSource } from "../../catalog/format/labels.ts";
 import { isSameInstance } from "../../clusters/model/nodes.ts";
 import { describeUnread, isBlindSpot, isUnread } from "../../clusters/model/report.ts";
 import type { Server } from "../../clusters/model/settings.ts";
 import { readNodeFacts } from "../../clusters/queries/node.ts";
 import { loadTarget } from "../../clusters/store/servers.ts";
-import { formatServerSource } from "../../format/labels.ts";
 import { loadLogins } from "../../jobs/operation-plan.ts";
 import { connect } from "../../platform/connections/connect.ts";
 import { connectionSource } from "../../platform/connections/password-command.ts";

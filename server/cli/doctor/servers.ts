@@ -1,5 +1,6 @@
+import { formatNames } from "../../catalog/format/labels.ts";
+import { listDatabases } from "../../catalog/store/databases.ts";
 import type { Server } from "../../clusters/model/settings.ts";
-import { formatNames } from "../../format/labels.ts";
 import { lacksSnapshots } from "../../jobs/server-alerts.ts";
 import { longestConnectSeconds } from "../../platform/connections/model.ts";
 import { formatCounted } from "../../platform/format/quantities.ts";
@@ -11,7 +12,6 @@ import type { Queries, Store } from "../../platform/store/store.ts";
 import { showProgress } from "../../platform/terminal/terminal.ts";
 import { EVERYTHING } from "../../platform/terminal/with-api.ts";
 import { readPulses } from "../../store/alert-watches.ts";
-import { listDatabases } from "../../store/databases.ts";
 import { listServers } from "../../store/fleet.ts";
 import { readPendingCleanUps } from "../../store/monitoring-work.ts";
 import { chooseServer } from "../choose-server.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import type { Source } from "../../catalog/model/figures.ts";
 import { ALL_DATABASES, type DatabaseFilter, databaseFilterInput } from "../../model/database.ts";
 import type { FindingCounts } from "../../model/finding.ts";
-import type { Source } from "../../model/measurement.ts";
 import type { Verdict } from "../../model/verdict.ts";
 import { type Address, connectionInput, intactText } from "../../platform/connections/model.ts";
 import { tagsInput } from "../../platform/model/inputs.ts";

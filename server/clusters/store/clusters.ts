@@ -1,7 +1,7 @@
+import { saveNodeKey } from "../../catalog/store/watchers.ts";
 import { fromJson, toJson } from "../../platform/store/columns.ts";
 import type { Prisma, Server as ServerRow } from "../../platform/store/generated/client.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import { saveNodeKey } from "../../store/watchers.ts";
 import { chooseScanned, clusterToJoin, type Member, membershipWarning } from "../membership.ts";
 import type { Cluster, NodeFacts } from "../model/nodes.ts";
 import type { ConnectionReport } from "../model/settings.ts";

@@ -1,6 +1,6 @@
+import type { ReadPath } from "../../catalog/model/figures.ts";
 import { formatRows } from "../../format/lab.ts";
 import type { CellPlan, CellResult } from "../../model/lab.ts";
-import type { ReadPath } from "../../model/measurement.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { runInCacheState } from "../cache-state.ts";
 import type { LabCluster } from "../lab-cluster.ts";

@@ -1,8 +1,8 @@
-import type { CatalogIndex } from "../model/catalog.ts";
+import type { NameReader } from "../../platform/connections/names.ts";
+import type { Session } from "../../platform/connections/session.ts";
+import { numbers, sql } from "../../platform/connections/sql.ts";
+import type { CatalogIndex } from "../model/listing.ts";
 import type { UnindexedPartition } from "../model/structure.ts";
-import type { NameReader } from "../platform/connections/names.ts";
-import type { Session } from "../platform/connections/session.ts";
-import { numbers, sql } from "../platform/connections/sql.ts";
 import { hasForeignPartition } from "./structure.ts";
 
 /** The partition's name and the index's. OIDs stand in if that is too long or is taken. */

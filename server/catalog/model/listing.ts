@@ -1,10 +1,10 @@
-import type { Unread } from "../clusters/model/report.ts";
-import type { Check } from "../clusters/model/settings.ts";
+import type { Unread } from "../../clusters/model/report.ts";
+import type { Check } from "../../clusters/model/settings.ts";
+import type { CatalogDatabase } from "../../model/database.ts";
 import type { NodeProgress } from "./continuity.ts";
-import type { CatalogDatabase } from "./database.ts";
+import type { Figures, Source } from "./figures.ts";
 import type { Conditions } from "./horizon.ts";
 import type { Layout } from "./layout.ts";
-import type { Figures, Source } from "./measurement.ts";
 import type { IndexStructure } from "./structure.ts";
 import type { Counters } from "./usage.ts";
 

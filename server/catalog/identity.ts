@@ -1,5 +1,5 @@
-import type { CatalogIndex } from "../model/catalog.ts";
 import type { IndexEvent } from "../model/history.ts";
+import type { CatalogIndex } from "./model/listing.ts";
 
 export type Traits = Pick<CatalogIndex, "oid" | "fileNode" | "schema" | "name" | "table" | "shape">;
 

@@ -1,6 +1,6 @@
-import { type CatalogIndex, isRebuildLeftover } from "../model/catalog.ts";
+import { groupBy } from "../../platform/model/grouping.ts";
+import { type CatalogIndex, isRebuildLeftover } from "../model/listing.ts";
 import { entriesSignature } from "../model/structure.ts";
-import { groupBy } from "../platform/model/grouping.ts";
 import type { ExtensionTables } from "./extension-tables.ts";
 
 // TimescaleDB and Citus copy an index to each chunk or shard, and record no link from the copy to the original.

@@ -1,8 +1,8 @@
-import { rankWatchers, type Watcher } from "../analysis/watchers.ts";
-import type { NodeFacts } from "../clusters/model/nodes.ts";
-import * as Prisma from "../platform/store/prisma.ts";
-import type { Queries } from "../platform/store/store.ts";
-import { queueRun } from "../runs/store/runs.ts";
+import type { NodeFacts } from "../../clusters/model/nodes.ts";
+import * as Prisma from "../../platform/store/prisma.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import { queueRun } from "../../runs/store/runs.ts";
+import { rankWatchers, type Watcher } from "../watchers.ts";
 import { markDatabaseStale } from "./database-totals.ts";
 import { UNJUDGED } from "./databases.ts";
 

@@ -1,5 +1,5 @@
-import type { Figures } from "../model/measurement.ts";
-import { formatBytes, formatShare, withMargin } from "../platform/format/quantities.ts";
+import { formatBytes, formatShare, withMargin } from "../../platform/format/quantities.ts";
+import type { Figures } from "../model/figures.ts";
 import { isScanned } from "./labels.ts";
 
 export interface RebuildEffect {

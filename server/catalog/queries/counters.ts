@@ -1,5 +1,5 @@
-import { readOne, type Session } from "../platform/connections/session.ts";
-import { type Sql, sql } from "../platform/connections/sql.ts";
+import { readOne, type Session } from "../../platform/connections/session.ts";
+import { type Sql, sql } from "../../platform/connections/sql.ts";
 
 // The cumulative statistics of indexes and their tables.
 

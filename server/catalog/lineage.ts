@@ -1,6 +1,6 @@
-import type { Lineage, NodeReading } from "../model/continuity.ts";
 import { DAY_MS } from "../platform/model/time.ts";
 import type { CatalogSigns } from "./identity.ts";
+import type { Lineage, NodeReading } from "./model/continuity.ts";
 
 // Whether a database is still the one whose history is stored.
 

@@ -1,7 +1,7 @@
-import type { CatalogIndex } from "../model/catalog.ts";
-import type { NameReader } from "../platform/connections/names.ts";
-import type { Session } from "../platform/connections/session.ts";
-import { type Sql, sql } from "../platform/connections/sql.ts";
+import type { NameReader } from "../../platform/connections/names.ts";
+import type { Session } from "../../platform/connections/session.ts";
+import { type Sql, sql } from "../../platform/connections/sql.ts";
+import type { CatalogIndex } from "../model/listing.ts";
 import { COUNTERS } from "./counters.ts";
 import { readExtensionTables } from "./extension-tables.ts";
 import { type ForeignKey, readForeignKeys } from "./foreign-keys.ts";

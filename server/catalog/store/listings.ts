@@ -1,6 +1,6 @@
-import type { CatalogIndex } from "../model/catalog.ts";
-import type { IndexEvent } from "../model/history.ts";
-import type { Queries } from "../platform/store/store.ts";
+import type { IndexEvent } from "../../model/history.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import type { CatalogIndex } from "../model/listing.ts";
 
 // Keeps the stored indexes in step with a watched database's catalog. Rows travel as JSON, since there can
 // be a hundred thousand and Prisma's own mapping would take most of a run's time.

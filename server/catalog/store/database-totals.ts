@@ -1,6 +1,6 @@
-import type { FindingCounts } from "../model/finding.ts";
-import * as Prisma from "../platform/store/prisma.ts";
-import type { Queries, Store } from "../platform/store/store.ts";
+import type { FindingCounts } from "../../model/finding.ts";
+import * as Prisma from "../../platform/store/prisma.ts";
+import type { Queries, Store } from "../../platform/store/store.ts";
 
 // Sums over indexes. They are stored for each database, and worked out afresh for one that has changed since.
 

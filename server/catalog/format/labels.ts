@@ -1,7 +1,7 @@
-import type { Figures, ReadPath, Source } from "../model/measurement.ts";
-import type { BufferState } from "../model/timing.ts";
-import type { WatchedIndex } from "../model/watched-index.ts";
-import { formatCount, formatShare } from "../platform/format/quantities.ts";
+import type { BufferState } from "../../model/timing.ts";
+import type { WatchedIndex } from "../../model/watched-index.ts";
+import { formatCount, formatShare } from "../../platform/format/quantities.ts";
+import type { Figures, ReadPath, Source } from "../model/figures.ts";
 
 const SOURCES: Record<Source, string> = {
   exact: "exact scan",

@@ -1,4 +1,4 @@
-import type { Summarised } from "../platform/model/summary.ts";
+import type { Summarised } from "../../platform/model/summary.ts";
 
 /** `hidden`: this role may not see what the session does. */
 export type HolderTask = "index-build" | "backup" | "replication" | "background" | "leafwatch" | "hidden";

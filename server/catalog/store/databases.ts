@@ -1,16 +1,16 @@
-import type { Listing } from "../model/catalog.ts";
-import type { CatalogDatabase, WatchedDatabase } from "../model/database.ts";
-import type { Page, PageQuery } from "../platform/model/paging.ts";
-import { toIso, toJson, toNullableJson } from "../platform/store/columns.ts";
-import * as Prisma from "../platform/store/prisma.ts";
-import type { Queries } from "../platform/store/store.ts";
+import type { CatalogDatabase, WatchedDatabase } from "../../model/database.ts";
+import type { Page, PageQuery } from "../../platform/model/paging.ts";
+import { toIso, toJson, toNullableJson } from "../../platform/store/columns.ts";
+import * as Prisma from "../../platform/store/prisma.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import { saveHorizon } from "../../store/horizons.ts";
+import type { Listing } from "../model/listing.ts";
 import {
   DATABASES_WITH_TOTALS,
   markDatabaseStale,
   SUMMED_GAIN_BYTES,
   SUMMED_SIZE_BYTES,
 } from "./database-totals.ts";
-import { saveHorizon } from "./horizons.ts";
 import { markDropped } from "./listings.ts";
 
 /** For a database that has been out of sight: it is a blind spot until its next diagnosis. */

@@ -1,8 +1,8 @@
+import type { NameReader } from "../../platform/connections/names.ts";
+import type { Session } from "../../platform/connections/session.ts";
+import { sql } from "../../platform/connections/sql.ts";
+import { groupBy } from "../../platform/model/grouping.ts";
 import type { ServedForeignKey } from "../model/structure.ts";
-import type { NameReader } from "../platform/connections/names.ts";
-import type { Session } from "../platform/connections/session.ts";
-import { sql } from "../platform/connections/sql.ts";
-import { groupBy } from "../platform/model/grouping.ts";
 
 export interface ForeignKey extends Omit<ServedForeignKey, "isFullyServed"> {
   /** The referencing table, and its columns' numbers. */

@@ -1,6 +1,6 @@
-import type { CounterGap } from "../analysis/counter-gaps.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import type { CounterGap } from "../counter-gaps.ts";
 import type { Counters } from "../model/usage.ts";
-import type { Queries } from "../platform/store/store.ts";
 
 export interface UsageReading {
   serverId: number;

@@ -1,5 +1,5 @@
+import { formatSpan } from "../../platform/format/times.ts";
 import type { HorizonHolder } from "../model/horizon.ts";
-import { formatSpan } from "../platform/format/times.ts";
 
 export function describeHolder({ kind, name, detail, since, isActive }: HorizonHolder, at: string): string {
   const age = since ? ` for ${formatSpan(Date.parse(at) - Date.parse(since))}` : "";

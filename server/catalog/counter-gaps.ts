@@ -1,4 +1,4 @@
-import type { NodeReading } from "../model/continuity.ts";
+import type { NodeReading } from "./model/continuity.ts";
 
 /** `lost`: the counters started again. `hidden`: scans may have gone uncounted, or been counted elsewhere. */
 export type CounterGap = "lost" | "hidden";

@@ -1,7 +1,7 @@
+import { fromJson, toJson } from "../../platform/store/columns.ts";
+import * as Prisma from "../../platform/store/prisma.ts";
+import type { Queries } from "../../platform/store/store.ts";
 import { type Lineage, NO_LINEAGE, type NodeReading } from "../model/continuity.ts";
-import { fromJson, toJson } from "../platform/store/columns.ts";
-import * as Prisma from "../platform/store/prisma.ts";
-import type { Queries } from "../platform/store/store.ts";
 import { markIndexesStale } from "./database-totals.ts";
 import { UNJUDGED } from "./databases.ts";
 

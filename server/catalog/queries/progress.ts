@@ -1,7 +1,7 @@
-import type { OptionalReadings } from "../clusters/queries/optional-readings.ts";
+import type { OptionalReadings } from "../../clusters/queries/optional-readings.ts";
+import { readOne, type Session } from "../../platform/connections/session.ts";
+import { type Sql, sql } from "../../platform/connections/sql.ts";
 import type { NodeProgress } from "../model/continuity.ts";
-import { readOne, type Session } from "../platform/connections/session.ts";
-import { type Sql, sql } from "../platform/connections/sql.ts";
 
 /** The control file learns of a new timeline only at the next checkpoint. A WAL file's name has it at once. */
 const TIMELINE = sql`('x' || left(pg_walfile_name(pg_current_wal_flush_lsn()), 8))::bit(32)::int`;

@@ -1,6 +1,6 @@
+import { isStatementError, type Session } from "../../platform/connections/session.ts";
+import { type Sql, sql } from "../../platform/connections/sql.ts";
 import type { TableKind } from "../model/structure.ts";
-import { isStatementError, type Session } from "../platform/connections/session.ts";
-import { type Sql, sql } from "../platform/connections/sql.ts";
 
 // The tables that extensions own or manage. TimescaleDB's and Citus's catalogs are read without their functions.
 

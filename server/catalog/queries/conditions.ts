@@ -1,9 +1,9 @@
-import { IS_MANAGED } from "../clusters/queries/managed-services.ts";
-import type { OptionalReadings } from "../clusters/queries/optional-readings.ts";
+import { IS_MANAGED } from "../../clusters/queries/managed-services.ts";
+import type { OptionalReadings } from "../../clusters/queries/optional-readings.ts";
+import { escapedBytes, readable } from "../../platform/connections/names.ts";
+import { readOne, type Session } from "../../platform/connections/session.ts";
+import { sql } from "../../platform/connections/sql.ts";
 import type { Conditions, Horizon } from "../model/horizon.ts";
-import { escapedBytes, readable } from "../platform/connections/names.ts";
-import { readOne, type Session } from "../platform/connections/session.ts";
-import { sql } from "../platform/connections/sql.ts";
 
 // What holds VACUUM back in a database, and where indexes are being built. Only a primary knows.
 

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
+import { escapedBytes, type NameReader, readable } from "../../platform/connections/names.ts";
+import { type Sql, sql } from "../../platform/connections/sql.ts";
 import type { IndexKey, IndexStructure, ServedForeignKey } from "../model/structure.ts";
-import { escapedBytes, type NameReader, readable } from "../platform/connections/names.ts";
-import { type Sql, sql } from "../platform/connections/sql.ts";
 import type { ForeignKey } from "./foreign-keys.ts";
 
 // An index's make-up, read from the catalog's own trees. pg_get_expr would lock the table.

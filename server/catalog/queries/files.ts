@@ -1,6 +1,6 @@
-import type { NameReader } from "../platform/connections/names.ts";
-import { isStatementError, type Session } from "../platform/connections/session.ts";
-import { numbers, sql } from "../platform/connections/sql.ts";
+import type { NameReader } from "../../platform/connections/names.ts";
+import { isStatementError, type Session } from "../../platform/connections/session.ts";
+import { numbers, sql } from "../../platform/connections/sql.ts";
 
 export interface IndexFile {
   oid: number;
