@@ -5,12 +5,12 @@ import { diagnose } from "../server/analysis/findings/diagnose.ts";
 import { isRaised } from "../server/analysis/findings/subject.ts";
 import { NO_FIGURES } from "../server/catalog/model/figures.ts";
 import { describeIndexes } from "../server/catalog/queries/files.ts";
-import { DEFAULT_THRESHOLDS } from "../server/model/thresholds.ts";
 import { nameReader } from "../server/platform/connections/names.ts";
 import { withSession } from "../server/platform/connections/session.ts";
 import { DAY_MS } from "../server/platform/model/time.ts";
 import { readListing } from "../server/scan/listing.ts";
 import { readCapabilities } from "../server/target/capabilities.ts";
+import { DEFAULT_THRESHOLDS } from "../server/thresholds/model.ts";
 
 /**
  * Judges a database's real catalog and counters with no store, as if they had been watched for `watchedDays`.

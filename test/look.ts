@@ -1,7 +1,7 @@
 import { diagnose } from "../server/analysis/findings/diagnose.ts";
 import { NO_FIGURES } from "../server/catalog/model/figures.ts";
 import { look } from "../server/cli/look.ts";
-import { DEFAULT_THRESHOLDS } from "../server/model/thresholds.ts";
+import { DEFAULT_THRESHOLDS } from "../server/thresholds/model.ts";
 import { connectionUrl } from "./postgres.ts";
 
 /** Each step's counters arrive before the next begins, as they do on a server that has run for a while. */

@@ -4,9 +4,9 @@ import { formatCoverage, formatNames, formatServerSource } from "@/server/catalo
 import type { HorizonPoint } from "@/server/catalog/model/horizon.ts";
 import type { Forecast } from "@/server/model/forecast.ts";
 import { type History, type HistoryPoint, methodOf } from "@/server/model/history.ts";
-import type { Thresholds } from "@/server/model/thresholds.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
+import type { Thresholds } from "@/server/thresholds/model.ts";
 import type { TimeSpan } from "../charts/axes.ts";
 import { spreadOf } from "../charts/series.ts";
 import { type Guides, TimeChart } from "../charts/time-chart.tsx";

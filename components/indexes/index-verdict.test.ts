@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { NO_FIGURES } from "../../server/catalog/model/figures.ts";
-import { DEFAULT_THRESHOLDS } from "../../server/model/thresholds.ts";
+import { DEFAULT_THRESHOLDS } from "../../server/thresholds/model.ts";
 import { indexVerdict } from "./index-verdict.ts";
 
 const MB = 1024 * 1024;

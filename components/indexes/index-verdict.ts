@@ -7,7 +7,6 @@ import {
 } from "../../server/catalog/format/rebuild.ts";
 import type { Measurement } from "../../server/catalog/model/figures.ts";
 import { summariseIndexGaps } from "../../server/format/verdict.ts";
-import type { Thresholds } from "../../server/model/thresholds.ts";
 import type { WatchedIndex } from "../../server/model/watched-index.ts";
 import {
   formatBytes,
@@ -16,6 +15,7 @@ import {
   formatPercent,
   withMargin,
 } from "../../server/platform/format/quantities.ts";
+import type { Thresholds } from "../../server/thresholds/model.ts";
 
 interface IndexVerdict {
   headline: string;

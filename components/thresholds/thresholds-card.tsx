@@ -2,7 +2,7 @@
 
 import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
-import { inForce, type ThresholdSettings } from "@/server/model/thresholds.ts";
+import { inForce, type ThresholdSettings } from "@/server/thresholds/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { Conflicts } from "../forms/conflicts.tsx";
 import { Form } from "../forms/form.tsx";

@@ -1,6 +1,6 @@
 import type { Figures } from "../catalog/model/figures.ts";
 import type { IndexStatistics, RebuiltEstimate } from "../model/index-statistics.ts";
-import { DEFAULT_THRESHOLDS } from "../model/thresholds.ts";
+import { DEFAULT_THRESHOLDS } from "../thresholds/model.ts";
 import { scaleDensityToFillFactor } from "./density-formula.ts";
 import { isAnswer, isClearGain, OTHER_FILE, REMEDIES } from "./estimate.ts";
 import { mergesDuplicates } from "./estimate-entries.ts";

@@ -1,5 +1,5 @@
 import type { IndexStatistics, RebuiltEstimate } from "../model/index-statistics.ts";
-import { DEFAULT_THRESHOLDS } from "../model/thresholds.ts";
+import { DEFAULT_THRESHOLDS } from "../thresholds/model.ts";
 import { alignUp, type PageRule } from "./estimate-pages.ts";
 import { type Doubt, rebuiltRange } from "./estimate-range.ts";
 

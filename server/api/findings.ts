@@ -7,19 +7,19 @@ import {
   type FindingWithHistory,
   isSetAside,
 } from "../model/finding.ts";
-import type { ThresholdOverrides, ThresholdSettings } from "../model/thresholds.ts";
 import type { Actor } from "../platform/model/access.ts";
 import type { Page } from "../platform/model/paging.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { getFinding, listFindings, saveFindingChange } from "../store/findings.ts";
 import { getServer } from "../store/fleet.ts";
 import { getIndex } from "../store/indexes.ts";
+import type { ThresholdOverrides, ThresholdSettings } from "../thresholds/model.ts";
 import {
   readClusterThresholds,
   readIndexThresholds,
   saveClusterThresholds,
   saveIndexThresholds,
-} from "../store/thresholds.ts";
+} from "../thresholds/store.ts";
 import type { Context } from "./context.ts";
 
 export async function listMatchingFindings({ store }: Context, query: FindingQuery): Promise<Page<Finding>> {

@@ -9,7 +9,6 @@ import { forecastStored } from "../jobs/forecast.ts";
 import type { Forecast } from "../model/forecast.ts";
 import type { History, HistoryQuery } from "../model/history.ts";
 import { CANNOT_PROBE, ONLY_BTREES, type Probes } from "../model/probe.ts";
-import { inForce } from "../model/thresholds.ts";
 import { CANNOT_STREAM, isTimeable, type Timings } from "../model/timing.ts";
 import type { ChangeQuery, IndexChange, TrendPoint, TrendQuery } from "../model/trend.ts";
 import type { WatchedIndex } from "../model/watched-index.ts";
@@ -21,9 +20,10 @@ import { getIndex } from "../store/indexes.ts";
 import { readLayouts } from "../store/layouts.ts";
 import { readEvents, readHistory, readRebuildTimes } from "../store/measurements.ts";
 import { readProbes } from "../store/range-probes.ts";
-import { readIndexThresholds } from "../store/thresholds.ts";
 import { readFileChanges, readPairs } from "../store/timing-pairs.ts";
 import { readTrend } from "../store/trend.ts";
+import { inForce } from "../thresholds/model.ts";
+import { readIndexThresholds } from "../thresholds/store.ts";
 import type { Context } from "./context.ts";
 
 export async function getHistory({ store }: Context, indexId: number, query: HistoryQuery): Promise<History> {

@@ -4,9 +4,9 @@ import { checksByIndex, countUnchecked } from "../analysis/findings/unchecked.ts
 import { makeVerdict } from "../analysis/verdict.ts";
 import { NO_FIGURES } from "../catalog/model/figures.ts";
 import { type Diagnosis, type Finding, SEVERITIES, type Severity } from "../model/finding.ts";
-import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../model/thresholds.ts";
 import type { Verdict } from "../model/verdict.ts";
 import { describeError } from "../platform/model/problem.ts";
+import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../thresholds/model.ts";
 import type { Look } from "./look.ts";
 
 /** These names are public. */

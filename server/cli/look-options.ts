@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { DEFAULT_THRESHOLDS, type ThresholdOverrides, thresholdsInput } from "../model/thresholds.ts";
+import { DEFAULT_THRESHOLDS, type ThresholdOverrides, thresholdsInput } from "../thresholds/model.ts";
 import { checked, nameAndValue, numberFor } from "./checked-option.ts";
 
 function positiveNumber(text: string): number {

@@ -4,7 +4,6 @@ import { type Budget, NO_BUDGET } from "../clusters/model/budget.ts";
 import type { Unread } from "../clusters/model/report.ts";
 import type { Check } from "../clusters/model/settings.ts";
 import { type Candidate, NO_MEMORY } from "../model/candidate.ts";
-import type { ThresholdOverrides } from "../model/thresholds.ts";
 import { formatEndpoint } from "../platform/connections/format.ts";
 import { resolveLocalConnection } from "../platform/connections/libpq/local-connection.ts";
 import { connectionSource } from "../platform/connections/password-command.ts";
@@ -12,6 +11,7 @@ import { formatPercent } from "../platform/format/quantities.ts";
 import { readPasswordCommand, workingDir } from "../platform/settings.ts";
 import { note, printableCommand, showProgress } from "../platform/terminal/terminal.ts";
 import { type SnapshotSink, takeSnapshot } from "../scan/snapshot.ts";
+import type { ThresholdOverrides } from "../thresholds/model.ts";
 import { selectIndexes } from "./index-names.ts";
 
 export interface LookOptions {

@@ -14,7 +14,6 @@ import type { Skip } from "../catalog/model/listing.ts";
 import { belongs, findWriter } from "../clusters/membership.ts";
 import { clusterOf, type StoredCluster } from "../clusters/store/clusters.ts";
 import { type FindingKind, PAGE_KINDS } from "../model/finding.ts";
-import { inForce, type Thresholds } from "../model/thresholds.ts";
 import { camelCased } from "../platform/model/field-names.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
@@ -29,7 +28,8 @@ import {
   type StoredStanding,
 } from "../store/finding-steps.ts";
 import { listedDatabaseIds, lockDatabase, readSubjects, type StoredSubject } from "../store/subjects.ts";
-import { readClusterThresholds } from "../store/thresholds.ts";
+import { inForce, type Thresholds } from "../thresholds/model.ts";
+import { readClusterThresholds } from "../thresholds/store.ts";
 import { alertFindings, type FindingNews } from "./finding-alerts.ts";
 import { forecastStored } from "./forecast.ts";
 

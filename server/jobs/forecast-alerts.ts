@@ -1,6 +1,5 @@
 import { formatSubject } from "../format/alerts.ts";
 import type { AlertEvent } from "../model/alert.ts";
-import { DEFAULT_THRESHOLDS } from "../model/thresholds.ts";
 import { DAY_MS } from "../platform/model/time.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
 import { readRoutes } from "../store/alert-channels.ts";
@@ -11,6 +10,7 @@ import {
   saveForecastWatches,
 } from "../store/alert-watches.ts";
 import { readAlertSettings } from "../store/alerts.ts";
+import { DEFAULT_THRESHOLDS } from "../thresholds/model.ts";
 import { forecastStored } from "./forecast.ts";
 import { raiseAlerts } from "./raise-alerts.ts";
 

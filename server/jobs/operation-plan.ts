@@ -7,7 +7,6 @@ import { clusterOf } from "../clusters/store/clusters.ts";
 import { loadTarget } from "../clusters/store/servers.ts";
 import type { Maintenance } from "../model/maintenance.ts";
 import type { Operation, OperationRequest, SafetyCheck } from "../model/operation.ts";
-import { inForce } from "../model/thresholds.ts";
 import type { WatchedIndex } from "../model/watched-index.ts";
 import type { Connection } from "../platform/connections/model.ts";
 import { connectionSource } from "../platform/connections/password-command.ts";
@@ -17,7 +16,8 @@ import type { Queries } from "../platform/store/store.ts";
 import { type Logins, type OperationPlan, toPrimary } from "../rebuild/plan.ts";
 import { loadMaintenancePassword, readMaintenance, readPause } from "../store/maintenance.ts";
 import { readRecentSteps } from "../store/operations.ts";
-import { readIndexThresholds } from "../store/thresholds.ts";
+import { inForce } from "../thresholds/model.ts";
+import { readIndexThresholds } from "../thresholds/store.ts";
 import { forecastStored } from "./forecast.ts";
 
 // From what is stored of a server and an index to what the workflow is given.

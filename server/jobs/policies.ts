@@ -12,7 +12,6 @@ import { findWriter } from "../clusters/membership.ts";
 import { clusterOf, type StoredCluster } from "../clusters/store/clusters.ts";
 import { lockClusters } from "../clusters/store/locks.ts";
 import type { Limits, Policy, PolicyChoice, PolicyPlan } from "../model/maintenance.ts";
-import { inForce } from "../model/thresholds.ts";
 import { type Repeater, repeat } from "../platform/queue/repeat.ts";
 import type { Services } from "../platform/services.ts";
 import type { Queries } from "../platform/store/store.ts";
@@ -28,7 +27,8 @@ import {
   readUnguardedAt,
   serversWithPolicy,
 } from "../store/policy-candidates.ts";
-import { readIndexThresholds } from "../store/thresholds.ts";
+import { inForce } from "../thresholds/model.ts";
+import { readIndexThresholds } from "../thresholds/store.ts";
 import { forecastStored } from "./forecast.ts";
 
 const POLL_MS = 3000;

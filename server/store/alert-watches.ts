@@ -1,12 +1,12 @@
 import type { Budget } from "../clusters/model/budget.ts";
 import type { AlertSubject } from "../model/alert.ts";
 import type { FindingKind, Severity } from "../model/finding.ts";
-import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../model/thresholds.ts";
 import type { Schedule } from "../platform/model/schedule.ts";
 import { fromJson, toNullableJson } from "../platform/store/columns.ts";
 import { LATEST_TIME } from "../platform/store/future-times.ts";
 import * as Prisma from "../platform/store/prisma.ts";
 import type { Queries } from "../platform/store/store.ts";
+import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../thresholds/model.ts";
 
 // What alerts are raised from, and what has been said already.
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { NO_FIGURES } from "../../catalog/model/figures.ts";
-import { DEFAULT_THRESHOLDS } from "../../model/thresholds.ts";
+import { DEFAULT_THRESHOLDS } from "../../thresholds/model.ts";
 import { bloat } from "./bloat.ts";
 import { emptied } from "./bloat-other-kinds.ts";
 import { spreadBloat } from "./bloat-partitions.ts";

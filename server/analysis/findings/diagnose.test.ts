@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { NO_FIGURES } from "../../catalog/model/figures.ts";
-import { DEFAULT_THRESHOLDS } from "../../model/thresholds.ts";
+import { DEFAULT_THRESHOLDS } from "../../thresholds/model.ts";
 import { diagnose } from "./diagnose.ts";
 import { isRaised } from "./subject.ts";
 

@@ -1,6 +1,6 @@
 import { type Diagnosis, type FindingEvent, SEVERITIES, type Severity } from "../../model/finding.ts";
-import type { Thresholds } from "../../model/thresholds.ts";
 import { DAY_MS } from "../../platform/model/time.ts";
+import type { Thresholds } from "../../thresholds/model.ts";
 import { type CheckResult, isRaised, isUnchecked } from "./subject.ts";
 
 /** What is stored of a finding that has been raised at some time. */

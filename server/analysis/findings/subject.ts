@@ -4,8 +4,8 @@ import type { JudgedTraits, Skip } from "../../catalog/model/listing.ts";
 import type { TableActivity, UsageCounters } from "../../catalog/model/usage.ts";
 import type { Diagnosis, FindingKind, Severity } from "../../model/finding.ts";
 import type { RebuildOutlook } from "../../model/forecast.ts";
-import type { Thresholds } from "../../model/thresholds.ts";
 import type { NotChecked } from "../../model/verdict.ts";
+import type { Thresholds } from "../../thresholds/model.ts";
 
 /** All that is known of one index. */
 export interface Subject extends JudgedTraits {

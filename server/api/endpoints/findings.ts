@@ -1,7 +1,7 @@
 import type { FindingsApi } from "../../model/api.ts";
 import { findingChangeInput, findingQuery } from "../../model/finding.ts";
-import { thresholdsInput } from "../../model/thresholds.ts";
 import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
+import { thresholdsInput } from "../../thresholds/model.ts";
 
 export const FINDING_ENDPOINTS: EndpointsOf<FindingsApi> = {
   listFindings: endpoint("GET /findings", "viewer", "List findings, worst first", { query: findingQuery }),

@@ -1,6 +1,6 @@
-import { DEFAULT_THRESHOLDS, type ThresholdOverrides, type ThresholdSettings } from "../model/thresholds.ts";
 import { fromJson, toJson } from "../platform/store/columns.ts";
 import type { Queries } from "../platform/store/store.ts";
+import { DEFAULT_THRESHOLDS, type ThresholdOverrides, type ThresholdSettings } from "./model.ts";
 
 export async function readClusterThresholds(db: Queries, id: number): Promise<ThresholdSettings> {
   const row = await db.cluster.findUnique({ where: { id } });
