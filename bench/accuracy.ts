@@ -1,22 +1,22 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { scaleDensityToFillFactor } from "../server/analysis/density-formula.ts";
-import { estimateRebuilt } from "../server/analysis/estimate.ts";
-import { correctDensityFormula } from "../server/analysis/estimate-correction.ts";
 import { FIRST_SAMPLE_PAGES, firstPass } from "../server/analysis/scan-plan.ts";
 import type { CatalogIndex } from "../server/catalog/model/listing.ts";
 import { listIndexes } from "../server/catalog/queries/indexes.ts";
 import { recordEnvironment } from "../server/lab/environment.ts";
 import { type LabCluster, withLabCluster } from "../server/lab/lab-cluster.ts";
-import type { IndexStatistics } from "../server/model/index-statistics.ts";
-import type { Pass } from "../server/model/piece.ts";
 import { nameReader } from "../server/platform/connections/names.ts";
 import type { Session } from "../server/platform/connections/session.ts";
 import { markdownTable } from "../server/platform/format/markdown.ts";
 import { formatBytes, formatCount, UNKNOWN } from "../server/platform/format/quantities.ts";
 import { PACKAGE_ROOT } from "../server/platform/package.ts";
-import { setupScript } from "../server/target/setup-script.ts";
-import { findStatisticsAccess, readIndexStatistics } from "../server/target/statistics.ts";
+import { correctDensityFormula } from "../server/sources/estimate/correction.ts";
+import { estimateRebuilt } from "../server/sources/estimate/estimate.ts";
+import { findStatisticsAccess, readIndexStatistics } from "../server/sources/estimate/queries.ts";
+import { setupScript } from "../server/sources/estimate/setup-script.ts";
+import type { IndexStatistics } from "../server/sources/model/index-statistics.ts";
+import type { Pass } from "../server/sources/model/piece.ts";
 import type { Benchmark, BenchOptions } from "./benchmark.ts";
 import { describeEnvironment } from "./markdown.ts";
 

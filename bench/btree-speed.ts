@@ -9,7 +9,6 @@ import { type LabCluster, withLabCluster } from "../server/lab/lab-cluster.ts";
 import { type RelationFiles, settleRelation } from "../server/lab/relation-files.ts";
 import { type TimedRun, timeFileRead, timeQuery } from "../server/lab/timed-run.ts";
 import type { CacheState } from "../server/model/lab-request.ts";
-import type { Pass } from "../server/model/piece.ts";
 import { sql } from "../server/platform/connections/sql.ts";
 import { markdownTable } from "../server/platform/format/markdown.ts";
 import {
@@ -19,7 +18,8 @@ import {
   formatRatio,
 } from "../server/platform/format/quantities.ts";
 import { median } from "../server/platform/statistics.ts";
-import { pieceCall, toPiece } from "../server/target/engine.ts";
+import { pieceCall, toPiece } from "../server/sources/extension.ts";
+import type { Pass } from "../server/sources/model/piece.ts";
 import type { Benchmark, BenchOptions } from "./benchmark.ts";
 import { describeEnvironment, judgeTarget } from "./markdown.ts";
 

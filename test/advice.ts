@@ -9,7 +9,7 @@ import { nameReader } from "../server/platform/connections/names.ts";
 import { withSession } from "../server/platform/connections/session.ts";
 import { DAY_MS } from "../server/platform/model/time.ts";
 import { readListing } from "../server/scan/listing.ts";
-import { readCapabilities } from "../server/target/capabilities.ts";
+import { readCapabilities } from "../server/sources/capabilities.ts";
 import { DEFAULT_THRESHOLDS } from "../server/thresholds/model.ts";
 
 /**

@@ -1,4 +1,4 @@
-import { isBtreePiece, type Pass, type PieceRequest, type ScanPiece } from "../model/piece.ts";
+import { isBtreePiece, type Pass, type PieceRequest, type ScanPiece } from "../sources/model/piece.ts";
 
 // How much of an index a snapshot reads, and in what pieces.
 

@@ -17,7 +17,7 @@ import type { Actor } from "../platform/model/access.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { despiteDeadlocks } from "../platform/store/store.ts";
 import { cancelRuns, queueRun } from "../runs/store/runs.ts";
-import { checkConnection } from "../scan/connection-report.ts";
+import { checkConnection } from "../sources/connection-report.ts";
 import { getServer } from "../store/fleet.ts";
 import { refuseWhileOperating } from "../store/operations.ts";
 import type { Context } from "./context.ts";

@@ -16,7 +16,7 @@ export function defineExtensionCommands(program: Command): void {
       example("leafwatch extension install --pg-config /usr/lib/postgresql/18/bin/pg_config"),
     )
     .action(async (options: { pgConfig?: string }) =>
-      (await import("./extension.ts")).extensionInstall(options),
+      (await import("../sources/command.ts")).extensionInstall(options),
     );
 
   extension
@@ -25,6 +25,6 @@ export function defineExtensionCommands(program: Command): void {
     .option("-o, --output <path>", "a file, a folder, or - for standard output (default: this folder)")
     .addHelpText("after", example("leafwatch extension archive --output /tmp"))
     .action(async (options: { output?: string }) =>
-      (await import("./extension.ts")).extensionArchive(options),
+      (await import("../sources/command.ts")).extensionArchive(options),
     );
 }

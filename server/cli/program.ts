@@ -46,7 +46,7 @@ program
   .command("setup-script")
   .description("print the SQL that lets estimates use column statistics; run it in each watched database")
   .addHelpText("after", example("leafwatch setup-script | psql postgres://admin@db.example.com/shop"))
-  .action(async () => print((await import("../target/setup-script.ts")).setupScript(null)));
+  .action(async () => print((await import("../sources/estimate/setup-script.ts")).setupScript(null)));
 
 program
   .command("demo")

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { smallDatabase, useLeafwatch } from "../../test/leafwatch.ts";
 import { startPgBouncer } from "../../test/pgbouncer.ts";
 import { connectTo } from "../platform/local-postgres/client.ts";
-import { setupScript } from "../target/setup-script.ts";
+import { setupScript } from "../sources/estimate/setup-script.ts";
 
 const it = useLeafwatch({
   settings: { autovacuum: "off", max_locks_per_transaction: "10", max_connections: "30" },

@@ -1,7 +1,7 @@
 import type { Source } from "../catalog/model/figures.ts";
 import type { CatalogIndex, Outcome } from "../catalog/model/listing.ts";
+import type { ScanProgress } from "../sources/model/piece.ts";
 import type { CatalogDatabase } from "./database.ts";
-import type { ScanProgress } from "./piece.ts";
 
 /** What earlier runs left behind about an index. */
 export interface Memory {

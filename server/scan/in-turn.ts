@@ -4,7 +4,7 @@ import type { Candidate } from "../model/candidate.ts";
 import { type ConnectionSource, withLink } from "../platform/connections/link.ts";
 import type { Session } from "../platform/connections/session.ts";
 import { Allowance, OutOfTime, type SpendingPlan } from "../runs/budget.ts";
-import type { Capabilities } from "../target/capabilities.ts";
+import type { Capabilities } from "../sources/capabilities.ts";
 import * as skips from "./skips.ts";
 import { byDatabase, enterDatabase, type SurveySink, surveyServer } from "./survey.ts";
 

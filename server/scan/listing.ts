@@ -12,8 +12,8 @@ import type { CatalogDatabase } from "../model/database.ts";
 import { type NameReader, nameReader } from "../platform/connections/names.ts";
 import { isStatementError, type Session } from "../platform/connections/session.ts";
 import { sql } from "../platform/connections/sql.ts";
-import type { Capabilities } from "../target/capabilities.ts";
-import { bestSource, sourceChecks } from "./source-checks.ts";
+import type { Capabilities } from "../sources/capabilities.ts";
+import { bestSource, sourceChecks } from "../sources/source-checks.ts";
 
 /** Those that are locked are left for another run. */
 async function readPartitionedDefinitions(

@@ -1,4 +1,3 @@
-import { addCostOf, joinPieces } from "../analysis/pieces.ts";
 import {
   closerPass,
   FIRST_PIECE_PAGES,
@@ -8,10 +7,11 @@ import {
   passPages,
 } from "../analysis/scan-plan.ts";
 import type { Cost } from "../clusters/model/budget.ts";
-import { isBtreePiece, type Pass, type ScanPiece, type ScanProgress } from "../model/piece.ts";
 import type { Session } from "../platform/connections/session.ts";
 import type { Allowance } from "../runs/budget.ts";
-import { scanPiece } from "../target/engine.ts";
+import { scanPiece } from "../sources/extension.ts";
+import { isBtreePiece, type Pass, type ScanPiece, type ScanProgress } from "../sources/model/piece.ts";
+import { addCostOf, joinPieces } from "../sources/pieces.ts";
 
 /** The index has a new file, so the pieces so far say nothing about it. */
 export class IndexReplaced extends Error {}

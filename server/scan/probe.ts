@@ -4,8 +4,8 @@ import { CANNOT_PROBE, ONLY_BTREES, type RangeProbe } from "../model/probe.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import type { SpendingPlan } from "../runs/budget.ts";
+import { chooseScanner } from "../sources/scanner.ts";
 import { fewestProbePages, probeIndex } from "../target/range-probe.ts";
-import { chooseScanner } from "../target/scanner.ts";
 import { inTurn, type Turn, type TurnSink } from "./in-turn.ts";
 import * as skips from "./skips.ts";
 

@@ -3,13 +3,13 @@ import type { Skip } from "../catalog/model/listing.ts";
 import type { Budget } from "../clusters/model/budget.ts";
 import type { Candidate } from "../model/candidate.ts";
 import { isWithin } from "../model/hours.ts";
-import type { Pass } from "../model/piece.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
-import type { Capabilities } from "../target/capabilities.ts";
-import { engineReads } from "../target/engine.ts";
-import { chooseScanner } from "../target/scanner.ts";
-import { stockReads } from "../target/stock.ts";
+import type { Capabilities } from "../sources/capabilities.ts";
+import { engineReads } from "../sources/extension.ts";
+import type { Pass } from "../sources/model/piece.ts";
+import { stockReads } from "../sources/pgstattuple.ts";
+import { chooseScanner } from "../sources/scanner.ts";
 import * as skips from "./skips.ts";
 
 // Decides how one index is measured. It asks the server nothing.

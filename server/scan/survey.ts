@@ -7,8 +7,8 @@ import type { CatalogDatabase } from "../model/database.ts";
 import type { Link } from "../platform/connections/link.ts";
 import { isStatementError } from "../platform/connections/session.ts";
 import { describeError, isProblem } from "../platform/model/problem.ts";
-import { type Capabilities, readCapabilities } from "../target/capabilities.ts";
-import { type Contact, readContact, reportFailure } from "./connection-report.ts";
+import { type Capabilities, readCapabilities } from "../sources/capabilities.ts";
+import { type Contact, readContact, reportFailure } from "../sources/connection-report.ts";
 import { readListing } from "./listing.ts";
 
 /** Where a workflow reports to. An error thrown from here ends the workflow. */

@@ -6,7 +6,7 @@ import type { ConnectionSource } from "../platform/connections/link.ts";
 import { nameReader } from "../platform/connections/names.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import type { SpendingPlan } from "../runs/budget.ts";
-import { chooseScanner } from "../target/scanner.ts";
+import { chooseScanner } from "../sources/scanner.ts";
 import { timeScan } from "../target/timed-scan.ts";
 import { inTurn, type Turn, type TurnSink } from "./in-turn.ts";
 import * as skips from "./skips.ts";

@@ -1,8 +1,8 @@
 import type { Source } from "../catalog/model/figures.ts";
-import type { ScanProgress } from "../model/piece.ts";
 import { LATEST_TIME } from "../platform/store/future-times.ts";
 import * as Prisma from "../platform/store/prisma.ts";
 import type { Queries } from "../platform/store/store.ts";
+import type { ScanProgress } from "../sources/model/piece.ts";
 import { RESUMABLE_MS } from "./unfinished-scans.ts";
 
 /** What is stored of an index that bears on whether and how to scan it. */

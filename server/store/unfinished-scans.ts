@@ -1,6 +1,6 @@
-import type { ScanProgress } from "../model/piece.ts";
 import { toJson } from "../platform/store/columns.ts";
 import type { Queries } from "../platform/store/store.ts";
+import type { ScanProgress } from "../sources/model/piece.ts";
 
 /** After a longer break, the pieces would no longer describe one state of the index. */
 export const RESUMABLE_MS = 2 * 3600 * 1000;

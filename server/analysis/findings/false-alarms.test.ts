@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { runCommand } from "../../../test/command.ts";
 import { lookAt, reindexedBytes, runSteps } from "../../../test/look.ts";
 import { connectionUrl, startServer } from "../../../test/postgres.ts";
-import { setupScript } from "../../target/setup-script.ts";
+import { setupScript } from "../../sources/estimate/setup-script.ts";
 
 // Each check against what a real REINDEX does, as pg_monitor, from every source.
 

@@ -14,7 +14,7 @@ import {
   NEWEST_MAJOR,
   OLDEST_MAJOR,
 } from "../platform/model/versions.ts";
-import { type Capabilities, readCapabilities } from "../target/capabilities.ts";
+import { type Capabilities, readCapabilities } from "./capabilities.ts";
 import { bestSource, ok, sourceChecks, warning } from "./source-checks.ts";
 
 function versionCheck({ version, versionNumber, isStandby }: Capabilities): Check {

@@ -1,9 +1,9 @@
 import type { Source } from "../catalog/model/figures.ts";
 import type { Check } from "../clusters/model/settings.ts";
 import { majorOf } from "../platform/model/versions.ts";
-import { type Capabilities, type ExtensionName, isUsable } from "../target/capabilities.ts";
-import { chooseScanner } from "../target/scanner.ts";
-import { setupScript } from "../target/setup-script.ts";
+import { type Capabilities, type ExtensionName, isUsable } from "./capabilities.ts";
+import { setupScript } from "./estimate/setup-script.ts";
+import { chooseScanner } from "./scanner.ts";
 
 // What one database offers, and the commands that would unlock more. Leafwatch never runs them.
 

@@ -1,14 +1,8 @@
 import type { IndexColumn, IndexStatistics } from "../model/index-statistics.ts";
-import { fieldOf, isSampledBeyondIndex, samplingOf } from "./estimate-columns.ts";
-import { countKeys, type KeySpread, spreadOfKeys } from "./estimate-keys.ts";
-import { builtBytes, type EntryClass, type PageRule } from "./estimate-pages.ts";
-import {
-  ALL_NULL_TUPLE_BYTES,
-  type Field,
-  largestTupleBytes,
-  meanTupleBytes,
-  type Side,
-} from "./estimate-tuples.ts";
+import { fieldOf, isSampledBeyondIndex, samplingOf } from "./columns.ts";
+import { countKeys, type KeySpread, spreadOfKeys } from "./keys.ts";
+import { builtBytes, type EntryClass, type PageRule } from "./pages.ts";
+import { ALL_NULL_TUPLE_BYTES, type Field, largestTupleBytes, meanTupleBytes, type Side } from "./tuples.ts";
 
 // The size of a new build, from the entries that the statistics describe.
 

@@ -1,7 +1,7 @@
 import type { IndexStatistics } from "../model/index-statistics.ts";
-import { estimateBuildBytes, mergedOnlyByInsertsShare } from "./estimate-entries.ts";
-import { shareMargin } from "./estimate-keys.ts";
-import type { PageRule } from "./estimate-pages.ts";
+import { estimateBuildBytes, mergedOnlyByInsertsShare } from "./entries.ts";
+import { shareMargin } from "./keys.ts";
+import type { PageRule } from "./pages.ts";
 
 // The range of sizes that a rebuild could have, allowing for the age of the statistics.
 

@@ -1,7 +1,7 @@
-import { isUnread, type Unread } from "../clusters/model/report.ts";
+import { isUnread, type Unread } from "../../clusters/model/report.ts";
+import type { Session } from "../../platform/connections/session.ts";
+import { type Sql, sql } from "../../platform/connections/sql.ts";
 import type { ColumnSample, IndexStatistics, StatisticsAccess } from "../model/index-statistics.ts";
-import type { Session } from "../platform/connections/session.ts";
-import { type Sql, sql } from "../platform/connections/sql.ts";
 import { columnSamples } from "./column-samples.ts";
 import { RESULT_COLUMNS, STATISTICS_FUNCTION, STATISTICS_SCHEMA } from "./setup-script.ts";
 

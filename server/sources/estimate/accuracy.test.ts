@@ -1,17 +1,17 @@
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { startServer, type TestDatabase, type TestServer } from "../../test/postgres.ts";
-import { estimateRebuilt } from "../analysis/estimate.ts";
-import { correctDensityFormula } from "../analysis/estimate-correction.ts";
-import { describeIndexes } from "../catalog/queries/files.ts";
-import { listIndexes } from "../catalog/queries/indexes.ts";
-import { nameReader } from "../platform/connections/names.ts";
-import { withSession } from "../platform/connections/session.ts";
-import { PACKAGE_ROOT } from "../platform/package.ts";
+import { startServer, type TestDatabase, type TestServer } from "../../../test/postgres.ts";
+import { describeIndexes } from "../../catalog/queries/files.ts";
+import { listIndexes } from "../../catalog/queries/indexes.ts";
+import { nameReader } from "../../platform/connections/names.ts";
+import { withSession } from "../../platform/connections/session.ts";
+import { PACKAGE_ROOT } from "../../platform/package.ts";
+import { scanWithStock } from "../pgstattuple.ts";
+import { correctDensityFormula } from "./correction.ts";
+import { estimateRebuilt } from "./estimate.ts";
+import { readIndexStatistics } from "./queries.ts";
 import { setupScript } from "./setup-script.ts";
-import { readIndexStatistics } from "./statistics.ts";
-import { scanWithStock } from "./stock.ts";
 
 const SEED = Number(process.env.ESTIMATE_SEED ?? 7);
 let server: TestServer;

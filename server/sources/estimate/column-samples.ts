@@ -1,5 +1,5 @@
+import { identifier, type Sql, sql } from "../../platform/connections/sql.ts";
 import type { StatisticsAccess } from "../model/index-statistics.ts";
-import { identifier, type Sql, sql } from "../platform/connections/sql.ts";
 import { columnSamplesQuery, STATISTICS_FUNCTION, STATISTICS_SCHEMA } from "./setup-script.ts";
 
 /** The statistics of these indexes' columns, through the set-up script's function if the role may call it. */

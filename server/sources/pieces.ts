@@ -1,4 +1,4 @@
-import { type BtreePiece, isBtreePiece, type PagesPiece, type ScanPiece } from "../model/piece.ts";
+import { type BtreePiece, isBtreePiece, type PagesPiece, type ScanPiece } from "./model/piece.ts";
 
 // Puts the pieces of one pass together. Their draws are independent, so margins add in squares.
 

@@ -1,4 +1,4 @@
-import { alignUp } from "./estimate-pages.ts";
+import { alignUp } from "./pages.ts";
 
 // The size of an index tuple, from the widths of its columns.
 

@@ -1,11 +1,11 @@
-import type { Figures } from "../catalog/model/figures.ts";
+import { scaleDensityToFillFactor } from "../../analysis/density-formula.ts";
+import type { Figures } from "../../catalog/model/figures.ts";
+import { DEFAULT_THRESHOLDS } from "../../thresholds/model.ts";
 import type { IndexStatistics, RebuiltEstimate } from "../model/index-statistics.ts";
-import { DEFAULT_THRESHOLDS } from "../thresholds/model.ts";
-import { scaleDensityToFillFactor } from "./density-formula.ts";
+import { mergesDuplicates } from "./entries.ts";
 import { isAnswer, isClearGain, OTHER_FILE, REMEDIES } from "./estimate.ts";
-import { mergesDuplicates } from "./estimate-entries.ts";
-import { alignUp, type PageRule } from "./estimate-pages.ts";
-import { rebuiltRange, type SizeRange } from "./estimate-range.ts";
+import { alignUp, type PageRule } from "./pages.ts";
+import { rebuiltRange, type SizeRange } from "./range.ts";
 
 /** Below this share, dead rows or duplicates are not worth a remark. */
 const NOTABLE_SHARE = 0.05;

@@ -1,5 +1,5 @@
 import type { ColumnSample } from "../model/index-statistics.ts";
-import type { Side } from "./estimate-tuples.ts";
+import type { Side } from "./tuples.ts";
 
 // How often a column's values repeat, allowing for what ANALYZE's sample can miss.
 

@@ -1,6 +1,6 @@
 import type { IndexColumn, IndexStatistics } from "../model/index-statistics.ts";
-import { type Sampling, shareMargin } from "./estimate-keys.ts";
-import { type Field, SHORT_VALUE_BYTES, type Side } from "./estimate-tuples.ts";
+import { type Sampling, shareMargin } from "./keys.ts";
+import { type Field, SHORT_VALUE_BYTES, type Side } from "./tuples.ts";
 
 // What a column's statistics, which describe the table, say of its values in the index.
 

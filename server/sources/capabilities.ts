@@ -3,12 +3,12 @@ import { COUNTERS_TRIAL } from "../catalog/queries/counters.ts";
 import type { Unread } from "../clusters/model/report.ts";
 import { IS_AURORA } from "../clusters/queries/managed-services.ts";
 import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
-import type { StatisticsAccess } from "../model/index-statistics.ts";
 import { isStatementError, readOne, type Session } from "../platform/connections/session.ts";
 import { identifier, type Sql, sql } from "../platform/connections/sql.ts";
-import { samplesTrial } from "./column-samples.ts";
-import { findStatisticsAccess } from "./statistics.ts";
-import { BUFFER_COUNTS_TRIAL } from "./stock.ts";
+import { samplesTrial } from "./estimate/column-samples.ts";
+import { findStatisticsAccess } from "./estimate/queries.ts";
+import type { StatisticsAccess } from "./model/index-statistics.ts";
+import { BUFFER_COUNTS_TRIAL } from "./pgstattuple.ts";
 
 export type ExtensionName = "leafwatch" | "pgstattuple";
 

@@ -1,4 +1,4 @@
-import type { ReadPath } from "../catalog/model/figures.ts";
+import type { ReadPath } from "../../catalog/model/figures.ts";
 
 // Rows of the extension's scan functions, for one block range or for several put together.
 

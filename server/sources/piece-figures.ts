@@ -1,6 +1,6 @@
 import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
 import type { Layout } from "../catalog/model/layout.ts";
-import { type BtreePiece, isBtreePiece, type PagesPiece, type ScanPiece } from "../model/piece.ts";
+import { type BtreePiece, isBtreePiece, type PagesPiece, type ScanPiece } from "./model/piece.ts";
 
 const UNCHECKED = "Dead rows were not looked for, so a rebuild may give back more.";
 

@@ -1,7 +1,7 @@
+import { DEFAULT_THRESHOLDS } from "../../thresholds/model.ts";
 import type { IndexStatistics, RebuiltEstimate } from "../model/index-statistics.ts";
-import { DEFAULT_THRESHOLDS } from "../thresholds/model.ts";
-import { alignUp, type PageRule } from "./estimate-pages.ts";
-import { type Doubt, rebuiltRange } from "./estimate-range.ts";
+import { alignUp, type PageRule } from "./pages.ts";
+import { type Doubt, rebuiltRange } from "./range.ts";
 
 // Shares of today's size.
 /** A range this narrow needs no remark. */

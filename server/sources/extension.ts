@@ -1,7 +1,7 @@
-import type { Pass, PieceRequest, ScanPiece } from "../model/piece.ts";
 import { readOne, type Session } from "../platform/connections/session.ts";
 import { identifier, numbers, type Sql, sql } from "../platform/connections/sql.ts";
 import { camelCased } from "../platform/model/field-names.ts";
+import type { Pass, PieceRequest, ScanPiece } from "./model/piece.ts";
 
 // Calls leafwatch_btree and leafwatch_pages.
 

@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { startServer, type TestDatabase, type TestServer } from "../../test/postgres.ts";
-import { startStandby } from "../../test/standby.ts";
-import { estimateRebuilt } from "../analysis/estimate.ts";
-import { withSession } from "../platform/connections/session.ts";
+import { startServer, type TestDatabase, type TestServer } from "../../../test/postgres.ts";
+import { startStandby } from "../../../test/standby.ts";
+import { withSession } from "../../platform/connections/session.ts";
+import { estimateRebuilt } from "./estimate.ts";
+import { findStatisticsAccess, indexStatisticsQuery, readIndexStatistics } from "./queries.ts";
 import { setupScript, statisticsGrants } from "./setup-script.ts";
-import { findStatisticsAccess, indexStatisticsQuery, readIndexStatistics } from "./statistics.ts";
 
 const ODD_ROLE = "it's $$ \\ odd";
 const TABLES = `
