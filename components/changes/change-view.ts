@@ -6,7 +6,7 @@ import {
   parseAsString,
   parseAsStringLiteral,
 } from "nuqs/server";
-import { MAX_RANGE_DAYS, rangeEnd } from "../../server/model/history.ts";
+import { MAX_RANGE_DAYS, rangeEnd } from "../../server/history/model.ts";
 import { DAY_MS, HOUR_MS } from "../../server/platform/model/time.ts";
 import { pageParameter } from "../ui/paging.ts";
 

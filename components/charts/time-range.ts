@@ -1,5 +1,5 @@
 import { createLoader, createSerializer, parseAsStringLiteral } from "nuqs/server";
-import type { HistoryQuery } from "@/server/model/history.ts";
+import type { HistoryQuery } from "@/server/history/model.ts";
 import { DAY_MS, HOUR_MS } from "@/server/platform/model/time.ts";
 
 export const TIME_RANGES = [

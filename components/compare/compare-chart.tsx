@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { formatCoverage } from "@/server/catalog/format/labels.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
-import type { History } from "@/server/model/history.ts";
+import type { History } from "@/server/history/model.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { OverlayChart } from "../charts/overlay-chart.tsx";
 import type { Reading } from "../charts/series.ts";

@@ -1,5 +1,5 @@
 import { formatServerSource } from "../../server/catalog/format/labels.ts";
-import type { History, IndexEvent } from "../../server/model/history.ts";
+import type { History, IndexEvent } from "../../server/history/model.ts";
 
 export interface ShownEvent {
   at: string;

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { History } from "@/server/model/history.ts";
+import type { History } from "@/server/history/model.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card } from "../ui/card.tsx";

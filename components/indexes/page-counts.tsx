@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { filePages, formatCountName } from "@/server/catalog/format/labels.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
-import type { History } from "@/server/model/history.ts";
+import type { History } from "@/server/history/model.ts";
 import { formatCount, formatShare, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Card } from "../ui/card.tsx";
 import { type Column, Table } from "../ui/table.tsx";

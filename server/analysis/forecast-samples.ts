@@ -1,5 +1,5 @@
 import type { Measurement } from "../catalog/model/figures.ts";
-import { methodOf } from "../model/history.ts";
+import { methodOf } from "../history/model.ts";
 import { median } from "../platform/statistics.ts";
 
 export type ForecastMeasurement = Pick<

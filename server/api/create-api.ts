@@ -1,4 +1,14 @@
 import { listDatabases } from "../catalog/store/databases.ts";
+import {
+  getForecast,
+  getHistory,
+  getHorizons,
+  getProbes,
+  getTimings,
+  getTrend,
+  listChangesBetween,
+  listLayouts,
+} from "../history/api.ts";
 import type { Api } from "../model/api.ts";
 import type { Actor } from "../platform/model/access.ts";
 import { withFrozenStore } from "../platform/store/frozen-store.ts";
@@ -30,16 +40,6 @@ import {
   setIndexThresholds,
   setServerThresholds,
 } from "./findings.ts";
-import {
-  getForecast,
-  getHistory,
-  getHorizons,
-  getProbes,
-  getTimings,
-  getTrend,
-  listChangesBetween,
-  listLayouts,
-} from "./history.ts";
 import { cancelLabRun, exportLabRun, getLabRun } from "./lab.ts";
 import { monitoringApi } from "./monitoring/monitoring-api.ts";
 import { operationsApi } from "./operations.ts";

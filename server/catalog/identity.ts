@@ -1,4 +1,4 @@
-import type { IndexEvent } from "../model/history.ts";
+import type { IndexEvent } from "../history/model.ts";
 import type { CatalogIndex } from "./model/listing.ts";
 
 export type Traits = Pick<CatalogIndex, "oid" | "fileNode" | "schema" | "name" | "table" | "shape">;

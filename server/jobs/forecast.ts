@@ -1,8 +1,8 @@
 import { forecastIndex } from "../analysis/forecast.ts";
 import { readBreakTimes } from "../catalog/store/continuity.ts";
+import { readMeasurements, readRebuildTimes } from "../history/store/measurements.ts";
 import type { Forecast } from "../model/forecast.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { readMeasurements, readRebuildTimes } from "../store/measurements.ts";
 import type { Thresholds } from "../thresholds/model.ts";
 
 const MOST_REBUILDS = 6;

@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { refreshAllTotals } from "../catalog/store/database-totals.ts";
+import { daysNotRolledUp, rollUpDay, thinVacuums } from "../history/store/roll-ups.ts";
+import { ALL_SERIES, MEASUREMENTS } from "../history/store/series.ts";
 import type { Retention } from "../model/retention.ts";
 import { describeError, Problem } from "../platform/model/problem.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
@@ -21,8 +23,6 @@ import {
   readRetention,
   savePruningState,
 } from "../store/retention.ts";
-import { daysNotRolledUp, rollUpDay, thinVacuums } from "../store/roll-ups.ts";
-import { ALL_SERIES, MEASUREMENTS } from "../store/series.ts";
 
 const POLL_MS = 60_000;
 /** By then, what was being stored at midnight has been committed. */

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { instant } from "../history/model.ts";
 import { text } from "../platform/connections/model.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
-import { instant } from "./history.ts";
 import type { OperationKind } from "./operation.ts";
 
 export const FINDING_KINDS = [

@@ -1,5 +1,5 @@
 import type { Context } from "../api/context.ts";
-import { whyNotProbeable, whyNotTimeable } from "../api/history.ts";
+import { whyNotProbeable, whyNotTimeable } from "../history/api.ts";
 import type { Page } from "../platform/model/paging.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { getServer } from "../store/fleet.ts";

@@ -1,5 +1,5 @@
+import { historyQuery } from "../../history/model.ts";
 import type { IndexesApi } from "../../model/api.ts";
-import { historyQuery } from "../../model/history.ts";
 import { indexQuery } from "../../model/watched-index.ts";
 import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
 

@@ -1,9 +1,19 @@
 import type { AuditQuery } from "../../audit/model.ts";
 import { listDatabases } from "../../catalog/store/databases.ts";
+import {
+  getHistory,
+  getHorizons,
+  getProbes,
+  getTimings,
+  getTrend,
+  listChangesBetween,
+  listLayouts,
+} from "../../history/api.ts";
+import type { HistoryQuery } from "../../history/model.ts";
+import { histogramSteps, pageMapCells } from "../../history/sheets.ts";
 import type { AlertQuery } from "../../model/alert.ts";
 import type { DeliveryQuery } from "../../model/alert-channel.ts";
 import type { ExportQuery, ExportsApi } from "../../model/exports-api.ts";
-import type { HistoryQuery } from "../../model/history.ts";
 import type { OperationQuery } from "../../model/operation.ts";
 import type { IndexQuery } from "../../model/watched-index.ts";
 import { everyPage, everyWindow } from "../../platform/exports/batches.ts";
@@ -24,15 +34,6 @@ import { listTables } from "../../store/tables.ts";
 import { alertsApi } from "../alerts.ts";
 import type { Context } from "../context.ts";
 import { listMatchingFindings } from "../findings.ts";
-import {
-  getHistory,
-  getHorizons,
-  getProbes,
-  getTimings,
-  getTrend,
-  listChangesBetween,
-  listLayouts,
-} from "../history.ts";
 import { operationsApi } from "../operations.ts";
 import { readReportFacts } from "../report/facts.ts";
 import { reportPage } from "../report/page.ts";
@@ -49,7 +50,6 @@ import {
   TABLES,
   TIMINGS,
 } from "./index-sheets.ts";
-import { histogramSteps, pageMapCells } from "./layout-rows.ts";
 import { AUDIT, FINDING_EVENTS, FINDINGS, OPERATIONS, POLICY_CHOICES, STEPS } from "./upkeep-sheets.ts";
 
 /** Each holds one of the store's connections, which pages and snapshots need too. */

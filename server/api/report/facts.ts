@@ -1,5 +1,6 @@
 import { listDatabases } from "../../catalog/store/databases.ts";
 import type { Server } from "../../clusters/model/settings.ts";
+import { getTrend } from "../../history/api.ts";
 import type { WatchedDatabase } from "../../model/database.ts";
 import { type Finding, type FindingState, findingQuery } from "../../model/finding.ts";
 import type { OperationSummary } from "../../model/operation.ts";
@@ -12,7 +13,6 @@ import { listFindings } from "../../store/findings.ts";
 import { getServer } from "../../store/fleet.ts";
 import { listIndexes } from "../../store/indexes.ts";
 import type { Context } from "../context.ts";
-import { getTrend } from "../history.ts";
 import { operationsApi } from "../operations.ts";
 
 const MOST_FINDINGS = 100;

@@ -1,9 +1,9 @@
+import { saveHorizon } from "../../history/store/horizons.ts";
 import type { CatalogDatabase, WatchedDatabase } from "../../model/database.ts";
 import type { Page, PageQuery } from "../../platform/model/paging.ts";
 import { toIso, toJson, toNullableJson } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import { saveHorizon } from "../../store/horizons.ts";
 import type { Listing } from "../model/listing.ts";
 import {
   DATABASES_WITH_TOTALS,

@@ -1,4 +1,4 @@
-import type { IndexEvent } from "../../model/history.ts";
+import type { IndexEvent } from "../../history/model.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { CatalogIndex } from "../model/listing.ts";
 

@@ -1,4 +1,4 @@
-import type { HistoryQuery } from "../../model/history.ts";
+import type { HistoryQuery } from "../../history/model.ts";
 import type { Page, PageQuery } from "../model/paging.ts";
 import { DAY_MS } from "../model/time.ts";
 

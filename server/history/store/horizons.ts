@@ -1,7 +1,7 @@
-import type { Horizon, HorizonPoint } from "../catalog/model/horizon.ts";
-import type { HistoryQuery } from "../model/history.ts";
-import { toNullableJson } from "../platform/store/columns.ts";
-import type { Queries } from "../platform/store/store.ts";
+import type { Horizon, HorizonPoint } from "../../catalog/model/horizon.ts";
+import { toNullableJson } from "../../platform/store/columns.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import type { HistoryQuery } from "../model.ts";
 import { readSeries } from "./read-series.ts";
 import { HORIZONS } from "./series.ts";
 

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { Queries } from "../platform/store/store.ts";
+import type { Queries } from "../../platform/store/store.ts";
 
 /** 48 bits, which JSON carries exactly. */
 function caveatId(text: string): number {

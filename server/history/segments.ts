@@ -1,6 +1,6 @@
 import type { Measurement } from "../catalog/model/figures.ts";
-import { methodOf } from "../model/history.ts";
 import { median } from "../platform/statistics.ts";
+import { methodOf } from "./model.ts";
 
 const NEIGHBOURS = 5;
 /** Wide enough for a weekday schedule's weekend, which is three steps. */

@@ -1,7 +1,7 @@
-import { DAY_MS } from "../platform/model/time.ts";
-import * as Prisma from "../platform/store/prisma.ts";
-import type { Queries } from "../platform/store/store.ts";
-import { ensurePartition } from "../platform/store/time-partitions.ts";
+import { DAY_MS } from "../../platform/model/time.ts";
+import * as Prisma from "../../platform/store/prisma.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import { ensurePartition } from "../../platform/store/time-partitions.ts";
 import { chosenTime, figureColumns, highest, lowest, type Series, seconds } from "./series.ts";
 
 const { raw, sql } = Prisma;

@@ -1,7 +1,7 @@
-import type { Layout, MeasuredLayout } from "../catalog/model/layout.ts";
-import { fromJson } from "../platform/store/columns.ts";
-import type { IndexLayout } from "../platform/store/generated/client.ts";
-import type { Queries } from "../platform/store/store.ts";
+import type { Layout, MeasuredLayout } from "../../catalog/model/layout.ts";
+import { fromJson } from "../../platform/store/columns.ts";
+import type { IndexLayout } from "../../platform/store/generated/client.ts";
+import type { Queries } from "../../platform/store/store.ts";
 
 /** A smaller index keeps only its newest layout. */
 export const KEPT_FROM_BYTES = 1024 * 1024;

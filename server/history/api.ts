@@ -1,5 +1,5 @@
-import { findBreaks, findGaps, markSegments } from "../analysis/segments.ts";
 import { judgePair, summarisePairs } from "../analysis/timing.ts";
+import type { Context } from "../api/context.ts";
 import { isScanned } from "../catalog/format/labels.ts";
 import type { HorizonPoint } from "../catalog/model/horizon.ts";
 import type { MeasuredLayout } from "../catalog/model/layout.ts";
@@ -7,7 +7,6 @@ import { readBreakTimes } from "../catalog/store/continuity.ts";
 import type { Server } from "../clusters/model/settings.ts";
 import { forecastStored } from "../jobs/forecast.ts";
 import type { Forecast } from "../model/forecast.ts";
-import type { History, HistoryQuery } from "../model/history.ts";
 import { CANNOT_PROBE, ONLY_BTREES, type Probes } from "../model/probe.ts";
 import { CANNOT_STREAM, isTimeable, type Timings } from "../model/timing.ts";
 import type { ChangeQuery, IndexChange, TrendPoint, TrendQuery } from "../model/trend.ts";
@@ -15,16 +14,17 @@ import type { WatchedIndex } from "../model/watched-index.ts";
 import type { Page } from "../platform/model/paging.ts";
 import { listChanges } from "../store/changes.ts";
 import { getServer } from "../store/fleet.ts";
-import { readHorizons } from "../store/horizons.ts";
 import { getIndex } from "../store/indexes.ts";
-import { readLayouts } from "../store/layouts.ts";
-import { readEvents, readHistory, readRebuildTimes } from "../store/measurements.ts";
 import { readProbes } from "../store/range-probes.ts";
 import { readFileChanges, readPairs } from "../store/timing-pairs.ts";
 import { readTrend } from "../store/trend.ts";
 import { inForce } from "../thresholds/model.ts";
 import { readIndexThresholds } from "../thresholds/store.ts";
-import type { Context } from "./context.ts";
+import type { History, HistoryQuery } from "./model.ts";
+import { findBreaks, findGaps, markSegments } from "./segments.ts";
+import { readHorizons } from "./store/horizons.ts";
+import { readLayouts } from "./store/layouts.ts";
+import { readEvents, readHistory, readRebuildTimes } from "./store/measurements.ts";
 
 export async function getHistory({ store }: Context, indexId: number, query: HistoryQuery): Promise<History> {
   const [, points, events, breakTimes] = await Promise.all([

@@ -1,4 +1,4 @@
-import type { MeasuredLayout } from "../../catalog/model/layout.ts";
+import type { MeasuredLayout } from "../catalog/model/layout.ts";
 
 // A layout is stored as parallel arrays. These give it a row for each bar and each cell.
 
