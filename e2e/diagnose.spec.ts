@@ -1,5 +1,5 @@
 import { Client } from "pg";
-import type { Forecast } from "../server/model/forecast.ts";
+import type { Forecast } from "../server/forecast/model.ts";
 import type { WatchedIndex, WatchedTable } from "../server/model/watched-index.ts";
 import type { Page as Listed } from "../server/platform/model/paging.ts";
 import { audit } from "./audit.ts";

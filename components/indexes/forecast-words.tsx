@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Forecast, ForecastCrossing, ForecastGrowth, ForecastShape } from "@/server/model/forecast.ts";
+import type { Forecast, ForecastCrossing, ForecastGrowth, ForecastShape } from "@/server/forecast/model.ts";
 import { formatBytes, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import { DAY_MS, HOUR_MS } from "@/server/platform/model/time.ts";
 import { CardBody } from "../ui/card.tsx";

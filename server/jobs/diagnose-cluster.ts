@@ -13,6 +13,7 @@ import { NO_FIGURES } from "../catalog/model/figures.ts";
 import type { Skip } from "../catalog/model/listing.ts";
 import { belongs, findWriter } from "../clusters/membership.ts";
 import { clusterOf, type StoredCluster } from "../clusters/store/clusters.ts";
+import { forecastStored } from "../forecast/store.ts";
 import { type FindingKind, PAGE_KINDS } from "../model/finding.ts";
 import { camelCased } from "../platform/model/field-names.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
@@ -31,7 +32,6 @@ import { listedDatabaseIds, lockDatabase, readSubjects, type StoredSubject } fro
 import { inForce, type Thresholds } from "../thresholds/model.ts";
 import { readClusterThresholds } from "../thresholds/store.ts";
 import { alertFindings, type FindingNews } from "./finding-alerts.ts";
-import { forecastStored } from "./forecast.ts";
 
 /** Which indexes are judged without regard to their past, as after a change of thresholds. */
 export type Afresh = (index: Pick<StoredSubject, "id" | "parentId">) => boolean;

@@ -1,3 +1,4 @@
+import { forecastStored } from "../forecast/store.ts";
 import { formatSubject } from "../format/alerts.ts";
 import type { AlertEvent } from "../model/alert.ts";
 import { DAY_MS } from "../platform/model/time.ts";
@@ -11,7 +12,6 @@ import {
 } from "../store/alert-watches.ts";
 import { readAlertSettings } from "../store/alerts.ts";
 import { DEFAULT_THRESHOLDS } from "../thresholds/model.ts";
-import { forecastStored } from "./forecast.ts";
 import { raiseAlerts } from "./raise-alerts.ts";
 
 interface Look extends ForecastCandidate {

@@ -5,6 +5,7 @@ import type { CatalogIndex } from "../catalog/model/listing.ts";
 import { findWriter } from "../clusters/membership.ts";
 import { clusterOf } from "../clusters/store/clusters.ts";
 import { loadTarget } from "../clusters/store/servers.ts";
+import { forecastStored } from "../forecast/store.ts";
 import type { Maintenance } from "../model/maintenance.ts";
 import type { Operation, OperationRequest, SafetyCheck } from "../model/operation.ts";
 import type { WatchedIndex } from "../model/watched-index.ts";
@@ -18,7 +19,6 @@ import { loadMaintenancePassword, readMaintenance, readPause } from "../store/ma
 import { readRecentSteps } from "../store/operations.ts";
 import { inForce } from "../thresholds/model.ts";
 import { readIndexThresholds } from "../thresholds/store.ts";
-import { forecastStored } from "./forecast.ts";
 
 // From what is stored of a server and an index to what the workflow is given.
 

@@ -11,6 +11,7 @@ import {
 import { findWriter } from "../clusters/membership.ts";
 import { clusterOf, type StoredCluster } from "../clusters/store/clusters.ts";
 import { lockClusters } from "../clusters/store/locks.ts";
+import { forecastStored } from "../forecast/store.ts";
 import type { Limits, Policy, PolicyChoice, PolicyPlan } from "../model/maintenance.ts";
 import { type Repeater, repeat } from "../platform/queue/repeat.ts";
 import type { Services } from "../platform/services.ts";
@@ -29,7 +30,6 @@ import {
 } from "../store/policy-candidates.ts";
 import { inForce } from "../thresholds/model.ts";
 import { readIndexThresholds } from "../thresholds/store.ts";
-import { forecastStored } from "./forecast.ts";
 
 const POLL_MS = 3000;
 /** A look at every index of a cluster is not worth repeating sooner. */

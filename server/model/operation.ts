@@ -1,9 +1,9 @@
 import { z } from "zod";
 import type { Figures } from "../catalog/model/figures.ts";
+import type { RebuildOutlook } from "../forecast/model.ts";
 import { instant } from "../history/model.ts";
 import { text } from "../platform/connections/model.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
-import type { RebuildOutlook } from "./forecast.ts";
 import { gainPercent } from "./maintenance.ts";
 import type { RangeProbe } from "./probe.ts";
 

@@ -2,7 +2,7 @@ import type { Pace } from "../analysis/operations/cost.ts";
 import type { Deed } from "../audit/model.ts";
 import type { CatalogIndex } from "../catalog/model/listing.ts";
 import type { Budget } from "../clusters/model/budget.ts";
-import type { RebuildOutlook } from "../model/forecast.ts";
+import type { RebuildOutlook } from "../forecast/model.ts";
 import type { Limits, Policy } from "../model/maintenance.ts";
 import type {
   OperationEnding,

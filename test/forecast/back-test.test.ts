@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { backTest, HOUR_MS, inputUpTo, readRecordings, rebuildTest } from "../../bench/forecast.ts";
-import { forecastIndex } from "../../server/analysis/forecast.ts";
+import { forecastIndex } from "../../server/forecast/forecast.ts";
 import { mean } from "../../server/platform/statistics.ts";
 import { SETS } from "./record.ts";
 

@@ -1,7 +1,7 @@
-import type { Forecast, ForecastCrossing, ForecastPoint } from "../model/forecast.ts";
 import { formatCounted } from "../platform/format/quantities.ts";
-import { withoutSpikes } from "./forecast-jumps.ts";
-import { rebuildOutlook } from "./forecast-rebuilds.ts";
+import { withoutSpikes } from "./jumps.ts";
+import type { Forecast, ForecastCrossing, ForecastPoint } from "./model.ts";
+import { rebuildOutlook } from "./rebuilds.ts";
 import {
   bloatFactor,
   type ForecastMeasurement,
@@ -11,9 +11,9 @@ import {
   toSamples,
   wastePercentOf,
   withIdleStretch,
-} from "./forecast-samples.ts";
-import { summarize } from "./forecast-summary.ts";
-import { findTrend, HORIZON, type Trend } from "./forecast-trend.ts";
+} from "./samples.ts";
+import { summarize } from "./summary.ts";
+import { findTrend, HORIZON, type Trend } from "./trend.ts";
 
 export interface ForecastInput extends Thresholds {
   /** Oldest first, from before and after any rebuilds. */

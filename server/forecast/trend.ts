@@ -1,18 +1,9 @@
-import type { ForecastGrowth, ForecastShape } from "../model/forecast.ts";
 import { DAY_MS } from "../platform/model/time.ts";
 import { mean, median, studentT95 } from "../platform/statistics.ts";
-import {
-  type Curve,
-  fitCurve,
-  fitLine,
-  meanY,
-  neededShare,
-  type Pair,
-  since,
-  toBins,
-} from "./forecast-fit.ts";
-import { findJump, type Jump } from "./forecast-jumps.ts";
-import { bloatFactor, type Sample } from "./forecast-samples.ts";
+import { type Curve, fitCurve, fitLine, meanY, neededShare, type Pair, since, toBins } from "./fit.ts";
+import { findJump, type Jump } from "./jumps.ts";
+import type { ForecastGrowth, ForecastShape } from "./model.ts";
+import { bloatFactor, type Sample } from "./samples.ts";
 
 /** Why the trend has its shape. */
 type Course = "flat" | "levelled" | "levelling" | "falling" | "waves" | "rising";

@@ -1,5 +1,5 @@
 import { median } from "../platform/statistics.ts";
-import { bloatFactor, type Sample } from "./forecast-samples.ts";
+import { bloatFactor, type Sample } from "./samples.ts";
 
 /** A one-off change in the bloat factor, between two positions in the samples. */
 export interface Jump {

@@ -1,9 +1,9 @@
-import { forecastIndex } from "../analysis/forecast.ts";
 import { readBreakTimes } from "../catalog/store/continuity.ts";
 import { readMeasurements, readRebuildTimes } from "../history/store/measurements.ts";
-import type { Forecast } from "../model/forecast.ts";
 import type { Queries } from "../platform/store/store.ts";
 import type { Thresholds } from "../thresholds/model.ts";
+import { forecastIndex } from "./forecast.ts";
+import type { Forecast } from "./model.ts";
 
 const MOST_REBUILDS = 6;
 const POINTS_SINCE_REBUILD = 400;

@@ -1,8 +1,8 @@
-import type { Forecast } from "../model/forecast.ts";
 import { formatPercent } from "../platform/format/quantities.ts";
 import { formatSpan } from "../platform/format/times.ts";
-import { wastePercentOf } from "./forecast-samples.ts";
-import type { Trend } from "./forecast-trend.ts";
+import type { Forecast } from "./model.ts";
+import { wastePercentOf } from "./samples.ts";
+import type { Trend } from "./trend.ts";
 
 type Figures = Pick<Forecast, "plateauPercent" | "crossing" | "isAboveThreshold">;
 

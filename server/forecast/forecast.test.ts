@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { type ForecastInput, forecastIndex } from "./forecast.ts";
-import type { ForecastMeasurement } from "./forecast-samples.ts";
+import type { ForecastMeasurement } from "./samples.ts";
 
 const START_MS = Date.parse("2026-01-01T00:00:00Z");
 const HOUR_MS = 3_600_000;

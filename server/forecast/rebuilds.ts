@@ -1,9 +1,9 @@
-import type { RebuildOutlook } from "../model/forecast.ts";
 import { formatCounted, formatPercent } from "../platform/format/quantities.ts";
 import { formatSpan } from "../platform/format/times.ts";
 import { DAY_MS } from "../platform/model/time.ts";
 import { median } from "../platform/statistics.ts";
-import { bloatFactor, passes, type Sample, type Thresholds, wastePercentOf } from "./forecast-samples.ts";
+import type { RebuildOutlook } from "./model.ts";
+import { bloatFactor, passes, type Sample, type Thresholds, wastePercentOf } from "./samples.ts";
 
 /** A rebuild that is undone sooner than this is not worth its cost. */
 const WORTHWHILE_MS = 7 * DAY_MS;
