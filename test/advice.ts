@@ -1,10 +1,10 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { diagnose } from "../server/analysis/findings/diagnose.ts";
-import { isRaised } from "../server/analysis/findings/subject.ts";
 import { NO_FIGURES } from "../server/catalog/model/figures.ts";
 import { describeIndexes } from "../server/catalog/queries/files.ts";
+import { diagnose } from "../server/findings/diagnose.ts";
+import { isRaised } from "../server/findings/rules/subject.ts";
 import { nameReader } from "../server/platform/connections/names.ts";
 import { withSession } from "../server/platform/connections/session.ts";
 import { DAY_MS } from "../server/platform/model/time.ts";

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { findingQuery } from "../server/model/finding.ts";
+import { findingQuery } from "../server/findings/model/finding.ts";
 import { writeAndFlush } from "./leafwatch.ts";
 
 let roleCount = 0;

@@ -5,8 +5,8 @@ import {
   formatSeverityCount,
   SEVERITY_LABELS,
   totalFindings,
-} from "@/server/format/findings.ts";
-import { type FindingCounts, SEVERITIES, type Severity } from "@/server/model/finding.ts";
+} from "@/server/findings/format/findings.ts";
+import { type FindingCounts, SEVERITIES, type Severity } from "@/server/findings/model/finding.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { Link } from "../ui/link.tsx";
 import { Status, type Tone } from "../ui/status.tsx";

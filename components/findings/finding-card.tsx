@@ -1,7 +1,7 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
-import { FINDING_KIND_LABELS } from "@/server/format/findings.ts";
-import { type Finding, type FindingKind, isSetAside } from "@/server/model/finding.ts";
+import { FINDING_KIND_LABELS } from "@/server/findings/format/findings.ts";
+import { type Finding, type FindingKind, isSetAside } from "@/server/findings/model/finding.ts";
 import { formatSpan } from "@/server/platform/format/times.ts";
 import { Needs } from "../accounts/access.tsx";
 import { PANEL } from "../ui/card.tsx";

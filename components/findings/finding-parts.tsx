@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { type Finding, isSetAside } from "@/server/model/finding.ts";
+import { type Finding, isSetAside } from "@/server/findings/model/finding.ts";
 import { withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import { Tag } from "../ui/status.tsx";
 import { Term } from "../ui/term.tsx";

@@ -1,8 +1,8 @@
 "use client";
 
 import type { ReactNode } from "react";
-import { FINDING_KIND_LABELS } from "@/server/format/findings.ts";
-import type { Finding } from "@/server/model/finding.ts";
+import { FINDING_KIND_LABELS } from "@/server/findings/format/findings.ts";
+import type { Finding } from "@/server/findings/model/finding.ts";
 import { formatBytes } from "@/server/platform/format/quantities.ts";
 import { hasRole } from "@/server/platform/model/access.ts";
 import { useRole } from "../accounts/access.tsx";

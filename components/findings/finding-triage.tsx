@@ -3,7 +3,7 @@
 import { AlarmClock, BellOff, Undo2 } from "lucide-react";
 import { Dialog } from "radix-ui";
 import { type FormEvent, type ReactNode, useState } from "react";
-import { type Finding, isSetAside } from "@/server/model/finding.ts";
+import { type Finding, isSetAside } from "@/server/findings/model/finding.ts";
 import { DAY_MS } from "@/server/platform/model/time.ts";
 import { useNowMs } from "../live/clock.tsx";
 import { Button } from "../ui/button.tsx";

@@ -5,7 +5,7 @@ import {
   parseAsInteger,
   parseAsStringLiteral,
 } from "nuqs/server";
-import { FINDING_KINDS, FINDING_STATES, SEVERITIES } from "@/server/model/finding.ts";
+import { FINDING_KINDS, FINDING_STATES, SEVERITIES } from "@/server/findings/model/finding.ts";
 import { pageParameter } from "../ui/paging.ts";
 
 export const findingViewParameters = {

@@ -1,8 +1,13 @@
 import type { ReactNode } from "react";
 import type { Server } from "@/server/clusters/model/settings.ts";
-import { fleetVerdict, formatQuiet, PRODUCT_GAPS, summariseLimits } from "@/server/format/verdict.ts";
-import type { Finding } from "@/server/model/finding.ts";
-import type { Verdict } from "@/server/model/verdict.ts";
+import {
+  fleetVerdict,
+  formatQuiet,
+  PRODUCT_GAPS,
+  summariseLimits,
+} from "@/server/findings/format/verdict.ts";
+import type { Finding } from "@/server/findings/model/finding.ts";
+import type { Verdict } from "@/server/findings/model/verdict.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";

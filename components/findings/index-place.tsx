@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { formatTable } from "@/server/catalog/format/labels.ts";
-import type { Finding } from "@/server/model/finding.ts";
+import type { Finding } from "@/server/findings/model/finding.ts";
 
 type Placed = Pick<Finding, "serverName" | "database" | "schema" | "table" | "tableSchema">;
 

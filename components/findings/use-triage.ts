@@ -1,6 +1,6 @@
 import { useRouter } from "next/navigation";
 import { useState } from "react";
-import type { Finding, FindingChange } from "@/server/model/finding.ts";
+import type { Finding, FindingChange } from "@/server/findings/model/finding.ts";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
 import { request } from "../live/request.ts";
 

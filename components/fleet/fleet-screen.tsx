@@ -1,11 +1,11 @@
 import { Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Server } from "@/server/clusters/model/settings.ts";
-import { totalFindings } from "@/server/format/findings.ts";
+import { totalFindings } from "@/server/findings/format/findings.ts";
+import type { Finding } from "@/server/findings/model/finding.ts";
 import type { Silence } from "@/server/model/alert.ts";
 import type { Channel } from "@/server/model/alert-channel.ts";
 import type { FleetTotals } from "@/server/model/api.ts";
-import type { Finding } from "@/server/model/finding.ts";
 import type { MaintenancePause } from "@/server/model/maintenance.ts";
 import type { OperationSummary } from "@/server/model/operation.ts";
 import type { ClusterRows } from "@/server/model/server-state.ts";

@@ -1,9 +1,14 @@
 import type { ReactNode } from "react";
 import type { Server } from "@/server/clusters/model/settings.ts";
-import { formatFindingCounts } from "@/server/format/findings.ts";
-import { fleetVerdict, formatQuiet, PRODUCT_GAPS, summariseLimits } from "@/server/format/verdict.ts";
+import { formatFindingCounts } from "@/server/findings/format/findings.ts";
+import {
+  fleetVerdict,
+  formatQuiet,
+  PRODUCT_GAPS,
+  summariseLimits,
+} from "@/server/findings/format/verdict.ts";
+import type { Finding } from "@/server/findings/model/finding.ts";
 import type { FleetTotals } from "@/server/model/api.ts";
-import type { Finding } from "@/server/model/finding.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { Summary } from "../findings/finding-parts.tsx";
 import { type HeldBack, HeldBackLinks } from "../findings/held-back.tsx";

@@ -2,7 +2,7 @@ import { CornerDownRight } from "lucide-react";
 import type { ReactNode } from "react";
 import { sourceNames } from "@/server/catalog/format/labels.ts";
 import type { Server } from "@/server/clusters/model/settings.ts";
-import { totalFindings } from "@/server/format/findings.ts";
+import { totalFindings } from "@/server/findings/format/findings.ts";
 import { isOnlyDuplicate, ownNode } from "@/server/model/nodes.ts";
 import { type ClusterRows, nodeTrouble } from "@/server/model/server-state.ts";
 import { formatAddress } from "@/server/platform/connections/format.ts";

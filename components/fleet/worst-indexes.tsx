@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Finding } from "@/server/model/finding.ts";
+import type { Finding } from "@/server/findings/model/finding.ts";
 import { formatBytes, formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { FindingBadges, SeverityStatus } from "../findings/finding-badges.tsx";

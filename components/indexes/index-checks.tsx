@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { indexGaps, listChecks } from "@/server/format/verdict.ts";
+import { indexGaps, listChecks } from "@/server/findings/format/verdict.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { BlindSpots, GapList } from "../findings/not-checked.tsx";
 import { Fold } from "../ui/fold.tsx";

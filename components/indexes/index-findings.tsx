@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { Server } from "@/server/clusters/model/settings.ts";
+import { FINDING_STATES, type Finding, isSetAside, SEVERITIES } from "@/server/findings/model/finding.ts";
 import type { Forecast } from "@/server/forecast/model.ts";
-import { FINDING_STATES, type Finding, isSetAside, SEVERITIES } from "@/server/model/finding.ts";
 import { nodeTrouble } from "@/server/model/server-state.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { formatCount, formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";

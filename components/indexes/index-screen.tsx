@@ -3,9 +3,9 @@ import { isEmptyIndex, isKnownAccessMethod, isScanned } from "@/server/catalog/f
 import type { HorizonPoint } from "@/server/catalog/model/horizon.ts";
 import type { MeasuredLayout } from "@/server/catalog/model/layout.ts";
 import type { Server } from "@/server/clusters/model/settings.ts";
+import type { Finding } from "@/server/findings/model/finding.ts";
 import type { Forecast } from "@/server/forecast/model.ts";
 import type { History } from "@/server/history/model.ts";
-import type { Finding } from "@/server/model/finding.ts";
 import type { OperationSummary } from "@/server/model/operation.ts";
 import type { Probes } from "@/server/model/probe.ts";
 import { isTimeable, type Timings } from "@/server/model/timing.ts";

@@ -6,7 +6,7 @@ import {
   rebuildEffect,
 } from "../../server/catalog/format/rebuild.ts";
 import type { Measurement } from "../../server/catalog/model/figures.ts";
-import { summariseIndexGaps } from "../../server/format/verdict.ts";
+import { summariseIndexGaps } from "../../server/findings/format/verdict.ts";
 import type { WatchedIndex } from "../../server/model/watched-index.ts";
 import {
   formatBytes,

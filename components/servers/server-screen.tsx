@@ -1,13 +1,13 @@
 import type { ReactNode } from "react";
 import { isScanned } from "@/server/catalog/format/labels.ts";
 import type { Server } from "@/server/clusters/model/settings.ts";
+import type { Finding } from "@/server/findings/model/finding.ts";
+import type { Gap } from "@/server/findings/model/verdict.ts";
 import { hasIndexes, type WatchedDatabase } from "@/server/model/database.ts";
 import type { DemoStatus } from "@/server/model/demo.ts";
-import type { Finding } from "@/server/model/finding.ts";
 import type { MaintenancePause } from "@/server/model/maintenance.ts";
 import { scannedInstead } from "@/server/model/nodes.ts";
 import type { OperationSummary } from "@/server/model/operation.ts";
-import type { Gap } from "@/server/model/verdict.ts";
 import type { WatchedIndex, WatchedTable } from "@/server/model/watched-index.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import type { Run } from "@/server/runs/model.ts";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { Server } from "@/server/clusters/model/settings.ts";
-import { formatQuiet } from "@/server/format/verdict.ts";
-import type { Finding } from "@/server/model/finding.ts";
+import { formatQuiet } from "@/server/findings/format/verdict.ts";
+import type { Finding } from "@/server/findings/model/finding.ts";
 import { isOnlyDuplicate } from "@/server/model/nodes.ts";
 import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { formatBytes, formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";

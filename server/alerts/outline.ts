@@ -1,6 +1,6 @@
 import { formatNames } from "../catalog/format/labels.ts";
+import { formatFindingCounts, SEVERITY_LABELS } from "../findings/format/findings.ts";
 import { formatAlertLevel, formatSubject } from "../format/alerts.ts";
-import { formatFindingCounts, SEVERITY_LABELS } from "../format/findings.ts";
 import type { Alert, AlertMessage, Digest } from "../model/alert.ts";
 import { formatBytes, formatCount, formatCounted } from "../platform/format/quantities.ts";
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { FINDING_KINDS } from "../model/finding.ts";
-import { mergeUnchecked } from "./findings/unchecked.ts";
+import { FINDING_KINDS } from "../findings/model/finding.ts";
+import { mergeUnchecked } from "../findings/unchecked.ts";
 import { makeVerdict } from "./verdict.ts";
 
 const group = fc.record({

@@ -1,18 +1,18 @@
 import { formatNames } from "../catalog/format/labels.ts";
 import { OPTIONAL_READINGS, type Unread } from "../clusters/model/report.ts";
-import { formatChecks, PRODUCT_GAPS } from "../format/verdict.ts";
-import type { FindingCounts } from "../model/finding.ts";
-import { ownNode } from "../model/nodes.ts";
-import { type Node, nodeTrouble } from "../model/server-state.ts";
+import { formatChecks, PRODUCT_GAPS } from "../findings/format/verdict.ts";
+import type { FindingCounts } from "../findings/model/finding.ts";
 import {
   blindSpotsFirst,
   type Gap,
   statusOf,
   type UncheckedIndexes,
   type Verdict,
-} from "../model/verdict.ts";
+} from "../findings/model/verdict.ts";
+import { mergeUnchecked } from "../findings/unchecked.ts";
+import { ownNode } from "../model/nodes.ts";
+import { type Node, nodeTrouble } from "../model/server-state.ts";
 import { formatCounted } from "../platform/format/quantities.ts";
-import { mergeUnchecked } from "./findings/unchecked.ts";
 
 // Makes a verdict: of a stored cluster, and in the same way of a database that was measured once.
 

@@ -1,5 +1,14 @@
 import { listDatabases } from "../catalog/store/databases.ts";
 import {
+  changeFinding,
+  getIndexThresholds,
+  getServerThresholds,
+  listMatchingFindings,
+  setIndexThresholds,
+  setServerThresholds,
+} from "../findings/api.ts";
+import { getFinding } from "../findings/store/findings.ts";
+import {
   getForecast,
   getHistory,
   getHorizons,
@@ -21,7 +30,6 @@ import {
   requestTiming,
 } from "../runs/api.ts";
 import { getRun } from "../runs/store/runs.ts";
-import { getFinding } from "../store/findings.ts";
 import { getFleetTotals, getServer, listServers } from "../store/fleet.ts";
 import { getIndex, listIndexes } from "../store/indexes.ts";
 import { getLabRunSummary, listLabRuns, removeLabRun } from "../store/lab-runs.ts";
@@ -32,14 +40,6 @@ import { guarded } from "./auth/guard.ts";
 import type { Context } from "./context.ts";
 import { describeApi } from "./endpoints/openapi.ts";
 import { exportsApi } from "./exports/exports-api.ts";
-import {
-  changeFinding,
-  getIndexThresholds,
-  getServerThresholds,
-  listMatchingFindings,
-  setIndexThresholds,
-  setServerThresholds,
-} from "./findings.ts";
 import { cancelLabRun, exportLabRun, getLabRun } from "./lab.ts";
 import { monitoringApi } from "./monitoring/monitoring-api.ts";
 import { operationsApi } from "./operations.ts";

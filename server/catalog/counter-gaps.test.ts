@@ -3,7 +3,7 @@ import { PATIENTLY, useLeafwatch } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { crashBackend, restartAfterCrash } from "../../test/recovery.ts";
 import { startStandby } from "../../test/standby.ts";
-import { findingQuery } from "../model/finding.ts";
+import { findingQuery } from "../findings/model/finding.ts";
 
 const it = useLeafwatch();
 

@@ -2,7 +2,7 @@ import { beforeEach, expect, test } from "vitest";
 import { PATIENTLY } from "../../test/leafwatch.ts";
 import { bloatedDatabase, useOperator } from "../../test/operations.ts";
 import { startServer } from "../../test/postgres.ts";
-import { findingQuery } from "../model/finding.ts";
+import { findingQuery } from "../findings/model/finding.ts";
 import { maintenanceInput } from "../model/maintenance.ts";
 import { trendQuery } from "../model/trend.ts";
 

@@ -1,6 +1,6 @@
-import { fleetVerdict, formatGap } from "../format/verdict.ts";
-import { SEVERITIES } from "../model/finding.ts";
-import { blindSpots, VERDICT_STATUSES, type Verdict } from "../model/verdict.ts";
+import { fleetVerdict, formatGap } from "../findings/format/verdict.ts";
+import { SEVERITIES } from "../findings/model/finding.ts";
+import { blindSpots, VERDICT_STATUSES, type Verdict } from "../findings/model/verdict.ts";
 import { formatCounted } from "../platform/format/quantities.ts";
 import { describeError, Problem } from "../platform/model/problem.ts";
 import { interruptSignal } from "../platform/terminal/interrupt.ts";

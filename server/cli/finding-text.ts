@@ -1,4 +1,4 @@
-import type { Action } from "../model/finding.ts";
+import type { Action } from "../findings/model/finding.ts";
 import { printable, printableSql } from "../platform/terminal/terminal.ts";
 import type { ScanFinding } from "./look-findings.ts";
 

@@ -1,10 +1,10 @@
-import { diagnose } from "../analysis/findings/diagnose.ts";
-import { isRaised, type Subject } from "../analysis/findings/subject.ts";
-import { checksByIndex, countUnchecked } from "../analysis/findings/unchecked.ts";
 import { makeVerdict } from "../analysis/verdict.ts";
 import { NO_FIGURES } from "../catalog/model/figures.ts";
-import { type Diagnosis, type Finding, SEVERITIES, type Severity } from "../model/finding.ts";
-import type { Verdict } from "../model/verdict.ts";
+import { diagnose } from "../findings/diagnose.ts";
+import { type Diagnosis, type Finding, SEVERITIES, type Severity } from "../findings/model/finding.ts";
+import type { Verdict } from "../findings/model/verdict.ts";
+import { isRaised, type Subject } from "../findings/rules/subject.ts";
+import { checksByIndex, countUnchecked } from "../findings/unchecked.ts";
 import { describeError } from "../platform/model/problem.ts";
 import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../thresholds/model.ts";
 import type { Look } from "./look.ts";

@@ -1,4 +1,4 @@
-import { formatGap, formatQuiet } from "../format/verdict.ts";
+import { formatGap, formatQuiet } from "../findings/format/verdict.ts";
 import { csvColumns, csvTable } from "../platform/format/csv.ts";
 import { printable } from "../platform/terminal/terminal.ts";
 import { formatFindings } from "./finding-text.ts";

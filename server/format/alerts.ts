@@ -1,7 +1,7 @@
+import { SEVERITY_LABELS } from "../findings/format/findings.ts";
 import type { Alert, AlertKind, AlertSubject, Silence } from "../model/alert.ts";
 import type { Channel, ChannelKind, Routing } from "../model/alert-channel.ts";
 import { formatCounted } from "../platform/format/quantities.ts";
-import { SEVERITY_LABELS } from "./findings.ts";
 
 export const ALERT_KIND_LABELS: Record<AlertKind, string> = {
   "finding-opened": "Finding opened",

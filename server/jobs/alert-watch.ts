@@ -1,5 +1,5 @@
 import { plainMessage } from "../alerts/grouping.ts";
-import { formatFindingCounts } from "../format/findings.ts";
+import { formatFindingCounts } from "../findings/format/findings.ts";
 import { nextDigestAt } from "../model/alert-channel.ts";
 import { STALE_GRACE_MS } from "../model/staleness.ts";
 import { type Repeater, repeat } from "../platform/queue/repeat.ts";

@@ -1,6 +1,6 @@
+import { FINDING_KIND_LABELS } from "../findings/format/findings.ts";
+import type { FindingKind } from "../findings/model/finding.ts";
 import { formatSubject } from "../format/alerts.ts";
-import { FINDING_KIND_LABELS } from "../format/findings.ts";
-import type { FindingKind } from "../model/finding.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { readAlertedFindings } from "../store/alert-watches.ts";
 import { raiseAlerts } from "./raise-alerts.ts";

@@ -15,10 +15,10 @@ import {
   updateIndex,
 } from "../catalog/store/listings.ts";
 import { restartIdleTime } from "../catalog/store/usage.ts";
-import type { FindingKind } from "../model/finding.ts";
+import type { FindingKind } from "../findings/model/finding.ts";
+import { closeFindings, endWaits, readStandings } from "../findings/store/steps.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { closeBatch } from "../store/alert-outbox.ts";
-import { closeFindings, endWaits, readStandings } from "../store/finding-steps.ts";
 import { forgetFile } from "../store/memories.ts";
 import { alertFindings } from "./finding-alerts.ts";
 import { recordStructures, restartSuccessors } from "./record-structures.ts";

@@ -1,12 +1,12 @@
 import type { ConnectionReport, Server } from "../clusters/model/settings.ts";
 import { lockClusters } from "../clusters/store/locks.ts";
-import { formatGap } from "../format/verdict.ts";
+import { formatGap } from "../findings/format/verdict.ts";
+import { blindSpots, type Gap, type Verdict } from "../findings/model/verdict.ts";
 import type { AlertEvent } from "../model/alert.ts";
 import { isWithin } from "../model/hours.ts";
 import { scannedInstead } from "../model/nodes.ts";
 import { describeFailedConnection } from "../model/server-state.ts";
 import { isOverdue, STALE_GRACE_MS } from "../model/staleness.ts";
-import { blindSpots, type Gap, type Verdict } from "../model/verdict.ts";
 import { formatSpan } from "../platform/format/times.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
 import { type Pulse, readPulses, readTrouble, saveTrouble, type Trouble } from "../store/alert-watches.ts";

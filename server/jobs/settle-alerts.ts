@@ -1,6 +1,6 @@
 import { isRouted } from "../alerts/routing.ts";
+import { FINDING_KIND_LABELS } from "../findings/format/findings.ts";
 import { formatSubject } from "../format/alerts.ts";
-import { FINDING_KIND_LABELS } from "../format/findings.ts";
 import type { AlertEvent } from "../model/alert.ts";
 import type { Announcement, Origin, Step } from "../model/announcement.ts";
 import type { Queries, Store } from "../platform/store/store.ts";

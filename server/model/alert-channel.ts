@@ -1,11 +1,11 @@
 import { Cron } from "croner";
 import { z } from "zod";
+import { SEVERITIES } from "../findings/model/finding.ts";
 import { text } from "../platform/connections/model.ts";
 import { tagsInput } from "../platform/model/inputs.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
 import { timeZoneInput } from "../platform/model/schedule.ts";
 import { type AlertMessage, alertKindInput } from "./alert.ts";
-import { SEVERITIES } from "./finding.ts";
 
 export const CHANNEL_KINDS = ["webhook", "slack", "email"] as const;
 export type ChannelKind = (typeof CHANNEL_KINDS)[number];

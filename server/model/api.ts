@@ -7,6 +7,13 @@ import type {
   Server,
   ServerChange,
 } from "../clusters/model/settings.ts";
+import type {
+  Finding,
+  FindingChange,
+  FindingCounts,
+  FindingQuery,
+  FindingWithHistory,
+} from "../findings/model/finding.ts";
 import type { Forecast } from "../forecast/model.ts";
 import type { History, HistoryQuery } from "../history/model.ts";
 import type { Connection } from "../platform/connections/model.ts";
@@ -19,7 +26,6 @@ import type { AlertsApi } from "./alerts-api.ts";
 import type { WatchedDatabase } from "./database.ts";
 import type { DemoStatus } from "./demo.ts";
 import type { ExportsApi } from "./exports-api.ts";
-import type { Finding, FindingChange, FindingCounts, FindingQuery, FindingWithHistory } from "./finding.ts";
 import type { LabPreview, LabRun, LabRunSummary } from "./lab.ts";
 import type { LabExportFormat, LabRequest } from "./lab-request.ts";
 import type { MonitoringApi } from "./monitoring-api.ts";

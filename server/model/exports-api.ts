@@ -1,10 +1,10 @@
 import type { AuditQuery } from "../audit/model.ts";
+import type { FindingQuery } from "../findings/model/finding.ts";
 import type { HistoryQuery } from "../history/model.ts";
 import type { Download, StreamedDownload } from "../platform/model/download.ts";
 import type { RunQuery } from "../runs/model.ts";
 import type { AlertQuery } from "./alert.ts";
 import type { DeliveryQuery } from "./alert-channel.ts";
-import type { FindingQuery } from "./finding.ts";
 import type { OperationQuery } from "./operation.ts";
 import type { ChangeQuery, TrendQuery } from "./trend.ts";
 import type { IndexQuery } from "./watched-index.ts";

@@ -1,8 +1,8 @@
 import type { ConnectionReport, Server } from "../clusters/model/settings.ts";
+import { blindSpots, type NotChecked } from "../findings/model/verdict.ts";
 import { isInFuture } from "../platform/model/time.ts";
 import { ownNode } from "./nodes.ts";
 import { isOverdue } from "./staleness.ts";
-import { blindSpots, type NotChecked } from "./verdict.ts";
 
 export const SERVER_STATES = {
   failing: { tone: "danger", label: "Failing" },

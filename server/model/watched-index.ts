@@ -1,10 +1,10 @@
 import { z } from "zod";
 import type { Measurement, Source } from "../catalog/model/figures.ts";
 import type { Usage } from "../catalog/model/usage.ts";
+import { FINDING_KINDS, type FindingKind, type Severity } from "../findings/model/finding.ts";
+import type { IndexChecks } from "../findings/model/verdict.ts";
 import { text } from "../platform/connections/model.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
-import { FINDING_KINDS, type FindingKind, type Severity } from "./finding.ts";
-import type { IndexChecks } from "./verdict.ts";
 
 /** An index under Leafwatch's own id, which outlives rebuilds and renames. */
 export interface WatchedIndex {

@@ -1,10 +1,10 @@
-import { ACTION_OF } from "../analysis/findings/actions.ts";
 import { failed, warned } from "../analysis/operations/check.ts";
 import { peakOf, type Task } from "../analysis/operations/checks.ts";
 import { diskBytesOf, gainOf, needsOf, totalOf } from "../analysis/operations/cost.ts";
 import { formatNames } from "../catalog/format/labels.ts";
 import { NO_FIGURES } from "../catalog/model/figures.ts";
 import type { CatalogIndex } from "../catalog/model/listing.ts";
+import { ACTION_OF } from "../findings/actions/actions.ts";
 import type { OperationPreview, SafetyCheck, Step } from "../model/operation.ts";
 import { isStatementError } from "../platform/connections/session.ts";
 import { formatPercent } from "../platform/format/quantities.ts";

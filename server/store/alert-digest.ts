@@ -1,15 +1,15 @@
 import { DATABASES_WITH_TOTALS, IS_COUNTED, SUMMED_GAIN_BYTES } from "../catalog/store/database-totals.ts";
 import type { Server } from "../clusters/model/settings.ts";
-import { fleetVerdict, formatGap } from "../format/verdict.ts";
+import { fleetVerdict, formatGap } from "../findings/format/verdict.ts";
+import type { Severity } from "../findings/model/finding.ts";
+import { blindSpots } from "../findings/model/verdict.ts";
+import { FINDING_STATE } from "../findings/store/findings.ts";
 import type { Digest } from "../model/alert.ts";
-import type { Severity } from "../model/finding.ts";
 import { serverState } from "../model/server-state.ts";
-import { blindSpots } from "../model/verdict.ts";
 import { DAY_MS } from "../platform/model/time.ts";
 import * as Prisma from "../platform/store/prisma.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { PLACE } from "./alert-watches.ts";
-import { FINDING_STATE } from "./findings.ts";
 import { findServers } from "./fleet.ts";
 
 const WEEK_MS = 7 * DAY_MS;

@@ -1,6 +1,6 @@
 import type { Budget } from "../clusters/model/budget.ts";
+import type { FindingKind, Severity } from "../findings/model/finding.ts";
 import type { AlertSubject } from "../model/alert.ts";
-import type { FindingKind, Severity } from "../model/finding.ts";
 import type { Schedule } from "../platform/model/schedule.ts";
 import { fromJson, toNullableJson } from "../platform/store/columns.ts";
 import { LATEST_TIME } from "../platform/store/future-times.ts";

@@ -1,5 +1,5 @@
+import type { FindingKind, Severity } from "../findings/model/finding.ts";
 import type { Announcement } from "../model/announcement.ts";
-import type { FindingKind, Severity } from "../model/finding.ts";
 import * as Prisma from "../platform/store/prisma.ts";
 import type { Queries } from "../platform/store/store.ts";
 

@@ -1,4 +1,4 @@
-import type { FindingEvent } from "../model/finding.ts";
+import type { FindingEvent } from "../findings/model/finding.ts";
 import type { Page, PageQuery } from "../platform/model/paging.ts";
 import type { Queries } from "../platform/store/store.ts";
 

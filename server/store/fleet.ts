@@ -12,8 +12,10 @@ import { budgetInput } from "../clusters/model/budget.ts";
 import type { Server } from "../clusters/model/settings.ts";
 import { readClusters, toCluster } from "../clusters/store/clusters.ts";
 import { serverNotFound } from "../clusters/store/servers.ts";
+import type { Severity } from "../findings/model/finding.ts";
+import { readDatabaseChecks } from "../findings/store/checks.ts";
+import { NO_FINDINGS } from "../findings/store/findings.ts";
 import type { FleetTotals } from "../model/api.ts";
-import type { Severity } from "../model/finding.ts";
 import type { Node } from "../model/server-state.ts";
 import type { Address } from "../platform/connections/model.ts";
 import type { Page, PageQuery } from "../platform/model/paging.ts";
@@ -22,8 +24,6 @@ import type { Prisma, Server as ServerRow } from "../platform/store/generated/cl
 import type { Queries } from "../platform/store/store.ts";
 import { isActive } from "../runs/model.ts";
 import { findCurrentRuns } from "../runs/store/runs.ts";
-import { readDatabaseChecks } from "./checks.ts";
-import { NO_FINDINGS } from "./findings.ts";
 
 // Servers as pages show them, with the totals of their indexes.
 

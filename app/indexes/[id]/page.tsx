@@ -6,7 +6,7 @@ import { historyQueryFor, loadTimeRange, timeRangeHref } from "@/components/char
 import { IndexScreen } from "@/components/indexes/index-screen.tsx";
 import { indexQueryFor, indexViewHref, loadIndexView } from "@/components/indexes/index-view.ts";
 import { existingPage } from "@/components/ui/paging.ts";
-import { FINDING_STATES, findingQuery } from "@/server/model/finding.ts";
+import { FINDING_STATES, findingQuery } from "@/server/findings/model/finding.ts";
 
 export async function generateMetadata(props: RouteProps): Promise<Metadata> {
   const indexId = await routeId(props);

@@ -8,7 +8,7 @@ import { indexQueryFor, indexViewHref, loadIndexView } from "@/components/indexe
 import { ServerScreen } from "@/components/servers/server-screen.tsx";
 import { MOST_TILES } from "@/components/servers/treemap-tiles.ts";
 import { existingPage } from "@/components/ui/paging.ts";
-import { findingQuery } from "@/server/model/finding.ts";
+import { findingQuery } from "@/server/findings/model/finding.ts";
 import { indexQuery } from "@/server/model/watched-index.ts";
 
 export async function generateMetadata(props: RouteProps): Promise<Metadata> {

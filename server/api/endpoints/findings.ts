@@ -1,5 +1,5 @@
+import { findingChangeInput, findingQuery } from "../../findings/model/finding.ts";
 import type { FindingsApi } from "../../model/api.ts";
-import { findingChangeInput, findingQuery } from "../../model/finding.ts";
 import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
 import { thresholdsInput } from "../../thresholds/model.ts";
 

@@ -1,5 +1,7 @@
 import type { AuditQuery } from "../../audit/model.ts";
 import { listDatabases } from "../../catalog/store/databases.ts";
+import { listMatchingFindings } from "../../findings/api.ts";
+import { getFinding } from "../../findings/store/findings.ts";
 import {
   getHistory,
   getHorizons,
@@ -26,14 +28,12 @@ import type { Page, PageQuery } from "../../platform/model/paging.ts";
 import { withFrozenStore } from "../../platform/store/frozen-store.ts";
 import { listMatchingRuns } from "../../runs/api.ts";
 import { listFindingEvents } from "../../store/finding-events.ts";
-import { getFinding } from "../../store/findings.ts";
 import { getServer, listServers } from "../../store/fleet.ts";
 import { getIndex, listIndexes } from "../../store/indexes.ts";
 import { listLabRuns } from "../../store/lab-runs.ts";
 import { listTables } from "../../store/tables.ts";
 import { alertsApi } from "../alerts.ts";
 import type { Context } from "../context.ts";
-import { listMatchingFindings } from "../findings.ts";
 import { operationsApi } from "../operations.ts";
 import { readReportFacts } from "../report/facts.ts";
 import { reportPage } from "../report/page.ts";

@@ -1,5 +1,5 @@
 import type { AuditEntry } from "../../audit/model.ts";
-import type { Finding, FindingEvent } from "../../model/finding.ts";
+import type { Finding, FindingEvent } from "../../findings/model/finding.ts";
 import type { PolicyChoice } from "../../model/maintenance.ts";
 import type { OperationSummary, Step } from "../../model/operation.ts";
 import { fieldsOf, sheet } from "../../platform/exports/sheet.ts";

@@ -1,7 +1,7 @@
+import { SEVERITIES } from "../../findings/model/finding.ts";
+import { blindSpots, VERDICT_STATUSES } from "../../findings/model/verdict.ts";
 import { lacksSnapshots } from "../../jobs/server-alerts.ts";
-import { SEVERITIES } from "../../model/finding.ts";
 import { WORST_INDEX_COUNT } from "../../model/monitoring.ts";
-import { blindSpots, VERDICT_STATUSES } from "../../model/verdict.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { readPulses } from "../../store/alert-watches.ts";
 import { findServers } from "../../store/fleet.ts";

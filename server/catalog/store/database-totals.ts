@@ -1,4 +1,4 @@
-import type { FindingCounts } from "../../model/finding.ts";
+import type { FindingCounts } from "../../findings/model/finding.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
 

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { Source } from "../../catalog/model/figures.ts";
+import type { FindingCounts } from "../../findings/model/finding.ts";
+import type { Verdict } from "../../findings/model/verdict.ts";
 import { ALL_DATABASES, type DatabaseFilter, databaseFilterInput } from "../../model/database.ts";
-import type { FindingCounts } from "../../model/finding.ts";
-import type { Verdict } from "../../model/verdict.ts";
 import { type Address, connectionInput, intactText } from "../../platform/connections/model.ts";
 import { tagsInput } from "../../platform/model/inputs.ts";
 import { type Schedule, scheduleInput } from "../../platform/model/schedule.ts";

@@ -1,0 +1,70 @@
+import { TIMESCALEDB_CATALOG_CAUTION, UPSERT_CAUTION } from "../../format/operations.ts";
+import type { OperationKind } from "../../model/operation.ts";
+import type { Action } from "../model/finding.ts";
+import { present, type Subject } from "../rules/subject.ts";
+import { literal } from "./sql-text.ts";
+
+// The statements that findings advise. Every name in them was quoted by the watched server.
+
+export const GENTLE_LOCK =
+  "SHARE UPDATE EXCLUSIVE on the table. Reads and writes go on, while VACUUM and DDL wait.";
+const NOTHING_TO_UNDO = { undo: "There is nothing to undo: no data changes.", undoStatement: null };
+
+type Named = Pick<Subject, "structure">;
+
+export function rebuild({ structure: { quotedName, isExclusion, tableKind } }: Named): Action {
+  if (isExclusion || tableKind === "timescaledb-catalog") {
+    const why = isExclusion
+      ? "An exclusion constraint cannot be rebuilt concurrently."
+      : TIMESCALEDB_CATALOG_CAUTION;
+    return {
+      purpose: `Rebuild the index in a maintenance window. ${why}`,
+      statement: `REINDEX INDEX ${quotedName};`,
+      lock: "SHARE on the table and ACCESS EXCLUSIVE on the index. Nearly all queries of the table wait.",
+      ...NOTHING_TO_UNDO,
+    };
+  }
+  return {
+    purpose: "Rebuild the index. That needs room for a second copy.",
+    statement: `REINDEX INDEX CONCURRENTLY ${quotedName};`,
+    lock: GENTLE_LOCK,
+    undo: "There is nothing to undo. If it is interrupted, drop the invalid index whose name ends in _ccnew or _ccold.",
+    undoStatement: null,
+    operation: "rebuild",
+  };
+}
+
+export function rebuildCautions({ schema, outlook, isUnique }: Subject): string[] {
+  return present(
+    outlook?.willLast === false && outlook.summary,
+    schema === "pg_toast" ? "Only a superuser can name an index in pg_toast." : isUnique && UPSERT_CAUTION,
+  );
+}
+
+/** Plain VACUUM skips the indexes when few pages hold dead rows, and its truncation takes a strong lock. */
+export function vacuum({ structure: { quotedTable } }: Named): Action {
+  return {
+    purpose: "Vacuum the table, with its indexes.",
+    statement: `VACUUM (INDEX_CLEANUP ON, TRUNCATE false) ${quotedTable};`,
+    lock: "SHARE UPDATE EXCLUSIVE on the table. Reads and writes go on, while DDL waits.",
+    undo: "There is nothing to undo: it removes only rows that no transaction can see.",
+    undoStatement: null,
+    operation: "vacuum",
+  };
+}
+
+export function cleanPendingList({ structure: { quotedName } }: Named): Action {
+  return {
+    purpose: "Move the pending entries into the index.",
+    statement: `SELECT pg_catalog.gin_clean_pending_list(${literal(quotedName)});`,
+    lock: "ROW EXCLUSIVE on the index. Reads and writes go on.",
+    ...NOTHING_TO_UNDO,
+    operation: "clean-pending-list",
+  };
+}
+
+export const ACTION_OF: Record<OperationKind, (index: Named) => Action> = {
+  rebuild,
+  vacuum,
+  "clean-pending-list": cleanPendingList,
+};

@@ -1,0 +1,171 @@
+import { entriesSignature, type IndexStructure } from "../../catalog/model/structure.ts";
+import type { Action } from "../model/finding.ts";
+import { type FamiliesByTable, type Family, isPartitionTree, neighbours } from "../rules/families.ts";
+import { type IndexNode, optionList, recreate, restoreSettings, toTree } from "../rules/index-tree.ts";
+import { effectiveOptions } from "../rules/storage-options.ts";
+import type { Raised } from "../rules/subject.ts";
+import { GENTLE_LOCK } from "./actions.ts";
+import { keyExpression } from "./definition.ts";
+import { splitName } from "./sql-text.ts";
+
+/** Statements, or the reason why there are none. */
+export type Advice = Pick<Raised, "actions" | "cautions">;
+
+export function noStatement(reason: string): Advice {
+  return { actions: [], cautions: [reason] };
+}
+
+export const NO_DEFINITION: Advice = noStatement(
+  "No statement is given until its definition has been read, which needs a moment when its table is not locked.",
+);
+
+export function strongLock(tables: string): string {
+  return `ACCESS EXCLUSIVE on ${tables}, for a moment. Set lock_timeout first, so that queries do not queue behind it.`;
+}
+
+export function dropStatement({
+  structure,
+  isPartitioned,
+}: Pick<IndexNode, "structure" | "isPartitioned">): string {
+  const { quotedName, quotedTable, quotedConstraint, tableKind } = structure;
+  if (quotedConstraint) return `ALTER TABLE ${quotedTable} DROP CONSTRAINT ${quotedConstraint};`;
+  return `DROP INDEX ${isPartitioned || tableKind === "hypertable" ? "" : "CONCURRENTLY "}${quotedName};`;
+}
+
+/** TimescaleDB makes a chunk's copy under the same name again, but with the hypertable's settings. */
+function restoreCopy(copy: IndexStructure, original: IndexStructure): string[] {
+  const { quotedName, quotedTablespace, options } = copy;
+  const isMoved = quotedTablespace && ![original.quotedTablespace, "''"].includes(quotedTablespace);
+  const isTuned = options.length > 0 && options.join() !== original.options.join();
+  return [
+    ...(isMoved ? [`ALTER INDEX IF EXISTS ${quotedName} SET TABLESPACE ${quotedTablespace};`] : []),
+    ...(isTuned ? [`ALTER INDEX IF EXISTS ${quotedName} SET ${optionList(options)};`] : []),
+    ...restoreSettings(copy),
+  ];
+}
+
+/** What TimescaleDB goes by when it looks for an index's copy on a chunk, or a little less. */
+function chunkMatch({ root: { accessMethod, isUnique, structure } }: Family): string {
+  const keys = structure.keys.map((key) => ({ ...key, comparison: "" }));
+  return `${accessMethod} ${isUnique} ${entriesSignature({ ...structure, keys })}`;
+}
+
+/**
+ * TimescaleDB drops the first matching index of each chunk, whichever index it was made for, and gives a new
+ * chunk one copy for all that match. So one of two such indexes can go only while each chunk has both copies.
+ */
+function dropFromHypertable(family: Family, byTable: FamiliesByTable, action: Action): Advice {
+  const { root, leaves } = family;
+  const twins = neighbours(family, byTable).filter((other) => chunkMatch(other) === chunkMatch(family));
+  if (twins.length === 0) return { actions: [action], cautions: [] };
+  const copiesOf = (one: Family): string[] =>
+    one.members
+      .map(({ isValid, structure }) =>
+        [
+          structure.tableOid,
+          isValid,
+          entriesSignature(structure),
+          effectiveOptions(root.accessMethod, structure.options),
+        ].join(),
+      )
+      .sort();
+  const unequal = twins.find((twin) => copiesOf(twin).join() !== copiesOf(family).join());
+  if (unequal)
+    return noStatement(
+      `No statement is given: TimescaleDB cannot tell its copies from those of ${unequal.root.structure.quotedName}, so dropping either takes the other from some chunks. In a maintenance window, drop both and create one again.`,
+    );
+  const newestChunk = leaves.reduce((oid, { structure }) => Math.max(oid, structure.tableOid), 0);
+  const isNewChunk = `SELECT FROM pg_catalog.pg_inherits WHERE inhparent = ${root.structure.tableOid} AND inhrelid > ${newestChunk}`;
+  const guard = `DO $$ BEGIN IF EXISTS (${isNewChunk}) THEN RAISE 'A new chunk would lose its only copy.'; END IF; END $$;`;
+  const purpose = `${action.purpose} It rolls back if a chunk has been added since.`;
+  const statement = ["BEGIN;", action.statement, guard, "COMMIT;"].join("\n");
+  return { actions: [{ ...action, purpose, statement }], cautions: [] };
+}
+
+function wordsFor(family: Family): Pick<Action, "purpose" | "lock" | "undo"> {
+  const { quotedConstraint, tableKind } = family.root.structure;
+  const purpose = tableKind.startsWith("distributed")
+    ? "Drop the index, on the Citus coordinator. Its copies on the shards go with it."
+    : "Drop the index.";
+  if (tableKind === "hypertable")
+    return {
+      purpose: "Drop the index. Its copies on the chunks go with it.",
+      lock: strongLock("the hypertable and its chunks"),
+      undo: "Build it again, which blocks writes meanwhile.",
+    };
+  if (isPartitionTree(family))
+    return {
+      purpose,
+      lock: strongLock("the table and its partitions"),
+      undo: "Build it again, partition by partition. If partitions have been added since, it stays invalid, and a finding gives the remaining statements.",
+    };
+  if (!quotedConstraint) return { purpose, lock: GENTLE_LOCK, undo: "Build it again." };
+  return {
+    purpose: "Drop the constraint that owns the index. The other index enforces the same rule.",
+    lock: strongLock("the table"),
+    undo: "Build it again.",
+  };
+}
+
+/** An index is never dropped without a complete undo. */
+export function drop(family: Family, byTable: FamiliesByTable): Advice {
+  const { structure } = family.root;
+  const tree = toTree(family);
+  if (!tree) return NO_DEFINITION;
+  const chunks = structure.tableKind === "hypertable" ? family.leaves : [];
+  const undo = [...recreate(tree), ...chunks.flatMap((copy) => restoreCopy(copy.structure, structure))];
+  const action = { ...wordsFor(family), statement: dropStatement(tree), undoStatement: undo.join("\n") };
+  return structure.tableKind === "hypertable"
+    ? dropFromHypertable(family, byTable, action)
+    : { actions: [action], cautions: [] };
+}
+
+/** The planner uses the statistics of an index's expressions without scanning it, unless the index is partial. */
+function suppliesStatistics({ keys, predicate }: IndexStructure): boolean {
+  return predicate === null && keys.some(({ isExpression }) => isExpression);
+}
+
+/** A keeper that is the newer index has no statistics on its expressions until the table's next ANALYZE. */
+export function dropInFavourOf(keeper: Family, family: Family, byTable: FamiliesByTable): Advice {
+  const { oid, structure } = family.root;
+  const advice = drop(family, byTable);
+  const keeperOid = keeper.byTable.get(structure.tableOid)?.oid ?? keeper.root.oid;
+  if (!suppliesStatistics(structure) || keeperOid < oid) return advice;
+  const actions = advice.actions.map((action) => ({
+    ...action,
+    purpose: `Give the other index statistics on the expression first. ${action.purpose}`,
+    statement: `ANALYZE ${structure.quotedTable};\n${action.statement}`,
+  }));
+  return { ...advice, actions };
+}
+
+/** For an index that no other replaces. */
+export function dropKeepingStatistics(family: Family, byTable: FamiliesByTable): Advice {
+  const { oid, isPartitioned, structure } = family.root;
+  const { keys, quotedName, quotedTable, statisticsTargets } = structure;
+  const advice = drop(family, byTable);
+  const [[action], tree] = [advice.actions, toTree(family)];
+  if (!action || !tree || !suppliesStatistics(structure)) return advice;
+  if (isPartitioned || structure.usesWholeRow)
+    return noStatement(
+      `No statement is given: the planner may use the statistics of its expression, and CREATE STATISTICS cannot replace them ${isPartitioned ? "on partitions that are added later" : "for a whole row"}.`,
+    );
+
+  const targets = new Map(statisticsTargets);
+  const objects = keys.flatMap(({ isExpression }, at) =>
+    isExpression ? { at, name: `${splitName(quotedName)[0]}.expression_${oid}_${at + 1}` } : [],
+  );
+  const creations = objects.flatMap(({ at, name }) => [
+    `CREATE STATISTICS IF NOT EXISTS ${name} ON (${keyExpression(tree.clauses, at)}) FROM ${quotedTable};`,
+    ...(targets.has(at + 1) ? [`ALTER STATISTICS ${name} SET STATISTICS ${targets.get(at + 1)};`] : []),
+  ]);
+  const analyze = `ANALYZE ${quotedTable};`;
+  const removals = objects.map(({ name }) => `DROP STATISTICS IF EXISTS ${name};`);
+  const kept = {
+    ...action,
+    purpose: "Keep the planner's statistics on its expression, and drop the index.",
+    statement: [...creations, analyze, action.statement].join("\n"),
+    undoStatement: [action.undoStatement, analyze, ...removals].join("\n"),
+  };
+  return { ...advice, actions: [kept] };
+}

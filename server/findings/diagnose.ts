@@ -1,0 +1,87 @@
+import { FINDING_KINDS, PAGE_KINDS } from "./model/finding.ts";
+import { bloat } from "./rules/bloat.ts";
+import { canBeEmptied, emptied } from "./rules/bloat-other-kinds.ts";
+import { spreadBloat } from "./rules/bloat-partitions.ts";
+import { deadEdge, deadEntries } from "./rules/dead-entries.ts";
+import { fragmented } from "./rules/fragmented.ts";
+import { ginPending } from "./rules/gin-pending.ts";
+import { checkNeeds } from "./rules/needs.ts";
+import {
+  blindSpot,
+  type CheckResults,
+  isRaised,
+  knownLimit,
+  NOT_MEASURED,
+  type Subject,
+  type Surroundings,
+  type Unchecked,
+} from "./rules/subject.ts";
+import { withholdUnsafeAdvice } from "./rules/withheld.ts";
+
+const ONLY_BTREES = knownLimit("Leafwatch can tell this of B-trees only.");
+
+function pageChecks(subject: Subject, surroundings: Surroundings): CheckResults {
+  if (!subject.isValid || subject.isPartitioned) return {};
+  if (subject.accessMethod !== "btree") {
+    return {
+      bloat: canBeEmptied(subject.accessMethod) ? emptied(subject, surroundings) : ONLY_BTREES,
+      "dead-entries": ONLY_BTREES,
+      ...(subject.accessMethod === "gin" && { "gin-pending": ginPending(subject, surroundings) }),
+    };
+  }
+  const dead = deadEntries(subject, surroundings);
+  return {
+    "dead-entries": dead,
+    "dead-edge": deadEdge(subject, surroundings),
+    bloat: bloat(subject, surroundings, isRaised(dead)),
+    fragmented: fragmented(subject),
+  };
+}
+
+/** Earlier figures can still show a fault, but cannot show that an index which was not read is sound. */
+function whyUnread({ skip, accessMethod }: Subject): Unchecked | null {
+  if (skip?.kind === "error" || (skip?.kind === "limit" && accessMethod === "btree"))
+    return blindSpot(skip.reason);
+  return skip?.kind === "gone" ? knownLimit(skip.reason) : null;
+}
+
+function withUnread(subject: Subject, results: CheckResults): CheckResults {
+  const unread = whyUnread(subject);
+  if (!unread) return results;
+  const replaced = FINDING_KINDS.filter((kind) => {
+    const result = results[kind];
+    return result === NOT_MEASURED || (result && PAGE_KINDS.includes(kind) && !isRaised(result));
+  });
+  return { ...results, ...Object.fromEntries(replaced.map((kind) => [kind, unread])) };
+}
+
+/** Judges all the indexes of one database. */
+export function diagnose<Judged extends Subject>(
+  subjects: readonly Judged[],
+  surroundings: Surroundings,
+): Map<Judged, CheckResults> {
+  const needs = checkNeeds(subjects, surroundings);
+  function judge(subject: Subject): CheckResults {
+    const need = needs.get(subject) ?? {};
+    const results = withUnread(subject, { ...pageChecks(subject, surroundings), ...need });
+    const needless = [need.duplicate, need.redundant, need.unused].find(isRaised);
+    if (needless && needless.actions.length > 0 && isRaised(results.bloat))
+      results.bloat.cautions.unshift(
+        `It is also ${needless.kind === "duplicate" ? "a duplicate" : needless.kind}. Dropping it gives back more.`,
+      );
+    return results;
+  }
+  const all = new Map(subjects.map((subject) => [subject, judge(subject)]));
+  const partitionsOf = new Map<number | null, [Subject, CheckResults][]>(
+    subjects.flatMap(({ oid, isPartitioned, accessMethod }) =>
+      isPartitioned && accessMethod === "btree" ? [[oid, []]] : [],
+    ),
+  );
+  for (const [subject, results] of all) partitionsOf.get(subject.parentOid)?.push([subject, results]);
+  for (const [subject, results] of all) {
+    const partitions = partitionsOf.get(subject.oid);
+    if (partitions) results.bloat = spreadBloat(subject, partitions, surroundings);
+  }
+  for (const [subject, results] of all) withholdUnsafeAdvice(subject, results, surroundings);
+  return all;
+}

@@ -1,0 +1,121 @@
+import { formatNames } from "../../catalog/format/labels.ts";
+import type { Server } from "../../clusters/model/settings.ts";
+import { ownNode } from "../../model/nodes.ts";
+import type { WatchedIndex } from "../../model/watched-index.ts";
+import { formatCounted } from "../../platform/format/quantities.ts";
+import { FINDING_KINDS, type FindingCounts, type FindingKind } from "../model/finding.ts";
+import { blindSpots, blindSpotsFirst, type Gap, statusOf, type Verdict } from "../model/verdict.ts";
+
+// The words of a verdict, the same on every page and in every command, report and alert.
+
+const CHECK_NAMES: Record<FindingKind, string> = {
+  bloat: "bloat",
+  "dead-entries": "dead entries",
+  "dead-edge": "dead edges",
+  fragmented: "fragmentation",
+  unused: "use",
+  duplicate: "duplicates",
+  redundant: "redundancy",
+  invalid: "validity",
+  "gin-pending": "pending list",
+};
+
+function productGap(subject: string, reason: string): Gap {
+  return { scope: "product", subject, examples: [], serverId: null, reason, isBlindSpot: false };
+}
+
+const CORRUPTION = productGap("Corruption", "Leafwatch does not look for it. PostgreSQL's amcheck does.");
+
+export const PRODUCT_GAPS: readonly Gap[] = [
+  CORRUPTION,
+  productGap("System catalogs", "Leafwatch does not measure their indexes."),
+];
+
+/** "bloat and dead entries". */
+export function listChecks(kinds: FindingKind[]): string {
+  if (kinds.length === FINDING_KINDS.length) return "everything";
+  return formatNames(
+    kinds.map((kind) => CHECK_NAMES[kind]),
+    kinds.length,
+  );
+}
+
+/** The same, to start a sentence. */
+export function formatChecks(kinds: FindingKind[]): string {
+  return listChecks(kinds).replace(/^./, (first) => first.toUpperCase());
+}
+
+export function formatGapExamples({ examples }: Gap): string {
+  return examples.length > 0 ? ` (${examples.join(", ")})` : "";
+}
+
+/** "Bloat of public.orders_tags: Only B-trees have a predicted size." */
+export function formatGap(gap: Gap): string {
+  return `${gap.subject}${formatGapExamples(gap)}: ${gap.reason}`;
+}
+
+/** The known limits in a line: "Not checked: corruption, system catalogs and 2 more." */
+export function summariseLimits(notChecked: readonly Gap[]): string {
+  const limits = notChecked.filter(({ isBlindSpot }) => !isBlindSpot);
+  const named = limits.flatMap(({ scope, subject }) => (scope === "product" ? subject.toLowerCase() : []));
+  return `Not checked: ${formatNames(named, named.length, limits.length)}.`;
+}
+
+export function formatWaiting({ waitingCount }: Verdict): string | null {
+  return waitingCount > 0
+    ? `${formatCounted(waitingCount, "finding is", "findings are")} waiting to open`
+    : null;
+}
+
+/** The headline where no finding is open. */
+export function formatQuiet(verdict: Verdict): string {
+  const doubts = [
+    blindSpots(verdict.notChecked).length > 0 && "not everything could be checked",
+    formatWaiting(verdict),
+  ];
+  const told = doubts.filter(Boolean).join(", and ");
+  return `No open findings${told && `, but ${told}`}.`;
+}
+
+/** The clusters' verdicts as one. Each gap names its server. */
+export function fleetVerdict(servers: Server[]): Verdict {
+  const clusters = new Map<number, Server>();
+  for (const server of servers)
+    if (!clusters.has(server.cluster.id) || ownNode(server)?.isScanned)
+      clusters.set(server.cluster.id, server);
+  const counts: FindingCounts = { critical: 0, warning: 0, info: 0 };
+  let waitingCount = 0;
+  const notChecked: Gap[] = [...PRODUCT_GAPS];
+  for (const { id, name, verdict, findingCounts } of clusters.values()) {
+    counts.critical += findingCounts.critical;
+    counts.warning += findingCounts.warning;
+    waitingCount += verdict.waitingCount;
+    for (const gap of verdict.notChecked.filter(({ scope }) => scope !== "product")) {
+      const subject = gap.scope === "server" ? gap.subject : `${name}: ${gap.subject}`;
+      notChecked.push({ ...gap, subject, serverId: gap.serverId ?? id });
+    }
+  }
+  return { status: statusOf(counts, notChecked), waitingCount, notChecked: blindSpotsFirst(notChecked) };
+}
+
+/** What was not checked of one index, apart from any trouble of its server. */
+export function indexGaps({ checks }: Pick<WatchedIndex, "checks">): Gap[] {
+  const own = checks.notChecked.map(
+    ({ kinds, ...why }): Gap => ({
+      scope: "indexes",
+      subject: formatChecks(kinds),
+      examples: [],
+      serverId: null,
+      ...why,
+    }),
+  );
+  return blindSpotsFirst([...own, CORRUPTION]);
+}
+
+/** "Not checked: bloat, use and corruption." */
+export function summariseIndexGaps({ checks }: Pick<WatchedIndex, "checks">): string {
+  const missed = FINDING_KINDS.filter((kind) => checks.notChecked.some(({ kinds }) => kinds.includes(kind)));
+  if (missed.length === FINDING_KINDS.length) return "Nothing could be checked.";
+  const names = [...missed.map((kind) => CHECK_NAMES[kind]), CORRUPTION.subject.toLowerCase()];
+  return `Not checked: ${formatNames(names, names.length)}.`;
+}

@@ -1,0 +1,146 @@
+import { z } from "zod";
+import { instant } from "../../history/model.ts";
+import type { OperationKind } from "../../model/operation.ts";
+import { text } from "../../platform/connections/model.ts";
+import { idParameter, pageQuery } from "../../platform/model/paging.ts";
+
+export const FINDING_KINDS = [
+  "bloat",
+  "dead-entries",
+  "dead-edge",
+  "fragmented",
+  "unused",
+  "duplicate",
+  "redundant",
+  "invalid",
+  "gin-pending",
+] as const;
+export type FindingKind = (typeof FINDING_KINDS)[number];
+
+/** Those that rest on an index's pages. The others rest on the catalog and its counters. */
+export const PAGE_KINDS: readonly FindingKind[] = [
+  "bloat",
+  "dead-entries",
+  "dead-edge",
+  "fragmented",
+  "gin-pending",
+];
+
+/** Worst first. */
+export const SEVERITIES = ["critical", "warning", "info"] as const;
+export type Severity = (typeof SEVERITIES)[number];
+
+export interface Action {
+  /** What it does, as an order: "Rebuild the index." */
+  purpose: string;
+  /** To be run in the index's database on the primary, unless `purpose` says otherwise. */
+  statement: string;
+  lock: string;
+  /** How to undo it, or why there is no need or no way. */
+  undo: string;
+  undoStatement: string | null;
+  /** Present if Leafwatch can run it. */
+  operation?: OperationKind;
+  /** Present if the operation is needed for only these partitions of the index. */
+  partitions?: string[];
+}
+
+/** What is wrong with an index, why, and what to do. */
+export interface Diagnosis {
+  kind: FindingKind;
+  severity: Severity;
+  /** It rests on estimates or indirect signs. */
+  isSuspected: boolean;
+  /** The verdict, in a sentence. */
+  summary: string;
+  cause: string;
+  /** The cause as a name that a program can test. */
+  causeKind: string;
+  evidence: { label: string; value: string }[];
+  bytesAtStake: number | null;
+  /** In the order to take them. */
+  actions: Action[];
+  /** What to weigh first. */
+  cautions: string[];
+}
+
+/** `waiting`: it is raised, but often passes by itself, and opens only once it has lasted. */
+export const FINDING_STATES = ["open", "waiting", "snoozed", "dismissed", "closed"] as const;
+export type FindingState = (typeof FINDING_STATES)[number];
+
+/** An index has at most one of each kind, which can close and open again. A closed one keeps its last words. */
+export interface Finding extends Diagnosis {
+  id: number;
+  indexId: number;
+  serverId: number;
+  serverName: string;
+  database: string;
+  schema: string;
+  name: string;
+  table: string;
+  tableSchema: string;
+  state: FindingState;
+  /** For one that is waiting, when its wait began. */
+  openedAt: string;
+  closedAt: string | null;
+  /** When its evidence was taken. */
+  observedAt: string;
+  /** A snooze and a dismissal stay in force while the finding is closed or waiting. */
+  snoozedUntil: string | null;
+  isDismissed: boolean;
+  /** Of the snooze or the dismissal. */
+  note: string | null;
+}
+
+export function isSetAside({
+  isDismissed,
+  snoozedUntil,
+}: Pick<Finding, "isDismissed" | "snoozedUntil">): boolean {
+  return isDismissed || snoozedUntil !== null;
+}
+
+export interface FindingEvent {
+  kind: "opened" | "worsened" | "eased" | "closed" | "snoozed" | "dismissed" | "restored";
+  at: string;
+  /** Null when Leafwatch did it. */
+  actor: string | null;
+  /** The verdict at the time, the reason for closing, or the user's note. */
+  detail: string | null;
+}
+
+export interface FindingWithHistory extends Finding {
+  /** Newest first. */
+  events: FindingEvent[];
+}
+
+/** Open findings that are neither snoozed nor dismissed. */
+export type FindingCounts = Record<Severity, number>;
+
+/** Worst first, and then by the bytes at stake. Closed ones come newest first. */
+export const findingQuery = pageQuery.extend({
+  serverId: idParameter.optional(),
+  /** A partitioned index's findings include those of its partitions. */
+  indexId: idParameter.optional(),
+  kind: z.enum(FINDING_KINDS).optional(),
+  severity: z.enum(SEVERITIES).optional(),
+  /** `snoozed` and `dismissed` also list those that have closed since, unless their index is dropped. */
+  state: z.enum([...FINDING_STATES, "all"]).default("open"),
+});
+export type FindingQuery = z.output<typeof findingQuery>;
+
+const note = text(2000).trim();
+
+export const findingChangeInput = z.discriminatedUnion(
+  "state",
+  [
+    z.strictObject({
+      state: z.literal("snoozed"),
+      until: instant.refine((until) => Date.parse(until) > Date.now(), "Give a time in the future."),
+      note: note.default(""),
+    }),
+    z.strictObject({ state: z.literal("dismissed"), note: note.min(1, "Say why, for whoever comes next.") }),
+    z.strictObject({ state: z.literal("open"), note: note.default("") }),
+  ],
+  'Give "snoozed", "dismissed" or "open".',
+);
+export type FindingChange = z.output<typeof findingChangeInput>;

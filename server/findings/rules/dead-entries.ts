@@ -1,0 +1,185 @@
+import { formatSource } from "../../catalog/format/labels.ts";
+import { formatBytes, formatCount, formatPercent } from "../../platform/format/quantities.ts";
+import { vacuum } from "../actions/actions.ts";
+import { countedDeadRows, deadBytes, deadShare, liveRowsOf } from "./dead-share.ts";
+import { findHoldback, holdbackEvidence } from "./holdback.ts";
+import {
+  blindSpot,
+  type CheckResult,
+  evidence,
+  knownLimit,
+  NOT_MEASURED,
+  present,
+  type Raised,
+  reaches,
+  type Subject,
+  type Surroundings,
+  severityOf,
+} from "./subject.ts";
+
+/** Of a narrow key, at the default fill factor. */
+const ENTRIES_PER_LEAF = 366;
+const USE_EXTENSION = "The leafwatch extension's check of dead rows can tell.";
+const PARTIAL = knownLimit(
+  `The table's counters do not show how many of its dead rows are in a partial index. ${USE_EXTENSION}`,
+);
+const MAY_BE_REBUILT = blindSpot(
+  "The table has many dead rows, but an index built since they died holds none of them. Run VACUUM on the table.",
+);
+const EDGE_UNSEEN = knownLimit(
+  `The table's counters do not show where in the key order its dead rows lie. ${USE_EXTENSION}`,
+);
+const WALK_CUT_SHORT = knownLimit(
+  "The walk from one end of its keys met its limit before it found a live row. Run VACUUM on the table.",
+);
+const INDEXES_SKIPPED =
+  "The last VACUUM seems to have skipped the table's indexes. It does so with INDEX_CLEANUP off, when few pages hold dead rows, and close to wraparound.";
+
+/** Why the dead entries are still there, and what removes them. */
+function explain(
+  subject: Subject,
+  surroundings: Surroundings,
+  share: number,
+): Pick<Raised, "cause" | "causeKind" | "mustPersist" | "actions" | "cautions"> {
+  const { figures, activity } = subject;
+  const { kind, cause, actions, cautions } = findHoldback(subject, surroundings);
+  const deadEntryCount = share * (figures.entryCount ?? activity?.indexRows ?? 0);
+  // Rows that VACUUM could not remove would still be on the counter.
+  if (activity?.vacuumedAt && countedDeadRows(activity) < deadEntryCount / 2) {
+    const skipped = { cause: INDEXES_SKIPPED, causeKind: "index-cleanup-skipped" };
+    return { ...skipped, mustPersist: true, actions: [vacuum(subject)], cautions: [] };
+  }
+  const mustPersist = kind === "vacuum-due" || kind === "unknown";
+  return { cause, causeKind: kind, mustPersist, actions: [...actions, vacuum(subject)], cautions };
+}
+
+function countEvidence({ figures, activity }: Subject): Record<string, string | null> {
+  const entries = figures.entryCount ?? activity?.indexRows ?? null;
+  return {
+    [figures.entryCount === null ? "Entries at the last count" : "Entries"]:
+      entries === null ? null : formatCount(entries),
+    "Rows now": activity && formatCount(liveRowsOf(activity)),
+    "Dead rows counted": activity && formatCount(countedDeadRows(activity)),
+  };
+}
+
+export function deadEntries(subject: Subject, surroundings: Surroundings): CheckResult {
+  const { figures, thresholds, structure } = subject;
+  const { sizeBytes } = figures;
+  if (sizeBytes === null) return NOT_MEASURED;
+  if (sizeBytes === 0 || sizeBytes < thresholds.tinyBytes) return "clear";
+  const dead = deadShare(subject, surroundings);
+  if ("reason" in dead) return dead;
+  const marginPoints = (100 * (figures.rebuiltMarginBytes ?? 0)) / sizeBytes;
+  const isMuch = (share: number): boolean =>
+    reaches(subject, "dead-entries", 100 * share, thresholds.deadPercent, marginPoints) &&
+    reaches(subject, "dead-entries", deadBytes(subject, surroundings, share), thresholds.tinyBytes);
+  if (!isMuch(dead.most)) return "clear";
+  if (!isMuch(dead.least)) return structure.predicate === null ? MAY_BE_REBUILT : PARTIAL;
+
+  const isSuspected = figures.deadEntryPercent === null;
+  const bytes = deadBytes(subject, surroundings, dead.least);
+  const percent = formatPercent(100 * dead.least, 0);
+  const explanation = explain(subject, surroundings, dead.least);
+  return {
+    ...explanation,
+    kind: "dead-entries",
+    severity: severityOf(subject, "dead-entries", bytes),
+    isSuspected,
+    summary: isSuspected
+      ? `By the table's statistics, about ${percent} of its entries belong to dead rows.`
+      : `${percent} of its entries belong to dead rows, and take ${formatBytes(bytes)}.`,
+    evidence: evidence({
+      ...countEvidence(subject),
+      ...holdbackEvidence(subject, surroundings),
+      Source: isSuspected ? "Table statistics" : formatSource(figures.source),
+    }),
+    bytesAtStake: bytes,
+    cautions: [
+      ...explanation.cautions,
+      "VACUUM makes the room reusable, and does not shrink the file. See afterwards whether a rebuild is worth it.",
+    ],
+  };
+}
+
+/** A queue's table has lost far more rows than it holds, and updates each a few times at most. */
+function isQueueLike({ activity, structure }: Subject): boolean {
+  if (!activity || !structure.startsWithSerialKey) return false;
+  return activity.rowsDeleted >= Math.max(1, 2 * liveRowsOf(activity), activity.rowsMoved / 3);
+}
+
+const EDGE_CAUSE =
+  "The planner looks for the lowest and highest live key, as min() and max() do, and must walk past every dead one.";
+
+function suspectDeadEdge(subject: Subject, surroundings: Surroundings): CheckResult {
+  const { activity, thresholds } = subject;
+  const dead = deadShare(subject, surroundings);
+  // The check of dead entries reports the same gap, so it is no second blind spot.
+  if ("reason" in dead) return knownLimit(dead.reason);
+  const fillsEdge = (leaves: number): boolean =>
+    reaches(subject, "dead-edge", leaves, thresholds.deadEdgeLeaves);
+  const leavesOf = (share: number): number =>
+    deadBytes(subject, surroundings, share) / surroundings.blockBytes;
+  if (!activity || !fillsEdge(leavesOf(dead.most))) return "clear";
+  const isMuch = (share: number): boolean =>
+    reaches(subject, "dead-edge", 100 * share, thresholds.deadPercent);
+  const deadRows = (liveRowsOf(activity) * dead.least) / (1 - dead.least) || activity.rowsDeleted;
+  const leaves = Math.min(leavesOf(dead.least), deadRows / ENTRIES_PER_LEAF);
+  if (!isQueueLike(subject) || !isMuch(dead.least) || !fillsEdge(leaves))
+    return { ...EDGE_UNSEEN, withdrawsFinding: !isMuch(dead.most) };
+
+  const explanation = explain(subject, surroundings, dead.least);
+  return {
+    ...explanation,
+    kind: "dead-edge",
+    severity: "info",
+    isSuspected: true,
+    summary:
+      "Its table is emptied like a queue, so dead entries have probably piled up at one end of its keys.",
+    cause: `${EDGE_CAUSE} ${explanation.cause}`,
+    evidence: evidence({
+      "Rows deleted": formatCount(activity.rowsDeleted),
+      ...countEvidence(subject),
+      ...holdbackEvidence(subject, surroundings),
+    }),
+    bytesAtStake: null,
+    cautions: present(
+      ...explanation.cautions,
+      "The leafwatch extension, with its check of dead rows, can confirm this.",
+    ),
+  };
+}
+
+export function deadEdge(subject: Subject, surroundings: Surroundings): CheckResult {
+  const { figures, thresholds } = subject;
+  const { leftDeadLeaves: left, rightDeadLeaves: right, sizeBytes } = figures;
+  const fillsEdge = (leaves: number): boolean =>
+    reaches(subject, "dead-edge", leaves, thresholds.deadEdgeLeaves);
+  if (sizeBytes === null) return NOT_MEASURED;
+  if (sizeBytes < thresholds.tinyBytes || !fillsEdge(sizeBytes / surroundings.blockBytes)) return "clear";
+  if (left === null || right === null) return suspectDeadEdge(subject, surroundings);
+  if (!fillsEdge(Math.max(left, right)))
+    return figures.leftWalkCutShort || figures.rightWalkCutShort ? WALK_CUT_SHORT : "clear";
+
+  const counted = (count: number, isCutShort: boolean | null): string | null =>
+    count ? `${isCutShort ? "at least " : ""}${formatCount(count)}` : null;
+  const atStart = counted(left, figures.leftWalkCutShort);
+  const atEnd = counted(right, figures.rightWalkCutShort);
+  const [end, count] = left >= right ? ["start", atStart] : ["end", atEnd];
+  const explanation = explain(subject, surroundings, (figures.deadEntryPercent ?? 0) / 100);
+  return {
+    ...explanation,
+    kind: "dead-edge",
+    severity: "warning",
+    isSuspected: false,
+    summary: `The ${end} of its key order has ${count} leaves of nothing but dead entries.`,
+    cause: `${EDGE_CAUSE} ${explanation.cause}`,
+    evidence: evidence({
+      "Dead leaves at the start": atStart,
+      "Dead leaves at the end": atEnd,
+      ...countEvidence(subject),
+      ...holdbackEvidence(subject, surroundings),
+    }),
+    bytesAtStake: Math.min(sizeBytes, (left + right) * surroundings.blockBytes),
+  };
+}

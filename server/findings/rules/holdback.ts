@@ -1,0 +1,80 @@
+import { describeHolder } from "../../catalog/format/horizon.ts";
+import type { Horizon, HorizonHolder } from "../../catalog/model/horizon.ts";
+import { formatCount } from "../../platform/format/quantities.ts";
+import { formatSpan } from "../../platform/format/times.ts";
+import { enableAutovacuum, release } from "../actions/holdback-actions.ts";
+import type { Action } from "../model/finding.ts";
+import type { Subject, Surroundings } from "./subject.ts";
+
+// Why VACUUM has not removed a table's dead rows.
+
+const OLD_MS = 60_000;
+const OLD_TRANSACTIONS = 1_000_000;
+/** Autovacuum returns every minute or so to a table that it cannot clean. */
+const RECENT_VACUUM_MS = 5 * 60_000;
+
+export interface Holdback {
+  /** `vacuum-due`: nothing is in the way. */
+  kind: HorizonHolder["kind"] | "autovacuum-off" | "vacuum-due" | "unknown";
+  cause: string;
+  actions: Action[];
+  cautions: string[];
+}
+
+/** A busy server always has an oldest snapshot. A report that began after the rows died is not in their way, so age alone blames no session. */
+function isToBlame({ at, ageTransactions, holder }: Horizon, vacuumedAt: string | null): boolean {
+  if (!holder || ageTransactions === 0) return false;
+  if (holder.isActive === false || ageTransactions >= OLD_TRANSACTIONS) return true;
+  const [nowMs, vacuumedMs] = [Date.parse(at), vacuumedAt ? Date.parse(vacuumedAt) : 0];
+  if (!holder.since) return nowMs - vacuumedMs < RECENT_VACUUM_MS;
+  const isAbandoned = holder.kind === "prepared-transaction" && nowMs - Date.parse(holder.since) >= OLD_MS;
+  return isAbandoned || vacuumedMs > Date.parse(holder.since);
+}
+
+export function findHoldback(subject: Subject, { conditions }: Surroundings): Holdback {
+  if (!conditions) {
+    const cause = "A standby cannot tell what holds VACUUM back. Look at the primary too.";
+    return { kind: "unknown", cause, actions: [], cautions: [] };
+  }
+  const { horizon, hasAutovacuum } = conditions;
+  const { activity } = subject;
+  const isOff = !hasAutovacuum || activity?.hasAutovacuum === false;
+  const off = `Autovacuum is turned off for ${hasAutovacuum ? "this table" : "the whole server"}.`;
+  const enable = isOff ? [enableAutovacuum(subject, conditions)] : [];
+  if (!horizon) {
+    const cause = `The server would not say what holds VACUUM back.${isOff ? ` ${off}` : ""}`;
+    return { kind: isOff ? "autovacuum-off" : "unknown", cause, actions: enable, cautions: [] };
+  }
+  if (horizon.holder && isToBlame(horizon, activity?.vacuumedAt ?? null)) {
+    const reach = `${formatCount(horizon.ageTransactions)} ${horizon.ageTransactions === 1 ? "transaction" : "transactions"}`;
+    return {
+      kind: horizon.holder.kind,
+      cause: `${describeHolder(horizon.holder, horizon.at)}${horizon.holder.since ? "," : ""} holds the xmin horizon ${reach} back. VACUUM cannot remove rows that died after that.${isOff ? ` ${off}` : ""}`,
+      actions: [release(horizon.holder, horizon.at), ...enable],
+      cautions: [],
+    };
+  }
+  const cautions = horizon.holder
+    ? [
+        `If VACUUM leaves them, look at the oldest snapshot: ${describeHolder(horizon.holder, horizon.at).replace(/^./, (first) => first.toLowerCase())}.`,
+      ]
+    : [];
+  if (isOff) return { kind: "autovacuum-off", cause: off, actions: enable, cautions };
+  const cause = "Nothing is known to hold VACUUM back: rows have died faster than autovacuum came for them.";
+  return { kind: "vacuum-due", cause, actions: [], cautions };
+}
+
+export function holdbackEvidence(
+  { activity }: Subject,
+  { conditions }: Surroundings,
+): Record<string, string | null> {
+  if (!conditions?.horizon) return {};
+  const { at, holder, ageTransactions } = conditions.horizon;
+  const sinceVacuum =
+    activity?.vacuumedAt && `${formatSpan(Date.parse(at) - Date.parse(activity.vacuumedAt))} earlier`;
+  return {
+    "Last vacuum": activity && (sinceVacuum || "none counted"),
+    "Age of the xmin horizon": formatCount(ageTransactions),
+    "Oldest snapshot": holder && ageTransactions > 0 ? describeHolder(holder, at) : null,
+  };
+}

@@ -1,0 +1,160 @@
+import { isRebuildLeftover } from "../../catalog/model/listing.ts";
+import { entriesSignature } from "../../catalog/model/structure.ts";
+import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
+import { GENTLE_LOCK, rebuild } from "../actions/actions.ts";
+import { type Advice, drop, dropStatement, noStatement } from "../actions/drop.ts";
+import { type Repairs, repair } from "../actions/repair.ts";
+import { type FamiliesByTable, type Family, hasDependents, isPartitionTree, isUsersOwn } from "./families.ts";
+import {
+  blindSpot,
+  type CheckResult,
+  evidence,
+  knownLimit,
+  present,
+  type Raised,
+  type Subject,
+  type Surroundings,
+  severityOf,
+} from "./subject.ts";
+
+const CAUSES = {
+  "failed-rebuild":
+    "A REINDEX CONCURRENTLY was interrupted, and left this copy. The index that it was rebuilding is intact.",
+  "failed-build": "A CREATE INDEX CONCURRENTLY failed, or a DROP INDEX CONCURRENTLY was interrupted.",
+} as const;
+
+const ON_STANDBY: Advice = noStatement(
+  "No statement is given, since a standby cannot see whether the build is still running. Look on the primary.",
+);
+
+/** The name is not enough: a valid index on its table must hold the same entries and enforce the same rule. */
+function isSpareCopy(subject: Subject, byTable: FamiliesByTable): boolean {
+  const { name, parentOid, accessMethod, isUnique, structure } = subject;
+  if (!isRebuildLeftover(name) || parentOid !== null) return false;
+  return (byTable.get(structure.tableOid) ?? []).some((other) => {
+    const original = other.byTable.get(structure.tableOid);
+    return (
+      original?.isValid &&
+      other.root.accessMethod === accessMethod &&
+      other.root.isUnique === isUnique &&
+      entriesSignature(original.structure) === entriesSignature(structure)
+    );
+  });
+}
+
+function dropCopy(subject: Subject): Advice {
+  const { tableKind } = subject.structure;
+  if (!["ordinary", "chunk", "distributed", "distributed-locally"].includes(tableKind))
+    return noStatement("No statement is given, since an extension may own or manage its table.");
+  const undo = { undo: "There is no need: it is only a copy.", undoStatement: null };
+  return {
+    actions: [{ purpose: "Drop the index.", statement: dropStatement(subject), lock: GENTLE_LOCK, ...undo }],
+    cautions: [],
+  };
+}
+
+function whyItMustStay(subject: Subject, family: Family, { adopted }: Repairs): string | null {
+  if (subject.isUnique && subject.structure.isReady) return "Dropping it would let duplicates in.";
+  if (subject !== family.root || adopted.has(family)) return "A partitioned index needs it.";
+  if (hasDependents(family)) return "Other objects depend on it.";
+  return isUsersOwn(family) ? null : "An extension may own or manage its table.";
+}
+
+function mend(subject: Subject, family: Family, byTable: FamiliesByTable, repairs: Repairs): Advice {
+  const { isPartitioned, isUnique, schema, structure } = subject;
+  // REINDEX is refused or incomplete on these, and a drop would take valid copies that queries use.
+  if (isPartitioned || structure.tableKind.startsWith("distributed") || schema === "pg_toast")
+    return noStatement(
+      "No statement is given, since it cannot be rebuilt alone, and valid copies of it may be in use.",
+    );
+  const why = whyItMustStay(subject, family, repairs);
+  if (why) {
+    // Leafwatch's own rebuild refuses an invalid index.
+    const { operation: _, ...action } = rebuild(subject);
+    return {
+      actions: [{ ...action, purpose: `Build it again. ${why}` }],
+      cautions: present(isUnique && "The build fails if duplicate keys got in. Remove them first."),
+    };
+  }
+  const { actions, cautions } = drop(family, byTable);
+  const again = `If the index is still wanted, mend what made the build fail${isUnique ? ", such as duplicate keys," : ""} and build it again.`;
+  return { actions, cautions: [...cautions, again] };
+}
+
+function incomplete(family: Family, { trees, adopted }: Repairs, { conditions }: Surroundings): Raised {
+  const { root, leaves } = family;
+  const missingCount = root.structure.unindexedPartitions.filter(
+    ({ isPartitioned }) => !isPartitioned,
+  ).length;
+  const invalidCount = leaves.filter(({ isValid }) => !isValid).length;
+  const adopter = adopted.get(family)?.root.structure.quotedName;
+  const advice = adopter
+    ? noStatement(`The statements that mend ${adopter} mend this index too.`)
+    : conditions && repair(trees.get(family) ?? null, conditions.versionNumber);
+  return {
+    kind: "invalid",
+    severity: conditions ? "warning" : "info",
+    isSuspected: !conditions,
+    // Between two partitions' builds nothing is running, so only a failed or a finished one shows that it was left.
+    mustPersist: !conditions || (missingCount > 0 && invalidCount === 0),
+    summary: `It is invalid: it was never completed on all its partitions${root.isUnique ? ", so ON CONFLICT and foreign keys cannot use it" : ""}.`,
+    cause:
+      "A partitioned index becomes valid when a valid index has been attached for each of its partitions.",
+    causeKind: "incomplete-partitions",
+    evidence: evidence({
+      "Partitions with no index attached": formatCount(missingCount),
+      "Partitions with an invalid index": formatCount(invalidCount),
+      "Build running": conditions ? "no" : "unknown",
+    }),
+    bytesAtStake: null,
+    ...(advice ?? ON_STANDBY),
+  };
+}
+
+/** `subject` is the family's root or one of its leaves. */
+export function invalid(
+  subject: Subject,
+  family: Family,
+  byTable: FamiliesByTable,
+  repairs: Repairs,
+  surroundings: Surroundings,
+): CheckResult {
+  const { isValid, isPartitioned, isUnique, structure, figures, oid } = subject;
+  const { conditions } = surroundings;
+  if (isValid) return "clear";
+  // An open finding goes, since its statement could undo the work of a build.
+  if (conditions?.abandonedOids === null)
+    return {
+      ...blindSpot("It is invalid, and the server would not say whether it is being built."),
+      withdrawsFinding: true,
+    };
+  if (conditions && !conditions.abandonedOids.includes(oid))
+    return { ...knownLimit("It is being built or dropped."), withdrawsFinding: isPartitioned };
+  if (isPartitioned && isPartitionTree(family)) return incomplete(family, repairs, surroundings);
+
+  const isCopy = !isPartitioned && !structure.hasDependents && isSpareCopy(subject, byTable);
+  const causeKind = isCopy ? "failed-rebuild" : "failed-build";
+  const { isReady } = structure;
+  const isWasteful = isReady || (figures.sizeBytes ?? 0) >= subject.thresholds.tinyBytes;
+  return {
+    kind: "invalid",
+    // What failed to be built is missing, and a unique index that is missing lets duplicates in.
+    severity:
+      conditions && (isWasteful || !isCopy) ? severityOf(subject, "invalid", figures.sizeBytes) : "info",
+    isSuspected: !conditions,
+    // TimescaleDB and Citus build on one chunk or node after another, which cannot be seen from the root.
+    mustPersist: !conditions || isPartitioned || structure.tableKind === "distributed",
+    summary: isReady
+      ? `It is invalid: no query can use it, yet every write still updates it${isUnique ? ", and it still rejects duplicates" : ""}.`
+      : "It is invalid: no query can use it. Writes do not update it.",
+    cause: CAUSES[causeKind],
+    causeKind,
+    evidence: evidence({
+      Size: formatBytes(figures.sizeBytes),
+      "Costs writes": isReady ? "yes" : "no",
+      "Build running": conditions ? "no" : "unknown",
+    }),
+    bytesAtStake: figures.sizeBytes,
+    ...(!conditions ? ON_STANDBY : isCopy ? dropCopy(subject) : mend(subject, family, byTable, repairs)),
+  };
+}

@@ -1,0 +1,75 @@
+import { isComplete } from "../../catalog/model/structure.ts";
+import { planRepairs } from "../actions/repair.ts";
+import { type Family, groupByTable, groupFamilies, isUsersOwn, neighbours } from "./families.ts";
+import { findKeyIndexes } from "./foreign-keys.ts";
+import { invalid } from "./invalid.ts";
+import { findKeepers, overlap } from "./overlap.ts";
+import { similar } from "./similar.ts";
+import { blindSpot, type CheckResults, type Subject, type Surroundings, type Unchecked } from "./subject.ts";
+import { checkUse, isLongIdle, unused } from "./unused.ts";
+
+function notChecked(reason: string): Record<"duplicate" | "redundant" | "unused", Unchecked> {
+  const result = { ...blindSpot(reason), withdrawsFinding: true };
+  return { duplicate: result, redundant: result, unused: result };
+}
+
+const NOT_LISTED = notChecked("Its database has not been listed since the upgrade. Take a snapshot.");
+const CATALOG_REFUSED = notChecked(
+  "The catalog of TimescaleDB or Citus could not be read. Grant this role SELECT on it.",
+);
+
+/** Which of a database's indexes should go. They are judged together, so that all the advice can be followed. */
+export function checkNeeds(
+  subjects: readonly Subject[],
+  surroundings: Surroundings,
+): Map<Subject, CheckResults> {
+  if (!subjects.every(({ structure }) => isComplete(structure)))
+    return new Map(
+      subjects.map((subject) => [
+        subject,
+        { ...NOT_LISTED, invalid: subject.isValid ? "clear" : NOT_LISTED.unused },
+      ]),
+    );
+
+  const families = groupFamilies(subjects);
+  const byTable = groupByTable(families);
+  const repairs = planRepairs(families, byTable);
+  const reserved = new Set(repairs.adopted.keys());
+  const keepers = findKeepers(families, byTable, reserved);
+  // An idle index is needed if a busy one is to be dropped in its favour.
+  for (const [needless, keeper] of keepers) if (!isLongIdle(needless.root)) reserved.add(keeper);
+
+  const uses = new Map(
+    families
+      .filter((family) => !keepers.has(family) && !reserved.has(family))
+      .map((family) => [family, checkUse(family, surroundings)]),
+  );
+  const idle = families.filter((family) => isUsersOwn(family) && uses.get(family) === "idle");
+  const going = new Set([...keepers.keys(), ...idle]);
+  const stays = (family: Family): boolean => !going.has(family);
+  const keyIndexes = findKeyIndexes(idle, families.filter(stays));
+
+  function checkRoot(family: Family): CheckResults {
+    if (family.members.some(({ structure }) => structure.tableKind === "unknown")) return CATALOG_REFUSED;
+    if (!isUsersOwn(family)) return {};
+    const keeper = keepers.get(family);
+    const use = uses.get(family) ?? "clear";
+    const found = keeper
+      ? overlap(family, keeper, byTable)
+      : similar(family, neighbours(family, byTable).filter(stays));
+    return {
+      duplicate: "clear",
+      redundant: "clear",
+      unused: use === "idle" ? unused(family, keyIndexes.get(family) ?? [], byTable, surroundings) : use,
+      ...(found && { [found.kind]: found }),
+    };
+  }
+  const results = new Map<Subject, CheckResults>();
+  for (const family of families)
+    for (const subject of [family.root, ...family.leaves])
+      results.set(subject, {
+        ...(subject === family.root && checkRoot(family)),
+        invalid: invalid(subject, family, byTable, repairs, surroundings),
+      });
+  return results;
+}

@@ -1,0 +1,176 @@
+import type { IndexKey } from "../../catalog/model/structure.ts";
+import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
+import { dropInFavourOf } from "../actions/drop.ts";
+import {
+  clausesOf,
+  type FamiliesByTable,
+  type Family,
+  hasDependents,
+  isUsersOwn,
+  type Member,
+  neighbours,
+  sizeOf,
+} from "./families.ts";
+import { effectiveOptions } from "./storage-options.ts";
+import { evidence, present, type Raised, severityOf } from "./subject.ts";
+
+// Indexes that another on the same table makes needless.
+
+/** A B-tree reads backwards as well, so an order serves its exact mirror image too. */
+function startsWith(keys: IndexKey[], start: IndexKey[]): boolean {
+  const matches = (isMirrored: boolean): boolean =>
+    start.every(({ value, comparison, isDescending, hasNullsFirst }, at) => {
+      const key = keys[at];
+      return (
+        key?.value === value &&
+        key.comparison === comparison &&
+        (key.isDescending !== isDescending) === isMirrored &&
+        (key.hasNullsFirst !== hasNullsFirst) === isMirrored
+      );
+    });
+  return matches(false) || matches(true);
+}
+
+function holdsEntriesOf({ structure: kept }: Member, { structure: needless }: Member): boolean {
+  const columns = [...kept.keys.map(({ value }) => value), ...kept.included];
+  return (
+    kept.predicate === needless.predicate &&
+    startsWith(kept.keys, needless.keys) &&
+    needless.included.every((column) => columns.includes(column))
+  );
+}
+
+/** Two trees can differ and yet print alike, as a literal and its cast may. */
+function printsAlike(keeper: Family, kept: Member, other: Family, needless: Member): boolean {
+  const { predicate, keys } = needless.structure;
+  if (predicate === null && !keys.some(({ isExpression }) => isExpression)) return false;
+  const clauses = clausesOf(keeper, kept);
+  return clauses !== null && JSON.stringify(clauses) === JSON.stringify(clausesOf(other, needless));
+}
+
+/** Whether `keeper` serves every query and enforces every rule that `other` does, on each of its partitions. */
+function covers(keeper: Family, other: Family): boolean {
+  const { accessMethod, isUnique } = other.root;
+  if (keeper.root.accessMethod !== accessMethod || (isUnique && !keeper.root.isUnique)) return false;
+  return other.members.every((needless) => {
+    const kept = keeper.byTable.get(needless.structure.tableOid);
+    if (!kept?.isValid) return false;
+    const [ours, theirs] = [kept.structure, needless.structure];
+    const hasSameKeys = ours.keys.length === theirs.keys.length;
+    const isAsStrict = hasSameKeys && !ours.isDeferrable && (ours.nullsAreEqual || !theirs.nullsAreEqual);
+    return (
+      (isUnique ? isAsStrict : hasSameKeys || accessMethod === "btree") &&
+      (holdsEntriesOf(kept, needless) || printsAlike(keeper, kept, other, needless)) &&
+      effectiveOptions(accessMethod, ours.options) === effectiveOptions(accessMethod, theirs.options)
+    );
+  });
+}
+
+/** Something other than queries needs this very index, or it cannot be dropped and restored. */
+function hasDuties(family: Family): boolean {
+  const { isUnique, structure: top } = family.root;
+  const isBound = ({ isPrimary, structure }: Member): boolean =>
+    isPrimary ||
+    structure.isReplicaIdentity ||
+    structure.isExclusion ||
+    structure.isDeferrable ||
+    (structure.quotedConstraint !== null && top.quotedConstraint === null);
+  // A unique index's copies on chunks or shards may back constraints that cannot be seen or restored.
+  const isCopiedKey = isUnique && top.tableKind !== "ordinary";
+  return isCopiedKey || family.members.some(isBound) || hasDependents(family) || !isUsersOwn(family);
+}
+
+/**
+ * Of equals, the one that is most relied on stays, and then the older. An open finding keeps its choice, or
+ * somebody could follow yesterday's advice on one index and today's on the other.
+ */
+export function byClaimToStay(a: Family, b: Family): number {
+  // IVFFlat fixes its lists when it is built, so the newer one was trained on more of the table.
+  const isTrained = a.root.accessMethod === "ivfflat";
+  const claims = ({ root }: Family, isBound: boolean): unknown[] => [
+    root.isPrimary,
+    isBound,
+    root.structure.quotedConstraint,
+    !root.open.duplicate,
+    root.structure.isClustered,
+    root.structure.statisticsTargets.length,
+    !isTrained && root.usage?.scanCount,
+  ];
+  const [ofA, ofB] = [claims(a, hasDuties(a)), claims(b, hasDuties(b))];
+  const byAge = (a.root.oid - b.root.oid) * (isTrained ? -1 : 1);
+  return ofA.map((claim, at) => Number(Boolean(ofB[at])) - Number(Boolean(claim))).find(Boolean) ?? byAge;
+}
+
+/** Gives each needless index its keeper. A keeper is never needless itself, so all the advice can be followed. */
+export function findKeepers(
+  families: readonly Family[],
+  byTable: FamiliesByTable,
+  reserved: ReadonlySet<Family>,
+): Map<Family, Family> {
+  const mayGo = (family: Family): boolean =>
+    family.root.isValid && !reserved.has(family) && !hasDuties(family);
+  const coverers = new Map(
+    families
+      .filter(mayGo)
+      .map((family) => [family, neighbours(family, byTable).filter((other) => covers(other, family))]),
+  );
+  const outranks = (a: Family, b: Family): boolean =>
+    !coverers.get(a)?.includes(b) || byClaimToStay(a, b) < 0;
+  const needless = new Set(
+    [...coverers].flatMap(([family, others]) =>
+      others.some((other) => outranks(other, family)) ? family : [],
+    ),
+  );
+  const keepers = new Map<Family, Family>();
+  for (const family of needless) {
+    const [keeper] = (coverers.get(family) ?? [])
+      .filter((other) => !needless.has(other))
+      .sort((a, b) => a.root.structure.keys.length - b.root.structure.keys.length || byClaimToStay(a, b));
+    if (keeper) keepers.set(family, keeper);
+  }
+  return keepers;
+}
+
+export function overlap(family: Family, keeper: Family, byTable: FamiliesByTable): Raised {
+  const { root } = family;
+  const { structure, usage, thresholds } = root;
+  const kept = keeper.byTable.get(structure.tableOid) ?? keeper.root;
+  const kind = kept.structure.keys.length === structure.keys.length ? "duplicate" : "redundant";
+  const other = kept.structure.quotedName;
+  // A partition's index has figures of its own. An inner level has none.
+  const compared = kept === keeper.root ? keeper.root : keeper.leaves.find((leaf) => leaf === kept);
+  const bytes = sizeOf(family);
+  const keeperBytes = bytes === null ? null : (compared?.figures.sizeBytes ?? null);
+  const isLeaner =
+    Boolean(usage?.scanCount) && bytes !== null && keeperBytes !== null && keeperBytes > 2 * bytes;
+  const isMirrored = kept.structure.keys[0]?.isDescending !== structure.keys[0]?.isDescending;
+  const isMinor = bytes !== null && bytes < thresholds.tinyBytes;
+  const scans = structure.tableKind !== "distributed" && usage && compared?.usage;
+  const { actions, cautions } = dropInFavourOf(keeper, family, byTable);
+  return {
+    kind,
+    severity: isMinor || (isLeaner && kind === "redundant") ? "info" : severityOf(root, kind, bytes),
+    isSuspected: false,
+    mustPersist: false,
+    summary:
+      kind === "duplicate" ? `It has the same keys as ${other}.` : `Its keys are the first keys of ${other}.`,
+    cause: `${other} serves every query that this index does${isMirrored ? ", by reading backwards" : ""}${root.isUnique ? ", and enforces the same uniqueness" : ""}. Each write pays for both.`,
+    causeKind: kind === "duplicate" ? "same-keys" : "leading-keys",
+    evidence: evidence({
+      "This index": root.definition,
+      "The one to keep": kept.definition ?? other,
+      Sizes: `${formatBytes(bytes)} and ${formatBytes(keeperBytes)}`,
+      Scans: scans && `${formatCount(usage.scanCount)} and ${formatCount(scans.scanCount)}`,
+    }),
+    bytesAtStake: bytes,
+    actions,
+    cautions: present(
+      ...cautions,
+      isLeaner &&
+        "It is in use, and under half the size of the other. Queries that move there will read more pages.",
+      structure.quotedConstraint &&
+        "Look first for code that names the constraint, as ON CONFLICT ON CONSTRAINT does.",
+      structure.isClustered && "CLUSTER uses this index for its table. Name the other one from then on.",
+    ),
+  };
+}

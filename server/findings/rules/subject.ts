@@ -1,0 +1,110 @@
+import type { Figures } from "../../catalog/model/figures.ts";
+import type { Conditions } from "../../catalog/model/horizon.ts";
+import type { JudgedTraits, Skip } from "../../catalog/model/listing.ts";
+import type { TableActivity, UsageCounters } from "../../catalog/model/usage.ts";
+import type { RebuildOutlook } from "../../forecast/model.ts";
+import type { Thresholds } from "../../thresholds/model.ts";
+import type { Diagnosis, FindingKind, Severity } from "../model/finding.ts";
+import type { NotChecked } from "../model/verdict.ts";
+
+/** All that is known of one index. */
+export interface Subject extends JudgedTraits {
+  definition: string | null;
+  figures: Figures;
+  /** Why the last try did not read its pages. Its figures may be from an earlier one. */
+  skip: Skip | null;
+  /** By the primary's counters. */
+  activity: TableActivity | null;
+  usage: UsageCounters | null;
+  /** How long every node has been seen not to scan it. Null if some node has not been asked. */
+  idleMs: number | null;
+  /** The same, had no counter been reset. */
+  unscannedMs: number | null;
+  /** A scan has been seen since it has been watched. Its counters may hold older ones. */
+  wasScanned?: boolean;
+  /** Some node once gave its counters, and no longer does. */
+  hasStaleCounters?: boolean;
+  /** A later run has found its table as it was. */
+  isUnchanged: boolean;
+  outlook: RebuildOutlook | null;
+  thresholds: Thresholds;
+  /** Its findings that are open already. */
+  open: Partial<Record<FindingKind, Severity>>;
+}
+
+/** What is known of its database. */
+export interface Surroundings {
+  /** Null if only a standby could be asked. */
+  conditions: Conditions | null;
+  /** False for a single look. */
+  hasHistory: boolean;
+  blockBytes: number;
+  nodeCount: number;
+  /** Null if some node would not say how many standbys it has. */
+  unregisteredStandbys: number | null;
+}
+
+export interface Raised extends Diagnosis {
+  /** It often passes by itself, so it should open only once it has lasted. */
+  mustPersist: boolean;
+}
+
+export interface Unchecked extends NotChecked {
+  /** An open finding stays, since unknown is not healthy, unless its advice has lost its grounds. */
+  withdrawsFinding?: boolean;
+}
+
+/** Every check passes, fails, or is not made. */
+export type CheckResult = "clear" | Raised | Unchecked;
+
+/** A kind that is left out does not apply to the index. */
+export type CheckResults = Partial<Record<FindingKind, CheckResult>>;
+
+export function isRaised(result: CheckResult | undefined): result is Raised {
+  return typeof result === "object" && "kind" in result;
+}
+
+export function isUnchecked(result: CheckResult | undefined): result is Unchecked {
+  return typeof result === "object" && "reason" in result;
+}
+
+export function blindSpot(reason: string): Unchecked {
+  return { reason, isBlindSpot: true };
+}
+
+export function knownLimit(reason: string): Unchecked {
+  return { reason, isBlindSpot: false };
+}
+
+export const NOT_MEASURED: Unchecked = blindSpot("Not measured yet.");
+
+/** An open finding closes only below this share of its threshold, so that it cannot flap. */
+const CLOSING_SHARE = 0.75;
+
+/** Noise inside the margin neither opens a finding nor closes one. */
+export function reaches(
+  { open }: Subject,
+  kind: FindingKind,
+  value: number,
+  threshold: number,
+  margin = 0,
+): boolean {
+  return open[kind] ? value + margin >= CLOSING_SHARE * threshold : value - margin >= threshold;
+}
+
+/** Something worth acting on: a warning, or critical by the bytes at stake. */
+export function severityOf({ open, thresholds }: Subject, kind: FindingKind, bytes: number | null): Severity {
+  const bar = thresholds.criticalBytes * (open[kind] === "critical" ? CLOSING_SHARE : 1);
+  return bytes !== null && bytes >= bar ? "critical" : "warning";
+}
+
+type Optional<Item> = Item | false | null | undefined;
+
+export function present<Item>(...items: Optional<Item>[]): Item[] {
+  return items.filter((item): item is Item => Boolean(item));
+}
+
+/** Rows with nothing to show are left out. */
+export function evidence(rows: Record<string, Optional<string>>): Diagnosis["evidence"] {
+  return Object.entries(rows).flatMap(([label, value]) => (value ? { label, value } : []));
+}

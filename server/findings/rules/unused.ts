@@ -1,0 +1,144 @@
+import type { ServedForeignKey } from "../../catalog/model/structure.ts";
+import { formatBytes, formatCount, formatCounted } from "../../platform/format/quantities.ts";
+import { formatSpan } from "../../platform/format/times.ts";
+import { DAY_MS } from "../../platform/model/time.ts";
+import { type Advice, dropKeepingStatistics, noStatement } from "../actions/drop.ts";
+import { type FamiliesByTable, type Family, hasDependents } from "./families.ts";
+import {
+  blindSpot,
+  evidence,
+  knownLimit,
+  NOT_MEASURED,
+  present,
+  type Raised,
+  type Subject,
+  type Surroundings,
+  severityOf,
+  type Unchecked,
+} from "./subject.ts";
+
+function isWindow(spanMs: number | null, { thresholds }: Subject): boolean {
+  return spanMs !== null && spanMs >= thresholds.unusedDays * DAY_MS;
+}
+
+export function isLongIdle(subject: Subject): boolean {
+  return isWindow(subject.idleMs, subject);
+}
+
+/** An open finding closes when it cannot be checked: its DROP would no longer be weighed with the others. */
+function withdrawn(result: Unchecked): Unchecked {
+  return { ...result, withdrawsFinding: true };
+}
+
+export function checkUse({ root, leaves }: Family, surroundings: Surroundings): "idle" | "clear" | Unchecked {
+  const { isUnique, isValid, isPartitioned, structure, figures, idleMs, usage, open, thresholds } = root;
+  if (isUnique || structure.isExclusion || structure.isReplicaIdentity || !isValid) return "clear";
+  if (structure.tableKind === "distributed")
+    return withdrawn(knownLimit("Citus counts its scans on shards that cannot be seen from this node."));
+  if (isPartitioned && leaves.length === 0) return "clear";
+  if (!surroundings.hasHistory) return knownLimit("A single scan cannot show that an index is unused.");
+  if (usage === null) return withdrawn(blindSpot("The server does not count its scans, or would not tell."));
+  if (root.hasStaleCounters) return withdrawn(blindSpot("A node no longer gives its counts of index scans."));
+  if (figures.sizeBytes === null) return open.unused ? withdrawn(NOT_MEASURED) : NOT_MEASURED;
+  if (idleMs === null) return withdrawn(knownLimit("Its scans have not been watched on every node."));
+
+  // A reset hides a stretch of time. That is no sign of use, so it closes no finding.
+  const isLongUnscanned = isWindow(root.unscannedMs, root);
+  if (!isLongIdle(root) && !(open.unused && isLongUnscanned))
+    return root.wasScanned && !isLongUnscanned
+      ? "clear"
+      : withdrawn(knownLimit("It has not been watched for long enough."));
+  if (figures.sizeBytes < thresholds.tinyBytes && !open.unused) return "clear";
+  if (surroundings.unregisteredStandbys === null)
+    return withdrawn(blindSpot("The server would not say whether it has standbys, which may scan it."));
+  return "idle";
+}
+
+const MOST_KEYS_NAMED = 3;
+
+function listed(names: string[]): string {
+  const distinct = [...new Set(names)];
+  const more = distinct.length - MOST_KEYS_NAMED;
+  return distinct.slice(0, MOST_KEYS_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
+}
+
+function behindForeignKey(finding: Raised, { root, leaves }: Family, keys: ServedForeignKey[]): Raised {
+  const names = listed(keys.map(({ quotedName }) => quotedName));
+  const referenced = listed(keys.map(({ quotedReferencedTable }) => quotedReferencedTable));
+  const needed = new Set(keys);
+  const hasKey = ({ structure }: Subject): boolean => structure.foreignKeys.some((key) => needed.has(key));
+  // A key may be one partition's alone.
+  const scanned = hasKey(root) ? [root] : leaves.filter(hasKey);
+  const table = listed(scanned.map(({ structure }) => structure.quotedTable));
+  const rowCounts = (root.isPartitioned ? leaves.filter(hasKey) : [root]).map(
+    ({ activity }) => activity?.catalogRows ?? null,
+  );
+  const rows = rowCounts.every((count) => count !== null) && rowCounts.reduce((sum, count) => sum + count, 0);
+  return {
+    ...finding,
+    severity: "info",
+    summary: `${finding.summary} Keep it for the foreign key ${names}.`,
+    cause: `No other index that stays serves the key. Without it, each row deleted from ${referenced}, or whose key changes, would cost a sequential scan of ${table}.`,
+    causeKind: "foreign-key",
+    evidence: [
+      ...finding.evidence,
+      ...evidence({
+        "Foreign key": names,
+        "A delete would scan": rows ? `${table}, about ${formatCount(rows)} rows` : table,
+      }),
+    ],
+    bytesAtStake: null,
+  };
+}
+
+function advise(family: Family, byTable: FamiliesByTable, unregisteredStandbys: number | null): Advice {
+  if (unregisteredStandbys)
+    return noStatement(
+      `${formatCounted(unregisteredStandbys, "standby is", "standbys are")} not registered, and queries there may use this index. No statement is given until every standby is.`,
+    );
+  if (hasDependents(family))
+    return noStatement("No statement is given, since a view, a function or a policy depends on it.");
+  const { actions, cautions } = dropKeepingStatistics(family, byTable);
+  if (actions.length === 0) return { actions, cautions };
+  return {
+    actions,
+    cautions: present(
+      "Rarer work may still need it, such as a yearly report.",
+      family.root.structure.isClustered && "CLUSTER uses this index for its table.",
+    ),
+  };
+}
+
+/** For an idle index. `keys` are the foreign keys that it must stay for. */
+export function unused(
+  family: Family,
+  keys: ServedForeignKey[],
+  byTable: FamiliesByTable,
+  { nodeCount, unregisteredStandbys }: Surroundings,
+): Raised {
+  const { root } = family;
+  const { figures, usage } = root;
+  const span = formatSpan((isLongIdle(root) ? root.idleMs : root.unscannedMs) ?? 0);
+  const isSuspected = Boolean(unregisteredStandbys);
+  const nodes =
+    nodeCount === 1 ? "the primary" : `the primary or ${formatCounted(nodeCount - 1, "registered standby")}`;
+  const advice =
+    keys.length > 0 ? { actions: [], cautions: [] } : advise(family, byTable, unregisteredStandbys);
+  const finding: Raised = {
+    kind: "unused",
+    severity: advice.actions.length === 0 ? "info" : severityOf(root, "unused", figures.sizeBytes),
+    isSuspected,
+    mustPersist: false,
+    summary: `No query has scanned it in ${span}, on ${nodes}.`,
+    cause: `It takes ${formatBytes(figures.sizeBytes)}, and slows writes and VACUUM, for no query that ran in that time.`,
+    causeKind: "no-scans",
+    evidence: evidence({
+      "Watched without a scan": span,
+      "Scans before that": usage && formatCount(usage.scanCount),
+      "Standbys not registered": isSuspected && formatCount(unregisteredStandbys),
+    }),
+    bytesAtStake: figures.sizeBytes,
+    ...advice,
+  };
+  return keys.length > 0 ? behindForeignKey(finding, family, keys) : finding;
+}

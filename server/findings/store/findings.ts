@@ -1,0 +1,144 @@
+import { countFindings } from "../../catalog/store/database-totals.ts";
+import type { Page } from "../../platform/model/paging.ts";
+import { Problem } from "../../platform/model/problem.ts";
+import { toIso } from "../../platform/store/columns.ts";
+import * as Prisma from "../../platform/store/prisma.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import type {
+  Diagnosis,
+  Finding,
+  FindingChange,
+  FindingCounts,
+  FindingEvent,
+  FindingQuery,
+  FindingState,
+  FindingWithHistory,
+} from "../model/finding.ts";
+
+// Findings as pages show them, and what users do to them.
+
+const MOST_EVENTS = 200;
+
+/** For a query that has findings as `f`. */
+export const FINDING_STATE = Prisma.sql`CASE WHEN f.waiting_since IS NOT NULL THEN 'waiting' WHEN NOT f.is_open THEN 'closed'
+  WHEN f.is_dismissed THEN 'dismissed' WHEN f.snoozed_until > now() THEN 'snoozed' ELSE 'open' END`;
+
+/**
+ * The same, as conditions that the planner can estimate and an index can serve. A snooze or a dismissal is listed also
+ * while its finding is closed, since it still keeps a policy and alerts away.
+ */
+const IN_STATE: Record<FindingState, Prisma.Sql> = {
+  open: Prisma.sql`f.is_open AND NOT f.is_dismissed AND (f.snoozed_until IS NULL OR f.snoozed_until <= now())`,
+  snoozed: Prisma.sql`(f.is_open OR i.dropped_at IS NULL) AND NOT f.is_dismissed AND f.snoozed_until > now()`,
+  dismissed: Prisma.sql`(f.is_open OR i.dropped_at IS NULL) AND f.is_dismissed`,
+  waiting: Prisma.sql`f.waiting_since IS NOT NULL`,
+  closed: Prisma.sql`NOT f.is_open AND f.waiting_since IS NULL`,
+};
+
+const FROM = Prisma.sql`FROM findings f JOIN indexes i ON i.id = f.index_id JOIN databases d ON d.id = i.database_id
+  JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
+  WHERE (f.opened_at IS NOT NULL OR f.waiting_since IS NOT NULL)`;
+
+const SELECT = Prisma.sql`SELECT f.id, i.id AS "indexId", v.id AS "serverId", v.name AS "serverName", d.name AS database,
+  i.schema_name AS schema, i.name, i.table_name AS table, i.table_schema AS "tableSchema", ${FINDING_STATE} AS state, f.diagnosis,
+  coalesce(f.waiting_since, f.opened_at) AS "openedAt", CASE WHEN f.waiting_since IS NULL THEN f.closed_at END AS "closedAt",
+  f.observed_at AS "observedAt", f.is_dismissed AS "isDismissed",
+  CASE WHEN f.snoozed_until > now() THEN f.snoozed_until END AS "snoozedUntil",
+  CASE WHEN f.is_dismissed OR f.snoozed_until > now() THEN f.note END AS note ${FROM}`;
+
+type Times = "openedAt" | "closedAt" | "observedAt" | "snoozedUntil";
+type Row = Omit<Finding, keyof Diagnosis | Times> & {
+  diagnosis: Diagnosis;
+  openedAt: Date;
+  observedAt: Date;
+  closedAt: Date | null;
+  snoozedUntil: Date | null;
+};
+
+function toFinding({ diagnosis, ...row }: Row): Finding {
+  return {
+    ...row,
+    ...diagnosis,
+    openedAt: row.openedAt.toISOString(),
+    observedAt: row.observedAt.toISOString(),
+    closedAt: toIso(row.closedAt),
+    snoozedUntil: toIso(row.snoozedUntil),
+  };
+}
+
+/** Every page shows how many are open in the fleet, so that count comes from the stored totals. */
+async function countMatching(db: Queries, query: FindingQuery, where: Prisma.Sql): Promise<number> {
+  const { serverId, indexId, kind, severity, state } = query;
+  if (state === "open" && (serverId ?? indexId ?? kind) === undefined) {
+    const counts = [...(await countFindings(db)).values()];
+    return counts.reduce(
+      (sum, one) => sum + (severity ? one[severity] : one.critical + one.warning + one.info),
+      0,
+    );
+  }
+  const [{ total }] = await db.$queryRaw<
+    [{ total: number }]
+  >`SELECT count(*)::int AS total ${FROM} AND ${where}`;
+  return total;
+}
+
+export async function listFindings(db: Queries, query: FindingQuery): Promise<Page<Finding>> {
+  const { serverId, indexId, kind, severity, state, limit, offset } = query;
+  const conditions = [
+    indexId === undefined ? Prisma.sql`d.is_watched` : Prisma.sql`${indexId} IN (i.id, i.parent_id)`,
+  ];
+  if (serverId !== undefined)
+    conditions.push(Prisma.sql`d.cluster_id = (SELECT cluster_id FROM servers WHERE id = ${serverId})`);
+  if (kind) conditions.push(Prisma.sql`f.kind = ${kind}`);
+  if (severity) conditions.push(Prisma.sql`f.severity = ${severity}::severity`);
+  if (state !== "all") conditions.push(IN_STATE[state]);
+  const where = Prisma.join(conditions, " AND ");
+  const byClosing =
+    state === "all" || state === "closed" ? Prisma.sql`"closedAt" DESC NULLS FIRST,` : Prisma.empty;
+  const [rows, total] = await Promise.all([
+    db.$queryRaw<Row[]>`${SELECT} AND ${where}
+      ORDER BY ${byClosing} f.severity, f.bytes_at_stake DESC NULLS LAST, f.id LIMIT ${limit} OFFSET ${offset}`,
+    countMatching(db, query, where),
+  ]);
+  return { items: rows.map(toFinding), total, limit, offset };
+}
+
+export async function getFinding(db: Queries, findingId: number): Promise<FindingWithHistory> {
+  const [row] = await db.$queryRaw<Row[]>`${SELECT} AND f.id = ${findingId}`;
+  if (!row)
+    throw new Problem("not-found", `There is no finding ${findingId}.`, {
+      fix: "Its server may have been removed.",
+    });
+  const events = await db.findingEvent.findMany({
+    where: { findingId },
+    orderBy: { id: "desc" },
+    take: MOST_EVENTS,
+  });
+  return {
+    ...toFinding(row),
+    events: events.map(({ kind, at, actor, detail }) => ({
+      kind: kind as FindingEvent["kind"],
+      at: at.toISOString(),
+      actor,
+      detail,
+    })),
+  };
+}
+
+export async function saveFindingChange(
+  tx: Queries,
+  findingId: number,
+  change: FindingChange,
+  actor: string,
+): Promise<void> {
+  const note = change.note || null;
+  const snoozedUntil = change.state === "snoozed" ? new Date(change.until) : null;
+  await tx.finding.update({
+    where: { id: findingId },
+    data: { snoozedUntil, isDismissed: change.state === "dismissed", note },
+  });
+  const kind = change.state === "open" ? "restored" : change.state;
+  await tx.findingEvent.create({ data: { findingId, at: new Date(), kind, actor, detail: note } });
+}
+
+export const NO_FINDINGS: FindingCounts = { critical: 0, warning: 0, info: 0 };
