@@ -1,5 +1,5 @@
 import type { Locator } from "@playwright/test";
-import type { WatchedIndex } from "../server/model/watched-index.ts";
+import type { WatchedIndex } from "../server/indexes/model.ts";
 import type { Page } from "../server/platform/model/paging.ts";
 import { audit } from "./audit.ts";
 import { expect, test } from "./fixtures.ts";

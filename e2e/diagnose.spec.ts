@@ -1,6 +1,6 @@
 import { Client } from "pg";
 import type { Forecast } from "../server/forecast/model.ts";
-import type { WatchedIndex, WatchedTable } from "../server/model/watched-index.ts";
+import type { WatchedIndex, WatchedTable } from "../server/indexes/model.ts";
 import type { Page as Listed } from "../server/platform/model/paging.ts";
 import { audit } from "./audit.ts";
 import { expect, test } from "./fixtures.ts";

@@ -1,6 +1,6 @@
 import type { Page } from "@playwright/test";
 import type { MeasuredLayout } from "../server/catalog/model/layout.ts";
-import type { WatchedIndex } from "../server/model/watched-index.ts";
+import type { WatchedIndex } from "../server/indexes/model.ts";
 import { formatBytes, formatCount } from "../server/platform/format/quantities.ts";
 import type { Run } from "../server/runs/model.ts";
 import { expect, test } from "./fixtures.ts";

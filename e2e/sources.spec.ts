@@ -1,4 +1,4 @@
-import type { WatchedIndex } from "../server/model/watched-index.ts";
+import type { WatchedIndex } from "../server/indexes/model.ts";
 import type { Page as Listed } from "../server/platform/model/paging.ts";
 import { startServer } from "../test/postgres.ts";
 import { audit } from "./audit.ts";

@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect } from "vitest";
 import { openContext } from "../server/api/context.ts";
 import { createApi } from "../server/api/create-api.ts";
 import { newServerInput } from "../server/clusters/model/settings.ts";
-import { indexQuery } from "../server/model/watched-index.ts";
+import { indexQuery } from "../server/indexes/model.ts";
 import { LOCAL_ADMIN } from "../server/platform/model/access.ts";
 import { isActive } from "../server/runs/model.ts";
 import { startWorker } from "../server/runs/worker.ts";

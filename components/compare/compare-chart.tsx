@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { formatCoverage } from "@/server/catalog/format/labels.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
 import type { History } from "@/server/history/model.ts";
-import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { OverlayChart } from "../charts/overlay-chart.tsx";
 import type { Reading } from "../charts/series.ts";
 import { TimeRangePicker } from "../charts/time-range-picker.tsx";

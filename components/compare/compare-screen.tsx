@@ -1,6 +1,6 @@
 import { Plus, X } from "lucide-react";
 import type { ReactNode } from "react";
-import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";

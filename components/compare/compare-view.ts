@@ -5,7 +5,7 @@ import {
   type inferParserType,
   parseAsStringLiteral,
 } from "nuqs/server";
-import { indexQuery } from "@/server/model/watched-index.ts";
+import { indexQuery } from "@/server/indexes/model.ts";
 import { rangeParameter } from "../charts/time-range.ts";
 
 export const MOST_COMPARED = 6;

@@ -7,7 +7,7 @@ import {
   totalFindings,
 } from "@/server/findings/format/findings.ts";
 import { type FindingCounts, SEVERITIES, type Severity } from "@/server/findings/model/finding.ts";
-import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { Link } from "../ui/link.tsx";
 import { Status, type Tone } from "../ui/status.tsx";
 import { findingsHref } from "./finding-view.ts";

@@ -8,8 +8,8 @@ import {
   summariseLimits,
 } from "@/server/findings/format/verdict.ts";
 import type { Finding } from "@/server/findings/model/finding.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import type { FleetTotals } from "@/server/model/api.ts";
-import type { WatchedIndex } from "@/server/model/watched-index.ts";
 import { Summary } from "../findings/finding-parts.tsx";
 import { type HeldBack, HeldBackLinks } from "../findings/held-back.tsx";
 import { BlindSpots } from "../findings/not-checked.tsx";

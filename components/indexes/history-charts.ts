@@ -1,7 +1,7 @@
 import { formatCountName } from "@/server/catalog/format/labels.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
 import { type HistoryFigure, WATCHED_COUNTS } from "@/server/history/model.ts";
-import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import type { SeriesPoint } from "../charts/series.ts";
 import type { TimeChartProps } from "../charts/time-chart.tsx";
 import type { TermName } from "../ui/glossary.ts";

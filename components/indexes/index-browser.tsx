@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { IndexQuery, IndexSort, WatchedIndex, WatchedTable } from "@/server/model/watched-index.ts";
+import type { IndexQuery, IndexSort, WatchedIndex, WatchedTable } from "@/server/indexes/model.ts";
 import { formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { CompareBar } from "../compare/compare-ticks.tsx";

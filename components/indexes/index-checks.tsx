@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { indexGaps, listChecks } from "@/server/findings/format/verdict.ts";
-import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { BlindSpots, GapList } from "../findings/not-checked.tsx";
 import { Fold } from "../ui/fold.tsx";
 

@@ -1,7 +1,7 @@
 import { ChartLine, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
 import { formatAccessMethod, formatTable } from "@/server/catalog/format/labels.ts";
-import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { compareHref } from "../compare/compare-view.ts";
 import { PreviewButton } from "../operations/preview-button.tsx";
 import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";

@@ -4,7 +4,7 @@ import { formatCoverage, formatNames, formatServerSource } from "@/server/catalo
 import type { HorizonPoint } from "@/server/catalog/model/horizon.ts";
 import type { Forecast } from "@/server/forecast/model.ts";
 import { type History, type HistoryPoint, methodOf } from "@/server/history/model.ts";
-import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Thresholds } from "@/server/thresholds/model.ts";
 import type { TimeSpan } from "../charts/axes.ts";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Server } from "@/server/clusters/model/settings.ts";
-import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { ServerNotice } from "../servers/server-status.tsx";
 import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";

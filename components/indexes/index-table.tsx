@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { isEmptyIndex } from "@/server/catalog/format/labels.ts";
-import type { IndexSort, WatchedIndex } from "@/server/model/watched-index.ts";
+import type { IndexSort, WatchedIndex } from "@/server/indexes/model.ts";
 import {
   formatBytes,
   formatDuration,

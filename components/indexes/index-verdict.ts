@@ -7,7 +7,7 @@ import {
 } from "../../server/catalog/format/rebuild.ts";
 import type { Measurement } from "../../server/catalog/model/figures.ts";
 import { summariseIndexGaps } from "../../server/findings/format/verdict.ts";
-import type { WatchedIndex } from "../../server/model/watched-index.ts";
+import type { WatchedIndex } from "../../server/indexes/model.ts";
 import {
   formatBytes,
   formatCounted,

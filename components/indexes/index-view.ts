@@ -5,7 +5,7 @@ import {
   type inferParserType,
   parseAsStringLiteral,
 } from "nuqs/server";
-import { FINDING_FILTERS, INDEX_SORTS, type IndexQuery, indexQuery } from "@/server/model/watched-index.ts";
+import { FINDING_FILTERS, INDEX_SORTS, type IndexQuery, indexQuery } from "@/server/indexes/model.ts";
 import { idsParameter } from "../compare/compare-view.ts";
 import { pageParameter, pageQueryFor } from "../ui/paging.ts";
 

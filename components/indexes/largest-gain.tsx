@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { formatChangeOfSize, overlooksDeadRows, rebuildEffect } from "@/server/catalog/format/rebuild.ts";
-import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import { Link } from "../ui/link.tsx";
 

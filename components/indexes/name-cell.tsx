@@ -6,7 +6,7 @@ import {
   formatCoverage,
   formatTable,
 } from "@/server/catalog/format/labels.ts";
-import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { FindingBadges } from "../findings/finding-badges.tsx";
 import { Link } from "../ui/link.tsx";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { isEmptyIndex } from "@/server/catalog/format/labels.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
-import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatCount, formatPercent } from "@/server/platform/format/quantities.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { type Fact, Facts } from "../ui/facts.tsx";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { WatchedIndex, WatchedTable } from "@/server/model/watched-index.ts";
+import type { WatchedIndex, WatchedTable } from "@/server/indexes/model.ts";
 import {
   formatBytes,
   formatCount,

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { formatCoverage } from "@/server/catalog/format/labels.ts";
 import type { Forecast } from "@/server/forecast/model.ts";
 import type { History } from "@/server/history/model.ts";
-import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatBytes } from "@/server/platform/format/quantities.ts";
 import type { Thresholds } from "@/server/thresholds/model.ts";
 import type { TimeSpan } from "../charts/axes.ts";

@@ -5,7 +5,7 @@ import type { ReactNode } from "react";
 import { filePages, isScanned } from "@/server/catalog/format/labels.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
 import type { MeasuredLayout } from "@/server/catalog/model/layout.ts";
-import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { HistogramChart } from "../charts/histogram-chart.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";

@@ -12,7 +12,7 @@ import {
   useRef,
   useState,
 } from "react";
-import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatBytes, formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 import { FindingBadges } from "../findings/finding-badges.tsx";
 import { IndexPlace } from "../findings/index-place.tsx";

@@ -1,5 +1,5 @@
 import { useEffect, useState } from "react";
-import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
 import { request } from "../live/request.ts";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Server } from "@/server/clusters/model/settings.ts";
-import type { WatchedIndex } from "@/server/model/watched-index.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card, CardBody } from "../ui/card.tsx";

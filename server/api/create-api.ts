@@ -18,6 +18,8 @@ import {
   listChangesBetween,
   listLayouts,
 } from "../history/api.ts";
+import { getIndex, listIndexes } from "../indexes/store/indexes.ts";
+import { listTables } from "../indexes/store/tables.ts";
 import type { Api } from "../model/api.ts";
 import type { Actor } from "../platform/model/access.ts";
 import { withFrozenStore } from "../platform/store/frozen-store.ts";
@@ -31,9 +33,7 @@ import {
 } from "../runs/api.ts";
 import { getRun } from "../runs/store/runs.ts";
 import { getFleetTotals, getServer, listServers } from "../store/fleet.ts";
-import { getIndex, listIndexes } from "../store/indexes.ts";
 import { getLabRunSummary, listLabRuns, removeLabRun } from "../store/lab-runs.ts";
-import { listTables } from "../store/tables.ts";
 import { alertsApi } from "./alerts.ts";
 import { accountsApi } from "./auth/accounts-api.ts";
 import { guarded } from "./auth/guard.ts";

@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import { refusalOf } from "../analysis/operations/check.ts";
 import { neighboursWithFindings } from "../findings/store/steps.ts";
+import { getIndex } from "../indexes/store/indexes.ts";
 import type { Operation, OperationEnding } from "../model/operation.ts";
 import type { Intent } from "../model/situation.ts";
 import { describeError } from "../platform/model/problem.ts";
@@ -12,7 +13,6 @@ import { endingOf, failure, inPhase } from "../rebuild/plan.ts";
 import { previewOperation } from "../rebuild/preview.ts";
 import { ClaimLost } from "../runs/store/claims.ts";
 import { queueRun } from "../runs/store/runs.ts";
-import { getIndex } from "../store/indexes.ts";
 import { readMaintenance } from "../store/maintenance.ts";
 import {
   holdFor,

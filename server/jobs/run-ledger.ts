@@ -17,6 +17,7 @@ import { isUnread } from "../clusters/model/report.ts";
 import type { ConnectionReport } from "../clusters/model/settings.ts";
 import { lockClusters } from "../clusters/store/locks.ts";
 import type { Target } from "../clusters/store/servers.ts";
+import { getIndex } from "../indexes/store/indexes.ts";
 import { type Candidate, NO_MEMORY } from "../model/candidate.ts";
 import { type CatalogDatabase, isIncluded } from "../model/database.ts";
 import { Problem } from "../platform/model/problem.ts";
@@ -26,7 +27,6 @@ import { type Claim, ClaimLost, confirmClaim, updateHeld } from "../runs/store/c
 import { noteSkips, resumeTally } from "../runs/store/tally.ts";
 import type { SurveySink } from "../scan/survey.ts";
 import { saveDefinitions } from "../store/attempts.ts";
-import { getIndex } from "../store/indexes.ts";
 import { type Remembered, readMemories } from "../store/memories.ts";
 import { checkContinuity } from "./continuity.ts";
 import { recordContact } from "./membership.ts";

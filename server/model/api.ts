@@ -16,6 +16,7 @@ import type {
 } from "../findings/model/finding.ts";
 import type { Forecast } from "../forecast/model.ts";
 import type { History, HistoryQuery } from "../history/model.ts";
+import type { IndexQuery, WatchedIndex, WatchedTable } from "../indexes/model.ts";
 import type { Connection } from "../platform/connections/model.ts";
 import type { Download } from "../platform/model/download.ts";
 import type { Page, PageQuery } from "../platform/model/paging.ts";
@@ -34,7 +35,6 @@ import type { Probes } from "./probe.ts";
 import type { StorageApi } from "./storage-api.ts";
 import type { Timings } from "./timing.ts";
 import type { ChangeQuery, IndexChange, TrendPoint, TrendQuery } from "./trend.ts";
-import type { IndexQuery, WatchedIndex, WatchedTable } from "./watched-index.ts";
 
 export interface FleetTotals {
   serverCount: number;

@@ -1,9 +1,9 @@
 import type { z } from "zod";
 import type { Source } from "../catalog/model/figures.ts";
 import { checkRange, historyQuery, rangeEnd } from "../history/model.ts";
+import type { WatchedIndex } from "../indexes/model.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
 import type { Summarised } from "../platform/model/summary.ts";
-import type { WatchedIndex } from "./watched-index.ts";
 
 const serverId = idParameter.optional();
 

@@ -1,8 +1,8 @@
+import { iso } from "../indexes/store/indexes.ts";
 import type { ChangeQuery, IndexChange } from "../model/trend.ts";
 import type { Page } from "../platform/model/paging.ts";
 import * as Prisma from "../platform/store/prisma.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { iso } from "./indexes.ts";
 
 const READ = Prisma.raw(
   "measured_at, source, method, size_bytes, rebuilt_bytes, rebuilt_margin_bytes, leaf_density_percent",

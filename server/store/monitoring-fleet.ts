@@ -6,8 +6,8 @@ import {
 } from "../catalog/store/database-totals.ts";
 import type { NodeFacts } from "../clusters/model/nodes.ts";
 import type { ConnectionReport } from "../clusters/model/settings.ts";
+import { INDEXES_WITH_STATE } from "../indexes/store/indexes.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { INDEXES_WITH_STATE } from "./indexes.ts";
 
 // The latest state of the watched servers, for /metrics.
 

@@ -5,7 +5,7 @@ import { type RouteProps, read, routeId } from "@/app/backend.ts";
 import { RunScreen } from "@/components/runs/run-screen.tsx";
 import { loadRunView } from "@/components/runs/run-view.ts";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
-import { indexQuery } from "@/server/model/watched-index.ts";
+import { indexQuery } from "@/server/indexes/model.ts";
 
 export async function generateMetadata(props: RouteProps): Promise<Metadata> {
   const runId = await routeId(props);

@@ -9,7 +9,7 @@ import { ServerScreen } from "@/components/servers/server-screen.tsx";
 import { MOST_TILES } from "@/components/servers/treemap-tiles.ts";
 import { existingPage } from "@/components/ui/paging.ts";
 import { findingQuery } from "@/server/findings/model/finding.ts";
-import { indexQuery } from "@/server/model/watched-index.ts";
+import { indexQuery } from "@/server/indexes/model.ts";
 
 export async function generateMetadata(props: RouteProps): Promise<Metadata> {
   const serverId = await routeId(props);

@@ -1,6 +1,6 @@
 import { historyQuery } from "../../history/model.ts";
+import { indexQuery } from "../../indexes/model.ts";
 import type { IndexesApi } from "../../model/api.ts";
-import { indexQuery } from "../../model/watched-index.ts";
 import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
 
 export const INDEX_ENDPOINTS: EndpointsOf<IndexesApi> = {

@@ -13,11 +13,24 @@ import {
 } from "../../history/api.ts";
 import type { HistoryQuery } from "../../history/model.ts";
 import { histogramSteps, pageMapCells } from "../../history/sheets.ts";
+import {
+  HISTOGRAMS,
+  HISTORY,
+  HORIZONS,
+  INDEX_EVENTS,
+  INDEXES,
+  PAGE_MAPS,
+  PROBES,
+  TABLES,
+  TIMINGS,
+} from "../../indexes/api.ts";
+import type { IndexQuery } from "../../indexes/model.ts";
+import { getIndex, listIndexes } from "../../indexes/store/indexes.ts";
+import { listTables } from "../../indexes/store/tables.ts";
 import type { AlertQuery } from "../../model/alert.ts";
 import type { DeliveryQuery } from "../../model/alert-channel.ts";
 import type { ExportQuery, ExportsApi } from "../../model/exports-api.ts";
 import type { OperationQuery } from "../../model/operation.ts";
-import type { IndexQuery } from "../../model/watched-index.ts";
 import { everyPage, everyWindow } from "../../platform/exports/batches.ts";
 import { type Batches, exportFile, stampedFileName } from "../../platform/exports/export-file.ts";
 import { fewAtOnce } from "../../platform/exports/few-at-once.ts";
@@ -29,9 +42,7 @@ import { withFrozenStore } from "../../platform/store/frozen-store.ts";
 import { listMatchingRuns } from "../../runs/api.ts";
 import { listFindingEvents } from "../../store/finding-events.ts";
 import { getServer, listServers } from "../../store/fleet.ts";
-import { getIndex, listIndexes } from "../../store/indexes.ts";
 import { listLabRuns } from "../../store/lab-runs.ts";
-import { listTables } from "../../store/tables.ts";
 import { alertsApi } from "../alerts.ts";
 import type { Context } from "../context.ts";
 import { operationsApi } from "../operations.ts";
@@ -39,17 +50,6 @@ import { readReportFacts } from "../report/facts.ts";
 import { reportPage } from "../report/page.ts";
 import { ALERTS, CHANNELS, DELIVERIES, SILENCES } from "./alert-sheets.ts";
 import { CHANGES, DATABASES, LAB_RUNS, RUNS, SERVERS, TREND } from "./fleet-sheets.ts";
-import {
-  HISTOGRAMS,
-  HISTORY,
-  HORIZONS,
-  INDEX_EVENTS,
-  INDEXES,
-  PAGE_MAPS,
-  PROBES,
-  TABLES,
-  TIMINGS,
-} from "./index-sheets.ts";
 import { AUDIT, FINDING_EVENTS, FINDINGS, OPERATIONS, POLICY_CHOICES, STEPS } from "./upkeep-sheets.ts";
 
 /** Each holds one of the store's connections, which pages and snapshots need too. */

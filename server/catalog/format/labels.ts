@@ -1,5 +1,5 @@
+import type { WatchedIndex } from "../../indexes/model.ts";
 import type { BufferState } from "../../model/timing.ts";
-import type { WatchedIndex } from "../../model/watched-index.ts";
 import { formatCount, formatShare } from "../../platform/format/quantities.ts";
 import type { Figures, ReadPath, Source } from "../model/figures.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { useLeafwatch } from "../../test/leafwatch.ts";
-import { bloatedDatabase } from "../../test/operations.ts";
-import { indexQuery } from "../model/watched-index.ts";
+import { useLeafwatch } from "../../../test/leafwatch.ts";
+import { bloatedDatabase } from "../../../test/operations.ts";
+import { indexQuery } from "../model.ts";
 
 const fixture = useLeafwatch();
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { clinic, table } from "../../test/findings.ts";
-import { useLeafwatch } from "../../test/leafwatch.ts";
-import { indexQuery } from "../model/watched-index.ts";
+import { clinic, table } from "../../../test/findings.ts";
+import { useLeafwatch } from "../../../test/leafwatch.ts";
+import { indexQuery } from "../model.ts";
 
 const fixture = useLeafwatch({ settings: { autovacuum: "off" } });
 

@@ -1,13 +1,8 @@
-import { TOTAL_GAIN_BYTES } from "../catalog/store/database-totals.ts";
-import {
-  type IndexQuery,
-  type IndexSort,
-  MOST_INDEXES_PER_TABLE,
-  type WatchedTable,
-} from "../model/watched-index.ts";
-import type { Page } from "../platform/model/paging.ts";
-import * as Prisma from "../platform/store/prisma.ts";
-import type { Queries } from "../platform/store/store.ts";
+import { TOTAL_GAIN_BYTES } from "../../catalog/store/database-totals.ts";
+import type { Page } from "../../platform/model/paging.ts";
+import * as Prisma from "../../platform/store/prisma.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import { type IndexQuery, type IndexSort, MOST_INDEXES_PER_TABLE, type WatchedTable } from "../model.ts";
 import { findIndexes, INDEXES_WITH_STATE, matching, orderOf } from "./indexes.ts";
 
 // The index list, grouped by table.

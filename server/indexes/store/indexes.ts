@@ -1,15 +1,15 @@
-import { NO_FIGURES } from "../catalog/model/figures.ts";
-import { DATABASES_WITH_TOTALS, UNPREDICTED } from "../catalog/store/database-totals.ts";
-import { FINDING_KINDS } from "../findings/model/finding.ts";
-import type { IndexChecks } from "../findings/model/verdict.ts";
-import { FINDING_STATE } from "../findings/store/findings.ts";
-import type { IndexQuery, IndexSort, WatchedIndex } from "../model/watched-index.ts";
-import { camelCased } from "../platform/model/field-names.ts";
-import type { Page } from "../platform/model/paging.ts";
-import { Problem } from "../platform/model/problem.ts";
-import { toIso } from "../platform/store/columns.ts";
-import * as Prisma from "../platform/store/prisma.ts";
-import type { Queries } from "../platform/store/store.ts";
+import { NO_FIGURES } from "../../catalog/model/figures.ts";
+import { DATABASES_WITH_TOTALS, UNPREDICTED } from "../../catalog/store/database-totals.ts";
+import { FINDING_KINDS } from "../../findings/model/finding.ts";
+import type { IndexChecks } from "../../findings/model/verdict.ts";
+import { FINDING_STATE } from "../../findings/store/findings.ts";
+import { camelCased } from "../../platform/model/field-names.ts";
+import type { Page } from "../../platform/model/paging.ts";
+import { Problem } from "../../platform/model/problem.ts";
+import { toIso } from "../../platform/store/columns.ts";
+import * as Prisma from "../../platform/store/prisma.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import type { IndexQuery, IndexSort, WatchedIndex } from "../model.ts";
 
 // Indexes as pages show them. Raw SQL, because Prisma cannot put unknown values last across a join.
 
