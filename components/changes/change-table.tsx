@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { formatSource } from "@/server/catalog/format/labels.ts";
-import type { DatedReading, IndexChange } from "@/server/model/trend.ts";
+import type { DatedReading, IndexChange } from "@/server/fleet/model/trend.ts";
 import { formatBytes, formatCounted, formatPercent } from "@/server/platform/format/quantities.ts";
 import { IndexPlace } from "../findings/index-place.tsx";
 import { Link } from "../ui/link.tsx";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { changeQuery } from "../../server/model/trend.ts";
+import { changeQuery } from "../../server/fleet/model/trend.ts";
 import { periodOf } from "./change-view.ts";
 
 const NOW_MS = Date.UTC(2026, 0, 31);

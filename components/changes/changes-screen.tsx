@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { Server } from "@/server/clusters/model/settings.ts";
 import { fleetVerdict } from "@/server/findings/format/verdict.ts";
-import type { IndexChange } from "@/server/model/trend.ts";
+import type { IndexChange } from "@/server/fleet/model/trend.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { TrendPoint } from "@/server/model/trend.ts";
+import type { TrendPoint } from "@/server/fleet/model/trend.ts";
 import { spreadOf } from "../charts/series.ts";
 import { TimeChart } from "../charts/time-chart.tsx";
 import { historyQueryFor, type TimeRange } from "../charts/time-range.ts";

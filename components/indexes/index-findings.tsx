@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
 import type { Server } from "@/server/clusters/model/settings.ts";
 import { FINDING_STATES, type Finding, isSetAside, SEVERITIES } from "@/server/findings/model/finding.ts";
+import { nodeTrouble } from "@/server/fleet/model/server-state.ts";
 import type { Forecast } from "@/server/forecast/model.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
-import { nodeTrouble } from "@/server/model/server-state.ts";
 import { formatCount, formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import type { Thresholds } from "@/server/thresholds/model.ts";
 import { FindingBadges } from "../findings/finding-badges.tsx";

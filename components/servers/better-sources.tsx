@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { formatNames } from "@/server/catalog/format/labels.ts";
 import type { Server } from "@/server/clusters/model/settings.ts";
-import { ownNode, scannedInstead } from "@/server/model/nodes.ts";
+import { ownNode, scannedInstead } from "@/server/fleet/model/server.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { Needs } from "../accounts/access.tsx";
 import { Card } from "../ui/card.tsx";

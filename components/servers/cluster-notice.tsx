@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Server } from "@/server/clusters/model/settings.ts";
-import { ownNode, scannedInstead } from "@/server/model/nodes.ts";
+import { ownNode, scannedInstead } from "@/server/fleet/model/server.ts";
 import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";
 

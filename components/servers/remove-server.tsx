@@ -4,7 +4,7 @@ import { Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
 import { formatNames } from "@/server/catalog/format/labels.ts";
 import type { Server } from "@/server/clusters/model/settings.ts";
-import { otherNodes } from "@/server/model/nodes.ts";
+import { otherNodes } from "@/server/fleet/model/server.ts";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
 import { Confirm } from "../ui/confirm.tsx";

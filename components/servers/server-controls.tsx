@@ -4,7 +4,7 @@ import { FileText, Pause, Pencil, Play, PlugZap, Wrench } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
 import type { ConnectionReport, Server } from "@/server/clusters/model/settings.ts";
-import { ownNode } from "@/server/model/nodes.ts";
+import { ownNode } from "@/server/fleet/model/server.ts";
 import { formatAddress } from "@/server/platform/connections/format.ts";
 import { Needs } from "../accounts/access.tsx";
 import { useDownload } from "../exports/use-download.ts";

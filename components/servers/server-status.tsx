@@ -1,6 +1,11 @@
 import type { ReactNode } from "react";
 import type { Server } from "@/server/clusters/model/settings.ts";
-import { type NodeTrouble, nodeTrouble, SERVER_STATES, serverState } from "@/server/model/server-state.ts";
+import {
+  type NodeTrouble,
+  nodeTrouble,
+  SERVER_STATES,
+  serverState,
+} from "@/server/fleet/model/server-state.ts";
 import { Notice } from "../ui/notice.tsx";
 import { Status } from "../ui/status.tsx";
 import { Age } from "../ui/time.tsx";

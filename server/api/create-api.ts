@@ -9,6 +9,16 @@ import {
 } from "../findings/api.ts";
 import { getFinding } from "../findings/store/findings.ts";
 import {
+  addServer,
+  changeServer,
+  readConnectionString,
+  removeServer,
+  splitServer,
+  testConnection,
+  testServer,
+} from "../fleet/api.ts";
+import { getFleetTotals, getServer, listServers } from "../fleet/store/servers.ts";
+import {
   getForecast,
   getHistory,
   getHorizons,
@@ -32,7 +42,6 @@ import {
   requestTiming,
 } from "../runs/api.ts";
 import { getRun } from "../runs/store/runs.ts";
-import { getFleetTotals, getServer, listServers } from "../store/fleet.ts";
 import { getLabRunSummary, listLabRuns, removeLabRun } from "../store/lab-runs.ts";
 import { alertsApi } from "./alerts.ts";
 import { accountsApi } from "./auth/accounts-api.ts";
@@ -43,15 +52,6 @@ import { exportsApi } from "./exports/exports-api.ts";
 import { cancelLabRun, exportLabRun, getLabRun } from "./lab.ts";
 import { monitoringApi } from "./monitoring/monitoring-api.ts";
 import { operationsApi } from "./operations.ts";
-import {
-  addServer,
-  changeServer,
-  readConnectionString,
-  removeServer,
-  splitServer,
-  testConnection,
-  testServer,
-} from "./servers.ts";
 import { storageApi } from "./storage.ts";
 
 function useCases(context: Context, actor: Actor): Api {

@@ -3,8 +3,8 @@ import { PATIENTLY } from "../../test/leafwatch.ts";
 import { bloatedDatabase, useOperator } from "../../test/operations.ts";
 import { startServer } from "../../test/postgres.ts";
 import { findingQuery } from "../findings/model/finding.ts";
+import { trendQuery } from "../fleet/model/trend.ts";
 import { maintenanceInput } from "../model/maintenance.ts";
-import { trendQuery } from "../model/trend.ts";
 
 const it = useOperator();
 const PAGE = { limit: 100, offset: 0 };

@@ -1,10 +1,10 @@
-import { makeVerdict } from "../analysis/verdict.ts";
 import { NO_FIGURES } from "../catalog/model/figures.ts";
 import { diagnose } from "../findings/diagnose.ts";
 import { type Diagnosis, type Finding, SEVERITIES, type Severity } from "../findings/model/finding.ts";
 import type { Verdict } from "../findings/model/verdict.ts";
 import { isRaised, type Subject } from "../findings/rules/subject.ts";
 import { checksByIndex, countUnchecked } from "../findings/unchecked.ts";
+import { makeVerdict } from "../fleet/verdict.ts";
 import { describeError } from "../platform/model/problem.ts";
 import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../thresholds/model.ts";
 import type { Look } from "./look.ts";

@@ -1,4 +1,5 @@
 import { Command, Option } from "commander";
+import { defineServersCommands } from "../fleet/command/servers.ts";
 import { VERSION } from "../platform/package.ts";
 import { example } from "../platform/terminal/options.ts";
 import { print } from "../platform/terminal/terminal.ts";
@@ -14,7 +15,6 @@ import { defineOperationCommands } from "./operation-options.ts";
 import { refuseConflictingRepeats } from "./repeated-options.ts";
 import type { ScanOptions } from "./scan.ts";
 import { SCAN_FORMATS } from "./scan-output.ts";
-import { defineServersCommands } from "./servers.ts";
 import { defineStoreCommands } from "./store-commands.ts";
 
 // Each command is loaded when it runs: `scan` should not wait for Prisma and the queue.

@@ -1,9 +1,9 @@
 import { writeFile } from "node:fs/promises";
+import { chooseServer } from "../fleet/command/choose-server.ts";
 import { errorCode, Problem } from "../platform/model/problem.ts";
 import { typedPath } from "../platform/settings.ts";
 import { note, print, showProgress } from "../platform/terminal/terminal.ts";
 import { allServers, withExistingApi } from "../platform/terminal/with-api.ts";
-import { chooseServer } from "./choose-server.ts";
 
 export interface ReportOptions {
   output?: string;

@@ -1,6 +1,6 @@
-import { writeFleetCsv } from "../api/fleet-file/write.ts";
 import { formatServerSource } from "../catalog/format/labels.ts";
 import type { Server } from "../clusters/model/settings.ts";
+import { writeFleetCsv } from "../fleet/file/write.ts";
 import { formatLogin } from "../platform/connections/format.ts";
 import { UNKNOWN } from "../platform/format/quantities.ts";
 import { formatSchedule } from "../platform/format/schedules.ts";

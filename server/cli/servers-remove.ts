@@ -1,8 +1,8 @@
+import { chooseServer } from "../fleet/command/choose-server.ts";
 import { formatLogin } from "../platform/connections/format.ts";
 import { confirm } from "../platform/terminal/prompt.ts";
 import { print, printable, withProgress } from "../platform/terminal/terminal.ts";
 import { allServers, withExistingApi } from "../platform/terminal/with-api.ts";
-import { chooseServer } from "./choose-server.ts";
 
 export function serversRemove(wanted: string, { yes }: { yes?: boolean }): Promise<void> {
   return withExistingApi(async (api) => {

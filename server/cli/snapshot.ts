@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Server } from "../clusters/model/settings.ts";
+import { chooseServer } from "../fleet/command/choose-server.ts";
 import type { Api } from "../model/api.ts";
 import { formatCounted } from "../platform/format/quantities.ts";
 import { Problem } from "../platform/model/problem.ts";
@@ -8,7 +9,6 @@ import { print, printable, showProgress } from "../platform/terminal/terminal.ts
 import { allServers, withApi } from "../platform/terminal/with-api.ts";
 import { doneCount, isActive, type Run, type SnapshotRequest } from "../runs/model.ts";
 import { startWorker } from "../runs/worker.ts";
-import { chooseServer } from "./choose-server.ts";
 
 const POLL_MS = 200;
 

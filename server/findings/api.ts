@@ -1,10 +1,10 @@
 import type { Context } from "../api/context.ts";
 import { audit } from "../audit/store.ts";
+import { getServer } from "../fleet/store/servers.ts";
 import { getIndex } from "../indexes/store/indexes.ts";
 import type { Actor } from "../platform/model/access.ts";
 import type { Page } from "../platform/model/paging.ts";
 import { Problem } from "../platform/model/problem.ts";
-import { getServer } from "../store/fleet.ts";
 import type { ThresholdOverrides, ThresholdSettings } from "../thresholds/model.ts";
 import {
   readClusterThresholds,

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { clinic, table } from "../../test/findings.ts";
 import { useLeafwatch } from "../../test/leafwatch.ts";
-import { changeQuery, trendQuery } from "../model/trend.ts";
+import { changeQuery, trendQuery } from "../fleet/model/trend.ts";
 
 const it = useLeafwatch({ settings: { autovacuum: "off" } });
 const indexed = (name) => `${table(name, 100000)} CREATE INDEX ${name}_k ON ${name} (k);`;

@@ -5,8 +5,8 @@ import { backUp, restartAfterCrash, upgrade } from "../../test/recovery.ts";
 import { loadSample } from "../../test/releases/samples.ts";
 import { startClone, startStandby } from "../../test/standby.ts";
 import { findingQuery } from "../findings/model/finding.ts";
+import { changeQuery, trendQuery } from "../fleet/model/trend.ts";
 import { maintenanceInput } from "../model/maintenance.ts";
-import { changeQuery, trendQuery } from "../model/trend.ts";
 import { startWorker } from "../runs/worker.ts";
 
 const it = useLeafwatch();

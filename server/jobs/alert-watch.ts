@@ -1,7 +1,7 @@
 import { plainMessage } from "../alerts/grouping.ts";
 import { formatFindingCounts } from "../findings/format/findings.ts";
+import { STALE_GRACE_MS } from "../fleet/model/staleness.ts";
 import { nextDigestAt } from "../model/alert-channel.ts";
-import { STALE_GRACE_MS } from "../model/staleness.ts";
 import { type Repeater, repeat } from "../platform/queue/repeat.ts";
 import type { Services } from "../platform/services.ts";
 import type { Store } from "../platform/store/store.ts";

@@ -3,13 +3,13 @@ import { NO_OUTCOME } from "../catalog/model/listing.ts";
 import { refreshTotals } from "../catalog/store/database-totals.ts";
 import { clusterOf } from "../clusters/store/clusters.ts";
 import { diagnoseCluster } from "../findings/diagnose-cluster.ts";
+import { getServer } from "../fleet/store/servers.ts";
+import { saveClusterTotals, saveFleetTotals } from "../fleet/store/trend.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
 import { type Claim, confirmClaim, type Ending } from "../runs/store/claims.ts";
 import { getRun } from "../runs/store/runs.ts";
 import { saveAttempts } from "../store/attempts.ts";
-import { getServer } from "../store/fleet.ts";
 import { confirmParents, staleParents } from "../store/partitioned-indexes.ts";
-import { saveClusterTotals, saveFleetTotals } from "../store/trend.ts";
 import { alertBlindSpots } from "./server-alerts.ts";
 
 /** Gives a partitioned index a new point when some partition has one, or has come or gone. */

@@ -14,6 +14,7 @@ import type {
   FindingQuery,
   FindingWithHistory,
 } from "../findings/model/finding.ts";
+import type { ChangeQuery, IndexChange, TrendPoint, TrendQuery } from "../fleet/model/trend.ts";
 import type { Forecast } from "../forecast/model.ts";
 import type { History, HistoryQuery } from "../history/model.ts";
 import type { IndexQuery, WatchedIndex, WatchedTable } from "../indexes/model.ts";
@@ -34,7 +35,6 @@ import type { OperationsApi } from "./operations-api.ts";
 import type { Probes } from "./probe.ts";
 import type { StorageApi } from "./storage-api.ts";
 import type { Timings } from "./timing.ts";
-import type { ChangeQuery, IndexChange, TrendPoint, TrendQuery } from "./trend.ts";
 
 export interface FleetTotals {
   serverCount: number;

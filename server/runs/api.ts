@@ -1,9 +1,9 @@
 import type { Context } from "../api/context.ts";
+import { getServer } from "../fleet/store/servers.ts";
 import { whyNotProbeable, whyNotTimeable } from "../history/api.ts";
 import { getIndex } from "../indexes/store/indexes.ts";
 import type { Page } from "../platform/model/paging.ts";
 import { Problem } from "../platform/model/problem.ts";
-import { getServer } from "../store/fleet.ts";
 import type { Run, RunQuery, SnapshotRequest } from "./model.ts";
 import { cancelRuns, getRun, listRuns, queueRun } from "./store/runs.ts";
 

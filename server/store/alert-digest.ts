@@ -4,13 +4,13 @@ import { fleetVerdict, formatGap } from "../findings/format/verdict.ts";
 import type { Severity } from "../findings/model/finding.ts";
 import { blindSpots } from "../findings/model/verdict.ts";
 import { FINDING_STATE } from "../findings/store/findings.ts";
+import { serverState } from "../fleet/model/server-state.ts";
+import { findServers } from "../fleet/store/servers.ts";
 import type { Digest } from "../model/alert.ts";
-import { serverState } from "../model/server-state.ts";
 import { DAY_MS } from "../platform/model/time.ts";
 import * as Prisma from "../platform/store/prisma.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { PLACE } from "./alert-watches.ts";
-import { findServers } from "./fleet.ts";
 
 const WEEK_MS = 7 * DAY_MS;
 const MOST_FINDINGS = 5;

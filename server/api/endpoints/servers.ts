@@ -1,6 +1,6 @@
 import { connectionTestInput, newServerInput, serverChangeInput } from "../../clusters/model/settings.ts";
+import { changeQuery, trendQuery } from "../../fleet/model/trend.ts";
 import type { ServersApi } from "../../model/api.ts";
-import { changeQuery, trendQuery } from "../../model/trend.ts";
 import { connectionStringInput } from "../../platform/connections/model.ts";
 import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
 import { pageQuery } from "../../platform/model/paging.ts";

@@ -2,6 +2,8 @@ import type { AuditQuery } from "../../audit/model.ts";
 import { listDatabases } from "../../catalog/store/databases.ts";
 import { listMatchingFindings } from "../../findings/api.ts";
 import { getFinding } from "../../findings/store/findings.ts";
+import { CHANGES, DATABASES, LAB_RUNS, RUNS, SERVERS, TREND } from "../../fleet/sheets.ts";
+import { getServer, listServers } from "../../fleet/store/servers.ts";
 import {
   getHistory,
   getHorizons,
@@ -41,7 +43,6 @@ import type { Page, PageQuery } from "../../platform/model/paging.ts";
 import { withFrozenStore } from "../../platform/store/frozen-store.ts";
 import { listMatchingRuns } from "../../runs/api.ts";
 import { listFindingEvents } from "../../store/finding-events.ts";
-import { getServer, listServers } from "../../store/fleet.ts";
 import { listLabRuns } from "../../store/lab-runs.ts";
 import { alertsApi } from "../alerts.ts";
 import type { Context } from "../context.ts";
@@ -49,7 +50,6 @@ import { operationsApi } from "../operations.ts";
 import { readReportFacts } from "../report/facts.ts";
 import { reportPage } from "../report/page.ts";
 import { ALERTS, CHANNELS, DELIVERIES, SILENCES } from "./alert-sheets.ts";
-import { CHANGES, DATABASES, LAB_RUNS, RUNS, SERVERS, TREND } from "./fleet-sheets.ts";
 import { AUDIT, FINDING_EVENTS, FINDINGS, OPERATIONS, POLICY_CHOICES, STEPS } from "./upkeep-sheets.ts";
 
 /** Each holds one of the store's connections, which pages and snapshots need too. */

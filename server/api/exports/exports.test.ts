@@ -5,6 +5,7 @@ import { PATIENTLY } from "../../../test/leafwatch.ts";
 import { bloatedDatabase, holding, maintain, useOperator } from "../../../test/operations.ts";
 import { startReceiver } from "../../../test/receivers.ts";
 import { listAudit } from "../../audit/store.ts";
+import * as fleetSheets from "../../fleet/sheets.ts";
 import * as indexSheets from "../../indexes/api.ts";
 import { silenceInput } from "../../model/alert.ts";
 import { channelInput } from "../../model/alert-channel.ts";
@@ -16,7 +17,6 @@ import { createBackend } from "../backend.ts";
 import { ENDPOINTS } from "../endpoints/all.ts";
 import { EXPORT_ENDPOINTS } from "../endpoints/exports.ts";
 import * as alertSheets from "./alert-sheets.ts";
-import * as fleetSheets from "./fleet-sheets.ts";
 import * as upkeepSheets from "./upkeep-sheets.ts";
 
 const fixture = useOperator();

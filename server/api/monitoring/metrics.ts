@@ -1,10 +1,10 @@
+import { addFleetSeries } from "../../fleet/metrics.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { VERSION } from "../../platform/package.ts";
 import type { Services } from "../../platform/services.ts";
 import { withinTime } from "../../platform/time-limit.ts";
 import { readAtOnce, readStoreBytes } from "../../store/monitoring-store.ts";
 import type { Exposition } from "./exposition.ts";
-import { addFleetSeries } from "./fleet-series.ts";
 import { oneAtATime } from "./one-at-a-time.ts";
 import { addWorkSeries } from "./work-series.ts";
 

@@ -2,16 +2,16 @@ import { listDatabases } from "../../catalog/store/databases.ts";
 import type { Server } from "../../clusters/model/settings.ts";
 import { type Finding, type FindingState, findingQuery } from "../../findings/model/finding.ts";
 import { listFindings } from "../../findings/store/findings.ts";
+import type { TrendPoint } from "../../fleet/model/trend.ts";
+import { getServer } from "../../fleet/store/servers.ts";
 import { getTrend } from "../../history/api.ts";
 import { indexQuery, type WatchedIndex } from "../../indexes/model.ts";
 import { listIndexes } from "../../indexes/store/indexes.ts";
 import type { WatchedDatabase } from "../../model/database.ts";
 import type { OperationSummary } from "../../model/operation.ts";
-import type { TrendPoint } from "../../model/trend.ts";
 import type { Actor } from "../../platform/model/access.ts";
 import type { Page } from "../../platform/model/paging.ts";
 import { DAY_MS } from "../../platform/model/time.ts";
-import { getServer } from "../../store/fleet.ts";
 import type { Context } from "../context.ts";
 import { operationsApi } from "../operations.ts";
 

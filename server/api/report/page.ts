@@ -1,4 +1,4 @@
-import { ownNode } from "../../model/nodes.ts";
+import { ownNode } from "../../fleet/model/server.ts";
 import { formatAddress } from "../../platform/connections/format.ts";
 import { html } from "../../platform/format/html.ts";
 import { VERSION } from "../../platform/package.ts";

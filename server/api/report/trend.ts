@@ -1,4 +1,4 @@
-import type { TrendPoint } from "../../model/trend.ts";
+import type { TrendPoint } from "../../fleet/model/trend.ts";
 import { type Content, html } from "../../platform/format/html.ts";
 import { formatBytes } from "../../platform/format/quantities.ts";
 import { type ReportFacts, TREND_DAYS } from "./facts.ts";

@@ -1,6 +1,8 @@
 import { formatNames } from "../../catalog/format/labels.ts";
 import { listDatabases } from "../../catalog/store/databases.ts";
 import type { Server } from "../../clusters/model/settings.ts";
+import { chooseServer } from "../../fleet/command/choose-server.ts";
+import { listServers } from "../../fleet/store/servers.ts";
 import { lacksSnapshots } from "../../jobs/server-alerts.ts";
 import { longestConnectSeconds } from "../../platform/connections/model.ts";
 import { formatCounted } from "../../platform/format/quantities.ts";
@@ -12,9 +14,7 @@ import type { Queries, Store } from "../../platform/store/store.ts";
 import { showProgress } from "../../platform/terminal/terminal.ts";
 import { EVERYTHING } from "../../platform/terminal/with-api.ts";
 import { readPulses } from "../../store/alert-watches.ts";
-import { listServers } from "../../store/fleet.ts";
 import { readPendingCleanUps } from "../../store/monitoring-work.ts";
-import { chooseServer } from "../choose-server.ts";
 import type { Report } from "./report.ts";
 import { type Access, contactServer } from "./server-contact.ts";
 import { attempt, failed, failure, inTime, ok, skipped, type Verdict, warning } from "./verdict.ts";

@@ -1,3 +1,4 @@
+import { updateTrendAfterRemoval } from "../../fleet/store/trend.ts";
 import type { DatabaseFilter } from "../../model/database.ts";
 import { tickAfterNewHours } from "../../model/ticks.ts";
 import type { Address, Connection } from "../../platform/connections/model.ts";
@@ -7,7 +8,6 @@ import { fromJson, isUniqueViolation, toJson, toNullableJson } from "../../platf
 import type { Prisma } from "../../platform/store/generated/client.ts";
 import type { Vault } from "../../platform/store/key/vault.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import { updateTrendAfterRemoval } from "../../store/trend.ts";
 import { type Budget, budgetInput } from "../model/budget.ts";
 import type { ConnectionReport, NewServer, ServerChange } from "../model/settings.ts";
 import { readSchedule, type Ticks } from "./schedules.ts";

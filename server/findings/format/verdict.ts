@@ -1,7 +1,7 @@
 import { formatNames } from "../../catalog/format/labels.ts";
 import type { Server } from "../../clusters/model/settings.ts";
+import { ownNode } from "../../fleet/model/server.ts";
 import type { WatchedIndex } from "../../indexes/model.ts";
-import { ownNode } from "../../model/nodes.ts";
 import { formatCounted } from "../../platform/format/quantities.ts";
 import { FINDING_KINDS, type FindingCounts, type FindingKind } from "../model/finding.ts";
 import { blindSpots, blindSpotsFirst, type Gap, statusOf, type Verdict } from "../model/verdict.ts";

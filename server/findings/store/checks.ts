@@ -1,4 +1,4 @@
-import type { CheckedDatabase } from "../../analysis/verdict.ts";
+import type { CheckedDatabase } from "../../fleet/verdict.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { IndexChecks, UncheckedIndexes } from "../model/verdict.ts";
 

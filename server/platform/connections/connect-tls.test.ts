@@ -6,7 +6,7 @@ import { makeCertificate, openssl, revoke, serveTls } from "../../../test/certif
 import { openLeafwatch } from "../../../test/leafwatch.ts";
 import { startServer } from "../../../test/postgres.ts";
 import { addLoginRules, arrive, expectArrival, openTerminal } from "../../../test/psql-oracle.ts";
-import { readConnectionString } from "../../api/servers.ts";
+import { readConnectionString } from "../../fleet/api.ts";
 import { connect } from "./connect.ts";
 import { connectionInput } from "./model.ts";
 

@@ -1,0 +1,90 @@
+import { type Command, Option } from "commander";
+import type { ListOptions } from "../../cli/servers-list.ts";
+import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
+import { example } from "../../platform/terminal/options.ts";
+import { FLEET_FORMATS, MAX_IMPORT_BYTES, MAX_IMPORT_SERVERS } from "../model/import.ts";
+import type { AddOptions } from "./add.ts";
+import type { ImportOptions } from "./import.ts";
+
+function collect(value: string, values: string[] = []): string[] {
+  return [...values, value];
+}
+
+const IMPORT_RULES = `
+Servers are matched by name, and what the file leaves out keeps its value. None is
+removed. If any line is wrong, nothing is imported. A file may hold ${formatBytes(MAX_IMPORT_BYTES)} and
+${formatCount(MAX_IMPORT_SERVERS)} servers. PG* variables and ~/.pgpass are not read.
+
+A CSV file:
+  name,host,port,database,user,password,schedule
+  Orders,db1.example.com,5432,shop,monitor,secret,15m`;
+
+export function defineServersCommands(servers: Command): void {
+  servers
+    .description("add, list, remove and import watched servers")
+    .addHelpText("after", example("leafwatch servers import fleet.csv --dry-run"));
+
+  servers
+    .command("add")
+    .description("register a server and test its connection; it is kept even if the test fails")
+    .argument("<name>", "what to call it")
+    .argument("<connection>", "a URI or keyword string; PG* variables and ~/.pgpass fill in the rest")
+    .option("--password-stdin", "read the password from standard input, or ask for it on a terminal")
+    .option(
+      "--schedule <when>",
+      'an interval such as 15m, or cron such as "0 3 * * * Europe/Berlin" (default: 1h)',
+    )
+    .option("--tag <tag>", "a label to route alerts by; can be repeated", collect)
+    .option("--include <pattern>", "watch only such databases; can be repeated (default: *)", collect)
+    .option("--exclude <pattern>", "leave out such databases; can be repeated", collect)
+    .option("--max-pages <count>", "pages that a run may read, or none")
+    .option("--max-mb-per-second <rate>", "how fast a run may read, or none")
+    .option("--time-limit <duration>", "how long a run may read, such as 5m, or none")
+    .option("--allowed-hours <hours>", 'when the schedule may run, such as "22:00-06:00 Europe/Berlin"')
+    .option("--paused", "take no snapshot until it is resumed")
+    .addHelpText(
+      "after",
+      example(
+        "leafwatch servers add Orders postgres://monitor@db.example.com/shop --schedule 15m --password-stdin",
+      ),
+    )
+    .action(async (name: string, connection: string, options: AddOptions) =>
+      (await import("./add.ts")).serversAdd(name, connection, options),
+    );
+
+  servers
+    .command("list")
+    .description("show the registered servers, without their secrets")
+    .addOption(
+      new Option("--format <format>", "how to print them; csv can be imported again")
+        .choices(["table", "json", "csv"])
+        .default("table"),
+    )
+    .addHelpText("after", example("leafwatch servers list --format csv > fleet.csv"))
+    .action(async (options: ListOptions) => (await import("../../cli/servers-list.ts")).serversList(options));
+
+  servers
+    .command("remove")
+    .description("stop watching a server, and delete its history")
+    .argument("<server>", "a registered server's name or id")
+    .option("--yes", "do not ask first")
+    .addHelpText("after", example('leafwatch servers remove "Orders standby" --yes'))
+    .action(async (server: string, options: { yes?: boolean }) =>
+      (await import("../../cli/servers-remove.ts")).serversRemove(server, options),
+    );
+
+  servers
+    .command("import")
+    .description("add and change servers from CSV, YAML or pg_service.conf")
+    .argument("<file>", "a path, or - for standard input")
+    .addOption(
+      new Option("--format <format>", "what the file holds (default: by its name, else its text)").choices(
+        FLEET_FORMATS,
+      ),
+    )
+    .option("--dry-run", "say what would happen, and change nothing")
+    .addHelpText("after", `${IMPORT_RULES}\n${example("leafwatch servers import fleet.csv --dry-run")}`)
+    .action(async (file: string, options: ImportOptions) =>
+      (await import("./import.ts")).serversImport(file, options),
+    );
+}

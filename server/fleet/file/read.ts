@@ -1,0 +1,73 @@
+import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
+import { Problem } from "../../platform/model/problem.ts";
+import {
+  type FleetFile,
+  type FleetFormat,
+  MAX_IMPORT_BYTES,
+  MAX_IMPORT_SERVERS,
+  nameKey,
+} from "../model/import.ts";
+import type { PathReader } from "./certificates.ts";
+import { readEntry } from "./entry.ts";
+import { readServices } from "./service.ts";
+
+const READERS = {
+  csv: async () => (await import("./csv.ts")).readCsv,
+  yaml: async () => (await import("./yaml.ts")).readYaml,
+  service: async () => readServices,
+};
+
+export function formatOfName(fileName: string): FleetFormat | undefined {
+  if (/\.[ct]sv$/i.test(fileName)) return "csv";
+  if (/\.(ya?ml|json)$/i.test(fileName)) return "yaml";
+  return /\.(conf|ini)$/i.test(fileName) ? "service" : undefined;
+}
+
+function formatOfText(text: string): FleetFormat {
+  if (/^[ \t]*\[[^\]{\n]+\][ \t]*$/m.test(text)) return "service";
+  return /^(servers:|[ \t]*- +(\{|\w+:)|[[{])/im.test(text) ? "yaml" : "csv";
+}
+
+function tooLarge(limit: string): Problem {
+  return new Problem("too-large", `The file holds more than ${limit}.`, {
+    fix: "Split it, and import each part.",
+  });
+}
+
+interface ReadOptions {
+  /** Without it, the text decides. */
+  format?: FleetFormat;
+  readPath?: PathReader;
+}
+
+/** Looks at neither the store nor the environment. It throws only for a file that cannot be read at all. */
+export async function readFleetFile(
+  bytes: Uint8Array,
+  { format, readPath }: ReadOptions = {},
+): Promise<FleetFile> {
+  if (bytes.length > MAX_IMPORT_BYTES) throw tooLarge(formatBytes(MAX_IMPORT_BYTES));
+  const { legacyHookDecode } = await import("@exodus/bytes/encoding-lite.js");
+  const text = legacyHookDecode(bytes).replace(/\r\n?/g, "\n");
+  const file: FleetFile = { entries: [], faults: [], notes: [] };
+  const read = await READERS[format ?? formatOfText(text)]();
+  const rows = text.trim() === "" ? [] : read(text, file);
+  if (rows.length > MAX_IMPORT_SERVERS) throw tooLarge(`${formatCount(MAX_IMPORT_SERVERS)} servers`);
+  if (rows.length === 0 && file.faults.length === 0)
+    throw new Problem("invalid", "The file lists no server.", {
+      fix: "See `leafwatch servers import --help` for an example.",
+    });
+  const firstLines = new Map<string, number>();
+  for (const row of rows) {
+    const entry = await readEntry(row, file, readPath ?? null);
+    if (!entry) continue;
+    const first = firstLines.get(nameKey(entry.name));
+    if (first)
+      file.faults.push({
+        line: row.line,
+        message: `name: Line ${first} has the same one. Rename or remove one.`,
+      });
+    else firstLines.set(nameKey(entry.name), row.line);
+    file.entries.push(entry);
+  }
+  return file;
+}

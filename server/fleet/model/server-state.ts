@@ -1,0 +1,104 @@
+import type { ConnectionReport, Server } from "../../clusters/model/settings.ts";
+import { blindSpots, type NotChecked } from "../../findings/model/verdict.ts";
+import { isInFuture } from "../../platform/model/time.ts";
+import { ownNode } from "./server.ts";
+import { isOverdue } from "./staleness.ts";
+
+export const SERVER_STATES = {
+  failing: { tone: "danger", label: "Failing" },
+  stale: { tone: "warning", label: "Stale" },
+  partial: { tone: "warning", label: "Partly checked" },
+  misplaced: { tone: "warning", label: "Check its cluster" },
+  unmeasured: { tone: "neutral", label: "Not measured yet" },
+  paused: { tone: "neutral", label: "Paused" },
+  current: { tone: "good", label: "Up to date" },
+} as const;
+
+/** Listed above from the most urgent to the least. */
+export type ServerState = keyof typeof SERVER_STATES;
+
+/** A server, before its cluster's verdict has been made. */
+export type Node = Omit<Server, "verdict">;
+
+/** Why a node's snapshots may not show it as it is now. */
+export interface NodeTrouble extends NotChecked {
+  state: Exclude<ServerState, "partial" | "current">;
+}
+
+/** Any live worker moves a schedule on within a second. */
+const NO_WORKER_MS = 10 * 60_000;
+
+function lacksSnapshots(node: Node, nowMs: number): boolean {
+  const { measuredAt, lastRun, activeRuns, createdAt } = node;
+  // A long snapshot is not late while its figures keep coming. Measuring one index renews no other.
+  const isAtWork = activeRuns.some(({ kind, indexId }) => kind === "snapshot" && indexId === null);
+  const isRenewed = isAtWork && measuredAt && !isInFuture(Date.parse(measuredAt), nowMs);
+  const times = [lastRun?.finishedAt ?? createdAt, ...(isRenewed ? [measuredAt] : [])];
+  return isOverdue(node, Math.max(...times.map(Date.parse)), nowMs);
+}
+
+export function describeFailedConnection({ checks }: ConnectionReport): string {
+  return checks.flatMap(({ summary, fix }) => [summary, fix ?? []].flat()).join(" ");
+}
+
+export function nodeTrouble(node: Node, nowMs: number): NodeTrouble | null {
+  const { report, lastRun, paused, nextSnapshotAt } = node;
+  const blind = (state: NodeTrouble["state"], reason: string): NodeTrouble => ({
+    state,
+    reason,
+    isBlindSpot: true,
+  });
+  if (report?.connected === false) return blind("failing", describeFailedConnection(report));
+  if (lastRun?.status === "failed") return blind("failing", lastRun.error ?? "Its last snapshot failed.");
+  if (paused && lastRun) {
+    return lacksSnapshots(node, nowMs)
+      ? blind("paused", "It is paused, and its figures are out of date. Resume it, or remove it.")
+      : {
+          state: "paused",
+          reason: "It is paused, so nothing since its last snapshot was seen.",
+          isBlindSpot: false,
+        };
+  }
+  if (nextSnapshotAt && nowMs - Date.parse(nextSnapshotAt) > NO_WORKER_MS)
+    return blind("stale", "Its snapshot is overdue. Start `leafwatch serve` or a worker.");
+  if (lastRun?.finishedAt && isInFuture(Date.parse(lastRun.finishedAt), nowMs))
+    return blind("stale", "Its last snapshot is dated in the future, so its age is unknown. Take another.");
+  if (!paused && lacksSnapshots(node, nowMs))
+    return blind("stale", "At least two scheduled snapshots have not arrived. Its recent runs may show why.");
+  const warning = ownNode(node)?.warning;
+  if (warning) return blind("misplaced", warning);
+  return lastRun ? null : blind(paused ? "paused" : "unmeasured", "It has not been measured yet.");
+}
+
+export function serverState(server: Server, nowMs: number): ServerState {
+  const trouble = nodeTrouble(server, nowMs);
+  if (trouble) return trouble.state;
+  // A cluster's databases and indexes count against the node that scans them.
+  const isOwn = (serverId: number | null): boolean =>
+    serverId === null ? ownNode(server)?.isScanned !== false : serverId === server.id;
+  return blindSpots(server.verdict.notChecked).some(({ serverId }) => isOwn(serverId))
+    ? "partial"
+    : "current";
+}
+
+/** The nodes of one cluster, the scanned one first. */
+export type ClusterRows = [Server, ...Server[]];
+
+/** A cluster ranks as its most urgent node does. */
+export function clustersMostUrgentFirst(servers: Server[], nowMs: number): ClusterRows[] {
+  const order = Object.keys(SERVER_STATES);
+  const clusters = new Map<number, ClusterRows>();
+  for (const server of servers) {
+    const nodes = clusters.get(server.cluster.id);
+    if (!nodes) clusters.set(server.cluster.id, [server]);
+    else if (ownNode(server)?.isScanned) nodes.unshift(server);
+    else nodes.push(server);
+  }
+  return [...clusters.values()]
+    .map((nodes) => ({
+      nodes,
+      rank: Math.min(...nodes.map((node) => order.indexOf(serverState(node, nowMs)))),
+    }))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ nodes }) => nodes);
+}

@@ -1,0 +1,79 @@
+import {
+  DATABASES_WITH_TOTALS,
+  IS_COUNTED,
+  SUMMED_GAIN_BYTES,
+  SUMMED_SIZE_BYTES,
+} from "../../catalog/store/database-totals.ts";
+import type { NodeFacts } from "../../clusters/model/nodes.ts";
+import type { ConnectionReport } from "../../clusters/model/settings.ts";
+import { INDEXES_WITH_STATE } from "../../indexes/store/indexes.ts";
+import type { Queries } from "../../platform/store/store.ts";
+
+// The latest state of the watched servers, for /metrics.
+
+export interface ServerState {
+  id: number;
+  clusterId: number;
+  name: string;
+  paused: boolean;
+  /** These four are null until it has been contacted. */
+  connected: boolean | null;
+  role: NodeFacts["role"] | null;
+  version: string | null;
+  source: ConnectionReport["source"];
+  /** The end of its last whole snapshot that did not fail. */
+  snapshotAt: Date | null;
+  /** Of its cluster. Null until its databases have been listed. */
+  unreadableDatabaseCount: number | null;
+}
+
+export function readServerStates(db: Queries): Promise<ServerState[]> {
+  return db.$queryRaw`
+    SELECT v.id, v.cluster_id AS "clusterId", v.name, v.paused,
+      (v.report ->> 'connected')::boolean AS connected, v.node ->> 'role' AS role,
+      v.report ->> 'serverVersion' AS version, v.report ->> 'source' AS source,
+      (SELECT finished_at FROM runs WHERE server_id = v.id AND kind = 'snapshot' AND index_id IS NULL
+        AND status IN ('succeeded', 'partial') ORDER BY id DESC LIMIT 1) AS "snapshotAt",
+      (SELECT count(problem) FILTER (WHERE is_watched)::int FROM databases
+        WHERE cluster_id = v.cluster_id AND dropped_at IS NULL HAVING count(*) > 0) AS "unreadableDatabaseCount"
+    FROM servers v ORDER BY v.id`;
+}
+
+export interface ClusterState {
+  clusterId: number;
+  indexCount: number;
+  skippedCount: number;
+  sizeBytes: number | null;
+  reclaimableBytes: number | null;
+}
+
+/** A cluster whose indexes were never listed is left out. */
+export function readClusterStates(db: Queries): Promise<ClusterState[]> {
+  return db.$queryRaw`
+    SELECT d.cluster_id AS "clusterId", sum(t.index_count)::int AS "indexCount", sum(t.skipped_count)::int AS "skippedCount",
+      ${SUMMED_SIZE_BYTES}::float8 AS "sizeBytes", ${SUMMED_GAIN_BYTES}::float8 AS "reclaimableBytes"
+    FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED} GROUP BY d.cluster_id ORDER BY d.cluster_id`;
+}
+
+export interface WorstIndex {
+  clusterId: number;
+  serverName: string;
+  database: string;
+  schema: string;
+  name: string;
+  sizeBytes: number | null;
+  reclaimableBytes: number;
+  leafDensityPercent: number | null;
+}
+
+/** As in the totals, a gain inside its margin counts as none, and a partitioned index counts by its partitions. */
+export function readWorstIndexes(db: Queries, count: number): Promise<WorstIndex[]> {
+  return db.$queryRaw`
+    SELECT d.cluster_id AS "clusterId", v.name AS "serverName", d.name AS database, i.schema_name AS schema, i.name,
+      s.size_bytes::float8 AS "sizeBytes", s.reclaimable_bytes::float8 AS "reclaimableBytes",
+      s.leaf_density_percent AS "leafDensityPercent"
+    ${INDEXES_WITH_STATE}
+    WHERE d.is_watched AND i.dropped_at IS NULL AND NOT i.is_partitioned AND s.reclaimable_bytes > 0
+      AND s.reclaimable_bytes > coalesce((s.figures ->> 'rebuilt_margin_bytes')::float8, 0)
+    ORDER BY s.reclaimable_bytes DESC NULLS LAST, i.id LIMIT ${count}`;
+}

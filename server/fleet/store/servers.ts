@@ -1,0 +1,172 @@
+import type { Source } from "../../catalog/model/figures.ts";
+import {
+  countFindings,
+  DATABASES_WITH_TOTALS,
+  IS_COUNTED,
+  SUMMED_GAIN_BYTES,
+  SUMMED_SIZE_BYTES,
+} from "../../catalog/store/database-totals.ts";
+import { countDuplicates } from "../../catalog/store/watchers.ts";
+import { budgetInput } from "../../clusters/model/budget.ts";
+import type { Server } from "../../clusters/model/settings.ts";
+import { readClusters, toCluster } from "../../clusters/store/clusters.ts";
+import { serverNotFound } from "../../clusters/store/servers.ts";
+import type { Severity } from "../../findings/model/finding.ts";
+import { readDatabaseChecks } from "../../findings/store/checks.ts";
+import { NO_FINDINGS } from "../../findings/store/findings.ts";
+import type { FleetTotals } from "../../model/api.ts";
+import type { Address } from "../../platform/connections/model.ts";
+import type { Page, PageQuery } from "../../platform/model/paging.ts";
+import { fromJson, toIso } from "../../platform/store/columns.ts";
+import type { Prisma, Server as ServerRow } from "../../platform/store/generated/client.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import { isActive } from "../../runs/model.ts";
+import { findCurrentRuns } from "../../runs/store/runs.ts";
+import type { Node } from "../model/server-state.ts";
+import { makeVerdict } from "../verdict.ts";
+
+// Servers as pages show them, with the totals of their indexes.
+
+interface ClusterTotals
+  extends Pick<Server, "indexCount" | "sizeBytes" | "reclaimableBytes" | "leafDensityPercent"> {
+  clusterId: number;
+  measuredAt: Date | null;
+}
+
+function totalsByCluster(db: Queries, clusterIds: number[]): Promise<ClusterTotals[]> {
+  return db.$queryRaw`
+    SELECT d.cluster_id AS "clusterId", sum(t.index_count)::int AS "indexCount", max(t.measured_at) AS "measuredAt",
+      ${SUMMED_SIZE_BYTES}::float8 AS "sizeBytes", ${SUMMED_GAIN_BYTES}::float8 AS "reclaimableBytes",
+      sum(t.density_times_leaves) / nullif(sum(t.leaf_pages), 0)::float8 AS "leafDensityPercent"
+    FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED} AND d.cluster_id = ANY (${clusterIds}::int[])
+    GROUP BY d.cluster_id`;
+}
+
+interface DatabaseGroup {
+  clusterId: number;
+  source: Source | null;
+  hasIndexes: boolean;
+  refusedCount: number;
+}
+
+function groupDatabases(db: Queries, clusterIds: number[]): Promise<DatabaseGroup[]> {
+  return db.$queryRaw`
+    SELECT d.cluster_id AS "clusterId", d.source::text, sum(t.index_count) > 0 AS "hasIndexes", count(d.problem)::int AS "refusedCount"
+    FROM ${DATABASES_WITH_TOTALS} WHERE d.is_watched AND d.dropped_at IS NULL AND d.cluster_id = ANY (${clusterIds}::int[])
+    GROUP BY d.cluster_id, d.source ORDER BY sum(t.size_bytes) DESC NULLS LAST, d.source`;
+}
+
+function coverageOf(groups: DatabaseGroup[]): Pick<Server, "sources" | "refusedDatabaseCount"> {
+  const filled = groups.filter(({ hasIndexes }) => hasIndexes);
+  return {
+    sources: (filled.length > 0 ? filled : groups).flatMap(({ source }) => source ?? []),
+    refusedDatabaseCount: groups.reduce((sum, { refusedCount }) => sum + refusedCount, 0),
+  };
+}
+
+async function toNodes(db: Queries, rows: ServerRow[]): Promise<Node[]> {
+  const clusterIds = rows.map(({ clusterId }) => clusterId);
+  const serverIds = rows.map(({ id }) => id);
+  const [allTotals, allRuns, clusters, findingCounts, groups, duplicates] = await Promise.all([
+    totalsByCluster(db, clusterIds),
+    findCurrentRuns(db, serverIds),
+    readClusters(db, { id: { in: clusterIds } }, rows),
+    countFindings(db, clusterIds),
+    groupDatabases(db, clusterIds),
+    countDuplicates(db, clusterIds),
+  ]);
+  return rows.map((row) => {
+    const totals = allTotals.find(({ clusterId }) => clusterId === row.clusterId);
+    const runs = allRuns.filter(({ serverId }) => serverId === row.id);
+    return {
+      id: row.id,
+      name: row.name,
+      tags: row.tags,
+      connection: {
+        ...fromJson<Address>(row.address),
+        hasPassword: row.encryptedPassword !== null,
+        hasSslKey: row.encryptedSslKey !== null,
+      },
+      schedule: fromJson(row.schedule),
+      timingSchedule: fromJson(row.timingSchedule),
+      timingMaxBytes: Number(row.timingMaxBytes),
+      databases: fromJson(row.databaseFilter),
+      preferredForScans: row.preferredForScans,
+      cluster: toCluster(
+        clusters.find(({ id }) => id === row.clusterId) ?? {
+          id: row.clusterId,
+          systemIdentifier: null,
+          members: [],
+        },
+      ),
+      budget: budgetInput.parse(row.budget),
+      checksDeadRows: row.checksDeadRows,
+      paused: row.paused,
+      isDemo: row.isDemo,
+      createdAt: row.createdAt.toISOString(),
+      nextSnapshotAt: row.paused ? null : toIso(row.nextSnapshotAt),
+      report: fromJson(row.report),
+      lastRun: runs.findLast((run) => run.kind === "snapshot" && !isActive(run)) ?? null,
+      activeRuns: runs.filter(isActive),
+      measuredAt: toIso(totals?.measuredAt ?? null),
+      indexCount: totals?.indexCount ?? null,
+      sizeBytes: totals?.sizeBytes ?? null,
+      reclaimableBytes: totals?.reclaimableBytes ?? null,
+      findingCounts: findingCounts.get(row.clusterId) ?? NO_FINDINGS,
+      ...coverageOf(groups.filter(({ clusterId }) => clusterId === row.clusterId)),
+      duplicateDatabaseCount: duplicates.get(row.clusterId) ?? 0,
+      leafDensityPercent: totals?.leafDensityPercent ?? null,
+    };
+  });
+}
+
+/** A verdict rests on every node of a cluster, so the others are read too. */
+async function toServers(db: Queries, rows: ServerRow[]): Promise<Server[]> {
+  const clusterIds = rows.map(({ clusterId }) => clusterId);
+  const where = { clusterId: { in: clusterIds }, id: { notIn: rows.map(({ id }) => id) } };
+  const [all, allDatabases] = await Promise.all([
+    db.server.findMany({ where }).then((others) => toNodes(db, [...rows, ...others])),
+    readDatabaseChecks(db, clusterIds),
+  ]);
+  return all.slice(0, rows.length).map((node) => {
+    const nodes = all.filter(({ cluster }) => cluster.id === node.cluster.id).sort((a, b) => a.id - b.id);
+    const databases = allDatabases.filter(({ clusterId }) => clusterId === node.cluster.id);
+    const waitingCount = databases.reduce((sum, database) => sum + database.waitingCount, 0);
+    const { findingCounts } = node;
+    return { ...node, verdict: makeVerdict({ nodes, databases, findingCounts, waitingCount }, Date.now()) };
+  });
+}
+
+/** By name. */
+export async function findServers(db: Queries, where: Prisma.ServerWhereInput): Promise<Server[]> {
+  return toServers(db, await db.server.findMany({ where, orderBy: { name: "asc" } }));
+}
+
+export async function listServers(db: Queries, { limit, offset }: PageQuery): Promise<Page<Server>> {
+  const rows = await db.server.findMany({ orderBy: { name: "asc" }, take: limit, skip: offset });
+  const [items, total] = await Promise.all([toServers(db, rows), db.server.count()]);
+  return { items, total, limit, offset };
+}
+
+export async function getServer(db: Queries, serverId: number): Promise<Server> {
+  const [server] = await findServers(db, { id: serverId });
+  if (!server) throw serverNotFound(serverId);
+  return server;
+}
+
+export async function getFleetTotals(db: Queries): Promise<FleetTotals> {
+  const [totals] = await db.$queryRaw<[Omit<FleetTotals, "findingCounts">]>`
+    SELECT (SELECT count(*)::int FROM servers) AS "serverCount",
+      sum(t.index_count)::int AS "indexCount", sum(t.skipped_count)::int AS "skippedCount",
+      coalesce(sum(t.estimated_count), 0)::int AS "estimatedCount", coalesce(sum(t.unpredicted_count), 0)::int AS "unpredictedCount",
+      sum(t.size_bytes)::float8 AS "sizeBytes", ${SUMMED_GAIN_BYTES}::float8 AS "reclaimableBytes",
+      (SELECT coalesce(sum(reclaimed_bytes), 0)::float8 FROM operations WHERE reclaimed_bytes IS NOT NULL) AS "reclaimedBytes",
+      (SELECT count(*)::int FROM operations WHERE reclaimed_bytes IS NOT NULL) AS "rebuildCount"
+    FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED}`;
+  const counts = [...(await countFindings(db)).values()];
+  const total = (severity: Severity): number => counts.reduce((sum, one) => sum + one[severity], 0);
+  return {
+    ...totals,
+    findingCounts: { critical: total("critical"), warning: total("warning"), info: total("info") },
+  };
+}

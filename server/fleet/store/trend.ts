@@ -1,0 +1,88 @@
+import {
+  DATABASES_WITH_TOTALS,
+  IS_COUNTED,
+  SUMMED_GAIN_BYTES,
+  SUMMED_SIZE_BYTES,
+} from "../../catalog/store/database-totals.ts";
+import { readSeries } from "../../history/store/read-series.ts";
+import { CLUSTER_TOTALS, FLEET_TOTALS } from "../../history/store/series.ts";
+import { LATEST_TIME } from "../../platform/store/future-times.ts";
+import * as Prisma from "../../platform/store/prisma.ts";
+import type { Queries, Store } from "../../platform/store/store.ts";
+import type { TrendFigure, TrendPoint, TrendQuery } from "../model/trend.ts";
+
+/** The size, the gain and their basis. An estimate that gives way to a scan shifts a total too, so it is part of that. */
+const TOTALS = Prisma.sql`${SUMMED_SIZE_BYTES} AS size_bytes,
+  CASE WHEN sum(t.index_count) = 0 THEN 0 ELSE ${SUMMED_GAIN_BYTES} END AS reclaimable_bytes,
+  hashtext(string_agg(concat_ws(' ', d.id, d.source, jsonb_array_length(d.checks), date_part('epoch', d.broken_at)), ',' ORDER BY d.id)
+    || coalesce(sum(t.estimated_count) FILTER (WHERE d.source <> 'estimate'), 0)) AS basis`;
+
+/**
+ * The fleet's series has a row for each round of snapshots, so that it does not grow with the number of servers.
+ * The newest row is replaced, unless this cluster has had its turn in it or the basis has changed.
+ */
+export async function saveFleetTotals({ pool }: Store, clusterId: number, moment: Date): Promise<void> {
+  const at = `'${moment.toISOString()}'::timestamptz`;
+  // One message with no parameters, which the store runs to its commit. So no frozen client can hold this lock.
+  await pool.query(`
+    SELECT pg_advisory_xact_lock(hashtext('leafwatch fleet totals'));
+    WITH fresh AS (SELECT ${TOTALS.sql} FROM ${DATABASES_WITH_TOTALS.sql} WHERE ${IS_COUNTED.sql} HAVING count(*) > 0),
+    newest AS (SELECT * FROM fleet_totals WHERE at <= ${LATEST_TIME.sql} ORDER BY at DESC LIMIT 1),
+    replaced AS (
+      DELETE FROM fleet_totals WHERE at = (
+        SELECT at FROM newest JOIN fresh USING (basis)
+        WHERE date_trunc('day', at) = date_trunc('day', ${at})
+          AND NOT EXISTS (SELECT FROM cluster_totals WHERE cluster_id = ${clusterId} AND at >= newest.began_at AND at < ${at}))
+      RETURNING began_at
+    )
+    INSERT INTO fleet_totals (at, began_at, size_bytes, reclaimable_bytes, basis)
+    SELECT greatest(${at}, (SELECT at + interval '1 ms' FROM newest)), coalesce((TABLE replaced), ${at}), * FROM fresh
+    ON CONFLICT DO NOTHING`);
+}
+
+export async function saveClusterTotals(tx: Queries, clusterId: number, at: Date): Promise<void> {
+  await tx.$executeRaw`
+    INSERT INTO cluster_totals (cluster_id, at, size_bytes, reclaimable_bytes, basis)
+    SELECT ${clusterId}, ${at}, ${TOTALS} FROM ${DATABASES_WITH_TOTALS}
+    WHERE ${IS_COUNTED} AND d.cluster_id = ${clusterId} HAVING count(*) > 0
+    ON CONFLICT DO NOTHING`;
+}
+
+/** The fleet's past outlives a removed server, but not the last one. Its present changes at once. */
+export async function updateTrendAfterRemoval(tx: Queries): Promise<void> {
+  if ((await tx.cluster.count()) === 0) {
+    await tx.fleetTotal.deleteMany();
+    await tx.dailyFleetTotal.deleteMany();
+    return;
+  }
+  // With nothing measured left, the totals are unknown and have no basis.
+  await tx.$executeRaw`
+    WITH fresh AS (SELECT ${TOTALS} FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED}),
+    newest AS (SELECT greatest(date_trunc('milliseconds', now()), at + interval '1 ms') AS next_at, basis
+      FROM fleet_totals WHERE at <= ${LATEST_TIME} ORDER BY at DESC LIMIT 1)
+    INSERT INTO fleet_totals (at, began_at, size_bytes, reclaimable_bytes, basis)
+    SELECT next_at, next_at, size_bytes, reclaimable_bytes, coalesce(fresh.basis, 0) FROM fresh, newest
+    WHERE newest.basis <> coalesce(fresh.basis, 0) ON CONFLICT DO NOTHING`;
+}
+
+/** Of one cluster, or of the fleet. */
+export async function readTrend(
+  db: Queries,
+  clusterId: number | null,
+  query: Omit<TrendQuery, "serverId">,
+): Promise<TrendPoint[]> {
+  const series = clusterId === null ? FLEET_TOTALS : CLUSTER_TOTALS;
+  const points = await readSeries<Record<TrendFigure | "basis", number>, TrendFigure>(
+    db,
+    series,
+    clusterId,
+    query,
+  );
+  return points.map(({ at, row, summary }, position) => ({
+    at,
+    sizeBytes: row.sizeBytes ?? null,
+    reclaimableBytes: row.reclaimableBytes ?? null,
+    summary,
+    startsSegment: position > 0 && row.basis !== points[position - 1]?.row.basis,
+  }));
+}

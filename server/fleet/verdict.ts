@@ -1,0 +1,151 @@
+import { formatNames } from "../catalog/format/labels.ts";
+import { OPTIONAL_READINGS, type Unread } from "../clusters/model/report.ts";
+import { formatChecks, PRODUCT_GAPS } from "../findings/format/verdict.ts";
+import type { FindingCounts } from "../findings/model/finding.ts";
+import {
+  blindSpotsFirst,
+  type Gap,
+  statusOf,
+  type UncheckedIndexes,
+  type Verdict,
+} from "../findings/model/verdict.ts";
+import { mergeUnchecked } from "../findings/unchecked.ts";
+import { formatCounted } from "../platform/format/quantities.ts";
+import { ownNode } from "./model/server.ts";
+import { type Node, nodeTrouble } from "./model/server-state.ts";
+
+// Makes a verdict: of a stored cluster, and in the same way of a database that was measured once.
+
+const MOST_EXAMPLES = 3;
+const MOST_REFUSALS = 20;
+
+export interface CheckedDatabase {
+  name: string;
+  /** Why it could not be listed on the last try. */
+  problem: string | null;
+  unread: Unread[];
+  /** Null until its indexes have been judged. */
+  unchecked: UncheckedIndexes[] | null;
+}
+
+function readingGap({ reading, reason }: Unread): Gap {
+  const { label, isBlindSpot } = OPTIONAL_READINGS[reading];
+  return { scope: "reading", subject: label, examples: [], serverId: null, reason, isBlindSpot };
+}
+
+/** What the node that scans a cluster leaves to a later snapshot, or to another server. */
+function deferredGaps(node: Node): Gap[] {
+  if (ownNode(node)?.isScanned === false) return [];
+  const { lastRun, duplicateDatabaseCount } = node;
+  const limit = { examples: [], serverId: null, isBlindSpot: false };
+  const gaps: Gap[] = [];
+  if (lastRun?.postponedCount)
+    gaps.push({
+      ...limit,
+      scope: "indexes",
+      subject: `Recent changes to ${formatCounted(lastRun.postponedCount, "index", "indexes")}`,
+      reason: "The last snapshot postponed the scan, so earlier figures or estimates are judged.",
+    });
+  if (duplicateDatabaseCount > 0)
+    gaps.push({
+      ...limit,
+      scope: "database",
+      subject: formatCounted(duplicateDatabaseCount, "database"),
+      reason: "Watched through another server for the same node, which has the findings.",
+    });
+  return gaps;
+}
+
+function nodeGaps(node: Node, isAlone: boolean, nowMs: number): Gap[] {
+  const trouble = nodeTrouble(node, nowMs);
+  const readings = (node.report?.unread ?? []).map(readingGap);
+  const own: Gap[] = readings.map((gap) => ({ ...gap, examples: isAlone ? [] : [node.name] }));
+  if (trouble) {
+    const { reason, isBlindSpot } = trouble;
+    own.unshift({ scope: "server", subject: node.name, examples: [], serverId: null, reason, isBlindSpot });
+  }
+  // The scanned node's refusals are stored with the databases.
+  for (const { kind, reason, examples } of node.lastRun?.usageOnly ? node.lastRun.skips : []) {
+    const subject = `Index scans on ${node.name}, in ${formatNames(examples, MOST_EXAMPLES)}`;
+    if (kind === "database")
+      own.push({ scope: "database", subject, examples: [], serverId: null, reason, isBlindSpot: true });
+  }
+  return own.map((gap) => ({ ...gap, serverId: node.id }));
+}
+
+function databaseGap(databases: CheckedDatabase[], reason: string): Gap {
+  const names = databases.map(({ name }) => name);
+  const [subject, examples] =
+    names.length > MOST_EXAMPLES
+      ? [formatCounted(names.length, "database"), names.slice(0, MOST_EXAMPLES)]
+      : [`${names.length === 1 ? "Database" : "Databases"} ${formatNames(names, MOST_EXAMPLES)}`, []];
+  return { scope: "database", subject, examples, serverId: null, reason, isBlindSpot: true };
+}
+
+function databaseGaps(databases: CheckedDatabase[]): Gap[] {
+  const refused = databases.filter(({ problem }) => problem !== null);
+  const unjudged = databases.filter(({ problem, unchecked }) => problem === null && unchecked === null);
+  const rest = refused.slice(MOST_REFUSALS);
+  return [
+    ...refused.slice(0, MOST_REFUSALS).map((database) => databaseGap([database], database.problem ?? "")),
+    ...(rest.length > 0 ? [databaseGap(rest, "They could not be entered either.")] : []),
+    ...(unjudged.length > 0 ? [databaseGap(unjudged, "The next snapshot checks the indexes there.")] : []),
+  ];
+}
+
+/** One for each reading, however many databases refuse it. */
+function readingGaps(databases: CheckedDatabase[], isAlone: boolean): Gap[] {
+  const gaps = new Map<string, Gap>();
+  for (const { name, unread } of databases) {
+    for (const one of unread) {
+      const gap = gaps.get(one.reading) ?? readingGap(one);
+      if (!isAlone && gap.examples.length < MOST_EXAMPLES) gap.examples.push(name);
+      gaps.set(one.reading, gap);
+    }
+  }
+  return [...gaps.values()];
+}
+
+function indexGaps(databases: CheckedDatabase[], isAlone: boolean): Gap[] {
+  const groups = databases.flatMap(({ name, unchecked }) =>
+    (unchecked ?? []).map((group) => ({
+      ...group,
+      examples: group.examples.map((index) => (isAlone ? index : `${index} in ${name}`)),
+    })),
+  );
+  return mergeUnchecked(groups).map(({ kinds, count, examples, reason, isBlindSpot }) => ({
+    scope: "indexes",
+    subject: `${formatChecks(kinds)} of ${count === 1 ? examples[0] : formatCounted(count, "index", "indexes")}`,
+    examples: count === 1 ? [] : examples,
+    ...{ serverId: null, reason, isBlindSpot },
+  }));
+}
+
+export interface Evidence {
+  nodes: Node[];
+  /** The watched ones. */
+  databases: CheckedDatabase[];
+  findingCounts: FindingCounts;
+  waitingCount: number;
+}
+
+export function makeVerdict(
+  { nodes, databases, findingCounts, waitingCount }: Evidence,
+  nowMs: number,
+): Verdict {
+  const entered = databases.filter(({ problem }) => problem === null);
+  const isAlone = databases.length === 1;
+  const readings = readingGaps(entered, isAlone);
+  // A node's report also has what the database that it connects to refused.
+  const isRepeat = (gap: Gap): boolean =>
+    readings.some(({ subject, reason }) => subject === gap.subject && reason === gap.reason);
+  const notChecked = blindSpotsFirst([
+    ...nodes.flatMap((node) => nodeGaps(node, nodes.length === 1, nowMs)).filter((gap) => !isRepeat(gap)),
+    ...databaseGaps(databases),
+    ...readings,
+    ...indexGaps(entered, isAlone),
+    ...nodes.flatMap(deferredGaps),
+    ...PRODUCT_GAPS,
+  ]);
+  return { status: statusOf(findingCounts, notChecked), waitingCount, notChecked };
+}
