@@ -1,7 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { scaleDensityToFillFactor } from "../server/analysis/density-formula.ts";
-import { FIRST_SAMPLE_PAGES, firstPass } from "../server/analysis/scan-plan.ts";
 import type { CatalogIndex } from "../server/catalog/model/listing.ts";
 import { listIndexes } from "../server/catalog/queries/indexes.ts";
 import { recordEnvironment } from "../server/lab/environment.ts";
@@ -11,6 +10,7 @@ import type { Session } from "../server/platform/connections/session.ts";
 import { markdownTable } from "../server/platform/format/markdown.ts";
 import { formatBytes, formatCount, UNKNOWN } from "../server/platform/format/quantities.ts";
 import { PACKAGE_ROOT } from "../server/platform/package.ts";
+import { FIRST_SAMPLE_PAGES, firstPass } from "../server/snapshots/scan-plan.ts";
 import { correctDensityFormula } from "../server/sources/estimate/correction.ts";
 import { estimateRebuilt } from "../server/sources/estimate/estimate.ts";
 import { findStatisticsAccess, readIndexStatistics } from "../server/sources/estimate/queries.ts";

@@ -1,6 +1,5 @@
 import { statfs } from "node:fs/promises";
 import { compareRuns } from "../server/analysis/comparison.ts";
-import { closerPass, firstPass } from "../server/analysis/scan-plan.ts";
 import { CACHE_STATE_LABELS, formatComparison } from "../server/format/lab.ts";
 import { runInCacheState } from "../server/lab/cache-state.ts";
 import { recordEnvironment } from "../server/lab/environment.ts";
@@ -18,6 +17,7 @@ import {
   formatRatio,
 } from "../server/platform/format/quantities.ts";
 import { median } from "../server/platform/statistics.ts";
+import { closerPass, firstPass } from "../server/snapshots/scan-plan.ts";
 import { pieceCall, toPiece } from "../server/sources/extension.ts";
 import type { Pass } from "../server/sources/model/piece.ts";
 import type { Benchmark, BenchOptions } from "./benchmark.ts";

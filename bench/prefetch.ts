@@ -1,5 +1,4 @@
 import { compareRuns } from "../server/analysis/comparison.ts";
-import { FIRST_SAMPLE_PAGES } from "../server/analysis/scan-plan.ts";
 import { CACHE_STATE_LABELS, formatComparison } from "../server/format/lab.ts";
 import { runInterleaved } from "../server/lab/interleave.ts";
 import type { LabCluster } from "../server/lab/lab-cluster.ts";
@@ -8,6 +7,7 @@ import { timeQuery } from "../server/lab/timed-run.ts";
 import { markdownTable } from "../server/platform/format/markdown.ts";
 import { formatBytes, formatCount, formatDuration } from "../server/platform/format/quantities.ts";
 import { FIRST_STREAMING_MAJOR } from "../server/platform/model/versions.ts";
+import { FIRST_SAMPLE_PAGES } from "../server/snapshots/scan-plan.ts";
 import { startServer } from "../test/postgres.ts";
 import type { Benchmark } from "./benchmark.ts";
 

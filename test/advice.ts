@@ -8,7 +8,7 @@ import { isRaised } from "../server/findings/rules/subject.ts";
 import { nameReader } from "../server/platform/connections/names.ts";
 import { withSession } from "../server/platform/connections/session.ts";
 import { DAY_MS } from "../server/platform/model/time.ts";
-import { readListing } from "../server/scan/listing.ts";
+import { readListing } from "../server/snapshots/listing.ts";
 import { readCapabilities } from "../server/sources/capabilities.ts";
 import { DEFAULT_THRESHOLDS } from "../server/thresholds/model.ts";
 

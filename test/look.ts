@@ -1,6 +1,6 @@
 import { NO_FIGURES } from "../server/catalog/model/figures.ts";
-import { look } from "../server/cli/look.ts";
 import { diagnose } from "../server/findings/diagnose.ts";
+import { look } from "../server/snapshots/command/look.ts";
 import { DEFAULT_THRESHOLDS } from "../server/thresholds/model.ts";
 import { connectionUrl } from "./postgres.ts";
 

@@ -14,7 +14,7 @@ import { settleStep } from "../rebuild/clean-up.ts";
 import { performOperation } from "../rebuild/perform.ts";
 import { type OperationPlan, type OperationSink, toPrimary } from "../rebuild/plan.ts";
 import { previewOperation } from "../rebuild/preview.ts";
-import { selectOneIndex } from "./index-names.ts";
+import { selectOneIndex } from "../snapshots/command/index-names.ts";
 import { Journal } from "./journal.ts";
 import {
   cleanAbandoned,

@@ -4,17 +4,17 @@ import { VERSION } from "../platform/package.ts";
 import { example } from "../platform/terminal/options.ts";
 import { print } from "../platform/terminal/terminal.ts";
 import type { SnapshotRequest } from "../runs/model.ts";
+import type { CheckOptions } from "../snapshots/command/check.ts";
+import { withLookOptions } from "../snapshots/command/look-options.ts";
+import type { ScanOptions } from "../snapshots/command/scan.ts";
+import { SCAN_FORMATS } from "../snapshots/command/scan-output.ts";
 import { defineAccountCommands } from "./account-commands.ts";
-import type { CheckOptions } from "./check.ts";
 import { defineDoctorCommands } from "./doctor-command.ts";
 import { defineExportCommands } from "./export-commands.ts";
 import { defineExtensionCommands } from "./extension-commands.ts";
 import { type LabOptions, withLabOptions } from "./lab-options.ts";
-import { withLookOptions } from "./look-options.ts";
 import { defineOperationCommands } from "./operation-options.ts";
 import { refuseConflictingRepeats } from "./repeated-options.ts";
-import type { ScanOptions } from "./scan.ts";
-import { SCAN_FORMATS } from "./scan-output.ts";
 import { defineStoreCommands } from "./store-commands.ts";
 
 // Each command is loaded when it runs: `scan` should not wait for Prisma and the queue.
@@ -62,7 +62,7 @@ withLookOptions(program.command("scan"))
   )
   .addHelpText("after", example("leafwatch scan postgres://monitor@db.example.com/shop --format json"))
   .action(async (connection: string, options: ScanOptions) => {
-    process.exitCode = await (await import("./scan.ts")).scan(connection, options);
+    process.exitCode = await (await import("../snapshots/command/scan.ts")).scan(connection, options);
   });
 
 const UNKNOWN_EXIT_CODE = 3;
@@ -78,7 +78,7 @@ withLookOptions(program.command("check"))
   .addHelpText("after", example("leafwatch check postgres://monitor@db.example.com/shop"))
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : UNKNOWN_EXIT_CODE))
   .action(async (connection: string | undefined, options: CheckOptions) => {
-    process.exitCode = await (await import("./check.ts")).check(connection, options);
+    process.exitCode = await (await import("../snapshots/command/check.ts")).check(connection, options);
   });
 
 program
@@ -89,7 +89,7 @@ program
   .option("--force", "measure also the indexes whose tables show no change")
   .addHelpText("after", example('leafwatch snapshot "Orders primary"'))
   .action(async (server: string | undefined, request: SnapshotRequest) => {
-    process.exitCode = await (await import("./snapshot.ts")).snapshot(server, request);
+    process.exitCode = await (await import("../snapshots/command/snapshot.ts")).snapshot(server, request);
   });
 
 withLabOptions(program.command("lab"))

@@ -1,14 +1,14 @@
 import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
 import type { CatalogIndex, Listing } from "../catalog/model/listing.ts";
 import type { NodeFacts } from "../clusters/model/nodes.ts";
-import { type Candidate, NO_MEMORY } from "../model/candidate.ts";
 import type { Reading } from "../model/operation.ts";
 import type { RangeProbe } from "../model/probe.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { probeIndexes } from "../scan/probe.ts";
-import { type SnapshotPlan, takeSnapshot } from "../scan/snapshot.ts";
-import type { SurveySink } from "../scan/survey.ts";
+import { type Candidate, NO_MEMORY } from "../snapshots/model.ts";
+import { type SnapshotPlan, takeSnapshot } from "../snapshots/snapshot.ts";
+import type { SurveySink } from "../snapshots/survey.ts";
 import type { OperationPlan } from "./plan.ts";
 
 // The proof: an operation's indexes are measured as in any snapshot, within the server's budget.

@@ -1,8 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Budget } from "../clusters/model/budget.ts";
 import { loadTarget } from "../clusters/store/servers.ts";
-import { concludeSnapshot } from "../jobs/conclude-snapshot.ts";
-import { storingSink } from "../jobs/storing-sink.ts";
 import { connectionSource } from "../platform/connections/password-command.ts";
 import { describeError } from "../platform/model/problem.ts";
 import { repeat } from "../platform/queue/repeat.ts";
@@ -11,8 +9,10 @@ import { isOutage, storeProblem } from "../platform/store/failures.ts";
 import { DEAD_AFTER_SECONDS } from "../platform/store/silent-sessions.ts";
 import { ensurePartitions } from "../platform/store/time-partitions.ts";
 import { probeIndexes } from "../scan/probe.ts";
-import { takeSnapshot } from "../scan/snapshot.ts";
 import { timeIndexes } from "../scan/timing.ts";
+import { concludeSnapshot } from "../snapshots/recording/conclude-snapshot.ts";
+import { storingSink } from "../snapshots/recording/storing-sink.ts";
+import { takeSnapshot } from "../snapshots/snapshot.ts";
 import type { RunStatus } from "./model.ts";
 import {
   type Claim,

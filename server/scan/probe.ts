@@ -1,13 +1,13 @@
 import type { Skip } from "../catalog/model/listing.ts";
-import type { Candidate } from "../model/candidate.ts";
 import { CANNOT_PROBE, ONLY_BTREES, type RangeProbe } from "../model/probe.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import type { SpendingPlan } from "../runs/budget.ts";
+import { inTurn, type Turn, type TurnSink } from "../snapshots/in-turn.ts";
+import type { Candidate } from "../snapshots/model.ts";
+import * as skips from "../snapshots/skips.ts";
 import { chooseScanner } from "../sources/scanner.ts";
 import { fewestProbePages, probeIndex } from "../target/range-probe.ts";
-import { inTurn, type Turn, type TurnSink } from "./in-turn.ts";
-import * as skips from "./skips.ts";
 
 export interface ProbePlan extends SpendingPlan {
   checksDeadRows: boolean;

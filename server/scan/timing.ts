@@ -1,15 +1,15 @@
 import type { Skip } from "../catalog/model/listing.ts";
 import { describeIndexes } from "../catalog/queries/files.ts";
-import type { Candidate } from "../model/candidate.ts";
 import { CANNOT_STREAM, isTimeable, type TimedScan, type TimingPair } from "../model/timing.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";
 import { nameReader } from "../platform/connections/names.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import type { SpendingPlan } from "../runs/budget.ts";
+import { inTurn, type Turn, type TurnSink } from "../snapshots/in-turn.ts";
+import type { Candidate } from "../snapshots/model.ts";
+import * as skips from "../snapshots/skips.ts";
 import { chooseScanner } from "../sources/scanner.ts";
 import { timeScan } from "../target/timed-scan.ts";
-import { inTurn, type Turn, type TurnSink } from "./in-turn.ts";
-import * as skips from "./skips.ts";
 
 /** With fewer, one order would go untried. */
 const FEWEST_PAIRS = 2;

@@ -1,5 +1,5 @@
-import { FIRST_SAMPLE_PAGES } from "../../analysis/scan-plan.ts";
 import type { CellPlan, CellResult, SampleError } from "../../model/lab.ts";
+import { FIRST_SAMPLE_PAGES } from "../../snapshots/scan-plan.ts";
 import { runInCacheState } from "../cache-state.ts";
 import { indexScanSides, type StockFunction } from "../index-scan.ts";
 import type { LabCluster } from "../lab-cluster.ts";

@@ -1,0 +1,112 @@
+import { fleetVerdict, formatGap } from "../../findings/format/verdict.ts";
+import { SEVERITIES } from "../../findings/model/finding.ts";
+import { blindSpots, VERDICT_STATUSES, type Verdict } from "../../findings/model/verdict.ts";
+import { formatCounted } from "../../platform/format/quantities.ts";
+import { describeError, Problem } from "../../platform/model/problem.ts";
+import { interruptSignal } from "../../platform/terminal/interrupt.ts";
+import { print, printable, withProgress } from "../../platform/terminal/terminal.ts";
+import { findingLine } from "./finding-text.ts";
+import { type LookOptions, look } from "./look.ts";
+import { judgeLook, type ScanFinding } from "./look-findings.ts";
+
+const MOST_LINES = 50;
+
+export interface CheckOptions extends LookOptions {
+  format: "text" | "json";
+}
+
+type PlacedFinding = ScanFinding & { serverName?: string };
+
+/** These names are public. */
+interface CheckReport extends Pick<Verdict, "status" | "notChecked"> {
+  findings: PlacedFinding[];
+  waiting: PlacedFinding[];
+  /** The blind spots, in words. */
+  unknowns: string[];
+}
+
+function toReport(
+  { status, notChecked }: Verdict,
+  findings: PlacedFinding[],
+  waiting: PlacedFinding[],
+): CheckReport {
+  return { status, findings, unknowns: blindSpots(notChecked).map(formatGap), waiting, notChecked };
+}
+
+async function checkDatabase(connectionText: string, options: CheckOptions): Promise<CheckReport> {
+  const { findings, verdict } = judgeLook(
+    await look(connectionText, options, interruptSignal()),
+    options.threshold,
+  );
+  return toReport(verdict, findings, []);
+}
+
+/** From the store alone. */
+async function checkFleet({ format: _, deadRows, ...given }: CheckOptions): Promise<CheckReport> {
+  if (Object.keys(given).length > 0 || !deadRows) {
+    throw new Problem("invalid", "Those options need a connection.", {
+      fix: "The stored fleet has its own budgets and thresholds.",
+    });
+  }
+  // Checking one database needs none of the store's code, which is slow to load.
+  const { allServers, EVERYTHING, withApi } = await import("../../platform/terminal/with-api.ts");
+  return withApi(async (api) => {
+    const servers = await withProgress("Reading the verdicts", allServers(api));
+    if (servers.length === 0)
+      throw new Problem("not-found", "No server is registered.", { fix: "Add one, or give a connection." });
+    const open = await api.listFindings({ ...EVERYTHING, state: "open" });
+    const waiting = await api.listFindings({ ...EVERYTHING, state: "waiting" });
+    return toReport(fleetVerdict(servers), open.items, waiting.items);
+  });
+}
+
+function placedLine(finding: PlacedFinding): string {
+  return findingLine(finding, finding.serverName ? `${finding.serverName}/${finding.database}/` : "");
+}
+
+function firstFew(lines: string[]): string[] {
+  return lines.length > MOST_LINES
+    ? [...lines.slice(0, MOST_LINES), `and ${lines.length - MOST_LINES} more`]
+    : lines;
+}
+
+function toText({ status, findings, unknowns, waiting, notChecked }: CheckReport): string {
+  const counts = SEVERITIES.map((severity) => ({
+    severity,
+    count: findings.filter((finding) => finding.severity === severity).length,
+  }));
+  const told = counts.flatMap(({ severity, count }) => (count > 0 ? `${count} ${severity}` : []));
+  const summary = [
+    findings.length > 0 && `${formatCounted(findings.length, "finding")} (${told.join(", ")})`,
+    unknowns.length > 1 ? `${unknowns.length} things could not be checked` : unknowns[0],
+    waiting.length > 0 && `${formatCounted(waiting.length, "finding")} waiting to open`,
+  ];
+  // A bar starts the performance data, wherever it stands.
+  const [first, ...rest] = [
+    `LEAFWATCH ${status.toUpperCase()}: ${summary.filter(Boolean).join("; ") || "no findings"}`,
+    ...firstFew(findings.map(placedLine)),
+    ...firstFew(unknowns.length > 1 ? unknowns.map((unknown) => `UNKNOWN ${unknown}`) : []),
+    ...firstFew(waiting.map((finding) => `WAITING ${placedLine(finding)}`)),
+    ...firstFew(notChecked.flatMap((gap) => (gap.isBlindSpot ? [] : `NOT CHECKED ${formatGap(gap)}`))),
+  ].map((line) => printable(line).replaceAll("|", "\\u007c"));
+  const data = [...counts.map(({ severity, count }) => `${severity}=${count}`), `unknown=${unknowns.length}`];
+  return [`${first} | ${data.join(" ")}`, ...rest].join("\n");
+}
+
+/** Judges a database, or the stored fleet. Gives the exit code, and never throws: that would read as a warning. */
+export async function check(connectionText: string | undefined, options: CheckOptions): Promise<number> {
+  const report = await (connectionText === undefined
+    ? checkFleet(options)
+    : checkDatabase(connectionText, options)
+  ).catch(
+    (error: unknown): CheckReport => ({
+      status: "unknown",
+      findings: [],
+      unknowns: [describeError(error)],
+      waiting: [],
+      notChecked: [],
+    }),
+  );
+  print(options.format === "json" ? JSON.stringify(report, null, 2) : toText(report));
+  return VERDICT_STATUSES.indexOf(report.status);
+}

@@ -1,0 +1,37 @@
+import { formatGap, formatQuiet } from "../../findings/format/verdict.ts";
+import { csvColumns, csvTable } from "../../platform/format/csv.ts";
+import { printable } from "../../platform/terminal/terminal.ts";
+import { formatFindings } from "./finding-text.ts";
+import type { Judgement } from "./look-findings.ts";
+import type { ScanRow, ScanRows } from "./scan-row.ts";
+import { scanTable } from "./scan-table.ts";
+
+export const SCAN_FORMATS = ["table", "json", "csv"] as const;
+export type ScanFormat = (typeof SCAN_FORMATS)[number];
+
+const CSV_COLUMNS = csvColumns(`database schema name table accessMethod sizeBytes source leafDensityPercent
+  leafFragmentationPercent rebuiltBytes skipReason reclaimableBytes densityMarginPoints fragmentationMarginPoints
+  rebuiltMarginBytes caveat deadRowBytes sparseLeafBytes freePageBytes unmergedBytes entryCount deadEntryPercent
+  sequentialPercent forwardJumpPercent leftDeadLeaves rightDeadLeaves leftWalkCutShort rightWalkCutShort
+  fillFactorPercent treeLevel internalPages leafPages emptyPages deletedPages freePercent freeMarginPoints counts
+  scanCount entriesRead readPath scannedPages visitedTablePages pagesHit pagesRead scanMs quotedName
+  tableSchema partitionOf`);
+
+function byRank(a: ScanRow, b: ScanRow): number {
+  return (b.reclaimableBytes ?? -1) - (a.reclaimableBytes ?? -1) || (b.sizeBytes ?? -1) - (a.sizeBytes ?? -1);
+}
+
+export function formatScan(rows: ScanRows, { findings, verdict }: Judgement, format: ScanFormat): string {
+  const indexes = rows.indexes.toSorted(byRank);
+  const partitionedIndexes = rows.partitionedIndexes.toSorted(byRank);
+  if (format === "json")
+    return JSON.stringify({ indexes, partitionedIndexes, findings, notChecked: verdict.notChecked }, null, 2);
+  if (format === "csv") return csvTable(CSV_COLUMNS, indexes);
+  // A partition that was skipped keeps its own line, for the sake of the reason.
+  const shown = indexes.filter(({ partitionOf, skipReason }) => partitionOf === null || skipReason !== null);
+  return [
+    scanTable([...shown, ...partitionedIndexes].sort(byRank), indexes),
+    findings.length > 0 ? formatFindings(findings) : formatQuiet(verdict),
+    ["Not checked:", ...verdict.notChecked.map((gap) => `  ${printable(formatGap(gap))}`)].join("\n"),
+  ].join("\n\n");
+}

@@ -1,0 +1,257 @@
+import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
+import { BTREE_FILL_FACTOR_PERCENT, NO_OUTCOME, type Outcome } from "../catalog/model/listing.ts";
+import { describeIndexes, type IndexFile } from "../catalog/queries/files.ts";
+import type { Cost } from "../clusters/model/budget.ts";
+import { isUnread } from "../clusters/model/report.ts";
+import { nameReader } from "../platform/connections/names.ts";
+import type { Session } from "../platform/connections/session.ts";
+import { HOUR_MS } from "../platform/model/time.ts";
+import { type Allowance, totalCost } from "../runs/budget.ts";
+import { correctDensityFormula } from "../sources/estimate/correction.ts";
+import { estimateRebuilt } from "../sources/estimate/estimate.ts";
+import { readIndexStatistics } from "../sources/estimate/queries.ts";
+import { scanWhole } from "../sources/extension.ts";
+import type { IndexStatistics } from "../sources/model/index-statistics.ts";
+import type { ScanPiece, ScanProgress } from "../sources/model/piece.ts";
+import { scanWithStock } from "../sources/pgstattuple.ts";
+import { pieceFigures, pieceLayout } from "../sources/piece-figures.ts";
+import type { Candidate, Result } from "./model.ts";
+import { pieceCost, scanInPieces } from "./piecewise.ts";
+import { type Circumstances, chooseRoute, type Route } from "./route.ts";
+import { FIRST_PIECE_PAGES, PIECE_SECONDS } from "./scan-plan.ts";
+import * as skips from "./skips.ts";
+
+// Measures several indexes of one database with a few statements. A failure of any fails them all.
+
+/** An index of more pages gets statements of its own. */
+export const BATCHED_UP_TO_PAGES = 256;
+const SHORTEST_STOCK_TIMEOUT_MS = 60_000;
+const LONGEST_STOCK_TIMEOUT_MS = 6 * HOUR_MS;
+
+export interface Measuring extends Circumstances {
+  session: Session;
+  allowance: Allowance;
+  /** Set once the budget is spent: indexes then get an estimate or their size, and this reason. */
+  standInFor: string | null;
+  startingFullScan(candidate: Candidate): Promise<void>;
+  advanced(candidate: Candidate, progress: ScanProgress): Promise<void>;
+}
+
+export interface Job {
+  candidate: Candidate;
+  /** The listed one, or its successor after a concurrent rebuild. */
+  oid: number;
+}
+
+interface Routed<By extends Route["by"] = Route["by"]> extends Job {
+  file: IndexFile;
+  route: Route & { by: By };
+}
+
+export interface BatchEnd {
+  results: Result[];
+  /** Too much for this batch's statements. */
+  later: Job[];
+  /** No longer there under that OID. */
+  missing: Job[];
+  overBudget: Job[];
+}
+
+function going<By extends Route["by"]>(routed: Routed[], ...ways: By[]): Routed<By>[] {
+  return routed.filter((job): job is Routed<By> => ways.includes(job.route.by as By));
+}
+
+function result({ candidate, file }: Routed, outcome: Partial<Outcome>): Result {
+  return { ...NO_OUTCOME, candidate, definition: file.definition, ...outcome };
+}
+
+function plannedPages(jobs: Routed[]): number {
+  return jobs.reduce((sum, { route }) => sum + route.pages, 0);
+}
+
+function byMethod<Item extends Job>(jobs: Item[]): [string, Item[]][] {
+  const accessMethodOf = ({ candidate }: Item): string => candidate.index.accessMethod;
+  return [...new Set(jobs.map(accessMethodOf))].map((method) => [
+    method,
+    jobs.filter((job) => accessMethodOf(job) === method),
+  ]);
+}
+
+async function withEngine(measuring: Measuring, jobs: Routed<"engine">[]): Promise<Result[]> {
+  const { session, allowance, capabilities } = measuring;
+  const { blockBytes } = capabilities;
+  const [first] = jobs;
+  if (!first) return [];
+  const { schema } = first.route;
+  const pieces = new Map<number, ScanPiece>();
+  if (jobs.length === 1) {
+    const { candidate, file, route } = first;
+    const index = {
+      ...file,
+      accessMethod: candidate.index.accessMethod,
+      filePages: file.sizeBytes / blockBytes,
+    };
+    const advanced = (progress: ScanProgress): Promise<void> => measuring.advanced(candidate, progress);
+    const scan = { session, allowance, schema, blockBytes, index, advanced };
+    pieces.set(file.oid, await scanInPieces(scan, route.pass, candidate.memory.unfinished));
+  }
+  for (const [method, group] of jobs.length > 1 ? byMethod(jobs) : []) {
+    const wanted = group.map(({ oid, route }) => ({ oid, pass: route.pass }));
+    const scanned = await allowance.read(
+      plannedPages(group),
+      () => scanWhole(session, schema, method, wanted),
+      (byOid) => totalCost([...byOid.values()].map(pieceCost)),
+    );
+    for (const [oid, piece] of scanned) pieces.set(oid, piece);
+  }
+  return jobs.map((job) => {
+    const piece = pieces.get(job.oid) as ScanPiece;
+    return result(job, { figures: pieceFigures(piece, blockBytes), layout: pieceLayout(piece) });
+  });
+}
+
+/** A server that does not count its reads is taken to have had nothing cached. */
+function stockCost({ pagesHit, pagesRead, scanMs }: Figures, plannedPages: number): Cost {
+  const pagesVisited = pagesHit === null || pagesRead === null ? plannedPages : pagesHit + pagesRead;
+  return { pagesVisited, pagesRead: pagesRead ?? pagesVisited, scanMs: scanMs ?? 0 };
+}
+
+type Statistics = Map<number, IndexStatistics>;
+
+async function withStock(
+  measuring: Measuring,
+  jobs: Routed<"stock">[],
+  known: Statistics,
+): Promise<Result[]> {
+  const { session, allowance, capabilities } = measuring;
+  const { blockBytes } = capabilities;
+  const results: Result[] = [];
+  for (const [method, group] of byMethod(jobs)) {
+    const { schema, isOversize } = (group[0] as Routed<"stock">).route;
+    const timeoutMs = Math.min(
+      LONGEST_STOCK_TIMEOUT_MS,
+      isOversize ? Number.POSITIVE_INFINITY : Math.max(SHORTEST_STOCK_TIMEOUT_MS, allowance.msLeft),
+    );
+    const pages = plannedPages(group);
+    const oids = group.map(({ oid }) => oid);
+    const scanned = await allowance.read(
+      pages,
+      async () => {
+        if (isOversize) await measuring.startingFullScan((group[0] as Job).candidate);
+        return scanWithStock(
+          session,
+          schema,
+          method,
+          oids,
+          timeoutMs,
+          !isUnread(capabilities, "bufferCounts"),
+        );
+      },
+      (byOid) => totalCost(group.map(({ oid, route }) => stockCost(byOid.get(oid) as Figures, route.pages))),
+    );
+    for (const job of group) {
+      const figures = { ...(scanned.get(job.oid) as Figures), scannedPages: job.route.pages };
+      const statistics = known.get(job.oid);
+      const fillFactorPercent = job.candidate.index.fillFactorPercent ?? BTREE_FILL_FACTOR_PERCENT;
+      const rebuilt =
+        statistics && correctDensityFormula({ figures, statistics, fillFactorPercent, blockBytes });
+      results.push(result(job, { figures: { ...figures, ...rebuilt } }));
+    }
+  }
+  return results;
+}
+
+function estimated(
+  { capabilities }: Measuring,
+  job: Routed<"estimate">,
+  statistics: IndexStatistics | undefined,
+): Result {
+  const { candidate, file, route } = job;
+  if (!statistics) return { ...NO_OUTCOME, candidate, skip: skips.GONE };
+  const { sizeBytes } = file;
+  const { caveat, bytesPerRow, ...rebuilt } = estimateRebuilt({
+    ...{ statistics, sizeBytes, blockBytes: capabilities.blockBytes },
+    fillFactorPercent: candidate.index.fillFactorPercent ?? BTREE_FILL_FACTOR_PERCENT,
+    bestBytesPerRow: candidate.memory.bestBytesPerRow,
+  });
+  const caveats = [route.why, caveat].filter(Boolean).join(" ") || null;
+  const figures: Figures = { ...NO_FIGURES, source: "estimate", sizeBytes, ...rebuilt, caveat: caveats };
+  return result(job, { figures, bytesPerRow, isStandIn: route.why !== null });
+}
+
+function standInRoute(candidate: Candidate, reason: string): Route {
+  return candidate.index.accessMethod === "btree" && candidate.index.isValid
+    ? { by: "estimate", why: "Estimated until a run has budget for it.", pages: 0 }
+    : { by: "size", skip: { kind: "postponed", reason }, pages: 0 };
+}
+
+/** Sorts the jobs into what this batch takes, and what it leaves. */
+function admit(measuring: Measuring, jobs: Job[], files: Map<number, IndexFile>): [Routed[], BatchEnd] {
+  const { allowance, capabilities, standInFor } = measuring;
+  const end: BatchEnd = { results: [], later: [], missing: [], overBudget: [] };
+  const statementPages = Math.min(FIRST_PIECE_PAGES, allowance.pagesPerSecond * PIECE_SECONDS);
+  const routed: Routed[] = [];
+  let pages = 0;
+  for (const job of jobs) {
+    const file = files.get(job.oid);
+    if (!file) {
+      end.missing.push(job);
+      continue;
+    }
+    const size = {
+      filePages: file.sizeBytes / capabilities.blockBytes,
+      tablePages: file.tableBytes / capabilities.blockBytes,
+    };
+    const route = standInFor
+      ? standInRoute(job.candidate, standInFor)
+      : chooseRoute(job.candidate, size, measuring);
+    const fits =
+      route.by === "stock" && route.isOversize
+        ? allowance.pagesLeft > 0
+        : pages + route.pages <= allowance.pagesLeft;
+    const isTooMuch =
+      route.pages > 0 && (size.filePages > BATCHED_UP_TO_PAGES || pages + route.pages > statementPages);
+    if (jobs.length > 1 && isTooMuch) end.later.push(job);
+    else if (!fits) end.overBudget.push(job);
+    else {
+      routed.push({ ...job, file, route });
+      pages += route.pages;
+    }
+  }
+  return [routed, end];
+}
+
+export async function measureBatch(measuring: Measuring, jobs: Job[]): Promise<BatchEnd> {
+  const { session, capabilities, standInFor } = measuring;
+  const files = await describeIndexes(
+    session,
+    nameReader(session, capabilities.encoding),
+    jobs.map(({ oid }) => oid),
+  );
+  const [routed, end] = admit(measuring, jobs, files);
+  const predicted = going(routed, "estimate", "stock").filter(
+    ({ candidate }) => candidate.index.accessMethod === "btree",
+  );
+  const statistics: Statistics =
+    predicted.length > 0
+      ? await readIndexStatistics(
+          session,
+          capabilities.statistics,
+          predicted.map(({ oid }) => oid),
+          capabilities.unread,
+        )
+      : new Map();
+
+  const results = [
+    ...going(routed, "nothing").map((job) => result(job, { skip: job.route.skip })),
+    ...going(routed, "size").map((job) =>
+      result(job, { skip: job.route.skip, figures: { ...NO_FIGURES, sizeBytes: job.file.sizeBytes } }),
+    ),
+    ...going(routed, "estimate").map((job) => estimated(measuring, job, statistics.get(job.oid))),
+    ...(await withStock(measuring, going(routed, "stock"), statistics)),
+    ...(await withEngine(measuring, going(routed, "engine"))),
+  ];
+  if (!standInFor) return { ...end, results };
+  const skip = { kind: "postponed", reason: standInFor } as const;
+  return { ...end, results: results.map((one) => ({ ...one, isStandIn: true, skip })) };
+}

@@ -1,0 +1,52 @@
+import { NO_OUTCOME } from "../../catalog/model/listing.ts";
+import { refreshTotals } from "../../catalog/store/database-totals.ts";
+import { clusterOf } from "../../clusters/store/clusters.ts";
+import { diagnoseCluster } from "../../findings/diagnose-cluster.ts";
+import { getServer } from "../../fleet/store/servers.ts";
+import { saveClusterTotals, saveFleetTotals } from "../../fleet/store/trend.ts";
+import { alertBlindSpots } from "../../jobs/server-alerts.ts";
+import type { Queries, Store } from "../../platform/store/store.ts";
+import { type Claim, confirmClaim, type Ending } from "../../runs/store/claims.ts";
+import { getRun } from "../../runs/store/runs.ts";
+import { saveAttempts } from "../store/attempts.ts";
+import { confirmParents, staleParents } from "../store/partitioned-indexes.ts";
+import { rollUp } from "./roll-up.ts";
+
+/** Gives a partitioned index a new point when some partition has one, or has come or gone. */
+async function rollUpPartitions(tx: Queries, claim: Claim, clusterId: number, at: Date): Promise<void> {
+  const attempts = (await staleParents(tx, clusterId)).map(({ id, partitions }) => ({
+    ...{ ...NO_OUTCOME, figures: rollUp(partitions) },
+    ...{ runId: claim.id, indexId: id, at, changeMark: null, tableWrites: null },
+  }));
+  await saveAttempts(tx, attempts);
+  await confirmParents(tx, clusterId);
+}
+
+/** Works out what follows from a snapshot's figures, however it ended. One that never got in has none. */
+export async function concludeSnapshot(store: Store, claim: Claim, { status }: Ending): Promise<void> {
+  const at = new Date();
+  const concluded = await store.db.$transaction(async (tx) => {
+    await confirmClaim(tx, claim);
+    const { totalCount, usageOnly } = await getRun(tx, claim.id);
+    const cluster = await clusterOf(tx, claim.serverId);
+    if (totalCount === null || !cluster) return null;
+    if (!usageOnly) {
+      await rollUpPartitions(tx, claim, cluster.id, at);
+      await refreshTotals(tx, cluster.id);
+      await saveClusterTotals(tx, cluster.id, at);
+    }
+    return { clusterId: cluster.id, usageOnly };
+  });
+  if (!concluded) return;
+  const { clusterId, usageOnly } = concluded;
+  if (!usageOnly) await saveFleetTotals(store, clusterId, at);
+  const before = status === "done" && claim.indexId === null && (await getServer(store.db, claim.serverId));
+  await diagnoseCluster(store, claim.serverId);
+  await store.db.$transaction((tx) => refreshTotals(tx, clusterId));
+  if (!before) return;
+  const after = await getServer(store.db, claim.serverId);
+  await store.db.$transaction(async (tx) => {
+    await alertBlindSpots(tx, before.verdict, after);
+    await confirmClaim(tx, claim);
+  });
+}

@@ -1,0 +1,78 @@
+import { type CounterGap, findCounterGap } from "../../catalog/counter-gaps.ts";
+import { catalogSigns } from "../../catalog/identity.ts";
+import { findBreak, isLagging } from "../../catalog/lineage.ts";
+import type { NodeReading } from "../../catalog/model/continuity.ts";
+import type { Listing } from "../../catalog/model/listing.ts";
+import {
+  lastNodeReading,
+  readLineage,
+  saveLineage,
+  saveNodeReading,
+} from "../../catalog/store/continuity.ts";
+import { knownIndexes } from "../../catalog/store/listings.ts";
+import { startIdleTimeFrom } from "../../catalog/store/usage.ts";
+import type { NodeFacts } from "../../clusters/model/nodes.ts";
+import { isUnread } from "../../clusters/model/report.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import { forgetChangeMarks } from "../store/memories.ts";
+
+/** The server that has listed a database, and its part in its cluster. */
+export interface Lister {
+  serverId: number;
+  node: NodeFacts;
+  isScanned: boolean;
+  isWriter: boolean;
+}
+
+export interface Continuity {
+  counterGap: CounterGap | null;
+  /** Why the database's history breaks at this listing. */
+  breakReason: string | null;
+  /** It is a standby whose catalog is older than the stored one. */
+  isLagging: boolean;
+}
+
+function readingOf({ serverId, node }: Lister, listing: Listing, last: NodeReading | null): NodeReading {
+  const { systemIdentifier, role, startedAt } = node;
+  const { progress, walPosition, database } = listing;
+  const wasStandby =
+    role === "standby" || last?.role === "standby" || (last?.startedAt === startedAt && last.wasStandby);
+  return {
+    ...{ ...progress, serverId, systemIdentifier, role, startedAt, walPosition, wasStandby },
+    databaseOid: database.oid,
+    hasCounters: !isUnread(listing, "counters"),
+  };
+}
+
+/** Compares a listing with those before it, and keeps it for the next. The caller holds the database's row. */
+export async function checkContinuity(
+  tx: Queries,
+  databaseId: number,
+  lister: Lister,
+  listing: Listing,
+): Promise<Continuity> {
+  const { serverId, isScanned, isWriter } = lister;
+  const last = await lastNodeReading(tx, databaseId, serverId);
+  const now = readingOf(lister, listing, last);
+  await saveNodeReading(tx, databaseId, now);
+  const counterGap = last && findCounterGap(last, now);
+  if (counterGap && isWriter) await forgetChangeMarks(tx, databaseId);
+  // Usage that is older than any reading is good only as far back as the server's statistics go.
+  if (!last && now.sharedResetSeconds)
+    await startIdleTimeFrom(tx, serverId, databaseId, new Date(1000 * Math.min(...now.sharedResetSeconds)));
+
+  const lineage = await readLineage(tx, databaseId);
+  if (!(isScanned || isWriter)) return { counterGap, breakReason: null, isLagging: false };
+  if (lineage.pendingBreak === null && isLagging(lineage, now))
+    return { counterGap, breakReason: null, isLagging: true };
+  const readSigns = async () => catalogSigns(await knownIndexes(tx, databaseId), listing.indexes);
+  const reason = lineage.pendingBreak ?? (await findBreak(lineage, now, readSigns));
+  // If a standby is the first to show a break, the primary's last reading is from before it.
+  const isPrimaryOutdated = reason !== null && lineage.pendingBreak === null;
+  await saveLineage(tx, databaseId, {
+    listed: isScanned ? now : lineage.listed,
+    primary: now.role === "primary" ? now : isPrimaryOutdated ? null : lineage.primary,
+    pendingBreak: isScanned ? null : reason,
+  });
+  return { counterGap, breakReason: isScanned ? reason : null, isLagging: false };
+}

@@ -1,0 +1,35 @@
+import type { NodeFacts } from "../../clusters/model/nodes.ts";
+import type { ConnectionReport } from "../../clusters/model/settings.ts";
+import { clusterOf, electScanned, recordNode, type StoredCluster } from "../../clusters/store/clusters.ts";
+import { lockClusters, lockClustersForContact } from "../../clusters/store/locks.ts";
+import { saveReport } from "../../clusters/store/servers.ts";
+import { alertContact } from "../../jobs/server-alerts.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import { queueRun } from "../../runs/store/runs.ts";
+
+/**
+ * Records a run's contact with its server, or its failure (a null node), and chooses the scanned node anew.
+ * After a promotion the other nodes are looked at without waiting for their schedules, and so is one that has
+ * just been given the scans.
+ */
+export async function recordContact(
+  tx: Queries,
+  serverId: number,
+  report: ConnectionReport,
+  node: NodeFacts | null,
+): Promise<StoredCluster | undefined> {
+  await (node ? lockClustersForContact(tx, serverId, node) : lockClusters(tx, serverId));
+  await saveReport(tx, serverId, report);
+  await alertContact(tx, serverId, report);
+  const before = node && (await recordNode(tx, serverId, node));
+  const cluster = await clusterOf(tx, serverId);
+  if (!cluster || cluster.members.length === 1) return cluster;
+
+  const electedId = await electScanned(tx, cluster.id);
+  const hasNewRole = before?.node && before.node.role !== node?.role;
+  for (const other of cluster.members) {
+    if (other.serverId !== serverId && !other.paused && (hasNewRole || other.serverId === electedId))
+      await queueRun(tx, { serverId: other.serverId, kind: "snapshot", trigger: "schedule", indexId: null });
+  }
+  return clusterOf(tx, serverId);
+}

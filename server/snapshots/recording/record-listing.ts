@@ -1,0 +1,148 @@
+import { randomUUID } from "node:crypto";
+import { changesBetween, findOlderFiles, matchIndexes } from "../../catalog/identity.ts";
+import { TABLE_RECREATED } from "../../catalog/lineage.ts";
+import type { CatalogIndex } from "../../catalog/model/listing.ts";
+import { breakHistory, markDatabaseBroken } from "../../catalog/store/continuity.ts";
+import {
+  insertIndexes,
+  type KnownIndex,
+  knownIndexes,
+  markAbsent,
+  markDropped,
+  type StoredTraits,
+  setParents,
+  storedTraits,
+  updateIndex,
+} from "../../catalog/store/listings.ts";
+import { restartIdleTime } from "../../catalog/store/usage.ts";
+import type { FindingKind } from "../../findings/model/finding.ts";
+import { closeFindings, endWaits, readStandings } from "../../findings/store/steps.ts";
+import { alertFindings } from "../../jobs/finding-alerts.ts";
+import { recordStructures, restartSuccessors } from "../../jobs/record-structures.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import { closeBatch } from "../../store/alert-outbox.ts";
+import { forgetFile } from "../store/memories.ts";
+
+/** These rest on the catalog alone, which has just been read anew. */
+const FREE_OF_FIGURES: FindingKind[] = ["duplicate", "redundant", "invalid"];
+
+export interface ListedDatabase {
+  databaseId: number;
+  serverId: number;
+  /** Why the history of all its indexes breaks here. */
+  breakReason: string | null;
+}
+
+/** In more than its structure, which is stored in bulk. */
+function differs(known: KnownIndex, listed: CatalogIndex): boolean {
+  const { structure, ...traits } = storedTraits(listed);
+  return (
+    known.isDropped ||
+    Object.entries(traits).some(([name, value]) => known[name as keyof StoredTraits] !== value) ||
+    (structure !== known.structure && hasNewTable(known, listed))
+  );
+}
+
+function hasNewTable(known: KnownIndex, listed: CatalogIndex): boolean {
+  return JSON.parse(known.structure).tableOid !== listed.structure.tableOid;
+}
+
+/** A finding that still holds is raised again, from new figures. */
+async function recordBreak(
+  tx: Queries,
+  { databaseId, serverId, breakReason }: ListedDatabase,
+  indexIds: Set<number>,
+  absentIds: Set<number>,
+  at: Date,
+): Promise<void> {
+  const reason = breakReason ?? TABLE_RECREATED;
+  await breakHistory(tx, [...indexIds], reason, at);
+  if (breakReason) await markDatabaseBroken(tx, databaseId, at);
+  const outdated = (await readStandings(tx, databaseId)).filter(
+    ({ indexId, kind }) =>
+      absentIds.has(indexId) || (indexIds.has(indexId) && !FREE_OF_FIGURES.includes(kind)),
+  );
+  const closings = outdated.flatMap((finding) => (finding.isOpen ? { ...finding, reason } : []));
+  await closeFindings(tx, closings, at);
+  await endWaits(
+    tx,
+    outdated.map(({ id }) => id),
+  );
+  const batch = randomUUID();
+  const news = closings.map(({ indexId, kind }) => ({
+    indexId,
+    kind,
+    event: "closed" as const,
+    summary: reason,
+  }));
+  await alertFindings(tx, serverId, news, batch);
+  await closeBatch(tx, batch);
+}
+
+/** Stores what is new, changed or gone, and gives each listed index's id by its OID. */
+export async function recordListing(
+  tx: Queries,
+  database: ListedDatabase,
+  listed: CatalogIndex[],
+): Promise<Map<number, number>> {
+  const now = new Date();
+  const { databaseId } = database;
+  const isBroken = database.breakReason !== null;
+  const known = await knownIndexes(tx, databaseId);
+  const matches = matchIndexes(known, listed, isBroken);
+  const brokenIds = new Set(isBroken ? [...matches.values()].map(({ id }) => id) : []);
+  // A failover can lose a rebuild, which is not another one.
+  const undone = findOlderFiles(known, matches);
+  const changed = [...matches].filter(([index, match]) => differs(match, index));
+  for (const [index, match] of changed) {
+    if (hasNewTable(match, index)) brokenIds.add(match.id);
+    const changes = changesBetween(match, index);
+    await updateIndex(tx, match.id, index, brokenIds.has(match.id) || undone.has(index) ? [] : changes, now);
+    if (changes.some(({ kind }) => kind === "rebuilt") || match.fillFactorPercent !== index.fillFactorPercent)
+      await forgetFile(tx, match.id);
+    // No query could use it meanwhile.
+    if (match.isDropped || match.isValid !== index.isValid) await restartIdleTime(tx, match.id, now);
+  }
+  await recordStructures(tx, matches);
+
+  const stillThere = new Set(matches.values());
+  const dropped = known.filter((index) => !index.isDropped && !stillThere.has(index));
+  await restartSuccessors(tx, dropped, matches, now);
+  const droppedIds = dropped.map(({ id }) => id);
+  if (droppedIds.length > 0) await (isBroken ? markAbsent : markDropped)(tx, droppedIds, now);
+  const absentIds = new Set(isBroken ? droppedIds : []);
+  if (isBroken || brokenIds.size > 0)
+    await recordBreak(tx, database, new Set([...brokenIds, ...absentIds]), absentIds, now);
+
+  const newcomers = listed.filter((index) => !matches.has(index));
+  const ids = await insertIndexes(tx, databaseId, newcomers, now);
+  for (const [{ oid }, { id }] of matches) ids.set(oid, id);
+
+  const placed = [
+    ...changed.map(([index]) => index),
+    ...newcomers.filter(({ parentOid }) => parentOid !== null),
+  ];
+  const pairs = placed.map(({ oid, parentOid }) => ({
+    id: ids.get(oid) ?? 0,
+    parent: ids.get(parentOid ?? 0) ?? null,
+  }));
+  if (pairs.length > 0) await setParents(tx, pairs);
+  return ids;
+}
+
+/**
+ * For a node that is not scanned, or that lags. Its catalog changes nothing that is stored. With `sameFile`, an
+ * index whose last rebuild it has yet to replay is left out.
+ */
+export async function recogniseListing(
+  tx: Queries,
+  databaseId: number,
+  listed: CatalogIndex[],
+  { sameFile }: { sameFile: boolean },
+): Promise<Map<number, number>> {
+  const present = (await knownIndexes(tx, databaseId)).filter(({ isDropped }) => !isDropped);
+  const matches = [...matchIndexes(present, listed)].filter(
+    ([index, match]) => !sameFile || index.fileNode === match.fileNode,
+  );
+  return new Map(matches.map(([{ oid }, { id }]) => [oid, id]));
+}

@@ -1,0 +1,93 @@
+import type { Skip } from "../catalog/model/listing.ts";
+import type { Budget } from "../clusters/model/budget.ts";
+import { isWithin } from "../model/hours.ts";
+import { formatBytes } from "../platform/format/quantities.ts";
+import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
+import type { Capabilities } from "../sources/capabilities.ts";
+import { engineReads } from "../sources/extension.ts";
+import type { Pass } from "../sources/model/piece.ts";
+import { stockReads } from "../sources/pgstattuple.ts";
+import { chooseScanner } from "../sources/scanner.ts";
+import type { Candidate } from "./model.ts";
+import { firstPass, passPages, type ScanWish } from "./scan-plan.ts";
+import * as skips from "./skips.ts";
+
+// Decides how one index is measured. It asks the server nothing.
+
+/** Under a day, so that a nightly window is never missed by minutes. */
+const FULL_SCAN_EVERY_MS = 20 * HOUR_MS;
+/** Past this, a full scan that never gets its turn gives way to estimates again. */
+const FULL_SCAN_KEPT_MS = 8 * DAY_MS;
+
+export interface Circumstances {
+  capabilities: Capabilities;
+  wish: ScanWish;
+  budget: Budget;
+  pagesPerRun: number;
+}
+
+export type Route =
+  | { by: "nothing" | "size"; skip: Skip; pages: 0 }
+  /** `why` is set where a scan was possible but too costly. */
+  | { by: "estimate"; why: string | null; pages: 0 }
+  | { by: "stock"; schema: string; isOversize: boolean; pages: number }
+  | { by: "engine"; schema: string; pass: Pass; pages: number };
+
+function oversizeRoute(
+  { index, memory }: Candidate,
+  schema: string,
+  filePages: number,
+  given: Circumstances,
+): Route {
+  const { capabilities, budget, pagesPerRun } = given;
+  const onStandby = budget.fullScanOnStandby && capabilities.isStandby;
+  const ageMs = Date.now() - (memory.fullScanAtMs ?? 0);
+  const mayScan = onStandby || (budget.fullScanHours !== null && isWithin(budget.fullScanHours, new Date()));
+  if (mayScan && ageMs >= FULL_SCAN_EVERY_MS)
+    return { by: "stock", schema, isOversize: true, pages: filePages };
+  const hasSucceeded =
+    memory.source === "pgstattuple" && (memory.measuredAtMs ?? 0) >= (memory.fullScanAtMs ?? 0);
+  if ((onStandby || budget.fullScanHours) && hasSucceeded && ageMs < FULL_SCAN_KEPT_MS)
+    return { by: "nothing", skip: skips.AWAITS_FULL_SCAN, pages: 0 };
+  const limit = formatBytes(pagesPerRun * capabilities.blockBytes);
+  const why = `pgstattuple would read all of it, and a run may read ${limit}. Raise the budget, allow full scans off-hours or on a standby, or install the leafwatch extension.`;
+  return index.accessMethod === "btree"
+    ? { by: "estimate", why: `Estimated, because ${why}`, pages: 0 }
+    : { by: "size", skip: { kind: "limit", reason: `Size only: ${why}` }, pages: 0 };
+}
+
+/** `pages` is the most that the route will visit. It never exceeds a whole run's, unless it is marked oversize. */
+export function chooseRoute(
+  candidate: Candidate,
+  size: { filePages: number; tablePages: number },
+  given: Circumstances,
+): Route {
+  const { capabilities, wish, pagesPerRun } = given;
+  const { index } = candidate;
+  const { accessMethod } = index;
+  const { filePages } = size;
+  const scanner = chooseScanner(capabilities);
+  if (index.isUnlogged && capabilities.isStandby)
+    return { by: "nothing", skip: skips.UNLOGGED_ON_STANDBY, pages: 0 };
+  if (!index.isValid) return { by: "size", skip: skips.invalid(index.name), pages: 0 };
+  if (!engineReads(accessMethod)) return { by: "size", skip: skips.unscannable(accessMethod), pages: 0 };
+
+  if (scanner?.source === "exact") {
+    const checksDeadRows = wish.checksDeadRows && accessMethod === "btree";
+    const pass = firstPass(filePages, { exact: wish.exact, checksDeadRows }, pagesPerRun);
+    const tablePages = Math.min(pass.tablePages, size.tablePages);
+    return {
+      by: "engine",
+      schema: scanner.schema,
+      pass,
+      pages: passPages(filePages, { ...pass, tablePages }),
+    };
+  }
+  if (scanner && stockReads(accessMethod)) {
+    if (accessMethod === "gin") return { by: "stock", schema: scanner.schema, isOversize: false, pages: 1 };
+    if (filePages > pagesPerRun) return oversizeRoute(candidate, scanner.schema, filePages, given);
+    return { by: "stock", schema: scanner.schema, isOversize: false, pages: filePages };
+  }
+  if (accessMethod === "btree") return { by: "estimate", why: null, pages: 0 };
+  return { by: "size", skip: skips.needsExtension(accessMethod), pages: 0 };
+}

@@ -1,0 +1,186 @@
+import { crc32 } from "node:zlib";
+import { type Figures, reclaimableBytes } from "../../catalog/model/figures.ts";
+import type { Outcome } from "../../catalog/model/listing.ts";
+import { markIndexesStale } from "../../catalog/store/database-totals.ts";
+import { methodOf } from "../../history/model.ts";
+import { saveCaveats } from "../../history/store/caveats.ts";
+import { KEPT_FROM_BYTES, keepLayouts } from "../../history/store/layouts.ts";
+import { snakeCasedJson } from "../../platform/model/field-names.ts";
+import type { Queries } from "../../platform/store/store.ts";
+
+// Stores what came of looking at indexes. Each statement takes all of them, so a batch costs few round trips.
+
+const RECENT_COUNT = 30;
+
+export interface Attempt extends Outcome {
+  runId: number;
+  indexId: number;
+  at: Date;
+  changeMark: string | null;
+  tableWrites: number | null;
+}
+
+function asJson(rows: object[]): string {
+  return `[${rows.map(snakeCasedJson).join()}]`;
+}
+
+/** A failed scan may have learnt the size. That must not push out the page figures of the last good one. */
+async function withoutLesserFigures(tx: Queries, attempts: Attempt[]): Promise<Attempt[]> {
+  const failed = attempts.filter(({ figures, skip }) => figures && skip?.kind === "error");
+  if (failed.length === 0) return attempts;
+  const known = await tx.$queryRaw<{ id: number }[]>`SELECT index_id AS id FROM index_states
+    WHERE index_id = ANY (${failed.map(({ indexId }) => indexId)}::int[]) AND source IS NOT NULL`;
+  return attempts.map((attempt) =>
+    known.some(({ id }) => id === attempt.indexId) ? { ...attempt, figures: null } : attempt,
+  );
+}
+
+const SMALLINT_MAX = 2 ** 15 - 1;
+const INTEGER_MAX = 2 ** 31 - 1;
+/** History keeps these narrow. Only an index of 16 TB has more pages than an integer holds. */
+const NARROW_COLUMNS: [figure: keyof Figures, column: string, max: number][] = [
+  ["internalPages", "internal_pages", INTEGER_MAX],
+  ["leafPages", "leaf_pages", INTEGER_MAX],
+  ["emptyPages", "empty_pages", INTEGER_MAX],
+  ["deletedPages", "deleted_pages", INTEGER_MAX],
+  ["scannedPages", "scanned_pages", INTEGER_MAX],
+  ["pagesHit", "pages_hit", INTEGER_MAX],
+  ["pagesRead", "pages_read", INTEGER_MAX],
+  ["leftDeadLeaves", "left_dead_leaves", SMALLINT_MAX],
+  ["rightDeadLeaves", "right_dead_leaves", SMALLINT_MAX],
+];
+
+function methodCode(figures: Parameters<typeof methodOf>[0]): number {
+  return crc32(methodOf(figures)) & SMALLINT_MAX;
+}
+
+/** What `measurements` holds in place of the figures of the same name, or beside them. */
+function historyFields(figures: Figures, caveatId: number | undefined): string {
+  const fields: Record<string, number | null | undefined> = {
+    method: methodCode(figures),
+    caveat_id: caveatId,
+  };
+  for (const [figure, column, max] of NARROW_COLUMNS)
+    if (Number(figures[figure]) > max) fields[column] = null;
+  return JSON.stringify(fields);
+}
+
+/** A stand-in neither uses up its index's turn nor lets it be deferred. */
+function measuredRow(attempt: Attempt, figures: Figures, caveatId: number | undefined): string {
+  const { runId, indexId, at, skip, isStandIn, changeMark, tableWrites, bytesPerRow } = attempt;
+  const isPostponed = skip?.kind === "postponed";
+  const state = {
+    runId,
+    indexId,
+    tableWrites,
+    measuredAt: at.toISOString(),
+    attemptedAt: isPostponed ? null : at.toISOString(),
+    skipKind: isPostponed ? null : (skip?.kind ?? null),
+    skipReason: isPostponed ? null : (skip?.reason ?? null),
+    changeMark: isStandIn || skip?.kind === "error" ? null : changeMark,
+    reclaimableBytes: reclaimableBytes(figures),
+    bestBytesPerRow: bytesPerRow,
+  };
+  return `[${snakeCasedJson(figures)},${snakeCasedJson(state)},${historyFields(figures, caveatId)}]`;
+}
+
+async function saveMeasured(tx: Queries, attempts: Attempt[]): Promise<void> {
+  const caveatIds = await saveCaveats(
+    tx,
+    attempts.map(({ figures }) => figures?.caveat ?? null),
+  );
+  const rows = attempts.flatMap((attempt) =>
+    attempt.figures ? measuredRow(attempt, attempt.figures, caveatIds.get(attempt.figures.caveat)) : [],
+  );
+  if (rows.length === 0) return;
+  await tx.$executeRaw`
+    WITH given AS (
+      SELECT parts -> 0 AS all_figures, (parts -> 0) || (parts -> 1) AS fields, parts -> 2 AS history_fields
+      FROM jsonb_array_elements(${`[${rows.join()}]`}::jsonb) AS parts
+    ),
+    history AS (
+      INSERT INTO measurements SELECT m.* FROM given, jsonb_populate_record(NULL::measurements, fields || history_fields) AS m
+    )
+    INSERT INTO index_states AS old (index_id, attempted_at, skip_kind, skip_reason, measured_at, source, size_bytes, reclaimable_bytes,
+      leaf_pages, leaf_density_percent, leaf_fragmentation_percent, scan_ms, change_mark, table_writes, best_bytes_per_row,
+      figures, recent_density_percents)
+    SELECT index_id, attempted_at, skip_kind, skip_reason, measured_at, source, size_bytes, reclaimable_bytes,
+      leaf_pages, leaf_density_percent, leaf_fragmentation_percent, scan_ms, change_mark, table_writes, best_bytes_per_row,
+      all_figures, array_remove(ARRAY[leaf_density_percent], NULL)
+    FROM given, jsonb_populate_record(NULL::index_states, fields)
+    ON CONFLICT (index_id) DO UPDATE SET attempted_at = coalesce(excluded.attempted_at, old.attempted_at),
+      skip_kind = excluded.skip_kind, skip_reason = excluded.skip_reason,
+      measured_at = excluded.measured_at, source = excluded.source, size_bytes = excluded.size_bytes,
+      reclaimable_bytes = excluded.reclaimable_bytes, leaf_pages = excluded.leaf_pages,
+      leaf_density_percent = excluded.leaf_density_percent, leaf_fragmentation_percent = excluded.leaf_fragmentation_percent,
+      scan_ms = excluded.scan_ms, figures = excluded.figures, unchanged_at = NULL,
+      change_mark = excluded.change_mark, table_writes = excluded.table_writes,
+      best_bytes_per_row = least(old.best_bytes_per_row, excluded.best_bytes_per_row),
+      recent_density_percents = (old.recent_density_percents || excluded.recent_density_percents)
+        [greatest(1, cardinality(old.recent_density_percents || excluded.recent_density_percents) - ${RECENT_COUNT - 1}::int):]`;
+}
+
+/** The earlier figures stay in place, with their own time. A postponed index is left exactly as it was. */
+async function saveUnmeasured(tx: Queries, attempts: Attempt[]): Promise<void> {
+  const rows = attempts.flatMap(({ figures, indexId, at, skip }) =>
+    figures || skip?.kind === "unchanged" || skip?.kind === "postponed"
+      ? []
+      : { indexId, attemptedAt: at, skipKind: skip?.kind ?? null, skipReason: skip?.reason ?? null },
+  );
+  if (rows.length === 0) return;
+  await tx.$executeRaw`
+    INSERT INTO index_states (index_id, attempted_at, skip_kind, skip_reason)
+    SELECT index_id, attempted_at, skip_kind, skip_reason
+    FROM json_populate_recordset(NULL::index_states, ${asJson(rows)}::json)
+    ON CONFLICT (index_id) DO UPDATE SET attempted_at = excluded.attempted_at, skip_kind = excluded.skip_kind,
+      skip_reason = excluded.skip_reason, change_mark = NULL`;
+}
+
+async function saveUnchanged(tx: Queries, attempts: Attempt[]): Promise<void> {
+  const unchanged = attempts.filter(({ skip }) => skip?.kind === "unchanged");
+  if (unchanged.length === 0) return;
+  await tx.$executeRaw`UPDATE index_states SET unchanged_at = ${unchanged[0]?.at}
+    WHERE index_id = ANY (${unchanged.map(({ indexId }) => indexId)}::int[])`;
+}
+
+async function saveLayouts(tx: Queries, attempts: Attempt[]): Promise<void> {
+  const rows = attempts.flatMap(({ layout, figures, indexId, at }) =>
+    layout ? { indexId, measuredAt: at, sampled: figures?.source === "sampled", layout } : [],
+  );
+  if (rows.length === 0) return;
+  await tx.$executeRaw`
+    INSERT INTO index_layouts SELECT * FROM json_populate_recordset(NULL::index_layouts, ${asJson(rows)}::json)
+    ON CONFLICT (index_id) DO UPDATE SET measured_at = excluded.measured_at, sampled = excluded.sampled, layout = excluded.layout`;
+  const largeIds = attempts.flatMap(({ layout, figures, indexId }) =>
+    layout && (figures?.sizeBytes ?? 0) >= KEPT_FROM_BYTES ? indexId : [],
+  );
+  if (largeIds.length > 0) await keepLayouts(tx, largeIds);
+}
+
+export async function saveDefinitions(
+  tx: Queries,
+  attempts: Pick<Attempt, "indexId" | "definition">[],
+): Promise<void> {
+  const rows = attempts.flatMap(({ indexId, definition }) =>
+    definition === null ? [] : { id: indexId, definition },
+  );
+  if (rows.length === 0) return;
+  await tx.$executeRaw`UPDATE indexes i SET definition = given.definition
+    FROM json_to_recordset(${asJson(rows)}::json) AS given (id int, definition text)
+    WHERE i.id = given.id AND i.definition IS DISTINCT FROM given.definition`;
+}
+
+export async function saveAttempts(tx: Queries, all: Attempt[]): Promise<void> {
+  const attempts = await withoutLesserFigures(tx, all);
+  await saveMeasured(tx, attempts);
+  await saveUnmeasured(tx, attempts);
+  await saveUnchanged(tx, attempts);
+  await saveLayouts(tx, attempts);
+  await saveDefinitions(tx, attempts);
+  await markIndexesStale(
+    tx,
+    attempts.map(({ indexId }) => indexId),
+  );
+  const finishedIds = attempts.filter(({ skip }) => skip === null).map(({ indexId }) => indexId);
+  await tx.$executeRaw`DELETE FROM unfinished_scans WHERE index_id = ANY (${finishedIds}::int[])`;
+}

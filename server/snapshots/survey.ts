@@ -1,0 +1,97 @@
+import type { Listing } from "../catalog/model/listing.ts";
+import type { NodeFacts } from "../clusters/model/nodes.ts";
+import type { ConnectionReport } from "../clusters/model/settings.ts";
+import { listDatabases } from "../clusters/queries/node.ts";
+import type { CatalogDatabase } from "../model/database.ts";
+import type { Link } from "../platform/connections/link.ts";
+import { isStatementError } from "../platform/connections/session.ts";
+import { describeError, isProblem } from "../platform/model/problem.ts";
+import { type Capabilities, readCapabilities } from "../sources/capabilities.ts";
+import { type Contact, readContact, reportFailure } from "../sources/connection-report.ts";
+import { readListing } from "./listing.ts";
+import type { Candidate } from "./model.ts";
+
+/** Where a workflow reports to. An error thrown from here ends the workflow. */
+export interface SurveySink {
+  unreachable(report: ConnectionReport): Promise<void>;
+  /** Answers with the databases to list. */
+  reached(
+    report: ConnectionReport,
+    node: NodeFacts,
+    databases: CatalogDatabase[],
+  ): Promise<CatalogDatabase[]>;
+  refused(database: CatalogDatabase, reason: string): Promise<void>;
+  /** Answers with the indexes that are still to be visited. */
+  listed(listing: Listing): Promise<Candidate[]>;
+}
+
+export interface Survey {
+  candidates: Candidate[];
+  blockBytes: number;
+  capabilitiesOf(database: CatalogDatabase): Capabilities;
+}
+
+/** Keeps the order, within each database and among their first indexes. */
+export function byDatabase(candidates: Candidate[]): Map<CatalogDatabase, Candidate[]> {
+  const groups = new Map<CatalogDatabase, Candidate[]>();
+  for (const candidate of candidates) {
+    if (!groups.has(candidate.database)) groups.set(candidate.database, []);
+    groups.get(candidate.database)?.push(candidate);
+  }
+  return groups;
+}
+
+/** Connects, or says why not. One database's refusal is no reason to leave the others unmeasured. */
+export async function enterDatabase(link: Link, database: CatalogDatabase): Promise<string | null> {
+  if (database.refusal) return database.refusal;
+  await link.use(database);
+  try {
+    await link.connect();
+    return null;
+  } catch (error) {
+    // Only an answer from PostgreSQL or its pooler is about this database. Silence is about the server.
+    if (
+      database.isEntry ||
+      !isProblem(error) ||
+      !isStatementError(error.cause) ||
+      error.cause.code === "57P03"
+    )
+      throw error;
+    return describeError(error);
+  }
+}
+
+async function contact(link: Link): Promise<[Contact, CatalogDatabase[]]> {
+  return [await readContact(link), await listDatabases(link)];
+}
+
+/** Checks the server and lists its databases' indexes, one connection after another. It reads no index. */
+export async function surveyServer(link: Link, sink: SurveySink, signal: AbortSignal): Promise<Survey> {
+  const [{ capabilities: entry, node, report }, databases] = await contact(link).catch(
+    async (error: unknown) => {
+      if (!signal.aborted) await sink.unreachable(reportFailure(error));
+      throw error;
+    },
+  );
+  const capabilities = new Map<CatalogDatabase, Capabilities>();
+  const candidates: Candidate[][] = [];
+  for (const database of await sink.reached(report, node, databases)) {
+    let refusal = await enterDatabase(link, database);
+    let listing: Listing | null = null;
+    try {
+      const found = refusal ? null : database.isEntry ? entry : await readCapabilities(link);
+      if (found) capabilities.set(database, found);
+      listing = found && (await readListing(link, database, found));
+    } catch (error) {
+      if (!isStatementError(error)) throw error;
+      refusal = `Its indexes could not be listed: ${error.message} (${error.code}).`;
+    }
+    if (listing) candidates.push(await sink.listed(listing));
+    else await sink.refused(database, refusal ?? "");
+  }
+  return {
+    candidates: candidates.flat(),
+    blockBytes: entry.blockBytes,
+    capabilitiesOf: (database) => capabilities.get(database) ?? entry,
+  };
+}
