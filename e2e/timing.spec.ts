@@ -1,5 +1,5 @@
-import type { Timings } from "../server/model/timing.ts";
 import { formatDuration, formatRatio } from "../server/platform/format/quantities.ts";
+import type { Timings } from "../server/timings/model.ts";
 import { audit } from "./audit.ts";
 import { expect, ORDERS, test } from "./fixtures.ts";
 import { button, openIndex, region, rows } from "./screen.ts";

@@ -2,8 +2,8 @@
 
 import { Timer } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Timings } from "@/server/model/timing.ts";
 import type { Run } from "@/server/runs/model.ts";
+import type { Timings } from "@/server/timings/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { RequestedRun } from "../runs/requested-run.tsx";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { BUFFER_STATE_LABELS } from "@/server/catalog/format/labels.ts";
-import type { TimingSummary } from "@/server/model/timing.ts";
 import { formatCounted, formatDuration, formatRatio } from "@/server/platform/format/quantities.ts";
+import type { TimingSummary } from "@/server/timings/model.ts";
 import { type Fact, Facts } from "../ui/facts.tsx";
 import { Term } from "../ui/term.tsx";
 

@@ -3,8 +3,8 @@ import type { HorizonPoint } from "../catalog/model/horizon.ts";
 import { HISTORY_FIGURES, type HistoryPoint, type IndexEvent } from "../history/model.ts";
 import type { HistogramStep, PageMapCell } from "../history/sheets.ts";
 import type { RangeProbe } from "../model/probe.ts";
-import type { JudgedPair } from "../model/timing.ts";
 import { fieldsOf, sheet, withSummary } from "../platform/exports/sheet.ts";
+import type { JudgedPair } from "../timings/model.ts";
 import type { WatchedIndex, WatchedTable } from "./model.ts";
 
 const MAIN_FIGURES = `measuredAt source sizeBytes reclaimableBytes rebuiltBytes rebuiltMarginBytes leafDensityPercent

@@ -1,4 +1,4 @@
-import type { TimedScan } from "../model/timing.ts";
+import type { TimedScan } from "../timings/model.ts";
 import { type Counters, counted, flushStatistics, ownCounters, serverCounters } from "./counters.ts";
 import type { LabCluster } from "./lab-cluster.ts";
 import { type RelationFiles, readThrough } from "./relation-files.ts";

@@ -23,6 +23,7 @@ import type { Download } from "../platform/model/download.ts";
 import type { Page, PageQuery } from "../platform/model/paging.ts";
 import type { Run, RunQuery, SnapshotRequest } from "../runs/model.ts";
 import type { ThresholdOverrides, ThresholdSettings } from "../thresholds/model.ts";
+import type { Timings } from "../timings/model.ts";
 import type { AccountsApi, SessionApi } from "./account.ts";
 import type { AlertsApi } from "./alerts-api.ts";
 import type { WatchedDatabase } from "./database.ts";
@@ -34,7 +35,6 @@ import type { MonitoringApi } from "./monitoring-api.ts";
 import type { OperationsApi } from "./operations-api.ts";
 import type { Probes } from "./probe.ts";
 import type { StorageApi } from "./storage-api.ts";
-import type { Timings } from "./timing.ts";
 
 export interface FleetTotals {
   serverCount: number;

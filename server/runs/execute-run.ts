@@ -9,10 +9,10 @@ import { isOutage, storeProblem } from "../platform/store/failures.ts";
 import { DEAD_AFTER_SECONDS } from "../platform/store/silent-sessions.ts";
 import { ensurePartitions } from "../platform/store/time-partitions.ts";
 import { probeIndexes } from "../scan/probe.ts";
-import { timeIndexes } from "../scan/timing.ts";
 import { concludeSnapshot } from "../snapshots/recording/conclude-snapshot.ts";
 import { storingSink } from "../snapshots/recording/storing-sink.ts";
 import { takeSnapshot } from "../snapshots/snapshot.ts";
+import { timeIndexes } from "../timings/run.ts";
 import type { RunStatus } from "./model.ts";
 import {
   type Claim,

@@ -1,6 +1,6 @@
 import type { WatchedIndex } from "../../indexes/model.ts";
-import type { BufferState } from "../../model/timing.ts";
 import { formatCount, formatShare } from "../../platform/format/quantities.ts";
+import type { BufferState } from "../../timings/model.ts";
 import type { Figures, ReadPath, Source } from "../model/figures.ts";
 
 const SOURCES: Record<Source, string> = {

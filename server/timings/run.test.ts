@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { openLeafwatch, smallDatabase } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
-import { summarisePairs } from "../analysis/timing.ts";
 import { queueDueRuns } from "../runs/scheduler.ts";
 import { startWorker } from "../runs/worker.ts";
+import { summarisePairs } from "./pairs.ts";
 
 let server;
 let leafwatch;

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { judgePair, summarisePairs } from "./timing.ts";
+import { judgePair, summarisePairs } from "./pairs.ts";
 
 const scan = (durationMs, pagesHit = 0) => ({ durationMs, pagesHit, pagesRead: 100 - pagesHit });
 const pair = (first, on, off, ioMethod = "worker") =>

@@ -1,5 +1,5 @@
-import type { BufferState, JudgedPair, TimedScan, TimingPair, TimingSummary } from "../model/timing.ts";
 import { judgeSpeedUp, mean, median, studentT95 } from "../platform/statistics.ts";
+import type { BufferState, JudgedPair, TimedScan, TimingPair, TimingSummary } from "./model.ts";
 
 /** Two scans met the same cache if their shares of hits are this close. */
 const HIT_SHARE_TOLERANCE = 0.1;

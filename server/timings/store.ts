@@ -1,8 +1,8 @@
 import type { HistoryQuery } from "../history/model.ts";
 import { timeRange } from "../history/store/measurements.ts";
-import type { TimingPair } from "../model/timing.ts";
 import type { TimingPair as PairRow } from "../platform/store/generated/client.ts";
 import type { Queries } from "../platform/store/store.ts";
+import type { TimingPair } from "./model.ts";
 
 export async function savePair(db: Queries, runId: number, indexId: number, pair: TimingPair): Promise<void> {
   const { measuredAt, first, on, off, ioMethod } = pair;

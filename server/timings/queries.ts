@@ -1,8 +1,8 @@
-import type { TimedScan } from "../model/timing.ts";
 import { readOne, type Session } from "../platform/connections/session.ts";
 import { identifier, sql } from "../platform/connections/sql.ts";
 import { type ScannableMethod, STOCK_FUNCTIONS } from "../sources/pgstattuple.ts";
 import type { Scanner } from "../sources/scanner.ts";
+import type { TimedScan } from "./model.ts";
 
 /** A running statement holds back VACUUM, so even a scan of a huge index must end. */
 const SCAN_TIMEOUT_MS = 10 * 60_000;

@@ -1,6 +1,5 @@
 import type { Skip } from "../catalog/model/listing.ts";
 import { describeIndexes } from "../catalog/queries/files.ts";
-import { CANNOT_STREAM, isTimeable, type TimedScan, type TimingPair } from "../model/timing.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";
 import { nameReader } from "../platform/connections/names.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
@@ -9,7 +8,8 @@ import { inTurn, type Turn, type TurnSink } from "../snapshots/in-turn.ts";
 import type { Candidate } from "../snapshots/model.ts";
 import * as skips from "../snapshots/skips.ts";
 import { chooseScanner } from "../sources/scanner.ts";
-import { timeScan } from "../target/timed-scan.ts";
+import { CANNOT_STREAM, isTimeable, type TimedScan, type TimingPair } from "./model.ts";
+import { timeScan } from "./queries.ts";
 
 /** With fewer, one order would go untried. */
 const FEWEST_PAIRS = 2;
