@@ -2,7 +2,7 @@
 
 import { Footprints } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Probes, RangeProbe } from "@/server/model/probe.ts";
+import type { Probes, RangeProbe } from "@/server/probes/model.ts";
 import type { Run } from "@/server/runs/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";

@@ -2,8 +2,8 @@ import { NO_FIGURES, reclaimableBytes } from "../catalog/model/figures.ts";
 import type { HorizonPoint } from "../catalog/model/horizon.ts";
 import { HISTORY_FIGURES, type HistoryPoint, type IndexEvent } from "../history/model.ts";
 import type { HistogramStep, PageMapCell } from "../history/sheets.ts";
-import type { RangeProbe } from "../model/probe.ts";
 import { fieldsOf, sheet, withSummary } from "../platform/exports/sheet.ts";
+import type { RangeProbe } from "../probes/model.ts";
 import type { JudgedPair } from "../timings/model.ts";
 import type { WatchedIndex, WatchedTable } from "./model.ts";
 

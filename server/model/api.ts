@@ -21,6 +21,7 @@ import type { IndexQuery, WatchedIndex, WatchedTable } from "../indexes/model.ts
 import type { Connection } from "../platform/connections/model.ts";
 import type { Download } from "../platform/model/download.ts";
 import type { Page, PageQuery } from "../platform/model/paging.ts";
+import type { Probes } from "../probes/model.ts";
 import type { Run, RunQuery, SnapshotRequest } from "../runs/model.ts";
 import type { ThresholdOverrides, ThresholdSettings } from "../thresholds/model.ts";
 import type { Timings } from "../timings/model.ts";
@@ -33,7 +34,6 @@ import type { LabPreview, LabRun, LabRunSummary } from "./lab.ts";
 import type { LabExportFormat, LabRequest } from "./lab-request.ts";
 import type { MonitoringApi } from "./monitoring-api.ts";
 import type { OperationsApi } from "./operations-api.ts";
-import type { Probes } from "./probe.ts";
 import type { StorageApi } from "./storage-api.ts";
 
 export interface FleetTotals {

@@ -4,8 +4,8 @@ import type { RebuildOutlook } from "../forecast/model.ts";
 import { instant } from "../history/model.ts";
 import { text } from "../platform/connections/model.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
+import type { RangeProbe } from "../probes/model.ts";
 import { gainPercent } from "./maintenance.ts";
-import type { RangeProbe } from "./probe.ts";
 
 // An operation is a change to a watched server: a rebuild, a VACUUM, or the cleaning of a GIN pending list.
 

@@ -8,7 +8,7 @@ import type { Services } from "../platform/services.ts";
 import { isOutage, storeProblem } from "../platform/store/failures.ts";
 import { DEAD_AFTER_SECONDS } from "../platform/store/silent-sessions.ts";
 import { ensurePartitions } from "../platform/store/time-partitions.ts";
-import { probeIndexes } from "../scan/probe.ts";
+import { probeIndexes } from "../probes/run.ts";
 import { concludeSnapshot } from "../snapshots/recording/conclude-snapshot.ts";
 import { storingSink } from "../snapshots/recording/storing-sink.ts";
 import { takeSnapshot } from "../snapshots/snapshot.ts";

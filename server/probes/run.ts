@@ -1,5 +1,4 @@
 import type { Skip } from "../catalog/model/listing.ts";
-import { CANNOT_PROBE, ONLY_BTREES, type RangeProbe } from "../model/probe.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import type { SpendingPlan } from "../runs/budget.ts";
@@ -7,7 +6,8 @@ import { inTurn, type Turn, type TurnSink } from "../snapshots/in-turn.ts";
 import type { Candidate } from "../snapshots/model.ts";
 import * as skips from "../snapshots/skips.ts";
 import { chooseScanner } from "../sources/scanner.ts";
-import { fewestProbePages, probeIndex } from "../target/range-probe.ts";
+import { CANNOT_PROBE, ONLY_BTREES, type RangeProbe } from "./model.ts";
+import { fewestProbePages, probeIndex } from "./queries.ts";
 
 export interface ProbePlan extends SpendingPlan {
   checksDeadRows: boolean;

@@ -1,8 +1,8 @@
 import type { HistoryQuery } from "../history/model.ts";
 import { timeRange } from "../history/store/measurements.ts";
-import type { RangeProbe } from "../model/probe.ts";
 import { fromJson, toJson } from "../platform/store/columns.ts";
 import type { Queries } from "../platform/store/store.ts";
+import type { RangeProbe } from "./model.ts";
 
 export async function saveProbe(db: Queries, indexId: number, probe: RangeProbe): Promise<void> {
   await db.rangeProbe.createMany({ data: { indexId, measuredAt: probe.measuredAt, probe: toJson(probe) } });

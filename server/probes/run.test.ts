@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { smallDatabase, useLeafwatch } from "../../test/leafwatch.ts";
 import { DEFAULT_BUDGET } from "../clusters/model/budget.ts";
-import { fewestProbePages } from "../target/range-probe.ts";
+import { fewestProbePages } from "./queries.ts";
 
 const fixture = useLeafwatch({ settings: { autovacuum: "off" } });
 const ALL = { maxPoints: 400 };

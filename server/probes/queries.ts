@@ -1,7 +1,7 @@
 import type { Cost } from "../clusters/model/budget.ts";
-import type { RangeProbe } from "../model/probe.ts";
 import { readOne, type Session } from "../platform/connections/session.ts";
 import { identifier, sql } from "../platform/connections/sql.ts";
+import type { RangeProbe } from "./model.ts";
 
 const STRETCH_COUNT = 16;
 const STRETCH_LEAVES = 32;
