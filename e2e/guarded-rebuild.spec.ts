@@ -1,5 +1,5 @@
 import type { Page } from "@playwright/test";
-import type { Maintenance } from "../server/model/maintenance.ts";
+import type { Maintenance } from "../server/maintenance/model/settings.ts";
 import { formatBytes } from "../server/platform/format/quantities.ts";
 import { DAY_MS, HOUR_MS } from "../server/platform/model/time.ts";
 import type { TestDatabase } from "../test/postgres.ts";

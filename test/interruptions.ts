@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
-import { startOperator } from "../server/jobs/operator.ts";
+import { startOperator } from "../server/maintenance/operator.ts";
 import { commandOf } from "../server/platform/local-postgres/processes.ts";
 import { startWorker } from "../server/runs/worker.ts";
 import { startCommand } from "./command.ts";

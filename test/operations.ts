@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
-import { startOperator } from "../server/jobs/operator.ts";
-import { maintenanceInput } from "../server/model/maintenance.ts";
-import { isUnderWay, operationRequestInput } from "../server/model/operation.ts";
+import { isUnderWay, operationRequestInput } from "../server/maintenance/model/operation.ts";
+import { maintenanceInput } from "../server/maintenance/model/settings.ts";
+import { startOperator } from "../server/maintenance/operator.ts";
 import { PATIENTLY, useLeafwatch } from "./leafwatch.ts";
 
 /** Four fifths of `t_k` is waste. */

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { AuditEntry } from "@/server/audit/model.ts";
-import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "@/server/format/operations.ts";
+import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "@/server/maintenance/format.ts";
 import { STATUS_TONES } from "../operations/operation-status.tsx";
 import { operationHref } from "../operations/operation-view.ts";
 import { Link } from "../ui/link.tsx";

@@ -7,7 +7,7 @@ import type { Finding } from "@/server/findings/model/finding.ts";
 import type { Forecast } from "@/server/forecast/model.ts";
 import type { History } from "@/server/history/model.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
-import type { OperationSummary } from "@/server/model/operation.ts";
+import type { OperationSummary } from "@/server/maintenance/model/operation.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import type { Probes } from "@/server/probes/model.ts";
 import type { Run } from "@/server/runs/model.ts";

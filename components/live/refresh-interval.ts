@@ -1,5 +1,5 @@
 import type { Server } from "@/server/clusters/model/settings.ts";
-import { isUnderWay, type OperationSummary } from "@/server/model/operation.ts";
+import { isUnderWay, type OperationSummary } from "@/server/maintenance/model/operation.ts";
 
 const FASTEST_MS = 1000;
 const SLOWEST_MS = 15_000;

@@ -1,6 +1,6 @@
 import clsx from "clsx";
 import { type ReactNode, useId } from "react";
-import { limitsInput } from "@/server/model/maintenance.ts";
+import { limitsInput } from "@/server/maintenance/model/settings.ts";
 import { errorUnder } from "../forms/field-errors.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Checkbox, TextAreaField } from "../ui/field.tsx";

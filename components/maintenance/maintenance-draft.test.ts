@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { DEFAULT_LIMITS, maintenanceInput, policyInput } from "../../server/model/maintenance.ts";
+import { DEFAULT_LIMITS, maintenanceInput, policyInput } from "../../server/maintenance/model/settings.ts";
 import { amountOf, baseValueOf } from "./amounts.ts";
 import { draftOf, settingsOf } from "./maintenance-draft.ts";
 

@@ -1,11 +1,11 @@
-import type { Hours } from "../../server/model/hours.ts";
 import {
   DEFAULT_LIMITS,
   type Limits,
   type Maintenance,
   type Policy,
   policyInput,
-} from "../../server/model/maintenance.ts";
+} from "../../server/maintenance/model/settings.ts";
+import type { Hours } from "../../server/model/hours.ts";
 import { patternsOf, patternsText } from "../forms/typed-lists.ts";
 import { numberOrText } from "../forms/typed-numbers.ts";
 import { type Amount, amountOf, baseValueOf } from "./amounts.ts";

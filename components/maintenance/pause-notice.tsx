@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { MaintenancePause } from "@/server/model/maintenance.ts";
+import type { MaintenancePause } from "@/server/maintenance/model/settings.ts";
 import { Needs } from "../accounts/access.tsx";
 import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";

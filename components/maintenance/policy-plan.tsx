@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { PolicyChoice, PolicyPlan } from "@/server/model/maintenance.ts";
+import type { PolicyChoice, PolicyPlan } from "@/server/maintenance/model/settings.ts";
 import { formatBytes, formatShare } from "@/server/platform/format/quantities.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card, CardBody, CardEmpty } from "../ui/card.tsx";

@@ -1,4 +1,4 @@
-import type { Maintenance } from "@/server/model/maintenance.ts";
+import type { Maintenance } from "@/server/maintenance/model/settings.ts";
 import { type Fields, secret } from "../forms/merge.ts";
 import { checkPatterns } from "../forms/typed-lists.ts";
 import { type FormRules, type StoredForm, useStoredForm } from "../forms/use-stored-form.ts";

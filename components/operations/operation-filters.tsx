@@ -2,8 +2,8 @@
 
 import { useQueryStates } from "nuqs";
 import type { ReactNode } from "react";
-import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "@/server/format/operations.ts";
-import { OPERATION_KINDS, OPERATION_STATUSES } from "@/server/model/operation.ts";
+import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "@/server/maintenance/format.ts";
+import { OPERATION_KINDS, OPERATION_STATUSES } from "@/server/maintenance/model/operation.ts";
 import { ServerFilter } from "../servers/server-filter.tsx";
 import { FilterSelect } from "../ui/filter-select.tsx";
 import type { Named } from "../ui/named.ts";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { AuditEntry } from "@/server/audit/model.ts";
-import { OPERATION_KIND_LABELS } from "@/server/format/operations.ts";
-import { isUnderWay, type Operation, type OperationPreview } from "@/server/model/operation.ts";
+import { OPERATION_KIND_LABELS } from "@/server/maintenance/format.ts";
+import { isUnderWay, type Operation, type OperationPreview } from "@/server/maintenance/model/operation.ts";
 import { withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { AuditTable } from "../audit/audit-table.tsx";

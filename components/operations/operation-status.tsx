@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { OPERATION_STATUS_LABELS } from "@/server/format/operations.ts";
-import type { OperationStatus, OperationSummary } from "@/server/model/operation.ts";
+import { OPERATION_STATUS_LABELS } from "@/server/maintenance/format.ts";
+import type { OperationStatus, OperationSummary } from "@/server/maintenance/model/operation.ts";
 import { Status, Tag, type Tone } from "../ui/status.tsx";
 
 export const STATUS_TONES: Record<OperationStatus, Tone> = {

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { OPERATION_KIND_LABELS } from "@/server/format/operations.ts";
-import { isUnderWay, type OperationSummary } from "@/server/model/operation.ts";
+import { OPERATION_KIND_LABELS } from "@/server/maintenance/format.ts";
+import { isUnderWay, type OperationSummary } from "@/server/maintenance/model/operation.ts";
 import { formatDuration } from "@/server/platform/format/quantities.ts";
 import { Link } from "../ui/link.tsx";
 import { type Column, Table } from "../ui/table.tsx";

@@ -5,7 +5,11 @@ import {
   parseAsInteger,
   parseAsStringLiteral,
 } from "nuqs/server";
-import { OPERATION_KINDS, OPERATION_STATUSES, type OperationKind } from "@/server/model/operation.ts";
+import {
+  OPERATION_KINDS,
+  OPERATION_STATUSES,
+  type OperationKind,
+} from "@/server/maintenance/model/operation.ts";
 import { pageParameter } from "../ui/paging.ts";
 
 export const operationViewParameters = {

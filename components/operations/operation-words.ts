@@ -10,7 +10,7 @@ import type {
   OperationPreview,
   OperationSummary,
   Step,
-} from "../../server/model/operation.ts";
+} from "../../server/maintenance/model/operation.ts";
 import { formatBytes, formatCounted, formatPercent } from "../../server/platform/format/quantities.ts";
 
 /** A kind as the object of "preview" or "start". */

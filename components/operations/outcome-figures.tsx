@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Operation, OperationPreview } from "@/server/model/operation.ts";
+import type { Operation, OperationPreview } from "@/server/maintenance/model/operation.ts";
 import {
   formatBytes,
   formatCount,

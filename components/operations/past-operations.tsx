@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { OperationSummary } from "@/server/model/operation.ts";
+import type { OperationSummary } from "@/server/maintenance/model/operation.ts";
 import { formatCount } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";

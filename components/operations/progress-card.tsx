@@ -1,7 +1,7 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
-import { describeSession } from "@/server/format/operations.ts";
-import type { Operation } from "@/server/model/operation.ts";
+import { describeSession } from "@/server/maintenance/format.ts";
+import type { Operation } from "@/server/maintenance/model/operation.ts";
 import { formatBytes, formatCount, formatDuration } from "@/server/platform/format/quantities.ts";
 import { formatSpan } from "@/server/platform/format/times.ts";
 import { Card, CardBody } from "../ui/card.tsx";

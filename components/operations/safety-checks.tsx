@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { SafetyCheck } from "@/server/model/operation.ts";
+import type { SafetyCheck } from "@/server/maintenance/model/operation.ts";
 import { Card } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";
 import { Status } from "../ui/status.tsx";

@@ -1,6 +1,6 @@
 import { Play, RotateCw } from "lucide-react";
 import { type ReactNode, type SyntheticEvent, useState } from "react";
-import type { OperationPreview } from "@/server/model/operation.ts";
+import type { OperationPreview } from "@/server/maintenance/model/operation.ts";
 import { useTimeZone } from "../live/clock.tsx";
 import { Button } from "../ui/button.tsx";
 import { Card, CardBody } from "../ui/card.tsx";

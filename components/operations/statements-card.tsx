@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { OperationPreview } from "@/server/model/operation.ts";
+import type { OperationPreview } from "@/server/maintenance/model/operation.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { CodeBlock } from "../ui/code-block.tsx";
 

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { describeSession, OPERATION_KIND_LABELS } from "@/server/format/operations.ts";
-import { isUnderWay, type OperationSummary } from "@/server/model/operation.ts";
+import { describeSession, OPERATION_KIND_LABELS } from "@/server/maintenance/format.ts";
+import { isUnderWay, type OperationSummary } from "@/server/maintenance/model/operation.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";

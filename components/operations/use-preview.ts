@@ -1,6 +1,6 @@
 import { useRouter } from "next/navigation";
 import { useEffect, useEffectEvent, useState, useTransition } from "react";
-import type { Operation, OperationPreview } from "@/server/model/operation.ts";
+import type { Operation, OperationPreview } from "@/server/maintenance/model/operation.ts";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
 import { numberOrText } from "../forms/typed-numbers.ts";
 import { useRequest } from "../live/use-request.ts";

@@ -3,7 +3,7 @@ import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { useLeafwatch } from "../../test/leafwatch.ts";
 import { bloatedDatabase, maintain } from "../../test/operations.ts";
-import { operationRequestInput } from "../model/operation.ts";
+import { operationRequestInput } from "../maintenance/model/operation.ts";
 import { LOCAL_ADMIN } from "../platform/model/access.ts";
 import { createApi } from "./create-api.ts";
 

@@ -30,6 +30,7 @@ import {
 } from "../history/api.ts";
 import { getIndex, listIndexes } from "../indexes/store/indexes.ts";
 import { listTables } from "../indexes/store/tables.ts";
+import { operationsApi } from "../maintenance/api.ts";
 import type { Api } from "../model/api.ts";
 import type { Actor } from "../platform/model/access.ts";
 import { withFrozenStore } from "../platform/store/frozen-store.ts";
@@ -51,7 +52,6 @@ import { describeApi } from "./endpoints/openapi.ts";
 import { exportsApi } from "./exports/exports-api.ts";
 import { cancelLabRun, exportLabRun, getLabRun } from "./lab.ts";
 import { monitoringApi } from "./monitoring/monitoring-api.ts";
-import { operationsApi } from "./operations.ts";
 import { storageApi } from "./storage.ts";
 
 function useCases(context: Context, actor: Actor): Api {

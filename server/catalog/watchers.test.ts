@@ -4,7 +4,7 @@ import { bloatedDatabase, useOperator } from "../../test/operations.ts";
 import { startServer } from "../../test/postgres.ts";
 import { findingQuery } from "../findings/model/finding.ts";
 import { trendQuery } from "../fleet/model/trend.ts";
-import { maintenanceInput } from "../model/maintenance.ts";
+import { maintenanceInput } from "../maintenance/model/settings.ts";
 
 const it = useOperator();
 const PAGE = { limit: 100, offset: 0 };

@@ -11,7 +11,7 @@ import { openLeafwatch } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { loadSample, SAMPLE } from "../../test/releases/samples.ts";
 import { everyRow } from "../../test/store-rows.ts";
-import { maintenanceInput } from "../model/maintenance.ts";
+import { maintenanceInput } from "../maintenance/model/settings.ts";
 import { createScratchFolder } from "../platform/local-postgres/scratch-folder.ts";
 import { deleteCluster } from "../platform/local-postgres/shared-cluster.ts";
 import { OLDEST_MAJOR } from "../platform/model/versions.ts";

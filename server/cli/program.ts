@@ -1,5 +1,6 @@
 import { Command, Option } from "commander";
 import { defineServersCommands } from "../fleet/command/servers.ts";
+import { defineOperationCommands } from "../maintenance/command/options.ts";
 import { VERSION } from "../platform/package.ts";
 import { example } from "../platform/terminal/options.ts";
 import { print } from "../platform/terminal/terminal.ts";
@@ -13,7 +14,6 @@ import { defineDoctorCommands } from "./doctor-command.ts";
 import { defineExportCommands } from "./export-commands.ts";
 import { defineExtensionCommands } from "./extension-commands.ts";
 import { type LabOptions, withLabOptions } from "./lab-options.ts";
-import { defineOperationCommands } from "./operation-options.ts";
 import { refuseConflictingRepeats } from "./repeated-options.ts";
 import { defineStoreCommands } from "./store-commands.ts";
 

@@ -10,6 +10,7 @@ import type {
 import { clusterOf, electScanned, splitOff } from "../clusters/store/clusters.ts";
 import { lockClusters } from "../clusters/store/locks.ts";
 import { deleteServer, loadTarget, saveReport, serverNotFound } from "../clusters/store/servers.ts";
+import { refuseWhileOperating } from "../maintenance/store/operations.ts";
 import { connectionFields } from "../platform/connections/libpq/connection-fields.ts";
 import { parseConnectionString } from "../platform/connections/libpq/connection-string.ts";
 import type { Connection } from "../platform/connections/model.ts";
@@ -19,7 +20,6 @@ import { Problem } from "../platform/model/problem.ts";
 import { despiteDeadlocks } from "../platform/store/store.ts";
 import { cancelRuns, queueRun } from "../runs/store/runs.ts";
 import { checkConnection } from "../sources/connection-report.ts";
-import { refuseWhileOperating } from "../store/operations.ts";
 import {
   auditServer,
   refuseToForwardSecrets,

@@ -6,7 +6,7 @@ import { loadSample } from "../../test/releases/samples.ts";
 import { startClone, startStandby } from "../../test/standby.ts";
 import { findingQuery } from "../findings/model/finding.ts";
 import { changeQuery, trendQuery } from "../fleet/model/trend.ts";
-import { maintenanceInput } from "../model/maintenance.ts";
+import { maintenanceInput } from "../maintenance/model/settings.ts";
 import { startWorker } from "../runs/worker.ts";
 
 const it = useLeafwatch();

@@ -1,7 +1,7 @@
 import { formatSubject } from "../format/alerts.ts";
-import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../format/operations.ts";
+import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../maintenance/format.ts";
+import type { OperationSummary } from "../maintenance/model/operation.ts";
 import type { AlertEvent } from "../model/alert.ts";
-import type { OperationSummary } from "../model/operation.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { raiseAlerts } from "./raise-alerts.ts";

@@ -3,11 +3,11 @@ import type { FindingQuery } from "../findings/model/finding.ts";
 import type { ChangeQuery, TrendQuery } from "../fleet/model/trend.ts";
 import type { HistoryQuery } from "../history/model.ts";
 import type { IndexQuery } from "../indexes/model.ts";
+import type { OperationQuery } from "../maintenance/model/operation.ts";
 import type { Download, StreamedDownload } from "../platform/model/download.ts";
 import type { RunQuery } from "../runs/model.ts";
 import type { AlertQuery } from "./alert.ts";
 import type { DeliveryQuery } from "./alert-channel.ts";
-import type { OperationQuery } from "./operation.ts";
 
 export const EXPORT_FORMATS = ["csv", "json"] as const;
 export type ExportFormat = (typeof EXPORT_FORMATS)[number];

@@ -1,13 +1,18 @@
 import type { AuditEntry, AuditQuery } from "../audit/model.ts";
-import type { Page } from "../platform/model/paging.ts";
-import type { Maintenance, MaintenanceInput, MaintenancePause, PolicyPlan } from "./maintenance.ts";
 import type {
   Operation,
   OperationPreview,
   OperationQuery,
   OperationRequest,
   OperationSummary,
-} from "./operation.ts";
+} from "../maintenance/model/operation.ts";
+import type {
+  Maintenance,
+  MaintenanceInput,
+  MaintenancePause,
+  PolicyPlan,
+} from "../maintenance/model/settings.ts";
+import type { Page } from "../platform/model/paging.ts";
 
 export interface OperationsApi {
   /** Measures the index and runs the checks on its primary. It changes nothing, and needs no enabling. */

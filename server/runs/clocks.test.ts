@@ -6,7 +6,7 @@ import { SHARED_KEY, startWorkerProcess, wrongClock } from "../../test/worker-pr
 import { plainMessage } from "../alerts/grouping.ts";
 import { budgetInput } from "../clusters/model/budget.ts";
 import { serverState } from "../fleet/model/server-state.ts";
-import { applyPolicies } from "../jobs/policies.ts";
+import { applyPolicies } from "../maintenance/policies.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
 import { claimDue, queueDelivery, recordTry } from "../store/alert-outbox.ts";
 import { readPulses } from "../store/alert-watches.ts";

@@ -5,10 +5,10 @@ import { runInProcess } from "../../test/node-process.ts";
 import { bloatedDatabase, GATED, heldInPhase, holding, indexesOf, maintain } from "../../test/operations.ts";
 import { startServer } from "../../test/postgres.ts";
 import { SHARED_KEY, startWorkerProcess } from "../../test/worker-process.ts";
-import { startOperator } from "../jobs/operator.ts";
+import { startOperator } from "../maintenance/operator.ts";
+import { openMaintenanceSession } from "../maintenance/queries/session.ts";
 import { connectionInput } from "../platform/connections/model.ts";
 import { createPool } from "../platform/store/pool.ts";
-import { openMaintenanceSession } from "../target/maintenance-session.ts";
 import { startWorker } from "./worker.ts";
 
 const LONG = { tags: ["long"] };
@@ -130,7 +130,7 @@ test(
     const database = await otherServer.createDatabase();
     const connection = connectionInput.parse(database.connection);
     const frozen = runInProcess(`
-    const { openMaintenanceSession } = await load("server/target/maintenance-session.ts");
+    const { openMaintenanceSession } = await load("server/maintenance/queries/session.ts");
     await (await openMaintenanceSession(${JSON.stringify(connection)})).occupy();
     console.log("occupied");`);
     onTestFinished(() => frozen.kill("SIGKILL"));

@@ -16,7 +16,7 @@ import { startPgBouncer } from "../../test/pgbouncer.ts";
 import { connectionUrl, startServer } from "../../test/postgres.ts";
 import { imitateAurora, startProxy } from "../../test/stand-ins.ts";
 import { startStandby } from "../../test/standby.ts";
-import { openMaintenanceSession } from "../target/maintenance-session.ts";
+import { openMaintenanceSession } from "../maintenance/queries/session.ts";
 
 const fixture = useOperator();
 const BUILDING = "building index: scanning table";

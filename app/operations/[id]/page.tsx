@@ -5,7 +5,7 @@ import { type RouteProps, read, routeId } from "@/app/backend.ts";
 import { OperationScreen } from "@/components/operations/operation-screen.tsx";
 import { loadStepView, operationHref } from "@/components/operations/operation-view.ts";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
-import { OPERATION_KIND_LABELS } from "@/server/format/operations.ts";
+import { OPERATION_KIND_LABELS } from "@/server/maintenance/format.ts";
 
 export async function generateMetadata(props: RouteProps): Promise<Metadata> {
   const operationId = await routeId(props);

@@ -1,6 +1,6 @@
 import { describeHolder } from "../../catalog/format/horizon.ts";
 import type { DeadTupleCounts, Horizon } from "../../catalog/model/horizon.ts";
-import type { Step } from "../../model/operation.ts";
+import type { Step } from "../../maintenance/model/operation.ts";
 import { formatCount, formatCounted } from "../../platform/format/quantities.ts";
 
 export interface VacuumState {

@@ -1,6 +1,6 @@
 import { auditQuery } from "../../audit/model.ts";
-import { maintenanceInput, pauseInput } from "../../model/maintenance.ts";
-import { operationQuery, operationRequestInput } from "../../model/operation.ts";
+import { operationQuery, operationRequestInput } from "../../maintenance/model/operation.ts";
+import { maintenanceInput, pauseInput } from "../../maintenance/model/settings.ts";
 import type { OperationsApi } from "../../model/operations-api.ts";
 import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
 

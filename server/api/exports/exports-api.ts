@@ -29,10 +29,19 @@ import {
 import type { IndexQuery } from "../../indexes/model.ts";
 import { getIndex, listIndexes } from "../../indexes/store/indexes.ts";
 import { listTables } from "../../indexes/store/tables.ts";
+import { operationsApi } from "../../maintenance/api.ts";
+import type { OperationQuery } from "../../maintenance/model/operation.ts";
+import {
+  AUDIT,
+  FINDING_EVENTS,
+  FINDINGS,
+  OPERATIONS,
+  POLICY_CHOICES,
+  STEPS,
+} from "../../maintenance/sheets.ts";
 import type { AlertQuery } from "../../model/alert.ts";
 import type { DeliveryQuery } from "../../model/alert-channel.ts";
 import type { ExportQuery, ExportsApi } from "../../model/exports-api.ts";
-import type { OperationQuery } from "../../model/operation.ts";
 import { everyPage, everyWindow } from "../../platform/exports/batches.ts";
 import { type Batches, exportFile, stampedFileName } from "../../platform/exports/export-file.ts";
 import { fewAtOnce } from "../../platform/exports/few-at-once.ts";
@@ -46,11 +55,9 @@ import { listFindingEvents } from "../../store/finding-events.ts";
 import { listLabRuns } from "../../store/lab-runs.ts";
 import { alertsApi } from "../alerts.ts";
 import type { Context } from "../context.ts";
-import { operationsApi } from "../operations.ts";
 import { readReportFacts } from "../report/facts.ts";
 import { reportPage } from "../report/page.ts";
 import { ALERTS, CHANNELS, DELIVERIES, SILENCES } from "./alert-sheets.ts";
-import { AUDIT, FINDING_EVENTS, FINDINGS, OPERATIONS, POLICY_CHOICES, STEPS } from "./upkeep-sheets.ts";
 
 /** Each holds one of the store's connections, which pages and snapshots need too. */
 const inTurn = fewAtOnce(3);

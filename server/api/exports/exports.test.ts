@@ -7,6 +7,7 @@ import { startReceiver } from "../../../test/receivers.ts";
 import { listAudit } from "../../audit/store.ts";
 import * as fleetSheets from "../../fleet/sheets.ts";
 import * as indexSheets from "../../indexes/api.ts";
+import * as upkeepSheets from "../../maintenance/sheets.ts";
 import { silenceInput } from "../../model/alert.ts";
 import { channelInput } from "../../model/alert-channel.ts";
 import { BATCH_ROWS, everyPage } from "../../platform/exports/batches.ts";
@@ -17,7 +18,6 @@ import { createBackend } from "../backend.ts";
 import { ENDPOINTS } from "../endpoints/all.ts";
 import { EXPORT_ENDPOINTS } from "../endpoints/exports.ts";
 import * as alertSheets from "./alert-sheets.ts";
-import * as upkeepSheets from "./upkeep-sheets.ts";
 
 const fixture = useOperator();
 const SECRET = "hunter2-never-exported";

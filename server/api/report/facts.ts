@@ -7,13 +7,13 @@ import { getServer } from "../../fleet/store/servers.ts";
 import { getTrend } from "../../history/api.ts";
 import { indexQuery, type WatchedIndex } from "../../indexes/model.ts";
 import { listIndexes } from "../../indexes/store/indexes.ts";
+import { operationsApi } from "../../maintenance/api.ts";
+import type { OperationSummary } from "../../maintenance/model/operation.ts";
 import type { WatchedDatabase } from "../../model/database.ts";
-import type { OperationSummary } from "../../model/operation.ts";
 import type { Actor } from "../../platform/model/access.ts";
 import type { Page } from "../../platform/model/paging.ts";
 import { DAY_MS } from "../../platform/model/time.ts";
 import type { Context } from "../context.ts";
-import { operationsApi } from "../operations.ts";
 
 const MOST_FINDINGS = 100;
 const MOST_INDEXES = 25;

@@ -6,10 +6,10 @@ import {
 } from "../../catalog/format/labels.ts";
 import { formatGain, rebuildEffect } from "../../catalog/format/rebuild.ts";
 import type { Gap } from "../../findings/model/verdict.ts";
-import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../../format/operations.ts";
 import type { WatchedIndex } from "../../indexes/model.ts";
+import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../../maintenance/format.ts";
+import type { OperationSummary } from "../../maintenance/model/operation.ts";
 import type { WatchedDatabase } from "../../model/database.ts";
-import type { OperationSummary } from "../../model/operation.ts";
 import { type Content, html } from "../../platform/format/html.ts";
 import {
   formatBytes,

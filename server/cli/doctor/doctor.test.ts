@@ -9,7 +9,7 @@ import { runCommand, startCommand } from "../../../test/command.ts";
 import { openLeafwatch, PATIENTLY, smallDatabase } from "../../../test/leafwatch.ts";
 import { holding } from "../../../test/operations.ts";
 import { startServer } from "../../../test/postgres.ts";
-import { maintenanceInput } from "../../model/maintenance.ts";
+import { maintenanceInput } from "../../maintenance/model/settings.ts";
 import { freePort } from "../../platform/local-postgres/scratch-cluster.ts";
 import { startWorker } from "../../runs/worker.ts";
 

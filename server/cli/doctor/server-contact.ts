@@ -1,13 +1,15 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { connectionCheck, releaseCheck } from "../../analysis/operations/access-checks.ts";
 import { formatServerSource } from "../../catalog/format/labels.ts";
 import { isSameInstance } from "../../clusters/model/nodes.ts";
 import { describeUnread, isBlindSpot, isUnread } from "../../clusters/model/report.ts";
 import type { Server } from "../../clusters/model/settings.ts";
 import { readNodeFacts } from "../../clusters/queries/node.ts";
 import { loadTarget } from "../../clusters/store/servers.ts";
-import { loadLogins } from "../../jobs/operation-plan.ts";
+import { connectionCheck, releaseCheck } from "../../maintenance/checks/access-checks.ts";
+import { loadLogins } from "../../maintenance/operation-plan.ts";
+import { openMaintenanceSession } from "../../maintenance/queries/session.ts";
+import { readMaintenance } from "../../maintenance/store/settings.ts";
 import { connect } from "../../platform/connections/connect.ts";
 import { connectionSource } from "../../platform/connections/password-command.ts";
 import { type Session, sessionOn } from "../../platform/connections/session.ts";
@@ -17,8 +19,6 @@ import type { Services } from "../../platform/services.ts";
 import type { Capabilities } from "../../sources/capabilities.ts";
 import { readContact } from "../../sources/connection-report.ts";
 import { readExtensionVersions } from "../../sources/extension-version.ts";
-import { readMaintenance } from "../../store/maintenance.ts";
-import { openMaintenanceSession } from "../../target/maintenance-session.ts";
 import { judgeTls } from "./tls.ts";
 import { attempt, ok, skipped, type Verdict, warning } from "./verdict.ts";
 

@@ -1,5 +1,5 @@
-import type { SafetyCheck } from "../../model/operation.ts";
-import type { Archiver, Slot, StandbyLag } from "../../model/situation.ts";
+import type { SafetyCheck } from "../../maintenance/model/operation.ts";
+import type { Archiver, Slot, StandbyLag } from "../../maintenance/model/situation.ts";
 import { readOne, type Session } from "../../platform/connections/session.ts";
 import { type Sql, sql } from "../../platform/connections/sql.ts";
 import { AURORA_READERS, IS_AURORA } from "./managed-services.ts";

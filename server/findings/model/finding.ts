@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { instant } from "../../history/model.ts";
-import type { OperationKind } from "../../model/operation.ts";
+import type { OperationKind } from "../../maintenance/model/operation.ts";
 import { text } from "../../platform/connections/model.ts";
 import { idParameter, pageQuery } from "../../platform/model/paging.ts";
 

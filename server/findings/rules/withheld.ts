@@ -1,4 +1,4 @@
-import { DEFERRABLE_CAUTION } from "../../format/operations.ts";
+import { DEFERRABLE_CAUTION } from "../../maintenance/format.ts";
 import { hasUnwritableName, UNWRITABLE_NAME } from "../../platform/format/sql-text.ts";
 import { copiesDeferrableKeyAsImmediate, mayCorruptConcurrentBuilds } from "../../platform/model/versions.ts";
 import { type CheckResults, isRaised, type Subject, type Surroundings } from "./subject.ts";

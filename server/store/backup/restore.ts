@@ -1,3 +1,4 @@
+import { readPause, savePause } from "../../maintenance/store/settings.ts";
 import { describeError, isProblem, Problem } from "../../platform/model/problem.ts";
 import { storeProblem } from "../../platform/store/failures.ts";
 import { type Home, withStoreAsFound } from "../../platform/store/home.ts";
@@ -6,7 +7,6 @@ import { requireOnlyUser, withOwnConnection } from "../../platform/store/pool.ts
 import type { Queries } from "../../platform/store/store.ts";
 import { MIGRATIONS_DIR, standingOf } from "../../platform/store/version.ts";
 import { requeueActiveRuns } from "../../runs/store/queue.ts";
-import { readPause, savePause } from "../maintenance.ts";
 import { ArchiveReader, newerBackup } from "./archive.ts";
 import { carryOutKeyPlan, type KeyChoice, type KeyPlan, planKey } from "./backup-key.ts";
 import { prepareForCopy } from "./catalog.ts";

@@ -6,7 +6,7 @@ import { loadPreviewView, type PreviewTarget, previewHref } from "@/components/o
 import { PreviewScreen } from "@/components/operations/preview-screen.tsx";
 import type { Finding } from "@/server/findings/model/finding.ts";
 import { primaryOf } from "@/server/fleet/model/server.ts";
-import type { Operation } from "@/server/model/operation.ts";
+import type { Operation } from "@/server/maintenance/model/operation.ts";
 import { idParameter } from "@/server/platform/model/paging.ts";
 
 export async function generateMetadata(props: RouteProps): Promise<Metadata> {

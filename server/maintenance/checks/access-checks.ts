@@ -1,0 +1,150 @@
+import type { CatalogIndex } from "../../catalog/model/listing.ts";
+import { hasUnwritableName, UNWRITABLE_NAME } from "../../platform/format/sql-text.ts";
+import {
+  copiesDeferrableKeyAsImmediate,
+  isTooOld,
+  isUntested,
+  mayCorruptConcurrentBuilds,
+  OLDEST_MAJOR,
+} from "../../platform/model/versions.ts";
+import { DEFERRABLE_CAUTION, TIMESCALEDB_CATALOG_CAUTION, UPSERT_CAUTION } from "../format.ts";
+import type { OperationKind, SafetyCheck } from "../model/operation.ts";
+import type { LoginFacts, Rights, Situation } from "../model/situation.ts";
+import { failed, passed, warned } from "./check.ts";
+
+// Whether this login may do this to these indexes at all.
+
+export function connectionCheck({
+  login,
+  isDirect,
+  isSameNode,
+}: Pick<Situation, "login" | "isDirect" | "isSameNode">): SafetyCheck {
+  if (login.isStandby) return failed("connection", "This server is a standby.", "Run it on the primary.");
+  if (!isDirect)
+    return failed(
+      "connection",
+      "The connection goes through a pooler, where neither its time limits nor a cancel can be relied on.",
+      "It needs a direct connection: give PostgreSQL's own host and port.",
+    );
+  if (isSameNode === null)
+    return failed(
+      "connection",
+      "The server does not say when it started, so the maintenance login may reach another one than was measured.",
+      "Grant both logins EXECUTE on pg_postmaster_start_time().",
+    );
+  if (!isSameNode)
+    return failed(
+      "connection",
+      "The maintenance login reaches another server than the one that was measured, or that has just restarted.",
+      "Check the login's host and port.",
+    );
+  if (login.isReadOnly)
+    return failed(
+      "connection",
+      `Role ${login.quotedRole} is read-only here (default_transaction_read_only).`,
+      "Use a separate login for maintenance.",
+    );
+  return passed("connection", `Connected directly to the primary, as ${login.quotedRole}.`);
+}
+
+export function releaseCheck(kind: OperationKind, { version, versionNumber }: LoginFacts): SafetyCheck {
+  if (isTooOld(versionNumber))
+    return failed("release", `PostgreSQL ${version} is older than ${OLDEST_MAJOR}.`, "Upgrade the server.");
+  if (kind === "rebuild" && mayCorruptConcurrentBuilds(versionNumber))
+    return failed(
+      "release",
+      `On PostgreSQL ${version}, a concurrent rebuild can leave rows out of the index.`,
+      "Update the server to the newest minor release.",
+    );
+  if (isUntested(versionNumber))
+    return warned("release", `Leafwatch is not tested with PostgreSQL ${version}.`);
+  return passed("release", `PostgreSQL ${version} has no fault that Leafwatch knows of here.`);
+}
+
+function indexFault(kind: OperationKind, index: CatalogIndex, login: LoginFacts): SafetyCheck | null {
+  const { quotedName, accessMethod, isValid, structure } = index;
+  if (hasUnwritableName(kind === "vacuum" ? structure.quotedTable : quotedName))
+    return failed("index", UNWRITABLE_NAME, null);
+  if (kind === "vacuum") return null;
+  if (!isValid)
+    return failed(
+      "index",
+      `${quotedName} is invalid.`,
+      "Follow its finding, which says whether to build it again or drop it.",
+    );
+  if (kind === "clean-pending-list" && accessMethod !== "gin")
+    return failed("index", `${quotedName} is not a GIN index, so it has no pending list.`, null);
+  if (kind !== "rebuild") return null;
+  const byHand = "Run a plain REINDEX by hand, at a time when the table may be blocked.";
+  if (structure.isExclusion)
+    return failed(
+      "index",
+      `${quotedName} enforces an exclusion constraint, which PostgreSQL cannot rebuild concurrently.`,
+      byHand,
+    );
+  if (structure.tableKind === "timescaledb-catalog")
+    return failed("index", TIMESCALEDB_CATALOG_CAUTION, byHand);
+  return structure.isDeferrable && copiesDeferrableKeyAsImmediate(login.versionNumber)
+    ? failed("index", DEFERRABLE_CAUTION, byHand)
+    : null;
+}
+
+export function indexCheck(kind: OperationKind, indexes: CatalogIndex[], login: LoginFacts): SafetyCheck {
+  const fault = indexes.map((index) => indexFault(kind, index, login)).find(Boolean);
+  if (fault) return fault;
+  if (kind !== "rebuild") return passed("index", "The index suits it.");
+  // A deferrable key cannot be the arbiter of an upsert.
+  return indexes.some(({ isUnique, structure }) => isUnique && !structure.isDeferrable)
+    ? warned("index", UPSERT_CAUTION, "If the application does that, pick a quiet time.")
+    : passed("index", "The index can be rebuilt concurrently.");
+}
+
+function rightsFault(
+  kind: OperationKind,
+  index: CatalogIndex,
+  rights: Rights,
+  login: LoginFacts,
+): SafetyCheck | null {
+  const { quotedRole: role, isSuperuser, ownsDatabase } = login;
+  const { isOwner, mayMaintain, ownsSchema, mayUseSchema, quotedOwner } = rights;
+  const becomeOwner = `Log in as its owner, or run: GRANT ${quotedOwner} TO ${role};`;
+  const isToast = index.schema === "pg_toast";
+  if (isSuperuser) return null;
+  if (isToast && kind !== "vacuum")
+    return failed("rights", "Only a superuser can name an index in pg_toast.", "Log in as a superuser.");
+  if (!mayUseSchema && !isToast)
+    return failed(
+      "rights",
+      `Role ${role} may not use the schema of ${index.quotedName}.`,
+      "Grant it USAGE on the schema.",
+    );
+  if (isOwner || (kind === "vacuum" && (mayMaintain || ownsDatabase))) return null;
+  if (kind !== "rebuild" || !mayMaintain)
+    return failed("rights", `Role ${role} does not own ${index.quotedName}.`, becomeOwner);
+  if (ownsSchema) return null;
+  return failed(
+    "rights",
+    `Role ${role} could start the rebuild, but could not drop the copy that an interruption leaves.`,
+    becomeOwner,
+  );
+}
+
+export function rightsCheck(
+  kind: OperationKind,
+  indexes: CatalogIndex[],
+  { rights, login }: Situation,
+): SafetyCheck {
+  const byOid = new Map(rights.map((one) => [one.oid, one]));
+  const faults = indexes.map((index) => {
+    const own = byOid.get(index.oid);
+    return own
+      ? rightsFault(kind, index, own, login)
+      : failed(
+          "index",
+          `${index.quotedName} has just been dropped or rebuilt by somebody else.`,
+          "Look at it again.",
+        );
+  });
+  const may = kind === "rebuild" ? "rebuild it, and drop what an interruption leaves" : "run it";
+  return faults.find(Boolean) ?? passed("rights", `Role ${login.quotedRole} may ${may}.`);
+}

@@ -1,0 +1,94 @@
+import type { OperationKind, OperationPreview, Reading, Step } from "../model/operation.ts";
+
+/** What a sort writes for an entry of one small key, which no posting list shortens. */
+const SORTED_ENTRY_BYTES = 24;
+
+/** How fast a server has done one kind of operation. */
+export interface Pace {
+  workBytes: number;
+  workMs: number;
+  stepCount: number;
+}
+
+/** Null if any is. */
+export function totalOf(values: (number | null)[]): number | null {
+  return values.includes(null) ? null : (values as number[]).reduce((sum, value) => sum + value, 0);
+}
+
+/** Without a prediction, the copy is taken to be as large as the index. */
+function copyBytes({ rebuiltBytes, sizeBytes }: Reading): number | null {
+  return rebuiltBytes ?? sizeBytes;
+}
+
+export function gainOf({ sizeBytes, rebuiltBytes }: Reading): number | null {
+  return sizeBytes === null || rebuiltBytes === null ? null : sizeBytes - rebuiltBytes;
+}
+
+function workBytesOf(kind: OperationKind, { tableBytes, before }: Step): number | null {
+  if (kind === "clean-pending-list") return before.pendingBytes;
+  return totalOf([tableBytes, kind === "rebuild" ? copyBytes(before) : before.sizeBytes]);
+}
+
+/** Totals, and not a mean of rates: a small step is mostly overhead. Null without a finished step. */
+export function paceOf(kind: OperationKind, steps: Step[]): Pace | null {
+  const pace = { workBytes: 0, workMs: 0, stepCount: 0 };
+  for (const step of steps) {
+    const workBytes = workBytesOf(kind, step);
+    if (step.status !== "done" || !workBytes || step.durationMs === null) continue;
+    pace.workBytes += workBytes;
+    pace.workMs += Math.max(0, step.durationMs - (step.waitedMs ?? 0));
+    pace.stepCount += 1;
+  }
+  return pace.stepCount === 0 ? null : pace;
+}
+
+/** What one step takes. Null is unknown. */
+export interface Needs {
+  copyBytes: number | null;
+  sortBytes: number;
+  walBytes: number | null;
+  expectedMs: number | null;
+}
+
+export interface Traits {
+  isUnlogged: boolean;
+  entryCount: number | null;
+}
+
+export function needsOf(
+  kind: OperationKind,
+  step: Step,
+  { isUnlogged, entryCount }: Traits,
+  { pace, sortMemoryBytes }: { pace: Pace | null; sortMemoryBytes: number },
+): Needs {
+  const workBytes = workBytesOf(kind, step);
+  const expectedMs = pace && workBytes !== null ? (workBytes * pace.workMs) / pace.workBytes : null;
+  if (kind !== "rebuild") return { copyBytes: 0, sortBytes: 0, walBytes: isUnlogged ? 0 : null, expectedMs };
+  const copy = copyBytes(step.before);
+  const sorted = Math.max(copy ?? 0, (entryCount ?? 0) * SORTED_ENTRY_BYTES);
+  // Each page of the copy goes into the WAL whole.
+  return {
+    copyBytes: copy,
+    sortBytes: sorted > sortMemoryBytes ? sorted : 0,
+    walBytes: isUnlogged ? 0 : copy,
+    expectedMs,
+  };
+}
+
+export function diskBytesOf({ copyBytes, sortBytes }: Needs): number | null {
+  return totalOf([copyBytes, sortBytes]);
+}
+
+/** Of the rebuilds that took effect. Both are null if none has. */
+export function resultOf(
+  preview: OperationPreview | null,
+): Record<"predictedBytes" | "reclaimedBytes", number | null> {
+  const steps = preview?.kind === "rebuild" ? preview.steps.filter(({ after }) => after !== null) : [];
+  if (steps.length === 0) return { predictedBytes: null, reclaimedBytes: null };
+  return {
+    predictedBytes: totalOf(steps.map(({ before }) => gainOf(before))),
+    reclaimedBytes: totalOf(
+      steps.map(({ before, after }) => gainOf({ ...before, rebuiltBytes: after?.sizeBytes ?? null })),
+    ),
+  };
+}

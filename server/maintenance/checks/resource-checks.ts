@@ -1,0 +1,152 @@
+import { formatBytes, formatCounted, formatDuration } from "../../platform/format/quantities.ts";
+import type { SafetyCheck, Step } from "../model/operation.ts";
+import type { Limits } from "../model/settings.ts";
+import type { Situation } from "../model/situation.ts";
+import { canBeJudged, findLaggard, watchedStandbys } from "../operation/guards.ts";
+import { failed, passed, warned } from "./check.ts";
+import { diskBytesOf, type Needs } from "./cost.ts";
+
+// Whether the server can afford an operation now.
+
+export function lagCheck({ standbys, login }: Situation, limits: Limits): SafetyCheck {
+  const watched = watchedStandbys(standbys, limits);
+  if (watched.length === 0) return passed("lag", "No standby that counts is connected.");
+  if (limits.maxLagBytes === null && limits.maxLagSeconds === null)
+    return warned("lag", "No limit is set on replication lag.");
+  if (watched.some(({ bytes, ms }) => bytes === null && ms === null))
+    return failed(
+      "lag",
+      "This server has standbys, and their lag is hidden from this login.",
+      `Run: GRANT pg_read_all_stats TO ${login.quotedRole};`,
+    );
+  if (!watched.every((standby) => canBeJudged(standby, limits)))
+    return failed(
+      "lag",
+      "Aurora gives its readers' lag in time, and only its bytes are limited.",
+      "Set maxLagSeconds.",
+    );
+  const laggard = findLaggard(standbys, limits);
+  if (laggard)
+    return failed("lag", laggard, "Let it catch up. If it lags on purpose, add it to ignoredStandbys.");
+  const worst = watched.some(({ bytes }) => bytes === null)
+    ? formatDuration(Math.max(...watched.map(({ ms }) => ms ?? 0)))
+    : formatBytes(Math.max(...watched.map(({ bytes }) => bytes ?? 0)));
+  return passed("lag", `Replay is at most ${worst} behind, on ${formatCounted(watched.length, "standby")}.`);
+}
+
+/** A holder that has stopped keeps all the WAL that the operation writes too. */
+export function walCheck(
+  { slots, archiver, login }: Situation,
+  walBytes: number,
+  limits: Limits,
+): SafetyCheck {
+  const holders = slots.map(({ name, isActive, retainedBytes, safeBytes }) => ({
+    who: `${isActive ? "Slot" : "Inactive slot"} "${name}"`,
+    fix: isActive
+      ? "Let its consumer catch up."
+      : "Start its consumer, or drop the slot if it is not needed.",
+    ...{ isStopped: !isActive, retainedBytes, safeBytes },
+  }));
+  if (archiver && archiver.backlogBytes !== null)
+    holders.push({
+      who: archiver.isFailing ? "The archiver is failing, and" : "The archiver",
+      fix: archiver.isFailing
+        ? "Mend archive_command: the server's log says why it fails."
+        : "Let it catch up.",
+      ...{ isStopped: archiver.isFailing, retainedBytes: archiver.backlogBytes, safeBytes: null },
+    });
+  const limit = limits.maxRetainedWalBytes ?? Number.POSITIVE_INFINITY;
+  const checks = holders.flatMap(({ who, fix, isStopped, retainedBytes, safeBytes }) => {
+    const added = isStopped ? walBytes : 0;
+    const holds = `${who} holds ${formatBytes(retainedBytes)} of WAL${added > 0 ? `, and would keep ${formatBytes(added)} more` : ""}.`;
+    if (retainedBytes + added > limit)
+      return failed("wal", `${holds} The limit is ${formatBytes(limit)}.`, fix, retainedBytes < limit);
+    if (safeBytes !== null && safeBytes < walBytes)
+      return (isStopped ? failed : warned)(
+        "wal",
+        `${holds} That could pass max_slot_wal_keep_size, and lose the slot.`,
+        fix,
+      );
+    return isStopped ? warned("wal", holds, fix) : [];
+  });
+  if (archiver?.backlogBytes === null)
+    checks.push(
+      (archiver.isFailing && limits.maxRetainedWalBytes !== null ? failed : warned)(
+        "wal",
+        `How much WAL waits for the archiver${archiver.isFailing ? ", which is failing," : ""} is hidden from this login.`,
+        `Run: GRANT pg_monitor TO ${login.quotedRole};`,
+      ),
+    );
+  return (
+    checks.find(({ status }) => status === "failed") ??
+    checks[0] ??
+    passed("wal", "No slot or archiver is holding WAL back.")
+  );
+}
+
+function sizeLimitFault(steps: Step[], { maxIndexBytes }: Limits): SafetyCheck | null {
+  if (maxIndexBytes === null) return null;
+  const large = steps.find(({ before }) => before.sizeBytes === null || before.sizeBytes > maxIndexBytes);
+  if (!large) return null;
+  const found = `The size of ${large.quotedName} is ${formatBytes(large.before.sizeBytes)}`;
+  return failed(
+    "room",
+    `${found}, and the limit is ${formatBytes(maxIndexBytes)}.`,
+    "Make sure of the free disk, and raise maxIndexBytes.",
+    true,
+  );
+}
+
+/** `peak` is the step that needs the most. */
+export function roomCheck({ disks }: Situation, steps: Step[], peak: Needs, limits: Limits): SafetyCheck {
+  const overLimit = sizeLimitFault(steps, limits);
+  if (overLimit) return overLimit;
+  if (peak.copyBytes === null)
+    return failed(
+      "room",
+      "The index's size could not be read, so the room that it needs is unknown.",
+      "Try again.",
+      true,
+    );
+  const needs = `It needs ${formatBytes(diskBytesOf(peak))} of disk, and up to ${formatBytes(peak.walBytes)} for WAL.`;
+  if (!disks) {
+    const fix =
+      limits.maxIndexBytes === null ? "Check it yourself. maxIndexBytes keeps larger indexes out." : null;
+    return warned("room", `Free disk cannot be seen from here. ${needs}`, fix);
+  }
+  const uses = [
+    { ...disks.index, bytes: peak.copyBytes },
+    { ...disks.sort, bytes: peak.sortBytes },
+    { ...(disks.wal ?? disks.sort), bytes: peak.walBytes ?? 0 },
+  ];
+  const neededOn = (device: number): number =>
+    uses.reduce((sum, use) => sum + (use.device === device ? use.bytes : 0), limits.minFreeBytes);
+  const full = uses.find(({ device, freeBytes }) => freeBytes < neededOn(device));
+  const free = `${needs} ${formatBytes(disks.index.freeBytes)} are free.`;
+  if (!full)
+    return disks.wal
+      ? passed("room", free)
+      : warned("room", `${free} pg_wal cannot be seen.`, "If it has a disk of its own, check that yourself.");
+  const reserve = `${formatBytes(limits.minFreeBytes)} must stay free`;
+  return failed(
+    "room",
+    `${needs} Only ${formatBytes(full.freeBytes)} are free, and ${reserve}.`,
+    "Make room first.",
+    full.freeBytes > limits.minFreeBytes,
+  );
+}
+
+/** `nextMs` is for the next step alone: those that fit are worth doing. */
+export function windowCheck(leftMs: number, nextMs: number | null, allMs: number | null): SafetyCheck {
+  if (leftMs <= 0) return failed("window", "The window has ended.", "Ask again, with a later end.");
+  const left = `The window ends in ${formatDuration(leftMs)}`;
+  if ((nextMs ?? 0) > leftMs)
+    return failed(
+      "window",
+      `${left}, and it should take ${formatDuration(nextMs)}.`,
+      "Give it a longer window.",
+      true,
+    );
+  if ((allMs ?? 0) > leftMs) return warned("window", `${left}, too soon for all the partitions.`);
+  return passed("window", `${left}.`);
+}

@@ -1,0 +1,151 @@
+import { mkdir, open, readdir, readFile, rename, rm } from "node:fs/promises";
+import { hostname, userInfo } from "node:os";
+import { join } from "node:path";
+import { z } from "zod";
+import type { Deed } from "../../audit/model.ts";
+import { prepareDataDir } from "../../platform/local-postgres/data-folder.ts";
+import { pidNamespace, startMarkOf } from "../../platform/local-postgres/processes.ts";
+import { errorCode } from "../../platform/model/problem.ts";
+import { note, printable } from "../../platform/terminal/terminal.ts";
+import type { Pace } from "../checks/cost.ts";
+import type { OperationKind } from "../model/operation.ts";
+import { type Backend, type Intent, intentInput } from "../model/situation.ts";
+
+const LEARNED_FROM = 20;
+
+const paceLine = z.object({
+  server: z.string(),
+  kind: z.string(),
+  pace: z.object({
+    workBytes: z.number().positive(),
+    workMs: z.number().min(0),
+    stepCount: z.int().positive(),
+  }),
+});
+
+const intentFile = z.object({
+  server: z.string(),
+  owner: z.object({
+    host: z.string(),
+    namespace: z.string().optional(),
+    pid: z.int().positive(),
+    startMark: z.string(),
+  }),
+  intent: intentInput,
+});
+
+export interface OpenIntent {
+  id: string;
+  intent: Intent;
+}
+
+function parse<Schema extends z.ZodType>(schema: Schema, text: string): z.output<Schema> | undefined {
+  try {
+    return schema.safeParse(JSON.parse(text.trim())).data;
+  } catch {
+    return undefined;
+  }
+}
+
+function orIfMissing<Value>(reading: Promise<Value>, fallback: Value): Promise<Value> {
+  return reading.catch((error: unknown) => {
+    if (errorCode(error) === "ENOENT") return fallback;
+    throw error;
+  });
+}
+
+async function writeDurably(path: string, flags: "a" | "w", text: string): Promise<void> {
+  const file = await open(path, flags, 0o600);
+  try {
+    await file.writeFile(text);
+    await file.sync();
+  } finally {
+    await file.close();
+  }
+}
+
+/** A container may run as a user who has no name. */
+function actorName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return `uid ${process.getuid?.()}`;
+  }
+}
+
+/** What stands in for the store when a command has a connection of its own: an audit log, and open intents. */
+export class Journal {
+  readonly auditPath: string;
+  readonly intentsDir: string;
+  readonly #dataDir: string;
+  /** HOST:PORT. Copies of a cluster share its system identifier and OIDs, so an intent is bound to its address. */
+  readonly #server: string;
+
+  constructor(dataDir: string, server: string) {
+    this.#dataDir = dataDir;
+    this.#server = server;
+    this.auditPath = join(dataDir, "operations", "audit.jsonl");
+    this.intentsDir = join(dataDir, "operations", "intents");
+  }
+
+  async prepare(): Promise<void> {
+    await prepareDataDir(this.#dataDir);
+    await mkdir(this.intentsDir, { recursive: true, mode: 0o700 });
+  }
+
+  audit(deed: Deed & { database: string | null; kind?: OperationKind; pace?: Pace | null }): Promise<void> {
+    const entry = { at: new Date().toISOString(), actor: actorName(), server: this.#server, ...deed };
+    return writeDurably(this.auditPath, "a", `${JSON.stringify(entry)}\n`);
+  }
+
+  async readPace(kind: OperationKind): Promise<Pace | null> {
+    const lines = (await orIfMissing(readFile(this.auditPath, "utf8"), "")).split("\n");
+    const paces = lines
+      .flatMap((line) => parse(paceLine, line) ?? [])
+      .filter((line) => line.server === this.#server && line.kind === kind)
+      .slice(-LEARNED_FROM);
+    const sum = (field: keyof Pace): number => paces.reduce((total, { pace }) => total + pace[field], 0);
+    return paces.length === 0
+      ? null
+      : { workBytes: sum("workBytes"), workMs: sum("workMs"), stepCount: sum("stepCount") };
+  }
+
+  /** Saving makes this process its owner. */
+  async saveIntent(id: string, intent: Intent | null): Promise<void> {
+    const path = join(this.intentsDir, `${id}.json`);
+    if (!intent) return rm(path, { force: true });
+    const startMark = (await startMarkOf(process.pid)) ?? "";
+    const owner = { host: hostname(), namespace: await pidNamespace(), pid: process.pid, startMark };
+    await writeDurably(`${path}.new`, "w", JSON.stringify({ server: this.#server, owner, intent }));
+    await rename(`${path}.new`, path);
+    const folder = await open(this.intentsDir);
+    await folder.sync().finally(() => folder.close());
+  }
+
+  /** This server's intents whose process has ended. Of one on another machine or in another container, only its backend can tell. */
+  async findAbandoned(isAlive: (backend: Backend) => Promise<boolean>): Promise<OpenIntent[]> {
+    const found: OpenIntent[] = [];
+    for (const name of await orIfMissing(readdir(this.intentsDir), [])) {
+      if (!name.endsWith(".json")) continue;
+      const path = join(this.intentsDir, name);
+      const text = await orIfMissing(readFile(path, "utf8"), null);
+      const file = text === null ? null : parse(intentFile, text);
+      if (file === undefined)
+        note(`${path} is damaged, and was passed over. Look for an invalid index, and then delete the file.`);
+      if (!file) continue;
+      const { server, owner, intent } = file;
+      const isLocal = owner.host === hostname() && owner.namespace === (await pidNamespace());
+      if (isLocal && (await startMarkOf(owner.pid)) === owner.startMark) continue;
+      if (server !== this.#server)
+        note(
+          printable(
+            `The clean-up of ${intent.quotedName} on ${server} is open. It takes a connection to that address.`,
+          ),
+        );
+      else if (isLocal || !(await isAlive(intent.backend)))
+        found.push({ id: name.slice(0, -".json".length), intent });
+      else note(printable(`A command on ${owner.host} is still at work on ${intent.quotedName}.`));
+    }
+    return found;
+  }
+}

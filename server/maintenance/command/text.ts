@@ -1,0 +1,126 @@
+import {
+  formatBytes,
+  formatCount,
+  formatCounted,
+  formatDuration,
+  formatPercent,
+  formatShare,
+  UNKNOWN,
+  withMargin,
+} from "../../platform/format/quantities.ts";
+import { printable, printableFix, printableSql } from "../../platform/terminal/terminal.ts";
+import { resultOf } from "../checks/cost.ts";
+import { describeSession, OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../format.ts";
+import type {
+  OperationEnding,
+  OperationPreview,
+  OperationProgress,
+  Reading,
+  Step,
+} from "../model/operation.ts";
+
+const MOST_STATEMENTS = 5;
+const CHECK_WORDS = { ok: "ok", warning: "warning", failed: "FAILED" };
+
+type Row = [label: string, value: string] | false;
+
+function block(rows: Row[]): string {
+  const shown = rows.filter((row) => row !== false);
+  const width = Math.max(...shown.map(([label]) => label.length));
+  return shown.map(([label, value]) => `  ${label.padEnd(width)}  ${printable(value)}`).join("\n");
+}
+
+function describeGain({ gainBytes, gainMarginBytes, sizeBytes }: OperationPreview): string {
+  if (gainBytes === null || sizeBytes === null) return UNKNOWN;
+  if (gainBytes < 0) return `nothing: it would grow by ${formatBytes(-gainBytes)}`;
+  return `${withMargin(gainBytes, gainMarginBytes, formatBytes)}, ${formatShare(gainBytes, sizeBytes)} of its ${formatBytes(sizeBytes)}`;
+}
+
+export function formatPreview(preview: OperationPreview): string {
+  const { kind, quotedName, database, steps, leftOutCount, expectedMs, learnedFromCount, checks } = preview;
+  const isRebuild = kind === "rebuild";
+  const statements = steps
+    .slice(0, MOST_STATEMENTS)
+    .map(({ statement }): Row => ["Statement", printableSql(statement).join(" ")]);
+  const duration =
+    expectedMs === null
+      ? "unknown until one has run on this server"
+      : `about ${formatDuration(expectedMs)}, going by ${formatCount(learnedFromCount)} earlier`;
+  const figures = block([
+    isRebuild && ["Gives back", describeGain(preview)],
+    isRebuild && ["Extra disk", formatBytes(preview.extraDiskBytes)],
+    isRebuild && ["WAL", formatBytes(preview.walBytes)],
+    kind === "vacuum" &&
+      steps.length === 1 && ["Dead entries", formatPercent(steps[0]?.before.deadEntryPercent ?? null)],
+    kind === "clean-pending-list" &&
+      steps.length === 1 && ["Pending list", formatBytes(steps[0]?.before.pendingBytes ?? null)],
+    ["Duration", duration],
+    isRebuild && ["Gain lasts", "unknown: that takes the history that the dashboard keeps"],
+    ["Lock", preview.lock],
+    ...statements,
+    steps.length > MOST_STATEMENTS && [
+      "",
+      `and ${formatCount(steps.length - MOST_STATEMENTS)} more, one after another`,
+    ],
+    leftOutCount > 0 && [
+      "Left out",
+      `${formatCounted(leftOutCount, "index", "indexes")} with too small a gain`,
+    ],
+  ]);
+  const verdicts = block(
+    checks.map(({ status, summary, fix }) => [
+      CHECK_WORDS[status],
+      `${summary} ${printableFix(fix ?? "")}`.trim(),
+    ]),
+  );
+  return `${printable(`${OPERATION_KIND_LABELS[kind]}: ${quotedName} in ${database}`)}\n${figures}\n\nChecks\n${verdicts}\n`;
+}
+
+export function formatProgress(
+  { phase, fraction, waitingFor }: OperationProgress,
+  withFraction: boolean,
+): string {
+  const share = withFraction && fraction !== null ? `, ${formatPercent(100 * fraction, 0)}` : "";
+  const others = waitingFor.map((other) =>
+    describeSession(withFraction ? other : { ...other, transactionMs: null }),
+  );
+  return `${phase}${share}${others.length > 0 ? `: waiting for ${others.join(" and ")}` : ""}`;
+}
+
+function changesOf({ before, after }: Step): Row[] {
+  const change = (
+    label: string,
+    of: (reading: Reading) => number | null | undefined,
+    format: (value: number) => string,
+  ): Row => {
+    const [was, is] = [of(before), after && of(after)];
+    return typeof was === "number" && typeof is === "number" && [label, `${format(was)} -> ${format(is)}`];
+  };
+  const tenths = (value: number): string => value.toFixed(1);
+  return [
+    change("Size", ({ sizeBytes }) => sizeBytes, formatBytes),
+    change("Leaf density", ({ leafDensityPercent }) => leafDensityPercent, formatPercent),
+    change("Dead entries", ({ deadEntryPercent }) => deadEntryPercent, formatPercent),
+    change("Pending list", ({ pendingBytes }) => pendingBytes, formatBytes),
+    change("Leaves per 1,000 entries", ({ probe }) => probe?.leavesPerThousand, tenths),
+    change("Jumps per 1,000 entries", ({ probe }) => probe?.jumpsPerThousand, tenths),
+  ];
+}
+
+export function formatOutcome({ status, reason }: OperationEnding, preview: OperationPreview | null): string {
+  const verdict = printableFix(`${OPERATION_STATUS_LABELS[status]}. ${reason ?? ""}`.trim());
+  const steps = preview?.steps ?? [];
+  const done = steps.filter(({ after }) => after !== null);
+  if (done.length === 0) return verdict;
+  const { predictedBytes, reclaimedBytes } = resultOf(preview);
+  const rows = block([
+    steps.length > 1 && ["Partitions", `${formatCount(done.length)} of ${formatCount(steps.length)}`],
+    preview?.kind === "rebuild" && [
+      "Gave back",
+      `${formatBytes(reclaimedBytes)} (predicted: ${formatBytes(predictedBytes)})`,
+    ],
+    ["Took", formatDuration(done.reduce((sum, { durationMs }) => sum + (durationMs ?? 0), 0))],
+    ...(steps.length === 1 ? done.flatMap(changesOf) : []),
+  ]);
+  return `${verdict}\n${rows}`;
+}

@@ -1,0 +1,33 @@
+import { formatSpan } from "../platform/format/times.ts";
+import type { OperationKind, OperationStatus, OtherSession } from "./model/operation.ts";
+
+export const OPERATION_KIND_LABELS: Record<OperationKind, string> = {
+  rebuild: "Rebuild",
+  vacuum: "VACUUM",
+  "clean-pending-list": "Pending list clean-up",
+};
+
+export const OPERATION_STATUS_LABELS: Record<OperationStatus, string> = {
+  queued: "Queued",
+  running: "Running",
+  succeeded: "Succeeded",
+  refused: "Refused",
+  stopped: "Stopped by a guard",
+  cancelled: "Cancelled",
+  failed: "Failed",
+  reported: "Dry run",
+};
+
+/** "session 4711 (app, psql, idle in transaction; open for 5 min)". */
+export function describeSession({ pid, description, transactionMs }: OtherSession): string {
+  const age = transactionMs === null ? "" : `open for ${formatSpan(transactionMs)}`;
+  const details = [description, age].filter(Boolean).join("; ");
+  return `${pid === null ? "a prepared transaction" : `session ${pid}`}${details && ` (${details})`}`;
+}
+
+export const DEFERRABLE_CAUTION =
+  "It enforces a deferrable constraint. Before PostgreSQL 18.6, a concurrent rebuild's copy may check that at once, and fail valid statements.";
+export const UPSERT_CAUTION =
+  "It is unique. While the copy is swapped in, two INSERT … ON CONFLICT of one key at the same moment can fail with a duplicate key.";
+export const TIMESCALEDB_CATALOG_CAUTION =
+  "It is part of TimescaleDB's catalog. A concurrent rebuild changes its OID, and open sessions then fail.";

@@ -1,0 +1,204 @@
+import type { NodeFacts } from "../../clusters/model/nodes.ts";
+import { readDatabaseName, readNodeFacts } from "../../clusters/queries/node.ts";
+import { withLink } from "../../platform/connections/link.ts";
+import { describeError, errorCode, isProblem, Problem } from "../../platform/model/problem.ts";
+import { givesWay } from "../checks/session-checks.ts";
+import { describeSession } from "../format.ts";
+import type { CleanUp, OperationPreview } from "../model/operation.ts";
+import { DEFAULT_LIMITS, type Limits } from "../model/settings.ts";
+import type { Intent, TableIndex } from "../model/situation.ts";
+import { endBackend } from "../queries/activity.ts";
+import { readSizes, readTableIndexes } from "../queries/maintained-indexes.ts";
+import { readBystanders } from "../queries/other-sessions.ts";
+import { findRemains } from "./leftovers.ts";
+import { sizeOnly } from "./measure.ts";
+import type { CleanUpSink, Logins } from "./plan.ts";
+import { openSite, type Site } from "./site.ts";
+import { runWatched } from "./watch.ts";
+
+/** While a drop waits it keeps VACUUM off the table, so the first try gives up soon. */
+export const FIRST_WAIT_SECONDS = 3;
+/** Later ones wait longer, or transactions that overlap would keep the leftover there for ever. */
+const LONGEST_WAIT_SECONDS = 60;
+const TIME_LIMIT_SECONDS = 600;
+const NO_SUCH_DATABASE = "3D000";
+
+export interface Terms {
+  limits: Limits;
+  /** How long a drop may wait for one transaction. It is kept within bounds. */
+  waitSeconds: number;
+  /** Gives up a drop, which leaves the clean-up pending. */
+  signal?: AbortSignal;
+}
+
+export interface Cleaned extends CleanUp {
+  /** The new index's size, if the rebuild got as far as its swap. */
+  swapped: { sizeBytes: number | null } | null;
+}
+
+function dropStatement({ quotedName }: TableIndex): string {
+  return `DROP INDEX CONCURRENTLY ${quotedName};`;
+}
+
+/** A drop waits for every transaction that has touched the table. Where one is plainly in the way, none is tried. */
+async function findObstacle(
+  { watcher, session }: Site,
+  { tableOid }: Intent,
+  waitSeconds: number,
+): Promise<string | null> {
+  const obstacle = (await readBystanders(watcher, [tableOid], session.backend.pid)).find((other) =>
+    other.conflictingLock
+      ? !givesWay(other)
+      : other.locksTable && (other.transactionMs ?? 0) > 1000 * waitSeconds,
+  );
+  return obstacle ? `It waits for ${describeSession(obstacle)}.` : null;
+}
+
+async function drop(
+  site: Site,
+  intent: Intent,
+  leftover: TableIndex,
+  { limits, waitSeconds, signal }: Terms,
+  sink: CleanUpSink,
+): Promise<CleanUp> {
+  const { quotedName } = leftover;
+  const statement = dropStatement(leftover);
+  const pending = (why: string): CleanUp => ({
+    status: "pending",
+    summary: `${quotedName} is still there. ${why}`,
+    statement,
+  });
+  const maxWaitSeconds = Math.min(Math.max(waitSeconds, FIRST_WAIT_SECONDS), LONGEST_WAIT_SECONDS);
+  const obstacle = await findObstacle(site, intent, maxWaitSeconds);
+  if (obstacle) return pending(obstacle);
+  // The drop goes by name. After a long freeze, that name could be another rebuild's copy.
+  await site.session.endIfFrozen();
+  const deed = { action: "clean-up", subject: quotedName, statement };
+  await sink.did({ ...deed, outcome: "started", detail: null });
+  const { ending } = await runWatched(
+    site,
+    {
+      ...{ statement, tableOid: intent.tableOid, leftMs: null, observed: async () => undefined },
+      limits: {
+        ...{
+          ...DEFAULT_LIMITS,
+          maxLagBytes: null,
+          maxLagSeconds: null,
+          maxBlockingSeconds: limits.maxBlockingSeconds,
+        },
+        ...{ maxWaitSeconds, timeLimitSeconds: TIME_LIMIT_SECONDS },
+      },
+    },
+    signal,
+  );
+  await sink.did({ ...deed, outcome: ending ? "pending" : "succeeded", detail: ending?.reason ?? null });
+  return ending
+    ? pending(ending.reason ?? "")
+    : { status: "done", summary: `The leftover ${quotedName} was dropped.`, statement };
+}
+
+/** OIDs mean nothing there. */
+function isAnotherCluster(node: NodeFacts, { systemIdentifier }: Intent): boolean {
+  return ![null, systemIdentifier].includes(node.systemIdentifier) && systemIdentifier !== null;
+}
+
+function onAnotherCluster({ quotedName }: Intent): Cleaned {
+  const summary = `The address now leads to another cluster. If the earlier one still exists, look there for an invalid copy of ${quotedName}.`;
+  return { status: "unsure", summary, statement: null, swapped: null };
+}
+
+async function cleanAt(site: Site, intent: Intent, terms: Terms, sink: CleanUpSink): Promise<Cleaned> {
+  const { session, node } = site;
+  if (isAnotherCluster(node, intent)) return onAnotherCluster(intent);
+  if (node.systemIdentifier === null && intent.systemIdentifier !== null)
+    throw new Problem("conflict", "The server no longer says which cluster it is.");
+  if (session.login.isStandby || !session.isDirect)
+    throw new Problem("conflict", "It needs a direct connection to the primary.");
+  if (await endBackend(session, intent.backend)) {
+    const statement = `SELECT pg_terminate_backend(${intent.backend.pid});`;
+    await sink.did({
+      action: "end-backend",
+      subject: intent.quotedName,
+      statement,
+      outcome: "succeeded",
+      detail: null,
+    });
+  }
+  const nothingLeft: CleanUp = { status: "done", summary: "Nothing was left behind.", statement: null };
+  if (intent.kind !== "rebuild") return { ...nothingLeft, swapped: null };
+
+  const { copy, isSwapped, ours, doubtful } = findRemains(
+    intent,
+    await readTableIndexes(session, intent.tableOid),
+    Date.now(),
+  );
+  if (copy && intent.copyOid === null) await sink.intended({ ...intent, copyOid: copy.oid });
+  const swapped =
+    copy && isSwapped ? { sizeBytes: (await readSizes(session, [copy.oid])).get(copy.oid) ?? null } : null;
+  if (ours) return { ...(await drop(site, intent, ours, terms, sink)), swapped };
+  if (doubtful.length === 0) return { ...nothingLeft, swapped };
+  const names = doubtful.map(({ quotedName }) => quotedName).join(" and ");
+  return {
+    status: "unsure",
+    summary: `Leafwatch cannot tell whether ${names} is its own leftover or another's, and leaves it to you.`,
+    statement: doubtful.map(dropStatement).join("\n"),
+    swapped,
+  };
+}
+
+/** Null if that name now leads nowhere, or to another database. */
+async function openOwnSite(logins: Logins, { oid, name }: Intent["database"]): Promise<Site | null> {
+  // A failover may have brought another entry database, so this goes by the real name.
+  const site = await openSite(logins, { oid, name, isEntry: false, refusal: null }).catch(
+    (error: unknown) => {
+      if (errorCode(isProblem(error) ? error.cause : error) === NO_SUCH_DATABASE) return null;
+      throw error;
+    },
+  );
+  if (!site || site.session.login.databaseOid === oid) return site;
+  await site.close();
+  return null;
+}
+
+async function findAndClean(
+  logins: Logins,
+  intent: Intent,
+  terms: Terms,
+  sink: CleanUpSink,
+): Promise<Cleaned> {
+  let site = await openOwnSite(logins, intent.database);
+  if (!site) {
+    const { oid } = intent.database;
+    const { node, name } = await withLink(logins.monitor, new AbortController().signal, async (link) => ({
+      node: await readNodeFacts(link),
+      name: await readDatabaseName(link, oid),
+    }));
+    if (isAnotherCluster(node, intent)) return onAnotherCluster(intent);
+    if (name === null)
+      return { status: "done", summary: "Its database has been dropped.", statement: null, swapped: null };
+    site = await openOwnSite(logins, { oid, name });
+  }
+  if (!site) throw new Problem("conflict", "The maintenance login does not reach its database.");
+  return cleanAt(site, intent, terms, sink).finally(site.close);
+}
+
+/** One try: it ends the old backend, and drops our leftover and no other. Safe to repeat, from any process. */
+export function cleanUp(logins: Logins, intent: Intent, terms: Terms, sink: CleanUpSink): Promise<Cleaned> {
+  return findAndClean(logins, intent, terms, sink).catch((error: unknown) => notYetKnown(intent, error));
+}
+
+export function notYetKnown({ quotedName }: Intent, error: unknown): Cleaned {
+  const summary = `Leafwatch could not look for leftovers of ${quotedName}. ${describeError(error)}`;
+  return { status: "pending", summary, statement: null, swapped: null };
+}
+
+/** A step that was interrupted after its swap has taken effect all the same. */
+export function settleStep(
+  preview: OperationPreview | null,
+  { quotedName }: Intent,
+  { swapped }: Cleaned,
+): void {
+  const step = preview?.steps.find((one) => one.quotedName === quotedName);
+  if (step?.status === "running") step.status = "interrupted";
+  if (step && swapped) step.after ??= sizeOnly(swapped.sizeBytes);
+}

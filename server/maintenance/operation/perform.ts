@@ -1,0 +1,120 @@
+import { explainFutileVacuum, type VacuumState } from "../../analysis/operations/vacuum-effect.ts";
+import { isScanned } from "../../catalog/format/labels.ts";
+import { describeError } from "../../platform/model/problem.ts";
+import { refusalOf } from "../checks/check.ts";
+import type { OperationEnding, Step } from "../model/operation.ts";
+import { stoppedBy } from "./guards.ts";
+import { inspect, leftMsOf } from "./inspect.ts";
+import { measure, namedIn, probe, readingOf } from "./measure.ts";
+import { endingOf, failure, inPhase, type Logins, type OperationPlan, type OperationSink } from "./plan.ts";
+import { type Prepared, prepare } from "./preview.ts";
+import { type Job, runStep } from "./run-step.ts";
+import { readVacuumState } from "./vacuum.ts";
+
+const MOST_PROBES = 8;
+
+async function probeBefore(
+  logins: Logins,
+  plan: OperationPlan,
+  steps: Step[],
+  signal: AbortSignal,
+): Promise<void> {
+  const largest = steps
+    .filter(({ before }) => isScanned(before.source) && before.leafDensityPercent !== null)
+    .sort((a, b) => (b.before.sizeBytes ?? 0) - (a.before.sizeBytes ?? 0))
+    .slice(0, MOST_PROBES);
+  const probes = await probe(
+    logins.monitor,
+    plan,
+    largest.map(({ quotedName }) => quotedName),
+    signal,
+  );
+  for (const step of largest) step.before.probe = probes.get(step.quotedName) ?? null;
+}
+
+/** Each step has its new size already, and keeps that: later writes are not the rebuild's doing. */
+async function measureAfter(
+  logins: Logins,
+  plan: OperationPlan,
+  steps: Step[],
+  signal: AbortSignal,
+): Promise<void> {
+  const names = (some: Step[]): string[] => some.map(({ quotedName }) => quotedName);
+  const { figures, listing } = await measure(logins.monitor, plan, namedIn(names(steps)), signal);
+  const probes = await probe(logins.monitor, plan, names(steps.filter(({ before }) => before.probe)), signal);
+  for (const step of steps) {
+    const found = figures.get(step.quotedName);
+    if (!found) continue;
+    const sizeBytes = step.after?.sizeBytes ?? found.sizeBytes;
+    step.after = {
+      ...readingOf(found, listing.blockBytes),
+      sizeBytes,
+      probe: probes.get(step.quotedName) ?? null,
+    };
+  }
+}
+
+/** One by one, and each after checks of its own: the last partition's turn may come hours after the preview. */
+async function runSteps(
+  job: Job,
+  { tasks, survey }: Prepared,
+  signal: AbortSignal,
+): Promise<OperationEnding | null> {
+  for (const task of tasks) {
+    job.sink.progressed(inPhase("checking"));
+    if ((leftMsOf(job.plan) ?? 1) <= 0) return stoppedBy("window", "The window ended.");
+    const refusal = refusalOf(await inspect(job.site, survey.node, [task], job.plan, true));
+    if (refusal && task === tasks[0]) return { status: "refused", reason: refusal, guard: null };
+    if (refusal) return stoppedBy("check", `It stopped before ${task.step.quotedName}. ${refusal}`);
+    const ending = await runStep(job, task, signal);
+    if (ending) return ending;
+  }
+  return null;
+}
+
+async function perform(
+  logins: Logins,
+  plan: OperationPlan,
+  sink: OperationSink,
+  signal: AbortSignal,
+): Promise<OperationEnding> {
+  sink.progressed(inPhase("measuring"));
+  const prepared = await prepare(logins, plan, true, signal);
+  const { preview, site, survey, tasks } = prepared;
+  let vacuumStates: [before: VacuumState, after: VacuumState] | null = null;
+  const save = (): Promise<void> => sink.previewed(preview);
+  try {
+    await save();
+    if (!site || !preview.canStart)
+      return { status: "refused", reason: refusalOf(preview.checks), guard: null };
+    await probeBefore(logins, plan, preview.steps, signal);
+    const before = plan.kind === "vacuum" && (await readVacuumState(site, tasks));
+    const ending = await runSteps(
+      { site, database: survey.listing.database, plan, sink, save },
+      prepared,
+      signal,
+    );
+    if (ending) return ending;
+    if (before) vacuumStates = [before, await readVacuumState(site, tasks, before)];
+  } finally {
+    await site?.close();
+  }
+  sink.progressed(inPhase("measuring"));
+  // The work has succeeded, whatever becomes of its proof.
+  await measureAfter(logins, plan, preview.steps, signal).catch(() => undefined);
+  await save();
+  const reason = vacuumStates && explainFutileVacuum(preview.steps, ...vacuumStates);
+  return { status: "succeeded", reason, guard: null };
+}
+
+/** Never throws, and never tries twice. If it leaves an intent with the sink, the caller must clean up. */
+export function performOperation(
+  logins: Logins,
+  plan: OperationPlan,
+  sink: OperationSink,
+  signal: AbortSignal,
+): Promise<OperationEnding> {
+  return perform(logins, plan, sink, signal).catch((error: unknown) =>
+    signal.aborted ? endingOf(signal) : failure(describeError(error)),
+  );
+}

@@ -1,0 +1,82 @@
+import type { Deed } from "../../audit/model.ts";
+import type { CatalogIndex } from "../../catalog/model/listing.ts";
+import type { Budget } from "../../clusters/model/budget.ts";
+import type { RebuildOutlook } from "../../forecast/model.ts";
+import type { ConnectionSource } from "../../platform/connections/link.ts";
+import type { Connection } from "../../platform/connections/model.ts";
+import type { Pace } from "../checks/cost.ts";
+import type {
+  OperationEnding,
+  OperationPreview,
+  OperationProgress,
+  OperationRequest,
+  SafetyCheck,
+} from "../model/operation.ts";
+import type { Limits, Policy } from "../model/settings.ts";
+import type { Intent } from "../model/situation.ts";
+
+/** The two may be one and the same. */
+export interface Logins {
+  monitor: ConnectionSource;
+  maintenance: ConnectionSource;
+}
+
+/** Of several hosts, only the primary will do. A lone standby is left to the checks, which explain it better. */
+export function toPrimary(connection: Connection): Connection {
+  return { ...connection, targetSessionAttrs: connection.otherHosts.length > 0 ? "primary" : "any" };
+}
+
+export interface OperationPlan extends OperationRequest {
+  /** Null is the connection's own. */
+  database: string | null;
+  /** Throws if the index is not among them. */
+  choose(indexes: CatalogIndex[]): CatalogIndex;
+  limits: Limits;
+  /** Absent if a user asked for it. */
+  policy?: Pick<Policy, "includeUnique">;
+  /** For measuring. */
+  budget: Budget;
+  checksDeadRows: boolean;
+  /** From earlier operations of this kind on the same server. */
+  pace: Pace | null;
+  outlook: RebuildOutlook | null;
+  /** What the caller has checked. */
+  checks: SafetyCheck[];
+}
+
+/** An error thrown from here ends the work: nothing is done that has not been recorded. */
+export interface CleanUpSink {
+  /** Must be durable when it returns. Null says that nothing can be left on the server. */
+  intended(intent: Intent | null): Promise<void>;
+  did(deed: Deed): Promise<void>;
+}
+
+export interface OperationSink extends CleanUpSink {
+  /** Again whenever a step changes. */
+  previewed(preview: OperationPreview): Promise<void>;
+  progressed(progress: OperationProgress): void;
+}
+
+/** An abort's reason. Any other reason counts as a cancel. */
+export class Halt extends Error {
+  readonly ending: OperationEnding;
+
+  constructor(ending: OperationEnding) {
+    super(ending.reason ?? ending.status);
+    this.ending = ending;
+  }
+}
+
+export function endingOf({ reason }: AbortSignal): OperationEnding {
+  return reason instanceof Halt
+    ? reason.ending
+    : { status: "cancelled", reason: "It was cancelled.", guard: null };
+}
+
+export function failure(reason: string): OperationEnding {
+  return { status: "failed", reason, guard: null };
+}
+
+export function inPhase(phase: string): OperationProgress {
+  return { phase, fraction: null, waitingFor: [], lagBytes: null };
+}

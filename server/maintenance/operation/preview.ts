@@ -1,0 +1,174 @@
+import { formatNames } from "../../catalog/format/labels.ts";
+import { NO_FIGURES } from "../../catalog/model/figures.ts";
+import type { CatalogIndex } from "../../catalog/model/listing.ts";
+import { ACTION_OF } from "../../findings/actions/actions.ts";
+import { isStatementError } from "../../platform/connections/session.ts";
+import { formatPercent } from "../../platform/format/quantities.ts";
+import { isProblem } from "../../platform/model/problem.ts";
+import { failed, warned } from "../checks/check.ts";
+import { peakOf, type Task } from "../checks/checks.ts";
+import { diskBytesOf, gainOf, needsOf, totalOf } from "../checks/cost.ts";
+import type { OperationPreview, SafetyCheck, Step } from "../model/operation.ts";
+import { readSizes } from "../queries/maintained-indexes.ts";
+import { inspect } from "./inspect.ts";
+import { measure, readingOf, type Survey } from "./measure.ts";
+import type { Logins, OperationPlan } from "./plan.ts";
+import { openSite, type Site } from "./site.ts";
+
+export interface Prepared {
+  survey: Survey;
+  /** Their steps are the preview's. */
+  tasks: Task[];
+  preview: OperationPreview;
+  /** Null if the maintenance login failed. The caller closes it. */
+  site: Site | null;
+}
+
+function leavesOf(plan: OperationPlan, indexes: CatalogIndex[]): CatalogIndex[] {
+  const root = plan.choose(indexes);
+  const wanted = plan.partitions && new Set(plan.partitions);
+  if (!root.isPartitioned) return wanted ? [] : [root];
+  const partitions = indexes.filter(
+    ({ parentOid, isPartitioned, quotedName }) =>
+      parentOid === root.oid && !isPartitioned && (!wanted || wanted.has(quotedName)),
+  );
+  return partitions.sort((a, b) => a.quotedName.localeCompare(b.quotedName, "en", { numeric: true }));
+}
+
+/** A partition may have been dropped since a finding named it, which need not hold up the others. */
+function missingPartitionChecks({ partitions = [] }: OperationPlan, leaves: CatalogIndex[]): SafetyCheck[] {
+  const found = new Set(leaves.map(({ quotedName }) => quotedName));
+  const missing = partitions.filter((name) => !found.has(name));
+  if (missing.length === 0) return [];
+  return [warned("index", `Left out, since the index has no such partition: ${formatNames(missing, 5)}.`)];
+}
+
+async function planTasks(
+  leaves: CatalogIndex[],
+  survey: Survey,
+  { kind, pace }: OperationPlan,
+  site: Site | null,
+): Promise<Task[]> {
+  const tableOids = leaves.map(({ structure }) => structure.tableOid);
+  const tableSizes = site && (await readSizes(site.session, tableOids));
+  const sortMemoryBytes = site?.session.login.sortMemoryBytes ?? 0;
+  return leaves.map((index) => {
+    const figures = survey.figures.get(index.quotedName) ?? NO_FIGURES;
+    const step: Step = {
+      quotedName: index.quotedName,
+      statement: ACTION_OF[kind](index).statement,
+      status: "waiting",
+      tableBytes: tableSizes?.get(index.structure.tableOid) ?? null,
+      before: readingOf(figures, survey.listing.blockBytes),
+      ...{ after: null, durationMs: null, waitedMs: null, walBytes: null },
+    };
+    const traits = { isUnlogged: index.isUnlogged, entryCount: figures.entryCount };
+    return { index, step, needs: needsOf(kind, step, traits, { pace, sortMemoryBytes }) };
+  });
+}
+
+function isWorthIt({ step: { before } }: Task, { kind, minGainPercent }: OperationPlan): boolean {
+  if (kind !== "rebuild" || minGainPercent === null) return true;
+  const gainBytes = gainOf(before);
+  return gainBytes !== null && 100 * gainBytes >= minGainPercent * (before.sizeBytes ?? 0);
+}
+
+function gainChecks(
+  preview: Omit<OperationPreview, "checks" | "canStart">,
+  plan: OperationPlan,
+  survey: Survey,
+): SafetyCheck[] {
+  const { kind, steps, leftOutCount, gainBytes, gainMarginBytes, outlook } = preview;
+  if (steps.length === 0 && leftOutCount === 0)
+    return [failed("index", "It has no partitions to work on.", null)];
+  if (steps.length === 0)
+    return [
+      failed("gain", `Measured now, it would not give back ${formatPercent(plan.minGainPercent, 0)}.`, null),
+    ];
+  if (kind !== "rebuild") return [];
+  const caveat = steps.map(({ quotedName }) => survey.figures.get(quotedName)?.caveat).find(Boolean);
+  const doubts = [
+    gainBytes === null && "What a rebuild gives back could not be predicted.",
+    gainBytes !== null && gainBytes <= (gainMarginBytes ?? 0) && "A rebuild would not make it smaller.",
+    caveat,
+    outlook?.willLast === false && outlook.summary,
+  ].filter(Boolean);
+  return doubts.length > 0 ? [warned("gain", doubts.join(" "))] : [];
+}
+
+async function prepareAt(
+  site: Site | SafetyCheck,
+  survey: Survey,
+  plan: OperationPlan,
+  isStarting: boolean,
+): Promise<Prepared> {
+  const open = "session" in site ? site : null;
+  const { kind, pace } = plan;
+  const root = plan.choose(survey.listing.indexes);
+  const leaves = leavesOf(plan, survey.listing.indexes);
+  const all = await planTasks(leaves, survey, plan, open);
+  const tasks = all.filter((task) => isWorthIt(task, plan));
+  const total = (of: (task: Task) => number | null): number | null => totalOf(tasks.map(of));
+  const isRebuild = kind === "rebuild";
+  const gainBytes = isRebuild ? total(({ step }) => gainOf(step.before)) : null;
+  const figures = {
+    kind,
+    database: survey.listing.database.name,
+    quotedName: root.quotedName,
+    previewedAt: new Date().toISOString(),
+    steps: tasks.map(({ step }) => step),
+    leftOutCount: all.length - tasks.length,
+    lock: ACTION_OF[kind](root).lock,
+    sizeBytes: total(({ step }) => step.before.sizeBytes),
+    gainBytes,
+    gainMarginBytes: gainBytes === null ? null : total(({ step }) => step.before.rebuiltMarginBytes ?? 0),
+    // Whether the sort spills depends on the maintenance login's settings.
+    extraDiskBytes: open && (tasks.length === 0 ? 0 : diskBytesOf(peakOf(tasks).needs)),
+    walBytes: total(({ needs }) => needs.walBytes),
+    expectedMs: pace && total(({ needs }) => needs.expectedMs),
+    learnedFromCount: pace?.stepCount ?? 0,
+    outlook: isRebuild ? plan.outlook : null,
+  };
+  const checks = [
+    ...plan.checks,
+    ...("session" in site ? await inspect(site, survey.node, tasks, plan, isStarting) : [site]),
+    ...missingPartitionChecks(plan, leaves),
+    ...gainChecks(figures, plan, survey),
+  ];
+  const canStart = checks.every(({ status }) => status !== "failed");
+  return { survey, tasks, site: open, preview: { ...figures, checks, canStart } };
+}
+
+export async function prepare(
+  logins: Logins,
+  plan: OperationPlan,
+  isStarting: boolean,
+  signal: AbortSignal,
+): Promise<Prepared> {
+  const survey = await measure(logins.monitor, plan, (indexes) => leavesOf(plan, indexes), signal);
+  const site = await openSite(logins, survey.listing.database, signal).catch((error: unknown) => {
+    if (isStatementError(error))
+      return failed(
+        "connection",
+        `The maintenance login could not read its own session: ${error.message}.`,
+        null,
+      );
+    if (!isProblem(error)) throw error;
+    return failed("connection", `The maintenance login failed. ${error.message}`, error.fix);
+  });
+  return prepareAt(site, survey, plan, isStarting).catch(async (error: unknown) => {
+    if ("session" in site) await site.close();
+    throw error;
+  });
+}
+
+/** It changes nothing on the server. */
+export async function previewOperation(
+  logins: Logins,
+  plan: OperationPlan,
+  signal: AbortSignal,
+): Promise<OperationPreview> {
+  const { preview, site } = await prepare(logins, plan, false, signal);
+  await site?.close();
+  return preview;
+}

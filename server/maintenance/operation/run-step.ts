@@ -1,0 +1,108 @@
+import { readWalPosition } from "../../clusters/queries/node.ts";
+import type { CatalogDatabase } from "../../model/database.ts";
+import { Problem } from "../../platform/model/problem.ts";
+import type { Task } from "../checks/checks.ts";
+import type { OperationEnding, OperationProgress } from "../model/operation.ts";
+import type { Limits } from "../model/settings.ts";
+import type { Activity, Intent } from "../model/situation.ts";
+import { readSizes, readTableIndexes } from "../queries/maintained-indexes.ts";
+import { watchedStandbys } from "./guards.ts";
+import { leftMsOf } from "./inspect.ts";
+import { sizeOnly } from "./measure.ts";
+import type { OperationPlan, OperationSink } from "./plan.ts";
+import type { Site } from "./site.ts";
+import { runWatched } from "./watch.ts";
+
+export interface Job {
+  site: Site;
+  database: CatalogDatabase;
+  plan: OperationPlan;
+  sink: OperationSink;
+  /** Reports the steps as they now stand. */
+  save(): Promise<void>;
+}
+
+function progressOf(activity: Activity, limits: Limits): OperationProgress {
+  const { phase, fraction, waitingFor, waitsForTable, standbys } = activity;
+  const lags = watchedStandbys(standbys, limits).flatMap(({ bytes }) => bytes ?? []);
+  return {
+    phase: phase ?? (waitsForTable ? "waiting for the table's lock" : "running"),
+    ...{ fraction, waitingFor, lagBytes: lags.length === 0 ? null : Math.max(0, ...lags) },
+  };
+}
+
+async function formIntent({ site, database, plan }: Job, { index }: Task): Promise<Intent> {
+  const { oid: indexOid, name, quotedName, structure } = index;
+  const existing = await readTableIndexes(site.session, structure.tableOid);
+  if (!existing.some((one) => one.oid === indexOid && one.quotedName === quotedName))
+    throw new Problem("conflict", `${quotedName} has just been renamed or dropped.`);
+  return {
+    ...{ kind: plan.kind, systemIdentifier: site.node.systemIdentifier, backend: site.session.backend },
+    database: { oid: database.oid, name: database.name },
+    formedAt: new Date().toISOString(),
+    ...{ tableOid: structure.tableOid, indexOid, name, quotedName },
+    ...{ existingOids: existing.map(({ oid }) => oid), copyOid: null, waitedForTable: false },
+  };
+}
+
+/** The same intent, unless this look has taught us something. */
+function learn(intent: Intent, { heldIndexOids, waitsForTable }: Activity): Intent {
+  if (intent.kind !== "rebuild" || intent.copyOid !== null) return intent;
+  const copyOid = heldIndexOids.find((oid) => !intent.existingOids.includes(oid));
+  if (copyOid !== undefined) return { ...intent, copyOid };
+  return waitsForTable && !intent.waitedForTable ? { ...intent, waitedForTable: true } : intent;
+}
+
+async function sizeByName({ session }: Site, { tableOid, quotedName }: Intent): Promise<number | null> {
+  const index = (await readTableIndexes(session, tableOid)).find((one) => one.quotedName === quotedName);
+  return (index && (await readSizes(session, [index.oid])).get(index.oid)) ?? null;
+}
+
+/** Null if the statement ran to its end. Otherwise its intent stays with the sink, for the clean-up. */
+export async function runStep(job: Job, task: Task, signal: AbortSignal): Promise<OperationEnding | null> {
+  const { site, plan, sink } = job;
+  const { step } = task;
+  const { limits } = plan;
+  const deed = { action: plan.kind, subject: step.quotedName, statement: step.statement };
+  const walBefore = await readWalPosition(site.watcher);
+  step.before.sizeBytes =
+    (await readSizes(site.session, [task.index.oid])).get(task.index.oid) ?? step.before.sizeBytes;
+  let intent = await formIntent(job, task);
+  signal.throwIfAborted();
+  step.status = "running";
+  await job.save();
+  await sink.did({ ...deed, outcome: "started", detail: null });
+  await sink.intended(intent);
+
+  async function observed(activity: Activity): Promise<void> {
+    const known = intent;
+    intent = learn(known, activity);
+    if (intent !== known) await sink.intended(intent);
+    sink.progressed(progressOf(activity, limits));
+  }
+  const orders = {
+    statement: step.statement,
+    tableOid: intent.tableOid,
+    limits,
+    leftMs: leftMsOf(plan),
+    observed,
+  };
+  const { ending, durationMs, waitedMs, warnings } = await runWatched(site, orders, signal);
+  Object.assign(step, { status: ending ? "interrupted" : "done", durationMs, waitedMs });
+  if (!ending) {
+    // The work is done, and stays done if the server goes away before these two answers.
+    step.after = sizeOnly(await sizeByName(site, intent).catch(() => null));
+    step.walBytes = await readWalPosition(site.session).then(
+      (position) => (position === null || walBefore === null ? null : position - walBefore),
+      () => null,
+    );
+  }
+  await job.save();
+  await sink.did({
+    ...deed,
+    outcome: ending?.status ?? "succeeded",
+    detail: ending?.reason ?? (warnings.join(" ") || null),
+  });
+  if (!ending) await sink.intended(null);
+  return ending;
+}

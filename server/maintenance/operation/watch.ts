@@ -1,0 +1,157 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { formatDuration } from "../../platform/format/quantities.ts";
+import { describeError, errorCode, isProblem } from "../../platform/model/problem.ts";
+import type { OperationEnding } from "../model/operation.ts";
+import type { Limits } from "../model/settings.ts";
+import type { Activity } from "../model/situation.ts";
+import { readActivity } from "../queries/activity.ts";
+import { judgeActivity, StandbyRoll, stoppedBy } from "./guards.ts";
+import { endingOf, failure } from "./plan.ts";
+import type { Site } from "./site.ts";
+
+/** Well under the default `deadlock_timeout`, so that we give way before PostgreSQL picks a victim. */
+const POLL_MS = 400;
+/** A rebuild makes its copy at once, and we want to see it before anything can go wrong. */
+const FIRST_POLL_MS = 5;
+const TABLE_POLL_MS = 60;
+const BLIND_MS = 10_000;
+/** A cancel that arrives between two statements is lost. */
+const CANCEL_AGAIN_MS = 500;
+const HANG_UP_MS = 10_000;
+/** The server's own time-outs come this much after ours, for when we are no longer there. */
+const GRACE_MS = 2000;
+
+const SILENT = "The server gave no answer.";
+
+export interface Orders {
+  statement: string;
+  tableOid: number;
+  limits: Limits;
+  /** Until the window's end. */
+  leftMs: number | null;
+  /** If it throws, the statement is stopped. */
+  observed(activity: Activity): Promise<void>;
+}
+
+export interface Watched {
+  /** Null if the statement ran to its end. */
+  ending: OperationEnding | null;
+  durationMs: number;
+  waitedMs: number;
+  warnings: string[];
+}
+
+/** One statement under guard. */
+class Watch {
+  readonly #site: Site;
+  readonly #orders: Orders;
+  readonly #over = new AbortController();
+  readonly #timers: NodeJS.Timeout[] = [];
+  #verdict: OperationEnding | null = null;
+  #waitedMs = 0;
+  #blindness = SILENT;
+
+  constructor(site: Site, orders: Orders) {
+    this.#site = site;
+    this.#orders = orders;
+  }
+
+  async run(signal: AbortSignal | undefined): Promise<Watched> {
+    const { statement, limits, leftMs } = this.#orders;
+    const timeOuts = {
+      statementMs: Math.min(
+        1000 * limits.timeLimitSeconds,
+        Math.max(0, leftMs ?? Number.POSITIVE_INFINITY) + GRACE_MS,
+      ),
+      lockMs: 1000 * limits.maxWaitSeconds + GRACE_MS,
+    };
+    if (signal?.aborted) return { ending: endingOf(signal), durationMs: 0, waitedMs: 0, warnings: [] };
+    signal?.addEventListener("abort", () => this.#stop(endingOf(signal)), { signal: this.#over.signal });
+    if (leftMs !== null && leftMs < timeOuts.statementMs)
+      this.#timers.push(setTimeout(() => this.#stop(stoppedBy("window", "The window ended.")), leftMs));
+    const startedMs = performance.now();
+    const sent = this.#site.session.run(statement, timeOuts);
+    const watching = this.#watch().catch((error: unknown) => this.#stop(failure(describeError(error))));
+    const result = await sent.then(
+      (warnings) => ({ ending: null, warnings }),
+      (error: unknown) => ({
+        ending: this.#verdict ?? this.#explain(error, performance.now() - startedMs),
+        warnings: [],
+      }),
+    );
+    const durationMs = performance.now() - startedMs;
+    this.#over.abort();
+    await watching;
+    this.#timers.forEach(clearTimeout);
+    return { ...result, durationMs, waitedMs: Math.min(this.#waitedMs, durationMs) };
+  }
+
+  #explain(error: unknown, elapsedMs: number): OperationEnding {
+    const limitMs = 1000 * this.#orders.limits.timeLimitSeconds;
+    if (errorCode(error) === "57014" && elapsedMs >= limitMs)
+      return stoppedBy("time", `The server ended it at its time limit of ${formatDuration(limitMs)}.`);
+    if (errorCode(error) === "55P03") return stoppedBy("waiting", "The server ended its wait for a lock.");
+    if (isProblem(error) && errorCode(error.cause) === "57P01")
+      return failure("An administrator ended its session, or shut the server down.");
+    const text = describeError(error);
+    return failure(
+      errorCode(error) === "unavailable" ? text : `PostgreSQL said: ${text} (${errorCode(error)}).`,
+    );
+  }
+
+  #stop(verdict: OperationEnding): void {
+    if (this.#verdict || this.#over.signal.aborted) return;
+    this.#verdict = verdict;
+    const { cancel, hangUp } = this.#site.session;
+    const cancelIfRunning = (): void => void (this.#over.signal.aborted || cancel());
+    cancelIfRunning();
+    this.#timers.push(setInterval(cancelIfRunning, CANCEL_AGAIN_MS), setTimeout(hangUp, HANG_UP_MS));
+  }
+
+  async #look(): Promise<Activity | null> {
+    const { watcher, session, replication } = this.#site;
+    try {
+      const activity = await readActivity(watcher, session.backend, this.#orders.tableOid, replication);
+      this.#blindness = activity ? SILENT : "Its backend is gone.";
+      return activity;
+    } catch (error) {
+      this.#blindness = describeError(error);
+      await watcher.close();
+      return null;
+    }
+  }
+
+  async #watch(): Promise<void> {
+    const { signal } = this.#over;
+    const unseen = (): OperationEnding =>
+      stoppedBy("watcher", `It could no longer be watched. ${this.#blindness}`);
+    const watchdog = setTimeout(() => this.#stop(unseen()), BLIND_MS);
+    this.#timers.push(watchdog);
+    let held = { xmin: null as string | null, sinceMs: 0 };
+    let lookedMs = performance.now();
+    const { limits } = this.#orders;
+    const roll = new StandbyRoll();
+    for (let pauseMs = FIRST_POLL_MS; ; pauseMs = Math.min(1.5 * pauseMs, POLL_MS)) {
+      await sleep(pauseMs, undefined, { signal }).catch(() => undefined);
+      if (signal.aborted) return;
+      const activity = await this.#look();
+      if (!activity) continue;
+      if (activity.waitsForTable) pauseMs = Math.min(pauseMs, TABLE_POLL_MS);
+      const nowMs = performance.now();
+      watchdog.refresh();
+      if (activity.xmin === null || activity.xmin !== held.xmin)
+        held = { xmin: activity.xmin, sinceMs: nowMs };
+      this.#waitedMs += Math.min(activity.waitingMs ?? 0, nowMs - lookedMs);
+      lookedMs = nowMs;
+      const verdict =
+        judgeActivity(activity, nowMs - held.sinceMs, limits) ?? roll.call(activity.standbys, limits, nowMs);
+      if (verdict) this.#stop(verdict);
+      await this.#orders.observed(activity);
+    }
+  }
+}
+
+/** Never throws: whatever ends the statement is in the result. */
+export function runWatched(site: Site, orders: Orders, signal?: AbortSignal): Promise<Watched> {
+  return new Watch(site, orders).run(signal);
+}

@@ -1,0 +1,124 @@
+import { lockClusters } from "../../clusters/store/locks.ts";
+import { fromJson, toJson, toNullableJson } from "../../platform/store/columns.ts";
+import type { Prisma } from "../../platform/store/generated/client.ts";
+import type { Queries, Store } from "../../platform/store/store.ts";
+import { ClaimLost } from "../../runs/store/claims.ts";
+import { resultOf } from "../checks/cost.ts";
+import type {
+  CleanUp,
+  Operation,
+  OperationEnding,
+  OperationPreview,
+  OperationProgress,
+} from "../model/operation.ts";
+import type { Intent } from "../model/situation.ts";
+import { getOperation } from "./operations.ts";
+
+// What a worker does to the operation that it holds. Every write names the attempt, so one that was taken
+// for dead and comes back can record nothing, and therefore does nothing.
+
+export const LEASE_MS = 15_000;
+
+export interface OperationClaim {
+  /** As it stood. Unless it was `queued`, only its clean-up is left to do. */
+  operation: Operation;
+  attempt: number;
+  isDryRun: boolean;
+  intent: Intent | null;
+}
+
+/** What a dead worker left, a clean-up whose next try is due, or the first in line on an idle cluster. */
+async function findDue(db: Queries): Promise<{ id: number; serverId: number } | undefined> {
+  const [due] = await db.$queryRaw<{ id: number; serverId: number }[]>`
+    WITH unfinished AS (
+      SELECT o.id, o.server_id, o.status, o.held_until, v.cluster_id FROM operations o JOIN servers v ON v.id = o.server_id
+      WHERE o.status IN ('queued', 'running') OR o.intent IS NOT NULL
+    )
+    SELECT id, server_id AS "serverId" FROM unfinished WHERE held_until < now()
+      OR status = 'queued' AND cluster_id NOT IN (SELECT cluster_id FROM unfinished WHERE status = 'running')
+    ORDER BY id LIMIT 1`;
+  return due;
+}
+
+/** By the store's clock, since workers' clocks may differ. */
+export async function holdFor(
+  db: Queries,
+  { operation, attempt }: OperationClaim,
+  ms: number,
+): Promise<void> {
+  const count =
+    await db.$executeRaw`UPDATE operations SET held_until = now() + make_interval(secs => ${ms / 1000})
+    WHERE id = ${operation.id} AND attempt = ${attempt}`;
+  if (count === 0) throw new ClaimLost();
+}
+
+export async function claimOperation({ db }: Store): Promise<OperationClaim | null> {
+  const due = await findDue(db);
+  if (!due) return null;
+  const { id, serverId } = due;
+  return db.$transaction(async (tx) => {
+    await lockClusters(tx, serverId);
+    // A worker that was only late may be recording its result.
+    await tx.$executeRaw`SELECT FROM operations WHERE id = ${id} FOR UPDATE`;
+    if ((await findDue(tx))?.id !== id) return null;
+    const operation = await getOperation(tx, id);
+    const start = operation.status === "queued" && { status: "running", startedAt: new Date() };
+    const { attempt, isDryRun, intent } = await tx.operation.update({
+      where: { id },
+      data: { attempt: { increment: 1 }, ...start },
+    });
+    const claim = { operation, attempt, isDryRun, intent: fromJson<Intent | null>(intent) };
+    await holdFor(tx, claim, LEASE_MS);
+    return claim;
+  });
+}
+
+async function updateHeld(
+  db: Queries,
+  claim: OperationClaim,
+  data: Prisma.OperationUpdateManyMutationInput,
+): Promise<void> {
+  const { count } = await db.operation.updateMany({
+    where: { id: claim.operation.id, attempt: claim.attempt },
+    data,
+  });
+  if (count === 0) throw new ClaimLost();
+}
+
+/** Holds the row until the transaction ends, so that what else it writes is covered by the claim. */
+export function confirmOperationClaim(tx: Queries, claim: OperationClaim): Promise<void> {
+  return updateHeld(tx, claim, { attempt: claim.attempt });
+}
+
+/** Renews the lease. Gives the reason of a cancel, if one has been asked for. */
+export async function keepClaim(
+  db: Queries,
+  claim: OperationClaim,
+  progress: OperationProgress | null,
+): Promise<string | null> {
+  await holdFor(db, claim, LEASE_MS);
+  const [row] = await db.operation.updateManyAndReturn({
+    where: { id: claim.operation.id, attempt: claim.attempt, status: "running" },
+    data: { progress: toNullableJson(progress) },
+    select: { cancelRequested: true, reason: true },
+  });
+  return row?.cancelRequested ? row.reason : null;
+}
+
+export function saveIntent(db: Queries, claim: OperationClaim, intent: Intent | null): Promise<void> {
+  return updateHeld(db, claim, { intent: toNullableJson(intent) });
+}
+
+export function savePreview(db: Queries, claim: OperationClaim, preview: OperationPreview): Promise<void> {
+  return updateHeld(db, claim, { preview: toJson(preview), ...resultOf(preview) });
+}
+
+export function saveEnding(tx: Queries, claim: OperationClaim, ending: OperationEnding): Promise<void> {
+  return updateHeld(tx, claim, { ...ending, finishedAt: new Date(), progress: toNullableJson(null) });
+}
+
+export async function saveCleanUp(tx: Queries, claim: OperationClaim, cleanUp: CleanUp): Promise<void> {
+  const { status, summary, statement } = cleanUp;
+  await updateHeld(tx, claim, { cleanUp: { status, summary, statement } });
+  if (status !== "pending") await saveIntent(tx, claim, null);
+}

@@ -1,0 +1,160 @@
+import { audit } from "../../audit/store.ts";
+import { lockClusters } from "../../clusters/store/locks.ts";
+import type { Page } from "../../platform/model/paging.ts";
+import { Problem } from "../../platform/model/problem.ts";
+import { fromJson, toIso } from "../../platform/store/columns.ts";
+import * as Prisma from "../../platform/store/prisma.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import type {
+  Operation,
+  OperationKind,
+  OperationPreview,
+  OperationQuery,
+  OperationRequest,
+  OperationSummary,
+  Step,
+} from "../model/operation.ts";
+
+// Operations as users ask for them and see them. What a worker does to one is in operation-claims.ts.
+
+const LEARNED_FROM = 20;
+
+const UNDER_WAY: Prisma.OperationWhereInput = { status: { in: ["queued", "running"] } };
+export const UNFINISHED: Prisma.OperationWhereInput = { OR: [UNDER_WAY, { intent: { not: Prisma.DbNull } }] };
+
+export function inClusterOf(serverId: number): Prisma.OperationWhereInput {
+  return { server: { cluster: { servers: { some: { id: serverId } } } } };
+}
+
+const include = {
+  server: { select: { name: true } },
+  index: { select: { schema: true, name: true, database: { select: { name: true } } } },
+} as const;
+
+type Row = Prisma.OperationGetPayload<{ include: typeof include; omit: { preview: true } }>;
+
+function toSummary(row: Row): OperationSummary {
+  const { id, actor, serverId, indexId, minGainPercent, cancelRequested, reason } = row;
+  const words = { kind: row.kind, status: row.status, trigger: row.trigger, guard: row.guard };
+  return {
+    id,
+    ...(words as Pick<OperationSummary, keyof typeof words>),
+    ...{ reason, actor, serverId, serverName: row.server.name, indexId, database: row.index.database.name },
+    ...{ schema: row.index.schema, name: row.index.name, stopAt: toIso(row.stopAt), minGainPercent },
+    ...{
+      queuedAt: row.queuedAt.toISOString(),
+      startedAt: toIso(row.startedAt),
+      finishedAt: toIso(row.finishedAt),
+    },
+    ...(row.partitions.length > 0 && { partitions: row.partitions }),
+    ...{ cancelRequested, progress: fromJson(row.progress), cleanUp: fromJson(row.cleanUp) },
+    predictedBytes: row.predictedBytes === null ? null : Number(row.predictedBytes),
+    reclaimedBytes: row.reclaimedBytes === null ? null : Number(row.reclaimedBytes),
+  };
+}
+
+export async function getOperation(db: Queries, id: number): Promise<Operation> {
+  const row = await db.operation.findUnique({ where: { id }, include });
+  if (!row)
+    throw new Problem("not-found", `There is no operation ${id}.`, {
+      fix: "Its server may have been removed.",
+    });
+  return { ...toSummary(row), preview: fromJson(row.preview) };
+}
+
+export async function listOperations(db: Queries, query: OperationQuery): Promise<Page<OperationSummary>> {
+  const { serverId, indexId, kind, status, limit, offset } = query;
+  const where: Prisma.OperationWhereInput = {
+    kind,
+    ...(serverId !== undefined && inClusterOf(serverId)),
+    ...(indexId !== undefined && { index: { OR: [{ id: indexId }, { parentId: indexId }] } }),
+    ...(status === "unfinished" ? UNFINISHED : { status }),
+  };
+  const page = { orderBy: { id: "desc" }, take: limit, skip: offset } as const;
+  const rows = await db.operation.findMany({ where, include, omit: { preview: true }, ...page });
+  return { items: rows.map(toSummary), total: await db.operation.count({ where }), limit, offset };
+}
+
+export function auditOperation(
+  tx: Queries,
+  { id, serverId, actor, kind, database, schema, name }: OperationSummary,
+  entry: Pick<Parameters<typeof audit>[1], "outcome"> & Partial<Parameters<typeof audit>[1]>,
+): Promise<void> {
+  const subject = `${entry.subject ?? `${schema}.${name}`} in ${database}`;
+  return audit(tx, { operationId: id, serverId, actor, action: kind, ...entry, subject });
+}
+
+export type NewOperation = OperationRequest &
+  Pick<OperationSummary, "serverId" | "indexId" | "trigger" | "actor"> & { isDryRun: boolean };
+
+/** A second click must not rebuild twice. */
+export async function queueOperation(tx: Queries, wanted: NewOperation): Promise<Operation> {
+  await lockClusters(tx, wanted.serverId);
+  const { indexId, kind } = wanted;
+  const { parentId } = await tx.index.findUniqueOrThrow({
+    where: { id: indexId },
+    select: { parentId: true },
+  });
+  const index = { OR: [{ id: { in: [indexId, parentId ?? indexId] } }, { parentId: indexId }] };
+  const twin = await tx.operation.findFirst({ where: { kind, index, ...UNFINISHED }, select: { id: true } });
+  if (twin)
+    throw new Problem("conflict", `Operation ${twin.id} on this index is not over yet.`, {
+      fix: "Wait for it and its clean-up, or cancel it.",
+    });
+  const { id } = await tx.operation.create({ data: { ...wanted, status: "queued", queuedAt: new Date() } });
+  const operation = await getOperation(tx, id);
+  await auditOperation(tx, operation, { outcome: "requested" });
+  return operation;
+}
+
+/** One that waits ends at once. One that runs ends when its worker sees the request. */
+export async function cancelOperations(
+  tx: Queries,
+  which: { id: number } | { serverId: number },
+  actor: string,
+  cause = "",
+): Promise<void> {
+  const affected = await tx.operation.findMany({
+    where: { ...which, ...UNDER_WAY },
+    select: { serverId: true },
+  });
+  await lockClusters(tx, ...affected.map(({ serverId }) => serverId));
+  const reason = `It was cancelled by ${actor}. ${cause}`.trim();
+  const asked = await tx.operation.updateManyAndReturn({
+    where: { ...which, ...UNDER_WAY, cancelRequested: false },
+    data: { cancelRequested: true, reason },
+    select: { id: true },
+  });
+  await tx.operation.updateMany({
+    where: { ...which, status: "queued" },
+    data: { status: "cancelled", finishedAt: new Date() },
+  });
+  for (const { id } of asked) {
+    const operation = await getOperation(tx, id);
+    const outcome = operation.status === "cancelled" ? "succeeded" : "requested";
+    await auditOperation(tx, operation, { actor, action: "cancel", outcome });
+  }
+}
+
+/** Its record would go with the server, and then nobody would clean up after it. */
+export async function refuseWhileOperating(tx: Queries, serverId: number): Promise<void> {
+  await lockClusters(tx, serverId);
+  const running = await tx.operation.findFirst({
+    where: { serverId, status: "running" },
+    select: { id: true },
+  });
+  if (running)
+    throw new Problem("conflict", `Operation ${running.id} is running on this server.`, {
+      fix: "Wait for it, or cancel it.",
+    });
+}
+
+export async function readRecentSteps(db: Queries, serverId: number, kind: OperationKind): Promise<Step[]> {
+  const rows = await db.operation.findMany({
+    where: { serverId, kind, status: { in: ["succeeded", "stopped"] } },
+    select: { preview: true },
+    orderBy: { id: "desc" },
+    take: LEARNED_FROM,
+  });
+  return rows.flatMap(({ preview }) => fromJson<OperationPreview | null>(preview)?.steps ?? []);
+}
