@@ -1,13 +1,13 @@
 import { statfs } from "node:fs/promises";
-import { compareRuns } from "../server/analysis/comparison.ts";
-import { CACHE_STATE_LABELS, formatComparison } from "../server/format/lab.ts";
 import { runInCacheState } from "../server/lab/cache-state.ts";
 import { recordEnvironment } from "../server/lab/environment.ts";
+import { CACHE_STATE_LABELS, formatComparison } from "../server/lab/format/labels.ts";
 import { runInterleaved } from "../server/lab/interleave.ts";
 import { type LabCluster, withLabCluster } from "../server/lab/lab-cluster.ts";
+import type { CacheState } from "../server/lab/model/request.ts";
 import { type RelationFiles, settleRelation } from "../server/lab/relation-files.ts";
+import { compareRuns } from "../server/lab/results/cells.ts";
 import { type TimedRun, timeFileRead, timeQuery } from "../server/lab/timed-run.ts";
-import type { CacheState } from "../server/model/lab-request.ts";
 import { sql } from "../server/platform/connections/sql.ts";
 import { markdownTable } from "../server/platform/format/markdown.ts";
 import {

@@ -6,11 +6,11 @@ import {
   describeOutcome,
   formatComparison,
   formatRunTime,
-} from "../server/format/lab.ts";
+} from "../server/lab/format/labels.ts";
+import { IO_METHODS, labRequestInput } from "../server/lab/model/request.ts";
+import type { CellPlan, CellResult, LabCell } from "../server/lab/model/run.ts";
 import { planCells } from "../server/lab/plan.ts";
 import { type LabSink, runLab } from "../server/lab/run-lab.ts";
-import type { CellPlan, CellResult, LabCell } from "../server/model/lab.ts";
-import { IO_METHODS, labRequestInput } from "../server/model/lab-request.ts";
 import { markdownTable } from "../server/platform/format/markdown.ts";
 import { formatDuration, formatRatio } from "../server/platform/format/quantities.ts";
 import type { Benchmark, BenchOptions } from "./benchmark.ts";

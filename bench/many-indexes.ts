@@ -1,9 +1,9 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { compareRuns } from "../server/analysis/comparison.ts";
 import { listIndexes } from "../server/catalog/queries/indexes.ts";
-import { formatComparison } from "../server/format/lab.ts";
+import { formatComparison } from "../server/lab/format/labels.ts";
 import { runInterleaved } from "../server/lab/interleave.ts";
+import { compareRuns } from "../server/lab/results/cells.ts";
 import { nameReader } from "../server/platform/connections/names.ts";
 import { withSession } from "../server/platform/connections/session.ts";
 import { sql } from "../server/platform/connections/sql.ts";

@@ -1,9 +1,9 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { compareRuns } from "../server/analysis/comparison.ts";
-import { formatComparison } from "../server/format/lab.ts";
+import { formatComparison } from "../server/lab/format/labels.ts";
 import { runInterleaved } from "../server/lab/interleave.ts";
+import { compareRuns } from "../server/lab/results/cells.ts";
 import { markdownTable } from "../server/platform/format/markdown.ts";
 import { formatBytes, formatCount, formatDuration } from "../server/platform/format/quantities.ts";
 import { median } from "../server/platform/statistics.ts";

@@ -1,8 +1,8 @@
-import { compareRuns } from "../server/analysis/comparison.ts";
-import { CACHE_STATE_LABELS, formatComparison } from "../server/format/lab.ts";
+import { CACHE_STATE_LABELS, formatComparison } from "../server/lab/format/labels.ts";
 import { runInterleaved } from "../server/lab/interleave.ts";
 import type { LabCluster } from "../server/lab/lab-cluster.ts";
 import { dropFromOsCache, readThrough, settleRelation } from "../server/lab/relation-files.ts";
+import { compareRuns } from "../server/lab/results/cells.ts";
 import { timeQuery } from "../server/lab/timed-run.ts";
 import { markdownTable } from "../server/platform/format/markdown.ts";
 import { formatBytes, formatCount, formatDuration } from "../server/platform/format/quantities.ts";

@@ -1,8 +1,13 @@
 import { chmod, mkdir, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
-import { formatComparison, formatPublished, formatRunTime, VERDICT_LABELS } from "../server/format/lab.ts";
-import type { LabCell, LabRun, PublishedFigure } from "../server/model/lab.ts";
+import {
+  formatComparison,
+  formatPublished,
+  formatRunTime,
+  VERDICT_LABELS,
+} from "../server/lab/format/labels.ts";
+import type { LabCell, LabRun, PublishedFigure } from "../server/lab/model/run.ts";
 import { formatCount, formatRatio } from "../server/platform/format/quantities.ts";
 import { listProcesses } from "../server/platform/local-postgres/processes.ts";
 import { createScratchFolder } from "../server/platform/local-postgres/scratch-folder.ts";

@@ -1,7 +1,7 @@
-import { compareRuns } from "../../server/analysis/comparison.ts";
-import { describeMachine, formatComparison } from "../../server/format/lab.ts";
 import { recordMachine } from "../../server/lab/environment.ts";
+import { describeMachine, formatComparison } from "../../server/lab/format/labels.ts";
 import { runInterleaved } from "../../server/lab/interleave.ts";
+import { compareRuns } from "../../server/lab/results/cells.ts";
 import type { Connection } from "../../server/platform/connections/model.ts";
 import { markdownTable } from "../../server/platform/format/markdown.ts";
 import { formatBytes, formatCount, formatDuration } from "../../server/platform/format/quantities.ts";

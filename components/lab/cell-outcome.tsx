@@ -1,7 +1,7 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
-import { describeOutcome, formatComparison } from "@/server/format/lab.ts";
-import type { LabCell } from "@/server/model/lab.ts";
+import { describeOutcome, formatComparison } from "@/server/lab/format/labels.ts";
+import type { LabCell } from "@/server/lab/model/run.ts";
 
 /** A cell with no result waits only while its run goes on. */
 export function outcomeWord(cell: LabCell, isRunning: boolean): string {

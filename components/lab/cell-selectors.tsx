@@ -3,9 +3,9 @@
 import clsx from "clsx";
 import { parseAsString, useQueryStates } from "nuqs";
 import type { ReactNode } from "react";
-import { CACHE_STATE_LABELS, formatRows, WORKLOAD_LABELS } from "@/server/format/lab.ts";
-import type { LabCell } from "@/server/model/lab.ts";
-import type { CacheState, LabWorkload } from "@/server/model/lab-request.ts";
+import { CACHE_STATE_LABELS, formatRows, WORKLOAD_LABELS } from "@/server/lab/format/labels.ts";
+import type { CacheState, LabWorkload } from "@/server/lab/model/request.ts";
+import type { LabCell } from "@/server/lab/model/run.ts";
 import { useHydrated } from "../live/clock.tsx";
 import { CONTROL } from "../ui/field.tsx";
 import { Segmented } from "../ui/segmented.tsx";

@@ -2,8 +2,8 @@
 
 import clsx from "clsx";
 import type { CSSProperties, ReactNode } from "react";
-import { CACHE_STATE_LABELS, describeData, formatPublished } from "@/server/format/lab.ts";
-import type { LabCell } from "@/server/model/lab.ts";
+import { CACHE_STATE_LABELS, describeData, formatPublished } from "@/server/lab/format/labels.ts";
+import type { LabCell } from "@/server/lab/model/run.ts";
 import { formatRatio } from "@/server/platform/format/quantities.ts";
 import { Card } from "../ui/card.tsx";
 import { Legend, LegendItem, Swatch } from "../ui/legend.tsx";

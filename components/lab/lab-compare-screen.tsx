@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import type { LabRun } from "@/server/model/lab.ts";
-import { LAB_EXPORT_FORMATS, LAB_WORKLOADS } from "@/server/model/lab-request.ts";
+import { LAB_EXPORT_FORMATS, LAB_WORKLOADS } from "@/server/lab/model/request.ts";
+import type { LabRun } from "@/server/lab/model/run.ts";
 import { formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 import { type Exportable, ExportMenu } from "../exports/export-menu.tsx";
 import { DeadEnd } from "../shell/dead-end.tsx";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import type { LabCell, LabRun } from "@/server/model/lab.ts";
-import { LAB_EXPORT_FORMATS } from "@/server/model/lab-request.ts";
+import { LAB_EXPORT_FORMATS } from "@/server/lab/model/request.ts";
+import type { LabCell, LabRun } from "@/server/lab/model/run.ts";
 import { formatCount } from "@/server/platform/format/quantities.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";

@@ -1,7 +1,7 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
-import { LAB_STATUS_LABELS } from "@/server/format/lab.ts";
-import type { LabRunSummary, LabStatus } from "@/server/model/lab.ts";
+import { LAB_STATUS_LABELS } from "@/server/lab/format/labels.ts";
+import type { LabRunSummary, LabStatus } from "@/server/lab/model/run.ts";
 import { Status, type Tone } from "../ui/status.tsx";
 import { describeDone } from "./lab-words.ts";
 

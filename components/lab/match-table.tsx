@@ -5,8 +5,8 @@ import {
   formatComparison,
   formatRunTime,
   WORKLOAD_LABELS,
-} from "@/server/format/lab.ts";
-import type { LabCell, LabRunSummary } from "@/server/model/lab.ts";
+} from "@/server/lab/format/labels.ts";
+import type { LabCell, LabRunSummary } from "@/server/lab/model/run.ts";
 import { type Column, Table } from "../ui/table.tsx";
 import { OutcomeWord } from "./cell-outcome.tsx";
 import { largerSide, type Match } from "./run-matching.ts";

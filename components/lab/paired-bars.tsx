@@ -10,8 +10,8 @@ import {
   formatPublished,
   formatRunTime,
   WORKLOAD_LABELS,
-} from "@/server/format/lab.ts";
-import type { LabCell } from "@/server/model/lab.ts";
+} from "@/server/lab/format/labels.ts";
+import type { LabCell } from "@/server/lab/model/run.ts";
 import { formatBytes, formatCount, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Card } from "../ui/card.tsx";
 import { OutcomeWord } from "./cell-outcome.tsx";

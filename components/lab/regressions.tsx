@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { describeCell, formatComparison, formatRunTime } from "@/server/format/lab.ts";
-import type { LabCell } from "@/server/model/lab.ts";
+import { describeCell, formatComparison, formatRunTime } from "@/server/lab/format/labels.ts";
+import type { LabCell } from "@/server/lab/model/run.ts";
 import { Card } from "../ui/card.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { CACHE_STATE_LABELS, describeData, formatComparison } from "@/server/format/lab.ts";
-import type { LabCell, SampleError } from "@/server/model/lab.ts";
+import { CACHE_STATE_LABELS, describeData, formatComparison } from "@/server/lab/format/labels.ts";
+import type { LabCell, SampleError } from "@/server/lab/model/run.ts";
 import { Card } from "../ui/card.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 

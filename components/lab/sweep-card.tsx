@@ -7,8 +7,8 @@ import {
   formatRows,
   formatRunTime,
   WORKLOAD_LABELS,
-} from "@/server/format/lab.ts";
-import type { LabCell } from "@/server/model/lab.ts";
+} from "@/server/lab/format/labels.ts";
+import type { LabCell } from "@/server/lab/model/run.ts";
 import { formatCount } from "@/server/platform/format/quantities.ts";
 import { SweepChart } from "../charts/sweep-chart.tsx";
 import { Card } from "../ui/card.tsx";

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "react";
-import type { LabPreview } from "@/server/model/lab.ts";
-import type { LabRequest } from "@/server/model/lab-request.ts";
+import type { LabRequest } from "@/server/lab/model/request.ts";
+import type { LabPreview } from "@/server/lab/model/run.ts";
 import { type Answer, request } from "../live/request.ts";
 
 const TYPING_PAUSE_MS = 250;

@@ -1,6 +1,6 @@
 import { useRouter } from "next/navigation";
 import { useRef, useState } from "react";
-import { isResumable, type LabRunSummary } from "@/server/model/lab.ts";
+import { isResumable, type LabRunSummary } from "@/server/lab/model/run.ts";
 import { request } from "../live/request.ts";
 import { usePolling } from "../live/use-polling.ts";
 

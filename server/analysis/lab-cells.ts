@@ -1,6 +1,6 @@
-import { type CellPlan, type CellResult, type LabCell, NO_RESULT } from "../model/lab.ts";
+import { type CellPlan, type CellResult, type LabCell, NO_RESULT } from "../lab/model/run.ts";
+import { compareRuns } from "../lab/results/cells.ts";
 import { median } from "../platform/statistics.ts";
-import { compareRuns } from "./comparison.ts";
 import { publishedFigure } from "./lab-published.ts";
 
 function statusOf(result: CellResult | null): LabCell["status"] {

@@ -1,5 +1,5 @@
-import type { CellPlan, PublishedFigure } from "../model/lab.ts";
-import type { IndexType } from "../model/lab-request.ts";
+import type { IndexType } from "../lab/model/request.ts";
+import type { CellPlan, PublishedFigure } from "../lab/model/run.ts";
 
 const PATCH =
   "Xuneng Zhou, pgsql-hackers, October 2025: a Hetzner AX162-R with effective_io_concurrency = 500. A range covers all its indexes";

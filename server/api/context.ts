@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { DemoKeeper } from "../jobs/demo-keeper.ts";
-import { LabKeeper } from "../jobs/lab-keeper.ts";
+import { LabKeeper } from "../lab/keeper.ts";
 import { createLog } from "../platform/log.ts";
 import type { Services } from "../platform/services.ts";
 import { readSendingSettings, type StoreSettings } from "../platform/settings.ts";

@@ -30,6 +30,8 @@ import {
 } from "../history/api.ts";
 import { getIndex, listIndexes } from "../indexes/store/indexes.ts";
 import { listTables } from "../indexes/store/tables.ts";
+import { cancelLabRun, exportLabRun, getLabRun } from "../lab/api.ts";
+import { getLabRunSummary, listLabRuns, removeLabRun } from "../lab/store.ts";
 import { operationsApi } from "../maintenance/api.ts";
 import type { Api } from "../model/api.ts";
 import type { Actor } from "../platform/model/access.ts";
@@ -43,14 +45,12 @@ import {
   requestTiming,
 } from "../runs/api.ts";
 import { getRun } from "../runs/store/runs.ts";
-import { getLabRunSummary, listLabRuns, removeLabRun } from "../store/lab-runs.ts";
 import { alertsApi } from "./alerts.ts";
 import { accountsApi } from "./auth/accounts-api.ts";
 import { guarded } from "./auth/guard.ts";
 import type { Context } from "./context.ts";
 import { describeApi } from "./endpoints/openapi.ts";
 import { exportsApi } from "./exports/exports-api.ts";
-import { cancelLabRun, exportLabRun, getLabRun } from "./lab.ts";
 import { monitoringApi } from "./monitoring/monitoring-api.ts";
 import { storageApi } from "./storage.ts";
 

@@ -1,5 +1,6 @@
 import { Command, Option } from "commander";
 import { defineServersCommands } from "../fleet/command/servers.ts";
+import { type LabOptions, withLabOptions } from "../lab/command/options.ts";
 import { defineOperationCommands } from "../maintenance/command/options.ts";
 import { VERSION } from "../platform/package.ts";
 import { example } from "../platform/terminal/options.ts";
@@ -13,7 +14,6 @@ import { defineAccountCommands } from "./account-commands.ts";
 import { defineDoctorCommands } from "./doctor-command.ts";
 import { defineExportCommands } from "./export-commands.ts";
 import { defineExtensionCommands } from "./extension-commands.ts";
-import { type LabOptions, withLabOptions } from "./lab-options.ts";
 import { refuseConflictingRepeats } from "./repeated-options.ts";
 import { defineStoreCommands } from "./store-commands.ts";
 
@@ -99,7 +99,7 @@ withLabOptions(program.command("lab"))
     example("leafwatch lab --workload pgstatindex --cache cold --dir /mnt/data --format markdown"),
   )
   .action(async (options: LabOptions) => {
-    process.exitCode = await (await import("./lab.ts")).lab(options);
+    process.exitCode = await (await import("../lab/command/lab.ts")).lab(options);
   });
 
 defineOperationCommands(program);

@@ -1,6 +1,6 @@
 import type { Server } from "../clusters/model/settings.ts";
+import type { LabRunSummary } from "../lab/model/run.ts";
 import type { WatchedDatabase } from "../model/database.ts";
-import type { LabRunSummary } from "../model/lab.ts";
 import { fieldsOf, sheet, withSummary } from "../platform/exports/sheet.ts";
 import { formatSchedule } from "../platform/format/schedules.ts";
 import type { Run } from "../runs/model.ts";

@@ -1,10 +1,10 @@
 import { PAGE_BYTES } from "../catalog/format/labels.ts";
-import { CACHE_STATE_LABELS } from "../format/lab.ts";
-import type { CacheState } from "../model/lab-request.ts";
 import { formatPercent } from "../platform/format/quantities.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { evictDatabase, evictRelation } from "./eviction.ts";
+import { CACHE_STATE_LABELS } from "./format/labels.ts";
 import type { LabCluster } from "./lab-cluster.ts";
+import type { CacheState } from "./model/request.ts";
 import { dropFromOsCache, type RelationFiles, readThrough } from "./relation-files.ts";
 import type { TimedRun } from "./timed-run.ts";
 

@@ -1,6 +1,6 @@
-import type { CacheState } from "../model/lab-request.ts";
 import { runInCacheState } from "./cache-state.ts";
 import type { LabCluster } from "./lab-cluster.ts";
+import type { CacheState } from "./model/request.ts";
 import type { RelationFiles } from "./relation-files.ts";
 import type { Side, Sides } from "./sides.ts";
 import { timeFileRead, timeQuery } from "./timed-run.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { compareRuns } from "../analysis/comparison.ts";
 import { runInterleaved } from "./interleave.ts";
+import { compareRuns } from "./results/cells.ts";
 
 function contenders(calls) {
   const record = (name) => async () => calls.push(name);

@@ -1,4 +1,5 @@
-import type { CellPlan } from "../model/lab.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { hasAsynchronousIo, NEWEST_MAJOR } from "../platform/model/versions.ts";
 import {
   CACHE_STATES,
   CANDIDATE_MAJORS,
@@ -9,9 +10,8 @@ import {
   LAB_WORKLOADS,
   type LabRequest,
   type LabWorkload,
-} from "../model/lab-request.ts";
-import { Problem } from "../platform/model/problem.ts";
-import { hasAsynchronousIo, NEWEST_MAJOR } from "../platform/model/versions.ts";
+} from "./model/request.ts";
+import type { CellPlan } from "./model/run.ts";
 import { PRESETS, RANGE_ENTRIES, RANGE_TABLE_ROWS } from "./presets.ts";
 import { LAST_UNSTREAMED_COPY_MAJOR } from "./workloads/create-database.ts";
 import { LAST_PLAIN_MAJOR, UNCOMBINED_KB } from "./workloads/table-scans.ts";

@@ -1,4 +1,4 @@
-import { IO_METHODS, type IoMethod, type LabPreset } from "../model/lab-request.ts";
+import { IO_METHODS, type IoMethod, type LabPreset } from "./model/request.ts";
 
 const M = 1_000_000;
 

@@ -1,9 +1,9 @@
 import { access, constants, readdir, realpath, rm, stat, statfs } from "node:fs/promises";
 import { join } from "node:path";
-import type { CellPlan } from "../model/lab.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import { findClosedFolder, prepareDataDir } from "../platform/local-postgres/data-folder.ts";
 import { errorCode, Problem } from "../platform/model/problem.ts";
+import type { CellPlan } from "./model/run.ts";
 import { batchesOf } from "./workloads/all.ts";
 import type { Dataset } from "./workloads/workload.ts";
 

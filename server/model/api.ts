@@ -18,6 +18,8 @@ import type { ChangeQuery, IndexChange, TrendPoint, TrendQuery } from "../fleet/
 import type { Forecast } from "../forecast/model.ts";
 import type { History, HistoryQuery } from "../history/model.ts";
 import type { IndexQuery, WatchedIndex, WatchedTable } from "../indexes/model.ts";
+import type { LabExportFormat, LabRequest } from "../lab/model/request.ts";
+import type { LabPreview, LabRun, LabRunSummary } from "../lab/model/run.ts";
 import type { Connection } from "../platform/connections/model.ts";
 import type { Download } from "../platform/model/download.ts";
 import type { Page, PageQuery } from "../platform/model/paging.ts";
@@ -30,8 +32,6 @@ import type { AlertsApi } from "./alerts-api.ts";
 import type { WatchedDatabase } from "./database.ts";
 import type { DemoStatus } from "./demo.ts";
 import type { ExportsApi } from "./exports-api.ts";
-import type { LabPreview, LabRun, LabRunSummary } from "./lab.ts";
-import type { LabExportFormat, LabRequest } from "./lab-request.ts";
 import type { MonitoringApi } from "./monitoring-api.ts";
 import type { OperationsApi } from "./operations-api.ts";
 import type { StorageApi } from "./storage-api.ts";

@@ -1,5 +1,5 @@
+import { labExportQuery, labRequestInput } from "../../lab/model/request.ts";
 import type { LabApi } from "../../model/api.ts";
-import { labExportQuery, labRequestInput } from "../../model/lab-request.ts";
 import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
 import { pageQuery } from "../../platform/model/paging.ts";
 

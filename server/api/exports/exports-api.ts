@@ -29,6 +29,7 @@ import {
 import type { IndexQuery } from "../../indexes/model.ts";
 import { getIndex, listIndexes } from "../../indexes/store/indexes.ts";
 import { listTables } from "../../indexes/store/tables.ts";
+import { listLabRuns } from "../../lab/store.ts";
 import { operationsApi } from "../../maintenance/api.ts";
 import type { OperationQuery } from "../../maintenance/model/operation.ts";
 import {
@@ -52,7 +53,6 @@ import type { Page, PageQuery } from "../../platform/model/paging.ts";
 import { withFrozenStore } from "../../platform/store/frozen-store.ts";
 import { listMatchingRuns } from "../../runs/api.ts";
 import { listFindingEvents } from "../../store/finding-events.ts";
-import { listLabRuns } from "../../store/lab-runs.ts";
 import { alertsApi } from "../alerts.ts";
 import type { Context } from "../context.ts";
 import { readReportFacts } from "../report/facts.ts";

@@ -1,5 +1,5 @@
-import type { CellPlan } from "../../model/lab.ts";
-import type { LabWorkload } from "../../model/lab-request.ts";
+import type { LabWorkload } from "../model/request.ts";
+import type { CellPlan } from "../model/run.ts";
 import { createDatabase } from "./create-database.ts";
 import { pgstathashindex, pgstatindex, sample } from "./index-scans.ts";
 import { planning } from "./planning.ts";

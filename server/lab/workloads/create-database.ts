@@ -1,7 +1,7 @@
-import { formatRows } from "../../format/lab.ts";
-import type { CellPlan } from "../../model/lab.ts";
 import { hasAsynchronousIo } from "../../platform/model/versions.ts";
 import { runInCacheState } from "../cache-state.ts";
+import { formatRows } from "../format/labels.ts";
+import type { CellPlan } from "../model/run.ts";
 import { settleRelation } from "../relation-files.ts";
 import type { Side } from "../sides.ts";
 import { timeCommand } from "../timed-run.ts";

@@ -1,8 +1,8 @@
-import type { CellPlan, CellResult, SampleError } from "../../model/lab.ts";
 import { FIRST_SAMPLE_PAGES } from "../../snapshots/scan-plan.ts";
 import { runInCacheState } from "../cache-state.ts";
 import { indexScanSides, type StockFunction } from "../index-scan.ts";
 import type { LabCluster } from "../lab-cluster.ts";
+import type { CellPlan, CellResult, SampleError } from "../model/run.ts";
 import type { Side } from "../sides.ts";
 import { onServer, queryRow } from "../timed-run.ts";
 import { grownIndex, hashIndex } from "./keys.ts";

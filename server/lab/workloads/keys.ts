@@ -1,6 +1,6 @@
-import { formatRows, INDEX_TYPE_LABELS } from "../../format/lab.ts";
-import type { CellPlan } from "../../model/lab.ts";
-import type { IndexType, InsertOrder } from "../../model/lab-request.ts";
+import { formatRows, INDEX_TYPE_LABELS } from "../format/labels.ts";
+import type { IndexType, InsertOrder } from "../model/request.ts";
+import type { CellPlan } from "../model/run.ts";
 import { settleRelation } from "../relation-files.ts";
 import type { Dataset } from "./workload.ts";
 

@@ -1,8 +1,8 @@
-import { formatRows } from "../../format/lab.ts";
-import type { CellPlan, CellResult } from "../../model/lab.ts";
 import { FIRST_STREAMING_MAJOR } from "../../platform/model/versions.ts";
 import { runInCacheState } from "../cache-state.ts";
+import { formatRows } from "../format/labels.ts";
 import type { LabCluster } from "../lab-cluster.ts";
+import type { CellPlan, CellResult } from "../model/run.ts";
 import { settleRelation } from "../relation-files.ts";
 import type { Side, Sides } from "../sides.ts";
 import { buffersOfRelation, type TimedRun, timeCommand, timeQuery } from "../timed-run.ts";

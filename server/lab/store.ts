@@ -1,10 +1,10 @@
-import type { CellPlan, CellResult, LabProgress, LabRunSummary, LabStatus, Machine } from "../model/lab.ts";
-import type { LabRequest } from "../model/lab-request.ts";
 import type { Page, PageQuery } from "../platform/model/paging.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { fromJson, isUniqueViolation, toIso, toJson } from "../platform/store/columns.ts";
 import * as Prisma from "../platform/store/prisma.ts";
 import type { Queries } from "../platform/store/store.ts";
+import type { LabRequest } from "./model/request.ts";
+import type { CellPlan, CellResult, LabProgress, LabRunSummary, LabStatus, Machine } from "./model/run.ts";
 
 const DEAD_AFTER_SECONDS = 20;
 

@@ -1,9 +1,9 @@
-import { labReport } from "../format/lab-report.ts";
-import type { LabCell, LabRun } from "../model/lab.ts";
-import type { LabExportFormat } from "../model/lab-request.ts";
-import { BYTE_ORDER_MARK, csvColumns, csvTable } from "../platform/format/csv.ts";
-import { markdownTable } from "../platform/format/markdown.ts";
-import type { Download } from "../platform/model/download.ts";
+import { BYTE_ORDER_MARK, csvColumns, csvTable } from "../../platform/format/csv.ts";
+import { markdownTable } from "../../platform/format/markdown.ts";
+import type { Download } from "../../platform/model/download.ts";
+import { labReport } from "../format/report.ts";
+import type { LabExportFormat } from "../model/request.ts";
+import type { LabCell, LabRun } from "../model/run.ts";
 
 const CSV_COLUMNS =
   csvColumns(`key workload experiment baseline candidate rows indexType order cache ioMethod major

@@ -1,11 +1,11 @@
-import { adviseFromCells } from "../analysis/lab-advice.ts";
 import { judgeCell } from "../analysis/lab-cells.ts";
-import { exportRun } from "../lab/export.ts";
-import type { LabRun } from "../model/lab.ts";
-import type { LabExportFormat } from "../model/lab-request.ts";
+import type { Context } from "../api/context.ts";
 import type { Download } from "../platform/model/download.ts";
-import { getLabRunSummary, listLabCells, requestLabCancel } from "../store/lab-runs.ts";
-import type { Context } from "./context.ts";
+import type { LabExportFormat } from "./model/request.ts";
+import type { LabRun } from "./model/run.ts";
+import { adviseFromCells } from "./results/advice.ts";
+import { exportRun } from "./results/export.ts";
+import { getLabRunSummary, listLabCells, requestLabCancel } from "./store.ts";
 
 export async function getLabRun({ store }: Context, labRunId: number): Promise<LabRun> {
   const summary = await getLabRunSummary(store.db, labRunId);

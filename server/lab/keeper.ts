@@ -1,14 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
-import { describeMachine } from "../format/lab.ts";
-import { recordMachine } from "../lab/environment.ts";
-import { planCells } from "../lab/plan.ts";
-import { estimateMs, type LabSink, runLab } from "../lab/run-lab.ts";
-import { emptyWorkspace, inspectWorkspace, type Workspace } from "../lab/workspace.ts";
-import type { CellPlan, LabPreview, LabProgress, LabStatus, Machine } from "../model/lab.ts";
-import type { LabRequest } from "../model/lab-request.ts";
 import { describeError, Problem } from "../platform/model/problem.ts";
 import { repeat } from "../platform/queue/repeat.ts";
 import type { Services } from "../platform/services.ts";
+import { recordMachine } from "./environment.ts";
+import { describeMachine } from "./format/labels.ts";
+import type { LabRequest } from "./model/request.ts";
+import type { CellPlan, LabPreview, LabProgress, LabStatus, Machine } from "./model/run.ts";
+import { planCells } from "./plan.ts";
+import { estimateMs, type LabSink, runLab } from "./run-lab.ts";
 import {
   createLabRun,
   findRunningLab,
@@ -21,7 +20,8 @@ import {
   reportLabProgress,
   type StoredCell,
   saveLabCell,
-} from "../store/lab-runs.ts";
+} from "./store.ts";
+import { emptyWorkspace, inspectWorkspace, type Workspace } from "./workspace.ts";
 
 const HEARTBEAT_MS = 1000;
 

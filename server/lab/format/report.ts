@@ -1,5 +1,5 @@
-import type { LabCell, LabRun } from "../model/lab.ts";
-import { formatCount, formatCounted } from "../platform/format/quantities.ts";
+import { formatCount, formatCounted } from "../../platform/format/quantities.ts";
+import type { LabCell, LabRun } from "../model/run.ts";
 import {
   CACHE_STATE_LABELS,
   describeData,
@@ -10,7 +10,7 @@ import {
   formatRunTime,
   LAB_STATUS_LABELS,
   WORKLOAD_LABELS,
-} from "./lab.ts";
+} from "./labels.ts";
 
 /** A run as text, for a terminal or a mailing list. */
 export interface LabReport {

@@ -1,9 +1,9 @@
-import { describeCell, formatComparison } from "../format/lab.ts";
-import type { LabCell } from "../model/lab.ts";
-import { IO_METHODS, type IoMethod } from "../model/lab-request.ts";
-import { formatCount, formatCounted, formatRatio } from "../platform/format/quantities.ts";
-import { median } from "../platform/statistics.ts";
-import { compareRuns } from "./comparison.ts";
+import { formatCount, formatCounted, formatRatio } from "../../platform/format/quantities.ts";
+import { median } from "../../platform/statistics.ts";
+import { describeCell, formatComparison } from "../format/labels.ts";
+import { IO_METHODS, type IoMethod } from "../model/request.ts";
+import type { LabCell } from "../model/run.ts";
+import { compareRuns } from "./cells.ts";
 
 type Measured = LabCell & { ratio: number };
 

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { labReport } from "../format/lab-report.ts";
-import type { Api } from "../model/api.ts";
-import type { LabPreview, LabRun, LabRunSummary } from "../model/lab.ts";
-import { BYTE_ORDER_MARK } from "../platform/format/csv.ts";
-import { formatBytes, formatCounted } from "../platform/format/quantities.ts";
-import { formatSpan } from "../platform/format/times.ts";
-import { typedPath } from "../platform/settings.ts";
-import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../platform/terminal/interrupt.ts";
-import { formatTable, note, print, showProgress, withProgress } from "../platform/terminal/terminal.ts";
-import { withApi } from "../platform/terminal/with-api.ts";
-import { type LabOptions, requestOf } from "./lab-options.ts";
+import type { Api } from "../../model/api.ts";
+import { BYTE_ORDER_MARK } from "../../platform/format/csv.ts";
+import { formatBytes, formatCounted } from "../../platform/format/quantities.ts";
+import { formatSpan } from "../../platform/format/times.ts";
+import { typedPath } from "../../platform/settings.ts";
+import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../../platform/terminal/interrupt.ts";
+import { formatTable, note, print, showProgress, withProgress } from "../../platform/terminal/terminal.ts";
+import { withApi } from "../../platform/terminal/with-api.ts";
+import { labReport } from "../format/report.ts";
+import type { LabPreview, LabRun, LabRunSummary } from "../model/run.ts";
+import { type LabOptions, requestOf } from "./options.ts";
 
 const POLL_MS = 1000;
 /** Where no line can be rewritten, as in a log. */

@@ -1,5 +1,3 @@
-import type { CellPlan, Comparison, LabCell, LabStatus, Machine, PublishedFigure } from "../model/lab.ts";
-import type { CacheState, IndexType, InsertOrder, LabWorkload } from "../model/lab-request.ts";
 import {
   formatBytes,
   formatCount,
@@ -7,7 +5,9 @@ import {
   formatDuration,
   formatRatio,
   UNKNOWN,
-} from "../platform/format/quantities.ts";
+} from "../../platform/format/quantities.ts";
+import type { CacheState, IndexType, InsertOrder, LabWorkload } from "../model/request.ts";
+import type { CellPlan, Comparison, LabCell, LabStatus, Machine, PublishedFigure } from "../model/run.ts";
 
 export const CACHE_STATE_LABELS: Record<CacheState, string> = {
   cold: "Cold",

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { withoutGrouping } from "./typed-numbers.ts";
+import { withoutGrouping } from "../../model/typed-numbers.ts";
 
 export const LAB_WORKLOADS = [
   "pgstatindex",

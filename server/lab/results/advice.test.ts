@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { planCells } from "../lab/plan.ts";
-import { NO_RESULT } from "../model/lab.ts";
-import { labRequestInput } from "../model/lab-request.ts";
-import { compareRuns } from "./comparison.ts";
-import { adviseFromCells } from "./lab-advice.ts";
-import { judgeCell } from "./lab-cells.ts";
+import { judgeCell } from "../../analysis/lab-cells.ts";
+import { labRequestInput } from "../model/request.ts";
+import { NO_RESULT } from "../model/run.ts";
+import { planCells } from "../plan.ts";
+import { adviseFromCells } from "./advice.ts";
+import { compareRuns } from "./cells.ts";
 
 /** Cells whose candidate is `ratioOf` times as fast, give or take 2%. */
 function cellsOf(wish, ratioOf) {

@@ -1,5 +1,5 @@
-import type { Comparison } from "../model/lab.ts";
-import { judgeSpeedUp, median, pairedRatio } from "../platform/statistics.ts";
+import { judgeSpeedUp, median, pairedRatio } from "../../platform/statistics.ts";
+import type { Comparison } from "../model/run.ts";
 
 /** The runs of one round share a position in the two lists. */
 export function compareRuns(baselineMs: readonly number[], candidateMs: readonly number[]): Comparison {

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { checked } from "../../cli/checked-option.ts";
 import {
   CACHE_STATES,
   CANDIDATE_MAJORS,
@@ -14,8 +15,7 @@ import {
   labRequestInput,
   readCount,
   splitCounts,
-} from "../model/lab-request.ts";
-import { checked } from "./checked-option.ts";
+} from "../model/request.ts";
 
 /** Each flag that describes a run, and the request's field that it sets. */
 const AXES = {

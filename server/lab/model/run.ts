@@ -1,5 +1,5 @@
-import type { ReadPath } from "../catalog/model/figures.ts";
-import type { CacheState, IndexType, InsertOrder, IoMethod, LabRequest, LabWorkload } from "./lab-request.ts";
+import type { ReadPath } from "../../catalog/model/figures.ts";
+import type { CacheState, IndexType, InsertOrder, IoMethod, LabRequest, LabWorkload } from "./request.ts";
 
 /** What differs between a cell's two sides. */
 export type Experiment =
