@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { DemoStatus } from "@/server/model/demo.ts";
+import type { DemoStatus } from "@/server/demo/model.ts";
 import { Notice } from "../ui/notice.tsx";
 
 /** The demo starts again with Leafwatch, and until it has, its server cannot be reached. */

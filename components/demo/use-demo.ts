@@ -1,6 +1,6 @@
 import { useRouter } from "next/navigation";
 import { useState } from "react";
-import type { DemoStatus } from "@/server/model/demo.ts";
+import type { DemoStatus } from "@/server/demo/model.ts";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
 import { request } from "../live/request.ts";
 import { usePolling } from "../live/use-polling.ts";

@@ -2,7 +2,7 @@
 
 import { ChartSpline, Play, Plus, ScanSearch, Timer } from "lucide-react";
 import type { ReactNode } from "react";
-import type { DemoStatus } from "@/server/model/demo.ts";
+import type { DemoStatus } from "@/server/demo/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { useDemo } from "../demo/use-demo.ts";
 import { LiveRefresh } from "../live/live-refresh.tsx";

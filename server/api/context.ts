@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { DemoKeeper } from "../jobs/demo-keeper.ts";
+import { DemoKeeper } from "../demo/keeper.ts";
 import { LabKeeper } from "../lab/keeper.ts";
 import { createLog } from "../platform/log.ts";
 import type { Services } from "../platform/services.ts";

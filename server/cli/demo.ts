@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { createApi } from "../api/create-api.ts";
+import type { DemoStatus } from "../demo/model.ts";
 import type { Api } from "../model/api.ts";
-import type { DemoStatus } from "../model/demo.ts";
 import { readAccessSettings, urlOf } from "../platform/http/access-settings.ts";
 import { LOCAL_ADMIN } from "../platform/model/access.ts";
 import { errorCode, isProblem, Problem } from "../platform/model/problem.ts";

@@ -7,6 +7,7 @@ import type {
   Server,
   ServerChange,
 } from "../clusters/model/settings.ts";
+import type { DemoStatus } from "../demo/model.ts";
 import type {
   Finding,
   FindingChange,
@@ -30,7 +31,6 @@ import type { Timings } from "../timings/model.ts";
 import type { AccountsApi, SessionApi } from "./account.ts";
 import type { AlertsApi } from "./alerts-api.ts";
 import type { WatchedDatabase } from "./database.ts";
-import type { DemoStatus } from "./demo.ts";
 import type { ExportsApi } from "./exports-api.ts";
 import type { MonitoringApi } from "./monitoring-api.ts";
 import type { OperationsApi } from "./operations-api.ts";

@@ -1,13 +1,13 @@
 import { NO_BUDGET } from "../clusters/model/budget.ts";
 import { DEFAULT_TIMING_MAX_BYTES, type NewServer } from "../clusters/model/settings.ts";
 import { findDemoServer, insertServer, serverNames, updateServer } from "../clusters/store/servers.ts";
-import { deleteDemo, startDemo } from "../demo/demo.ts";
 import { ALL_DATABASES } from "../model/database.ts";
-import type { DemoStatus } from "../model/demo.ts";
 import type { Connection } from "../platform/connections/model.ts";
 import { describeError } from "../platform/model/problem.ts";
 import type { Services } from "../platform/services.ts";
 import { queueRun } from "../runs/store/runs.ts";
+import { deleteDemo, startDemo } from "./demo.ts";
+import type { DemoStatus } from "./model.ts";
 
 type Demo = Awaited<ReturnType<typeof startDemo>>;
 
