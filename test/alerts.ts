@@ -1,8 +1,8 @@
-import { tryDelivery } from "../server/jobs/alert-courier.ts";
-import { settleAlerts } from "../server/jobs/settle-alerts.ts";
-import { silenceInput } from "../server/model/alert.ts";
-import { channelInput } from "../server/model/alert-channel.ts";
-import { claimDue } from "../server/store/alert-outbox.ts";
+import { silenceInput } from "../server/alerts/model/alert.ts";
+import { channelInput } from "../server/alerts/model/channel.ts";
+import { tryDelivery } from "../server/alerts/sending/courier.ts";
+import { settleAlerts } from "../server/alerts/settle.ts";
+import { claimDue } from "../server/alerts/store/outbox.ts";
 import { clinic, table } from "./findings.ts";
 import { startReceiver } from "./receivers.ts";
 

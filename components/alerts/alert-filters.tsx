@@ -2,9 +2,9 @@
 
 import { useQueryStates } from "nuqs";
 import type { ReactNode } from "react";
-import { ALERT_KIND_LABELS } from "@/server/format/alerts.ts";
-import { ALERT_KINDS } from "@/server/model/alert.ts";
-import { DELIVERY_STATUSES } from "@/server/model/alert-channel.ts";
+import { ALERT_KIND_LABELS } from "@/server/alerts/format.ts";
+import { ALERT_KINDS } from "@/server/alerts/model/alert.ts";
+import { DELIVERY_STATUSES } from "@/server/alerts/model/channel.ts";
 import { ServerFilter } from "../servers/server-filter.tsx";
 import { FilterSelect } from "../ui/filter-select.tsx";
 import type { Named } from "../ui/named.ts";

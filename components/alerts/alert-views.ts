@@ -5,8 +5,8 @@ import {
   parseAsInteger,
   parseAsStringLiteral,
 } from "nuqs/server";
-import { ALERT_KINDS } from "@/server/model/alert.ts";
-import { DELIVERY_STATUSES } from "@/server/model/alert-channel.ts";
+import { ALERT_KINDS } from "@/server/alerts/model/alert.ts";
+import { DELIVERY_STATUSES } from "@/server/alerts/model/channel.ts";
 import { pageParameter } from "../ui/paging.ts";
 
 // What the lists of alerts and of deliveries show, as the URL holds it.

@@ -1,6 +1,6 @@
+import { ALERT_KINDS, type AlertKind } from "@/server/alerts/model/alert.ts";
+import type { Channel, ChannelKind, DigestSchedule, Smtp } from "@/server/alerts/model/channel.ts";
 import type { Severity } from "@/server/findings/model/finding.ts";
-import { ALERT_KINDS, type AlertKind } from "@/server/model/alert.ts";
-import type { Channel, ChannelKind, DigestSchedule, Smtp } from "@/server/model/alert-channel.ts";
 import { secret } from "../forms/merge.ts";
 import { commaSeparated } from "../forms/typed-lists.ts";
 import { numberOrText } from "../forms/typed-numbers.ts";

@@ -3,8 +3,8 @@
 import { Trash2 } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useTransition } from "react";
-import { CHANNEL_KIND_LABELS } from "@/server/format/alerts.ts";
-import type { Channel } from "@/server/model/alert-channel.ts";
+import { CHANNEL_KIND_LABELS } from "@/server/alerts/format.ts";
+import type { Channel } from "@/server/alerts/model/channel.ts";
 import { Conflicts } from "../forms/conflicts.tsx";
 import { Form } from "../forms/form.tsx";
 import { useRevealProblem } from "../forms/use-reveal-problem.ts";

@@ -3,8 +3,8 @@
 import { Pencil, Send } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
-import { CHANNEL_KIND_LABELS, formatDestination, formatRouting } from "@/server/format/alerts.ts";
-import type { Channel, Delivery } from "@/server/model/alert-channel.ts";
+import { CHANNEL_KIND_LABELS, formatDestination, formatRouting } from "@/server/alerts/format.ts";
+import type { Channel, Delivery } from "@/server/alerts/model/channel.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { Needs } from "../accounts/access.tsx";
 import { useRequest } from "../live/use-request.ts";

@@ -1,7 +1,7 @@
 import { Plus } from "lucide-react";
 import type { ReactNode } from "react";
-import type { AlertSettings } from "@/server/model/alert.ts";
-import type { Channel } from "@/server/model/alert-channel.ts";
+import type { AlertSettings } from "@/server/alerts/model/alert.ts";
+import type { Channel } from "@/server/alerts/model/channel.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { ButtonLink } from "../ui/button.tsx";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Channel, Delivery } from "@/server/model/alert-channel.ts";
+import type { Channel, Delivery } from "@/server/alerts/model/channel.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { Needs } from "../accounts/access.tsx";

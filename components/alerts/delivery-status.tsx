@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Delivery } from "@/server/model/alert-channel.ts";
+import type { Delivery } from "@/server/alerts/model/channel.ts";
 import { Status } from "../ui/status.tsx";
 
 export function DeliveryStatus({

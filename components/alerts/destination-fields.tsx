@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Channel, Smtp } from "@/server/model/alert-channel.ts";
+import type { Channel, Smtp } from "@/server/alerts/model/channel.ts";
 import { errorUnder } from "../forms/field-errors.ts";
 import { Button } from "../ui/button.tsx";
 import { SelectField, TextField } from "../ui/field.tsx";

@@ -1,7 +1,7 @@
 "use client";
 
 import type { ReactNode } from "react";
-import type { AlertSettings } from "@/server/model/alert.ts";
+import type { AlertSettings } from "@/server/alerts/model/alert.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { Needs } from "../accounts/access.tsx";
 import { Conflicts } from "../forms/conflicts.tsx";

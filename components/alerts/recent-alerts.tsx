@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
+import { formatSubject } from "@/server/alerts/format.ts";
+import type { Alert } from "@/server/alerts/model/alert.ts";
+import type { Channel } from "@/server/alerts/model/channel.ts";
 import { formatNames } from "@/server/catalog/format/labels.ts";
-import { formatSubject } from "@/server/format/alerts.ts";
-import type { Alert } from "@/server/model/alert.ts";
-import type { Channel } from "@/server/model/alert-channel.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { Needs } from "../accounts/access.tsx";

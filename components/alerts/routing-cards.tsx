@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { ALERT_KINDS } from "@/server/model/alert.ts";
-import { WEEKDAYS } from "@/server/model/alert-channel.ts";
+import { ALERT_KINDS } from "@/server/alerts/model/alert.ts";
+import { WEEKDAYS } from "@/server/alerts/model/channel.ts";
 import { errorUnder } from "../forms/field-errors.ts";
 import { commaSeparated } from "../forms/typed-lists.ts";
 import { useTimeZone } from "../live/clock.tsx";

@@ -3,9 +3,9 @@
 import { BellOff } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type FormEvent, type ReactNode, useState } from "react";
-import { formatSilenceScope } from "@/server/format/alerts.ts";
-import type { AlertKind } from "@/server/model/alert.ts";
-import { stepOf } from "@/server/model/announcement.ts";
+import { formatSilenceScope } from "@/server/alerts/format.ts";
+import type { AlertKind } from "@/server/alerts/model/alert.ts";
+import { stepOf } from "@/server/alerts/model/announcement.ts";
 import { HOUR_MS } from "@/server/platform/model/time.ts";
 import { useHydrated, useNowMs } from "../live/clock.tsx";
 import { useRequest } from "../live/use-request.ts";

@@ -1,8 +1,8 @@
 "use client";
 
 import type { ReactNode } from "react";
-import { formatSilenceScope } from "@/server/format/alerts.ts";
-import type { Silence } from "@/server/model/alert.ts";
+import { formatSilenceScope } from "@/server/alerts/format.ts";
+import type { Silence } from "@/server/alerts/model/alert.ts";
 import { hasRole } from "@/server/platform/model/access.ts";
 import { Needs, useRole } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";

@@ -1,5 +1,7 @@
 import { Plus } from "lucide-react";
 import type { ReactNode } from "react";
+import type { Silence } from "@/server/alerts/model/alert.ts";
+import type { Channel } from "@/server/alerts/model/channel.ts";
 import type { Server } from "@/server/clusters/model/settings.ts";
 import { totalFindings } from "@/server/findings/format/findings.ts";
 import type { Finding } from "@/server/findings/model/finding.ts";
@@ -8,8 +10,6 @@ import type { TrendPoint } from "@/server/fleet/model/trend.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import type { OperationSummary } from "@/server/maintenance/model/operation.ts";
 import type { MaintenancePause } from "@/server/maintenance/model/settings.ts";
-import type { Silence } from "@/server/model/alert.ts";
-import type { Channel } from "@/server/model/alert-channel.ts";
 import type { FleetTotals } from "@/server/model/api.ts";
 import { formatBytes, formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";

@@ -1,7 +1,7 @@
 import { SEVERITIES } from "../findings/model/finding.ts";
-import { formatAlertCount } from "../format/alerts.ts";
-import { ALERT_KINDS, type Alert, type AlertEvent, type AlertMessage } from "../model/alert.ts";
-import type { MessageItem } from "../model/announcement.ts";
+import { formatAlertCount } from "./format.ts";
+import { ALERT_KINDS, type Alert, type AlertEvent, type AlertMessage } from "./model/alert.ts";
+import type { MessageItem } from "./model/announcement.ts";
 
 const MOST_SUBJECTS = 10;
 const MOST_ALERTS = 50;

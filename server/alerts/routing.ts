@@ -1,9 +1,9 @@
 import { SEVERITIES } from "../findings/model/finding.ts";
-import { formatSubject } from "../format/alerts.ts";
-import type { Alert, AlertEvent, NewSilence } from "../model/alert.ts";
-import type { Routing } from "../model/alert-channel.ts";
-import { type Announcement, STARTS_OF, type Step, stepOf } from "../model/announcement.ts";
 import { matchesPattern } from "../model/database.ts";
+import { formatSubject } from "./format.ts";
+import type { Alert, AlertEvent, NewSilence } from "./model/alert.ts";
+import { type Announcement, STARTS_OF, type Step, stepOf } from "./model/announcement.ts";
+import type { Routing } from "./model/channel.ts";
 
 /** The server that an alert is about, or all the members of its cluster. */
 export interface Scope {

@@ -1,3 +1,4 @@
+import { alertsApi } from "../alerts/api/alerts.ts";
 import { listDatabases } from "../catalog/store/databases.ts";
 import {
   changeFinding,
@@ -45,7 +46,6 @@ import {
   requestTiming,
 } from "../runs/api.ts";
 import { getRun } from "../runs/store/runs.ts";
-import { alertsApi } from "./alerts.ts";
 import { accountsApi } from "./auth/accounts-api.ts";
 import { guarded } from "./auth/guard.ts";
 import type { Context } from "./context.ts";

@@ -1,6 +1,6 @@
-import { ALERT_KIND_LABELS } from "../format/alerts.ts";
-import type { NewSilence } from "../model/alert.ts";
-import { stepOf } from "../model/announcement.ts";
+import { ALERT_KIND_LABELS } from "../alerts/format.ts";
+import type { NewSilence } from "../alerts/model/alert.ts";
+import { stepOf } from "../alerts/model/announcement.ts";
 import { fieldProblem } from "../platform/model/problem.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { hasIndexLike, readSilenceTargets } from "../store/silence-targets.ts";

@@ -1,14 +1,14 @@
 import { randomUUID } from "node:crypto";
+import { alertFindings, type FindingNews } from "../alerts/sources/findings.ts";
+import { closeBatch } from "../alerts/store/outbox.ts";
 import { NO_FIGURES } from "../catalog/model/figures.ts";
 import type { Skip } from "../catalog/model/listing.ts";
 import { belongs, findWriter } from "../clusters/membership.ts";
 import { clusterOf, type StoredCluster } from "../clusters/store/clusters.ts";
 import { forecastStored } from "../forecast/store.ts";
-import { alertFindings, type FindingNews } from "../jobs/finding-alerts.ts";
 import { camelCased } from "../platform/model/field-names.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
-import { closeBatch } from "../store/alert-outbox.ts";
 import { inForce, type Thresholds } from "../thresholds/model.ts";
 import { readClusterThresholds } from "../thresholds/store.ts";
 import { diagnose } from "./diagnose.ts";

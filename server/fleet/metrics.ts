@@ -1,10 +1,10 @@
+import { lacksSnapshots } from "../alerts/sources/servers.ts";
+import { readPulses } from "../alerts/store/watches.ts";
 import type { Exposition } from "../api/monitoring/exposition.ts";
 import { SEVERITIES } from "../findings/model/finding.ts";
 import { blindSpots, VERDICT_STATUSES } from "../findings/model/verdict.ts";
-import { lacksSnapshots } from "../jobs/server-alerts.ts";
 import { WORST_INDEX_COUNT } from "../model/monitoring.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { readPulses } from "../store/alert-watches.ts";
 import { readPendingCleanUps } from "../store/monitoring-work.ts";
 import {
   readClusterStates,

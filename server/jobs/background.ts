@@ -1,11 +1,11 @@
+import { startCourier } from "../alerts/sending/courier.ts";
+import { startAlertWatch } from "../alerts/watch.ts";
 import { startOperator } from "../maintenance/operator.ts";
 import { startPolicies } from "../maintenance/policies.ts";
 import type { Repeater } from "../platform/queue/repeat.ts";
 import type { Services } from "../platform/services.ts";
 import { startScheduler } from "../runs/scheduler.ts";
 import { startWorker } from "../runs/worker.ts";
-import { startCourier } from "./alert-courier.ts";
-import { startAlertWatch } from "./alert-watch.ts";
 import { startPruning } from "./pruning.ts";
 
 /** All that `serve` and `worker` do by themselves. */

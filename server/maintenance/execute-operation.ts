@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
+import { alertOperation } from "../alerts/sources/operations.ts";
 import { neighboursWithFindings } from "../findings/store/steps.ts";
 import { getIndex } from "../indexes/store/indexes.ts";
-import { alertOperation } from "../jobs/operation-alerts.ts";
 import { describeError } from "../platform/model/problem.ts";
 import type { Services } from "../platform/services.ts";
 import type { Queries } from "../platform/store/store.ts";

@@ -1,6 +1,6 @@
+import type { Alert, AlertQuery, AlertSettings, NewSilence, Silence } from "../alerts/model/alert.ts";
+import type { Channel, ChannelInput, Delivery, DeliveryQuery } from "../alerts/model/channel.ts";
 import type { Page, PageQuery } from "../platform/model/paging.ts";
-import type { Alert, AlertQuery, AlertSettings, NewSilence, Silence } from "./alert.ts";
-import type { Channel, ChannelInput, Delivery, DeliveryQuery } from "./alert-channel.ts";
 
 export interface AlertsApi {
   listAlerts(query: AlertQuery): Promise<Page<Alert>>;

@@ -1,3 +1,5 @@
+import type { AlertQuery } from "../alerts/model/alert.ts";
+import type { DeliveryQuery } from "../alerts/model/channel.ts";
 import type { AuditQuery } from "../audit/model.ts";
 import type { FindingQuery } from "../findings/model/finding.ts";
 import type { ChangeQuery, TrendQuery } from "../fleet/model/trend.ts";
@@ -6,8 +8,6 @@ import type { IndexQuery } from "../indexes/model.ts";
 import type { OperationQuery } from "../maintenance/model/operation.ts";
 import type { Download, StreamedDownload } from "../platform/model/download.ts";
 import type { RunQuery } from "../runs/model.ts";
-import type { AlertQuery } from "./alert.ts";
-import type { DeliveryQuery } from "./alert-channel.ts";
 
 export const EXPORT_FORMATS = ["csv", "json"] as const;
 export type ExportFormat = (typeof EXPORT_FORMATS)[number];

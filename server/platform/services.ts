@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import type { SendingSettings } from "../alerts/send.ts";
+import type { SendingSettings } from "../alerts/sending/send.ts";
 import type { PasswordCommand } from "./connections/password-command.ts";
 import type { Vault } from "./store/key/vault.ts";
 import type { Store } from "./store/store.ts";

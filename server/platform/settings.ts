@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { SendingSettings } from "../alerts/send.ts";
+import type { SendingSettings } from "../alerts/sending/send.ts";
 import type { PasswordCommand } from "./connections/password-command.ts";
 import { defaultDataDir } from "./local-postgres/data-folder.ts";
 import { Problem } from "./model/problem.ts";

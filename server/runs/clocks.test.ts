@@ -4,12 +4,12 @@ import { openLeafwatch, PATIENTLY, smallDatabase, useLeafwatch } from "../../tes
 import { bloatedDatabase, maintain } from "../../test/operations.ts";
 import { SHARED_KEY, startWorkerProcess, wrongClock } from "../../test/worker-process.ts";
 import { plainMessage } from "../alerts/grouping.ts";
+import { claimDue, queueDelivery, recordTry } from "../alerts/store/outbox.ts";
+import { readPulses } from "../alerts/store/watches.ts";
 import { budgetInput } from "../clusters/model/budget.ts";
 import { serverState } from "../fleet/model/server-state.ts";
 import { applyPolicies } from "../maintenance/policies.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
-import { claimDue, queueDelivery, recordTry } from "../store/alert-outbox.ts";
-import { readPulses } from "../store/alert-watches.ts";
 import { countAttempt } from "../store/sign-in-attempts.ts";
 import { queueDueRuns, repairSchedules } from "./scheduler.ts";
 

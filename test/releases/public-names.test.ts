@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { webhookBody } from "../../server/alerts/webhook.ts";
+import { webhookBody } from "../../server/alerts/sending/webhook.ts";
 import * as names from "./public-names.ts";
 import { useSampleProduct } from "./sample-product.ts";
 import { loadSample } from "./samples.ts";

@@ -1,5 +1,5 @@
-import { alertQuery, alertSettingsInput, silenceInput } from "../../model/alert.ts";
-import { channelInput, deliveryQuery } from "../../model/alert-channel.ts";
+import { alertQuery, alertSettingsInput, silenceInput } from "../../alerts/model/alert.ts";
+import { channelInput, deliveryQuery } from "../../alerts/model/channel.ts";
 import type { AlertsApi } from "../../model/alerts-api.ts";
 import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
 import { pageQuery } from "../../platform/model/paging.ts";

@@ -1,12 +1,12 @@
 import { z } from "zod";
+import { alertQuery } from "../../alerts/model/alert.ts";
+import { deliveryQuery } from "../../alerts/model/channel.ts";
 import { auditQuery } from "../../audit/model.ts";
 import { findingQuery } from "../../findings/model/finding.ts";
 import { changeQuery, trendQuery } from "../../fleet/model/trend.ts";
 import { historyQuery } from "../../history/model.ts";
 import { indexQuery } from "../../indexes/model.ts";
 import { operationQuery } from "../../maintenance/model/operation.ts";
-import { alertQuery } from "../../model/alert.ts";
-import { deliveryQuery } from "../../model/alert-channel.ts";
 import { EXPORT_FORMATS, type ExportQuery, type ExportsApi } from "../../model/exports-api.ts";
 import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
 import { runQuery } from "../../runs/model.ts";

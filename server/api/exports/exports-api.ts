@@ -1,3 +1,7 @@
+import { alertsApi } from "../../alerts/api/alerts.ts";
+import { ALERTS, CHANNELS, DELIVERIES, SILENCES } from "../../alerts/api/sheets.ts";
+import type { AlertQuery } from "../../alerts/model/alert.ts";
+import type { DeliveryQuery } from "../../alerts/model/channel.ts";
 import type { AuditQuery } from "../../audit/model.ts";
 import { listDatabases } from "../../catalog/store/databases.ts";
 import { listMatchingFindings } from "../../findings/api.ts";
@@ -40,8 +44,6 @@ import {
   POLICY_CHOICES,
   STEPS,
 } from "../../maintenance/sheets.ts";
-import type { AlertQuery } from "../../model/alert.ts";
-import type { DeliveryQuery } from "../../model/alert-channel.ts";
 import type { ExportQuery, ExportsApi } from "../../model/exports-api.ts";
 import { everyPage, everyWindow } from "../../platform/exports/batches.ts";
 import { type Batches, exportFile, stampedFileName } from "../../platform/exports/export-file.ts";
@@ -53,11 +55,9 @@ import type { Page, PageQuery } from "../../platform/model/paging.ts";
 import { withFrozenStore } from "../../platform/store/frozen-store.ts";
 import { listMatchingRuns } from "../../runs/api.ts";
 import { listFindingEvents } from "../../store/finding-events.ts";
-import { alertsApi } from "../alerts.ts";
 import type { Context } from "../context.ts";
 import { readReportFacts } from "../report/facts.ts";
 import { reportPage } from "../report/page.ts";
-import { ALERTS, CHANNELS, DELIVERIES, SILENCES } from "./alert-sheets.ts";
 
 /** Each holds one of the store's connections, which pages and snapshots need too. */
 const inTurn = fewAtOnce(3);

@@ -3,8 +3,8 @@ import { openLeafwatch, PATIENTLY } from "../../../test/leafwatch.ts";
 import { bloatedDatabase, maintain, useOperator } from "../../../test/operations.ts";
 import { promtool } from "../../../test/promtool.ts";
 import { startReceiver } from "../../../test/receivers.ts";
+import { channelInput } from "../../alerts/model/channel.ts";
 import { serverChangeInput } from "../../clusters/model/settings.ts";
-import { channelInput } from "../../model/alert-channel.ts";
 import { METRICS, WORST_INDEX_COUNT } from "../../model/monitoring.ts";
 
 const fixture = useOperator();

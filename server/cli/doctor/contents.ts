@@ -1,3 +1,4 @@
+import { countFailed } from "../../alerts/store/deliveries.ts";
 import { isInTheClear, requireAdminIfExposed } from "../../api/auth/exposure.ts";
 import { formatCounted } from "../../platform/format/quantities.ts";
 import { formatAge, formatSpan } from "../../platform/format/times.ts";
@@ -5,7 +6,6 @@ import { readAccessSettings } from "../../platform/http/access-settings.ts";
 import { DAY_MS } from "../../platform/model/time.ts";
 import { inspectKey, type KeySettings } from "../../platform/store/key/key.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
-import { countFailed } from "../../store/alert-deliveries.ts";
 import { type Backlog, readBacklog } from "../../store/monitoring-work.ts";
 import { readPruning } from "../../store/retention.ts";
 import { hasUsers } from "../../store/users.ts";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
+import { readAlertSettings } from "../../alerts/store/alerts.ts";
 import { lockClusters } from "../../clusters/store/locks.ts";
 import { readPause } from "../../maintenance/store/settings.ts";
-import { readAlertSettings } from "../../store/alerts.ts";
 import { readRetention } from "../../store/retention.ts";
 import { lockUsers } from "../../store/users.ts";
 import { formatVersion } from "../model/settings-version.ts";

@@ -1,10 +1,10 @@
+import { alertBlindSpots } from "../../alerts/sources/servers.ts";
 import { NO_OUTCOME } from "../../catalog/model/listing.ts";
 import { refreshTotals } from "../../catalog/store/database-totals.ts";
 import { clusterOf } from "../../clusters/store/clusters.ts";
 import { diagnoseCluster } from "../../findings/diagnose-cluster.ts";
 import { getServer } from "../../fleet/store/servers.ts";
 import { saveClusterTotals, saveFleetTotals } from "../../fleet/store/trend.ts";
-import { alertBlindSpots } from "../../jobs/server-alerts.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
 import { type Claim, confirmClaim, type Ending } from "../../runs/store/claims.ts";
 import { getRun } from "../../runs/store/runs.ts";

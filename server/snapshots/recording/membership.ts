@@ -1,9 +1,9 @@
+import { alertContact } from "../../alerts/sources/servers.ts";
 import type { NodeFacts } from "../../clusters/model/nodes.ts";
 import type { ConnectionReport } from "../../clusters/model/settings.ts";
 import { clusterOf, electScanned, recordNode, type StoredCluster } from "../../clusters/store/clusters.ts";
 import { lockClusters, lockClustersForContact } from "../../clusters/store/locks.ts";
 import { saveReport } from "../../clusters/store/servers.ts";
-import { alertContact } from "../../jobs/server-alerts.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { queueRun } from "../../runs/store/runs.ts";
 

@@ -1,4 +1,6 @@
 import { randomUUID } from "node:crypto";
+import { alertFindings } from "../../alerts/sources/findings.ts";
+import { closeBatch } from "../../alerts/store/outbox.ts";
 import { changesBetween, findOlderFiles, matchIndexes } from "../../catalog/identity.ts";
 import { TABLE_RECREATED } from "../../catalog/lineage.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
@@ -17,10 +19,8 @@ import {
 import { restartIdleTime } from "../../catalog/store/usage.ts";
 import type { FindingKind } from "../../findings/model/finding.ts";
 import { closeFindings, endWaits, readStandings } from "../../findings/store/steps.ts";
-import { alertFindings } from "../../jobs/finding-alerts.ts";
 import { recordStructures, restartSuccessors } from "../../jobs/record-structures.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import { closeBatch } from "../../store/alert-outbox.ts";
 import { forgetFile } from "../store/memories.ts";
 
 /** These rest on the catalog alone, which has just been read anew. */

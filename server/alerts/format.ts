@@ -1,0 +1,65 @@
+import { SEVERITY_LABELS } from "../findings/format/findings.ts";
+import { formatCounted } from "../platform/format/quantities.ts";
+import type { Alert, AlertKind, AlertSubject, Silence } from "./model/alert.ts";
+import type { Channel, ChannelKind, Routing } from "./model/channel.ts";
+
+export const ALERT_KIND_LABELS: Record<AlertKind, string> = {
+  "finding-opened": "Finding opened",
+  "finding-worsened": "Finding worsened",
+  "finding-closed": "Finding closed",
+  "forecast-crossing": "Forecast crossing",
+  "server-unreachable": "Server unreachable",
+  "server-stale": "Server stale",
+  "server-unchecked": "Server unchecked",
+  "server-recovered": "Server recovered",
+  "operation-ended": "Operation ended",
+  "clean-up-pending": "Clean-up pending",
+  "clean-up-ended": "Clean-up ended",
+};
+
+export const CHANNEL_KIND_LABELS: Record<ChannelKind, string> = {
+  webhook: "Webhook",
+  slack: "Slack",
+  email: "Email",
+};
+
+/** "200 findings opened". */
+export function formatAlertCount(kind: AlertKind, count: number): string {
+  if (kind === "forecast-crossing")
+    return `${formatCounted(count, "index", "indexes")} nearing the bloat threshold`;
+  const [noun = "", verb] = ALERT_KIND_LABELS[kind].toLowerCase().split(" ");
+  return `${formatCounted(count, noun)} ${verb}`;
+}
+
+export function formatAlertLevel({ severity, isResolved }: Pick<Alert, "severity" | "isResolved">): string {
+  return isResolved ? "Resolved" : SEVERITY_LABELS[severity];
+}
+
+export function formatSubject({ schema, name }: Pick<AlertSubject, "schema" | "name">): string {
+  return `${schema}.${name}`;
+}
+
+export function formatDestination({ origin, smtp }: Pick<Channel, "origin" | "smtp">): string {
+  return smtp ? `${smtp.to.join(", ")} through ${smtp.host}:${smtp.port}` : `${origin}/…`;
+}
+
+export function formatRouting({ tags, minSeverity, kinds }: Routing): string {
+  const servers = tags.length > 0 ? `servers tagged ${tags.join(" or ")}` : "every server";
+  if (kinds?.length === 0) return `No alerts; only a digest of ${servers}`;
+  const levels = { critical: "Critical alerts", warning: "Warnings and worse", info: "All alerts" };
+  return `${levels[minSeverity]}${kinds ? ` of ${formatCounted(kinds.length, "kind")}` : ""} from ${servers}`;
+}
+
+export function formatSilenceScope(
+  silence: Pick<Silence, "serverName" | "tag" | "kind" | "indexPattern">,
+): string {
+  const { serverName, tag, kind, indexPattern } = silence;
+  const parts = [
+    kind ? `“${ALERT_KIND_LABELS[kind]}”` : "Every alert",
+    indexPattern && `about indexes like ${indexPattern}`,
+    serverName && `on ${serverName}`,
+    tag && `with the tag ${tag}`,
+    !serverName && !tag && "on every server",
+  ];
+  return parts.filter(Boolean).join(" ");
+}

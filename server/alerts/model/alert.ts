@@ -1,0 +1,127 @@
+import { z } from "zod";
+import { type FindingCounts, SEVERITIES, type Severity } from "../../findings/model/finding.ts";
+import { instant } from "../../history/model.ts";
+import { text } from "../../platform/connections/model.ts";
+import { tagInput } from "../../platform/model/inputs.ts";
+import { idParameter, pageQuery } from "../../platform/model/paging.ts";
+
+export const ALERT_KINDS = [
+  "finding-opened",
+  "finding-worsened",
+  "finding-closed",
+  "forecast-crossing",
+  "server-unreachable",
+  "server-stale",
+  "server-unchecked",
+  "server-recovered",
+  "operation-ended",
+  "clean-up-pending",
+  "clean-up-ended",
+] as const;
+export type AlertKind = (typeof ALERT_KINDS)[number];
+export const alertKindInput = z.enum(ALERT_KINDS, `Give one of ${ALERT_KINDS.join(", ")}.`);
+
+export interface AlertSubject {
+  indexId: number;
+  database: string;
+  schema: string;
+  name: string;
+  findingId: number | null;
+  operationId: number | null;
+  summary: string;
+}
+
+/** One change, before it is grouped with its like. */
+export interface AlertEvent {
+  kind: AlertKind;
+  /** Good news has the severity of the trouble that it ends, so that it reaches the same channels. */
+  severity: Severity;
+  isResolved: boolean;
+  title: string;
+  detail: string | null;
+  /** The page that tells more, from the dashboard's root. */
+  path: string;
+  /** Null when it is about the server itself. */
+  subject: AlertSubject | null;
+}
+
+/** The changes of one kind and severity that were found together in one database. */
+export interface Alert extends Omit<AlertEvent, "subject"> {
+  id: number;
+  at: string;
+  serverId: number;
+  serverName: string;
+  /** What it was routed by. */
+  tags: string[];
+  count: number;
+  /** The first few. */
+  subjects: AlertSubject[];
+  isSilenced: boolean;
+}
+
+/** Newest first. */
+export const alertQuery = pageQuery.extend({
+  /** Any server of its cluster. */
+  serverId: idParameter.optional(),
+  kind: alertKindInput.optional(),
+  severity: z.enum(SEVERITIES).optional(),
+});
+export type AlertQuery = z.output<typeof alertQuery>;
+
+/** A week of the servers that a channel's tags match. */
+export interface Digest {
+  from: string;
+  to: string;
+  serverCount: number;
+  /** Unreachable or stale now. */
+  troubledServers: string[];
+  /** The blind spots of the verdict, in words: the first few. A stored digest may have none. */
+  notChecked?: string[];
+  findingCounts: FindingCounts;
+  openedCount: number;
+  closedCount: number;
+  reclaimableBytes: number | null;
+  rebuildCount: number;
+  reclaimedBytes: number;
+  worstFindings: (AlertSubject & { serverName: string; severity: Severity })[];
+}
+
+/** What a channel is sent, in whatever format. */
+export interface AlertMessage {
+  type: "alerts" | "digest" | "test";
+  title: string;
+  /** Of the changes, by kind. It covers those that `alerts` has no room for. */
+  counts: Partial<Record<AlertKind, number>>;
+  /** Worst first. */
+  alerts: Alert[];
+  digest: Digest | null;
+}
+
+/** It holds back the alerts that match all that it names. One that names nothing holds back every alert. */
+export const silenceInput = z.strictObject({
+  serverId: z.int32().positive().nullable().default(null),
+  tag: tagInput.nullable().default(null),
+  kind: alertKindInput.nullable().default(null),
+  /** For the name of an index or of its partitioned parent, with or without the schema. */
+  indexPattern: text(200).min(1, "Give a pattern, or null.").nullable().default(null),
+  until: instant.refine((until) => Date.parse(until) > Date.now(), "Give a time in the future."),
+  note: text(2000).trim().default(""),
+});
+export type NewSilence = z.output<typeof silenceInput>;
+
+export interface Silence extends NewSilence {
+  id: number;
+  serverName: string | null;
+  actor: string;
+  createdAt: string;
+}
+
+const days = "Give a whole number of days from 1 to 365.";
+
+export const alertSettingsInput = z.strictObject({
+  /** Alert when a forecast crosses the bloat threshold this soon. */
+  forecastDays: z.int(days).min(1, days).max(365, days),
+});
+export type AlertSettings = z.output<typeof alertSettingsInput>;
+
+export const DEFAULT_ALERT_SETTINGS: AlertSettings = { forecastDays: 7 };

@@ -1,0 +1,83 @@
+import { setMaxListeners } from "node:events";
+import { describeError, isProblem } from "../../platform/model/problem.ts";
+import { type Repeater, repeat } from "../../platform/queue/repeat.ts";
+import type { Services } from "../../platform/services.ts";
+import { readDashboardAddress } from "../../store/dashboard-address.ts";
+import type { TryResult } from "../model/channel.ts";
+import { loadDestination } from "../store/channels.ts";
+import { type Claimed, claimDue, fixBody, recordTry, renewClaim } from "../store/outbox.ts";
+import { reviseDelivery } from "./revise-delivery.ts";
+import { renderBody, send, type TryLimits } from "./send.ts";
+
+const POLL_MS = 500;
+
+async function attempt(services: Services, claimed: Claimed, limits: TryLimits): Promise<TryResult> {
+  const { store, vault, sending } = services;
+  try {
+    const destination = await loadDestination(store.db, vault, claimed.channelId);
+    const publicUrl = sending.publicUrl ?? (await readDashboardAddress(store.db));
+    const body =
+      claimed.body ??
+      (await fixBody(
+        store.db,
+        claimed.id,
+        renderBody(destination.kind, claimed.message, claimed, { ...sending, publicUrl }),
+      ));
+    return await send(destination, body, claimed, { ...sending, ...limits });
+  } catch (error) {
+    if (!isProblem(error)) throw error;
+    return { status: "unavailable", outcome: describeError(error) };
+  }
+}
+
+/** It holds no connection to the store while it waits for the receiver. */
+export async function tryDelivery(services: Services, due: Claimed, shutdown?: AbortSignal): Promise<void> {
+  // The try must be over before its lease is. Otherwise a worker that was frozen could send an outage after
+  // another worker has sent the recovery.
+  const startedMs = performance.now();
+  const claimed = await services.store.db.$transaction(async (tx) =>
+    (await renewClaim(tx, due)) ? reviseDelivery(tx, due) : null,
+  );
+  if (!claimed) return;
+  const result = await attempt(services, claimed, { shutdown, startedMs });
+  await recordTry(services.store.db, claimed, result);
+  const { id: deliveryId, channelId, tryCount } = claimed;
+  const fields = { deliveryId, channelId, tryCount };
+  // A receiver that is down for hours is worth one warning a message.
+  const level = tryCount === 1 || result.status === "final" ? "warn" : "debug";
+  if (result.status === "delivered") services.log.info(fields, "An alert was delivered.");
+  else services.log[level]({ ...fields, error: result.outcome }, "An alert was not delivered.");
+}
+
+/** Sends what is due, to all channels at once. Stopping cuts its tries short, and leaves them to be made again. */
+export function startCourier(services: Services): Repeater {
+  const { store, log } = services;
+  const shutdown = new AbortController();
+  setMaxListeners(0, shutdown.signal);
+  const underWay = new Set<Promise<void>>();
+
+  async function dispatch(): Promise<void> {
+    if (shutdown.signal.aborted) return;
+    for (const claimed of await claimDue(store.db)) {
+      const trying: Promise<void> = tryDelivery(services, claimed, shutdown.signal)
+        // The channel's next message need not wait for the poll.
+        .then(dispatch)
+        .catch((error: unknown) =>
+          log.error(
+            { channelId: claimed.channelId, deliveryId: claimed.id, error: describeError(error) },
+            "An alert's delivery was interrupted.",
+          ),
+        )
+        .finally(() => underWay.delete(trying));
+      underWay.add(trying);
+    }
+  }
+  const poll = repeat("Delivering alerts", POLL_MS, log, dispatch);
+  return {
+    async stop() {
+      shutdown.abort();
+      await poll.stop();
+      while (underWay.size > 0) await Promise.all(underWay);
+    },
+  };
+}

@@ -1,0 +1,81 @@
+import { forecastStored } from "../../forecast/store.ts";
+import { DAY_MS } from "../../platform/model/time.ts";
+import type { Queries, Store } from "../../platform/store/store.ts";
+import { DEFAULT_THRESHOLDS } from "../../thresholds/model.ts";
+import { formatSubject } from "../format.ts";
+import type { AlertEvent } from "../model/alert.ts";
+import { raiseAlerts } from "../raise.ts";
+import { readAlertSettings } from "../store/alerts.ts";
+import { readRoutes } from "../store/channels.ts";
+import {
+  type ForecastCandidate,
+  lockForecastWatches,
+  readForecastCandidates,
+  saveForecastWatches,
+} from "../store/watches.ts";
+
+interface Look extends ForecastCandidate {
+  summary: string;
+  isAboveThreshold: boolean;
+  /** Until the crossing. Infinite without one. */
+  days: number;
+}
+
+async function look(db: Queries, candidate: ForecastCandidate): Promise<Look> {
+  const index = { id: candidate.indexId, unchangedAt: candidate.unchangedAt?.toISOString() ?? null };
+  const forecast = await forecastStored(db, index, { ...DEFAULT_THRESHOLDS, ...candidate.overrides });
+  const days = forecast.crossing
+    ? (Date.parse(forecast.crossing.at) - Date.now()) / DAY_MS
+    : Number.POSITIVE_INFINITY;
+  return {
+    ...candidate,
+    summary: forecast.summary,
+    isAboveThreshold: forecast.isAboveThreshold === true,
+    days,
+  };
+}
+
+function eventOf({ indexId, database, schema, name, summary }: Look): AlertEvent {
+  return {
+    kind: "forecast-crossing",
+    severity: "warning",
+    isResolved: false,
+    title: `${formatSubject({ schema, name })} in ${database} is nearing the bloat threshold`,
+    detail: null,
+    path: `/indexes/${indexId}`,
+    subject: { indexId, database, schema, name, findingId: null, operationId: null, summary },
+  };
+}
+
+async function record(tx: Queries, serverId: number, looks: Look[], withinDays: number): Promise<void> {
+  const raised = await lockForecastWatches(
+    tx,
+    serverId,
+    looks.map(({ indexId }) => indexId),
+  );
+  // One that was raised has to recede to twice as far, or a date that wavers would raise it again and again.
+  const holds = ({ indexId, days, isAboveThreshold }: Look): boolean =>
+    raised.has(indexId) ? isAboveThreshold || days <= 2 * withinDays : days <= withinDays;
+  await saveForecastWatches(
+    tx,
+    looks.map((one) => ({ indexId: one.indexId, measuredAt: one.measuredAt, isRaised: holds(one) })),
+  );
+  const news = looks.filter((one) => holds(one) && !raised.has(one.indexId)).sort((a, b) => a.days - b.days);
+  await raiseAlerts(tx, serverId, news.map(eventOf));
+}
+
+/** Forecasts take reading history, so they are made apart from snapshots, and only if a channel wants them. */
+export async function watchForecasts({ db }: Store, shutdown?: AbortSignal): Promise<void> {
+  const routes = (await readRoutes(db)).filter(({ enabled }) => enabled);
+  if (!routes.some(({ routing }) => routing.kinds?.includes("forecast-crossing") ?? true)) return;
+  const { forecastDays } = await readAlertSettings(db);
+  const candidates = await readForecastCandidates(db);
+  for (const serverId of new Set(candidates.map((one) => one.serverId))) {
+    const looks: Look[] = [];
+    for (const candidate of candidates.filter((one) => one.serverId === serverId)) {
+      if (shutdown?.aborted) return;
+      looks.push(await look(db, candidate));
+    }
+    await db.$transaction((tx) => record(tx, serverId, looks, forecastDays));
+  }
+}

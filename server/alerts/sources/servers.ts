@@ -1,0 +1,129 @@
+import type { ConnectionReport, Server } from "../../clusters/model/settings.ts";
+import { lockClusters } from "../../clusters/store/locks.ts";
+import { formatGap } from "../../findings/format/verdict.ts";
+import { blindSpots, type Gap, type Verdict } from "../../findings/model/verdict.ts";
+import { scannedInstead } from "../../fleet/model/server.ts";
+import { describeFailedConnection } from "../../fleet/model/server-state.ts";
+import { isOverdue, STALE_GRACE_MS } from "../../fleet/model/staleness.ts";
+import { isWithin } from "../../model/hours.ts";
+import { formatSpan } from "../../platform/format/times.ts";
+import type { Queries, Store } from "../../platform/store/store.ts";
+import type { AlertEvent } from "../model/alert.ts";
+import { raiseAlerts } from "../raise.ts";
+import { type Pulse, readPulses, readTrouble, saveTrouble, type Trouble } from "../store/watches.ts";
+
+// A server's trouble changes only under its cluster's lock, so each change makes one alert.
+
+const WORDS = {
+  "server-unreachable": {
+    severity: "critical",
+    title: "The server cannot be reached",
+    over: "The server answers again",
+  },
+  "server-stale": { severity: "warning", title: "Snapshots have stopped", over: "Snapshots succeed again" },
+  "server-unchecked": {
+    severity: "warning",
+    title: "Not everything could be checked",
+    over: "No check is missed any longer",
+  },
+} as const;
+
+const UNLIMITED_RUN_SECONDS = 3600;
+const MOST_BLIND_SPOTS = 5;
+
+function eventOf(serverId: number, { kind, detail }: Pick<Trouble, "kind" | "detail">): AlertEvent {
+  const { severity, title } = WORDS[kind];
+  return { kind, severity, isResolved: false, title, detail, path: `/servers/${serverId}`, subject: null };
+}
+
+async function begin(tx: Queries, serverId: number, trouble: Trouble): Promise<void> {
+  await raiseAlerts(tx, serverId, [eventOf(serverId, trouble)]);
+  await saveTrouble(tx, serverId, trouble);
+}
+
+async function end(tx: Queries, serverId: number, trouble: Trouble): Promise<void> {
+  const event: AlertEvent = {
+    ...eventOf(serverId, trouble),
+    ...{ kind: "server-recovered", isResolved: true, title: WORDS[trouble.kind].over },
+    detail: `The trouble was first seen ${formatSpan(Math.max(0, Date.now() - Date.parse(trouble.since)))} ago.`,
+  };
+  await raiseAlerts(tx, serverId, [event]);
+  await saveTrouble(tx, serverId, null);
+}
+
+export async function alertContact(tx: Queries, serverId: number, report: ConnectionReport): Promise<void> {
+  const trouble = await readTrouble(tx, serverId);
+  const wasUnreachable = trouble?.kind === "server-unreachable";
+  if (report.connected && wasUnreachable) await end(tx, serverId, trouble);
+  if (report.connected || wasUnreachable) return;
+  const detail = describeFailedConnection(report);
+  await begin(tx, serverId, { kind: "server-unreachable", since: report.checkedAt, detail });
+}
+
+/** Identifies a blind spot across snapshots, whatever the number of indexes or the figures in its reason. */
+function keyOf({ scope, subject, reason }: Gap): string {
+  return scope === "indexes" ? reason.replace(/\d/g, "") : subject;
+}
+
+/**
+ * After a whole snapshot. Indexes count only if they were missed `before` it too, since a lock or a spent
+ * budget often passes by itself. A server that is down or stale has alerts of its own.
+ */
+export async function alertBlindSpots(tx: Queries, before: Verdict, server: Server): Promise<void> {
+  const { id, verdict } = server;
+  const unseen = ({ notChecked }: Verdict): Gap[] =>
+    blindSpots(notChecked).filter(({ scope }) => scope !== "server");
+  const earlierKeys = unseen(before).map(keyOf);
+  const lasting = unseen(verdict).filter((gap) => earlierKeys.includes(keyOf(gap)));
+  await lockClusters(tx, id);
+  const trouble = await readTrouble(tx, id);
+  if (trouble && trouble.kind !== "server-unchecked") return;
+  if (trouble && unseen(verdict).length === 0) return end(tx, id, trouble);
+  const blindSpotKeys = lasting.map(keyOf);
+  if (scannedInstead(server) || blindSpotKeys.every((key) => trouble?.blindSpotKeys?.includes(key))) return;
+  const detail = lasting.slice(0, MOST_BLIND_SPOTS).map(formatGap).join(" ");
+  const since = trouble?.since ?? new Date().toISOString();
+  await begin(tx, id, { kind: "server-unchecked", since, detail, blindSpotKeys });
+}
+
+function isStale(pulse: Pulse, now: Date): boolean {
+  const { budget, snapshotAt, expectedSince, runningSince } = pulse;
+  const mayRunMs = 1000 * (budget.timeLimitSeconds ?? UNLIMITED_RUN_SECONDS) + STALE_GRACE_MS;
+  if (runningSince && now.getTime() - runningSince.getTime() < mayRunMs) return false;
+  const freshMs = Math.max(snapshotAt?.getTime() ?? 0, expectedSince.getTime());
+  return (
+    isOverdue(pulse, freshMs, now.getTime()) && (!budget.allowedHours || isWithin(budget.allowedHours, now))
+  );
+}
+
+/** Once said, it holds until a snapshot succeeds: neither a new try nor the end of the allowed hours lifts it. */
+export function lacksSnapshots(pulse: Pulse, now: Date): boolean {
+  const { trouble, snapshotAt } = pulse;
+  const wasSaid = trouble?.kind === "server-stale" && !(snapshotAt && snapshotAt > new Date(trouble.since));
+  return wasSaid || isStale(pulse, now);
+}
+
+type Step = (tx: Queries) => Promise<void>;
+
+function nextStep(pulse: Pulse, now: Date): Step | null {
+  const { id, trouble, snapshotAt, error } = pulse;
+  if (trouble?.kind === "server-stale" && snapshotAt && snapshotAt > new Date(trouble.since))
+    return (tx) => end(tx, id, trouble);
+  const hasStopped = (!trouble || trouble.kind === "server-unchecked") && isStale(pulse, now);
+  if (!hasStopped) return null;
+  const age = snapshotAt ? `for ${formatSpan(now.getTime() - snapshotAt.getTime())}` : "yet";
+  const detail = `No snapshot has succeeded ${age}. ${error ? `The last one failed: ${error}` : "Look at its runs."}`;
+  return (tx) => begin(tx, id, { kind: "server-stale", since: now.toISOString(), detail });
+}
+
+/** Finds what no run reports: snapshots that stop or start again. */
+export async function watchServers({ db }: Store, now: Date): Promise<void> {
+  for (const seen of await readPulses(db)) {
+    if (!nextStep(seen, now)) continue;
+    await db.$transaction(async (tx) => {
+      await lockClusters(tx, seen.id);
+      const [pulse] = await readPulses(tx, seen.id);
+      if (pulse) await nextStep(pulse, now)?.(tx);
+    });
+  }
+}

@@ -1,0 +1,34 @@
+import { Problem } from "../../platform/model/problem.ts";
+import type { Prisma } from "../../platform/store/generated/client.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import type { AlertKind, NewSilence, Silence } from "../model/alert.ts";
+
+const include = { server: { select: { name: true } } } as const;
+
+function toSilence({ server, ...row }: Prisma.AlertSilenceGetPayload<{ include: typeof include }>): Silence {
+  return {
+    ...row,
+    kind: row.kind as AlertKind | null,
+    serverName: server?.name ?? null,
+    until: row.until.toISOString(),
+    createdAt: row.createdAt.toISOString(),
+  };
+}
+
+export async function silencesInForce(db: Queries): Promise<Silence[]> {
+  const where = { until: { gt: new Date() } };
+  const orderBy = [{ until: "asc" as const }, { id: "asc" as const }];
+  return (await db.alertSilence.findMany({ where, include, orderBy })).map(toSilence);
+}
+
+export async function insertSilence(tx: Queries, silence: NewSilence, actor: string): Promise<Silence> {
+  const data = { ...silence, until: new Date(silence.until), actor, createdAt: new Date() };
+  return toSilence(await tx.alertSilence.create({ data, include }));
+}
+
+export async function deleteSilence(tx: Queries, id: number): Promise<Silence> {
+  const row = await tx.alertSilence.findUnique({ where: { id }, include });
+  if (!row) throw new Problem("not-found", `There is no silence ${id}.`, { fix: "It may have been ended." });
+  await tx.alertSilence.deleteMany({ where: { id } });
+  return toSilence(row);
+}

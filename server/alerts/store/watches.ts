@@ -1,0 +1,138 @@
+import type { Budget } from "../../clusters/model/budget.ts";
+import type { FindingKind, Severity } from "../../findings/model/finding.ts";
+import type { Schedule } from "../../platform/model/schedule.ts";
+import { fromJson, toNullableJson } from "../../platform/store/columns.ts";
+import { LATEST_TIME } from "../../platform/store/future-times.ts";
+import * as Prisma from "../../platform/store/prisma.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../../thresholds/model.ts";
+import type { AlertSubject } from "../model/alert.ts";
+
+// What alerts are raised from, and what has been said already.
+
+export type Place = Pick<AlertSubject, "indexId" | "database" | "schema" | "name">;
+
+export const PLACE = Prisma.sql`i.id AS "indexId", d.name AS database, i.schema_name AS schema, i.name`;
+
+export interface AlertedFinding extends Place {
+  findingId: number;
+  kind: FindingKind;
+  severity: Severity;
+  /** Since it last opened. */
+  worstSeverity: Severity;
+  /** Snoozed or dismissed. */
+  isSetAside: boolean;
+}
+
+/** The findings of these indexes, with the most at stake first. */
+export function readAlertedFindings(db: Queries, indexIds: number[]): Promise<AlertedFinding[]> {
+  return db.$queryRaw`
+    SELECT ${PLACE}, f.id AS "findingId", f.kind, f.severity::text, f.worst_severity::text AS "worstSeverity",
+      (f.is_dismissed OR f.snoozed_until > now()) IS TRUE AS "isSetAside"
+    FROM findings f JOIN indexes i ON i.id = f.index_id JOIN databases d ON d.id = i.database_id
+    WHERE f.index_id = ANY (${indexIds}::int[])
+    ORDER BY f.bytes_at_stake DESC NULLS LAST, f.id`;
+}
+
+/** What was last said to be wrong with a server. */
+export interface Trouble {
+  kind: "server-unreachable" | "server-stale" | "server-unchecked";
+  since: string;
+  detail: string;
+  /** For `server-unchecked`: the blind spots that were told. */
+  blindSpotKeys?: string[];
+}
+
+export async function readTrouble(db: Queries, id: number): Promise<Trouble | null> {
+  return fromJson(
+    (await db.server.findUnique({ where: { id }, select: { trouble: true } }))?.trouble ?? null,
+  );
+}
+
+export async function saveTrouble(tx: Queries, id: number, trouble: Trouble | null): Promise<void> {
+  const data = { trouble: toNullableJson(trouble), expectedSince: trouble ? undefined : new Date() };
+  await tx.server.updateMany({ where: { id }, data });
+}
+
+export interface Pulse {
+  id: number;
+  schedule: Schedule;
+  budget: Budget;
+  expectedSince: Date;
+  trouble: Trouble | null;
+  /** The end of its last whole snapshot that did not fail. */
+  snapshotAt: Date | null;
+  runningSince: Date | null;
+  /** Of its last run. */
+  error: string | null;
+}
+
+/** Of the servers that are not paused, or of one of them. */
+export function readPulses(db: Queries, serverId: number | null = null): Promise<Pulse[]> {
+  const snapshots = Prisma.sql`FROM runs WHERE server_id = v.id AND kind = 'snapshot' AND index_id IS NULL`;
+  return db.$queryRaw`
+    SELECT v.id, v.schedule, v.budget, v.expected_since AS "expectedSince", v.trouble,
+      (SELECT finished_at ${snapshots} AND status IN ('succeeded', 'partial') AND finished_at <= ${LATEST_TIME} ORDER BY id DESC LIMIT 1) AS "snapshotAt",
+      (SELECT error ${snapshots} AND finished_at IS NOT NULL ORDER BY id DESC LIMIT 1) AS error,
+      (SELECT min(started_at) FROM runs WHERE server_id = v.id AND status = 'running' AND NOT cancel_requested
+        AND started_at <= ${LATEST_TIME}) AS "runningSince"
+    FROM servers v WHERE NOT v.paused AND v.id = coalesce(${serverId}::int, v.id)`;
+}
+
+export interface ForecastCandidate extends Place {
+  serverId: number;
+  measuredAt: Date;
+  unchangedAt: Date | null;
+  overrides: ThresholdOverrides;
+}
+
+/**
+ * Indexes that were measured since their forecast was last looked at, by a run that has ended. One of less than
+ * half the bytes that make bloat is far from it, and is looked at only to take its mark off. One that has the
+ * finding needs no forecast.
+ */
+export function readForecastCandidates(db: Queries): Promise<ForecastCandidate[]> {
+  return db.$queryRaw`
+    SELECT ${PLACE}, v.id AS "serverId", s.measured_at AS "measuredAt", s.unchanged_at AS "unchangedAt", overrides
+    FROM index_states s JOIN indexes i ON i.id = s.index_id JOIN databases d ON d.id = i.database_id
+    JOIN clusters c ON c.id = d.cluster_id JOIN servers v ON v.cluster_id = c.id AND v.is_scanned
+    LEFT JOIN indexes p ON p.id = i.parent_id LEFT JOIN forecast_watches w ON w.index_id = i.id,
+    LATERAL (SELECT coalesce(c.thresholds, '{}') || coalesce(p.thresholds, '{}') || coalesce(i.thresholds, '{}') AS overrides) AS laid
+    WHERE d.is_watched AND i.dropped_at IS NULL AND NOT i.is_partitioned AND s.reclaimable_bytes IS NOT NULL
+      AND s.measured_at IS DISTINCT FROM w.measured_at
+      AND (w.is_raised
+        OR 2 * s.size_bytes >= coalesce((overrides ->> 'bloatBytes')::bigint, ${DEFAULT_THRESHOLDS.bloatBytes}))
+      AND NOT EXISTS (SELECT FROM runs WHERE server_id = v.id AND status = 'running' AND NOT cancel_requested
+        AND started_at <= s.measured_at)
+      AND NOT EXISTS (SELECT FROM findings WHERE index_id = i.id AND kind = 'bloat'
+        AND (is_open OR is_dismissed OR snoozed_until > now()))
+    ORDER BY s.size_bytes DESC`;
+}
+
+/** One process at a time decides which of a server's forecasts are news. Gives those of the indexes that have been raised. */
+export async function lockForecastWatches(
+  tx: Queries,
+  serverId: number,
+  indexIds: number[],
+): Promise<Set<number>> {
+  await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext('leafwatch forecast alerts'), ${serverId}::int)`;
+  const rows = await tx.$queryRaw<{ id: number }[]>`
+    SELECT index_id AS id FROM forecast_watches WHERE is_raised AND index_id = ANY (${indexIds}::int[])`;
+  return new Set(rows.map(({ id }) => id));
+}
+
+export async function saveForecastWatches(
+  tx: Queries,
+  watches: { indexId: number; measuredAt: Date; isRaised: boolean }[],
+): Promise<void> {
+  await tx.$executeRaw`
+    INSERT INTO forecast_watches (index_id, measured_at, is_raised)
+    SELECT given.* FROM json_to_recordset(${JSON.stringify(watches)}::json)
+      AS given ("indexId" int, "measuredAt" timestamptz, "isRaised" boolean)
+    JOIN indexes ON id = "indexId"
+    ON CONFLICT (index_id) DO UPDATE SET measured_at = excluded.measured_at, is_raised = excluded.is_raised`;
+}
+
+export async function lookAtForecastsAgain(tx: Queries): Promise<void> {
+  await tx.forecastWatch.updateMany({ data: { measuredAt: null } });
+}
