@@ -3,7 +3,7 @@ import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, readSession } from "@/app/backend.ts";
 import { SignInScreen } from "@/components/accounts/sign-in-screen.tsx";
-import { ownPage } from "@/server/model/account.ts";
+import { ownPage } from "@/server/accounts/model.ts";
 
 export const metadata: Metadata = { title: "Sign in" };
 

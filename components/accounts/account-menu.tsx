@@ -3,8 +3,8 @@
 import { Settings, UserRound } from "lucide-react";
 import { DropdownMenu } from "radix-ui";
 import type { ReactNode } from "react";
-import { ROLE_LABELS } from "@/server/format/accounts.ts";
-import type { User } from "@/server/model/account.ts";
+import { ROLE_LABELS } from "@/server/accounts/format.ts";
+import type { User } from "@/server/accounts/model.ts";
 import { useRequest } from "../live/use-request.ts";
 import { Button, ButtonLink } from "../ui/button.tsx";
 import { Link } from "../ui/link.tsx";

@@ -1,6 +1,6 @@
 import type { ComponentProps, ReactNode } from "react";
-import { ROLE_LABELS, ROLE_MEANINGS } from "@/server/format/accounts.ts";
-import { MIN_PASSWORD_LENGTH } from "@/server/model/account.ts";
+import { ROLE_LABELS, ROLE_MEANINGS } from "@/server/accounts/format.ts";
+import { MIN_PASSWORD_LENGTH } from "@/server/accounts/model.ts";
 import { hasRole, ROLES, type Role } from "@/server/platform/model/access.ts";
 import { SelectField, TextField } from "../ui/field.tsx";
 

@@ -1,8 +1,8 @@
 "use client";
 
 import { type ReactNode, useState } from "react";
-import { formatWaysIn, ROLE_LABELS, ROLE_MEANINGS } from "@/server/format/accounts.ts";
-import type { User } from "@/server/model/account.ts";
+import { formatWaysIn, ROLE_LABELS, ROLE_MEANINGS } from "@/server/accounts/format.ts";
+import type { User } from "@/server/accounts/model.ts";
 import { hasRole, ROLES } from "@/server/platform/model/access.ts";
 import { Form } from "../forms/form.tsx";
 import { useDraft } from "../forms/use-draft.ts";

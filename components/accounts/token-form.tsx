@@ -3,7 +3,7 @@
 import { KeyRound } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
-import type { ApiToken, IssuedToken } from "@/server/model/account.ts";
+import type { ApiToken, IssuedToken } from "@/server/accounts/model.ts";
 import type { Role } from "@/server/platform/model/access.ts";
 import { Form } from "../forms/form.tsx";
 import { useDraft } from "../forms/use-draft.ts";

@@ -2,8 +2,8 @@
 
 import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
-import { ROLE_LABELS } from "@/server/format/accounts.ts";
-import type { ApiToken } from "@/server/model/account.ts";
+import { ROLE_LABELS } from "@/server/accounts/format.ts";
+import type { ApiToken } from "@/server/accounts/model.ts";
 import { useNowMs } from "../live/clock.tsx";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";

@@ -1,8 +1,8 @@
 "use client";
 
 import type { ReactNode } from "react";
-import { ROLE_LABELS } from "@/server/format/accounts.ts";
-import type { User } from "@/server/model/account.ts";
+import { ROLE_LABELS } from "@/server/accounts/format.ts";
+import type { User } from "@/server/accounts/model.ts";
 import { Conflicts } from "../forms/conflicts.tsx";
 import { Form } from "../forms/form.tsx";
 import { secret } from "../forms/merge.ts";

@@ -1,8 +1,8 @@
 "use client";
 
 import type { ReactNode } from "react";
-import { formatWaysIn, ROLE_LABELS } from "@/server/format/accounts.ts";
-import type { User } from "@/server/model/account.ts";
+import { formatWaysIn, ROLE_LABELS } from "@/server/accounts/format.ts";
+import type { User } from "@/server/accounts/model.ts";
 import { Card } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";
 import { Tag } from "../ui/status.tsx";

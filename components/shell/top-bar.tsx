@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Session } from "@/server/model/account.ts";
+import type { Session } from "@/server/accounts/model.ts";
 import { AccountMenu } from "../accounts/account-menu.tsx";
 import { IndexSearch } from "../search/index-search.tsx";
 import { Link } from "../ui/link.tsx";

@@ -1,8 +1,8 @@
+import { Oidc } from "../accounts/oidc.ts";
+import { Sessions } from "../accounts/sessions.ts";
 import type { Readiness } from "../model/monitoring.ts";
 import type { AccessSettings } from "../platform/http/access-settings.ts";
 import { visitOf } from "../platform/http/visit.ts";
-import { Oidc } from "./auth/oidc.ts";
-import { Sessions } from "./auth/sessions.ts";
 import type { Context } from "./context.ts";
 import { createApi } from "./create-api.ts";
 import { answer, type Desk } from "./http/answer.ts";

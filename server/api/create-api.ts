@@ -1,3 +1,4 @@
+import { accountsApi } from "../accounts/api.ts";
 import { alertsApi } from "../alerts/api/alerts.ts";
 import { listDatabases } from "../catalog/store/databases.ts";
 import {
@@ -46,7 +47,6 @@ import {
   requestTiming,
 } from "../runs/api.ts";
 import { getRun } from "../runs/store/runs.ts";
-import { accountsApi } from "./auth/accounts-api.ts";
 import { guarded } from "./auth/guard.ts";
 import type { Context } from "./context.ts";
 import { describeApi } from "./endpoints/openapi.ts";

@@ -1,4 +1,4 @@
-import type { Session } from "../model/account.ts";
+import type { Session } from "../accounts/model.ts";
 import type { Api } from "../model/api.ts";
 import type { Actor } from "../platform/model/access.ts";
 

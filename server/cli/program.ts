@@ -1,4 +1,5 @@
 import { Command, Option } from "commander";
+import { defineAccountCommands } from "../accounts/command/account-commands.ts";
 import { defineServersCommands } from "../fleet/command/servers.ts";
 import { type LabOptions, withLabOptions } from "../lab/command/options.ts";
 import { defineOperationCommands } from "../maintenance/command/options.ts";
@@ -10,7 +11,6 @@ import type { CheckOptions } from "../snapshots/command/check.ts";
 import { withLookOptions } from "../snapshots/command/look-options.ts";
 import type { ScanOptions } from "../snapshots/command/scan.ts";
 import { SCAN_FORMATS } from "../snapshots/command/scan-output.ts";
-import { defineAccountCommands } from "./account-commands.ts";
 import { defineDoctorCommands } from "./doctor-command.ts";
 import { defineExportCommands } from "./export-commands.ts";
 import { defineExtensionCommands } from "./extension-commands.ts";

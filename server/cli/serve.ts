@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { hostname } from "node:os";
-import { exposureOf, isInTheClear, requireAdminIfExposed } from "../api/auth/exposure.ts";
+import { exposureOf, isInTheClear, requireAdminIfExposed } from "../accounts/exposure.ts";
 import { createBackend } from "../api/backend.ts";
 import type { Context, OpenContext } from "../api/context.ts";
 import { publishBackend } from "../api/published.ts";

@@ -1,3 +1,4 @@
+import type { AccountsApi, SessionApi } from "../accounts/model.ts";
 import type { HorizonPoint } from "../catalog/model/horizon.ts";
 import type { MeasuredLayout } from "../catalog/model/layout.ts";
 import type {
@@ -28,7 +29,6 @@ import type { Probes } from "../probes/model.ts";
 import type { Run, RunQuery, SnapshotRequest } from "../runs/model.ts";
 import type { ThresholdOverrides, ThresholdSettings } from "../thresholds/model.ts";
 import type { Timings } from "../timings/model.ts";
-import type { AccountsApi, SessionApi } from "./account.ts";
 import type { AlertsApi } from "./alerts-api.ts";
 import type { WatchedDatabase } from "./database.ts";
 import type { ExportsApi } from "./exports-api.ts";

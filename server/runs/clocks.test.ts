@@ -3,6 +3,7 @@ import { listeningChannel } from "../../test/alerts.ts";
 import { openLeafwatch, PATIENTLY, smallDatabase, useLeafwatch } from "../../test/leafwatch.ts";
 import { bloatedDatabase, maintain } from "../../test/operations.ts";
 import { SHARED_KEY, startWorkerProcess, wrongClock } from "../../test/worker-process.ts";
+import { countAttempt } from "../accounts/store/attempts.ts";
 import { plainMessage } from "../alerts/grouping.ts";
 import { claimDue, queueDelivery, recordTry } from "../alerts/store/outbox.ts";
 import { readPulses } from "../alerts/store/watches.ts";
@@ -10,7 +11,6 @@ import { budgetInput } from "../clusters/model/budget.ts";
 import { serverState } from "../fleet/model/server-state.ts";
 import { applyPolicies } from "../maintenance/policies.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
-import { countAttempt } from "../store/sign-in-attempts.ts";
 import { queueDueRuns, repairSchedules } from "./scheduler.ts";
 
 const fixture = useLeafwatch();

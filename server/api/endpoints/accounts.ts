@@ -7,7 +7,7 @@ import {
   type SessionApi,
   signInInput,
   userChangeInput,
-} from "../../model/account.ts";
+} from "../../accounts/model.ts";
 import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
 import { pageQuery } from "../../platform/model/paging.ts";
 

@@ -1,4 +1,6 @@
-import type { Session, SessionApi } from "../../model/account.ts";
+import type { Session, SessionApi } from "../../accounts/model.ts";
+import type { Oidc } from "../../accounts/oidc.ts";
+import type { Sessions } from "../../accounts/sessions.ts";
 import { storeForSave } from "../../platform/http/if-match.ts";
 import { readArguments } from "../../platform/http/input.ts";
 import { problemResponse, resultResponse } from "../../platform/http/responses.ts";
@@ -6,8 +8,6 @@ import { type Visit, visitOf } from "../../platform/http/visit.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { isVersioned, readVersion } from "../../platform/store/settings-versions.ts";
 import { authorise } from "../auth/guard.ts";
-import type { Oidc } from "../auth/oidc.ts";
-import type { Sessions } from "../auth/sessions.ts";
 import type { Context } from "../context.ts";
 import { createApi } from "../create-api.ts";
 import { ENDPOINTS, type UseCase, useCasesAt } from "../endpoints/all.ts";

@@ -1,5 +1,6 @@
+import { isInTheClear, requireAdminIfExposed } from "../../accounts/exposure.ts";
+import { hasUsers } from "../../accounts/store/users.ts";
 import { countFailed } from "../../alerts/store/deliveries.ts";
-import { isInTheClear, requireAdminIfExposed } from "../../api/auth/exposure.ts";
 import { formatCounted } from "../../platform/format/quantities.ts";
 import { formatAge, formatSpan } from "../../platform/format/times.ts";
 import { readAccessSettings } from "../../platform/http/access-settings.ts";
@@ -8,7 +9,6 @@ import { inspectKey, type KeySettings } from "../../platform/store/key/key.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
 import { type Backlog, readBacklog } from "../../store/monitoring-work.ts";
 import { readPruning } from "../../store/retention.ts";
-import { hasUsers } from "../../store/users.ts";
 import { attempt, failure, ok, skipped, type Verdict, warning } from "./verdict.ts";
 
 // What the store's tables tell of the installation.

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { networkOf } from "../../api/auth/attempts.ts";
-import { ownPage } from "../../model/account.ts";
+import { networkOf } from "../../accounts/attempts.ts";
+import { ownPage } from "../../accounts/model.ts";
 import { readAccessSettings } from "./access-settings.ts";
 import { markVisit, visitOf } from "./visit.ts";
 

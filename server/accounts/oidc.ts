@@ -1,15 +1,15 @@
 import type { Auth, BetterAuthOptions } from "better-auth";
-import { audit } from "../../audit/store.ts";
-import { ownPage } from "../../model/account.ts";
-import type { AccessSettings, OidcSettings } from "../../platform/http/access-settings.ts";
-import type { Visit } from "../../platform/http/visit.ts";
-import { Problem } from "../../platform/model/problem.ts";
-import { withinTime } from "../../platform/time-limit.ts";
-import { hasUsers } from "../../store/users.ts";
-import type { Context } from "../context.ts";
-import { ENDPOINTS } from "../endpoints/all.ts";
+import type { Context } from "../api/context.ts";
+import { ENDPOINTS } from "../api/endpoints/all.ts";
+import { audit } from "../audit/store.ts";
+import type { AccessSettings, OidcSettings } from "../platform/http/access-settings.ts";
+import type { Visit } from "../platform/http/visit.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { withinTime } from "../platform/time-limit.ts";
 import { limitOidcStarts } from "./attempts.ts";
+import { ownPage } from "./model.ts";
 import { passCookies } from "./sessions.ts";
+import { hasUsers } from "./store/users.ts";
 
 const PROVIDER = "oidc";
 const PATIENCE_MS = 15_000;

@@ -1,7 +1,7 @@
-import { type AccessSettings, isLoopback } from "../../platform/http/access-settings.ts";
-import { Problem } from "../../platform/model/problem.ts";
-import type { Queries } from "../../platform/store/store.ts";
-import { hasAdmin } from "../../store/users.ts";
+import { type AccessSettings, isLoopback } from "../platform/http/access-settings.ts";
+import { Problem } from "../platform/model/problem.ts";
+import type { Queries } from "../platform/store/store.ts";
+import { hasAdmin } from "./store/users.ts";
 
 /** Why other machines can reach the dashboard, or null. A proxy counts: its requests may look like local ones. */
 export function exposureOf({ host, publicOrigin }: AccessSettings): string | null {

@@ -1,14 +1,14 @@
 import { randomBytes } from "node:crypto";
-import { formatWaysIn } from "../format/accounts.ts";
-import { newUserInput, type User, userChangeInput } from "../model/account.ts";
-import type { Api } from "../model/api.ts";
-import { formatAge } from "../platform/format/times.ts";
-import { validate } from "../platform/http/input.ts";
-import type { Role } from "../platform/model/access.ts";
-import { Problem } from "../platform/model/problem.ts";
-import { ask, readPassword } from "../platform/terminal/prompt.ts";
-import { type Column, formatTable, note, print } from "../platform/terminal/terminal.ts";
-import { EVERYTHING, withApi, withExistingApi } from "../platform/terminal/with-api.ts";
+import type { Api } from "../../model/api.ts";
+import { formatAge } from "../../platform/format/times.ts";
+import { validate } from "../../platform/http/input.ts";
+import type { Role } from "../../platform/model/access.ts";
+import { Problem } from "../../platform/model/problem.ts";
+import { ask, readPassword } from "../../platform/terminal/prompt.ts";
+import { type Column, formatTable, note, print } from "../../platform/terminal/terminal.ts";
+import { EVERYTHING, withApi, withExistingApi } from "../../platform/terminal/with-api.ts";
+import { formatWaysIn } from "../format.ts";
+import { newUserInput, type User, userChangeInput } from "../model.ts";
 
 export interface UserOptions {
   role?: Role;

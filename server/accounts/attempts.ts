@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { isIPv6 } from "node:net";
-import type { Visit } from "../../platform/http/visit.ts";
-import { Problem } from "../../platform/model/problem.ts";
-import type { Queries } from "../../platform/store/store.ts";
-import { countAttempt, forgetAttempts, refundAttempt } from "../../store/sign-in-attempts.ts";
+import type { Visit } from "../platform/http/visit.ts";
+import { Problem } from "../platform/model/problem.ts";
+import type { Queries } from "../platform/store/store.ts";
+import { countAttempt, forgetAttempts, refundAttempt } from "./store/attempts.ts";
 
 const WINDOW_SECONDS = 15 * 60;
 

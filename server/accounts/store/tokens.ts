@@ -1,9 +1,9 @@
-import type { ApiToken } from "../model/account.ts";
-import type { Role } from "../platform/model/access.ts";
-import type { Page, PageQuery } from "../platform/model/paging.ts";
-import { toIso } from "../platform/store/columns.ts";
-import type { Prisma } from "../platform/store/generated/client.ts";
-import type { Queries } from "../platform/store/store.ts";
+import type { Role } from "../../platform/model/access.ts";
+import type { Page, PageQuery } from "../../platform/model/paging.ts";
+import { toIso } from "../../platform/store/columns.ts";
+import type { Prisma } from "../../platform/store/generated/client.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import type { ApiToken } from "../model.ts";
 
 const WITH_OWNER = { user: { select: { email: true } } } as const;
 

@@ -1,11 +1,11 @@
-import { createApi } from "../api/create-api.ts";
-import { type ApiToken, newTokenInput } from "../model/account.ts";
-import { formatAge, formatDue } from "../platform/format/times.ts";
-import { validate } from "../platform/http/input.ts";
-import { LOCAL_ADMIN, type Role } from "../platform/model/access.ts";
-import { Problem } from "../platform/model/problem.ts";
-import { type Column, formatTable, note, print, printable } from "../platform/terminal/terminal.ts";
-import { EVERYTHING, withExistingApi } from "../platform/terminal/with-api.ts";
+import { createApi } from "../../api/create-api.ts";
+import { formatAge, formatDue } from "../../platform/format/times.ts";
+import { validate } from "../../platform/http/input.ts";
+import { LOCAL_ADMIN, type Role } from "../../platform/model/access.ts";
+import { Problem } from "../../platform/model/problem.ts";
+import { type Column, formatTable, note, print, printable } from "../../platform/terminal/terminal.ts";
+import { EVERYTHING, withExistingApi } from "../../platform/terminal/with-api.ts";
+import { type ApiToken, newTokenInput } from "../model.ts";
 import { chooseUser, type ListOptions } from "./users.ts";
 
 export interface TokenOptions {

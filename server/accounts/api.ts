@@ -1,7 +1,7 @@
-import type { AccountsApi } from "../../model/account.ts";
-import type { Actor } from "../../platform/model/access.ts";
-import { getUser, listUsers } from "../../store/users.ts";
-import type { Context } from "../context.ts";
+import type { Context } from "../api/context.ts";
+import type { Actor } from "../platform/model/access.ts";
+import type { AccountsApi } from "./model.ts";
+import { getUser, listUsers } from "./store/users.ts";
 import { addToken, listOwnTokens, revokeToken } from "./tokens.ts";
 import { addUser, changeUser, removeUser } from "./users.ts";
 

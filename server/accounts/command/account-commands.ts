@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
-import { ROLES } from "../platform/model/access.ts";
-import { example } from "../platform/terminal/options.ts";
+import { ROLES } from "../../platform/model/access.ts";
+import { example } from "../../platform/terminal/options.ts";
 import type { TokenOptions } from "./tokens.ts";
 import type { ListOptions, UserOptions } from "./users.ts";
 

@@ -1,11 +1,14 @@
 import type { Auth } from "better-auth";
-import { audit } from "../../audit/store.ts";
-import type { PasswordChange, Session, SignIn, User } from "../../model/account.ts";
-import type { AccessSettings } from "../../platform/http/access-settings.ts";
-import type { Visit } from "../../platform/http/visit.ts";
-import { type Actor, LOCAL_ADMIN } from "../../platform/model/access.ts";
-import { fieldProblem, Problem } from "../../platform/model/problem.ts";
-import { withinTime } from "../../platform/time-limit.ts";
+import type { Context } from "../api/context.ts";
+import { audit } from "../audit/store.ts";
+import type { AccessSettings } from "../platform/http/access-settings.ts";
+import type { Visit } from "../platform/http/visit.ts";
+import { type Actor, LOCAL_ADMIN } from "../platform/model/access.ts";
+import { fieldProblem, Problem } from "../platform/model/problem.ts";
+import { withinTime } from "../platform/time-limit.ts";
+import { limitingGuesses } from "./attempts.ts";
+import type { PasswordChange, Session, SignIn, User } from "./model.ts";
+import { hashPassword, isPasswordOf } from "./passwords.ts";
 import {
   endSessions,
   findUser,
@@ -14,10 +17,7 @@ import {
   lockUsers,
   readPasswordHash,
   savePasswordHash,
-} from "../../store/users.ts";
-import type { Context } from "../context.ts";
-import { limitingGuesses } from "./attempts.ts";
-import { hashPassword, isPasswordOf } from "./passwords.ts";
+} from "./store/users.ts";
 import { bearerOf } from "./tokens.ts";
 
 /** Below the 10 seconds after which Prometheus gives a scrape up. */

@@ -1,8 +1,10 @@
-import { audit } from "../../audit/store.ts";
-import type { NewUser, User, UserChange } from "../../model/account.ts";
-import type { Actor } from "../../platform/model/access.ts";
-import { fieldProblem, Problem } from "../../platform/model/problem.ts";
-import type { Queries, Store } from "../../platform/store/store.ts";
+import { audit } from "../audit/store.ts";
+import type { Actor } from "../platform/model/access.ts";
+import { fieldProblem, Problem } from "../platform/model/problem.ts";
+import type { Queries, Store } from "../platform/store/store.ts";
+import { forgetGuesses } from "./attempts.ts";
+import type { NewUser, User, UserChange } from "./model.ts";
+import { hashPassword } from "./passwords.ts";
 import {
   deleteUser,
   endSessions,
@@ -14,9 +16,7 @@ import {
   lockUsers,
   savePasswordHash,
   updateUser,
-} from "../../store/users.ts";
-import { forgetGuesses } from "./attempts.ts";
-import { hashPassword } from "./passwords.ts";
+} from "./store/users.ts";
 
 function auditUser(
   tx: Queries,

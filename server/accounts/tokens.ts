@@ -1,13 +1,13 @@
 import { createHash, randomBytes } from "node:crypto";
-import { audit } from "../../audit/store.ts";
-import type { ApiToken, IssuedToken, NewToken, User } from "../../model/account.ts";
-import { type Actor, hasRole } from "../../platform/model/access.ts";
-import type { Page, PageQuery } from "../../platform/model/paging.ts";
-import { fieldProblem, Problem } from "../../platform/model/problem.ts";
-import { DAY_MS } from "../../platform/model/time.ts";
-import type { Store } from "../../platform/store/store.ts";
-import { deleteToken, findToken, insertToken, listTokens, noteTokenUse } from "../../store/api-tokens.ts";
-import { findUser } from "../../store/users.ts";
+import { audit } from "../audit/store.ts";
+import { type Actor, hasRole } from "../platform/model/access.ts";
+import type { Page, PageQuery } from "../platform/model/paging.ts";
+import { fieldProblem, Problem } from "../platform/model/problem.ts";
+import { DAY_MS } from "../platform/model/time.ts";
+import type { Store } from "../platform/store/store.ts";
+import type { ApiToken, IssuedToken, NewToken, User } from "./model.ts";
+import { deleteToken, findToken, insertToken, listTokens, noteTokenUse } from "./store/tokens.ts";
+import { findUser } from "./store/users.ts";
 
 const PREFIX_LENGTH = 9;
 const USE_NOTED_EVERY_MS = 60_000;

@@ -1,10 +1,10 @@
-import type { NewUser, User, UserChange } from "../model/account.ts";
-import type { Role } from "../platform/model/access.ts";
-import type { Page, PageQuery } from "../platform/model/paging.ts";
-import { Problem } from "../platform/model/problem.ts";
-import { toIso } from "../platform/store/columns.ts";
-import type { Prisma } from "../platform/store/generated/client.ts";
-import type { Queries } from "../platform/store/store.ts";
+import type { Role } from "../../platform/model/access.ts";
+import type { Page, PageQuery } from "../../platform/model/paging.ts";
+import { Problem } from "../../platform/model/problem.ts";
+import { toIso } from "../../platform/store/columns.ts";
+import type { Prisma } from "../../platform/store/generated/client.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import type { NewUser, User, UserChange } from "../model.ts";
 
 /** better-auth's name for the row of `accounts` that holds a password's hash. */
 const PASSWORD = "credential";

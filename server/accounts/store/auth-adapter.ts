@@ -1,5 +1,5 @@
 import { prismaAdapter } from "better-auth/adapters/prisma";
-import type { Store } from "../platform/store/store.ts";
+import type { Store } from "../../platform/store/store.ts";
 
 /** How better-auth reads and writes `users`, `sessions`, `accounts` and `verifications`. */
 export function authAdapter({ db }: Store): ReturnType<typeof prismaAdapter> {

@@ -1,5 +1,5 @@
-import type { User } from "../model/account.ts";
 import type { Role } from "../platform/model/access.ts";
+import type { User } from "./model.ts";
 
 export const ROLE_LABELS: Record<Role, string> = { viewer: "Viewer", operator: "Operator", admin: "Admin" };
 

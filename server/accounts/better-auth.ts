@@ -1,12 +1,12 @@
 import type { BetterAuthOptions } from "better-auth";
 import { APIError } from "better-auth/api";
-import { audit } from "../../audit/store.ts";
-import { MAX_PASSWORD_LENGTH } from "../../model/account.ts";
-import type { AccessSettings } from "../../platform/http/access-settings.ts";
-import { describeError } from "../../platform/model/problem.ts";
-import { authAdapter } from "../../store/auth-adapter.ts";
-import { getUser, noteSignIn } from "../../store/users.ts";
-import type { Context } from "../context.ts";
+import type { Context } from "../api/context.ts";
+import { audit } from "../audit/store.ts";
+import type { AccessSettings } from "../platform/http/access-settings.ts";
+import { describeError } from "../platform/model/problem.ts";
+import { MAX_PASSWORD_LENGTH } from "./model.ts";
+import { authAdapter } from "./store/auth-adapter.ts";
+import { getUser, noteSignIn } from "./store/users.ts";
 
 // The library takes long to load, so this file is only ever loaded with import().
 export { APIError, isAPIError } from "better-auth/api";

@@ -1,4 +1,4 @@
-import type { Queries } from "../platform/store/store.ts";
+import type { Queries } from "../../platform/store/store.ts";
 
 export interface Tally {
   count: number;
