@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { example } from "../platform/terminal/options.ts";
-import type { ReportOptions } from "./report.ts";
+import type { ReportOptions } from "../report/command.ts";
 
 export function defineExportCommands(program: Command): void {
   program
@@ -10,6 +10,6 @@ export function defineExportCommands(program: Command): void {
     .option("-o, --output <file>", "write to this file, in place of standard output")
     .addHelpText("after", example('leafwatch report "Orders primary" --output orders.html'))
     .action(async (server: string, options: ReportOptions) =>
-      (await import("./report.ts")).report(server, options),
+      (await import("../report/command.ts")).report(server, options),
     );
 }

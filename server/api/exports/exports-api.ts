@@ -53,11 +53,11 @@ import type { Actor } from "../../platform/model/access.ts";
 import type { StreamedDownload } from "../../platform/model/download.ts";
 import type { Page, PageQuery } from "../../platform/model/paging.ts";
 import { withFrozenStore } from "../../platform/store/frozen-store.ts";
+import { readReportFacts } from "../../report/facts.ts";
+import { reportPage } from "../../report/page.ts";
 import { listMatchingRuns } from "../../runs/api.ts";
 import { listFindingEvents } from "../../store/finding-events.ts";
 import type { Context } from "../context.ts";
-import { readReportFacts } from "../report/facts.ts";
-import { reportPage } from "../report/page.ts";
 
 /** Each holds one of the store's connections, which pages and snapshots need too. */
 const inTurn = fewAtOnce(3);

@@ -1,7 +1,7 @@
-import { type Content, type Html, html } from "../../platform/format/html.ts";
-import { formatCount } from "../../platform/format/quantities.ts";
-import { formatAge, formatWallClock } from "../../platform/format/times.ts";
-import type { Page } from "../../platform/model/paging.ts";
+import { type Content, type Html, html } from "../platform/format/html.ts";
+import { formatCount } from "../platform/format/quantities.ts";
+import { formatAge, formatWallClock } from "../platform/format/times.ts";
+import type { Page } from "../platform/model/paging.ts";
 
 export function utc(at: string | number): string {
   return `${formatWallClock(at, "UTC").slice(0, -3)} UTC`;

@@ -1,7 +1,7 @@
-import { ownNode } from "../../fleet/model/server.ts";
-import { formatAddress } from "../../platform/connections/format.ts";
-import { html } from "../../platform/format/html.ts";
-import { VERSION } from "../../platform/package.ts";
+import { ownNode } from "../fleet/model/server.ts";
+import { formatAddress } from "../platform/connections/format.ts";
+import { html } from "../platform/format/html.ts";
+import { VERSION } from "../platform/package.ts";
 import type { ReportFacts } from "./facts.ts";
 import { findingsSection } from "./findings.ts";
 import { utc } from "./parts.ts";

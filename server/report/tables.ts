@@ -3,22 +3,22 @@ import {
   formatCoverage,
   formatServerSource,
   formatTable,
-} from "../../catalog/format/labels.ts";
-import { formatGain, rebuildEffect } from "../../catalog/format/rebuild.ts";
-import type { Gap } from "../../findings/model/verdict.ts";
-import type { WatchedIndex } from "../../indexes/model.ts";
-import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../../maintenance/format.ts";
-import type { OperationSummary } from "../../maintenance/model/operation.ts";
-import type { WatchedDatabase } from "../../model/database.ts";
-import { type Content, html } from "../../platform/format/html.ts";
+} from "../catalog/format/labels.ts";
+import { formatGain, rebuildEffect } from "../catalog/format/rebuild.ts";
+import type { Gap } from "../findings/model/verdict.ts";
+import type { WatchedIndex } from "../indexes/model.ts";
+import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../maintenance/format.ts";
+import type { OperationSummary } from "../maintenance/model/operation.ts";
+import type { WatchedDatabase } from "../model/database.ts";
+import { type Content, html } from "../platform/format/html.ts";
 import {
   formatBytes,
   formatCount,
   formatMarginPoints,
   formatPercent,
   UNKNOWN,
-} from "../../platform/format/quantities.ts";
-import { formatAge } from "../../platform/format/times.ts";
+} from "../platform/format/quantities.ts";
+import { formatAge } from "../platform/format/times.ts";
 import type { ReportFacts } from "./facts.ts";
 import { aside, type Column, leftOut, moment, section, table, utc } from "./parts.ts";
 
