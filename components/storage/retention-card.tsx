@@ -2,8 +2,8 @@
 
 import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
-import type { Pruning, Retention } from "@/server/model/retention.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
+import type { Pruning, Retention } from "@/server/storage/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { Conflicts } from "../forms/conflicts.tsx";
 import { Form } from "../forms/form.tsx";

@@ -47,12 +47,12 @@ import {
   requestTiming,
 } from "../runs/api.ts";
 import { getRun } from "../runs/store/runs.ts";
+import { storageApi } from "../storage/api.ts";
 import { guarded } from "./auth/guard.ts";
 import type { Context } from "./context.ts";
 import { describeApi } from "./endpoints/openapi.ts";
 import { exportsApi } from "./exports/exports-api.ts";
 import { monitoringApi } from "./monitoring/monitoring-api.ts";
-import { storageApi } from "./storage.ts";
 
 function useCases(context: Context, actor: Actor): Api {
   const { db } = context.store;

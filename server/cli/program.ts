@@ -11,11 +11,11 @@ import type { CheckOptions } from "../snapshots/command/check.ts";
 import { withLookOptions } from "../snapshots/command/look-options.ts";
 import type { ScanOptions } from "../snapshots/command/scan.ts";
 import { SCAN_FORMATS } from "../snapshots/command/scan-output.ts";
+import { defineStoreCommands } from "../storage/command/store-commands.ts";
 import { defineDoctorCommands } from "./doctor-command.ts";
 import { defineExportCommands } from "./export-commands.ts";
 import { defineExtensionCommands } from "./extension-commands.ts";
 import { refuseConflictingRepeats } from "./repeated-options.ts";
-import { defineStoreCommands } from "./store-commands.ts";
 
 // Each command is loaded when it runs: `scan` should not wait for Prisma and the queue.
 

@@ -6,7 +6,7 @@ import type { Repeater } from "../platform/queue/repeat.ts";
 import type { Services } from "../platform/services.ts";
 import { startScheduler } from "../runs/scheduler.ts";
 import { startWorker } from "../runs/worker.ts";
-import { startPruning } from "./pruning.ts";
+import { startPruning } from "../storage/pruning.ts";
 
 /** All that `serve` and `worker` do by themselves. */
 export function startBackground(services: Services): Repeater {

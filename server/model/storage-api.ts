@@ -1,4 +1,4 @@
-import type { Pruning, Retention } from "./retention.ts";
+import type { Pruning, Retention } from "../storage/model.ts";
 
 export const STORE_PARTS = [
   "snapshots",

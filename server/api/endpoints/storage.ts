@@ -1,6 +1,6 @@
-import { retentionInput } from "../../model/retention.ts";
 import type { StorageApi } from "../../model/storage-api.ts";
 import { type EndpointsOf, endpoint } from "../../platform/http/endpoint.ts";
+import { retentionInput } from "../../storage/model.ts";
 
 export const STORAGE_ENDPOINTS: EndpointsOf<StorageApi> = {
   getStorage: endpoint(

@@ -7,8 +7,8 @@ import { readAccessSettings } from "../../platform/http/access-settings.ts";
 import { DAY_MS } from "../../platform/model/time.ts";
 import { inspectKey, type KeySettings } from "../../platform/store/key/key.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
+import { readPruning } from "../../storage/store/retention.ts";
 import { type Backlog, readBacklog } from "../../store/monitoring-work.ts";
-import { readPruning } from "../../store/retention.ts";
 import { attempt, failure, ok, skipped, type Verdict, warning } from "./verdict.ts";
 
 // What the store's tables tell of the installation.

@@ -1,6 +1,6 @@
 import { IS_FAILED_ALERT } from "../../alerts/store/deliveries.ts";
-import type { Retention } from "../../model/retention.ts";
 import type { StorePart } from "../../model/storage-api.ts";
+import type { Retention } from "../../storage/model.ts";
 import { DAY_MS } from "../model/time.ts";
 import * as Prisma from "./prisma.ts";
 import type { Queries } from "./store.ts";

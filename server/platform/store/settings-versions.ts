@@ -3,7 +3,7 @@ import { lockUsers } from "../../accounts/store/users.ts";
 import { readAlertSettings } from "../../alerts/store/alerts.ts";
 import { lockClusters } from "../../clusters/store/locks.ts";
 import { readPause } from "../../maintenance/store/settings.ts";
-import { readRetention } from "../../store/retention.ts";
+import { readRetention } from "../../storage/store/retention.ts";
 import { formatVersion } from "../model/settings-version.ts";
 import type { Queries } from "./store.ts";
 

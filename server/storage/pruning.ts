@@ -3,7 +3,6 @@ import { isDeepStrictEqual } from "node:util";
 import { refreshAllTotals } from "../catalog/store/database-totals.ts";
 import { daysNotRolledUp, rollUpDay, thinVacuums } from "../history/store/roll-ups.ts";
 import { ALL_SERIES, MEASUREMENTS } from "../history/store/series.ts";
-import type { Retention } from "../model/retention.ts";
 import { describeError, Problem } from "../platform/model/problem.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
 import { type Repeater, repeat } from "../platform/queue/repeat.ts";
@@ -16,13 +15,14 @@ import {
   listPartitions,
   type Partition,
 } from "../platform/store/time-partitions.ts";
+import type { Retention } from "./model.ts";
 import {
   asOnlyPruner,
   type PruningState,
   readPruningState,
   readRetention,
   savePruningState,
-} from "../store/retention.ts";
+} from "./store/retention.ts";
 
 const POLL_MS = 60_000;
 /** By then, what was being stored at midnight has been committed. */

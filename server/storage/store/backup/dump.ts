@@ -1,10 +1,10 @@
 import type pg from "pg";
 import { to as copyTo } from "pg-copy-streams";
-import { VERSION } from "../../platform/package.ts";
-import { countSecrets } from "../../platform/store/key/sealed.ts";
-import { holdOffMigrations } from "../../platform/store/migrate.ts";
-import { withOwnConnection } from "../../platform/store/pool.ts";
-import { readStoreVersion } from "../../platform/store/version.ts";
+import { VERSION } from "../../../platform/package.ts";
+import { countSecrets } from "../../../platform/store/key/sealed.ts";
+import { holdOffMigrations } from "../../../platform/store/migrate.ts";
+import { withOwnConnection } from "../../../platform/store/pool.ts";
+import { readStoreVersion } from "../../../platform/store/version.ts";
 import { writeArchive } from "./archive.ts";
 import {
   copyTarget,

@@ -1,11 +1,11 @@
+import type { Context } from "../api/context.ts";
 import { audit } from "../audit/store.ts";
-import type { Retention } from "../model/retention.ts";
 import type { StorageApi } from "../model/storage-api.ts";
 import { formatCounted } from "../platform/format/quantities.ts";
 import type { Actor } from "../platform/model/access.ts";
-import { readPruning, readRetention, saveRetention } from "../store/retention.ts";
 import { readPartSizes, readSnapshotsSince } from "../store/store-size.ts";
-import type { Context } from "./context.ts";
+import type { Retention } from "./model.ts";
+import { readPruning, readRetention, saveRetention } from "./store/retention.ts";
 
 function describe({ rawDays, rollUpDays }: Retention): string {
   return `snapshots for ${formatCounted(rawDays, "day")} and roll-ups for ${formatCounted(rollUpDays, "day")}`;

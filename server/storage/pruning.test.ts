@@ -4,11 +4,11 @@ import { openLeafwatch } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { loadSample } from "../../test/releases/samples.ts";
 import { everyRow } from "../../test/store-rows.ts";
-import { DEFAULT_RETENTION } from "../model/retention.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
 import { RETENTION_RULES } from "../platform/store/retention-rules.ts";
-import { listTopTables } from "../store/backup/catalog.ts";
+import { DEFAULT_RETENTION } from "./model.ts";
 import { pruneIfDue } from "./pruning.ts";
+import { listTopTables } from "./store/backup/catalog.ts";
 
 // The store is the sample, and the history of its first index is written here, long after the sample's own.
 

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { example } from "../platform/terminal/options.ts";
+import { example } from "../../platform/terminal/options.ts";
 import type { RestoreFlags } from "./backup.ts";
 
 function defineBackupCommands(program: Command): void {

@@ -1,6 +1,6 @@
 import pg from "pg";
-import { limitSilence } from "../../platform/store/silent-sessions.ts";
-import { type Sql, STORE_SCHEMA } from "../../platform/store/version.ts";
+import { limitSilence } from "../../../platform/store/silent-sessions.ts";
+import { type Sql, STORE_SCHEMA } from "../../../platform/store/version.ts";
 import type { BackedUpTable, Manifest } from "./manifest.ts";
 
 // The store's tables are found in the catalog, so that a new one cannot be left out of a backup.

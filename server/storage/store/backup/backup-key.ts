@@ -1,14 +1,14 @@
-import { Problem } from "../../platform/model/problem.ts";
+import { Problem } from "../../../platform/model/problem.ts";
 import {
   describeMismatch,
   type KeySettings,
   opensSecrets,
   presentKey,
-} from "../../platform/store/key/key.ts";
-import { adoptKey, readKeyFile, spareKeyFiles } from "../../platform/store/key/key-file.ts";
-import { eraseSealed, lockSealed, readSealed, replaceSealed } from "../../platform/store/key/sealed.ts";
-import { createVault, keyIdOf } from "../../platform/store/key/vault.ts";
-import type { Sql } from "../../platform/store/version.ts";
+} from "../../../platform/store/key/key.ts";
+import { adoptKey, readKeyFile, spareKeyFiles } from "../../../platform/store/key/key-file.ts";
+import { eraseSealed, lockSealed, readSealed, replaceSealed } from "../../../platform/store/key/sealed.ts";
+import { createVault, keyIdOf } from "../../../platform/store/key/vault.ts";
+import type { Sql } from "../../../platform/store/version.ts";
 import type { Manifest } from "./manifest.ts";
 
 // A backup holds the sealed secrets and never their key.

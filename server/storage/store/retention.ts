@@ -1,8 +1,8 @@
-import { DEFAULT_RETENTION, type Pruning, type Retention } from "../model/retention.ts";
-import { fromJson, toJson } from "../platform/store/columns.ts";
-import { IDLE_TRANSACTION_SECONDS, withOwnConnection } from "../platform/store/pool.ts";
-import { limitSilence } from "../platform/store/silent-sessions.ts";
-import type { Queries, Store } from "../platform/store/store.ts";
+import { fromJson, toJson } from "../../platform/store/columns.ts";
+import { IDLE_TRANSACTION_SECONDS, withOwnConnection } from "../../platform/store/pool.ts";
+import { limitSilence } from "../../platform/store/silent-sessions.ts";
+import type { Queries, Store } from "../../platform/store/store.ts";
+import { DEFAULT_RETENTION, type Pruning, type Retention } from "../model.ts";
 
 const RETENTION = "retention";
 const PRUNING = "pruning";

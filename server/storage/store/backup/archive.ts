@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { pipeline, Readable } from "node:stream";
 import { createGunzip, createGzip } from "node:zlib";
-import { describeError, errorCode, Problem } from "../../platform/model/problem.ts";
-import { VERSION } from "../../platform/package.ts";
+import { describeError, errorCode, Problem } from "../../../platform/model/problem.ts";
+import { VERSION } from "../../../platform/package.ts";
 import { type BackedUpTable, type Manifest, manifestSchema } from "./manifest.ts";
 
 // A backup is gzipped text:

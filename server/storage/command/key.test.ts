@@ -2,13 +2,13 @@ import { copyFile, mkdtemp, readdir, readFile, rename, rm, writeFile } from "nod
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { failure, runCommand } from "../../test/command.ts";
-import { openLeafwatch } from "../../test/leafwatch.ts";
-import { startServer } from "../../test/postgres.ts";
-import { loadSample, SAMPLE } from "../../test/releases/samples.ts";
-import { everyRow } from "../../test/store-rows.ts";
-import { readSealed } from "../platform/store/key/sealed.ts";
-import { keyIdOf } from "../platform/store/key/vault.ts";
+import { failure, runCommand } from "../../../test/command.ts";
+import { openLeafwatch } from "../../../test/leafwatch.ts";
+import { startServer } from "../../../test/postgres.ts";
+import { loadSample, SAMPLE } from "../../../test/releases/samples.ts";
+import { everyRow } from "../../../test/store-rows.ts";
+import { readSealed } from "../../platform/store/key/sealed.ts";
+import { keyIdOf } from "../../platform/store/key/vault.ts";
 
 let server;
 beforeAll(async () => {
