@@ -1,9 +1,9 @@
 import { lacksSnapshots } from "../alerts/sources/servers.ts";
 import { readPulses } from "../alerts/store/watches.ts";
-import type { Exposition } from "../api/monitoring/exposition.ts";
 import { SEVERITIES } from "../findings/model/finding.ts";
 import { blindSpots, VERDICT_STATUSES } from "../findings/model/verdict.ts";
-import { WORST_INDEX_COUNT } from "../model/monitoring.ts";
+import type { Exposition } from "../monitoring/exposition.ts";
+import { WORST_INDEX_COUNT } from "../monitoring/model.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { readPendingCleanUps } from "../store/monitoring-work.ts";
 import {

@@ -1,7 +1,7 @@
 import type { MonitoringApi } from "../../model/monitoring-api.ts";
+import { renderMetrics } from "../../monitoring/metrics.ts";
 import type { Actor } from "../../platform/model/access.ts";
 import type { Context } from "../context.ts";
-import { renderMetrics } from "./metrics.ts";
 
 export function monitoringApi(context: Context, _actor: Actor): MonitoringApi {
   return {

@@ -1,8 +1,8 @@
-import { OPERATION_KINDS, OPERATION_STATUSES } from "../../maintenance/model/operation.ts";
-import { readPause } from "../../maintenance/store/settings.ts";
-import type { Queries } from "../../platform/store/store.ts";
-import { RUN_KINDS, type RunStatus } from "../../runs/model.ts";
-import { readBacklog, readTallies, type Tally } from "../../store/monitoring-work.ts";
+import { OPERATION_KINDS, OPERATION_STATUSES } from "../maintenance/model/operation.ts";
+import { readPause } from "../maintenance/store/settings.ts";
+import type { Queries } from "../platform/store/store.ts";
+import { RUN_KINDS, type RunStatus } from "../runs/model.ts";
+import { readBacklog, readTallies, type Tally } from "../store/monitoring-work.ts";
 import type { Exposition } from "./exposition.ts";
 
 const RUN_ENDINGS: RunStatus[] = ["succeeded", "partial", "failed", "cancelled"];

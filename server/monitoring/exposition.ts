@@ -1,10 +1,5 @@
 import { Counter, Gauge, Registry } from "prom-client";
-import {
-  METRICS,
-  type MetricDefinition,
-  type MetricLabels,
-  type MetricName,
-} from "../../model/monitoring.ts";
+import { METRICS, type MetricDefinition, type MetricLabels, type MetricName } from "./model.ts";
 
 /** The series of one scrape. It starts empty, so that nothing lingers of a server or an index that has gone. */
 export class Exposition {

@@ -1,4 +1,4 @@
-import type { Store } from "../../platform/store/store.ts";
+import type { Store } from "../platform/store/store.ts";
 
 /** Callers that come while a store is being read share that reading, so that they cannot fill its pool. */
 export function oneAtATime<Result>(

@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { promtool } from "../../../test/promtool.ts";
-import { METRICS } from "../../model/monitoring.ts";
-import { PACKAGE_ROOT } from "../../platform/package.ts";
+import { promtool } from "../../test/promtool.ts";
+import { PACKAGE_ROOT } from "../platform/package.ts";
+import { METRICS } from "./model.ts";
 
 const pathOf = (name) => join(PACKAGE_ROOT, "deploy/prometheus", name);
 const read = (name) => parse(readFileSync(pathOf(name), "utf8"));

@@ -1,8 +1,8 @@
-import type { Readiness } from "../../model/monitoring.ts";
-import type { Services } from "../../platform/services.ts";
-import { withinTime } from "../../platform/time-limit.ts";
-import { acceptsWrites } from "../../store/monitoring-store.ts";
+import type { Services } from "../platform/services.ts";
+import { withinTime } from "../platform/time-limit.ts";
+import type { Readiness } from "./model.ts";
 import { oneAtATime } from "./one-at-a-time.ts";
+import { acceptsWrites } from "./store.ts";
 
 const LIMIT_MS = 2000;
 /** Later than the answer, so that a hang is reported as one. Then its connection is dropped, and the next try gets another. */

@@ -1,11 +1,11 @@
-import { addFleetSeries } from "../../fleet/metrics.ts";
-import { Problem } from "../../platform/model/problem.ts";
-import { VERSION } from "../../platform/package.ts";
-import type { Services } from "../../platform/services.ts";
-import { withinTime } from "../../platform/time-limit.ts";
-import { readAtOnce, readStoreBytes } from "../../store/monitoring-store.ts";
+import { addFleetSeries } from "../fleet/metrics.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { VERSION } from "../platform/package.ts";
+import type { Services } from "../platform/services.ts";
+import { withinTime } from "../platform/time-limit.ts";
 import type { Exposition } from "./exposition.ts";
 import { oneAtATime } from "./one-at-a-time.ts";
+import { readAtOnce, readStoreBytes } from "./store.ts";
 import { addWorkSeries } from "./work-series.ts";
 
 /** Inside Prometheus's default of 10 seconds. */

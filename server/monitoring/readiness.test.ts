@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { openLeafwatch, PATIENTLY } from "../../../test/leafwatch.ts";
-import { startServer } from "../../../test/postgres.ts";
+import { openLeafwatch, PATIENTLY } from "../../test/leafwatch.ts";
+import { startServer } from "../../test/postgres.ts";
 import { checkReadiness } from "./readiness.ts";
 
 let server;
