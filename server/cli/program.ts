@@ -1,5 +1,6 @@
 import { Command, Option } from "commander";
 import { defineAccountCommands } from "../accounts/command/account-commands.ts";
+import { defineDoctorCommands } from "../doctor/command.ts";
 import { defineServersCommands } from "../fleet/command/servers.ts";
 import { type LabOptions, withLabOptions } from "../lab/command/options.ts";
 import { defineOperationCommands } from "../maintenance/command/options.ts";
@@ -12,7 +13,6 @@ import { withLookOptions } from "../snapshots/command/look-options.ts";
 import type { ScanOptions } from "../snapshots/command/scan.ts";
 import { SCAN_FORMATS } from "../snapshots/command/scan-output.ts";
 import { defineStoreCommands } from "../storage/command/store-commands.ts";
-import { defineDoctorCommands } from "./doctor-command.ts";
 import { defineExportCommands } from "./export-commands.ts";
 import { defineExtensionCommands } from "./extension-commands.ts";
 import { refuseConflictingRepeats } from "./repeated-options.ts";

@@ -7,7 +7,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { runCommand } from "../../../test/command.ts";
 import { runSteps } from "../../../test/look.ts";
 import { connectionUrl, startServer } from "../../../test/postgres.ts";
-import { formatReport, makeReport } from "../../cli/doctor/report.ts";
+import { formatReport, makeReport } from "../../doctor/report.ts";
 import { hasUnwritableName, UNWRITABLE_NAME } from "../../platform/format/sql-text.ts";
 import { printable, printableSql } from "../../platform/terminal/terminal.ts";
 

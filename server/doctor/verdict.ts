@@ -1,7 +1,7 @@
-import type { Check } from "../../clusters/model/settings.ts";
-import { isProblem, Problem } from "../../platform/model/problem.ts";
-import { storeProblem } from "../../platform/store/failures.ts";
-import { withinTime } from "../../platform/time-limit.ts";
+import type { Check } from "../clusters/model/settings.ts";
+import { isProblem, Problem } from "../platform/model/problem.ts";
+import { storeProblem } from "../platform/store/failures.ts";
+import { withinTime } from "../platform/time-limit.ts";
 
 /** Topics are public: scripts pick checks by them. */
 export type Topic =

@@ -1,6 +1,6 @@
-import { readAccessSettings } from "../../platform/http/access-settings.ts";
-import { createLog } from "../../platform/log.ts";
-import { readStoreSettings } from "../../platform/settings.ts";
+import { readAccessSettings } from "../platform/http/access-settings.ts";
+import { createLog } from "../platform/log.ts";
+import { readStoreSettings } from "../platform/settings.ts";
 import { failure, ok, type Verdict } from "./verdict.ts";
 
 const READERS = [readStoreSettings, readAccessSettings, createLog];

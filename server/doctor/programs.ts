@@ -1,11 +1,11 @@
 import { realpath } from "node:fs/promises";
 import { join } from "node:path";
-import { readClusterFiles } from "../../platform/local-postgres/cluster-files.ts";
-import { findMicromamba } from "../../platform/local-postgres/fetch-installation.ts";
-import { listInstallations } from "../../platform/local-postgres/installation.ts";
-import { NEWEST_MAJOR, OLDEST_MAJOR } from "../../platform/model/versions.ts";
-import { VERSION } from "../../platform/package.ts";
-import { type Home, hasServer } from "../../platform/store/home.ts";
+import { readClusterFiles } from "../platform/local-postgres/cluster-files.ts";
+import { findMicromamba } from "../platform/local-postgres/fetch-installation.ts";
+import { listInstallations } from "../platform/local-postgres/installation.ts";
+import { NEWEST_MAJOR, OLDEST_MAJOR } from "../platform/model/versions.ts";
+import { VERSION } from "../platform/package.ts";
+import { type Home, hasServer } from "../platform/store/home.ts";
 import { failed, ok, type Verdict, warning } from "./verdict.ts";
 
 /** A Node.js that is too old never gets this far: the command's launcher refuses it. */

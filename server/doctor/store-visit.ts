@@ -1,17 +1,11 @@
-import { readStoreBytes, readStoreFacts, type StoreFacts } from "../../monitoring/store.ts";
-import { formatBytes } from "../../platform/format/quantities.ts";
-import { formatSpan } from "../../platform/format/times.ts";
-import {
-  findRunningStore,
-  type Home,
-  hasServer,
-  type Reached,
-  reachStore,
-} from "../../platform/store/home.ts";
-import { connectStore, openingProblem, type Store } from "../../platform/store/store.ts";
-import { newerStore, readStoreVersion, requireUnicode, type Standing } from "../../platform/store/version.ts";
-import { showProgress } from "../../platform/terminal/terminal.ts";
-import { withinTime } from "../../platform/time-limit.ts";
+import { readStoreBytes, readStoreFacts, type StoreFacts } from "../monitoring/store.ts";
+import { formatBytes } from "../platform/format/quantities.ts";
+import { formatSpan } from "../platform/format/times.ts";
+import { findRunningStore, type Home, hasServer, type Reached, reachStore } from "../platform/store/home.ts";
+import { connectStore, openingProblem, type Store } from "../platform/store/store.ts";
+import { newerStore, readStoreVersion, requireUnicode, type Standing } from "../platform/store/version.ts";
+import { showProgress } from "../platform/terminal/terminal.ts";
+import { withinTime } from "../platform/time-limit.ts";
 import { failed, failure, inTime, ok, skipped, type Verdict, warning } from "./verdict.ts";
 
 /** Schedules go by this machine's clock and leases by the store's, and a lease lasts 15 seconds. */

@@ -1,8 +1,8 @@
 import { once } from "node:events";
-import { Problem } from "../../platform/model/problem.ts";
-import { readStoreSettings } from "../../platform/settings.ts";
-import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../../platform/terminal/interrupt.ts";
-import { note, print, showProgress } from "../../platform/terminal/terminal.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { readStoreSettings } from "../platform/settings.ts";
+import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../platform/terminal/interrupt.ts";
+import { note, print, showProgress } from "../platform/terminal/terminal.ts";
 import { checkContents } from "./contents.ts";
 import { checkDataFolder, checkDisk } from "./data-folder.ts";
 import { checkNode, checkPrograms } from "./programs.ts";

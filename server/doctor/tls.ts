@@ -1,7 +1,7 @@
 import { X509Certificate } from "node:crypto";
-import type { Address } from "../../platform/connections/model.ts";
-import type { Transport } from "../../platform/connections/transport.ts";
-import { DAY_MS } from "../../platform/model/time.ts";
+import type { Address } from "../platform/connections/model.ts";
+import type { Transport } from "../platform/connections/transport.ts";
+import { DAY_MS } from "../platform/model/time.ts";
 import { ok, type Verdict, warning } from "./verdict.ts";
 
 const NOTICE_MS = 14 * DAY_MS;

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { access, constants, readdir, realpath, stat, statfs } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { formatBytes } from "../../platform/format/quantities.ts";
-import { findClosedFolder } from "../../platform/local-postgres/data-folder.ts";
-import type { Home } from "../../platform/store/home.ts";
+import { formatBytes } from "../platform/format/quantities.ts";
+import { findClosedFolder } from "../platform/local-postgres/data-folder.ts";
+import type { Home } from "../platform/store/home.ts";
 import { failed, ok, type Verdict, warning } from "./verdict.ts";
 
 const MB = 1024 * 1024;

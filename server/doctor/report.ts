@@ -1,5 +1,5 @@
-import { formatCounted } from "../../platform/format/quantities.ts";
-import { printable, printableCommand, printableFix } from "../../platform/terminal/terminal.ts";
+import { formatCounted } from "../platform/format/quantities.ts";
+import { printable, printableCommand, printableFix } from "../platform/terminal/terminal.ts";
 import type { Verdict } from "./verdict.ts";
 
 /** Worst last. */

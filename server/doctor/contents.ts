@@ -1,14 +1,14 @@
-import { isInTheClear, requireAdminIfExposed } from "../../accounts/exposure.ts";
-import { hasUsers } from "../../accounts/store/users.ts";
-import { countFailed } from "../../alerts/store/deliveries.ts";
-import { formatCounted } from "../../platform/format/quantities.ts";
-import { formatAge, formatSpan } from "../../platform/format/times.ts";
-import { readAccessSettings } from "../../platform/http/access-settings.ts";
-import { DAY_MS } from "../../platform/model/time.ts";
-import { inspectKey, type KeySettings } from "../../platform/store/key/key.ts";
-import type { Queries, Store } from "../../platform/store/store.ts";
-import { readPruning } from "../../storage/store/retention.ts";
-import { type Backlog, readBacklog } from "../../store/monitoring-work.ts";
+import { isInTheClear, requireAdminIfExposed } from "../accounts/exposure.ts";
+import { hasUsers } from "../accounts/store/users.ts";
+import { countFailed } from "../alerts/store/deliveries.ts";
+import { formatCounted } from "../platform/format/quantities.ts";
+import { formatAge, formatSpan } from "../platform/format/times.ts";
+import { readAccessSettings } from "../platform/http/access-settings.ts";
+import { DAY_MS } from "../platform/model/time.ts";
+import { inspectKey, type KeySettings } from "../platform/store/key/key.ts";
+import type { Queries, Store } from "../platform/store/store.ts";
+import { readPruning } from "../storage/store/retention.ts";
+import { type Backlog, readBacklog } from "../store/monitoring-work.ts";
 import { attempt, failure, ok, skipped, type Verdict, warning } from "./verdict.ts";
 
 // What the store's tables tell of the installation.

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { example } from "../platform/terminal/options.ts";
-import type { DoctorOptions } from "./doctor/doctor.ts";
+import type { DoctorOptions } from "./doctor.ts";
 
 export function defineDoctorCommands(program: Command): void {
   program
@@ -14,6 +14,6 @@ export function defineDoctorCommands(program: Command): void {
     )
     .addHelpText("after", example("leafwatch doctor", 'leafwatch doctor "Orders primary" --format json'))
     .action(async (server: string | undefined, options: DoctorOptions) => {
-      process.exitCode = await (await import("./doctor/doctor.ts")).doctor(server, options);
+      process.exitCode = await (await import("./doctor.ts")).doctor(server, options);
     });
 }
