@@ -3,7 +3,7 @@ import { forbidden, notFound, redirect } from "next/navigation";
 import type { SearchParams } from "nuqs/server";
 import { cache } from "react";
 import type { Session } from "@/server/accounts/model.ts";
-import { backend } from "@/server/api/published.ts";
+import { backend } from "@/server/main/published.ts";
 import type { Api } from "@/server/model/api.ts";
 import { type Actor, hasRole, type Role } from "@/server/platform/model/access.ts";
 import type { Page, PageQuery } from "@/server/platform/model/paging.ts";

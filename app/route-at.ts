@@ -1,4 +1,4 @@
-import { backend } from "@/server/api/published.ts";
+import { backend } from "@/server/main/published.ts";
 
 type Route = (request: Request, context: { params: Promise<object> }) => Promise<Response>;
 

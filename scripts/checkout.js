@@ -7,7 +7,7 @@ import { ROOT, report, run, SetupError, tool } from "./run.js";
 
 const SCHEMA = "server/platform/store/schema.prisma";
 const CLIENT = "server/platform/store/generated";
-const ANSWERS = "server/api/generated";
+const ANSWERS = "server/main/generated";
 const SERVER_INPUTS = [
   "server",
   "scripts/bundle.js",
@@ -91,7 +91,7 @@ async function compileServer() {
   report("Compiling the server");
   const staging = relative(ROOT, join(STATE_DIR, `dist-${process.pid}`));
   removeStaging();
-  await run(process.execPath, ["scripts/bundle.js", "./server/cli/main.ts", join(staging, "server")]);
+  await run(process.execPath, ["scripts/bundle.js", "./server/main/main.ts", join(staging, "server")]);
   writeStamp("dist", publishServer(staging) ? stamp : untidyStamp);
   removeStaging();
 }

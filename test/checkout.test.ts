@@ -54,7 +54,7 @@ beforeEach(() => {
     cpSync(join(PACKAGE_ROOT, path), join(root, path), { recursive: true });
   }
   symlinkSync(join(PACKAGE_ROOT, "node_modules"), join(root, "node_modules"));
-  write("server/cli/main.ts", MAIN);
+  write("server/main/main.ts", MAIN);
   write("server/platform/store/schema.prisma", SCHEMA);
   write("server/model/api.ts", "export interface Answers { count: number }");
 });
@@ -67,18 +67,18 @@ test("commands that start at once build once, and only a change of input builds 
 
   write("server/cli/main.test.ts", "");
   expect(await leafwatch("scan")).toEqual({ stdout: "scan\n", stderr: "" });
-  write("server/cli/main.ts", 'console.log("changed");');
+  write("server/main/main.ts", 'console.log("changed");');
   expect(await leafwatch("scan")).toEqual({ stdout: "changed\n", stderr: "Compiling the server\n" });
 });
 
 test("a running command shows no argument, and keeps its files until it has ended", async () => {
   write("server/old.ts", "console.log(1);");
-  write("server/cli/main.ts", `${MAIN} else await import("../old.ts");`);
+  write("server/main/main.ts", `${MAIN} else await import("../old.ts");`);
   const hasOld = () => readdirSync(join(root, "dist/server")).some((name) => name.startsWith("old-"));
   const running = await startWaiting("postgresql://user:s3cret@db/shop");
   expect((await commandOf(Number(running.pid))).trim()).toBe("leafwatch");
 
-  write("server/cli/main.ts", MAIN);
+  write("server/main/main.ts", MAIN);
   await leafwatch("scan");
   expect(hasOld()).toBe(true);
   running.kill("SIGKILL");
@@ -89,7 +89,7 @@ test("a running command shows no argument, and keeps its files until it has ende
 
 test("a failed build is named on standard error, and tried again", async () => {
   write("server/broken.ts", "export const = ;");
-  write("server/cli/main.ts", 'import "../broken.ts";');
+  write("server/main/main.ts", 'import "../broken.ts";');
   const failure = { code: 1, stdout: "", stderr: expect.stringContaining("server/broken.ts") };
   await expect(leafwatch("scan")).rejects.toMatchObject(failure);
   await expect(leafwatch("scan")).rejects.toMatchObject(failure);

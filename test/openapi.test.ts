@@ -1,7 +1,7 @@
 import { validate } from "@readme/openapi-parser";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { expect, test } from "vitest";
-import { describeApi } from "../server/api/endpoints/openapi.ts";
+import { describeApi } from "../server/main/openapi.ts";
 import { useSampleProduct } from "./releases/sample-product.ts";
 
 const fixture = useSampleProduct();

@@ -34,6 +34,7 @@ import { getIndex, listIndexes } from "../indexes/store/indexes.ts";
 import { listTables } from "../indexes/store/tables.ts";
 import { cancelLabRun, exportLabRun, getLabRun } from "../lab/api.ts";
 import { getLabRunSummary, listLabRuns, removeLabRun } from "../lab/store.ts";
+import { describeApi } from "../main/openapi.ts";
 import { operationsApi } from "../maintenance/api.ts";
 import type { Api } from "../model/api.ts";
 import type { Actor } from "../platform/model/access.ts";
@@ -50,7 +51,6 @@ import { getRun } from "../runs/store/runs.ts";
 import { storageApi } from "../storage/api.ts";
 import { guarded } from "./auth/guard.ts";
 import type { Context } from "./context.ts";
-import { describeApi } from "./endpoints/openapi.ts";
 import { exportsApi } from "./exports/exports-api.ts";
 import { monitoringApi } from "./monitoring/monitoring-api.ts";
 

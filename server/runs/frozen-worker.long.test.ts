@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { openLeafwatch, PATIENTLY, smallDatabase } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { SHARED_KEY, startWorkerProcess } from "../../test/worker-process.ts";
-import { startBackground } from "../jobs/background.ts";
+import { startBackground } from "../main/background.ts";
 
 const INTERVAL_MS = 5000;
 

@@ -5,7 +5,7 @@ import { bloatedDatabase, maintain } from "../../test/operations.ts";
 import { startServer } from "../../test/postgres.ts";
 import { startReceiver } from "../../test/receivers.ts";
 import { channelInput } from "../alerts/model/channel.ts";
-import { startBackground } from "../jobs/background.ts";
+import { startBackground } from "../main/background.ts";
 
 test("a snapshot, a rebuild and an alert can be followed in the log, which holds no secret", async () => {
   const server = await startServer();

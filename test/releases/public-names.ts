@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describeApi } from "../../server/api/endpoints/openapi.ts";
-import { program } from "../../server/cli/program.ts";
+import { describeApi } from "../../server/main/openapi.ts";
+import { program } from "../../server/main/program.ts";
 import { PACKAGE_ROOT } from "../../server/platform/package.ts";
 import { runCommand } from "../command.ts";
 import { bloatedDatabase } from "../operations.ts";

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { describeApi } from "../../server/api/endpoints/openapi.ts";
+import { describeApi } from "../../server/main/openapi.ts";
 import { freePort } from "../../server/platform/local-postgres/scratch-cluster.ts";
 import { createScratchFolder } from "../../server/platform/local-postgres/scratch-folder.ts";
 import { PACKAGE_ROOT } from "../../server/platform/package.ts";

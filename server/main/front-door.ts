@@ -1,11 +1,11 @@
-import { outagePage } from "../../platform/http/outage-page.ts";
-import { problemResponse } from "../../platform/http/responses.ts";
-import { visitOf } from "../../platform/http/visit.ts";
-import { Problem } from "../../platform/model/problem.ts";
-import { notSignedIn } from "../auth/guard.ts";
-import { ENDPOINTS } from "../endpoints/all.ts";
+import { notSignedIn } from "../api/auth/guard.ts";
+import { ENDPOINTS } from "../api/endpoints/all.ts";
+import { explain } from "../api/http/explain.ts";
+import { outagePage } from "../platform/http/outage-page.ts";
+import { problemResponse } from "../platform/http/responses.ts";
+import { visitOf } from "../platform/http/visit.ts";
+import { Problem } from "../platform/model/problem.ts";
 import type { Desk } from "./answer.ts";
-import { explain } from "./explain.ts";
 
 /** They hold nothing from the store. */
 const ASSETS = /^\/(_next\/static\/|(favicon\.ico|icon\.svg)$)/;

@@ -1,10 +1,10 @@
 import { z } from "zod";
-import type { Endpoint } from "../../platform/http/endpoint.ts";
-import { PROBLEM_STATUS } from "../../platform/model/problem.ts";
-import { VERSION } from "../../platform/package.ts";
-import { isVersioned } from "../../platform/store/settings-versions.ts";
-import { ANSWERS } from "../generated/answers.ts";
-import { ENDPOINT_GROUPS } from "./all.ts";
+import { ENDPOINT_GROUPS } from "../api/endpoints/all.ts";
+import type { Endpoint } from "../platform/http/endpoint.ts";
+import { PROBLEM_STATUS } from "../platform/model/problem.ts";
+import { VERSION } from "../platform/package.ts";
+import { isVersioned } from "../platform/store/settings-versions.ts";
+import { ANSWERS } from "./generated/answers.ts";
 
 const FAILURE = z.object({
   error: z.object({

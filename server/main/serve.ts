@@ -1,10 +1,7 @@
 import { once } from "node:events";
 import { hostname } from "node:os";
 import { exposureOf, isInTheClear, requireAdminIfExposed } from "../accounts/exposure.ts";
-import { createBackend } from "../api/backend.ts";
 import type { Context, OpenContext } from "../api/context.ts";
-import { publishBackend } from "../api/published.ts";
-import { startBackground } from "../jobs/background.ts";
 import { type AccessSettings, readAccessSettings } from "../platform/http/access-settings.ts";
 import { createLog } from "../platform/log.ts";
 import { readStoreSettings } from "../platform/settings.ts";
@@ -12,6 +9,9 @@ import { interruptSignal } from "../platform/terminal/interrupt.ts";
 import { openStore } from "../platform/terminal/open-store.ts";
 import { noteOrLog, print } from "../platform/terminal/terminal.ts";
 import { saveDashboardAddress } from "../store/dashboard-address.ts";
+import { createBackend } from "./backend.ts";
+import { startBackground } from "./background.ts";
+import { publishBackend } from "./published.ts";
 import { listen, type WebServer } from "./web-server.ts";
 
 /** Called once the dashboard answers. Leafwatch stops if it throws. */

@@ -1,5 +1,8 @@
 import { Command, Option } from "commander";
 import { defineAccountCommands } from "../accounts/command/account-commands.ts";
+import { defineExportCommands } from "../cli/export-commands.ts";
+import { defineExtensionCommands } from "../cli/extension-commands.ts";
+import { refuseConflictingRepeats } from "../cli/repeated-options.ts";
 import { defineDoctorCommands } from "../doctor/command.ts";
 import { defineServersCommands } from "../fleet/command/servers.ts";
 import { type LabOptions, withLabOptions } from "../lab/command/options.ts";
@@ -13,9 +16,6 @@ import { withLookOptions } from "../snapshots/command/look-options.ts";
 import type { ScanOptions } from "../snapshots/command/scan.ts";
 import { SCAN_FORMATS } from "../snapshots/command/scan-output.ts";
 import { defineStoreCommands } from "../storage/command/store-commands.ts";
-import { defineExportCommands } from "./export-commands.ts";
-import { defineExtensionCommands } from "./extension-commands.ts";
-import { refuseConflictingRepeats } from "./repeated-options.ts";
 
 // Each command is loaded when it runs: `scan` should not wait for Prisma and the queue.
 

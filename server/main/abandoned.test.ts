@@ -3,9 +3,9 @@ import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { useLeafwatch } from "../../test/leafwatch.ts";
 import { bloatedDatabase, maintain } from "../../test/operations.ts";
+import { createApi } from "../api/create-api.ts";
 import { operationRequestInput } from "../maintenance/model/operation.ts";
 import { LOCAL_ADMIN } from "../platform/model/access.ts";
-import { createApi } from "./create-api.ts";
 
 const fixture = useLeafwatch();
 

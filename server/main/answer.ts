@@ -1,17 +1,17 @@
-import type { Session, SessionApi } from "../../accounts/model.ts";
-import type { Oidc } from "../../accounts/oidc.ts";
-import type { Sessions } from "../../accounts/sessions.ts";
-import { storeForSave } from "../../platform/http/if-match.ts";
-import { readArguments } from "../../platform/http/input.ts";
-import { problemResponse, resultResponse } from "../../platform/http/responses.ts";
-import { type Visit, visitOf } from "../../platform/http/visit.ts";
-import { Problem } from "../../platform/model/problem.ts";
-import { isVersioned, readVersion } from "../../platform/store/settings-versions.ts";
-import { authorise } from "../auth/guard.ts";
-import type { Context } from "../context.ts";
-import { createApi } from "../create-api.ts";
-import { ENDPOINTS, type UseCase, useCasesAt } from "../endpoints/all.ts";
-import { explain } from "./explain.ts";
+import type { Session, SessionApi } from "../accounts/model.ts";
+import type { Oidc } from "../accounts/oidc.ts";
+import type { Sessions } from "../accounts/sessions.ts";
+import { authorise } from "../api/auth/guard.ts";
+import type { Context } from "../api/context.ts";
+import { createApi } from "../api/create-api.ts";
+import { ENDPOINTS, type UseCase, useCasesAt } from "../api/endpoints/all.ts";
+import { explain } from "../api/http/explain.ts";
+import { storeForSave } from "../platform/http/if-match.ts";
+import { readArguments } from "../platform/http/input.ts";
+import { problemResponse, resultResponse } from "../platform/http/responses.ts";
+import { type Visit, visitOf } from "../platform/http/visit.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { isVersioned, readVersion } from "../platform/store/settings-versions.ts";
 
 /** What answers requests. */
 export interface Desk {

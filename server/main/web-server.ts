@@ -3,14 +3,14 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import type { Doorkeeper } from "../api/backend.ts";
 import { explain } from "../api/http/explain.ts";
-import { isRoute } from "../api/http/front-door.ts";
 import { type AccessSettings, urlOf } from "../platform/http/access-settings.ts";
 import { problemResponse } from "../platform/http/responses.ts";
 import { markVisit, refuseForeignOrigin } from "../platform/http/visit.ts";
 import { errorCode, Problem } from "../platform/model/problem.ts";
+import type { Doorkeeper } from "./backend.ts";
 import { type Dashboard, loadDashboard } from "./dashboard.ts";
+import { isRoute } from "./front-door.ts";
 
 // An open page asks the API whether Leafwatch is there, and then fetches itself again. If that second
 // request is cut or refused, the page is lost. So the API stops first, and pages a moment later.

@@ -1,13 +1,13 @@
 import { Oidc } from "../accounts/oidc.ts";
 import { Sessions } from "../accounts/sessions.ts";
+import type { Context } from "../api/context.ts";
+import { createApi } from "../api/create-api.ts";
 import type { Readiness } from "../monitoring/model.ts";
 import { checkReadiness } from "../monitoring/readiness.ts";
 import type { AccessSettings } from "../platform/http/access-settings.ts";
 import { visitOf } from "../platform/http/visit.ts";
-import type { Context } from "./context.ts";
-import { createApi } from "./create-api.ts";
-import { answer, type Desk } from "./http/answer.ts";
-import { turnAway } from "./http/front-door.ts";
+import { answer, type Desk } from "./answer.ts";
+import { turnAway } from "./front-door.ts";
 import type { Backend } from "./published.ts";
 
 /** What the HTTP server asks before it hands a request to Next.js. */

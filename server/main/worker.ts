@@ -1,10 +1,10 @@
 import { once } from "node:events";
-import { startBackground } from "../jobs/background.ts";
 import { createLog } from "../platform/log.ts";
 import { readStoreSettings } from "../platform/settings.ts";
 import { interruptSignal } from "../platform/terminal/interrupt.ts";
 import { openStore } from "../platform/terminal/open-store.ts";
 import { noteOrLog, print } from "../platform/terminal/terminal.ts";
+import { startBackground } from "./background.ts";
 
 /** Schedules and runs, with no dashboard. Any number of these can share a store. */
 export async function worker(): Promise<void> {
