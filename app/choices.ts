@@ -1,7 +1,7 @@
 import { everyItem, read } from "@/app/backend.ts";
 import { type Named, onlyNames } from "@/components/ui/named.ts";
 import type { Channel } from "@/server/alerts/model/channel.ts";
-import type { Server } from "@/server/clusters/model/settings.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
 
 // What filters and forms choose from.
 

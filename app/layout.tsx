@@ -1,3 +1,4 @@
+import "@/app/globals.css";
 import type { Metadata } from "next";
 import { cookies } from "next/headers";
 import { NuqsAdapter } from "nuqs/adapters/next/app";
@@ -10,7 +11,6 @@ import { parseTheme, THEME_COOKIE } from "@/components/shell/theme.ts";
 import { TopBar } from "@/components/shell/top-bar.tsx";
 import { findingQuery } from "@/server/findings/model/finding.ts";
 import { read, readSession } from "./backend.ts";
-import "./globals.css";
 
 export const metadata: Metadata = {
   title: { template: "%s · Leafwatch", default: "Leafwatch" },

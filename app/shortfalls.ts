@@ -1,6 +1,6 @@
 import type { Shortfalls } from "@/components/indexes/total-gain.tsx";
 import { type IndexQuery, indexQuery } from "@/server/indexes/model.ts";
-import type { Api } from "@/server/model/api.ts";
+import type { Api } from "@/server/main/published.ts";
 
 /** Of one server's cluster, or of the whole fleet. */
 export async function countShortfalls(api: Api, serverId?: number): Promise<Shortfalls> {

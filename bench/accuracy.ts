@@ -1,8 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { scaleDensityToFillFactor } from "../server/analysis/density-formula.ts";
 import type { CatalogIndex } from "../server/catalog/model/listing.ts";
-import { listIndexes } from "../server/catalog/queries/indexes.ts";
+import { readIndexes } from "../server/catalog/queries/indexes.ts";
 import { recordEnvironment } from "../server/lab/environment.ts";
 import { type LabCluster, withLabCluster } from "../server/lab/lab-cluster.ts";
 import { nameReader } from "../server/platform/connections/names.ts";
@@ -11,7 +10,7 @@ import { markdownTable } from "../server/platform/format/markdown.ts";
 import { formatBytes, formatCount, UNKNOWN } from "../server/platform/format/quantities.ts";
 import { PACKAGE_ROOT } from "../server/platform/package.ts";
 import { FIRST_SAMPLE_PAGES, firstPass } from "../server/snapshots/scan-plan.ts";
-import { correctDensityFormula } from "../server/sources/estimate/correction.ts";
+import { correctDensityFormula, scaleDensityToFillFactor } from "../server/sources/estimate/correction.ts";
 import { estimateRebuilt } from "../server/sources/estimate/estimate.ts";
 import { findStatisticsAccess, readIndexStatistics } from "../server/sources/estimate/queries.ts";
 import { setupScript } from "../server/sources/estimate/setup-script.ts";
@@ -118,7 +117,7 @@ async function measure(cluster: LabCluster, { onProgress }: BenchOptions): Promi
   const session: Session = {
     read: async <Row>({ text }: { text: string }) => (await cluster.query(text)) as Row[],
   };
-  const indexes = (await listIndexes(session, nameReader(session, "UTF8"))).filter(
+  const indexes = (await readIndexes(session, nameReader(session, "UTF8"))).filter(
     ({ schema }) => schema === "zoo",
   );
   const oids = indexes.map(({ oid }) => oid);

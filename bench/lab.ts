@@ -1,5 +1,4 @@
 import { tmpdir } from "node:os";
-import { judgeCell } from "../server/analysis/lab-cells.ts";
 import {
   CACHE_STATE_LABELS,
   describeData,
@@ -10,6 +9,7 @@ import {
 import { IO_METHODS, labRequestInput } from "../server/lab/model/request.ts";
 import type { CellPlan, CellResult, LabCell } from "../server/lab/model/run.ts";
 import { planCells } from "../server/lab/plan.ts";
+import { judgeCell } from "../server/lab/results/cells.ts";
 import { type LabSink, runLab } from "../server/lab/run-lab.ts";
 import { markdownTable } from "../server/platform/format/markdown.ts";
 import { formatDuration, formatRatio } from "../server/platform/format/quantities.ts";

@@ -1,6 +1,6 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { listIndexes } from "../server/catalog/queries/indexes.ts";
+import { readIndexes } from "../server/catalog/queries/indexes.ts";
 import { formatComparison } from "../server/lab/format/labels.ts";
 import { runInterleaved } from "../server/lab/interleave.ts";
 import { compareRuns } from "../server/lab/results/cells.ts";
@@ -46,7 +46,7 @@ async function makeDatabase(server: TestServer, indexCount: number): Promise<Tes
 async function timeLoop({ connection }: TestDatabase): Promise<number> {
   const startedMs = performance.now();
   await withSession(connection, undefined, async (session) => {
-    await listIndexes(session, nameReader(session, "UTF8"));
+    await readIndexes(session, nameReader(session, "UTF8"));
     await session.read(sql`SELECT s.* FROM pg_class c, public.pgstatindex(c.oid::regclass) s
       WHERE c.relkind = 'i' AND c.relnamespace = 'public'::regnamespace`);
   });

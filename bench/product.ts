@@ -1,20 +1,20 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type OpenContext, openContext } from "../server/api/context.ts";
-import { createApi } from "../server/api/create-api.ts";
 import { newServerInput } from "../server/clusters/model/settings.ts";
-import type { Api } from "../server/model/api.ts";
+import { type Api, ENDPOINTS, FEATURES } from "../server/features.ts";
 import type { Connection } from "../server/platform/connections/model.ts";
+import { apiOf } from "../server/platform/http/endpoint.ts";
 import { createScratchFolder } from "../server/platform/local-postgres/scratch-folder.ts";
 import { LOCAL_ADMIN } from "../server/platform/model/access.ts";
-import { isActive, type Run, type SnapshotRequest } from "../server/runs/model.ts";
+import { type OpenServices, openServices } from "../server/platform/services.ts";
+import { isActive, type Run, type SnapshotRequest, snapshotRequestInput } from "../server/runs/model.ts";
 import { startWorker } from "../server/runs/worker.ts";
 import type { BenchOptions } from "./benchmark.ts";
 
 /** The real backend in this process, with a private store of its own. */
 export interface Product {
   api: Api;
-  context: OpenContext;
+  context: OpenServices;
   /** With default settings, but paused: the benchmark decides when snapshots happen. */
   add(connection: Connection, name?: string): Promise<number>;
   snapshot(serverId: number, request?: SnapshotRequest): Promise<Run & { durationMs: number }>;
@@ -35,9 +35,9 @@ export async function withProductIn<Result>(
   onProgress: BenchOptions["onProgress"],
   work: (product: Product) => Promise<Result>,
 ): Promise<Result> {
-  const context = await openContext({ dataDir, databaseUrl: null, secretKey: null }, onProgress);
+  const context = await openServices(FEATURES, { dataDir, databaseUrl: null, secretKey: null }, onProgress);
   context.log.level = "warn";
-  const api = createApi(context, LOCAL_ADMIN);
+  const api = apiOf(ENDPOINTS, { ...context, actor: LOCAL_ADMIN });
   const worker = startWorker(context);
   try {
     return await work({
@@ -52,7 +52,8 @@ export async function withProductIn<Result>(
         };
         return (await api.addServer(newServerInput.parse(server))).id;
       },
-      snapshot: async (serverId, request) => finish(api, (await api.requestSnapshot(serverId, request)).id),
+      snapshot: async (serverId, request) =>
+        finish(api, (await api.requestSnapshot(serverId, snapshotRequestInput.parse(request ?? {}))).id),
     });
   } finally {
     await worker.stop();

@@ -2,23 +2,31 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { generateSchema, getProgramFromFiles } from "typescript-json-schema";
 
-// Writes the JSON Schemas of what the API answers, from the types that the use cases are compiled against.
+// Writes the JSON Schemas of what the API answers, from the types that its handlers return.
 
 const [folder = ""] = process.argv.slice(2);
-const program = getProgramFromFiles(["server/model/api.ts"], {
+const program = getProgramFromFiles(["server/features.ts"], {
   strict: true,
   target: "es2022",
   lib: ["es2023"],
   module: "nodenext",
   types: [],
+  allowImportingTsExtensions: true,
+  noEmit: true,
 });
-// The project's own, newer compiler checks the types.
-const schema = generateSchema(program, "Answers", {
+// Given every file, the generator would work out each type of the server and its libraries.
+const entry = {
+  ...program,
+  getSourceFiles: () =>
+    program.getSourceFiles().filter(({ fileName }) => fileName.endsWith("server/features.ts")),
+};
+const schema = generateSchema(entry, "Answers", {
   required: true,
   strictNullChecks: true,
+  // The project's own, newer compiler checks the types.
   ignoreErrors: true,
 });
-if (!schema) throw new Error("server/model/api.ts has no type Answers.");
+if (!schema) throw new Error("server/features.ts has no type Answers.");
 
 /**
  * The compiler puts a type's module before its name, and with it the path of the checkout.

@@ -7,7 +7,7 @@ import { ROOT, report, run, SetupError, tool } from "./run.js";
 
 const SCHEMA = "server/platform/store/schema.prisma";
 const CLIENT = "server/platform/store/generated";
-const ANSWERS = "server/main/generated";
+const ANSWERS = "server/platform/http/generated";
 const SERVER_INPUTS = [
   "server",
   "scripts/bundle.js",

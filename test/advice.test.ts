@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { listIndexes } from "../server/catalog/queries/indexes.ts";
+import { readIndexes } from "../server/catalog/queries/indexes.ts";
 import { nameReader } from "../server/platform/connections/names.ts";
 import { withSession } from "../server/platform/connections/session.ts";
 import { advise, createTablespace, drops, dumpSchema, follow, undo } from "./advice.ts";
@@ -505,7 +505,7 @@ test("the listing waits for no lock", async () => {
   const locker = await database.connect();
   await locker.query("BEGIN; LOCK t, rd");
   const indexes = await withSession(database.connection, undefined, (session) =>
-    listIndexes(session, nameReader(session, "UTF8")),
+    readIndexes(session, nameReader(session, "UTF8")),
   );
   await locker.end();
   expect(indexes).toHaveLength(5);

@@ -56,7 +56,7 @@ beforeEach(() => {
   symlinkSync(join(PACKAGE_ROOT, "node_modules"), join(root, "node_modules"));
   write("server/main/main.ts", MAIN);
   write("server/platform/store/schema.prisma", SCHEMA);
-  write("server/model/api.ts", "export interface Answers { count: number }");
+  write("server/features.ts", "export interface Answers { count: number }");
 });
 afterEach(() => rmSync(root, { recursive: true, force: true }));
 
@@ -65,7 +65,7 @@ test("commands that start at once build once, and only a change of input builds 
   expect(runs.map(({ stdout }) => stdout)).toEqual(["scan a\n", "scan b\n", "scan c\n"]);
   expect(runs.filter(({ stderr }) => stderr.includes("Compiling"))).toHaveLength(1);
 
-  write("server/cli/main.test.ts", "");
+  write("server/main/main.test.ts", "");
   expect(await leafwatch("scan")).toEqual({ stdout: "scan\n", stderr: "" });
   write("server/main/main.ts", 'console.log("changed");');
   expect(await leafwatch("scan")).toEqual({ stdout: "changed\n", stderr: "Compiling the server\n" });

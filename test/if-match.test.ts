@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { ENDPOINTS } from "../server/api/endpoints/all.ts";
+import { ENDPOINTS } from "../server/features.ts";
 import { freePort } from "../server/platform/local-postgres/scratch-cluster.ts";
 import { createScratchFolder } from "../server/platform/local-postgres/scratch-folder.ts";
 import { runCommand } from "./command.ts";

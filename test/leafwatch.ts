@@ -2,11 +2,12 @@ import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect } from "vitest";
-import { openContext } from "../server/api/context.ts";
-import { createApi } from "../server/api/create-api.ts";
 import { newServerInput } from "../server/clusters/model/settings.ts";
+import { ENDPOINTS, FEATURES } from "../server/features.ts";
 import { indexQuery } from "../server/indexes/model.ts";
+import { apiOf } from "../server/platform/http/endpoint.ts";
 import { LOCAL_ADMIN } from "../server/platform/model/access.ts";
+import { openServices } from "../server/platform/services.ts";
 import { isActive } from "../server/runs/model.ts";
 import { startWorker } from "../server/runs/worker.ts";
 import { startServer } from "./postgres.ts";
@@ -21,12 +22,13 @@ export async function openLeafwatch(
 ) {
   const dataDir = await mkdtemp(join(tmpdir(), "leafwatch-test-"));
   const url = databaseUrl ?? (await storeServer.createDatabase()).url;
-  const context = await openContext(
+  const context = await openServices(
+    FEATURES,
     { dataDir, databaseUrl: url, secretKey, passwordCommand, sending },
     () => {},
   );
   context.log.level = "silent";
-  const api = createApi(context, LOCAL_ADMIN);
+  const api = apiOf(ENDPOINTS, { ...context, actor: LOCAL_ADMIN });
   let serverCount = 0;
 
   async function ended(runId) {

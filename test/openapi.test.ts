@@ -1,11 +1,12 @@
 import { validate } from "@readme/openapi-parser";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { expect, test } from "vitest";
-import { describeApi } from "../server/main/openapi.ts";
+import { FEATURES } from "../server/features.ts";
+import { describeApi } from "../server/platform/http/openapi.ts";
 import { useSampleProduct } from "./releases/sample-product.ts";
 
 const fixture = useSampleProduct();
-const document = describeApi();
+const document = describeApi(FEATURES);
 const ajv = new Ajv2020({ strict: false, validateFormats: false });
 
 /** No field may be there that the document does not name. */

@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
+import { ENDPOINTS } from "../server/features.ts";
 import { PACKAGE_ROOT } from "../server/platform/package.ts";
 import { loginOf } from "./product.ts";
 import { useSampleProduct } from "./releases/sample-product.ts";
@@ -43,7 +44,7 @@ const RULES = {
 };
 const RANKS = Object.keys(RULES);
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"];
-const CATCH_ALL = "/api/v1/[...unknown]";
+const CATCH_ALL = "/api/v1/[...path]";
 
 /** By path and method. */
 const rules = {};
@@ -55,9 +56,11 @@ for (const [role, text] of Object.entries(RULES)) {
   }
 }
 
-const found = readdirSync(join(PACKAGE_ROOT, "app"), { recursive: true })
+const inFiles = readdirSync(join(PACKAGE_ROOT, "app"), { recursive: true })
   .filter((file) => /(^|\/)(route|page)\.[jt]sx?$/.test(file))
-  .map((file) => ({ path: join("/", dirname(file)), isPage: /page\.\w+$/.test(file) }));
+  .map((file) => join("/", dirname(file)));
+const declared = Object.values(ENDPOINTS).map(({ path }) => path.replace("{id}", "[id]"));
+const found = [...new Set([...inFiles, ...declared])].map((path) => ({ path }));
 
 const fixture = useSampleProduct();
 const callers = [{ name: "nobody", rank: 0, headers: {} }];
@@ -93,7 +96,7 @@ function verdict({ status, location, text }) {
   return status < 500 ? "allowed" : `failed: ${text}`;
 }
 
-test("every route and page in the file system has a rule, and every rule has one", () => {
+test("every endpoint, and every page in the file system, has a rule, and every rule has one", () => {
   const paths = found.map(({ path }) => path).filter((path) => path !== CATCH_ALL);
   expect(paths.sort()).toEqual(Object.keys(rules).sort());
 });

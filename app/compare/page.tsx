@@ -5,10 +5,10 @@ import { historyQueryFor } from "@/components/charts/time-range.ts";
 import type { Compared } from "@/components/compare/compare-chart.tsx";
 import { CompareScreen } from "@/components/compare/compare-screen.tsx";
 import { loadCompareView, MOST_COMPARED } from "@/components/compare/compare-view.ts";
-import type { HistoryQuery } from "@/server/history/model.ts";
 import { indexQuery } from "@/server/indexes/model.ts";
-import type { Api } from "@/server/model/api.ts";
+import type { Api } from "@/server/main/published.ts";
 import { isProblem } from "@/server/platform/model/problem.ts";
+import type { HistoryQuery } from "@/server/platform/model/time.ts";
 
 export const metadata: Metadata = { title: "Compare indexes" };
 

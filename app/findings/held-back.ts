@@ -1,6 +1,6 @@
 import type { HeldBack } from "@/components/findings/held-back.tsx";
 import { type FindingState, findingQuery } from "@/server/findings/model/finding.ts";
-import type { Api } from "@/server/model/api.ts";
+import type { Api } from "@/server/main/published.ts";
 
 /** Of one server's cluster, or of the whole fleet. */
 export async function countHeldBack(api: Api, serverId?: number): Promise<HeldBack> {

@@ -1,3 +1,1 @@
-import { routeAt } from "@/app/route-at.ts";
-
-export const { GET } = routeAt("/metrics");
+export { GET } from "@/app/api/v1/[...path]/route.ts";

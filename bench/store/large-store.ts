@@ -1,3 +1,4 @@
+import { FEATURES } from "../../server/features.ts";
 import { recordMachine } from "../../server/lab/environment.ts";
 import { describeMachine, formatComparison } from "../../server/lab/format/labels.ts";
 import { runInterleaved } from "../../server/lab/interleave.ts";
@@ -7,7 +8,7 @@ import { markdownTable } from "../../server/platform/format/markdown.ts";
 import { formatBytes, formatCount, formatDuration } from "../../server/platform/format/quantities.ts";
 import { withClient } from "../../server/platform/local-postgres/client.ts";
 import { median } from "../../server/platform/statistics.ts";
-import { readPartSizes, readTableSizes } from "../../server/store/store-size.ts";
+import { readPartSizes, readTableSizes, retentionRules } from "../../server/storage/store/retention.ts";
 import { startServer } from "../../test/postgres.ts";
 import type { Benchmark, BenchOptions } from "../benchmark.ts";
 import { type Product, withProductIn } from "../product.ts";
@@ -69,7 +70,7 @@ async function describeSizes({ context }: Product): Promise<string> {
   }
   const [snapshotCount, snapshotBytes] = await bytesPerRow("measurements");
   const [, rollUpBytes] = await bytesPerRow("daily_measurements");
-  const parts = await readPartSizes(db);
+  const parts = await readPartSizes(db, retentionRules(FEATURES));
   const allBytes = parts.reduce(
     (sum, { part, sizeBytes }) => sum + (part === "page-maps" ? 0 : sizeBytes),
     0,

@@ -6,8 +6,7 @@ import {
   parseAsString,
   parseAsStringLiteral,
 } from "nuqs/server";
-import { MAX_RANGE_DAYS, rangeEnd } from "../../server/history/model.ts";
-import { DAY_MS, HOUR_MS } from "../../server/platform/model/time.ts";
+import { DAY_MS, HOUR_MS, MAX_RANGE_DAYS, rangeEnd } from "@/server/platform/model/time.ts";
 import { pageParameter } from "../ui/paging.ts";
 
 const PRESET_SPANS_MS = {

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import type { Server } from "@/server/clusters/model/settings.ts";
-import { fleetVerdict } from "@/server/findings/format/verdict.ts";
+import { fleetVerdict } from "@/server/fleet/format.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
 import type { IndexChange } from "@/server/fleet/model/trend.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";

@@ -1,5 +1,5 @@
-import { formatWallClock, utcOffsetMs } from "../../server/platform/format/times.ts";
-import { DAY_MS } from "../../server/platform/model/time.ts";
+import { formatWallClock, utcOffsetMs } from "@/server/platform/format/times.ts";
+import { DAY_MS } from "@/server/platform/model/time.ts";
 
 export const PERCENT_TICKS = [0, 25, 50, 75, 100];
 

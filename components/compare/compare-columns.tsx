@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
-import { formatCoverage, formatTable } from "@/server/catalog/format/labels.ts";
+import { formatCoverage } from "@/server/catalog/format/labels.ts";
+import { formatTable } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatBytes, formatPercent } from "@/server/platform/format/quantities.ts";
 import { LineSample } from "../charts/line-styles.tsx";

@@ -3,7 +3,7 @@
 import { Download } from "lucide-react";
 import { DropdownMenu } from "radix-ui";
 import type { ReactNode } from "react";
-import { EXPORT_FORMATS } from "@/server/model/exports-api.ts";
+import { EXPORT_FORMATS } from "@/server/platform/exports/model.ts";
 import { Button } from "../ui/button.tsx";
 import { InlineProblem } from "../ui/inline-problem.tsx";
 import { MENU_ITEM, Menu } from "../ui/menu.tsx";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { formatTable } from "@/server/catalog/format/labels.ts";
-import type { Server } from "@/server/clusters/model/settings.ts";
 import type { FindingEvent, FindingWithHistory } from "@/server/findings/model/finding.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
+import { formatTable } from "@/server/indexes/format.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { refreshIntervalMs } from "../live/refresh-interval.ts";

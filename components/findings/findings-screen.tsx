@@ -1,13 +1,9 @@
 import type { ReactNode } from "react";
-import type { Server } from "@/server/clusters/model/settings.ts";
-import {
-  fleetVerdict,
-  formatQuiet,
-  PRODUCT_GAPS,
-  summariseLimits,
-} from "@/server/findings/format/verdict.ts";
+import { formatQuiet, PRODUCT_GAPS, summariseLimits } from "@/server/findings/format/verdict.ts";
 import type { Finding } from "@/server/findings/model/finding.ts";
 import type { Verdict } from "@/server/findings/model/verdict.ts";
+import { fleetVerdict } from "@/server/fleet/format.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { formatTable } from "@/server/catalog/format/labels.ts";
 import type { Finding } from "@/server/findings/model/finding.ts";
+import { formatTable } from "@/server/indexes/format.ts";
 
 type Placed = Pick<Finding, "serverName" | "database" | "schema" | "table" | "tableSchema">;
 

@@ -1,15 +1,10 @@
 import type { ReactNode } from "react";
-import type { Server } from "@/server/clusters/model/settings.ts";
 import { formatFindingCounts } from "@/server/findings/format/findings.ts";
-import {
-  fleetVerdict,
-  formatQuiet,
-  PRODUCT_GAPS,
-  summariseLimits,
-} from "@/server/findings/format/verdict.ts";
+import { formatQuiet, PRODUCT_GAPS, summariseLimits } from "@/server/findings/format/verdict.ts";
 import type { Finding } from "@/server/findings/model/finding.ts";
+import { fleetVerdict } from "@/server/fleet/format.ts";
+import type { FleetTotals, Server } from "@/server/fleet/model/server.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
-import type { FleetTotals } from "@/server/model/api.ts";
 import { Summary } from "../findings/finding-parts.tsx";
 import { type HeldBack, HeldBackLinks } from "../findings/held-back.tsx";
 import { BlindSpots } from "../findings/not-checked.tsx";

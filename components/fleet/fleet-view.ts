@@ -1,6 +1,6 @@
 import { createLoader, createSerializer, type inferParserType } from "nuqs/server";
-import type { Server } from "@/server/clusters/model/settings.ts";
-import { type ClusterRows, clustersMostUrgentFirst } from "../../server/fleet/model/server-state.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
+import { type ClusterRows, clustersMostUrgentFirst } from "@/server/fleet/model/server-state.ts";
 import { rangeParameter } from "../charts/time-range.ts";
 import { pageParameter } from "../ui/paging.ts";
 

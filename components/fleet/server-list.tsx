@@ -1,9 +1,8 @@
 import { CornerDownRight } from "lucide-react";
 import type { ReactNode } from "react";
 import { sourceNames } from "@/server/catalog/format/labels.ts";
-import type { Server } from "@/server/clusters/model/settings.ts";
 import { totalFindings } from "@/server/findings/format/findings.ts";
-import { isOnlyDuplicate, ownNode } from "@/server/fleet/model/server.ts";
+import { isOnlyDuplicate, ownNode, type Server } from "@/server/fleet/model/server.ts";
 import { type ClusterRows, nodeTrouble } from "@/server/fleet/model/server-state.ts";
 import { formatAddress } from "@/server/platform/connections/format.ts";
 import { formatBytes, formatCount, UNKNOWN } from "@/server/platform/format/quantities.ts";

@@ -1,4 +1,4 @@
-import { withoutGrouping } from "../../server/model/typed-numbers.ts";
+import { withoutGrouping } from "@/server/platform/model/inputs.ts";
 
 /** NaN for anything but a decimal such as 0.5 or 20,000: `Number` alone would take "" and "0x10". */
 export function decimal(text: string): number {

@@ -1,5 +1,6 @@
-import { formatServerSource } from "../../server/catalog/format/labels.ts";
-import type { History, IndexEvent } from "../../server/history/model.ts";
+import { formatServerSource } from "@/server/catalog/format/labels.ts";
+import type { IndexEvent } from "@/server/catalog/model/listing.ts";
+import type { History } from "@/server/history/model.ts";
 
 export interface ShownEvent {
   at: string;

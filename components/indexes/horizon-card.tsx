@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
-import type { Horizon, HorizonHolder, HorizonPoint } from "@/server/catalog/model/horizon.ts";
+import type { Horizon, HorizonHolder } from "@/server/catalog/model/horizon.ts";
+import type { HorizonPoint } from "@/server/history/model.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { spreadOf } from "../charts/series.ts";
 import { type Guides, TimeChart } from "../charts/time-chart.tsx";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import type { Server } from "@/server/clusters/model/settings.ts";
 import { FINDING_STATES, type Finding, isSetAside, SEVERITIES } from "@/server/findings/model/finding.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
 import { nodeTrouble } from "@/server/fleet/model/server-state.ts";
 import type { Forecast } from "@/server/forecast/model.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";

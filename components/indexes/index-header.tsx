@@ -1,6 +1,7 @@
 import { ChartLine, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
-import { formatAccessMethod, formatTable } from "@/server/catalog/format/labels.ts";
+import { formatAccessMethod } from "@/server/catalog/format/labels.ts";
+import { formatTable } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { compareHref } from "../compare/compare-view.ts";
 import { PreviewButton } from "../operations/preview-button.tsx";

@@ -1,11 +1,10 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
-import { formatCoverage, formatNames, formatServerSource } from "@/server/catalog/format/labels.ts";
-import type { HorizonPoint } from "@/server/catalog/model/horizon.ts";
+import { formatCoverage, formatServerSource } from "@/server/catalog/format/labels.ts";
 import type { Forecast } from "@/server/forecast/model.ts";
-import { type History, type HistoryPoint, methodOf } from "@/server/history/model.ts";
+import { type History, type HistoryPoint, type HorizonPoint, methodOf } from "@/server/history/model.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
-import { formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
+import { formatCount, formatCounted, formatNames } from "@/server/platform/format/quantities.ts";
 import type { Thresholds } from "@/server/thresholds/model.ts";
 import type { TimeSpan } from "../charts/axes.ts";
 import { spreadOf } from "../charts/series.ts";

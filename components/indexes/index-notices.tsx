@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Server } from "@/server/clusters/model/settings.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { ServerNotice } from "../servers/server-status.tsx";
 import { Link } from "../ui/link.tsx";

@@ -1,11 +1,11 @@
 import type { ReactNode } from "react";
-import { isEmptyIndex, isKnownAccessMethod, isScanned } from "@/server/catalog/format/labels.ts";
-import type { HorizonPoint } from "@/server/catalog/model/horizon.ts";
+import { isKnownAccessMethod, isScanned } from "@/server/catalog/format/labels.ts";
 import type { MeasuredLayout } from "@/server/catalog/model/layout.ts";
-import type { Server } from "@/server/clusters/model/settings.ts";
 import type { Finding } from "@/server/findings/model/finding.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
 import type { Forecast } from "@/server/forecast/model.ts";
-import type { History } from "@/server/history/model.ts";
+import type { History, HorizonPoint } from "@/server/history/model.ts";
+import { isEmptyIndex } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import type { OperationSummary } from "@/server/maintenance/model/operation.ts";
 import type { Page } from "@/server/platform/model/paging.ts";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { isEmptyIndex } from "@/server/catalog/format/labels.ts";
+import { isEmptyIndex } from "@/server/indexes/format.ts";
 import type { IndexSort, WatchedIndex } from "@/server/indexes/model.ts";
 import {
   formatBytes,

@@ -1,21 +1,21 @@
-import { formatAccessMethod, isEmptyIndex } from "../../server/catalog/format/labels.ts";
+import { formatAccessMethod } from "@/server/catalog/format/labels.ts";
 import {
   formatChangeOfSize,
   overlooksDeadRows,
   type RebuildEffect,
   rebuildEffect,
-} from "../../server/catalog/format/rebuild.ts";
-import type { Measurement } from "../../server/catalog/model/figures.ts";
-import { summariseIndexGaps } from "../../server/findings/format/verdict.ts";
-import type { WatchedIndex } from "../../server/indexes/model.ts";
+} from "@/server/catalog/format/rebuild.ts";
+import type { Measurement } from "@/server/catalog/model/figures.ts";
+import { isEmptyIndex, summariseIndexGaps } from "@/server/indexes/format.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import {
   formatBytes,
   formatCounted,
   formatMarginPoints,
   formatPercent,
   withMargin,
-} from "../../server/platform/format/quantities.ts";
-import type { Thresholds } from "../../server/thresholds/model.ts";
+} from "@/server/platform/format/quantities.ts";
+import type { Thresholds } from "@/server/thresholds/model.ts";
 
 interface IndexVerdict {
   headline: string;

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { isEmptyIndex } from "@/server/catalog/format/labels.ts";
 import { formatGain, rebuildEffect } from "@/server/catalog/format/rebuild.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
+import { isEmptyIndex } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import {
   formatBytes,

@@ -1,11 +1,7 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
-import {
-  formatAccessMethod,
-  formatBriefCoverage,
-  formatCoverage,
-  formatTable,
-} from "@/server/catalog/format/labels.ts";
+import { formatAccessMethod, formatBriefCoverage, formatCoverage } from "@/server/catalog/format/labels.ts";
+import { formatTable } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { FindingBadges } from "../findings/finding-badges.tsx";

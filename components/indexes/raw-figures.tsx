@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { isEmptyIndex } from "@/server/catalog/format/labels.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
+import { isEmptyIndex } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatCount, formatPercent } from "@/server/platform/format/quantities.ts";
 import { Card, CardBody } from "../ui/card.tsx";

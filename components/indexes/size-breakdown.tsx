@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { isEmptyIndex } from "@/server/catalog/format/labels.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
+import { isEmptyIndex } from "@/server/indexes/format.ts";
 import { formatBytes, formatShare } from "@/server/platform/format/quantities.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Swatch } from "../ui/legend.tsx";

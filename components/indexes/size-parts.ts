@@ -1,5 +1,5 @@
-import type { Figures } from "../../server/catalog/model/figures.ts";
-import { formatBytes, formatPercent } from "../../server/platform/format/quantities.ts";
+import type { Figures } from "@/server/catalog/model/figures.ts";
+import { formatBytes, formatPercent } from "@/server/platform/format/quantities.ts";
 
 export interface SizePart {
   name: "needed" | "dead" | "sparse" | "free";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { FleetTotals } from "@/server/model/api.ts";
+import type { FleetTotals } from "@/server/fleet/model/server.ts";
 import { formatBytes, formatCounted, formatShare } from "@/server/platform/format/quantities.ts";
 import { Stat } from "../ui/stats.tsx";
 

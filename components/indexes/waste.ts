@@ -1,5 +1,5 @@
-import { rebuildEffect } from "../../server/catalog/format/rebuild.ts";
-import type { Figures } from "../../server/catalog/model/figures.ts";
+import { rebuildEffect } from "@/server/catalog/format/rebuild.ts";
+import type { Figures } from "@/server/catalog/model/figures.ts";
 import type { Reading } from "../charts/series.ts";
 
 /** What a rebuild gives back, as a share of the size. */

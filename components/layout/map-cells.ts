@@ -1,5 +1,5 @@
-import type { MeasuredLayout } from "../../server/catalog/model/layout.ts";
-import { formatCount, formatCounted, formatPercent } from "../../server/platform/format/quantities.ts";
+import type { MeasuredLayout } from "@/server/catalog/model/layout.ts";
+import { formatCount, formatCounted, formatPercent } from "@/server/platform/format/quantities.ts";
 
 export interface MapCell {
   firstBlock: number;

@@ -1,4 +1,4 @@
-import type { Server } from "@/server/clusters/model/settings.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
 import { isUnderWay, type OperationSummary } from "@/server/maintenance/model/operation.ts";
 
 const FASTEST_MS = 1000;

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Server } from "@/server/clusters/model/settings.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
 import { Checkbox, TextField } from "../ui/field.tsx";
 import type { LoginDraft } from "./maintenance-draft.ts";
 import type { MaintenanceFormState } from "./use-maintenance-form.ts";

@@ -4,8 +4,8 @@ import {
   type Maintenance,
   type Policy,
   policyInput,
-} from "../../server/maintenance/model/settings.ts";
-import type { Hours } from "../../server/model/hours.ts";
+} from "@/server/maintenance/model/settings.ts";
+import type { Hours } from "@/server/platform/model/schedule.ts";
 import { patternsOf, patternsText } from "../forms/typed-lists.ts";
 import { numberOrText } from "../forms/typed-numbers.ts";
 import { type Amount, amountOf, baseValueOf } from "./amounts.ts";

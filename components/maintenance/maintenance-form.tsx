@@ -2,7 +2,7 @@
 
 import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
-import type { Server } from "@/server/clusters/model/settings.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
 import type { Maintenance } from "@/server/maintenance/model/settings.ts";
 import { hasRole } from "@/server/platform/model/access.ts";
 import { useRole } from "../accounts/access.tsx";

@@ -1,6 +1,5 @@
 import type { ReactNode } from "react";
-import type { Server } from "@/server/clusters/model/settings.ts";
-import { primaryOf } from "@/server/fleet/model/server.ts";
+import { primaryOf, type Server } from "@/server/fleet/model/server.ts";
 import type { Maintenance, MaintenancePause, PolicyPlan } from "@/server/maintenance/model/settings.ts";
 import { maintenanceHref, operationsHref, type PreviewTarget } from "../operations/operation-view.ts";
 import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";

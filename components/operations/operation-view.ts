@@ -5,11 +5,8 @@ import {
   parseAsInteger,
   parseAsStringLiteral,
 } from "nuqs/server";
-import {
-  OPERATION_KINDS,
-  OPERATION_STATUSES,
-  type OperationKind,
-} from "@/server/maintenance/model/operation.ts";
+import { OPERATION_KINDS, type OperationKind } from "@/server/findings/model/finding.ts";
+import { OPERATION_STATUSES } from "@/server/maintenance/model/operation.ts";
 import { pageParameter } from "../ui/paging.ts";
 
 export const operationViewParameters = {

@@ -1,17 +1,13 @@
-import {
-  formatChangeOfSize,
-  type RebuildEffect,
-  rebuildEffect,
-} from "../../server/catalog/format/rebuild.ts";
+import { formatChangeOfSize, type RebuildEffect, rebuildEffect } from "@/server/catalog/format/rebuild.ts";
+import type { OperationKind } from "@/server/findings/model/finding.ts";
 import type {
   Guard,
   Operation,
-  OperationKind,
   OperationPreview,
   OperationSummary,
   Step,
-} from "../../server/maintenance/model/operation.ts";
-import { formatBytes, formatCounted, formatPercent } from "../../server/platform/format/quantities.ts";
+} from "@/server/maintenance/model/operation.ts";
+import { formatBytes, formatCounted, formatPercent } from "@/server/platform/format/quantities.ts";
 
 /** A kind as the object of "preview" or "start". */
 export const KIND_OBJECTS: Record<OperationKind, string> = {

@@ -1,8 +1,8 @@
 import { ScrollText } from "lucide-react";
 import type { ReactNode } from "react";
+import type { FleetTotals } from "@/server/fleet/model/server.ts";
 import { isUnderWay, type OperationSummary } from "@/server/maintenance/model/operation.ts";
 import type { MaintenancePause } from "@/server/maintenance/model/settings.ts";
-import type { FleetTotals } from "@/server/model/api.ts";
 import { formatBytes, formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { Needs } from "../accounts/access.tsx";

@@ -1,9 +1,15 @@
 import type { ReactNode } from "react";
-import { formatNames, formatSource } from "@/server/catalog/format/labels.ts";
+import { formatSource } from "@/server/catalog/format/labels.ts";
 import { formatGain } from "@/server/catalog/format/rebuild.ts";
 import type { RebuildOutlook } from "@/server/forecast/model.ts";
 import type { OperationPreview, Reading } from "@/server/maintenance/model/operation.ts";
-import { formatBytes, formatCounted, formatDuration, UNKNOWN } from "@/server/platform/format/quantities.ts";
+import {
+  formatBytes,
+  formatCounted,
+  formatDuration,
+  formatNames,
+  UNKNOWN,
+} from "@/server/platform/format/quantities.ts";
 import { formatSpan } from "@/server/platform/format/times.ts";
 import { Stat, Stats } from "../ui/stats.tsx";
 import { Age } from "../ui/time.tsx";

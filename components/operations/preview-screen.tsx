@@ -3,7 +3,7 @@
 import clsx from "clsx";
 import { ScanSearch } from "lucide-react";
 import type { ReactNode } from "react";
-import { formatTable } from "@/server/catalog/format/labels.ts";
+import { formatTable } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { OPERATION_KIND_LABELS } from "@/server/maintenance/format.ts";
 import type { OperationPreview } from "@/server/maintenance/model/operation.ts";

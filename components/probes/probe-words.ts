@@ -1,5 +1,5 @@
-import { formatCount, formatCounted, formatShare, UNKNOWN } from "../../server/platform/format/quantities.ts";
-import type { RangeProbe } from "../../server/probes/model.ts";
+import { formatCount, formatCounted, formatShare, UNKNOWN } from "@/server/platform/format/quantities.ts";
+import type { RangeProbe } from "@/server/probes/model.ts";
 
 /** A smaller difference may come from the choice of stretches. */
 const NOTABLE_RATIO = 1.15;

@@ -1,6 +1,5 @@
 import type { ReactNode } from "react";
-import { formatNames } from "@/server/catalog/format/labels.ts";
-import { formatCounted } from "@/server/platform/format/quantities.ts";
+import { formatCounted, formatNames } from "@/server/platform/format/quantities.ts";
 import type { Run, SkipGroup } from "@/server/runs/model.ts";
 import { Card } from "../ui/card.tsx";
 import { Status, type Tone } from "../ui/status.tsx";

@@ -1,9 +1,8 @@
 import type { ReactNode } from "react";
-import { PAGE_BYTES } from "@/server/catalog/format/labels.ts";
 import { formatBudget } from "@/server/clusters/format.ts";
-import type { Server } from "@/server/clusters/model/settings.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
-import { formatBytes, formatCount, formatDuration } from "@/server/platform/format/quantities.ts";
+import { formatBytes, formatCount, formatDuration, PAGE_BYTES } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { isActive, type Run } from "@/server/runs/model.ts";
 import { Needs } from "../accounts/access.tsx";

@@ -1,5 +1,5 @@
-import { type Budget, DEFAULT_BUDGET } from "../../server/clusters/model/budget.ts";
-import type { Hours } from "../../server/model/hours.ts";
+import { type Budget, DEFAULT_BUDGET } from "@/server/clusters/model/budget.ts";
+import type { Hours } from "@/server/platform/model/schedule.ts";
 import { numberOrText } from "../forms/typed-numbers.ts";
 
 export type LimitName = "maxPagesPerRun" | "maxMbPerSecond" | "timeLimitSeconds";

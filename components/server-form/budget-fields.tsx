@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Hours } from "@/server/model/hours.ts";
+import type { Hours } from "@/server/platform/model/schedule.ts";
 import { Checkbox, TextField } from "../ui/field.tsx";
 import type { BudgetDraft, HoursName, LimitName } from "./budget-draft.ts";
 import { TimeZoneField } from "./time-zone-field.tsx";

@@ -1,9 +1,9 @@
-import { formatEndpoint } from "../../server/platform/connections/format.ts";
+import { formatHostAndPort } from "@/server/platform/connections/format.ts";
 import {
   type Address,
   type ConnectionInput,
   DEFAULT_CONNECT_TIMEOUT_SECONDS,
-} from "../../server/platform/connections/model.ts";
+} from "@/server/platform/connections/model.ts";
 import { decimal } from "../forms/typed-numbers.ts";
 
 export interface ConnectionDraft extends Pick<Address, "sslMode" | "targetSessionAttrs" | "channelBinding"> {
@@ -28,7 +28,7 @@ export interface ConnectionDraft extends Pick<Address, "sslMode" | "targetSessio
 const DEFAULT_PORT = "5432";
 
 function formatHosts(hosts: Address["otherHosts"]): string {
-  return hosts.map(formatEndpoint).join(", ");
+  return hosts.map(formatHostAndPort).join(", ");
 }
 
 /** An IPv6 address has a port only after brackets. Only a socket folder can hold a space. */

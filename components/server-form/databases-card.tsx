@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { DatabaseFilter } from "@/server/model/database.ts";
+import type { DatabaseFilter } from "@/server/clusters/model/settings.ts";
 import { errorUnder } from "../forms/field-errors.ts";
 import { quotePattern } from "../forms/typed-lists.ts";
 import { Card, CardBody } from "../ui/card.tsx";

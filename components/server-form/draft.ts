@@ -1,14 +1,15 @@
-import { DEFAULT_BUDGET } from "../../server/clusters/model/budget.ts";
+import { DEFAULT_BUDGET } from "@/server/clusters/model/budget.ts";
 import {
+  ALL_DATABASES,
+  type DatabaseFilter,
   DEFAULT_SCHEDULE,
   DEFAULT_TIMING_MAX_BYTES,
   type NewServer,
-  type Server,
   type ServerChange,
-} from "../../server/clusters/model/settings.ts";
-import { ALL_DATABASES, type DatabaseFilter } from "../../server/model/database.ts";
-import { type IntervalUnit, splitInterval, UNIT_SECONDS } from "../../server/platform/format/schedules.ts";
-import type { Schedule } from "../../server/platform/model/schedule.ts";
+} from "@/server/clusters/model/settings.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
+import { type IntervalUnit, splitInterval, UNIT_SECONDS } from "@/server/platform/format/schedules.ts";
+import type { Schedule } from "@/server/platform/model/schedule.ts";
 import { commaSeparated, patternsOf, patternsText } from "../forms/typed-lists.ts";
 import { decimal } from "../forms/typed-numbers.ts";
 import { type BudgetDraft, budgetDraft, budgetOf } from "./budget-draft.ts";

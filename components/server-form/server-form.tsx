@@ -2,7 +2,7 @@
 
 import { PlugZap } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Server } from "@/server/clusters/model/settings.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
 import { Conflicts } from "../forms/conflicts.tsx";
 import { errorUnder } from "../forms/field-errors.ts";
 import { Form } from "../forms/form.tsx";

@@ -1,4 +1,4 @@
-import type { Server } from "../../server/clusters/model/settings.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
 import { type Fields, secret } from "../forms/merge.ts";
 import { checkPatterns } from "../forms/typed-lists.ts";
 import type { FormRules } from "../forms/use-stored-form.ts";

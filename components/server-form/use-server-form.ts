@@ -1,6 +1,7 @@
 import { useRouter } from "next/navigation";
 import { useRef, useState, useTransition } from "react";
-import type { ConnectionReport, Server } from "@/server/clusters/model/settings.ts";
+import type { ConnectionReport } from "@/server/clusters/model/report.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
 import { valueAt } from "../forms/merge.ts";
 import { type StoredForm, useStoredForm } from "../forms/use-stored-form.ts";

@@ -1,8 +1,6 @@
 import type { ReactNode } from "react";
-import { formatNames } from "@/server/catalog/format/labels.ts";
-import type { Server } from "@/server/clusters/model/settings.ts";
-import { ownNode, scannedInstead } from "@/server/fleet/model/server.ts";
-import { formatCounted } from "@/server/platform/format/quantities.ts";
+import { ownNode, type Server, scannedInstead } from "@/server/fleet/model/server.ts";
+import { formatCounted, formatNames } from "@/server/platform/format/quantities.ts";
 import { Needs } from "../accounts/access.tsx";
 import { Card } from "../ui/card.tsx";
 import { Fold } from "../ui/fold.tsx";

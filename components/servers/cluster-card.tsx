@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { ClusterMember } from "@/server/clusters/model/nodes.ts";
-import type { Server } from "@/server/clusters/model/settings.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
 import { UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Needs } from "../accounts/access.tsx";
 import { Card } from "../ui/card.tsx";

@@ -1,6 +1,5 @@
 import type { ReactNode } from "react";
-import type { Server } from "@/server/clusters/model/settings.ts";
-import { ownNode, scannedInstead } from "@/server/fleet/model/server.ts";
+import { ownNode, type Server, scannedInstead } from "@/server/fleet/model/server.ts";
 import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";
 

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
-import type { Check, ConnectionReport, Server } from "@/server/clusters/model/settings.ts";
+import type { Check, ConnectionReport } from "@/server/clusters/model/report.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
 import { Button } from "../ui/button.tsx";
 import { Card } from "../ui/card.tsx";
 import { Age } from "../ui/time.tsx";

@@ -1,7 +1,6 @@
 import type { ReactNode } from "react";
 import { formatServerSource } from "@/server/catalog/format/labels.ts";
-import type { WatchedDatabase } from "@/server/model/database.ts";
-import { hasIndexes, isRefused } from "@/server/model/database.ts";
+import { hasIndexes, isRefused, type WatchedDatabase } from "@/server/catalog/model/listing.ts";
 import { formatBytes, formatCount, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { indexViewHref } from "../indexes/index-view.ts";

@@ -1,6 +1,6 @@
 import { Fragment, type ReactNode } from "react";
-import { formatNames } from "@/server/catalog/format/labels.ts";
-import type { WatchedDatabase } from "@/server/model/database.ts";
+import type { WatchedDatabase } from "@/server/catalog/model/listing.ts";
+import { formatNames } from "@/server/platform/format/quantities.ts";
 import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";
 

@@ -2,7 +2,7 @@
 
 import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
-import type { Server } from "@/server/clusters/model/settings.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
 import { InlineProblem } from "../ui/inline-problem.tsx";

@@ -2,9 +2,8 @@
 
 import { Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
-import { formatNames } from "@/server/catalog/format/labels.ts";
-import type { Server } from "@/server/clusters/model/settings.ts";
-import { otherNodes } from "@/server/fleet/model/server.ts";
+import { otherNodes, type Server } from "@/server/fleet/model/server.ts";
+import { formatNames } from "@/server/platform/format/quantities.ts";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
 import { Confirm } from "../ui/confirm.tsx";

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
-import { formatNames, sourceNames } from "@/server/catalog/format/labels.ts";
-import type { Server } from "@/server/clusters/model/settings.ts";
-import type { WatchedDatabase } from "@/server/model/database.ts";
-import { formatBytes, formatCount, formatPercent } from "@/server/platform/format/quantities.ts";
+import { sourceNames } from "@/server/catalog/format/labels.ts";
+import type { WatchedDatabase } from "@/server/catalog/model/listing.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
+import { formatBytes, formatCount, formatNames, formatPercent } from "@/server/platform/format/quantities.ts";
 import { type Shortfalls, TotalGain } from "../indexes/total-gain.tsx";
 import { Stat, Stats } from "../ui/stats.tsx";
 import { Age } from "../ui/time.tsx";

@@ -1,14 +1,13 @@
 import type { ReactNode } from "react";
 import { isScanned } from "@/server/catalog/format/labels.ts";
-import type { Server } from "@/server/clusters/model/settings.ts";
+import { hasIndexes, type WatchedDatabase } from "@/server/catalog/model/listing.ts";
 import type { DemoStatus } from "@/server/demo/model.ts";
 import type { Finding } from "@/server/findings/model/finding.ts";
 import type { Gap } from "@/server/findings/model/verdict.ts";
-import { scannedInstead } from "@/server/fleet/model/server.ts";
+import { type Server, scannedInstead } from "@/server/fleet/model/server.ts";
 import type { WatchedIndex, WatchedTable } from "@/server/indexes/model.ts";
 import type { OperationSummary } from "@/server/maintenance/model/operation.ts";
 import type { MaintenancePause } from "@/server/maintenance/model/settings.ts";
-import { hasIndexes, type WatchedDatabase } from "@/server/model/database.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import type { Run } from "@/server/runs/model.ts";
 import type { ThresholdSettings } from "@/server/thresholds/model.ts";

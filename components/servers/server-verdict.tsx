@@ -1,8 +1,7 @@
 import type { ReactNode } from "react";
-import type { Server } from "@/server/clusters/model/settings.ts";
 import { formatQuiet } from "@/server/findings/format/verdict.ts";
 import type { Finding } from "@/server/findings/model/finding.ts";
-import { isOnlyDuplicate } from "@/server/fleet/model/server.ts";
+import { isOnlyDuplicate, type Server } from "@/server/fleet/model/server.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatBytes, formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import { Needs } from "../accounts/access.tsx";

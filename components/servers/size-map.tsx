@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Server } from "@/server/clusters/model/settings.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";

@@ -1,6 +1,5 @@
 import type { ReactNode } from "react";
-import type { Source } from "@/server/catalog/model/figures.ts";
-import type { ConnectionReport } from "@/server/clusters/model/settings.ts";
+import type { ConnectionReport, Source } from "@/server/clusters/model/report.ts";
 import { easiestFirst, isFault } from "./check-kinds.ts";
 import { CheckList } from "./check-list.tsx";
 

@@ -1,8 +1,8 @@
-import { formatTable } from "../../server/catalog/format/labels.ts";
-import type { Server } from "../../server/clusters/model/settings.ts";
-import type { WatchedIndex } from "../../server/indexes/model.ts";
-import { formatBytes, formatCounted, formatPercent } from "../../server/platform/format/quantities.ts";
-import type { Page } from "../../server/platform/model/paging.ts";
+import type { Server } from "@/server/fleet/model/server.ts";
+import { formatTable } from "@/server/indexes/format.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
+import { formatBytes, formatCounted, formatPercent } from "@/server/platform/format/quantities.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
 import { wastePercent } from "../indexes/waste.ts";
 
 export const MOST_TILES = 80;

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
-import type { PartSize, Storage, StorePart } from "@/server/model/storage-api.ts";
 import { formatBytes, formatCount } from "@/server/platform/format/quantities.ts";
+import type { StorePart } from "@/server/platform/model/store-parts.ts";
+import type { PartSize, Storage } from "@/server/storage/model.ts";
 import { Card } from "../ui/card.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";

@@ -1,4 +1,4 @@
-import type { ThresholdOverrides, Thresholds } from "../../server/thresholds/model.ts";
+import type { ThresholdOverrides, Thresholds } from "@/server/thresholds/model.ts";
 import { decimal } from "../forms/typed-numbers.ts";
 
 const MB = 1024 * 1024;

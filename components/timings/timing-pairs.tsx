@@ -1,12 +1,16 @@
 import type { ReactNode } from "react";
-import { BUFFER_STATE_LABELS } from "@/server/catalog/format/labels.ts";
 import {
   formatCount,
   formatCounted,
   formatDuration,
   formatRatio,
 } from "@/server/platform/format/quantities.ts";
-import type { JudgedPair, TimedScan, Timings } from "@/server/timings/model.ts";
+import {
+  BUFFER_STATE_LABELS,
+  type JudgedPair,
+  type TimedScan,
+  type Timings,
+} from "@/server/timings/model.ts";
 import { type ChartedPair, PairChart } from "../charts/pair-chart.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { type Column, Table } from "../ui/table.tsx";

@@ -1,7 +1,6 @@
 import type { ReactNode } from "react";
-import { BUFFER_STATE_LABELS } from "@/server/catalog/format/labels.ts";
 import { formatCounted, formatDuration, formatRatio } from "@/server/platform/format/quantities.ts";
-import type { TimingSummary } from "@/server/timings/model.ts";
+import { BUFFER_STATE_LABELS, type TimingSummary } from "@/server/timings/model.ts";
 import { type Fact, Facts } from "../ui/facts.tsx";
 import { Term } from "../ui/term.tsx";
 

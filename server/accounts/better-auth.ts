@@ -1,7 +1,7 @@
 import type { BetterAuthOptions } from "better-auth";
 import { APIError } from "better-auth/api";
-import type { Context } from "../api/context.ts";
 import { audit } from "../audit/store.ts";
+import type { Services } from "../platform/feature.ts";
 import type { AccessSettings } from "../platform/http/access-settings.ts";
 import { describeError } from "../platform/model/problem.ts";
 import { MAX_PASSWORD_LENGTH } from "./model.ts";
@@ -22,7 +22,7 @@ export const DISABLED = "account_disabled";
  * so that they have the same guards and error shape as the rest.
  */
 export function authOptions(
-  { store, vault, log }: Context,
+  { store, vault, log }: Services,
   { publicOrigin }: AccessSettings,
   way: string,
 ): BetterAuthOptions {

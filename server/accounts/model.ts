@@ -1,7 +1,6 @@
 import { z } from "zod";
-import { intactText, text } from "../platform/connections/model.ts";
 import { type Actor, ROLES, type Role } from "../platform/model/access.ts";
-import type { Page, PageQuery } from "../platform/model/paging.ts";
+import { intactText, text } from "../platform/model/inputs.ts";
 
 export const MIN_PASSWORD_LENGTH = 12;
 export const MAX_PASSWORD_LENGTH = 128;
@@ -75,19 +74,6 @@ export const newTokenInput = z.strictObject({
 });
 export type NewToken = z.output<typeof newTokenInput>;
 
-export interface AccountsApi {
-  listUsers(query: PageQuery): Promise<Page<User>>;
-  getUser(userId: number): Promise<User>;
-  /** The first must be an admin with a password. From then on, everyone has to sign in. */
-  addUser(user: NewUser): Promise<User>;
-  changeUser(userId: number, change: UserChange): Promise<User>;
-  removeUser(userId: number): Promise<void>;
-  /** An admin sees everyone's. */
-  listTokens(query: PageQuery): Promise<Page<ApiToken>>;
-  addToken(token: NewToken): Promise<IssuedToken>;
-  revokeToken(tokenId: number): Promise<void>;
-}
-
 export interface Session {
   /** Null for nobody. */
   actor: Actor | null;
@@ -111,15 +97,3 @@ export function ownPage(wanted: unknown): string {
 
 export const oidcStartInput = z.strictObject({ next: text(2048).optional() });
 export type OidcStart = z.output<typeof oidcStartInput>;
-
-/** The use cases that read or set the browser's cookie. */
-export interface SessionApi {
-  getSession(): Promise<Session>;
-  signIn(credentials: SignIn): Promise<Session>;
-  signOut(): Promise<void>;
-  /** Ends the user's other sessions. */
-  changePassword(change: PasswordChange): Promise<void>;
-  /** The provider's page, for the browser to open. */
-  startOidcSignIn(start: OidcStart): Promise<{ url: string }>;
-  finishOidcSignIn(): Promise<void>;
-}

@@ -1,7 +1,6 @@
 import type { Auth, BetterAuthOptions } from "better-auth";
-import type { Context } from "../api/context.ts";
-import { ENDPOINTS } from "../api/endpoints/all.ts";
 import { audit } from "../audit/store.ts";
+import type { Services } from "../platform/feature.ts";
 import type { AccessSettings, OidcSettings } from "../platform/http/access-settings.ts";
 import type { Visit } from "../platform/http/visit.ts";
 import { Problem } from "../platform/model/problem.ts";
@@ -11,6 +10,7 @@ import { ownPage } from "./model.ts";
 import { passCookies } from "./sessions.ts";
 import { hasUsers } from "./store/users.ts";
 
+export const OIDC_CALLBACK_PATH = "/session/oidc/callback";
 const PROVIDER = "oidc";
 const PATIENCE_MS = 15_000;
 
@@ -23,12 +23,12 @@ const NO_TOKENS = {
 };
 
 async function oidcOptions(
-  context: Context,
+  services: Services,
   settings: AccessSettings,
   oidc: OidcSettings,
 ): Promise<BetterAuthOptions> {
   const { APIError, authOptions, genericOAuth } = await import("./better-auth.ts");
-  const base = authOptions(context, settings, "Through OIDC.");
+  const base = authOptions(services, settings, "Through OIDC.");
   const provider = genericOAuth({
     config: [
       {
@@ -38,7 +38,7 @@ async function oidcOptions(
         clientId: oidc.clientId,
         // Basic is the one way that OAuth obliges every provider to take.
         ...(oidc.clientSecret && { clientSecret: oidc.clientSecret, authentication: "basic" as const }),
-        redirectURI: `${settings.publicOrigin}${ENDPOINTS.finishOidcSignIn.path}`,
+        redirectURI: `${settings.publicOrigin}/api/v1${OIDC_CALLBACK_PATH}`,
         scopes: ["openid", "email", "profile"],
         disableSignUp: oidc.defaultRole === null,
         // After a change of provider, its user 7 must not inherit the old one's.
@@ -71,7 +71,7 @@ async function oidcOptions(
             return { data: { image: null } };
           },
           after: ({ email }) =>
-            audit(context.store.db, {
+            audit(services.store.db, {
               ...{ actor: email, action: "add-user", subject: email, outcome: "succeeded" },
               detail: `As ${oidc.defaultRole}, at the first sign-in through OIDC.`,
             }),
@@ -87,12 +87,12 @@ function inTime<Value>(work: Promise<Value>): Promise<Value | null> {
 
 /** Has a better-auth of its own, made at first use, so that a provider that is down cannot hold up passwords. */
 export class Oidc {
-  readonly #context: Context;
+  readonly #services: Services;
   readonly #settings: AccessSettings;
   #auth: Auth | null = null;
 
-  constructor(context: Context, settings: AccessSettings) {
-    this.#context = context;
+  constructor(services: Services, settings: AccessSettings) {
+    this.#services = services;
     this.#settings = settings;
   }
 
@@ -102,19 +102,19 @@ export class Oidc {
       throw new Problem("conflict", "OIDC sign-in is not set up.", {
         fix: "Set LEAFWATCH_OIDC_ISSUER and its companions.",
       });
-    if (!(await hasUsers(this.#context.store.db)))
+    if (!(await hasUsers(this.#services.store.db)))
       throw new Problem("conflict", "OIDC sign-in starts once there is an admin.", {
         fix: "Add one with a password.",
       });
     const { betterAuth } = await import("./better-auth.ts");
-    this.#auth ??= betterAuth(await oidcOptions(this.#context, this.#settings, oidc));
+    this.#auth ??= betterAuth(await oidcOptions(this.#services, this.#settings, oidc));
     return this.#auth;
   }
 
   async start(visit: Visit, next: string | undefined): Promise<{ url: string }> {
     const auth = await this.#ready();
     const { isAPIError } = await import("./better-auth.ts");
-    await limitOidcStarts(this.#context.store.db, visit);
+    await limitOidcStarts(this.#services.store.db, visit);
     const body = {
       provider: PROVIDER,
       callbackURL: ownPage(next),
@@ -146,7 +146,7 @@ export class Oidc {
     if (answer) passCookies(answer.headers, visit);
     if (location.startsWith("/sign-in?")) {
       const error = new URLSearchParams(location.slice("/sign-in".length)).get("error")?.slice(0, 100) ?? "";
-      this.#context.log.warn({ address: visit.address, error }, "A sign-in through OIDC failed.");
+      this.#services.log.warn({ address: visit.address, error }, "A sign-in through OIDC failed.");
       visit.reply.set("location", `/sign-in?${new URLSearchParams({ error })}`);
     } else visit.reply.set("location", ownPage(location));
   }

@@ -1,6 +1,6 @@
 import type { Auth } from "better-auth";
-import type { Context } from "../api/context.ts";
 import { audit } from "../audit/store.ts";
+import type { Services } from "../platform/feature.ts";
 import type { AccessSettings } from "../platform/http/access-settings.ts";
 import type { Visit } from "../platform/http/visit.ts";
 import { type Actor, LOCAL_ADMIN } from "../platform/model/access.ts";
@@ -36,20 +36,20 @@ function actorOf({ id, email, role }: User): Actor {
 
 /** Says whom a request is from, and signs people in and out with passwords. */
 export class Sessions {
-  readonly #context: Context;
+  readonly #services: Services;
   readonly #settings: AccessSettings;
   readonly #offersOidc: boolean;
   #auth: Auth | null = null;
 
-  constructor(context: Context, settings: AccessSettings) {
-    this.#context = context;
+  constructor(services: Services, settings: AccessSettings) {
+    this.#services = services;
     this.#offersOidc = settings.oidc !== null;
     this.#settings = settings;
   }
 
   async #api(): Promise<Auth["api"]> {
     const { authOptions, betterAuth } = await import("./better-auth.ts");
-    this.#auth ??= betterAuth(authOptions(this.#context, this.#settings, "With a password."));
+    this.#auth ??= betterAuth(authOptions(this.#services, this.#settings, "With a password."));
     return this.#auth.api;
   }
 
@@ -68,7 +68,7 @@ export class Sessions {
 
   /** Reads the store each time, so that a revoked token or a changed role counts at once. */
   async #identify(visit: Visit): Promise<Session> {
-    const { store } = this.#context;
+    const { store } = this.#services;
     const offersOidc = this.#offersOidc;
     const secret = /^Bearer\s+(.*)$/i.exec(visit.headers.get("authorization") ?? "")?.[1];
     if (secret !== undefined) return { ...(await bearerOf(store, secret)), offersOidc };
@@ -90,7 +90,7 @@ export class Sessions {
   }
 
   async signIn(visit: Visit, body: SignIn): Promise<Session> {
-    const { db } = this.#context.store;
+    const { db } = this.#services.store;
     const { DISABLED, isAPIError } = await import("./better-auth.ts");
     const api = await this.#api();
     const signedIn = await limitingGuesses(db, visit, body.email, () =>
@@ -115,7 +115,7 @@ export class Sessions {
   }
 
   async changePassword(visit: Visit, { actor, user }: Session, change: PasswordChange): Promise<void> {
-    const { db } = this.#context.store;
+    const { db } = this.#services.store;
     const current = user && actor?.via === "session" ? await readPasswordHash(db, user.id) : null;
     if (!user || current === null) {
       throw new Problem("conflict", "Only a signed-in user who has a password can change it.", {

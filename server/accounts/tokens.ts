@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from "node:crypto";
 import { audit } from "../audit/store.ts";
+import type { Call } from "../platform/feature.ts";
 import { type Actor, hasRole } from "../platform/model/access.ts";
 import type { Page, PageQuery } from "../platform/model/paging.ts";
 import { fieldProblem, Problem } from "../platform/model/problem.ts";
@@ -23,11 +24,11 @@ function needsSession(): Problem {
   });
 }
 
-export function listOwnTokens({ db }: Store, actor: Actor, query: PageQuery): Promise<Page<ApiToken>> {
+export function listOwnTokens({ store: { db }, actor }: Call, query: PageQuery): Promise<Page<ApiToken>> {
   return listTokens(db, actor.role === "admin" ? query : { ...query, userId: actor.userId ?? 0 });
 }
 
-export async function addToken({ db }: Store, actor: Actor, wanted: NewToken): Promise<IssuedToken> {
+export async function addToken({ store: { db }, actor }: Call, wanted: NewToken): Promise<IssuedToken> {
   const { name, role, expiresInDays } = wanted;
   const { userId } = actor;
   // Otherwise a stolen token could outlive its revocation through one that it had made.
@@ -59,7 +60,7 @@ export async function addToken({ db }: Store, actor: Actor, wanted: NewToken): P
   });
 }
 
-export async function revokeToken({ db }: Store, actor: Actor, id: number): Promise<void> {
+export async function revokeToken({ store: { db }, actor }: Call, id: number): Promise<void> {
   // A viewer's token must not be able to revoke its owner's stronger ones.
   if (actor.via === "token" && actor.role !== "admin") throw needsSession();
   await db.$transaction(async (tx) => {

@@ -1,7 +1,8 @@
 import { audit } from "../audit/store.ts";
+import type { Call } from "../platform/feature.ts";
 import type { Actor } from "../platform/model/access.ts";
 import { fieldProblem, Problem } from "../platform/model/problem.ts";
-import type { Queries, Store } from "../platform/store/store.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { forgetGuesses } from "./attempts.ts";
 import type { NewUser, User, UserChange } from "./model.ts";
 import { hashPassword } from "./passwords.ts";
@@ -33,7 +34,7 @@ async function keepAnAdmin(tx: Queries): Promise<void> {
   throw new Problem("conflict", "This is the last admin.", { fix: "Make someone else an admin first." });
 }
 
-export async function addUser({ db }: Store, actor: Actor, user: NewUser): Promise<User> {
+export async function addUser({ store: { db }, actor }: Call, user: NewUser): Promise<User> {
   const hash = user.password === null ? null : await hashPassword(user.password);
   return db.$transaction(async (tx) => {
     await lockUsers(tx);
@@ -63,7 +64,11 @@ function describeChange(before: User, { name, role, isDisabled, password }: User
     .join(" ");
 }
 
-export async function changeUser({ db }: Store, actor: Actor, id: number, change: UserChange): Promise<User> {
+export async function changeUser(
+  { store: { db }, actor }: Call,
+  id: number,
+  change: UserChange,
+): Promise<User> {
   const { password, ...fields } = change;
   const hash = password && (await hashPassword(password));
   return db.$transaction(async (tx) => {
@@ -92,7 +97,7 @@ export async function changeUser({ db }: Store, actor: Actor, id: number, change
   });
 }
 
-export function removeUser({ db }: Store, actor: Actor, id: number): Promise<void> {
+export function removeUser({ store: { db }, actor }: Call, id: number): Promise<void> {
   return db.$transaction(async (tx) => {
     await lockUsers(tx);
     const { email } = await getUser(tx, id);

@@ -1,7 +1,7 @@
 import { formatFindingCounts } from "../findings/format/findings.ts";
 import { STALE_GRACE_MS } from "../fleet/model/staleness.ts";
-import { type Repeater, repeat } from "../platform/queue/repeat.ts";
-import type { Services } from "../platform/services.ts";
+import type { Services, Stoppable } from "../platform/feature.ts";
+import { repeat } from "../platform/queue/repeat.ts";
 import type { Store } from "../platform/store/store.ts";
 import { plainMessage } from "./grouping.ts";
 import { nextDigestAt } from "./model/channel.ts";
@@ -29,7 +29,7 @@ export function queueDueDigests({ db }: Store, now: Date): Promise<void> {
 }
 
 /** Raises the alerts that come of time passing. */
-export function startAlertWatch({ store, log }: Services): Repeater {
+export function startAlertWatch({ store, log }: Services): Stoppable {
   const shutdown = new AbortController();
   const startedMs = performance.now();
   const parts = [

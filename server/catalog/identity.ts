@@ -1,5 +1,4 @@
-import type { IndexEvent } from "../history/model.ts";
-import type { CatalogIndex } from "./model/listing.ts";
+import type { CatalogIndex, IndexEvent } from "./model/listing.ts";
 
 export type Traits = Pick<CatalogIndex, "oid" | "fileNode" | "schema" | "name" | "table" | "shape">;
 

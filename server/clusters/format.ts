@@ -1,7 +1,6 @@
-import { PAGE_BYTES } from "../catalog/format/labels.ts";
-import type { Hours } from "../model/hours.ts";
-import { formatBytes, formatCounted } from "../platform/format/quantities.ts";
+import { formatBytes, formatCounted, PAGE_BYTES } from "../platform/format/quantities.ts";
 import { splitInterval } from "../platform/format/schedules.ts";
+import type { Hours } from "../platform/model/schedule.ts";
 import type { Budget } from "./model/budget.ts";
 
 /** "262,144 pages (2.0 GB)". */

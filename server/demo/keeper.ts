@@ -1,10 +1,10 @@
+import { join } from "node:path";
 import { NO_BUDGET } from "../clusters/model/budget.ts";
-import { DEFAULT_TIMING_MAX_BYTES, type NewServer } from "../clusters/model/settings.ts";
+import { ALL_DATABASES, DEFAULT_TIMING_MAX_BYTES, type NewServer } from "../clusters/model/settings.ts";
 import { findDemoServer, insertServer, serverNames, updateServer } from "../clusters/store/servers.ts";
-import { ALL_DATABASES } from "../model/database.ts";
 import type { Connection } from "../platform/connections/model.ts";
+import type { Services } from "../platform/feature.ts";
 import { describeError } from "../platform/model/problem.ts";
-import type { Services } from "../platform/services.ts";
 import { queueRun } from "../runs/store/runs.ts";
 import { deleteDemo, startDemo } from "./demo.ts";
 import type { DemoStatus } from "./model.ts";
@@ -31,9 +31,9 @@ export class DemoKeeper {
   #demo: Demo | null = null;
   #starting: Promise<void> = Promise.resolve();
 
-  constructor(services: Services, dir: string) {
+  constructor(services: Services) {
     this.#services = services;
-    this.#dir = dir;
+    this.#dir = join(services.dataDir, "demo");
   }
 
   /** Resolves when the demo runs or has failed; `status` says which. */

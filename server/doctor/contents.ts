@@ -1,15 +1,15 @@
 import { isInTheClear, requireAdminIfExposed } from "../accounts/exposure.ts";
 import { hasUsers } from "../accounts/store/users.ts";
-import { countFailed } from "../alerts/store/deliveries.ts";
+import { countFailed, readDeliveryBacklog } from "../alerts/store/deliveries.ts";
 import { formatCounted } from "../platform/format/quantities.ts";
 import { formatAge, formatSpan } from "../platform/format/times.ts";
 import { readAccessSettings } from "../platform/http/access-settings.ts";
 import { DAY_MS } from "../platform/model/time.ts";
 import { inspectKey, type KeySettings } from "../platform/store/key/key.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
+import { readRunBacklog } from "../runs/store/runs.ts";
 import { readPruning } from "../storage/store/retention.ts";
-import { type Backlog, readBacklog } from "../store/monitoring-work.ts";
-import { attempt, failure, ok, skipped, type Verdict, warning } from "./verdict.ts";
+import { attempt, type DoctorCheck, failure, ok, skipped, warning } from "./verdict.ts";
 
 // What the store's tables tell of the installation.
 
@@ -19,7 +19,7 @@ const LATE_DELIVERY_SECONDS = 1800;
 const LATE_PRUNING_MS = 2 * DAY_MS;
 const START = "Start `leafwatch serve` or `leafwatch worker`.";
 
-async function checkKey({ pool }: Store, settings: KeySettings): Promise<Verdict> {
+async function checkKey({ pool }: Store, settings: KeySettings): Promise<DoctorCheck> {
   const { source, keyId, secrets, problem } = await inspectKey(pool, settings);
   if (problem) return failure("key", problem);
   if (keyId === null) return ok("key", `No secret is stored. The next start creates ${source}.`);
@@ -29,7 +29,7 @@ async function checkKey({ pool }: Store, settings: KeySettings): Promise<Verdict
   );
 }
 
-async function checkAccounts(db: Queries, env: NodeJS.ProcessEnv): Promise<Verdict> {
+async function checkAccounts(db: Queries, env: NodeJS.ProcessEnv): Promise<DoctorCheck> {
   const settings = readAccessSettings(env);
   await requireAdminIfExposed(db, settings);
   if (!(await hasUsers(db)))
@@ -42,39 +42,39 @@ async function checkAccounts(db: Queries, env: NodeJS.ProcessEnv): Promise<Verdi
   );
 }
 
-function judgeDeliveries(backlog: Backlog, failedCount: number): Verdict {
-  const { workerCount, pendingDeliveryCount, deliveryWaitSeconds } = backlog;
+async function checkDeliveries(db: Queries, workerCount: number): Promise<DoctorCheck> {
+  const { pendingCount, waitSeconds } = await readDeliveryBacklog(db);
+  const failedCount = await countFailed(db);
   const faults = [
     failedCount > 0 && `${formatCounted(failedCount, "alert was", "alerts were")} not delivered.`,
-    deliveryWaitSeconds > LATE_DELIVERY_SECONDS &&
-      `An alert has waited ${formatSpan(1000 * deliveryWaitSeconds)} for its channel.`,
+    waitSeconds > LATE_DELIVERY_SECONDS &&
+      `An alert has waited ${formatSpan(1000 * waitSeconds)} for its channel.`,
   ].filter(Boolean);
   if (faults.length === 0)
-    return ok("deliveries", `${formatCounted(pendingDeliveryCount, "alert is", "alerts are")} waiting.`);
+    return ok("deliveries", `${formatCounted(pendingCount, "alert is", "alerts are")} waiting.`);
   const fix = "The delivery log, under Alerts, says why. Retry or discard each there.";
   return warning("deliveries", faults.join(" "), workerCount > 0 || failedCount > 0 ? fix : START);
 }
 
-async function checkWork(db: Queries): Promise<Verdict[]> {
-  const backlog = await readBacklog(db);
-  const { workerCount, queuedRunCount, runWaitSeconds } = backlog;
+async function checkWork(db: Queries): Promise<DoctorCheck[]> {
+  const { workerCount, queuedCount, waitSeconds } = await readRunBacklog(db);
   const hasWorker = workerCount > 0;
   return [
     hasWorker
       ? ok("workers", `${formatCounted(workerCount, "worker is", "workers are")} running.`)
       : warning("workers", "No worker is running, so nothing is measured and no alert is sent.", START),
-    runWaitSeconds > LATE_RUN_SECONDS
+    waitSeconds > LATE_RUN_SECONDS
       ? warning(
           "queue",
-          `A run has waited ${formatSpan(1000 * runWaitSeconds)} for a worker.`,
+          `A run has waited ${formatSpan(1000 * waitSeconds)} for a worker.`,
           hasWorker ? "Read the workers' logs, or start another `leafwatch worker`." : START,
         )
-      : ok("queue", `${formatCounted(queuedRunCount, "run is", "runs are")} waiting.`),
-    judgeDeliveries(backlog, await countFailed(db)),
+      : ok("queue", `${formatCounted(queuedCount, "run is", "runs are")} waiting.`),
+    await checkDeliveries(db, workerCount),
   ];
 }
 
-async function checkPruning(db: Queries): Promise<Verdict> {
+async function checkPruning(db: Queries): Promise<DoctorCheck> {
   const { finishedAt, failedAt, error } = await readPruning(db);
   const nowMs = Date.now();
   if (failedAt && !(finishedAt && finishedAt > failedAt))
@@ -94,7 +94,7 @@ export async function checkContents(
   store: Store,
   settings: KeySettings,
   env: NodeJS.ProcessEnv,
-): Promise<Verdict[]> {
+): Promise<DoctorCheck[]> {
   // All at once, so that a store which hangs costs one time limit.
   const verdicts = await Promise.all([
     attempt("key", () => checkKey(store, settings)),

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { formatBytes } from "../platform/format/quantities.ts";
 import { findClosedFolder } from "../platform/local-postgres/data-folder.ts";
 import type { Home } from "../platform/store/home.ts";
-import { failed, ok, type Verdict, warning } from "./verdict.ts";
+import { type DoctorCheck, failed, ok, warning } from "./verdict.ts";
 
 const MB = 1024 * 1024;
 /** A few WAL segments. */
@@ -17,13 +17,13 @@ function nearestExisting(path: string): string {
   return existsSync(path) ? path : nearestExisting(dirname(path));
 }
 
-function chmodCommand(mode: string, path: string): Verdict["commands"] {
+function chmodCommand(mode: string, path: string): DoctorCheck["commands"] {
   const word = /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
   return [{ language: "shell", text: `chmod ${mode} ${word}` }];
 }
 
-async function checkModes(dataDir: string): Promise<Verdict[]> {
-  const verdicts: Verdict[] = [];
+async function checkModes(dataDir: string): Promise<DoctorCheck[]> {
+  const verdicts: DoctorCheck[] = [];
   if ((await stat(dataDir)).mode & 0o022) {
     const summary = `Other users can write to ${dataDir}, and so replace the key or the store.`;
     verdicts.push(
@@ -39,10 +39,10 @@ async function checkModes(dataDir: string): Promise<Verdict[]> {
   return verdicts;
 }
 
-export async function checkDataFolder({ dataDir, databaseUrl, secretKey }: Home): Promise<Verdict[]> {
+export async function checkDataFolder({ dataDir, databaseUrl, secretKey }: Home): Promise<DoctorCheck[]> {
   const found = nearestExisting(dataDir);
   // With a store and a key from elsewhere, only the demo and the lab use it.
-  const refuse = (summary: string, fix: string): Verdict[] => [
+  const refuse = (summary: string, fix: string): DoctorCheck[] => [
     (databaseUrl && secretKey ? warning : failed)("data-folder", summary, fix),
   ];
   if (!(await stat(found)).isDirectory())
@@ -67,7 +67,7 @@ export async function checkDataFolder({ dataDir, databaseUrl, secretKey }: Home)
 }
 
 /** PostgreSQL has no function for free space, so an external store's disk stays unknown. */
-export function judgeDisk(freeBytes: number, holdsStore: boolean): Verdict {
+export function judgeDisk(freeBytes: number, holdsStore: boolean): DoctorCheck {
   const summary = `${formatBytes(freeBytes)} is free in the data folder.${holdsStore ? "" : " The store's own disk cannot be seen from here."}`;
   if (freeBytes >= (holdsStore ? LOW_BYTES : FULL_BYTES)) return ok("disk", summary);
   if (!holdsStore) return warning("disk", summary, "Free some space.");
@@ -76,7 +76,7 @@ export function judgeDisk(freeBytes: number, holdsStore: boolean): Verdict {
   return (freeBytes < FULL_BYTES ? failed : warning)("disk", summary, fix);
 }
 
-export async function checkDisk({ dataDir, databaseUrl }: Home): Promise<Verdict> {
+export async function checkDisk({ dataDir, databaseUrl }: Home): Promise<DoctorCheck> {
   const { bavail, bsize } = await statfs(nearestExisting(databaseUrl ? dataDir : join(dataDir, "store")));
   return judgeDisk(bavail * bsize, !databaseUrl);
 }

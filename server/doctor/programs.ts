@@ -6,10 +6,10 @@ import { listInstallations } from "../platform/local-postgres/installation.ts";
 import { NEWEST_MAJOR, OLDEST_MAJOR } from "../platform/model/versions.ts";
 import { VERSION } from "../platform/package.ts";
 import { type Home, hasServer } from "../platform/store/home.ts";
-import { failed, ok, type Verdict, warning } from "./verdict.ts";
+import { type DoctorCheck, failed, ok, warning } from "./verdict.ts";
 
 /** A Node.js that is too old never gets this far: the command's launcher refuses it. */
-export function checkNode(): Verdict {
+export function checkNode(): DoctorCheck {
   return ok(
     "node",
     `Leafwatch ${VERSION} on Node.js ${process.versions.node}, ${process.platform} ${process.arch}.`,
@@ -17,7 +17,7 @@ export function checkNode(): Verdict {
 }
 
 /** The private cluster needs the major version that made it. */
-export async function checkPrograms(home: Home): Promise<Verdict[]> {
+export async function checkPrograms(home: Home): Promise<DoctorCheck[]> {
   if (home.databaseUrl) return [];
   const files = hasServer(home) ? await readClusterFiles(await realpath(join(home.dataDir, "store"))) : null;
   const found = (await listInstallations()).find(({ major }) => major === (files?.major ?? major));

@@ -1,6 +1,6 @@
 import { formatCounted } from "../platform/format/quantities.ts";
 import { printable, printableCommand, printableFix } from "../platform/terminal/terminal.ts";
-import type { Verdict } from "./verdict.ts";
+import type { DoctorCheck } from "./verdict.ts";
 
 /** Worst last. */
 const STATUSES = ["ok", "warning", "failed"] as const;
@@ -9,11 +9,11 @@ export interface Report {
   /** The worst of its checks. */
   status: (typeof STATUSES)[number];
   /** Of the installation. */
-  checks: Verdict[];
-  servers: { id: number; name: string; checks: Verdict[] }[];
+  checks: DoctorCheck[];
+  servers: { id: number; name: string; checks: DoctorCheck[] }[];
 }
 
-function allChecks({ checks, servers }: Omit<Report, "status">): Verdict[] {
+function allChecks({ checks, servers }: Omit<Report, "status">): DoctorCheck[] {
   return [...checks, ...servers.flatMap((server) => server.checks)];
 }
 
@@ -27,7 +27,7 @@ const TOPIC_WIDTH = "extension-version".length + 2;
 const INDENT = " ".repeat(2 + STATUS_WIDTH + TOPIC_WIDTH);
 
 /** Problems are in capitals, so that they stand out with no colour. */
-function checkLines({ status, topic, summary, fix, commands }: Verdict): string[] {
+function checkLines({ status, topic, summary, fix, commands }: DoctorCheck): string[] {
   const word = status === "warning" || status === "failed" ? status.toUpperCase() : status;
   const [first, ...rest] = [summary, ...(fix ? [`Fix: ${printableFix(fix)}`] : [])].flatMap((text) =>
     text.split("\n"),
@@ -40,7 +40,7 @@ function checkLines({ status, topic, summary, fix, commands }: Verdict): string[
 }
 
 export function formatReport(report: Report): string {
-  const count = (wanted: Verdict["status"]): number =>
+  const count = (wanted: DoctorCheck["status"]): number =>
     allChecks(report).filter(({ status }) => status === wanted).length;
   const sections = [
     { title: "Installation", checks: report.checks },

@@ -3,30 +3,28 @@ import { join } from "node:path";
 import { formatServerSource } from "../catalog/format/labels.ts";
 import { isSameInstance } from "../clusters/model/nodes.ts";
 import { describeUnread, isBlindSpot, isUnread } from "../clusters/model/report.ts";
-import type { Server } from "../clusters/model/settings.ts";
 import { readNodeFacts } from "../clusters/queries/node.ts";
 import { loadTarget } from "../clusters/store/servers.ts";
+import type { Server } from "../fleet/model/server.ts";
 import { connectionCheck, releaseCheck } from "../maintenance/checks/access-checks.ts";
 import { loadLogins } from "../maintenance/operation-plan.ts";
 import { openMaintenanceSession } from "../maintenance/queries/session.ts";
 import { readMaintenance } from "../maintenance/store/settings.ts";
-import { connect } from "../platform/connections/connect.ts";
 import { connectionSource } from "../platform/connections/password-command.ts";
-import { type Session, sessionOn } from "../platform/connections/session.ts";
-import { transportOf } from "../platform/connections/transport.ts";
+import { openSession, type Session } from "../platform/connections/session.ts";
+import type { Services } from "../platform/feature.ts";
 import { PACKAGE_ROOT } from "../platform/package.ts";
-import type { Services } from "../platform/services.ts";
 import type { Capabilities } from "../sources/capabilities.ts";
 import { readContact } from "../sources/connection-report.ts";
 import { readExtensionVersions } from "../sources/extension-version.ts";
 import { judgeTls } from "./tls.ts";
-import { attempt, ok, skipped, type Verdict, warning } from "./verdict.ts";
+import { attempt, type DoctorCheck, ok, skipped, warning } from "./verdict.ts";
 
 // What only the server itself can tell. Nothing of it is stored.
 
 export type Access = Pick<Services, "store" | "vault" | "passwordCommand">;
 
-async function checkExtensionVersion(session: Session): Promise<Verdict[]> {
+async function checkExtensionVersion(session: Session): Promise<DoctorCheck[]> {
   const versions = await readExtensionVersions(session);
   if (!versions?.installed) return [];
   const { created, installed } = versions;
@@ -51,7 +49,7 @@ async function checkMaintenance(
   server: Server,
   monitor: Session,
   { isStandby, database }: Capabilities,
-): Promise<Verdict[]> {
+): Promise<DoctorCheck[]> {
   if (!(await readMaintenance(access.store.db, server.id)).enabled)
     return [ok("maintenance", "Not enabled, so Leafwatch changes nothing here.")];
   if (isStandby) return [skipped("maintenance", "Operations run on the primary, and this is a standby.")];
@@ -70,17 +68,16 @@ async function checkMaintenance(
 }
 
 /** Throws if the server cannot be reached. */
-export async function contactServer(access: Access, server: Server): Promise<Verdict[]> {
+export async function contactServer(access: Access, server: Server): Promise<DoctorCheck[]> {
   const { connection } = await loadTarget(access.store.db, access.vault, server.id);
-  const client = await connect(await connectionSource(connection, access.passwordCommand)());
-  const session = sessionOn(client);
+  const session = await openSession(await connectionSource(connection, access.passwordCommand)());
   try {
     const { capabilities, report } = await readContact(session);
     const { checks, source, unread } = report;
     const best = `The best source in this database: ${formatServerSource(source)}.`;
     return [
       ...checks.slice(0, 1),
-      ...(await attempt("tls", () => judgeTls(transportOf(client), connection, new Date()))),
+      ...(await attempt("tls", () => judgeTls(session.transport(), connection, new Date()))),
       ...checks.slice(1),
       // Blind spots are among the warnings above.
       ...unread.flatMap((one) => (isBlindSpot(one) ? [] : skipped("readings", describeUnread(one)))),

@@ -1,30 +1,29 @@
 import { lacksSnapshots } from "../alerts/sources/servers.ts";
 import { readPulses } from "../alerts/store/watches.ts";
-import { formatNames } from "../catalog/format/labels.ts";
 import { listDatabases } from "../catalog/store/databases.ts";
-import type { Server } from "../clusters/model/settings.ts";
 import { chooseServer } from "../fleet/command/choose-server.ts";
+import type { Server } from "../fleet/model/server.ts";
 import { listServers } from "../fleet/store/servers.ts";
+import { readPendingCleanUps } from "../maintenance/store/operations.ts";
 import { longestConnectSeconds } from "../platform/connections/model.ts";
-import { formatCounted } from "../platform/format/quantities.ts";
+import { formatCounted, formatNames } from "../platform/format/quantities.ts";
 import { formatAge } from "../platform/format/times.ts";
+import { EVERYTHING } from "../platform/model/paging.ts";
 import type { StoreSettings } from "../platform/settings.ts";
 import { presentKey } from "../platform/store/key/key.ts";
 import { createVault, generateKey } from "../platform/store/key/vault.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
 import { showProgress } from "../platform/terminal/terminal.ts";
-import { EVERYTHING } from "../platform/terminal/with-api.ts";
-import { readPendingCleanUps } from "../store/monitoring-work.ts";
 import type { Report } from "./report.ts";
 import { type Access, contactServer } from "./server-contact.ts";
-import { attempt, failed, failure, inTime, ok, skipped, type Verdict, warning } from "./verdict.ts";
+import { attempt, type DoctorCheck, failed, failure, inTime, ok, skipped, warning } from "./verdict.ts";
 
 const UNSEEN = "TLS, privileges, the extension and the maintenance login need a connection.";
 const MOST_DATABASES = 5;
 /** Fewer than the store has connections. */
 const AT_ONCE = 8;
 
-async function checkContact(access: Access, server: Server): Promise<Verdict[]> {
+async function checkContact(access: Access, server: Server): Promise<DoctorCheck[]> {
   try {
     return await inTime(contactServer(access, server), longestConnectSeconds(server.connection));
   } catch (error) {
@@ -35,7 +34,7 @@ async function checkContact(access: Access, server: Server): Promise<Verdict[]> 
   }
 }
 
-async function checkSnapshots(db: Queries, { id, lastRun }: Server): Promise<Verdict> {
+async function checkSnapshots(db: Queries, { id, lastRun }: Server): Promise<DoctorCheck> {
   const [pulse] = await readPulses(db, id);
   if (!pulse) return skipped("snapshots", "It is paused.");
   const now = new Date();
@@ -52,7 +51,7 @@ async function checkSnapshots(db: Queries, { id, lastRun }: Server): Promise<Ver
 }
 
 /** As the last snapshot found them. They belong to the cluster, so only its scanned node tells of them. */
-async function checkDatabases(db: Queries, { cluster, connection }: Server): Promise<Verdict[]> {
+async function checkDatabases(db: Queries, { cluster, connection }: Server): Promise<DoctorCheck[]> {
   const watched = (await listDatabases(db, cluster.id, EVERYTHING)).items.filter(
     ({ isWatched }) => isWatched,
   );
@@ -84,7 +83,7 @@ async function checkDatabases(db: Queries, { cluster, connection }: Server): Pro
   return [ok("databases", `${formatCounted(watched.length, "database")} watched, and none was refused.`)];
 }
 
-async function checkCleanUps(db: Queries, { id }: Server): Promise<Verdict[]> {
+async function checkCleanUps(db: Queries, { id }: Server): Promise<DoctorCheck[]> {
   const pending = (await readPendingCleanUps(db)).filter(({ serverId }) => serverId === id);
   if (pending.length === 0) return [ok("clean-ups", "None is pending.")];
   return pending.map(({ operationId, database, summary, statement }) =>
@@ -97,7 +96,7 @@ async function checkCleanUps(db: Queries, { id }: Server): Promise<Verdict[]> {
   );
 }
 
-async function checkServer(access: Access, server: Server): Promise<Verdict[]> {
+async function checkServer(access: Access, server: Server): Promise<DoctorCheck[]> {
   const { db } = access.store;
   const member = server.cluster.members.find(({ serverId }) => serverId === server.id);
   return [

@@ -1,12 +1,12 @@
 import { readAccessSettings } from "../platform/http/access-settings.ts";
 import { createLog } from "../platform/log.ts";
 import { readStoreSettings } from "../platform/settings.ts";
-import { failure, ok, type Verdict } from "./verdict.ts";
+import { type DoctorCheck, failure, ok } from "./verdict.ts";
 
 const READERS = [readStoreSettings, readAccessSettings, createLog];
 
 /** Names only: a value may be a secret. */
-export function checkSettings(env: NodeJS.ProcessEnv): Verdict[] {
+export function checkSettings(env: NodeJS.ProcessEnv): DoctorCheck[] {
   const faults = READERS.flatMap((read) => {
     try {
       read(env);

@@ -6,19 +6,19 @@ import { connectStore, openingProblem, type Store } from "../platform/store/stor
 import { newerStore, readStoreVersion, requireUnicode, type Standing } from "../platform/store/version.ts";
 import { showProgress } from "../platform/terminal/terminal.ts";
 import { withinTime } from "../platform/time-limit.ts";
-import { failed, failure, inTime, ok, skipped, type Verdict, warning } from "./verdict.ts";
+import { type DoctorCheck, failed, failure, inTime, ok, skipped, warning } from "./verdict.ts";
 
 /** Schedules go by this machine's clock and leases by the store's, and a lease lasts 15 seconds. */
 const MOST_SKEW_MS = 10_000;
 const CLOSE_MS = 2000;
 
 interface Opened {
-  verdicts: Verdict[];
+  verdicts: DoctorCheck[];
   /** Null unless this release can read its tables. */
   store: Store | null;
 }
 
-function judgeServer(facts: StoreFacts, { databaseUrl }: Home, sizeBytes: number): Verdict {
+function judgeServer(facts: StoreFacts, { databaseUrl }: Home, sizeBytes: number): DoctorCheck {
   const { version, database, role, isWritable } = facts;
   const place = databaseUrl ? `database "${database}", as "${role}"` : "the private cluster";
   const summary = `PostgreSQL ${version}, ${place}. Leafwatch's tables take ${formatBytes(sizeBytes)}.`;
@@ -27,7 +27,7 @@ function judgeServer(facts: StoreFacts, { databaseUrl }: Home, sizeBytes: number
   return failed("store", `It is read-only. ${summary}`, fix);
 }
 
-function judgeVersion(standing: Standing, { mayCreate, database, role }: StoreFacts): Verdict {
+function judgeVersion(standing: Standing, { mayCreate, database, role }: StoreFacts): DoctorCheck {
   if (standing === "current") return ok("store-version", "Its schema is this release's.");
   if (standing === "newer") return failure("store-version", newerStore());
   if (standing === "older") {
@@ -44,7 +44,7 @@ function judgeVersion(standing: Standing, { mayCreate, database, role }: StoreFa
 }
 
 /** The store read its clock at some moment between the two readings of ours. */
-export function judgeClock(storeMs: number, beforeMs: number, afterMs: number): Verdict {
+export function judgeClock(storeMs: number, beforeMs: number, afterMs: number): DoctorCheck {
   const skewMs = Math.max(beforeMs - storeMs, storeMs - afterMs);
   if (skewMs <= MOST_SKEW_MS) return ok("clock", "The store's clock agrees with this machine's.");
   const summary = `The store's clock is ${formatSpan(skewMs)} ${storeMs > afterMs ? "ahead of" : "behind"} this machine's.`;
@@ -58,7 +58,7 @@ export class StoreVisit {
   #isClosed = false;
 
   async open(home: Home, mayStart: boolean): Promise<Opened> {
-    const without = (verdict: Verdict): Opened => ({ verdicts: [verdict], store: null });
+    const without = (verdict: DoctorCheck): Opened => ({ verdicts: [verdict], store: null });
     try {
       if (!hasServer(home))
         return without(skipped("store", "There is none yet. The first start creates it."));

@@ -1,4 +1,4 @@
-import type { Check } from "../clusters/model/settings.ts";
+import type { Check } from "../clusters/model/report.ts";
 import { isProblem, Problem } from "../platform/model/problem.ts";
 import { storeProblem } from "../platform/store/failures.ts";
 import { withinTime } from "../platform/time-limit.ts";
@@ -20,7 +20,7 @@ export type Topic =
       | "clean-ups"
     );
 
-export interface Verdict extends Pick<Check, "summary" | "fix" | "commands"> {
+export interface DoctorCheck extends Pick<Check, "summary" | "fix" | "commands"> {
   topic: Topic;
   /** `skipped` is what could not be looked at. It is never a pass. */
   status: Check["status"] | "skipped";
@@ -29,11 +29,11 @@ export interface Verdict extends Pick<Check, "summary" | "fix" | "commands"> {
 /** Longer than a statement's own time-out, whose message says more. */
 const LIMIT_SECONDS = 60;
 
-export function ok(topic: Topic, summary: string): Verdict {
+export function ok(topic: Topic, summary: string): DoctorCheck {
   return { topic, status: "ok", summary, fix: null, commands: [] };
 }
 
-export function skipped(topic: Topic, summary: string): Verdict {
+export function skipped(topic: Topic, summary: string): DoctorCheck {
   return { ...ok(topic, summary), status: "skipped" };
 }
 
@@ -42,13 +42,13 @@ export function warning(
   summary: string,
   fix: string,
   commands: Check["commands"] = [],
-): Verdict {
+): DoctorCheck {
   return { topic, status: "warning", summary, fix, commands };
 }
 
 export const failed: typeof warning = (...given) => ({ ...warning(...given), status: "failed" });
 
-export function failure(topic: Topic, thrown: unknown): Verdict {
+export function failure(topic: Topic, thrown: unknown): DoctorCheck {
   const error = storeProblem(thrown) ?? thrown;
   const fix = (isProblem(error) && error.fix) || "Mend that, and run `leafwatch doctor` again.";
   return failed(topic, (error instanceof Error ? error.message : String(error)).trim(), fix);
@@ -66,8 +66,8 @@ export function inTime<Result>(work: Promise<Result>, connectSeconds = 0): Promi
 /** A check that throws or hangs has failed, and the others go on. */
 export async function attempt(
   topic: Topic,
-  check: () => Verdict | Verdict[] | Promise<Verdict | Verdict[]>,
-): Promise<Verdict[]> {
+  check: () => DoctorCheck | DoctorCheck[] | Promise<DoctorCheck | DoctorCheck[]>,
+): Promise<DoctorCheck[]> {
   try {
     return [await inTime(Promise.resolve(check()))].flat();
   } catch (error) {
@@ -75,6 +75,6 @@ export async function attempt(
   }
 }
 
-export function hasFailed(verdicts: Verdict[]): boolean {
+export function hasFailed(verdicts: DoctorCheck[]): boolean {
   return verdicts.some(({ status }) => status === "failed");
 }

@@ -1,36 +1,37 @@
-import type { Context } from "../api/context.ts";
-import { audit } from "../audit/store.ts";
-import { getServer } from "../fleet/store/servers.ts";
-import { getIndex } from "../indexes/store/indexes.ts";
-import type { Actor } from "../platform/model/access.ts";
+import { locateIndex } from "../catalog/store/listings.ts";
+import { clusterIdOf } from "../clusters/store/servers.ts";
+import { listExport } from "../platform/exports/endpoints.ts";
+import { sheet } from "../platform/exports/sheet.ts";
+import type { Call } from "../platform/feature.ts";
+import { endpoint } from "../platform/http/endpoint.ts";
 import type { Page } from "../platform/model/paging.ts";
 import { Problem } from "../platform/model/problem.ts";
-import type { ThresholdOverrides, ThresholdSettings } from "../thresholds/model.ts";
-import {
-  readClusterThresholds,
-  readIndexThresholds,
-  saveClusterThresholds,
-  saveIndexThresholds,
-} from "../thresholds/store.ts";
-import { diagnoseCluster } from "./diagnose-cluster.ts";
 import {
   type Finding,
   type FindingChange,
+  type FindingEvent,
   type FindingQuery,
   type FindingWithHistory,
+  findingChangeInput,
+  findingQuery,
   isSetAside,
 } from "./model/finding.ts";
-import { getFinding, listFindings, saveFindingChange } from "./store/findings.ts";
+import {
+  getFinding,
+  listFindingEvents,
+  listFindings,
+  saveFindingChange,
+  TRIAGE_VERSION,
+} from "./store/findings.ts";
 
-export async function listMatchingFindings({ store }: Context, query: FindingQuery): Promise<Page<Finding>> {
-  if (query.serverId !== undefined) await getServer(store.db, query.serverId);
-  if (query.indexId !== undefined) await getIndex(store.db, query.indexId);
+async function listMatchingFindings({ store }: Call, query: FindingQuery): Promise<Page<Finding>> {
+  if (query.serverId !== undefined) await clusterIdOf(store.db, query.serverId);
+  if (query.indexId !== undefined) await locateIndex(store.db, query.indexId);
   return listFindings(store.db, query);
 }
 
-export async function changeFinding(
-  { store }: Context,
-  actor: Actor,
+async function changeFinding(
+  { store, actor }: Call,
   findingId: number,
   change: FindingChange,
 ): Promise<FindingWithHistory> {
@@ -48,47 +49,52 @@ export async function changeFinding(
   return getFinding(store.db, findingId);
 }
 
-function thresholdsDeed(actor: Actor, own: ThresholdOverrides): Parameters<typeof audit>[1] {
-  const values = Object.entries(own).map(([name, value]) => `${name} = ${value}`);
-  const detail = values.length > 0 ? `${values.join(", ")}.` : "All are inherited.";
-  return { actor: actor.name, action: "change-thresholds", outcome: "succeeded", detail };
-}
+const FINDINGS = sheet<Finding>(
+  "findings",
+  `id serverId serverName indexId database schema name tableSchema table kind severity state isSuspected bytesAtStake
+  summary cause causeKind evidence cautions statements openedAt observedAt closedAt snoozedUntil note isDismissed`,
+  ({ evidence, cautions, actions, state }) => ({
+    evidence: evidence.map(({ label, value }) => `${label}: ${value}`).join("\n"),
+    cautions: cautions.join("\n"),
+    // As on its page: to run a closed finding's statements now could do harm.
+    statements: state === "closed" ? null : actions.map(({ statement }) => statement).join("\n"),
+  }),
+);
 
-export async function getServerThresholds({ store }: Context, serverId: number): Promise<ThresholdSettings> {
-  return readClusterThresholds(store.db, (await getServer(store.db, serverId)).cluster.id);
-}
+const FINDING_EVENTS = sheet<FindingEvent>("finding-{id}-events", "at kind actor detail");
 
-export async function setServerThresholds(
-  { store }: Context,
-  actor: Actor,
-  serverId: number,
-  own: ThresholdOverrides,
-): Promise<ThresholdSettings> {
-  const { cluster } = await getServer(store.db, serverId);
-  await store.db.$transaction(async (tx) => {
-    await saveClusterThresholds(tx, cluster.id, own);
-    await audit(tx, { ...thresholdsDeed(actor, own), serverId });
-  });
-  await diagnoseCluster(store, serverId, () => true);
-  return readClusterThresholds(store.db, cluster.id);
-}
-
-export async function getIndexThresholds({ store }: Context, indexId: number): Promise<ThresholdSettings> {
-  await getIndex(store.db, indexId);
-  return readIndexThresholds(store.db, indexId);
-}
-
-export async function setIndexThresholds(
-  { store }: Context,
-  actor: Actor,
-  indexId: number,
-  own: ThresholdOverrides,
-): Promise<ThresholdSettings> {
-  const { serverId, schema, name } = await getIndex(store.db, indexId);
-  await store.db.$transaction(async (tx) => {
-    await saveIndexThresholds(tx, indexId, own);
-    await audit(tx, { ...thresholdsDeed(actor, own), serverId, subject: `${schema}.${name}` });
-  });
-  await diagnoseCluster(store, serverId, ({ id, parentId }) => id === indexId || parentId === indexId);
-  return readIndexThresholds(store.db, indexId);
-}
+export const findingEndpoints = {
+  listFindings: endpoint("GET /findings", "viewer", "List findings, worst first", listMatchingFindings, {
+    query: findingQuery,
+  }),
+  getFinding: endpoint(
+    "GET /findings/{id}",
+    "viewer",
+    "One finding, with its history",
+    ({ store }, id) => getFinding(store.db, id),
+    { versioned: TRIAGE_VERSION },
+  ),
+  changeFinding: endpoint(
+    "PATCH /findings/{id}",
+    "operator",
+    "Snooze, dismiss or restore a finding",
+    changeFinding,
+    { body: findingChangeInput, versioned: TRIAGE_VERSION },
+  ),
+  exportFindings: listExport(
+    "GET /findings/export",
+    "Export findings",
+    FINDINGS,
+    listMatchingFindings,
+    findingQuery,
+  ),
+  exportFindingEvents: listExport(
+    "GET /findings/{id}/events/export",
+    "Export a finding's history",
+    FINDING_EVENTS,
+    async ({ store }, id, page) => {
+      await getFinding(store.db, id);
+      return listFindingEvents(store.db, id, page);
+    },
+  ),
+};

@@ -1,14 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { alertFindings, type FindingNews } from "../alerts/sources/findings.ts";
-import { closeBatch } from "../alerts/store/outbox.ts";
 import { NO_FIGURES } from "../catalog/model/figures.ts";
-import type { Skip } from "../catalog/model/listing.ts";
 import { belongs, findWriter } from "../clusters/membership.ts";
 import { clusterOf, type StoredCluster } from "../clusters/store/clusters.ts";
 import { forecastStored } from "../forecast/store.ts";
+import { defineEvent, type Services } from "../platform/feature.ts";
 import { camelCased } from "../platform/model/field-names.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
-import type { Queries, Store } from "../platform/store/store.ts";
+import type { Queries } from "../platform/store/store.ts";
+import type { Skip } from "../runs/model.ts";
 import { inForce, type Thresholds } from "../thresholds/model.ts";
 import { readClusterThresholds } from "../thresholds/store.ts";
 import { diagnose } from "./diagnose.ts";
@@ -32,6 +31,19 @@ import {
 } from "./store/steps.ts";
 import { listedDatabaseIds, lockDatabase, readSubjects, type StoredSubject } from "./store/subjects.ts";
 import { checksByIndex, countUnchecked } from "./unchecked.ts";
+
+export interface FindingNews {
+  indexId: number;
+  kind: FindingKind;
+  event: "opened" | "worsened" | "closed";
+  summary: string;
+}
+
+/** Findings of a server have opened, worsened or closed, in this transaction. One round of judging has one `batch`. */
+export const findingsChanged =
+  defineEvent<[tx: Queries, serverId: number, news: FindingNews[], batch: string]>();
+/** No more changes of this batch will follow. */
+export const batchEnded = defineEvent<[db: Queries, batch: string]>();
 
 /** Which indexes are judged without regard to their past, as after a change of thresholds. */
 export type Afresh = (index: Pick<StoredSubject, "id" | "parentId">) => boolean;
@@ -220,19 +232,25 @@ async function diagnoseDatabase(
 
 /** Judges what is stored of a server's cluster, and opens and closes its findings. It contacts no server. */
 export async function diagnoseCluster(
-  { db }: Store,
+  services: Services,
   serverId: number,
   afresh: Afresh = () => false,
 ): Promise<void> {
+  const { db } = services.store;
   const cluster = await clusterOf(db, serverId);
   if (!cluster) return;
   const scannedId = cluster.members.find(({ isScanned }) => isScanned)?.serverId ?? serverId;
-  // Each database has a transaction of its own, and their alerts make one message.
   const batch = randomUUID();
   for (const databaseId of await listedDatabaseIds(db, cluster.id)) {
     await db.$transaction(async (tx) =>
-      alertFindings(tx, scannedId, await diagnoseDatabase(tx, databaseId, cluster, afresh), batch),
+      findingsChanged.emit(
+        services,
+        tx,
+        scannedId,
+        await diagnoseDatabase(tx, databaseId, cluster, afresh),
+        batch,
+      ),
     );
   }
-  await closeBatch(db, batch);
+  await batchEnded.emit(services, db, batch);
 }

@@ -1,68 +1,105 @@
-import type { Context } from "../api/context.ts";
+import type { WatchedDatabase } from "../catalog/model/listing.ts";
+import { listDatabases } from "../catalog/store/databases.ts";
 import { electWatchers } from "../catalog/store/watchers.ts";
-import type {
-  ConnectionReport,
-  ConnectionTestRequest,
-  NewServer,
-  Server,
-  ServerChange,
+import type { ConnectionReport } from "../clusters/model/report.ts";
+import {
+  type ConnectionTestRequest,
+  connectionTestInput,
+  type NewServer,
+  newServerInput,
+  type ServerChange,
+  serverChangeInput,
 } from "../clusters/model/settings.ts";
 import { clusterOf, electScanned, splitOff } from "../clusters/store/clusters.ts";
 import { lockClusters } from "../clusters/store/locks.ts";
-import { deleteServer, loadTarget, saveReport, serverNotFound } from "../clusters/store/servers.ts";
-import { refuseWhileOperating } from "../maintenance/store/operations.ts";
+import {
+  clusterIdOf,
+  deleteServer,
+  loadTarget,
+  SERVER_VERSION,
+  saveReport,
+  serverNotFound,
+} from "../clusters/store/servers.ts";
 import { connectionFields } from "../platform/connections/libpq/connection-fields.ts";
 import { parseConnectionString } from "../platform/connections/libpq/connection-string.ts";
-import type { Connection } from "../platform/connections/model.ts";
+import { type Connection, connectionStringInput } from "../platform/connections/model.ts";
 import { connectionSource } from "../platform/connections/password-command.ts";
-import type { Actor } from "../platform/model/access.ts";
+import { exportEndpoint, listExport } from "../platform/exports/endpoints.ts";
+import type { Call } from "../platform/feature.ts";
+import { endpoint } from "../platform/http/endpoint.ts";
+import { type Page, type PageQuery, pageQuery } from "../platform/model/paging.ts";
 import { Problem } from "../platform/model/problem.ts";
+import { withFrozenStore } from "../platform/store/frozen-store.ts";
 import { despiteDeadlocks } from "../platform/store/store.ts";
 import { cancelRuns, queueRun } from "../runs/store/runs.ts";
 import { checkConnection } from "../sources/connection-report.ts";
+import type { Server } from "./model/server.ts";
+import {
+  type ChangeQuery,
+  changeQuery,
+  type IndexChange,
+  type TrendPoint,
+  type TrendQuery,
+  trendQuery,
+} from "./model/trend.ts";
 import {
   auditServer,
   refuseToForwardSecrets,
   SNAPSHOT,
+  serverChanged,
+  serverLeaving,
+  serverRemoved,
   writeChange,
   writeNewServer,
 } from "./server-writes.ts";
-import { getServer } from "./store/servers.ts";
+import { CHANGES, DATABASES, SERVERS, TREND } from "./sheets.ts";
+import { listChanges } from "./store/changes.ts";
+import { getFleetTotals, getServer, listServers } from "./store/servers.ts";
+import { readTrend, updateTrendAfterRemoval } from "./store/trend.ts";
 
-export async function addServer({ store, vault }: Context, actor: Actor, server: NewServer): Promise<Server> {
+export async function getTrend({ store }: Call, query: TrendQuery): Promise<{ points: TrendPoint[] }> {
+  const server = query.serverId === undefined ? null : await getServer(store.db, query.serverId);
+  return { points: await readTrend(store.db, server?.cluster.id ?? null, query) };
+}
+
+async function listChangesBetween({ store }: Call, query: ChangeQuery): Promise<Page<IndexChange>> {
+  if (query.serverId !== undefined) await getServer(store.db, query.serverId);
+  return listChanges(store.db, query);
+}
+
+export async function addServer({ store, vault, actor }: Call, server: NewServer): Promise<Server> {
   return getServer(store.db, await store.db.$transaction((tx) => writeNewServer(tx, vault, actor, server)));
 }
 
-export async function changeServer(
-  { store, vault, demo }: Context,
-  actor: Actor,
-  serverId: number,
-  wanted: ServerChange,
-): Promise<Server> {
+async function changeServer(call: Call, serverId: number, wanted: ServerChange): Promise<Server> {
+  const { store, vault, actor } = call;
   await store.db.$transaction(async (tx) => {
     await lockClusters(tx, serverId);
     await writeChange(tx, vault, actor, await getServer(tx, serverId), wanted);
   });
   const server = await getServer(store.db, serverId);
-  if (server.isDemo) demo.setPaused(server.paused);
+  await serverChanged.emit(call, call, server);
   return server;
 }
 
-export async function removeServer({ store, demo }: Context, actor: Actor, serverId: number): Promise<void> {
-  const { isDemo } = await getServer(store.db, serverId);
+export async function removeServer(call: Call, serverId: number): Promise<void> {
+  const { store, actor } = call;
+  const server = await getServer(store.db, serverId);
   await despiteDeadlocks(store, async (tx) => {
     await lockClusters(tx, serverId);
-    await refuseWhileOperating(tx, serverId);
+    await serverLeaving.emit(call, tx, serverId);
     const cluster = await clusterOf(tx, serverId);
     await auditServer(tx, actor, "remove-server", serverId);
     if (cluster?.members.length === 1) await electWatchers(tx, cluster.id, { leavingServerId: serverId });
     await deleteServer(tx, serverId);
+    await updateTrendAfterRemoval(tx);
     await electScanned(tx, cluster?.id ?? 0);
   });
-  if (isDemo) await demo.delete();
+  await serverRemoved.emit(call, call, server);
 }
 
-export async function splitServer({ store }: Context, actor: Actor, serverId: number): Promise<Server> {
+async function splitServer(call: Call, serverId: number): Promise<Server> {
+  const { store, actor } = call;
   await store.db.$transaction(async (tx) => {
     await lockClusters(tx, serverId);
     const cluster = await clusterOf(tx, serverId);
@@ -70,7 +107,7 @@ export async function splitServer({ store }: Context, actor: Actor, serverId: nu
     if (!cluster || !member) throw serverNotFound(serverId);
     if (cluster.members.length === 1)
       throw new Problem("conflict", "This server shares its history with no other.");
-    await refuseWhileOperating(tx, serverId);
+    await serverLeaving.emit(call, tx, serverId);
     await cancelRuns(tx, { serverId });
     await splitOff(tx, member);
     await auditServer(tx, actor, "split-server", serverId);
@@ -81,7 +118,7 @@ export async function splitServer({ store }: Context, actor: Actor, serverId: nu
 }
 
 export async function testServer(
-  { store, vault, passwordCommand, signal }: Context,
+  { store, vault, passwordCommand, signal }: Call,
   serverId: number,
 ): Promise<ConnectionReport> {
   const { connection } = await loadTarget(store.db, vault, serverId);
@@ -90,8 +127,8 @@ export async function testServer(
   return report;
 }
 
-export async function testConnection(
-  { store, vault, passwordCommand, signal }: Context,
+async function testConnection(
+  { store, vault, passwordCommand, signal }: Call,
   request: ConnectionTestRequest,
 ): Promise<ConnectionReport> {
   const { connection, serverId } = request;
@@ -117,3 +154,104 @@ export function readConnectionString(text: string): Partial<Connection> {
   const trustsSystem = parameters.get("sslrootcert") === "system";
   return { ...connectionFields(parameters), ...(trustsSystem && { sslRootCertificate: null }) };
 }
+
+const serverPage = ({ store }: Call, query: PageQuery): Promise<Page<Server>> => listServers(store.db, query);
+
+async function databasePage(
+  { store }: Call,
+  serverId: number,
+  query: PageQuery,
+): Promise<Page<WatchedDatabase>> {
+  return listDatabases(store.db, await clusterIdOf(store.db, serverId), query);
+}
+
+export const fleetEndpoints = {
+  getFleetTotals: endpoint(
+    "GET /fleet",
+    "viewer",
+    "Totals over all servers, with the space that rebuilds gave back",
+    ({ store }) => getFleetTotals(store.db),
+  ),
+  getTrend: endpoint("GET /trend", "viewer", "The totals over time", getTrend, { query: trendQuery }),
+  listChanges: endpoint(
+    "GET /changes",
+    "viewer",
+    "The indexes that changed between two dates, the largest changes first",
+    // It compares every index of the fleet, so it is worth stopping when its client has gone.
+    (call, query) =>
+      withFrozenStore(call.store, (store) => listChangesBetween({ ...call, store }, query), call.signal),
+    { query: changeQuery },
+  ),
+  listServers: endpoint("GET /servers", "viewer", "List servers", serverPage, { query: pageQuery }),
+  addServer: endpoint("POST /servers", "admin", "Add a server, and start its first snapshot", addServer, {
+    status: 201,
+    body: newServerInput,
+  }),
+  getServer: endpoint(
+    "GET /servers/{id}",
+    "viewer",
+    "One server",
+    ({ store }, id) => getServer(store.db, id),
+    { versioned: SERVER_VERSION },
+  ),
+  changeServer: endpoint("PATCH /servers/{id}", "admin", "Edit or pause a server", changeServer, {
+    body: serverChangeInput,
+    versioned: SERVER_VERSION,
+  }),
+  removeServer: endpoint(
+    "DELETE /servers/{id}",
+    "admin",
+    "Remove a server. The last of a cluster takes the history with it",
+    removeServer,
+  ),
+  splitServer: endpoint(
+    "POST /servers/{id}/split",
+    "admin",
+    "Give a restored copy a cluster and a history of its own",
+    splitServer,
+  ),
+  listDatabases: endpoint(
+    "GET /servers/{id}/databases",
+    "viewer",
+    "A server's databases, each with its source and totals",
+    databasePage,
+    { query: pageQuery },
+  ),
+  testServer: endpoint("POST /servers/{id}/test", "operator", "Test a stored connection", testServer),
+  testConnection: endpoint(
+    "POST /connection-tests",
+    "admin",
+    "Test a connection without storing it",
+    testConnection,
+    { body: connectionTestInput },
+  ),
+  readConnectionString: endpoint(
+    "POST /connection-strings",
+    "admin",
+    "The fields that a connection string names",
+    async (_, text) => readConnectionString(text),
+    { body: connectionStringInput.transform(({ text }) => text) },
+  ),
+  exportServers: listExport("GET /servers/export", "Export the servers", SERVERS, serverPage),
+  exportDatabases: listExport(
+    "GET /servers/{id}/databases/export",
+    "Export a server's databases",
+    DATABASES,
+    databasePage,
+  ),
+  // The trend is worked out for `maxPoints` moments, so it has no rows of its own to give in full.
+  exportTrend: exportEndpoint(
+    "GET /trend/export",
+    "Export the totals over time",
+    TREND,
+    async (frozen, query) => [(await getTrend(frozen, query)).points],
+    trendQuery,
+  ),
+  exportChanges: listExport(
+    "GET /changes/export",
+    "Export changes",
+    CHANGES,
+    listChangesBetween,
+    changeQuery,
+  ),
+};

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Context } from "../api/context.ts";
-import type { NewServer, Server } from "../clusters/model/settings.ts";
+import type { NewServer } from "../clusters/model/settings.ts";
 import { lockClusters, lockImports } from "../clusters/store/locks.ts";
 import { loadTarget } from "../clusters/store/servers.ts";
 import { connectionFields } from "../platform/connections/libpq/connection-fields.ts";
 import type { Address } from "../platform/connections/model.ts";
+import type { Services } from "../platform/feature.ts";
 import { LOCAL_ADMIN } from "../platform/model/access.ts";
 import { describeError, isProblem, Problem } from "../platform/model/problem.ts";
 import type { Vault } from "../platform/store/key/vault.ts";
@@ -16,6 +16,7 @@ import {
   nameKey,
   type Remark,
 } from "./model/import.ts";
+import type { Server } from "./model/server.ts";
 import { applySettings, flatSettings, hostParameters, withoutSecrets } from "./server-settings.ts";
 import { refuseToForwardSecrets, writeChange, writeNewServer } from "./server-writes.ts";
 import { listServers } from "./store/servers.ts";
@@ -164,7 +165,7 @@ async function lockAndPlan(tx: Queries, vault: Vault, file: FleetFile): Promise<
 }
 
 export async function importServers(
-  { store, vault, demo }: Context,
+  { store, vault }: Services,
   file: FleetFile,
   { dryRun }: { dryRun: boolean },
 ): Promise<ImportedServer[]> {
@@ -174,7 +175,6 @@ export async function importServers(
     for (const step of steps) await writeStep(tx, vault, step);
     return steps;
   });
-  for (const { stored, wanted } of done) if (stored?.isDemo && !dryRun) demo.setPaused(wanted.paused);
   return done.map(({ wanted, stored, changedFields }) => ({
     name: wanted.name,
     address: withoutSecrets(wanted.connection),

@@ -1,11 +1,7 @@
-import { lacksSnapshots } from "../alerts/sources/servers.ts";
-import { readPulses } from "../alerts/store/watches.ts";
 import { SEVERITIES } from "../findings/model/finding.ts";
 import { blindSpots, VERDICT_STATUSES } from "../findings/model/verdict.ts";
-import type { Exposition } from "../monitoring/exposition.ts";
-import { WORST_INDEX_COUNT } from "../monitoring/model.ts";
+import { type AddSeries, defineMetrics, gauge } from "../platform/metrics.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { readPendingCleanUps } from "../store/monitoring-work.ts";
 import {
   readClusterStates,
   readServerStates,
@@ -14,10 +10,58 @@ import {
 } from "./store/monitoring.ts";
 import { findServers } from "./store/servers.ts";
 
-async function addServers(series: Exposition, db: Queries, servers: ServerState[]): Promise<void> {
-  const now = new Date();
-  const stale = new Map((await readPulses(db)).map((pulse) => [pulse.id, lacksSnapshots(pulse, now)]));
-  const cleanUps = await readPendingCleanUps(db);
+/** How many indexes of the whole fleet get series of their own. */
+export const WORST_INDEX_COUNT = 20;
+
+const SERVER = ["server"] as const;
+
+/** `server` is the scanned node. A plain `cluster` would clash with the label that many set-ups add to all series. */
+const CLUSTER = ["cluster_id", "server"] as const;
+
+const INDEX = [...CLUSTER, "database", "schema", "index"] as const;
+
+const WORST = `each of the ${WORST_INDEX_COUNT} indexes that would give back the most`;
+
+const METRICS = {
+  leafwatch_server_info: gauge("Always 1. What a registered server was when it was last reached.", [
+    ...CLUSTER,
+    "server_id",
+    "role",
+    "version",
+    "source",
+  ]),
+  leafwatch_server_paused: gauge("1 if the server's schedule is paused.", SERVER),
+  leafwatch_server_up: gauge("1 if the last try to connect to the server succeeded.", SERVER),
+  leafwatch_server_last_success_timestamp_seconds: gauge(
+    "When the server's last whole snapshot that did not fail ended.",
+    SERVER,
+  ),
+  leafwatch_cluster_status: gauge(
+    "The verdict, as `leafwatch check` exits: 0 OK, 1 warning, 2 critical, 3 unknown.",
+    CLUSTER,
+  ),
+  leafwatch_cluster_blind_spots: gauge("Things that should have been checked, and could not be.", CLUSTER),
+  leafwatch_cluster_waiting_findings: gauge("Findings that must last longer before they open.", CLUSTER),
+  leafwatch_cluster_indexes: gauge("Indexes in the cluster's watched databases.", CLUSTER),
+  leafwatch_cluster_unmeasured_indexes: gauge("Indexes that the last try could not measure.", CLUSTER),
+  leafwatch_cluster_unreadable_databases: gauge("Watched databases that could not be listed.", CLUSTER),
+  leafwatch_cluster_index_size_bytes: gauge("The size of the cluster's indexes.", CLUSTER),
+  leafwatch_cluster_reclaimable_bytes: gauge(
+    "What rebuilding the cluster's indexes would give back.",
+    CLUSTER,
+  ),
+  leafwatch_cluster_findings: gauge("Open findings that are neither snoozed nor dismissed.", [
+    ...CLUSTER,
+    "severity",
+  ]),
+  leafwatch_index_reclaimable_bytes: gauge(`What a rebuild would give back, for ${WORST}.`, INDEX),
+  leafwatch_index_size_bytes: gauge(`The size of ${WORST}.`, INDEX),
+  leafwatch_index_leaf_density_ratio: gauge(`The leaf density, from 0 to 1, of ${WORST}.`, INDEX),
+};
+
+type Add = AddSeries<typeof METRICS>;
+
+function addServers(add: Add, servers: ServerState[]): void {
   for (const {
     id,
     clusterId,
@@ -31,62 +75,56 @@ async function addServers(series: Exposition, db: Queries, servers: ServerState[
   } of servers) {
     const ids = { server, server_id: String(id), cluster_id: String(clusterId) };
     // To Prometheus, an empty label is an absent one.
-    series.add(
+    add(
       "leafwatch_server_info",
       { ...ids, role: role ?? "", version: version ?? "", source: source ?? "" },
       1,
     );
-    series.add("leafwatch_server_paused", { server }, paused);
+    add("leafwatch_server_paused", { server }, paused);
     // Nothing contacts a paused server, so its last answer says nothing of now.
-    series.add("leafwatch_server_up", { server }, paused ? null : connected);
-    series.add("leafwatch_server_stale", { server }, stale.get(id));
-    series.add(
+    add("leafwatch_server_up", { server }, paused ? null : connected);
+    add(
       "leafwatch_server_last_success_timestamp_seconds",
       { server },
       snapshotAt && snapshotAt.getTime() / 1000,
     );
-    series.add(
-      "leafwatch_server_pending_cleanups",
-      { server },
-      cleanUps.filter(({ serverId }) => serverId === id).length,
-    );
   }
 }
 
-async function addClusters(series: Exposition, db: Queries, servers: ServerState[]): Promise<void> {
+async function addClusters(add: Add, db: Queries, servers: ServerState[]): Promise<void> {
   const states = new Map((await readClusterStates(db)).map((state) => [state.clusterId, state]));
   const unreadable = new Map(servers.map(({ id, unreadableDatabaseCount }) => [id, unreadableDatabaseCount]));
   for (const { id, name, cluster, verdict, findingCounts } of await findServers(db, { isScanned: true })) {
     const labels = { cluster_id: String(cluster.id), server: name };
-    series.add("leafwatch_cluster_status", labels, VERDICT_STATUSES.indexOf(verdict.status));
-    series.add("leafwatch_cluster_blind_spots", labels, blindSpots(verdict.notChecked).length);
-    series.add("leafwatch_cluster_unreadable_databases", labels, unreadable.get(id));
+    add("leafwatch_cluster_status", labels, VERDICT_STATUSES.indexOf(verdict.status));
+    add("leafwatch_cluster_blind_spots", labels, blindSpots(verdict.notChecked).length);
+    add("leafwatch_cluster_unreadable_databases", labels, unreadable.get(id));
     const state = states.get(cluster.id);
     if (!state) continue;
-    series.add("leafwatch_cluster_indexes", labels, state.indexCount);
-    series.add("leafwatch_cluster_unmeasured_indexes", labels, state.skippedCount);
-    series.add("leafwatch_cluster_index_size_bytes", labels, state.sizeBytes);
-    series.add("leafwatch_cluster_reclaimable_bytes", labels, state.reclaimableBytes);
-    series.add("leafwatch_cluster_waiting_findings", labels, verdict.waitingCount);
+    add("leafwatch_cluster_indexes", labels, state.indexCount);
+    add("leafwatch_cluster_unmeasured_indexes", labels, state.skippedCount);
+    add("leafwatch_cluster_index_size_bytes", labels, state.sizeBytes);
+    add("leafwatch_cluster_reclaimable_bytes", labels, state.reclaimableBytes);
+    add("leafwatch_cluster_waiting_findings", labels, verdict.waitingCount);
     for (const severity of SEVERITIES)
-      series.add("leafwatch_cluster_findings", { ...labels, severity }, findingCounts[severity]);
+      add("leafwatch_cluster_findings", { ...labels, severity }, findingCounts[severity]);
   }
 }
 
-async function addWorstIndexes(series: Exposition, db: Queries): Promise<void> {
+async function addWorstIndexes(add: Add, db: Queries): Promise<void> {
   for (const worst of await readWorstIndexes(db, WORST_INDEX_COUNT)) {
     const { clusterId, serverName, database, schema, name, leafDensityPercent } = worst;
     const labels = { cluster_id: String(clusterId), server: serverName, database, schema, index: name };
-    series.add("leafwatch_index_reclaimable_bytes", labels, worst.reclaimableBytes);
-    series.add("leafwatch_index_size_bytes", labels, worst.sizeBytes);
-    series.add("leafwatch_index_leaf_density_ratio", labels, leafDensityPercent && leafDensityPercent / 100);
+    add("leafwatch_index_reclaimable_bytes", labels, worst.reclaimableBytes);
+    add("leafwatch_index_size_bytes", labels, worst.sizeBytes);
+    add("leafwatch_index_leaf_density_ratio", labels, leafDensityPercent && leafDensityPercent / 100);
   }
 }
 
 /** A few series for each server and each cluster, and a fixed number for indexes. */
-export async function addFleetSeries(series: Exposition, db: Queries): Promise<void> {
+export const fleetMetrics = defineMetrics(METRICS, async (add, db) => {
   const servers = await readServerStates(db);
-  await addServers(series, db, servers);
-  await addClusters(series, db, servers);
-  await addWorstIndexes(series, db);
-}
+  addServers(add, servers);
+  await addClusters(add, db, servers);
+  await addWorstIndexes(add, db);
+});

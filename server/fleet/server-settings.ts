@@ -1,8 +1,9 @@
 import { type Budget, DEFAULT_BUDGET } from "../clusters/model/budget.ts";
-import { type NewServer, newServerInput, type Server } from "../clusters/model/settings.ts";
+import { type NewServer, newServerInput } from "../clusters/model/settings.ts";
 import type { Address, ConnectionInput } from "../platform/connections/model.ts";
 import { Problem } from "../platform/model/problem.ts";
 import type { Settings } from "./model/import.ts";
+import type { Server } from "./model/server.ts";
 
 // A server's settings as one flat list, which is how files and flags give them.
 

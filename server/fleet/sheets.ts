@@ -1,14 +1,12 @@
-import type { Server } from "../clusters/model/settings.ts";
-import type { LabRunSummary } from "../lab/model/run.ts";
-import type { WatchedDatabase } from "../model/database.ts";
+import type { WatchedDatabase } from "../catalog/model/listing.ts";
 import { fieldsOf, sheet, withSummary } from "../platform/exports/sheet.ts";
 import { formatSchedule } from "../platform/format/schedules.ts";
-import type { Run } from "../runs/model.ts";
-import { ownNode } from "./model/server.ts";
+import { ownNode, type Server } from "./model/server.ts";
 import { serverState } from "./model/server-state.ts";
 import type { IndexChange, TrendPoint } from "./model/trend.ts";
 
 export const SERVERS = sheet<Server>(
+  "servers",
   `id name state tags host port database user serverVersion role clusterId isScanned source indexCount sizeBytes
   reclaimableBytes leafDensityPercent criticalCount warningCount infoCount measuredAt schedule paused nextSnapshotAt
   lastRunStatus lastRunFinishedAt lastRunError`,
@@ -28,10 +26,11 @@ export const SERVERS = sheet<Server>(
 );
 
 export const DATABASES = sheet<WatchedDatabase>(
+  "server-{id}-databases",
   "name isWatched source indexCount sizeBytes reclaimableBytes listedAt problem",
 );
 
-export const TREND = withSummary(sheet<TrendPoint>("at sizeBytes reclaimableBytes startsSegment"), [
+export const TREND = withSummary(sheet<TrendPoint>("trend", "at sizeBytes reclaimableBytes startsSegment"), [
   "sizeBytes",
   "reclaimableBytes",
 ]);
@@ -39,6 +38,7 @@ export const TREND = withSummary(sheet<TrendPoint>("at sizeBytes reclaimableByte
 const READING = ["measuredAt", "source", "sizeBytes", "reclaimableBytes", "leafDensityPercent"] as const;
 
 export const CHANGES = sheet<IndexChange>(
+  "changes",
   `indexId serverId serverName database schema name tableSchema table sizeChangeBytes reclaimableChangeBytes events
   findingsOpened findingsClosed beforeMeasuredAt beforeSource beforeSizeBytes beforeReclaimableBytes
   beforeLeafDensityPercent afterMeasuredAt afterSource afterSizeBytes afterReclaimableBytes afterLeafDensityPercent
@@ -47,21 +47,5 @@ export const CHANGES = sheet<IndexChange>(
     ...fieldsOf(before, READING, "before"),
     ...fieldsOf(after, READING, "after"),
     events: events.join(", "),
-  }),
-);
-
-export const RUNS = sheet<Run>(
-  `id serverId serverName kind trigger status indexId exact force usageOnly queuedAt startedAt finishedAt totalCount
-  measuredCount skippedCount unchangedCount postponedCount pagesVisited pagesRead scanMs error skips`,
-  ({ skips }) => ({ skips: skips.map(({ count, reason }) => `${count}: ${reason}`).join("\n") }),
-);
-
-export const LAB_RUNS = sheet<LabRunSummary>(
-  `id status preset startedAt finishedAt cellCount doneCount postgresVersions processor cores memoryBytes
-  operatingSystem fileSystem loadAverage error`,
-  ({ machine, request, postgresVersions }) => ({
-    ...machine,
-    preset: request.preset,
-    postgresVersions: postgresVersions.join(", "),
   }),
 );

@@ -1,16 +1,15 @@
-import { formatNames } from "../catalog/format/labels.ts";
 import { OPTIONAL_READINGS, type Unread } from "../clusters/model/report.ts";
 import { formatChecks, PRODUCT_GAPS } from "../findings/format/verdict.ts";
 import type { FindingCounts } from "../findings/model/finding.ts";
 import {
   blindSpotsFirst,
+  type CheckedDatabase,
   type Gap,
   statusOf,
-  type UncheckedIndexes,
   type Verdict,
 } from "../findings/model/verdict.ts";
 import { mergeUnchecked } from "../findings/unchecked.ts";
-import { formatCounted } from "../platform/format/quantities.ts";
+import { formatCounted, formatNames } from "../platform/format/quantities.ts";
 import { ownNode } from "./model/server.ts";
 import { type Node, nodeTrouble } from "./model/server-state.ts";
 
@@ -18,15 +17,6 @@ import { type Node, nodeTrouble } from "./model/server-state.ts";
 
 const MOST_EXAMPLES = 3;
 const MOST_REFUSALS = 20;
-
-export interface CheckedDatabase {
-  name: string;
-  /** Why it could not be listed on the last try. */
-  problem: string | null;
-  unread: Unread[];
-  /** Null until its indexes have been judged. */
-  unchecked: UncheckedIndexes[] | null;
-}
 
 function readingGap({ reading, reason }: Unread): Gap {
   const { label, isBlindSpot } = OPTIONAL_READINGS[reading];

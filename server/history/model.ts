@@ -1,52 +1,9 @@
-import { z } from "zod";
 import type { Measurement } from "../catalog/model/figures.ts";
+import type { Horizon } from "../catalog/model/horizon.ts";
+import type { IndexEvent } from "../catalog/model/listing.ts";
 import type { Summarised } from "../platform/model/summary.ts";
-import { DAY_MS } from "../platform/model/time.ts";
 
-export const instant: z.ZodISODateTime = z.iso
-  .datetime({ offset: true, error: "Give a time such as 2026-01-31T12:00:00Z." })
-  // PostgreSQL refuses an offset of 16 hours or more, which ISO 8601 allows.
-  .overwrite((time) => new Date(time).toJSON() ?? time)
-  // An offset can carry a time into the year 10000, which Prisma stores and cannot read back.
-  .refine((time) => !(Date.parse(time) >= Date.UTC(10_000, 0)), "Give a time before the year 10000 in UTC.");
-
-/** More than the longest retention, with the partition that is being aged out. */
-export const MAX_RANGE_DAYS = 4000;
-const MAX_POINTS = 2000;
-
-/** An end of a range. */
-export const rangeEnd = instant.refine(
-  (time) => !(Date.parse(time) < 0 || Date.parse(time) >= Date.UTC(3000, 0)),
-  "Give a time between the years 1970 and 2999.",
-);
-
-export function checkRange({ from, to }: { from?: string; to?: string }, context: z.RefinementCtx): void {
-  if (!from) return;
-  const complain = (message: string): void => context.addIssue({ code: "custom", path: ["from"], message });
-  const lengthMs = (to ? Date.parse(to) : Date.now()) - Date.parse(from);
-  if (to && lengthMs <= 0) complain("The start must come before the end.");
-  if (lengthMs > MAX_RANGE_DAYS * DAY_MS)
-    complain(
-      `A range can be at most ${MAX_RANGE_DAYS} days long, which is more than is ever kept. Start it later.`,
-    );
-}
-
-const POINTS_FAULT = `Give a whole number from 10 to ${MAX_POINTS}. For more detail, ask for a shorter range.`;
-
-/** Without `from`, history starts at the first measurement; without `to`, it ends now. */
-export const historyQuery = z
-  .object({
-    from: rangeEnd.optional(),
-    to: rangeEnd.optional(),
-    maxPoints: z.coerce
-      .number(POINTS_FAULT)
-      .int(POINTS_FAULT)
-      .min(10, POINTS_FAULT)
-      .max(MAX_POINTS, POINTS_FAULT)
-      .default(400),
-  })
-  .superRefine(checkRange);
-export type HistoryQuery = z.output<typeof historyQuery>;
+export type TrendFigure = "sizeBytes" | "reclaimableBytes";
 
 /** For each kind other than B-tree, the one of its `counts` that says most about its health. */
 export const WATCHED_COUNTS = {
@@ -73,15 +30,6 @@ export interface HistoryPoint extends Measurement, Summarised<HistoryFigure> {
   startsSegment: boolean;
 }
 
-export interface IndexEvent {
-  /** After a `break`, as when a server is restored, the figures are of another copy of the index. */
-  kind: "rebuilt" | "renamed" | "dropped" | "vacuumed" | "reset" | "break";
-  /** When a snapshot noticed it. For `vacuumed`, the end of the last VACUUM before a snapshot. */
-  at: string;
-  /** For `renamed`, the earlier name. For `reset`, the server whose counters started again. For `break`, why. */
-  detail: string | null;
-}
-
 export interface History {
   /** Real measurements, oldest first: the last of a rolled-up day, and beyond `maxPoints` of each equal stretch of time. */
   points: HistoryPoint[];
@@ -101,4 +49,10 @@ export function methodOf({
 }: Pick<Measurement, "source" | "deadRowBytes"> & { caveat?: string | null }): string {
   if (source === "estimate") return `${source} ${(caveat ?? "").replace(/[\d.]+ [kMGTP]?B/g, "")}`;
   return `${source === "sampled" ? "exact" : source} ${deadRowBytes === null}`;
+}
+
+/** Where it stands for several readings, it is the one that reaches furthest back. */
+export interface HorizonPoint extends Horizon, Summarised<"ageTransactions"> {
+  /** Snapshots are missing before this point: draw no line up to it. */
+  startsSegment: boolean;
 }

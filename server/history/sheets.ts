@@ -1,4 +1,8 @@
+import { reclaimableBytes } from "../catalog/model/figures.ts";
 import type { MeasuredLayout } from "../catalog/model/layout.ts";
+import type { IndexEvent } from "../catalog/model/listing.ts";
+import { fieldsOf, sheet, withSummary } from "../platform/exports/sheet.ts";
+import { HISTORY_FIGURES, type HistoryPoint, type HorizonPoint } from "./model.ts";
 
 // A layout is stored as parallel arrays. These give it a row for each bar and each cell.
 
@@ -42,3 +46,42 @@ export function pageMapCells({ measuredAt, source, pageMap }: MeasuredLayout): P
     leafDensityPercent: pageMap.leafDensityPercents[cell] ?? null,
   }));
 }
+
+export const MAIN_FIGURES = `measuredAt source sizeBytes reclaimableBytes rebuiltBytes rebuiltMarginBytes leafDensityPercent
+  densityMarginPoints leafFragmentationPercent fragmentationMarginPoints caveat`;
+
+export const RAW_FIGURES = `deadRowBytes sparseLeafBytes freePageBytes unmergedBytes entryCount deadEntryPercent
+  sequentialPercent forwardJumpPercent leftDeadLeaves rightDeadLeaves leftWalkCutShort rightWalkCutShort treeLevel
+  internalPages leafPages emptyPages deletedPages freePercent freeMarginPoints counts readPath scannedPages
+  visitedTablePages pagesHit pagesRead scanMs`;
+
+/** Where a chart lifts its pen depends on the range that it shows, so that is left out. */
+type StoredPoint = Omit<HistoryPoint, "startsSegment">;
+
+export const HISTORY = withSummary(
+  sheet<StoredPoint>("index-{id}-history", `${MAIN_FIGURES} ${RAW_FIGURES}`, (point) => ({
+    reclaimableBytes: reclaimableBytes(point),
+  })),
+  HISTORY_FIGURES,
+);
+
+export const INDEX_EVENTS = sheet<IndexEvent>("index-{id}-events", "at kind detail");
+
+export const HORIZON_POINTS = withSummary(
+  sheet<Omit<HorizonPoint, "startsSegment">>(
+    "index-{id}-horizons",
+    "at ageTransactions holderKind holderName holderXid holderSince holderDetail holderIsActive",
+    ({ holder }) => fieldsOf(holder, ["kind", "name", "xid", "since", "detail", "isActive"], "holder"),
+  ),
+  ["ageTransactions"],
+);
+
+export const HISTOGRAMS = sheet<HistogramStep>(
+  "index-{id}-histograms",
+  "measuredAt source fromDensityPercent toDensityPercent leafPages",
+);
+
+export const PAGE_MAPS = sheet<PageMapCell>(
+  "index-{id}-page-maps",
+  "measuredAt source firstBlock cellPages leafPages internalPages freePages leafDensityPercent",
+);

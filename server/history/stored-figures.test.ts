@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { holdScanOf, openLeafwatch, smallDatabase } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
+import { historyQuery } from "../platform/model/time.ts";
 import { startWorker } from "../runs/worker.ts";
-import { historyQuery } from "./model.ts";
 
 let server;
 let leafwatch;

@@ -1,9 +1,10 @@
 import { z } from "zod";
-import type { Measurement, Source } from "../catalog/model/figures.ts";
+import type { Measurement } from "../catalog/model/figures.ts";
 import type { Usage } from "../catalog/model/usage.ts";
+import type { Source } from "../clusters/model/report.ts";
 import { FINDING_KINDS, type FindingKind, type Severity } from "../findings/model/finding.ts";
 import type { IndexChecks } from "../findings/model/verdict.ts";
-import { text } from "../platform/connections/model.ts";
+import { text } from "../platform/model/inputs.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
 
 /** An index under Leafwatch's own id, which outlives rebuilds and renames. */

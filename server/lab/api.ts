@@ -1,13 +1,18 @@
-import { judgeCell } from "../analysis/lab-cells.ts";
-import type { Context } from "../api/context.ts";
+import { listExport } from "../platform/exports/endpoints.ts";
+import { sheet } from "../platform/exports/sheet.ts";
+import { type Call, keeperOf } from "../platform/feature.ts";
+import { endpoint } from "../platform/http/endpoint.ts";
 import type { Download } from "../platform/model/download.ts";
-import type { LabExportFormat } from "./model/request.ts";
-import type { LabRun } from "./model/run.ts";
+import { type Page, type PageQuery, pageQuery } from "../platform/model/paging.ts";
+import { LabKeeper } from "./keeper.ts";
+import { type LabExportFormat, labExportQuery, labRequestInput } from "./model/request.ts";
+import type { LabRun, LabRunSummary } from "./model/run.ts";
 import { adviseFromCells } from "./results/advice.ts";
+import { judgeCell } from "./results/cells.ts";
 import { exportRun } from "./results/export.ts";
-import { getLabRunSummary, listLabCells, requestLabCancel } from "./store.ts";
+import { getLabRunSummary, listLabCells, listLabRuns, removeLabRun, requestLabCancel } from "./store.ts";
 
-export async function getLabRun({ store }: Context, labRunId: number): Promise<LabRun> {
+async function getLabRun({ store }: Call, labRunId: number): Promise<LabRun> {
   const summary = await getLabRunSummary(store.db, labRunId);
   const { selfCheck } = summary.request;
   const stored = await listLabCells(store.db, labRunId);
@@ -15,15 +20,68 @@ export async function getLabRun({ store }: Context, labRunId: number): Promise<L
   return { ...summary, advice: adviseFromCells(cells, selfCheck), cells };
 }
 
-export async function cancelLabRun(context: Context, labRunId: number): Promise<LabRun> {
-  await requestLabCancel(context.store.db, labRunId);
-  return getLabRun(context, labRunId);
+async function cancelLabRun(call: Call, labRunId: number): Promise<LabRun> {
+  await requestLabCancel(call.store.db, labRunId);
+  return getLabRun(call, labRunId);
 }
 
-export async function exportLabRun(
-  context: Context,
-  labRunId: number,
-  format: LabExportFormat,
-): Promise<Download> {
-  return exportRun(await getLabRun(context, labRunId), format);
+async function exportLabRun(call: Call, labRunId: number, format: LabExportFormat): Promise<Download> {
+  return exportRun(await getLabRun(call, labRunId), format);
 }
+
+const LAB_RUNS = sheet<LabRunSummary>(
+  "lab-runs",
+  `id status preset startedAt finishedAt cellCount doneCount postgresVersions processor cores memoryBytes
+  operatingSystem fileSystem loadAverage error`,
+  ({ machine, request, postgresVersions }) => ({
+    ...machine,
+    preset: request.preset,
+    postgresVersions: postgresVersions.join(", "),
+  }),
+);
+
+const runPage = ({ store }: Call, query: PageQuery): Promise<Page<LabRunSummary>> =>
+  listLabRuns(store.db, query);
+
+export const labEndpoints = {
+  previewLabRun: endpoint(
+    "POST /lab-previews",
+    "admin",
+    "What a lab run would take",
+    (call, request) => keeperOf(call, LabKeeper).preview(request),
+    { body: labRequestInput, isBodyOptional: true },
+  ),
+  listLabRuns: endpoint("GET /lab-runs", "viewer", "List lab runs, newest first", runPage, {
+    query: pageQuery,
+  }),
+  startLabRun: endpoint(
+    "POST /lab-runs",
+    "admin",
+    "Start a lab run",
+    async (call, request) => getLabRun(call, await keeperOf(call, LabKeeper).start(request)),
+    { status: 202, body: labRequestInput, isBodyOptional: true },
+  ),
+  getLabRun: endpoint("GET /lab-runs/{id}", "viewer", "One lab run, with its cells and advice", getLabRun),
+  removeLabRun: endpoint("DELETE /lab-runs/{id}", "admin", "Remove a lab run", ({ store }, id) =>
+    removeLabRun(store.db, id),
+  ),
+  getLabProgress: endpoint(
+    "GET /lab-runs/{id}/progress",
+    "viewer",
+    "A lab run without its cells, for polling",
+    ({ store }, id) => getLabRunSummary(store.db, id),
+  ),
+  cancelLabRun: endpoint("POST /lab-runs/{id}/cancel", "admin", "Stop a lab run", cancelLabRun),
+  resumeLabRun: endpoint(
+    "POST /lab-runs/{id}/resume",
+    "admin",
+    "Go on with the cells that wait",
+    async (call, id) => getLabRun(call, await keeperOf(call, LabKeeper).resume(id)),
+    { status: 202 },
+  ),
+  exportLabRun: endpoint("GET /lab-runs/{id}/export", "viewer", "A lab run as a file", exportLabRun, {
+    query: labExportQuery.transform(({ format }) => format),
+    files: ["application/json", "text/csv", "text/markdown"],
+  }),
+  exportLabRuns: listExport("GET /lab-runs/export", "Export the list of lab runs", LAB_RUNS, runPage),
+};

@@ -1,5 +1,4 @@
-import { PAGE_BYTES } from "../catalog/format/labels.ts";
-import { formatPercent } from "../platform/format/quantities.ts";
+import { formatPercent, PAGE_BYTES } from "../platform/format/quantities.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { evictDatabase, evictRelation } from "./eviction.ts";
 import { CACHE_STATE_LABELS } from "./format/labels.ts";

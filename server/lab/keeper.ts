@@ -1,7 +1,8 @@
+import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import type { Services } from "../platform/feature.ts";
 import { describeError, Problem } from "../platform/model/problem.ts";
 import { repeat } from "../platform/queue/repeat.ts";
-import type { Services } from "../platform/services.ts";
 import { recordMachine } from "./environment.ts";
 import { describeMachine } from "./format/labels.ts";
 import type { LabRequest } from "./model/request.ts";
@@ -41,9 +42,9 @@ export class LabKeeper {
   readonly #shutdown = new AbortController();
   #work: Promise<void> = Promise.resolve();
 
-  constructor(services: Services, ownFolder: string) {
+  constructor(services: Services) {
     this.#services = services;
-    this.#ownFolder = ownFolder;
+    this.#ownFolder = join(services.dataDir, "lab");
   }
 
   async #inspect(request: LabRequest, plans: CellPlan[]): Promise<Workspace> {

@@ -3,8 +3,9 @@ import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { useLeafwatch } from "../../test/leafwatch.ts";
 import { bloatedDatabase, maintain } from "../../test/operations.ts";
-import { createApi } from "../api/create-api.ts";
+import { ENDPOINTS } from "../features.ts";
 import { operationRequestInput } from "../maintenance/model/operation.ts";
+import { apiOf } from "../platform/http/endpoint.ts";
 import { LOCAL_ADMIN } from "../platform/model/access.ts";
 
 const fixture = useLeafwatch();
@@ -23,7 +24,7 @@ test("a preview and a connection test hang up on a silent server when their clie
     (api) => api.testConnection({ connection: { ...connection, ...endpoint } }),
   ]) {
     const client = new AbortController();
-    const api = createApi({ ...fixture.leafwatch.context, signal: client.signal }, LOCAL_ADMIN);
+    const api = apiOf(ENDPOINTS, { ...fixture.leafwatch.context, signal: client.signal, actor: LOCAL_ADMIN });
     const outcome = call(api).catch((error) => error);
     const [socket] = await once(silent, "connection");
     const abortedMs = performance.now();

@@ -1,12 +1,12 @@
 import { Oidc } from "../accounts/oidc.ts";
 import { Sessions } from "../accounts/sessions.ts";
-import type { Context } from "../api/context.ts";
-import { createApi } from "../api/create-api.ts";
-import type { Readiness } from "../monitoring/model.ts";
-import { checkReadiness } from "../monitoring/readiness.ts";
+import { ENDPOINTS } from "../features.ts";
+import { checkReadiness, type Readiness } from "../monitoring/readiness.ts";
+import type { Services } from "../platform/feature.ts";
 import type { AccessSettings } from "../platform/http/access-settings.ts";
+import { apiOf } from "../platform/http/endpoint.ts";
 import { visitOf } from "../platform/http/visit.ts";
-import { answer, type Desk } from "./answer.ts";
+import { answer, type WebServices } from "./answer.ts";
 import { turnAway } from "./front-door.ts";
 import type { Backend } from "./published.ts";
 
@@ -16,17 +16,17 @@ export interface Doorkeeper {
   checkReadiness(): Promise<Readiness>;
 }
 
-export function createBackend(context: Context, settings: AccessSettings): Backend & Doorkeeper {
-  const desk: Desk = {
-    context,
-    sessions: new Sessions(context, settings),
-    oidc: new Oidc(context, settings),
+export function createBackend(services: Services, settings: AccessSettings): Backend & Doorkeeper {
+  const web: WebServices = {
+    ...services,
+    sessions: new Sessions(services, settings),
+    oidc: new Oidc(services, settings),
   };
   return {
-    identify: (headers) => desk.sessions.identify(visitOf(headers)),
-    apiFor: (actor) => createApi(context, actor),
-    answer: (path, request, id) => answer(desk, path, request, id),
-    turnAway: (method, url, headers) => turnAway(desk, method, url, headers),
-    checkReadiness: () => checkReadiness(context),
+    identify: (headers) => web.sessions.identify(visitOf(headers)),
+    apiFor: (actor) => apiOf(ENDPOINTS, { ...services, actor }),
+    answer: (request) => answer(web, request),
+    turnAway: (method, url, headers) => turnAway(web, method, url, headers),
+    checkReadiness: () => checkReadiness(services),
   };
 }

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { createApi } from "../api/create-api.ts";
+import { demo } from "../demo/feature.ts";
 import type { DemoStatus } from "../demo/model.ts";
-import type { Api } from "../model/api.ts";
 import { readAccessSettings, urlOf } from "../platform/http/access-settings.ts";
+import { type ApiOf, apiOf } from "../platform/http/endpoint.ts";
 import { LOCAL_ADMIN } from "../platform/model/access.ts";
 import { errorCode, isProblem, Problem } from "../platform/model/problem.ts";
 import { note, print } from "../platform/terminal/terminal.ts";
@@ -10,7 +10,7 @@ import { serve } from "./serve.ts";
 
 const POLL_MS = 250;
 
-type DemoApi = Pick<Api, "getDemo" | "startDemo">;
+type DemoApi = ApiOf<typeof demo.endpoints>;
 
 function demoApiAt(url: string): DemoApi {
   async function ask(method: "GET" | "POST"): Promise<DemoStatus> {
@@ -44,9 +44,11 @@ async function startDemo(api: DemoApi, url: string, interrupt?: AbortSignal): Pr
 }
 
 /** Serves with the demo running, or starts the demo in the Leafwatch that has the port already. */
-export async function demo(): Promise<void> {
+export async function serveDemo(): Promise<void> {
   try {
-    await serve((url, context, interrupt) => startDemo(createApi(context, LOCAL_ADMIN), url, interrupt));
+    await serve((url, services, interrupt) =>
+      startDemo(apiOf(demo.endpoints, { ...services, actor: LOCAL_ADMIN }), url, interrupt),
+    );
   } catch (error) {
     if (!isProblem(error) || errorCode(error.cause) !== "EADDRINUSE") throw error;
     const url = urlOf(readAccessSettings(process.env));

@@ -4,15 +4,10 @@ import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { PATIENTLY } from "../../test/leafwatch.ts";
 import { bloatedDatabase, holding, maintain, useOperator } from "../../test/operations.ts";
 import { startReceiver } from "../../test/receivers.ts";
-import * as alertSheets from "../alerts/api/sheets.ts";
 import { silenceInput } from "../alerts/model/alert.ts";
 import { channelInput } from "../alerts/model/channel.ts";
-import { ENDPOINTS } from "../api/endpoints/all.ts";
-import { EXPORT_ENDPOINTS } from "../api/endpoints/exports.ts";
 import { listAudit } from "../audit/store.ts";
-import * as fleetSheets from "../fleet/sheets.ts";
-import * as indexSheets from "../indexes/api.ts";
-import * as upkeepSheets from "../maintenance/sheets.ts";
+import { ENDPOINTS } from "../features.ts";
 import { BATCH_ROWS, everyPage } from "../platform/exports/batches.ts";
 import { readAccessSettings } from "../platform/http/access-settings.ts";
 import { markVisit } from "../platform/http/visit.ts";
@@ -29,17 +24,17 @@ let leafwatch;
 let backend;
 let password;
 
-function get(useCase, query = {}, signal = undefined) {
-  const { path } = ENDPOINTS[useCase];
+function get(name, query = {}, signal = undefined) {
+  const { path } = ENDPOINTS[name];
   const id = path.includes("{id}") ? String(query.id ?? ids[path.split("/")[3]]) : undefined;
   const headers = { host: "localhost" };
   markVisit("127.0.0.1", headers, readAccessSettings({}));
   const request = new Request(`http://localhost${path}?${new URLSearchParams(query)}`, { headers, signal });
   return backend.answer(path, request, id);
 }
-const csv = async (useCase, query = {}) =>
-  parse(await (await get(useCase, { ...query, format: "csv" })).text(), { columns: true });
-const json = async (useCase, query = {}) => (await get(useCase, query)).json();
+const csv = async (name, query = {}) =>
+  parse(await (await get(name, { ...query, format: "csv" })).text(), { columns: true });
+const json = async (name, query = {}) => (await get(name, query)).json();
 
 async function fillStore() {
   leafwatch = fixture.leafwatch;
@@ -74,14 +69,13 @@ async function fillStore() {
 let filling;
 beforeEach(() => (filling ??= fillStore()));
 
-const SHEETS = Object.values({ ...alertSheets, ...fleetSheets, ...indexSheets, ...upkeepSheets });
-const EXPORTS = Object.keys(EXPORT_ENDPOINTS).filter((name) => name.startsWith("export"));
+const EXPORTS = Object.keys(ENDPOINTS).filter((name) => ENDPOINTS[name].sheet);
 
 // A lab run takes minutes, so that list is exported from the sample store, in the test of routes.
 test.each(EXPORTS.filter((name) => name !== "exportLabRuns"))(
   "%s gives the same rows in both formats, with every column known and no secret",
-  async (useCase) => {
-    const [asCsv, asJson] = [await get(useCase, { ...period, format: "csv" }), await get(useCase, period)];
+  async (name) => {
+    const [asCsv, asJson] = [await get(name, { ...period, format: "csv" }), await get(name, period)];
     expect(asCsv.headers.get("content-type")).toBe("text/csv; charset=utf-8");
     expect(asCsv.headers.get("content-disposition")).toMatch(
       /^attachment; filename="leafwatch-[\w-]+\.csv"$/,
@@ -93,17 +87,18 @@ test.each(EXPORTS.filter((name) => name !== "exportLabRuns"))(
     expect(items.length).toBeGreaterThan(0);
     expect(rows).toHaveLength(items.length);
 
-    const { columns, row } = SHEETS.find((sheet) => String(sheet.columns) === String(header));
+    const { columns, row } = ENDPOINTS[name].sheet;
+    expect(header).toEqual(columns);
     for (const item of items) expect(columns.filter((column) => row(item)[column] === undefined)).toEqual([]);
     for (const secret of [SECRET, password]) expect(bytes + JSON.stringify(items)).not.toContain(secret);
   },
 );
 
 test("an export needs the role of the list that it copies", () => {
-  for (const useCase of EXPORTS) {
-    const listPath = ENDPOINTS[useCase].path.replace(/\/export$/, "");
+  for (const name of EXPORTS) {
+    const listPath = ENDPOINTS[name].path.replace(/\/export$/, "");
     const list = Object.values(ENDPOINTS).find(({ method, path }) => method === "GET" && path === listPath);
-    if (list) expect([useCase, ENDPOINTS[useCase].role]).toEqual([useCase, list.role]);
+    if (list) expect([name, ENDPOINTS[name].role]).toEqual([name, list.role]);
   }
 });
 
@@ -138,8 +133,8 @@ test.each([
   ["exportHistory", { id: 999 }, 404, "There is no index 999."],
   ["exportFindings", { serverId: 999 }, 404, "999"],
   ["getServerReport", { id: 999 }, 404, "999"],
-])("%s with %j is an error, and no file", async (useCase, query, status, message) => {
-  const response = await get(useCase, query);
+])("%s with %j is an error, and no file", async (name, query, status, message) => {
+  const response = await get(name, query);
   expect(response.status).toBe(status);
   expect((await response.json()).error.message).toContain(message);
 });
@@ -193,15 +188,15 @@ test.each([
   ["exportAudit", {}, "audit_entries"],
   ["getServerReport", {}, "cluster_totals"],
   ["listChanges", period, "index_events"],
-])("%s stops when its client has gone, whether it runs or waits", async (useCase, query, table) => {
+])("%s stops when its client has gone, whether it runs or waits", async (name, query, table) => {
   const store = {
     connect: () => fixture.server.connect({ database: new URL(leafwatch.databaseUrl).pathname.slice(1) }),
   };
   await holding(store, `BEGIN; LOCK leafwatch.${table}`);
   const blocked = () => fixture.server.query("SELECT FROM pg_stat_activity WHERE wait_event = 'relation'");
   const client = new AbortController();
-  const answers = Array.from({ length: useCase === "listChanges" ? 3 : 30 }, () =>
-    get(useCase, query, client.signal),
+  const answers = Array.from({ length: name === "listChanges" ? 3 : 30 }, () =>
+    get(name, query, client.signal),
   );
   await expect.poll(async () => (await blocked()).length, PATIENTLY).toBeGreaterThanOrEqual(3);
   client.abort();

@@ -1,17 +1,19 @@
-import { notSignedIn } from "../api/auth/guard.ts";
-import { ENDPOINTS } from "../api/endpoints/all.ts";
-import { explain } from "../api/http/explain.ts";
+import { ENDPOINTS } from "../features.ts";
+import type { Endpoint } from "../platform/feature.ts";
+import { notSignedIn } from "../platform/http/endpoint.ts";
 import { outagePage } from "../platform/http/outage-page.ts";
-import { problemResponse } from "../platform/http/responses.ts";
+import { explain, problemResponse } from "../platform/http/responses.ts";
 import { visitOf } from "../platform/http/visit.ts";
 import { Problem } from "../platform/model/problem.ts";
-import type { Desk } from "./answer.ts";
+import type { WebServices } from "./answer.ts";
 
 /** They hold nothing from the store. */
 const ASSETS = /^\/(_next\/static\/|(favicon\.ico|icon\.svg)$)/;
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"];
 
-const ROOT_ROUTES = Object.values(ENDPOINTS).flatMap(({ path, isAtRoot }) => (isAtRoot ? path : []));
+const ROOT_ROUTES = Object.values<Endpoint>(ENDPOINTS).flatMap(({ path, isAtRoot }) =>
+  isAtRoot ? path : [],
+);
 
 export function isRoute(path: string): boolean {
   return path.startsWith("/api/v1/") || ROOT_ROUTES.includes(path);
@@ -22,7 +24,7 @@ export function isRoute(path: string): boolean {
  * Routes pass, since `answer` judges them.
  */
 export async function turnAway(
-  { sessions, context }: Desk,
+  { sessions, log }: WebServices,
   method: string,
   url: URL,
   headers: Headers,
@@ -34,7 +36,7 @@ export async function turnAway(
   try {
     if ((await sessions.identify(visitOf(headers))).actor || pathname === "/sign-in") return null;
   } catch (error) {
-    const problem = explain(context.log, error, pathname);
+    const problem = explain(log, error, pathname);
     return problem.code === "unavailable" ? outagePage(problem) : problemResponse(problem);
   }
   // Next.js's router answers a failure by loading the page whole, and then the redirect replaces all of it.

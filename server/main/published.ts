@@ -1,16 +1,17 @@
 import type { Session } from "../accounts/model.ts";
-import type { Api } from "../model/api.ts";
+import type { Api } from "../features.ts";
 import type { Actor } from "../platform/model/access.ts";
+
+export type { Api };
 
 /** All that pages and routes see of the backend. */
 export interface Backend {
   identify(headers: Headers): Promise<Session>;
   apiFor(actor: Actor): Api;
-  /** `path` is the endpoint's, with `{id}` in it. */
-  answer(path: string, request: Request, id?: string): Promise<Response>;
+  answer(request: Request): Promise<Response>;
 }
 
-// Next.js bundles its own copy of all that it imports. Handing it the use cases through the process
+// Next.js bundles its own copy of all that it imports. Handing it the endpoints through the process
 // keeps one connection pool, and keeps the backend out of the web build.
 const KEY = Symbol.for("leafwatch.backend");
 const registry = globalThis as { [KEY]?: Backend };

@@ -1,26 +1,26 @@
 import { once } from "node:events";
 import { hostname } from "node:os";
 import { exposureOf, isInTheClear, requireAdminIfExposed } from "../accounts/exposure.ts";
-import type { Context, OpenContext } from "../api/context.ts";
+import { FEATURES } from "../features.ts";
+import { dashboardStarted, type Services } from "../platform/feature.ts";
 import { type AccessSettings, readAccessSettings } from "../platform/http/access-settings.ts";
 import { createLog } from "../platform/log.ts";
+import { type OpenServices, startJobs } from "../platform/services.ts";
 import { readStoreSettings } from "../platform/settings.ts";
 import { interruptSignal } from "../platform/terminal/interrupt.ts";
-import { openStore } from "../platform/terminal/open-store.ts";
 import { noteOrLog, print } from "../platform/terminal/terminal.ts";
-import { saveDashboardAddress } from "../store/dashboard-address.ts";
+import { openStore } from "../platform/terminal/with-store.ts";
 import { createBackend } from "./backend.ts";
-import { startBackground } from "./background.ts";
 import { publishBackend } from "./published.ts";
 import { listen, type WebServer } from "./web-server.ts";
 
 /** Called once the dashboard answers. Leafwatch stops if it throws. */
-type OnReady = (url: string, context: Context, interrupt: AbortSignal) => Promise<void>;
+type OnReady = (url: string, services: Services, interrupt: AbortSignal) => Promise<void>;
 
 interface Running {
   settings: AccessSettings;
   web: WebServer;
-  context: Context;
+  services: Services;
 }
 
 /** A browser cannot open the address that stands for every interface, so the machine's name takes its place. */
@@ -29,26 +29,24 @@ function linkableUrl(listeningUrl: string): string {
 }
 
 async function runUntilInterrupted(
-  { settings, web, context }: Running,
+  { settings, web, services }: Running,
   interrupt: AbortSignal,
   onReady?: OnReady,
 ): Promise<void> {
-  const backend = createBackend(context, settings);
+  const backend = createBackend(services, settings);
   publishBackend(backend);
-  context.lab.stopOn(interrupt);
-  await context.demo.resume();
+  await dashboardStarted.emit(services, services, linkableUrl(web.url), interrupt);
   await web.serveDashboard(backend);
-  await saveDashboardAddress(context.store.db, context.sending.publicUrl ?? linkableUrl(web.url));
-  const background = startBackground(context);
+  const background = startJobs(services);
   try {
     if (isInTheClear(settings))
-      context.log.warn(
+      services.log.warn(
         "LEAFWATCH_PUBLIC_URL is not an https address. Without a TLS proxy, passwords cross the network in the clear.",
       );
     if (!interrupt.aborted) print(`Leafwatch is ready at ${web.url}`);
-    if (!interrupt.aborted) await onReady?.(web.url, context, interrupt);
+    if (!interrupt.aborted) await onReady?.(web.url, services, interrupt);
     if (!interrupt.aborted) await once(interrupt, "abort");
-    noteOrLog(context.log)("Stopping");
+    noteOrLog(services.log)("Stopping");
   } finally {
     await background.stop();
   }
@@ -63,14 +61,14 @@ export async function serve(onReady?: OnReady): Promise<void> {
   // The port is taken before anything slow starts, so that a clash is reported at once. One that
   // other machines can reach has to wait until the store has shown an admin.
   let web = exposureOf(settings) ? null : await listen(settings, log);
-  let context: OpenContext | undefined;
+  let services: OpenServices | undefined;
   try {
-    context = await openStore(storeSettings, noteOrLog(log));
-    await requireAdminIfExposed(context.store.db, settings);
+    services = await openStore(FEATURES, storeSettings, noteOrLog(log));
+    await requireAdminIfExposed(services.store.db, settings);
     web ??= await listen(settings, log);
-    await runUntilInterrupted({ settings, web, context }, interrupt, onReady);
+    await runUntilInterrupted({ settings, web, services }, interrupt, onReady);
   } finally {
     await web?.close();
-    await context?.close();
+    await services?.close();
   }
 }

@@ -3,9 +3,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import { explain } from "../api/http/explain.ts";
 import { type AccessSettings, urlOf } from "../platform/http/access-settings.ts";
-import { problemResponse } from "../platform/http/responses.ts";
+import { explain, problemResponse } from "../platform/http/responses.ts";
 import { markVisit, refuseForeignOrigin } from "../platform/http/visit.ts";
 import { errorCode, Problem } from "../platform/model/problem.ts";
 import type { Doorkeeper } from "./backend.ts";

@@ -1,22 +1,45 @@
-import type { Context } from "../api/context.ts";
-import { audit, listAudit } from "../audit/store.ts";
+import { audit } from "../audit/store.ts";
 import { lockClusters } from "../clusters/store/locks.ts";
 import { loadTarget } from "../clusters/store/servers.ts";
 import type { WatchedIndex } from "../indexes/model.ts";
 import { getIndex } from "../indexes/store/indexes.ts";
-import type { OperationsApi } from "../model/operations-api.ts";
 import { longestConnectSeconds } from "../platform/connections/model.ts";
-import type { Actor } from "../platform/model/access.ts";
+import { exportEndpoint, listExport } from "../platform/exports/endpoints.ts";
+import type { Call } from "../platform/feature.ts";
+import { endpoint } from "../platform/http/endpoint.ts";
+import type { Page } from "../platform/model/paging.ts";
 import { Problem } from "../platform/model/problem.ts";
+import type { Versioned } from "../platform/store/settings-versions.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { refusalOf } from "./checks/check.ts";
-import type { Operation, OperationPreview, OperationRequest } from "./model/operation.ts";
-import type { Maintenance, MaintenanceInput, MaintenancePause } from "./model/settings.ts";
+import {
+  type Operation,
+  type OperationPreview,
+  type OperationQuery,
+  type OperationRequest,
+  type OperationSummary,
+  operationQuery,
+  operationRequestInput,
+} from "./model/operation.ts";
+import {
+  type Maintenance,
+  type MaintenanceInput,
+  type MaintenancePause,
+  maintenanceInput,
+  pauseInput,
+} from "./model/settings.ts";
 import { previewOperation } from "./operation/preview.ts";
 import { loadLogins, loadPlan, permissionChecks, primaryOf } from "./operation-plan.ts";
 import { planPolicy, stopRevoked } from "./policies.ts";
+import { OPERATIONS, POLICY_CHOICES, STEPS } from "./sheets.ts";
 import { cancelOperations, getOperation, listOperations, queueOperation } from "./store/operations.ts";
-import { readMaintenance, readPause, saveMaintenance, savePause } from "./store/settings.ts";
+import {
+  MAINTENANCE_VERSION,
+  readMaintenance,
+  readPause,
+  saveMaintenance,
+  savePause,
+} from "./store/settings.ts";
 
 const PREVIEW_TIMEOUT_MS = 120_000;
 
@@ -27,19 +50,15 @@ async function locate(db: Queries, indexId: number): Promise<{ index: WatchedInd
   return { index, serverId: await primaryOf(db, index.serverId) };
 }
 
-async function preview(
-  context: Context,
-  indexId: number,
-  request: OperationRequest,
-): Promise<OperationPreview> {
-  const { index, serverId } = await locate(context.store.db, indexId);
-  const logins = await loadLogins(context, serverId, index.database);
-  const plan = await loadPlan(context, serverId, index, request);
-  const { connection } = await loadTarget(context.store.db, context.vault, serverId);
+async function preview(call: Call, indexId: number, request: OperationRequest): Promise<OperationPreview> {
+  const { index, serverId } = await locate(call.store.db, indexId);
+  const logins = await loadLogins(call, serverId, index.database);
+  const plan = await loadPlan(call, serverId, index, request);
+  const { connection } = await loadTarget(call.store.db, call.vault, serverId);
   const timeLimit = AbortSignal.timeout(PREVIEW_TIMEOUT_MS + 1000 * longestConnectSeconds(connection));
-  const signal = context.signal ? AbortSignal.any([timeLimit, context.signal]) : timeLimit;
+  const signal = call.signal ? AbortSignal.any([timeLimit, call.signal]) : timeLimit;
   return previewOperation(logins, plan, signal).catch((error: unknown) => {
-    context.signal?.throwIfAborted();
+    call.signal?.throwIfAborted();
     if (!timeLimit.aborted) throw error;
     throw new Problem("unavailable", "The server took more than two minutes over the preview.", {
       fix: "Try again later.",
@@ -47,12 +66,7 @@ async function preview(
   });
 }
 
-function request(
-  { store }: Context,
-  actor: Actor,
-  indexId: number,
-  wanted: OperationRequest,
-): Promise<Operation> {
+function request({ store, actor }: Call, indexId: number, wanted: OperationRequest): Promise<Operation> {
   return store.db.$transaction(async (tx) => {
     await lockClusters(tx, (await getIndex(tx, indexId)).serverId);
     const { serverId } = await locate(tx, indexId);
@@ -70,8 +84,7 @@ function request(
 }
 
 function setMaintenance(
-  { store, vault }: Context,
-  actor: Actor,
+  { store, vault, actor }: Call,
   serverId: number,
   wanted: MaintenanceInput,
 ): Promise<Maintenance> {
@@ -107,7 +120,7 @@ function describeChange(before: Maintenance, after: Maintenance, { login }: Main
   return [...changes, ...(login?.password ? ["a new password"] : [])].join(", ") || "no change";
 }
 
-function setPause({ store }: Context, actor: Actor, paused: boolean): Promise<MaintenancePause> {
+function setPause({ store, actor }: Call, paused: boolean): Promise<MaintenancePause> {
   return store.db.$transaction(async (tx) => {
     const pause = { paused, actor: actor.name, at: new Date().toISOString() };
     await savePause(tx, pause);
@@ -116,22 +129,94 @@ function setPause({ store }: Context, actor: Actor, paused: boolean): Promise<Ma
   });
 }
 
-export function operationsApi(context: Context, actor: Actor): OperationsApi {
-  const { db } = context.store;
-  return {
-    previewOperation: (indexId, wanted) => preview(context, indexId, wanted),
-    requestOperation: (indexId, wanted) => request(context, actor, indexId, wanted),
-    listOperations: (query) => listOperations(db, query),
-    getOperation: (operationId) => getOperation(db, operationId),
-    async cancelOperation(id) {
-      await db.$transaction((tx) => cancelOperations(tx, { id }, actor.name));
-      return getOperation(db, id);
+const operationPage = ({ store }: Call, query: OperationQuery): Promise<Page<OperationSummary>> =>
+  listOperations(store.db, query);
+const PAUSE_VERSION: Versioned = { settings: readPause };
+
+export const maintenanceEndpoints = {
+  previewOperation: endpoint(
+    "POST /indexes/{id}/operation-previews",
+    "operator",
+    "Measure an index and run the safety checks, changing nothing",
+    preview,
+    { body: operationRequestInput, isBodyOptional: true },
+  ),
+  requestOperation: endpoint(
+    "POST /indexes/{id}/operations",
+    "operator",
+    "Queue a guarded rebuild or another operation",
+    request,
+    { status: 202, body: operationRequestInput },
+  ),
+  listOperations: endpoint("GET /operations", "viewer", "List operations, newest first", operationPage, {
+    query: operationQuery,
+  }),
+  getOperation: endpoint(
+    "GET /operations/{id}",
+    "viewer",
+    "One operation, with its progress and outcome",
+    ({ store }, id) => getOperation(store.db, id),
+  ),
+  cancelOperation: endpoint(
+    "POST /operations/{id}/cancel",
+    "operator",
+    "Cancel an operation",
+    async ({ store, actor }, id) => {
+      await store.db.$transaction((tx) => cancelOperations(tx, { id }, actor.name));
+      return getOperation(store.db, id);
     },
-    getMaintenance: (serverId) => readMaintenance(db, serverId),
-    setMaintenance: (serverId, wanted) => setMaintenance(context, actor, serverId, wanted),
-    getPolicyPlan: (serverId) => planPolicy(db, serverId, new Date()),
-    getMaintenancePause: () => readPause(db),
-    setMaintenancePause: (paused) => setPause(context, actor, paused),
-    listAudit: (query) => listAudit(db, query),
-  };
-}
+  ),
+  getMaintenance: endpoint(
+    "GET /servers/{id}/maintenance",
+    "viewer",
+    "A server's maintenance settings",
+    ({ store }, id) => readMaintenance(store.db, id),
+    { versioned: MAINTENANCE_VERSION },
+  ),
+  setMaintenance: endpoint(
+    "PUT /servers/{id}/maintenance",
+    "admin",
+    "Replace a server's maintenance settings",
+    setMaintenance,
+    { body: maintenanceInput, versioned: MAINTENANCE_VERSION },
+  ),
+  getPolicyPlan: endpoint(
+    "GET /servers/{id}/policy-plan",
+    "viewer",
+    "What a server's policy would rebuild next",
+    ({ store }, id) => planPolicy(store.db, id, new Date()),
+  ),
+  getMaintenancePause: endpoint(
+    "GET /maintenance-pause",
+    "viewer",
+    "Whether all maintenance is paused",
+    ({ store }) => readPause(store.db),
+    { versioned: PAUSE_VERSION },
+  ),
+  setMaintenancePause: endpoint(
+    "PUT /maintenance-pause",
+    "operator",
+    "Pause or resume all maintenance",
+    setPause,
+    { body: pauseInput.transform(({ paused }) => paused), versioned: PAUSE_VERSION },
+  ),
+  exportOperations: listExport(
+    "GET /operations/export",
+    "Export operations",
+    OPERATIONS,
+    operationPage,
+    operationQuery,
+  ),
+  exportOperationSteps: exportEndpoint(
+    "GET /operations/{id}/steps/export",
+    "Export an operation's steps",
+    STEPS,
+    async ({ store }, id) => [(await getOperation(store.db, id)).preview?.steps ?? []],
+  ),
+  exportPolicyPlan: exportEndpoint(
+    "GET /servers/{id}/policy-plan/export",
+    "Export what a policy would rebuild",
+    POLICY_CHOICES,
+    async ({ store }, id) => [(await planPolicy(store.db, id, new Date())).choices],
+  ),
+};

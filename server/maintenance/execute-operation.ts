@@ -1,15 +1,14 @@
 import type { Logger } from "pino";
-import { alertOperation } from "../alerts/sources/operations.ts";
 import { neighboursWithFindings } from "../findings/store/steps.ts";
 import { getIndex } from "../indexes/store/indexes.ts";
+import { defineEvent, type Services } from "../platform/feature.ts";
 import { describeError } from "../platform/model/problem.ts";
-import type { Services } from "../platform/services.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { ClaimLost } from "../runs/store/claims.ts";
 import { queueRun } from "../runs/store/runs.ts";
 import { refusalOf } from "./checks/check.ts";
 import { HeldOperation } from "./held-operation.ts";
-import type { Operation, OperationEnding } from "./model/operation.ts";
+import type { Operation, OperationEnding, OperationSummary } from "./model/operation.ts";
 import type { Intent } from "./model/situation.ts";
 import { type Cleaned, cleanUp, FIRST_WAIT_SECONDS, notYetKnown, settleStep } from "./operation/clean-up.ts";
 import { performOperation } from "./operation/perform.ts";
@@ -24,6 +23,12 @@ const FIRST_RETRY_MS = 2000;
 const LONGEST_RETRY_MS = 60_000;
 const SHUT_DOWN: OperationEnding = { status: "cancelled", reason: "Its worker was shut down.", guard: null };
 const ABANDONED = failure("Its worker died, or lost its store. It is not tried again.");
+
+export type OperationEvent = "ended" | "clean-up-pending" | "clean-up-ended";
+
+/** In the transaction that stores the change. */
+export const operationChanged =
+  defineEvent<[tx: Queries, operation: OperationSummary, event: OperationEvent]>();
 
 async function work(
   services: Services,
@@ -83,6 +88,7 @@ async function measureAgain(tx: Queries, { indexId, kind }: Operation): Promise<
 }
 
 async function record(
+  services: Services,
   tx: Queries,
   claim: OperationClaim,
   held: HeldOperation,
@@ -109,8 +115,8 @@ async function record(
       outcome: cleaned.status,
       detail: cleaned.summary,
     });
-  await alertOperation(tx, operation, ending ? "ended" : "clean-up-ended");
-  if (isPending) await alertOperation(tx, operation, "clean-up-pending");
+  await operationChanged.emit(services, tx, operation, ending ? "ended" : "clean-up-ended");
+  if (isPending) await operationChanged.emit(services, tx, operation, "clean-up-pending");
   const hasTakenEffect = held.preview?.steps.some(({ after, status }) => after !== null || status === "done");
   if (hasTakenEffect || cleaned) await measureAgain(tx, operation);
 }
@@ -155,7 +161,7 @@ export async function executeOperation(
     await held.release();
   }
   await services.store.db
-    .$transaction((tx) => record(tx, claim, held, result))
+    .$transaction((tx) => record(services, tx, claim, held, result))
     .then(() => logResult(held.log, result))
     .catch((error: unknown) => {
       if (!(error instanceof ClaimLost)) throw error;

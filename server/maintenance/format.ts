@@ -1,5 +1,6 @@
+import type { OperationKind } from "../findings/model/finding.ts";
 import { formatSpan } from "../platform/format/times.ts";
-import type { OperationKind, OperationStatus, OtherSession } from "./model/operation.ts";
+import type { OperationStatus, OtherSession } from "./model/operation.ts";
 
 export const OPERATION_KIND_LABELS: Record<OperationKind, string> = {
   rebuild: "Rebuild",
@@ -24,10 +25,3 @@ export function describeSession({ pid, description, transactionMs }: OtherSessio
   const details = [description, age].filter(Boolean).join("; ");
   return `${pid === null ? "a prepared transaction" : `session ${pid}`}${details && ` (${details})`}`;
 }
-
-export const DEFERRABLE_CAUTION =
-  "It enforces a deferrable constraint. Before PostgreSQL 18.6, a concurrent rebuild's copy may check that at once, and fail valid statements.";
-export const UPSERT_CAUTION =
-  "It is unique. While the copy is swapped in, two INSERT … ON CONFLICT of one key at the same moment can fail with a duplicate key.";
-export const TIMESCALEDB_CATALOG_CAUTION =
-  "It is part of TimescaleDB's catalog. A concurrent rebuild changes its OID, and open sessions then fail.";

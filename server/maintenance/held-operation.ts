@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import type { Deed } from "../audit/model.ts";
-import { type Repeater, repeat } from "../platform/queue/repeat.ts";
-import type { Services } from "../platform/services.ts";
+import type { Services, Stoppable } from "../platform/feature.ts";
+import { repeat } from "../platform/queue/repeat.ts";
 import type { Store } from "../platform/store/store.ts";
 import { ClaimLost } from "../runs/store/claims.ts";
 import type { OperationEnding, OperationPreview, OperationProgress } from "./model/operation.ts";
@@ -30,7 +30,7 @@ export class HeldOperation implements OperationSink {
   readonly #db: Store["db"];
   readonly #claim: OperationClaim;
   readonly #stop = new AbortController();
-  readonly #heartbeat: Repeater;
+  readonly #heartbeat: Stoppable;
   readonly #watchdog: NodeJS.Timeout;
   #progress: OperationProgress | null = null;
 

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
+import type { Services, Stoppable } from "../platform/feature.ts";
 import { describeError } from "../platform/model/problem.ts";
-import { type Repeater, repeat } from "../platform/queue/repeat.ts";
-import type { Services } from "../platform/services.ts";
+import { repeat } from "../platform/queue/repeat.ts";
 import { executeOperation } from "./execute-operation.ts";
 import { claimOperation } from "./store/claims.ts";
 
@@ -10,7 +10,7 @@ const POLL_MS = 500;
 const CONCURRENCY = 32;
 
 /** Works on operations, apart from the queue of snapshots. Stopping cancels them, and waits for their clean-ups. */
-export function startOperator(services: Services): Repeater {
+export function startOperator(services: Services): Stoppable {
   const { store, log } = services;
   const shutdown = new AbortController();
   setMaxListeners(CONCURRENCY, shutdown.signal);

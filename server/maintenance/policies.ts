@@ -3,8 +3,8 @@ import { findWriter } from "../clusters/membership.ts";
 import { clusterOf, type StoredCluster } from "../clusters/store/clusters.ts";
 import { lockClusters } from "../clusters/store/locks.ts";
 import { forecastStored } from "../forecast/store.ts";
-import { type Repeater, repeat } from "../platform/queue/repeat.ts";
-import type { Services } from "../platform/services.ts";
+import type { Services, Stoppable } from "../platform/feature.ts";
+import { repeat } from "../platform/queue/repeat.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { inForce } from "../thresholds/model.ts";
 import { readIndexThresholds } from "../thresholds/store.ts";
@@ -192,7 +192,7 @@ export async function applyPolicies(
   }
 }
 
-export function startPolicies(services: Services): Repeater {
+export function startPolicies(services: Services): Stoppable {
   const resting = new Map();
   return repeat("Applying the policies", POLL_MS, services.log, () =>
     applyPolicies(services, new Date(), resting),

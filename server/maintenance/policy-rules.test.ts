@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isWithin } from "../model/hours.ts";
+import { isWithin } from "../platform/model/schedule.ts";
 import { windowAround } from "./policy-rules.ts";
 
 test("a window in the hour that the clocks skip does not open that day", () => {

@@ -1,9 +1,9 @@
-import type { Source } from "../catalog/model/figures.ts";
 import type { CatalogIndex } from "../catalog/model/listing.ts";
-import { matchesPattern } from "../model/database.ts";
-import { type Hours, isWithin, nextClosing, nextOpening } from "../model/hours.ts";
+import type { Source } from "../clusters/model/report.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import { formatSpan } from "../platform/format/times.ts";
+import { matchesPattern } from "../platform/model/patterns.ts";
+import { type Hours, isWithin, nextClosing, nextOpening } from "../platform/model/schedule.ts";
 import { DAY_MS, isInFuture } from "../platform/model/time.ts";
 import { failed } from "./checks/check.ts";
 import type { OperationStatus, SafetyCheck } from "./model/operation.ts";

@@ -1,11 +1,12 @@
 import { expect, onTestFinished, test } from "vitest";
 import { openLeafwatch, PATIENTLY } from "../../test/leafwatch.ts";
+import { METRICS } from "../../test/metrics.ts";
 import { bloatedDatabase, maintain, useOperator } from "../../test/operations.ts";
 import { promtool } from "../../test/promtool.ts";
 import { startReceiver } from "../../test/receivers.ts";
 import { channelInput } from "../alerts/model/channel.ts";
 import { serverChangeInput } from "../clusters/model/settings.ts";
-import { METRICS, WORST_INDEX_COUNT } from "./model.ts";
+import { WORST_INDEX_COUNT } from "../fleet/metrics.ts";
 
 const fixture = useOperator();
 const AWKWARD = 'a "b" \\ {c},\né';

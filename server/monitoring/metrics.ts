@@ -1,23 +1,34 @@
-import { addFleetSeries } from "../fleet/metrics.ts";
+import type { Services } from "../platform/feature.ts";
+import { counter, defineMetrics, gauge, type MetricDefinition } from "../platform/metrics.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { VERSION } from "../platform/package.ts";
-import type { Services } from "../platform/services.ts";
 import { withinTime } from "../platform/time-limit.ts";
-import type { Exposition } from "./exposition.ts";
 import { oneAtATime } from "./one-at-a-time.ts";
 import { readAtOnce, readStoreBytes } from "./store.ts";
-import { addWorkSeries } from "./work-series.ts";
 
 /** Inside Prometheus's default of 10 seconds. */
 const LIMIT_MS = 8000;
 
-function addProcessSeries(series: Exposition): void {
-  const { user, system } = process.cpuUsage();
-  series.add("leafwatch_build_info", { version: VERSION, node_version: process.versions.node }, 1);
-  series.add("process_start_time_seconds", {}, Math.round(performance.timeOrigin) / 1000);
-  series.add("process_cpu_seconds_total", {}, (user + system) / 1e6);
-  series.add("process_resident_memory_bytes", {}, process.memoryUsage.rss());
-}
+export const ownMetrics = defineMetrics(
+  {
+    leafwatch_store_size_bytes: gauge("The size of the store's tables, with their indexes."),
+    leafwatch_build_info: gauge("Always 1. What the process that answered runs.", [
+      "version",
+      "node_version",
+    ]),
+    process_start_time_seconds: gauge("When the process that answered started."),
+    process_cpu_seconds_total: counter("User and system CPU time of the process that answered."),
+    process_resident_memory_bytes: gauge("Resident memory of the process that answered."),
+  },
+  async (add, db) => {
+    const { user, system } = process.cpuUsage();
+    add("leafwatch_store_size_bytes", {}, await readStoreBytes(db));
+    add("leafwatch_build_info", { version: VERSION, node_version: process.versions.node }, 1);
+    add("process_start_time_seconds", {}, Math.round(performance.timeOrigin) / 1000);
+    add("process_cpu_seconds_total", {}, (user + system) / 1e6);
+    add("process_resident_memory_bytes", {}, process.memoryUsage.rss());
+  },
+);
 
 function tooSlow(): never {
   throw new Problem("unavailable", `The store did not give the metrics within ${LIMIT_MS / 1000} seconds.`, {
@@ -25,22 +36,29 @@ function tooSlow(): never {
   });
 }
 
-async function collect(store: Services["store"]): Promise<string> {
-  const { Exposition } = await import("./exposition.ts");
-  const series = new Exposition();
-  await readAtOnce(store, LIMIT_MS, async (tx) => {
-    await addFleetSeries(series, tx);
-    await addWorkSeries(series, tx);
-    series.add("leafwatch_store_size_bytes", {}, await readStoreBytes(tx));
-  });
-  addProcessSeries(series);
-  return series.text();
+interface Exposition {
+  mediaType: string;
+  text: string;
 }
 
-// The limit is inside, so that a reading which hangs is not handed to every later scrape.
-const scrape = oneAtATime((store) => withinTime(LIMIT_MS, collect(store), tooSlow));
+/** Each scrape has a registry of its own, so that nothing lingers of a server or an index that has gone. */
+async function collect({ features, store }: Services): Promise<Exposition> {
+  const { Counter, Gauge, Registry } = await import("prom-client");
+  const registry = new Registry();
+  await readAtOnce(store, LIMIT_MS, async (tx) => {
+    for (const { definitions, collect } of features.flatMap(({ metrics }) => metrics ?? [])) {
+      await collect((name, labels, value) => {
+        // A metric is registered with its first value, since prom-client shows 0 for one that has none.
+        if (value === null || value === undefined) return;
+        const { type, help, labels: labelNames } = definitions[name] as MetricDefinition;
+        const Metric = type === "counter" ? Counter : Gauge;
+        const known = registry.getSingleMetric(name) as InstanceType<typeof Metric> | undefined;
+        (known ?? new Metric({ name, help, labelNames, registers: [registry] })).inc(labels, Number(value));
+      }, tx);
+    }
+  });
+  return { mediaType: registry.contentType, text: await registry.metrics() };
+}
 
 /** All or nothing: a scrape that fails shows in Prometheus's `up`, and one with holes would pass for good news. */
-export function renderMetrics({ store }: Pick<Services, "store">): Promise<string> {
-  return scrape(store);
-}
+export const scrape = oneAtATime((services) => withinTime(LIMIT_MS, collect(services), tooSlow));

@@ -1,14 +1,17 @@
-import type { Services } from "../platform/services.ts";
+import type { Services } from "../platform/feature.ts";
 import { withinTime } from "../platform/time-limit.ts";
-import type { Readiness } from "./model.ts";
 import { oneAtATime } from "./one-at-a-time.ts";
 import { acceptsWrites } from "./store.ts";
+
+/** Anyone may ask, so a reason is one of a few fixed words. */
+export type Readiness =
+  { ready: true } | { ready: false; reason: "store-unavailable" | "store-timeout" | "store-read-only" };
 
 const LIMIT_MS = 2000;
 /** Later than the answer, so that a hang is reported as one. Then its connection is dropped, and the next try gets another. */
 const GIVE_UP_MS = 2 * LIMIT_MS;
 
-const askStore = oneAtATime((store) =>
+const askStore = oneAtATime(({ store }) =>
   acceptsWrites(store, GIVE_UP_MS).then(
     (writable): Readiness => (writable ? { ready: true } : { ready: false, reason: "store-read-only" }),
     (): Readiness => ({ ready: false, reason: "store-unavailable" }),
@@ -16,6 +19,6 @@ const askStore = oneAtATime((store) =>
 );
 
 /** Whether requests can be served now. It never throws, and watched servers have no say in it. */
-export function checkReadiness({ store }: Pick<Services, "store">): Promise<Readiness> {
-  return withinTime(LIMIT_MS, askStore(store), () => ({ ready: false, reason: "store-timeout" }));
+export function checkReadiness(services: Services): Promise<Readiness> {
+  return withinTime(LIMIT_MS, askStore(services), () => ({ ready: false, reason: "store-timeout" }));
 }

@@ -1,5 +1,4 @@
 import { resolve } from "node:path";
-import type { SendingSettings } from "../alerts/sending/send.ts";
 import type { PasswordCommand } from "./connections/password-command.ts";
 import { defaultDataDir } from "./local-postgres/data-folder.ts";
 import { Problem } from "./model/problem.ts";
@@ -85,4 +84,11 @@ export function readStoreSettings(env: Environment): StoreSettings {
     passwordCommand: readPasswordCommand(env),
     sending: readSendingSettings(env),
   };
+}
+
+/** What the operator of Leafwatch decides, and its users do not. */
+export interface SendingSettings {
+  /** Without a slash at the end. Null stands for the address that the dashboard listens on. */
+  publicUrl: string | null;
+  allowsLinkLocal: boolean;
 }

@@ -1,24 +1,29 @@
 import { writeFile } from "node:fs/promises";
+import type { Command } from "commander";
 import { chooseServer } from "../fleet/command/choose-server.ts";
+import { allServers } from "../fleet/store/servers.ts";
+import type { Features } from "../platform/feature.ts";
 import { errorCode, Problem } from "../platform/model/problem.ts";
 import { typedPath } from "../platform/settings.ts";
+import { example } from "../platform/terminal/options.ts";
 import { note, print, showProgress } from "../platform/terminal/terminal.ts";
-import { allServers, withExistingApi } from "../platform/terminal/with-api.ts";
+import { withKnownStore } from "../platform/terminal/with-store.ts";
+import { serverReport } from "./page.ts";
 
 export interface ReportOptions {
   output?: string;
 }
 
-export async function report(wanted: string, { output }: ReportOptions): Promise<void> {
+async function report(features: Features, wanted: string, { output }: ReportOptions): Promise<void> {
   if (output === undefined && process.stdout.isTTY) {
     throw new Problem("invalid", "A report is an HTML file, which a terminal cannot show.", {
       fix: "Add --output FILE, or send standard output to a file.",
     });
   }
-  const { text } = await withExistingApi(async (api) => {
-    const { id, name } = chooseServer(await allServers(api), wanted);
+  const { text } = await withKnownStore(features, async (call) => {
+    const { id, name } = chooseServer(await allServers(call.store.db), wanted);
     showProgress(`Reading the figures of ${name}`);
-    return api.getServerReport(id);
+    return serverReport(call, id);
   });
   if (output === undefined) return print(text);
   await writeFile(typedPath(output), text).catch((cause: unknown) => {
@@ -28,4 +33,14 @@ export async function report(wanted: string, { output }: ReportOptions): Promise
     });
   });
   note(`Wrote ${output}.`);
+}
+
+export function reportCommand(program: Command, features: Features): void {
+  program
+    .command("report")
+    .description("write a server's findings and stored figures as one HTML file, to attach to a ticket")
+    .argument("<server>", "a registered server's name or id")
+    .option("-o, --output <file>", "write to this file, in place of standard output")
+    .addHelpText("after", example('leafwatch report "Orders primary" --output orders.html'))
+    .action(async (server: string, options: ReportOptions) => report(features, server, options));
 }

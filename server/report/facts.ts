@@ -1,18 +1,17 @@
-import type { Context } from "../api/context.ts";
+import type { WatchedDatabase } from "../catalog/model/listing.ts";
 import { listDatabases } from "../catalog/store/databases.ts";
-import type { Server } from "../clusters/model/settings.ts";
 import { type Finding, type FindingState, findingQuery } from "../findings/model/finding.ts";
 import { listFindings } from "../findings/store/findings.ts";
+import { getTrend } from "../fleet/api.ts";
+import type { Server } from "../fleet/model/server.ts";
 import type { TrendPoint } from "../fleet/model/trend.ts";
 import { getServer } from "../fleet/store/servers.ts";
-import { getTrend } from "../history/api.ts";
 import { indexQuery, type WatchedIndex } from "../indexes/model.ts";
 import { listIndexes } from "../indexes/store/indexes.ts";
-import { operationsApi } from "../maintenance/api.ts";
 import type { OperationSummary } from "../maintenance/model/operation.ts";
-import type { WatchedDatabase } from "../model/database.ts";
-import type { Actor } from "../platform/model/access.ts";
-import type { Page } from "../platform/model/paging.ts";
+import { listOperations } from "../maintenance/store/operations.ts";
+import type { Call } from "../platform/feature.ts";
+import { EVERYTHING, type Page } from "../platform/model/paging.ts";
 import { DAY_MS } from "../platform/model/time.ts";
 
 const MOST_FINDINGS = 100;
@@ -33,18 +32,14 @@ export interface ReportFacts {
   trend: TrendPoint[];
 }
 
-export async function readReportFacts(
-  context: Context,
-  actor: Actor,
-  serverId: number,
-): Promise<ReportFacts> {
-  const { db } = context.store;
+export async function readReportFacts(call: Call, serverId: number): Promise<ReportFacts> {
+  const { db } = call.store;
   const nowMs = Date.now();
   const findings = (state: FindingState, limit: number): Promise<Page<Finding>> =>
     listFindings(db, findingQuery.parse({ serverId, state, limit }));
 
   const server = await getServer(db, serverId);
-  const databases = (await listDatabases(db, server.cluster.id, { limit: 2 ** 31 - 1, offset: 0 })).items;
+  const databases = (await listDatabases(db, server.cluster.id, EVERYTHING)).items;
   const from = new Date(nowMs - TREND_DAYS * DAY_MS).toISOString();
   return {
     ...{ nowMs, server, databases },
@@ -52,11 +47,11 @@ export async function readReportFacts(
     snoozedCount: (await findings("snoozed", 1)).total,
     dismissedCount: (await findings("dismissed", 1)).total,
     ranked: await listIndexes(db, indexQuery.parse({ serverId, limit: MOST_INDEXES })),
-    operations: await operationsApi(context, actor).listOperations({
+    operations: await listOperations(db, {
       serverId,
       limit: MOST_OPERATIONS,
       offset: 0,
     }),
-    trend: (await getTrend(context, { serverId, from, maxPoints: 120 })).points,
+    trend: (await getTrend(call, { serverId, from, maxPoints: 120 })).points,
   };
 }

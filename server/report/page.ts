@@ -1,8 +1,12 @@
 import { ownNode } from "../fleet/model/server.ts";
 import { formatAddress } from "../platform/connections/format.ts";
+import { readConsistently } from "../platform/exports/endpoints.ts";
+import { stampedFileName } from "../platform/exports/export-file.ts";
+import type { Call } from "../platform/feature.ts";
 import { html } from "../platform/format/html.ts";
+import type { Download } from "../platform/model/download.ts";
 import { VERSION } from "../platform/package.ts";
-import type { ReportFacts } from "./facts.ts";
+import { type ReportFacts, readReportFacts } from "./facts.ts";
 import { findingsSection } from "./findings.ts";
 import { utc } from "./parts.ts";
 import { STYLE } from "./style.ts";
@@ -52,4 +56,10 @@ A ± is half of a 95% interval. A megabyte is 1,048,576 bytes.</p>
 </body>
 </html>
 `.text;
+}
+
+export async function serverReport(call: Call, serverId: number): Promise<Download> {
+  const facts = await readConsistently(call, (frozen) => readReportFacts(frozen, serverId));
+  const fileName = stampedFileName(`server-${serverId}-report`, "html", new Date(facts.nowMs));
+  return { fileName, mediaType: "text/html", text: reportPage(facts) };
 }

@@ -1,15 +1,11 @@
-import {
-  formatAccessMethod,
-  formatCoverage,
-  formatServerSource,
-  formatTable,
-} from "../catalog/format/labels.ts";
+import { formatAccessMethod, formatCoverage, formatServerSource } from "../catalog/format/labels.ts";
 import { formatGain, rebuildEffect } from "../catalog/format/rebuild.ts";
+import type { WatchedDatabase } from "../catalog/model/listing.ts";
 import type { Gap } from "../findings/model/verdict.ts";
+import { formatTable } from "../indexes/format.ts";
 import type { WatchedIndex } from "../indexes/model.ts";
 import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../maintenance/format.ts";
 import type { OperationSummary } from "../maintenance/model/operation.ts";
-import type { WatchedDatabase } from "../model/database.ts";
 import { type Content, html } from "../platform/format/html.ts";
 import {
   formatBytes,

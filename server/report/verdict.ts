@@ -1,10 +1,16 @@
-import { formatNames, sourceNames } from "../catalog/format/labels.ts";
+import { sourceNames } from "../catalog/format/labels.ts";
 import { formatFindingCounts } from "../findings/format/findings.ts";
 import { formatGap, formatQuiet, formatWaiting, summariseLimits } from "../findings/format/verdict.ts";
 import { blindSpots } from "../findings/model/verdict.ts";
 import { scannedInstead } from "../fleet/model/server.ts";
 import { type Content, type Html, html } from "../platform/format/html.ts";
-import { formatBytes, formatCount, formatPercent, withUnbrokenSizes } from "../platform/format/quantities.ts";
+import {
+  formatBytes,
+  formatCount,
+  formatNames,
+  formatPercent,
+  withUnbrokenSizes,
+} from "../platform/format/quantities.ts";
 import type { ReportFacts } from "./facts.ts";
 import { moment } from "./parts.ts";
 

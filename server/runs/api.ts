@@ -1,60 +1,42 @@
-import type { Context } from "../api/context.ts";
-import { getServer } from "../fleet/store/servers.ts";
-import { whyNotProbeable, whyNotTimeable } from "../history/api.ts";
-import { getIndex } from "../indexes/store/indexes.ts";
+import { clusterIdOf } from "../clusters/store/servers.ts";
+import { listExport } from "../platform/exports/endpoints.ts";
+import { sheet } from "../platform/exports/sheet.ts";
+import type { Call } from "../platform/feature.ts";
+import { endpoint } from "../platform/http/endpoint.ts";
 import type { Page } from "../platform/model/paging.ts";
-import { Problem } from "../platform/model/problem.ts";
-import type { Run, RunQuery, SnapshotRequest } from "./model.ts";
-import { cancelRuns, getRun, listRuns, queueRun } from "./store/runs.ts";
+import { type Run, type RunQuery, runQuery } from "./model.ts";
+import { cancelRuns, getRun, listRuns } from "./store/runs.ts";
 
-const SNAPSHOT = { kind: "snapshot", trigger: "request" } as const;
-
-/** A pause stops schedules only: asking is always allowed. */
-export async function requestSnapshot(
-  { store }: Context,
-  serverId: number,
-  request?: SnapshotRequest,
-): Promise<Run> {
-  await getServer(store.db, serverId);
-  return store.db.$transaction((tx) => queueRun(tx, { ...SNAPSHOT, ...request, serverId, indexId: null }));
-}
-
-export async function requestIndexSnapshot(
-  { store }: Context,
-  indexId: number,
-  request?: SnapshotRequest,
-): Promise<Run> {
-  const { serverId, droppedAt } = await getIndex(store.db, indexId);
-  if (droppedAt) throw new Problem("conflict", "This index has been dropped.");
-  return store.db.$transaction((tx) => queueRun(tx, { ...SNAPSHOT, ...request, serverId, indexId }));
-}
-
-export async function requestTiming({ store }: Context, indexId: number): Promise<Run> {
-  const index = await getIndex(store.db, indexId);
-  const reason = whyNotTimeable(index, await getServer(store.db, index.serverId));
-  if (reason) throw new Problem("conflict", reason);
-  const { serverId } = index;
-  return store.db.$transaction((tx) =>
-    queueRun(tx, { serverId, kind: "timing", trigger: "request", indexId }),
-  );
-}
-
-export async function requestProbe({ store }: Context, indexId: number): Promise<Run> {
-  const index = await getIndex(store.db, indexId);
-  const reason = whyNotProbeable(index);
-  if (reason) throw new Problem("conflict", reason);
-  const { serverId } = index;
-  return store.db.$transaction((tx) =>
-    queueRun(tx, { serverId, kind: "probe", trigger: "request", indexId }),
-  );
-}
-
-export async function listMatchingRuns({ store }: Context, query: RunQuery): Promise<Page<Run>> {
-  if (query.serverId !== undefined) await getServer(store.db, query.serverId);
+async function listMatchingRuns({ store }: Call, query: RunQuery): Promise<Page<Run>> {
+  if (query.serverId !== undefined) await clusterIdOf(store.db, query.serverId);
   return listRuns(store.db, query);
 }
 
-export async function cancelRun({ store }: Context, runId: number): Promise<Run> {
-  await cancelRuns(store.db, { id: runId });
-  return getRun(store.db, runId);
-}
+const RUNS = sheet<Run>(
+  "runs",
+  `id serverId serverName kind trigger status indexId exact force usageOnly queuedAt startedAt finishedAt totalCount
+  measuredCount skippedCount unchangedCount postponedCount pagesVisited pagesRead scanMs error skips`,
+  ({ skips }) => ({ skips: skips.map(({ count, reason }) => `${count}: ${reason}`).join("\n") }),
+);
+
+export const runEndpoints = {
+  listRuns: endpoint("GET /runs", "viewer", "List runs, newest first", listMatchingRuns, { query: runQuery }),
+  getRun: endpoint(
+    "GET /runs/{id}",
+    "viewer",
+    "One run, with its progress",
+    ({ store }, id) => getRun(store.db, id),
+    { hasLongId: true },
+  ),
+  cancelRun: endpoint(
+    "POST /runs/{id}/cancel",
+    "operator",
+    "Cancel a run",
+    async ({ store }, id) => {
+      await cancelRuns(store.db, { id });
+      return getRun(store.db, id);
+    },
+    { hasLongId: true },
+  ),
+  exportRuns: listExport("GET /runs/export", "Export runs", RUNS, listMatchingRuns, runQuery),
+};

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Budget, Cost, Spent } from "../clusters/model/budget.ts";
-import { isWithin, nextClosing } from "../model/hours.ts";
 import { errorCode } from "../platform/model/problem.ts";
+import { isWithin, nextClosing } from "../platform/model/schedule.ts";
 
 const MB = 1024 * 1024;
 /** A timer cannot keep a shorter pause, so such debts are left to add up. */

@@ -1,19 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Budget } from "../clusters/model/budget.ts";
-import { loadTarget } from "../clusters/store/servers.ts";
+import { loadTarget, type Target } from "../clusters/store/servers.ts";
+import type { ConnectionSource } from "../platform/connections/link.ts";
 import { connectionSource } from "../platform/connections/password-command.ts";
+import type { Feature, Services } from "../platform/feature.ts";
 import { describeError } from "../platform/model/problem.ts";
 import { repeat } from "../platform/queue/repeat.ts";
-import type { Services } from "../platform/services.ts";
 import { isOutage, storeProblem } from "../platform/store/failures.ts";
 import { DEAD_AFTER_SECONDS } from "../platform/store/silent-sessions.ts";
 import { ensurePartitions } from "../platform/store/time-partitions.ts";
-import { probeIndexes } from "../probes/run.ts";
-import { concludeSnapshot } from "../snapshots/recording/conclude-snapshot.ts";
-import { storingSink } from "../snapshots/recording/storing-sink.ts";
-import { takeSnapshot } from "../snapshots/snapshot.ts";
-import { timeIndexes } from "../timings/run.ts";
-import type { RunStatus } from "./model.ts";
+import type { SpendingPlan } from "./budget.ts";
+import type { RunKind, RunStatus } from "./model.ts";
 import {
   type Claim,
   ClaimLost,
@@ -29,9 +26,31 @@ const CANCEL_POLL_MS = 500;
 const STORE_POLL_MS = 1000;
 /** Each attempt reads a batch of indexes again, so a store that keeps failing must not keep a server busy. */
 const MAX_ATTEMPTS = 5;
-/** Even numbers, so that each run has both orders equally often. */
-const REQUESTED_PAIRS = 6;
-const SCHEDULED_PAIRS = 2;
+
+/** What the handler of a run's kind is given. */
+export interface RunTask {
+  services: Services;
+  claim: Claim;
+  target: Target;
+  source: ConnectionSource;
+  spending: SpendingPlan;
+  signal: AbortSignal;
+}
+
+export interface RunHandler {
+  work(task: RunTask): Promise<void>;
+  /** Called however the work ended, unless the run is handed back. */
+  conclude?(services: Services, claim: Claim, ending: Ending): Promise<void>;
+}
+
+export interface RunFeature extends Feature {
+  runKinds?: Partial<Record<RunKind, RunHandler>>;
+}
+
+/** Undefined only for a run that a later release has queued. */
+function handlerOf(features: readonly RunFeature[], { kind }: Claim): RunHandler | undefined {
+  return features.find(({ runKinds }) => runKinds?.[kind])?.runKinds?.[kind];
+}
 
 /** Who asks is served at any hour. An exact scan is bound by the rate alone, since its size is the point. */
 function budgetFor({ trigger, exact }: Claim, budget: Budget): Budget {
@@ -39,29 +58,19 @@ function budgetFor({ trigger, exact }: Claim, budget: Budget): Budget {
   return { ...budget, allowedHours: null, ...(exact && { maxPagesPerRun: null, timeLimitSeconds: null }) };
 }
 
-async function runWorkflow(
-  { store, vault, passwordCommand }: Services,
-  claim: Claim,
-  signal: AbortSignal,
-): Promise<void> {
+async function runWorkflow(services: Services, claim: Claim, signal: AbortSignal): Promise<void> {
+  const { features, store, vault, passwordCommand } = services;
+  const handler = handlerOf(features, claim);
+  if (!handler) throw new Error(`This release knows no run of the kind "${claim.kind}".`);
   const target = await loadTarget(store.db, vault, claim.serverId);
-  const { connection, timingMaxBytes, checksDeadRows } = target;
   await ensurePartitions(store.db, new Date());
-  const source = connectionSource(connection, passwordCommand);
-  const sink = storingSink(store, claim, target);
+  const source = connectionSource(target.connection, passwordCommand);
   const spending = {
     budget: budgetFor(claim, target.budget),
     pagesVisited: claim.pagesVisited,
     owedUntilMs: await owedUntilMs(store.db, claim.serverId),
   };
-  if (claim.kind === "snapshot")
-    return takeSnapshot(source, { ...spending, exact: claim.exact, checksDeadRows }, sink, signal);
-  if (claim.kind === "probe") return probeIndexes(source, { ...spending, checksDeadRows }, sink, signal);
-  const plan =
-    claim.trigger === "schedule"
-      ? { pairCount: SCHEDULED_PAIRS, maxBytes: timingMaxBytes }
-      : { pairCount: REQUESTED_PAIRS, maxBytes: null };
-  return timeIndexes(source, { ...spending, ...plan }, sink, signal);
+  await handler.work({ services, claim, target, source, spending, signal });
 }
 
 /** Null hands the run back, to go on once the store is there again. */
@@ -108,9 +117,9 @@ async function work(services: Services, claim: Claim, shutdown: AbortSignal): Pr
   }
 }
 
-async function conclude({ store }: Services, claim: Claim, ending: Ending): Promise<Ending | null> {
+async function conclude(services: Services, claim: Claim, ending: Ending): Promise<Ending | null> {
   try {
-    await concludeSnapshot(store, claim, ending);
+    await handlerOf(services.features, claim)?.conclude?.(services, claim, ending);
     return ending;
   } catch (error) {
     return endingAfter(error, claim, "Its figures are stored, but could not be judged: ");
@@ -150,7 +159,7 @@ export async function executeRun(
   const startedMs = Date.now();
   log.info({ trigger: claim.trigger, attempt: claim.attempt }, "A run started.");
   const worked = await work(services, claim, shutdown);
-  const ending = worked && claim.kind === "snapshot" ? await conclude(services, claim, worked) : worked;
+  const ending = worked && (await conclude(services, claim, worked));
   const status = await record(services, claim, ending, shutdown);
   if (status === null) return;
   if (ending === null) return log.info("A run was handed back.");

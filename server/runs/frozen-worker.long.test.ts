@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { openLeafwatch, PATIENTLY, smallDatabase } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { SHARED_KEY, startWorkerProcess } from "../../test/worker-process.ts";
-import { startBackground } from "../main/background.ts";
+import { startJobs } from "../platform/services.ts";
 
 const INTERVAL_MS = 5000;
 
@@ -24,7 +24,7 @@ test("a worker is frozen at 20 random moments, and no other server misses more t
   const workers = () => leafwatch.sql("SELECT id FROM workers");
   await expect.poll(workers, PATIENTLY).toHaveLength(1);
   const [{ id: workerId }] = await workers();
-  onTestFinished(startBackground(leafwatch.context).stop);
+  onTestFinished(startJobs(leafwatch.context).stop);
 
   const heldServerIds = async () =>
     (

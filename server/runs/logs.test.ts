@@ -5,7 +5,7 @@ import { bloatedDatabase, maintain } from "../../test/operations.ts";
 import { startServer } from "../../test/postgres.ts";
 import { startReceiver } from "../../test/receivers.ts";
 import { channelInput } from "../alerts/model/channel.ts";
-import { startBackground } from "../main/background.ts";
+import { startJobs } from "../platform/services.ts";
 
 test("a snapshot, a rebuild and an alert can be followed in the log, which holds no secret", async () => {
   const server = await startServer();
@@ -16,7 +16,7 @@ test("a snapshot, a rebuild and an alert can be followed in the log, which holds
   onTestFinished(receiver.stop);
   const lines = [];
   const log = pino({ level: "debug", base: null }, { write: (line) => lines.push(JSON.parse(line)) });
-  onTestFinished(startBackground({ ...leafwatch.context, log }).stop);
+  onTestFinished(startJobs({ ...leafwatch.context, log }).stop);
   const about = (field, id) =>
     lines.filter((line) => line[field] === id && line.level > log.levels.values.debug);
 

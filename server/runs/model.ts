@@ -1,5 +1,4 @@
 import { z } from "zod";
-import type { Skip } from "../catalog/model/listing.ts";
 import type { Cost } from "../clusters/model/budget.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
 
@@ -73,4 +72,13 @@ export function isActive(run: Pick<Run, "status">): boolean {
 
 export function doneCount({ measuredCount, skippedCount, unchangedCount, postponedCount }: Run): number {
   return measuredCount + skippedCount + unchangedCount + postponedCount;
+}
+
+export interface Skip {
+  /**
+   * `error` is a failure; `limit` is a known bound on what can be measured; `gone` is a dropped index;
+   * `unchanged` keeps the last figures; `postponed` leaves the index to a run that has budget for it.
+   */
+  kind: "error" | "limit" | "gone" | "unchanged" | "postponed";
+  reason: string;
 }

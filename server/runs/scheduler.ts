@@ -6,11 +6,16 @@ import {
   setNextTicks,
   type Ticks,
 } from "../clusters/store/schedules.ts";
-import { isWithin, nextOpening } from "../model/hours.ts";
-import { earliestAllowed, isTooFarOff } from "../model/ticks.ts";
-import { nextTick, type Schedule } from "../platform/model/schedule.ts";
-import { type Repeater, repeat } from "../platform/queue/repeat.ts";
-import type { Services } from "../platform/services.ts";
+import type { Services, Stoppable } from "../platform/feature.ts";
+import {
+  earliestAllowed,
+  isTooFarOff,
+  isWithin,
+  nextOpening,
+  nextTick,
+  type Schedule,
+} from "../platform/model/schedule.ts";
+import { repeat } from "../platform/queue/repeat.ts";
 import { endStretchedWaits } from "../platform/store/future-times.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
 import { queueRun } from "./store/runs.ts";
@@ -78,7 +83,7 @@ export async function repairSchedules({ db }: Store): Promise<void> {
   await endStretchedWaits(db);
 }
 
-export function startScheduler({ store, log }: Services): Repeater {
+export function startScheduler({ store, log }: Services): Stoppable {
   const parts = [
     repeat("The scheduler", POLL_MS, log, () => queueDueRuns(store, new Date())),
     repeat("Repairing schedules", REPAIR_POLL_MS, log, () => repairSchedules(store)),

@@ -1,8 +1,8 @@
 import { EventEmitter, setMaxListeners } from "node:events";
 import type { Runner, WorkerEvents } from "graphile-worker";
-import { type Repeater, repeat } from "../platform/queue/repeat.ts";
+import type { Services, Stoppable } from "../platform/feature.ts";
+import { repeat } from "../platform/queue/repeat.ts";
 import { startSessionWatch } from "../platform/queue/session-watch.ts";
-import type { Services } from "../platform/services.ts";
 import { QUEUE_SCHEMA } from "../platform/store/version.ts";
 import { executeRun } from "./execute-run.ts";
 import {
@@ -64,7 +64,7 @@ async function startPool(services: Services, leftAloneIds: number[], shutdown: A
 }
 
 /** Works on queued runs, and hands on those of workers that died or froze. Stopping gives unfinished runs back. */
-export function startWorker(services: Services, leftAloneServerIds: number[] = []): Repeater {
+export function startWorker(services: Services, leftAloneServerIds: number[] = []): Stoppable {
   const { store, log } = services;
   const shutdown = new AbortController();
   setMaxListeners(2 * CONCURRENCY, shutdown.signal);

@@ -1,8 +1,8 @@
-import type { Skip } from "../catalog/model/listing.ts";
 import type { Spent } from "../clusters/model/budget.ts";
 import { type ConnectionSource, withLink } from "../platform/connections/link.ts";
 import type { Session } from "../platform/connections/session.ts";
 import { Allowance, OutOfTime, type SpendingPlan } from "../runs/budget.ts";
+import type { Skip } from "../runs/model.ts";
 import type { Capabilities } from "../sources/capabilities.ts";
 import type { Candidate } from "./model.ts";
 import * as skips from "./skips.ts";

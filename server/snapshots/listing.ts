@@ -1,14 +1,13 @@
 import type { Conditions } from "../catalog/model/horizon.ts";
-import type { CatalogIndex, Listing } from "../catalog/model/listing.ts";
+import type { CatalogDatabase, CatalogIndex, Listing } from "../catalog/model/listing.ts";
 import { findRelationsInWork, readVacuumConditions } from "../catalog/queries/conditions.ts";
 import { COUNTERS, readCountersResetAt } from "../catalog/queries/counters.ts";
 import { describeIndexes, findLockedIndexes } from "../catalog/queries/files.ts";
-import { listIndexes } from "../catalog/queries/indexes.ts";
+import { readIndexes } from "../catalog/queries/indexes.ts";
 import { checkReplay, readProgress } from "../catalog/queries/progress.ts";
 import { isUnread } from "../clusters/model/report.ts";
 import { readWalPosition } from "../clusters/queries/node.ts";
 import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
-import type { CatalogDatabase } from "../model/database.ts";
 import { type NameReader, nameReader } from "../platform/connections/names.ts";
 import { isStatementError, type Session } from "../platform/connections/session.ts";
 import { sql } from "../platform/connections/sql.ts";
@@ -74,7 +73,7 @@ export async function readListing(
   const hasCounters = !isUnread(capabilities, "counters");
   const countersResetAt = hasCounters ? await readCountersResetAt(session) : null;
   const inWork = isStandby ? [] : await findInWork();
-  const indexes = await listIndexes(session, names, hasCounters ? COUNTERS : sql`NULL`);
+  const indexes = await readIndexes(session, names, hasCounters ? COUNTERS : sql`NULL`);
   const conditions: Conditions | null = isStandby
     ? null
     : {

@@ -1,5 +1,5 @@
 import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
-import { BTREE_FILL_FACTOR_PERCENT, NO_OUTCOME, type Outcome } from "../catalog/model/listing.ts";
+import { BTREE_FILL_FACTOR_PERCENT } from "../catalog/model/listing.ts";
 import { describeIndexes, type IndexFile } from "../catalog/queries/files.ts";
 import type { Cost } from "../clusters/model/budget.ts";
 import { isUnread } from "../clusters/model/report.ts";
@@ -15,7 +15,7 @@ import type { IndexStatistics } from "../sources/model/index-statistics.ts";
 import type { ScanPiece, ScanProgress } from "../sources/model/piece.ts";
 import { scanWithStock } from "../sources/pgstattuple.ts";
 import { pieceFigures, pieceLayout } from "../sources/piece-figures.ts";
-import type { Candidate, Result } from "./model.ts";
+import { type Candidate, NO_OUTCOME, type Outcome, type Result } from "./model.ts";
 import { pieceCost, scanInPieces } from "./piecewise.ts";
 import { type Circumstances, chooseRoute, type Route } from "./route.ts";
 import { FIRST_PIECE_PAGES, PIECE_SECONDS } from "./scan-plan.ts";

@@ -1,13 +1,13 @@
 import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
-import { NO_OUTCOME, type Skip } from "../catalog/model/listing.ts";
 import { describeIndexes, findLockedIndexes } from "../catalog/queries/files.ts";
 import { findSuccessor } from "../catalog/queries/indexes.ts";
 import type { Link } from "../platform/connections/link.ts";
 import { nameReader } from "../platform/connections/names.ts";
 import { ConnectionLost, isStatementError } from "../platform/connections/session.ts";
 import { OutOfTime } from "../runs/budget.ts";
+import type { Skip } from "../runs/model.ts";
 import { BATCHED_UP_TO_PAGES, type Job, type Measuring, measureBatch } from "./measure-batch.ts";
-import type { Candidate, Result } from "./model.ts";
+import { type Candidate, NO_OUTCOME, type Result } from "./model.ts";
 import { IndexReplaced } from "./piecewise.ts";
 import { knownPages } from "./priority.ts";
 import * as skips from "./skips.ts";

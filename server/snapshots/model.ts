@@ -1,6 +1,8 @@
-import type { Source } from "../catalog/model/figures.ts";
-import type { CatalogIndex, Outcome } from "../catalog/model/listing.ts";
-import type { CatalogDatabase } from "../model/database.ts";
+import type { Figures } from "../catalog/model/figures.ts";
+import type { Layout } from "../catalog/model/layout.ts";
+import type { CatalogDatabase, CatalogIndex } from "../catalog/model/listing.ts";
+import type { Source } from "../clusters/model/report.ts";
+import type { Skip } from "../runs/model.ts";
 import type { ScanProgress } from "../sources/model/piece.ts";
 
 /** What earlier runs left behind about an index. */
@@ -43,3 +45,24 @@ export interface Candidate {
 export interface Result extends Outcome {
   candidate: Candidate;
 }
+
+/** What came of one attempt at one index. An index that was skipped may still have its size, or an estimate. */
+export interface Outcome {
+  figures: Figures | null;
+  layout: Layout | null;
+  definition: string | null;
+  skip: Skip | null;
+  /** The figures only stand in for a scan that the budget did not allow. */
+  isStandIn: boolean;
+  /** From an estimate, to compare later states with. */
+  bytesPerRow: number | null;
+}
+
+export const NO_OUTCOME: Outcome = {
+  figures: null,
+  layout: null,
+  definition: null,
+  skip: null,
+  isStandIn: false,
+  bytesPerRow: null,
+};

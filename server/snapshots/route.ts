@@ -1,8 +1,8 @@
-import type { Skip } from "../catalog/model/listing.ts";
 import type { Budget } from "../clusters/model/budget.ts";
-import { isWithin } from "../model/hours.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
+import { isWithin } from "../platform/model/schedule.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
+import type { Skip } from "../runs/model.ts";
 import type { Capabilities } from "../sources/capabilities.ts";
 import { engineReads } from "../sources/extension.ts";
 import type { Pass } from "../sources/model/piece.ts";

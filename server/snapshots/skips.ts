@@ -1,7 +1,8 @@
-import { isRebuildLeftover, type Skip } from "../catalog/model/listing.ts";
+import { isRebuildLeftover } from "../catalog/model/listing.ts";
 import { indexExists } from "../catalog/queries/indexes.ts";
 import { isStatementError, LOCK_TIMEOUT_MS, type Session } from "../platform/connections/session.ts";
 import { formatDuration } from "../platform/format/quantities.ts";
+import type { Skip } from "../runs/model.ts";
 
 export const GONE: Skip = { kind: "gone", reason: "Dropped or rebuilt after it was listed." };
 

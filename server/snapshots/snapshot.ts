@@ -1,11 +1,11 @@
-import { NO_OUTCOME, type Skip } from "../catalog/model/listing.ts";
+import type { CatalogDatabase } from "../catalog/model/listing.ts";
 import type { Spent } from "../clusters/model/budget.ts";
-import type { CatalogDatabase } from "../model/database.ts";
 import { type ConnectionSource, type Link, withLink } from "../platform/connections/link.ts";
 import { Allowance, type SpendingPlan } from "../runs/budget.ts";
+import type { Skip } from "../runs/model.ts";
 import type { ScanProgress } from "../sources/model/piece.ts";
 import { DatabaseWork } from "./measure-database.ts";
-import type { Candidate, Result } from "./model.ts";
+import { type Candidate, NO_OUTCOME, type Result } from "./model.ts";
 import { byPriority, knownPages } from "./priority.ts";
 import { type Circumstances, chooseRoute } from "./route.ts";
 import type { ScanWish } from "./scan-plan.ts";

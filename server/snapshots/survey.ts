@@ -1,8 +1,7 @@
-import type { Listing } from "../catalog/model/listing.ts";
+import type { CatalogDatabase, Listing } from "../catalog/model/listing.ts";
+import { readDatabases } from "../catalog/queries/databases.ts";
 import type { NodeFacts } from "../clusters/model/nodes.ts";
-import type { ConnectionReport } from "../clusters/model/settings.ts";
-import { listDatabases } from "../clusters/queries/node.ts";
-import type { CatalogDatabase } from "../model/database.ts";
+import type { ConnectionReport } from "../clusters/model/report.ts";
 import type { Link } from "../platform/connections/link.ts";
 import { isStatementError } from "../platform/connections/session.ts";
 import { describeError, isProblem } from "../platform/model/problem.ts";
@@ -62,7 +61,7 @@ export async function enterDatabase(link: Link, database: CatalogDatabase): Prom
 }
 
 async function contact(link: Link): Promise<[Contact, CatalogDatabase[]]> {
-  return [await readContact(link), await listDatabases(link)];
+  return [await readContact(link), await readDatabases(link)];
 }
 
 /** Checks the server and lists its databases' indexes, one connection after another. It reads no index. */

@@ -1,6 +1,11 @@
 import type { NodeFacts } from "../clusters/model/nodes.ts";
-import { describeUnread, isBlindSpot, type Unread } from "../clusters/model/report.ts";
-import type { Check, ConnectionReport } from "../clusters/model/settings.ts";
+import {
+  type Check,
+  type ConnectionReport,
+  describeUnread,
+  isBlindSpot,
+  type Unread,
+} from "../clusters/model/report.ts";
 import { readNodeFacts } from "../clusters/queries/node.ts";
 import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";

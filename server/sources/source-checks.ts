@@ -1,5 +1,4 @@
-import type { Source } from "../catalog/model/figures.ts";
-import type { Check } from "../clusters/model/settings.ts";
+import type { Check, Source } from "../clusters/model/report.ts";
 import { majorOf } from "../platform/model/versions.ts";
 import { type Capabilities, type ExtensionName, isUsable } from "./capabilities.ts";
 import { setupScript } from "./estimate/setup-script.ts";

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { StorePart } from "../platform/model/store-parts.ts";
 
 /** A day is rolled up during the next one. */
 const MIN_RAW_DAYS = 2;
@@ -33,4 +34,22 @@ export interface Pruning {
   /** These two are null unless a round has failed since then. */
   failedAt: string | null;
   error: string | null;
+}
+
+export interface PartSize {
+  part: StorePart;
+  /** With its indexes. */
+  sizeBytes: number;
+  /** From PostgreSQL's statistics, so it is approximate. */
+  rowCount: number;
+}
+
+export interface Storage {
+  retention: Retention;
+  pruning: Pruning;
+  /** Of Leafwatch's tables. The write-ahead log comes on top. */
+  sizeBytes: number;
+  parts: PartSize[];
+  /** The oldest snapshot that is still kept in full. Null if there are none. */
+  snapshotsSince: string | null;
 }

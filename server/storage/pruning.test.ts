@@ -4,11 +4,12 @@ import { openLeafwatch } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { loadSample } from "../../test/releases/samples.ts";
 import { everyRow } from "../../test/store-rows.ts";
+import { FEATURES } from "../features.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
-import { RETENTION_RULES } from "../platform/store/retention-rules.ts";
 import { DEFAULT_RETENTION } from "./model.ts";
 import { pruneIfDue } from "./pruning.ts";
 import { listTopTables } from "./store/backup/catalog.ts";
+import { retentionRules } from "./store/retention.ts";
 
 // The store is the sample, and the history of its first index is written here, long after the sample's own.
 
@@ -62,7 +63,7 @@ function extremesOf(points, figure) {
 }
 
 test("every table has a rule for how long its rows stay", async () => {
-  expect(Object.keys(RETENTION_RULES).sort()).toEqual(
+  expect(Object.keys(retentionRules(FEATURES)).sort()).toEqual(
     (await listTopTables(leafwatch.context.store.pool)).sort(),
   );
 });

@@ -3,11 +3,11 @@ import { isDeepStrictEqual } from "node:util";
 import { refreshAllTotals } from "../catalog/store/database-totals.ts";
 import { daysNotRolledUp, rollUpDay, thinVacuums } from "../history/store/roll-ups.ts";
 import { ALL_SERIES, MEASUREMENTS } from "../history/store/series.ts";
+import type { Services, Stoppable } from "../platform/feature.ts";
 import { describeError, Problem } from "../platform/model/problem.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
-import { type Repeater, repeat } from "../platform/queue/repeat.ts";
-import type { Services } from "../platform/services.ts";
-import { cutoffsAt, deleteExpiredRows, RETENTION_RULES } from "../platform/store/retention-rules.ts";
+import { repeat } from "../platform/queue/repeat.ts";
+import { deleteExpiredRows, type RetentionRules } from "../platform/store/retention-rules.ts";
 import type { Store } from "../platform/store/store.ts";
 import {
   dropPartition,
@@ -18,9 +18,11 @@ import {
 import type { Retention } from "./model.ts";
 import {
   asOnlyPruner,
+  cutoffsAt,
   type PruningState,
   readPruningState,
   readRetention,
+  retentionRules,
   savePruningState,
 } from "./store/retention.ts";
 
@@ -31,7 +33,7 @@ const RETRY_MS = 10 * 60_000;
 const DROP_TRIES = 3;
 const DROP_PAUSE_MS = 300;
 
-type Pruner = Pick<Services, "store" | "log">;
+type Pruner = Pick<Services, "features" | "store" | "log">;
 
 /** The last UTC midnight that has settled. */
 function settledMidnightMs(now: Date): number {
@@ -87,9 +89,14 @@ async function dropWhenFree(store: Store, partition: Partition, signal: AbortSig
 }
 
 /** Oldest first, and it stops at a failure: readers take all before the oldest snapshot to be rolled up. */
-async function dropExpiredPartitions(store: Store, now: Date, signal: AbortSignal): Promise<number> {
+async function dropExpiredPartitions(
+  store: Store,
+  rules: RetentionRules,
+  now: Date,
+  signal: AbortSignal,
+): Promise<number> {
   let count = 0;
-  for (const [table, rule] of Object.entries(RETENTION_RULES)) {
+  for (const [table, rule] of Object.entries(rules)) {
     if (!("dropsPartitionsBefore" in rule)) continue;
     for (const partition of await listPartitions(store.db, table)) {
       // Read each time, so that a retention which was shortened by mistake can be put right in mid-round.
@@ -103,13 +110,14 @@ async function dropExpiredPartitions(store: Store, now: Date, signal: AbortSigna
   return count;
 }
 
-async function prune({ store, log }: Pruner, now: Date, signal: AbortSignal): Promise<void> {
+async function prune({ features, store, log }: Pruner, now: Date, signal: AbortSignal): Promise<void> {
   const { db } = store;
+  const rules = retentionRules(features);
   const startedMs = Date.now();
   await rollUpEndedDays(store, now, signal);
   const retention = await readRetention(db);
-  const partitionCount = await dropExpiredPartitions(store, now, signal);
-  const rowCount = await deleteExpiredRows(db, cutoffsAt(now, await readRetention(db)), signal);
+  const partitionCount = await dropExpiredPartitions(store, rules, now, signal);
+  const rowCount = await deleteExpiredRows(db, rules, cutoffsAt(now, await readRetention(db)), signal);
   // For a run that lasts beyond the partitions that it made.
   if ((await db.server.count()) > 0) await ensurePartitions(db, now);
   await savePruningState(db, { finishedAt: now.toISOString(), failedAt: null, error: null, retention });
@@ -135,7 +143,7 @@ export async function pruneIfDue(pruner: Pruner, now: Date, shutdown: AbortSigna
   });
 }
 
-export function startPruning(services: Services): Repeater {
+export function startPruning(services: Services): Stoppable {
   const { store, log } = services;
   const shutdown = new AbortController();
   const parts = [

@@ -1,4 +1,6 @@
+import { lockClusters } from "../clusters/store/locks.ts";
 import { fromJson, toJson } from "../platform/store/columns.ts";
+import { columns, type Versioned } from "../platform/store/settings-versions.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { DEFAULT_THRESHOLDS, type ThresholdOverrides, type ThresholdSettings } from "./model.ts";
 
@@ -22,3 +24,13 @@ export async function saveClusterThresholds(db: Queries, id: number, own: Thresh
 export async function saveIndexThresholds(db: Queries, id: number, own: ThresholdOverrides): Promise<void> {
   await db.index.updateMany({ where: { id }, data: { thresholds: toJson(own) } });
 }
+
+export const SERVER_THRESHOLDS_VERSION: Versioned = {
+  settings: (db, id) =>
+    db.server.findUnique({ where: { id } }).cluster({ select: columns("id", "thresholds") }),
+  lock: lockClusters,
+};
+
+export const INDEX_THRESHOLDS_VERSION: Versioned = {
+  settings: (db, id) => db.index.findUnique({ where: { id }, select: columns("thresholds") }),
+};

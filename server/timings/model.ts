@@ -63,3 +63,9 @@ export const CANNOT_STREAM =
 export function isTimeable(accessMethod: string): accessMethod is "btree" | "hash" {
   return accessMethod === "btree" || accessMethod === "hash";
 }
+
+export const BUFFER_STATE_LABELS: Record<BufferState, string> = {
+  "shared-buffers": "In shared buffers",
+  "outside-shared-buffers": "Outside shared buffers",
+  mixed: "Partly in shared buffers",
+};

@@ -1,9 +1,9 @@
-import type { Skip } from "../catalog/model/listing.ts";
 import { describeIndexes } from "../catalog/queries/files.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";
 import { nameReader } from "../platform/connections/names.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import type { SpendingPlan } from "../runs/budget.ts";
+import type { Skip } from "../runs/model.ts";
 import { inTurn, type Turn, type TurnSink } from "../snapshots/in-turn.ts";
 import type { Candidate } from "../snapshots/model.ts";
 import * as skips from "../snapshots/skips.ts";

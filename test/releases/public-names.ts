@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describeApi } from "../../server/main/openapi.ts";
+import { FEATURES } from "../../server/features.ts";
 import { program } from "../../server/main/program.ts";
+import { describeApi } from "../../server/platform/http/openapi.ts";
 import { PACKAGE_ROOT } from "../../server/platform/package.ts";
 import { runCommand } from "../command.ts";
 import { bloatedDatabase } from "../operations.ts";
@@ -62,7 +63,7 @@ function schemaNames(name, schema, isInput) {
 }
 
 export function apiNames() {
-  const { paths, components } = describeApi();
+  const { paths, components } = describeApi(FEATURES);
   const json = (part) => part?.content?.["application/json"]?.schema;
   const routes = Object.entries(paths).flatMap(([path, methods]) =>
     Object.entries(methods).flatMap(([method, { operationId, parameters, requestBody, responses }]) => {
@@ -88,7 +89,7 @@ export function apiNames() {
 
 export async function exportNames({ read }) {
   const names = [];
-  for (const [path, { get }] of Object.entries(describeApi().paths)) {
+  for (const [path, { get }] of Object.entries(describeApi(FEATURES).paths)) {
     if (!get?.responses[200]?.content["text/csv"]) continue;
     const [header] = (await (await read(path, { format: "csv" })).text()).split(/\r?\n/);
     names.push(

@@ -6,10 +6,10 @@ import { promisify } from "node:util";
 import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { startCourier } from "../../server/alerts/sending/courier.ts";
-import { createApi } from "../../server/api/create-api.ts";
-import { ENDPOINTS } from "../../server/api/endpoints/all.ts";
+import { ENDPOINTS } from "../../server/features.ts";
 import { ALL_SERIES } from "../../server/history/store/series.ts";
 import { startOperator } from "../../server/maintenance/operator.ts";
+import { apiOf } from "../../server/platform/http/endpoint.ts";
 import { LOCAL_ADMIN, ROLES } from "../../server/platform/model/access.ts";
 import { DAY_MS } from "../../server/platform/model/time.ts";
 import { OLDEST_MAJOR } from "../../server/platform/model/versions.ts";
@@ -66,7 +66,7 @@ async function use(leafwatch, watched) {
   await api.startLabRun(body("startLabRun", { ...lab, indexTypes: ["primary-key"], orders: ["random"] }));
   await expect.poll(async () => (await api.getLabProgress(1)).status, PATIENTLY).toBe("succeeded");
   for (const role of ROLES.toReversed()) await api.addUser(body("addUser", { ...loginOf(role), role }));
-  return createApi(leafwatch.context, { ...LOCAL_ADMIN, userId: 1 }).addToken(
+  return apiOf(ENDPOINTS, { ...leafwatch.context, actor: { ...LOCAL_ADMIN, userId: 1 } }).addToken(
     body("addToken", { name: "CI" }),
   );
 }

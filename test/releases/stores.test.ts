@@ -5,7 +5,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { isPasswordOf } from "../../server/accounts/passwords.ts";
 import { readPasswordHash } from "../../server/accounts/store/users.ts";
 import { bearerOf } from "../../server/accounts/tokens.ts";
-import { ENDPOINTS } from "../../server/api/endpoints/all.ts";
+import { ENDPOINTS } from "../../server/features.ts";
 import { PACKAGE_ROOT } from "../../server/platform/package.ts";
 import { readSealed } from "../../server/platform/store/key/sealed.ts";
 import { startWorker } from "../../server/runs/worker.ts";

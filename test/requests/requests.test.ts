@@ -1,7 +1,8 @@
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { describeApi } from "../../server/main/openapi.ts";
+import { FEATURES } from "../../server/features.ts";
+import { describeApi } from "../../server/platform/http/openapi.ts";
 import { freePort } from "../../server/platform/local-postgres/scratch-cluster.ts";
 import { createScratchFolder } from "../../server/platform/local-postgres/scratch-folder.ts";
 import { PACKAGE_ROOT } from "../../server/platform/package.ts";
@@ -15,7 +16,7 @@ import { confine, ODD_VALUES, seededRandom, spoil, validValue } from "./generate
 /** These would start PostgreSQL clusters of their own, or look for the programs to do so. */
 const LEFT_OUT = ["startDemo", "startLabRun", "resumeLabRun", "previewLabRun"];
 
-const OPERATIONS = Object.entries(describeApi().paths)
+const OPERATIONS = Object.entries(describeApi(FEATURES).paths)
   .flatMap(([path, methods]) =>
     Object.entries(methods).map(([method, operation]) => ({
       ...operation,

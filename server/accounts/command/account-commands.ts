@@ -1,8 +1,17 @@
 import { type Command, Option } from "commander";
+import type { Features } from "../../platform/feature.ts";
 import { ROLES } from "../../platform/model/access.ts";
 import { example } from "../../platform/terminal/options.ts";
-import type { TokenOptions } from "./tokens.ts";
-import type { ListOptions, UserOptions } from "./users.ts";
+import { type TokenOptions, tokensAdd, tokensList, tokensRevoke } from "./tokens.ts";
+import {
+  type ListOptions,
+  type UserOptions,
+  usersAdd,
+  usersChange,
+  usersList,
+  usersRemove,
+  usersResetAdmin,
+} from "./users.ts";
 
 const roleOption = (meaning: string): Option => new Option("--role <role>", meaning).choices(ROLES);
 const formatOption = (): Option =>
@@ -10,8 +19,7 @@ const formatOption = (): Option =>
 const passwordOption = (): Option =>
   new Option("--password-stdin", "read the password from standard input, or ask for it on a terminal");
 
-function defineUsersCommands(users: Command): void {
-  const load = (): Promise<typeof import("./users.ts")> => import("./users.ts");
+function defineUsersCommands(users: Command, features: Features): void {
   users
     .description("manage who may sign in; the first account turns sign-in on")
     .addHelpText("after", example("leafwatch users add dba@example.com --role admin"));
@@ -25,14 +33,14 @@ function defineUsersCommands(users: Command): void {
     .addOption(passwordOption())
     .addOption(new Option("--oidc-only", "give them no password").conflicts("passwordStdin"))
     .addHelpText("after", example("leafwatch users add dba@example.com --role admin"))
-    .action(async (email: string, options: UserOptions) => (await load()).usersAdd(email, options));
+    .action(async (email: string, options: UserOptions) => usersAdd(features, email, options));
 
   users
     .command("list")
     .description("show the users")
     .addOption(formatOption())
     .addHelpText("after", example("leafwatch users list --format json"))
-    .action(async (options: ListOptions) => (await load()).usersList(options));
+    .action(async (options: ListOptions) => usersList(features, options));
 
   users
     .command("change")
@@ -45,14 +53,14 @@ function defineUsersCommands(users: Command): void {
     .option("--disable", "end their sessions, and refuse their sign-ins and tokens")
     .addOption(new Option("--enable", "undo --disable").conflicts("disable"))
     .addHelpText("after", example("leafwatch users change dev@example.com --role operator"))
-    .action(async (email: string, options: UserOptions) => (await load()).usersChange(email, options));
+    .action(async (email: string, options: UserOptions) => usersChange(features, email, options));
 
   users
     .command("remove")
     .description("remove a user, with their sessions and tokens")
     .argument("<email>", "whom to remove")
     .addHelpText("after", example("leafwatch users remove dev@example.com"))
-    .action(async (email: string) => (await load()).usersRemove(email));
+    .action(async (email: string) => usersRemove(features, email));
 
   users
     .command("reset-admin")
@@ -60,11 +68,10 @@ function defineUsersCommands(users: Command): void {
     .argument("<email>", "an existing user's address, or a new one")
     .addOption(passwordOption())
     .addHelpText("after", example("leafwatch users reset-admin dba@example.com"))
-    .action(async (email: string, options: UserOptions) => (await load()).usersResetAdmin(email, options));
+    .action(async (email: string, options: UserOptions) => usersResetAdmin(features, email, options));
 }
 
-function defineTokensCommands(tokens: Command): void {
-  const load = (): Promise<typeof import("./tokens.ts")> => import("./tokens.ts");
+function defineTokensCommands(tokens: Command, features: Features): void {
   const adding = example("leafwatch tokens add Prometheus --user dba@example.com --role viewer");
   tokens.description("manage API tokens").addHelpText("after", adding);
 
@@ -76,24 +83,24 @@ function defineTokensCommands(tokens: Command): void {
     .addOption(roleOption("what it may do, at most what its owner may").default("viewer"))
     .option("--expires-in-days <days>", "when it stops working (default: never)")
     .addHelpText("after", adding)
-    .action(async (name: string, options: TokenOptions) => (await load()).tokensAdd(name, options));
+    .action(async (name: string, options: TokenOptions) => tokensAdd(features, name, options));
 
   tokens
     .command("list")
     .description("show everyone's tokens, without their secrets")
     .addOption(formatOption())
     .addHelpText("after", example("leafwatch tokens list"))
-    .action(async (options: ListOptions) => (await load()).tokensList(options));
+    .action(async (options: ListOptions) => tokensList(features, options));
 
   tokens
     .command("revoke")
     .description("make a token stop working at once")
     .argument("<id>", "its id in the list")
     .addHelpText("after", example("leafwatch tokens revoke 1"))
-    .action(async (id: string) => (await load()).tokensRevoke(id));
+    .action(async (id: string) => tokensRevoke(features, id));
 }
 
-export function defineAccountCommands(program: Command): void {
-  defineUsersCommands(program.command("users"));
-  defineTokensCommands(program.command("tokens"));
+export function accountCommands(program: Command, features: Features): void {
+  defineUsersCommands(program.command("users"), features);
+  defineTokensCommands(program.command("tokens"), features);
 }

@@ -1,11 +1,13 @@
-import { createApi } from "../../api/create-api.ts";
+import type { Features } from "../../platform/feature.ts";
 import { formatAge, formatDue } from "../../platform/format/times.ts";
 import { validate } from "../../platform/http/input.ts";
-import { LOCAL_ADMIN, type Role } from "../../platform/model/access.ts";
+import type { Role } from "../../platform/model/access.ts";
+import { EVERYTHING } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { type Column, formatTable, note, print, printable } from "../../platform/terminal/terminal.ts";
-import { EVERYTHING, withExistingApi } from "../../platform/terminal/with-api.ts";
+import { withKnownStore } from "../../platform/terminal/with-store.ts";
 import { type ApiToken, newTokenInput } from "../model.ts";
+import { addToken, listOwnTokens, revokeToken } from "../tokens.ts";
 import { chooseUser, type ListOptions } from "./users.ts";
 
 export interface TokenOptions {
@@ -14,12 +16,16 @@ export interface TokenOptions {
   expiresInDays?: string;
 }
 
-export async function tokensAdd(name: string, { user, role, expiresInDays }: TokenOptions): Promise<void> {
+export async function tokensAdd(
+  features: Features,
+  name: string,
+  { user, role, expiresInDays }: TokenOptions,
+): Promise<void> {
   const days = expiresInDays === undefined ? null : Number(expiresInDays);
   const wanted = validate(newTokenInput, { name, role, expiresInDays: days }, "The token");
-  const token = await withExistingApi(async (api, context) => {
-    const owner = await chooseUser(api, user);
-    return createApi(context, { ...LOCAL_ADMIN, role: owner.role, userId: owner.id }).addToken(wanted);
+  const token = await withKnownStore(features, async (call) => {
+    const owner = await chooseUser(call, user);
+    return addToken({ ...call, actor: { ...call.actor, role: owner.role, userId: owner.id } }, wanted);
   });
   note(`Token ${token.id} acts as ${token.role} for ${token.userEmail}. It is shown this once:`);
   print(token.secret);
@@ -44,19 +50,19 @@ const COLUMNS: Column<ApiToken>[] = [
   },
 ];
 
-export async function tokensList({ format }: ListOptions): Promise<void> {
-  const { items: tokens } = await withExistingApi((api) => api.listTokens(EVERYTHING));
+export async function tokensList(features: Features, { format }: ListOptions): Promise<void> {
+  const { items: tokens } = await withKnownStore(features, (call) => listOwnTokens(call, EVERYTHING));
   if (format === "json") print(JSON.stringify({ tokens }, null, 2));
   else print(tokens.length > 0 ? formatTable(COLUMNS, tokens) : "There are no tokens.");
 }
 
-export function tokensRevoke(id: string): Promise<void> {
-  return withExistingApi(async (api) => {
-    const token = (await api.listTokens(EVERYTHING)).items.find((one) => String(one.id) === id);
+export function tokensRevoke(features: Features, id: string): Promise<void> {
+  return withKnownStore(features, async (call) => {
+    const token = (await listOwnTokens(call, EVERYTHING)).items.find((one) => String(one.id) === id);
     // The text is not repeated: it may be the token itself.
     if (!token)
       throw new Problem("not-found", "No token has that id.", { fix: "See `leafwatch tokens list`." });
-    await api.revokeToken(token.id);
+    await revokeToken(call, token.id);
     print(printable(`Revoked "${token.name}" of ${token.userEmail}.`));
   });
 }

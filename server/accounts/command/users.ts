@@ -1,14 +1,18 @@
 import { randomBytes } from "node:crypto";
-import type { Api } from "../../model/api.ts";
+import type { Call, Features } from "../../platform/feature.ts";
 import { formatAge } from "../../platform/format/times.ts";
 import { validate } from "../../platform/http/input.ts";
 import type { Role } from "../../platform/model/access.ts";
+import { EVERYTHING } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { ask, readPassword } from "../../platform/terminal/prompt.ts";
 import { type Column, formatTable, note, print } from "../../platform/terminal/terminal.ts";
-import { EVERYTHING, withApi, withExistingApi } from "../../platform/terminal/with-api.ts";
+import { withKnownStore, withStore } from "../../platform/terminal/with-store.ts";
 import { formatWaysIn } from "../format.ts";
 import { newUserInput, type User, userChangeInput } from "../model.ts";
+import { listUsers } from "../store/users.ts";
+import { listOwnTokens } from "../tokens.ts";
+import { addUser, changeUser, removeUser } from "../users.ts";
 
 export interface UserOptions {
   role?: Role;
@@ -23,12 +27,14 @@ export interface ListOptions {
   format: "table" | "json";
 }
 
-async function findUser(api: Api, email: string): Promise<User | undefined> {
-  return (await api.listUsers(EVERYTHING)).items.find((user) => user.email === email.trim().toLowerCase());
+async function findUser(call: Call, email: string): Promise<User | undefined> {
+  return (await listUsers(call.store.db, EVERYTHING)).items.find(
+    (user) => user.email === email.trim().toLowerCase(),
+  );
 }
 
-export async function chooseUser(api: Api, email: string): Promise<User> {
-  const user = await findUser(api, email);
+export async function chooseUser(call: Call, email: string): Promise<User> {
+  const user = await findUser(call, email);
   if (user) return user;
   throw new Problem("not-found", "No user has that address.", { fix: "See `leafwatch users list`." });
 }
@@ -54,48 +60,48 @@ async function withPassword(
   print(made);
 }
 
-export function usersAdd(email: string, options: UserOptions): Promise<void> {
+export function usersAdd(features: Features, email: string, options: UserOptions): Promise<void> {
   return withPassword(options, async (password) => {
     const wanted = validate(
       newUserInput,
       { email, name: options.name, role: options.role, password },
       "The user",
     );
-    const user = await withApi((api) => api.addUser(wanted));
+    const user = await withStore(features, (call) => addUser(call, wanted));
     return `Added ${user.email} as ${user.role}.`;
   });
 }
 
-export function usersResetAdmin(email: string, options: UserOptions): Promise<void> {
+export function usersResetAdmin(features: Features, email: string, options: UserOptions): Promise<void> {
   return withPassword(options, (password) => {
     const wanted = validate(newUserInput, { email, role: "admin", password }, "The user");
-    return withExistingApi(async (api) => {
-      const known = await findUser(api, email);
-      if (!known) return `Added ${(await api.addUser(wanted)).email} as admin.`;
-      await api.changeUser(known.id, { role: "admin", isDisabled: false, password });
-      if ((await api.listTokens(EVERYTHING)).items.some(({ userId }) => userId === known.id))
+    return withKnownStore(features, async (call) => {
+      const known = await findUser(call, email);
+      if (!known) return `Added ${(await addUser(call, wanted)).email} as admin.`;
+      await changeUser(call, known.id, { role: "admin", isDisabled: false, password });
+      if ((await listOwnTokens(call, EVERYTHING)).items.some(({ userId }) => userId === known.id))
         note("Their API tokens still work. See `leafwatch tokens list`.");
       return `${known.email} is an admin with a new password, and is signed out everywhere.`;
     });
   });
 }
 
-export async function usersChange(email: string, options: UserOptions): Promise<void> {
+export async function usersChange(features: Features, email: string, options: UserOptions): Promise<void> {
   const { role, name, disable, enable } = options;
   const wanted = { role, name, isDisabled: enable ? false : disable, password: await givenPassword(options) };
   if (Object.values(wanted).every((value) => value === undefined))
     throw new Problem("invalid", "No change was given.", { fix: "See `leafwatch users change --help`." });
   const change = validate(userChangeInput, wanted, "The change");
-  const user = await withExistingApi(async (api) =>
-    api.changeUser((await chooseUser(api, email)).id, change),
+  const user = await withKnownStore(features, async (call) =>
+    changeUser(call, (await chooseUser(call, email)).id, change),
   );
   print(formatTable(COLUMNS, [user]));
 }
 
-export function usersRemove(email: string): Promise<void> {
-  return withExistingApi(async (api) => {
-    const user = await chooseUser(api, email);
-    await api.removeUser(user.id);
+export function usersRemove(features: Features, email: string): Promise<void> {
+  return withKnownStore(features, async (call) => {
+    const user = await chooseUser(call, email);
+    await removeUser(call, user.id);
     print(`Removed ${user.email}, with their sessions and tokens.`);
   });
 }
@@ -112,8 +118,8 @@ const COLUMNS: Column<User>[] = [
   },
 ];
 
-export async function usersList({ format }: ListOptions): Promise<void> {
-  const { items: users } = await withApi((api) => api.listUsers(EVERYTHING));
+export async function usersList(features: Features, { format }: ListOptions): Promise<void> {
+  const { items: users } = await withStore(features, ({ store }) => listUsers(store.db, EVERYTHING));
   if (format === "json") print(JSON.stringify({ users }, null, 2));
   else if (users.length > 0) print(formatTable(COLUMNS, users));
   else print("There are no accounts. Add the first with `leafwatch users add EMAIL --role admin`.");

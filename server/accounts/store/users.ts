@@ -3,6 +3,7 @@ import type { Page, PageQuery } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { toIso } from "../../platform/store/columns.ts";
 import type { Prisma } from "../../platform/store/generated/client.ts";
+import { columns, type Versioned } from "../../platform/store/settings-versions.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { NewUser, User, UserChange } from "../model.ts";
 
@@ -102,3 +103,10 @@ export async function noteSignIn(tx: Queries, id: number): Promise<void> {
 export async function endSessions(tx: Queries, userId: number, keptSessionId = 0): Promise<void> {
   await tx.session.deleteMany({ where: { userId, id: { not: keptSessionId } } });
 }
+
+export const USER_VERSION: Versioned = {
+  settings: (db, id) => db.user.findUnique({ where: { id }, select: columns("name", "role", "isDisabled") }),
+  secrets: (db, userId) =>
+    db.account.findMany({ where: { userId, password: { not: null } }, select: columns("password") }),
+  lock: lockUsers,
+};

@@ -1,64 +1,156 @@
-import type { Context } from "../../api/context.ts";
-import { refuseUnmatchable } from "../../api/silence-check.ts";
 import { audit } from "../../audit/store.ts";
-import type { AlertsApi } from "../../model/alerts-api.ts";
+import { listExport } from "../../platform/exports/endpoints.ts";
+import { sheet } from "../../platform/exports/sheet.ts";
+import type { Call } from "../../platform/feature.ts";
 import { formatCounted } from "../../platform/format/quantities.ts";
+import { endpoint } from "../../platform/http/endpoint.ts";
 import type { Actor } from "../../platform/model/access.ts";
+import { type Page, type PageQuery, pageQuery } from "../../platform/model/paging.ts";
+import { fieldProblem } from "../../platform/model/problem.ts";
+import type { Versioned } from "../../platform/store/settings-versions.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import { formatSilenceScope } from "../format.ts";
-import type { Silence } from "../model/alert.ts";
+import { ALERT_KIND_LABELS, formatSilenceScope } from "../format.ts";
+import {
+  type Alert,
+  type AlertQuery,
+  type AlertSettings,
+  alertQuery,
+  alertSettingsInput,
+  type NewSilence,
+  type Silence,
+  silenceInput,
+} from "../model/alert.ts";
+import { stepOf } from "../model/announcement.ts";
 import { listAlerts, readAlertSettings, saveAlertSettings } from "../store/alerts.ts";
-import { getChannel, listChannels } from "../store/channels.ts";
-import { listDeliveries } from "../store/deliveries.ts";
-import { deleteSilence, insertSilence, silencesInForce } from "../store/silences.ts";
+import {
+  deleteSilence,
+  hasIndexLike,
+  insertSilence,
+  readSilenceTargets,
+  silencesInForce,
+} from "../store/silences.ts";
 import { lookAtForecastsAgain } from "../store/watches.ts";
-import { removeChannel, testChannel, writeChannel } from "./channels.ts";
-import { undeliveredApi } from "./deliveries.ts";
 
-export function alertsApi(context: Context, actor: Actor): AlertsApi {
-  const { db } = context.store;
-  const done = { actor: actor.name, outcome: "succeeded" };
-
-  function auditSilence(tx: Queries, action: string, silence: Silence): Promise<void> {
-    const { serverId, until, note } = silence;
-    const detail = `Until ${until}. ${note}`.trim();
-    return audit(tx, { ...done, action, serverId, subject: formatSilenceScope(silence), detail });
+/** Whoever sets a silence with a mistake in it would start their work and page the team. */
+async function refuseUnmatchable(db: Queries, silence: NewSilence): Promise<void> {
+  const { serverId, tag, kind, indexPattern } = silence;
+  if (kind && stepOf(kind) === "end") {
+    const message = `“${ALERT_KIND_LABELS[kind]}” always goes to the channels that were told of the trouble.`;
+    throw fieldProblem("kind", message, "Silence the trouble itself.");
   }
-
-  return {
-    listAlerts: (query) => listAlerts(db, query),
-    getAlertSettings: () => readAlertSettings(db),
-    setAlertSettings: (settings) =>
-      db.$transaction(async (tx) => {
-        await saveAlertSettings(tx, settings);
-        await lookAtForecastsAgain(tx);
-        const detail = `Forecasts alert ${formatCounted(settings.forecastDays, "day")} ahead.`;
-        await audit(tx, { ...done, action: "change-alert-settings", detail });
-        return settings;
-      }),
-
-    listChannels: (query) => listChannels(db, query),
-    getChannel: (channelId) => getChannel(db, channelId),
-    addChannel: (channel) => writeChannel(context, actor, null, channel),
-    replaceChannel: (channelId, channel) => writeChannel(context, actor, channelId, channel),
-    removeChannel: (channelId) => removeChannel(context, actor, channelId),
-    testChannel: (channelId) => testChannel(context, channelId),
-
-    listDeliveries: (query) => listDeliveries(db, query),
-    ...undeliveredApi(context, actor),
-
-    async listSilences({ limit, offset }) {
-      const silences = await silencesInForce(db);
-      return { items: silences.slice(offset, offset + limit), total: silences.length, limit, offset };
-    },
-    addSilence: (wanted) =>
-      db.$transaction(async (tx) => {
-        await refuseUnmatchable(tx, wanted);
-        const silence = await insertSilence(tx, wanted, actor.name);
-        await auditSilence(tx, "add-silence", silence);
-        return silence;
-      }),
-    endSilence: (silenceId) =>
-      db.$transaction(async (tx) => auditSilence(tx, "end-silence", await deleteSilence(tx, silenceId))),
-  };
+  const isAboutServers = kind?.startsWith("server-") ?? false;
+  if (kind && isAboutServers && indexPattern !== null) {
+    const message = `“${ALERT_KIND_LABELS[kind]}” is about no index.`;
+    throw fieldProblem("indexPattern", message, "Leave the index out, or choose another kind.");
+  }
+  const servers = await readSilenceTargets(db);
+  const named = servers.filter(({ id }) => serverId === null || id === serverId);
+  if (serverId !== null && named.length === 0)
+    throw fieldProblem("serverId", `There is no server ${serverId}.`, "It may have been removed.");
+  // An alert about an index has the tags of its whole cluster.
+  const tagged = named.filter(
+    ({ tags, clusterTags }) => tag === null || (isAboutServers ? tags : clusterTags).includes(tag),
+  );
+  if (tag !== null && tagged.length === 0) {
+    const message =
+      serverId === null ? `No server has the tag ${tag}.` : `This server does not have the tag ${tag}.`;
+    throw fieldProblem("tag", message, "Choose another tag, or none.");
+  }
+  const clusterIds = tagged.map(({ clusterId }) => clusterId);
+  if (indexPattern !== null && !(await hasIndexLike(db, clusterIds, indexPattern))) {
+    const message = `No watched index${(serverId ?? tag) === null ? "" : " there"} matches ${indexPattern}.`;
+    throw fieldProblem(
+      "indexPattern",
+      message,
+      "Write name or schema.name, with * for any text. Case matters.",
+    );
+  }
 }
+
+const ALERTS = sheet<Alert>(
+  "alerts",
+  "id at serverId serverName kind severity isResolved isSilenced count title detail tags path",
+  ({ tags }) => ({ tags: tags.join(", ") }),
+);
+
+const SILENCES = sheet<Silence>(
+  "silences",
+  "id until serverId serverName tag kind indexPattern note actor createdAt",
+);
+
+function auditSilence(tx: Queries, actor: Actor, action: string, silence: Silence): Promise<void> {
+  const { serverId, until, note } = silence;
+  const detail = `Until ${until}. ${note}`.trim();
+  return audit(tx, {
+    actor: actor.name,
+    outcome: "succeeded",
+    action,
+    serverId,
+    subject: formatSilenceScope(silence),
+    detail,
+  });
+}
+
+async function silencePage({ store }: Call, { limit, offset }: PageQuery): Promise<Page<Silence>> {
+  const silences = await silencesInForce(store.db);
+  return { items: silences.slice(offset, offset + limit), total: silences.length, limit, offset };
+}
+
+function addSilence({ store, actor }: Call, wanted: NewSilence): Promise<Silence> {
+  return store.db.$transaction(async (tx) => {
+    await refuseUnmatchable(tx, wanted);
+    const silence = await insertSilence(tx, wanted, actor.name);
+    await auditSilence(tx, actor, "add-silence", silence);
+    return silence;
+  });
+}
+
+function setSettings({ store, actor }: Call, settings: AlertSettings): Promise<AlertSettings> {
+  return store.db.$transaction(async (tx) => {
+    await saveAlertSettings(tx, settings);
+    await lookAtForecastsAgain(tx);
+    const detail = `Forecasts alert ${formatCounted(settings.forecastDays, "day")} ahead.`;
+    await audit(tx, { actor: actor.name, outcome: "succeeded", action: "change-alert-settings", detail });
+    return settings;
+  });
+}
+
+const alertPage = ({ store }: Call, query: AlertQuery): Promise<Page<Alert>> => listAlerts(store.db, query);
+const versioned: Versioned = { settings: readAlertSettings };
+
+export const alertEndpoints = {
+  listAlerts: endpoint("GET /alerts", "viewer", "List alerts, newest first", alertPage, {
+    query: alertQuery,
+  }),
+  getAlertSettings: endpoint(
+    "GET /alert-settings",
+    "viewer",
+    "The settings of all alerts",
+    ({ store }) => readAlertSettings(store.db),
+    { versioned },
+  ),
+  setAlertSettings: endpoint(
+    "PUT /alert-settings",
+    "admin",
+    "Replace the settings of all alerts",
+    setSettings,
+    { body: alertSettingsInput, versioned },
+  ),
+  listSilences: endpoint("GET /alert-silences", "viewer", "The silences in force", silencePage, {
+    query: pageQuery,
+  }),
+  addSilence: endpoint("POST /alert-silences", "operator", "Silence alerts for a time", addSilence, {
+    status: 201,
+    body: silenceInput,
+  }),
+  endSilence: endpoint("DELETE /alert-silences/{id}", "operator", "End a silence", ({ store, actor }, id) =>
+    store.db.$transaction(async (tx) => auditSilence(tx, actor, "end-silence", await deleteSilence(tx, id))),
+  ),
+  exportAlerts: listExport("GET /alerts/export", "Export alerts", ALERTS, alertPage, alertQuery),
+  exportSilences: listExport(
+    "GET /alert-silences/export",
+    "Export the silences in force",
+    SILENCES,
+    silencePage,
+  ),
+};

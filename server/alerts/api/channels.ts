@@ -1,14 +1,25 @@
-import type { Context } from "../../api/context.ts";
 import { audit } from "../../audit/store.ts";
+import { listExport } from "../../platform/exports/endpoints.ts";
+import { fieldsOf, sheet } from "../../platform/exports/sheet.ts";
+import type { Call } from "../../platform/feature.ts";
+import { endpoint } from "../../platform/http/endpoint.ts";
 import type { Actor } from "../../platform/model/access.ts";
+import { type Page, type PageQuery, pageQuery } from "../../platform/model/paging.ts";
 import { fieldProblem } from "../../platform/model/problem.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { CHANNEL_KIND_LABELS, formatDestination, formatRouting } from "../format.ts";
 import { plainMessage } from "../grouping.ts";
-import type { Channel, ChannelInput, Delivery } from "../model/channel.ts";
+import { type Channel, type ChannelInput, channelInput, type Delivery } from "../model/channel.ts";
 import { refuseLinkLocal } from "../sending/addresses.ts";
 import { tryDelivery } from "../sending/courier.ts";
-import { deleteChannel, getChannel, lockChannel, saveChannel } from "../store/channels.ts";
+import {
+  CHANNEL_VERSION,
+  deleteChannel,
+  getChannel,
+  listChannels,
+  lockChannel,
+  saveChannel,
+} from "../store/channels.ts";
 import { getDelivery } from "../store/deliveries.ts";
 import { claimTest, hurryChannel } from "../store/outbox.ts";
 
@@ -57,9 +68,8 @@ function auditChannel(tx: Queries, actor: Actor, action: string, channel: Channe
 }
 
 /** A null id adds one. */
-export function writeChannel(
-  { store, vault, sending }: Context,
-  actor: Actor,
+function writeChannel(
+  { store, vault, sending, actor }: Call,
   channelId: number | null,
   wanted: ChannelInput,
 ): Promise<Channel> {
@@ -77,19 +87,68 @@ export function writeChannel(
   });
 }
 
-export function removeChannel({ store }: Context, actor: Actor, channelId: number): Promise<void> {
+function removeChannel({ store, actor }: Call, channelId: number): Promise<void> {
   return store.db.$transaction(async (tx) => {
     await auditChannel(tx, actor, "remove-channel", await lockChannel(tx, channelId));
     await deleteChannel(tx, channelId);
   });
 }
 
-export async function testChannel(context: Context, channelId: number): Promise<Delivery> {
-  const { db } = context.store;
+async function testChannel(call: Call, channelId: number): Promise<Delivery> {
+  const { db } = call.store;
   const { name } = await getChannel(db, channelId);
   const claimed = await claimTest(db, channelId, plainMessage("test", `Test of the channel ${name}`));
-  await tryDelivery(context, claimed);
+  await tryDelivery(call, claimed);
   const delivery = await getDelivery(db, claimed.id);
   if (delivery.status === "delivered") await hurryChannel(db, channelId);
   return delivery;
 }
+
+const CHANNELS = sheet<Channel>(
+  "channels",
+  `id name kind enabled origin recipients tags minSeverity kinds nextDigestAt pendingCount lastDeliveryStatus
+  lastDeliveryOutcome`,
+  ({ smtp, routing, lastDelivery }) => ({
+    ...fieldsOf(lastDelivery, ["status", "outcome"], "lastDelivery"),
+    recipients: smtp?.to.join(", ") ?? null,
+    tags: routing.tags.join(", "),
+    minSeverity: routing.minSeverity,
+    kinds: routing.kinds?.join(", ") ?? "all",
+  }),
+);
+
+const channelPage = ({ store }: Call, query: PageQuery): Promise<Page<Channel>> =>
+  listChannels(store.db, query);
+
+export const channelEndpoints = {
+  listChannels: endpoint("GET /alert-channels", "viewer", "List channels", channelPage, { query: pageQuery }),
+  addChannel: endpoint(
+    "POST /alert-channels",
+    "admin",
+    "Add a channel",
+    (call, channel) => writeChannel(call, null, channel),
+    { status: 201, body: channelInput },
+  ),
+  getChannel: endpoint(
+    "GET /alert-channels/{id}",
+    "viewer",
+    "One channel, without its secrets",
+    ({ store }, id) => getChannel(store.db, id),
+    { versioned: CHANNEL_VERSION },
+  ),
+  replaceChannel: endpoint(
+    "PUT /alert-channels/{id}",
+    "admin",
+    "Replace a channel, except the secrets that are left out",
+    writeChannel,
+    { body: channelInput, versioned: CHANNEL_VERSION },
+  ),
+  removeChannel: endpoint(
+    "DELETE /alert-channels/{id}",
+    "admin",
+    "Remove a channel and its deliveries",
+    removeChannel,
+  ),
+  testChannel: endpoint("POST /alert-channels/{id}/test", "admin", "Send a test message", testChannel),
+  exportChannels: listExport("GET /alert-channels/export", "Export the channels", CHANNELS, channelPage),
+};

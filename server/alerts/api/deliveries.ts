@@ -1,19 +1,16 @@
-import type { Context } from "../../api/context.ts";
 import { audit } from "../../audit/store.ts";
-import type { AlertsApi } from "../../model/alerts-api.ts";
+import { listExport } from "../../platform/exports/endpoints.ts";
+import { sheet } from "../../platform/exports/sheet.ts";
+import type { Call } from "../../platform/feature.ts";
 import { formatCounted } from "../../platform/format/quantities.ts";
-import type { Actor } from "../../platform/model/access.ts";
+import { endpoint } from "../../platform/http/endpoint.ts";
+import type { Page } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import type { Delivery } from "../model/channel.ts";
+import { type Delivery, type DeliveryQuery, deliveryQuery } from "../model/channel.ts";
 import { getChannel } from "../store/channels.ts";
-import { getDelivery } from "../store/deliveries.ts";
+import { getDelivery, listDeliveries } from "../store/deliveries.ts";
 import { discardDeliveries, hurryChannel, reviveDeliveries, type Selection } from "../store/outbox.ts";
-
-type UndeliveredApi = Pick<
-  AlertsApi,
-  "retryDelivery" | "discardDelivery" | "retryFailedDeliveries" | "discardFailedDeliveries"
->;
 
 async function getUndelivered(tx: Queries, deliveryId: number): Promise<Delivery> {
   const delivery = await getDelivery(tx, deliveryId);
@@ -28,35 +25,72 @@ async function retry(tx: Queries, channelId: number, selection: Selection): Prom
   await hurryChannel(tx, channelId);
 }
 
-/** What a person does about messages that have not got through. */
-export function undeliveredApi({ store: { db } }: Context, actor: Actor): UndeliveredApi {
-  const discarding = { actor: actor.name, action: "discard-messages", outcome: "succeeded" };
-  return {
-    retryDelivery: (deliveryId) =>
+const DELIVERIES = sheet<Delivery>(
+  "deliveries",
+  "id createdAt channelId channelName type title status tryCount lastTriedAt outcome nextTryAt messageId",
+);
+
+const DISCARDING = { action: "discard-messages", outcome: "succeeded" };
+const deliveryPage = ({ store }: Call, query: DeliveryQuery): Promise<Page<Delivery>> =>
+  listDeliveries(store.db, query);
+
+export const deliveryEndpoints = {
+  listDeliveries: endpoint("GET /alert-deliveries", "viewer", "The delivery log", deliveryPage, {
+    query: deliveryQuery,
+  }),
+  retryDelivery: endpoint(
+    "POST /alert-deliveries/{id}/retry",
+    "operator",
+    "Make a pending or failed delivery due now",
+    ({ store: { db } }, deliveryId) =>
       db.$transaction(async (tx) => {
         await retry(tx, (await getUndelivered(tx, deliveryId)).channelId, { deliveryId });
         return getDelivery(tx, deliveryId);
       }),
-    retryFailedDeliveries: (channelId) =>
-      db.$transaction(async (tx) => {
-        await retry(tx, channelId, { channelId });
-        return getChannel(tx, channelId);
-      }),
-    discardDelivery: (deliveryId) =>
+    { hasLongId: true },
+  ),
+  discardDelivery: endpoint(
+    "POST /alert-deliveries/{id}/discard",
+    "operator",
+    "Give up a pending or failed delivery",
+    ({ store: { db }, actor }, deliveryId) =>
       db.$transaction(async (tx) => {
         const { channelName, title } = await getUndelivered(tx, deliveryId);
         if ((await discardDeliveries(tx, { deliveryId }, actor.name)) === 0)
           throw new Problem("conflict", "This message is being sent.", { fix: "Try again in a moment." });
-        await audit(tx, { ...discarding, subject: channelName, detail: title });
+        await audit(tx, { ...DISCARDING, actor: actor.name, subject: channelName, detail: title });
         return getDelivery(tx, deliveryId);
       }),
-    discardFailedDeliveries: (channelId) =>
+    { hasLongId: true },
+  ),
+  retryFailedDeliveries: endpoint(
+    "POST /alert-channels/{id}/retry",
+    "operator",
+    "Retry all of a channel's failed deliveries",
+    ({ store: { db } }, channelId) =>
+      db.$transaction(async (tx) => {
+        await retry(tx, channelId, { channelId });
+        return getChannel(tx, channelId);
+      }),
+  ),
+  discardFailedDeliveries: endpoint(
+    "POST /alert-channels/{id}/discard",
+    "operator",
+    "Give up all of a channel's failed deliveries",
+    ({ store: { db }, actor }, channelId) =>
       db.$transaction(async (tx) => {
         const count = await discardDeliveries(tx, { channelId }, actor.name);
         const channel = await getChannel(tx, channelId);
         const detail = `${formatCounted(count, "failed message")}.`;
-        if (count > 0) await audit(tx, { ...discarding, subject: channel.name, detail });
+        if (count > 0) await audit(tx, { ...DISCARDING, actor: actor.name, subject: channel.name, detail });
         return channel;
       }),
-  };
-}
+  ),
+  exportDeliveries: listExport(
+    "GET /alert-deliveries/export",
+    "Export deliveries",
+    DELIVERIES,
+    deliveryPage,
+    deliveryQuery,
+  ),
+};

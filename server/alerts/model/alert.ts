@@ -1,9 +1,8 @@
 import { z } from "zod";
 import { type FindingCounts, SEVERITIES, type Severity } from "../../findings/model/finding.ts";
-import { instant } from "../../history/model.ts";
-import { text } from "../../platform/connections/model.ts";
-import { tagInput } from "../../platform/model/inputs.ts";
+import { tagInput, text } from "../../platform/model/inputs.ts";
 import { idParameter, pageQuery } from "../../platform/model/paging.ts";
+import { instant } from "../../platform/model/time.ts";
 
 export const ALERT_KINDS = [
   "finding-opened",

@@ -1,8 +1,7 @@
 import { Cron } from "croner";
 import { z } from "zod";
 import { SEVERITIES } from "../../findings/model/finding.ts";
-import { text } from "../../platform/connections/model.ts";
-import { tagsInput } from "../../platform/model/inputs.ts";
+import { tagsInput, text } from "../../platform/model/inputs.ts";
 import { idParameter, pageQuery } from "../../platform/model/paging.ts";
 import { timeZoneInput } from "../../platform/model/schedule.ts";
 import { type AlertMessage, alertKindInput } from "./alert.ts";

@@ -7,13 +7,15 @@ import { startCommand } from "../../../test/command.ts";
 import { openLeafwatch, PATIENTLY } from "../../../test/leafwatch.ts";
 import { startServer } from "../../../test/postgres.ts";
 import { startMailServer, startReceiver } from "../../../test/receivers.ts";
-import { createApi } from "../../api/create-api.ts";
+import { ENDPOINTS, FEATURES } from "../../features.ts";
+import { apiOf } from "../../platform/http/endpoint.ts";
 import { freePort } from "../../platform/local-postgres/scratch-cluster.ts";
 import { LOCAL_ADMIN } from "../../platform/model/access.ts";
 import { DAY_MS } from "../../platform/model/time.ts";
 import { createVault } from "../../platform/store/key/vault.ts";
-import { cutoffsAt, deleteExpiredRows } from "../../platform/store/retention-rules.ts";
+import { deleteExpiredRows } from "../../platform/store/retention-rules.ts";
 import { startWorker } from "../../runs/worker.ts";
+import { cutoffsAt, retentionRules } from "../../storage/store/retention.ts";
 import { channelInput } from "../model/channel.ts";
 import { raiseAlerts } from "../raise.ts";
 import { claimDue, recordTry } from "../store/outbox.ts";
@@ -326,7 +328,8 @@ test("pruning keeps a failed message until it is discarded", async () => {
   await raise("1");
   await recordTry(db, (await claimDue(db))[0], { status: "final", outcome: "Gone." });
   const cutoffs = cutoffsAt(new Date(Date.now() + 100 * DAY_MS), { rawDays: 1000, rollUpDays: 1000 });
-  const pruned = () => deleteExpiredRows(db, cutoffs, new AbortController().signal).then(() => log());
+  const pruned = () =>
+    deleteExpiredRows(db, retentionRules(FEATURES), cutoffs, new AbortController().signal).then(() => log());
   expect(await pruned()).toMatchObject([{ status: "failed" }]);
   await api.discardFailedDeliveries(channel.id);
   expect(await pruned()).toEqual([]);
@@ -379,7 +382,7 @@ test("secrets are kept through an edit, never shown, and never taken to another 
   expect(JSON.stringify([stored, await api.listChannels(PAGE), await log()])).not.toContain("hunter2");
 
   const vault = createVault("another key, long enough");
-  const stranger = createApi({ ...leafwatch.context, vault }, LOCAL_ADMIN);
+  const stranger = apiOf(ENDPOINTS, { ...leafwatch.context, vault, actor: LOCAL_ADMIN });
   expect(await stranger.testChannel(webhook.id)).toMatchObject({
     status: "failed",
     outcome: expect.stringContaining("type them again"),

@@ -1,9 +1,9 @@
 import { setMaxListeners } from "node:events";
+import type { Services, Stoppable } from "../../platform/feature.ts";
 import { describeError, isProblem } from "../../platform/model/problem.ts";
-import { type Repeater, repeat } from "../../platform/queue/repeat.ts";
-import type { Services } from "../../platform/services.ts";
-import { readDashboardAddress } from "../../store/dashboard-address.ts";
+import { repeat } from "../../platform/queue/repeat.ts";
 import type { TryResult } from "../model/channel.ts";
+import { readDashboardAddress } from "../store/alerts.ts";
 import { loadDestination } from "../store/channels.ts";
 import { type Claimed, claimDue, fixBody, recordTry, renewClaim } from "../store/outbox.ts";
 import { reviseDelivery } from "./revise-delivery.ts";
@@ -50,7 +50,7 @@ export async function tryDelivery(services: Services, due: Claimed, shutdown?: A
 }
 
 /** Sends what is due, to all channels at once. Stopping cuts its tries short, and leaves them to be made again. */
-export function startCourier(services: Services): Repeater {
+export function startCourier(services: Services): Stoppable {
   const { store, log } = services;
   const shutdown = new AbortController();
   setMaxListeners(0, shutdown.signal);

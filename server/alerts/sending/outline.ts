@@ -1,6 +1,5 @@
-import { formatNames } from "../../catalog/format/labels.ts";
 import { formatFindingCounts, SEVERITY_LABELS } from "../../findings/format/findings.ts";
-import { formatBytes, formatCount, formatCounted } from "../../platform/format/quantities.ts";
+import { formatBytes, formatCount, formatCounted, formatNames } from "../../platform/format/quantities.ts";
 import { formatAlertLevel, formatSubject } from "../format.ts";
 import type { Alert, AlertMessage, Digest } from "../model/alert.ts";
 

@@ -1,4 +1,5 @@
 import { describeError, errorCode, isProblem } from "../../platform/model/problem.ts";
+import type { SendingSettings } from "../../platform/settings.ts";
 import type { AlertMessage } from "../model/alert.ts";
 import type { ChannelKind, Destination, TryResult } from "../model/channel.ts";
 import { guardedAgainstLinkLocal } from "./addresses.ts";
@@ -10,13 +11,6 @@ import { type Envelope, signatureHeaders, webhookBody } from "./webhook.ts";
 
 /** For all of one try, so that a receiver cannot hold it by answering slowly. */
 const TRY_SECONDS = 15;
-
-/** What the operator of Leafwatch decides, and its users do not. */
-export interface SendingSettings {
-  /** Without a slash at the end. Null stands for the address that the dashboard listens on. */
-  publicUrl: string | null;
-  allowsLinkLocal: boolean;
-}
 
 export function renderBody(
   kind: ChannelKind,

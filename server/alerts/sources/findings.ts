@@ -1,16 +1,9 @@
+import type { FindingNews } from "../../findings/diagnose-cluster.ts";
 import { FINDING_KIND_LABELS } from "../../findings/format/findings.ts";
-import type { FindingKind } from "../../findings/model/finding.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { formatSubject } from "../format.ts";
 import { raiseAlerts } from "../raise.ts";
 import { readAlertedFindings } from "../store/watches.ts";
-
-export interface FindingNews {
-  indexId: number;
-  kind: FindingKind;
-  event: "opened" | "worsened" | "closed";
-  summary: string;
-}
 
 export async function alertFindings(
   tx: Queries,

@@ -1,3 +1,4 @@
+import type { OperationEvent } from "../../maintenance/execute-operation.ts";
 import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../../maintenance/format.ts";
 import type { OperationSummary } from "../../maintenance/model/operation.ts";
 import { formatBytes } from "../../platform/format/quantities.ts";
@@ -6,7 +7,6 @@ import { formatSubject } from "../format.ts";
 import type { AlertEvent } from "../model/alert.ts";
 import { raiseAlerts } from "../raise.ts";
 
-type OperationEvent = "ended" | "clean-up-pending" | "clean-up-ended";
 type Words = Pick<AlertEvent, "kind" | "severity" | "isResolved" | "title"> & { summary: string };
 
 function describeEnding(operation: OperationSummary, target: string): Words {

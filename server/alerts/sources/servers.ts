@@ -1,12 +1,12 @@
-import type { ConnectionReport, Server } from "../../clusters/model/settings.ts";
+import type { ConnectionReport } from "../../clusters/model/report.ts";
 import { lockClusters } from "../../clusters/store/locks.ts";
 import { formatGap } from "../../findings/format/verdict.ts";
 import { blindSpots, type Gap, type Verdict } from "../../findings/model/verdict.ts";
-import { scannedInstead } from "../../fleet/model/server.ts";
+import { type Server, scannedInstead } from "../../fleet/model/server.ts";
 import { describeFailedConnection } from "../../fleet/model/server-state.ts";
 import { isOverdue, STALE_GRACE_MS } from "../../fleet/model/staleness.ts";
-import { isWithin } from "../../model/hours.ts";
 import { formatSpan } from "../../platform/format/times.ts";
+import { isWithin } from "../../platform/model/schedule.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
 import type { AlertEvent } from "../model/alert.ts";
 import { raiseAlerts } from "../raise.ts";

@@ -3,6 +3,7 @@ import { Problem } from "../../platform/model/problem.ts";
 import { fromJson, isUniqueViolation, toIso, toJson, toNullableJson } from "../../platform/store/columns.ts";
 import type { AlertChannel as ChannelRow } from "../../platform/store/generated/client.ts";
 import type { Vault } from "../../platform/store/key/vault.ts";
+import { columns, type Versioned } from "../../platform/store/settings-versions.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import {
   type Channel,
@@ -133,3 +134,13 @@ export function lockDueDigests(tx: Queries, now: Date): Promise<(Route & { diges
 export async function setNextDigest(tx: Queries, id: number, at: Date | null): Promise<void> {
   await tx.alertChannel.update({ where: { id }, data: { nextDigestAt: at } });
 }
+
+export const CHANNEL_VERSION: Versioned = {
+  settings: (db, id) =>
+    db.alertChannel.findUnique({
+      where: { id },
+      select: columns("name", "enabled", "routing", "digest", "smtp", "origin"),
+    }),
+  secrets: (db, id) =>
+    db.alertChannel.findUnique({ where: { id }, select: columns("encryptedUrl", "encryptedSecret") }),
+};

@@ -71,3 +71,16 @@ export async function countFailed(db: Queries, channelId: number | null = null):
     WHERE ${IS_FAILED_ALERT} AND channel_id = coalesce(${channelId}::int, channel_id)`;
   return count;
 }
+
+export interface DeliveryBacklog {
+  pendingCount: number;
+  /** 0 if none waits. */
+  waitSeconds: number;
+}
+
+export async function readDeliveryBacklog(db: Queries): Promise<DeliveryBacklog> {
+  const [backlog] = await db.$queryRaw<[DeliveryBacklog]>`
+    SELECT count(*)::int AS "pendingCount", greatest(extract(epoch FROM now() - min(created_at)), 0)::float8 AS "waitSeconds"
+    FROM alert_deliveries WHERE status = 'pending' AND channel_id IN (SELECT id FROM alert_channels WHERE enabled)`;
+  return backlog;
+}

@@ -1,9 +1,10 @@
 import { DATABASES_WITH_TOTALS, IS_COUNTED, SUMMED_GAIN_BYTES } from "../../catalog/store/database-totals.ts";
-import type { Server } from "../../clusters/model/settings.ts";
-import { fleetVerdict, formatGap } from "../../findings/format/verdict.ts";
+import { formatGap } from "../../findings/format/verdict.ts";
 import type { Severity } from "../../findings/model/finding.ts";
 import { blindSpots } from "../../findings/model/verdict.ts";
 import { FINDING_STATE } from "../../findings/store/findings.ts";
+import { fleetVerdict } from "../../fleet/format.ts";
+import type { Server } from "../../fleet/model/server.ts";
 import { serverState } from "../../fleet/model/server-state.ts";
 import { findServers } from "../../fleet/store/servers.ts";
 import { DAY_MS } from "../../platform/model/time.ts";

@@ -56,6 +56,7 @@ export async function saveTrouble(tx: Queries, id: number, trouble: Trouble | nu
 
 export interface Pulse {
   id: number;
+  name: string;
   schedule: Schedule;
   budget: Budget;
   expectedSince: Date;
@@ -71,7 +72,7 @@ export interface Pulse {
 export function readPulses(db: Queries, serverId: number | null = null): Promise<Pulse[]> {
   const snapshots = Prisma.sql`FROM runs WHERE server_id = v.id AND kind = 'snapshot' AND index_id IS NULL`;
   return db.$queryRaw`
-    SELECT v.id, v.schedule, v.budget, v.expected_since AS "expectedSince", v.trouble,
+    SELECT v.id, v.name, v.schedule, v.budget, v.expected_since AS "expectedSince", v.trouble,
       (SELECT finished_at ${snapshots} AND status IN ('succeeded', 'partial') AND finished_at <= ${LATEST_TIME} ORDER BY id DESC LIMIT 1) AS "snapshotAt",
       (SELECT error ${snapshots} AND finished_at IS NOT NULL ORDER BY id DESC LIMIT 1) AS error,
       (SELECT min(started_at) FROM runs WHERE server_id = v.id AND status = 'running' AND NOT cancel_requested

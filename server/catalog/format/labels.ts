@@ -1,7 +1,6 @@
-import type { WatchedIndex } from "../../indexes/model.ts";
-import { formatCount, formatShare } from "../../platform/format/quantities.ts";
-import type { BufferState } from "../../timings/model.ts";
-import type { Figures, ReadPath, Source } from "../model/figures.ts";
+import type { Source } from "../../clusters/model/report.ts";
+import { formatCount, formatShare, PAGE_BYTES } from "../../platform/format/quantities.ts";
+import type { Figures, ReadPath } from "../model/figures.ts";
 
 const SOURCES: Record<Source, string> = {
   exact: "exact scan",
@@ -19,26 +18,12 @@ export function isScanned(source: Source | null): boolean {
   return source === "exact" || source === "sampled";
 }
 
-/** A sample can miss the few leaves of a drained index, so only a full scan shows that there are none. */
-export function isEmptyIndex({ leafPages, source }: Pick<Figures, "leafPages" | "source">): boolean {
-  return leafPages === 0 && source !== "sampled";
-}
-
 /** What a server offers. The extension chooses between exact and sampled for each index. */
 export function formatServerSource(source: Source | null): string {
   return isScanned(source) ? "leafwatch extension" : formatSource(source);
 }
 
-/** "a, b and 3 more". */
-export function formatNames(names: string[], most: number, total = names.length): string {
-  const shown = names.slice(0, most);
-  const parts = total > shown.length ? [...shown, `${formatCount(total - shown.length)} more`] : shown;
-  return parts.length > 1 ? `${parts.slice(0, -1).join(", ")} and ${parts.at(-1)}` : parts.join("");
-}
-
 export type Coverage = Pick<Figures, "source" | "scannedPages" | "sizeBytes">;
-
-export const PAGE_BYTES = 8192;
 
 export function filePages({ sizeBytes }: Pick<Figures, "sizeBytes">): number | null {
   return sizeBytes === null ? null : Math.ceil(sizeBytes / PAGE_BYTES);
@@ -66,12 +51,6 @@ export const READ_PATH_LABELS: Record<ReadPath, string> = {
   plain: "one block at a time",
 };
 
-export const BUFFER_STATE_LABELS: Record<BufferState, string> = {
-  "shared-buffers": "In shared buffers",
-  "outside-shared-buffers": "Outside shared buffers",
-  mixed: "Partly in shared buffers",
-};
-
 const ACCESS_METHODS = new Map([
   ["btree", "B-tree"],
   ["hash", "hash"],
@@ -88,15 +67,6 @@ export function isKnownAccessMethod(accessMethod: string): boolean {
 
 export function formatAccessMethod(accessMethod: string): string {
   return ACCESS_METHODS.get(accessMethod) ?? accessMethod;
-}
-
-/** A TOAST index is listed under the table that it serves, which lives in some other schema. */
-export function formatTable({
-  schema,
-  tableSchema,
-  table,
-}: Pick<WatchedIndex, "schema" | "tableSchema" | "table">): string {
-  return `${schema === "pg_toast" ? "TOAST of " : ""}${tableSchema}.${table}`;
 }
 
 /** "bucketPages" becomes "Bucket pages". */

@@ -1,8 +1,4 @@
-/**
- * Where figures come from: `exact` and `sampled` are the leafwatch extension reading every page or
- * some, `pgstattuple` is the stock extension, and `estimate` is the catalog.
- */
-export type Source = "exact" | "sampled" | "pgstattuple" | "estimate";
+import type { Source } from "../../clusters/model/report.ts";
 
 /** How pages were fetched: a read stream, look-ahead hints, or one block at a time. */
 export type ReadPath = "stream" | "prefetch" | "plain";

@@ -1,5 +1,3 @@
-import type { Summarised } from "../../platform/model/summary.ts";
-
 /** `hidden`: this role may not see what the session does. */
 export type HolderTask = "index-build" | "backup" | "replication" | "background" | "leafwatch" | "hidden";
 
@@ -28,12 +26,6 @@ export interface Horizon {
   ageTransactions: number;
   /** Null when nothing holds the horizon back. */
   holder: HorizonHolder | null;
-}
-
-/** Where it stands for several readings, it is the one that reaches furthest back. */
-export interface HorizonPoint extends Horizon, Summarised<"ageTransactions"> {
-  /** Snapshots are missing before this point: draw no line up to it. */
-  startsSegment: boolean;
 }
 
 /** What only the primary can tell of a database. */

@@ -1,10 +1,6 @@
-import type { Unread } from "../../clusters/model/report.ts";
-import type { Check } from "../../clusters/model/settings.ts";
-import type { CatalogDatabase } from "../../model/database.ts";
+import type { Check, Source, Unread } from "../../clusters/model/report.ts";
 import type { NodeProgress } from "./continuity.ts";
-import type { Figures, Source } from "./figures.ts";
 import type { Conditions } from "./horizon.ts";
-import type { Layout } from "./layout.ts";
 import type { IndexStructure } from "./structure.ts";
 import type { Counters } from "./usage.ts";
 
@@ -60,36 +56,6 @@ export interface Listing {
   walPosition: number | null;
 }
 
-export interface Skip {
-  /**
-   * `error` is a failure; `limit` is a known bound on what can be measured; `gone` is a dropped index;
-   * `unchanged` keeps the last figures; `postponed` leaves the index to a run that has budget for it.
-   */
-  kind: "error" | "limit" | "gone" | "unchanged" | "postponed";
-  reason: string;
-}
-
-/** What came of one attempt at one index. An index that was skipped may still have its size, or an estimate. */
-export interface Outcome {
-  figures: Figures | null;
-  layout: Layout | null;
-  definition: string | null;
-  skip: Skip | null;
-  /** The figures only stand in for a scan that the budget did not allow. */
-  isStandIn: boolean;
-  /** From an estimate, to compare later states with. */
-  bytesPerRow: number | null;
-}
-
-export const NO_OUTCOME: Outcome = {
-  figures: null,
-  layout: null,
-  definition: null,
-  skip: null,
-  isStandIn: false,
-  bytesPerRow: null,
-};
-
 /** PostgreSQL numbers the suffix if it must, and shortens the rest of the name to fit. */
 export function isRebuildLeftover(name: string): boolean {
   return /_cc(new|old)\d*$/.test(name);
@@ -113,3 +79,53 @@ export type JudgedTraits = Pick<
 
 /** PostgreSQL's default. */
 export const BTREE_FILL_FACTOR_PERCENT = 90;
+
+/** A database as the watched server's catalog has it now. */
+export interface CatalogDatabase {
+  oid: number;
+  name: string;
+  /** The one that the connection names. Behind a pooler, that name may be an alias. */
+  isEntry: boolean;
+  /** Why the catalog already shows that this role cannot connect. */
+  refusal: string | null;
+  /**
+   * A template, one that takes no connections, or a managed service's own. Patterns do not reach it: it counts
+   * only if it was watched before, or is included by its exact name.
+   */
+  isSetAside?: boolean;
+}
+
+export interface WatchedDatabase {
+  name: string;
+  /** False if the server's patterns leave it out, or another server watches it. Its history is kept. */
+  isWatched: boolean;
+  /** The server that watches it instead, where one node was added twice. */
+  watchedThrough: { serverId: number; name: string } | null;
+  /** The best source that it allowed when it was last listed. */
+  source: Source | null;
+  /** Why it could not be listed on the last try, with the fix. */
+  problem: string | null;
+  /** What stands between it and a better source. The commands are to be run in this database. */
+  checks: Check[];
+  listedAt: string | null;
+  indexCount: number | null;
+  sizeBytes: number | null;
+  reclaimableBytes: number | null;
+}
+
+export function hasIndexes({ isWatched, indexCount }: WatchedDatabase): boolean {
+  return isWatched && Boolean(indexCount);
+}
+
+export function isRefused({ isWatched, problem }: WatchedDatabase): boolean {
+  return isWatched && problem !== null;
+}
+
+export interface IndexEvent {
+  /** After a `break`, as when a server is restored, the figures are of another copy of the index. */
+  kind: "rebuilt" | "renamed" | "dropped" | "vacuumed" | "reset" | "break";
+  /** When a snapshot noticed it. For `vacuumed`, the end of the last VACUUM before a snapshot. */
+  at: string;
+  /** For `renamed`, the earlier name. For `reset`, the server whose counters started again. For `break`, why. */
+  detail: string | null;
+}

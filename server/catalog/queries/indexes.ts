@@ -84,7 +84,7 @@ function toIndex(row: Row, foreignKeys: ForeignKey[]): CatalogIndex {
  * Every index, apart from temporary ones, the system's own, and the inner levels of a partition tree. It
  * calls no function that locks a relation, so one locked table cannot hold up the list.
  */
-export async function listIndexes(
+export async function readIndexes(
   session: Session,
   names: NameReader,
   counters: Sql = COUNTERS,

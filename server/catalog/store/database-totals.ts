@@ -1,4 +1,3 @@
-import type { FindingCounts } from "../../findings/model/finding.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
 
@@ -84,21 +83,4 @@ export async function refreshAllTotals({ db }: Pick<Store, "db">): Promise<void>
   const clusters = await db.$queryRaw<{ id: number }[]>`
     SELECT DISTINCT cluster_id AS id FROM databases WHERE id IN (SELECT database_id FROM stale_totals)`;
   for (const { id } of clusters) await db.$transaction((tx) => refreshTotals(tx, id));
-}
-
-/** Of open findings that are neither snoozed nor dismissed, by cluster: those given, or all. */
-export async function countFindings(db: Queries, clusterIds?: number[]): Promise<Map<number, FindingCounts>> {
-  const wanted = clusterIds
-    ? Prisma.sql`d.is_watched AND d.cluster_id = ANY (${clusterIds}::int[])`
-    : Prisma.sql`d.is_watched`;
-  const rows = await db.$queryRaw<({ id: number } & FindingCounts)[]>`
-    SELECT id, sum(critical)::int AS critical, sum(warning)::int AS warning, sum(info)::int AS info FROM (
-      SELECT d.cluster_id AS id, t.critical_count AS critical, t.warning_count AS warning, t.info_count AS info
-      FROM ${DATABASES_WITH_TOTALS} WHERE ${wanted}
-      UNION ALL
-      SELECT d.cluster_id, -(f.severity = 'critical')::int, -(f.severity = 'warning')::int, -(f.severity = 'info')::int
-      FROM findings f JOIN indexes i ON i.id = f.index_id JOIN databases d ON d.id = i.database_id
-      WHERE f.is_open AND (f.is_dismissed OR f.snoozed_until > now()) AND ${wanted}
-    ) AS counted GROUP BY id`;
-  return new Map(rows.map(({ id, ...counts }) => [id, counts]));
 }

@@ -1,10 +1,8 @@
-import { saveHorizon } from "../../history/store/horizons.ts";
-import type { CatalogDatabase, WatchedDatabase } from "../../model/database.ts";
 import type { Page, PageQuery } from "../../platform/model/paging.ts";
-import { toIso, toJson, toNullableJson } from "../../platform/store/columns.ts";
+import { toIso, toJson } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import type { Listing } from "../model/listing.ts";
+import type { CatalogDatabase, Listing, WatchedDatabase } from "../model/listing.ts";
 import {
   DATABASES_WITH_TOTALS,
   markDatabaseStale,
@@ -135,19 +133,6 @@ export async function listDatabases(
     LIMIT ${limit} OFFSET ${offset}`;
   const total = await db.database.count({ where: { clusterId, droppedAt: null } });
   return { items: rows.map((row) => ({ ...row, listedAt: toIso(row.listedAt) })), total, limit, offset };
-}
-
-/** What only the primary can tell. */
-export async function savePrimaryReading(
-  tx: Queries,
-  id: number,
-  { walPosition, conditions }: Listing,
-): Promise<void> {
-  await tx.database.updateMany({
-    where: { id },
-    data: { walPosition, conditions: toNullableJson(conditions) },
-  });
-  if (conditions?.horizon) await saveHorizon(tx, id, conditions.horizon);
 }
 
 /** Whether a standby at this position has all the changes that the primary's counters have shown. */

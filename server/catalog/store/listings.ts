@@ -1,6 +1,6 @@
-import type { IndexEvent } from "../../history/model.ts";
+import { Problem } from "../../platform/model/problem.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import type { CatalogIndex } from "../model/listing.ts";
+import type { CatalogIndex, IndexEvent } from "../model/listing.ts";
 
 // Keeps the stored indexes in step with a watched database's catalog. Rows travel as JSON, since there can
 // be a hundred thousand and Prisma's own mapping would take most of a run's time.
@@ -82,4 +82,48 @@ export async function setParents(tx: Queries, pairs: { id: number; parent: numbe
   await tx.$executeRaw`UPDATE indexes i SET parent_id = given.parent
     FROM json_to_recordset(${JSON.stringify(pairs)}::json) AS given (id int, parent int)
     WHERE i.id = given.id AND i.parent_id IS DISTINCT FROM given.parent`;
+}
+
+export interface StructureChange {
+  id: number;
+  structure: string;
+  /** Its stored definition no longer creates it. */
+  isRedefined: boolean;
+}
+
+/** In one statement, since an upgrade of Leafwatch changes every structure. A redefined index is measured again. */
+export async function saveStructures(tx: Queries, changes: StructureChange[]): Promise<void> {
+  await tx.$executeRaw`
+    WITH saved AS (
+      UPDATE indexes i SET structure = given.structure, definition = CASE WHEN NOT "isRedefined" THEN i.definition END
+      FROM json_to_recordset(${JSON.stringify(changes)}::json) AS given (id int, structure text, "isRedefined" boolean)
+      WHERE i.id = given.id RETURNING i.id, "isRedefined"
+    )
+    UPDATE index_states SET change_mark = NULL WHERE index_id IN (SELECT id FROM saved WHERE "isRedefined")`;
+}
+
+export function indexNotFound(indexId: number): Problem {
+  return new Problem("not-found", `There is no index ${indexId}.`, {
+    fix: "Its server may have been removed.",
+  });
+}
+
+export interface IndexLocation {
+  /** The node of its cluster that is scanned. */
+  serverId: number;
+  schema: string;
+  name: string;
+  firstSeenAt: Date;
+  unchangedAt: Date | null;
+}
+
+/** Also the check that the index exists. */
+export async function locateIndex(db: Queries, indexId: number): Promise<IndexLocation> {
+  const [row] = await db.$queryRaw<IndexLocation[]>`
+    SELECT v.id AS "serverId", i.schema_name AS schema, i.name, i.first_seen_at AS "firstSeenAt",
+      (SELECT unchanged_at FROM index_states WHERE index_id = i.id) AS "unchangedAt"
+    FROM indexes i JOIN databases d ON d.id = i.database_id JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
+    WHERE i.id = ${indexId}`;
+  if (!row) throw indexNotFound(indexId);
+  return row;
 }

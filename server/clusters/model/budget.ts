@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { hoursInput } from "../../model/hours.ts";
+import { hoursInput } from "../../platform/model/schedule.ts";
 
 function whole(unit: string, least: number): z.ZodNumber {
   return z

@@ -1,3 +1,42 @@
+export interface Check {
+  topic:
+    | "connection"
+    | "version"
+    | "extension"
+    | "pgstattuple"
+    | "statistics"
+    | "privileges"
+    | "readings"
+    | "streaming";
+  status: "ok" | "warning" | "failed";
+  /** What was found, in a sentence. */
+  summary: string;
+  fix: string | null;
+  /** What to run, in order, to apply the fix. */
+  commands: { language: "sql" | "shell"; text: string }[];
+}
+
+/** What a server allowed when it was last contacted. */
+export interface ConnectionReport {
+  checkedAt: string;
+  connected: boolean;
+  /** Such as "18.6". */
+  serverVersion: string | null;
+  /** The best source in the connection's own database. Null if it could not be reached. */
+  source: Source | null;
+  /** Whether streaming on and off are different code there, so that timing them means something. */
+  canStream: boolean;
+  checks: Check[];
+  /** What it would not tell of itself. */
+  unread: Unread[];
+}
+
+/**
+ * Where figures come from: `exact` and `sampled` are the leafwatch extension reading every page or
+ * some, `pgstattuple` is the stock extension, and `estimate` is the catalog.
+ */
+export type Source = "exact" | "sampled" | "pgstattuple" | "estimate";
+
 /**
  * What a server may refuse to tell. Without one of these, a snapshot still measures. A reading is a blind spot
  * if a finding could be missed, or be wrong, for want of it.

@@ -1,15 +1,27 @@
 import { z } from "zod";
-import type { Source } from "../../catalog/model/figures.ts";
-import type { FindingCounts } from "../../findings/model/finding.ts";
-import type { Verdict } from "../../findings/model/verdict.ts";
-import { ALL_DATABASES, type DatabaseFilter, databaseFilterInput } from "../../model/database.ts";
-import { type Address, connectionInput, intactText } from "../../platform/connections/model.ts";
-import { tagsInput } from "../../platform/model/inputs.ts";
+import { connectionInput } from "../../platform/connections/model.ts";
+import { intactText, tagsInput } from "../../platform/model/inputs.ts";
+import { matchesPattern } from "../../platform/model/patterns.ts";
 import { type Schedule, scheduleInput } from "../../platform/model/schedule.ts";
-import type { Run } from "../../runs/model.ts";
-import { type Budget, budgetInput, DEFAULT_BUDGET } from "./budget.ts";
-import type { Cluster } from "./nodes.ts";
-import type { Unread } from "./report.ts";
+import { budgetInput, DEFAULT_BUDGET } from "./budget.ts";
+
+const patterns = z
+  .array(intactText(200).min(1, "A pattern cannot be empty."))
+  .max(100, "Give at most 100 patterns.");
+
+/** In a pattern, `*` stands for any text and `?` for one character. Letter case matters. */
+export const databaseFilterInput = z.strictObject({
+  include: patterns.min(1, "Give at least one pattern, or * for every database.").default(["*"]),
+  exclude: patterns.default([]),
+});
+export type DatabaseFilter = z.output<typeof databaseFilterInput>;
+
+export const ALL_DATABASES: DatabaseFilter = databaseFilterInput.parse({});
+
+export function isIncluded({ include, exclude }: DatabaseFilter, name: string): boolean {
+  const matches = (pattern: string): boolean => matchesPattern(pattern, name);
+  return include.some(matches) && !exclude.some(matches);
+}
 
 export const DEFAULT_SCHEDULE: Schedule = { kind: "interval", seconds: 3600 };
 export const DEFAULT_TIMING_MAX_BYTES = 256 * 1024 * 1024;
@@ -61,79 +73,3 @@ export const connectionTestInput = z.strictObject({
   serverId: z.int32().positive().optional(),
 });
 export type ConnectionTestRequest = z.output<typeof connectionTestInput>;
-
-export interface Check {
-  topic:
-    | "connection"
-    | "version"
-    | "extension"
-    | "pgstattuple"
-    | "statistics"
-    | "privileges"
-    | "readings"
-    | "streaming";
-  status: "ok" | "warning" | "failed";
-  /** What was found, in a sentence. */
-  summary: string;
-  fix: string | null;
-  /** What to run, in order, to apply the fix. */
-  commands: { language: "sql" | "shell"; text: string }[];
-}
-
-/** What a server allowed when it was last contacted. */
-export interface ConnectionReport {
-  checkedAt: string;
-  connected: boolean;
-  /** Such as "18.6". */
-  serverVersion: string | null;
-  /** The best source in the connection's own database. Null if it could not be reached. */
-  source: Source | null;
-  /** Whether streaming on and off are different code there, so that timing them means something. */
-  canStream: boolean;
-  checks: Check[];
-  /** What it would not tell of itself. */
-  unread: Unread[];
-}
-
-export interface Server {
-  id: number;
-  name: string;
-  tags: string[];
-  connection: Address & { hasPassword: boolean; hasSslKey: boolean };
-  schedule: Schedule;
-  timingSchedule: Schedule | null;
-  timingMaxBytes: number;
-  databases: DatabaseFilter;
-  preferredForScans: boolean;
-  /** Its indexes and totals are those of the whole cluster. */
-  cluster: Cluster;
-  budget: Budget;
-  checksDeadRows: boolean;
-  paused: boolean;
-  isDemo: boolean;
-  createdAt: string;
-  /** Null while paused. */
-  nextSnapshotAt: string | null;
-  report: ConnectionReport | null;
-  /** The latest snapshot of the whole server that ended by itself. A cancelled one says nothing of its health. */
-  lastRun: Run | null;
-  /** Queued or running, oldest first. */
-  activeRuns: Run[];
-  /** When the newest measurement of any of its indexes was taken. */
-  measuredAt: string | null;
-  /** Null until a snapshot has listed the indexes. */
-  indexCount: number | null;
-  sizeBytes: number | null;
-  reclaimableBytes: number | null;
-  findingCounts: FindingCounts;
-  /** Of its whole cluster. */
-  verdict: Verdict;
-  /** What the figures rest on, by size. An empty database, as `postgres` often is, has no say unless all are empty. */
-  sources: Source[];
-  /** Of the watched ones, those that could not be listed on the last try. */
-  refusedDatabaseCount: number;
-  /** Databases that it includes, and that are watched through another server for the same node. */
-  duplicateDatabaseCount: number;
-  /** Weighted by leaf pages. */
-  leafDensityPercent: number | null;
-}

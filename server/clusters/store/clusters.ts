@@ -1,10 +1,9 @@
-import { saveNodeKey } from "../../catalog/store/watchers.ts";
 import { fromJson, toJson } from "../../platform/store/columns.ts";
 import type { Prisma, Server as ServerRow } from "../../platform/store/generated/client.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { chooseScanned, clusterToJoin, type Member, membershipWarning } from "../membership.ts";
 import type { Cluster, NodeFacts } from "../model/nodes.ts";
-import type { ConnectionReport } from "../model/settings.ts";
+import type { ConnectionReport } from "../model/report.ts";
 
 // Which servers share a history, and which of them is scanned. Exactly one of each cluster is.
 
@@ -124,4 +123,25 @@ export async function splitOff(tx: Queries, member: Member): Promise<void> {
     data: { clusterId, isScanned: true, preferredForScans: false },
   });
   await tx.indexUsage.deleteMany({ where: { serverId } });
+}
+
+// A node may be added more than once. Each of its databases is then watched through one server only. The
+// others' rows have is_watched false, so totals, findings and policies count it once with no code of their own.
+
+/**
+ * Servers with the same key are the same node. The key is its start time. The first server to see a restart
+ * updates the others' keys too. If one of those is really another node, its next contact corrects its key.
+ */
+export async function saveNodeKey(
+  tx: Queries,
+  serverId: number,
+  before: NodeFacts | null,
+  { startedAt, systemIdentifier }: NodeFacts,
+): Promise<void> {
+  const hasRestarted = Boolean(before?.startedAt && startedAt && before.startedAt < startedAt);
+  await tx.$executeRaw`
+    UPDATE servers other SET node_key = coalesce(${startedAt}, own.node_key, own.id::text) FROM servers own
+    WHERE own.id = ${serverId} AND other.node_key IS DISTINCT FROM coalesce(${startedAt}, own.node_key, own.id::text)
+      AND (other.id = own.id OR (other.address = own.address OR ${hasRestarted} AND other.node_key = own.node_key)
+        AND (other.node ->> 'systemIdentifier' <> ${systemIdentifier}) IS NOT TRUE)`;
 }

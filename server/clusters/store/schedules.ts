@@ -1,5 +1,4 @@
-import type { Hours } from "../../model/hours.ts";
-import type { Schedule } from "../../platform/model/schedule.ts";
+import type { Hours, Schedule } from "../../platform/model/schedule.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 

@@ -1,15 +1,15 @@
-import { updateTrendAfterRemoval } from "../../fleet/store/trend.ts";
-import type { DatabaseFilter } from "../../model/database.ts";
-import { tickAfterNewHours } from "../../model/ticks.ts";
 import type { Address, Connection } from "../../platform/connections/model.ts";
 import { Problem } from "../../platform/model/problem.ts";
-import { nextTick } from "../../platform/model/schedule.ts";
+import { nextTick, tickAfterNewHours } from "../../platform/model/schedule.ts";
 import { fromJson, isUniqueViolation, toJson, toNullableJson } from "../../platform/store/columns.ts";
 import type { Prisma } from "../../platform/store/generated/client.ts";
 import type { Vault } from "../../platform/store/key/vault.ts";
+import { columns, type Versioned } from "../../platform/store/settings-versions.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { type Budget, budgetInput } from "../model/budget.ts";
-import type { ConnectionReport, NewServer, ServerChange } from "../model/settings.ts";
+import type { ConnectionReport } from "../model/report.ts";
+import type { DatabaseFilter, NewServer, ServerChange } from "../model/settings.ts";
+import { lockClusters } from "./locks.ts";
 import { readSchedule, type Ticks } from "./schedules.ts";
 
 export function serverNotFound(serverId: number): Problem {
@@ -122,7 +122,6 @@ export async function updateServer(
 export async function deleteServer(db: Queries, serverId: number): Promise<void> {
   await db.server.deleteMany({ where: { id: serverId } });
   await db.cluster.deleteMany({ where: { servers: { none: {} } } });
-  await updateTrendAfterRemoval(db);
 }
 
 export async function saveReport(db: Queries, serverId: number, report: ConnectionReport): Promise<void> {
@@ -161,4 +160,32 @@ export function findDemoServer(db: Queries): Promise<{ id: number; paused: boole
 
 export async function serverNames(db: Queries): Promise<string[]> {
   return (await db.server.findMany({ select: { name: true } })).map(({ name }) => name);
+}
+
+const SERVER_SETTINGS = columns(
+  "name",
+  "tags",
+  "address",
+  "schedule",
+  "timingSchedule",
+  "timingMaxBytes",
+  "databaseFilter",
+  "preferredForScans",
+  "budget",
+  "checksDeadRows",
+  "paused",
+);
+
+export const SERVER_VERSION: Versioned = {
+  settings: (db, id) => db.server.findUnique({ where: { id }, select: SERVER_SETTINGS }),
+  secrets: (db, id) =>
+    db.server.findUnique({ where: { id }, select: columns("encryptedPassword", "encryptedSslKey") }),
+  lock: lockClusters,
+};
+
+/** Also the check that the server exists. */
+export async function clusterIdOf(db: Queries, serverId: number): Promise<number> {
+  const row = await db.server.findUnique({ where: { id: serverId }, select: { clusterId: true } });
+  if (!row) throw serverNotFound(serverId);
+  return row.clusterId;
 }

@@ -1,6 +1,5 @@
-import { TIMESCALEDB_CATALOG_CAUTION, UPSERT_CAUTION } from "../../maintenance/format.ts";
-import type { OperationKind } from "../../maintenance/model/operation.ts";
-import type { Action } from "../model/finding.ts";
+import { TIMESCALEDB_CATALOG_CAUTION, UPSERT_CAUTION } from "../format/cautions.ts";
+import type { Action, OperationKind } from "../model/finding.ts";
 import { present, type Subject } from "../rules/subject.ts";
 import { literal } from "./sql-text.ts";
 

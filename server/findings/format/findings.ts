@@ -1,5 +1,4 @@
-import { formatNames } from "../../catalog/format/labels.ts";
-import { formatCount, formatCounted } from "../../platform/format/quantities.ts";
+import { formatCount, formatCounted, formatNames } from "../../platform/format/quantities.ts";
 import {
   type FindingCounts,
   type FindingKind,

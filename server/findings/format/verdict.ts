@@ -1,14 +1,10 @@
-import { formatNames } from "../../catalog/format/labels.ts";
-import type { Server } from "../../clusters/model/settings.ts";
-import { ownNode } from "../../fleet/model/server.ts";
-import type { WatchedIndex } from "../../indexes/model.ts";
-import { formatCounted } from "../../platform/format/quantities.ts";
-import { FINDING_KINDS, type FindingCounts, type FindingKind } from "../model/finding.ts";
-import { blindSpots, blindSpotsFirst, type Gap, statusOf, type Verdict } from "../model/verdict.ts";
+import { formatCounted, formatNames } from "../../platform/format/quantities.ts";
+import { FINDING_KINDS, type FindingKind } from "../model/finding.ts";
+import { blindSpots, type Gap, type Verdict } from "../model/verdict.ts";
 
 // The words of a verdict, the same on every page and in every command, report and alert.
 
-const CHECK_NAMES: Record<FindingKind, string> = {
+export const CHECK_NAMES: Record<FindingKind, string> = {
   bloat: "bloat",
   "dead-entries": "dead entries",
   "dead-edge": "dead edges",
@@ -24,7 +20,10 @@ function productGap(subject: string, reason: string): Gap {
   return { scope: "product", subject, examples: [], serverId: null, reason, isBlindSpot: false };
 }
 
-const CORRUPTION = productGap("Corruption", "Leafwatch does not look for it. PostgreSQL's amcheck does.");
+export const CORRUPTION = productGap(
+  "Corruption",
+  "Leafwatch does not look for it. PostgreSQL's amcheck does.",
+);
 
 export const PRODUCT_GAPS: readonly Gap[] = [
   CORRUPTION,
@@ -75,47 +74,4 @@ export function formatQuiet(verdict: Verdict): string {
   ];
   const told = doubts.filter(Boolean).join(", and ");
   return `No open findings${told && `, but ${told}`}.`;
-}
-
-/** The clusters' verdicts as one. Each gap names its server. */
-export function fleetVerdict(servers: Server[]): Verdict {
-  const clusters = new Map<number, Server>();
-  for (const server of servers)
-    if (!clusters.has(server.cluster.id) || ownNode(server)?.isScanned)
-      clusters.set(server.cluster.id, server);
-  const counts: FindingCounts = { critical: 0, warning: 0, info: 0 };
-  let waitingCount = 0;
-  const notChecked: Gap[] = [...PRODUCT_GAPS];
-  for (const { id, name, verdict, findingCounts } of clusters.values()) {
-    counts.critical += findingCounts.critical;
-    counts.warning += findingCounts.warning;
-    waitingCount += verdict.waitingCount;
-    for (const gap of verdict.notChecked.filter(({ scope }) => scope !== "product")) {
-      const subject = gap.scope === "server" ? gap.subject : `${name}: ${gap.subject}`;
-      notChecked.push({ ...gap, subject, serverId: gap.serverId ?? id });
-    }
-  }
-  return { status: statusOf(counts, notChecked), waitingCount, notChecked: blindSpotsFirst(notChecked) };
-}
-
-/** What was not checked of one index, apart from any trouble of its server. */
-export function indexGaps({ checks }: Pick<WatchedIndex, "checks">): Gap[] {
-  const own = checks.notChecked.map(
-    ({ kinds, ...why }): Gap => ({
-      scope: "indexes",
-      subject: formatChecks(kinds),
-      examples: [],
-      serverId: null,
-      ...why,
-    }),
-  );
-  return blindSpotsFirst([...own, CORRUPTION]);
-}
-
-/** "Not checked: bloat, use and corruption." */
-export function summariseIndexGaps({ checks }: Pick<WatchedIndex, "checks">): string {
-  const missed = FINDING_KINDS.filter((kind) => checks.notChecked.some(({ kinds }) => kinds.includes(kind)));
-  if (missed.length === FINDING_KINDS.length) return "Nothing could be checked.";
-  const names = [...missed.map((kind) => CHECK_NAMES[kind]), CORRUPTION.subject.toLowerCase()];
-  return `Not checked: ${formatNames(names, names.length)}.`;
 }

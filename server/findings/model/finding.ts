@@ -1,8 +1,7 @@
 import { z } from "zod";
-import { instant } from "../../history/model.ts";
-import type { OperationKind } from "../../maintenance/model/operation.ts";
-import { text } from "../../platform/connections/model.ts";
+import { text } from "../../platform/model/inputs.ts";
 import { idParameter, pageQuery } from "../../platform/model/paging.ts";
+import { instant } from "../../platform/model/time.ts";
 
 export const FINDING_KINDS = [
   "bloat",
@@ -144,3 +143,8 @@ export const findingChangeInput = z.discriminatedUnion(
   'Give "snoozed", "dismissed" or "open".',
 );
 export type FindingChange = z.output<typeof findingChangeInput>;
+
+// An operation is a change to a watched server: a rebuild, a VACUUM, or the cleaning of a GIN pending list.
+
+export const OPERATION_KINDS = ["rebuild", "vacuum", "clean-pending-list"] as const;
+export type OperationKind = (typeof OPERATION_KINDS)[number];

@@ -1,4 +1,14 @@
+import type { Unread } from "../../clusters/model/report.ts";
 import type { FindingCounts, FindingKind } from "./finding.ts";
+
+export interface CheckedDatabase {
+  name: string;
+  /** Why it could not be listed on the last try. */
+  problem: string | null;
+  unread: Unread[];
+  /** Null until its indexes have been judged. */
+  unchecked: UncheckedIndexes[] | null;
+}
 
 // What was checked, what was not, and why. Every page, command, report, metric and alert reads these.
 

@@ -1,8 +1,9 @@
 import type { Figures } from "../../catalog/model/figures.ts";
 import type { Conditions } from "../../catalog/model/horizon.ts";
-import type { JudgedTraits, Skip } from "../../catalog/model/listing.ts";
+import type { JudgedTraits } from "../../catalog/model/listing.ts";
 import type { TableActivity, UsageCounters } from "../../catalog/model/usage.ts";
 import type { RebuildOutlook } from "../../forecast/model.ts";
+import type { Skip } from "../../runs/model.ts";
 import type { Thresholds } from "../../thresholds/model.ts";
 import type { Diagnosis, FindingKind, Severity } from "../model/finding.ts";
 import type { NotChecked } from "../model/verdict.ts";

@@ -8,7 +8,7 @@ import { alertQuery } from "../../alerts/model/alert.ts";
 import { readDigest } from "../../alerts/store/digest.ts";
 import { serverChangeInput } from "../../clusters/model/settings.ts";
 import { serverState } from "../../fleet/model/server-state.ts";
-import { indexGaps, summariseIndexGaps } from "../format/verdict.ts";
+import { indexGaps, summariseIndexGaps } from "../../indexes/format.ts";
 import { findingQuery } from "../model/finding.ts";
 import { blindSpots } from "../model/verdict.ts";
 

@@ -1,6 +1,5 @@
-import type { CheckedDatabase } from "../../fleet/verdict.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import type { IndexChecks, UncheckedIndexes } from "../model/verdict.ts";
+import type { CheckedDatabase, IndexChecks, UncheckedIndexes } from "../model/verdict.ts";
 
 // How each check ended at the last diagnosis.
 

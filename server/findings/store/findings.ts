@@ -1,8 +1,9 @@
-import { countFindings } from "../../catalog/store/database-totals.ts";
-import type { Page } from "../../platform/model/paging.ts";
+import { DATABASES_WITH_TOTALS } from "../../catalog/store/database-totals.ts";
+import type { Page, PageQuery } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { toIso } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
+import { columns, type Versioned } from "../../platform/store/settings-versions.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type {
   Diagnosis,
@@ -14,6 +15,23 @@ import type {
   FindingState,
   FindingWithHistory,
 } from "../model/finding.ts";
+
+/** Of open findings that are neither snoozed nor dismissed, by cluster: those given, or all. */
+export async function countFindings(db: Queries, clusterIds?: number[]): Promise<Map<number, FindingCounts>> {
+  const wanted = clusterIds
+    ? Prisma.sql`d.is_watched AND d.cluster_id = ANY (${clusterIds}::int[])`
+    : Prisma.sql`d.is_watched`;
+  const rows = await db.$queryRaw<({ id: number } & FindingCounts)[]>`
+    SELECT id, sum(critical)::int AS critical, sum(warning)::int AS warning, sum(info)::int AS info FROM (
+      SELECT d.cluster_id AS id, t.critical_count AS critical, t.warning_count AS warning, t.info_count AS info
+      FROM ${DATABASES_WITH_TOTALS} WHERE ${wanted}
+      UNION ALL
+      SELECT d.cluster_id, -(f.severity = 'critical')::int, -(f.severity = 'warning')::int, -(f.severity = 'info')::int
+      FROM findings f JOIN indexes i ON i.id = f.index_id JOIN databases d ON d.id = i.database_id
+      WHERE f.is_open AND (f.is_dismissed OR f.snoozed_until > now()) AND ${wanted}
+    ) AS counted GROUP BY id`;
+  return new Map(rows.map(({ id, ...counts }) => [id, counts]));
+}
 
 // Findings as pages show them, and what users do to them.
 
@@ -142,3 +160,25 @@ export async function saveFindingChange(
 }
 
 export const NO_FINDINGS: FindingCounts = { critical: 0, warning: 0, info: 0 };
+
+/** Newest first. */
+export async function listFindingEvents(
+  db: Queries,
+  findingId: number,
+  { limit, offset }: PageQuery,
+): Promise<Page<FindingEvent>> {
+  const where = { findingId };
+  const rows = await db.findingEvent.findMany({ where, orderBy: { id: "desc" }, take: limit, skip: offset });
+  const items = rows.map(({ kind, at, actor, detail }) => ({
+    kind: kind as FindingEvent["kind"],
+    at: at.toISOString(),
+    actor,
+    detail,
+  }));
+  return { items, total: await db.findingEvent.count({ where }), limit, offset };
+}
+
+export const TRIAGE_VERSION: Versioned = {
+  settings: (db, id) =>
+    db.finding.findUnique({ where: { id }, select: columns("snoozedUntil", "isDismissed", "note") }),
+};

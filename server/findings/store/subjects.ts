@@ -1,9 +1,10 @@
 import type { Conditions } from "../../catalog/model/horizon.ts";
-import type { JudgedTraits, Skip } from "../../catalog/model/listing.ts";
+import type { JudgedTraits } from "../../catalog/model/listing.ts";
 import type { TableActivity, UsageCounters } from "../../catalog/model/usage.ts";
 import { HISTORY_START } from "../../catalog/store/continuity.ts";
 import { allowSilence, DEAD_AFTER_SECONDS } from "../../platform/store/silent-sessions.ts";
 import type { Queries } from "../../platform/store/store.ts";
+import type { Skip } from "../../runs/model.ts";
 import type { ThresholdOverrides } from "../../thresholds/model.ts";
 
 // What a diagnosis needs from the store, a database at a time.

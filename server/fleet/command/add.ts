@@ -1,11 +1,14 @@
-import type { Check, NewServer } from "../../clusters/model/settings.ts";
+import type { Check } from "../../clusters/model/report.ts";
+import type { NewServer } from "../../clusters/model/settings.ts";
 import { formatLogin } from "../../platform/connections/format.ts";
 import { resolveLocalConnection } from "../../platform/connections/libpq/local-connection.ts";
+import type { Features } from "../../platform/feature.ts";
 import { describeError, isProblem, Problem } from "../../platform/model/problem.ts";
 import { workingDir } from "../../platform/settings.ts";
 import { readPassword } from "../../platform/terminal/prompt.ts";
 import { note, print, printable, printableCommand, withProgress } from "../../platform/terminal/terminal.ts";
-import { withApi } from "../../platform/terminal/with-api.ts";
+import { withStore } from "../../platform/terminal/with-store.ts";
+import { addServer, testServer } from "../api.ts";
 import { withoutKeys } from "../file/certificates.ts";
 import { looksLikeConnection, SETTING_READERS } from "../file/settings.ts";
 import type { Settings } from "../model/import.ts";
@@ -93,12 +96,17 @@ function checkLines({ topic, status, summary, fix, commands }: Check): string[] 
   return [`${status.padEnd(9)}${summary} ${fix ?? ""}`.trim(), ...steps];
 }
 
-export async function serversAdd(name: string, connectionText: string, options: AddOptions): Promise<void> {
+export async function serversAdd(
+  features: Features,
+  name: string,
+  connectionText: string,
+  options: AddOptions,
+): Promise<void> {
   const wanted = await describeServer(name, connectionText, options);
-  await withApi(async (api) => {
-    const server = await api.addServer(wanted);
+  await withStore(features, async (call) => {
+    const server = await addServer(call, wanted);
     print(printable(`Added "${server.name}" (${formatLogin(server.connection)}) as server ${server.id}.`));
-    const { checks, connected } = await withProgress("Testing the connection", api.testServer(server.id));
+    const { checks, connected } = await withProgress("Testing the connection", testServer(call, server.id));
     print(checks.flatMap(checkLines).map(printable).join("\n"));
     if (!connected) note("It cannot be reached, and stays registered.");
     else if (!server.paused)

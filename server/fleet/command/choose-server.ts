@@ -1,5 +1,5 @@
-import type { Server } from "../../clusters/model/settings.ts";
 import { Problem } from "../../platform/model/problem.ts";
+import type { Server } from "../model/server.ts";
 
 /** By name, or else by id. */
 export function chooseServer(servers: Server[], wanted: string): Server {

@@ -3,10 +3,11 @@ import { readFile, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { formatLogin } from "../../platform/connections/format.ts";
+import type { Features } from "../../platform/feature.ts";
 import { errorCode, Problem } from "../../platform/model/problem.ts";
 import { typedPath, workingDir } from "../../platform/settings.ts";
 import { type Column, formatTable, note, print, withProgress } from "../../platform/terminal/terminal.ts";
-import { withApi } from "../../platform/terminal/with-api.ts";
+import { withStore } from "../../platform/terminal/with-store.ts";
 import { formatOfName, readFleetFile } from "../file/read.ts";
 import { importServers } from "../import.ts";
 import { type FleetFormat, type ImportedServer, MAX_IMPORT_BYTES } from "../model/import.ts";
@@ -58,6 +59,7 @@ function report(servers: ImportedServer[], dryRun: boolean): string {
 }
 
 export async function serversImport(
+  features: Features,
   written: string,
   { format, dryRun = false }: ImportOptions,
 ): Promise<void> {
@@ -70,7 +72,7 @@ export async function serversImport(
   for (const { line, message } of file.notes) note(`Line ${line}: ${message}`);
   print(
     report(
-      await withApi((_, context) => withProgress("Importing", importServers(context, file, { dryRun }))),
+      await withStore(features, (call) => withProgress("Importing", importServers(call, file, { dryRun }))),
       dryRun,
     ),
   );

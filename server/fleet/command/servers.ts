@@ -1,10 +1,28 @@
 import { type Command, Option } from "commander";
-import type { ListOptions } from "../../cli/servers-list.ts";
-import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
+import { formatServerSource } from "../../catalog/format/labels.ts";
+import { formatLogin } from "../../platform/connections/format.ts";
+import type { Features } from "../../platform/feature.ts";
+import { formatBytes, formatCount, UNKNOWN } from "../../platform/format/quantities.ts";
+import { formatSchedule } from "../../platform/format/schedules.ts";
+import { formatAge } from "../../platform/format/times.ts";
 import { example } from "../../platform/terminal/options.ts";
+import { confirm } from "../../platform/terminal/prompt.ts";
+import {
+  type Column,
+  formatTable,
+  print,
+  printable,
+  withProgress,
+} from "../../platform/terminal/terminal.ts";
+import { withKnownStore, withStore } from "../../platform/terminal/with-store.ts";
+import { removeServer } from "../api.ts";
+import { writeFleetCsv } from "../file/write.ts";
 import { FLEET_FORMATS, MAX_IMPORT_BYTES, MAX_IMPORT_SERVERS } from "../model/import.ts";
-import type { AddOptions } from "./add.ts";
-import type { ImportOptions } from "./import.ts";
+import type { Server } from "../model/server.ts";
+import { allServers } from "../store/servers.ts";
+import { type AddOptions, serversAdd } from "./add.ts";
+import { chooseServer } from "./choose-server.ts";
+import { type ImportOptions, serversImport } from "./import.ts";
 
 function collect(value: string, values: string[] = []): string[] {
   return [...values, value];
@@ -19,8 +37,9 @@ A CSV file:
   name,host,port,database,user,password,schedule
   Orders,db1.example.com,5432,shop,monitor,secret,15m`;
 
-export function defineServersCommands(servers: Command): void {
-  servers
+export function serverCommands(program: Command, features: Features): void {
+  const servers = program
+    .command("servers")
     .description("add, list, remove and import watched servers")
     .addHelpText("after", example("leafwatch servers import fleet.csv --dry-run"));
 
@@ -49,7 +68,7 @@ export function defineServersCommands(servers: Command): void {
       ),
     )
     .action(async (name: string, connection: string, options: AddOptions) =>
-      (await import("./add.ts")).serversAdd(name, connection, options),
+      serversAdd(features, name, connection, options),
     );
 
   servers
@@ -61,7 +80,7 @@ export function defineServersCommands(servers: Command): void {
         .default("table"),
     )
     .addHelpText("after", example("leafwatch servers list --format csv > fleet.csv"))
-    .action(async (options: ListOptions) => (await import("../../cli/servers-list.ts")).serversList(options));
+    .action(async (options: ListOptions) => serversList(features, options));
 
   servers
     .command("remove")
@@ -69,9 +88,7 @@ export function defineServersCommands(servers: Command): void {
     .argument("<server>", "a registered server's name or id")
     .option("--yes", "do not ask first")
     .addHelpText("after", example('leafwatch servers remove "Orders standby" --yes'))
-    .action(async (server: string, options: { yes?: boolean }) =>
-      (await import("../../cli/servers-remove.ts")).serversRemove(server, options),
-    );
+    .action(async (server: string, options: { yes?: boolean }) => serversRemove(features, server, options));
 
   servers
     .command("import")
@@ -84,7 +101,59 @@ export function defineServersCommands(servers: Command): void {
     )
     .option("--dry-run", "say what would happen, and change nothing")
     .addHelpText("after", `${IMPORT_RULES}\n${example("leafwatch servers import fleet.csv --dry-run")}`)
-    .action(async (file: string, options: ImportOptions) =>
-      (await import("./import.ts")).serversImport(file, options),
-    );
+    .action(async (file: string, options: ImportOptions) => serversImport(features, file, options));
+}
+
+function serversRemove(features: Features, wanted: string, { yes }: { yes?: boolean }): Promise<void> {
+  return withKnownStore(features, async (call) => {
+    const server = chooseServer(await allServers(call.store.db), wanted);
+    const loss =
+      server.cluster.members.length > 1
+        ? "its runs and usage; the rest of its cluster keeps the history"
+        : "all its history";
+    if (!yes) await confirm(`Removing "${server.name}" (${formatLogin(server.connection)}) deletes ${loss}.`);
+    await withProgress(`Removing ${server.name}`, removeServer(call, server.id));
+    print(printable(`Removed "${server.name}" and ${loss}.`));
+  });
+}
+
+export interface ListOptions {
+  format: "table" | "json" | "csv";
+}
+
+function role({ id, cluster }: Server): string {
+  const member = cluster.members.find(({ serverId }) => serverId === id);
+  return `${member?.role ?? UNKNOWN}${member?.isScanned && cluster.members.length > 1 ? ", scanned" : ""}`;
+}
+
+function lastRun(server: Server): string {
+  const run = server.lastRun;
+  return run?.finishedAt ? `${run.status} ${formatAge(run.finishedAt, Date.now())}` : "none";
+}
+
+const COLUMNS: Column<Server>[] = [
+  { title: "ID", align: "right", cell: ({ id }) => String(id) },
+  { title: "NAME", align: "left", cell: ({ name }) => name },
+  { title: "ADDRESS", align: "left", cell: ({ connection }) => formatLogin(connection) },
+  { title: "ROLE", align: "left", cell: role },
+  { title: "CLUSTER", align: "right", cell: ({ cluster }) => String(cluster.id) },
+  {
+    title: "SOURCE",
+    align: "left",
+    cell: ({ report }) => (report?.source ? formatServerSource(report.source) : UNKNOWN),
+  },
+  {
+    title: "SCHEDULE",
+    align: "left",
+    cell: ({ paused, schedule }) => (paused ? "paused" : formatSchedule(schedule)),
+  },
+  { title: "LAST RUN", align: "left", cell: lastRun },
+];
+
+async function serversList(features: Features, { format }: ListOptions): Promise<void> {
+  const servers = await withStore(features, ({ store }) => allServers(store.db));
+  if (format === "json") print(JSON.stringify({ servers }, null, 2));
+  else if (format === "csv") print(writeFleetCsv(servers));
+  else if (servers.length > 0) print(formatTable(COLUMNS, servers));
+  else print("No server is registered. Add one with `leafwatch servers add` or `leafwatch servers import`.");
 }

@@ -1,7 +1,6 @@
-import type { Hours } from "../../model/hours.ts";
 import { splitInterval } from "../../platform/format/schedules.ts";
 import { Problem } from "../../platform/model/problem.ts";
-import type { Schedule } from "../../platform/model/schedule.ts";
+import type { Hours, Schedule } from "../../platform/model/schedule.ts";
 import type { WrittenHours, WrittenSchedule } from "../model/import.ts";
 
 // Settings as text, in both directions. Ranges are left to the model. No message repeats the text.

@@ -1,6 +1,6 @@
-import type { Server } from "../../clusters/model/settings.ts";
-import type { Hours } from "../../model/hours.ts";
 import { csvColumns, csvTable } from "../../platform/format/csv.ts";
+import type { Hours } from "../../platform/model/schedule.ts";
+import type { Server } from "../model/server.ts";
 import { flatSettings, hostParameters } from "../server-settings.ts";
 import { writeHours, writePatterns, writeSchedule } from "./values.ts";
 

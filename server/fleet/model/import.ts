@@ -1,8 +1,7 @@
 import type { Budget } from "../../clusters/model/budget.ts";
-import type { NewServer } from "../../clusters/model/settings.ts";
-import type { DatabaseFilter } from "../../model/database.ts";
-import type { Hours } from "../../model/hours.ts";
+import type { DatabaseFilter, NewServer } from "../../clusters/model/settings.ts";
 import type { Address, Connection } from "../../platform/connections/model.ts";
+import type { Hours } from "../../platform/model/schedule.ts";
 
 export const FLEET_FORMATS = ["csv", "yaml", "service"] as const;
 export type FleetFormat = (typeof FLEET_FORMATS)[number];

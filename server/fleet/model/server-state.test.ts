@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { Server } from "../../clusters/model/settings.ts";
+import type { Server } from "./server.ts";
 import { serverState } from "./server-state.ts";
 
 const FRIDAY = "2026-01-30T03:00:10Z";

@@ -1,7 +1,7 @@
-import type { ConnectionReport, Server } from "../../clusters/model/settings.ts";
+import type { ConnectionReport } from "../../clusters/model/report.ts";
 import { blindSpots, type NotChecked } from "../../findings/model/verdict.ts";
 import { isInFuture } from "../../platform/model/time.ts";
-import { ownNode } from "./server.ts";
+import { ownNode, type Server } from "./server.ts";
 import { isOverdue } from "./staleness.ts";
 
 export const SERVER_STATES = {

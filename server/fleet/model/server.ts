@@ -1,5 +1,72 @@
-import type { ClusterMember } from "../../clusters/model/nodes.ts";
-import type { Server } from "../../clusters/model/settings.ts";
+import type { Budget } from "../../clusters/model/budget.ts";
+import type { Cluster, ClusterMember } from "../../clusters/model/nodes.ts";
+import type { ConnectionReport, Source } from "../../clusters/model/report.ts";
+import type { DatabaseFilter } from "../../clusters/model/settings.ts";
+import type { FindingCounts } from "../../findings/model/finding.ts";
+import type { Verdict } from "../../findings/model/verdict.ts";
+import type { Address } from "../../platform/connections/model.ts";
+import type { Schedule } from "../../platform/model/schedule.ts";
+import type { Run } from "../../runs/model.ts";
+
+export interface Server {
+  id: number;
+  name: string;
+  tags: string[];
+  connection: Address & { hasPassword: boolean; hasSslKey: boolean };
+  schedule: Schedule;
+  timingSchedule: Schedule | null;
+  timingMaxBytes: number;
+  databases: DatabaseFilter;
+  preferredForScans: boolean;
+  /** Its indexes and totals are those of the whole cluster. */
+  cluster: Cluster;
+  budget: Budget;
+  checksDeadRows: boolean;
+  paused: boolean;
+  isDemo: boolean;
+  createdAt: string;
+  /** Null while paused. */
+  nextSnapshotAt: string | null;
+  report: ConnectionReport | null;
+  /** The latest snapshot of the whole server that ended by itself. A cancelled one says nothing of its health. */
+  lastRun: Run | null;
+  /** Queued or running, oldest first. */
+  activeRuns: Run[];
+  /** When the newest measurement of any of its indexes was taken. */
+  measuredAt: string | null;
+  /** Null until a snapshot has listed the indexes. */
+  indexCount: number | null;
+  sizeBytes: number | null;
+  reclaimableBytes: number | null;
+  findingCounts: FindingCounts;
+  /** Of its whole cluster. */
+  verdict: Verdict;
+  /** What the figures rest on, by size. An empty database, as `postgres` often is, has no say unless all are empty. */
+  sources: Source[];
+  /** Of the watched ones, those that could not be listed on the last try. */
+  refusedDatabaseCount: number;
+  /** Databases that it includes, and that are watched through another server for the same node. */
+  duplicateDatabaseCount: number;
+  /** Weighted by leaf pages. */
+  leafDensityPercent: number | null;
+}
+
+export interface FleetTotals {
+  serverCount: number;
+  /** Null until some snapshot has listed indexes. */
+  indexCount: number | null;
+  sizeBytes: number | null;
+  reclaimableBytes: number | null;
+  /** Indexes whose last attempt gave no page figures. */
+  skippedCount: number | null;
+  /** Indexes whose figures are only an estimate, and valid B-trees whose gain is unknown. */
+  estimatedCount: number;
+  unpredictedCount: number;
+  findingCounts: FindingCounts;
+  /** What Leafwatch's own rebuilds have given back, and how many took effect. */
+  reclaimedBytes: number;
+  rebuildCount: number;
+}
 
 export function ownNode({ id, cluster }: Pick<Server, "id" | "cluster">): ClusterMember | undefined {
   return cluster.members.find(({ serverId }) => serverId === id);

@@ -1,7 +1,6 @@
-import type { Server } from "../../clusters/model/settings.ts";
-import { earliestAllowed } from "../../model/ticks.ts";
-import { nextTick } from "../../platform/model/schedule.ts";
+import { earliestAllowed, nextTick } from "../../platform/model/schedule.ts";
 import { isInFuture } from "../../platform/model/time.ts";
+import type { Server } from "./server.ts";
 
 export const STALE_GRACE_MS = 60_000;
 

@@ -1,17 +1,16 @@
 import type { z } from "zod";
-import type { Source } from "../../catalog/model/figures.ts";
-import { checkRange, historyQuery, rangeEnd } from "../../history/model.ts";
+import type { Source } from "../../clusters/model/report.ts";
+import type { TrendFigure } from "../../history/model.ts";
 import type { WatchedIndex } from "../../indexes/model.ts";
 import { idParameter, pageQuery } from "../../platform/model/paging.ts";
 import type { Summarised } from "../../platform/model/summary.ts";
+import { checkRange, historyQuery, rangeEnd } from "../../platform/model/time.ts";
 
 const serverId = idParameter.optional();
 
 /** Without `serverId`, the whole fleet. */
 export const trendQuery = historyQuery.safeExtend({ serverId });
 export type TrendQuery = z.output<typeof trendQuery>;
-
-export type TrendFigure = "sizeBytes" | "reclaimableBytes";
 
 /** Totals of the newest figures at that time. */
 export interface TrendPoint extends Summarised<TrendFigure> {

@@ -1,5 +1,5 @@
-import { iso } from "../../indexes/store/indexes.ts";
 import type { Page } from "../../platform/model/paging.ts";
+import { iso } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { ChangeQuery, IndexChange } from "../model/trend.ts";

@@ -5,7 +5,7 @@ import {
   SUMMED_SIZE_BYTES,
 } from "../../catalog/store/database-totals.ts";
 import type { NodeFacts } from "../../clusters/model/nodes.ts";
-import type { ConnectionReport } from "../../clusters/model/settings.ts";
+import type { ConnectionReport } from "../../clusters/model/report.ts";
 import { INDEXES_WITH_STATE } from "../../indexes/store/indexes.ts";
 import type { Queries } from "../../platform/store/store.ts";
 

@@ -1,6 +1,4 @@
-import type { Source } from "../../catalog/model/figures.ts";
 import {
-  countFindings,
   DATABASES_WITH_TOTALS,
   IS_COUNTED,
   SUMMED_GAIN_BYTES,
@@ -8,13 +6,12 @@ import {
 } from "../../catalog/store/database-totals.ts";
 import { countDuplicates } from "../../catalog/store/watchers.ts";
 import { budgetInput } from "../../clusters/model/budget.ts";
-import type { Server } from "../../clusters/model/settings.ts";
+import type { Source } from "../../clusters/model/report.ts";
 import { readClusters, toCluster } from "../../clusters/store/clusters.ts";
 import { serverNotFound } from "../../clusters/store/servers.ts";
 import type { Severity } from "../../findings/model/finding.ts";
 import { readDatabaseChecks } from "../../findings/store/checks.ts";
-import { NO_FINDINGS } from "../../findings/store/findings.ts";
-import type { FleetTotals } from "../../model/api.ts";
+import { countFindings, NO_FINDINGS } from "../../findings/store/findings.ts";
 import type { Address } from "../../platform/connections/model.ts";
 import type { Page, PageQuery } from "../../platform/model/paging.ts";
 import { fromJson, toIso } from "../../platform/store/columns.ts";
@@ -22,6 +19,7 @@ import type { Prisma, Server as ServerRow } from "../../platform/store/generated
 import type { Queries } from "../../platform/store/store.ts";
 import { isActive } from "../../runs/model.ts";
 import { findCurrentRuns } from "../../runs/store/runs.ts";
+import type { FleetTotals, Server } from "../model/server.ts";
 import type { Node } from "../model/server-state.ts";
 import { makeVerdict } from "../verdict.ts";
 
@@ -169,4 +167,8 @@ export async function getFleetTotals(db: Queries): Promise<FleetTotals> {
     ...totals,
     findingCounts: { critical: total("critical"), warning: total("warning"), info: total("info") },
   };
+}
+
+export function allServers(db: Queries): Promise<Server[]> {
+  return findServers(db, {});
 }

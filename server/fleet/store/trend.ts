@@ -4,12 +4,13 @@ import {
   SUMMED_GAIN_BYTES,
   SUMMED_SIZE_BYTES,
 } from "../../catalog/store/database-totals.ts";
+import type { TrendFigure } from "../../history/model.ts";
 import { readSeries } from "../../history/store/read-series.ts";
 import { CLUSTER_TOTALS, FLEET_TOTALS } from "../../history/store/series.ts";
 import { LATEST_TIME } from "../../platform/store/future-times.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
-import type { TrendFigure, TrendPoint, TrendQuery } from "../model/trend.ts";
+import type { TrendPoint, TrendQuery } from "../model/trend.ts";
 
 /** The size, the gain and their basis. An estimate that gives way to a scan shifts a total too, so it is part of that. */
 const TOTALS = Prisma.sql`${SUMMED_SIZE_BYTES} AS size_bytes,

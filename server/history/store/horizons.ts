@@ -1,7 +1,9 @@
-import type { Horizon, HorizonPoint } from "../../catalog/model/horizon.ts";
+import type { Horizon } from "../../catalog/model/horizon.ts";
+import type { Listing } from "../../catalog/model/listing.ts";
+import type { HistoryQuery } from "../../platform/model/time.ts";
 import { toNullableJson } from "../../platform/store/columns.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import type { HistoryQuery } from "../model.ts";
+import type { HorizonPoint } from "../model.ts";
 import { readSeries } from "./read-series.ts";
 import { HORIZONS } from "./series.ts";
 
@@ -33,4 +35,17 @@ export async function readHorizons(
     holder: holder ? { ...UNKNOWN_OF_HOLDER, ...holder } : null,
     summary,
   }));
+}
+
+/** What only the primary can tell. */
+export async function savePrimaryReading(
+  tx: Queries,
+  id: number,
+  { walPosition, conditions }: Listing,
+): Promise<void> {
+  await tx.database.updateMany({
+    where: { id },
+    data: { walPosition, conditions: toNullableJson(conditions) },
+  });
+  if (conditions?.horizon) await saveHorizon(tx, id, conditions.horizon);
 }

@@ -1,8 +1,10 @@
 import { type Figures, type Measurement, NO_FIGURES } from "../../catalog/model/figures.ts";
+import type { IndexEvent } from "../../catalog/model/listing.ts";
 import type { Summarised } from "../../platform/model/summary.ts";
+import type { HistoryQuery } from "../../platform/model/time.ts";
 import type { IndexEvent as EventRow, Prisma } from "../../platform/store/generated/client.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import type { HistoryFigure, HistoryPoint, HistoryQuery, IndexEvent } from "../model.ts";
+import type { HistoryFigure, HistoryPoint } from "../model.ts";
 import { readCaveats } from "./caveats.ts";
 import { readSeries } from "./read-series.ts";
 import { MEASUREMENTS, type Series } from "./series.ts";

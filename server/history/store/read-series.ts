@@ -1,8 +1,8 @@
 import { camelCased } from "../../platform/model/field-names.ts";
 import type { Extremes, Summarised, Summary } from "../../platform/model/summary.ts";
+import type { HistoryQuery } from "../../platform/model/time.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import type { HistoryQuery } from "../model.ts";
 import { chosenTime, figureColumns, highest, lowest, type Series, seconds } from "./series.ts";
 
 const { raw, sql } = Prisma;

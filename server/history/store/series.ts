@@ -1,5 +1,4 @@
-import type { TrendFigure } from "../../fleet/model/trend.ts";
-import { type HistoryFigure, WATCHED_COUNTS } from "../model.ts";
+import { type HistoryFigure, type TrendFigure, WATCHED_COUNTS } from "../model.ts";
 
 // What is stored at every snapshot and rolled up by day. All names and expressions here are SQL.
 

@@ -1,12 +1,12 @@
 import { NO_FIGURES } from "../../catalog/model/figures.ts";
 import { DATABASES_WITH_TOTALS, UNPREDICTED } from "../../catalog/store/database-totals.ts";
+import { indexNotFound } from "../../catalog/store/listings.ts";
 import { FINDING_KINDS } from "../../findings/model/finding.ts";
 import type { IndexChecks } from "../../findings/model/verdict.ts";
 import { FINDING_STATE } from "../../findings/store/findings.ts";
 import { camelCased } from "../../platform/model/field-names.ts";
 import type { Page } from "../../platform/model/paging.ts";
-import { Problem } from "../../platform/model/problem.ts";
-import { toIso } from "../../platform/store/columns.ts";
+import { iso, toIso } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { IndexQuery, IndexSort, WatchedIndex } from "../model.ts";
@@ -17,10 +17,6 @@ export const INDEXES_WITH_STATE = Prisma.sql`FROM indexes i
   JOIN databases d ON d.id = i.database_id
   JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
   LEFT JOIN index_states s ON s.index_id = i.id`;
-
-export function iso(time: string): Prisma.Sql {
-  return Prisma.raw(`to_char(${time}, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')`);
-}
 
 /** Over all nodes. The time observed is the part that they have in common. */
 const USAGE = Prisma.sql`json_build_object('scanCount', sum(u.scan_count), 'entriesRead', sum(u.entries_read),
@@ -196,9 +192,6 @@ export async function findIndexes(db: Queries, indexIds: number[]): Promise<Watc
 
 export async function getIndex(db: Queries, indexId: number): Promise<WatchedIndex> {
   const [row] = await db.$queryRaw<Row[]>`${SELECT} WHERE i.id = ${indexId}`;
-  if (!row)
-    throw new Problem("not-found", `There is no index ${indexId}.`, {
-      fix: "Its server may have been removed.",
-    });
+  if (!row) throw indexNotFound(indexId);
   return toIndex(row);
 }

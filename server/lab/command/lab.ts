@@ -1,15 +1,22 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Api } from "../../model/api.ts";
+import type { Command } from "commander";
+import { type Features, keeperOf } from "../../platform/feature.ts";
 import { BYTE_ORDER_MARK } from "../../platform/format/csv.ts";
 import { formatBytes, formatCounted } from "../../platform/format/quantities.ts";
 import { formatSpan } from "../../platform/format/times.ts";
+import { type ApiOf, apiOf } from "../../platform/http/endpoint.ts";
 import { typedPath } from "../../platform/settings.ts";
 import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../../platform/terminal/interrupt.ts";
+import { example } from "../../platform/terminal/options.ts";
 import { formatTable, note, print, showProgress, withProgress } from "../../platform/terminal/terminal.ts";
-import { withApi } from "../../platform/terminal/with-api.ts";
+import { withStore } from "../../platform/terminal/with-store.ts";
+import { labEndpoints } from "../api.ts";
 import { labReport } from "../format/report.ts";
+import { LabKeeper } from "../keeper.ts";
 import type { LabPreview, LabRun, LabRunSummary } from "../model/run.ts";
-import { type LabOptions, requestOf } from "./options.ts";
+import { type LabOptions, requestOf, withLabOptions } from "./options.ts";
+
+type LabApi = ApiOf<typeof labEndpoints>;
 
 const POLL_MS = 1000;
 /** Where no line can be rewritten, as in a log. */
@@ -41,7 +48,7 @@ function describeProgress({ doneCount, cellCount, progress }: LabRunSummary): st
 }
 
 /** It reads the summary alone: judging every cell each second would disturb what is being measured. */
-async function follow(api: Api, id: number, interrupt: AbortSignal): Promise<void> {
+async function follow(api: LabApi, id: number, interrupt: AbortSignal): Promise<void> {
   let notedMs = Date.now();
   for (;;) {
     const run = await api.getLabProgress(id);
@@ -56,7 +63,7 @@ async function follow(api: Api, id: number, interrupt: AbortSignal): Promise<voi
 }
 
 /** Null if there is nothing to follow. */
-async function begin(api: Api, options: LabOptions): Promise<number | null> {
+async function begin(api: LabApi, options: LabOptions): Promise<number | null> {
   if (options.resume) return (await api.resumeLabRun(options.resume)).id;
   const request = requestOf(options, options.dir === undefined ? null : typedPath(options.dir));
   const preview = await withProgress("Planning the run", api.previewLabRun(request));
@@ -81,10 +88,11 @@ function exitCodeOf({ id, status, error, cells }: LabRun): number {
 }
 
 /** Gives the exit code. */
-export function lab(options: LabOptions): Promise<number> {
+function lab(features: Features, options: LabOptions): Promise<number> {
   const interrupt = interruptSignal();
-  return withApi(async (api, context) => {
-    context.lab.stopOn(interrupt);
+  return withStore(features, async (call) => {
+    const api = apiOf(labEndpoints, call);
+    keeperOf(call, LabKeeper).stopOn(interrupt);
     const id = options.show ?? (await begin(api, options));
     if (id === null) return 0;
     if (!options.show) await follow(api, id, interrupt);
@@ -94,4 +102,16 @@ export function lab(options: LabOptions): Promise<number> {
     print(text.replace(BYTE_ORDER_MARK, ""));
     return options.show ? 0 : exitCodeOf(run);
   });
+}
+
+export function labCommand(program: Command, features: Features): void {
+  withLabOptions(program.command("lab"))
+    .description("measure what streaming reads and io_method are worth on this machine, in scratch clusters")
+    .addHelpText(
+      "after",
+      example("leafwatch lab --workload pgstatindex --cache cold --dir /mnt/data --format markdown"),
+    )
+    .action(async (options: LabOptions) => {
+      process.exitCode = await lab(features, options);
+    });
 }

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { checked } from "../../cli/checked-option.ts";
+import { checked } from "../../platform/terminal/options.ts";
 import {
   CACHE_STATES,
   CANDIDATE_MAJORS,

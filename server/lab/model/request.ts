@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { withoutGrouping } from "../../model/typed-numbers.ts";
+import { withoutGrouping } from "../../platform/model/inputs.ts";
 
 export const LAB_WORKLOADS = [
   "pgstatindex",

@@ -1,11 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { judgeCell } from "../../analysis/lab-cells.ts";
 import { labRequestInput } from "../model/request.ts";
 import { NO_RESULT } from "../model/run.ts";
 import { planCells } from "../plan.ts";
 import { adviseFromCells } from "./advice.ts";
-import { compareRuns } from "./cells.ts";
+import { compareRuns, judgeCell } from "./cells.ts";
 
 /** Cells whose candidate is `ratioOf` times as fast, give or take 2%. */
 function cellsOf(wish, ratioOf) {

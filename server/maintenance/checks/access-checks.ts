@@ -1,4 +1,10 @@
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
+import {
+  DEFERRABLE_CAUTION,
+  TIMESCALEDB_CATALOG_CAUTION,
+  UPSERT_CAUTION,
+} from "../../findings/format/cautions.ts";
+import type { OperationKind } from "../../findings/model/finding.ts";
 import { hasUnwritableName, UNWRITABLE_NAME } from "../../platform/format/sql-text.ts";
 import {
   copiesDeferrableKeyAsImmediate,
@@ -7,8 +13,7 @@ import {
   mayCorruptConcurrentBuilds,
   OLDEST_MAJOR,
 } from "../../platform/model/versions.ts";
-import { DEFERRABLE_CAUTION, TIMESCALEDB_CATALOG_CAUTION, UPSERT_CAUTION } from "../format.ts";
-import type { OperationKind, SafetyCheck } from "../model/operation.ts";
+import type { SafetyCheck } from "../model/operation.ts";
 import type { LoginFacts, Rights, Situation } from "../model/situation.ts";
 import { failed, passed, warned } from "./check.ts";
 

@@ -1,4 +1,5 @@
-import type { OperationKind, OperationPreview, Reading, Step } from "../model/operation.ts";
+import type { OperationKind } from "../../findings/model/finding.ts";
+import type { OperationPreview, Reading, Step } from "../model/operation.ts";
 
 /** What a sort writes for an entry of one small key, which no posting list shortens. */
 const SORTED_ENTRY_BYTES = 24;

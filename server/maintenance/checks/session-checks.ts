@@ -1,6 +1,7 @@
+import type { OperationKind } from "../../findings/model/finding.ts";
 import { formatCounted } from "../../platform/format/quantities.ts";
 import { describeSession } from "../format.ts";
-import type { OperationKind, SafetyCheck } from "../model/operation.ts";
+import type { SafetyCheck } from "../model/operation.ts";
 import type { Limits } from "../model/settings.ts";
 import type { Bystander, Situation } from "../model/situation.ts";
 import { failed, passed, warned } from "./check.ts";

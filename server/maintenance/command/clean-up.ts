@@ -9,9 +9,19 @@ import { type Cleaned, cleanUp } from "../operation/clean-up.ts";
 import type { Logins } from "../operation/plan.ts";
 import { isAlive } from "../queries/activity.ts";
 import type { Journal, OpenIntent } from "./journal.ts";
-import type { OperationOptions } from "./options.ts";
 
 const RETRY_MS = 500;
+
+export interface OperationOptions {
+  index?: string;
+  yes?: boolean;
+  format: "text" | "json";
+  limit?: Partial<Limits>;
+  stopAt?: string;
+  minGainPercent?: number;
+  cleanUp?: boolean;
+  cleanUpWait: number;
+}
 
 export interface Setting {
   logins: Logins;

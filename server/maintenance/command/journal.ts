@@ -3,12 +3,12 @@ import { hostname, userInfo } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import type { Deed } from "../../audit/model.ts";
+import type { OperationKind } from "../../findings/model/finding.ts";
 import { prepareDataDir } from "../../platform/local-postgres/data-folder.ts";
 import { pidNamespace, startMarkOf } from "../../platform/local-postgres/processes.ts";
 import { errorCode } from "../../platform/model/problem.ts";
 import { note, printable } from "../../platform/terminal/terminal.ts";
 import type { Pace } from "../checks/cost.ts";
-import type { OperationKind } from "../model/operation.ts";
 import { type Backend, type Intent, intentInput } from "../model/situation.ts";
 
 const LEARNED_FROM = 20;

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { DEFAULT_BUDGET } from "../../clusters/model/budget.ts";
+import type { OperationKind } from "../../findings/model/finding.ts";
 import { resolveLocalConnection } from "../../platform/connections/libpq/local-connection.ts";
 import { connectionSource } from "../../platform/connections/password-command.ts";
 import { Problem } from "../../platform/model/problem.ts";
@@ -8,7 +9,7 @@ import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../../platform/terminal/
 import { note, print, printableSql, showProgress, withProgress } from "../../platform/terminal/terminal.ts";
 import { selectOneIndex } from "../../snapshots/command/index-names.ts";
 import { paceOf, resultOf } from "../checks/cost.ts";
-import type { OperationKind, OperationPreview } from "../model/operation.ts";
+import type { OperationPreview } from "../model/operation.ts";
 import { DEFAULT_LIMITS } from "../model/settings.ts";
 import type { Intent } from "../model/situation.ts";
 import { settleStep } from "../operation/clean-up.ts";
@@ -20,12 +21,12 @@ import {
   cleanPatiently,
   describeCleanUp,
   findAbandoned,
+  type OperationOptions,
   onlyCleanUp,
   type Setting,
   shown,
 } from "./clean-up.ts";
 import { Journal } from "./journal.ts";
-import type { OperationOptions } from "./options.ts";
 import { formatOutcome, formatPreview, formatProgress } from "./text.ts";
 
 async function onlyPreview(setting: Setting, plan: OperationPlan): Promise<number> {

@@ -1,19 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { checked, nameAndValue, numberFor } from "../../cli/checked-option.ts";
-import { example } from "../../platform/terminal/options.ts";
-import { type OperationKind, operationRequestInput } from "../model/operation.ts";
+import type { OperationKind } from "../../findings/model/finding.ts";
+import { checked, example, nameAndValue, numberFor } from "../../platform/terminal/options.ts";
+import { operationRequestInput } from "../model/operation.ts";
 import { DEFAULT_LIMITS, gainPercent, type Limits, limitsInput } from "../model/settings.ts";
-
-export interface OperationOptions {
-  index?: string;
-  yes?: boolean;
-  format: "text" | "json";
-  limit?: Partial<Limits>;
-  stopAt?: string;
-  minGainPercent?: number;
-  cleanUp?: boolean;
-  cleanUpWait: number;
-}
+import type { OperationOptions } from "./clean-up.ts";
+import { operate } from "./operate.ts";
 
 function limitValue(name: string, text: string): unknown {
   if (name === "ignoredStandbys") return text.split(",");
@@ -36,7 +27,7 @@ const COMMANDS: Record<OperationKind, string> = {
   "clean-pending-list": "preview the guarded cleaning of a GIN index's pending list, and with --yes run it",
 };
 
-export function defineOperationCommands(program: Command): void {
+export function operationCommands(program: Command): void {
   for (const [kind, description] of Object.entries(COMMANDS) as [OperationKind, string][]) {
     const command = program
       .command(kind)
@@ -66,7 +57,7 @@ export function defineOperationCommands(program: Command): void {
         example(`leafwatch ${kind} postgres://owner@db.example.com/shop --index public.orders_idx --yes`),
       )
       .action(async (connection: string, options: OperationOptions) => {
-        process.exitCode = await (await import("./operate.ts")).operate(kind, connection, options);
+        process.exitCode = await operate(kind, connection, options);
       });
     if (kind !== "rebuild") continue;
     command

@@ -1,16 +1,12 @@
 import { z } from "zod";
 import type { Figures } from "../../catalog/model/figures.ts";
+import { OPERATION_KINDS, type OperationKind } from "../../findings/model/finding.ts";
 import type { RebuildOutlook } from "../../forecast/model.ts";
-import { instant } from "../../history/model.ts";
-import { text } from "../../platform/connections/model.ts";
+import { text } from "../../platform/model/inputs.ts";
 import { idParameter, pageQuery } from "../../platform/model/paging.ts";
+import { instant } from "../../platform/model/time.ts";
 import type { RangeProbe } from "../../probes/model.ts";
 import { gainPercent } from "./settings.ts";
-
-// An operation is a change to a watched server: a rebuild, a VACUUM, or the cleaning of a GIN pending list.
-
-export const OPERATION_KINDS = ["rebuild", "vacuum", "clean-pending-list"] as const;
-export type OperationKind = (typeof OPERATION_KINDS)[number];
 
 export const operationRequestInput = z.strictObject({
   kind: z.enum(OPERATION_KINDS, `Give one of ${OPERATION_KINDS.join(", ")}.`).default("rebuild"),

@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { hoursInput } from "../../model/hours.ts";
-import { connectionInput, text } from "../../platform/connections/model.ts";
+import { connectionInput } from "../../platform/connections/model.ts";
+import { text } from "../../platform/model/inputs.ts";
+import { hoursInput } from "../../platform/model/schedule.ts";
 
 const MB = 1024 * 1024;
 const WEEK_SECONDS = 7 * 86_400;

@@ -1,5 +1,6 @@
+import { readDatabaseName } from "../../catalog/queries/databases.ts";
 import type { NodeFacts } from "../../clusters/model/nodes.ts";
-import { readDatabaseName, readNodeFacts } from "../../clusters/queries/node.ts";
+import { readNodeFacts } from "../../clusters/queries/node.ts";
 import { withLink } from "../../platform/connections/link.ts";
 import { describeError, errorCode, isProblem, Problem } from "../../platform/model/problem.ts";
 import { givesWay } from "../checks/session-checks.ts";

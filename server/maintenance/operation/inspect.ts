@@ -1,6 +1,5 @@
 import { isSameInstance, type NodeFacts } from "../../clusters/model/nodes.ts";
 import { OptionalReadings } from "../../clusters/queries/optional-readings.ts";
-import { readReplication } from "../../clusters/queries/replication.ts";
 import { connectionCheck } from "../checks/access-checks.ts";
 import { failed } from "../checks/check.ts";
 import { peakOf, runChecks, type Task } from "../checks/checks.ts";
@@ -9,6 +8,7 @@ import type { Situation } from "../model/situation.ts";
 import { readActivity } from "../queries/activity.ts";
 import { readRights, readToastOwners } from "../queries/maintained-indexes.ts";
 import { hasRival, readBystanders } from "../queries/other-sessions.ts";
+import { readReplication } from "../queries/replication.ts";
 import { readDisks } from "./free-disk.ts";
 import type { OperationPlan } from "./plan.ts";
 import type { Site } from "./site.ts";

@@ -1,4 +1,3 @@
-import { explainFutileVacuum, type VacuumState } from "../../analysis/operations/vacuum-effect.ts";
 import { isScanned } from "../../catalog/format/labels.ts";
 import { describeError } from "../../platform/model/problem.ts";
 import { refusalOf } from "../checks/check.ts";
@@ -9,7 +8,7 @@ import { measure, namedIn, probe, readingOf } from "./measure.ts";
 import { endingOf, failure, inPhase, type Logins, type OperationPlan, type OperationSink } from "./plan.ts";
 import { type Prepared, prepare } from "./preview.ts";
 import { type Job, runStep } from "./run-step.ts";
-import { readVacuumState } from "./vacuum.ts";
+import { explainFutileVacuum, readVacuumState, type VacuumState } from "./vacuum.ts";
 
 const MOST_PROBES = 8;
 

@@ -1,9 +1,8 @@
-import { formatNames } from "../../catalog/format/labels.ts";
 import { NO_FIGURES } from "../../catalog/model/figures.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import { ACTION_OF } from "../../findings/actions/actions.ts";
 import { isStatementError } from "../../platform/connections/session.ts";
-import { formatPercent } from "../../platform/format/quantities.ts";
+import { formatNames, formatPercent } from "../../platform/format/quantities.ts";
 import { isProblem } from "../../platform/model/problem.ts";
 import { failed, warned } from "../checks/check.ts";
 import { peakOf, type Task } from "../checks/checks.ts";

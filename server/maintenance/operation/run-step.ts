@@ -1,5 +1,5 @@
+import type { CatalogDatabase } from "../../catalog/model/listing.ts";
 import { readWalPosition } from "../../clusters/queries/node.ts";
-import type { CatalogDatabase } from "../../model/database.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import type { Task } from "../checks/checks.ts";
 import type { OperationEnding, OperationProgress } from "../model/operation.ts";

@@ -1,9 +1,10 @@
-import { type ReplicationKind, standbyLags } from "../../clusters/queries/replication.ts";
+import type { ReplicationKind } from "../../clusters/queries/replication.ts";
 import type { Session } from "../../platform/connections/session.ts";
 import { sql } from "../../platform/connections/sql.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import type { Activity, Backend } from "../model/situation.ts";
 import { msSince, SESSION_COLUMNS, withReadableText } from "./other-sessions.ts";
+import { standbyLags } from "./replication.ts";
 import { BACKEND_START } from "./session.ts";
 
 const TIMEOUT_MS = 5000;

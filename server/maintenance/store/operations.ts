@@ -1,5 +1,6 @@
 import { audit } from "../../audit/store.ts";
 import { lockClusters } from "../../clusters/store/locks.ts";
+import type { OperationKind } from "../../findings/model/finding.ts";
 import type { Page } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { fromJson, toIso } from "../../platform/store/columns.ts";
@@ -7,7 +8,6 @@ import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type {
   Operation,
-  OperationKind,
   OperationPreview,
   OperationQuery,
   OperationRequest,
@@ -157,4 +157,24 @@ export async function readRecentSteps(db: Queries, serverId: number, kind: Opera
     take: LEARNED_FROM,
   });
   return rows.flatMap(({ preview }) => fromJson<OperationPreview | null>(preview)?.steps ?? []);
+}
+
+export interface PendingCleanUp {
+  operationId: number;
+  serverId: number;
+  database: string;
+  summary: string | null;
+  statement: string | null;
+}
+
+export function readPendingCleanUps(db: Queries): Promise<PendingCleanUp[]> {
+  return db.$queryRaw`
+    SELECT o.id AS "operationId", o.server_id AS "serverId", d.name AS database,
+      o.clean_up ->> 'summary' AS summary, o.clean_up ->> 'statement' AS statement
+    FROM operations o JOIN indexes i ON i.id = o.index_id JOIN databases d ON d.id = i.database_id
+    WHERE o.intent IS NOT NULL AND o.status NOT IN ('queued', 'running') ORDER BY o.id`;
+}
+
+export function countOperations(db: Queries, status: "queued" | "running"): Promise<number> {
+  return db.operation.count({ where: { status } });
 }

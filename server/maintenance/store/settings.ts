@@ -1,9 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
+import { lockClusters } from "../../clusters/store/locks.ts";
 import { serverNotFound } from "../../clusters/store/servers.ts";
 import type { Address } from "../../platform/connections/model.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { fromJson, toJson, toNullableJson } from "../../platform/store/columns.ts";
 import type { Vault } from "../../platform/store/key/vault.ts";
+import { columns, type Versioned } from "../../platform/store/settings-versions.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import {
   type Maintenance,
@@ -95,3 +97,11 @@ export async function savePause(tx: Queries, pause: MaintenancePause): Promise<v
   const value = toJson(pause);
   await tx.switch.upsert({ where: { name: PAUSE }, create: { name: PAUSE, value }, update: { value } });
 }
+
+export const MAINTENANCE_VERSION: Versioned = {
+  settings: (db, serverId) =>
+    db.maintenanceSettings.findUnique({ where: { serverId }, select: columns("settings") }),
+  secrets: async (db, serverId) =>
+    (await db.maintenanceSettings.findUnique({ where: { serverId } }))?.encryptedPassword,
+  lock: lockClusters,
+};

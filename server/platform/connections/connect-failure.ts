@@ -1,5 +1,5 @@
 import { errorCode, isProblem, Problem } from "../model/problem.ts";
-import type { Address, Connection, Endpoint } from "./model.ts";
+import type { Address, Connection, HostAndPort } from "./model.ts";
 
 type Explanation = [cause: string, fix: string];
 
@@ -97,7 +97,7 @@ export function explainConnectFailure(error: unknown, connection: Connection): P
   return new Problem("unavailable", cause, { fix, cause: error });
 }
 
-export interface HostFailure extends Endpoint {
+export interface HostFailure extends HostAndPort {
   problem: Problem;
 }
 

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { CatalogDatabase } from "../../model/database.ts";
 import { errorCode, isProblem } from "../model/problem.ts";
 import type { Connection } from "./model.ts";
 import { type OpenSession, openSession, type Session } from "./session.ts";
@@ -33,7 +32,7 @@ export class Link implements Session {
   }
 
   /** The next statement connects there. */
-  async use({ name, isEntry }: CatalogDatabase): Promise<void> {
+  async use({ name, isEntry }: { name: string; isEntry: boolean }): Promise<void> {
     const database = isEntry ? null : name;
     if (database !== this.#database) await this.close();
     this.#database = database;

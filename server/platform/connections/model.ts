@@ -1,25 +1,9 @@
 import { z } from "zod";
+import { intactText, text } from "../model/inputs.ts";
 import type { Problem } from "../model/problem.ts";
 
 export const SSL_MODES = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"] as const;
 export type SslMode = (typeof SSL_MODES)[number];
-
-/** Text that PostgreSQL can hold: neither a NUL nor half of a surrogate pair, which JSON can write as \ud800. */
-export function text(maxLength: number): z.ZodString {
-  return z
-    .string()
-    .max(maxLength, `Use at most ${maxLength} characters.`)
-    .refine((value) => !value.includes("\0"), "Remove the NUL character.")
-    .refine((value) => !/\p{Cs}/u.test(value), "It holds half of a character. Type it again.");
-}
-
-/** For a name or a password. U+FFFD stands for a character that a file, a pipe or a terminal has lost. */
-export function intactText(maxLength: number): z.ZodString {
-  return text(maxLength).refine(
-    (value) => !value.includes("\uFFFD"),
-    'A character in it was not in UTF-8, and is lost. Give it as UTF-8: in a spreadsheet, save as "CSV UTF-8".',
-  );
-}
 
 /** Only the command line reads files. Whether the text is sound shows when it is used. */
 function pem(maxLength: number): z.ZodString {
@@ -42,7 +26,7 @@ const endpoint = z.strictObject({
   host: intactText(255).trim().min(1, "Give the server's host name or address."),
   port: z.int(portRange).min(1, portRange).max(65535, portRange).default(5432),
 });
-export type Endpoint = z.output<typeof endpoint>;
+export type HostAndPort = z.output<typeof endpoint>;
 
 export const MAX_OTHER_HOSTS = 16;
 
@@ -102,9 +86,9 @@ export interface Connection extends Address {
   password: string | null;
   sslKey: string | null;
   /** The password file or the password command, asked when a host wants a password and `password` is null. */
-  passwordFor?: (endpoint: Endpoint) => string | null;
+  passwordFor?: (endpoint: HostAndPort) => string | null;
   /** Why a host must not be dialled at all. */
-  refusalFor?: (endpoint: Endpoint) => Problem | null;
+  refusalFor?: (endpoint: HostAndPort) => Problem | null;
 }
 
 /** How long it may take to find that none of the hosts answers. */

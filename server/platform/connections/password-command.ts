@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
 import { BlockList, isIP } from "node:net";
-import { matchesPattern } from "../../model/database.ts";
+import { matchesPattern } from "../model/patterns.ts";
 import { errorCode, Problem } from "../model/problem.ts";
 import type { ConnectionSource } from "./link.ts";
-import type { Connection, Endpoint } from "./model.ts";
+import type { Connection, HostAndPort } from "./model.ts";
 
 const TIMEOUT_MS = 20_000;
 /** Long enough to go through a server's databases, and well inside any token's life. */
@@ -104,7 +104,7 @@ function admits(pattern: string, host: string): boolean {
     : matchesPattern(pattern.toLowerCase(), host.toLowerCase());
 }
 
-function notListed(connection: Connection, { host }: Endpoint): Problem {
+function notListed(connection: Connection, { host }: HostAndPort): Problem {
   return new Problem(
     "unavailable",
     `The server wants a password for role "${connection.user}", and the password command does not serve ${host}.`,
@@ -127,7 +127,7 @@ function staysOnThisMachine(host: string): boolean {
  * A token is asked for in clear text, so whoever answers can use it. Only verify-full proves who that is: `prefer`
  * and `allow` fall back to no TLS, and under verify-ca any other customer of the same cloud has a valid certificate.
  */
-function unverified({ sslMode }: Connection, { host }: Endpoint): Problem | null {
+function unverified({ sslMode }: Connection, { host }: HostAndPort): Problem | null {
   if (sslMode === "verify-full" || staysOnThisMachine(host)) return null;
   return new Problem(
     "unavailable",
@@ -138,8 +138,8 @@ function unverified({ sslMode }: Connection, { host }: Endpoint): Problem | null
 
 /** A cloud's token is good for one host, so each gets its own. A failure waits until that host asks. */
 async function fetchPasswords(command: PasswordCommand, connection: Connection): Promise<Connection> {
-  const keyOf = ({ host, port }: Endpoint): string => `${port} ${host}`;
-  const isListed = ({ host }: Endpoint): boolean =>
+  const keyOf = ({ host, port }: HostAndPort): string => `${port} ${host}`;
+  const isListed = ({ host }: HostAndPort): boolean =>
     command.hostPatterns.some((pattern) => admits(pattern, host));
   const answers = new Map<string, string | Problem>();
   await Promise.all(
@@ -151,7 +151,7 @@ async function fetchPasswords(command: PasswordCommand, connection: Connection):
       answers.set(keyOf({ host, port }), answer);
     }),
   );
-  const withheld = (endpoint: Endpoint): Problem | null =>
+  const withheld = (endpoint: HostAndPort): Problem | null =>
     isListed(endpoint) ? unverified(connection, endpoint) : null;
   return {
     ...connection,

@@ -4,6 +4,7 @@ import { requestCancel } from "./cancel-request.ts";
 import { connect, type TargetClient } from "./connect.ts";
 import type { Connection } from "./model.ts";
 import { type Sql, sql } from "./sql.ts";
+import { type Transport, transportOf } from "./transport.ts";
 
 export const LOCK_TIMEOUT_MS = 1000;
 const CATALOG_TIMEOUT_MS = 30_000;
@@ -83,6 +84,7 @@ async function read<Row>(
 }
 
 export interface OpenSession extends Session {
+  transport(): Transport;
   /** What to lay over the connection, to reach this very node again. */
   pinned: Partial<Connection>;
   close(): Promise<void>;
@@ -116,6 +118,7 @@ export function sessionOn(client: TargetClient, signal?: AbortSignal): OpenSessi
   return {
     pinned: { host: client.host, port: client.port, otherHosts: [], targetSessionAttrs: "any" },
     read: readWatched,
+    transport: () => transportOf(client),
     async close() {
       const giveUp = setTimeout(() => client.connection.stream.destroy(), CLOSE_WAIT_MS);
       await client.end();

@@ -1,6 +1,5 @@
-import type { HistoryQuery } from "../../history/model.ts";
 import type { Page, PageQuery } from "../model/paging.ts";
-import { DAY_MS } from "../model/time.ts";
+import { DAY_MS, type HistoryQuery } from "../model/time.ts";
 
 // Reads all of a list or a series, a bounded part at a time.
 

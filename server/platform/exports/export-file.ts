@@ -1,6 +1,6 @@
-import type { ExportFormat } from "../../model/exports-api.ts";
 import { BYTE_ORDER_MARK, csvRows, csvTable } from "../format/csv.ts";
 import type { StreamedDownload } from "../model/download.ts";
+import type { ExportFormat } from "./model.ts";
 import type { Sheet } from "./sheet.ts";
 import { spool } from "./spool.ts";
 

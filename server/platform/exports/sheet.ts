@@ -3,16 +3,19 @@ import type { Summarised } from "../model/summary.ts";
 
 /** How one kind of item lies flat in CSV. */
 export interface Sheet<Item> {
+  /** For the file's name. `{id}` stands for the path's id. */
+  name: string;
   columns: string[];
   /** Has a value or null for each column. Its other fields are left out. */
   row(item: Item): object;
 }
 
 export function sheet<Item extends object>(
+  name: string,
   columns: string,
   flatten: (item: Item) => object = () => ({}),
 ): Sheet<Item> {
-  return { columns: csvColumns(columns), row: (item) => ({ ...item, ...flatten(item) }) };
+  return { name, columns: csvColumns(columns), row: (item) => ({ ...item, ...flatten(item) }) };
 }
 
 /** The named fields of a part that may be missing. With a prefix, `sizeBytes` becomes `beforeSizeBytes`. */
@@ -39,6 +42,7 @@ export function withSummary<Figure extends string, Item extends Summarised<Figur
       ...figures.map((figure) => fieldsOf(summary?.extremes[figure] ?? null, EXTREMES, figure)),
     );
   return {
+    name: plain.name,
     columns: [...plain.columns, ...Object.keys(summaryOf({ summary: null }))],
     row: (item) => ({ ...plain.row(item), ...summaryOf(item) }),
   };

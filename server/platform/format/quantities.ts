@@ -70,3 +70,12 @@ export function formatMarginPoints(points: number): string {
 export function withUnbrokenSizes(text: string): string {
   return text.replace(/(?<=\d) (?=[kMGTP]?B\b)| (?=±)|(?<=±) /g, "\u00a0");
 }
+
+/** "a, b and 3 more". */
+export function formatNames(names: string[], most: number, total = names.length): string {
+  const shown = names.slice(0, most);
+  const parts = total > shown.length ? [...shown, `${formatCount(total - shown.length)} more`] : shown;
+  return parts.length > 1 ? `${parts.slice(0, -1).join(", ")} and ${parts.at(-1)}` : parts.join("");
+}
+
+export const PAGE_BYTES = 8192;

@@ -1,54 +1,20 @@
-import type { z } from "zod";
-import type { Role } from "../model/access.ts";
+import type { Call, Endpoint, EndpointDetails, Method } from "../feature.ts";
+import { type Actor, hasRole } from "../model/access.ts";
+import { Problem } from "../model/problem.ts";
 
-export type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
-
-interface Details<Input> {
-  /** 200 unless given, and 204 for a DELETE. */
-  status?: 201 | 202 | 204 | 303;
-  query?: z.ZodType<Input>;
-  body?: z.ZodType<Input>;
-  /** No body at all then stands for `{}`. */
-  isBodyOptional?: boolean;
-  /** The id may be above 32 bits. */
-  hasLongId?: boolean;
-  /** The use case gives a `Download` of one of these media types. */
-  files?: readonly string[];
-  /** The path is not under `/api/v1`. */
-  isAtRoot?: boolean;
-}
-
-/** How a use case is reached over HTTP, and by whom. Requests are checked, and documented, from this. */
-export interface Endpoint<Arguments extends unknown[] = unknown[]> extends Omit<Details<unknown>, "status"> {
-  method: Method;
-  path: string;
-  /** The least that may call it, from a page too. */
-  role: Role | "anyone";
-  summary: string;
-  status: number;
-  /** Never set. It lets the compiler compare what a request gives with what the use case takes. */
-  arguments?: Arguments;
-}
-
-/** The compiler demands an entry for every use case, so none can be without a rule. */
-export type EndpointsOf<UseCases> = {
-  [Name in keyof UseCases]: UseCases[Name] extends (...given: infer Given) => unknown
-    ? Endpoint<Given>
-    : never;
-};
-
-type ArgumentsOf<Route, Input> = [
-  ...(Route extends `${string}{id}${string}` ? [number] : []),
-  ...([Input] extends [never] ? [] : [Input]),
+/** A handler is called with the path's id, if it has one, and then with the query or the body. */
+export type ArgumentsOf<Route, Input> = [
+  ...(Route extends `${string}{id}${string}` ? [id: number] : []),
+  ...([Input] extends [never] ? [] : [input: Input]),
 ];
 
-/** The use case is called with the path's id, if it has one, and then with the query or the body. */
-export function endpoint<Route extends `${Method} /${string}`, Input = never>(
+export function endpoint<Route extends `${Method} /${string}`, Answer, Input = never>(
   route: Route,
   role: Endpoint["role"],
   summary: string,
-  details: Details<Input> = {},
-): NoInfer<Endpoint<ArgumentsOf<Route, Input>>> {
+  handle: Endpoint<ArgumentsOf<Route, NoInfer<Input>>, Answer>["handle"],
+  details: EndpointDetails<Input> = {},
+): Endpoint<ArgumentsOf<Route, NoInfer<Input>>, Answer> {
   const [method, path] = route.split(" ") as [Method, string];
   return {
     method,
@@ -56,6 +22,44 @@ export function endpoint<Route extends `${Method} /${string}`, Input = never>(
     role,
     summary,
     status: method === "DELETE" ? 204 : 200,
+    handle,
     ...details,
   };
+}
+
+export function notSignedIn(): Problem {
+  return new Problem("unauthenticated", "You are not signed in.", {
+    fix: "Sign in, or send an API token in the header Authorization: Bearer TOKEN.",
+  });
+}
+
+export function authorise(actor: Actor | null, { role }: Endpoint): void {
+  if (role === "anyone") return;
+  if (!actor) throw notSignedIn();
+  if (hasRole(actor.role, role)) return;
+  const holder = actor.via === "token" ? "this token has" : "you have";
+  throw new Problem("forbidden", `That needs the ${role} role, and ${holder} the ${actor.role} role.`, {
+    fix: actor.via === "token" ? "Use a token with that role." : "Ask an admin.",
+  });
+}
+
+export type ApiOf<Endpoints> = {
+  [Name in keyof Endpoints]: Endpoints[Name] extends Endpoint<infer Given, infer Answer>
+    ? (...given: Given) => Promise<Answer>
+    : never;
+};
+
+/** The endpoints as functions, for a page or a command. Each refuses an actor below its role, as its route does. */
+export function apiOf<Endpoints extends Record<string, Endpoint>>(
+  endpoints: Endpoints,
+  call: Call,
+): ApiOf<Endpoints> {
+  const entries = Object.entries(endpoints).map(([name, one]) => [
+    name,
+    async (...given: unknown[]): Promise<unknown> => {
+      authorise(call.actor, one);
+      return one.handle(call, ...given);
+    },
+  ]);
+  return Object.fromEntries(entries);
 }

@@ -1,7 +1,7 @@
 import type { z } from "zod";
+import type { Endpoint } from "../feature.ts";
 import { formatCount } from "../format/quantities.ts";
 import { isProblem, Problem } from "../model/problem.ts";
-import type { Endpoint } from "./endpoint.ts";
 
 const MAX_BODY_BYTES = 1024 * 1024;
 /** Several times what the largest valid body has. Each value costs far more memory than its text. */
@@ -70,7 +70,7 @@ function readId(text: string, max: number): number {
   throw new Problem("not-found", "That is not an id.", { fix: "Use the number in a list's `id` field." });
 }
 
-/** What the endpoint's use case is to be called with. */
+/** What the endpoint's handler is to be called with. */
 export async function readArguments(endpoint: Endpoint, request: Request, id?: string): Promise<unknown[]> {
   const { query, body, isBodyOptional, hasLongId } = endpoint;
   const ids = id === undefined ? [] : [readId(id, hasLongId ? Number.MAX_SAFE_INTEGER : 2 ** 31 - 1)];

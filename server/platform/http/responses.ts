@@ -1,5 +1,7 @@
-import { PROBLEM_STATUS, type Problem, type ProblemBody } from "../model/problem.ts";
-import type { Endpoint } from "./endpoint.ts";
+import type { Logger } from "pino";
+import type { Endpoint } from "../feature.ts";
+import { describeError, isProblem, PROBLEM_STATUS, Problem, type ProblemBody } from "../model/problem.ts";
+import { storeProblem } from "../store/failures.ts";
 
 const NO_STORE = { "cache-control": "no-store" };
 
@@ -53,4 +55,14 @@ export function resultResponse(
   if (files) return fileResponse(result as File, onFailure);
   const options = { status, headers: NO_STORE };
   return status === 204 || status === 303 ? new Response(null, options) : Response.json(result, options);
+}
+
+/** What a client is told of a failure. The text of an unforeseen one goes to the log alone. */
+export function explain(log: Logger, error: unknown, route: string): Problem {
+  if (isProblem(error)) return error;
+  log.error({ route, error: describeError(error) }, "A request failed.");
+  return (
+    storeProblem(error) ??
+    new Problem("internal", "Leafwatch could not answer.", { fix: "Its log gives the cause." })
+  );
 }

@@ -11,8 +11,8 @@ export interface ProgramOptions {
 
 /** For PostgreSQL's programs: none of the user's PG* variables, locale or secrets. */
 export function cleanEnvironment(): NodeJS.ProcessEnv {
-  const { PATH, TZ, LD_LIBRARY_PATH } = process.env;
-  return { PATH, TZ, LD_LIBRARY_PATH, LC_ALL: "C" };
+  const { PATH, TZ, LD_LIBRARY_PATH, NODE_ENV } = process.env;
+  return { PATH, TZ, LD_LIBRARY_PATH, LC_ALL: "C", NODE_ENV };
 }
 
 /** Resolves to the standard output. A failure's message is what the program complained of. */

@@ -5,6 +5,7 @@ import type { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { findClosedFolder, prepareDataDir } from "./data-folder.ts";
+import { cleanEnvironment } from "./program.ts";
 
 export interface ScratchFolder {
   path: string;
@@ -40,7 +41,7 @@ export async function createScratchFolder(parent?: string): Promise<ScratchFolde
   const path = await realpath(await mkdtemp(join(parent ?? (await temporaryFolder()), "leafwatch-scratch-")));
   const watchdog = spawn("/bin/sh", ["-c", WATCHDOG], {
     cwd: "/",
-    env: { PATH: "/usr/bin:/bin", FOLDER: path },
+    env: { ...cleanEnvironment(), PATH: "/usr/bin:/bin", FOLDER: path },
     detached: true,
     stdio: ["pipe", "ignore", "ignore"],
   });

@@ -4,6 +4,7 @@ import { constants, type FileHandle, open } from "node:fs/promises";
 import { join } from "node:path";
 import { describeError, Problem } from "../model/problem.ts";
 import type { ClusterFiles } from "./cluster-files.ts";
+import { cleanEnvironment } from "./program.ts";
 
 // Process ids and shared memory mean nothing in another container, so PostgreSQL's own guards let two servers
 // run on one data folder. A kernel file lock is seen by every namespace, and cannot outlive its holders.
@@ -15,7 +16,7 @@ const HELD_EXIT_CODE = 1;
 /** Node.js cannot call flock(2). The program locks the open file that it shares with us, and the lock stays. */
 async function tryLock(file: FileHandle): Promise<boolean> {
   const flock = spawn("flock", ["--timeout", String(WAIT_SECONDS), "3"], {
-    env: { PATH: `${process.env.PATH}:/usr/bin:/bin` },
+    env: { ...cleanEnvironment(), PATH: `${process.env.PATH}:/usr/bin:/bin` },
     stdio: ["ignore", "ignore", "ignore", file.fd],
     // A Ctrl-C is for us, and must not cut a stop short.
     detached: true,

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { hoursInput, isWithin, nextOpening } from "../../model/hours.ts";
+import { hoursInput, isWithin, nextOpening } from "./schedule.ts";
 
 test("a moment is within the hours exactly when the local clock says so", () => {
   const minutes = fc.integer({ min: 0, max: 1439 });

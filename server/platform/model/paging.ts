@@ -13,3 +13,5 @@ export interface Page<Item> extends PageQuery {
   items: Item[];
   total: number;
 }
+
+export const EVERYTHING: PageQuery = { limit: 2 ** 31 - 1, offset: 0 };

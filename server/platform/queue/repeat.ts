@@ -1,15 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
+import type { Stoppable } from "../feature.ts";
 import { describeError } from "../model/problem.ts";
 import { storeProblem } from "../store/failures.ts";
 
-export interface Repeater {
-  /** Resolves once no step is under way. */
-  stop(): Promise<void>;
-}
-
 /** Runs `step` now and after each pause, never two at once. A lasting failure is logged once. */
-export function repeat(job: string, pauseMs: number, log: Logger, step: () => Promise<void>): Repeater {
+export function repeat(job: string, pauseMs: number, log: Logger, step: () => Promise<void>): Stoppable {
   const stopping = new AbortController();
   async function loop(): Promise<void> {
     let failing = false;

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Services } from "../services.ts";
+import type { Services, Stoppable } from "../feature.ts";
 import { storeProblem } from "../store/failures.ts";
 import { withOwnConnection } from "../store/pool.ts";
 import { silentSessionEnder } from "../store/silent-sessions.ts";
 import type { Sql } from "../store/version.ts";
-import { type Repeater, repeat } from "./repeat.ts";
+import { repeat } from "./repeat.ts";
 
 const POLL_MS = 500;
 
 /** Frees the locks of frozen processes. It keeps one connection, since all the others may be waiting for such a lock. */
-export function startSessionWatch({ store, log }: Services): Repeater {
+export function startSessionWatch({ store, log }: Services): Stoppable {
   const shutdown = new AbortController();
   const { signal } = shutdown;
   async function watch(client: Sql): Promise<void> {

@@ -22,3 +22,7 @@ export function fromJson<Value>(value: Prisma.JsonValue): Value {
 export function isUniqueViolation(error: unknown): boolean {
   return error instanceof Prisma.PrismaClientKnownRequestError && error.code === "P2002";
 }
+
+export function iso(time: string): Prisma.Sql {
+  return Prisma.raw(`to_char(${time}, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')`);
+}

@@ -1,6 +1,5 @@
 import type { Logger } from "pino";
 import stringWidth from "string-width";
-import type { Check } from "../../clusters/model/settings.ts";
 import { respell } from "../format/sql-text.ts";
 
 /** Control characters, line separators, and the marks that reorder text. */
@@ -27,7 +26,7 @@ export function printableFix(fix: string): string {
   return printable(words) + printableSql(sql).join(" ");
 }
 
-export function printableCommand({ language, text }: Check["commands"][number]): string[] {
+export function printableCommand({ language, text }: { language: "sql" | "shell"; text: string }): string[] {
   return language === "sql" ? printableSql(text.trimEnd()) : text.trimEnd().split("\n").map(printable);
 }
 

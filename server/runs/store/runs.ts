@@ -2,6 +2,7 @@ import type { Page } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { toIso } from "../../platform/store/columns.ts";
 import type { Prisma } from "../../platform/store/generated/client.ts";
+import { DEAD_AFTER_SECONDS } from "../../platform/store/silent-sessions.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { Run, RunQuery, SkipGroup, SnapshotRequest } from "../model.ts";
 import { enqueueRun } from "./queue.ts";
@@ -111,4 +112,26 @@ export async function cancelRuns(db: Queries, which: { id: number } | { serverId
     where: { ...which, status: "queued", attempt: 0 },
     data: { status: "cancelled", finishedAt: new Date() },
   });
+}
+
+export interface RunBacklog {
+  workerCount: number;
+  queuedCount: number;
+  runningCount: number;
+  /** A run that waits behind another of its server is not late. 0 if none waits. */
+  waitSeconds: number;
+}
+
+/** The condition is that of a partial index, so that no ended run is read. */
+export async function readRunBacklog(db: Queries): Promise<RunBacklog> {
+  const [backlog] = await db.$queryRaw<[RunBacklog]>`
+    SELECT (SELECT count(*)::int FROM workers WHERE seen_at >= now() - make_interval(secs => ${DEAD_AFTER_SECONDS})) AS "workerCount",
+      count(*) FILTER (WHERE status = 'queued')::int AS "queuedCount",
+      count(*) FILTER (WHERE status = 'running')::int AS "runningCount",
+      greatest(extract(epoch FROM now() - min(queued_at) FILTER (WHERE NOT is_busy)), 0)::float8 AS "waitSeconds"
+    FROM (
+      SELECT status, queued_at, bool_or(status = 'running') OVER (PARTITION BY server_id) AS is_busy
+      FROM runs WHERE status IN ('queued', 'running') AND NOT cancel_requested
+    ) AS active`;
+  return backlog;
 }

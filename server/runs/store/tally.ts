@@ -9,7 +9,7 @@ const EXAMPLE_COUNT = 5;
 /** A reason can name its index, so there is no natural end to them. */
 const MOST_GROUPS = 50;
 
-export interface Visit {
+export interface IndexVisit {
   indexId: number;
   name: string;
   skip: Pick<SkipGroup, "kind" | "reason"> | null;
@@ -28,7 +28,11 @@ export function addCost(tx: Queries, claim: Claim, cost: Spent): Promise<void> {
   return updateHeld(tx, claim, costIncrements(cost));
 }
 
-export async function noteSkips(tx: Queries, claim: Claim, skipped: Omit<Visit, "indexId">[]): Promise<void> {
+export async function noteSkips(
+  tx: Queries,
+  claim: Claim,
+  skipped: Omit<IndexVisit, "indexId">[],
+): Promise<void> {
   const groups = new Map<string, SkipGroup>();
   for (const { skip, name } of skipped) {
     if (!skip || skip.kind === "unchanged") continue;
@@ -49,7 +53,12 @@ export async function noteSkips(tx: Queries, claim: Claim, skipped: Omit<Visit, 
   }
 }
 
-export async function countVisits(tx: Queries, claim: Claim, visits: Visit[], cost: Spent): Promise<void> {
+export async function countVisits(
+  tx: Queries,
+  claim: Claim,
+  visits: IndexVisit[],
+  cost: Spent,
+): Promise<void> {
   const of = (...kinds: (string | undefined)[]): { increment: number } => ({
     increment: visits.filter(({ skip }) => kinds.includes(skip?.kind)).length,
   });

@@ -1,10 +1,16 @@
-import { fleetVerdict, formatGap } from "../../findings/format/verdict.ts";
+import { formatGap } from "../../findings/format/verdict.ts";
 import { SEVERITIES } from "../../findings/model/finding.ts";
 import { blindSpots, VERDICT_STATUSES, type Verdict } from "../../findings/model/verdict.ts";
+import { listFindings } from "../../findings/store/findings.ts";
+import { fleetVerdict } from "../../fleet/format.ts";
+import { allServers } from "../../fleet/store/servers.ts";
+import type { Features } from "../../platform/feature.ts";
 import { formatCounted } from "../../platform/format/quantities.ts";
+import { EVERYTHING } from "../../platform/model/paging.ts";
 import { describeError, Problem } from "../../platform/model/problem.ts";
 import { interruptSignal } from "../../platform/terminal/interrupt.ts";
 import { print, printable, withProgress } from "../../platform/terminal/terminal.ts";
+import { withStore } from "../../platform/terminal/with-store.ts";
 import { findingLine } from "./finding-text.ts";
 import { type LookOptions, look } from "./look.ts";
 import { judgeLook, type ScanFinding } from "./look-findings.ts";
@@ -42,20 +48,21 @@ async function checkDatabase(connectionText: string, options: CheckOptions): Pro
 }
 
 /** From the store alone. */
-async function checkFleet({ format: _, deadRows, ...given }: CheckOptions): Promise<CheckReport> {
+async function checkFleet(
+  features: Features,
+  { format: _, deadRows, ...given }: CheckOptions,
+): Promise<CheckReport> {
   if (Object.keys(given).length > 0 || !deadRows) {
     throw new Problem("invalid", "Those options need a connection.", {
       fix: "The stored fleet has its own budgets and thresholds.",
     });
   }
-  // Checking one database needs none of the store's code, which is slow to load.
-  const { allServers, EVERYTHING, withApi } = await import("../../platform/terminal/with-api.ts");
-  return withApi(async (api) => {
-    const servers = await withProgress("Reading the verdicts", allServers(api));
+  return withStore(features, async ({ store: { db } }) => {
+    const servers = await withProgress("Reading the verdicts", allServers(db));
     if (servers.length === 0)
       throw new Problem("not-found", "No server is registered.", { fix: "Add one, or give a connection." });
-    const open = await api.listFindings({ ...EVERYTHING, state: "open" });
-    const waiting = await api.listFindings({ ...EVERYTHING, state: "waiting" });
+    const open = await listFindings(db, { ...EVERYTHING, state: "open" });
+    const waiting = await listFindings(db, { ...EVERYTHING, state: "waiting" });
     return toReport(fleetVerdict(servers), open.items, waiting.items);
   });
 }
@@ -94,9 +101,13 @@ function toText({ status, findings, unknowns, waiting, notChecked }: CheckReport
 }
 
 /** Judges a database, or the stored fleet. Gives the exit code, and never throws: that would read as a warning. */
-export async function check(connectionText: string | undefined, options: CheckOptions): Promise<number> {
+export async function check(
+  features: Features,
+  connectionText: string | undefined,
+  options: CheckOptions,
+): Promise<number> {
   const report = await (connectionText === undefined
-    ? checkFleet(options)
+    ? checkFleet(features, options)
     : checkDatabase(connectionText, options)
   ).catch(
     (error: unknown): CheckReport => ({

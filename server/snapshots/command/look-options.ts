@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { checked, nameAndValue, numberFor } from "../../cli/checked-option.ts";
+import { checked, nameAndValue, numberFor } from "../../platform/terminal/options.ts";
 import { DEFAULT_THRESHOLDS, type ThresholdOverrides, thresholdsInput } from "../../thresholds/model.ts";
 
 function positiveNumber(text: string): number {

@@ -1,15 +1,14 @@
-import { type CatalogIndex, type Listing, NO_OUTCOME, type Outcome } from "../../catalog/model/listing.ts";
+import type { CatalogIndex, Listing } from "../../catalog/model/listing.ts";
 import { type Budget, NO_BUDGET } from "../../clusters/model/budget.ts";
-import type { Unread } from "../../clusters/model/report.ts";
-import type { Check } from "../../clusters/model/settings.ts";
-import { formatEndpoint } from "../../platform/connections/format.ts";
+import type { Check, Unread } from "../../clusters/model/report.ts";
+import { formatHostAndPort } from "../../platform/connections/format.ts";
 import { resolveLocalConnection } from "../../platform/connections/libpq/local-connection.ts";
 import { connectionSource } from "../../platform/connections/password-command.ts";
 import { formatPercent } from "../../platform/format/quantities.ts";
 import { readPasswordCommand, workingDir } from "../../platform/settings.ts";
 import { note, printableCommand, showProgress } from "../../platform/terminal/terminal.ts";
 import type { ThresholdOverrides } from "../../thresholds/model.ts";
-import { type Candidate, NO_MEMORY } from "../model.ts";
+import { type Candidate, NO_MEMORY, NO_OUTCOME, type Outcome } from "../model.ts";
 import { rollUp } from "../recording/roll-up.ts";
 import { type SnapshotSink, takeSnapshot } from "../snapshot.ts";
 import { selectIndexes } from "./index-names.ts";
@@ -106,7 +105,7 @@ export async function look(
   const wish = { exact: options.exact ?? false, checksDeadRows: options.deadRows };
   const plan = { ...wish, budget: budgetOf(options), pagesVisited: 0, owedUntilMs: 0 };
   const source = connectionSource(connection, readPasswordCommand(process.env));
-  showProgress(`Connecting to ${formatEndpoint(connection)}`);
+  showProgress(`Connecting to ${formatHostAndPort(connection)}`);
   const failure = await takeSnapshot(source, plan, sink, interrupt).then(
     () => null,
     (error: unknown) => error,

@@ -1,6 +1,6 @@
 import { type Figures, NO_FIGURES, reclaimableBytes } from "../../catalog/model/figures.ts";
-import type { CatalogIndex, Outcome } from "../../catalog/model/listing.ts";
-import type { Candidate } from "../model.ts";
+import type { CatalogIndex } from "../../catalog/model/listing.ts";
+import type { Candidate, Outcome } from "../model.ts";
 import type { Look } from "./look.ts";
 
 /** These names are public: scripts read them from JSON and CSV. */

@@ -1,14 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Server } from "../../clusters/model/settings.ts";
 import { chooseServer } from "../../fleet/command/choose-server.ts";
-import type { Api } from "../../model/api.ts";
+import type { Server } from "../../fleet/model/server.ts";
+import { allServers } from "../../fleet/store/servers.ts";
+import type { Features } from "../../platform/feature.ts";
 import { formatCounted } from "../../platform/format/quantities.ts";
 import { Problem } from "../../platform/model/problem.ts";
+import type { Queries } from "../../platform/store/store.ts";
 import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../../platform/terminal/interrupt.ts";
 import { print, printable, showProgress } from "../../platform/terminal/terminal.ts";
-import { allServers, withApi } from "../../platform/terminal/with-api.ts";
+import { withStore } from "../../platform/terminal/with-store.ts";
 import { doneCount, isActive, type Run, type SnapshotRequest } from "../../runs/model.ts";
+import { cancelRuns, getRun } from "../../runs/store/runs.ts";
 import { startWorker } from "../../runs/worker.ts";
+import { requestSnapshot } from "../api.ts";
 
 const POLL_MS = 200;
 
@@ -52,9 +56,14 @@ interface Requested {
   isOurs: boolean;
 }
 
-async function waitFor(api: Api, { name, runId, isOurs }: Requested, interrupt: AbortSignal): Promise<Run> {
+async function waitFor(
+  db: Queries,
+  { name, runId, isOurs }: Requested,
+  interrupt: AbortSignal,
+): Promise<Run> {
   for (;;) {
-    const run = await (interrupt.aborted && isOurs ? api.cancelRun(runId) : api.getRun(runId));
+    if (interrupt.aborted && isOurs) await cancelRuns(db, { id: runId });
+    const run = await getRun(db, runId);
     if (!isActive(run) || (interrupt.aborted && !isOurs)) return run;
     const done = doneCount(run);
     showProgress(
@@ -65,23 +74,27 @@ async function waitFor(api: Api, { name, runId, isOurs }: Requested, interrupt: 
 }
 
 /** Goes through the queue like any other run, so it never overlaps one. Gives the exit code. */
-export function snapshot(wanted: string | undefined, request: SnapshotRequest): Promise<number> {
+export function snapshot(
+  features: Features,
+  wanted: string | undefined,
+  request: SnapshotRequest,
+): Promise<number> {
   const interrupt = interruptSignal();
-  return withApi(async (api, context) => {
-    const fleet = await allServers(api);
+  return withStore(features, async (call) => {
+    const fleet = await allServers(call.store.db);
     const servers = chooseServers(fleet, wanted);
     const queued: Requested[] = [];
     for (const { id, name, activeRuns } of servers) {
       showProgress(`Queued ${queued.length} of ${servers.length} snapshots`);
-      const runId = (await api.requestSnapshot(id, request)).id;
+      const runId = (await requestSnapshot(call, id, request)).id;
       queued.push({ name, runId, isOurs: !activeRuns.some((run) => run.id === runId) });
     }
     const otherIds = fleet.filter((server) => !servers.includes(server)).map(({ id }) => id);
-    const worker = startWorker(context, otherIds);
+    const worker = startWorker(call, otherIds);
     try {
       let exitCode = 0;
       for (const requested of queued) {
-        const run = await waitFor(api, requested, interrupt);
+        const run = await waitFor(call.store.db, requested, interrupt);
         print(printable(`${requested.name}: ${describeRun(run)}`));
         if (run.status === "failed" || run.status === "cancelled") exitCode = 1;
       }

@@ -1,16 +1,21 @@
-import { alertBlindSpots } from "../../alerts/sources/servers.ts";
-import { NO_OUTCOME } from "../../catalog/model/listing.ts";
 import { refreshTotals } from "../../catalog/store/database-totals.ts";
 import { clusterOf } from "../../clusters/store/clusters.ts";
 import { diagnoseCluster } from "../../findings/diagnose-cluster.ts";
+import type { Verdict } from "../../findings/model/verdict.ts";
+import type { Server } from "../../fleet/model/server.ts";
 import { getServer } from "../../fleet/store/servers.ts";
 import { saveClusterTotals, saveFleetTotals } from "../../fleet/store/trend.ts";
-import type { Queries, Store } from "../../platform/store/store.ts";
+import { defineEvent, type Services } from "../../platform/feature.ts";
+import type { Queries } from "../../platform/store/store.ts";
 import { type Claim, confirmClaim, type Ending } from "../../runs/store/claims.ts";
 import { getRun } from "../../runs/store/runs.ts";
+import { NO_OUTCOME } from "../model.ts";
 import { saveAttempts } from "../store/attempts.ts";
 import { confirmParents, staleParents } from "../store/partitioned-indexes.ts";
 import { rollUp } from "./roll-up.ts";
+
+/** A snapshot of a whole server has been judged. */
+export const serverJudged = defineEvent<[tx: Queries, before: Verdict, after: Server]>();
 
 /** Gives a partitioned index a new point when some partition has one, or has come or gone. */
 async function rollUpPartitions(tx: Queries, claim: Claim, clusterId: number, at: Date): Promise<void> {
@@ -23,7 +28,8 @@ async function rollUpPartitions(tx: Queries, claim: Claim, clusterId: number, at
 }
 
 /** Works out what follows from a snapshot's figures, however it ended. One that never got in has none. */
-export async function concludeSnapshot(store: Store, claim: Claim, { status }: Ending): Promise<void> {
+export async function concludeSnapshot(services: Services, claim: Claim, { status }: Ending): Promise<void> {
+  const { store } = services;
   const at = new Date();
   const concluded = await store.db.$transaction(async (tx) => {
     await confirmClaim(tx, claim);
@@ -41,12 +47,12 @@ export async function concludeSnapshot(store: Store, claim: Claim, { status }: E
   const { clusterId, usageOnly } = concluded;
   if (!usageOnly) await saveFleetTotals(store, clusterId, at);
   const before = status === "done" && claim.indexId === null && (await getServer(store.db, claim.serverId));
-  await diagnoseCluster(store, claim.serverId);
+  await diagnoseCluster(services, claim.serverId);
   await store.db.$transaction((tx) => refreshTotals(tx, clusterId));
   if (!before) return;
   const after = await getServer(store.db, claim.serverId);
   await store.db.$transaction(async (tx) => {
-    await alertBlindSpots(tx, before.verdict, after);
+    await serverJudged.emit(services, tx, before.verdict, after);
     await confirmClaim(tx, claim);
   });
 }

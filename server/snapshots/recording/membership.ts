@@ -1,11 +1,14 @@
-import { alertContact } from "../../alerts/sources/servers.ts";
 import type { NodeFacts } from "../../clusters/model/nodes.ts";
-import type { ConnectionReport } from "../../clusters/model/settings.ts";
+import type { ConnectionReport } from "../../clusters/model/report.ts";
 import { clusterOf, electScanned, recordNode, type StoredCluster } from "../../clusters/store/clusters.ts";
 import { lockClusters, lockClustersForContact } from "../../clusters/store/locks.ts";
 import { saveReport } from "../../clusters/store/servers.ts";
+import { defineEvent, type Services } from "../../platform/feature.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { queueRun } from "../../runs/store/runs.ts";
+
+/** A run has reached its server, or has failed to. The transaction holds the cluster's lock. */
+export const serverContacted = defineEvent<[tx: Queries, serverId: number, report: ConnectionReport]>();
 
 /**
  * Records a run's contact with its server, or its failure (a null node), and chooses the scanned node anew.
@@ -13,6 +16,7 @@ import { queueRun } from "../../runs/store/runs.ts";
  * just been given the scans.
  */
 export async function recordContact(
+  services: Services,
   tx: Queries,
   serverId: number,
   report: ConnectionReport,
@@ -20,7 +24,7 @@ export async function recordContact(
 ): Promise<StoredCluster | undefined> {
   await (node ? lockClustersForContact(tx, serverId, node) : lockClusters(tx, serverId));
   await saveReport(tx, serverId, report);
-  await alertContact(tx, serverId, report);
+  await serverContacted.emit(services, tx, serverId, report);
   const before = node && (await recordNode(tx, serverId, node));
   const cluster = await clusterOf(tx, serverId);
   if (!cluster || cluster.members.length === 1) return cluster;

@@ -1,9 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { alertFindings } from "../../alerts/sources/findings.ts";
-import { closeBatch } from "../../alerts/store/outbox.ts";
 import { changesBetween, findOlderFiles, matchIndexes } from "../../catalog/identity.ts";
 import { TABLE_RECREATED } from "../../catalog/lineage.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
+import { entriesSignature, type IndexStructure, isComplete } from "../../catalog/model/structure.ts";
 import { breakHistory, markDatabaseBroken } from "../../catalog/store/continuity.ts";
 import {
   insertIndexes,
@@ -12,14 +11,16 @@ import {
   markAbsent,
   markDropped,
   type StoredTraits,
+  saveStructures,
   setParents,
   storedTraits,
   updateIndex,
 } from "../../catalog/store/listings.ts";
 import { restartIdleTime } from "../../catalog/store/usage.ts";
+import { batchEnded, findingsChanged } from "../../findings/diagnose-cluster.ts";
 import type { FindingKind } from "../../findings/model/finding.ts";
 import { closeFindings, endWaits, readStandings } from "../../findings/store/steps.ts";
-import { recordStructures, restartSuccessors } from "../../jobs/record-structures.ts";
+import type { Services } from "../../platform/feature.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { forgetFile } from "../store/memories.ts";
 
@@ -49,6 +50,7 @@ function hasNewTable(known: KnownIndex, listed: CatalogIndex): boolean {
 
 /** A finding that still holds is raised again, from new figures. */
 async function recordBreak(
+  services: Services,
   tx: Queries,
   { databaseId, serverId, breakReason }: ListedDatabase,
   indexIds: Set<number>,
@@ -75,12 +77,13 @@ async function recordBreak(
     event: "closed" as const,
     summary: reason,
   }));
-  await alertFindings(tx, serverId, news, batch);
-  await closeBatch(tx, batch);
+  await findingsChanged.emit(services, tx, serverId, news, batch);
+  await batchEnded.emit(services, tx, batch);
 }
 
 /** Stores what is new, changed or gone, and gives each listed index's id by its OID. */
 export async function recordListing(
+  services: Services,
   tx: Queries,
   database: ListedDatabase,
   listed: CatalogIndex[],
@@ -112,7 +115,7 @@ export async function recordListing(
   if (droppedIds.length > 0) await (isBroken ? markAbsent : markDropped)(tx, droppedIds, now);
   const absentIds = new Set(isBroken ? droppedIds : []);
   if (isBroken || brokenIds.size > 0)
-    await recordBreak(tx, database, new Set([...brokenIds, ...absentIds]), absentIds, now);
+    await recordBreak(services, tx, database, new Set([...brokenIds, ...absentIds]), absentIds, now);
 
   const newcomers = listed.filter((index) => !matches.has(index));
   const ids = await insertIndexes(tx, databaseId, newcomers, now);
@@ -145,4 +148,35 @@ export async function recogniseListing(
     ([index, match]) => !sameFile || index.fileNode === match.fileNode,
   );
   return new Map(matches.map(([{ oid }, { id }]) => [oid, id]));
+}
+
+/** Stores the structures that have changed. An undo is made from the definition, so an outdated one is forgotten. */
+export async function recordStructures(tx: Queries, matches: Map<CatalogIndex, KnownIndex>): Promise<void> {
+  const changes = [...matches].flatMap(([index, known]) => {
+    const structure = JSON.stringify(index.structure);
+    if (structure === known.structure) return [];
+    const before: IndexStructure = JSON.parse(known.structure);
+    const isRedefined = isComplete(before) && entriesSignature(before) !== entriesSignature(index.structure);
+    return { id: known.id, structure, isRedefined };
+  });
+  if (changes.length > 0) await saveStructures(tx, changes);
+}
+
+function firstKey({ tableOid, keys }: IndexStructure): string {
+  return `${tableOid} ${keys[0]?.value}`;
+}
+
+/** A dropped index's queries move to one with the same first key, whose idle time so far then proves nothing. */
+export async function restartSuccessors(
+  tx: Queries,
+  dropped: KnownIndex[],
+  matches: Map<CatalogIndex, KnownIndex>,
+  at: Date,
+): Promise<void> {
+  const vacated = new Set(
+    dropped.filter(({ isValid }) => isValid).map(({ structure }) => firstKey(JSON.parse(structure))),
+  );
+  if (vacated.size === 0) return;
+  for (const [{ structure }, { id }] of matches)
+    if (vacated.has(firstKey(structure))) await restartIdleTime(tx, id, at);
 }

@@ -1,9 +1,8 @@
-import type { CatalogIndex, Listing } from "../../catalog/model/listing.ts";
+import type { CatalogDatabase, CatalogIndex, Listing } from "../../catalog/model/listing.ts";
 import {
   hasCaughtUp,
   knownDatabases,
   saveListed,
-  savePrimaryReading,
   saveRefusal,
   syncDatabases,
   wasListed,
@@ -12,12 +11,13 @@ import { markCountersStale, saveUsage } from "../../catalog/store/usage.ts";
 import { electWatchers, holdDatabase, watchedElsewhere } from "../../catalog/store/watchers.ts";
 import { belongs, findWriter, type Member } from "../../clusters/membership.ts";
 import type { NodeFacts } from "../../clusters/model/nodes.ts";
-import { isUnread } from "../../clusters/model/report.ts";
-import type { ConnectionReport } from "../../clusters/model/settings.ts";
+import { type ConnectionReport, isUnread } from "../../clusters/model/report.ts";
+import { isIncluded } from "../../clusters/model/settings.ts";
 import { lockClusters } from "../../clusters/store/locks.ts";
 import type { Target } from "../../clusters/store/servers.ts";
+import { savePrimaryReading } from "../../history/store/horizons.ts";
 import { getIndex } from "../../indexes/store/indexes.ts";
-import { type CatalogDatabase, isIncluded } from "../../model/database.ts";
+import type { Services } from "../../platform/feature.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { allowSilence, DEAD_AFTER_SECONDS } from "../../platform/store/silent-sessions.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
@@ -42,6 +42,7 @@ export interface Entry {
 
 /** Stores a run's survey of its server, and knows each candidate's place in the store. */
 export class RunLedger implements SurveySink {
+  readonly #services: Services;
   readonly #db: Store["db"];
   readonly #claim: Claim;
   readonly #target: Target;
@@ -53,8 +54,9 @@ export class RunLedger implements SurveySink {
   #isScanned = false;
   #writer: Member | undefined;
 
-  constructor({ db }: Store, claim: Claim, target: Target) {
-    this.#db = db;
+  constructor(services: Services, claim: Claim, target: Target) {
+    this.#services = services;
+    this.#db = services.store.db;
     this.#claim = claim;
     this.#target = target;
   }
@@ -67,7 +69,7 @@ export class RunLedger implements SurveySink {
 
   async unreachable(report: ConnectionReport): Promise<void> {
     await this.#db.$transaction(async (tx) => {
-      await recordContact(tx, this.#claim.serverId, report, null);
+      await recordContact(this.#services, tx, this.#claim.serverId, report, null);
       await confirmClaim(tx, this.#claim);
     });
   }
@@ -80,7 +82,7 @@ export class RunLedger implements SurveySink {
     const [db, claim] = [this.#db, this.#claim];
     const filter = this.#target.databases;
     const [cluster, self, watched] = await db.$transaction(async (tx) => {
-      const found = await recordContact(tx, claim.serverId, report, node);
+      const found = await recordContact(this.#services, tx, claim.serverId, report, node);
       const member = found?.members.find(({ serverId }) => serverId === claim.serverId);
       if (!found || !member) throw new ClaimLost();
       await updateHeld(tx, claim, { usageOnly: !member.isScanned });
@@ -152,7 +154,7 @@ export class RunLedger implements SurveySink {
     if (isScanned) await saveListed(tx, databaseId, listing);
     const isRecorded = isScanned && !isLagging;
     const ids = isRecorded
-      ? await recordListing(tx, { databaseId, serverId, breakReason }, listing.indexes)
+      ? await recordListing(this.#services, tx, { databaseId, serverId, breakReason }, listing.indexes)
       : await recogniseListing(tx, databaseId, listing.indexes, { sameFile: isLagging });
     // Saved after any break is recorded, so that this horizon starts the new line and does not end the old one.
     if (isWriter) await savePrimaryReading(tx, databaseId, listing);

@@ -1,34 +1,33 @@
-import type { Skip } from "../../catalog/model/listing.ts";
-import type { Target } from "../../clusters/store/servers.ts";
 import { Problem } from "../../platform/model/problem.ts";
-import type { Store } from "../../platform/store/store.ts";
-import type { ProbeSink } from "../../probes/run.ts";
-import { saveProbe } from "../../probes/store.ts";
-import { type Claim, confirmClaim, setCurrent } from "../../runs/store/claims.ts";
-import { addCost, countVisits, type Visit } from "../../runs/store/tally.ts";
-import { saveProgress } from "../../store/unfinished-scans.ts";
-import type { TimingSink } from "../../timings/run.ts";
-import { lastTimedAtMs, readPairs, savePair } from "../../timings/store.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import type { RunTask } from "../../runs/execute-run.ts";
+import type { Skip } from "../../runs/model.ts";
+import { confirmClaim, setCurrent } from "../../runs/store/claims.ts";
+import { addCost, countVisits, type IndexVisit } from "../../runs/store/tally.ts";
+import type { TurnSink } from "../in-turn.ts";
 import type { Candidate } from "../model.ts";
 import type { SnapshotSink } from "../snapshot.ts";
 import { saveAttempts } from "../store/attempts.ts";
-import { noteFullScan } from "../store/memories.ts";
+import { noteFullScan, saveProgress } from "../store/memories.ts";
 import { RunLedger } from "./run-ledger.ts";
 
 function nameOf({ database, index }: Candidate): string {
   return database.isEntry ? index.quotedName : `${index.quotedName} in ${database.name}`;
 }
 
+export interface StoringSink extends SnapshotSink, TurnSink {
+  idOf(candidate: Candidate): number;
+  progressed(candidate: Candidate, fraction: number): Promise<void>;
+  /** For what a kind of run stores of its own. */
+  save(write: (tx: Queries) => Promise<void>): Promise<void>;
+}
+
 /** Stores what a workflow reports, each batch in a transaction that checks the claim. */
-export function storingSink(
-  store: Store,
-  claim: Claim,
-  target: Target,
-): SnapshotSink & TimingSink & ProbeSink {
-  const { db } = store;
-  const ledger = new RunLedger(store, claim, target);
+export function storingSink({ services, claim, target }: RunTask): StoringSink {
+  const { db } = services.store;
+  const ledger = new RunLedger(services, claim, target);
   const idOf = (candidate: Candidate): number => ledger.entryOf(candidate).indexId;
-  const visit = (candidate: Candidate, skip: Skip | null): Visit => ({
+  const visit = (candidate: Candidate, skip: Skip | null): IndexVisit => ({
     indexId: idOf(candidate),
     name: nameOf(candidate),
     skip,
@@ -68,31 +67,15 @@ export function storingSink(
         );
       }),
 
-    async inTimingOrder(candidates) {
-      const timedAtMs = await lastTimedAtMs(db, candidates.map(idOf));
-      const timeOf = (candidate: Candidate): number => timedAtMs.get(idOf(candidate)) ?? 0;
-      return candidates.toSorted((a, b) => timeOf(a) - timeOf(b));
-    },
+    idOf,
 
     progressed: (candidate, fraction) => setCurrent(db, claim, nameOf(candidate), fraction),
 
-    async lastFirst(candidate) {
-      const [last] = await readPairs(db, idOf(candidate), { maxPoints: 1 });
-      return last?.first ?? null;
-    },
-
-    paired: (candidate, pair) =>
+    save: (write) =>
       db.$transaction(async (tx) => {
         await confirmClaim(tx, claim);
-        await savePair(tx, claim.id, idOf(candidate), pair);
+        await write(tx);
       }),
-
-    probed: (candidate, probe) =>
-      db.$transaction(async (tx) => {
-        await confirmClaim(tx, claim);
-        await saveProbe(tx, idOf(candidate), probe);
-      }),
-
     async finished(candidate, skip, cost) {
       await db.$transaction((tx) => countVisits(tx, claim, [visit(candidate, skip)], cost));
       // A request for one index has failed if that index was skipped, and its user needs the reason.

@@ -1,12 +1,12 @@
 import { crc32 } from "node:zlib";
 import { type Figures, reclaimableBytes } from "../../catalog/model/figures.ts";
-import type { Outcome } from "../../catalog/model/listing.ts";
 import { markIndexesStale } from "../../catalog/store/database-totals.ts";
 import { methodOf } from "../../history/model.ts";
 import { saveCaveats } from "../../history/store/caveats.ts";
 import { KEPT_FROM_BYTES, keepLayouts } from "../../history/store/layouts.ts";
 import { snakeCasedJson } from "../../platform/model/field-names.ts";
 import type { Queries } from "../../platform/store/store.ts";
+import type { Outcome } from "../model.ts";
 
 // Stores what came of looking at indexes. Each statement takes all of them, so a batch costs few round trips.
 

@@ -1,9 +1,9 @@
-import type { Source } from "../../catalog/model/figures.ts";
+import type { Source } from "../../clusters/model/report.ts";
+import { toJson } from "../../platform/store/columns.ts";
 import { LATEST_TIME } from "../../platform/store/future-times.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { ScanProgress } from "../../sources/model/piece.ts";
-import { RESUMABLE_MS } from "../../store/unfinished-scans.ts";
 
 /** What is stored of an index that bears on whether and how to scan it. */
 export interface Remembered {
@@ -68,4 +68,15 @@ export async function forgetChangeMarks(tx: Queries, databaseId: number): Promis
     where: { index: { databaseId }, changeMark: { not: null } },
     data: { changeMark: null },
   });
+}
+
+/** After a longer break, the pieces would no longer describe one state of the index. */
+export const RESUMABLE_MS = 2 * 3600 * 1000;
+
+export async function saveProgress(tx: Queries, indexId: number, progress: ScanProgress): Promise<void> {
+  const data = { savedAt: new Date(), progress: toJson(progress) };
+  await tx.unfinishedScan.upsert({ where: { indexId }, create: { indexId, ...data }, update: data });
+  // It has had a turn. If no run comes in time to finish it, the others must not wait for ever.
+  const turn = { attemptedAt: data.savedAt };
+  await tx.indexState.upsert({ where: { indexId }, create: { indexId, ...turn }, update: turn });
 }

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startServer, type TestDatabase, type TestServer } from "../../../test/postgres.ts";
 import { describeIndexes } from "../../catalog/queries/files.ts";
-import { listIndexes } from "../../catalog/queries/indexes.ts";
+import { readIndexes } from "../../catalog/queries/indexes.ts";
 import { nameReader } from "../../platform/connections/names.ts";
 import { withSession } from "../../platform/connections/session.ts";
 import { PACKAGE_ROOT } from "../../platform/package.ts";
@@ -44,7 +44,7 @@ function look(database: TestDatabase, access, bestBytesPerRow = null) {
     undefined,
     async (session) => {
       const names = nameReader(session, "UTF8");
-      const indexes = await listIndexes(session, names);
+      const indexes = await readIndexes(session, names);
       const all = await readIndexStatistics(
         session,
         access,

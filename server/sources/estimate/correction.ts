@@ -1,4 +1,3 @@
-import { scaleDensityToFillFactor } from "../../analysis/density-formula.ts";
 import type { Figures } from "../../catalog/model/figures.ts";
 import { DEFAULT_THRESHOLDS } from "../../thresholds/model.ts";
 import type { IndexStatistics, RebuiltEstimate } from "../model/index-statistics.ts";
@@ -118,4 +117,20 @@ export function correctDensityFormula(input: CorrectionInput): RebuiltEstimate {
     : overlooked &&
       `Worked out from density, which overlooks any ${overlooked}.${more} ${deadRows ? "Run VACUUM (ANALYZE) on the table to tell." : "The leafwatch extension would tell."}`;
   return { rebuiltBytes, leastRebuiltBytes, caveat: caveat || null };
+}
+
+type Counts = Pick<Figures, "internalPages" | "leafPages" | "leafDensityPercent">;
+
+/** The usual guess at a rebuilt size: today's leaves, packed to the fill factor. */
+export function scaleDensityToFillFactor(
+  counts: Counts,
+  fillFactorPercent: number,
+  blockBytes: number,
+): number | null {
+  const { internalPages, leafPages, leafDensityPercent } = counts;
+  if (internalPages === null || leafPages === null) return null;
+  if (leafPages === 0) return blockBytes;
+  const leaves = Math.max(1, Math.round((leafPages * (leafDensityPercent ?? 0)) / fillFactorPercent));
+  const parents = leaves > 1 ? Math.max(1, Math.round((internalPages * leaves) / leafPages)) : 0;
+  return (1 + leaves + parents) * blockBytes;
 }

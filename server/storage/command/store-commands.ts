@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { example } from "../../platform/terminal/options.ts";
-import type { RestoreFlags } from "./backup.ts";
+import { backup, type RestoreFlags, restore } from "./backup.ts";
+import { keyForget, keyRotate } from "./key.ts";
 
 function defineBackupCommands(program: Command): void {
-  const load = (): Promise<typeof import("./backup.ts")> => import("./backup.ts");
   program
     .command("backup")
     .description("write the whole store to one file, while Leafwatch runs; the key is not in it")
@@ -11,7 +11,7 @@ function defineBackupCommands(program: Command): void {
     .option("--force", "replace the file if it exists")
     .addHelpText("after", example("leafwatch backup leafwatch.backup.gz"))
     .action(async (file: string, options: { force?: boolean }) => {
-      process.exitCode = await (await load()).backup(file, options);
+      process.exitCode = await backup(file, options);
     });
 
   program
@@ -28,12 +28,11 @@ function defineBackupCommands(program: Command): void {
       ),
     )
     .action(async (file: string, options: RestoreFlags) => {
-      process.exitCode = await (await load()).restore(file, options);
+      process.exitCode = await restore(file, options);
     });
 }
 
 function defineKeyCommands(key: Command): void {
-  const load = (): Promise<typeof import("./key.ts")> => import("./key.ts");
   key
     .description("manage the key that encrypts stored passwords")
     .addHelpText("after", example("leafwatch key rotate"));
@@ -44,17 +43,17 @@ function defineKeyCommands(key: Command): void {
       "encrypt every secret with a new key, which is made or is LEAFWATCH_NEW_SECRET_KEY; stop Leafwatch first",
     )
     .addHelpText("after", example("leafwatch key rotate"))
-    .action(async () => (await load()).keyRotate());
+    .action(async () => keyRotate());
 
   key
     .command("forget")
     .description("erase the secrets whose key is lost for good, and keep all else")
     .option("--yes", "do not ask")
     .addHelpText("after", example("leafwatch key forget"))
-    .action(async (options: { yes?: boolean }) => (await load()).keyForget(options));
+    .action(async (options: { yes?: boolean }) => keyForget(options));
 }
 
-export function defineStoreCommands(program: Command): void {
+export function storageCommands(program: Command): void {
   defineBackupCommands(program);
   defineKeyCommands(program.command("key"));
 }

@@ -1,8 +1,12 @@
-import { fromJson, toJson } from "../../platform/store/columns.ts";
+import type { Features } from "../../platform/feature.ts";
+import { STORE_PARTS } from "../../platform/model/store-parts.ts";
+import { DAY_MS } from "../../platform/model/time.ts";
+import { fromJson, toIso, toJson } from "../../platform/store/columns.ts";
 import { IDLE_TRANSACTION_SECONDS, withOwnConnection } from "../../platform/store/pool.ts";
+import type { Cutoffs, RetentionRules } from "../../platform/store/retention-rules.ts";
 import { limitSilence } from "../../platform/store/silent-sessions.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
-import { DEFAULT_RETENTION, type Pruning, type Retention } from "../model.ts";
+import { DEFAULT_RETENTION, type PartSize, type Pruning, type Retention } from "../model.ts";
 
 const RETENTION = "retention";
 const PRUNING = "pruning";
@@ -65,4 +69,44 @@ export function asOnlyPruner({ pool }: Store, work: (lockLost: AbortSignal) => P
       await client.query("SELECT pg_advisory_unlock_all()").catch(() => undefined);
     }
   });
+}
+
+export interface TableSize extends Omit<PartSize, "part"> {
+  table: string;
+}
+
+/** A table's partitions count towards it. A crash resets `n_live_tup`, and only ANALYZE moves `reltuples`. */
+export function readTableSizes(db: Queries): Promise<TableSize[]> {
+  return db.$queryRaw`
+    SELECT coalesce(parent.relname, c.relname)::text AS table,
+      coalesce(sum(pg_total_relation_size(c.oid)), 0)::float8 AS "sizeBytes",
+      sum(greatest(pg_stat_get_live_tuples(c.oid), c.reltuples::bigint))::float8 AS "rowCount"
+    FROM pg_class c LEFT JOIN pg_inherits ON inhrelid = c.oid LEFT JOIN pg_class parent ON parent.oid = inhparent
+    WHERE c.relkind = 'r' AND c.relnamespace = current_schema()::regnamespace GROUP BY 1`;
+}
+
+export async function readPartSizes(db: Queries, rules: RetentionRules): Promise<PartSize[]> {
+  const tables = await readTableSizes(db);
+  return STORE_PARTS.map((part) => {
+    const own = tables.filter(({ table }) => rules[table]?.part === part);
+    const sum = (figure: "sizeBytes" | "rowCount"): number =>
+      own.reduce((total, one) => total + one[figure], 0);
+    return { part, sizeBytes: sum("sizeBytes"), rowCount: sum("rowCount") };
+  });
+}
+
+/** Every snapshot leaves a mark in the fleet's totals, which unlike measurements are in order of time. */
+export async function readSnapshotsSince(db: Queries): Promise<string | null> {
+  const oldest = await db.fleetTotal.findFirst({ orderBy: { at: "asc" } });
+  return toIso(oldest?.beganAt ?? null);
+}
+
+export function cutoffsAt(now: Date, { rawDays, rollUpDays }: Retention): Cutoffs {
+  const ago = (days: number): Date => new Date(now.getTime() - days * DAY_MS);
+  return { now, snapshots: ago(rawDays), rollUps: ago(rollUpDays) };
+}
+
+/** Later subjects first, since their rows keep those of earlier ones from going. */
+export function retentionRules(features: Features): RetentionRules {
+  return Object.assign({}, ...features.toReversed().map(({ retention }) => retention));
 }

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
 import { join, resolve } from "node:path";
 import { mayUseTls } from "../connect-tls.ts";
-import { type Connection, type Endpoint, PLAIN_CONNECTION } from "../model.ts";
+import { type Connection, type HostAndPort, PLAIN_CONNECTION } from "../model.ts";
 import { connectionFields } from "./connection-fields.ts";
 import { DEFAULT_PORT, listHosts } from "./connection-hosts.ts";
 import { FILE_KEYWORDS, invalid } from "./connection-keywords.ts";
@@ -43,7 +43,7 @@ async function passwordsFrom(path: string, connection: Connection): Promise<Part
   const { database, user, sslHostName, otherHosts } = connection;
   try {
     const find = await readPasswordFile(path);
-    const passwordFor = ({ host, port }: Endpoint): string | null => {
+    const passwordFor = ({ host, port }: HostAndPort): string | null => {
       const hostNames = SOCKET_FOLDERS.includes(host) ? ["localhost", host] : [sslHostName ?? host];
       return find({ hostNames, port, database, user });
     };

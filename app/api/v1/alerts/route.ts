@@ -1,3 +1,0 @@
-import { routeAt } from "@/app/route-at.ts";
-
-export const { GET } = routeAt("/api/v1/alerts");

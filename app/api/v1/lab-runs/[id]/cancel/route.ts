@@ -1,3 +1,0 @@
-import { routeAt } from "@/app/route-at.ts";
-
-export const { POST } = routeAt("/api/v1/lab-runs/{id}/cancel");

@@ -1,0 +1,76 @@
+import { batchEnded, findingsChanged } from "../findings/diagnose-cluster.ts";
+import { operationChanged } from "../maintenance/execute-operation.ts";
+import { dashboardStarted, type Feature } from "../platform/feature.ts";
+import { counter, defineMetrics, gauge } from "../platform/metrics.ts";
+import { FOLLOWS_INDEX, USERS_OWN } from "../platform/store/retention-rules.ts";
+import { countOf, readTallies } from "../platform/store/tallies.ts";
+import { serverJudged } from "../snapshots/recording/conclude-snapshot.ts";
+import { serverContacted } from "../snapshots/recording/membership.ts";
+import { alertEndpoints } from "./api/alerts.ts";
+import { channelEndpoints } from "./api/channels.ts";
+import { deliveryEndpoints } from "./api/deliveries.ts";
+import { startCourier } from "./sending/courier.ts";
+import { alertFindings } from "./sources/findings.ts";
+import { alertOperation } from "./sources/operations.ts";
+import { alertBlindSpots, alertContact, lacksSnapshots } from "./sources/servers.ts";
+import { saveDashboardAddress } from "./store/alerts.ts";
+import { IS_FAILED_ALERT, readDeliveryBacklog } from "./store/deliveries.ts";
+import { closeBatch } from "./store/outbox.ts";
+import { readPulses } from "./store/watches.ts";
+import { startAlertWatch } from "./watch.ts";
+
+const KEPT_FOR = "interval '90 days'";
+
+const metrics = defineMetrics(
+  {
+    leafwatch_server_stale: gauge("1 if two scheduled snapshots in a row have not succeeded.", ["server"]),
+    leafwatch_alert_deliveries_total: counter("Alert messages that were delivered or given up.", ["status"]),
+    leafwatch_pending_alert_deliveries: gauge("Alert messages that wait for an enabled channel."),
+    leafwatch_alert_delivery_wait_seconds: gauge("The age of the oldest alert message that waits."),
+  },
+  async (add, db) => {
+    for (const pulse of await readPulses(db))
+      add("leafwatch_server_stale", { server: pulse.name }, lacksSnapshots(pulse, new Date()));
+    const tallies = await readTallies(db, "delivery");
+    for (const status of ["delivered", "failed"])
+      add("leafwatch_alert_deliveries_total", { status }, countOf(tallies, "", status));
+    const { pendingCount, waitSeconds } = await readDeliveryBacklog(db);
+    add("leafwatch_pending_alert_deliveries", {}, pendingCount);
+    add("leafwatch_alert_delivery_wait_seconds", {}, waitSeconds);
+  },
+);
+
+export const alerts = {
+  title: "Alerts",
+  endpoints: { ...alertEndpoints, ...channelEndpoints, ...deliveryEndpoints },
+  jobs: [startCourier, startAlertWatch],
+  listeners: [
+    findingsChanged.listen(alertFindings),
+    batchEnded.listen(closeBatch),
+    serverContacted.listen(alertContact),
+    serverJudged.listen(alertBlindSpots),
+    operationChanged.listen(alertOperation),
+    dashboardStarted.listen(({ store, sending }, url) =>
+      saveDashboardAddress(store.db, sending.publicUrl ?? url),
+    ),
+  ],
+  metrics,
+  retention: {
+    alerts: { part: "alerts", deletes: ({ now }) => `r.at < ${now} - ${KEPT_FOR}` },
+    // An undelivered message waits for a person. The later ones about its topics stay too, to show that it is outdated.
+    alert_deliveries: {
+      part: "alerts",
+      deletes: ({ now }) => `r.give_up_at < ${now} - ${KEPT_FOR} AND r.status <> 'pending' AND NOT EXISTS (
+      SELECT FROM alert_deliveries WHERE ${IS_FAILED_ALERT.sql} AND channel_id = r.channel_id
+        AND (id = r.id OR id < r.id AND topics && r.topics))`,
+    },
+    announcements: {
+      part: "alerts",
+      deletes: ({ now }) =>
+        `r.changed_at < ${now} - ${KEPT_FOR} AND NOT (r.is_open OR r.is_owed OR r.is_heard)`,
+    },
+    alert_silences: { part: "alerts", deletes: ({ now }) => `r.until < ${now} - ${KEPT_FOR}` },
+    alert_channels: { part: "current", stays: USERS_OWN },
+    forecast_watches: { part: "current", stays: FOLLOWS_INDEX },
+  },
+} satisfies Feature;

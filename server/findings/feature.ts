@@ -1,0 +1,15 @@
+import type { Feature } from "../platform/feature.ts";
+import { FOLLOWS_INDEX } from "../platform/store/retention-rules.ts";
+import { thresholdsChanged } from "../thresholds/feature.ts";
+import { findingEndpoints } from "./api.ts";
+import { diagnoseCluster } from "./diagnose-cluster.ts";
+export const findings = {
+  title: "Findings",
+  endpoints: findingEndpoints,
+  listeners: [thresholdsChanged.listen(diagnoseCluster)],
+  retention: {
+    findings: { part: "current", stays: FOLLOWS_INDEX },
+    finding_events: { part: "events", deletes: ({ rollUps }) => `r.at < ${rollUps}` },
+    index_checks: { part: "current", stays: FOLLOWS_INDEX },
+  },
+} satisfies Feature;

@@ -1,0 +1,25 @@
+import { PRODUCT_GAPS } from "../findings/format/verdict.ts";
+import type { FindingCounts } from "../findings/model/finding.ts";
+import { blindSpotsFirst, type Gap, statusOf, type Verdict } from "../findings/model/verdict.ts";
+import { ownNode, type Server } from "./model/server.ts";
+
+/** The clusters' verdicts as one. Each gap names its server. */
+export function fleetVerdict(servers: Server[]): Verdict {
+  const clusters = new Map<number, Server>();
+  for (const server of servers)
+    if (!clusters.has(server.cluster.id) || ownNode(server)?.isScanned)
+      clusters.set(server.cluster.id, server);
+  const counts: FindingCounts = { critical: 0, warning: 0, info: 0 };
+  let waitingCount = 0;
+  const notChecked: Gap[] = [...PRODUCT_GAPS];
+  for (const { id, name, verdict, findingCounts } of clusters.values()) {
+    counts.critical += findingCounts.critical;
+    counts.warning += findingCounts.warning;
+    waitingCount += verdict.waitingCount;
+    for (const gap of verdict.notChecked.filter(({ scope }) => scope !== "product")) {
+      const subject = gap.scope === "server" ? gap.subject : `${name}: ${gap.subject}`;
+      notChecked.push({ ...gap, subject, serverId: gap.serverId ?? id });
+    }
+  }
+  return { status: statusOf(counts, notChecked), waitingCount, notChecked: blindSpotsFirst(notChecked) };
+}

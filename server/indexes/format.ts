@@ -1,0 +1,42 @@
+import type { Figures } from "../catalog/model/figures.ts";
+import { CHECK_NAMES, CORRUPTION, formatChecks } from "../findings/format/verdict.ts";
+import { FINDING_KINDS } from "../findings/model/finding.ts";
+import { blindSpotsFirst, type Gap } from "../findings/model/verdict.ts";
+import { formatNames } from "../platform/format/quantities.ts";
+import type { WatchedIndex } from "./model.ts";
+
+/** A sample can miss the few leaves of a drained index, so only a full scan shows that there are none. */
+export function isEmptyIndex({ leafPages, source }: Pick<Figures, "leafPages" | "source">): boolean {
+  return leafPages === 0 && source !== "sampled";
+}
+
+/** A TOAST index is listed under the table that it serves, which lives in some other schema. */
+export function formatTable({
+  schema,
+  tableSchema,
+  table,
+}: Pick<WatchedIndex, "schema" | "tableSchema" | "table">): string {
+  return `${schema === "pg_toast" ? "TOAST of " : ""}${tableSchema}.${table}`;
+}
+
+/** What was not checked of one index, apart from any trouble of its server. */
+export function indexGaps({ checks }: Pick<WatchedIndex, "checks">): Gap[] {
+  const own = checks.notChecked.map(
+    ({ kinds, ...why }): Gap => ({
+      scope: "indexes",
+      subject: formatChecks(kinds),
+      examples: [],
+      serverId: null,
+      ...why,
+    }),
+  );
+  return blindSpotsFirst([...own, CORRUPTION]);
+}
+
+/** "Not checked: bloat, use and corruption." */
+export function summariseIndexGaps({ checks }: Pick<WatchedIndex, "checks">): string {
+  const missed = FINDING_KINDS.filter((kind) => checks.notChecked.some(({ kinds }) => kinds.includes(kind)));
+  if (missed.length === FINDING_KINDS.length) return "Nothing could be checked.";
+  const names = [...missed.map((kind) => CHECK_NAMES[kind]), CORRUPTION.subject.toLowerCase()];
+  return `Not checked: ${formatNames(names, names.length)}.`;
+}

@@ -1,0 +1,48 @@
+import { clusterIdOf } from "../clusters/store/servers.ts";
+import { getIndex } from "../indexes/store/indexes.ts";
+import type { Call } from "../platform/feature.ts";
+import { endpoint } from "../platform/http/endpoint.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { type Run, type SnapshotRequest, snapshotRequestInput } from "../runs/model.ts";
+import { queueRun } from "../runs/store/runs.ts";
+
+const SNAPSHOT = { kind: "snapshot", trigger: "request" } as const;
+
+/** A pause stops schedules only: asking is always allowed. */
+export async function requestSnapshot(
+  { store }: Call,
+  serverId: number,
+  request?: SnapshotRequest,
+): Promise<Run> {
+  await clusterIdOf(store.db, serverId);
+  return store.db.$transaction((tx) => queueRun(tx, { ...SNAPSHOT, ...request, serverId, indexId: null }));
+}
+
+async function requestIndexSnapshot(
+  { store }: Call,
+  indexId: number,
+  request?: SnapshotRequest,
+): Promise<Run> {
+  const { serverId, droppedAt } = await getIndex(store.db, indexId);
+  if (droppedAt) throw new Problem("conflict", "This index has been dropped.");
+  return store.db.$transaction((tx) => queueRun(tx, { ...SNAPSHOT, ...request, serverId, indexId }));
+}
+
+const QUEUED = { status: 202, body: snapshotRequestInput, isBodyOptional: true } as const;
+
+export const snapshotEndpoints = {
+  requestSnapshot: endpoint(
+    "POST /servers/{id}/snapshots",
+    "operator",
+    "Queue a snapshot, or get a like one that is under way",
+    requestSnapshot,
+    QUEUED,
+  ),
+  requestIndexSnapshot: endpoint(
+    "POST /indexes/{id}/snapshots",
+    "operator",
+    "Queue a snapshot of one index",
+    requestIndexSnapshot,
+    QUEUED,
+  ),
+};

@@ -1,0 +1,15 @@
+import type { Feature } from "../platform/feature.ts";
+import { storageEndpoints } from "./api.ts";
+import { storageCommands } from "./command/store-commands.ts";
+import { startPruning } from "./pruning.ts";
+
+export const storage = {
+  title: "Installation",
+  endpoints: storageEndpoints,
+  commands: storageCommands,
+  jobs: [startPruning],
+  retention: {
+    switches: { part: "current", stays: "It has one row for each setting." },
+    migrations: { part: "current", stays: "It has one row for each migration." },
+  },
+} satisfies Feature;

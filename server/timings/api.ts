@@ -1,0 +1,85 @@
+import type { Server } from "../fleet/model/server.ts";
+import { getServer } from "../fleet/store/servers.ts";
+import { seriesExport } from "../history/api.ts";
+import type { WatchedIndex } from "../indexes/model.ts";
+import { getIndex } from "../indexes/store/indexes.ts";
+import { fieldsOf, sheet } from "../platform/exports/sheet.ts";
+import type { Call } from "../platform/feature.ts";
+import { endpoint } from "../platform/http/endpoint.ts";
+import { Problem } from "../platform/model/problem.ts";
+import { type HistoryQuery, historyQuery } from "../platform/model/time.ts";
+import type { Run } from "../runs/model.ts";
+import { queueRun } from "../runs/store/runs.ts";
+import { CANNOT_STREAM, isTimeable, type JudgedPair, type Timings } from "./model.ts";
+import { judgePair, summarisePairs } from "./pairs.ts";
+import { readFileChanges, readPairs } from "./store.ts";
+
+function whyNotTimeable(index: WatchedIndex, { report, connection }: Server): string | null {
+  if (index.droppedAt) return "This index has been dropped.";
+  if (index.partitionCount !== null) return "A partitioned index has no pages. Time one of its partitions.";
+  if (!isTimeable(index.accessMethod)) return "Only B-tree and hash indexes can be timed.";
+  if (!index.isValid) return "An invalid index is never scanned.";
+  // The report speaks for the connection's own database alone.
+  const canStream =
+    index.database === connection.database && report?.connected
+      ? report.canStream
+      : index.latest?.readPath === "stream";
+  return canStream ? null : CANNOT_STREAM;
+}
+
+async function getTimings({ store }: Call, indexId: number, query: HistoryQuery): Promise<Timings> {
+  const index = await getIndex(store.db, indexId);
+  const [server, stored, { rebuiltAts, brokenAts }] = await Promise.all([
+    getServer(store.db, index.serverId),
+    readPairs(store.db, indexId, query),
+    readFileChanges(store.db, indexId, query.to),
+  ]);
+  const pairs = stored.map(judgePair);
+  const timedAt = pairs.at(-1)?.measuredAt ?? "";
+  const countedSince = [...brokenAts, ...rebuiltAts.filter((at) => at <= timedAt)].sort().at(-1) ?? null;
+  return {
+    pairs,
+    summary: summarisePairs(pairs.filter(({ measuredAt }) => measuredAt >= (countedSince ?? ""))),
+    countedSince,
+    isRebuiltSince: pairs.length > 0 && rebuiltAts.some((at) => at > timedAt),
+    unavailableReason: whyNotTimeable(index, server),
+  };
+}
+
+async function requestTiming({ store }: Call, indexId: number): Promise<Run> {
+  const index = await getIndex(store.db, indexId);
+  const reason = whyNotTimeable(index, await getServer(store.db, index.serverId));
+  if (reason) throw new Problem("conflict", reason);
+  const { serverId } = index;
+  return store.db.$transaction((tx) =>
+    queueRun(tx, { serverId, kind: "timing", trigger: "request", indexId }),
+  );
+}
+
+const TIMED_SCAN = ["durationMs", "pagesHit", "pagesRead"] as const;
+
+const TIMINGS = sheet<JudgedPair>(
+  "index-{id}-timings",
+  `measuredAt first onDurationMs offDurationMs ratio bufferState osCache ioMethod onPagesHit onPagesRead offPagesHit
+  offPagesRead`,
+  ({ on, off }) => ({ ...fieldsOf(on, TIMED_SCAN, "on"), ...fieldsOf(off, TIMED_SCAN, "off") }),
+);
+
+export const timingEndpoints = {
+  requestTiming: endpoint(
+    "POST /indexes/{id}/timings",
+    "operator",
+    "Queue timing pairs, with streaming on and off",
+    requestTiming,
+    { status: 202, title: "Runs" },
+  ),
+  getTimings: endpoint("GET /indexes/{id}/timings", "viewer", "Timing pairs and their summary", getTimings, {
+    query: historyQuery,
+  }),
+  exportTimings: seriesExport(
+    "GET /indexes/{id}/timings/export",
+    "Export timing pairs",
+    TIMINGS,
+    async (...given) => (await getTimings(...given)).pairs,
+  ),
+};
