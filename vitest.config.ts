@@ -4,6 +4,7 @@ const FOLDERS = ["server", "components", "test"];
 
 // `vitest --mode long` adds the slow tests: whole files by their name, and single ones by their tag.
 export default defineConfig(({ mode }) => ({
+  resolve: { alias: { "@": import.meta.dirname } },
   test: {
     include: FOLDERS.map((folder) => `${folder}/**/*.test.ts`),
     exclude: mode === "long" ? [] : ["**/*.long.test.ts"],

@@ -29,8 +29,11 @@ function get(name, query = {}, signal = undefined) {
   const id = path.includes("{id}") ? String(query.id ?? ids[path.split("/")[3]]) : undefined;
   const headers = { host: "localhost" };
   markVisit("127.0.0.1", headers, readAccessSettings({}));
-  const request = new Request(`http://localhost${path}?${new URLSearchParams(query)}`, { headers, signal });
-  return backend.answer(path, request, id);
+  const request = new Request(`http://localhost${path.replace("{id}", id)}?${new URLSearchParams(query)}`, {
+    headers,
+    signal,
+  });
+  return backend.answer(request);
 }
 const csv = async (name, query = {}) =>
   parse(await (await get(name, { ...query, format: "csv" })).text(), { columns: true });

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 
 // A copy of its own, since its actions are replaced below and test files share their modules.
-const { program } = await import("../cli/program.ts?without-actions");
+const { program } = await import("./program.ts?without-actions");
 
 const withDescendants = (command) => [command, ...command.commands.flatMap(withDescendants)];
 const nameOf = (command) => (command.parent ? `${nameOf(command.parent)} ${command.name()}` : command.name());

@@ -33,9 +33,9 @@ test("what is not known of a server has no series", async () => {
   expect(await namesOf()).toEqual([
     "leafwatch_server_info",
     "leafwatch_server_paused",
-    "leafwatch_server_pending_cleanups",
     "leafwatch_cluster_status",
     "leafwatch_cluster_blind_spots",
+    "leafwatch_server_pending_cleanups",
   ]);
   await leafwatch.api.removeServer(id);
   expect(await namesOf()).toEqual([]);
@@ -142,8 +142,8 @@ test("counters count each ending once, and outlive the rows, the server and the 
   expect(risen).toEqual([
     ["leafwatch_runs_total", "snapshot", "succeeded", 2],
     ["leafwatch_operations_total", "rebuild", "succeeded", 1],
-    ["leafwatch_alert_deliveries_total", "delivered", 1],
     ["leafwatch_reclaimed_bytes_total", reclaimedBytes],
+    ["leafwatch_alert_deliveries_total", "delivered", 1],
   ]);
 });
 

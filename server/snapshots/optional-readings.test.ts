@@ -86,8 +86,10 @@ test("every view and function that Leafwatch names is listed here", async () => 
   const folder = new URL("../", import.meta.url);
   const files = (await readdir(folder, { recursive: true })).filter((name) => /(?<!\.test)\.ts$/.test(name));
   const texts = await Promise.all(files.map((name) => readFile(new URL(name, folder), "utf8")));
-  // All that is said to a watched server is written with this tag.
-  const source = texts.filter((text) => text.includes('/sql.ts"')).join("\n");
+  // All that is said to a watched server is written with this tag, or belongs to a source of figures.
+  const source = texts
+    .filter((text, at) => text.includes('/sql.ts"') || files[at].startsWith("sources/"))
+    .join("\n");
   const code = source.replace(/\/\*.*?\*\/|^\s*\/\/[^\n]*/gms, "");
   const named = await fixture.server.query(
     `SELECT relname AS name FROM pg_class WHERE relkind = 'v' AND relname = ANY ($1)

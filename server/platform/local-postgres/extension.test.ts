@@ -166,7 +166,13 @@ describe("installExtension explains", () => {
     const program = `
       const { installExtension } = await import(process.argv[1]);
       await installExtension({ pgConfig: process.argv[2] }).catch((e) => console.log(e.message, e.fix));`;
-    const args = ["--input-type=module", "--eval", program, join(folder, "cluster/extension.js"), pgConfig];
+    const args = [
+      "--input-type=module",
+      "--eval",
+      program,
+      join(folder, "local-postgres/extension.js"),
+      pgConfig,
+    ];
     const output = await runProgram(process.execPath, args, { user: serverUser() });
     expect(output).toContain(`cannot be written to ${closed} (EACCES). Run the command again with sudo`);
   });

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { runCommand } from "../../../test/command.ts";
 
 // A copy of its own, since test files share their modules.
-const { program } = await import("../../cli/program.ts?repeated-options");
+const { program } = await import("../../main/program.ts?repeated-options");
 
 const withDescendants = (command) => [command, ...command.commands.flatMap(withDescendants)];
 const commands = withDescendants(program);
