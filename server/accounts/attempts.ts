@@ -7,7 +7,7 @@ import { countAttempt, forgetAttempts, refundAttempt } from "./store/attempts.ts
 
 const WINDOW_SECONDS = 15 * 60;
 
-/** Failures in one window. */
+/** How many failures are allowed in one window. */
 export const ATTEMPT_LIMITS = { emailAndAddress: 5, address: 30, email: 50, oidcStarts: 300 };
 
 /** Hashed, since people type passwords into the wrong field. */
@@ -36,7 +36,7 @@ async function spend(db: Queries, visit: Visit, key: string, limit: number): Pro
   });
 }
 
-/** Counts before it checks, so that guesses sent at once gain nothing. A right password costs nothing. */
+/** Counts the attempt before checking it, so that parallel guesses cannot pass the limit. A right password is not counted. */
 export async function limitingGuesses<Result>(
   db: Queries,
   visit: Visit,
@@ -45,7 +45,7 @@ export async function limitingGuesses<Result>(
 ): Promise<Result> {
   const address = `address ${networkOf(visit.address)}`;
   const both = `${emailKey(email)} ${address};`;
-  // Narrowest first: a guesser who has been stopped uses up nobody else's tries.
+  // The narrowest limit comes first, so that a blocked guesser does not use up the wider ones.
   await spend(db, visit, both, ATTEMPT_LIMITS.emailAndAddress);
   await spend(db, visit, address, ATTEMPT_LIMITS.address);
   await spend(db, visit, emailKey(email), ATTEMPT_LIMITS.email);

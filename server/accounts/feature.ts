@@ -1,11 +1,14 @@
 import type { Feature } from "../platform/feature.ts";
 import { USERS_OWN } from "../platform/store/retention-rules.ts";
 import { accountEndpoints, sessionEndpoints } from "./api.ts";
-import { accountCommands } from "./command/account-commands.ts";
+import { tokenCommands, userCommands } from "./command/account-commands.ts";
 export const accounts = {
   title: "Accounts",
   endpoints: { ...sessionEndpoints, ...accountEndpoints },
-  commands: accountCommands,
+  commands(program, features) {
+    userCommands(program.command("users"), features);
+    tokenCommands(program.command("tokens"), features);
+  },
   retention: {
     users: { part: "current", stays: USERS_OWN },
     accounts: { part: "current", stays: "Its rows go with their user." },

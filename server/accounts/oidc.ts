@@ -1,10 +1,10 @@
 import type { Auth, BetterAuthOptions } from "better-auth";
+import pTimeout from "p-timeout";
 import { audit } from "../audit/store.ts";
 import type { Services } from "../platform/feature.ts";
 import type { AccessSettings, OidcSettings } from "../platform/http/access-settings.ts";
 import type { Visit } from "../platform/http/visit.ts";
 import { Problem } from "../platform/model/problem.ts";
-import { withinTime } from "../platform/time-limit.ts";
 import { limitOidcStarts } from "./attempts.ts";
 import { ownPage } from "./model.ts";
 import { passCookies } from "./sessions.ts";
@@ -41,7 +41,7 @@ async function oidcOptions(
         redirectURI: `${settings.publicOrigin}/api/v1${OIDC_CALLBACK_PATH}`,
         scopes: ["openid", "email", "profile"],
         disableSignUp: oidc.defaultRole === null,
-        // After a change of provider, its user 7 must not inherit the old one's.
+        // The issuer is part of the id, so that a new provider's user 7 does not get the account of the old one's.
         accountSubject: ({ profile }) => (profile.sub ? `${oidc.issuer} ${profile.sub}` : ""),
         // The setting stands in for a missing claim. It never overrides one that the provider sent.
         mapProfileToUser: ({ email_verified: claim }) => ({
@@ -82,7 +82,7 @@ async function oidcOptions(
 }
 
 function inTime<Value>(work: Promise<Value>): Promise<Value | null> {
-  return withinTime<Value | null>(PATIENCE_MS, work, () => null);
+  return pTimeout(work, { milliseconds: PATIENCE_MS, fallback: () => null });
 }
 
 /** Has a better-auth of its own, made at first use, so that a provider that is down cannot hold up passwords. */

@@ -1,11 +1,11 @@
 import type { Auth } from "better-auth";
+import pTimeout from "p-timeout";
 import { audit } from "../audit/store.ts";
 import type { Services } from "../platform/feature.ts";
 import type { AccessSettings } from "../platform/http/access-settings.ts";
 import type { Visit } from "../platform/http/visit.ts";
 import { type Actor, LOCAL_ADMIN } from "../platform/model/access.ts";
 import { fieldProblem, Problem } from "../platform/model/problem.ts";
-import { withinTime } from "../platform/time-limit.ts";
 import { limitingGuesses } from "./attempts.ts";
 import type { PasswordChange, Session, SignIn, User } from "./model.ts";
 import { hashPassword, isPasswordOf } from "./passwords.ts";
@@ -55,14 +55,17 @@ export class Sessions {
 
   /** Every request begins with this, so it is also where a store that has gone silent is noticed. */
   identify(visit: Visit): Promise<Session> {
-    return withinTime(STORE_PATIENCE_MS, this.#identify(visit), () => {
-      throw new Problem(
-        "unavailable",
-        `The store has not answered for ${STORE_PATIENCE_MS / 1000} seconds.`,
-        {
-          fix: "Look at its server's load and locks, and at the way to it. Leafwatch then goes on by itself.",
-        },
-      );
+    return pTimeout(this.#identify(visit), {
+      milliseconds: STORE_PATIENCE_MS,
+      fallback: () => {
+        throw new Problem(
+          "unavailable",
+          `The store has not answered for ${STORE_PATIENCE_MS / 1000} seconds.`,
+          {
+            fix: "Look at its server's load and locks, and at the way to it. Leafwatch then goes on by itself.",
+          },
+        );
+      },
     });
   }
 

@@ -28,7 +28,7 @@ function streamsFrom({ node }: Member, { address }: Member): boolean {
   return node?.upstream?.host === address.host && node.upstream.port === address.port;
 }
 
-/** The first by the first test that tells them apart, and then the oldest. */
+/** Ranks by each test in turn, and breaks a tie by age. */
 function best(members: readonly Member[], tests: ((member: Member) => boolean)[]): Member | undefined {
   const order = (a: Member, b: Member): number =>
     tests.map((test) => Number(test(b)) - Number(test(a))).find(Boolean) ?? a.serverId - b.serverId;
@@ -61,7 +61,7 @@ export function belongs({ node }: Member, systemIdentifier: string | null): bool
   return node?.systemIdentifier === systemIdentifier;
 }
 
-/** Between equals the scanned node stays, so a second primary cannot draw the history to itself. */
+/** On a tie the scanned node is kept, so that a second primary cannot take over the history. */
 export function chooseScanned(
   members: readonly Member[],
   systemIdentifier: string | null,

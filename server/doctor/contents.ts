@@ -96,11 +96,11 @@ export async function checkContents(
   env: NodeJS.ProcessEnv,
 ): Promise<DoctorCheck[]> {
   // All at once, so that a store which hangs costs one time limit.
-  const verdicts = await Promise.all([
+  const found = await Promise.all([
     attempt("key", () => checkKey(store, settings)),
     attempt("accounts", () => checkAccounts(store.db, env)),
     attempt("workers", () => checkWork(store.db)),
     attempt("pruning", () => checkPruning(store.db)),
   ]);
-  return verdicts.flat();
+  return found.flat();
 }

@@ -23,10 +23,10 @@ function chmodCommand(mode: string, path: string): DoctorCheck["commands"] {
 }
 
 async function checkModes(dataDir: string): Promise<DoctorCheck[]> {
-  const verdicts: DoctorCheck[] = [];
+  const found: DoctorCheck[] = [];
   if ((await stat(dataDir)).mode & 0o022) {
     const summary = `Other users can write to ${dataDir}, and so replace the key or the store.`;
-    verdicts.push(
+    found.push(
       warning("data-folder", summary, `Close it to them, or ${ANOTHER}.`, chmodCommand("go-w", dataDir)),
     );
   }
@@ -34,9 +34,9 @@ async function checkModes(dataDir: string): Promise<DoctorCheck[]> {
   for (const path of [...keys, "store/password"].map((name) => join(dataDir, name))) {
     if (!existsSync(path) || ((await stat(path)).mode & 0o077) === 0) continue;
     const summary = `${path} holds a secret, and its mode lets other users in.`;
-    verdicts.push(warning("data-folder", summary, "Keep it to its owner.", chmodCommand("600", path)));
+    found.push(warning("data-folder", summary, "Keep it to its owner.", chmodCommand("600", path)));
   }
-  return verdicts;
+  return found;
 }
 
 export async function checkDataFolder({ dataDir, databaseUrl, secretKey }: Home): Promise<DoctorCheck[]> {

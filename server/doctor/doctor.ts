@@ -48,8 +48,8 @@ async function examine(
   showProgress("Checking the store");
   // Starting the private cluster would otherwise mend a folder or fetch a program.
   const mayStart = !hasFailed(folder) && programs.every(({ status }) => status === "ok");
-  const { verdicts, store } = await visit.open(settings, mayStart);
-  checks.push(...verdicts);
+  const { found, store } = await visit.open(settings, mayStart);
+  checks.push(...found);
   if (!store)
     return withoutServers("The key, the accounts, the workers and the servers are known only to the store.");
   checks.push(...(await checkContents(store, settings, env)));

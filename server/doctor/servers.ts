@@ -1,9 +1,10 @@
+import pLimit from "p-limit";
 import { lacksSnapshots } from "../alerts/sources/servers.ts";
 import { readPulses } from "../alerts/store/watches.ts";
 import { listDatabases } from "../catalog/store/databases.ts";
 import { chooseServer } from "../fleet/command/choose-server.ts";
 import type { Server } from "../fleet/model/server.ts";
-import { listServers } from "../fleet/store/servers.ts";
+import { allServers } from "../fleet/store/servers.ts";
 import { readPendingCleanUps } from "../maintenance/store/operations.ts";
 import { longestConnectSeconds } from "../platform/connections/model.ts";
 import { formatCounted, formatNames } from "../platform/format/quantities.ts";
@@ -65,7 +66,7 @@ async function checkDatabases(db: Queries, { cluster, connection }: Server): Pro
       some.map(({ name }) => `"${name}"`),
       MOST_DATABASES,
     );
-  const verdicts = [
+  const found = [
     unread[0] &&
       warning(
         "databases",
@@ -78,8 +79,8 @@ async function checkDatabases(db: Queries, { cluster, connection }: Server): Pro
         `The last snapshot lacked an extension or a grant in ${names(lesser)}.`,
         "The server's page has the commands for each database.",
       ),
-  ].filter((verdict) => verdict !== undefined);
-  if (verdicts.length > 0 || watched.length === 0) return verdicts;
+  ].filter((check) => check !== undefined);
+  if (found.length > 0 || watched.length === 0) return found;
   return [ok("databases", `${formatCounted(watched.length, "database")} watched, and none was refused.`)];
 }
 
@@ -114,19 +115,14 @@ function accessTo(store: Store, settings: StoreSettings): Access {
   return { store, passwordCommand, vault: createVault(presentKey(settings) ?? generateKey()) };
 }
 
-async function checkEach(access: Access, chosen: Server[]): Promise<Report["servers"]> {
-  const servers: Report["servers"] = [];
-  const waiting = chosen.entries();
+function checkEach(access: Access, chosen: Server[]): Promise<Report["servers"]> {
   let doneCount = 0;
-  async function work(): Promise<void> {
-    for (const [at, server] of waiting) {
-      showProgress(`${doneCount} of ${chosen.length} servers, checking ${server.name}`);
-      servers[at] = { id: server.id, name: server.name, checks: await checkServer(access, server) };
-      doneCount += 1;
-    }
-  }
-  await Promise.all(Array.from({ length: AT_ONCE }, work));
-  return servers;
+  return pLimit(AT_ONCE).map(chosen, async (server) => {
+    showProgress(`${doneCount} of ${chosen.length} servers, checking ${server.name}`);
+    const checks = await checkServer(access, server);
+    doneCount += 1;
+    return { id: server.id, name: server.name, checks };
+  });
 }
 
 export async function checkServers(
@@ -135,7 +131,7 @@ export async function checkServers(
   wanted: string | undefined,
 ): Promise<Omit<Report, "status">> {
   try {
-    const { items: all } = await inTime(listServers(store.db, EVERYTHING));
+    const all = await inTime(allServers(store.db));
     const chosen = wanted === undefined ? all : [chooseServer(all, wanted)];
     return {
       checks: [ok("servers", `${formatCounted(all.length, "server is", "servers are")} registered.`)],

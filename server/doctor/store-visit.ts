@@ -1,19 +1,19 @@
+import pTimeout from "p-timeout";
 import { readStoreBytes, readStoreFacts, type StoreFacts } from "../monitoring/store.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import { formatSpan } from "../platform/format/times.ts";
 import { findRunningStore, type Home, hasServer, type Reached, reachStore } from "../platform/store/home.ts";
 import { connectStore, openingProblem, type Store } from "../platform/store/store.ts";
-import { newerStore, readStoreVersion, requireUnicode, type Standing } from "../platform/store/version.ts";
+import { newerStore, readStoreVersion, requireUnicode, type SchemaState } from "../platform/store/version.ts";
 import { showProgress } from "../platform/terminal/terminal.ts";
-import { withinTime } from "../platform/time-limit.ts";
 import { type DoctorCheck, failed, failure, inTime, ok, skipped, warning } from "./verdict.ts";
 
-/** Schedules go by this machine's clock and leases by the store's, and a lease lasts 15 seconds. */
+/** Leafwatch goes by the store's clock, but logs and certificates go by this machine's. */
 const MOST_SKEW_MS = 10_000;
 const CLOSE_MS = 2000;
 
 interface Opened {
-  verdicts: DoctorCheck[];
+  found: DoctorCheck[];
   /** Null unless this release can read its tables. */
   store: Store | null;
 }
@@ -27,10 +27,10 @@ function judgeServer(facts: StoreFacts, { databaseUrl }: Home, sizeBytes: number
   return failed("store", `It is read-only. ${summary}`, fix);
 }
 
-function judgeVersion(standing: Standing, { mayCreate, database, role }: StoreFacts): DoctorCheck {
-  if (standing === "current") return ok("store-version", "Its schema is this release's.");
-  if (standing === "newer") return failure("store-version", newerStore());
-  if (standing === "older") {
+function judgeVersion(state: SchemaState, { mayCreate, database, role }: StoreFacts): DoctorCheck {
+  if (state === "current") return ok("store-version", "Its schema is this release's.");
+  if (state === "newer") return failure("store-version", newerStore());
+  if (state === "older") {
     const fix = "Run `leafwatch backup`, and then start Leafwatch, which upgrades it.";
     return warning("store-version", "Its schema is an earlier release's.", fix);
   }
@@ -58,7 +58,7 @@ export class StoreVisit {
   #isClosed = false;
 
   async open(home: Home, mayStart: boolean): Promise<Opened> {
-    const without = (verdict: DoctorCheck): Opened => ({ verdicts: [verdict], store: null });
+    const without = (check: DoctorCheck): Opened => ({ found: [check], store: null });
     try {
       if (!hasServer(home))
         return without(skipped("store", "There is none yet. The first start creates it."));
@@ -79,17 +79,17 @@ export class StoreVisit {
     this.#store = store;
     try {
       await requireUnicode(store.pool);
-      const { standing } = await readStoreVersion(store.pool);
+      const { state } = await readStoreVersion(store.pool);
       const beforeMs = Date.now();
       const facts = await readStoreFacts(store.db);
       const clock = home.databaseUrl ? [judgeClock(facts.nowMs, beforeMs, Date.now())] : [];
       return {
-        verdicts: [
+        found: [
           judgeServer(facts, home, await readStoreBytes(store.db)),
-          judgeVersion(standing, facts),
+          judgeVersion(state, facts),
           ...clock,
         ],
-        store: standing === "current" ? store : null,
+        store: state === "current" ? store : null,
       };
     } catch (error) {
       throw openingProblem(error, location);
@@ -99,7 +99,7 @@ export class StoreVisit {
   async close(): Promise<void> {
     this.#isClosed = true;
     const reached = await this.#reaching?.catch(() => null);
-    if (this.#store) await withinTime(CLOSE_MS, this.#store.close(), () => undefined);
+    if (this.#store) await pTimeout(this.#store.close(), { milliseconds: CLOSE_MS, message: false });
     await reached?.leave();
   }
 }

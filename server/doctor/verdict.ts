@@ -1,7 +1,7 @@
+import pTimeout from "p-timeout";
 import type { Check } from "../clusters/model/report.ts";
 import { isProblem, Problem } from "../platform/model/problem.ts";
 import { storeProblem } from "../platform/store/failures.ts";
-import { withinTime } from "../platform/time-limit.ts";
 
 /** Topics are public: scripts pick checks by them. */
 export type Topic =
@@ -56,11 +56,10 @@ export function failure(topic: Topic, thrown: unknown): DoctorCheck {
 
 export function inTime<Result>(work: Promise<Result>, connectSeconds = 0): Promise<Result> {
   const seconds = LIMIT_SECONDS + connectSeconds;
-  return withinTime(seconds * 1000, work, () => {
-    throw new Problem("unavailable", `There was no answer within ${seconds} seconds.`, {
-      fix: "Look for a lock that is held, a stalled disk, or a firewall that drops packets.",
-    });
+  const message = new Problem("unavailable", `There was no answer within ${seconds} seconds.`, {
+    fix: "Look for a lock that is held, a stalled disk, or a firewall that drops packets.",
   });
+  return pTimeout(work, { milliseconds: 1000 * seconds, message });
 }
 
 /** A check that throws or hangs has failed, and the others go on. */
@@ -75,6 +74,6 @@ export async function attempt(
   }
 }
 
-export function hasFailed(verdicts: DoctorCheck[]): boolean {
-  return verdicts.some(({ status }) => status === "failed");
+export function hasFailed(found: DoctorCheck[]): boolean {
+  return found.some(({ status }) => status === "failed");
 }

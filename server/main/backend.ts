@@ -7,16 +7,16 @@ import type { AccessSettings } from "../platform/http/access-settings.ts";
 import { apiOf } from "../platform/http/endpoint.ts";
 import { visitOf } from "../platform/http/visit.ts";
 import { answer, type WebServices } from "./answer.ts";
-import { turnAway } from "./front-door.ts";
+import { guardPage } from "./front-door.ts";
 import type { Backend } from "./published.ts";
 
 /** What the HTTP server asks before it hands a request to Next.js. */
-export interface Doorkeeper {
-  turnAway(method: string, url: URL, headers: Headers): Promise<Response | null>;
+export interface Gate {
+  guardPage(method: string, url: URL, headers: Headers): Promise<Response | null>;
   checkReadiness(): Promise<Readiness>;
 }
 
-export function createBackend(services: Services, settings: AccessSettings): Backend & Doorkeeper {
+export function createBackend(services: Services, settings: AccessSettings): Backend & Gate {
   const web: WebServices = {
     ...services,
     sessions: new Sessions(services, settings),
@@ -26,7 +26,7 @@ export function createBackend(services: Services, settings: AccessSettings): Bac
     identify: (headers) => web.sessions.identify(visitOf(headers)),
     apiFor: (actor) => apiOf(ENDPOINTS, { ...services, actor }),
     answer: (request) => answer(web, request),
-    turnAway: (method, url, headers) => turnAway(web, method, url, headers),
+    guardPage: (method, url, headers) => guardPage(web, method, url, headers),
     checkReadiness: () => checkReadiness(services),
   };
 }

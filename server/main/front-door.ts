@@ -7,7 +7,7 @@ import { visitOf } from "../platform/http/visit.ts";
 import { Problem } from "../platform/model/problem.ts";
 import type { WebServices } from "./answer.ts";
 
-/** They hold nothing from the store. */
+/** Served without a sign-in, since they hold nothing from the store. */
 const ASSETS = /^\/(_next\/static\/|(favicon\.ico|icon\.svg)$)/;
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"];
 
@@ -20,10 +20,10 @@ export function isRoute(path: string): boolean {
 }
 
 /**
- * The answer to a request that Next.js is not to see, or null. So a new page needs a sign-in without asking for one.
- * Routes pass, since `answer` judges them.
+ * Refuses a request for a page unless it is signed in, so that a new page cannot forget to check. Null lets the
+ * request through to Next.js. Routes always pass, since `answer` checks them.
  */
-export async function turnAway(
+export async function guardPage(
   { sessions, log }: WebServices,
   method: string,
   url: URL,

@@ -7,7 +7,7 @@ import { type AccessSettings, urlOf } from "../platform/http/access-settings.ts"
 import { explain, problemResponse } from "../platform/http/responses.ts";
 import { markVisit, refuseForeignOrigin } from "../platform/http/visit.ts";
 import { errorCode, Problem } from "../platform/model/problem.ts";
-import type { Doorkeeper } from "./backend.ts";
+import type { Gate } from "./backend.ts";
 import { type Dashboard, loadDashboard } from "./dashboard.ts";
 import { isRoute } from "./front-door.ts";
 
@@ -19,13 +19,13 @@ const DRAIN_LIMIT_MS = 5000;
 export interface WebServer {
   url: string;
   /** Until this is called, requests are told to come back. */
-  serveDashboard(doorkeeper: Doorkeeper): Promise<void>;
+  serveDashboard(gate: Gate): Promise<void>;
   /** Lets requests under way finish first, for a few seconds. */
   close(): Promise<void>;
 }
 
 interface State {
-  serving: { dashboard: Dashboard; doorkeeper: Doorkeeper } | null;
+  serving: { dashboard: Dashboard; gate: Gate } | null;
   isStopping: boolean;
   underWay: number;
   lastAnswerMs: number;
@@ -72,7 +72,7 @@ async function handle(state: State, request: IncomingMessage, response: ServerRe
   if (!serving || (isStopping && (isProbe || isRoute(url.pathname))))
     throw unavailable(isStopping ? "Leafwatch is stopping." : "Leafwatch is starting.");
   if (isProbe) {
-    const readiness = await serving.doorkeeper.checkReadiness();
+    const readiness = await serving.gate.checkReadiness();
     if (readiness.ready) return ok();
     throw unavailable(readiness.reason);
   }
@@ -82,7 +82,7 @@ async function handle(state: State, request: IncomingMessage, response: ServerRe
     state.lastAnswerMs = performance.now();
   });
   const headers = new Headers(Object.entries(request.headers).map(([name, value]) => [name, String(value)]));
-  const refusal = await serving.doorkeeper.turnAway(request.method ?? "GET", url, headers);
+  const refusal = await serving.gate.guardPage(request.method ?? "GET", url, headers);
   return refusal ? send(response, refusal) : serving.dashboard(request, response);
 }
 
@@ -132,8 +132,8 @@ export async function listen(settings: AccessSettings, log: Logger): Promise<Web
   const bound = { host: settings.host, port: (server.address() as AddressInfo).port };
   return {
     url: urlOf(bound),
-    async serveDashboard(doorkeeper) {
-      state.serving = { doorkeeper, dashboard: await loadDashboard("localhost", bound.port, log) };
+    async serveDashboard(gate) {
+      state.serving = { gate, dashboard: await loadDashboard("localhost", bound.port, log) };
     },
     async close() {
       state.isStopping = true;

@@ -1,8 +1,8 @@
+import pTimeout from "p-timeout";
 import type { Services } from "../platform/feature.ts";
 import { counter, defineMetrics, gauge, type MetricDefinition } from "../platform/metrics.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { VERSION } from "../platform/package.ts";
-import { withinTime } from "../platform/time-limit.ts";
 import { oneAtATime } from "./one-at-a-time.ts";
 import { readAtOnce, readStoreBytes } from "./store.ts";
 
@@ -61,4 +61,6 @@ async function collect({ features, store }: Services): Promise<Exposition> {
 }
 
 /** All or nothing: a scrape that fails shows in Prometheus's `up`, and one with holes would pass for good news. */
-export const scrape = oneAtATime((services) => withinTime(LIMIT_MS, collect(services), tooSlow));
+export const scrape = oneAtATime((services) =>
+  pTimeout(collect(services), { milliseconds: LIMIT_MS, fallback: tooSlow }),
+);

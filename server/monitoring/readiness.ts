@@ -1,5 +1,5 @@
+import pTimeout from "p-timeout";
 import type { Services } from "../platform/feature.ts";
-import { withinTime } from "../platform/time-limit.ts";
 import { oneAtATime } from "./one-at-a-time.ts";
 import { acceptsWrites } from "./store.ts";
 
@@ -20,5 +20,8 @@ const askStore = oneAtATime(({ store }) =>
 
 /** Whether requests can be served now. It never throws, and watched servers have no say in it. */
 export function checkReadiness(services: Services): Promise<Readiness> {
-  return withinTime(LIMIT_MS, askStore(services), () => ({ ready: false, reason: "store-timeout" }));
+  return pTimeout(askStore(services), {
+    milliseconds: LIMIT_MS,
+    fallback: (): Readiness => ({ ready: false, reason: "store-timeout" }),
+  });
 }

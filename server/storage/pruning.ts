@@ -88,7 +88,7 @@ async function dropWhenFree(store: Store, partition: Partition, signal: AbortSig
   }
 }
 
-/** Oldest first, and it stops at a failure: readers take all before the oldest snapshot to be rolled up. */
+/** Oldest first, and it stops at a failure: readers assume that all before the oldest snapshot is rolled up. */
 async function dropExpiredPartitions(
   store: Store,
   rules: RetentionRules,

@@ -45,13 +45,15 @@ export function settingNames() {
     .map(([, name]) => `setting ${name}`);
 }
 
+const { paths, components } = describeApi(FEATURES);
+
+/** A field is named by its route and its path. The names of the document's schemas are ours to change. */
 function schemaNames(name, schema, isInput) {
   if (typeof schema !== "object") return [];
+  if (schema.$ref) return schemaNames(name, components.schemas[schema.$ref.split("/").at(-1)], isInput);
   const inner = (suffix, part) => schemaNames(name + suffix, part, isInput);
   const values = schema.enum ?? ("const" in schema ? [schema.const] : null);
-  const kinds =
-    values?.map((value) => JSON.stringify(value)) ??
-    [schema.$ref?.split("/").at(-1) ?? schema.type ?? []].flat();
+  const kinds = values?.map((value) => JSON.stringify(value)) ?? [schema.type ?? []].flat();
   return [
     ...kinds.map((kind) => `${name}: ${kind}`),
     ...(isInput ? (schema.required ?? []) : []).map((field) => `${name} .${field}${REQUIRED}`),
@@ -63,7 +65,6 @@ function schemaNames(name, schema, isInput) {
 }
 
 export function apiNames() {
-  const { paths, components } = describeApi(FEATURES);
   const json = (part) => part?.content?.["application/json"]?.schema;
   const routes = Object.entries(paths).flatMap(([path, methods]) =>
     Object.entries(methods).flatMap(([method, { operationId, parameters, requestBody, responses }]) => {
@@ -83,13 +84,12 @@ export function apiNames() {
       ];
     }),
   );
-  const types = Object.entries({ ...components.schemas, Failure: json(components.responses.Failure) });
-  return [...routes, ...types.flatMap(([name, schema]) => schemaNames(`type ${name}`, schema, false))];
+  return [...routes, ...schemaNames("route failure", json(components.responses.Failure), false)];
 }
 
 export async function exportNames({ read }) {
   const names = [];
-  for (const [path, { get }] of Object.entries(describeApi(FEATURES).paths)) {
+  for (const [path, { get }] of Object.entries(paths)) {
     if (!get?.responses[200]?.content["text/csv"]) continue;
     const [header] = (await (await read(path, { format: "csv" })).text()).split(/\r?\n/);
     names.push(

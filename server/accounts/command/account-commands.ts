@@ -19,7 +19,7 @@ const formatOption = (): Option =>
 const passwordOption = (): Option =>
   new Option("--password-stdin", "read the password from standard input, or ask for it on a terminal");
 
-function defineUsersCommands(users: Command, features: Features): void {
+export function userCommands(users: Command, features: Features): void {
   users
     .description("manage who may sign in; the first account turns sign-in on")
     .addHelpText("after", example("leafwatch users add dba@example.com --role admin"));
@@ -71,7 +71,7 @@ function defineUsersCommands(users: Command, features: Features): void {
     .action(async (email: string, options: UserOptions) => usersResetAdmin(features, email, options));
 }
 
-function defineTokensCommands(tokens: Command, features: Features): void {
+export function tokenCommands(tokens: Command, features: Features): void {
   const adding = example("leafwatch tokens add Prometheus --user dba@example.com --role viewer");
   tokens.description("manage API tokens").addHelpText("after", adding);
 
@@ -98,9 +98,4 @@ function defineTokensCommands(tokens: Command, features: Features): void {
     .argument("<id>", "its id in the list")
     .addHelpText("after", example("leafwatch tokens revoke 1"))
     .action(async (id: string) => tokensRevoke(features, id));
-}
-
-export function accountCommands(program: Command, features: Features): void {
-  defineUsersCommands(program.command("users"), features);
-  defineTokensCommands(program.command("tokens"), features);
 }

@@ -49,6 +49,6 @@ export interface Cost {
 }
 
 export interface Spent extends Cost {
-  /** When the reads so far are paid for at the capped rate. The next run must wait for that too. */
+  /** Until when to pause, so that the reads so far stay under the rate limit. It binds the next run too. */
   owedUntilMs: number;
 }

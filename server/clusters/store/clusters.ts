@@ -27,7 +27,7 @@ function toMember(row: ServerRow): NamedMember {
   };
 }
 
-/** The servers that the caller has `read` are not read again. */
+/** `read` holds rows that the caller has already, to save reading them again. */
 export async function readClusters(
   db: Queries,
   where: Prisma.ClusterWhereInput,
@@ -114,7 +114,7 @@ export async function recordNode(
   return before;
 }
 
-/** What it counted was not the old cluster's usage. */
+/** Moves a server to a new cluster. Its usage counts are deleted, since they never were the old cluster's. */
 export async function splitOff(tx: Queries, member: Member): Promise<void> {
   const { serverId, node } = member;
   const { id: clusterId } = await tx.cluster.create({ data: { systemIdentifier: node?.systemIdentifier } });

@@ -1,7 +1,7 @@
 import type { Queries } from "../../platform/store/store.ts";
 import type { NodeFacts } from "../model/nodes.ts";
 
-/** What a server has just said of itself, as far as that is news. */
+/** The identifiers that a server has just reported. Each is null if it was known already. */
 interface Contact {
   nodeKey: string | null;
   systemIdentifier: string | null;
@@ -38,7 +38,7 @@ async function lockRelated(tx: Queries, serverIds: number[], contact: Contact): 
 }
 
 /**
- * Guards the membership, the trouble and the operations of these servers, until the transaction ends. It covers
+ * Guards the membership, the outage state and the operations of these servers, until the transaction ends. It covers
  * servers of the same cluster or node, and no others. Take it before any other lock.
  */
 export function lockClusters(tx: Queries, ...serverIds: number[]): Promise<void> {
@@ -55,7 +55,7 @@ export async function lockClustersForContact(tx: Queries, serverId: number, node
     systemIdentifier: known?.node ? null : node.systemIdentifier,
     nodeKey: known?.nodeKey === node.startedAt ? null : node.startedAt,
   };
-  // Two servers that bring the same news at once are not related in the store yet, so they meet here.
+  // Two servers that report the same identifier at once share no row yet, so they queue on an advisory lock.
   for (const news of [contact.systemIdentifier, contact.nodeKey])
     if (news !== null)
       await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext('leafwatch contact'), hashtext(${news}))`;

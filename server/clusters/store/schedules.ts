@@ -36,7 +36,7 @@ export async function dueServerIds(db: Queries, now: Date): Promise<number[]> {
 
 /** Locks the row, so that each tick is acted on by one process. Undefined if it is paused, or another has it. */
 export async function lockSchedule(tx: Queries, serverId: number): Promise<ScheduledServer | undefined> {
-  // Other schedulers pass a locked row by, so none would notice that its holder is frozen.
+  // Other schedulers skip a locked row and never wait for it, so only a time-out ends a frozen holder.
   await tx.$executeRaw`SET LOCAL idle_in_transaction_session_timeout = '3s'`;
   const rows = await tx.$queryRaw<ScheduledServer[]>`
     ${SCHEDULED} WHERE id = ${serverId} AND NOT paused FOR NO KEY UPDATE SKIP LOCKED`;

@@ -62,7 +62,7 @@ function otherTransportMayWork(error: unknown): boolean {
   );
 }
 
-/** That a transport is not on offer says less than why the other one failed. */
+/** Of the errors with and without TLS, "not supported" is the less useful one to report. */
 function tellsMore(later: unknown, earlier: unknown): boolean {
   const rank = (error: unknown): number =>
     [/does not support SSL/, /pg_hba\.conf/, /(?:)/].findIndex((text) => text.test((error as Error).message));

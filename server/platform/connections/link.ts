@@ -7,9 +7,9 @@ import type { Sql } from "./sql.ts";
 /** Asked before each connection, since a password may live for minutes only. */
 export type ConnectionSource = () => Promise<Connection>;
 
-/** Two ways for a standby to say that we were in the way of replay, and a pause that outlasted `idle_session_timeout`. */
+/** A standby's two kinds of recovery conflict, and `idle_session_timeout`. */
 const PASSING_FAILURES = new Set(["40001", "40P01", "57P05"]);
-/** A longer statement has held replay back for long enough. The next run tries it again. */
+/** A statement that ran for longer is left to the next run, so as not to delay replay twice. */
 const RETRIED_WITHIN_MS = 10_000;
 const RETRY_PAUSES_MS = [200, 1000, 3000];
 

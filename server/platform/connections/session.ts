@@ -85,7 +85,7 @@ async function read<Row>(
 
 export interface OpenSession extends Session {
   transport(): Transport;
-  /** What to lay over the connection, to reach this very node again. */
+  /** The fields to override in the connection, to reach the same node again. */
   pinned: Partial<Connection>;
   close(): Promise<void>;
 }

@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { z } from "zod";
 import type { Call, Endpoint } from "../feature.ts";
 import { type ArgumentsOf, endpoint } from "../http/endpoint.ts";
@@ -6,12 +7,11 @@ import { type Page, pageQuery } from "../model/paging.ts";
 import { withFrozenStore } from "../store/frozen-store.ts";
 import { everyPage } from "./batches.ts";
 import { type Batches, exportFile } from "./export-file.ts";
-import { fewAtOnce } from "./few-at-once.ts";
 import { EXPORT_FORMATS, type ExportQuery } from "./model.ts";
 import type { Sheet } from "./sheet.ts";
 
 /** Each holds one of the store's connections, which pages and snapshots need too. */
-const inTurn = fewAtOnce(3);
+const inTurn = pLimit(3);
 
 /** Reads the store as it is at one moment, and stops when the client has gone. */
 export function readConsistently<Result>(
@@ -19,7 +19,7 @@ export function readConsistently<Result>(
   read: (frozen: Call) => Promise<Result>,
 ): Promise<Result> {
   const { store, signal } = call;
-  return inTurn(() => withFrozenStore(store, (frozen) => read({ ...call, store: frozen }), signal), signal);
+  return inTurn(() => withFrozenStore(store, (frozen) => read({ ...call, store: frozen }), signal));
 }
 
 type ExportRoute = `GET /${string}/export`;

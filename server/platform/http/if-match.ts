@@ -9,7 +9,7 @@ async function check(
   id: number,
   ifMatch: string | null,
 ): Promise<void> {
-  // Also without the header, or this save could land between another one's check and its write.
+  // Locks even without the header, or this save could land between another one's check and its write.
   await lockVersion(tx, path, versioned, id);
   if (ifMatch === null || ifMatch === "*") return;
   // A proxy that compresses may have added W/ or a suffix to the ETag.

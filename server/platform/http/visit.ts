@@ -41,7 +41,7 @@ function clientAddress(
   return address;
 }
 
-/** A page in the user's own browser can point its own name at 127.0.0.1. Any port will do: a tunnel may change it. */
+/** Checked against DNS rebinding. Any port is accepted, since a tunnel may change it. */
 function isLoopbackName(host = ""): boolean {
   return isLoopback(/^(\[::1\]|[a-z0-9.]+)(?::\d+)?$/.exec(host.toLowerCase())?.[1] ?? "");
 }

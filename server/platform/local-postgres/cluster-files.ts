@@ -66,7 +66,7 @@ async function runInitdb(
   await runProgram(join(installation.binDir, "initdb"), args, { user });
 }
 
-/** Written once and whole, so that no attempt can change it under the cluster of another. */
+/** Written once and atomically, so that a second attempt cannot change the password of a cluster being made. */
 async function settlePassword(dir: string, draft: string, sync: boolean): Promise<string> {
   const file = join(dir, "password");
   await writeFile(draft, randomBytes(24).toString("hex"), { mode: 0o600, flush: sync });

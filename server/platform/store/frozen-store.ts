@@ -4,11 +4,12 @@ import type { Store } from "./store.ts";
  * The work sees the store as it was at its first query, so rows cannot shift between pages.
  * An abort ends its session, which stops the running query and fails every later one.
  */
-export function withFrozenStore<Result>(
+export async function withFrozenStore<Result>(
   store: Store,
   work: (frozen: Store) => Promise<Result>,
   signal?: AbortSignal,
 ): Promise<Result> {
+  signal?.throwIfAborted();
   async function run(db: Store["db"]): Promise<Result> {
     await db.$executeRaw`SET TRANSACTION READ ONLY`;
     const [{ pid }] = await db.$queryRaw<[{ pid: number }]>`SELECT pg_backend_pid() AS pid`;

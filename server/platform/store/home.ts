@@ -11,7 +11,7 @@ import type { Vault } from "./key/vault.ts";
 import { migrate } from "./migrate.ts";
 import type { StoreLocation } from "./pool.ts";
 import { connectStore, openingProblem, type Store } from "./store.ts";
-import { MIGRATIONS_DIR, newerStore, readStoreVersion, requireUnicode, type Standing } from "./version.ts";
+import { MIGRATIONS_DIR, newerStore, readStoreVersion, requireUnicode, type SchemaState } from "./version.ts";
 
 /** Where the store and its key are kept. */
 export interface Home extends KeySettings {
@@ -55,7 +55,7 @@ export async function reachStore(home: Home, onProgress: OnProgress): Promise<Re
 
 export interface FoundStore {
   store: Store;
-  standing: Exclude<Standing, "newer">;
+  state: Exclude<SchemaState, "newer">;
   close(): Promise<void>;
 }
 
@@ -69,9 +69,9 @@ async function enter<Entered>(
   const close = (): Promise<void> => store.close().finally(leave);
   try {
     await requireUnicode(store.pool);
-    const { standing } = await readStoreVersion(store.pool);
-    if (standing === "newer") throw newerStore();
-    return await prepare({ store, standing, close });
+    const { state } = await readStoreVersion(store.pool);
+    if (state === "newer") throw newerStore();
+    return await prepare({ store, state, close });
   } catch (error) {
     await close();
     throw openingProblem(error, location);
@@ -104,7 +104,7 @@ export async function withExistingStore<Result>(
   });
   if (!hasServer(home)) throw missing;
   return withStoreAsFound(home, onProgress, (found) =>
-    found.standing === "absent" ? Promise.reject(missing) : work(found),
+    found.state === "absent" ? Promise.reject(missing) : work(found),
   );
 }
 
@@ -116,10 +116,10 @@ export interface OpenHome {
 
 /** The store, brought up to date, and the key that opens its secrets. A wrong key stops it before any upgrade. */
 export function openHome(home: Home, onProgress: OnProgress): Promise<OpenHome> {
-  return enter(home, onProgress, async ({ store, standing, close }) => {
+  return enter(home, onProgress, async ({ store, state, close }) => {
     const vault = await openVault(store.pool, home);
-    if (standing === "older") onProgress("Upgrading the store");
-    if (standing !== "current") await migrate(store.pool, MIGRATIONS_DIR);
+    if (state === "older") onProgress("Upgrading the store");
+    if (state !== "current") await migrate(store.pool, MIGRATIONS_DIR);
     return { store, vault, close };
   });
 }

@@ -35,9 +35,9 @@ async function applyMigrations(client: Sql, dir: string): Promise<void> {
 /** Writes nothing to a store that is up to date, and refuses one that is ahead of this release. */
 export async function migrate(pool: pg.Pool, dir: string): Promise<void> {
   async function isBehind(sql: Sql): Promise<boolean> {
-    const { standing } = await readStoreVersion(sql, dir);
-    if (standing === "newer") throw newerStore();
-    return standing !== "current";
+    const { state } = await readStoreVersion(sql, dir);
+    if (state === "newer") throw newerStore();
+    return state !== "current";
   }
   if (!(await isBehind(pool))) return;
   await withOwnConnection(pool, async (client) => {

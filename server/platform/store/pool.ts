@@ -5,7 +5,7 @@ import { errorCode, Problem } from "../model/problem.ts";
 import { markAsStores } from "./failures.ts";
 import { type Sql, STORE_SCHEMA } from "./version.ts";
 
-/** Each pool adds a tag of its own. */
+/** The start of `application_name`. Each pool adds a random tag. */
 export const STORE_APPLICATION = "leafwatch store";
 export const WAIT_MS = 20_000;
 /** The store ends a transaction whose client has been silent for this long. */
@@ -87,11 +87,11 @@ export function createPool(location: StoreLocation): pg.Pool {
   const pool = new pg.Pool({
     ...poolConfig(location),
     Client: StoreClient,
-    // One stays, by which `requireOnlyUser` knows of this process.
+    // One connection stays open, so that `requireOnlyUser` can see this process.
     min: 1,
     max: POOL_SIZE,
     connectionTimeoutMillis: WAIT_MS,
-    // Finds out that the store's host has gone without a word.
+    // Detects a host that has gone without closing the connection.
     keepAlive: true,
     keepAliveInitialDelayMillis: 10_000,
     // Prisma's adapter writes and reads times as if every session were in UTC and ISO style.

@@ -4,8 +4,7 @@ import type { Queries, Store } from "./store.ts";
 
 // The store's own partitions: a week or a quarter of one history table each.
 
-const WRITTEN_BY_RUNS = ["measurements", "horizons", "cluster_totals", "fleet_totals", "timing_pairs"];
-/** Whoever comes for the table meanwhile waits behind the DROP, so it must give up soon. */
+/** Other queries queue behind a DROP that waits for its lock, so it must give up soon. */
 const LOCK_PATIENCE = "200ms";
 
 export interface Partition {
@@ -18,10 +17,12 @@ export async function ensurePartition(db: Queries, table: string, moment: Date):
   await db.$executeRaw`SELECT ensure_partition(${table}, ${moment})`;
 }
 
-/** Covers the next seven days. Each table has its own statement: holding locks for two could deadlock with a listing. */
+/** Covers the next seven days, for all but the roll-ups. Each table has its own statement: holding locks for two could deadlock with a listing. */
 export async function ensurePartitions(db: Queries, now: Date): Promise<void> {
   const later = new Date(now.getTime() + 7 * DAY_MS);
-  for (const table of WRITTEN_BY_RUNS)
+  const tables = await db.$queryRaw<{ table: string }[]>`SELECT relname::text AS table FROM pg_class
+    WHERE relkind = 'p' AND relnamespace = current_schema()::regnamespace AND NOT starts_with(relname, 'daily_')`;
+  for (const { table } of tables)
     await db.$executeRaw`SELECT ensure_partition(${table}, ${now}), ensure_partition(${table}, ${later})`;
 }
 

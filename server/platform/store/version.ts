@@ -25,8 +25,8 @@ export interface SchemaVersion {
   queueRevision: number;
 }
 
-/** How a store stands to this release. An absent one has never been opened. */
-export type Standing = "absent" | "older" | "current" | "newer";
+/** A store's schema, compared with this release's. An absent one has never been opened. */
+export type SchemaState = "absent" | "older" | "current" | "newer";
 
 function migrationNames(dir: string): string[] {
   return readdirSync(dir)
@@ -35,7 +35,10 @@ function migrationNames(dir: string): string[] {
     .sort();
 }
 
-export function standingOf({ migrations, queueRevision }: SchemaVersion, dir = MIGRATIONS_DIR): Standing {
+export function schemaStateOf(
+  { migrations, queueRevision }: SchemaVersion,
+  dir = MIGRATIONS_DIR,
+): SchemaState {
   const known = migrationNames(dir);
   const knownRevision = migrationNames(QUEUE_MIGRATIONS_DIR).length;
   if (queueRevision > knownRevision || migrations.some((name, at) => name !== known[at])) return "newer";
@@ -47,7 +50,7 @@ export function standingOf({ migrations, queueRevision }: SchemaVersion, dir = M
 export async function readStoreVersion(
   sql: Sql,
   dir = MIGRATIONS_DIR,
-): Promise<SchemaVersion & { standing: Standing }> {
+): Promise<SchemaVersion & { state: SchemaState }> {
   async function applied(schema: string, column: string): Promise<string[]> {
     const { rows } = await sql.query("SELECT to_regclass($1) AS found", [`${schema}.migrations`]);
     if (rows[0].found === null) return [];
@@ -58,7 +61,7 @@ export async function readStoreVersion(
     migrations: await applied(STORE_SCHEMA, "name"),
     queueRevision: Number((await applied(QUEUE_SCHEMA, "id")).at(-1) ?? 0),
   };
-  return { ...version, standing: standingOf(version, dir) };
+  return { ...version, state: schemaStateOf(version, dir) };
 }
 
 export function newerStore(): Problem {

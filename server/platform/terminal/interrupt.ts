@@ -1,7 +1,7 @@
 import { note } from "./terminal.ts";
 
 export const INTERRUPTED_EXIT_CODE = 130;
-/** Through `npm run`, one Ctrl-C arrives twice. Only a signal this long after the first is a new wish. */
+/** Through `npm run`, one Ctrl-C arrives twice. Only a signal this long after the first forces an exit. */
 const IMPATIENCE_MS = 10_000;
 
 /** Aborts on Ctrl-C, SIGTERM or a closed terminal, and leaves it to the caller to clean up and return. */

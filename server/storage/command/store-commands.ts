@@ -3,7 +3,7 @@ import { example } from "../../platform/terminal/options.ts";
 import { backup, type RestoreFlags, restore } from "./backup.ts";
 import { keyForget, keyRotate } from "./key.ts";
 
-function defineBackupCommands(program: Command): void {
+export function backupCommands(program: Command): void {
   program
     .command("backup")
     .description("write the whole store to one file, while Leafwatch runs; the key is not in it")
@@ -32,7 +32,7 @@ function defineBackupCommands(program: Command): void {
     });
 }
 
-function defineKeyCommands(key: Command): void {
+export function keyCommands(key: Command): void {
   key
     .description("manage the key that encrypts stored passwords")
     .addHelpText("after", example("leafwatch key rotate"));
@@ -51,9 +51,4 @@ function defineKeyCommands(key: Command): void {
     .option("--yes", "do not ask")
     .addHelpText("after", example("leafwatch key forget"))
     .action(async (options: { yes?: boolean }) => keyForget(options));
-}
-
-export function storageCommands(program: Command): void {
-  defineBackupCommands(program);
-  defineKeyCommands(program.command("key"));
 }

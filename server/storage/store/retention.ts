@@ -106,7 +106,7 @@ export function cutoffsAt(now: Date, { rawDays, rollUpDays }: Retention): Cutoff
   return { now, snapshots: ago(rawDays), rollUps: ago(rollUpDays) };
 }
 
-/** Later subjects first, since their rows keep those of earlier ones from going. */
+/** In reverse order of features, so that rows are deleted before those that they refer to. */
 export function retentionRules(features: Features): RetentionRules {
   return Object.assign({}, ...features.toReversed().map(({ retention }) => retention));
 }

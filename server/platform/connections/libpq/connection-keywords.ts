@@ -22,7 +22,7 @@ const IGNORED = [
   ...["application_name", "fallback_application_name", "client_encoding"],
   ...["keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "tcp_user_timeout"],
   ...["sslcompression", "sslkeylogfile", "krbsrvname", "gsslib", "gssdelegation", "max_protocol_version"],
-  // Prisma's, JDBC's and node-postgres's.
+  // Keywords of Prisma, JDBC and node-postgres.
   ...["schema", "connection_limit", "pool_timeout", "socket_timeout", "statement_cache_size", "pgbouncer"],
   ...["currentSchema", "ApplicationName", "connectTimeout", "socketTimeout", "loginTimeout", "tcpKeepAlive"],
   ...["prepareThreshold", "reWriteBatchedInserts", "uselibpqcompat"],
@@ -31,7 +31,7 @@ const IGNORED = [
 /** To pass over these would be less safe than asked, so only values that ask for nothing more are taken. */
 const UNSUPPORTED = new Map<string, string[]>([
   ["gssencmode", ["prefer", "disable"]],
-  // The order given is one of those that `random` may draw.
+  // Hosts are tried in the order given, which is one that `random` allows.
   ["load_balance_hosts", ["disable", "random"]],
   ["min_protocol_version", ["3.0"]],
   ["replication", ["0", "false", "off", "no"]],
@@ -49,7 +49,7 @@ export function invalid(cause: string, fix: string): Problem {
   return new Problem("invalid", cause, { fix });
 }
 
-/** Anything odder than a word may be a piece of a password. */
+/** Only a plain word is quoted in an error: anything else may be part of a password. */
 export function quotedWord(text: string): string | null {
   return /^[A-Za-z_-]{0,30}$/.test(text) ? `"${text}"` : null;
 }

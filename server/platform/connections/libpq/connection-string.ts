@@ -73,7 +73,7 @@ function parseUri(parts: Record<string, string | undefined>): ConnectionParamete
     const [keyword = "", value, extra] = pair.split("=");
     if (value === undefined || extra !== undefined) throw malformed("has a parameter that is not NAME=VALUE");
     if (keyword !== "ssl" || value !== "true") store(parameters, decode(keyword), decode(value));
-    // To JDBC an sslmode counts for more, wherever it stands.
+    // In JDBC, sslmode overrides ssl=true, whichever comes first.
     else if (!(parts.jdbc && parameters.has("sslmode"))) parameters.set("sslmode", "require");
   }
   return parameters;

@@ -3,7 +3,7 @@ import { readFile, stat } from "node:fs/promises";
 import { errorCode } from "../../model/problem.ts";
 import { invalid } from "./connection-keywords.ts";
 
-/** Where the person at the terminal is. */
+/** The variables and folders of the user who runs a command. */
 export interface Surroundings {
   env: NodeJS.ProcessEnv;
   workingDir: string;

@@ -79,7 +79,7 @@ async function loadService(name: string, { env, workingDir, homeDir }: Surroundi
   );
 }
 
-/** libpq's order: the string, then its service, then the variables. An empty value also holds its place. */
+/** libpq's order: the string, then its service, then the variables. An empty value also overrides the later ones. */
 export async function completeParameters(
   given: ConnectionParameters,
   surroundings: Surroundings,

@@ -5,7 +5,7 @@ import { type Home, withStoreAsFound } from "../../../platform/store/home.ts";
 import { lockMigrations, migrate } from "../../../platform/store/migrate.ts";
 import { requireOnlyUser, withOwnConnection } from "../../../platform/store/pool.ts";
 import type { Queries } from "../../../platform/store/store.ts";
-import { MIGRATIONS_DIR, standingOf } from "../../../platform/store/version.ts";
+import { MIGRATIONS_DIR, schemaStateOf } from "../../../platform/store/version.ts";
 import { requeueActiveRuns } from "../../../runs/store/queue.ts";
 import { ArchiveReader, newerBackup } from "./archive.ts";
 import { carryOutKeyPlan, type KeyChoice, type KeyPlan, planKey } from "./backup-key.ts";
@@ -31,7 +31,7 @@ export interface Restored {
 }
 
 export function requireKnownRelease({ migrations }: Manifest, migrationsDir = MIGRATIONS_DIR): void {
-  if (standingOf({ migrations, queueRevision: 0 }, migrationsDir) === "newer") throw newerBackup();
+  if (schemaStateOf({ migrations, queueRevision: 0 }, migrationsDir) === "newer") throw newerBackup();
 }
 
 function notRestored(error: unknown): Problem {
