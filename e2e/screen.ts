@@ -31,7 +31,11 @@ export interface DrawnPoint {
 /** Where on the screen a chart's line has its corners, segment by segment. */
 export async function drawnSegments(chart: Locator): Promise<DrawnPoint[][]> {
   await chart.scrollIntoViewIfNeeded();
-  return chart.locator(".line-first path.recharts-line-curve").evaluate((path: SVGPathElement) => {
+  const line = ".line-first path.recharts-line-curve";
+  await chart.locator(line).waitFor({ state: "attached" });
+  // Found and read in one step, since a refresh may replace the line.
+  return chart.evaluate((element, selector) => {
+    const path = element.querySelector(selector) as SVGPathElement;
     const svg = path.ownerSVGElement as SVGSVGElement;
     const { left, top } = svg.getBoundingClientRect();
     const grid = [...svg.querySelectorAll(".recharts-cartesian-grid line")].map((line) =>
@@ -45,7 +49,7 @@ export async function drawnSegments(chart: Locator): Promise<DrawnPoint[][]> {
         return { x: left + x, y: top + y, fraction: (lowest - y) / (lowest - highest) };
       }),
     );
-  });
+  }, line);
 }
 
 /** Points at the line's first (0) or last (-1) corner until the tooltip first says `text`, and gives that corner. */
