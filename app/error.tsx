@@ -2,7 +2,7 @@
 
 import type { ReactNode } from "react";
 import { isAnswering } from "@/components/live/request.ts";
-import { usePolling } from "@/components/live/use-polling.ts";
+import { usePolling } from "@/components/live/use-request.ts";
 import { DeadEnd } from "@/components/shell/dead-end.tsx";
 import { Button } from "@/components/ui/button.tsx";
 

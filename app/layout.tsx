@@ -5,7 +5,7 @@ import { NuqsAdapter } from "nuqs/adapters/next/app";
 import type { ReactNode } from "react";
 import { RoleProvider } from "@/components/accounts/access.tsx";
 import { Clock } from "@/components/live/clock.tsx";
-import { RefreshOnBack } from "@/components/live/refresh-on-back.tsx";
+import { RefreshOnBack } from "@/components/live/live-refresh.tsx";
 import type { OpenFindings } from "@/components/shell/main-nav.tsx";
 import { parseTheme, THEME_COOKIE } from "@/components/shell/theme.ts";
 import { TopBar } from "@/components/shell/top-bar.tsx";

@@ -6,7 +6,7 @@ import { recordEnvironment } from "../server/lab/environment.ts";
 import { type LabCluster, withLabCluster } from "../server/lab/lab-cluster.ts";
 import { nameReader } from "../server/platform/connections/names.ts";
 import type { Session } from "../server/platform/connections/session.ts";
-import { markdownTable } from "../server/platform/format/markdown.ts";
+import { markdownTable } from "../server/platform/format/markup.ts";
 import { formatBytes, formatCount, UNKNOWN } from "../server/platform/format/quantities.ts";
 import { PACKAGE_ROOT } from "../server/platform/package.ts";
 import { FIRST_SAMPLE_PAGES, firstPass } from "../server/snapshots/scan-plan.ts";

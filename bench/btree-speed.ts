@@ -9,7 +9,7 @@ import { type RelationFiles, settleRelation } from "../server/lab/relation-files
 import { compareRuns } from "../server/lab/results/cells.ts";
 import { type TimedRun, timeFileRead, timeQuery } from "../server/lab/timed-run.ts";
 import { sql } from "../server/platform/connections/sql.ts";
-import { markdownTable } from "../server/platform/format/markdown.ts";
+import { markdownTable } from "../server/platform/format/markup.ts";
 import {
   formatBytes,
   formatCount,

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type ForecastInput, forecastIndex } from "../server/forecast/forecast.ts";
 import type { Forecast, ForecastPoint, ForecastShape, RebuildOutlook } from "../server/forecast/model.ts";
-import { markdownTable } from "../server/platform/format/markdown.ts";
+import { markdownTable } from "../server/platform/format/markup.ts";
 import { PACKAGE_ROOT } from "../server/platform/package.ts";
 import { mean, median } from "../server/platform/statistics.ts";
 import type { Benchmark } from "./benchmark.ts";

@@ -11,7 +11,7 @@ import type { CellPlan, CellResult, LabCell } from "../server/lab/model/run.ts";
 import { planCells } from "../server/lab/plan.ts";
 import { judgeCell } from "../server/lab/results/cells.ts";
 import { type LabSink, runLab } from "../server/lab/run-lab.ts";
-import { markdownTable } from "../server/platform/format/markdown.ts";
+import { markdownTable } from "../server/platform/format/markup.ts";
 import { formatDuration, formatRatio } from "../server/platform/format/quantities.ts";
 import type { Benchmark, BenchOptions } from "./benchmark.ts";
 import { judgeTarget } from "./markdown.ts";

@@ -7,7 +7,7 @@ import { compareRuns } from "../server/lab/results/cells.ts";
 import { nameReader } from "../server/platform/connections/names.ts";
 import { withSession } from "../server/platform/connections/session.ts";
 import { sql } from "../server/platform/connections/sql.ts";
-import { markdownTable } from "../server/platform/format/markdown.ts";
+import { markdownTable } from "../server/platform/format/markup.ts";
 import {
   formatBytes,
   formatCount,

@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import { formatComparison } from "../server/lab/format/labels.ts";
 import { runInterleaved } from "../server/lab/interleave.ts";
 import { compareRuns } from "../server/lab/results/cells.ts";
-import { markdownTable } from "../server/platform/format/markdown.ts";
+import { markdownTable } from "../server/platform/format/markup.ts";
 import { formatBytes, formatCount, formatDuration } from "../server/platform/format/quantities.ts";
 import { median } from "../server/platform/statistics.ts";
 import type { Run } from "../server/runs/model.ts";

@@ -4,7 +4,7 @@ import type { LabCluster } from "../server/lab/lab-cluster.ts";
 import { dropFromOsCache, readThrough, settleRelation } from "../server/lab/relation-files.ts";
 import { compareRuns } from "../server/lab/results/cells.ts";
 import { timeQuery } from "../server/lab/timed-run.ts";
-import { markdownTable } from "../server/platform/format/markdown.ts";
+import { markdownTable } from "../server/platform/format/markup.ts";
 import { formatBytes, formatCount, formatDuration } from "../server/platform/format/quantities.ts";
 import { FIRST_STREAMING_MAJOR } from "../server/platform/model/versions.ts";
 import { FIRST_SAMPLE_PAGES } from "../server/snapshots/scan-plan.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { newServerInput } from "../server/clusters/model/settings.ts";
+import { newServerInput } from "../server/clusters/model.ts";
 import { type Api, ENDPOINTS, FEATURES } from "../server/features.ts";
 import type { Connection } from "../server/platform/connections/model.ts";
 import { apiOf } from "../server/platform/http/endpoint.ts";

@@ -7,7 +7,7 @@ import type { CellResult } from "../server/lab/model/run.ts";
 import { type RelationFiles, settleRelation } from "../server/lab/relation-files.ts";
 import { compareRuns } from "../server/lab/results/cells.ts";
 import { skipIfUnavailable, timeSides } from "../server/lab/sides.ts";
-import { markdownTable } from "../server/platform/format/markdown.ts";
+import { markdownTable } from "../server/platform/format/markup.ts";
 import {
   formatBytes,
   formatCount,

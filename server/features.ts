@@ -1,5 +1,4 @@
-import type { sessionEndpoints } from "./accounts/api.ts";
-import { accounts } from "./accounts/feature.ts";
+import { accounts, type sessionEndpoints } from "./accounts/feature.ts";
 import { alerts } from "./alerts/feature.ts";
 import { audit } from "./audit/feature.ts";
 import { catalog } from "./catalog/feature.ts";
@@ -26,6 +25,7 @@ import { sources } from "./sources/feature.ts";
 import { storage } from "./storage/feature.ts";
 import { thresholds } from "./thresholds/feature.ts";
 import { timings } from "./timings/feature.ts";
+
 /** Every feature, in the order of their folders: each may import those before it. */
 export const FEATURES = [
   audit,

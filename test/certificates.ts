@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { chmod, chown, copyFile, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { serverUser } from "../server/platform/local-postgres/server-user.ts";
+import { serverUser } from "../server/platform/local-postgres/program.ts";
 import type { TestServer } from "./postgres.ts";
 
 export interface Certificate {

@@ -5,8 +5,8 @@ import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, vi } from "vitest";
 import { findInstallation } from "../server/platform/local-postgres/installation.ts";
+import { serverUser } from "../server/platform/local-postgres/program.ts";
 import { createScratchFolder } from "../server/platform/local-postgres/scratch-folder.ts";
-import { serverUser } from "../server/platform/local-postgres/server-user.ts";
 import { startServer } from "./postgres.ts";
 
 const PATIENT = { timeout: 300_000, interval: 250 };

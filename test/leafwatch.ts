@@ -2,7 +2,7 @@ import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect } from "vitest";
-import { newServerInput } from "../server/clusters/model/settings.ts";
+import { newServerInput } from "../server/clusters/model.ts";
 import { ENDPOINTS, FEATURES } from "../server/features.ts";
 import { indexQuery } from "../server/indexes/model.ts";
 import { apiOf } from "../server/platform/http/endpoint.ts";

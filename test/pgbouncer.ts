@@ -2,10 +2,9 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { findProgram } from "../server/platform/local-postgres/program.ts";
+import { findProgram, serverUser } from "../server/platform/local-postgres/program.ts";
 import { freePort } from "../server/platform/local-postgres/scratch-cluster.ts";
 import { createScratchFolder } from "../server/platform/local-postgres/scratch-folder.ts";
-import { serverUser } from "../server/platform/local-postgres/server-user.ts";
 
 /** PgBouncer in transaction mode, with one server connection. It knows one database, under the name `alias`. */
 export async function startPgBouncer(connection) {

@@ -4,7 +4,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import type { z } from "zod";
-import type { newServerInput } from "../server/clusters/model/settings.ts";
+import type { newServerInput } from "../server/clusters/model.ts";
 import type { Server } from "../server/fleet/model/server.ts";
 import type { Connection } from "../server/platform/connections/model.ts";
 import { ROLES } from "../server/platform/model/access.ts";

@@ -3,8 +3,7 @@ import { readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect } from "vitest";
-import { cleanEnvironment } from "../server/platform/local-postgres/program.ts";
-import { makeServerFolder, serverUser } from "../server/platform/local-postgres/server-user.ts";
+import { cleanEnvironment, makeServerFolder, serverUser } from "../server/platform/local-postgres/program.ts";
 import { PATIENTLY } from "./leafwatch.ts";
 
 // Crashes, restores and upgrades of a test server.

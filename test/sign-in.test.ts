@@ -3,7 +3,7 @@ import { request } from "node:http";
 import { createServer } from "node:https";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { ATTEMPT_LIMITS } from "../server/accounts/attempts.ts";
+import { ATTEMPT_LIMITS } from "../server/accounts/passwords.ts";
 import { freePort } from "../server/platform/local-postgres/scratch-cluster.ts";
 import { createScratchFolder } from "../server/platform/local-postgres/scratch-folder.ts";
 import { makeCertificate } from "./certificates.ts";

@@ -1,8 +1,12 @@
 import { appendFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { cleanEnvironment, runProgram } from "../server/platform/local-postgres/program.ts";
-import { makeServerFolder, serverUser } from "../server/platform/local-postgres/server-user.ts";
+import {
+  cleanEnvironment,
+  makeServerFolder,
+  runProgram,
+  serverUser,
+} from "../server/platform/local-postgres/program.ts";
 import { connectionUrl, type ServerOptions, startServer, type TestServer } from "./postgres.ts";
 
 export type CopyOptions = Omit<ServerOptions, "major">;

@@ -8,7 +8,7 @@ import { loadCompareView, MOST_COMPARED } from "@/components/compare/compare-vie
 import { indexQuery } from "@/server/indexes/model.ts";
 import type { Api } from "@/server/main/published.ts";
 import { isProblem } from "@/server/platform/model/problem.ts";
-import type { HistoryQuery } from "@/server/platform/model/time.ts";
+import type { HistoryQuery } from "@/server/platform/model/series.ts";
 
 export const metadata: Metadata = { title: "Compare indexes" };
 

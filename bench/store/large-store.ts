@@ -4,7 +4,7 @@ import { describeMachine, formatComparison } from "../../server/lab/format/label
 import { runInterleaved } from "../../server/lab/interleave.ts";
 import { compareRuns } from "../../server/lab/results/cells.ts";
 import type { Connection } from "../../server/platform/connections/model.ts";
-import { markdownTable } from "../../server/platform/format/markdown.ts";
+import { markdownTable } from "../../server/platform/format/markup.ts";
 import { formatBytes, formatCount, formatDuration } from "../../server/platform/format/quantities.ts";
 import { withClient } from "../../server/platform/local-postgres/client.ts";
 import { median } from "../../server/platform/statistics.ts";

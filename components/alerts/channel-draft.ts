@@ -1,9 +1,8 @@
+import { commaSeparated, numberOrText } from "@/components/forms/typed-values.ts";
 import { ALERT_KINDS, type AlertKind } from "@/server/alerts/model/alert.ts";
 import type { Channel, ChannelKind, DigestSchedule, Smtp } from "@/server/alerts/model/channel.ts";
 import type { Severity } from "@/server/findings/model/finding.ts";
 import { secret } from "../forms/merge.ts";
-import { commaSeparated } from "../forms/typed-lists.ts";
-import { numberOrText } from "../forms/typed-numbers.ts";
 import type { FormRules } from "../forms/use-stored-form.ts";
 import { KIND_OPTIONS } from "./alert-filters.tsx";
 

@@ -1,12 +1,12 @@
 "use client";
 
 import type { ReactNode } from "react";
+import { numberOrText } from "@/components/forms/typed-values.ts";
 import type { AlertSettings } from "@/server/alerts/model/alert.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { Needs } from "../accounts/access.tsx";
 import { Conflicts } from "../forms/conflicts.tsx";
 import { Form } from "../forms/form.tsx";
-import { numberOrText } from "../forms/typed-numbers.ts";
 import { type FormRules, useStoredForm } from "../forms/use-stored-form.ts";
 import { Button } from "../ui/button.tsx";
 import { Card, CardBody } from "../ui/card.tsx";

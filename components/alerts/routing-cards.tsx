@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
+import { commaSeparated } from "@/components/forms/typed-values.ts";
 import { ALERT_KINDS } from "@/server/alerts/model/alert.ts";
 import { WEEKDAYS } from "@/server/alerts/model/channel.ts";
 import { errorUnder } from "../forms/field-errors.ts";
-import { commaSeparated } from "../forms/typed-lists.ts";
 import { useTimeZone } from "../live/clock.tsx";
 import { TimeZoneField } from "../server-form/time-zone-field.tsx";
 import { Card, CardBody } from "../ui/card.tsx";

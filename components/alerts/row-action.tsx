@@ -2,9 +2,9 @@
 
 import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
+import { InlineProblem } from "@/components/ui/notice.tsx";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
-import { InlineProblem } from "../ui/inline-problem.tsx";
 
 interface RowActionProps {
   method: "POST" | "DELETE";

@@ -6,7 +6,8 @@ import {
   parseAsString,
   parseAsStringLiteral,
 } from "nuqs/server";
-import { DAY_MS, HOUR_MS, MAX_RANGE_DAYS, rangeEnd } from "@/server/platform/model/time.ts";
+import { MAX_RANGE_DAYS, rangeEnd } from "@/server/platform/model/series.ts";
+import { DAY_MS, HOUR_MS } from "@/server/platform/model/time.ts";
 import { pageParameter } from "../ui/paging.ts";
 
 const PRESET_SPANS_MS = {

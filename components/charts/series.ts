@@ -1,4 +1,4 @@
-import type { Extremes, Summary } from "@/server/platform/model/summary.ts";
+import type { Extremes, Summary } from "@/server/platform/model/series.ts";
 
 export interface Reading {
   value: number | null;

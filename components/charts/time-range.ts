@@ -1,5 +1,6 @@
 import { createLoader, createSerializer, parseAsStringLiteral } from "nuqs/server";
-import { DAY_MS, type HistoryQuery, HOUR_MS } from "@/server/platform/model/time.ts";
+import type { HistoryQuery } from "@/server/platform/model/series.ts";
+import { DAY_MS, HOUR_MS } from "@/server/platform/model/time.ts";
 
 export const TIME_RANGES = [
   { value: "5m", label: "5 min", spanMs: HOUR_MS / 12 },

@@ -3,8 +3,7 @@ import { useState } from "react";
 import type { DemoStatus } from "@/server/demo/model.ts";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
 import { request } from "../live/request.ts";
-import { usePolling } from "../live/use-polling.ts";
-import { useRequest } from "../live/use-request.ts";
+import { usePolling, useRequest } from "../live/use-request.ts";
 
 const POLL_MS = 500;
 

@@ -3,9 +3,9 @@
 import { Download } from "lucide-react";
 import { DropdownMenu } from "radix-ui";
 import type { ReactNode } from "react";
+import { InlineProblem } from "@/components/ui/notice.tsx";
 import { EXPORT_FORMATS } from "@/server/platform/exports/model.ts";
 import { Button } from "../ui/button.tsx";
-import { InlineProblem } from "../ui/inline-problem.tsx";
 import { MENU_ITEM, Menu } from "../ui/menu.tsx";
 import { useDownload } from "./use-download.ts";
 

@@ -8,8 +8,7 @@ import { DAY_MS } from "@/server/platform/model/time.ts";
 import { useNowMs } from "../live/clock.tsx";
 import { Button } from "../ui/button.tsx";
 import { SelectField, TextField } from "../ui/field.tsx";
-import { InlineProblem } from "../ui/inline-problem.tsx";
-import { ProblemNotice } from "../ui/notice.tsx";
+import { InlineProblem, ProblemNotice } from "../ui/notice.tsx";
 import { type Triaged, useTriage } from "./use-triage.ts";
 
 const SNOOZE_DAYS = [

@@ -1,7 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { checkPatterns, patternsOf, patternsText } from "./typed-lists.ts";
-import { decimal } from "./typed-numbers.ts";
+import { checkPatterns, decimal, patternsOf, patternsText } from "./typed-values.ts";
 
 test("a number is read as Leafwatch writes it, and a decimal comma is never dropped", () => {
   expect(["20,000", " 1,048,576 ", "1,000.5", ".5"].map(decimal)).toEqual([20_000, 1_048_576, 1000.5, 0.5]);

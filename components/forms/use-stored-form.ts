@@ -1,6 +1,6 @@
 import { useEffect, useEffectEvent, useRef, useState } from "react";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
-import { secretsPartOf } from "@/server/platform/model/settings-version.ts";
+import { secretsPartOf } from "@/server/platform/store/model.ts";
 import { type Answer, request } from "../live/request.ts";
 import { type Choice, type Conflict, conflictsOf, type Edit, type Fields, merge, resolve } from "./merge.ts";
 

@@ -2,7 +2,7 @@
 
 import { ScanSearch } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Source } from "@/server/clusters/model/report.ts";
+import type { Source } from "@/server/clusters/model.ts";
 import type { Run } from "@/server/runs/model.ts";
 import { RunProgress } from "../runs/run-activity.tsx";
 import { useRun } from "../runs/use-run.ts";

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { FoldedSection } from "@/components/ui/fold.tsx";
 import { isKnownAccessMethod, isScanned } from "@/server/catalog/format/labels.ts";
 import type { MeasuredLayout } from "@/server/catalog/model/layout.ts";
 import type { Finding } from "@/server/findings/model/finding.ts";
@@ -24,7 +25,6 @@ import { ThresholdsCard } from "../thresholds/thresholds-card.tsx";
 import { TimingCard } from "../timings/timing-card.tsx";
 import { Card, CardBody, CardEmpty } from "../ui/card.tsx";
 import { CodeBlock } from "../ui/code-block.tsx";
-import { FoldedSection } from "../ui/folded-section.tsx";
 import { Link } from "../ui/link.tsx";
 import { ExactScan } from "./exact-scan.tsx";
 import { IndexBrowser, type IndexBrowserProps } from "./index-browser.tsx";

@@ -1,8 +1,8 @@
 import { useRouter } from "next/navigation";
 import { useRef, useState } from "react";
+import { usePolling } from "@/components/live/use-request.ts";
 import { isResumable, type LabRunSummary } from "@/server/lab/model/run.ts";
 import { request } from "../live/request.ts";
-import { usePolling } from "../live/use-polling.ts";
 
 // The page shares the machine with the measurement, so it asks for little and seldom.
 const PROGRESS_MS = 2000;

@@ -2,9 +2,9 @@
 
 import { WifiOff } from "lucide-react";
 import { useRouter } from "next/navigation";
-import { type ReactNode, useState, useTransition } from "react";
+import { type ReactNode, useEffect, useState, useTransition } from "react";
 import { isAnswering } from "./request.ts";
-import { usePolling } from "./use-polling.ts";
+import { usePolling } from "./use-request.ts";
 
 const RETRY_MS = 2000;
 
@@ -34,4 +34,23 @@ export function LiveRefresh({ intervalMs }: { intervalMs: number }): ReactNode {
       )}
     </div>
   );
+}
+
+/** Back and Forward show a page from a cache, Next.js's or the browser's. This brings it up to date. */
+export function RefreshOnBack(): null {
+  const router = useRouter();
+  useEffect(() => {
+    async function refresh(event: PopStateEvent | PageTransitionEvent): Promise<void> {
+      // A link within the page also fires popstate, but with no state.
+      const isCached = "persisted" in event ? event.persisted : event.state !== null;
+      if (isCached && (await isAnswering())) router.refresh();
+    }
+    addEventListener("popstate", refresh);
+    addEventListener("pageshow", refresh);
+    return () => {
+      removeEventListener("popstate", refresh);
+      removeEventListener("pageshow", refresh);
+    };
+  }, [router]);
+  return null;
 }

@@ -1,4 +1,4 @@
-import { decimal } from "../forms/typed-numbers.ts";
+import { decimal } from "@/components/forms/typed-values.ts";
 
 /** Smallest first. */
 export const UNITS = {

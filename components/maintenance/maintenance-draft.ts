@@ -1,3 +1,4 @@
+import { numberOrText, patternsOf, patternsText } from "@/components/forms/typed-values.ts";
 import {
   DEFAULT_LIMITS,
   type Limits,
@@ -6,8 +7,6 @@ import {
   policyInput,
 } from "@/server/maintenance/model/settings.ts";
 import type { Hours } from "@/server/platform/model/schedule.ts";
-import { patternsOf, patternsText } from "../forms/typed-lists.ts";
-import { numberOrText } from "../forms/typed-numbers.ts";
 import { type Amount, amountOf, baseValueOf } from "./amounts.ts";
 
 export type LimitName = Exclude<keyof Limits, "ignoredStandbys">;

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { FoldedSection } from "@/components/ui/fold.tsx";
 import type { AuditEntry } from "@/server/audit/model.ts";
 import { OPERATION_KIND_LABELS } from "@/server/maintenance/format.ts";
 import { isUnderWay, type Operation, type OperationPreview } from "@/server/maintenance/model/operation.ts";
@@ -10,7 +11,6 @@ import { LiveRefresh } from "../live/live-refresh.tsx";
 import { operationsIntervalMs } from "../live/refresh-interval.ts";
 import { PageHeader } from "../shell/page-header.tsx";
 import { Card } from "../ui/card.tsx";
-import { FoldedSection } from "../ui/folded-section.tsx";
 import { Link } from "../ui/link.tsx";
 import { Pager } from "../ui/pager.tsx";
 import { Instant } from "../ui/time.tsx";

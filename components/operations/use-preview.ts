@@ -1,8 +1,8 @@
 import { useRouter } from "next/navigation";
 import { useEffect, useEffectEvent, useState, useTransition } from "react";
+import { numberOrText } from "@/components/forms/typed-values.ts";
 import type { Operation, OperationPreview } from "@/server/maintenance/model/operation.ts";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
-import { numberOrText } from "../forms/typed-numbers.ts";
 import { useRequest } from "../live/use-request.ts";
 import { operationHref, type PreviewTarget } from "./operation-view.ts";
 import { takeClick } from "./preview-button.tsx";

@@ -3,8 +3,7 @@ import { useState } from "react";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
 import { isActive, type Run, type SnapshotRequest } from "@/server/runs/model.ts";
 import { request } from "../live/request.ts";
-import { usePolling } from "../live/use-polling.ts";
-import { useRequest } from "../live/use-request.ts";
+import { usePolling, useRequest } from "../live/use-request.ts";
 
 const POLL_MS = 400;
 

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
+import { decimal } from "@/components/forms/typed-values.ts";
 import { formatBudget, formatPages } from "@/server/clusters/format.ts";
-import { budgetInput } from "@/server/clusters/model/budget.ts";
+import { budgetInput } from "@/server/clusters/model.ts";
 import { errorUnder } from "../forms/field-errors.ts";
-import { decimal } from "../forms/typed-numbers.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Checkbox, TextField } from "../ui/field.tsx";

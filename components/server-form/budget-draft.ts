@@ -1,6 +1,6 @@
-import { type Budget, DEFAULT_BUDGET } from "@/server/clusters/model/budget.ts";
+import { numberOrText } from "@/components/forms/typed-values.ts";
+import { type Budget, DEFAULT_BUDGET } from "@/server/clusters/model.ts";
 import type { Hours } from "@/server/platform/model/schedule.ts";
-import { numberOrText } from "../forms/typed-numbers.ts";
 
 export type LimitName = "maxPagesPerRun" | "maxMbPerSecond" | "timeLimitSeconds";
 export type HoursName = "allowedHours" | "fullScanHours";

@@ -1,10 +1,10 @@
+import { decimal } from "@/components/forms/typed-values.ts";
 import { formatHostAndPort } from "@/server/platform/connections/format.ts";
 import {
   type Address,
   type ConnectionInput,
   DEFAULT_CONNECT_TIMEOUT_SECONDS,
 } from "@/server/platform/connections/model.ts";
-import { decimal } from "../forms/typed-numbers.ts";
 
 export interface ConnectionDraft extends Pick<Address, "sslMode" | "targetSessionAttrs" | "channelBinding"> {
   host: string;

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import type { DatabaseFilter } from "@/server/clusters/model/settings.ts";
+import { quotePattern } from "@/components/forms/typed-values.ts";
+import type { DatabaseFilter } from "@/server/clusters/model.ts";
 import { errorUnder } from "../forms/field-errors.ts";
-import { quotePattern } from "../forms/typed-lists.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { TextAreaField } from "../ui/field.tsx";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { budgetInput, DEFAULT_BUDGET, NO_BUDGET } from "../../server/clusters/model/budget.ts";
+import { budgetInput, DEFAULT_BUDGET, NO_BUDGET } from "../../server/clusters/model.ts";
 import { budgetDraft, budgetOf } from "./budget-draft.ts";
 import { connectionDraft, connectionOf, lostProtection, withParsed } from "./connection-draft.ts";
 

@@ -1,17 +1,16 @@
-import { DEFAULT_BUDGET } from "@/server/clusters/model/budget.ts";
+import { commaSeparated, decimal, patternsOf, patternsText } from "@/components/forms/typed-values.ts";
 import {
   ALL_DATABASES,
   type DatabaseFilter,
+  DEFAULT_BUDGET,
   DEFAULT_SCHEDULE,
   DEFAULT_TIMING_MAX_BYTES,
   type NewServer,
   type ServerChange,
-} from "@/server/clusters/model/settings.ts";
+} from "@/server/clusters/model.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
-import { type IntervalUnit, splitInterval, UNIT_SECONDS } from "@/server/platform/format/schedules.ts";
+import { type IntervalUnit, splitInterval, UNIT_SECONDS } from "@/server/platform/format/times.ts";
 import type { Schedule } from "@/server/platform/model/schedule.ts";
-import { commaSeparated, patternsOf, patternsText } from "../forms/typed-lists.ts";
-import { decimal } from "../forms/typed-numbers.ts";
 import { type BudgetDraft, budgetDraft, budgetOf } from "./budget-draft.ts";
 import { type ConnectionDraft, connectionDraft, connectionOf } from "./connection-draft.ts";
 

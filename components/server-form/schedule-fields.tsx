@@ -1,6 +1,5 @@
 import type { ReactNode } from "react";
-import { type IntervalUnit, UNIT_SECONDS } from "@/server/platform/format/schedules.ts";
-import { formatWallClock } from "@/server/platform/format/times.ts";
+import { formatWallClock, type IntervalUnit, UNIT_SECONDS } from "@/server/platform/format/times.ts";
 import { nextTick, type Schedule, scheduleInput } from "@/server/platform/model/schedule.ts";
 import { errorUnder } from "../forms/field-errors.ts";
 import { useNowMs, useTimeZone } from "../live/clock.tsx";

@@ -1,6 +1,6 @@
+import { checkPatterns } from "@/components/forms/typed-values.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { type Fields, secret } from "../forms/merge.ts";
-import { checkPatterns } from "../forms/typed-lists.ts";
 import type { FormRules } from "../forms/use-stored-form.ts";
 import type { HoursName, LimitName } from "./budget-draft.ts";
 import { changesOf, type Draft, draftOf, type ScheduleDraft, settingsOf } from "./draft.ts";

@@ -1,6 +1,6 @@
 import { useRouter } from "next/navigation";
 import { useRef, useState, useTransition } from "react";
-import type { ConnectionReport } from "@/server/clusters/model/report.ts";
+import type { ConnectionReport } from "@/server/clusters/model.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
 import { valueAt } from "../forms/merge.ts";

@@ -1,4 +1,4 @@
-import type { Check } from "@/server/clusters/model/report.ts";
+import type { Check } from "@/server/clusters/model.ts";
 
 const SOURCE_TOPICS: Check["topic"][] = ["extension", "pgstattuple", "statistics"];
 

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Check } from "@/server/clusters/model/report.ts";
+import type { Check } from "@/server/clusters/model.ts";
 import { CodeBlock } from "../ui/code-block.tsx";
 import { Fold } from "../ui/fold.tsx";
 import { Status } from "../ui/status.tsx";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { ClusterMember } from "@/server/clusters/model/nodes.ts";
+import type { ClusterMember } from "@/server/clusters/model.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Needs } from "../accounts/access.tsx";

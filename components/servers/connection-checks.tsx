@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Check, ConnectionReport } from "@/server/clusters/model/report.ts";
+import type { Check, ConnectionReport } from "@/server/clusters/model.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { Button } from "../ui/button.tsx";
 import { Card } from "../ui/card.tsx";

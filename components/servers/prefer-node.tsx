@@ -2,10 +2,10 @@
 
 import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
+import { InlineProblem } from "@/components/ui/notice.tsx";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
-import { InlineProblem } from "../ui/inline-problem.tsx";
 
 export function PreferNode({ server: { id, preferredForScans } }: { server: Server }): ReactNode {
   const router = useRouter();

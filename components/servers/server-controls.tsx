@@ -3,7 +3,7 @@
 import { FileText, Pause, Pencil, Play, PlugZap, Wrench } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
-import type { ConnectionReport } from "@/server/clusters/model/report.ts";
+import type { ConnectionReport } from "@/server/clusters/model.ts";
 import { ownNode, type Server } from "@/server/fleet/model/server.ts";
 import { formatAddress } from "@/server/platform/connections/format.ts";
 import { Needs } from "../accounts/access.tsx";

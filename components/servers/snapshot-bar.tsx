@@ -4,7 +4,7 @@ import clsx from "clsx";
 import { RefreshCw, ScanSearch } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { Server } from "@/server/fleet/model/server.ts";
-import { formatSchedule } from "@/server/platform/format/schedules.ts";
+import { formatSchedule } from "@/server/platform/format/times.ts";
 import { Needs } from "../accounts/access.tsx";
 import { RunOutcome, RunProgress } from "../runs/run-activity.tsx";
 import { useRun } from "../runs/use-run.ts";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { ConnectionReport, Source } from "@/server/clusters/model/report.ts";
+import type { ConnectionReport, Source } from "@/server/clusters/model.ts";
 import { easiestFirst, isFault } from "./check-kinds.ts";
 import { CheckList } from "./check-list.tsx";
 

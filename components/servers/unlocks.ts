@@ -1,5 +1,5 @@
 import { hasIndexes, isRefused, type WatchedDatabase } from "@/server/catalog/model/listing.ts";
-import type { Check } from "@/server/clusters/model/report.ts";
+import type { Check } from "@/server/clusters/model.ts";
 import { easiestFirst } from "./check-kinds.ts";
 
 export interface Unlock {

@@ -2,12 +2,12 @@
 
 import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
+import { decimal, numberOrText } from "@/components/forms/typed-values.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Pruning, Retention } from "@/server/storage/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { Conflicts } from "../forms/conflicts.tsx";
 import { Form } from "../forms/form.tsx";
-import { decimal, numberOrText } from "../forms/typed-numbers.ts";
 import { flatFields } from "../forms/use-draft.ts";
 import { type FormRules, useStoredForm } from "../forms/use-stored-form.ts";
 import { Button } from "../ui/button.tsx";

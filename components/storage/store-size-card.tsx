@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { formatBytes, formatCount } from "@/server/platform/format/quantities.ts";
-import type { StorePart } from "@/server/platform/model/store-parts.ts";
+import type { StorePart } from "@/server/platform/store/model.ts";
 import type { PartSize, Storage } from "@/server/storage/model.ts";
 import { Card } from "../ui/card.tsx";
 import { type Column, Table } from "../ui/table.tsx";

@@ -1,5 +1,5 @@
+import { decimal } from "@/components/forms/typed-values.ts";
 import type { ThresholdOverrides, Thresholds } from "@/server/thresholds/model.ts";
-import { decimal } from "../forms/typed-numbers.ts";
 
 const MB = 1024 * 1024;
 

@@ -37,3 +37,13 @@ export function ProblemNotice({ problem }: { problem: ProblemBody | null }): Rea
     </Notice>
   );
 }
+
+/** Beside a small button, where a notice would not fit. */
+export function InlineProblem({ problem }: { problem: ProblemBody | null }): ReactNode {
+  if (!problem) return null;
+  return (
+    <p role="alert" className="max-w-56 whitespace-normal text-danger text-xs">
+      {problem.message} {problem.fix}
+    </p>
+  );
+}

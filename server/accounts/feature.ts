@@ -1,7 +1,119 @@
-import type { Feature } from "../platform/feature.ts";
+import type { Call, Feature } from "../platform/feature.ts";
+import { endpoint } from "../platform/http/endpoint.ts";
+import type { Visit } from "../platform/http/visit.ts";
+import { pageQuery } from "../platform/model/paging.ts";
 import { USERS_OWN } from "../platform/store/retention-rules.ts";
-import { accountEndpoints, sessionEndpoints } from "./api.ts";
-import { tokenCommands, userCommands } from "./command/account-commands.ts";
+import { tokenCommands } from "./command/tokens.ts";
+import { userCommands } from "./command/users.ts";
+import {
+  newTokenInput,
+  newUserInput,
+  oidcStartInput,
+  passwordChangeInput,
+  type Session,
+  signInInput,
+  userChangeInput,
+} from "./model.ts";
+import { OIDC_CALLBACK_PATH, type Oidc } from "./oidc.ts";
+import type { Sessions } from "./sessions.ts";
+import { getUser, listUsers, USER_VERSION } from "./store/users.ts";
+import { addToken, listOwnTokens, revokeToken } from "./tokens.ts";
+import { addUser, changeUser, removeUser } from "./users.ts";
+
+/** Signing in and out needs the request itself, so only routes can call these, and never a page or a command. */
+export interface SessionCall extends Call {
+  request: Request;
+  visit: Visit;
+  session: Session;
+  sessions: Sessions;
+  oidc: Oidc;
+}
+
+export const sessionEndpoints = {
+  getSession: endpoint(
+    "GET /session",
+    "anyone",
+    "Who the request is from, and with which role",
+    async ({ session }: SessionCall) => session,
+  ),
+  signIn: endpoint(
+    "POST /session",
+    "anyone",
+    "Sign in with a password, and get a cookie",
+    ({ sessions, visit }: SessionCall, credentials) => sessions.signIn(visit, credentials),
+    { body: signInInput },
+  ),
+  signOut: endpoint("DELETE /session", "anyone", "Sign out", ({ sessions, visit }: SessionCall) =>
+    sessions.signOut(visit),
+  ),
+  changePassword: endpoint(
+    "PUT /session/password",
+    "viewer",
+    "Change your password, and end your other sessions",
+    ({ sessions, visit, session }: SessionCall, change) => sessions.changePassword(visit, session, change),
+    { status: 204, body: passwordChangeInput },
+  ),
+  startOidcSignIn: endpoint(
+    "POST /session/oidc",
+    "anyone",
+    "Start to sign in through the OIDC provider",
+    ({ oidc, visit }: SessionCall, { next }) => oidc.start(visit, next),
+    { body: oidcStartInput, isBodyOptional: true },
+  ),
+  finishOidcSignIn: endpoint(
+    `GET ${OIDC_CALLBACK_PATH}`,
+    "anyone",
+    "Where the OIDC provider sends the browser back",
+    ({ oidc, visit, request }: SessionCall) => oidc.finish(visit, new URL(request.url).search),
+    { status: 303 },
+  ),
+};
+
+export const accountEndpoints = {
+  listUsers: endpoint("GET /users", "admin", "List users", ({ store }, query) => listUsers(store.db, query), {
+    query: pageQuery,
+  }),
+  getUser: endpoint("GET /users/{id}", "admin", "One user", ({ store }, id) => getUser(store.db, id), {
+    versioned: USER_VERSION,
+  }),
+  addUser: endpoint(
+    "POST /users",
+    "admin",
+    "Add a user. The first must be an admin with a password",
+    addUser,
+    { status: 201, body: newUserInput },
+  ),
+  changeUser: endpoint(
+    "PATCH /users/{id}",
+    "admin",
+    "Change a user's name, role or password, or disable them",
+    changeUser,
+    { body: userChangeInput, versioned: USER_VERSION },
+  ),
+  removeUser: endpoint(
+    "DELETE /users/{id}",
+    "admin",
+    "Remove a user, with their sessions and tokens",
+    removeUser,
+  ),
+  listTokens: endpoint("GET /tokens", "viewer", "Your API tokens. An admin sees everyone's", listOwnTokens, {
+    query: pageQuery,
+  }),
+  addToken: endpoint(
+    "POST /tokens",
+    "viewer",
+    "Make an API token. It needs a session, not another token",
+    addToken,
+    { status: 201, body: newTokenInput },
+  ),
+  revokeToken: endpoint(
+    "DELETE /tokens/{id}",
+    "viewer",
+    "Revoke one of your tokens. An admin may revoke any",
+    revokeToken,
+  ),
+};
+
 export const accounts = {
   title: "Accounts",
   endpoints: { ...sessionEndpoints, ...accountEndpoints },

@@ -5,8 +5,8 @@ import type { Services } from "../platform/feature.ts";
 import type { AccessSettings, OidcSettings } from "../platform/http/access-settings.ts";
 import type { Visit } from "../platform/http/visit.ts";
 import { Problem } from "../platform/model/problem.ts";
-import { limitOidcStarts } from "./attempts.ts";
 import { ownPage } from "./model.ts";
+import { limitOidcStarts } from "./passwords.ts";
 import { passCookies } from "./sessions.ts";
 import { hasUsers } from "./store/users.ts";
 

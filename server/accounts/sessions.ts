@@ -6,9 +6,8 @@ import type { AccessSettings } from "../platform/http/access-settings.ts";
 import type { Visit } from "../platform/http/visit.ts";
 import { type Actor, LOCAL_ADMIN } from "../platform/model/access.ts";
 import { fieldProblem, Problem } from "../platform/model/problem.ts";
-import { limitingGuesses } from "./attempts.ts";
 import type { PasswordChange, Session, SignIn, User } from "./model.ts";
-import { hashPassword, isPasswordOf } from "./passwords.ts";
+import { hashPassword, isPasswordOf, limitingGuesses } from "./passwords.ts";
 import {
   endSessions,
   findUser,

@@ -3,9 +3,8 @@ import type { Call } from "../platform/feature.ts";
 import type { Actor } from "../platform/model/access.ts";
 import { fieldProblem, Problem } from "../platform/model/problem.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { forgetGuesses } from "./attempts.ts";
 import type { NewUser, User, UserChange } from "./model.ts";
-import { hashPassword } from "./passwords.ts";
+import { forgetGuesses, hashPassword } from "./passwords.ts";
 import {
   deleteUser,
   endSessions,

@@ -1,5 +1,5 @@
 import { SEVERITIES } from "../findings/model/finding.ts";
-import { matchesPattern } from "../platform/model/patterns.ts";
+import { matchesPattern } from "../platform/model/inputs.ts";
 import { formatSubject } from "./format.ts";
 import type { Alert, AlertEvent, NewSilence } from "./model/alert.ts";
 import { type Announcement, STARTS_OF, type Step, stepOf } from "./model/announcement.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { formatBudget } from "./format.ts";
-import { DEFAULT_BUDGET, NO_BUDGET } from "./model/budget.ts";
+import { DEFAULT_BUDGET, NO_BUDGET } from "./model.ts";
 
 test("a budget reads as sentences, with its pages as bytes too", () => {
   expect(formatBudget(DEFAULT_BUDGET)).toBe(

@@ -1,7 +1,7 @@
 import { formatBytes, formatCounted, PAGE_BYTES } from "../platform/format/quantities.ts";
-import { splitInterval } from "../platform/format/schedules.ts";
+import { splitInterval } from "../platform/format/times.ts";
 import type { Hours } from "../platform/model/schedule.ts";
-import type { Budget } from "./model/budget.ts";
+import type { Budget } from "./model.ts";
 
 /** "262,144 pages (2.0 GB)". */
 export function formatPages(pages: number): string {

@@ -1,4 +1,4 @@
-import { isSameInstance, type NodeFacts } from "./model/nodes.ts";
+import { isSameInstance, type NodeFacts } from "./model.ts";
 
 // Which servers belong together, and which of them is scanned.
 

@@ -1,6 +1,5 @@
 import { join } from "node:path";
-import { NO_BUDGET } from "../clusters/model/budget.ts";
-import { ALL_DATABASES, DEFAULT_TIMING_MAX_BYTES, type NewServer } from "../clusters/model/settings.ts";
+import { ALL_DATABASES, DEFAULT_TIMING_MAX_BYTES, type NewServer, NO_BUDGET } from "../clusters/model.ts";
 import { findDemoServer, insertServer, serverNames, updateServer } from "../clusters/store/servers.ts";
 import type { Connection } from "../platform/connections/model.ts";
 import type { Services } from "../platform/feature.ts";

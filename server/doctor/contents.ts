@@ -9,7 +9,7 @@ import { inspectKey, type KeySettings } from "../platform/store/key/key.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
 import { readRunBacklog } from "../runs/store/runs.ts";
 import { readPruning } from "../storage/store/retention.ts";
-import { attempt, type DoctorCheck, failure, ok, skipped, warning } from "./verdict.ts";
+import { attempt, type DoctorCheck, failure, ok, skipped, warning } from "./checks.ts";
 
 // What the store's tables tell of the installation.
 

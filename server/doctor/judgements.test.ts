@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { judgeDisk } from "./data-folder.ts";
+import { attempt, skipped } from "./checks.ts";
+import { judgeDisk } from "./machine.ts";
 import { formatReport, makeReport } from "./report.ts";
-import { judgeClock } from "./store-visit.ts";
-import { judgeTls } from "./tls.ts";
-import { attempt, skipped } from "./verdict.ts";
+import { judgeTls } from "./server-contact.ts";
+import { judgeClock } from "./store-inspection.ts";
 
 const now = new Date("2030-01-01");
 const tls = (end = "2031-01-01") => ({ protocol: "TLSv1.3", certificateEndsAt: new Date(end) });

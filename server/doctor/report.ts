@@ -1,6 +1,6 @@
 import { formatCounted } from "../platform/format/quantities.ts";
 import { printable, printableCommand, printableFix } from "../platform/terminal/terminal.ts";
-import type { DoctorCheck } from "./verdict.ts";
+import type { DoctorCheck } from "./checks.ts";
 
 /** Worst last. */
 const STATUSES = ["ok", "warning", "failed"] as const;

@@ -1,8 +1,8 @@
+import { X509Certificate } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { formatServerSource } from "../catalog/format/labels.ts";
-import { isSameInstance } from "../clusters/model/nodes.ts";
-import { describeUnread, isBlindSpot, isUnread } from "../clusters/model/report.ts";
+import { describeUnread, isBlindSpot, isSameInstance, isUnread } from "../clusters/model.ts";
 import { readNodeFacts } from "../clusters/queries/node.ts";
 import { loadTarget } from "../clusters/store/servers.ts";
 import type { Server } from "../fleet/model/server.ts";
@@ -10,15 +10,17 @@ import { connectionCheck, releaseCheck } from "../maintenance/checks/access-chec
 import { loadLogins } from "../maintenance/operation-plan.ts";
 import { openMaintenanceSession } from "../maintenance/queries/session.ts";
 import { readMaintenance } from "../maintenance/store/settings.ts";
+import type { Transport } from "../platform/connections/client.ts";
+import type { Address } from "../platform/connections/model.ts";
 import { connectionSource } from "../platform/connections/password-command.ts";
 import { openSession, type Session } from "../platform/connections/session.ts";
 import type { Services } from "../platform/feature.ts";
+import { DAY_MS } from "../platform/model/time.ts";
 import { PACKAGE_ROOT } from "../platform/package.ts";
 import type { Capabilities } from "../sources/capabilities.ts";
 import { readContact } from "../sources/connection-report.ts";
 import { readExtensionVersions } from "../sources/extension-version.ts";
-import { judgeTls } from "./tls.ts";
-import { attempt, type DoctorCheck, ok, skipped, warning } from "./verdict.ts";
+import { attempt, type DoctorCheck, ok, skipped, warning } from "./checks.ts";
 
 // What only the server itself can tell. Nothing of it is stored.
 
@@ -96,4 +98,39 @@ export async function contactServer(access: Access, server: Server): Promise<Doc
   } finally {
     await session.close();
   }
+}
+
+const NOTICE_MS = 14 * DAY_MS;
+const VERIFY = "choose the TLS mode verify-full in the server's settings, with its authority's certificate";
+
+type TlsSettings = Pick<Address, "sslMode" | "sslRootCertificate" | "sslCertificate">;
+
+function expiry(whose: string, endsAt: Date | null, now: Date): DoctorCheck[] {
+  if (!endsAt || endsAt.getTime() - now.getTime() > NOTICE_MS) return [];
+  const day = endsAt.toISOString().slice(0, 10);
+  return [
+    warning("tls", `${whose} certificate ${endsAt < now ? "expired" : "expires"} on ${day}.`, "Renew it."),
+  ];
+}
+
+/** A connection that stays on this machine needs no TLS. */
+export function judgeTls({ isLocal, tls }: Transport, settings: TlsSettings, now: Date): DoctorCheck[] {
+  if (!tls && isLocal) return [ok("tls", "Not encrypted, but the connection stays on this machine.")];
+  if (!tls)
+    return [warning("tls", "The connection is not encrypted.", `Turn on ssl on the server, and ${VERIFY}.`)];
+  const { sslMode, sslRootCertificate, sslCertificate } = settings;
+  const isVerified = sslMode === "verify-full" || Boolean(sslRootCertificate);
+  const checked = sslMode === "verify-full" ? "certificate and name are" : "certificate is";
+  const summary = `Encrypted with ${tls.protocol}. The server's ${checked} ${isVerified ? "" : "not "}verified.`;
+  return [
+    isVerified || isLocal
+      ? ok("tls", summary)
+      : warning("tls", summary, `To rule out an impostor, ${VERIFY}.`),
+    ...expiry("The server's", isVerified ? tls.certificateEndsAt : null, now),
+    ...expiry(
+      "The client",
+      sslCertificate ? new Date(new X509Certificate(sslCertificate).validTo) : null,
+      now,
+    ),
+  ];
 }

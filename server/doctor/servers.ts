@@ -15,9 +15,9 @@ import { presentKey } from "../platform/store/key/key.ts";
 import { createVault, generateKey } from "../platform/store/key/vault.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
 import { showProgress } from "../platform/terminal/terminal.ts";
+import { attempt, type DoctorCheck, failed, failure, inTime, ok, skipped, warning } from "./checks.ts";
 import type { Report } from "./report.ts";
 import { type Access, contactServer } from "./server-contact.ts";
-import { attempt, type DoctorCheck, failed, failure, inTime, ok, skipped, warning } from "./verdict.ts";
 
 const UNSEEN = "TLS, privileges, the extension and the maintenance login need a connection.";
 const MOST_DATABASES = 5;

@@ -3,7 +3,7 @@ import { clinic, table } from "../../test/findings.ts";
 import { PATIENTLY, useLeafwatch } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { startStandby } from "../../test/standby.ts";
-import { DEFAULT_BUDGET } from "../clusters/model/budget.ts";
+import { DEFAULT_BUDGET } from "../clusters/model.ts";
 
 // Findings that rest on an index's pages. Autovacuum is on, and never comes.
 

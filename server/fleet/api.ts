@@ -1,15 +1,15 @@
 import type { WatchedDatabase } from "../catalog/model/listing.ts";
 import { listDatabases } from "../catalog/store/databases.ts";
 import { electWatchers } from "../catalog/store/watchers.ts";
-import type { ConnectionReport } from "../clusters/model/report.ts";
 import {
+  type ConnectionReport,
   type ConnectionTestRequest,
   connectionTestInput,
   type NewServer,
   newServerInput,
   type ServerChange,
   serverChangeInput,
-} from "../clusters/model/settings.ts";
+} from "../clusters/model.ts";
 import { clusterOf, electScanned, splitOff } from "../clusters/store/clusters.ts";
 import { lockClusters } from "../clusters/store/locks.ts";
 import {
@@ -29,7 +29,7 @@ import type { Call } from "../platform/feature.ts";
 import { endpoint } from "../platform/http/endpoint.ts";
 import { type Page, type PageQuery, pageQuery } from "../platform/model/paging.ts";
 import { Problem } from "../platform/model/problem.ts";
-import { withFrozenStore } from "../platform/store/frozen-store.ts";
+import { withConsistentStore } from "../platform/store/consistent-read.ts";
 import { despiteDeadlocks } from "../platform/store/store.ts";
 import { cancelRuns, queueRun } from "../runs/store/runs.ts";
 import { checkConnection } from "../sources/connection-report.ts";
@@ -179,7 +179,7 @@ export const fleetEndpoints = {
     "The indexes that changed between two dates, the largest changes first",
     // It compares every index of the fleet, so it is worth stopping when its client has gone.
     (call, query) =>
-      withFrozenStore(call.store, (store) => listChangesBetween({ ...call, store }, query), call.signal),
+      withConsistentStore(call.store, (store) => listChangesBetween({ ...call, store }, query), call.signal),
     { query: changeQuery },
   ),
   listServers: endpoint("GET /servers", "viewer", "List servers", serverPage, { query: pageQuery }),

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from "vitest";
 import { openLeafwatch, smallDatabase } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
-import { newServerInput } from "../clusters/model/settings.ts";
+import { newServerInput } from "../clusters/model.ts";
 import { loadTarget } from "../clusters/store/servers.ts";
 import { SSL_MODES } from "../platform/connections/model.ts";
 import { startWorker } from "../runs/worker.ts";

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { NewServer } from "../clusters/model/settings.ts";
+import type { NewServer } from "../clusters/model.ts";
 import { lockClusters, lockImports } from "../clusters/store/locks.ts";
 import { loadTarget } from "../clusters/store/servers.ts";
 import { connectionFields } from "../platform/connections/libpq/connection-fields.ts";

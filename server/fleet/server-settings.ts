@@ -1,5 +1,4 @@
-import { type Budget, DEFAULT_BUDGET } from "../clusters/model/budget.ts";
-import { type NewServer, newServerInput } from "../clusters/model/settings.ts";
+import { type Budget, DEFAULT_BUDGET, type NewServer, newServerInput } from "../clusters/model.ts";
 import type { Address, ConnectionInput } from "../platform/connections/model.ts";
 import { Problem } from "../platform/model/problem.ts";
 import type { Settings } from "./model/import.ts";

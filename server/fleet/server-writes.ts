@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { audit } from "../audit/store.ts";
 import { markUnjudged } from "../catalog/store/databases.ts";
 import { electWatchers } from "../catalog/store/watchers.ts";
-import type { NewServer, ServerChange } from "../clusters/model/settings.ts";
+import type { NewServer, ServerChange } from "../clusters/model.ts";
 import { electScanned } from "../clusters/store/clusters.ts";
 import { insertServer, updateServer } from "../clusters/store/servers.ts";
 import { formatLogin } from "../platform/connections/format.ts";

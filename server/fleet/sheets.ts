@@ -1,6 +1,6 @@
 import type { WatchedDatabase } from "../catalog/model/listing.ts";
 import { fieldsOf, sheet, withSummary } from "../platform/exports/sheet.ts";
-import { formatSchedule } from "../platform/format/schedules.ts";
+import { formatSchedule } from "../platform/format/times.ts";
 import { ownNode, type Server } from "./model/server.ts";
 import { serverState } from "./model/server-state.ts";
 import type { IndexChange, TrendPoint } from "./model/trend.ts";

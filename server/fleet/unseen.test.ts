@@ -3,7 +3,7 @@ import { clinic, table } from "../../test/findings.ts";
 import { PATIENTLY, useLeafwatch } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { startStandby } from "../../test/standby.ts";
-import { serverChangeInput } from "../clusters/model/settings.ts";
+import { serverChangeInput } from "../clusters/model.ts";
 import { formatGap } from "../findings/format/verdict.ts";
 
 // Ways in which an earlier OK could outlive what it rested on.

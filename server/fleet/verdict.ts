@@ -1,4 +1,4 @@
-import { OPTIONAL_READINGS, type Unread } from "../clusters/model/report.ts";
+import { OPTIONAL_READINGS, type Unread } from "../clusters/model.ts";
 import { formatChecks, PRODUCT_GAPS } from "../findings/format/verdict.ts";
 import type { FindingCounts } from "../findings/model/finding.ts";
 import {

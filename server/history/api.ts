@@ -1,12 +1,12 @@
 import type { MeasuredLayout } from "../catalog/model/layout.ts";
 import { readBreakTimes } from "../catalog/store/continuity.ts";
 import { locateIndex } from "../catalog/store/listings.ts";
-import { everyWindow } from "../platform/exports/batches.ts";
 import { type Export, exportEndpoint, filtersOf } from "../platform/exports/endpoints.ts";
+import { everyWindow } from "../platform/exports/file.ts";
 import type { Sheet } from "../platform/exports/sheet.ts";
 import type { Call } from "../platform/feature.ts";
 import { endpoint } from "../platform/http/endpoint.ts";
-import { type HistoryQuery, historyQuery } from "../platform/model/time.ts";
+import { type HistoryQuery, historyQuery } from "../platform/model/series.ts";
 import type { History, HorizonPoint } from "./model.ts";
 import { findBreaks, findGaps, markSegments } from "./segments.ts";
 import {

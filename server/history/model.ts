@@ -1,7 +1,7 @@
 import type { Measurement } from "../catalog/model/figures.ts";
 import type { Horizon } from "../catalog/model/horizon.ts";
 import type { IndexEvent } from "../catalog/model/listing.ts";
-import type { Summarised } from "../platform/model/summary.ts";
+import type { Summarised } from "../platform/model/series.ts";
 
 export type TrendFigure = "sizeBytes" | "reclaimableBytes";
 

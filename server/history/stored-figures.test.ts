@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { holdScanOf, openLeafwatch, smallDatabase } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
-import { historyQuery } from "../platform/model/time.ts";
+import { historyQuery } from "../platform/model/series.ts";
 import { startWorker } from "../runs/worker.ts";
 
 let server;

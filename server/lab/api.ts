@@ -1,8 +1,8 @@
 import { listExport } from "../platform/exports/endpoints.ts";
+import type { Download } from "../platform/exports/model.ts";
 import { sheet } from "../platform/exports/sheet.ts";
 import { type Call, keeperOf } from "../platform/feature.ts";
 import { endpoint } from "../platform/http/endpoint.ts";
-import type { Download } from "../platform/model/download.ts";
 import { type Page, type PageQuery, pageQuery } from "../platform/model/paging.ts";
 import { LabKeeper } from "./keeper.ts";
 import { type LabExportFormat, labExportQuery, labRequestInput } from "./model/request.ts";

@@ -1,4 +1,4 @@
-import type { SessionCall } from "../accounts/api.ts";
+import type { SessionCall } from "../accounts/feature.ts";
 import type { Oidc } from "../accounts/oidc.ts";
 import type { Sessions } from "../accounts/sessions.ts";
 import { ENDPOINTS } from "../features.ts";

@@ -7,7 +7,7 @@ import type { AccessSettings } from "../platform/http/access-settings.ts";
 import { apiOf } from "../platform/http/endpoint.ts";
 import { visitOf } from "../platform/http/visit.ts";
 import { answer, type WebServices } from "./answer.ts";
-import { guardPage } from "./front-door.ts";
+import { guardPage } from "./page-guard.ts";
 import type { Backend } from "./published.ts";
 
 /** What the HTTP server asks before it hands a request to Next.js. */

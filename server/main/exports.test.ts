@@ -8,10 +8,10 @@ import { silenceInput } from "../alerts/model/alert.ts";
 import { channelInput } from "../alerts/model/channel.ts";
 import { listAudit } from "../audit/store.ts";
 import { ENDPOINTS } from "../features.ts";
-import { BATCH_ROWS, everyPage } from "../platform/exports/batches.ts";
+import { BATCH_ROWS, everyPage } from "../platform/exports/file.ts";
 import { readAccessSettings } from "../platform/http/access-settings.ts";
 import { markVisit } from "../platform/http/visit.ts";
-import { withFrozenStore } from "../platform/store/frozen-store.ts";
+import { withConsistentStore } from "../platform/store/consistent-read.ts";
 import { createBackend } from "./backend.ts";
 
 const fixture = useOperator();
@@ -167,7 +167,7 @@ test("a list of several batches comes whole, or not at all if the temporary fold
 
 test("rows that arrive between batches repeat nothing", async () => {
   await addAuditEntries(BATCH_ROWS);
-  const seen = await withFrozenStore(leafwatch.context.store, async ({ db }) => {
+  const seen = await withConsistentStore(leafwatch.context.store, async ({ db }) => {
     const all = [];
     for await (const items of everyPage((page) => listAudit(db, page))) {
       all.push(...items.map(({ id }) => id));

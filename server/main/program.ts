@@ -4,8 +4,7 @@ import type { Features } from "../platform/feature.ts";
 import { VERSION } from "../platform/package.ts";
 import { example, refuseConflictingRepeats } from "../platform/terminal/options.ts";
 import { serveDemo } from "./demo.ts";
-import { serve } from "./serve.ts";
-import { worker } from "./worker.ts";
+import { serve, worker } from "./serve.ts";
 
 export const program = new Command("leafwatch")
   .description("Measures how PostgreSQL indexes decay.")

@@ -72,3 +72,19 @@ export async function serve(onReady?: OnReady): Promise<void> {
     await services?.close();
   }
 }
+
+/** Schedules and runs, with no dashboard. Any number of these can share a store. */
+export async function worker(): Promise<void> {
+  const interrupt = interruptSignal();
+  const note = noteOrLog(createLog(process.env));
+  const services = await openStore(FEATURES, readStoreSettings(process.env), note);
+  try {
+    const background = startJobs(services);
+    if (!interrupt.aborted) print("The worker is ready.");
+    if (!interrupt.aborted) await once(interrupt, "abort");
+    note("Stopping");
+    await background.stop();
+  } finally {
+    await services.close();
+  }
+}

@@ -1,15 +1,17 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createRequire } from "node:module";
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import { format } from "node:util";
 import type { Logger } from "pino";
 import { type AccessSettings, urlOf } from "../platform/http/access-settings.ts";
 import { explain, problemResponse } from "../platform/http/responses.ts";
 import { markVisit, refuseForeignOrigin } from "../platform/http/visit.ts";
 import { errorCode, Problem } from "../platform/model/problem.ts";
+import { PACKAGE_ROOT } from "../platform/package.ts";
 import type { Gate } from "./backend.ts";
-import { type Dashboard, loadDashboard } from "./dashboard.ts";
-import { isRoute } from "./front-door.ts";
+import { isRoute } from "./page-guard.ts";
 
 // An open page asks the API whether Leafwatch is there, and then fetches itself again. If that second
 // request is cut or refused, the page is lost. So the API stops first, and pages a moment later.
@@ -145,4 +147,30 @@ export async function listen(settings: AccessSettings, log: Logger): Promise<Web
       await closed;
     },
   };
+}
+
+export type Dashboard = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
+
+/** The little that we use. Next.js's own types would redefine `process.env` for the whole backend. */
+type Next = (options: { dir: string; dev: false; hostname: string; port: number }) => {
+  prepare(): Promise<void>;
+  getRequestHandler(): Dashboard;
+};
+
+const LEVELS = { log: "debug", info: "debug", debug: "debug", warn: "warn", error: "error" } as const;
+
+/** Starts Next.js in this process. */
+export async function loadDashboard(hostname: string, port: number, log: Logger): Promise<Dashboard> {
+  // Next.js and React choose their build as they load.
+  Object.assign(process.env, { NODE_ENV: "production" });
+  // Next.js logs through the console, and standard output is for results alone.
+  for (const [method, level] of Object.entries(LEVELS)) {
+    Object.assign(console, {
+      [method]: (...parts: unknown[]) => log[level]({ detail: format(...parts) }, "Next.js reported."),
+    });
+  }
+  const next: Next = createRequire(import.meta.url)("next");
+  const app = next({ dir: PACKAGE_ROOT, dev: false, hostname, port });
+  await app.prepare();
+  return app.getRequestHandler();
 }

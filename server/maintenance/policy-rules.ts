@@ -1,8 +1,8 @@
 import type { CatalogIndex } from "../catalog/model/listing.ts";
-import type { Source } from "../clusters/model/report.ts";
+import type { Source } from "../clusters/model.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import { formatSpan } from "../platform/format/times.ts";
-import { matchesPattern } from "../platform/model/patterns.ts";
+import { matchesPattern } from "../platform/model/inputs.ts";
 import { type Hours, isWithin, nextClosing, nextOpening } from "../platform/model/schedule.ts";
 import { DAY_MS, isInFuture } from "../platform/model/time.ts";
 import { failed } from "./checks/check.ts";

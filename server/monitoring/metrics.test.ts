@@ -5,7 +5,7 @@ import { bloatedDatabase, maintain, useOperator } from "../../test/operations.ts
 import { promtool } from "../../test/promtool.ts";
 import { startReceiver } from "../../test/receivers.ts";
 import { channelInput } from "../alerts/model/channel.ts";
-import { serverChangeInput } from "../clusters/model/settings.ts";
+import { serverChangeInput } from "../clusters/model.ts";
 import { WORST_INDEX_COUNT } from "../fleet/metrics.ts";
 
 const fixture = useOperator();

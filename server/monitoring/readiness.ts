@@ -1,6 +1,6 @@
 import pTimeout from "p-timeout";
 import type { Services } from "../platform/feature.ts";
-import { oneAtATime } from "./one-at-a-time.ts";
+import type { Store } from "../platform/store/store.ts";
 import { acceptsWrites } from "./store.ts";
 
 /** Anyone may ask, so a reason is one of a few fixed words. */
@@ -24,4 +24,20 @@ export function checkReadiness(services: Services): Promise<Readiness> {
     milliseconds: LIMIT_MS,
     fallback: (): Readiness => ({ ready: false, reason: "store-timeout" }),
   });
+}
+
+/**
+ * Callers that come while a store is being read share that reading, so that they cannot fill its pool. `read` must
+ * limit its own time, or a reading that hangs is handed to every later caller.
+ */
+export function oneAtATime<Result>(
+  read: (services: Services) => Promise<Result>,
+): (services: Services) => Promise<Result> {
+  const underWay = new WeakMap<Store, Promise<Result>>();
+  return (services) => {
+    const { store } = services;
+    const reading = underWay.get(store) ?? read(services).finally(() => underWay.delete(store));
+    underWay.set(store, reading);
+    return reading;
+  };
 }

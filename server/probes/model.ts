@@ -1,4 +1,4 @@
-import type { Cost } from "../clusters/model/budget.ts";
+import type { Cost } from "../clusters/model.ts";
 
 /**
  * What a range scan reads of a B-tree, now and as predicted after a rebuild. Each figure is for a thousand

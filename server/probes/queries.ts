@@ -1,4 +1,4 @@
-import type { Cost } from "../clusters/model/budget.ts";
+import type { Cost } from "../clusters/model.ts";
 import { readOne, type Session } from "../platform/connections/session.ts";
 import { identifier, sql } from "../platform/connections/sql.ts";
 import type { RangeProbe } from "./model.ts";

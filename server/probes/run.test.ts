@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { smallDatabase, useLeafwatch } from "../../test/leafwatch.ts";
-import { DEFAULT_BUDGET } from "../clusters/model/budget.ts";
+import { DEFAULT_BUDGET } from "../clusters/model.ts";
 import { fewestProbePages } from "./queries.ts";
 
 const fixture = useLeafwatch({ settings: { autovacuum: "off" } });

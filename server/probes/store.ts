@@ -1,5 +1,5 @@
 import { timeRange } from "../history/store/measurements.ts";
-import type { HistoryQuery } from "../platform/model/time.ts";
+import type { HistoryQuery } from "../platform/model/series.ts";
 import { fromJson, toJson } from "../platform/store/columns.ts";
 import type { Queries } from "../platform/store/store.ts";
 import type { RangeProbe } from "./model.ts";

@@ -1,7 +1,7 @@
 import { FINDING_KIND_LABELS, SEVERITY_LABELS } from "../findings/format/findings.ts";
 import type { Action, Finding } from "../findings/model/finding.ts";
 import { formatTable } from "../indexes/format.ts";
-import { type Content, type Html, html } from "../platform/format/html.ts";
+import { type Content, type Html, html } from "../platform/format/markup.ts";
 import { formatCount, withUnbrokenSizes } from "../platform/format/quantities.ts";
 import type { ReportFacts } from "./facts.ts";
 import { leftOut, moment, section } from "./parts.ts";

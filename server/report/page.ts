@@ -1,10 +1,10 @@
 import { ownNode } from "../fleet/model/server.ts";
 import { formatAddress } from "../platform/connections/format.ts";
 import { readConsistently } from "../platform/exports/endpoints.ts";
-import { stampedFileName } from "../platform/exports/export-file.ts";
+import { stampedFileName } from "../platform/exports/file.ts";
+import type { Download } from "../platform/exports/model.ts";
 import type { Call } from "../platform/feature.ts";
-import { html } from "../platform/format/html.ts";
-import type { Download } from "../platform/model/download.ts";
+import { html } from "../platform/format/markup.ts";
 import { VERSION } from "../platform/package.ts";
 import { type ReportFacts, readReportFacts } from "./facts.ts";
 import { findingsSection } from "./findings.ts";

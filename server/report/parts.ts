@@ -1,4 +1,4 @@
-import { type Content, type Html, html } from "../platform/format/html.ts";
+import { type Content, type Html, html } from "../platform/format/markup.ts";
 import { formatCount } from "../platform/format/quantities.ts";
 import { formatAge, formatWallClock } from "../platform/format/times.ts";
 import type { Page } from "../platform/model/paging.ts";

@@ -7,7 +7,7 @@ import { openLeafwatch } from "../../test/leafwatch.ts";
 import { bloatedDatabase } from "../../test/operations.ts";
 import { startServer } from "../../test/postgres.ts";
 import { findingQuery } from "../findings/model/finding.ts";
-import { html } from "../platform/format/html.ts";
+import { html } from "../platform/format/markup.ts";
 import { startWorker } from "../runs/worker.ts";
 
 const SECRET_KEY = "a key that the command is given too";

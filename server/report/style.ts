@@ -1,4 +1,4 @@
-import { html } from "../platform/format/html.ts";
+import { html } from "../platform/format/markup.ts";
 
 /** The dashboard's colours, with the system's fonts. Paper always gets the light ones. */
 export const STYLE = html`<style>

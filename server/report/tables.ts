@@ -6,7 +6,7 @@ import { formatTable } from "../indexes/format.ts";
 import type { WatchedIndex } from "../indexes/model.ts";
 import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../maintenance/format.ts";
 import type { OperationSummary } from "../maintenance/model/operation.ts";
-import { type Content, html } from "../platform/format/html.ts";
+import { type Content, html } from "../platform/format/markup.ts";
 import {
   formatBytes,
   formatCount,

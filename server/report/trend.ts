@@ -1,5 +1,5 @@
 import type { TrendPoint } from "../fleet/model/trend.ts";
-import { type Content, html } from "../platform/format/html.ts";
+import { type Content, html } from "../platform/format/markup.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import { type ReportFacts, TREND_DAYS } from "./facts.ts";
 import { section, utc } from "./parts.ts";

@@ -3,7 +3,7 @@ import { formatFindingCounts } from "../findings/format/findings.ts";
 import { formatGap, formatQuiet, formatWaiting, summariseLimits } from "../findings/format/verdict.ts";
 import { blindSpots } from "../findings/model/verdict.ts";
 import { scannedInstead } from "../fleet/model/server.ts";
-import { type Content, type Html, html } from "../platform/format/html.ts";
+import { type Content, type Html, html } from "../platform/format/markup.ts";
 import {
   formatBytes,
   formatCount,

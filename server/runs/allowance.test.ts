@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { budgetInput } from "../clusters/model/budget.ts";
+import { budgetInput } from "../clusters/model.ts";
 import { DAY_MS } from "../platform/model/time.ts";
 import { Allowance } from "./budget.ts";
 

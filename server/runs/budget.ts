@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Budget, Cost, Spent } from "../clusters/model/budget.ts";
+import type { Budget, Cost, Spent } from "../clusters/model.ts";
 import { errorCode } from "../platform/model/problem.ts";
 import { isWithin, nextClosing } from "../platform/model/schedule.ts";
 

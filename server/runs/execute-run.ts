@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Budget } from "../clusters/model/budget.ts";
+import type { Budget } from "../clusters/model.ts";
 import { loadTarget, type Target } from "../clusters/store/servers.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";
 import { connectionSource } from "../platform/connections/password-command.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Cost } from "../clusters/model/budget.ts";
+import type { Cost } from "../clusters/model.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
 
 export const snapshotRequestInput = z.strictObject({

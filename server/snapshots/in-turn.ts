@@ -1,4 +1,4 @@
-import type { Spent } from "../clusters/model/budget.ts";
+import type { Spent } from "../clusters/model.ts";
 import { type ConnectionSource, withLink } from "../platform/connections/link.ts";
 import type { Session } from "../platform/connections/session.ts";
 import { Allowance, OutOfTime, type SpendingPlan } from "../runs/budget.ts";

@@ -5,7 +5,7 @@ import { COUNTERS, readCountersResetAt } from "../catalog/queries/counters.ts";
 import { describeIndexes, findLockedIndexes } from "../catalog/queries/files.ts";
 import { readIndexes } from "../catalog/queries/indexes.ts";
 import { checkReplay, readProgress } from "../catalog/queries/progress.ts";
-import { isUnread } from "../clusters/model/report.ts";
+import { isUnread } from "../clusters/model.ts";
 import { readWalPosition } from "../clusters/queries/node.ts";
 import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
 import { type NameReader, nameReader } from "../platform/connections/names.ts";

@@ -1,8 +1,7 @@
 import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
 import { BTREE_FILL_FACTOR_PERCENT } from "../catalog/model/listing.ts";
 import { describeIndexes, type IndexFile } from "../catalog/queries/files.ts";
-import type { Cost } from "../clusters/model/budget.ts";
-import { isUnread } from "../clusters/model/report.ts";
+import { type Cost, isUnread } from "../clusters/model.ts";
 import { nameReader } from "../platform/connections/names.ts";
 import type { Session } from "../platform/connections/session.ts";
 import { HOUR_MS } from "../platform/model/time.ts";

@@ -1,7 +1,7 @@
 import type { Figures } from "../catalog/model/figures.ts";
 import type { Layout } from "../catalog/model/layout.ts";
 import type { CatalogDatabase, CatalogIndex } from "../catalog/model/listing.ts";
-import type { Source } from "../clusters/model/report.ts";
+import type { Source } from "../clusters/model.ts";
 import type { Skip } from "../runs/model.ts";
 import type { ScanProgress } from "../sources/model/piece.ts";
 

@@ -3,7 +3,7 @@ import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { clinic, table } from "../../test/findings.ts";
 import { maintain, useOperator } from "../../test/operations.ts";
 import { revoke, unsupport } from "../../test/stand-ins.ts";
-import { OPTIONAL_READINGS } from "../clusters/model/report.ts";
+import { OPTIONAL_READINGS } from "../clusters/model.ts";
 
 const fixture = useOperator({ settings: { autovacuum: "off", archive_mode: "on", archive_command: "true" } });
 

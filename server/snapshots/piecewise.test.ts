@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startServer } from "../../test/postgres.ts";
-import { NO_BUDGET } from "../clusters/model/budget.ts";
+import { NO_BUDGET } from "../clusters/model.ts";
 import { NO_MEMORY } from "./model.ts";
 import { takeSnapshot } from "./snapshot.ts";
 

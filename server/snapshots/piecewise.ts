@@ -1,4 +1,4 @@
-import type { Cost } from "../clusters/model/budget.ts";
+import type { Cost } from "../clusters/model.ts";
 import type { Session } from "../platform/connections/session.ts";
 import type { Allowance } from "../runs/budget.ts";
 import { scanPiece } from "../sources/extension.ts";

@@ -1,4 +1,4 @@
-import type { Budget } from "../clusters/model/budget.ts";
+import type { Budget } from "../clusters/model.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import { isWithin } from "../platform/model/schedule.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";

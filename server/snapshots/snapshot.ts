@@ -1,5 +1,5 @@
 import type { CatalogDatabase } from "../catalog/model/listing.ts";
-import type { Spent } from "../clusters/model/budget.ts";
+import type { Spent } from "../clusters/model.ts";
 import { type ConnectionSource, type Link, withLink } from "../platform/connections/link.ts";
 import { Allowance, type SpendingPlan } from "../runs/budget.ts";
 import type { Skip } from "../runs/model.ts";

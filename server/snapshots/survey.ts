@@ -1,7 +1,6 @@
 import type { CatalogDatabase, Listing } from "../catalog/model/listing.ts";
 import { readDatabases } from "../catalog/queries/databases.ts";
-import type { NodeFacts } from "../clusters/model/nodes.ts";
-import type { ConnectionReport } from "../clusters/model/report.ts";
+import type { ConnectionReport, NodeFacts } from "../clusters/model.ts";
 import type { Link } from "../platform/connections/link.ts";
 import { isStatementError } from "../platform/connections/session.ts";
 import { describeError, isProblem } from "../platform/model/problem.ts";

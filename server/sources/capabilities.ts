@@ -1,6 +1,6 @@
 import type { ReadPath } from "../catalog/model/figures.ts";
 import { COUNTERS_TRIAL } from "../catalog/queries/counters.ts";
-import type { Unread } from "../clusters/model/report.ts";
+import type { Unread } from "../clusters/model.ts";
 import { IS_AURORA } from "../clusters/queries/managed-services.ts";
 import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
 import { isStatementError, readOne, type Session } from "../platform/connections/session.ts";

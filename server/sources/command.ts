@@ -3,7 +3,7 @@ import { readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Command } from "commander";
 import { installExtension } from "../platform/local-postgres/extension.ts";
-import { archiveExtension } from "../platform/local-postgres/extension-archive.ts";
+import { archiveExtension } from "../platform/local-postgres/extension-build.ts";
 import { errorCode, Problem } from "../platform/model/problem.ts";
 import { typedPath } from "../platform/settings.ts";
 import { example } from "../platform/terminal/options.ts";

@@ -1,11 +1,11 @@
-import type { NodeFacts } from "../clusters/model/nodes.ts";
 import {
   type Check,
   type ConnectionReport,
   describeUnread,
   isBlindSpot,
+  type NodeFacts,
   type Unread,
-} from "../clusters/model/report.ts";
+} from "../clusters/model.ts";
 import { readNodeFacts } from "../clusters/queries/node.ts";
 import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";

@@ -1,4 +1,4 @@
-import type { Check, Source } from "../clusters/model/report.ts";
+import type { Check, Source } from "../clusters/model.ts";
 import { majorOf } from "../platform/model/versions.ts";
 import { type Capabilities, type ExtensionName, isUsable } from "./capabilities.ts";
 import { setupScript } from "./estimate/setup-script.ts";

@@ -1,7 +1,66 @@
-import type { Feature } from "../platform/feature.ts";
-import { storageEndpoints } from "./api.ts";
-import { backupCommands, keyCommands } from "./command/store-commands.ts";
+import { audit } from "../audit/store.ts";
+import type { Call, Feature } from "../platform/feature.ts";
+import { formatCounted } from "../platform/format/quantities.ts";
+import { endpoint } from "../platform/http/endpoint.ts";
+import type { Versioned } from "../platform/store/settings-versions.ts";
+import { backupCommands } from "./command/backup.ts";
+import { keyCommands } from "./command/key.ts";
+import { type Retention, retentionInput, type Storage } from "./model.ts";
 import { startPruning } from "./pruning.ts";
+import {
+  readPartSizes,
+  readPruning,
+  readRetention,
+  readSnapshotsSince,
+  retentionRules,
+  saveRetention,
+} from "./store/retention.ts";
+
+function describe({ rawDays, rollUpDays }: Retention): string {
+  return `snapshots for ${formatCounted(rawDays, "day")} and roll-ups for ${formatCounted(rollUpDays, "day")}`;
+}
+
+async function getStorage({ features, store: { db } }: Call): Promise<Storage> {
+  const [retention, pruning, parts, snapshotsSince] = await Promise.all([
+    readRetention(db),
+    readPruning(db),
+    readPartSizes(db, retentionRules(features)),
+    readSnapshotsSince(db),
+  ]);
+  const sizeBytes = parts.reduce((sum, part) => sum + part.sizeBytes, 0);
+  return { retention, pruning, sizeBytes, parts, snapshotsSince };
+}
+
+function setRetention({ store, actor }: Call, retention: Retention): Promise<Retention> {
+  return store.db.$transaction(async (tx) => {
+    const detail = `Keeps ${describe(retention)}. It kept ${describe(await readRetention(tx))}.`;
+    await saveRetention(tx, retention);
+    await audit(tx, { actor: actor.name, action: "change-retention", outcome: "succeeded", detail });
+    return retention;
+  });
+}
+
+const versioned: Versioned = { settings: readRetention };
+
+export const storageEndpoints = {
+  getStorage: endpoint(
+    "GET /storage",
+    "viewer",
+    "What the store holds, its size, and when it was last pruned",
+    getStorage,
+  ),
+  getRetention: endpoint(
+    "GET /retention",
+    "viewer",
+    "For how long history is kept",
+    ({ store }) => readRetention(store.db),
+    { versioned },
+  ),
+  setRetention: endpoint("PUT /retention", "admin", "Set for how long history is kept", setRetention, {
+    body: retentionInput,
+    versioned,
+  }),
+};
 
 export const storage = {
   title: "Installation",

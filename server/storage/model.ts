@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { StorePart } from "../platform/model/store-parts.ts";
+import type { StorePart } from "../platform/store/model.ts";
 
 /** A day is rolled up during the next one. */
 const MIN_RAW_DAYS = 2;

@@ -7,7 +7,7 @@ import { fieldsOf, sheet } from "../platform/exports/sheet.ts";
 import type { Call } from "../platform/feature.ts";
 import { endpoint } from "../platform/http/endpoint.ts";
 import { Problem } from "../platform/model/problem.ts";
-import { type HistoryQuery, historyQuery } from "../platform/model/time.ts";
+import { type HistoryQuery, historyQuery } from "../platform/model/series.ts";
 import type { Run } from "../runs/model.ts";
 import { queueRun } from "../runs/store/runs.ts";
 import { CANNOT_STREAM, isTimeable, type JudgedPair, type Timings } from "./model.ts";

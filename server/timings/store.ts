@@ -1,5 +1,5 @@
 import { timeRange } from "../history/store/measurements.ts";
-import type { HistoryQuery } from "../platform/model/time.ts";
+import type { HistoryQuery } from "../platform/model/series.ts";
 import type { TimingPair as PairRow } from "../platform/store/generated/client.ts";
 import type { Queries } from "../platform/store/store.ts";
 import type { TimingPair } from "./model.ts";

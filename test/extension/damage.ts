@@ -1,8 +1,7 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import fc from "fast-check";
-import { runProgram } from "../../server/platform/local-postgres/program.ts";
-import { serverUser } from "../../server/platform/local-postgres/server-user.ts";
+import { runProgram, serverUser } from "../../server/platform/local-postgres/program.ts";
 import type { TestServer } from "../postgres.ts";
 
 const PAGE_BYTES = 8192;

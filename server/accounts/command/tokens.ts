@@ -1,14 +1,16 @@
+import type { Command } from "commander";
 import type { Features } from "../../platform/feature.ts";
 import { formatAge, formatDue } from "../../platform/format/times.ts";
 import { validate } from "../../platform/http/input.ts";
 import type { Role } from "../../platform/model/access.ts";
 import { EVERYTHING } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
+import { example } from "../../platform/terminal/options.ts";
 import { type Column, formatTable, note, print, printable } from "../../platform/terminal/terminal.ts";
 import { withKnownStore } from "../../platform/terminal/with-store.ts";
 import { type ApiToken, newTokenInput } from "../model.ts";
 import { addToken, listOwnTokens, revokeToken } from "../tokens.ts";
-import { chooseUser, type ListOptions } from "./users.ts";
+import { chooseUser, formatOption, type ListOptions, roleOption } from "./users.ts";
 
 export interface TokenOptions {
   user: string;
@@ -65,4 +67,33 @@ export function tokensRevoke(features: Features, id: string): Promise<void> {
     await revokeToken(call, token.id);
     print(printable(`Revoked "${token.name}" of ${token.userEmail}.`));
   });
+}
+
+export function tokenCommands(tokens: Command, features: Features): void {
+  const adding = example("leafwatch tokens add Prometheus --user dba@example.com --role viewer");
+  tokens.description("manage API tokens").addHelpText("after", adding);
+
+  tokens
+    .command("add")
+    .description("make a token, and print it this once")
+    .argument("<name>", "what it is for")
+    .requiredOption("--user <email>", "its owner")
+    .addOption(roleOption("what it may do, at most what its owner may").default("viewer"))
+    .option("--expires-in-days <days>", "when it stops working (default: never)")
+    .addHelpText("after", adding)
+    .action(async (name: string, options: TokenOptions) => tokensAdd(features, name, options));
+
+  tokens
+    .command("list")
+    .description("show everyone's tokens, without their secrets")
+    .addOption(formatOption())
+    .addHelpText("after", example("leafwatch tokens list"))
+    .action(async (options: ListOptions) => tokensList(features, options));
+
+  tokens
+    .command("revoke")
+    .description("make a token stop working at once")
+    .argument("<id>", "its id in the list")
+    .addHelpText("after", example("leafwatch tokens revoke 1"))
+    .action(async (id: string) => tokensRevoke(features, id));
 }

@@ -1,10 +1,12 @@
 import { randomBytes } from "node:crypto";
+import { type Command, Option } from "commander";
 import type { Call, Features } from "../../platform/feature.ts";
 import { formatAge } from "../../platform/format/times.ts";
 import { validate } from "../../platform/http/input.ts";
-import type { Role } from "../../platform/model/access.ts";
+import { ROLES, type Role } from "../../platform/model/access.ts";
 import { EVERYTHING } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
+import { example } from "../../platform/terminal/options.ts";
 import { ask, readPassword } from "../../platform/terminal/prompt.ts";
 import { type Column, formatTable, note, print } from "../../platform/terminal/terminal.ts";
 import { withKnownStore, withStore } from "../../platform/terminal/with-store.ts";
@@ -123,4 +125,62 @@ export async function usersList(features: Features, { format }: ListOptions): Pr
   if (format === "json") print(JSON.stringify({ users }, null, 2));
   else if (users.length > 0) print(formatTable(COLUMNS, users));
   else print("There are no accounts. Add the first with `leafwatch users add EMAIL --role admin`.");
+}
+
+export const roleOption = (meaning: string): Option => new Option("--role <role>", meaning).choices(ROLES);
+export const formatOption = (): Option =>
+  new Option("--format <format>", "how to print them").choices(["table", "json"]).default("table");
+const passwordOption = (): Option =>
+  new Option("--password-stdin", "read the password from standard input, or ask for it on a terminal");
+
+export function userCommands(users: Command, features: Features): void {
+  users
+    .description("manage who may sign in; the first account turns sign-in on")
+    .addHelpText("after", example("leafwatch users add dba@example.com --role admin"));
+
+  users
+    .command("add")
+    .description("add a user, and print a new password unless one is given")
+    .argument("<email>", "what they sign in with")
+    .addOption(roleOption("what they may do").default("viewer"))
+    .option("--name <name>", "what to call them")
+    .addOption(passwordOption())
+    .addOption(new Option("--oidc-only", "give them no password").conflicts("passwordStdin"))
+    .addHelpText("after", example("leafwatch users add dba@example.com --role admin"))
+    .action(async (email: string, options: UserOptions) => usersAdd(features, email, options));
+
+  users
+    .command("list")
+    .description("show the users")
+    .addOption(formatOption())
+    .addHelpText("after", example("leafwatch users list --format json"))
+    .action(async (options: ListOptions) => usersList(features, options));
+
+  users
+    .command("change")
+    .description("change a user's role, name or password, or disable them")
+    .argument("<email>", "whom to change")
+    .addOption(roleOption("what they may do"))
+    .option("--name <name>", "what to call them")
+    .addOption(passwordOption())
+    .addOption(new Option("--oidc-only", "remove their password").conflicts("passwordStdin"))
+    .option("--disable", "end their sessions, and refuse their sign-ins and tokens")
+    .addOption(new Option("--enable", "undo --disable").conflicts("disable"))
+    .addHelpText("after", example("leafwatch users change dev@example.com --role operator"))
+    .action(async (email: string, options: UserOptions) => usersChange(features, email, options));
+
+  users
+    .command("remove")
+    .description("remove a user, with their sessions and tokens")
+    .argument("<email>", "whom to remove")
+    .addHelpText("after", example("leafwatch users remove dev@example.com"))
+    .action(async (email: string) => usersRemove(features, email));
+
+  users
+    .command("reset-admin")
+    .description("get back in: make this address an enabled admin with a new password")
+    .argument("<email>", "an existing user's address, or a new one")
+    .addOption(passwordOption())
+    .addHelpText("after", example("leafwatch users reset-admin dba@example.com"))
+    .action(async (email: string, options: UserOptions) => usersResetAdmin(features, email, options));
 }

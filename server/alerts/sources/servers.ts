@@ -1,4 +1,4 @@
-import type { ConnectionReport } from "../../clusters/model/report.ts";
+import type { ConnectionReport } from "../../clusters/model.ts";
 import { lockClusters } from "../../clusters/store/locks.ts";
 import { formatGap } from "../../findings/format/verdict.ts";
 import { blindSpots, type Gap, type Verdict } from "../../findings/model/verdict.ts";

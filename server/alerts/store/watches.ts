@@ -1,4 +1,4 @@
-import type { Budget } from "../../clusters/model/budget.ts";
+import type { Budget } from "../../clusters/model.ts";
 import type { FindingKind, Severity } from "../../findings/model/finding.ts";
 import type { Schedule } from "../../platform/model/schedule.ts";
 import { fromJson, toNullableJson } from "../../platform/store/columns.ts";

@@ -1,4 +1,4 @@
-import type { Source } from "../../clusters/model/report.ts";
+import type { Source } from "../../clusters/model.ts";
 import { formatCount, formatShare, PAGE_BYTES } from "../../platform/format/quantities.ts";
 import type { Figures, ReadPath } from "../model/figures.ts";
 

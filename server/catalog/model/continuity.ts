@@ -1,4 +1,4 @@
-import type { NodeFacts } from "../../clusters/model/nodes.ts";
+import type { NodeFacts } from "../../clusters/model.ts";
 
 /** How far a node has come. Each figure is null if the server would not say. WAL positions are in bytes. */
 export interface NodeProgress {

@@ -1,4 +1,4 @@
-import type { Source } from "../../clusters/model/report.ts";
+import type { Source } from "../../clusters/model.ts";
 
 /** How pages were fetched: a read stream, look-ahead hints, or one block at a time. */
 export type ReadPath = "stream" | "prefetch" | "plain";

@@ -1,4 +1,4 @@
-import type { Check, Source, Unread } from "../../clusters/model/report.ts";
+import type { Check, Source, Unread } from "../../clusters/model.ts";
 import type { NodeProgress } from "./continuity.ts";
 import type { Conditions } from "./horizon.ts";
 import type { IndexStructure } from "./structure.ts";

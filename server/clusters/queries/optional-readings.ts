@@ -1,6 +1,6 @@
 import { isStatementError, readOne, type Session } from "../../platform/connections/session.ts";
 import { identifier, type Sql, sql } from "../../platform/connections/sql.ts";
-import type { OptionalReading, Unread } from "../model/report.ts";
+import type { OptionalReading, Unread } from "../model.ts";
 
 const INSUFFICIENT_PRIVILEGE = "42501";
 

@@ -2,8 +2,7 @@ import { fromJson, toJson } from "../../platform/store/columns.ts";
 import type { Prisma, Server as ServerRow } from "../../platform/store/generated/client.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { chooseScanned, clusterToJoin, type Member, membershipWarning } from "../membership.ts";
-import type { Cluster, NodeFacts } from "../model/nodes.ts";
-import type { ConnectionReport } from "../model/report.ts";
+import type { Cluster, ConnectionReport, NodeFacts } from "../model.ts";
 
 // Which servers share a history, and which of them is scanned. Exactly one of each cluster is.
 

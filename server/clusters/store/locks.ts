@@ -1,5 +1,5 @@
 import type { Queries } from "../../platform/store/store.ts";
-import type { NodeFacts } from "../model/nodes.ts";
+import type { NodeFacts } from "../model.ts";
 
 /** The identifiers that a server has just reported. Each is null if it was known already. */
 interface Contact {

@@ -6,9 +6,14 @@ import type { Prisma } from "../../platform/store/generated/client.ts";
 import type { Vault } from "../../platform/store/key/vault.ts";
 import { columns, type Versioned } from "../../platform/store/settings-versions.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import { type Budget, budgetInput } from "../model/budget.ts";
-import type { ConnectionReport } from "../model/report.ts";
-import type { DatabaseFilter, NewServer, ServerChange } from "../model/settings.ts";
+import {
+  type Budget,
+  budgetInput,
+  type ConnectionReport,
+  type DatabaseFilter,
+  type NewServer,
+  type ServerChange,
+} from "../model.ts";
 import { lockClusters } from "./locks.ts";
 import { readSchedule, type Ticks } from "./schedules.ts";
 

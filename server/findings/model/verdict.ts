@@ -1,4 +1,4 @@
-import type { Unread } from "../../clusters/model/report.ts";
+import type { Unread } from "../../clusters/model.ts";
 import type { FindingCounts, FindingKind } from "./finding.ts";
 
 export interface CheckedDatabase {

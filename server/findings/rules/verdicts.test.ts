@@ -6,7 +6,7 @@ import { bloatedDatabase, holding, maintain, useOperator } from "../../../test/o
 import { connectionUrl } from "../../../test/postgres.ts";
 import { alertQuery } from "../../alerts/model/alert.ts";
 import { readDigest } from "../../alerts/store/digest.ts";
-import { serverChangeInput } from "../../clusters/model/settings.ts";
+import { serverChangeInput } from "../../clusters/model.ts";
 import { serverState } from "../../fleet/model/server-state.ts";
 import { indexGaps, summariseIndexGaps } from "../../indexes/format.ts";
 import { findingQuery } from "../model/finding.ts";

@@ -1,5 +1,4 @@
-import type { Check } from "../../clusters/model/report.ts";
-import type { NewServer } from "../../clusters/model/settings.ts";
+import type { Check, NewServer } from "../../clusters/model.ts";
 import { formatLogin } from "../../platform/connections/format.ts";
 import { resolveLocalConnection } from "../../platform/connections/libpq/local-connection.ts";
 import type { Features } from "../../platform/feature.ts";

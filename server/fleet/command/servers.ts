@@ -3,8 +3,7 @@ import { formatServerSource } from "../../catalog/format/labels.ts";
 import { formatLogin } from "../../platform/connections/format.ts";
 import type { Features } from "../../platform/feature.ts";
 import { formatBytes, formatCount, UNKNOWN } from "../../platform/format/quantities.ts";
-import { formatSchedule } from "../../platform/format/schedules.ts";
-import { formatAge } from "../../platform/format/times.ts";
+import { formatAge, formatSchedule } from "../../platform/format/times.ts";
 import { example } from "../../platform/terminal/options.ts";
 import { confirm } from "../../platform/terminal/prompt.ts";
 import {

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { DEFAULT_PORT } from "../../platform/connections/libpq/connection-hosts.ts";
+import { DEFAULT_PORT } from "../../platform/connections/libpq/connection-fields.ts";
 import { describeError, isProblem } from "../../platform/model/problem.ts";
 import type { FleetEntry, FleetFile } from "../model/import.ts";
 import { readCell } from "./cell.ts";

@@ -1,4 +1,4 @@
-import { splitInterval } from "../../platform/format/schedules.ts";
+import { splitInterval } from "../../platform/format/times.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import type { Hours, Schedule } from "../../platform/model/schedule.ts";
 import type { WrittenHours, WrittenSchedule } from "../model/import.ts";

@@ -1,5 +1,4 @@
-import type { Budget } from "../../clusters/model/budget.ts";
-import type { DatabaseFilter, NewServer } from "../../clusters/model/settings.ts";
+import type { Budget, DatabaseFilter, NewServer } from "../../clusters/model.ts";
 import type { Address, Connection } from "../../platform/connections/model.ts";
 import type { Hours } from "../../platform/model/schedule.ts";
 

@@ -1,4 +1,4 @@
-import type { ConnectionReport } from "../../clusters/model/report.ts";
+import type { ConnectionReport } from "../../clusters/model.ts";
 import { blindSpots, type NotChecked } from "../../findings/model/verdict.ts";
 import { isInFuture } from "../../platform/model/time.ts";
 import { ownNode, type Server } from "./server.ts";

@@ -1,7 +1,11 @@
-import type { Budget } from "../../clusters/model/budget.ts";
-import type { Cluster, ClusterMember } from "../../clusters/model/nodes.ts";
-import type { ConnectionReport, Source } from "../../clusters/model/report.ts";
-import type { DatabaseFilter } from "../../clusters/model/settings.ts";
+import type {
+  Budget,
+  Cluster,
+  ClusterMember,
+  ConnectionReport,
+  DatabaseFilter,
+  Source,
+} from "../../clusters/model.ts";
 import type { FindingCounts } from "../../findings/model/finding.ts";
 import type { Verdict } from "../../findings/model/verdict.ts";
 import type { Address } from "../../platform/connections/model.ts";

@@ -1,10 +1,9 @@
 import type { z } from "zod";
-import type { Source } from "../../clusters/model/report.ts";
+import type { Source } from "../../clusters/model.ts";
 import type { TrendFigure } from "../../history/model.ts";
 import type { WatchedIndex } from "../../indexes/model.ts";
 import { idParameter, pageQuery } from "../../platform/model/paging.ts";
-import type { Summarised } from "../../platform/model/summary.ts";
-import { checkRange, historyQuery, rangeEnd } from "../../platform/model/time.ts";
+import { checkRange, historyQuery, rangeEnd, type Summarised } from "../../platform/model/series.ts";
 
 const serverId = idParameter.optional();
 

@@ -4,8 +4,7 @@ import {
   SUMMED_GAIN_BYTES,
   SUMMED_SIZE_BYTES,
 } from "../../catalog/store/database-totals.ts";
-import type { NodeFacts } from "../../clusters/model/nodes.ts";
-import type { ConnectionReport } from "../../clusters/model/report.ts";
+import type { ConnectionReport, NodeFacts } from "../../clusters/model.ts";
 import { INDEXES_WITH_STATE } from "../../indexes/store/indexes.ts";
 import type { Queries } from "../../platform/store/store.ts";
 

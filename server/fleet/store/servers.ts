@@ -5,8 +5,7 @@ import {
   SUMMED_SIZE_BYTES,
 } from "../../catalog/store/database-totals.ts";
 import { countDuplicates } from "../../catalog/store/watchers.ts";
-import { budgetInput } from "../../clusters/model/budget.ts";
-import type { Source } from "../../clusters/model/report.ts";
+import { budgetInput, type Source } from "../../clusters/model.ts";
 import { readClusters, toCluster } from "../../clusters/store/clusters.ts";
 import { serverNotFound } from "../../clusters/store/servers.ts";
 import type { Severity } from "../../findings/model/finding.ts";

@@ -1,6 +1,6 @@
 import type { Horizon } from "../../catalog/model/horizon.ts";
 import type { Listing } from "../../catalog/model/listing.ts";
-import type { HistoryQuery } from "../../platform/model/time.ts";
+import type { HistoryQuery } from "../../platform/model/series.ts";
 import { toNullableJson } from "../../platform/store/columns.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { HorizonPoint } from "../model.ts";

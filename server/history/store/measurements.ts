@@ -1,7 +1,6 @@
 import { type Figures, type Measurement, NO_FIGURES } from "../../catalog/model/figures.ts";
 import type { IndexEvent } from "../../catalog/model/listing.ts";
-import type { Summarised } from "../../platform/model/summary.ts";
-import type { HistoryQuery } from "../../platform/model/time.ts";
+import type { HistoryQuery, Summarised } from "../../platform/model/series.ts";
 import type { IndexEvent as EventRow, Prisma } from "../../platform/store/generated/client.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { HistoryFigure, HistoryPoint } from "../model.ts";

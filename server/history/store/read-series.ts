@@ -1,6 +1,5 @@
 import { camelCased } from "../../platform/model/field-names.ts";
-import type { Extremes, Summarised, Summary } from "../../platform/model/summary.ts";
-import type { HistoryQuery } from "../../platform/model/time.ts";
+import type { Extremes, HistoryQuery, Summarised, Summary } from "../../platform/model/series.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { chosenTime, figureColumns, highest, lowest, type Series, seconds } from "./series.ts";

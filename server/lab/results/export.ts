@@ -1,6 +1,6 @@
+import type { Download } from "../../platform/exports/model.ts";
 import { BYTE_ORDER_MARK, csvColumns, csvTable } from "../../platform/format/csv.ts";
-import { markdownTable } from "../../platform/format/markdown.ts";
-import type { Download } from "../../platform/model/download.ts";
+import { markdownTable } from "../../platform/format/markup.ts";
 import { labReport } from "../format/report.ts";
 import type { LabExportFormat } from "../model/request.ts";
 import type { LabCell, LabRun } from "../model/run.ts";

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { DEFAULT_BUDGET } from "../../clusters/model/budget.ts";
+import { DEFAULT_BUDGET } from "../../clusters/model.ts";
 import type { OperationKind } from "../../findings/model/finding.ts";
 import { resolveLocalConnection } from "../../platform/connections/libpq/local-connection.ts";
 import { connectionSource } from "../../platform/connections/password-command.ts";

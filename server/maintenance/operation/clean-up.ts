@@ -1,5 +1,5 @@
 import { readDatabaseName } from "../../catalog/queries/databases.ts";
-import type { NodeFacts } from "../../clusters/model/nodes.ts";
+import type { NodeFacts } from "../../clusters/model.ts";
 import { readNodeFacts } from "../../clusters/queries/node.ts";
 import { withLink } from "../../platform/connections/link.ts";
 import { describeError, errorCode, isProblem, Problem } from "../../platform/model/problem.ts";

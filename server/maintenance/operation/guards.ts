@@ -1,5 +1,5 @@
 import { formatBytes, formatDuration } from "../../platform/format/quantities.ts";
-import { matchesPattern } from "../../platform/model/patterns.ts";
+import { matchesPattern } from "../../platform/model/inputs.ts";
 import { describeSession } from "../format.ts";
 import type { Guard, OperationEnding } from "../model/operation.ts";
 import type { Limits } from "../model/settings.ts";

@@ -1,4 +1,4 @@
-import { isSameInstance, type NodeFacts } from "../../clusters/model/nodes.ts";
+import { isSameInstance, type NodeFacts } from "../../clusters/model.ts";
 import { OptionalReadings } from "../../clusters/queries/optional-readings.ts";
 import { connectionCheck } from "../checks/access-checks.ts";
 import { failed } from "../checks/check.ts";

@@ -1,6 +1,6 @@
 import { type Figures, NO_FIGURES } from "../../catalog/model/figures.ts";
 import type { CatalogIndex, Listing } from "../../catalog/model/listing.ts";
-import type { NodeFacts } from "../../clusters/model/nodes.ts";
+import type { NodeFacts } from "../../clusters/model.ts";
 import type { ConnectionSource } from "../../platform/connections/link.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import type { RangeProbe } from "../../probes/model.ts";

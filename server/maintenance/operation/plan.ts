@@ -1,6 +1,6 @@
 import type { Deed } from "../../audit/model.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
-import type { Budget } from "../../clusters/model/budget.ts";
+import type { Budget } from "../../clusters/model.ts";
 import type { RebuildOutlook } from "../../forecast/model.ts";
 import type { ConnectionSource } from "../../platform/connections/link.ts";
 import type { Connection } from "../../platform/connections/model.ts";

@@ -1,7 +1,6 @@
 import type { CatalogDatabase } from "../../catalog/model/listing.ts";
-import { isSameInstance, type NodeFacts } from "../../clusters/model/nodes.ts";
-import { readNodeFacts } from "../../clusters/queries/node.ts";
-import { type ReplicationKind, readReplicationKind } from "../../clusters/queries/replication.ts";
+import { isSameInstance, type NodeFacts } from "../../clusters/model.ts";
+import { type ReplicationKind, readNodeFacts, readReplicationKind } from "../../clusters/queries/node.ts";
 import { Link } from "../../platform/connections/link.ts";
 import { readsAllStats } from "../queries/other-sessions.ts";
 import { type MaintenanceSession, openMaintenanceSession } from "../queries/session.ts";

@@ -1,4 +1,4 @@
-import type { ReplicationKind } from "../../clusters/queries/replication.ts";
+import type { ReplicationKind } from "../../clusters/queries/node.ts";
 import type { Session } from "../../platform/connections/session.ts";
 import { sql } from "../../platform/connections/sql.ts";
 import { Problem } from "../../platform/model/problem.ts";

@@ -1,6 +1,6 @@
 import { AURORA_READERS } from "../../clusters/queries/managed-services.ts";
+import type { ReplicationKind } from "../../clusters/queries/node.ts";
 import type { OptionalReadings } from "../../clusters/queries/optional-readings.ts";
-import type { ReplicationKind } from "../../clusters/queries/replication.ts";
 import { readOne, type Session } from "../../platform/connections/session.ts";
 import { type Sql, sql } from "../../platform/connections/sql.ts";
 import type { SafetyCheck } from "../model/operation.ts";

@@ -1,5 +1,5 @@
-import { requestCancel } from "../../platform/connections/cancel-request.ts";
-import { connect, type TargetClient } from "../../platform/connections/connect.ts";
+import { requestCancel, type TargetClient } from "../../platform/connections/client.ts";
+import { connect } from "../../platform/connections/connect.ts";
 import type { Connection } from "../../platform/connections/model.ts";
 import { hasOwnBackend } from "../../platform/connections/own-backend.ts";
 import {

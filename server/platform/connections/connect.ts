@@ -1,10 +1,8 @@
 import { errorCode, isProblem, Problem } from "../model/problem.ts";
+import { TargetClient } from "./client.ts";
 import { explainConnectFailure, explainHostFailures, type HostFailure } from "./connect-failure.ts";
 import { tlsAttempts } from "./connect-tls.ts";
 import type { Connection, SessionTarget } from "./model.ts";
-import { TargetClient } from "./target-client.ts";
-
-export type { TargetClient };
 
 /** The server works, but is not of the kind that `targetSessionAttrs` asks for. */
 class WrongKind extends Problem {}

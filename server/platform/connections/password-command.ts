@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { BlockList, isIP } from "node:net";
-import { matchesPattern } from "../model/patterns.ts";
+import { matchesPattern } from "../model/inputs.ts";
 import { errorCode, Problem } from "../model/problem.ts";
 import type { ConnectionSource } from "./link.ts";
 import type { Connection, HostAndPort } from "./model.ts";

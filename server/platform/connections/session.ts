@@ -1,10 +1,9 @@
 import pg from "pg";
 import { errorCode, Problem } from "../model/problem.ts";
-import { requestCancel } from "./cancel-request.ts";
-import { connect, type TargetClient } from "./connect.ts";
+import { requestCancel, type TargetClient, type Transport, transportOf } from "./client.ts";
+import { connect } from "./connect.ts";
 import type { Connection } from "./model.ts";
 import { type Sql, sql } from "./sql.ts";
-import { type Transport, transportOf } from "./transport.ts";
 
 export const LOCK_TIMEOUT_MS = 1000;
 const CATALOG_TIMEOUT_MS = 30_000;

@@ -2,12 +2,10 @@ import pLimit from "p-limit";
 import { z } from "zod";
 import type { Call, Endpoint } from "../feature.ts";
 import { type ArgumentsOf, endpoint } from "../http/endpoint.ts";
-import type { StreamedDownload } from "../model/download.ts";
 import { type Page, pageQuery } from "../model/paging.ts";
-import { withFrozenStore } from "../store/frozen-store.ts";
-import { everyPage } from "./batches.ts";
-import { type Batches, exportFile } from "./export-file.ts";
-import { EXPORT_FORMATS, type ExportQuery } from "./model.ts";
+import { withConsistentStore } from "../store/consistent-read.ts";
+import { type Batches, everyPage, exportFile } from "./file.ts";
+import { EXPORT_FORMATS, type ExportQuery, type StreamedDownload } from "./model.ts";
 import type { Sheet } from "./sheet.ts";
 
 /** Each holds one of the store's connections, which pages and snapshots need too. */
@@ -19,7 +17,7 @@ export function readConsistently<Result>(
   read: (frozen: Call) => Promise<Result>,
 ): Promise<Result> {
   const { store, signal } = call;
-  return inTurn(() => withFrozenStore(store, (frozen) => read({ ...call, store: frozen }), signal));
+  return inTurn(() => withConsistentStore(store, (frozen) => read({ ...call, store: frozen }), signal));
 }
 
 type ExportRoute = `GET /${string}/export`;

@@ -5,3 +5,18 @@ export type ExportFormat = (typeof EXPORT_FORMATS)[number];
 export type ExportQuery<Query = object> = Omit<Query, "limit" | "offset" | "maxPoints"> & {
   format: ExportFormat;
 };
+
+interface NamedFile {
+  /** Made by us, of letters, digits, dots and dashes. */
+  fileName: string;
+  mediaType: string;
+}
+
+export interface Download extends NamedFile {
+  text: string;
+}
+
+/** For a file that may not fit in memory. It can be read once. */
+export interface StreamedDownload extends NamedFile {
+  chunks: AsyncIterable<string>;
+}

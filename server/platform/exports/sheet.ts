@@ -1,5 +1,5 @@
 import { csvColumns } from "../format/csv.ts";
-import type { Summarised } from "../model/summary.ts";
+import type { Summarised } from "../model/series.ts";
 
 /** How one kind of item lies flat in CSV. */
 export interface Sheet<Item> {

@@ -1,4 +1,6 @@
+import type { Schedule } from "../model/schedule.ts";
 import { isInFuture } from "../model/time.ts";
+import { formatCounted } from "./quantities.ts";
 
 const SPAN_UNITS = [
   { name: "d", ms: 86_400_000, fromMs: 2 * 86_400_000 },
@@ -56,4 +58,21 @@ export function formatWallClock(at: string | number, timeZone: string): string {
 export function utcOffsetMs(atMs: number, timeZone: string): number {
   const wallMs = Date.parse(`${formatWallClock(atMs, timeZone).replace(" ", "T")}Z`);
   return wallMs - Math.floor(atMs / 1000) * 1000;
+}
+
+export const UNIT_SECONDS = { second: 1, minute: 60, hour: 3600, day: 86_400 } as const;
+export type IntervalUnit = keyof typeof UNIT_SECONDS;
+
+/** In the largest unit that loses nothing. */
+export function splitInterval(seconds: number): { count: number; unit: IntervalUnit } {
+  const units = ["day", "hour", "minute"] as const;
+  const unit = units.find((name) => seconds % UNIT_SECONDS[name] === 0) ?? "second";
+  return { count: seconds / UNIT_SECONDS[unit], unit };
+}
+
+/** Follows a verb or a noun: "Snapshots every 5 minutes". */
+export function formatSchedule(schedule: Schedule): string {
+  if (schedule.kind === "cron") return `on cron ${schedule.expression} (${schedule.timeZone})`;
+  const { count, unit } = splitInterval(schedule.seconds);
+  return `every ${count === 1 ? unit : formatCounted(count, unit)}`;
 }

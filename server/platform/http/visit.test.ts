@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { networkOf } from "../../accounts/attempts.ts";
 import { ownPage } from "../../accounts/model.ts";
+import { networkOf } from "../../accounts/passwords.ts";
 import { readAccessSettings } from "./access-settings.ts";
 import { markVisit, visitOf } from "./visit.ts";
 

@@ -16,8 +16,7 @@ import {
 import { join } from "node:path";
 import { describeError, errorCode, Problem } from "../model/problem.ts";
 import type { Installation } from "./installation.ts";
-import { runProgram } from "./program.ts";
-import { isRoot, makeServerFolder, type ServerUser, serverUser } from "./server-user.ts";
+import { isRoot, makeServerFolder, runProgram, type ServerUser, serverUser } from "./program.ts";
 
 export const SUPERUSER = "postgres";
 

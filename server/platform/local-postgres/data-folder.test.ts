@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { PACKAGE_ROOT } from "../package.ts";
 import { defaultDataDir, findClosedFolder, prepareDataDir } from "./data-folder.ts";
+import { isRoot } from "./program.ts";
 import { createScratchFolder, type ScratchFolder } from "./scratch-folder.ts";
-import { isRoot } from "./server-user.ts";
 
 let folder: ScratchFolder;
 beforeEach(async () => {

@@ -3,8 +3,7 @@ import { access, chmod, constants, mkdir, readdir, realpath, stat } from "node:f
 import { dirname, resolve } from "node:path";
 import envPaths from "env-paths";
 import { describeError, isProblem, Problem } from "../model/problem.ts";
-import { runProgram } from "./program.ts";
-import { isRoot, serverUser } from "./server-user.ts";
+import { isRoot, runProgram, serverUser } from "./program.ts";
 
 const ANOTHER_FOLDER = "Set LEAFWATCH_DATA_DIR to another folder";
 

@@ -3,11 +3,13 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { availableParallelism, tmpdir } from "node:os";
-import { basename, delimiter, dirname, join } from "node:path";
+import { basename, delimiter, dirname, join, resolve, sep } from "node:path";
 import { promisify } from "node:util";
-import { Problem } from "../model/problem.ts";
-import { PACKAGE_ROOT } from "../package.ts";
-import { type ExtensionTarget, headersFix } from "./extension-target.ts";
+import { gzipSync } from "node:zlib";
+import { createTar } from "nanotar";
+import { errorCode, Problem } from "../model/problem.ts";
+import { NEWEST_MAJOR, OLDEST_MAJOR } from "../model/versions.ts";
+import { PACKAGE_ROOT, VERSION } from "../package.ts";
 
 /** PostgreSQL 16 and later use the second on macOS. */
 export const LIBRARY_NAMES = ["leafwatch.so", "leafwatch.dylib"];
@@ -120,4 +122,88 @@ export async function buildLibrary(source: ExtensionSource, target: ExtensionTar
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
+}
+
+const PG_CONFIG_TIMEOUT_MS = 30_000;
+const NAME_ANOTHER = "Name the pg_config of the server that you want to watch, with --pg-config PATH.";
+
+/** A PostgreSQL installation to build the extension for, as its `pg_config` describes it. */
+export interface ExtensionTarget {
+  pgConfig: string;
+  /** Such as "18.6". */
+  version: string;
+  major: number;
+  libraryDir: string;
+  extensionDir: string;
+  serverHeaderDir: string;
+  pgxsMakefile: string;
+}
+
+export function headersFix(major: number | "NN"): string {
+  return `Install postgresql-server-dev-${major} (Debian, Ubuntu) or postgresql${major}-devel (Red Hat, SUSE).`;
+}
+
+function explainFailure(pgConfig: string, cause: unknown): Problem {
+  if (errorCode(cause) === "ENOENT") {
+    const message = pgConfig.includes(sep) ? `${pgConfig} does not exist.` : `${pgConfig} is not on PATH.`;
+    return new Problem("unavailable", message, { fix: `${NAME_ANOTHER} ${headersFix("NN")}`, cause });
+  }
+  const reason = (cause as { stderr?: string }).stderr?.trim() || (errorCode(cause) ?? "it failed");
+  return new Problem("invalid", `${pgConfig} could not be run as pg_config (${reason}).`, {
+    fix: NAME_ANOTHER,
+    cause,
+  });
+}
+
+async function askPgConfig(pgConfig: string, flags: string[]): Promise<string[]> {
+  try {
+    const { stdout } = await promisify(execFile)(pgConfig, flags, { timeout: PG_CONFIG_TIMEOUT_MS });
+    return stdout.trim().split("\n");
+  } catch (error) {
+    throw explainFailure(pgConfig, error);
+  }
+}
+
+export async function describeTarget(program: string): Promise<ExtensionTarget> {
+  // The build runs in another folder, where a relative path would mean something else.
+  const pgConfig = program.includes(sep) ? resolve(program) : program;
+  const flags = ["--version", "--pkglibdir", "--sharedir", "--includedir-server", "--pgxs"];
+  const [banner, libraryDir, shareDir, serverHeaderDir, pgxsMakefile] = await askPgConfig(pgConfig, flags);
+  const version = /^PostgreSQL (\d\S*)/.exec(banner ?? "")?.[1];
+  if (!version || !libraryDir || !shareDir || !serverHeaderDir || !pgxsMakefile) {
+    throw new Problem("invalid", `${pgConfig} does not answer as pg_config does.`, { fix: NAME_ANOTHER });
+  }
+  const major = Number.parseInt(version, 10);
+  if (major < OLDEST_MAJOR || major > NEWEST_MAJOR) {
+    throw new Problem(
+      "invalid",
+      `The extension supports PostgreSQL ${OLDEST_MAJOR} to ${NEWEST_MAJOR}, and ${pgConfig} belongs to ${version}.`,
+      { fix: NAME_ANOTHER },
+    );
+  }
+  const extensionDir = resolve(shareDir, "extension");
+  return { pgConfig, version, major, libraryDir, extensionDir, serverHeaderDir, pgxsMakefile };
+}
+
+/** The same wherever it is made. The time is in the past on every host, and is not 0, of which tar warns. */
+const ATTRIBUTES = { mode: "644", uid: 0, gid: 0, mtime: Date.UTC(2020, 0, 1) };
+const RECORD_BYTES = 10_240;
+const DOCUMENTS = { LICENSE: "LICENSE", "README.md": "extension/README.md" };
+
+/** The extension's source as a .tar.gz, for a database host that has no Node.js. */
+export async function archiveExtension(): Promise<ExtensionFile> {
+  const folder = `leafwatch-extension-${VERSION}`;
+  const documents = await Promise.all(
+    Object.entries(DOCUMENTS).map(async ([name, path]) => ({
+      name,
+      content: await readFile(join(PACKAGE_ROOT, path)),
+    })),
+  );
+  const entries = [...documents, ...(await readSourceFiles())].map(({ name, content }) => ({
+    name: `${folder}/${name}`,
+    data: content,
+  }));
+  // nanotar only pads to a whole record, which can leave no room for the two empty blocks that end a tar file.
+  const tar = Buffer.concat([createTar(entries, { attrs: ATTRIBUTES }), Buffer.alloc(RECORD_BYTES)]);
+  return { name: `${folder}.tar.gz`, content: gzipSync(tar) };
 }

@@ -7,10 +7,9 @@ import { PACKAGE_ROOT } from "../package.ts";
 import { withClient } from "./client.ts";
 import { installExtension, stageExtension } from "./extension.ts";
 import { findInstallation, listInstallations } from "./installation.ts";
-import { findProgram, runProgram } from "./program.ts";
+import { findProgram, runProgram, serverUser } from "./program.ts";
 import { startScratchCluster } from "./scratch-cluster.ts";
 import { createScratchFolder } from "./scratch-folder.ts";
-import { serverUser } from "./server-user.ts";
 
 const SCAN = "SELECT leaf_pages > 0 AS scanned FROM leafwatch_pgstatindex('pg_class_oid_index')";
 

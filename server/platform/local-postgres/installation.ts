@@ -3,8 +3,7 @@ import { dirname, join, resolve } from "node:path";
 import { Problem } from "../model/problem.ts";
 import { MAJORS, NEWEST_MAJOR } from "../model/versions.ts";
 import { fetchedBinDir, fetchInstallation, findMicromamba } from "./fetch-installation.ts";
-import { isProgram, pathFolders, runProgram } from "./program.ts";
-import { serverUser } from "./server-user.ts";
+import { isProgram, pathFolders, runProgram, serverUser } from "./program.ts";
 
 export interface Installation {
   major: number;

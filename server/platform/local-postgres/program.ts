@@ -1,7 +1,8 @@
-import { execFile } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { accessSync, constants, statSync } from "node:fs";
+import { chmod, chown, mkdir } from "node:fs/promises";
 import { delimiter, isAbsolute, join } from "node:path";
-import type { ServerUser } from "./server-user.ts";
+import { Problem } from "../model/problem.ts";
 
 export interface ProgramOptions {
   /** Null or absent runs it as ourselves. */
@@ -42,4 +43,41 @@ export function isProgram(file: string): boolean {
 export function findProgram(name: string): string | null {
   const candidates = pathFolders().map((folder) => join(folder, name));
   return candidates.find(isProgram) ?? null;
+}
+
+export interface ServerUser {
+  uid: number;
+  gid: number;
+}
+
+export function isRoot(): boolean {
+  return process.getuid?.() === 0;
+}
+
+function lookUp(name: string): ServerUser | null {
+  const id = (flag: string): number => Number(execFileSync("id", [flag, name], { stdio: "pipe" }));
+  try {
+    return { uid: id("-u"), gid: id("-g") };
+  } catch {
+    return null;
+  }
+}
+
+let found: ServerUser | null = null;
+
+/** Who runs a new cluster when we are root, which `postgres` refuses to be. Null means ourselves. */
+export function serverUser(): ServerUser | null {
+  if (!isRoot()) return null;
+  found ??= lookUp("postgres") ?? lookUp("nobody");
+  if (found) return found;
+  throw new Problem("unavailable", "PostgreSQL cannot run as root, and there is no user to run it as.", {
+    fix: "Run Leafwatch as an ordinary user, or create one with `useradd --system postgres`.",
+  });
+}
+
+/** Creates a folder that only the server's user may enter. Fails if something is there already. */
+export async function makeServerFolder(path: string, user: ServerUser | null): Promise<void> {
+  await mkdir(path, { mode: 0o700 });
+  await chmod(path, 0o700);
+  if (user) await chown(path, user.uid, user.gid);
 }

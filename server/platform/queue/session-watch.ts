@@ -3,7 +3,7 @@ import type { Services, Stoppable } from "../feature.ts";
 import { storeProblem } from "../store/failures.ts";
 import { withOwnConnection } from "../store/pool.ts";
 import { silentSessionEnder } from "../store/silent-sessions.ts";
-import type { Sql } from "../store/version.ts";
+import type { SqlClient } from "../store/version.ts";
 import { repeat } from "./repeat.ts";
 
 const POLL_MS = 500;
@@ -12,7 +12,7 @@ const POLL_MS = 500;
 export function startSessionWatch({ store, log }: Services): Stoppable {
   const shutdown = new AbortController();
   const { signal } = shutdown;
-  async function watch(client: Sql): Promise<void> {
+  async function watch(client: SqlClient): Promise<void> {
     const endSilentSessions = silentSessionEnder(client);
     for (;;) {
       for (const sessionPid of await endSilentSessions())

@@ -14,7 +14,7 @@ import { connectStore, openingProblem, type Store } from "./store.ts";
 import { MIGRATIONS_DIR, newerStore, readStoreVersion, requireUnicode, type SchemaState } from "./version.ts";
 
 /** Where the store and its key are kept. */
-export interface Home extends KeySettings {
+export interface StoreHome extends KeySettings {
   /** Null means the private cluster in the data folder. */
   databaseUrl: string | null;
 }
@@ -27,17 +27,17 @@ export interface Reached {
   leave(): Promise<void>;
 }
 
-function clusterDir({ dataDir }: Home): string {
+function clusterDir({ dataDir }: StoreHome): string {
   return join(dataDir, "store");
 }
 
 /** False if the private cluster is meant, and has not been made yet. */
-export function hasServer(home: Home): boolean {
+export function hasServer(home: StoreHome): boolean {
   return home.databaseUrl !== null || clusterExists(clusterDir(home));
 }
 
 /** Makes and starts nothing. Null if the private cluster is meant, and is not running. */
-export async function findRunningStore(home: Home): Promise<StoreLocation | null> {
+export async function findRunningStore(home: StoreHome): Promise<StoreLocation | null> {
   if (home.databaseUrl || !hasServer(home)) return home.databaseUrl;
   const files = await readClusterFiles(await realpath(clusterDir(home)));
   if (!(await findPostmaster(files))) return null;
@@ -45,7 +45,7 @@ export async function findRunningStore(home: Home): Promise<StoreLocation | null
 }
 
 /** Makes, starts or joins the private cluster if that is meant. It leaves the schema as it is. */
-export async function reachStore(home: Home, onProgress: OnProgress): Promise<Reached> {
+export async function reachStore(home: StoreHome, onProgress: OnProgress): Promise<Reached> {
   if (home.databaseUrl) return { location: home.databaseUrl, leave: () => Promise.resolve() };
   await prepareDataDir(home.dataDir);
   const folder = clusterDir(home);
@@ -60,7 +60,7 @@ export interface FoundStore {
 }
 
 async function enter<Entered>(
-  home: Home,
+  home: StoreHome,
   onProgress: OnProgress,
   prepare: (found: FoundStore) => Promise<Entered>,
 ): Promise<Entered> {
@@ -80,7 +80,7 @@ async function enter<Entered>(
 
 /** Gives `work` the store without upgrading it or asking for its key. One from a newer release is refused. */
 export async function withStoreAsFound<Result>(
-  home: Home,
+  home: StoreHome,
   onProgress: OnProgress,
   work: (found: FoundStore) => Promise<Result>,
 ): Promise<Result> {
@@ -94,7 +94,7 @@ export async function withStoreAsFound<Result>(
 
 /** The same, but a mistyped folder or database is an error, and not a new store. */
 export async function withExistingStore<Result>(
-  home: Home,
+  home: StoreHome,
   onProgress: OnProgress,
   work: (found: FoundStore) => Promise<Result>,
 ): Promise<Result> {
@@ -115,7 +115,7 @@ export interface OpenHome {
 }
 
 /** The store, brought up to date, and the key that opens its secrets. A wrong key stops it before any upgrade. */
-export function openHome(home: Home, onProgress: OnProgress): Promise<OpenHome> {
+export function openHome(home: StoreHome, onProgress: OnProgress): Promise<OpenHome> {
   return enter(home, onProgress, async ({ store, state, close }) => {
     const vault = await openVault(store.pool, home);
     if (state === "older") onProgress("Upgrading the store");

@@ -3,7 +3,7 @@ import { statfsSync } from "node:fs";
 import pg from "pg";
 import { errorCode, Problem } from "../model/problem.ts";
 import { markAsStores } from "./failures.ts";
-import { type Sql, STORE_SCHEMA } from "./version.ts";
+import { type SqlClient, STORE_SCHEMA } from "./version.ts";
 
 /** The start of `application_name`. Each pool adds a random tag. */
 export const STORE_APPLICATION = "leafwatch store";
@@ -123,7 +123,7 @@ export async function withOwnConnection<Result>(
   }
 }
 
-export async function requireOnlyUser(sql: Sql): Promise<void> {
+export async function requireOnlyUser(sql: SqlClient): Promise<void> {
   const { rowCount } = await sql.query(
     `SELECT FROM pg_stat_activity WHERE datname = current_database()
        AND starts_with(application_name, $1) 

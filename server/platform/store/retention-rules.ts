@@ -1,4 +1,4 @@
-import type { StorePart } from "../model/store-parts.ts";
+import type { StorePart } from "./model.ts";
 import { raw } from "./prisma.ts";
 import type { Queries } from "./store.ts";
 

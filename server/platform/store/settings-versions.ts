@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { formatVersion } from "../model/settings-version.ts";
+import { formatVersion } from "./model.ts";
 import type { Queries } from "./store.ts";
 
 /** What the ETag of some settings covers. */

@@ -1,6 +1,6 @@
 import { IDLE_TRANSACTION_SECONDS, STORE_APPLICATION } from "./pool.ts";
 import type { Queries } from "./store.ts";
-import type { Sql } from "./version.ts";
+import type { SqlClient } from "./version.ts";
 
 // A process that is frozen or cut off keeps its sessions, and with them its locks. PostgreSQL's idle time-outs miss
 // a client that stops in the middle of a message, and cannot tell whether anybody waits. So workers watch too.
@@ -16,7 +16,7 @@ export async function allowSilence(tx: Queries, seconds: number): Promise<void> 
 }
 
 /** For a connection that is closed after its work. It ends after that long a silence, in a transaction or not. */
-export async function limitSilence(client: Sql, seconds: number): Promise<void> {
+export async function limitSilence(client: SqlClient, seconds: number): Promise<void> {
   await client.query(
     `SELECT set_config('application_name', split_part(current_setting('application_name'), ' +', 1) || ' +' || $1, false),
        set_config('idle_in_transaction_session_timeout', $1 || 's', false), set_config('idle_session_timeout', $1 || 's', false)`,
@@ -34,7 +34,7 @@ interface WaitingSession {
 }
 
 /** Sessions of other processes that wait for their client, and hold a transaction or a lock that another needs. */
-async function readWaitingSessions(client: Sql): Promise<WaitingSession[]> {
+async function readWaitingSessions(client: SqlClient): Promise<WaitingSession[]> {
   const { rows } = await client.query<WaitingSession>(
     `WITH blockers AS (SELECT unnest(pg_blocking_pids(pid)) AS pid FROM pg_stat_activity WHERE wait_event_type = 'Lock')
      SELECT pid, split_part(application_name, ' +', 1) AS "processName", pid || ' ' || state_change AS state,
@@ -50,7 +50,7 @@ async function readWaitingSessions(client: Sql): Promise<WaitingSession[]> {
 }
 
 /** The process's other transactions end too, or each that is in line for the lock would hold it for as long again. */
-async function endSessions(client: Sql, { pid, state, processName }: WaitingSession): Promise<boolean> {
+async function endSessions(client: SqlClient, { pid, state, processName }: WaitingSession): Promise<boolean> {
   const { rowCount } = await client.query(
     `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
      WHERE (pid = $1 OR application_name = $3 AND xact_start IS NOT NULL)
@@ -61,7 +61,7 @@ async function endSessions(client: Sql, { pid, state, processName }: WaitingSess
 }
 
 /** Gives a function to call again and again. It ends the sessions that stay silent, and gives their process ids. */
-export function silentSessionEnder(client: Sql): () => Promise<number[]> {
+export function silentSessionEnder(client: SqlClient): () => Promise<number[]> {
   let firstSeenMs = new Map<string, number>();
   return async () => {
     const sessions = await readWaitingSessions(client);

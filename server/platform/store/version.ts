@@ -16,7 +16,7 @@ const QUEUE_MIGRATIONS_DIR: string = join(
 );
 
 /** A pool, or one connection. */
-export type Sql = Pick<pg.ClientBase, "query">;
+export type SqlClient = Pick<pg.ClientBase, "query">;
 
 /** What has been applied to a store's two schemas. */
 export interface SchemaVersion {
@@ -48,7 +48,7 @@ export function schemaStateOf(
 
 /** Only reads. */
 export async function readStoreVersion(
-  sql: Sql,
+  sql: SqlClient,
   dir = MIGRATIONS_DIR,
 ): Promise<SchemaVersion & { state: SchemaState }> {
   async function applied(schema: string, column: string): Promise<string[]> {
@@ -73,7 +73,7 @@ export function newerStore(): Problem {
 }
 
 /** A watched server's names may be in any script. */
-export async function requireUnicode(sql: Sql): Promise<void> {
+export async function requireUnicode(sql: SqlClient): Promise<void> {
   const [{ server_encoding: encoding }] = (await sql.query("SHOW server_encoding")).rows;
   if (encoding === "UTF8") return;
   throw new Problem(

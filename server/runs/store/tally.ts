@@ -1,4 +1,4 @@
-import type { Spent } from "../../clusters/model/budget.ts";
+import type { Spent } from "../../clusters/model.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { SkipGroup } from "../model.ts";
 import { type Claim, updateHeld } from "./claims.ts";

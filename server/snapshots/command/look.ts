@@ -1,6 +1,5 @@
 import type { CatalogIndex, Listing } from "../../catalog/model/listing.ts";
-import { type Budget, NO_BUDGET } from "../../clusters/model/budget.ts";
-import type { Check, Unread } from "../../clusters/model/report.ts";
+import { type Budget, type Check, NO_BUDGET, type Unread } from "../../clusters/model.ts";
 import { formatHostAndPort } from "../../platform/connections/format.ts";
 import { resolveLocalConnection } from "../../platform/connections/libpq/local-connection.ts";
 import { connectionSource } from "../../platform/connections/password-command.ts";

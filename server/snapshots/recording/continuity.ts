@@ -11,8 +11,7 @@ import {
 } from "../../catalog/store/continuity.ts";
 import { knownIndexes } from "../../catalog/store/listings.ts";
 import { startIdleTimeFrom } from "../../catalog/store/usage.ts";
-import type { NodeFacts } from "../../clusters/model/nodes.ts";
-import { isUnread } from "../../clusters/model/report.ts";
+import { isUnread, type NodeFacts } from "../../clusters/model.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { forgetChangeMarks } from "../store/memories.ts";
 

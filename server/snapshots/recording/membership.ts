@@ -1,5 +1,4 @@
-import type { NodeFacts } from "../../clusters/model/nodes.ts";
-import type { ConnectionReport } from "../../clusters/model/report.ts";
+import type { ConnectionReport, NodeFacts } from "../../clusters/model.ts";
 import { clusterOf, electScanned, recordNode, type StoredCluster } from "../../clusters/store/clusters.ts";
 import { lockClusters, lockClustersForContact } from "../../clusters/store/locks.ts";
 import { saveReport } from "../../clusters/store/servers.ts";

@@ -1,5 +1,5 @@
 import { type Figures, NO_FIGURES } from "../../catalog/model/figures.ts";
-import type { Source } from "../../clusters/model/report.ts";
+import type { Source } from "../../clusters/model.ts";
 import { isAnswer } from "../../sources/estimate/estimate.ts";
 
 type Numeric = { [Key in keyof Figures]: Figures[Key] extends number | null ? Key : never }[keyof Figures];

@@ -10,9 +10,7 @@ import {
 import { markCountersStale, saveUsage } from "../../catalog/store/usage.ts";
 import { electWatchers, holdDatabase, watchedElsewhere } from "../../catalog/store/watchers.ts";
 import { belongs, findWriter, type Member } from "../../clusters/membership.ts";
-import type { NodeFacts } from "../../clusters/model/nodes.ts";
-import { type ConnectionReport, isUnread } from "../../clusters/model/report.ts";
-import { isIncluded } from "../../clusters/model/settings.ts";
+import { type ConnectionReport, isIncluded, isUnread, type NodeFacts } from "../../clusters/model.ts";
 import { lockClusters } from "../../clusters/store/locks.ts";
 import type { Target } from "../../clusters/store/servers.ts";
 import { savePrimaryReading } from "../../history/store/horizons.ts";

@@ -1,4 +1,4 @@
-import type { Source } from "../../clusters/model/report.ts";
+import type { Source } from "../../clusters/model.ts";
 import { toJson } from "../../platform/store/columns.ts";
 import { LATEST_TIME } from "../../platform/store/future-times.ts";
 import * as Prisma from "../../platform/store/prisma.ts";

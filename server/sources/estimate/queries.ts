@@ -1,4 +1,4 @@
-import { isUnread, type Unread } from "../../clusters/model/report.ts";
+import { isUnread, type Unread } from "../../clusters/model.ts";
 import type { Session } from "../../platform/connections/session.ts";
 import { type Sql, sql } from "../../platform/connections/sql.ts";
 import type { ColumnSample, IndexStatistics, StatisticsAccess } from "../model/index-statistics.ts";

@@ -1,14 +1,16 @@
 import { existsSync, lstatSync, realpathSync, statSync } from "node:fs";
 import { open, writeFile } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
+import type { Command } from "commander";
 import { formatCounted, formatPercent } from "../../platform/format/quantities.ts";
 import { describeError, Problem } from "../../platform/model/problem.ts";
 import { readStoreSettings, typedPath } from "../../platform/settings.ts";
 import { storeProblem } from "../../platform/store/failures.ts";
 import { withExistingStore } from "../../platform/store/home.ts";
-import { writeDurably } from "../../platform/store/key/durable-file.ts";
 import { keySourceName } from "../../platform/store/key/key.ts";
+import { writeDurably } from "../../platform/store/key/key-file.ts";
 import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../../platform/terminal/interrupt.ts";
+import { example } from "../../platform/terminal/options.ts";
 import { note, print, printable, showProgress } from "../../platform/terminal/terminal.ts";
 import { checkArchive } from "../store/backup/archive.ts";
 import type { KeyChoice } from "../store/backup/backup-key.ts";
@@ -158,4 +160,33 @@ export async function restore(
       reportRestored(await restoreStore(home, source, { ...choice, signal, onNote: note, onStep })),
     "Nothing was restored.",
   );
+}
+
+export function backupCommands(program: Command): void {
+  program
+    .command("backup")
+    .description("write the whole store to one file, while Leafwatch runs; the key is not in it")
+    .argument("<file>", "where to write, or - for standard output")
+    .option("--force", "replace the file if it exists")
+    .addHelpText("after", example("leafwatch backup leafwatch.backup.gz"))
+    .action(async (file: string, options: { force?: boolean }) => {
+      process.exitCode = await backup(file, options);
+    });
+
+  program
+    .command("restore")
+    .description("load a backup into an empty store, of any PostgreSQL major")
+    .argument("<file>", "a backup, or - for standard input")
+    .option("--check", "only test that the file is whole")
+    .option("--key-file <file>", "the secret.key that the backup's store had")
+    .option("--forget-secrets", "leave out the passwords whose key is lost")
+    .addHelpText(
+      "after",
+      example(
+        "LEAFWATCH_DATABASE_URL=postgres://store.example.com/leafwatch leafwatch restore leafwatch.backup.gz",
+      ),
+    )
+    .action(async (file: string, options: RestoreFlags) => {
+      process.exitCode = await restore(file, options);
+    });
 }

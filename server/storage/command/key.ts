@@ -1,3 +1,4 @@
+import type { Command } from "commander";
 import { formatCounted } from "../../platform/format/quantities.ts";
 import { LOCAL_ADMIN } from "../../platform/model/access.ts";
 import { readKey, readStoreSettings } from "../../platform/settings.ts";
@@ -8,6 +9,7 @@ import {
   type LostSecrets,
   rotateKey,
 } from "../../platform/store/key/key-change.ts";
+import { example } from "../../platform/terminal/options.ts";
 import { confirm } from "../../platform/terminal/prompt.ts";
 import { note, print, printable, withProgress } from "../../platform/terminal/terminal.ts";
 
@@ -47,4 +49,25 @@ export function keyForget({ yes }: { yes?: boolean }): Promise<void> {
     print(`Erased ${describeLost(await forgetSecrets(store, home, LOCAL_ADMIN.name))}.`);
     note("Type them again in the dashboard, and turn the alert channels back on.");
   });
+}
+
+export function keyCommands(key: Command): void {
+  key
+    .description("manage the key that encrypts stored passwords")
+    .addHelpText("after", example("leafwatch key rotate"));
+
+  key
+    .command("rotate")
+    .description(
+      "encrypt every secret with a new key, which is made or is LEAFWATCH_NEW_SECRET_KEY; stop Leafwatch first",
+    )
+    .addHelpText("after", example("leafwatch key rotate"))
+    .action(async () => keyRotate());
+
+  key
+    .command("forget")
+    .description("erase the secrets whose key is lost for good, and keep all else")
+    .option("--yes", "do not ask")
+    .addHelpText("after", example("leafwatch key forget"))
+    .action(async (options: { yes?: boolean }) => keyForget(options));
 }

@@ -1,7 +1,7 @@
 import type { Features } from "../../platform/feature.ts";
-import { STORE_PARTS } from "../../platform/model/store-parts.ts";
 import { DAY_MS } from "../../platform/model/time.ts";
 import { fromJson, toIso, toJson } from "../../platform/store/columns.ts";
+import { STORE_PARTS } from "../../platform/store/model.ts";
 import { IDLE_TRANSACTION_SECONDS, withOwnConnection } from "../../platform/store/pool.ts";
 import type { Cutoffs, RetentionRules } from "../../platform/store/retention-rules.ts";
 import { limitSilence } from "../../platform/store/silent-sessions.ts";

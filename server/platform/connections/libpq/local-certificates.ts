@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import type { Connection, SslMode } from "../model.ts";
 import { invalid } from "./connection-keywords.ts";
 import type { ConnectionParameters } from "./connection-string.ts";
-import { type LocalFile, readLocalFile, type Surroundings } from "./local-files.ts";
+import { type LocalFile, readLocalFile, type UserEnvironment } from "./local-files.ts";
 
 export type Certificates = Pick<Connection, "sslRootCertificate" | "sslCertificate" | "sslKey">;
 
@@ -69,7 +69,7 @@ async function readKey(path: string, passphrase: string): Promise<string> {
 export async function readCertificates(
   parameters: ConnectionParameters,
   sslMode: SslMode,
-  { workingDir, homeDir }: Surroundings,
+  { workingDir, homeDir }: UserEnvironment,
 ): Promise<Certificates> {
   const path = (keyword: keyof typeof DEFAULT_NAMES): string =>
     resolve(workingDir, parameters.get(keyword) || join(homeDir, ".postgresql", DEFAULT_NAMES[keyword]));

@@ -4,7 +4,7 @@ import { errorCode } from "../../model/problem.ts";
 import { invalid } from "./connection-keywords.ts";
 
 /** The variables and folders of the user who runs a command. */
-export interface Surroundings {
+export interface UserEnvironment {
   env: NodeJS.ProcessEnv;
   workingDir: string;
   homeDir: string;

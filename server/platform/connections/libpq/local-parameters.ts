@@ -2,7 +2,7 @@ import { join, resolve } from "node:path";
 import { isProblem } from "../../model/problem.ts";
 import { invalid, refuseStraySecrets } from "./connection-keywords.ts";
 import type { ConnectionParameters } from "./connection-string.ts";
-import { type LocalText, readLocalText, type Surroundings } from "./local-files.ts";
+import { type LocalText, readLocalText, type UserEnvironment } from "./local-files.ts";
 import { findService, type Service } from "./service-file.ts";
 
 /** Those that we cannot honour are here too, so that they are refused and not overlooked. */
@@ -61,7 +61,7 @@ function checkValues(service: Service, path: string): Service {
   return service;
 }
 
-async function loadService(name: string, { env, workingDir, homeDir }: Surroundings): Promise<Service> {
+async function loadService(name: string, { env, workingDir, homeDir }: UserEnvironment): Promise<Service> {
   const own = resolve(workingDir, env.PGSERVICEFILE || join(homeDir, ".pg_service.conf"));
   const folders = env.PGSYSCONFDIR ? [env.PGSYSCONFDIR] : SYSTEM_FOLDERS;
   const searched = new Set([own]);
@@ -82,7 +82,7 @@ async function loadService(name: string, { env, workingDir, homeDir }: Surroundi
 /** libpq's order: the string, then its service, then the variables. An empty value also overrides the later ones. */
 export async function completeParameters(
   given: ConnectionParameters,
-  surroundings: Surroundings,
+  surroundings: UserEnvironment,
 ): Promise<ConnectionParameters> {
   const { env } = surroundings;
   const parameters = new Map(given);

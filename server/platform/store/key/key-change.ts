@@ -2,7 +2,7 @@ import { formatCounted } from "../../format/quantities.ts";
 import { Problem } from "../../model/problem.ts";
 import { requireOnlyUser } from "../pool.ts";
 import type { Store } from "../store.ts";
-import type { Sql } from "../version.ts";
+import type { SqlClient } from "../version.ts";
 import { type KeySettings, loadKey, presentKey, settleKey, withKeyLock } from "./key.ts";
 import { promoteKey, stageKey } from "./key-file.ts";
 import { eraseSealed, lockSealed, readSealed, replaceSealed, type SealedValue } from "./sealed.ts";
@@ -18,7 +18,7 @@ export interface Rotation {
 
 /** Sessions end, since their cookies are signed with the key that goes. */
 async function commitChange(
-  tx: Sql,
+  tx: SqlClient,
   action: "rotate-key" | "forget-secrets",
   actor: string,
   detail: string,
@@ -80,14 +80,14 @@ export interface LostSecrets {
   channels: string[];
 }
 
-async function unreadable(sql: Sql, settings: KeySettings): Promise<SealedValue[]> {
+async function unreadable(sql: SqlClient, settings: KeySettings): Promise<SealedValue[]> {
   await settleKey(sql, settings);
   const key = presentKey(settings);
   const keyId = key && keyIdOf(key);
   return (await readSealed(sql)).filter(({ stored }) => keyIdIn(stored) !== keyId);
 }
 
-async function describeLost(sql: Sql, values: SealedValue[]): Promise<LostSecrets> {
+async function describeLost(sql: SqlClient, values: SealedValue[]): Promise<LostSecrets> {
   const { rows } = await sql.query(
     `SELECT ARRAY(SELECT name FROM servers WHERE ARRAY[encrypted_password, encrypted_ssl_key] && $1 ORDER BY 1) AS servers,
        ARRAY(SELECT name FROM servers JOIN maintenance_settings m ON server_id = id

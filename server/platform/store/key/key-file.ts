@@ -1,9 +1,9 @@
+import { randomBytes } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
-import { chown, rm, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { chown, type FileHandle, link, open, rename, rm, stat } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { prepareDataDir } from "../../local-postgres/data-folder.ts";
 import { describeError, errorCode, Problem } from "../../model/problem.ts";
-import { renameDurably, writeDurably } from "./durable-file.ts";
 import { generateKey, keyIdOf } from "./vault.ts";
 
 // A rotation writes secret.key.new-ID, seals the store with it, and then renames it to secret.key.
@@ -90,4 +90,42 @@ export async function loadKeyFile(path: string): Promise<string> {
 export async function adoptKey(dataDir: string, key: string): Promise<void> {
   await prepareDataDir(dataDir);
   await writeDurably(keyPath(dataDir), (file) => file.writeFile(`${key}\n`));
+}
+
+async function syncFolderOf(path: string): Promise<void> {
+  const folder = await open(dirname(path), "r");
+  await folder.sync().finally(() => folder.close());
+}
+
+export async function renameDurably(from: string, to: string): Promise<void> {
+  await rename(from, to);
+  await syncFolderOf(to);
+}
+
+/** A link fails if the name is taken. Some network and removable disks have no links. */
+async function claimName(draft: string, path: string): Promise<void> {
+  await link(draft, path).catch((error: unknown) => {
+    if (!["EPERM", "ENOTSUP", "ENOSYS"].includes(errorCode(error) ?? "")) throw error;
+    return rename(draft, path);
+  });
+}
+
+/** The file appears whole and on disk, or not at all, and only its owner can read it. Fails with EEXIST unless it may replace. */
+export async function writeDurably<Result>(
+  path: string,
+  write: (file: FileHandle) => Promise<Result>,
+  { replaces = false } = {},
+): Promise<Result> {
+  const draft = `${path}.${randomBytes(4).toString("hex")}.partial`;
+  const file = await open(draft, "wx", 0o600);
+  try {
+    const result = await write(file);
+    await file.sync();
+    await (replaces ? rename : claimName)(draft, path);
+    await syncFolderOf(path);
+    return result;
+  } finally {
+    await file.close();
+    await rm(draft, { force: true });
+  }
 }

@@ -4,7 +4,7 @@ import { prepareDataDir } from "../../local-postgres/data-folder.ts";
 import { Problem } from "../../model/problem.ts";
 import { withOwnConnection } from "../pool.ts";
 import { DEAD_AFTER_SECONDS, limitSilence } from "../silent-sessions.ts";
-import type { Sql } from "../version.ts";
+import type { SqlClient } from "../version.ts";
 import { keyPath, loadKeyFile, promoteKey, readKeyFile, spareKeyFiles } from "./key-file.ts";
 import { countSecrets, type Secrets } from "./sealed.ts";
 import { createVault, keyIdOf, type Vault } from "./vault.ts";
@@ -56,7 +56,7 @@ function wrongKey(settings: KeySettings, keyId: string | null, secrets: Secrets)
 }
 
 /** Changes no file and no row. */
-export async function inspectKey(sql: Sql, settings: KeySettings): Promise<KeyStatus> {
+export async function inspectKey(sql: SqlClient, settings: KeySettings): Promise<KeyStatus> {
   const secrets = await countSecrets(sql);
   const staged = settings.secretKey ? null : spareKeyFiles(settings.dataDir, "new");
   const key = presentKey(settings);
@@ -66,7 +66,7 @@ export async function inspectKey(sql: Sql, settings: KeySettings): Promise<KeySt
 }
 
 /** Finishes a rotation that was cut short after the store had taken the new key. */
-export async function settleKey(sql: Sql, settings: KeySettings): Promise<KeyStatus> {
+export async function settleKey(sql: SqlClient, settings: KeySettings): Promise<KeyStatus> {
   const status = await inspectKey(sql, settings);
   if (status.keyId && !settings.secretKey) await promoteKey(settings.dataDir, status.keyId);
   return status;
@@ -79,7 +79,10 @@ export async function loadKey({ dataDir, secretKey }: KeySettings): Promise<stri
 }
 
 /** One process at a time reads or changes the key, so none starts with a key that is being replaced. */
-export function withKeyLock<Result>(pool: pg.Pool, work: (client: Sql) => Promise<Result>): Promise<Result> {
+export function withKeyLock<Result>(
+  pool: pg.Pool,
+  work: (client: SqlClient) => Promise<Result>,
+): Promise<Result> {
   return withOwnConnection(pool, async (client) => {
     await limitSilence(client, DEAD_AFTER_SECONDS);
     await client.query("SELECT pg_advisory_lock(hashtext('leafwatch key'))");

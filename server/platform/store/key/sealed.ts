@@ -1,5 +1,5 @@
 import pg from "pg";
-import { type Sql, STORE_SCHEMA } from "../version.ts";
+import { type SqlClient, STORE_SCHEMA } from "../version.ts";
 
 // Whatever the vault has sealed is in a column named encrypted_*. They are found in the catalog, so
 // that a new one cannot be missed, and so that this works on the store of an earlier release too.
@@ -17,7 +17,7 @@ function quoted({ table, column }: SealedColumn): [table: string, column: string
   return [`${STORE_SCHEMA}.${pg.escapeIdentifier(table)}`, pg.escapeIdentifier(column)];
 }
 
-async function sealedColumns(sql: Sql): Promise<SealedColumn[]> {
+async function sealedColumns(sql: SqlClient): Promise<SealedColumn[]> {
   const { rows } = await sql.query<SealedColumn>(
     `SELECT relname AS table, attname AS column FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
      WHERE relnamespace = to_regnamespace($1) AND relkind IN ('r', 'p') AND NOT relispartition
@@ -28,7 +28,7 @@ async function sealedColumns(sql: Sql): Promise<SealedColumn[]> {
 }
 
 /** All in one statement, so that a rotation is seen whole or not at all. */
-async function everySealed(sql: Sql): Promise<string> {
+async function everySealed(sql: SqlClient): Promise<string> {
   const selects = (await sealedColumns(sql)).map((sealed) => {
     const [table, column] = quoted(sealed);
     const place = [sealed.table, sealed.column].map(pg.escapeLiteral).join(", ");
@@ -37,7 +37,7 @@ async function everySealed(sql: Sql): Promise<string> {
   return `(SELECT '' AS table, '' AS column, NULL::text AS stored ${selects.join(" ")}) AS sealed WHERE stored IS NOT NULL`;
 }
 
-export async function readSealed(sql: Sql): Promise<SealedValue[]> {
+export async function readSealed(sql: SqlClient): Promise<SealedValue[]> {
   return (await sql.query<SealedValue>(`SELECT * FROM ${await everySealed(sql)}`)).rows;
 }
 
@@ -47,20 +47,20 @@ export interface Secrets {
   keyIds: string[];
 }
 
-export async function countSecrets(sql: Sql): Promise<Secrets> {
+export async function countSecrets(sql: SqlClient): Promise<Secrets> {
   const { rows } = await sql.query(`SELECT count(*)::int AS count,
     coalesce(array_agg(DISTINCT split_part(stored, '.', 2)), '{}') AS "keyIds" FROM ${await everySealed(sql)}`);
   return rows[0];
 }
 
 /** Until the transaction ends, nobody else writes a secret. */
-export async function lockSealed(tx: Sql): Promise<void> {
+export async function lockSealed(tx: SqlClient): Promise<void> {
   const tables = new Set((await sealedColumns(tx)).map((sealed) => quoted(sealed)[0]));
   await tx.query(`LOCK ${[...tables].join(", ")} IN EXCLUSIVE MODE`);
 }
 
 export async function replaceSealed(
-  tx: Sql,
+  tx: SqlClient,
   values: SealedValue[],
   replacement: (stored: string) => string | null,
 ): Promise<void> {
@@ -78,7 +78,7 @@ export async function replaceSealed(
 }
 
 /** A channel cannot send without its secrets, so it is turned off until they are typed again. */
-export async function eraseSealed(tx: Sql, values: SealedValue[]): Promise<void> {
+export async function eraseSealed(tx: SqlClient, values: SealedValue[]): Promise<void> {
   await tx.query(
     "UPDATE alert_channels SET enabled = false WHERE ARRAY[encrypted_url, encrypted_secret] && $1",
     [values.map(({ stored }) => stored)],

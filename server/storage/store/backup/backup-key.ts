@@ -8,7 +8,7 @@ import {
 import { adoptKey, readKeyFile, spareKeyFiles } from "../../../platform/store/key/key-file.ts";
 import { eraseSealed, lockSealed, readSealed, replaceSealed } from "../../../platform/store/key/sealed.ts";
 import { createVault, keyIdOf } from "../../../platform/store/key/vault.ts";
-import type { Sql } from "../../../platform/store/version.ts";
+import type { SqlClient } from "../../../platform/store/version.ts";
 import type { Manifest } from "./manifest.ts";
 
 // A backup holds the sealed secrets and never their key.
@@ -58,7 +58,7 @@ export function planKey(settings: KeySettings, manifest: Manifest, choice: KeyCh
 }
 
 /** The last step before the commit, so that no restored store is without its key. */
-export async function carryOutKeyPlan(tx: Sql, { dataDir }: KeySettings, plan: KeyPlan): Promise<void> {
+export async function carryOutKeyPlan(tx: SqlClient, { dataDir }: KeySettings, plan: KeyPlan): Promise<void> {
   if (plan.action === "keep") return;
   if (plan.action === "adopt") return adoptKey(dataDir, plan.key);
   await lockSealed(tx);

@@ -1,6 +1,6 @@
 import pg from "pg";
 import { limitSilence } from "../../../platform/store/silent-sessions.ts";
-import { type Sql, STORE_SCHEMA } from "../../../platform/store/version.ts";
+import { type SqlClient, STORE_SCHEMA } from "../../../platform/store/version.ts";
 import type { BackedUpTable, Manifest } from "./manifest.ts";
 
 // The store's tables are found in the catalog, so that a new one cannot be left out of a backup.
@@ -19,7 +19,7 @@ export function copyTarget({ name, columns }: BackedUpTable): string {
 const PIPE_SILENCE_SECONDS = 3600;
 
 /** Lifts the limits that a role or a managed server may set, and pins how values are written. */
-export async function prepareForCopy(sql: Sql): Promise<void> {
+export async function prepareForCopy(sql: SqlClient): Promise<void> {
   await sql.query(`SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN
       ('statement_timeout', 'lock_timeout', 'transaction_timeout');
     SET extra_float_digits = 3; SET intervalstyle = postgres; SET row_security = off`);
@@ -27,7 +27,7 @@ export async function prepareForCopy(sql: Sql): Promise<void> {
 }
 
 /** Plain and partitioned tables, without their partitions. */
-export async function listTopTables(sql: Sql): Promise<string[]> {
+export async function listTopTables(sql: SqlClient): Promise<string[]> {
   const { rows } = await sql.query<{ name: string }>(
     `SELECT relname AS name FROM pg_class
      WHERE relnamespace = to_regnamespace($1) AND relkind IN ('r', 'p') AND NOT relispartition ORDER BY 1`,
@@ -45,7 +45,7 @@ interface TableRow {
 }
 
 /** The tables that hold rows. */
-export async function listLeafTables(sql: Sql): Promise<{ table: BackedUpTable; sizeBytes: number }[]> {
+export async function listLeafTables(sql: SqlClient): Promise<{ table: BackedUpTable; sizeBytes: number }[]> {
   const { rows } = await sql.query<TableRow>(
     `SELECT c.relname AS name, pg_table_size(c.oid)::float8 AS "sizeBytes", p.relname AS parent,
        pg_get_expr(c.relpartbound, c.oid) AS bound,
@@ -64,7 +64,7 @@ export async function listLeafTables(sql: Sql): Promise<{ table: BackedUpTable; 
 }
 
 /** Those that have been used. */
-export async function listSequences(sql: Sql): Promise<Manifest["sequences"]> {
+export async function listSequences(sql: SqlClient): Promise<Manifest["sequences"]> {
   const { rows } = await sql.query(
     `SELECT sequencename AS name, last_value::text AS "lastValue" FROM pg_sequences
      WHERE schemaname = $1 AND last_value IS NOT NULL ORDER BY 1`,
@@ -74,7 +74,7 @@ export async function listSequences(sql: Sql): Promise<Manifest["sequences"]> {
 }
 
 /** The statements that take the foreign keys off, and those that put them back and check every row. */
-export async function foreignKeyStatements(sql: Sql): Promise<{ drop: string; add: string }[]> {
+export async function foreignKeyStatements(sql: SqlClient): Promise<{ drop: string; add: string }[]> {
   const { rows } = await sql.query(
     `SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) AS drop,
        format('ALTER TABLE %s ADD CONSTRAINT %I %s', conrelid::regclass, conname, pg_get_constraintdef(oid)) AS add

@@ -4,7 +4,7 @@ import { pipeline } from "node:stream/promises";
 import pg from "pg";
 import { from as copyFrom } from "pg-copy-streams";
 import { Problem } from "../../../platform/model/problem.ts";
-import { readStoreVersion, type Sql, STORE_SCHEMA } from "../../../platform/store/version.ts";
+import { readStoreVersion, type SqlClient, STORE_SCHEMA } from "../../../platform/store/version.ts";
 import type { ArchiveReader } from "./archive.ts";
 import { copyTarget, foreignKeyStatements, listLeafTables, listTopTables, qualified } from "./catalog.ts";
 import type { Manifest } from "./manifest.ts";
@@ -16,7 +16,7 @@ import type { Manifest } from "./manifest.ts";
 const HOUSEKEEPING = ["migrations", "workers", "switches", "sign_in_attempts", "verifications"];
 
 /** Keeps everybody else out of the store's tables until the transaction ends. */
-export async function requireEmpty(tx: Sql): Promise<void> {
+export async function requireEmpty(tx: SqlClient): Promise<void> {
   const tables = await listTopTables(tx);
   if (tables.length > 0) await tx.query(`LOCK ${tables.map(qualified).join(", ")}`);
   const used: string[] = [];
@@ -39,7 +39,11 @@ const MIGRATIONS_TABLE = `CREATE TABLE IF NOT EXISTS migrations
   (id serial PRIMARY KEY, name varchar(255) NOT NULL, run_on timestamp NOT NULL)`;
 
 /** Leaves the tables of the backup's release, with no rows and no partitions. */
-export async function shapeSchema(tx: Sql, { migrations }: Manifest, migrationsDir: string): Promise<void> {
+export async function shapeSchema(
+  tx: SqlClient,
+  { migrations }: Manifest,
+  migrationsDir: string,
+): Promise<void> {
   let appliedCount = (await readStoreVersion(tx, migrationsDir)).migrations.length;
   if (appliedCount > migrations.length) {
     await tx.query(`DROP SCHEMA ${STORE_SCHEMA} CASCADE`);
@@ -87,6 +91,6 @@ export async function loadRows(
 }
 
 /** Autovacuum would take a while, and never analyses a partitioned table. */
-export async function analyzeStore(sql: Sql): Promise<void> {
+export async function analyzeStore(sql: SqlClient): Promise<void> {
   await sql.query(`ANALYZE ${(await listTopTables(sql)).map(qualified).join(", ")}`);
 }

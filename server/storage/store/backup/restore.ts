@@ -1,7 +1,7 @@
 import { readPause, savePause } from "../../../maintenance/store/settings.ts";
 import { describeError, isProblem, Problem } from "../../../platform/model/problem.ts";
 import { storeProblem } from "../../../platform/store/failures.ts";
-import { type Home, withStoreAsFound } from "../../../platform/store/home.ts";
+import { type StoreHome, withStoreAsFound } from "../../../platform/store/home.ts";
 import { lockMigrations, migrate } from "../../../platform/store/migrate.ts";
 import { requireOnlyUser, withOwnConnection } from "../../../platform/store/pool.ts";
 import type { Queries } from "../../../platform/store/store.ts";
@@ -59,7 +59,7 @@ async function pauseIfArmed(db: Queries): Promise<boolean> {
 
 /** All or nothing, into a store that is empty. The store is not even made if the key is wrong. */
 export async function restoreStore(
-  home: Home,
+  home: StoreHome,
   source: AsyncIterable<Buffer>,
   options: RestoreOptions,
 ): Promise<Restored> {

@@ -1,8 +1,9 @@
+import type { Socket } from "node:net";
 import net from "node:net";
 import type { Duplex } from "node:stream";
+import { TLSSocket } from "node:tls";
 import pg from "pg";
 import { Problem } from "../model/problem.ts";
-import { requireChannelBinding } from "./channel-binding.ts";
 import { tlsOptions } from "./connect-tls.ts";
 import type { Connection } from "./model.ts";
 
@@ -90,4 +91,73 @@ export class TargetClient extends pg.Client {
       client_encoding: "UTF8",
     };
   }
+}
+
+const CANCEL_WAIT_MS = 2000;
+const CANCEL_REQUEST_CODE = 80_877_102;
+
+/** Hanging up is not enough: a server reads on to the end of the index before it notices. */
+export function requestCancel(client: TargetClient): Promise<void> {
+  const request = Buffer.alloc(16);
+  [16, CANCEL_REQUEST_CODE, client.processID, client.secretKey].forEach((word, at) => {
+    request.writeInt32BE(word, at * 4);
+  });
+  const socket = client.host.startsWith("/")
+    ? net.connect(`${client.host}/.s.PGSQL.${client.port}`)
+    : net.connect(client.port, client.host);
+  return new Promise((resolve) => {
+    socket.setTimeout(CANCEL_WAIT_MS, () => socket.destroy());
+    socket.on("error", () => undefined).on("close", () => resolve());
+    socket.resume().write(request);
+  });
+}
+
+/**
+ * node-postgres binds when it can, but cannot insist. Call this before connecting: these listeners then run
+ * ahead of its own, and hang up before a password is sent in any other way.
+ */
+export function requireChannelBinding({ connection }: pg.Client, usesTls: boolean): void {
+  let isBound = false;
+  const refuse = (): void => {
+    const problem = new Problem(
+      "unavailable",
+      "Channel binding is required, and this login would go without it.",
+      {
+        fix: "It needs TLS, and scram-sha-256 in pg_hba.conf. Otherwise choose channel_binding=prefer.",
+      },
+    );
+    connection.emit("error", problem);
+    connection.stream.destroy();
+  };
+  connection.on("authenticationCleartextPassword", refuse);
+  connection.on("authenticationMD5Password", refuse);
+  connection.on("authenticationSASL", ({ mechanisms }: { mechanisms: string[] }) => {
+    if (!usesTls || !mechanisms.includes("SCRAM-SHA-256-PLUS")) refuse();
+  });
+  // node-postgres fails the login itself if the server's proof in this message is wrong.
+  connection.on("authenticationSASLFinal", () => {
+    isBound = true;
+  });
+  connection.once("readyForQuery", () => {
+    if (!isBound) refuse();
+  });
+}
+
+/** How an open connection travels. Behind a pooler, that is the way to the pooler. */
+export interface Transport {
+  /** By a Unix socket or a loopback address. */
+  isLocal: boolean;
+  /** Null without TLS. */
+  tls: { protocol: string; certificateEndsAt: Date | null } | null;
+}
+
+export function transportOf(client: TargetClient): Transport {
+  const socket = client.connection.stream as Socket;
+  const isLocal = client.host.startsWith("/") || /^(::1$|(::ffff:)?127\.)/.test(socket.remoteAddress ?? "");
+  if (!(socket instanceof TLSSocket)) return { isLocal, tls: null };
+  const end = socket.getPeerCertificate().valid_to;
+  return {
+    isLocal,
+    tls: { protocol: socket.getProtocol() ?? "TLS", certificateEndsAt: end ? new Date(end) : null },
+  };
 }

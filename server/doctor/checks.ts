@@ -1,5 +1,5 @@
 import pTimeout from "p-timeout";
-import type { Check } from "../clusters/model/report.ts";
+import type { Check } from "../clusters/model.ts";
 import { isProblem, Problem } from "../platform/model/problem.ts";
 import { storeProblem } from "../platform/store/failures.ts";
 

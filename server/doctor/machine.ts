@@ -2,9 +2,61 @@ import { existsSync } from "node:fs";
 import { access, constants, readdir, realpath, stat, statfs } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { formatBytes } from "../platform/format/quantities.ts";
+import { readAccessSettings } from "../platform/http/access-settings.ts";
+import { readClusterFiles } from "../platform/local-postgres/cluster-files.ts";
 import { findClosedFolder } from "../platform/local-postgres/data-folder.ts";
-import type { Home } from "../platform/store/home.ts";
-import { type DoctorCheck, failed, ok, warning } from "./verdict.ts";
+import { findMicromamba } from "../platform/local-postgres/fetch-installation.ts";
+import { listInstallations } from "../platform/local-postgres/installation.ts";
+import { createLog } from "../platform/log.ts";
+import { NEWEST_MAJOR, OLDEST_MAJOR } from "../platform/model/versions.ts";
+import { VERSION } from "../platform/package.ts";
+import { readStoreSettings } from "../platform/settings.ts";
+import { hasServer, type StoreHome } from "../platform/store/home.ts";
+import { type DoctorCheck, failed, failure, ok, warning } from "./checks.ts";
+
+/** A Node.js that is too old never gets this far: the command's launcher refuses it. */
+export function checkNode(): DoctorCheck {
+  return ok(
+    "node",
+    `Leafwatch ${VERSION} on Node.js ${process.versions.node}, ${process.platform} ${process.arch}.`,
+  );
+}
+
+/** The private cluster needs the major version that made it. */
+export async function checkPrograms(home: StoreHome): Promise<DoctorCheck[]> {
+  if (home.databaseUrl) return [];
+  const files = hasServer(home) ? await readClusterFiles(await realpath(join(home.dataDir, "store"))) : null;
+  const found = (await listInstallations()).find(({ major }) => major === (files?.major ?? major));
+  if (found)
+    return [ok("postgresql", `PostgreSQL ${found.major} in ${found.binDir} runs the private cluster.`)];
+  const summary = `The private cluster needs PostgreSQL ${files?.major ?? `${OLDEST_MAJOR} to ${NEWEST_MAJOR}`}, which was not found.`;
+  const fix = "Install it, or set LEAFWATCH_PG_BIN to the folder of its programs.";
+  return [
+    findMicromamba()
+      ? warning("postgresql", summary, `${fix} Otherwise the next start fetches it with micromamba.`)
+      : failed("postgresql", summary, fix),
+  ];
+}
+
+const READERS = [readStoreSettings, readAccessSettings, createLog];
+
+/** Names only: a value may be a secret. */
+export function checkSettings(env: NodeJS.ProcessEnv): DoctorCheck[] {
+  const faults = READERS.flatMap((read) => {
+    try {
+      read(env);
+      return [];
+    } catch (error) {
+      return failure("settings", error);
+    }
+  });
+  // Two readers may trip over one setting.
+  if (faults.length > 0) return [...new Map(faults.map((fault) => [fault.summary, fault])).values()];
+  const names = Object.keys(env).filter((name) => name.startsWith("LEAFWATCH_") && env[name]);
+  return [
+    ok("settings", names.length > 0 ? `Set here: ${names.sort().join(", ")}.` : "All are at their defaults."),
+  ];
+}
 
 const MB = 1024 * 1024;
 /** A few WAL segments. */
@@ -39,7 +91,11 @@ async function checkModes(dataDir: string): Promise<DoctorCheck[]> {
   return found;
 }
 
-export async function checkDataFolder({ dataDir, databaseUrl, secretKey }: Home): Promise<DoctorCheck[]> {
+export async function checkDataFolder({
+  dataDir,
+  databaseUrl,
+  secretKey,
+}: StoreHome): Promise<DoctorCheck[]> {
   const found = nearestExisting(dataDir);
   // With a store and a key from elsewhere, only the demo and the lab use it.
   const refuse = (summary: string, fix: string): DoctorCheck[] => [
@@ -76,7 +132,7 @@ export function judgeDisk(freeBytes: number, holdsStore: boolean): DoctorCheck {
   return (freeBytes < FULL_BYTES ? failed : warning)("disk", summary, fix);
 }
 
-export async function checkDisk({ dataDir, databaseUrl }: Home): Promise<DoctorCheck> {
+export async function checkDisk({ dataDir, databaseUrl }: StoreHome): Promise<DoctorCheck> {
   const { bavail, bsize } = await statfs(nearestExisting(databaseUrl ? dataDir : join(dataDir, "store")));
   return judgeDisk(bavail * bsize, !databaseUrl);
 }

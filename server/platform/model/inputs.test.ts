@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isIncluded } from "../../clusters/model/settings.ts";
-import { matchesPattern } from "./patterns.ts";
+import { isIncluded } from "../../clusters/model.ts";
+import { matchesPattern } from "./inputs.ts";
 
 test("a pattern means what the same regular expression means", () => {
   const text = (...units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 6 });

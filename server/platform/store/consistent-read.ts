@@ -4,7 +4,7 @@ import type { Store } from "./store.ts";
  * The work sees the store as it was at its first query, so rows cannot shift between pages.
  * An abort ends its session, which stops the running query and fails every later one.
  */
-export async function withFrozenStore<Result>(
+export async function withConsistentStore<Result>(
   store: Store,
   work: (frozen: Store) => Promise<Result>,
   signal?: AbortSignal,

@@ -2,11 +2,17 @@ import pTimeout from "p-timeout";
 import { readStoreBytes, readStoreFacts, type StoreFacts } from "../monitoring/store.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import { formatSpan } from "../platform/format/times.ts";
-import { findRunningStore, type Home, hasServer, type Reached, reachStore } from "../platform/store/home.ts";
+import {
+  findRunningStore,
+  hasServer,
+  type Reached,
+  reachStore,
+  type StoreHome,
+} from "../platform/store/home.ts";
 import { connectStore, openingProblem, type Store } from "../platform/store/store.ts";
 import { newerStore, readStoreVersion, requireUnicode, type SchemaState } from "../platform/store/version.ts";
 import { showProgress } from "../platform/terminal/terminal.ts";
-import { type DoctorCheck, failed, failure, inTime, ok, skipped, warning } from "./verdict.ts";
+import { type DoctorCheck, failed, failure, inTime, ok, skipped, warning } from "./checks.ts";
 
 /** Leafwatch goes by the store's clock, but logs and certificates go by this machine's. */
 const MOST_SKEW_MS = 10_000;
@@ -18,7 +24,7 @@ interface Opened {
   store: Store | null;
 }
 
-function judgeServer(facts: StoreFacts, { databaseUrl }: Home, sizeBytes: number): DoctorCheck {
+function judgeServer(facts: StoreFacts, { databaseUrl }: StoreHome, sizeBytes: number): DoctorCheck {
   const { version, database, role, isWritable } = facts;
   const place = databaseUrl ? `database "${database}", as "${role}"` : "the private cluster";
   const summary = `PostgreSQL ${version}, ${place}. Leafwatch's tables take ${formatBytes(sizeBytes)}.`;
@@ -52,12 +58,12 @@ export function judgeClock(storeMs: number, beforeMs: number, afterMs: number): 
 }
 
 /** Reaches the store without creating or upgrading it. A private cluster that is down runs until `close`. */
-export class StoreVisit {
+export class StoreInspection {
   #reaching: Promise<Reached> | null = null;
   #store: Store | null = null;
   #isClosed = false;
 
-  async open(home: Home, mayStart: boolean): Promise<Opened> {
+  async open(home: StoreHome, mayStart: boolean): Promise<Opened> {
     const without = (check: DoctorCheck): Opened => ({ found: [check], store: null });
     try {
       if (!hasServer(home))
@@ -74,7 +80,7 @@ export class StoreVisit {
     }
   }
 
-  async #read({ location }: Reached, home: Home): Promise<Opened> {
+  async #read({ location }: Reached, home: StoreHome): Promise<Opened> {
     const store = await connectStore(location);
     this.#store = store;
     try {
