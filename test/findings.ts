@@ -1,5 +1,8 @@
+import { randomUUID } from "node:crypto";
 import { expect } from "vitest";
+import { batchEnded, findingsChanged, recordResults } from "../server/findings/lifecycle.ts";
 import { findingQuery } from "../server/findings/model/finding.ts";
+import { readStoredFindings } from "../server/findings/store/steps.ts";
 import { writeAndFlush } from "./leafwatch.ts";
 
 let roleCount = 0;
@@ -40,4 +43,47 @@ export async function clinic({ leafwatch, server }, { extension = "leafwatch", t
 
 export function table(name, rows, columns = "g AS k", options = "") {
   return `CREATE TABLE ${name} ${options} AS SELECT ${columns} FROM generate_series(1, ${rows}) g;`;
+}
+
+/** What a rule would give. */
+export function raised(changes = {}) {
+  return {
+    ...{
+      kind: "bloat",
+      severity: "warning",
+      isSuspected: false,
+      mustPersist: false,
+      bytesAtStake: 5_000_000,
+    },
+    ...{
+      summary: "A rewrite gives back 4.8 MB.",
+      cause: "Rows were deleted.",
+      causeKind: "deletes",
+      cautions: [],
+    },
+    evidence: [{ label: "Dead tuples", value: "12" }],
+    actions: [
+      { purpose: "Vacuum it.", statement: "VACUUM;", lock: "None.", undo: "No need.", undoStatement: null },
+    ],
+    ...changes,
+  };
+}
+
+/** Stores results as a diagnosis does. Each is given by its table's name, or by null for the database itself. */
+export async function recordAbout({ context }, { id: serverId, connection }, given, listedAt = new Date()) {
+  const { db } = context.store;
+  const { id } = await db.database.findFirstOrThrow({
+    where: { name: connection.database, isWatched: true },
+  });
+  const tables = await db.table.findMany({ where: { databaseId: id } });
+  const all = given.map(([name, results]) => ({
+    ...{ indexId: null, results, persistHours: 1, currentAt: null, rebuiltAtMs: null },
+    tableId: name === null ? null : tables.find((table) => table.name === name).id,
+  }));
+  const batch = randomUUID();
+  await db.$transaction(async (tx) => {
+    const news = await recordResults(tx, { id, listedAt, findings: await readStoredFindings(tx, id) }, all);
+    await findingsChanged.emit(context, tx, serverId, news, batch);
+  });
+  await batchEnded.emit(context, db, batch);
 }

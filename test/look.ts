@@ -1,7 +1,5 @@
-import { NO_FIGURES } from "../server/catalog/model/figures.ts";
-import { diagnose } from "../server/findings/diagnose.ts";
 import { look } from "../server/snapshots/command/look.ts";
-import { DEFAULT_THRESHOLDS } from "../server/thresholds/model.ts";
+import { diagnoseLook } from "../server/snapshots/command/look-findings.ts";
 import { connectionUrl } from "./postgres.ts";
 
 /** Each step's counters arrive before the next begins, as they do on a server that has run for a while. */
@@ -22,20 +20,10 @@ function nameOf(result) {
 /** What `scan` measures, with the end of every check, by index name. */
 export async function lookAt(connection, { threshold = {}, ...options } = {}) {
   const signal = new AbortController().signal;
-  const { listing, outcomeOf, failure } = await look(
-    connectionUrl(connection),
-    { deadRows: true, ...options },
-    signal,
-  );
-  if (failure) throw failure;
-  const subjects = listing.indexes.map((index) => ({
-    ...{ ...index, ...outcomeOf(index), figures: outcomeOf(index).figures ?? NO_FIGURES },
-    ...{ activity: index.counters?.activity ?? null, usage: index.counters, open: {}, outlook: null },
-    ...{ idleMs: null, unscannedMs: null, thresholds: { ...DEFAULT_THRESHOLDS, ...threshold } },
-  }));
-  const surroundings = { ...listing, hasHistory: false, nodeCount: 1, unregisteredStandbys: 0 };
+  const seen = await look(connectionUrl(connection), { deadRows: true, ...options }, signal);
+  if (seen.failure) throw seen.failure;
   return Object.fromEntries(
-    [...diagnose(subjects, surroundings)].map(([{ name, quotedName, figures }, results]) => {
+    [...diagnoseLook(seen, threshold)].map(([{ name, quotedName, figures }, results]) => {
       const ends = Object.fromEntries(Object.entries(results).map(([kind, one]) => [kind, nameOf(one)]));
       return [name, { quotedName, figures, results, ends }];
     }),

@@ -8,7 +8,7 @@ import { Fold } from "../ui/fold.tsx";
 
 interface StepProps {
   action: Action;
-  indexId: number;
+  indexId: number | null;
   findingId: number;
   number: number | null;
 }
@@ -21,7 +21,7 @@ function Step({ action, indexId, findingId, number }: StepProps): ReactNode {
           {number !== null && `${number}. `}
           {action.purpose}
         </p>
-        {action.operation && (
+        {action.operation && indexId !== null && (
           <PreviewButton
             indexId={indexId}
             kind={action.operation}

@@ -13,6 +13,7 @@ import { FindingAdvice, FindingUndo } from "./finding-advice.tsx";
 import { SeverityStatus } from "./finding-badges.tsx";
 import { Standing, Summary, Suspected } from "./finding-parts.tsx";
 import { FindingTriage } from "./finding-triage.tsx";
+import { subjectHref } from "./finding-view.ts";
 
 const KIND_TERMS: Partial<Record<FindingKind, TermName>> = {
   bloat: "rebuild gain",
@@ -63,7 +64,7 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
             {showsIndex && (
               <>
                 {": "}
-                <Link className="link" href={`/indexes/${finding.indexId}`}>
+                <Link className="link" href={subjectHref(finding)}>
                   {name}
                 </Link>
               </>
@@ -88,7 +89,7 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
             {isClosed && (
               <span className={clsx(isSetAside(finding) && "block")}>
                 {isSetAside(finding) &&
-                  `Until it is restored, a relapse sends no alert${kind === "bloat" ? " and a policy skips the index" : ""}. `}
+                  `Until it is restored, a relapse sends no alert${kind === "bloat" && finding.indexId !== null ? " and a policy skips the index" : ""}. `}
                 This is what it last said.
               </span>
             )}
@@ -107,7 +108,7 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
           Evidence taken <Age at={finding.observedAt} />.
           {!isClosed &&
             finding.actions.length > 0 &&
-            !finding.actions.some(({ operation }) => operation) &&
+            !finding.actions.some(({ operation }) => operation && finding.indexId !== null) &&
             " Leafwatch runs none of these statements."}
         </p>
         {!isOwnPage && (

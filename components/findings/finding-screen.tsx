@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { FindingEvent, FindingWithHistory } from "@/server/findings/model/finding.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
-import { formatTable } from "@/server/indexes/format.ts";
+import { describeSubject } from "@/server/indexes/format.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { refreshIntervalMs } from "../live/refresh-interval.ts";
@@ -11,6 +11,7 @@ import { ButtonLink } from "../ui/button.tsx";
 import { Card } from "../ui/card.tsx";
 import { Instant, TimeZoneName } from "../ui/time.tsx";
 import { FindingCard } from "./finding-card.tsx";
+import { subjectHref } from "./finding-view.ts";
 
 const EVENT_LABELS: Record<FindingEvent["kind"], string> = {
   opened: "Raised",
@@ -66,8 +67,10 @@ export function FindingScreen({ finding, server, nowMs }: FindingScreenProps): R
           { href: "/findings", label: "Findings" },
           { href: `/servers/${server.id}`, label: server.name },
         ]}
-        subtitle={`An index on ${formatTable(finding)}, in the database ${finding.database}`}
-        actions={<ButtonLink href={`/indexes/${finding.indexId}`}>Charts and forecast</ButtonLink>}
+        subtitle={describeSubject(finding)}
+        actions={
+          finding.indexId !== null && <ButtonLink href={subjectHref(finding)}>Charts and forecast</ButtonLink>
+        }
       />
       <ServerNotice server={server} nowMs={nowMs} />
       <FindingCard finding={finding} nowMs={nowMs} isOwnPage />

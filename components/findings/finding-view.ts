@@ -5,7 +5,7 @@ import {
   parseAsInteger,
   parseAsStringLiteral,
 } from "nuqs/server";
-import { FINDING_KINDS, FINDING_STATES, SEVERITIES } from "@/server/findings/model/finding.ts";
+import { FINDING_KINDS, FINDING_STATES, type Finding, SEVERITIES } from "@/server/findings/model/finding.ts";
 import { pageParameter } from "../ui/paging.ts";
 
 export const findingViewParameters = {
@@ -25,4 +25,9 @@ const serialize = createSerializer(findingViewParameters);
 
 export function findingsHref(view: Partial<FindingView>): string {
   return serialize("/findings", view);
+}
+
+/** Only an index has a page of its own, so any other subject leads to the finding. */
+export function subjectHref({ id, indexId }: Pick<Finding, "id" | "indexId">): string {
+  return indexId === null ? `/findings/${id}` : `/indexes/${indexId}`;
 }

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { subjectHref } from "@/components/findings/finding-view.ts";
 import { formatFindingCounts } from "@/server/findings/format/findings.ts";
 import { formatQuiet, PRODUCT_GAPS, summariseLimits } from "@/server/findings/format/verdict.ts";
 import type { Finding } from "@/server/findings/model/finding.ts";
@@ -24,7 +25,7 @@ function Worst({ finding }: { finding: Finding }): ReactNode {
   return (
     <>
       {finding.severity === "info" ? "No finding is urgent. The first to read is on" : "Start with"}{" "}
-      <Link className="link" href={`/indexes/${finding.indexId}`}>
+      <Link className="link" href={subjectHref(finding)}>
         {finding.name}
       </Link>{" "}
       on {finding.serverName}. {finding.isSuspected && "Suspected: "}

@@ -1,6 +1,8 @@
 import type { ReactNode } from "react";
+import { subjectHref } from "@/components/findings/finding-view.ts";
 import type { Finding } from "@/server/findings/model/finding.ts";
 import { formatBytes, formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
+import { groupBy } from "@/server/platform/model/grouping.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { FindingBadges, SeverityStatus } from "../findings/finding-badges.tsx";
 import { Suspected } from "../findings/finding-parts.tsx";
@@ -12,14 +14,14 @@ import { type Column, Table } from "../ui/table.tsx";
 
 const LISTED_INDEXES = 6;
 
-/** An index's worst finding, with all of its findings. */
+/** A subject's worst finding, with all of its findings. */
 type Row = Finding & { all: Finding[] };
 
 function subject(row: Row): ReactNode {
   return (
     <div className="wrap-anywhere py-0.5">
       <div className="flex flex-wrap items-baseline gap-x-2">
-        <Link href={`/indexes/${row.indexId}`} className="font-medium hover:underline">
+        <Link href={subjectHref(row)} className="font-medium hover:underline">
           {row.name}
         </Link>
         <FindingBadges findings={row.all} />
@@ -46,9 +48,11 @@ const COLUMNS: Column<Row>[] = [
 
 /** `findings` is the head of the `total` open ones, worst first. */
 export function WorstIndexes({ findings, total }: { findings: Finding[]; total: number }): ReactNode {
-  const rows = findings
-    .map((finding) => ({ ...finding, all: findings.filter(({ indexId }) => indexId === finding.indexId) }))
-    .filter(({ id, all }) => id === all[0]?.id)
+  const bySubject = groupBy(findings, ({ serverId, database, schema, name }) =>
+    JSON.stringify([serverId, database, schema, name]),
+  );
+  const rows = [...bySubject.values()]
+    .flatMap((all) => (all[0] ? { ...all[0], all } : []))
     .slice(0, LISTED_INDEXES);
   return (
     <Card

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { subjectHref } from "@/components/findings/finding-view.ts";
 import { formatQuiet } from "@/server/findings/format/verdict.ts";
 import type { Finding } from "@/server/findings/model/finding.ts";
 import { isOnlyDuplicate, type Server } from "@/server/fleet/model/server.ts";
@@ -50,7 +51,7 @@ function Headline({ server, worst }: ServerVerdictProps): ReactNode {
   return (
     <>
       {worst.severity === "info" ? "Nothing urgent. Worth knowing of " : "Start with "}
-      <Link className="link" href={`/indexes/${worst.indexId}`}>
+      <Link className="link" href={subjectHref(worst)}>
         {worst.name}
       </Link>
       . {withUnbrokenSizes(worst.summary)}
@@ -62,7 +63,7 @@ export function ServerVerdict(props: ServerVerdictProps): ReactNode {
   const { server, worst } = props;
   if (isOnlyDuplicate(server)) return <Verdict headline="Its indexes are watched through another server." />;
   if (server.indexCount === null) return <Unmeasured server={server} />;
-  if (server.indexCount === 0) {
+  if (server.indexCount === 0 && !worst) {
     return (
       <Verdict headline="Leafwatch found no indexes to watch here.">
         If you meant other databases,{" "}

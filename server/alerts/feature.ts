@@ -1,4 +1,4 @@
-import { batchEnded, findingsChanged } from "../findings/diagnose-cluster.ts";
+import { batchEnded, findingsChanged } from "../findings/lifecycle.ts";
 import { operationChanged } from "../maintenance/execute-operation.ts";
 import { dashboardStarted, type Feature } from "../platform/feature.ts";
 import { counter, defineMetrics, gauge } from "../platform/metrics.ts";

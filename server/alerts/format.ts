@@ -1,6 +1,6 @@
 import { SEVERITY_LABELS } from "../findings/format/findings.ts";
 import { formatCounted } from "../platform/format/quantities.ts";
-import type { Alert, AlertKind, AlertSubject, Silence } from "./model/alert.ts";
+import type { Alert, AlertKind, Silence } from "./model/alert.ts";
 import type { Channel, ChannelKind, Routing } from "./model/channel.ts";
 
 export const ALERT_KIND_LABELS: Record<AlertKind, string> = {
@@ -33,10 +33,6 @@ export function formatAlertCount(kind: AlertKind, count: number): string {
 
 export function formatAlertLevel({ severity, isResolved }: Pick<Alert, "severity" | "isResolved">): string {
   return isResolved ? "Resolved" : SEVERITY_LABELS[severity];
-}
-
-export function formatSubject({ schema, name }: Pick<AlertSubject, "schema" | "name">): string {
-  return `${schema}.${name}`;
 }
 
 export function formatDestination({ origin, smtp }: Pick<Channel, "origin" | "smtp">): string {

@@ -1,6 +1,6 @@
+import { formatSubject } from "../findings/format/findings.ts";
 import { SEVERITIES } from "../findings/model/finding.ts";
 import { matchesPattern } from "../platform/model/inputs.ts";
-import { formatSubject } from "./format.ts";
 import type { Alert, AlertEvent, NewSilence } from "./model/alert.ts";
 import { type Announcement, STARTS_OF, type Step, stepOf } from "./model/announcement.ts";
 import type { Routing } from "./model/channel.ts";

@@ -1,6 +1,5 @@
-import { FINDING_KIND_LABELS } from "../findings/format/findings.ts";
+import { FINDING_KIND_LABELS, formatSubjectInDatabase } from "../findings/format/findings.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
-import { formatSubject } from "./format.ts";
 import type { AlertEvent } from "./model/alert.ts";
 import type { Announcement, Origin, Step } from "./model/announcement.ts";
 import { type Outgoing, publish, readCircumstances } from "./raise.ts";
@@ -32,7 +31,7 @@ function unwatchedEnd({ event, serverId }: Unsettled): AlertEvent {
   return {
     ...end,
     kind,
-    title: `${what} ${formatSubject(subject)} in ${subject.database} is no longer watched`,
+    title: `${what} ${formatSubjectInDatabase(subject)} is no longer watched`,
     subject: { ...subject, summary: `${cause}, so whether it remains is unknown.` },
   };
 }

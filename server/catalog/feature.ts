@@ -15,6 +15,11 @@ export const catalog = {
       // Each cascades through every partition.
       rowsPerBatch: 100,
     },
+    tables: {
+      part: "current",
+      deletes: ({ rollUps }) =>
+        `r.dropped_at < ${rollUps} AND NOT EXISTS (SELECT FROM indexes WHERE table_id = r.id)`,
+    },
     databases: {
       part: "current",
       deletes: ({ rollUps }) =>

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { matchIndexes } from "./identity.ts";
+import { matchRelations } from "./identity.ts";
 
 const index = (oid, name, shape = "btree/1") => ({
   oid,
@@ -10,7 +10,7 @@ const index = (oid, name, shape = "btree/1") => ({
   shape,
 });
 const matchedOids = (known, listed) => {
-  const matches = matchIndexes(known, listed);
+  const matches = matchRelations(known, listed);
   return listed.map((one) => matches.get(one)?.oid ?? null);
 };
 

@@ -2,13 +2,22 @@ import type { CatalogIndex, IndexEvent } from "./model/listing.ts";
 
 export type Traits = Pick<CatalogIndex, "oid" | "fileNode" | "schema" | "name" | "table" | "shape">;
 
-type Key = (index: Traits) => unknown[];
+/** An index or a table. Only an index has the last two. */
+interface Relation {
+  oid: number | null;
+  schema: string;
+  name: string;
+  table?: string;
+  shape?: string;
+}
+
+type Key = (relation: Relation) => unknown[];
 
 const BY_NAME: Key = ({ schema, name, table, shape }) => [schema, name, table, shape];
 
 /**
  * From strongest to weakest. The name comes before the OID because a concurrent rebuild hands the name to
- * a new OID while the old one lingers as `_ccold`.
+ * a new OID while the old one lingers as `_ccold`. So it is when a table is copied and swapped.
  */
 const KEYS: Key[] = [
   ({ oid, schema, name, shape }) => [oid, schema, name, shape],
@@ -17,10 +26,10 @@ const KEYS: Key[] = [
 ];
 
 /**
- * Says which known index each listed one is. Of known indexes that fit equally, the later one wins. Across a
- * break in history, an OID may have gone to any other index, so only names count.
+ * Says which known index or table each listed one is. Of known ones that fit equally, the later one wins. Across a
+ * break in history, an OID may have gone to any other relation, so only names count.
  */
-export function matchIndexes<Known extends Traits, Listed extends Traits>(
+export function matchRelations<Known extends Relation, Listed extends Relation>(
   known: readonly Known[],
   listed: readonly Listed[],
   isAcrossBreak = false,
@@ -28,10 +37,10 @@ export function matchIndexes<Known extends Traits, Listed extends Traits>(
   const matches = new Map<Listed, Known>();
   const unmatched = new Set(known);
   for (const keyOf of isAcrossBreak ? [BY_NAME] : KEYS) {
-    const byKey = new Map([...unmatched].map((index) => [JSON.stringify(keyOf(index)), index]));
-    for (const index of listed) {
-      const match = matches.has(index) ? undefined : byKey.get(JSON.stringify(keyOf(index)));
-      if (match && unmatched.delete(match)) matches.set(index, match);
+    const byKey = new Map([...unmatched].map((relation) => [JSON.stringify(keyOf(relation)), relation]));
+    for (const relation of listed) {
+      const match = matches.has(relation) ? undefined : byKey.get(JSON.stringify(keyOf(relation)));
+      if (match && unmatched.delete(match)) matches.set(relation, match);
     }
   }
   return matches;
@@ -78,7 +87,7 @@ export function catalogSigns(
   listed: readonly Traits[],
 ): CatalogSigns {
   const present = known.filter(({ isDropped }) => !isDropped);
-  const matches = matchIndexes(present, listed);
+  const matches = matchRelations(present, listed);
   const keptCount = [...matches].filter(([index, match]) => index.oid === match.oid).length;
   return { keepsOids: 2 * keptCount > matches.size, hasOlderFile: findOlderFiles(present, matches).size > 0 };
 }

@@ -52,7 +52,8 @@ async function changeFinding(
 const FINDINGS = sheet<Finding>(
   "findings",
   `id serverId serverName indexId database schema name tableSchema table kind severity state isSuspected bytesAtStake
-  summary cause causeKind evidence cautions statements openedAt observedAt closedAt snoozedUntil note isDismissed`,
+  summary cause causeKind evidence cautions statements openedAt observedAt closedAt snoozedUntil note isDismissed
+  subjectKind`,
   ({ evidence, cautions, actions, state }) => ({
     evidence: evidence.map(({ label, value }) => `${label}: ${value}`).join("\n"),
     cautions: cautions.join("\n"),

@@ -1,59 +1,35 @@
 import { randomUUID } from "node:crypto";
-import { NO_FIGURES } from "../catalog/model/figures.ts";
 import { belongs, findWriter } from "../clusters/membership.ts";
 import { clusterOf, type StoredCluster } from "../clusters/store/clusters.ts";
 import { forecastStored } from "../forecast/store.ts";
-import { defineEvent, type Services } from "../platform/feature.ts";
+import type { Services } from "../platform/feature.ts";
 import { camelCased } from "../platform/model/field-names.ts";
-import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
+import { groupBy } from "../platform/model/grouping.ts";
+import { DAY_MS } from "../platform/model/time.ts";
 import type { Queries } from "../platform/store/store.ts";
 import type { Skip } from "../runs/model.ts";
 import { inForce, type Thresholds } from "../thresholds/model.ts";
 import { readClusterThresholds } from "../thresholds/store.ts";
 import { diagnose } from "./diagnose.ts";
-import { isRelapse, nextStep, wellPast } from "./lifecycle.ts";
-import { type FindingKind, PAGE_KINDS } from "./model/finding.ts";
-import {
-  type CheckResults,
-  isRaised,
-  isUnchecked,
-  type Subject,
-  type Surroundings,
-} from "./rules/subject.ts";
+import { batchEnded, findingsChanged, recordResults } from "./lifecycle.ts";
+import type { FindingKind } from "./model/finding.ts";
+import { type ClusterNodes, type IndexFacts, ruleInput } from "./rule-input.ts";
+import { type CheckResults, isRaised, type Subject, type Surroundings } from "./rules/subject.ts";
 import { saveChecks } from "./store/checks.ts";
-import {
-  closeFindings,
-  endWaits,
-  type Raising,
-  raiseFindings,
-  readStandings,
-  type StoredStanding,
-} from "./store/steps.ts";
+import { type FindingNews, readStoredFindings, type StoredFinding } from "./store/steps.ts";
 import { listedDatabaseIds, lockDatabase, readSubjects, type StoredSubject } from "./store/subjects.ts";
 import { checksByIndex, countUnchecked } from "./unchecked.ts";
 
-export interface FindingNews {
-  indexId: number;
-  kind: FindingKind;
-  event: "opened" | "worsened" | "closed";
-  summary: string;
-}
+/** Which indexes are judged without regard to their earlier findings, as after a change of thresholds. */
+type Afresh = (index: Pick<StoredSubject, "id" | "parentId">) => boolean;
 
-/** Findings of a server have opened, worsened or closed, in this transaction. One round of judging has one `batch`. */
-export const findingsChanged =
-  defineEvent<[tx: Queries, serverId: number, news: FindingNews[], batch: string]>();
-/** No more changes of this batch will follow. */
-export const batchEnded = defineEvent<[db: Queries, batch: string]>();
+/** `relapses` are the kinds of its findings that closed only a short while ago. */
+type StoredFacts = StoredSubject & IndexFacts & { relapses: FindingKind[] };
+type Judged = StoredFacts & Subject;
 
-/** Which indexes are judged without regard to their past, as after a change of thresholds. */
-export type Afresh = (index: Pick<StoredSubject, "id" | "parentId">) => boolean;
-
-type Judged = StoredSubject & Subject & { standings: StoredStanding[] };
-
-interface Nodes extends Pick<Surroundings, "nodeCount" | "unregisteredStandbys"> {
+interface Nodes extends ClusterNodes {
   serverIds: number[];
   writerId: number | null;
-  hasPrimary: boolean;
 }
 
 function describeNodes({ members, systemIdentifier }: StoredCluster): Nodes {
@@ -84,22 +60,20 @@ function isLongPostponed({ isPartitioned, currentAt }: StoredSubject, listedAt: 
   return !isPartitioned && ageMs > FIGURES_KEEP_DAYS * DAY_MS;
 }
 
-function toJudged(
-  stored: StoredSubject,
-  standings: StoredStanding[],
-  inherited: Thresholds,
-  isAfresh: boolean,
-): Judged {
-  const open = standings.flatMap(({ isOpen, kind, severity }) =>
-    isOpen && !isAfresh ? [[kind, severity]] : [],
-  );
+/** A figure that passes its threshold again this soon may only be hovering round it. */
+const RELAPSE_MS = 7 * DAY_MS;
+
+function toFacts(stored: StoredSubject, findings: StoredFinding[], listedAt: Date): StoredFacts {
   const isOfOldFile = !stored.isPartitioned && (stored.rebuiltAtMs ?? 0) > (stored.measuredAtMs ?? 0);
   return Object.assign(stored, {
-    figures: Object.assign({ ...NO_FIGURES }, camelCased((!isOfOldFile && stored.storedFigures) || {})),
-    thresholds: stored.overrides ? { ...inherited, ...stored.overrides } : inherited,
-    outlook: null,
-    open: Object.fromEntries(open),
-    standings: isAfresh ? standings.map((standing) => ({ ...standing, closedAtMs: null })) : standings,
+    figures: isOfOldFile ? null : camelCased(stored.storedFigures ?? {}),
+    skip: stored.skip ?? (isLongPostponed(stored, listedAt) ? LONG_POSTPONED : null),
+    open: Object.fromEntries(
+      findings.filter(({ isOpen }) => isOpen).map(({ kind, severity }) => [kind, severity]),
+    ),
+    relapses: findings.flatMap(({ kind, closedAtMs }) =>
+      closedAtMs !== null && Date.now() - closedAtMs < RELAPSE_MS ? kind : [],
+    ),
   });
 }
 
@@ -121,14 +95,22 @@ async function diagnoseWithOutlooks(
   return inQuestion.length > 0 ? diagnose(subjects, surroundings) : results;
 }
 
-/** A fault that comes back soon has to last only if its figure is near the threshold. */
+/** A figure that passes these too is no longer near its threshold. They lie a quarter higher, and under 100%. */
+function wellPast(thresholds: Thresholds): Thresholds {
+  const share = (percent: number): number => percent + Math.min(percent, 100 - percent) / 4;
+  return {
+    ...thresholds,
+    bloatPercent: share(thresholds.bloatPercent),
+    deadPercent: share(thresholds.deadPercent),
+    scatteredPercent: share(thresholds.scatteredPercent),
+    deadEdgeLeaves: 1.25 * thresholds.deadEdgeLeaves,
+  };
+}
+
+/** A fault that comes back soon, with a figure near its threshold, must last before it opens again. */
 function dampRelapses(results: Map<Judged, CheckResults>, surroundings: Surroundings): void {
-  const nowMs = Date.now();
-  const relapses = [...results].flatMap(([{ standings }, own], position) =>
-    standings.flatMap((standing) => {
-      const result = own[standing.kind];
-      return isRelapse(standing, nowMs) && isRaised(result) ? { position, result } : [];
-    }),
+  const relapses = [...results].flatMap(([subject, own], position) =>
+    subject.relapses.flatMap((kind) => (isRaised(own[kind]) ? { position, result: own[kind] } : [])),
   );
   if (relapses.length === 0) return;
   const stricter = [...results.keys()].map((subject) => ({
@@ -138,65 +120,6 @@ function dampRelapses(results: Map<Judged, CheckResults>, surroundings: Surround
   const farPast = [...diagnose(stricter, surroundings).values()];
   for (const { position, result } of relapses)
     if (!isRaised(farPast[position]?.[result.kind])) result.mustPersist = true;
-}
-
-async function applyResults(
-  tx: Queries,
-  all: Map<Judged, CheckResults>,
-  orphans: StoredStanding[],
-  listedAt: string,
-): Promise<FindingNews[]> {
-  const now = new Date();
-  const raisings: Raising[] = [];
-  const closings = orphans.flatMap((standing) =>
-    standing.isOpen ? { ...standing, reason: "The index was dropped." } : [],
-  );
-  const waitsEnded = orphans.flatMap(({ id, waitingSinceMs }) => (waitingSinceMs === null ? [] : id));
-  for (const [{ id: indexId, standings, thresholds, currentAt, rebuiltAtMs }, results] of all) {
-    for (const kind of new Set([
-      ...(Object.keys(results) as FindingKind[]),
-      ...standings.map((one) => one.kind),
-    ])) {
-      const standing = standings.find((one) => one.kind === kind);
-      // What was found in the old file says nothing of the new one, even if that cannot be judged.
-      const isOutdated = PAGE_KINDS.includes(kind) && (rebuiltAtMs ?? 0) > (standing?.observedAtMs ?? 0);
-      const given = results[kind] ?? "clear";
-      const result = isUnchecked(given) && isOutdated ? "clear" : given;
-      const observedAt = PAGE_KINDS.includes(kind) ? (currentAt ?? listedAt) : listedAt;
-      const step = nextStep(standing, result, Date.parse(observedAt), thresholds.persistHours * HOUR_MS);
-      if (step?.to === "closed" && standing)
-        closings.push({
-          ...standing,
-          reason: isUnchecked(given)
-            ? `It can no longer be checked. ${given.reason}`
-            : "It is no longer found.",
-        });
-      if (step?.to === "forgotten" && standing) waitsEnded.push(standing.id);
-      if (step?.to !== "open" && step?.to !== "waiting") continue;
-      const isOpen = step.to === "open";
-      raisings.push({
-        indexId,
-        diagnosis: step.diagnosis,
-        observedAt,
-        isOpen,
-        event: isOpen ? step.event : null,
-      });
-    }
-  }
-  await raiseFindings(tx, raisings, now);
-  await closeFindings(tx, closings, now);
-  await endWaits(tx, waitsEnded);
-  return [
-    ...raisings.flatMap(({ indexId, event, diagnosis: { kind, summary } }) =>
-      event === "opened" || event === "worsened" ? { indexId, kind, event, summary } : [],
-    ),
-    ...closings.map(({ indexId, kind, reason }) => ({
-      indexId,
-      kind,
-      event: "closed" as const,
-      summary: reason,
-    })),
-  ];
 }
 
 async function diagnoseDatabase(
@@ -209,25 +132,31 @@ async function diagnoseDatabase(
   if (!database) return [];
   const nodes = describeNodes(cluster);
   const thresholds = inForce(await readClusterThresholds(tx, cluster.id));
-  const standings = new Map<number, StoredStanding[]>();
-  for (const one of await readStandings(tx, databaseId))
-    standings.set(one.indexId, [...(standings.get(one.indexId) ?? []), one]);
-  const subjects = (await readSubjects(tx, { ...nodes, databaseId, tinyBytes: thresholds.tinyBytes })).map(
-    (stored) => toJudged(stored, standings.get(stored.id) ?? [], thresholds, afresh(stored)),
+  const findings = await readStoredFindings(tx, databaseId);
+  const byIndex = groupBy(findings, ({ indexId }) => indexId);
+  const indexes = await readSubjects(tx, { ...nodes, databaseId, tinyBytes: thresholds.tinyBytes });
+  const { blockBytes, listedAt } = database;
+  const [subjects, surroundings] = ruleInput(
+    { conditions: nodes.writerId === null ? null : database.conditions, blockBytes, thresholds, nodes },
+    indexes.map((index) => toFacts(index, afresh(index) ? [] : (byIndex.get(index.id) ?? []), listedAt)),
   );
-  for (const subject of subjects) {
-    standings.delete(subject.id);
-    if (isLongPostponed(subject, database.listedAt)) subject.skip ??= LONG_POSTPONED;
-    // Standbys alone cannot show that an index is idle.
-    if (!nodes.hasPrimary) subject.idleMs = null;
-  }
-  const conditions = nodes.writerId === null ? null : database.conditions;
-  const surroundings = { ...nodes, conditions, blockBytes: database.blockBytes, hasHistory: true };
+
   const results = await diagnoseWithOutlooks(tx, subjects, surroundings);
   dampRelapses(results, surroundings);
   const checks = checksByIndex(results);
   await saveChecks(tx, databaseId, checks, countUnchecked(checks));
-  return applyResults(tx, results, [...standings.values()].flat(), database.listedAt.toISOString());
+  return recordResults(
+    tx,
+    { id: databaseId, listedAt, findings },
+    [...results].map(([{ id, thresholds, currentAt, rebuiltAtMs }, own]) => ({
+      indexId: id,
+      tableId: null,
+      results: own,
+      persistHours: thresholds.persistHours,
+      currentAt,
+      rebuiltAtMs,
+    })),
+  );
 }
 
 /** Judges what is stored of a server's cluster, and opens and closes its findings. It contacts no server. */

@@ -8,7 +8,10 @@ export const findings = {
   endpoints: findingEndpoints,
   listeners: [thresholdsChanged.listen(diagnoseCluster)],
   retention: {
-    findings: { part: "current", stays: FOLLOWS_INDEX },
+    findings: {
+      part: "current",
+      stays: "An index, a table or a database has one of each kind, which go with it.",
+    },
     finding_events: { part: "events", deletes: ({ rollUps }) => `r.at < ${rollUps}` },
     index_checks: { part: "current", stays: FOLLOWS_INDEX },
   },

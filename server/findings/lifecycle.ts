@@ -1,64 +1,98 @@
-import { DAY_MS } from "../platform/model/time.ts";
-import type { Thresholds } from "../thresholds/model.ts";
-import { type Diagnosis, type FindingEvent, SEVERITIES, type Severity } from "./model/finding.ts";
-import { type CheckResult, isRaised, isUnchecked } from "./rules/subject.ts";
+import { defineEvent } from "../platform/feature.ts";
+import { HOUR_MS } from "../platform/model/time.ts";
+import type { Queries } from "../platform/store/store.ts";
+import { type Diagnosis, PAGE_KINDS, SEVERITIES } from "./model/finding.ts";
+import { type CheckResults, isRaised, type Raised, type Unchecked } from "./rules/subject.ts";
+import {
+  type Ending,
+  endFindings,
+  type FindingNews,
+  type Raising,
+  raiseFindings,
+  type StoredFinding,
+  type SubjectIds,
+} from "./store/steps.ts";
 
-/** What is stored of a finding that has been raised at some time. */
-export interface Standing {
-  isOpen: boolean;
-  severity: Severity;
-  closedAtMs: number | null;
-  /** Since when it has been raised without a break, while it waits to open. */
-  waitingSinceMs: number | null;
+// What the rules' results do to the stored findings.
+
+/** Findings of a server have opened, worsened or closed, in this transaction. One diagnosis of a cluster has one `batch`. */
+export const findingsChanged =
+  defineEvent<[tx: Queries, serverId: number, news: FindingNews[], batch: string]>();
+
+/** No more changes of this batch will follow. */
+export const batchEnded = defineEvent<[db: Queries, batch: string]>();
+
+/** How the checks of an index, a table or a database ended. */
+export interface SubjectResults extends SubjectIds {
+  results: CheckResults;
+  /** How long a fault that often passes by itself must last before it opens. */
+  persistHours: number;
+  /** Its figures are known to have held up to this time. Null if it has none. */
+  currentAt: string | null;
+  rebuiltAtMs: number | null;
 }
 
-export type Step =
-  /** With no event, only its words are brought up to date. */
-  | { to: "open"; diagnosis: Diagnosis; event: FindingEvent["kind"] | null }
-  | { to: "waiting"; diagnosis: Diagnosis }
-  | { to: "closed" }
-  /** It passed before it could open. */
-  | { to: "forgotten" };
-
-/** A figure that passes its threshold again this soon may only be hovering round it. */
-const RELAPSE_MS = 7 * DAY_MS;
-
-export function isRelapse(standing: Standing | undefined, nowMs: number): boolean {
-  return standing?.closedAtMs != null && nowMs - standing.closedAtMs < RELAPSE_MS;
+function keyOf({ indexId, tableId }: SubjectIds, kind: string): string {
+  return `${indexId} ${tableId} ${kind}`;
 }
 
-/** A figure that passes these too is no longer near its threshold. They lie a quarter higher, and under 100%. */
-export function wellPast(thresholds: Thresholds): Thresholds {
-  const share = (percent: number): number => percent + Math.min(percent, 100 - percent) / 4;
-  return {
-    ...thresholds,
-    bloatPercent: share(thresholds.bloatPercent),
-    deadPercent: share(thresholds.deadPercent),
-    scatteredPercent: share(thresholds.scatteredPercent),
-    deadEdgeLeaves: 1.25 * thresholds.deadEdgeLeaves,
-  };
+/** A finding that is open already has an event only if its severity changes. */
+function openingEvent(stored: StoredFinding | undefined, { severity }: Diagnosis): Raising["event"] {
+  if (!stored?.isOpen) return "opened";
+  const change = SEVERITIES.indexOf(severity) - SEVERITIES.indexOf(stored.severity);
+  return change === 0 ? null : change < 0 ? "worsened" : "eased";
 }
 
-/** What a check's result does to a finding. Null changes nothing. */
-export function nextStep(
-  standing: Standing | undefined,
-  result: CheckResult,
-  observedAtMs: number,
-  persistMs: number,
-): Step | null {
-  if (isUnchecked(result) && !result.withdrawsFinding) return null;
-  if (!isRaised(result)) {
-    if (standing?.isOpen) return { to: "closed" };
-    return standing?.waitingSinceMs == null ? null : { to: "forgotten" };
+function toRaising(
+  { indexId, tableId, persistHours, currentAt }: SubjectResults,
+  { mustPersist, ...diagnosis }: Raised,
+  stored: StoredFinding | undefined,
+  listedAt: string,
+): Raising {
+  const observedAt = PAGE_KINDS.includes(diagnosis.kind) ? (currentAt ?? listedAt) : listedAt;
+  // The wait goes by the evidence: judging the same figures again later does not show that a fault has lasted.
+  const waitedMs = stored?.waitingSinceMs ? Math.max(0, Date.parse(observedAt) - stored.waitingSinceMs) : 0;
+  const isOpen = stored?.isOpen || !mustPersist || waitedMs >= persistHours * HOUR_MS;
+  const event = isOpen ? openingEvent(stored, diagnosis) : null;
+  return { id: stored?.id ?? null, indexId, tableId, diagnosis, observedAt, isOpen, event };
+}
+
+/** Unknown is not healthy, so a finding stays, unless it has lost its grounds or is about a file that is gone. */
+function staysUnchecked(stored: StoredFinding, result: Unchecked, { rebuiltAtMs }: SubjectResults): boolean {
+  const isOfOldFile = PAGE_KINDS.includes(stored.kind) && (rebuiltAtMs ?? 0) > stored.observedAtMs;
+  return !result.withdrawsFinding && !isOfOldFile;
+}
+
+/** Stores the results of a whole database, whose row the caller has locked. A finding without a result ends. */
+export async function recordResults(
+  tx: Queries,
+  database: { id: number; listedAt: Date; findings: StoredFinding[] },
+  all: SubjectResults[],
+): Promise<FindingNews[]> {
+  const listedAt = database.listedAt.toISOString();
+  const rest = new Map(database.findings.map((finding) => [keyOf(finding, finding.kind), finding]));
+  const raisings: Raising[] = [];
+  const endings: Ending[] = [];
+  for (const subject of all) {
+    for (const [kind, result] of Object.entries(subject.results)) {
+      if (!result || result === "clear") continue;
+      const key = keyOf(subject, kind);
+      const stored = rest.get(key);
+      rest.delete(key);
+      if (isRaised(result)) raisings.push(toRaising(subject, result, stored, listedAt));
+      else if (stored && !staysUnchecked(stored, result, subject))
+        endings.push({ ...stored, reason: `It can no longer be checked. ${result.reason}` });
+    }
   }
-  const { mustPersist, ...diagnosis } = result;
-  if (standing?.isOpen) {
-    const change = SEVERITIES.indexOf(diagnosis.severity) - SEVERITIES.indexOf(standing.severity);
-    return { to: "open", diagnosis, event: change === 0 ? null : change < 0 ? "worsened" : "eased" };
+  for (const stored of rest.values()) {
+    const reason = stored.isSubjectDropped
+      ? `The ${stored.subjectKind} was dropped.`
+      : "It is no longer found.";
+    endings.push({ ...stored, reason });
   }
-  // Judging the same figures again later does not show that a fault has lasted.
-  const waitedMs = Math.max(0, observedAtMs - (standing?.waitingSinceMs ?? observedAtMs));
-  return mustPersist && waitedMs < persistMs
-    ? { to: "waiting", diagnosis }
-    : { to: "open", diagnosis, event: "opened" };
+  const now = new Date();
+  return [
+    ...(await raiseFindings(tx, database.id, raisings, now)),
+    ...(await endFindings(tx, database.id, endings, now)),
+  ];
 }

@@ -1,5 +1,5 @@
 import { PRODUCT_GAPS } from "../findings/format/verdict.ts";
-import type { FindingCounts } from "../findings/model/finding.ts";
+import { sumFindingCounts } from "../findings/model/finding.ts";
 import { blindSpotsFirst, type Gap, statusOf, type Verdict } from "../findings/model/verdict.ts";
 import { ownNode, type Server } from "./model/server.ts";
 
@@ -9,12 +9,10 @@ export function fleetVerdict(servers: Server[]): Verdict {
   for (const server of servers)
     if (!clusters.has(server.cluster.id) || ownNode(server)?.isScanned)
       clusters.set(server.cluster.id, server);
-  const counts: FindingCounts = { critical: 0, warning: 0, info: 0 };
+  const counts = sumFindingCounts([...clusters.values()].map(({ findingCounts }) => findingCounts));
   let waitingCount = 0;
   const notChecked: Gap[] = [...PRODUCT_GAPS];
-  for (const { id, name, verdict, findingCounts } of clusters.values()) {
-    counts.critical += findingCounts.critical;
-    counts.warning += findingCounts.warning;
+  for (const { id, name, verdict } of clusters.values()) {
     waitingCount += verdict.waitingCount;
     for (const gap of verdict.notChecked.filter(({ scope }) => scope !== "product")) {
       const subject = gap.scope === "server" ? gap.subject : `${name}: ${gap.subject}`;

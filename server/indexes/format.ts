@@ -1,6 +1,6 @@
 import type { Figures } from "../catalog/model/figures.ts";
 import { CHECK_NAMES, CORRUPTION, formatChecks } from "../findings/format/verdict.ts";
-import { FINDING_KINDS } from "../findings/model/finding.ts";
+import { FINDING_KINDS, type FindingSubject } from "../findings/model/finding.ts";
 import { blindSpotsFirst, type Gap } from "../findings/model/verdict.ts";
 import { formatNames } from "../platform/format/quantities.ts";
 import type { WatchedIndex } from "./model.ts";
@@ -15,7 +15,7 @@ export function formatTable({
   schema,
   tableSchema,
   table,
-}: Pick<WatchedIndex, "schema" | "tableSchema" | "table">): string {
+}: Pick<FindingSubject, "schema" | "tableSchema" | "table">): string {
   return `${schema === "pg_toast" ? "TOAST of " : ""}${tableSchema}.${table}`;
 }
 
@@ -39,4 +39,12 @@ export function summariseIndexGaps({ checks }: Pick<WatchedIndex, "checks">): st
   if (missed.length === FINDING_KINDS.length) return "Nothing could be checked.";
   const names = [...missed.map((kind) => CHECK_NAMES[kind]), CORRUPTION.subject.toLowerCase()];
   return `Not checked: ${formatNames(names, names.length)}.`;
+}
+
+/** "An index on public.orders, in the database shop". */
+export function describeSubject(subject: FindingSubject): string {
+  const { subjectKind, database } = subject;
+  if (subjectKind === "database") return "A whole database";
+  const what = subjectKind === "index" ? "An index on" : "The table";
+  return `${what} ${formatTable(subject)}, in the database ${database}`;
 }

@@ -1,6 +1,6 @@
-import { FINDING_KIND_LABELS, SEVERITY_LABELS } from "../findings/format/findings.ts";
+import { FINDING_KIND_LABELS, formatSubject, SEVERITY_LABELS } from "../findings/format/findings.ts";
 import type { Action, Finding } from "../findings/model/finding.ts";
-import { formatTable } from "../indexes/format.ts";
+import { describeSubject, formatTable } from "../indexes/format.ts";
 import { type Content, type Html, html } from "../platform/format/markup.ts";
 import { formatCount, withUnbrokenSizes } from "../platform/format/quantities.ts";
 import type { ReportFacts } from "./facts.ts";
@@ -13,10 +13,10 @@ function step({ purpose, statement, lock, undo, undoStatement }: Action): Html {
 }
 
 function article(finding: Finding, nowMs: number): Html {
-  const { kind, severity, schema, name, database, evidence, cautions, actions } = finding;
+  const { kind, severity, database, evidence, cautions, actions } = finding;
   return html`<article>
-<h3><span class="${severity}">${SEVERITY_LABELS[severity]}</span> ${FINDING_KIND_LABELS[kind]}${finding.isSuspected && " (suspected)"}: ${schema}.${name}</h3>
-<p class="muted lead">On ${formatTable(finding)}, in the database ${database}.
+<h3><span class="${severity}">${SEVERITY_LABELS[severity]}</span> ${FINDING_KIND_LABELS[kind]}${finding.isSuspected && " (suspected)"}: ${formatSubject(finding)}</h3>
+<p class="muted lead">${finding.subjectKind === "index" ? `On ${formatTable(finding)}, in the database ${database}` : describeSubject(finding)}.
 Raised ${moment(finding.openedAt, nowMs)}. Evidence taken ${moment(finding.observedAt, nowMs)}.</p>
 <p><b>${withUnbrokenSizes(finding.summary)}</b> ${finding.cause}</p>
 <dl class="evidence">${evidence.map(({ label, value }) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>

@@ -18,7 +18,7 @@ function headline({ server, findings }: ReportFacts): string {
   const [worst] = findings.items;
   if (server.indexCount === null)
     return "Nothing has been measured here, so nothing can be said of its indexes.";
-  if (server.indexCount === 0) return "Leafwatch found no indexes to watch here.";
+  if (server.indexCount === 0 && !worst) return "Leafwatch found no indexes to watch here.";
   if (!worst) return formatQuiet(server.verdict);
   const opening = worst.severity === "info" ? "Nothing urgent. Worth knowing of" : "Start with";
   return `${opening} ${worst.name}. ${withUnbrokenSizes(worst.summary)}`;

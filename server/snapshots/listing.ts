@@ -3,7 +3,7 @@ import type { CatalogDatabase, CatalogIndex, Listing } from "../catalog/model/li
 import { findRelationsInWork, readVacuumConditions } from "../catalog/queries/conditions.ts";
 import { COUNTERS, readCountersResetAt } from "../catalog/queries/counters.ts";
 import { describeIndexes, findLockedIndexes } from "../catalog/queries/files.ts";
-import { readIndexes } from "../catalog/queries/indexes.ts";
+import { readIndexes, readTables } from "../catalog/queries/indexes.ts";
 import { checkReplay, readProgress } from "../catalog/queries/progress.ts";
 import { isUnread } from "../clusters/model.ts";
 import { readWalPosition } from "../clusters/queries/node.ts";
@@ -74,6 +74,7 @@ export async function readListing(
   const countersResetAt = hasCounters ? await readCountersResetAt(session) : null;
   const inWork = isStandby ? [] : await findInWork();
   const indexes = await readIndexes(session, names, hasCounters ? COUNTERS : sql`NULL`);
+  const tables = await readTables(session, names, indexes);
   const conditions: Conditions | null = isStandby
     ? null
     : {
@@ -86,7 +87,7 @@ export async function readListing(
   if (isStandby && !isAurora) await checkReplay(session, optional);
   const progress = await readProgress(session, optional, !isStandby && walPosition !== null);
   return {
-    ...{ database, countersResetAt, progress, indexes, blockBytes, conditions, walPosition },
+    ...{ database, countersResetAt, progress, tables, indexes, blockBytes, conditions, walPosition },
     unread: [...capabilities.unread, ...optional.unread],
     source: bestSource(capabilities),
     checks: sourceChecks(capabilities).filter(({ status }) => status !== "ok"),

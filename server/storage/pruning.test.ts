@@ -166,12 +166,27 @@ test("a week that a backup is reading stays, the failure is shown, and a later r
   expect([await rawCount(), (await history()).total]).toEqual([0, 1]);
 });
 
+test("a dropped table goes when roll-ups do, but not while an index of it is kept", async () => {
+  await leafwatch.sql(
+    `INSERT INTO tables (database_id, schema_name, name, first_seen_at, dropped_at)
+     SELECT min(id), 'public', unnest('{old,recent}'::text[]), now(), unnest(ARRAY[now(), $1]) FROM databases`,
+    [iso(-1)],
+  );
+  await leafwatch.sql("UPDATE tables SET dropped_at = now() WHERE dropped_at IS NULL");
+  const names = async () =>
+    (await leafwatch.sql("SELECT name FROM tables ORDER BY id")).map(({ name }) => name);
+  const before = await names();
+  expect(await pruneOn(0)).toMatchObject({ error: null });
+  expect(await names()).toEqual(before.filter((name) => name !== "old"));
+});
+
 test("when even roll-ups have had their time, the present state, the last rebuild and the audit log stay", async () => {
   const before = await everyRow(store.query);
   expect(await pruneOn(0)).toMatchObject({ error: null });
   const after = await everyRow(store.query);
   for (const table of [
     "servers",
+    "tables",
     "indexes",
     "index_states",
     "findings",

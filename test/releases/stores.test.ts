@@ -59,6 +59,23 @@ test("times in the year 10000 that 0.1.0 stored can be read", async () => {
   expect(times).toEqual(Array(3).fill("9999-12-31T23:59:59.000Z"));
 });
 
+test("a store of 0.1.0 gets its tables from its indexes", async () => {
+  const sample = await loadSample(server, "0.1.0");
+  await sample.query(`SET search_path = leafwatch;
+    UPDATE indexes SET table_name = 'gone', dropped_at = now() WHERE id = (SELECT max(id) FROM indexes);
+    UPDATE indexes SET table_name = 'toasted', schema_name = 'pg_toast' WHERE id = (SELECT min(id) FROM indexes)`);
+  const expected = await sample.query(`SELECT id, database_id, table_schema AS schema, table_name AS name,
+      CASE WHEN table_name <> 'toasted' THEN structure::json ->> 'tableOid' END AS oid, table_name = 'gone' AS is_dropped
+    FROM leafwatch.indexes WHERE schema_name <> 'pg_toast' OR table_name = 'toasted' ORDER BY id`);
+  await (await openLeafwatch(server, sample.options)).close();
+  expect(expected.filter(({ oid }) => oid !== null).length).toBeGreaterThan(1);
+  expect(
+    await sample.query(`SELECT i.id, t.database_id, t.schema_name AS schema, t.name, t.oid::text, t.dropped_at IS NOT NULL AS is_dropped
+      FROM leafwatch.indexes i JOIN leafwatch.tables t ON t.id = i.table_id
+      WHERE i.schema_name <> 'pg_toast' OR t.name = 'toasted' ORDER BY i.id`),
+  ).toEqual(expected);
+});
+
 describe.each(RELEASES)("release %s", (release) => {
   test("its migrations and extension scripts are as they were", () => {
     for (const line of readFileSync(samplePath(release, "scripts.sha256"), "utf8").trim().split("\n")) {

@@ -24,7 +24,7 @@ import { stepOf } from "../model/announcement.ts";
 import { listAlerts, readAlertSettings, saveAlertSettings } from "../store/alerts.ts";
 import {
   deleteSilence,
-  hasIndexLike,
+  hasSubjectLike,
   insertSilence,
   readSilenceTargets,
   silencesInForce,
@@ -57,7 +57,7 @@ async function refuseUnmatchable(db: Queries, silence: NewSilence): Promise<void
     throw fieldProblem("tag", message, "Choose another tag, or none.");
   }
   const clusterIds = tagged.map(({ clusterId }) => clusterId);
-  if (indexPattern !== null && !(await hasIndexLike(db, clusterIds, indexPattern))) {
+  if (indexPattern !== null && !(await hasSubjectLike(db, clusterIds, indexPattern))) {
     const message = `No watched index${(serverId ?? tag) === null ? "" : " there"} matches ${indexPattern}.`;
     throw fieldProblem(
       "indexPattern",

@@ -20,10 +20,11 @@ export const ALERT_KINDS = [
 export type AlertKind = (typeof ALERT_KINDS)[number];
 export const alertKindInput = z.enum(ALERT_KINDS, `Give one of ${ALERT_KINDS.join(", ")}.`);
 
+/** An index. That of a finding can also be a table, which has no `indexId`, or a database, which has no `schema` either. */
 export interface AlertSubject {
-  indexId: number;
+  indexId: number | null;
   database: string;
-  schema: string;
+  schema: string | null;
   name: string;
   findingId: number | null;
   operationId: number | null;

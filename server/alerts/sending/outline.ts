@@ -1,6 +1,11 @@
-import { formatFindingCounts, SEVERITY_LABELS } from "../../findings/format/findings.ts";
+import {
+  formatFindingCounts,
+  formatSubject,
+  formatSubjectInDatabase,
+  SEVERITY_LABELS,
+} from "../../findings/format/findings.ts";
 import { formatBytes, formatCount, formatCounted, formatNames } from "../../platform/format/quantities.ts";
-import { formatAlertLevel, formatSubject } from "../format.ts";
+import { formatAlertLevel } from "../format.ts";
 import type { Alert, AlertMessage, Digest } from "../model/alert.ts";
 
 // A message for people, as plain lines. Each format escapes them in its own way.
@@ -53,7 +58,7 @@ function digestSections(digest: Digest): Section[] {
   ].filter((line) => line !== false);
   const worst = worstFindings.map(
     (one) =>
-      `${SEVERITY_LABELS[one.severity]}: ${formatSubject(one)} in ${one.database} on ${one.serverName}. ${one.summary}`,
+      `${SEVERITY_LABELS[one.severity]}: ${formatSubjectInDatabase(one)} on ${one.serverName}. ${one.summary}`,
   );
   return [
     { heading: `The last 7 days on ${formatCounted(digest.serverCount, "server")}`, lines: week, path: "/" },

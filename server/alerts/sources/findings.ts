@@ -1,7 +1,6 @@
-import type { FindingNews } from "../../findings/diagnose-cluster.ts";
-import { FINDING_KIND_LABELS } from "../../findings/format/findings.ts";
+import { FINDING_KIND_LABELS, formatSubjectInDatabase } from "../../findings/format/findings.ts";
+import type { FindingNews } from "../../findings/store/steps.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import { formatSubject } from "../format.ts";
 import { raiseAlerts } from "../raise.ts";
 import { readAlertedFindings } from "../store/watches.ts";
 
@@ -12,13 +11,10 @@ export async function alertFindings(
   batch: string,
 ): Promise<void> {
   if (news.length === 0) return;
-  const byFinding = new Map(news.map((one) => [`${one.indexId} ${one.kind}`, one]));
-  const findings = await readAlertedFindings(
-    tx,
-    news.map(({ indexId }) => indexId),
-  );
+  const byFinding = new Map(news.map((one) => [one.findingId, one]));
+  const findings = await readAlertedFindings(tx, [...byFinding.keys()]);
   const events = findings.flatMap(({ kind, severity, worstSeverity, isSetAside, ...place }) => {
-    const { event, summary } = byFinding.get(`${place.indexId} ${kind}`) ?? {};
+    const { event, summary } = byFinding.get(place.findingId) ?? {};
     if (!event) return [];
     const label = FINDING_KIND_LABELS[kind];
     return [
@@ -27,7 +23,7 @@ export async function alertFindings(
         isSetAside,
         severity: event === "closed" ? worstSeverity : severity,
         isResolved: event === "closed",
-        title: `Finding ${event} on ${formatSubject(place)} in ${place.database}`,
+        title: `Finding ${event} on ${formatSubjectInDatabase(place)}`,
         detail: null,
         path: `/findings/${place.findingId}`,
         subject: { ...place, operationId: null, summary: `${label}. ${summary}` },

@@ -1,8 +1,8 @@
+import { formatSubject } from "../../findings/format/findings.ts";
 import { forecastStored } from "../../forecast/store.ts";
 import { DAY_MS } from "../../platform/model/time.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
 import { DEFAULT_THRESHOLDS } from "../../thresholds/model.ts";
-import { formatSubject } from "../format.ts";
 import type { AlertEvent } from "../model/alert.ts";
 import { raiseAlerts } from "../raise.ts";
 import { readAlertSettings } from "../store/alerts.ts";

@@ -1,9 +1,9 @@
+import { formatSubject } from "../../findings/format/findings.ts";
 import type { OperationEvent } from "../../maintenance/execute-operation.ts";
 import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../../maintenance/format.ts";
 import type { OperationSummary } from "../../maintenance/model/operation.ts";
 import { formatBytes } from "../../platform/format/quantities.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import { formatSubject } from "../format.ts";
 import type { AlertEvent } from "../model/alert.ts";
 import { raiseAlerts } from "../raise.ts";
 

@@ -53,8 +53,7 @@ export function readUnsettled(db: Queries, topics: string[] | null = null): Prom
     FROM announcements a
     CROSS JOIN LATERAL (SELECT split_part(topic, ' ', 1) AS type, split_part(topic, ' ', 2)::int AS id) AS t
     LEFT JOIN findings f ON t.type = 'finding' AND f.id = t.id AND f.is_open
-    LEFT JOIN indexes i ON i.id = f.index_id
-    LEFT JOIN databases d ON d.id = i.database_id
+    LEFT JOIN databases d ON d.id = f.database_id
     LEFT JOIN servers scanned ON scanned.cluster_id = d.cluster_id AND scanned.is_scanned
     LEFT JOIN operations o ON t.type = 'operation' AND o.id = t.id
     LEFT JOIN servers v ON v.id = CASE t.type WHEN 'server' THEN t.id ELSE coalesce(scanned.id, o.server_id) END

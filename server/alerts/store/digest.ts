@@ -1,8 +1,8 @@
 import { DATABASES_WITH_TOTALS, IS_COUNTED, SUMMED_GAIN_BYTES } from "../../catalog/store/database-totals.ts";
 import { formatGap } from "../../findings/format/verdict.ts";
-import type { Severity } from "../../findings/model/finding.ts";
+import { sumFindingCounts } from "../../findings/model/finding.ts";
 import { blindSpots } from "../../findings/model/verdict.ts";
-import { FINDING_STATE } from "../../findings/store/findings.ts";
+import { FINDING_STATE, FINDINGS_WITH_SUBJECT, SUBJECT_NAMES } from "../../findings/store/findings.ts";
 import { fleetVerdict } from "../../fleet/format.ts";
 import type { Server } from "../../fleet/model/server.ts";
 import { serverState } from "../../fleet/model/server-state.ts";
@@ -11,7 +11,6 @@ import { DAY_MS } from "../../platform/model/time.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { Digest } from "../model/alert.ts";
-import { PLACE } from "./watches.ts";
 
 const WEEK_MS = 7 * DAY_MS;
 const MOST_FINDINGS = 5;
@@ -28,27 +27,26 @@ export async function readDigest(db: Queries, tags: string[], to: Date): Promise
   const servers = await findServers(db, tags.length > 0 ? { tags: { hasSome: tags } } : {});
   const clusterIds = [...new Set(servers.map(({ cluster }) => cluster.id))];
   const isOurs = Prisma.sql`d.cluster_id = ANY (${clusterIds}::int[])`;
-  const places = Prisma.sql`JOIN indexes i ON i.id = index_id JOIN databases d ON d.id = i.database_id AND ${isOurs}`;
   const [totals] = await db.$queryRaw<[Totals]>`
     SELECT * FROM (
       SELECT count(*) FILTER (WHERE e.kind = 'opened')::int AS "openedCount",
         count(*) FILTER (WHERE e.kind = 'closed')::int AS "closedCount"
-      FROM finding_events e JOIN findings f ON f.id = e.finding_id ${places} WHERE e.at > ${from}
+      FROM finding_events e JOIN findings f ON f.id = e.finding_id JOIN databases d ON d.id = f.database_id
+      WHERE e.at > ${from} AND ${isOurs}
     ) AS changes, (
       SELECT count(reclaimed_bytes)::int AS "rebuildCount", coalesce(sum(reclaimed_bytes), 0)::float8 AS "reclaimedBytes"
-      FROM operations ${places} WHERE finished_at > ${from}
+      FROM operations JOIN indexes i ON i.id = index_id JOIN databases d ON d.id = i.database_id
+      WHERE finished_at > ${from} AND ${isOurs}
     ) AS rebuilds, (
       SELECT ${SUMMED_GAIN_BYTES}::float8 AS "reclaimableBytes" FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED} AND ${isOurs}
     ) AS gain`;
   const worstFindings = await db.$queryRaw<Digest["worstFindings"]>`
-    SELECT ${PLACE}, f.id AS "findingId", NULL::int AS "operationId", f.diagnosis ->> 'summary' AS summary,
+    SELECT ${SUBJECT_NAMES}, f.id AS "findingId", NULL::int AS "operationId", f.diagnosis ->> 'summary' AS summary,
       f.severity::text, v.name AS "serverName"
-    FROM findings f ${places} JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
-    WHERE d.is_watched AND ${FINDING_STATE} = 'open'
+    FROM ${FINDINGS_WITH_SUBJECT} JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
+    WHERE ${isOurs} AND d.is_watched AND ${FINDING_STATE} = 'open'
     ORDER BY f.severity, f.bytes_at_stake DESC NULLS LAST, f.id LIMIT ${MOST_FINDINGS}`;
   const clusters = [...new Map(servers.map((server) => [server.cluster.id, server])).values()];
-  const total = (severity: Severity): number =>
-    clusters.reduce((sum, { findingCounts }) => sum + findingCounts[severity], 0);
   const isTroubled = (server: Server): boolean =>
     ["failing", "stale"].includes(serverState(server, Date.now()));
   return {
@@ -57,7 +55,7 @@ export async function readDigest(db: Queries, tags: string[], to: Date): Promise
     serverCount: servers.length,
     troubledServers: servers.filter(isTroubled).map(({ name }) => name),
     notChecked: blindSpots(fleetVerdict(servers).notChecked).slice(0, MOST_BLIND_SPOTS).map(formatGap),
-    findingCounts: { critical: total("critical"), warning: total("warning"), info: total("info") },
+    findingCounts: sumFindingCounts(clusters.map(({ findingCounts }) => findingCounts)),
     ...totals,
     worstFindings,
   };

@@ -1,3 +1,4 @@
+import { FINDINGS_WITH_SUBJECT, IS_SUBJECT_DROPPED } from "../../findings/store/findings.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import type { Prisma } from "../../platform/store/generated/client.ts";
 import type { Queries } from "../../platform/store/store.ts";
@@ -47,14 +48,19 @@ export function readSilenceTargets(db: Queries): Promise<SilenceTarget[]> {
     ARRAY(SELECT unnest(tags) FROM servers WHERE cluster_id = v.cluster_id) AS "clusterTags" FROM servers v`;
 }
 
-export async function hasIndexLike(db: Queries, clusterIds: number[], pattern: string): Promise<boolean> {
+/** Whether a pattern fits an index, or a table or a database that has had a finding. */
+export async function hasSubjectLike(db: Queries, clusterIds: number[], pattern: string): Promise<boolean> {
   const like = pattern
     .replace(/[\\%_]/g, "\\$&")
     .replaceAll("*", "%")
     .replaceAll("?", "_");
   const rows = await db.$queryRaw<unknown[]>`
-    SELECT 1 FROM indexes i JOIN databases d ON d.id = i.database_id
-    WHERE d.cluster_id = ANY (${clusterIds}::int[]) AND d.is_watched AND i.dropped_at IS NULL
-      AND (i.name LIKE ${like} OR i.schema_name || '.' || i.name LIKE ${like}) LIMIT 1`;
+    SELECT 1 FROM (
+      SELECT database_id, schema_name, name FROM indexes WHERE dropped_at IS NULL
+      UNION ALL SELECT d.id, t.schema_name, coalesce(t.name, d.name) FROM ${FINDINGS_WITH_SUBJECT}
+      WHERE f.index_id IS NULL AND NOT ${IS_SUBJECT_DROPPED}
+    ) AS s JOIN databases d ON d.id = s.database_id
+    WHERE d.cluster_id = ANY (${clusterIds}::int[]) AND d.is_watched
+      AND (s.name LIKE ${like} OR s.schema_name || '.' || s.name LIKE ${like}) LIMIT 1`;
   return rows.length > 0;
 }

@@ -1,5 +1,6 @@
 import type { Budget } from "../../clusters/model.ts";
 import type { FindingKind, Severity } from "../../findings/model/finding.ts";
+import { FINDINGS_WITH_SUBJECT, SUBJECT_NAMES } from "../../findings/store/findings.ts";
 import type { Schedule } from "../../platform/model/schedule.ts";
 import { fromJson, toNullableJson } from "../../platform/store/columns.ts";
 import { LATEST_TIME } from "../../platform/store/future-times.ts";
@@ -10,11 +11,7 @@ import type { AlertSubject } from "../model/alert.ts";
 
 // What alerts are raised from, and what has been said already.
 
-export type Place = Pick<AlertSubject, "indexId" | "database" | "schema" | "name">;
-
-export const PLACE = Prisma.sql`i.id AS "indexId", d.name AS database, i.schema_name AS schema, i.name`;
-
-export interface AlertedFinding extends Place {
+export interface AlertedFinding extends Pick<AlertSubject, "indexId" | "database" | "schema" | "name"> {
   findingId: number;
   kind: FindingKind;
   severity: Severity;
@@ -24,13 +21,12 @@ export interface AlertedFinding extends Place {
   isSetAside: boolean;
 }
 
-/** The findings of these indexes, with the most at stake first. */
-export function readAlertedFindings(db: Queries, indexIds: number[]): Promise<AlertedFinding[]> {
+/** With the most at stake first. */
+export function readAlertedFindings(db: Queries, findingIds: number[]): Promise<AlertedFinding[]> {
   return db.$queryRaw`
-    SELECT ${PLACE}, f.id AS "findingId", f.kind, f.severity::text, f.worst_severity::text AS "worstSeverity",
+    SELECT ${SUBJECT_NAMES}, f.id AS "findingId", f.kind, f.severity::text, f.worst_severity::text AS "worstSeverity",
       (f.is_dismissed OR f.snoozed_until > now()) IS TRUE AS "isSetAside"
-    FROM findings f JOIN indexes i ON i.id = f.index_id JOIN databases d ON d.id = i.database_id
-    WHERE f.index_id = ANY (${indexIds}::int[])
+    FROM ${FINDINGS_WITH_SUBJECT} WHERE f.id = ANY (${findingIds}::int[])
     ORDER BY f.bytes_at_stake DESC NULLS LAST, f.id`;
 }
 
@@ -80,7 +76,11 @@ export function readPulses(db: Queries, serverId: number | null = null): Promise
     FROM servers v WHERE NOT v.paused AND v.id = coalesce(${serverId}::int, v.id)`;
 }
 
-export interface ForecastCandidate extends Place {
+export interface ForecastCandidate {
+  indexId: number;
+  database: string;
+  schema: string;
+  name: string;
   serverId: number;
   measuredAt: Date;
   unchangedAt: Date | null;
@@ -94,7 +94,8 @@ export interface ForecastCandidate extends Place {
  */
 export function readForecastCandidates(db: Queries): Promise<ForecastCandidate[]> {
   return db.$queryRaw`
-    SELECT ${PLACE}, v.id AS "serverId", s.measured_at AS "measuredAt", s.unchanged_at AS "unchangedAt", overrides
+    SELECT i.id AS "indexId", d.name AS database, i.schema_name AS schema, i.name,
+      v.id AS "serverId", s.measured_at AS "measuredAt", s.unchanged_at AS "unchangedAt", overrides
     FROM index_states s JOIN indexes i ON i.id = s.index_id JOIN databases d ON d.id = i.database_id
     JOIN clusters c ON c.id = d.cluster_id JOIN servers v ON v.cluster_id = c.id AND v.is_scanned
     LEFT JOIN indexes p ON p.id = i.parent_id LEFT JOIN forecast_watches w ON w.index_id = i.id,

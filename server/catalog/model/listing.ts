@@ -4,6 +4,14 @@ import type { Conditions } from "./horizon.ts";
 import type { IndexStructure } from "./structure.ts";
 import type { Counters } from "./usage.ts";
 
+/** A table, a partitioned table or a materialized view, as the watched server's catalog has it now. */
+export interface CatalogTable {
+  /** Unlike an index's, it survives every rewrite. */
+  oid: number;
+  schema: string;
+  name: string;
+}
+
 /** An index as the watched server's catalog has it now. */
 export interface CatalogIndex {
   oid: number;
@@ -12,6 +20,7 @@ export interface CatalogIndex {
   schema: string;
   name: string;
   /** A TOAST index goes under the table that owns it. */
+  owningTableOid: number;
   tableSchema: string;
   table: string;
   /** The name as written in SQL. */
@@ -45,6 +54,8 @@ export interface Listing {
   unread: Unread[];
   /** When the database's counters were last reset, if ever. */
   countersResetAt: string | null;
+  /** Those without an index too. */
+  tables: CatalogTable[];
   indexes: CatalogIndex[];
   /** By OID. Other indexes' definitions are read as they are measured. */
   partitionedDefinitions: Map<number, string | null>;

@@ -1,7 +1,7 @@
 import type { NameReader } from "../../platform/connections/names.ts";
 import type { Session } from "../../platform/connections/session.ts";
 import { type Sql, sql } from "../../platform/connections/sql.ts";
-import type { CatalogIndex } from "../model/listing.ts";
+import type { CatalogIndex, CatalogTable } from "../model/listing.ts";
 import { COUNTERS } from "./counters.ts";
 import { readExtensionTables } from "./extension-tables.ts";
 import { type ForeignKey, readForeignKeys } from "./foreign-keys.ts";
@@ -26,7 +26,7 @@ function pageAfter(oid: number, names: NameReader, counters: Sql): Sql {
   const { select } = names;
   return sql`
     SELECT c.oid, c.relfilenode AS "fileNode", ${select(sql`n.nspname`)} AS schema, ${select(sql`c.relname`)} AS name,
-      ${select(sql`tn.nspname`)} AS "tableSchema", ${select(sql`t.relname`)} AS table,
+      t.oid AS "owningTableOid", ${select(sql`tn.nspname`)} AS "tableSchema", ${select(sql`t.relname`)} AS table,
       ${select(sql`quote_ident(n.nspname) || '.' || quote_ident(c.relname)`)} AS "quotedName",
       am.amname AS "accessMethod", ${SHAPE} AS shape,
       i.indisunique AS "isUnique", i.indisprimary AS "isPrimary", i.indisvalid AS "isValid",
@@ -61,6 +61,7 @@ function toIndex(row: Row, foreignKeys: ForeignKey[]): CatalogIndex {
     fileNode: row.fileNode,
     schema: row.schema,
     name: row.name,
+    owningTableOid: row.owningTableOid,
     tableSchema: row.tableSchema,
     table: row.table,
     quotedName: row.quotedName,
@@ -103,6 +104,35 @@ export async function readIndexes(
   const indexes = [...byName.values()].map((row) => toIndex(row, foreignKeys.get(row.tableOid) ?? []));
   applyExtensionTables(indexes, await readExtensionTables(session));
   return foldPartitionTrees(session, names, indexes);
+}
+
+/** Every table, apart from temporary ones and the system's own. It locks none. */
+export async function readTables(
+  session: Session,
+  names: NameReader,
+  indexes: CatalogIndex[],
+): Promise<CatalogTable[]> {
+  // The indexes were read first, so one of their tables may have been dropped since.
+  const byOid = new Map(
+    indexes.map(({ owningTableOid: oid, tableSchema, table }) => [
+      oid,
+      { oid, schema: tableSchema, name: table },
+    ]),
+  );
+  for (let lastOid = 0, isFull = true; isFull; ) {
+    const page = await session.read<CatalogTable>(sql`
+      SELECT t.oid, ${names.select(sql`n.nspname`)} AS schema, ${names.select(sql`t.relname`)} AS name
+      FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace
+      WHERE t.oid > ${lastOid}::oid AND t.relkind IN ('r', 'p', 'm') AND t.relpersistence <> 't'
+        AND n.nspname NOT IN ('pg_catalog', 'information_schema')
+      ORDER BY t.oid LIMIT ${PAGE_ROWS}`);
+    for (const table of await names.translate(page, ["schema", "name"])) {
+      byOid.set(table.oid, table);
+      lastOid = table.oid;
+    }
+    isFull = page.length === PAGE_ROWS;
+  }
+  return [...byOid.values()];
 }
 
 /** The OID of another valid index of the same shape that now has this one's name. */

@@ -31,7 +31,7 @@ const AFRESH = Prisma.sql`SELECT * FROM (
   ) AS top_level, (
     SELECT count(*) FILTER (WHERE f.severity = 'critical')::int, count(*) FILTER (WHERE f.severity = 'warning')::int,
       count(*) FILTER (WHERE f.severity = 'info')::int
-    FROM indexes i JOIN findings f ON f.index_id = i.id WHERE i.database_id = d.id AND f.is_open
+    FROM findings f WHERE f.database_id = d.id AND f.is_open
   ) AS found`;
 
 /** Databases as `d`, each with its totals as `t`. */

@@ -41,7 +41,7 @@ export async function wasListed(
 
 /**
  * Follows a database by its name, which outlives a dump and restore, or else by its OID, which outlives a
- * rename. One that is gone has its indexes marked as dropped.
+ * rename. One that is gone has its tables and indexes marked as dropped.
  */
 export async function syncDatabases(
   tx: Queries,
@@ -80,6 +80,7 @@ export async function syncDatabases(
       indexes.map((index) => index.id),
       droppedAt,
     );
+    await tx.table.updateMany({ where: { databaseId: id, droppedAt: null }, data: { droppedAt } });
     await tx.database.updateMany({ where: { id }, data: { droppedAt } });
     await markDatabaseStale(tx, id);
   }

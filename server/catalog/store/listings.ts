@@ -7,16 +7,18 @@ import type { CatalogIndex, IndexEvent } from "../model/listing.ts";
 
 export type StoredTraits = Omit<
   CatalogIndex,
-  "quotedName" | "isUnlogged" | "catalogPages" | "tableRows" | "counters" | "structure"
+  "owningTableOid" | "quotedName" | "isUnlogged" | "catalogPages" | "tableRows" | "counters" | "structure"
 > & { structure: string };
 
 export interface KnownIndex extends StoredTraits {
   id: number;
+  tableId: number;
   isDropped: boolean;
 }
 
 export function storedTraits(index: CatalogIndex): StoredTraits {
-  const { quotedName, isUnlogged, catalogPages, tableRows, counters, structure, ...traits } = index;
+  const { owningTableOid, quotedName, isUnlogged, catalogPages, tableRows, counters, structure, ...traits } =
+    index;
   return Object.assign(traits, { structure: JSON.stringify(structure) });
 }
 
@@ -24,7 +26,7 @@ export function storedTraits(index: CatalogIndex): StoredTraits {
 export async function knownIndexes(tx: Queries, databaseId: number): Promise<KnownIndex[]> {
   const [{ json }] = await tx.$queryRaw<[{ json: string | null }]>`
     SELECT json_agg(known)::text AS json FROM (
-      SELECT id, oid, file_node AS "fileNode", schema_name AS schema, name, table_schema AS "tableSchema",
+      SELECT id, table_id AS "tableId", oid, file_node AS "fileNode", schema_name AS schema, name, table_schema AS "tableSchema",
         table_name AS table, access_method AS "accessMethod", shape, is_unique AS "isUnique", is_primary AS "isPrimary",
         is_valid AS "isValid", is_partitioned AS "isPartitioned", parent_oid AS "parentOid",
         fill_factor_percent AS "fillFactorPercent", structure, dropped_at IS NOT NULL AS "isDropped"
@@ -33,22 +35,26 @@ export async function knownIndexes(tx: Queries, databaseId: number): Promise<Kno
   return JSON.parse(json ?? "[]");
 }
 
-/** Gives the new ids by OID. */
+/** Gives the new ids by OID. `tableIds` is by OID too. */
 export async function insertIndexes(
   tx: Queries,
   databaseId: number,
   indexes: CatalogIndex[],
+  tableIds: Map<number, number>,
   at: Date,
 ): Promise<Map<number, number>> {
   if (indexes.length === 0) return new Map();
+  const rows = indexes.map((index) =>
+    Object.assign(storedTraits(index), { tableId: tableIds.get(index.owningTableOid) }),
+  );
   const [{ json }] = await tx.$queryRaw<[{ json: string }]>`
     WITH inserted AS (
       INSERT INTO indexes (database_id, first_seen_at, oid, file_node, schema_name, name, table_schema, table_name,
-        access_method, shape, is_unique, is_primary, is_valid, is_partitioned, parent_oid, fill_factor_percent, structure)
-      SELECT ${databaseId}, ${at}, given.* FROM json_to_recordset(${JSON.stringify(indexes.map(storedTraits))}::json) AS given (
+        access_method, shape, is_unique, is_primary, is_valid, is_partitioned, parent_oid, fill_factor_percent, structure, table_id)
+      SELECT ${databaseId}, ${at}, given.* FROM json_to_recordset(${JSON.stringify(rows)}::json) AS given (
         oid bigint, "fileNode" bigint, schema text, name text, "tableSchema" text, "table" text, "accessMethod" text, shape text,
         "isUnique" boolean, "isPrimary" boolean, "isValid" boolean, "isPartitioned" boolean, "parentOid" bigint, "fillFactorPercent" int,
-        structure text)
+        structure text, "tableId" int)
       RETURNING oid, id
     )
     SELECT json_agg(ARRAY[oid, id])::text AS json FROM inserted`;
@@ -82,6 +88,11 @@ export async function setParents(tx: Queries, pairs: { id: number; parent: numbe
   await tx.$executeRaw`UPDATE indexes i SET parent_id = given.parent
     FROM json_to_recordset(${JSON.stringify(pairs)}::json) AS given (id int, parent int)
     WHERE i.id = given.id AND i.parent_id IS DISTINCT FROM given.parent`;
+}
+
+export async function setTables(tx: Queries, pairs: { id: number; tableId?: number }[]): Promise<void> {
+  await tx.$executeRaw`UPDATE indexes i SET table_id = "tableId"
+    FROM json_to_recordset(${JSON.stringify(pairs)}::json) AS given (id int, "tableId" int) WHERE i.id = given.id`;
 }
 
 export interface StructureChange {

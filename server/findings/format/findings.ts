@@ -3,6 +3,7 @@ import {
   type FindingCounts,
   type FindingKind,
   type FindingState,
+  type FindingSubject,
   SEVERITIES,
   type Severity,
 } from "../model/finding.ts";
@@ -49,4 +50,16 @@ export function formatFindingCounts(counts: FindingCounts): string {
     present.map((severity) => formatSeverityCount(severity, counts[severity])),
     SEVERITIES.length,
   );
+}
+
+type Named = Pick<FindingSubject, "schema" | "name">;
+
+/** "public.orders", or a database's name. */
+export function formatSubject({ schema, name }: Named): string {
+  return schema === null ? name : `${schema}.${name}`;
+}
+
+/** "public.orders in shop", or "the database shop". */
+export function formatSubjectInDatabase(subject: Named & { database: string }): string {
+  return `${subject.schema === null ? "the database" : `${formatSubject(subject)} in`} ${subject.database}`;
 }

@@ -32,7 +32,7 @@ export type Severity = (typeof SEVERITIES)[number];
 export interface Action {
   /** What it does, as an order: "Rebuild the index." */
   purpose: string;
-  /** To be run in the index's database on the primary, unless `purpose` says otherwise. */
+  /** To be run in the finding's database on the primary, unless `purpose` says otherwise. */
   statement: string;
   lock: string;
   /** How to undo it, or why there is no need or no way. */
@@ -44,7 +44,7 @@ export interface Action {
   partitions?: string[];
 }
 
-/** What is wrong with an index, why, and what to do. */
+/** What is wrong, why, and what to do. */
 export interface Diagnosis {
   kind: FindingKind;
   severity: Severity;
@@ -67,17 +67,25 @@ export interface Diagnosis {
 export const FINDING_STATES = ["open", "waiting", "snoozed", "dismissed", "closed"] as const;
 export type FindingState = (typeof FINDING_STATES)[number];
 
-/** An index has at most one of each kind, which can close and open again. A closed one keeps its last words. */
-export interface Finding extends Diagnosis {
+/** What a finding is about. */
+export interface FindingSubject {
+  subjectKind: "index" | "table" | "database";
+  /** Null unless the subject is an index. */
+  indexId: number | null;
+  database: string;
+  /** The subject's own. A database has no schema. */
+  schema: string | null;
+  name: string;
+  /** The index's table, or the table itself. Null for a database. */
+  table: string | null;
+  tableSchema: string | null;
+}
+
+/** A subject has at most one of each kind, which can close and open again. A closed one keeps its last diagnosis. */
+export interface Finding extends FindingSubject, Diagnosis {
   id: number;
-  indexId: number;
   serverId: number;
   serverName: string;
-  database: string;
-  schema: string;
-  name: string;
-  table: string;
-  tableSchema: string;
   state: FindingState;
   /** For one that is waiting, when its wait began. */
   openedAt: string;
@@ -115,6 +123,18 @@ export interface FindingWithHistory extends Finding {
 /** Open findings that are neither snoozed nor dismissed. */
 export type FindingCounts = Record<Severity, number>;
 
+export function sumFindingCounts(all: Iterable<FindingCounts>): FindingCounts {
+  const sum = { critical: 0, warning: 0, info: 0 };
+  for (const counts of all) for (const severity of SEVERITIES) sum[severity] += counts[severity];
+  return sum;
+}
+
+export function countBySeverity(findings: readonly Pick<Diagnosis, "severity">[]): FindingCounts {
+  const counts = sumFindingCounts([]);
+  for (const { severity } of findings) counts[severity] += 1;
+  return counts;
+}
+
 /** Worst first, and then by the bytes at stake. Closed ones come newest first. */
 export const findingQuery = pageQuery.extend({
   serverId: idParameter.optional(),
@@ -122,7 +142,7 @@ export const findingQuery = pageQuery.extend({
   indexId: idParameter.optional(),
   kind: z.enum(FINDING_KINDS).optional(),
   severity: z.enum(SEVERITIES).optional(),
-  /** `snoozed` and `dismissed` also list those that have closed since, unless their index is dropped. */
+  /** `snoozed` and `dismissed` also list those that have closed since, unless their subject is dropped. */
   state: z.enum([...FINDING_STATES, "all"]).default("open"),
 });
 export type FindingQuery = z.output<typeof findingQuery>;

@@ -35,8 +35,7 @@ export function readDatabaseChecks(db: Queries, clusterIds: number[]): Promise<S
   return db.$queryRaw`
     SELECT d.cluster_id AS "clusterId", d.name, d.problem, d.unread, d.unchecked, coalesce(waiting.count, 0) AS "waitingCount"
     FROM databases d LEFT JOIN (
-      SELECT i.database_id, count(*)::int FROM findings f JOIN indexes i ON i.id = f.index_id
-      WHERE f.waiting_since IS NOT NULL GROUP BY i.database_id
+      SELECT database_id, count(*)::int FROM findings WHERE waiting_since IS NOT NULL GROUP BY database_id
     ) AS waiting ON waiting.database_id = d.id
     WHERE d.is_watched AND d.dropped_at IS NULL AND d.cluster_id = ANY (${clusterIds}::int[]) ORDER BY d.name`;
 }

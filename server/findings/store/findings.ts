@@ -5,15 +5,17 @@ import { toIso } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import { columns, type Versioned } from "../../platform/store/settings-versions.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import type {
-  Diagnosis,
-  Finding,
-  FindingChange,
-  FindingCounts,
-  FindingEvent,
-  FindingQuery,
-  FindingState,
-  FindingWithHistory,
+import { totalFindings } from "../format/findings.ts";
+import {
+  type Diagnosis,
+  type Finding,
+  type FindingChange,
+  type FindingCounts,
+  type FindingEvent,
+  type FindingQuery,
+  type FindingState,
+  type FindingWithHistory,
+  sumFindingCounts,
 } from "../model/finding.ts";
 
 /** Of open findings that are neither snoozed nor dismissed, by cluster: those given, or all. */
@@ -27,7 +29,7 @@ export async function countFindings(db: Queries, clusterIds?: number[]): Promise
       FROM ${DATABASES_WITH_TOTALS} WHERE ${wanted}
       UNION ALL
       SELECT d.cluster_id, -(f.severity = 'critical')::int, -(f.severity = 'warning')::int, -(f.severity = 'info')::int
-      FROM findings f JOIN indexes i ON i.id = f.index_id JOIN databases d ON d.id = i.database_id
+      FROM findings f JOIN databases d ON d.id = f.database_id
       WHERE f.is_open AND (f.is_dismissed OR f.snoozed_until > now()) AND ${wanted}
     ) AS counted GROUP BY id`;
   return new Map(rows.map(({ id, ...counts }) => [id, counts]));
@@ -36,6 +38,18 @@ export async function countFindings(db: Queries, clusterIds?: number[]): Promise
 // Findings as pages show them, and what users do to them.
 
 const MOST_EVENTS = 200;
+
+/** Findings as `f`, with their database `d`, and their index `i` or their table `t` if they have one. */
+export const FINDINGS_WITH_SUBJECT = Prisma.sql`findings f JOIN databases d ON d.id = f.database_id
+  LEFT JOIN indexes i ON i.id = f.index_id LEFT JOIN tables t ON t.id = f.table_id`;
+
+/** These two are over `FINDINGS_WITH_SUBJECT`. */
+export const SUBJECT_NAMES = Prisma.sql`f.index_id AS "indexId", d.name AS database,
+  coalesce(i.schema_name, t.schema_name) AS schema, coalesce(i.name, t.name, d.name) AS name`;
+export const IS_SUBJECT_DROPPED = Prisma.sql`(coalesce(i.dropped_at, t.dropped_at, d.dropped_at) IS NOT NULL)`;
+
+/** For a query that has findings as `f`. */
+export const SUBJECT_KIND = Prisma.sql`CASE WHEN f.index_id IS NOT NULL THEN 'index' WHEN f.table_id IS NOT NULL THEN 'table' ELSE 'database' END`;
 
 /** For a query that has findings as `f`. */
 export const FINDING_STATE = Prisma.sql`CASE WHEN f.waiting_since IS NOT NULL THEN 'waiting' WHEN NOT f.is_open THEN 'closed'
@@ -47,18 +61,19 @@ export const FINDING_STATE = Prisma.sql`CASE WHEN f.waiting_since IS NOT NULL TH
  */
 const IN_STATE: Record<FindingState, Prisma.Sql> = {
   open: Prisma.sql`f.is_open AND NOT f.is_dismissed AND (f.snoozed_until IS NULL OR f.snoozed_until <= now())`,
-  snoozed: Prisma.sql`(f.is_open OR i.dropped_at IS NULL) AND NOT f.is_dismissed AND f.snoozed_until > now()`,
-  dismissed: Prisma.sql`(f.is_open OR i.dropped_at IS NULL) AND f.is_dismissed`,
+  snoozed: Prisma.sql`(f.is_open OR NOT ${IS_SUBJECT_DROPPED}) AND NOT f.is_dismissed AND f.snoozed_until > now()`,
+  dismissed: Prisma.sql`(f.is_open OR NOT ${IS_SUBJECT_DROPPED}) AND f.is_dismissed`,
   waiting: Prisma.sql`f.waiting_since IS NOT NULL`,
   closed: Prisma.sql`NOT f.is_open AND f.waiting_since IS NULL`,
 };
 
-const FROM = Prisma.sql`FROM findings f JOIN indexes i ON i.id = f.index_id JOIN databases d ON d.id = i.database_id
+const FROM = Prisma.sql`FROM ${FINDINGS_WITH_SUBJECT}
   JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
   WHERE (f.opened_at IS NOT NULL OR f.waiting_since IS NOT NULL)`;
 
-const SELECT = Prisma.sql`SELECT f.id, i.id AS "indexId", v.id AS "serverId", v.name AS "serverName", d.name AS database,
-  i.schema_name AS schema, i.name, i.table_name AS table, i.table_schema AS "tableSchema", ${FINDING_STATE} AS state, f.diagnosis,
+const SELECT = Prisma.sql`SELECT f.id, v.id AS "serverId", v.name AS "serverName", ${SUBJECT_KIND} AS "subjectKind", ${SUBJECT_NAMES},
+  coalesce(i.table_name, t.name) AS table, coalesce(i.table_schema, t.schema_name) AS "tableSchema",
+  ${FINDING_STATE} AS state, f.diagnosis,
   coalesce(f.waiting_since, f.opened_at) AS "openedAt", CASE WHEN f.waiting_since IS NULL THEN f.closed_at END AS "closedAt",
   f.observed_at AS "observedAt", f.is_dismissed AS "isDismissed",
   CASE WHEN f.snoozed_until > now() THEN f.snoozed_until END AS "snoozedUntil",
@@ -88,11 +103,8 @@ function toFinding({ diagnosis, ...row }: Row): Finding {
 async function countMatching(db: Queries, query: FindingQuery, where: Prisma.Sql): Promise<number> {
   const { serverId, indexId, kind, severity, state } = query;
   if (state === "open" && (serverId ?? indexId ?? kind) === undefined) {
-    const counts = [...(await countFindings(db)).values()];
-    return counts.reduce(
-      (sum, one) => sum + (severity ? one[severity] : one.critical + one.warning + one.info),
-      0,
-    );
+    const counts = sumFindingCounts((await countFindings(db)).values());
+    return severity ? counts[severity] : totalFindings(counts);
   }
   const [{ total }] = await db.$queryRaw<
     [{ total: number }]
@@ -127,20 +139,8 @@ export async function getFinding(db: Queries, findingId: number): Promise<Findin
     throw new Problem("not-found", `There is no finding ${findingId}.`, {
       fix: "Its server may have been removed.",
     });
-  const events = await db.findingEvent.findMany({
-    where: { findingId },
-    orderBy: { id: "desc" },
-    take: MOST_EVENTS,
-  });
-  return {
-    ...toFinding(row),
-    events: events.map(({ kind, at, actor, detail }) => ({
-      kind: kind as FindingEvent["kind"],
-      at: at.toISOString(),
-      actor,
-      detail,
-    })),
-  };
+  const events = await listFindingEvents(db, findingId, { limit: MOST_EVENTS, offset: 0 });
+  return { ...toFinding(row), events: events.items };
 }
 
 export async function saveFindingChange(
@@ -158,8 +158,6 @@ export async function saveFindingChange(
   const kind = change.state === "open" ? "restored" : change.state;
   await tx.findingEvent.create({ data: { findingId, at: new Date(), kind, actor, detail: note } });
 }
-
-export const NO_FINDINGS: FindingCounts = { critical: 0, warning: 0, info: 0 };
 
 /** Newest first. */
 export async function listFindingEvents(

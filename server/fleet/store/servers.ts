@@ -8,9 +8,9 @@ import { countDuplicates } from "../../catalog/store/watchers.ts";
 import { budgetInput, type Source } from "../../clusters/model.ts";
 import { readClusters, toCluster } from "../../clusters/store/clusters.ts";
 import { serverNotFound } from "../../clusters/store/servers.ts";
-import type { Severity } from "../../findings/model/finding.ts";
+import { sumFindingCounts } from "../../findings/model/finding.ts";
 import { readDatabaseChecks } from "../../findings/store/checks.ts";
-import { countFindings, NO_FINDINGS } from "../../findings/store/findings.ts";
+import { countFindings } from "../../findings/store/findings.ts";
 import type { Address } from "../../platform/connections/model.ts";
 import type { Page, PageQuery } from "../../platform/model/paging.ts";
 import { fromJson, toIso } from "../../platform/store/columns.ts";
@@ -109,7 +109,7 @@ async function toNodes(db: Queries, rows: ServerRow[]): Promise<Node[]> {
       indexCount: totals?.indexCount ?? null,
       sizeBytes: totals?.sizeBytes ?? null,
       reclaimableBytes: totals?.reclaimableBytes ?? null,
-      findingCounts: findingCounts.get(row.clusterId) ?? NO_FINDINGS,
+      findingCounts: findingCounts.get(row.clusterId) ?? sumFindingCounts([]),
       ...coverageOf(groups.filter(({ clusterId }) => clusterId === row.clusterId)),
       duplicateDatabaseCount: duplicates.get(row.clusterId) ?? 0,
       leafDensityPercent: totals?.leafDensityPercent ?? null,
@@ -160,12 +160,7 @@ export async function getFleetTotals(db: Queries): Promise<FleetTotals> {
       (SELECT coalesce(sum(reclaimed_bytes), 0)::float8 FROM operations WHERE reclaimed_bytes IS NOT NULL) AS "reclaimedBytes",
       (SELECT count(*)::int FROM operations WHERE reclaimed_bytes IS NOT NULL) AS "rebuildCount"
     FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED}`;
-  const counts = [...(await countFindings(db)).values()];
-  const total = (severity: Severity): number => counts.reduce((sum, one) => sum + one[severity], 0);
-  return {
-    ...totals,
-    findingCounts: { critical: total("critical"), warning: total("warning"), info: total("info") },
-  };
+  return { ...totals, findingCounts: sumFindingCounts((await countFindings(db)).values()) };
 }
 
 export function allServers(db: Queries): Promise<Server[]> {

@@ -1,5 +1,5 @@
 import { formatGap } from "../../findings/format/verdict.ts";
-import { SEVERITIES } from "../../findings/model/finding.ts";
+import { countBySeverity } from "../../findings/model/finding.ts";
 import { blindSpots, VERDICT_STATUSES, type Verdict } from "../../findings/model/verdict.ts";
 import { listFindings } from "../../findings/store/findings.ts";
 import { fleetVerdict } from "../../fleet/format.ts";
@@ -67,10 +67,6 @@ async function checkFleet(
   });
 }
 
-function placedLine(finding: PlacedFinding): string {
-  return findingLine(finding, finding.serverName ? `${finding.serverName}/${finding.database}/` : "");
-}
-
 function firstFew(lines: string[]): string[] {
   return lines.length > MOST_LINES
     ? [...lines.slice(0, MOST_LINES), `and ${lines.length - MOST_LINES} more`]
@@ -78,11 +74,8 @@ function firstFew(lines: string[]): string[] {
 }
 
 function toText({ status, findings, unknowns, waiting, notChecked }: CheckReport): string {
-  const counts = SEVERITIES.map((severity) => ({
-    severity,
-    count: findings.filter((finding) => finding.severity === severity).length,
-  }));
-  const told = counts.flatMap(({ severity, count }) => (count > 0 ? `${count} ${severity}` : []));
+  const counts = Object.entries(countBySeverity(findings));
+  const told = counts.flatMap(([severity, count]) => (count > 0 ? `${count} ${severity}` : []));
   const summary = [
     findings.length > 0 && `${formatCounted(findings.length, "finding")} (${told.join(", ")})`,
     unknowns.length > 1 ? `${unknowns.length} things could not be checked` : unknowns[0],
@@ -91,12 +84,12 @@ function toText({ status, findings, unknowns, waiting, notChecked }: CheckReport
   // A bar starts the performance data, wherever it stands.
   const [first, ...rest] = [
     `LEAFWATCH ${status.toUpperCase()}: ${summary.filter(Boolean).join("; ") || "no findings"}`,
-    ...firstFew(findings.map(placedLine)),
+    ...firstFew(findings.map(findingLine)),
     ...firstFew(unknowns.length > 1 ? unknowns.map((unknown) => `UNKNOWN ${unknown}`) : []),
-    ...firstFew(waiting.map((finding) => `WAITING ${placedLine(finding)}`)),
+    ...firstFew(waiting.map((finding) => `WAITING ${findingLine(finding)}`)),
     ...firstFew(notChecked.flatMap((gap) => (gap.isBlindSpot ? [] : `NOT CHECKED ${formatGap(gap)}`))),
   ].map((line) => printable(line).replaceAll("|", "\\u007c"));
-  const data = [...counts.map(({ severity, count }) => `${severity}=${count}`), `unknown=${unknowns.length}`];
+  const data = [...counts.map(([severity, count]) => `${severity}=${count}`), `unknown=${unknowns.length}`];
   return [`${first} | ${data.join(" ")}`, ...rest].join("\n");
 }
 

@@ -1,13 +1,15 @@
+import { formatSubject } from "../../findings/format/findings.ts";
 import type { Action } from "../../findings/model/finding.ts";
 import { printable, printableSql } from "../../platform/terminal/terminal.ts";
 import type { ScanFinding } from "./look-findings.ts";
 
-export function findingLine(
-  { severity, kind, isSuspected, schema, name, summary }: ScanFinding,
-  place = "",
-): string {
+/** With a server's name, the subject is given as a path from there. */
+export function findingLine(finding: ScanFinding & { serverName?: string }): string {
+  const { severity, kind, isSuspected, serverName, database, subjectKind, summary } = finding;
+  const parents = serverName ? [serverName, ...(subjectKind === "database" ? [] : [database])] : [];
+  const path = [...parents, formatSubject(finding)].join("/");
   return printable(
-    `${severity.toUpperCase()} ${kind}${isSuspected ? " (suspected)" : ""} ${place}${schema}.${name}: ${summary}`,
+    `${severity.toUpperCase()} ${kind}${isSuspected ? " (suspected)" : ""} ${path}: ${summary}`,
   );
 }
 
@@ -24,7 +26,6 @@ function actionLines({ purpose, statement, lock, undo, undoStatement }: Action):
 }
 
 export function formatFindings(findings: ScanFinding[]): string {
-  if (findings.length === 0) return "No findings.";
   const blocks = findings.map((finding) => {
     const { cause, evidence, actions, cautions } = finding;
     const details = [

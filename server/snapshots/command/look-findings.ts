@@ -1,8 +1,14 @@
-import { NO_FIGURES } from "../../catalog/model/figures.ts";
+import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import { diagnose } from "../../findings/diagnose.ts";
-import { type Diagnosis, type Finding, SEVERITIES, type Severity } from "../../findings/model/finding.ts";
+import {
+  countBySeverity,
+  type Diagnosis,
+  type FindingSubject,
+  SEVERITIES,
+} from "../../findings/model/finding.ts";
 import type { Verdict } from "../../findings/model/verdict.ts";
-import { isRaised, type Subject } from "../../findings/rules/subject.ts";
+import { ruleInput } from "../../findings/rule-input.ts";
+import { type CheckResults, isRaised, type Subject } from "../../findings/rules/subject.ts";
 import { checksByIndex, countUnchecked } from "../../findings/unchecked.ts";
 import { makeVerdict } from "../../fleet/verdict.ts";
 import { describeError } from "../../platform/model/problem.ts";
@@ -10,7 +16,7 @@ import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../../thresholds/mo
 import type { Look } from "./look.ts";
 
 /** These names are public. */
-export type ScanFinding = Diagnosis & Pick<Finding, "database" | "schema" | "name" | "table" | "tableSchema">;
+export type ScanFinding = Diagnosis & Omit<FindingSubject, "indexId">;
 
 export interface Judgement {
   /** Worst first. */
@@ -25,33 +31,40 @@ function worstFirst(a: Diagnosis, b: Diagnosis): number {
   );
 }
 
-/** The findings that need no history. Indexes that were not asked for still count as the keepers of others. */
-export function judgeLook(
-  { listing, unread, chosen, outcomeOf, failure }: Look,
-  overrides: ThresholdOverrides = {},
-): Judgement {
-  const { database, indexes, conditions, blockBytes, partitionedDefinitions } = listing;
-  const asked = new Set(chosen.map(({ index }) => index));
-  const thresholds = { ...DEFAULT_THRESHOLDS, ...overrides };
-  const subjects = indexes.map((index) => {
+/** The results of the indexes that were asked for. The others still count, since one of them may cover those. */
+export function diagnoseLook(
+  { listing, chosen, outcomeOf }: Look,
+  overrides: ThresholdOverrides,
+): Map<CatalogIndex & Subject, CheckResults> {
+  const indexes = listing.indexes.map((index) => {
     const { definition, figures, skip } = outcomeOf(index);
-    const known: Omit<Subject, keyof typeof index> = {
-      definition: definition ?? partitionedDefinitions.get(index.oid) ?? null,
-      figures: figures ?? NO_FIGURES,
+    return {
+      ...index,
+      definition: definition ?? listing.partitionedDefinitions.get(index.oid) ?? null,
+      figures,
       skip,
-      // A standby counts no writes.
-      activity: conditions && (index.counters?.activity ?? null),
+      activity: index.counters?.activity ?? null,
       usage: index.counters,
-      ...{ idleMs: null, unscannedMs: null, isUnchanged: false, outlook: null, thresholds, open: {} },
     };
-    return { ...index, ...known, isChosen: asked.has(index) };
   });
-  const surroundings = { conditions, blockBytes, hasHistory: false, nodeCount: 1, unregisteredStandbys: 0 };
-  const results = new Map([...diagnose(subjects, surroundings)].filter(([{ isChosen }]) => isChosen));
+  const input = ruleInput(
+    { ...listing, thresholds: { ...DEFAULT_THRESHOLDS, ...overrides }, nodes: null },
+    indexes,
+  );
+  const askedOids = new Set(chosen.map(({ index }) => index.oid));
+  return new Map([...diagnose(...input)].filter(([{ oid }]) => askedOids.has(oid)));
+}
+
+/** The findings that need no history. */
+export function judgeLook(seen: Look, overrides: ThresholdOverrides = {}): Judgement {
+  const { listing, unread, failure } = seen;
+  const { database } = listing;
+  const results = diagnoseLook(seen, overrides);
   const findings = [...results].flatMap(([{ schema, name, table, tableSchema }, own]) =>
     Object.values(own)
       .filter(isRaised)
       .map(({ mustPersist: _, ...diagnosis }) => ({
+        subjectKind: "index" as const,
         database: database.name,
         schema,
         name,
@@ -60,9 +73,6 @@ export function judgeLook(
         ...diagnosis,
       })),
   );
-  const count = (severity: Severity): number =>
-    findings.filter((finding) => finding.severity === severity).length;
-  const findingCounts = { critical: count("critical"), warning: count("warning"), info: count("info") };
   const checked = {
     name: database.name,
     problem: failure ? `The scan ended early. ${describeError(failure)}` : null,
@@ -70,7 +80,7 @@ export function judgeLook(
     unchecked: countUnchecked(checksByIndex(results)),
   };
   const verdict = makeVerdict(
-    { nodes: [], databases: [checked], findingCounts, waitingCount: 0 },
+    { nodes: [], databases: [checked], findingCounts: countBySeverity(findings), waitingCount: 0 },
     Date.now(),
   );
   return { findings: findings.sort(worstFirst), verdict };

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { changesBetween, findOlderFiles, matchIndexes } from "../../catalog/identity.ts";
+import { changesBetween, findOlderFiles, matchRelations } from "../../catalog/identity.ts";
 import { TABLE_RECREATED } from "../../catalog/lineage.ts";
-import type { CatalogIndex } from "../../catalog/model/listing.ts";
+import type { CatalogIndex, Listing } from "../../catalog/model/listing.ts";
 import { entriesSignature, type IndexStructure, isComplete } from "../../catalog/model/structure.ts";
 import { breakHistory, markDatabaseBroken } from "../../catalog/store/continuity.ts";
 import {
@@ -13,13 +13,15 @@ import {
   type StoredTraits,
   saveStructures,
   setParents,
+  setTables,
   storedTraits,
   updateIndex,
 } from "../../catalog/store/listings.ts";
+import { syncTables } from "../../catalog/store/tables.ts";
 import { restartIdleTime } from "../../catalog/store/usage.ts";
-import { batchEnded, findingsChanged } from "../../findings/diagnose-cluster.ts";
+import { batchEnded, findingsChanged } from "../../findings/lifecycle.ts";
 import type { FindingKind } from "../../findings/model/finding.ts";
-import { closeFindings, endWaits, readStandings } from "../../findings/store/steps.ts";
+import { endFindings, readStoredFindings } from "../../findings/store/steps.ts";
 import type { Services } from "../../platform/feature.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { forgetFile } from "../store/memories.ts";
@@ -48,36 +50,35 @@ function hasNewTable(known: KnownIndex, listed: CatalogIndex): boolean {
   return JSON.parse(known.structure).tableOid !== listed.structure.tableOid;
 }
 
-/** A finding that still holds is raised again, from new figures. */
+/** The indexes and tables whose history breaks, since the server now has another copy of them, or none. */
+interface Broken {
+  indexIds: Set<number>;
+  tableIds: Set<number>;
+}
+
+/** Closes the findings that rest on the old copy. One that still holds is raised again, from new figures. */
 async function recordBreak(
   services: Services,
   tx: Queries,
   { databaseId, serverId, breakReason }: ListedDatabase,
-  indexIds: Set<number>,
-  absentIds: Set<number>,
+  { indexIds, tableIds }: Broken,
   at: Date,
 ): Promise<void> {
   const reason = breakReason ?? TABLE_RECREATED;
   await breakHistory(tx, [...indexIds], reason, at);
   if (breakReason) await markDatabaseBroken(tx, databaseId, at);
-  const outdated = (await readStandings(tx, databaseId)).filter(
-    ({ indexId, kind }) =>
-      absentIds.has(indexId) || (indexIds.has(indexId) && !FREE_OF_FIGURES.includes(kind)),
+  const outdated = (await readStoredFindings(tx, databaseId)).filter(
+    ({ indexId, tableId, kind, isSubjectDropped }) =>
+      indexId === null
+        ? breakReason !== null || tableIds.has(tableId ?? 0)
+        : indexIds.has(indexId) && (isSubjectDropped || !FREE_OF_FIGURES.includes(kind)),
   );
-  const closings = outdated.flatMap((finding) => (finding.isOpen ? { ...finding, reason } : []));
-  await closeFindings(tx, closings, at);
-  await endWaits(
-    tx,
-    outdated.map(({ id }) => id),
-  );
-  const batch = randomUUID();
-  const news = closings.map(({ indexId, kind }) => ({
-    indexId,
-    kind,
-    event: "closed" as const,
-    summary: reason,
+  const endings = outdated.map((finding) => ({
+    ...finding,
+    reason: breakReason ?? (finding.indexId === null ? "The table was dropped and created again." : reason),
   }));
-  await findingsChanged.emit(services, tx, serverId, news, batch);
+  const batch = randomUUID();
+  await findingsChanged.emit(services, tx, serverId, await endFindings(tx, databaseId, endings, at), batch);
   await batchEnded.emit(services, tx, batch);
 }
 
@@ -86,13 +87,15 @@ export async function recordListing(
   services: Services,
   tx: Queries,
   database: ListedDatabase,
-  listed: CatalogIndex[],
+  listing: Listing,
 ): Promise<Map<number, number>> {
   const now = new Date();
   const { databaseId } = database;
   const isBroken = database.breakReason !== null;
+  const listed = listing.indexes;
+  const tables = await syncTables(tx, databaseId, listing.tables, isBroken, now);
   const known = await knownIndexes(tx, databaseId);
-  const matches = matchIndexes(known, listed, isBroken);
+  const matches = matchRelations(known, listed, isBroken);
   const brokenIds = new Set(isBroken ? [...matches.values()].map(({ id }) => id) : []);
   // A failover can lose a rebuild, which is not another one.
   const undone = findOlderFiles(known, matches);
@@ -107,18 +110,23 @@ export async function recordListing(
     if (match.isDropped || match.isValid !== index.isValid) await restartIdleTime(tx, match.id, now);
   }
   await recordStructures(tx, matches);
+  const moved = [...matches].flatMap(([{ owningTableOid }, known]) => {
+    const tableId = tables.idsByOid.get(owningTableOid);
+    return tableId === known.tableId ? [] : { id: known.id, tableId };
+  });
+  if (moved.length > 0) await setTables(tx, moved);
 
   const stillThere = new Set(matches.values());
   const dropped = known.filter((index) => !index.isDropped && !stillThere.has(index));
   await restartSuccessors(tx, dropped, matches, now);
   const droppedIds = dropped.map(({ id }) => id);
   if (droppedIds.length > 0) await (isBroken ? markAbsent : markDropped)(tx, droppedIds, now);
-  const absentIds = new Set(isBroken ? droppedIds : []);
-  if (isBroken || brokenIds.size > 0)
-    await recordBreak(services, tx, database, new Set([...brokenIds, ...absentIds]), absentIds, now);
+  if (isBroken) for (const id of droppedIds) brokenIds.add(id);
+  if (isBroken || brokenIds.size + tables.replacedIds.size > 0)
+    await recordBreak(services, tx, database, { indexIds: brokenIds, tableIds: tables.replacedIds }, now);
 
   const newcomers = listed.filter((index) => !matches.has(index));
-  const ids = await insertIndexes(tx, databaseId, newcomers, now);
+  const ids = await insertIndexes(tx, databaseId, newcomers, tables.idsByOid, now);
   for (const [{ oid }, { id }] of matches) ids.set(oid, id);
 
   const placed = [
@@ -144,7 +152,7 @@ export async function recogniseListing(
   { sameFile }: { sameFile: boolean },
 ): Promise<Map<number, number>> {
   const present = (await knownIndexes(tx, databaseId)).filter(({ isDropped }) => !isDropped);
-  const matches = [...matchIndexes(present, listed)].filter(
+  const matches = [...matchRelations(present, listed)].filter(
     ([index, match]) => !sameFile || index.fileNode === match.fileNode,
   );
   return new Map(matches.map(([{ oid }, { id }]) => [oid, id]));

@@ -152,7 +152,7 @@ export class RunLedger implements SurveySink {
     if (isScanned) await saveListed(tx, databaseId, listing);
     const isRecorded = isScanned && !isLagging;
     const ids = isRecorded
-      ? await recordListing(this.#services, tx, { databaseId, serverId, breakReason }, listing.indexes)
+      ? await recordListing(this.#services, tx, { databaseId, serverId, breakReason }, listing)
       : await recogniseListing(tx, databaseId, listing.indexes, { sameFile: isLagging });
     // Saved after any break is recorded, so that this horizon starts the new line and does not end the old one.
     if (isWriter) await savePrimaryReading(tx, databaseId, listing);

@@ -1,0 +1,67 @@
+import type { Queries } from "../../platform/store/store.ts";
+import { matchRelations } from "../identity.ts";
+import type { CatalogTable } from "../model/listing.ts";
+
+// Keeps the stored tables in step with a watched database's catalog.
+
+interface KnownTable extends Omit<CatalogTable, "oid"> {
+  id: number;
+  oid: number | null;
+  isDropped: boolean;
+}
+
+export interface SyncedTables {
+  idsByOid: Map<number, number>;
+  /** Another table has taken the name, as after a drop and a create, or a copy and a swap. */
+  replacedIds: Set<number>;
+}
+
+/** Dropped ones come first, oldest first. */
+async function knownTables(tx: Queries, databaseId: number): Promise<KnownTable[]> {
+  const [{ json }] = await tx.$queryRaw<[{ json: string | null }]>`
+    SELECT json_agg(known)::text AS json FROM (
+      SELECT id, oid, schema_name AS schema, name, dropped_at IS NOT NULL AS "isDropped"
+      FROM tables WHERE database_id = ${databaseId} ORDER BY dropped_at NULLS LAST
+    ) AS known`;
+  return JSON.parse(json ?? "[]");
+}
+
+/** Writes only what is new, changed or gone, in one statement. */
+export async function syncTables(
+  tx: Queries,
+  databaseId: number,
+  listed: CatalogTable[],
+  isAcrossBreak: boolean,
+  at: Date,
+): Promise<SyncedTables> {
+  const known = await knownTables(tx, databaseId);
+  const matches = matchRelations(known, listed, isAcrossBreak);
+  const idsByOid = new Map([...matches].map(([{ oid }, { id }]) => [oid, id]));
+  const replacedIds = new Set(
+    [...matches].flatMap(([{ oid }, match]) => (match.oid === null || match.oid === oid ? [] : match.id)),
+  );
+  const changed = listed.flatMap((table) => {
+    const match = matches.get(table);
+    const isSame = match?.oid === table.oid && match.schema === table.schema && match.name === table.name;
+    return isSame && !match.isDropped ? [] : { ...table, id: match?.id };
+  });
+  const stillThere = new Set(matches.values());
+  const droppedIds = known.flatMap((table) => (table.isDropped || stillThere.has(table) ? [] : table.id));
+  if (changed.length + droppedIds.length === 0) return { idsByOid, replacedIds };
+
+  const [{ json }] = await tx.$queryRaw<[{ json: string | null }]>`
+    WITH given AS (
+      SELECT * FROM json_to_recordset(${JSON.stringify(changed)}::json) AS given (id int, oid bigint, schema text, name text)
+    ), dropped AS (
+      UPDATE tables SET dropped_at = ${at} WHERE id = ANY (${droppedIds}::int[])
+    ), updated AS (
+      UPDATE tables t SET oid = given.oid, schema_name = given.schema, name = given.name, dropped_at = NULL
+      FROM given WHERE t.id = given.id
+    ), inserted AS (
+      INSERT INTO tables (database_id, first_seen_at, oid, schema_name, name)
+      SELECT ${databaseId}, ${at}, oid, schema, name FROM given WHERE id IS NULL RETURNING oid, id
+    )
+    SELECT json_agg(ARRAY[oid, id])::text AS json FROM inserted`;
+  for (const [oid, id] of JSON.parse(json ?? "[]")) idsByOid.set(oid, id);
+  return { idsByOid, replacedIds };
+}
