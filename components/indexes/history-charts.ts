@@ -1,6 +1,7 @@
 import { formatCountName } from "@/server/catalog/format/labels.ts";
+import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
-import { type HistoryFigure, WATCHED_COUNTS } from "@/server/history/model.ts";
+import type { HistoryFigure } from "@/server/history/model.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import type { SeriesPoint } from "../charts/series.ts";
 import type { TimeChartProps } from "../charts/time-chart.tsx";
@@ -12,18 +13,6 @@ export interface HistoryChart extends Pick<TimeChartProps, "label" | "secondLabe
   /** Under which name its extremes are kept. */
   figure: HistoryFigure;
   read: (measurement: Measurement) => Pick<SeriesPoint, "value" | "margin" | "second">;
-}
-
-const COUNT_MEANINGS: Record<keyof typeof WATCHED_COUNTS, string> = {
-  gin: "New entries wait here, and every search reads them all.",
-  hash: "Chained to full buckets. Each lengthens a lookup.",
-  gist: "Out of the tree, and waiting to be reused.",
-  spgist: "Emptied by VACUUM, and waiting to be reused.",
-  brin: "They hold the summaries of the table's block ranges.",
-};
-
-function isWatchedKind(accessMethod: string): accessMethod is keyof typeof WATCHED_COUNTS {
-  return Object.hasOwn(WATCHED_COUNTS, accessMethod);
 }
 
 const SIZE: HistoryChart = {
@@ -38,7 +27,7 @@ const SIZE: HistoryChart = {
   }),
 };
 
-function btreeCharts(fillFactorPercent: number | null): HistoryChart[] {
+function leafCharts(fillFactorPercent: number | null): HistoryChart[] {
   return [
     {
       label: "Leaf density",
@@ -63,17 +52,17 @@ function btreeCharts(fillFactorPercent: number | null): HistoryChart[] {
   ];
 }
 
-export function historyCharts({ accessMethod, fillFactorPercent }: WatchedIndex): HistoryChart[] {
-  if (accessMethod === "btree") return [SIZE, ...btreeCharts(fillFactorPercent)];
-  if (!isWatchedKind(accessMethod)) return [SIZE];
-  const countName = WATCHED_COUNTS[accessMethod];
+export function historyCharts(index: WatchedIndex): HistoryChart[] {
+  const { hasLeaves, watchedCount } = accessMethodOf(index);
+  if (hasLeaves) return [SIZE, ...leafCharts(index.fillFactorPercent)];
+  if (!watchedCount) return [SIZE];
   return [
     {
-      label: formatCountName(countName),
+      label: formatCountName(watchedCount.name),
       unit: "count",
-      description: COUNT_MEANINGS[accessMethod],
+      description: watchedCount.meaning,
       figure: "watchedPages",
-      read: ({ counts }) => ({ value: counts?.[countName] ?? null }),
+      read: ({ counts }) => ({ value: counts?.[watchedCount.name] ?? null }),
     },
     {
       label: "Free space",

@@ -1,6 +1,6 @@
 import { ChartLine, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
-import { formatAccessMethod } from "@/server/catalog/format/labels.ts";
+import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import { formatTable } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { compareHref } from "../compare/compare-view.ts";
@@ -11,11 +11,8 @@ import { Link } from "../ui/link.tsx";
 import { Tag } from "../ui/status.tsx";
 import { indexViewHref } from "./index-view.ts";
 
-function PreviewButtons({
-  index: { id, droppedAt, isWatched, accessMethod },
-}: {
-  index: WatchedIndex;
-}): ReactNode {
+function PreviewButtons({ index }: { index: WatchedIndex }): ReactNode {
+  const { id, droppedAt, isWatched } = index;
   if (droppedAt || !isWatched) return null;
   return (
     <>
@@ -25,7 +22,7 @@ function PreviewButtons({
       <PreviewButton indexId={id} kind="vacuum">
         VACUUM…
       </PreviewButton>
-      {accessMethod === "gin" && (
+      {accessMethodOf(index).hasPendingList && (
         <PreviewButton indexId={id} kind="clean-pending-list">
           Clean the pending list…
         </PreviewButton>
@@ -64,7 +61,7 @@ export function IndexHeader({ index }: { index: WatchedIndex }): ReactNode {
       }
       badges={
         <span className="flex flex-wrap gap-1.5">
-          <Tag>{formatAccessMethod(index.accessMethod)}</Tag>
+          <Tag>{accessMethodOf(index).label}</Tag>
           {index.isUnique && <Tag>{index.isPrimary ? "primary key" : "unique"}</Tag>}
           {index.partitionCount !== null && <Tag>partitioned</Tag>}
           {parent && <Tag>partition</Tag>}

@@ -1,6 +1,7 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
 import { formatCoverage, formatServerSource } from "@/server/catalog/format/labels.ts";
+import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Forecast } from "@/server/forecast/model.ts";
 import { type History, type HistoryPoint, type HorizonPoint, methodOf } from "@/server/history/model.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
@@ -135,7 +136,7 @@ export function IndexHistory(props: IndexHistoryProps): ReactNode {
           />
         </div>
       </div>
-      {props.index.accessMethod === "btree" && <WasteCard {...props} guides={guides} />}
+      {accessMethodOf(props.index).isPredicted && <WasteCard {...props} guides={guides} />}
       <Charts {...props} guides={guides} />
     </section>
   );

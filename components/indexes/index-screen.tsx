@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { FoldedSection } from "@/components/ui/fold.tsx";
-import { isKnownAccessMethod, isScanned } from "@/server/catalog/format/labels.ts";
+import { isScanned } from "@/server/catalog/format/labels.ts";
+import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { MeasuredLayout } from "@/server/catalog/model/layout.ts";
 import type { Finding } from "@/server/findings/model/finding.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
@@ -10,17 +11,15 @@ import { isEmptyIndex } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import type { OperationSummary } from "@/server/maintenance/model/operation.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
-import type { Probes } from "@/server/probes/model.ts";
 import type { Run } from "@/server/runs/model.ts";
 import { inForce, type ThresholdSettings } from "@/server/thresholds/model.ts";
-import { isTimeable, type Timings } from "@/server/timings/model.ts";
+import type { Timings } from "@/server/timings/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { IndexLayout } from "../layout/index-layout.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { operationsIntervalMs, refreshIntervalMs } from "../live/refresh-interval.ts";
 import { PastOperations } from "../operations/past-operations.tsx";
 import { UnfinishedNotices } from "../operations/unfinished-notices.tsx";
-import { ProbeCard } from "../probes/probe-card.tsx";
 import { ThresholdsCard } from "../thresholds/thresholds-card.tsx";
 import { TimingCard } from "../timings/timing-card.tsx";
 import { Card, CardBody, CardEmpty } from "../ui/card.tsx";
@@ -52,7 +51,8 @@ interface IndexScreenProps {
   thresholds: ThresholdSettings;
   layouts: MeasuredLayout[];
   timings: Timings;
-  probes: Probes;
+  /** The card on what decay costs a range scan. */
+  rangeScanCost: ReactNode;
   /** The newest few. */
   operations: Page<OperationSummary>;
   /** Under way, or with a clean-up pending. */
@@ -79,8 +79,8 @@ function Definition({ text }: { text: string | null }): ReactNode {
 
 /** The ways to newer or better figures. */
 function Renewal({ index, knownRun }: { index: WatchedIndex; knownRun: Run | undefined }): ReactNode {
-  const { id, serverId, bestSource, latest, accessMethod } = index;
-  if (!index.isValid || index.droppedAt || !index.isWatched || !isKnownAccessMethod(accessMethod))
+  const { id, serverId, bestSource, latest } = index;
+  if (!index.isValid || index.droppedAt || !index.isWatched || !accessMethodOf(index).extensionFunction)
     return null;
   return (
     <>
@@ -114,7 +114,6 @@ export function IndexScreen(props: IndexScreenProps): ReactNode {
     horizons,
     layouts,
     timings,
-    probes,
     unfinished,
     partitions,
     from,
@@ -126,10 +125,8 @@ export function IndexScreen(props: IndexScreenProps): ReactNode {
     server.activeRuns.find((run) => run.kind === kind && run.indexId === index.id);
   const renewal = <Renewal index={index} knownRun={activeRun("snapshot")} />;
   const showsTiming =
-    isTimeable(index.accessMethod) &&
+    accessMethodOf(index).isTimed &&
     (timings.pairs.length > 0 || (!partitions && isScanned(index.bestSource) && !index.droppedAt));
-  const showsProbe =
-    index.accessMethod === "btree" && (probes.probes.length > 0 || (!partitions && !index.droppedAt));
   return (
     <>
       <IndexHeader index={index} />
@@ -148,7 +145,7 @@ export function IndexScreen(props: IndexScreenProps): ReactNode {
       {latest && <SizeBreakdown latest={latest} />}
       {latest && <PageCounts latest={latest} history={history} />}
       {latest && !isEmptyIndex(latest) && <IndexLayout index={index} layouts={layouts} />}
-      {showsProbe && <ProbeCard indexId={index.id} probes={probes} knownRun={activeRun("probe")} />}
+      {props.rangeScanCost}
       <div className="grid gap-4 lg:auto-cols-fr lg:grid-flow-col">
         {(index.definition !== null || !partitions) && <Definition text={index.definition} />}
         <IndexUsage usage={index.usage} />

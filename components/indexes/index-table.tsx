@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import { isEmptyIndex } from "@/server/indexes/format.ts";
 import type { IndexSort, WatchedIndex } from "@/server/indexes/model.ts";
 import {
@@ -20,9 +21,9 @@ const NOT_APPLICABLE = (
   </span>
 );
 
-function gain({ accessMethod, latest, droppedAt }: WatchedIndex): ReactNode {
-  if (droppedAt) return null;
-  return accessMethod === "btree" ? <GainCell latest={latest} /> : NOT_APPLICABLE;
+function gain(index: WatchedIndex): ReactNode {
+  if (index.droppedAt) return null;
+  return accessMethodOf(index).isPredicted ? <GainCell latest={index.latest} /> : NOT_APPLICABLE;
 }
 
 function points(marginPoints: number | null | undefined): string | null {
@@ -40,7 +41,7 @@ function leafFigure(
   index: WatchedIndex,
   figure: "leafDensityPercent" | "leafFragmentationPercent",
 ): ReactNode {
-  if (index.accessMethod !== "btree") return NOT_APPLICABLE;
+  if (!accessMethodOf(index).hasLeaves) return NOT_APPLICABLE;
   if (index.latest && isEmptyIndex(index.latest)) return <span className="text-muted">empty</span>;
   return formatPercent(index.latest?.[figure] ?? null);
 }

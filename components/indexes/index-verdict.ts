@@ -1,10 +1,10 @@
-import { formatAccessMethod } from "@/server/catalog/format/labels.ts";
 import {
   formatChangeOfSize,
   overlooksDeadRows,
   type RebuildEffect,
   rebuildEffect,
 } from "@/server/catalog/format/rebuild.ts";
+import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
 import { isEmptyIndex, summariseIndexGaps } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
@@ -91,8 +91,8 @@ function describePendingList({ counts }: Measurement): string | null {
   return `Its pending list holds ${formatCounted(pendingTuples, "row")} in ${formatCounted(pendingPages, "page")}, which every search reads.`;
 }
 
-function describeSize({ accessMethod }: WatchedIndex, { sizeBytes }: Measurement): string {
-  return `This ${formatAccessMethod(accessMethod)} index takes ${formatBytes(sizeBytes)}`;
+function describeSize(index: WatchedIndex, { sizeBytes }: Measurement): string {
+  return `This ${accessMethodOf(index).label} index takes ${formatBytes(sizeBytes)}`;
 }
 
 function describeOtherKind(index: WatchedIndex, latest: Measurement): (string | null)[] {
@@ -158,7 +158,7 @@ function measuredVerdict(
   circumstances: Circumstances,
 ): IndexVerdict {
   const headline = headlineOf(index, latest, circumstances);
-  if (index.accessMethod !== "btree") return verdict(headline, ...describeOtherKind(index, latest));
+  if (!accessMethodOf(index).hasLeaves) return verdict(headline, ...describeOtherKind(index, latest));
   if (isEmptyIndex(latest))
     return verdict(headline, "This index is empty. It has no leaves, and so no density or fragmentation.");
   return verdict(

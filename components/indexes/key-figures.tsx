@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { formatGain, rebuildEffect } from "@/server/catalog/format/rebuild.ts";
+import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
 import { isEmptyIndex } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
@@ -52,7 +53,7 @@ function Gain({ latest }: { latest: Measurement }): ReactNode {
   );
 }
 
-function BtreeFigures({ index: { fillFactorPercent }, latest }: FiguresProps): ReactNode {
+function LeafFigures({ index: { fillFactorPercent }, latest }: FiguresProps): ReactNode {
   const unread = latest.source === "estimate" && "An estimate reads no pages";
   const leafFigure = (percent: number | null): string =>
     isEmptyIndex(latest) ? "empty" : formatPercent(percent);
@@ -121,7 +122,7 @@ export function KeyFigures({ action, ...props }: FiguresProps & { action: ReactN
   );
   return (
     <Stats caveat={latest.caveat} footer={footer} action={action}>
-      {index.accessMethod === "btree" ? <BtreeFigures {...props} /> : <OtherFigures {...props} />}
+      {accessMethodOf(index).hasLeaves ? <LeafFigures {...props} /> : <OtherFigures {...props} />}
     </Stats>
   );
 }

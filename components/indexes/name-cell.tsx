@@ -1,6 +1,7 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
-import { formatAccessMethod, formatBriefCoverage, formatCoverage } from "@/server/catalog/format/labels.ts";
+import { formatBriefCoverage, formatCoverage } from "@/server/catalog/format/labels.ts";
+import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import { formatTable } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
@@ -52,6 +53,7 @@ export function NameCell({ index, withServer, withDatabase, groups }: NameCellPr
     ({ table, indexes }) => table === index.table && indexes.includes(index),
   );
   const note = shortfall(index);
+  const { isDefault, label } = accessMethodOf(index);
   return (
     <>
       <div className="flex flex-wrap items-center gap-x-2">
@@ -62,7 +64,7 @@ export function NameCell({ index, withServer, withDatabase, groups }: NameCellPr
         >
           {index.name}
         </Link>
-        {index.accessMethod !== "btree" && <Tag>{formatAccessMethod(index.accessMethod)}</Tag>}
+        {!isDefault && <Tag>{label}</Tag>}
         {index.partitionCount !== null && <Tag>{formatCounted(index.partitionCount, "partition")}</Tag>}
         {index.parent && <Tag>partition</Tag>}
         {!index.isValid && !index.findings.some(({ kind }) => kind === "invalid") && (

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
 import { isEmptyIndex } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
@@ -8,7 +9,7 @@ import { type Fact, Facts } from "../ui/facts.tsx";
 import { Instant } from "../ui/time.tsx";
 import { Provenance } from "./provenance.tsx";
 
-function btreeFacts(latest: Measurement): Fact[] {
+function leafFacts(latest: Measurement): Fact[] {
   const percent = (value: number | null): string =>
     isEmptyIndex(latest) ? "empty" : formatPercent(value, 2);
   const estimate = (count: number | null): string =>
@@ -31,7 +32,7 @@ function btreeFacts(latest: Measurement): Fact[] {
 export function RawFigures({ index, latest }: { index: WatchedIndex; latest: Measurement }): ReactNode {
   const facts: Fact[] = [
     ["Size in bytes", formatCount(latest.sizeBytes)],
-    ...(index.accessMethod === "btree" ? btreeFacts(latest) : []),
+    ...(accessMethodOf(index).hasLeaves ? leafFacts(latest) : []),
     ["Measured at", <Instant key="measured" at={latest.measuredAt} />],
     ["First seen", <Instant key="seen" at={index.firstSeenAt} />],
   ];

@@ -2,6 +2,8 @@
 
 import { Footprints } from "lucide-react";
 import type { ReactNode } from "react";
+import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
 import type { Probes, RangeProbe } from "@/server/probes/model.ts";
 import type { Run } from "@/server/runs/model.ts";
 import { Needs } from "../accounts/access.tsx";
@@ -98,13 +100,19 @@ const EARLIER_COLUMNS: Column<RangeProbe>[] = [
 ];
 
 interface ProbeCardProps {
-  indexId: number;
+  index: WatchedIndex;
   probes: Probes;
-  knownRun: Run | undefined;
+  /** Of the index's server. */
+  activeRuns: Run[];
 }
 
-export function ProbeCard({ indexId, probes, knownRun }: ProbeCardProps): ReactNode {
-  const control = useRun(`/indexes/${indexId}/probes`, knownRun);
+export function ProbeCard({ index, probes, activeRuns }: ProbeCardProps): ReactNode {
+  const path = `/indexes/${index.id}/probes`;
+  const knownRun = activeRuns.find(({ kind, indexId }) => kind === "probe" && indexId === index.id);
+  const control = useRun(path, knownRun);
+  const hasPages = index.partitionCount === null && !index.droppedAt;
+  if (!accessMethodOf(index).hasKeyOrder || (!hasPages && probes.probes.length === 0)) return null;
+
   const { active, start, starting } = control;
   const { unavailableReason } = probes;
   const earlier = probes.probes.slice(0, -1).reverse();
@@ -114,7 +122,7 @@ export function ProbeCard({ indexId, probes, knownRun }: ProbeCardProps): ReactN
       description="The leaves that a range scan reads, now and as predicted after a rebuild."
       actions={
         <>
-          {probes.probes.length > 0 && <ExportMenu label="Every probe" path={`/indexes/${indexId}/probes`} />}
+          {probes.probes.length > 0 && <ExportMenu label="Every probe" path={path} />}
           {!unavailableReason && (
             <Needs role="operator">
               <Button icon={<Footprints />} busy={starting || active !== null} onClick={() => start()}>

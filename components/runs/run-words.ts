@@ -1,23 +1,23 @@
 import { formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
-import { doneCount, type Run } from "@/server/runs/model.ts";
+import { doneCount, RUN_KIND_TRAITS, type Run } from "@/server/runs/model.ts";
 
-const DONE_WORDS: Record<Run["kind"], string> = { snapshot: "measured", timing: "timed", probe: "probed" };
+function collectsUsageOnly({ kind, usageOnly }: Run): boolean {
+  return usageOnly && !RUN_KIND_TRAITS[kind].needsScannedNode;
+}
 
-export function describeKind({ kind, exact, indexId, usageOnly }: Run): string {
-  if (kind === "timing") return indexId === null ? "Timing" : "Timing of one index";
-  if (kind === "probe") return "Probe of one index";
-  if (indexId !== null) return exact ? "Exact scan of one index" : "Scan of one index";
-  if (usageOnly) return "Usage only";
-  return exact ? "Exact snapshot" : "Snapshot";
+export function describeKind(run: Run): string {
+  if (run.indexId === null && collectsUsageOnly(run)) return "Usage only";
+  const label = RUN_KIND_TRAITS[run.kind][run.indexId === null ? "label" : "indexLabel"];
+  return run.exact ? `Exact ${label.toLowerCase()}` : label;
 }
 
 function refusedDatabaseCount({ skips }: Run): number {
   return skips.reduce((sum, { kind, count }) => sum + (kind === "database" ? count : 0), 0);
 }
 
-function describeMeasured({ kind, usageOnly, measuredCount, status }: Run): string {
-  if (usageOnly && kind === "snapshot" && status === "succeeded") return "Usage collected";
-  return `${formatCounted(measuredCount, "index", "indexes")} ${DONE_WORDS[kind]}`;
+function describeMeasured(run: Run): string {
+  if (collectsUsageOnly(run) && run.status === "succeeded") return "Usage collected";
+  return `${formatCounted(run.measuredCount, "index", "indexes")} ${RUN_KIND_TRAITS[run.kind].doneWord}`;
 }
 
 export function describeCounts(run: Run): string {

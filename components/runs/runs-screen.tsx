@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import type { Server } from "@/server/fleet/model/server.ts";
-import { formatCounted } from "@/server/platform/format/quantities.ts";
+import { formatCounted, formatNames } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
-import type { Run } from "@/server/runs/model.ts";
+import { RUN_KINDS, type Run } from "@/server/runs/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
@@ -50,7 +50,10 @@ export function RunsScreen(props: RunsScreenProps): ReactNode {
   const shownServers = servers.filter(({ id }) => view.server === null || id === view.server);
   return (
     <>
-      <PageHeader title="Runs" subtitle="What each snapshot, timing and probe read, left out and cost." />
+      <PageHeader
+        title="Runs"
+        subtitle={`What each ${formatNames(RUN_KINDS, RUN_KINDS.length)} read, left out and cost.`}
+      />
       <Card
         title="Newest first"
         description={formatCounted(runs.total, "run")}

@@ -1,6 +1,7 @@
+import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import { FINDING_KINDS, PAGE_KINDS } from "./model/finding.ts";
 import { bloat } from "./rules/bloat.ts";
-import { canBeEmptied, emptied } from "./rules/bloat-other-kinds.ts";
+import { emptied } from "./rules/bloat-other-kinds.ts";
 import { spreadBloat } from "./rules/bloat-partitions.ts";
 import { deadEdge, deadEntries } from "./rules/dead-entries.ts";
 import { fragmented } from "./rules/fragmented.ts";
@@ -22,11 +23,12 @@ const ONLY_BTREES = knownLimit("Leafwatch can tell this of B-trees only.");
 
 function pageChecks(subject: Subject, surroundings: Surroundings): CheckResults {
   if (!subject.isValid || subject.isPartitioned) return {};
-  if (subject.accessMethod !== "btree") {
+  const { hasLeaves, isBloatSuspected, hasPendingList } = accessMethodOf(subject);
+  if (!hasLeaves) {
     return {
-      bloat: canBeEmptied(subject.accessMethod) ? emptied(subject, surroundings) : ONLY_BTREES,
+      bloat: isBloatSuspected ? emptied(subject, surroundings) : ONLY_BTREES,
       "dead-entries": ONLY_BTREES,
-      ...(subject.accessMethod === "gin" && { "gin-pending": ginPending(subject, surroundings) }),
+      ...(hasPendingList && { "gin-pending": ginPending(subject, surroundings) }),
     };
   }
   const dead = deadEntries(subject, surroundings);
@@ -40,7 +42,7 @@ function pageChecks(subject: Subject, surroundings: Surroundings): CheckResults 
 
 /** Earlier figures can still show a fault, but cannot show that an index which was not read is sound. */
 function whyUnread({ skip, accessMethod }: Subject): Unchecked | null {
-  if (skip?.kind === "error" || (skip?.kind === "limit" && accessMethod === "btree"))
+  if (skip?.kind === "error" || (skip?.kind === "limit" && accessMethodOf({ accessMethod }).isPredicted))
     return blindSpot(skip.reason);
   return skip?.kind === "gone" ? knownLimit(skip.reason) : null;
 }
@@ -74,7 +76,7 @@ export function diagnose<Judged extends Subject>(
   const all = new Map(subjects.map((subject) => [subject, judge(subject)]));
   const partitionsOf = new Map<number | null, [Subject, CheckResults][]>(
     subjects.flatMap(({ oid, isPartitioned, accessMethod }) =>
-      isPartitioned && accessMethod === "btree" ? [[oid, []]] : [],
+      isPartitioned && accessMethodOf({ accessMethod }).isPredicted ? [[oid, []]] : [],
     ),
   );
   for (const [subject, results] of all) partitionsOf.get(subject.parentOid)?.push([subject, results]);

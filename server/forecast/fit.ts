@@ -1,3 +1,4 @@
+import { groupBy } from "../platform/model/grouping.ts";
 import { mean } from "../platform/statistics.ts";
 
 /** `x` is time in lengths of the history: −1 at its start, and 0 at its end. */
@@ -25,13 +26,7 @@ export function meanY(pairs: readonly Pair[]): number {
 
 /** Means over equal stretches of time, so that a burst of measurements counts no more than a quiet spell. */
 export function toBins(pairs: readonly Pair[]): Pair[] {
-  const bins = new Map<number, Pair[]>();
-  for (const pair of pairs) {
-    const key = Math.min(Math.floor((pair.x + 1) * BINS + 1e-6), BINS - 1);
-    const members = bins.get(key) ?? [];
-    members.push(pair);
-    bins.set(key, members);
-  }
+  const bins = groupBy(pairs, ({ x }) => Math.min(Math.floor((x + 1) * BINS + 1e-6), BINS - 1));
   return [...bins.values()].map((members) => ({
     x: mean(members.map(({ x }) => x)) ?? 0,
     y: meanY(members),

@@ -1,28 +1,15 @@
-import type { Measurement } from "../catalog/model/figures.ts";
+import { figuresWith, type Measurement } from "../catalog/model/figures.ts";
 import type { Horizon } from "../catalog/model/horizon.ts";
 import type { IndexEvent } from "../catalog/model/listing.ts";
 import type { Summarised } from "../platform/model/series.ts";
 
 export type TrendFigure = "sizeBytes" | "reclaimableBytes";
 
-/** For each kind other than B-tree, the one of its `counts` that says most about its health. */
-export const WATCHED_COUNTS = {
-  gin: "pendingPages",
-  hash: "overflowPages",
-  gist: "deletedPages",
-  spgist: "emptyPages",
-  brin: "summaryPages",
-} as const;
-
-/** Those whose extremes are kept. `watchedPages` is the count that `WATCHED_COUNTS` names. */
+/** Those whose extremes are kept. Two are worked out: waste from the sizes, and the access method's watched count. */
 export const HISTORY_FIGURES = [
-  "sizeBytes",
-  "wastePercent",
-  "leafDensityPercent",
-  "leafFragmentationPercent",
-  "freePercent",
-  "watchedPages",
-] as const;
+  ...new Set(["sizeBytes", "wastePercent", ...figuresWith("kept", "charted"), "watchedPages"] as const),
+];
+
 export type HistoryFigure = (typeof HISTORY_FIGURES)[number];
 
 export interface HistoryPoint extends Measurement, Summarised<HistoryFigure> {

@@ -1,4 +1,4 @@
-import { reclaimableBytes } from "../catalog/model/figures.ts";
+import { figuresWith, reclaimableBytes } from "../catalog/model/figures.ts";
 import type { MeasuredLayout } from "../catalog/model/layout.ts";
 import type { IndexEvent } from "../catalog/model/listing.ts";
 import { fieldsOf, sheet, withSummary } from "../platform/exports/sheet.ts";
@@ -47,13 +47,11 @@ export function pageMapCells({ measuredAt, source, pageMap }: MeasuredLayout): P
   }));
 }
 
-export const MAIN_FIGURES = `measuredAt source sizeBytes reclaimableBytes rebuiltBytes rebuiltMarginBytes leafDensityPercent
-  densityMarginPoints leafFragmentationPercent fragmentationMarginPoints caveat`;
+export const MAIN_FIGURES = [
+  ...new Set(["measuredAt", "source", "sizeBytes", "reclaimableBytes", ...figuresWith("csv", "main")]),
+].join(" ");
 
-export const RAW_FIGURES = `deadRowBytes sparseLeafBytes freePageBytes unmergedBytes entryCount deadEntryPercent
-  sequentialPercent forwardJumpPercent leftDeadLeaves rightDeadLeaves leftWalkCutShort rightWalkCutShort treeLevel
-  internalPages leafPages emptyPages deletedPages freePercent freeMarginPoints counts readPath scannedPages
-  visitedTablePages pagesHit pagesRead scanMs`;
+export const RAW_FIGURES = figuresWith("csv", "raw").join(" ");
 
 /** Where a chart lifts its pen depends on the range that it shows, so that is left out. */
 type StoredPoint = Omit<HistoryPoint, "startsSegment">;

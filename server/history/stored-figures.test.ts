@@ -1,8 +1,10 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { holdScanOf, openLeafwatch, smallDatabase } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
+import { FIGURE_NAMES, figuresWith } from "../catalog/model/figures.ts";
 import { historyQuery } from "../platform/model/series.ts";
 import { startWorker } from "../runs/worker.ts";
+import { columnOf } from "./store/series.ts";
 
 let server;
 let leafwatch;
@@ -69,6 +71,17 @@ test("every kind is stored with what can be known of it, the same in history as 
     latest: { source: null },
   });
   expect(indexes.bloom.latest.sizeBytes).toBeGreaterThan(0);
+});
+
+test.each([
+  ["measurements", ["snapshots", "daily", "charted"]],
+  ["daily_measurements", ["daily", "charted"]],
+])("%s has a column for each figure that it is to keep, and for no other", async (table, kept) => {
+  const columns = await leafwatch.sql(
+    `SELECT attname FROM pg_attribute WHERE attrelid = '${table}'::regclass`,
+  );
+  const stored = FIGURE_NAMES.filter((name) => columns.some(({ attname }) => attname === columnOf(name)));
+  expect(stored).toEqual(figuresWith("kept", ...kept));
 });
 
 test("usage adds up across a reset, and never falls", async () => {

@@ -70,10 +70,10 @@ async function handle(state: State, request: IncomingMessage, response: ServerRe
   const ok = (): Promise<void> =>
     send(response, Response.json({ status: "ok" }, { headers: { "cache-control": "no-store" } }));
   if (url.pathname === "/healthz") return ok();
-  const isProbe = url.pathname === "/readyz";
-  if (!serving || (isStopping && (isProbe || isRoute(url.pathname))))
+  const asksReady = url.pathname === "/readyz";
+  if (!serving || (isStopping && (asksReady || isRoute(url.pathname))))
     throw unavailable(isStopping ? "Leafwatch is stopping." : "Leafwatch is starting.");
-  if (isProbe) {
+  if (asksReady) {
     const readiness = await serving.gate.checkReadiness();
     if (readiness.ready) return ok();
     throw unavailable(readiness.reason);

@@ -1,4 +1,5 @@
 import { isScanned } from "../catalog/format/labels.ts";
+import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import { readBreakTimes } from "../catalog/store/continuity.ts";
 import { seriesExport } from "../history/api.ts";
 import { readRebuildTimes } from "../history/store/measurements.ts";
@@ -14,9 +15,10 @@ import { queueRun } from "../runs/store/runs.ts";
 import { CANNOT_PROBE, ONLY_BTREES, type Probes, type RangeProbe } from "./model.ts";
 import { readProbes } from "./store.ts";
 
+/** By what is stored. The run checks again, on the server itself. */
 function whyNotProbeable(index: WatchedIndex): string | null {
   if (index.droppedAt) return "This index has been dropped.";
-  if (index.accessMethod !== "btree") return ONLY_BTREES;
+  if (!accessMethodOf(index).hasKeyOrder) return ONLY_BTREES;
   if (index.partitionCount !== null) return "A partitioned index has no pages. Probe one of its partitions.";
   if (!index.isValid) return "An invalid index is never scanned.";
   if (!index.isWatched) return "This index's database is no longer watched.";
@@ -24,7 +26,7 @@ function whyNotProbeable(index: WatchedIndex): string | null {
 }
 
 async function getProbes({ store }: Call, indexId: number, query: HistoryQuery): Promise<Probes> {
-  // The screen takes the last probe for the index as it is now.
+  // Probes from before a break in history are of another copy of the index, so they are left out.
   const brokenAt = (await readBreakTimes(store.db, indexId)).at(-1);
   const [index, all, [rebuiltAt]] = await Promise.all([
     getIndex(store.db, indexId),

@@ -4,6 +4,7 @@ import { probeEndpoints } from "./api.ts";
 import { type ProbeSink, probeIndexes } from "./run.ts";
 import { saveProbe } from "./store.ts";
 
+/** Runs the workflow with a sink that stores what it finds. */
 function work(task: RunTask): Promise<void> {
   const { source, spending, target, signal } = task;
   const storing = storingSink(task);
@@ -14,6 +15,7 @@ function work(task: RunTask): Promise<void> {
   return probeIndexes(source, { ...spending, checksDeadRows: target.checksDeadRows }, sink, signal);
 }
 
+/** The range probe: what a range scan reads of a B-tree now, and what it would read after a rebuild. */
 export const probes = {
   title: "Indexes",
   endpoints: probeEndpoints,

@@ -3,6 +3,8 @@ import { readOne, type Session } from "../platform/connections/session.ts";
 import { identifier, sql } from "../platform/connections/sql.ts";
 import type { RangeProbe } from "./model.ts";
 
+// Samples a B-tree with short walks along its leaves, in stretches that are spread evenly over the key order.
+
 const STRETCH_COUNT = 16;
 const STRETCH_LEAVES = 32;
 const STRETCH_ENTRIES = 1000;
@@ -12,9 +14,10 @@ const FEWEST_STRETCH_ENTRIES = 100;
 const DESCENT_PAGES = 20;
 const ALL_ENTRIES = 2 ** 31 - 1;
 
-/** One look from the start, and two walks at each position. */
+/** The most index pages that a probe visits: one walk from the start, and two for each stretch. */
 const INDEX_PAGES = 3 * STRETCH_COUNT * STRETCH_LEAVES + (2 * STRETCH_COUNT + 1) * DESCENT_PAGES;
 
+/** A row of `leafwatch_range_probe`. */
 interface Walk {
   entries: number;
   live_entries: number | null;
@@ -30,16 +33,16 @@ interface Walk {
   elapsed_ms: number;
 }
 
-/** Leaves are cheap, so `chain` passes many of them. `rows` starts at the same place, and pays for the table. */
+/** Two walks from one place. `chain` only follows leaves, which is cheap. `rows` also checks entries against the table. */
 interface Stretch {
   chain: Walk;
   rows: Walk;
 }
 
-export interface ProbeOptions {
+interface ProbeOptions {
   /** Without it, entries of dead rows count as alive. */
   visitTable: boolean;
-  /** Of index and table together, and at least `fewestProbePages`. Fewer rows are judged to stay within it. */
+  /** Of index and table together, and at least `fewestProbePages`. To stay within it, fewer rows are checked. */
   maxPages?: number;
   /** Runs each statement, and may first wait for a budget. */
   pace?: <Value>(
@@ -83,18 +86,18 @@ function summarise(stretches: Stretch[], isWhole: boolean): Omit<RangeProbe, key
   const leafPages = sum(stretches, ({ chain }) => chain.leaf_pages);
   // A stretch's last leaf has a link too, which it did not follow.
   const links = isWhole ? leafPages : leafPages - stretches.length;
-  const isJudged = stretches.every(({ rows }) => rows.live_entries !== null);
+  const hasVisitedTable = stretches.every(({ rows }) => rows.live_entries !== null);
   return {
     leavesPerThousand: perThousand(1),
     jumpsPerThousand: perThousand(sum(stretches, ({ chain }) => chain.leaf_jumps) / Math.max(links, 1)),
     rebuiltLeavesPerThousand: perThousand(perLeaf((rows) => rows.rebuilt_leaf_pages)),
     rebuiltJumpsPerThousand: perThousand(perLeaf((rows) => rows.rebuilt_leaf_jumps)),
-    tableVisitsPerThousand: isJudged ? perThousand(perLeaf((rows) => rows.table_visits ?? 0)) : null,
+    tableVisitsPerThousand: hasVisitedTable ? perThousand(perLeaf((rows) => rows.table_visits ?? 0)) : null,
     isWhole,
     stretchCount: stretches.length,
     leafPages,
     entries: sum(stretches, ({ rows }) => rows.entries),
-    liveEntries: isJudged ? sum(stretches, ({ rows }) => rows.live_entries ?? 0) : null,
+    liveEntries: hasVisitedTable ? sum(stretches, ({ rows }) => rows.live_entries ?? 0) : null,
   };
 }
 
@@ -106,7 +109,7 @@ export async function probeIndex(
   { visitTable, maxPages = Number.POSITIVE_INFINITY, pace = (_, work) => work() }: ProbeOptions,
 ): Promise<RangeProbe> {
   const walks: Walk[] = [];
-  /** Without `maxEntries` it passes leaves alone. */
+  /** Without `maxEntries` it only follows the leaves. */
   async function walk(fraction: number, maxLeaves: number, maxEntries?: number): Promise<Walk> {
     const takesRows = maxEntries !== undefined;
     const statement = sql`SELECT * FROM ${identifier(schema, "leafwatch_range_probe")}(${oid}::oid::regclass,
@@ -121,15 +124,15 @@ export async function probeIndex(
   const affordable = Math.floor((maxPages - INDEX_PAGES) / STRETCH_COUNT);
   const stretchEntries = visitTable ? Math.min(STRETCH_ENTRIES, affordable) : STRETCH_ENTRIES;
   const [mostLeaves, mostEntries] = [STRETCH_COUNT * STRETCH_LEAVES, STRETCH_COUNT * stretchEntries];
-  const look = await walk(0, mostLeaves);
-  const isSmall = look.reached_end && look.entries <= mostEntries;
+  const head = await walk(0, mostLeaves);
+  const isSmall = head.reached_end && head.entries <= mostEntries;
   const stretches: Stretch[] = [];
   if (isSmall) {
     const whole = await walk(0, mostLeaves, mostEntries);
     stretches.push({ chain: whole, rows: whole });
   } else {
     // In a short index, longer stretches would overlap.
-    const leaves = Math.max(2, Math.ceil(look.leaf_pages / STRETCH_COUNT));
+    const leaves = Math.max(2, Math.ceil(head.leaf_pages / STRETCH_COUNT));
     for (let at = 0; at < STRETCH_COUNT; at += 1) {
       const fraction = (at + 0.5) / STRETCH_COUNT;
       stretches.push({

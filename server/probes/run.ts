@@ -1,3 +1,4 @@
+import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import type { SpendingPlan } from "../runs/budget.ts";
@@ -18,16 +19,17 @@ export interface ProbeSink extends TurnSink {
   probed(candidate: Candidate, probe: RangeProbe): Promise<void>;
 }
 
+/** Resolves to why the index was skipped, or to null once the sink has its probe. */
 async function probeCandidate(
   { session, capabilities, allowance }: Turn,
   candidate: Candidate,
   visitTable: boolean,
   sink: ProbeSink,
 ): Promise<Skip | null> {
-  const { accessMethod, oid, name, isValid, isUnlogged } = candidate.index;
+  const { oid, name, isValid, isUnlogged } = candidate.index;
   const scanner = chooseScanner(capabilities);
   if (scanner?.source !== "exact") return { kind: "limit", reason: CANNOT_PROBE };
-  if (accessMethod !== "btree") return { kind: "limit", reason: ONLY_BTREES };
+  if (!accessMethodOf(candidate.index).hasKeyOrder) return { kind: "limit", reason: ONLY_BTREES };
   if (!isValid) return skips.invalid(name);
   if (isUnlogged && capabilities.isStandby) return skips.UNLOGGED_ON_STANDBY;
   const neededPages = fewestProbePages(visitTable);
@@ -46,13 +48,13 @@ async function probeCandidate(
   const probe = await probeIndex(session, scanner.schema, oid, {
     visitTable,
     maxPages: allowance.pagesLeft,
-    pace: (plannedPages, work, costOf) => allowance.read(plannedPages, work, costOf),
+    pace: (...statement) => allowance.read(...statement),
   });
   await sink.probed(candidate, probe);
   return null;
 }
 
-/** Finds what a range scan reads of each index that the sink asks for. */
+/** Probes each index that the sink asks for. It knows no store, so an operation can use it with a sink of its own. */
 export function probeIndexes(
   source: ConnectionSource,
   plan: ProbePlan,

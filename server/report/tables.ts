@@ -1,5 +1,6 @@
-import { formatAccessMethod, formatCoverage, formatServerSource } from "../catalog/format/labels.ts";
+import { formatCoverage, formatServerSource } from "../catalog/format/labels.ts";
 import { formatGain, rebuildEffect } from "../catalog/format/rebuild.ts";
+import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import type { WatchedDatabase } from "../catalog/model/listing.ts";
 import type { Gap } from "../findings/model/verdict.ts";
 import { formatTable } from "../indexes/format.ts";
@@ -22,7 +23,7 @@ const INDEX_NAME: Column<WatchedIndex> = {
   header: "Index",
   cell: (index) => [
     html`<b>${index.name}</b>`,
-    aside(`${formatAccessMethod(index.accessMethod)} on ${formatTable(index)}, in ${index.database}`),
+    aside(`${accessMethodOf(index).label} on ${formatTable(index)}, in ${index.database}`),
   ],
 };
 

@@ -10,8 +10,46 @@ export const snapshotRequestInput = z.strictObject({
 });
 export type SnapshotRequest = z.input<typeof snapshotRequestInput>;
 
-export const RUN_KINDS = ["snapshot", "timing", "probe"] as const;
-export type RunKind = (typeof RUN_KINDS)[number];
+interface RunKindTraits {
+  /** For a run of a whole server, and of one index. */
+  label: string;
+  indexLabel: string;
+  /** As in "12 indexes measured". */
+  doneWord: string;
+  /** It has nothing to do on a node that is not its cluster's scanned one. Other kinds collect usage there. */
+  needsScannedNode: boolean;
+  /** It leaves out the indexes whose tables show no change. */
+  defersUnchanged: boolean;
+}
+
+/** A feature declares each kind's handler, and `server/features.ts` does not compile without it. */
+export const RUN_KIND_TRAITS = {
+  snapshot: {
+    label: "Snapshot",
+    indexLabel: "Scan of one index",
+    doneWord: "measured",
+    needsScannedNode: false,
+    defersUnchanged: true,
+  },
+  timing: {
+    label: "Timing",
+    indexLabel: "Timing of one index",
+    doneWord: "timed",
+    needsScannedNode: true,
+    defersUnchanged: false,
+  },
+  probe: {
+    label: "Probe",
+    indexLabel: "Probe of one index",
+    doneWord: "probed",
+    needsScannedNode: true,
+    defersUnchanged: false,
+  },
+} satisfies Record<string, RunKindTraits>;
+
+export type RunKind = keyof typeof RUN_KIND_TRAITS;
+export const RUN_KINDS = Object.keys(RUN_KIND_TRAITS) as RunKind[];
+
 export type RunTrigger = "schedule" | "request";
 
 /** `partial`: the run ended normally, but an error kept some index from being measured. */

@@ -2,6 +2,7 @@ import pg from "pg";
 import { expect, test } from "vitest";
 import { smallDatabase, useLeafwatch } from "../../test/leafwatch.ts";
 import { startPgBouncer } from "../../test/pgbouncer.ts";
+import { FIGURE_NAMES } from "../catalog/model/figures.ts";
 import { connectTo } from "../platform/local-postgres/client.ts";
 import { setupScript } from "../sources/estimate/setup-script.ts";
 
@@ -170,6 +171,39 @@ test("a partitioned index follows its partitions as they are attached, nested, d
     measuredCount: 1,
   });
   expect(await after("ALTER TABLE mid DETACH PARTITION t1")).toEqual([0, 0, 3]);
+});
+
+test("a partitioned index has every figure that its partitions have, as their pages give it", async () => {
+  const { server, leafwatch } = it;
+  const database = await smallDatabase(server, 1);
+  await database.query(`CREATE TABLE p (part int, k int) PARTITION BY LIST (part); CREATE INDEX p_k ON p (k);
+    CREATE TABLE ordered PARTITION OF p FOR VALUES IN (1); CREATE TABLE scattered PARTITION OF p FOR VALUES IN (2);
+    CREATE TABLE one_leaf PARTITION OF p FOR VALUES IN (3); CREATE TABLE no_leaf PARTITION OF p FOR VALUES IN (4);
+    CREATE TABLE short PARTITION OF p FOR VALUES IN (5);
+    INSERT INTO p SELECT 1, g FROM generate_series(1, 30000) g; INSERT INTO p SELECT 5, g FROM generate_series(1, 5000) g;
+    INSERT INTO p SELECT 2, g FROM generate_series(1, 10000) g ORDER BY md5(g::text);
+    INSERT INTO p VALUES (3, 5000); DELETE FROM p WHERE k <= 2000 AND part <> 2`);
+  const { id } = await leafwatch.add(database.connection);
+  await leafwatch.snapshot(id);
+  const { latest } = await leafwatch.index(id, "p_k");
+
+  const [truth] = await database.query(`
+    SELECT (100.0 * sum(sequential_links) / sum(sequential_links + forward_jumps + backward_jumps))::float8 AS sequential,
+      (100.0 * sum(forward_jumps) / sum(sequential_links + forward_jumps + backward_jumps))::float8 AS forward,
+      sum(left_dead_leaves)::int AS dead, max(left_dead_leaves)::int AS most_dead
+    FROM pg_partition_tree('p_k'), leafwatch_btree(relid, table_pages => 1000, edge_pages => 1000) WHERE isleaf`);
+  expect(truth.sequential).toBeLessThan(90);
+  expect(truth.dead).toBeGreaterThan(truth.most_dead);
+  expect(latest).toMatchObject({
+    sequentialPercent: expect.closeTo(truth.sequential, 1),
+    forwardJumpPercent: expect.closeTo(truth.forward, 1),
+    leftDeadLeaves: truth.dead,
+    rightDeadLeaves: 0,
+    leftWalkCutShort: false,
+    treeLevel: 1,
+  });
+  const unknown = (figures) => FIGURE_NAMES.filter((name) => figures[name] === null);
+  expect(unknown(latest)).toEqual(unknown((await leafwatch.index(id, "t1_k")).latest));
 });
 
 test.each([

@@ -1,9 +1,10 @@
+import { accessMethodOf, BTREE_FILL_FACTOR_PERCENT } from "../catalog/model/access-methods.ts";
 import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
-import { BTREE_FILL_FACTOR_PERCENT } from "../catalog/model/listing.ts";
 import { describeIndexes, type IndexFile } from "../catalog/queries/files.ts";
 import { type Cost, isUnread } from "../clusters/model.ts";
 import { nameReader } from "../platform/connections/names.ts";
 import type { Session } from "../platform/connections/session.ts";
+import { groupBy } from "../platform/model/grouping.ts";
 import { HOUR_MS } from "../platform/model/time.ts";
 import { type Allowance, totalCost } from "../runs/budget.ts";
 import { correctDensityFormula } from "../sources/estimate/correction.ts";
@@ -68,12 +69,8 @@ function plannedPages(jobs: Routed[]): number {
   return jobs.reduce((sum, { route }) => sum + route.pages, 0);
 }
 
-function byMethod<Item extends Job>(jobs: Item[]): [string, Item[]][] {
-  const accessMethodOf = ({ candidate }: Item): string => candidate.index.accessMethod;
-  return [...new Set(jobs.map(accessMethodOf))].map((method) => [
-    method,
-    jobs.filter((job) => accessMethodOf(job) === method),
-  ]);
+function byMethod<Item extends Job>(jobs: Item[]): Map<string, Item[]> {
+  return groupBy(jobs, ({ candidate }) => candidate.index.accessMethod);
 }
 
 async function withEngine(measuring: Measuring, jobs: Routed<"engine">[]): Promise<Result[]> {
@@ -179,7 +176,7 @@ function estimated(
 }
 
 function standInRoute(candidate: Candidate, reason: string): Route {
-  return candidate.index.accessMethod === "btree" && candidate.index.isValid
+  return accessMethodOf(candidate.index).isEstimated && candidate.index.isValid
     ? { by: "estimate", why: "Estimated until a run has budget for it.", pages: 0 }
     : { by: "size", skip: { kind: "postponed", reason }, pages: 0 };
 }
@@ -229,7 +226,7 @@ export async function measureBatch(measuring: Measuring, jobs: Job[]): Promise<B
   );
   const [routed, end] = admit(measuring, jobs, files);
   const predicted = going(routed, "estimate", "stock").filter(
-    ({ candidate }) => candidate.index.accessMethod === "btree",
+    ({ candidate }) => accessMethodOf(candidate.index).isEstimated,
   );
   const statistics: Statistics =
     predicted.length > 0

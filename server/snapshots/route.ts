@@ -1,12 +1,11 @@
+import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import type { Budget } from "../clusters/model.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import { isWithin } from "../platform/model/schedule.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
 import type { Skip } from "../runs/model.ts";
 import type { Capabilities } from "../sources/capabilities.ts";
-import { engineReads } from "../sources/extension.ts";
 import type { Pass } from "../sources/model/piece.ts";
-import { stockReads } from "../sources/pgstattuple.ts";
 import { chooseScanner } from "../sources/scanner.ts";
 import type { Candidate } from "./model.ts";
 import { firstPass, passPages, type ScanWish } from "./scan-plan.ts";
@@ -51,7 +50,7 @@ function oversizeRoute(
     return { by: "nothing", skip: skips.AWAITS_FULL_SCAN, pages: 0 };
   const limit = formatBytes(pagesPerRun * capabilities.blockBytes);
   const why = `pgstattuple would read all of it, and a run may read ${limit}. Raise the budget, allow full scans off-hours or on a standby, or install the leafwatch extension.`;
-  return index.accessMethod === "btree"
+  return accessMethodOf(index).isEstimated
     ? { by: "estimate", why: `Estimated, because ${why}`, pages: 0 }
     : { by: "size", skip: { kind: "limit", reason: `Size only: ${why}` }, pages: 0 };
 }
@@ -64,16 +63,16 @@ export function chooseRoute(
 ): Route {
   const { capabilities, wish, pagesPerRun } = given;
   const { index } = candidate;
-  const { accessMethod } = index;
+  const { extensionFunction, stockFunction, hasLeaves, isEstimated } = accessMethodOf(index);
   const { filePages } = size;
   const scanner = chooseScanner(capabilities);
   if (index.isUnlogged && capabilities.isStandby)
     return { by: "nothing", skip: skips.UNLOGGED_ON_STANDBY, pages: 0 };
   if (!index.isValid) return { by: "size", skip: skips.invalid(index.name), pages: 0 };
-  if (!engineReads(accessMethod)) return { by: "size", skip: skips.unscannable(accessMethod), pages: 0 };
+  if (!extensionFunction) return { by: "size", skip: skips.unscannable(index.accessMethod), pages: 0 };
 
   if (scanner?.source === "exact") {
-    const checksDeadRows = wish.checksDeadRows && accessMethod === "btree";
+    const checksDeadRows = wish.checksDeadRows && hasLeaves;
     const pass = firstPass(filePages, { exact: wish.exact, checksDeadRows }, pagesPerRun);
     const tablePages = Math.min(pass.tablePages, size.tablePages);
     return {
@@ -83,11 +82,13 @@ export function chooseRoute(
       pages: passPages(filePages, { ...pass, tablePages }),
     };
   }
-  if (scanner && stockReads(accessMethod)) {
-    if (accessMethod === "gin") return { by: "stock", schema: scanner.schema, isOversize: false, pages: 1 };
+  if (scanner && stockFunction) {
+    // It reads only the metapage.
+    if (stockFunction === "pgstatginindex")
+      return { by: "stock", schema: scanner.schema, isOversize: false, pages: 1 };
     if (filePages > pagesPerRun) return oversizeRoute(candidate, scanner.schema, filePages, given);
     return { by: "stock", schema: scanner.schema, isOversize: false, pages: filePages };
   }
-  if (accessMethod === "btree") return { by: "estimate", why: null, pages: 0 };
-  return { by: "size", skip: skips.needsExtension(accessMethod), pages: 0 };
+  if (isEstimated) return { by: "estimate", why: null, pages: 0 };
+  return { by: "size", skip: skips.needsExtension(index.accessMethod), pages: 0 };
 }

@@ -1,3 +1,4 @@
+import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import { isRebuildLeftover } from "../catalog/model/listing.ts";
 import { indexExists } from "../catalog/queries/indexes.ts";
 import { isStatementError, LOCK_TIMEOUT_MS, type Session } from "../platform/connections/session.ts";
@@ -53,8 +54,9 @@ export function unscannable(accessMethod: string): Skip {
 }
 
 export function needsExtension(accessMethod: string): Skip {
-  const needed =
-    accessMethod === "hash" ? "pgstattuple or the leafwatch extension" : "the leafwatch extension";
+  const needed = accessMethodOf({ accessMethod }).stockFunction
+    ? "pgstattuple or the leafwatch extension"
+    : "the leafwatch extension";
   return {
     kind: "limit",
     reason: `Size only: reading the pages of ${accessMethod} indexes needs ${needed}.`,

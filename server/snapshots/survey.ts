@@ -3,6 +3,7 @@ import { readDatabases } from "../catalog/queries/databases.ts";
 import type { ConnectionReport, NodeFacts } from "../clusters/model.ts";
 import type { Link } from "../platform/connections/link.ts";
 import { isStatementError } from "../platform/connections/session.ts";
+import { groupBy } from "../platform/model/grouping.ts";
 import { describeError, isProblem } from "../platform/model/problem.ts";
 import { type Capabilities, readCapabilities } from "../sources/capabilities.ts";
 import { type Contact, readContact, reportFailure } from "../sources/connection-report.ts";
@@ -31,12 +32,7 @@ export interface Survey {
 
 /** Keeps the order, within each database and among their first indexes. */
 export function byDatabase(candidates: Candidate[]): Map<CatalogDatabase, Candidate[]> {
-  const groups = new Map<CatalogDatabase, Candidate[]>();
-  for (const candidate of candidates) {
-    if (!groups.has(candidate.database)) groups.set(candidate.database, []);
-    groups.get(candidate.database)?.push(candidate);
-  }
-  return groups;
+  return groupBy(candidates, ({ database }) => database);
 }
 
 /** Connects, or says why not. One database's refusal is no reason to leave the others unmeasured. */

@@ -1,3 +1,4 @@
+import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import { readOne, type Session } from "../platform/connections/session.ts";
 import { identifier, numbers, type Sql, sql } from "../platform/connections/sql.ts";
 import { camelCased } from "../platform/model/field-names.ts";
@@ -7,12 +8,6 @@ import type { Pass, PieceRequest, ScanPiece } from "./model/piece.ts";
 
 /** A piece aims at seconds. This only catches a disk that has all but stopped. */
 const PIECE_TIMEOUT_MS = 60_000;
-const ENGINE_METHODS = new Set(["btree", "hash", "gin", "gist", "spgist", "brin"]);
-
-export function engineReads(accessMethod: string): boolean {
-  return ENGINE_METHODS.has(accessMethod);
-}
-
 export function toPiece(json: object): ScanPiece {
   const piece = camelCased(json);
   if (piece.counts) piece.counts = camelCased(piece.counts);
@@ -28,7 +23,7 @@ export function pieceCall(schema: string, accessMethod: string, index: Sql, requ
   const { samplePages, tablePages, edgePages, range } = request;
   const shared = sql`${index}, sample_pages => ${samplePages},
     first_block => ${range?.firstBlock ?? null}, block_count => ${range?.blockCount ?? null}`;
-  return accessMethod === "btree"
+  return accessMethodOf({ accessMethod }).extensionFunction === "leafwatch_btree"
     ? sql`${identifier(schema, "leafwatch_btree")}(${shared}, table_pages => ${tablePages}, edge_pages => ${edgePages})`
     : sql`${identifier(schema, "leafwatch_pages")}(${shared})`;
 }

@@ -1,3 +1,4 @@
+import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
 import type { Session } from "../platform/connections/session.ts";
 import { identifier, numbers, type Sql, sql } from "../platform/connections/sql.ts";
@@ -38,18 +39,6 @@ interface GinRow {
   pending_tuples: number;
 }
 
-/** The last reads only the metapage. */
-export const STOCK_FUNCTIONS = {
-  btree: "pgstatindex",
-  hash: "pgstathashindex",
-  gin: "pgstatginindex",
-} as const;
-export type ScannableMethod = keyof typeof STOCK_FUNCTIONS;
-
-export function stockReads(accessMethod: string): accessMethod is ScannableMethod {
-  return Object.hasOwn(STOCK_FUNCTIONS, accessMethod);
-}
-
 function nanToNull(value: number): number | null {
   return Number.isNaN(value) ? null : value;
 }
@@ -85,6 +74,8 @@ function ginFigures(row: GinRow): Partial<Figures> {
   return { counts: { pendingPages: row.pending_pages, pendingTuples: row.pending_tuples } };
 }
 
+const ROW_READERS = { pgstatindex: btreeFigures, pgstathashindex: hashFigures, pgstatginindex: ginFigures };
+
 function bufferCounts(oid: Sql): [fetched: Sql, hit: Sql] {
   return [sql`pg_stat_get_xact_blocks_fetched(${oid})`, sql`pg_stat_get_xact_blocks_hit(${oid})`];
 }
@@ -101,7 +92,8 @@ export async function scanWithStock(
   timeoutMs: number,
   countsBuffers = true,
 ): Promise<Map<number, Figures>> {
-  const method = stockReads(accessMethod) ? accessMethod : "btree";
+  const { stockFunction } = accessMethodOf({ accessMethod });
+  if (!stockFunction) throw new Error(`pgstattuple cannot read ${accessMethod} indexes.`);
   const [fetched, hit] = countsBuffers ? bufferCounts(sql`given.oid`) : [0, 0];
   // Passing the index through `started` makes the clock and the counters be read before each scan.
   const rows = await session.read<BtreeRow & HashRow & GinRow & ScanCost & { oid: number }>(
@@ -111,10 +103,9 @@ export async function scanWithStock(
         ${hit} - started.hit AS pages_hit
       FROM unnest(${numbers(oids)}::oid[]) AS given (oid),
         LATERAL (SELECT clock_timestamp() AS at, given.oid::regclass AS index, ${hit} AS hit, ${fetched} AS fetched OFFSET 0) AS started,
-        ${identifier(schema, STOCK_FUNCTIONS[method])}(started.index) AS scan`,
+        ${identifier(schema, stockFunction)}(started.index) AS scan`,
     Math.round(timeoutMs),
   );
-  const figuresOf = { btree: btreeFigures, hash: hashFigures, gin: ginFigures }[method];
   return new Map(
     rows.map((row) => [
       row.oid,
@@ -125,7 +116,7 @@ export async function scanWithStock(
         scanMs: row.scan_ms,
         pagesHit: row.pages_fetched && row.pages_hit,
         pagesRead: row.pages_fetched && row.pages_fetched - row.pages_hit,
-        ...figuresOf(row),
+        ...ROW_READERS[stockFunction](row),
       },
     ]),
   );

@@ -1,3 +1,4 @@
+import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import type { Server } from "../fleet/model/server.ts";
 import { getServer } from "../fleet/store/servers.ts";
 import { seriesExport } from "../history/api.ts";
@@ -10,14 +11,14 @@ import { Problem } from "../platform/model/problem.ts";
 import { type HistoryQuery, historyQuery } from "../platform/model/series.ts";
 import type { Run } from "../runs/model.ts";
 import { queueRun } from "../runs/store/runs.ts";
-import { CANNOT_STREAM, isTimeable, type JudgedPair, type Timings } from "./model.ts";
+import { CANNOT_STREAM, type JudgedPair, NOT_TIMED, type Timings } from "./model.ts";
 import { judgePair, summarisePairs } from "./pairs.ts";
 import { readFileChanges, readPairs } from "./store.ts";
 
 function whyNotTimeable(index: WatchedIndex, { report, connection }: Server): string | null {
   if (index.droppedAt) return "This index has been dropped.";
   if (index.partitionCount !== null) return "A partitioned index has no pages. Time one of its partitions.";
-  if (!isTimeable(index.accessMethod)) return "Only B-tree and hash indexes can be timed.";
+  if (!accessMethodOf(index).isTimed) return NOT_TIMED;
   if (!index.isValid) return "An invalid index is never scanned.";
   // The report speaks for the connection's own database alone.
   const canStream =

@@ -60,9 +60,7 @@ export interface Timings {
 export const CANNOT_STREAM =
   "Timing streaming on against off needs the leafwatch extension on PostgreSQL 17 or later.";
 
-export function isTimeable(accessMethod: string): accessMethod is "btree" | "hash" {
-  return accessMethod === "btree" || accessMethod === "hash";
-}
+export const NOT_TIMED = "Only B-tree and hash indexes can be timed.";
 
 export const BUFFER_STATE_LABELS: Record<BufferState, string> = {
   "shared-buffers": "In shared buffers",

@@ -1,6 +1,6 @@
+import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import { readOne, type Session } from "../platform/connections/session.ts";
 import { identifier, sql } from "../platform/connections/sql.ts";
-import { type ScannableMethod, STOCK_FUNCTIONS } from "../sources/pgstattuple.ts";
 import type { Scanner } from "../sources/scanner.ts";
 import type { TimedScan } from "./model.ts";
 
@@ -16,10 +16,10 @@ interface Explained {
 export async function timeScan(
   session: Session,
   scanner: Scanner,
-  index: { method: ScannableMethod; oid: number },
+  index: { accessMethod: string; oid: number },
   streaming: boolean,
 ): Promise<TimedScan> {
-  const name = identifier(scanner.schema, `leafwatch_${STOCK_FUNCTIONS[index.method]}`);
+  const name = identifier(scanner.schema, `leafwatch_${accessMethodOf(index).stockFunction}`);
   const call = sql`${name}(${index.oid}::oid::regclass, ${streaming})`;
   const row = await readOne<{ "QUERY PLAN": [Explained] }>(
     session,

@@ -1,3 +1,4 @@
+import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import { describeIndexes } from "../catalog/queries/files.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";
 import { nameReader } from "../platform/connections/names.ts";
@@ -8,7 +9,7 @@ import { inTurn, type Turn, type TurnSink } from "../snapshots/in-turn.ts";
 import type { Candidate } from "../snapshots/model.ts";
 import * as skips from "../snapshots/skips.ts";
 import { chooseScanner } from "../sources/scanner.ts";
-import { CANNOT_STREAM, isTimeable, type TimedScan, type TimingPair } from "./model.ts";
+import { CANNOT_STREAM, NOT_TIMED, type TimedScan, type TimingPair } from "./model.ts";
 import { timeScan } from "./queries.ts";
 
 /** With fewer, one order would go untried. */
@@ -56,10 +57,10 @@ function affordablePairs({ plan, allowance, capabilities }: Timing, sizeBytes: n
 
 async function timeIndex(timing: Timing, candidate: Candidate): Promise<Skip | null> {
   const { session, capabilities, allowance, sink } = timing;
-  const { accessMethod: method, oid, name, isValid, isUnlogged } = candidate.index;
+  const { oid, name, isValid, isUnlogged } = candidate.index;
   const scanner = chooseScanner(capabilities);
   if (scanner?.readPath !== "stream") return { kind: "limit", reason: CANNOT_STREAM };
-  if (!isTimeable(method)) return { kind: "limit", reason: "Only B-tree and hash indexes can be timed." };
+  if (!accessMethodOf(candidate.index).isTimed) return { kind: "limit", reason: NOT_TIMED };
   if (!isValid) return skips.invalid(name);
   if (isUnlogged && capabilities.isStandby) return skips.UNLOGGED_ON_STANDBY;
   allowance.begin();
@@ -71,7 +72,7 @@ async function timeIndex(timing: Timing, candidate: Candidate): Promise<Skip | n
   const scan = (side: TimingPair["first"]): Promise<TimedScan> =>
     allowance.read(
       file.sizeBytes / capabilities.blockBytes,
-      () => timeScan(session, scanner, { method, oid }, side === "on"),
+      () => timeScan(session, scanner, candidate.index, side === "on"),
       ({ pagesRead, durationMs }) => ({
         pagesVisited: file.sizeBytes / capabilities.blockBytes,
         pagesRead,

@@ -5,6 +5,7 @@ import { everyItem, type RouteProps, read, routeId } from "@/app/backend.ts";
 import { historyQueryFor, loadTimeRange, timeRangeHref } from "@/components/charts/time-range.ts";
 import { IndexScreen } from "@/components/indexes/index-screen.tsx";
 import { indexQueryFor, indexViewHref, loadIndexView } from "@/components/indexes/index-view.ts";
+import { ProbeCard } from "@/components/probes/probe-card.tsx";
 import { existingPage } from "@/components/ui/paging.ts";
 import { FINDING_STATES, findingQuery } from "@/server/findings/model/finding.ts";
 
@@ -54,7 +55,8 @@ export default async function IndexPage(props: RouteProps): Promise<ReactNode> {
   const unlistedCount = findings.reduce((sum, { total }) => sum + total, 0) - listed.length;
   return (
     <IndexScreen
-      {...{ index, server, history, layouts, timings, probes, forecast, thresholds, operations, unfinished }}
+      {...{ index, server, history, layouts, timings, forecast, thresholds, operations, unfinished }}
+      rangeScanCost={<ProbeCard index={index} probes={probes} activeRuns={server.activeRuns} />}
       findings={distinct}
       findingCount={distinct.length + unlistedCount}
       horizons={horizons.points}

@@ -51,24 +51,6 @@ export const READ_PATH_LABELS: Record<ReadPath, string> = {
   plain: "one block at a time",
 };
 
-const ACCESS_METHODS = new Map([
-  ["btree", "B-tree"],
-  ["hash", "hash"],
-  ["gin", "GIN"],
-  ["gist", "GiST"],
-  ["spgist", "SP-GiST"],
-  ["brin", "BRIN"],
-]);
-
-/** Whether it is one of PostgreSQL's own, whose pages the extension can read. */
-export function isKnownAccessMethod(accessMethod: string): boolean {
-  return ACCESS_METHODS.has(accessMethod);
-}
-
-export function formatAccessMethod(accessMethod: string): string {
-  return ACCESS_METHODS.get(accessMethod) ?? accessMethod;
-}
-
 /** "bucketPages" becomes "Bucket pages". */
 export function formatCountName(name: string): string {
   const words = name.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);

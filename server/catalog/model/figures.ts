@@ -3,106 +3,126 @@ import type { Source } from "../../clusters/model.ts";
 /** How pages were fetched: a read stream, look-ahead hints, or one block at a time. */
 export type ReadPath = "stream" | "prefetch" | "plain";
 
-/** One look at one index. What was not measured is null. A margin is half of a 95% interval. */
-export interface Figures {
-  /** Null when only the size is known. */
-  source: Source | null;
-  readPath: ReadPath | null;
-  /** Why `rebuiltBytes` may mislead or is missing, in a sentence or two. */
-  caveat: string | null;
-  sizeBytes: number | null;
-  treeLevel: number | null;
-  internalPages: number | null;
-  leafPages: number | null;
-  emptyPages: number | null;
-  deletedPages: number | null;
-  /** Null for an index without leaves (`leafPages` is 0: it is empty), and for other kinds than B-tree. */
-  leafDensityPercent: number | null;
-  densityMarginPoints: number | null;
-  /** Leaves whose right sibling lies earlier in the file. */
-  leafFragmentationPercent: number | null;
-  fragmentationMarginPoints: number | null;
-  /** Links between leaves that lead straight on in the file, and those that jump ahead. The rest go back. */
-  sequentialPercent: number | null;
-  forwardJumpPercent: number | null;
+/** The type of a figure, by its unit. A margin in `points` is in percentage points. */
+interface Units extends Record<"bytes" | "pages" | "leaves" | "count" | "percent" | "points" | "ms", number> {
+  flag: boolean;
+  text: string;
+  source: Source;
+  readPath: ReadPath;
+  counts: Record<string, number>;
+}
 
+/** How a partitioned index gets a figure from its partitions. `server/snapshots/roll-up.ts` has each rule. */
+export type RollUpRule =
+  | "sum"
+  | "sum each"
+  | "margin of sum"
+  | `mean by ${"leaves" | "links" | "entries" | "size"}`
+  | `margin by ${"leaves" | "size"}`
+  | "max"
+  | "any"
+  | "common"
+  | "weakest"
+  | "prediction";
+
+interface FigureDefinition {
+  unit: keyof Units;
+  rollUp: RollUpRule;
+  /**
+   * How long the store keeps it. Each step includes those before it, and needs columns of the figure's name:
+   * `snapshots` in `measurements`, `daily` in `daily_measurements`, and `charted` there for each day's extremes.
+   */
+  kept: "newest" | "snapshots" | "daily" | "charted";
+  /** An export has the main figures among its first columns, and the raw ones last. */
+  csv: "main" | "raw" | null;
+}
+
+/** Every figure of a measurement, in the order of the exports' columns. The comments go into the OpenAPI document. */
+export const FIGURES = {
+  /** Null when only the size is known. */
+  source: { unit: "source", rollUp: "weakest", kept: "daily", csv: "main" },
+  sizeBytes: { unit: "bytes", rollUp: "sum", kept: "charted", csv: "main" },
   /** The size after REINDEX. It can be above `sizeBytes`. */
-  rebuiltBytes: number | null;
-  rebuiltMarginBytes: number | null;
+  rebuiltBytes: { unit: "bytes", rollUp: "prediction", kept: "daily", csv: "main" },
+  rebuiltMarginBytes: { unit: "bytes", rollUp: "margin of sum", kept: "daily", csv: "main" },
   /**
    * From pgstattuple or an estimate: the smallest size that a rebuild could leave, which may be known where
    * `rebuiltBytes` is not. Only the newest measurement keeps it.
    */
-  leastRebuiltBytes: number | null;
+  leastRebuiltBytes: { unit: "bytes", rollUp: "sum", kept: "newest", csv: null },
+  /** Null for an index without leaves (`leafPages` is 0: it is empty), and for other kinds than B-tree. */
+  leafDensityPercent: { unit: "percent", rollUp: "mean by leaves", kept: "charted", csv: "main" },
+  densityMarginPoints: { unit: "points", rollUp: "margin by leaves", kept: "daily", csv: "main" },
+  /** Leaves whose right sibling lies earlier in the file. */
+  leafFragmentationPercent: { unit: "percent", rollUp: "mean by leaves", kept: "charted", csv: "main" },
+  fragmentationMarginPoints: { unit: "points", rollUp: "margin by leaves", kept: "daily", csv: "main" },
+  /** Why `rebuiltBytes` may mislead or is missing, in a sentence or two. */
+  caveat: { unit: "text", rollUp: "prediction", kept: "daily", csv: "main" },
+
   /** These three add up to `sizeBytes - rebuiltBytes`. Leaves fuller than the fill factor make the second negative. */
-  deadRowBytes: number | null;
-  sparseLeafBytes: number | null;
-  freePageBytes: number | null;
+  deadRowBytes: { unit: "bytes", rollUp: "sum", kept: "daily", csv: "raw" },
+  sparseLeafBytes: { unit: "bytes", rollUp: "sum", kept: "snapshots", csv: "raw" },
+  freePageBytes: { unit: "bytes", rollUp: "sum", kept: "snapshots", csv: "raw" },
   /** The part of `sparseLeafBytes` that is duplicates not yet merged into posting lists. */
-  unmergedBytes: number | null;
-  entryCount: number | null;
-  deadEntryPercent: number | null;
+  unmergedBytes: { unit: "bytes", rollUp: "sum", kept: "snapshots", csv: "raw" },
+  entryCount: { unit: "count", rollUp: "sum", kept: "snapshots", csv: "raw" },
+  deadEntryPercent: { unit: "percent", rollUp: "mean by entries", kept: "snapshots", csv: "raw" },
+  /** Links between leaves that lead straight on in the file, and those that jump ahead. The rest go back. */
+  sequentialPercent: { unit: "percent", rollUp: "mean by links", kept: "snapshots", csv: "raw" },
+  forwardJumpPercent: { unit: "percent", rollUp: "mean by links", kept: "snapshots", csv: "raw" },
   /** Leaves at the start and the end of the key order that hold only dead entries. */
-  leftDeadLeaves: number | null;
-  rightDeadLeaves: number | null;
+  leftDeadLeaves: { unit: "leaves", rollUp: "sum", kept: "snapshots", csv: "raw" },
+  rightDeadLeaves: { unit: "leaves", rollUp: "sum", kept: "snapshots", csv: "raw" },
   /** The walk met its limit, so that count is a lower bound. */
-  leftWalkCutShort: boolean | null;
-  rightWalkCutShort: boolean | null;
+  leftWalkCutShort: { unit: "flag", rollUp: "any", kept: "snapshots", csv: "raw" },
+  rightWalkCutShort: { unit: "flag", rollUp: "any", kept: "snapshots", csv: "raw" },
+  treeLevel: { unit: "count", rollUp: "max", kept: "snapshots", csv: "raw" },
+  internalPages: { unit: "pages", rollUp: "sum", kept: "snapshots", csv: "raw" },
+  leafPages: { unit: "pages", rollUp: "sum", kept: "snapshots", csv: "raw" },
+  emptyPages: { unit: "pages", rollUp: "sum", kept: "snapshots", csv: "raw" },
+  deletedPages: { unit: "pages", rollUp: "sum", kept: "snapshots", csv: "raw" },
 
   /** For other kinds than B-tree: the share of the index's usable space that is free. */
-  freePercent: number | null;
-  freeMarginPoints: number | null;
+  freePercent: { unit: "percent", rollUp: "mean by size", kept: "charted", csv: "raw" },
+  freeMarginPoints: { unit: "points", rollUp: "margin by size", kept: "daily", csv: "raw" },
   /** For other kinds than B-tree: counts by name, such as `bucketPages`. */
-  counts: Record<string, number> | null;
+  counts: { unit: "counts", rollUp: "sum each", kept: "daily", csv: "raw" },
 
+  readPath: { unit: "readPath", rollUp: "common", kept: "snapshots", csv: "raw" },
   /** The index pages that the figures rest on, and the table pages visited to find dead rows. */
-  scannedPages: number | null;
-  visitedTablePages: number | null;
+  scannedPages: { unit: "pages", rollUp: "sum", kept: "daily", csv: "raw" },
+  visitedTablePages: { unit: "pages", rollUp: "sum", kept: "snapshots", csv: "raw" },
   /** All pages touched: found in shared buffers, and asked of the operating system. */
-  pagesHit: number | null;
-  pagesRead: number | null;
+  pagesHit: { unit: "pages", rollUp: "sum", kept: "snapshots", csv: "raw" },
+  pagesRead: { unit: "pages", rollUp: "sum", kept: "snapshots", csv: "raw" },
   /** Time spent scanning, by the server's clock, without pauses. */
-  scanMs: number | null;
-}
+  scanMs: { unit: "ms", rollUp: "sum", kept: "snapshots", csv: "raw" },
+} satisfies Record<string, FigureDefinition>;
 
-export const NO_FIGURES: Figures = {
-  source: null,
-  readPath: null,
-  caveat: null,
-  sizeBytes: null,
-  treeLevel: null,
-  internalPages: null,
-  leafPages: null,
-  emptyPages: null,
-  deletedPages: null,
-  leafDensityPercent: null,
-  densityMarginPoints: null,
-  leafFragmentationPercent: null,
-  fragmentationMarginPoints: null,
-  sequentialPercent: null,
-  forwardJumpPercent: null,
-  rebuiltBytes: null,
-  rebuiltMarginBytes: null,
-  leastRebuiltBytes: null,
-  deadRowBytes: null,
-  sparseLeafBytes: null,
-  freePageBytes: null,
-  unmergedBytes: null,
-  entryCount: null,
-  deadEntryPercent: null,
-  leftDeadLeaves: null,
-  rightDeadLeaves: null,
-  leftWalkCutShort: null,
-  rightWalkCutShort: null,
-  freePercent: null,
-  freeMarginPoints: null,
-  counts: null,
-  scannedPages: null,
-  visitedTablePages: null,
-  pagesHit: null,
-  pagesRead: null,
-  scanMs: null,
-};
+type Definitions = typeof FIGURES;
+type Values = { [Name in keyof Definitions]: Units[Definitions[Name]["unit"]] | null };
+
+/** One measurement of one index. What was not measured is null. A margin is half of a 95% interval. */
+export interface Figures extends Values {}
+
+export const FIGURE_NAMES = Object.keys(FIGURES) as (keyof Figures)[];
+
+export const NO_FIGURES = Object.fromEntries(FIGURE_NAMES.map((name) => [name, null])) as unknown as Figures;
+
+type FigureWith<Key extends keyof FigureDefinition, Value> = {
+  [Name in keyof Figures]: Definitions[Name][Key] extends Value ? Name : never;
+}[keyof Figures];
+
+/** The figures that have one of these values in a column of the table. */
+export function figuresWith<Key extends keyof FigureDefinition, const Value extends FigureDefinition[Key]>(
+  key: Key,
+  ...values: Value[]
+): FigureWith<Key, Value>[] {
+  return FIGURE_NAMES.filter((name) => values.includes(FIGURES[name][key] as Value)) as FigureWith<
+    Key,
+    Value
+  >[];
+}
 
 export interface Measurement extends Figures {
   measuredAt: string;

@@ -88,9 +88,6 @@ export type JudgedTraits = Pick<
   | "structure"
 >;
 
-/** PostgreSQL's default. */
-export const BTREE_FILL_FACTOR_PERCENT = 90;
-
 /** A database as the watched server's catalog has it now. */
 export interface CatalogDatabase {
   oid: number;

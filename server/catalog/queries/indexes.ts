@@ -1,6 +1,7 @@
 import type { NameReader } from "../../platform/connections/names.ts";
 import type { Session } from "../../platform/connections/session.ts";
 import { type Sql, sql } from "../../platform/connections/sql.ts";
+import { ACCESS_METHODS } from "../model/access-methods.ts";
 import type { CatalogIndex, CatalogTable } from "../model/listing.ts";
 import { COUNTERS } from "./counters.ts";
 import { readExtensionTables } from "./extension-tables.ts";
@@ -12,11 +13,15 @@ import { OWNING_CONSTRAINT, type StructureRow, structureColumns, toStructure } f
 const PAGE_ROWS = 5000;
 const SHAPE = sql`concat_ws('/', am.amname, i.indisunique, i.indkey, i.indoption)`;
 
+const DEFAULT_FILL_FACTORS = Object.fromEntries(
+  Object.entries(ACCESS_METHODS).map(([name, { fillFactorPercent }]) => [name, fillFactorPercent]),
+);
+
 /** The option is kept as typed, and the server takes more spellings than a cast does. */
 const FILL_FACTOR = sql`coalesce(
   CASE WHEN c.reloptions IS NOT NULL THEN (SELECT round(option_value::numeric)::int FROM pg_options_to_table(c.reloptions)
     WHERE option_name = 'fillfactor' AND option_value ~ '^[1-9][0-9]*([.][0-9]*)?$') END,
-  CASE am.amname WHEN 'btree' THEN 90 WHEN 'gist' THEN 90 WHEN 'spgist' THEN 80 WHEN 'hash' THEN 75 END)`;
+  (${JSON.stringify(DEFAULT_FILL_FACTORS)}::jsonb ->> am.amname::text)::int)`;
 
 /** pg_depend has an index for this, where pg_class.reltoastrelid has none. Some catalogs' TOAST tables are not in it. */
 const TOAST_OWNER = sql`CASE WHEN h.relkind = 't' THEN (SELECT refobjid FROM pg_depend

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { escapedBytes, type NameReader, readable } from "../../platform/connections/names.ts";
 import { type Sql, sql } from "../../platform/connections/sql.ts";
+import { accessMethodOf } from "../model/access-methods.ts";
 import type { IndexKey, IndexStructure, ServedForeignKey } from "../model/structure.ts";
 import type { ForeignKey } from "./foreign-keys.ts";
 
@@ -127,7 +128,7 @@ function servedKeys(row: StructureRow, foreignKeys: ForeignKey[]): ServedForeign
     const hasKeyOperator = (column: number, at: number): boolean =>
       operatorClasses[columns.indexOf(column)]?.includes(classes[at] ?? "") ?? false;
     const isFullyServed =
-      ["btree", "hash"].includes(row.accessMethod) &&
+      accessMethodOf(row).findsEqualKeys &&
       row.predicate === null &&
       columns.every((column) => leading.includes(column)) &&
       leading.every(hasColumnCollation) &&

@@ -1,9 +1,11 @@
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
+import { accessMethodsSql } from "../model/access-methods.ts";
 
 // Sums over indexes. They are stored for each database, and worked out afresh for one that has changed since.
 
-export const UNPREDICTED = Prisma.sql`i.access_method = 'btree' AND i.is_valid AND s.reclaimable_bytes IS NULL`;
+export const UNPREDICTED = Prisma.sql`i.access_method IN ${Prisma.raw(accessMethodsSql("isPredicted"))}
+  AND i.is_valid AND s.reclaimable_bytes IS NULL`;
 
 const CLEAR_GAINS = Prisma.sql`sum(CASE WHEN s.reclaimable_bytes <= (s.figures ->> 'rebuilt_margin_bytes')::float8
   THEN 0 ELSE s.reclaimable_bytes END)`;

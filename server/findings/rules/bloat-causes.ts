@@ -1,3 +1,4 @@
+import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
 import type { Diagnosis } from "../model/finding.ts";
 import { liveRowsOf, packedBytes } from "./dead-share.ts";
@@ -52,7 +53,7 @@ export function causeOfRoom({ activity, structure, accessMethod }: Subject, grow
   if (changes >= Math.max(1, EXPLAINED_SHARE * entries * (growth - 1)))
     return because(rowsMoved > rowsDeleted ? "version-churn" : "deletes", counters);
   const isOnlyInserted = changes < FEW_CHANGES_SHARE * rows && rowsInserted >= rows / 2;
-  const isFromSplits = accessMethod === "btree" && isOnlyInserted && growth <= SPLIT_GROWTH;
+  const isFromSplits = accessMethodOf({ accessMethod }).hasLeaves && isOnlyInserted && growth <= SPLIT_GROWTH;
   return because(isFromSplits ? "page-splits" : "sparse-leaves", counters);
 }
 

@@ -1,4 +1,4 @@
-import { formatAccessMethod } from "../../catalog/format/labels.ts";
+import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { formatBytes, formatCount, formatPercent } from "../../platform/format/quantities.ts";
 import { rebuild, rebuildCautions } from "../actions/actions.ts";
 import { isBloat, isTooSmallForBloat } from "./bloat.ts";
@@ -28,10 +28,6 @@ const COARSE_BUCKETS = 512;
 
 interface Suspicion extends Cause {
   gainBytes: number;
-}
-
-export function canBeEmptied(accessMethod: string): boolean {
-  return ["hash", "gist", "spgist"].includes(accessMethod);
 }
 
 /** A build makes buckets for all of the table's rows, even those that are null or that a condition leaves out. */
@@ -85,7 +81,7 @@ export function emptied(subject: Subject, surroundings: Surroundings): CheckResu
   const { freePercent, sizeBytes } = figures;
   if (sizeBytes === null) return NOT_MEASURED;
   if (isTooSmallForBloat(subject, sizeBytes)) return "clear";
-  const unpredicted = `Leafwatch cannot predict the size of a rebuilt ${formatAccessMethod(accessMethod)} index`;
+  const unpredicted = `Leafwatch cannot predict the size of a rebuilt ${accessMethodOf(subject).label} index`;
   if (freePercent === null) return knownLimit(`${unpredicted}, and has not read this one's pages.`);
 
   // Noise inside the margin neither opens a finding nor closes one.

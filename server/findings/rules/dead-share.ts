@@ -1,4 +1,4 @@
-import { BTREE_FILL_FACTOR_PERCENT } from "../../catalog/model/listing.ts";
+import { BTREE_FILL_FACTOR_PERCENT } from "../../catalog/model/access-methods.ts";
 import type { TableActivity } from "../../catalog/model/usage.ts";
 import { findHoldback, type Holdback } from "./holdback.ts";
 import { blindSpot, knownLimit, type Subject, type Surroundings, type Unchecked } from "./subject.ts";

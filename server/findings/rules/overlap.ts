@@ -1,3 +1,4 @@
+import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import type { IndexKey } from "../../catalog/model/structure.ts";
 import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
 import { dropInFavourOf } from "../actions/drop.ts";
@@ -59,7 +60,7 @@ function covers(keeper: Family, other: Family): boolean {
     const hasSameKeys = ours.keys.length === theirs.keys.length;
     const isAsStrict = hasSameKeys && !ours.isDeferrable && (ours.nullsAreEqual || !theirs.nullsAreEqual);
     return (
-      (isUnique ? isAsStrict : hasSameKeys || accessMethod === "btree") &&
+      (isUnique ? isAsStrict : hasSameKeys || accessMethodOf({ accessMethod }).hasKeyOrder) &&
       (holdsEntriesOf(kept, needless) || printsAlike(keeper, kept, other, needless)) &&
       effectiveOptions(accessMethod, ours.options) === effectiveOptions(accessMethod, theirs.options)
     );
@@ -86,7 +87,7 @@ function hasDuties(family: Family): boolean {
  */
 export function byClaimToStay(a: Family, b: Family): number {
   // IVFFlat fixes its lists when it is built, so the newer one was trained on more of the table.
-  const isTrained = a.root.accessMethod === "ivfflat";
+  const { isTrained } = accessMethodOf(a.root);
   const claims = ({ root }: Family, isBound: boolean): unknown[] => [
     root.isPrimary,
     isBound,

@@ -1,3 +1,4 @@
+import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { entriesSignature, type IndexKey } from "../../catalog/model/structure.ts";
 import { formatBytes } from "../../platform/format/quantities.ts";
 import { type Family, isUsersOwn, sizeOf } from "./families.ts";
@@ -61,7 +62,7 @@ const LIKENESSES: Likeness[] = [
       "A B-tree finds equal values too, and each write pays for both. On long values the hash index can be the faster.",
     holds: (index, other) =>
       index.accessMethod === "hash" &&
-      other.accessMethod === "btree" &&
+      accessMethodOf(other).hasKeyOrder &&
       !index.structure.isExclusion &&
       index.structure.keys[0]?.value === other.structure.keys[0]?.value,
   },

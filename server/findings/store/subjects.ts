@@ -1,7 +1,9 @@
+import { accessMethodsSql } from "../../catalog/model/access-methods.ts";
 import type { Conditions } from "../../catalog/model/horizon.ts";
 import type { JudgedTraits } from "../../catalog/model/listing.ts";
 import type { TableActivity, UsageCounters } from "../../catalog/model/usage.ts";
 import { HISTORY_START } from "../../catalog/store/continuity.ts";
+import { Prisma } from "../../platform/store/generated/client.ts";
 import { allowSilence, DEAD_AFTER_SECONDS } from "../../platform/store/silent-sessions.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { Skip } from "../../runs/model.ts";
@@ -92,7 +94,7 @@ export async function readSubjects(db: Queries, query: SubjectQuery): Promise<St
         ) AS by_node WHERE server_id = ANY (${serverIds}::int[]) HAVING count(*) > 0
       ) AS used ON true,
       LATERAL (SELECT coalesce(p.thresholds || i.thresholds, i.thresholds, p.thresholds) AS overrides) AS laid,
-      LATERAL (SELECT coalesce(s.size_bytes >= ${tinyBytes}::bigint, false) OR overrides IS NOT NULL OR i.access_method = 'gin'
+      LATERAL (SELECT coalesce(s.size_bytes >= ${tinyBytes}::bigint, false) OR overrides IS NOT NULL OR i.access_method IN ${Prisma.raw(accessMethodsSql("hasPendingList"))}
         OR i.id IN (SELECT index_id FROM findings WHERE is_open OR waiting_since IS NOT NULL) AS matters) AS weighed
       WHERE i.database_id = ${databaseId} AND i.dropped_at IS NULL
     ) AS subject`;

@@ -1,4 +1,6 @@
-import { type HistoryFigure, type TrendFigure, WATCHED_COUNTS } from "../model.ts";
+import { ACCESS_METHODS } from "../../catalog/model/access-methods.ts";
+import { figuresWith } from "../../catalog/model/figures.ts";
+import { HISTORY_FIGURES, type HistoryFigure, type TrendFigure } from "../model.ts";
 
 // What is stored at every snapshot and rolled up by day. All names and expressions here are SQL.
 
@@ -16,27 +18,30 @@ export interface Series<Figure extends string = string> {
   peak?: string;
 }
 
-const WATCHED_COUNT_NAME = `CASE owner.access_method ${Object.entries(WATCHED_COUNTS)
-  .map(([accessMethod, name]) => `WHEN '${accessMethod}' THEN '${name}'`)
+/** A figure's column in `measurements` and `daily_measurements`. A text is stored once, and referred to by its id. */
+export function columnOf(figure: string): string {
+  return figure === "caveat" ? "caveat_id" : figure.replace(/[A-Z]/g, "_$&").toLowerCase();
+}
+
+const WATCHED_COUNT_NAME = `CASE owner.access_method ${Object.entries(ACCESS_METHODS)
+  .map(([name, { watchedCount }]) => (watchedCount ? `WHEN '${name}' THEN '${watchedCount.name}'` : ""))
   .join(" ")} END`;
+
+const DERIVED_FIGURES: Partial<Record<HistoryFigure, string>> = {
+  wastePercent: `CASE WHEN r.rebuilt_bytes >= r.size_bytes AND r.size_bytes > 0 THEN 0
+    ELSE 100 * (1 - r.rebuilt_bytes::float8 / nullif(r.size_bytes, 0)) END`,
+  watchedPages: `r.counts ->> ${WATCHED_COUNT_NAME}`,
+};
 
 export const MEASUREMENTS: Series<HistoryFigure> = {
   table: "measurements",
   dailyTable: "daily_measurements",
   owner: { table: "indexes", column: "index_id" },
   time: "measured_at",
-  copied: `source method caveat_id size_bytes rebuilt_bytes rebuilt_margin_bytes dead_row_bytes scanned_pages
-    leaf_density_percent density_margin_points leaf_fragmentation_percent fragmentation_margin_points
-    free_percent free_margin_points counts`.split(/\s+/),
-  figures: {
-    sizeBytes: "r.size_bytes",
-    wastePercent: `CASE WHEN r.rebuilt_bytes >= r.size_bytes AND r.size_bytes > 0 THEN 0
-      ELSE 100 * (1 - r.rebuilt_bytes::float8 / nullif(r.size_bytes, 0)) END`,
-    leafDensityPercent: "r.leaf_density_percent",
-    leafFragmentationPercent: "r.leaf_fragmentation_percent",
-    freePercent: "r.free_percent",
-    watchedPages: `r.counts ->> ${WATCHED_COUNT_NAME}`,
-  },
+  copied: ["method", ...figuresWith("kept", "daily", "charted").map(columnOf)],
+  figures: Object.fromEntries(
+    HISTORY_FIGURES.map((name) => [name, DERIVED_FIGURES[name] ?? `r.${columnOf(name)}`]),
+  ) as Record<HistoryFigure, string>,
 };
 
 export const HORIZONS: Series<"ageTransactions"> = {
@@ -70,7 +75,7 @@ export const ALL_SERIES: Series[] = [MEASUREMENTS, HORIZONS, CLUSTER_TOTALS, FLE
 /** Each figure's expression, under the name that its columns in the daily table begin with. */
 export function figureColumns({ figures }: Series): { name: string; value: string }[] {
   return Object.entries(figures).map(([figure, value]) => ({
-    name: figure.replace(/[A-Z]/g, "_$&").toLowerCase(),
+    name: columnOf(figure),
     value: `(${value})::float8`,
   }));
 }

@@ -1,3 +1,4 @@
+import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import {
   DEFERRABLE_CAUTION,
@@ -77,7 +78,7 @@ function indexFault(kind: OperationKind, index: CatalogIndex, login: LoginFacts)
       `${quotedName} is invalid.`,
       "Follow its finding, which says whether to build it again or drop it.",
     );
-  if (kind === "clean-pending-list" && accessMethod !== "gin")
+  if (kind === "clean-pending-list" && !accessMethodOf({ accessMethod }).hasPendingList)
     return failed("index", `${quotedName} is not a GIN index, so it has no pending list.`, null);
   if (kind !== "rebuild") return null;
   const byHand = "Run a plain REINDEX by hand, at a time when the table may be blocked.";

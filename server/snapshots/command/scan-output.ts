@@ -1,3 +1,4 @@
+import { figuresWith } from "../../catalog/model/figures.ts";
 import { formatGap, formatQuiet } from "../../findings/format/verdict.ts";
 import { csvColumns, csvTable } from "../../platform/format/csv.ts";
 import { printable } from "../../platform/terminal/terminal.ts";
@@ -9,13 +10,16 @@ import { scanTable } from "./scan-table.ts";
 export const SCAN_FORMATS = ["table", "json", "csv"] as const;
 export type ScanFormat = (typeof SCAN_FORMATS)[number];
 
-const CSV_COLUMNS = csvColumns(`database schema name table accessMethod sizeBytes source leafDensityPercent
+/** Scripts may read these by position, so any other figure follows them. */
+const FIXED_COLUMNS = csvColumns(`database schema name table accessMethod sizeBytes source leafDensityPercent
   leafFragmentationPercent rebuiltBytes skipReason reclaimableBytes densityMarginPoints fragmentationMarginPoints
   rebuiltMarginBytes caveat deadRowBytes sparseLeafBytes freePageBytes unmergedBytes entryCount deadEntryPercent
   sequentialPercent forwardJumpPercent leftDeadLeaves rightDeadLeaves leftWalkCutShort rightWalkCutShort
   fillFactorPercent treeLevel internalPages leafPages emptyPages deletedPages freePercent freeMarginPoints counts
   scanCount entriesRead readPath scannedPages visitedTablePages pagesHit pagesRead scanMs quotedName
   tableSchema partitionOf`);
+
+const CSV_COLUMNS = [...new Set([...FIXED_COLUMNS, ...figuresWith("csv", "main", "raw")])];
 
 function byRank(a: ScanRow, b: ScanRow): number {
   return (b.reclaimableBytes ?? -1) - (a.reclaimableBytes ?? -1) || (b.sizeBytes ?? -1) - (a.sizeBytes ?? -1);

@@ -31,6 +31,13 @@ test("sizes add up, densities are weighted by leaves, and the weakest source is 
   });
 });
 
+test("one walk that was cut short makes the count a lower bound, and read paths that differ name none", () => {
+  const cut = part({ leftDeadLeaves: 9, leftWalkCutShort: true, readPath: "stream" });
+  const whole = part({ leftDeadLeaves: 2, leftWalkCutShort: false, readPath: "plain" });
+  expect(rollUp([whole, cut])).toMatchObject({ leftDeadLeaves: 11, leftWalkCutShort: true, readPath: null });
+  expect(rollUp([whole, null])).toMatchObject({ leftDeadLeaves: null, leftWalkCutShort: null });
+});
+
 test("what a partition lacks is unknown for the whole, or is said", () => {
   const estimated = { ...NO_FIGURES, source: "estimate", sizeBytes: 50 };
   expect(rollUp([sparse, estimated])).toMatchObject({

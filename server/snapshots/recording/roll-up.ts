@@ -1,37 +1,46 @@
-import { type Figures, NO_FIGURES } from "../../catalog/model/figures.ts";
+import {
+  FIGURE_NAMES,
+  FIGURES,
+  type Figures,
+  NO_FIGURES,
+  type RollUpRule,
+} from "../../catalog/model/figures.ts";
 import type { Source } from "../../clusters/model.ts";
 import { isAnswer } from "../../sources/estimate/estimate.ts";
 
-type Numeric = { [Key in keyof Figures]: Figures[Key] extends number | null ? Key : never }[keyof Figures];
+// A partitioned index has no pages of its own, so its figures are made from those of its partitions.
+
+type Rule = (values: never[], parts: Figures[], name: keyof Figures) => unknown;
+type Amounts = (number | null)[];
 
 const WEAKEST_FIRST: Source[] = ["estimate", "pgstattuple", "sampled", "exact"];
-const SUMMED: Numeric[] = [
-  ...(["internalPages", "leafPages", "emptyPages", "deletedPages", "entryCount"] as const),
-  ...(["deadRowBytes", "sparseLeafBytes", "freePageBytes", "unmergedBytes", "leastRebuiltBytes"] as const),
-  ...(["scannedPages", "visitedTablePages", "pagesHit", "pagesRead", "scanMs"] as const),
-];
 
-function sum(values: (number | null)[]): number | null {
+function sum(values: Amounts): number | null {
   return values.reduce((total, value) => (total === null || value === null ? null : total + value), 0);
 }
 
-function rootOfSquares(values: (number | null)[]): number | null {
+/** Partitions are sampled independently, so their margins add in squares. */
+function rootOfSquares(values: Amounts): number | null {
   const squares = sum(values.map((value) => value && value * value));
   return squares && Math.sqrt(squares);
 }
 
-/** A part of no weight, such as an empty partition, need not have the figure. */
-function weighted(parts: Figures[], name: Numeric, weight: Numeric, add = sum): number | null {
-  const counted = parts.filter((part) => part[weight] !== 0);
-  const total = add(counted.map((part) => (part[name] === null ? null : part[name] * (part[weight] ?? 0))));
-  const totalWeight = sum(counted.map((part) => part[weight]));
-  return total === null || !totalWeight ? null : Number((total / totalWeight).toFixed(2));
+/** A partition of no weight, such as an empty one, need not have the figure. */
+function weighted(weightOf: (part: Figures) => number | null, add = sum): Rule {
+  return (values: Amounts, parts) => {
+    const weights = parts.map(weightOf);
+    const total = add(
+      values.map((value, at) => (weights[at] === 0 ? 0 : value && value * (weights[at] ?? 0))),
+    );
+    const totalWeight = sum(weights);
+    return total === null || !totalWeight ? null : Number((total / totalWeight).toFixed(2));
+  };
 }
 
-function sumCounts(parts: Figures[]): Figures["counts"] {
-  if (parts.some(({ counts }) => counts === null)) return null;
+function sumEach(values: Figures["counts"][]): Figures["counts"] {
+  if (values.includes(null)) return null;
   const totals: Record<string, number> = {};
-  for (const [name, count] of parts.flatMap(({ counts }) => Object.entries(counts ?? {})))
+  for (const [name, count] of values.flatMap((counts) => Object.entries(counts ?? {})))
     totals[name] = (totals[name] ?? 0) + count;
   return totals;
 }
@@ -52,25 +61,34 @@ function prediction(parts: Figures[]): Pick<Figures, "rebuiltBytes" | "caveat"> 
   };
 }
 
-/** A partitioned index's figures, from the newest of each partition. A total is unknown if any part of it is. */
+const RULES: Record<RollUpRule, Rule> = {
+  sum,
+  "sum each": sumEach,
+  "margin of sum": (values) => {
+    const margin = rootOfSquares(values);
+    return margin && Math.round(margin);
+  },
+  "mean by leaves": weighted(({ leafPages }) => leafPages),
+  // The last leaf links to none.
+  "mean by links": weighted(({ leafPages }) => leafPages && leafPages - 1),
+  "mean by entries": weighted(({ entryCount }) => entryCount),
+  "mean by size": weighted(({ sizeBytes }) => sizeBytes),
+  "margin by leaves": weighted(({ leafPages }) => leafPages, rootOfSquares),
+  "margin by size": weighted(({ sizeBytes }) => sizeBytes, rootOfSquares),
+  max: (values: Amounts) => values.reduce((a, b) => (a === null || b === null ? null : Math.max(a, b))),
+  any: (values: (boolean | null)[]) => values.includes(true) || (values.includes(null) ? null : false),
+  common: (values) => (new Set(values).size === 1 ? values[0] : null),
+  weakest: (values: Source[]) => WEAKEST_FIRST.find((source) => values.includes(source)) ?? null,
+  prediction: (_, parts, name) => prediction(parts)[name as "rebuiltBytes" | "caveat"],
+};
+
+/** From the newest figures of each partition. A total is unknown if any part of it is. */
 export function rollUp(partitions: readonly (Figures | null)[]): Figures {
   if (partitions.length === 0) return { ...NO_FIGURES, sizeBytes: 0 };
   const parts = partitions.map((part) => part ?? NO_FIGURES);
-  const rebuiltMarginBytes = rootOfSquares(parts.map((part) => part.rebuiltMarginBytes));
-  return {
-    ...NO_FIGURES,
-    ...Object.fromEntries(SUMMED.map((name) => [name, sum(parts.map((part) => part[name]))])),
-    source: WEAKEST_FIRST.find((source) => parts.some((part) => part.source === source)) ?? null,
-    ...prediction(parts),
-    sizeBytes: sum(parts.map(({ sizeBytes }) => sizeBytes)),
-    rebuiltMarginBytes: rebuiltMarginBytes && Math.round(rebuiltMarginBytes),
-    leafDensityPercent: weighted(parts, "leafDensityPercent", "leafPages"),
-    densityMarginPoints: weighted(parts, "densityMarginPoints", "leafPages", rootOfSquares),
-    leafFragmentationPercent: weighted(parts, "leafFragmentationPercent", "leafPages"),
-    fragmentationMarginPoints: weighted(parts, "fragmentationMarginPoints", "leafPages", rootOfSquares),
-    deadEntryPercent: weighted(parts, "deadEntryPercent", "entryCount"),
-    freePercent: weighted(parts, "freePercent", "sizeBytes"),
-    freeMarginPoints: weighted(parts, "freeMarginPoints", "sizeBytes", rootOfSquares),
-    counts: sumCounts(parts),
-  };
+  const entries = FIGURE_NAMES.map((name) => {
+    const values = parts.map((part) => part[name]) as never[];
+    return [name, RULES[FIGURES[name].rollUp](values, parts, name)];
+  });
+  return Object.fromEntries(entries);
 }

@@ -19,6 +19,7 @@ import type { Services } from "../../platform/feature.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { allowSilence, DEAD_AFTER_SECONDS } from "../../platform/store/silent-sessions.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
+import { RUN_KIND_TRAITS } from "../../runs/model.ts";
 import { type Claim, ClaimLost, confirmClaim, updateHeld } from "../../runs/store/claims.ts";
 import { noteSkips, resumeTally } from "../../runs/store/tally.ts";
 import { type Activity, changeMark, isUnchanged } from "../deferral.ts";
@@ -107,7 +108,8 @@ export class RunLedger implements SurveySink {
         fix: "Edit the server.",
       });
     const hasNothingToGive =
-      !belongs(self, cluster.systemIdentifier) || (!self.isScanned && claim.kind === "timing");
+      !belongs(self, cluster.systemIdentifier) ||
+      (!self.isScanned && RUN_KIND_TRAITS[claim.kind].needsScannedNode);
     const elsewhere = await watchedElsewhere(db, cluster.id);
     return hasNothingToGive
       ? []
@@ -250,7 +252,7 @@ export class RunLedger implements SurveySink {
       });
       if (activity && writesWhenMeasured !== null && activity.tableWrites >= writesWhenMeasured)
         memory.changedShare = (activity.tableWrites - writesWhenMeasured) / Math.max(index.tableRows ?? 1, 1);
-      if (activity && mark && kind === "snapshot" && !exact && !force && askedId === null) {
+      if (activity && mark && RUN_KIND_TRAITS[kind].defersUnchanged && !exact && !force && askedId === null) {
         const now = { mark, observedAtMs: activity.observedAtMs, nowMs: Date.now() };
         memory.isUnchanged = isUnchanged({ mark: stored.changeMark, measuredAtMs }, now, budget.maxAgeHours);
       }

@@ -1,9 +1,10 @@
 import { crc32 } from "node:zlib";
-import { type Figures, reclaimableBytes } from "../../catalog/model/figures.ts";
+import { type Figures, figuresWith, reclaimableBytes } from "../../catalog/model/figures.ts";
 import { markIndexesStale } from "../../catalog/store/database-totals.ts";
 import { methodOf } from "../../history/model.ts";
 import { saveCaveats } from "../../history/store/caveats.ts";
 import { KEPT_FROM_BYTES, keepLayouts } from "../../history/store/layouts.ts";
+import { columnOf } from "../../history/store/series.ts";
 import { snakeCasedJson } from "../../platform/model/field-names.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { Outcome } from "../model.ts";
@@ -37,17 +38,10 @@ async function withoutLesserFigures(tx: Queries, attempts: Attempt[]): Promise<A
 
 const SMALLINT_MAX = 2 ** 15 - 1;
 const INTEGER_MAX = 2 ** 31 - 1;
-/** History keeps these narrow. Only an index of 16 TB has more pages than an integer holds. */
-const NARROW_COLUMNS: [figure: keyof Figures, column: string, max: number][] = [
-  ["internalPages", "internal_pages", INTEGER_MAX],
-  ["leafPages", "leaf_pages", INTEGER_MAX],
-  ["emptyPages", "empty_pages", INTEGER_MAX],
-  ["deletedPages", "deleted_pages", INTEGER_MAX],
-  ["scannedPages", "scanned_pages", INTEGER_MAX],
-  ["pagesHit", "pages_hit", INTEGER_MAX],
-  ["pagesRead", "pages_read", INTEGER_MAX],
-  ["leftDeadLeaves", "left_dead_leaves", SMALLINT_MAX],
-  ["rightDeadLeaves", "right_dead_leaves", SMALLINT_MAX],
+/** History has narrow columns for these, and stores null for more. Only an index of 16 TB has more pages than an integer holds. */
+const NARROW_FIGURES = [
+  ...figuresWith("unit", "pages").map((figure) => ({ figure, max: INTEGER_MAX })),
+  ...figuresWith("unit", "leaves").map((figure) => ({ figure, max: SMALLINT_MAX })),
 ];
 
 function methodCode(figures: Parameters<typeof methodOf>[0]): number {
@@ -60,8 +54,8 @@ function historyFields(figures: Figures, caveatId: number | undefined): string {
     method: methodCode(figures),
     caveat_id: caveatId,
   };
-  for (const [figure, column, max] of NARROW_COLUMNS)
-    if (Number(figures[figure]) > max) fields[column] = null;
+  for (const { figure, max } of NARROW_FIGURES)
+    if ((figures[figure] ?? 0) > max) fields[columnOf(figure)] = null;
   return JSON.stringify(fields);
 }
 

@@ -1,3 +1,4 @@
+import { accessMethodsSql } from "../../catalog/model/access-methods.ts";
 import { isUnread, type Unread } from "../../clusters/model.ts";
 import type { Session } from "../../platform/connections/session.ts";
 import { type Sql, sql } from "../../platform/connections/sql.ts";
@@ -79,6 +80,8 @@ function hasToastedValues(hasCounters: boolean): Sql {
 const COMPUTES_VALUES = sql`coalesce(i.indexprs::text ~ '[{](FUNCEXPR|OPEXPR|COERCEVIAIO) '
   AND i.indexprs::text !~ '[{](COALESCEEXPR|CASEEXPR|NULLIFEXPR|MINMAXEXPR|FIELDSELECT) ', false)`;
 
+const ESTIMATED_METHODS = sql`ARRAY(SELECT oid FROM pg_am WHERE amname IN ${{ text: accessMethodsSql("isEstimated") }})`;
+
 const NO_SAMPLES = sql`(SELECT 0::oid, 0, 0, 0, 0, NULL::real[] WHERE false)`;
 
 /** Relations are looked up by OID behind a LIMIT, and samples in one object, so no join is left to plan badly. */
@@ -110,7 +113,7 @@ export function indexStatisticsQuery(access: StatisticsAccess, oids: number[], u
     CROSS JOIN LATERAL (SELECT * FROM pg_class WHERE oid = wanted.oid LIMIT 1) c
     CROSS JOIN LATERAL (SELECT * FROM pg_class WHERE oid = i.indrelid LIMIT 1) t
     LEFT JOIN LATERAL (${hasCounters ? COUNTERS : NO_COUNTERS}) counters ON true
-    WHERE c.relkind = 'i' AND c.relam = (SELECT oid FROM pg_am WHERE amname = 'btree')`;
+    WHERE c.relkind = 'i' AND c.relam = ANY (${ESTIMATED_METHODS})`;
 }
 
 interface StatisticsRow extends IndexStatistics {

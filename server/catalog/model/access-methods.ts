@@ -1,0 +1,129 @@
+// What Leafwatch knows of each kind of index. Code asks this table what a kind can do, and not for its name.
+
+export type StockFunction = "pgstatindex" | "pgstathashindex" | "pgstatginindex";
+
+const NO_TRAITS = {
+  /** CREATE INDEX makes it unless told otherwise, so lists do not label it. */
+  isDefault: false,
+  /** Scans go along its keys in order. So it serves a prefix of its keys, and a range scan's cost can be measured. */
+  hasKeyOrder: false,
+  /** It is measured by its leaves, and checked for dead entries and fragmentation. Others have free space and counts. */
+  hasLeaves: false,
+  /** New entries wait in a list, which is checked and can be cleaned. */
+  hasPendingList: false,
+  /** Its size after a rebuild is predicted, so it has bloat, a forecast and a part in the totals. */
+  isPredicted: false,
+  /** That size can also be estimated from the catalog alone. */
+  isEstimated: false,
+  /** It has no prediction, but bloat is suspected when it is nearly empty. */
+  isBloatSuspected: false,
+  /** Our extension has a twin of its stock function, to time with streaming on and off. */
+  isTimed: false,
+  /** It can serve the check of a foreign key. */
+  findsEqualKeys: false,
+  /** A build fits it to the rows of that moment, so two with the same definition can differ. */
+  isTrained: false,
+};
+
+type Trait = keyof typeof NO_TRAITS;
+
+export interface AccessMethod extends Record<Trait, boolean> {
+  label: string;
+  /** PostgreSQL's default. */
+  fillFactorPercent?: number;
+  /** What reads its pages, in our extension and in pgstattuple. With neither, only its size is known. */
+  extensionFunction?: "leafwatch_btree" | "leafwatch_pages";
+  stockFunction?: StockFunction;
+  /** The one of its `counts` that says most about its health. It is charted. */
+  watchedCount?: { name: string; meaning: string };
+  /** Storage options that change how it is packed or kept up, and not what a scan of it finds or reads. */
+  neutralOptions?: string[];
+  /** Matches its other options where they are set to their defaults. */
+  defaultOptions?: RegExp;
+}
+
+export const BTREE_FILL_FACTOR_PERCENT = 90;
+
+/** By `pg_am.amname`. */
+export const ACCESS_METHODS: Record<string, AccessMethod> = {
+  btree: {
+    ...NO_TRAITS,
+    label: "B-tree",
+    fillFactorPercent: BTREE_FILL_FACTOR_PERCENT,
+    extensionFunction: "leafwatch_btree",
+    stockFunction: "pgstatindex",
+    neutralOptions: ["fillfactor", "deduplicate_items", "vacuum_cleanup_index_scale_factor"],
+    isDefault: true,
+    hasKeyOrder: true,
+    hasLeaves: true,
+    isPredicted: true,
+    isEstimated: true,
+    isTimed: true,
+    findsEqualKeys: true,
+  },
+  hash: {
+    ...NO_TRAITS,
+    label: "hash",
+    fillFactorPercent: 75,
+    extensionFunction: "leafwatch_pages",
+    stockFunction: "pgstathashindex",
+    watchedCount: { name: "overflowPages", meaning: "Chained to full buckets. Each lengthens a lookup." },
+    neutralOptions: ["fillfactor"],
+    isBloatSuspected: true,
+    isTimed: true,
+    findsEqualKeys: true,
+  },
+  gin: {
+    ...NO_TRAITS,
+    label: "GIN",
+    extensionFunction: "leafwatch_pages",
+    stockFunction: "pgstatginindex",
+    watchedCount: {
+      name: "pendingPages",
+      meaning: "New entries wait here, and every search reads them all.",
+    },
+    neutralOptions: ["fastupdate", "gin_pending_list_limit"],
+    hasPendingList: true,
+  },
+  gist: {
+    ...NO_TRAITS,
+    label: "GiST",
+    fillFactorPercent: 90,
+    extensionFunction: "leafwatch_pages",
+    watchedCount: { name: "deletedPages", meaning: "Out of the tree, and waiting to be reused." },
+    neutralOptions: ["fillfactor", "buffering"],
+    isBloatSuspected: true,
+  },
+  spgist: {
+    ...NO_TRAITS,
+    label: "SP-GiST",
+    fillFactorPercent: 80,
+    extensionFunction: "leafwatch_pages",
+    watchedCount: { name: "emptyPages", meaning: "Emptied by VACUUM, and waiting to be reused." },
+    neutralOptions: ["fillfactor"],
+    isBloatSuspected: true,
+  },
+  brin: {
+    ...NO_TRAITS,
+    label: "BRIN",
+    extensionFunction: "leafwatch_pages",
+    watchedCount: { name: "summaryPages", meaning: "They hold the summaries of the table's block ranges." },
+    defaultOptions: /^(pages_per_range=128|autosummarize=(off|false|no|0))$/i,
+  },
+  bloom: { ...NO_TRAITS, label: "bloom", defaultOptions: /^(length=80|col\d+=2)$/ },
+  hnsw: { ...NO_TRAITS, label: "hnsw", defaultOptions: /^(m=16|ef_construction=64)$/ },
+  ivfflat: { ...NO_TRAITS, label: "ivfflat", defaultOptions: /^lists=100$/, isTrained: true },
+};
+
+/** One that is not in the table has its name for a label, and no traits. */
+export function accessMethodOf({ accessMethod: name }: { accessMethod: string }): AccessMethod {
+  return (Object.hasOwn(ACCESS_METHODS, name) && ACCESS_METHODS[name]) || { ...NO_TRAITS, label: name };
+}
+
+/** The names of those with a trait, for SQL: `('btree', 'hash')`. */
+export function accessMethodsSql(trait: Trait): string {
+  const names = Object.entries(ACCESS_METHODS).flatMap(([name, method]) =>
+    method[trait] ? `'${name}'` : [],
+  );
+  return `(${names.join(", ")})`;
+}
