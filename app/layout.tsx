@@ -9,7 +9,7 @@ import { RefreshOnBack } from "@/components/live/live-refresh.tsx";
 import type { OpenFindings } from "@/components/shell/main-nav.tsx";
 import { parseTheme, THEME_COOKIE } from "@/components/shell/theme.ts";
 import { TopBar } from "@/components/shell/top-bar.tsx";
-import { findingQuery } from "@/server/findings/model/finding.ts";
+import { findingQuery } from "@/server/findings/model.ts";
 import { read, readSession } from "./backend.ts";
 
 export const metadata: Metadata = {

@@ -5,7 +5,7 @@ import { FleetScreen } from "@/components/fleet/fleet-screen.tsx";
 import { loadFleetView, rankClusters } from "@/components/fleet/fleet-view.ts";
 import { Welcome } from "@/components/fleet/welcome.tsx";
 import { pageOf } from "@/components/ui/paging.ts";
-import { findingQuery } from "@/server/findings/model/finding.ts";
+import { findingQuery } from "@/server/findings/model.ts";
 import { indexQuery } from "@/server/indexes/model.ts";
 import { everyItem, type RouteProps, read } from "./backend.ts";
 import { countHeldBack } from "./findings/held-back.ts";

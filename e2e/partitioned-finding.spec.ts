@@ -1,4 +1,4 @@
-import type { Finding } from "../server/findings/model/finding.ts";
+import type { Finding } from "../server/findings/model.ts";
 import type { Page } from "../server/platform/model/paging.ts";
 import { expect, test } from "./fixtures.ts";
 import { button, region, rows } from "./screen.ts";

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { expect } from "vitest";
 import { batchEnded, findingsChanged, recordResults } from "../server/findings/lifecycle.ts";
-import { findingQuery } from "../server/findings/model/finding.ts";
-import { readStoredFindings } from "../server/findings/store/steps.ts";
+import { findingQuery } from "../server/findings/model.ts";
+import { readStoredFindings } from "../server/findings/store/lifecycle.ts";
 import { writeAndFlush } from "./leafwatch.ts";
 
 let roleCount = 0;

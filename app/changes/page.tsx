@@ -3,8 +3,8 @@ import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, read } from "@/app/backend.ts";
 import { readServers } from "@/app/choices.ts";
-import { changesHref, loadChangeView, periodOf } from "@/components/changes/change-view.ts";
-import { ChangesScreen } from "@/components/changes/changes-screen.tsx";
+import { changesHref, loadChangeView, periodOf } from "@/components/fleet/changes/change-view.ts";
+import { ChangesScreen } from "@/components/fleet/changes/changes-screen.tsx";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 
 export const metadata: Metadata = { title: "Changes" };

@@ -1,5 +1,5 @@
-import type { HeldBack } from "@/components/findings/held-back.tsx";
-import { type FindingState, findingQuery } from "@/server/findings/model/finding.ts";
+import type { HeldBack } from "@/components/findings/finding-badges.tsx";
+import { type FindingState, findingQuery } from "@/server/findings/model.ts";
 import type { Api } from "@/server/main/published.ts";
 
 /** Of one server's cluster, or of the whole fleet. */

@@ -2,10 +2,10 @@
 
 import { useQueryStates } from "nuqs";
 import type { ReactNode } from "react";
+import { ServerFilter } from "@/components/fleet/server-filter.tsx";
 import { ALERT_KIND_LABELS } from "@/server/alerts/format.ts";
 import { ALERT_KINDS } from "@/server/alerts/model/alert.ts";
 import { DELIVERY_STATUSES } from "@/server/alerts/model/channel.ts";
-import { ServerFilter } from "../servers/server-filter.tsx";
 import { FilterSelect } from "../ui/filter-select.tsx";
 import type { Named } from "../ui/named.ts";
 import { alertViewParameters, deliveryViewParameters } from "./alert-views.ts";

@@ -1,7 +1,7 @@
 import { commaSeparated, numberOrText } from "@/components/forms/typed-values.ts";
 import { ALERT_KINDS, type AlertKind } from "@/server/alerts/model/alert.ts";
 import type { Channel, ChannelKind, DigestSchedule, Smtp } from "@/server/alerts/model/channel.ts";
-import type { Severity } from "@/server/findings/model/finding.ts";
+import type { Severity } from "@/server/findings/model.ts";
 import { secret } from "../forms/merge.ts";
 import type { FormRules } from "../forms/use-stored-form.ts";
 import { KIND_OPTIONS } from "./alert-filters.tsx";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { Alert } from "@/server/alerts/model/alert.ts";
 import type { Channel } from "@/server/alerts/model/channel.ts";
-import { formatSubject } from "@/server/findings/format/findings.ts";
+import { formatSubject } from "@/server/findings/format.ts";
 import { formatCounted, formatNames } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { Needs } from "../accounts/access.tsx";

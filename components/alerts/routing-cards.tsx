@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
+import { TimeZoneField } from "@/components/forms/time-zone-field.tsx";
 import { commaSeparated } from "@/components/forms/typed-values.ts";
 import { ALERT_KINDS } from "@/server/alerts/model/alert.ts";
 import { WEEKDAYS } from "@/server/alerts/model/channel.ts";
 import { errorUnder } from "../forms/field-errors.ts";
 import { useTimeZone } from "../live/clock.tsx";
-import { TimeZoneField } from "../server-form/time-zone-field.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Checkbox, SelectField, TextField } from "../ui/field.tsx";
 import { KIND_OPTIONS } from "./alert-filters.tsx";

@@ -1,6 +1,6 @@
 import { TriangleAlert, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Action, Finding } from "@/server/findings/model/finding.ts";
+import type { Action, Finding } from "@/server/findings/model.ts";
 import { KIND_OBJECTS } from "../operations/operation-words.ts";
 import { PreviewButton } from "../operations/preview-button.tsx";
 import { CodeBlock } from "../ui/code-block.tsx";

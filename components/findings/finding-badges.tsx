@@ -1,15 +1,16 @@
 import clsx from "clsx";
-import type { ReactNode } from "react";
+import { Fragment, type ReactNode } from "react";
+import { Link } from "@/components/ui/link.tsx";
+import { Status, type Tone } from "@/components/ui/status.tsx";
 import {
   FINDING_KIND_LABELS,
   formatSeverityCount,
   SEVERITY_LABELS,
   totalFindings,
-} from "@/server/findings/format/findings.ts";
-import { type FindingCounts, SEVERITIES, type Severity } from "@/server/findings/model/finding.ts";
+} from "@/server/findings/format.ts";
+import { type FindingCounts, SEVERITIES, type Severity } from "@/server/findings/model.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
-import { Link } from "../ui/link.tsx";
-import { Status, type Tone } from "../ui/status.tsx";
+import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { findingsHref } from "./finding-view.ts";
 
 const TONES: Record<Severity, Tone> = { critical: "danger", warning: "warning", info: "neutral" };
@@ -55,4 +56,21 @@ export function FindingCountsLink(props: { counts: FindingCounts; serverId?: num
       ))}
     </Link>
   );
+}
+
+const STATES = ["waiting", "snoozed", "dismissed"] as const;
+
+/** How many findings are raised, and yet not among the open ones. */
+export type HeldBack = Record<(typeof STATES)[number], number>;
+
+export function HeldBackLinks({ counts, server }: { counts: HeldBack; server?: number | null }): ReactNode {
+  return STATES.filter((state) => counts[state] > 0).map((state) => (
+    <Fragment key={state}>
+      {" "}
+      <Link className="link" href={findingsHref({ server, state })}>
+        {formatCounted(counts[state], "finding is", "findings are")} {state}
+      </Link>
+      .
+    </Fragment>
+  ));
 }

@@ -1,7 +1,7 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
-import { FINDING_KIND_LABELS } from "@/server/findings/format/findings.ts";
-import { type Finding, type FindingKind, isSetAside } from "@/server/findings/model/finding.ts";
+import { FINDING_KIND_LABELS } from "@/server/findings/format.ts";
+import { type Finding, type FindingKind, isSetAside } from "@/server/findings/model.ts";
 import { formatSpan } from "@/server/platform/format/times.ts";
 import { Needs } from "../accounts/access.tsx";
 import { PANEL } from "../ui/card.tsx";
@@ -11,7 +11,7 @@ import { Term } from "../ui/term.tsx";
 import { Age } from "../ui/time.tsx";
 import { FindingAdvice, FindingUndo } from "./finding-advice.tsx";
 import { SeverityStatus } from "./finding-badges.tsx";
-import { Standing, Summary, Suspected } from "./finding-parts.tsx";
+import { StateNote, Summary, Suspected } from "./finding-parts.tsx";
 import { FindingTriage } from "./finding-triage.tsx";
 import { subjectHref } from "./finding-view.ts";
 
@@ -85,7 +85,7 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
         </div>
         {state !== "open" && (
           <p className="my-2 rounded-lg border bg-subtle px-3 py-2 text-sm">
-            <Standing finding={finding} />{" "}
+            <StateNote finding={finding} />{" "}
             {isClosed && (
               <span className={clsx(isSetAside(finding) && "block")}>
                 {isSetAside(finding) &&

@@ -2,13 +2,9 @@
 
 import { useQueryStates } from "nuqs";
 import type { ReactNode } from "react";
-import {
-  FINDING_KIND_LABELS,
-  FINDING_STATE_LABELS,
-  SEVERITY_LABELS,
-} from "@/server/findings/format/findings.ts";
-import { FINDING_KINDS, FINDING_STATES, SEVERITIES } from "@/server/findings/model/finding.ts";
-import { ServerFilter } from "../servers/server-filter.tsx";
+import { ServerFilter } from "@/components/fleet/server-filter.tsx";
+import { FINDING_KIND_LABELS, FINDING_STATE_LABELS, SEVERITY_LABELS } from "@/server/findings/format.ts";
+import { FINDING_KINDS, FINDING_STATES, SEVERITIES } from "@/server/findings/model.ts";
 import { FilterSelect } from "../ui/filter-select.tsx";
 import type { Named } from "../ui/named.ts";
 import { Segmented } from "../ui/segmented.tsx";

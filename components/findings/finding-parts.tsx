@@ -1,9 +1,10 @@
 import type { ReactNode } from "react";
-import { type Finding, isSetAside } from "@/server/findings/model/finding.ts";
+import { Tag } from "@/components/ui/status.tsx";
+import { Term } from "@/components/ui/term.tsx";
+import { Age, Instant } from "@/components/ui/time.tsx";
+import { type Finding, isSetAside } from "@/server/findings/model.ts";
+import { formatTable } from "@/server/indexes/format.ts";
 import { withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
-import { Tag } from "../ui/status.tsx";
-import { Term } from "../ui/term.tsx";
-import { Age, Instant } from "../ui/time.tsx";
 
 export function Suspected({ finding }: { finding: Finding }): ReactNode {
   if (!finding.isSuspected) return null;
@@ -41,7 +42,7 @@ function SetAsideNote({ finding: { snoozedUntil, note } }: { finding: Finding })
 }
 
 /** Why a finding is not open, in words. Nothing for one that is. */
-export function Standing({ finding }: { finding: Finding }): ReactNode {
+export function StateNote({ finding }: { finding: Finding }): ReactNode {
   const { state, closedAt } = finding;
   if (state === "open") return null;
   if (state === "snoozed" || state === "dismissed") return <SetAsideNote finding={finding} />;
@@ -61,5 +62,17 @@ export function Standing({ finding }: { finding: Finding }): ReactNode {
         </>
       )}
     </>
+  );
+}
+
+type Placed = Pick<Finding, "serverName" | "database" | "schema" | "table" | "tableSchema">;
+
+/** Tells apart indexes or tables of one name. */
+export function IndexPlace({ index }: { index: Placed }): ReactNode {
+  return (
+    <span className="wrap-anywhere text-muted text-xs">
+      {index.serverName} · {index.database}
+      {index.table !== null && ` · ${formatTable(index)}`}
+    </span>
   );
 }

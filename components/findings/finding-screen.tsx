@@ -1,11 +1,11 @@
 import type { ReactNode } from "react";
-import type { FindingEvent, FindingWithHistory } from "@/server/findings/model/finding.ts";
+import { ServerNotice } from "@/components/fleet/server/server-status.tsx";
+import type { FindingEvent, FindingWithHistory } from "@/server/findings/model.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { describeSubject } from "@/server/indexes/format.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { refreshIntervalMs } from "../live/refresh-interval.ts";
-import { ServerNotice } from "../servers/server-status.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
 import { ButtonLink } from "../ui/button.tsx";
 import { Card } from "../ui/card.tsx";

@@ -1,8 +1,8 @@
 "use client";
 
 import type { ReactNode } from "react";
-import { FINDING_KIND_LABELS } from "@/server/findings/format/findings.ts";
-import type { Finding } from "@/server/findings/model/finding.ts";
+import { FINDING_KIND_LABELS } from "@/server/findings/format.ts";
+import type { Finding } from "@/server/findings/model.ts";
 import { formatBytes } from "@/server/platform/format/quantities.ts";
 import { hasRole } from "@/server/platform/model/access.ts";
 import { useRole } from "../accounts/access.tsx";
@@ -11,9 +11,8 @@ import { Status } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";
 import { SeverityStatus } from "./finding-badges.tsx";
-import { Standing, Summary, Suspected } from "./finding-parts.tsx";
+import { IndexPlace, StateNote, Summary, Suspected } from "./finding-parts.tsx";
 import { FindingTriage } from "./finding-triage.tsx";
-import { IndexPlace } from "./index-place.tsx";
 
 function severity(finding: Finding): ReactNode {
   if (finding.state === "closed") return <Status tone="good">Closed</Status>;
@@ -36,7 +35,7 @@ function subject(finding: Finding): ReactNode {
       </p>
       {finding.state !== "open" && (
         <p className="line-clamp-2 text-xs">
-          <Standing finding={finding} />
+          <StateNote finding={finding} />
         </p>
       )}
     </div>

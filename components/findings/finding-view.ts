@@ -5,7 +5,7 @@ import {
   parseAsInteger,
   parseAsStringLiteral,
 } from "nuqs/server";
-import { FINDING_KINDS, FINDING_STATES, type Finding, SEVERITIES } from "@/server/findings/model/finding.ts";
+import { FINDING_KINDS, FINDING_STATES, type Finding, SEVERITIES } from "@/server/findings/model.ts";
 import { pageParameter } from "../ui/paging.ts";
 
 export const findingViewParameters = {

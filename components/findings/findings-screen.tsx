@@ -1,24 +1,23 @@
 import type { ReactNode } from "react";
-import { formatQuiet, PRODUCT_GAPS, summariseLimits } from "@/server/findings/format/verdict.ts";
-import type { Finding } from "@/server/findings/model/finding.ts";
-import type { Verdict } from "@/server/findings/model/verdict.ts";
-import { fleetVerdict } from "@/server/fleet/format.ts";
+import { AddServerLink } from "@/components/fleet/add-server-link.tsx";
+import { formatQuiet, PRODUCT_GAPS, summariseLimits } from "@/server/findings/format.ts";
+import type { Finding, Verdict } from "@/server/findings/model.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
+import { fleetVerdict } from "@/server/fleet/model/server-state.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { refreshIntervalMs } from "../live/refresh-interval.ts";
-import { AddServerLink } from "../servers/add-server-link.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";
 import { onlyNames } from "../ui/named.ts";
 import { Pager } from "../ui/pager.tsx";
+import { type HeldBack, HeldBackLinks } from "./finding-badges.tsx";
 import { FindingFilters } from "./finding-filters.tsx";
 import { FindingTable } from "./finding-table.tsx";
 import { type FindingView, findingsHref } from "./finding-view.ts";
-import { type HeldBack, HeldBackLinks } from "./held-back.tsx";
 import { BlindSpots } from "./not-checked.tsx";
 
 interface FindingsScreenProps {

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { formatGapExamples, summariseLimits } from "@/server/findings/format/verdict.ts";
-import { blindSpots, type Gap } from "@/server/findings/model/verdict.ts";
+import { formatGapExamples, summariseLimits } from "@/server/findings/format.ts";
+import { blindSpots, type Gap } from "@/server/findings/model.ts";
 import { formatCount } from "@/server/platform/format/quantities.ts";
 import { Fold } from "../ui/fold.tsx";
 import { Link } from "../ui/link.tsx";

@@ -1,13 +1,12 @@
 import type { ReactNode } from "react";
+import { type HeldBack, HeldBackLinks } from "@/components/findings/finding-badges.tsx";
 import { subjectHref } from "@/components/findings/finding-view.ts";
-import { formatFindingCounts } from "@/server/findings/format/findings.ts";
-import { formatQuiet, PRODUCT_GAPS, summariseLimits } from "@/server/findings/format/verdict.ts";
-import type { Finding } from "@/server/findings/model/finding.ts";
-import { fleetVerdict } from "@/server/fleet/format.ts";
+import { formatFindingCounts, formatQuiet, PRODUCT_GAPS, summariseLimits } from "@/server/findings/format.ts";
+import type { Finding } from "@/server/findings/model.ts";
 import type { FleetTotals, Server } from "@/server/fleet/model/server.ts";
+import { fleetVerdict } from "@/server/fleet/model/server-state.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { Summary } from "../findings/finding-parts.tsx";
-import { type HeldBack, HeldBackLinks } from "../findings/held-back.tsx";
 import { BlindSpots } from "../findings/not-checked.tsx";
 import { gainsClearly, LargestGain } from "../indexes/largest-gain.tsx";
 import { Link } from "../ui/link.tsx";

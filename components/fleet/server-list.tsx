@@ -1,21 +1,21 @@
 import { CornerDownRight } from "lucide-react";
 import type { ReactNode } from "react";
 import { sourceNames } from "@/server/catalog/format/labels.ts";
-import { totalFindings } from "@/server/findings/format/findings.ts";
+import { totalFindings } from "@/server/findings/format.ts";
 import { isOnlyDuplicate, ownNode, type Server } from "@/server/fleet/model/server.ts";
-import { type ClusterRows, nodeTrouble } from "@/server/fleet/model/server-state.ts";
+import { type ClusterRows, nodeProblem } from "@/server/fleet/model/server-state.ts";
 import { formatAddress } from "@/server/platform/connections/format.ts";
 import { formatBytes, formatCount, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { FindingCountsLink } from "../findings/finding-badges.tsx";
-import { ServerStatus } from "../servers/server-status.tsx";
 import { Card } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";
 import { Pager } from "../ui/pager.tsx";
 import { Tag } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age, Due } from "../ui/time.tsx";
+import { ServerStatus } from "./server/server-status.tsx";
 
 interface Row extends Server {
   /** Only the first row of a cluster shows its figures. */
@@ -53,7 +53,7 @@ function findings({ id, findingCounts, isFirst }: Row): ReactNode {
 function name(row: Row, nowMs: number): ReactNode {
   const { connection, cluster, isFirst } = row;
   const role = ownNode(row)?.role;
-  const trouble = nodeTrouble(row, nowMs);
+  const trouble = nodeProblem(row, nowMs);
   return (
     <div className="flex gap-1.5">
       {!isFirst && (

@@ -1,12 +1,11 @@
 import type { ReactNode } from "react";
 import { subjectHref } from "@/components/findings/finding-view.ts";
-import type { Finding } from "@/server/findings/model/finding.ts";
+import type { Finding } from "@/server/findings/model.ts";
 import { formatBytes, formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import { groupBy } from "@/server/platform/model/grouping.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { FindingBadges, SeverityStatus } from "../findings/finding-badges.tsx";
-import { Suspected } from "../findings/finding-parts.tsx";
-import { IndexPlace } from "../findings/index-place.tsx";
+import { IndexPlace, Suspected } from "../findings/finding-parts.tsx";
 import { ButtonLink } from "../ui/button.tsx";
 import { Card } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { listChecks } from "@/server/findings/format/verdict.ts";
+import { listChecks } from "@/server/findings/format.ts";
 import { indexGaps } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { BlindSpots, GapList } from "../findings/not-checked.tsx";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { FINDING_STATES, type Finding, isSetAside, SEVERITIES } from "@/server/findings/model/finding.ts";
+import { FINDING_STATES, type Finding, isSetAside, SEVERITIES } from "@/server/findings/model.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
-import { nodeTrouble } from "@/server/fleet/model/server-state.ts";
+import { nodeProblem } from "@/server/fleet/model/server-state.ts";
 import type { Forecast } from "@/server/forecast/model.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatCount, formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
@@ -58,7 +58,7 @@ export function IndexFindings({
   const notOpen = findings.filter(({ state }) => state !== "open");
   const quiet = notOpen.filter((finding) => !isShown(finding));
   const heldBackCount = notOpen.filter(({ state }) => state !== "closed").length;
-  const isCurrent = index.isWatched && !nodeTrouble(server, nowMs)?.isBlindSpot;
+  const isCurrent = index.isWatched && !nodeProblem(server, nowMs)?.isBlindSpot;
   const { headline, details } = indexVerdict(index, { thresholds, heldBackCount, isCurrent });
   if (forecast.crossing && !index.droppedAt) details.push(forecast.summary);
   const card = (finding: Finding): ReactNode => (

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
+import { ServerNotice } from "@/components/fleet/server/server-status.tsx";
 import type { Server } from "@/server/fleet/model/server.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
-import { ServerNotice } from "../servers/server-status.tsx";
 import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Age, Instant } from "../ui/time.tsx";

@@ -3,7 +3,7 @@ import { FoldedSection } from "@/components/ui/fold.tsx";
 import { isScanned } from "@/server/catalog/format/labels.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { MeasuredLayout } from "@/server/catalog/model/layout.ts";
-import type { Finding } from "@/server/findings/model/finding.ts";
+import type { Finding } from "@/server/findings/model.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import type { Forecast } from "@/server/forecast/model.ts";
 import type { History, HorizonPoint } from "@/server/history/model.ts";

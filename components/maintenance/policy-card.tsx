@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
+import { TimeZoneField } from "@/components/forms/time-zone-field.tsx";
 import { errorUnder } from "../forms/field-errors.ts";
-import { TimeZoneField } from "../server-form/time-zone-field.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Checkbox, Field, TextAreaField, TextField } from "../ui/field.tsx";
 import { Notice } from "../ui/notice.tsx";

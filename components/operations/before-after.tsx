@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { formatSource } from "@/server/catalog/format/labels.ts";
-import type { OperationKind } from "@/server/findings/model/finding.ts";
+import type { OperationKind } from "@/server/findings/model.ts";
 import type { OperationPreview, Reading, Step } from "@/server/maintenance/model/operation.ts";
 import { formatBytes, formatPercent } from "@/server/platform/format/quantities.ts";
 import { formatPerThousand } from "../probes/probe-words.ts";

@@ -2,10 +2,10 @@
 
 import { useQueryStates } from "nuqs";
 import type { ReactNode } from "react";
-import { OPERATION_KINDS } from "@/server/findings/model/finding.ts";
+import { ServerFilter } from "@/components/fleet/server-filter.tsx";
+import { OPERATION_KINDS } from "@/server/findings/model.ts";
 import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "@/server/maintenance/format.ts";
 import { OPERATION_STATUSES } from "@/server/maintenance/model/operation.ts";
-import { ServerFilter } from "../servers/server-filter.tsx";
 import { FilterSelect } from "../ui/filter-select.tsx";
 import type { Named } from "../ui/named.ts";
 import { operationViewParameters } from "./operation-view.ts";

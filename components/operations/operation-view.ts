@@ -5,7 +5,7 @@ import {
   parseAsInteger,
   parseAsStringLiteral,
 } from "nuqs/server";
-import { OPERATION_KINDS, type OperationKind } from "@/server/findings/model/finding.ts";
+import { OPERATION_KINDS, type OperationKind } from "@/server/findings/model.ts";
 import { OPERATION_STATUSES } from "@/server/maintenance/model/operation.ts";
 import { pageParameter } from "../ui/paging.ts";
 

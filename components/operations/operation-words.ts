@@ -1,5 +1,5 @@
 import { formatChangeOfSize, type RebuildEffect, rebuildEffect } from "@/server/catalog/format/rebuild.ts";
-import type { OperationKind } from "@/server/findings/model/finding.ts";
+import type { OperationKind } from "@/server/findings/model.ts";
 import type {
   Guard,
   Operation,

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { formatSource } from "@/server/catalog/format/labels.ts";
 import { formatGain, rebuildEffect } from "@/server/catalog/format/rebuild.ts";
-import type { OperationKind } from "@/server/findings/model/finding.ts";
+import type { OperationKind } from "@/server/findings/model.ts";
 import type { OperationPreview, Reading, Step } from "@/server/maintenance/model/operation.ts";
 import {
   formatBytes,

@@ -2,7 +2,7 @@
 
 import { useQueryStates } from "nuqs";
 import type { ReactNode } from "react";
-import { ServerFilter } from "../servers/server-filter.tsx";
+import { ServerFilter } from "@/components/fleet/server-filter.tsx";
 import type { Named } from "../ui/named.ts";
 import { Segmented } from "../ui/segmented.tsx";
 import { runViewParameters } from "./run-view.ts";

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { AddServerLink } from "@/components/fleet/add-server-link.tsx";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { formatCounted, formatNames } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
@@ -7,7 +8,6 @@ import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { refreshIntervalMs } from "../live/refresh-interval.ts";
-import { AddServerLink } from "../servers/add-server-link.tsx";
 import { PageHeader } from "../shell/page-header.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { onlyNames } from "../ui/named.ts";

@@ -12,10 +12,10 @@ import {
   useRef,
   useState,
 } from "react";
+import { IndexPlace } from "@/components/findings/finding-parts.tsx";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatBytes, formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 import { FindingBadges } from "../findings/finding-badges.tsx";
-import { IndexPlace } from "../findings/index-place.tsx";
 import { useHydrated } from "../live/clock.tsx";
 import { CONTROL } from "../ui/field.tsx";
 import { type Matches, useIndexSearch } from "./use-index-search.ts";

@@ -3,7 +3,7 @@
 import clsx from "clsx";
 import { usePathname } from "next/navigation";
 import type { ReactNode } from "react";
-import type { Severity } from "@/server/findings/model/finding.ts";
+import type { Severity } from "@/server/findings/model.ts";
 import { formatCount } from "@/server/platform/format/quantities.ts";
 import { SEVERITY_LOOKS } from "../findings/finding-badges.tsx";
 import { Link } from "../ui/link.tsx";

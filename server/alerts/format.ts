@@ -1,4 +1,4 @@
-import { SEVERITY_LABELS } from "../findings/format/findings.ts";
+import { SEVERITY_LABELS } from "../findings/format.ts";
 import { formatCounted } from "../platform/format/quantities.ts";
 import type { Alert, AlertKind, Silence } from "./model/alert.ts";
 import type { Channel, ChannelKind, Routing } from "./model/channel.ts";

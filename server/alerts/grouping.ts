@@ -1,4 +1,4 @@
-import { SEVERITIES } from "../findings/model/finding.ts";
+import { SEVERITIES } from "../findings/model.ts";
 import { formatAlertCount } from "./format.ts";
 import { ALERT_KINDS, type Alert, type AlertEvent, type AlertMessage } from "./model/alert.ts";
 import type { MessageItem } from "./model/announcement.ts";

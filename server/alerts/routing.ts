@@ -1,5 +1,5 @@
-import { formatSubject } from "../findings/format/findings.ts";
-import { SEVERITIES } from "../findings/model/finding.ts";
+import { formatSubject } from "../findings/format.ts";
+import { SEVERITIES } from "../findings/model.ts";
 import { matchesPattern } from "../platform/model/inputs.ts";
 import type { Alert, AlertEvent, NewSilence } from "./model/alert.ts";
 import { type Announcement, STARTS_OF, type Step, stepOf } from "./model/announcement.ts";

@@ -1,4 +1,4 @@
-import { FINDING_KIND_LABELS, formatSubjectInDatabase } from "../findings/format/findings.ts";
+import { FINDING_KIND_LABELS, formatSubjectInDatabase } from "../findings/format.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
 import type { AlertEvent } from "./model/alert.ts";
 import type { Announcement, Origin, Step } from "./model/announcement.ts";

@@ -1,5 +1,5 @@
-import { formatFindingCounts } from "../findings/format/findings.ts";
-import { STALE_GRACE_MS } from "../fleet/model/staleness.ts";
+import { formatFindingCounts } from "../findings/format.ts";
+import { STALE_GRACE_MS } from "../fleet/model/server-state.ts";
 import type { Services, Stoppable } from "../platform/feature.ts";
 import { repeat } from "../platform/queue/repeat.ts";
 import type { Store } from "../platform/store/store.ts";

@@ -2,7 +2,7 @@ import type { z } from "zod";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
 
 /** What was done, and how it went. */
-export interface Deed {
+export interface AuditedAction {
   /** An operation's kind, or such as "clean-up", "cancel", "change-maintenance" or "pause". */
   action: string;
   /** What it was done to, such as an index's name. */
@@ -15,7 +15,7 @@ export interface Deed {
 }
 
 /** It outlives its server and its operation. */
-export interface AuditEntry extends Deed {
+export interface AuditEntry extends AuditedAction {
   id: number;
   at: string;
   /** A user, or "policy". */

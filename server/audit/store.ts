@@ -1,9 +1,9 @@
 import type { Page } from "../platform/model/paging.ts";
 import type { Queries } from "../platform/store/store.ts";
-import type { AuditEntry, AuditQuery, Deed } from "./model.ts";
+import type { AuditEntry, AuditedAction, AuditQuery } from "./model.ts";
 
 type NewEntry = Pick<AuditEntry, "actor" | "action" | "outcome"> &
-  Partial<Deed & Pick<AuditEntry, "serverId" | "operationId">>;
+  Partial<AuditedAction & Pick<AuditEntry, "serverId" | "operationId">>;
 
 /** In the transaction of the change itself, so that neither is stored without the other. */
 export async function audit(tx: Queries, entry: NewEntry): Promise<void> {

@@ -2,7 +2,7 @@ import { beforeEach, expect, test } from "vitest";
 import { PATIENTLY } from "../../test/leafwatch.ts";
 import { bloatedDatabase, useOperator } from "../../test/operations.ts";
 import { startServer } from "../../test/postgres.ts";
-import { findingQuery } from "../findings/model/finding.ts";
+import { findingQuery } from "../findings/model.ts";
 import { trendQuery } from "../fleet/model/trend.ts";
 import { maintenanceInput } from "../maintenance/model/settings.ts";
 

@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import { lacksSnapshots } from "../alerts/sources/servers.ts";
 import { readPulses } from "../alerts/store/watches.ts";
 import { listDatabases } from "../catalog/store/databases.ts";
-import { chooseServer } from "../fleet/command/choose-server.ts";
+import { chooseServer } from "../fleet/command/servers.ts";
 import type { Server } from "../fleet/model/server.ts";
 import { allServers } from "../fleet/store/servers.ts";
 import { readPendingCleanUps } from "../maintenance/store/operations.ts";

@@ -15,7 +15,7 @@ import {
   findingChangeInput,
   findingQuery,
   isSetAside,
-} from "./model/finding.ts";
+} from "./model.ts";
 import {
   getFinding,
   listFindingEvents,

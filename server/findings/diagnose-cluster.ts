@@ -12,12 +12,17 @@ import { inForce, type Thresholds } from "../thresholds/model.ts";
 import { readClusterThresholds } from "../thresholds/store.ts";
 import { diagnose } from "./diagnose.ts";
 import { batchEnded, findingsChanged, recordResults } from "./lifecycle.ts";
-import type { FindingKind } from "./model/finding.ts";
+import type { FindingKind } from "./model.ts";
 import { type ClusterNodes, type IndexFacts, ruleInput } from "./rule-input.ts";
 import { type CheckResults, isRaised, type Subject, type Surroundings } from "./rules/subject.ts";
-import { saveChecks } from "./store/checks.ts";
-import { type FindingNews, readStoredFindings, type StoredFinding } from "./store/steps.ts";
-import { listedDatabaseIds, lockDatabase, readSubjects, type StoredSubject } from "./store/subjects.ts";
+import {
+  listedDatabaseIds,
+  lockDatabase,
+  readSubjects,
+  type StoredSubject,
+  saveChecks,
+} from "./store/diagnosis.ts";
+import { type FindingNews, readStoredFindings, type StoredFinding } from "./store/lifecycle.ts";
 import { checksByIndex, countUnchecked } from "./unchecked.ts";
 
 /** Which indexes are judged without regard to their earlier findings, as after a change of thresholds. */

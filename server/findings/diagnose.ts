@@ -1,5 +1,5 @@
 import { accessMethodOf } from "../catalog/model/access-methods.ts";
-import { FINDING_KINDS, PAGE_KINDS } from "./model/finding.ts";
+import { FINDING_KINDS, PAGE_KINDS } from "./model.ts";
 import { bloat } from "./rules/bloat.ts";
 import { emptied } from "./rules/bloat-other-kinds.ts";
 import { spreadBloat } from "./rules/bloat-partitions.ts";

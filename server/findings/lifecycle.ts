@@ -1,7 +1,7 @@
 import { defineEvent } from "../platform/feature.ts";
 import { HOUR_MS } from "../platform/model/time.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { type Diagnosis, PAGE_KINDS, SEVERITIES } from "./model/finding.ts";
+import { type Diagnosis, PAGE_KINDS, SEVERITIES } from "./model.ts";
 import { type CheckResults, isRaised, type Raised, type Unchecked } from "./rules/subject.ts";
 import {
   type Ending,
@@ -11,7 +11,7 @@ import {
   raiseFindings,
   type StoredFinding,
   type SubjectIds,
-} from "./store/steps.ts";
+} from "./store/lifecycle.ts";
 
 // What the rules' results do to the stored findings.
 

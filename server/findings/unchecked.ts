@@ -1,11 +1,17 @@
-import { FINDING_KINDS, type FindingKind, PAGE_KINDS } from "./model/finding.ts";
-import type { IndexChecks, UncheckedIndexes, UnmadeChecks } from "./model/verdict.ts";
+import {
+  FINDING_KINDS,
+  type FindingKind,
+  type IndexChecks,
+  MOST_EXAMPLES,
+  PAGE_KINDS,
+  type UncheckedIndexes,
+  type UnmadeChecks,
+} from "./model.ts";
 import { type CheckResults, isUnchecked, type Subject } from "./rules/subject.ts";
 
 // Turns the results of a database's checks into what its verdict and its indexes' pages show.
 
-const MOST_EXAMPLES = 3;
-/** A server's error can name its index, so there is no natural end to the reasons. */
+/** A server's error message can name its index, which would make one reason for each index. */
 const MOST_REASONS = 20;
 const VARIOUS = "There are various reasons, which each index gives.";
 

@@ -1,12 +1,11 @@
-import { SEVERITIES } from "../findings/model/finding.ts";
-import { blindSpots, VERDICT_STATUSES } from "../findings/model/verdict.ts";
+import { blindSpots, SEVERITIES, VERDICT_STATUSES } from "../findings/model.ts";
 import { type AddSeries, defineMetrics, gauge } from "../platform/metrics.ts";
 import type { Queries } from "../platform/store/store.ts";
 import {
-  readClusterStates,
-  readServerStates,
+  readClusterMetrics,
+  readServerMetrics,
   readWorstIndexes,
-  type ServerState,
+  type ServerMetrics,
 } from "./store/monitoring.ts";
 import { findServers } from "./store/servers.ts";
 
@@ -61,7 +60,7 @@ const METRICS = {
 
 type Add = AddSeries<typeof METRICS>;
 
-function addServers(add: Add, servers: ServerState[]): void {
+function addServers(add: Add, servers: ServerMetrics[]): void {
   for (const {
     id,
     clusterId,
@@ -91,8 +90,8 @@ function addServers(add: Add, servers: ServerState[]): void {
   }
 }
 
-async function addClusters(add: Add, db: Queries, servers: ServerState[]): Promise<void> {
-  const states = new Map((await readClusterStates(db)).map((state) => [state.clusterId, state]));
+async function addClusters(add: Add, db: Queries, servers: ServerMetrics[]): Promise<void> {
+  const states = new Map((await readClusterMetrics(db)).map((state) => [state.clusterId, state]));
   const unreadable = new Map(servers.map(({ id, unreadableDatabaseCount }) => [id, unreadableDatabaseCount]));
   for (const { id, name, cluster, verdict, findingCounts } of await findServers(db, { isScanned: true })) {
     const labels = { cluster_id: String(cluster.id), server: name };
@@ -123,7 +122,7 @@ async function addWorstIndexes(add: Add, db: Queries): Promise<void> {
 
 /** A few series for each server and each cluster, and a fixed number for indexes. */
 export const fleetMetrics = defineMetrics(METRICS, async (add, db) => {
-  const servers = await readServerStates(db);
+  const servers = await readServerMetrics(db);
   addServers(add, servers);
   await addClusters(add, db, servers);
   await addWorstIndexes(add, db);

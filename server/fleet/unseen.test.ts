@@ -4,7 +4,7 @@ import { PATIENTLY, useLeafwatch } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { startStandby } from "../../test/standby.ts";
 import { serverChangeInput } from "../clusters/model.ts";
-import { formatGap } from "../findings/format/verdict.ts";
+import { formatGap } from "../findings/format.ts";
 
 // Ways in which an earlier OK could outlive what it rested on.
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { FINDING_KINDS } from "../findings/model/finding.ts";
+import { FINDING_KINDS } from "../findings/model.ts";
 import { mergeUnchecked } from "../findings/unchecked.ts";
 import { makeVerdict } from "./verdict.ts";
 

@@ -1,21 +1,21 @@
 import { OPTIONAL_READINGS, type Unread } from "../clusters/model.ts";
-import { formatChecks, PRODUCT_GAPS } from "../findings/format/verdict.ts";
-import type { FindingCounts } from "../findings/model/finding.ts";
+import { formatChecks, PRODUCT_GAPS } from "../findings/format.ts";
 import {
   blindSpotsFirst,
   type CheckedDatabase,
+  type FindingCounts,
   type Gap,
+  MOST_EXAMPLES,
   statusOf,
   type Verdict,
-} from "../findings/model/verdict.ts";
+} from "../findings/model.ts";
 import { mergeUnchecked } from "../findings/unchecked.ts";
 import { formatCounted, formatNames } from "../platform/format/quantities.ts";
 import { ownNode } from "./model/server.ts";
-import { type Node, nodeTrouble } from "./model/server-state.ts";
+import { type Node, nodeProblem } from "./model/server-state.ts";
 
 // Makes a verdict: of a stored cluster, and in the same way of a database that was measured once.
 
-const MOST_EXAMPLES = 3;
 const MOST_REFUSALS = 20;
 
 function readingGap({ reading, reason }: Unread): Gap {
@@ -47,11 +47,11 @@ function deferredGaps(node: Node): Gap[] {
 }
 
 function nodeGaps(node: Node, isAlone: boolean, nowMs: number): Gap[] {
-  const trouble = nodeTrouble(node, nowMs);
+  const problem = nodeProblem(node, nowMs);
   const readings = (node.report?.unread ?? []).map(readingGap);
   const own: Gap[] = readings.map((gap) => ({ ...gap, examples: isAlone ? [] : [node.name] }));
-  if (trouble) {
-    const { reason, isBlindSpot } = trouble;
+  if (problem) {
+    const { reason, isBlindSpot } = problem;
     own.unshift({ scope: "server", subject: node.name, examples: [], serverId: null, reason, isBlindSpot });
   }
   // The scanned node's refusals are stored with the databases.
@@ -111,7 +111,7 @@ function indexGaps(databases: CheckedDatabase[], isAlone: boolean): Gap[] {
   }));
 }
 
-export interface Evidence {
+export interface VerdictInput {
   nodes: Node[];
   /** The watched ones. */
   databases: CheckedDatabase[];
@@ -120,7 +120,7 @@ export interface Evidence {
 }
 
 export function makeVerdict(
-  { nodes, databases, findingCounts, waitingCount }: Evidence,
+  { nodes, databases, findingCounts, waitingCount }: VerdictInput,
   nowMs: number,
 ): Verdict {
   const entered = databases.filter(({ problem }) => problem === null);

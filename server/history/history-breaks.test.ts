@@ -4,7 +4,7 @@ import { startServer } from "../../test/postgres.ts";
 import { backUp, restartAfterCrash, upgrade } from "../../test/recovery.ts";
 import { loadSample } from "../../test/releases/samples.ts";
 import { startClone, startStandby } from "../../test/standby.ts";
-import { findingQuery } from "../findings/model/finding.ts";
+import { findingQuery } from "../findings/model.ts";
 import { changeQuery, trendQuery } from "../fleet/model/trend.ts";
 import { maintenanceInput } from "../maintenance/model/settings.ts";
 import { startWorker } from "../runs/worker.ts";

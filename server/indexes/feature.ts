@@ -1,5 +1,66 @@
-import type { Feature } from "../platform/feature.ts";
-import { indexEndpoints } from "./api.ts";
+import { NO_FIGURES } from "../catalog/model/figures.ts";
+import { MAIN_FIGURES, RAW_FIGURES } from "../history/sheets.ts";
+import { listExport } from "../platform/exports/endpoints.ts";
+import { fieldsOf, sheet } from "../platform/exports/sheet.ts";
+import type { Call, Feature } from "../platform/feature.ts";
+import { endpoint } from "../platform/http/endpoint.ts";
+import type { Page } from "../platform/model/paging.ts";
+import { type IndexQuery, indexQuery, type WatchedIndex, type WatchedTable } from "./model.ts";
+import { getIndex, listIndexes } from "./store/indexes.ts";
+import { listTables } from "./store/tables.ts";
+
+const INDEXES = sheet<WatchedIndex>(
+  "indexes",
+  `id serverId serverName database schema name tableSchema table accessMethod ${MAIN_FIGURES} skipReason findings
+  scanCount entriesRead observedSince lastUsedAt isUnique isPrimary isValid fillFactorPercent partitionCount parentId
+  parentName firstSeenAt unchangedAt droppedAt definition ${RAW_FIGURES}`,
+  ({ latest, usage, parent, findings }) => ({
+    ...(latest ?? { ...NO_FIGURES, measuredAt: null }),
+    ...fieldsOf(usage, ["scanCount", "entriesRead", "observedSince", "lastUsedAt"]),
+    ...fieldsOf(parent, ["id", "name"], "parent"),
+    findings: findings.map(({ kind, severity }) => `${kind} (${severity})`).join(", "),
+  }),
+);
+
+/** Without the first few indexes that the list shows under each: those would pass for all of them. */
+type TableTotals = Omit<WatchedTable, "indexes">;
+
+const TABLES = sheet<TableTotals>(
+  "tables",
+  `serverId serverName database tableSchema table isPartitioned indexCount sizeBytes reclaimableBytes
+  leafDensityPercent leafFragmentationPercent scanMs`,
+);
+
+const indexPage = ({ store }: Call, query: IndexQuery): Promise<Page<WatchedIndex>> =>
+  listIndexes(store.db, query);
+
+export const indexEndpoints = {
+  listIndexes: endpoint("GET /indexes", "viewer", "List indexes", indexPage, { query: indexQuery }),
+  listTables: endpoint(
+    "GET /tables",
+    "viewer",
+    "The same indexes, grouped by table",
+    ({ store }, query) => listTables(store.db, query),
+    { query: indexQuery },
+  ),
+  getIndex: endpoint(
+    "GET /indexes/{id}",
+    "viewer",
+    "One index, with its latest measurement",
+    ({ store }, id) => getIndex(store.db, id),
+  ),
+  exportIndexes: listExport("GET /indexes/export", "Export indexes", INDEXES, indexPage, indexQuery),
+  exportTables: listExport(
+    "GET /tables/export",
+    "Export totals by table",
+    TABLES,
+    async ({ store }, query) => {
+      const page = await listTables(store.db, query);
+      return { ...page, items: page.items.map(({ indexes: _, ...totals }) => totals) };
+    },
+    indexQuery,
+  ),
+};
 
 export const indexes = {
   title: "Indexes",

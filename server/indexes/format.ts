@@ -1,7 +1,6 @@
 import type { Figures } from "../catalog/model/figures.ts";
-import { CHECK_NAMES, CORRUPTION, formatChecks } from "../findings/format/verdict.ts";
-import { FINDING_KINDS, type FindingSubject } from "../findings/model/finding.ts";
-import { blindSpotsFirst, type Gap } from "../findings/model/verdict.ts";
+import { CHECK_NAMES, CORRUPTION, formatChecks } from "../findings/format.ts";
+import { blindSpotsFirst, FINDING_KINDS, type FindingSubject, type Gap } from "../findings/model.ts";
 import { formatNames } from "../platform/format/quantities.ts";
 import type { WatchedIndex } from "./model.ts";
 

@@ -2,8 +2,7 @@ import { z } from "zod";
 import type { Measurement } from "../catalog/model/figures.ts";
 import type { Usage } from "../catalog/model/usage.ts";
 import type { Source } from "../clusters/model.ts";
-import { FINDING_KINDS, type FindingKind, type Severity } from "../findings/model/finding.ts";
-import type { IndexChecks } from "../findings/model/verdict.ts";
+import { FINDING_KINDS, type FindingKind, type IndexChecks, type Severity } from "../findings/model.ts";
 import { text } from "../platform/model/inputs.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
 

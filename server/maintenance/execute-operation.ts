@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import { neighboursWithFindings } from "../findings/store/steps.ts";
+import { neighboursWithFindings } from "../findings/store/lifecycle.ts";
 import { getIndex } from "../indexes/store/indexes.ts";
 import { defineEvent, type Services } from "../platform/feature.ts";
 import { describeError } from "../platform/model/problem.ts";

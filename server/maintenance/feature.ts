@@ -1,6 +1,6 @@
-import { OPERATION_KINDS } from "../findings/model/finding.ts";
+import { OPERATION_KINDS } from "../findings/model.ts";
 import { serverLeaving } from "../fleet/server-writes.ts";
-import { readServerStates } from "../fleet/store/monitoring.ts";
+import { readServerMetrics } from "../fleet/store/monitoring.ts";
 import type { Feature } from "../platform/feature.ts";
 import { counter, defineMetrics, gauge } from "../platform/metrics.ts";
 import { countOf, readTallies } from "../platform/store/tallies.ts";
@@ -37,7 +37,7 @@ const metrics = defineMetrics(
       tallies.reduce((sum, one) => sum + one.reclaimedBytes, 0),
     );
     const cleanUps = await readPendingCleanUps(db);
-    for (const { id, name } of await readServerStates(db))
+    for (const { id, name } of await readServerMetrics(db))
       add(
         "leafwatch_server_pending_cleanups",
         { server: name },

@@ -1,4 +1,4 @@
-import type { OperationKind } from "../findings/model/finding.ts";
+import type { OperationKind } from "../findings/model.ts";
 import { formatSpan } from "../platform/format/times.ts";
 import type { OperationStatus, OtherSession } from "./model/operation.ts";
 

@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import type { Deed } from "../audit/model.ts";
+import type { AuditedAction } from "../audit/model.ts";
 import type { Services, Stoppable } from "../platform/feature.ts";
 import { repeat } from "../platform/queue/repeat.ts";
 import type { Store } from "../platform/store/store.ts";
@@ -77,7 +77,7 @@ export class HeldOperation implements OperationSink {
     this.intent = intent;
   }
 
-  async did(deed: Deed): Promise<void> {
+  async did(deed: AuditedAction): Promise<void> {
     await this.#db.$transaction(async (tx) => {
       await confirmOperationClaim(tx, this.#claim);
       await auditOperation(tx, this.#claim.operation, deed);

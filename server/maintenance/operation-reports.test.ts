@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { writeAndFlush } from "../../test/leafwatch.ts";
 import { bloatedDatabase, holding, indexesOf, maintain, useOperator } from "../../test/operations.ts";
 import { startServer } from "../../test/postgres.ts";
-import { findingQuery } from "../findings/model/finding.ts";
+import { findingQuery } from "../findings/model.ts";
 import { OLDEST_MAJOR } from "../platform/model/versions.ts";
 
 const fixture = useOperator({ settings: { autovacuum: "off" } });

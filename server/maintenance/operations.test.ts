@@ -10,7 +10,7 @@ import {
   useOperator,
 } from "../../test/operations.ts";
 import { startServer } from "../../test/postgres.ts";
-import { findingQuery } from "../findings/model/finding.ts";
+import { findingQuery } from "../findings/model.ts";
 import { OLDEST_MAJOR } from "../platform/model/versions.ts";
 
 const fixture = useOperator();

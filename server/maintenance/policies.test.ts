@@ -8,7 +8,7 @@ import {
   maintain,
   useOperator,
 } from "../../test/operations.ts";
-import { findingQuery } from "../findings/model/finding.ts";
+import { findingQuery } from "../findings/model.ts";
 import { operationQuery } from "./model/operation.ts";
 import { applyPolicies } from "./policies.ts";
 

@@ -1,6 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import type { Command } from "commander";
-import { chooseServer } from "../fleet/command/choose-server.ts";
+import { chooseServer } from "../fleet/command/servers.ts";
 import { allServers } from "../fleet/store/servers.ts";
 import type { Features } from "../platform/feature.ts";
 import { errorCode, Problem } from "../platform/model/problem.ts";

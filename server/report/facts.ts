@@ -1,6 +1,6 @@
 import type { WatchedDatabase } from "../catalog/model/listing.ts";
 import { listDatabases } from "../catalog/store/databases.ts";
-import { type Finding, type FindingState, findingQuery } from "../findings/model/finding.ts";
+import { type Finding, type FindingState, findingQuery } from "../findings/model.ts";
 import { listFindings } from "../findings/store/findings.ts";
 import { getTrend } from "../fleet/api.ts";
 import type { Server } from "../fleet/model/server.ts";

@@ -7,12 +7,72 @@ import type { Call } from "../platform/feature.ts";
 import { html } from "../platform/format/markup.ts";
 import { VERSION } from "../platform/package.ts";
 import { type ReportFacts, readReportFacts } from "./facts.ts";
-import { findingsSection } from "./findings.ts";
+import { findingsSection, verdict } from "./findings.ts";
 import { utc } from "./parts.ts";
-import { STYLE } from "./style.ts";
 import { databasesSection, indexesSection, notCheckedSection, operationsSection } from "./tables.ts";
 import { trendSection } from "./trend.ts";
-import { verdict } from "./verdict.ts";
+
+/** The dashboard's colours, with the system's fonts. Paper always gets the light ones. */
+export const STYLE = html`<style>
+:root { --paper: #fff; --subtle: #f4f5f7; --line: #dcdee4; --ink: #16181d; --muted: #5f6673;
+  --accent: #3d5fd0; --warning: #8f5600; --danger: #bc2a2a; }
+@media screen and (prefers-color-scheme: dark) {
+  :root { --paper: #14161a; --subtle: #1c1f25; --line: #333843; --ink: #eceef2; --muted: #9aa2b1;
+    --accent: #8aa4f8; --warning: #efb457; --danger: #fb8c86; color-scheme: dark; }
+}
+* { box-sizing: border-box; margin: 0; }
+body { max-width: 60rem; margin: auto; padding: 2rem 1rem; background: var(--paper); color: var(--ink);
+  font: 14px/1.5 system-ui, sans-serif; overflow-wrap: anywhere; font-variant-numeric: tabular-nums; }
+h1 { font-size: 1.75em; line-height: 1.25; }
+h2 { font-size: 1.25em; }
+h3 { font-size: 1.05em; }
+h1, h2, h3, b { font-weight: 600; }
+section, footer { margin-top: 2em; }
+p + p, dl, ol, li + li, .notice { margin-top: .6em; }
+dl + p { margin-top: .6em; }
+.muted, small, dt, th, figure { color: var(--muted); }
+.verdict { font-size: 1.35em; line-height: 1.35; font-weight: 600; }
+.notice { padding: .6em .9em; border-left: 3px solid var(--warning); background: var(--subtle); }
+.critical, .warning, .info { margin-right: .3em; padding: 0 .45em; border: 1px solid; border-radius: 4px;
+  font-size: .85em; white-space: nowrap; }
+.critical { color: var(--danger); }
+.warning { color: var(--warning); }
+.info { color: var(--muted); }
+.figures, .evidence { display: flex; flex-wrap: wrap; gap: .5em 2em; }
+.figures { margin-top: 1.2em; padding: .8em 0; border-block: 1px solid var(--line); }
+.figures div { flex: 1 0 8.5em; }
+.figures dd { font-size: 1.6em; font-weight: 600; }
+.evidence dt, small, th, figure, article .lead, footer { font-size: .87em; }
+.terms { display: grid; grid-template-columns: max-content 1fr; gap: .15em .8em; }
+article { margin-top: 1em; padding: .9em 1em; border: 1px solid var(--line); border-radius: 8px; }
+article p { margin-top: .6em; }
+article .lead { margin-top: .2em; }
+ol { padding: .7em 0 0 1.4em; border-top: 1px solid var(--line); }
+pre { margin-top: .3em; padding: .5em .7em; border: 1px solid var(--line); border-radius: 6px;
+  background: var(--subtle); white-space: pre-wrap; }
+code { font: .9em/1.5 ui-monospace, monospace; }
+.table { margin-top: .6em; overflow-x: auto; }
+table { width: 100%; min-width: 40em; border-collapse: collapse; }
+th, td { padding: .35em .6em; border-bottom: 1px solid var(--line); text-align: left; vertical-align: top; }
+th { font-weight: 500; }
+small { display: block; }
+th, time, .age, .number { white-space: nowrap; }
+.number { text-align: right; }
+figure { display: grid; grid-template-columns: max-content 1fr; gap: .3em .6em; margin-top: 1em; }
+figure div { display: flex; justify-content: space-between; }
+.bytes { flex-direction: column; margin: -.75em 0; text-align: right; }
+.times { grid-column: 2; }
+svg { width: 100%; height: 11em; overflow: visible; border-block: 1px solid var(--line); }
+path { fill: none; stroke: var(--muted); stroke-width: 2; stroke-linecap: round; vector-effect: non-scaling-stroke; }
+path.gain { stroke: var(--accent); stroke-dasharray: 5 5; }
+@page { margin: 16mm; }
+@media print {
+  body { max-width: none; padding: 0; font-size: 9pt; }
+  .table { overflow: visible; }
+  h2, h3, .lead { break-after: avoid; }
+  article, li, tr, figure, footer { break-inside: avoid; }
+}
+</style>`;
 
 const SECTIONS = [
   verdict,

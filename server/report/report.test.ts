@@ -6,7 +6,7 @@ import { runCommand } from "../../test/command.ts";
 import { openLeafwatch } from "../../test/leafwatch.ts";
 import { bloatedDatabase } from "../../test/operations.ts";
 import { startServer } from "../../test/postgres.ts";
-import { findingQuery } from "../findings/model/finding.ts";
+import { findingQuery } from "../findings/model.ts";
 import { html } from "../platform/format/markup.ts";
 import { startWorker } from "../runs/worker.ts";
 

@@ -2,7 +2,7 @@ import { formatCoverage, formatServerSource } from "../catalog/format/labels.ts"
 import { formatGain, rebuildEffect } from "../catalog/format/rebuild.ts";
 import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import type { WatchedDatabase } from "../catalog/model/listing.ts";
-import type { Gap } from "../findings/model/verdict.ts";
+import type { Gap } from "../findings/model.ts";
 import { formatTable } from "../indexes/format.ts";
 import type { WatchedIndex } from "../indexes/model.ts";
 import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../maintenance/format.ts";

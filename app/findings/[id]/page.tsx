@@ -2,7 +2,7 @@ import type { Metadata } from "next";
 import type { ReactNode } from "react";
 import { type RouteProps, read, routeId } from "@/app/backend.ts";
 import { FindingScreen } from "@/components/findings/finding-screen.tsx";
-import { FINDING_KIND_LABELS } from "@/server/findings/format/findings.ts";
+import { FINDING_KIND_LABELS } from "@/server/findings/format.ts";
 
 export async function generateMetadata(props: RouteProps): Promise<Metadata> {
   const findingId = await routeId(props);

@@ -7,7 +7,7 @@ import { IndexScreen } from "@/components/indexes/index-screen.tsx";
 import { indexQueryFor, indexViewHref, loadIndexView } from "@/components/indexes/index-view.ts";
 import { ProbeCard } from "@/components/probes/probe-card.tsx";
 import { existingPage } from "@/components/ui/paging.ts";
-import { FINDING_STATES, findingQuery } from "@/server/findings/model/finding.ts";
+import { FINDING_STATES, findingQuery } from "@/server/findings/model.ts";
 
 export async function generateMetadata(props: RouteProps): Promise<Metadata> {
   const indexId = await routeId(props);

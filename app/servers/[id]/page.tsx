@@ -4,11 +4,11 @@ import type { ReactNode } from "react";
 import { everyItem, type RouteProps, read, routeId } from "@/app/backend.ts";
 import { countHeldBack } from "@/app/findings/held-back.ts";
 import { countShortfalls } from "@/app/shortfalls.ts";
+import { ServerScreen } from "@/components/fleet/server/server-screen.tsx";
+import { MOST_TILES } from "@/components/fleet/server/treemap-tiles.ts";
 import { indexQueryFor, indexViewHref, loadIndexView } from "@/components/indexes/index-view.ts";
-import { ServerScreen } from "@/components/servers/server-screen.tsx";
-import { MOST_TILES } from "@/components/servers/treemap-tiles.ts";
 import { existingPage } from "@/components/ui/paging.ts";
-import { findingQuery } from "@/server/findings/model/finding.ts";
+import { findingQuery } from "@/server/findings/model.ts";
 import { indexQuery } from "@/server/indexes/model.ts";
 
 export async function generateMetadata(props: RouteProps): Promise<Metadata> {

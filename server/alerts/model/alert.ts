@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type FindingCounts, SEVERITIES, type Severity } from "../../findings/model/finding.ts";
+import { type FindingCounts, SEVERITIES, type Severity } from "../../findings/model.ts";
 import { tagInput, text } from "../../platform/model/inputs.ts";
 import { idParameter, pageQuery } from "../../platform/model/paging.ts";
 import { instant } from "../../platform/model/time.ts";

@@ -1,6 +1,6 @@
 import { Cron } from "croner";
 import { z } from "zod";
-import { SEVERITIES } from "../../findings/model/finding.ts";
+import { SEVERITIES } from "../../findings/model.ts";
 import { tagsInput, text } from "../../platform/model/inputs.ts";
 import { idParameter, pageQuery } from "../../platform/model/paging.ts";
 import { timeZoneInput } from "../../platform/model/schedule.ts";

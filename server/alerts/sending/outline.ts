@@ -3,7 +3,7 @@ import {
   formatSubject,
   formatSubjectInDatabase,
   SEVERITY_LABELS,
-} from "../../findings/format/findings.ts";
+} from "../../findings/format.ts";
 import { formatBytes, formatCount, formatCounted, formatNames } from "../../platform/format/quantities.ts";
 import { formatAlertLevel } from "../format.ts";
 import type { Alert, AlertMessage, Digest } from "../model/alert.ts";

@@ -1,5 +1,5 @@
-import { FINDING_KIND_LABELS, formatSubjectInDatabase } from "../../findings/format/findings.ts";
-import type { FindingNews } from "../../findings/store/steps.ts";
+import { FINDING_KIND_LABELS, formatSubjectInDatabase } from "../../findings/format.ts";
+import type { FindingNews } from "../../findings/store/lifecycle.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { raiseAlerts } from "../raise.ts";
 import { readAlertedFindings } from "../store/watches.ts";

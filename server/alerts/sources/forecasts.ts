@@ -1,4 +1,4 @@
-import { formatSubject } from "../../findings/format/findings.ts";
+import { formatSubject } from "../../findings/format.ts";
 import { forecastStored } from "../../forecast/store.ts";
 import { DAY_MS } from "../../platform/model/time.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";

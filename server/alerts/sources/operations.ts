@@ -1,4 +1,4 @@
-import { formatSubject } from "../../findings/format/findings.ts";
+import { formatSubject } from "../../findings/format.ts";
 import type { OperationEvent } from "../../maintenance/execute-operation.ts";
 import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../../maintenance/format.ts";
 import type { OperationSummary } from "../../maintenance/model/operation.ts";

@@ -1,10 +1,9 @@
 import type { ConnectionReport } from "../../clusters/model.ts";
 import { lockClusters } from "../../clusters/store/locks.ts";
-import { formatGap } from "../../findings/format/verdict.ts";
-import { blindSpots, type Gap, type Verdict } from "../../findings/model/verdict.ts";
+import { formatGap } from "../../findings/format.ts";
+import { blindSpots, type Gap, type Verdict } from "../../findings/model.ts";
 import { type Server, scannedInstead } from "../../fleet/model/server.ts";
-import { describeFailedConnection } from "../../fleet/model/server-state.ts";
-import { isOverdue, STALE_GRACE_MS } from "../../fleet/model/staleness.ts";
+import { describeFailedConnection, isOverdue, STALE_GRACE_MS } from "../../fleet/model/server-state.ts";
 import { formatSpan } from "../../platform/format/times.ts";
 import { isWithin } from "../../platform/model/schedule.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";

@@ -1,4 +1,4 @@
-import type { FindingKind, Severity } from "../../findings/model/finding.ts";
+import type { FindingKind, Severity } from "../../findings/model.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { Announcement } from "../model/announcement.ts";

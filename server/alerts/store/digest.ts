@@ -1,11 +1,9 @@
 import { DATABASES_WITH_TOTALS, IS_COUNTED, SUMMED_GAIN_BYTES } from "../../catalog/store/database-totals.ts";
-import { formatGap } from "../../findings/format/verdict.ts";
-import { sumFindingCounts } from "../../findings/model/finding.ts";
-import { blindSpots } from "../../findings/model/verdict.ts";
+import { formatGap } from "../../findings/format.ts";
+import { blindSpots, sumFindingCounts } from "../../findings/model.ts";
 import { FINDING_STATE, FINDINGS_WITH_SUBJECT, SUBJECT_NAMES } from "../../findings/store/findings.ts";
-import { fleetVerdict } from "../../fleet/format.ts";
 import type { Server } from "../../fleet/model/server.ts";
-import { serverState } from "../../fleet/model/server-state.ts";
+import { fleetVerdict, serverState } from "../../fleet/model/server-state.ts";
 import { findServers } from "../../fleet/store/servers.ts";
 import { DAY_MS } from "../../platform/model/time.ts";
 import * as Prisma from "../../platform/store/prisma.ts";

@@ -1,5 +1,5 @@
 import type { Budget } from "../../clusters/model.ts";
-import type { FindingKind, Severity } from "../../findings/model/finding.ts";
+import type { FindingKind, Severity } from "../../findings/model.ts";
 import { FINDINGS_WITH_SUBJECT, SUBJECT_NAMES } from "../../findings/store/findings.ts";
 import type { Schedule } from "../../platform/model/schedule.ts";
 import { fromJson, toNullableJson } from "../../platform/store/columns.ts";

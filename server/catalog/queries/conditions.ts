@@ -92,7 +92,7 @@ export async function readVacuumConditions(
 }
 
 /**
- * Tables and indexes that a build, a rebuild or a concurrent drop is at work on. Each holds its lock from start to
+ * Tables and indexes that a build, a rebuild or a concurrent drop is working on. Each holds its lock from start to
  * end. A lock on a table counts only if it is a build's, or any VACUUM would hide a leftover.
  */
 export async function findRelationsInWork(session: Session): Promise<number[]> {

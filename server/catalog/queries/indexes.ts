@@ -4,9 +4,8 @@ import { type Sql, sql } from "../../platform/connections/sql.ts";
 import { ACCESS_METHODS } from "../model/access-methods.ts";
 import type { CatalogIndex, CatalogTable } from "../model/listing.ts";
 import { COUNTERS } from "./counters.ts";
-import { readExtensionTables } from "./extension-tables.ts";
+import { applyExtensionTables, readExtensionTables } from "./extension-tables.ts";
 import { type ForeignKey, readForeignKeys } from "./foreign-keys.ts";
-import { applyExtensionTables } from "./index-copies.ts";
 import { foldPartitionTrees } from "./partition-trees.ts";
 import { OWNING_CONSTRAINT, type StructureRow, structureColumns, toStructure } from "./structure.ts";
 

@@ -11,7 +11,7 @@ import {
 } from "./database-totals.ts";
 import { markDropped } from "./listings.ts";
 
-/** For a database that has been out of sight: it is a blind spot until its next diagnosis. */
+/** For a database that was unwatched or unreachable: it is a blind spot until its next diagnosis. */
 export const UNJUDGED = { unchecked: Prisma.DbNull };
 
 export async function markUnjudged(tx: Queries, clusterId: number): Promise<void> {

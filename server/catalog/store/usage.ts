@@ -1,5 +1,5 @@
 import type { Queries } from "../../platform/store/store.ts";
-import type { CounterGap } from "../counter-gaps.ts";
+import type { CounterGap } from "../lineage.ts";
 import type { Counters } from "../model/usage.ts";
 
 export interface UsageReading {

@@ -1,9 +1,39 @@
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { queueRun } from "../../runs/store/runs.ts";
-import { rankWatchers, type Watcher } from "../watchers.ts";
 import { markDatabaseStale } from "./database-totals.ts";
 import { UNJUDGED } from "./databases.ts";
+
+/** A database as one cluster lists it, on a node that was added more than once. */
+export interface Watcher {
+  name: string;
+  oid: number;
+  /** The cluster's scanned server. */
+  serverId: number;
+  paused: boolean;
+  /** Why its login was last refused there. */
+  problem: string | null;
+}
+
+/**
+ * Groups those that mean the same database, with the one that watches it first: the oldest server that is
+ * neither paused nor refused. A match of name or of OID is enough, since a change may have reached only one.
+ */
+export function rankWatchers<One extends Watcher>(
+  watchers: readonly One[],
+  leavingServerId: number | null,
+): One[][] {
+  const faults = ({ serverId, paused, problem }: One): number =>
+    4 * Number(serverId === leavingServerId) + 2 * Number(paused) + Number(problem !== null);
+  const groups = new Map<string | number, One[]>();
+  for (const one of watchers.toSorted((a, b) => faults(a) - faults(b) || a.serverId - b.serverId)) {
+    const found = [groups.get(one.name), groups.get(one.oid)];
+    const group = found.find((others) => others?.every(({ serverId }) => serverId !== one.serverId)) ?? [];
+    group.push(one);
+    groups.set(one.name, group).set(one.oid, group);
+  }
+  return [...new Set(groups.values())];
+}
 
 interface WatcherRow extends Watcher {
   id: number;
@@ -53,7 +83,7 @@ async function handOver(tx: Queries, from: WatcherRow, to: WatcherRow): Promise<
   await markDatabaseStale(tx, from.id);
 }
 
-interface Occasion {
+interface ElectionOptions {
   /** It is taking a snapshot, so it needs no other. */
   runningServerId?: number;
   /** It is about to be removed. */
@@ -64,14 +94,18 @@ interface Occasion {
  * Chooses the server through which each database is watched. One that has a history of its own there, from
  * before it was known as the same node, goes on with that. The caller has called `lockClusters`.
  */
-export async function electWatchers(tx: Queries, clusterId: number, occasion: Occasion = {}): Promise<void> {
+export async function electWatchers(
+  tx: Queries,
+  clusterId: number,
+  options: ElectionOptions = {},
+): Promise<void> {
   const takerIds = new Set<number>();
   const setWatchedIn = (id: number, watchedInId: number | null): Promise<unknown> =>
     tx.database.updateMany({
       where: { id },
       data: { watchedInId, isWatched: watchedInId === null, ...UNJUDGED },
     });
-  const groups = rankWatchers(await readWatchers(tx, clusterId), occasion.leavingServerId ?? null);
+  const groups = rankWatchers(await readWatchers(tx, clusterId), options.leavingServerId ?? null);
   for (const [chosen, ...others] of groups) {
     if (!chosen) continue;
     const holder = others.find(({ watchedInId, hasHistory }) => watchedInId === null && hasHistory);
@@ -83,7 +117,7 @@ export async function electWatchers(tx: Queries, clusterId: number, occasion: Oc
         await setWatchedIn(other.id, chosen.clusterId);
     if ((giver || chosen.watchedInId !== null) && !chosen.paused) takerIds.add(chosen.serverId);
   }
-  takerIds.delete(occasion.runningServerId ?? 0);
+  takerIds.delete(options.runningServerId ?? 0);
   for (const serverId of takerIds)
     await queueRun(tx, { serverId, kind: "snapshot", trigger: "schedule", indexId: null });
 }

@@ -1,5 +1,5 @@
-import { TIMESCALEDB_CATALOG_CAUTION, UPSERT_CAUTION } from "../format/cautions.ts";
-import type { Action, OperationKind } from "../model/finding.ts";
+import { TIMESCALEDB_CATALOG_CAUTION, UPSERT_CAUTION } from "../format.ts";
+import type { Action, OperationKind } from "../model.ts";
 import { present, type Subject } from "../rules/subject.ts";
 import { literal } from "./sql-text.ts";
 

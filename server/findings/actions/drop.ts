@@ -1,12 +1,11 @@
 import { entriesSignature, type IndexStructure } from "../../catalog/model/structure.ts";
-import type { Action } from "../model/finding.ts";
+import type { Action } from "../model.ts";
 import { type FamiliesByTable, type Family, isPartitionTree, neighbours } from "../rules/families.ts";
-import { type IndexNode, optionList, recreate, restoreSettings, toTree } from "../rules/index-tree.ts";
 import { effectiveOptions } from "../rules/storage-options.ts";
 import type { Raised } from "../rules/subject.ts";
 import { GENTLE_LOCK } from "./actions.ts";
-import { keyExpression } from "./definition.ts";
-import { splitName } from "./sql-text.ts";
+import { type IndexNode, optionList, recreate, restoreSettings, toTree } from "./index-tree.ts";
+import { keyExpression, splitName } from "./sql-text.ts";
 
 /** Statements, or the reason why there are none. */
 export type Advice = Pick<Raised, "actions" | "cautions">;

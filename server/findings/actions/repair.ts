@@ -6,8 +6,10 @@ import {
 } from "../../catalog/model/structure.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
 import { validatesOnRepeatedAttach } from "../../platform/model/versions.ts";
-import type { Action } from "../model/finding.ts";
+import type { Action } from "../model.ts";
 import { type FamiliesByTable, type Family, isPartitionTree } from "../rules/families.ts";
+import { effectiveOptions } from "../rules/storage-options.ts";
+import { type Advice, dropStatement, NO_DEFINITION, noStatement, strongLock } from "./drop.ts";
 import {
   addConstraint,
   assemble,
@@ -17,9 +19,7 @@ import {
   createPartitioned,
   type IndexNode,
   toTree,
-} from "../rules/index-tree.ts";
-import { effectiveOptions } from "../rules/storage-options.ts";
-import { type Advice, dropStatement, NO_DEFINITION, noStatement, strongLock } from "./drop.ts";
+} from "./index-tree.ts";
 import { splitName } from "./sql-text.ts";
 
 // The statements that make an invalid partitioned index valid.

@@ -1,6 +1,6 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
-import type { Diagnosis } from "../model/finding.ts";
+import type { Diagnosis } from "../model.ts";
 import { liveRowsOf, packedBytes } from "./dead-share.ts";
 import { evidence, type Subject, type Surroundings } from "./subject.ts";
 

@@ -7,7 +7,7 @@ import { blindSpot, knownLimit, type Subject, type Surroundings, type Unchecked 
 // counter outlasts a rebuild and misses a VACUUM that skipped the indexes, so it is weighed against the index.
 
 const WIDE_ENTRY_BYTES = 500;
-/** Counters that know of fewer of a table's rows than this have missed its past. */
+/** Counters that account for a smaller share of a table's rows than this were reset. */
 const COUNTED_SHARE = 0.25;
 const NOT_HELD_BACK: Holdback["kind"][] = ["autovacuum-off", "vacuum-due", "unknown"];
 

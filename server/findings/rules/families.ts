@@ -1,6 +1,6 @@
 import { entriesSignature, type TableKind } from "../../catalog/model/structure.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
-import { type Clauses, parseDefinition } from "../actions/definition.ts";
+import { type Clauses, parseDefinition } from "../actions/sql-text.ts";
 import type { Subject } from "./subject.ts";
 
 export type Member = Pick<

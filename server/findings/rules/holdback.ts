@@ -2,8 +2,8 @@ import { describeHolder } from "../../catalog/format/horizon.ts";
 import type { Horizon, HorizonHolder } from "../../catalog/model/horizon.ts";
 import { formatCount } from "../../platform/format/quantities.ts";
 import { formatSpan } from "../../platform/format/times.ts";
-import { enableAutovacuum, release } from "../actions/holdback-actions.ts";
-import type { Action } from "../model/finding.ts";
+import { enableAutovacuum, release } from "../actions/holdback.ts";
+import type { Action } from "../model.ts";
 import type { Subject, Surroundings } from "./subject.ts";
 
 // Why VACUUM has not removed a table's dead rows.
@@ -21,7 +21,7 @@ export interface Holdback {
   cautions: string[];
 }
 
-/** A busy server always has an oldest snapshot. A report that began after the rows died is not in their way, so age alone blames no session. */
+/** A busy server always has an oldest snapshot, and it may have begun after the rows died. So a running session is blamed only if it is very old or a VACUUM has run during it. */
 function isToBlame({ at, ageTransactions, holder }: Horizon, vacuumedAt: string | null): boolean {
   if (!holder || ageTransactions === 0) return false;
   if (holder.isActive === false || ageTransactions >= OLD_TRANSACTIONS) return true;

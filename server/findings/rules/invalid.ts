@@ -95,7 +95,7 @@ function incomplete(family: Family, { trees, adopted }: Repairs, { conditions }:
     kind: "invalid",
     severity: conditions ? "warning" : "info",
     isSuspected: !conditions,
-    // Between two partitions' builds nothing is running, so only a failed or a finished one shows that it was left.
+    // Between two partitions' builds nothing is running, so a missing index alone does not show that the work was abandoned.
     mustPersist: !conditions || (missingCount > 0 && invalidCount === 0),
     summary: `It is invalid: it was never completed on all its partitions${root.isUnique ? ", so ON CONFLICT and foreign keys cannot use it" : ""}.`,
     cause:
@@ -122,7 +122,7 @@ export function invalid(
   const { isValid, isPartitioned, isUnique, structure, figures, oid } = subject;
   const { conditions } = surroundings;
   if (isValid) return "clear";
-  // An open finding goes, since its statement could undo the work of a build.
+  // An open finding closes, since its statement could undo the work of a build.
   if (conditions?.abandonedOids === null)
     return {
       ...blindSpot("It is invalid, and the server would not say whether it is being built."),

@@ -1,12 +1,45 @@
-import { isComplete } from "../../catalog/model/structure.ts";
+import { isComplete, type ServedForeignKey } from "../../catalog/model/structure.ts";
 import { planRepairs } from "../actions/repair.ts";
 import { type Family, groupByTable, groupFamilies, isUsersOwn, neighbours } from "./families.ts";
-import { findKeyIndexes } from "./foreign-keys.ts";
 import { invalid } from "./invalid.ts";
 import { findKeepers, overlap } from "./overlap.ts";
 import { similar } from "./similar.ts";
 import { blindSpot, type CheckResults, type Subject, type Surroundings, type Unchecked } from "./subject.ts";
 import { checkUse, isLongIdle, unused } from "./unused.ts";
+
+/** The keys that an index must stay for. Each is a table's or a partition's own. */
+export type KeysServed = Map<Family, ServedForeignKey[]>;
+
+function keysOf({ members }: Family): ServedForeignKey[] {
+  return members.flatMap(({ isValid, structure }) => (isValid ? structure.foreignKeys : []));
+}
+
+/** The index that fully serves the most keys is kept first, and may then stand in for the rest. */
+function byFitness(a: Family, b: Family): number {
+  const fullCount = (family: Family): number => keysOf(family).filter((key) => key.isFullyServed).length;
+  return (
+    fullCount(b) - fullCount(a) ||
+    a.root.structure.keys.length - b.root.structure.keys.length ||
+    a.root.oid - b.root.oid
+  );
+}
+
+/** Those of the `idle` indexes that must stay, so that no foreign key loses its last index to all the advice together. */
+export function findKeyIndexes(idle: readonly Family[], staying: readonly Family[]): KeysServed {
+  const served = new Set<number>();
+  const keep = (family: Family): void => {
+    for (const { oid, isFullyServed } of keysOf(family)) if (isFullyServed) served.add(oid);
+  };
+  staying.forEach(keep);
+  const needed: KeysServed = new Map();
+  for (const family of idle.filter((one) => keysOf(one).length > 0).sort(byFitness)) {
+    const keys = keysOf(family).filter(({ oid }) => !served.has(oid));
+    if (keys.length === 0) continue;
+    needed.set(family, keys);
+    keep(family);
+  }
+  return needed;
+}
 
 function notChecked(reason: string): Record<"duplicate" | "redundant" | "unused", Unchecked> {
   const result = { ...blindSpot(reason), withdrawsFinding: true };

@@ -5,8 +5,7 @@ import type { TableActivity, UsageCounters } from "../../catalog/model/usage.ts"
 import type { RebuildOutlook } from "../../forecast/model.ts";
 import type { Skip } from "../../runs/model.ts";
 import type { Thresholds } from "../../thresholds/model.ts";
-import type { Diagnosis, FindingKind, Severity } from "../model/finding.ts";
-import type { NotChecked } from "../model/verdict.ts";
+import type { Diagnosis, FindingKind, NotChecked, Severity } from "../model.ts";
 
 /** All that is known of one index. */
 export interface Subject extends JudgedTraits {
@@ -33,11 +32,11 @@ export interface Subject extends JudgedTraits {
   open: Partial<Record<FindingKind, Severity>>;
 }
 
-/** What is known of its database. */
+/** What the rules know of the database and its cluster. */
 export interface Surroundings {
   /** Null if only a standby could be asked. */
   conditions: Conditions | null;
-  /** False for a single look. */
+  /** False for `scan` and `check` without a store. */
   hasHistory: boolean;
   blockBytes: number;
   nodeCount: number;

@@ -25,7 +25,7 @@ export function isLongIdle(subject: Subject): boolean {
   return isWindow(subject.idleMs, subject);
 }
 
-/** An open finding closes when it cannot be checked: its DROP would no longer be weighed with the others. */
+/** An open finding closes when it cannot be checked, since its DROP might no longer be safe together with the other drops. */
 function withdrawn(result: Unchecked): Unchecked {
   return { ...result, withdrawsFinding: true };
 }

@@ -9,8 +9,7 @@ import { readDigest } from "../../alerts/store/digest.ts";
 import { serverChangeInput } from "../../clusters/model.ts";
 import { serverState } from "../../fleet/model/server-state.ts";
 import { indexGaps, summariseIndexGaps } from "../../indexes/format.ts";
-import { findingQuery } from "../model/finding.ts";
-import { blindSpots } from "../model/verdict.ts";
+import { blindSpots, findingQuery } from "../model.ts";
 
 const it = useOperator({ settings: { autovacuum: "off" } });
 

@@ -1,6 +1,6 @@
 import { hasUnwritableName, UNWRITABLE_NAME } from "../../platform/format/sql-text.ts";
 import { copiesDeferrableKeyAsImmediate, mayCorruptConcurrentBuilds } from "../../platform/model/versions.ts";
-import { DEFERRABLE_CAUTION } from "../format/cautions.ts";
+import { DEFERRABLE_CAUTION } from "../format.ts";
 import { type CheckResults, isRaised, type Subject, type Surroundings } from "./subject.ts";
 
 const CONCURRENT_BUILD = /^(REINDEX|CREATE( UNIQUE)?) INDEX CONCURRENTLY /m;

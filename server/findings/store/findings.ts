@@ -5,7 +5,7 @@ import { toIso } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import { columns, type Versioned } from "../../platform/store/settings-versions.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import { totalFindings } from "../format/findings.ts";
+import { totalFindings } from "../format.ts";
 import {
   type Diagnosis,
   type Finding,
@@ -16,7 +16,7 @@ import {
   type FindingState,
   type FindingWithHistory,
   sumFindingCounts,
-} from "../model/finding.ts";
+} from "../model.ts";
 
 /** Of open findings that are neither snoozed nor dismissed, by cluster: those given, or all. */
 export async function countFindings(db: Queries, clusterIds?: number[]): Promise<Map<number, FindingCounts>> {

@@ -8,8 +8,7 @@ import { readPassword } from "../../platform/terminal/prompt.ts";
 import { note, print, printable, printableCommand, withProgress } from "../../platform/terminal/terminal.ts";
 import { withStore } from "../../platform/terminal/with-store.ts";
 import { addServer, testServer } from "../api.ts";
-import { withoutKeys } from "../file/certificates.ts";
-import { looksLikeConnection, SETTING_READERS } from "../file/settings.ts";
+import { looksLikeConnection, SETTING_READERS, withoutKeys } from "../file/cell.ts";
 import type { Settings } from "../model/import.ts";
 import { applySettings } from "../server-settings.ts";
 

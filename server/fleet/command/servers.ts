@@ -4,6 +4,7 @@ import { formatLogin } from "../../platform/connections/format.ts";
 import type { Features } from "../../platform/feature.ts";
 import { formatBytes, formatCount, UNKNOWN } from "../../platform/format/quantities.ts";
 import { formatAge, formatSchedule } from "../../platform/format/times.ts";
+import { Problem } from "../../platform/model/problem.ts";
 import { example } from "../../platform/terminal/options.ts";
 import { confirm } from "../../platform/terminal/prompt.ts";
 import {
@@ -20,7 +21,6 @@ import { FLEET_FORMATS, MAX_IMPORT_BYTES, MAX_IMPORT_SERVERS } from "../model/im
 import type { Server } from "../model/server.ts";
 import { allServers } from "../store/servers.ts";
 import { type AddOptions, serversAdd } from "./add.ts";
-import { chooseServer } from "./choose-server.ts";
 import { type ImportOptions, serversImport } from "./import.ts";
 
 function collect(value: string, values: string[] = []): string[] {
@@ -155,4 +155,19 @@ async function serversList(features: Features, { format }: ListOptions): Promise
   else if (format === "csv") print(writeFleetCsv(servers));
   else if (servers.length > 0) print(formatTable(COLUMNS, servers));
   else print("No server is registered. Add one with `leafwatch servers add` or `leafwatch servers import`.");
+}
+
+/** By name, or else by id. */
+export function chooseServer(servers: Server[], wanted: string): Server {
+  const server =
+    servers.find(({ name }) => name === wanted) ?? servers.find(({ id }) => String(id) === wanted);
+  if (server) return server;
+  const names = servers.slice(0, 10).map(({ name }) => `"${name}"`);
+  // The text is not repeated: it may be a connection string.
+  throw new Problem("not-found", "No registered server has that name or id.", {
+    fix:
+      servers.length === 0
+        ? "Add one with `leafwatch servers add`."
+        : `Choose from ${names.join(", ")}${servers.length > names.length ? " and others" : ""}.`,
+  });
 }

@@ -1,8 +1,83 @@
 import { CHANNEL_BINDINGS, SESSION_TARGETS, SSL_MODES } from "../../platform/connections/model.ts";
-import { type PathReader, readPem } from "./certificates.ts";
+import { errorCode } from "../../platform/model/problem.ts";
+import type { Settings } from "../model/import.ts";
 import type { Cell, Field } from "./fields.ts";
-import { looksLikeConnection, SETTING_READERS } from "./settings.ts";
-import { invalid, oneOf, readSeconds, readWhole } from "./values.ts";
+import {
+  invalid,
+  oneOf,
+  orNone,
+  readBoolean,
+  readBytes,
+  readDecimal,
+  readHours,
+  readPatterns,
+  readSchedule,
+  readSeconds,
+  readWhole,
+} from "./values.ts";
+
+/** Only the command line has one: a file that came any other way must not name files of this machine. */
+export type PathReader = (path: string) => Promise<string>;
+
+const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*PRIVATE KEY-----\s*/gs;
+
+/** A certificate is stored and shown in the clear, and its file may hold the key too. */
+export function withoutKeys(pem: string): string {
+  return pem.replace(PRIVATE_KEY, "");
+}
+
+/** The value is PEM text or a path. */
+export async function readPem(
+  field: "sslRootCertificate" | "sslCertificate" | "sslKey",
+  value: string,
+  readPath: PathReader | null,
+): Promise<string> {
+  let pem = value;
+  if (!value.includes("-----BEGIN ")) {
+    if (!readPath) throw invalid("Give the PEM text. Only the command line reads a path.");
+    pem = await readPath(value.trim()).catch((error: unknown) => {
+      const cause = errorCode(error) ?? (error as Error).message;
+      throw invalid(`The file cannot be read (${cause}). A path counts from the imported file's folder.`);
+    });
+  }
+  if (field === "sslKey") {
+    if (pem.includes("PRIVATE KEY-----") && !/ENCRYPTED\b/.test(pem)) return pem;
+    throw invalid("Give a private key in PEM form, without a passphrase.");
+  }
+  if (pem.includes("CERTIFICATE-----")) return withoutKeys(pem);
+  throw invalid("Give a certificate in PEM form.");
+}
+
+function hasUnit(text: string): boolean {
+  return /[a-z]$/i.test(text);
+}
+
+/** How each setting is written, in a file or after a flag. */
+export const SETTING_READERS = {
+  tags: readPatterns,
+  sslHostName: orNone(String),
+  schedule: readSchedule,
+  timeZone: String,
+  paused: readBoolean,
+  include: readPatterns,
+  exclude: readPatterns,
+  maxPagesPerRun: orNone(readWhole),
+  maxMbPerSecond: orNone((text) => readDecimal(text.replace(/\s?MB\/s$/i, ""))),
+  timeLimitSeconds: orNone((text) => (hasUnit(text) ? readSeconds(text) : readWhole(text))),
+  allowedHours: orNone(readHours),
+  maxAgeHours: (text) => (hasUnit(text) ? readSeconds(text) / 3600 : readDecimal(text)),
+  fullScanHours: orNone(readHours),
+  fullScanOnStandby: readBoolean,
+  timingSchedule: orNone(readSchedule),
+  timingMaxBytes: readBytes,
+  preferredForScans: readBoolean,
+  checksDeadRows: readBoolean,
+} satisfies { [Name in keyof Settings]: (text: string) => Settings[Name] };
+
+/** A name is shown everywhere, so a connection string in its place would give its password away. */
+export function looksLikeConnection(text: string): boolean {
+  return /:\/\/|password\s*=/i.test(text);
+}
 
 function readList(text: string, read: (item: string) => unknown): string {
   return text

@@ -2,10 +2,8 @@ import { isDeepStrictEqual } from "node:util";
 import { DEFAULT_PORT } from "../../platform/connections/libpq/connection-fields.ts";
 import { describeError, isProblem } from "../../platform/model/problem.ts";
 import type { FleetEntry, FleetFile } from "../model/import.ts";
-import { readCell } from "./cell.ts";
-import type { PathReader } from "./certificates.ts";
-import type { Cell, Row } from "./fields.ts";
-import { ADDRESS_KEYWORDS, connectionCells } from "./keywords.ts";
+import { type PathReader, readCell } from "./cell.ts";
+import { ADDRESS_KEYWORDS, type Cell, connectionCells, type Row } from "./fields.ts";
 import { invalid, readBoolean } from "./values.ts";
 
 /** A "role" column holds either the login or this. `servers list` prints this. */

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { SETTING_READERS } from "./settings.ts";
+import { SETTING_READERS } from "./cell.ts";
 import { readPatterns, readSchedule, writePatterns, writeSchedule } from "./values.ts";
 
 const every = (seconds) => ({ kind: "interval", seconds });

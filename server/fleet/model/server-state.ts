@@ -1,8 +1,35 @@
 import type { ConnectionReport } from "../../clusters/model.ts";
-import { blindSpots, type NotChecked } from "../../findings/model/verdict.ts";
+import { PRODUCT_GAPS } from "../../findings/format.ts";
+import {
+  blindSpots,
+  blindSpotsFirst,
+  type Gap,
+  type NotChecked,
+  statusOf,
+  sumFindingCounts,
+  type Verdict,
+} from "../../findings/model.ts";
+import { earliestAllowed, nextTick } from "../../platform/model/schedule.ts";
 import { isInFuture } from "../../platform/model/time.ts";
 import { ownNode, type Server } from "./server.ts";
-import { isOverdue } from "./staleness.ts";
+
+export const STALE_GRACE_MS = 60_000;
+
+type Scheduled = Pick<Server, "schedule" | "budget">;
+
+/** A tick outside the allowed hours waits for them. */
+function nextDue({ schedule, budget: { allowedHours } }: Scheduled, after: Date): Date | null {
+  const tick = nextTick(schedule, after);
+  return tick && earliestAllowed(allowedHours, tick);
+}
+
+/** Two scheduled snapshots in a row should have come since `freshMs`, with time to spare for a slow one. A time in the future is never fresh. */
+export function isOverdue(server: Scheduled, freshMs: number, nowMs: number): boolean {
+  if (isInFuture(freshMs, nowMs)) return true;
+  const first = nextDue(server, new Date(freshMs));
+  const second = first && nextDue(server, first);
+  return second !== null && nowMs > second.getTime() + STALE_GRACE_MS;
+}
 
 export const SERVER_STATES = {
   failing: { tone: "danger", label: "Failing" },
@@ -21,11 +48,11 @@ export type ServerState = keyof typeof SERVER_STATES;
 export type Node = Omit<Server, "verdict">;
 
 /** Why a node's snapshots may not show it as it is now. */
-export interface NodeTrouble extends NotChecked {
+export interface NodeProblem extends NotChecked {
   state: Exclude<ServerState, "partial" | "current">;
 }
 
-/** Any live worker moves a schedule on within a second. */
+/** A worker queues a due snapshot within a second, so one that is due for this long shows that none is running. */
 const NO_WORKER_MS = 10 * 60_000;
 
 function lacksSnapshots(node: Node, nowMs: number): boolean {
@@ -41,9 +68,9 @@ export function describeFailedConnection({ checks }: ConnectionReport): string {
   return checks.flatMap(({ summary, fix }) => [summary, fix ?? []].flat()).join(" ");
 }
 
-export function nodeTrouble(node: Node, nowMs: number): NodeTrouble | null {
+export function nodeProblem(node: Node, nowMs: number): NodeProblem | null {
   const { report, lastRun, paused, nextSnapshotAt } = node;
-  const blind = (state: NodeTrouble["state"], reason: string): NodeTrouble => ({
+  const blind = (state: NodeProblem["state"], reason: string): NodeProblem => ({
     state,
     reason,
     isBlindSpot: true,
@@ -71,8 +98,8 @@ export function nodeTrouble(node: Node, nowMs: number): NodeTrouble | null {
 }
 
 export function serverState(server: Server, nowMs: number): ServerState {
-  const trouble = nodeTrouble(server, nowMs);
-  if (trouble) return trouble.state;
+  const problem = nodeProblem(server, nowMs);
+  if (problem) return problem.state;
   // A cluster's databases and indexes count against the node that scans them.
   const isOwn = (serverId: number | null): boolean =>
     serverId === null ? ownNode(server)?.isScanned !== false : serverId === server.id;
@@ -101,4 +128,23 @@ export function clustersMostUrgentFirst(servers: Server[], nowMs: number): Clust
     }))
     .sort((a, b) => a.rank - b.rank)
     .map(({ nodes }) => nodes);
+}
+
+/** The clusters' verdicts as one. Each gap names its server. */
+export function fleetVerdict(servers: Server[]): Verdict {
+  const clusters = new Map<number, Server>();
+  for (const server of servers)
+    if (!clusters.has(server.cluster.id) || ownNode(server)?.isScanned)
+      clusters.set(server.cluster.id, server);
+  const counts = sumFindingCounts([...clusters.values()].map(({ findingCounts }) => findingCounts));
+  let waitingCount = 0;
+  const notChecked: Gap[] = [...PRODUCT_GAPS];
+  for (const { id, name, verdict } of clusters.values()) {
+    waitingCount += verdict.waitingCount;
+    for (const gap of verdict.notChecked.filter(({ scope }) => scope !== "product")) {
+      const subject = gap.scope === "server" ? gap.subject : `${name}: ${gap.subject}`;
+      notChecked.push({ ...gap, subject, serverId: gap.serverId ?? id });
+    }
+  }
+  return { status: statusOf(counts, notChecked), waitingCount, notChecked: blindSpotsFirst(notChecked) };
 }

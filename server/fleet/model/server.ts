@@ -6,8 +6,7 @@ import type {
   DatabaseFilter,
   Source,
 } from "../../clusters/model.ts";
-import type { FindingCounts } from "../../findings/model/finding.ts";
-import type { Verdict } from "../../findings/model/verdict.ts";
+import type { FindingCounts, Verdict } from "../../findings/model.ts";
 import type { Address } from "../../platform/connections/model.ts";
 import type { Schedule } from "../../platform/model/schedule.ts";
 import type { Run } from "../../runs/model.ts";
@@ -45,7 +44,7 @@ export interface Server {
   findingCounts: FindingCounts;
   /** Of its whole cluster. */
   verdict: Verdict;
-  /** What the figures rest on, by size. An empty database, as `postgres` often is, has no say unless all are empty. */
+  /** What the figures rest on, by size. Empty databases, as `postgres` often is, count only if all are empty. */
   sources: Source[];
   /** Of the watched ones, those that could not be listed on the last try. */
   refusedDatabaseCount: number;

@@ -10,7 +10,7 @@ import type { Queries } from "../../platform/store/store.ts";
 
 // The latest state of the watched servers, for /metrics.
 
-export interface ServerState {
+export interface ServerMetrics {
   id: number;
   clusterId: number;
   name: string;
@@ -26,7 +26,7 @@ export interface ServerState {
   unreadableDatabaseCount: number | null;
 }
 
-export function readServerStates(db: Queries): Promise<ServerState[]> {
+export function readServerMetrics(db: Queries): Promise<ServerMetrics[]> {
   return db.$queryRaw`
     SELECT v.id, v.cluster_id AS "clusterId", v.name, v.paused,
       (v.report ->> 'connected')::boolean AS connected, v.node ->> 'role' AS role,
@@ -38,7 +38,7 @@ export function readServerStates(db: Queries): Promise<ServerState[]> {
     FROM servers v ORDER BY v.id`;
 }
 
-export interface ClusterState {
+export interface ClusterMetrics {
   clusterId: number;
   indexCount: number;
   skippedCount: number;
@@ -47,7 +47,7 @@ export interface ClusterState {
 }
 
 /** A cluster whose indexes were never listed is left out. */
-export function readClusterStates(db: Queries): Promise<ClusterState[]> {
+export function readClusterMetrics(db: Queries): Promise<ClusterMetrics[]> {
   return db.$queryRaw`
     SELECT d.cluster_id AS "clusterId", sum(t.index_count)::int AS "indexCount", sum(t.skipped_count)::int AS "skippedCount",
       ${SUMMED_SIZE_BYTES}::float8 AS "sizeBytes", ${SUMMED_GAIN_BYTES}::float8 AS "reclaimableBytes"

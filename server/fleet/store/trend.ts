@@ -12,7 +12,7 @@ import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
 import type { TrendPoint, TrendQuery } from "../model/trend.ts";
 
-/** The size, the gain and their basis. An estimate that gives way to a scan shifts a total too, so it is part of that. */
+/** `basis` is a hash of what shifts a total without any change in the indexes: the databases, their sources, breaks in history and the number of estimates. */
 const TOTALS = Prisma.sql`${SUMMED_SIZE_BYTES} AS size_bytes,
   CASE WHEN sum(t.index_count) = 0 THEN 0 ELSE ${SUMMED_GAIN_BYTES} END AS reclaimable_bytes,
   hashtext(string_agg(concat_ws(' ', d.id, d.source, jsonb_array_length(d.checks), date_part('epoch', d.broken_at)), ',' ORDER BY d.id)
@@ -20,7 +20,7 @@ const TOTALS = Prisma.sql`${SUMMED_SIZE_BYTES} AS size_bytes,
 
 /**
  * The fleet's series has a row for each round of snapshots, so that it does not grow with the number of servers.
- * The newest row is replaced, unless this cluster has had its turn in it or the basis has changed.
+ * The newest row is replaced, unless it already includes a snapshot of this cluster or the basis has changed.
  */
 export async function saveFleetTotals({ pool }: Store, clusterId: number, moment: Date): Promise<void> {
   const at = `'${moment.toISOString()}'::timestamptz`;
@@ -49,7 +49,7 @@ export async function saveClusterTotals(tx: Queries, clusterId: number, at: Date
     ON CONFLICT DO NOTHING`;
 }
 
-/** The fleet's past outlives a removed server, but not the last one. Its present changes at once. */
+/** Adds a point without the removed server. Earlier points stay, unless it was the last server. */
 export async function updateTrendAfterRemoval(tx: Queries): Promise<void> {
   if ((await tx.cluster.count()) === 0) {
     await tx.fleetTotal.deleteMany();

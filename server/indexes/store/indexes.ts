@@ -1,8 +1,7 @@
 import { NO_FIGURES } from "../../catalog/model/figures.ts";
 import { DATABASES_WITH_TOTALS, UNPREDICTED } from "../../catalog/store/database-totals.ts";
 import { indexNotFound } from "../../catalog/store/listings.ts";
-import { FINDING_KINDS } from "../../findings/model/finding.ts";
-import type { IndexChecks } from "../../findings/model/verdict.ts";
+import { FINDING_KINDS, type IndexChecks } from "../../findings/model.ts";
 import { FINDING_STATE } from "../../findings/store/findings.ts";
 import { camelCased } from "../../platform/model/field-names.ts";
 import type { Page } from "../../platform/model/paging.ts";

@@ -1,11 +1,7 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
-import {
-  DEFERRABLE_CAUTION,
-  TIMESCALEDB_CATALOG_CAUTION,
-  UPSERT_CAUTION,
-} from "../../findings/format/cautions.ts";
-import type { OperationKind } from "../../findings/model/finding.ts";
+import { DEFERRABLE_CAUTION, TIMESCALEDB_CATALOG_CAUTION, UPSERT_CAUTION } from "../../findings/format.ts";
+import type { OperationKind } from "../../findings/model.ts";
 import { hasUnwritableName, UNWRITABLE_NAME } from "../../platform/format/sql-text.ts";
 import {
   copiesDeferrableKeyAsImmediate,

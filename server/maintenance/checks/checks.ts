@@ -1,5 +1,5 @@
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
-import type { OperationKind } from "../../findings/model/finding.ts";
+import type { OperationKind } from "../../findings/model.ts";
 import type { SafetyCheck, Step } from "../model/operation.ts";
 import type { Limits, Policy } from "../model/settings.ts";
 import type { Situation } from "../model/situation.ts";

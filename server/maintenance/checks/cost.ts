@@ -1,4 +1,4 @@
-import type { OperationKind } from "../../findings/model/finding.ts";
+import type { OperationKind } from "../../findings/model.ts";
 import type { OperationPreview, Reading, Step } from "../model/operation.ts";
 
 /** What a sort writes for an entry of one small key, which no posting list shortens. */

@@ -1,4 +1,4 @@
-import type { OperationKind } from "../../findings/model/finding.ts";
+import type { OperationKind } from "../../findings/model.ts";
 import { formatCounted } from "../../platform/format/quantities.ts";
 import { describeSession } from "../format.ts";
 import type { SafetyCheck } from "../model/operation.ts";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Deed } from "../../audit/model.ts";
+import type { AuditedAction } from "../../audit/model.ts";
 import { withLink } from "../../platform/connections/link.ts";
 import { formatSpan } from "../../platform/format/times.ts";
 import { note, print, printable, printableSql, withProgress } from "../../platform/terminal/terminal.ts";
@@ -44,7 +44,7 @@ export async function cleanPatiently(
       intent = learnt ?? intent;
       await journal.saveIntent(open.id, intent);
     },
-    did(deed: Deed) {
+    did(deed: AuditedAction) {
       if (deed.outcome === "started") note(printableSql(deed.statement ?? "").join("\n"));
       return journal.audit({ ...deed, database });
     },

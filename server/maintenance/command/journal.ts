@@ -2,8 +2,8 @@ import { mkdir, open, readdir, readFile, rename, rm } from "node:fs/promises";
 import { hostname, userInfo } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
-import type { Deed } from "../../audit/model.ts";
-import type { OperationKind } from "../../findings/model/finding.ts";
+import type { AuditedAction } from "../../audit/model.ts";
+import type { OperationKind } from "../../findings/model.ts";
 import { prepareDataDir } from "../../platform/local-postgres/data-folder.ts";
 import { pidNamespace, startMarkOf } from "../../platform/local-postgres/processes.ts";
 import { errorCode } from "../../platform/model/problem.ts";
@@ -93,7 +93,9 @@ export class Journal {
     await mkdir(this.intentsDir, { recursive: true, mode: 0o700 });
   }
 
-  audit(deed: Deed & { database: string | null; kind?: OperationKind; pace?: Pace | null }): Promise<void> {
+  audit(
+    deed: AuditedAction & { database: string | null; kind?: OperationKind; pace?: Pace | null },
+  ): Promise<void> {
     const entry = { at: new Date().toISOString(), actor: actorName(), server: this.#server, ...deed };
     return writeDurably(this.auditPath, "a", `${JSON.stringify(entry)}\n`);
   }

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { DEFAULT_BUDGET } from "../../clusters/model.ts";
-import type { OperationKind } from "../../findings/model/finding.ts";
+import type { OperationKind } from "../../findings/model.ts";
 import { resolveLocalConnection } from "../../platform/connections/libpq/local-connection.ts";
 import { connectionSource } from "../../platform/connections/password-command.ts";
 import { Problem } from "../../platform/model/problem.ts";

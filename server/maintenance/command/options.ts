@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { OperationKind } from "../../findings/model/finding.ts";
+import type { OperationKind } from "../../findings/model.ts";
 import { checked, example, nameAndValue, numberFor } from "../../platform/terminal/options.ts";
 import { operationRequestInput } from "../model/operation.ts";
 import { DEFAULT_LIMITS, gainPercent, type Limits, limitsInput } from "../model/settings.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Figures } from "../../catalog/model/figures.ts";
-import { OPERATION_KINDS, type OperationKind } from "../../findings/model/finding.ts";
+import { OPERATION_KINDS, type OperationKind } from "../../findings/model.ts";
 import type { RebuildOutlook } from "../../forecast/model.ts";
 import { text } from "../../platform/model/inputs.ts";
 import { idParameter, pageQuery } from "../../platform/model/paging.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { OPERATION_KINDS } from "../../findings/model/finding.ts";
+import { OPERATION_KINDS } from "../../findings/model.ts";
 import type { OtherSession } from "./operation.ts";
 
 // What an operation learns of its server: before it starts, while it runs, and after it was interrupted.

@@ -1,4 +1,4 @@
-import type { Deed } from "../../audit/model.ts";
+import type { AuditedAction } from "../../audit/model.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import type { Budget } from "../../clusters/model.ts";
 import type { RebuildOutlook } from "../../forecast/model.ts";
@@ -48,7 +48,7 @@ export interface OperationPlan extends OperationRequest {
 export interface CleanUpSink {
   /** Must be durable when it returns. Null says that nothing can be left on the server. */
   intended(intent: Intent | null): Promise<void>;
-  did(deed: Deed): Promise<void>;
+  did(deed: AuditedAction): Promise<void>;
 }
 
 export interface OperationSink extends CleanUpSink {

@@ -1,6 +1,6 @@
 import { audit } from "../../audit/store.ts";
 import { lockClusters } from "../../clusters/store/locks.ts";
-import type { OperationKind } from "../../findings/model/finding.ts";
+import type { OperationKind } from "../../findings/model.ts";
 import type { Page } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { fromJson, toIso } from "../../platform/store/columns.ts";

@@ -1,8 +1,7 @@
-import { formatGap } from "../../findings/format/verdict.ts";
-import { countBySeverity } from "../../findings/model/finding.ts";
-import { blindSpots, VERDICT_STATUSES, type Verdict } from "../../findings/model/verdict.ts";
+import { formatGap } from "../../findings/format.ts";
+import { blindSpots, countBySeverity, VERDICT_STATUSES, type Verdict } from "../../findings/model.ts";
 import { listFindings } from "../../findings/store/findings.ts";
-import { fleetVerdict } from "../../fleet/format.ts";
+import { fleetVerdict } from "../../fleet/model/server-state.ts";
 import { allServers } from "../../fleet/store/servers.ts";
 import type { Features } from "../../platform/feature.ts";
 import { formatCounted } from "../../platform/format/quantities.ts";

@@ -1,5 +1,5 @@
-import { formatSubject } from "../../findings/format/findings.ts";
-import type { Action } from "../../findings/model/finding.ts";
+import { formatSubject } from "../../findings/format.ts";
+import type { Action } from "../../findings/model.ts";
 import { printable, printableSql } from "../../platform/terminal/terminal.ts";
 import type { ScanFinding } from "./look-findings.ts";
 

@@ -5,8 +5,8 @@ import {
   type Diagnosis,
   type FindingSubject,
   SEVERITIES,
-} from "../../findings/model/finding.ts";
-import type { Verdict } from "../../findings/model/verdict.ts";
+  type Verdict,
+} from "../../findings/model.ts";
 import { ruleInput } from "../../findings/rule-input.ts";
 import { type CheckResults, isRaised, type Subject } from "../../findings/rules/subject.ts";
 import { checksByIndex, countUnchecked } from "../../findings/unchecked.ts";

@@ -1,5 +1,5 @@
 import { figuresWith } from "../../catalog/model/figures.ts";
-import { formatGap, formatQuiet } from "../../findings/format/verdict.ts";
+import { formatGap, formatQuiet } from "../../findings/format.ts";
 import { csvColumns, csvTable } from "../../platform/format/csv.ts";
 import { printable } from "../../platform/terminal/terminal.ts";
 import { formatFindings } from "./finding-text.ts";

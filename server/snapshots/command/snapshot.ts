@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { chooseServer } from "../../fleet/command/choose-server.ts";
+import { chooseServer } from "../../fleet/command/servers.ts";
 import type { Server } from "../../fleet/model/server.ts";
 import { allServers } from "../../fleet/store/servers.ts";
 import type { Features } from "../../platform/feature.ts";

@@ -1,7 +1,7 @@
 import { refreshTotals } from "../../catalog/store/database-totals.ts";
 import { clusterOf } from "../../clusters/store/clusters.ts";
 import { diagnoseCluster } from "../../findings/diagnose-cluster.ts";
-import type { Verdict } from "../../findings/model/verdict.ts";
+import type { Verdict } from "../../findings/model.ts";
 import type { Server } from "../../fleet/model/server.ts";
 import { getServer } from "../../fleet/store/servers.ts";
 import { saveClusterTotals, saveFleetTotals } from "../../fleet/store/trend.ts";

@@ -1,6 +1,5 @@
-import { type CounterGap, findCounterGap } from "../../catalog/counter-gaps.ts";
 import { catalogSigns } from "../../catalog/identity.ts";
-import { findBreak, isLagging } from "../../catalog/lineage.ts";
+import { type CounterGap, findBreak, findCounterGap, isLagging } from "../../catalog/lineage.ts";
 import type { NodeReading } from "../../catalog/model/continuity.ts";
 import type { Listing } from "../../catalog/model/listing.ts";
 import {

@@ -20,8 +20,8 @@ import {
 import { syncTables } from "../../catalog/store/tables.ts";
 import { restartIdleTime } from "../../catalog/store/usage.ts";
 import { batchEnded, findingsChanged } from "../../findings/lifecycle.ts";
-import type { FindingKind } from "../../findings/model/finding.ts";
-import { endFindings, readStoredFindings } from "../../findings/store/steps.ts";
+import type { FindingKind } from "../../findings/model.ts";
+import { endFindings, readStoredFindings } from "../../findings/store/lifecycle.ts";
 import type { Services } from "../../platform/feature.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { forgetFile } from "../store/memories.ts";

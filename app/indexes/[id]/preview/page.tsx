@@ -4,7 +4,7 @@ import type { ReactNode } from "react";
 import { type RouteProps, read, requireRole, routeId } from "@/app/backend.ts";
 import { loadPreviewView, type PreviewTarget, previewHref } from "@/components/operations/operation-view.ts";
 import { PreviewScreen } from "@/components/operations/preview-screen.tsx";
-import type { Finding } from "@/server/findings/model/finding.ts";
+import type { Finding } from "@/server/findings/model.ts";
 import { primaryOf } from "@/server/fleet/model/server.ts";
 import type { Operation } from "@/server/maintenance/model/operation.ts";
 import { idParameter } from "@/server/platform/model/paging.ts";

@@ -1,7 +1,7 @@
 import type { Metadata } from "next";
 import type { ReactNode } from "react";
 import { type RouteProps, read, requireRole, routeId } from "@/app/backend.ts";
-import { ServerForm } from "@/components/server-form/server-form.tsx";
+import { ServerForm } from "@/components/fleet/form/server-form.tsx";
 
 export const metadata: Metadata = { title: "Edit server" };
 

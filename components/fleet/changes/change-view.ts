@@ -1,0 +1,67 @@
+import {
+  createLoader,
+  createSerializer,
+  type inferParserType,
+  parseAsInteger,
+  parseAsString,
+  parseAsStringLiteral,
+} from "nuqs/server";
+import { pageParameter } from "@/components/ui/paging.ts";
+import { MAX_RANGE_DAYS, rangeEnd } from "@/server/platform/model/series.ts";
+import { DAY_MS, HOUR_MS } from "@/server/platform/model/time.ts";
+
+const PRESET_SPANS_MS = {
+  "5m": HOUR_MS / 12,
+  "1h": HOUR_MS,
+  "24h": DAY_MS,
+  "7d": 7 * DAY_MS,
+  "30d": 30 * DAY_MS,
+};
+export type Preset = keyof typeof PRESET_SPANS_MS;
+
+export const changeViewParameters = {
+  server: parseAsInteger,
+  range: parseAsStringLiteral(Object.keys(PRESET_SPANS_MS) as Preset[]).withDefault("24h"),
+  from: parseAsString,
+  to: parseAsString,
+  page: pageParameter,
+};
+
+/** What the changes page shows, as the URL holds it. Dates take the place of the range. */
+export type ChangeView = inferParserType<typeof changeViewParameters>;
+
+export const loadChangeView = createLoader(changeViewParameters);
+
+export function changesHref(view: Partial<ChangeView>): string {
+  return createSerializer(changeViewParameters)("/changes", view);
+}
+
+export interface Period {
+  from: string;
+  to: string;
+  /** Why the two cannot be compared. */
+  error: string | null;
+}
+
+function readMs(text: string | null, fallbackMs: number): number | null {
+  if (text === null) return fallbackMs;
+  return rangeEnd.safeParse(text).success ? Date.parse(text) : null;
+}
+
+export function periodOf(
+  { range, ...dates }: Pick<ChangeView, "range" | "from" | "to">,
+  nowMs: number,
+): Period {
+  const toMs = readMs(dates.to, nowMs);
+  const usualFromMs = Math.max(0, (toMs ?? nowMs) - PRESET_SPANS_MS[range]);
+  const fromMs = readMs(dates.from, usualFromMs);
+  const period = {
+    from: new Date(fromMs ?? usualFromMs).toISOString(),
+    to: new Date(toMs ?? nowMs).toISOString(),
+  };
+  if (fromMs === null || toMs === null)
+    return { ...period, error: "A date is not valid. Choose one from 1970 on, or a preset." };
+  if (toMs - fromMs > MAX_RANGE_DAYS * DAY_MS)
+    return { ...period, error: `A period can be at most ${MAX_RANGE_DAYS} days long. Start it later.` };
+  return { ...period, error: fromMs < toMs ? null : "The start must come before the end." };
+}

@@ -1,0 +1,175 @@
+import type { ReactNode } from "react";
+import { errorUnder } from "@/components/forms/field-errors.ts";
+import { TimeZoneField } from "@/components/forms/time-zone-field.tsx";
+import { decimal } from "@/components/forms/typed-values.ts";
+import { Card, CardBody } from "@/components/ui/card.tsx";
+import { Disclosure } from "@/components/ui/disclosure.tsx";
+import { Checkbox, TextField } from "@/components/ui/field.tsx";
+import { formatBudget, formatPages } from "@/server/clusters/format.ts";
+import { budgetInput } from "@/server/clusters/model.ts";
+import type { Hours } from "@/server/platform/model/schedule.ts";
+import { type BudgetDraft, budgetOf, type HoursName, type LimitName } from "./budget-draft.ts";
+import type { ServerFormState } from "./use-server-form.ts";
+
+export interface BudgetFieldProps {
+  draft: BudgetDraft;
+  errors: Record<string, string>;
+  onChange: (change: Partial<BudgetDraft>) => void;
+}
+
+interface SwitchProps<Name> extends BudgetFieldProps {
+  name: Name;
+  label: string;
+  hint: string;
+}
+
+export function LimitField(
+  props: SwitchProps<LimitName> & { valueLabel: string; valueHint?: string },
+): ReactNode {
+  const { name, label, hint, draft, errors, onChange } = props;
+  const { isOn, value } = draft[name];
+  return (
+    <div className="grid items-start gap-x-6 gap-y-2 sm:grid-cols-[1fr_14rem]">
+      <Checkbox
+        {...{ label, hint }}
+        checked={isOn}
+        onChange={(isOn) => onChange({ [name]: { isOn, value } })}
+      />
+      {isOn && (
+        <TextField
+          label={props.valueLabel}
+          hint={props.valueHint}
+          className="max-sm:pl-6"
+          inputMode="decimal"
+          value={value}
+          error={errors[`budget.${name}`]}
+          onChange={(value) => onChange({ [name]: { isOn, value } })}
+        />
+      )}
+    </div>
+  );
+}
+
+export function HoursField({
+  name,
+  label,
+  hint,
+  draft,
+  errors,
+  onChange,
+}: SwitchProps<HoursName>): ReactNode {
+  const { isOn, value } = draft[name];
+  const bound = (part: keyof Hours): Parameters<typeof TimeZoneField>[0] => ({
+    value: value[part],
+    error: errors[`budget.${name}.${part}`],
+    onChange: (text) => onChange({ [name]: { isOn, value: { ...value, [part]: text } } }),
+  });
+  return (
+    <fieldset aria-label={label} className="flex min-w-0 flex-col gap-3">
+      <Checkbox
+        {...{ label, hint }}
+        checked={isOn}
+        onChange={(isOn) => onChange({ [name]: { isOn, value } })}
+      />
+      {isOn && (
+        <div className="grid grid-cols-2 gap-4 pl-6 sm:grid-cols-3">
+          <TextField label="From" placeholder="HH:MM" {...bound("from")} />
+          <TextField label="To" placeholder="HH:MM" {...bound("to")} />
+          <TimeZoneField className="max-sm:col-span-2" {...bound("timeZone")} />
+        </div>
+      )}
+    </fieldset>
+  );
+}
+
+function Limits(props: BudgetFieldProps): ReactNode {
+  const pages = decimal(props.draft.maxPagesPerRun.value);
+  return (
+    <CardBody>
+      <LimitField
+        {...props}
+        name="maxPagesPerRun"
+        label="Limit the pages that a run reads"
+        hint="Of indexes and tables, cached or not. What does not fit is postponed to a later run."
+        valueLabel="Pages per run"
+        valueHint={Number.isSafeInteger(pages) ? formatPages(pages) : undefined}
+      />
+      <LimitField
+        {...props}
+        name="maxMbPerSecond"
+        label="Limit the speed of scans"
+        hint="An average over what is read from outside shared buffers. A run pauses to keep to it."
+        valueLabel="Speed limit, in MB/s"
+      />
+      <LimitField
+        {...props}
+        name="timeLimitSeconds"
+        label="Limit how long a run takes"
+        hint="Pauses included. What is left is postponed."
+        valueLabel="Time limit, in seconds"
+      />
+    </CardBody>
+  );
+}
+
+function Times(props: BudgetFieldProps): ReactNode {
+  return (
+    <CardBody>
+      <HoursField
+        {...props}
+        name="allowedHours"
+        label="Run schedules only in certain hours"
+        hint="They may run past midnight. What you ask for yourself runs at any time."
+      />
+      <TextField
+        label="Measure an idle index again after, in hours"
+        hint="An index is not read while its table shows no writes and no vacuum. Counters can miss a change, hence this limit. 0 reads it every time."
+        className="[&_input]:max-w-56"
+        inputMode="decimal"
+        value={props.draft.maxAgeHours}
+        error={props.errors["budget.maxAgeHours"]}
+        onChange={(maxAgeHours) => props.onChange({ maxAgeHours })}
+      />
+    </CardBody>
+  );
+}
+
+function FullScans(props: BudgetFieldProps): ReactNode {
+  return (
+    <CardBody>
+      <p className="text-muted text-sm">
+        Stock pgstattuple cannot sample, so an index that is larger than a run's pages gets an estimate. You
+        can let it read such an index whole, once a day, beyond the budget.
+      </p>
+      <HoursField
+        {...props}
+        name="fullScanHours"
+        label="Allow full scans in certain hours"
+        hint="The schedule must have a run in them."
+      />
+      <Checkbox
+        label="Allow full scans while this server is a standby"
+        checked={props.draft.fullScanOnStandby}
+        onChange={(fullScanOnStandby) => props.onChange({ fullScanOnStandby })}
+      />
+    </CardBody>
+  );
+}
+
+export function BudgetCard({ form: { draft, edit, errors } }: { form: ServerFormState }): ReactNode {
+  const props: BudgetFieldProps = {
+    draft: draft.budget,
+    errors,
+    onChange: (change) => edit(({ budget }) => ({ budget: { ...budget, ...change } })),
+  };
+  const { data: budget, error } = budgetInput.safeParse(budgetOf(draft.budget));
+  return (
+    <Card id="budget" title="Budget" description={budget ? formatBudget(budget) : error.issues[0]?.message}>
+      <Disclosure label="Change the budget" reveals={Boolean(errorUnder(errors, "budget"))}>
+        <Limits {...props} />
+        <Times {...props} />
+        <FullScans {...props} />
+      </Disclosure>
+    </Card>
+  );
+}

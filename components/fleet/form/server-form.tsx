@@ -1,0 +1,176 @@
+"use client";
+
+import { PlugZap } from "lucide-react";
+import type { ReactNode } from "react";
+import { TestResult } from "@/components/fleet/server/check-list.tsx";
+import { Conflicts } from "@/components/forms/conflicts.tsx";
+import { errorUnder } from "@/components/forms/field-errors.ts";
+import { Form } from "@/components/forms/form.tsx";
+import { useRevealProblem } from "@/components/forms/use-reveal-problem.ts";
+import { FLEET_CRUMB, PageHeader } from "@/components/shell/page-header.tsx";
+import { Button, ButtonLink } from "@/components/ui/button.tsx";
+import { Card, CardBody } from "@/components/ui/card.tsx";
+import { Checkbox, TextField } from "@/components/ui/field.tsx";
+import { Notice, ProblemNotice } from "@/components/ui/notice.tsx";
+import type { Server } from "@/server/fleet/model/server.ts";
+import { ClientCertificate, OtherHosts, TlsChecks } from "./advanced-connection.tsx";
+import { BudgetCard } from "./budget-card.tsx";
+import type { ConnectionDraft } from "./connection-draft.ts";
+import { ConnectionFields } from "./connection-fields.tsx";
+import { ConnectionString } from "./connection-string.tsx";
+import { DatabasesCard } from "./databases-card.tsx";
+import { ScheduleFields } from "./schedule-fields.tsx";
+import { type ServerFormState, useServerForm } from "./use-server-form.ts";
+
+function ConnectionCard({ form }: { form: ServerFormState }): ReactNode {
+  const { draft, edit, errors, report } = form;
+  const { hasPassword = false, hasSslKey = false } = form.stored?.connection ?? {};
+  const fields = {
+    draft: draft.connection,
+    errors,
+    onChange(change: Partial<ConnectionDraft>): void {
+      form.connectionString.noteEdit(change);
+      edit(({ connection }) => ({ connection: { ...connection, ...change } }));
+    },
+  };
+  return (
+    <Card title="Connection" description="Leafwatch only reads, and installs nothing on the server.">
+      <CardBody>
+        <ConnectionString state={form.connectionString} />
+      </CardBody>
+      <CardBody>
+        <TextField
+          label="Name"
+          hint="What Leafwatch calls this server."
+          value={draft.name}
+          error={errors.name}
+          onChange={(name) => edit(() => ({ name }))}
+        />
+        <ConnectionFields {...fields} hasPassword={hasPassword} />
+      </CardBody>
+      <OtherHosts {...fields} />
+      <TlsChecks {...fields} />
+      <ClientCertificate {...fields} hasSslKey={hasSslKey} />
+      <CardBody>
+        <Button className="self-start" icon={<PlugZap />} busy={form.testing} onClick={form.test}>
+          Test connection
+        </Button>
+      </CardBody>
+      <div aria-live="polite">{report && <TestResult report={report} />}</div>
+    </Card>
+  );
+}
+
+function Schedule({ form, path }: { form: ServerFormState; path: "schedule" | "timingSchedule" }): ReactNode {
+  return (
+    <ScheduleFields
+      path={path}
+      draft={form.draft[path]}
+      errors={form.errors}
+      onChange={(change) => form.edit((draft) => ({ [path]: { ...draft[path], ...change } }))}
+    />
+  );
+}
+
+function TimingCard({ form }: { form: ServerFormState }): ReactNode {
+  const { draft, edit, errors } = form;
+  return (
+    <Card
+      title="Timing"
+      description="Scans indexes with streaming reads on and off, to compare the two. You can always time one on request."
+    >
+      <CardBody>
+        <Checkbox
+          label="Time indexes on a schedule"
+          checked={draft.timesOnSchedule}
+          onChange={(timesOnSchedule) => edit(() => ({ timesOnSchedule }))}
+        />
+        {draft.timesOnSchedule && (
+          <>
+            <Schedule form={form} path="timingSchedule" />
+            <TextField
+              label="Largest index to time, in MB"
+              hint="Each timing reads an index more than once, so the schedule leaves larger ones alone."
+              inputMode="decimal"
+              value={draft.timingMaxMegabytes}
+              error={errors.timingMaxBytes}
+              onChange={(timingMaxMegabytes) => edit(() => ({ timingMaxMegabytes }))}
+            />
+          </>
+        )}
+      </CardBody>
+    </Card>
+  );
+}
+
+function Refusal({ form: { problem, errors } }: { form: ServerFormState }): ReactNode {
+  if (!problem || Object.keys(problem.fields).length === 0) return <ProblemNotice problem={problem} />;
+  const messages = Object.values(errors);
+  if (messages.length === 0) return null;
+  return (
+    <Notice tone="danger" role="alert" title="Correct the marked fields">
+      {messages.join("\n")}
+    </Notice>
+  );
+}
+
+/** Adds a server, or edits the one given. */
+export function ServerForm({ server }: { server?: Server }): ReactNode {
+  const form = useServerForm(server);
+  const element = useRevealProblem(form.problem);
+  const back = server ? { href: `/servers/${server.id}`, label: server.name } : null;
+
+  return (
+    <Form
+      ref={element}
+      pending={form.saving}
+      disabled={!form.isReady}
+      onSubmit={form.save}
+      className="mx-auto flex w-full max-w-3xl flex-col gap-5"
+    >
+      <PageHeader
+        trail={back ? [FLEET_CRUMB, back] : [FLEET_CRUMB]}
+        title={server ? "Edit server" : "Add a server"}
+      />
+      <ConnectionCard form={form} />
+      <DatabasesCard form={form} />
+      <Card
+        title="Snapshots"
+        description={`A snapshot measures the indexes that may have changed.${server ? "" : " The first starts when you save."}`}
+      >
+        <CardBody>
+          <Schedule form={form} path="schedule" />
+        </CardBody>
+        <CardBody>
+          <Checkbox
+            label="Check for dead rows"
+            hint="Reads a bounded sample of each table, and writes nothing. Without it, entries of dead rows count as needed, and a rebuild may give back more than predicted."
+            checked={form.draft.checksDeadRows}
+            onChange={(checksDeadRows) => form.edit(() => ({ checksDeadRows }))}
+          />
+        </CardBody>
+      </Card>
+      <BudgetCard form={form} />
+      <TimingCard form={form} />
+      <Card title="Alerts" description="Channels and silences can pick servers by their tags.">
+        <CardBody>
+          <TextField
+            label="Tags"
+            hint="Optional. Separate them with commas, such as: production, team-billing"
+            value={form.draft.tags}
+            error={errorUnder(form.errors, "tags")}
+            onChange={(tags) => form.edit(() => ({ tags }))}
+          />
+        </CardBody>
+      </Card>
+      <Conflicts form={form} />
+      <Refusal form={form} />
+      <div className="flex justify-end gap-2">
+        <ButtonLink href={back?.href ?? "/"}>Cancel</ButtonLink>
+        <Button type="submit" variant="primary" busy={form.saving}>
+          {server ? "Save changes" : "Add server"}
+        </Button>
+      </div>
+    </Form>
+  );
+}

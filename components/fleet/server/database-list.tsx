@@ -1,0 +1,71 @@
+import type { ReactNode } from "react";
+import { ExportMenu } from "@/components/exports/export-menu.tsx";
+import { indexViewHref } from "@/components/indexes/index-view.ts";
+import { Card } from "@/components/ui/card.tsx";
+import { Link } from "@/components/ui/link.tsx";
+import { Status } from "@/components/ui/status.tsx";
+import { type Column, Table } from "@/components/ui/table.tsx";
+import { Age } from "@/components/ui/time.tsx";
+import { formatServerSource } from "@/server/catalog/format/labels.ts";
+import { hasIndexes, isRefused, type WatchedDatabase } from "@/server/catalog/model/listing.ts";
+import { formatBytes, formatCount, UNKNOWN } from "@/server/platform/format/quantities.ts";
+
+function DatabaseName({ database, path }: { database: WatchedDatabase; path: string }): ReactNode {
+  const { name } = database;
+  return (
+    <div className="wrap-anywhere">
+      {hasIndexes(database) ? (
+        <Link href={`${indexViewHref(path, { database: name })}#indexes`} className="link font-medium">
+          {name}
+        </Link>
+      ) : (
+        name
+      )}
+      {isRefused(database) && <p className="text-muted text-xs">{database.problem}</p>}
+    </div>
+  );
+}
+
+function source(database: WatchedDatabase): ReactNode {
+  if (database.watchedThrough) return <Status tone="neutral">Through {database.watchedThrough.name}</Status>;
+  if (!database.isWatched) return <Status tone="neutral">Excluded</Status>;
+  if (isRefused(database)) return <Status tone="warning">Refused</Status>;
+  return database.source === null ? UNKNOWN : formatServerSource(database.source);
+}
+
+function figure(header: string, cell: (database: WatchedDatabase) => ReactNode): Column<WatchedDatabase> {
+  return { header, numeric: true, from: "sm", cell: (database) => database.isWatched && cell(database) };
+}
+
+export function DatabaseList({
+  serverId,
+  databases,
+}: {
+  serverId: number;
+  databases: WatchedDatabase[];
+}): ReactNode {
+  if (databases.length === 0) return null;
+  const path = `/servers/${serverId}`;
+  const columns: Column<WatchedDatabase>[] = [
+    { header: "Database", fill: true, cell: (database) => <DatabaseName {...{ database, path }} /> },
+    { header: "Source", term: "source", cell: source },
+    figure(
+      "Rebuilds give back",
+      ({ indexCount, reclaimableBytes }) => indexCount !== 0 && formatBytes(reclaimableBytes),
+    ),
+    figure("Size", ({ indexCount, sizeBytes }) => indexCount !== 0 && formatBytes(sizeBytes)),
+    figure("Indexes", ({ indexCount }) => formatCount(indexCount)),
+    { ...figure("Listed", ({ listedAt }) => (listedAt ? <Age at={listedAt} /> : "never")), from: "md" },
+  ];
+  const watchedCount = databases.filter(({ isWatched }) => isWatched).length;
+  return (
+    <Card
+      id="databases"
+      title="Databases"
+      description={`${formatCount(watchedCount)} of ${formatCount(databases.length)} watched. Each gets the best source that it allows.`}
+      actions={<ExportMenu label="Every database" path={`${path}/databases`} />}
+    >
+      <Table capped label="Databases" columns={columns} rows={databases} rowKey={({ name }) => name} />
+    </Card>
+  );
+}

@@ -1,0 +1,102 @@
+import type { ReactNode } from "react";
+import { DemoNotice } from "@/components/demo/demo-notice.tsx";
+import type { HeldBack } from "@/components/findings/finding-badges.tsx";
+import { BlindSpots, KnownLimits } from "@/components/findings/not-checked.tsx";
+import { IndexBrowser } from "@/components/indexes/index-browser.tsx";
+import { type IndexView, indexQueryFor } from "@/components/indexes/index-view.ts";
+import type { Shortfalls } from "@/components/indexes/total-gain.tsx";
+import { LiveRefresh } from "@/components/live/live-refresh.tsx";
+import { operationsIntervalMs, refreshIntervalMs } from "@/components/live/refresh-interval.ts";
+import { PauseNotice } from "@/components/maintenance/pause-notice.tsx";
+import { UnfinishedNotices } from "@/components/operations/unfinished-notices.tsx";
+import { RecentRuns } from "@/components/runs/recent-runs.tsx";
+import { ThresholdsCard } from "@/components/thresholds/thresholds-card.tsx";
+import { isScanned } from "@/server/catalog/format/labels.ts";
+import { hasIndexes, type WatchedDatabase } from "@/server/catalog/model/listing.ts";
+import type { DemoStatus } from "@/server/demo/model.ts";
+import type { Finding, Gap } from "@/server/findings/model.ts";
+import { type Server, scannedInstead } from "@/server/fleet/model/server.ts";
+import type { WatchedIndex, WatchedTable } from "@/server/indexes/model.ts";
+import type { OperationSummary } from "@/server/maintenance/model/operation.ts";
+import type { MaintenancePause } from "@/server/maintenance/model/settings.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
+import type { Run } from "@/server/runs/model.ts";
+import type { ThresholdSettings } from "@/server/thresholds/model.ts";
+import { BetterSources, unlocks } from "./better-sources.tsx";
+import { ClusterCard } from "./cluster-card.tsx";
+import { DatabaseList } from "./database-list.tsx";
+import { ServerControls } from "./server-controls.tsx";
+import { ServerFigures } from "./server-figures.tsx";
+import { ClusterNotice, DuplicateNotice, ServerNotice, ServerStatus } from "./server-status.tsx";
+import { ServerVerdict } from "./server-verdict.tsx";
+import { SizeMap } from "./size-map.tsx";
+import { SnapshotBar } from "./snapshot-bar.tsx";
+
+interface ServerScreenProps {
+  server: Server;
+  demo: DemoStatus;
+  view: IndexView;
+  indexes: Page<WatchedIndex>;
+  tables: Page<WatchedTable> | null;
+  largest: Page<WatchedIndex>;
+  /** The worst open finding. */
+  worst: Finding | undefined;
+  thresholds: ThresholdSettings;
+  /** Those that a rebuild would shrink most. */
+  ranked: WatchedIndex[];
+  heldBack: HeldBack;
+  shortfalls: Shortfalls;
+  databases: WatchedDatabase[];
+  runs: Page<Run>;
+  /** Under way, or with a clean-up pending. */
+  unfinished: OperationSummary[];
+  pause: MaintenancePause;
+  nowMs: number;
+}
+
+/** `ServerNotice` already shows these. */
+function isServerGap({ id }: Server, { scope, serverId }: Gap): boolean {
+  return scope === "server" && serverId === id;
+}
+
+export function ServerScreen(props: ServerScreenProps): ReactNode {
+  const { server, view, indexes, tables, worst, ranked, heldBack, databases, runs, nowMs } = props;
+  const { notChecked } = server.verdict;
+  const path = `/servers/${server.id}`;
+  const canSample =
+    !scannedInstead(server) && databases.some(({ isWatched, source }) => isWatched && isScanned(source));
+  return (
+    <>
+      <ServerControls server={server} badges={<ServerStatus server={server} nowMs={nowMs} />}>
+        <ServerVerdict {...{ server, worst, ranked, heldBack }} />
+        {server.isDemo && <DemoNotice demo={props.demo} />}
+        <ServerNotice server={server} nowMs={nowMs} />
+        <BlindSpots gaps={notChecked.filter((gap) => !isServerGap(server, gap))} />
+        {server.indexCount !== null && <KnownLimits gaps={notChecked} />}
+        <ClusterNotice server={server} />
+        <DuplicateNotice databases={databases} />
+        <PauseNotice pause={props.pause} />
+        <UnfinishedNotices operations={props.unfinished} />
+      </ServerControls>
+      <ServerFigures {...props} />
+      <SnapshotBar server={server} canSample={canSample} />
+      <SizeMap server={server} largest={props.largest} />
+      {server.indexCount !== null && (
+        <IndexBrowser
+          title="Indexes"
+          query={indexQueryFor(server.id, view)}
+          {...{ path, view, indexes, tables }}
+          databases={databases.filter(hasIndexes).map(({ name }) => name)}
+        />
+      )}
+      <DatabaseList serverId={server.id} databases={databases} />
+      <BetterSources server={server} unlocks={unlocks(databases)} />
+      <ClusterCard server={server} />
+      <ThresholdsCard scope="server" id={server.id} settings={props.thresholds} />
+      <RecentRuns serverId={server.id} runs={runs} />
+      <LiveRefresh
+        intervalMs={Math.min(refreshIntervalMs([server], nowMs), operationsIntervalMs(props.unfinished))}
+      />
+    </>
+  );
+}

@@ -1,0 +1,104 @@
+import { Fragment, type ReactNode } from "react";
+import { Link } from "@/components/ui/link.tsx";
+import { Notice } from "@/components/ui/notice.tsx";
+import { Status } from "@/components/ui/status.tsx";
+import { Age } from "@/components/ui/time.tsx";
+import type { WatchedDatabase } from "@/server/catalog/model/listing.ts";
+import { ownNode, type Server, scannedInstead } from "@/server/fleet/model/server.ts";
+import {
+  type NodeProblem,
+  nodeProblem,
+  SERVER_STATES,
+  serverState,
+} from "@/server/fleet/model/server-state.ts";
+import { formatNames } from "@/server/platform/format/quantities.ts";
+
+interface ServerAt {
+  server: Server;
+  nowMs: number;
+}
+
+export function ServerStatus({ server, nowMs }: ServerAt): ReactNode {
+  const { tone, label } = SERVER_STATES[serverState(server, nowMs)];
+  return <Status tone={tone}>{label}</Status>;
+}
+
+function failureTitle({ report, lastRun }: Server): ReactNode {
+  const isOfRun =
+    lastRun?.status === "failed" &&
+    !(report?.connected === false && report.checkedAt > (lastRun.finishedAt ?? ""));
+  const at = isOfRun ? lastRun.finishedAt : report?.checkedAt;
+  return (
+    <>
+      The last {isOfRun ? "snapshot" : "try to connect"} failed {at && <Age at={at} />}
+    </>
+  );
+}
+
+const TITLES: Partial<Record<NodeProblem["state"], string>> = {
+  stale: "These figures are stale",
+  paused: "This server is paused",
+};
+
+/** Why a server's figures are not being renewed, if they are not. */
+export function ServerNotice({ server, nowMs }: ServerAt): ReactNode {
+  const trouble = nodeProblem(server, nowMs);
+  if (!trouble) return null;
+  const { state, reason } = trouble;
+  const title = state === "failing" ? failureTitle(server) : TITLES[state];
+  return (
+    title && (
+      <Notice
+        tone={SERVER_STATES[state].tone === "danger" ? "danger" : state === "stale" ? "warning" : "neutral"}
+        title={title}
+      >
+        {reason}
+      </Notice>
+    )
+  );
+}
+
+export function ClusterNotice({ server }: { server: Server }): ReactNode {
+  const warning = ownNode(server)?.warning;
+  const scanned = scannedInstead(server);
+  if (!scanned) return null;
+  return (
+    <Notice tone={warning ? "warning" : "neutral"} title={warning ?? "This node gives only its usage"}>
+      The figures below belong to{" "}
+      <a className="link" href="#cluster">
+        its cluster
+      </a>
+      , where{" "}
+      <Link className="link" href={`/servers/${scanned.serverId}`}>
+        {scanned.name}
+      </Link>{" "}
+      is scanned.
+    </Notice>
+  );
+}
+
+const MOST_NAMES = 3;
+
+/** Says where the databases are that another server watches, because it is the same node. */
+export function DuplicateNotice({ databases }: { databases: WatchedDatabase[] }): ReactNode {
+  const others = new Map(
+    databases.flatMap(({ watchedThrough: other }) => (other ? [[other.serverId, other.name]] : [])),
+  );
+  if (others.size === 0) return null;
+  const namesThrough = (serverId: number): string[] =>
+    databases.flatMap(({ name, watchedThrough }) => (watchedThrough?.serverId === serverId ? name : []));
+  return (
+    <Notice tone="neutral" title="This node was added more than once">
+      {[...others].map(([serverId, name]) => (
+        <Fragment key={serverId}>
+          <Link className="link" href={`/servers/${serverId}`}>
+            {name}
+          </Link>{" "}
+          watches {formatNames(namesThrough(serverId), MOST_NAMES)}.{" "}
+        </Fragment>
+      ))}
+      A database counts once, so its figures, findings and rebuilds are there. It moves here if that server is
+      paused or removed, excludes it, or is refused by it.
+    </Notice>
+  );
+}

@@ -1,0 +1,90 @@
+import type { ReactNode } from "react";
+import { Needs } from "@/components/accounts/access.tsx";
+import { FindingCountsLink, type HeldBack, HeldBackLinks } from "@/components/findings/finding-badges.tsx";
+import { findingsHref, subjectHref } from "@/components/findings/finding-view.ts";
+import { changesHref } from "@/components/fleet/changes/change-view.ts";
+import { gainsClearly, LargestGain } from "@/components/indexes/largest-gain.tsx";
+import { Link } from "@/components/ui/link.tsx";
+import { Verdict } from "@/components/ui/verdict.tsx";
+import { formatQuiet } from "@/server/findings/format.ts";
+import type { Finding } from "@/server/findings/model.ts";
+import { isOnlyDuplicate, type Server } from "@/server/fleet/model/server.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
+import { formatBytes, formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
+
+interface ServerVerdictProps {
+  server: Server;
+  worst: Finding | undefined;
+  ranked: WatchedIndex[];
+  heldBack: HeldBack;
+}
+
+function Unmeasured({ server }: { server: Server }): ReactNode {
+  if (server.lastRun?.status === "failed") {
+    return <Verdict headline="Leafwatch has not been able to measure this server." />;
+  }
+  if (server.activeRuns.length > 0) return <Verdict headline="The first snapshot is under way." />;
+  return (
+    <Verdict headline="Nothing has been measured yet.">
+      <Needs role="operator" otherwise="An operator can take the first snapshot.">
+        “Snapshot now” takes the first snapshot.
+      </Needs>
+    </Verdict>
+  );
+}
+
+function Gain({ server, ranked }: ServerVerdictProps): ReactNode {
+  const { indexCount, sizeBytes, reclaimableBytes } = server;
+  if (reclaimableBytes === null)
+    return `Leafwatch sees ${formatCounted(indexCount ?? 0, "index", "indexes")} here${sizeBytes === null ? "" : `, ${formatBytes(sizeBytes)} in all`}, but cannot tell what rebuilds would give back.`;
+  return (
+    <>
+      <LargestGain ranked={ranked} /> {ranked.find(gainsClearly)?.latest?.caveat}
+    </>
+  );
+}
+
+function Headline({ server, worst }: ServerVerdictProps): ReactNode {
+  if (!worst) return formatQuiet(server.verdict);
+  return (
+    <>
+      {worst.severity === "info" ? "Nothing urgent. Worth knowing of " : "Start with "}
+      <Link className="link" href={subjectHref(worst)}>
+        {worst.name}
+      </Link>
+      . {withUnbrokenSizes(worst.summary)}
+    </>
+  );
+}
+
+export function ServerVerdict(props: ServerVerdictProps): ReactNode {
+  const { server, worst } = props;
+  if (isOnlyDuplicate(server)) return <Verdict headline="Its indexes are watched through another server." />;
+  if (server.indexCount === null) return <Unmeasured server={server} />;
+  if (server.indexCount === 0 && !worst) {
+    return (
+      <Verdict headline="Leafwatch found no indexes to watch here.">
+        If you meant other databases,{" "}
+        <Needs role="admin" otherwise="ask an admin to edit">
+          edit
+        </Needs>{" "}
+        the server's patterns.
+      </Verdict>
+    );
+  }
+  return (
+    <Verdict headline={<Headline {...props} />}>
+      {worst ? worst.cause : <Gain {...props} />}
+      <HeldBackLinks counts={props.heldBack} server={server.id} />
+      <span className="mt-2 flex flex-wrap items-center gap-x-5 gap-y-1 text-sm">
+        {worst && <FindingCountsLink counts={server.findingCounts} serverId={server.id} />}
+        <Link className="link" href={findingsHref({ server: server.id })}>
+          Its findings
+        </Link>
+        <Link className="link" href={changesHref({ server: server.id })}>
+          What changed
+        </Link>
+      </span>
+    </Verdict>
+  );
+}

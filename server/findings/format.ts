@@ -1,0 +1,150 @@
+import { formatCount, formatCounted, formatNames } from "../platform/format/quantities.ts";
+import {
+  blindSpots,
+  FINDING_KINDS,
+  type FindingCounts,
+  type FindingKind,
+  type FindingState,
+  type FindingSubject,
+  type Gap,
+  SEVERITIES,
+  type Severity,
+  type Verdict,
+} from "./model.ts";
+
+export const FINDING_KIND_LABELS: Record<FindingKind, string> = {
+  bloat: "Bloat",
+  "dead-entries": "Dead entries",
+  "dead-edge": "Dead edge",
+  fragmented: "Fragmented",
+  unused: "Unused",
+  duplicate: "Duplicate",
+  redundant: "Redundant",
+  invalid: "Invalid",
+  "gin-pending": "Pending list",
+};
+
+export const SEVERITY_LABELS: Record<Severity, string> = {
+  critical: "Critical",
+  warning: "Warning",
+  info: "Info",
+};
+
+export const FINDING_STATE_LABELS: Record<FindingState, string> = {
+  open: "Open",
+  waiting: "Waiting",
+  snoozed: "Snoozed",
+  dismissed: "Dismissed",
+  closed: "Closed",
+};
+
+export function totalFindings(counts: FindingCounts): number {
+  return counts.critical + counts.warning + counts.info;
+}
+
+/** "1 critical", "2 warnings", "3 info". */
+export function formatSeverityCount(severity: Severity, count: number): string {
+  return severity === "warning" ? formatCounted(count, "warning") : `${formatCount(count)} ${severity}`;
+}
+
+/** "1 critical and 2 warnings". Empty without any. */
+export function formatFindingCounts(counts: FindingCounts): string {
+  const present = SEVERITIES.filter((severity) => counts[severity] > 0);
+  return formatNames(
+    present.map((severity) => formatSeverityCount(severity, counts[severity])),
+    SEVERITIES.length,
+  );
+}
+
+type Named = Pick<FindingSubject, "schema" | "name">;
+
+/** "public.orders", or a database's name. */
+export function formatSubject({ schema, name }: Named): string {
+  return schema === null ? name : `${schema}.${name}`;
+}
+
+/** "public.orders in shop", or "the database shop". */
+export function formatSubjectInDatabase(subject: Named & { database: string }): string {
+  return `${subject.schema === null ? "the database" : `${formatSubject(subject)} in`} ${subject.database}`;
+}
+
+// The words of a verdict, the same on every page and in every command, report and alert.
+
+export const CHECK_NAMES: Record<FindingKind, string> = {
+  bloat: "bloat",
+  "dead-entries": "dead entries",
+  "dead-edge": "dead edges",
+  fragmented: "fragmentation",
+  unused: "use",
+  duplicate: "duplicates",
+  redundant: "redundancy",
+  invalid: "validity",
+  "gin-pending": "pending list",
+};
+
+function productGap(subject: string, reason: string): Gap {
+  return { scope: "product", subject, examples: [], serverId: null, reason, isBlindSpot: false };
+}
+
+export const CORRUPTION = productGap(
+  "Corruption",
+  "Leafwatch does not look for it. PostgreSQL's amcheck does.",
+);
+
+export const PRODUCT_GAPS: readonly Gap[] = [
+  CORRUPTION,
+  productGap("System catalogs", "Leafwatch does not measure their indexes."),
+];
+
+/** "bloat and dead entries". */
+export function listChecks(kinds: FindingKind[]): string {
+  if (kinds.length === FINDING_KINDS.length) return "everything";
+  return formatNames(
+    kinds.map((kind) => CHECK_NAMES[kind]),
+    kinds.length,
+  );
+}
+
+/** The same, to start a sentence. */
+export function formatChecks(kinds: FindingKind[]): string {
+  return listChecks(kinds).replace(/^./, (first) => first.toUpperCase());
+}
+
+export function formatGapExamples({ examples }: Gap): string {
+  return examples.length > 0 ? ` (${examples.join(", ")})` : "";
+}
+
+/** "Bloat of public.orders_tags: Only B-trees have a predicted size." */
+export function formatGap(gap: Gap): string {
+  return `${gap.subject}${formatGapExamples(gap)}: ${gap.reason}`;
+}
+
+/** The known limits in a line: "Not checked: corruption, system catalogs and 2 more." */
+export function summariseLimits(notChecked: readonly Gap[]): string {
+  const limits = notChecked.filter(({ isBlindSpot }) => !isBlindSpot);
+  const named = limits.flatMap(({ scope, subject }) => (scope === "product" ? subject.toLowerCase() : []));
+  return `Not checked: ${formatNames(named, named.length, limits.length)}.`;
+}
+
+export function formatWaiting({ waitingCount }: Verdict): string | null {
+  return waitingCount > 0
+    ? `${formatCounted(waitingCount, "finding is", "findings are")} waiting to open`
+    : null;
+}
+
+/** The headline where no finding is open. */
+export function formatQuiet(verdict: Verdict): string {
+  const doubts = [
+    blindSpots(verdict.notChecked).length > 0 && "not everything could be checked",
+    formatWaiting(verdict),
+  ];
+  const told = doubts.filter(Boolean).join(", and ");
+  return `No open findings${told && `, but ${told}`}.`;
+}
+
+export const DEFERRABLE_CAUTION =
+  "It enforces a deferrable constraint. Before PostgreSQL 18.6, a concurrent rebuild's copy may check that at once, and fail valid statements.";
+export const UPSERT_CAUTION =
+  "It is unique. While the copy is swapped in, two INSERT … ON CONFLICT of one key at the same moment can fail with a duplicate key.";
+export const TIMESCALEDB_CATALOG_CAUTION =
+  "It is part of TimescaleDB's catalog. A concurrent rebuild changes its OID, and open sessions then fail.";

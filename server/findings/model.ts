@@ -1,0 +1,249 @@
+import { z } from "zod";
+import type { Unread } from "../clusters/model.ts";
+import { text } from "../platform/model/inputs.ts";
+import { idParameter, pageQuery } from "../platform/model/paging.ts";
+import { instant } from "../platform/model/time.ts";
+
+export const FINDING_KINDS = [
+  "bloat",
+  "dead-entries",
+  "dead-edge",
+  "fragmented",
+  "unused",
+  "duplicate",
+  "redundant",
+  "invalid",
+  "gin-pending",
+] as const;
+export type FindingKind = (typeof FINDING_KINDS)[number];
+
+/** Those that rest on an index's pages. The others rest on the catalog and its counters. */
+export const PAGE_KINDS: readonly FindingKind[] = [
+  "bloat",
+  "dead-entries",
+  "dead-edge",
+  "fragmented",
+  "gin-pending",
+];
+
+/** Worst first. */
+export const SEVERITIES = ["critical", "warning", "info"] as const;
+export type Severity = (typeof SEVERITIES)[number];
+
+export interface Action {
+  /** What it does, as an order: "Rebuild the index." */
+  purpose: string;
+  /** To be run in the finding's database on the primary, unless `purpose` says otherwise. */
+  statement: string;
+  lock: string;
+  /** How to undo it, or why there is no need or no way. */
+  undo: string;
+  undoStatement: string | null;
+  /** Present if Leafwatch can run it. */
+  operation?: OperationKind;
+  /** Present if the operation is needed for only these partitions of the index. */
+  partitions?: string[];
+}
+
+/** What is wrong, why, and what to do. */
+export interface Diagnosis {
+  kind: FindingKind;
+  severity: Severity;
+  /** It rests on estimates or indirect signs. */
+  isSuspected: boolean;
+  /** The verdict, in a sentence. */
+  summary: string;
+  cause: string;
+  /** The cause as a name that a program can test. */
+  causeKind: string;
+  evidence: { label: string; value: string }[];
+  bytesAtStake: number | null;
+  /** In the order to take them. */
+  actions: Action[];
+  /** What to weigh first. */
+  cautions: string[];
+}
+
+/** `waiting`: it is raised, but often passes by itself, and opens only once it has lasted. */
+export const FINDING_STATES = ["open", "waiting", "snoozed", "dismissed", "closed"] as const;
+export type FindingState = (typeof FINDING_STATES)[number];
+
+/** What a finding is about. */
+export interface FindingSubject {
+  subjectKind: "index" | "table" | "database";
+  /** Null unless the subject is an index. */
+  indexId: number | null;
+  database: string;
+  /** The subject's own. A database has no schema. */
+  schema: string | null;
+  name: string;
+  /** The index's table, or the table itself. Null for a database. */
+  table: string | null;
+  tableSchema: string | null;
+}
+
+/** A subject has at most one of each kind, which can close and open again. A closed one keeps its last diagnosis. */
+export interface Finding extends FindingSubject, Diagnosis {
+  id: number;
+  serverId: number;
+  serverName: string;
+  state: FindingState;
+  /** For one that is waiting, when its wait began. */
+  openedAt: string;
+  closedAt: string | null;
+  /** When its evidence was taken. */
+  observedAt: string;
+  /** A snooze and a dismissal stay in force while the finding is closed or waiting. */
+  snoozedUntil: string | null;
+  isDismissed: boolean;
+  /** Of the snooze or the dismissal. */
+  note: string | null;
+}
+
+export function isSetAside({
+  isDismissed,
+  snoozedUntil,
+}: Pick<Finding, "isDismissed" | "snoozedUntil">): boolean {
+  return isDismissed || snoozedUntil !== null;
+}
+
+export interface FindingEvent {
+  kind: "opened" | "worsened" | "eased" | "closed" | "snoozed" | "dismissed" | "restored";
+  at: string;
+  /** Null when Leafwatch did it. */
+  actor: string | null;
+  /** The verdict at the time, the reason for closing, or the user's note. */
+  detail: string | null;
+}
+
+export interface FindingWithHistory extends Finding {
+  /** Newest first. */
+  events: FindingEvent[];
+}
+
+/** Open findings that are neither snoozed nor dismissed. */
+export type FindingCounts = Record<Severity, number>;
+
+export function sumFindingCounts(all: Iterable<FindingCounts>): FindingCounts {
+  const sum = { critical: 0, warning: 0, info: 0 };
+  for (const counts of all) for (const severity of SEVERITIES) sum[severity] += counts[severity];
+  return sum;
+}
+
+export function countBySeverity(findings: readonly Pick<Diagnosis, "severity">[]): FindingCounts {
+  const counts = sumFindingCounts([]);
+  for (const { severity } of findings) counts[severity] += 1;
+  return counts;
+}
+
+/** Worst first, and then by the bytes at stake. Closed ones come newest first. */
+export const findingQuery = pageQuery.extend({
+  serverId: idParameter.optional(),
+  /** A partitioned index's findings include those of its partitions. */
+  indexId: idParameter.optional(),
+  kind: z.enum(FINDING_KINDS).optional(),
+  severity: z.enum(SEVERITIES).optional(),
+  /** `snoozed` and `dismissed` also list those that have closed since, unless their subject is dropped. */
+  state: z.enum([...FINDING_STATES, "all"]).default("open"),
+});
+export type FindingQuery = z.output<typeof findingQuery>;
+
+const note = text(2000).trim();
+
+export const findingChangeInput = z.discriminatedUnion(
+  "state",
+  [
+    z.strictObject({
+      state: z.literal("snoozed"),
+      until: instant.refine((until) => Date.parse(until) > Date.now(), "Give a time in the future."),
+      note: note.default(""),
+    }),
+    z.strictObject({ state: z.literal("dismissed"), note: note.min(1, "Say why, for whoever comes next.") }),
+    z.strictObject({ state: z.literal("open"), note: note.default("") }),
+  ],
+  'Give "snoozed", "dismissed" or "open".',
+);
+export type FindingChange = z.output<typeof findingChangeInput>;
+
+// An operation is a change to a watched server: a rebuild, a VACUUM, or the cleaning of a GIN pending list.
+
+export const OPERATION_KINDS = ["rebuild", "vacuum", "clean-pending-list"] as const;
+export type OperationKind = (typeof OPERATION_KINDS)[number];
+
+// What was checked, what was not, and why. Every page, command, report, metric and alert reads these.
+
+export interface CheckedDatabase {
+  name: string;
+  /** Why it could not be listed on the last try. */
+  problem: string | null;
+  unread: Unread[];
+  /** Null until its indexes have been judged. */
+  unchecked: UncheckedIndexes[] | null;
+}
+
+/** A check that could not be made. */
+export interface NotChecked {
+  /** A sentence with no figures of one index in it, so that indexes can be counted by reason. */
+  reason: string;
+  /** A blind spot keeps a verdict from being OK. Anything else is a known limit, and is only named. */
+  isBlindSpot: boolean;
+}
+
+/** How many names a gap gives as examples. */
+export const MOST_EXAMPLES = 3;
+
+/** Something that was not checked. */
+export interface Gap extends NotChecked {
+  /** `reading` is a view or function that the server refused. `product` is what Leafwatch checks nowhere. */
+  scope: "server" | "database" | "reading" | "indexes" | "product";
+  /** What it is, as the start of a sentence: "Bloat of 3 indexes". */
+  subject: string;
+  /** The names of the first few indexes or databases, where the subject only counts them. */
+  examples: string[];
+  /** The node that it is about, if it is about one. */
+  serverId: number | null;
+}
+
+/** In the order of their exit codes, as monitoring plug-ins have them. */
+export const VERDICT_STATUSES = ["ok", "warning", "critical", "unknown"] as const;
+export type VerdictStatus = (typeof VERDICT_STATUSES)[number];
+
+export interface Verdict {
+  status: VerdictStatus;
+  /** Findings that must last a while longer before they open. */
+  waitingCount: number;
+  /** Blind spots first. */
+  notChecked: Gap[];
+}
+
+/** Checks that were not made, all for one reason. */
+export interface UnmadeChecks extends NotChecked {
+  kinds: FindingKind[];
+}
+
+/** How the checks of one index ended. Those that failed are its findings. */
+export interface IndexChecks {
+  passed: FindingKind[];
+  notChecked: UnmadeChecks[];
+}
+
+/** The indexes of a database that miss the same checks for the same reason. */
+export interface UncheckedIndexes extends UnmadeChecks {
+  count: number;
+  examples: string[];
+}
+
+export function blindSpots<Item extends NotChecked>(notChecked: readonly Item[]): Item[] {
+  return notChecked.filter(({ isBlindSpot }) => isBlindSpot);
+}
+
+export function blindSpotsFirst<Item extends NotChecked>(notChecked: readonly Item[]): Item[] {
+  return notChecked.toSorted((a, b) => Number(b.isBlindSpot) - Number(a.isBlindSpot));
+}
+
+/** A finding outranks a blind spot, since it is certain. */
+export function statusOf(counts: FindingCounts, notChecked: readonly NotChecked[]): VerdictStatus {
+  if (counts.critical > 0) return "critical";
+  if (counts.warning > 0) return "warning";
+  return blindSpots(notChecked).length > 0 ? "unknown" : "ok";
+}

@@ -1,0 +1,142 @@
+import { accessMethodsSql } from "../../catalog/model/access-methods.ts";
+import type { Conditions } from "../../catalog/model/horizon.ts";
+import type { JudgedTraits } from "../../catalog/model/listing.ts";
+import type { TableActivity, UsageCounters } from "../../catalog/model/usage.ts";
+import { HISTORY_START } from "../../catalog/store/continuity.ts";
+import { Prisma } from "../../platform/store/generated/client.ts";
+import { allowSilence, DEAD_AFTER_SECONDS } from "../../platform/store/silent-sessions.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import type { Skip } from "../../runs/model.ts";
+import type { ThresholdOverrides } from "../../thresholds/model.ts";
+import type { CheckedDatabase, IndexChecks, UncheckedIndexes } from "../model.ts";
+
+// What a diagnosis needs from the store, a database at a time.
+
+export async function listedDatabaseIds(db: Queries, clusterId: number): Promise<number[]> {
+  const where = { clusterId, isWatched: true, listedAt: { not: null } };
+  return (await db.database.findMany({ where, select: { id: true } })).map(({ id }) => id);
+}
+
+/** Locks the row, so that one diagnosis of it runs at a time. That of a large database computes for seconds. */
+export async function lockDatabase(
+  tx: Queries,
+  id: number,
+): Promise<{ conditions: Conditions | null; blockBytes: number; listedAt: Date } | undefined> {
+  await allowSilence(tx, DEAD_AFTER_SECONDS);
+  const rows = await tx.$queryRaw<Awaited<ReturnType<typeof lockDatabase>>[]>`
+    SELECT conditions, block_bytes AS "blockBytes", listed_at AS "listedAt" FROM databases WHERE id = ${id} FOR NO KEY UPDATE`;
+  return rows[0];
+}
+
+export interface StoredSubject extends JudgedTraits {
+  id: number;
+  parentId: number | null;
+  definition: string | null;
+  /** Its own, laid over its parent's. */
+  overrides: ThresholdOverrides | null;
+  /** With names as in SQL. A tiny index without a finding has only its size. */
+  storedFigures: object | null;
+  skip: Skip | null;
+  measuredAtMs: number | null;
+  /** Its figures are known to have held up to this time. */
+  currentAt: string | null;
+  isUnchanged: boolean;
+  rebuiltAtMs: number | null;
+  activity: TableActivity | null;
+  usage: UsageCounters | null;
+  idleMs: number | null;
+  unscannedMs: number | null;
+  hasStaleCounters: boolean;
+  wasScanned: boolean;
+}
+
+export interface SubjectQuery {
+  databaseId: number;
+  /** The nodes whose usage counts, and the one of them that takes writes. */
+  serverIds: number[];
+  writerId: number | null;
+  tinyBytes: number;
+}
+
+export async function readSubjects(db: Queries, query: SubjectQuery): Promise<StoredSubject[]> {
+  const { databaseId, serverIds, writerId, tinyBytes } = query;
+  // A partition's use is its parent's too, even once it has been dropped. Usage is looked up index by index:
+  // joined as a whole, it takes quadratic time until the store has statistics.
+  const [{ json }] = await db.$queryRaw<[{ json: string | null }]>`
+    SELECT json_agg(subject)::text AS json FROM (
+      SELECT i.id, i.oid, i.schema_name AS schema, i.name, i.access_method AS "accessMethod", i.is_unique AS "isUnique",
+        i.is_primary AS "isPrimary", i.is_valid AS "isValid", i.is_partitioned AS "isPartitioned", i.parent_oid AS "parentOid",
+        i.parent_id AS "parentId", i.structure::json, i.definition, overrides, used.usage, used.idle_ms AS "idleMs",
+        used.unscanned_ms AS "unscannedMs", used.is_stale IS TRUE AS "hasStaleCounters", used.was_scanned IS TRUE AS "wasScanned",
+        i.fill_factor_percent AS "fillFactorPercent", s.unchanged_at IS NOT NULL AS "isUnchanged",
+        CASE WHEN matters THEN s.figures ELSE jsonb_build_object('size_bytes', s.size_bytes) END AS "storedFigures",
+        CASE WHEN s.skip_kind IS NOT NULL THEN json_build_object('kind', s.skip_kind, 'reason', s.skip_reason) END AS skip,
+        1000 * date_part('epoch', s.measured_at) AS "measuredAtMs", greatest(s.measured_at, s.unchanged_at) AS "currentAt",
+        CASE WHEN matters THEN (SELECT activity FROM index_usage WHERE (index_id, server_id) = (i.id, ${writerId}::int)) END AS activity,
+        CASE WHEN matters THEN (SELECT 1000 * date_part('epoch', max(at)) FROM index_events
+          WHERE index_id = i.id AND kind = 'rebuilt' AND at > ${HISTORY_START}) END AS "rebuiltAtMs"
+      FROM indexes i
+      LEFT JOIN indexes p ON p.id = i.parent_id
+      LEFT JOIN index_states s ON s.index_id = i.id
+      LEFT JOIN LATERAL (
+        SELECT json_build_object('scanCount', sum(scans), 'entriesRead', sum(entries)) AS usage,
+          CASE WHEN count(*) = ${serverIds.length} AND NOT bool_or(is_stale)
+            THEN greatest(0, 1000 * date_part('epoch', min(observed_at) - max(idle_since))) END AS idle_ms,
+          1000 * date_part('epoch', min(observed_at) - max(unscanned_since)) AS unscanned_ms, bool_or(is_stale) AS is_stale,
+          bool_or(was_scanned) AS was_scanned
+        FROM (
+          SELECT u.server_id, sum(u.scan_count) AS scans, sum(u.entries_read) AS entries, max(u.observed_at) AS observed_at,
+            greatest(min(u.observed_since), max(u.disturbed_at)) AS idle_since,
+            greatest(min(u.observed_since), max(u.last_used_at)) AS unscanned_since, count(u.last_used_at) > 0 AS was_scanned,
+            bool_and(u.activity::text = 'null') AS is_stale
+          FROM index_usage u
+          WHERE u.index_id = ANY (i.id || CASE WHEN i.is_partitioned THEN ARRAY(SELECT id FROM indexes WHERE parent_id = i.id) END)
+          GROUP BY u.server_id OFFSET 0
+        ) AS by_node WHERE server_id = ANY (${serverIds}::int[]) HAVING count(*) > 0
+      ) AS used ON true,
+      LATERAL (SELECT coalesce(p.thresholds || i.thresholds, i.thresholds, p.thresholds) AS overrides) AS laid,
+      LATERAL (SELECT coalesce(s.size_bytes >= ${tinyBytes}::bigint, false) OR overrides IS NOT NULL OR i.access_method IN ${Prisma.raw(accessMethodsSql("hasPendingList"))}
+        OR i.id IN (SELECT index_id FROM findings WHERE is_open OR waiting_since IS NOT NULL) AS matters) AS weighed
+      WHERE i.database_id = ${databaseId} AND i.dropped_at IS NULL
+    ) AS subject`;
+  return JSON.parse(json ?? "[]");
+}
+
+// How each check ended at the last diagnosis.
+
+/** Most indexes end alike and stay so. Each outcome is sent once, and only rows that change are written. */
+export async function saveChecks(
+  tx: Queries,
+  databaseId: number,
+  byIndex: Iterable<[{ id: number }, IndexChecks]>,
+  unchecked: UncheckedIndexes[],
+): Promise<void> {
+  const ids = new Map<string, number[]>();
+  for (const [{ id }, checks] of byIndex) {
+    const json = JSON.stringify(checks);
+    if (!ids.get(json)?.push(id)) ids.set(json, [id]);
+  }
+  const outcomes = [...ids].map(([checks, indexIds]) => ({ checks, indexIds }));
+  await tx.$executeRaw`
+    INSERT INTO index_checks (index_id, checks)
+    SELECT id, given.checks
+    FROM json_to_recordset(${JSON.stringify(outcomes)}::json) AS given (checks text, "indexIds" int[]), unnest("indexIds") AS id
+    WHERE given.checks IS DISTINCT FROM (SELECT checks FROM index_checks WHERE index_id = id)
+    ON CONFLICT (index_id) DO UPDATE SET checks = excluded.checks`;
+  await tx.$executeRaw`UPDATE databases SET unchecked = ${JSON.stringify(unchecked)}::jsonb WHERE id = ${databaseId}`;
+}
+
+export interface StoredDatabaseChecks extends CheckedDatabase {
+  clusterId: number;
+  waitingCount: number;
+}
+
+/** Of the clusters' watched databases. */
+export function readDatabaseChecks(db: Queries, clusterIds: number[]): Promise<StoredDatabaseChecks[]> {
+  return db.$queryRaw`
+    SELECT d.cluster_id AS "clusterId", d.name, d.problem, d.unread, d.unchecked, coalesce(waiting.count, 0) AS "waitingCount"
+    FROM databases d LEFT JOIN (
+      SELECT database_id, count(*)::int FROM findings WHERE waiting_since IS NOT NULL GROUP BY database_id
+    ) AS waiting ON waiting.database_id = d.id
+    WHERE d.is_watched AND d.dropped_at IS NULL AND d.cluster_id = ANY (${clusterIds}::int[]) ORDER BY d.name`;
+}
