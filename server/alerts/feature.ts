@@ -18,6 +18,9 @@ import { IS_FAILED_ALERT, readDeliveryBacklog } from "./store/deliveries.ts";
 import { closeBatch } from "./store/outbox.ts";
 import { readPulses } from "./store/watches.ts";
 import { startAlertWatch } from "./watch.ts";
+import { repairingTimes } from "../runs/scheduler.ts";
+import { repairAlertTimes } from "./store/outbox.ts";
+import { ALERT_JOBS } from "./watch.ts";
 
 const KEPT_FOR = "interval '90 days'";
 
@@ -43,13 +46,14 @@ const metrics = defineMetrics(
 export const alerts = {
   title: "Alerts",
   endpoints: { ...alertEndpoints, ...channelEndpoints, ...deliveryEndpoints },
-  jobs: [startCourier, startAlertWatch],
+  jobs: [startCourier, ...ALERT_JOBS],
   listeners: [
     findingsChanged.listen(alertFindings),
     batchEnded.listen(closeBatch),
     serverContacted.listen(alertContact),
     serverJudged.listen(alertBlindSpots),
     operationChanged.listen(alertOperation),
+    repairingTimes.listen(repairAlertTimes),
     dashboardStarted.listen(({ store, sending }, url) =>
       saveDashboardAddress(store.db, sending.publicUrl ?? url),
     ),

@@ -1,7 +1,7 @@
 import { formatFindingCounts } from "../findings/format.ts";
 import { STALE_GRACE_MS } from "../fleet/model/server-state.ts";
 import type { Services, Stoppable } from "../platform/feature.ts";
-import { repeat } from "../platform/queue/repeat.ts";
+import { periodicJob, repeat } from "../platform/queue/repeat.ts";
 import type { Store } from "../platform/store/store.ts";
 import { plainMessage } from "./grouping.ts";
 import { nextDigestAt } from "./model/channel.ts";
@@ -28,23 +28,20 @@ export function queueDueDigests({ db }: Store, now: Date): Promise<void> {
   });
 }
 
-/** Raises the alerts that come of time passing. */
-export function startAlertWatch({ store, log }: Services): Stoppable {
-  const shutdown = new AbortController();
+function startStalenessWatch({ store, log }: Services): Stoppable {
   const startedMs = performance.now();
-  const parts = [
-    repeat("Watching for stale servers", POLL_MS, log, async () => {
-      // After Leafwatch itself was off, every server is overdue until its first snapshot has begun.
-      if (performance.now() - startedMs > STALE_GRACE_MS) await watchServers(store, new Date());
-    }),
-    repeat("Sending alerts that were held back", SETTLE_POLL_MS, log, () => settleAlerts(store)),
-    repeat("The weekly digest", POLL_MS, log, () => queueDueDigests(store, new Date())),
-    repeat("Watching forecasts", FORECAST_POLL_MS, log, () => watchForecasts(store, shutdown.signal)),
-  ];
-  return {
-    async stop() {
-      shutdown.abort();
-      await Promise.all(parts.map((part) => part.stop()));
-    },
-  };
+  return repeat("Watching for stale servers", POLL_MS, log, async () => {
+    // After Leafwatch itself was off, every server is overdue until its first snapshot has begun.
+    if (performance.now() - startedMs > STALE_GRACE_MS) await watchServers(store, new Date());
+  });
 }
+
+/** These raise the alerts that come of time passing. */
+export const ALERT_JOBS = [
+  periodicJob("Sending alerts that were held back", SETTLE_POLL_MS, ({ store }) => settleAlerts(store)),
+  periodicJob("The weekly digest", POLL_MS, ({ store }) => queueDueDigests(store, new Date())),
+  periodicJob("Watching forecasts", FORECAST_POLL_MS, ({ store }, stopping) =>
+    watchForecasts(store, stopping),
+  ),
+  startStalenessWatch,
+];

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Services } from "../platform/feature.ts";
 import { describeError, Problem } from "../platform/model/problem.ts";
-import { repeat } from "../platform/queue/repeat.ts";
+import { keepLease, type Lease } from "../platform/queue/store/lease.ts";
 import { recordMachine } from "./environment.ts";
 import { describeMachine } from "./format/labels.ts";
 import type { LabRequest } from "./model/request.ts";
@@ -14,7 +14,7 @@ import {
   findRunningLab,
   finishLabRun,
   getLabRunSummary,
-  type LabClaim,
+  LAB_LEASES,
   listLabCells,
   noteLabVersion,
   reopenLabRun,
@@ -98,16 +98,17 @@ export class LabKeeper {
     return this.#work;
   }
 
-  async #measure(
-    claim: LabClaim,
-    request: LabRequest,
-    folder: string,
-    cancel: AbortController,
-  ): Promise<void> {
+  async #measure(claim: Lease, request: LabRequest, folder: string, cancel: AbortController): Promise<void> {
     const { store, log } = this.#services;
     let progress: LabProgress | null = null;
-    const heartbeat = repeat("The lab's heartbeat", HEARTBEAT_MS, log, async () => {
-      if (!(await reportLabProgress(store.db, claim, progress))) cancel.abort();
+    const heartbeat = keepLease(LAB_LEASES, log, {
+      job: "The lab's heartbeat",
+      pauseMs: HEARTBEAT_MS,
+      async beat() {
+        if (await reportLabProgress(store.db, claim, progress)) cancel.abort();
+      },
+      // A lease that lapsed unnoticed, as after Ctrl-Z, is simply renewed.
+      onLost: (loss) => loss === "taken" && cancel.abort(),
     });
     try {
       const waiting = (await listLabCells(store.db, claim.id)).filter(isUnmeasured);
@@ -128,7 +129,7 @@ export class LabKeeper {
   }
 
   /** Never rejects. If even the ending cannot be stored, the run soon reads as interrupted. */
-  async #run(claim: LabClaim, request: LabRequest, folder: string): Promise<void> {
+  async #run(claim: Lease, request: LabRequest, folder: string): Promise<void> {
     const { store, log } = this.#services;
     const cancel = new AbortController();
     const finish = (status: LabStatus, error: string | null = null): Promise<void> => {

@@ -1,17 +1,18 @@
 import type { Page, PageQuery } from "../platform/model/paging.ts";
 import { Problem } from "../platform/model/problem.ts";
+import { defineLeases, type Lease } from "../platform/queue/store/lease.ts";
 import { fromJson, isUniqueViolation, toIso, toJson } from "../platform/store/columns.ts";
 import * as Prisma from "../platform/store/prisma.ts";
 import type { Queries } from "../platform/store/store.ts";
 import type { LabRequest } from "./model/request.ts";
 import type { CellPlan, CellResult, LabProgress, LabRunSummary, LabStatus, Machine } from "./model/run.ts";
 
-const DEAD_AFTER_SECONDS = 20;
+const LEASE_SECONDS = 20;
 
-export interface LabClaim {
-  id: number;
-  attempt: number;
-}
+export const LAB_LEASES = defineLeases("lab_runs", {
+  durationMs: 1000 * LEASE_SECONDS,
+  isOpen: "status = 'running'",
+});
 
 export interface StoredCell {
   position: number;
@@ -19,15 +20,12 @@ export interface StoredCell {
   result: CellResult | null;
 }
 
-function held(claim: LabClaim): Prisma.LabRunWhereInput {
-  return { id: claim.id, attempt: claim.attempt, status: "running" };
-}
-
-const HAS_DIED = Prisma.sql`status = 'running' AND seen_at < now() - make_interval(secs => ${DEAD_AFTER_SECONDS})`;
+const HAS_DIED = Prisma.sql`status = 'running' AND ${LAB_LEASES.hasLapsed}`;
+const LAST_HEARTBEAT = Prisma.raw(`least(held_until - interval '${LEASE_SECONDS} s', now())`);
 
 /** Whoever looks first notices that a lab's process has died. */
 async function markInterrupted(db: Queries): Promise<void> {
-  await db.$executeRaw`UPDATE lab_runs SET status = 'interrupted', finished_at = seen_at, progress = NULL
+  await db.$executeRaw`UPDATE lab_runs SET status = 'interrupted', finished_at = ${LAST_HEARTBEAT}, progress = NULL
     WHERE ${HAS_DIED}`;
 }
 
@@ -59,9 +57,11 @@ async function summarise(db: Queries, rows: Prisma.LabRunGetPayload<object>[]): 
 /** Writes nothing, since an export reads it in a read-only transaction. */
 export async function listLabRuns(db: Queries, { limit, offset }: PageQuery): Promise<Page<LabRunSummary>> {
   const stored = await db.labRun.findMany({ orderBy: { id: "desc" }, take: limit, skip: offset });
-  const [dead] = await db.$queryRaw<{ id: number }[]>`SELECT id FROM lab_runs WHERE ${HAS_DIED}`;
+  const [dead] = await db.$queryRaw<
+    { id: number; at: Date }[]
+  >`SELECT id, ${LAST_HEARTBEAT} AS at FROM lab_runs WHERE ${HAS_DIED}`;
   const rows = stored.map((row) =>
-    row.id === dead?.id ? { ...row, status: "interrupted", finishedAt: row.seenAt, progress: null } : row,
+    row.id === dead?.id ? { ...row, status: "interrupted", finishedAt: dead.at, progress: null } : row,
   );
   return { items: await summarise(db, rows), total: await db.labRun.count(), limit, offset };
 }
@@ -91,7 +91,7 @@ export async function findRunningLab(db: Queries): Promise<Problem | null> {
 
 function anotherIsRunning(name: string): Problem {
   return new Problem("conflict", `${name} is under way, and two at once would measure each other.`, {
-    fix: `Wait for it, or cancel it. One whose process was killed gives way after ${DEAD_AFTER_SECONDS} seconds.`,
+    fix: `Wait for it, or cancel it. One whose process was killed gives way after ${LEASE_SECONDS} seconds.`,
   });
 }
 
@@ -104,21 +104,22 @@ export function createLabRun(
   request: LabRequest,
   machine: Machine,
   plans: CellPlan[],
-): Promise<LabClaim> {
+): Promise<Lease> {
   const cells = { createMany: { data: plans.map((plan, position) => ({ position, plan: toJson(plan) })) } };
   const description = { request: toJson(request), machine: toJson(machine), postgresVersions: [] };
+  const { heldUntil } = LAB_LEASES.claimData();
   return db.labRun
-    .create({ data: { status: "running", startedAt: new Date(), ...description, cells } })
+    .create({ data: { status: "running", startedAt: new Date(), heldUntil, ...description, cells } })
     .catch(refuseSecond);
 }
 
 /** Its skipped cells are to do again, since what they lacked may have been installed. */
-export async function reopenLabRun(db: Queries, id: number): Promise<LabClaim> {
-  const fresh = { finishedAt: null, cancelRequested: false, error: null, seenAt: new Date() };
+export async function reopenLabRun(db: Queries, id: number): Promise<Lease> {
+  const fresh = { finishedAt: null, cancelRequested: false, error: null };
   const [claim] = await db.labRun
     .updateManyAndReturn({
       where: { id, status: { not: "running" } },
-      data: { status: "running", attempt: { increment: 1 }, ...fresh },
+      data: { status: "running", ...LAB_LEASES.claimData(), ...fresh },
     })
     .catch(refuseSecond);
   if (!claim) throw anotherIsRunning(`Lab run ${id}`);
@@ -126,45 +127,42 @@ export async function reopenLabRun(db: Queries, id: number): Promise<LabClaim> {
   return claim;
 }
 
-/** False if it should stop: it was cancelled, or taken for dead. */
+/** Renews the lease, or throws `LeaseLost`. True if a cancel has been asked for. */
 export async function reportLabProgress(
   db: Queries,
-  claim: LabClaim,
+  claim: Lease,
   progress: LabProgress | null,
 ): Promise<boolean> {
-  const [row] = await db.$queryRaw<{ goesOn: boolean }[]>`
-    UPDATE lab_runs SET seen_at = now(), progress = ${progress && JSON.stringify(progress)}::jsonb
-    WHERE id = ${claim.id} AND attempt = ${claim.attempt} AND status = 'running'
-    RETURNING NOT cancel_requested AS "goesOn"`;
-  return row?.goesOn ?? false;
+  await LAB_LEASES.renew(db, claim);
+  const [row] = await db.$queryRaw<{ isCancelled: boolean }[]>`
+    UPDATE lab_runs SET progress = ${progress && JSON.stringify(progress)}::jsonb
+    WHERE ${LAB_LEASES.heldBy(claim)} RETURNING cancel_requested AS "isCancelled"`;
+  return row?.isCancelled ?? false;
 }
 
 export async function saveLabCell(
   db: Queries,
-  claim: LabClaim,
+  claim: Lease,
   position: number,
   result: CellResult,
 ): Promise<void> {
-  await db.labCell.updateMany({ where: { run: held(claim), position }, data: { result: toJson(result) } });
+  await db.$executeRaw`UPDATE lab_cells SET result = ${JSON.stringify(result)}::json
+    WHERE position = ${position} AND lab_run_id = (SELECT id FROM lab_runs WHERE ${LAB_LEASES.heldBy(claim)})`;
 }
 
-export async function noteLabVersion(db: Queries, claim: LabClaim, version: string): Promise<void> {
-  await db.labRun.updateMany({
-    where: { ...held(claim), NOT: { postgresVersions: { has: version } } },
-    data: { postgresVersions: { push: version } },
-  });
+export async function noteLabVersion(db: Queries, claim: Lease, version: string): Promise<void> {
+  await db.$executeRaw`UPDATE lab_runs SET postgres_versions = postgres_versions || ${version}::text
+    WHERE ${LAB_LEASES.heldBy(claim)} AND ${version} <> ALL (postgres_versions)`;
 }
 
 export async function finishLabRun(
   db: Queries,
-  claim: LabClaim,
+  claim: Lease,
   status: LabStatus,
   error: string | null,
 ): Promise<void> {
-  await db.labRun.updateMany({
-    where: held(claim),
-    data: { status, error, finishedAt: new Date(), progress: Prisma.DbNull },
-  });
+  await db.$executeRaw`UPDATE lab_runs SET status = ${status}, error = ${error}, finished_at = now(), progress = NULL
+    WHERE ${LAB_LEASES.heldBy(claim)}`;
 }
 
 export async function requestLabCancel(db: Queries, id: number): Promise<void> {

@@ -1,13 +1,65 @@
 import { setMaxListeners } from "node:events";
+import { getIndex } from "../indexes/store/indexes.ts";
 import type { Services, Stoppable } from "../platform/feature.ts";
 import { describeError } from "../platform/model/problem.ts";
 import { repeat } from "../platform/queue/repeat.ts";
-import { executeOperation } from "./execute-operation.ts";
-import { claimOperation } from "./store/claims.ts";
+import { LeaseLost } from "../platform/queue/store/lease.ts";
+import { refusalOf } from "./checks/check.ts";
+import type { OperationEnding } from "./model/operation.ts";
+import { performOperation } from "./operation/perform.ts";
+import { failure } from "./operation/plan.ts";
+import { previewOperation } from "./operation/preview.ts";
+import { finishOperation, runOperation } from "./operation/workflow.ts";
+import { loadLogins, loadPlan } from "./operation-plan.ts";
+import { claimOperation, type OperationClaim } from "./store/claims.ts";
+import { StoringOperationSink } from "./storing-sink.ts";
 
 const POLL_MS = 500;
 /** Each is on another server, and mostly waits for it. */
 const CONCURRENCY = 32;
+
+const SHUT_DOWN: OperationEnding = { status: "cancelled", reason: "Its worker was shut down.", guard: null };
+const ABANDONED = failure("Its worker died, or lost its store. It is not tried again.");
+
+async function work(
+  services: Services,
+  claim: OperationClaim,
+  sink: StoringOperationSink,
+): Promise<OperationEnding> {
+  const { operation, isDryRun } = claim;
+  const { serverId, indexId, database, trigger, actor } = operation;
+  sink.log.info({ trigger, actor, isDryRun }, "An operation started.");
+  const logins = await loadLogins(services, serverId, database);
+  const plan = await loadPlan(services, serverId, await getIndex(services.store.db, indexId), operation);
+  if (!isDryRun) return performOperation(logins, plan, sink, sink.signal);
+  // A dry run is how a policy is tried out before anything is enabled.
+  const preview = await previewOperation(logins, { ...plan, checks: [] }, sink.signal);
+  await sink.previewed(preview);
+  return { status: "reported", reason: refusalOf(preview.checks), guard: null };
+}
+
+/** Runs an operation that was queued. After any other, it only cleans up. Never rejects. */
+async function executeOperation(
+  services: Services,
+  claim: OperationClaim,
+  shutdown: AbortSignal,
+): Promise<void> {
+  const sink = new StoringOperationSink(services, claim, shutdown);
+  const { status } = claim.operation;
+  const halt = (): void => sink.halt(SHUT_DOWN);
+  shutdown.addEventListener("abort", halt);
+  if (shutdown.aborted) halt();
+  try {
+    if (status === "queued") await runOperation(sink, sink.signal, () => work(services, claim, sink));
+    else await finishOperation(sink, status === "running" ? ABANDONED : null);
+  } catch (error) {
+    // Its lease lapses, and then it is taken over like a dead worker's.
+    if (!(error instanceof LeaseLost))
+      sink.log.error({ error: describeError(error) }, "An operation's result could not be stored.");
+  } finally {
+    shutdown.removeEventListener("abort", halt);
+  }
+}
 
 /** Works on operations, apart from the queue of snapshots. Stopping cancels them, and waits for their clean-ups. */
 export function startOperator(services: Services): Stoppable {
@@ -19,19 +71,9 @@ export function startOperator(services: Services): Stoppable {
     while (running.size < CONCURRENCY && !shutdown.signal.aborted) {
       const claim = await claimOperation(store);
       if (!claim) return;
-      // Its lease runs out, and then it is taken over like a dead worker's.
-      const done: Promise<void> = executeOperation(services, claim, shutdown.signal)
-        .catch((error: unknown) =>
-          log.error(
-            {
-              operationId: claim.operation.id,
-              serverId: claim.operation.serverId,
-              error: describeError(error),
-            },
-            "An operation's result could not be stored.",
-          ),
-        )
-        .finally(() => running.delete(done));
+      const done: Promise<void> = executeOperation(services, claim, shutdown.signal).finally(() =>
+        running.delete(done),
+      );
       running.add(done);
     }
   });

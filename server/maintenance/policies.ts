@@ -32,7 +32,7 @@ import {
 import { readMaintenance, readPause } from "./store/settings.ts";
 
 const POLL_MS = 3000;
-/** A look at every index of a cluster is not worth repeating sooner. */
+/** Going through every index of a cluster is not worth repeating sooner. */
 const RESTING_MS = 60_000;
 const MOST_CHOICES = 200;
 const UNGUARDED = `${NO_DISK_GUARD.summary} ${NO_DISK_GUARD.fix}`;

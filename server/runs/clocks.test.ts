@@ -9,6 +9,7 @@ import { claimDue, queueDelivery, recordTry } from "../alerts/store/outbox.ts";
 import { readPulses } from "../alerts/store/watches.ts";
 import { budgetInput } from "../clusters/model.ts";
 import { serverState } from "../fleet/model/server-state.ts";
+import { findRunningLab } from "../lab/store.ts";
 import { applyPolicies } from "../maintenance/policies.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
 import { queueDueRuns, repairSchedules } from "./scheduler.ts";
@@ -35,7 +36,7 @@ test("a snapshot that waits for the allowed hours follows them, and one that is 
     [id],
   );
   await queueDueRuns(context.store, new Date());
-  await repairSchedules(context.store);
+  await repairSchedules(context);
   expect(await nextMs(id)).toBeGreaterThan(Date.now() + 9 * HOUR_MS);
   for (const hours of [hoursFrom(3), hoursFrom(15)]) {
     await allow(hours);
@@ -56,7 +57,7 @@ test("what is dated in the future is not fresh, and puts off no snapshot or scan
   await api.changeServer(id, { paused: false });
   const state = async () => serverState(await api.getServer(id), Date.now());
   const dueMs = await nextMs(id);
-  await repairSchedules(context.store);
+  await repairSchedules(context);
   expect([await state(), await nextMs(id)]).toEqual(["current", dueMs]);
 
   const tomorrow = "now() + interval '1 day'";
@@ -64,7 +65,7 @@ test("what is dated in the future is not fresh, and puts off no snapshot or scan
     UPDATE runs SET finished_at = ${tomorrow} WHERE server_id = ${id};
     UPDATE index_states SET measured_at = ${tomorrow}, attempted_at = ${tomorrow}`);
   expect(await state()).toBe("stale");
-  await repairSchedules(context.store);
+  await repairSchedules(context);
   const [pulse] = await readPulses(context.store.db, id);
   expect([pulse.snapshotAt, pulse.expectedSince <= new Date()]).toEqual([null, true]);
 
@@ -96,7 +97,7 @@ test("a clock that was ahead holds up no alert, and a receiver's Retry-After sti
     UPDATE alert_channels SET ${later("resume_at")} WHERE id = ${ids.tried}`);
   expect(await claimDue(db)).toEqual([]);
 
-  await repairSchedules(context.store);
+  await repairSchedules(context);
   const due = await claimDue(db);
   expect(due.map(({ message }) => message.title).sort()).toEqual(["held", "queued", "tried"]);
   await sql("DELETE FROM alert_channels");
@@ -105,10 +106,12 @@ test("a clock that was ahead holds up no alert, and a receiver's Retry-After sti
 test("a clock that was ahead stretches no lock-out, and keeps no dead lab run alive", async () => {
   const { sql, context } = fixture.leafwatch;
   await sql(`INSERT INTO sign_in_attempts VALUES ('key', 5, now() + interval '1 day');
-    INSERT INTO lab_runs (status, request, machine, started_at, seen_at) VALUES ('running', '{}', '{}', now(), now() + interval '1 day')`);
+    INSERT INTO lab_runs (status, request, machine, started_at, held_until) VALUES ('running', '{}', '{}', now(), now() + interval '1 day')`);
   expect(await countAttempt(context.store.db, "key", 900)).toEqual({ count: 6, secondsLeft: 900 });
-  await repairSchedules(context.store);
-  expect(await sql("DELETE FROM lab_runs RETURNING seen_at <= now() AS past")).toEqual([{ past: true }]);
+  expect(await findRunningLab(context.store.db)).toBeNull();
+  expect(await sql("DELETE FROM lab_runs RETURNING status, finished_at <= now() AS past")).toEqual([
+    { status: "interrupted", past: true },
+  ]);
 });
 
 test("a rebuild that is dated in the future does not hold its policy back", async () => {

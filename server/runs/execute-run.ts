@@ -5,21 +5,20 @@ import type { ConnectionSource } from "../platform/connections/link.ts";
 import { connectionSource } from "../platform/connections/password-command.ts";
 import type { Feature, Services } from "../platform/feature.ts";
 import { describeError } from "../platform/model/problem.ts";
-import { repeat } from "../platform/queue/repeat.ts";
+import { keepLease, LeaseLost } from "../platform/queue/store/lease.ts";
 import { isOutage, storeProblem } from "../platform/store/failures.ts";
-import { DEAD_AFTER_SECONDS } from "../platform/store/silent-sessions.ts";
 import { ensurePartitions } from "../platform/store/time-partitions.ts";
 import type { SpendingPlan } from "./budget.ts";
 import type { RunKind, RunStatus } from "./model.ts";
 import {
   type Claim,
-  ClaimLost,
   claimRunOfJob,
   type Ending,
   finishRun,
   handBackRun,
-  shouldStop,
+  isCancelRequested,
 } from "./store/claims.ts";
+import { WORKER_LEASES } from "./store/queue.ts";
 import { owedUntilMs } from "./store/tally.ts";
 
 const CANCEL_POLL_MS = 500;
@@ -79,29 +78,22 @@ function endingAfter(error: unknown, { attempt }: Claim, preface = ""): Ending |
   return { status: "failed", error: preface + describeError(storeProblem(error) ?? error) };
 }
 
-/**
- * Calls back when this process wakes from a freeze. Its time-outs on the watched server are about to fire then,
- * through no fault of the server's. This timer is due before them.
- */
-function onWaking(callback: () => void): NodeJS.Timeout {
-  let lastMs = performance.now();
-  return setInterval(() => {
-    if (performance.now() - lastMs > 1000 * DEAD_AFTER_SECONDS) callback();
-    lastMs = performance.now();
-  }, CANCEL_POLL_MS);
-}
-
 /** Null means that the run is unfinished, because this process is shutting down or was frozen, or the store was away. */
 async function work(services: Services, claim: Claim, shutdown: AbortSignal): Promise<Ending | null> {
   if (claim.cancelRequested) return { status: "cancelled" };
   const stop = new AbortController();
   const abort = (): void => stop.abort();
   let cancelled = false;
-  const watch = repeat("Watching for a cancel", CANCEL_POLL_MS, services.log, async () => {
-    cancelled = await shouldStop(services.store.db, claim);
-    if (cancelled) abort();
+  const watch = keepLease(WORKER_LEASES, services.log, {
+    job: "Watching for a cancel",
+    pauseMs: CANCEL_POLL_MS,
+    async beat() {
+      cancelled = await isCancelRequested(services.store.db, claim);
+      if (cancelled) abort();
+    },
+    // A run only reads the watched server, so it may go on without the store until it has something to write.
+    onLost: (loss) => loss === "unreachable" || abort(),
   });
-  const freezeWatch = onWaking(abort);
   shutdown.addEventListener("abort", abort);
   try {
     shutdown.throwIfAborted();
@@ -112,7 +104,6 @@ async function work(services: Services, claim: Claim, shutdown: AbortSignal): Pr
     return shutdown.aborted || stop.signal.aborted ? null : endingAfter(error, claim);
   } finally {
     shutdown.removeEventListener("abort", abort);
-    clearInterval(freezeWatch);
     await watch.stop();
   }
 }
@@ -139,7 +130,7 @@ async function record(
         ending ? finishRun(tx, claim, ending) : handBackRun(tx, claim),
       );
     } catch (error) {
-      if (error instanceof ClaimLost) return null;
+      if (error instanceof LeaseLost) return null;
       if (shutdown.aborted || !storeProblem(error)) throw error;
       await sleep(STORE_POLL_MS);
     }

@@ -3,7 +3,7 @@ import { counter, defineMetrics, gauge } from "../platform/metrics.ts";
 import { countOf, readTallies } from "../platform/store/tallies.ts";
 import { runEndpoints } from "./api.ts";
 import { RUN_KINDS } from "./model.ts";
-import { startScheduler } from "./scheduler.ts";
+import { SCHEDULER_JOBS } from "./scheduler.ts";
 import { readRunBacklog } from "./store/runs.ts";
 import { startWorker } from "./worker.ts";
 
@@ -35,7 +35,7 @@ const LAST_RUNS = `SELECT last.id FROM servers v, (VALUES ('{succeeded,partial}'
 export const runs = {
   title: "Runs",
   endpoints: runEndpoints,
-  jobs: [startWorker, startScheduler],
+  jobs: [startWorker, ...SCHEDULER_JOBS],
   metrics,
   retention: {
     runs: {
@@ -44,6 +44,6 @@ export const runs = {
     },
     run_skips: { part: "runs", stays: "Its rows go with their run." },
     run_visits: { part: "runs", stays: "Its rows go when their run ends." },
-    workers: { part: "current", stays: "The living remove the dead." },
+    workers: { part: "current", stays: "Live workers remove the rows of dead ones." },
   },
 } satisfies Feature;

@@ -74,7 +74,7 @@ test("a worker that freezes under its cluster's lock holds up no stranger, is ta
   expect(await sessions(`pid = ${pid} AND state = 'idle in transaction'`)).toHaveLength(1);
 
   // Spares the test the wait for the heartbeat to grow old.
-  await leafwatch.sql(`UPDATE workers SET seen_at = now() - interval '1 min' WHERE id IN (SELECT locked_by FROM leafwatch_queue.jobs WHERE key = 'run:${run.id}');
+  await leafwatch.sql(`UPDATE workers SET held_until = now() - interval '1 min' WHERE id IN (SELECT locked_by FROM leafwatch_queue.jobs WHERE key = 'run:${run.id}');
     UPDATE leafwatch_queue._private_jobs SET locked_at = now() - interval '1 min' WHERE key = 'run:${run.id}'`);
   const [neighbour] = await Promise.all([
     leafwatch.snapshot(sameNodeId),

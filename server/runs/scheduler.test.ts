@@ -7,8 +7,9 @@ import {
   smallDatabase,
 } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
+import { LeaseLost } from "../platform/queue/store/lease.ts";
 import { queueDueRuns } from "./scheduler.ts";
-import { ClaimLost, claimRun } from "./store/claims.ts";
+import { claimRun } from "./store/claims.ts";
 import { countVisits } from "./store/tally.ts";
 import { startWorker } from "./worker.ts";
 
@@ -123,7 +124,7 @@ test("a worker whose run was taken over can store no more", async () => {
       scanMs: 1,
       owedUntilMs: 0,
     });
-  await expect(count(first)).rejects.toThrow(ClaimLost);
+  await expect(count(first)).rejects.toThrow(LeaseLost);
   await count(second);
   expect((await leafwatch.api.getRun(run.id)).measuredCount).toBe(1);
 });

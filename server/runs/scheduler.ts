@@ -6,7 +6,7 @@ import {
   setNextTicks,
   type Ticks,
 } from "../clusters/store/schedules.ts";
-import type { Services, Stoppable } from "../platform/feature.ts";
+import { defineEvent, type Services } from "../platform/feature.ts";
 import {
   earliestAllowed,
   isTooFarOff,
@@ -15,9 +15,9 @@ import {
   nextTick,
   type Schedule,
 } from "../platform/model/schedule.ts";
-import { repeat } from "../platform/queue/repeat.ts";
-import { endStretchedWaits } from "../platform/store/future-times.ts";
+import { periodicJob } from "../platform/queue/repeat.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
+import { repairJobTimes } from "./store/queue.ts";
 import { queueRun } from "./store/runs.ts";
 
 const POLL_MS = 500;
@@ -71,8 +71,12 @@ function repairedTicks(server: ScheduledServer): Partial<Ticks> {
   return ticks;
 }
 
+/** A store can hold times from a clock that was ahead. Each listener ends the waits that this has stretched. */
+export const repairingTimes = defineEvent<[db: Queries]>();
+
 /** Makes due what a clock that was ahead has put off. */
-export async function repairSchedules({ db }: Store): Promise<void> {
+export async function repairSchedules(services: Services): Promise<void> {
+  const { db } = services.store;
   for (const seen of await readSchedules(db)) {
     if (Object.keys(repairedTicks(seen)).length === 0) continue;
     await db.$transaction(async (tx) => {
@@ -80,13 +84,11 @@ export async function repairSchedules({ db }: Store): Promise<void> {
       if (server) await setNextTicks(tx, server.id, repairedTicks(server));
     });
   }
-  await endStretchedWaits(db);
+  await repairJobTimes(db);
+  await repairingTimes.emit(services, db);
 }
 
-export function startScheduler({ store, log }: Services): Stoppable {
-  const parts = [
-    repeat("The scheduler", POLL_MS, log, () => queueDueRuns(store, new Date())),
-    repeat("Repairing schedules", REPAIR_POLL_MS, log, () => repairSchedules(store)),
-  ];
-  return { stop: async () => void (await Promise.all(parts.map((part) => part.stop()))) };
-}
+export const SCHEDULER_JOBS = [
+  periodicJob("The scheduler", POLL_MS, ({ store }) => queueDueRuns(store, new Date())),
+  periodicJob("Repairing schedules", REPAIR_POLL_MS, repairSchedules),
+];

@@ -9,8 +9,8 @@ import {
   failAbandonedRuns,
   RUN_TASK,
   type RunPayload,
-  recordHeartbeat,
   releaseDeadWorkers,
+  renewWorkerLease,
   serverFlag,
 } from "./store/queue.ts";
 
@@ -73,7 +73,7 @@ export function startWorker(services: Services, leftAloneServerIds: number[] = [
   const heartbeat = repeat("The worker", HEARTBEAT_MS, log, async () => {
     // graphile-worker gives up when the store stays away. The old pool's jobs go the way of any dead worker's.
     if (!pool || pool.ended) pool = await startPool(services, leftAloneServerIds, shutdown.signal);
-    await recordHeartbeat(store.db, pool.id);
+    await renewWorkerLease(store.db, pool.id);
     await releaseDeadWorkers(store.db);
     await failAbandonedRuns(store.db, ABANDONED);
   });

@@ -6,7 +6,6 @@ import type { Versioned } from "../platform/store/settings-versions.ts";
 import { backupCommands } from "./command/backup.ts";
 import { keyCommands } from "./command/key.ts";
 import { type Retention, retentionInput, type Storage } from "./model.ts";
-import { startPruning } from "./pruning.ts";
 import {
   readPartSizes,
   readPruning,
@@ -15,6 +14,7 @@ import {
   retentionRules,
   saveRetention,
 } from "./store/retention.ts";
+import { PRUNING_JOBS } from "./pruning.ts";
 
 function describe({ rawDays, rollUpDays }: Retention): string {
   return `snapshots for ${formatCounted(rawDays, "day")} and roll-ups for ${formatCounted(rollUpDays, "day")}`;
@@ -69,7 +69,7 @@ export const storage = {
     backupCommands(program);
     keyCommands(program.command("key"));
   },
-  jobs: [startPruning],
+  jobs: PRUNING_JOBS,
   retention: {
     switches: { part: "current", stays: "It has one row for each setting." },
     migrations: { part: "current", stays: "It has one row for each migration." },

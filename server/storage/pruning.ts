@@ -3,10 +3,10 @@ import { isDeepStrictEqual } from "node:util";
 import { refreshAllTotals } from "../catalog/store/database-totals.ts";
 import { daysNotRolledUp, rollUpDay, thinVacuums } from "../history/store/roll-ups.ts";
 import { ALL_SERIES, MEASUREMENTS } from "../history/store/series.ts";
-import type { Services, Stoppable } from "../platform/feature.ts";
+import type { Services } from "../platform/feature.ts";
 import { describeError, Problem } from "../platform/model/problem.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
-import { repeat } from "../platform/queue/repeat.ts";
+import { periodicJob } from "../platform/queue/repeat.ts";
 import { deleteExpiredRows, type RetentionRules } from "../platform/store/retention-rules.ts";
 import type { Store } from "../platform/store/store.ts";
 import {
@@ -143,17 +143,7 @@ export async function pruneIfDue(pruner: Pruner, now: Date, shutdown: AbortSigna
   });
 }
 
-export function startPruning(services: Services): Stoppable {
-  const { store, log } = services;
-  const shutdown = new AbortController();
-  const parts = [
-    repeat("Pruning", POLL_MS, log, () => pruneIfDue(services, new Date(), shutdown.signal)),
-    repeat("Refreshing totals", POLL_MS, log, () => refreshAllTotals(store)),
-  ];
-  return {
-    async stop() {
-      shutdown.abort();
-      await Promise.all(parts.map((part) => part.stop()));
-    },
-  };
-}
+export const PRUNING_JOBS = [
+  periodicJob("Pruning", POLL_MS, (services, stopping) => pruneIfDue(services, new Date(), stopping)),
+  periodicJob("Refreshing totals", POLL_MS, ({ store }) => refreshAllTotals(store)),
+];

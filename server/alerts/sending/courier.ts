@@ -2,16 +2,17 @@ import { setMaxListeners } from "node:events";
 import type { Services, Stoppable } from "../../platform/feature.ts";
 import { describeError, isProblem } from "../../platform/model/problem.ts";
 import { repeat } from "../../platform/queue/repeat.ts";
+import { LeaseLost } from "../../platform/queue/store/lease.ts";
 import type { TryResult } from "../model/channel.ts";
 import { readDashboardAddress } from "../store/alerts.ts";
 import { loadDestination } from "../store/channels.ts";
-import { type Claimed, claimDue, fixBody, recordTry, renewClaim } from "../store/outbox.ts";
+import { type Claimed, claimDue, DELIVERY_LEASES, fixBody, recordTry } from "../store/outbox.ts";
 import { reviseDelivery } from "./revise-delivery.ts";
 import { renderBody, send, type TryLimits } from "./send.ts";
 
 const POLL_MS = 500;
 
-async function attempt(services: Services, claimed: Claimed, limits: TryLimits): Promise<TryResult> {
+async function sendClaimed(services: Services, claimed: Claimed, limits: TryLimits): Promise<TryResult> {
   const { store, vault, sending } = services;
   try {
     const destination = await loadDestination(store.db, vault, claimed.channelId);
@@ -35,13 +36,15 @@ export async function tryDelivery(services: Services, due: Claimed, shutdown?: A
   // The try must be over before its lease is. Otherwise a worker that was frozen could send an outage after
   // another worker has sent the recovery.
   const startedMs = performance.now();
-  const claimed = await services.store.db.$transaction(async (tx) =>
-    (await renewClaim(tx, due)) ? reviseDelivery(tx, due) : null,
-  );
+  const claimed = await services.store.db
+    .$transaction((tx) => DELIVERY_LEASES.renew(tx, due).then(() => reviseDelivery(tx, due)))
+    .catch((error: unknown) => {
+      if (!(error instanceof LeaseLost)) throw error;
+    });
   if (!claimed) return;
-  const result = await attempt(services, claimed, { shutdown, startedMs });
+  const result = await sendClaimed(services, claimed, { shutdown, startedMs });
   await recordTry(services.store.db, claimed, result);
-  const { id: deliveryId, channelId, tryCount } = claimed;
+  const { id: deliveryId, channelId, attempt: tryCount } = claimed;
   const fields = { deliveryId, channelId, tryCount };
   // A receiver that is down for hours is worth one warning a message.
   const level = tryCount === 1 || result.status === "final" ? "warn" : "debug";

@@ -6,7 +6,7 @@ import type { Queries } from "../../platform/store/store.ts";
 import type { AlertMessage } from "../model/alert.ts";
 import type { Delivery, DeliveryQuery, DeliveryStatus } from "../model/channel.ts";
 
-// The delivery log as pages show it. The queue is in alert-outbox.ts.
+// The delivery log as pages show it. The queue is in outbox.ts.
 
 /** A failed test was seen by whoever sent it, and needs no more attention. */
 export const IS_FAILED_ALERT = Prisma.sql`(status = 'failed' AND message ->> 'type' <> 'test')`;
@@ -17,7 +17,7 @@ const shown = {
 } as const;
 
 function toDelivery(row: Prisma.AlertDeliveryGetPayload<typeof shown>): Delivery {
-  const { messageId, channelId, tryCount, outcome } = row;
+  const { messageId, channelId, attempt: tryCount, outcome } = row;
   const { type, title } = fromJson<AlertMessage>(row.message);
   const nextTryMs = Math.max(row.nextTryAt.getTime(), row.channel.resumeAt?.getTime() ?? 0);
   return {

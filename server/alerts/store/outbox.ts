@@ -1,4 +1,6 @@
 import { randomUUID } from "node:crypto";
+import { defineLeases, type Lease } from "../../platform/queue/store/lease.ts";
+import { LATEST_TIME } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { AlertMessage } from "../model/alert.ts";
@@ -8,8 +10,11 @@ import { IS_FAILED_ALERT } from "./deliveries.ts";
 
 // Deliveries as a queue. Times are the store's, since workers' clocks may differ.
 
-/** Longer than any try. When it runs out, the worker is taken for dead. */
-const LEASE = Prisma.sql`interval '20 seconds'`;
+/** Longer than any try, so a try needs no heartbeat. */
+export const DELIVERY_LEASES = defineLeases("alert_deliveries", {
+  durationMs: 20_000,
+  isOpen: "status = 'pending'",
+});
 const PATIENCE = Prisma.sql`interval '24 hours'`;
 /** How long a batch waits if whoever opened it dies. */
 const GATHERING = Prisma.sql`interval '1 minute'`;
@@ -28,14 +33,13 @@ export interface Queued {
   isOrphan: boolean;
 }
 
-export interface Claimed extends Queued {
+export interface Claimed extends Queued, Lease {
   createdAt: Date;
-  tryCount: number;
 }
 
 const IS_ORPHAN = Prisma.sql`(server_id IS NOT NULL AND NOT EXISTS (SELECT FROM servers v WHERE v.id = server_id))`;
 const CLAIMED = Prisma.sql`id::float8 AS id, message_id AS "messageId", channel_id AS "channelId", message, items, body,
-  ${IS_ORPHAN} AS "isOrphan", created_at AS "createdAt", try_count AS "tryCount"`;
+  ${IS_ORPHAN} AS "isOrphan", created_at AS "createdAt", attempt`;
 
 function topicsOf(items: MessageItem[], step?: Step): Prisma.Sql {
   return Prisma.sql`${items.flatMap((item) => (!step || item.step === step ? item.topic : []))}::text[]`;
@@ -60,8 +64,8 @@ export async function queueDelivery(
 /** A test is the caller's to try at once, and is given up if that fails. */
 export async function claimTest(db: Queries, channelId: number, message: AlertMessage): Promise<Claimed> {
   const [claimed] = await db.$queryRaw<[Claimed]>`
-    INSERT INTO alert_deliveries (message_id, channel_id, message, try_count, held_until, next_try_at, give_up_at)
-    VALUES (${randomUUID()}, ${channelId}, ${JSON.stringify(message)}::json, 1, now() + ${LEASE}, now(), now())
+    INSERT INTO alert_deliveries (message_id, channel_id, message, attempt, held_until, next_try_at, give_up_at)
+    VALUES (${randomUUID()}, ${channelId}, ${JSON.stringify(message)}::json, 1, ${DELIVERY_LEASES.end}, now(), now())
     RETURNING ${CLAIMED}`;
   return claimed;
 }
@@ -117,7 +121,7 @@ export async function claimDue(db: Queries): Promise<Claimed[]> {
   await db.$executeRaw`
     WITH abandoned AS (
       UPDATE alert_deliveries SET held_until = NULL WHERE id IN (
-        SELECT id FROM alert_deliveries WHERE status = 'pending' AND held_until <= now() FOR UPDATE SKIP LOCKED)
+        SELECT id FROM alert_deliveries WHERE status = 'pending' AND ${DELIVERY_LEASES.hasLapsed} FOR UPDATE SKIP LOCKED)
       RETURNING channel_id, starts
     ) ${setHeard(Prisma.sql`SELECT channel_id, unnest(starts) AS topic, true AS is_heard FROM abandoned`)}`;
   return db.$queryRaw`
@@ -132,24 +136,17 @@ export async function claimDue(db: Queries): Promise<Claimed[]> {
       WHERE c.enabled AND (c.resume_at > now()) IS NOT TRUE
         AND c.id NOT IN (SELECT channel_id FROM alert_deliveries WHERE status = 'pending' AND held_until IS NOT NULL)
     )
-    UPDATE alert_deliveries SET try_count = try_count + 1, held_until = now() + ${LEASE}, batch = NULL
+    UPDATE alert_deliveries SET ${DELIVERY_LEASES.claim}, batch = NULL
     WHERE id IN (SELECT id FROM alert_deliveries
       WHERE id IN (TABLE heads) AND status = 'pending' AND next_try_at <= now() AND held_until IS NULL FOR UPDATE SKIP LOCKED)
     RETURNING ${CLAIMED}`;
-}
-
-/** False if another worker has taken the delivery over, or somebody has discarded it. */
-export async function renewClaim(tx: Queries, { id, tryCount }: Claimed): Promise<boolean> {
-  const count = await tx.$executeRaw`UPDATE alert_deliveries SET held_until = now() + ${LEASE}
-    WHERE id = ${id} AND try_count = ${tryCount} AND status = 'pending' AND held_until > now()`;
-  return count > 0;
 }
 
 /** The topics of this delivery that a later one has dealt with, as when a failed one is retried by hand. */
 export async function readOvertaken(db: Queries, id: number): Promise<Set<string>> {
   const rows = await db.$queryRaw<{ topic: string }[]>`
     SELECT unnest(later.topics) AS topic FROM alert_deliveries d JOIN alert_deliveries later USING (channel_id)
-    WHERE d.id = ${id} AND later.id > ${id} AND later.topics && d.topics AND (later.try_count > 0 OR later.status = 'discarded')`;
+    WHERE d.id = ${id} AND later.id > ${id} AND later.topics && d.topics AND (later.attempt > 0 OR later.status = 'discarded')`;
   return new Set(rows.map(({ topic }) => topic));
 }
 
@@ -186,10 +183,10 @@ export async function fixBody(db: Queries, id: number, body: string): Promise<st
  * the receiver is down, or the receiver would come back believing that the trouble goes on.
  */
 export async function recordTry(db: Queries, claimed: Claimed, result: TryResult): Promise<void> {
-  const { id, channelId, tryCount } = claimed;
+  const { channelId, attempt } = claimed;
   const { status, outcome, retryAfterSeconds = 0, mayHaveArrived = false } = result;
   const isDelivered = status === "delivered";
-  const pauseSeconds = Math.max(Math.min(2 ** tryCount, MOST_PAUSE_SECONDS), retryAfterSeconds);
+  const pauseSeconds = Math.max(Math.min(2 ** attempt, MOST_PAUSE_SECONDS), retryAfterSeconds);
   await db.$executeRaw`
     UPDATE alert_channels SET resume_at = greatest(
       CASE WHEN NOT ${isDelivered} THEN resume_at END, now() + make_interval(secs => ${retryAfterSeconds}),
@@ -203,14 +200,14 @@ export async function recordTry(db: Queries, claimed: Claimed, result: TryResult
         status = CASE WHEN ${isDelivered} THEN 'delivered'
           WHEN ${status === "final"} OR give_up_at <= now() AND (${status === "refused"} OR ends = '{}') THEN 'failed'
           ELSE 'pending' END
-      WHERE id = ${id} AND try_count = ${tryCount} AND status = 'pending' RETURNING channel_id, starts, ends
+      WHERE ${DELIVERY_LEASES.heldBy(claimed)} RETURNING channel_id, starts, ends
     ) ${setHeard(Prisma.sql`
       SELECT channel_id, unnest(starts) AS topic, true AS is_heard FROM tried WHERE ${isDelivered || mayHaveArrived}
       UNION ALL SELECT channel_id, unnest(ends), false FROM tried WHERE ${isDelivered}`)}`;
   if (status !== "unavailable") return;
   await db.$executeRaw`
     UPDATE alert_deliveries SET status = 'failed', outcome = ${`An earlier message never got through. ${outcome}`}
-    WHERE status = 'pending' AND channel_id = ${channelId} AND give_up_at <= now() AND try_count = 0 AND ends = '{}'`;
+    WHERE status = 'pending' AND channel_id = ${channelId} AND give_up_at <= now() AND attempt = 0 AND ends = '{}'`;
 }
 
 /** Ends the pauses of a channel's pending deliveries, as after it was corrected. */
@@ -238,4 +235,18 @@ export function discardDeliveries(db: Queries, selection: Selection, actor: stri
   return db.$executeRaw`UPDATE alert_deliveries
     SET status = 'discarded', items = NULL, outcome = concat_ws(' ', outcome, ${`Discarded by ${actor}.`}::text)
     WHERE ${selected(selection)} AND held_until IS NULL`;
+}
+
+/** Ends the waits that a clock which was ahead has stretched. Each limit lies beyond the longest wait of its kind. */
+export async function repairAlertTimes(db: Queries): Promise<void> {
+  await db.$executeRaw`UPDATE servers SET expected_since = now() WHERE expected_since > ${LATEST_TIME}`;
+  await db.$executeRaw`
+    UPDATE servers SET trouble = jsonb_set(trouble::jsonb, '{since}', to_jsonb(${new Date().toISOString()}::text))::json
+    WHERE (trouble ->> 'since')::timestamptz > ${LATEST_TIME}`;
+  await db.$executeRaw`UPDATE alert_channels SET next_digest_at = now() WHERE next_digest_at > now() + interval '15 days'`;
+  // Retry-After can rightly pause a channel for a day, so only the date of the try shows a wrong pause.
+  await db.$executeRaw`UPDATE alert_channels c SET resume_at = now() WHERE resume_at > ${LATEST_TIME} AND EXISTS (
+    SELECT FROM alert_deliveries WHERE channel_id = c.id AND last_tried_at BETWEEN ${LATEST_TIME} AND c.resume_at + interval '1 minute')`;
+  await db.$executeRaw`UPDATE alert_deliveries d SET next_try_at = now() FROM alert_channels c
+    WHERE c.id = d.channel_id AND d.status = 'pending' AND d.next_try_at > greatest(now(), c.resume_at) + interval '10 minutes'`;
 }

@@ -7,7 +7,7 @@ import {
 import type { TrendFigure } from "../../history/model.ts";
 import { readSeries } from "../../history/store/read-series.ts";
 import { CLUSTER_TOTALS, FLEET_TOTALS } from "../../history/store/series.ts";
-import { LATEST_TIME } from "../../platform/store/future-times.ts";
+import { LATEST_TIME } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
 import type { TrendPoint, TrendQuery } from "../model/trend.ts";

@@ -113,7 +113,7 @@ test("a run survives Ctrl-C and a kill, keeps what it measured, and refuses a se
   await expect.poll(async () => (await leftovers()).length, PATIENTLY).toBeGreaterThan(1);
   second.child.kill("SIGKILL");
   await expect.poll(leftovers, PATIENTLY).toEqual([]);
-  await leafwatch.sql("UPDATE lab_runs SET seen_at = now() - interval '1 minute'");
+  await leafwatch.sql("UPDATE lab_runs SET held_until = now() - interval '1 minute'");
   expect((await newest()).status).toBe("interrupted");
 
   expect((await lab(`--resume ${id}`)).code).toBe(0);

@@ -1,4 +1,5 @@
 import { formatCount, formatCounted } from "../../platform/format/quantities.ts";
+import { groupBy } from "../../platform/model/grouping.ts";
 import type { LabCell, LabRun } from "../model/run.ts";
 import {
   CACHE_STATE_LABELS,
@@ -64,10 +65,6 @@ function columnsOf(cells: LabCell[], sources: string[]): [string, (cell: LabCell
   ];
 }
 
-function groupBy(cells: LabCell[], keyOf: (cell: LabCell) => string): [string, LabCell[]][] {
-  return [...new Set(cells.map(keyOf))].map((key) => [key, cells.filter((cell) => keyOf(cell) === key)]);
-}
-
 function describeRun(run: LabRun): string[] {
   const { request, status, doneCount, cellCount, error } = run;
   const versions =
@@ -89,7 +86,7 @@ export function labReport(run: LabRun): LabReport {
   const titleOf = ({ workload, baseline }: LabCell): string =>
     `${WORKLOAD_LABELS[workload]}, against: ${baseline}`;
   const sources = [...new Set(done.flatMap(({ published }) => published?.source ?? []))];
-  const tables = groupBy(done, titleOf).map(([title, cells]) => {
+  const tables = [...groupBy(done, titleOf)].map(([title, cells]) => {
     const columns = columnsOf(cells, sources).filter(([, text]) => cells.some((cell) => text(cell) !== ""));
     return {
       title,
@@ -98,7 +95,7 @@ export function labReport(run: LabRun): LabReport {
     };
   });
   const skipped = done.filter(({ status }) => status === "skipped");
-  const reasons = groupBy(skipped, ({ skipReason }) => skipReason ?? "").map(
+  const reasons = [...groupBy(skipped, ({ skipReason }) => skipReason ?? "")].map(
     ([reason, cells]) => `Skipped ${formatCounted(cells.length, "cell")}: ${reason}`,
   );
   return {

@@ -34,6 +34,12 @@ const intentFile = z.object({
   intent: intentInput,
 });
 
+export interface JournalEntry extends AuditedAction {
+  database: string | null;
+  kind?: OperationKind;
+  pace?: Pace | null;
+}
+
 export interface OpenIntent {
   id: string;
   intent: Intent;
@@ -93,11 +99,9 @@ export class Journal {
     await mkdir(this.intentsDir, { recursive: true, mode: 0o700 });
   }
 
-  audit(
-    deed: AuditedAction & { database: string | null; kind?: OperationKind; pace?: Pace | null },
-  ): Promise<void> {
-    const entry = { at: new Date().toISOString(), actor: actorName(), server: this.#server, ...deed };
-    return writeDurably(this.auditPath, "a", `${JSON.stringify(entry)}\n`);
+  audit(entry: JournalEntry): Promise<void> {
+    const line = { at: new Date().toISOString(), actor: actorName(), server: this.#server, ...entry };
+    return writeDurably(this.auditPath, "a", `${JSON.stringify(line)}\n`);
   }
 
   async readPace(kind: OperationKind): Promise<Pace | null> {

@@ -28,10 +28,49 @@ import {
 } from "./clean-up.ts";
 import { Journal } from "./journal.ts";
 import { formatOutcome, formatPreview, formatProgress } from "./text.ts";
+import { withLink } from "../../platform/connections/link.ts";
+import type { CleanUp } from "../model/operation.ts";
+import { type Cleaned } from "../operation/plan.ts";
+import { finishOperation, runOperation } from "../operation/workflow.ts";
+import { isAlive } from "../queries/activity.ts";
+import { type OpenIntent } from "./journal.ts";
+import { type Invocation, JournalSink } from "./journal-sink.ts";
+import { formatCleanUp } from "./text.ts";
 
-async function onlyPreview(setting: Setting, plan: OperationPlan): Promise<number> {
-  const { logins, options, interrupt } = setting;
-  if ((await findAbandoned(setting)).length > 0)
+function withoutSwap({ swapped: _, ...cleanUp }: Cleaned): CleanUp {
+  return cleanUp;
+}
+
+function findAbandoned({ logins, journal, interrupt }: Invocation): Promise<OpenIntent[]> {
+  return journal.findAbandoned((backend) =>
+    withLink(logins.monitor, interrupt, (link) => isAlive(link, backend)),
+  );
+}
+
+/** Takes over the intents of commands that have died, and cleans up after each. */
+async function cleanAbandoned(invocation: Invocation): Promise<CleanUp[]> {
+  await invocation.journal.prepare();
+  const results: CleanUp[] = [];
+  for (const { id, intent } of await findAbandoned(invocation)) {
+    note(`Cleaning up after an earlier command on ${intent.quotedName}`);
+    const sink = new JournalSink(invocation, id);
+    await sink.intended(intent);
+    const cleaned = await finishOperation(sink, null);
+    if (cleaned) results.push(withoutSwap(cleaned));
+  }
+  return results;
+}
+
+async function onlyCleanUp(invocation: Invocation): Promise<number> {
+  const cleanUps = await cleanAbandoned(invocation);
+  if (invocation.options.format === "json") print(JSON.stringify({ cleanUps }, null, 2));
+  else print(cleanUps.map(formatCleanUp).join("\n") || "No clean-up is pending for this server.");
+  return cleanUps.every(({ status }) => status === "done") ? 0 : 1;
+}
+
+async function onlyPreview(invocation: Invocation, plan: OperationPlan): Promise<number> {
+  const { logins, options, interrupt } = invocation;
+  if ((await findAbandoned(invocation)).length > 0)
     note(
       "An earlier command on this server was interrupted. --yes cleans up after it first, and --clean-up does only that.",
     );
@@ -50,71 +89,29 @@ async function onlyPreview(setting: Setting, plan: OperationPlan): Promise<numbe
   return preview.canStart ? 0 : 1;
 }
 
-/** Keeps what the workflow reports, and shows it. A log or a pipe gets a line for each phase. */
-class CommandSink implements OperationSink {
-  readonly id = randomUUID();
-  intent: Intent | null = null;
-  preview: OperationPreview | null = null;
-  readonly #setting: Setting;
-  #lastLine = "";
-
-  constructor(setting: Setting) {
-    this.#setting = setting;
-  }
-
-  intended: OperationSink["intended"] = (intent) => {
-    this.intent = intent;
-    return this.#setting.journal.saveIntent(this.id, intent);
-  };
-
-  did: OperationSink["did"] = (deed) => {
-    if (deed.outcome === "started") note(printableSql(deed.statement ?? "").join("\n"));
-    return this.#setting.journal.audit({ ...deed, database: this.preview?.database ?? null });
-  };
-
-  previewed: OperationSink["previewed"] = async (preview) => {
-    if (!this.preview && this.#setting.options.format === "text") print(`${formatPreview(preview)}\n`);
-    this.preview = preview;
-  };
-
-  progressed: OperationSink["progressed"] = (progress) => {
-    const line = formatProgress(progress, process.stderr.isTTY);
-    if (process.stderr.isTTY) showProgress(line);
-    else if (line !== this.#lastLine) note(line);
-    this.#lastLine = line;
-  };
-}
-
-async function perform(setting: Setting, plan: OperationPlan): Promise<number> {
-  const { logins, journal, options, interrupt } = setting;
-  await journal.prepare();
-  const earlier = await cleanAbandoned(setting);
-  earlier.map(describeCleanUp).forEach((text) => void note(text));
+async function perform(invocation: Invocation, plan: OperationPlan): Promise<number> {
+  const { logins, journal, options, interrupt } = invocation;
+  const earlier = await cleanAbandoned(invocation);
+  for (const cleanUp of earlier) note(formatCleanUp(cleanUp));
   if (earlier.some(({ status }) => status === "pending"))
     throw new Problem("conflict", "Nothing new is started while a clean-up is pending.", {
       fix: `If it can never be finished, delete its file in ${journal.intentsDir}.`,
     });
 
-  const sink = new CommandSink(setting);
-  const ending = await performOperation(logins, plan, sink, interrupt);
-  const { id, intent, preview } = sink;
-  const cleaned = intent && (await cleanPatiently(setting, { id, intent }));
-  if (intent && cleaned) settleStep(preview, intent, cleaned);
-  const { kind } = plan;
-  await journal.audit({
-    ...{ action: "conclude", subject: preview?.quotedName ?? options.index ?? null, statement: null },
-    ...{ outcome: ending.status, detail: ending.reason, database: preview?.database ?? null },
-    ...{ kind, pace: paceOf(kind, preview?.steps ?? []) },
-  });
+  const sink = new JournalSink(invocation);
+  const { ending, cleaned } = await runOperation(sink, interrupt, () =>
+    performOperation(logins, plan, sink, interrupt),
+  );
+  const { preview } = sink;
   if (options.format === "json")
     print(
       JSON.stringify(
-        { ...ending, ...resultOf(preview), cleanUp: cleaned && shown(cleaned), preview },
+        { ...ending, ...resultOf(preview), cleanUp: cleaned && withoutSwap(cleaned), preview },
         null,
         2,
       ),
     );
-  else print([formatOutcome(ending, preview), ...(cleaned ? [describeCleanUp(cleaned)] : [])].join("\n"));
+  else print([formatOutcome(ending, preview), ...(cleaned ? [formatCleanUp(cleaned)] : [])].join("\n"));
   note(`The audit log is ${journal.auditPath}`);
   if (ending.status === "succeeded") return 0;
   return interrupt.aborted ? INTERRUPTED_EXIT_CODE : 1;
@@ -137,15 +134,22 @@ export async function operate(
     `${connection.host}:${connection.port}`,
   );
   const limits = { ...DEFAULT_LIMITS, ...options.limit };
-  const setting = { logins: { monitor: source, maintenance: source }, journal, limits, options, interrupt };
-  if (index === undefined) return onlyCleanUp(setting);
+  const invocation = {
+    kind,
+    logins: { monitor: source, maintenance: source },
+    journal,
+    limits,
+    options,
+    interrupt,
+  };
+  if (index === undefined) return onlyCleanUp(invocation);
   const plan: OperationPlan = {
     ...{ kind, stopAt, minGainPercent, database: null, limits, budget: DEFAULT_BUDGET, checksDeadRows: true },
     choose: (indexes) => selectOneIndex(indexes, index),
     ...{ pace: await journal.readPace(kind), outlook: null, checks: [] },
   };
-  if (options.yes) return perform(setting, plan);
-  return onlyPreview(setting, plan).catch((error: unknown) => {
+  if (options.yes) return perform(invocation, plan);
+  return onlyPreview(invocation, plan).catch((error: unknown) => {
     if (interrupt.aborted) return INTERRUPTED_EXIT_CODE;
     throw error;
   });

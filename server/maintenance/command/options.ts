@@ -3,7 +3,7 @@ import type { OperationKind } from "../../findings/model.ts";
 import { checked, example, nameAndValue, numberFor } from "../../platform/terminal/options.ts";
 import { operationRequestInput } from "../model/operation.ts";
 import { DEFAULT_LIMITS, gainPercent, type Limits, limitsInput } from "../model/settings.ts";
-import type { OperationOptions } from "./clean-up.ts";
+import type { OperationOptions } from "./journal-sink.ts";
 import { operate } from "./operate.ts";
 
 function limitValue(name: string, text: string): unknown {

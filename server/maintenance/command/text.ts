@@ -12,6 +12,7 @@ import { printable, printableFix, printableSql } from "../../platform/terminal/t
 import { resultOf } from "../checks/cost.ts";
 import { describeSession, OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../format.ts";
 import type {
+  CleanUp,
   OperationEnding,
   OperationPreview,
   OperationProgress,
@@ -123,4 +124,16 @@ export function formatOutcome({ status, reason }: OperationEnding, preview: Oper
     ...(steps.length === 1 ? done.flatMap(changesOf) : []),
   ]);
   return `${verdict}\n${rows}`;
+}
+
+export function formatCleanUp({ status, summary, statement }: CleanUp): string {
+  const lines = {
+    done: [summary],
+    unsure: [summary, ...(statement ? printableSql(statement) : [])],
+    pending: [
+      `Clean-up pending. ${summary}`,
+      "Finish it later with: leafwatch rebuild CONNECTION --clean-up",
+    ],
+  };
+  return lines[status].map(printable).join("\n");
 }

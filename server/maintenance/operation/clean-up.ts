@@ -2,18 +2,17 @@ import { readDatabaseName } from "../../catalog/queries/databases.ts";
 import type { NodeFacts } from "../../clusters/model.ts";
 import { readNodeFacts } from "../../clusters/queries/node.ts";
 import { withLink } from "../../platform/connections/link.ts";
-import { describeError, errorCode, isProblem, Problem } from "../../platform/model/problem.ts";
+import { errorCode, isProblem, Problem } from "../../platform/model/problem.ts";
 import { givesWay } from "../checks/session-checks.ts";
 import { describeSession } from "../format.ts";
-import type { CleanUp, OperationPreview } from "../model/operation.ts";
-import { DEFAULT_LIMITS, type Limits } from "../model/settings.ts";
+import type { CleanUp } from "../model/operation.ts";
+import { DEFAULT_LIMITS } from "../model/settings.ts";
 import type { Intent, TableIndex } from "../model/situation.ts";
 import { endBackend } from "../queries/activity.ts";
 import { readSizes, readTableIndexes } from "../queries/maintained-indexes.ts";
 import { readBystanders } from "../queries/other-sessions.ts";
 import { findRemains } from "./leftovers.ts";
-import { sizeOnly } from "./measure.ts";
-import type { CleanUpSink, Logins } from "./plan.ts";
+import type { Cleaned, CleanUpTerms, Logins, OperationSink } from "./plan.ts";
 import { openSite, type Site } from "./site.ts";
 import { runWatched } from "./watch.ts";
 
@@ -23,19 +22,6 @@ export const FIRST_WAIT_SECONDS = 3;
 const LONGEST_WAIT_SECONDS = 60;
 const TIME_LIMIT_SECONDS = 600;
 const NO_SUCH_DATABASE = "3D000";
-
-export interface Terms {
-  limits: Limits;
-  /** How long a drop may wait for one transaction. It is kept within bounds. */
-  waitSeconds: number;
-  /** Gives up a drop, which leaves the clean-up pending. */
-  signal?: AbortSignal;
-}
-
-export interface Cleaned extends CleanUp {
-  /** The new index's size, if the rebuild got as far as its swap. */
-  swapped: { sizeBytes: number | null } | null;
-}
 
 function dropStatement({ quotedName }: TableIndex): string {
   return `DROP INDEX CONCURRENTLY ${quotedName};`;
@@ -59,8 +45,8 @@ async function drop(
   site: Site,
   intent: Intent,
   leftover: TableIndex,
-  { limits, waitSeconds, signal }: Terms,
-  sink: CleanUpSink,
+  { limits, waitSeconds, signal }: CleanUpTerms,
+  sink: OperationSink,
 ): Promise<CleanUp> {
   const { quotedName } = leftover;
   const statement = dropStatement(leftover);
@@ -74,25 +60,24 @@ async function drop(
   if (obstacle) return pending(obstacle);
   // The drop goes by name. After a long freeze, that name could be another rebuild's copy.
   await site.session.endIfFrozen();
-  const deed = { action: "clean-up", subject: quotedName, statement };
-  await sink.did({ ...deed, outcome: "started", detail: null });
+  const entry = { action: "clean-up", subject: quotedName, statement };
+  await sink.audit({ ...entry, outcome: "started", detail: null });
   const { ending } = await runWatched(
     site,
     {
       ...{ statement, tableOid: intent.tableOid, leftMs: null, observed: async () => undefined },
       limits: {
-        ...{
-          ...DEFAULT_LIMITS,
-          maxLagBytes: null,
-          maxLagSeconds: null,
-          maxBlockingSeconds: limits.maxBlockingSeconds,
-        },
-        ...{ maxWaitSeconds, timeLimitSeconds: TIME_LIMIT_SECONDS },
+        ...DEFAULT_LIMITS,
+        maxLagBytes: null,
+        maxLagSeconds: null,
+        maxBlockingSeconds: limits.maxBlockingSeconds,
+        maxWaitSeconds,
+        timeLimitSeconds: TIME_LIMIT_SECONDS,
       },
     },
     signal,
   );
-  await sink.did({ ...deed, outcome: ending ? "pending" : "succeeded", detail: ending?.reason ?? null });
+  await sink.audit({ ...entry, outcome: ending ? "pending" : "succeeded", detail: ending?.reason ?? null });
   return ending
     ? pending(ending.reason ?? "")
     : { status: "done", summary: `The leftover ${quotedName} was dropped.`, statement };
@@ -108,7 +93,12 @@ function onAnotherCluster({ quotedName }: Intent): Cleaned {
   return { status: "unsure", summary, statement: null, swapped: null };
 }
 
-async function cleanAt(site: Site, intent: Intent, terms: Terms, sink: CleanUpSink): Promise<Cleaned> {
+async function cleanAt(
+  site: Site,
+  intent: Intent,
+  terms: CleanUpTerms,
+  sink: OperationSink,
+): Promise<Cleaned> {
   const { session, node } = site;
   if (isAnotherCluster(node, intent)) return onAnotherCluster(intent);
   if (node.systemIdentifier === null && intent.systemIdentifier !== null)
@@ -117,7 +107,7 @@ async function cleanAt(site: Site, intent: Intent, terms: Terms, sink: CleanUpSi
     throw new Problem("conflict", "It needs a direct connection to the primary.");
   if (await endBackend(session, intent.backend)) {
     const statement = `SELECT pg_terminate_backend(${intent.backend.pid});`;
-    await sink.did({
+    await sink.audit({
       action: "end-backend",
       subject: intent.quotedName,
       statement,
@@ -161,12 +151,9 @@ async function openOwnSite(logins: Logins, { oid, name }: Intent["database"]): P
   return null;
 }
 
-async function findAndClean(
-  logins: Logins,
-  intent: Intent,
-  terms: Terms,
-  sink: CleanUpSink,
-): Promise<Cleaned> {
+/** One try: it ends the old backend, and drops our leftover and no other. Safe to repeat, from any process. */
+export async function tryCleanUp(intent: Intent, terms: CleanUpTerms, sink: OperationSink): Promise<Cleaned> {
+  const { logins } = terms;
   let site = await openOwnSite(logins, intent.database);
   if (!site) {
     const { oid } = intent.database;
@@ -181,25 +168,4 @@ async function findAndClean(
   }
   if (!site) throw new Problem("conflict", "The maintenance login does not reach its database.");
   return cleanAt(site, intent, terms, sink).finally(site.close);
-}
-
-/** One try: it ends the old backend, and drops our leftover and no other. Safe to repeat, from any process. */
-export function cleanUp(logins: Logins, intent: Intent, terms: Terms, sink: CleanUpSink): Promise<Cleaned> {
-  return findAndClean(logins, intent, terms, sink).catch((error: unknown) => notYetKnown(intent, error));
-}
-
-export function notYetKnown({ quotedName }: Intent, error: unknown): Cleaned {
-  const summary = `Leafwatch could not look for leftovers of ${quotedName}. ${describeError(error)}`;
-  return { status: "pending", summary, statement: null, swapped: null };
-}
-
-/** A step that was interrupted after its swap has taken effect all the same. */
-export function settleStep(
-  preview: OperationPreview | null,
-  { quotedName }: Intent,
-  { swapped }: Cleaned,
-): void {
-  const step = preview?.steps.find((one) => one.quotedName === quotedName);
-  if (step?.status === "running") step.status = "interrupted";
-  if (step && swapped) step.after ??= sizeOnly(swapped.sizeBytes);
 }

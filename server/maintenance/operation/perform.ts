@@ -1,11 +1,10 @@
 import { isScanned } from "../../catalog/format/labels.ts";
-import { describeError } from "../../platform/model/problem.ts";
 import { refusalOf } from "../checks/check.ts";
 import type { OperationEnding, Step } from "../model/operation.ts";
 import { stoppedBy } from "./guards.ts";
 import { inspect, leftMsOf } from "./inspect.ts";
 import { measure, namedIn, probe, readingOf } from "./measure.ts";
-import { endingOf, failure, inPhase, type Logins, type OperationPlan, type OperationSink } from "./plan.ts";
+import { inPhase, type Logins, type OperationPlan, type OperationSink } from "./plan.ts";
 import { type Prepared, prepare } from "./preview.ts";
 import { type Job, runStep } from "./run-step.ts";
 import { explainFutileVacuum, readVacuumState, type VacuumState } from "./vacuum.ts";
@@ -71,7 +70,8 @@ async function runSteps(
   return null;
 }
 
-async function perform(
+/** Measures, checks, runs each step once, and measures again. `runOperation` cleans up after it. */
+export async function performOperation(
   logins: Logins,
   plan: OperationPlan,
   sink: OperationSink,
@@ -99,21 +99,9 @@ async function perform(
     await site?.close();
   }
   sink.progressed(inPhase("measuring"));
-  // The work has succeeded, whatever becomes of its proof.
+  // The work has succeeded, even if it cannot be measured again.
   await measureAfter(logins, plan, preview.steps, signal).catch(() => undefined);
   await save();
   const reason = vacuumStates && explainFutileVacuum(preview.steps, ...vacuumStates);
   return { status: "succeeded", reason, guard: null };
-}
-
-/** Never throws, and never tries twice. If it leaves an intent with the sink, the caller must clean up. */
-export function performOperation(
-  logins: Logins,
-  plan: OperationPlan,
-  sink: OperationSink,
-  signal: AbortSignal,
-): Promise<OperationEnding> {
-  return perform(logins, plan, sink, signal).catch((error: unknown) =>
-    signal.aborted ? endingOf(signal) : failure(describeError(error)),
-  );
 }

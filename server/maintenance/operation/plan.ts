@@ -14,6 +14,7 @@ import type {
 } from "../model/operation.ts";
 import type { Limits, Policy } from "../model/settings.ts";
 import type { Intent } from "../model/situation.ts";
+import type { CleanUp } from "../model/operation.ts";
 
 /** The two may be one and the same. */
 export interface Logins {
@@ -44,17 +45,44 @@ export interface OperationPlan extends OperationRequest {
   checks: SafetyCheck[];
 }
 
-/** An error thrown from here ends the work: nothing is done that has not been recorded. */
-export interface CleanUpSink {
-  /** Must be durable when it returns. Null says that nothing can be left on the server. */
-  intended(intent: Intent | null): Promise<void>;
-  did(deed: AuditedAction): Promise<void>;
+export interface CleanUpTerms {
+  logins: Logins;
+  limits: Limits;
+  /** How long a drop may wait for one transaction. It is kept within bounds. */
+  waitSeconds: number;
+  /** Gives up a drop, which leaves the clean-up pending. */
+  signal?: AbortSignal;
 }
 
-export interface OperationSink extends CleanUpSink {
-  /** Again whenever a step changes. */
+export interface Cleaned extends CleanUp {
+  /** The new index's size, if the rebuild got as far as its swap. */
+  swapped: { sizeBytes: number | null } | null;
+}
+
+export interface OperationResult {
+  /** Null if it had ended before, and only its clean-up was left. */
+  ending: OperationEnding | null;
+  cleaned: Cleaned | null;
+}
+
+/**
+ * Where an operation is recorded: the store for a worker, and files for a command. An error thrown from here ends
+ * the work, so nothing is done that has not been recorded.
+ */
+export interface OperationSink {
+  /** The last that it was told of each. */
+  readonly intent: Intent | null;
+  readonly preview: OperationPreview | null;
+  /** Must be durable when it returns. Null says that nothing can be left on the server. */
+  intended(intent: Intent | null): Promise<void>;
+  audit(entry: AuditedAction): Promise<void>;
+  /** Called again whenever a step changes. */
   previewed(preview: OperationPreview): Promise<void>;
   progressed(progress: OperationProgress): void;
+  /** The terms of the next try at cleaning up, after the `last` one. Null leaves the clean-up pending. */
+  nextCleanUp(last: Cleaned | null): Promise<CleanUpTerms | null>;
+  /** Records the result with its audit entries, and erases the intent unless the clean-up is pending. */
+  concluded(result: OperationResult, entries: AuditedAction[]): Promise<void>;
 }
 
 /** An abort's reason. Any other reason counts as a cancel. */

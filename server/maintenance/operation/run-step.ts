@@ -45,7 +45,7 @@ async function formIntent({ site, database, plan }: Job, { index }: Task): Promi
   };
 }
 
-/** The same intent, unless this look has taught us something. */
+/** The same intent, unless the activity shows the new copy, or a wait for the table. */
 function learn(intent: Intent, { heldIndexOids, waitsForTable }: Activity): Intent {
   if (intent.kind !== "rebuild" || intent.copyOid !== null) return intent;
   const copyOid = heldIndexOids.find((oid) => !intent.existingOids.includes(oid));
@@ -63,7 +63,7 @@ export async function runStep(job: Job, task: Task, signal: AbortSignal): Promis
   const { site, plan, sink } = job;
   const { step } = task;
   const { limits } = plan;
-  const deed = { action: plan.kind, subject: step.quotedName, statement: step.statement };
+  const entry = { action: plan.kind, subject: step.quotedName, statement: step.statement };
   const walBefore = await readWalPosition(site.watcher);
   step.before.sizeBytes =
     (await readSizes(site.session, [task.index.oid])).get(task.index.oid) ?? step.before.sizeBytes;
@@ -71,7 +71,7 @@ export async function runStep(job: Job, task: Task, signal: AbortSignal): Promis
   signal.throwIfAborted();
   step.status = "running";
   await job.save();
-  await sink.did({ ...deed, outcome: "started", detail: null });
+  await sink.audit({ ...entry, outcome: "started", detail: null });
   await sink.intended(intent);
 
   async function observed(activity: Activity): Promise<void> {
@@ -98,8 +98,8 @@ export async function runStep(job: Job, task: Task, signal: AbortSignal): Promis
     );
   }
   await job.save();
-  await sink.did({
-    ...deed,
+  await sink.audit({
+    ...entry,
     outcome: ending?.status ?? "succeeded",
     detail: ending?.reason ?? (warnings.join(" ") || null),
   });

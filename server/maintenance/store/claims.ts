@@ -1,8 +1,9 @@
 import { lockClusters } from "../../clusters/store/locks.ts";
+import { defineLeases, type Lease, updateLeased } from "../../platform/queue/store/lease.ts";
 import { fromJson, toJson, toNullableJson } from "../../platform/store/columns.ts";
 import type { Prisma } from "../../platform/store/generated/client.ts";
+import { DEAD_AFTER_SECONDS } from "../../platform/store/silent-sessions.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
-import { ClaimLost } from "../../runs/store/claims.ts";
 import { resultOf } from "../checks/cost.ts";
 import type {
   CleanUp,
@@ -14,15 +15,20 @@ import type {
 import type { Intent } from "../model/situation.ts";
 import { getOperation } from "./operations.ts";
 
-// What a worker does to the operation that it holds. Every write names the attempt, so one that was taken
-// for dead and comes back can record nothing, and therefore does nothing.
+// What a worker does to the operation that it holds. It records each statement before sending it, so one that has
+// lost its lease sends nothing more.
 
-export const LEASE_MS = 15_000;
+/** A pending clean-up keeps its lease until its next try, for at most this long. */
+export const LONGEST_RETRY_MS = 60_000;
 
-export interface OperationClaim {
+export const OPERATION_LEASES = defineLeases("operations", {
+  durationMs: 1000 * DEAD_AFTER_SECONDS,
+  longestMs: LONGEST_RETRY_MS,
+});
+
+export interface OperationClaim extends Lease {
   /** As it stood. Unless it was `queued`, only its clean-up is left to do. */
   operation: Operation;
-  attempt: number;
   isDryRun: boolean;
   intent: Intent | null;
 }
@@ -34,22 +40,10 @@ async function findDue(db: Queries): Promise<{ id: number; serverId: number } | 
       SELECT o.id, o.server_id, o.status, o.held_until, v.cluster_id FROM operations o JOIN servers v ON v.id = o.server_id
       WHERE o.status IN ('queued', 'running') OR o.intent IS NOT NULL
     )
-    SELECT id, server_id AS "serverId" FROM unfinished WHERE held_until < now()
+    SELECT id, server_id AS "serverId" FROM unfinished WHERE ${OPERATION_LEASES.hasLapsed}
       OR status = 'queued' AND cluster_id NOT IN (SELECT cluster_id FROM unfinished WHERE status = 'running')
     ORDER BY id LIMIT 1`;
   return due;
-}
-
-/** By the store's clock, since workers' clocks may differ. */
-export async function holdFor(
-  db: Queries,
-  { operation, attempt }: OperationClaim,
-  ms: number,
-): Promise<void> {
-  const count =
-    await db.$executeRaw`UPDATE operations SET held_until = now() + make_interval(secs => ${ms / 1000})
-    WHERE id = ${operation.id} AND attempt = ${attempt}`;
-  if (count === 0) throw new ClaimLost();
 }
 
 export async function claimOperation({ db }: Store): Promise<OperationClaim | null> {
@@ -65,24 +59,14 @@ export async function claimOperation({ db }: Store): Promise<OperationClaim | nu
     const start = operation.status === "queued" && { status: "running", startedAt: new Date() };
     const { attempt, isDryRun, intent } = await tx.operation.update({
       where: { id },
-      data: { attempt: { increment: 1 }, ...start },
+      data: { ...OPERATION_LEASES.claimData(), ...start },
     });
-    const claim = { operation, attempt, isDryRun, intent: fromJson<Intent | null>(intent) };
-    await holdFor(tx, claim, LEASE_MS);
-    return claim;
+    return { id, attempt, operation, isDryRun, intent: fromJson<Intent | null>(intent) };
   });
 }
 
-async function updateHeld(
-  db: Queries,
-  claim: OperationClaim,
-  data: Prisma.OperationUpdateManyMutationInput,
-): Promise<void> {
-  const { count } = await db.operation.updateMany({
-    where: { id: claim.operation.id, attempt: claim.attempt },
-    data,
-  });
-  if (count === 0) throw new ClaimLost();
+function updateHeld(db: Queries, lease: Lease, data: Prisma.OperationUpdateManyMutationInput): Promise<void> {
+  return updateLeased(db.operation, lease, {}, data);
 }
 
 /** Holds the row until the transaction ends, so that what else it writes is covered by the claim. */
@@ -96,9 +80,9 @@ export async function keepClaim(
   claim: OperationClaim,
   progress: OperationProgress | null,
 ): Promise<string | null> {
-  await holdFor(db, claim, LEASE_MS);
+  await OPERATION_LEASES.renew(db, claim);
   const [row] = await db.operation.updateManyAndReturn({
-    where: { id: claim.operation.id, attempt: claim.attempt, status: "running" },
+    where: { id: claim.id, attempt: claim.attempt, status: "running" },
     data: { progress: toNullableJson(progress) },
     select: { cancelRequested: true, reason: true },
   });

@@ -15,7 +15,7 @@ import type {
   Step,
 } from "../model/operation.ts";
 
-// Operations as users ask for them and see them. What a worker does to one is in operation-claims.ts.
+// Operations as users ask for them and see them. What a worker does to one is in claims.ts.
 
 const LEARNED_FROM = 20;
 

@@ -1,6 +1,6 @@
 import { HISTORY_START } from "../../catalog/store/continuity.ts";
 import { CLOCK_TOLERANCE_MS } from "../../platform/model/time.ts";
-import { LATEST_TIME } from "../../platform/store/future-times.ts";
+import { LATEST_TIME } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { Policy } from "../model/settings.ts";

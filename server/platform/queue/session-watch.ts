@@ -10,9 +10,7 @@ const POLL_MS = 500;
 
 /** Frees the locks of frozen processes. It keeps one connection, since all the others may be waiting for such a lock. */
 export function startSessionWatch({ store, log }: Services): Stoppable {
-  const shutdown = new AbortController();
-  const { signal } = shutdown;
-  async function watch(client: SqlClient): Promise<void> {
+  async function watch(client: SqlClient, signal: AbortSignal): Promise<void> {
     const endSilentSessions = silentSessionEnder(client);
     for (;;) {
       for (const sessionPid of await endSilentSessions())
@@ -24,15 +22,9 @@ export function startSessionWatch({ store, log }: Services): Stoppable {
     }
   }
   // A store that is away is reported by the other jobs.
-  const watching = repeat("Watching for frozen processes", POLL_MS, log, () =>
-    withOwnConnection(store.pool, watch, signal).catch((error: unknown) => {
+  return repeat("Watching for frozen processes", POLL_MS, log, (signal) =>
+    withOwnConnection(store.pool, (client) => watch(client, signal), signal).catch((error: unknown) => {
       if (!signal.aborted && !storeProblem(error)) throw error;
     }),
   );
-  return {
-    stop() {
-      shutdown.abort();
-      return watching.stop();
-    },
-  };
 }

@@ -1,3 +1,4 @@
+import { CLOCK_TOLERANCE_MS } from "../model/time.ts";
 import * as Prisma from "./prisma.ts";
 
 // Conversions between the model and Prisma's column values.
@@ -26,3 +27,8 @@ export function isUniqueViolation(error: unknown): boolean {
 export function iso(time: string): Prisma.Sql {
   return Prisma.raw(`to_char(${time}, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')`);
 }
+
+// A store can hold times from a clock that was ahead: its own, or that of a worker of an earlier release.
+
+/** Nothing that has happened is dated later than this. */
+export const LATEST_TIME = Prisma.raw(`(now() + interval '${CLOCK_TOLERANCE_MS} ms')`);

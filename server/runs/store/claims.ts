@@ -1,30 +1,23 @@
+import { LeaseLost, updateLeased } from "../../platform/queue/store/lease.ts";
 import type { Prisma } from "../../platform/store/generated/client.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
 import type { Run, RunStatus } from "../model.ts";
 import { enqueueRun, isJobCurrent } from "./queue.ts";
 import { ACTIVE, getRun } from "./runs.ts";
 
-// What a worker does to the run that it holds. Every write names the attempt, so a worker that was
-// taken for dead and comes back can store nothing twice.
+// What a worker does to the run that it holds. A run is claimed and fenced like any lease, but is held for as long as
+// its worker's lease is: a run's own row stays locked while a large listing is stored, which would stall a heartbeat.
 
 export interface Claim extends Run {
   attempt: number;
 }
 
-/** The run was taken over by another worker, or its server was removed. */
-export class ClaimLost extends Error {}
-
-function held({ id, attempt }: Claim): Prisma.RunWhereInput {
-  return { id, attempt, status: "running" };
-}
-
-export async function updateHeld(
+export function updateHeld(
   db: Queries,
   claim: Claim,
   data: Prisma.RunUpdateManyMutationInput,
 ): Promise<void> {
-  const { count } = await db.run.updateMany({ where: held(claim), data });
-  if (count === 0) throw new ClaimLost();
+  return updateLeased(db.run, claim, { status: "running" as const }, data);
 }
 
 /** Null if the run has ended or is gone. */
@@ -45,8 +38,14 @@ export async function claimRunOfJob({ db }: Store, runId: number, jobId: string)
   return db.$transaction(async (tx) => ((await isJobCurrent(tx, jobId)) ? claimRun(tx, runId) : null));
 }
 
-export async function shouldStop(db: Queries, claim: Claim): Promise<boolean> {
-  return (await db.run.count({ where: { ...held(claim), cancelRequested: false } })) === 0;
+/** Throws `LeaseLost`. It only reads, so it never waits for the run's own transactions. */
+export async function isCancelRequested(db: Queries, { id, attempt }: Claim): Promise<boolean> {
+  const row = await db.run.findFirst({
+    where: { id, attempt, status: "running" },
+    select: { cancelRequested: true },
+  });
+  if (!row) throw new LeaseLost();
+  return row.cancelRequested;
 }
 
 export function setCurrent(db: Queries, claim: Claim, name: string, fraction: number | null): Promise<void> {

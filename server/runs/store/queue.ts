@@ -1,3 +1,4 @@
+import { defineLeases } from "../../platform/queue/store/lease.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import { DEAD_AFTER_SECONDS } from "../../platform/store/silent-sessions.ts";
 import type { Queries } from "../../platform/store/store.ts";
@@ -25,8 +26,12 @@ export async function enqueueRun(tx: Queries, run: { id: number; serverId: numbe
     flags => ARRAY[${serverFlag(run.serverId)}]::text[])`;
 }
 
-export async function recordHeartbeat(db: Queries, workerId: string): Promise<void> {
-  await db.$executeRaw`INSERT INTO workers VALUES (${workerId}, now()) ON CONFLICT (id) DO UPDATE SET seen_at = now()`;
+/** A worker's lease stands for all the runs that it has claimed. */
+export const WORKER_LEASES = defineLeases("workers", { durationMs: 1000 * DEAD_AFTER_SECONDS });
+
+export async function renewWorkerLease(db: Queries, workerId: string): Promise<void> {
+  await db.$executeRaw`INSERT INTO workers VALUES (${workerId}, ${WORKER_LEASES.end})
+    ON CONFLICT (id) DO UPDATE SET held_until = excluded.held_until`;
 }
 
 /**
@@ -35,13 +40,13 @@ export async function recordHeartbeat(db: Queries, workerId: string): Promise<vo
  * That needs its private table, which is why package.json names one exact version.
  */
 export async function releaseDeadWorkers(db: Queries): Promise<void> {
-  const lease = Prisma.sql`make_interval(secs => ${DEAD_AFTER_SECONDS})`;
-  const alive = Prisma.sql`BETWEEN now() - ${lease} AND clock_timestamp() + ${lease}`;
-  await db.$executeRaw`DELETE FROM workers WHERE seen_at NOT ${alive}`;
+  await db.$executeRaw`DELETE FROM workers WHERE ${WORKER_LEASES.hasLapsed}`;
+  // A new worker can lock a job before its first heartbeat, so the lock itself counts as a lease.
   await db.$executeRaw`
     WITH renumbered AS (
       UPDATE ${QUEUE}._private_jobs SET id = DEFAULT WHERE locked_by IN (
-        SELECT locked_by FROM ${QUEUE}.jobs WHERE locked_at NOT ${alive} AND locked_by NOT IN (SELECT id FROM workers))
+        SELECT locked_by FROM ${QUEUE}.jobs, LATERAL (SELECT ${WORKER_LEASES.end} + (locked_at - now()) AS held_until) AS lease
+        WHERE ${WORKER_LEASES.hasLapsed} AND locked_by NOT IN (SELECT id FROM workers))
       RETURNING locked_by
     )
     SELECT ${QUEUE}.force_unlock_workers(array_agg(DISTINCT locked_by)) FROM renumbered HAVING count(*) > 0`;
@@ -69,4 +74,10 @@ export async function failAbandonedRuns(db: Queries, error: string): Promise<voi
 export async function requeueActiveRuns(db: Queries): Promise<void> {
   const active = await db.run.findMany({ where: { status: { in: ["queued", "running"] } } });
   for (const { id, serverId } of active) await enqueueRun(db, { id: Number(id), serverId });
+}
+
+/** graphile-worker puts a retry off by less than a minute, so a longer wait came from a clock that was ahead. */
+export async function repairJobTimes(db: Queries): Promise<void> {
+  await db.$executeRaw`SELECT ${QUEUE}.reschedule_jobs(array_agg(id), run_at => now()) FROM ${QUEUE}.jobs
+    WHERE run_at > now() + interval '5 minutes' AND attempts < max_attempts HAVING count(*) > 0`;
 }

@@ -2,10 +2,9 @@ import type { Page } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { toIso } from "../../platform/store/columns.ts";
 import type { Prisma } from "../../platform/store/generated/client.ts";
-import { DEAD_AFTER_SECONDS } from "../../platform/store/silent-sessions.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { Run, RunQuery, SkipGroup, SnapshotRequest } from "../model.ts";
-import { enqueueRun } from "./queue.ts";
+import { enqueueRun, WORKER_LEASES } from "./queue.ts";
 
 export const ACTIVE: Prisma.RunWhereInput = { status: { in: ["queued", "running"] } };
 
@@ -125,7 +124,7 @@ export interface RunBacklog {
 /** The condition is that of a partial index, so that no ended run is read. */
 export async function readRunBacklog(db: Queries): Promise<RunBacklog> {
   const [backlog] = await db.$queryRaw<[RunBacklog]>`
-    SELECT (SELECT count(*)::int FROM workers WHERE seen_at >= now() - make_interval(secs => ${DEAD_AFTER_SECONDS})) AS "workerCount",
+    SELECT (SELECT count(*)::int FROM workers WHERE NOT ${WORKER_LEASES.hasLapsed}) AS "workerCount",
       count(*) FILTER (WHERE status = 'queued')::int AS "queuedCount",
       count(*) FILTER (WHERE status = 'running')::int AS "runningCount",
       greatest(extract(epoch FROM now() - min(queued_at) FILTER (WHERE NOT is_busy)), 0)::float8 AS "waitSeconds"

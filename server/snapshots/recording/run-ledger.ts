@@ -30,6 +30,7 @@ import type { SurveySink } from "../survey.ts";
 import { checkContinuity } from "./continuity.ts";
 import { recordContact } from "./membership.ts";
 import { recogniseListing, recordListing } from "./record-listing.ts";
+import { LeaseLost } from "../../platform/queue/store/lease.ts";
 
 /** What to store beside a candidate's figures. */
 export interface Entry {
@@ -83,7 +84,7 @@ export class RunLedger implements SurveySink {
     const [cluster, self, watched] = await db.$transaction(async (tx) => {
       const found = await recordContact(this.#services, tx, claim.serverId, report, node);
       const member = found?.members.find(({ serverId }) => serverId === claim.serverId);
-      if (!found || !member) throw new ClaimLost();
+      if (!found || !member) throw new LeaseLost();
       await updateHeld(tx, claim, { usageOnly: !member.isScanned });
       const isKnown = await wasListed(tx, found.id);
       const counted = databases.filter(

@@ -76,12 +76,3 @@ export async function replaceSealed(
     );
   }
 }
-
-/** A channel cannot send without its secrets, so it is turned off until they are typed again. */
-export async function eraseSealed(tx: SqlClient, values: SealedValue[]): Promise<void> {
-  await tx.query(
-    "UPDATE alert_channels SET enabled = false WHERE ARRAY[encrypted_url, encrypted_secret] && $1",
-    [values.map(({ stored }) => stored)],
-  );
-  await replaceSealed(tx, values, () => null);
-}

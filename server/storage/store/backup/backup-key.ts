@@ -10,6 +10,7 @@ import { eraseSealed, lockSealed, readSealed, replaceSealed } from "../../../pla
 import { createVault, keyIdOf } from "../../../platform/store/key/vault.ts";
 import type { SqlClient } from "../../../platform/store/version.ts";
 import type { Manifest } from "./manifest.ts";
+import type { Sql } from "../../../platform/store/version.ts";
 
 // A backup holds the sealed secrets and never their key.
 

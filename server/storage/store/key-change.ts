@@ -7,6 +7,7 @@ import { type KeySettings, loadKey, presentKey, settleKey, withKeyLock } from ".
 import { promoteKey, stageKey } from "./key-file.ts";
 import { eraseSealed, lockSealed, readSealed, replaceSealed, type SealedValue } from "./sealed.ts";
 import { createVault, generateKey, keyIdIn, keyIdOf } from "./vault.ts";
+import type { Sql } from "../../platform/store/version.ts";
 
 export interface Rotation {
   oldKeyId: string;
@@ -120,4 +121,13 @@ export function forgetSecrets(store: Store, settings: KeySettings, actor: string
     );
     return lost;
   });
+}
+
+/** A channel cannot send without its secrets, so it is turned off until they are typed again. */
+export async function eraseSealed(tx: SqlClient, values: SealedValue[]): Promise<void> {
+  await tx.query(
+    "UPDATE alert_channels SET enabled = false WHERE ARRAY[encrypted_url, encrypted_secret] && $1",
+    [values.map(({ stored }) => stored)],
+  );
+  await replaceSealed(tx, values, () => null);
 }

@@ -1,0 +1,108 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { OperationKind } from "../../findings/model/finding.ts";
+import { formatSpan } from "../../platform/format/times.ts";
+import { note, print, printableSql, showProgress } from "../../platform/terminal/terminal.ts";
+import { paceOf } from "../checks/cost.ts";
+import type { OperationPreview, OperationProgress } from "../model/operation.ts";
+import type { Limits } from "../model/settings.ts";
+import type { Intent } from "../model/situation.ts";
+import type { Cleaned, CleanUpTerms, Logins, OperationResult, OperationSink } from "../operation/plan.ts";
+import type { Journal, JournalEntry } from "./journal.ts";
+import { formatPreview, formatProgress } from "./text.ts";
+
+const RETRY_MS = 500;
+
+export interface OperationOptions {
+  index?: string;
+  yes?: boolean;
+  format: "text" | "json";
+  limit?: Partial<Limits>;
+  stopAt?: string;
+  minGainPercent?: number;
+  cleanUp?: boolean;
+  cleanUpWait: number;
+}
+
+/** What one use of the command works with. */
+export interface Invocation {
+  kind: OperationKind;
+  logins: Logins;
+  journal: Journal;
+  limits: Limits;
+  options: OperationOptions;
+  interrupt: AbortSignal;
+}
+
+/** Keeps what an operation reports in the journal, and shows it. A log or a pipe gets a line for each phase. */
+export class JournalSink implements OperationSink {
+  intent: Intent | null = null;
+  preview: OperationPreview | null = null;
+  readonly #invocation: Invocation;
+  readonly #intentId: string;
+  #lastLine = "";
+  #cleanUpDeadlineMs = 0;
+  #isRetrying = false;
+
+  constructor(invocation: Invocation, intentId: string = randomUUID()) {
+    this.#invocation = invocation;
+    this.#intentId = intentId;
+  }
+
+  intended(intent: Intent | null): Promise<void> {
+    this.intent = intent;
+    return this.#invocation.journal.saveIntent(this.#intentId, intent);
+  }
+
+  audit(entry: AuditedAction & Pick<JournalEntry, "kind" | "pace">): Promise<void> {
+    if (entry.outcome === "started") note(printableSql(entry.statement ?? "").join("\n"));
+    const database = this.preview?.database ?? this.intent?.database.name ?? null;
+    return this.#invocation.journal.audit({ ...entry, database });
+  }
+
+  async previewed(preview: OperationPreview): Promise<void> {
+    if (!this.preview && this.#invocation.options.format === "text") print(`${formatPreview(preview)}\n`);
+    this.preview = preview;
+  }
+
+  progressed(progress: OperationProgress): void {
+    const line = formatProgress(progress, process.stderr.isTTY);
+    if (process.stderr.isTTY) showProgress(line);
+    else if (line !== this.#lastLine) note(line);
+    this.#lastLine = line;
+  }
+
+  /** Tries until --clean-up-wait is over. Ctrl-C does not cut that short, since a clean-up is what it asks for. */
+  async nextCleanUp(last: Cleaned | null): Promise<CleanUpTerms | null> {
+    const { logins, limits, options } = this.#invocation;
+    const waitMs = 1000 * options.cleanUpWait;
+    if (!last) {
+      this.#cleanUpDeadlineMs = Date.now() + waitMs;
+      showProgress("Cleaning up");
+      return { logins, limits, waitSeconds: 0 };
+    }
+    if (!this.#isRetrying) note(`Clean-up pending. ${last.summary}`);
+    this.#isRetrying = true;
+    if (Date.now() >= this.#cleanUpDeadlineMs) return null;
+    showProgress(`Waiting up to ${formatSpan(waitMs)} to clean up`);
+    await sleep(RETRY_MS);
+    return { logins, limits, waitSeconds: (this.#cleanUpDeadlineMs - Date.now()) / 1000 };
+  }
+
+  async concluded({ cleaned }: OperationResult, entries: AuditedAction[]): Promise<void> {
+    const { kind, options } = this.#invocation;
+    const { preview, intent } = this;
+    // A later preview learns the server's pace from this.
+    const conclusion = {
+      subject: preview?.quotedName ?? options.index ?? null,
+      kind,
+      pace: paceOf(kind, preview?.steps ?? []),
+    };
+    for (const entry of entries)
+      await this.audit({
+        ...entry,
+        ...(entry.action === "conclude" ? conclusion : { subject: intent?.quotedName ?? null }),
+      });
+    if (cleaned && cleaned.status !== "pending") await this.intended(null);
+  }
+}
