@@ -9,7 +9,7 @@ const POLL_MS = 500;
 
 interface DemoControl {
   status: DemoStatus;
-  /** From the click until the fleet replaces this one. */
+  /** From the click until the fleet's page replaces the welcome page. */
   busy: boolean;
   problem: ProblemBody | null;
   start: () => Promise<void>;

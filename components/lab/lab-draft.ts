@@ -34,7 +34,7 @@ export const EMPTY_DRAFT: LabDraft = {
   folder: "",
 };
 
-/** What is no count is kept as typed, to be refused. */
+/** Text that is not a count is kept as typed, so that the schema refuses it. */
 function countOf(text: string): number | string {
   return readCount(text) ?? text;
 }

@@ -7,7 +7,7 @@ import { PageHeader } from "../shell/page-header.tsx";
 import { LabForm } from "./lab-form.tsx";
 import { LabRunList } from "./lab-run-list.tsx";
 
-/** To notice a run that a command starts. One that is under way follows itself. */
+/** Often enough to notice a run that a command starts. A running one polls its own progress. */
 const REFRESH_MS = 15_000;
 
 export function LabScreen({ runs }: { runs: Page<LabRunSummary> }): ReactNode {

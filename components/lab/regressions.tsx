@@ -20,7 +20,7 @@ const COLUMNS: Column<LabCell>[] = [
   },
 ];
 
-/** So that none hides behind a selector. */
+/** Lists every slower cell, since the cards show only the cells that their selectors pick. */
 export function Regressions({ cells }: { cells: LabCell[] }): ReactNode {
   const slower = cells
     .filter(({ verdict }) => verdict === "slower")

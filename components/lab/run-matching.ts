@@ -5,7 +5,7 @@ export const MATCH_KINDS = ["both", "apart", "only-a", "only-b", "neither"] as c
 export type MatchKind = (typeof MATCH_KINDS)[number];
 
 export interface Match {
-  /** Either run's, for what the cell is. */
+  /** From either run: it only describes the cell. */
   plan: LabCell;
   a: LabCell | null;
   b: LabCell | null;

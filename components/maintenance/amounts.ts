@@ -23,7 +23,7 @@ export function amountOf(value: number, measure: Measure): Amount {
   return { measure, text: String(value / size), unit };
 }
 
-/** What is no number is given back as typed, for the API to refuse: as null it would lift a limit. */
+/** Text that is not a number is sent as typed, for the API to refuse. Sent as null, it would lift a limit. */
 export function baseValueOf({ measure, text, unit }: Amount): number | string {
   const sizes: Record<string, number> = UNITS[measure];
   const value = decimal(text) * (sizes[unit] ?? Number.NaN);

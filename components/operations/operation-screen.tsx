@@ -93,7 +93,7 @@ function OperationVerdict({ operation }: { operation: Operation }): ReactNode {
   );
 }
 
-/** In the open where it is all there is to see: when nothing was run. */
+/** Folded away, unless nothing was run and the page has nothing else to show. */
 function TakenPreview({
   operation,
   preview,

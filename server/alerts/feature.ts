@@ -1,9 +1,10 @@
 import { batchEnded, findingsChanged } from "../findings/lifecycle.ts";
-import { operationChanged } from "../maintenance/execute-operation.ts";
+import { operationChanged } from "../maintenance/storing-sink.ts";
 import { dashboardStarted, type Feature } from "../platform/feature.ts";
 import { counter, defineMetrics, gauge } from "../platform/metrics.ts";
 import { FOLLOWS_INDEX, USERS_OWN } from "../platform/store/retention-rules.ts";
 import { countOf, readTallies } from "../platform/store/tallies.ts";
+import { repairingTimes } from "../runs/scheduler.ts";
 import { serverJudged } from "../snapshots/recording/conclude-snapshot.ts";
 import { serverContacted } from "../snapshots/recording/membership.ts";
 import { alertEndpoints } from "./api/alerts.ts";
@@ -15,11 +16,8 @@ import { alertOperation } from "./sources/operations.ts";
 import { alertBlindSpots, alertContact, lacksSnapshots } from "./sources/servers.ts";
 import { saveDashboardAddress } from "./store/alerts.ts";
 import { IS_FAILED_ALERT, readDeliveryBacklog } from "./store/deliveries.ts";
-import { closeBatch } from "./store/outbox.ts";
+import { closeBatch, repairAlertTimes } from "./store/outbox.ts";
 import { readPulses } from "./store/watches.ts";
-import { startAlertWatch } from "./watch.ts";
-import { repairingTimes } from "../runs/scheduler.ts";
-import { repairAlertTimes } from "./store/outbox.ts";
 import { ALERT_JOBS } from "./watch.ts";
 
 const KEPT_FOR = "interval '90 days'";
@@ -32,8 +30,8 @@ const metrics = defineMetrics(
     leafwatch_alert_delivery_wait_seconds: gauge("The age of the oldest alert message that waits."),
   },
   async (add, db) => {
-    for (const pulse of await readPulses(db))
-      add("leafwatch_server_stale", { server: pulse.name }, lacksSnapshots(pulse, new Date()));
+    for (const state of await readPulses(db))
+      add("leafwatch_server_stale", { server: state.name }, lacksSnapshots(state, new Date()));
     const tallies = await readTallies(db, "delivery");
     for (const status of ["delivered", "failed"])
       add("leafwatch_alert_deliveries_total", { status }, countOf(tallies, "", status));

@@ -87,9 +87,9 @@ export async function raiseAlerts(
   events: (AlertEvent & { isSetAside?: boolean })[],
   batch: string | null = null,
 ): Promise<void> {
-  const circumstances = events.length > 0 && (await readCircumstances(tx, serverId, events));
-  if (!circumstances) return;
-  const { origin } = circumstances;
+  const context = events.length > 0 && (await readCircumstances(tx, serverId, events));
+  if (!context) return;
+  const { origin } = context;
   const routes = await readRoutes(tx);
   const topics = events.map((event) => topicOf(event, serverId));
   const known = new Map(
@@ -100,7 +100,7 @@ export async function raiseAlerts(
   const outgoing: Outgoing[] = [];
   for (const { isSetAside = false, ...event } of events) {
     const topic = topicOf(event, serverId);
-    const isSilenced = circumstances.isSilenced(event);
+    const isSilenced = context.isSilenced(event);
     const steps = new Map<number, Step>();
     for (const route of routes) {
       const before = known.get(`${route.id} ${topic}`);

@@ -35,7 +35,7 @@ export function decide(
   if (step === "end") {
     const after = before && { isOpen: false, isOwed: false };
     if (before?.isOpen) return { step, after };
-    // Two ends need no start: a clean-up that needs a decision, and any for a channel that asks for ends alone.
+    // An end is sent without its start if it is a clean-up that needs a decision, or if the channel takes only ends.
     const takesStarts = STARTS_OF[event.kind]?.some((kind) => routing.kinds?.includes(kind) ?? true);
     return isSent && !(takesStarts && event.isResolved) ? { step: "news", after } : { after };
   }

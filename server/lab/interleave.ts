@@ -4,7 +4,7 @@ export interface RoundOptions {
   onRound?: (roundsDone: number) => void;
 }
 
-/** Rotates, so that each takes each place, and then mirrors, so that each follows others too. */
+/** Rotates the order, so that each contender runs in every position. Every other cycle is reversed, to vary its predecessor. */
 function orderOf<Name>(names: readonly Name[], round: number): Name[] {
   const shift = round % names.length;
   const rotated = [...names.slice(shift), ...names.slice(0, shift)];

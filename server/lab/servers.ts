@@ -46,7 +46,7 @@ function baseSettings(major: number, ioConcurrency: number): Settings {
   };
 }
 
-/** The log goes with the cluster, so its last word is kept. */
+/** The server's log is deleted with the cluster, so the error quotes its last message. */
 function failedWith(ioMethod: IoMethod | null, error: unknown): Problem {
   const cause = /FATAL: +(.*)|(invalid value for parameter.*)/.exec(describeError(error));
   const said = cause?.[2] ?? cause?.[1] ?? describeError(error);
@@ -69,7 +69,7 @@ export class LabServers {
   readonly #servers = new Map<number, Promise<LabServer>>();
   readonly #loaded = new Map<number, Loaded>();
   readonly #mostBufferBytes = MOST_MEMORY_SHARE * availableBytes();
-  /** What must not be cut short: a server that starts after its folder is gone would be left running. */
+  /** `close` waits for this, since a server that starts after its folder is gone would be left running. */
   #starting: Promise<unknown> = Promise.resolve();
   #isClosed = false;
 

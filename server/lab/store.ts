@@ -23,7 +23,7 @@ export interface StoredCell {
 const HAS_DIED = Prisma.sql`status = 'running' AND ${LAB_LEASES.hasLapsed}`;
 const LAST_HEARTBEAT = Prisma.raw(`least(held_until - interval '${LEASE_SECONDS} s', now())`);
 
-/** Whoever looks first notices that a lab's process has died. */
+/** No job watches for a lab whose process has died, so each reader does this first. */
 async function markInterrupted(db: Queries): Promise<void> {
   await db.$executeRaw`UPDATE lab_runs SET status = 'interrupted', finished_at = ${LAST_HEARTBEAT}, progress = NULL
     WHERE ${HAS_DIED}`;

@@ -20,7 +20,7 @@ import { INDEX_IS_GONE } from "./policy-rules.ts";
 import { readRecentSteps } from "./store/operations.ts";
 import { loadMaintenancePassword, readMaintenance, readPause } from "./store/settings.ts";
 
-// From what is stored of a server and an index to what the workflow is given.
+// Builds an operation's logins and plan from the store.
 
 /** The primary of a server's cluster. Where none is known, the server itself, whose checks will say what is wrong. */
 export async function primaryOf(db: Queries, serverId: number): Promise<number> {
@@ -41,7 +41,7 @@ export async function permissionChecks(db: Queries, { enabled }: Maintenance): P
   ].filter((check) => check !== false);
 }
 
-/** What names the monitoring host, or vouches for us there, does not go to another. */
+/** The monitoring host's TLS name and client certificate are not used with another host. */
 function overlay(
   connection: Connection,
   login: NonNullable<Maintenance["login"]>,

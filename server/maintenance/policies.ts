@@ -33,7 +33,7 @@ import { readMaintenance, readPause } from "./store/settings.ts";
 
 const POLL_MS = 3000;
 /** Going through every index of a cluster is not worth repeating sooner. */
-const RESTING_MS = 60_000;
+const IDLE_MS = 60_000;
 const MOST_CHOICES = 200;
 const UNGUARDED = `${NO_DISK_GUARD.summary} ${NO_DISK_GUARD.fix}`;
 
@@ -95,7 +95,7 @@ async function findSkipReason(
   return rebuild.willLast === false ? rebuild.summary : null;
 }
 
-/** Always as for a live policy: what a dry run has reported is still to be rebuilt, and uses up no turn. */
+/** Lists what a live policy would do, also for a dry run: an index that it has reported is still to be rebuilt. */
 async function listChoices(db: Queries, state: PolicyState, isUnguarded: boolean): Promise<PolicyChoice[]> {
   const { cluster, policy, window } = state;
   let turns = turnsLeft(policy, await readPolicyAttempts(db, cluster.id, false, window.opensAt));
@@ -171,11 +171,11 @@ export async function stopRevoked(tx: Queries, serverId: number, actor: string, 
   }
 }
 
-/** `resting` remembers, by server, which policy last found nothing to do, and when. */
+/** `idle` remembers, by server, which policy last found nothing to do, and when. */
 export async function applyPolicies(
   services: Services,
   now: Date,
-  resting = new Map<number, { policy: string; atMs: number }>(),
+  idle = new Map<number, { policy: string; atMs: number }>(),
 ): Promise<void> {
   const { db } = services.store;
   // Saving the settings does this at once. Here it catches other changes, such as a dismissal or a paused server.
@@ -185,16 +185,16 @@ export async function applyPolicies(
     const state = await readPolicyState(db, serverId, now);
     if (!state || now < state.window.opensAt) continue;
     const policy = JSON.stringify(state.policy);
-    const rest = resting.get(serverId);
-    const isResting = rest?.policy === policy && Math.abs(now.getTime() - rest.atMs) < RESTING_MS;
-    if (isResting || (await whyIdle(db, state))) continue;
-    if (!(await queueNext(services, state))) resting.set(serverId, { policy, atMs: now.getTime() });
+    const last = idle.get(serverId);
+    const wasIdle = last?.policy === policy && Math.abs(now.getTime() - last.atMs) < IDLE_MS;
+    if (wasIdle || (await whyIdle(db, state))) continue;
+    if (!(await queueNext(services, state))) idle.set(serverId, { policy, atMs: now.getTime() });
   }
 }
 
 export function startPolicies(services: Services): Stoppable {
-  const resting = new Map();
+  const idle = new Map();
   return repeat("Applying the policies", POLL_MS, services.log, () =>
-    applyPolicies(services, new Date(), resting),
+    applyPolicies(services, new Date(), idle),
   );
 }

@@ -24,7 +24,7 @@ const UNIQUE = failed(
 
 export const INDEX_IS_GONE = "has been dropped or renamed.";
 
-/** What a user can keep a policy away from an index by. */
+/** The facts by which a user can exclude an index from a policy. */
 export interface PolicyTarget {
   database: string;
   /** Its own, its table's, and those of their partitioned parents. */
@@ -115,7 +115,7 @@ export function whyRevoked(
   return whyExcluded(operation, policy, limits);
 }
 
-/** All but the forecast, which is dear. Null if nothing speaks against a rebuild. */
+/** Every test but the forecast, which is expensive. Null if nothing speaks against a rebuild. */
 export function whySkipped(
   candidate: PolicyCandidate,
   policy: Policy,

@@ -51,7 +51,7 @@ function handlerOf(features: readonly RunFeature[], { kind }: Claim): RunHandler
   return features.find(({ runKinds }) => runKinds?.[kind])?.runKinds?.[kind];
 }
 
-/** Who asks is served at any hour. An exact scan is bound by the rate alone, since its size is the point. */
+/** A requested run ignores the allowed hours. An exact one is limited only by the rate, since it must read every page. */
 function budgetFor({ trigger, exact }: Claim, budget: Budget): Budget {
   if (trigger === "schedule") return budget;
   return { ...budget, allowedHours: null, ...(exact && { maxPagesPerRun: null, timeLimitSeconds: null }) };

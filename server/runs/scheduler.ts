@@ -25,10 +25,10 @@ const REPAIR_POLL_MS = 10_000;
 /** Another process may have set a tick a moment after our `now`. */
 const REPAIR_SLACK_MS = 2000;
 
-/** Keeps the beat of a schedule that is on time, and restarts it from now after ticks were missed. */
+/** The next tick counts from the one that was due, so that a schedule does not drift. After missed ticks it counts from now. */
 function following(schedule: Schedule, due: Date, now: Date): Date | null {
-  const onBeat = nextTick(schedule, due);
-  return onBeat && onBeat > now ? onBeat : nextTick(schedule, now);
+  const onTime = nextTick(schedule, due);
+  return onTime && onTime > now ? onTime : nextTick(schedule, now);
 }
 
 /** A tick that finds the last run still active merges into it, so runs never pile up. */

@@ -6,6 +6,7 @@ import type { Versioned } from "../platform/store/settings-versions.ts";
 import { backupCommands } from "./command/backup.ts";
 import { keyCommands } from "./command/key.ts";
 import { type Retention, retentionInput, type Storage } from "./model.ts";
+import { PRUNING_JOBS } from "./pruning.ts";
 import {
   readPartSizes,
   readPruning,
@@ -14,7 +15,6 @@ import {
   retentionRules,
   saveRetention,
 } from "./store/retention.ts";
-import { PRUNING_JOBS } from "./pruning.ts";
 
 function describe({ rawDays, rollUpDays }: Retention): string {
   return `snapshots for ${formatCounted(rawDays, "day")} and roll-ups for ${formatCounted(rollUpDays, "day")}`;

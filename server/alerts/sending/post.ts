@@ -10,7 +10,7 @@ export interface Dialling {
 }
 
 const UNAVAILABLE_STATUSES = [408, 429, 502, 503, 504];
-/** Slack means these for good. Before a webhook, a proxy often answers so while the receiver is being deployed. */
+/** From Slack these are final. In front of a webhook, a proxy often answers so while the receiver is being deployed. */
 const PASSING_WEBHOOK_STATUSES = [401, 403, 404, 409, 423, 425];
 const MOST_RETRY_AFTER_SECONDS = 86_400;
 

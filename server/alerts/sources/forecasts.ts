@@ -21,7 +21,7 @@ interface Look extends ForecastCandidate {
   days: number;
 }
 
-async function look(db: Queries, candidate: ForecastCandidate): Promise<Look> {
+async function checkForecast(db: Queries, candidate: ForecastCandidate): Promise<Look> {
   const index = { id: candidate.indexId, unchangedAt: candidate.unchangedAt?.toISOString() ?? null };
   const forecast = await forecastStored(db, index, { ...DEFAULT_THRESHOLDS, ...candidate.overrides });
   const days = forecast.crossing
@@ -47,20 +47,20 @@ function eventOf({ indexId, database, schema, name, summary }: Look): AlertEvent
   };
 }
 
-async function record(tx: Queries, serverId: number, looks: Look[], withinDays: number): Promise<void> {
+async function record(tx: Queries, serverId: number, checks: Look[], withinDays: number): Promise<void> {
   const raised = await lockForecastWatches(
     tx,
     serverId,
-    looks.map(({ indexId }) => indexId),
+    checks.map(({ indexId }) => indexId),
   );
-  // One that was raised has to recede to twice as far, or a date that wavers would raise it again and again.
+  // An alerted crossing must move twice as far off before it can alert again, or a date that wavers would keep alerting.
   const holds = ({ indexId, days, isAboveThreshold }: Look): boolean =>
     raised.has(indexId) ? isAboveThreshold || days <= 2 * withinDays : days <= withinDays;
   await saveForecastWatches(
     tx,
-    looks.map((one) => ({ indexId: one.indexId, measuredAt: one.measuredAt, isRaised: holds(one) })),
+    checks.map((one) => ({ indexId: one.indexId, measuredAt: one.measuredAt, isRaised: holds(one) })),
   );
-  const news = looks.filter((one) => holds(one) && !raised.has(one.indexId)).sort((a, b) => a.days - b.days);
+  const news = checks.filter((one) => holds(one) && !raised.has(one.indexId)).sort((a, b) => a.days - b.days);
   await raiseAlerts(tx, serverId, news.map(eventOf));
 }
 
@@ -71,11 +71,11 @@ export async function watchForecasts({ db }: Store, shutdown?: AbortSignal): Pro
   const { forecastDays } = await readAlertSettings(db);
   const candidates = await readForecastCandidates(db);
   for (const serverId of new Set(candidates.map((one) => one.serverId))) {
-    const looks: Look[] = [];
+    const checks: Look[] = [];
     for (const candidate of candidates.filter((one) => one.serverId === serverId)) {
       if (shutdown?.aborted) return;
-      looks.push(await look(db, candidate));
+      checks.push(await checkForecast(db, candidate));
     }
-    await db.$transaction((tx) => record(tx, serverId, looks, forecastDays));
+    await db.$transaction((tx) => record(tx, serverId, checks, forecastDays));
   }
 }

@@ -85,30 +85,31 @@ export async function alertBlindSpots(tx: Queries, before: Verdict, server: Serv
   await begin(tx, id, { kind: "server-unchecked", since, detail, blindSpotKeys });
 }
 
-function isStale(pulse: Pulse, now: Date): boolean {
-  const { budget, snapshotAt, expectedSince, runningSince } = pulse;
+function isStale(state: Pulse, now: Date): boolean {
+  const { budget, snapshotAt, expectedSince, runningSince } = state;
   const mayRunMs = 1000 * (budget.timeLimitSeconds ?? UNLIMITED_RUN_SECONDS) + STALE_GRACE_MS;
   if (runningSince && now.getTime() - runningSince.getTime() < mayRunMs) return false;
   const freshMs = Math.max(snapshotAt?.getTime() ?? 0, expectedSince.getTime());
   return (
-    isOverdue(pulse, freshMs, now.getTime()) && (!budget.allowedHours || isWithin(budget.allowedHours, now))
+    isOverdue(state, freshMs, now.getTime()) && (!budget.allowedHours || isWithin(budget.allowedHours, now))
   );
 }
 
-/** Once said, it holds until a snapshot succeeds: neither a new try nor the end of the allowed hours lifts it. */
-export function lacksSnapshots(pulse: Pulse, now: Date): boolean {
-  const { trouble, snapshotAt } = pulse;
-  const wasSaid = trouble?.kind === "server-stale" && !(snapshotAt && snapshotAt > new Date(trouble.since));
-  return wasSaid || isStale(pulse, now);
+/** Once alerted, it stays true until a snapshot succeeds: neither a new try nor the end of the allowed hours lifts it. */
+export function lacksSnapshots(state: Pulse, now: Date): boolean {
+  const { trouble, snapshotAt } = state;
+  const wasAlerted =
+    trouble?.kind === "server-stale" && !(snapshotAt && snapshotAt > new Date(trouble.since));
+  return wasAlerted || isStale(state, now);
 }
 
-type Step = (tx: Queries) => Promise<void>;
+type Change = (tx: Queries) => Promise<void>;
 
-function nextStep(pulse: Pulse, now: Date): Step | null {
-  const { id, trouble, snapshotAt, error } = pulse;
+function nextChange(state: Pulse, now: Date): Change | null {
+  const { id, trouble, snapshotAt, error } = state;
   if (trouble?.kind === "server-stale" && snapshotAt && snapshotAt > new Date(trouble.since))
     return (tx) => end(tx, id, trouble);
-  const hasStopped = (!trouble || trouble.kind === "server-unchecked") && isStale(pulse, now);
+  const hasStopped = (!trouble || trouble.kind === "server-unchecked") && isStale(state, now);
   if (!hasStopped) return null;
   const age = snapshotAt ? `for ${formatSpan(now.getTime() - snapshotAt.getTime())}` : "yet";
   const detail = `No snapshot has succeeded ${age}. ${error ? `The last one failed: ${error}` : "Look at its runs."}`;
@@ -118,11 +119,11 @@ function nextStep(pulse: Pulse, now: Date): Step | null {
 /** Finds what no run reports: snapshots that stop or start again. */
 export async function watchServers({ db }: Store, now: Date): Promise<void> {
   for (const seen of await readPulses(db)) {
-    if (!nextStep(seen, now)) continue;
+    if (!nextChange(seen, now)) continue;
     await db.$transaction(async (tx) => {
       await lockClusters(tx, seen.id);
-      const [pulse] = await readPulses(tx, seen.id);
-      if (pulse) await nextStep(pulse, now)?.(tx);
+      const [state] = await readPulses(tx, seen.id);
+      if (state) await nextChange(state, now)?.(tx);
     });
   }
 }

@@ -15,9 +15,9 @@ export const DELIVERY_LEASES = defineLeases("alert_deliveries", {
   durationMs: 20_000,
   isOpen: "status = 'pending'",
 });
-const PATIENCE = Prisma.sql`interval '24 hours'`;
-/** How long a batch waits if whoever opened it dies. */
-const GATHERING = Prisma.sql`interval '1 minute'`;
+const RETRY_FOR = Prisma.sql`interval '24 hours'`;
+/** How long a batch waits for more alerts, if the process that opened it dies. */
+const BATCH_WAIT = Prisma.sql`interval '1 minute'`;
 const MOST_PAUSE_SECONDS = 300;
 /** Slack takes one message a second at an incoming webhook. */
 const SLACK_PAUSE_SECONDS = 1;
@@ -58,10 +58,10 @@ export async function queueDelivery(
     VALUES (${randomUUID()}, ${channelId}, ${JSON.stringify(message)}::json,
       ${items.length > 0 ? JSON.stringify(items) : null}::json, ${items[0]?.alert.serverId ?? null},
       ${topicsOf(items)}, ${topicsOf(items, "start")}, ${topicsOf(items, "end")}, ${batch},
-      CASE WHEN ${batch !== null} THEN now() + ${GATHERING} ELSE now() END, now() + ${PATIENCE})`;
+      CASE WHEN ${batch !== null} THEN now() + ${BATCH_WAIT} ELSE now() END, now() + ${RETRY_FOR})`;
 }
 
-/** A test is the caller's to try at once, and is given up if that fails. */
+/** Queues a test message that is already claimed. The caller tries it once. */
 export async function claimTest(db: Queries, channelId: number, message: AlertMessage): Promise<Claimed> {
   const [claimed] = await db.$queryRaw<[Claimed]>`
     INSERT INTO alert_deliveries (message_id, channel_id, message, attempt, held_until, next_try_at, give_up_at)
@@ -226,7 +226,7 @@ function selected(selection: Selection): Prisma.Sql {
 }
 
 export async function reviveDeliveries(db: Queries, selection: Selection): Promise<void> {
-  await db.$executeRaw`UPDATE alert_deliveries SET status = 'pending', give_up_at = now() + ${PATIENCE}
+  await db.$executeRaw`UPDATE alert_deliveries SET status = 'pending', give_up_at = now() + ${RETRY_FOR}
     WHERE ${selected(selection)}`;
 }
 

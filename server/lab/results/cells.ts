@@ -64,7 +64,7 @@ const PATCH_TIMES: Record<IndexType, [number, number][]> = {
   composite:     [[26.7, 17.2], [89.8, 51.2], [42.3, 24.1], [245, 162], [1052.5, 716.5]],
 };
 
-/** A scan of less is over before look-ahead gets going. */
+/** A scan of fewer rows is over before look-ahead gets going. */
 const FEWEST_COMPARABLE_ROWS = 500_000;
 
 function exactly(ratio: number, source: string): PublishedFigure {

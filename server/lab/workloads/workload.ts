@@ -5,7 +5,7 @@ import type { Sides } from "../sides.ts";
 
 /** Data that several cells read. It lies in the schema `lab`, and only one is on disk at a time. */
 export interface Dataset {
-  /** Says what it is to a user, and tells it from every other. */
+  /** Shown to the user, and unique. */
   name: string;
   /** The most that it takes with its WAL, over all the servers that hold it. */
   diskBytes: number;

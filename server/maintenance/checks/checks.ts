@@ -30,7 +30,7 @@ export interface Terms {
   isStarting: boolean;
 }
 
-/** Every check that follows a sound connection. `tasks` is not empty. */
+/** All checks but that of the connection, which must have passed. `tasks` is not empty. */
 export function runChecks(tasks: Task[], situation: Situation, terms: Terms): SafetyCheck[] {
   const { kind, limits, policy, leftMs, isStarting } = terms;
   const indexes = tasks.map(({ index }) => index);

@@ -1,7 +1,7 @@
 import type { OperationKind } from "../../findings/model.ts";
 import type { OperationPreview, Reading, Step } from "../model/operation.ts";
 
-/** What a sort writes for an entry of one small key, which no posting list shortens. */
+/** What a sort writes for each entry with one small key. Deduplication does not shrink that. */
 const SORTED_ENTRY_BYTES = 24;
 
 /** How fast a server has done one kind of operation. */
@@ -11,7 +11,7 @@ export interface Pace {
   stepCount: number;
 }
 
-/** Null if any is. */
+/** Null if any of them is null. */
 export function totalOf(values: (number | null)[]): number | null {
   return values.includes(null) ? null : (values as number[]).reduce((sum, value) => sum + value, 0);
 }
@@ -30,7 +30,7 @@ function workBytesOf(kind: OperationKind, { tableBytes, before }: Step): number 
   return totalOf([tableBytes, kind === "rebuild" ? copyBytes(before) : before.sizeBytes]);
 }
 
-/** Totals, and not a mean of rates: a small step is mostly overhead. Null without a finished step. */
+/** Sums the steps, since the rate of a small one is mostly overhead and would skew a mean. Null without a finished step. */
 export function paceOf(kind: OperationKind, steps: Step[]): Pace | null {
   const pace = { workBytes: 0, workMs: 0, stepCount: 0 };
   for (const step of steps) {

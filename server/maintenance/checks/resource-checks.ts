@@ -34,7 +34,7 @@ export function lagCheck({ standbys, login }: Situation, limits: Limits): Safety
   return passed("lag", `Replay is at most ${worst} behind, on ${formatCounted(watched.length, "standby")}.`);
 }
 
-/** A holder that has stopped keeps all the WAL that the operation writes too. */
+/** An inactive slot or a failing archiver would also retain all the WAL that the operation writes. */
 export function walCheck(
   { slots, archiver, login }: Situation,
   walBytes: number,
@@ -136,7 +136,7 @@ export function roomCheck({ disks }: Situation, steps: Step[], peak: Needs, limi
   );
 }
 
-/** `nextMs` is for the next step alone: those that fit are worth doing. */
+/** Only the next step (`nextMs`) has to fit, since rebuilding some of the partitions is still worthwhile. */
 export function windowCheck(leftMs: number, nextMs: number | null, allMs: number | null): SafetyCheck {
   if (leftMs <= 0) return failed("window", "The window has ended.", "Ask again, with a later end.");
   const left = `The window ends in ${formatDuration(leftMs)}`;

@@ -10,7 +10,7 @@ import { failed, passed, warned } from "./check.ts";
 
 /** A younger transaction is ordinary traffic. */
 const NOTABLE_MS = 5000;
-/** Our lock request makes a plain autovacuum give way. One that has got further than this is left to finish. */
+/** Our lock request cancels a plain autovacuum. One that has run for longer than this is left to finish. */
 const EXPENDABLE_AUTOVACUUM_MS = 60_000;
 
 export function transactionCheck(kind: OperationKind, situation: Situation, limits: Limits): SafetyCheck {
@@ -45,7 +45,7 @@ export function transactionCheck(kind: OperationKind, situation: Situation, limi
   );
 }
 
-/** One whose age is hidden may be old, or be working against wraparound. */
+/** Whether it is an autovacuum that we may cancel. One whose age is hidden may be old, or be preventing wraparound. */
 export function givesWay({ autovacuum, transactionMs }: Bystander): boolean {
   return autovacuum === "plain" && transactionMs !== null && transactionMs < EXPENDABLE_AUTOVACUUM_MS;
 }

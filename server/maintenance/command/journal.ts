@@ -128,7 +128,7 @@ export class Journal {
     await folder.sync().finally(() => folder.close());
   }
 
-  /** This server's intents whose process has ended. Of one on another machine or in another container, only its backend can tell. */
+  /** This server's intents whose process has ended. For a process on another machine or container, that goes by its backend. */
   async findAbandoned(isAlive: (backend: Backend) => Promise<boolean>): Promise<OpenIntent[]> {
     const found: OpenIntent[] = [];
     for (const name of await orIfMissing(readdir(this.intentsDir), [])) {

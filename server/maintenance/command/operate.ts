@@ -1,41 +1,24 @@
-import { randomUUID } from "node:crypto";
 import { DEFAULT_BUDGET } from "../../clusters/model.ts";
 import type { OperationKind } from "../../findings/model.ts";
 import { resolveLocalConnection } from "../../platform/connections/libpq/local-connection.ts";
+import { withLink } from "../../platform/connections/link.ts";
 import { connectionSource } from "../../platform/connections/password-command.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { readPasswordCommand, readStoreSettings, workingDir } from "../../platform/settings.ts";
 import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../../platform/terminal/interrupt.ts";
-import { note, print, printableSql, showProgress, withProgress } from "../../platform/terminal/terminal.ts";
+import { note, print, withProgress } from "../../platform/terminal/terminal.ts";
 import { selectOneIndex } from "../../snapshots/command/index-names.ts";
-import { paceOf, resultOf } from "../checks/cost.ts";
-import type { OperationPreview } from "../model/operation.ts";
-import { DEFAULT_LIMITS } from "../model/settings.ts";
-import type { Intent } from "../model/situation.ts";
-import { settleStep } from "../operation/clean-up.ts";
-import { performOperation } from "../operation/perform.ts";
-import { type OperationPlan, type OperationSink, toPrimary } from "../operation/plan.ts";
-import { previewOperation } from "../operation/preview.ts";
-import {
-  cleanAbandoned,
-  cleanPatiently,
-  describeCleanUp,
-  findAbandoned,
-  type OperationOptions,
-  onlyCleanUp,
-  type Setting,
-  shown,
-} from "./clean-up.ts";
-import { Journal } from "./journal.ts";
-import { formatOutcome, formatPreview, formatProgress } from "./text.ts";
-import { withLink } from "../../platform/connections/link.ts";
+import { resultOf } from "../checks/cost.ts";
 import type { CleanUp } from "../model/operation.ts";
-import { type Cleaned } from "../operation/plan.ts";
+import { DEFAULT_LIMITS } from "../model/settings.ts";
+import { performOperation } from "../operation/perform.ts";
+import { type Cleaned, type OperationPlan, toPrimary } from "../operation/plan.ts";
+import { previewOperation } from "../operation/preview.ts";
 import { finishOperation, runOperation } from "../operation/workflow.ts";
 import { isAlive } from "../queries/activity.ts";
-import { type OpenIntent } from "./journal.ts";
-import { type Invocation, JournalSink } from "./journal-sink.ts";
-import { formatCleanUp } from "./text.ts";
+import { Journal, type OpenIntent } from "./journal.ts";
+import { type Invocation, JournalSink, type OperationOptions } from "./journal-sink.ts";
+import { formatCleanUp, formatOutcome, formatPreview } from "./text.ts";
 
 function withoutSwap({ swapped: _, ...cleanUp }: Cleaned): CleanUp {
   return cleanUp;

@@ -95,7 +95,7 @@ export interface Backend {
   startedAt: string;
 }
 
-/** One look at a running statement. */
+/** A running statement, as the watching connection sees it. */
 export interface Activity {
   phase: string | null;
   fraction: number | null;

@@ -83,7 +83,7 @@ async function drop(
     : { status: "done", summary: `The leftover ${quotedName} was dropped.`, statement };
 }
 
-/** OIDs mean nothing there. */
+/** On another cluster, the intent's OIDs would name other objects. */
 function isAnotherCluster(node: NodeFacts, { systemIdentifier }: Intent): boolean {
   return ![null, systemIdentifier].includes(node.systemIdentifier) && systemIdentifier !== null;
 }

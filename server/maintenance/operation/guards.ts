@@ -18,7 +18,7 @@ export function canBeJudged({ bytes, ms }: StandbyLag, { maxLagSeconds }: Limits
   return bytes !== null || (ms !== null && maxLagSeconds !== null);
 }
 
-/** In a sentence. Null if every standby is within the limits. */
+/** Names the first standby that lags too far, in a sentence. Null if every standby is within the limits. */
 export function findLaggard(standbys: StandbyLag[], limits: Limits): string | null {
   const { maxLagBytes, maxLagSeconds } = limits;
   for (const { name, bytes, ms } of watchedStandbys(standbys, limits)) {
@@ -35,11 +35,11 @@ const UNSEEN_SECONDS = 60;
 
 /** A standby that hangs or is cut off loses its row, and its lag would go unseen just when it is worst. */
 export class StandbyRoll {
-  /** By name and, among namesakes, by number. */
+  /** Standbys may share a name, so the key also has a number. */
   readonly #seen = new Map<string, { name: string; atMs: number }>();
 
   /** Null unless one that has been seen has been out of sight for longer than it may lag. */
-  call(standbys: StandbyLag[], limits: Limits, nowMs: number): OperationEnding | null {
+  check(standbys: StandbyLag[], limits: Limits, nowMs: number): OperationEnding | null {
     const counts = new Map<string, number>();
     for (const standby of watchedStandbys(standbys, limits)) {
       const { name } = standby;

@@ -17,7 +17,7 @@ export function leftMsOf({ stopAt }: Pick<OperationPlan, "stopAt">): number | nu
   return stopAt === null ? null : Date.parse(stopAt) - Date.now();
 }
 
-/** Runs the checks. One that is starting first takes the server, so that of two rivals at most one goes on. */
+/** Runs the checks. An operation that is starting takes its advisory lock first, so that of two at once at most one goes on. */
 export async function inspect(
   site: Site,
   measuredOn: NodeFacts,

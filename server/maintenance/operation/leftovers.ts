@@ -26,8 +26,9 @@ function isNamedAsCopy({ name }: TableIndex, intent: Intent): boolean {
 }
 
 /**
- * A name proves nothing, so ownership goes by OID. A statement that ended before we saw its copy is credited
- * with the one copy that has appeared in that minute, unless it had to wait for the table: its lock keeps others out.
+ * Anybody's rebuild leaves the same names, so ownership goes by OID. If our statement ended before we saw its copy,
+ * a single copy that appeared within a minute is taken as ours, since our lock kept other rebuilds out. That does not
+ * hold if the statement had to wait for the table.
  */
 export function findRemains(intent: Intent, indexes: TableIndex[], nowMs: number): Remains {
   const { copyOid, existingOids, waitedForTable } = intent;

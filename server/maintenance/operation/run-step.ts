@@ -80,14 +80,14 @@ export async function runStep(job: Job, task: Task, signal: AbortSignal): Promis
     if (intent !== known) await sink.intended(intent);
     sink.progressed(progressOf(activity, limits));
   }
-  const orders = {
+  const guarded = {
     statement: step.statement,
     tableOid: intent.tableOid,
     limits,
     leftMs: leftMsOf(plan),
     observed,
   };
-  const { ending, durationMs, waitedMs, warnings } = await runWatched(site, orders, signal);
+  const { ending, durationMs, waitedMs, warnings } = await runWatched(site, guarded, signal);
   Object.assign(step, { status: ending ? "interrupted" : "done", durationMs, waitedMs });
   if (!ending) {
     // The work is done, and stays done if the server goes away before these two answers.

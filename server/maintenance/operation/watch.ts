@@ -14,14 +14,14 @@ const POLL_MS = 400;
 /** A rebuild makes its copy at once, and we want to see it before anything can go wrong. */
 const FIRST_POLL_MS = 5;
 const TABLE_POLL_MS = 60;
-const BLIND_MS = 10_000;
+const MOST_UNSEEN_MS = 10_000;
 /** A cancel that arrives between two statements is lost. */
 const CANCEL_AGAIN_MS = 500;
 const HANG_UP_MS = 10_000;
 /** The server's own time-outs come this much after ours, for when we are no longer there. */
 const GRACE_MS = 2000;
 
-const SILENT = "The server gave no answer.";
+const NO_ANSWER = "The server gave no answer.";
 
 export interface Orders {
   statement: string;
@@ -44,20 +44,20 @@ export interface Watched {
 /** One statement under guard. */
 class Watch {
   readonly #site: Site;
-  readonly #orders: Orders;
+  readonly #guarded: Orders;
   readonly #over = new AbortController();
   readonly #timers: NodeJS.Timeout[] = [];
-  #verdict: OperationEnding | null = null;
+  #stoppedBy: OperationEnding | null = null;
   #waitedMs = 0;
-  #blindness = SILENT;
+  #unseenReason = NO_ANSWER;
 
-  constructor(site: Site, orders: Orders) {
+  constructor(site: Site, guarded: Orders) {
     this.#site = site;
-    this.#orders = orders;
+    this.#guarded = guarded;
   }
 
   async run(signal: AbortSignal | undefined): Promise<Watched> {
-    const { statement, limits, leftMs } = this.#orders;
+    const { statement, limits, leftMs } = this.#guarded;
     const timeOuts = {
       statementMs: Math.min(
         1000 * limits.timeLimitSeconds,
@@ -75,7 +75,7 @@ class Watch {
     const result = await sent.then(
       (warnings) => ({ ending: null, warnings }),
       (error: unknown) => ({
-        ending: this.#verdict ?? this.#explain(error, performance.now() - startedMs),
+        ending: this.#stoppedBy ?? this.#explain(error, performance.now() - startedMs),
         warnings: [],
       }),
     );
@@ -87,7 +87,7 @@ class Watch {
   }
 
   #explain(error: unknown, elapsedMs: number): OperationEnding {
-    const limitMs = 1000 * this.#orders.limits.timeLimitSeconds;
+    const limitMs = 1000 * this.#guarded.limits.timeLimitSeconds;
     if (errorCode(error) === "57014" && elapsedMs >= limitMs)
       return stoppedBy("time", `The server ended it at its time limit of ${formatDuration(limitMs)}.`);
     if (errorCode(error) === "55P03") return stoppedBy("waiting", "The server ended its wait for a lock.");
@@ -100,22 +100,22 @@ class Watch {
   }
 
   #stop(verdict: OperationEnding): void {
-    if (this.#verdict || this.#over.signal.aborted) return;
-    this.#verdict = verdict;
+    if (this.#stoppedBy || this.#over.signal.aborted) return;
+    this.#stoppedBy = verdict;
     const { cancel, hangUp } = this.#site.session;
     const cancelIfRunning = (): void => void (this.#over.signal.aborted || cancel());
     cancelIfRunning();
     this.#timers.push(setInterval(cancelIfRunning, CANCEL_AGAIN_MS), setTimeout(hangUp, HANG_UP_MS));
   }
 
-  async #look(): Promise<Activity | null> {
+  async #poll(): Promise<Activity | null> {
     const { watcher, session, replication } = this.#site;
     try {
-      const activity = await readActivity(watcher, session.backend, this.#orders.tableOid, replication);
-      this.#blindness = activity ? SILENT : "Its backend is gone.";
+      const activity = await readActivity(watcher, session.backend, this.#guarded.tableOid, replication);
+      this.#unseenReason = activity ? NO_ANSWER : "Its backend is gone.";
       return activity;
     } catch (error) {
-      this.#blindness = describeError(error);
+      this.#unseenReason = describeError(error);
       await watcher.close();
       return null;
     }
@@ -124,34 +124,35 @@ class Watch {
   async #watch(): Promise<void> {
     const { signal } = this.#over;
     const unseen = (): OperationEnding =>
-      stoppedBy("watcher", `It could no longer be watched. ${this.#blindness}`);
-    const watchdog = setTimeout(() => this.#stop(unseen()), BLIND_MS);
+      stoppedBy("watcher", `It could no longer be watched. ${this.#unseenReason}`);
+    const watchdog = setTimeout(() => this.#stop(unseen()), MOST_UNSEEN_MS);
     this.#timers.push(watchdog);
     let held = { xmin: null as string | null, sinceMs: 0 };
-    let lookedMs = performance.now();
-    const { limits } = this.#orders;
-    const roll = new StandbyRoll();
+    let polledMs = performance.now();
+    const { limits } = this.#guarded;
+    const standbys = new StandbyRoll();
     for (let pauseMs = FIRST_POLL_MS; ; pauseMs = Math.min(1.5 * pauseMs, POLL_MS)) {
       await sleep(pauseMs, undefined, { signal }).catch(() => undefined);
       if (signal.aborted) return;
-      const activity = await this.#look();
+      const activity = await this.#poll();
       if (!activity) continue;
       if (activity.waitsForTable) pauseMs = Math.min(pauseMs, TABLE_POLL_MS);
       const nowMs = performance.now();
       watchdog.refresh();
       if (activity.xmin === null || activity.xmin !== held.xmin)
         held = { xmin: activity.xmin, sinceMs: nowMs };
-      this.#waitedMs += Math.min(activity.waitingMs ?? 0, nowMs - lookedMs);
-      lookedMs = nowMs;
+      this.#waitedMs += Math.min(activity.waitingMs ?? 0, nowMs - polledMs);
+      polledMs = nowMs;
       const verdict =
-        judgeActivity(activity, nowMs - held.sinceMs, limits) ?? roll.call(activity.standbys, limits, nowMs);
+        judgeActivity(activity, nowMs - held.sinceMs, limits) ??
+        standbys.check(activity.standbys, limits, nowMs);
       if (verdict) this.#stop(verdict);
-      await this.#orders.observed(activity);
+      await this.#guarded.observed(activity);
     }
   }
 }
 
 /** Never throws: whatever ends the statement is in the result. */
-export function runWatched(site: Site, orders: Orders, signal?: AbortSignal): Promise<Watched> {
-  return new Watch(site, orders).run(signal);
+export function runWatched(site: Site, guarded: Orders, signal?: AbortSignal): Promise<Watched> {
+  return new Watch(site, guarded).run(signal);
 }

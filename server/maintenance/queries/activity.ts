@@ -8,7 +8,7 @@ import { standbyLags } from "./replication.ts";
 import { BACKEND_START } from "./session.ts";
 
 const TIMEOUT_MS = 5000;
-/** pg_blocking_pids is dear, and a queue of hundreds can form behind one ALTER TABLE. */
+/** pg_blocking_pids is expensive, and a queue of hundreds can form behind one ALTER TABLE. */
 const MOST_WAITERS = 10;
 
 const PROGRESS = sql`

@@ -114,12 +114,12 @@ export async function openMaintenanceSession(
   const { pid, startedAt, ...login } = await readOne<LoginFacts & Backend>(session, FACTS).catch(
     closeAndThrow,
   );
-  const sameWay = { ...connection, ...session.pinned };
+  const pinned = { ...connection, ...session.pinned };
   // A pooler hands out a process id of its own, but so does a proxy that pools nothing, such as Neon's.
   const isRelayed = client.processID !== pid;
   const isDirect =
     !isRelayed ||
-    (await hasOwnBackend(session, { pid, dialledMs }, () => openSession(sameWay, signal)).catch(
+    (await hasOwnBackend(session, { pid, dialledMs }, () => openSession(pinned, signal)).catch(
       closeAndThrow,
     ));
   let isKeptBusy = false;
@@ -155,7 +155,7 @@ export async function openMaintenanceSession(
       }
     },
     async cancel() {
-      await Promise.all([requestCancel(client), isRelayed && cancelByStatement(sameWay, { pid, startedAt })]);
+      await Promise.all([requestCancel(client), isRelayed && cancelByStatement(pinned, { pid, startedAt })]);
     },
     hangUp: () => void client.connection.stream.destroy(new Error("it did not answer a cancel")),
   };

@@ -87,7 +87,7 @@ export function auditOperation(
 export type NewOperation = OperationRequest &
   Pick<OperationSummary, "serverId" | "indexId" | "trigger" | "actor"> & { isDryRun: boolean };
 
-/** A second click must not rebuild twice. */
+/** Refuses a second operation of the same kind on an index, so that a second click does not rebuild twice. */
 export async function queueOperation(tx: Queries, wanted: NewOperation): Promise<Operation> {
   await lockClusters(tx, wanted.serverId);
   const { indexId, kind } = wanted;

@@ -71,7 +71,7 @@ export async function isClusterBusy(db: Queries, serverId: number): Promise<bool
   return (await db.operation.count({ where: { ...inClusterOf(serverId), ...UNFINISHED } })) > 0;
 }
 
-/** What policies have started on a cluster since then, in one mode, oldest first. One dated in the future is of no window. */
+/** What policies have started on a cluster since then, in one mode, oldest first. It leaves out any that is dated in the future. */
 export function readPolicyAttempts(
   db: Queries,
   clusterId: number,

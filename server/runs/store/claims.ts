@@ -33,7 +33,7 @@ export async function claimRun(tx: Queries, runId: number): Promise<Claim | null
   return row ? { ...(await getRun(tx, runId)), attempt: row.attempt } : null;
 }
 
-/** Null also for a worker that froze with the job in its hand: it must not take the run from its successor. */
+/** Null also if the job was handed on while this worker was frozen: it must not take the run from its successor. */
 export async function claimRunOfJob({ db }: Store, runId: number, jobId: string): Promise<Claim | null> {
   return db.$transaction(async (tx) => ((await isJobCurrent(tx, jobId)) ? claimRun(tx, runId) : null));
 }

@@ -47,7 +47,7 @@ function toRun(row: Prisma.RunGetPayload<{ include: typeof include }>): Run {
 
 export type RunRequest = Pick<Run, "serverId" | "kind" | "trigger" | "indexId"> & SnapshotRequest;
 
-/** Queues a run with its job, or gives the like run that is already waiting or under way. */
+/** Queues a run with its job, or gives the identical run that is already waiting or under way. */
 export async function queueRun(tx: Queries, request: RunRequest): Promise<Run> {
   const { serverId, kind, indexId, exact = false, force = false } = request;
   for (;;) {

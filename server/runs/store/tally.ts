@@ -6,7 +6,7 @@ import { type Claim, updateHeld } from "./claims.ts";
 // What a run has done so far: its counts, its cost, and what it left out.
 
 const EXAMPLE_COUNT = 5;
-/** A reason can name its index, so there is no natural end to them. */
+/** A reason can name its index, so without a limit there could be a group for each index. */
 const MOST_GROUPS = 50;
 
 export interface IndexVisit {
@@ -74,7 +74,7 @@ export async function countVisits(
   await noteSkips(tx, claim, visits);
 }
 
-/** For a new attempt: what earlier ones are done with. It finds out afresh which databases refuse it. */
+/** Gives the indexes that earlier attempts have visited. Databases that refused those attempts are tried again. */
 export async function resumeTally(db: Queries, claim: Claim): Promise<Set<number>> {
   await db.runSkip.deleteMany({ where: { runId: claim.id, kind: "database" } });
   const visits = await db.runVisit.findMany({ where: { runId: claim.id } });

@@ -1,6 +1,5 @@
 import type { Source } from "../../clusters/model.ts";
-import { toJson } from "../../platform/store/columns.ts";
-import { LATEST_TIME } from "../../platform/store/future-times.ts";
+import { LATEST_TIME, toJson } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { ScanProgress } from "../../sources/model/piece.ts";

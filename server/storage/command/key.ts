@@ -3,15 +3,10 @@ import { formatCounted } from "../../platform/format/quantities.ts";
 import { LOCAL_ADMIN } from "../../platform/model/access.ts";
 import { readKey, readStoreSettings } from "../../platform/settings.ts";
 import { withExistingStore } from "../../platform/store/home.ts";
-import {
-  findLostSecrets,
-  forgetSecrets,
-  type LostSecrets,
-  rotateKey,
-} from "../../platform/store/key/key-change.ts";
 import { example } from "../../platform/terminal/options.ts";
 import { confirm } from "../../platform/terminal/prompt.ts";
 import { note, print, printable, withProgress } from "../../platform/terminal/terminal.ts";
+import { findLostSecrets, forgetSecrets, type LostSecrets, rotateKey } from "../store/key-change.ts";
 
 export async function keyRotate(): Promise<void> {
   const home = readStoreSettings(process.env);

@@ -1,13 +1,18 @@
-import { formatCounted } from "../../format/quantities.ts";
-import { Problem } from "../../model/problem.ts";
-import { requireOnlyUser } from "../pool.ts";
-import type { Store } from "../store.ts";
-import type { SqlClient } from "../version.ts";
-import { type KeySettings, loadKey, presentKey, settleKey, withKeyLock } from "./key.ts";
-import { promoteKey, stageKey } from "./key-file.ts";
-import { eraseSealed, lockSealed, readSealed, replaceSealed, type SealedValue } from "./sealed.ts";
-import { createVault, generateKey, keyIdIn, keyIdOf } from "./vault.ts";
-import type { Sql } from "../../platform/store/version.ts";
+import { formatCounted } from "../../platform/format/quantities.ts";
+import { Problem } from "../../platform/model/problem.ts";
+import {
+  type KeySettings,
+  loadKey,
+  presentKey,
+  settleKey,
+  withKeyLock,
+} from "../../platform/store/key/key.ts";
+import { promoteKey, stageKey } from "../../platform/store/key/key-file.ts";
+import { lockSealed, readSealed, replaceSealed, type SealedValue } from "../../platform/store/key/sealed.ts";
+import { createVault, generateKey, keyIdIn, keyIdOf } from "../../platform/store/key/vault.ts";
+import { requireOnlyUser } from "../../platform/store/pool.ts";
+import type { Store } from "../../platform/store/store.ts";
+import type { SqlClient } from "../../platform/store/version.ts";
 
 export interface Rotation {
   oldKeyId: string;

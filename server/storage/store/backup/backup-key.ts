@@ -6,11 +6,11 @@ import {
   presentKey,
 } from "../../../platform/store/key/key.ts";
 import { adoptKey, readKeyFile, spareKeyFiles } from "../../../platform/store/key/key-file.ts";
-import { eraseSealed, lockSealed, readSealed, replaceSealed } from "../../../platform/store/key/sealed.ts";
+import { lockSealed, readSealed, replaceSealed } from "../../../platform/store/key/sealed.ts";
 import { createVault, keyIdOf } from "../../../platform/store/key/vault.ts";
 import type { SqlClient } from "../../../platform/store/version.ts";
+import { eraseSealed } from "../key-change.ts";
 import type { Manifest } from "./manifest.ts";
-import type { Sql } from "../../../platform/store/version.ts";
 
 // A backup holds the sealed secrets and never their key.
 
