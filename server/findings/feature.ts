@@ -1,12 +1,14 @@
 import type { Feature } from "../platform/feature.ts";
 import { FOLLOWS_INDEX } from "../platform/store/retention-rules.ts";
+import { repairingTimes } from "../runs/scheduler.ts";
 import { thresholdsChanged } from "../thresholds/feature.ts";
 import { findingEndpoints } from "./api.ts";
 import { diagnoseCluster } from "./diagnose-cluster.ts";
+import { repairFindingTimes } from "./store/findings.ts";
 export const findings = {
   title: "Findings",
   endpoints: findingEndpoints,
-  listeners: [thresholdsChanged.listen(diagnoseCluster)],
+  listeners: [thresholdsChanged.listen(diagnoseCluster), repairingTimes.listen(repairFindingTimes)],
   retention: {
     findings: {
       part: "current",

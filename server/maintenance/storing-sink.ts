@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
-import { neighboursWithFindings } from "../findings/store/steps.ts";
+import type { AuditedAction } from "../audit/model.ts";
+import { neighboursWithFindings } from "../findings/store/lifecycle.ts";
 import { getIndex } from "../indexes/store/indexes.ts";
 import { defineEvent, type Services, type Stoppable } from "../platform/feature.ts";
 import { keepLease } from "../platform/queue/store/lease.ts";

@@ -1,7 +1,7 @@
 import { formatSubject } from "../../findings/format.ts";
-import type { OperationEvent } from "../../maintenance/execute-operation.ts";
 import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../../maintenance/format.ts";
 import type { OperationSummary } from "../../maintenance/model/operation.ts";
+import type { OperationEvent } from "../../maintenance/storing-sink.ts";
 import { formatBytes } from "../../platform/format/quantities.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { AlertEvent } from "../model/alert.ts";

@@ -1,7 +1,7 @@
 import { DATABASES_WITH_TOTALS } from "../../catalog/store/database-totals.ts";
 import type { Page, PageQuery } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
-import { toIso } from "../../platform/store/columns.ts";
+import { LATEST_TIME, toIso } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import { columns, type Versioned } from "../../platform/store/settings-versions.ts";
 import type { Queries } from "../../platform/store/store.ts";
@@ -180,3 +180,8 @@ export const TRIAGE_VERSION: Versioned = {
   settings: (db, id) =>
     db.finding.findUnique({ where: { id }, select: columns("snoozedUntil", "isDismissed", "note") }),
 };
+
+/** A clock that was ahead must not put off the opening of a finding. */
+export async function repairFindingTimes(db: Queries): Promise<void> {
+  await db.$executeRaw`UPDATE findings SET waiting_since = now() WHERE waiting_since > ${LATEST_TIME}`;
+}

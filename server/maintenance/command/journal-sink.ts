@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { OperationKind } from "../../findings/model/finding.ts";
+import type { AuditedAction } from "../../audit/model.ts";
+import type { OperationKind } from "../../findings/model.ts";
 import { formatSpan } from "../../platform/format/times.ts";
 import { note, print, printableSql, showProgress } from "../../platform/terminal/terminal.ts";
 import { paceOf } from "../checks/cost.ts";

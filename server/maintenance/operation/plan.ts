@@ -6,6 +6,7 @@ import type { ConnectionSource } from "../../platform/connections/link.ts";
 import type { Connection } from "../../platform/connections/model.ts";
 import type { Pace } from "../checks/cost.ts";
 import type {
+  CleanUp,
   OperationEnding,
   OperationPreview,
   OperationProgress,
@@ -14,7 +15,6 @@ import type {
 } from "../model/operation.ts";
 import type { Limits, Policy } from "../model/settings.ts";
 import type { Intent } from "../model/situation.ts";
-import type { CleanUp } from "../model/operation.ts";
 
 /** The two may be one and the same. */
 export interface Logins {

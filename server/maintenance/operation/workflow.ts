@@ -1,3 +1,4 @@
+import type { AuditedAction } from "../../audit/model.ts";
 import { describeError } from "../../platform/model/problem.ts";
 import type { OperationEnding } from "../model/operation.ts";
 import type { Intent } from "../model/situation.ts";

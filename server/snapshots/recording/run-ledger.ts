@@ -17,10 +17,11 @@ import { savePrimaryReading } from "../../history/store/horizons.ts";
 import { getIndex } from "../../indexes/store/indexes.ts";
 import type { Services } from "../../platform/feature.ts";
 import { Problem } from "../../platform/model/problem.ts";
+import { LeaseLost } from "../../platform/queue/store/lease.ts";
 import { allowSilence, DEAD_AFTER_SECONDS } from "../../platform/store/silent-sessions.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
 import { RUN_KIND_TRAITS } from "../../runs/model.ts";
-import { type Claim, ClaimLost, confirmClaim, updateHeld } from "../../runs/store/claims.ts";
+import { type Claim, confirmClaim, updateHeld } from "../../runs/store/claims.ts";
 import { noteSkips, resumeTally } from "../../runs/store/tally.ts";
 import { type Activity, changeMark, isUnchanged } from "../deferral.ts";
 import { type Candidate, NO_MEMORY } from "../model.ts";
@@ -30,7 +31,6 @@ import type { SurveySink } from "../survey.ts";
 import { checkContinuity } from "./continuity.ts";
 import { recordContact } from "./membership.ts";
 import { recogniseListing, recordListing } from "./record-listing.ts";
-import { LeaseLost } from "../../platform/queue/store/lease.ts";
 
 /** What to store beside a candidate's figures. */
 export interface Entry {
