@@ -1,4 +1,4 @@
-import type { Shortfalls } from "@/components/indexes/total-gain.tsx";
+import type { Shortfalls } from "@/components/indexes/gains.tsx";
 import { type IndexQuery, indexQuery } from "@/server/indexes/model.ts";
 import type { Api } from "@/server/main/published.ts";
 

@@ -14,8 +14,7 @@ import { correctDensityFormula, scaleDensityToFillFactor } from "../server/sourc
 import { estimateRebuilt } from "../server/sources/estimate/estimate.ts";
 import { findStatisticsAccess, readIndexStatistics } from "../server/sources/estimate/queries.ts";
 import { setupScript } from "../server/sources/estimate/setup-script.ts";
-import type { IndexStatistics } from "../server/sources/model/index-statistics.ts";
-import type { Pass } from "../server/sources/model/piece.ts";
+import type { IndexStatistics, Pass } from "../server/sources/model.ts";
 import type { Benchmark, BenchOptions } from "./benchmark.ts";
 import { describeEnvironment } from "./markdown.ts";
 

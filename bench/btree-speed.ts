@@ -19,7 +19,7 @@ import {
 import { median } from "../server/platform/statistics.ts";
 import { closerPass, firstPass } from "../server/snapshots/scan-plan.ts";
 import { pieceCall, toPiece } from "../server/sources/extension.ts";
-import type { Pass } from "../server/sources/model/piece.ts";
+import type { Pass } from "../server/sources/model.ts";
 import type { Benchmark, BenchOptions } from "./benchmark.ts";
 import { describeEnvironment, judgeTarget } from "./markdown.ts";
 

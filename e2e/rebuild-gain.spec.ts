@@ -1,5 +1,5 @@
 import type { Page } from "@playwright/test";
-import type { MeasuredLayout } from "../server/catalog/model/layout.ts";
+import type { MeasuredLayout } from "../server/catalog/model/figures.ts";
 import type { WatchedIndex } from "../server/indexes/model.ts";
 import { formatBytes, formatCount } from "../server/platform/format/quantities.ts";
 import type { Run } from "../server/runs/model.ts";

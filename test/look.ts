@@ -1,5 +1,5 @@
-import { look } from "../server/snapshots/command/look.ts";
-import { diagnoseLook } from "../server/snapshots/command/look-findings.ts";
+import { measureOnce } from "../server/snapshots/command/measure-once.ts";
+import { diagnoseLook } from "../server/snapshots/command/scan-findings.ts";
 import { connectionUrl } from "./postgres.ts";
 
 /** Each step's counters arrive before the next begins, as they do on a server that has run for a while. */
@@ -20,7 +20,7 @@ function nameOf(result) {
 /** What `scan` measures, with the end of every check, by index name. */
 export async function lookAt(connection, { threshold = {}, ...options } = {}) {
   const signal = new AbortController().signal;
-  const seen = await look(connectionUrl(connection), { deadRows: true, ...options }, signal);
+  const seen = await measureOnce(connectionUrl(connection), { deadRows: true, ...options }, signal);
   if (seen.failure) throw seen.failure;
   return Object.fromEntries(
     [...diagnoseLook(seen, threshold)].map(([{ name, quotedName, figures }, results]) => {

@@ -6,10 +6,8 @@ import { formatCount } from "@/server/platform/format/quantities.ts";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Table } from "../ui/table.tsx";
 import { Instant } from "../ui/time.tsx";
-import type { TimeSpan } from "./axes.ts";
+import { type Mark, type TimeSpan, withSpacedLabels } from "./axes.ts";
 import { AXIS, GUIDE, MARGIN, TooltipBox } from "./chart-parts.tsx";
-import { LineLegend } from "./line-legend.tsx";
-import { type Mark, withSpacedLabels } from "./marks.ts";
 import {
   bandOf,
   type NamedLine,
@@ -20,10 +18,9 @@ import {
   withGaps,
   withProjection,
 } from "./series.ts";
-import { Between, Projection, SeriesLine, SpreadLines } from "./series-line.tsx";
-import { TimeFrame } from "./time-frame.tsx";
+import { Between, LineLegend, Projection, SeriesLine, SpreadLines } from "./series-line.tsx";
+import { TimeFrame, VacuumTicks } from "./time-frame.tsx";
 import { UNITS, type UnitName } from "./units.ts";
-import { VacuumTicks } from "./vacuum-ticks.tsx";
 
 export interface TimeChartProps {
   label: string;

@@ -1,7 +1,7 @@
 import type { ComponentProps, ReactNode } from "react";
-import { CartesianGrid, Tooltip, XAxis, YAxis } from "recharts";
-import { useTimeZone } from "../live/clock.tsx";
-import { type TimeSpan, timeTicks } from "./axes.ts";
+import { CartesianGrid, Tooltip, usePlotArea, XAxis, YAxis } from "recharts";
+import { useTimeZone } from "@/components/live/clock.tsx";
+import { type TimeSpan, tickOffsets, timeTicks } from "./axes.ts";
 import { AXIS, GRID, GUIDE, unbroken, X_PADDING, Y_AXIS_WIDTH } from "./chart-parts.tsx";
 
 interface TimeFrameProps {
@@ -44,4 +44,14 @@ export function TimeFrame({ span, yTicks, formatTick, tooltip }: TimeFrameProps)
       />
     </>
   );
+}
+
+/** Short strokes along the time axis. A line for each vacuum would bury the data. */
+export function VacuumTicks({ timesMs, span }: { timesMs: number[]; span: TimeSpan }): ReactNode {
+  const plot = usePlotArea();
+  if (!plot || timesMs.length === 0) return null;
+  const strokes = tickOffsets(timesMs, span, plot.width - X_PADDING.left - X_PADDING.right).map(
+    (offset) => `M${plot.x + X_PADDING.left + offset + 0.5} ${plot.y + plot.height}v-6`,
+  );
+  return <path className="vacuums stroke-baseline" d={strokes.join("")} />;
 }

@@ -1,20 +1,24 @@
 import type { ReactNode } from "react";
-import { formatCoverage } from "@/server/catalog/format/labels.ts";
+import { OverlayChart } from "@/components/charts/overlay-chart.tsx";
+import type { Reading } from "@/components/charts/series.ts";
+import { TimeRangePicker } from "@/components/charts/time-range-picker.tsx";
+import type { UnitName } from "@/components/charts/units.ts";
+import { ExportMenu } from "@/components/exports/export-menu.tsx";
+import { wasteReading } from "@/components/indexes/waste.ts";
+import { Card, CardEmpty } from "@/components/ui/card.tsx";
+import { Term } from "@/components/ui/term.tsx";
+import { TimeZoneName } from "@/components/ui/time.tsx";
+import { formatCoverage } from "@/server/catalog/format.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
 import type { History } from "@/server/history/model.ts";
+import { formatTable } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
-import { OverlayChart } from "../charts/overlay-chart.tsx";
-import type { Reading } from "../charts/series.ts";
-import { TimeRangePicker } from "../charts/time-range-picker.tsx";
-import type { UnitName } from "../charts/units.ts";
-import { ExportMenu } from "../exports/export-menu.tsx";
-import { wasteReading } from "../indexes/waste.ts";
-import { Card, CardEmpty } from "../ui/card.tsx";
-import { Term } from "../ui/term.tsx";
-import { TimeZoneName } from "../ui/time.tsx";
-import { placeOf } from "./compare-columns.tsx";
 import { FigurePicker } from "./compare-controls.tsx";
 import type { CompareView } from "./compare-view.ts";
+
+export function placeOf(index: WatchedIndex): string {
+  return `${index.serverName} · ${index.database} · ${formatTable(index)}`;
+}
 
 const MIN_SPAN_MS = 10_000;
 

@@ -1,12 +1,14 @@
 "use client";
 
 import clsx from "clsx";
-import { debounce, useQueryStates } from "nuqs";
+import { debounce, useQueryState, useQueryStates } from "nuqs";
 import type { ReactNode } from "react";
-import { useHydrated } from "../live/clock.tsx";
-import { CONTROL } from "../ui/field.tsx";
-import { Segmented } from "../ui/segmented.tsx";
-import { compareParameters } from "./compare-view.ts";
+import { useHydrated } from "@/components/live/clock.tsx";
+import { Button, ButtonLink } from "@/components/ui/button.tsx";
+import { CONTROL } from "@/components/ui/field.tsx";
+import { Segmented } from "@/components/ui/segmented.tsx";
+import { formatCounted } from "@/server/platform/format/quantities.ts";
+import { compareHref, compareParameters, idsParameter, MOST_COMPARED } from "./compare-view.ts";
 
 const FIGURES = [
   { value: "waste", label: "Waste" },
@@ -39,5 +41,44 @@ export function CandidateSearch(): ReactNode {
       onChange={({ target }) => setView({ search: target.value }, { limitUrlUpdates: debounce(200) })}
       className={clsx(CONTROL, "sm:w-64")}
     />
+  );
+}
+
+// Not shallow: the links that sort and page are made on the server, and must carry the ticks along.
+const TICKED = idsParameter.withOptions({ shallow: false });
+
+export function CompareTick({ id, name }: { id: number; name: string }): ReactNode {
+  const [ids, setIds] = useQueryState("ticked", TICKED);
+  const isTicked = ids.includes(id);
+  return (
+    <input
+      type="checkbox"
+      aria-label={`Compare ${name}`}
+      title="Tick to compare"
+      checked={isTicked}
+      disabled={!useHydrated() || (!isTicked && ids.length >= MOST_COMPARED)}
+      onChange={() => setIds(isTicked ? ids.filter((other) => other !== id) : [...ids, id])}
+      className="mt-0.75 size-3.5 shrink-0 accent-accent"
+    />
+  );
+}
+
+/** Floats, so that it stays in view beside a long table. */
+export function CompareBar(): ReactNode {
+  const [ids, setIds] = useQueryState("ticked", TICKED);
+  if (ids.length === 0) return null;
+  return (
+    <div className="fixed right-4 bottom-4 z-30 ml-4 flex items-center gap-2 rounded-lg border border-line-strong bg-surface py-2 pr-2 pl-4 shadow-lg">
+      <p role="status" className="grow text-sm">
+        {formatCounted(ids.length, "index", "indexes")} ticked
+        {ids.length >= MOST_COMPARED && ", the most that one chart holds"}
+      </p>
+      <Button variant="quiet" onClick={() => setIds([])}>
+        Clear
+      </Button>
+      <ButtonLink variant="primary" href={compareHref("/compare", { ids })}>
+        Compare
+      </ButtonLink>
+    </div>
   );
 }

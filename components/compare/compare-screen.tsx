@@ -1,17 +1,82 @@
 import { Plus, X } from "lucide-react";
 import type { ReactNode } from "react";
+import { LineSample } from "@/components/charts/line-styles.tsx";
+import { FindingBadges } from "@/components/findings/finding-badges.tsx";
+import { wastePercent } from "@/components/indexes/waste.ts";
+import { LiveRefresh } from "@/components/live/live-refresh.tsx";
+import { FLEET_CRUMB, PageHeader } from "@/components/shell/page-header.tsx";
+import { ButtonLink } from "@/components/ui/button.tsx";
+import { Card, CardEmpty } from "@/components/ui/card.tsx";
+import { Link } from "@/components/ui/link.tsx";
+import { Notice } from "@/components/ui/notice.tsx";
+import { Tag } from "@/components/ui/status.tsx";
+import { type Column, Table } from "@/components/ui/table.tsx";
+import { Age } from "@/components/ui/time.tsx";
+import { formatCoverage } from "@/server/catalog/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
-import { formatCounted } from "@/server/platform/format/quantities.ts";
-import { LiveRefresh } from "../live/live-refresh.tsx";
-import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";
-import { ButtonLink } from "../ui/button.tsx";
-import { Card, CardEmpty } from "../ui/card.tsx";
-import { Notice } from "../ui/notice.tsx";
-import { Table } from "../ui/table.tsx";
-import { CompareChart, type CompareChartProps } from "./compare-chart.tsx";
-import { columnsWith } from "./compare-columns.tsx";
+import { formatBytes, formatCounted, formatPercent } from "@/server/platform/format/quantities.ts";
+import { CompareChart, type CompareChartProps, placeOf } from "./compare-chart.tsx";
 import { CandidateSearch } from "./compare-controls.tsx";
 import { compareHref, MOST_COMPARED } from "./compare-view.ts";
+
+export function columnsWith(
+  action: (index: WatchedIndex) => ReactNode,
+  ids: number[],
+): Column<WatchedIndex>[] {
+  return [
+    {
+      header: "Index",
+      fill: true,
+      cell: (index) => (
+        <div className="flex flex-wrap items-center gap-x-2">
+          {ids.includes(index.id) && <LineSample position={ids.indexOf(index.id)} />}
+          <Link href={`/indexes/${index.id}`} className="wrap-anywhere font-medium hover:underline">
+            {index.name}
+          </Link>
+          {index.droppedAt && <Tag>dropped</Tag>}
+          <FindingBadges findings={index.findings} />
+          <span className="truncate text-muted text-xs">{placeOf(index)}</span>
+        </div>
+      ),
+    },
+    {
+      header: "Waste",
+      term: "waste",
+      numeric: true,
+      from: "sm",
+      cell: ({ latest }) => formatPercent(wastePercent(latest)),
+    },
+    {
+      header: "Density",
+      term: "density",
+      numeric: true,
+      from: "md",
+      cell: ({ latest }) => formatPercent(latest?.leafDensityPercent ?? null),
+    },
+    {
+      header: "Size",
+      numeric: true,
+      from: "sm",
+      cell: ({ latest }) => formatBytes(latest?.sizeBytes ?? null),
+    },
+    {
+      header: "Source",
+      from: "lg",
+      cell: ({ latest }) => (
+        <span className="text-muted text-xs">
+          {latest ? (
+            <>
+              {formatCoverage(latest)} · <Age at={latest.measuredAt} />
+            </>
+          ) : (
+            "never measured"
+          )}
+        </span>
+      ),
+    },
+    { header: "Chart", numeric: true, cell: action },
+  ];
+}
 
 const REFRESH_MS = 10_000;
 

@@ -1,6 +1,7 @@
 import { Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import type { HeldBack } from "@/components/findings/finding-badges.tsx";
+import { gainsClearly, type Shortfalls, TotalGain } from "@/components/indexes/gains.tsx";
 import type { Silence } from "@/server/alerts/model/alert.ts";
 import type { Channel } from "@/server/alerts/model/channel.ts";
 import { totalFindings } from "@/server/findings/format.ts";
@@ -17,8 +18,6 @@ import { Needs } from "../accounts/access.tsx";
 import { SilencesNotice, UndeliveredNotice } from "../alerts/alert-notices.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { IndexTable } from "../indexes/index-table.tsx";
-import { gainsClearly } from "../indexes/largest-gain.tsx";
-import { type Shortfalls, TotalGain } from "../indexes/total-gain.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { refreshIntervalMs } from "../live/refresh-interval.ts";
 import { PauseNotice } from "../maintenance/pause-notice.tsx";

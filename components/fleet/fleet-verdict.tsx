@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { type HeldBack, HeldBackLinks } from "@/components/findings/finding-badges.tsx";
 import { subjectHref } from "@/components/findings/finding-view.ts";
+import { gainsClearly, LargestGain } from "@/components/indexes/gains.tsx";
 import { formatFindingCounts, formatQuiet, PRODUCT_GAPS, summariseLimits } from "@/server/findings/format.ts";
 import type { Finding } from "@/server/findings/model.ts";
 import type { FleetTotals, Server } from "@/server/fleet/model/server.ts";
@@ -8,7 +9,6 @@ import { fleetVerdict } from "@/server/fleet/model/server-state.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { Summary } from "../findings/finding-parts.tsx";
 import { BlindSpots } from "../findings/not-checked.tsx";
-import { gainsClearly, LargestGain } from "../indexes/largest-gain.tsx";
 import { Link } from "../ui/link.tsx";
 import { Verdict } from "../ui/verdict.tsx";
 

@@ -1,6 +1,6 @@
 import { CornerDownRight } from "lucide-react";
 import type { ReactNode } from "react";
-import { sourceNames } from "@/server/catalog/format/labels.ts";
+import { sourceNames } from "@/server/catalog/format.ts";
 import { totalFindings } from "@/server/findings/format.ts";
 import { isOnlyDuplicate, ownNode, type Server } from "@/server/fleet/model/server.ts";
 import { type ClusterRows, nodeProblem } from "@/server/fleet/model/server-state.ts";

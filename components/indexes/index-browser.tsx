@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
+import { CompareBar } from "@/components/compare/compare-controls.tsx";
 import type { IndexQuery, IndexSort, WatchedIndex, WatchedTable } from "@/server/indexes/model.ts";
 import { formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
-import { CompareBar } from "../compare/compare-ticks.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { Pager } from "../ui/pager.tsx";

@@ -1,8 +1,11 @@
 import type { ReactNode } from "react";
+import { BlindSpots, GapList } from "@/components/findings/not-checked.tsx";
+import { listChecks } from "@/server/findings/format.ts";
 import { FINDING_STATES, type Finding, isSetAside, SEVERITIES } from "@/server/findings/model.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { nodeProblem } from "@/server/fleet/model/server-state.ts";
 import type { Forecast } from "@/server/forecast/model.ts";
+import { indexGaps } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatCount, formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import type { Thresholds } from "@/server/thresholds/model.ts";
@@ -12,8 +15,27 @@ import { findingsHref } from "../findings/finding-view.ts";
 import { Fold, FoldedSection } from "../ui/fold.tsx";
 import { Link } from "../ui/link.tsx";
 import { Verdict } from "../ui/verdict.tsx";
-import { IndexChecks } from "./index-checks.tsx";
 import { indexVerdict } from "./index-verdict.ts";
+
+/** What an index's verdict rests on, and what it leaves open. */
+export function IndexChecks({ index }: { index: WatchedIndex }): ReactNode {
+  const { passed } = index.checks;
+  const gaps = indexGaps(index);
+  return (
+    <>
+      <BlindSpots gaps={gaps} />
+      <Fold label="What was checked, and what was not">
+        {passed.length > 0 && (
+          <p className="text-sm">
+            <span className="text-muted">Passed:</span> {listChecks(passed)}.
+          </p>
+        )}
+        <p className="text-muted text-sm">Not checked:</p>
+        <GapList gaps={gaps.filter(({ isBlindSpot }) => !isBlindSpot)} />
+      </Fold>
+    </>
+  );
+}
 
 interface IndexFindingsProps {
   index: WatchedIndex;

@@ -1,5 +1,12 @@
+import clsx from "clsx";
 import type { ReactNode } from "react";
+import { Sparkline } from "@/components/charts/sparkline.tsx";
+import { CompareTick } from "@/components/compare/compare-controls.tsx";
+import { type Column, Table } from "@/components/ui/table.tsx";
+import { Caveat } from "@/components/ui/term.tsx";
+import { formatGain, rebuildEffect } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
+import type { Measurement } from "@/server/catalog/model/figures.ts";
 import { isEmptyIndex } from "@/server/indexes/format.ts";
 import type { IndexSort, WatchedIndex } from "@/server/indexes/model.ts";
 import {
@@ -7,13 +14,44 @@ import {
   formatDuration,
   formatMarginPoints,
   formatPercent,
+  formatShare,
+  UNKNOWN,
 } from "@/server/platform/format/quantities.ts";
-import { Sparkline } from "../charts/sparkline.tsx";
-import { CompareTick } from "../compare/compare-ticks.tsx";
-import { type Column, Table } from "../ui/table.tsx";
-import { GainCell, GainShareCell, gainMargin } from "./gain-cell.tsx";
 import { NameCell, SourceAndAge } from "./name-cell.tsx";
 import { type TableGroups, TableGroupsTable } from "./table-groups.tsx";
+
+export function GainCell({ latest }: { latest: Measurement | null }): ReactNode {
+  const effect = rebuildEffect(latest);
+  return (
+    <div className="flex items-center justify-end">
+      {latest?.caveat && <Caveat text={latest.caveat} />}
+      <p className={clsx(effect?.kind === "shrinks" ? "font-medium" : "text-muted")}>
+        {effect ? formatGain(effect) : UNKNOWN}
+      </p>
+    </div>
+  );
+}
+
+export function gainMargin(latest: Measurement | null): string | null {
+  return latest?.rebuiltMarginBytes ? `± ${formatBytes(latest.rebuiltMarginBytes)}` : null;
+}
+
+/** The gain as a share of today's size. */
+export function GainShareCell({ latest }: { latest: Measurement | null }): ReactNode {
+  const effect = rebuildEffect(latest);
+  if (effect?.kind !== "shrinks") return null;
+  return (
+    <div className="flex items-center justify-end gap-2">
+      <span className="h-1.5 w-10 overflow-hidden rounded-full bg-line max-xl:hidden" aria-hidden>
+        <span
+          className="block h-full bg-accent"
+          style={{ width: `${(100 * effect.changeBytes) / effect.sizeBytes}%` }}
+        />
+      </span>
+      <span className="min-w-8">{formatShare(effect.changeBytes, effect.sizeBytes)}</span>
+    </div>
+  );
+}
 
 const NOT_APPLICABLE = (
   <span className="text-muted" title="Only B-trees have this figure">

@@ -3,7 +3,7 @@ import {
   overlooksDeadRows,
   type RebuildEffect,
   rebuildEffect,
-} from "@/server/catalog/format/rebuild.ts";
+} from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
 import { isEmptyIndex, summariseIndexGaps } from "@/server/indexes/format.ts";
@@ -134,7 +134,7 @@ function describeLeaves(index: WatchedIndex, latest: Measurement): (string | nul
 function headlineOf(
   index: WatchedIndex,
   latest: Measurement,
-  { heldBackCount, isCurrent }: Circumstances,
+  { heldBackCount, isCurrent }: VerdictInput,
 ): string {
   if (heldBackCount > 0)
     return `No open findings, but ${formatCounted(heldBackCount, "is", "are")} waiting, snoozed or dismissed.`;
@@ -144,7 +144,7 @@ function headlineOf(
   return `${found}${isCurrent ? "" : ", as of its last figures"}. ${summariseIndexGaps(index)}`;
 }
 
-interface Circumstances {
+interface VerdictInput {
   thresholds: Thresholds;
   /** Findings that are waiting, snoozed or dismissed. */
   heldBackCount: number;
@@ -152,25 +152,21 @@ interface Circumstances {
   isCurrent: boolean;
 }
 
-function measuredVerdict(
-  index: WatchedIndex,
-  latest: Measurement,
-  circumstances: Circumstances,
-): IndexVerdict {
-  const headline = headlineOf(index, latest, circumstances);
+function measuredVerdict(index: WatchedIndex, latest: Measurement, input: VerdictInput): IndexVerdict {
+  const headline = headlineOf(index, latest, input);
   if (!accessMethodOf(index).hasLeaves) return verdict(headline, ...describeOtherKind(index, latest));
   if (isEmptyIndex(latest))
     return verdict(headline, "This index is empty. It has no leaves, and so no density or fragmentation.");
   return verdict(
     headline,
     describeGain(index, latest),
-    describeThresholds(latest, circumstances.thresholds),
+    describeThresholds(latest, input.thresholds),
     ...describeLeaves(index, latest),
   );
 }
 
 /** For an index with no open finding: why it is fine, or that this is unknown. */
-export function indexVerdict(index: WatchedIndex, circumstances: Circumstances): IndexVerdict {
+export function indexVerdict(index: WatchedIndex, input: VerdictInput): IndexVerdict {
   if (index.droppedAt)
     return verdict("This index has been dropped.", "What Leafwatch measured before then is kept here.");
   if (index.partitionCount === 0) return verdict("This index has no partitions, and so no pages.");
@@ -187,5 +183,5 @@ export function indexVerdict(index: WatchedIndex, circumstances: Circumstances):
     );
   }
   if (!index.latest) return verdict("This index has not been measured yet.");
-  return measuredVerdict(index, index.latest, circumstances);
+  return measuredVerdict(index, index.latest, input);
 }

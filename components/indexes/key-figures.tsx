@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { formatGain, rebuildEffect } from "@/server/catalog/format/rebuild.ts";
+import { formatGain, rebuildEffect } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
 import { isEmptyIndex } from "@/server/indexes/format.ts";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { filePages, formatCountName } from "@/server/catalog/format/labels.ts";
+import { filePages, formatCountName } from "@/server/catalog/format.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
 import type { History } from "@/server/history/model.ts";
 import { formatCount, formatShare, UNKNOWN } from "@/server/platform/format/quantities.ts";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { type Coverage, formatCoverage } from "@/server/catalog/format/labels.ts";
+import { type Coverage, formatCoverage } from "@/server/catalog/format.ts";
 import { Age } from "../ui/time.tsx";
 
 export function Provenance({ of }: { of: Coverage & { measuredAt: string } }): ReactNode {

@@ -1,13 +1,40 @@
 import type { ReactNode } from "react";
+import { Card, CardBody } from "@/components/ui/card.tsx";
+import { type Fact, Facts } from "@/components/ui/facts.tsx";
+import { Instant } from "@/components/ui/time.tsx";
+import { READ_PATH_LABELS } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
 import { isEmptyIndex } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
-import { formatCount, formatPercent } from "@/server/platform/format/quantities.ts";
-import { Card, CardBody } from "../ui/card.tsx";
-import { type Fact, Facts } from "../ui/facts.tsx";
-import { Instant } from "../ui/time.tsx";
+import { formatCount, formatDuration, formatPercent, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Provenance } from "./provenance.tsx";
+
+export function ScanCost({ latest }: { latest: Measurement }): ReactNode {
+  if (latest.scanMs === null) return null;
+  const pages: [label: string, count: number | null][] = [
+    ["Index pages scanned", latest.scannedPages],
+    ["Table pages visited", latest.visitedTablePages],
+    ["Pages found in shared buffers", latest.pagesHit],
+    ["Pages read from OS cache or disk", latest.pagesRead],
+  ];
+  const facts: Fact[] = [
+    ["Time, without pauses", formatDuration(latest.scanMs)],
+    ["Read path", latest.readPath ? READ_PATH_LABELS[latest.readPath] : UNKNOWN],
+    ...pages.flatMap(([label, count]): Fact[] => (count === null ? [] : [[label, formatCount(count)]])),
+  ];
+  return (
+    <Card
+      title="Cost of the scan"
+      description="What the newest measurement asked of the server."
+      footer={<Provenance of={latest} />}
+    >
+      <CardBody>
+        <Facts narrow facts={facts} />
+      </CardBody>
+    </Card>
+  );
+}
 
 function leafFacts(latest: Measurement): Fact[] {
   const percent = (value: number | null): string =>

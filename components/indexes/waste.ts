@@ -1,4 +1,4 @@
-import { rebuildEffect } from "@/server/catalog/format/rebuild.ts";
+import { rebuildEffect } from "@/server/catalog/format.ts";
 import type { Figures } from "@/server/catalog/model/figures.ts";
 import type { Reading } from "../charts/series.ts";
 

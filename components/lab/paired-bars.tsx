@@ -2,7 +2,7 @@
 
 import clsx from "clsx";
 import type { ReactNode } from "react";
-import { READ_PATH_LABELS } from "@/server/catalog/format/labels.ts";
+import { READ_PATH_LABELS } from "@/server/catalog/format.ts";
 import {
   CACHE_STATE_LABELS,
   describeData,

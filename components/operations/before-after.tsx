@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { formatSource } from "@/server/catalog/format/labels.ts";
+import { formatSource } from "@/server/catalog/format.ts";
 import type { OperationKind } from "@/server/findings/model.ts";
 import type { OperationPreview, Reading, Step } from "@/server/maintenance/model/operation.ts";
 import { formatBytes, formatPercent } from "@/server/platform/format/quantities.ts";

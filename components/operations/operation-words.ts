@@ -1,4 +1,4 @@
-import { formatChangeOfSize, type RebuildEffect, rebuildEffect } from "@/server/catalog/format/rebuild.ts";
+import { formatChangeOfSize, type RebuildEffect, rebuildEffect } from "@/server/catalog/format.ts";
 import type { OperationKind } from "@/server/findings/model.ts";
 import type {
   Guard,

@@ -1,6 +1,5 @@
 import type { ReactNode } from "react";
-import { formatSource } from "@/server/catalog/format/labels.ts";
-import { formatGain } from "@/server/catalog/format/rebuild.ts";
+import { formatGain, formatSource } from "@/server/catalog/format.ts";
 import type { RebuildOutlook } from "@/server/forecast/model.ts";
 import type { OperationPreview, Reading } from "@/server/maintenance/model/operation.ts";
 import {

@@ -1,6 +1,5 @@
 import type { ReactNode } from "react";
-import { formatSource } from "@/server/catalog/format/labels.ts";
-import { formatGain, rebuildEffect } from "@/server/catalog/format/rebuild.ts";
+import { formatGain, formatSource, rebuildEffect } from "@/server/catalog/format.ts";
 import type { OperationKind } from "@/server/findings/model.ts";
 import type { OperationPreview, Reading, Step } from "@/server/maintenance/model/operation.ts";
 import {

@@ -2,13 +2,13 @@
 
 import { Footprints } from "lucide-react";
 import type { ReactNode } from "react";
+import { RequestedRun } from "@/components/runs/run-activity.tsx";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import type { Probes, RangeProbe } from "@/server/probes/model.ts";
 import type { Run } from "@/server/runs/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
-import { RequestedRun } from "../runs/requested-run.tsx";
 import { useRun } from "../runs/use-run.ts";
 import { Button } from "../ui/button.tsx";
 import { Card, CardBody } from "../ui/card.tsx";

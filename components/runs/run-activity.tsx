@@ -1,11 +1,27 @@
 import type { ReactNode } from "react";
-import type { Run } from "@/server/runs/model.ts";
-import { Needs } from "../accounts/access.tsx";
-import { Button } from "../ui/button.tsx";
-import { Link } from "../ui/link.tsx";
-import { Age } from "../ui/time.tsx";
-import { RunStatusLabel } from "./run-status.tsx";
+import { Needs } from "@/components/accounts/access.tsx";
+import { Button } from "@/components/ui/button.tsx";
+import { Link } from "@/components/ui/link.tsx";
+import { Notice, ProblemNotice } from "@/components/ui/notice.tsx";
+import { Status, type Tone } from "@/components/ui/status.tsx";
+import { Age } from "@/components/ui/time.tsx";
+import type { Run, RunStatus } from "@/server/runs/model.ts";
 import { describeCounts, describeKind, describeProgress, percentDone } from "./run-words.ts";
+import type { RunControl } from "./use-run.ts";
+
+const STATUSES: Record<RunStatus, { tone: Tone; label: string }> = {
+  queued: { tone: "neutral", label: "Queued" },
+  running: { tone: "active", label: "Running" },
+  succeeded: { tone: "good", label: "Succeeded" },
+  partial: { tone: "warning", label: "Partial" },
+  failed: { tone: "danger", label: "Failed" },
+  cancelled: { tone: "neutral", label: "Cancelled" },
+};
+
+export function RunStatusLabel({ run }: { run: Run }): ReactNode {
+  const { tone, label } = STATUSES[run.status];
+  return <Status tone={tone}>{label}</Status>;
+}
 
 export function RunProgress({ run, onCancel }: { run: Run; onCancel: () => void }): ReactNode {
   const percent = percentDone(run);
@@ -45,5 +61,38 @@ export function RunOutcome({ run }: { run: Run }): ReactNode {
         </Link>
       </span>
     </p>
+  );
+}
+
+interface RequestedRunProps {
+  control: RunControl;
+  cancelledTitle: string;
+  failedTitle: string;
+}
+
+function Shortfall({ control: { ended }, cancelledTitle, failedTitle }: RequestedRunProps): ReactNode {
+  if (!ended || (ended.status === "succeeded" && ended.skippedCount === 0)) return null;
+  if (ended.status === "cancelled") return <Notice tone="neutral" role="alert" title={cancelledTitle} />;
+  return (
+    <Notice tone="danger" role="alert" title={failedTitle}>
+      {ended.error}
+    </Notice>
+  );
+}
+
+/** In the card that a run was asked for from: its progress, and then whatever went wrong. */
+export function RequestedRun(props: RequestedRunProps): ReactNode {
+  const { active, cancel, problem } = props.control;
+  return (
+    <>
+      {active ? (
+        <div className="flex">
+          <RunProgress run={active} onCancel={cancel} />
+        </div>
+      ) : (
+        <Shortfall {...props} />
+      )}
+      <ProblemNotice problem={problem} />
+    </>
   );
 }

@@ -18,8 +18,8 @@ import { Stat, Stats } from "../ui/stats.tsx";
 import { Instant } from "../ui/time.tsx";
 import { Verdict } from "../ui/verdict.tsx";
 import { CancelRun } from "./cancel-run.tsx";
+import { RunStatusLabel } from "./run-activity.tsx";
 import { RunOmissions } from "./run-omissions.tsx";
-import { RunStatusLabel } from "./run-status.tsx";
 import { runViewHref } from "./run-view.ts";
 import { describeCounts, describeKind, describeProgress, durationMs } from "./run-words.ts";
 

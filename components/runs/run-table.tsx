@@ -1,11 +1,17 @@
 import type { ReactNode } from "react";
-import { formatCount, formatDuration } from "@/server/platform/format/quantities.ts";
+import { Needs } from "@/components/accounts/access.tsx";
+import { ExportMenu } from "@/components/exports/export-menu.tsx";
+import { ButtonLink } from "@/components/ui/button.tsx";
+import { Card, CardEmpty } from "@/components/ui/card.tsx";
+import { Link } from "@/components/ui/link.tsx";
+import { type Column, Table } from "@/components/ui/table.tsx";
+import { Age } from "@/components/ui/time.tsx";
+import { formatCount, formatCounted, formatDuration } from "@/server/platform/format/quantities.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
 import { isActive, type Run } from "@/server/runs/model.ts";
-import { Link } from "../ui/link.tsx";
-import { type Column, Table } from "../ui/table.tsx";
-import { Age } from "../ui/time.tsx";
 import { CancelRun } from "./cancel-run.tsx";
-import { RunStatusLabel } from "./run-status.tsx";
+import { RunStatusLabel } from "./run-activity.tsx";
+import { runViewHref } from "./run-view.ts";
 import { describeCounts, describeKind, describeProgress, durationMs } from "./run-words.ts";
 
 function Result({ run }: { run: Run }): ReactNode {
@@ -75,4 +81,32 @@ export function RunTable({ runs, withServer }: { runs: Run[]; withServer?: boole
     { header: "Queued", numeric: true, from: "md", cell: (run) => <Age at={run.queuedAt} /> },
   ];
   return <Table label="Runs" columns={columns} rows={runs} rowKey={(run) => run.id} />;
+}
+
+export function RecentRuns({ serverId, runs }: { serverId: number; runs: Page<Run> }): ReactNode {
+  const shown =
+    runs.total > runs.items.length &&
+    `The newest ${runs.items.length} of ${formatCounted(runs.total, "run")}.`;
+  return (
+    <Card
+      title="Recent runs"
+      description={shown}
+      actions={
+        runs.total > 0 && (
+          <>
+            <ExportMenu label="All its runs" path="/runs" query={{ serverId }} />
+            <ButtonLink href={runViewHref("/runs", { server: serverId })}>All its runs</ButtonLink>
+          </>
+        )
+      }
+    >
+      {runs.items.length > 0 ? (
+        <RunTable runs={runs.items} />
+      ) : (
+        <CardEmpty>
+          Nothing has run yet. <Needs role="operator">“Snapshot now” takes the first snapshot.</Needs>
+        </CardEmpty>
+      )}
+    </Card>
+  );
 }

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
+import { IndexSearch } from "@/components/indexes/index-search.tsx";
 import type { Session } from "@/server/accounts/model.ts";
 import { AccountMenu } from "../accounts/account-menu.tsx";
-import { IndexSearch } from "../search/index-search.tsx";
 import { Link } from "../ui/link.tsx";
 import { Logo } from "./logo.tsx";
 import { MainNav, type OpenFindings } from "./main-nav.tsx";

@@ -2,17 +2,65 @@
 
 import { Timer } from "lucide-react";
 import type { ReactNode } from "react";
+import { Needs } from "@/components/accounts/access.tsx";
+import { ExportMenu } from "@/components/exports/export-menu.tsx";
+import { RequestedRun } from "@/components/runs/run-activity.tsx";
+import { useRun } from "@/components/runs/use-run.ts";
+import { Button } from "@/components/ui/button.tsx";
+import { Card, CardBody } from "@/components/ui/card.tsx";
+import { type Fact, Facts } from "@/components/ui/facts.tsx";
+import { Notice } from "@/components/ui/notice.tsx";
+import { Term } from "@/components/ui/term.tsx";
+import { formatCounted, formatDuration, formatRatio } from "@/server/platform/format/quantities.ts";
 import type { Run } from "@/server/runs/model.ts";
-import type { Timings } from "@/server/timings/model.ts";
-import { Needs } from "../accounts/access.tsx";
-import { ExportMenu } from "../exports/export-menu.tsx";
-import { RequestedRun } from "../runs/requested-run.tsx";
-import { useRun } from "../runs/use-run.ts";
-import { Button } from "../ui/button.tsx";
-import { Card, CardBody } from "../ui/card.tsx";
-import { Notice } from "../ui/notice.tsx";
+import { BUFFER_STATE_LABELS, type TimingSummary, type Timings } from "@/server/timings/model.ts";
 import { TimingPairs } from "./timing-pairs.tsx";
-import { TimingSummaryView } from "./timing-summary.tsx";
+
+function headline({ verdict, ratio }: TimingSummary): string {
+  if (verdict === "too-few-pairs") return "Too few pairs to tell whether streaming helps.";
+  if (verdict === "no-difference") return "No clear difference between streaming on and off.";
+  return `Streaming was ${verdict}: ${formatRatio(ratio)} the speed of reading block by block.`;
+}
+
+function formatRange({ low, high }: { low: number; high: number }): string {
+  return `${formatRatio(low)} to ${formatRatio(high)}`;
+}
+
+export function TimingSummaryView({ summary }: { summary: TimingSummary }): ReactNode {
+  const facts: Fact[] = [
+    [
+      "Ratio, off over on",
+      <>
+        {formatRatio(summary.ratio)}
+        <Term name="ratio" />
+      </>,
+    ],
+    ["95% confidence interval", summary.interval ? formatRange(summary.interval) : "needs more pairs"],
+    ["Spread of single pairs", formatRange(summary.spread)],
+    ["Median on / off", `${formatDuration(summary.medianOnMs)} / ${formatDuration(summary.medianOffMs)}`],
+  ];
+  return (
+    <>
+      <div>
+        <p className="font-medium text-[15px]">{headline(summary)}</p>
+        <p className="text-muted text-sm">
+          {formatCounted(summary.pairCount, "comparable pair")} · {BUFFER_STATE_LABELS[summary.bufferState]} ·
+          OS cache {summary.osCache}
+          {summary.ioMethod && ` · io_method = ${summary.ioMethod}`}
+          <Term name="buffer state" />
+        </p>
+        {summary.bufferState === "shared-buffers" && (
+          <p className="text-muted text-sm">
+            With its pages already in memory, streaming has no reads to speed up.
+          </p>
+        )}
+      </div>
+      <div className="[&_dd]:font-semibold [&_dd]:text-[15px]">
+        <Facts facts={facts} />
+      </div>
+    </>
+  );
+}
 
 function Findings({ timings }: { timings: Timings }): ReactNode {
   const { summary, pairs, countedSince, isRebuiltSince, unavailableReason } = timings;

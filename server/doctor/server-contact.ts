@@ -1,7 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { formatServerSource } from "../catalog/format/labels.ts";
+import { formatServerSource } from "../catalog/format.ts";
 import { describeUnread, isBlindSpot, isSameInstance, isUnread } from "../clusters/model.ts";
 import { readNodeFacts } from "../clusters/queries/node.ts";
 import { loadTarget } from "../clusters/store/servers.ts";
@@ -19,7 +19,7 @@ import { DAY_MS } from "../platform/model/time.ts";
 import { PACKAGE_ROOT } from "../platform/package.ts";
 import type { Capabilities } from "../sources/capabilities.ts";
 import { readContact } from "../sources/connection-report.ts";
-import { readExtensionVersions } from "../sources/extension-version.ts";
+import { readExtensionVersions } from "../sources/extension.ts";
 import { attempt, type DoctorCheck, ok, skipped, warning } from "./checks.ts";
 
 // What only the server itself can tell. Nothing of it is stored.

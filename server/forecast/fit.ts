@@ -53,8 +53,8 @@ export function fitLine(pairs: readonly Pair[], regressor = (x: number): number 
   const residuals = pairs.map(({ y }, at) => y - level - slope * (xs[at] as number));
   const squares = residuals.reduce((sum, residual) => sum + residual * residual, 0);
   const lagged = residuals.reduce((sum, residual, at) => sum + residual * (residuals[at - 1] ?? 0), 0);
-  const memory = squares > 0 ? Math.min(Math.max(lagged / squares, 0), 0.8) : 0;
-  const inflation = (1 + memory) / (1 - memory);
+  const autocorrelation = squares > 0 ? Math.min(Math.max(lagged / squares, 0), 0.8) : 0;
+  const inflation = (1 + autocorrelation) / (1 - autocorrelation);
   const variance = (squares / Math.max(pairs.length - 2, 1)) * inflation;
   const slopeError = spread > 0 ? Math.sqrt(variance / spread) : 0;
   return { level, slope, slopeError, squares, effectiveCount: pairs.length / inflation };

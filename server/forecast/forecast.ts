@@ -1,5 +1,4 @@
 import { formatCounted } from "../platform/format/quantities.ts";
-import { withoutSpikes } from "./jumps.ts";
 import type { Forecast, ForecastCrossing, ForecastPoint } from "./model.ts";
 import { rebuildOutlook } from "./rebuilds.ts";
 import {
@@ -11,6 +10,7 @@ import {
   toSamples,
   wastePercentOf,
   withIdleStretch,
+  withoutSpikes,
 } from "./samples.ts";
 import { summarize } from "./summary.ts";
 import { findTrend, HORIZON, type Trend } from "./trend.ts";
@@ -90,7 +90,7 @@ export function forecastIndex(input: ForecastInput): Forecast {
   const newest = cycle.at(-1);
   const measured = cycle.slice(cycle.findLastIndex(({ method }) => method !== newest?.method) + 1);
 
-  // "Unchanged" speaks of the newest measurement, which may have been of the size alone.
+  // `unchangedAt` refers to the newest measurement, which is no sample if it had only the size.
   const isNewest = points.every(({ measuredAt }) => !(Date.parse(measuredAt) > (newest?.atMs ?? 0)));
   const samples = withIdleStretch(measured, isNewest ? Date.parse(input.unchangedAt ?? "") : Number.NaN);
   const trend = samples.length < LEAST_POINTS ? null : findTrend(withoutSpikes(samples));

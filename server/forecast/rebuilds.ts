@@ -54,7 +54,7 @@ function measureLife(
   if (back === undefined)
     return last === undefined ? null : { heldMs: last.atMs - rebuiltAtMs, cameBack: false };
   if (before === undefined) {
-    // Back by the first look. The rebuild came after the look before, which bounds its life from above.
+    // The waste was back at the first measurement. The rebuild came after the one before, which bounds its life.
     const atMostMs = back.atMs - (previous?.atMs ?? rebuiltAtMs);
     return atMostMs > 0 && atMostMs < WORTHWHILE_MS ? { heldMs: atMostMs, cameBack: true } : null;
   }
@@ -64,7 +64,7 @@ function measureLife(
   return { heldMs: backMs - rebuiltAtMs, cameBack: true, isJump };
 }
 
-/** The median life. One that was cut short says nothing against longer ones. */
+/** The median life. A life that has not ended counts only if it is already longer than the usual one. */
 function usualLife(lives: readonly Life[]): Life | null {
   const ended = lives.filter(({ cameBack }) => cameBack).map(({ heldMs }) => heldMs);
   const usualMs = median(ended);

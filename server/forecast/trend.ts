@@ -1,9 +1,8 @@
 import { DAY_MS } from "../platform/model/time.ts";
 import { mean, median, studentT95 } from "../platform/statistics.ts";
 import { type Curve, fitCurve, fitLine, meanY, neededShare, type Pair, since, toBins } from "./fit.ts";
-import { findJump, type Jump } from "./jumps.ts";
 import type { ForecastGrowth, ForecastShape } from "./model.ts";
-import { bloatFactor, type Sample } from "./samples.ts";
+import { bloatFactor, findJump, type Jump, type Sample } from "./samples.ts";
 
 /** Why the trend has its shape. */
 type Course = "flat" | "levelled" | "levelling" | "falling" | "waves" | "rising";
@@ -43,7 +42,7 @@ const WAVE_CREST = 1.54;
 const WAVE_MEAN = 1.3;
 /** Of the normal distribution, for a band that holds 90%. */
 const BAND_DEVIATIONS = 1.645;
-/** What no fit can know, in the factor's logarithm: a share of the projected change, and a drift. */
+/** Uncertainty beyond the fit's own, in the factor's logarithm: a share of the projected change, and a drift. */
 const CHANGE_DOUBT = 0.15;
 const DRIFT_DOUBT = 0.01;
 

@@ -1,4 +1,4 @@
-import type { MeasuredLayout } from "../catalog/model/layout.ts";
+import type { MeasuredLayout } from "../catalog/model/figures.ts";
 import { readBreakTimes } from "../catalog/store/continuity.ts";
 import { locateIndex } from "../catalog/store/listings.ts";
 import { type Export, exportEndpoint, filtersOf } from "../platform/exports/endpoints.ts";

@@ -1,5 +1,4 @@
-import { figuresWith, reclaimableBytes } from "../catalog/model/figures.ts";
-import type { MeasuredLayout } from "../catalog/model/layout.ts";
+import { figuresWith, type MeasuredLayout, reclaimableBytes } from "../catalog/model/figures.ts";
 import type { IndexEvent } from "../catalog/model/listing.ts";
 import { fieldsOf, sheet, withSummary } from "../platform/exports/sheet.ts";
 import { HISTORY_FIGURES, type HistoryPoint, type HorizonPoint } from "./model.ts";

@@ -1,4 +1,4 @@
-import { isScanned } from "../catalog/format/labels.ts";
+import { isScanned } from "../catalog/format.ts";
 import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import { readBreakTimes } from "../catalog/store/continuity.ts";
 import { seriesExport } from "../history/api.ts";

@@ -3,10 +3,10 @@ import type { ConnectionSource } from "../platform/connections/link.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import type { SpendingPlan } from "../runs/budget.ts";
 import type { Skip } from "../runs/model.ts";
-import { inTurn, type Turn, type TurnSink } from "../snapshots/in-turn.ts";
 import type { Candidate } from "../snapshots/model.ts";
 import * as skips from "../snapshots/skips.ts";
-import { chooseScanner } from "../sources/scanner.ts";
+import { type VisitContext, type VisitSink, visitIndexes } from "../snapshots/visit.ts";
+import { chooseScanner } from "../sources/capabilities.ts";
 import { CANNOT_PROBE, ONLY_BTREES, type RangeProbe } from "./model.ts";
 import { fewestProbePages, probeIndex } from "./queries.ts";
 
@@ -14,14 +14,14 @@ export interface ProbePlan extends SpendingPlan {
   checksDeadRows: boolean;
 }
 
-export interface ProbeSink extends TurnSink {
+export interface ProbeSink extends VisitSink {
   starting(candidate: Candidate): Promise<void>;
   probed(candidate: Candidate, probe: RangeProbe): Promise<void>;
 }
 
 /** Resolves to why the index was skipped, or to null once the sink has its probe. */
 async function probeCandidate(
-  { session, capabilities, allowance }: Turn,
+  { session, capabilities, runBudget }: VisitContext,
   candidate: Candidate,
   visitTable: boolean,
   sink: ProbeSink,
@@ -33,8 +33,8 @@ async function probeCandidate(
   if (!isValid) return skips.invalid(name);
   if (isUnlogged && capabilities.isStandby) return skips.UNLOGGED_ON_STANDBY;
   const neededPages = fewestProbePages(visitTable);
-  if (allowance.pagesPerRun < neededPages) {
-    const [needed, limit] = [neededPages, allowance.pagesPerRun].map((pages) =>
+  if (runBudget.pagesPerRun < neededPages) {
+    const [needed, limit] = [neededPages, runBudget.pagesPerRun].map((pages) =>
       formatBytes(pages * capabilities.blockBytes),
     );
     return {
@@ -42,13 +42,13 @@ async function probeCandidate(
       reason: `A probe needs a budget of ${needed}, and a run may read ${limit}. Raise the server's budget to probe it.`,
     };
   }
-  if (allowance.pagesLeft < neededPages) return skips.postponed("pages");
+  if (runBudget.pagesLeft < neededPages) return skips.postponed("pages");
 
   await sink.starting(candidate);
   const probe = await probeIndex(session, scanner.schema, oid, {
     visitTable,
-    maxPages: allowance.pagesLeft,
-    pace: (...statement) => allowance.read(...statement),
+    maxPages: runBudget.pagesLeft,
+    pace: (...statement) => runBudget.read(...statement),
   });
   await sink.probed(candidate, probe);
   return null;
@@ -61,7 +61,7 @@ export function probeIndexes(
   sink: ProbeSink,
   signal: AbortSignal,
 ): Promise<void> {
-  return inTurn(source, plan, sink, signal, {
-    visit: (turn, candidate) => probeCandidate(turn, candidate, plan.checksDeadRows, sink),
+  return visitIndexes(source, plan, sink, signal, {
+    visit: (context, candidate) => probeCandidate(context, candidate, plan.checksDeadRows, sink),
   });
 }

@@ -1,4 +1,4 @@
-import { sourceNames } from "../catalog/format/labels.ts";
+import { sourceNames } from "../catalog/format.ts";
 import {
   FINDING_KIND_LABELS,
   formatFindingCounts,

@@ -1,5 +1,4 @@
-import { formatCoverage, formatServerSource } from "../catalog/format/labels.ts";
-import { formatGain, rebuildEffect } from "../catalog/format/rebuild.ts";
+import { formatCoverage, formatGain, formatServerSource, rebuildEffect } from "../catalog/format.ts";
 import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import type { WatchedDatabase } from "../catalog/model/listing.ts";
 import type { Gap } from "../findings/model.ts";

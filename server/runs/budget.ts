@@ -24,7 +24,7 @@ export interface SpendingPlan {
 export class OutOfTime extends Error {}
 
 /** What is left of one run's budget. A statement reads at full speed, and the pause after it evens that out. */
-export class Allowance {
+export class RunBudget {
   /** What a whole run may read: its pages, or fewer if the rate and the time limit do not let it reach them. */
   readonly pagesPerRun: number;
   readonly pagesPerSecond: number;

@@ -8,7 +8,7 @@ import { queueRun } from "../runs/store/runs.ts";
 
 const SNAPSHOT = { kind: "snapshot", trigger: "request" } as const;
 
-/** A pause stops schedules only: asking is always allowed. */
+/** Pausing a server stops only its schedule, so this works on a paused one too. */
 export async function requestSnapshot(
   { store }: Call,
   serverId: number,

@@ -14,7 +14,7 @@ import { sql } from "../platform/connections/sql.ts";
 import type { Capabilities } from "../sources/capabilities.ts";
 import { bestSource, sourceChecks } from "../sources/source-checks.ts";
 
-/** Those that are locked are left for another run. */
+/** A locked index is left out, and gets its definition in a later run. */
 async function readPartitionedDefinitions(
   session: Session,
   names: NameReader,
@@ -36,7 +36,7 @@ async function readPartitionedDefinitions(
   }
 }
 
-/** A build that was running when the list was read shows before it, after it, or both. */
+/** Invalid indexes that nobody is building. Builds are read before and after the list, so that none is missed. */
 async function findAbandoned(
   indexes: CatalogIndex[],
   inWorkBefore: number[] | null,

@@ -6,18 +6,17 @@ import { nameReader } from "../platform/connections/names.ts";
 import type { Session } from "../platform/connections/session.ts";
 import { groupBy } from "../platform/model/grouping.ts";
 import { HOUR_MS } from "../platform/model/time.ts";
-import { type Allowance, totalCost } from "../runs/budget.ts";
+import { type RunBudget, totalCost } from "../runs/budget.ts";
 import { correctDensityFormula } from "../sources/estimate/correction.ts";
 import { estimateRebuilt } from "../sources/estimate/estimate.ts";
 import { readIndexStatistics } from "../sources/estimate/queries.ts";
 import { scanWhole } from "../sources/extension.ts";
-import type { IndexStatistics } from "../sources/model/index-statistics.ts";
-import type { ScanPiece, ScanProgress } from "../sources/model/piece.ts";
+import type { IndexStatistics, ScanPiece, ScanProgress } from "../sources/model.ts";
 import { scanWithStock } from "../sources/pgstattuple.ts";
-import { pieceFigures, pieceLayout } from "../sources/piece-figures.ts";
+import { pieceFigures, pieceLayout } from "../sources/pieces.ts";
 import { type Candidate, NO_OUTCOME, type Outcome, type Result } from "./model.ts";
 import { pieceCost, scanInPieces } from "./piecewise.ts";
-import { type Circumstances, chooseRoute, type Route } from "./route.ts";
+import { chooseRoute, type Route, type RouteInput } from "./route.ts";
 import { FIRST_PIECE_PAGES, PIECE_SECONDS } from "./scan-plan.ts";
 import * as skips from "./skips.ts";
 
@@ -28,9 +27,9 @@ export const BATCHED_UP_TO_PAGES = 256;
 const SHORTEST_STOCK_TIMEOUT_MS = 60_000;
 const LONGEST_STOCK_TIMEOUT_MS = 6 * HOUR_MS;
 
-export interface Measuring extends Circumstances {
+export interface Measuring extends RouteInput {
   session: Session;
-  allowance: Allowance;
+  runBudget: RunBudget;
   /** Set once the budget is spent: indexes then get an estimate or their size, and this reason. */
   standInFor: string | null;
   startingFullScan(candidate: Candidate): Promise<void>;
@@ -48,16 +47,16 @@ interface Routed<By extends Route["by"] = Route["by"]> extends Job {
   route: Route & { by: By };
 }
 
-export interface BatchEnd {
+interface BatchEnd {
   results: Result[];
-  /** Too much for this batch's statements. */
+  /** Too large to share this batch's statements, so they are queued again. */
   later: Job[];
   /** No longer there under that OID. */
   missing: Job[];
   overBudget: Job[];
 }
 
-function going<By extends Route["by"]>(routed: Routed[], ...ways: By[]): Routed<By>[] {
+function routedTo<By extends Route["by"]>(routed: Routed[], ...ways: By[]): Routed<By>[] {
   return routed.filter((job): job is Routed<By> => ways.includes(job.route.by as By));
 }
 
@@ -73,8 +72,8 @@ function byMethod<Item extends Job>(jobs: Item[]): Map<string, Item[]> {
   return groupBy(jobs, ({ candidate }) => candidate.index.accessMethod);
 }
 
-async function withEngine(measuring: Measuring, jobs: Routed<"engine">[]): Promise<Result[]> {
-  const { session, allowance, capabilities } = measuring;
+async function withExtension(measuring: Measuring, jobs: Routed<"extension">[]): Promise<Result[]> {
+  const { session, runBudget, capabilities } = measuring;
   const { blockBytes } = capabilities;
   const [first] = jobs;
   if (!first) return [];
@@ -88,12 +87,12 @@ async function withEngine(measuring: Measuring, jobs: Routed<"engine">[]): Promi
       filePages: file.sizeBytes / blockBytes,
     };
     const advanced = (progress: ScanProgress): Promise<void> => measuring.advanced(candidate, progress);
-    const scan = { session, allowance, schema, blockBytes, index, advanced };
-    pieces.set(file.oid, await scanInPieces(scan, route.pass, candidate.memory.unfinished));
+    const scan = { session, runBudget, schema, blockBytes, index, advanced };
+    pieces.set(file.oid, await scanInPieces(scan, route.pass, candidate.prior.unfinished));
   }
   for (const [method, group] of jobs.length > 1 ? byMethod(jobs) : []) {
     const wanted = group.map(({ oid, route }) => ({ oid, pass: route.pass }));
-    const scanned = await allowance.read(
+    const scanned = await runBudget.read(
       plannedPages(group),
       () => scanWhole(session, schema, method, wanted),
       (byOid) => totalCost([...byOid.values()].map(pieceCost)),
@@ -119,18 +118,18 @@ async function withStock(
   jobs: Routed<"stock">[],
   known: Statistics,
 ): Promise<Result[]> {
-  const { session, allowance, capabilities } = measuring;
+  const { session, runBudget, capabilities } = measuring;
   const { blockBytes } = capabilities;
   const results: Result[] = [];
   for (const [method, group] of byMethod(jobs)) {
     const { schema, isOversize } = (group[0] as Routed<"stock">).route;
     const timeoutMs = Math.min(
       LONGEST_STOCK_TIMEOUT_MS,
-      isOversize ? Number.POSITIVE_INFINITY : Math.max(SHORTEST_STOCK_TIMEOUT_MS, allowance.msLeft),
+      isOversize ? Number.POSITIVE_INFINITY : Math.max(SHORTEST_STOCK_TIMEOUT_MS, runBudget.msLeft),
     );
     const pages = plannedPages(group);
     const oids = group.map(({ oid }) => oid);
-    const scanned = await allowance.read(
+    const scanned = await runBudget.read(
       pages,
       async () => {
         if (isOversize) await measuring.startingFullScan((group[0] as Job).candidate);
@@ -168,7 +167,7 @@ function estimated(
   const { caveat, bytesPerRow, ...rebuilt } = estimateRebuilt({
     ...{ statistics, sizeBytes, blockBytes: capabilities.blockBytes },
     fillFactorPercent: candidate.index.fillFactorPercent ?? BTREE_FILL_FACTOR_PERCENT,
-    bestBytesPerRow: candidate.memory.bestBytesPerRow,
+    bestBytesPerRow: candidate.prior.bestBytesPerRow,
   });
   const caveats = [route.why, caveat].filter(Boolean).join(" ") || null;
   const figures: Figures = { ...NO_FIGURES, source: "estimate", sizeBytes, ...rebuilt, caveat: caveats };
@@ -181,11 +180,11 @@ function standInRoute(candidate: Candidate, reason: string): Route {
     : { by: "size", skip: { kind: "postponed", reason }, pages: 0 };
 }
 
-/** Sorts the jobs into what this batch takes, and what it leaves. */
+/** Chooses each job's route, and sets aside the jobs that are gone or do not fit this batch or the budget. */
 function admit(measuring: Measuring, jobs: Job[], files: Map<number, IndexFile>): [Routed[], BatchEnd] {
-  const { allowance, capabilities, standInFor } = measuring;
+  const { runBudget, capabilities, standInFor } = measuring;
   const end: BatchEnd = { results: [], later: [], missing: [], overBudget: [] };
-  const statementPages = Math.min(FIRST_PIECE_PAGES, allowance.pagesPerSecond * PIECE_SECONDS);
+  const statementPages = Math.min(FIRST_PIECE_PAGES, runBudget.pagesPerSecond * PIECE_SECONDS);
   const routed: Routed[] = [];
   let pages = 0;
   for (const job of jobs) {
@@ -203,8 +202,8 @@ function admit(measuring: Measuring, jobs: Job[], files: Map<number, IndexFile>)
       : chooseRoute(job.candidate, size, measuring);
     const fits =
       route.by === "stock" && route.isOversize
-        ? allowance.pagesLeft > 0
-        : pages + route.pages <= allowance.pagesLeft;
+        ? runBudget.pagesLeft > 0
+        : pages + route.pages <= runBudget.pagesLeft;
     const isTooMuch =
       route.pages > 0 && (size.filePages > BATCHED_UP_TO_PAGES || pages + route.pages > statementPages);
     if (jobs.length > 1 && isTooMuch) end.later.push(job);
@@ -225,7 +224,7 @@ export async function measureBatch(measuring: Measuring, jobs: Job[]): Promise<B
     jobs.map(({ oid }) => oid),
   );
   const [routed, end] = admit(measuring, jobs, files);
-  const predicted = going(routed, "estimate", "stock").filter(
+  const predicted = routedTo(routed, "estimate", "stock").filter(
     ({ candidate }) => accessMethodOf(candidate.index).isEstimated,
   );
   const statistics: Statistics =
@@ -239,13 +238,13 @@ export async function measureBatch(measuring: Measuring, jobs: Job[]): Promise<B
       : new Map();
 
   const results = [
-    ...going(routed, "nothing").map((job) => result(job, { skip: job.route.skip })),
-    ...going(routed, "size").map((job) =>
+    ...routedTo(routed, "nothing").map((job) => result(job, { skip: job.route.skip })),
+    ...routedTo(routed, "size").map((job) =>
       result(job, { skip: job.route.skip, figures: { ...NO_FIGURES, sizeBytes: job.file.sizeBytes } }),
     ),
-    ...going(routed, "estimate").map((job) => estimated(measuring, job, statistics.get(job.oid))),
-    ...(await withStock(measuring, going(routed, "stock"), statistics)),
-    ...(await withEngine(measuring, going(routed, "engine"))),
+    ...routedTo(routed, "estimate").map((job) => estimated(measuring, job, statistics.get(job.oid))),
+    ...(await withStock(measuring, routedTo(routed, "stock"), statistics)),
+    ...(await withExtension(measuring, routedTo(routed, "extension"))),
   ];
   if (!standInFor) return { ...end, results };
   const skip = { kind: "postponed", reason: standInFor } as const;

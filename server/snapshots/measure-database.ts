@@ -21,7 +21,7 @@ const MOST_LOCK_WAITS = 3;
 /** A backend keeps the description of every relation that it has opened. Ending it gives that memory back. */
 const INDEXES_PER_CONNECTION = 5000;
 
-export interface Reporter {
+interface Reporter {
   /** Called before an index that is measured on its own. */
   starting(candidate: Candidate): Promise<void>;
   measured(results: Result[]): Promise<void>;
@@ -84,11 +84,11 @@ export class DatabaseWork {
   }
 
   async #attempt(batch: Job[]): Promise<void> {
-    const { allowance, capabilities, standInFor } = this.#measuring;
+    const { runBudget, capabilities, standInFor } = this.#measuring;
     const [only] = batch.length === 1 ? batch : [];
     if (only?.candidate.index.isUnlogged && capabilities.isStandby)
       return this.#skip([only], skips.UNLOGGED_ON_STANDBY);
-    if (!standInFor) allowance.begin();
+    if (!standInFor) runBudget.begin();
     if (only) await this.#reporter.starting(only.candidate);
     if (this.#openedCount >= INDEXES_PER_CONNECTION) {
       await this.#link.close();
@@ -96,7 +96,7 @@ export class DatabaseWork {
     }
     this.#openedCount += batch.length;
     const { results, later, missing, overBudget } = await measureBatch(this.#measuring, batch);
-    allowance.noteTurn();
+    runBudget.noteTurn();
     await this.#reporter.measured(results);
     this.#overBudget.push(...overBudget);
     // Halves, so that what was too much in one statement is never tried whole again.
@@ -108,7 +108,7 @@ export class DatabaseWork {
     const [first] = batch as [Job];
     if (error instanceof IndexReplaced)
       return batch.length === 1 ? this.#startOver(first) : void this.#queue.unshift(...halves(batch));
-    // This uses up their turn, or an index that ends the connection would come first in every run.
+    // Recorded as an attempt. Otherwise an index that ends the connection would come first in every run.
     if (error instanceof ConnectionLost && error.wasBusy) await this.#skip(batch, skips.CONNECTION_LOST);
     if (!isStatementError(error)) throw error;
     if (error.code === "55P03") this.#lockWaits += 1;
@@ -117,7 +117,7 @@ export class DatabaseWork {
     if (error.code === "55P03") await this.#setLockedAside();
   }
 
-  /** They get another chance at the end, one by one, until the run has waited often enough. */
+  /** Moves locked indexes to the end of the queue, one to a batch. After too many lock waits it skips them. */
   async #setLockedAside(): Promise<void> {
     const lockedOids = await findLockedIndexes(this.#link);
     const locked = this.#queue.flat().filter(({ oid }) => lockedOids.has(oid));

@@ -1,12 +1,11 @@
-import type { Figures } from "../catalog/model/figures.ts";
-import type { Layout } from "../catalog/model/layout.ts";
+import type { Figures, Layout } from "../catalog/model/figures.ts";
 import type { CatalogDatabase, CatalogIndex } from "../catalog/model/listing.ts";
 import type { Source } from "../clusters/model.ts";
 import type { Skip } from "../runs/model.ts";
-import type { ScanProgress } from "../sources/model/piece.ts";
+import type { ScanProgress } from "../sources/model.ts";
 
 /** What earlier runs left behind about an index. */
-export interface Memory {
+export interface PriorState {
   /** When it last had its turn, whatever came of that. */
   triedAtMs: number | null;
   measuredAtMs: number | null;
@@ -23,7 +22,7 @@ export interface Memory {
   unfinished: ScanProgress | null;
 }
 
-export const NO_MEMORY: Memory = {
+export const NO_PRIOR_STATE: PriorState = {
   triedAtMs: null,
   measuredAtMs: null,
   source: null,
@@ -39,7 +38,7 @@ export const NO_MEMORY: Memory = {
 export interface Candidate {
   database: CatalogDatabase;
   index: CatalogIndex;
-  memory: Memory;
+  prior: PriorState;
 }
 
 export interface Result extends Outcome {

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startServer } from "../../test/postgres.ts";
 import { NO_BUDGET } from "../clusters/model.ts";
-import { NO_MEMORY } from "./model.ts";
+import { NO_PRIOR_STATE } from "./model.ts";
 import { takeSnapshot } from "./snapshot.ts";
 
 let server;
@@ -19,7 +19,11 @@ async function scan(
     listed: async (listing) =>
       listing.indexes
         .filter((index) => index.name === name)
-        .map((index) => ({ database: listing.database, index, memory: { ...NO_MEMORY, unfinished: from } })),
+        .map((index) => ({
+          database: listing.database,
+          index,
+          prior: { ...NO_PRIOR_STATE, unfinished: from },
+        })),
     starting: async () => {},
     advanced: (_, progress) => advanced(pieces.push(JSON.parse(JSON.stringify(progress)))),
     measured: async (results) => {

@@ -1,8 +1,8 @@
 import type { Cost } from "../clusters/model.ts";
 import type { Session } from "../platform/connections/session.ts";
-import type { Allowance } from "../runs/budget.ts";
+import type { RunBudget } from "../runs/budget.ts";
 import { scanPiece } from "../sources/extension.ts";
-import { isBtreePiece, type Pass, type ScanPiece, type ScanProgress } from "../sources/model/piece.ts";
+import { isBtreePiece, type Pass, type ScanPiece, type ScanProgress } from "../sources/model.ts";
 import { addCostOf, joinPieces } from "../sources/pieces.ts";
 import {
   closerPass,
@@ -18,7 +18,7 @@ export class IndexReplaced extends Error {}
 
 export interface PiecewiseScan {
   session: Session;
-  allowance: Allowance;
+  runBudget: RunBudget;
   /** Of the leafwatch extension. */
   schema: string;
   blockBytes: number;
@@ -35,14 +35,14 @@ export function pieceCost(piece: ScanPiece): Cost {
 }
 
 async function runPass(scan: PiecewiseScan, pass: Pass, earlier: ScanProgress | null): Promise<ScanPiece> {
-  const { session, allowance, schema, blockBytes, index } = scan;
+  const { session, runBudget, schema, blockBytes, index } = scan;
   const filePages = earlier?.filePages ?? index.filePages;
   let done = earlier?.done;
   let piecePages = FIRST_PIECE_PAGES;
   for (;;) {
-    piecePages = Math.min(piecePages, allowance.pagesPerSecond * PIECE_SECONDS);
+    piecePages = Math.min(piecePages, runBudget.pagesPerSecond * PIECE_SECONDS);
     const request = nextPiece(filePages, pass, done?.endBlock ?? 0, piecePages);
-    const piece = await allowance.read(
+    const piece = await runBudget.read(
       passPages(request.range?.blockCount ?? filePages, request),
       () => scanPiece(session, schema, index, request),
       pieceCost,
@@ -59,8 +59,8 @@ async function runPass(scan: PiecewiseScan, pass: Pass, earlier: ScanProgress | 
 }
 
 function canResume(scan: PiecewiseScan, first: Pass, { pass, done }: ScanProgress): boolean {
-  const isAsWished = (pass.samplePages === null) === (first.samplePages === null);
-  return done.fileNode === scan.index.fileNode && isAsWished && pass.tablePages > 0 === first.tablePages > 0;
+  const isSameKind = (pass.samplePages === null) === (first.samplePages === null);
+  return done.fileNode === scan.index.fileNode && isSameKind && pass.tablePages > 0 === first.tablePages > 0;
 }
 
 /** Scans one index in statements of a few seconds each, going on from `earlier` if that still holds. */
@@ -74,7 +74,7 @@ export async function scanInPieces(
   const pass = resumed?.pass ?? first;
   const result = await runPass(scan, pass, resumed);
   const closer = closerPass(filePages, pass, result);
-  const { pagesLeft, msLeft, pagesPerSecond } = scan.allowance;
+  const { pagesLeft, msLeft, pagesPerSecond } = scan.runBudget;
   if (!closer || passPages(filePages, closer) > Math.min(pagesLeft, (pagesPerSecond * msLeft) / 2000))
     return result;
   return addCostOf(result, await runPass(scan, closer, null));

@@ -1,13 +1,13 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { NO_MEMORY } from "./model.ts";
+import { NO_PRIOR_STATE } from "./model.ts";
 import { byPriority } from "./priority.ts";
 
 const NOW = 1.8e12;
 const HOUR = 3_600_000;
-const candidate = (name, catalogPages, memory = {}) => ({
+const candidate = (name, catalogPages, prior = {}) => ({
   index: { name, catalogPages },
-  memory: { ...NO_MEMORY, ...memory },
+  prior: { ...NO_PRIOR_STATE, ...prior },
 });
 const order = (...candidates) => byPriority(candidates, NOW).map(({ index }) => index.name);
 
@@ -37,8 +37,8 @@ test("with room for one index a run, none is starved", () => {
         candidate(at, pages, { changedShare, triedAtMs: NOW }),
       );
       for (let run = 1; run <= 32 * all.length; run += 1)
-        byPriority(all, NOW + run * HOUR)[0].memory.triedAtMs = NOW + run * HOUR;
-      expect(all.filter(({ memory }) => memory.triedAtMs === NOW)).toEqual([]);
+        byPriority(all, NOW + run * HOUR)[0].prior.triedAtMs = NOW + run * HOUR;
+      expect(all.filter(({ prior }) => prior.triedAtMs === NOW)).toEqual([]);
     }),
     { seed: 4 },
   );

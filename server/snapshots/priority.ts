@@ -1,18 +1,19 @@
+import type { CatalogIndex } from "../catalog/model/listing.ts";
 import { HOUR_MS } from "../platform/model/time.ts";
 import type { Candidate } from "./model.ts";
 
-/** The best guess before the file is looked at. */
-export function knownPages({ index, memory }: Candidate, blockBytes: number): number {
-  return Math.max(index.catalogPages, (memory.sizeBytes ?? 0) / blockBytes, 1);
+/** Its size by the catalog or the last run, before the server is asked. */
+export function knownPages({ index, prior }: Candidate, blockBytes: number): number {
+  return Math.max(index.catalogPages, (prior.sizeBytes ?? 0) / blockBytes, 1);
 }
 
 /**
- * Size and change decide how fast an index's claim grows, and both factors are bounded. So every index that
+ * Size and change decide how fast an index's urgency grows, and both factors are bounded. So every index that
  * waits comes first in the end: the largest and busiest has at most about 30 turns for each of the smallest's.
  */
-function claim(candidate: Candidate, nowMs: number): number {
-  const { triedAtMs, changedShare, unfinished } = candidate.memory;
-  // Its pieces will not keep.
+function urgency(candidate: Candidate, nowMs: number): number {
+  const { triedAtMs, changedShare, unfinished } = candidate.prior;
+  // The saved pieces of an unfinished scan expire, so it goes first.
   if (unfinished) return Number.MAX_VALUE;
   const size = 1 + Math.log10(knownPages(candidate, 8192));
   const change = 1 + 2 * Math.sqrt(Math.min(changedShare ?? 0.1, 1));
@@ -21,6 +22,43 @@ function claim(candidate: Candidate, nowMs: number): number {
 
 /** An index that has never had a turn has waited since 1970, so those come first, the largest ahead. */
 export function byPriority(candidates: readonly Candidate[], nowMs: number): Candidate[] {
-  const claims = new Map(candidates.map((candidate) => [candidate, claim(candidate, nowMs)]));
-  return candidates.toSorted((a, b) => (claims.get(b) ?? 0) - (claims.get(a) ?? 0));
+  const urgencies = new Map(candidates.map((candidate) => [candidate, urgency(candidate, nowMs)]));
+  return candidates.toSorted((a, b) => (urgencies.get(b) ?? 0) - (urgencies.get(a) ?? 0));
+}
+
+/** The primary's counters for an index's table. */
+export interface Activity {
+  /** Changes when the counters may have started again: another node, a restart, a reset. */
+  epoch: string;
+  tableWrites: number;
+  tableMaintenance: number;
+  observedAtMs: number;
+}
+
+/** Equal for as long as nothing is known to have happened that would change the figures. */
+export function changeMark(index: CatalogIndex, activity: Activity, method: string): string {
+  const { fileNode, quotedName, table, isValid, fillFactorPercent, catalogPages } = index;
+  const { epoch, tableWrites, tableMaintenance } = activity;
+  return [
+    method,
+    epoch,
+    tableWrites,
+    tableMaintenance,
+    fileNode,
+    catalogPages,
+    isValid,
+    fillFactorPercent,
+    quotedName,
+    table,
+  ].join("|");
+}
+
+/** Counters can miss a change, so they defer a scan for `maxAgeHours` at most, and only if read after the figures. */
+export function isUnchanged(
+  last: { mark: string | null; measuredAtMs: number | null },
+  now: { mark: string; observedAtMs: number; nowMs: number },
+  maxAgeHours: number,
+): boolean {
+  if (last.mark !== now.mark || last.measuredAtMs === null) return false;
+  return now.observedAtMs >= last.measuredAtMs && now.nowMs - last.measuredAtMs < maxAgeHours * HOUR_MS;
 }

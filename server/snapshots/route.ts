@@ -4,11 +4,10 @@ import { formatBytes } from "../platform/format/quantities.ts";
 import { isWithin } from "../platform/model/schedule.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
 import type { Skip } from "../runs/model.ts";
-import type { Capabilities } from "../sources/capabilities.ts";
-import type { Pass } from "../sources/model/piece.ts";
-import { chooseScanner } from "../sources/scanner.ts";
+import { type Capabilities, chooseScanner } from "../sources/capabilities.ts";
+import type { Pass } from "../sources/model.ts";
 import type { Candidate } from "./model.ts";
-import { firstPass, passPages, type ScanWish } from "./scan-plan.ts";
+import { firstPass, passPages, type ScanDepth } from "./scan-plan.ts";
 import * as skips from "./skips.ts";
 
 // Decides how one index is measured. It asks the server nothing.
@@ -18,9 +17,9 @@ const FULL_SCAN_EVERY_MS = 20 * HOUR_MS;
 /** Past this, a full scan that never gets its turn gives way to estimates again. */
 const FULL_SCAN_KEPT_MS = 8 * DAY_MS;
 
-export interface Circumstances {
+export interface RouteInput {
   capabilities: Capabilities;
-  wish: ScanWish;
+  depth: ScanDepth;
   budget: Budget;
   pagesPerRun: number;
 }
@@ -30,22 +29,23 @@ export type Route =
   /** `why` is set where a scan was possible but too costly. */
   | { by: "estimate"; why: string | null; pages: 0 }
   | { by: "stock"; schema: string; isOversize: boolean; pages: number }
-  | { by: "engine"; schema: string; pass: Pass; pages: number };
+  | { by: "extension"; schema: string; pass: Pass; pages: number };
 
+/** For an index that is larger than a run's budget, where pgstattuple can only read all of it. */
 function oversizeRoute(
-  { index, memory }: Candidate,
+  { index, prior }: Candidate,
   schema: string,
   filePages: number,
-  given: Circumstances,
+  given: RouteInput,
 ): Route {
   const { capabilities, budget, pagesPerRun } = given;
   const onStandby = budget.fullScanOnStandby && capabilities.isStandby;
-  const ageMs = Date.now() - (memory.fullScanAtMs ?? 0);
+  const ageMs = Date.now() - (prior.fullScanAtMs ?? 0);
   const mayScan = onStandby || (budget.fullScanHours !== null && isWithin(budget.fullScanHours, new Date()));
   if (mayScan && ageMs >= FULL_SCAN_EVERY_MS)
     return { by: "stock", schema, isOversize: true, pages: filePages };
   const hasSucceeded =
-    memory.source === "pgstattuple" && (memory.measuredAtMs ?? 0) >= (memory.fullScanAtMs ?? 0);
+    prior.source === "pgstattuple" && (prior.measuredAtMs ?? 0) >= (prior.fullScanAtMs ?? 0);
   if ((onStandby || budget.fullScanHours) && hasSucceeded && ageMs < FULL_SCAN_KEPT_MS)
     return { by: "nothing", skip: skips.AWAITS_FULL_SCAN, pages: 0 };
   const limit = formatBytes(pagesPerRun * capabilities.blockBytes);
@@ -59,9 +59,9 @@ function oversizeRoute(
 export function chooseRoute(
   candidate: Candidate,
   size: { filePages: number; tablePages: number },
-  given: Circumstances,
+  given: RouteInput,
 ): Route {
-  const { capabilities, wish, pagesPerRun } = given;
+  const { capabilities, depth, pagesPerRun } = given;
   const { index } = candidate;
   const { extensionFunction, stockFunction, hasLeaves, isEstimated } = accessMethodOf(index);
   const { filePages } = size;
@@ -72,11 +72,11 @@ export function chooseRoute(
   if (!extensionFunction) return { by: "size", skip: skips.unscannable(index.accessMethod), pages: 0 };
 
   if (scanner?.source === "exact") {
-    const checksDeadRows = wish.checksDeadRows && hasLeaves;
-    const pass = firstPass(filePages, { exact: wish.exact, checksDeadRows }, pagesPerRun);
+    const checksDeadRows = depth.checksDeadRows && hasLeaves;
+    const pass = firstPass(filePages, { exact: depth.exact, checksDeadRows }, pagesPerRun);
     const tablePages = Math.min(pass.tablePages, size.tablePages);
     return {
-      by: "engine",
+      by: "extension",
       schema: scanner.schema,
       pass,
       pages: passPages(filePages, { ...pass, tablePages }),

@@ -1,4 +1,4 @@
-import { isBtreePiece, type Pass, type PieceRequest, type ScanPiece } from "../sources/model/piece.ts";
+import { isBtreePiece, type Pass, type PieceRequest, type ScanPiece } from "../sources/model.ts";
 
 // How much of an index a snapshot reads, and in what pieces.
 
@@ -23,7 +23,7 @@ export const PIECE_SECONDS = 2;
 export const FIRST_PIECE_PAGES = WHOLE_UP_TO_PAGES + TABLE_PAGES.usual + 2 * EDGE_PAGES;
 const FEWEST_PIECE_PAGES = 128;
 
-export interface ScanWish {
+export interface ScanDepth {
   exact: boolean;
   checksDeadRows: boolean;
 }
@@ -31,7 +31,7 @@ export interface ScanWish {
 /** It shrinks to `mostPages`, so that a small budget gives wider margins and never no figures. */
 export function firstPass(
   filePages: number,
-  { exact, checksDeadRows }: ScanWish,
+  { exact, checksDeadRows }: ScanDepth,
   mostPages = Number.POSITIVE_INFINITY,
 ): Pass {
   const effort = exact ? "exact" : "usual";

@@ -1,18 +1,18 @@
 import type { CatalogDatabase } from "../catalog/model/listing.ts";
 import type { Spent } from "../clusters/model.ts";
 import { type ConnectionSource, type Link, withLink } from "../platform/connections/link.ts";
-import { Allowance, type SpendingPlan } from "../runs/budget.ts";
+import { RunBudget, type SpendingPlan } from "../runs/budget.ts";
 import type { Skip } from "../runs/model.ts";
-import type { ScanProgress } from "../sources/model/piece.ts";
+import type { ScanProgress } from "../sources/model.ts";
 import { DatabaseWork } from "./measure-database.ts";
 import { type Candidate, NO_OUTCOME, type Result } from "./model.ts";
 import { byPriority, knownPages } from "./priority.ts";
-import { type Circumstances, chooseRoute } from "./route.ts";
-import type { ScanWish } from "./scan-plan.ts";
+import { chooseRoute, type RouteInput } from "./route.ts";
+import type { ScanDepth } from "./scan-plan.ts";
 import * as skips from "./skips.ts";
 import { byDatabase, enterDatabase, type Survey, type SurveySink, surveyServer } from "./survey.ts";
 
-export type SnapshotPlan = ScanWish & SpendingPlan;
+export type SnapshotPlan = ScanDepth & SpendingPlan;
 
 export interface SnapshotSink extends SurveySink {
   starting(candidate: Candidate): Promise<void>;
@@ -25,32 +25,32 @@ export interface SnapshotSink extends SurveySink {
 }
 
 /** Spends one run's budget on a surveyed server. */
-class Spending {
+class SnapshotRun {
   readonly #link: Link;
   readonly #survey: Survey;
   readonly #plan: SnapshotPlan;
   readonly #sink: SnapshotSink;
-  readonly #allowance: Allowance;
+  readonly #runBudget: RunBudget;
   #reporting: Promise<void> = Promise.resolve();
 
-  constructor(link: Link, survey: Survey, plan: SnapshotPlan, sink: SnapshotSink, allowance: Allowance) {
+  constructor(link: Link, survey: Survey, plan: SnapshotPlan, sink: SnapshotSink, runBudget: RunBudget) {
     this.#link = link;
     this.#survey = survey;
     this.#plan = plan;
     this.#sink = sink;
-    this.#allowance = allowance;
+    this.#runBudget = runBudget;
   }
 
   async run(): Promise<void> {
     const { candidates } = this.#survey;
     try {
       await this.#skip(
-        candidates.filter(({ memory }) => memory.isUnchanged),
+        candidates.filter(({ prior }) => prior.isUnchanged),
         skips.UNCHANGED,
       );
       await this.#measure(
         byPriority(
-          candidates.filter(({ memory }) => !memory.isUnchanged),
+          candidates.filter(({ prior }) => !prior.isUnchanged),
           Date.now(),
         ),
       );
@@ -78,14 +78,14 @@ class Spending {
         outOfTime = end.outOfTime;
       }
     }
-    const lateness = this.#allowance.endsWithHours ? "hours" : "time";
+    const lateness = this.#runBudget.endsWithHours ? "hours" : "time";
     await this.#postpone([...overBudget.flat(), ...waiting], skips.postponed(outOfTime ? lateness : "pages"));
   }
 
   /** An index with no figures at all gets an estimate meanwhile, which costs no pages. */
   async #postpone(candidates: Candidate[], skip: Skip): Promise<void> {
-    const hoursAreOver = this.#allowance.endsWithHours && this.#allowance.msLeft <= 0;
-    const needsStandIn = ({ memory }: Candidate): boolean => memory.measuredAtMs === null && !hoursAreOver;
+    const hoursAreOver = this.#runBudget.endsWithHours && this.#runBudget.msLeft <= 0;
+    const needsStandIn = ({ prior }: Candidate): boolean => prior.measuredAtMs === null && !hoursAreOver;
     await this.#skip(
       candidates.filter((candidate) => !needsStandIn(candidate)),
       skip,
@@ -94,23 +94,23 @@ class Spending {
       await this.#work(database, unknown, skip.reason);
   }
 
-  #circumstances(database: CatalogDatabase): Circumstances {
+  #routeInput(database: CatalogDatabase): RouteInput {
     const capabilities = this.#survey.capabilitiesOf(database);
     return {
       capabilities,
-      wish: this.#plan,
+      depth: this.#plan,
       budget: this.#plan.budget,
-      pagesPerRun: this.#allowance.pagesPerRun,
+      pagesPerRun: this.#runBudget.pagesPerRun,
     };
   }
 
-  /** In order of priority, so the most deserving index always has a whole budget before it. */
+  /** Those that fit the pages left. It goes in order of priority, so the most urgent index always fits. */
   #affordable(candidates: Candidate[]): Set<Candidate> {
-    let pagesLeft = this.#allowance.pagesLeft;
+    let pagesLeft = this.#runBudget.pagesLeft;
     const chosen = new Set<Candidate>();
     for (const candidate of candidates) {
       const size = { filePages: knownPages(candidate, this.#survey.blockBytes), tablePages: 0 };
-      const route = chooseRoute(candidate, size, this.#circumstances(candidate.database));
+      const route = chooseRoute(candidate, size, this.#routeInput(candidate.database));
       if (route.by === "stock" && route.isOversize ? pagesLeft <= 0 : route.pages > Math.max(0, pagesLeft))
         continue;
       chosen.add(candidate);
@@ -129,13 +129,13 @@ class Spending {
       await this.#skip(candidates, { kind: "error", reason: refusal });
       return { left: [], outOfTime: false };
     }
-    const [sink, allowance] = [this.#sink, this.#allowance];
+    const [sink, runBudget] = [this.#sink, this.#runBudget];
     const measuring = {
-      ...this.#circumstances(database),
-      ...{ session: this.#link, allowance, standInFor },
+      ...this.#routeInput(database),
+      ...{ session: this.#link, runBudget, standInFor },
       startingFullScan: (candidate: Candidate) => sink.startingFullScan(candidate),
       advanced: (candidate: Candidate, progress: ScanProgress) =>
-        sink.advanced(candidate, progress, allowance.takeCost()),
+        sink.advanced(candidate, progress, runBudget.takeCost()),
     };
     const starting = (candidate: Candidate): Promise<void> =>
       this.#reporting.then(() => sink.starting(candidate));
@@ -149,8 +149,8 @@ class Spending {
   async #report(results: Result[]): Promise<void> {
     await this.#reporting;
     if (results.length === 0) return;
-    this.#reporting = this.#sink.measured(results, this.#allowance.takeCost());
-    // Its failure is thrown by whoever waits next.
+    this.#reporting = this.#sink.measured(results, this.#runBudget.takeCost());
+    // Not an unhandled rejection: the next `await` of it throws.
     this.#reporting.catch(() => undefined);
   }
 
@@ -174,7 +174,7 @@ export function takeSnapshot(
   return withLink(source, signal, async (link) => {
     const survey = await surveyServer(link, sink, signal);
     const atMs = link.reachedAtMs ?? Date.now();
-    const allowance = new Allowance(plan.budget, { ...plan, atMs, blockBytes: survey.blockBytes }, signal);
-    await new Spending(link, survey, plan, sink, allowance).run();
+    const runBudget = new RunBudget(plan.budget, { ...plan, atMs, blockBytes: survey.blockBytes }, signal);
+    await new SnapshotRun(link, survey, plan, sink, runBudget).run();
   });
 }

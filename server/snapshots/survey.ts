@@ -43,7 +43,7 @@ export async function enterDatabase(link: Link, database: CatalogDatabase): Prom
     await link.connect();
     return null;
   } catch (error) {
-    // Only an answer from PostgreSQL or its pooler is about this database. Silence is about the server.
+    // An error from PostgreSQL or its pooler concerns this database. No answer at all concerns the server.
     if (
       database.isEntry ||
       !isProblem(error) ||

@@ -1,13 +1,12 @@
-import type { ReadPath } from "../catalog/model/figures.ts";
+import type { Figures, ReadPath } from "../catalog/model/figures.ts";
 import { COUNTERS_TRIAL } from "../catalog/queries/counters.ts";
 import type { Unread } from "../clusters/model.ts";
 import { IS_AURORA } from "../clusters/queries/managed-services.ts";
 import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
 import { isStatementError, readOne, type Session } from "../platform/connections/session.ts";
 import { identifier, type Sql, sql } from "../platform/connections/sql.ts";
-import { samplesTrial } from "./estimate/column-samples.ts";
-import { findStatisticsAccess } from "./estimate/queries.ts";
-import type { StatisticsAccess } from "./model/index-statistics.ts";
+import { findStatisticsAccess, samplesTrial } from "./estimate/queries.ts";
+import type { StatisticsAccess } from "./model.ts";
 import { BUFFER_COUNTS_TRIAL } from "./pgstattuple.ts";
 
 export type ExtensionName = "leafwatch" | "pgstattuple";
@@ -81,7 +80,7 @@ function extensionState(name: ExtensionName, scanFunction: string): Sql {
     LEFT JOIN pg_namespace n ON n.oid = e.extnamespace)`;
 }
 
-/** Tries the optional parts of later statements once, so that those can leave out what the server refuses. */
+/** Finds out which optional readings the server refuses, so that later statements can leave them out. */
 async function tryOptionalReadings(
   session: Session,
   { tracksCounts }: ServerFacts,
@@ -130,4 +129,14 @@ export async function readCapabilities(session: Session): Promise<Capabilities> 
     leafwatch.fault = error.message;
   }
   return capabilities;
+}
+
+/** The best extension that this role can call in this database. */
+export type Scanner = Pick<Figures, "readPath"> & { source: "exact" | "pgstattuple"; schema: string };
+
+export function chooseScanner({ extensions, readPath }: Capabilities): Scanner | null {
+  const { leafwatch, pgstattuple } = extensions;
+  if (isUsable(leafwatch)) return { source: "exact", schema: leafwatch.schema, readPath };
+  // Whether pgstattuple streams depends on the server's version, so its read path is unknown.
+  return isUsable(pgstattuple) ? { source: "pgstattuple", schema: pgstattuple.schema, readPath: null } : null;
 }

@@ -85,7 +85,7 @@ export function reportFailure(error: unknown): ConnectionReport {
   };
 }
 
-/** Throws once aborted, since a test that was cut short says nothing of the server. */
+/** Throws if it is aborted, which must not be reported as a failure to connect. */
 export function checkConnection(source: ConnectionSource, signal?: AbortSignal): Promise<ConnectionReport> {
   return source()
     .then((connection) => withSession(connection, signal, readContact))

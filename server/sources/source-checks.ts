@@ -1,8 +1,7 @@
 import type { Check, Source } from "../clusters/model.ts";
 import { majorOf } from "../platform/model/versions.ts";
-import { type Capabilities, type ExtensionName, isUsable } from "./capabilities.ts";
+import { type Capabilities, chooseScanner, type ExtensionName, isUsable } from "./capabilities.ts";
 import { setupScript } from "./estimate/setup-script.ts";
-import { chooseScanner } from "./scanner.ts";
 
 // What one database offers, and the commands that would unlock more. Leafwatch never runs them.
 

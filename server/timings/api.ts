@@ -20,7 +20,7 @@ function whyNotTimeable(index: WatchedIndex, { report, connection }: Server): st
   if (index.partitionCount !== null) return "A partitioned index has no pages. Time one of its partitions.";
   if (!accessMethodOf(index).isTimed) return NOT_TIMED;
   if (!index.isValid) return "An invalid index is never scanned.";
-  // The report speaks for the connection's own database alone.
+  // The connection report covers only the database that the connection names.
   const canStream =
     index.database === connection.database && report?.connected
       ? report.canStream

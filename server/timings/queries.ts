@@ -1,7 +1,7 @@
 import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import { readOne, type Session } from "../platform/connections/session.ts";
 import { identifier, sql } from "../platform/connections/sql.ts";
-import type { Scanner } from "../sources/scanner.ts";
+import type { Scanner } from "../sources/capabilities.ts";
 import type { TimedScan } from "./model.ts";
 
 /** A running statement holds back VACUUM, so even a scan of a huge index must end. */

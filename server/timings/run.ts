@@ -5,10 +5,10 @@ import { nameReader } from "../platform/connections/names.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import type { SpendingPlan } from "../runs/budget.ts";
 import type { Skip } from "../runs/model.ts";
-import { inTurn, type Turn, type TurnSink } from "../snapshots/in-turn.ts";
 import type { Candidate } from "../snapshots/model.ts";
 import * as skips from "../snapshots/skips.ts";
-import { chooseScanner } from "../sources/scanner.ts";
+import { type VisitContext, type VisitSink, visitIndexes } from "../snapshots/visit.ts";
+import { chooseScanner } from "../sources/capabilities.ts";
 import { CANNOT_STREAM, NOT_TIMED, type TimedScan, type TimingPair } from "./model.ts";
 import { timeScan } from "./queries.ts";
 
@@ -22,7 +22,7 @@ export interface TimingPlan extends SpendingPlan {
   maxBytes: number | null;
 }
 
-export interface TimingSink extends TurnSink {
+export interface TimingSink extends VisitSink {
   /** Longest untimed first, so that a short budget still reaches every index in turn. */
   inTimingOrder(candidates: Candidate[]): Promise<Candidate[]>;
   progressed(candidate: Candidate, fraction: number): Promise<void>;
@@ -31,13 +31,13 @@ export interface TimingSink extends TurnSink {
   paired(candidate: Candidate, pair: TimingPair): Promise<void>;
 }
 
-interface Timing extends Turn {
+interface Timing extends VisitContext {
   plan: TimingPlan;
   sink: TimingSink;
 }
 
 /** How many pairs an index gets, or why none. Each run also scans it once to warm the caches. */
-function affordablePairs({ plan, allowance, capabilities }: Timing, sizeBytes: number): number | Skip {
+function affordablePairs({ plan, runBudget, capabilities }: Timing, sizeBytes: number): number | Skip {
   if (plan.maxBytes !== null && sizeBytes > plan.maxBytes)
     return {
       kind: "limit",
@@ -45,10 +45,10 @@ function affordablePairs({ plan, allowance, capabilities }: Timing, sizeBytes: n
     };
   const pairsIn = (pages: number): number =>
     2 * Math.floor(((pages * capabilities.blockBytes) / sizeBytes - 1) / 4);
-  if (pairsIn(allowance.pagesLeft) >= FEWEST_PAIRS)
-    return Math.min(plan.pairCount, pairsIn(allowance.pagesLeft));
-  if (pairsIn(allowance.pagesPerRun) >= FEWEST_PAIRS) return skips.postponed("pages");
-  const limit = formatBytes(allowance.pagesPerRun * capabilities.blockBytes);
+  if (pairsIn(runBudget.pagesLeft) >= FEWEST_PAIRS)
+    return Math.min(plan.pairCount, pairsIn(runBudget.pagesLeft));
+  if (pairsIn(runBudget.pagesPerRun) >= FEWEST_PAIRS) return skips.postponed("pages");
+  const limit = formatBytes(runBudget.pagesPerRun * capabilities.blockBytes);
   return {
     kind: "limit",
     reason: `Timing reads an index five times, and a run may read ${limit}. Raise the server's budget to time it.`,
@@ -56,21 +56,21 @@ function affordablePairs({ plan, allowance, capabilities }: Timing, sizeBytes: n
 }
 
 async function timeIndex(timing: Timing, candidate: Candidate): Promise<Skip | null> {
-  const { session, capabilities, allowance, sink } = timing;
+  const { session, capabilities, runBudget, sink } = timing;
   const { oid, name, isValid, isUnlogged } = candidate.index;
   const scanner = chooseScanner(capabilities);
   if (scanner?.readPath !== "stream") return { kind: "limit", reason: CANNOT_STREAM };
   if (!accessMethodOf(candidate.index).isTimed) return { kind: "limit", reason: NOT_TIMED };
   if (!isValid) return skips.invalid(name);
   if (isUnlogged && capabilities.isStandby) return skips.UNLOGGED_ON_STANDBY;
-  allowance.begin();
+  runBudget.begin();
   const file = (await describeIndexes(session, nameReader(session, capabilities.encoding), [oid])).get(oid);
   if (!file) return skips.GONE;
   const pairCount = affordablePairs(timing, file.sizeBytes);
   if (typeof pairCount !== "number") return pairCount;
 
   const scan = (side: TimingPair["first"]): Promise<TimedScan> =>
-    allowance.read(
+    runBudget.read(
       file.sizeBytes / capabilities.blockBytes,
       () => timeScan(session, scanner, candidate.index, side === "on"),
       ({ pagesRead, durationMs }) => ({
@@ -79,7 +79,7 @@ async function timeIndex(timing: Timing, candidate: Candidate): Promise<Skip | n
         scanMs: durationMs,
       }),
     );
-  // The first scan pays for cold caches, which would pass for a gain of whichever side came next.
+  // Warms the caches. Otherwise the side that went first would look slower.
   await sink.progressed(candidate, 0);
   await scan("on");
   let first = await sink.lastFirst(candidate);
@@ -109,8 +109,8 @@ export function timeIndexes(
   sink: TimingSink,
   signal: AbortSignal,
 ): Promise<void> {
-  return inTurn(source, plan, sink, signal, {
+  return visitIndexes(source, plan, sink, signal, {
     order: (candidates) => sink.inTimingOrder(candidates),
-    visit: (turn, candidate) => timeIndex({ ...turn, plan, sink }, candidate),
+    visit: (context, candidate) => timeIndex({ ...context, plan, sink }, candidate),
   });
 }

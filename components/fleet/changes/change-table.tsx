@@ -3,7 +3,7 @@ import { IndexPlace } from "@/components/findings/finding-parts.tsx";
 import { Link } from "@/components/ui/link.tsx";
 import { Tag } from "@/components/ui/status.tsx";
 import { type Column, Table } from "@/components/ui/table.tsx";
-import { formatSource } from "@/server/catalog/format/labels.ts";
+import { formatSource } from "@/server/catalog/format.ts";
 import type { DatedReading, IndexChange } from "@/server/fleet/model/trend.ts";
 import { formatBytes, formatCounted, formatPercent } from "@/server/platform/format/quantities.ts";
 

@@ -6,7 +6,7 @@ import { Link } from "@/components/ui/link.tsx";
 import { Status } from "@/components/ui/status.tsx";
 import { type Column, Table } from "@/components/ui/table.tsx";
 import { Age } from "@/components/ui/time.tsx";
-import { formatServerSource } from "@/server/catalog/format/labels.ts";
+import { formatServerSource } from "@/server/catalog/format.ts";
 import { hasIndexes, isRefused, type WatchedDatabase } from "@/server/catalog/model/listing.ts";
 import { formatBytes, formatCount, UNKNOWN } from "@/server/platform/format/quantities.ts";
 

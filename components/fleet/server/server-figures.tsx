@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
-import { type Shortfalls, TotalGain } from "@/components/indexes/total-gain.tsx";
+import { type Shortfalls, TotalGain } from "@/components/indexes/gains.tsx";
 import { Stat, Stats } from "@/components/ui/stats.tsx";
 import { Age } from "@/components/ui/time.tsx";
-import { sourceNames } from "@/server/catalog/format/labels.ts";
+import { sourceNames } from "@/server/catalog/format.ts";
 import type { WatchedDatabase } from "@/server/catalog/model/listing.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { formatBytes, formatCount, formatNames, formatPercent } from "@/server/platform/format/quantities.ts";

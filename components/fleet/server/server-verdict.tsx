@@ -3,7 +3,7 @@ import { Needs } from "@/components/accounts/access.tsx";
 import { FindingCountsLink, type HeldBack, HeldBackLinks } from "@/components/findings/finding-badges.tsx";
 import { findingsHref, subjectHref } from "@/components/findings/finding-view.ts";
 import { changesHref } from "@/components/fleet/changes/change-view.ts";
-import { gainsClearly, LargestGain } from "@/components/indexes/largest-gain.tsx";
+import { gainsClearly, LargestGain } from "@/components/indexes/gains.tsx";
 import { Link } from "@/components/ui/link.tsx";
 import { Verdict } from "@/components/ui/verdict.tsx";
 import { formatQuiet } from "@/server/findings/format.ts";

@@ -1,4 +1,4 @@
-import { formatSource } from "../../catalog/format/labels.ts";
+import { formatSource } from "../../catalog/format.ts";
 import { formatBytes, formatPercent, formatShare, withMargin } from "../../platform/format/quantities.ts";
 import { rebuild, rebuildCautions } from "../actions/actions.ts";
 import { causeOfBloat } from "./bloat-causes.ts";

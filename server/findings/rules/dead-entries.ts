@@ -1,4 +1,4 @@
-import { formatSource } from "../../catalog/format/labels.ts";
+import { formatSource } from "../../catalog/format.ts";
 import { formatBytes, formatCount, formatPercent } from "../../platform/format/quantities.ts";
 import { vacuum } from "../actions/actions.ts";
 import { countedDeadRows, deadBytes, deadShare, liveRowsOf } from "./dead-share.ts";

@@ -1,4 +1,4 @@
-import { describeHolder } from "../../catalog/format/horizon.ts";
+import { describeHolder } from "../../catalog/format.ts";
 import type { Horizon, HorizonHolder } from "../../catalog/model/horizon.ts";
 import { formatCount } from "../../platform/format/quantities.ts";
 import { formatSpan } from "../../platform/format/times.ts";

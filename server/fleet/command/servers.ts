@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { formatServerSource } from "../../catalog/format/labels.ts";
+import { formatServerSource } from "../../catalog/format.ts";
 import { formatLogin } from "../../platform/connections/format.ts";
 import type { Features } from "../../platform/feature.ts";
 import { formatBytes, formatCount, UNKNOWN } from "../../platform/format/quantities.ts";

@@ -37,7 +37,7 @@ export async function readHorizons(
   }));
 }
 
-/** What only the primary can tell. */
+/** Stores the WAL position, the horizon and the other conditions, which only the primary can tell. */
 export async function savePrimaryReading(
   tx: Queries,
   id: number,

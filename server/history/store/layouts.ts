@@ -1,4 +1,4 @@
-import type { Layout, MeasuredLayout } from "../../catalog/model/layout.ts";
+import type { Layout, MeasuredLayout } from "../../catalog/model/figures.ts";
 import { fromJson } from "../../platform/store/columns.ts";
 import type { IndexLayout } from "../../platform/store/generated/client.ts";
 import type { Queries } from "../../platform/store/store.ts";
@@ -23,8 +23,8 @@ export async function readLayouts(db: Queries, indexId: number): Promise<Measure
 }
 
 /**
- * Adds the newest layouts to the past ones. Where there are then too many, the one goes that leaves the
- * smallest gap for its age. The first and the last always stay.
+ * Adds the newest layouts to the past ones. Where an index then has too many, it deletes the one whose
+ * neighbours are closest together for its age. The first and the last always stay.
  */
 export async function keepLayouts(tx: Queries, indexIds: number[]): Promise<void> {
   await tx.$executeRaw`INSERT INTO past_layouts SELECT * FROM index_layouts WHERE index_id = ANY (${indexIds}::int[])`;

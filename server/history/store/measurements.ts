@@ -1,12 +1,37 @@
+import { createHash } from "node:crypto";
 import { type Figures, type Measurement, NO_FIGURES } from "../../catalog/model/figures.ts";
 import type { IndexEvent } from "../../catalog/model/listing.ts";
 import type { HistoryQuery, Summarised } from "../../platform/model/series.ts";
 import type { IndexEvent as EventRow, Prisma } from "../../platform/store/generated/client.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { HistoryFigure, HistoryPoint } from "../model.ts";
-import { readCaveats } from "./caveats.ts";
 import { readSeries } from "./read-series.ts";
 import { MEASUREMENTS, type Series } from "./series.ts";
+
+/** 48 bits, which JSON carries exactly. */
+function caveatId(text: string): number {
+  return createHash("sha256").update(text).digest().readUIntBE(0, 6);
+}
+
+/** Gives their ids by text. They go in by id, so that two writers cannot wait for each other. */
+export async function saveCaveats(
+  tx: Queries,
+  texts: (string | null)[],
+): Promise<Map<string | null, number>> {
+  const rows = [...new Set(texts)].flatMap((text) => (text === null ? [] : { id: caveatId(text), text }));
+  if (rows.length > 0)
+    await tx.caveat.createMany({ data: rows.sort((a, b) => a.id - b.id), skipDuplicates: true });
+  return new Map(rows.map(({ id, text }) => [text, id]));
+}
+
+export async function readCaveats(
+  db: Queries,
+  ids: (number | undefined)[],
+): Promise<Map<number | undefined, string>> {
+  const wanted = [...new Set(ids)].filter((id) => id !== undefined);
+  const rows = wanted.length > 0 ? await db.caveat.findMany({ where: { id: { in: wanted } } }) : [];
+  return new Map(rows.map(({ id, text }) => [Number(id), text]));
+}
 
 type Row = Figures & Record<"caveatId" | "runId" | "indexId" | "method", number>;
 

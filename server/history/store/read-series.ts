@@ -6,7 +6,7 @@ import { chosenTime, figureColumns, highest, lowest, type Series, seconds } from
 
 const { raw, sql } = Prisma;
 
-/** A range with more is read from its days' roll-ups. One day at the shortest interval has fewer. */
+/** A range with more snapshots is read from daily roll-ups. A single day never has as many. */
 const MOST_SNAPSHOTS_READ = 50_000;
 
 export interface SeriesPoint<Row, Figure extends string> extends Summarised<Figure> {

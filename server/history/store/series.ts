@@ -80,7 +80,7 @@ export function figureColumns({ figures }: Series): { name: string; value: strin
   }));
 }
 
-/** Seconds since 1970 hold every microsecond, so a time can ride in an array beside its value. */
+/** A time as a float8, which keeps every microsecond. So it can share an array with a value. */
 export function seconds(time: string): string {
   return `date_part('epoch', ${time})`;
 }

@@ -1,3 +1,4 @@
+import { isScanned } from "../../catalog/format.ts";
 import { type Figures, NO_FIGURES } from "../../catalog/model/figures.ts";
 import type { CatalogIndex, Listing } from "../../catalog/model/listing.ts";
 import type { NodeFacts } from "../../clusters/model.ts";
@@ -5,11 +6,11 @@ import type { ConnectionSource } from "../../platform/connections/link.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import type { RangeProbe } from "../../probes/model.ts";
 import { probeIndexes } from "../../probes/run.ts";
-import { type Candidate, NO_MEMORY } from "../../snapshots/model.ts";
+import { type Candidate, NO_PRIOR_STATE } from "../../snapshots/model.ts";
 import { type SnapshotPlan, takeSnapshot } from "../../snapshots/snapshot.ts";
 import type { SurveySink } from "../../snapshots/survey.ts";
-import type { Reading } from "../model/operation.ts";
-import type { OperationPlan } from "./plan.ts";
+import type { Reading, Step } from "../model/operation.ts";
+import type { Logins, OperationPlan } from "./plan.ts";
 
 // The proof: an operation's indexes are measured as in any snapshot, within the server's budget.
 
@@ -40,7 +41,7 @@ function surveySink({ database }: OperationPlan, select: Selection, found: Parti
     async listed(listing) {
       found.listing = listing;
       return select(listing.indexes).map(
-        (index): Candidate => ({ database: listing.database, index, memory: NO_MEMORY }),
+        (index): Candidate => ({ database: listing.database, index, prior: NO_PRIOR_STATE }),
       );
     },
   };
@@ -86,7 +87,7 @@ export function namedIn(quotedNames: string[]): Selection {
 }
 
 /** By quoted name. It leaves out what cannot be probed. */
-export async function probe(
+async function probe(
   source: ConnectionSource,
   plan: OperationPlan,
   quotedNames: string[],
@@ -119,4 +120,48 @@ export function readingOf(figures: Figures, blockBytes: number): Reading {
 
 export function sizeOnly(sizeBytes: number | null): Reading {
   return readingOf({ ...NO_FIGURES, sizeBytes }, 0);
+}
+
+const MOST_PROBES = 8;
+
+/** Adds to the readings of the largest B-trees what a range scan of them costs, before any step runs. */
+export async function measureRangeScans(
+  logins: Logins,
+  plan: OperationPlan,
+  steps: Step[],
+  signal: AbortSignal,
+): Promise<void> {
+  const largest = steps
+    .filter(({ before }) => isScanned(before.source) && before.leafDensityPercent !== null)
+    .sort((a, b) => (b.before.sizeBytes ?? 0) - (a.before.sizeBytes ?? 0))
+    .slice(0, MOST_PROBES);
+  const probes = await probe(
+    logins.monitor,
+    plan,
+    largest.map(({ quotedName }) => quotedName),
+    signal,
+  );
+  for (const step of largest) step.before.probe = probes.get(step.quotedName) ?? null;
+}
+
+/** Each step has its new size already, and keeps that: later writes are not the rebuild's doing. */
+export async function measureAfter(
+  logins: Logins,
+  plan: OperationPlan,
+  steps: Step[],
+  signal: AbortSignal,
+): Promise<void> {
+  const names = (some: Step[]): string[] => some.map(({ quotedName }) => quotedName);
+  const { figures, listing } = await measure(logins.monitor, plan, namedIn(names(steps)), signal);
+  const probes = await probe(logins.monitor, plan, names(steps.filter(({ before }) => before.probe)), signal);
+  for (const step of steps) {
+    const found = figures.get(step.quotedName);
+    if (!found) continue;
+    const sizeBytes = step.after?.sizeBytes ?? found.sizeBytes;
+    step.after = {
+      ...readingOf(found, listing.blockBytes),
+      sizeBytes,
+      probe: probes.get(step.quotedName) ?? null,
+    };
+  }
 }

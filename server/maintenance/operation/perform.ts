@@ -1,56 +1,12 @@
-import { isScanned } from "../../catalog/format/labels.ts";
 import { refusalOf } from "../checks/check.ts";
-import type { OperationEnding, Step } from "../model/operation.ts";
+import type { OperationEnding } from "../model/operation.ts";
 import { stoppedBy } from "./guards.ts";
 import { inspect, leftMsOf } from "./inspect.ts";
-import { measure, namedIn, probe, readingOf } from "./measure.ts";
+import { measureAfter, measureRangeScans } from "./measure.ts";
 import { inPhase, type Logins, type OperationPlan, type OperationSink } from "./plan.ts";
 import { type Prepared, prepare } from "./preview.ts";
 import { type Job, runStep } from "./run-step.ts";
 import { explainFutileVacuum, readVacuumState, type VacuumState } from "./vacuum.ts";
-
-const MOST_PROBES = 8;
-
-async function probeBefore(
-  logins: Logins,
-  plan: OperationPlan,
-  steps: Step[],
-  signal: AbortSignal,
-): Promise<void> {
-  const largest = steps
-    .filter(({ before }) => isScanned(before.source) && before.leafDensityPercent !== null)
-    .sort((a, b) => (b.before.sizeBytes ?? 0) - (a.before.sizeBytes ?? 0))
-    .slice(0, MOST_PROBES);
-  const probes = await probe(
-    logins.monitor,
-    plan,
-    largest.map(({ quotedName }) => quotedName),
-    signal,
-  );
-  for (const step of largest) step.before.probe = probes.get(step.quotedName) ?? null;
-}
-
-/** Each step has its new size already, and keeps that: later writes are not the rebuild's doing. */
-async function measureAfter(
-  logins: Logins,
-  plan: OperationPlan,
-  steps: Step[],
-  signal: AbortSignal,
-): Promise<void> {
-  const names = (some: Step[]): string[] => some.map(({ quotedName }) => quotedName);
-  const { figures, listing } = await measure(logins.monitor, plan, namedIn(names(steps)), signal);
-  const probes = await probe(logins.monitor, plan, names(steps.filter(({ before }) => before.probe)), signal);
-  for (const step of steps) {
-    const found = figures.get(step.quotedName);
-    if (!found) continue;
-    const sizeBytes = step.after?.sizeBytes ?? found.sizeBytes;
-    step.after = {
-      ...readingOf(found, listing.blockBytes),
-      sizeBytes,
-      probe: probes.get(step.quotedName) ?? null,
-    };
-  }
-}
 
 /** One by one, and each after checks of its own: the last partition's turn may come hours after the preview. */
 async function runSteps(
@@ -86,7 +42,7 @@ export async function performOperation(
     await save();
     if (!site || !preview.canStart)
       return { status: "refused", reason: refusalOf(preview.checks), guard: null };
-    await probeBefore(logins, plan, preview.steps, signal);
+    await measureRangeScans(logins, plan, preview.steps, signal);
     const before = plan.kind === "vacuum" && (await readVacuumState(site, tasks));
     const ending = await runSteps(
       { site, database: survey.listing.database, plan, sink, save },

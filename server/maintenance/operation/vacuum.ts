@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { describeHolder } from "../../catalog/format/horizon.ts";
+import { describeHolder } from "../../catalog/format.ts";
 import type { DeadTupleCounts, Horizon } from "../../catalog/model/horizon.ts";
 import { readVacuumConditions } from "../../catalog/queries/conditions.ts";
 import { OptionalReadings } from "../../clusters/queries/optional-readings.ts";

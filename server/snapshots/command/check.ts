@@ -10,13 +10,12 @@ import { describeError, Problem } from "../../platform/model/problem.ts";
 import { interruptSignal } from "../../platform/terminal/interrupt.ts";
 import { print, printable, withProgress } from "../../platform/terminal/terminal.ts";
 import { withStore } from "../../platform/terminal/with-store.ts";
-import { findingLine } from "./finding-text.ts";
-import { type LookOptions, look } from "./look.ts";
-import { judgeLook, type ScanFinding } from "./look-findings.ts";
+import { type MeasureOptions, measureOnce } from "./measure-once.ts";
+import { findingLine, judgeDatabase, type ScanFinding } from "./scan-findings.ts";
 
 const MOST_LINES = 50;
 
-export interface CheckOptions extends LookOptions {
+export interface CheckOptions extends MeasureOptions {
   format: "text" | "json";
 }
 
@@ -39,8 +38,8 @@ function toReport(
 }
 
 async function checkDatabase(connectionText: string, options: CheckOptions): Promise<CheckReport> {
-  const { findings, verdict } = judgeLook(
-    await look(connectionText, options, interruptSignal()),
+  const { findings, verdict } = judgeDatabase(
+    await measureOnce(connectionText, options, interruptSignal()),
     options.threshold,
   );
   return toReport(verdict, findings, []);

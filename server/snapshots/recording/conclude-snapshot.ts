@@ -10,9 +10,9 @@ import type { Queries } from "../../platform/store/store.ts";
 import { type Claim, confirmClaim, type Ending } from "../../runs/store/claims.ts";
 import { getRun } from "../../runs/store/runs.ts";
 import { NO_OUTCOME } from "../model.ts";
+import { rollUp } from "../roll-up.ts";
 import { saveAttempts } from "../store/attempts.ts";
 import { confirmParents, staleParents } from "../store/partitioned-indexes.ts";
-import { rollUp } from "./roll-up.ts";
 
 /** A snapshot of a whole server has been judged. */
 export const serverJudged = defineEvent<[tx: Queries, before: Verdict, after: Server]>();
@@ -27,7 +27,7 @@ async function rollUpPartitions(tx: Queries, claim: Claim, clusterId: number, at
   await confirmParents(tx, clusterId);
 }
 
-/** Works out what follows from a snapshot's figures, however it ended. One that never got in has none. */
+/** Updates roll-ups, totals and findings after a snapshot, however it ended, unless it never reached its server. */
 export async function concludeSnapshot(services: Services, claim: Claim, { status }: Ending): Promise<void> {
   const { store } = services;
   const at = new Date();

@@ -12,7 +12,7 @@ import { knownIndexes } from "../../catalog/store/listings.ts";
 import { startIdleTimeFrom } from "../../catalog/store/usage.ts";
 import { isUnread, type NodeFacts } from "../../clusters/model.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import { forgetChangeMarks } from "../store/memories.ts";
+import { forgetChangeMarks } from "../store/prior-states.ts";
 
 /** The server that has listed a database, and its part in its cluster. */
 export interface Lister {
@@ -55,7 +55,7 @@ export async function checkContinuity(
   await saveNodeReading(tx, databaseId, now);
   const counterGap = last && findCounterGap(last, now);
   if (counterGap && isWriter) await forgetChangeMarks(tx, databaseId);
-  // Usage that is older than any reading is good only as far back as the server's statistics go.
+  // At a first reading, the counters cover only the time since the server's statistics were last reset.
   if (!last && now.sharedResetSeconds)
     await startIdleTimeFrom(tx, serverId, databaseId, new Date(1000 * Math.min(...now.sharedResetSeconds)));
 

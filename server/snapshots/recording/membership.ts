@@ -11,8 +11,8 @@ export const serverContacted = defineEvent<[tx: Queries, serverId: number, repor
 
 /**
  * Records a run's contact with its server, or its failure (a null node), and chooses the scanned node anew.
- * After a promotion the other nodes are looked at without waiting for their schedules, and so is one that has
- * just been given the scans.
+ * A snapshot is queued at once for the other nodes after a change of role, and for a node that has just become
+ * the scanned one.
  */
 export async function recordContact(
   services: Services,

@@ -24,7 +24,7 @@ import type { FindingKind } from "../../findings/model.ts";
 import { endFindings, readStoredFindings } from "../../findings/store/lifecycle.ts";
 import type { Services } from "../../platform/feature.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import { forgetFile } from "../store/memories.ts";
+import { forgetFile } from "../store/prior-states.ts";
 
 /** These rest on the catalog alone, which has just been read anew. */
 const FREE_OF_FIGURES: FindingKind[] = ["duplicate", "redundant", "invalid"];

@@ -4,18 +4,18 @@ import type { RunTask } from "../../runs/execute-run.ts";
 import type { Skip } from "../../runs/model.ts";
 import { confirmClaim, setCurrent } from "../../runs/store/claims.ts";
 import { addCost, countVisits, type IndexVisit } from "../../runs/store/tally.ts";
-import type { TurnSink } from "../in-turn.ts";
 import type { Candidate } from "../model.ts";
 import type { SnapshotSink } from "../snapshot.ts";
 import { saveAttempts } from "../store/attempts.ts";
-import { noteFullScan, saveProgress } from "../store/memories.ts";
-import { RunLedger } from "./run-ledger.ts";
+import { noteFullScan, saveProgress } from "../store/prior-states.ts";
+import type { VisitSink } from "../visit.ts";
+import { SurveyRecorder } from "./survey-recorder.ts";
 
 function nameOf({ database, index }: Candidate): string {
   return database.isEntry ? index.quotedName : `${index.quotedName} in ${database.name}`;
 }
 
-export interface StoringSink extends SnapshotSink, TurnSink {
+export interface StoringSink extends SnapshotSink, VisitSink {
   idOf(candidate: Candidate): number;
   progressed(candidate: Candidate, fraction: number): Promise<void>;
   /** For what a kind of run stores of its own. */
@@ -25,8 +25,8 @@ export interface StoringSink extends SnapshotSink, TurnSink {
 /** Stores what a workflow reports, each batch in a transaction that checks the claim. */
 export function storingSink({ services, claim, target }: RunTask): StoringSink {
   const { db } = services.store;
-  const ledger = new RunLedger(services, claim, target);
-  const idOf = (candidate: Candidate): number => ledger.entryOf(candidate).indexId;
+  const recorder = new SurveyRecorder(services, claim, target);
+  const idOf = (candidate: Candidate): number => recorder.entryOf(candidate).indexId;
   const visit = (candidate: Candidate, skip: Skip | null): IndexVisit => ({
     indexId: idOf(candidate),
     name: nameOf(candidate),
@@ -34,10 +34,10 @@ export function storingSink({ services, claim, target }: RunTask): StoringSink {
   });
 
   return {
-    unreachable: (report) => ledger.unreachable(report),
-    reached: (report, node, databases) => ledger.reached(report, node, databases),
-    refused: (database, reason) => ledger.refused(database, reason),
-    listed: (listing) => ledger.listed(listing),
+    unreachable: (report) => recorder.unreachable(report),
+    reached: (report, node, databases) => recorder.reached(report, node, databases),
+    refused: (database, reason) => recorder.refused(database, reason),
+    listed: (listing) => recorder.listed(listing),
 
     starting: (candidate) => setCurrent(db, claim, nameOf(candidate), null),
 
@@ -62,7 +62,7 @@ export function storingSink({ services, claim, target }: RunTask): StoringSink {
         await saveAttempts(
           tx,
           results.map((result) =>
-            Object.assign({ runId: claim.id, at }, result, ledger.entryOf(result.candidate)),
+            Object.assign({ runId: claim.id, at }, result, recorder.entryOf(result.candidate)),
           ),
         );
       }),

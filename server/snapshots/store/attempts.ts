@@ -2,18 +2,18 @@ import { crc32 } from "node:zlib";
 import { type Figures, figuresWith, reclaimableBytes } from "../../catalog/model/figures.ts";
 import { markIndexesStale } from "../../catalog/store/database-totals.ts";
 import { methodOf } from "../../history/model.ts";
-import { saveCaveats } from "../../history/store/caveats.ts";
 import { KEPT_FROM_BYTES, keepLayouts } from "../../history/store/layouts.ts";
+import { saveCaveats } from "../../history/store/measurements.ts";
 import { columnOf } from "../../history/store/series.ts";
 import { snakeCasedJson } from "../../platform/model/field-names.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { Outcome } from "../model.ts";
 
-// Stores what came of looking at indexes. Each statement takes all of them, so a batch costs few round trips.
+// Stores the outcome of attempts to measure indexes. Each statement takes all of them, so a batch costs few round trips.
 
 const RECENT_COUNT = 30;
 
-export interface Attempt extends Outcome {
+interface Attempt extends Outcome {
   runId: number;
   indexId: number;
   at: Date;
@@ -26,7 +26,7 @@ function asJson(rows: object[]): string {
 }
 
 /** A failed scan may have learnt the size. That must not push out the page figures of the last good one. */
-async function withoutLesserFigures(tx: Queries, attempts: Attempt[]): Promise<Attempt[]> {
+async function withoutBareSizes(tx: Queries, attempts: Attempt[]): Promise<Attempt[]> {
   const failed = attempts.filter(({ figures, skip }) => figures && skip?.kind === "error");
   if (failed.length === 0) return attempts;
   const known = await tx.$queryRaw<{ id: number }[]>`SELECT index_id AS id FROM index_states
@@ -59,7 +59,7 @@ function historyFields(figures: Figures, caveatId: number | undefined): string {
   return JSON.stringify(fields);
 }
 
-/** A stand-in neither uses up its index's turn nor lets it be deferred. */
+/** An estimate that stands in for a postponed scan is no attempt, and must not let the next run defer the index. */
 function measuredRow(attempt: Attempt, figures: Figures, caveatId: number | undefined): string {
   const { runId, indexId, at, skip, isStandIn, changeMark, tableWrites, bytesPerRow } = attempt;
   const isPostponed = skip?.kind === "postponed";
@@ -165,7 +165,7 @@ export async function saveDefinitions(
 }
 
 export async function saveAttempts(tx: Queries, all: Attempt[]): Promise<void> {
-  const attempts = await withoutLesserFigures(tx, all);
+  const attempts = await withoutBareSizes(tx, all);
   await saveMeasured(tx, attempts);
   await saveUnmeasured(tx, attempts);
   await saveUnchanged(tx, attempts);

@@ -24,7 +24,7 @@ export async function staleParents(
   }));
 }
 
-/** A parent is known to be unchanged up to the oldest word on any of its partitions. */
+/** A partitioned index is known to be unchanged up to the time that all of its partitions are. */
 export async function confirmParents(db: Queries, clusterId: number): Promise<void> {
   await db.$executeRaw`
     UPDATE index_states ps SET unchanged_at = oldest.at FROM (

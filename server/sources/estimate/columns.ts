@@ -1,4 +1,4 @@
-import type { IndexColumn, IndexStatistics } from "../model/index-statistics.ts";
+import type { IndexColumn, IndexStatistics } from "../model.ts";
 import { type Sampling, shareMargin } from "./keys.ts";
 import { type Field, SHORT_VALUE_BYTES, type Side } from "./tuples.ts";
 

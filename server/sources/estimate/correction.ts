@@ -1,6 +1,6 @@
 import type { Figures } from "../../catalog/model/figures.ts";
 import { DEFAULT_THRESHOLDS } from "../../thresholds/model.ts";
-import type { IndexStatistics, RebuiltEstimate } from "../model/index-statistics.ts";
+import type { IndexStatistics, RebuiltEstimate } from "../model.ts";
 import { mergesDuplicates } from "./entries.ts";
 import { isAnswer, isClearGain, OTHER_FILE, REMEDIES } from "./estimate.ts";
 import { alignUp, type PageRule } from "./pages.ts";
@@ -77,7 +77,7 @@ function allowForSplitLists(
       ? alignUp(Math.min(mostBytes, Math.max(sizeBytes, leastBytes)), blockBytes)
       : null,
     leastRebuiltBytes: leastBytes,
-    caveat: isSettled ? null : `${SPLITS_LISTS} ${REMEDIES[range.doubt]}`,
+    caveat: isSettled ? null : `${SPLITS_LISTS} ${REMEDIES[range.uncertainty]}`,
   };
 }
 

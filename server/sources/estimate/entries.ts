@@ -1,4 +1,4 @@
-import type { IndexColumn, IndexStatistics } from "../model/index-statistics.ts";
+import type { IndexColumn, IndexStatistics } from "../model.ts";
 import { fieldOf, isSampledBeyondIndex, samplingOf } from "./columns.ts";
 import { countKeys, type KeySpread, spreadOfKeys } from "./keys.ts";
 import { builtBytes, type EntryClass, type PageRule } from "./pages.ts";

@@ -1,7 +1,7 @@
 import { DEFAULT_THRESHOLDS } from "../../thresholds/model.ts";
-import type { IndexStatistics, RebuiltEstimate } from "../model/index-statistics.ts";
+import type { IndexStatistics, RebuiltEstimate } from "../model.ts";
 import { alignUp, type PageRule } from "./pages.ts";
-import { type Doubt, rebuiltRange } from "./range.ts";
+import { rebuiltRange, type Uncertainty } from "./range.ts";
 
 // Shares of today's size.
 /** A range this narrow needs no remark. */
@@ -10,7 +10,7 @@ const USABLE_SHARE = 0.15;
 const BLOATED_SHARE = DEFAULT_THRESHOLDS.bloatPercent / 100;
 const NOISE_SHARE = 0.02;
 
-export const REMEDIES: Record<Doubt, string> = {
+export const REMEDIES: Record<Uncertainty, string> = {
   "dead-rows":
     "The table has many dead rows, and statistics do not show how many the index holds: run VACUUM (ANALYZE) on it.",
   grown: "The index has grown since its rows were counted: run VACUUM (ANALYZE) on the table.",
@@ -54,7 +54,7 @@ export function estimateRebuilt(input: EstimateInput): RebuiltEstimate & { bytes
   if (!range) return { rebuiltBytes: null, leastRebuiltBytes: null, caveat: OTHER_FILE, bytesPerRow: null };
 
   const { leastBytes, bytesPerRow } = range;
-  const remedy = REMEDIES[range.doubt];
+  const remedy = REMEDIES[range.uncertainty];
   // Today's file holds every row, so it bounds the size, unless a build would split its posting lists.
   const unchangedBytes = Math.max(sizeBytes, leastBytes);
   const mostBytes = range.splitRows > 0 ? range.mostBytes : Math.min(range.mostBytes, unchangedBytes);
@@ -72,7 +72,7 @@ export function estimateRebuilt(input: EstimateInput): RebuiltEstimate & { bytes
       ? Number.POSITIVE_INFINITY
       : Math.max(leastBytes, range.bytesAt(bestBytesPerRow));
   const isNarrow = mostBytes - leastBytes <= USABLE_SHARE * sizeBytes;
-  // No worse than its best state says nothing: it may have been bloated from the first look on.
+  // Matching its best state does not prove it healthy: it may have been bloated when it was first measured.
   const isWorseThanBest = byBestBytes < bytes && isClearGain(sizeBytes - byBestBytes, sizeBytes, blockBytes);
   if (!isNarrow && isWorseThanBest && isAnswer(leastBytes, byBestBytes, sizeBytes))
     return answer(byBestBytes, `${BY_BEST_STATE} ${remedy}`);

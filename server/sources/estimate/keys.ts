@@ -1,4 +1,4 @@
-import type { ColumnSample } from "../model/index-statistics.ts";
+import type { ColumnSample } from "../model.ts";
 import type { Side } from "./tuples.ts";
 
 // How often a column's values repeat, allowing for what ANALYZE's sample can miss.

@@ -1,10 +1,26 @@
 import { accessMethodsSql } from "../../catalog/model/access-methods.ts";
 import { isUnread, type Unread } from "../../clusters/model.ts";
 import type { Session } from "../../platform/connections/session.ts";
-import { type Sql, sql } from "../../platform/connections/sql.ts";
-import type { ColumnSample, IndexStatistics, StatisticsAccess } from "../model/index-statistics.ts";
-import { columnSamples } from "./column-samples.ts";
-import { RESULT_COLUMNS, STATISTICS_FUNCTION, STATISTICS_SCHEMA } from "./setup-script.ts";
+import { identifier, type Sql, sql } from "../../platform/connections/sql.ts";
+import type { ColumnSample, IndexStatistics, StatisticsAccess } from "../model.ts";
+import {
+  columnSamplesQuery,
+  RESULT_COLUMNS,
+  STATISTICS_FUNCTION,
+  STATISTICS_SCHEMA,
+} from "./setup-script.ts";
+
+/** The statistics of these indexes' columns, through the set-up script's function if the role may call it. */
+export function columnSamples(access: StatisticsAccess, oids: Sql): Sql {
+  return access === "function"
+    ? sql`${identifier(STATISTICS_SCHEMA, STATISTICS_FUNCTION)}(${oids})`
+    : { text: `(${columnSamplesQuery(oids.text)})` };
+}
+
+/** Reads those of one index of the catalog, to learn whether the server allows it. */
+export function samplesTrial(access: StatisticsAccess): Sql {
+  return sql`(SELECT count(*) FROM ${columnSamples(access, sql`ARRAY['pg_am_oid_index'::regclass::oid]`)} AS samples)`;
+}
 
 const STATISTICS_BATCH_INDEXES = 1000;
 

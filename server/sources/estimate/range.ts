@@ -1,4 +1,4 @@
-import type { IndexStatistics } from "../model/index-statistics.ts";
+import type { IndexStatistics } from "../model.ts";
 import { estimateBuildBytes, mergedOnlyByInsertsShare } from "./entries.ts";
 import { shareMargin } from "./keys.ts";
 import type { PageRule } from "./pages.ts";
@@ -9,7 +9,7 @@ import type { PageRule } from "./pages.ts";
 const STALE_SHARE = 0.2;
 
 /** What most keeps the range from being narrower. */
-export type Doubt =
+export type Uncertainty =
   "dead-rows" | "grown" | "no-counters" | "not-analyzed" | "no-samples" | "stale" | "inconclusive";
 
 export interface SizeRange {
@@ -24,7 +24,7 @@ export interface SizeRange {
   bytesAt(bytesPerRow: number): number;
   /** When rows were last counted. Null where that is too rough to compare with later. */
   bytesPerRow: number | null;
-  doubt: Doubt;
+  uncertainty: Uncertainty;
 }
 
 /** ANALYZE counts a partial index's rows in its sample, where a rare condition is met by few or none. */
@@ -72,7 +72,7 @@ function unseenShareOf({ isAnalyzed, rowsChangedSinceAnalyze, tableRows }: Index
   return Math.min(1, rowsChangedSinceAnalyze / Math.max(1, tableRows ?? 0));
 }
 
-function doubtOf(statistics: IndexStatistics, grownShare: number): Doubt {
+function uncertaintyOf(statistics: IndexStatistics, grownShare: number): Uncertainty {
   const { isAnalyzed, isToast, columns } = statistics;
   if (deadShareOf(statistics) > STALE_SHARE / 2) return "dead-rows";
   if (grownShare > STALE_SHARE / 2 || isToast) return "grown";
@@ -129,6 +129,6 @@ export function rebuiltRange(
     // A figure that is too low would stay the best for ever, so the rows are taken at their fewest.
     bytesPerRow:
       countedRows > 2 * marginRows && countedBytes > 0 ? countedBytes / (countedRows - marginRows) : null,
-    doubt: doubtOf(statistics, grownBytes / sizeBytes),
+    uncertainty: uncertaintyOf(statistics, grownBytes / sizeBytes),
   };
 }

@@ -1,0 +1,159 @@
+import type { ReactNode } from "react";
+import type { TimeSpan } from "@/components/charts/axes.ts";
+import { type Projected, projectedUntil, spreadOf } from "@/components/charts/series.ts";
+import { type Guides, TimeChart } from "@/components/charts/time-chart.tsx";
+import { wasteReading } from "@/components/indexes/waste.ts";
+import { Card, CardBody } from "@/components/ui/card.tsx";
+import { Term } from "@/components/ui/term.tsx";
+import { Instant } from "@/components/ui/time.tsx";
+import { formatCoverage } from "@/server/catalog/format.ts";
+import type { Forecast, ForecastCrossing, ForecastGrowth, ForecastShape } from "@/server/forecast/model.ts";
+import type { History } from "@/server/history/model.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
+import { formatBytes, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
+import { DAY_MS, HOUR_MS } from "@/server/platform/model/time.ts";
+import type { Thresholds } from "@/server/thresholds/model.ts";
+
+const SHAPES: Record<ForecastShape, string> = {
+  steady: "Steady.",
+  settling: "Settling.",
+  decaying: "Decaying.",
+  unknown: "No forecast yet.",
+};
+
+const PERIODS = [
+  { name: "a day", ms: DAY_MS },
+  { name: "an hour", ms: HOUR_MS },
+];
+const MINUTE = { name: "a minute", ms: 60_000 };
+
+/** By a period that the history covers: minutes of it say nothing of a day. */
+function describeGrowth(growth: ForecastGrowth, historyMs: number): string {
+  const period = PERIODS.find(({ ms }) => historyMs >= ms) ?? MINUTE;
+  const rate = (bytesPerDay: number): string => {
+    const bytes = (bytesPerDay * period.ms) / DAY_MS;
+    return Math.abs(bytes) < 1
+      ? "holds still"
+      : `${bytes > 0 ? "grows" : "shrinks"} by ${formatBytes(Math.abs(bytes))} ${period.name}`;
+  };
+  const needed =
+    growth.isGrowing || growth.neededBytesPerDay < 0
+      ? rate(growth.neededBytesPerDay)
+      : "shows no clear growth";
+  return withUnbrokenSizes(
+    `The space that its data needs ${needed}. The waste ${rate(growth.wasteBytesPerDay)}.`,
+  );
+}
+
+function Crossing({ crossing: { at, earliest, latest } }: { crossing: ForecastCrossing }): ReactNode {
+  return (
+    <>
+      Around <Instant at={at} />. Not before <Instant at={earliest} />,{" "}
+      {latest ? (
+        <>
+          and by <Instant at={latest} />.
+        </>
+      ) : (
+        "and perhaps not within the forecast."
+      )}
+    </>
+  );
+}
+
+export function ForecastWords({ forecast, nowMs }: { forecast: Forecast; nowMs: number }): ReactNode {
+  const { shape, summary, crossing, growth, since, rebuild } = forecast;
+  const answers: [string, ReactNode][] = [
+    ["Passes the threshold", crossing && <Crossing key="crossing" crossing={crossing} />],
+    ["Growth or bloat", growth && since && describeGrowth(growth, nowMs - Date.parse(since))],
+    ["Would a rebuild last?", (shape !== "unknown" || rebuild.earlierRebuilds > 0) && rebuild.summary],
+  ];
+  const given = answers.filter(([, answer]) => answer);
+  return (
+    <CardBody>
+      <p className="text-pretty">
+        <span className="font-semibold">{SHAPES[shape]}</span> {summary}
+      </p>
+      {given.length > 0 && (
+        <dl className="grid gap-x-8 gap-y-3 text-sm md:auto-cols-fr md:grid-flow-col">
+          {given.map(([question, answer]) => (
+            <div key={question}>
+              <dt className="text-muted text-xs">{question}</dt>
+              <dd className="mt-0.5">{answer}</dd>
+            </div>
+          ))}
+        </dl>
+      )}
+    </CardBody>
+  );
+}
+
+interface WasteCardProps {
+  index: WatchedIndex;
+  history: History;
+  forecast: Forecast;
+  thresholds: Thresholds;
+  guides: Guides;
+  nowMs: number;
+}
+
+/** Half the range's length ahead, or up to three lengths to take in the crossing. */
+function shownProjection({ projection, crossing }: Forecast, { fromMs, toMs }: TimeSpan): Projected[] {
+  const lengthMs = toMs - fromMs;
+  const crossesInMs = crossing ? Date.parse(crossing.latest ?? crossing.at) - toMs : 0;
+  const aheadMs = Math.min(3 * lengthMs, Math.max(lengthMs / 2, 1.15 * crossesInMs));
+  const points = projection.map(({ at, wastePercent, lowPercent, highPercent }) => ({
+    atMs: Date.parse(at),
+    value: wastePercent,
+    low: lowPercent,
+    high: highPercent,
+  }));
+  return projectedUntil(points, Math.round(toMs + aheadMs));
+}
+
+export function WasteCard({
+  index,
+  history,
+  forecast,
+  thresholds,
+  guides,
+  nowMs,
+}: WasteCardProps): ReactNode {
+  const { bloatPercent, bloatBytes } = thresholds;
+  const points = history.points.map((point) => ({
+    atMs: Date.parse(point.measuredAt),
+    ...wasteReading(point),
+    spread: spreadOf(point.summary, "wastePercent"),
+    source: formatCoverage(point),
+    startsSegment: point.startsSegment,
+  }));
+  const hasFuture = !index.droppedAt;
+  const projection = hasFuture ? shownProjection(forecast, guides.span) : [];
+  const toMs = Math.max(guides.span.toMs, projection.at(-1)?.atMs ?? 0);
+  return (
+    <Card
+      title="Waste and forecast"
+      description={
+        <>
+          What a rebuild would give back, as a share of the size.
+          <Term name="waste" />
+        </>
+      }
+    >
+      {hasFuture && <ForecastWords forecast={forecast} nowMs={nowMs} />}
+      {points.some(({ value }) => value !== null) && (
+        <TimeChart
+          {...{ ...guides, points, projection }}
+          label="Waste"
+          unit="percent"
+          heightPx={230}
+          span={{ ...guides.span, toMs }}
+          reference={{
+            value: bloatPercent,
+            isLeft: true,
+            label: `Threshold: ${bloatPercent}% and ${formatBytes(bloatBytes)}`,
+          }}
+        />
+      )}
+    </Card>
+  );
+}

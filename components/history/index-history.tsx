@@ -1,0 +1,143 @@
+import clsx from "clsx";
+import type { ReactNode } from "react";
+import type { TimeSpan } from "@/components/charts/axes.ts";
+import { spreadOf } from "@/components/charts/series.ts";
+import { type Guides, TimeChart } from "@/components/charts/time-chart.tsx";
+import { TimeRangePicker } from "@/components/charts/time-range-picker.tsx";
+import { ExportMenu } from "@/components/exports/export-menu.tsx";
+import { WasteCard } from "@/components/forecast/waste-card.tsx";
+import { Card, CardEmpty, PANEL } from "@/components/ui/card.tsx";
+import { Term } from "@/components/ui/term.tsx";
+import { TimeZoneName } from "@/components/ui/time.tsx";
+import { formatCoverage, formatServerSource } from "@/server/catalog/format.ts";
+import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
+import type { Forecast } from "@/server/forecast/model.ts";
+import { type History, type HistoryPoint, type HorizonPoint, methodOf } from "@/server/history/model.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
+import { formatCount, formatCounted, formatNames } from "@/server/platform/format/quantities.ts";
+import type { Thresholds } from "@/server/thresholds/model.ts";
+import { historyCharts } from "./history-charts.ts";
+import { HorizonCard } from "./horizon-card.tsx";
+import { historyEvents, vacuumTimes } from "./index-events.tsx";
+
+const MIN_SPAN_MS = 10_000;
+
+interface IndexHistoryProps {
+  index: WatchedIndex;
+  history: History;
+  forecast: Forecast;
+  horizons: HorizonPoint[];
+  thresholds: Thresholds;
+  /** Absent for all of history. */
+  from: string | undefined;
+  nowMs: number;
+}
+
+/** Runs up to now, so that a history which has stopped looks stopped. */
+function spanOf({ index, history, horizons, from, nowMs }: IndexHistoryProps): TimeSpan {
+  const times = [
+    ...history.points.map(({ measuredAt }) => measuredAt),
+    ...history.events.filter(({ kind }) => kind !== "vacuumed").map(({ at }) => at),
+  ].map(Date.parse);
+  // A snapshot reads the horizon just before it lists the indexes.
+  const listedMs = Date.parse(index.firstSeenAt);
+  times.push(...horizons.map(({ at }) => Date.parse(at)).filter((atMs) => atMs >= listedMs - MIN_SPAN_MS));
+  return {
+    fromMs: from ? Date.parse(from) : Math.min(nowMs - MIN_SPAN_MS, ...times),
+    toMs: Math.max(nowMs, ...times),
+  };
+}
+
+function describeSources(points: HistoryPoint[]): string {
+  const names = [...new Set(points.map(({ source }) => formatServerSource(source)))];
+  return `${names.length > 1 ? "sources" : "source"}: ${formatNames(names, names.length)}`;
+}
+
+function Charts({ guides, ...props }: IndexHistoryProps & { guides: Guides }): ReactNode {
+  const { points } = props.history;
+  const charts = historyCharts(props.index).filter(({ read }) =>
+    points.some((point) => read(point).value !== null),
+  );
+  if (charts.length === 0) {
+    return (
+      <div className={clsx(PANEL, "*:border-0")}>
+        <CardEmpty>No measurements in this range. Choose a longer one, or take a snapshot.</CardEmpty>
+      </div>
+    );
+  }
+  return (
+    <div className="grid gap-4 lg:grid-cols-2 lg:*:last:odd:col-span-2">
+      {charts.map(({ description, term, read, figure, ...chart }) => (
+        <Card
+          key={chart.label}
+          title={chart.label}
+          description={
+            <>
+              {description}
+              {term && <Term name={term} />}
+            </>
+          }
+        >
+          <TimeChart
+            {...{ ...chart, ...guides }}
+            heightPx={170}
+            points={points.map((point) => ({
+              atMs: Date.parse(point.measuredAt),
+              ...read(point),
+              spread: spreadOf(point.summary, figure),
+              source: formatCoverage(point),
+              startsSegment: point.startsSegment,
+            }))}
+          />
+        </Card>
+      ))}
+      <HorizonCard horizons={props.horizons} {...guides} />
+    </div>
+  );
+}
+
+export function IndexHistory(props: IndexHistoryProps): ReactNode {
+  const { points, total } = props.history;
+  const guides = {
+    span: spanOf(props),
+    marks: historyEvents(props.history).map(({ at, label }) => ({ atMs: Date.parse(at), label })),
+    vacuumsMs: vacuumTimes(props.history).map(Date.parse),
+  };
+  const changesMethod = new Set(points.map(methodOf)).size > 1;
+  return (
+    <section aria-label="History" className="flex flex-col gap-4">
+      <div className="flex flex-wrap items-center justify-between gap-3">
+        <p className="text-muted text-sm">
+          {points.length < total && `${formatCount(points.length)} of `}
+          {formatCounted(total, "measurement")} · times in <TimeZoneName />
+          {points.length > 0 && ` · ${describeSources(points)}`}
+          {points.some(({ summary }) => summary?.isDaily) && (
+            <span className="block">
+              Older days are rolled up: each has its last snapshot, and its extremes.
+            </span>
+          )}
+          {changesMethod && (
+            <span className="block">Lines break where the method changes. A step there is not decay.</span>
+          )}
+        </p>
+        <div className="flex flex-wrap items-center gap-2">
+          <TimeRangePicker />
+          <ExportMenu
+            label="Every measurement in this range"
+            path={`/indexes/${props.index.id}/history`}
+            query={{ from: props.from }}
+            others={[
+              {
+                label: "The xmin horizon in this range",
+                path: `/indexes/${props.index.id}/horizons`,
+                query: { from: props.from },
+              },
+            ]}
+          />
+        </div>
+      </div>
+      {accessMethodOf(props.index).isPredicted && <WasteCard {...props} guides={guides} />}
+      <Charts {...props} guides={guides} />
+    </section>
+  );
+}

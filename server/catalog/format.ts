@@ -1,0 +1,129 @@
+import type { Source } from "../clusters/model.ts";
+import {
+  formatBytes,
+  formatCount,
+  formatShare,
+  PAGE_BYTES,
+  withMargin,
+} from "../platform/format/quantities.ts";
+import { formatSpan } from "../platform/format/times.ts";
+import type { Figures, ReadPath } from "./model/figures.ts";
+import type { HorizonHolder } from "./model/horizon.ts";
+
+const SOURCES: Record<Source, string> = {
+  exact: "exact scan",
+  sampled: "sampled scan",
+  pgstattuple: "pgstattuple",
+  estimate: "estimate",
+};
+
+export function formatSource(source: Source | null): string {
+  return source === null ? "size only" : SOURCES[source];
+}
+
+/** Exact and sampled scans are the same code, so their figures can be compared. */
+export function isScanned(source: Source | null): boolean {
+  return source === "exact" || source === "sampled";
+}
+
+/** What a server offers. The extension chooses between exact and sampled for each index. */
+export function formatServerSource(source: Source | null): string {
+  return isScanned(source) ? "leafwatch extension" : formatSource(source);
+}
+
+export type Coverage = Pick<Figures, "source" | "scannedPages" | "sizeBytes">;
+
+export function filePages({ sizeBytes }: Pick<Figures, "sizeBytes">): number | null {
+  return sizeBytes === null ? null : Math.ceil(sizeBytes / PAGE_BYTES);
+}
+
+/** The source, and for a sample how much it read: "sampled, 1,000 of 38,400 pages". */
+export function formatCoverage(figures: Coverage): string {
+  const { source, scannedPages, sizeBytes } = figures;
+  if (source !== "sampled" || scannedPages === null || sizeBytes === null) return formatSource(source);
+  return `sampled, ${formatCount(scannedPages)} of ${formatCount(filePages(figures))} pages`;
+}
+
+/** For a table's cell: "exact", or "3% sample". */
+export function formatBriefCoverage(figures: Coverage): string {
+  const { source, scannedPages } = figures;
+  const pages = filePages(figures);
+  if (source === "sampled" && scannedPages !== null && pages !== null)
+    return `${formatShare(scannedPages, pages)} sample`;
+  return source === "exact" ? "exact" : formatSource(source);
+}
+
+export const READ_PATH_LABELS: Record<ReadPath, string> = {
+  stream: "read stream",
+  prefetch: "prefetch hints",
+  plain: "one block at a time",
+};
+
+/** "bucketPages" becomes "Bucket pages". */
+export function formatCountName(name: string): string {
+  const words = name.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+  return words.charAt(0).toUpperCase() + words.slice(1);
+}
+
+export function sourceNames({ sources }: { sources: Source[] }): string[] {
+  return [...new Set(sources.map(formatServerSource))];
+}
+
+export interface RebuildEffect {
+  /** `unclear`: the change lies inside its margin, so not even its direction is known. */
+  kind: "shrinks" | "grows" | "unchanged" | "unclear";
+  /** Never negative. */
+  changeBytes: number;
+  marginBytes: number;
+  sizeBytes: number;
+  rebuiltBytes: number;
+}
+
+type Prediction = Pick<Figures, "sizeBytes" | "rebuiltBytes" | "rebuiltMarginBytes">;
+
+/** The one place that decides whether a prediction may be called a gain. Null without a prediction. */
+export function rebuildEffect(figures: Prediction | null): RebuildEffect | null {
+  if (!figures || figures.sizeBytes === null || figures.rebuiltBytes === null) return null;
+  const { sizeBytes, rebuiltBytes } = figures;
+  const marginBytes = figures.rebuiltMarginBytes ?? 0;
+  const changeBytes = Math.abs(sizeBytes - rebuiltBytes);
+  const amounts = { changeBytes, marginBytes, sizeBytes, rebuiltBytes };
+  if (changeBytes === 0) return { kind: "unchanged", ...amounts };
+  if (changeBytes <= marginBytes) return { kind: "unclear", ...amounts };
+  return { kind: rebuiltBytes < sizeBytes ? "shrinks" : "grows", ...amounts };
+}
+
+/** The other sources allow for dead rows from statistics, and say in their caveat when they cannot. */
+export function overlooksDeadRows({
+  source,
+  deadRowBytes,
+}: Pick<Figures, "source" | "deadRowBytes">): boolean {
+  return isScanned(source) && deadRowBytes === null;
+}
+
+/** "12.0 MB ± 240 kB". */
+function formatChange({ changeBytes, marginBytes }: RebuildEffect): string {
+  return withMargin(changeBytes, marginBytes, formatBytes);
+}
+
+/** "12.0 MB ± 240 kB, 60% of its 20.0 MB". */
+export function formatChangeOfSize(effect: RebuildEffect): string {
+  const { changeBytes, sizeBytes } = effect;
+  return `${formatChange(effect)}, ${formatShare(changeBytes, sizeBytes)} of its ${formatBytes(sizeBytes)}`;
+}
+
+/** What a rebuild gives back, in the few words that fit a cell. */
+export function formatGain({ kind, changeBytes }: RebuildEffect): string {
+  if (kind === "shrinks") return formatBytes(changeBytes);
+  if (kind === "grows") return `grows ${formatBytes(changeBytes)}`;
+  return kind === "unclear" ? "within margin" : "none";
+}
+
+export function describeHolder({ kind, name, detail, since, isActive }: HorizonHolder, at: string): string {
+  const age = since ? ` for ${formatSpan(Date.parse(at) - Date.parse(since))}` : "";
+  if (kind === "transaction")
+    return `The transaction of process ${name}${detail ? ` (${detail})` : ""}, open${age}`;
+  if (kind === "prepared-transaction") return `The prepared transaction "${name}", waiting${age}`;
+  if (kind === "slot") return `The ${isActive ? "" : "inactive "}replication slot "${name}"`;
+  return `Feedback from the standby "${name}"`;
+}

@@ -1,0 +1,116 @@
+import type { CatalogIndex, Listing } from "../../catalog/model/listing.ts";
+import { type Budget, type Check, NO_BUDGET, type Unread } from "../../clusters/model.ts";
+import { formatHostAndPort } from "../../platform/connections/format.ts";
+import { resolveLocalConnection } from "../../platform/connections/libpq/local-connection.ts";
+import { connectionSource } from "../../platform/connections/password-command.ts";
+import { formatPercent } from "../../platform/format/quantities.ts";
+import { readPasswordCommand, workingDir } from "../../platform/settings.ts";
+import { note, printableCommand, showProgress } from "../../platform/terminal/terminal.ts";
+import type { ThresholdOverrides } from "../../thresholds/model.ts";
+import { type Candidate, NO_OUTCOME, NO_PRIOR_STATE, type Outcome } from "../model.ts";
+import { rollUp } from "../roll-up.ts";
+import { type SnapshotSink, takeSnapshot } from "../snapshot.ts";
+import { selectIndexes } from "./index-names.ts";
+
+export interface MeasureOptions {
+  index?: string[];
+  exact?: boolean;
+  deadRows: boolean;
+  maxMbPerSecond?: number;
+  maxPages?: number;
+  timeLimit?: number;
+  threshold?: ThresholdOverrides;
+}
+
+/** One database, measured once with no store. */
+export interface MeasuredDatabase {
+  listing: Listing;
+  /** What the server would not tell of itself. */
+  unread: Unread[];
+  chosen: Candidate[];
+  /** Of any listed index. A partitioned one has its partitions' figures, rolled up. */
+  outcomeOf(index: CatalogIndex): Outcome;
+  /** Why it ended early. What was measured may have taken hours, so it is given all the same. */
+  failure: unknown;
+}
+
+const ENDED_EARLY: Outcome = {
+  ...NO_OUTCOME,
+  skip: { kind: "error", reason: "Not measured: the scan ended early." },
+};
+
+function noteWarning({ topic, summary, fix, commands }: Check): void {
+  const texts =
+    topic === "statistics" ? ["leafwatch setup-script | psql …"] : commands.flatMap(printableCommand);
+  note([`${summary} ${fix ?? ""}`.trim(), ...texts.map((text) => `  ${text}`)].join("\n"));
+}
+
+function budgetOf({ maxMbPerSecond, maxPages, timeLimit }: MeasureOptions): Budget {
+  return {
+    ...NO_BUDGET,
+    maxMbPerSecond: maxMbPerSecond ?? null,
+    maxPagesPerRun: maxPages ?? null,
+    timeLimitSeconds: timeLimit ?? null,
+  };
+}
+
+function rollUpPartitions(indexes: CatalogIndex[], outcomes: Map<CatalogIndex, Outcome>): void {
+  for (const parent of indexes.filter(({ isPartitioned }) => isPartitioned)) {
+    const partitions = indexes.filter(({ parentOid }) => parentOid === parent.oid);
+    const figures = rollUp(partitions.map((partition) => outcomes.get(partition)?.figures ?? null));
+    outcomes.set(parent, { ...NO_OUTCOME, figures });
+  }
+}
+
+/** Throws if it ends before the indexes are listed. */
+export async function measureOnce(
+  connectionText: string,
+  options: MeasureOptions,
+  interrupt: AbortSignal,
+): Promise<MeasuredDatabase> {
+  const connection = await resolveLocalConnection(connectionText, workingDir(process.env));
+  const outcomes = new Map<CatalogIndex, Outcome>();
+  let found: Pick<MeasuredDatabase, "listing" | "chosen"> | undefined;
+  let unread: Unread[] = [];
+  let total = 0;
+  const progress = (doing: string): void => showProgress(`${outcomes.size} of ${total}${doing}`);
+  const sink: SnapshotSink = {
+    unreachable: async () => undefined,
+    async reached(report, _, databases) {
+      unread = report.unread;
+      report.checks.filter(({ status }) => status === "warning").forEach(noteWarning);
+      showProgress("Listing the indexes");
+      return databases.filter(({ isEntry }) => isEntry);
+    },
+    refused: (_, reason) => Promise.reject(new Error(reason)),
+    async listed(listing) {
+      const { database, indexes } = listing;
+      const selected = options.index ? selectIndexes(indexes, options.index) : indexes;
+      found = { listing, chosen: selected.map((index) => ({ database, index, prior: NO_PRIOR_STATE })) };
+      const wanted = found.chosen.filter(({ index }) => !index.isPartitioned);
+      total = wanted.length;
+      return wanted;
+    },
+    starting: async ({ index }) => progress(`, reading ${index.quotedName}`),
+    startingFullScan: async () => undefined,
+    advanced: async ({ index }, { done, filePages }) =>
+      progress(`, ${formatPercent((100 * done.endBlock) / filePages, 0)} of ${index.quotedName}`),
+    async measured(results) {
+      for (const result of results) outcomes.set(result.candidate.index, result);
+      progress("");
+    },
+  };
+
+  const depth = { exact: options.exact ?? false, checksDeadRows: options.deadRows };
+  const plan = { ...depth, budget: budgetOf(options), pagesVisited: 0, owedUntilMs: 0 };
+  const source = connectionSource(connection, readPasswordCommand(process.env));
+  showProgress(`Connecting to ${formatHostAndPort(connection)}`);
+  const failure = await takeSnapshot(source, plan, sink, interrupt).then(
+    () => null,
+    (error: unknown) => error,
+  );
+  if (!found) throw failure;
+  for (const { index } of found.chosen) if (!outcomes.has(index)) outcomes.set(index, ENDED_EARLY);
+  rollUpPartitions(found.listing.indexes, outcomes);
+  return { ...found, unread, failure, outcomeOf: (index) => outcomes.get(index) ?? NO_OUTCOME };
+}

@@ -1,0 +1,126 @@
+import type { CatalogIndex } from "../../catalog/model/listing.ts";
+import { diagnose } from "../../findings/diagnose.ts";
+import { formatSubject } from "../../findings/format.ts";
+import {
+  type Action,
+  countBySeverity,
+  type Diagnosis,
+  type FindingSubject,
+  SEVERITIES,
+  type Verdict,
+} from "../../findings/model.ts";
+import { ruleInput } from "../../findings/rule-input.ts";
+import { type CheckResults, isRaised, type Subject } from "../../findings/rules/subject.ts";
+import { checksByIndex, countUnchecked } from "../../findings/unchecked.ts";
+import { makeVerdict } from "../../fleet/verdict.ts";
+import { describeError } from "../../platform/model/problem.ts";
+import { printable, printableSql } from "../../platform/terminal/terminal.ts";
+import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../../thresholds/model.ts";
+import type { MeasuredDatabase } from "./measure-once.ts";
+
+/** These names are public. */
+export type ScanFinding = Diagnosis & Omit<FindingSubject, "indexId">;
+
+export interface Judgement {
+  /** Worst first. */
+  findings: ScanFinding[];
+  verdict: Verdict;
+}
+
+function worstFirst(a: Diagnosis, b: Diagnosis): number {
+  return (
+    SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
+    (b.bytesAtStake ?? -1) - (a.bytesAtStake ?? -1)
+  );
+}
+
+/** The results of the indexes that were asked for. The others still count, since one of them may cover those. */
+export function diagnoseLook(
+  { listing, chosen, outcomeOf }: MeasuredDatabase,
+  overrides: ThresholdOverrides,
+): Map<CatalogIndex & Subject, CheckResults> {
+  const indexes = listing.indexes.map((index) => {
+    const { definition, figures, skip } = outcomeOf(index);
+    return {
+      ...index,
+      definition: definition ?? listing.partitionedDefinitions.get(index.oid) ?? null,
+      figures,
+      skip,
+      activity: index.counters?.activity ?? null,
+      usage: index.counters,
+    };
+  });
+  const input = ruleInput(
+    { ...listing, thresholds: { ...DEFAULT_THRESHOLDS, ...overrides }, nodes: null },
+    indexes,
+  );
+  const askedOids = new Set(chosen.map(({ index }) => index.oid));
+  return new Map([...diagnose(...input)].filter(([{ oid }]) => askedOids.has(oid)));
+}
+
+/** The findings that need no history. */
+export function judgeDatabase(seen: MeasuredDatabase, overrides: ThresholdOverrides = {}): Judgement {
+  const { listing, unread, failure } = seen;
+  const { database } = listing;
+  const results = diagnoseLook(seen, overrides);
+  const findings = [...results].flatMap(([{ schema, name, table, tableSchema }, own]) =>
+    Object.values(own)
+      .filter(isRaised)
+      .map(({ mustPersist: _, ...diagnosis }) => ({
+        subjectKind: "index" as const,
+        database: database.name,
+        schema,
+        name,
+        table,
+        tableSchema,
+        ...diagnosis,
+      })),
+  );
+  const checked = {
+    name: database.name,
+    problem: failure ? `The scan ended early. ${describeError(failure)}` : null,
+    unread: [...unread, ...listing.unread],
+    unchecked: countUnchecked(checksByIndex(results)),
+  };
+  const verdict = makeVerdict(
+    { nodes: [], databases: [checked], findingCounts: countBySeverity(findings), waitingCount: 0 },
+    Date.now(),
+  );
+  return { findings: findings.sort(worstFirst), verdict };
+}
+
+/** With a server's name, the subject is given as a path from there. */
+export function findingLine(finding: ScanFinding & { serverName?: string }): string {
+  const { severity, kind, isSuspected, serverName, database, subjectKind, summary } = finding;
+  const parents = serverName ? [serverName, ...(subjectKind === "database" ? [] : [database])] : [];
+  const path = [...parents, formatSubject(finding)].join("/");
+  return printable(
+    `${severity.toUpperCase()} ${kind}${isSuspected ? " (suspected)" : ""} ${path}: ${summary}`,
+  );
+}
+
+function actionLines({ purpose, statement, lock, undo, undoStatement }: Action): string[] {
+  const indented = (text: string | null): string[] =>
+    text === null ? [] : printableSql(text).map((line) => `    ${line}`);
+  return [
+    `Fix: ${purpose}`,
+    ...indented(statement),
+    `  Lock: ${lock}`,
+    `  Undo: ${undo}`,
+    ...indented(undoStatement),
+  ];
+}
+
+export function formatFindings(findings: ScanFinding[]): string {
+  const blocks = findings.map((finding) => {
+    const { cause, evidence, actions, cautions } = finding;
+    const details = [
+      `Cause: ${cause}`,
+      `Evidence: ${evidence.map(({ label, value }) => `${label}: ${value}`).join("; ")}`,
+      ...actions.flatMap(actionLines),
+      ...cautions.map((caution) => `Note: ${caution}`),
+    ];
+    return [findingLine(finding), ...details.map((line) => `  ${printable(line)}`)].join("\n");
+  });
+  return blocks.join("\n\n");
+}

@@ -1,0 +1,81 @@
+import type { Source } from "../../clusters/model.ts";
+import { LATEST_TIME, toJson } from "../../platform/store/columns.ts";
+import * as Prisma from "../../platform/store/prisma.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import type { ScanProgress } from "../../sources/model.ts";
+
+/** What is stored of an index that bears on whether and how to scan it. */
+export interface StoredState {
+  id: number;
+  triedAtMs: number | null;
+  measuredAtMs: number | null;
+  source: Source | null;
+  sizeBytes: number | null;
+  changeMark: string | null;
+  writesWhenMeasured: number | null;
+  bestBytesPerRow: number | null;
+  fullScanAtMs: number | null;
+  unfinished: ScanProgress | null;
+  /** The last reading from the writer, if one was named. */
+  tableWrites: number | null;
+  tableMaintenance: number | null;
+  countersResetAtMs: number | null;
+  observedAtMs: number | null;
+}
+
+/** A time in the future counts as never, so it puts off no scan. */
+function pastMs(column: string): Prisma.Sql {
+  const at = Prisma.raw(column);
+  return Prisma.sql`CASE WHEN ${at} <= ${LATEST_TIME} THEN 1000 * date_part('epoch', ${at}) END`;
+}
+
+export async function readStoredStates(
+  db: Queries,
+  databaseId: number,
+  writerId: number | null,
+): Promise<Map<number, StoredState>> {
+  const [{ json }] = await db.$queryRaw<[{ json: string | null }]>`
+    SELECT json_agg(remembered)::text AS json FROM (
+      SELECT i.id, ${pastMs("s.attempted_at")} AS "triedAtMs", ${pastMs("s.measured_at")} AS "measuredAtMs",
+        s.source, s.size_bytes AS "sizeBytes", s.change_mark AS "changeMark", s.table_writes AS "writesWhenMeasured",
+        s.best_bytes_per_row AS "bestBytesPerRow", ${pastMs("s.full_scan_at")} AS "fullScanAtMs", f.progress AS unfinished,
+        u.table_writes AS "tableWrites", u.table_maintenance AS "tableMaintenance",
+        1000 * date_part('epoch', u.counters_reset_at) AS "countersResetAtMs", ${pastMs("u.observed_at")} AS "observedAtMs"
+      FROM indexes i
+      LEFT JOIN index_states s ON s.index_id = i.id
+      LEFT JOIN index_usage u ON u.index_id = i.id AND u.server_id = ${writerId}::int
+      LEFT JOIN unfinished_scans f ON f.index_id = i.id AND f.saved_at BETWEEN ${new Date(Date.now() - RESUMABLE_MS)} AND ${LATEST_TIME}
+      WHERE i.database_id = ${databaseId} AND i.dropped_at IS NULL AND (s.index_id IS NOT NULL OR u.index_id IS NOT NULL OR f.index_id IS NOT NULL)
+    ) AS remembered`;
+  return new Map((JSON.parse(json ?? "[]") as StoredState[]).map((row) => [row.id, row]));
+}
+
+/** Noted beforehand, so that a scan that fails, or whose worker dies, is not begun again and again. */
+export async function noteFullScan(tx: Queries, indexId: number): Promise<void> {
+  const data = { fullScanAt: new Date() };
+  await tx.indexState.upsert({ where: { indexId }, create: { indexId, ...data }, update: data });
+}
+
+/** After a rebuild or a new fill factor, what was learnt of the old file no longer applies. */
+export async function forgetFile(tx: Queries, indexId: number): Promise<void> {
+  await tx.indexState.updateMany({ where: { indexId }, data: { bestBytesPerRow: null, fullScanAt: null } });
+}
+
+/** Counters that have started again can come back to what they were, and hide the writes in between. */
+export async function forgetChangeMarks(tx: Queries, databaseId: number): Promise<void> {
+  await tx.indexState.updateMany({
+    where: { index: { databaseId }, changeMark: { not: null } },
+    data: { changeMark: null },
+  });
+}
+
+/** After a longer break, the pieces would no longer describe one state of the index. */
+export const RESUMABLE_MS = 2 * 3600 * 1000;
+
+export async function saveProgress(tx: Queries, indexId: number, progress: ScanProgress): Promise<void> {
+  const data = { savedAt: new Date(), progress: toJson(progress) };
+  await tx.unfinishedScan.upsert({ where: { indexId }, create: { indexId, ...data }, update: data });
+  // Counts as an attempt. Otherwise a scan that no run finishes would stay ahead of all other indexes.
+  const turn = { attemptedAt: data.savedAt };
+  await tx.indexState.upsert({ where: { indexId }, create: { indexId, ...turn }, update: turn });
+}
