@@ -30,6 +30,8 @@ const config = {
   experimental: {
     // For forbidden(), which answers a page with 403.
     authInterrupts: true,
+    // Each page is loaded at its first request, so that the dashboard is ready sooner.
+    preloadEntriesOnStart: false,
     // An installed package's folder is not ours to write to.
     isrFlushToDisk: false,
     // They would be most of the package, and name the folder that it was built in.

@@ -10,10 +10,16 @@ import { LOCAL_ADMIN } from "../server/platform/model/access.ts";
 import { openServices } from "../server/platform/services.ts";
 import { isActive } from "../server/runs/model.ts";
 import { startWorker } from "../server/runs/worker.ts";
-import { startServer } from "./postgres.ts";
+import { connectionUrl, startServer } from "./postgres.ts";
 
 /** For `expect.poll`: long enough for a busy machine, since it only has to catch a hang. */
 export const PATIENTLY = { timeout: 60_000, interval: 100 };
+
+/** A query costs much less through the socket than over TCP, and a snapshot makes hundreds. */
+async function socketUrl(database) {
+  const [{ unix_socket_directories: quoted }] = await database.query("SHOW unix_socket_directories");
+  return connectionUrl({ ...database.connection, host: quoted.slice(1, -1) });
+}
 
 /** The backend in this process, with its store in a new database of a test server. It starts no worker. */
 export async function openLeafwatch(
@@ -21,7 +27,7 @@ export async function openLeafwatch(
   { databaseUrl = null, secretKey = null, passwordCommand = null, sending = undefined } = {},
 ) {
   const dataDir = await mkdtemp(join(tmpdir(), "leafwatch-test-"));
-  const url = databaseUrl ?? (await storeServer.createDatabase()).url;
+  const url = databaseUrl ?? (await socketUrl(await storeServer.createDatabase()));
   const context = await openServices(
     FEATURES,
     { dataDir, databaseUrl: url, secretKey, passwordCommand, sending },

@@ -159,7 +159,10 @@ export async function startServer(options: ServerOptions = {}): Promise<TestServ
     dataDir: cluster.dataDir,
     logFile: cluster.logFile,
     async createDatabase(name = `test_${randomBytes(4).toString("hex")}`) {
-      await main.query(`CREATE DATABASE ${pg.escapeIdentifier(name)}`);
+      // Copying the files is twice as quick as the default, which writes every page to the WAL.
+      await main.query(
+        `CREATE DATABASE ${pg.escapeIdentifier(name)} ${major >= 15 ? "STRATEGY FILE_COPY" : ""}`,
+      );
       return testDatabase(installation.binDir, { ...cluster.connection, database: name });
     },
     restart: cluster.restart,
