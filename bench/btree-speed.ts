@@ -1,10 +1,10 @@
 import { statfs } from "node:fs/promises";
 import { runInCacheState } from "../server/lab/cache-state.ts";
 import { recordEnvironment } from "../server/lab/environment.ts";
-import { CACHE_STATE_LABELS, formatComparison } from "../server/lab/format/labels.ts";
+import { CACHE_STATE_LABELS, formatComparison } from "../server/lab/format.ts";
 import { runInterleaved } from "../server/lab/interleave.ts";
 import { type LabCluster, withLabCluster } from "../server/lab/lab-cluster.ts";
-import type { CacheState } from "../server/lab/model/request.ts";
+import type { CacheState } from "../server/lab/model.ts";
 import { type RelationFiles, settleRelation } from "../server/lab/relation-files.ts";
 import { compareRuns } from "../server/lab/results/cells.ts";
 import { type TimedRun, timeFileRead, timeQuery } from "../server/lab/timed-run.ts";

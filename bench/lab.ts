@@ -5,9 +5,14 @@ import {
   describeOutcome,
   formatComparison,
   formatRunTime,
-} from "../server/lab/format/labels.ts";
-import { IO_METHODS, labRequestInput } from "../server/lab/model/request.ts";
-import type { CellPlan, CellResult, LabCell } from "../server/lab/model/run.ts";
+} from "../server/lab/format.ts";
+import {
+  type CellPlan,
+  type CellResult,
+  IO_METHODS,
+  type LabCell,
+  labRequestInput,
+} from "../server/lab/model.ts";
 import { planCells } from "../server/lab/plan.ts";
 import { judgeCell } from "../server/lab/results/cells.ts";
 import { type LabSink, runLab } from "../server/lab/run-lab.ts";

@@ -1,7 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { readIndexes } from "../server/catalog/queries/indexes.ts";
-import { formatComparison } from "../server/lab/format/labels.ts";
+import { formatComparison } from "../server/lab/format.ts";
 import { runInterleaved } from "../server/lab/interleave.ts";
 import { compareRuns } from "../server/lab/results/cells.ts";
 import { nameReader } from "../server/platform/connections/names.ts";

@@ -1,6 +1,6 @@
 import type { Environment } from "../server/lab/environment.ts";
-import { describeMachine } from "../server/lab/format/labels.ts";
-import type { Comparison } from "../server/lab/model/run.ts";
+import { describeMachine } from "../server/lab/format.ts";
+import type { Comparison } from "../server/lab/model.ts";
 
 /** The ratio decides. A target inside its interval is flagged, since another run may differ. */
 export function judgeTarget({ ratio, interval }: Comparison, targetRatio: number): string {

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { formatComparison } from "../server/lab/format/labels.ts";
+import { formatComparison } from "../server/lab/format.ts";
 import { runInterleaved } from "../server/lab/interleave.ts";
 import { compareRuns } from "../server/lab/results/cells.ts";
 import { markdownTable } from "../server/platform/format/markup.ts";

@@ -1,4 +1,4 @@
-import { CACHE_STATE_LABELS, formatComparison } from "../server/lab/format/labels.ts";
+import { CACHE_STATE_LABELS, formatComparison } from "../server/lab/format.ts";
 import { runInterleaved } from "../server/lab/interleave.ts";
 import type { LabCluster } from "../server/lab/lab-cluster.ts";
 import { dropFromOsCache, readThrough, settleRelation } from "../server/lab/relation-files.ts";

@@ -1,12 +1,11 @@
 import { recordEnvironment } from "../server/lab/environment.ts";
-import { CACHE_STATE_LABELS, formatComparison } from "../server/lab/format/labels.ts";
-import { indexScanSides, type StockFunction } from "../server/lab/index-scan.ts";
+import { CACHE_STATE_LABELS, formatComparison } from "../server/lab/format.ts";
 import { type LabCluster, withLabCluster } from "../server/lab/lab-cluster.ts";
-import { CACHE_STATES, type CacheState } from "../server/lab/model/request.ts";
-import type { CellResult } from "../server/lab/model/run.ts";
+import { CACHE_STATES, type CacheState, type CellResult } from "../server/lab/model.ts";
 import { type RelationFiles, settleRelation } from "../server/lab/relation-files.ts";
 import { compareRuns } from "../server/lab/results/cells.ts";
 import { skipIfUnavailable, timeSides } from "../server/lab/sides.ts";
+import { indexScanSides, type StockFunction } from "../server/lab/workloads/index-scans.ts";
 import { markdownTable } from "../server/platform/format/markup.ts";
 import {
   formatBytes,

@@ -1,13 +1,8 @@
 import { chmod, mkdir, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
-import {
-  formatComparison,
-  formatPublished,
-  formatRunTime,
-  VERDICT_LABELS,
-} from "../server/lab/format/labels.ts";
-import type { LabCell, LabRun, PublishedFigure } from "../server/lab/model/run.ts";
+import { formatComparison, formatPublished, formatRunTime, VERDICT_LABELS } from "../server/lab/format.ts";
+import type { LabCell, LabRun, PublishedFigure } from "../server/lab/model.ts";
 import { formatCount, formatRatio } from "../server/platform/format/quantities.ts";
 import { listProcesses } from "../server/platform/local-postgres/processes.ts";
 import { createScratchFolder } from "../server/platform/local-postgres/scratch-folder.ts";

@@ -3,8 +3,8 @@ import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { everyItem, findById, type RouteProps, read } from "@/app/backend.ts";
 import { readServers } from "@/app/choices.ts";
-import { loadOperationView, operationsHref } from "@/components/operations/operation-view.ts";
-import { OperationsScreen } from "@/components/operations/operations-screen.tsx";
+import { loadOperationView, operationsHref } from "@/components/maintenance/operation-view.ts";
+import { OperationsScreen } from "@/components/maintenance/operations-screen.tsx";
 import { onlyNames } from "@/components/ui/named.ts";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 

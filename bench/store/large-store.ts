@@ -1,6 +1,6 @@
 import { FEATURES } from "../../server/features.ts";
 import { recordMachine } from "../../server/lab/environment.ts";
-import { describeMachine, formatComparison } from "../../server/lab/format/labels.ts";
+import { describeMachine, formatComparison } from "../../server/lab/format.ts";
 import { runInterleaved } from "../../server/lab/interleave.ts";
 import { compareRuns } from "../../server/lab/results/cells.ts";
 import type { Connection } from "../../server/platform/connections/model.ts";

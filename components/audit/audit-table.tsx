@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
+import { STATUS_TONES } from "@/components/maintenance/operation-table.tsx";
+import { operationHref } from "@/components/maintenance/operation-view.ts";
 import type { AuditEntry } from "@/server/audit/model.ts";
 import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "@/server/maintenance/format.ts";
-import { STATUS_TONES } from "../operations/operation-status.tsx";
-import { operationHref } from "../operations/operation-view.ts";
 import { Link } from "../ui/link.tsx";
 import { Status, type Tone } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";

@@ -1,8 +1,8 @@
 import { TriangleAlert, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
+import { KIND_OBJECTS } from "@/components/maintenance/operation-words.ts";
+import { PreviewButton } from "@/components/maintenance/preview-button.tsx";
 import type { Action, Finding } from "@/server/findings/model.ts";
-import { KIND_OBJECTS } from "../operations/operation-words.ts";
-import { PreviewButton } from "../operations/preview-button.tsx";
 import { CodeBlock } from "../ui/code-block.tsx";
 import { Fold } from "../ui/fold.tsx";
 

@@ -1,10 +1,10 @@
 import { ChartLine, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
+import { PreviewButton } from "@/components/maintenance/preview-button.tsx";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import { formatTable } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { compareHref } from "../compare/compare-view.ts";
-import { PreviewButton } from "../operations/preview-button.tsx";
 import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";
 import { ButtonLink } from "../ui/button.tsx";
 import { Link } from "../ui/link.tsx";

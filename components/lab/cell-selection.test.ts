@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { LabCell } from "../../server/lab/model/run.ts";
+import type { LabCell } from "../../server/lab/model.ts";
 import { selectCells } from "./cell-selection.ts";
 
 const CELLS = [1, 10].flatMap((rows) =>

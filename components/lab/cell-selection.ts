@@ -1,4 +1,4 @@
-import type { LabCell } from "@/server/lab/model/run.ts";
+import type { LabCell } from "@/server/lab/model.ts";
 
 export type SelectorAxis = "workload" | "rows" | "cache" | "ioMethod";
 

@@ -3,9 +3,8 @@
 import clsx from "clsx";
 import { parseAsString, useQueryStates } from "nuqs";
 import type { ReactNode } from "react";
-import { CACHE_STATE_LABELS, formatRows, WORKLOAD_LABELS } from "@/server/lab/format/labels.ts";
-import type { CacheState, LabWorkload } from "@/server/lab/model/request.ts";
-import type { LabCell } from "@/server/lab/model/run.ts";
+import { CACHE_STATE_LABELS, formatRows, WORKLOAD_LABELS } from "@/server/lab/format.ts";
+import type { CacheState, LabCell, LabWorkload } from "@/server/lab/model.ts";
 import { useHydrated } from "../live/clock.tsx";
 import { CONTROL } from "../ui/field.tsx";
 import { Segmented } from "../ui/segmented.tsx";

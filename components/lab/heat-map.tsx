@@ -2,15 +2,15 @@
 
 import clsx from "clsx";
 import type { CSSProperties, ReactNode } from "react";
-import { CACHE_STATE_LABELS, describeData, formatPublished } from "@/server/lab/format/labels.ts";
-import type { LabCell } from "@/server/lab/model/run.ts";
+import { CACHE_STATE_LABELS, describeData, formatPublished } from "@/server/lab/format.ts";
+import type { LabCell } from "@/server/lab/model.ts";
 import { formatRatio } from "@/server/platform/format/quantities.ts";
 import { Card } from "../ui/card.tsx";
 import { Legend, LegendItem, Swatch } from "../ui/legend.tsx";
-import { outcomeLine, outcomeWord } from "./cell-outcome.tsx";
 import { distinct, groupsOf } from "./cell-selection.ts";
 import { useCellSelection } from "./cell-selectors.tsx";
 import { tintOf } from "./heat-tint.ts";
+import { outcomeLine, outcomeWord } from "./lab-status.tsx";
 
 const EMPTY_LOOK = "border border-line-strong border-dashed";
 const TILE = "flex h-10 flex-col items-center justify-center whitespace-nowrap rounded px-1.5 leading-4";

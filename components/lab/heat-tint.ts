@@ -1,4 +1,4 @@
-import type { Comparison } from "@/server/lab/model/run.ts";
+import type { Comparison } from "@/server/lab/model.ts";
 
 const FAINTEST_PERCENT = 12;
 /** Text stays readable on this much. */

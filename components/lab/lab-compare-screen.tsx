@@ -1,26 +1,89 @@
 import type { ReactNode } from "react";
-import { LAB_EXPORT_FORMATS, LAB_WORKLOADS } from "@/server/lab/model/request.ts";
-import type { LabRun } from "@/server/lab/model/run.ts";
+import { type Exportable, ExportMenu } from "@/components/exports/export-menu.tsx";
+import { DeadEnd } from "@/components/shell/dead-end.tsx";
+import { PageHeader } from "@/components/shell/page-header.tsx";
+import { ButtonLink } from "@/components/ui/button.tsx";
+import { Card, CardEmpty } from "@/components/ui/card.tsx";
+import { Disclosure } from "@/components/ui/disclosure.tsx";
+import { Facts } from "@/components/ui/facts.tsx";
+import { Link } from "@/components/ui/link.tsx";
+import { Pager } from "@/components/ui/pager.tsx";
+import { pageOf } from "@/components/ui/paging.ts";
+import { type Column, Table } from "@/components/ui/table.tsx";
+import { Age } from "@/components/ui/time.tsx";
+import { Verdict } from "@/components/ui/verdict.tsx";
+import {
+  CACHE_STATE_LABELS,
+  describeData,
+  formatComparison,
+  formatRunTime,
+  WORKLOAD_LABELS,
+} from "@/server/lab/format.ts";
+import {
+  LAB_EXPORT_FORMATS,
+  LAB_WORKLOADS,
+  type LabCell,
+  type LabRun,
+  type LabRunSummary,
+} from "@/server/lab/model.ts";
 import { formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
-import { type Exportable, ExportMenu } from "../exports/export-menu.tsx";
-import { DeadEnd } from "../shell/dead-end.tsx";
-import { PageHeader } from "../shell/page-header.tsx";
-import { ButtonLink } from "../ui/button.tsx";
-import { Card, CardEmpty } from "../ui/card.tsx";
-import { Disclosure } from "../ui/disclosure.tsx";
-import { Facts } from "../ui/facts.tsx";
-import { Link } from "../ui/link.tsx";
-import { Pager } from "../ui/pager.tsx";
-import { pageOf } from "../ui/paging.ts";
-import { Age } from "../ui/time.tsx";
-import { Verdict } from "../ui/verdict.tsx";
-import { LabStatusLabel } from "./lab-status.tsx";
+import { LabStatusLabel, OutcomeWord } from "./lab-status.tsx";
 import { LAB_CRUMB, type LabCompareView, labCompareHref } from "./lab-view.ts";
 import { describeDone, describeRequest, nameMachine } from "./lab-words.ts";
-import { MatchTable } from "./match-table.tsx";
 import { largerSide, MATCH_KINDS, type Match, type MatchKind, matchCells } from "./run-matching.ts";
 import { setupFacts } from "./run-setup.tsx";
 import { WorkloadFilter } from "./workload-filter.tsx";
+
+function CellName({ cell }: { cell: LabCell }): ReactNode {
+  return (
+    <>
+      <p>
+        {WORKLOAD_LABELS[cell.workload]}: {cell.candidate}
+      </p>
+      <p className="text-muted text-xs">
+        {[describeData(cell), CACHE_STATE_LABELS[cell.cache], cell.ioMethod].filter(Boolean).join(" · ")}
+      </p>
+    </>
+  );
+}
+
+function Result({ cell, run }: { cell: LabCell | null; run: LabRunSummary }): ReactNode {
+  if (cell === null) return <p className="text-muted">not in this run</p>;
+  const times = `${formatRunTime(cell.baselineMedianMs)} → ${formatRunTime(cell.candidateMedianMs)}`;
+  return (
+    <div className="tabular-nums lg:w-64">
+      <p>
+        {cell.ratio !== null && `${formatComparison(cell)} `}
+        <OutcomeWord cell={cell} isRunning={run.status === "running"} />
+      </p>
+      <p className="whitespace-normal text-muted text-xs">
+        {cell.status === "measured" ? times : cell.skipReason}
+      </p>
+    </div>
+  );
+}
+
+interface MatchTableProps {
+  runs: Record<"a" | "b", LabRunSummary>;
+  matches: Match[];
+}
+
+export function MatchTable({ runs, matches }: MatchTableProps): ReactNode {
+  const columns: Column<Match>[] = [
+    { header: "Cell", cell: ({ plan }) => <CellName cell={plan} />, fill: true },
+    { header: `Run ${runs.a.id}`, cell: ({ a }) => <Result cell={a} run={runs.a} /> },
+    { header: `Run ${runs.b.id}`, cell: ({ b }) => <Result cell={b} run={runs.b} /> },
+    {
+      header: "Larger speed-up",
+      cell(match) {
+        const side = largerSide(match);
+        if (side) return <span className="font-medium">Run {runs[side].id}</span>;
+        return match.a?.interval && match.b?.interval && <span className="text-muted">not clear</span>;
+      },
+    },
+  ];
+  return <Table label="Cells" columns={columns} rows={matches} rowKey={({ plan }) => plan.key} />;
+}
 
 export function NothingToCompare(): ReactNode {
   return (

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { labRequestInput } from "../../server/lab/model/request.ts";
+import { labRequestInput } from "../../server/lab/model.ts";
 import { checkDraft, EMPTY_DRAFT } from "./lab-draft.ts";
 
 test("what is empty or unticked again is left to the preset", () => {

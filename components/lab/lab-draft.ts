@@ -6,7 +6,7 @@ import {
   labRequestInput,
   readCount,
   splitCounts,
-} from "@/server/lab/model/request.ts";
+} from "@/server/lab/model.ts";
 
 export type TickedAxis =
   "workloads" | "indexTypes" | "orders" | "caches" | "ioMethods" | "majors" | "ioCombineLimitsKb";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { CACHE_STATE_LABELS, INDEX_TYPE_LABELS, WORKLOAD_LABELS } from "@/server/lab/format/labels.ts";
+import { CACHE_STATE_LABELS, INDEX_TYPE_LABELS, WORKLOAD_LABELS } from "@/server/lab/format.ts";
 import {
   CACHE_STATES,
   CANDIDATE_MAJORS,
@@ -8,7 +8,7 @@ import {
   IO_COMBINE_LIMITS_KB,
   IO_METHODS,
   LAB_WORKLOADS,
-} from "@/server/lab/model/request.ts";
+} from "@/server/lab/model.ts";
 import { Checkbox, TextField } from "../ui/field.tsx";
 import type { CheckedDraft, LabDraft, TickedAxis } from "./lab-draft.ts";
 

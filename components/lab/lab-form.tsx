@@ -3,21 +3,54 @@
 import clsx from "clsx";
 import { Play } from "lucide-react";
 import { useRouter } from "next/navigation";
-import { type ReactNode, type SyntheticEvent, useState, useTransition } from "react";
-import { DEFAULT_IO_CONCURRENCY, LAB_PRESETS, type LabPreset } from "@/server/lab/model/request.ts";
-import type { LabPreview, LabRun } from "@/server/lab/model/run.ts";
+import { type ReactNode, type SyntheticEvent, useEffect, useState, useTransition } from "react";
+import { useHydrated } from "@/components/live/clock.tsx";
+import { type Answer, request } from "@/components/live/request.ts";
+import { useRequest } from "@/components/live/use-request.ts";
+import { Button } from "@/components/ui/button.tsx";
+import { Card, CardBody } from "@/components/ui/card.tsx";
+import { Disclosure } from "@/components/ui/disclosure.tsx";
+import { Checkbox, TextField } from "@/components/ui/field.tsx";
+import { Notice, ProblemNotice } from "@/components/ui/notice.tsx";
+import {
+  DEFAULT_IO_CONCURRENCY,
+  LAB_PRESETS,
+  type LabPreset,
+  type LabPreview,
+  type LabRequest,
+  type LabRun,
+} from "@/server/lab/model.ts";
 import { formatBytes, formatCounted } from "@/server/platform/format/quantities.ts";
-import { useHydrated } from "../live/clock.tsx";
-import { useRequest } from "../live/use-request.ts";
-import { Button } from "../ui/button.tsx";
-import { Card, CardBody } from "../ui/card.tsx";
-import { Disclosure } from "../ui/disclosure.tsx";
-import { Checkbox, TextField } from "../ui/field.tsx";
-import { Notice, ProblemNotice } from "../ui/notice.tsx";
 import { checkDraft, EMPTY_DRAFT, type LabDraft } from "./lab-draft.ts";
 import { LabFilters } from "./lab-filters.tsx";
 import { formatGuess, PRESET_LABELS } from "./lab-words.ts";
-import { useLabPreview } from "./use-lab-preview.ts";
+
+const TYPING_PAUSE_MS = 250;
+
+export interface PreviewState {
+  /** The last one, which stays up while the next loads. */
+  answer: Answer<LabPreview> | null;
+  isCurrent: boolean;
+}
+
+/** Asks again when the request changes, and when a run starts or ends, since that changes the answer. */
+export function useLabPreview(labRequest: LabRequest | null, runningId: number | null): PreviewState {
+  const question = labRequest && JSON.stringify({ labRequest, runningId });
+  const [last, setLast] = useState<{ question: string; answer: Answer<LabPreview> } | null>(null);
+  useEffect(() => {
+    if (question === null) return;
+    let isWanted = true;
+    const timer = setTimeout(async () => {
+      const answer = await request<LabPreview>("POST", "/lab-previews", JSON.parse(question).labRequest);
+      if (isWanted) setLast({ question, answer });
+    }, TYPING_PAUSE_MS);
+    return () => {
+      isWanted = false;
+      clearTimeout(timer);
+    };
+  }, [question]);
+  return { answer: last?.answer ?? null, isCurrent: last?.question === question };
+}
 
 const PRESET_NOTES: Record<LabPreset, string> = {
   quick: "Every workload, at up to 1M rows.",

@@ -2,8 +2,8 @@
 
 import { useQueryState } from "nuqs";
 import type { ReactNode } from "react";
-import { describeMachine } from "@/server/lab/format/labels.ts";
-import type { LabRunSummary } from "@/server/lab/model/run.ts";
+import { describeMachine } from "@/server/lab/format.ts";
+import type { LabRunSummary } from "@/server/lab/model.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";

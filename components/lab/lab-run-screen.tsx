@@ -1,26 +1,103 @@
 import type { ReactNode } from "react";
-import { LAB_EXPORT_FORMATS } from "@/server/lab/model/request.ts";
-import type { LabCell, LabRun } from "@/server/lab/model/run.ts";
+import { Needs } from "@/components/accounts/access.tsx";
+import { ExportMenu } from "@/components/exports/export-menu.tsx";
+import { PageHeader } from "@/components/shell/page-header.tsx";
+import { Card, CardBody } from "@/components/ui/card.tsx";
+import { type Column, Table } from "@/components/ui/table.tsx";
+import { Age } from "@/components/ui/time.tsx";
+import { Verdict } from "@/components/ui/verdict.tsx";
+import {
+  CACHE_STATE_LABELS,
+  describeCell,
+  describeData,
+  formatComparison,
+  formatRunTime,
+} from "@/server/lab/format.ts";
+import { LAB_EXPORT_FORMATS, type LabCell, type LabRun, type SampleError } from "@/server/lab/model.ts";
 import { formatCount } from "@/server/platform/format/quantities.ts";
-import { Needs } from "../accounts/access.tsx";
-import { ExportMenu } from "../exports/export-menu.tsx";
-import { PageHeader } from "../shell/page-header.tsx";
-import { Card, CardBody } from "../ui/card.tsx";
-import { Age } from "../ui/time.tsx";
-import { Verdict } from "../ui/verdict.tsx";
-import { outcomeWord } from "./cell-outcome.tsx";
 import { groupsOf } from "./cell-selection.ts";
 import { HeatMap } from "./heat-map.tsx";
-import { LabStatusLabel } from "./lab-status.tsx";
+import { LabStatusLabel, outcomeWord } from "./lab-status.tsx";
 import { LAB_CRUMB } from "./lab-view.ts";
 import { describeRequest } from "./lab-words.ts";
 import { PairedBars } from "./paired-bars.tsx";
-import { Regressions } from "./regressions.tsx";
-import { RemoveLabRun } from "./remove-lab-run.tsx";
-import { RunProgress } from "./run-progress.tsx";
+import { RemoveLabRun, RunProgress } from "./run-progress.tsx";
 import { PublishedSources, RunSetup } from "./run-setup.tsx";
-import { SampleErrors } from "./sample-errors.tsx";
 import { SweepCard } from "./sweep-card.tsx";
+
+const REGRESSION_COLUMNS: Column<LabCell>[] = [
+  { header: "Candidate", cell: describeCell, fill: true },
+  { header: "Against", cell: ({ baseline }) => baseline, from: "md" },
+  {
+    header: "Medians",
+    cell: (cell) => `${formatRunTime(cell.baselineMedianMs)} → ${formatRunTime(cell.candidateMedianMs)}`,
+    numeric: true,
+    from: "sm",
+  },
+  {
+    header: "Speed-up (95% interval)",
+    cell: (cell) => <span className="font-medium text-danger">{formatComparison(cell)}</span>,
+    numeric: true,
+  },
+];
+
+/** Lists every slower cell, since the cards show only the cells that their selectors pick. */
+export function Regressions({ cells }: { cells: LabCell[] }): ReactNode {
+  const slower = cells
+    .filter(({ verdict }) => verdict === "slower")
+    .sort((a, b) => (a.ratio ?? 0) - (b.ratio ?? 0));
+  if (slower.length === 0) return null;
+  return (
+    <Card title="Where the candidate was slower" description="Every such cell of this run, the worst first.">
+      <Table
+        label="Regressions"
+        columns={REGRESSION_COLUMNS}
+        rows={slower}
+        rowKey={({ key }) => key}
+        capped
+      />
+    </Card>
+  );
+}
+
+type Sampled = LabCell & { sampleError: SampleError };
+
+const SAMPLE_ERROR_COLUMNS: Column<Sampled>[] = [
+  { header: "Data", cell: describeData, fill: true },
+  { header: "Cache", cell: ({ cache }) => CACHE_STATE_LABELS[cache] },
+  { header: "io_method", cell: ({ ioMethod }) => ioMethod, from: "md" },
+  { header: "Speed-up", cell: formatComparison, numeric: true, from: "md" },
+  { header: "Density error", cell: ({ sampleError }) => sampleError.densityPoints.toFixed(2), numeric: true },
+  {
+    header: "Stated margin",
+    cell: ({ sampleError }) => `± ${sampleError.densityMarginPoints.toFixed(2)}`,
+    numeric: true,
+  },
+  {
+    header: "Rebuilt size error",
+    cell: ({ sampleError }) => sampleError.rebuiltPoints.toFixed(2),
+    numeric: true,
+  },
+];
+
+export function SampleErrors({ cells }: { cells: LabCell[] }): ReactNode {
+  const sampled = cells.filter((cell): cell is Sampled => cell.sampleError !== null);
+  if (sampled.length === 0) return null;
+  return (
+    <Card
+      title="The sample's error"
+      description="The worst of each cell's samples against the exact scan, in percentage points. An index no larger than the sample is read whole, and has none."
+    >
+      <Table
+        label="Sample errors"
+        columns={SAMPLE_ERROR_COLUMNS}
+        rows={sampled}
+        rowKey={({ key }) => key}
+        capped
+      />
+    </Card>
+  );
+}
 
 function RunVerdict({ run: { advice, cells, status } }: { run: LabRun }): ReactNode {
   const isRunning = status === "running";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { LabRunSummary } from "@/server/lab/model/run.ts";
+import type { LabRunSummary } from "@/server/lab/model.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { Needs } from "../accounts/access.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";

@@ -1,8 +1,8 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
-import { LAB_STATUS_LABELS } from "@/server/lab/format/labels.ts";
-import type { LabRunSummary, LabStatus } from "@/server/lab/model/run.ts";
-import { Status, type Tone } from "../ui/status.tsx";
+import { Status, type Tone } from "@/components/ui/status.tsx";
+import { describeOutcome, formatComparison, LAB_STATUS_LABELS } from "@/server/lab/format.ts";
+import type { LabCell, LabRunSummary, LabStatus } from "@/server/lab/model.ts";
 import { describeDone } from "./lab-words.ts";
 
 const TONES: Record<LabStatus, Tone> = {
@@ -32,5 +32,24 @@ export function CellsBar({ run, className }: { run: LabRunSummary; className: st
         style={{ width: `${(100 * run.doneCount) / run.cellCount}%` }}
       />
     </div>
+  );
+}
+
+/** A cell with no result waits only while its run goes on. */
+export function outcomeWord(cell: LabCell, isRunning: boolean): string {
+  return cell.status === "waiting" && isRunning ? "waiting" : describeOutcome(cell);
+}
+
+/** All that is known of a cell's outcome, in a line. */
+export function outcomeLine(cell: LabCell, isRunning: boolean): string {
+  const word = outcomeWord(cell, isRunning);
+  if (cell.skipReason !== null) return `${word}: ${cell.skipReason}`;
+  return cell.ratio === null ? word : `${formatComparison(cell)}, ${word}`;
+}
+
+export function OutcomeWord({ cell, isRunning }: { cell: LabCell; isRunning: boolean }): ReactNode {
+  const look = { faster: "font-medium text-good", slower: "font-medium text-danger" }[cell.verdict as string];
+  return (
+    <span className={clsx("whitespace-nowrap", look ?? "text-muted")}>{outcomeWord(cell, isRunning)}</span>
   );
 }

@@ -5,7 +5,7 @@ import {
   type inferParserType,
   parseAsStringLiteral,
 } from "nuqs/server";
-import { LAB_WORKLOADS } from "@/server/lab/model/request.ts";
+import { LAB_WORKLOADS } from "@/server/lab/model.ts";
 import { idsParameter } from "../compare/compare-view.ts";
 import type { Crumb } from "../shell/page-header.tsx";
 import { pageParameter } from "../ui/paging.ts";

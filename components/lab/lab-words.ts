@@ -1,11 +1,11 @@
+import { CACHE_STATE_LABELS, formatRows, INDEX_TYPE_LABELS, WORKLOAD_LABELS } from "@/server/lab/format.ts";
 import {
-  CACHE_STATE_LABELS,
-  formatRows,
-  INDEX_TYPE_LABELS,
-  WORKLOAD_LABELS,
-} from "@/server/lab/format/labels.ts";
-import { DEFAULT_IO_CONCURRENCY, type LabPreset, type LabRequest } from "@/server/lab/model/request.ts";
-import type { LabRunSummary, Machine } from "@/server/lab/model/run.ts";
+  DEFAULT_IO_CONCURRENCY,
+  type LabPreset,
+  type LabRequest,
+  type LabRunSummary,
+  type Machine,
+} from "@/server/lab/model.ts";
 import { formatCount, formatCounted, formatDuration } from "@/server/platform/format/quantities.ts";
 
 export const PRESET_LABELS: Record<LabPreset, string> = {

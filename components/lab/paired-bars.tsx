@@ -10,13 +10,13 @@ import {
   formatPublished,
   formatRunTime,
   WORKLOAD_LABELS,
-} from "@/server/lab/format/labels.ts";
-import type { LabCell } from "@/server/lab/model/run.ts";
+} from "@/server/lab/format.ts";
+import type { LabCell } from "@/server/lab/model.ts";
 import { formatBytes, formatCount, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Card } from "../ui/card.tsx";
-import { OutcomeWord } from "./cell-outcome.tsx";
 import { distinct } from "./cell-selection.ts";
 import { useCellSelection } from "./cell-selectors.tsx";
+import { OutcomeWord } from "./lab-status.tsx";
 
 const MOST_PAIRS = 8;
 const ROW = "grid gap-x-6 gap-y-1.5 px-4 md:grid-cols-[13rem_1fr_10.5rem]";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { LabCell } from "../../server/lab/model/run.ts";
+import type { LabCell } from "../../server/lab/model.ts";
 import { largerSide, matchCells } from "./run-matching.ts";
 
 const measured = (key: string, low: number, high: number) =>

@@ -1,4 +1,4 @@
-import type { LabCell } from "@/server/lab/model/run.ts";
+import type { LabCell } from "@/server/lab/model.ts";
 
 /** `apart` is a part of `both`. The other four divide the cells among them. */
 export const MATCH_KINDS = ["both", "apart", "only-a", "only-b", "neither"] as const;

@@ -1,17 +1,18 @@
 "use client";
 
 import clsx from "clsx";
-import { Play } from "lucide-react";
+import { Play, Trash2 } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useTransition } from "react";
-import { LAB_STATUS_LABELS } from "@/server/lab/format/labels.ts";
-import type { LabRunSummary } from "@/server/lab/model/run.ts";
+import { Needs } from "@/components/accounts/access.tsx";
+import { useRequest } from "@/components/live/use-request.ts";
+import { Button } from "@/components/ui/button.tsx";
+import { PANEL } from "@/components/ui/card.tsx";
+import { Confirm } from "@/components/ui/confirm.tsx";
+import { Notice, ProblemNotice } from "@/components/ui/notice.tsx";
+import { LAB_STATUS_LABELS } from "@/server/lab/format.ts";
+import type { LabRunSummary } from "@/server/lab/model.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
-import { Needs } from "../accounts/access.tsx";
-import { useRequest } from "../live/use-request.ts";
-import { Button } from "../ui/button.tsx";
-import { PANEL } from "../ui/card.tsx";
-import { Notice, ProblemNotice } from "../ui/notice.tsx";
 import { CellsBar } from "./lab-status.tsx";
 import { describeDone, formatGuess } from "./lab-words.ts";
 import { useLabProgress } from "./use-lab-progress.ts";
@@ -87,5 +88,25 @@ export function RunProgress({
         </Notice>
       )}
     </section>
+  );
+}
+
+export function RemoveLabRun({ id }: { id: number }): ReactNode {
+  const { send, pending, problem } = useRequest();
+  async function remove(): Promise<boolean> {
+    // A full load, since the router would keep the deleted page for the Back button.
+    if (!(await send("DELETE", `/lab-runs/${id}`)).problem) location.replace("/lab");
+    return false;
+  }
+  return (
+    <Confirm
+      trigger={<Button icon={<Trash2 />}>Remove</Button>}
+      title={`Remove lab run ${id}?`}
+      confirmLabel="Remove run"
+      onConfirm={remove}
+      {...{ pending, problem }}
+    >
+      Its measurements go with it. This cannot be undone, so export them first if you may want them.
+    </Confirm>
   );
 }

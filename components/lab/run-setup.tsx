@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { WORKLOAD_LABELS } from "@/server/lab/format/labels.ts";
-import type { LabCell, LabRun } from "@/server/lab/model/run.ts";
+import { WORKLOAD_LABELS } from "@/server/lab/format.ts";
+import type { LabCell, LabRun } from "@/server/lab/model.ts";
 import { formatBytes, formatCount, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { type Fact, Facts } from "../ui/facts.tsx";

@@ -7,16 +7,16 @@ import {
   formatRows,
   formatRunTime,
   WORKLOAD_LABELS,
-} from "@/server/lab/format/labels.ts";
-import type { LabCell } from "@/server/lab/model/run.ts";
+} from "@/server/lab/format.ts";
+import type { LabCell } from "@/server/lab/model.ts";
 import { formatCount } from "@/server/platform/format/quantities.ts";
 import { SweepChart } from "../charts/sweep-chart.tsx";
 import { Card } from "../ui/card.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { type Column, Table } from "../ui/table.tsx";
-import { OutcomeWord, outcomeLine, outcomeWord } from "./cell-outcome.tsx";
 import { distinct, groupsOf } from "./cell-selection.ts";
 import { useCellSelection } from "./cell-selectors.tsx";
+import { OutcomeWord, outcomeLine, outcomeWord } from "./lab-status.tsx";
 
 /** One wild interval must not flatten the curves, so a whisker may run off the top. */
 const MOST_HEADROOM = 2;

@@ -1,7 +1,7 @@
 import { useRouter } from "next/navigation";
 import { useRef, useState } from "react";
 import { usePolling } from "@/components/live/use-request.ts";
-import { isResumable, type LabRunSummary } from "@/server/lab/model/run.ts";
+import { isResumable, type LabRunSummary } from "@/server/lab/model.ts";
 import { request } from "../live/request.ts";
 
 // The page shares the machine with the measurement, so it asks for little and seldom.

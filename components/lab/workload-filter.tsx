@@ -2,8 +2,8 @@
 
 import { useQueryStates } from "nuqs";
 import type { ReactNode } from "react";
-import { WORKLOAD_LABELS } from "@/server/lab/format/labels.ts";
-import type { LabWorkload } from "@/server/lab/model/request.ts";
+import { WORKLOAD_LABELS } from "@/server/lab/format.ts";
+import type { LabWorkload } from "@/server/lab/model.ts";
 import { FilterSelect } from "../ui/filter-select.tsx";
 import { labCompareParameters } from "./lab-view.ts";
 

@@ -1,7 +1,7 @@
 import clsx from "clsx";
 import type { ComponentProps, ReactNode } from "react";
 import { CONTROL } from "../ui/field.tsx";
-import { type Amount, baseValueOf, UNITS } from "./amounts.ts";
+import { type Amount, baseValueOf, UNITS } from "./maintenance-draft.ts";
 
 interface AmountInputProps extends Omit<ComponentProps<"input">, "onChange"> {
   /** What the amount is of, for the name of its unit's control. */

@@ -5,8 +5,7 @@ import { errorUnder } from "../forms/field-errors.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Checkbox, TextAreaField } from "../ui/field.tsx";
 import { AmountInput, amountError } from "./amount-input.tsx";
-import { LIMITS } from "./limit-words.ts";
-import type { LimitDraft, LimitName } from "./maintenance-draft.ts";
+import { LIMITS, type LimitDraft, type LimitName } from "./maintenance-draft.ts";
 import type { MaintenanceFormState } from "./use-maintenance-form.ts";
 
 function LimitRow({ name, form }: { name: LimitName; form: MaintenanceFormState }): ReactNode {

@@ -1,8 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { DEFAULT_LIMITS, maintenanceInput, policyInput } from "../../server/maintenance/model/settings.ts";
-import { amountOf, baseValueOf } from "./amounts.ts";
-import { draftOf, settingsOf } from "./maintenance-draft.ts";
+import { amountOf, baseValueOf, draftOf, settingsOf } from "./maintenance-draft.ts";
 
 const STORED = {
   enabled: true,

@@ -1,4 +1,4 @@
-import { numberOrText, patternsOf, patternsText } from "@/components/forms/typed-values.ts";
+import { decimal, numberOrText, patternsOf, patternsText } from "@/components/forms/typed-values.ts";
 import {
   DEFAULT_LIMITS,
   type Limits,
@@ -7,7 +7,37 @@ import {
   policyInput,
 } from "@/server/maintenance/model/settings.ts";
 import type { Hours } from "@/server/platform/model/schedule.ts";
-import { type Amount, amountOf, baseValueOf } from "./amounts.ts";
+
+/** Smallest first. */
+export const UNITS = {
+  bytes: { kB: 2 ** 10, MB: 2 ** 20, GB: 2 ** 30, TB: 2 ** 40 },
+  seconds: { seconds: 1, minutes: 60, hours: 3600 },
+} satisfies Record<string, Record<string, number>>;
+
+export type Measure = keyof typeof UNITS;
+
+/** A size or a time, as typed. */
+export interface Amount {
+  measure: Measure;
+  text: string;
+  unit: string;
+}
+
+/** In the largest unit that leaves a whole number, so that saving it again changes nothing. */
+export function amountOf(value: number, measure: Measure): Amount {
+  const units = Object.entries(UNITS[measure]);
+  const [unit = "", size = 1] =
+    units.findLast(([, size]) => value > 0 && value % size === 0) ?? units[0] ?? [];
+  return { measure, text: String(value / size), unit };
+}
+
+/** Text that is not a number is sent as typed, for the API to refuse. Sent as null, it would lift a limit. */
+export function baseValueOf({ measure, text, unit }: Amount): number | string {
+  const sizes: Record<string, number> = UNITS[measure];
+  const value = decimal(text) * (sizes[unit] ?? Number.NaN);
+  if (!Number.isFinite(value)) return text;
+  return measure === "bytes" ? Math.round(value) : Math.round(value * 1000) / 1000;
+}
 
 export type LimitName = Exclude<keyof Limits, "ignoredStandbys">;
 
@@ -123,3 +153,31 @@ export function settingsOf(draft: MaintenanceDraft): Record<keyof Maintenance, u
     policy: draft.policy.isOn ? policyOf(draft.policy) : null,
   };
 }
+
+export const LIMITS: Record<LimitName, { label: string; hint: string }> = {
+  maxTransactionSeconds: {
+    label: "Age of an open transaction",
+    hint: "Of one that it would have to wait for.",
+  },
+  maxRetainedWalBytes: {
+    label: "WAL held by a slot or the archiver",
+    hint: "Counting what the operation itself would write.",
+  },
+  maxIndexBytes: {
+    label: "Size of an index or partition",
+    hint: "Where free disk cannot be seen, the policy does not run without it.",
+  },
+  minFreeBytes: { label: "Disk that must stay free", hint: "Where free disk can be seen." },
+  maxBlockingSeconds: { label: "Blocking another session", hint: "How long one may wait for it." },
+  maxWaitSeconds: { label: "Waiting", hint: "For one lock or transaction." },
+  maxXminSeconds: {
+    label: "Holding back the xmin horizon",
+    hint: "Meanwhile VACUUM cannot remove newly dead rows.",
+  },
+  timeLimitSeconds: {
+    label: "Time for one statement",
+    hint: "The server enforces it, also if Leafwatch has died.",
+  },
+  maxLagBytes: { label: "Standby lag, in WAL", hint: "Of the standby that is furthest behind." },
+  maxLagSeconds: { label: "Standby lag, in time", hint: "Either of the two is enough." },
+};

@@ -9,15 +9,15 @@ import { useRole } from "../accounts/access.tsx";
 import { Conflicts } from "../forms/conflicts.tsx";
 import { Form } from "../forms/form.tsx";
 import { useRevealProblem } from "../forms/use-reveal-problem.ts";
-import type { PreviewTarget } from "../operations/operation-view.ts";
-import { PreviewButton } from "../operations/preview-button.tsx";
 import { Button } from "../ui/button.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Checkbox } from "../ui/field.tsx";
 import { ProblemNotice } from "../ui/notice.tsx";
 import { LimitsCard } from "./limits-card.tsx";
 import { LoginFields } from "./login-fields.tsx";
+import type { PreviewTarget } from "./operation-view.ts";
 import { PolicyCard } from "./policy-card.tsx";
+import { PreviewButton } from "./preview-button.tsx";
 import { type MaintenanceFormState, useMaintenanceForm } from "./use-maintenance-form.ts";
 
 interface MaintenanceFormProps {

@@ -1,14 +1,14 @@
 import type { ReactNode } from "react";
 import { primaryOf, type Server } from "@/server/fleet/model/server.ts";
 import type { Maintenance, MaintenancePause, PolicyPlan } from "@/server/maintenance/model/settings.ts";
-import { maintenanceHref, operationsHref, type PreviewTarget } from "../operations/operation-view.ts";
 import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";
 import { ButtonLink } from "../ui/button.tsx";
 import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Verdict } from "../ui/verdict.tsx";
 import { MaintenanceForm } from "./maintenance-form.tsx";
-import { PauseNotice } from "./pause-notice.tsx";
+import { PauseNotice } from "./notices.tsx";
+import { maintenanceHref, operationsHref, type PreviewTarget } from "./operation-view.ts";
 import { PolicyPlanCard } from "./policy-plan.tsx";
 
 interface MaintenanceScreenProps {

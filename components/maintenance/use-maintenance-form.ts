@@ -2,8 +2,7 @@ import { checkPatterns } from "@/components/forms/typed-values.ts";
 import type { Maintenance } from "@/server/maintenance/model/settings.ts";
 import { type Fields, secret } from "../forms/merge.ts";
 import { type FormRules, type StoredForm, useStoredForm } from "../forms/use-stored-form.ts";
-import { LIMITS } from "./limit-words.ts";
-import { draftOf, type LimitName, type MaintenanceDraft, settingsOf } from "./maintenance-draft.ts";
+import { draftOf, LIMITS, type LimitName, type MaintenanceDraft, settingsOf } from "./maintenance-draft.ts";
 
 export type MaintenanceFormState = StoredForm<Maintenance, MaintenanceDraft>;
 

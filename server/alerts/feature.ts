@@ -10,6 +10,7 @@ import { serverContacted } from "../snapshots/recording/membership.ts";
 import { alertEndpoints } from "./api/alerts.ts";
 import { channelEndpoints } from "./api/channels.ts";
 import { deliveryEndpoints } from "./api/deliveries.ts";
+import { ALERT_JOBS } from "./jobs.ts";
 import { startCourier } from "./sending/courier.ts";
 import { alertFindings } from "./sources/findings.ts";
 import { alertOperation } from "./sources/operations.ts";
@@ -17,8 +18,7 @@ import { alertBlindSpots, alertContact, lacksSnapshots } from "./sources/servers
 import { saveDashboardAddress } from "./store/alerts.ts";
 import { IS_FAILED_ALERT, readDeliveryBacklog } from "./store/deliveries.ts";
 import { closeBatch, repairAlertTimes } from "./store/outbox.ts";
-import { readPulses } from "./store/watches.ts";
-import { ALERT_JOBS } from "./watch.ts";
+import { readSnapshotStates } from "./store/watches.ts";
 
 const KEPT_FOR = "interval '90 days'";
 
@@ -30,7 +30,7 @@ const metrics = defineMetrics(
     leafwatch_alert_delivery_wait_seconds: gauge("The age of the oldest alert message that waits."),
   },
   async (add, db) => {
-    for (const state of await readPulses(db))
+    for (const state of await readSnapshotStates(db))
       add("leafwatch_server_stale", { server: state.name }, lacksSnapshots(state, new Date()));
     const tallies = await readTallies(db, "delivery");
     for (const status of ["delivered", "failed"])

@@ -1,7 +1,12 @@
 import { SEVERITIES } from "../findings/model.ts";
 import { formatAlertCount } from "./format.ts";
-import { ALERT_KINDS, type Alert, type AlertEvent, type AlertMessage } from "./model/alert.ts";
-import type { MessageItem } from "./model/announcement.ts";
+import {
+  ALERT_KINDS,
+  type Alert,
+  type AlertEvent,
+  type AlertMessage,
+  type MessageItem,
+} from "./model/alert.ts";
 
 const MOST_SUBJECTS = 10;
 const MOST_ALERTS = 50;

@@ -1,13 +1,13 @@
 import type { Queries } from "../platform/store/store.ts";
 import { groupEvents, groupKey, messageOf } from "./grouping.ts";
-import type { AlertEvent } from "./model/alert.ts";
 import {
+  type AlertEvent,
   type Announcement,
   type MessageItem,
   type Origin,
   type Step,
   topicOf,
-} from "./model/announcement.ts";
+} from "./model/alert.ts";
 import { decide, isSilencedBy, type Scope } from "./routing.ts";
 import { insertAlerts, readMembers, readParents } from "./store/alerts.ts";
 import { lockAnnouncements, saveAnnouncements } from "./store/announcements.ts";
@@ -15,17 +15,17 @@ import { readRoutes } from "./store/channels.ts";
 import { lockBatched, queueDelivery, replaceItems } from "./store/outbox.ts";
 import { silencesInForce } from "./store/silences.ts";
 
-export interface Circumstances {
+export interface AlertContext {
   origin: Origin;
   isSilenced(event: AlertEvent): boolean;
 }
 
 /** The events are all about indexes, which belong to the whole cluster, or all about the one server. */
-export async function readCircumstances(
+export async function readAlertContext(
   db: Queries,
   serverId: number,
   events: AlertEvent[],
-): Promise<Circumstances | null> {
+): Promise<AlertContext | null> {
   const members = (await readMembers(db, serverId)).filter(({ id }) => events[0]?.subject || id === serverId);
   const server = members.find(({ id }) => id === serverId);
   if (!server) return null;
@@ -87,7 +87,7 @@ export async function raiseAlerts(
   events: (AlertEvent & { isSetAside?: boolean })[],
   batch: string | null = null,
 ): Promise<void> {
-  const context = events.length > 0 && (await readCircumstances(tx, serverId, events));
+  const context = events.length > 0 && (await readAlertContext(tx, serverId, events));
   if (!context) return;
   const { origin } = context;
   const routes = await readRoutes(tx);

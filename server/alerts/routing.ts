@@ -1,8 +1,15 @@
 import { formatSubject } from "../findings/format.ts";
 import { SEVERITIES } from "../findings/model.ts";
 import { matchesPattern } from "../platform/model/inputs.ts";
-import type { Alert, AlertEvent, NewSilence } from "./model/alert.ts";
-import { type Announcement, STARTS_OF, type Step, stepOf } from "./model/announcement.ts";
+import {
+  type Alert,
+  type AlertEvent,
+  type Announcement,
+  type NewSilence,
+  STARTS_OF,
+  type Step,
+  stepOf,
+} from "./model/alert.ts";
 import type { Routing } from "./model/channel.ts";
 
 /** The server that an alert is about, or all the members of its cluster. */

@@ -1,10 +1,9 @@
 import { FINDING_KIND_LABELS, formatSubjectInDatabase } from "../findings/format.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
-import type { AlertEvent } from "./model/alert.ts";
-import type { Announcement, Origin, Step } from "./model/announcement.ts";
-import { type Outgoing, publish, readCircumstances } from "./raise.ts";
+import type { AlertEvent, Announcement, Origin, Step } from "./model/alert.ts";
+import { type Outgoing, publish, readAlertContext } from "./raise.ts";
 import { isRouted } from "./routing.ts";
-import { withdrawItems } from "./sending/revise-delivery.ts";
+import { withdrawItems } from "./sending/courier.ts";
 import {
   lockAnnouncements,
   readUnsettled,
@@ -53,9 +52,9 @@ interface Settlement {
 async function planSettlement(db: Queries, rows: Unsettled[]): Promise<Settlement | null> {
   const [first] = rows;
   if (!first) return null;
-  const circumstances =
-    first.serverId === null ? null : await readCircumstances(db, first.serverId, rows.map(currentStart));
-  const origin = circumstances?.origin ?? first.origin;
+  const context =
+    first.serverId === null ? null : await readAlertContext(db, first.serverId, rows.map(currentStart));
+  const origin = context?.origin ?? first.origin;
   const routes = await readRoutes(db);
   const changed: Announcement[] = [];
   const outgoing = new Map<string, Outgoing>();
@@ -74,7 +73,7 @@ async function planSettlement(db: Queries, rows: Unsettled[]): Promise<Settlemen
       if (row.isOpen) send(row, unwatchedEnd(row), "end");
       // The finding of an excluded database is announced again if that is included again.
       changed.push({ ...row, isOpen: false, isOwed: row.serverId !== null });
-    } else if (isTaken && circumstances?.isSilenced(event) === false) {
+    } else if (isTaken && context?.isSilenced(event) === false) {
       send(row, event, "start");
       changed.push({ ...row, origin, isOpen: true, isOwed: false });
     }

@@ -7,8 +7,7 @@ import { prepareDataDir } from "../platform/local-postgres/data-folder.ts";
 import { stageExtension } from "../platform/local-postgres/extension.ts";
 import { findInstallation } from "../platform/local-postgres/installation.ts";
 import { deleteCluster, joinCluster } from "../platform/local-postgres/shared-cluster.ts";
-import { driveWorkload } from "./driver.ts";
-import { finishShop, isLoaded, loadShop } from "./workload.ts";
+import { driveWorkload, finishShop, isLoaded, loadShop } from "./workload.ts";
 
 const MAJOR = 18;
 const DATABASE = "shop";

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { lacksSnapshots } from "../alerts/sources/servers.ts";
-import { readPulses } from "../alerts/store/watches.ts";
+import { readSnapshotStates } from "../alerts/store/watches.ts";
 import { listDatabases } from "../catalog/store/databases.ts";
 import { chooseServer } from "../fleet/command/servers.ts";
 import type { Server } from "../fleet/model/server.ts";
@@ -36,7 +36,7 @@ async function checkContact(access: Access, server: Server): Promise<DoctorCheck
 }
 
 async function checkSnapshots(db: Queries, { id, lastRun }: Server): Promise<DoctorCheck> {
-  const [pulse] = await readPulses(db, id);
+  const [pulse] = await readSnapshotStates(db, id);
   if (!pulse) return skipped("snapshots", "It is paused.");
   const now = new Date();
   const last = pulse.snapshotAt

@@ -5,8 +5,13 @@ import { type Call, keeperOf } from "../platform/feature.ts";
 import { endpoint } from "../platform/http/endpoint.ts";
 import { type Page, type PageQuery, pageQuery } from "../platform/model/paging.ts";
 import { LabKeeper } from "./keeper.ts";
-import { type LabExportFormat, labExportQuery, labRequestInput } from "./model/request.ts";
-import type { LabRun, LabRunSummary } from "./model/run.ts";
+import {
+  type LabExportFormat,
+  type LabRun,
+  type LabRunSummary,
+  labExportQuery,
+  labRequestInput,
+} from "./model.ts";
 import { adviseFromCells } from "./results/advice.ts";
 import { judgeCell } from "./results/cells.ts";
 import { exportRun } from "./results/export.ts";

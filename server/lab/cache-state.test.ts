@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
 import { findCacheMismatch, runInCacheState } from "./cache-state.ts";
 import { recordEnvironment } from "./environment.ts";
-import { indexScanSides } from "./index-scan.ts";
 import { withLabCluster } from "./lab-cluster.ts";
 import { settleRelation } from "./relation-files.ts";
 import { skipIfUnavailable, timeSides } from "./sides.ts";
 import { timeQuery } from "./timed-run.ts";
+import { indexScanSides } from "./workloads/index-scans.ts";
 
 test.each([
   ["cold", [2, 98], 1000, null],

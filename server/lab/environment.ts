@@ -1,7 +1,7 @@
 import { statfs } from "node:fs/promises";
 import { availableParallelism, cpus, loadavg, machine, release, totalmem, type } from "node:os";
 import type { LabCluster, Settings } from "./lab-cluster.ts";
-import type { Machine } from "./model/run.ts";
+import type { Machine } from "./model.ts";
 
 const RECORDED_SETTINGS = [
   "data_checksums",

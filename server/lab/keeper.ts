@@ -4,9 +4,8 @@ import type { Services } from "../platform/feature.ts";
 import { describeError, Problem } from "../platform/model/problem.ts";
 import { keepLease, type Lease } from "../platform/queue/store/lease.ts";
 import { recordMachine } from "./environment.ts";
-import { describeMachine } from "./format/labels.ts";
-import type { LabRequest } from "./model/request.ts";
-import type { CellPlan, LabPreview, LabProgress, LabStatus, Machine } from "./model/run.ts";
+import { describeMachine } from "./format.ts";
+import type { CellPlan, LabPreview, LabProgress, LabRequest, LabStatus, Machine } from "./model.ts";
 import { planCells } from "./plan.ts";
 import { estimateMs, type LabSink, runLab } from "./run-lab.ts";
 import {

@@ -8,7 +8,7 @@ import {
   LAB_PRESETS,
   LAB_WORKLOADS,
   labRequestInput,
-} from "./model/request.ts";
+} from "./model.ts";
 import { planCells } from "./plan.ts";
 import { batchesOf } from "./workloads/all.ts";
 

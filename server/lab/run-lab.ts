@@ -1,6 +1,6 @@
 import { recordServer } from "./environment.ts";
-import { describeCell } from "./format/labels.ts";
-import type { CellPlan, CellResult, LabProgress } from "./model/run.ts";
+import { describeCell } from "./format.ts";
+import type { CellPlan, CellResult, LabProgress } from "./model.ts";
 import { LabServers } from "./servers.ts";
 import { skipIfUnavailable, timeSides } from "./sides.ts";
 import { type Batch, batchesOf, WORKLOADS } from "./workloads/all.ts";

@@ -1,9 +1,9 @@
 import { freemem } from "node:os";
 import { describeError, isProblem, Problem } from "../platform/model/problem.ts";
 import { hasAsynchronousIo, NEWEST_MAJOR } from "../platform/model/versions.ts";
-import { touchBuffers } from "./eviction.ts";
+import { touchBuffers } from "./cache-state.ts";
 import { type LabServer, openLabServer, type Settings } from "./lab-cluster.ts";
-import type { IoMethod } from "./model/request.ts";
+import type { IoMethod } from "./model.ts";
 import type { RelationFiles } from "./relation-files.ts";
 import type { Dataset, Prepared } from "./workloads/workload.ts";
 

@@ -1,7 +1,7 @@
 import { describeError, isProblem } from "../platform/model/problem.ts";
 import { median } from "../platform/statistics.ts";
 import { type RoundOptions, runInterleaved } from "./interleave.ts";
-import { type CellResult, NO_RESULT } from "./model/run.ts";
+import { type CellResult, NO_RESULT } from "./model.ts";
 import type { TimedRun } from "./timed-run.ts";
 
 /** One run, with its cache state set up and checked. */

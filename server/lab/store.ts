@@ -4,8 +4,15 @@ import { defineLeases, type Lease } from "../platform/queue/store/lease.ts";
 import { fromJson, isUniqueViolation, toIso, toJson } from "../platform/store/columns.ts";
 import * as Prisma from "../platform/store/prisma.ts";
 import type { Queries } from "../platform/store/store.ts";
-import type { LabRequest } from "./model/request.ts";
-import type { CellPlan, CellResult, LabProgress, LabRunSummary, LabStatus, Machine } from "./model/run.ts";
+import type {
+  CellPlan,
+  CellResult,
+  LabProgress,
+  LabRequest,
+  LabRunSummary,
+  LabStatus,
+  Machine,
+} from "./model.ts";
 
 const LEASE_SECONDS = 20;
 

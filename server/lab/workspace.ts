@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { formatBytes } from "../platform/format/quantities.ts";
 import { findClosedFolder, prepareDataDir } from "../platform/local-postgres/data-folder.ts";
 import { errorCode, Problem } from "../platform/model/problem.ts";
-import type { CellPlan } from "./model/run.ts";
+import type { CellPlan } from "./model.ts";
 import { batchesOf } from "./workloads/all.ts";
 import type { Dataset } from "./workloads/workload.ts";
 

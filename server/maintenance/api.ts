@@ -5,13 +5,14 @@ import type { WatchedIndex } from "../indexes/model.ts";
 import { getIndex } from "../indexes/store/indexes.ts";
 import { longestConnectSeconds } from "../platform/connections/model.ts";
 import { exportEndpoint, listExport } from "../platform/exports/endpoints.ts";
+import { fieldsOf, sheet } from "../platform/exports/sheet.ts";
 import type { Call } from "../platform/feature.ts";
 import { endpoint } from "../platform/http/endpoint.ts";
 import type { Page } from "../platform/model/paging.ts";
 import { Problem } from "../platform/model/problem.ts";
 import type { Versioned } from "../platform/store/settings-versions.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { refusalOf } from "./checks/check.ts";
+import { refusalOf } from "./checks/results.ts";
 import {
   type Operation,
   type OperationPreview,
@@ -20,18 +21,18 @@ import {
   type OperationSummary,
   operationQuery,
   operationRequestInput,
+  type Step,
 } from "./model/operation.ts";
 import {
   type Maintenance,
   type MaintenanceInput,
   type MaintenancePause,
   maintenanceInput,
+  type PolicyChoice,
   pauseInput,
 } from "./model/settings.ts";
 import { previewOperation } from "./operation/preview.ts";
-import { loadLogins, loadPlan, permissionChecks, primaryOf } from "./operation-plan.ts";
 import { planPolicy, stopRevoked } from "./policies.ts";
-import { OPERATIONS, POLICY_CHOICES, STEPS } from "./sheets.ts";
 import { cancelOperations, getOperation, listOperations, queueOperation } from "./store/operations.ts";
 import {
   MAINTENANCE_VERSION,
@@ -40,6 +41,41 @@ import {
   saveMaintenance,
   savePause,
 } from "./store/settings.ts";
+import { loadLogins, loadPlan, permissionChecks, primaryOf } from "./stored-plan.ts";
+
+export const OPERATIONS = sheet<OperationSummary>(
+  "operations",
+  `id serverId serverName indexId database schema name kind status trigger actor queuedAt startedAt finishedAt
+  predictedBytes reclaimedBytes reason guard stopAt minGainPercent cleanUpStatus cleanUpSummary cleanUpStatement`,
+  ({ cleanUp }) => fieldsOf(cleanUp, ["status", "summary", "statement"], "cleanUp"),
+);
+
+const READING = [
+  "source",
+  "sizeBytes",
+  "leafDensityPercent",
+  "leafFragmentationPercent",
+  "deadEntryPercent",
+  "pendingBytes",
+] as const;
+
+export const STEPS = sheet<Step>(
+  "operation-{id}-steps",
+  `quotedName statement status durationMs waitedMs walBytes tableBytes rebuiltBytes rebuiltMarginBytes beforeSource
+  beforeSizeBytes beforeLeafDensityPercent beforeLeafFragmentationPercent beforeDeadEntryPercent beforePendingBytes
+  afterSource afterSizeBytes afterLeafDensityPercent afterLeafFragmentationPercent afterDeadEntryPercent
+  afterPendingBytes`,
+  ({ before, after }) => ({
+    ...fieldsOf(before, ["rebuiltBytes", "rebuiltMarginBytes"]),
+    ...fieldsOf(before, READING, "before"),
+    ...fieldsOf(after, READING, "after"),
+  }),
+);
+
+export const POLICY_CHOICES = sheet<PolicyChoice>(
+  "server-{id}-policy-plan",
+  "indexId database schema name sizeBytes gainBytes skipReason isOverCap",
+);
 
 const PREVIEW_TIMEOUT_MS = 120_000;
 

@@ -4,14 +4,14 @@ import type { Services, Stoppable } from "../platform/feature.ts";
 import { describeError } from "../platform/model/problem.ts";
 import { repeat } from "../platform/queue/repeat.ts";
 import { LeaseLost } from "../platform/queue/store/lease.ts";
-import { refusalOf } from "./checks/check.ts";
+import { refusalOf } from "./checks/results.ts";
 import type { OperationEnding } from "./model/operation.ts";
 import { performOperation } from "./operation/perform.ts";
 import { failure } from "./operation/plan.ts";
 import { previewOperation } from "./operation/preview.ts";
 import { finishOperation, runOperation } from "./operation/workflow.ts";
-import { loadLogins, loadPlan } from "./operation-plan.ts";
 import { claimOperation, type OperationClaim } from "./store/claims.ts";
+import { loadLogins, loadPlan } from "./stored-plan.ts";
 import { StoringOperationSink } from "./storing-sink.ts";
 
 const POLL_MS = 500;

@@ -9,7 +9,7 @@ import type { Queries } from "../platform/store/store.ts";
 import { inForce } from "../thresholds/model.ts";
 import { readIndexThresholds } from "../thresholds/store.ts";
 import type { Limits, Policy, PolicyChoice, PolicyPlan } from "./model/settings.ts";
-import { mayBeThisMachine } from "./operation/free-disk.ts";
+import { mayBeThisMachine } from "./operation/connections.ts";
 import {
   isBackingOff,
   NO_DISK_GUARD,
@@ -28,7 +28,7 @@ import {
   readSettingsChangedAt,
   readUnguardedAt,
   serversWithPolicy,
-} from "./store/policy-candidates.ts";
+} from "./store/policies.ts";
 import { readMaintenance, readPause } from "./store/settings.ts";
 
 const POLL_MS = 3000;

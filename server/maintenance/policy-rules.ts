@@ -5,10 +5,10 @@ import { formatSpan } from "../platform/format/times.ts";
 import { matchesPattern } from "../platform/model/inputs.ts";
 import { type Hours, isWithin, nextClosing, nextOpening } from "../platform/model/schedule.ts";
 import { DAY_MS, isInFuture } from "../platform/model/time.ts";
-import { failed } from "./checks/check.ts";
+import { failed } from "./checks/results.ts";
 import type { OperationStatus, SafetyCheck } from "./model/operation.ts";
+import type { ServerConditions } from "./model/server-state.ts";
 import type { Limits, Policy, PolicyChoice } from "./model/settings.ts";
-import type { Situation } from "./model/situation.ts";
 
 export const NO_DISK_GUARD = failed(
   "disk-guard",
@@ -155,7 +155,7 @@ export function turnsLeft({ maxPerWindow }: Policy, attempts: PolicyAttempt[]): 
 
 /** So many in a row probably share a cause, such as a login that owns nothing. Each sends an alert. */
 const MOST_REFUSALS_IN_A_ROW = 10;
-const SETBACK_MS = 15 * 60_000;
+const BACK_OFF_MS = 15 * 60_000;
 
 /**
  * What refused or stopped the last rebuild, such as lag, would most likely do the same to the next, unless it was
@@ -168,13 +168,13 @@ export function isBackingOff(attempts: PolicyAttempt[], settingsChangedAt: Date 
   const inARow = attempts.length - 1 - attempts.findLastIndex((attempt) => !isIndexRefusal(attempt));
   if (isIndexRefusal(last) && inARow % MOST_REFUSALS_IN_A_ROW !== 0) return false;
   const [finishedMs, nowMs] = [last.finishedAt.getTime(), now.getTime()];
-  return nowMs - finishedMs < SETBACK_MS && !isInFuture(finishedMs, nowMs);
+  return nowMs - finishedMs < BACK_OFF_MS && !isInFuture(finishedMs, nowMs);
 }
 
 /** Nobody reads the warnings of a policy's rebuild, so these two refuse it. */
 export function policyFaults(
   indexes: CatalogIndex[],
-  { disks }: Situation,
+  { disks }: ServerConditions,
   { includeUnique }: Pick<Policy, "includeUnique">,
   { maxIndexBytes }: Limits,
 ): SafetyCheck[] {

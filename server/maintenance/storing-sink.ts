@@ -13,7 +13,7 @@ import type {
   OperationProgress,
   OperationSummary,
 } from "./model/operation.ts";
-import type { Intent } from "./model/situation.ts";
+import type { Intent } from "./model/server-state.ts";
 import { FIRST_WAIT_SECONDS } from "./operation/clean-up.ts";
 import { stoppedBy } from "./operation/guards.ts";
 import {
@@ -25,7 +25,6 @@ import {
   type OperationResult,
   type OperationSink,
 } from "./operation/plan.ts";
-import { loadLogins, primaryOf } from "./operation-plan.ts";
 import {
   confirmOperationClaim,
   keepClaim,
@@ -39,6 +38,7 @@ import {
 } from "./store/claims.ts";
 import { auditOperation, getOperation } from "./store/operations.ts";
 import { readMaintenance, readPause } from "./store/settings.ts";
+import { loadLogins, primaryOf } from "./stored-plan.ts";
 
 const HEARTBEAT_MS = 400;
 const FIRST_RETRY_MS = 2000;

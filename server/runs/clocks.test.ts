@@ -6,7 +6,7 @@ import { SHARED_KEY, startWorkerProcess, wrongClock } from "../../test/worker-pr
 import { countAttempt } from "../accounts/store/users.ts";
 import { plainMessage } from "../alerts/grouping.ts";
 import { claimDue, queueDelivery, recordTry } from "../alerts/store/outbox.ts";
-import { readPulses } from "../alerts/store/watches.ts";
+import { readSnapshotStates } from "../alerts/store/watches.ts";
 import { budgetInput } from "../clusters/model.ts";
 import { serverState } from "../fleet/model/server-state.ts";
 import { findRunningLab } from "../lab/store.ts";
@@ -66,7 +66,7 @@ test("what is dated in the future is not fresh, and puts off no snapshot or scan
     UPDATE index_states SET measured_at = ${tomorrow}, attempted_at = ${tomorrow}`);
   expect(await state()).toBe("stale");
   await repairSchedules(context);
-  const [pulse] = await readPulses(context.store.db, id);
+  const [pulse] = await readSnapshotStates(context.store.db, id);
   expect([pulse.snapshotAt, pulse.expectedSince <= new Date()]).toEqual([null, true]);
 
   await queueDueRuns(context.store, new Date());

@@ -2,8 +2,8 @@ import type { Metadata } from "next";
 import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, read, routeId } from "@/app/backend.ts";
-import { OperationScreen } from "@/components/operations/operation-screen.tsx";
-import { loadStepView, operationHref } from "@/components/operations/operation-view.ts";
+import { OperationScreen } from "@/components/maintenance/operation-screen.tsx";
+import { loadStepView, operationHref } from "@/components/maintenance/operation-view.ts";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 import { OPERATION_KIND_LABELS } from "@/server/maintenance/format.ts";
 

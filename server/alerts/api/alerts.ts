@@ -19,8 +19,8 @@ import {
   type NewSilence,
   type Silence,
   silenceInput,
+  stepOf,
 } from "../model/alert.ts";
-import { stepOf } from "../model/announcement.ts";
 import { listAlerts, readAlertSettings, saveAlertSettings } from "../store/alerts.ts";
 import {
   deleteSilence,
@@ -29,9 +29,9 @@ import {
   readSilenceTargets,
   silencesInForce,
 } from "../store/silences.ts";
-import { lookAtForecastsAgain } from "../store/watches.ts";
+import { resetForecastWatches } from "../store/watches.ts";
 
-/** Whoever sets a silence with a mistake in it would start their work and page the team. */
+/** A silence that matches nothing is a mistake, which its author would notice only by paging the team. */
 async function refuseUnmatchable(db: Queries, silence: NewSilence): Promise<void> {
   const { serverId, tag, kind, indexPattern } = silence;
   if (kind && stepOf(kind) === "end") {
@@ -108,7 +108,7 @@ function addSilence({ store, actor }: Call, wanted: NewSilence): Promise<Silence
 function setSettings({ store, actor }: Call, settings: AlertSettings): Promise<AlertSettings> {
   return store.db.$transaction(async (tx) => {
     await saveAlertSettings(tx, settings);
-    await lookAtForecastsAgain(tx);
+    await resetForecastWatches(tx);
     const detail = `Forecasts alert ${formatCounted(settings.forecastDays, "day")} ahead.`;
     await audit(tx, { actor: actor.name, outcome: "succeeded", action: "change-alert-settings", detail });
     return settings;

@@ -10,7 +10,12 @@ import type { Queries } from "../../platform/store/store.ts";
 import { type Delivery, type DeliveryQuery, deliveryQuery } from "../model/channel.ts";
 import { getChannel } from "../store/channels.ts";
 import { getDelivery, listDeliveries } from "../store/deliveries.ts";
-import { discardDeliveries, hurryChannel, reviveDeliveries, type Selection } from "../store/outbox.ts";
+import {
+  type DeliverySelection,
+  discardDeliveries,
+  hurryChannel,
+  reviveDeliveries,
+} from "../store/outbox.ts";
 
 async function getUndelivered(tx: Queries, deliveryId: number): Promise<Delivery> {
   const delivery = await getDelivery(tx, deliveryId);
@@ -18,7 +23,7 @@ async function getUndelivered(tx: Queries, deliveryId: number): Promise<Delivery
   throw new Problem("conflict", `This message has been ${delivery.status} already.`);
 }
 
-async function retry(tx: Queries, channelId: number, selection: Selection): Promise<void> {
+async function retry(tx: Queries, channelId: number, selection: DeliverySelection): Promise<void> {
   if (!(await getChannel(tx, channelId)).enabled)
     throw new Problem("conflict", "The channel is disabled.", { fix: "Enable it first." });
   await reviveDeliveries(tx, selection);

@@ -2,8 +2,7 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import type { Destination, TryResult } from "../model/channel.ts";
 import { type Outline, oneLine } from "./outline.ts";
-import type { Dialling } from "./post.ts";
-import type { Envelope } from "./webhook.ts";
+import type { ConnectOptions, Envelope } from "./webhook.ts";
 
 function html(text: string): string {
   return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
@@ -58,7 +57,7 @@ export async function sendMail(
   { smtp, password }: Destination & { kind: "email" },
   body: string,
   { messageId, createdAt }: Envelope,
-  { signal, guard }: Dialling,
+  { signal, guard }: ConnectOptions,
 ): Promise<TryResult> {
   const { host, port, tls, user, from, to } = smtp;
   // Every command would otherwise load it.

@@ -5,9 +5,8 @@ import type { ChannelKind, Destination, TryResult } from "../model/channel.ts";
 import { guardedAgainstLinkLocal } from "./addresses.ts";
 import { mailBody, sendMail } from "./mail.ts";
 import { oneLine, outline } from "./outline.ts";
-import { type Dialling, postJson } from "./post.ts";
 import { slackBody } from "./slack.ts";
-import { type Envelope, signatureHeaders, webhookBody } from "./webhook.ts";
+import { type ConnectOptions, type Envelope, postJson, signatureHeaders, webhookBody } from "./webhook.ts";
 
 /** For all of one try, so that a receiver cannot hold it by answering slowly. */
 const TRY_SECONDS = 15;
@@ -41,11 +40,16 @@ function mayHaveArrived(error: unknown): boolean {
   return !isProblem(error) && !beforeSending.test(`${errorCode(error)} ${describeError(error)}`);
 }
 
-function dispatch(to: Destination, body: string, envelope: Envelope, dialling: Dialling): Promise<TryResult> {
-  if (to.kind === "email") return sendMail(to, body, envelope, dialling);
+function dispatch(
+  to: Destination,
+  body: string,
+  envelope: Envelope,
+  options: ConnectOptions,
+): Promise<TryResult> {
+  if (to.kind === "email") return sendMail(to, body, envelope, options);
   const { messageId } = envelope;
   const signature = to.kind === "webhook" && signatureHeaders(to.signingSecret, messageId, body, new Date());
-  return postJson(to, body, { "webhook-id": messageId, ...signature }, dialling);
+  return postJson(to, body, { "webhook-id": messageId, ...signature }, options);
 }
 
 export interface TryLimits {

@@ -14,14 +14,14 @@ import {
   saveForecastWatches,
 } from "../store/watches.ts";
 
-interface Look extends ForecastCandidate {
+interface ForecastCheck extends ForecastCandidate {
   summary: string;
   isAboveThreshold: boolean;
   /** Until the crossing. Infinite without one. */
   days: number;
 }
 
-async function checkForecast(db: Queries, candidate: ForecastCandidate): Promise<Look> {
+async function checkForecast(db: Queries, candidate: ForecastCandidate): Promise<ForecastCheck> {
   const index = { id: candidate.indexId, unchangedAt: candidate.unchangedAt?.toISOString() ?? null };
   const forecast = await forecastStored(db, index, { ...DEFAULT_THRESHOLDS, ...candidate.overrides });
   const days = forecast.crossing
@@ -35,7 +35,7 @@ async function checkForecast(db: Queries, candidate: ForecastCandidate): Promise
   };
 }
 
-function eventOf({ indexId, database, schema, name, summary }: Look): AlertEvent {
+function eventOf({ indexId, database, schema, name, summary }: ForecastCheck): AlertEvent {
   return {
     kind: "forecast-crossing",
     severity: "warning",
@@ -47,14 +47,19 @@ function eventOf({ indexId, database, schema, name, summary }: Look): AlertEvent
   };
 }
 
-async function record(tx: Queries, serverId: number, checks: Look[], withinDays: number): Promise<void> {
+async function record(
+  tx: Queries,
+  serverId: number,
+  checks: ForecastCheck[],
+  withinDays: number,
+): Promise<void> {
   const raised = await lockForecastWatches(
     tx,
     serverId,
     checks.map(({ indexId }) => indexId),
   );
   // An alerted crossing must move twice as far off before it can alert again, or a date that wavers would keep alerting.
-  const holds = ({ indexId, days, isAboveThreshold }: Look): boolean =>
+  const holds = ({ indexId, days, isAboveThreshold }: ForecastCheck): boolean =>
     raised.has(indexId) ? isAboveThreshold || days <= 2 * withinDays : days <= withinDays;
   await saveForecastWatches(
     tx,
@@ -71,7 +76,7 @@ export async function watchForecasts({ db }: Store, shutdown?: AbortSignal): Pro
   const { forecastDays } = await readAlertSettings(db);
   const candidates = await readForecastCandidates(db);
   for (const serverId of new Set(candidates.map((one) => one.serverId))) {
-    const checks: Look[] = [];
+    const checks: ForecastCheck[] = [];
     for (const candidate of candidates.filter((one) => one.serverId === serverId)) {
       if (shutdown?.aborted) return;
       checks.push(await checkForecast(db, candidate));

@@ -9,7 +9,13 @@ import { isWithin } from "../../platform/model/schedule.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
 import type { AlertEvent } from "../model/alert.ts";
 import { raiseAlerts } from "../raise.ts";
-import { type Pulse, readPulses, readTrouble, saveTrouble, type Trouble } from "../store/watches.ts";
+import {
+  readServerAlert,
+  readSnapshotStates,
+  type ServerAlert,
+  type SnapshotState,
+  saveServerAlert,
+} from "../store/watches.ts";
 
 // A server's trouble changes only under its cluster's lock, so each change makes one alert.
 
@@ -30,28 +36,28 @@ const WORDS = {
 const UNLIMITED_RUN_SECONDS = 3600;
 const MOST_BLIND_SPOTS = 5;
 
-function eventOf(serverId: number, { kind, detail }: Pick<Trouble, "kind" | "detail">): AlertEvent {
+function eventOf(serverId: number, { kind, detail }: Pick<ServerAlert, "kind" | "detail">): AlertEvent {
   const { severity, title } = WORDS[kind];
   return { kind, severity, isResolved: false, title, detail, path: `/servers/${serverId}`, subject: null };
 }
 
-async function begin(tx: Queries, serverId: number, trouble: Trouble): Promise<void> {
+async function begin(tx: Queries, serverId: number, trouble: ServerAlert): Promise<void> {
   await raiseAlerts(tx, serverId, [eventOf(serverId, trouble)]);
-  await saveTrouble(tx, serverId, trouble);
+  await saveServerAlert(tx, serverId, trouble);
 }
 
-async function end(tx: Queries, serverId: number, trouble: Trouble): Promise<void> {
+async function end(tx: Queries, serverId: number, trouble: ServerAlert): Promise<void> {
   const event: AlertEvent = {
     ...eventOf(serverId, trouble),
     ...{ kind: "server-recovered", isResolved: true, title: WORDS[trouble.kind].over },
     detail: `The trouble was first seen ${formatSpan(Math.max(0, Date.now() - Date.parse(trouble.since)))} ago.`,
   };
   await raiseAlerts(tx, serverId, [event]);
-  await saveTrouble(tx, serverId, null);
+  await saveServerAlert(tx, serverId, null);
 }
 
 export async function alertContact(tx: Queries, serverId: number, report: ConnectionReport): Promise<void> {
-  const trouble = await readTrouble(tx, serverId);
+  const trouble = await readServerAlert(tx, serverId);
   const wasUnreachable = trouble?.kind === "server-unreachable";
   if (report.connected && wasUnreachable) await end(tx, serverId, trouble);
   if (report.connected || wasUnreachable) return;
@@ -75,7 +81,7 @@ export async function alertBlindSpots(tx: Queries, before: Verdict, server: Serv
   const earlierKeys = unseen(before).map(keyOf);
   const lasting = unseen(verdict).filter((gap) => earlierKeys.includes(keyOf(gap)));
   await lockClusters(tx, id);
-  const trouble = await readTrouble(tx, id);
+  const trouble = await readServerAlert(tx, id);
   if (trouble && trouble.kind !== "server-unchecked") return;
   if (trouble && unseen(verdict).length === 0) return end(tx, id, trouble);
   const blindSpotKeys = lasting.map(keyOf);
@@ -85,7 +91,7 @@ export async function alertBlindSpots(tx: Queries, before: Verdict, server: Serv
   await begin(tx, id, { kind: "server-unchecked", since, detail, blindSpotKeys });
 }
 
-function isStale(state: Pulse, now: Date): boolean {
+function isStale(state: SnapshotState, now: Date): boolean {
   const { budget, snapshotAt, expectedSince, runningSince } = state;
   const mayRunMs = 1000 * (budget.timeLimitSeconds ?? UNLIMITED_RUN_SECONDS) + STALE_GRACE_MS;
   if (runningSince && now.getTime() - runningSince.getTime() < mayRunMs) return false;
@@ -96,7 +102,7 @@ function isStale(state: Pulse, now: Date): boolean {
 }
 
 /** Once alerted, it stays true until a snapshot succeeds: neither a new try nor the end of the allowed hours lifts it. */
-export function lacksSnapshots(state: Pulse, now: Date): boolean {
+export function lacksSnapshots(state: SnapshotState, now: Date): boolean {
   const { trouble, snapshotAt } = state;
   const wasAlerted =
     trouble?.kind === "server-stale" && !(snapshotAt && snapshotAt > new Date(trouble.since));
@@ -105,7 +111,7 @@ export function lacksSnapshots(state: Pulse, now: Date): boolean {
 
 type Change = (tx: Queries) => Promise<void>;
 
-function nextChange(state: Pulse, now: Date): Change | null {
+function nextChange(state: SnapshotState, now: Date): Change | null {
   const { id, trouble, snapshotAt, error } = state;
   if (trouble?.kind === "server-stale" && snapshotAt && snapshotAt > new Date(trouble.since))
     return (tx) => end(tx, id, trouble);
@@ -118,11 +124,11 @@ function nextChange(state: Pulse, now: Date): Change | null {
 
 /** Finds what no run reports: snapshots that stop or start again. */
 export async function watchServers({ db }: Store, now: Date): Promise<void> {
-  for (const seen of await readPulses(db)) {
+  for (const seen of await readSnapshotStates(db)) {
     if (!nextChange(seen, now)) continue;
     await db.$transaction(async (tx) => {
       await lockClusters(tx, seen.id);
-      const [state] = await readPulses(tx, seen.id);
+      const [state] = await readSnapshotStates(tx, seen.id);
       if (state) await nextChange(state, now)?.(tx);
     });
   }

@@ -1,7 +1,7 @@
 import type { FindingKind, Severity } from "../../findings/model.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import type { Announcement } from "../model/announcement.ts";
+import type { Announcement } from "../model/alert.ts";
 
 // What each channel has been told of each topic. Rows are locked in key order, so that writers cannot deadlock.
 

@@ -3,8 +3,7 @@ import { defineLeases, type Lease } from "../../platform/queue/store/lease.ts";
 import { LATEST_TIME } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import type { AlertMessage } from "../model/alert.ts";
-import type { MessageItem, Step } from "../model/announcement.ts";
+import type { AlertMessage, MessageItem, Step } from "../model/alert.ts";
 import type { TryResult } from "../model/channel.ts";
 import { IS_FAILED_ALERT } from "./deliveries.ts";
 
@@ -22,7 +21,7 @@ const MOST_PAUSE_SECONDS = 300;
 /** Slack takes one message a second at an incoming webhook. */
 const SLACK_PAUSE_SECONDS = 1;
 
-export interface Queued {
+export interface QueuedDelivery {
   id: number;
   messageId: string;
   channelId: number;
@@ -33,7 +32,7 @@ export interface Queued {
   isOrphan: boolean;
 }
 
-export interface Claimed extends Queued, Lease {
+export interface ClaimedDelivery extends QueuedDelivery, Lease {
   createdAt: Date;
 }
 
@@ -62,8 +61,12 @@ export async function queueDelivery(
 }
 
 /** Queues a test message that is already claimed. The caller tries it once. */
-export async function claimTest(db: Queries, channelId: number, message: AlertMessage): Promise<Claimed> {
-  const [claimed] = await db.$queryRaw<[Claimed]>`
+export async function claimTest(
+  db: Queries,
+  channelId: number,
+  message: AlertMessage,
+): Promise<ClaimedDelivery> {
+  const [claimed] = await db.$queryRaw<[ClaimedDelivery]>`
     INSERT INTO alert_deliveries (message_id, channel_id, message, attempt, held_until, next_try_at, give_up_at)
     VALUES (${randomUUID()}, ${channelId}, ${JSON.stringify(message)}::json, 1, ${DELIVERY_LEASES.end}, now(), now())
     RETURNING ${CLAIMED}`;
@@ -76,8 +79,8 @@ export async function lockBatched(
   channelId: number,
   batch: string,
   added: MessageItem[],
-): Promise<Queued | undefined> {
-  const rows = await tx.$queryRaw<Queued[]>`SELECT ${CLAIMED} FROM alert_deliveries d
+): Promise<QueuedDelivery | undefined> {
+  const rows = await tx.$queryRaw<QueuedDelivery[]>`SELECT ${CLAIMED} FROM alert_deliveries d
     WHERE status = 'pending' AND channel_id = ${channelId} AND batch = ${batch} AND NOT EXISTS (
       SELECT FROM alert_deliveries WHERE channel_id = d.channel_id AND id >= d.id AND topics && ${topicsOf(added)})
     FOR UPDATE`;
@@ -90,8 +93,8 @@ export async function replaceItems(
   id: number,
   message: AlertMessage,
   items: MessageItem[],
-): Promise<Queued> {
-  const [replaced] = await tx.$queryRaw<[Queued]>`
+): Promise<QueuedDelivery> {
+  const [replaced] = await tx.$queryRaw<[QueuedDelivery]>`
     UPDATE alert_deliveries SET message = ${JSON.stringify(message)}::json, items = ${JSON.stringify(items)}::json,
       topics = ARRAY(SELECT DISTINCT unnest(topics || ${topicsOf(items)})),
       starts = ${topicsOf(items, "start")}, ends = ${topicsOf(items, "end")}, message_id = ${randomUUID()}, body = NULL
@@ -116,7 +119,7 @@ function setHeard(changes: Prisma.Sql): Prisma.Sql {
  * Takes at most one delivery of each channel: its oldest, so that a receiver that is down is asked once for all.
  * One that was refused, or still gathers, holds up only the later ones that share a topic with it.
  */
-export async function claimDue(db: Queries): Promise<Claimed[]> {
+export async function claimDue(db: Queries): Promise<ClaimedDelivery[]> {
   // The try of a worker that died may have reached the receiver.
   await db.$executeRaw`
     WITH abandoned AS (
@@ -160,8 +163,8 @@ export async function readOrphanIds(db: Queries): Promise<number[]> {
   return rows.map(({ id }) => id);
 }
 
-export async function lockOrphan(tx: Queries, id: number): Promise<Queued | undefined> {
-  const rows = await tx.$queryRaw<Queued[]>`
+export async function lockOrphan(tx: Queries, id: number): Promise<QueuedDelivery | undefined> {
+  const rows = await tx.$queryRaw<QueuedDelivery[]>`
     SELECT ${CLAIMED} FROM alert_deliveries WHERE id = ${id} AND ${HAS_ORPHANED_ITEMS} FOR UPDATE SKIP LOCKED`;
   return rows[0];
 }
@@ -182,7 +185,7 @@ export async function fixBody(db: Queries, id: number, body: string): Promise<st
  * Does nothing to a delivery that another worker has taken over. A message with an end in it is not given up while
  * the receiver is down, or the receiver would come back believing that the trouble goes on.
  */
-export async function recordTry(db: Queries, claimed: Claimed, result: TryResult): Promise<void> {
+export async function recordTry(db: Queries, claimed: ClaimedDelivery, result: TryResult): Promise<void> {
   const { channelId, attempt } = claimed;
   const { status, outcome, retryAfterSeconds = 0, mayHaveArrived = false } = result;
   const isDelivered = status === "delivered";
@@ -217,21 +220,21 @@ export async function hurryChannel(db: Queries, channelId: number): Promise<void
 }
 
 /** One undelivered message, or all that have failed in a channel. */
-export type Selection = { deliveryId: number } | { channelId: number };
+export type DeliverySelection = { deliveryId: number } | { channelId: number };
 
-function selected(selection: Selection): Prisma.Sql {
+function selected(selection: DeliverySelection): Prisma.Sql {
   return "deliveryId" in selection
     ? Prisma.sql`id = ${selection.deliveryId} AND status IN ('pending', 'failed')`
     : Prisma.sql`channel_id = ${selection.channelId} AND ${IS_FAILED_ALERT}`;
 }
 
-export async function reviveDeliveries(db: Queries, selection: Selection): Promise<void> {
+export async function reviveDeliveries(db: Queries, selection: DeliverySelection): Promise<void> {
   await db.$executeRaw`UPDATE alert_deliveries SET status = 'pending', give_up_at = now() + ${RETRY_FOR}
     WHERE ${selected(selection)}`;
 }
 
 /** Gives how many. One that is in the middle of a try is left alone. */
-export function discardDeliveries(db: Queries, selection: Selection, actor: string): Promise<number> {
+export function discardDeliveries(db: Queries, selection: DeliverySelection, actor: string): Promise<number> {
   return db.$executeRaw`UPDATE alert_deliveries
     SET status = 'discarded', items = NULL, outcome = concat_ws(' ', outcome, ${`Discarded by ${actor}.`}::text)
     WHERE ${selected(selection)} AND held_until IS NULL`;

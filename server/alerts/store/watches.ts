@@ -8,7 +8,7 @@ import type { Queries } from "../../platform/store/store.ts";
 import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../../thresholds/model.ts";
 import type { AlertSubject } from "../model/alert.ts";
 
-// What alerts are raised from, and what has been said already.
+// What alerts are raised from, and what has been alerted already.
 
 export interface AlertedFinding extends Pick<AlertSubject, "indexId" | "database" | "schema" | "name"> {
   findingId: number;
@@ -29,8 +29,8 @@ export function readAlertedFindings(db: Queries, findingIds: number[]): Promise<
     ORDER BY f.bytes_at_stake DESC NULLS LAST, f.id`;
 }
 
-/** What was last said to be wrong with a server. */
-export interface Trouble {
+/** A server's open alert. */
+export interface ServerAlert {
   kind: "server-unreachable" | "server-stale" | "server-unchecked";
   since: string;
   detail: string;
@@ -38,24 +38,24 @@ export interface Trouble {
   blindSpotKeys?: string[];
 }
 
-export async function readTrouble(db: Queries, id: number): Promise<Trouble | null> {
+export async function readServerAlert(db: Queries, id: number): Promise<ServerAlert | null> {
   return fromJson(
     (await db.server.findUnique({ where: { id }, select: { trouble: true } }))?.trouble ?? null,
   );
 }
 
-export async function saveTrouble(tx: Queries, id: number, trouble: Trouble | null): Promise<void> {
+export async function saveServerAlert(tx: Queries, id: number, trouble: ServerAlert | null): Promise<void> {
   const data = { trouble: toNullableJson(trouble), expectedSince: trouble ? undefined : new Date() };
   await tx.server.updateMany({ where: { id }, data });
 }
 
-export interface Pulse {
+export interface SnapshotState {
   id: number;
   name: string;
   schedule: Schedule;
   budget: Budget;
   expectedSince: Date;
-  trouble: Trouble | null;
+  trouble: ServerAlert | null;
   /** The end of its last whole snapshot that did not fail. */
   snapshotAt: Date | null;
   runningSince: Date | null;
@@ -64,7 +64,7 @@ export interface Pulse {
 }
 
 /** Of the servers that are not paused, or of one of them. */
-export function readPulses(db: Queries, serverId: number | null = null): Promise<Pulse[]> {
+export function readSnapshotStates(db: Queries, serverId: number | null = null): Promise<SnapshotState[]> {
   const snapshots = Prisma.sql`FROM runs WHERE server_id = v.id AND kind = 'snapshot' AND index_id IS NULL`;
   return db.$queryRaw`
     SELECT v.id, v.name, v.schedule, v.budget, v.expected_since AS "expectedSince", v.trouble,
@@ -134,6 +134,6 @@ export async function saveForecastWatches(
     ON CONFLICT (index_id) DO UPDATE SET measured_at = excluded.measured_at, is_raised = excluded.is_raised`;
 }
 
-export async function lookAtForecastsAgain(tx: Queries): Promise<void> {
+export async function resetForecastWatches(tx: Queries): Promise<void> {
   await tx.forecastWatch.updateMany({ data: { measuredAt: null } });
 }

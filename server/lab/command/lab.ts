@@ -11,9 +11,9 @@ import { example } from "../../platform/terminal/options.ts";
 import { formatTable, note, print, showProgress, withProgress } from "../../platform/terminal/terminal.ts";
 import { withStore } from "../../platform/terminal/with-store.ts";
 import { labEndpoints } from "../api.ts";
-import { labReport } from "../format/report.ts";
+import { labReport } from "../format.ts";
 import { LabKeeper } from "../keeper.ts";
-import type { LabPreview, LabRun, LabRunSummary } from "../model/run.ts";
+import type { LabPreview, LabRun, LabRunSummary } from "../model.ts";
 import { type LabOptions, requestOf, withLabOptions } from "./options.ts";
 
 type LabApi = ApiOf<typeof labEndpoints>;

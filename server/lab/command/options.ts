@@ -15,7 +15,7 @@ import {
   labRequestInput,
   readCount,
   splitCounts,
-} from "../model/request.ts";
+} from "../model.ts";
 
 /** Each flag that describes a run, and the request's field that it sets. */
 const AXES = {

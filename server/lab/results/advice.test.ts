@@ -1,7 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { labRequestInput } from "../model/request.ts";
-import { NO_RESULT } from "../model/run.ts";
+import { labRequestInput, NO_RESULT } from "../model.ts";
 import { planCells } from "../plan.ts";
 import { adviseFromCells } from "./advice.ts";
 import { compareRuns, judgeCell } from "./cells.ts";

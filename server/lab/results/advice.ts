@@ -1,8 +1,7 @@
 import { formatCount, formatCounted, formatRatio } from "../../platform/format/quantities.ts";
 import { median } from "../../platform/statistics.ts";
-import { describeCell, formatComparison } from "../format/labels.ts";
-import { IO_METHODS, type IoMethod } from "../model/request.ts";
-import type { LabCell } from "../model/run.ts";
+import { describeCell, formatComparison } from "../format.ts";
+import { IO_METHODS, type IoMethod, type LabCell } from "../model.ts";
 import { compareRuns } from "./cells.ts";
 
 type Measured = LabCell & { ratio: number };

@@ -1,13 +1,13 @@
 import { judgeSpeedUp, median, pairedRatio } from "../../platform/statistics.ts";
-import type { IndexType } from "../model/request.ts";
 import {
   type CellPlan,
   type CellResult,
   type Comparison,
+  type IndexType,
   type LabCell,
   NO_RESULT,
   type PublishedFigure,
-} from "../model/run.ts";
+} from "../model.ts";
 
 /** The runs of one round share a position in the two lists. */
 export function compareRuns(baselineMs: readonly number[], candidateMs: readonly number[]): Comparison {

@@ -1,9 +1,8 @@
 import type { Download } from "../../platform/exports/model.ts";
 import { BYTE_ORDER_MARK, csvColumns, csvTable } from "../../platform/format/csv.ts";
 import { markdownTable } from "../../platform/format/markup.ts";
-import { labReport } from "../format/report.ts";
-import type { LabExportFormat } from "../model/request.ts";
-import type { LabCell, LabRun } from "../model/run.ts";
+import { labReport } from "../format.ts";
+import type { LabCell, LabExportFormat, LabRun } from "../model.ts";
 
 const CSV_COLUMNS =
   csvColumns(`key workload experiment baseline candidate rows indexType order cache ioMethod major

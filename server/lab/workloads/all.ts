@@ -1,5 +1,4 @@
-import type { LabWorkload } from "../model/request.ts";
-import type { CellPlan } from "../model/run.ts";
+import type { CellPlan, LabWorkload } from "../model.ts";
 import { createDatabase } from "./create-database.ts";
 import { pgstathashindex, pgstatindex, sample } from "./index-scans.ts";
 import { planning } from "./planning.ts";

@@ -1,7 +1,7 @@
 import { hasAsynchronousIo } from "../../platform/model/versions.ts";
 import { runInCacheState } from "../cache-state.ts";
-import { formatRows } from "../format/labels.ts";
-import type { CellPlan } from "../model/run.ts";
+import { formatRows } from "../format.ts";
+import type { CellPlan } from "../model.ts";
 import { settleRelation } from "../relation-files.ts";
 import type { Side } from "../sides.ts";
 import { timeCommand } from "../timed-run.ts";

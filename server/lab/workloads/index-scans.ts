@@ -1,12 +1,33 @@
 import { FIRST_SAMPLE_PAGES } from "../../snapshots/scan-plan.ts";
 import { runInCacheState } from "../cache-state.ts";
-import { indexScanSides, type StockFunction } from "../index-scan.ts";
 import type { LabCluster } from "../lab-cluster.ts";
-import type { CellPlan, CellResult, SampleError } from "../model/run.ts";
-import type { Side } from "../sides.ts";
-import { onServer, queryRow } from "../timed-run.ts";
+import type { CacheState, CellPlan, CellResult, SampleError } from "../model.ts";
+import type { RelationFiles } from "../relation-files.ts";
+import type { Side, Sides } from "../sides.ts";
+import { onServer, queryRow, timeFileRead, timeQuery } from "../timed-run.ts";
 import { grownIndex, hashIndex } from "./keys.ts";
 import { prepareMain, type Trial, type Workload } from "./workload.ts";
+
+export type StockFunction = "pgstatindex" | "pgstathashindex";
+
+/** Streaming off against on, beside stock pgstattuple and, unless no file is read, a plain read of the files. */
+export function indexScanSides(
+  cluster: LabCluster,
+  { stockFunction, index, state }: { stockFunction: StockFunction; index: RelationFiles; state: CacheState },
+): Sides {
+  const checked =
+    (run: Side): Side =>
+    () =>
+      runInCacheState(cluster, index, state, run);
+  const scan = (call: string): Side =>
+    checked(() => timeQuery(cluster, `SELECT * FROM ${call}`, [index.name]));
+  return {
+    stock: scan(`${stockFunction}($1::regclass)`),
+    baseline: scan(`leafwatch_${stockFunction}($1::regclass, streaming => false)`),
+    candidate: scan(`leafwatch_${stockFunction}($1::regclass, streaming => true)`),
+    ...(state !== "shared-buffers" && { fileRead: checked(() => timeFileRead(index)) }),
+  };
+}
 
 function scanMs({ rows, cache, indexType }: CellPlan): number {
   const perMillion = (cache === "shared-buffers" ? 5 : 20) * (indexType === "composite" ? 1.8 : 1);

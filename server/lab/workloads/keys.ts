@@ -1,6 +1,5 @@
-import { formatRows, INDEX_TYPE_LABELS } from "../format/labels.ts";
-import type { IndexType, InsertOrder } from "../model/request.ts";
-import type { CellPlan } from "../model/run.ts";
+import { formatRows, INDEX_TYPE_LABELS } from "../format.ts";
+import type { CellPlan, IndexType, InsertOrder } from "../model.ts";
 import { settleRelation } from "../relation-files.ts";
 import type { Dataset } from "./workload.ts";
 

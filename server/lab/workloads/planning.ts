@@ -1,7 +1,7 @@
 import { runInCacheState } from "../cache-state.ts";
-import { formatRows } from "../format/labels.ts";
+import { formatRows } from "../format.ts";
 import type { LabCluster } from "../lab-cluster.ts";
-import type { CellPlan } from "../model/run.ts";
+import type { CellPlan } from "../model.ts";
 import { type RelationFiles, settleRelation } from "../relation-files.ts";
 import type { Side } from "../sides.ts";
 import { timePlanning } from "../timed-run.ts";

@@ -1,9 +1,9 @@
 import type { ReadPath } from "../../catalog/model/figures.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { runInCacheState } from "../cache-state.ts";
-import { formatRows } from "../format/labels.ts";
+import { formatRows } from "../format.ts";
 import type { LabCluster } from "../lab-cluster.ts";
-import type { CellPlan, CellResult } from "../model/run.ts";
+import type { CellPlan, CellResult } from "../model.ts";
 import { type RelationFiles, settleRelation } from "../relation-files.ts";
 import type { Side } from "../sides.ts";
 import { buffersOfRelation, onServer, queryRow, type TimedRun, timeCommand } from "../timed-run.ts";

@@ -1,8 +1,8 @@
 import { FIRST_STREAMING_MAJOR } from "../../platform/model/versions.ts";
 import { runInCacheState } from "../cache-state.ts";
-import { formatRows } from "../format/labels.ts";
+import { formatRows } from "../format.ts";
 import type { LabCluster } from "../lab-cluster.ts";
-import type { CellPlan, CellResult } from "../model/run.ts";
+import type { CellPlan, CellResult } from "../model.ts";
 import { settleRelation } from "../relation-files.ts";
 import type { Side, Sides } from "../sides.ts";
 import { buffersOfRelation, type TimedRun, timeCommand, timeQuery } from "../timed-run.ts";

@@ -1,5 +1,5 @@
 import type { LabServer, Settings } from "../lab-cluster.ts";
-import type { CellPlan, CellResult } from "../model/run.ts";
+import type { CellPlan, CellResult } from "../model.ts";
 import type { RelationFiles } from "../relation-files.ts";
 import type { Sides } from "../sides.ts";
 

@@ -11,8 +11,8 @@ import {
   OLDEST_MAJOR,
 } from "../../platform/model/versions.ts";
 import type { SafetyCheck } from "../model/operation.ts";
-import type { LoginFacts, Rights, Situation } from "../model/situation.ts";
-import { failed, passed, warned } from "./check.ts";
+import type { LoginFacts, Rights, ServerConditions } from "../model/server-state.ts";
+import { failed, passed, warned } from "./results.ts";
 
 // Whether this login may do this to these indexes at all.
 
@@ -20,7 +20,7 @@ export function connectionCheck({
   login,
   isDirect,
   isSameNode,
-}: Pick<Situation, "login" | "isDirect" | "isSameNode">): SafetyCheck {
+}: Pick<ServerConditions, "login" | "isDirect" | "isSameNode">): SafetyCheck {
   if (login.isStandby) return failed("connection", "This server is a standby.", "Run it on the primary.");
   if (!isDirect)
     return failed(
@@ -134,7 +134,7 @@ function rightsFault(
 export function rightsCheck(
   kind: OperationKind,
   indexes: CatalogIndex[],
-  { rights, login }: Situation,
+  { rights, login }: ServerConditions,
 ): SafetyCheck {
   const byOid = new Map(rights.map((one) => [one.oid, one]));
   const faults = indexes.map((index) => {

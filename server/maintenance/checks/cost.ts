@@ -44,7 +44,7 @@ export function paceOf(kind: OperationKind, steps: Step[]): Pace | null {
 }
 
 /** What one step takes. Null is unknown. */
-export interface Needs {
+export interface StepCost {
   copyBytes: number | null;
   sortBytes: number;
   walBytes: number | null;
@@ -56,12 +56,12 @@ export interface Traits {
   entryCount: number | null;
 }
 
-export function needsOf(
+export function costOf(
   kind: OperationKind,
   step: Step,
   { isUnlogged, entryCount }: Traits,
   { pace, sortMemoryBytes }: { pace: Pace | null; sortMemoryBytes: number },
-): Needs {
+): StepCost {
   const workBytes = workBytesOf(kind, step);
   const expectedMs = pace && workBytes !== null ? (workBytes * pace.workMs) / pace.workBytes : null;
   if (kind !== "rebuild") return { copyBytes: 0, sortBytes: 0, walBytes: isUnlogged ? 0 : null, expectedMs };
@@ -76,7 +76,7 @@ export function needsOf(
   };
 }
 
-export function diskBytesOf({ copyBytes, sortBytes }: Needs): number | null {
+export function diskBytesOf({ copyBytes, sortBytes }: StepCost): number | null {
   return totalOf([copyBytes, sortBytes]);
 }
 

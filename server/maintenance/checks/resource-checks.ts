@@ -1,14 +1,14 @@
 import { formatBytes, formatCounted, formatDuration } from "../../platform/format/quantities.ts";
 import type { SafetyCheck, Step } from "../model/operation.ts";
+import type { ServerConditions } from "../model/server-state.ts";
 import type { Limits } from "../model/settings.ts";
-import type { Situation } from "../model/situation.ts";
-import { canBeJudged, findLaggard, watchedStandbys } from "../operation/guards.ts";
-import { failed, passed, warned } from "./check.ts";
-import { diskBytesOf, type Needs } from "./cost.ts";
+import { canBeJudged, describeExcessLag, watchedStandbys } from "../operation/guards.ts";
+import { diskBytesOf, type StepCost } from "./cost.ts";
+import { failed, passed, warned } from "./results.ts";
 
 // Whether the server can afford an operation now.
 
-export function lagCheck({ standbys, login }: Situation, limits: Limits): SafetyCheck {
+export function lagCheck({ standbys, login }: ServerConditions, limits: Limits): SafetyCheck {
   const watched = watchedStandbys(standbys, limits);
   if (watched.length === 0) return passed("lag", "No standby that counts is connected.");
   if (limits.maxLagBytes === null && limits.maxLagSeconds === null)
@@ -25,9 +25,9 @@ export function lagCheck({ standbys, login }: Situation, limits: Limits): Safety
       "Aurora gives its readers' lag in time, and only its bytes are limited.",
       "Set maxLagSeconds.",
     );
-  const laggard = findLaggard(standbys, limits);
-  if (laggard)
-    return failed("lag", laggard, "Let it catch up. If it lags on purpose, add it to ignoredStandbys.");
+  const excessLag = describeExcessLag(standbys, limits);
+  if (excessLag)
+    return failed("lag", excessLag, "Let it catch up. If it lags on purpose, add it to ignoredStandbys.");
   const worst = watched.some(({ bytes }) => bytes === null)
     ? formatDuration(Math.max(...watched.map(({ ms }) => ms ?? 0)))
     : formatBytes(Math.max(...watched.map(({ bytes }) => bytes ?? 0)));
@@ -36,7 +36,7 @@ export function lagCheck({ standbys, login }: Situation, limits: Limits): Safety
 
 /** An inactive slot or a failing archiver would also retain all the WAL that the operation writes. */
 export function walCheck(
-  { slots, archiver, login }: Situation,
+  { slots, archiver, login }: ServerConditions,
   walBytes: number,
   limits: Limits,
 ): SafetyCheck {
@@ -98,7 +98,12 @@ function sizeLimitFault(steps: Step[], { maxIndexBytes }: Limits): SafetyCheck |
 }
 
 /** `peak` is the step that needs the most. */
-export function roomCheck({ disks }: Situation, steps: Step[], peak: Needs, limits: Limits): SafetyCheck {
+export function roomCheck(
+  { disks }: ServerConditions,
+  steps: Step[],
+  peak: StepCost,
+  limits: Limits,
+): SafetyCheck {
   const overLimit = sizeLimitFault(steps, limits);
   if (overLimit) return overLimit;
   if (peak.copyBytes === null)

@@ -2,9 +2,9 @@ import type { OperationKind } from "../../findings/model.ts";
 import { formatCounted } from "../../platform/format/quantities.ts";
 import { describeSession } from "../format.ts";
 import type { SafetyCheck } from "../model/operation.ts";
+import type { ConcurrentSession, ServerConditions } from "../model/server-state.ts";
 import type { Limits } from "../model/settings.ts";
-import type { Bystander, Situation } from "../model/situation.ts";
-import { failed, passed, warned } from "./check.ts";
+import { failed, passed, warned } from "./results.ts";
 
 // Which other sessions stand in an operation's way.
 
@@ -13,10 +13,14 @@ const NOTABLE_MS = 5000;
 /** Our lock request cancels a plain autovacuum. One that has run for longer than this is left to finish. */
 const EXPENDABLE_AUTOVACUUM_MS = 60_000;
 
-export function transactionCheck(kind: OperationKind, situation: Situation, limits: Limits): SafetyCheck {
-  const { bystanders, seesAll, login } = situation;
+export function transactionCheck(
+  kind: OperationKind,
+  conditions: ServerConditions,
+  limits: Limits,
+): SafetyCheck {
+  const { otherSessions, seesAll, login } = conditions;
   const limitMs = 1000 * (limits.maxTransactionSeconds ?? Number.POSITIVE_INFINITY);
-  const old = bystanders.filter(
+  const old = otherSessions.filter(
     ({ transactionMs, hasSnapshot, buildsPlainIndex, locksTable, autovacuum, isRival, conflictingLock }) =>
       (transactionMs ?? 0) > Math.min(NOTABLE_MS, limitMs) &&
       !autovacuum &&
@@ -46,15 +50,18 @@ export function transactionCheck(kind: OperationKind, situation: Situation, limi
 }
 
 /** Whether it is an autovacuum that we may cancel. One whose age is hidden may be old, or be preventing wraparound. */
-export function givesWay({ autovacuum, transactionMs }: Bystander): boolean {
+export function givesWay({ autovacuum, transactionMs }: ConcurrentSession): boolean {
   return autovacuum === "plain" && transactionMs !== null && transactionMs < EXPENDABLE_AUTOVACUUM_MS;
 }
 
 /** A preview only warns of another operation, since one that is queued waits its turn. */
-export function maintenanceCheck({ bystanders, hasRival }: Situation, isStarting: boolean): SafetyCheck {
+export function maintenanceCheck(
+  { otherSessions, hasRival }: ServerConditions,
+  isStarting: boolean,
+): SafetyCheck {
   const rival = "Leafwatch is running another operation on this server, and runs one at a time.";
   if (hasRival && isStarting) return failed("maintenance", rival, "Let it end first.");
-  const holders = bystanders.filter(({ conflictingLock, isRival }) => conflictingLock && !isRival);
+  const holders = otherSessions.filter(({ conflictingLock, isRival }) => conflictingLock && !isRival);
   const stubborn = holders.find((holder) => !givesWay(holder));
   if (stubborn) {
     const doing =

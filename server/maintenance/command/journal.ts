@@ -9,7 +9,7 @@ import { pidNamespace, startMarkOf } from "../../platform/local-postgres/process
 import { errorCode } from "../../platform/model/problem.ts";
 import { note, printable } from "../../platform/terminal/terminal.ts";
 import type { Pace } from "../checks/cost.ts";
-import { type Backend, type Intent, intentInput } from "../model/situation.ts";
+import { type Backend, type Intent, intentInput } from "../model/server-state.ts";
 
 const LEARNED_FROM = 20;
 

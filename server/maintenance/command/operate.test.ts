@@ -6,7 +6,7 @@ import { startCommand } from "../../../test/command.ts";
 import { PATIENTLY } from "../../../test/leafwatch.ts";
 import { bloatedDatabase, heldInPhase, holding, indexesOf } from "../../../test/operations.ts";
 import { startServer } from "../../../test/postgres.ts";
-import { parseLimit } from "./options.ts";
+import { parseLimit } from "./operate.ts";
 
 let server;
 let folder;

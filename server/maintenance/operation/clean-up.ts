@@ -6,14 +6,14 @@ import { errorCode, isProblem, Problem } from "../../platform/model/problem.ts";
 import { givesWay } from "../checks/session-checks.ts";
 import { describeSession } from "../format.ts";
 import type { CleanUp } from "../model/operation.ts";
+import type { Intent, TableIndex } from "../model/server-state.ts";
 import { DEFAULT_LIMITS } from "../model/settings.ts";
-import type { Intent, TableIndex } from "../model/situation.ts";
 import { endBackend } from "../queries/activity.ts";
-import { readSizes, readTableIndexes } from "../queries/maintained-indexes.ts";
-import { readBystanders } from "../queries/other-sessions.ts";
-import { findRemains } from "./leftovers.ts";
+import { readSizes, readTableIndexes } from "../queries/indexes.ts";
+import { readConcurrentSessions } from "../queries/other-sessions.ts";
+import { type OperationConnections, openConnections } from "./connections.ts";
+import { findLeftovers } from "./leftovers.ts";
 import type { Cleaned, CleanUpTerms, Logins, OperationSink } from "./plan.ts";
-import { openSite, type Site } from "./site.ts";
 import { runWatched } from "./watch.ts";
 
 /** While a drop waits it keeps VACUUM off the table, so the first try gives up soon. */
@@ -29,11 +29,11 @@ function dropStatement({ quotedName }: TableIndex): string {
 
 /** A drop waits for every transaction that has touched the table. Where one is plainly in the way, none is tried. */
 async function findObstacle(
-  { watcher, session }: Site,
+  { watcher, session }: OperationConnections,
   { tableOid }: Intent,
   waitSeconds: number,
 ): Promise<string | null> {
-  const obstacle = (await readBystanders(watcher, [tableOid], session.backend.pid)).find((other) =>
+  const obstacle = (await readConcurrentSessions(watcher, [tableOid], session.backend.pid)).find((other) =>
     other.conflictingLock
       ? !givesWay(other)
       : other.locksTable && (other.transactionMs ?? 0) > 1000 * waitSeconds,
@@ -42,7 +42,7 @@ async function findObstacle(
 }
 
 async function drop(
-  site: Site,
+  connections: OperationConnections,
   intent: Intent,
   leftover: TableIndex,
   { limits, waitSeconds, signal }: CleanUpTerms,
@@ -56,14 +56,14 @@ async function drop(
     statement,
   });
   const maxWaitSeconds = Math.min(Math.max(waitSeconds, FIRST_WAIT_SECONDS), LONGEST_WAIT_SECONDS);
-  const obstacle = await findObstacle(site, intent, maxWaitSeconds);
+  const obstacle = await findObstacle(connections, intent, maxWaitSeconds);
   if (obstacle) return pending(obstacle);
   // The drop goes by name. After a long freeze, that name could be another rebuild's copy.
-  await site.session.endIfFrozen();
+  await connections.session.endIfFrozen();
   const entry = { action: "clean-up", subject: quotedName, statement };
   await sink.audit({ ...entry, outcome: "started", detail: null });
   const { ending } = await runWatched(
-    site,
+    connections,
     {
       ...{ statement, tableOid: intent.tableOid, leftMs: null, observed: async () => undefined },
       limits: {
@@ -94,12 +94,12 @@ function onAnotherCluster({ quotedName }: Intent): Cleaned {
 }
 
 async function cleanAt(
-  site: Site,
+  connections: OperationConnections,
   intent: Intent,
   terms: CleanUpTerms,
   sink: OperationSink,
 ): Promise<Cleaned> {
-  const { session, node } = site;
+  const { session, node } = connections;
   if (isAnotherCluster(node, intent)) return onAnotherCluster(intent);
   if (node.systemIdentifier === null && intent.systemIdentifier !== null)
     throw new Problem("conflict", "The server no longer says which cluster it is.");
@@ -118,7 +118,7 @@ async function cleanAt(
   const nothingLeft: CleanUp = { status: "done", summary: "Nothing was left behind.", statement: null };
   if (intent.kind !== "rebuild") return { ...nothingLeft, swapped: null };
 
-  const { copy, isSwapped, ours, doubtful } = findRemains(
+  const { copy, isSwapped, ours, doubtful } = findLeftovers(
     intent,
     await readTableIndexes(session, intent.tableOid),
     Date.now(),
@@ -126,7 +126,7 @@ async function cleanAt(
   if (copy && intent.copyOid === null) await sink.intended({ ...intent, copyOid: copy.oid });
   const swapped =
     copy && isSwapped ? { sizeBytes: (await readSizes(session, [copy.oid])).get(copy.oid) ?? null } : null;
-  if (ours) return { ...(await drop(site, intent, ours, terms, sink)), swapped };
+  if (ours) return { ...(await drop(connections, intent, ours, terms, sink)), swapped };
   if (doubtful.length === 0) return { ...nothingLeft, swapped };
   const names = doubtful.map(({ quotedName }) => quotedName).join(" and ");
   return {
@@ -138,24 +138,27 @@ async function cleanAt(
 }
 
 /** Null if that name now leads nowhere, or to another database. */
-async function openOwnSite(logins: Logins, { oid, name }: Intent["database"]): Promise<Site | null> {
+async function connectToDatabase(
+  logins: Logins,
+  { oid, name }: Intent["database"],
+): Promise<OperationConnections | null> {
   // A failover may have brought another entry database, so this goes by the real name.
-  const site = await openSite(logins, { oid, name, isEntry: false, refusal: null }).catch(
+  const connections = await openConnections(logins, { oid, name, isEntry: false, refusal: null }).catch(
     (error: unknown) => {
       if (errorCode(isProblem(error) ? error.cause : error) === NO_SUCH_DATABASE) return null;
       throw error;
     },
   );
-  if (!site || site.session.login.databaseOid === oid) return site;
-  await site.close();
+  if (!connections || connections.session.login.databaseOid === oid) return connections;
+  await connections.close();
   return null;
 }
 
 /** One try: it ends the old backend, and drops our leftover and no other. Safe to repeat, from any process. */
 export async function tryCleanUp(intent: Intent, terms: CleanUpTerms, sink: OperationSink): Promise<Cleaned> {
   const { logins } = terms;
-  let site = await openOwnSite(logins, intent.database);
-  if (!site) {
+  let connections = await connectToDatabase(logins, intent.database);
+  if (!connections) {
     const { oid } = intent.database;
     const { node, name } = await withLink(logins.monitor, new AbortController().signal, async (link) => ({
       node: await readNodeFacts(link),
@@ -164,8 +167,8 @@ export async function tryCleanUp(intent: Intent, terms: CleanUpTerms, sink: Oper
     if (isAnotherCluster(node, intent)) return onAnotherCluster(intent);
     if (name === null)
       return { status: "done", summary: "Its database has been dropped.", statement: null, swapped: null };
-    site = await openOwnSite(logins, { oid, name });
+    connections = await connectToDatabase(logins, { oid, name });
   }
-  if (!site) throw new Problem("conflict", "The maintenance login does not reach its database.");
-  return cleanAt(site, intent, terms, sink).finally(site.close);
+  if (!connections) throw new Problem("conflict", "The maintenance login does not reach its database.");
+  return cleanAt(connections, intent, terms, sink).finally(connections.close);
 }

@@ -2,8 +2,8 @@ import { formatBytes, formatDuration } from "../../platform/format/quantities.ts
 import { matchesPattern } from "../../platform/model/inputs.ts";
 import { describeSession } from "../format.ts";
 import type { Guard, OperationEnding } from "../model/operation.ts";
+import type { Activity, StandbyLag } from "../model/server-state.ts";
 import type { Limits } from "../model/settings.ts";
-import type { Activity, StandbyLag } from "../model/situation.ts";
 
 export function stoppedBy(guard: Guard, reason: string): OperationEnding {
   return { status: "stopped", guard, reason };
@@ -19,7 +19,7 @@ export function canBeJudged({ bytes, ms }: StandbyLag, { maxLagSeconds }: Limits
 }
 
 /** Names the first standby that lags too far, in a sentence. Null if every standby is within the limits. */
-export function findLaggard(standbys: StandbyLag[], limits: Limits): string | null {
+export function describeExcessLag(standbys: StandbyLag[], limits: Limits): string | null {
   const { maxLagBytes, maxLagSeconds } = limits;
   for (const { name, bytes, ms } of watchedStandbys(standbys, limits)) {
     if (maxLagBytes !== null && (bytes ?? 0) > maxLagBytes)
@@ -34,7 +34,7 @@ export function findLaggard(standbys: StandbyLag[], limits: Limits): string | nu
 const UNSEEN_SECONDS = 60;
 
 /** A standby that hangs or is cut off loses its row, and its lag would go unseen just when it is worst. */
-export class StandbyRoll {
+export class StandbyTracker {
   /** Standbys may share a name, so the key also has a number. */
   readonly #seen = new Map<string, { name: string; atMs: number }>();
 
@@ -79,8 +79,8 @@ export function judgeActivity(
       "blocking",
       `It had blocked ${describeSession(victim)} for ${formatDuration(victim.waitingMs)}.`,
     );
-  const laggard = findLaggard(standbys, limits);
-  if (laggard) return stoppedBy("lag", laggard);
+  const excessLag = describeExcessLag(standbys, limits);
+  if (excessLag) return stoppedBy("lag", excessLag);
   if (limits.maxXminSeconds !== null && xminHeldMs > 1000 * limits.maxXminSeconds && (xminAge ?? 0) > 0)
     return stoppedBy(
       "xmin",

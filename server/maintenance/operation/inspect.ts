@@ -1,17 +1,64 @@
+import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import { isSameInstance, type NodeFacts } from "../../clusters/model.ts";
 import { OptionalReadings } from "../../clusters/queries/optional-readings.ts";
-import { connectionCheck } from "../checks/access-checks.ts";
-import { failed } from "../checks/check.ts";
-import { peakOf, runChecks, type Task } from "../checks/checks.ts";
-import type { SafetyCheck } from "../model/operation.ts";
-import type { Situation } from "../model/situation.ts";
+import type { OperationKind } from "../../findings/model.ts";
+import { connectionCheck, indexCheck, releaseCheck, rightsCheck } from "../checks/access-checks.ts";
+import { diskBytesOf, type StepCost, totalOf } from "../checks/cost.ts";
+import { lagCheck, roomCheck, walCheck, windowCheck } from "../checks/resource-checks.ts";
+import { failed } from "../checks/results.ts";
+import { maintenanceCheck, transactionCheck } from "../checks/session-checks.ts";
+import type { SafetyCheck, Step } from "../model/operation.ts";
+import type { ServerConditions } from "../model/server-state.ts";
+import type { Limits, Policy } from "../model/settings.ts";
+import { policyFaults } from "../policy-rules.ts";
 import { readActivity } from "../queries/activity.ts";
-import { readRights, readToastOwners } from "../queries/maintained-indexes.ts";
-import { hasRival, readBystanders } from "../queries/other-sessions.ts";
+import { readRights, readToastOwners } from "../queries/indexes.ts";
+import { hasRival, readConcurrentSessions } from "../queries/other-sessions.ts";
 import { readReplication } from "../queries/replication.ts";
-import { readDisks } from "./free-disk.ts";
+import { type OperationConnections, readDisks } from "./connections.ts";
 import type { OperationPlan } from "./plan.ts";
-import type { Site } from "./site.ts";
+
+export interface Task {
+  index: CatalogIndex;
+  step: Step;
+  needs: StepCost;
+}
+
+/** The task that needs the most disk. `tasks` is not empty. */
+export function peakOf(tasks: Task[]): Task {
+  const bytes = ({ needs }: Task): number => diskBytesOf(needs) ?? Number.POSITIVE_INFINITY;
+  return tasks.reduce((peak, task) => (bytes(task) > bytes(peak) ? task : peak));
+}
+
+export interface CheckOptions {
+  kind: OperationKind;
+  limits: Limits;
+  policy?: Pick<Policy, "includeUnique">;
+  /** Until the window's end. */
+  leftMs: number | null;
+  isStarting: boolean;
+}
+
+/** All checks but that of the connection, which must have passed. `tasks` is not empty. */
+export function runChecks(tasks: Task[], conditions: ServerConditions, terms: CheckOptions): SafetyCheck[] {
+  const { kind, limits, policy, leftMs, isStarting } = terms;
+  const indexes = tasks.map(({ index }) => index);
+  const steps = tasks.map(({ step }) => step);
+  const expected = tasks.map(({ needs }) => needs.expectedMs);
+  const walBytes = tasks.reduce((sum, { needs }) => sum + (needs.walBytes ?? 0), 0);
+  return [
+    releaseCheck(kind, conditions.login),
+    indexCheck(kind, indexes, conditions.login),
+    rightsCheck(kind, indexes, conditions),
+    kind !== "clean-pending-list" && transactionCheck(kind, conditions, limits),
+    maintenanceCheck(conditions, isStarting),
+    lagCheck(conditions, limits),
+    walCheck(conditions, walBytes, limits),
+    kind === "rebuild" && roomCheck(conditions, steps, peakOf(tasks).needs, limits),
+    ...(policy ? policyFaults(indexes, conditions, policy, limits) : []),
+    leftMs !== null && windowCheck(leftMs, expected[0] ?? null, totalOf(expected)),
+  ].filter((check) => check !== false);
+}
 
 export function leftMsOf({ stopAt }: Pick<OperationPlan, "stopAt">): number | null {
   return stopAt === null ? null : Date.parse(stopAt) - Date.now();
@@ -19,15 +66,15 @@ export function leftMsOf({ stopAt }: Pick<OperationPlan, "stopAt">): number | nu
 
 /** Runs the checks. An operation that is starting takes its advisory lock first, so that of two at once at most one goes on. */
 export async function inspect(
-  site: Site,
+  connections: OperationConnections,
   measuredOn: NodeFacts,
   tasks: Task[],
   plan: OperationPlan,
   isStarting: boolean,
 ): Promise<SafetyCheck[]> {
-  const { session, watcher, seesAll, replication } = site;
+  const { session, watcher, seesAll, replication } = connections;
   const { login, isDirect, backend } = session;
-  const connection = { login, isDirect, isSameNode: isSameInstance(site.node, measuredOn) };
+  const connection = { login, isDirect, isSameNode: isSameInstance(connections.node, measuredOn) };
   const first = connectionCheck(connection);
   if (first.status === "failed" || tasks.length === 0) return [first];
   const optional = new OptionalReadings<SafetyCheck["topic"]>();
@@ -35,16 +82,16 @@ export async function inspect(
   const indexOids = tasks.map(({ index }) => index.oid);
   const tableOids = tasks.map(({ index }) => index.structure.tableOid);
   if (plan.kind === "vacuum") tableOids.push(...(await readToastOwners(session, tableOids)));
-  const situation: Situation = {
+  const conditions: ServerConditions = {
     ...{ ...connection, seesAll },
     rights: await readRights(session, indexOids),
     hasRival: (await optional.attempt("maintenance", () => hasRival(watcher, backend.pid))) ?? false,
-    bystanders:
+    otherSessions:
       (await optional.attempt("transactions", () =>
-        readBystanders(watcher, [...tableOids, ...indexOids], backend.pid),
+        readConcurrentSessions(watcher, [...tableOids, ...indexOids], backend.pid),
       )) ?? [],
     ...(await readReplication(watcher, replication, optional)),
-    disks: plan.kind === "rebuild" ? await readDisks(site, peakOf(tasks).index.oid) : null,
+    disks: plan.kind === "rebuild" ? await readDisks(connections, peakOf(tasks).index.oid) : null,
   };
   // Other maintenance is found among the same sessions.
   const noSessions = optional.reasonFor("transactions");
@@ -54,7 +101,7 @@ export async function inspect(
     await optional.attempt("connection", () =>
       readActivity(watcher, backend, tableOids[0] ?? 0, replication),
     );
-  const checks = [first, ...runChecks(tasks, situation, { ...plan, leftMs: leftMsOf(plan), isStarting })];
+  const checks = [first, ...runChecks(tasks, conditions, { ...plan, leftMs: leftMsOf(plan), isStarting })];
   return checks.map((check) => {
     const reason = optional.reasonFor(check.topic);
     return reason === null ? check : unreadable(check.topic, reason);

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { findRemains } from "./leftovers.ts";
+import { findLeftovers } from "./leftovers.ts";
 
 const NOW = "2030-01-01T12:00:00.000Z";
 const LONG = "x".repeat(63);
@@ -67,7 +67,7 @@ test.each([
   ],
   ["somebody has repaired our copy", { copyOid: 3 }, [OLD, index(3, "i_ccnew1", true)], null, []],
 ])("%s", (_, known, indexes, ourOid, doubtfulOids) => {
-  const { ours, doubtful } = findRemains({ ...INTENT, ...known }, [STRANGER, ...indexes], Date.parse(NOW));
+  const { ours, doubtful } = findLeftovers({ ...INTENT, ...known }, [STRANGER, ...indexes], Date.parse(NOW));
   expect([ours?.oid ?? null, doubtful.map(({ oid }) => oid)]).toEqual([ourOid, doubtfulOids]);
 });
 
@@ -78,7 +78,7 @@ test("whatever the table holds, no valid index and no earlier leftover is ours",
   });
   fc.assert(
     fc.property(indexes, fc.constantFrom(null, 3), fc.boolean(), (rows, copyOid, waitedForTable) => {
-      const { ours } = findRemains(
+      const { ours } = findLeftovers(
         { ...INTENT, copyOid, waitedForTable },
         rows.map((row) => index(...row)),
         Date.parse(NOW),

@@ -1,4 +1,4 @@
-import type { Intent, TableIndex } from "../model/situation.ts";
+import type { Intent, TableIndex } from "../model/server-state.ts";
 
 const NEW_COPY = /_ccnew\d*$/;
 const OLD_COPY = /_ccold\d*$/;
@@ -7,7 +7,7 @@ const SHORTEST_CUT_BYTES = 60;
 /** Our statement may never have been sent, so in time a copy that turns up is as likely somebody else's. */
 const INFERRED_WITHIN_MS = 60_000;
 
-export interface Remains {
+export interface Leftovers {
   /** The index that our statement built, under whichever name. */
   copy: TableIndex | null;
   /** That copy has taken the old index's place. */
@@ -30,7 +30,7 @@ function isNamedAsCopy({ name }: TableIndex, intent: Intent): boolean {
  * a single copy that appeared within a minute is taken as ours, since our lock kept other rebuilds out. That does not
  * hold if the statement had to wait for the table.
  */
-export function findRemains(intent: Intent, indexes: TableIndex[], nowMs: number): Remains {
+export function findLeftovers(intent: Intent, indexes: TableIndex[], nowMs: number): Leftovers {
   const { copyOid, existingOids, waitedForTable } = intent;
   const unseen =
     copyOid === null

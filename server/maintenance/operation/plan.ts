@@ -13,8 +13,8 @@ import type {
   OperationRequest,
   SafetyCheck,
 } from "../model/operation.ts";
+import type { Intent } from "../model/server-state.ts";
 import type { Limits, Policy } from "../model/settings.ts";
-import type { Intent } from "../model/situation.ts";
 
 /** The two may be one and the same. */
 export interface Logins {

@@ -4,15 +4,14 @@ import { ACTION_OF } from "../../findings/actions/actions.ts";
 import { isStatementError } from "../../platform/connections/session.ts";
 import { formatNames, formatPercent } from "../../platform/format/quantities.ts";
 import { isProblem } from "../../platform/model/problem.ts";
-import { failed, warned } from "../checks/check.ts";
-import { peakOf, type Task } from "../checks/checks.ts";
-import { diskBytesOf, gainOf, needsOf, totalOf } from "../checks/cost.ts";
+import { costOf, diskBytesOf, gainOf, totalOf } from "../checks/cost.ts";
+import { failed, warned } from "../checks/results.ts";
 import type { OperationPreview, SafetyCheck, Step } from "../model/operation.ts";
-import { readSizes } from "../queries/maintained-indexes.ts";
-import { inspect } from "./inspect.ts";
+import { readSizes } from "../queries/indexes.ts";
+import { type OperationConnections, openConnections } from "./connections.ts";
+import { inspect, peakOf, type Task } from "./inspect.ts";
 import { measure, readingOf, type Survey } from "./measure.ts";
 import type { Logins, OperationPlan } from "./plan.ts";
-import { openSite, type Site } from "./site.ts";
 
 export interface Prepared {
   survey: Survey;
@@ -20,7 +19,7 @@ export interface Prepared {
   tasks: Task[];
   preview: OperationPreview;
   /** Null if the maintenance login failed. The caller closes it. */
-  site: Site | null;
+  connections: OperationConnections | null;
 }
 
 function leavesOf(plan: OperationPlan, indexes: CatalogIndex[]): CatalogIndex[] {
@@ -46,11 +45,11 @@ async function planTasks(
   leaves: CatalogIndex[],
   survey: Survey,
   { kind, pace }: OperationPlan,
-  site: Site | null,
+  connections: OperationConnections | null,
 ): Promise<Task[]> {
   const tableOids = leaves.map(({ structure }) => structure.tableOid);
-  const tableSizes = site && (await readSizes(site.session, tableOids));
-  const sortMemoryBytes = site?.session.login.sortMemoryBytes ?? 0;
+  const tableSizes = connections && (await readSizes(connections.session, tableOids));
+  const sortMemoryBytes = connections?.session.login.sortMemoryBytes ?? 0;
   return leaves.map((index) => {
     const figures = survey.figures.get(index.quotedName) ?? NO_FIGURES;
     const step: Step = {
@@ -62,7 +61,7 @@ async function planTasks(
       ...{ after: null, durationMs: null, waitedMs: null, walBytes: null },
     };
     const traits = { isUnlogged: index.isUnlogged, entryCount: figures.entryCount };
-    return { index, step, needs: needsOf(kind, step, traits, { pace, sortMemoryBytes }) };
+    return { index, step, needs: costOf(kind, step, traits, { pace, sortMemoryBytes }) };
   });
 }
 
@@ -96,12 +95,12 @@ function gainChecks(
 }
 
 async function prepareAt(
-  site: Site | SafetyCheck,
+  connections: OperationConnections | SafetyCheck,
   survey: Survey,
   plan: OperationPlan,
   isStarting: boolean,
 ): Promise<Prepared> {
-  const open = "session" in site ? site : null;
+  const open = "session" in connections ? connections : null;
   const { kind, pace } = plan;
   const root = plan.choose(survey.listing.indexes);
   const leaves = leavesOf(plan, survey.listing.indexes);
@@ -130,12 +129,14 @@ async function prepareAt(
   };
   const checks = [
     ...plan.checks,
-    ...("session" in site ? await inspect(site, survey.node, tasks, plan, isStarting) : [site]),
+    ...("session" in connections
+      ? await inspect(connections, survey.node, tasks, plan, isStarting)
+      : [connections]),
     ...missingPartitionChecks(plan, leaves),
     ...gainChecks(figures, plan, survey),
   ];
   const canStart = checks.every(({ status }) => status !== "failed");
-  return { survey, tasks, site: open, preview: { ...figures, checks, canStart } };
+  return { survey, tasks, connections: open, preview: { ...figures, checks, canStart } };
 }
 
 export async function prepare(
@@ -145,18 +146,20 @@ export async function prepare(
   signal: AbortSignal,
 ): Promise<Prepared> {
   const survey = await measure(logins.monitor, plan, (indexes) => leavesOf(plan, indexes), signal);
-  const site = await openSite(logins, survey.listing.database, signal).catch((error: unknown) => {
-    if (isStatementError(error))
-      return failed(
-        "connection",
-        `The maintenance login could not read its own session: ${error.message}.`,
-        null,
-      );
-    if (!isProblem(error)) throw error;
-    return failed("connection", `The maintenance login failed. ${error.message}`, error.fix);
-  });
-  return prepareAt(site, survey, plan, isStarting).catch(async (error: unknown) => {
-    if ("session" in site) await site.close();
+  const connections = await openConnections(logins, survey.listing.database, signal).catch(
+    (error: unknown) => {
+      if (isStatementError(error))
+        return failed(
+          "connection",
+          `The maintenance login could not read its own session: ${error.message}.`,
+          null,
+        );
+      if (!isProblem(error)) throw error;
+      return failed("connection", `The maintenance login failed. ${error.message}`, error.fix);
+    },
+  );
+  return prepareAt(connections, survey, plan, isStarting).catch(async (error: unknown) => {
+    if ("session" in connections) await connections.close();
     throw error;
   });
 }
@@ -167,7 +170,7 @@ export async function previewOperation(
   plan: OperationPlan,
   signal: AbortSignal,
 ): Promise<OperationPreview> {
-  const { preview, site } = await prepare(logins, plan, false, signal);
-  await site?.close();
+  const { preview, connections } = await prepare(logins, plan, false, signal);
+  await connections?.close();
   return preview;
 }

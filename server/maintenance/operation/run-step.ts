@@ -1,20 +1,19 @@
 import type { CatalogDatabase } from "../../catalog/model/listing.ts";
 import { readWalPosition } from "../../clusters/queries/node.ts";
 import { Problem } from "../../platform/model/problem.ts";
-import type { Task } from "../checks/checks.ts";
 import type { OperationEnding, OperationProgress } from "../model/operation.ts";
+import type { Activity, Intent } from "../model/server-state.ts";
 import type { Limits } from "../model/settings.ts";
-import type { Activity, Intent } from "../model/situation.ts";
-import { readSizes, readTableIndexes } from "../queries/maintained-indexes.ts";
+import { readSizes, readTableIndexes } from "../queries/indexes.ts";
+import type { OperationConnections } from "./connections.ts";
 import { watchedStandbys } from "./guards.ts";
-import { leftMsOf } from "./inspect.ts";
+import { leftMsOf, type Task } from "./inspect.ts";
 import { sizeOnly } from "./measure.ts";
 import type { OperationPlan, OperationSink } from "./plan.ts";
-import type { Site } from "./site.ts";
 import { runWatched } from "./watch.ts";
 
-export interface Job {
-  site: Site;
+export interface StepContext {
+  connections: OperationConnections;
   database: CatalogDatabase;
   plan: OperationPlan;
   sink: OperationSink;
@@ -31,13 +30,17 @@ function progressOf(activity: Activity, limits: Limits): OperationProgress {
   };
 }
 
-async function formIntent({ site, database, plan }: Job, { index }: Task): Promise<Intent> {
+async function formIntent({ connections, database, plan }: StepContext, { index }: Task): Promise<Intent> {
   const { oid: indexOid, name, quotedName, structure } = index;
-  const existing = await readTableIndexes(site.session, structure.tableOid);
+  const existing = await readTableIndexes(connections.session, structure.tableOid);
   if (!existing.some((one) => one.oid === indexOid && one.quotedName === quotedName))
     throw new Problem("conflict", `${quotedName} has just been renamed or dropped.`);
   return {
-    ...{ kind: plan.kind, systemIdentifier: site.node.systemIdentifier, backend: site.session.backend },
+    ...{
+      kind: plan.kind,
+      systemIdentifier: connections.node.systemIdentifier,
+      backend: connections.session.backend,
+    },
     database: { oid: database.oid, name: database.name },
     formedAt: new Date().toISOString(),
     ...{ tableOid: structure.tableOid, indexOid, name, quotedName },
@@ -53,20 +56,27 @@ function learn(intent: Intent, { heldIndexOids, waitsForTable }: Activity): Inte
   return waitsForTable && !intent.waitedForTable ? { ...intent, waitedForTable: true } : intent;
 }
 
-async function sizeByName({ session }: Site, { tableOid, quotedName }: Intent): Promise<number | null> {
+async function sizeByName(
+  { session }: OperationConnections,
+  { tableOid, quotedName }: Intent,
+): Promise<number | null> {
   const index = (await readTableIndexes(session, tableOid)).find((one) => one.quotedName === quotedName);
   return (index && (await readSizes(session, [index.oid])).get(index.oid)) ?? null;
 }
 
 /** Null if the statement ran to its end. Otherwise its intent stays with the sink, for the clean-up. */
-export async function runStep(job: Job, task: Task, signal: AbortSignal): Promise<OperationEnding | null> {
-  const { site, plan, sink } = job;
+export async function runStep(
+  job: StepContext,
+  task: Task,
+  signal: AbortSignal,
+): Promise<OperationEnding | null> {
+  const { connections, plan, sink } = job;
   const { step } = task;
   const { limits } = plan;
   const entry = { action: plan.kind, subject: step.quotedName, statement: step.statement };
-  const walBefore = await readWalPosition(site.watcher);
+  const walBefore = await readWalPosition(connections.watcher);
   step.before.sizeBytes =
-    (await readSizes(site.session, [task.index.oid])).get(task.index.oid) ?? step.before.sizeBytes;
+    (await readSizes(connections.session, [task.index.oid])).get(task.index.oid) ?? step.before.sizeBytes;
   let intent = await formIntent(job, task);
   signal.throwIfAborted();
   step.status = "running";
@@ -87,12 +97,12 @@ export async function runStep(job: Job, task: Task, signal: AbortSignal): Promis
     leftMs: leftMsOf(plan),
     observed,
   };
-  const { ending, durationMs, waitedMs, warnings } = await runWatched(site, guarded, signal);
+  const { ending, durationMs, waitedMs, warnings } = await runWatched(connections, guarded, signal);
   Object.assign(step, { status: ending ? "interrupted" : "done", durationMs, waitedMs });
   if (!ending) {
     // The work is done, and stays done if the server goes away before these two answers.
-    step.after = sizeOnly(await sizeByName(site, intent).catch(() => null));
-    step.walBytes = await readWalPosition(site.session).then(
+    step.after = sizeOnly(await sizeByName(connections, intent).catch(() => null));
+    step.walBytes = await readWalPosition(connections.session).then(
       (position) => (position === null || walBefore === null ? null : position - walBefore),
       () => null,
     );

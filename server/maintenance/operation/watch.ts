@@ -2,12 +2,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { formatDuration } from "../../platform/format/quantities.ts";
 import { describeError, errorCode, isProblem } from "../../platform/model/problem.ts";
 import type { OperationEnding } from "../model/operation.ts";
+import type { Activity } from "../model/server-state.ts";
 import type { Limits } from "../model/settings.ts";
-import type { Activity } from "../model/situation.ts";
 import { readActivity } from "../queries/activity.ts";
-import { judgeActivity, StandbyRoll, stoppedBy } from "./guards.ts";
+import type { OperationConnections } from "./connections.ts";
+import { judgeActivity, StandbyTracker, stoppedBy } from "./guards.ts";
 import { endingOf, failure } from "./plan.ts";
-import type { Site } from "./site.ts";
 
 /** Well under the default `deadlock_timeout`, so that we give way before PostgreSQL picks a victim. */
 const POLL_MS = 400;
@@ -23,7 +23,7 @@ const GRACE_MS = 2000;
 
 const NO_ANSWER = "The server gave no answer.";
 
-export interface Orders {
+export interface GuardedStatement {
   statement: string;
   tableOid: number;
   limits: Limits;
@@ -43,16 +43,16 @@ export interface Watched {
 
 /** One statement under guard. */
 class Watch {
-  readonly #site: Site;
-  readonly #guarded: Orders;
+  readonly #connections: OperationConnections;
+  readonly #guarded: GuardedStatement;
   readonly #over = new AbortController();
   readonly #timers: NodeJS.Timeout[] = [];
   #stoppedBy: OperationEnding | null = null;
   #waitedMs = 0;
   #unseenReason = NO_ANSWER;
 
-  constructor(site: Site, guarded: Orders) {
-    this.#site = site;
+  constructor(connections: OperationConnections, guarded: GuardedStatement) {
+    this.#connections = connections;
     this.#guarded = guarded;
   }
 
@@ -70,7 +70,7 @@ class Watch {
     if (leftMs !== null && leftMs < timeOuts.statementMs)
       this.#timers.push(setTimeout(() => this.#stop(stoppedBy("window", "The window ended.")), leftMs));
     const startedMs = performance.now();
-    const sent = this.#site.session.run(statement, timeOuts);
+    const sent = this.#connections.session.run(statement, timeOuts);
     const watching = this.#watch().catch((error: unknown) => this.#stop(failure(describeError(error))));
     const result = await sent.then(
       (warnings) => ({ ending: null, warnings }),
@@ -102,14 +102,14 @@ class Watch {
   #stop(verdict: OperationEnding): void {
     if (this.#stoppedBy || this.#over.signal.aborted) return;
     this.#stoppedBy = verdict;
-    const { cancel, hangUp } = this.#site.session;
+    const { cancel, hangUp } = this.#connections.session;
     const cancelIfRunning = (): void => void (this.#over.signal.aborted || cancel());
     cancelIfRunning();
     this.#timers.push(setInterval(cancelIfRunning, CANCEL_AGAIN_MS), setTimeout(hangUp, HANG_UP_MS));
   }
 
   async #poll(): Promise<Activity | null> {
-    const { watcher, session, replication } = this.#site;
+    const { watcher, session, replication } = this.#connections;
     try {
       const activity = await readActivity(watcher, session.backend, this.#guarded.tableOid, replication);
       this.#unseenReason = activity ? NO_ANSWER : "Its backend is gone.";
@@ -130,7 +130,7 @@ class Watch {
     let held = { xmin: null as string | null, sinceMs: 0 };
     let polledMs = performance.now();
     const { limits } = this.#guarded;
-    const standbys = new StandbyRoll();
+    const standbys = new StandbyTracker();
     for (let pauseMs = FIRST_POLL_MS; ; pauseMs = Math.min(1.5 * pauseMs, POLL_MS)) {
       await sleep(pauseMs, undefined, { signal }).catch(() => undefined);
       if (signal.aborted) return;
@@ -153,6 +153,10 @@ class Watch {
 }
 
 /** Never throws: whatever ends the statement is in the result. */
-export function runWatched(site: Site, guarded: Orders, signal?: AbortSignal): Promise<Watched> {
-  return new Watch(site, guarded).run(signal);
+export function runWatched(
+  connections: OperationConnections,
+  guarded: GuardedStatement,
+  signal?: AbortSignal,
+): Promise<Watched> {
+  return new Watch(connections, guarded).run(signal);
 }

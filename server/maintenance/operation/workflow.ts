@@ -1,7 +1,7 @@
 import type { AuditedAction } from "../../audit/model.ts";
 import { describeError } from "../../platform/model/problem.ts";
 import type { OperationEnding } from "../model/operation.ts";
-import type { Intent } from "../model/situation.ts";
+import type { Intent } from "../model/server-state.ts";
 import { tryCleanUp } from "./clean-up.ts";
 import { sizeOnly } from "./measure.ts";
 import { type Cleaned, endingOf, failure, type OperationResult, type OperationSink } from "./plan.ts";

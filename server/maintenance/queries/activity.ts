@@ -2,7 +2,7 @@ import type { ReplicationKind } from "../../clusters/queries/node.ts";
 import type { Session } from "../../platform/connections/session.ts";
 import { sql } from "../../platform/connections/sql.ts";
 import { Problem } from "../../platform/model/problem.ts";
-import type { Activity, Backend } from "../model/situation.ts";
+import type { Activity, Backend } from "../model/server-state.ts";
 import { msSince, SESSION_COLUMNS, withReadableText } from "./other-sessions.ts";
 import { standbyLags } from "./replication.ts";
 import { BACKEND_START } from "./session.ts";

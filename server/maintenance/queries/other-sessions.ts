@@ -3,7 +3,7 @@ import { escapedBytes, readable } from "../../platform/connections/names.ts";
 import type { Session } from "../../platform/connections/session.ts";
 import { numbers, type Sql, sql } from "../../platform/connections/sql.ts";
 import type { OtherSession } from "../model/operation.ts";
-import type { Bystander } from "../model/situation.ts";
+import type { ConcurrentSession } from "../model/server-state.ts";
 import { OPERATION_LOCK } from "./session.ts";
 
 export const THIS_DATABASE = sql`(SELECT oid FROM pg_database WHERE datname = current_database())`;
@@ -26,12 +26,12 @@ const BUILDS_PLAIN_INDEX = sql`EXISTS (SELECT FROM pg_stat_progress_create_index
   WHERE p.pid = a.pid AND p.command LIKE '%CONCURRENTLY' AND i.indexprs IS NULL AND i.indpred IS NULL)`;
 
 /** The oldest first. A prepared transaction has no snapshot, and is found through the lock on its own id. */
-export async function readBystanders(
+export async function readConcurrentSessions(
   session: Session,
   relationOids: number[],
   ownPid: number,
-): Promise<Bystander[]> {
-  const rows = await session.read<Bystander>(sql`
+): Promise<ConcurrentSession[]> {
+  const rows = await session.read<ConcurrentSession>(sql`
     WITH locks AS MATERIALIZED (SELECT * FROM pg_locks WHERE granted), held AS (
       SELECT * FROM locks WHERE locktype = 'relation' AND database = ${THIS_DATABASE} AND relation = ANY (${numbers(relationOids)}::oid[])
     )

@@ -4,7 +4,7 @@ import type { OptionalReadings } from "../../clusters/queries/optional-readings.
 import { readOne, type Session } from "../../platform/connections/session.ts";
 import { type Sql, sql } from "../../platform/connections/sql.ts";
 import type { SafetyCheck } from "../model/operation.ts";
-import type { Archiver, Slot, StandbyLag } from "../model/situation.ts";
+import type { Archiver, Slot, StandbyLag } from "../model/server-state.ts";
 
 function positionOf({ positionRefusal }: ReplicationKind): Sql {
   return positionRefusal === null ? sql`pg_current_wal_lsn()` : sql`NULL::pg_lsn`;

@@ -13,7 +13,7 @@ import {
   withSession,
 } from "../../platform/connections/session.ts";
 import { type Sql, sql } from "../../platform/connections/sql.ts";
-import type { Backend, LoginFacts } from "../model/situation.ts";
+import type { Backend, LoginFacts } from "../model/server-state.ts";
 
 /** The two halves of an advisory lock's key. The first is "leaf" in ASCII. */
 const [LOCK_CLASS, LOCK_OBJECT] = [0x6c656166, 1];

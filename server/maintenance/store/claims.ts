@@ -12,7 +12,7 @@ import type {
   OperationPreview,
   OperationProgress,
 } from "../model/operation.ts";
-import type { Intent } from "../model/situation.ts";
+import type { Intent } from "../model/server-state.ts";
 import { getOperation } from "./operations.ts";
 
 // What a worker does to the operation that it holds. It records each statement before sending it, so one that has

@@ -2,7 +2,7 @@ import type { Metadata } from "next";
 import type { ReactNode } from "react";
 import { type RouteProps, read, routeId } from "@/app/backend.ts";
 import { MaintenanceScreen } from "@/components/maintenance/maintenance-screen.tsx";
-import { loadPreviewView } from "@/components/operations/operation-view.ts";
+import { loadPreviewView } from "@/components/maintenance/operation-view.ts";
 
 export async function generateMetadata(props: RouteProps): Promise<Metadata> {
   const serverId = await routeId(props);

@@ -1,0 +1,56 @@
+import {
+  createLoader,
+  createSerializer,
+  type inferParserType,
+  parseAsInteger,
+  parseAsStringLiteral,
+} from "nuqs/server";
+import { pageParameter } from "@/components/ui/paging.ts";
+import { OPERATION_KINDS, type OperationKind } from "@/server/findings/model.ts";
+import { OPERATION_STATUSES } from "@/server/maintenance/model/operation.ts";
+
+export const operationViewParameters = {
+  server: parseAsInteger,
+  index: parseAsInteger,
+  kind: parseAsStringLiteral(OPERATION_KINDS),
+  status: parseAsStringLiteral([...OPERATION_STATUSES, "unfinished"]),
+  page: pageParameter,
+};
+
+/** What the list of operations shows, as the URL holds it. */
+export type OperationView = inferParserType<typeof operationViewParameters>;
+
+export const loadOperationView = createLoader(operationViewParameters);
+export const operationsHref = (view: Partial<OperationView>): string =>
+  createSerializer(operationViewParameters)("/operations", view);
+
+/** On one operation's page: the step that is compared, from 1, and the page of its audit entries. */
+const stepViewParameters = { step: parseAsInteger, page: pageParameter };
+export type StepView = inferParserType<typeof stepViewParameters>;
+
+export const loadStepView = createLoader(stepViewParameters);
+export const operationHref = (id: number, view: Partial<StepView> = {}): string =>
+  createSerializer(stepViewParameters)(`/operations/${id}`, view);
+
+export interface PreviewTarget {
+  indexId: number;
+  kind: OperationKind;
+  /** The finding or the earlier operation whose partitions it is limited to. */
+  finding?: number | null;
+  operation?: number | null;
+}
+
+/** The maintenance settings take `index` too, to lead back to the preview that they were opened from. */
+const previewParameters = {
+  index: parseAsInteger,
+  kind: parseAsStringLiteral(OPERATION_KINDS).withDefault("rebuild"),
+  finding: parseAsInteger,
+  operation: parseAsInteger,
+};
+const withPreview = createSerializer(previewParameters);
+
+export const loadPreviewView = createLoader(previewParameters);
+export const previewHref = ({ indexId, ...target }: PreviewTarget): string =>
+  withPreview(`/indexes/${indexId}/preview`, target);
+export const maintenanceHref = (serverId: number, from?: PreviewTarget): string =>
+  withPreview(`/servers/${serverId}/maintenance`, { ...from, index: from?.indexId });

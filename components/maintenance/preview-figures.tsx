@@ -1,0 +1,122 @@
+import type { ReactNode } from "react";
+import { Card, CardBody } from "@/components/ui/card.tsx";
+import { CodeBlock } from "@/components/ui/code-block.tsx";
+import { formatGain, formatSource } from "@/server/catalog/format.ts";
+import type { RebuildOutlook } from "@/server/forecast/model.ts";
+import type { OperationPreview, Reading } from "@/server/maintenance/model/operation.ts";
+import {
+  formatBytes,
+  formatCounted,
+  formatDuration,
+  formatNames,
+  UNKNOWN,
+} from "@/server/platform/format/quantities.ts";
+import { formatSpan } from "@/server/platform/format/times.ts";
+import { Stat, Stats } from "../ui/stats.tsx";
+import { Age } from "../ui/time.tsx";
+import { previewEffect, totalOf } from "./operation-words.ts";
+
+function describeSources(readings: Reading[]): string {
+  const sources = [...new Set(readings.map(({ source }) => formatSource(source)))];
+  return formatNames(sources, sources.length);
+}
+
+function Gain({ preview }: { preview: OperationPreview }): ReactNode {
+  const effect = previewEffect(preview);
+  return (
+    <Stat
+      label="Would give back"
+      term="rebuild gain"
+      value={effect ? formatGain(effect) : UNKNOWN}
+      margin={effect?.marginBytes ? `± ${formatBytes(effect.marginBytes)}` : null}
+      note={`Of ${formatBytes(preview.sizeBytes)}`}
+    />
+  );
+}
+
+function formatLasting(outlook: RebuildOutlook | null): string {
+  if (outlook?.lastsMs != null) return formatSpan(outlook.lastsMs);
+  return outlook?.lastsAtLeastMs != null ? `over ${formatSpan(outlook.lastsAtLeastMs)}` : UNKNOWN;
+}
+
+function describePace({ expectedMs, learnedFromCount }: OperationPreview): string {
+  if (learnedFromCount === 0) return "No earlier one on this server to go by";
+  if (expectedMs === null) return "The amount of work could not be read";
+  return `Without waits. From ${formatCounted(learnedFromCount, "earlier statement")} on this server`;
+}
+
+export function PreviewFigures({ preview }: { preview: OperationPreview }): ReactNode {
+  const { kind, steps, outlook, expectedMs } = preview;
+  if (steps.length === 0) return null;
+  const isRebuild = kind === "rebuild";
+  const willRelapse = outlook?.willLast === false;
+  const footer = (
+    <>
+      Measured <Age at={preview.previewedAt} />. Source: {describeSources(steps.map(({ before }) => before))}.{" "}
+      {!willRelapse && outlook?.summary}
+    </>
+  );
+  return (
+    <Stats footer={footer} caveat={willRelapse ? outlook.summary : null}>
+      {isRebuild && <Gain preview={preview} />}
+      {kind === "vacuum" && (
+        <Stat
+          label="Table size"
+          value={formatBytes(totalOf(steps, (step) => step.tableBytes))}
+          note="VACUUM frees space for reuse, and shrinks no file"
+        />
+      )}
+      {kind === "clean-pending-list" && (
+        <Stat
+          label="Pending list"
+          term="pending list"
+          value={formatBytes(totalOf(steps, ({ before }) => before.pendingBytes))}
+        />
+      )}
+      <Stat
+        label="Extra disk"
+        value={formatBytes(preview.extraDiskBytes)}
+        note={isRebuild && "At the peak: the new copy and its sort"}
+      />
+      <Stat
+        label="WAL"
+        value={formatBytes(preview.walBytes)}
+        note={preview.walBytes !== null && "Before any compression"}
+      />
+      <Stat label="Expected duration" value={formatDuration(expectedMs)} note={describePace(preview)} />
+      {isRebuild && (
+        <Stat
+          label="The gain should last"
+          value={formatLasting(outlook)}
+          note={
+            outlook?.earlierRebuilds
+              ? `From ${formatCounted(outlook.earlierRebuilds, "earlier rebuild")}`
+              : "No earlier rebuild of this index to go by"
+          }
+        />
+      )}
+    </Stats>
+  );
+}
+
+export function StatementsCard({
+  preview: { steps, database, lock },
+}: {
+  preview: OperationPreview;
+}): ReactNode {
+  if (steps.length === 0) return null;
+  return (
+    <Card
+      title={steps.length > 1 ? "Statements" : "Statement"}
+      description={<span className="wrap-anywhere">In the database {database}, on the primary.</span>}
+    >
+      <CardBody>
+        <CodeBlock language="sql" text={steps.map(({ statement }) => statement).join("\n")} />
+        <dl className="flex gap-3 text-sm">
+          <dt className="text-muted">Lock</dt>
+          <dd>{lock}</dd>
+        </dl>
+      </CardBody>
+    </Card>
+  );
+}

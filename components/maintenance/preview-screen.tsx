@@ -1,0 +1,114 @@
+"use client";
+
+import clsx from "clsx";
+import { ScanSearch } from "lucide-react";
+import type { ReactNode } from "react";
+import { FLEET_CRUMB, PageHeader } from "@/components/shell/page-header.tsx";
+import { Button } from "@/components/ui/button.tsx";
+import { PANEL } from "@/components/ui/card.tsx";
+import { ProblemNotice } from "@/components/ui/notice.tsx";
+import { Age } from "@/components/ui/time.tsx";
+import { Verdict } from "@/components/ui/verdict.tsx";
+import { formatTable } from "@/server/indexes/format.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
+import { OPERATION_KIND_LABELS } from "@/server/maintenance/format.ts";
+import type { OperationPreview } from "@/server/maintenance/model/operation.ts";
+import { formatCount, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
+import { maintenanceHref, type PreviewTarget } from "./operation-view.ts";
+import { describePreview } from "./operation-words.ts";
+import { PreviewFigures, StatementsCard } from "./preview-figures.tsx";
+import { SafetyChecks } from "./safety-checks.tsx";
+import { StartCard } from "./start-card.tsx";
+import { StepTable } from "./step-table.tsx";
+import { type PreviewState, usePreview } from "./use-preview.ts";
+
+function NoPreview({
+  state: { running, run, problem },
+  server,
+}: {
+  state: PreviewState;
+  server: string;
+}): ReactNode {
+  return (
+    <>
+      <ProblemNotice problem={problem} />
+      <div className={clsx(PANEL, "flex flex-col items-center gap-4 px-4 py-12 text-center")}>
+        <p role="status" className="wrap-anywhere max-w-lg text-muted">
+          {running
+            ? `Measuring the index and running the checks on ${server}…`
+            : `A preview measures the index and runs the checks on ${server}. It changes nothing.`}
+        </p>
+        <Button variant="primary" icon={<ScanSearch />} busy={running} onClick={run}>
+          Run the preview
+        </Button>
+      </div>
+    </>
+  );
+}
+
+function PreviewVerdict({ preview }: { preview: OperationPreview }): ReactNode {
+  const worst =
+    preview.checks.find(({ status }) => status === "failed") ??
+    preview.checks.find(({ status }) => status === "warning");
+  return (
+    <Verdict headline={withUnbrokenSizes(describePreview(preview))}>
+      {worst ? (
+        <>
+          {worst.summary}{" "}
+          <a className="link" href="#checks">
+            See the checks
+          </a>
+        </>
+      ) : (
+        "Every check passed. Nothing has been changed yet."
+      )}
+    </Verdict>
+  );
+}
+
+interface PreviewScreenProps {
+  index: WatchedIndex;
+  target: PreviewTarget;
+  /** Absent for the whole index. */
+  partitions: string[] | undefined;
+  primary: { serverId: number; name: string };
+}
+
+export function PreviewScreen({ index, target, partitions, primary }: PreviewScreenProps): ReactNode {
+  const state = usePreview(target, partitions);
+  const scope = partitions ? `, for ${formatCount(partitions.length)} of its partitions` : "";
+  const { preview } = state;
+  return (
+    <>
+      <PageHeader
+        trail={[
+          FLEET_CRUMB,
+          { href: `/servers/${index.serverId}`, label: index.serverName },
+          { href: `/indexes/${index.id}`, label: index.name },
+        ]}
+        title={`${OPERATION_KIND_LABELS[target.kind]} preview`}
+        subtitle={`${index.name}, on ${formatTable(index)} in ${index.database}${scope}`}
+      />
+      {preview ? (
+        <>
+          <PreviewVerdict preview={preview} />
+          <PreviewFigures preview={preview} />
+          <StatementsCard preview={preview} />
+          <StepTable preview={preview} />
+          <SafetyChecks
+            checks={preview.checks}
+            description={
+              <span className="wrap-anywhere">
+                Run on {primary.name} <Age at={preview.previewedAt} />.
+              </span>
+            }
+            settingsHref={maintenanceHref(primary.serverId, target)}
+          />
+          <StartCard {...{ state, preview }} isPartitioned={index.partitionCount !== null} />
+        </>
+      ) : (
+        <NoPreview state={state} server={primary.name} />
+      )}
+    </>
+  );
+}
