@@ -12,7 +12,7 @@ import type { SurveySink } from "../../snapshots/survey.ts";
 import type { Reading, Step } from "../model/operation.ts";
 import type { Logins, OperationPlan } from "./plan.ts";
 
-// The proof: an operation's indexes are measured as in any snapshot, within the server's budget.
+// Before and after an operation, its indexes are measured as in any snapshot, within the server's budget.
 
 /** Somebody may be waiting for a preview. What is not reached by then gets an estimate. */
 const MOST_SECONDS = 45;
