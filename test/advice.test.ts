@@ -124,7 +124,7 @@ test("an invalid unique index that rejects duplicates is rebuilt, unless it copi
   const findings = await advise(database.monitor);
   expect(drops(findings)).toEqual(["a_ccnew invalid"]);
   expect(findings["c_ccnew invalid"].causeKind).toBe("failed-build");
-  const onStandby = await advise(database, { adjust: (_, surroundings) => (surroundings.conditions = null) });
+  const onStandby = await advise(database, { adjust: (_, context) => (context.conditions = null) });
   expect(Object.values(onStandby).map(({ actions }) => actions)).toEqual([[], [], []]);
 
   await follow(database, findings);

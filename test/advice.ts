@@ -14,12 +14,9 @@ import { DEFAULT_THRESHOLDS } from "../server/thresholds/model.ts";
 
 /**
  * Judges a database's real catalog and counters with no store, as if they had been watched for `watchedDays`.
- * `adjust` may change the subjects and surroundings first. It gives the findings by "index kind".
+ * `adjust` may change the subjects and context first. It gives the findings by "index kind".
  */
-export async function advise(
-  { connection },
-  { watchedDays = 0, adjust = (_subjects, _surroundings) => {} } = {},
-) {
+export async function advise({ connection }, { watchedDays = 0, adjust = (_subjects, _context) => {} } = {}) {
   const [{ indexes, conditions, blockBytes }, files] = await withSession(
     connection,
     undefined,
@@ -48,9 +45,9 @@ export async function advise(
       ...{ thresholds: { ...DEFAULT_THRESHOLDS, tinyBytes: 0 }, open: {}, skip: null, outlook: null },
     };
   });
-  const surroundings = { conditions, blockBytes, hasHistory: true, nodeCount: 1, unregisteredStandbys: 0 };
-  adjust(subjects, surroundings);
-  const results = [...diagnose(subjects, surroundings)];
+  const context = { conditions, blockBytes, hasHistory: true, nodeCount: 1, unregisteredStandbys: 0 };
+  adjust(subjects, context);
+  const results = [...diagnose(subjects, context)];
   return Object.fromEntries(
     results.flatMap(([{ name }, { duplicate, redundant, unused, invalid }]) =>
       [duplicate, redundant, unused, invalid]

@@ -40,15 +40,15 @@ export function expectArrival(arrival: Arrival, expected: object | string): void
 export async function openTerminal(server: TestServer) {
   const home = await mkdtemp(join(tmpdir(), "leafwatch-test-"));
   onTestFinished(() => rm(home, { recursive: true }));
-  const surroundings = (env: object) => ({ HOME: home, PGSYSCONFDIR: join(home, "etc"), ...env });
+  const context = (env: object) => ({ HOME: home, PGSYSCONFDIR: join(home, "etc"), ...env });
 
-  const ours = (text: string, env = {}) => arrive(resolveLocalConnection(text, home, surroundings(env)));
+  const ours = (text: string, env = {}) => arrive(resolveLocalConnection(text, home, context(env)));
   const psql = (text: string, env = {}) =>
     new Promise<Arrival>((resolve, reject) => {
       execFile(
         join(server.installation.binDir, "psql"),
         ["-XwAt", "--command", WHERE_AM_I, ...(text === "" ? [] : ["--dbname", text])],
-        { cwd: home, env: { PGCLIENTENCODING: "UTF8", ...surroundings(env) } },
+        { cwd: home, env: { PGCLIENTENCODING: "UTF8", ...context(env) } },
         (error, stdout, stderr) => {
           if (!error) resolve(JSON.parse(stdout));
           // Status 2 is a failure to connect.

@@ -14,7 +14,7 @@ import { diagnose } from "./diagnose.ts";
 import { batchEnded, findingsChanged, recordResults } from "./lifecycle.ts";
 import type { FindingKind } from "./model.ts";
 import { type ClusterNodes, type IndexFacts, ruleInput } from "./rule-input.ts";
-import { type CheckResults, isRaised, type Subject, type Surroundings } from "./rules/subject.ts";
+import { type CheckResults, isRaised, type RuleContext, type Subject } from "./rules/subject.ts";
 import {
   listedDatabaseIds,
   lockDatabase,
@@ -86,9 +86,9 @@ function toFacts(stored: StoredSubject, findings: StoredFinding[], listedAt: Dat
 async function diagnoseWithOutlooks(
   tx: Queries,
   subjects: Judged[],
-  surroundings: Surroundings,
+  context: RuleContext,
 ): Promise<Map<Judged, CheckResults>> {
-  const results = diagnose(subjects, surroundings);
+  const results = diagnose(subjects, context);
   const inQuestion = subjects.filter(
     (subject) =>
       subject.rebuiltAtMs !== null && !subject.isPartitioned && isRaised(results.get(subject)?.bloat),
@@ -97,7 +97,7 @@ async function diagnoseWithOutlooks(
     subject.outlook = (
       await forecastStored(tx, { id: subject.id, unchangedAt: subject.currentAt }, subject.thresholds)
     ).rebuild;
-  return inQuestion.length > 0 ? diagnose(subjects, surroundings) : results;
+  return inQuestion.length > 0 ? diagnose(subjects, context) : results;
 }
 
 /** A figure that passes these too is no longer near its threshold. They lie a quarter higher, and under 100%. */
@@ -113,7 +113,7 @@ function wellPast(thresholds: Thresholds): Thresholds {
 }
 
 /** A fault that comes back soon, with a figure near its threshold, must last before it opens again. */
-function dampRelapses(results: Map<Judged, CheckResults>, surroundings: Surroundings): void {
+function dampRelapses(results: Map<Judged, CheckResults>, context: RuleContext): void {
   const relapses = [...results].flatMap(([subject, own], position) =>
     subject.relapses.flatMap((kind) => (isRaised(own[kind]) ? { position, result: own[kind] } : [])),
   );
@@ -122,7 +122,7 @@ function dampRelapses(results: Map<Judged, CheckResults>, surroundings: Surround
     ...subject,
     thresholds: wellPast(subject.thresholds),
   }));
-  const farPast = [...diagnose(stricter, surroundings).values()];
+  const farPast = [...diagnose(stricter, context).values()];
   for (const { position, result } of relapses)
     if (!isRaised(farPast[position]?.[result.kind])) result.mustPersist = true;
 }
@@ -141,13 +141,13 @@ async function diagnoseDatabase(
   const byIndex = groupBy(findings, ({ indexId }) => indexId);
   const indexes = await readSubjects(tx, { ...nodes, databaseId, tinyBytes: thresholds.tinyBytes });
   const { blockBytes, listedAt } = database;
-  const [subjects, surroundings] = ruleInput(
+  const [subjects, context] = ruleInput(
     { conditions: nodes.writerId === null ? null : database.conditions, blockBytes, thresholds, nodes },
     indexes.map((index) => toFacts(index, afresh(index) ? [] : (byIndex.get(index.id) ?? []), listedAt)),
   );
 
-  const results = await diagnoseWithOutlooks(tx, subjects, surroundings);
-  dampRelapses(results, surroundings);
+  const results = await diagnoseWithOutlooks(tx, subjects, context);
+  dampRelapses(results, context);
   const checks = checksByIndex(results);
   await saveChecks(tx, databaseId, checks, countUnchecked(checks));
   return recordResults(

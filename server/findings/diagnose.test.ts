@@ -5,7 +5,7 @@ import { diagnose } from "./diagnose.ts";
 import { isRaised } from "./rules/subject.ts";
 
 const GB = 2 ** 30;
-const SURROUNDINGS = {
+const CONTEXT = {
   conditions: null,
   hasHistory: true,
   blockBytes: 8192,
@@ -41,7 +41,7 @@ function subject({ figures = {}, structure = {}, ...rest }) {
 
 function bloatOf(gainShare, marginShare, open = {}) {
   const figures = { sizeBytes: GB, rebuiltBytes: (1 - gainShare) * GB, rebuiltMarginBytes: marginShare * GB };
-  const [{ bloat }] = diagnose([subject({ figures, open })], SURROUNDINGS).values();
+  const [{ bloat }] = diagnose([subject({ figures, open })], CONTEXT).values();
   return isRaised(bloat);
 }
 
@@ -54,7 +54,7 @@ test("noise inside the margin neither opens a finding nor closes one", () => {
 });
 
 test("what is unknown clears nothing", () => {
-  const [verdicts] = diagnose([subject({})], SURROUNDINGS).values();
+  const [verdicts] = diagnose([subject({})], CONTEXT).values();
   for (const kind of ["bloat", "dead-entries", "dead-edge", "fragmented", "unused"])
     expect(verdicts[kind], kind).toHaveProperty("reason");
 });
@@ -64,7 +64,7 @@ test("no concurrent build is advised on a release where it does harm", () => {
   function statementCount(versionNumber, isDeferrable) {
     const conditions = { versionNumber, horizon: null, abandonedOids: [] };
     const index = subject({ figures, structure: { isDeferrable } });
-    const [{ bloat }] = diagnose([index], { ...SURROUNDINGS, conditions }).values();
+    const [{ bloat }] = diagnose([index], { ...CONTEXT, conditions }).values();
     return bloat.actions.length;
   }
   expect([statementCount(140_003, false), statementCount(140_004, false)]).toEqual([0, 1]);

@@ -13,29 +13,29 @@ import {
   isRaised,
   knownLimit,
   NOT_MEASURED,
+  type RuleContext,
   type Subject,
-  type Surroundings,
   type Unchecked,
 } from "./rules/subject.ts";
 import { withholdUnsafeAdvice } from "./rules/withheld.ts";
 
 const ONLY_BTREES = knownLimit("Leafwatch can tell this of B-trees only.");
 
-function pageChecks(subject: Subject, surroundings: Surroundings): CheckResults {
+function pageChecks(subject: Subject, context: RuleContext): CheckResults {
   if (!subject.isValid || subject.isPartitioned) return {};
   const { hasLeaves, isBloatSuspected, hasPendingList } = accessMethodOf(subject);
   if (!hasLeaves) {
     return {
-      bloat: isBloatSuspected ? emptied(subject, surroundings) : ONLY_BTREES,
+      bloat: isBloatSuspected ? emptied(subject, context) : ONLY_BTREES,
       "dead-entries": ONLY_BTREES,
-      ...(hasPendingList && { "gin-pending": ginPending(subject, surroundings) }),
+      ...(hasPendingList && { "gin-pending": ginPending(subject, context) }),
     };
   }
-  const dead = deadEntries(subject, surroundings);
+  const dead = deadEntries(subject, context);
   return {
     "dead-entries": dead,
-    "dead-edge": deadEdge(subject, surroundings),
-    bloat: bloat(subject, surroundings, isRaised(dead)),
+    "dead-edge": deadEdge(subject, context),
+    bloat: bloat(subject, context, isRaised(dead)),
     fragmented: fragmented(subject),
   };
 }
@@ -60,12 +60,12 @@ function withUnread(subject: Subject, results: CheckResults): CheckResults {
 /** Judges all the indexes of one database. */
 export function diagnose<Judged extends Subject>(
   subjects: readonly Judged[],
-  surroundings: Surroundings,
+  context: RuleContext,
 ): Map<Judged, CheckResults> {
-  const needs = checkNeeds(subjects, surroundings);
+  const needs = checkNeeds(subjects, context);
   function judge(subject: Subject): CheckResults {
     const need = needs.get(subject) ?? {};
-    const results = withUnread(subject, { ...pageChecks(subject, surroundings), ...need });
+    const results = withUnread(subject, { ...pageChecks(subject, context), ...need });
     const needless = [need.duplicate, need.redundant, need.unused].find(isRaised);
     if (needless && needless.actions.length > 0 && isRaised(results.bloat))
       results.bloat.cautions.unshift(
@@ -82,8 +82,8 @@ export function diagnose<Judged extends Subject>(
   for (const [subject, results] of all) partitionsOf.get(subject.parentOid)?.push([subject, results]);
   for (const [subject, results] of all) {
     const partitions = partitionsOf.get(subject.oid);
-    if (partitions) results.bloat = spreadBloat(subject, partitions, surroundings);
+    if (partitions) results.bloat = spreadBloat(subject, partitions, context);
   }
-  for (const [subject, results] of all) withholdUnsafeAdvice(subject, results, surroundings);
+  for (const [subject, results] of all) withholdUnsafeAdvice(subject, results, context);
   return all;
 }

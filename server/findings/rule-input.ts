@@ -1,7 +1,7 @@
 import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
 import type { JudgedTraits } from "../catalog/model/listing.ts";
 import type { ThresholdOverrides, Thresholds } from "../thresholds/model.ts";
-import type { Subject, Surroundings } from "./rules/subject.ts";
+import type { RuleContext, Subject } from "./rules/subject.ts";
 
 // Puts the rules' input together, from what `scan` has just measured or from what the worker has stored.
 
@@ -17,11 +17,11 @@ export interface IndexFacts
   figures: Partial<Figures> | null;
 }
 
-export interface ClusterNodes extends Pick<Surroundings, "nodeCount" | "unregisteredStandbys"> {
+export interface ClusterNodes extends Pick<RuleContext, "nodeCount" | "unregisteredStandbys"> {
   hasPrimary: boolean;
 }
 
-export interface DatabaseFacts extends Pick<Surroundings, "conditions" | "blockBytes"> {
+export interface DatabaseFacts extends Pick<RuleContext, "conditions" | "blockBytes"> {
   thresholds: Thresholds;
   /** Null without a store. */
   nodes: ClusterNodes | null;
@@ -31,7 +31,7 @@ export interface DatabaseFacts extends Pick<Surroundings, "conditions" | "blockB
 export function ruleInput<Facts extends IndexFacts>(
   { conditions, blockBytes, thresholds, nodes }: DatabaseFacts,
   indexes: Facts[],
-): [subjects: (Facts & Subject)[], surroundings: Surroundings] {
+): [subjects: (Facts & Subject)[], context: RuleContext] {
   const subjects = indexes.map((index) =>
     Object.assign(index, {
       figures: Object.assign({ ...NO_FIGURES }, index.figures),

@@ -2,7 +2,7 @@ import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
 import type { Diagnosis } from "../model.ts";
 import { liveRowsOf, packedBytes } from "./dead-share.ts";
-import { evidence, type Subject, type Surroundings } from "./subject.ts";
+import { evidence, type RuleContext, type Subject } from "./subject.ts";
 
 // Why an index is bloated. Each cause comes with the figures that it was chosen by.
 
@@ -60,12 +60,12 @@ export function causeOfRoom({ activity, structure, accessMethod }: Subject, grow
 /** The gain's largest part decides. `deadBytes` is the part that is entries of dead rows. */
 export function causeOfBloat(
   subject: Subject,
-  surroundings: Surroundings,
+  context: RuleContext,
   { sizeBytes, rebuiltBytes, deadBytes }: Record<"sizeBytes" | "rebuiltBytes" | "deadBytes", number>,
 ): Cause {
   const { source, freePageBytes, deletedPages, emptyPages, unmergedBytes } = subject.figures;
-  const freeBytes = freePageBytes ?? surroundings.blockBytes * ((deletedPages ?? 0) + (emptyPages ?? 0));
-  const packed = source === "pgstattuple" ? packedBytes(subject, surroundings) : null;
+  const freeBytes = freePageBytes ?? context.blockBytes * ((deletedPages ?? 0) + (emptyPages ?? 0));
+  const packed = source === "pgstattuple" ? packedBytes(subject, context) : null;
   const surplusBytes = packed === null ? 0 : Math.max(0, packed - rebuiltBytes - deadBytes);
   const roomBytes = sizeBytes - rebuiltBytes - deadBytes - freeBytes - surplusBytes - (unmergedBytes ?? 0);
   const parts: [CauseKind | null, string, number][] = [
@@ -77,7 +77,7 @@ export function causeOfBloat(
   ];
   const [kind] = parts.reduce((largest, part) => (part[2] > largest[2] ? part : largest));
   const amounts = Object.fromEntries(
-    parts.map(([, label, bytes]) => [label, bytes >= surroundings.blockBytes && formatBytes(bytes)]),
+    parts.map(([, label, bytes]) => [label, bytes >= context.blockBytes && formatBytes(bytes)]),
   );
   if (kind) return because(kind, amounts);
   const cause = causeOfRoom(subject, 1 + roomBytes / Math.max(rebuiltBytes, 1));

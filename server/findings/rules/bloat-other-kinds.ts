@@ -9,8 +9,8 @@ import {
   evidence,
   knownLimit,
   NOT_MEASURED,
+  type RuleContext,
   type Subject,
-  type Surroundings,
 } from "./subject.ts";
 
 // Hash, GiST and SP-GiST indexes have no predicted size, and a fresh one can be mostly empty. So bloat is
@@ -33,7 +33,7 @@ interface Suspicion extends Cause {
 /** A build makes buckets for all of the table's rows, even those that are null or that a condition leaves out. */
 function oversizedHash(
   { activity, fillFactorPercent }: Subject,
-  { blockBytes }: Surroundings,
+  { blockBytes }: RuleContext,
   sizeBytes: number,
   usedBytes: number,
 ): Suspicion | null {
@@ -76,7 +76,7 @@ function emptiedTree(subject: Subject, sizeBytes: number, usedBytes: number): Su
   return { ...cause, gainBytes, evidence: [...emptied, ...cause.evidence] };
 }
 
-export function emptied(subject: Subject, surroundings: Surroundings): CheckResult {
+export function emptied(subject: Subject, context: RuleContext): CheckResult {
   const { figures, accessMethod, activity, open } = subject;
   const { freePercent, sizeBytes } = figures;
   if (sizeBytes === null) return NOT_MEASURED;
@@ -89,7 +89,7 @@ export function emptied(subject: Subject, surroundings: Surroundings): CheckResu
   const usedBytes = (sizeBytes * Math.max(0, 100 - freePercent + marginPoints)) / 100;
   const suspicion =
     accessMethod === "hash"
-      ? oversizedHash(subject, surroundings, sizeBytes, usedBytes)
+      ? oversizedHash(subject, context, sizeBytes, usedBytes)
       : emptiedTree(subject, sizeBytes, usedBytes);
   if (!suspicion || !isBloat(subject, suspicion.gainBytes, sizeBytes)) {
     const reason = `${unpredicted}, and notices bloat only in one that is nearly empty.`;

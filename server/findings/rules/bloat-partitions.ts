@@ -9,9 +9,9 @@ import {
   isUnchecked,
   knownLimit,
   type Raised,
+  type RuleContext,
   reaches,
   type Subject,
-  type Surroundings,
   severityOf,
 } from "./subject.ts";
 
@@ -33,7 +33,7 @@ function withMainCause<Found extends Raised>(findings: Found[]): Found | undefin
 export function spreadBloat(
   parent: Subject,
   partitions: [Subject, CheckResults][],
-  surroundings: Surroundings,
+  context: RuleContext,
 ): CheckResult {
   const small = partitions
     .filter(([, results]) => results.bloat === "clear" && !isRaised(results["dead-entries"]))
@@ -41,7 +41,7 @@ export function spreadBloat(
       const thresholds = { ...partition.thresholds, bloatBytes: 0 };
       return {
         partition,
-        result: bloat({ ...partition, open: parent.open, thresholds }, surroundings, false),
+        result: bloat({ ...partition, open: parent.open, thresholds }, context, false),
       };
     });
   const bloated = small

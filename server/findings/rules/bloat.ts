@@ -10,9 +10,9 @@ import {
   knownLimit,
   NOT_MEASURED,
   present,
+  type RuleContext,
   reaches,
   type Subject,
-  type Surroundings,
   severityOf,
   type Unchecked,
 } from "./subject.ts";
@@ -48,7 +48,7 @@ export function isBloat(subject: Subject, gainBytes: number, sizeBytes: number, 
 }
 
 /** The predicted gain is under the thresholds. That passes only if the largest possible gain is under them too. */
-function ruleOut(subject: Subject, surroundings: Surroundings, sizeBytes: number): "clear" | Unchecked {
+function ruleOut(subject: Subject, context: RuleContext, sizeBytes: number): "clear" | Unchecked {
   const { source, rebuiltBytes, leastRebuiltBytes, rebuiltMarginBytes, caveat } = subject.figures;
   const wouldBeBloat = (bytes: number): boolean => isBloat(subject, sizeBytes - bytes, sizeBytes);
   const isInferred = source === "estimate" || source === "pgstattuple";
@@ -62,37 +62,37 @@ function ruleOut(subject: Subject, surroundings: Surroundings, sizeBytes: number
   // The least size allows for dead rows already, except for those that a partial index may have beyond its share.
   const isPartial = subject.structure.predicate !== null;
   if (subject.figures.deadRowBytes !== null || (isInferred && !isPartial)) return "clear";
-  const dead = deadShare(subject, surroundings);
-  const mostDeadBytes = "reason" in dead ? 0 : deadBytes(subject, surroundings, dead.most);
+  const dead = deadShare(subject, context);
+  const mostDeadBytes = "reason" in dead ? 0 : deadBytes(subject, context, dead.most);
   if (mostDeadBytes === 0 || !wouldBeBloat((rebuiltBytes ?? leastBytes) - mostDeadBytes)) return "clear";
   return isPartial ? DEAD_ROWS_OF_PARTIAL : DEAD_ROWS_UNSEEN;
 }
 
 /** A prediction from density holds dead rows only as far as statistics have corrected it. */
-function deadPartOfGain(subject: Subject, surroundings: Surroundings, rebuiltBytes: number): number {
+function deadPartOfGain(subject: Subject, context: RuleContext, rebuiltBytes: number): number {
   const { deadRowBytes, sizeBytes } = subject.figures;
   if (deadRowBytes !== null) return deadRowBytes;
-  const dead = deadShare(subject, surroundings);
+  const dead = deadShare(subject, context);
   if ("reason" in dead) return 0;
-  const spareBytes = (packedBytes(subject, surroundings) ?? sizeBytes ?? 0) - rebuiltBytes;
-  return Math.max(0, Math.min(deadBytes(subject, surroundings, dead.least), spareBytes));
+  const spareBytes = (packedBytes(subject, context) ?? sizeBytes ?? 0) - rebuiltBytes;
+  return Math.max(0, Math.min(deadBytes(subject, context, dead.least), spareBytes));
 }
 
-export function bloat(subject: Subject, surroundings: Surroundings, awaitsVacuum: boolean): CheckResult {
+export function bloat(subject: Subject, context: RuleContext, awaitsVacuum: boolean): CheckResult {
   const { figures, outlook } = subject;
   const { sizeBytes, rebuiltBytes, leastRebuiltBytes } = figures;
   if (sizeBytes === null) return NOT_MEASURED;
   if (isTooSmallForBloat(subject, sizeBytes)) return "clear";
   const marginBytes = figures.rebuiltMarginBytes ?? 0;
   if (rebuiltBytes === null || !isBloat(subject, sizeBytes - rebuiltBytes, sizeBytes, marginBytes))
-    return ruleOut(subject, surroundings, sizeBytes);
+    return ruleOut(subject, context, sizeBytes);
   const gainBytes = sizeBytes - rebuiltBytes;
-  const dead = deadPartOfGain(subject, surroundings, rebuiltBytes);
+  const dead = deadPartOfGain(subject, context, rebuiltBytes);
   // VACUUM is the first cure for dead entries, so only the rest can call for a rebuild now.
   if (awaitsVacuum && !subject.open.bloat && !isBloat(subject, gainBytes - dead, sizeBytes, marginBytes))
     return AFTER_VACUUM;
 
-  const cause = causeOfBloat(subject, surroundings, { sizeBytes, rebuiltBytes, deadBytes: dead });
+  const cause = causeOfBloat(subject, context, { sizeBytes, rebuiltBytes, deadBytes: dead });
   const willRelapse = outlook?.willLast === false;
   const severity = severityOf(subject, "bloat", gainBytes);
   const [key, ...otherKeys] = subject.structure.keys;

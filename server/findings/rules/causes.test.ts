@@ -13,7 +13,7 @@ import { isRaised } from "./subject.ts";
 const PAGES = 8192;
 const BYTES = PAGES * 8192;
 const AT = "2030-01-01T00:00:00Z";
-const SURROUNDINGS = {
+const CONTEXT = {
   conditions: { hasAutovacuum: true, horizon: { at: AT, ageTransactions: 0, holder: null } },
   blockBytes: 8192,
 };
@@ -127,11 +127,11 @@ test("every cause agrees with the evidence that is shown beside it", () => {
   const property = fc.property(subject, fc.array(subject, { maxLength: 3 }), (index, partitions) => {
     const small = partitions.map((partition) => [partition, { bloat: "clear" }]);
     const results = [
-      ...[bloat, deadEntries, deadEdge, fragmented, ginPending].map((rule) => rule(index, SURROUNDINGS)),
+      ...[bloat, deadEntries, deadEdge, fragmented, ginPending].map((rule) => rule(index, CONTEXT)),
       ...["hash", "gist"].map((accessMethod) =>
-        index.figures.source === "estimate" ? "clear" : emptied({ ...index, accessMethod }, SURROUNDINGS),
+        index.figures.source === "estimate" ? "clear" : emptied({ ...index, accessMethod }, CONTEXT),
       ),
-      spreadBloat(index, small, SURROUNDINGS),
+      spreadBloat(index, small, CONTEXT),
     ];
     for (const finding of results.filter(isRaised)) {
       const name = `${finding.kind} ${finding.causeKind}`;
@@ -147,6 +147,6 @@ test("figures that an earlier release stored, with no lower end, do not clear an
   const [index] = fc.sample(subject, { seed: 1, numRuns: 1 });
   for (const source of ["estimate", "pgstattuple"]) {
     const figures = { ...NO_FIGURES, source, sizeBytes: BYTES, rebuiltBytes: BYTES };
-    expect(bloat({ ...index, figures }, SURROUNDINGS, false)).toMatchObject({ isBlindSpot: true });
+    expect(bloat({ ...index, figures }, CONTEXT, false)).toMatchObject({ isBlindSpot: true });
   }
 });

@@ -11,9 +11,9 @@ import {
   NOT_MEASURED,
   present,
   type Raised,
+  type RuleContext,
   reaches,
   type Subject,
-  type Surroundings,
   severityOf,
 } from "./subject.ts";
 
@@ -38,11 +38,11 @@ const INDEXES_SKIPPED =
 /** Why the dead entries are still there, and what removes them. */
 function explain(
   subject: Subject,
-  surroundings: Surroundings,
+  context: RuleContext,
   share: number,
 ): Pick<Raised, "cause" | "causeKind" | "mustPersist" | "actions" | "cautions"> {
   const { figures, activity } = subject;
-  const { kind, cause, actions, cautions } = findHoldback(subject, surroundings);
+  const { kind, cause, actions, cautions } = findHoldback(subject, context);
   const deadEntryCount = share * (figures.entryCount ?? activity?.indexRows ?? 0);
   // Rows that VACUUM could not remove would still be on the counter.
   if (activity?.vacuumedAt && countedDeadRows(activity) < deadEntryCount / 2) {
@@ -63,24 +63,24 @@ function countEvidence({ figures, activity }: Subject): Record<string, string | 
   };
 }
 
-export function deadEntries(subject: Subject, surroundings: Surroundings): CheckResult {
+export function deadEntries(subject: Subject, context: RuleContext): CheckResult {
   const { figures, thresholds, structure } = subject;
   const { sizeBytes } = figures;
   if (sizeBytes === null) return NOT_MEASURED;
   if (sizeBytes === 0 || sizeBytes < thresholds.tinyBytes) return "clear";
-  const dead = deadShare(subject, surroundings);
+  const dead = deadShare(subject, context);
   if ("reason" in dead) return dead;
   const marginPoints = (100 * (figures.rebuiltMarginBytes ?? 0)) / sizeBytes;
   const isMuch = (share: number): boolean =>
     reaches(subject, "dead-entries", 100 * share, thresholds.deadPercent, marginPoints) &&
-    reaches(subject, "dead-entries", deadBytes(subject, surroundings, share), thresholds.tinyBytes);
+    reaches(subject, "dead-entries", deadBytes(subject, context, share), thresholds.tinyBytes);
   if (!isMuch(dead.most)) return "clear";
   if (!isMuch(dead.least)) return structure.predicate === null ? MAY_BE_REBUILT : PARTIAL;
 
   const isSuspected = figures.deadEntryPercent === null;
-  const bytes = deadBytes(subject, surroundings, dead.least);
+  const bytes = deadBytes(subject, context, dead.least);
   const percent = formatPercent(100 * dead.least, 0);
-  const explanation = explain(subject, surroundings, dead.least);
+  const explanation = explain(subject, context, dead.least);
   return {
     ...explanation,
     kind: "dead-entries",
@@ -91,7 +91,7 @@ export function deadEntries(subject: Subject, surroundings: Surroundings): Check
       : `${percent} of its entries belong to dead rows, and take ${formatBytes(bytes)}.`,
     evidence: evidence({
       ...countEvidence(subject),
-      ...holdbackEvidence(subject, surroundings),
+      ...holdbackEvidence(subject, context),
       Source: isSuspected ? "Table statistics" : formatSource(figures.source),
     }),
     bytesAtStake: bytes,
@@ -111,15 +111,14 @@ function isQueueLike({ activity, structure }: Subject): boolean {
 const EDGE_CAUSE =
   "The planner looks for the lowest and highest live key, as min() and max() do, and must walk past every dead one.";
 
-function suspectDeadEdge(subject: Subject, surroundings: Surroundings): CheckResult {
+function suspectDeadEdge(subject: Subject, context: RuleContext): CheckResult {
   const { activity, thresholds } = subject;
-  const dead = deadShare(subject, surroundings);
+  const dead = deadShare(subject, context);
   // The check of dead entries reports the same gap, so it is no second blind spot.
   if ("reason" in dead) return knownLimit(dead.reason);
   const fillsEdge = (leaves: number): boolean =>
     reaches(subject, "dead-edge", leaves, thresholds.deadEdgeLeaves);
-  const leavesOf = (share: number): number =>
-    deadBytes(subject, surroundings, share) / surroundings.blockBytes;
+  const leavesOf = (share: number): number => deadBytes(subject, context, share) / context.blockBytes;
   if (!activity || !fillsEdge(leavesOf(dead.most))) return "clear";
   const isMuch = (share: number): boolean =>
     reaches(subject, "dead-edge", 100 * share, thresholds.deadPercent);
@@ -128,7 +127,7 @@ function suspectDeadEdge(subject: Subject, surroundings: Surroundings): CheckRes
   if (!isQueueLike(subject) || !isMuch(dead.least) || !fillsEdge(leaves))
     return { ...EDGE_UNSEEN, withdrawsFinding: !isMuch(dead.most) };
 
-  const explanation = explain(subject, surroundings, dead.least);
+  const explanation = explain(subject, context, dead.least);
   return {
     ...explanation,
     kind: "dead-edge",
@@ -140,7 +139,7 @@ function suspectDeadEdge(subject: Subject, surroundings: Surroundings): CheckRes
     evidence: evidence({
       "Rows deleted": formatCount(activity.rowsDeleted),
       ...countEvidence(subject),
-      ...holdbackEvidence(subject, surroundings),
+      ...holdbackEvidence(subject, context),
     }),
     bytesAtStake: null,
     cautions: present(
@@ -150,14 +149,14 @@ function suspectDeadEdge(subject: Subject, surroundings: Surroundings): CheckRes
   };
 }
 
-export function deadEdge(subject: Subject, surroundings: Surroundings): CheckResult {
+export function deadEdge(subject: Subject, context: RuleContext): CheckResult {
   const { figures, thresholds } = subject;
   const { leftDeadLeaves: left, rightDeadLeaves: right, sizeBytes } = figures;
   const fillsEdge = (leaves: number): boolean =>
     reaches(subject, "dead-edge", leaves, thresholds.deadEdgeLeaves);
   if (sizeBytes === null) return NOT_MEASURED;
-  if (sizeBytes < thresholds.tinyBytes || !fillsEdge(sizeBytes / surroundings.blockBytes)) return "clear";
-  if (left === null || right === null) return suspectDeadEdge(subject, surroundings);
+  if (sizeBytes < thresholds.tinyBytes || !fillsEdge(sizeBytes / context.blockBytes)) return "clear";
+  if (left === null || right === null) return suspectDeadEdge(subject, context);
   if (!fillsEdge(Math.max(left, right)))
     return figures.leftWalkCutShort || figures.rightWalkCutShort ? WALK_CUT_SHORT : "clear";
 
@@ -166,7 +165,7 @@ export function deadEdge(subject: Subject, surroundings: Surroundings): CheckRes
   const atStart = counted(left, figures.leftWalkCutShort);
   const atEnd = counted(right, figures.rightWalkCutShort);
   const [end, count] = left >= right ? ["start", atStart] : ["end", atEnd];
-  const explanation = explain(subject, surroundings, (figures.deadEntryPercent ?? 0) / 100);
+  const explanation = explain(subject, context, (figures.deadEntryPercent ?? 0) / 100);
   return {
     ...explanation,
     kind: "dead-edge",
@@ -178,8 +177,8 @@ export function deadEdge(subject: Subject, surroundings: Surroundings): CheckRes
       "Dead leaves at the start": atStart,
       "Dead leaves at the end": atEnd,
       ...countEvidence(subject),
-      ...holdbackEvidence(subject, surroundings),
+      ...holdbackEvidence(subject, context),
     }),
-    bytesAtStake: Math.min(sizeBytes, (left + right) * surroundings.blockBytes),
+    bytesAtStake: Math.min(sizeBytes, (left + right) * context.blockBytes),
   };
 }

@@ -1,7 +1,7 @@
 import { BTREE_FILL_FACTOR_PERCENT } from "../../catalog/model/access-methods.ts";
 import type { TableActivity } from "../../catalog/model/usage.ts";
 import { findHoldback, type Holdback } from "./holdback.ts";
-import { blindSpot, knownLimit, type Subject, type Surroundings, type Unchecked } from "./subject.ts";
+import { blindSpot, knownLimit, type RuleContext, type Subject, type Unchecked } from "./subject.ts";
 
 // How many of a B-tree's entries belong to dead rows. Only the extension counts them. The table's dead-row
 // counter outlasts a rebuild and misses a VACUUM that skipped the indexes, so it is weighed against the index.
@@ -37,7 +37,7 @@ export function liveRowsOf({ liveRows, catalogRows, deadRows }: TableActivity): 
 }
 
 /** The file that pgstattuple's leaves would fill at the fill factor, dead entries and all. */
-export function packedBytes(subject: Subject, { blockBytes }: Surroundings): number | null {
+export function packedBytes(subject: Subject, { blockBytes }: RuleContext): number | null {
   const { leafPages, leafDensityPercent } = subject.figures;
   const fillPercent = subject.fillFactorPercent ?? BTREE_FILL_FACTOR_PERCENT;
   return leafPages === null ? null : (leafPages * blockBytes * (leafDensityPercent ?? 0)) / fillPercent;
@@ -51,16 +51,16 @@ function mostDeadRows({ figures, structure }: Subject, activity: TableActivity):
 }
 
 /** What the index itself shows: more entries than live rows, or more bytes than they need. */
-function surplusShare(subject: Subject, activity: TableActivity, surroundings: Surroundings): DeadShare {
+function surplusShare(subject: Subject, activity: TableActivity, context: RuleContext): DeadShare {
   const { entryCount, sizeBytes, rebuiltBytes, leastRebuiltBytes } = subject.figures;
   const beyondLiveRows = (entries: number): number => 1 - liveRowsOf(activity) / Math.max(entries, 1);
   if (entryCount !== null) return { least: beyondLiveRows(entryCount), most: beyondLiveRows(entryCount) };
 
-  const filledBytes = packedBytes(subject, surroundings) ?? sizeBytes ?? 0;
+  const filledBytes = packedBytes(subject, context) ?? sizeBytes ?? 0;
   const beyondBytes = (neededBytes: number): number => 1 - neededBytes / Math.max(filledBytes, 1);
   const spare = beyondBytes(leastRebuiltBytes ?? 0);
   const { indexRows, indexPages } = activity;
-  const growth = indexPages ? (sizeBytes ?? 0) / (indexPages * surroundings.blockBytes) : 1;
+  const growth = indexPages ? (sizeBytes ?? 0) / (indexPages * context.blockBytes) : 1;
   // An index that was counted while empty has seen every row come.
   const byGrowth = !indexRows && growth > 1 ? 1 : beyondLiveRows((indexRows ?? 0) * growth);
   const least = Math.max(
@@ -73,12 +73,12 @@ function surplusShare(subject: Subject, activity: TableActivity, surroundings: S
   return { least, most: isBounded ? Math.max(least, spare) : 1 };
 }
 
-export function deadShare(subject: Subject, surroundings: Surroundings): DeadShare | Unchecked {
+export function deadShare(subject: Subject, context: RuleContext): DeadShare | Unchecked {
   const { figures, activity, structure } = subject;
   if (figures.deadEntryPercent !== null)
     return { least: figures.deadEntryPercent / 100, most: figures.deadEntryPercent / 100 };
   if (figures.entryCount === 0 || figures.leafPages === 0) return { least: 0, most: 0 };
-  if (!activity) return surroundings.conditions ? NO_COUNTERS : ON_STANDBY;
+  if (!activity) return context.conditions ? NO_COUNTERS : ON_STANDBY;
   const { liveRows, deadRows, catalogRows, vacuumedAt, indexRows } = activity;
   if (!vacuumedAt && liveRows + deadRows < COUNTED_SHARE * (catalogRows ?? 0)) return RESET;
 
@@ -88,17 +88,17 @@ export function deadShare(subject: Subject, surroundings: Surroundings): DeadSha
   if (structure.predicate !== null)
     return { least: 0, most: Math.min(1, dead / Math.max(figures.entryCount ?? indexRows ?? 0, 1)) };
   const counted = dead / (dead + liveRowsOf(activity));
-  const surplus = surplusShare(subject, activity, surroundings);
+  const surplus = surplusShare(subject, activity, context);
   // Even a rebuild keeps the rows that an old snapshot can still see.
-  const isHeldBack = !NOT_HELD_BACK.includes(findHoldback(subject, surroundings).kind);
+  const isHeldBack = !NOT_HELD_BACK.includes(findHoldback(subject, context).kind);
   const upToCounted = (share: number): number => Math.max(0, Math.min(counted, share));
   return { least: upToCounted(isHeldBack ? surplus.most : surplus.least), most: upToCounted(surplus.most) };
 }
 
 /** The bytes that a share of its entries take. A few dead rows can be most of what is left in a nearly empty file. */
-export function deadBytes(subject: Subject, surroundings: Surroundings, share: number): number {
+export function deadBytes(subject: Subject, context: RuleContext, share: number): number {
   const { figures, activity } = subject;
   if (figures.deadRowBytes !== null) return figures.deadRowBytes;
-  const byShare = share * Math.min(packedBytes(subject, surroundings) ?? Infinity, figures.sizeBytes ?? 0);
+  const byShare = share * Math.min(packedBytes(subject, context) ?? Infinity, figures.sizeBytes ?? 0);
   return Math.round(Math.min(byShare, activity ? WIDE_ENTRY_BYTES * mostDeadRows(subject, activity) : 0));
 }

@@ -6,15 +6,15 @@ import {
   knownLimit,
   NOT_MEASURED,
   present,
+  type RuleContext,
   reaches,
   type Subject,
-  type Surroundings,
 } from "./subject.ts";
 
 const IDLE_SHARE = 0.25;
 const UNREAD = knownLimit("Reading its pending list takes pgstattuple or the leafwatch extension.");
 
-export function ginPending(subject: Subject, { hasHistory, blockBytes }: Surroundings): CheckResult {
+export function ginPending(subject: Subject, { hasHistory, blockBytes }: RuleContext): CheckResult {
   const { pendingPages, pendingTuples } = subject.figures.counts ?? {};
   const { sizeBytes } = subject.figures;
   // PostgreSQL lets a list reach its limit, and cleans it one page later. Where inserts have stopped, less stays for good.

@@ -4,7 +4,7 @@ import { formatCount } from "../../platform/format/quantities.ts";
 import { formatSpan } from "../../platform/format/times.ts";
 import { enableAutovacuum, release } from "../actions/holdback.ts";
 import type { Action } from "../model.ts";
-import type { Subject, Surroundings } from "./subject.ts";
+import type { RuleContext, Subject } from "./subject.ts";
 
 // Why VACUUM has not removed a table's dead rows.
 
@@ -31,7 +31,7 @@ function isToBlame({ at, ageTransactions, holder }: Horizon, vacuumedAt: string 
   return isAbandoned || vacuumedMs > Date.parse(holder.since);
 }
 
-export function findHoldback(subject: Subject, { conditions }: Surroundings): Holdback {
+export function findHoldback(subject: Subject, { conditions }: RuleContext): Holdback {
   if (!conditions) {
     const cause = "A standby cannot tell what holds VACUUM back. Look at the primary too.";
     return { kind: "unknown", cause, actions: [], cautions: [] };
@@ -66,7 +66,7 @@ export function findHoldback(subject: Subject, { conditions }: Surroundings): Ho
 
 export function holdbackEvidence(
   { activity }: Subject,
-  { conditions }: Surroundings,
+  { conditions }: RuleContext,
 ): Record<string, string | null> {
   if (!conditions?.horizon) return {};
   const { at, holder, ageTransactions } = conditions.horizon;

@@ -12,8 +12,8 @@ import {
   knownLimit,
   present,
   type Raised,
+  type RuleContext,
   type Subject,
-  type Surroundings,
   severityOf,
 } from "./subject.ts";
 
@@ -81,7 +81,7 @@ function mend(subject: Subject, family: Family, byTable: FamiliesByTable, repair
   return { actions, cautions: [...cautions, again] };
 }
 
-function incomplete(family: Family, { trees, adopted }: Repairs, { conditions }: Surroundings): Raised {
+function incomplete(family: Family, { trees, adopted }: Repairs, { conditions }: RuleContext): Raised {
   const { root, leaves } = family;
   const missingCount = root.structure.unindexedPartitions.filter(
     ({ isPartitioned }) => !isPartitioned,
@@ -117,10 +117,10 @@ export function invalid(
   family: Family,
   byTable: FamiliesByTable,
   repairs: Repairs,
-  surroundings: Surroundings,
+  context: RuleContext,
 ): CheckResult {
   const { isValid, isPartitioned, isUnique, structure, figures, oid } = subject;
-  const { conditions } = surroundings;
+  const { conditions } = context;
   if (isValid) return "clear";
   // An open finding closes, since its statement could undo the work of a build.
   if (conditions?.abandonedOids === null)
@@ -130,7 +130,7 @@ export function invalid(
     };
   if (conditions && !conditions.abandonedOids.includes(oid))
     return { ...knownLimit("It is being built or dropped."), withdrawsFinding: isPartitioned };
-  if (isPartitioned && isPartitionTree(family)) return incomplete(family, repairs, surroundings);
+  if (isPartitioned && isPartitionTree(family)) return incomplete(family, repairs, context);
 
   const isCopy = !isPartitioned && !structure.hasDependents && isSpareCopy(subject, byTable);
   const causeKind = isCopy ? "failed-rebuild" : "failed-build";

@@ -4,7 +4,7 @@ import { type Family, groupByTable, groupFamilies, isUsersOwn, neighbours } from
 import { invalid } from "./invalid.ts";
 import { findKeepers, overlap } from "./overlap.ts";
 import { similar } from "./similar.ts";
-import { blindSpot, type CheckResults, type Subject, type Surroundings, type Unchecked } from "./subject.ts";
+import { blindSpot, type CheckResults, type RuleContext, type Subject, type Unchecked } from "./subject.ts";
 import { checkUse, isLongIdle, unused } from "./unused.ts";
 
 /** The keys that an index must stay for. Each is a table's or a partition's own. */
@@ -52,10 +52,7 @@ const CATALOG_REFUSED = notChecked(
 );
 
 /** Which of a database's indexes should go. They are judged together, so that all the advice can be followed. */
-export function checkNeeds(
-  subjects: readonly Subject[],
-  surroundings: Surroundings,
-): Map<Subject, CheckResults> {
+export function checkNeeds(subjects: readonly Subject[], context: RuleContext): Map<Subject, CheckResults> {
   if (!subjects.every(({ structure }) => isComplete(structure)))
     return new Map(
       subjects.map((subject) => [
@@ -75,7 +72,7 @@ export function checkNeeds(
   const uses = new Map(
     families
       .filter((family) => !keepers.has(family) && !reserved.has(family))
-      .map((family) => [family, checkUse(family, surroundings)]),
+      .map((family) => [family, checkUse(family, context)]),
   );
   const idle = families.filter((family) => isUsersOwn(family) && uses.get(family) === "idle");
   const going = new Set([...keepers.keys(), ...idle]);
@@ -93,7 +90,7 @@ export function checkNeeds(
     return {
       duplicate: "clear",
       redundant: "clear",
-      unused: use === "idle" ? unused(family, keyIndexes.get(family) ?? [], byTable, surroundings) : use,
+      unused: use === "idle" ? unused(family, keyIndexes.get(family) ?? [], byTable, context) : use,
       ...(found && { [found.kind]: found }),
     };
   }
@@ -102,7 +99,7 @@ export function checkNeeds(
     for (const subject of [family.root, ...family.leaves])
       results.set(subject, {
         ...(subject === family.root && checkRoot(family)),
-        invalid: invalid(subject, family, byTable, repairs, surroundings),
+        invalid: invalid(subject, family, byTable, repairs, context),
       });
   return results;
 }

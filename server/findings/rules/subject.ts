@@ -33,7 +33,7 @@ export interface Subject extends JudgedTraits {
 }
 
 /** What the rules know of the database and its cluster. */
-export interface Surroundings {
+export interface RuleContext {
   /** Null if only a standby could be asked. */
   conditions: Conditions | null;
   /** False for `scan` and `check` without a store. */

@@ -11,8 +11,8 @@ import {
   NOT_MEASURED,
   present,
   type Raised,
+  type RuleContext,
   type Subject,
-  type Surroundings,
   severityOf,
   type Unchecked,
 } from "./subject.ts";
@@ -30,13 +30,13 @@ function withdrawn(result: Unchecked): Unchecked {
   return { ...result, withdrawsFinding: true };
 }
 
-export function checkUse({ root, leaves }: Family, surroundings: Surroundings): "idle" | "clear" | Unchecked {
+export function checkUse({ root, leaves }: Family, context: RuleContext): "idle" | "clear" | Unchecked {
   const { isUnique, isValid, isPartitioned, structure, figures, idleMs, usage, open, thresholds } = root;
   if (isUnique || structure.isExclusion || structure.isReplicaIdentity || !isValid) return "clear";
   if (structure.tableKind === "distributed")
     return withdrawn(knownLimit("Citus counts its scans on shards that cannot be seen from this node."));
   if (isPartitioned && leaves.length === 0) return "clear";
-  if (!surroundings.hasHistory) return knownLimit("A single scan cannot show that an index is unused.");
+  if (!context.hasHistory) return knownLimit("A single scan cannot show that an index is unused.");
   if (usage === null) return withdrawn(blindSpot("The server does not count its scans, or would not tell."));
   if (root.hasStaleCounters) return withdrawn(blindSpot("A node no longer gives its counts of index scans."));
   if (figures.sizeBytes === null) return open.unused ? withdrawn(NOT_MEASURED) : NOT_MEASURED;
@@ -49,7 +49,7 @@ export function checkUse({ root, leaves }: Family, surroundings: Surroundings): 
       ? "clear"
       : withdrawn(knownLimit("It has not been watched for long enough."));
   if (figures.sizeBytes < thresholds.tinyBytes && !open.unused) return "clear";
-  if (surroundings.unregisteredStandbys === null)
+  if (context.unregisteredStandbys === null)
     return withdrawn(blindSpot("The server would not say whether it has standbys, which may scan it."));
   return "idle";
 }
@@ -114,7 +114,7 @@ export function unused(
   family: Family,
   keys: ServedForeignKey[],
   byTable: FamiliesByTable,
-  { nodeCount, unregisteredStandbys }: Surroundings,
+  { nodeCount, unregisteredStandbys }: RuleContext,
 ): Raised {
   const { root } = family;
   const { figures, usage } = root;

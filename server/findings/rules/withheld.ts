@@ -1,15 +1,11 @@
 import { hasUnwritableName, UNWRITABLE_NAME } from "../../platform/format/sql-text.ts";
 import { copiesDeferrableKeyAsImmediate, mayCorruptConcurrentBuilds } from "../../platform/model/versions.ts";
 import { DEFERRABLE_CAUTION } from "../format.ts";
-import { type CheckResults, isRaised, type Subject, type Surroundings } from "./subject.ts";
+import { type CheckResults, isRaised, type RuleContext, type Subject } from "./subject.ts";
 
 const CONCURRENT_BUILD = /^(REINDEX|CREATE( UNIQUE)?) INDEX CONCURRENTLY /m;
 
-function whyUnsafe(
-  statements: string[],
-  { structure }: Subject,
-  { conditions }: Surroundings,
-): string | null {
+function whyUnsafe(statements: string[], { structure }: Subject, { conditions }: RuleContext): string | null {
   if (statements.some(hasUnwritableName)) return UNWRITABLE_NAME;
   if (!statements.some((statement) => CONCURRENT_BUILD.test(statement))) return null;
   const versionNumber = conditions?.versionNumber ?? 0;
@@ -21,17 +17,13 @@ function whyUnsafe(
 }
 
 /** A finding's steps and their undo belong together, so one that is unsafe takes the others with it. */
-export function withholdUnsafeAdvice(
-  subject: Subject,
-  results: CheckResults,
-  surroundings: Surroundings,
-): void {
+export function withholdUnsafeAdvice(subject: Subject, results: CheckResults, context: RuleContext): void {
   for (const finding of Object.values(results).filter(isRaised)) {
     const statements = finding.actions.flatMap(({ statement, undoStatement }) => [
       statement,
       undoStatement ?? "",
     ]);
-    const reason = whyUnsafe(statements, subject, surroundings);
+    const reason = whyUnsafe(statements, subject, context);
     if (!reason) continue;
     finding.actions = [];
     finding.cautions = [reason, ...finding.cautions];
