@@ -1,8 +1,7 @@
 import type { Server } from "@/server/fleet/model/server.ts";
-import { isUnderWay, type OperationSummary } from "@/server/maintenance/model/operation.ts";
 
-const FASTEST_MS = 1000;
-const SLOWEST_MS = 15_000;
+export const FASTEST_MS = 1000;
+export const SLOWEST_MS = 15_000;
 // In a large fleet some run is nearly always active.
 const MIN_MS_PER_SERVER = 100;
 
@@ -19,9 +18,4 @@ export function refreshIntervalMs(servers: Server[], nowMs: number): number {
     SLOWEST_MS,
   );
   return Math.max(wantedMs, Math.min(servers.length * MIN_MS_PER_SERVER, SLOWEST_MS));
-}
-
-export function operationsIntervalMs(operations: OperationSummary[]): number {
-  if (operations.some(isUnderWay)) return FASTEST_MS;
-  return operations.some(({ cleanUp }) => cleanUp?.status === "pending") ? 2 * FASTEST_MS : SLOWEST_MS;
 }

@@ -2,7 +2,6 @@ import type { ReactNode } from "react";
 import { AuditTable } from "@/components/audit/audit-table.tsx";
 import { ExportMenu } from "@/components/exports/export-menu.tsx";
 import { LiveRefresh } from "@/components/live/live-refresh.tsx";
-import { operationsIntervalMs } from "@/components/live/refresh-interval.ts";
 import { PageHeader } from "@/components/shell/page-header.tsx";
 import { Card, CardBody } from "@/components/ui/card.tsx";
 import { CodeBlock } from "@/components/ui/code-block.tsx";
@@ -28,6 +27,7 @@ import {
   maintenanceHref,
   operationHref,
   operationsHref,
+  operationsIntervalMs,
   type PreviewTarget,
   type StepView,
 } from "./operation-view.ts";

@@ -5,9 +5,14 @@ import {
   parseAsInteger,
   parseAsStringLiteral,
 } from "nuqs/server";
+import { FASTEST_MS, SLOWEST_MS } from "@/components/live/refresh-interval.ts";
 import { pageParameter } from "@/components/ui/paging.ts";
 import { OPERATION_KINDS, type OperationKind } from "@/server/findings/model.ts";
-import { OPERATION_STATUSES } from "@/server/maintenance/model/operation.ts";
+import {
+  isUnderWay,
+  OPERATION_STATUSES,
+  type OperationSummary,
+} from "@/server/maintenance/model/operation.ts";
 
 export const operationViewParameters = {
   server: parseAsInteger,
@@ -54,3 +59,8 @@ export const previewHref = ({ indexId, ...target }: PreviewTarget): string =>
   withPreview(`/indexes/${indexId}/preview`, target);
 export const maintenanceHref = (serverId: number, from?: PreviewTarget): string =>
   withPreview(`/servers/${serverId}/maintenance`, { ...from, index: from?.indexId });
+
+export function operationsIntervalMs(operations: OperationSummary[]): number {
+  if (operations.some(isUnderWay)) return FASTEST_MS;
+  return operations.some(({ cleanUp }) => cleanUp?.status === "pending") ? 2 * FASTEST_MS : SLOWEST_MS;
+}

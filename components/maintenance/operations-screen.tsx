@@ -4,7 +4,6 @@ import { Needs } from "@/components/accounts/access.tsx";
 import { auditHref } from "@/components/audit/audit-view.ts";
 import { ExportMenu } from "@/components/exports/export-menu.tsx";
 import { LiveRefresh } from "@/components/live/live-refresh.tsx";
-import { operationsIntervalMs } from "@/components/live/refresh-interval.ts";
 import { PageHeader } from "@/components/shell/page-header.tsx";
 import { ButtonLink } from "@/components/ui/button.tsx";
 import { Card, CardEmpty } from "@/components/ui/card.tsx";
@@ -21,7 +20,7 @@ import { PauseSwitch } from "./controls.tsx";
 import { PauseNotice, UnfinishedNotices } from "./notices.tsx";
 import { OperationFilters } from "./operation-filters.tsx";
 import { OperationTable } from "./operation-table.tsx";
-import { type OperationView, operationsHref } from "./operation-view.ts";
+import { type OperationView, operationsHref, operationsIntervalMs } from "./operation-view.ts";
 
 interface OperationsScreenProps {
   servers: Named[];
