@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { NO_FIGURES } from "../../../server/catalog/model/figures.ts";
-import { squarify } from "./squarify.ts";
+import { squarify } from "./treemap.tsx";
 import { MOST_TILES, treemapTiles } from "./treemap-tiles.ts";
 
 test("tiles have their share of the area, stay on the map and never overlap", () => {

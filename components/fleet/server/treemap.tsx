@@ -1,10 +1,10 @@
 "use client";
 
 import clsx from "clsx";
+import { hierarchy, treemap, treemapSquarify } from "d3-hierarchy";
 import { type CSSProperties, type KeyboardEvent, type ReactNode, useState } from "react";
 import { Legend, LegendItem, Swatch } from "@/components/ui/legend.tsx";
 import { Link } from "@/components/ui/link.tsx";
-import { type Box, squarify } from "./squarify.ts";
 import type { Tile, TileKind } from "./treemap-tiles.ts";
 
 const KINDS: Record<TileKind, { look: string; label: string }> = {
@@ -24,6 +24,25 @@ const KEY_STEPS: Record<string, number> = {
   Home: Number.NEGATIVE_INFINITY,
   End: Number.POSITIVE_INFINITY,
 };
+
+/** In percent of the whole map. */
+type Box = Record<"left" | "top" | "width" | "height", number>;
+
+type Area = { size?: number; children?: Area[] };
+
+/** Tiles a map `aspect` times as wide as it is high, in the order of `sizes`. */
+export function squarify(sizes: number[], aspect: number): Box[] {
+  const root = hierarchy<Area>({ children: sizes.map((size) => ({ size })) }).sum(({ size = 0 }) => size);
+  const { children = [] } = treemap<Area>()
+    .tile(treemapSquarify.ratio(1))
+    .size([100 * aspect, 100])(root);
+  return children.map(({ x0, y0, x1, y1 }) => ({
+    left: x0 / aspect,
+    top: y0,
+    width: (x1 - x0) / aspect,
+    height: y1 - y0,
+  }));
+}
 
 function inset(box: Box | undefined): string {
   if (!box) return "100%";
