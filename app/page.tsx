@@ -16,9 +16,7 @@ export const metadata: Metadata = { title: "Fleet · Leafwatch" };
 const LISTED_CLUSTERS = 25;
 const LISTED_SILENCES = 3;
 
-export default async function FleetPage({
-  searchParams,
-}: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
+export default async function FleetPage({ searchParams }: RouteProps): Promise<ReactNode> {
   const nowMs = Date.now();
   const view = await loadFleetView(searchParams);
   const [servers, totals, ranked, findings, trend, unfinished, pause, silences, channels] = await read(

@@ -1,8 +1,8 @@
 import { CACHE_STATE_LABELS, formatComparison } from "../server/lab/format.ts";
-import { runInterleaved } from "../server/lab/interleave.ts";
 import type { LabCluster } from "../server/lab/lab-cluster.ts";
 import { dropFromOsCache, readThrough, settleRelation } from "../server/lab/relation-files.ts";
 import { compareRuns } from "../server/lab/results/cells.ts";
+import { runInterleaved } from "../server/lab/sides.ts";
 import { timeQuery } from "../server/lab/timed-run.ts";
 import { markdownTable } from "../server/platform/format/markup.ts";
 import { formatBytes, formatCount, formatDuration } from "../server/platform/format/quantities.ts";

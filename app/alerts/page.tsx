@@ -9,9 +9,7 @@ import { readChannels, readServerChoices } from "../choices.ts";
 
 export const metadata: Metadata = { title: "Alerts" };
 
-export default async function AlertsPage({
-  searchParams,
-}: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
+export default async function AlertsPage({ searchParams }: RouteProps): Promise<ReactNode> {
   const view = await loadAlertView(searchParams);
   const { servers } = await readServerChoices();
   const serverId = servers.find(({ id }) => id === view.server)?.id;

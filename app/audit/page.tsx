@@ -10,9 +10,7 @@ import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 
 export const metadata: Metadata = { title: "Audit log" };
 
-export default async function AuditPage({
-  searchParams,
-}: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
+export default async function AuditPage({ searchParams }: RouteProps): Promise<ReactNode> {
   const view = await loadAuditView(searchParams);
   const servers = await readServers();
   const serverId = servers.find(({ id }) => id === view.server)?.id;

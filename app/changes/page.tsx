@@ -9,9 +9,7 @@ import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 
 export const metadata: Metadata = { title: "Changes" };
 
-export default async function ChangesPage({
-  searchParams,
-}: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
+export default async function ChangesPage({ searchParams }: RouteProps): Promise<ReactNode> {
   const view = await loadChangeView(searchParams);
   const servers = await readServers();
   const serverId = servers.find(({ id }) => id === view.server)?.id;

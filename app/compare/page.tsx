@@ -24,9 +24,7 @@ async function readCompared(api: Api, id: number, query: HistoryQuery): Promise<
   }
 }
 
-export default async function ComparePage({
-  searchParams,
-}: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
+export default async function ComparePage({ searchParams }: RouteProps): Promise<ReactNode> {
   const view = await loadCompareView(searchParams);
   const query = historyQueryFor(view.range, Date.now());
   const ids = view.ids.slice(0, MOST_COMPARED);

@@ -10,9 +10,7 @@ import { countHeldBack } from "./held-back.ts";
 
 export const metadata: Metadata = { title: "Findings" };
 
-export default async function FindingsPage({
-  searchParams,
-}: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
+export default async function FindingsPage({ searchParams }: RouteProps): Promise<ReactNode> {
   const view = await loadFindingView(searchParams);
   const servers = await readServers();
   const chosen = servers.find(({ id }) => id === view.server);

@@ -8,9 +8,7 @@ import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 
 export const metadata: Metadata = { title: "Scan lab" };
 
-export default async function LabPage({
-  searchParams,
-}: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
+export default async function LabPage({ searchParams }: RouteProps): Promise<ReactNode> {
   const view = await loadLabList(searchParams);
   const runs = await read((api) => api.listLabRuns(pageQueryFor(view.page)));
   const page = existingPage(view.page, runs.total);

@@ -10,9 +10,7 @@ import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 
 export const metadata: Metadata = { title: "Rebuilds" };
 
-export default async function OperationsPage({
-  searchParams,
-}: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
+export default async function OperationsPage({ searchParams }: RouteProps): Promise<ReactNode> {
   const view = await loadOperationView(searchParams);
   const servers = await readServers();
   const serverId = servers.find(({ id }) => id === view.server)?.id;

@@ -9,9 +9,7 @@ import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 
 export const metadata: Metadata = { title: "Runs" };
 
-export default async function RunsPage({
-  searchParams,
-}: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
+export default async function RunsPage({ searchParams }: RouteProps): Promise<ReactNode> {
   const view = await loadRunView(searchParams);
   const servers = await readServers();
   const serverId = servers.find(({ id }) => id === view.server)?.id;

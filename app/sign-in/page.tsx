@@ -7,9 +7,7 @@ import { ownPage } from "@/server/accounts/model.ts";
 
 export const metadata: Metadata = { title: "Sign in" };
 
-export default async function SignInPage({
-  searchParams,
-}: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
+export default async function SignInPage({ searchParams }: RouteProps): Promise<ReactNode> {
   const { next, error } = await searchParams;
   const { actor, offersOidc } = await readSession();
   if (actor) redirect(ownPage(next));

@@ -1,8 +1,8 @@
 import { FEATURES } from "../../server/features.ts";
 import { recordMachine } from "../../server/lab/environment.ts";
 import { describeMachine, formatComparison } from "../../server/lab/format.ts";
-import { runInterleaved } from "../../server/lab/interleave.ts";
 import { compareRuns } from "../../server/lab/results/cells.ts";
+import { runInterleaved } from "../../server/lab/sides.ts";
 import type { Connection } from "../../server/platform/connections/model.ts";
 import { markdownTable } from "../../server/platform/format/markup.ts";
 import { formatBytes, formatCount, formatDuration } from "../../server/platform/format/quantities.ts";

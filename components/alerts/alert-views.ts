@@ -5,6 +5,7 @@ import {
   parseAsInteger,
   parseAsStringLiteral,
 } from "nuqs/server";
+import { ALERT_KIND_LABELS } from "@/server/alerts/format.ts";
 import { ALERT_KINDS } from "@/server/alerts/model/alert.ts";
 import { DELIVERY_STATUSES } from "@/server/alerts/model/channel.ts";
 import { pageParameter } from "../ui/paging.ts";
@@ -28,3 +29,5 @@ export const deliveryViewParameters = {
 export type DeliveryView = inferParserType<typeof deliveryViewParameters>;
 export const loadDeliveryView = createLoader(deliveryViewParameters);
 export const deliveryViewHref = createSerializer(deliveryViewParameters);
+
+export const KIND_OPTIONS = ALERT_KINDS.map((value) => ({ value, label: ALERT_KIND_LABELS[value] }));

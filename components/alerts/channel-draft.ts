@@ -4,7 +4,7 @@ import type { Channel, ChannelKind, DigestSchedule, Smtp } from "@/server/alerts
 import type { Severity } from "@/server/findings/model.ts";
 import { secret } from "../forms/merge.ts";
 import type { FormRules } from "../forms/use-stored-form.ts";
-import { KIND_OPTIONS } from "./alert-filters.tsx";
+import { KIND_OPTIONS } from "./alert-views.ts";
 
 /** The form as typed. The API judges it. A blank secret keeps the stored one. */
 interface ChannelDraft extends DigestSchedule {

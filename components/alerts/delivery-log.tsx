@@ -1,19 +1,26 @@
 import type { ReactNode } from "react";
+import { idOptions, labelOptions } from "@/components/ui/named.ts";
+import { UrlSelect } from "@/components/ui/url-filters.tsx";
 import type { Channel, Delivery } from "@/server/alerts/model/channel.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
-import { onlyNames } from "../ui/named.ts";
 import { Pager } from "../ui/pager.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age, Due } from "../ui/time.tsx";
-import { DeliveryFilters } from "./alert-filters.tsx";
 import { type DeliveryView, deliveryViewHref } from "./alert-views.ts";
 import { AlertsFrame } from "./alerts-frame.tsx";
 import { DeliveryStatus } from "./delivery-status.tsx";
 import { RowAction } from "./row-action.tsx";
+
+const STATUSES = labelOptions({
+  pending: "Pending",
+  delivered: "Delivered",
+  failed: "Failed",
+  discarded: "Discarded",
+});
 
 /** The message that holds up a channel is its oldest, and so may be pages away. */
 function describeWait(channel: Channel | undefined): string {
@@ -101,7 +108,17 @@ export function DeliveryLog({ deliveries, view, channels }: DeliveryLogProps): R
         description={`${formatCounted(deliveries.total, "message")}. One that has failed stays here until it is retried or discarded.`}
         actions={
           <>
-            {channels.length > 0 && <DeliveryFilters channels={onlyNames(channels)} />}
+            {channels.length > 0 && (
+              <>
+                <UrlSelect
+                  name="channel"
+                  label="Channel"
+                  allLabel="All channels"
+                  options={idOptions(channels)}
+                />
+                <UrlSelect name="status" label="Status" allLabel="Any status" options={STATUSES} />
+              </>
+            )}
             {deliveries.total > 0 && (
               <ExportMenu
                 label="Every matching message"

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { ServerFilter, UrlSelect } from "@/components/ui/url-filters.tsx";
 import type { Alert } from "@/server/alerts/model/alert.ts";
 import type { Channel } from "@/server/alerts/model/channel.ts";
 import { formatSubject } from "@/server/findings/format.ts";
@@ -15,9 +16,8 @@ import { Pager } from "../ui/pager.tsx";
 import { Status, Tag } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";
-import { AlertFilters } from "./alert-filters.tsx";
 import { UndeliveredNotice } from "./alert-notices.tsx";
-import { type AlertView, alertViewHref } from "./alert-views.ts";
+import { type AlertView, alertViewHref, KIND_OPTIONS } from "./alert-views.ts";
 import { AlertsFrame } from "./alerts-frame.tsx";
 
 function Level({ alert }: { alert: Alert }): ReactNode {
@@ -95,7 +95,12 @@ export function RecentAlerts({ alerts, view, servers, channels }: RecentAlertsPr
         description={`${formatCounted(alerts.total, "alert")} in the last 90 days`}
         actions={
           <>
-            {(isFiltered || alerts.total > 0) && <AlertFilters servers={servers} />}
+            {(isFiltered || alerts.total > 0) && (
+              <>
+                <ServerFilter servers={servers} />
+                <UrlSelect name="kind" label="Kind" allLabel="All kinds" options={KIND_OPTIONS} />
+              </>
+            )}
             {alerts.total > 0 && (
               <ExportMenu
                 label="Every matching alert"

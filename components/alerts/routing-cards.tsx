@@ -7,7 +7,7 @@ import { errorUnder } from "../forms/field-errors.ts";
 import { useTimeZone } from "../live/clock.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Checkbox, SelectField, TextField } from "../ui/field.tsx";
-import { KIND_OPTIONS } from "./alert-filters.tsx";
+import { KIND_OPTIONS } from "./alert-views.ts";
 import type { DraftProps } from "./channel-draft.ts";
 
 const SEVERITY_OPTIONS = [

@@ -14,7 +14,7 @@ import { Confirm } from "../ui/confirm.tsx";
 import { SelectField, TextField } from "../ui/field.tsx";
 import type { Named } from "../ui/named.ts";
 import { ProblemNotice } from "../ui/notice.tsx";
-import { KIND_OPTIONS } from "./alert-filters.tsx";
+import { KIND_OPTIONS } from "./alert-views.ts";
 
 const HOURS = [
   { value: "1", label: "1 hour" },

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { ServerFilter } from "@/components/ui/url-filters.tsx";
 import type { AuditEntry } from "@/server/audit/model.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
@@ -8,7 +9,6 @@ import { Card, CardEmpty } from "../ui/card.tsx";
 import type { Named } from "../ui/named.ts";
 import { Pager } from "../ui/pager.tsx";
 import { TimeZoneName } from "../ui/time.tsx";
-import { AuditFilter } from "./audit-filter.tsx";
 import { AuditTable } from "./audit-table.tsx";
 import { type AuditView, auditHref } from "./audit-view.ts";
 
@@ -35,7 +35,7 @@ export function AuditScreen({ servers, view, entries }: AuditScreenProps): React
         }
         actions={
           <>
-            {servers.length > 0 && <AuditFilter servers={servers} />}
+            {servers.length > 0 && <ServerFilter servers={servers} />}
             {entries.total > 0 && (
               <ExportMenu label="Every matching entry" path="/audit" query={{ serverId: view.server }} />
             )}

@@ -1,6 +1,15 @@
 import type { ReactNode } from "react";
 import { AddServerLink } from "@/components/fleet/add-server-link.tsx";
-import { formatQuiet, PRODUCT_GAPS, summariseLimits } from "@/server/findings/format.ts";
+import { labelOptions } from "@/components/ui/named.ts";
+import { ServerFilter, UrlSegmented, UrlSelect } from "@/components/ui/url-filters.tsx";
+import {
+  FINDING_KIND_LABELS,
+  FINDING_STATE_LABELS,
+  formatQuiet,
+  PRODUCT_GAPS,
+  SEVERITY_LABELS,
+  summariseLimits,
+} from "@/server/findings/format.ts";
 import type { Finding, Verdict } from "@/server/findings/model.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { fleetVerdict } from "@/server/fleet/model/server-state.ts";
@@ -15,10 +24,11 @@ import { Link } from "../ui/link.tsx";
 import { onlyNames } from "../ui/named.ts";
 import { Pager } from "../ui/pager.tsx";
 import { type HeldBack, HeldBackLinks } from "./finding-badges.tsx";
-import { FindingFilters } from "./finding-filters.tsx";
 import { FindingTable } from "./finding-table.tsx";
 import { type FindingView, findingsHref } from "./finding-view.ts";
 import { BlindSpots } from "./not-checked.tsx";
+
+const STATES = labelOptions({ ...FINDING_STATE_LABELS, all: "All" });
 
 interface FindingsScreenProps {
   servers: Server[];
@@ -62,7 +72,26 @@ export function FindingsScreen(props: FindingsScreenProps): ReactNode {
     <>
       <PageHeader title="Findings" subtitle="Which indexes need attention, why, and what to do." />
       {showsOpen && <BlindSpots gaps={verdictOf(props).notChecked} linksServers />}
-      {servers.length > 0 && <FindingFilters servers={onlyNames(servers)} />}
+      {servers.length > 0 && (
+        <div className="flex flex-wrap items-center gap-2">
+          <div className="grow">
+            <UrlSegmented name="state" label="State" options={STATES} />
+          </div>
+          <ServerFilter servers={onlyNames(servers)} />
+          <UrlSelect
+            name="kind"
+            label="Kind"
+            allLabel="All kinds"
+            options={labelOptions(FINDING_KIND_LABELS)}
+          />
+          <UrlSelect
+            name="severity"
+            label="Severity"
+            allLabel="All severities"
+            options={labelOptions(SEVERITY_LABELS)}
+          />
+        </div>
+      )}
       <Card
         title={view.state === "closed" ? "Newest first" : "Worst first"}
         description={

@@ -1,35 +1,44 @@
 import { Plus } from "lucide-react";
 import type { ReactNode } from "react";
-import type { HeldBack } from "@/components/findings/finding-badges.tsx";
-import { gainsClearly, type Shortfalls, TotalGain } from "@/components/indexes/gains.tsx";
+import { Needs } from "@/components/accounts/access.tsx";
+import { SilencesNotice, UndeliveredNotice } from "@/components/alerts/alert-notices.tsx";
+import { ExportMenu } from "@/components/exports/export-menu.tsx";
+import { type HeldBack, HeldBackLinks } from "@/components/findings/finding-badges.tsx";
+import { Summary } from "@/components/findings/finding-parts.tsx";
+import { subjectHref } from "@/components/findings/finding-view.ts";
+import { BlindSpots } from "@/components/findings/not-checked.tsx";
+import { gainsClearly, LargestGain, type Shortfalls, TotalGain } from "@/components/indexes/gains.tsx";
+import { IndexTable } from "@/components/indexes/index-table.tsx";
+import { LiveRefresh } from "@/components/live/live-refresh.tsx";
+import { refreshIntervalMs } from "@/components/live/refresh-interval.ts";
 import { PauseNotice, UnfinishedNotices } from "@/components/maintenance/notices.tsx";
 import { formatReclaimed } from "@/components/maintenance/operation-words.ts";
+import { PageHeader } from "@/components/shell/page-header.tsx";
+import { ButtonLink } from "@/components/ui/button.tsx";
+import { Card } from "@/components/ui/card.tsx";
+import { Link } from "@/components/ui/link.tsx";
+import { Stat, Stats } from "@/components/ui/stats.tsx";
+import { Age } from "@/components/ui/time.tsx";
+import { Verdict } from "@/components/ui/verdict.tsx";
 import type { Silence } from "@/server/alerts/model/alert.ts";
 import type { Channel } from "@/server/alerts/model/channel.ts";
-import { totalFindings } from "@/server/findings/format.ts";
+import {
+  formatFindingCounts,
+  formatQuiet,
+  PRODUCT_GAPS,
+  summariseLimits,
+  totalFindings,
+} from "@/server/findings/format.ts";
 import type { Finding } from "@/server/findings/model.ts";
 import type { FleetTotals, Server } from "@/server/fleet/model/server.ts";
-import type { ClusterRows } from "@/server/fleet/model/server-state.ts";
+import { type ClusterRows, fleetVerdict } from "@/server/fleet/model/server-state.ts";
 import type { TrendPoint } from "@/server/fleet/model/trend.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import type { OperationSummary } from "@/server/maintenance/model/operation.ts";
 import type { MaintenancePause } from "@/server/maintenance/model/settings.ts";
 import { formatBytes, formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
-import { Needs } from "../accounts/access.tsx";
-import { SilencesNotice, UndeliveredNotice } from "../alerts/alert-notices.tsx";
-import { ExportMenu } from "../exports/export-menu.tsx";
-import { IndexTable } from "../indexes/index-table.tsx";
-import { LiveRefresh } from "../live/live-refresh.tsx";
-import { refreshIntervalMs } from "../live/refresh-interval.ts";
-import { PageHeader } from "../shell/page-header.tsx";
-import { ButtonLink } from "../ui/button.tsx";
-import { Card } from "../ui/card.tsx";
-import { Link } from "../ui/link.tsx";
-import { Stat, Stats } from "../ui/stats.tsx";
-import { Age } from "../ui/time.tsx";
 import { FleetTrend } from "./fleet-trend.tsx";
-import { FleetVerdict } from "./fleet-verdict.tsx";
 import { type FleetView, fleetHref } from "./fleet-view.ts";
 import { ServerList } from "./server-list.tsx";
 import { WorstIndexes } from "./worst-indexes.tsx";
@@ -134,6 +143,53 @@ export function FleetScreen(props: FleetScreenProps): ReactNode {
       <ServerList clusters={clusters} hrefFor={(page) => fleetHref({ ...view, page })} nowMs={nowMs} />
       <FleetTrend points={trend} range={view.range} nowMs={nowMs} />
       <LiveRefresh intervalMs={refreshIntervalMs(servers, nowMs)} />
+    </>
+  );
+}
+
+interface FleetVerdictProps {
+  totals: FleetTotals;
+  servers: Server[];
+  worst: Finding | undefined;
+  heldBack: HeldBack | null;
+  ranked: WatchedIndex[];
+}
+
+function Worst({ finding }: { finding: Finding }): ReactNode {
+  return (
+    <>
+      {finding.severity === "info" ? "No finding is urgent. The first to read is on" : "Start with"}{" "}
+      <Link className="link" href={subjectHref(finding)}>
+        {finding.name}
+      </Link>{" "}
+      on {finding.serverName}. {finding.isSuspected && "Suspected: "}
+      <Summary finding={finding} />
+    </>
+  );
+}
+
+export function FleetVerdict({ totals, servers, worst, heldBack, ranked }: FleetVerdictProps): ReactNode {
+  const verdict = fleetVerdict(servers);
+  const { notChecked, waitingCount } = verdict;
+  const quiet = totals.indexCount === null ? "Nothing has been measured yet." : formatQuiet(verdict);
+  return (
+    <>
+      {worst ? (
+        <Verdict headline={<Worst finding={worst} />}>
+          Open findings: {formatFindingCounts(totals.findingCounts)}.
+          <HeldBackLinks counts={{ waiting: waitingCount, snoozed: 0, dismissed: 0 }} />
+        </Verdict>
+      ) : (
+        <Verdict headline={quiet}>
+          {totals.reclaimableBytes !== null && <LargestGain ranked={ranked} withServer />}{" "}
+          {ranked.find(gainsClearly)?.latest?.caveat}
+          {heldBack && <HeldBackLinks counts={heldBack} />}{" "}
+          {totals.indexCount !== null && summariseLimits(PRODUCT_GAPS)}
+        </Verdict>
+      )}
+      {(totals.indexCount !== null || servers.some(({ report }) => report)) && (
+        <BlindSpots gaps={notChecked} linksServers />
+      )}
     </>
   );
 }

@@ -1,22 +1,29 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
 import type { TimeSpan } from "@/components/charts/axes.ts";
-import { spreadOf } from "@/components/charts/series.ts";
-import { type Guides, TimeChart } from "@/components/charts/time-chart.tsx";
+import { type SeriesPoint, spreadOf } from "@/components/charts/series.ts";
+import { type Guides, TimeChart, type TimeChartProps } from "@/components/charts/time-chart.tsx";
 import { TimeRangePicker } from "@/components/charts/time-range-picker.tsx";
 import { ExportMenu } from "@/components/exports/export-menu.tsx";
 import { WasteCard } from "@/components/forecast/waste-card.tsx";
 import { Card, CardEmpty, PANEL } from "@/components/ui/card.tsx";
+import type { TermName } from "@/components/ui/glossary.ts";
 import { Term } from "@/components/ui/term.tsx";
 import { TimeZoneName } from "@/components/ui/time.tsx";
-import { formatCoverage, formatServerSource } from "@/server/catalog/format.ts";
+import { formatCountName, formatCoverage, formatServerSource } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
+import type { Measurement } from "@/server/catalog/model/figures.ts";
 import type { Forecast } from "@/server/forecast/model.ts";
-import { type History, type HistoryPoint, type HorizonPoint, methodOf } from "@/server/history/model.ts";
+import {
+  type History,
+  type HistoryFigure,
+  type HistoryPoint,
+  type HorizonPoint,
+  methodOf,
+} from "@/server/history/model.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatCount, formatCounted, formatNames } from "@/server/platform/format/quantities.ts";
 import type { Thresholds } from "@/server/thresholds/model.ts";
-import { historyCharts } from "./history-charts.ts";
 import { HorizonCard } from "./horizon-card.tsx";
 import { historyEvents, vacuumTimes } from "./index-events.tsx";
 
@@ -140,4 +147,73 @@ export function IndexHistory(props: IndexHistoryProps): ReactNode {
       <Charts {...props} guides={guides} />
     </section>
   );
+}
+
+export interface HistoryChart extends Pick<TimeChartProps, "label" | "secondLabel" | "unit" | "reference"> {
+  description: string;
+  term?: TermName;
+  /** Under which name its extremes are kept. */
+  figure: HistoryFigure;
+  read: (measurement: Measurement) => Pick<SeriesPoint, "value" | "margin" | "second">;
+}
+
+const SIZE: HistoryChart = {
+  label: "Size",
+  figure: "sizeBytes",
+  secondLabel: "After a rebuild",
+  unit: "bytes",
+  description: "On disk, free pages included.",
+  read: ({ sizeBytes, rebuiltBytes, rebuiltMarginBytes }) => ({
+    value: sizeBytes,
+    second: { value: rebuiltBytes, margin: rebuiltMarginBytes },
+  }),
+};
+
+function leafCharts(fillFactorPercent: number | null): HistoryChart[] {
+  return [
+    {
+      label: "Leaf density",
+      figure: "leafDensityPercent",
+      term: "density",
+      unit: "percent",
+      description: "How full the leaf pages are. A fresh build starts at the fill factor.",
+      reference:
+        fillFactorPercent === null
+          ? undefined
+          : { value: fillFactorPercent, label: `Fill factor ${fillFactorPercent}%` },
+      read: (point) => ({ value: point.leafDensityPercent, margin: point.densityMarginPoints }),
+    },
+    {
+      label: "Fragmentation",
+      figure: "leafFragmentationPercent",
+      term: "fragmentation",
+      unit: "percent",
+      description: "Leaves whose next leaf lies earlier in the file.",
+      read: (point) => ({ value: point.leafFragmentationPercent, margin: point.fragmentationMarginPoints }),
+    },
+  ];
+}
+
+export function historyCharts(index: WatchedIndex): HistoryChart[] {
+  const { hasLeaves, watchedCount } = accessMethodOf(index);
+  if (hasLeaves) return [SIZE, ...leafCharts(index.fillFactorPercent)];
+  if (!watchedCount) return [SIZE];
+  return [
+    {
+      label: formatCountName(watchedCount.name),
+      unit: "count",
+      description: watchedCount.meaning,
+      figure: "watchedPages",
+      read: ({ counts }) => ({ value: counts?.[watchedCount.name] ?? null }),
+    },
+    {
+      label: "Free space",
+      figure: "freePercent",
+      term: "free space",
+      unit: "percent",
+      description: "The share of usable space that holds nothing.",
+      read: (point) => ({ value: point.freePercent, margin: point.freeMarginPoints }),
+    },
+    SIZE,
+  ];
 }

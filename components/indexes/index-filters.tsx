@@ -4,11 +4,11 @@ import clsx from "clsx";
 import { Search } from "lucide-react";
 import { debounce, useQueryStates } from "nuqs";
 import type { ReactNode } from "react";
+import { FilterSelect } from "@/components/ui/url-filters.tsx";
 import { FINDING_KIND_LABELS } from "@/server/findings/format.ts";
 import { FINDING_KINDS } from "@/server/findings/model.ts";
 import { useHydrated } from "../live/clock.tsx";
 import { CONTROL } from "../ui/field.tsx";
-import { FilterSelect } from "../ui/filter-select.tsx";
 import { Segmented } from "../ui/segmented.tsx";
 import { indexViewParameters } from "./index-view.ts";
 

@@ -31,12 +31,9 @@ import { Link } from "../ui/link.tsx";
 import { ExactScan } from "./exact-scan.tsx";
 import { IndexBrowser, type IndexBrowserProps } from "./index-browser.tsx";
 import { IndexFindings } from "./index-findings.tsx";
-import { IndexHeader } from "./index-header.tsx";
-import { IndexNotices } from "./index-notices.tsx";
-import { IndexUsage } from "./index-usage.tsx";
+import { IndexHeader, IndexNotices } from "./index-header.tsx";
 import { KeyFigures } from "./key-figures.tsx";
-import { PageCounts } from "./page-counts.tsx";
-import { RawFigures, ScanCost } from "./raw-figures.tsx";
+import { IndexUsage, PageCounts, RawFigures, ScanCost } from "./raw-figures.tsx";
 import { SizeBreakdown } from "./size-breakdown.tsx";
 
 interface IndexScreenProps {

@@ -1,13 +1,22 @@
 import type { ReactNode } from "react";
-import { Card, CardBody } from "@/components/ui/card.tsx";
+import { Card, CardBody, CardEmpty } from "@/components/ui/card.tsx";
 import { type Fact, Facts } from "@/components/ui/facts.tsx";
-import { Instant } from "@/components/ui/time.tsx";
-import { READ_PATH_LABELS } from "@/server/catalog/format.ts";
+import { type Column, Table } from "@/components/ui/table.tsx";
+import { Age, Instant } from "@/components/ui/time.tsx";
+import { filePages, formatCountName, READ_PATH_LABELS } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
+import type { Usage } from "@/server/catalog/model/usage.ts";
+import type { History } from "@/server/history/model.ts";
 import { isEmptyIndex } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
-import { formatCount, formatDuration, formatPercent, UNKNOWN } from "@/server/platform/format/quantities.ts";
+import {
+  formatCount,
+  formatDuration,
+  formatPercent,
+  formatShare,
+  UNKNOWN,
+} from "@/server/platform/format/quantities.ts";
 import { Provenance } from "./provenance.tsx";
 
 export function ScanCost({ latest }: { latest: Measurement }): ReactNode {
@@ -67,6 +76,78 @@ export function RawFigures({ index, latest }: { index: WatchedIndex; latest: Mea
     <Card title="Raw figures" footer={<Provenance of={latest} />}>
       <CardBody>
         <Facts facts={facts} />
+      </CardBody>
+    </Card>
+  );
+}
+
+const isPages = (name: string): boolean => name.endsWith("Pages");
+
+/** A sample's counts are scaled up, except the pending list's, which come from the metapage. */
+function countOf(measurement: Measurement | undefined, name: string): string {
+  const count = measurement?.counts?.[name];
+  if (count === undefined) return UNKNOWN;
+  return `${measurement?.source === "sampled" && !name.startsWith("pending") ? "≈ " : ""}${formatCount(count)}`;
+}
+
+/** What an index of another kind than B-tree is made of. */
+export function PageCounts({ latest, history }: { latest: Measurement; history: History }): ReactNode {
+  const { counts } = latest;
+  if (!counts) return null;
+  const first = history.points.find((point) => point.counts && point.measuredAt !== latest.measuredAt);
+  const names = Object.keys(counts).sort(
+    (a, b) => Number(isPages(b)) - Number(isPages(a)) || a.localeCompare(b, "en"),
+  );
+  const pages = filePages(latest);
+  const columns: Column<string>[] = [
+    { header: "Count", fill: true, cell: formatCountName },
+    { header: "Start of range", numeric: true, from: "sm", cell: (name) => countOf(first ?? latest, name) },
+    { header: "Newest", numeric: true, cell: (name) => countOf(latest, name) },
+    {
+      header: "Share of file",
+      numeric: true,
+      cell: (name) => isPages(name) && pages !== null && formatShare(counts[name] ?? 0, pages),
+    },
+  ];
+  return (
+    <Card title="Pages and items" footer={<Provenance of={latest} />}>
+      <Table label="Pages and items" columns={columns} rows={names} rowKey={(name) => name} />
+    </Card>
+  );
+}
+
+export function IndexUsage({ usage }: { usage: Usage | null }): ReactNode {
+  const card = {
+    title: "Usage",
+    description: "By queries on each node that Leafwatch watches. Add a standby to count it too.",
+  };
+  if (!usage) {
+    return (
+      <Card {...card}>
+        <CardEmpty>Unknown. The server counts index scans only while track_counts is on.</CardEmpty>
+      </Card>
+    );
+  }
+  const footer = (
+    <>
+      Read <Age at={usage.observedAt} />. Source: the server's counters, added up across resets.
+    </>
+  );
+  return (
+    <Card {...card} footer={footer}>
+      <CardBody>
+        <Facts
+          narrow
+          facts={[
+            ["Index scans", formatCount(usage.scanCount)],
+            ["Entries read", formatCount(usage.entriesRead)],
+            [
+              "Last seen in use",
+              usage.lastUsedAt ? <Age key="used" at={usage.lastUsedAt} /> : "not while watched",
+            ],
+            ["Watched since", <Instant key="since" at={usage.observedSince} />],
+          ]}
+        />
       </CardBody>
     </Card>
   );

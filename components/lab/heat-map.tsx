@@ -2,14 +2,13 @@
 
 import clsx from "clsx";
 import type { CSSProperties, ReactNode } from "react";
+import { Card } from "@/components/ui/card.tsx";
+import { Legend, LegendItem, Swatch } from "@/components/ui/legend.tsx";
 import { CACHE_STATE_LABELS, describeData, formatPublished } from "@/server/lab/format.ts";
-import type { LabCell } from "@/server/lab/model.ts";
+import type { Comparison, LabCell } from "@/server/lab/model.ts";
 import { formatRatio } from "@/server/platform/format/quantities.ts";
-import { Card } from "../ui/card.tsx";
-import { Legend, LegendItem, Swatch } from "../ui/legend.tsx";
 import { distinct, groupsOf } from "./cell-selection.ts";
 import { useCellSelection } from "./cell-selectors.tsx";
-import { tintOf } from "./heat-tint.ts";
 import { outcomeLine, outcomeWord } from "./lab-status.tsx";
 
 const EMPTY_LOOK = "border border-line-strong border-dashed";
@@ -151,4 +150,24 @@ export function HeatMap({ cells: all, isRunning }: { cells: LabCell[]; isRunning
       </div>
     </Card>
   );
+}
+
+const FAINTEST_PERCENT = 12;
+/** Text stays readable on this much. */
+const STRONGEST_PERCENT = 44;
+const STRONGEST_RATIO = 3;
+
+interface Tint {
+  colour: "good" | "danger";
+  percent: number;
+}
+
+/** Half the speed is as strong as twice the speed. A ratio that may be noise gets no colour at all. */
+export function tintOf({ ratio, verdict }: Pick<Comparison, "ratio" | "verdict">): Tint | null {
+  if (ratio === null || (verdict !== "faster" && verdict !== "slower")) return null;
+  const strength = Math.min(1, Math.abs(Math.log(ratio)) / Math.log(STRONGEST_RATIO));
+  return {
+    colour: verdict === "faster" ? "good" : "danger",
+    percent: Math.round(FAINTEST_PERCENT + strength * (STRONGEST_PERCENT - FAINTEST_PERCENT)),
+  };
 }

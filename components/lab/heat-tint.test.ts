@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { tintOf } from "./heat-tint.ts";
+import { tintOf } from "./heat-map.tsx";
 
 test("a regression is as strong as the same gain, and noise has no colour", () => {
   expect(tintOf({ ratio: 2, verdict: "faster" })).toEqual({ colour: "good", percent: 32 });

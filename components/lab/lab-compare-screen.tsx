@@ -11,6 +11,7 @@ import { Pager } from "@/components/ui/pager.tsx";
 import { pageOf } from "@/components/ui/paging.ts";
 import { type Column, Table } from "@/components/ui/table.tsx";
 import { Age } from "@/components/ui/time.tsx";
+import { UrlSelect } from "@/components/ui/url-filters.tsx";
 import { Verdict } from "@/components/ui/verdict.tsx";
 import {
   CACHE_STATE_LABELS,
@@ -32,7 +33,6 @@ import { LAB_CRUMB, type LabCompareView, labCompareHref } from "./lab-view.ts";
 import { describeDone, describeRequest, nameMachine } from "./lab-words.ts";
 import { largerSide, MATCH_KINDS, type Match, type MatchKind, matchCells } from "./run-matching.ts";
 import { setupFacts } from "./run-setup.tsx";
-import { WorkloadFilter } from "./workload-filter.tsx";
 
 function CellName({ cell }: { cell: LabCell }): ReactNode {
   return (
@@ -189,7 +189,12 @@ export function LabCompareScreen({ a, b, view }: Compared & { view: LabCompareVi
         description="The speed-up with its 95% interval, over the median times of baseline and candidate."
         actions={
           <>
-            <WorkloadFilter workloads={workloads} />
+            <UrlSelect
+              name="workload"
+              label="Workload"
+              allLabel="All workloads"
+              options={workloads.map((value) => ({ value, label: WORKLOAD_LABELS[value] }))}
+            />
             <ExportMenu {...cellsOf(a)} others={a.id === b.id ? [] : [cellsOf(b)]} />
           </>
         }

@@ -1,20 +1,22 @@
 "use client";
 
+import clsx from "clsx";
 import { useRouter } from "next/navigation";
-import type { ReactNode } from "react";
+import { type ReactNode, useId } from "react";
+import { useRole } from "@/components/accounts/access.tsx";
+import { Conflicts } from "@/components/forms/conflicts.tsx";
+import { errorUnder } from "@/components/forms/field-errors.ts";
+import { Form } from "@/components/forms/form.tsx";
+import { useRevealProblem } from "@/components/forms/use-reveal-problem.ts";
+import { Button } from "@/components/ui/button.tsx";
+import { Card, CardBody } from "@/components/ui/card.tsx";
+import { Checkbox, TextAreaField, TextField } from "@/components/ui/field.tsx";
+import { ProblemNotice } from "@/components/ui/notice.tsx";
 import type { Server } from "@/server/fleet/model/server.ts";
-import type { Maintenance } from "@/server/maintenance/model/settings.ts";
+import { limitsInput, type Maintenance } from "@/server/maintenance/model/settings.ts";
 import { hasRole } from "@/server/platform/model/access.ts";
-import { useRole } from "../accounts/access.tsx";
-import { Conflicts } from "../forms/conflicts.tsx";
-import { Form } from "../forms/form.tsx";
-import { useRevealProblem } from "../forms/use-reveal-problem.ts";
-import { Button } from "../ui/button.tsx";
-import { Card, CardBody } from "../ui/card.tsx";
-import { Checkbox } from "../ui/field.tsx";
-import { ProblemNotice } from "../ui/notice.tsx";
-import { LimitsCard } from "./limits-card.tsx";
-import { LoginFields } from "./login-fields.tsx";
+import { AmountInput, amountError } from "./amount-input.tsx";
+import { LIMITS, type LimitDraft, type LimitName, type LoginDraft } from "./maintenance-draft.ts";
 import type { PreviewTarget } from "./operation-view.ts";
 import { PolicyCard } from "./policy-card.tsx";
 import { PreviewButton } from "./preview-button.tsx";
@@ -85,5 +87,150 @@ export function MaintenanceForm({
         )}
       </div>
     </Form>
+  );
+}
+
+export function LoginFields({ form, server }: { form: MaintenanceFormState; server: Server }): ReactNode {
+  const {
+    draft: { login },
+    errors,
+    stored,
+  } = form;
+  const hasPassword = stored.login?.hasPassword ?? false;
+  const edit = (change: Partial<LoginDraft>): void => form.edit({ login: { ...login, ...change } });
+  const bound = (name: "user" | "host" | "port"): Omit<Parameters<typeof TextField>[0], "label"> => ({
+    value: login[name],
+    error: errors[`login.${name}`],
+    onChange: (text) => edit({ [name]: text }),
+  });
+  return (
+    <>
+      <div className="wrap-anywhere">
+        <Checkbox
+          label="Use a separate login"
+          hint={`So that the monitoring login, ${server.connection.user}, can stay read-only. TLS is as for monitoring.`}
+          checked={login.isOn}
+          onChange={(isOn) => edit({ isOn })}
+        />
+      </div>
+      {login.isOn && (
+        <div className="grid gap-4 sm:grid-cols-2 sm:pl-6">
+          <TextField label="User" hint="A preview tells whether it has the rights." {...bound("user")} />
+          <div className="flex flex-col gap-2">
+            <TextField
+              label="Password"
+              type="password"
+              autoComplete="new-password"
+              value={login.password}
+              placeholder={hasPassword && !login.removesPassword ? "Unchanged" : undefined}
+              hint={hasPassword ? "Leave blank to keep it." : "Stored encrypted, and never shown again."}
+              error={errors["login.password"]}
+              onChange={(password) => edit({ password, removesPassword: false })}
+            />
+            {hasPassword && (
+              <Checkbox
+                label="Remove the stored password"
+                checked={login.removesPassword}
+                onChange={(removesPassword) => edit({ removesPassword, password: "" })}
+              />
+            )}
+          </div>
+          <TextField
+            label="Host"
+            placeholder={server.connection.host}
+            hint="Optional: the way past a pooler, to the same server."
+            {...bound("host")}
+          />
+          <TextField
+            label="Port"
+            inputMode="numeric"
+            placeholder={String(server.connection.port)}
+            hint="Optional."
+            {...bound("port")}
+          />
+        </div>
+      )}
+    </>
+  );
+}
+
+function LimitRow({ name, form }: { name: LimitName; form: MaintenanceFormState }): ReactNode {
+  const { label } = LIMITS[name];
+  // Checks and the audit log call a limit by this name.
+  const hint = (
+    <>
+      {LIMITS[name].hint} <code>{name}</code>
+    </>
+  );
+  const errorId = useId();
+  const limit = form.draft.limits[name];
+  const error = amountError(limit, form.errors[`limits.${name}`]);
+  const edit = (change: Partial<LimitDraft>): void =>
+    form.edit({ limits: { ...form.draft.limits, [name]: { ...limit, ...change } } });
+  const canLift = limitsInput.shape[name].safeParse(null).success;
+  return (
+    <div className="grid items-start gap-x-6 gap-y-2 sm:grid-cols-[1fr_14rem]">
+      {canLift ? (
+        <Checkbox {...{ label, hint }} checked={limit.isOn} onChange={(isOn) => edit({ isOn })} />
+      ) : (
+        <div className="pl-6">
+          <p className="text-sm">{label}</p>
+          <p className="mt-1 text-muted text-xs">{hint}</p>
+        </div>
+      )}
+      <div className={clsx("max-sm:pl-6", !limit.isOn && "text-muted text-sm")}>
+        {limit.isOn ? (
+          <AmountInput
+            label={label}
+            aria-label={`${label}, amount`}
+            aria-invalid={Boolean(error)}
+            aria-describedby={error && errorId}
+            amount={limit}
+            onChange={edit}
+          />
+        ) : (
+          "No limit"
+        )}
+        {limit.isOn && error && (
+          <p id={errorId} className="mt-1.5 text-danger text-xs">
+            {error}
+          </p>
+        )}
+      </div>
+    </div>
+  );
+}
+
+export function LimitsCard({ form }: { form: MaintenanceFormState }): ReactNode {
+  const rows = (...names: LimitName[]): ReactNode =>
+    names.map((name) => <LimitRow key={name} {...{ name, form }} />);
+  return (
+    <Card id="limits" title="Limits" description="They hold for every operation, by hand or by the policy.">
+      <CardBody>
+        <h3 className="font-medium text-sm">It does not start beyond these</h3>
+        {rows("maxTransactionSeconds", "maxRetainedWalBytes", "maxIndexBytes", "minFreeBytes")}
+      </CardBody>
+      <CardBody>
+        <h3 className="font-medium text-sm">It stops itself beyond these</h3>
+        {rows("maxBlockingSeconds", "maxWaitSeconds", "maxXminSeconds", "timeLimitSeconds")}
+      </CardBody>
+      <CardBody>
+        <h3 className="font-medium text-sm">It neither starts nor goes on beyond these</h3>
+        {rows("maxLagBytes", "maxLagSeconds")}
+        <TextAreaField
+          label="Standbys that lag on purpose"
+          className="pl-6 [&_textarea]:min-h-14"
+          hint={
+            <>
+              Their lag is ignored. One application_name on each line. * is any text, and ? is one character.{" "}
+              <code>ignoredStandbys</code>
+            </>
+          }
+          value={form.draft.ignoredStandbys}
+          error={errorUnder(form.errors, "limits.ignoredStandbys")}
+          onChange={(ignoredStandbys) => form.edit({ ignoredStandbys })}
+        />
+      </CardBody>
+    </Card>
   );
 }

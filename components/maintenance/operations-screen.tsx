@@ -8,19 +8,22 @@ import { PageHeader } from "@/components/shell/page-header.tsx";
 import { ButtonLink } from "@/components/ui/button.tsx";
 import { Card, CardEmpty } from "@/components/ui/card.tsx";
 import { Link } from "@/components/ui/link.tsx";
-import type { Named } from "@/components/ui/named.ts";
+import { labelOptions, type Named } from "@/components/ui/named.ts";
 import { Pager } from "@/components/ui/pager.tsx";
+import { ServerFilter, UrlSelect } from "@/components/ui/url-filters.tsx";
 import { Verdict } from "@/components/ui/verdict.tsx";
 import type { FleetTotals } from "@/server/fleet/model/server.ts";
+import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "@/server/maintenance/format.ts";
 import { isUnderWay, type OperationSummary } from "@/server/maintenance/model/operation.ts";
 import type { MaintenancePause } from "@/server/maintenance/model/settings.ts";
 import { formatBytes, formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { PauseSwitch } from "./controls.tsx";
 import { PauseNotice, UnfinishedNotices } from "./notices.tsx";
-import { OperationFilters } from "./operation-filters.tsx";
 import { OperationTable } from "./operation-table.tsx";
 import { type OperationView, operationsHref, operationsIntervalMs } from "./operation-view.ts";
+
+const STATUSES = labelOptions({ unfinished: "Unfinished", ...OPERATION_STATUS_LABELS });
 
 interface OperationsScreenProps {
   servers: Named[];
@@ -106,7 +109,18 @@ export function OperationsScreen(props: OperationsScreenProps): ReactNode {
         description={description}
         actions={
           <>
-            {servers.length > 0 && <OperationFilters servers={servers} />}
+            {servers.length > 0 && (
+              <>
+                <ServerFilter servers={servers} />
+                <UrlSelect
+                  name="kind"
+                  label="Kind"
+                  allLabel="All kinds"
+                  options={labelOptions(OPERATION_KIND_LABELS)}
+                />
+                <UrlSelect name="status" label="Status" allLabel="Any status" options={STATUSES} />
+              </>
+            )}
             {operations.total > 0 && (
               <ExportMenu
                 label="Every matching operation"

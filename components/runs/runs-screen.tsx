@@ -1,5 +1,7 @@
 import type { ReactNode } from "react";
 import { AddServerLink } from "@/components/fleet/add-server-link.tsx";
+import { labelOptions } from "@/components/ui/named.ts";
+import { ServerFilter, UrlSegmented } from "@/components/ui/url-filters.tsx";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { formatCounted, formatNames } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
@@ -12,9 +14,10 @@ import { PageHeader } from "../shell/page-header.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
 import { onlyNames } from "../ui/named.ts";
 import { Pager } from "../ui/pager.tsx";
-import { RunFilters } from "./run-filters.tsx";
 import { RunTable } from "./run-table.tsx";
 import { type RunView, runViewHref } from "./run-view.ts";
+
+const SHOWN = labelOptions({ all: "All", problems: "Failed or partial" });
 
 interface RunsScreenProps {
   servers: Server[];
@@ -59,7 +62,12 @@ export function RunsScreen(props: RunsScreenProps): ReactNode {
         description={formatCounted(runs.total, "run")}
         actions={
           <>
-            {servers.length > 0 && <RunFilters servers={onlyNames(servers)} />}
+            {servers.length > 0 && (
+              <>
+                <ServerFilter servers={onlyNames(servers)} />
+                <UrlSegmented name="show" label="Show" options={SHOWN} />
+              </>
+            )}
             {runs.total > 0 && (
               <ExportMenu
                 label="Every matching run"

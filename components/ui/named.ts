@@ -8,3 +8,13 @@ export interface Named {
 export function onlyNames(items: Named[]): Named[] {
   return items.map(({ id, name }) => ({ id, name }));
 }
+
+export function idOptions(items: Named[]): { value: string; label: string }[] {
+  return items.map(({ id, name }) => ({ value: String(id), label: name }));
+}
+
+export function labelOptions<Value extends string>(
+  labels: Record<Value, string>,
+): { value: Value; label: string }[] {
+  return Object.entries<string>(labels).map(([value, label]) => ({ value: value as Value, label }));
+}

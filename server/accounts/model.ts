@@ -96,4 +96,3 @@ export function ownPage(wanted: unknown): string {
 }
 
 export const oidcStartInput = z.strictObject({ next: text(2048).optional() });
-export type OidcStart = z.output<typeof oidcStartInput>;

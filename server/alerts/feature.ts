@@ -1,8 +1,12 @@
+import { formatFindingCounts } from "../findings/format.ts";
 import { batchEnded, findingsChanged } from "../findings/lifecycle.ts";
+import { STALE_GRACE_MS } from "../fleet/model/server-state.ts";
 import { operationChanged } from "../maintenance/storing-sink.ts";
-import { dashboardStarted, type Feature } from "../platform/feature.ts";
+import { dashboardStarted, type Feature, type Services, type Stoppable } from "../platform/feature.ts";
 import { counter, defineMetrics, gauge } from "../platform/metrics.ts";
+import { periodicJob, repeat } from "../platform/queue/repeat.ts";
 import { FOLLOWS_INDEX, USERS_OWN } from "../platform/store/retention-rules.ts";
+import type { Store } from "../platform/store/store.ts";
 import { countOf, readTallies } from "../platform/store/tallies.ts";
 import { repairingTimes } from "../runs/scheduler.ts";
 import { serverJudged } from "../snapshots/recording/conclude-snapshot.ts";
@@ -10,15 +14,54 @@ import { serverContacted } from "../snapshots/recording/membership.ts";
 import { alertEndpoints } from "./api/alerts.ts";
 import { channelEndpoints } from "./api/channels.ts";
 import { deliveryEndpoints } from "./api/deliveries.ts";
-import { ALERT_JOBS } from "./jobs.ts";
+import { plainMessage } from "./grouping.ts";
+import { nextDigestAt } from "./model/channel.ts";
 import { startCourier } from "./sending/courier.ts";
+import { settleAlerts } from "./settle.ts";
 import { alertFindings } from "./sources/findings.ts";
+import { watchForecasts } from "./sources/forecasts.ts";
 import { alertOperation } from "./sources/operations.ts";
-import { alertBlindSpots, alertContact, lacksSnapshots } from "./sources/servers.ts";
+import { alertBlindSpots, alertContact, lacksSnapshots, watchServers } from "./sources/servers.ts";
 import { saveDashboardAddress } from "./store/alerts.ts";
+import { lockDueDigests, setNextDigest } from "./store/channels.ts";
 import { IS_FAILED_ALERT, readDeliveryBacklog } from "./store/deliveries.ts";
-import { closeBatch, repairAlertTimes } from "./store/outbox.ts";
+import { readDigest } from "./store/digest.ts";
+import { closeBatch, queueDelivery, repairAlertTimes } from "./store/outbox.ts";
 import { readSnapshotStates } from "./store/watches.ts";
+
+const POLL_MS = 10_000;
+const SETTLE_POLL_MS = 5000;
+const FORECAST_POLL_MS = 30_000;
+
+/** Weeks that were missed make one digest. */
+export function queueDueDigests({ db }: Store, now: Date): Promise<void> {
+  return db.$transaction(async (tx) => {
+    for (const channel of await lockDueDigests(tx, now)) {
+      const digest = await readDigest(tx, channel.routing.tags, now);
+      const title = `Weekly digest. Open findings: ${formatFindingCounts(digest.findingCounts) || "none"}${digest.notChecked?.length ? ". Not everything could be checked" : ""}`;
+      await queueDelivery(tx, channel.id, { ...plainMessage("digest", title), digest });
+      await setNextDigest(tx, channel.id, nextDigestAt(channel.digest, now));
+    }
+  });
+}
+
+function startStalenessWatch({ store, log }: Services): Stoppable {
+  const startedMs = performance.now();
+  return repeat("Watching for stale servers", POLL_MS, log, async () => {
+    // After Leafwatch itself was off, every server is overdue until its first snapshot has begun.
+    if (performance.now() - startedMs > STALE_GRACE_MS) await watchServers(store, new Date());
+  });
+}
+
+/** These raise the alerts that come of time passing. */
+export const ALERT_JOBS = [
+  periodicJob("Sending alerts that were held back", SETTLE_POLL_MS, ({ store }) => settleAlerts(store)),
+  periodicJob("The weekly digest", POLL_MS, ({ store }) => queueDueDigests(store, new Date())),
+  periodicJob("Watching forecasts", FORECAST_POLL_MS, ({ store }, stopping) =>
+    watchForecasts(store, stopping),
+  ),
+  startStalenessWatch,
+];
 
 const KEPT_FOR = "interval '90 days'";
 

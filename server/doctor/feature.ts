@@ -1,10 +1,10 @@
 import { once } from "node:events";
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import type { Feature } from "../platform/feature.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { readStoreSettings } from "../platform/settings.ts";
 import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../platform/terminal/interrupt.ts";
-import { example } from "../platform/terminal/options.ts";
+import { example, formatOption } from "../platform/terminal/options.ts";
 import { note, print, showProgress } from "../platform/terminal/terminal.ts";
 import { attempt, hasFailed, skipped } from "./checks.ts";
 import { checkContents } from "./contents.ts";
@@ -20,9 +20,7 @@ function commands(program: Command): void {
     .argument("[server]", "a registered server's name or id; without it, every server")
     .option("--no-servers", "check the installation alone, and contact no watched server")
     .option("--strict", "exit 1 on a warning too")
-    .addOption(
-      new Option("--format <format>", "how to print the result").choices(["table", "json"]).default("table"),
-    )
+    .addOption(formatOption(["table", "json"]))
     .addHelpText("after", example("leafwatch doctor", 'leafwatch doctor "Orders primary" --format json'))
     .action(async (server: string | undefined, options: DoctorOptions) => {
       process.exitCode = await runDoctor(server, options);

@@ -86,9 +86,9 @@ test("every view and function that Leafwatch names is listed here", async () => 
   const folder = new URL("../", import.meta.url);
   const files = (await readdir(folder, { recursive: true })).filter((name) => /(?<!\.test)\.ts$/.test(name));
   const texts = await Promise.all(files.map((name) => readFile(new URL(name, folder), "utf8")));
-  // All that is said to a watched server is written with this tag, or belongs to a source of figures.
+  // All that is said to a watched server is written with this tag, or belongs to the estimate.
   const source = texts
-    .filter((text, at) => text.includes('/sql.ts"') || files[at].startsWith("sources/"))
+    .filter((text, at) => text.includes('/sql.ts"') || files[at].startsWith("sources/estimate/"))
     .join("\n");
   const code = source.replace(/\/\*.*?\*\/|^\s*\/\/[^\n]*/gms, "");
   const named = await fixture.server.query(

@@ -9,9 +9,7 @@ import { readChannels } from "../../choices.ts";
 
 export const metadata: Metadata = { title: "Delivery log" };
 
-export default async function DeliveriesPage({
-  searchParams,
-}: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
+export default async function DeliveriesPage({ searchParams }: RouteProps): Promise<ReactNode> {
   const view = await loadDeliveryView(searchParams);
   const channels = await readChannels();
   const channelId = channels.find(({ id }) => id === view.channel)?.id;

@@ -6,9 +6,7 @@ import { loadLabCompare } from "@/components/lab/lab-view.ts";
 
 export const metadata: Metadata = { title: "Compare lab runs" };
 
-export default async function LabComparePage({
-  searchParams,
-}: Pick<RouteProps, "searchParams">): Promise<ReactNode> {
+export default async function LabComparePage({ searchParams }: RouteProps): Promise<ReactNode> {
   const view = await loadLabCompare(searchParams);
   const { a: aId, b: bId } = view;
   if (aId === null || bId === null || aId === bId) return <NothingToCompare />;

@@ -2,12 +2,12 @@
 
 import { useQueryStates } from "nuqs";
 import { type FormEvent, type ReactNode, useState } from "react";
-import { ServerFilter } from "@/components/fleet/server-filter.tsx";
 import { useHydrated, useTimeZone } from "@/components/live/clock.tsx";
 import { Button } from "@/components/ui/button.tsx";
 import { TextField } from "@/components/ui/field.tsx";
 import type { Named } from "@/components/ui/named.ts";
 import { Segmented } from "@/components/ui/segmented.tsx";
+import { ServerFilter } from "@/components/ui/url-filters.tsx";
 import { formatWallClock } from "@/server/platform/format/times.ts";
 import { changeViewParameters, type Period, type Preset } from "./change-view.ts";
 
@@ -76,11 +76,7 @@ export function ChangeFilters({ servers, period }: ChangeFiltersProps): ReactNod
         ))}
         <Button type="submit">Compare</Button>
       </form>
-      <ServerFilter
-        servers={servers}
-        serverId={view.server}
-        onChange={(server) => setView({ server, page: 1 })}
-      />
+      <ServerFilter servers={servers} />
     </div>
   );
 }

@@ -6,19 +6,22 @@ import { TestResult } from "@/components/fleet/server/check-list.tsx";
 import { Conflicts } from "@/components/forms/conflicts.tsx";
 import { errorUnder } from "@/components/forms/field-errors.ts";
 import { Form } from "@/components/forms/form.tsx";
+import { quotePattern } from "@/components/forms/typed-values.ts";
 import { useRevealProblem } from "@/components/forms/use-reveal-problem.ts";
 import { FLEET_CRUMB, PageHeader } from "@/components/shell/page-header.tsx";
 import { Button, ButtonLink } from "@/components/ui/button.tsx";
 import { Card, CardBody } from "@/components/ui/card.tsx";
-import { Checkbox, TextField } from "@/components/ui/field.tsx";
+import { Disclosure } from "@/components/ui/disclosure.tsx";
+import { Checkbox, TextAreaField, TextField } from "@/components/ui/field.tsx";
 import { Notice, ProblemNotice } from "@/components/ui/notice.tsx";
+import type { DatabaseFilter } from "@/server/clusters/model.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { ClientCertificate, OtherHosts, TlsChecks } from "./advanced-connection.tsx";
 import { BudgetCard } from "./budget-card.tsx";
 import type { ConnectionDraft } from "./connection-draft.ts";
 import { ConnectionFields } from "./connection-fields.tsx";
 import { ConnectionString } from "./connection-string.tsx";
-import { DatabasesCard } from "./databases-card.tsx";
+import { databasesOf } from "./draft.ts";
 import { ScheduleFields } from "./schedule-fields.tsx";
 import { type ServerFormState, useServerForm } from "./use-server-form.ts";
 
@@ -172,5 +175,41 @@ export function ServerForm({ server }: { server?: Server }): ReactNode {
         </Button>
       </div>
     </Form>
+  );
+}
+
+function describe({ include, exclude }: DatabaseFilter): string {
+  if (include.length === 0) return "No database would be watched.";
+  const included = include.includes("*")
+    ? "every database"
+    : `databases that match ${include.map(quotePattern).join(", ")}`;
+  return `Leafwatch watches ${included}${exclude.length > 0 ? `, except ${exclude.map(quotePattern).join(", ")}` : ""}. It finds new ones by itself.`;
+}
+
+export function DatabasesCard({ form: { draft, edit, errors } }: { form: ServerFormState }): ReactNode {
+  const bound = (list: keyof DatabaseFilter): Omit<Parameters<typeof TextAreaField>[0], "label"> => ({
+    value: draft.databases[list],
+    error: errorUnder(errors, `databases.${list}`),
+    onChange: (text) => edit(({ databases }) => ({ databases: { ...databases, [list]: text } })),
+  });
+  return (
+    <Card title="Databases" description={describe(databasesOf(draft.databases))}>
+      <Disclosure label="Choose databases" reveals={Boolean(errorUnder(errors, "databases"))}>
+        <CardBody>
+          <div className="grid gap-4 sm:grid-cols-2">
+            <TextAreaField
+              label="Include"
+              hint="One pattern on each line. * is any text, and ? is one character. Letter case matters."
+              {...bound("include")}
+            />
+            <TextAreaField
+              label="Exclude"
+              hint="One on each line. These win over the included. An excluded database keeps its history."
+              {...bound("exclude")}
+            />
+          </div>
+        </CardBody>
+      </Disclosure>
+    </Card>
   );
 }

@@ -1,8 +1,9 @@
 import type { ReactNode } from "react";
 import { DemoNotice } from "@/components/demo/demo-notice.tsx";
+import { ExportMenu } from "@/components/exports/export-menu.tsx";
 import type { HeldBack } from "@/components/findings/finding-badges.tsx";
 import { BlindSpots, KnownLimits } from "@/components/findings/not-checked.tsx";
-import type { Shortfalls } from "@/components/indexes/gains.tsx";
+import { type Shortfalls, TotalGain } from "@/components/indexes/gains.tsx";
 import { IndexBrowser } from "@/components/indexes/index-browser.tsx";
 import { type IndexView, indexQueryFor } from "@/components/indexes/index-view.ts";
 import { LiveRefresh } from "@/components/live/live-refresh.tsx";
@@ -11,7 +12,11 @@ import { PauseNotice, UnfinishedNotices } from "@/components/maintenance/notices
 import { operationsIntervalMs } from "@/components/maintenance/operation-view.ts";
 import { RecentRuns } from "@/components/runs/run-table.tsx";
 import { ThresholdsCard } from "@/components/thresholds/thresholds-card.tsx";
-import { isScanned } from "@/server/catalog/format.ts";
+import { Card, CardBody } from "@/components/ui/card.tsx";
+import { Stat, Stats } from "@/components/ui/stats.tsx";
+import { Term } from "@/components/ui/term.tsx";
+import { Age } from "@/components/ui/time.tsx";
+import { isScanned, sourceNames } from "@/server/catalog/format.ts";
 import { hasIndexes, type WatchedDatabase } from "@/server/catalog/model/listing.ts";
 import type { DemoStatus } from "@/server/demo/model.ts";
 import type { Finding, Gap } from "@/server/findings/model.ts";
@@ -19,6 +24,7 @@ import { type Server, scannedInstead } from "@/server/fleet/model/server.ts";
 import type { WatchedIndex, WatchedTable } from "@/server/indexes/model.ts";
 import type { OperationSummary } from "@/server/maintenance/model/operation.ts";
 import type { MaintenancePause } from "@/server/maintenance/model/settings.ts";
+import { formatBytes, formatCount, formatNames, formatPercent } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import type { Run } from "@/server/runs/model.ts";
 import type { ThresholdSettings } from "@/server/thresholds/model.ts";
@@ -26,11 +32,11 @@ import { BetterSources, unlocks } from "./better-sources.tsx";
 import { ClusterCard } from "./cluster-card.tsx";
 import { DatabaseList } from "./database-list.tsx";
 import { ServerControls } from "./server-controls.tsx";
-import { ServerFigures } from "./server-figures.tsx";
 import { ClusterNotice, DuplicateNotice, ServerNotice, ServerStatus } from "./server-status.tsx";
 import { ServerVerdict } from "./server-verdict.tsx";
-import { SizeMap } from "./size-map.tsx";
 import { SnapshotBar } from "./snapshot-bar.tsx";
+import { Treemap } from "./treemap.tsx";
+import { treemapTiles } from "./treemap-tiles.ts";
 
 interface ServerScreenProps {
   server: Server;
@@ -98,5 +104,79 @@ export function ServerScreen(props: ServerScreenProps): ReactNode {
         intervalMs={Math.min(refreshIntervalMs([server], nowMs), operationsIntervalMs(props.unfinished))}
       />
     </>
+  );
+}
+
+interface ServerFiguresProps {
+  server: Server;
+  shortfalls: Shortfalls;
+  databases: WatchedDatabase[];
+}
+
+export function ServerFigures({ server, shortfalls, databases }: ServerFiguresProps): ReactNode {
+  const { measuredAt, leafDensityPercent } = server;
+  if (measuredAt === null) return null;
+  const { estimatedCount } = shortfalls;
+  const sources = sourceNames(server);
+  return (
+    <Stats
+      footer={
+        <>
+          From each index's newest figures, the latest taken <Age at={measuredAt} />.
+          {sources.length > 0 && ` Source: ${formatNames(sources, sources.length)}.`}
+        </>
+      }
+      action={
+        unlocks(databases).length > 0 && (
+          <a className="link" href="#sources">
+            Unlock a better source
+          </a>
+        )
+      }
+    >
+      <TotalGain {...server} {...shortfalls} />
+      <Stat label="Total size" value={formatBytes(server.sizeBytes)} />
+      <Stat
+        label="Mean leaf density"
+        term="density"
+        value={formatPercent(leafDensityPercent)}
+        note={
+          estimatedCount > 0 &&
+          (leafDensityPercent === null ? "An estimate reads no pages" : "Without the estimated indexes")
+        }
+      />
+      <Stat
+        label="Indexes"
+        value={formatCount(server.indexCount)}
+        note={estimatedCount > 0 && `${formatCount(estimatedCount)} estimated`}
+      />
+    </Stats>
+  );
+}
+
+export function SizeMap({ server, largest }: { server: Server; largest: Page<WatchedIndex> }): ReactNode {
+  const tiles = treemapTiles(server, largest);
+  if (tiles.length < 2) return null;
+  return (
+    <Card
+      title="Where the space is"
+      description={
+        <>
+          Area is size, and colour is waste.
+          <Term name="waste" />
+        </>
+      }
+      actions={
+        <ExportMenu
+          label="Every index, largest first"
+          path="/indexes"
+          query={{ serverId: server.id, sort: "size" }}
+        />
+      }
+    >
+      <CardBody>
+        <Treemap tiles={tiles} />
+      </CardBody>
+    </Card>
   );
 }

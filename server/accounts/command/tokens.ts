@@ -5,12 +5,12 @@ import { validate } from "../../platform/http/input.ts";
 import type { Role } from "../../platform/model/access.ts";
 import { EVERYTHING } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
-import { example } from "../../platform/terminal/options.ts";
+import { example, formatOption } from "../../platform/terminal/options.ts";
 import { type Column, formatTable, note, print, printable } from "../../platform/terminal/terminal.ts";
 import { withKnownStore } from "../../platform/terminal/with-store.ts";
 import { type ApiToken, newTokenInput } from "../model.ts";
 import { addToken, listOwnTokens, revokeToken } from "../tokens.ts";
-import { chooseUser, formatOption, type ListOptions, roleOption } from "./users.ts";
+import { chooseUser, type ListOptions, roleOption } from "./users.ts";
 
 export interface TokenOptions {
   user: string;
@@ -86,7 +86,7 @@ export function tokenCommands(tokens: Command, features: Features): void {
   tokens
     .command("list")
     .description("show everyone's tokens, without their secrets")
-    .addOption(formatOption())
+    .addOption(formatOption(["table", "json"], "how to print them"))
     .addHelpText("after", example("leafwatch tokens list"))
     .action(async (options: ListOptions) => tokensList(features, options));
 

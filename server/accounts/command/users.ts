@@ -6,7 +6,7 @@ import { validate } from "../../platform/http/input.ts";
 import { ROLES, type Role } from "../../platform/model/access.ts";
 import { EVERYTHING } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
-import { example } from "../../platform/terminal/options.ts";
+import { example, formatOption } from "../../platform/terminal/options.ts";
 import { ask, readPassword } from "../../platform/terminal/prompt.ts";
 import { type Column, formatTable, note, print } from "../../platform/terminal/terminal.ts";
 import { withKnownStore, withStore } from "../../platform/terminal/with-store.ts";
@@ -128,9 +128,7 @@ export async function usersList(features: Features, { format }: ListOptions): Pr
 }
 
 export const roleOption = (meaning: string): Option => new Option("--role <role>", meaning).choices(ROLES);
-export const formatOption = (): Option =>
-  new Option("--format <format>", "how to print them").choices(["table", "json"]).default("table");
-const passwordOption = (): Option =>
+export const passwordOption = (): Option =>
   new Option("--password-stdin", "read the password from standard input, or ask for it on a terminal");
 
 export function userCommands(users: Command, features: Features): void {
@@ -152,7 +150,7 @@ export function userCommands(users: Command, features: Features): void {
   users
     .command("list")
     .description("show the users")
-    .addOption(formatOption())
+    .addOption(formatOption(["table", "json"], "how to print them"))
     .addHelpText("after", example("leafwatch users list --format json"))
     .action(async (options: ListOptions) => usersList(features, options));
 

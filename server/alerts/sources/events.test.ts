@@ -2,7 +2,7 @@ import { beforeEach, expect, onTestFinished, test } from "vitest";
 import { clinic, table } from "../../../test/findings.ts";
 import { PATIENTLY, useLeafwatch } from "../../../test/leafwatch.ts";
 import { startReceiver } from "../../../test/receivers.ts";
-import { queueDueDigests } from "../jobs.ts";
+import { queueDueDigests } from "../feature.ts";
 import { silenceInput } from "../model/alert.ts";
 import { channelInput } from "../model/channel.ts";
 import { startCourier } from "../sending/courier.ts";

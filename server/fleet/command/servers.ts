@@ -5,7 +5,7 @@ import type { Features } from "../../platform/feature.ts";
 import { formatBytes, formatCount, UNKNOWN } from "../../platform/format/quantities.ts";
 import { formatAge, formatSchedule } from "../../platform/format/times.ts";
 import { Problem } from "../../platform/model/problem.ts";
-import { example } from "../../platform/terminal/options.ts";
+import { example, formatOption } from "../../platform/terminal/options.ts";
 import { confirm } from "../../platform/terminal/prompt.ts";
 import {
   type Column,
@@ -73,11 +73,7 @@ export function serverCommands(program: Command, features: Features): void {
   servers
     .command("list")
     .description("show the registered servers, without their secrets")
-    .addOption(
-      new Option("--format <format>", "how to print them; csv can be imported again")
-        .choices(["table", "json", "csv"])
-        .default("table"),
-    )
+    .addOption(formatOption(["table", "json", "csv"], "how to print them; csv can be imported again"))
     .addHelpText("after", example("leafwatch servers list --format csv > fleet.csv"))
     .action(async (options: ListOptions) => serversList(features, options));
 

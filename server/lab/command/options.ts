@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { checked } from "../../platform/terminal/options.ts";
+import { checked, formatOption } from "../../platform/terminal/options.ts";
 import {
   CACHE_STATES,
   CANDIDATE_MAJORS,
@@ -85,11 +85,7 @@ function runIdOption(flags: string, description: string, others: string[]): Opti
 export function withLabOptions(command: Command): Command {
   return command
     .addOption(new Option("--preset <preset>", "how much to measure (default: quick)").choices(LAB_PRESETS))
-    .addOption(
-      new Option("--format <format>", "how to print the result")
-        .choices(["table", ...LAB_EXPORT_FORMATS])
-        .default("table"),
-    )
+    .addOption(formatOption(["table", ...LAB_EXPORT_FORMATS]))
     .option("--dir <folder>", "a folder on the disk to measure (default: the data folder)")
     .option("--rounds <count>", "runs of each side in each cell", (text) =>
       checkedAs("rounds", parseCount(text)),

@@ -7,7 +7,7 @@ import { connectionSource } from "../../platform/connections/password-command.ts
 import { Problem } from "../../platform/model/problem.ts";
 import { readPasswordCommand, readStoreSettings, workingDir } from "../../platform/settings.ts";
 import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../../platform/terminal/interrupt.ts";
-import { checked, example, nameAndValue, numberFor } from "../../platform/terminal/options.ts";
+import { checked, example, formatOption, nameAndValue, numberFor } from "../../platform/terminal/options.ts";
 import { note, print, withProgress } from "../../platform/terminal/terminal.ts";
 import { selectOneIndex } from "../../snapshots/command/index-names.ts";
 import { resultOf } from "../checks/cost.ts";
@@ -169,9 +169,7 @@ export function operationCommands(program: Command): void {
       .argument("[connection]", "a direct connection to the index's database on the primary", "")
       .option("--index <name>", "one index, as SCHEMA.NAME is written in SQL")
       .option("--yes", "go on past the preview")
-      .addOption(
-        new Option("--format <format>", "how to print the result").choices(["text", "json"]).default("text"),
-      )
+      .addOption(formatOption(["text", "json"]))
       .option(
         "--limit <name=value>",
         "such as maxLagBytes=256MB or maxXminSeconds=none; can be repeated",

@@ -1,10 +1,14 @@
+import { randomUUID } from "node:crypto";
+import { type FileHandle, open, unlink } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { BYTE_ORDER_MARK, csvRows, csvTable } from "../format/csv.ts";
 import type { Page, PageQuery } from "../model/paging.ts";
+import { errorCode, Problem } from "../model/problem.ts";
 import type { HistoryQuery } from "../model/series.ts";
 import { DAY_MS } from "../model/time.ts";
 import type { ExportFormat, StreamedDownload } from "./model.ts";
 import type { Sheet } from "./sheet.ts";
-import { spool } from "./spool.ts";
 
 // Reads all of a list or a series, a bounded part at a time.
 
@@ -76,4 +80,62 @@ export async function exportFile<Item>(
     mediaType: format === "csv" ? "text/csv" : "application/json",
     chunks: await spool(format === "csv" ? csvText(sheet, batches) : jsonText(batches)),
   };
+}
+
+const MOST_HELD_CHARACTERS = 256 * 1024;
+const ABANDONED_AFTER_MS = 5 * 60_000;
+
+function cannotWrite(cause: unknown): never {
+  throw new Problem(
+    "unavailable",
+    `The export could not be written to the temporary folder (${errorCode(cause)}).`,
+    {
+      fix: "Make room there, set TMPDIR to another folder, or narrow the filters.",
+      cause,
+    },
+  );
+}
+
+/** It has no name, so its space comes back however the process ends. */
+async function openNameless(): Promise<FileHandle> {
+  const path = join(tmpdir(), `leafwatch-export-${randomUUID()}`);
+  const file = await open(path, "wx+", 0o600);
+  await unlink(path);
+  return file;
+}
+
+function readBack(file: FileHandle | null, tail: string): AsyncIterable<string> {
+  const stream = file?.createReadStream({ start: 0, encoding: "utf8" });
+  // Nobody reads or cancels the answer to a HEAD request.
+  const abandon = stream && setTimeout(() => stream.destroy(), ABANDONED_AFTER_MS).unref();
+  stream?.once("close", () => clearTimeout(abandon));
+  return (async function* () {
+    for await (const chunk of stream ?? []) {
+      abandon?.refresh();
+      yield chunk;
+    }
+    yield tail;
+  })();
+}
+
+/**
+ * Takes in all of the text before giving any back, on disk if it is long. So a slow reader holds no
+ * transaction open, and a failure is an error in place of half a file.
+ */
+export async function spool(chunks: AsyncIterable<string>): Promise<AsyncIterable<string>> {
+  let file: FileHandle | null = null;
+  let held = "";
+  try {
+    for await (const chunk of chunks) {
+      held += chunk;
+      if (held.length <= MOST_HELD_CHARACTERS) continue;
+      file ??= await openNameless().catch(cannotWrite);
+      await file.appendFile(held).catch(cannotWrite);
+      held = "";
+    }
+  } catch (error) {
+    await file?.close();
+    throw error;
+  }
+  return readBack(file, held);
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import type { z } from "zod";
 
 export function example(...lines: string[]): string {
@@ -51,4 +51,9 @@ export function refuseConflictingRepeats(command: Command): void {
     });
   }
   command.commands.forEach(refuseConflictingRepeats);
+}
+
+/** The first format is the default. */
+export function formatOption(formats: readonly string[], description = "how to print the result"): Option {
+  return new Option("--format <format>", description).choices(formats).default(formats[0]);
 }

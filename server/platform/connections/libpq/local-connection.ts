@@ -6,9 +6,8 @@ import { type Connection, type HostAndPort, PLAIN_CONNECTION } from "../model.ts
 import { connectionFields, DEFAULT_PORT, listHosts } from "./connection-fields.ts";
 import { FILE_KEYWORDS, invalid } from "./connection-keywords.ts";
 import { type ConnectionParameters, parseConnectionString } from "./connection-string.ts";
-import { readCertificates } from "./local-certificates.ts";
+import { readCertificates, readPasswordFile } from "./local-files.ts";
 import { completeParameters } from "./local-parameters.ts";
-import { readPasswordFile } from "./password-file.ts";
 
 /** libpq has one of these built in. */
 const SOCKET_FOLDERS = ["/var/run/postgresql", "/tmp"];

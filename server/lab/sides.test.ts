@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { runInterleaved } from "./interleave.ts";
 import { compareRuns } from "./results/cells.ts";
+import { runInterleaved } from "./sides.ts";
 
 function contenders(calls) {
   const record = (name) => async () => calls.push(name);
