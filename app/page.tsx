@@ -2,7 +2,7 @@ import type { Metadata } from "next";
 import type { ReactNode } from "react";
 import { historyQueryFor } from "@/components/charts/time-range.ts";
 import { FleetScreen } from "@/components/fleet/fleet-screen.tsx";
-import { loadFleetView, rankClusters } from "@/components/fleet/fleet-view.ts";
+import { fleetView, rankClusters } from "@/components/fleet/fleet-view.ts";
 import { Welcome } from "@/components/fleet/welcome.tsx";
 import { pageOf } from "@/components/ui/paging.ts";
 import { findingQuery } from "@/server/findings/model.ts";
@@ -18,7 +18,7 @@ const LISTED_SILENCES = 3;
 
 export default async function FleetPage({ searchParams }: RouteProps): Promise<ReactNode> {
   const nowMs = Date.now();
-  const view = await loadFleetView(searchParams);
+  const view = await fleetView.load(searchParams);
   const [servers, totals, ranked, findings, trend, unfinished, pause, silences, channels] = await read(
     (api) =>
       Promise.all([

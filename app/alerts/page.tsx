@@ -2,7 +2,7 @@ import type { Metadata } from "next";
 import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, read } from "@/app/backend.ts";
-import { alertViewHref, loadAlertView } from "@/components/alerts/alert-views.ts";
+import { alertView } from "@/components/alerts/alert-views.ts";
 import { RecentAlerts } from "@/components/alerts/recent-alerts.tsx";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 import { readChannels, readServerChoices } from "../choices.ts";
@@ -10,7 +10,7 @@ import { readChannels, readServerChoices } from "../choices.ts";
 export const metadata: Metadata = { title: "Alerts" };
 
 export default async function AlertsPage({ searchParams }: RouteProps): Promise<ReactNode> {
-  const view = await loadAlertView(searchParams);
+  const view = await alertView.load(searchParams);
   const { servers } = await readServerChoices();
   const serverId = servers.find(({ id }) => id === view.server)?.id;
   const alerts = await read((api) =>
@@ -18,6 +18,6 @@ export default async function AlertsPage({ searchParams }: RouteProps): Promise<
   );
   const existing = { ...view, server: serverId ?? null, page: existingPage(view.page, alerts.total) };
   if (existing.page !== view.page || existing.server !== view.server)
-    redirect(alertViewHref("/alerts", existing));
+    redirect(alertView.href("/alerts", existing));
   return <RecentAlerts {...{ alerts, view, servers }} channels={await readChannels()} />;
 }

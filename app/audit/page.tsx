@@ -4,14 +4,14 @@ import type { ReactNode } from "react";
 import { type RouteProps, read } from "@/app/backend.ts";
 import { readServers } from "@/app/choices.ts";
 import { AuditScreen } from "@/components/audit/audit-screen.tsx";
-import { auditHref, loadAuditView } from "@/components/audit/audit-view.ts";
+import { auditHref, auditView } from "@/components/audit/audit-view.ts";
 import { onlyNames } from "@/components/ui/named.ts";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 
 export const metadata: Metadata = { title: "Audit log" };
 
 export default async function AuditPage({ searchParams }: RouteProps): Promise<ReactNode> {
-  const view = await loadAuditView(searchParams);
+  const view = await auditView.load(searchParams);
   const servers = await readServers();
   const serverId = servers.find(({ id }) => id === view.server)?.id;
   const entries = await read((api) => api.listAudit({ serverId, ...pageQueryFor(view.page) }));

@@ -3,14 +3,14 @@ import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, read } from "@/app/backend.ts";
 import { readServers } from "@/app/choices.ts";
-import { changesHref, loadChangeView, periodOf } from "@/components/fleet/changes/change-view.ts";
+import { changesHref, changeView, periodOf } from "@/components/fleet/changes/change-view.ts";
 import { ChangesScreen } from "@/components/fleet/changes/changes-screen.tsx";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 
 export const metadata: Metadata = { title: "Changes" };
 
 export default async function ChangesPage({ searchParams }: RouteProps): Promise<ReactNode> {
-  const view = await loadChangeView(searchParams);
+  const view = await changeView.load(searchParams);
   const servers = await readServers();
   const serverId = servers.find(({ id }) => id === view.server)?.id;
   const nowMs = Date.now();

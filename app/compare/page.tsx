@@ -4,7 +4,7 @@ import { type RouteProps, read } from "@/app/backend.ts";
 import { historyQueryFor } from "@/components/charts/time-range.ts";
 import type { Compared } from "@/components/compare/compare-chart.tsx";
 import { CompareScreen } from "@/components/compare/compare-screen.tsx";
-import { loadCompareView, MOST_COMPARED } from "@/components/compare/compare-view.ts";
+import { compareView, MOST_COMPARED } from "@/components/compare/compare-view.ts";
 import { indexQuery } from "@/server/indexes/model.ts";
 import type { Api } from "@/server/main/published.ts";
 import { isProblem } from "@/server/platform/model/problem.ts";
@@ -25,7 +25,7 @@ async function readCompared(api: Api, id: number, query: HistoryQuery): Promise<
 }
 
 export default async function ComparePage({ searchParams }: RouteProps): Promise<ReactNode> {
-  const view = await loadCompareView(searchParams);
+  const view = await compareView.load(searchParams);
   const query = historyQueryFor(view.range, Date.now());
   const ids = view.ids.slice(0, MOST_COMPARED);
   const compared = (await read((api) => Promise.all(ids.map((id) => readCompared(api, id, query))))).flat();

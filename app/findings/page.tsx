@@ -3,7 +3,7 @@ import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, read } from "@/app/backend.ts";
 import { readServers } from "@/app/choices.ts";
-import { findingsHref, loadFindingView } from "@/components/findings/finding-view.ts";
+import { findingsHref, findingView } from "@/components/findings/finding-view.ts";
 import { FindingsScreen } from "@/components/findings/findings-screen.tsx";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 import { countHeldBack } from "./held-back.ts";
@@ -11,7 +11,7 @@ import { countHeldBack } from "./held-back.ts";
 export const metadata: Metadata = { title: "Findings" };
 
 export default async function FindingsPage({ searchParams }: RouteProps): Promise<ReactNode> {
-  const view = await loadFindingView(searchParams);
+  const view = await findingView.load(searchParams);
   const servers = await readServers();
   const chosen = servers.find(({ id }) => id === view.server);
   const filters = { kind: view.kind ?? undefined, severity: view.severity ?? undefined, state: view.state };

@@ -3,7 +3,7 @@ import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { everyItem, findById, type RouteProps, read } from "@/app/backend.ts";
 import { readServers } from "@/app/choices.ts";
-import { loadOperationView, operationsHref } from "@/components/maintenance/operation-view.ts";
+import { operationsHref, operationView } from "@/components/maintenance/operation-view.ts";
 import { OperationsScreen } from "@/components/maintenance/operations-screen.tsx";
 import { onlyNames } from "@/components/ui/named.ts";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
@@ -11,7 +11,7 @@ import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 export const metadata: Metadata = { title: "Rebuilds" };
 
 export default async function OperationsPage({ searchParams }: RouteProps): Promise<ReactNode> {
-  const view = await loadOperationView(searchParams);
+  const view = await operationView.load(searchParams);
   const servers = await readServers();
   const serverId = servers.find(({ id }) => id === view.server)?.id;
   const index = await read((api) => findById(view.index, (id) => api.getIndex(id)));

@@ -7,7 +7,7 @@ import type { Page } from "@/server/platform/model/paging.ts";
 import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Due } from "../ui/time.tsx";
-import { deliveryViewHref } from "./alert-views.ts";
+import { deliveryView } from "./alert-views.ts";
 
 // Reasons why a quiet channel may not mean a healthy fleet.
 
@@ -24,7 +24,7 @@ export function UndeliveredNotice({ channels }: { channels: Channel[] }): ReactN
   );
   const hasEachFailed = affected.every((channel) => channel.failedCount > 0);
   const status = failedCount === 0 ? "pending" : hasEachFailed ? "failed" : null;
-  const href = deliveryViewHref("/alerts/deliveries", { status });
+  const href = deliveryView.href("/alerts/deliveries", { status });
   return (
     <Notice tone="warning" title={`Alerts have not reached ${names}`}>
       {failedCount > 0 && `${formatCounted(failedCount, "message has", "messages have")} failed. `}

@@ -10,7 +10,7 @@ import { Card, CardEmpty } from "../ui/card.tsx";
 import { Pager } from "../ui/pager.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age, Due } from "../ui/time.tsx";
-import { type DeliveryView, deliveryViewHref } from "./alert-views.ts";
+import { type DeliveryView, deliveryView } from "./alert-views.ts";
 import { AlertsFrame } from "./alerts-frame.tsx";
 import { DeliveryStatus } from "./delivery-status.tsx";
 import { RowAction } from "./row-action.tsx";
@@ -145,7 +145,7 @@ export function DeliveryLog({ deliveries, view, channels }: DeliveryLogProps): R
         )}
         <Pager
           page={deliveries}
-          hrefFor={(page) => deliveryViewHref("/alerts/deliveries", { ...view, page })}
+          hrefFor={(page) => deliveryView.href("/alerts/deliveries", { ...view, page })}
         />
       </Card>
     </AlertsFrame>

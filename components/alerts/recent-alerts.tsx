@@ -17,7 +17,7 @@ import { Status, Tag } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";
 import { UndeliveredNotice } from "./alert-notices.tsx";
-import { type AlertView, alertViewHref, KIND_OPTIONS } from "./alert-views.ts";
+import { type AlertView, alertView, KIND_OPTIONS } from "./alert-views.ts";
 import { AlertsFrame } from "./alerts-frame.tsx";
 
 function Level({ alert }: { alert: Alert }): ReactNode {
@@ -120,7 +120,7 @@ export function RecentAlerts({ alerts, view, servers, channels }: RecentAlertsPr
               : "None yet. One is raised when a finding opens, worsens or closes, a forecast nears its threshold, a server stops answering, or a rebuild ends."}
           </CardEmpty>
         )}
-        <Pager page={alerts} hrefFor={(page) => alertViewHref("/alerts", { ...view, page })} />
+        <Pager page={alerts} hrefFor={(page) => alertView.href("/alerts", { ...view, page })} />
       </Card>
     </AlertsFrame>
   );

@@ -1,11 +1,8 @@
-import { createLoader, createSerializer, type inferParserType, parseAsInteger } from "nuqs/server";
+import { parseAsInteger } from "nuqs/server";
+import { defineView, type ViewOf } from "@/components/ui/view.ts";
 import { pageParameter } from "../ui/paging.ts";
 
-export const auditViewParameters = { server: parseAsInteger, page: pageParameter };
+export const auditView = defineView({ server: parseAsInteger, page: pageParameter });
+export type AuditView = ViewOf<typeof auditView>;
 
-/** What the audit log shows, as the URL holds it. */
-export type AuditView = inferParserType<typeof auditViewParameters>;
-
-export const loadAuditView = createLoader(auditViewParameters);
-export const auditHref = (view: Partial<AuditView>): string =>
-  createSerializer(auditViewParameters)("/audit", view);
+export const auditHref = (view: Partial<AuditView>): string => auditView.href("/audit", view);

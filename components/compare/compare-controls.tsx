@@ -8,7 +8,7 @@ import { Button, ButtonLink } from "@/components/ui/button.tsx";
 import { CONTROL } from "@/components/ui/field.tsx";
 import { Segmented } from "@/components/ui/segmented.tsx";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
-import { compareHref, compareParameters, idsParameter, MOST_COMPARED } from "./compare-view.ts";
+import { compareView, idsParameter, MOST_COMPARED } from "./compare-view.ts";
 
 const FIGURES = [
   { value: "waste", label: "Waste" },
@@ -17,7 +17,7 @@ const FIGURES = [
 ] as const;
 
 export function FigurePicker(): ReactNode {
-  const [view, setView] = useQueryStates(compareParameters, { shallow: false });
+  const [view, setView] = useQueryStates(compareView.parameters, { shallow: false });
   return (
     <Segmented
       label="Figure"
@@ -29,7 +29,7 @@ export function FigurePicker(): ReactNode {
 }
 
 export function CandidateSearch(): ReactNode {
-  const [view, setView] = useQueryStates(compareParameters, { shallow: false });
+  const [view, setView] = useQueryStates(compareView.parameters, { shallow: false });
   return (
     <input
       type="search"
@@ -76,7 +76,7 @@ export function CompareBar(): ReactNode {
       <Button variant="quiet" onClick={() => setIds([])}>
         Clear
       </Button>
-      <ButtonLink variant="primary" href={compareHref("/compare", { ids })}>
+      <ButtonLink variant="primary" href={compareView.href("/compare", { ids })}>
         Compare
       </ButtonLink>
     </div>

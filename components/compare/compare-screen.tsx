@@ -17,7 +17,7 @@ import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatBytes, formatCounted, formatPercent } from "@/server/platform/format/quantities.ts";
 import { CompareChart, type CompareChartProps, placeOf } from "./compare-chart.tsx";
 import { CandidateSearch } from "./compare-controls.tsx";
-import { compareHref, MOST_COMPARED } from "./compare-view.ts";
+import { compareView, MOST_COMPARED } from "./compare-view.ts";
 
 export function columnsWith(
   action: (index: WatchedIndex) => ReactNode,
@@ -93,7 +93,7 @@ export function CompareScreen(props: CompareScreenProps): ReactNode {
   const columns = columnsWith(({ id, name }) => {
     const isShown = ids.includes(id);
     const verb = isShown ? "Remove" : "Add";
-    const href = compareHref("/compare", {
+    const href = compareView.href("/compare", {
       ...view,
       ids: isShown ? ids.filter((other) => other !== id) : [...ids, id],
     });

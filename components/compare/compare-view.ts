@@ -1,10 +1,5 @@
-import {
-  createLoader,
-  createParser,
-  createSerializer,
-  type inferParserType,
-  parseAsStringLiteral,
-} from "nuqs/server";
+import { createParser, parseAsStringLiteral } from "nuqs/server";
+import { defineView, type ViewOf } from "@/components/ui/view.ts";
 import { indexQuery } from "@/server/indexes/model.ts";
 import { rangeParameter } from "../charts/time-range.ts";
 
@@ -18,7 +13,7 @@ export const idsParameter = createParser({
   eq: (a, b) => a.join() === b.join(),
 }).withDefault([]);
 
-export const compareParameters = {
+export const compareView = defineView({
   ids: idsParameter,
   figure: parseAsStringLiteral(["waste", "density", "size"]).withDefault("waste"),
   range: rangeParameter,
@@ -27,9 +22,5 @@ export const compareParameters = {
     parse: (text) => indexQuery.shape.search.safeParse(text).data ?? null,
     serialize: String,
   }).withDefault(""),
-};
-
-export type CompareView = inferParserType<typeof compareParameters>;
-
-export const loadCompareView = createLoader(compareParameters);
-export const compareHref = createSerializer(compareParameters);
+});
+export type CompareView = ViewOf<typeof compareView>;

@@ -1,30 +1,19 @@
-import {
-  createLoader,
-  createSerializer,
-  type inferParserType,
-  parseAsInteger,
-  parseAsStringLiteral,
-} from "nuqs/server";
+import { parseAsInteger, parseAsStringLiteral } from "nuqs/server";
+import { defineView, type ViewOf } from "@/components/ui/view.ts";
 import { FINDING_KINDS, FINDING_STATES, type Finding, SEVERITIES } from "@/server/findings/model.ts";
 import { pageParameter } from "../ui/paging.ts";
 
-export const findingViewParameters = {
+export const findingView = defineView({
   server: parseAsInteger,
   kind: parseAsStringLiteral(FINDING_KINDS),
   severity: parseAsStringLiteral(SEVERITIES),
   state: parseAsStringLiteral([...FINDING_STATES, "all"]).withDefault("open"),
   page: pageParameter,
-};
-
-/** What the inbox shows, as the URL holds it. */
-export type FindingView = inferParserType<typeof findingViewParameters>;
-
-export const loadFindingView = createLoader(findingViewParameters);
-
-const serialize = createSerializer(findingViewParameters);
+});
+export type FindingView = ViewOf<typeof findingView>;
 
 export function findingsHref(view: Partial<FindingView>): string {
-  return serialize("/findings", view);
+  return findingView.href("/findings", view);
 }
 
 /** Only an index has a page of its own, so any other subject leads to the finding. */

@@ -1,18 +1,14 @@
-import { createLoader, createSerializer, type inferParserType } from "nuqs/server";
+import { defineView, type ViewOf } from "@/components/ui/view.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { type ClusterRows, clustersMostUrgentFirst } from "@/server/fleet/model/server-state.ts";
 import { rangeParameter } from "../charts/time-range.ts";
 import { pageParameter } from "../ui/paging.ts";
 
-const parameters = { page: pageParameter, range: rangeParameter };
-
-/** What the fleet page shows, as the URL holds it. */
-export type FleetView = inferParserType<typeof parameters>;
-
-export const loadFleetView = createLoader(parameters);
+export const fleetView = defineView({ page: pageParameter, range: rangeParameter });
+export type FleetView = ViewOf<typeof fleetView>;
 
 export function fleetHref(view: FleetView): string {
-  return createSerializer(parameters)("/", view);
+  return fleetView.href("/", view);
 }
 
 /** By state, and within a state by findings. */

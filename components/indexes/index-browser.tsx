@@ -9,7 +9,7 @@ import { Pager } from "../ui/pager.tsx";
 import type { Column } from "../ui/table.tsx";
 import { IndexFilters } from "./index-filters.tsx";
 import { IndexTable } from "./index-table.tsx";
-import { type IndexView, indexViewHref } from "./index-view.ts";
+import { type IndexView, indexView } from "./index-view.ts";
 
 const NOTHING = {
   present: "The last snapshot found none.",
@@ -60,12 +60,12 @@ export function IndexBrowser({
   function sortFor(sort: IndexSort): Column<WatchedIndex>["sort"] {
     const isCurrent = sort === view.sort;
     const ascends = isCurrent ? view.order === "desc" : sort === "name" || sort === "density";
-    const href = indexViewHref(path, { ...view, sort, order: ascends ? "asc" : "desc", page: 1 });
+    const href = indexView.href(path, { ...view, sort, order: ascends ? "asc" : "desc", page: 1 });
     return { href, order: isCurrent ? view.order : null };
   }
   const shown = tables ? tables.items.flatMap((table) => table.indexes) : indexes.items;
   const hrefFor = ({ database, table }: WatchedTable): string =>
-    `${indexViewHref(path, { ...view, group: "none", database, search: view.search || table, page: 1 })}#indexes`;
+    `${indexView.href(path, { ...view, group: "none", database, search: view.search || table, page: 1 })}#indexes`;
   return (
     <Card
       id={title.toLowerCase()}
@@ -99,7 +99,7 @@ export function IndexBrowser({
         <CardEmpty>{describeNothing(view)}</CardEmpty>
       )}
       <CompareBar />
-      <Pager page={tables ?? indexes} hrefFor={(page) => indexViewHref(path, { ...view, page })} />
+      <Pager page={tables ?? indexes} hrefFor={(page) => indexView.href(path, { ...view, page })} />
     </Card>
   );
 }

@@ -10,7 +10,7 @@ import { FINDING_KINDS } from "@/server/findings/model.ts";
 import { useHydrated } from "../live/clock.tsx";
 import { CONTROL } from "../ui/field.tsx";
 import { Segmented } from "../ui/segmented.tsx";
-import { indexViewParameters } from "./index-view.ts";
+import { indexView } from "./index-view.ts";
 
 const STATES = [
   { value: "present", label: "Present" },
@@ -29,7 +29,7 @@ const FINDINGS = [
 ] as const;
 
 export function IndexFilters({ databases, canGroup }: { databases: string[]; canGroup: boolean }): ReactNode {
-  const [view, setView] = useQueryStates(indexViewParameters, { shallow: false });
+  const [view, setView] = useQueryStates(indexView.parameters, { shallow: false });
   const names = [...new Set([...databases, view.database])].filter(Boolean).sort();
   return (
     <>

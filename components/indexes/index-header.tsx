@@ -1,6 +1,6 @@
 import { ChartLine, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
-import { compareHref } from "@/components/compare/compare-view.ts";
+import { compareView } from "@/components/compare/compare-view.ts";
 import { ServerNotice } from "@/components/fleet/server/server-status.tsx";
 import { PreviewButton } from "@/components/maintenance/preview-button.tsx";
 import { FLEET_CRUMB, PageHeader } from "@/components/shell/page-header.tsx";
@@ -13,7 +13,7 @@ import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { formatTable } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
-import { indexViewHref } from "./index-view.ts";
+import { indexView } from "./index-view.ts";
 
 function PreviewButtons({ index }: { index: WatchedIndex }): ReactNode {
   const { id, droppedAt, isWatched } = index;
@@ -49,7 +49,7 @@ export function IndexHeader({ index }: { index: WatchedIndex }): ReactNode {
       subtitle={
         <>
           On{" "}
-          <Link className="link" href={`${indexViewHref(serverPath, { database, search: table })}#indexes`}>
+          <Link className="link" href={`${indexView.href(serverPath, { database, search: table })}#indexes`}>
             {formatTable(index)}
           </Link>{" "}
           in {database}
@@ -58,7 +58,7 @@ export function IndexHeader({ index }: { index: WatchedIndex }): ReactNode {
       actions={
         <>
           <PreviewButtons index={index} />
-          <ButtonLink href={compareHref("/compare", { ids: [index.id] })} icon={<ChartLine />}>
+          <ButtonLink href={compareView.href("/compare", { ids: [index.id] })} icon={<ChartLine />}>
             Compare
           </ButtonLink>
         </>

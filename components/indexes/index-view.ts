@@ -1,15 +1,10 @@
-import {
-  createLoader,
-  createParser,
-  createSerializer,
-  type inferParserType,
-  parseAsStringLiteral,
-} from "nuqs/server";
+import { createParser, parseAsStringLiteral } from "nuqs/server";
+import { defineView, type ViewOf } from "@/components/ui/view.ts";
 import { FINDING_FILTERS, INDEX_SORTS, type IndexQuery, indexQuery } from "@/server/indexes/model.ts";
 import { idsParameter } from "../compare/compare-view.ts";
 import { pageParameter, pageQueryFor } from "../ui/paging.ts";
 
-export const indexViewParameters = {
+export const indexView = defineView({
   search: createParser({
     parse: (text) => indexQuery.shape.search.safeParse(text).data ?? null,
     serialize: String,
@@ -26,13 +21,8 @@ export const indexViewParameters = {
   sort: parseAsStringLiteral(INDEX_SORTS).withDefault("reclaimable"),
   order: parseAsStringLiteral(["asc", "desc"]).withDefault("desc"),
   page: pageParameter,
-};
-
-/** What the index table shows, as the URL holds it. */
-export type IndexView = inferParserType<typeof indexViewParameters>;
-
-export const loadIndexView = createLoader(indexViewParameters);
-export const indexViewHref = createSerializer(indexViewParameters);
+});
+export type IndexView = ViewOf<typeof indexView>;
 
 export function indexQueryFor(serverId: number, view: IndexView): IndexQuery {
   const { page, search, database, finding, state, sort, order } = view;

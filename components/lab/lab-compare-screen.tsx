@@ -29,7 +29,7 @@ import {
 } from "@/server/lab/model.ts";
 import { formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 import { LabStatusLabel, OutcomeWord } from "./lab-status.tsx";
-import { LAB_CRUMB, type LabCompareView, labCompareHref } from "./lab-view.ts";
+import { LAB_CRUMB, type LabCompareView, labCompareView } from "./lab-view.ts";
 import { describeDone, describeRequest, nameMachine } from "./lab-words.ts";
 import { largerSide, MATCH_KINDS, type Match, type MatchKind, matchCells } from "./run-matching.ts";
 import { setupFacts } from "./run-setup.tsx";
@@ -175,7 +175,7 @@ export function LabCompareScreen({ a, b, view }: Compared & { view: LabCompareVi
     neither: "Measured in neither",
   };
   const hrefWith = (change: Partial<LabCompareView>): string =>
-    labCompareHref("/lab/compare", { ...view, ...change });
+    labCompareView.href("/lab/compare", { ...view, ...change });
   return (
     <>
       <PageHeader title={`Lab runs ${a.id} and ${b.id}`} trail={[LAB_CRUMB]} />

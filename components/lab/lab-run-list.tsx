@@ -15,7 +15,7 @@ import { Pager } from "../ui/pager.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";
 import { CellsBar, LabStatusLabel } from "./lab-status.tsx";
-import { labCompareHref, labListHref, labListParameters } from "./lab-view.ts";
+import { labCompareView, labListView } from "./lab-view.ts";
 import { describeDone, describeRequest, formatGuess, nameMachine } from "./lab-words.ts";
 import { useLabProgress } from "./use-lab-progress.ts";
 
@@ -52,7 +52,7 @@ const COLUMNS: Column<LabRunSummary>[] = [
 ];
 
 export function LabRunList({ runs }: { runs: Page<LabRunSummary> }): ReactNode {
-  const [ticked, setTicked] = useQueryState("ticked", labListParameters.ticked);
+  const [ticked, setTicked] = useQueryState("ticked", labListView.parameters.ticked);
   const hydrated = useHydrated();
   const [a, b] = ticked.toSorted((first, second) => first - second);
   const name: Column<LabRunSummary> = {
@@ -79,7 +79,7 @@ export function LabRunList({ runs }: { runs: Page<LabRunSummary> }): ReactNode {
     ),
   };
   const compare = b ? (
-    <ButtonLink variant="primary" href={labCompareHref("/lab/compare", { a, b })}>
+    <ButtonLink variant="primary" href={labCompareView.href("/lab/compare", { a, b })}>
       Compare {a} and {b}
     </ButtonLink>
   ) : (
@@ -106,7 +106,7 @@ export function LabRunList({ runs }: { runs: Page<LabRunSummary> }): ReactNode {
       ) : (
         <Table label="Lab runs" columns={[name, ...COLUMNS]} rows={runs.items} rowKey={({ id }) => id} />
       )}
-      <Pager page={runs} hrefFor={(page) => labListHref("/lab", { page, ticked })} />
+      <Pager page={runs} hrefFor={(page) => labListView.href("/lab", { page, ticked })} />
     </Card>
   );
 }

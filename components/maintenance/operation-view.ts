@@ -1,12 +1,7 @@
-import {
-  createLoader,
-  createSerializer,
-  type inferParserType,
-  parseAsInteger,
-  parseAsStringLiteral,
-} from "nuqs/server";
+import { parseAsInteger, parseAsStringLiteral } from "nuqs/server";
 import { FASTEST_MS, SLOWEST_MS } from "@/components/live/refresh-interval.ts";
 import { pageParameter } from "@/components/ui/paging.ts";
+import { defineView, type ViewOf } from "@/components/ui/view.ts";
 import { OPERATION_KINDS, type OperationKind } from "@/server/findings/model.ts";
 import {
   isUnderWay,
@@ -14,28 +9,24 @@ import {
   type OperationSummary,
 } from "@/server/maintenance/model/operation.ts";
 
-export const operationViewParameters = {
+export const operationView = defineView({
   server: parseAsInteger,
   index: parseAsInteger,
   kind: parseAsStringLiteral(OPERATION_KINDS),
   status: parseAsStringLiteral([...OPERATION_STATUSES, "unfinished"]),
   page: pageParameter,
-};
+});
+export type OperationView = ViewOf<typeof operationView>;
 
-/** What the list of operations shows, as the URL holds it. */
-export type OperationView = inferParserType<typeof operationViewParameters>;
-
-export const loadOperationView = createLoader(operationViewParameters);
 export const operationsHref = (view: Partial<OperationView>): string =>
-  createSerializer(operationViewParameters)("/operations", view);
+  operationView.href("/operations", view);
 
 /** On one operation's page: the step that is compared, from 1, and the page of its audit entries. */
-const stepViewParameters = { step: parseAsInteger, page: pageParameter };
-export type StepView = inferParserType<typeof stepViewParameters>;
+export const stepView = defineView({ step: parseAsInteger, page: pageParameter });
+export type StepView = ViewOf<typeof stepView>;
 
-export const loadStepView = createLoader(stepViewParameters);
 export const operationHref = (id: number, view: Partial<StepView> = {}): string =>
-  createSerializer(stepViewParameters)(`/operations/${id}`, view);
+  stepView.href(`/operations/${id}`, view);
 
 export interface PreviewTarget {
   indexId: number;
@@ -46,19 +37,16 @@ export interface PreviewTarget {
 }
 
 /** The maintenance settings take `index` too, to lead back to the preview that they were opened from. */
-const previewParameters = {
+export const previewView = defineView({
   index: parseAsInteger,
   kind: parseAsStringLiteral(OPERATION_KINDS).withDefault("rebuild"),
   finding: parseAsInteger,
   operation: parseAsInteger,
-};
-const withPreview = createSerializer(previewParameters);
-
-export const loadPreviewView = createLoader(previewParameters);
+});
 export const previewHref = ({ indexId, ...target }: PreviewTarget): string =>
-  withPreview(`/indexes/${indexId}/preview`, target);
+  previewView.href(`/indexes/${indexId}/preview`, target);
 export const maintenanceHref = (serverId: number, from?: PreviewTarget): string =>
-  withPreview(`/servers/${serverId}/maintenance`, { ...from, index: from?.indexId });
+  previewView.href(`/servers/${serverId}/maintenance`, { ...from, index: from?.indexId });
 
 export function operationsIntervalMs(operations: OperationSummary[]): number {
   if (operations.some(isUnderWay)) return FASTEST_MS;

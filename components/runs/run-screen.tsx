@@ -27,7 +27,7 @@ import type { Page } from "@/server/platform/model/paging.ts";
 import { isActive, type Run, type SkipGroup } from "@/server/runs/model.ts";
 import { CancelRun } from "./cancel-run.tsx";
 import { RunStatusLabel } from "./run-activity.tsx";
-import { runViewHref } from "./run-view.ts";
+import { runView } from "./run-view.ts";
 import { describeCounts, describeKind, describeProgress, durationMs } from "./run-words.ts";
 
 interface RunScreenProps {
@@ -44,7 +44,7 @@ function RunHeader({ run, index }: RunScreenProps): ReactNode {
     <PageHeader
       trail={[
         { href: "/runs", label: "Runs" },
-        { href: runViewHref("/runs", { server: run.serverId }), label: run.serverName },
+        { href: runView.href("/runs", { server: run.serverId }), label: run.serverName },
       ]}
       title={`Run ${run.id}`}
       badges={<RunStatusLabel run={run} />}
@@ -157,7 +157,7 @@ export function RunScreen(props: RunScreenProps): ReactNode {
           }
         >
           <IndexTable label="Indexes" indexes={indexes.items} withDatabase />
-          <Pager page={indexes} hrefFor={(page) => runViewHref(`/runs/${run.id}`, { page })} />
+          <Pager page={indexes} hrefFor={(page) => runView.href(`/runs/${run.id}`, { page })} />
         </Card>
       )}
       {isActive(run) && <LiveRefresh intervalMs={1000} />}

@@ -1,20 +1,10 @@
-import {
-  createLoader,
-  createSerializer,
-  type inferParserType,
-  parseAsInteger,
-  parseAsStringLiteral,
-} from "nuqs/server";
+import { parseAsInteger, parseAsStringLiteral } from "nuqs/server";
+import { defineView, type ViewOf } from "@/components/ui/view.ts";
 import { pageParameter } from "../ui/paging.ts";
 
-export const runViewParameters = {
+export const runView = defineView({
   server: parseAsInteger,
   show: parseAsStringLiteral(["all", "problems"]).withDefault("all"),
   page: pageParameter,
-};
-
-/** What the runs page shows, as the URL holds it. */
-export type RunView = inferParserType<typeof runViewParameters>;
-
-export const loadRunView = createLoader(runViewParameters);
-export const runViewHref = createSerializer(runViewParameters);
+});
+export type RunView = ViewOf<typeof runView>;

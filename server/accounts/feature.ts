@@ -1,5 +1,5 @@
 import type { Call, Feature } from "../platform/feature.ts";
-import { endpoint } from "../platform/http/endpoint.ts";
+import { forAdmin, forAnyone, forViewer } from "../platform/http/endpoint.ts";
 import type { Visit } from "../platform/http/visit.ts";
 import { pageQuery } from "../platform/model/paging.ts";
 import { USERS_OWN } from "../platform/store/retention-rules.ts";
@@ -30,39 +30,34 @@ export interface SessionCall extends Call {
 }
 
 export const sessionEndpoints = {
-  getSession: endpoint(
+  getSession: forAnyone(
     "GET /session",
-    "anyone",
     "Who the request is from, and with which role",
     async ({ session }: SessionCall) => session,
   ),
-  signIn: endpoint(
+  signIn: forAnyone(
     "POST /session",
-    "anyone",
     "Sign in with a password, and get a cookie",
     ({ sessions, visit }: SessionCall, credentials) => sessions.signIn(visit, credentials),
     { body: signInInput },
   ),
-  signOut: endpoint("DELETE /session", "anyone", "Sign out", ({ sessions, visit }: SessionCall) =>
+  signOut: forAnyone("DELETE /session", "Sign out", ({ sessions, visit }: SessionCall) =>
     sessions.signOut(visit),
   ),
-  changePassword: endpoint(
+  changePassword: forViewer(
     "PUT /session/password",
-    "viewer",
     "Change your password, and end your other sessions",
     ({ sessions, visit, session }: SessionCall, change) => sessions.changePassword(visit, session, change),
     { status: 204, body: passwordChangeInput },
   ),
-  startOidcSignIn: endpoint(
+  startOidcSignIn: forAnyone(
     "POST /session/oidc",
-    "anyone",
     "Start to sign in through the OIDC provider",
     ({ oidc, visit }: SessionCall, { next }) => oidc.start(visit, next),
     { body: oidcStartInput, isBodyOptional: true },
   ),
-  finishOidcSignIn: endpoint(
+  finishOidcSignIn: forAnyone(
     `GET ${OIDC_CALLBACK_PATH}`,
-    "anyone",
     "Where the OIDC provider sends the browser back",
     ({ oidc, visit, request }: SessionCall) => oidc.finish(visit, new URL(request.url).search),
     { status: 303 },
@@ -70,45 +65,32 @@ export const sessionEndpoints = {
 };
 
 export const accountEndpoints = {
-  listUsers: endpoint("GET /users", "admin", "List users", ({ store }, query) => listUsers(store.db, query), {
+  listUsers: forAdmin("GET /users", "List users", ({ store }, query) => listUsers(store.db, query), {
     query: pageQuery,
   }),
-  getUser: endpoint("GET /users/{id}", "admin", "One user", ({ store }, id) => getUser(store.db, id), {
+  getUser: forAdmin("GET /users/{id}", "One user", ({ store }, id) => getUser(store.db, id), {
     versioned: USER_VERSION,
   }),
-  addUser: endpoint(
-    "POST /users",
-    "admin",
-    "Add a user. The first must be an admin with a password",
-    addUser,
-    { status: 201, body: newUserInput },
-  ),
-  changeUser: endpoint(
+  addUser: forAdmin("POST /users", "Add a user. The first must be an admin with a password", addUser, {
+    status: 201,
+    body: newUserInput,
+  }),
+  changeUser: forAdmin(
     "PATCH /users/{id}",
-    "admin",
     "Change a user's name, role or password, or disable them",
     changeUser,
     { body: userChangeInput, versioned: USER_VERSION },
   ),
-  removeUser: endpoint(
-    "DELETE /users/{id}",
-    "admin",
-    "Remove a user, with their sessions and tokens",
-    removeUser,
-  ),
-  listTokens: endpoint("GET /tokens", "viewer", "Your API tokens. An admin sees everyone's", listOwnTokens, {
+  removeUser: forAdmin("DELETE /users/{id}", "Remove a user, with their sessions and tokens", removeUser),
+  listTokens: forViewer("GET /tokens", "Your API tokens. An admin sees everyone's", listOwnTokens, {
     query: pageQuery,
   }),
-  addToken: endpoint(
-    "POST /tokens",
-    "viewer",
-    "Make an API token. It needs a session, not another token",
-    addToken,
-    { status: 201, body: newTokenInput },
-  ),
-  revokeToken: endpoint(
+  addToken: forViewer("POST /tokens", "Make an API token. It needs a session, not another token", addToken, {
+    status: 201,
+    body: newTokenInput,
+  }),
+  revokeToken: forViewer(
     "DELETE /tokens/{id}",
-    "viewer",
     "Revoke one of your tokens. An admin may revoke any",
     revokeToken,
   ),

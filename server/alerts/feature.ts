@@ -95,7 +95,7 @@ export const alerts = {
     serverJudged.listen(alertBlindSpots),
     operationChanged.listen(alertOperation),
     repairingTimes.listen(repairAlertTimes),
-    dashboardStarted.listen(({ store, sending }, url) =>
+    dashboardStarted.listen((url, _, { store, sending }) =>
       saveDashboardAddress(store.db, sending.publicUrl ?? url),
     ),
   ],

@@ -1,7 +1,7 @@
 import { listExport } from "../platform/exports/endpoints.ts";
 import { sheet } from "../platform/exports/sheet.ts";
 import type { Call, Feature } from "../platform/feature.ts";
-import { endpoint } from "../platform/http/endpoint.ts";
+import { forViewer } from "../platform/http/endpoint.ts";
 import type { Page } from "../platform/model/paging.ts";
 import { type AuditEntry, type AuditQuery, auditQuery } from "./model.ts";
 import { listAudit } from "./store.ts";
@@ -14,7 +14,7 @@ const AUDIT = sheet<AuditEntry>(
 const list = ({ store }: Call, query: AuditQuery): Promise<Page<AuditEntry>> => listAudit(store.db, query);
 
 const endpoints = {
-  listAudit: endpoint("GET /audit", "viewer", "The audit log, newest first", list, { query: auditQuery }),
+  listAudit: forViewer("GET /audit", "The audit log, newest first", list, { query: auditQuery }),
   exportAudit: listExport("GET /audit/export", "Export the audit log", AUDIT, list, auditQuery),
 };
 

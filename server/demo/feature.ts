@@ -1,20 +1,14 @@
 import { serverChanged, serverRemoved } from "../fleet/server-writes.ts";
 import { dashboardStarted, type Feature, keeperOf } from "../platform/feature.ts";
-import { endpoint } from "../platform/http/endpoint.ts";
+import { forAdmin, forViewer } from "../platform/http/endpoint.ts";
 import { DemoKeeper } from "./keeper.ts";
 
 export const demo = {
   title: "Servers",
   endpoints: {
-    getDemo: endpoint(
-      "GET /demo",
-      "viewer",
-      "The demo's state",
-      async (call) => keeperOf(call, DemoKeeper).status,
-    ),
-    startDemo: endpoint(
+    getDemo: forViewer("GET /demo", "The demo's state", async (call) => keeperOf(call, DemoKeeper).status),
+    startDemo: forAdmin(
       "POST /demo",
-      "admin",
       "Start the demo",
       async (call) => {
         const keeper = keeperOf(call, DemoKeeper);
@@ -26,10 +20,10 @@ export const demo = {
   },
   keeper: DemoKeeper,
   listeners: [
-    dashboardStarted.listen((services) => keeperOf(services, DemoKeeper).resume()),
+    dashboardStarted.listen((_url, _interrupt, services) => keeperOf(services, DemoKeeper).resume()),
     serverChanged.listen(
-      async (services, { isDemo, paused }) => isDemo && keeperOf(services, DemoKeeper).setPaused(paused),
+      async ({ isDemo, paused }, services) => isDemo && keeperOf(services, DemoKeeper).setPaused(paused),
     ),
-    serverRemoved.listen(async (services, { isDemo }) => isDemo && keeperOf(services, DemoKeeper).delete()),
+    serverRemoved.listen(async ({ isDemo }, services) => isDemo && keeperOf(services, DemoKeeper).delete()),
   ],
 } satisfies Feature;

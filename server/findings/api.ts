@@ -3,7 +3,7 @@ import { clusterIdOf } from "../clusters/store/servers.ts";
 import { listExport } from "../platform/exports/endpoints.ts";
 import { sheet } from "../platform/exports/sheet.ts";
 import type { Call } from "../platform/feature.ts";
-import { endpoint } from "../platform/http/endpoint.ts";
+import { forOperator, forViewer } from "../platform/http/endpoint.ts";
 import type { Page } from "../platform/model/paging.ts";
 import { Problem } from "../platform/model/problem.ts";
 import {
@@ -65,23 +65,19 @@ const FINDINGS = sheet<Finding>(
 const FINDING_EVENTS = sheet<FindingEvent>("finding-{id}-events", "at kind actor detail");
 
 export const findingEndpoints = {
-  listFindings: endpoint("GET /findings", "viewer", "List findings, worst first", listMatchingFindings, {
+  listFindings: forViewer("GET /findings", "List findings, worst first", listMatchingFindings, {
     query: findingQuery,
   }),
-  getFinding: endpoint(
+  getFinding: forViewer(
     "GET /findings/{id}",
-    "viewer",
     "One finding, with its history",
     ({ store }, id) => getFinding(store.db, id),
     { versioned: TRIAGE_VERSION },
   ),
-  changeFinding: endpoint(
-    "PATCH /findings/{id}",
-    "operator",
-    "Snooze, dismiss or restore a finding",
-    changeFinding,
-    { body: findingChangeInput, versioned: TRIAGE_VERSION },
-  ),
+  changeFinding: forOperator("PATCH /findings/{id}", "Snooze, dismiss or restore a finding", changeFinding, {
+    body: findingChangeInput,
+    versioned: TRIAGE_VERSION,
+  }),
   exportFindings: listExport(
     "GET /findings/export",
     "Export findings",

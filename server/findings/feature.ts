@@ -8,7 +8,12 @@ import { repairFindingTimes } from "./store/findings.ts";
 export const findings = {
   title: "Findings",
   endpoints: findingEndpoints,
-  listeners: [thresholdsChanged.listen(diagnoseCluster), repairingTimes.listen(repairFindingTimes)],
+  listeners: [
+    thresholdsChanged.listen((serverId, isAffected, services) =>
+      diagnoseCluster(services, serverId, isAffected),
+    ),
+    repairingTimes.listen(repairFindingTimes),
+  ],
   retention: {
     findings: {
       part: "current",

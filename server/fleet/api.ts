@@ -26,7 +26,7 @@ import { type Connection, connectionStringInput } from "../platform/connections/
 import { connectionSource } from "../platform/connections/password-command.ts";
 import { exportEndpoint, listExport } from "../platform/exports/endpoints.ts";
 import type { Call } from "../platform/feature.ts";
-import { endpoint } from "../platform/http/endpoint.ts";
+import { forAdmin, forOperator, forViewer } from "../platform/http/endpoint.ts";
 import { type Page, type PageQuery, pageQuery } from "../platform/model/paging.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { withConsistentStore } from "../platform/store/consistent-read.ts";
@@ -78,7 +78,7 @@ async function changeServer(call: Call, serverId: number, wanted: ServerChange):
     await writeChange(tx, vault, actor, await getServer(tx, serverId), wanted);
   });
   const server = await getServer(store.db, serverId);
-  await serverChanged.emit(call, call, server);
+  await serverChanged.emit(call, server);
   return server;
 }
 
@@ -95,7 +95,7 @@ export async function removeServer(call: Call, serverId: number): Promise<void> 
     await updateTrendAfterRemoval(tx);
     await electScanned(tx, cluster?.id ?? 0);
   });
-  await serverRemoved.emit(call, call, server);
+  await serverRemoved.emit(call, server);
 }
 
 async function splitServer(call: Call, serverId: number): Promise<Server> {
@@ -166,68 +166,54 @@ async function databasePage(
 }
 
 export const fleetEndpoints = {
-  getFleetTotals: endpoint(
+  getFleetTotals: forViewer(
     "GET /fleet",
-    "viewer",
     "Totals over all servers, with the space that rebuilds gave back",
     ({ store }) => getFleetTotals(store.db),
   ),
-  getTrend: endpoint("GET /trend", "viewer", "The totals over time", getTrend, { query: trendQuery }),
-  listChanges: endpoint(
+  getTrend: forViewer("GET /trend", "The totals over time", getTrend, { query: trendQuery }),
+  listChanges: forViewer(
     "GET /changes",
-    "viewer",
     "The indexes that changed between two dates, the largest changes first",
     // It compares every index of the fleet, so it is worth stopping when its client has gone.
     (call, query) =>
       withConsistentStore(call.store, (store) => listChangesBetween({ ...call, store }, query), call.signal),
     { query: changeQuery },
   ),
-  listServers: endpoint("GET /servers", "viewer", "List servers", serverPage, { query: pageQuery }),
-  addServer: endpoint("POST /servers", "admin", "Add a server, and start its first snapshot", addServer, {
+  listServers: forViewer("GET /servers", "List servers", serverPage, { query: pageQuery }),
+  addServer: forAdmin("POST /servers", "Add a server, and start its first snapshot", addServer, {
     status: 201,
     body: newServerInput,
   }),
-  getServer: endpoint(
-    "GET /servers/{id}",
-    "viewer",
-    "One server",
-    ({ store }, id) => getServer(store.db, id),
-    { versioned: SERVER_VERSION },
-  ),
-  changeServer: endpoint("PATCH /servers/{id}", "admin", "Edit or pause a server", changeServer, {
+  getServer: forViewer("GET /servers/{id}", "One server", ({ store }, id) => getServer(store.db, id), {
+    versioned: SERVER_VERSION,
+  }),
+  changeServer: forAdmin("PATCH /servers/{id}", "Edit or pause a server", changeServer, {
     body: serverChangeInput,
     versioned: SERVER_VERSION,
   }),
-  removeServer: endpoint(
+  removeServer: forAdmin(
     "DELETE /servers/{id}",
-    "admin",
     "Remove a server. The last of a cluster takes the history with it",
     removeServer,
   ),
-  splitServer: endpoint(
+  splitServer: forAdmin(
     "POST /servers/{id}/split",
-    "admin",
     "Give a restored copy a cluster and a history of its own",
     splitServer,
   ),
-  listDatabases: endpoint(
+  listDatabases: forViewer(
     "GET /servers/{id}/databases",
-    "viewer",
     "A server's databases, each with its source and totals",
     databasePage,
     { query: pageQuery },
   ),
-  testServer: endpoint("POST /servers/{id}/test", "operator", "Test a stored connection", testServer),
-  testConnection: endpoint(
-    "POST /connection-tests",
-    "admin",
-    "Test a connection without storing it",
-    testConnection,
-    { body: connectionTestInput },
-  ),
-  readConnectionString: endpoint(
+  testServer: forOperator("POST /servers/{id}/test", "Test a stored connection", testServer),
+  testConnection: forAdmin("POST /connection-tests", "Test a connection without storing it", testConnection, {
+    body: connectionTestInput,
+  }),
+  readConnectionString: forAdmin(
     "POST /connection-strings",
-    "admin",
     "The fields that a connection string names",
     async (_, text) => readConnectionString(text),
     { body: connectionStringInput.transform(({ text }) => text) },

@@ -7,7 +7,7 @@ import { electScanned } from "../clusters/store/clusters.ts";
 import { insertServer, updateServer } from "../clusters/store/servers.ts";
 import { formatLogin } from "../platform/connections/format.ts";
 import type { Address, ConnectionInput } from "../platform/connections/model.ts";
-import { defineEvent, type Services } from "../platform/feature.ts";
+import { defineEvent } from "../platform/feature.ts";
 import type { Actor } from "../platform/model/access.ts";
 import { fieldProblem } from "../platform/model/problem.ts";
 import type { Vault } from "../platform/store/key/vault.ts";
@@ -19,10 +19,10 @@ import { withoutSecrets } from "./server-settings.ts";
 // Adding and changing a server, as steps of the caller's transaction.
 
 /** After a change to a server's settings has been committed. */
-export const serverChanged = defineEvent<[services: Services, server: Server]>();
+export const serverChanged = defineEvent<[server: Server]>();
 /** In the transaction that takes a server out of its cluster, or removes it. A listener refuses that by throwing. */
 export const serverLeaving = defineEvent<[tx: Queries, serverId: number]>();
-export const serverRemoved = defineEvent<[services: Services, server: Server]>();
+export const serverRemoved = defineEvent<[server: Server]>();
 
 export const SNAPSHOT = { kind: "snapshot", trigger: "request", indexId: null } as const;
 

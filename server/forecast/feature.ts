@@ -1,6 +1,6 @@
 import { locateIndex } from "../catalog/store/listings.ts";
 import type { Call, Feature } from "../platform/feature.ts";
-import { endpoint } from "../platform/http/endpoint.ts";
+import { forViewer } from "../platform/http/endpoint.ts";
 import { toIso } from "../platform/store/columns.ts";
 import { inForce } from "../thresholds/model.ts";
 import { readIndexThresholds } from "../thresholds/store.ts";
@@ -19,9 +19,8 @@ async function getForecast({ store }: Call, indexId: number): Promise<Forecast> 
 export const forecast = {
   title: "Indexes",
   endpoints: {
-    getForecast: endpoint(
+    getForecast: forViewer(
       "GET /indexes/{id}/forecast",
-      "viewer",
       "Where its waste is heading, and how long a rebuild lasts",
       getForecast,
     ),

@@ -5,7 +5,7 @@ import { type Export, exportEndpoint, filtersOf } from "../platform/exports/endp
 import { everyWindow } from "../platform/exports/file.ts";
 import type { Sheet } from "../platform/exports/sheet.ts";
 import type { Call } from "../platform/feature.ts";
-import { endpoint } from "../platform/http/endpoint.ts";
+import { forViewer } from "../platform/http/endpoint.ts";
 import { type HistoryQuery, historyQuery } from "../platform/model/series.ts";
 import type { History, HorizonPoint } from "./model.ts";
 import { findBreaks, findGaps, markSegments } from "./segments.ts";
@@ -75,22 +75,16 @@ export function seriesExport<Item>(
 }
 
 export const historyEndpoints = {
-  getHistory: endpoint(
-    "GET /indexes/{id}/history",
-    "viewer",
-    "An index's measurements and events",
-    getHistory,
-    { query: historyQuery },
-  ),
-  listLayouts: endpoint(
+  getHistory: forViewer("GET /indexes/{id}/history", "An index's measurements and events", getHistory, {
+    query: historyQuery,
+  }),
+  listLayouts: forViewer(
     "GET /indexes/{id}/layouts",
-    "viewer",
     "A B-tree's density histograms and page maps, oldest first",
     listLayouts,
   ),
-  getHorizons: endpoint(
+  getHorizons: forViewer(
     "GET /indexes/{id}/horizons",
-    "viewer",
     "The xmin horizon of an index's database",
     getHorizons,
     { query: historyQuery },

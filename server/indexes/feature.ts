@@ -3,7 +3,7 @@ import { MAIN_FIGURES, RAW_FIGURES } from "../history/sheets.ts";
 import { listExport } from "../platform/exports/endpoints.ts";
 import { fieldsOf, sheet } from "../platform/exports/sheet.ts";
 import type { Call, Feature } from "../platform/feature.ts";
-import { endpoint } from "../platform/http/endpoint.ts";
+import { forViewer } from "../platform/http/endpoint.ts";
 import type { Page } from "../platform/model/paging.ts";
 import { type IndexQuery, indexQuery, type WatchedIndex, type WatchedTable } from "./model.ts";
 import { getIndex, listIndexes } from "./store/indexes.ts";
@@ -35,19 +35,15 @@ const indexPage = ({ store }: Call, query: IndexQuery): Promise<Page<WatchedInde
   listIndexes(store.db, query);
 
 export const indexEndpoints = {
-  listIndexes: endpoint("GET /indexes", "viewer", "List indexes", indexPage, { query: indexQuery }),
-  listTables: endpoint(
+  listIndexes: forViewer("GET /indexes", "List indexes", indexPage, { query: indexQuery }),
+  listTables: forViewer(
     "GET /tables",
-    "viewer",
     "The same indexes, grouped by table",
     ({ store }, query) => listTables(store.db, query),
     { query: indexQuery },
   ),
-  getIndex: endpoint(
-    "GET /indexes/{id}",
-    "viewer",
-    "One index, with its latest measurement",
-    ({ store }, id) => getIndex(store.db, id),
+  getIndex: forViewer("GET /indexes/{id}", "One index, with its latest measurement", ({ store }, id) =>
+    getIndex(store.db, id),
   ),
   exportIndexes: listExport("GET /indexes/export", "Export indexes", INDEXES, indexPage, indexQuery),
   exportTables: listExport(

@@ -2,7 +2,7 @@ import { listExport } from "../platform/exports/endpoints.ts";
 import type { Download } from "../platform/exports/model.ts";
 import { sheet } from "../platform/exports/sheet.ts";
 import { type Call, keeperOf } from "../platform/feature.ts";
-import { endpoint } from "../platform/http/endpoint.ts";
+import { forAdmin, forViewer } from "../platform/http/endpoint.ts";
 import { type Page, type PageQuery, pageQuery } from "../platform/model/paging.ts";
 import { LabKeeper } from "./keeper.ts";
 import {
@@ -49,42 +49,38 @@ const runPage = ({ store }: Call, query: PageQuery): Promise<Page<LabRunSummary>
   listLabRuns(store.db, query);
 
 export const labEndpoints = {
-  previewLabRun: endpoint(
+  previewLabRun: forAdmin(
     "POST /lab-previews",
-    "admin",
     "What a lab run would take",
     (call, request) => keeperOf(call, LabKeeper).preview(request),
     { body: labRequestInput, isBodyOptional: true },
   ),
-  listLabRuns: endpoint("GET /lab-runs", "viewer", "List lab runs, newest first", runPage, {
+  listLabRuns: forViewer("GET /lab-runs", "List lab runs, newest first", runPage, {
     query: pageQuery,
   }),
-  startLabRun: endpoint(
+  startLabRun: forAdmin(
     "POST /lab-runs",
-    "admin",
     "Start a lab run",
     async (call, request) => getLabRun(call, await keeperOf(call, LabKeeper).start(request)),
     { status: 202, body: labRequestInput, isBodyOptional: true },
   ),
-  getLabRun: endpoint("GET /lab-runs/{id}", "viewer", "One lab run, with its cells and advice", getLabRun),
-  removeLabRun: endpoint("DELETE /lab-runs/{id}", "admin", "Remove a lab run", ({ store }, id) =>
+  getLabRun: forViewer("GET /lab-runs/{id}", "One lab run, with its cells and advice", getLabRun),
+  removeLabRun: forAdmin("DELETE /lab-runs/{id}", "Remove a lab run", ({ store }, id) =>
     removeLabRun(store.db, id),
   ),
-  getLabProgress: endpoint(
+  getLabProgress: forViewer(
     "GET /lab-runs/{id}/progress",
-    "viewer",
     "A lab run without its cells, for polling",
     ({ store }, id) => getLabRunSummary(store.db, id),
   ),
-  cancelLabRun: endpoint("POST /lab-runs/{id}/cancel", "admin", "Stop a lab run", cancelLabRun),
-  resumeLabRun: endpoint(
+  cancelLabRun: forAdmin("POST /lab-runs/{id}/cancel", "Stop a lab run", cancelLabRun),
+  resumeLabRun: forAdmin(
     "POST /lab-runs/{id}/resume",
-    "admin",
     "Go on with the cells that wait",
     async (call, id) => getLabRun(call, await keeperOf(call, LabKeeper).resume(id)),
     { status: 202 },
   ),
-  exportLabRun: endpoint("GET /lab-runs/{id}/export", "viewer", "A lab run as a file", exportLabRun, {
+  exportLabRun: forViewer("GET /lab-runs/{id}/export", "A lab run as a file", exportLabRun, {
     query: labExportQuery.transform(({ format }) => format),
     files: ["application/json", "text/csv", "text/markdown"],
   }),

@@ -10,7 +10,7 @@ export const lab = {
   commands: labCommand,
   keeper: LabKeeper,
   listeners: [
-    dashboardStarted.listen(async (services, _, interrupt) =>
+    dashboardStarted.listen(async (_, interrupt, services) =>
       keeperOf(services, LabKeeper).stopOn(interrupt),
     ),
   ],

@@ -35,7 +35,7 @@ async function runUntilInterrupted(
 ): Promise<void> {
   const backend = createBackend(services, settings);
   publishBackend(backend);
-  await dashboardStarted.emit(services, services, linkableUrl(web.url), interrupt);
+  await dashboardStarted.emit(services, linkableUrl(web.url), interrupt);
   await web.serveDashboard(backend);
   const background = startJobs(services);
   try {

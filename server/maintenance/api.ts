@@ -7,7 +7,7 @@ import { longestConnectSeconds } from "../platform/connections/model.ts";
 import { exportEndpoint, listExport } from "../platform/exports/endpoints.ts";
 import { fieldsOf, sheet } from "../platform/exports/sheet.ts";
 import type { Call } from "../platform/feature.ts";
-import { endpoint } from "../platform/http/endpoint.ts";
+import { forAdmin, forOperator, forViewer } from "../platform/http/endpoint.ts";
 import type { Page } from "../platform/model/paging.ts";
 import { Problem } from "../platform/model/problem.ts";
 import type { Versioned } from "../platform/store/settings-versions.ts";
@@ -170,72 +170,61 @@ const operationPage = ({ store }: Call, query: OperationQuery): Promise<Page<Ope
 const PAUSE_VERSION: Versioned = { settings: readPause };
 
 export const maintenanceEndpoints = {
-  previewOperation: endpoint(
+  previewOperation: forOperator(
     "POST /indexes/{id}/operation-previews",
-    "operator",
     "Measure an index and run the safety checks, changing nothing",
     preview,
     { body: operationRequestInput, isBodyOptional: true },
   ),
-  requestOperation: endpoint(
+  requestOperation: forOperator(
     "POST /indexes/{id}/operations",
-    "operator",
     "Queue a guarded rebuild or another operation",
     request,
     { status: 202, body: operationRequestInput },
   ),
-  listOperations: endpoint("GET /operations", "viewer", "List operations, newest first", operationPage, {
+  listOperations: forViewer("GET /operations", "List operations, newest first", operationPage, {
     query: operationQuery,
   }),
-  getOperation: endpoint(
+  getOperation: forViewer(
     "GET /operations/{id}",
-    "viewer",
     "One operation, with its progress and outcome",
     ({ store }, id) => getOperation(store.db, id),
   ),
-  cancelOperation: endpoint(
+  cancelOperation: forOperator(
     "POST /operations/{id}/cancel",
-    "operator",
     "Cancel an operation",
     async ({ store, actor }, id) => {
       await store.db.$transaction((tx) => cancelOperations(tx, { id }, actor.name));
       return getOperation(store.db, id);
     },
   ),
-  getMaintenance: endpoint(
+  getMaintenance: forViewer(
     "GET /servers/{id}/maintenance",
-    "viewer",
     "A server's maintenance settings",
     ({ store }, id) => readMaintenance(store.db, id),
     { versioned: MAINTENANCE_VERSION },
   ),
-  setMaintenance: endpoint(
+  setMaintenance: forAdmin(
     "PUT /servers/{id}/maintenance",
-    "admin",
     "Replace a server's maintenance settings",
     setMaintenance,
     { body: maintenanceInput, versioned: MAINTENANCE_VERSION },
   ),
-  getPolicyPlan: endpoint(
+  getPolicyPlan: forViewer(
     "GET /servers/{id}/policy-plan",
-    "viewer",
     "What a server's policy would rebuild next",
     ({ store }, id) => planPolicy(store.db, id, new Date()),
   ),
-  getMaintenancePause: endpoint(
+  getMaintenancePause: forViewer(
     "GET /maintenance-pause",
-    "viewer",
     "Whether all maintenance is paused",
     ({ store }) => readPause(store.db),
     { versioned: PAUSE_VERSION },
   ),
-  setMaintenancePause: endpoint(
-    "PUT /maintenance-pause",
-    "operator",
-    "Pause or resume all maintenance",
-    setPause,
-    { body: pauseInput.transform(({ paused }) => paused), versioned: PAUSE_VERSION },
-  ),
+  setMaintenancePause: forOperator("PUT /maintenance-pause", "Pause or resume all maintenance", setPause, {
+    body: pauseInput.transform(({ paused }) => paused),
+    versioned: PAUSE_VERSION,
+  }),
   exportOperations: listExport(
     "GET /operations/export",
     "Export operations",

@@ -1,6 +1,6 @@
 import pTimeout from "p-timeout";
 import type { Feature, Services } from "../platform/feature.ts";
-import { endpoint } from "../platform/http/endpoint.ts";
+import { forViewer } from "../platform/http/endpoint.ts";
 import { describeApi } from "../platform/http/openapi.ts";
 import { counter, defineMetrics, gauge, type MetricDefinition } from "../platform/metrics.ts";
 import { Problem } from "../platform/model/problem.ts";
@@ -70,11 +70,11 @@ export const scrape = oneAtATime((services) =>
 export const monitoring = {
   title: "Installation",
   endpoints: {
-    getMetrics: endpoint("GET /metrics", "viewer", "Metrics for Prometheus", scrape, {
+    getMetrics: forViewer("GET /metrics", "Metrics for Prometheus", scrape, {
       isAtRoot: true,
       files: ["text/plain"],
     }),
-    describeApi: endpoint("GET /openapi.json", "viewer", "This document", async ({ features }) =>
+    describeApi: forViewer("GET /openapi.json", "This document", async ({ features }) =>
       describeApi(features),
     ),
   },

@@ -99,21 +99,21 @@ interface Listener {
 
 /** How a subject tells the later ones what happened, without importing them. */
 export interface FeatureEvent<Given extends unknown[]> {
-  listen(hear: (...given: Given) => Promise<unknown>): Listener;
+  listen(hear: (...given: [...Given, services: Services]) => Promise<unknown>): Listener;
   /** Calls the listeners in turn. One that throws fails the caller, and so undoes its transaction. */
-  emit(services: Pick<Services, "features">, ...given: Given): Promise<void>;
+  emit(services: Services, ...given: Given): Promise<void>;
 }
 
 export function defineEvent<Given extends unknown[]>(): FeatureEvent<Given> {
   const event: FeatureEvent<Given> = {
     listen: (hear) => ({ event, hear }),
-    async emit({ features }, ...given) {
-      for (const listener of features.flatMap(({ listeners = [] }) => listeners))
-        if (listener.event === event) await listener.hear(...given);
+    async emit(services, ...given) {
+      for (const listener of services.features.flatMap(({ listeners = [] }) => listeners))
+        if (listener.event === event) await listener.hear(...given, services);
     },
   };
   return event;
 }
 
 /** The dashboard is about to answer at this address, until the signal aborts. */
-export const dashboardStarted = defineEvent<[services: Services, url: string, interrupt: AbortSignal]>();
+export const dashboardStarted = defineEvent<[url: string, interrupt: AbortSignal]>();

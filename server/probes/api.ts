@@ -7,7 +7,7 @@ import type { WatchedIndex } from "../indexes/model.ts";
 import { getIndex } from "../indexes/store/indexes.ts";
 import { sheet } from "../platform/exports/sheet.ts";
 import type { Call } from "../platform/feature.ts";
-import { endpoint } from "../platform/http/endpoint.ts";
+import { forOperator, forViewer } from "../platform/http/endpoint.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { type HistoryQuery, historyQuery } from "../platform/model/series.ts";
 import type { Run } from "../runs/model.ts";
@@ -59,14 +59,11 @@ const PROBES = sheet<RangeProbe>(
 );
 
 export const probeEndpoints = {
-  requestProbe: endpoint(
-    "POST /indexes/{id}/probes",
-    "operator",
-    "Queue a range probe of a B-tree",
-    requestProbe,
-    { status: 202, title: "Runs" },
-  ),
-  getProbes: endpoint("GET /indexes/{id}/probes", "viewer", "A B-tree's range probes", getProbes, {
+  requestProbe: forOperator("POST /indexes/{id}/probes", "Queue a range probe of a B-tree", requestProbe, {
+    status: 202,
+    title: "Runs",
+  }),
+  getProbes: forViewer("GET /indexes/{id}/probes", "A B-tree's range probes", getProbes, {
     query: historyQuery,
   }),
   exportProbes: seriesExport(

@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { chooseServer } from "../fleet/command/servers.ts";
 import { allServers } from "../fleet/store/servers.ts";
 import type { Feature, Features } from "../platform/feature.ts";
-import { endpoint } from "../platform/http/endpoint.ts";
+import { forViewer } from "../platform/http/endpoint.ts";
 import { errorCode, Problem } from "../platform/model/problem.ts";
 import { typedPath } from "../platform/settings.ts";
 import { example } from "../platform/terminal/options.ts";
@@ -14,9 +14,8 @@ import { serverReport } from "./page.ts";
 export const report = {
   title: "Exports",
   endpoints: {
-    getServerReport: endpoint(
+    getServerReport: forViewer(
       "GET /servers/{id}/report",
-      "viewer",
       "A report of a server, as one HTML file",
       serverReport,
       { files: ["text/html"] },

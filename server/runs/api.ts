@@ -2,7 +2,7 @@ import { clusterIdOf } from "../clusters/store/servers.ts";
 import { listExport } from "../platform/exports/endpoints.ts";
 import { sheet } from "../platform/exports/sheet.ts";
 import type { Call } from "../platform/feature.ts";
-import { endpoint } from "../platform/http/endpoint.ts";
+import { forOperator, forViewer } from "../platform/http/endpoint.ts";
 import type { Page } from "../platform/model/paging.ts";
 import { type Run, type RunQuery, runQuery } from "./model.ts";
 import { cancelRuns, getRun, listRuns } from "./store/runs.ts";
@@ -20,17 +20,12 @@ const RUNS = sheet<Run>(
 );
 
 export const runEndpoints = {
-  listRuns: endpoint("GET /runs", "viewer", "List runs, newest first", listMatchingRuns, { query: runQuery }),
-  getRun: endpoint(
-    "GET /runs/{id}",
-    "viewer",
-    "One run, with its progress",
-    ({ store }, id) => getRun(store.db, id),
-    { hasLongId: true },
-  ),
-  cancelRun: endpoint(
+  listRuns: forViewer("GET /runs", "List runs, newest first", listMatchingRuns, { query: runQuery }),
+  getRun: forViewer("GET /runs/{id}", "One run, with its progress", ({ store }, id) => getRun(store.db, id), {
+    hasLongId: true,
+  }),
+  cancelRun: forOperator(
     "POST /runs/{id}/cancel",
-    "operator",
     "Cancel a run",
     async ({ store }, id) => {
       await cancelRuns(store.db, { id });

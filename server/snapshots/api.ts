@@ -1,7 +1,7 @@
 import { clusterIdOf } from "../clusters/store/servers.ts";
 import { getIndex } from "../indexes/store/indexes.ts";
 import type { Call } from "../platform/feature.ts";
-import { endpoint } from "../platform/http/endpoint.ts";
+import { forOperator } from "../platform/http/endpoint.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { type Run, type SnapshotRequest, snapshotRequestInput } from "../runs/model.ts";
 import { queueRun } from "../runs/store/runs.ts";
@@ -31,16 +31,14 @@ async function requestIndexSnapshot(
 const QUEUED = { status: 202, body: snapshotRequestInput, isBodyOptional: true } as const;
 
 export const snapshotEndpoints = {
-  requestSnapshot: endpoint(
+  requestSnapshot: forOperator(
     "POST /servers/{id}/snapshots",
-    "operator",
     "Queue a snapshot, or get a like one that is under way",
     requestSnapshot,
     QUEUED,
   ),
-  requestIndexSnapshot: endpoint(
+  requestIndexSnapshot: forOperator(
     "POST /indexes/{id}/snapshots",
-    "operator",
     "Queue a snapshot of one index",
     requestIndexSnapshot,
     QUEUED,

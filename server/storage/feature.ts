@@ -1,7 +1,7 @@
 import { audit } from "../audit/store.ts";
 import type { Call, Feature } from "../platform/feature.ts";
 import { formatCounted } from "../platform/format/quantities.ts";
-import { endpoint } from "../platform/http/endpoint.ts";
+import { forAdmin, forViewer } from "../platform/http/endpoint.ts";
 import type { Versioned } from "../platform/store/settings-versions.ts";
 import { backupCommands } from "./command/backup.ts";
 import { keyCommands } from "./command/key.ts";
@@ -43,20 +43,18 @@ function setRetention({ store, actor }: Call, retention: Retention): Promise<Ret
 const versioned: Versioned = { settings: readRetention };
 
 export const storageEndpoints = {
-  getStorage: endpoint(
+  getStorage: forViewer(
     "GET /storage",
-    "viewer",
     "What the store holds, its size, and when it was last pruned",
     getStorage,
   ),
-  getRetention: endpoint(
+  getRetention: forViewer(
     "GET /retention",
-    "viewer",
     "For how long history is kept",
     ({ store }) => readRetention(store.db),
     { versioned },
   ),
-  setRetention: endpoint("PUT /retention", "admin", "Set for how long history is kept", setRetention, {
+  setRetention: forAdmin("PUT /retention", "Set for how long history is kept", setRetention, {
     body: retentionInput,
     versioned,
   }),

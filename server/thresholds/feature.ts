@@ -1,8 +1,8 @@
 import { audit } from "../audit/store.ts";
 import { locateIndex } from "../catalog/store/listings.ts";
 import { clusterIdOf } from "../clusters/store/servers.ts";
-import { type Call, defineEvent, type Feature, type Services } from "../platform/feature.ts";
-import { endpoint } from "../platform/http/endpoint.ts";
+import { type Call, defineEvent, type Feature } from "../platform/feature.ts";
+import { forOperator, forViewer } from "../platform/http/endpoint.ts";
 import type { Actor } from "../platform/model/access.ts";
 import { type ThresholdOverrides, type ThresholdSettings, thresholdsInput } from "./model.ts";
 import {
@@ -14,15 +14,9 @@ import {
   saveIndexThresholds,
 } from "./store.ts";
 
-/** Says which of the server's indexes have new thresholds. */
-export const thresholdsChanged =
-  defineEvent<
-    [
-      services: Services,
-      serverId: number,
-      isAffected: (index: { id: number; parentId: number | null }) => boolean,
-    ]
-  >();
+type IsAffected = (index: { id: number; parentId: number | null }) => boolean;
+
+export const thresholdsChanged = defineEvent<[serverId: number, isAffected: IsAffected]>();
 
 function auditEntry(actor: Actor, own: ThresholdOverrides): Parameters<typeof audit>[1] {
   const values = Object.entries(own).map(([name, value]) => `${name} = ${value}`);
@@ -45,7 +39,7 @@ async function setServerThresholds(
     await saveClusterThresholds(tx, clusterId, own);
     await audit(tx, { ...auditEntry(actor, own), serverId });
   });
-  await thresholdsChanged.emit(call, call, serverId, () => true);
+  await thresholdsChanged.emit(call, serverId, () => true);
   return readClusterThresholds(store.db, clusterId);
 }
 
@@ -65,42 +59,33 @@ async function setIndexThresholds(
     await saveIndexThresholds(tx, indexId, own);
     await audit(tx, { ...auditEntry(actor, own), serverId, subject: `${schema}.${name}` });
   });
-  await thresholdsChanged.emit(
-    call,
-    call,
-    serverId,
-    ({ id, parentId }) => id === indexId || parentId === indexId,
-  );
+  await thresholdsChanged.emit(call, serverId, ({ id, parentId }) => id === indexId || parentId === indexId);
   return readIndexThresholds(store.db, indexId);
 }
 
 export const thresholds = {
   title: "Findings",
   endpoints: {
-    getServerThresholds: endpoint(
+    getServerThresholds: forViewer(
       "GET /servers/{id}/thresholds",
-      "viewer",
       "The thresholds of a server's cluster",
       getServerThresholds,
       { versioned: SERVER_THRESHOLDS_VERSION },
     ),
-    setServerThresholds: endpoint(
+    setServerThresholds: forOperator(
       "PUT /servers/{id}/thresholds",
-      "operator",
       "Set the thresholds of a server's cluster",
       setServerThresholds,
       { body: thresholdsInput, versioned: SERVER_THRESHOLDS_VERSION },
     ),
-    getIndexThresholds: endpoint(
+    getIndexThresholds: forViewer(
       "GET /indexes/{id}/thresholds",
-      "viewer",
       "An index's thresholds",
       getIndexThresholds,
       { versioned: INDEX_THRESHOLDS_VERSION },
     ),
-    setIndexThresholds: endpoint(
+    setIndexThresholds: forOperator(
       "PUT /indexes/{id}/thresholds",
-      "operator",
       "Set an index's thresholds, which its partitions inherit",
       setIndexThresholds,
       { body: thresholdsInput, versioned: INDEX_THRESHOLDS_VERSION },

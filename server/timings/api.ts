@@ -6,7 +6,7 @@ import type { WatchedIndex } from "../indexes/model.ts";
 import { getIndex } from "../indexes/store/indexes.ts";
 import { fieldsOf, sheet } from "../platform/exports/sheet.ts";
 import type { Call } from "../platform/feature.ts";
-import { endpoint } from "../platform/http/endpoint.ts";
+import { forOperator, forViewer } from "../platform/http/endpoint.ts";
 import { Problem } from "../platform/model/problem.ts";
 import { type HistoryQuery, historyQuery } from "../platform/model/series.ts";
 import type { Run } from "../runs/model.ts";
@@ -67,14 +67,13 @@ const TIMINGS = sheet<JudgedPair>(
 );
 
 export const timingEndpoints = {
-  requestTiming: endpoint(
+  requestTiming: forOperator(
     "POST /indexes/{id}/timings",
-    "operator",
     "Queue timing pairs, with streaming on and off",
     requestTiming,
     { status: 202, title: "Runs" },
   ),
-  getTimings: endpoint("GET /indexes/{id}/timings", "viewer", "Timing pairs and their summary", getTimings, {
+  getTimings: forViewer("GET /indexes/{id}/timings", "Timing pairs and their summary", getTimings, {
     query: historyQuery,
   }),
   exportTimings: seriesExport(

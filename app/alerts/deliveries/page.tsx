@@ -2,7 +2,7 @@ import type { Metadata } from "next";
 import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, read } from "@/app/backend.ts";
-import { deliveryViewHref, loadDeliveryView } from "@/components/alerts/alert-views.ts";
+import { deliveryView } from "@/components/alerts/alert-views.ts";
 import { DeliveryLog } from "@/components/alerts/delivery-log.tsx";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 import { readChannels } from "../../choices.ts";
@@ -10,7 +10,7 @@ import { readChannels } from "../../choices.ts";
 export const metadata: Metadata = { title: "Delivery log" };
 
 export default async function DeliveriesPage({ searchParams }: RouteProps): Promise<ReactNode> {
-  const view = await loadDeliveryView(searchParams);
+  const view = await deliveryView.load(searchParams);
   const channels = await readChannels();
   const channelId = channels.find(({ id }) => id === view.channel)?.id;
   const deliveries = await read((api) =>
@@ -18,6 +18,6 @@ export default async function DeliveriesPage({ searchParams }: RouteProps): Prom
   );
   const existing = { ...view, channel: channelId ?? null, page: existingPage(view.page, deliveries.total) };
   if (existing.page !== view.page || existing.channel !== view.channel)
-    redirect(deliveryViewHref("/alerts/deliveries", existing));
+    redirect(deliveryView.href("/alerts/deliveries", existing));
   return <DeliveryLog {...{ deliveries, view, channels }} />;
 }

@@ -4,7 +4,7 @@ import type { ReactNode } from "react";
 import { everyItem, type RouteProps, read, routeId } from "@/app/backend.ts";
 import { historyQueryFor, loadTimeRange, timeRangeHref } from "@/components/charts/time-range.ts";
 import { IndexScreen } from "@/components/indexes/index-screen.tsx";
-import { indexQueryFor, indexViewHref, loadIndexView } from "@/components/indexes/index-view.ts";
+import { indexQueryFor, indexView } from "@/components/indexes/index-view.ts";
 import { ProbeCard } from "@/components/probes/probe-card.tsx";
 import { existingPage } from "@/components/ui/paging.ts";
 import { FINDING_STATES, findingQuery } from "@/server/findings/model.ts";
@@ -18,7 +18,7 @@ export async function generateMetadata(props: RouteProps): Promise<Metadata> {
 export default async function IndexPage(props: RouteProps): Promise<ReactNode> {
   const indexId = await routeId(props);
   const { range } = await loadTimeRange(props.searchParams);
-  const view = await loadIndexView(props.searchParams);
+  const view = await indexView.load(props.searchParams);
   const query = historyQueryFor(range, Date.now());
   const index = await read((api) => api.getIndex(indexId));
   const partitionQuery = { ...indexQueryFor(index.serverId, view), parentId: indexId };
@@ -48,7 +48,7 @@ export default async function IndexPage(props: RouteProps): Promise<ReactNode> {
   );
   const path = timeRangeHref(`/indexes/${indexId}`, { range });
   const page = indexes ? existingPage(view.page, indexes.total) : view.page;
-  if (page !== view.page) redirect(indexViewHref(path, { ...view, page }));
+  if (page !== view.page) redirect(indexView.href(path, { ...view, page }));
   // A closed finding that is still dismissed or snoozed comes in two of the lists.
   const listed = findings.flatMap(({ items }) => items);
   const distinct = [...new Map(listed.map((finding) => [finding.id, finding])).values()];

@@ -3,7 +3,7 @@ import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, read, routeId } from "@/app/backend.ts";
 import { OperationScreen } from "@/components/maintenance/operation-screen.tsx";
-import { loadStepView, operationHref } from "@/components/maintenance/operation-view.ts";
+import { operationHref, stepView } from "@/components/maintenance/operation-view.ts";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 import { OPERATION_KIND_LABELS } from "@/server/maintenance/format.ts";
 
@@ -15,7 +15,7 @@ export async function generateMetadata(props: RouteProps): Promise<Metadata> {
 
 export default async function OperationPage(props: RouteProps): Promise<ReactNode> {
   const operationId = await routeId(props);
-  const view = await loadStepView(props.searchParams);
+  const view = await stepView.load(props.searchParams);
   const operation = await read((api) => api.getOperation(operationId));
   const audit = await read((api) => api.listAudit({ operationId, ...pageQueryFor(view.page) }));
   const page = existingPage(view.page, audit.total);

@@ -3,7 +3,7 @@ import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, read, routeId } from "@/app/backend.ts";
 import { RunScreen } from "@/components/runs/run-screen.tsx";
-import { loadRunView } from "@/components/runs/run-view.ts";
+import { runView } from "@/components/runs/run-view.ts";
 import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 import { indexQuery } from "@/server/indexes/model.ts";
 
@@ -14,7 +14,7 @@ export async function generateMetadata(props: RouteProps): Promise<Metadata> {
 
 export default async function RunPage(props: RouteProps): Promise<ReactNode> {
   const runId = await routeId(props);
-  const { page } = await loadRunView(props.searchParams);
+  const { page } = await runView.load(props.searchParams);
   const run = await read((api) => api.getRun(runId));
   const { serverId, indexId } = run;
   const [server, index, indexes] = await read((api) =>

@@ -6,7 +6,7 @@ import { countHeldBack } from "@/app/findings/held-back.ts";
 import { countShortfalls } from "@/app/shortfalls.ts";
 import { ServerScreen } from "@/components/fleet/server/server-screen.tsx";
 import { MOST_TILES } from "@/components/fleet/server/treemap-tiles.ts";
-import { indexQueryFor, indexViewHref, loadIndexView } from "@/components/indexes/index-view.ts";
+import { indexQueryFor, indexView } from "@/components/indexes/index-view.ts";
 import { existingPage } from "@/components/ui/paging.ts";
 import { findingQuery } from "@/server/findings/model.ts";
 import { indexQuery } from "@/server/indexes/model.ts";
@@ -18,7 +18,7 @@ export async function generateMetadata(props: RouteProps): Promise<Metadata> {
 
 export default async function ServerPage(props: RouteProps): Promise<ReactNode> {
   const serverId = await routeId(props);
-  const view = await loadIndexView(props.searchParams);
+  const view = await indexView.load(props.searchParams);
   const [server, indexes, ranked, heldBack, shortfalls, databases, runs, demo] = await read((api) =>
     Promise.all([
       api.getServer(serverId),
@@ -42,7 +42,7 @@ export default async function ServerPage(props: RouteProps): Promise<ReactNode> 
     ]),
   );
   const page = existingPage(view.page, (tables ?? indexes).total);
-  if (page !== view.page) redirect(indexViewHref(`/servers/${serverId}`, { ...view, page }));
+  if (page !== view.page) redirect(indexView.href(`/servers/${serverId}`, { ...view, page }));
   return (
     <ServerScreen
       {...{ server, view, indexes, shortfalls, databases, runs, demo, tables, largest, thresholds }}

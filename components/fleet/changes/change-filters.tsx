@@ -9,7 +9,7 @@ import type { Named } from "@/components/ui/named.ts";
 import { Segmented } from "@/components/ui/segmented.tsx";
 import { ServerFilter } from "@/components/ui/url-filters.tsx";
 import { formatWallClock } from "@/server/platform/format/times.ts";
-import { changeViewParameters, type Period, type Preset } from "./change-view.ts";
+import { changeView, type Period, type Preset } from "./change-view.ts";
 
 const PRESETS: { value: Preset; label: string }[] = [
   { value: "5m", label: "5 min" },
@@ -30,7 +30,7 @@ interface ChangeFiltersProps {
 }
 
 export function ChangeFilters({ servers, period }: ChangeFiltersProps): ReactNode {
-  const [view, setView] = useQueryStates(changeViewParameters, { shallow: false });
+  const [view, setView] = useQueryStates(changeView.parameters, { shallow: false });
   const timeZone = useTimeZone();
   const hydrated = useHydrated();
   const [typed, setTyped] = useState<{ from?: string; to?: string }>({});
@@ -55,7 +55,7 @@ export function ChangeFilters({ servers, period }: ChangeFiltersProps): ReactNod
           options={PRESETS}
           onChange={(range) => {
             setTyped({});
-            setView({ range: changeViewParameters.range.parse(range), from: null, to: null, page: 1 });
+            setView({ range: changeView.parameters.range.parse(range), from: null, to: null, page: 1 });
           }}
         />
       </div>

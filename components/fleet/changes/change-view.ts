@@ -1,12 +1,6 @@
-import {
-  createLoader,
-  createSerializer,
-  type inferParserType,
-  parseAsInteger,
-  parseAsString,
-  parseAsStringLiteral,
-} from "nuqs/server";
+import { parseAsInteger, parseAsString, parseAsStringLiteral } from "nuqs/server";
 import { pageParameter } from "@/components/ui/paging.ts";
+import { defineView, type ViewOf } from "@/components/ui/view.ts";
 import { MAX_RANGE_DAYS, rangeEnd } from "@/server/platform/model/series.ts";
 import { DAY_MS, HOUR_MS } from "@/server/platform/model/time.ts";
 
@@ -19,21 +13,18 @@ const PRESET_SPANS_MS = {
 };
 export type Preset = keyof typeof PRESET_SPANS_MS;
 
-export const changeViewParameters = {
+export const changeView = defineView({
   server: parseAsInteger,
   range: parseAsStringLiteral(Object.keys(PRESET_SPANS_MS) as Preset[]).withDefault("24h"),
   from: parseAsString,
   to: parseAsString,
   page: pageParameter,
-};
-
+});
 /** What the changes page shows, as the URL holds it. Dates take the place of the range. */
-export type ChangeView = inferParserType<typeof changeViewParameters>;
-
-export const loadChangeView = createLoader(changeViewParameters);
+export type ChangeView = ViewOf<typeof changeView>;
 
 export function changesHref(view: Partial<ChangeView>): string {
-  return createSerializer(changeViewParameters)("/changes", view);
+  return changeView.href("/changes", view);
 }
 
 export interface Period {

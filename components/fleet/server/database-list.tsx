@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { ExportMenu } from "@/components/exports/export-menu.tsx";
-import { indexViewHref } from "@/components/indexes/index-view.ts";
+import { indexView } from "@/components/indexes/index-view.ts";
 import { Card } from "@/components/ui/card.tsx";
 import { Link } from "@/components/ui/link.tsx";
 import { Status } from "@/components/ui/status.tsx";
@@ -15,7 +15,7 @@ function DatabaseName({ database, path }: { database: WatchedDatabase; path: str
   return (
     <div className="wrap-anywhere">
       {hasIndexes(database) ? (
-        <Link href={`${indexViewHref(path, { database: name })}#indexes`} className="link font-medium">
+        <Link href={`${indexView.href(path, { database: name })}#indexes`} className="link font-medium">
           {name}
         </Link>
       ) : (

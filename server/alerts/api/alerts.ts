@@ -3,7 +3,7 @@ import { listExport } from "../../platform/exports/endpoints.ts";
 import { sheet } from "../../platform/exports/sheet.ts";
 import type { Call } from "../../platform/feature.ts";
 import { formatCounted } from "../../platform/format/quantities.ts";
-import { endpoint } from "../../platform/http/endpoint.ts";
+import { forAdmin, forOperator, forViewer } from "../../platform/http/endpoint.ts";
 import type { Actor } from "../../platform/model/access.ts";
 import { type Page, type PageQuery, pageQuery } from "../../platform/model/paging.ts";
 import { fieldProblem } from "../../platform/model/problem.ts";
@@ -119,31 +119,27 @@ const alertPage = ({ store }: Call, query: AlertQuery): Promise<Page<Alert>> => 
 const versioned: Versioned = { settings: readAlertSettings };
 
 export const alertEndpoints = {
-  listAlerts: endpoint("GET /alerts", "viewer", "List alerts, newest first", alertPage, {
+  listAlerts: forViewer("GET /alerts", "List alerts, newest first", alertPage, {
     query: alertQuery,
   }),
-  getAlertSettings: endpoint(
+  getAlertSettings: forViewer(
     "GET /alert-settings",
-    "viewer",
     "The settings of all alerts",
     ({ store }) => readAlertSettings(store.db),
     { versioned },
   ),
-  setAlertSettings: endpoint(
-    "PUT /alert-settings",
-    "admin",
-    "Replace the settings of all alerts",
-    setSettings,
-    { body: alertSettingsInput, versioned },
-  ),
-  listSilences: endpoint("GET /alert-silences", "viewer", "The silences in force", silencePage, {
+  setAlertSettings: forAdmin("PUT /alert-settings", "Replace the settings of all alerts", setSettings, {
+    body: alertSettingsInput,
+    versioned,
+  }),
+  listSilences: forViewer("GET /alert-silences", "The silences in force", silencePage, {
     query: pageQuery,
   }),
-  addSilence: endpoint("POST /alert-silences", "operator", "Silence alerts for a time", addSilence, {
+  addSilence: forOperator("POST /alert-silences", "Silence alerts for a time", addSilence, {
     status: 201,
     body: silenceInput,
   }),
-  endSilence: endpoint("DELETE /alert-silences/{id}", "operator", "End a silence", ({ store, actor }, id) =>
+  endSilence: forOperator("DELETE /alert-silences/{id}", "End a silence", ({ store, actor }, id) =>
     store.db.$transaction(async (tx) => auditSilence(tx, actor, "end-silence", await deleteSilence(tx, id))),
   ),
   exportAlerts: listExport("GET /alerts/export", "Export alerts", ALERTS, alertPage, alertQuery),

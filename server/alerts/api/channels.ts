@@ -2,7 +2,7 @@ import { audit } from "../../audit/store.ts";
 import { listExport } from "../../platform/exports/endpoints.ts";
 import { fieldsOf, sheet } from "../../platform/exports/sheet.ts";
 import type { Call } from "../../platform/feature.ts";
-import { endpoint } from "../../platform/http/endpoint.ts";
+import { forAdmin, forViewer } from "../../platform/http/endpoint.ts";
 import type { Actor } from "../../platform/model/access.ts";
 import { type Page, type PageQuery, pageQuery } from "../../platform/model/paging.ts";
 import { fieldProblem } from "../../platform/model/problem.ts";
@@ -121,34 +121,30 @@ const channelPage = ({ store }: Call, query: PageQuery): Promise<Page<Channel>> 
   listChannels(store.db, query);
 
 export const channelEndpoints = {
-  listChannels: endpoint("GET /alert-channels", "viewer", "List channels", channelPage, { query: pageQuery }),
-  addChannel: endpoint(
+  listChannels: forViewer("GET /alert-channels", "List channels", channelPage, { query: pageQuery }),
+  addChannel: forAdmin(
     "POST /alert-channels",
-    "admin",
     "Add a channel",
     (call, channel) => writeChannel(call, null, channel),
     { status: 201, body: channelInput },
   ),
-  getChannel: endpoint(
+  getChannel: forViewer(
     "GET /alert-channels/{id}",
-    "viewer",
     "One channel, without its secrets",
     ({ store }, id) => getChannel(store.db, id),
     { versioned: CHANNEL_VERSION },
   ),
-  replaceChannel: endpoint(
+  replaceChannel: forAdmin(
     "PUT /alert-channels/{id}",
-    "admin",
     "Replace a channel, except the secrets that are left out",
     writeChannel,
     { body: channelInput, versioned: CHANNEL_VERSION },
   ),
-  removeChannel: endpoint(
+  removeChannel: forAdmin(
     "DELETE /alert-channels/{id}",
-    "admin",
     "Remove a channel and its deliveries",
     removeChannel,
   ),
-  testChannel: endpoint("POST /alert-channels/{id}/test", "admin", "Send a test message", testChannel),
+  testChannel: forAdmin("POST /alert-channels/{id}/test", "Send a test message", testChannel),
   exportChannels: listExport("GET /alert-channels/export", "Export the channels", CHANNELS, channelPage),
 };

@@ -3,7 +3,7 @@ import { listExport } from "../../platform/exports/endpoints.ts";
 import { sheet } from "../../platform/exports/sheet.ts";
 import type { Call } from "../../platform/feature.ts";
 import { formatCounted } from "../../platform/format/quantities.ts";
-import { endpoint } from "../../platform/http/endpoint.ts";
+import { forOperator, forViewer } from "../../platform/http/endpoint.ts";
 import type { Page } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import type { Queries } from "../../platform/store/store.ts";
@@ -40,12 +40,11 @@ const deliveryPage = ({ store }: Call, query: DeliveryQuery): Promise<Page<Deliv
   listDeliveries(store.db, query);
 
 export const deliveryEndpoints = {
-  listDeliveries: endpoint("GET /alert-deliveries", "viewer", "The delivery log", deliveryPage, {
+  listDeliveries: forViewer("GET /alert-deliveries", "The delivery log", deliveryPage, {
     query: deliveryQuery,
   }),
-  retryDelivery: endpoint(
+  retryDelivery: forOperator(
     "POST /alert-deliveries/{id}/retry",
-    "operator",
     "Make a pending or failed delivery due now",
     ({ store: { db } }, deliveryId) =>
       db.$transaction(async (tx) => {
@@ -54,9 +53,8 @@ export const deliveryEndpoints = {
       }),
     { hasLongId: true },
   ),
-  discardDelivery: endpoint(
+  discardDelivery: forOperator(
     "POST /alert-deliveries/{id}/discard",
-    "operator",
     "Give up a pending or failed delivery",
     ({ store: { db }, actor }, deliveryId) =>
       db.$transaction(async (tx) => {
@@ -68,9 +66,8 @@ export const deliveryEndpoints = {
       }),
     { hasLongId: true },
   ),
-  retryFailedDeliveries: endpoint(
+  retryFailedDeliveries: forOperator(
     "POST /alert-channels/{id}/retry",
-    "operator",
     "Retry all of a channel's failed deliveries",
     ({ store: { db } }, channelId) =>
       db.$transaction(async (tx) => {
@@ -78,9 +75,8 @@ export const deliveryEndpoints = {
         return getChannel(tx, channelId);
       }),
   ),
-  discardFailedDeliveries: endpoint(
+  discardFailedDeliveries: forOperator(
     "POST /alert-channels/{id}/discard",
-    "operator",
     "Give up all of a channel's failed deliveries",
     ({ store: { db }, actor }, channelId) =>
       db.$transaction(async (tx) => {

@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import { z } from "zod";
 import type { Call, Endpoint } from "../feature.ts";
-import { type ArgumentsOf, endpoint } from "../http/endpoint.ts";
+import { type ArgumentsOf, forViewer } from "../http/endpoint.ts";
 import { type Page, pageQuery } from "../model/paging.ts";
 import { withConsistentStore } from "../store/consistent-read.ts";
 import { type Batches, everyPage, exportFile } from "./file.ts";
@@ -44,7 +44,7 @@ export function exportEndpoint<Route extends ExportRoute, Item, Filters = object
     });
   const details = { query, files: ["text/csv", "application/json"], title: "Exports" };
   return {
-    ...endpoint<ExportRoute, StreamedDownload, unknown>(route, "viewer", summary, handle, details),
+    ...forViewer<ExportRoute, StreamedDownload, unknown>(route, summary, handle, details),
     sheet,
   };
 }

@@ -8,24 +8,26 @@ export type ArgumentsOf<Route, Input> = [
   ...([Input] extends [never] ? [] : [input: Input]),
 ];
 
-export function endpoint<Route extends `${Method} /${string}`, Answer, Input = never>(
+type Declare = <Route extends `${Method} /${string}`, Answer, Input = never>(
   route: Route,
-  role: Endpoint["role"],
   summary: string,
   handle: Endpoint<ArgumentsOf<Route, NoInfer<Input>>, Answer>["handle"],
-  details: EndpointDetails<Input> = {},
-): Endpoint<ArgumentsOf<Route, NoInfer<Input>>, Answer> {
-  const [method, path] = route.split(" ") as [Method, string];
-  return {
-    method,
-    path: details.isAtRoot ? path : `/api/v1${path}`,
-    role,
-    summary,
-    status: method === "DELETE" ? 204 : 200,
-    handle,
-    ...details,
+  details?: EndpointDetails<Input>,
+) => Endpoint<ArgumentsOf<Route, NoInfer<Input>>, Answer>;
+
+function endpointFor(role: Endpoint["role"]): Declare {
+  return (route, summary, handle, details = {}) => {
+    const [method, given] = route.split(" ") as [Method, string];
+    const path = details.isAtRoot ? given : `/api/v1${given}`;
+    return { method, path, role, summary, status: method === "DELETE" ? 204 : 200, handle, ...details };
   };
 }
+
+// Each declares an endpoint that needs at least that role.
+export const forAnyone = endpointFor("anyone");
+export const forViewer = endpointFor("viewer");
+export const forOperator = endpointFor("operator");
+export const forAdmin = endpointFor("admin");
 
 export function notSignedIn(): Problem {
   return new Problem("unauthenticated", "You are not signed in.", {

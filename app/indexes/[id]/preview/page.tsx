@@ -2,7 +2,7 @@ import type { Metadata } from "next";
 import { notFound } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, read, requireRole, routeId } from "@/app/backend.ts";
-import { loadPreviewView, type PreviewTarget, previewHref } from "@/components/maintenance/operation-view.ts";
+import { type PreviewTarget, previewHref, previewView } from "@/components/maintenance/operation-view.ts";
 import { PreviewScreen } from "@/components/maintenance/preview-screen.tsx";
 import type { Finding } from "@/server/findings/model.ts";
 import { primaryOf } from "@/server/fleet/model/server.ts";
@@ -34,7 +34,7 @@ async function partitionsOf({
 export default async function PreviewPage(props: RouteProps): Promise<ReactNode> {
   await requireRole("operator");
   const indexId = await routeId(props);
-  const { kind, finding, operation } = await loadPreviewView(props.searchParams);
+  const { kind, finding, operation } = await previewView.load(props.searchParams);
   const target = { indexId, kind, finding, operation };
   const partitions = await partitionsOf(target);
   const index = await read((api) => api.getIndex(indexId));

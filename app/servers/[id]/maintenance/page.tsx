@@ -2,7 +2,7 @@ import type { Metadata } from "next";
 import type { ReactNode } from "react";
 import { type RouteProps, read, routeId } from "@/app/backend.ts";
 import { MaintenanceScreen } from "@/components/maintenance/maintenance-screen.tsx";
-import { loadPreviewView } from "@/components/maintenance/operation-view.ts";
+import { previewView } from "@/components/maintenance/operation-view.ts";
 
 export async function generateMetadata(props: RouteProps): Promise<Metadata> {
   const serverId = await routeId(props);
@@ -11,7 +11,7 @@ export async function generateMetadata(props: RouteProps): Promise<Metadata> {
 
 export default async function MaintenancePage(props: RouteProps): Promise<ReactNode> {
   const serverId = await routeId(props);
-  const { index, ...target } = await loadPreviewView(props.searchParams);
+  const { index, ...target } = await previewView.load(props.searchParams);
   const [server, maintenance, plan, pause] = await read((api) =>
     Promise.all([
       api.getServer(serverId),
