@@ -26,6 +26,8 @@ const SECURITY_HEADERS = [
 const config = {
   poweredByHeader: false,
   agentRules: false,
+  // Sends the title with the page. When it is streamed after it, each refresh leaves the tab untitled for a moment.
+  htmlLimitedBots: /.*/,
   images: { unoptimized: true },
   experimental: {
     // For forbidden(), which answers a page with 403.

@@ -12,8 +12,6 @@ const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.mi
 
 /** Runs axe in light and dark, and checks that the page fits a phone. It leaves the page wide. */
 export async function audit(page: Page, name: string) {
-  // Next.js sends the title after the rest of a page.
-  await expect(page).toHaveTitle(/./);
   // Left to itself, AxeBuilder sends and compiles its 1.3 MB twice for each look.
   if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(AXE);
   for (const { colorScheme, width } of LOOKS) {

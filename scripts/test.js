@@ -25,10 +25,6 @@ await exitOnFailure(async () => {
   if (suite === "long") return step("Long tests", tool("vitest"), ["run", "--mode", "long", ...filters]);
   await step("Lint", "npm", ["run", "-s", "lint"]);
   await step("Types", "npm", ["run", "-s", "typecheck"]);
-  // Each waits for servers much of the time, so they share the processors well.
-  const outcomes = await Promise.allSettled([
-    step("Vitest", tool("vitest"), ["run"]),
-    step("Playwright", tool("playwright"), ["test"]),
-  ]);
-  for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+  await step("Vitest", tool("vitest"), ["run"]);
+  await step("Playwright", tool("playwright"), ["test"]);
 });

@@ -107,8 +107,10 @@ const inOrder = found.toSorted((a, b) => LAST.indexOf(a.path) - LAST.indexOf(b.p
 test.for(inOrder)("$path answers each role as its rule says", async ({ path }) => {
   for (const method of METHODS) {
     const least = RANKS.indexOf(rules[path]?.[method]);
-    const answers = await Promise.all(callers.map((caller) => call(caller, method, path)));
-    for (const [at, caller] of callers.entries()) {
+    // A wrong method is refused before any role is looked at, so only the long suite asks as everybody.
+    const asking = least < 0 && import.meta.env.MODE !== "long" ? [callers[0], callers.at(-1)] : callers;
+    const answers = await Promise.all(asking.map((caller) => call(caller, method, path)));
+    for (const [at, caller] of asking.entries()) {
       const answer = answers[at];
       const label = `${method} as ${caller.name}`;
       const refusal = caller.rank === 0 ? "sign in" : "forbidden";

@@ -20,7 +20,9 @@ export function LiveRefresh({ intervalMs }: { intervalMs: number }): ReactNode {
     setSilent(!answering);
     // A dialog lives in the row that opened it, so a refresh that drops the row would lose what was typed.
     const isTyping = document.querySelector("[role=dialog] form") !== null;
-    if (answering && !refreshing && !isTyping) startRefresh(() => router.refresh());
+    // While a removal is under way, a refresh would find the page's subject gone.
+    const isConfirming = document.querySelector("[role=alertdialog] [aria-disabled=true]") !== null;
+    if (answering && !refreshing && !isTyping && !isConfirming) startRefresh(() => router.refresh());
   }
   usePolling(refresh, silent ? RETRY_MS : intervalMs);
 

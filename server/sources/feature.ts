@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Command } from "commander";
 import type { Feature } from "../platform/feature.ts";
 import { installExtension } from "../platform/local-postgres/extension.ts";
-import { archiveExtension } from "../platform/local-postgres/extension-build.ts";
+import { archiveExtension } from "../platform/local-postgres/extension-archive.ts";
 import { errorCode, Problem } from "../platform/model/problem.ts";
 import { typedPath } from "../platform/settings.ts";
 import { example } from "../platform/terminal/options.ts";

@@ -5,11 +5,9 @@ import { mkdir, mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promis
 import { availableParallelism, tmpdir } from "node:os";
 import { basename, delimiter, dirname, join, resolve, sep } from "node:path";
 import { promisify } from "node:util";
-import { gzipSync } from "node:zlib";
-import { createTar } from "nanotar";
 import { errorCode, Problem } from "../model/problem.ts";
 import { NEWEST_MAJOR, OLDEST_MAJOR } from "../model/versions.ts";
-import { PACKAGE_ROOT, VERSION } from "../package.ts";
+import { PACKAGE_ROOT } from "../package.ts";
 
 /** PostgreSQL 16 and later use the second on macOS. */
 export const LIBRARY_NAMES = ["leafwatch.so", "leafwatch.dylib"];
@@ -183,27 +181,4 @@ export async function describeTarget(program: string): Promise<ExtensionTarget> 
   }
   const extensionDir = resolve(shareDir, "extension");
   return { pgConfig, version, major, libraryDir, extensionDir, serverHeaderDir, pgxsMakefile };
-}
-
-/** The same wherever it is made. The time is in the past on every host, and is not 0, of which tar warns. */
-const ATTRIBUTES = { mode: "644", uid: 0, gid: 0, mtime: Date.UTC(2020, 0, 1) };
-const RECORD_BYTES = 10_240;
-const DOCUMENTS = { LICENSE: "LICENSE", "README.md": "extension/README.md" };
-
-/** The extension's source as a .tar.gz, for a database host that has no Node.js. */
-export async function archiveExtension(): Promise<ExtensionFile> {
-  const folder = `leafwatch-extension-${VERSION}`;
-  const documents = await Promise.all(
-    Object.entries(DOCUMENTS).map(async ([name, path]) => ({
-      name,
-      content: await readFile(join(PACKAGE_ROOT, path)),
-    })),
-  );
-  const entries = [...documents, ...(await readSourceFiles())].map(({ name, content }) => ({
-    name: `${folder}/${name}`,
-    data: content,
-  }));
-  // nanotar only pads to a whole record, which can leave no room for the two empty blocks that end a tar file.
-  const tar = Buffer.concat([createTar(entries, { attrs: ATTRIBUTES }), Buffer.alloc(RECORD_BYTES)]);
-  return { name: `${folder}.tar.gz`, content: gzipSync(tar) };
 }

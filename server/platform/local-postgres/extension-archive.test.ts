@@ -5,7 +5,7 @@ import { gunzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { runCommand } from "../../../test/command.ts";
 import { startServer } from "../../../test/postgres.ts";
-import { archiveExtension } from "./extension-build.ts";
+import { archiveExtension } from "./extension-archive.ts";
 import { createScratchFolder } from "./scratch-folder.ts";
 
 let folder;
