@@ -19,6 +19,7 @@ import { stoppedBy } from "./operation/guards.ts";
 import {
   type Cleaned,
   type CleanUpTerms,
+  type CleanUpTry,
   failure,
   Halt,
   inPhase,
@@ -139,8 +140,11 @@ export class StoringOperationSink implements OperationSink {
   }
 
   /** One try for each claim. Any worker makes the next, once the lease that `concluded` sets has lapsed. */
-  async nextCleanUp(last: Cleaned | null): Promise<CleanUpTerms | null> {
-    if (last) return null;
+  cleanUp(tryOnce: CleanUpTry): Promise<Cleaned> {
+    return tryOnce(this.#cleanUpTerms());
+  }
+
+  async #cleanUpTerms(): Promise<CleanUpTerms> {
     const { operation, attempt } = this.#claim;
     this.progressed(inPhase("cleaning up"));
     // After a failover the leftover is on the new primary, under the same OID.

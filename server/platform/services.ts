@@ -8,7 +8,7 @@ export interface OpenServices extends Services {
   close(): Promise<void>;
 }
 
-export async function stopAll(parts: Stoppable[]): Promise<void> {
+async function stopAll(parts: Stoppable[]): Promise<void> {
   const outcomes = await Promise.allSettled(parts.map((part) => part.stop()));
   for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
 }

@@ -3,12 +3,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { AuditedAction } from "../../audit/model.ts";
 import type { OperationKind } from "../../findings/model.ts";
 import { formatSpan } from "../../platform/format/times.ts";
-import { note, print, printableSql, showProgress } from "../../platform/terminal/terminal.ts";
+import { note, print, printableSql, showProgress, withProgress } from "../../platform/terminal/terminal.ts";
 import { paceOf } from "../checks/cost.ts";
 import type { OperationPreview, OperationProgress } from "../model/operation.ts";
 import type { Intent } from "../model/server-state.ts";
 import type { Limits } from "../model/settings.ts";
-import type { Cleaned, CleanUpTerms, Logins, OperationResult, OperationSink } from "../operation/plan.ts";
+import type { Cleaned, CleanUpTry, Logins, OperationResult, OperationSink } from "../operation/plan.ts";
 import type { Journal, JournalEntry } from "./journal.ts";
 import { formatPreview, formatProgress } from "./text.ts";
 
@@ -42,8 +42,6 @@ export class JournalSink implements OperationSink {
   readonly #invocation: Invocation;
   readonly #intentId: string;
   #lastLine = "";
-  #cleanUpDeadlineMs = 0;
-  #isRetrying = false;
 
   constructor(invocation: Invocation, intentId: string = randomUUID()) {
     this.#invocation = invocation;
@@ -74,20 +72,18 @@ export class JournalSink implements OperationSink {
   }
 
   /** Tries until --clean-up-wait is over. Ctrl-C does not cut that short, since a clean-up is what it asks for. */
-  async nextCleanUp(last: Cleaned | null): Promise<CleanUpTerms | null> {
+  async cleanUp(tryOnce: CleanUpTry): Promise<Cleaned> {
     const { logins, limits, options } = this.#invocation;
     const waitMs = 1000 * options.cleanUpWait;
-    if (!last) {
-      this.#cleanUpDeadlineMs = Date.now() + waitMs;
-      showProgress("Cleaning up");
-      return { logins, limits, waitSeconds: 0 };
+    const deadlineMs = Date.now() + waitMs;
+    async function retry(last: Cleaned): Promise<Cleaned> {
+      if (last.status !== "pending" || Date.now() >= deadlineMs) return last;
+      await sleep(RETRY_MS);
+      return retry(await tryOnce({ logins, limits, waitSeconds: (deadlineMs - Date.now()) / 1000 }));
     }
-    if (!this.#isRetrying) note(`Clean-up pending. ${last.summary}`);
-    this.#isRetrying = true;
-    if (Date.now() >= this.#cleanUpDeadlineMs) return null;
-    showProgress(`Waiting up to ${formatSpan(waitMs)} to clean up`);
-    await sleep(RETRY_MS);
-    return { logins, limits, waitSeconds: (this.#cleanUpDeadlineMs - Date.now()) / 1000 };
+    const first = await withProgress("Cleaning up", tryOnce({ logins, limits, waitSeconds: 0 }));
+    if (first.status === "pending") note(`Clean-up pending. ${first.summary}`);
+    return withProgress(`Waiting up to ${formatSpan(waitMs)} to clean up`, retry(first));
   }
 
   async concluded({ cleaned }: OperationResult, entries: AuditedAction[]): Promise<void> {

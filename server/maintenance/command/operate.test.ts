@@ -67,6 +67,19 @@ test("Ctrl-C, even twice, cancels it and waits to clean up", async () => {
   expect(await indexesOf(database)).toEqual(before);
 });
 
+test("on a terminal, a clean-up that is held up counts its seconds", async () => {
+  const database = await bloatedDatabase(server);
+  const writer = await holding(database, "BEGIN; INSERT INTO t VALUES (1)");
+  const limits = ["--limit", "minFreeBytes=0", "--limit", "maxWaitSeconds=0.1"];
+  const { output, exited } = startCommand(["rebuild", database.url, "--index", "t_k", "--yes", ...limits], {
+    LEAFWATCH_DATA_DIR: folder,
+    NODE_OPTIONS: "--import=data:text/javascript,process.stderr.isTTY=true",
+  });
+  await expect.poll(() => output.stderr, PATIENTLY).toMatch(/Waiting up to .* to clean up \(\d+ s\)/);
+  await writer.end();
+  expect((await exited).stdout).toContain("t_k_ccnew was dropped");
+});
+
 test("the next command ends the backend of one that has died, and removes its leftover and no other", async () => {
   const database = await bloatedDatabase(server);
   const writer = await holding(database, "BEGIN; INSERT INTO t VALUES (1)");

@@ -59,6 +59,9 @@ export interface Cleaned extends CleanUp {
   swapped: { sizeBytes: number | null } | null;
 }
 
+/** Never rejects. A failure, as when the server or the store is down, leaves the clean-up pending. */
+export type CleanUpTry = (terms: CleanUpTerms | Promise<CleanUpTerms>) => Promise<Cleaned>;
+
 export interface OperationResult {
   /** Null if it had ended before, and only its clean-up was left. */
   ending: OperationEnding | null;
@@ -79,8 +82,8 @@ export interface OperationSink {
   /** Called again whenever a step changes. */
   previewed(preview: OperationPreview): Promise<void>;
   progressed(progress: OperationProgress): void;
-  /** The terms of the next try at cleaning up, after the `last` one. Null leaves the clean-up pending. */
-  nextCleanUp(last: Cleaned | null): Promise<CleanUpTerms | null>;
+  /** Decides how often the clean-up is tried, and gives the last try's result. */
+  cleanUp(tryOnce: CleanUpTry): Promise<Cleaned>;
   /** Records the result with its audit entries, and erases the intent unless the clean-up is pending. */
   concluded(result: OperationResult, entries: AuditedAction[]): Promise<void>;
 }

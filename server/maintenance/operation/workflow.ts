@@ -8,24 +8,20 @@ import { type Cleaned, endingOf, failure, type OperationResult, type OperationSi
 
 // An operation from its start to its audit. The `rebuild` command and a worker differ only in their sinks.
 
-/** A try that fails, as when the server is down, leaves the clean-up pending. */
-async function cleanUp(sink: OperationSink, intent: Intent): Promise<Cleaned | null> {
-  let last: Cleaned | null = null;
-  do {
-    try {
-      const terms = await sink.nextCleanUp(last);
-      if (!terms) break;
-      last = await tryCleanUp(sink.intent ?? intent, terms, sink);
-    } catch (error) {
-      const summary = `Leafwatch could not look for leftovers of ${intent.quotedName}. ${describeError(error)}`;
-      last = { status: "pending", summary, statement: null, swapped: null };
-    }
+function cleanUp(sink: OperationSink, intent: Intent): Promise<Cleaned> {
+  return sink.cleanUp(async (terms) => {
     const step = sink.preview?.steps.find(({ quotedName }) => quotedName === intent.quotedName);
     if (step?.status === "running") step.status = "interrupted";
-    // A rebuild that was interrupted after its swap has taken effect all the same.
-    if (step && last.swapped) step.after ??= sizeOnly(last.swapped.sizeBytes);
-  } while (last.status === "pending");
-  return last;
+    try {
+      const cleaned = await tryCleanUp(sink.intent ?? intent, await terms, sink);
+      // A rebuild that was interrupted after its swap has taken effect all the same.
+      if (step && cleaned.swapped) step.after ??= sizeOnly(cleaned.swapped.sizeBytes);
+      return cleaned;
+    } catch (error) {
+      const summary = `Leafwatch could not look for leftovers of ${intent.quotedName}. ${describeError(error)}`;
+      return { status: "pending", summary, statement: null, swapped: null };
+    }
+  });
 }
 
 /** A clean-up that was done at once needs no entry beside those of its statements. */
