@@ -1,6 +1,6 @@
 import type pg from "pg";
+import { stageCachedExtension } from "../platform/local-postgres/cached-extension.ts";
 import { connectTo, withClient } from "../platform/local-postgres/client.ts";
-import { stageCachedExtension } from "../platform/local-postgres/extension.ts";
 import { findInstallation } from "../platform/local-postgres/installation.ts";
 import { createScratchCluster, type ScratchCluster } from "../platform/local-postgres/scratch-cluster.ts";
 import { describeError, Problem } from "../platform/model/problem.ts";

@@ -1,9 +1,8 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { access, chmod, constants, mkdir, open, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { errorCode, Problem } from "../model/problem.ts";
 import { FIRST_CONTROL_PATH_MAJOR, FIRST_STREAMING_MAJOR } from "../model/versions.ts";
-import { cacheDir } from "./data-folder.ts";
 import {
   buildLibrary,
   describeTarget,
@@ -143,15 +142,4 @@ export async function stageExtension(options: {
     extension_control_path: `${into}:$system`,
     dynamic_library_path: `${destination.libraryDir}:$libdir`,
   };
-}
-
-/** As `stageExtension`, into the cache, where each version of the source and the server is built once. */
-export async function stageCachedExtension(
-  pgConfig: string,
-  onProgress?: (line: string) => void,
-): Promise<Record<string, string>> {
-  const target = await describeTarget(pgConfig);
-  const { digest } = await readSource(target);
-  const build = createHash("sha256").update(`${digest}${target.libraryDir}`).digest("hex").slice(0, 16);
-  return stageExtension({ pgConfig, into: join(cacheDir(), "extension", build), onProgress });
 }
