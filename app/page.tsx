@@ -40,7 +40,6 @@ export default async function FleetPage({ searchParams }: RouteProps): Promise<R
   return (
     <FleetScreen
       {...{ totals, servers, clusters, heldBack, unfinished, pause, silences, channels, view, nowMs }}
-      shortfalls={totals}
       findings={findings.items}
       trend={trend.points}
       ranked={ranked.items}

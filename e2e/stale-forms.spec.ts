@@ -15,10 +15,11 @@ const BLANK_FORMS = [
   "accounts/sign-in-screen.tsx",
   "accounts/token-form.tsx",
   "alerts/silence-form.tsx",
-  "changes/change-filters.tsx",
+  "fleet/changes/change-filters.tsx",
   "forms/form.tsx",
+  "forms/page-form.tsx",
   "lab/lab-form.tsx",
-  "operations/start-card.tsx",
+  "maintenance/preview-screen.tsx",
 ];
 
 const thresholds = (owner) => ({
@@ -41,7 +42,7 @@ function editingForms({ serverId, indexId, channelId, smtp }) {
   const window = { from: "01:00", to: "02:00", timeZone: "UTC" };
   return [
     {
-      file: "server-form/server-form.tsx",
+      file: "fleet/form/server-form.tsx",
       url: `/servers/${serverId}/edit`,
       path: `/servers/${serverId}`,
       fold: "Change the budget",
@@ -118,7 +119,8 @@ function filesWithForms() {
     readdirSync(join(COMPONENTS, folder), { recursive: true, encoding: "utf8" })
       .map((name) => join(folder, name))
       .filter(
-        (name) => name.endsWith(".tsx") && /<form\b/i.test(readFileSync(join(COMPONENTS, name), "utf8")),
+        (name) =>
+          name.endsWith(".tsx") && /<(page)?form\b/i.test(readFileSync(join(COMPONENTS, name), "utf8")),
       ),
   );
 }

@@ -1,10 +1,10 @@
 import type { Metadata } from "next";
-import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, read } from "@/app/backend.ts";
-import { alertView } from "@/components/alerts/alert-views.ts";
+import { redirectToExisting } from "@/app/choices.ts";
+import { alertsHref, alertView } from "@/components/alerts/alert-views.ts";
 import { RecentAlerts } from "@/components/alerts/recent-alerts.tsx";
-import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
+import { pageQueryFor } from "@/components/ui/paging.ts";
 import { readChannels, readServerChoices } from "../choices.ts";
 
 export const metadata: Metadata = { title: "Alerts" };
@@ -16,8 +16,6 @@ export default async function AlertsPage({ searchParams }: RouteProps): Promise<
   const alerts = await read((api) =>
     api.listAlerts({ serverId, kind: view.kind ?? undefined, ...pageQueryFor(view.page) }),
   );
-  const existing = { ...view, server: serverId ?? null, page: existingPage(view.page, alerts.total) };
-  if (existing.page !== view.page || existing.server !== view.server)
-    redirect(alertView.href("/alerts", existing));
+  redirectToExisting(alertsHref, view, alerts.total, { server: serverId ?? null });
   return <RecentAlerts {...{ alerts, view, servers }} channels={await readChannels()} />;
 }

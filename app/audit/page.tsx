@@ -1,12 +1,11 @@
 import type { Metadata } from "next";
-import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, read } from "@/app/backend.ts";
-import { readServers } from "@/app/choices.ts";
+import { readServers, redirectToExisting } from "@/app/choices.ts";
 import { AuditScreen } from "@/components/audit/audit-screen.tsx";
 import { auditHref, auditView } from "@/components/audit/audit-view.ts";
 import { onlyNames } from "@/components/ui/named.ts";
-import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
+import { pageQueryFor } from "@/components/ui/paging.ts";
 
 export const metadata: Metadata = { title: "Audit log" };
 
@@ -15,7 +14,6 @@ export default async function AuditPage({ searchParams }: RouteProps): Promise<R
   const servers = await readServers();
   const serverId = servers.find(({ id }) => id === view.server)?.id;
   const entries = await read((api) => api.listAudit({ serverId, ...pageQueryFor(view.page) }));
-  const existing = auditHref({ server: serverId ?? null, page: existingPage(view.page, entries.total) });
-  if (existing !== auditHref(view)) redirect(existing);
+  redirectToExisting(auditHref, view, entries.total, { server: serverId ?? null });
   return <AuditScreen {...{ view, entries }} servers={onlyNames(servers)} />;
 }

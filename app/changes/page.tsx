@@ -1,11 +1,10 @@
 import type { Metadata } from "next";
-import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, read } from "@/app/backend.ts";
-import { readServers } from "@/app/choices.ts";
+import { readServers, redirectToExisting } from "@/app/choices.ts";
 import { changesHref, changeView, periodOf } from "@/components/fleet/changes/change-view.ts";
 import { ChangesScreen } from "@/components/fleet/changes/changes-screen.tsx";
-import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
+import { pageQueryFor } from "@/components/ui/paging.ts";
 
 export const metadata: Metadata = { title: "Changes" };
 
@@ -17,7 +16,6 @@ export default async function ChangesPage({ searchParams }: RouteProps): Promise
   const period = periodOf(view, nowMs);
   const query = { serverId, from: period.from, to: period.to, ...pageQueryFor(view.page) };
   const changes = period.error ? null : await read((api) => api.listChanges(query));
-  const existing = { ...view, server: serverId ?? null, page: existingPage(view.page, changes?.total ?? 0) };
-  if (existing.page !== view.page || existing.server !== view.server) redirect(changesHref(existing));
+  redirectToExisting(changesHref, view, changes?.total ?? 0, { server: serverId ?? null });
   return <ChangesScreen {...{ servers, view, period, changes }} />;
 }

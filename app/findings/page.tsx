@@ -1,11 +1,10 @@
 import type { Metadata } from "next";
-import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, read } from "@/app/backend.ts";
-import { readServers } from "@/app/choices.ts";
+import { readServers, redirectToExisting } from "@/app/choices.ts";
 import { findingsHref, findingView } from "@/components/findings/finding-view.ts";
 import { FindingsScreen } from "@/components/findings/findings-screen.tsx";
-import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
+import { pageQueryFor } from "@/components/ui/paging.ts";
 import { countHeldBack } from "./held-back.ts";
 
 export const metadata: Metadata = { title: "Findings" };
@@ -21,7 +20,6 @@ export default async function FindingsPage({ searchParams }: RouteProps): Promis
       countHeldBack(api, chosen?.id),
     ]),
   );
-  const existing = { ...view, server: chosen?.id ?? null, page: existingPage(view.page, findings.total) };
-  if (existing.page !== view.page || existing.server !== view.server) redirect(findingsHref(existing));
+  redirectToExisting(findingsHref, view, findings.total, { server: chosen?.id ?? null });
   return <FindingsScreen {...{ servers, view, findings, heldBack }} nowMs={Date.now()} />;
 }

@@ -1,17 +1,16 @@
 import type { Metadata } from "next";
-import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, read } from "@/app/backend.ts";
+import { redirectToExisting } from "@/app/choices.ts";
 import { LabScreen } from "@/components/lab/lab-screen.tsx";
 import { labListView } from "@/components/lab/lab-view.ts";
-import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
+import { pageQueryFor } from "@/components/ui/paging.ts";
 
 export const metadata: Metadata = { title: "Scan lab" };
 
 export default async function LabPage({ searchParams }: RouteProps): Promise<ReactNode> {
   const view = await labListView.load(searchParams);
   const runs = await read((api) => api.listLabRuns(pageQueryFor(view.page)));
-  const page = existingPage(view.page, runs.total);
-  if (page !== view.page) redirect(labListView.href("/lab", { ...view, page }));
+  redirectToExisting((shown) => labListView.href("/lab", shown), view, runs.total);
   return <LabScreen runs={runs} />;
 }

@@ -1,12 +1,11 @@
 import type { Metadata } from "next";
-import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { everyItem, findById, type RouteProps, read } from "@/app/backend.ts";
-import { readServers } from "@/app/choices.ts";
+import { readServers, redirectToExisting } from "@/app/choices.ts";
 import { operationsHref, operationView } from "@/components/maintenance/operation-view.ts";
 import { OperationsScreen } from "@/components/maintenance/operations-screen.tsx";
 import { onlyNames } from "@/components/ui/named.ts";
-import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
+import { pageQueryFor } from "@/components/ui/paging.ts";
 
 export const metadata: Metadata = { title: "Rebuilds" };
 
@@ -29,9 +28,8 @@ export default async function OperationsPage({ searchParams }: RouteProps): Prom
       api.getMaintenancePause(),
     ]),
   );
-  const page = existingPage(view.page, operations.total);
-  const existing = operationsHref({ ...view, server: serverId ?? null, index: index?.id ?? null, page });
-  if (existing !== operationsHref(view)) redirect(existing);
+  const found = { server: serverId ?? null, index: index?.id ?? null };
+  redirectToExisting(operationsHref, view, operations.total, found);
   return (
     <OperationsScreen
       {...{ view, operations, unfinished, totals, pause }}

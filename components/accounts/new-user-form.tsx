@@ -1,7 +1,6 @@
 "use client";
 
 import { UserRoundPlus } from "lucide-react";
-import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
 import type { Role } from "@/server/platform/model/access.ts";
 import { Form } from "../forms/form.tsx";
@@ -16,15 +15,12 @@ import { NewPasswordField, RoleField } from "./fields.tsx";
 const BLANK = { email: "", name: "", role: "viewer" as Role, password: "" };
 
 export function NewUserForm({ offersOidc }: { offersOidc: boolean }): ReactNode {
-  const router = useRouter();
-  const { send, pending, problem } = useRequest();
+  const { sendAndRefresh, pending, problem } = useRequest();
   const { draft, field, unplaced, reset } = useDraft(BLANK, problem);
 
   async function add(): Promise<void> {
     const password = offersOidc ? draft.password || null : draft.password;
-    if ((await send("POST", "/users", { ...draft, password })).problem) return;
-    reset();
-    router.refresh();
+    if (await sendAndRefresh("POST", "/users", { ...draft, password })) reset();
   }
   return (
     <Card

@@ -97,6 +97,6 @@ const FAILURES = new Map([
 ]);
 
 /** The code comes from the address, which anyone can write, so it is never shown. */
-export function explainOidcFailure(code: string): string {
+function explainOidcFailure(code: string): string {
   return FAILURES.get(code) ?? "Try again. Leafwatch's log gives the cause.";
 }

@@ -1,14 +1,12 @@
 "use client";
 
-import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
+import { ConfirmRequest } from "@/components/ui/confirm.tsx";
 import { ROLE_LABELS } from "@/server/accounts/format.ts";
 import type { ApiToken } from "@/server/accounts/model.ts";
 import { useNowMs } from "../live/clock.tsx";
-import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
-import { Card, CardEmpty } from "../ui/card.tsx";
-import { Confirm } from "../ui/confirm.tsx";
+import { Card } from "../ui/card.tsx";
 import { Status } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age, Due } from "../ui/time.tsx";
@@ -21,23 +19,16 @@ function Expiry({ at }: { at: string | null }): ReactNode {
 }
 
 function Revoke({ token }: { token: ApiToken }): ReactNode {
-  const router = useRouter();
-  const { send, pending, problem } = useRequest();
-  async function revoke(): Promise<boolean> {
-    const isDone = !(await send("DELETE", `/tokens/${token.id}`)).problem;
-    if (isDone) router.refresh();
-    return isDone;
-  }
   return (
-    <Confirm
+    <ConfirmRequest
       trigger={<Button>Revoke</Button>}
       title={`Revoke ${token.name}?`}
       confirmLabel="Revoke it"
-      onConfirm={revoke}
-      {...{ pending, problem }}
+      method="DELETE"
+      path={`/tokens/${token.id}`}
     >
       Whatever uses it is refused from its next request on.
-    </Confirm>
+    </ConfirmRequest>
   );
 }
 
@@ -71,11 +62,13 @@ export function TokensCard({ tokens }: { tokens: ApiToken[] }): ReactNode {
       title="API tokens"
       description={`${whose}, for scripts and Prometheus. A token never does more than its owner may.`}
     >
-      {tokens.length > 0 ? (
-        <Table label="API tokens" columns={COLUMNS} rows={tokens} rowKey={({ id }) => id} />
-      ) : (
-        <CardEmpty>There are none. Make one below.</CardEmpty>
-      )}
+      <Table
+        label="API tokens"
+        columns={COLUMNS}
+        rows={tokens}
+        rowKey={({ id }) => id}
+        empty="There are none. Make one below."
+      />
     </Card>
   );
 }

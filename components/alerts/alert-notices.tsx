@@ -1,13 +1,13 @@
 import type { ReactNode } from "react";
+import { TextLink } from "@/components/ui/link.tsx";
 import { formatSilenceScope } from "@/server/alerts/format.ts";
 import type { Silence } from "@/server/alerts/model/alert.ts";
 import type { Channel } from "@/server/alerts/model/channel.ts";
 import { formatCounted, formatNames } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
-import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Due } from "../ui/time.tsx";
-import { deliveryView } from "./alert-views.ts";
+import { deliveriesHref } from "./alert-views.ts";
 
 // Reasons why a quiet channel may not mean a healthy fleet.
 
@@ -24,15 +24,11 @@ export function UndeliveredNotice({ channels }: { channels: Channel[] }): ReactN
   );
   const hasEachFailed = affected.every((channel) => channel.failedCount > 0);
   const status = failedCount === 0 ? "pending" : hasEachFailed ? "failed" : null;
-  const href = deliveryView.href("/alerts/deliveries", { status });
+  const href = deliveriesHref({ status });
   return (
     <Notice tone="warning" title={`Alerts have not reached ${names}`}>
       {failedCount > 0 && `${formatCounted(failedCount, "message has", "messages have")} failed. `}
-      The{" "}
-      <Link className="link" href={href}>
-        delivery log
-      </Link>{" "}
-      says why.
+      The <TextLink href={href}>delivery log</TextLink> says why.
     </Notice>
   );
 }
@@ -47,9 +43,7 @@ export function SilencesNotice({ silences: { items, total } }: { silences: Page<
           <span className="wrap-anywhere">{silence.note}</span>
         </p>
       ))}
-      <Link className="link" href="/alerts/silences">
-        All silences
-      </Link>
+      <TextLink href="/alerts/silences">All silences</TextLink>
     </Notice>
   );
 }

@@ -13,6 +13,7 @@ export const alertView = defineView({
   page: pageParameter,
 });
 export type AlertView = ViewOf<typeof alertView>;
+export const alertsHref = (view: Partial<AlertView>): string => alertView.href("/alerts", view);
 
 export const deliveryView = defineView({
   channel: parseAsInteger,
@@ -20,5 +21,7 @@ export const deliveryView = defineView({
   page: pageParameter,
 });
 export type DeliveryView = ViewOf<typeof deliveryView>;
+export const deliveriesHref = (view: Partial<DeliveryView>): string =>
+  deliveryView.href("/alerts/deliveries", view);
 
 export const KIND_OPTIONS = ALERT_KINDS.map((value) => ({ value, label: ALERT_KIND_LABELS[value] }));

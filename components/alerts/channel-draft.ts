@@ -1,3 +1,4 @@
+import type { DraftProps } from "@/components/forms/bind-fields.ts";
 import { commaSeparated, numberOrText } from "@/components/forms/typed-values.ts";
 import { ALERT_KINDS, type AlertKind } from "@/server/alerts/model/alert.ts";
 import type { Channel, ChannelKind, DigestSchedule, Smtp } from "@/server/alerts/model/channel.ts";
@@ -28,11 +29,7 @@ interface ChannelDraft extends DigestSchedule {
   origin: string;
 }
 
-export interface DraftProps {
-  draft: ChannelDraft;
-  errors: Record<string, string>;
-  edit: (change: Partial<ChannelDraft>) => void;
-}
+export type ChannelProps = DraftProps<ChannelDraft>;
 
 function channelDraft(channel: Channel | undefined): ChannelDraft {
   const { smtp, routing, digest } = channel ?? {};

@@ -3,22 +3,19 @@
 import { Trash2 } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useTransition } from "react";
+import { bindFields } from "@/components/forms/bind-fields.ts";
+import { PageForm } from "@/components/forms/page-form.tsx";
+import { ConfirmRequest } from "@/components/ui/confirm.tsx";
 import { CHANNEL_KIND_LABELS } from "@/server/alerts/format.ts";
 import type { Channel } from "@/server/alerts/model/channel.ts";
-import { Conflicts } from "../forms/conflicts.tsx";
-import { Form } from "../forms/form.tsx";
-import { useRevealProblem } from "../forms/use-reveal-problem.ts";
 import { useStoredForm } from "../forms/use-stored-form.ts";
-import { useRequest } from "../live/use-request.ts";
 import { PageHeader } from "../shell/page-header.tsx";
-import { Button, ButtonLink } from "../ui/button.tsx";
+import { Button } from "../ui/button.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
-import { Confirm } from "../ui/confirm.tsx";
 import { Checkbox, TextField } from "../ui/field.tsx";
-import { Notice, ProblemNotice } from "../ui/notice.tsx";
 import { Segmented } from "../ui/segmented.tsx";
 import { Tag } from "../ui/status.tsx";
-import { CHANNEL_RULES, type DraftProps } from "./channel-draft.ts";
+import { CHANNEL_RULES, type ChannelProps } from "./channel-draft.ts";
 import { DestinationFields } from "./destination-fields.tsx";
 import { DigestCard, RoutingCard } from "./routing-cards.tsx";
 
@@ -33,27 +30,22 @@ const KINDS = (["email", "slack", "webhook"] as const).map((value) => ({
 }));
 
 function RemoveChannel({ channel: { id, name } }: { channel: Channel }): ReactNode {
-  const { send, pending, problem } = useRequest();
-  async function remove(): Promise<boolean> {
-    // A full load, since the router would keep the deleted page for the Back button.
-    if (!(await send("DELETE", `/alert-channels/${id}`)).problem) location.replace(LIST);
-    return false;
-  }
   return (
-    <Confirm
+    <ConfirmRequest
       trigger={<Button icon={<Trash2 />}>Remove</Button>}
       title={`Remove the channel ${name}?`}
       confirmLabel="Remove channel"
-      onConfirm={remove}
-      {...{ pending, problem }}
+      method="DELETE"
+      path={`/alert-channels/${id}`}
+      leaveTo={LIST}
     >
       Its secrets, its delivery log and any messages that are waiting go with it.
-    </Confirm>
+    </ConfirmRequest>
   );
 }
 
-function DestinationCard({ stored, ...form }: DraftProps & { stored: Channel | undefined }): ReactNode {
-  const { draft, errors, edit } = form;
+function DestinationCard({ stored, ...form }: ChannelProps & { stored: Channel | undefined }): ReactNode {
+  const { draft, edit } = form;
   return (
     <Card
       title="Destination"
@@ -65,7 +57,7 @@ function DestinationCard({ stored, ...form }: DraftProps & { stored: Channel | u
       }
     >
       <CardBody>
-        <TextField label="Name" value={draft.name} error={errors.name} onChange={(name) => edit({ name })} />
+        <TextField label="Name" {...bindFields(form)("name")} />
         <DestinationFields {...form} stored={stored} />
         {stored && (
           <Checkbox
@@ -83,24 +75,18 @@ function DestinationCard({ stored, ...form }: DraftProps & { stored: Channel | u
 /** Adds a channel, or edits the one given. */
 export function ChannelForm({ channel, knownTags }: { channel?: Channel; knownTags: string[] }): ReactNode {
   const router = useRouter();
-  const state = useStoredForm(CHANNEL_RULES, `/alert-channels${channel ? `/${channel.id}` : ""}`, channel);
-  const { draft, errors, edit, problem, stored } = state;
-  const form: DraftProps = { draft, errors, edit };
-  const element = useRevealProblem(problem);
+  const form = useStoredForm(CHANNEL_RULES, `/alert-channels${channel ? `/${channel.id}` : ""}`, channel);
   const [leaving, startLeaving] = useTransition();
-  const pending = state.saving || leaving;
 
   async function save(): Promise<void> {
-    if (await state.save()) startLeaving(() => router.push(LIST));
+    if (await form.save()) startLeaving(() => router.push(LIST));
   }
 
   return (
-    <Form
-      ref={element}
-      pending={pending}
-      disabled={!state.isReady}
-      onSubmit={save}
-      className="mx-auto flex w-full max-w-3xl flex-col gap-5"
+    <PageForm
+      form={{ ...form, save, saving: form.saving || leaving }}
+      backHref={LIST}
+      submitLabel={channel ? "Save changes" : "Add channel"}
     >
       <PageHeader
         trail={TRAIL}
@@ -108,23 +94,9 @@ export function ChannelForm({ channel, knownTags }: { channel?: Channel; knownTa
         badges={channel && <Tag>{CHANNEL_KIND_LABELS[channel.kind]}</Tag>}
         actions={channel && <RemoveChannel channel={channel} />}
       />
-      <DestinationCard {...form} stored={stored} />
+      <DestinationCard {...form} />
       <RoutingCard {...form} knownTags={knownTags} />
       <DigestCard {...form} />
-      <Conflicts form={state} />
-      {Object.keys(errors).length > 0 ? (
-        <Notice tone="danger" role="alert" title="Correct the marked fields">
-          {Object.values(errors).join("\n")}
-        </Notice>
-      ) : (
-        <ProblemNotice problem={problem} />
-      )}
-      <div className="flex justify-end gap-2">
-        <ButtonLink href={LIST}>Cancel</ButtonLink>
-        <Button type="submit" variant="primary" busy={pending}>
-          {channel ? "Save changes" : "Add channel"}
-        </Button>
-      </div>
-    </Form>
+    </PageForm>
   );
 }

@@ -12,7 +12,7 @@ import { Button, ButtonLink } from "../ui/button.tsx";
 import { ProblemNotice } from "../ui/notice.tsx";
 import { Status, Tag } from "../ui/status.tsx";
 import { Age, Due } from "../ui/time.tsx";
-import { deliveryView } from "./alert-views.ts";
+import { deliveriesHref } from "./alert-views.ts";
 import { DeliveryStatus } from "./delivery-status.tsx";
 import { RowAction } from "./row-action.tsx";
 
@@ -82,7 +82,7 @@ export function ChannelRow({ channel }: { channel: Channel }): ReactNode {
               Send a test
             </Button>
           </Needs>
-          <ButtonLink href={deliveryView.href("/alerts/deliveries", { channel: id })}>Log</ButtonLink>
+          <ButtonLink href={deliveriesHref({ channel: id })}>Log</ButtonLink>
           <Needs role="admin">
             <ButtonLink href={`/alerts/channels/${id}`} icon={<Pencil />}>
               Edit

@@ -1,16 +1,17 @@
 import type { ReactNode } from "react";
 import { idOptions, labelOptions } from "@/components/ui/named.ts";
+import { nameColumn } from "@/components/ui/table.tsx";
 import { UrlSelect } from "@/components/ui/url-filters.tsx";
 import type { Channel, Delivery } from "@/server/alerts/model/channel.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
-import { Card, CardEmpty } from "../ui/card.tsx";
+import { Card } from "../ui/card.tsx";
 import { Pager } from "../ui/pager.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age, Due } from "../ui/time.tsx";
-import { type DeliveryView, deliveryView } from "./alert-views.ts";
+import { type DeliveryView, deliveriesHref } from "./alert-views.ts";
 import { AlertsFrame } from "./alerts-frame.tsx";
 import { DeliveryStatus } from "./delivery-status.tsx";
 import { RowAction } from "./row-action.tsx";
@@ -72,15 +73,7 @@ const columnsFor = (channels: Channel[]): Column<Delivery>[] => [
       <Message delivery={delivery} channel={channels.find(({ id }) => id === delivery.channelId)} />
     ),
   },
-  {
-    header: "Channel",
-    from: "md",
-    cell: ({ channelName }) => (
-      <span title={channelName} className="block max-w-44 truncate">
-        {channelName}
-      </span>
-    ),
-  },
+  nameColumn("Channel", ({ channelName }) => channelName),
   {
     header: "Message id",
     from: "lg",
@@ -129,24 +122,18 @@ export function DeliveryLog({ deliveries, view, channels }: DeliveryLogProps): R
           </>
         }
       >
-        {deliveries.items.length > 0 ? (
-          <Table
-            label="Deliveries"
-            columns={columnsFor(channels)}
-            rows={deliveries.items}
-            rowKey={({ id }) => id}
-          />
-        ) : (
-          <CardEmpty>
-            {view.status === null
+        <Table
+          label="Deliveries"
+          columns={columnsFor(channels)}
+          rows={deliveries.items}
+          rowKey={({ id }) => id}
+          empty={
+            view.status === null
               ? "Nothing has been sent yet. “Send a test” on a channel tries it out."
-              : "No message matches these filters."}
-          </CardEmpty>
-        )}
-        <Pager
-          page={deliveries}
-          hrefFor={(page) => deliveryView.href("/alerts/deliveries", { ...view, page })}
+              : "No message matches these filters."
+          }
         />
+        <Pager page={deliveries} hrefFor={(page) => deliveriesHref({ ...view, page })} />
       </Card>
     </AlertsFrame>
   );

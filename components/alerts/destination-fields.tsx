@@ -1,11 +1,11 @@
 import type { ReactNode } from "react";
+import { bindFields } from "@/components/forms/bind-fields.ts";
 import type { Channel, Smtp } from "@/server/alerts/model/channel.ts";
-import { errorUnder } from "../forms/field-errors.ts";
 import { Button } from "../ui/button.tsx";
 import { SelectField, TextField } from "../ui/field.tsx";
-import type { DraftProps } from "./channel-draft.ts";
+import type { ChannelProps } from "./channel-draft.ts";
 
-type Props = DraftProps & { stored: Channel | undefined };
+type Props = ChannelProps & { stored: Channel | undefined };
 
 const TLS_OPTIONS = [
   { value: "starttls", label: "STARTTLS" },
@@ -15,12 +15,9 @@ const TLS_OPTIONS = [
 const USUAL_PORTS: Record<Smtp["tls"], string> = { starttls: "587", tls: "465", none: "25" };
 const KEPT = "Leave it blank to keep the stored one.";
 
-function MailFields({ draft, errors, edit, stored }: Props): ReactNode {
-  const field = (name: "host" | "port" | "user" | "from" | "to") => ({
-    value: draft[name],
-    error: errorUnder(errors, `smtp.${name}`),
-    onChange: (value: string) => edit({ [name]: value }),
-  });
+function MailFields(props: Props): ReactNode {
+  const { draft, edit, stored } = props;
+  const field = bindFields(props, ["smtp.", ""]);
   return (
     <>
       <TextField label="To" hint="Separate addresses with commas." {...field("to")} />
@@ -52,9 +49,7 @@ function MailFields({ draft, errors, edit, stored }: Props): ReactNode {
           type="password"
           autoComplete="new-password"
           hint={stored?.smtp?.user ? KEPT : undefined}
-          value={draft.password}
-          error={errors.password}
-          onChange={(password) => edit({ password })}
+          {...field("password")}
         />
       </div>
     </>
@@ -66,7 +61,8 @@ function newSecret(): string {
 }
 
 export function DestinationFields(props: Props): ReactNode {
-  const { draft, errors, edit, stored } = props;
+  const { draft, edit, stored } = props;
+  const field = bindFields(props);
   if (draft.kind === "email") return <MailFields {...props} />;
   const purpose =
     draft.kind === "slack"
@@ -78,9 +74,7 @@ export function DestinationFields(props: Props): ReactNode {
         label="URL"
         placeholder={stored ? `${stored.origin}/…` : "https://"}
         hint={stored ? KEPT : `${purpose} Only its host is shown again.`}
-        value={draft.url}
-        error={errors.url}
-        onChange={(url) => edit({ url })}
+        {...field("url")}
       />
       {draft.kind === "webhook" && (
         <div className="flex items-start gap-2">
@@ -90,9 +84,7 @@ export function DestinationFields(props: Props): ReactNode {
             hint={
               stored && !draft.signingSecret ? KEPT : "Copy it to the receiver now. It is not shown again."
             }
-            value={draft.signingSecret}
-            error={errors.signingSecret}
-            onChange={(signingSecret) => edit({ signingSecret })}
+            {...field("signingSecret")}
           />
           <Button className="mt-6.5" onClick={() => edit({ signingSecret: newSecret() })}>
             Generate

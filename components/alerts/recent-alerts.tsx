@@ -1,4 +1,6 @@
 import type { ReactNode } from "react";
+import { NameLink, TextLink } from "@/components/ui/link.tsx";
+import { nameColumn } from "@/components/ui/table.tsx";
 import { ServerFilter, UrlSelect } from "@/components/ui/url-filters.tsx";
 import type { Alert } from "@/server/alerts/model/alert.ts";
 import type { Channel } from "@/server/alerts/model/channel.ts";
@@ -8,8 +10,7 @@ import type { Page } from "@/server/platform/model/paging.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { SeverityStatus } from "../findings/finding-badges.tsx";
-import { Card, CardEmpty } from "../ui/card.tsx";
-import { Link } from "../ui/link.tsx";
+import { Card } from "../ui/card.tsx";
 import type { Named } from "../ui/named.ts";
 import { Notice } from "../ui/notice.tsx";
 import { Pager } from "../ui/pager.tsx";
@@ -17,7 +18,7 @@ import { Status, Tag } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";
 import { UndeliveredNotice } from "./alert-notices.tsx";
-import { type AlertView, alertView, KIND_OPTIONS } from "./alert-views.ts";
+import { type AlertView, alertsHref, KIND_OPTIONS } from "./alert-views.ts";
 import { AlertsFrame } from "./alerts-frame.tsx";
 
 function Level({ alert }: { alert: Alert }): ReactNode {
@@ -33,10 +34,7 @@ function What({ alert }: { alert: Alert }): ReactNode {
   return (
     <div className="wrap-anywhere">
       <p>
-        <Link href={path} className="font-medium hover:underline">
-          {title}
-        </Link>{" "}
-        {isSilenced && <Tag>silenced</Tag>}
+        <NameLink href={path}>{title}</NameLink> {isSilenced && <Tag>silenced</Tag>}
       </p>
       <p className="line-clamp-3 text-muted">
         {count > 1 ? formatNames(subjects.map(formatSubject), 3, count) : subjects[0]?.summary} {detail}
@@ -51,15 +49,7 @@ function What({ alert }: { alert: Alert }): ReactNode {
 const COLUMNS: Column<Alert>[] = [
   { header: "Severity", cell: (alert) => <Level alert={alert} /> },
   { header: "Alert", fill: true, cell: (alert) => <What alert={alert} /> },
-  {
-    header: "Server",
-    from: "md",
-    cell: ({ serverName }) => (
-      <span title={serverName} className="block max-w-44 truncate">
-        {serverName}
-      </span>
-    ),
-  },
+  nameColumn("Server", ({ serverName }) => serverName),
   { header: "Raised", numeric: true, from: "md", cell: ({ at }) => <Age at={at} /> },
 ];
 
@@ -68,9 +58,9 @@ function NoChannelNotice({ channels }: { channels: Channel[] }): ReactNode {
   return (
     <Notice tone="neutral" title="Alerts are only listed here">
       <Needs role="admin" otherwise="Ask an admin for a channel">
-        <Link className="link" href={channels.length > 0 ? "/alerts/channels" : "/alerts/channels/new"}>
+        <TextLink href={channels.length > 0 ? "/alerts/channels" : "/alerts/channels/new"}>
           {channels.length > 0 ? "Enable a channel" : "Add a channel"}
-        </Link>
+        </TextLink>
       </Needs>{" "}
       to get them by email, in Slack or at a webhook.
     </Notice>
@@ -111,16 +101,18 @@ export function RecentAlerts({ alerts, view, servers, channels }: RecentAlertsPr
           </>
         }
       >
-        {alerts.items.length > 0 ? (
-          <Table label="Alerts" columns={COLUMNS} rows={alerts.items} rowKey={({ id }) => id} />
-        ) : (
-          <CardEmpty>
-            {isFiltered
+        <Table
+          label="Alerts"
+          columns={COLUMNS}
+          rows={alerts.items}
+          rowKey={({ id }) => id}
+          empty={
+            isFiltered
               ? "No alert matches these filters."
-              : "None yet. One is raised when a finding opens, worsens or closes, a forecast nears its threshold, a server stops answering, or a rebuild ends."}
-          </CardEmpty>
-        )}
-        <Pager page={alerts} hrefFor={(page) => alertView.href("/alerts", { ...view, page })} />
+              : "None yet. One is raised when a finding opens, worsens or closes, a forecast nears its threshold, a server stops answering, or a rebuild ends."
+          }
+        />
+        <Pager page={alerts} hrefFor={(page) => alertsHref({ ...view, page })} />
       </Card>
     </AlertsFrame>
   );

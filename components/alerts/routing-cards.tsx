@@ -1,14 +1,14 @@
 import type { ReactNode } from "react";
+import { bindFields } from "@/components/forms/bind-fields.ts";
 import { TimeZoneField } from "@/components/forms/time-zone-field.tsx";
 import { commaSeparated } from "@/components/forms/typed-values.ts";
 import { ALERT_KINDS } from "@/server/alerts/model/alert.ts";
 import { WEEKDAYS } from "@/server/alerts/model/channel.ts";
-import { errorUnder } from "../forms/field-errors.ts";
 import { useTimeZone } from "../live/clock.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Checkbox, SelectField, TextField } from "../ui/field.tsx";
 import { KIND_OPTIONS } from "./alert-views.ts";
-import type { DraftProps } from "./channel-draft.ts";
+import type { ChannelProps } from "./channel-draft.ts";
 
 const SEVERITY_OPTIONS = [
   { value: "info", label: "Everything" },
@@ -28,12 +28,9 @@ function describeTags(typed: string, known: string[]): string {
   return `A server needs any one of them. Blank is every server.${known.length > 0 ? ` In use: ${known.join(", ")}.` : ""}`;
 }
 
-export function RoutingCard({
-  draft,
-  errors,
-  edit,
-  knownTags,
-}: DraftProps & { knownTags: string[] }): ReactNode {
+export function RoutingCard({ knownTags, ...form }: ChannelProps & { knownTags: string[] }): ReactNode {
+  const { draft, edit } = form;
+  const field = bindFields(form, ["routing."]);
   return (
     <Card
       title="Routing"
@@ -41,19 +38,12 @@ export function RoutingCard({
     >
       <CardBody>
         <div className="grid gap-4 sm:grid-cols-[1fr_14rem]">
-          <TextField
-            label="Server tags"
-            hint={describeTags(draft.tags, knownTags)}
-            value={draft.tags}
-            error={errorUnder(errors, "routing.tags")}
-            onChange={(tags) => edit({ tags })}
-          />
+          <TextField label="Server tags" hint={describeTags(draft.tags, knownTags)} {...field("tags")} />
           <SelectField
             label="Severity"
             hint={draft.minSeverity === "info" ? undefined : "A rebuild that succeeds is info."}
-            value={draft.minSeverity}
             options={SEVERITY_OPTIONS}
-            onChange={(minSeverity) => edit({ minSeverity })}
+            {...field("minSeverity")}
           />
         </div>
         <fieldset>
@@ -78,7 +68,9 @@ export function RoutingCard({
   );
 }
 
-export function DigestCard({ draft, errors, edit }: DraftProps): ReactNode {
+export function DigestCard(form: ChannelProps): ReactNode {
+  const { draft, edit } = form;
+  const field = bindFields(form, ["digest."]);
   const localZone = useTimeZone();
   return (
     <Card
@@ -95,23 +87,9 @@ export function DigestCard({ draft, errors, edit }: DraftProps): ReactNode {
         />
         {draft.hasDigest && (
           <div className="grid gap-4 sm:grid-cols-3">
-            <SelectField
-              label="Day"
-              value={draft.day}
-              options={DAY_OPTIONS}
-              onChange={(day) => edit({ day })}
-            />
-            <TextField
-              label="Time"
-              value={draft.time}
-              error={errors["digest.time"]}
-              onChange={(time) => edit({ time })}
-            />
-            <TimeZoneField
-              value={draft.timeZone}
-              error={errors["digest.timeZone"]}
-              onChange={(timeZone) => edit({ timeZone })}
-            />
+            <SelectField label="Day" options={DAY_OPTIONS} {...field("day")} />
+            <TextField label="Time" {...field("time")} />
+            <TimeZoneField {...field("timeZone")} />
           </div>
         )}
       </CardBody>

@@ -1,6 +1,5 @@
 "use client";
 
-import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
 import { InlineProblem } from "@/components/ui/notice.tsx";
 import { useRequest } from "../live/use-request.ts";
@@ -14,14 +13,10 @@ interface RowActionProps {
 
 /** A button that makes one request, and then shows the page as it has become. */
 export function RowAction({ method, path, label }: RowActionProps): ReactNode {
-  const router = useRouter();
-  const { send, pending, problem } = useRequest();
-  async function act(): Promise<void> {
-    if (!(await send(method, path)).problem) router.refresh();
-  }
+  const { sendAndRefresh, pending, problem } = useRequest();
   return (
     <div className="flex flex-col items-end">
-      <Button busy={pending} onClick={act}>
+      <Button busy={pending} onClick={() => sendAndRefresh(method, path)}>
         {label}
       </Button>
       <InlineProblem problem={problem} />

@@ -1,12 +1,14 @@
 "use client";
 
 import { BellOff } from "lucide-react";
-import { useRouter } from "next/navigation";
-import { type FormEvent, type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
+import { Form } from "@/components/forms/form.tsx";
+import { useDraft } from "@/components/forms/use-draft.ts";
+import { idOptions, plainOptions } from "@/components/ui/named.ts";
 import { formatSilenceScope } from "@/server/alerts/format.ts";
 import { type AlertKind, stepOf } from "@/server/alerts/model/alert.ts";
 import { HOUR_MS } from "@/server/platform/model/time.ts";
-import { useHydrated, useNowMs } from "../live/clock.tsx";
+import { useNowMs } from "../live/clock.tsx";
 import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
@@ -25,18 +27,13 @@ const HOURS = [
   { value: "168", label: "1 week" },
   { value: "720", label: "30 days" },
 ];
+const ANY = { value: "", label: "Any" };
 const BLANK = { serverId: "", tag: "", kind: "", indexPattern: "", hours: "4", note: "" };
 
 export function SilenceForm({ servers, knownTags }: { servers: Named[]; knownTags: string[] }): ReactNode {
-  const router = useRouter();
   const nowMs = useNowMs();
-  const [draft, setDraft] = useState(BLANK);
-  const { send, pending, problem } = useRequest();
-  const field = (name: keyof typeof BLANK) => ({
-    value: draft[name],
-    error: problem?.fields[name],
-    onChange: (value: string) => setDraft((current) => ({ ...current, [name]: value })),
-  });
+  const { sendAndRefresh, pending, problem } = useRequest();
+  const { draft, field, unplaced, reset } = useDraft(BLANK, problem);
   const server = servers.find(({ id }) => String(id) === draft.serverId);
   const scope = {
     tag: draft.tag || null,
@@ -49,14 +46,7 @@ export function SilenceForm({ servers, knownTags }: { servers: Named[]; knownTag
   async function add(): Promise<void> {
     const until = new Date(nowMs + Number(draft.hours) * HOUR_MS).toISOString();
     const silence = { ...scope, serverId: Number(draft.serverId) || null, until, note: draft.note };
-    if ((await send("POST", "/alert-silences", silence)).problem) return;
-    setDraft(BLANK);
-    router.refresh();
-  }
-
-  function submit(event: FormEvent): void {
-    event.preventDefault();
-    if (!pending && !isFleetWide) void add();
+    if (await sendAndRefresh("POST", "/alert-silences", silence)) reset();
   }
 
   // Enter in a field clicks this button too, and so also opens the dialog.
@@ -68,71 +58,50 @@ export function SilenceForm({ servers, knownTags }: { servers: Named[]; knownTag
 
   return (
     <Card title="New silence" description="It holds back the alerts that match all that you choose.">
-      <form onSubmit={submit}>
-        <fieldset disabled={!useHydrated()} className="min-w-0">
-          <CardBody>
-            <div className="grid gap-4 sm:grid-cols-2 lg:grid-cols-4">
-              <SelectField
-                label="Server"
-                options={[
-                  { value: "", label: "Any" },
-                  ...servers.map(({ id, name }) => ({ value: String(id), label: name })),
-                ]}
-                {...field("serverId")}
-              />
-              <SelectField
-                label="Tag"
-                options={[
-                  { value: "", label: "Any" },
-                  ...knownTags.map((tag) => ({ value: tag, label: tag })),
-                ]}
-                {...field("tag")}
-              />
-              <SelectField
-                label="Kind"
-                options={[
-                  { value: "", label: "Any" },
-                  ...KIND_OPTIONS.filter(({ value }) => stepOf(value) !== "end"),
-                ]}
-                {...field("kind")}
-              />
-              <TextField
-                label="Index"
-                placeholder="Any, or such as public.orders_*"
-                {...field("indexPattern")}
-              />
-              <SelectField label="For" options={HOURS} {...field("hours")} />
-              <TextField
-                label="Note"
-                placeholder="Why, for whoever comes next"
-                className="lg:col-span-3"
-                {...field("note")}
-              />
-            </div>
-            {Object.keys(problem?.fields ?? {}).every((name) => !(name in BLANK)) && (
-              <ProblemNotice problem={problem} />
+      <Form pending={pending} onSubmit={async () => isFleetWide || add()}>
+        <CardBody>
+          <div className="grid gap-4 sm:grid-cols-2 lg:grid-cols-4">
+            <SelectField label="Server" options={[ANY, ...idOptions(servers)]} {...field("serverId")} />
+            <SelectField label="Tag" options={[ANY, ...plainOptions(knownTags)]} {...field("tag")} />
+            <SelectField
+              label="Kind"
+              options={[ANY, ...KIND_OPTIONS.filter(({ value }) => stepOf(value) !== "end")]}
+              {...field("kind")}
+            />
+            <TextField
+              label="Index"
+              placeholder="Any, or such as public.orders_*"
+              {...field("indexPattern")}
+            />
+            <SelectField label="For" options={HOURS} {...field("hours")} />
+            <TextField
+              label="Note"
+              placeholder="Why, for whoever comes next"
+              className="lg:col-span-3"
+              {...field("note")}
+            />
+          </div>
+          <ProblemNotice problem={unplaced} />
+          <div className="flex flex-wrap items-center gap-3">
+            {isFleetWide ? (
+              <Confirm
+                trigger={button}
+                title="Silence the whole fleet?"
+                confirmLabel="Silence every server"
+                cancelLabel="Cancel"
+                onConfirm={() => add().then(() => true)}
+                pending={pending}
+                problem={null}
+              >
+                {summary} This holds in every channel.
+              </Confirm>
+            ) : (
+              button
             )}
-            <div className="flex flex-wrap items-center gap-3">
-              {isFleetWide ? (
-                <Confirm
-                  trigger={button}
-                  title="Silence the whole fleet?"
-                  confirmLabel="Silence every server"
-                  cancelLabel="Cancel"
-                  onConfirm={() => add().then(() => true)}
-                  pending={pending}
-                  problem={null}
-                >
-                  {summary} This holds in every channel.
-                </Confirm>
-              ) : (
-                button
-              )}
-              <p className="wrap-anywhere text-muted text-sm">{summary}</p>
-            </div>
-          </CardBody>
-        </fieldset>
-      </form>
+            <p className="wrap-anywhere text-muted text-sm">{summary}</p>
+          </div>
+        </CardBody>
+      </Form>
     </Card>
   );
 }

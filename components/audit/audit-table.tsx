@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { STATUS_TONES } from "@/components/maintenance/operation-table.tsx";
 import { operationHref } from "@/components/maintenance/operation-view.ts";
+import { nameColumn } from "@/components/ui/table.tsx";
 import type { AuditEntry } from "@/server/audit/model.ts";
 import { OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "@/server/maintenance/format.ts";
 import { Link } from "../ui/link.tsx";
@@ -63,15 +64,7 @@ function What({ entry, withPlace }: { entry: AuditEntry; withPlace: boolean }): 
   );
 }
 
-const SERVER: Column<AuditEntry> = {
-  header: "Server",
-  from: "md",
-  cell: ({ serverName }) => (
-    <span title={serverName ?? undefined} className="block max-w-44 truncate">
-      {serverName}
-    </span>
-  ),
-};
+const SERVER = nameColumn<AuditEntry>("Server", ({ serverName }) => serverName);
 
 /** `withPlace` names each entry's server, and links to its operation. */
 export function AuditTable({

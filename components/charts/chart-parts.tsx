@@ -1,4 +1,5 @@
-import type { ReactNode } from "react";
+import type { ComponentProps, ReactNode } from "react";
+import { YAxis } from "recharts";
 import { formatWallClock } from "@/server/platform/format/times.ts";
 import { useTimeZone } from "../live/clock.tsx";
 
@@ -14,8 +15,6 @@ export const TOOLTIP_BOX =
   "rounded-lg border border-line-strong bg-surface px-3 py-2 text-xs tabular-nums shadow-lg";
 export const MARGIN = { top: 18, right: 20, bottom: 0, left: 4 };
 export const X_PADDING = { left: 4, right: 4 };
-export const Y_AXIS_WIDTH = 62;
-
 /** Recharts wraps a tick's label at any ordinary space. */
 export function unbroken(label: string): string {
   return label.replaceAll(" ", "\u00a0");
@@ -44,4 +43,9 @@ export function TooltipBox({ at, rows, note }: TooltipBoxProps): ReactNode {
       <p className="wrap-anywhere max-w-64 text-muted">{note}</p>
     </div>
   );
+}
+
+/** From zero to the highest tick. */
+export function ValueAxis({ ticks, ...axis }: ComponentProps<typeof YAxis> & { ticks: number[] }): ReactNode {
+  return <YAxis {...AXIS} width={62} domain={[0, Math.max(...ticks)]} ticks={ticks} {...axis} />;
 }

@@ -1,21 +1,12 @@
 "use client";
 
 import type { ReactNode } from "react";
-import {
-  Bar,
-  BarChart,
-  CartesianGrid,
-  ReferenceLine,
-  ResponsiveContainer,
-  Tooltip,
-  XAxis,
-  YAxis,
-} from "recharts";
+import { Bar, BarChart, CartesianGrid, ReferenceLine, ResponsiveContainer, Tooltip, XAxis } from "recharts";
 import { formatCount, formatShare } from "@/server/platform/format/quantities.ts";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Table } from "../ui/table.tsx";
 import { PERCENT_TICKS } from "./axes.ts";
-import { AXIS, GRID, GUIDE, MARGIN, TOOLTIP_BOX, Y_AXIS_WIDTH } from "./chart-parts.tsx";
+import { AXIS, GRID, GUIDE, MARGIN, TOOLTIP_BOX, ValueAxis } from "./chart-parts.tsx";
 import { UNITS } from "./units.ts";
 
 interface HistogramChartProps {
@@ -61,14 +52,7 @@ export function HistogramChart({ leafCounts, fillFactorPercent }: HistogramChart
             ticks={PERCENT_TICKS}
             tickFormatter={UNITS.percent.formatTick}
           />
-          <YAxis
-            {...AXIS}
-            width={Y_AXIS_WIDTH}
-            domain={[0, Math.max(...ticks)]}
-            ticks={ticks}
-            interval={0}
-            tickFormatter={UNITS.count.formatTick}
-          />
+          <ValueAxis ticks={ticks} interval={0} tickFormatter={UNITS.count.formatTick} />
           <Tooltip content={tooltip} cursor={false} isAnimationActive={false} />
           <Bar
             dataKey="count"

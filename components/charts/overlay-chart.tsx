@@ -26,7 +26,7 @@ interface Row {
 }
 
 const MARKERS_PER_LINE = 7;
-/** Of the span: measurements this close to the cursor count as under it. */
+/** A measurement within this share of the time axis from the cursor counts as under it. */
 const NEAR_SHARE = 0.01;
 
 function StyledLine({

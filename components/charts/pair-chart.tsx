@@ -9,13 +9,12 @@ import {
   ResponsiveContainer,
   Tooltip,
   XAxis,
-  YAxis,
 } from "recharts";
 import { formatDuration } from "@/server/platform/format/quantities.ts";
 import { formatWallClock } from "@/server/platform/format/times.ts";
 import { useTimeZone } from "../live/clock.tsx";
 import { decimalTicks } from "./axes.ts";
-import { AXIS, GRID, MARGIN, TooltipBox, unbroken, Y_AXIS_WIDTH } from "./chart-parts.tsx";
+import { AXIS, GRID, MARGIN, TooltipBox, unbroken, ValueAxis } from "./chart-parts.tsx";
 
 export interface ChartedPair {
   at: string;
@@ -67,10 +66,7 @@ export function PairChart({ pairs, baselineLabel, candidateLabel }: PairChartPro
       >
         <CartesianGrid {...GRID} />
         <XAxis {...AXIS} tickFormatter={(position: number) => labels[position] ?? ""} minTickGap={32} />
-        <YAxis
-          {...AXIS}
-          width={Y_AXIS_WIDTH}
-          domain={[0, Math.max(...ticks)]}
+        <ValueAxis
           ticks={ticks}
           tickFormatter={(ms: number) =>
             ms === 0 ? "0" : unbroken(formatDuration(ms).replace(/\.0+ /, " "))

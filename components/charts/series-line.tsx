@@ -12,11 +12,14 @@ import {
 } from "./series.ts";
 import { UNITS, type UnitName } from "./units.ts";
 
-export const LINE_LOOKS = {
+const LINE_LOOKS = {
   first: { stroke: "var(--color-accent)", strokeDasharray: undefined },
   second: { stroke: "var(--color-good)", strokeDasharray: "5 3" },
 };
-export const BAND_OPACITY = 0.25;
+const BAND_OPACITY = 0.25;
+/** For an area that only shades, and that the cursor passes over. */
+const BAND = { stroke: "none", activeDot: false, isAnimationActive: false };
+const BARE_LINE = { dot: false, activeDot: false, isAnimationActive: false };
 
 interface SeriesLineProps {
   line: LineName;
@@ -42,11 +45,9 @@ export function SeriesLine({ line, points, max }: SeriesLineProps): ReactNode {
         <Area
           className={`margin-${line}`}
           dataKey={band}
-          stroke="none"
+          {...BAND}
           fill={stroke}
           fillOpacity={BAND_OPACITY}
-          activeDot={false}
-          isAnimationActive={false}
         />
       )}
       {uncertain
@@ -76,8 +77,8 @@ export function SeriesLine({ line, points, max }: SeriesLineProps): ReactNode {
   );
 }
 
-export const PROJECTION_LOOK = { stroke: "var(--color-muted)", strokeDasharray: "2 3" };
-export const PROJECTION_OPACITY = 0.14;
+const PROJECTION_LOOK = { stroke: "var(--color-muted)", strokeDasharray: "2 3" };
+const PROJECTION_OPACITY = 0.14;
 
 export function Projection(): ReactNode {
   return (
@@ -85,26 +86,22 @@ export function Projection(): ReactNode {
       <Area
         className="projection-band"
         dataKey={({ projected }: DrawnPoint) => (projected ? [projected.low, projected.high] : null)}
-        stroke="none"
+        {...BAND}
         fill={PROJECTION_LOOK.stroke}
         fillOpacity={PROJECTION_OPACITY}
-        activeDot={false}
-        isAnimationActive={false}
       />
       <Line
         className="projection"
         dataKey={({ projected }: DrawnPoint) => projected?.value ?? null}
         {...PROJECTION_LOOK}
         strokeWidth={1.5}
-        dot={false}
-        activeDot={false}
-        isAnimationActive={false}
+        {...BARE_LINE}
       />
     </>
   );
 }
 
-export const SPREAD_LOOK = { stroke: LINE_LOOKS.first.stroke, strokeOpacity: 0.45, strokeWidth: 0.75 };
+const SPREAD_LOOK = { stroke: LINE_LOOKS.first.stroke, strokeOpacity: 0.45, strokeWidth: 0.75 };
 
 function spreadEnd({ value, spread }: DrawnPoint, end: "min" | "max"): number | null {
   return spread?.[end] ?? value;
@@ -118,9 +115,7 @@ export function SpreadLines(): ReactNode {
       className={`spread-${end}`}
       dataKey={(point: DrawnPoint) => spreadEnd(point, end)}
       {...SPREAD_LOOK}
-      dot={false}
-      activeDot={false}
-      isAnimationActive={false}
+      {...BARE_LINE}
     />
   ));
 }
@@ -131,16 +126,7 @@ function betweenLines({ value, second }: DrawnPoint): [number, number] | null {
 
 /** A wash where the first line lies above the second. It is far fainter than a margin's band. */
 export function Between(): ReactNode {
-  return (
-    <Area
-      dataKey={betweenLines}
-      stroke="none"
-      fill={LINE_LOOKS.first.stroke}
-      fillOpacity={0.07}
-      activeDot={false}
-      isAnimationActive={false}
-    />
-  );
+  return <Area dataKey={betweenLines} {...BAND} fill={LINE_LOOKS.first.stroke} fillOpacity={0.07} />;
 }
 
 interface LineLegendProps {

@@ -1,3 +1,5 @@
+import { formatCoverage } from "@/server/catalog/format.ts";
+import type { HistoryFigure, HistoryPoint } from "@/server/history/model.ts";
 import type { Extremes, Summary } from "@/server/platform/model/series.ts";
 
 export interface Reading {
@@ -118,4 +120,19 @@ export function segmentsOf(points: SeriesPoint[]): SeriesPoint[][] {
     else if (point.value !== null) segments.push([point]);
   }
   return segments;
+}
+
+/** One figure of an index's history. With `figure`, the points carry their spread. */
+export function seriesOf(
+  points: HistoryPoint[],
+  read: (point: HistoryPoint) => Reading,
+  figure?: HistoryFigure,
+): SeriesPoint[] {
+  return points.map((point) => ({
+    atMs: Date.parse(point.measuredAt),
+    ...read(point),
+    spread: figure && spreadOf(point.summary, figure),
+    source: formatCoverage(point),
+    startsSegment: point.startsSegment,
+  }));
 }

@@ -10,10 +10,9 @@ import {
   ResponsiveContainer,
   Tooltip,
   XAxis,
-  YAxis,
 } from "recharts";
 import { decimalTicks } from "./axes.ts";
-import { AXIS, GRID, GUIDE, MARGIN, TOOLTIP_BOX, unbroken } from "./chart-parts.tsx";
+import { AXIS, GRID, GUIDE, MARGIN, TOOLTIP_BOX, unbroken, ValueAxis } from "./chart-parts.tsx";
 
 export interface SweepPoint {
   setting: string;
@@ -55,10 +54,8 @@ export function SweepChart({ label, points, highestRatio }: SweepChartProps): Re
       <LineChart data={data} margin={MARGIN} aria-label={label}>
         <CartesianGrid {...GRID} />
         <XAxis {...AXIS} dataKey="setting" tickFormatter={unbroken} padding={{ left: 24, right: 24 }} />
-        <YAxis
-          {...AXIS}
+        <ValueAxis
           width={44}
-          domain={[0, Math.max(...ticks)]}
           allowDataOverflow
           ticks={ticks}
           tickFormatter={(ratio: number) => `${Number(ratio.toFixed(2))}×`}

@@ -1,8 +1,8 @@
 import type { ComponentProps, ReactNode } from "react";
-import { CartesianGrid, Tooltip, usePlotArea, XAxis, YAxis } from "recharts";
+import { CartesianGrid, Tooltip, usePlotArea, XAxis } from "recharts";
 import { useTimeZone } from "@/components/live/clock.tsx";
 import { type TimeSpan, tickOffsets, timeTicks } from "./axes.ts";
-import { AXIS, GRID, GUIDE, unbroken, X_PADDING, Y_AXIS_WIDTH } from "./chart-parts.tsx";
+import { AXIS, GRID, GUIDE, unbroken, ValueAxis, X_PADDING } from "./chart-parts.tsx";
 
 interface TimeFrameProps {
   span: TimeSpan;
@@ -28,14 +28,7 @@ export function TimeFrame({ span, yTicks, formatTick, tooltip }: TimeFrameProps)
         interval="equidistantPreserveStart"
         minTickGap={12}
       />
-      <YAxis
-        {...AXIS}
-        width={Y_AXIS_WIDTH}
-        domain={[0, Math.max(...yTicks)]}
-        ticks={yTicks}
-        interval={0}
-        tickFormatter={formatTick}
-      />
+      <ValueAxis ticks={yTicks} interval={0} tickFormatter={formatTick} />
       <Tooltip
         content={tooltip}
         filterNull={false}

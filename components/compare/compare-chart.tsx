@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { OverlayChart } from "@/components/charts/overlay-chart.tsx";
-import type { Reading } from "@/components/charts/series.ts";
+import { type Reading, seriesOf } from "@/components/charts/series.ts";
 import { TimeRangePicker } from "@/components/charts/time-range-picker.tsx";
 import type { UnitName } from "@/components/charts/units.ts";
 import { ExportMenu } from "@/components/exports/export-menu.tsx";
@@ -8,7 +8,6 @@ import { wasteReading } from "@/components/indexes/waste.ts";
 import { Card, CardEmpty } from "@/components/ui/card.tsx";
 import { Term } from "@/components/ui/term.tsx";
 import { TimeZoneName } from "@/components/ui/time.tsx";
-import { formatCoverage } from "@/server/catalog/format.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
 import type { History } from "@/server/history/model.ts";
 import { formatTable } from "@/server/indexes/format.ts";
@@ -53,12 +52,7 @@ export function CompareChart({ view, compared, from, nowMs }: CompareChartProps)
     label: compared.some((other) => other.index !== index && other.index.name === index.name)
       ? `${index.name} (${placeOf(index)}${index.droppedAt ? ", dropped" : ""})`
       : index.name,
-    points: history.points.map((point) => ({
-      atMs: Date.parse(point.measuredAt),
-      ...read(point),
-      source: formatCoverage(point),
-      startsSegment: point.startsSegment,
-    })),
+    points: seriesOf(history.points, read),
   }));
   const timesMs = lines.flatMap(({ points }) =>
     points.filter(({ value }) => value !== null).map(({ atMs }) => atMs),

@@ -6,7 +6,7 @@ import { wastePercent } from "@/components/indexes/waste.ts";
 import { LiveRefresh } from "@/components/live/live-refresh.tsx";
 import { FLEET_CRUMB, PageHeader } from "@/components/shell/page-header.tsx";
 import { ButtonLink } from "@/components/ui/button.tsx";
-import { Card, CardEmpty } from "@/components/ui/card.tsx";
+import { Card } from "@/components/ui/card.tsx";
 import { Link } from "@/components/ui/link.tsx";
 import { Notice } from "@/components/ui/notice.tsx";
 import { Tag } from "@/components/ui/status.tsx";
@@ -19,10 +19,7 @@ import { CompareChart, type CompareChartProps, placeOf } from "./compare-chart.t
 import { CandidateSearch } from "./compare-controls.tsx";
 import { compareView, MOST_COMPARED } from "./compare-view.ts";
 
-export function columnsWith(
-  action: (index: WatchedIndex) => ReactNode,
-  ids: number[],
-): Column<WatchedIndex>[] {
+function columnsWith(action: (index: WatchedIndex) => ReactNode, ids: number[]): Column<WatchedIndex>[] {
   return [
     {
       header: "Index",
@@ -81,7 +78,7 @@ export function columnsWith(
 const REFRESH_MS = 10_000;
 
 interface CompareScreenProps extends CompareChartProps {
-  /** To add. */
+  /** The indexes that are offered for adding. */
   candidates: WatchedIndex[];
 }
 
@@ -139,15 +136,17 @@ export function CompareScreen(props: CompareScreenProps): ReactNode {
           description="Those that a rebuild would shrink most come first."
           actions={<CandidateSearch />}
         >
-          {candidates.length > 0 ? (
-            <Table label="Indexes to add" columns={columns} rows={candidates} rowKey={({ id }) => id} />
-          ) : (
-            <CardEmpty>
-              {view.search
+          <Table
+            label="Indexes to add"
+            columns={columns}
+            rows={candidates}
+            rowKey={({ id }) => id}
+            empty={
+              view.search
                 ? `Nothing else matches “${view.search}”. Try part of a name.`
-                : "There is no other index to suggest. Search for one, or add a server."}
-            </CardEmpty>
-          )}
+                : "There is no other index to suggest. Search for one, or add a server."
+            }
+          />
         </Card>
       ) : (
         <p className="text-muted text-sm">The chart is full. Remove an index to add another.</p>

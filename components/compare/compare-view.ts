@@ -1,5 +1,5 @@
 import { createParser, parseAsStringLiteral } from "nuqs/server";
-import { defineView, type ViewOf } from "@/components/ui/view.ts";
+import { defineView, textParameter, type ViewOf } from "@/components/ui/view.ts";
 import { indexQuery } from "@/server/indexes/model.ts";
 import { rangeParameter } from "../charts/time-range.ts";
 
@@ -17,10 +17,7 @@ export const compareView = defineView({
   ids: idsParameter,
   figure: parseAsStringLiteral(["waste", "density", "size"]).withDefault("waste"),
   range: rangeParameter,
-  /** For an index to add. */
-  search: createParser({
-    parse: (text) => indexQuery.shape.search.safeParse(text).data ?? null,
-    serialize: String,
-  }).withDefault(""),
+  /** Narrows the indexes that are offered for adding. */
+  search: textParameter(indexQuery.shape.search),
 });
 export type CompareView = ViewOf<typeof compareView>;

@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { useRequest } from "@/components/live/use-request.ts";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
 
 const CUT_SHORT: ProblemBody = {
@@ -24,20 +24,13 @@ async function save(path: string): Promise<ProblemBody | null> {
 
 interface Downloader {
   /** Takes a path under `/api/v1`. */
-  download(path: string): Promise<void>;
+  download(path: string): Promise<unknown>;
   pending: boolean;
   problem: ProblemBody | null;
 }
 
 /** In place of a plain link, which could show neither that a long export is under way nor why one failed. */
 export function useDownload(): Downloader {
-  const [pending, setPending] = useState(false);
-  const [problem, setProblem] = useState<ProblemBody | null>(null);
-  async function download(path: string): Promise<void> {
-    setPending(true);
-    setProblem(null);
-    setProblem(await save(path).catch(() => CUT_SHORT));
-    setPending(false);
-  }
-  return { download, pending, problem };
+  const { track, pending, problem } = useRequest();
+  return { download: (path) => track(save(path).catch(() => CUT_SHORT)), pending, problem };
 }

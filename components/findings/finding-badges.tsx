@@ -1,6 +1,6 @@
 import clsx from "clsx";
 import { Fragment, type ReactNode } from "react";
-import { Link } from "@/components/ui/link.tsx";
+import { Link, TextLink } from "@/components/ui/link.tsx";
 import { Status, type Tone } from "@/components/ui/status.tsx";
 import {
   FINDING_KIND_LABELS,
@@ -67,9 +67,9 @@ export function HeldBackLinks({ counts, server }: { counts: HeldBack; server?: n
   return STATES.filter((state) => counts[state] > 0).map((state) => (
     <Fragment key={state}>
       {" "}
-      <Link className="link" href={findingsHref({ server, state })}>
+      <TextLink href={findingsHref({ server, state })}>
         {formatCounted(counts[state], "finding is", "findings are")} {state}
-      </Link>
+      </TextLink>
       .
     </Fragment>
   ));

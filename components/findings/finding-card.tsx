@@ -1,12 +1,12 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
+import { TextLink } from "@/components/ui/link.tsx";
 import { FINDING_KIND_LABELS } from "@/server/findings/format.ts";
 import { type Finding, type FindingKind, isSetAside } from "@/server/findings/model.ts";
 import { formatSpan } from "@/server/platform/format/times.ts";
 import { Needs } from "../accounts/access.tsx";
 import { PANEL } from "../ui/card.tsx";
 import type { TermName } from "../ui/glossary.ts";
-import { Link } from "../ui/link.tsx";
 import { Term } from "../ui/term.tsx";
 import { Age } from "../ui/time.tsx";
 import { FindingAdvice, FindingUndo } from "./finding-advice.tsx";
@@ -64,9 +64,7 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
             {showsIndex && (
               <>
                 {": "}
-                <Link className="link" href={subjectHref(finding)}>
-                  {name}
-                </Link>
+                <TextLink href={subjectHref(finding)}>{name}</TextLink>
               </>
             )}
           </h2>
@@ -111,11 +109,7 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
             !finding.actions.some(({ operation }) => operation && finding.indexId !== null) &&
             " Leafwatch runs none of these statements."}
         </p>
-        {!isOwnPage && (
-          <Link className="link" href={`/findings/${id}`}>
-            History of this finding
-          </Link>
-        )}
+        {!isOwnPage && <TextLink href={`/findings/${id}`}>History of this finding</TextLink>}
       </div>
     </article>
   );

@@ -1,10 +1,11 @@
 import type { ReactNode } from "react";
 import { Tag } from "@/components/ui/status.tsx";
+import type { Column } from "@/components/ui/table.tsx";
 import { Term } from "@/components/ui/term.tsx";
 import { Age, Instant } from "@/components/ui/time.tsx";
 import { type Finding, isSetAside } from "@/server/findings/model.ts";
 import { formatTable } from "@/server/indexes/format.ts";
-import { withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
+import { formatBytes, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 
 export function Suspected({ finding }: { finding: Finding }): ReactNode {
   if (!finding.isSuspected) return null;
@@ -76,3 +77,10 @@ export function IndexPlace({ index }: { index: Placed }): ReactNode {
     </span>
   );
 }
+
+export const AT_STAKE: Column<Finding> = {
+  header: "At stake",
+  term: "at stake",
+  numeric: true,
+  cell: ({ bytesAtStake }) => formatBytes(bytesAtStake),
+};

@@ -1,17 +1,16 @@
 "use client";
 
 import type { ReactNode } from "react";
+import { NameLink } from "@/components/ui/link.tsx";
 import { FINDING_KIND_LABELS } from "@/server/findings/format.ts";
 import type { Finding } from "@/server/findings/model.ts";
-import { formatBytes } from "@/server/platform/format/quantities.ts";
 import { hasRole } from "@/server/platform/model/access.ts";
 import { useRole } from "../accounts/access.tsx";
-import { Link } from "../ui/link.tsx";
 import { Status } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";
 import { SeverityStatus } from "./finding-badges.tsx";
-import { IndexPlace, StateNote, Summary, Suspected } from "./finding-parts.tsx";
+import { AT_STAKE, IndexPlace, StateNote, Summary, Suspected } from "./finding-parts.tsx";
 import { FindingTriage } from "./finding-triage.tsx";
 
 function severity(finding: Finding): ReactNode {
@@ -23,9 +22,9 @@ function subject(finding: Finding): ReactNode {
   return (
     <div className="wrap-anywhere py-0.5">
       <div className="flex flex-wrap items-baseline gap-x-2">
-        <Link href={`/findings/${finding.id}`} className="font-medium hover:underline">
+        <NameLink href={`/findings/${finding.id}`}>
           {FINDING_KIND_LABELS[finding.kind]}: {finding.name}
-        </Link>
+        </NameLink>
         <span className="sm:hidden">{severity(finding)}</span>
         <Suspected finding={finding} />
         <IndexPlace index={finding} />
@@ -45,22 +44,14 @@ function subject(finding: Finding): ReactNode {
 const COLUMNS: Column<Finding>[] = [
   { header: "Finding", fill: true, cell: subject },
   { header: "Severity", from: "sm", cell: severity },
-  {
-    header: "At stake",
-    term: "at stake",
-    numeric: true,
-    from: "md",
-    cell: ({ bytesAtStake }) => formatBytes(bytesAtStake),
-  },
+  { ...AT_STAKE, from: "md" },
   { header: "Raised", numeric: true, from: "lg", cell: ({ openedAt }) => <Age at={openedAt} /> },
 ];
 
 const TRIAGE: Column<Finding> = {
   header: "Set aside",
   numeric: true,
-  cell: ({ id, state, name, note, snoozedUntil, isDismissed }) => (
-    <FindingTriage finding={{ id, state, name, note, snoozedUntil, isDismissed }} compact />
-  ),
+  cell: (finding) => <FindingTriage finding={finding} compact />,
 };
 
 export function FindingTable({ findings }: { findings: Finding[] }): ReactNode {

@@ -6,6 +6,7 @@ import { Dialog } from "radix-ui";
 import { type FormEvent, type ReactNode, useState } from "react";
 import { useNowMs } from "@/components/live/clock.tsx";
 import { request } from "@/components/live/request.ts";
+import { useRequest } from "@/components/live/use-request.ts";
 import { Button } from "@/components/ui/button.tsx";
 import { SelectField, TextField } from "@/components/ui/field.tsx";
 import { InlineProblem, ProblemNotice } from "@/components/ui/notice.tsx";
@@ -120,7 +121,7 @@ export function FindingTriage(props: TriageProps): ReactNode {
   );
 }
 
-export type Triaged = Pick<Finding, "id" | "state" | "snoozedUntil" | "note">;
+type Triaged = Pick<Finding, "id" | "state" | "snoozedUntil" | "note">;
 
 interface Triage {
   /** False if nothing was saved. */
@@ -135,10 +136,9 @@ function describe({ state, snoozedUntil, note }: Triaged): string {
 }
 
 /** Replaces someone else's snooze or dismissal only after the user has been shown it. */
-export function useTriage(shown: Triaged): Triage {
+function useTriage(shown: Triaged): Triage {
   const router = useRouter();
-  const [pending, setPending] = useState(false);
-  const [problem, setProblem] = useState<ProblemBody | null>(null);
+  const { track, pending, problem } = useRequest();
   const [told, setTold] = useState<string | null>(null);
   const path = `/findings/${shown.id}`;
 
@@ -157,11 +157,7 @@ export function useTriage(shown: Triaged): Triage {
   }
 
   async function change(body: FindingChange): Promise<boolean> {
-    setPending(true);
-    setProblem(null);
-    const refusal = await write(body);
-    setProblem(refusal);
-    setPending(false);
+    const refusal = await track(write(body));
     if (!refusal) router.refresh();
     return !refusal;
   }

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { AddServerLink } from "@/components/fleet/add-server-link.tsx";
+import { TextLink } from "@/components/ui/link.tsx";
 import { labelOptions } from "@/components/ui/named.ts";
 import { ServerFilter, UrlSegmented, UrlSelect } from "@/components/ui/url-filters.tsx";
 import {
@@ -20,7 +21,6 @@ import { LiveRefresh } from "../live/live-refresh.tsx";
 import { refreshIntervalMs } from "../live/refresh-interval.ts";
 import { PageHeader } from "../shell/page-header.tsx";
 import { Card, CardEmpty } from "../ui/card.tsx";
-import { Link } from "../ui/link.tsx";
 import { onlyNames } from "../ui/named.ts";
 import { Pager } from "../ui/pager.tsx";
 import { type HeldBack, HeldBackLinks } from "./finding-badges.tsx";
@@ -55,10 +55,7 @@ function NoFindings(props: FindingsScreenProps): ReactNode {
     return (
       <>
         No finding matches these filters.{" "}
-        <Link className="link" href={findingsHref({ server, state })}>
-          Show every kind and severity
-        </Link>
-        .
+        <TextLink href={findingsHref({ server, state })}>Show every kind and severity</TextLink>.
       </>
     );
   if (state !== "open" && state !== "all") return `No finding is ${state}.`;

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
+import { TextLink } from "@/components/ui/link.tsx";
 import { formatGapExamples, summariseLimits } from "@/server/findings/format.ts";
 import { blindSpots, type Gap } from "@/server/findings/model.ts";
 import { formatCount } from "@/server/platform/format/quantities.ts";
 import { Fold } from "../ui/fold.tsx";
-import { Link } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";
 
 const MOST_BLIND_SPOTS = 5;
@@ -20,9 +20,7 @@ export function GapList({ gaps, linksServers }: GapsProps): ReactNode {
       {gaps.map((gap) => (
         <li key={`${gap.serverId} ${gap.subject} ${gap.reason}`}>
           {linksServers && gap.serverId !== null ? (
-            <Link className="link" href={`/servers/${gap.serverId}`}>
-              {gap.subject}
-            </Link>
+            <TextLink href={`/servers/${gap.serverId}`}>{gap.subject}</TextLink>
           ) : (
             <span className="font-medium">{gap.subject}</span>
           )}

@@ -7,7 +7,7 @@ import { type HeldBack, HeldBackLinks } from "@/components/findings/finding-badg
 import { Summary } from "@/components/findings/finding-parts.tsx";
 import { subjectHref } from "@/components/findings/finding-view.ts";
 import { BlindSpots } from "@/components/findings/not-checked.tsx";
-import { gainsClearly, LargestGain, type Shortfalls, TotalGain } from "@/components/indexes/gains.tsx";
+import { gainsClearly, LargestGain, TotalGain } from "@/components/indexes/gains.tsx";
 import { IndexTable } from "@/components/indexes/index-table.tsx";
 import { LiveRefresh } from "@/components/live/live-refresh.tsx";
 import { refreshIntervalMs } from "@/components/live/refresh-interval.ts";
@@ -16,7 +16,7 @@ import { formatReclaimed } from "@/components/maintenance/operation-words.ts";
 import { PageHeader } from "@/components/shell/page-header.tsx";
 import { ButtonLink } from "@/components/ui/button.tsx";
 import { Card } from "@/components/ui/card.tsx";
-import { Link } from "@/components/ui/link.tsx";
+import { TextLink } from "@/components/ui/link.tsx";
 import { Stat, Stats } from "@/components/ui/stats.tsx";
 import { Age } from "@/components/ui/time.tsx";
 import { Verdict } from "@/components/ui/verdict.tsx";
@@ -54,7 +54,6 @@ interface FleetScreenProps {
   heldBack: HeldBack | null;
   trend: TrendPoint[];
   view: FleetView;
-  shortfalls: Shortfalls;
   clusters: Page<ClusterRows>;
   /** Under way, or with a clean-up pending. */
   unfinished: OperationSummary[];
@@ -66,7 +65,7 @@ interface FleetScreenProps {
 
 const LISTED_INDEXES = 10;
 
-function FleetFigures({ totals, shortfalls, servers, clusters }: FleetScreenProps): ReactNode {
+function FleetFigures({ totals, servers, clusters }: FleetScreenProps): ReactNode {
   const oldest = servers.flatMap(({ measuredAt }) => measuredAt ?? []).sort()[0];
   const footer = oldest ? (
     <>
@@ -77,23 +76,23 @@ function FleetFigures({ totals, shortfalls, servers, clusters }: FleetScreenProp
   );
   return (
     <Stats footer={footer}>
-      <TotalGain {...totals} {...shortfalls} />
+      <TotalGain {...totals} />
       <Stat
         label="Given back so far"
         value={formatReclaimed(totals.reclaimedBytes)}
         note={
-          <Link className="link" href="/operations">
+          <TextLink href="/operations">
             {totals.rebuildCount === 0
               ? "No rebuild yet"
               : `By ${formatCounted(totals.rebuildCount, "rebuild")}`}
-          </Link>
+          </TextLink>
         }
       />
       <Stat label="Total size" value={formatBytes(totals.sizeBytes)} />
       <Stat
         label="Indexes"
         value={formatCount(totals.indexCount)}
-        note={shortfalls.estimatedCount > 0 && `${formatCount(shortfalls.estimatedCount)} estimated`}
+        note={totals.estimatedCount > 0 && `${formatCount(totals.estimatedCount)} estimated`}
       />
       <Stat
         label="Servers"
@@ -122,7 +121,7 @@ export function FleetScreen(props: FleetScreenProps): ReactNode {
           </Needs>
         }
       />
-      <FleetVerdict {...props} worst={findings[0]} />
+      <FleetVerdict {...props} />
       <PauseNotice pause={props.pause} />
       <UnfinishedNotices operations={props.unfinished} />
       <UndeliveredNotice channels={props.channels} />
@@ -147,28 +146,19 @@ export function FleetScreen(props: FleetScreenProps): ReactNode {
   );
 }
 
-interface FleetVerdictProps {
-  totals: FleetTotals;
-  servers: Server[];
-  worst: Finding | undefined;
-  heldBack: HeldBack | null;
-  ranked: WatchedIndex[];
-}
-
 function Worst({ finding }: { finding: Finding }): ReactNode {
   return (
     <>
       {finding.severity === "info" ? "No finding is urgent. The first to read is on" : "Start with"}{" "}
-      <Link className="link" href={subjectHref(finding)}>
-        {finding.name}
-      </Link>{" "}
-      on {finding.serverName}. {finding.isSuspected && "Suspected: "}
+      <TextLink href={subjectHref(finding)}>{finding.name}</TextLink> on {finding.serverName}.{" "}
+      {finding.isSuspected && "Suspected: "}
       <Summary finding={finding} />
     </>
   );
 }
 
-export function FleetVerdict({ totals, servers, worst, heldBack, ranked }: FleetVerdictProps): ReactNode {
+function FleetVerdict({ totals, servers, findings, heldBack, ranked }: FleetScreenProps): ReactNode {
+  const [worst] = findings;
   const verdict = fleetVerdict(servers);
   const { notChecked, waitingCount } = verdict;
   const quiet = totals.indexCount === null ? "Nothing has been measured yet." : formatQuiet(verdict);

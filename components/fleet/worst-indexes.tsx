@@ -1,7 +1,9 @@
 import type { ReactNode } from "react";
+import { AT_STAKE } from "@/components/findings/finding-parts.tsx";
 import { subjectHref } from "@/components/findings/finding-view.ts";
+import { NameLink } from "@/components/ui/link.tsx";
 import type { Finding } from "@/server/findings/model.ts";
-import { formatBytes, formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
+import { formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import { groupBy } from "@/server/platform/model/grouping.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { FindingBadges, SeverityStatus } from "../findings/finding-badges.tsx";
@@ -20,9 +22,7 @@ function subject(row: Row): ReactNode {
   return (
     <div className="wrap-anywhere py-0.5">
       <div className="flex flex-wrap items-baseline gap-x-2">
-        <Link href={subjectHref(row)} className="font-medium hover:underline">
-          {row.name}
-        </Link>
+        <NameLink href={subjectHref(row)}>{row.name}</NameLink>
         <FindingBadges findings={row.all} />
         <Suspected finding={row} />
         <IndexPlace index={row} />
@@ -35,13 +35,7 @@ function subject(row: Row): ReactNode {
 const COLUMNS: Column<Row>[] = [
   { header: "Index", fill: true, cell: subject },
   { header: "Severity", from: "md", cell: ({ severity }) => <SeverityStatus severity={severity} /> },
-  {
-    header: "At stake",
-    term: "at stake",
-    numeric: true,
-    from: "sm",
-    cell: ({ bytesAtStake }) => formatBytes(bytesAtStake),
-  },
+  { ...AT_STAKE, from: "sm" },
   { header: "Fix", cell: ({ id }) => <ButtonLink href={`/findings/${id}`}>See the fix</ButtonLink> },
 ];
 

@@ -1,12 +1,10 @@
 import type { ReactNode } from "react";
 import type { TimeSpan } from "@/components/charts/axes.ts";
-import { type Projected, projectedUntil, spreadOf } from "@/components/charts/series.ts";
+import { type Projected, projectedUntil, seriesOf } from "@/components/charts/series.ts";
 import { type Guides, TimeChart } from "@/components/charts/time-chart.tsx";
 import { wasteReading } from "@/components/indexes/waste.ts";
 import { Card, CardBody } from "@/components/ui/card.tsx";
-import { Term } from "@/components/ui/term.tsx";
 import { Instant } from "@/components/ui/time.tsx";
-import { formatCoverage } from "@/server/catalog/format.ts";
 import type { Forecast, ForecastCrossing, ForecastGrowth, ForecastShape } from "@/server/forecast/model.ts";
 import type { History } from "@/server/history/model.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
@@ -60,7 +58,7 @@ function Crossing({ crossing: { at, earliest, latest } }: { crossing: ForecastCr
   );
 }
 
-export function ForecastWords({ forecast, nowMs }: { forecast: Forecast; nowMs: number }): ReactNode {
+function ForecastWords({ forecast, nowMs }: { forecast: Forecast; nowMs: number }): ReactNode {
   const { shape, summary, crossing, growth, since, rebuild } = forecast;
   const answers: [string, ReactNode][] = [
     ["Passes the threshold", crossing && <Crossing key="crossing" crossing={crossing} />],
@@ -119,25 +117,15 @@ export function WasteCard({
   nowMs,
 }: WasteCardProps): ReactNode {
   const { bloatPercent, bloatBytes } = thresholds;
-  const points = history.points.map((point) => ({
-    atMs: Date.parse(point.measuredAt),
-    ...wasteReading(point),
-    spread: spreadOf(point.summary, "wastePercent"),
-    source: formatCoverage(point),
-    startsSegment: point.startsSegment,
-  }));
+  const points = seriesOf(history.points, wasteReading, "wastePercent");
   const hasFuture = !index.droppedAt;
   const projection = hasFuture ? shownProjection(forecast, guides.span) : [];
   const toMs = Math.max(guides.span.toMs, projection.at(-1)?.atMs ?? 0);
   return (
     <Card
       title="Waste and forecast"
-      description={
-        <>
-          What a rebuild would give back, as a share of the size.
-          <Term name="waste" />
-        </>
-      }
+      description="What a rebuild would give back, as a share of the size."
+      term="waste"
     >
       {hasFuture && <ForecastWords forecast={forecast} nowMs={nowMs} />}
       {points.some(({ value }) => value !== null) && (

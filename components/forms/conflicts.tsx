@@ -4,7 +4,7 @@ import { Notice } from "../ui/notice.tsx";
 import type { Conflict } from "./merge.ts";
 import type { StoredForm } from "./use-stored-form.ts";
 
-type ConflictState = Pick<StoredForm<unknown, unknown>, "conflicts" | "stoppedCount" | "choose">;
+export type ConflictState = Pick<StoredForm<unknown, unknown>, "conflicts" | "stoppedCount" | "choose">;
 
 const CELL = "py-0.5 pr-3 align-top";
 

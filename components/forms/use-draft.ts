@@ -1,11 +1,9 @@
 import { useState } from "react";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
+import { bindFields, type FieldBinder } from "./bind-fields.ts";
 
 interface FlatFields<Values> {
-  /** The props of the field of that name. */
-  field<Name extends keyof Values & string>(
-    name: Name,
-  ): { value: Values[Name]; error: string | undefined; onChange(value: Values[Name]): void };
+  field: FieldBinder<Values>;
   /** The problem, unless a field shows it. */
   unplaced: ProblemBody | null;
 }
@@ -18,11 +16,7 @@ export function flatFields<Values extends object>(form: {
 }): FlatFields<Values> {
   const { draft, problem, edit } = form;
   return {
-    field: (name) => ({
-      value: draft[name],
-      error: problem?.fields[name],
-      onChange: (value) => edit({ [name]: value } as unknown as Partial<Values>),
-    }),
+    field: bindFields({ draft, edit, errors: problem?.fields ?? {} }),
     unplaced: Object.keys(problem?.fields ?? {}).some((name) => name in draft) ? null : problem,
   };
 }

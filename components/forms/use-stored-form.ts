@@ -1,3 +1,4 @@
+import { useRouter } from "next/navigation";
 import { useEffect, useEffectEvent, useRef, useState } from "react";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
 import { secretsPartOf } from "@/server/platform/store/model.ts";
@@ -34,6 +35,8 @@ export interface StoredForm<Stored, Draft> {
   choose: (conflict: Conflict, choice: Choice) => void;
   /** Null if nothing was saved. */
   save: () => Promise<Stored | null>;
+  /** For a form on a page that shows what it saves. */
+  saveAndRefresh: () => Promise<unknown>;
 }
 
 interface State<Stored, Draft> extends Edit<Draft> {
@@ -69,6 +72,7 @@ export function useStoredForm<Stored, Draft>(
   path: string,
   rendered: Stored,
 ): StoredForm<Stored, Draft> {
+  const router = useRouter();
   const isNew = rendered === undefined;
   const [state, setState] = useState<State<Stored, Draft>>(() => ({
     stored: rendered,
@@ -160,7 +164,7 @@ export function useStoredForm<Stored, Draft>(
     const answer = await (isNew ? write(undefined) : mergeAndWrite(SAVE_TRIES));
     update({ saving: false, problem: answer?.problem ?? null });
     if (!answer) update({ stoppedCount: latest.current.stoppedCount + 1 });
-    // For the version of the secrets that were just saved.
+    // Reads again, to learn the version of the secrets that were just saved.
     else if (answer.value && !isNew && rules.changesSecret) void read();
     return answer?.value ?? null;
   }
@@ -180,5 +184,6 @@ export function useStoredForm<Stored, Draft>(
     choose: (conflict, choice) =>
       update(resolve(latest.current, rules.draftOf(latest.current.stored), conflict, choice)),
     save,
+    saveAndRefresh: async () => (await save()) && router.refresh(),
   };
 }

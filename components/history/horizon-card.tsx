@@ -2,7 +2,6 @@ import type { ReactNode } from "react";
 import { spreadOf } from "@/components/charts/series.ts";
 import { type Guides, TimeChart } from "@/components/charts/time-chart.tsx";
 import { Card } from "@/components/ui/card.tsx";
-import { Term } from "@/components/ui/term.tsx";
 import { Age } from "@/components/ui/time.tsx";
 import type { Horizon, HorizonHolder } from "@/server/catalog/model/horizon.ts";
 import type { HorizonPoint } from "@/server/history/model.ts";
@@ -49,12 +48,8 @@ export function HorizonCard({ horizons, ...guides }: Guides & { horizons: Horizo
   return (
     <Card
       title="Xmin horizon"
-      description={
-        <>
-          VACUUM cannot remove rows that died after it.
-          <Term name="xmin horizon" />
-        </>
-      }
+      description="VACUUM cannot remove rows that died after it."
+      term="xmin horizon"
     >
       <Held label="Last read" horizon={last} />
       {oldest !== last && <Held label="At its oldest" horizon={oldest} />}

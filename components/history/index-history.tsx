@@ -1,16 +1,15 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
 import type { TimeSpan } from "@/components/charts/axes.ts";
-import { type SeriesPoint, spreadOf } from "@/components/charts/series.ts";
+import { type SeriesPoint, seriesOf } from "@/components/charts/series.ts";
 import { type Guides, TimeChart, type TimeChartProps } from "@/components/charts/time-chart.tsx";
 import { TimeRangePicker } from "@/components/charts/time-range-picker.tsx";
 import { ExportMenu } from "@/components/exports/export-menu.tsx";
 import { WasteCard } from "@/components/forecast/waste-card.tsx";
 import { Card, CardEmpty, PANEL } from "@/components/ui/card.tsx";
 import type { TermName } from "@/components/ui/glossary.ts";
-import { Term } from "@/components/ui/term.tsx";
 import { TimeZoneName } from "@/components/ui/time.tsx";
-import { formatCountName, formatCoverage, formatServerSource } from "@/server/catalog/format.ts";
+import { formatCountName, formatServerSource } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
 import type { Forecast } from "@/server/forecast/model.ts";
@@ -75,27 +74,8 @@ function Charts({ guides, ...props }: IndexHistoryProps & { guides: Guides }): R
   return (
     <div className="grid gap-4 lg:grid-cols-2 lg:*:last:odd:col-span-2">
       {charts.map(({ description, term, read, figure, ...chart }) => (
-        <Card
-          key={chart.label}
-          title={chart.label}
-          description={
-            <>
-              {description}
-              {term && <Term name={term} />}
-            </>
-          }
-        >
-          <TimeChart
-            {...{ ...chart, ...guides }}
-            heightPx={170}
-            points={points.map((point) => ({
-              atMs: Date.parse(point.measuredAt),
-              ...read(point),
-              spread: spreadOf(point.summary, figure),
-              source: formatCoverage(point),
-              startsSegment: point.startsSegment,
-            }))}
-          />
+        <Card key={chart.label} title={chart.label} description={description} term={term}>
+          <TimeChart {...{ ...chart, ...guides }} heightPx={170} points={seriesOf(points, read, figure)} />
         </Card>
       ))}
       <HorizonCard horizons={props.horizons} {...guides} />
@@ -194,7 +174,7 @@ function leafCharts(fillFactorPercent: number | null): HistoryChart[] {
   ];
 }
 
-export function historyCharts(index: WatchedIndex): HistoryChart[] {
+function historyCharts(index: WatchedIndex): HistoryChart[] {
   const { hasLeaves, watchedCount } = accessMethodOf(index);
   if (hasLeaves) return [SIZE, ...leafCharts(index.fillFactorPercent)];
   if (!watchedCount) return [SIZE];

@@ -23,7 +23,7 @@ interface LayoutSliderProps {
   onChange: (position: number) => void;
 }
 
-export function LayoutSlider({ count, position, at, onChange }: LayoutSliderProps): ReactNode {
+function LayoutSlider({ count, position, at, onChange }: LayoutSliderProps): ReactNode {
   const time = formatWallClock(at, useTimeZone());
   const place = position === count - 1 ? "newest" : `${position + 1} of ${count}`;
   return (

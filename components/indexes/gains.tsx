@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { Link } from "@/components/ui/link.tsx";
+import { TextLink } from "@/components/ui/link.tsx";
 import { Stat } from "@/components/ui/stats.tsx";
 import { formatChangeOfSize, overlooksDeadRows, rebuildEffect } from "@/server/catalog/format.ts";
 import type { FleetTotals } from "@/server/fleet/model/server.ts";
@@ -60,10 +60,7 @@ export function LargestGain({
   if (!index || !effect) return describeNoGain(ranked);
   return (
     <>
-      Rebuilding{" "}
-      <Link className="link" href={`/indexes/${index.id}`}>
-        {index.name}
-      </Link>
+      Rebuilding <TextLink href={`/indexes/${index.id}`}>{index.name}</TextLink>
       {withServer && ` on ${index.serverName}`} would give back the most
       {index.latest?.source === "estimate" && ", by estimate"}:{" "}
       {withUnbrokenSizes(formatChangeOfSize(effect))}.

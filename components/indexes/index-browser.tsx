@@ -20,7 +20,7 @@ const NOTHING = {
 export interface IndexBrowserProps {
   title: "Indexes" | "Partitions";
   path: string;
-  /** To filter by. */
+  /** The database filter's choices. */
   databases?: string[];
   view: IndexView;
   /** What the view asks of the API. */

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { BlindSpots, GapList } from "@/components/findings/not-checked.tsx";
+import { TextLink } from "@/components/ui/link.tsx";
 import { listChecks } from "@/server/findings/format.ts";
 import { FINDING_STATES, type Finding, isSetAside, SEVERITIES } from "@/server/findings/model.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
@@ -13,7 +14,6 @@ import { FindingBadges } from "../findings/finding-badges.tsx";
 import { FindingCard } from "../findings/finding-card.tsx";
 import { findingsHref } from "../findings/finding-view.ts";
 import { Fold, FoldedSection } from "../ui/fold.tsx";
-import { Link } from "../ui/link.tsx";
 import { Verdict } from "../ui/verdict.tsx";
 import { indexVerdict } from "./index-verdict.ts";
 
@@ -110,10 +110,7 @@ export function IndexFindings({
       {findingCount > findings.length && (
         <p className="text-muted text-sm">
           Its partitions have {formatCounted(findingCount - findings.length, "more finding")}, among{" "}
-          <Link className="link" href={findingsHref({ server: index.serverId })}>
-            those of its server
-          </Link>
-          .
+          <TextLink href={findingsHref({ server: index.serverId })}>those of its server</TextLink>.
         </p>
       )}
     </>

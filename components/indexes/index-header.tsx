@@ -5,7 +5,7 @@ import { ServerNotice } from "@/components/fleet/server/server-status.tsx";
 import { PreviewButton } from "@/components/maintenance/preview-button.tsx";
 import { FLEET_CRUMB, PageHeader } from "@/components/shell/page-header.tsx";
 import { ButtonLink } from "@/components/ui/button.tsx";
-import { Link } from "@/components/ui/link.tsx";
+import { TextLink } from "@/components/ui/link.tsx";
 import { Notice } from "@/components/ui/notice.tsx";
 import { Tag } from "@/components/ui/status.tsx";
 import { Age, Instant } from "@/components/ui/time.tsx";
@@ -49,9 +49,9 @@ export function IndexHeader({ index }: { index: WatchedIndex }): ReactNode {
       subtitle={
         <>
           On{" "}
-          <Link className="link" href={`${indexView.href(serverPath, { database, search: table })}#indexes`}>
+          <TextLink href={`${indexView.href(serverPath, { database, search: table })}#indexes`}>
             {formatTable(index)}
-          </Link>{" "}
+          </TextLink>{" "}
           in {database}
         </>
       }
@@ -85,10 +85,8 @@ function Deferral({
   if (postponed) {
     return (
       <Notice tone="neutral" title="Postponed to a later run">
-        <Link className="link" href={`/runs/${postponed.runId}`}>
-          The last snapshot
-        </Link>
-        , <Age at={postponed.at} />, had no budget left to scan this index.
+        <TextLink href={`/runs/${postponed.runId}`}>The last snapshot</TextLink>, <Age at={postponed.at} />,
+        had no budget left to scan this index.
         {latest && " Until its turn comes, it keeps the figures below."}
       </Notice>
     );

@@ -6,6 +6,7 @@ import { UnfinishedNotices } from "@/components/maintenance/notices.tsx";
 import { PastOperations } from "@/components/maintenance/operation-table.tsx";
 import { operationsIntervalMs } from "@/components/maintenance/operation-view.ts";
 import { FoldedSection } from "@/components/ui/fold.tsx";
+import { TextLink } from "@/components/ui/link.tsx";
 import { isScanned } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { MeasuredLayout } from "@/server/catalog/model/figures.ts";
@@ -27,7 +28,6 @@ import { ThresholdsCard } from "../thresholds/thresholds-card.tsx";
 import { TimingCard } from "../timings/timing-card.tsx";
 import { Card, CardBody, CardEmpty } from "../ui/card.tsx";
 import { CodeBlock } from "../ui/code-block.tsx";
-import { Link } from "../ui/link.tsx";
 import { ExactScan } from "./exact-scan.tsx";
 import { IndexBrowser, type IndexBrowserProps } from "./index-browser.tsx";
 import { IndexFindings } from "./index-findings.tsx";
@@ -82,15 +82,11 @@ function Renewal({ index, knownRun }: { index: WatchedIndex; knownRun: Run | und
   return (
     <>
       {!isScanned(bestSource) && (
-        <Link className="link" href={`/servers/${serverId}#sources`}>
-          Unlock a better source
-        </Link>
+        <TextLink href={`/servers/${serverId}#sources`}>Unlock a better source</TextLink>
       )}
       {latest?.source === "estimate" && bestSource !== "estimate" && (
         <Needs role="admin">
-          <Link className="link" href={`/servers/${serverId}/edit#budget`}>
-            Change the budget
-          </Link>
+          <TextLink href={`/servers/${serverId}/edit#budget`}>Change the budget</TextLink>
         </Needs>
       )}
       <Needs role="operator">
@@ -101,21 +97,7 @@ function Renewal({ index, knownRun }: { index: WatchedIndex; knownRun: Run | und
 }
 
 export function IndexScreen(props: IndexScreenProps): ReactNode {
-  const {
-    index,
-    server,
-    findings,
-    findingCount,
-    history,
-    forecast,
-    horizons,
-    layouts,
-    timings,
-    unfinished,
-    partitions,
-    from,
-    nowMs,
-  } = props;
+  const { index, server, history, layouts, timings, unfinished, partitions, from, nowMs } = props;
   const { latest } = index;
   const thresholds = inForce(props.thresholds);
   const activeRun = (kind: Run["kind"]): Run | undefined =>
@@ -128,7 +110,7 @@ export function IndexScreen(props: IndexScreenProps): ReactNode {
     <>
       <IndexHeader index={index} />
       <UnfinishedNotices operations={unfinished} />
-      <IndexFindings {...{ index, server, findings, findingCount, forecast, thresholds, nowMs }} />
+      <IndexFindings {...props} thresholds={thresholds} />
       <IndexNotices {...{ index, server, nowMs }} />
       {latest ? (
         <KeyFigures index={index} latest={latest} action={renewal} />
@@ -138,7 +120,7 @@ export function IndexScreen(props: IndexScreenProps): ReactNode {
         </div>
       )}
       {partitions && <IndexBrowser title="Partitions" {...partitions} />}
-      {latest && <IndexHistory {...{ index, history, forecast, horizons, thresholds, from, nowMs }} />}
+      {latest && <IndexHistory {...props} thresholds={thresholds} />}
       {latest && <SizeBreakdown latest={latest} />}
       {latest && <PageCounts latest={latest} history={history} />}
       {latest && !isEmptyIndex(latest) && <IndexLayout index={index} layouts={layouts} />}

@@ -207,7 +207,7 @@ const PAGE_SIZE = 25;
 const PAUSE_MS = 120;
 
 export interface Matches {
-  /** What they match, which lags behind what is typed. */
+  /** The text that was searched for, which lags behind what is typed. */
   search: string;
   indexes: WatchedIndex[];
   total: number;
@@ -215,7 +215,7 @@ export interface Matches {
 }
 
 /** An index of exactly that name comes first, and then the largest gains. */
-export function useIndexSearch(search: string): { matches: Matches | null; loadMore: () => void } {
+function useIndexSearch(search: string): { matches: Matches | null; loadMore: () => void } {
   const [matches, setMatches] = useState<Matches | null>(null);
   const [more, setMore] = useState<Matches | null>(null);
   const earlier = more?.search === search ? more : null;

@@ -12,15 +12,15 @@ import type { IndexSort, WatchedIndex } from "@/server/indexes/model.ts";
 import {
   formatBytes,
   formatDuration,
-  formatMarginPoints,
   formatPercent,
   formatShare,
   UNKNOWN,
 } from "@/server/platform/format/quantities.ts";
+import { marginOf } from "./key-figures.tsx";
 import { NameCell, SourceAndAge } from "./name-cell.tsx";
 import { type TableGroups, TableGroupsTable } from "./table-groups.tsx";
 
-export function GainCell({ latest }: { latest: Measurement | null }): ReactNode {
+function GainCell({ latest }: { latest: Measurement | null }): ReactNode {
   const effect = rebuildEffect(latest);
   return (
     <div className="flex items-center justify-end">
@@ -32,12 +32,12 @@ export function GainCell({ latest }: { latest: Measurement | null }): ReactNode 
   );
 }
 
-export function gainMargin(latest: Measurement | null): string | null {
+function gainMargin(latest: Measurement | null): string | null {
   return latest?.rebuiltMarginBytes ? `± ${formatBytes(latest.rebuiltMarginBytes)}` : null;
 }
 
 /** The gain as a share of today's size. */
-export function GainShareCell({ latest }: { latest: Measurement | null }): ReactNode {
+function GainShareCell({ latest }: { latest: Measurement | null }): ReactNode {
   const effect = rebuildEffect(latest);
   if (effect?.kind !== "shrinks") return null;
   return (
@@ -62,10 +62,6 @@ const NOT_APPLICABLE = (
 function gain(index: WatchedIndex): ReactNode {
   if (index.droppedAt) return null;
   return accessMethodOf(index).isPredicted ? <GainCell latest={index.latest} /> : NOT_APPLICABLE;
-}
-
-function points(marginPoints: number | null | undefined): string | null {
-  return marginPoints ? formatMarginPoints(marginPoints) : null;
 }
 
 function density(index: WatchedIndex): ReactNode {
@@ -149,7 +145,7 @@ export function IndexTable({
       from: "sm",
       term: "density",
       cell: density,
-      margin: ({ latest }) => points(latest?.densityMarginPoints ?? latest?.freeMarginPoints),
+      margin: ({ latest }) => marginOf(latest?.densityMarginPoints ?? latest?.freeMarginPoints),
     },
     { header: "Trend", from: "xl", cell: trend },
     {
@@ -157,7 +153,7 @@ export function IndexTable({
       from: "lg",
       term: "fragmentation",
       cell: (index) => leafFigure(index, "leafFragmentationPercent"),
-      margin: ({ latest }) => points(latest?.fragmentationMarginPoints),
+      margin: ({ latest }) => marginOf(latest?.fragmentationMarginPoints),
     },
     {
       ...figure("Scan time", "scanTime"),

@@ -1,18 +1,12 @@
-import { createParser, parseAsStringLiteral } from "nuqs/server";
-import { defineView, type ViewOf } from "@/components/ui/view.ts";
+import { parseAsStringLiteral } from "nuqs/server";
+import { defineView, textParameter, type ViewOf } from "@/components/ui/view.ts";
 import { FINDING_FILTERS, INDEX_SORTS, type IndexQuery, indexQuery } from "@/server/indexes/model.ts";
 import { idsParameter } from "../compare/compare-view.ts";
 import { pageParameter, pageQueryFor } from "../ui/paging.ts";
 
 export const indexView = defineView({
-  search: createParser({
-    parse: (text) => indexQuery.shape.search.safeParse(text).data ?? null,
-    serialize: String,
-  }).withDefault(""),
-  database: createParser({
-    parse: (text) => indexQuery.shape.database.safeParse(text).data ?? null,
-    serialize: String,
-  }).withDefault(""),
+  search: textParameter(indexQuery.shape.search),
+  database: textParameter(indexQuery.shape.database),
   state: parseAsStringLiteral(["present", "skipped", "dropped"]).withDefault("present"),
   finding: parseAsStringLiteral(FINDING_FILTERS),
   group: parseAsStringLiteral(["none", "table"]).withDefault("none"),

@@ -22,7 +22,7 @@ interface FiguresProps {
   latest: Measurement;
 }
 
-function marginOf(points: number | null): string | null {
+export function marginOf(points: number | null | undefined): string | null {
   return points ? formatMarginPoints(points) : null;
 }
 

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { TextLink } from "@/components/ui/link.tsx";
 import type { WatchedIndex, WatchedTable } from "@/server/indexes/model.ts";
 import {
   formatBytes,
@@ -9,7 +10,6 @@ import {
   formatShare,
   UNKNOWN,
 } from "@/server/platform/format/quantities.ts";
-import { Link } from "../ui/link.tsx";
 import { Tag } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 
@@ -61,9 +61,9 @@ function TableName({
       <span className="wrap-anywhere text-muted text-xs">
         {withDatabase && `${table.database} · `}
         {table.indexCount > table.indexes.length ? (
-          <Link className="link" href={groups.hrefFor(table)}>
+          <TextLink href={groups.hrefFor(table)}>
             first {formatCount(table.indexes.length)} of {counted}
-          </Link>
+          </TextLink>
         ) : (
           counted
         )}

@@ -1,4 +1,5 @@
 import type { LabCell } from "@/server/lab/model.ts";
+import { groupBy } from "@/server/platform/model/grouping.ts";
 
 export type SelectorAxis = "workload" | "rows" | "cache" | "ioMethod";
 
@@ -22,7 +23,7 @@ export function distinct<Value>(values: Value[]): Value[] {
 
 /** In order of first appearance. */
 export function groupsOf<Item>(items: Item[], nameOf: (item: Item) => string): [string, Item[]][] {
-  return distinct(items.map(nameOf)).map((name) => [name, items.filter((item) => nameOf(item) === name)]);
+  return [...groupBy(items, nameOf)];
 }
 
 function valuesOf(cells: LabCell[], axis: SelectorAxis): string[] {

@@ -68,7 +68,7 @@ interface MatchTableProps {
   matches: Match[];
 }
 
-export function MatchTable({ runs, matches }: MatchTableProps): ReactNode {
+function MatchTable({ runs, matches }: MatchTableProps): ReactNode {
   const columns: Column<Match>[] = [
     { header: "Cell", cell: ({ plan }) => <CellName cell={plan} />, fill: true },
     { header: `Run ${runs.a.id}`, cell: ({ a }) => <Result cell={a} run={runs.a} /> },

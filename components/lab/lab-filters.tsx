@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { bindFields, type DraftProps } from "@/components/forms/bind-fields.ts";
 import { CACHE_STATE_LABELS, INDEX_TYPE_LABELS, WORKLOAD_LABELS } from "@/server/lab/format.ts";
 import {
   CACHE_STATES,
@@ -10,7 +11,7 @@ import {
   LAB_WORKLOADS,
 } from "@/server/lab/model.ts";
 import { Checkbox, TextField } from "../ui/field.tsx";
-import type { CheckedDraft, LabDraft, TickedAxis } from "./lab-draft.ts";
+import type { LabDraft, TickedAxis } from "./lab-draft.ts";
 
 interface Filter {
   axis: TickedAxis;
@@ -37,13 +38,9 @@ const FILTERS = [
   filter("ioCombineLimitsKb", "io_combine_limit", IO_COMBINE_LIMITS_KB, (kb) => `${kb} kB`),
 ];
 
-interface LabFiltersProps {
-  draft: LabDraft;
-  errors: CheckedDraft["errors"];
-  edit: (change: Partial<LabDraft>) => void;
-}
+export function LabFilters({ draft, errors, edit }: DraftProps<LabDraft>): ReactNode {
+  const field = bindFields({ draft, errors, edit });
 
-export function LabFilters({ draft, errors, edit }: LabFiltersProps): ReactNode {
   function tick({ axis, options }: Filter, changed: string | number, checked: boolean): void {
     const isTicked = (value: string | number): boolean | undefined =>
       value === changed ? checked : draft.ticked[axis]?.includes(value);
@@ -68,19 +65,11 @@ export function LabFilters({ draft, errors, edit }: LabFiltersProps): ReactNode 
         </fieldset>
       ))}
       <div className="mt-1 grid gap-4 sm:grid-cols-2">
-        <TextField
-          label="Rows"
-          hint="One size or several, such as 50k, 1M, 10M."
-          value={draft.rows}
-          error={errors.rows}
-          onChange={(rows) => edit({ rows })}
-        />
+        <TextField label="Rows" hint="One size or several, such as 50k, 1M, 10M." {...field("rows")} />
         <TextField
           label="Entries in a range scan"
           hint="One length or several, such as 10, 5000."
-          value={draft.rangeEntries}
-          error={errors.rangeEntries}
-          onChange={(rangeEntries) => edit({ rangeEntries })}
+          {...field("rangeEntries")}
         />
       </div>
     </div>

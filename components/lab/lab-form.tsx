@@ -3,8 +3,9 @@
 import clsx from "clsx";
 import { Play } from "lucide-react";
 import { useRouter } from "next/navigation";
-import { type ReactNode, type SyntheticEvent, useEffect, useState, useTransition } from "react";
-import { useHydrated } from "@/components/live/clock.tsx";
+import { type ReactNode, useEffect, useState, useTransition } from "react";
+import { bindFields } from "@/components/forms/bind-fields.ts";
+import { Form } from "@/components/forms/form.tsx";
 import { type Answer, request } from "@/components/live/request.ts";
 import { useRequest } from "@/components/live/use-request.ts";
 import { Button } from "@/components/ui/button.tsx";
@@ -27,14 +28,14 @@ import { formatGuess, PRESET_LABELS } from "./lab-words.ts";
 
 const TYPING_PAUSE_MS = 250;
 
-export interface PreviewState {
+interface PreviewState {
   /** The last one, which stays up while the next loads. */
   answer: Answer<LabPreview> | null;
   isCurrent: boolean;
 }
 
 /** Asks again when the request changes, and when a run starts or ends, since that changes the answer. */
-export function useLabPreview(labRequest: LabRequest | null, runningId: number | null): PreviewState {
+function useLabPreview(labRequest: LabRequest | null, runningId: number | null): PreviewState {
   const question = labRequest && JSON.stringify({ labRequest, runningId });
   const [last, setLast] = useState<{ question: string; answer: Answer<LabPreview> } | null>(null);
   useEffect(() => {
@@ -121,6 +122,7 @@ export function LabForm({ runningId }: { runningId: number | null }): ReactNode 
   const { answer, isCurrent } = useLabPreview(request, runningId);
   const edit = (change: Partial<LabDraft>): void => setDraft((current) => ({ ...current, ...change }));
 
+  const field = bindFields({ draft, errors, edit });
   const preview = request && answer?.value;
   const refusal = preview?.refusal ?? undefined;
   const isAboutFolder = preview && draft.folder.trim() !== "" && refusal?.includes(preview.folder);
@@ -129,9 +131,8 @@ export function LabForm({ runningId }: { runningId: number | null }): ReactNode 
   const busy = starter.pending || leaving;
 
   // A refusal does not disable the button: the disk may have been cleared since the preview.
-  async function start(event: SyntheticEvent): Promise<void> {
-    event.preventDefault();
-    if (!request || busy) return;
+  async function start(): Promise<void> {
+    if (!request) return;
     setSent(draft);
     const { value: run } = await starter.send<LabRun>("POST", "/lab-runs", request);
     if (run) startLeaving(() => router.push(`/lab/${run.id}`));
@@ -142,69 +143,62 @@ export function LabForm({ runningId }: { runningId: number | null }): ReactNode 
       title="New run"
       description="It keeps the disk and a core or two busy. A quiet machine gives the best figures."
     >
-      <form onSubmit={start} noValidate>
-        <fieldset disabled={!useHydrated()} className="min-w-0">
-          <CardBody>
-            <Presets value={draft.preset} onChange={(preset) => edit({ preset })} />
-            <div className="grid gap-4 md:grid-cols-3">
-              <TextField
-                label="Rounds"
-                hint="Runs of each side in each cell."
-                placeholder="As the preset"
-                inputMode="numeric"
-                value={draft.rounds}
-                error={errors.rounds}
-                onChange={(rounds) => edit({ rounds })}
-              />
-              <TextField
-                label="I/O concurrency"
-                hint="effective_io_concurrency and maintenance_io_concurrency."
-                placeholder={String(DEFAULT_IO_CONCURRENCY)}
-                inputMode="numeric"
-                value={draft.ioConcurrency}
-                error={errors.ioConcurrency}
-                onChange={(ioConcurrency) => edit({ ioConcurrency })}
-              />
-              <TextField
-                label="Folder"
-                hint="On the disk to measure, on the machine that runs Leafwatch."
-                placeholder="Leafwatch's data folder"
-                value={draft.folder}
-                error={errors.folder ?? (isAboutFolder ? refusal : undefined)}
-                onChange={(folder) => edit({ folder })}
-              />
-            </div>
-            <Checkbox
-              label="Self-check"
-              hint="Runs each baseline against itself, to show how often noise alone passes for a difference."
-              checked={draft.selfCheck}
-              onChange={(selfCheck) => edit({ selfCheck })}
+      <Form pending={busy} onSubmit={start}>
+        <CardBody>
+          <Presets value={draft.preset} onChange={(preset) => edit({ preset })} />
+          <div className="grid gap-4 md:grid-cols-3">
+            <TextField
+              label="Rounds"
+              hint="Runs of each side in each cell."
+              placeholder="As the preset"
+              inputMode="numeric"
+              {...field("rounds")}
             />
-          </CardBody>
-          <Disclosure label={filterLabel(draft)} reveals={Boolean(errors.rows ?? errors.rangeEntries)}>
-            <LabFilters {...{ draft, errors, edit }} />
-          </Disclosure>
-          <CardBody>
-            <ProblemNotice problem={problem} />
-            {refusal && !isAboutFolder && !problem && <Notice tone="warning" role="alert" title={refusal} />}
-            <div className="flex min-h-11 items-center justify-between gap-4">
-              <div
-                role="status"
-                aria-label="Preview"
-                aria-busy={request !== null && !isCurrent}
-                className={clsx("wrap-anywhere min-w-0 tabular-nums", !isCurrent && "text-muted")}
-              >
-                {preview && <Cost preview={preview} />}
-                {!request && "Correct the marked fields to see what the run would take."}
-                {request && !answer && "Working out what it would take…"}
-              </div>
-              <Button type="submit" variant="primary" icon={<Play />} busy={busy} disabled={!request}>
-                Start run
-              </Button>
+            <TextField
+              label="I/O concurrency"
+              hint="effective_io_concurrency and maintenance_io_concurrency."
+              placeholder={String(DEFAULT_IO_CONCURRENCY)}
+              inputMode="numeric"
+              {...field("ioConcurrency")}
+            />
+            <TextField
+              label="Folder"
+              hint="On the disk to measure, on the machine that runs Leafwatch."
+              placeholder="Leafwatch's data folder"
+              {...field("folder")}
+              error={errors.folder ?? (isAboutFolder ? refusal : undefined)}
+            />
+          </div>
+          <Checkbox
+            label="Self-check"
+            hint="Runs each baseline against itself, to show how often noise alone passes for a difference."
+            checked={draft.selfCheck}
+            onChange={(selfCheck) => edit({ selfCheck })}
+          />
+        </CardBody>
+        <Disclosure label={filterLabel(draft)} reveals={Boolean(errors.rows ?? errors.rangeEntries)}>
+          <LabFilters {...{ draft, errors, edit }} />
+        </Disclosure>
+        <CardBody>
+          <ProblemNotice problem={problem} />
+          {refusal && !isAboutFolder && !problem && <Notice tone="warning" role="alert" title={refusal} />}
+          <div className="flex min-h-11 items-center justify-between gap-4">
+            <div
+              role="status"
+              aria-label="Preview"
+              aria-busy={request !== null && !isCurrent}
+              className={clsx("wrap-anywhere min-w-0 tabular-nums", !isCurrent && "text-muted")}
+            >
+              {preview && <Cost preview={preview} />}
+              {!request && "Correct the marked fields to see what the run would take."}
+              {request && !answer && "Working out what it would take…"}
             </div>
-          </CardBody>
-        </fieldset>
-      </form>
+            <Button type="submit" variant="primary" icon={<Play />} busy={busy} disabled={!request}>
+              Start run
+            </Button>
+          </div>
+        </CardBody>
+      </Form>
     </Card>
   );
 }

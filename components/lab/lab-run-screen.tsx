@@ -80,7 +80,7 @@ const SAMPLE_ERROR_COLUMNS: Column<Sampled>[] = [
   },
 ];
 
-export function SampleErrors({ cells }: { cells: LabCell[] }): ReactNode {
+function SampleErrors({ cells }: { cells: LabCell[] }): ReactNode {
   const sampled = cells.filter((cell): cell is Sampled => cell.sampleError !== null);
   if (sampled.length === 0) return null;
   return (

@@ -35,7 +35,7 @@ export function CellsBar({ run, className }: { run: LabRunSummary; className: st
   );
 }
 
-/** A cell with no result waits only while its run goes on. */
+/** A cell with no result is "waiting" while its run goes on, and "not run" afterwards. */
 export function outcomeWord(cell: LabCell, isRunning: boolean): string {
   return cell.status === "waiting" && isRunning ? "waiting" : describeOutcome(cell);
 }

@@ -2,13 +2,12 @@
 
 import clsx from "clsx";
 import { Play, Trash2 } from "lucide-react";
-import { useRouter } from "next/navigation";
-import { type ReactNode, useTransition } from "react";
+import type { ReactNode } from "react";
 import { Needs } from "@/components/accounts/access.tsx";
 import { useRequest } from "@/components/live/use-request.ts";
 import { Button } from "@/components/ui/button.tsx";
 import { PANEL } from "@/components/ui/card.tsx";
-import { Confirm } from "@/components/ui/confirm.tsx";
+import { ConfirmRequest } from "@/components/ui/confirm.tsx";
 import { Notice, ProblemNotice } from "@/components/ui/notice.tsx";
 import { LAB_STATUS_LABELS } from "@/server/lab/format.ts";
 import type { LabRunSummary } from "@/server/lab/model.ts";
@@ -48,17 +47,13 @@ export function RunProgress({
   known: LabRunSummary;
   skippedCount: number;
 }): ReactNode {
-  const router = useRouter();
   const { run, isSilent } = useLabProgress(known);
-  const { send, pending, problem } = useRequest();
-  const [refreshing, startRefresh] = useTransition();
+  const { sendAndRefresh, pending, refreshing, problem } = useRequest();
   const [headline, detail] =
     known.status === "succeeded" ? describeSkipped(skippedCount) : describeState(run);
   const busy = pending || refreshing;
-
-  async function ask(action: "cancel" | "resume"): Promise<void> {
-    if ((await send("POST", `/lab-runs/${run.id}/${action}`)).value) startRefresh(() => router.refresh());
-  }
+  const ask = (action: "cancel" | "resume"): unknown =>
+    sendAndRefresh("POST", `/lab-runs/${run.id}/${action}`);
 
   return (
     <section aria-label="Progress" className={clsx(PANEL, "flex flex-col gap-3 p-4")}>
@@ -92,21 +87,16 @@ export function RunProgress({
 }
 
 export function RemoveLabRun({ id }: { id: number }): ReactNode {
-  const { send, pending, problem } = useRequest();
-  async function remove(): Promise<boolean> {
-    // A full load, since the router would keep the deleted page for the Back button.
-    if (!(await send("DELETE", `/lab-runs/${id}`)).problem) location.replace("/lab");
-    return false;
-  }
   return (
-    <Confirm
+    <ConfirmRequest
       trigger={<Button icon={<Trash2 />}>Remove</Button>}
       title={`Remove lab run ${id}?`}
       confirmLabel="Remove run"
-      onConfirm={remove}
-      {...{ pending, problem }}
+      method="DELETE"
+      path={`/lab-runs/${id}`}
+      leaveTo="/lab"
     >
       Its measurements go with it. This cannot be undone, so export them first if you may want them.
-    </Confirm>
+    </ConfirmRequest>
   );
 }

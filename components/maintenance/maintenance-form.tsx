@@ -1,13 +1,14 @@
 "use client";
 
 import clsx from "clsx";
-import { useRouter } from "next/navigation";
 import { type ReactNode, useId } from "react";
 import { useRole } from "@/components/accounts/access.tsx";
+import { bindFields } from "@/components/forms/bind-fields.ts";
 import { Conflicts } from "@/components/forms/conflicts.tsx";
-import { errorUnder } from "@/components/forms/field-errors.ts";
 import { Form } from "@/components/forms/form.tsx";
+import { StoredPasswordField } from "@/components/forms/stored-password-field.tsx";
 import { useRevealProblem } from "@/components/forms/use-reveal-problem.ts";
+import { useStoredForm } from "@/components/forms/use-stored-form.ts";
 import { Button } from "@/components/ui/button.tsx";
 import { Card, CardBody } from "@/components/ui/card.tsx";
 import { Checkbox, TextAreaField, TextField } from "@/components/ui/field.tsx";
@@ -17,10 +18,10 @@ import { limitsInput, type Maintenance } from "@/server/maintenance/model/settin
 import { hasRole } from "@/server/platform/model/access.ts";
 import { AmountInput, amountError } from "./amount-input.tsx";
 import { LIMITS, type LimitDraft, type LimitName, type LoginDraft } from "./maintenance-draft.ts";
+import { MAINTENANCE_RULES, type MaintenanceFormState } from "./maintenance-rules.ts";
 import type { PreviewTarget } from "./operation-view.ts";
 import { PolicyCard } from "./policy-card.tsx";
 import { PreviewButton } from "./preview-button.tsx";
-import { type MaintenanceFormState, useMaintenanceForm } from "./use-maintenance-form.ts";
 
 interface MaintenanceFormProps {
   server: Server;
@@ -36,28 +37,18 @@ function describeState({ problem, conflicts, isChanged, isSaved }: MaintenanceFo
   return isSaved ? "Saved." : "";
 }
 
-export function MaintenanceForm({
-  server,
-  maintenance,
-  needsSizeLimit,
-  from,
-}: MaintenanceFormProps): ReactNode {
-  const router = useRouter();
-  const form = useMaintenanceForm(server.id, maintenance);
+export function MaintenanceForm(props: MaintenanceFormProps): ReactNode {
+  const { server, maintenance, needsSizeLimit, from } = props;
+  const form = useStoredForm(MAINTENANCE_RULES, `/servers/${server.id}/maintenance`, maintenance);
   const element = useRevealProblem(form.problem);
   const { problem } = form;
   const isAdmin = hasRole(useRole(), "admin");
-
-  async function save(): Promise<void> {
-    if (await form.save()) router.refresh();
-  }
-
   return (
     <Form
       ref={element}
       pending={form.saving}
       disabled={!form.isReady || !isAdmin}
-      onSubmit={save}
+      onSubmit={form.saveAndRefresh}
       className="flex flex-col gap-5 [&_:is(input,select,textarea)]:scroll-mb-20"
     >
       <Card title="Access">
@@ -90,19 +81,11 @@ export function MaintenanceForm({
   );
 }
 
-export function LoginFields({ form, server }: { form: MaintenanceFormState; server: Server }): ReactNode {
-  const {
-    draft: { login },
-    errors,
-    stored,
-  } = form;
-  const hasPassword = stored.login?.hasPassword ?? false;
+function LoginFields({ form, server }: { form: MaintenanceFormState; server: Server }): ReactNode {
+  const { login } = form.draft;
   const edit = (change: Partial<LoginDraft>): void => form.edit({ login: { ...login, ...change } });
-  const bound = (name: "user" | "host" | "port"): Omit<Parameters<typeof TextField>[0], "label"> => ({
-    value: login[name],
-    error: errors[`login.${name}`],
-    onChange: (text) => edit({ [name]: text }),
-  });
+  const section = { draft: login, errors: form.errors, edit };
+  const field = bindFields(section, ["login."]);
   return (
     <>
       <div className="wrap-anywhere">
@@ -115,38 +98,25 @@ export function LoginFields({ form, server }: { form: MaintenanceFormState; serv
       </div>
       {login.isOn && (
         <div className="grid gap-4 sm:grid-cols-2 sm:pl-6">
-          <TextField label="User" hint="A preview tells whether it has the rights." {...bound("user")} />
-          <div className="flex flex-col gap-2">
-            <TextField
-              label="Password"
-              type="password"
-              autoComplete="new-password"
-              value={login.password}
-              placeholder={hasPassword && !login.removesPassword ? "Unchanged" : undefined}
-              hint={hasPassword ? "Leave blank to keep it." : "Stored encrypted, and never shown again."}
-              error={errors["login.password"]}
-              onChange={(password) => edit({ password, removesPassword: false })}
-            />
-            {hasPassword && (
-              <Checkbox
-                label="Remove the stored password"
-                checked={login.removesPassword}
-                onChange={(removesPassword) => edit({ removesPassword, password: "" })}
-              />
-            )}
-          </div>
+          <TextField label="User" hint="A preview tells whether it has the rights." {...field("user")} />
+          <StoredPasswordField
+            {...section}
+            prefix="login."
+            hasPassword={form.stored.login?.hasPassword ?? false}
+            keptHint="Leave blank to keep it."
+          />
           <TextField
             label="Host"
             placeholder={server.connection.host}
             hint="Optional: the way past a pooler, to the same server."
-            {...bound("host")}
+            {...field("host")}
           />
           <TextField
             label="Port"
             inputMode="numeric"
             placeholder={String(server.connection.port)}
             hint="Optional."
-            {...bound("port")}
+            {...field("port")}
           />
         </div>
       )}
@@ -201,7 +171,7 @@ function LimitRow({ name, form }: { name: LimitName; form: MaintenanceFormState 
   );
 }
 
-export function LimitsCard({ form }: { form: MaintenanceFormState }): ReactNode {
+function LimitsCard({ form }: { form: MaintenanceFormState }): ReactNode {
   const rows = (...names: LimitName[]): ReactNode =>
     names.map((name) => <LimitRow key={name} {...{ name, form }} />);
   return (
@@ -226,9 +196,7 @@ export function LimitsCard({ form }: { form: MaintenanceFormState }): ReactNode 
               <code>ignoredStandbys</code>
             </>
           }
-          value={form.draft.ignoredStandbys}
-          error={errorUnder(form.errors, "limits.ignoredStandbys")}
-          onChange={(ignoredStandbys) => form.edit({ ignoredStandbys })}
+          {...bindFields(form, ["limits."])("ignoredStandbys")}
         />
       </CardBody>
     </Card>

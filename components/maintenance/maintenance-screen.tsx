@@ -3,7 +3,7 @@ import { ExportMenu } from "@/components/exports/export-menu.tsx";
 import { FLEET_CRUMB, PageHeader } from "@/components/shell/page-header.tsx";
 import { ButtonLink } from "@/components/ui/button.tsx";
 import { Card, CardBody, CardEmpty } from "@/components/ui/card.tsx";
-import { Link } from "@/components/ui/link.tsx";
+import { NameLink, TextLink } from "@/components/ui/link.tsx";
 import { Notice } from "@/components/ui/notice.tsx";
 import { type Column, Table } from "@/components/ui/table.tsx";
 import { Instant, TimeZoneName } from "@/components/ui/time.tsx";
@@ -62,10 +62,8 @@ export function MaintenanceScreen(props: MaintenanceScreenProps): ReactNode {
       {primary.serverId !== server.id && (
         <Notice tone="neutral" title="This node is not its cluster's primary">
           Operations run under{" "}
-          <Link className="link" href={maintenanceHref(primary.serverId)}>
-            the settings of {primary.name}
-          </Link>
-          . Those below apply once this node is promoted.
+          <TextLink href={maintenanceHref(primary.serverId)}>the settings of {primary.name}</TextLink>. Those
+          below apply once this node is promoted.
         </Notice>
       )}
       <MaintenanceForm
@@ -89,9 +87,7 @@ function columnsHeaded(header: string): Column<Row>[] {
       cell: ({ indexId, name, schema, database, skipReason, turn }) => (
         <div className="wrap-anywhere">
           {turn && <span className="mr-1.5 text-muted tabular-nums">{turn}.</span>}
-          <Link className="font-medium hover:underline" href={`/indexes/${indexId}`}>
-            {name}
-          </Link>{" "}
+          <NameLink href={`/indexes/${indexId}`}>{name}</NameLink>{" "}
           <span className="text-muted text-xs">
             {database} · {schema}
           </span>
@@ -122,7 +118,7 @@ interface PolicyPlanCardProps {
   nowMs: number;
 }
 
-export function PolicyPlanCard({ serverId, plan, nowMs }: PolicyPlanCardProps): ReactNode {
+function PolicyPlanCard({ serverId, plan, nowMs }: PolicyPlanCardProps): ReactNode {
   const { idleReason, window, choices } = plan;
   const skipped = choices.filter(({ skipReason }) => skipReason !== null);
   const due = choices

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { Needs } from "@/components/accounts/access.tsx";
-import { Link } from "@/components/ui/link.tsx";
+import { Link, TextLink } from "@/components/ui/link.tsx";
 import { Notice } from "@/components/ui/notice.tsx";
 import { Age } from "@/components/ui/time.tsx";
 import { describeSession, OPERATION_KIND_LABELS } from "@/server/maintenance/format.ts";
@@ -27,9 +27,7 @@ export function PauseNotice({ pause, isBesideSwitch }: PauseNoticeProps): ReactN
       Nothing starts on any server, by hand or by a policy. Clean-ups and snapshots go on.{" "}
       {!isBesideSwitch && (
         <Needs role="operator">
-          <Link className="link" href="/operations">
-            Resume it under Rebuilds
-          </Link>
+          <TextLink href="/operations">Resume it under Rebuilds</TextLink>
         </Needs>
       )}
     </Notice>
@@ -41,9 +39,9 @@ const MOST_NOTICES = 5;
 function UnfinishedNotice({ operation }: { operation: OperationSummary }): ReactNode {
   const { id, kind, name, serverName, status, cleanUp, progress } = operation;
   const link = (
-    <Link className="link" href={operationHref(id)}>
+    <TextLink href={operationHref(id)}>
       {OPERATION_KIND_LABELS[kind]} of {name}
-    </Link>
+    </TextLink>
   );
   if (!isUnderWay(operation)) {
     return (

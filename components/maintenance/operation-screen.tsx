@@ -6,7 +6,7 @@ import { PageHeader } from "@/components/shell/page-header.tsx";
 import { Card, CardBody } from "@/components/ui/card.tsx";
 import { CodeBlock } from "@/components/ui/code-block.tsx";
 import { FoldedSection } from "@/components/ui/fold.tsx";
-import { Link } from "@/components/ui/link.tsx";
+import { TextLink } from "@/components/ui/link.tsx";
 import { Notice } from "@/components/ui/notice.tsx";
 import { Pager } from "@/components/ui/pager.tsx";
 import { Instant } from "@/components/ui/time.tsx";
@@ -45,7 +45,7 @@ const WORDS: Record<CleanUp["status"], { title: string; statement: string }> = {
   done: { title: "Cleaned up", statement: "Leafwatch ran this:" },
 };
 
-export function CleanUpCard({ cleanUp: { status, summary, statement } }: { cleanUp: CleanUp }): ReactNode {
+function CleanUpCard({ cleanUp: { status, summary, statement } }: { cleanUp: CleanUp }): ReactNode {
   const words = WORDS[status];
   return (
     <Card title="Clean-up">
@@ -81,14 +81,11 @@ function OperationHeader({ operation }: { operation: Operation }): ReactNode {
       subtitle={
         <>
           #{id} ·{" "}
-          <Link className="link" href={`/indexes/${indexId}`}>
+          <TextLink href={`/indexes/${indexId}`}>
             {operation.schema}.{name}
-          </Link>{" "}
-          in {operation.database} on{" "}
-          <Link className="link" href={`/servers/${serverId}`}>
-            {serverName}
-          </Link>{" "}
-          · requested by {trigger === "policy" ? "the policy" : actor} at <Instant at={operation.queuedAt} />
+          </TextLink>{" "}
+          in {operation.database} on <TextLink href={`/servers/${serverId}`}>{serverName}</TextLink> ·
+          requested by {trigger === "policy" ? "the policy" : actor} at <Instant at={operation.queuedAt} />
         </>
       }
       actions={
@@ -112,11 +109,7 @@ function OperationVerdict({ operation }: { operation: Operation }): ReactNode {
       {(reason || reclaimed) && (
         <>
           {reason} {reclaimed && `What has been rebuilt ${reclaimed}.`}{" "}
-          {hasLimit && (
-            <Link className="link" href={`${maintenanceHref(serverId)}#limits`}>
-              See the limits
-            </Link>
-          )}
+          {hasLimit && <TextLink href={`${maintenanceHref(serverId)}#limits`}>See the limits</TextLink>}
         </>
       )}
     </Verdict>

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { ExportMenu } from "@/components/exports/export-menu.tsx";
 import { ButtonLink } from "@/components/ui/button.tsx";
 import { Card } from "@/components/ui/card.tsx";
-import { Link } from "@/components/ui/link.tsx";
+import { Link, NameLink } from "@/components/ui/link.tsx";
 import { Status, Tag, type Tone } from "@/components/ui/status.tsx";
 import { type Column, Table } from "@/components/ui/table.tsx";
 import { Age } from "@/components/ui/time.tsx";
@@ -44,9 +44,7 @@ function Subject({ operation }: { operation: OperationSummary }): ReactNode {
   const note = isUnderWay(operation) ? describePhase(operation) : operation.reason;
   return (
     <div className="wrap-anywhere">
-      <Link href={`/indexes/${indexId}`} className="font-medium hover:underline">
-        {name}
-      </Link>{" "}
+      <NameLink href={`/indexes/${indexId}`}>{name}</NameLink>{" "}
       <span className="text-muted text-xs">
         {serverName} · {database}
       </span>

@@ -7,7 +7,7 @@ import { LiveRefresh } from "@/components/live/live-refresh.tsx";
 import { PageHeader } from "@/components/shell/page-header.tsx";
 import { ButtonLink } from "@/components/ui/button.tsx";
 import { Card, CardEmpty } from "@/components/ui/card.tsx";
-import { Link } from "@/components/ui/link.tsx";
+import { TextLink } from "@/components/ui/link.tsx";
 import { labelOptions, type Named } from "@/components/ui/named.ts";
 import { Pager } from "@/components/ui/pager.tsx";
 import { ServerFilter, UrlSelect } from "@/components/ui/url-filters.tsx";
@@ -49,10 +49,7 @@ function NoOperations({ view: { page, ...filters } }: { view: OperationView }): 
   if (Object.values(filters).some((value) => value !== null)) {
     return (
       <CardEmpty>
-        Nothing matches these filters.{" "}
-        <Link className="link" href="/operations">
-          Clear them
-        </Link>
+        Nothing matches these filters. <TextLink href="/operations">Clear them</TextLink>
       </CardEmpty>
     );
   }
@@ -61,12 +58,8 @@ function NoOperations({ view: { page, ...filters } }: { view: OperationView }): 
       <Needs role="operator" otherwise="An operator can preview">
         Preview
       </Needs>{" "}
-      a rebuild from{" "}
-      <Link className="link" href="/findings">
-        a finding
-      </Link>{" "}
-      or an index's page. Leafwatch changes nothing on a server until an admin allows it there, under
-      “Maintenance”.
+      a rebuild from <TextLink href="/findings">a finding</TextLink> or an index's page. Leafwatch changes
+      nothing on a server until an admin allows it there, under “Maintenance”.
     </CardEmpty>
   );
 }
@@ -80,9 +73,7 @@ export function OperationsScreen(props: OperationsScreenProps): ReactNode {
         <>
           {" "}
           on <span className="wrap-anywhere">{indexName}</span>.{" "}
-          <Link className="link" href={operationsHref({ ...view, index: null, page: 1 })}>
-            Show every index
-          </Link>
+          <TextLink href={operationsHref({ ...view, index: null, page: 1 })}>Show every index</TextLink>
         </>
       )}
     </>

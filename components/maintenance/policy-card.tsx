@@ -1,20 +1,12 @@
 import type { ReactNode } from "react";
+import { bindFields } from "@/components/forms/bind-fields.ts";
 import { TimeZoneField } from "@/components/forms/time-zone-field.tsx";
-import { errorUnder } from "../forms/field-errors.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Checkbox, Field, TextAreaField, TextField } from "../ui/field.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { AmountInput, amountError } from "./amount-input.tsx";
 import type { PolicyDraft } from "./maintenance-draft.ts";
-import type { MaintenanceFormState } from "./use-maintenance-form.ts";
-
-type TextName = Exclude<keyof PolicyDraft, "isOn" | "dryRun" | "includeUnique" | "minGain">;
-
-interface Bound {
-  value: string;
-  error: string | undefined;
-  onChange: (text: string) => void;
-}
+import type { MaintenanceFormState } from "./maintenance-rules.ts";
 
 function SizeLimitNotice({ isNeeded }: { isNeeded: boolean }): ReactNode {
   return (
@@ -41,16 +33,10 @@ interface PolicyCardProps {
 }
 
 export function PolicyCard({ form, needsSizeLimit }: PolicyCardProps): ReactNode {
-  const {
-    draft: { policy, limits },
-    errors,
-  } = form;
+  const { errors } = form;
+  const { policy, limits } = form.draft;
   const edit = (change: Partial<PolicyDraft>): void => form.edit({ policy: { ...policy, ...change } });
-  const bound = (name: TextName): Bound => ({
-    value: policy[name],
-    error: errorUnder(errors, `policy.${name}`, `policy.window.${name}`),
-    onChange: (text) => edit({ [name]: text }),
-  });
+  const field = bindFields({ draft: policy, errors, edit }, ["policy.", "policy.window."]);
   return (
     <Card
       id="policy"
@@ -84,7 +70,7 @@ export function PolicyCard({ form, needsSizeLimit }: PolicyCardProps): ReactNode
               label="Least gain, in % of the size"
               inputMode="decimal"
               hint="A rebuild must give back both, beyond its margin."
-              {...bound("minGainPercent")}
+              {...field("minGainPercent")}
             />
             <Field label="Least gain" error={amountError(policy.minGain, errors["policy.minGainBytes"])}>
               {(control) => (
@@ -97,27 +83,27 @@ export function PolicyCard({ form, needsSizeLimit }: PolicyCardProps): ReactNode
               )}
             </Field>
             <div className="grid grid-cols-2 gap-4">
-              <TextField label="Window opens" placeholder="HH:MM" hint="Every day." {...bound("from")} />
+              <TextField label="Window opens" placeholder="HH:MM" hint="Every day." {...field("from")} />
               <TextField
                 label="Window closes"
                 placeholder="HH:MM"
                 hint="What still runs is stopped."
-                {...bound("to")}
+                {...field("to")}
               />
             </div>
-            <TimeZoneField hint="The window may run past midnight." {...bound("timeZone")} />
+            <TimeZoneField hint="The window may run past midnight." {...field("timeZone")} />
             <TextField
               label="Cool-down, in days"
               inputMode="decimal"
               hint="After a rebuild of the same index, by anyone, or an attempt."
-              {...bound("coolDownDays")}
+              {...field("coolDownDays")}
             />
-            <TextField label="Most rebuilds in a window" inputMode="numeric" {...bound("maxPerWindow")} />
+            <TextField label="Most rebuilds in a window" inputMode="numeric" {...field("maxPerWindow")} />
           </div>
           <TextAreaField
             label="Never rebuild"
             hint="One pattern on each line, for NAME, SCHEMA.NAME or DATABASE.SCHEMA.NAME of an index, its table or its partitioned parent. * is any text."
-            {...bound("exclude")}
+            {...field("exclude")}
           />
         </CardBody>
       )}

@@ -3,6 +3,7 @@
 import clsx from "clsx";
 import { Play, RotateCw, ScanSearch } from "lucide-react";
 import { type ReactNode, type SyntheticEvent, useState } from "react";
+import { flatFields } from "@/components/forms/use-draft.ts";
 import { useTimeZone } from "@/components/live/clock.tsx";
 import { FLEET_CRUMB, PageHeader } from "@/components/shell/page-header.tsx";
 import { Button } from "@/components/ui/button.tsx";
@@ -126,7 +127,7 @@ function describeHindrance({ state, preview }: StartCardProps): string | null {
   return preview.canStart ? null : "It can start once no check fails.";
 }
 
-export function StartCard(props: StartCardProps): ReactNode {
+function StartCard(props: StartCardProps): ReactNode {
   const { state, preview, isPartitioned } = props;
   const { options, edit, problem } = state;
   const timeZone = useTimeZone();
@@ -135,7 +136,7 @@ export function StartCard(props: StartCardProps): ReactNode {
   const checkTime = ({ currentTarget }: SyntheticEvent<HTMLInputElement>): void =>
     setIsHalfTyped(currentTarget.validity.badInput);
   const hindrance = isHalfTyped ? "Complete the stop time, or clear it." : describeHindrance(props);
-  const errors = problem?.fields ?? {};
+  const { field, unplaced } = flatFields({ draft: options, problem, edit });
 
   function submit(event: SyntheticEvent): void {
     event.preventDefault();
@@ -151,9 +152,7 @@ export function StartCard(props: StartCardProps): ReactNode {
               label="Stop at"
               type="datetime-local"
               hint={`Optional, in ${timeZone}. What still runs then is cancelled and cleaned up.`}
-              value={options.stopAt}
-              error={errors.stopAt}
-              onChange={(stopAt) => edit({ stopAt })}
+              {...field("stopAt")}
               onInput={checkTime}
               onKeyUp={checkTime}
               onBlur={checkTime}
@@ -163,13 +162,11 @@ export function StartCard(props: StartCardProps): ReactNode {
                 label="Least gain of a partition, in %"
                 inputMode="decimal"
                 hint="Optional. Leaves out the partitions that would give back less."
-                value={options.minGainPercent}
-                error={errors.minGainPercent}
-                onChange={(minGainPercent) => edit({ minGainPercent })}
+                {...field("minGainPercent")}
               />
             )}
           </div>
-          {!errors.stopAt && !errors.minGainPercent && <ProblemNotice problem={problem} />}
+          <ProblemNotice problem={unplaced} />
           <div className="flex flex-wrap items-center gap-2">
             <Button
               variant="primary"

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { Card } from "@/components/ui/card.tsx";
-import { Link } from "@/components/ui/link.tsx";
+import { TextLink } from "@/components/ui/link.tsx";
 import { Status } from "@/components/ui/status.tsx";
 import type { SafetyCheck } from "@/server/maintenance/model/operation.ts";
 
@@ -54,15 +54,9 @@ function CheckRow({ check, settingsHref }: { check: SafetyCheck; settingsHref: s
       <div className="wrap-anywhere min-w-0">
         <p>{summary}</p>
         {fix && <p className="whitespace-pre-line text-muted">{fix}</p>}
-        {setting && (
-          <Link className="link" href={settingsHref + setting.anchor}>
-            {setting.label}
-          </Link>
-        )}
+        {setting && <TextLink href={settingsHref + setting.anchor}>{setting.label}</TextLink>}
         {topic === "paused" && status === "failed" && (
-          <Link className="link" href="/operations">
-            Go to the switch
-          </Link>
+          <TextLink href="/operations">Go to the switch</TextLink>
         )}
       </div>
     </li>
@@ -72,7 +66,7 @@ function CheckRow({ check, settingsHref }: { check: SafetyCheck; settingsHref: s
 interface SafetyChecksProps {
   checks: SafetyCheck[];
   description: ReactNode;
-  /** Of the primary. */
+  /** The primary's maintenance settings. */
   settingsHref: string;
 }
 

@@ -1,17 +1,12 @@
-"use client";
-
 import { Footprints } from "lucide-react";
 import type { ReactNode } from "react";
-import { RequestedRun } from "@/components/runs/run-activity.tsx";
+import { RunCard } from "@/components/runs/run-card.tsx";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import type { Probes, RangeProbe } from "@/server/probes/model.ts";
 import type { Run } from "@/server/runs/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
-import { useRun } from "../runs/use-run.ts";
-import { Button } from "../ui/button.tsx";
-import { Card, CardBody } from "../ui/card.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";
@@ -99,6 +94,14 @@ const EARLIER_COLUMNS: Column<RangeProbe>[] = [
   { ...figure("Jumps if rebuilt", (probe) => probe.rebuiltJumpsPerThousand), from: "sm" },
 ];
 
+const WORDS = {
+  title: "What decay costs a query",
+  description: "The leaves that a range scan reads, now and as predicted after a rebuild.",
+  start: "Probe it now",
+  cancelled: "The probe was cancelled",
+  failed: "The index could not be probed",
+};
+
 interface ProbeCardProps {
   index: WatchedIndex;
   probes: Probes;
@@ -109,39 +112,19 @@ interface ProbeCardProps {
 export function ProbeCard({ index, probes, activeRuns }: ProbeCardProps): ReactNode {
   const path = `/indexes/${index.id}/probes`;
   const knownRun = activeRuns.find(({ kind, indexId }) => kind === "probe" && indexId === index.id);
-  const control = useRun(path, knownRun);
   const hasPages = index.partitionCount === null && !index.droppedAt;
   if (!accessMethodOf(index).hasKeyOrder || (!hasPages && probes.probes.length === 0)) return null;
 
-  const { active, start, starting } = control;
-  const { unavailableReason } = probes;
   const earlier = probes.probes.slice(0, -1).reverse();
   return (
-    <Card
-      title="What decay costs a query"
-      description="The leaves that a range scan reads, now and as predicted after a rebuild."
-      actions={
-        <>
-          {probes.probes.length > 0 && <ExportMenu label="Every probe" path={path} />}
-          {!unavailableReason && (
-            <Needs role="operator">
-              <Button icon={<Footprints />} busy={starting || active !== null} onClick={() => start()}>
-                Probe it now
-              </Button>
-            </Needs>
-          )}
-        </>
-      }
+    <RunCard
+      {...{ path, knownRun }}
+      words={WORDS}
+      icon={<Footprints />}
+      unavailableReason={probes.unavailableReason}
+      exportMenu={probes.probes.length > 0 && <ExportMenu label="Every probe" path={path} />}
+      summary={<Newest probes={probes} />}
     >
-      <CardBody>
-        <RequestedRun
-          control={control}
-          cancelledTitle="The probe was cancelled"
-          failedTitle="The index could not be probed"
-        />
-        {unavailableReason && <p className="wrap-anywhere text-muted text-sm">{unavailableReason}</p>}
-        <Newest probes={probes} />
-      </CardBody>
       {earlier.length > 0 && (
         <Table
           label="Earlier probes"
@@ -150,6 +133,6 @@ export function ProbeCard({ index, probes, activeRuns }: ProbeCardProps): ReactN
           rowKey={(row) => row.measuredAt}
         />
       )}
-    </Card>
+    </RunCard>
   );
 }

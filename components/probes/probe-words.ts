@@ -3,7 +3,7 @@ import type { RangeProbe } from "@/server/probes/model.ts";
 
 /** A smaller difference may come from the choice of stretches. */
 const NOTABLE_RATIO = 1.15;
-/** Of the leaves read. A fresh index with wide keys comes near it. */
+/** Extra jumps as a share of the leaves read. Even a fresh index comes near this, if its keys are wide. */
 const NOTABLE_EXTRA_JUMPS = 0.2;
 
 export function formatPerThousand(count: number | null): string {

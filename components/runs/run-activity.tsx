@@ -1,13 +1,11 @@
 import type { ReactNode } from "react";
 import { Needs } from "@/components/accounts/access.tsx";
 import { Button } from "@/components/ui/button.tsx";
-import { Link } from "@/components/ui/link.tsx";
-import { Notice, ProblemNotice } from "@/components/ui/notice.tsx";
+import { TextLink } from "@/components/ui/link.tsx";
 import { Status, type Tone } from "@/components/ui/status.tsx";
 import { Age } from "@/components/ui/time.tsx";
 import type { Run, RunStatus } from "@/server/runs/model.ts";
 import { describeCounts, describeKind, describeProgress, percentDone } from "./run-words.ts";
-import type { RunControl } from "./use-run.ts";
 
 const STATUSES: Record<RunStatus, { tone: Tone; label: string }> = {
   queued: { tone: "neutral", label: "Queued" },
@@ -56,43 +54,10 @@ export function RunOutcome({ run }: { run: Run }): ReactNode {
         {run.finishedAt && <Age at={run.finishedAt} />}
         {(run.exact || run.indexId !== null) && ` · ${describeKind(run)}`}
         {" · "}
-        <Link className="link" href={`/runs/${run.id}`}>
+        <TextLink href={`/runs/${run.id}`}>
           {run.status === "failed" ? "Details" : describeCounts(run)}
-        </Link>
+        </TextLink>
       </span>
     </p>
-  );
-}
-
-interface RequestedRunProps {
-  control: RunControl;
-  cancelledTitle: string;
-  failedTitle: string;
-}
-
-function Shortfall({ control: { ended }, cancelledTitle, failedTitle }: RequestedRunProps): ReactNode {
-  if (!ended || (ended.status === "succeeded" && ended.skippedCount === 0)) return null;
-  if (ended.status === "cancelled") return <Notice tone="neutral" role="alert" title={cancelledTitle} />;
-  return (
-    <Notice tone="danger" role="alert" title={failedTitle}>
-      {ended.error}
-    </Notice>
-  );
-}
-
-/** In the card that a run was asked for from: its progress, and then whatever went wrong. */
-export function RequestedRun(props: RequestedRunProps): ReactNode {
-  const { active, cancel, problem } = props.control;
-  return (
-    <>
-      {active ? (
-        <div className="flex">
-          <RunProgress run={active} onCancel={cancel} />
-        </div>
-      ) : (
-        <Shortfall {...props} />
-      )}
-      <ProblemNotice problem={problem} />
-    </>
   );
 }

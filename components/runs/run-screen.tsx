@@ -5,7 +5,7 @@ import { IndexTable } from "@/components/indexes/index-table.tsx";
 import { LiveRefresh } from "@/components/live/live-refresh.tsx";
 import { PageHeader } from "@/components/shell/page-header.tsx";
 import { Card } from "@/components/ui/card.tsx";
-import { Link } from "@/components/ui/link.tsx";
+import { TextLink } from "@/components/ui/link.tsx";
 import { Notice } from "@/components/ui/notice.tsx";
 import { Pager } from "@/components/ui/pager.tsx";
 import { Stat, Stats } from "@/components/ui/stats.tsx";
@@ -27,7 +27,7 @@ import type { Page } from "@/server/platform/model/paging.ts";
 import { isActive, type Run, type SkipGroup } from "@/server/runs/model.ts";
 import { CancelRun } from "./cancel-run.tsx";
 import { RunStatusLabel } from "./run-activity.tsx";
-import { runView } from "./run-view.ts";
+import { runsHref, runView } from "./run-view.ts";
 import { describeCounts, describeKind, describeProgress, durationMs } from "./run-words.ts";
 
 interface RunScreenProps {
@@ -44,7 +44,7 @@ function RunHeader({ run, index }: RunScreenProps): ReactNode {
     <PageHeader
       trail={[
         { href: "/runs", label: "Runs" },
-        { href: runView.href("/runs", { server: run.serverId }), label: run.serverName },
+        { href: runsHref({ server: run.serverId }), label: run.serverName },
       ]}
       title={`Run ${run.id}`}
       badges={<RunStatusLabel run={run} />}
@@ -53,18 +53,11 @@ function RunHeader({ run, index }: RunScreenProps): ReactNode {
           {describeKind(run)}
           {index && (
             <>
-              ,{" "}
-              <Link className="link" href={`/indexes/${index.id}`}>
-                {index.name}
-              </Link>
-              ,
+              , <TextLink href={`/indexes/${index.id}`}>{index.name}</TextLink>,
             </>
           )}{" "}
-          on{" "}
-          <Link className="link" href={`/servers/${run.serverId}`}>
-            {run.serverName}
-          </Link>{" "}
-          · {run.trigger === "schedule" ? "scheduled" : "requested"} at <Instant at={run.queuedAt} />
+          on <TextLink href={`/servers/${run.serverId}`}>{run.serverName}</TextLink> ·{" "}
+          {run.trigger === "schedule" ? "scheduled" : "requested"} at <Instant at={run.queuedAt} />
         </>
       }
       actions={
@@ -102,9 +95,7 @@ function RunCost({ run, server }: RunScreenProps): ReactNode {
     <>
       The server's budget today: {formatBudget(server.budget)}{" "}
       <Needs role="admin">
-        <Link className="link" href={`/servers/${server.id}/edit`}>
-          Change it
-        </Link>
+        <TextLink href={`/servers/${server.id}/edit`}>Change it</TextLink>
       </Needs>
     </>
   );
@@ -208,7 +199,7 @@ function Groups({ groups }: { groups: SkipGroup[] }): ReactNode {
 }
 
 /** What a run left out, by reason. */
-export function RunOmissions({ run }: { run: Run }): ReactNode {
+function RunOmissions({ run }: { run: Run }): ReactNode {
   const skipped = run.skips.filter(({ kind }) => kind !== "postponed");
   const deferred = run.skips.filter(({ kind }) => kind === "postponed");
   if (run.unchangedCount > 0) {

@@ -11,7 +11,7 @@ import type { Page } from "@/server/platform/model/paging.ts";
 import { isActive, type Run } from "@/server/runs/model.ts";
 import { CancelRun } from "./cancel-run.tsx";
 import { RunStatusLabel } from "./run-activity.tsx";
-import { runView } from "./run-view.ts";
+import { runsHref } from "./run-view.ts";
 import { describeCounts, describeKind, describeProgress, durationMs } from "./run-words.ts";
 
 function Result({ run }: { run: Run }): ReactNode {
@@ -95,7 +95,7 @@ export function RecentRuns({ serverId, runs }: { serverId: number; runs: Page<Ru
         runs.total > 0 && (
           <>
             <ExportMenu label="All its runs" path="/runs" query={{ serverId }} />
-            <ButtonLink href={runView.href("/runs", { server: serverId })}>All its runs</ButtonLink>
+            <ButtonLink href={runsHref({ server: serverId })}>All its runs</ButtonLink>
           </>
         )
       }

@@ -8,3 +8,5 @@ export const runView = defineView({
   page: pageParameter,
 });
 export type RunView = ViewOf<typeof runView>;
+
+export const runsHref = (view: Partial<RunView>): string => runView.href("/runs", view);

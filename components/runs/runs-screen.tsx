@@ -15,7 +15,7 @@ import { Card, CardEmpty } from "../ui/card.tsx";
 import { onlyNames } from "../ui/named.ts";
 import { Pager } from "../ui/pager.tsx";
 import { RunTable } from "./run-table.tsx";
-import { type RunView, runView } from "./run-view.ts";
+import { type RunView, runsHref } from "./run-view.ts";
 
 const SHOWN = labelOptions({ all: "All", problems: "Failed or partial" });
 
@@ -79,7 +79,7 @@ export function RunsScreen(props: RunsScreenProps): ReactNode {
         }
       >
         {runs.items.length > 0 ? <RunTable runs={runs.items} withServer /> : <NoRuns {...props} />}
-        <Pager page={runs} hrefFor={(page) => runView.href("/runs", { ...view, page })} />
+        <Pager page={runs} hrefFor={(page) => runsHref({ ...view, page })} />
       </Card>
       <LiveRefresh intervalMs={refreshIntervalMs(shownServers, nowMs)} />
     </>

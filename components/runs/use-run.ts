@@ -7,7 +7,7 @@ import { usePolling, useRequest } from "../live/use-request.ts";
 
 const POLL_MS = 400;
 
-export interface RunControl {
+interface RunControl {
   /** The run under way, whoever started it. */
   active: Run | null;
   /** The run that this page last started or cancelled, once it has ended. */

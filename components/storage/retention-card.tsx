@@ -1,6 +1,5 @@
 "use client";
 
-import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
 import { decimal, numberOrText } from "@/components/forms/typed-values.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
@@ -27,17 +26,12 @@ const RULES: FormRules<Retention, Record<keyof Retention, string>> = {
 };
 
 function RetentionForm({ retention }: { retention: Retention }): ReactNode {
-  const router = useRouter();
   const form = useStoredForm(RULES, "/retention", retention);
   const { draft, stored, saving } = form;
   const { field, unplaced } = flatFields(form);
   const isShorter = decimal(draft.rawDays) < stored.rawDays || decimal(draft.rollUpDays) < stored.rollUpDays;
-
-  async function save(): Promise<void> {
-    if (await form.save()) router.refresh();
-  }
   return (
-    <Form pending={saving} disabled={!form.isReady} onSubmit={save}>
+    <Form pending={saving} disabled={!form.isReady} onSubmit={form.saveAndRefresh}>
       <CardBody>
         <div className="grid gap-4 sm:grid-cols-2 lg:grid-cols-4">
           <TextField label={LABELS.rawDays} inputMode="numeric" {...field("rawDays")} />

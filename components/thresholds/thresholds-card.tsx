@@ -1,7 +1,7 @@
 "use client";
 
-import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
+import { flatFields } from "@/components/forms/use-draft.ts";
 import { inForce, type ThresholdSettings } from "@/server/thresholds/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { Conflicts } from "../forms/conflicts.tsx";
@@ -41,19 +41,14 @@ const RULES: FormRules<ThresholdSettings, ThresholdDraft> = {
 };
 
 function ThresholdsForm({ scope, id, settings }: ThresholdsCardProps): ReactNode {
-  const router = useRouter();
   const form = useStoredForm(RULES, `/${SCOPES[scope].path}/${id}/thresholds`, settings);
-  const { draft, edit, errors, problem, saving, isSaved } = form;
-
-  async function save(): Promise<void> {
-    if (await form.save()) router.refresh();
-  }
-
+  const { edit, errors, saving, isSaved } = form;
+  const { field, unplaced } = flatFields(form);
   return (
     <Form
       pending={saving}
       disabled={!form.isReady}
-      onSubmit={save}
+      onSubmit={form.saveAndRefresh}
       className="flex flex-col gap-4 border-t p-4"
     >
       <p className="text-muted text-sm">
@@ -66,16 +61,12 @@ function ThresholdsForm({ scope, id, settings }: ThresholdsCardProps): ReactNode
             {...THRESHOLD_FIELDS[name]}
             inputMode="decimal"
             placeholder={toText(name, form.stored.inherited[name])}
-            value={draft[name]}
-            error={errors[name]}
-            onChange={(text) => edit({ [name]: text })}
+            {...field(name)}
           />
         ))}
       </div>
       <Conflicts form={form} />
-      {problem && !THRESHOLD_NAMES.some((name) => problem.fields[name]) && (
-        <ProblemNotice problem={problem} />
-      )}
+      <ProblemNotice problem={unplaced} />
       <div className="flex flex-wrap items-center gap-2">
         <Button type="submit" variant="primary" busy={saving}>
           Save thresholds

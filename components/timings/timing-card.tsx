@@ -5,10 +5,7 @@ import type { ReactNode } from "react";
 import { Needs } from "@/components/accounts/access.tsx";
 import { type ChartedPair, PairChart } from "@/components/charts/pair-chart.tsx";
 import { ExportMenu } from "@/components/exports/export-menu.tsx";
-import { RequestedRun } from "@/components/runs/run-activity.tsx";
-import { useRun } from "@/components/runs/use-run.ts";
-import { Button } from "@/components/ui/button.tsx";
-import { Card, CardBody } from "@/components/ui/card.tsx";
+import { RunCard } from "@/components/runs/run-card.tsx";
 import { Disclosure } from "@/components/ui/disclosure.tsx";
 import { type Fact, Facts } from "@/components/ui/facts.tsx";
 import { Notice } from "@/components/ui/notice.tsx";
@@ -40,7 +37,7 @@ function formatRange({ low, high }: { low: number; high: number }): string {
   return `${formatRatio(low)} to ${formatRatio(high)}`;
 }
 
-export function TimingSummaryView({ summary }: { summary: TimingSummary }): ReactNode {
+function TimingSummaryView({ summary }: { summary: TimingSummary }): ReactNode {
   const facts: Fact[] = [
     [
       "Ratio, off over on",
@@ -109,6 +106,14 @@ function Findings({ timings }: { timings: Timings }): ReactNode {
   );
 }
 
+const WORDS = {
+  title: "Scan time, streaming on against off",
+  description: "Streaming reads ahead and merges neighbouring blocks. Off reads one block at a time.",
+  start: "Time it now",
+  cancelled: "The timing was cancelled",
+  failed: "The index could not be timed",
+};
+
 interface TimingCardProps {
   indexId: number;
   timings: Timings;
@@ -117,43 +122,22 @@ interface TimingCardProps {
 }
 
 export function TimingCard({ indexId, timings, from, knownRun }: TimingCardProps): ReactNode {
-  const control = useRun(`/indexes/${indexId}/timings`, knownRun);
-  const { active, start, starting } = control;
-  const { unavailableReason } = timings;
+  const path = `/indexes/${indexId}/timings`;
   return (
-    <Card
-      title="Scan time, streaming on against off"
-      description="Streaming reads ahead and merges neighbouring blocks. Off reads one block at a time."
-      actions={
-        <>
-          {timings.pairs.length > 0 && (
-            <ExportMenu
-              label="Every pair in this range"
-              path={`/indexes/${indexId}/timings`}
-              query={{ from }}
-            />
-          )}
-          {!unavailableReason && (
-            <Needs role="operator">
-              <Button icon={<Timer />} busy={starting || active !== null} onClick={() => start()}>
-                Time it now
-              </Button>
-            </Needs>
-          )}
-        </>
+    <RunCard
+      {...{ path, knownRun }}
+      words={WORDS}
+      icon={<Timer />}
+      unavailableReason={timings.unavailableReason}
+      exportMenu={
+        timings.pairs.length > 0 && (
+          <ExportMenu label="Every pair in this range" path={path} query={{ from }} />
+        )
       }
+      summary={<Findings timings={timings} />}
     >
-      <CardBody>
-        <RequestedRun
-          control={control}
-          cancelledTitle="The timing was cancelled"
-          failedTitle="The index could not be timed"
-        />
-        {unavailableReason && <p className="wrap-anywhere text-muted text-sm">{unavailableReason}</p>}
-        <Findings timings={timings} />
-      </CardBody>
       <TimingPairs timings={timings} />
-    </Card>
+    </RunCard>
   );
 }
 
@@ -200,7 +184,7 @@ function Legend({ charted, newest }: { charted: ChartedPair[]; newest: JudgedPai
   );
 }
 
-export function TimingPairs({ timings: { pairs, summary, countedSince } }: { timings: Timings }): ReactNode {
+function TimingPairs({ timings: { pairs, summary, countedSince } }: { timings: Timings }): ReactNode {
   const newest = pairs.at(-1);
   if (!newest) return null;
   const charted = pairs.slice(-MAX_CHARTED_PAIRS).map((pair) => ({

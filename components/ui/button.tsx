@@ -13,7 +13,7 @@ const VARIANTS = {
   danger: "border-transparent bg-danger text-surface hover:bg-danger/90",
 };
 
-interface Look {
+interface ButtonStyle {
   variant?: keyof typeof VARIANTS;
   icon?: ReactNode;
 }
@@ -21,7 +21,7 @@ interface Look {
 const BASE =
   "inline-flex h-8 shrink-0 items-center justify-center gap-1.5 whitespace-nowrap rounded-md border px-3 text-sm font-medium [&_svg]:size-3.5";
 
-type ButtonProps = ComponentProps<"button"> & Look & { busy?: boolean };
+type ButtonProps = ComponentProps<"button"> & ButtonStyle & { busy?: boolean };
 
 /** A busy button ignores clicks but keeps the keyboard's focus, which `disabled` would drop. */
 export function Button({ variant = "secondary", icon, busy, children, ...rest }: ButtonProps): ReactNode {
@@ -41,7 +41,7 @@ export function Button({ variant = "secondary", icon, busy, children, ...rest }:
   );
 }
 
-type ButtonLinkProps = ComponentProps<typeof Link> & Look;
+type ButtonLinkProps = ComponentProps<typeof Link> & ButtonStyle;
 
 export function ButtonLink({ variant = "secondary", icon, children, ...rest }: ButtonLinkProps): ReactNode {
   return (

@@ -1,11 +1,15 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
+import type { TermName } from "./glossary.ts";
+import { Term } from "./term.tsx";
 
 interface CardProps {
   title: string;
   /** For links to it. */
   id?: string;
   description?: ReactNode;
+  /** Explained after the description. */
+  term?: TermName;
   actions?: ReactNode;
   /** How old the figures are, and where they come from. */
   footer?: ReactNode;
@@ -15,13 +19,20 @@ interface CardProps {
 
 export const PANEL = "min-w-0 rounded-xl border bg-surface shadow-xs";
 
-export function Card({ title, id, description, actions, footer, className, children }: CardProps): ReactNode {
+export function Card(props: CardProps): ReactNode {
+  const { title, id, description, term, actions, footer, className, children } = props;
   return (
     <section id={id} aria-label={title} className={clsx(PANEL, "flex scroll-mt-4 flex-col", className)}>
       <div className="flex flex-wrap items-center justify-between gap-x-6 gap-y-3 px-4 py-3.5">
         <div className="min-w-0 grow basis-56">
           <h2 className="font-semibold">{title}</h2>
-          {description && <p className="text-muted text-sm">{description}</p>}
+          {description && (
+            <p className="text-muted text-sm">
+              {description}
+              {term && " "}
+              {term && <Term name={term} />}
+            </p>
+          )}
         </div>
         {actions && <div className="flex flex-wrap items-center gap-2">{actions}</div>}
       </div>

@@ -2,6 +2,7 @@
 
 import { AlertDialog } from "radix-ui";
 import { type ReactNode, useState } from "react";
+import { useRequest } from "@/components/live/use-request.ts";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
 import { Button } from "./button.tsx";
 import { ProblemNotice } from "./notice.tsx";
@@ -50,4 +51,23 @@ export function Confirm(props: ConfirmProps): ReactNode {
       </AlertDialog.Portal>
     </AlertDialog.Root>
   );
+}
+
+interface ConfirmRequestProps extends Omit<ConfirmProps, "onConfirm" | "pending" | "problem"> {
+  method: "POST" | "DELETE";
+  path: string;
+  /** Where to go afterwards, if the request deletes what this page shows. */
+  leaveTo?: string;
+}
+
+export function ConfirmRequest({ method, path, leaveTo, ...dialog }: ConfirmRequestProps): ReactNode {
+  const { send, sendAndRefresh, pending, problem } = useRequest();
+
+  async function onConfirm(): Promise<boolean> {
+    if (!leaveTo) return sendAndRefresh(method, path);
+    // A full load, since the router would keep the deleted page for the Back button.
+    if (!(await send(method, path)).problem) location.replace(leaveTo);
+    return false;
+  }
+  return <Confirm {...dialog} {...{ onConfirm, pending, problem }} />;
 }

@@ -5,3 +5,13 @@ import type { ComponentProps, ReactNode } from "react";
 export function Link(props: ComponentProps<typeof NextLink>): ReactNode {
   return <NextLink prefetch={false} {...props} />;
 }
+
+/** In running text. */
+export function TextLink(props: { href: string; children: ReactNode }): ReactNode {
+  return <Link className="link" {...props} />;
+}
+
+/** The name that leads a table's row. */
+export function NameLink(props: { href: string; children: ReactNode }): ReactNode {
+  return <Link className="font-medium hover:underline" {...props} />;
+}

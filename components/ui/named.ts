@@ -18,3 +18,9 @@ export function labelOptions<Value extends string>(
 ): { value: Value; label: string }[] {
   return Object.entries<string>(labels).map(([value, label]) => ({ value: value as Value, label }));
 }
+
+export function plainOptions<Value extends string>(
+  values: readonly Value[],
+): { value: Value; label: string }[] {
+  return values.map((value) => ({ value, label: value }));
+}

@@ -2,6 +2,7 @@ import clsx from "clsx";
 import { ArrowDown, ArrowUp } from "lucide-react";
 import type { ReactNode } from "react";
 import { UNKNOWN } from "@/server/platform/format/quantities.ts";
+import { CardEmpty } from "./card.tsx";
 import type { TermName } from "./glossary.ts";
 import { Link } from "./link.tsx";
 import { Term } from "./term.tsx";
@@ -92,9 +93,12 @@ interface TableProps<Row> {
   rowKey: (row: Row, position: number) => string | number;
   /** Scrolls within a fixed height. */
   capped?: boolean;
+  /** Said in place of a table without rows. */
+  empty?: ReactNode;
 }
 
-export function Table<Row>({ label, columns, rows, rowKey, capped }: TableProps<Row>): ReactNode {
+export function Table<Row>({ label, columns, rows, rowKey, capped, empty }: TableProps<Row>): ReactNode {
+  if (empty && rows.length === 0) return <CardEmpty>{empty}</CardEmpty>;
   const leader = columns.find(({ from }) => !from);
   const placed = columns.map((column) => ({ ...column, leadsOnPhone: column === leader }));
   return (
@@ -124,4 +128,14 @@ export function Table<Row>({ label, columns, rows, rowKey, capped }: TableProps<
       </table>
     </section>
   );
+}
+
+/** A server's or a channel's name, cut short. A narrow screen leaves it out. */
+export function nameColumn<Row>(header: string, nameOf: (row: Row) => string | null): Column<Row> {
+  const cell = (row: Row): ReactNode => (
+    <span title={nameOf(row) ?? undefined} className="block max-w-44 truncate">
+      {nameOf(row)}
+    </span>
+  );
+  return { header, from: "md", cell };
 }

@@ -4,7 +4,7 @@ import type { ReactNode } from "react";
 import { formatAge, formatDue, formatWallClock } from "@/server/platform/format/times.ts";
 import { useNowMs, useTimeZone } from "../live/clock.tsx";
 
-function Time({ at, children }: { at: string; children?: ReactNode }): ReactNode {
+export function Instant({ at, children }: { at: string; children?: ReactNode }): ReactNode {
   const timeZone = useTimeZone();
   const wallClock = formatWallClock(at, timeZone);
   return (
@@ -14,16 +14,12 @@ function Time({ at, children }: { at: string; children?: ReactNode }): ReactNode
   );
 }
 
-export function Instant({ at }: { at: string }): ReactNode {
-  return <Time at={at} />;
-}
-
 export function Age({ at }: { at: string }): ReactNode {
-  return <Time at={at}>{formatAge(at, useNowMs())}</Time>;
+  return <Instant at={at}>{formatAge(at, useNowMs())}</Instant>;
 }
 
 export function Due({ at }: { at: string }): ReactNode {
-  return <Time at={at}>{formatDue(at, useNowMs())}</Time>;
+  return <Instant at={at}>{formatDue(at, useNowMs())}</Instant>;
 }
 
 export function TimeZoneName(): ReactNode {

@@ -1,4 +1,12 @@
-import { createLoader, createSerializer, type inferParserType, type ParserMap } from "nuqs/server";
+import {
+  createLoader,
+  createParser,
+  createSerializer,
+  type inferParserType,
+  type ParserMap,
+  type parseAsString,
+} from "nuqs/server";
+import type { z } from "zod";
 
 interface View<Parameters extends ParserMap> {
   parameters: Parameters;
@@ -12,3 +20,11 @@ export function defineView<Parameters extends ParserMap>(parameters: Parameters)
 }
 
 export type ViewOf<Defined extends { parameters: ParserMap }> = inferParserType<Defined["parameters"]>;
+
+/** Text that the API would refuse counts as none. */
+export function textParameter(
+  schema: z.ZodType<string | undefined>,
+): ReturnType<typeof parseAsString.withDefault> {
+  const parse = (text: string): string | null => schema.safeParse(text).data ?? null;
+  return createParser({ parse, serialize: String }).withDefault("");
+}

@@ -6,8 +6,8 @@ import { runInProcess } from "../../test/node-process.ts";
 import type { Connection } from "../platform/connections/model.ts";
 import { withClient } from "../platform/local-postgres/client.ts";
 import { createScratchFolder } from "../platform/local-postgres/scratch-folder.ts";
-import { joinCluster } from "../platform/local-postgres/shared-cluster.ts";
-import { deleteDemo, startDemo } from "./demo.ts";
+import { deleteCluster, joinCluster } from "../platform/local-postgres/shared-cluster.ts";
+import { startDemo } from "./demo.ts";
 import { runStep } from "./workload.ts";
 
 const PATIENT = { timeout: 60_000, interval: 200 };
@@ -119,9 +119,9 @@ test("it resumes after a kill, pauses, outlasts a failing step, and can be delet
   await expect.poll(step, PATIENT).toBeGreaterThan(reached);
   expect(onError).toHaveBeenCalledOnce();
 
-  await expect(deleteDemo(dir)).rejects.toMatchObject({ code: "conflict" });
+  await expect(deleteCluster(dir)).rejects.toMatchObject({ code: "conflict" });
   await demo.stop();
   await expect(step()).rejects.toMatchObject({ code: "ENOENT" });
-  await deleteDemo(dir);
+  await deleteCluster(dir);
   expect(existsSync(dir)).toBe(false);
 });

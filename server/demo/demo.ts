@@ -6,7 +6,7 @@ import { withClient } from "../platform/local-postgres/client.ts";
 import { prepareDataDir } from "../platform/local-postgres/data-folder.ts";
 import { stageExtension } from "../platform/local-postgres/extension.ts";
 import { findInstallation } from "../platform/local-postgres/installation.ts";
-import { deleteCluster, joinCluster } from "../platform/local-postgres/shared-cluster.ts";
+import { joinCluster } from "../platform/local-postgres/shared-cluster.ts";
 import { driveWorkload, finishShop, isLoaded, loadShop } from "./workload.ts";
 
 const MAJOR = 18;
@@ -101,9 +101,4 @@ export async function startDemo({ dir, onProgress, onError }: DemoOptions): Prom
     setPaused: driver.setPaused,
     stop: () => driver.stop().finally(cluster.leave),
   };
-}
-
-/** Deletes the demo's folder, after stopping a server that a killed run left. Refuses while it is in use. */
-export function deleteDemo(dir: string): Promise<void> {
-  return deleteCluster(dir);
 }

@@ -3,12 +3,11 @@ import { ALL_DATABASES, DEFAULT_TIMING_MAX_BYTES, type NewServer, NO_BUDGET } fr
 import { findDemoServer, insertServer, serverNames, updateServer } from "../clusters/store/servers.ts";
 import type { Connection } from "../platform/connections/model.ts";
 import type { Services } from "../platform/feature.ts";
+import { deleteCluster } from "../platform/local-postgres/shared-cluster.ts";
 import { describeError } from "../platform/model/problem.ts";
 import { queueRun } from "../runs/store/runs.ts";
-import { deleteDemo, startDemo } from "./demo.ts";
+import { type Demo, startDemo } from "./demo.ts";
 import type { DemoStatus } from "./model.ts";
-
-type Demo = Awaited<ReturnType<typeof startDemo>>;
 
 const SETTINGS: Omit<NewServer, "name" | "connection"> = {
   schedule: { kind: "interval", seconds: 3 },
@@ -70,7 +69,7 @@ export class DemoKeeper {
 
   async delete(): Promise<void> {
     await this.stop();
-    await deleteDemo(this.#dir);
+    await deleteCluster(this.#dir);
   }
 
   async #launch(): Promise<void> {

@@ -10,7 +10,7 @@ import type { TimedRun } from "./timed-run.ts";
 const PAGES_OF = `pg_buffercache WHERE relfilenode = pg_relation_filenode($1::regclass)
   AND reldatabase = (SELECT oid FROM pg_database WHERE datname = current_database())`;
 
-/** A page that was used often outlasts six turns of the clock. */
+/** A page with the highest usage count survives six passes of the clock sweep. */
 const MOST_PASSES = 7;
 
 /** Before 17, pages leave shared buffers only when others push them out. A hundredth may stay. */
@@ -27,7 +27,7 @@ async function crowdOut(cluster: LabCluster, relation: string): Promise<void> {
   }
 }
 
-export async function evictRelation(cluster: LabCluster, relation: string): Promise<void> {
+async function evictRelation(cluster: LabCluster, relation: string): Promise<void> {
   const way = evictsBuffers(cluster.major);
   if (way === null) return crowdOut(cluster, relation);
   const statement =
@@ -38,7 +38,7 @@ export async function evictRelation(cluster: LabCluster, relation: string): Prom
 }
 
 /** From PostgreSQL 17. */
-export async function evictDatabase(cluster: LabCluster, database: string): Promise<void> {
+async function evictDatabase(cluster: LabCluster, database: string): Promise<void> {
   await cluster.query(
     `SELECT count(pg_buffercache_evict(bufferid)) FROM pg_buffercache
      WHERE reldatabase = (SELECT oid FROM pg_database WHERE datname = $1)`,

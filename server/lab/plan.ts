@@ -64,8 +64,8 @@ export const PRESETS: Record<LabPreset, Preset> = {
   },
 };
 
-export const RANGE_TABLE_ROWS = M;
-export const RANGE_ENTRIES = [10, 5000];
+const RANGE_TABLE_ROWS = M;
+const RANGE_ENTRIES = [10, 5000];
 
 type Axis =
   "rows" | "order" | "indexType" | "rangeEntries" | "cache" | "major" | "ioMethod" | "ioCombineLimitKb";

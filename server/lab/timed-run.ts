@@ -18,7 +18,7 @@ function total(accounts: string | null, name: "read_bytes" | "syscr"): number | 
 }
 
 /** A session publishes its statistics when it next falls idle. */
-export async function flushStatistics(cluster: LabCluster): Promise<void> {
+async function flushStatistics(cluster: LabCluster): Promise<void> {
   await cluster.query("SELECT pg_stat_force_next_flush()");
 }
 
@@ -32,7 +32,7 @@ async function backendReadCalls(cluster: LabCluster): Promise<number | null> {
 }
 
 /** The server reads its own accounts, since it may run as another user. I/O workers read for the backend. */
-export async function serverCounters(cluster: LabCluster): Promise<Counters> {
+async function serverCounters(cluster: LabCluster): Promise<Counters> {
   const [row] = await cluster.query<{ accounts: string | null }>(
     `SELECT string_agg(pg_read_file('/proc/' || pid || '/io', true), '') AS accounts
      FROM pg_stat_activity WHERE pid = pg_backend_pid() OR backend_type = 'io worker'`,
@@ -44,7 +44,7 @@ export async function serverCounters(cluster: LabCluster): Promise<Counters> {
   return { diskBytes: total(accounts, "read_bytes"), readCalls };
 }
 
-export async function ownCounters(): Promise<Counters> {
+async function ownCounters(): Promise<Counters> {
   const accounts = await readFile("/proc/self/io", "utf8").catch(() => null);
   return { diskBytes: total(accounts, "read_bytes"), readCalls: null };
 }

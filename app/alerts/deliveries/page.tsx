@@ -1,10 +1,10 @@
 import type { Metadata } from "next";
-import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, read } from "@/app/backend.ts";
-import { deliveryView } from "@/components/alerts/alert-views.ts";
+import { redirectToExisting } from "@/app/choices.ts";
+import { deliveriesHref, deliveryView } from "@/components/alerts/alert-views.ts";
 import { DeliveryLog } from "@/components/alerts/delivery-log.tsx";
-import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
+import { pageQueryFor } from "@/components/ui/paging.ts";
 import { readChannels } from "../../choices.ts";
 
 export const metadata: Metadata = { title: "Delivery log" };
@@ -16,8 +16,6 @@ export default async function DeliveriesPage({ searchParams }: RouteProps): Prom
   const deliveries = await read((api) =>
     api.listDeliveries({ channelId, status: view.status ?? undefined, ...pageQueryFor(view.page) }),
   );
-  const existing = { ...view, channel: channelId ?? null, page: existingPage(view.page, deliveries.total) };
-  if (existing.page !== view.page || existing.channel !== view.channel)
-    redirect(deliveryView.href("/alerts/deliveries", existing));
+  redirectToExisting(deliveriesHref, view, deliveries.total, { channel: channelId ?? null });
   return <DeliveryLog {...{ deliveries, view, channels }} />;
 }

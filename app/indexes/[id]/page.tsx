@@ -1,12 +1,11 @@
 import type { Metadata } from "next";
-import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { everyItem, type RouteProps, read, routeId } from "@/app/backend.ts";
+import { redirectToExisting } from "@/app/choices.ts";
 import { historyQueryFor, loadTimeRange, timeRangeHref } from "@/components/charts/time-range.ts";
 import { IndexScreen } from "@/components/indexes/index-screen.tsx";
 import { indexQueryFor, indexView } from "@/components/indexes/index-view.ts";
 import { ProbeCard } from "@/components/probes/probe-card.tsx";
-import { existingPage } from "@/components/ui/paging.ts";
 import { FINDING_STATES, findingQuery } from "@/server/findings/model.ts";
 
 export async function generateMetadata(props: RouteProps): Promise<Metadata> {
@@ -47,8 +46,7 @@ export default async function IndexPage(props: RouteProps): Promise<ReactNode> {
     ]),
   );
   const path = timeRangeHref(`/indexes/${indexId}`, { range });
-  const page = indexes ? existingPage(view.page, indexes.total) : view.page;
-  if (page !== view.page) redirect(indexView.href(path, { ...view, page }));
+  if (indexes) redirectToExisting((shown) => indexView.href(path, shown), view, indexes.total);
   // A closed finding that is still dismissed or snoozed comes in two of the lists.
   const listed = findings.flatMap(({ items }) => items);
   const distinct = [...new Map(listed.map((finding) => [finding.id, finding])).values()];

@@ -1,10 +1,10 @@
 import type { Metadata } from "next";
-import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, read, routeId } from "@/app/backend.ts";
+import { redirectToExisting } from "@/app/choices.ts";
 import { OperationScreen } from "@/components/maintenance/operation-screen.tsx";
 import { operationHref, stepView } from "@/components/maintenance/operation-view.ts";
-import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
+import { pageQueryFor } from "@/components/ui/paging.ts";
 import { OPERATION_KIND_LABELS } from "@/server/maintenance/format.ts";
 
 export async function generateMetadata(props: RouteProps): Promise<Metadata> {
@@ -18,7 +18,6 @@ export default async function OperationPage(props: RouteProps): Promise<ReactNod
   const view = await stepView.load(props.searchParams);
   const operation = await read((api) => api.getOperation(operationId));
   const audit = await read((api) => api.listAudit({ operationId, ...pageQueryFor(view.page) }));
-  const page = existingPage(view.page, audit.total);
-  if (page !== view.page) redirect(operationHref(operationId, { ...view, page }));
+  redirectToExisting((shown) => operationHref(operationId, shown), view, audit.total);
   return <OperationScreen {...{ operation, audit, view }} nowMs={Date.now()} />;
 }

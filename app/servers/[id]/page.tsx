@@ -1,13 +1,12 @@
 import type { Metadata } from "next";
-import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { everyItem, type RouteProps, read, routeId } from "@/app/backend.ts";
+import { redirectToExisting } from "@/app/choices.ts";
 import { countHeldBack } from "@/app/findings/held-back.ts";
 import { countShortfalls } from "@/app/shortfalls.ts";
 import { ServerScreen } from "@/components/fleet/server/server-screen.tsx";
 import { MOST_TILES } from "@/components/fleet/server/treemap-tiles.ts";
 import { indexQueryFor, indexView } from "@/components/indexes/index-view.ts";
-import { existingPage } from "@/components/ui/paging.ts";
 import { findingQuery } from "@/server/findings/model.ts";
 import { indexQuery } from "@/server/indexes/model.ts";
 
@@ -41,8 +40,8 @@ export default async function ServerPage(props: RouteProps): Promise<ReactNode> 
       api.getMaintenancePause(),
     ]),
   );
-  const page = existingPage(view.page, (tables ?? indexes).total);
-  if (page !== view.page) redirect(indexView.href(`/servers/${serverId}`, { ...view, page }));
+  const path = `/servers/${serverId}`;
+  redirectToExisting((shown) => indexView.href(path, shown), view, (tables ?? indexes).total);
   return (
     <ServerScreen
       {...{ server, view, indexes, shortfalls, databases, runs, demo, tables, largest, thresholds }}

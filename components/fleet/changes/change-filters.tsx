@@ -9,15 +9,7 @@ import type { Named } from "@/components/ui/named.ts";
 import { Segmented } from "@/components/ui/segmented.tsx";
 import { ServerFilter } from "@/components/ui/url-filters.tsx";
 import { formatWallClock } from "@/server/platform/format/times.ts";
-import { changeView, type Period, type Preset } from "./change-view.ts";
-
-const PRESETS: { value: Preset; label: string }[] = [
-  { value: "5m", label: "5 min" },
-  { value: "1h", label: "1 h" },
-  { value: "24h", label: "24 h" },
-  { value: "7d", label: "7 d" },
-  { value: "30d", label: "30 d" },
-];
+import { changeView, type Period, PRESETS } from "./change-view.ts";
 
 const ENDS = [
   { end: "from", label: "From" },
@@ -49,7 +41,7 @@ export function ChangeFilters({ servers, period }: ChangeFiltersProps): ReactNod
         <span aria-hidden className="font-medium text-sm">
           The last
         </span>
-        <Segmented<Preset | "dates">
+        <Segmented<string>
           label="The last"
           value={view.from || view.to ? "dates" : view.range}
           options={PRESETS}

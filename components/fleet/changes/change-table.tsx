@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { IndexPlace } from "@/components/findings/finding-parts.tsx";
-import { Link } from "@/components/ui/link.tsx";
+import { NameLink } from "@/components/ui/link.tsx";
 import { Tag } from "@/components/ui/status.tsx";
 import { type Column, Table } from "@/components/ui/table.tsx";
 import { formatSource } from "@/server/catalog/format.ts";
@@ -50,9 +50,7 @@ function subject(change: IndexChange): ReactNode {
   return (
     <div className="wrap-anywhere">
       <div className="flex flex-wrap items-baseline gap-x-2 gap-y-0.5">
-        <Link href={`/indexes/${change.indexId}`} className="font-medium hover:underline">
-          {change.name}
-        </Link>
+        <NameLink href={`/indexes/${change.indexId}`}>{change.name}</NameLink>
         {change.isPartitioned && <Tag>total of its partitions</Tag>}
         {events.map((event) => (
           <Tag key={event}>{event.replace("-", " ")}</Tag>

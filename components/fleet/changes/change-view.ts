@@ -1,21 +1,15 @@
 import { parseAsInteger, parseAsString, parseAsStringLiteral } from "nuqs/server";
+import { TIME_RANGES } from "@/components/charts/time-range.ts";
 import { pageParameter } from "@/components/ui/paging.ts";
 import { defineView, type ViewOf } from "@/components/ui/view.ts";
 import { MAX_RANGE_DAYS, rangeEnd } from "@/server/platform/model/series.ts";
-import { DAY_MS, HOUR_MS } from "@/server/platform/model/time.ts";
+import { DAY_MS } from "@/server/platform/model/time.ts";
 
-const PRESET_SPANS_MS = {
-  "5m": HOUR_MS / 12,
-  "1h": HOUR_MS,
-  "24h": DAY_MS,
-  "7d": 7 * DAY_MS,
-  "30d": 30 * DAY_MS,
-};
-export type Preset = keyof typeof PRESET_SPANS_MS;
+export const PRESETS = TIME_RANGES.filter((range) => range.value !== "1y" && range.value !== "all");
 
 export const changeView = defineView({
   server: parseAsInteger,
-  range: parseAsStringLiteral(Object.keys(PRESET_SPANS_MS) as Preset[]).withDefault("24h"),
+  range: parseAsStringLiteral(PRESETS.map(({ value }) => value)).withDefault("24h"),
   from: parseAsString,
   to: parseAsString,
   page: pageParameter,
@@ -44,7 +38,8 @@ export function periodOf(
   nowMs: number,
 ): Period {
   const toMs = readMs(dates.to, nowMs);
-  const usualFromMs = Math.max(0, (toMs ?? nowMs) - PRESET_SPANS_MS[range]);
+  const spanMs = PRESETS.find(({ value }) => value === range)?.spanMs ?? DAY_MS;
+  const usualFromMs = Math.max(0, (toMs ?? nowMs) - spanMs);
   const fromMs = readMs(dates.from, usualFromMs);
   const period = {
     from: new Date(fromMs ?? usualFromMs).toISOString(),

@@ -1,8 +1,9 @@
 import type { ReactNode } from "react";
-import { errorUnder } from "@/components/forms/field-errors.ts";
+import { bindFields, type DraftProps, errorUnder } from "@/components/forms/bind-fields.ts";
 import { CardBody } from "@/components/ui/card.tsx";
 import { Disclosure } from "@/components/ui/disclosure.tsx";
 import { Checkbox, SelectField, TextAreaField, TextField } from "@/components/ui/field.tsx";
+import { plainOptions } from "@/components/ui/named.ts";
 import {
   CHANNEL_BINDINGS,
   DEFAULT_CONNECT_TIMEOUT_SECONDS,
@@ -10,17 +11,9 @@ import {
 } from "@/server/platform/connections/model.ts";
 import type { ConnectionDraft } from "./connection-draft.ts";
 
-const TARGETS = SESSION_TARGETS.map((target) => ({ value: target, label: target }));
-const BINDINGS = CHANNEL_BINDINGS.map((binding) => ({ value: binding, label: binding }));
-
-interface AdvancedProps {
-  draft: ConnectionDraft;
-  errors: Record<string, string>;
-  onChange: (change: Partial<ConnectionDraft>) => void;
-}
-
-export function OtherHosts({ draft, errors, onChange }: AdvancedProps): ReactNode {
-  const error = errorUnder(errors, "connection.otherHosts");
+export function OtherHosts(props: DraftProps<ConnectionDraft>): ReactNode {
+  const { draft } = props;
+  const field = bindFields(props, ["connection."]);
   const isUsed =
     draft.otherHosts !== "" ||
     draft.targetSessionAttrs !== "any" ||
@@ -33,24 +26,19 @@ export function OtherHosts({ draft, errors, onChange }: AdvancedProps): ReactNod
             label="Other hosts"
             hint="Tried in order after the first. To count a standby's usage, add it as a server of its own."
             placeholder="db2:5432, db3:5432"
-            value={draft.otherHosts}
-            error={error}
-            onChange={(otherHosts) => onChange({ otherHosts })}
+            {...field("otherHosts")}
           />
           <SelectField
             label="Kind of host to accept"
             hint="libpq's target_session_attrs."
-            value={draft.targetSessionAttrs}
-            options={TARGETS}
-            onChange={(targetSessionAttrs) => onChange({ targetSessionAttrs })}
+            options={plainOptions(SESSION_TARGETS)}
+            {...field("targetSessionAttrs")}
           />
           <TextField
             label="Connect time-out (seconds)"
             hint="For each host. A paused serverless instance can take 30 seconds to resume."
             inputMode="numeric"
-            value={draft.connectTimeoutSeconds}
-            error={errors["connection.connectTimeoutSeconds"]}
-            onChange={(connectTimeoutSeconds) => onChange({ connectTimeoutSeconds })}
+            {...field("connectTimeoutSeconds")}
           />
         </div>
       </CardBody>
@@ -58,7 +46,9 @@ export function OtherHosts({ draft, errors, onChange }: AdvancedProps): ReactNod
   );
 }
 
-export function TlsChecks({ draft, errors, onChange }: AdvancedProps): ReactNode {
+export function TlsChecks(props: DraftProps<ConnectionDraft>): ReactNode {
+  const { draft } = props;
+  const field = bindFields(props, ["connection."]);
   const isUsed = draft.sslHostName !== "" || draft.channelBinding !== "prefer";
   return (
     <Disclosure label="TLS host name and channel binding" reveals={isUsed}>
@@ -67,16 +57,13 @@ export function TlsChecks({ draft, errors, onChange }: AdvancedProps): ReactNode
           <TextField
             label="TLS host name"
             hint="The name in the server's certificate, if the host above is a bare address."
-            value={draft.sslHostName}
-            error={errors["connection.sslHostName"]}
-            onChange={(sslHostName) => onChange({ sslHostName })}
+            {...field("sslHostName")}
           />
           <SelectField
             label="Channel binding"
             hint="Ties the password exchange to this TLS connection."
-            value={draft.channelBinding}
-            options={BINDINGS}
-            onChange={(channelBinding) => onChange({ channelBinding })}
+            options={plainOptions(CHANNEL_BINDINGS)}
+            {...field("channelBinding")}
           />
         </div>
       </CardBody>
@@ -84,8 +71,9 @@ export function TlsChecks({ draft, errors, onChange }: AdvancedProps): ReactNode
   );
 }
 
-export function ClientCertificate(props: AdvancedProps & { hasSslKey: boolean }): ReactNode {
-  const { draft, errors, hasSslKey, onChange } = props;
+export function ClientCertificate(props: DraftProps<ConnectionDraft> & { hasSslKey: boolean }): ReactNode {
+  const { draft, errors, hasSslKey, edit } = props;
+  const field = bindFields(props, ["connection."]);
   const hasError = Boolean(errorUnder(errors, "connection.sslCertificate", "connection.sslKey"));
   return (
     <Disclosure label={`Client certificate${hasSslKey ? " (stored)" : ""}`} reveals={hasError}>
@@ -95,9 +83,7 @@ export function ClientCertificate(props: AdvancedProps & { hasSslKey: boolean })
             label="Client certificate"
             hint="The PEM text, for a server that asks for one."
             placeholder="-----BEGIN CERTIFICATE-----"
-            value={draft.sslCertificate}
-            error={errors["connection.sslCertificate"]}
-            onChange={(sslCertificate) => onChange({ sslCertificate })}
+            {...field("sslCertificate")}
           />
           <div className="flex flex-col gap-2">
             <TextAreaField
@@ -108,15 +94,14 @@ export function ClientCertificate(props: AdvancedProps & { hasSslKey: boolean })
                   : "The PEM text, without a passphrase. Stored encrypted, and never shown again."
               }
               placeholder={hasSslKey && !draft.removesSslKey ? "Unchanged" : undefined}
-              value={draft.sslKey}
-              error={errors["connection.sslKey"]}
-              onChange={(sslKey) => onChange({ sslKey, removesSslKey: false })}
+              {...field("sslKey")}
+              onChange={(sslKey) => edit({ sslKey, removesSslKey: false })}
             />
             {hasSslKey && (
               <Checkbox
                 label="Remove the stored key"
                 checked={draft.removesSslKey}
-                onChange={(removesSslKey) => onChange({ removesSslKey, sslKey: "" })}
+                onChange={(removesSslKey) => edit({ removesSslKey, sslKey: "" })}
               />
             )}
           </div>

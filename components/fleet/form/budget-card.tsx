@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { errorUnder } from "@/components/forms/field-errors.ts";
+import { bindFields, type DraftProps, errorUnder } from "@/components/forms/bind-fields.ts";
 import { TimeZoneField } from "@/components/forms/time-zone-field.tsx";
 import { decimal } from "@/components/forms/typed-values.ts";
 import { Card, CardBody } from "@/components/ui/card.tsx";
@@ -11,11 +11,7 @@ import type { Hours } from "@/server/platform/model/schedule.ts";
 import { type BudgetDraft, budgetOf, type HoursName, type LimitName } from "./budget-draft.ts";
 import type { ServerFormState } from "./use-server-form.ts";
 
-export interface BudgetFieldProps {
-  draft: BudgetDraft;
-  errors: Record<string, string>;
-  onChange: (change: Partial<BudgetDraft>) => void;
-}
+type BudgetFieldProps = DraftProps<BudgetDraft>;
 
 interface SwitchProps<Name> extends BudgetFieldProps {
   name: Name;
@@ -23,18 +19,12 @@ interface SwitchProps<Name> extends BudgetFieldProps {
   hint: string;
 }
 
-export function LimitField(
-  props: SwitchProps<LimitName> & { valueLabel: string; valueHint?: string },
-): ReactNode {
-  const { name, label, hint, draft, errors, onChange } = props;
+function LimitField(props: SwitchProps<LimitName> & { valueLabel: string; valueHint?: string }): ReactNode {
+  const { name, label, hint, draft, errors, edit } = props;
   const { isOn, value } = draft[name];
   return (
     <div className="grid items-start gap-x-6 gap-y-2 sm:grid-cols-[1fr_14rem]">
-      <Checkbox
-        {...{ label, hint }}
-        checked={isOn}
-        onChange={(isOn) => onChange({ [name]: { isOn, value } })}
-      />
+      <Checkbox {...{ label, hint }} checked={isOn} onChange={(isOn) => edit({ [name]: { isOn, value } })} />
       {isOn && (
         <TextField
           label={props.valueLabel}
@@ -43,39 +33,26 @@ export function LimitField(
           inputMode="decimal"
           value={value}
           error={errors[`budget.${name}`]}
-          onChange={(value) => onChange({ [name]: { isOn, value } })}
+          onChange={(value) => edit({ [name]: { isOn, value } })}
         />
       )}
     </div>
   );
 }
 
-export function HoursField({
-  name,
-  label,
-  hint,
-  draft,
-  errors,
-  onChange,
-}: SwitchProps<HoursName>): ReactNode {
+function HoursField({ name, label, hint, draft, errors, edit }: SwitchProps<HoursName>): ReactNode {
   const { isOn, value } = draft[name];
-  const bound = (part: keyof Hours): Parameters<typeof TimeZoneField>[0] => ({
-    value: value[part],
-    error: errors[`budget.${name}.${part}`],
-    onChange: (text) => onChange({ [name]: { isOn, value: { ...value, [part]: text } } }),
-  });
+  const editHours = (change: Partial<Hours>): void =>
+    edit({ [name]: { isOn, value: { ...value, ...change } } });
+  const field = bindFields({ draft: value, errors, edit: editHours }, [`budget.${name}.`]);
   return (
     <fieldset aria-label={label} className="flex min-w-0 flex-col gap-3">
-      <Checkbox
-        {...{ label, hint }}
-        checked={isOn}
-        onChange={(isOn) => onChange({ [name]: { isOn, value } })}
-      />
+      <Checkbox {...{ label, hint }} checked={isOn} onChange={(isOn) => edit({ [name]: { isOn, value } })} />
       {isOn && (
         <div className="grid grid-cols-2 gap-4 pl-6 sm:grid-cols-3">
-          <TextField label="From" placeholder="HH:MM" {...bound("from")} />
-          <TextField label="To" placeholder="HH:MM" {...bound("to")} />
-          <TimeZoneField className="max-sm:col-span-2" {...bound("timeZone")} />
+          <TextField label="From" placeholder="HH:MM" {...field("from")} />
+          <TextField label="To" placeholder="HH:MM" {...field("to")} />
+          <TimeZoneField className="max-sm:col-span-2" {...field("timeZone")} />
         </div>
       )}
     </fieldset>
@@ -126,9 +103,7 @@ function Times(props: BudgetFieldProps): ReactNode {
         hint="An index is not read while its table shows no writes and no vacuum. Counters can miss a change, hence this limit. 0 reads it every time."
         className="[&_input]:max-w-56"
         inputMode="decimal"
-        value={props.draft.maxAgeHours}
-        error={props.errors["budget.maxAgeHours"]}
-        onChange={(maxAgeHours) => props.onChange({ maxAgeHours })}
+        {...bindFields(props, ["budget."])("maxAgeHours")}
       />
     </CardBody>
   );
@@ -150,7 +125,7 @@ function FullScans(props: BudgetFieldProps): ReactNode {
       <Checkbox
         label="Allow full scans while this server is a standby"
         checked={props.draft.fullScanOnStandby}
-        onChange={(fullScanOnStandby) => props.onChange({ fullScanOnStandby })}
+        onChange={(fullScanOnStandby) => props.edit({ fullScanOnStandby })}
       />
     </CardBody>
   );
@@ -160,7 +135,7 @@ export function BudgetCard({ form: { draft, edit, errors } }: { form: ServerForm
   const props: BudgetFieldProps = {
     draft: draft.budget,
     errors,
-    onChange: (change) => edit(({ budget }) => ({ budget: { ...budget, ...change } })),
+    edit: (change) => edit(({ budget }) => ({ budget: { ...budget, ...change } })),
   };
   const { data: budget, error } = budgetInput.safeParse(budgetOf(draft.budget));
   return (

@@ -21,7 +21,7 @@ export interface ConnectionDraft extends Pick<Address, "sslMode" | "targetSessio
   sslCertificate: string;
   sslKey: string;
   removesSslKey: boolean;
-  /** A connection string sets every field, also those that it leaves at the value which the user saw. */
+  /** A connection string counts as an edit of every field, even one whose value it leaves as it was. */
   isFromString: boolean;
 }
 

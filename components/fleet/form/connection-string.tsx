@@ -34,7 +34,7 @@ export interface ConnectionStringState {
   filled: string[];
   error: string | undefined;
   pending: boolean;
-  /** To be told of each edit of a connection field. */
+  /** Call it on each edit of a connection field. */
   noteEdit: (change: Partial<ConnectionDraft>) => void;
   /** Puts the string, if there is one, into the fields. False if the user must look before anything is sent. */
   apply: (text?: string) => Promise<boolean>;

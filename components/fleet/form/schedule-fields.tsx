@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { errorUnder } from "@/components/forms/field-errors.ts";
+import { bindFields, errorUnder } from "@/components/forms/bind-fields.ts";
 import { TimeZoneField } from "@/components/forms/time-zone-field.tsx";
 import { useNowMs, useTimeZone } from "@/components/live/clock.tsx";
 import { SelectField, TextField } from "@/components/ui/field.tsx";
@@ -7,6 +7,7 @@ import { Segmented } from "@/components/ui/segmented.tsx";
 import { formatWallClock, type IntervalUnit, UNIT_SECONDS } from "@/server/platform/format/times.ts";
 import { nextTick, type Schedule, scheduleInput } from "@/server/platform/model/schedule.ts";
 import { type ScheduleDraft, scheduleOf } from "./draft.ts";
+import type { ServerFormState } from "./use-server-form.ts";
 
 const KINDS = [
   { value: "interval", label: "Interval" },
@@ -19,11 +20,9 @@ const UNITS = (Object.keys(UNIT_SECONDS) as IntervalUnit[]).map((unit) => ({
 }));
 
 interface ScheduleFieldsProps {
-  /** The request field that errors are keyed by. */
+  form: ServerFormState;
+  /** In the draft and in the request. */
   path: "schedule" | "timingSchedule";
-  draft: ScheduleDraft;
-  errors: Record<string, string>;
-  onChange: (change: Partial<ScheduleDraft>) => void;
 }
 
 function nextTicks(schedule: Schedule, after: Date, count: number): Date[] {
@@ -48,27 +47,12 @@ function Preview({ draft }: { draft: ScheduleDraft }): ReactNode {
   );
 }
 
-function CronFields({ path, draft, errors, onChange }: ScheduleFieldsProps): ReactNode {
-  return (
-    <>
-      <TextField
-        label="Cron expression"
-        hint="Minute, hour, day, month, weekday."
-        value={draft.expression}
-        error={errors[`${path}.expression`]}
-        onChange={(expression) => onChange({ expression })}
-      />
-      <TimeZoneField
-        value={draft.timeZone}
-        error={errors[`${path}.timeZone`]}
-        onChange={(timeZone) => onChange({ timeZone })}
-      />
-    </>
-  );
-}
-
-export function ScheduleFields(props: ScheduleFieldsProps): ReactNode {
-  const { path, draft, errors, onChange } = props;
+export function ScheduleFields({ form, path }: ScheduleFieldsProps): ReactNode {
+  const { errors } = form;
+  const draft = form.draft[path];
+  const edit = (change: Partial<ScheduleDraft>): void =>
+    form.edit((whole) => ({ [path]: { ...whole[path], ...change } }));
+  const field = bindFields({ draft, errors, edit }, [`${path}.`]);
   const hasError = Boolean(errorUnder(errors, path));
   return (
     <>
@@ -76,26 +60,27 @@ export function ScheduleFields(props: ScheduleFieldsProps): ReactNode {
         label="Kind of schedule"
         value={draft.kind}
         options={KINDS}
-        onChange={(kind) => onChange({ kind })}
+        onChange={(kind) => edit({ kind })}
       />
       <div className="grid grid-cols-2 gap-4">
         {draft.kind === "cron" ? (
-          <CronFields {...props} />
+          <>
+            <TextField
+              label="Cron expression"
+              hint="Minute, hour, day, month, weekday."
+              {...field("expression")}
+            />
+            <TimeZoneField {...field("timeZone")} />
+          </>
         ) : (
           <>
             <TextField
               label="Every"
               inputMode="decimal"
-              value={draft.count}
+              {...field("count")}
               error={errors[`${path}.seconds`]}
-              onChange={(count) => onChange({ count })}
             />
-            <SelectField
-              label="Unit"
-              value={draft.unit}
-              options={UNITS}
-              onChange={(unit) => onChange({ unit })}
-            />
+            <SelectField label="Unit" options={UNITS} {...field("unit")} />
           </>
         )}
       </div>

@@ -3,17 +3,14 @@
 import { PlugZap } from "lucide-react";
 import type { ReactNode } from "react";
 import { TestResult } from "@/components/fleet/server/check-list.tsx";
-import { Conflicts } from "@/components/forms/conflicts.tsx";
-import { errorUnder } from "@/components/forms/field-errors.ts";
-import { Form } from "@/components/forms/form.tsx";
+import { bindFields, errorUnder } from "@/components/forms/bind-fields.ts";
+import { PageForm } from "@/components/forms/page-form.tsx";
 import { quotePattern } from "@/components/forms/typed-values.ts";
-import { useRevealProblem } from "@/components/forms/use-reveal-problem.ts";
 import { FLEET_CRUMB, PageHeader } from "@/components/shell/page-header.tsx";
-import { Button, ButtonLink } from "@/components/ui/button.tsx";
+import { Button } from "@/components/ui/button.tsx";
 import { Card, CardBody } from "@/components/ui/card.tsx";
 import { Disclosure } from "@/components/ui/disclosure.tsx";
 import { Checkbox, TextAreaField, TextField } from "@/components/ui/field.tsx";
-import { Notice, ProblemNotice } from "@/components/ui/notice.tsx";
 import type { DatabaseFilter } from "@/server/clusters/model.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { ClientCertificate, OtherHosts, TlsChecks } from "./advanced-connection.tsx";
@@ -21,7 +18,7 @@ import { BudgetCard } from "./budget-card.tsx";
 import type { ConnectionDraft } from "./connection-draft.ts";
 import { ConnectionFields } from "./connection-fields.tsx";
 import { ConnectionString } from "./connection-string.tsx";
-import { databasesOf } from "./draft.ts";
+import { type Draft, databasesOf } from "./draft.ts";
 import { ScheduleFields } from "./schedule-fields.tsx";
 import { type ServerFormState, useServerForm } from "./use-server-form.ts";
 
@@ -31,7 +28,7 @@ function ConnectionCard({ form }: { form: ServerFormState }): ReactNode {
   const fields = {
     draft: draft.connection,
     errors,
-    onChange(change: Partial<ConnectionDraft>): void {
+    edit(change: Partial<ConnectionDraft>): void {
       form.connectionString.noteEdit(change);
       edit(({ connection }) => ({ connection: { ...connection, ...change } }));
     },
@@ -42,13 +39,7 @@ function ConnectionCard({ form }: { form: ServerFormState }): ReactNode {
         <ConnectionString state={form.connectionString} />
       </CardBody>
       <CardBody>
-        <TextField
-          label="Name"
-          hint="What Leafwatch calls this server."
-          value={draft.name}
-          error={errors.name}
-          onChange={(name) => edit(() => ({ name }))}
-        />
+        <TextField label="Name" hint="What Leafwatch calls this server." {...bindFields(form)("name")} />
         <ConnectionFields {...fields} hasPassword={hasPassword} />
       </CardBody>
       <OtherHosts {...fields} />
@@ -61,17 +52,6 @@ function ConnectionCard({ form }: { form: ServerFormState }): ReactNode {
       </CardBody>
       <div aria-live="polite">{report && <TestResult report={report} />}</div>
     </Card>
-  );
-}
-
-function Schedule({ form, path }: { form: ServerFormState; path: "schedule" | "timingSchedule" }): ReactNode {
-  return (
-    <ScheduleFields
-      path={path}
-      draft={form.draft[path]}
-      errors={form.errors}
-      onChange={(change) => form.edit((draft) => ({ [path]: { ...draft[path], ...change } }))}
-    />
   );
 }
 
@@ -90,14 +70,13 @@ function TimingCard({ form }: { form: ServerFormState }): ReactNode {
         />
         {draft.timesOnSchedule && (
           <>
-            <Schedule form={form} path="timingSchedule" />
+            <ScheduleFields form={form} path="timingSchedule" />
             <TextField
               label="Largest index to time, in MB"
               hint="Each timing reads an index more than once, so the schedule leaves larger ones alone."
               inputMode="decimal"
-              value={draft.timingMaxMegabytes}
+              {...bindFields(form)("timingMaxMegabytes")}
               error={errors.timingMaxBytes}
-              onChange={(timingMaxMegabytes) => edit(() => ({ timingMaxMegabytes }))}
             />
           </>
         )}
@@ -106,31 +85,13 @@ function TimingCard({ form }: { form: ServerFormState }): ReactNode {
   );
 }
 
-function Refusal({ form: { problem, errors } }: { form: ServerFormState }): ReactNode {
-  if (!problem || Object.keys(problem.fields).length === 0) return <ProblemNotice problem={problem} />;
-  const messages = Object.values(errors);
-  if (messages.length === 0) return null;
-  return (
-    <Notice tone="danger" role="alert" title="Correct the marked fields">
-      {messages.join("\n")}
-    </Notice>
-  );
-}
-
 /** Adds a server, or edits the one given. */
 export function ServerForm({ server }: { server?: Server }): ReactNode {
   const form = useServerForm(server);
-  const element = useRevealProblem(form.problem);
   const back = server ? { href: `/servers/${server.id}`, label: server.name } : null;
 
   return (
-    <Form
-      ref={element}
-      pending={form.saving}
-      disabled={!form.isReady}
-      onSubmit={form.save}
-      className="mx-auto flex w-full max-w-3xl flex-col gap-5"
-    >
+    <PageForm form={form} backHref={back?.href ?? "/"} submitLabel={server ? "Save changes" : "Add server"}>
       <PageHeader
         trail={back ? [FLEET_CRUMB, back] : [FLEET_CRUMB]}
         title={server ? "Edit server" : "Add a server"}
@@ -142,7 +103,7 @@ export function ServerForm({ server }: { server?: Server }): ReactNode {
         description={`A snapshot measures the indexes that may have changed.${server ? "" : " The first starts when you save."}`}
       >
         <CardBody>
-          <Schedule form={form} path="schedule" />
+          <ScheduleFields form={form} path="schedule" />
         </CardBody>
         <CardBody>
           <Checkbox
@@ -160,21 +121,11 @@ export function ServerForm({ server }: { server?: Server }): ReactNode {
           <TextField
             label="Tags"
             hint="Optional. Separate them with commas, such as: production, team-billing"
-            value={form.draft.tags}
-            error={errorUnder(form.errors, "tags")}
-            onChange={(tags) => form.edit(() => ({ tags }))}
+            {...bindFields(form)("tags")}
           />
         </CardBody>
       </Card>
-      <Conflicts form={form} />
-      <Refusal form={form} />
-      <div className="flex justify-end gap-2">
-        <ButtonLink href={back?.href ?? "/"}>Cancel</ButtonLink>
-        <Button type="submit" variant="primary" busy={form.saving}>
-          {server ? "Save changes" : "Add server"}
-        </Button>
-      </div>
-    </Form>
+    </PageForm>
   );
 }
 
@@ -186,12 +137,10 @@ function describe({ include, exclude }: DatabaseFilter): string {
   return `Leafwatch watches ${included}${exclude.length > 0 ? `, except ${exclude.map(quotePattern).join(", ")}` : ""}. It finds new ones by itself.`;
 }
 
-export function DatabasesCard({ form: { draft, edit, errors } }: { form: ServerFormState }): ReactNode {
-  const bound = (list: keyof DatabaseFilter): Omit<Parameters<typeof TextAreaField>[0], "label"> => ({
-    value: draft.databases[list],
-    error: errorUnder(errors, `databases.${list}`),
-    onChange: (text) => edit(({ databases }) => ({ databases: { ...databases, [list]: text } })),
-  });
+function DatabasesCard({ form: { draft, edit, errors } }: { form: ServerFormState }): ReactNode {
+  const editLists = (change: Partial<Draft["databases"]>): void =>
+    edit(({ databases }) => ({ databases: { ...databases, ...change } }));
+  const field = bindFields({ draft: draft.databases, errors, edit: editLists }, ["databases."]);
   return (
     <Card title="Databases" description={describe(databasesOf(draft.databases))}>
       <Disclosure label="Choose databases" reveals={Boolean(errorUnder(errors, "databases"))}>
@@ -200,12 +149,12 @@ export function DatabasesCard({ form: { draft, edit, errors } }: { form: ServerF
             <TextAreaField
               label="Include"
               hint="One pattern on each line. * is any text, and ? is one character. Letter case matters."
-              {...bound("include")}
+              {...field("include")}
             />
             <TextAreaField
               label="Exclude"
               hint="One on each line. These win over the included. An excluded database keeps its history."
-              {...bound("exclude")}
+              {...field("exclude")}
             />
           </div>
         </CardBody>

@@ -22,7 +22,7 @@ export interface ServerFormState extends Omit<StoredForm<Server | undefined, Dra
 }
 
 /** An error stays beside its field until that field is edited. */
-function standingErrors(problem: ProblemBody, sent: Draft, draft: Draft): Record<string, string> {
+function remainingErrors(problem: ProblemBody, sent: Draft, draft: Draft): Record<string, string> {
   // Quoting a pattern changes the draft, but not the request.
   const textAt = (one: Draft, path: string): string =>
     JSON.stringify([valueAt(settingsOf(one), path), valueAt(one, path)]);
@@ -73,7 +73,7 @@ export function useServerForm(server: Server | undefined): ServerFormState {
     ...form,
     connectionString,
     problem,
-    errors: problem && last ? standingErrors(problem, last.sent, draft) : {},
+    errors: problem && last ? remainingErrors(problem, last.sent, draft) : {},
     report: tested && isTested ? tested.report : null,
     test,
     save,

@@ -11,12 +11,12 @@ function has({ commands }: Check, language: "sql" | "shell"): boolean {
 }
 
 /** Something could be created to get better figures. An extension that is created but broken is a fault. */
-export function isOptional(check: Check): boolean {
+function isOptional(check: Check): boolean {
   return check.status === "warning" && SOURCE_TOPICS.includes(check.topic) && has(check, "sql");
 }
 
 /** It takes files on the database's host, which no managed service allows. */
-export function needsOwnHost(check: Check): boolean {
+function needsOwnHost(check: Check): boolean {
   return isOptional(check) && has(check, "shell");
 }
 

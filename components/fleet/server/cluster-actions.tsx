@@ -1,22 +1,18 @@
 "use client";
 
 import { Split } from "lucide-react";
-import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
 import { useRequest } from "@/components/live/use-request.ts";
 import { Button } from "@/components/ui/button.tsx";
-import { Confirm } from "@/components/ui/confirm.tsx";
+import { ConfirmRequest } from "@/components/ui/confirm.tsx";
 import { InlineProblem } from "@/components/ui/notice.tsx";
 import { otherNodes, type Server } from "@/server/fleet/model/server.ts";
 import { formatNames } from "@/server/platform/format/quantities.ts";
 
 export function PreferNode({ server: { id, preferredForScans } }: { server: Server }): ReactNode {
-  const router = useRouter();
-  const { send, pending, problem } = useRequest();
-  async function toggle(): Promise<void> {
-    if ((await send("PATCH", `/servers/${id}`, { preferredForScans: !preferredForScans })).value)
-      router.refresh();
-  }
+  const { sendAndRefresh, pending, problem } = useRequest();
+  const toggle = (): unknown =>
+    sendAndRefresh("PATCH", `/servers/${id}`, { preferredForScans: !preferredForScans });
   return (
     <>
       <InlineProblem problem={problem} />
@@ -28,25 +24,18 @@ export function PreferNode({ server: { id, preferredForScans } }: { server: Serv
 }
 
 export function SplitServer({ server }: { server: Server }): ReactNode {
-  const router = useRouter();
-  const { send, pending, problem } = useRequest();
   const others = otherNodes(server).map(({ name }) => name);
-  async function split(): Promise<boolean> {
-    const { value } = await send("POST", `/servers/${server.id}/split`);
-    if (value) router.refresh();
-    return value !== null;
-  }
   return (
-    <Confirm
+    <ConfirmRequest
       trigger={<Button icon={<Split />}>Split off this server</Button>}
       title={`Split off ${server.name}?`}
       confirmLabel="Split off"
-      onConfirm={split}
-      {...{ pending, problem }}
+      method="POST"
+      path={`/servers/${server.id}/split`}
     >
       This is for a restored copy that has a life of its own. It starts with an empty history, and the usage
       that it counted is deleted. The history so far stays with {formatNames(others, 3)}. This cannot be
       undone. Nothing changes on the server itself.
-    </Confirm>
+    </ConfirmRequest>
   );
 }

@@ -9,7 +9,7 @@ import { useRequest } from "@/components/live/use-request.ts";
 import { FLEET_CRUMB, PageHeader } from "@/components/shell/page-header.tsx";
 import { Button, ButtonLink } from "@/components/ui/button.tsx";
 import { Card } from "@/components/ui/card.tsx";
-import { Confirm } from "@/components/ui/confirm.tsx";
+import { ConfirmRequest } from "@/components/ui/confirm.tsx";
 import { ProblemNotice } from "@/components/ui/notice.tsx";
 import { Age } from "@/components/ui/time.tsx";
 import type { Check, ConnectionReport } from "@/server/clusters/model.ts";
@@ -18,21 +18,16 @@ import { formatAddress } from "@/server/platform/connections/format.ts";
 import { formatNames } from "@/server/platform/format/quantities.ts";
 import { CheckList, isFault } from "./check-list.tsx";
 
-export function RemoveServer({ server }: { server: Server }): ReactNode {
-  const { send, pending, problem } = useRequest();
+function RemoveServer({ server }: { server: Server }): ReactNode {
   const heirs = otherNodes(server).map(({ name }) => name);
-  async function remove(): Promise<boolean> {
-    // A full load, since the router would keep the deleted pages for the Back button.
-    if (!(await send("DELETE", `/servers/${server.id}`)).problem) location.replace("/");
-    return false;
-  }
   return (
-    <Confirm
+    <ConfirmRequest
       trigger={<Button icon={<Trash2 />}>Remove</Button>}
       title={`Remove ${server.name}?`}
       confirmLabel={heirs.length > 0 ? "Remove server" : "Remove server and history"}
-      onConfirm={remove}
-      {...{ pending, problem }}
+      method="DELETE"
+      path={`/servers/${server.id}`}
+      leaveTo="/"
     >
       {heirs.length > 0
         ? `Its runs and the usage that it counted go too. The indexes' history stays with ${formatNames(heirs, 3)}.`
@@ -41,7 +36,7 @@ export function RemoveServer({ server }: { server: Server }): ReactNode {
       {server.isDemo
         ? "The demo's PostgreSQL is stopped and deleted."
         : "Nothing changes on the server itself."}
-    </Confirm>
+    </ConfirmRequest>
   );
 }
 
@@ -52,7 +47,7 @@ interface ChecksProps {
 }
 
 /** All of a test that was just asked for; otherwise only what is wrong in the stored report. */
-export function ConnectionChecks({ server, tested, onClose }: ChecksProps): ReactNode {
+function ConnectionChecks({ server, tested, onClose }: ChecksProps): ReactNode {
   const report = tested ?? server.report;
   // The failed snapshot's notice has already said it.
   const isNews = (check: Check): boolean => isFault(check) && !server.lastRun?.error?.includes(check.summary);
@@ -105,10 +100,6 @@ export function ServerControls({ server, badges, children }: ServerControlsProps
     setTested(value);
     if (value) router.refresh();
   }
-  async function togglePause(): Promise<void> {
-    if ((await pauser.send("PATCH", path, { paused: !server.paused })).value) router.refresh();
-  }
-
   return (
     <>
       <PageHeader
@@ -132,7 +123,7 @@ export function ServerControls({ server, badges, children }: ServerControlsProps
                     : "Stops its schedules and its policy. A rebuild under way goes on."
                 }
                 busy={pauser.pending}
-                onClick={togglePause}
+                onClick={() => pauser.sendAndRefresh("PATCH", path, { paused: !server.paused })}
               >
                 {server.paused ? "Resume" : "Pause"}
               </Button>

@@ -14,7 +14,6 @@ import { RecentRuns } from "@/components/runs/run-table.tsx";
 import { ThresholdsCard } from "@/components/thresholds/thresholds-card.tsx";
 import { Card, CardBody } from "@/components/ui/card.tsx";
 import { Stat, Stats } from "@/components/ui/stats.tsx";
-import { Term } from "@/components/ui/term.tsx";
 import { Age } from "@/components/ui/time.tsx";
 import { isScanned, sourceNames } from "@/server/catalog/format.ts";
 import { hasIndexes, type WatchedDatabase } from "@/server/catalog/model/listing.ts";
@@ -107,13 +106,7 @@ export function ServerScreen(props: ServerScreenProps): ReactNode {
   );
 }
 
-interface ServerFiguresProps {
-  server: Server;
-  shortfalls: Shortfalls;
-  databases: WatchedDatabase[];
-}
-
-export function ServerFigures({ server, shortfalls, databases }: ServerFiguresProps): ReactNode {
+function ServerFigures({ server, shortfalls, databases }: ServerScreenProps): ReactNode {
   const { measuredAt, leafDensityPercent } = server;
   if (measuredAt === null) return null;
   const { estimatedCount } = shortfalls;
@@ -154,18 +147,14 @@ export function ServerFigures({ server, shortfalls, databases }: ServerFiguresPr
   );
 }
 
-export function SizeMap({ server, largest }: { server: Server; largest: Page<WatchedIndex> }): ReactNode {
+function SizeMap({ server, largest }: { server: Server; largest: Page<WatchedIndex> }): ReactNode {
   const tiles = treemapTiles(server, largest);
   if (tiles.length < 2) return null;
   return (
     <Card
       title="Where the space is"
-      description={
-        <>
-          Area is size, and colour is waste.
-          <Term name="waste" />
-        </>
-      }
+      description="Area is size, and colour is waste."
+      term="waste"
       actions={
         <ExportMenu
           label="Every index, largest first"

@@ -1,5 +1,5 @@
 import { Fragment, type ReactNode } from "react";
-import { Link } from "@/components/ui/link.tsx";
+import { TextLink } from "@/components/ui/link.tsx";
 import { Notice } from "@/components/ui/notice.tsx";
 import { Status } from "@/components/ui/status.tsx";
 import { Age } from "@/components/ui/time.tsx";
@@ -68,11 +68,7 @@ export function ClusterNotice({ server }: { server: Server }): ReactNode {
       <a className="link" href="#cluster">
         its cluster
       </a>
-      , where{" "}
-      <Link className="link" href={`/servers/${scanned.serverId}`}>
-        {scanned.name}
-      </Link>{" "}
-      is scanned.
+      , where <TextLink href={`/servers/${scanned.serverId}`}>{scanned.name}</TextLink> is scanned.
     </Notice>
   );
 }
@@ -91,10 +87,8 @@ export function DuplicateNotice({ databases }: { databases: WatchedDatabase[] })
     <Notice tone="neutral" title="This node was added more than once">
       {[...others].map(([serverId, name]) => (
         <Fragment key={serverId}>
-          <Link className="link" href={`/servers/${serverId}`}>
-            {name}
-          </Link>{" "}
-          watches {formatNames(namesThrough(serverId), MOST_NAMES)}.{" "}
+          <TextLink href={`/servers/${serverId}`}>{name}</TextLink> watches{" "}
+          {formatNames(namesThrough(serverId), MOST_NAMES)}.{" "}
         </Fragment>
       ))}
       A database counts once, so its figures, findings and rebuilds are there. It moves here if that server is

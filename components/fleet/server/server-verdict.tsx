@@ -4,7 +4,7 @@ import { FindingCountsLink, type HeldBack, HeldBackLinks } from "@/components/fi
 import { findingsHref, subjectHref } from "@/components/findings/finding-view.ts";
 import { changesHref } from "@/components/fleet/changes/change-view.ts";
 import { gainsClearly, LargestGain } from "@/components/indexes/gains.tsx";
-import { Link } from "@/components/ui/link.tsx";
+import { TextLink } from "@/components/ui/link.tsx";
 import { Verdict } from "@/components/ui/verdict.tsx";
 import { formatQuiet } from "@/server/findings/format.ts";
 import type { Finding } from "@/server/findings/model.ts";
@@ -49,10 +49,7 @@ function Headline({ server, worst }: ServerVerdictProps): ReactNode {
   return (
     <>
       {worst.severity === "info" ? "Nothing urgent. Worth knowing of " : "Start with "}
-      <Link className="link" href={subjectHref(worst)}>
-        {worst.name}
-      </Link>
-      . {withUnbrokenSizes(worst.summary)}
+      <TextLink href={subjectHref(worst)}>{worst.name}</TextLink>. {withUnbrokenSizes(worst.summary)}
     </>
   );
 }
@@ -78,12 +75,8 @@ export function ServerVerdict(props: ServerVerdictProps): ReactNode {
       <HeldBackLinks counts={props.heldBack} server={server.id} />
       <span className="mt-2 flex flex-wrap items-center gap-x-5 gap-y-1 text-sm">
         {worst && <FindingCountsLink counts={server.findingCounts} serverId={server.id} />}
-        <Link className="link" href={findingsHref({ server: server.id })}>
-          Its findings
-        </Link>
-        <Link className="link" href={changesHref({ server: server.id })}>
-          What changed
-        </Link>
+        <TextLink href={findingsHref({ server: server.id })}>Its findings</TextLink>
+        <TextLink href={changesHref({ server: server.id })}>What changed</TextLink>
       </span>
     </Verdict>
   );

@@ -7,7 +7,7 @@ import type { Page } from "@/server/platform/model/paging.ts";
 
 export const MOST_TILES = 80;
 
-/** Of the largest indexes' size. A smaller tile could not be pointed at. */
+/** A tile with a smaller share of the largest indexes' total size could not be pointed at. */
 const LEAST_SHARE = 0.004;
 /** The rest never takes more than this many times the others' area, or a large server's map would be one tile. */
 const MOST_REST = 0.5;

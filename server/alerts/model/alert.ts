@@ -20,7 +20,7 @@ export const ALERT_KINDS = [
 export type AlertKind = (typeof ALERT_KINDS)[number];
 export const alertKindInput = z.enum(ALERT_KINDS, `Give one of ${ALERT_KINDS.join(", ")}.`);
 
-/** An index. That of a finding can also be a table, which has no `indexId`, or a database, which has no `schema` either. */
+/** Usually an index. A finding's subject can also be a table (no `indexId`) or a database (no `schema` either). */
 export interface AlertSubject {
   indexId: number | null;
   database: string;

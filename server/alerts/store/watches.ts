@@ -87,9 +87,9 @@ export interface ForecastCandidate {
 }
 
 /**
- * Indexes that were measured since their forecast was last looked at, by a run that has ended. One of less than
- * half the bytes that make bloat is far from it, and is looked at only to take its mark off. One that has the
- * finding needs no forecast.
+ * Indexes that were measured since their forecast was last looked at, by a run that has ended. One under half
+ * the bloat threshold in size cannot cross it soon, and is read only to clear an earlier alert's mark. One that
+ * has a bloat finding needs no forecast.
  */
 export function readForecastCandidates(db: Queries): Promise<ForecastCandidate[]> {
   return db.$queryRaw`

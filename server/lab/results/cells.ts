@@ -80,7 +80,7 @@ function patchFigure({ indexType, rows, order, cache, ioMethod }: CellPlan): Pub
   return times ? exactly(times[0] / times[1], PATCH) : null;
 }
 
-export function publishedFigure(plan: CellPlan): PublishedFigure | null {
+function publishedFigure(plan: CellPlan): PublishedFigure | null {
   const { workload, experiment, major, cache, order, rangeEntries } = plan;
   if (plan.rows < FEWEST_COMPARABLE_ROWS) return null;
   if (workload === "pgstatindex") return patchFigure(plan);

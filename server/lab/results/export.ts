@@ -43,19 +43,12 @@ function toMarkdown(run: LabRun): string {
 }
 
 export function exportRun(run: LabRun, format: LabExportFormat): Download {
-  const name = `leafwatch-lab-${run.id}`;
-  switch (format) {
-    case "json":
-      return {
-        fileName: `${name}.json`,
-        mediaType: "application/json",
-        text: `${JSON.stringify(run, null, 2)}\n`,
-      };
-    case "csv": {
-      const text = BYTE_ORDER_MARK + csvTable(CSV_COLUMNS, run.cells.map(csvRow));
-      return { fileName: `${name}.csv`, mediaType: "text/csv", text };
-    }
-    case "markdown":
-      return { fileName: `${name}.md`, mediaType: "text/markdown", text: toMarkdown(run) };
-  }
+  const file = (extension: string, mediaType: Download["mediaType"], text: string): Download => ({
+    fileName: `leafwatch-lab-${run.id}.${extension}`,
+    mediaType,
+    text,
+  });
+  if (format === "json") return file("json", "application/json", `${JSON.stringify(run, null, 2)}\n`);
+  if (format === "markdown") return file("md", "text/markdown", toMarkdown(run));
+  return file("csv", "text/csv", BYTE_ORDER_MARK + csvTable(CSV_COLUMNS, run.cells.map(csvRow)));
 }

@@ -1,7 +1,7 @@
 import { checkPatterns } from "@/components/forms/typed-values.ts";
 import type { Maintenance } from "@/server/maintenance/model/settings.ts";
 import { type Fields, secret } from "../forms/merge.ts";
-import { type FormRules, type StoredForm, useStoredForm } from "../forms/use-stored-form.ts";
+import type { FormRules, StoredForm } from "../forms/use-stored-form.ts";
 import { draftOf, LIMITS, type LimitName, type MaintenanceDraft, settingsOf } from "./maintenance-draft.ts";
 
 export type MaintenanceFormState = StoredForm<Maintenance, MaintenanceDraft>;
@@ -16,7 +16,7 @@ const LIMIT_LABELS: Fields<MaintenanceDraft>["labels"] = Object.fromEntries(
   }),
 );
 
-const RULES: FormRules<Maintenance, MaintenanceDraft> = {
+export const MAINTENANCE_RULES: FormRules<Maintenance, MaintenanceDraft> = {
   method: "PUT",
   draftOf,
   bodyOf: settingsOf,
@@ -57,7 +57,3 @@ const RULES: FormRules<Maintenance, MaintenanceDraft> = {
     drafts.every(({ policy }) => policy.isOn) ? ["policy.from", "policy.to", "policy.timeZone"] : ["policy"],
   ],
 };
-
-export function useMaintenanceForm(serverId: number, rendered: Maintenance): MaintenanceFormState {
-  return useStoredForm(RULES, `/servers/${serverId}/maintenance`, rendered);
-}
