@@ -55,6 +55,8 @@ for (const file of sources) {
     for (const [rule, breaks] of Object.entries(RULES))
       if (breaks(file, imported)) faults.push(`${file} imports ${imported}. ${rule}.`);
   }
+  if (/^import (?!type )[^;]*generated\/client\.ts"/m.test(read(file)))
+    faults.push(`${file} makes every command load Prisma's client. Take values from store/prisma.ts.`);
   if (file.startsWith("server/") && rankOf(file) < 0) faults.push(`${file} is in no listed feature.`);
 }
 for (const folder of new Set(sources.filter((file) => file.startsWith("server/")).map(dirname))) {

@@ -32,11 +32,13 @@ function hoursBefore(time: string, hour: string | number): string {
 /** `plan` says which real index each generated one copies, and how many times larger it is. */
 export function planOf(serverCount: number): string {
   return `CREATE TEMPORARY TABLE plan AS
-    SELECT ${FIRST_ID} + n AS id, ${FIRST_ID} + n / ${INDEXES_PER_DATABASE} AS database_id,
-      ${FIRST_ID} + n / ${INDEXES_PER_SERVER} AS server_id, n % ${INDEXES_PER_DATABASE} / ${SPECIMEN_INDEXES} AS copy,
-      (SELECT array_agg(id ORDER BY id) FROM indexes)[1 + n % ${SPECIMEN_INDEXES}] AS real_id,
-      (2 ^ (abs(hashint4(n) % 1000) / 100.0))::int AS scale
-    FROM generate_series(0, ${serverCount * INDEXES_PER_SERVER - 1}) AS n;
+    SELECT p.*, min(p.id) OVER (PARTITION BY p.database_id, copy, t.table_id) AS table_id FROM (
+      SELECT ${FIRST_ID} + n AS id, ${FIRST_ID} + n / ${INDEXES_PER_DATABASE} AS database_id,
+        ${FIRST_ID} + n / ${INDEXES_PER_SERVER} AS server_id, n % ${INDEXES_PER_DATABASE} / ${SPECIMEN_INDEXES} AS copy,
+        (SELECT array_agg(id ORDER BY id) FROM indexes)[1 + n % ${SPECIMEN_INDEXES}] AS real_id,
+        (2 ^ (abs(hashint4(n) % 1000) / 100.0))::int AS scale
+      FROM generate_series(0, ${serverCount * INDEXES_PER_SERVER - 1}) AS n
+    ) AS p JOIN indexes t ON t.id = p.real_id;
     CREATE TEMPORARY TABLE real_measurements AS TABLE measurements;
     ANALYZE plan, real_measurements`;
 }
@@ -73,12 +75,18 @@ export function presentRows(serverCount: number): Copy[] {
       changes: { id: "p.id", cluster_id: "p.server_id", name: "'generated_' || p.id" },
     },
     {
+      table: "tables",
+      from: "plan p JOIN indexes i ON i.id = p.real_id JOIN tables t ON t.id = i.table_id WHERE p.id = p.table_id",
+      changes: { id: "p.id", database_id: "p.database_id", name: "t.name || '_' || copy" },
+    },
+    {
       table: "indexes",
       from: "plan p JOIN indexes t ON t.id = p.real_id ORDER BY p.id",
       changes: {
         ...{
           id: "p.id",
           database_id: "p.database_id",
+          table_id: "p.table_id",
           oid: "p.id",
           first_seen_at: hoursBefore("t.first_seen_at", 0),
         },
@@ -96,6 +104,7 @@ export function presentRows(serverCount: number): Copy[] {
     ofIndex("index_checks"),
     ofIndex("findings", {
       ...{ id: null, is_open: "true", opened_at: "t.observed_at", waiting_since: "NULL" },
+      database_id: "p.database_id",
       bytes_at_stake: "t.bytes_at_stake * scale",
     }),
     {

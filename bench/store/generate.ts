@@ -59,7 +59,7 @@ async function multiply(
     if (hour % 20 === 0) report(`round ${hour + 1} of ${SNAPSHOTS_PER_INDEX}`);
     await copyRows(client, snapshotRows(hour));
   }
-  for (const table of ["clusters", "servers", "databases", "indexes"])
+  for (const table of ["clusters", "servers", "databases", "tables", "indexes"])
     await client.query(`SELECT setval(pg_get_serial_sequence('${table}', 'id'), max(id)) FROM ${table}`);
   await client.query(
     `INSERT INTO stale_totals (database_id) SELECT id FROM databases WHERE id >= ${FIRST_ID}`,

@@ -131,6 +131,10 @@ test.each([
   expect(named.mine_pkey).toBeUndefined();
   for (const kind of ["hash", "gin", "gist", "spgist", "brin"])
     expect(named[`shapes_${kind}`].latest.sizeBytes).toBeGreaterThan(0);
+  if (source === "estimate") {
+    expect(named.shapes_hash.skipReason).toMatch(/needs pgstattuple or the leafwatch extension\.$/);
+    expect(named.shapes_gin.skipReason).toMatch(/needs the leafwatch extension\.$/);
+  }
   expect(indexes.filter(({ table }) => table === "documents")).toMatchObject([
     { schema: "pg_toast", tableSchema: "public", latest: { source } },
   ]);

@@ -54,7 +54,8 @@ export function unscannable(accessMethod: string): Skip {
 }
 
 export function needsExtension(accessMethod: string): Skip {
-  const needed = accessMethodOf({ accessMethod }).stockFunction
+  // Of a GIN index, pgstattuple reads only the metapage.
+  const needed = accessMethodOf({ accessMethod }).stockFunction === "pgstathashindex"
     ? "pgstattuple or the leafwatch extension"
     : "the leafwatch extension";
   return {

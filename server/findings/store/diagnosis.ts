@@ -3,7 +3,7 @@ import type { Conditions } from "../../catalog/model/horizon.ts";
 import type { JudgedTraits } from "../../catalog/model/listing.ts";
 import type { TableActivity, UsageCounters } from "../../catalog/model/usage.ts";
 import { HISTORY_START } from "../../catalog/store/continuity.ts";
-import { Prisma } from "../../platform/store/generated/client.ts";
+import * as Prisma from "../../platform/store/prisma.ts";
 import { allowSilence, DEAD_AFTER_SECONDS } from "../../platform/store/silent-sessions.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { Skip } from "../../runs/model.ts";
