@@ -101,15 +101,9 @@ export function overlooksDeadRows({
   return isScanned(source) && deadRowBytes === null;
 }
 
-/** "12.0 MB ± 240 kB". */
-function formatChange({ changeBytes, marginBytes }: RebuildEffect): string {
-  return withMargin(changeBytes, marginBytes, formatBytes);
-}
-
 /** "12.0 MB ± 240 kB, 60% of its 20.0 MB". */
-export function formatChangeOfSize(effect: RebuildEffect): string {
-  const { changeBytes, sizeBytes } = effect;
-  return `${formatChange(effect)}, ${formatShare(changeBytes, sizeBytes)} of its ${formatBytes(sizeBytes)}`;
+export function formatChangeOfSize({ changeBytes, marginBytes, sizeBytes }: RebuildEffect): string {
+  return `${withMargin(changeBytes, marginBytes, formatBytes)}, ${formatShare(changeBytes, sizeBytes)} of its ${formatBytes(sizeBytes)}`;
 }
 
 /** What a rebuild gives back, in the few words that fit a cell. */

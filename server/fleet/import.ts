@@ -19,7 +19,7 @@ import {
 import type { Server } from "./model/server.ts";
 import { applySettings, flatSettings, hostParameters, withoutSecrets } from "./server-settings.ts";
 import { refuseToForwardSecrets, writeChange, writeNewServer } from "./server-writes.ts";
-import { listServers } from "./store/servers.ts";
+import { allServers } from "./store/servers.ts";
 
 const SECRETS = ["password", "sslKey"] as const;
 const MAX_FAULTS_SHOWN = 50;
@@ -134,8 +134,7 @@ async function writeStep(tx: Queries, vault: Vault, { wanted, stored, changedFie
 }
 
 async function planImport(tx: Queries, vault: Vault, file: FleetFile): Promise<Step[]> {
-  const { items } = await listServers(tx, { limit: 2 ** 31 - 1, offset: 0 });
-  const known = new Map(items.map((server) => [nameKey(server.name), server]));
+  const known = new Map((await allServers(tx)).map((server) => [nameKey(server.name), server]));
   const faults = [...file.faults, ...misspeltNames(file.entries, [...known.keys()])];
   const steps: Step[] = [];
   for (const entry of file.entries) {

@@ -1,13 +1,8 @@
 import { blindSpots, SEVERITIES, VERDICT_STATUSES } from "../findings/model.ts";
 import { type AddSeries, defineMetrics, gauge } from "../platform/metrics.ts";
 import type { Queries } from "../platform/store/store.ts";
-import {
-  readClusterMetrics,
-  readServerMetrics,
-  readWorstIndexes,
-  type ServerMetrics,
-} from "./store/monitoring.ts";
-import { findServers } from "./store/servers.ts";
+import { readServerMetrics, readWorstIndexes, type ServerMetrics } from "./store/monitoring.ts";
+import { findServers, totalsByCluster } from "./store/servers.ts";
 
 /** How many indexes of the whole fleet get series of their own. */
 export const WORST_INDEX_COUNT = 20;
@@ -61,17 +56,8 @@ const METRICS = {
 type Add = AddSeries<typeof METRICS>;
 
 function addServers(add: Add, servers: ServerMetrics[]): void {
-  for (const {
-    id,
-    clusterId,
-    name: server,
-    paused,
-    connected,
-    role,
-    version,
-    source,
-    snapshotAt,
-  } of servers) {
+  for (const { id, clusterId, name: server, ...state } of servers) {
+    const { paused, connected, role, version, source, snapshotAt } = state;
     const ids = { server, server_id: String(id), cluster_id: String(clusterId) };
     // To Prometheus, an empty label is an absent one.
     add(
@@ -91,7 +77,8 @@ function addServers(add: Add, servers: ServerMetrics[]): void {
 }
 
 async function addClusters(add: Add, db: Queries, servers: ServerMetrics[]): Promise<void> {
-  const states = new Map((await readClusterMetrics(db)).map((state) => [state.clusterId, state]));
+  const clusterIds = servers.map(({ clusterId }) => clusterId);
+  const states = new Map((await totalsByCluster(db, clusterIds)).map((state) => [state.clusterId, state]));
   const unreadable = new Map(servers.map(({ id, unreadableDatabaseCount }) => [id, unreadableDatabaseCount]));
   for (const { id, name, cluster, verdict, findingCounts } of await findServers(db, { isScanned: true })) {
     const labels = { cluster_id: String(cluster.id), server: name };

@@ -62,13 +62,7 @@ function findCrossing(trend: Trend, thresholds: Thresholds, clock: Clock): Forec
   };
 }
 
-function describeShortage(
-  count: number,
-  hasOtherMethod: boolean,
-  wasRebuilt: boolean,
-  isSizeOnly: boolean,
-): string {
-  if (isSizeOnly) return "Not enough history: no measurement says what a rebuild would give back.";
+function describeShortage(count: number, hasOtherMethod: boolean, wasRebuilt: boolean): string {
   const rebuilt = wasRebuilt ? " since the last rebuild" : "";
   const stretch = hasOtherMethod ? " since the way of measuring changed" : rebuilt;
   const need =
@@ -106,12 +100,9 @@ export function forecastIndex(input: ForecastInput): Forecast {
   };
   if (trend === null || newest === undefined) {
     const isSizeOnly = points.length > 0 && all.length === 0;
-    const summary = describeShortage(
-      measured.length,
-      measured.length < cycle.length,
-      rebuildsMs.length > 0,
-      isSizeOnly,
-    );
+    const summary = isSizeOnly
+      ? "Not enough history: no measurement says what a rebuild would give back."
+      : describeShortage(measured.length, measured.length < cycle.length, rebuildsMs.length > 0);
     return {
       shape: "unknown",
       summary,

@@ -24,11 +24,7 @@ export const report = {
   commands: reportCommand,
 } satisfies Feature;
 
-export interface ReportOptions {
-  output?: string;
-}
-
-async function writeReport(features: Features, wanted: string, { output }: ReportOptions): Promise<void> {
+async function writeReport(features: Features, wanted: string, output?: string): Promise<void> {
   if (output === undefined && process.stdout.isTTY) {
     throw new Problem("invalid", "A report is an HTML file, which a terminal cannot show.", {
       fix: "Add --output FILE, or send standard output to a file.",
@@ -56,5 +52,7 @@ export function reportCommand(program: Command, features: Features): void {
     .argument("<server>", "a registered server's name or id")
     .option("-o, --output <file>", "write to this file, in place of standard output")
     .addHelpText("after", example('leafwatch report "Orders primary" --output orders.html'))
-    .action(async (server: string, options: ReportOptions) => writeReport(features, server, options));
+    .action(async (server: string, options: { output?: string }) =>
+      writeReport(features, server, options.output),
+    );
 }

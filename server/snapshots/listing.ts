@@ -9,7 +9,7 @@ import { isUnread } from "../clusters/model.ts";
 import { readWalPosition } from "../clusters/queries/node.ts";
 import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
 import { type NameReader, nameReader } from "../platform/connections/names.ts";
-import { isStatementError, type Session } from "../platform/connections/session.ts";
+import { nullIfRefused, type Session } from "../platform/connections/session.ts";
 import { sql } from "../platform/connections/sql.ts";
 import type { Capabilities } from "../sources/capabilities.ts";
 import { bestSource, sourceChecks } from "../sources/source-checks.ts";
@@ -22,18 +22,10 @@ async function readPartitionedDefinitions(
 ): Promise<Listing["partitionedDefinitions"]> {
   const oids = indexes.flatMap(({ oid, isPartitioned }) => (isPartitioned ? oid : []));
   if (oids.length === 0) return new Map();
-  try {
-    const locked = await findLockedIndexes(session);
-    const files = await describeIndexes(
-      session,
-      names,
-      oids.filter((oid) => !locked.has(oid)),
-    );
-    return new Map([...files].map(([oid, { definition }]) => [oid, definition]));
-  } catch (error) {
-    if (isStatementError(error)) return new Map();
-    throw error;
-  }
+  const locked = await findLockedIndexes(session);
+  const unlocked = oids.filter((oid) => !locked.has(oid));
+  const files = await describeIndexes(session, names, unlocked).catch(nullIfRefused);
+  return new Map([...(files ?? [])].map(([oid, { definition }]) => [oid, definition]));
 }
 
 /** Invalid indexes that nobody is building. Builds are read before and after the list, so that none is missed. */

@@ -3,7 +3,7 @@ import { describeIndexes, findLockedIndexes } from "../catalog/queries/files.ts"
 import { findSuccessor } from "../catalog/queries/indexes.ts";
 import type { Link } from "../platform/connections/link.ts";
 import { nameReader } from "../platform/connections/names.ts";
-import { ConnectionLost, isStatementError } from "../platform/connections/session.ts";
+import { ConnectionLost, isStatementError, nullIfRefused } from "../platform/connections/session.ts";
 import { OutOfTime } from "../runs/budget.ts";
 import type { Skip } from "../runs/model.ts";
 import { BATCHED_UP_TO_PAGES, type Job, type Measuring, measureBatch } from "./measure-batch.ts";
@@ -138,14 +138,9 @@ export class DatabaseWork {
   }
 
   async #sizeAlone({ oid }: Job): Promise<Figures | null> {
-    try {
-      const names = nameReader(this.#link, this.#measuring.capabilities.encoding);
-      const file = (await describeIndexes(this.#link, names, [oid])).get(oid);
-      return file ? { ...NO_FIGURES, sizeBytes: file.sizeBytes } : null;
-    } catch (error) {
-      if (isStatementError(error)) return null;
-      throw error;
-    }
+    const names = nameReader(this.#link, this.#measuring.capabilities.encoding);
+    const file = (await describeIndexes(this.#link, names, [oid]).catch(nullIfRefused))?.get(oid);
+    return file ? { ...NO_FIGURES, sizeBytes: file.sizeBytes } : null;
   }
 
   async #startOver(job: Job): Promise<void> {

@@ -55,9 +55,10 @@ export function unscannable(accessMethod: string): Skip {
 
 export function needsExtension(accessMethod: string): Skip {
   // Of a GIN index, pgstattuple reads only the metapage.
-  const needed = accessMethodOf({ accessMethod }).stockFunction === "pgstathashindex"
-    ? "pgstattuple or the leafwatch extension"
-    : "the leafwatch extension";
+  const needed =
+    accessMethodOf({ accessMethod }).stockFunction === "pgstathashindex"
+      ? "pgstattuple or the leafwatch extension"
+      : "the leafwatch extension";
   return {
     kind: "limit",
     reason: `Size only: reading the pages of ${accessMethod} indexes needs ${needed}.`,

@@ -6,7 +6,7 @@ import { isStatementError } from "../platform/connections/session.ts";
 import { groupBy } from "../platform/model/grouping.ts";
 import { describeError, isProblem } from "../platform/model/problem.ts";
 import { type Capabilities, readCapabilities } from "../sources/capabilities.ts";
-import { type Contact, readContact, reportFailure } from "../sources/connection-report.ts";
+import { readContact, reportFailure } from "../sources/connection-report.ts";
 import { readListing } from "./listing.ts";
 import type { Candidate } from "./model.ts";
 
@@ -55,18 +55,13 @@ export async function enterDatabase(link: Link, database: CatalogDatabase): Prom
   }
 }
 
-async function contact(link: Link): Promise<[Contact, CatalogDatabase[]]> {
-  return [await readContact(link), await readDatabases(link)];
-}
-
 /** Checks the server and lists its databases' indexes, one connection after another. It reads no index. */
 export async function surveyServer(link: Link, sink: SurveySink, signal: AbortSignal): Promise<Survey> {
-  const [{ capabilities: entry, node, report }, databases] = await contact(link).catch(
-    async (error: unknown) => {
-      if (!signal.aborted) await sink.unreachable(reportFailure(error));
-      throw error;
-    },
-  );
+  const contact = async () => [await readContact(link), await readDatabases(link)] as const;
+  const [{ capabilities: entry, node, report }, databases] = await contact().catch(async (error: unknown) => {
+    if (!signal.aborted) await sink.unreachable(reportFailure(error));
+    throw error;
+  });
   const capabilities = new Map<CatalogDatabase, Capabilities>();
   const candidates: Candidate[][] = [];
   for (const database of await sink.reached(report, node, databases)) {

@@ -1,11 +1,10 @@
-import type { ReadPath } from "../catalog/model/figures.ts";
+import type { Figures, ReadPath } from "../catalog/model/figures.ts";
 
 // What the sources read: pieces from the extension's scan functions, and the catalog's statistics.
 
 interface Piece {
   indexSize: number;
   fileNode: number;
-  startBlock: number;
   endBlock: number;
   sampled: boolean;
   scannedPages: number;
@@ -147,8 +146,4 @@ export interface IndexStatistics {
   columns: IndexColumn[];
 }
 
-export interface RebuiltEstimate {
-  rebuiltBytes: number | null;
-  leastRebuiltBytes: number | null;
-  caveat: string | null;
-}
+export type RebuiltEstimate = Pick<Figures, "rebuiltBytes" | "leastRebuiltBytes" | "caveat">;

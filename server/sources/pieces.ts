@@ -33,13 +33,8 @@ function marginOfMean(a: Weighted, b: Weighted): number | null {
   return weighted(a, b, Math.hypot);
 }
 
-type PageMap = Pick<
-  BtreePiece,
-  "mapCellPages" | "mapLeafPages" | "mapInternalPages" | "mapFreePages" | "mapLeafDensity"
->;
-
 /** Each map spans the whole file. If that grew, the later map's cells are a multiple of the earlier one's. */
-function overlay(earlier: PageMap, later: PageMap): PageMap {
+function overlay(earlier: BtreePiece, later: BtreePiece): Partial<BtreePiece> {
   const map = structuredClone(later);
   earlier.mapLeafPages.forEach((leafPages, cell) => {
     const at = Math.floor((cell * earlier.mapCellPages) / later.mapCellPages);

@@ -40,5 +40,3 @@ export interface Lineage {
   /** A break that the primary has shown, and that the scanned standby is yet to record. */
   pendingBreak: string | null;
 }
-
-export const NO_LINEAGE: Lineage = { listed: null, primary: null, pendingBreak: null };

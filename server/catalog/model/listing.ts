@@ -12,32 +12,36 @@ export interface CatalogTable {
   name: string;
 }
 
-/** An index as the watched server's catalog has it now. */
-export interface CatalogIndex {
+/** What a diagnosis needs to know of an index from the catalog. */
+export interface JudgedTraits {
   oid: number;
-  /** Changes when the index is rebuilt. */
-  fileNode: number;
   schema: string;
   name: string;
+  structure: IndexStructure;
+  accessMethod: string;
+  isUnique: boolean;
+  isPrimary: boolean;
+  isValid: boolean;
+  /** It has no pages: its figures are those of its partitions, rolled up. */
+  isPartitioned: boolean;
+  /** For a partition's index, the partitioned index at the top of its tree. */
+  parentOid: number | null;
+  fillFactorPercent: number | null;
+}
+
+/** An index as the watched server's catalog has it now. */
+export interface CatalogIndex extends JudgedTraits {
+  /** Changes when the index is rebuilt. */
+  fileNode: number;
   /** A TOAST index goes under the table that owns it. */
   owningTableOid: number;
   tableSchema: string;
   table: string;
   /** The name as written in SQL. */
   quotedName: string;
-  structure: IndexStructure;
-  accessMethod: string;
   /** Equal for an index and its rebuilt copy. */
   shape: string;
-  isUnique: boolean;
-  isPrimary: boolean;
-  isValid: boolean;
   isUnlogged: boolean;
-  /** It has no pages: its figures are those of its partitions, rolled up. */
-  isPartitioned: boolean;
-  /** For a partition's index, the partitioned index at the top of its tree. */
-  parentOid: number | null;
-  fillFactorPercent: number | null;
   /** Both are as of the last VACUUM or ANALYZE. */
   catalogPages: number;
   tableRows: number | null;
@@ -71,22 +75,6 @@ export interface Listing {
 export function isRebuildLeftover(name: string): boolean {
   return /_cc(new|old)\d*$/.test(name);
 }
-
-/** What a diagnosis needs of the catalog. */
-export type JudgedTraits = Pick<
-  CatalogIndex,
-  | "oid"
-  | "schema"
-  | "name"
-  | "accessMethod"
-  | "isUnique"
-  | "isPrimary"
-  | "isValid"
-  | "isPartitioned"
-  | "parentOid"
-  | "fillFactorPercent"
-  | "structure"
->;
 
 /** A database as the watched server's catalog has it now. */
 export interface CatalogDatabase {

@@ -1,4 +1,4 @@
-import { isStatementError, type Session } from "../../platform/connections/session.ts";
+import { nullIfRefused, type Session } from "../../platform/connections/session.ts";
 import { type Sql, sql } from "../../platform/connections/sql.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
 import { type CatalogIndex, isRebuildLeftover } from "../model/listing.ts";
@@ -108,12 +108,8 @@ export async function readExtensionTables(session: Session): Promise<ExtensionTa
   async function readCatalog(name: string, statement: Sql): Promise<ExtensionTable[] | null> {
     const catalog = catalogs.find((one) => one.name === name);
     if (!catalog) return [];
-    try {
-      return (await isTrusted(session, catalog)) ? await session.read<ExtensionTable>(statement) : null;
-    } catch (error) {
-      if (isStatementError(error)) return null;
-      throw error;
-    }
+    const mayRead = await isTrusted(session, catalog).catch(nullIfRefused);
+    return mayRead ? session.read<ExtensionTable>(statement).catch(nullIfRefused) : null;
   }
   const read = (statement: Sql): Promise<ExtensionTable[]> => session.read(statement);
 

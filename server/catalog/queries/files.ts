@@ -1,5 +1,5 @@
 import type { NameReader } from "../../platform/connections/names.ts";
-import { isStatementError, type Session } from "../../platform/connections/session.ts";
+import { nullIfRefused, type Session } from "../../platform/connections/session.ts";
 import { numbers, sql } from "../../platform/connections/sql.ts";
 
 export interface IndexFile {
@@ -40,10 +40,6 @@ const LOCKED_INDEXES = sql`
  * saves waits: if the server refuses pg_locks, each locked index is found by its own lock time-out.
  */
 export async function findLockedIndexes(session: Session): Promise<Set<number>> {
-  try {
-    return new Set((await session.read<{ oid: number }>(LOCKED_INDEXES)).map(({ oid }) => oid));
-  } catch (error) {
-    if (isStatementError(error)) return new Set();
-    throw error;
-  }
+  const rows = await session.read<{ oid: number }>(LOCKED_INDEXES).catch(nullIfRefused);
+  return new Set(rows?.map(({ oid }) => oid));
 }

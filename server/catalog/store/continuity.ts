@@ -1,7 +1,7 @@
 import { fromJson, toJson } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import { type Lineage, NO_LINEAGE, type NodeReading } from "../model/continuity.ts";
+import type { Lineage, NodeReading } from "../model/continuity.ts";
 import { markIndexesStale } from "./database-totals.ts";
 import { UNJUDGED } from "./databases.ts";
 
@@ -29,7 +29,7 @@ export async function lastNodeReading(
 
 export async function readLineage(db: Queries, id: number): Promise<Lineage> {
   const { lineage } = await db.database.findUniqueOrThrow({ where: { id }, select: { lineage: true } });
-  return fromJson<Lineage | null>(lineage) ?? NO_LINEAGE;
+  return fromJson<Lineage | null>(lineage) ?? { listed: null, primary: null, pendingBreak: null };
 }
 
 export async function saveLineage(tx: Queries, id: number, lineage: Lineage): Promise<void> {

@@ -8,18 +8,21 @@ import type { CatalogIndex, IndexEvent } from "../model/listing.ts";
 export type StoredTraits = Omit<
   CatalogIndex,
   "owningTableOid" | "quotedName" | "isUnlogged" | "catalogPages" | "tableRows" | "counters" | "structure"
-> & { structure: string };
+> & { structure: string; tableId: number };
 
 export interface KnownIndex extends StoredTraits {
   id: number;
-  tableId: number;
   isDropped: boolean;
 }
 
-export function storedTraits(index: CatalogIndex): StoredTraits {
+/** `tableIds` is by OID. */
+export function storedTraits(index: CatalogIndex, tableIds: Map<number, number>): StoredTraits {
   const { owningTableOid, quotedName, isUnlogged, catalogPages, tableRows, counters, structure, ...traits } =
     index;
-  return Object.assign(traits, { structure: JSON.stringify(structure) });
+  return Object.assign(traits, {
+    structure: JSON.stringify(structure),
+    tableId: tableIds.get(owningTableOid) ?? 0,
+  });
 }
 
 /** Dropped ones come first, oldest first. */
@@ -35,23 +38,19 @@ export async function knownIndexes(tx: Queries, databaseId: number): Promise<Kno
   return JSON.parse(json ?? "[]");
 }
 
-/** Gives the new ids by OID. `tableIds` is by OID too. */
+/** Gives the new ids by OID. */
 export async function insertIndexes(
   tx: Queries,
   databaseId: number,
-  indexes: CatalogIndex[],
-  tableIds: Map<number, number>,
+  indexes: StoredTraits[],
   at: Date,
 ): Promise<Map<number, number>> {
   if (indexes.length === 0) return new Map();
-  const rows = indexes.map((index) =>
-    Object.assign(storedTraits(index), { tableId: tableIds.get(index.owningTableOid) }),
-  );
   const [{ json }] = await tx.$queryRaw<[{ json: string }]>`
     WITH inserted AS (
       INSERT INTO indexes (database_id, first_seen_at, oid, file_node, schema_name, name, table_schema, table_name,
         access_method, shape, is_unique, is_primary, is_valid, is_partitioned, parent_oid, fill_factor_percent, structure, table_id)
-      SELECT ${databaseId}, ${at}, given.* FROM json_to_recordset(${JSON.stringify(rows)}::json) AS given (
+      SELECT ${databaseId}, ${at}, given.* FROM json_to_recordset(${JSON.stringify(indexes)}::json) AS given (
         oid bigint, "fileNode" bigint, schema text, name text, "tableSchema" text, "table" text, "accessMethod" text, shape text,
         "isUnique" boolean, "isPrimary" boolean, "isValid" boolean, "isPartitioned" boolean, "parentOid" bigint, "fillFactorPercent" int,
         structure text, "tableId" int)
@@ -64,11 +63,11 @@ export async function insertIndexes(
 export async function updateIndex(
   tx: Queries,
   indexId: number,
-  index: CatalogIndex,
+  traits: StoredTraits,
   events: Omit<IndexEvent, "at">[],
   at: Date,
 ): Promise<void> {
-  await tx.index.updateMany({ where: { id: indexId }, data: { ...storedTraits(index), droppedAt: null } });
+  await tx.index.updateMany({ where: { id: indexId }, data: { ...traits, droppedAt: null } });
   await tx.indexEvent.createMany({ data: events.map((event) => ({ ...event, indexId, at })) });
 }
 
@@ -88,11 +87,6 @@ export async function setParents(tx: Queries, pairs: { id: number; parent: numbe
   await tx.$executeRaw`UPDATE indexes i SET parent_id = given.parent
     FROM json_to_recordset(${JSON.stringify(pairs)}::json) AS given (id int, parent int)
     WHERE i.id = given.id AND i.parent_id IS DISTINCT FROM given.parent`;
-}
-
-export async function setTables(tx: Queries, pairs: { id: number; tableId?: number }[]): Promise<void> {
-  await tx.$executeRaw`UPDATE indexes i SET table_id = "tableId"
-    FROM json_to_recordset(${JSON.stringify(pairs)}::json) AS given (id int, "tableId" int) WHERE i.id = given.id`;
 }
 
 export interface StructureChange {

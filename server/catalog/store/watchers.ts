@@ -5,7 +5,11 @@ import { markDatabaseStale } from "./database-totals.ts";
 import { UNJUDGED } from "./databases.ts";
 
 /** A database as one cluster lists it, on a node that was added more than once. */
-export interface Watcher {
+interface Watcher {
+  id: number;
+  clusterId: number;
+  watchedInId: number | null;
+  hasHistory: boolean;
   name: string;
   oid: number;
   /** The cluster's scanned server. */
@@ -19,13 +23,10 @@ export interface Watcher {
  * Groups those that mean the same database, with the one that watches it first: the oldest server that is
  * neither paused nor refused. A match of name or of OID is enough, since a change may have reached only one.
  */
-export function rankWatchers<One extends Watcher>(
-  watchers: readonly One[],
-  leavingServerId: number | null,
-): One[][] {
-  const faults = ({ serverId, paused, problem }: One): number =>
+function rankWatchers(watchers: Watcher[], leavingServerId: number | undefined): Watcher[][] {
+  const faults = ({ serverId, paused, problem }: Watcher): number =>
     4 * Number(serverId === leavingServerId) + 2 * Number(paused) + Number(problem !== null);
-  const groups = new Map<string | number, One[]>();
+  const groups = new Map<string | number, Watcher[]>();
   for (const one of watchers.toSorted((a, b) => faults(a) - faults(b) || a.serverId - b.serverId)) {
     const found = [groups.get(one.name), groups.get(one.oid)];
     const group = found.find((others) => others?.every(({ serverId }) => serverId !== one.serverId)) ?? [];
@@ -35,15 +36,8 @@ export function rankWatchers<One extends Watcher>(
   return [...new Set(groups.values())];
 }
 
-interface WatcherRow extends Watcher {
-  id: number;
-  clusterId: number;
-  watchedInId: number | null;
-  hasHistory: boolean;
-}
-
 /** Of this cluster and all that share a node with it. None in the usual case, where there is nothing to choose. */
-function readWatchers(tx: Queries, clusterId: number): Promise<WatcherRow[]> {
+function readWatchers(tx: Queries, clusterId: number): Promise<Watcher[]> {
   return tx.$queryRaw`
     WITH RECURSIVE related (id) AS (
       SELECT ${clusterId}::int
@@ -57,7 +51,7 @@ function readWatchers(tx: Queries, clusterId: number): Promise<WatcherRow[]> {
 }
 
 /** Counters belong to a node, so they go to the new cluster's server for that node, if it has one. */
-async function moveCounters(tx: Queries, from: WatcherRow, clusterId: number): Promise<void> {
+async function moveCounters(tx: Queries, from: Watcher, clusterId: number): Promise<void> {
   const ofDatabase = {
     index_usage: Prisma.sql`index_id IN (SELECT id FROM indexes WHERE database_id = ${from.id})`,
     node_readings: Prisma.sql`database_id = ${from.id}`,
@@ -74,8 +68,8 @@ async function moveCounters(tx: Queries, from: WatcherRow, clusterId: number): P
 }
 
 /** The database moves with its history and findings, and an empty row takes its place. */
-async function handOver(tx: Queries, from: WatcherRow, to: WatcherRow): Promise<void> {
-  const placeOf = ({ clusterId, name, oid, problem }: WatcherRow) => ({ clusterId, name, oid, problem });
+async function handOver(tx: Queries, from: Watcher, to: Watcher): Promise<void> {
+  const placeOf = ({ clusterId, name, oid, problem }: Watcher) => ({ clusterId, name, oid, problem });
   await tx.database.deleteMany({ where: { id: to.id } });
   await tx.database.updateMany({ where: { id: from.id }, data: placeOf(to) });
   await tx.database.createMany({ data: { ...placeOf(from), isWatched: false, watchedInId: to.clusterId } });
@@ -105,7 +99,7 @@ export async function electWatchers(
       where: { id },
       data: { watchedInId, isWatched: watchedInId === null, ...UNJUDGED },
     });
-  const groups = rankWatchers(await readWatchers(tx, clusterId), options.leavingServerId ?? null);
+  const groups = rankWatchers(await readWatchers(tx, clusterId), options.leavingServerId);
   for (const [chosen, ...others] of groups) {
     if (!chosen) continue;
     const holder = others.find(({ watchedInId, hasHistory }) => watchedInId === null && hasHistory);

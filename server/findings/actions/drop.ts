@@ -1,7 +1,12 @@
 import { entriesSignature, type IndexStructure } from "../../catalog/model/structure.ts";
 import type { Action } from "../model.ts";
-import { type FamiliesByTable, type Family, isPartitionTree, neighbours } from "../rules/families.ts";
-import { effectiveOptions } from "../rules/storage-options.ts";
+import {
+  effectiveOptions,
+  type FamiliesByTable,
+  type Family,
+  isPartitionTree,
+  neighbours,
+} from "../rules/families.ts";
 import type { Raised } from "../rules/subject.ts";
 import { GENTLE_LOCK } from "./actions.ts";
 import { type IndexNode, optionList, recreate, restoreSettings, toTree } from "./index-tree.ts";

@@ -28,12 +28,8 @@ const LEAVE_RUNNING: Record<HolderTask, string> = {
   hidden: "This role may not see what it does. Look as a member of pg_read_all_stats before you end it.",
 };
 
-function holding(xid: string): string {
-  return `'${xid}' IN (backend_xmin::text, backend_xid::text)`;
-}
-
 function releaseSession({ name, xid, since, task }: HorizonHolder): Action {
-  const which = `pid = ${name} AND ${holding(xid)}`;
+  const which = `pid = ${name} AND '${xid}' IN (backend_xmin::text, backend_xid::text)`;
   if (task || !since)
     return readOnlyAction(
       task ? LEAVE_RUNNING[task] : "See what it does, and have its owner end the transaction.",

@@ -1,6 +1,7 @@
 import type { IndexStructure } from "../../catalog/model/structure.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
 import { clausesOf, type Family, isPartitionTree, type Member } from "../rules/families.ts";
+import { present } from "../rules/subject.ts";
 import { type Clauses, literal, splitName } from "./sql-text.ts";
 
 // The statements that create an index exactly as it is, with its partitions.
@@ -98,20 +99,17 @@ export function restoreSettings(structure: IndexStructure, isPartitioned = false
   const extensions = structure.quotedExtensions?.match(/("[^"]*")+|[^,]+/g) ?? [];
   // ALTER INDEX has no ONLY, and would overwrite the partitions' own statistics targets.
   const alter = isPartitioned ? "ALTER TABLE ONLY" : "ALTER INDEX";
-  return [
-    ...(comment === null ? [] : [`COMMENT ON INDEX ${quotedName} IS ${comment};`]),
-    ...(constraintComment === null
-      ? []
-      : [`COMMENT ON CONSTRAINT ${quotedConstraint} ON ${quotedTable} IS ${constraintComment};`]),
-    ...(structure.isClustered ? [`ALTER TABLE ${quotedTable} CLUSTER ON ${name};`] : []),
-    ...(structure.isReplicaIdentity
-      ? [`ALTER TABLE ${quotedTable} REPLICA IDENTITY USING INDEX ${name};`]
-      : []),
+  return present(
+    comment && `COMMENT ON INDEX ${quotedName} IS ${comment};`,
+    constraintComment &&
+      `COMMENT ON CONSTRAINT ${quotedConstraint} ON ${quotedTable} IS ${constraintComment};`,
+    structure.isClustered && `ALTER TABLE ${quotedTable} CLUSTER ON ${name};`,
+    structure.isReplicaIdentity && `ALTER TABLE ${quotedTable} REPLICA IDENTITY USING INDEX ${name};`,
     ...structure.statisticsTargets.map(
       ([position, target]) => `${alter} ${quotedName} ALTER COLUMN ${position} SET STATISTICS ${target};`,
     ),
     ...extensions.map((extension) => `ALTER INDEX ${quotedName} DEPENDS ON EXTENSION ${extension};`),
-  ];
+  );
 }
 
 /** All that follows once the leaves' indexes exist. */

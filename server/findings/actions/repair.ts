@@ -7,8 +7,7 @@ import {
 import { groupBy } from "../../platform/model/grouping.ts";
 import { validatesOnRepeatedAttach } from "../../platform/model/versions.ts";
 import type { Action } from "../model.ts";
-import { type FamiliesByTable, type Family, isPartitionTree } from "../rules/families.ts";
-import { effectiveOptions } from "../rules/storage-options.ts";
+import { effectiveOptions, type FamiliesByTable, type Family, isPartitionTree } from "../rules/families.ts";
 import { type Advice, dropStatement, NO_DEFINITION, noStatement, strongLock } from "./drop.ts";
 import {
   addConstraint,

@@ -1,4 +1,5 @@
 import { formatBytes, formatCount, formatCounted } from "../../platform/format/quantities.ts";
+import { groupBy } from "../../platform/model/grouping.ts";
 import { rebuild } from "../actions/actions.ts";
 import { bloat } from "./bloat.ts";
 import {
@@ -24,8 +25,7 @@ function gainOf(findings: Raised[]): number {
 
 /** The first finding with the cause that accounts for the most bytes. */
 function withMainCause<Found extends Raised>(findings: Found[]): Found | undefined {
-  const kinds = [...new Set(findings.map(({ causeKind }) => causeKind))];
-  const groups = kinds.map((kind) => findings.filter(({ causeKind }) => causeKind === kind));
+  const groups = [...groupBy(findings, ({ causeKind }) => causeKind).values()];
   return groups.sort((a, b) => gainOf(b) - gainOf(a))[0]?.[0];
 }
 

@@ -1,3 +1,4 @@
+import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { entriesSignature, type TableKind } from "../../catalog/model/structure.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
 import { type Clauses, parseDefinition } from "../actions/sql-text.ts";
@@ -82,4 +83,15 @@ export function clausesOf({ root }: Family, { definition, structure }: Member): 
   const own = parseDefinition(definition, structure);
   if (own || entriesSignature(structure) !== entriesSignature(root.structure)) return own;
   return parseDefinition(root.definition, root.structure);
+}
+
+/** Equal for storage options that are known to come to the same. Every option of an unknown access method counts. */
+export function effectiveOptions(accessMethod: string, options: string[]): string {
+  const { neutralOptions, defaultOptions } = accessMethodOf({ accessMethod });
+  return options
+    .filter((option) => !neutralOptions?.includes(option.split("=")[0] ?? ""))
+    .filter((option) => !defaultOptions?.test(option))
+    .map((option) => option.replace(/^autosummarize=(on|yes|1)$/i, "autosummarize=true"))
+    .sort()
+    .join();
 }

@@ -1,6 +1,6 @@
 import { describeHolder } from "../../catalog/format.ts";
 import type { Horizon, HorizonHolder } from "../../catalog/model/horizon.ts";
-import { formatCount } from "../../platform/format/quantities.ts";
+import { formatCount, formatCounted } from "../../platform/format/quantities.ts";
 import { formatSpan } from "../../platform/format/times.ts";
 import { enableAutovacuum, release } from "../actions/holdback.ts";
 import type { Action } from "../model.ts";
@@ -46,7 +46,7 @@ export function findHoldback(subject: Subject, { conditions }: RuleContext): Hol
     return { kind: isOff ? "autovacuum-off" : "unknown", cause, actions: enable, cautions: [] };
   }
   if (horizon.holder && isToBlame(horizon, activity?.vacuumedAt ?? null)) {
-    const reach = `${formatCount(horizon.ageTransactions)} ${horizon.ageTransactions === 1 ? "transaction" : "transactions"}`;
+    const reach = formatCounted(horizon.ageTransactions, "transaction");
     return {
       kind: horizon.holder.kind,
       cause: `${describeHolder(horizon.holder, horizon.at)}${horizon.holder.since ? "," : ""} holds the xmin horizon ${reach} back. VACUUM cannot remove rows that died after that.${isOff ? ` ${off}` : ""}`,

@@ -15,6 +15,7 @@ import {
   type RuleContext,
   type Subject,
   severityOf,
+  withdrawn,
 } from "./subject.ts";
 
 const CAUSES = {
@@ -124,10 +125,7 @@ export function invalid(
   if (isValid) return "clear";
   // An open finding closes, since its statement could undo the work of a build.
   if (conditions?.abandonedOids === null)
-    return {
-      ...blindSpot("It is invalid, and the server would not say whether it is being built."),
-      withdrawsFinding: true,
-    };
+    return withdrawn(blindSpot("It is invalid, and the server would not say whether it is being built."));
   if (conditions && !conditions.abandonedOids.includes(oid))
     return { ...knownLimit("It is being built or dropped."), withdrawsFinding: isPartitioned };
   if (isPartitioned && isPartitionTree(family)) return incomplete(family, repairs, context);

@@ -4,7 +4,14 @@ import { type Family, groupByTable, groupFamilies, isUsersOwn, neighbours } from
 import { invalid } from "./invalid.ts";
 import { findKeepers, overlap } from "./overlap.ts";
 import { similar } from "./similar.ts";
-import { blindSpot, type CheckResults, type RuleContext, type Subject, type Unchecked } from "./subject.ts";
+import {
+  blindSpot,
+  type CheckResults,
+  type RuleContext,
+  type Subject,
+  type Unchecked,
+  withdrawn,
+} from "./subject.ts";
 import { checkUse, isLongIdle, unused } from "./unused.ts";
 
 /** The keys that an index must stay for. Each is a table's or a partition's own. */
@@ -42,7 +49,7 @@ export function findKeyIndexes(idle: readonly Family[], staying: readonly Family
 }
 
 function notChecked(reason: string): Record<"duplicate" | "redundant" | "unused", Unchecked> {
-  const result = { ...blindSpot(reason), withdrawsFinding: true };
+  const result = withdrawn(blindSpot(reason));
   return { duplicate: result, redundant: result, unused: result };
 }
 

@@ -4,6 +4,7 @@ import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
 import { dropInFavourOf } from "../actions/drop.ts";
 import {
   clausesOf,
+  effectiveOptions,
   type FamiliesByTable,
   type Family,
   hasDependents,
@@ -12,7 +13,6 @@ import {
   neighbours,
   sizeOf,
 } from "./families.ts";
-import { effectiveOptions } from "./storage-options.ts";
 import { evidence, present, type Raised, severityOf } from "./subject.ts";
 
 // Indexes that another on the same table makes needless.

@@ -76,6 +76,10 @@ export function knownLimit(reason: string): Unchecked {
   return { reason, isBlindSpot: false };
 }
 
+export function withdrawn(result: Unchecked): Unchecked {
+  return { ...result, withdrawsFinding: true };
+}
+
 export const NOT_MEASURED: Unchecked = blindSpot("Not measured yet.");
 
 /** An open finding closes only below this share of its threshold, so that it cannot flap. */

@@ -15,6 +15,7 @@ import {
   type Subject,
   severityOf,
   type Unchecked,
+  withdrawn,
 } from "./subject.ts";
 
 function isWindow(spanMs: number | null, { thresholds }: Subject): boolean {
@@ -26,10 +27,6 @@ export function isLongIdle(subject: Subject): boolean {
 }
 
 /** An open finding closes when it cannot be checked, since its DROP might no longer be safe together with the other drops. */
-function withdrawn(result: Unchecked): Unchecked {
-  return { ...result, withdrawsFinding: true };
-}
-
 export function checkUse({ root, leaves }: Family, context: RuleContext): "idle" | "clear" | Unchecked {
   const { isUnique, isValid, isPartitioned, structure, figures, idleMs, usage, open, thresholds } = root;
   if (isUnique || structure.isExclusion || structure.isReplicaIdentity || !isValid) return "clear";

@@ -1,14 +1,12 @@
 import { accessMethodsSql } from "../../catalog/model/access-methods.ts";
 import type { Conditions } from "../../catalog/model/horizon.ts";
-import type { JudgedTraits } from "../../catalog/model/listing.ts";
-import type { TableActivity, UsageCounters } from "../../catalog/model/usage.ts";
 import { HISTORY_START } from "../../catalog/store/continuity.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import { allowSilence, DEAD_AFTER_SECONDS } from "../../platform/store/silent-sessions.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import type { Skip } from "../../runs/model.ts";
 import type { ThresholdOverrides } from "../../thresholds/model.ts";
 import type { CheckedDatabase, IndexChecks, UncheckedIndexes } from "../model.ts";
+import type { Subject } from "../rules/subject.ts";
 
 // What a diagnosis needs from the store, a database at a time.
 
@@ -28,26 +26,17 @@ export async function lockDatabase(
   return rows[0];
 }
 
-export interface StoredSubject extends JudgedTraits {
+export interface StoredSubject extends Omit<Subject, "figures" | "outlook" | "thresholds" | "open"> {
   id: number;
   parentId: number | null;
-  definition: string | null;
   /** Its own, laid over its parent's. */
   overrides: ThresholdOverrides | null;
   /** With names as in SQL. A tiny index without a finding has only its size. */
   storedFigures: object | null;
-  skip: Skip | null;
   measuredAtMs: number | null;
   /** Its figures are known to have held up to this time. */
   currentAt: string | null;
-  isUnchanged: boolean;
   rebuiltAtMs: number | null;
-  activity: TableActivity | null;
-  usage: UsageCounters | null;
-  idleMs: number | null;
-  unscannedMs: number | null;
-  hasStaleCounters: boolean;
-  wasScanned: boolean;
 }
 
 export interface SubjectQuery {

@@ -79,14 +79,8 @@ const SELECT = Prisma.sql`SELECT f.id, v.id AS "serverId", v.name AS "serverName
   CASE WHEN f.snoozed_until > now() THEN f.snoozed_until END AS "snoozedUntil",
   CASE WHEN f.is_dismissed OR f.snoozed_until > now() THEN f.note END AS note ${FROM}`;
 
-type Times = "openedAt" | "closedAt" | "observedAt" | "snoozedUntil";
-type Row = Omit<Finding, keyof Diagnosis | Times> & {
-  diagnosis: Diagnosis;
-  openedAt: Date;
-  observedAt: Date;
-  closedAt: Date | null;
-  snoozedUntil: Date | null;
-};
+type Times = Record<"openedAt" | "observedAt", Date> & Record<"closedAt" | "snoozedUntil", Date | null>;
+type Row = Omit<Finding, keyof Diagnosis | keyof Times> & Times & { diagnosis: Diagnosis };
 
 function toFinding({ diagnosis, ...row }: Row): Finding {
   return {

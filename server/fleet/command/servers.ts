@@ -18,7 +18,7 @@ import { withKnownStore, withStore } from "../../platform/terminal/with-store.ts
 import { removeServer } from "../api.ts";
 import { writeFleetCsv } from "../file/write.ts";
 import { FLEET_FORMATS, MAX_IMPORT_BYTES, MAX_IMPORT_SERVERS } from "../model/import.ts";
-import type { Server } from "../model/server.ts";
+import { ownNode, type Server } from "../model/server.ts";
 import { allServers } from "../store/servers.ts";
 import { type AddOptions, serversAdd } from "./add.ts";
 import { type ImportOptions, serversImport } from "./import.ts";
@@ -117,7 +117,7 @@ export interface ListOptions {
 }
 
 function role({ id, cluster }: Server): string {
-  const member = cluster.members.find(({ serverId }) => serverId === id);
+  const member = ownNode({ id, cluster });
   return `${member?.role ?? UNKNOWN}${member?.isScanned && cluster.members.length > 1 ? ", scanned" : ""}`;
 }
 

@@ -11,6 +11,7 @@ import {
 import type { PathReader } from "./cell.ts";
 import { readEntry } from "./entry.ts";
 import { type Cell, keywordCells, type Row } from "./fields.ts";
+import { tooLarge } from "./values.ts";
 
 const INI_HABIT = /^(["']).*\1$|\s[#;]/;
 const TAKEN_WHOLE = "In a service file, quotes and what follows a # or ; are part of the value.";
@@ -61,12 +62,6 @@ export function formatOfName(fileName: string): FleetFormat | undefined {
 function formatOfText(text: string): FleetFormat {
   if (/^[ \t]*\[[^\]{\n]+\][ \t]*$/m.test(text)) return "service";
   return /^(servers:|[ \t]*- +(\{|\w+:)|[[{])/im.test(text) ? "yaml" : "csv";
-}
-
-function tooLarge(limit: string): Problem {
-  return new Problem("too-large", `The file holds more than ${limit}.`, {
-    fix: "Split it, and import each part.",
-  });
 }
 
 interface ReadOptions {

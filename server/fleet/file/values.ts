@@ -9,6 +9,12 @@ export function invalid(message: string): Problem {
   return new Problem("invalid", message);
 }
 
+export function tooLarge(limit: string): Problem {
+  return new Problem("too-large", `The file holds more than ${limit}.`, {
+    fix: "Split it, and import each part.",
+  });
+}
+
 const NONE = /^(none|off|never|unlimited)$/i;
 
 export function orNone<Value>(read: (text: string) => Value): (text: string) => Value | null {

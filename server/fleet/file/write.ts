@@ -1,6 +1,6 @@
 import { csvColumns, csvTable } from "../../platform/format/csv.ts";
 import type { Hours } from "../../platform/model/schedule.ts";
-import type { Server } from "../model/server.ts";
+import { ownNode, type Server } from "../model/server.ts";
 import { flatSettings, hostParameters } from "../server-settings.ts";
 import { writeHours, writePatterns, writeSchedule } from "./values.ts";
 
@@ -28,7 +28,7 @@ function toRecord(server: Server): Record<string, unknown> {
     // An empty cell would keep whatever value the importing store has.
     ...Object.fromEntries(Object.entries(settings).map(([field, value]) => [field, value ?? "none"])),
     ...{ name, id, cluster: cluster.id, source: report?.source },
-    role: cluster.members.find(({ serverId }) => serverId === id)?.role,
+    role: ownNode(server)?.role,
     lastRun: lastRun?.status,
     lastRunAt: lastRun?.finishedAt,
   };

@@ -14,6 +14,7 @@ import {
 import { formatCount } from "../../platform/format/quantities.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { MAX_IMPORT_SERVERS } from "../model/import.ts";
+import { tooLarge } from "./values.ts";
 
 // A syntax tree takes hundreds of times the memory of its text, so its size is limited while it is built.
 
@@ -29,14 +30,8 @@ function tooDeep(): Problem {
   });
 }
 
-function tooMany(what: string): Problem {
-  return new Problem("too-large", `The file holds more than ${what}.`, {
-    fix: "Split it, and import each part.",
-  });
-}
-
 function tooManyValues(): Problem {
-  return tooMany(`${formatCount(MAX_YAML_VALUES)} keys and values, counting an alias as what it stands for`);
+  return tooLarge(`${formatCount(MAX_YAML_VALUES)} keys and values, counting an alias as what it stands for`);
 }
 
 function* limitedTokens(text: string, lines: LineCounter): Generator<CST.Token> {
@@ -46,7 +41,7 @@ function* limitedTokens(text: string, lines: LineCounter): Generator<CST.Token> 
   for (const lexeme of new Lexer().lex(text)) {
     // Each of these comes before a key, a value or an item.
     if (/^[-?:,[{]$/.test(lexeme) && ++valueCount > MAX_YAML_VALUES) throw tooManyValues();
-    if (++tokenCount > MAX_TOKENS) throw tooMany(`${formatCount(MAX_TOKENS)} words, marks and line breaks`);
+    if (++tokenCount > MAX_TOKENS) throw tooLarge(`${formatCount(MAX_TOKENS)} words, marks and line breaks`);
     for (const token of parser.next(lexeme)) {
       yield token;
       // What follows a stray token would only be more of them.
@@ -62,7 +57,7 @@ export function parseDocuments(text: string, lines: LineCounter): Document.Parse
   const documents: Document.Parsed[] = [];
   for (const document of new Composer({ uniqueKeys: false }).compose(limitedTokens(text, lines))) {
     if (documents.push(document) > 2 * MAX_IMPORT_SERVERS)
-      throw tooMany(`${formatCount(2 * MAX_IMPORT_SERVERS)} documents`);
+      throw tooLarge(`${formatCount(2 * MAX_IMPORT_SERVERS)} documents`);
   }
   return documents;
 }

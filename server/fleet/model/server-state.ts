@@ -111,9 +111,7 @@ export function serverState(server: Server, nowMs: number): ServerState {
 /** The nodes of one cluster, the scanned one first. */
 export type ClusterRows = [Server, ...Server[]];
 
-/** A cluster ranks as its most urgent node does. */
-export function clustersMostUrgentFirst(servers: Server[], nowMs: number): ClusterRows[] {
-  const order = Object.keys(SERVER_STATES);
+function byCluster(servers: Server[]): ClusterRows[] {
   const clusters = new Map<number, ClusterRows>();
   for (const server of servers) {
     const nodes = clusters.get(server.cluster.id);
@@ -121,25 +119,25 @@ export function clustersMostUrgentFirst(servers: Server[], nowMs: number): Clust
     else if (ownNode(server)?.isScanned) nodes.unshift(server);
     else nodes.push(server);
   }
-  return [...clusters.values()]
-    .map((nodes) => ({
-      nodes,
-      rank: Math.min(...nodes.map((node) => order.indexOf(serverState(node, nowMs)))),
-    }))
-    .sort((a, b) => a.rank - b.rank)
-    .map(({ nodes }) => nodes);
+  return [...clusters.values()];
+}
+
+/** A cluster ranks as its most urgent node does. */
+export function clustersMostUrgentFirst(servers: Server[], nowMs: number): ClusterRows[] {
+  const order = Object.keys(SERVER_STATES);
+  const rankOf = (nodes: ClusterRows): number =>
+    Math.min(...nodes.map((node) => order.indexOf(serverState(node, nowMs))));
+  const ranked = byCluster(servers).map((nodes) => ({ nodes, rank: rankOf(nodes) }));
+  return ranked.sort((a, b) => a.rank - b.rank).map(({ nodes }) => nodes);
 }
 
 /** The clusters' verdicts as one. Each gap names its server. */
 export function fleetVerdict(servers: Server[]): Verdict {
-  const clusters = new Map<number, Server>();
-  for (const server of servers)
-    if (!clusters.has(server.cluster.id) || ownNode(server)?.isScanned)
-      clusters.set(server.cluster.id, server);
-  const counts = sumFindingCounts([...clusters.values()].map(({ findingCounts }) => findingCounts));
+  const clusters = byCluster(servers).map(([scanned]) => scanned);
+  const counts = sumFindingCounts(clusters.map(({ findingCounts }) => findingCounts));
   let waitingCount = 0;
   const notChecked: Gap[] = [...PRODUCT_GAPS];
-  for (const { id, name, verdict } of clusters.values()) {
+  for (const { id, name, verdict } of clusters) {
     waitingCount += verdict.waitingCount;
     for (const gap of verdict.notChecked.filter(({ scope }) => scope !== "product")) {
       const subject = gap.scope === "server" ? gap.subject : `${name}: ${gap.subject}`;

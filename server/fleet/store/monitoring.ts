@@ -1,10 +1,5 @@
-import {
-  DATABASES_WITH_TOTALS,
-  IS_COUNTED,
-  SUMMED_GAIN_BYTES,
-  SUMMED_SIZE_BYTES,
-} from "../../catalog/store/database-totals.ts";
 import type { ConnectionReport, NodeFacts } from "../../clusters/model.ts";
+import type { WatchedIndex } from "../../indexes/model.ts";
 import { INDEXES_WITH_STATE } from "../../indexes/store/indexes.ts";
 import type { Queries } from "../../platform/store/store.ts";
 
@@ -38,28 +33,8 @@ export function readServerMetrics(db: Queries): Promise<ServerMetrics[]> {
     FROM servers v ORDER BY v.id`;
 }
 
-export interface ClusterMetrics {
+export interface WorstIndex extends Pick<WatchedIndex, "serverName" | "database" | "schema" | "name"> {
   clusterId: number;
-  indexCount: number;
-  skippedCount: number;
-  sizeBytes: number | null;
-  reclaimableBytes: number | null;
-}
-
-/** A cluster whose indexes were never listed is left out. */
-export function readClusterMetrics(db: Queries): Promise<ClusterMetrics[]> {
-  return db.$queryRaw`
-    SELECT d.cluster_id AS "clusterId", sum(t.index_count)::int AS "indexCount", sum(t.skipped_count)::int AS "skippedCount",
-      ${SUMMED_SIZE_BYTES}::float8 AS "sizeBytes", ${SUMMED_GAIN_BYTES}::float8 AS "reclaimableBytes"
-    FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED} GROUP BY d.cluster_id ORDER BY d.cluster_id`;
-}
-
-export interface WorstIndex {
-  clusterId: number;
-  serverName: string;
-  database: string;
-  schema: string;
-  name: string;
   sizeBytes: number | null;
   reclaimableBytes: number;
   leafDensityPercent: number | null;

@@ -27,12 +27,15 @@ import { makeVerdict } from "../verdict.ts";
 interface ClusterTotals
   extends Pick<Server, "indexCount" | "sizeBytes" | "reclaimableBytes" | "leafDensityPercent"> {
   clusterId: number;
+  skippedCount: number;
   measuredAt: Date | null;
 }
 
-function totalsByCluster(db: Queries, clusterIds: number[]): Promise<ClusterTotals[]> {
+/** A cluster whose indexes were never listed is left out. */
+export function totalsByCluster(db: Queries, clusterIds: number[]): Promise<ClusterTotals[]> {
   return db.$queryRaw`
     SELECT d.cluster_id AS "clusterId", sum(t.index_count)::int AS "indexCount", max(t.measured_at) AS "measuredAt",
+      sum(t.skipped_count)::int AS "skippedCount",
       ${SUMMED_SIZE_BYTES}::float8 AS "sizeBytes", ${SUMMED_GAIN_BYTES}::float8 AS "reclaimableBytes",
       sum(t.density_times_leaves) / nullif(sum(t.leaf_pages), 0)::float8 AS "leafDensityPercent"
     FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED} AND d.cluster_id = ANY (${clusterIds}::int[])

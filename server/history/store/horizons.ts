@@ -9,16 +9,6 @@ import { HORIZONS } from "./series.ts";
 
 const UNKNOWN_OF_HOLDER = { since: null, detail: null, isActive: null };
 
-/** By our clock, as measurements are, so that charts line up and the week has its partition. */
-export async function saveHorizon(
-  tx: Queries,
-  databaseId: number,
-  { ageTransactions, holder }: Horizon,
-): Promise<void> {
-  const data = { databaseId, at: new Date(), ageTransactions, holder: toNullableJson(holder) };
-  await tx.horizon.createMany({ data, skipDuplicates: true });
-}
-
 /** Of the index's database. */
 export async function readHorizons(
   db: Queries,
@@ -47,5 +37,9 @@ export async function savePrimaryReading(
     where: { id },
     data: { walPosition, conditions: toNullableJson(conditions) },
   });
-  if (conditions?.horizon) await saveHorizon(tx, id, conditions.horizon);
+  if (!conditions?.horizon) return;
+  const { ageTransactions, holder } = conditions.horizon;
+  // By our clock, as measurements are, so that charts line up and the week has its partition.
+  const data = { databaseId: id, at: new Date(), ageTransactions, holder: toNullableJson(holder) };
+  await tx.horizon.createMany({ data, skipDuplicates: true });
 }

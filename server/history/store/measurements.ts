@@ -24,15 +24,6 @@ export async function saveCaveats(
   return new Map(rows.map(({ id, text }) => [text, id]));
 }
 
-export async function readCaveats(
-  db: Queries,
-  ids: (number | undefined)[],
-): Promise<Map<number | undefined, string>> {
-  const wanted = [...new Set(ids)].filter((id) => id !== undefined);
-  const rows = wanted.length > 0 ? await db.caveat.findMany({ where: { id: { in: wanted } } }) : [];
-  return new Map(rows.map(({ id, text }) => [Number(id), text]));
-}
-
 type Row = Figures & Record<"caveatId" | "runId" | "indexId" | "method", number>;
 
 export function timeRange({ from, to }: HistoryQuery): { gte?: string; lte?: string } {
@@ -46,13 +37,12 @@ async function read<Figure extends string>(
   query: HistoryQuery,
 ): Promise<(Measurement & Summarised<Figure>)[]> {
   const points = await readSeries<Row, Figure>(db, series, indexId, query);
-  const caveats = await readCaveats(
-    db,
-    points.map(({ row }) => row.caveatId),
-  );
+  const ids = [...new Set(points.flatMap(({ row }) => row.caveatId ?? []))];
+  const caveats = ids.length > 0 ? await db.caveat.findMany({ where: { id: { in: ids } } }) : [];
+  const texts = new Map<number | undefined, string>(caveats.map(({ id, text }) => [Number(id), text]));
   return points.map(({ at, summary, row: { caveatId, runId, indexId: _, method, ...figures } }) =>
     Object.assign({ ...NO_FIGURES }, figures, {
-      caveat: caveats.get(caveatId) ?? null,
+      caveat: texts.get(caveatId) ?? null,
       measuredAt: at,
       summary,
     }),

@@ -25,6 +25,12 @@ export function isStatementError(error: unknown): error is pg.DatabaseError {
   return error instanceof pg.DatabaseError;
 }
 
+/** For `catch`, where the caller can do without what the statement would have told. */
+export function nullIfRefused(error: unknown): null {
+  if (!isStatementError(error)) throw error;
+  return null;
+}
+
 export class ConnectionLost extends Problem {
   /** False if it was lost between two statements. */
   readonly wasBusy: boolean;

@@ -11,15 +11,13 @@ import { interruptSignal } from "../../platform/terminal/interrupt.ts";
 import { print, printable, withProgress } from "../../platform/terminal/terminal.ts";
 import { withStore } from "../../platform/terminal/with-store.ts";
 import { type MeasureOptions, measureOnce } from "./measure-once.ts";
-import { findingLine, judgeDatabase, type ScanFinding } from "./scan-findings.ts";
+import { findingLine, judgeDatabase, type PlacedFinding } from "./scan-findings.ts";
 
 const MOST_LINES = 50;
 
 export interface CheckOptions extends MeasureOptions {
   format: "text" | "json";
 }
-
-type PlacedFinding = ScanFinding & { serverName?: string };
 
 /** These names are public. */
 interface CheckReport extends Pick<Verdict, "status" | "notChecked"> {

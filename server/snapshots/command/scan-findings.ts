@@ -89,8 +89,10 @@ export function judgeDatabase(seen: MeasuredDatabase, overrides: ThresholdOverri
   return { findings: findings.sort(worstFirst), verdict };
 }
 
+export type PlacedFinding = ScanFinding & { serverName?: string };
+
 /** With a server's name, the subject is given as a path from there. */
-export function findingLine(finding: ScanFinding & { serverName?: string }): string {
+export function findingLine(finding: PlacedFinding): string {
   const { severity, kind, isSuspected, serverName, database, subjectKind, summary } = finding;
   const parents = serverName ? [serverName, ...(subjectKind === "database" ? [] : [database])] : [];
   const path = [...parents, formatSubject(finding)].join("/");

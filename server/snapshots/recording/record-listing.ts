@@ -13,7 +13,6 @@ import {
   type StoredTraits,
   saveStructures,
   setParents,
-  setTables,
   storedTraits,
   updateIndex,
 } from "../../catalog/store/listings.ts";
@@ -37,8 +36,7 @@ export interface ListedDatabase {
 }
 
 /** In more than its structure, which is stored in bulk. */
-function differs(known: KnownIndex, listed: CatalogIndex): boolean {
-  const { structure, ...traits } = storedTraits(listed);
+function differs(known: KnownIndex, listed: CatalogIndex, { structure, ...traits }: StoredTraits): boolean {
   return (
     known.isDropped ||
     Object.entries(traits).some(([name, value]) => known[name as keyof StoredTraits] !== value) ||
@@ -94,27 +92,24 @@ export async function recordListing(
   const isBroken = database.breakReason !== null;
   const listed = listing.indexes;
   const tables = await syncTables(tx, databaseId, listing.tables, isBroken, now);
+  const traitsOf = (index: CatalogIndex): StoredTraits => storedTraits(index, tables.idsByOid);
   const known = await knownIndexes(tx, databaseId);
   const matches = matchRelations(known, listed, isBroken);
   const brokenIds = new Set(isBroken ? [...matches.values()].map(({ id }) => id) : []);
   // A failover can lose a rebuild, which is not another one.
   const undone = findOlderFiles(known, matches);
-  const changed = [...matches].filter(([index, match]) => differs(match, index));
+  const changed = [...matches].filter(([index, match]) => differs(match, index, traitsOf(index)));
   for (const [index, match] of changed) {
     if (hasNewTable(match, index)) brokenIds.add(match.id);
     const changes = changesBetween(match, index);
-    await updateIndex(tx, match.id, index, brokenIds.has(match.id) || undone.has(index) ? [] : changes, now);
+    const events = brokenIds.has(match.id) || undone.has(index) ? [] : changes;
+    await updateIndex(tx, match.id, traitsOf(index), events, now);
     if (changes.some(({ kind }) => kind === "rebuilt") || match.fillFactorPercent !== index.fillFactorPercent)
       await forgetFile(tx, match.id);
     // No query could use it meanwhile.
     if (match.isDropped || match.isValid !== index.isValid) await restartIdleTime(tx, match.id, now);
   }
   await recordStructures(tx, matches);
-  const moved = [...matches].flatMap(([{ owningTableOid }, known]) => {
-    const tableId = tables.idsByOid.get(owningTableOid);
-    return tableId === known.tableId ? [] : { id: known.id, tableId };
-  });
-  if (moved.length > 0) await setTables(tx, moved);
 
   const stillThere = new Set(matches.values());
   const dropped = known.filter((index) => !index.isDropped && !stillThere.has(index));
@@ -126,7 +121,7 @@ export async function recordListing(
     await recordBreak(services, tx, database, { indexIds: brokenIds, tableIds: tables.replacedIds }, now);
 
   const newcomers = listed.filter((index) => !matches.has(index));
-  const ids = await insertIndexes(tx, databaseId, newcomers, tables.idsByOid, now);
+  const ids = await insertIndexes(tx, databaseId, newcomers.map(traitsOf), now);
   for (const [{ oid }, { id }] of matches) ids.set(oid, id);
 
   const placed = [

@@ -25,20 +25,12 @@ import { type Claim, confirmClaim, updateHeld } from "../../runs/store/claims.ts
 import { noteSkips, resumeTally } from "../../runs/store/tally.ts";
 import { type Candidate, NO_PRIOR_STATE } from "../model.ts";
 import { type Activity, changeMark, isUnchanged } from "../priority.ts";
-import { saveDefinitions } from "../store/attempts.ts";
+import { type Entry, saveDefinitions } from "../store/attempts.ts";
 import { readStoredStates, type StoredState } from "../store/prior-states.ts";
 import type { SurveySink } from "../survey.ts";
 import { checkContinuity } from "./continuity.ts";
 import { recordContact } from "./membership.ts";
 import { recogniseListing, recordListing } from "./record-listing.ts";
-
-/** What to store beside a candidate's figures. */
-export interface Entry {
-  indexId: number;
-  /** As they stood before the scan, so that a write during it shows as a change. */
-  changeMark: string | null;
-  tableWrites: number | null;
-}
 
 /** Stores a run's survey of its server, and knows each candidate's place in the store. */
 export class SurveyRecorder implements SurveySink {
@@ -235,20 +227,9 @@ export class SurveyRecorder implements SurveySink {
     const mark =
       activity &&
       changeMark(index, activity, [listing.source, checksDeadRows, listing.checks.length].join(" "));
-    const prior = { ...NO_PRIOR_STATE };
+    const prior = Object.assign({ ...NO_PRIOR_STATE }, stored);
     if (stored) {
-      const { triedAtMs, measuredAtMs, source, sizeBytes, bestBytesPerRow, fullScanAtMs, unfinished } =
-        stored;
-      const { writesWhenMeasured } = stored;
-      Object.assign(prior, {
-        triedAtMs,
-        measuredAtMs,
-        source,
-        sizeBytes,
-        bestBytesPerRow,
-        fullScanAtMs,
-        unfinished,
-      });
+      const { measuredAtMs, writesWhenMeasured } = stored;
       if (activity && writesWhenMeasured !== null && activity.tableWrites >= writesWhenMeasured)
         prior.changedShare = (activity.tableWrites - writesWhenMeasured) / Math.max(index.tableRows ?? 1, 1);
       if (activity && mark && RUN_KIND_TRAITS[kind].defersUnchanged && !exact && !force && askedId === null) {

@@ -13,12 +13,17 @@ import type { Outcome } from "../model.ts";
 
 const RECENT_COUNT = 30;
 
-interface Attempt extends Outcome {
-  runId: number;
+/** What to store beside a candidate's figures. */
+export interface Entry {
   indexId: number;
-  at: Date;
+  /** As they stood before the scan, so that a write during it shows as a change. */
   changeMark: string | null;
   tableWrites: number | null;
+}
+
+interface Attempt extends Outcome, Entry {
+  runId: number;
+  at: Date;
 }
 
 function asJson(rows: object[]): string {

@@ -1,21 +1,14 @@
-import type { Source } from "../../clusters/model.ts";
 import { LATEST_TIME, toJson } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { ScanProgress } from "../../sources/model.ts";
+import type { PriorState } from "../model.ts";
 
 /** What is stored of an index that bears on whether and how to scan it. */
-export interface StoredState {
+export interface StoredState extends Omit<PriorState, "changedShare" | "isUnchanged"> {
   id: number;
-  triedAtMs: number | null;
-  measuredAtMs: number | null;
-  source: Source | null;
-  sizeBytes: number | null;
   changeMark: string | null;
   writesWhenMeasured: number | null;
-  bestBytesPerRow: number | null;
-  fullScanAtMs: number | null;
-  unfinished: ScanProgress | null;
   /** The last reading from the writer, if one was named. */
   tableWrites: number | null;
   tableMaintenance: number | null;
