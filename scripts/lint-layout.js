@@ -48,14 +48,15 @@ const sources = ["app", "components", "server"]
   .filter((file) => /(?<!\.test)\.tsx?$/.test(file) && !file.includes("/generated/"));
 const faults = [];
 for (const file of sources) {
-  for (const [, name = ""] of read(file).matchAll(
+  const text = read(file);
+  for (const [, name = ""] of text.matchAll(
     /(?:\} from |^import \w+ from | as \w+ from |import\()"([^"]+)"/gm,
   )) {
     const imported = name.startsWith(".") ? join(dirname(file), name) : name.replace(/^@\//, "");
     for (const [rule, breaks] of Object.entries(RULES))
       if (breaks(file, imported)) faults.push(`${file} imports ${imported}. ${rule}.`);
   }
-  if (/^import (?!type )[^;]*generated\/client\.ts"/m.test(read(file)))
+  if (/^import (?!type )[^;]*generated\/client\.ts"/m.test(text))
     faults.push(`${file} makes every command load Prisma's client. Take values from store/prisma.ts.`);
   if (file.startsWith("server/") && rankOf(file) < 0) faults.push(`${file} is in no listed feature.`);
 }

@@ -1,4 +1,5 @@
 import { parseAsInteger, parseAsStringLiteral } from "nuqs/server";
+import { labelOptions } from "@/components/ui/named.ts";
 import { defineView, type ViewOf } from "@/components/ui/view.ts";
 import { ALERT_KIND_LABELS } from "@/server/alerts/format.ts";
 import { ALERT_KINDS } from "@/server/alerts/model/alert.ts";
@@ -24,4 +25,4 @@ export type DeliveryView = ViewOf<typeof deliveryView>;
 export const deliveriesHref = (view: Partial<DeliveryView>): string =>
   deliveryView.href("/alerts/deliveries", view);
 
-export const KIND_OPTIONS = ALERT_KINDS.map((value) => ({ value, label: ALERT_KIND_LABELS[value] }));
+export const KIND_OPTIONS = labelOptions(ALERT_KIND_LABELS);

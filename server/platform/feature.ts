@@ -100,7 +100,7 @@ interface Listener {
 /** How a subject tells the later ones what happened, without importing them. */
 export interface FeatureEvent<Given extends unknown[]> {
   listen(hear: (...given: [...Given, services: Services]) => Promise<unknown>): Listener;
-  /** Calls the listeners in turn. One that throws fails the caller, and so undoes its transaction. */
+  /** Calls the listeners in turn. One that throws fails the caller, and undoes the caller's transaction if it is in one. */
   emit(services: Services, ...given: Given): Promise<void>;
 }
 

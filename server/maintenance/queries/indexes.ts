@@ -1,6 +1,11 @@
 import type { DeadTupleCounts } from "../../catalog/model/horizon.ts";
 import { nameReader } from "../../platform/connections/names.ts";
-import { isStatementError, readOne, type Session } from "../../platform/connections/session.ts";
+import {
+  isStatementError,
+  nullIfRefused,
+  readOne,
+  type Session,
+} from "../../platform/connections/session.ts";
 import { numbers, type Sql, sql } from "../../platform/connections/sql.ts";
 import { hasMaintainPrivilege } from "../../platform/model/versions.ts";
 import type { LoginFacts, Rights, TableIndex } from "../model/server-state.ts";
@@ -44,15 +49,12 @@ export async function readToastOwners(session: Session, tableOids: number[]): Pr
 
 /** Empty if one of them is locked. Leaves out a relation that is gone. */
 export async function readSizes(session: Session, oids: number[]): Promise<Map<number, number>> {
-  try {
-    const rows = await session.read<{ oid: number; bytes: number | null }>(
+  const rows = await session
+    .read<{ oid: number; bytes: number | null }>(
       sql`SELECT oid, pg_relation_size(oid) AS bytes FROM unnest(${numbers(oids)}::oid[]) AS oid`,
-    );
-    return new Map(rows.flatMap(({ oid, bytes }) => (bytes === null ? [] : [[oid, bytes]])));
-  } catch (error) {
-    if (isStatementError(error)) return new Map();
-    throw error;
-  }
+    )
+    .catch(nullIfRefused);
+  return new Map(rows?.flatMap(({ oid, bytes }) => (bytes === null ? [] : [[oid, bytes]])));
 }
 
 interface Folders {
