@@ -20,6 +20,7 @@ export default defineConfig({
   reporter: "list",
   use: {
     actionTimeout: 20_000,
+    navigationTimeout: 60_000,
     viewport: { width: 1280, height: 900 },
     // Unlike any likely server's, so that a time formatted on the server breaks hydration here.
     timezoneId: "Asia/Kathmandu",

@@ -81,7 +81,7 @@ export const test = base.extend<TestFixtures, WorkerFixtures>({
     await Promise.all(servers.map((server) => server.stop()));
   },
 
-  ownProduct: async ({ postgres }, use) => {
+  ownProduct: async ({ postgres, page }, use) => {
     const folder = await createScratchFolder();
     const store = await postgres.createDatabase();
     const port = await freePort();
@@ -92,6 +92,8 @@ export const test = base.extend<TestFixtures, WorkerFixtures>({
       await product.start();
       return product;
     });
+    // Or its requests would fail as the product stops. `page.close()` can hang in Chromium if the page navigates.
+    await page.goto("about:blank");
     await product?.stop();
     await postgres.query(`DROP DATABASE ${store.connection.database} WITH (FORCE)`);
     await folder.remove();

@@ -275,10 +275,9 @@ test("every form shows what is stored after Back, and undoes nobody's change", a
     await field(page, "Role").selectOption("viewer");
     await button(page, "Save").click();
     await button(page, "Give up the role").click();
-    await expect.poll(async () => (await product.call("GET", "/session")).actor.role).toBe("viewer");
+    await expect(page.getByRole("heading", { name: "Not for your role" })).toBeVisible();
+    expect((await product.call("GET", "/session")).actor.role).toBe("viewer");
   });
-  // Or its requests would fail as the product stops.
-  await page.close();
 });
 
 test("Save applies a typed connection string whole or refuses it, and a list is not one pattern", async ({
