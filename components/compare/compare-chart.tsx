@@ -72,7 +72,7 @@ export function CompareChart({ view, compared, from, nowMs }: CompareChartProps)
       description={
         <>
           On shared axes, with times in <TimeZoneName />.
-          {view.figure !== "size" && <Term name={view.figure} />}
+          {view.figure !== "size" && <Term name={view.figure === "waste" ? "bloat" : view.figure} />}
         </>
       }
       actions={

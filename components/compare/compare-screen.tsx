@@ -38,7 +38,7 @@ function columnsWith(action: (index: WatchedIndex) => ReactNode, ids: number[]):
     },
     {
       header: "Waste",
-      term: "waste",
+      term: "bloat",
       numeric: true,
       from: "sm",
       cell: ({ latest }) => formatPercent(wastePercent(latest)),

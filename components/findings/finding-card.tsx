@@ -16,8 +16,8 @@ import { FindingTriage } from "./finding-triage.tsx";
 import { subjectHref } from "./finding-view.ts";
 
 const KIND_TERMS: Partial<Record<FindingKind, TermName>> = {
-  bloat: "rebuild gain",
-  "dead-edge": "dead leaves",
+  bloat: "bloat",
+  "dead-edge": "dead leaf pages",
   fragmented: "fragmentation",
   "gin-pending": "pending list",
 };

@@ -80,7 +80,7 @@ export function IndexPlace({ index }: { index: Placed }): ReactNode {
 
 export const AT_STAKE: Column<Finding> = {
   header: "At stake",
-  term: "at stake",
+  term: "reclaimable",
   numeric: true,
   cell: ({ bytesAtStake }) => formatBytes(bytesAtStake),
 };

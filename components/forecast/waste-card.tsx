@@ -125,7 +125,7 @@ export function WasteCard({
     <Card
       title="Waste and forecast"
       description="What a rebuild would give back, as a share of the size."
-      term="waste"
+      term="bloat"
     >
       {hasFuture && <ForecastWords forecast={forecast} nowMs={nowMs} />}
       {points.some(({ value }) => value !== null) && (

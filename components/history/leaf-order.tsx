@@ -82,7 +82,7 @@ export function LeafOrder({ latest }: { latest: Measurement }): ReactNode {
       <CardBody>
         <h3 className="-mb-2 flex items-center font-medium text-sm">
           Dead leaves at the ends
-          <Term name="dead leaves" />
+          <Term name="dead leaf pages" />
         </h3>
         <Facts
           narrow

@@ -27,7 +27,7 @@ export function TotalGain({ reclaimableBytes, sizeBytes, unpredictedCount }: Tot
   return (
     <Stat
       label="Rebuilds give back"
-      term="rebuild gain"
+      term="bloat"
       value={formatBytes(reclaimableBytes)}
       note={notes.filter(Boolean).join(" · ")}
     />

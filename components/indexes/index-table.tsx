@@ -127,7 +127,7 @@ export function IndexTable({
     },
     {
       ...figure("Rebuild gain", "reclaimable"),
-      term: "rebuild gain",
+      term: "bloat",
       cell: gain,
       margin: ({ latest, droppedAt }) => (droppedAt ? null : gainMargin(latest)),
     },

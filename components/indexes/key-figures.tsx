@@ -28,7 +28,7 @@ export function marginOf(points: number | null | undefined): string | null {
 
 function Gain({ latest }: { latest: Measurement }): ReactNode {
   const effect = rebuildEffect(latest);
-  const stat = { label: "Rebuild gain", term: "rebuild gain" } as const;
+  const stat = { label: "Rebuild gain", term: "bloat" } as const;
   if (!effect) return <Stat {...stat} value={UNKNOWN} />;
   const { kind, changeBytes, marginBytes, sizeBytes } = effect;
   const margin = marginBytes > 0 ? `± ${formatBytes(marginBytes)}` : null;

@@ -49,7 +49,7 @@ export function OutcomeFigures({ operation, preview }: OutcomeFiguresProps): Rea
           <Stat label="Given back" value={formatReclaimed(reclaimedBytes)} note={shareOf(reclaimedBytes)} />
           <Stat
             label="Predicted"
-            term="rebuild gain"
+            term="bloat"
             value={formatPredicted(predictedBytes)}
             margin={isWhole && preview.gainMarginBytes ? `± ${formatBytes(preview.gainMarginBytes)}` : null}
             note={shareOf(predictedBytes)}

@@ -26,7 +26,7 @@ function Gain({ preview }: { preview: OperationPreview }): ReactNode {
   return (
     <Stat
       label="Would give back"
-      term="rebuild gain"
+      term="bloat"
       value={effect ? formatGain(effect) : UNKNOWN}
       margin={effect?.marginBytes ? `± ${formatBytes(effect.marginBytes)}` : null}
       note={`Of ${formatBytes(preview.sizeBytes)}`}

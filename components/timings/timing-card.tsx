@@ -43,7 +43,7 @@ function TimingSummaryView({ summary }: { summary: TimingSummary }): ReactNode {
       "Ratio, off over on",
       <>
         {formatRatio(summary.ratio)}
-        <Term name="ratio" />
+        <Term name="speed-up" />
       </>,
     ],
     ["95% confidence interval", summary.interval ? formatRange(summary.interval) : "needs more pairs"],
@@ -58,7 +58,7 @@ function TimingSummaryView({ summary }: { summary: TimingSummary }): ReactNode {
           {formatCounted(summary.pairCount, "comparable pair")} · {BUFFER_STATE_LABELS[summary.bufferState]} ·
           OS cache {summary.osCache}
           {summary.ioMethod && ` · io_method = ${summary.ioMethod}`}
-          <Term name="buffer state" />
+          <Term name="cache state" />
         </p>
         {summary.bufferState === "shared-buffers" && (
           <p className="text-muted text-sm">

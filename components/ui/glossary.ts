@@ -1,33 +1,37 @@
 export const GLOSSARY = {
+  bloat:
+    "An index's size, less its predicted size after REINDEX. The prediction allows for fillfactor, deduplication, free pages and dead tuples. A B-tree with random keys settles near 23% bloat, which is healthy. A ± is the 95% margin of a sample. Only B-trees have this figure.",
+  reclaimable:
+    "The space that rebuilding or dropping would free. Totals leave out bloat that is smaller than its margin of error. Two findings on one index can count the same bytes.",
   density:
-    "How full the leaf pages are, on average. A fresh B-tree reads its fill factor, and random keys settle near 70%, which is healthy. Deleted pages are left out, and entries of dead rows count as full.",
+    "How full the leaf pages are, on average. A new B-tree is as dense as its fillfactor. With random keys it settles near 70%, which is healthy. Deleted pages are left out, and entries of dead tuples count as used space.",
   fragmentation:
-    "The share of leaves whose next leaf lies earlier in the file, so that a range scan must jump back. Random keys settle near 50%, which is healthy.",
-  "rebuild gain":
-    "Today's size less the size predicted after REINDEX, which allows for the fill factor, duplicates, free pages and dead rows. A ± is a 95% margin from sampling the index or its table, and a gain inside it is not called one. Totals leave such gains out.",
-  "free space": "The share of the index's usable space that holds nothing.",
-  "dead leaves":
-    "Leaves in a row that hold only entries of dead rows. A query for the lowest or highest key steps over all of them, and so may the planner. VACUUM removes them. The walk that counts them is bounded.",
+    "The share of leaf pages whose right sibling lies earlier in the file, so that a range scan must jump back. With random keys it settles near 50%, which is healthy.",
+  "free space": "The share of the index's usable space that is empty.",
+  "dead leaf pages":
+    "Consecutive leaf pages whose entries all point to dead tuples. A query for the lowest or highest key must read them all, and so may the planner. VACUUM removes them. Leafwatch counts them only up to a limit.",
   "pending list":
-    "With fastupdate on, GIN puts new entries in an unsorted list, which every search reads whole. VACUUM, gin_clean_pending_list() or an insert that finds it full merges it into the index.",
+    "With fastupdate on, GIN puts new entries in an unsorted list, and every search reads the whole list. It is merged into the index by VACUUM, by gin_clean_pending_list(), or by an insert that finds it full.",
+  "index scans":
+    "How often queries have used the index, from idx_scan in pg_stat_all_indexes. Each node keeps its own count, so scans on a standby are seen only if that standby is watched too.",
+  "last used":
+    "When a query last scanned the index. PostgreSQL 16 and later record this as last_idx_scan. On older servers, it is when Leafwatch last saw idx_scan rise.",
   source:
-    "Where figures come from. An exact scan is the leafwatch extension reading every page. For a large index it reads a random sample, and gives 95% margins. pgstattuple is the stock extension. With neither, the rebuilt size is an estimate from the catalog, which errs towards no gain, and density is unknown.",
+    "How the figures were measured. In an exact scan, the leafwatch extension reads every page. In a sampled scan, it reads random pages of a large index and gives 95% margins. pgstattuple is PostgreSQL's contrib extension. With neither extension, bloat is estimated from the catalog and tends to be understated, and leaf density is unknown.",
   "pages visited":
-    "Pages of indexes and tables that a run touched, cached or not. The server's budget limits them. An estimate visits none.",
-  ratio:
-    "Time with streaming off over time with it on: above 1×, streaming was faster. Both orders weigh the same, so that the first scan's warming does not pass for a speed-up.",
-  "buffer state":
-    "Whether the scans found their pages in PostgreSQL's shared buffers. The rest came from the OS cache or the disk, and Leafwatch can neither see nor drop that cache. Only pairs in the same state are summarised.",
+    "The index and table pages that a run read, whether or not they were cached. The server's budget limits them. An estimate reads none.",
+  "speed-up":
+    "The time with streaming off, divided by the time with streaming on. Above 1×, streaming is faster. Pairs of scans run in both orders, so that a cache warmed by the first scan is not mistaken for a speed-up.",
+  "read calls":
+    "The read requests that PostgreSQL made to the operating system, from the server's own counters. Streaming combines neighbouring pages into one request, so it needs fewer of them.",
+  "cache state":
+    "Whether the scans found their pages in shared buffers. Other pages came from the OS cache or from disk, and Leafwatch can neither see nor clear the OS cache. Timings in different cache states are never averaged together.",
   suspected:
-    "The finding rests on an estimate or on indirect signs, not on a scan of the index's pages. Check its evidence before you act.",
-  "at stake":
-    "The space that the fix would free, or that the fault takes up. Two findings on one index can count the same bytes.",
-  waste:
-    "What a rebuild would give back, as a share of the index's size: entries of dead rows, sparse leaves and free pages. Random keys settle near 23%, which is healthy. Only B-trees have this figure.",
+    "The finding is based on an estimate or on indirect signs, not on a scan of the index's pages. Check its evidence before you act.",
   margin:
-    "How far a sample's figure may be from that of the whole index: the truth lies within it 19 times in 20. A change inside the margin may be noise, and raises no finding.",
+    "The 95% margin of error of a sample: 19 times in 20, the figure for the whole index lies within it. A change smaller than the margin may be noise, and raises no finding.",
   "xmin horizon":
-    "The oldest transaction whose view of the database must be kept. A long transaction, a replication slot or a standby can hold it back. Its age is how many transactions have begun since. A saw-tooth is normal, and a steady climb means that dead entries pile up.",
+    "The oldest transaction whose snapshot is still needed. VACUUM cannot remove tuples that died after it. A long transaction, a replication slot or a standby can hold it back. Its age is the number of transactions begun since. A saw-tooth is normal, and a steady climb means that dead tuples are piling up.",
 } as const;
 
 export type TermName = keyof typeof GLOSSARY;

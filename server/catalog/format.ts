@@ -81,7 +81,7 @@ export interface RebuildEffect {
 
 type Prediction = Pick<Figures, "sizeBytes" | "rebuiltBytes" | "rebuiltMarginBytes">;
 
-/** The one place that decides whether a prediction may be called a gain. Null without a prediction. */
+/** The one place that decides whether a prediction may be called bloat. Null without a prediction. */
 export function rebuildEffect(figures: Prediction | null): RebuildEffect | null {
   if (!figures || figures.sizeBytes === null || figures.rebuiltBytes === null) return null;
   const { sizeBytes, rebuiltBytes } = figures;
@@ -106,11 +106,19 @@ export function formatChangeOfSize({ changeBytes, marginBytes, sizeBytes }: Rebu
   return `${withMargin(changeBytes, marginBytes, formatBytes)}, ${formatShare(changeBytes, sizeBytes)} of its ${formatBytes(sizeBytes)}`;
 }
 
-/** What a rebuild gives back, in the few words that fit a cell. */
+/** Bloat in bytes, or why there is none, in the few words that fit a cell. */
 export function formatGain({ kind, changeBytes }: RebuildEffect): string {
   if (kind === "shrinks") return formatBytes(changeBytes);
   if (kind === "grows") return `grows ${formatBytes(changeBytes)}`;
   return kind === "unclear" ? "within margin" : "none";
+}
+
+/** "12.0 MB (60%)", or why there is none. */
+export function formatBloat(effect: RebuildEffect): string {
+  const bytes = formatGain(effect);
+  return effect.kind === "shrinks"
+    ? `${bytes} (${formatShare(effect.changeBytes, effect.sizeBytes)})`
+    : bytes;
 }
 
 export function describeHolder({ kind, name, detail, since, isActive }: HorizonHolder, at: string): string {

@@ -83,7 +83,7 @@ const COLUMNS: Column<IndexChange>[] = [
   },
   {
     header: "A rebuild gives back",
-    term: "rebuild gain",
+    term: "bloat",
     numeric: true,
     from: "sm",
     cell: (change) =>

@@ -154,7 +154,7 @@ function SizeMap({ server, largest }: { server: Server; largest: Page<WatchedInd
     <Card
       title="Where the space is"
       description="Area is size, and colour is waste."
-      term="waste"
+      term="bloat"
       actions={
         <ExportMenu
           label="Every index, largest first"
