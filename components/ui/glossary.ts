@@ -15,7 +15,7 @@ export const GLOSSARY = {
   "index scans":
     "How often queries have used the index, from idx_scan in pg_stat_all_indexes. Each node keeps its own count, so scans on a standby are seen only if that standby is watched too.",
   "last used":
-    "When a query last scanned the index. PostgreSQL 16 and later record this as last_idx_scan. On older servers, it is when Leafwatch last saw idx_scan rise.",
+    "The last snapshot at which the index's idx_scan had risen. Scans from before Leafwatch began to watch are counted, but have no time.",
   source:
     "How the figures were measured. In an exact scan, the leafwatch extension reads every page. In a sampled scan, it reads random pages of a large index and gives 95% margins. pgstattuple is PostgreSQL's contrib extension. With neither extension, bloat is estimated from the catalog and tends to be understated, and leaf density is unknown.",
   "pages visited":
