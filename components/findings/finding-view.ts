@@ -16,7 +16,8 @@ export function findingsHref(view: Partial<FindingView>): string {
   return findingView.href("/findings", view);
 }
 
-/** Only an index has a page of its own, so any other subject leads to the finding. */
-export function subjectHref({ id, indexId }: Pick<Finding, "id" | "indexId">): string {
-  return indexId === null ? `/findings/${id}` : `/indexes/${indexId}`;
+/** A database has no page of its own, so it leads to the finding. */
+export function subjectHref({ id, indexId, tableId }: Pick<Finding, "id" | "indexId" | "tableId">): string {
+  if (indexId !== null) return `/indexes/${indexId}`;
+  return tableId === null ? `/findings/${id}` : `/tables/${tableId}`;
 }

@@ -87,6 +87,8 @@ export interface Finding extends FindingSubject, Diagnosis {
   id: number;
   serverId: number;
   serverName: string;
+  /** Of the index's table, or of the table itself. Null for a database. */
+  tableId: number | null;
   state: FindingState;
   /** For one that is waiting, when its wait began. */
   openedAt: string;
@@ -141,6 +143,8 @@ export const findingQuery = pageQuery.extend({
   serverId: idParameter.optional(),
   /** A partitioned index's findings include those of its partitions. */
   indexId: idParameter.optional(),
+  /** Those about the table itself, and about its indexes. */
+  tableId: idParameter.optional(),
   kind: z.enum(FINDING_KINDS).optional(),
   severity: z.enum(SEVERITIES).optional(),
   /** `snoozed` and `dismissed` also list those that have closed since, unless their subject is dropped. */

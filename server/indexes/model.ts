@@ -19,6 +19,8 @@ export interface WatchedIndex {
   bestSource: Source | null;
   schema: string;
   name: string;
+  /** A TOAST index has that of the table which it serves. */
+  tableId: number;
   table: string;
   tableSchema: string;
   accessMethod: string;
@@ -58,7 +60,7 @@ export const MOST_INDEXES_PER_TABLE = 10;
 
 /** A table with the totals of those of its indexes that match a query. A partitioned one takes in its partitions. */
 export interface WatchedTable
-  extends Pick<WatchedIndex, "serverId" | "serverName" | "database" | "tableSchema" | "table"> {
+  extends Pick<WatchedIndex, "serverId" | "serverName" | "database" | "tableId" | "tableSchema" | "table"> {
   isPartitioned: boolean;
   /** A partitioned index counts as one. */
   indexCount: number;

@@ -72,7 +72,7 @@ const FROM = Prisma.sql`FROM ${FINDINGS_WITH_SUBJECT}
   WHERE (f.opened_at IS NOT NULL OR f.waiting_since IS NOT NULL)`;
 
 const SELECT = Prisma.sql`SELECT f.id, v.id AS "serverId", v.name AS "serverName", ${SUBJECT_KIND} AS "subjectKind", ${SUBJECT_NAMES},
-  coalesce(i.table_name, t.name) AS table, coalesce(i.table_schema, t.schema_name) AS "tableSchema",
+  coalesce(i.table_id, t.id) AS "tableId", coalesce(i.table_name, t.name) AS table, coalesce(i.table_schema, t.schema_name) AS "tableSchema",
   ${FINDING_STATE} AS state, f.diagnosis,
   coalesce(f.waiting_since, f.opened_at) AS "openedAt", CASE WHEN f.waiting_since IS NULL THEN f.closed_at END AS "closedAt",
   f.observed_at AS "observedAt", f.is_dismissed AS "isDismissed",
@@ -95,8 +95,8 @@ function toFinding({ diagnosis, ...row }: Row): Finding {
 
 /** Every page shows how many are open in the fleet, so that count comes from the stored totals. */
 async function countMatching(db: Queries, query: FindingQuery, where: Prisma.Sql): Promise<number> {
-  const { serverId, indexId, kind, severity, state } = query;
-  if (state === "open" && (serverId ?? indexId ?? kind) === undefined) {
+  const { serverId, indexId, tableId, kind, severity, state } = query;
+  if (state === "open" && (serverId ?? indexId ?? tableId ?? kind) === undefined) {
     const counts = sumFindingCounts((await countFindings(db)).values());
     return severity ? counts[severity] : totalFindings(counts);
   }
@@ -107,12 +107,16 @@ async function countMatching(db: Queries, query: FindingQuery, where: Prisma.Sql
 }
 
 export async function listFindings(db: Queries, query: FindingQuery): Promise<Page<Finding>> {
-  const { serverId, indexId, kind, severity, state, limit, offset } = query;
+  const { serverId, indexId, tableId, kind, severity, state, limit, offset } = query;
   const conditions = [
     indexId === undefined ? Prisma.sql`d.is_watched` : Prisma.sql`${indexId} IN (i.id, i.parent_id)`,
   ];
   if (serverId !== undefined)
     conditions.push(Prisma.sql`d.cluster_id = (SELECT cluster_id FROM servers WHERE id = ${serverId})`);
+  if (tableId !== undefined)
+    conditions.push(
+      Prisma.sql`(f.table_id = ${tableId} OR f.index_id = ANY (ARRAY(SELECT id FROM indexes WHERE table_id = ${tableId})))`,
+    );
   if (kind) conditions.push(Prisma.sql`f.kind = ${kind}`);
   if (severity) conditions.push(Prisma.sql`f.severity = ${severity}::severity`);
   if (state !== "all") conditions.push(IN_STATE[state]);

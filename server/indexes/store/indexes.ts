@@ -39,7 +39,7 @@ const FINDINGS = Prisma.sql`SELECT coalesce(json_agg(worst ORDER BY severity, ki
 
 const SELECT = Prisma.sql`SELECT i.id, v.id AS "serverId", v.name AS "serverName", d.name AS database,
   d.is_watched AS "isWatched", d.source::text AS "bestSource", (${POSTPONED}) AS postponed,
-  i.schema_name AS schema, i.name, i.table_name AS table, i.table_schema AS "tableSchema",
+  i.schema_name AS schema, i.name, i.table_id AS "tableId", i.table_name AS table, i.table_schema AS "tableSchema",
   i.access_method AS "accessMethod", i.definition,
   i.is_unique AS "isUnique", i.is_primary AS "isPrimary", i.is_valid AS "isValid",
   i.fill_factor_percent AS "fillFactorPercent", i.first_seen_at AS "firstSeenAt", i.dropped_at AS "droppedAt",

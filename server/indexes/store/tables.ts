@@ -18,7 +18,7 @@ const SORT_COLUMNS: Record<IndexSort, Prisma.Sql> = {
 
 /** A table is known to be a partition by any index of it that has a parent. Its other indexes follow that one. */
 const PARTITIONS = Prisma.sql`SELECT DISTINCT ON (c.database_id, c.table_schema, c.table_name)
-    c.database_id, c.table_schema, c.table_name, p.table_schema AS parent_schema, p.table_name AS parent_name
+    c.database_id, c.table_schema, c.table_name, p.table_id AS parent_table_id, p.table_schema AS parent_schema, p.table_name AS parent_name
   FROM indexes c JOIN indexes p ON p.id = c.parent_id WHERE c.dropped_at IS NULL
   ORDER BY c.database_id, c.table_schema, c.table_name, c.id`;
 
@@ -35,6 +35,7 @@ export async function listTables(db: Queries, query: IndexQuery): Promise<Page<W
   // A search can match a partition along with its parent, whose figures already hold it.
   const tables = Prisma.sql`SELECT v.id AS "serverId", v.name AS "serverName", d.name AS database,
       coalesce(t.parent_schema, i.table_schema) AS "tableSchema", coalesce(t.parent_name, i.table_name) AS "table",
+      max(coalesce(t.parent_table_id, i.table_id)) AS "tableId",
       bool_or(i.is_partitioned OR t.parent_name IS NOT NULL) AS "isPartitioned", count(*)::int AS "indexCount",
       sum(s.size_bytes)::float8 AS "sizeBytes", ${TOTAL_GAIN_BYTES}::float8 AS "reclaimableBytes",
       ${meanByLeaves(Prisma.sql`s.leaf_density_percent`)} AS "leafDensityPercent",
