@@ -39,10 +39,10 @@ async function changeFinding(
     const finding = await getFinding(tx, findingId);
     const isRestoring = change.state === "open" && isSetAside(finding);
     if (finding.state === "closed" && !isRestoring)
-      throw new Problem("conflict", "This finding has closed.", { fix: "Nothing is left to do." });
+      throw new Problem("conflict", "This finding has closed.", { fix: "There is nothing left to do." });
     if (finding.state === "waiting" && !isRestoring)
       throw new Problem("conflict", "This finding has not opened yet.", {
-        fix: "It may still pass by itself.",
+        fix: "It may still clear by itself.",
       });
     await saveFindingChange(tx, findingId, change, actor.name);
   });

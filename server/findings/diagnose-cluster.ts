@@ -56,7 +56,7 @@ function describeNodes({ members, systemIdentifier }: StoredCluster): Nodes {
 const FIGURES_KEEP_DAYS = 8;
 const LONG_POSTPONED: Skip = {
   kind: "limit",
-  reason: `Its figures are over ${FIGURES_KEEP_DAYS} days old, since no snapshot has reached it. Raise the budget, or take snapshots more often.`,
+  reason: `The last measurement is over ${FIGURES_KEEP_DAYS} days old, because no snapshot has reached the index since. Raise the budget, or take snapshots more often.`,
 };
 
 /** Postponing an index stores no skip, so only the age of its figures shows it. */

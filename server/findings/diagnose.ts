@@ -19,7 +19,7 @@ import {
 } from "./rules/subject.ts";
 import { withholdUnsafeAdvice } from "./rules/withheld.ts";
 
-const ONLY_BTREES = knownLimit("Leafwatch can tell this of B-trees only.");
+const ONLY_BTREES = knownLimit("Leafwatch checks this only for B-tree indexes.");
 
 function pageChecks(subject: Subject, context: RuleContext): CheckResults {
   if (!subject.isValid || subject.isPartitioned) return {};
@@ -69,7 +69,7 @@ export function diagnose<Judged extends Subject>(
     const needless = [need.duplicate, need.redundant, need.unused].find(isRaised);
     if (needless && needless.actions.length > 0 && isRaised(results.bloat))
       results.bloat.cautions.unshift(
-        `It is also ${needless.kind === "duplicate" ? "a duplicate" : needless.kind}. Dropping it gives back more.`,
+        `The index is also ${needless.kind === "duplicate" ? "a duplicate" : needless.kind}. Dropping it reclaims more space than rebuilding it.`,
       );
     return results;
   }

@@ -75,7 +75,7 @@ export const CHECK_NAMES: Record<FindingKind, string> = {
   "dead-entries": "dead entries",
   "dead-edge": "dead edges",
   fragmented: "fragmentation",
-  unused: "use",
+  unused: "usage",
   duplicate: "duplicates",
   redundant: "redundancy",
   invalid: "validity",
@@ -88,12 +88,12 @@ function productGap(subject: string, reason: string): Gap {
 
 export const CORRUPTION = productGap(
   "Corruption",
-  "Leafwatch does not look for it. PostgreSQL's amcheck does.",
+  "Leafwatch does not check for corruption. Use PostgreSQL's amcheck.",
 );
 
 export const PRODUCT_GAPS: readonly Gap[] = [
   CORRUPTION,
-  productGap("System catalogs", "Leafwatch does not measure their indexes."),
+  productGap("System catalogs", "Leafwatch does not measure the indexes of system catalogs."),
 ];
 
 /** "bloat and dead entries". */
@@ -143,8 +143,8 @@ export function formatQuiet(verdict: Verdict): string {
 }
 
 export const DEFERRABLE_CAUTION =
-  "It enforces a deferrable constraint. Before PostgreSQL 18.6, a concurrent rebuild's copy may check that at once, and fail valid statements.";
+  "The index enforces a deferrable constraint. Before PostgreSQL 18.6, a concurrent rebuild may check the constraint immediately, which makes valid statements fail.";
 export const UPSERT_CAUTION =
-  "It is unique. While the copy is swapped in, two INSERT … ON CONFLICT of one key at the same moment can fail with a duplicate key.";
+  "The index is unique. While the new copy is swapped in, concurrent INSERT … ON CONFLICT statements for the same key can fail with a duplicate key error.";
 export const TIMESCALEDB_CATALOG_CAUTION =
-  "It is part of TimescaleDB's catalog. A concurrent rebuild changes its OID, and open sessions then fail.";
+  "The index is part of TimescaleDB's catalog. A concurrent rebuild changes its OID, which makes open sessions fail.";

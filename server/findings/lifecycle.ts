@@ -81,13 +81,13 @@ export async function recordResults(
       rest.delete(key);
       if (isRaised(result)) raisings.push(toRaising(subject, result, stored, listedAt));
       else if (stored && !staysUnchecked(stored, result, subject))
-        endings.push({ ...stored, reason: `It can no longer be checked. ${result.reason}` });
+        endings.push({ ...stored, reason: `This can no longer be checked. ${result.reason}` });
     }
   }
   for (const stored of rest.values()) {
     const reason = stored.isSubjectDropped
       ? `The ${stored.subjectKind} was dropped.`
-      : "It is no longer found.";
+      : "The problem is no longer found.";
     endings.push({ ...stored, reason });
   }
   const now = new Date();

@@ -13,7 +13,7 @@ import { type CheckResults, isUnchecked, type Subject } from "./rules/subject.ts
 
 /** A server's error message can name its index, which would make one reason for each index. */
 const MOST_REASONS = 20;
-const VARIOUS = "There are various reasons, which each index gives.";
+const VARIOUS = "The reasons vary. Each index's page gives its own.";
 
 function toChecks(all: CheckResults[]): IndexChecks {
   const passed: FindingKind[] = [];

@@ -20,11 +20,11 @@ export function noStatement(reason: string): Advice {
 }
 
 export const NO_DEFINITION: Advice = noStatement(
-  "No statement is given until its definition has been read, which needs a moment when its table is not locked.",
+  "No statement is given until Leafwatch has read the index's definition, which it cannot do while the table is locked.",
 );
 
 export function strongLock(tables: string): string {
-  return `ACCESS EXCLUSIVE on ${tables}, for a moment. Set lock_timeout first, so that queries do not queue behind it.`;
+  return `ACCESS EXCLUSIVE on ${tables}, briefly. Set lock_timeout first, so that queries do not queue behind it.`;
 }
 
 export function dropStatement({
@@ -76,12 +76,12 @@ function dropFromHypertable(family: Family, byTable: FamiliesByTable, action: Ac
   const unequal = twins.find((twin) => copiesOf(twin).join() !== copiesOf(family).join());
   if (unequal)
     return noStatement(
-      `No statement is given: TimescaleDB cannot tell its copies from those of ${unequal.root.structure.quotedName}, so dropping either takes the other from some chunks. In a maintenance window, drop both and create one again.`,
+      `No statement is given: TimescaleDB cannot tell this index's copies from those of ${unequal.root.structure.quotedName}, so dropping either would leave some chunks with neither. In a maintenance window, drop both and recreate one.`,
     );
   const newestChunk = leaves.reduce((oid, { structure }) => Math.max(oid, structure.tableOid), 0);
   const isNewChunk = `SELECT FROM pg_catalog.pg_inherits WHERE inhparent = ${root.structure.tableOid} AND inhrelid > ${newestChunk}`;
   const guard = `DO $$ BEGIN IF EXISTS (${isNewChunk}) THEN RAISE 'A new chunk would lose its only copy.'; END IF; END $$;`;
-  const purpose = `${action.purpose} It rolls back if a chunk has been added since.`;
+  const purpose = `${action.purpose} The transaction rolls back if a chunk has been added since the last snapshot.`;
   const statement = ["BEGIN;", action.statement, guard, "COMMIT;"].join("\n");
   return { actions: [{ ...action, purpose, statement }], cautions: [] };
 }
@@ -89,25 +89,25 @@ function dropFromHypertable(family: Family, byTable: FamiliesByTable, action: Ac
 function wordsFor(family: Family): Pick<Action, "purpose" | "lock" | "undo"> {
   const { quotedConstraint, tableKind } = family.root.structure;
   const purpose = tableKind.startsWith("distributed")
-    ? "Drop the index, on the Citus coordinator. Its copies on the shards go with it."
+    ? "Drop the index on the Citus coordinator. This also drops its copies on the shards."
     : "Drop the index.";
   if (tableKind === "hypertable")
     return {
-      purpose: "Drop the index. Its copies on the chunks go with it.",
+      purpose: "Drop the index. This also drops its copies on the chunks.",
       lock: strongLock("the hypertable and its chunks"),
-      undo: "Build it again, which blocks writes meanwhile.",
+      undo: "Recreate the index. This blocks writes until it is built.",
     };
   if (isPartitionTree(family))
     return {
       purpose,
       lock: strongLock("the table and its partitions"),
-      undo: "Build it again, partition by partition. If partitions have been added since, it stays invalid, and a finding gives the remaining statements.",
+      undo: "Recreate the index, one partition at a time. If partitions have been added since, the index stays invalid and a new finding gives the remaining statements.",
     };
-  if (!quotedConstraint) return { purpose, lock: GENTLE_LOCK, undo: "Build it again." };
+  if (!quotedConstraint) return { purpose, lock: GENTLE_LOCK, undo: "Recreate the index." };
   return {
     purpose: "Drop the constraint that owns the index. The other index enforces the same rule.",
     lock: strongLock("the table"),
-    undo: "Build it again.",
+    undo: "Recreate the index.",
   };
 }
 
@@ -137,7 +137,7 @@ export function dropInFavourOf(keeper: Family, family: Family, byTable: Families
   if (!suppliesStatistics(structure) || keeperOid < oid) return advice;
   const actions = advice.actions.map((action) => ({
     ...action,
-    purpose: `Give the other index statistics on the expression first. ${action.purpose}`,
+    purpose: `Run ANALYZE first, so that the other index has statistics on the expression. ${action.purpose}`,
     statement: `ANALYZE ${structure.quotedTable};\n${action.statement}`,
   }));
   return { ...advice, actions };
@@ -152,7 +152,7 @@ export function dropKeepingStatistics(family: Family, byTable: FamiliesByTable):
   if (!action || !tree || !suppliesStatistics(structure)) return advice;
   if (isPartitioned || structure.usesWholeRow)
     return noStatement(
-      `No statement is given: the planner may use the statistics of its expression, and CREATE STATISTICS cannot replace them ${isPartitioned ? "on partitions that are added later" : "for a whole row"}.`,
+      `No statement is given: the planner may use the statistics on the index's expression, and CREATE STATISTICS cannot replace them ${isPartitioned ? "on partitions that are added later" : "for a whole-row expression"}.`,
     );
 
   const targets = new Map(statisticsTargets);
@@ -167,7 +167,7 @@ export function dropKeepingStatistics(family: Family, byTable: FamiliesByTable):
   const removals = objects.map(({ name }) => `DROP STATISTICS IF EXISTS ${name};`);
   const kept = {
     ...action,
-    purpose: "Keep the planner's statistics on its expression, and drop the index.",
+    purpose: "Keep the planner's statistics on the expression with CREATE STATISTICS, then drop the index.",
     statement: [...creations, analyze, action.statement].join("\n"),
     undoStatement: [action.undoStatement, analyze, ...removals].join("\n"),
   };

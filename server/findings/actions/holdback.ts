@@ -9,34 +9,42 @@ const NO_LOCK = "None.";
 
 /** For a choice that takes knowledge which Leafwatch lacks. */
 function readOnlyAction(purpose: string, statement: string): Action {
-  return { purpose, statement, lock: NO_LOCK, undo: "It only reads.", undoStatement: null };
+  return {
+    purpose,
+    statement,
+    lock: NO_LOCK,
+    undo: "There is nothing to undo: the statement only reads.",
+    undoStatement: null,
+  };
 }
 
 function irreversibleAction(purpose: string, statement: string, loss: string): Action {
-  return { purpose, statement, lock: NO_LOCK, undo: `It cannot be undone: ${loss}.`, undoStatement: null };
+  return { purpose, statement, lock: NO_LOCK, undo: `This cannot be undone: ${loss}.`, undoStatement: null };
 }
 
-const ROLLS_BACK = "the transaction rolls back, and its client must try again";
+const ROLLS_BACK = "the transaction rolls back, and its client must retry it";
 
 const LEAVE_RUNNING: Record<HolderTask, string> = {
   "index-build":
-    "It is building an index. Let it finish: a concurrent build that is ended leaves an invalid index.",
-  backup: "It is a backup. Let it finish.",
-  replication: "It works for logical replication, and would start over if it were ended. Let it finish.",
-  background: "It is a background process of the server, and would be started again. Let it finish.",
-  leafwatch: "It is a scan or an operation of Leafwatch's. Let it finish, or cancel it in Leafwatch.",
-  hidden: "This role may not see what it does. Look as a member of pg_read_all_stats before you end it.",
+    "The session is building an index. Let it finish: terminating a concurrent build leaves an invalid index.",
+  backup: "The session is taking a backup. Let it finish.",
+  replication:
+    "The session belongs to logical replication, and would start over if it were terminated. Let it finish.",
+  background: "This is a background process, which the server would only restart. Let it finish.",
+  leafwatch: "The session is a Leafwatch scan or operation. Let it finish, or cancel it in Leafwatch.",
+  hidden:
+    "Leafwatch's role cannot see what the session is doing. Check it as a member of pg_read_all_stats before you terminate it.",
 };
 
 function releaseSession({ name, xid, since, task }: HorizonHolder): Action {
   const which = `pid = ${name} AND '${xid}' IN (backend_xmin::text, backend_xid::text)`;
   if (task || !since)
     return readOnlyAction(
-      task ? LEAVE_RUNNING[task] : "See what it does, and have its owner end the transaction.",
+      task ? LEAVE_RUNNING[task] : "See what the session is doing, and ask its owner to end the transaction.",
       `SELECT pid, backend_type, usename, state, xact_start, query FROM pg_stat_activity WHERE ${which};`,
     );
   return irreversibleAction(
-    "Have its owner end the transaction. Failing that, end the session.",
+    "Ask the session's owner to end the transaction. Failing that, terminate the session.",
     `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE ${which} AND xact_start = '${since}';`,
     ROLLS_BACK,
   );
@@ -45,7 +53,7 @@ function releaseSession({ name, xid, since, task }: HorizonHolder): Action {
 /** Many sessions of a standby can share one xmin. Pasted on the primary, this ends none. */
 function releaseStandby({ xid }: HorizonHolder, seenAt: string): Action {
   return irreversibleAction(
-    "On the standby, let the oldest query finish, or end it.",
+    "On the standby, let the oldest query finish, or terminate it.",
     [
       "SELECT pg_terminate_backend(pid) FROM (",
       "  SELECT pid FROM pg_stat_activity",
@@ -62,7 +70,7 @@ export function release(holder: HorizonHolder, seenAt: string): Action {
   if (kind === "transaction") return releaseSession(holder);
   if (kind === "prepared-transaction")
     return readOnlyAction(
-      "Ask its transaction manager how it must end, since other servers may have committed their part. This prints both statements, to be run in its database.",
+      "Find out from the transaction manager whether to commit or roll back, because other servers may have committed their part. This query prints both statements. Run the right one in the transaction's database.",
       [
         "SELECT database, owner, prepared,",
         "  format('COMMIT PREPARED %L;', gid) AS to_commit, format('ROLLBACK PREPARED %L;', gid) AS to_roll_back",
@@ -71,7 +79,7 @@ export function release(holder: HorizonHolder, seenAt: string): Action {
     );
   if (kind === "slot" && !isActive)
     return irreversibleAction(
-      "Bring its standby back. If that is gone for good, drop the slot. This does nothing if the standby has been back since.",
+      "Reconnect the slot's standby. If the standby is gone for good, drop the slot. The statement does nothing if the standby has reconnected since the last snapshot.",
       `SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = ${literal} AND NOT active AND xmin::text = '${xid}';`,
       "a standby that used the slot may need a new base backup",
     );
@@ -79,12 +87,12 @@ export function release(holder: HorizonHolder, seenAt: string): Action {
 }
 
 export function enableAutovacuum({ structure, schema }: Subject, conditions: Conditions): Action {
-  const unless = "unless a schedule of your own takes its place";
+  const unless = "unless you run VACUUM on a schedule of your own";
   const undo = "Turn it off again.";
   if (conditions.hasAutovacuum) {
     const option = `${schema === "pg_toast" ? "toast." : ""}autovacuum_enabled`;
     const set = (value: string): string => `ALTER TABLE ${structure.quotedTable} SET (${option} = ${value});`;
-    const lock = "SHARE UPDATE EXCLUSIVE on the table, for a moment.";
+    const lock = "SHARE UPDATE EXCLUSIVE on the table, briefly.";
     return {
       purpose: `Turn autovacuum on, ${unless}.`,
       statement: set("on"),
@@ -100,7 +108,7 @@ export function enableAutovacuum({ structure, schema }: Subject, conditions: Con
       : "Turn track_counts on: autovacuum cannot run without it.";
   if (conditions.allowsAlterSystem === false)
     return readOnlyAction(
-      `${purpose} This server takes no ALTER SYSTEM, so set it in the service's parameters. This shows whether it has taken effect.`,
+      `${purpose} This server does not allow ALTER SYSTEM, so change the setting in your provider's parameters. The statement shows whether the change has taken effect.`,
       `SHOW ${setting};`,
     );
   const set = (value: string): string => `ALTER SYSTEM SET ${setting} = ${value};\nSELECT pg_reload_conf();`;

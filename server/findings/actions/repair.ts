@@ -182,24 +182,24 @@ export function repair(tree: IndexNode | null, versionNumber: number): Advice {
     );
   if (isStuck && tree.structure.isDeferrable)
     return noStatement(
-      "It can be made valid only by adding its constraint anew. Do that in a maintenance window.",
+      "The index can be made valid only by dropping its constraint and adding it again. Do that in a maintenance window.",
     );
   if (isStuck && nodes.some((node) => isAttached(node) && node.structure.hasDependents))
     return noStatement(
-      "It can be made valid only by creating it anew, and other objects depend on its partitions. Drop those first.",
+      "The index can be made valid only by recreating it, but other objects depend on its partitions. Drop those objects first.",
     );
 
   const undo = {
-    undo: "There is nothing to undo: the index becomes what it was meant to be.",
+    undo: "There is nothing to undo: the statements only complete the index.",
     undoStatement: null,
   };
   const builds = tree.structure.isDeferrable
-    ? "ACCESS EXCLUSIVE on each partition while it is indexed, as its key is deferrable: use a maintenance window. Then"
-    : "SHARE UPDATE EXCLUSIVE on each partition while it is indexed, so reads and writes go on. Then";
+    ? "ACCESS EXCLUSIVE on each partition while it is indexed, because the constraint is deferrable, so use a maintenance window. Then"
+    : "SHARE UPDATE EXCLUSIVE on each partition while it is indexed, so reads and writes continue. Then";
   const action: Action = isStuck
     ? {
         purpose:
-          "Build its partitions anew and swap them in, since this server cannot make it valid in place.",
+          "Build a new index on each partition and swap them in, because this server cannot make the index valid in place.",
         statement: replace(tree, leaves, levels).join("\n"),
         lock: `${builds} ${strongLock("the table and its partitions")}`,
         ...undo,
@@ -210,7 +210,9 @@ export function repair(tree: IndexNode | null, versionNumber: number): Advice {
         lock: `${builds} ${strongLock(tree.structure.quotedConstraint ? "each partition" : "each partition's index")}`,
         ...undo,
       };
-  const duplicates = tree.isUnique ? " A build fails if duplicate keys got in: remove them first." : "";
+  const duplicates = tree.isUnique
+    ? " The build fails if the table has duplicate keys, so remove those first."
+    : "";
   return {
     actions: [action],
     cautions: [`Stop at the first error, as psql does with ON_ERROR_STOP.${duplicates}`],

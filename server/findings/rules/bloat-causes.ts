@@ -7,21 +7,21 @@ import { evidence, type RuleContext, type Subject } from "./subject.ts";
 // Why an index is bloated. Each cause comes with the figures that it was chosen by.
 
 const CAUSES = {
-  "dead-rows": "The largest part of the gain is entries of dead rows, which VACUUM has not removed yet.",
+  "dead-rows": "The largest part of the bloat is entries for dead tuples that VACUUM has not removed yet.",
   "free-pages":
-    "Whole ranges of keys are gone, as when a queue drains. Their pages are free for reuse, but the file does not shrink.",
+    "Whole key ranges were deleted, as happens when a queue drains. Their pages can be reused, but the file does not shrink.",
   "unmerged-duplicates":
-    "Equal keys are stored one by one. A rebuild merges them into posting lists, which inserts do only when a page is full.",
+    "Equal keys are stored as separate entries. A rebuild deduplicates them into posting lists, which an insert does only when a page is full.",
   "surplus-entries":
-    "Its leaves hold more than the live rows need: duplicates that a rebuild would merge, or entries of dead rows. pgstattuple cannot tell which.",
+    "The leaf pages hold more data than the live tuples need. The excess is either equal keys that a rebuild would deduplicate, or entries for dead tuples; pgstattuple cannot tell which.",
   "version-churn":
-    "Updates that were not HOT have each added an entry. The pages that split to hold them stay after the old entries are removed.",
+    "Each non-HOT update added an index entry. Pages split to hold those entries, and stay in the index after the old entries are removed.",
   deletes:
-    "Deletes have left room in its pages. PostgreSQL never merges them, and only keys that belong on a page can reuse its room.",
+    "Deletes have left the pages partly empty. PostgreSQL does not merge such pages, and only keys in the same range can reuse the space.",
   "page-splits":
-    "Next to nothing was deleted or updated. New keys arrive at the start or inside of the key order, where a full leaf splits in two and only one half fills again. New rows will go on doing that.",
+    "The bloat comes from page splits, not from deletes or updates. New keys arrive at the start or in the middle of the key range, where a full leaf page splits in two and only one half fills again. Further inserts will do the same.",
   "sparse-leaves":
-    "The index holds far less than it has room for, and the table's counters do not show why. Deletes or updates before their last reset are the usual reason.",
+    "The pages are largely empty, and the table's statistics do not show why. The usual cause is deletes or updates before the statistics were last reset.",
 } as const;
 type CauseKind = keyof typeof CAUSES;
 
@@ -39,15 +39,15 @@ function because(causeKind: CauseKind, rows: Parameters<typeof evidence>[0]): Ca
 
 /** By the table's counters, for an index that has room for `growth` times what it holds. */
 export function causeOfRoom({ activity, structure, accessMethod }: Subject, growth: number): Cause {
-  if (!activity) return because("sparse-leaves", { "Table counters": "unknown" });
+  if (!activity) return because("sparse-leaves", { "Table statistics": "unknown" });
   const { rowsInserted, rowsDeleted, rowsMoved } = activity;
   const rows = liveRowsOf(activity);
   const entries = structure.predicate === null ? rows : (activity.indexRows ?? rows);
   const counters = {
-    "Rows now": formatCount(rows),
+    "Live tuples": formatCount(rows),
     "Rows inserted": formatCount(rowsInserted),
     "Rows deleted": formatCount(rowsDeleted),
-    "Updates that were not HOT": formatCount(rowsMoved),
+    "Non-HOT updates": formatCount(rowsMoved),
   };
   const changes = rowsDeleted + rowsMoved;
   if (changes >= Math.max(1, EXPLAINED_SHARE * entries * (growth - 1)))
@@ -57,7 +57,7 @@ export function causeOfRoom({ activity, structure, accessMethod }: Subject, grow
   return because(isFromSplits ? "page-splits" : "sparse-leaves", counters);
 }
 
-/** The gain's largest part decides. `deadBytes` is the part that is entries of dead rows. */
+/** The largest part of the bloat decides. `deadBytes` is the part that is entries for dead tuples. */
 export function causeOfBloat(
   subject: Subject,
   context: RuleContext,
@@ -67,19 +67,19 @@ export function causeOfBloat(
   const freeBytes = freePageBytes ?? context.blockBytes * ((deletedPages ?? 0) + (emptyPages ?? 0));
   const packed = source === "pgstattuple" ? packedBytes(subject, context) : null;
   const surplusBytes = packed === null ? 0 : Math.max(0, packed - rebuiltBytes - deadBytes);
-  const roomBytes = sizeBytes - rebuiltBytes - deadBytes - freeBytes - surplusBytes - (unmergedBytes ?? 0);
+  const spaceBytes = sizeBytes - rebuiltBytes - deadBytes - freeBytes - surplusBytes - (unmergedBytes ?? 0);
   const parts: [CauseKind | null, string, number][] = [
-    ["dead-rows", "Dead rows", deadBytes],
+    ["dead-rows", "Entries for dead tuples", deadBytes],
     ["free-pages", "Free pages", freeBytes],
-    ["unmerged-duplicates", "Unmerged duplicates", unmergedBytes ?? 0],
-    ["surplus-entries", "Entries beyond the live rows' need", surplusBytes],
-    [null, "Unused room", roomBytes],
+    ["unmerged-duplicates", "Keys not deduplicated", unmergedBytes ?? 0],
+    ["surplus-entries", "Excess entries", surplusBytes],
+    [null, "Free space in pages", spaceBytes],
   ];
   const [kind] = parts.reduce((largest, part) => (part[2] > largest[2] ? part : largest));
   const amounts = Object.fromEntries(
     parts.map(([, label, bytes]) => [label, bytes >= context.blockBytes && formatBytes(bytes)]),
   );
   if (kind) return because(kind, amounts);
-  const cause = causeOfRoom(subject, 1 + roomBytes / Math.max(rebuiltBytes, 1));
+  const cause = causeOfRoom(subject, 1 + spaceBytes / Math.max(rebuiltBytes, 1));
   return { ...cause, evidence: [...evidence(amounts), ...cause.evidence] };
 }

@@ -27,7 +27,7 @@ const HASH_ENTRY_BYTES = 20;
 const COARSE_BUCKETS = 512;
 
 interface Suspicion extends Cause {
-  gainBytes: number;
+  bloatBytes: number;
 }
 
 /** A build makes buckets for all of the table's rows, even those that are null or that a condition leaves out. */
@@ -45,13 +45,13 @@ function oversizedHash(
   // At worst every entry is on an overflow page. The metapage and a bitmap page come on top.
   const neededBytes = Math.round(blockBytes * (mostBuckets + 2) + usedBytes);
   return {
-    gainBytes: sizeBytes - neededBytes,
+    bloatBytes: sizeBytes - neededBytes,
     causeKind: "free-pages",
     cause:
-      "The file is far larger than a build would make it for the rows that its table has now. A hash index never gives a page back.",
+      "The index is far larger than a new one would be for the table's current rows. A hash index never shrinks by itself.",
     evidence: evidence({
-      "Rows now": formatCount(liveRowsOf(activity)),
-      "After a rebuild, at most": formatBytes(neededBytes),
+      "Live tuples": formatCount(liveRowsOf(activity)),
+      "Size after rebuild, at most": formatBytes(neededBytes),
     }),
   };
 }
@@ -66,14 +66,14 @@ function emptiedTree(subject: Subject, sizeBytes: number, usedBytes: number): Su
   const neededBytes = (100 * usedBytes) / (fillFactorPercent ?? 90);
   const emptyPercent = 100 * (1 - neededBytes / sizeBytes);
   // A build would not pack its pages either.
-  const gainBytes = Math.round(sizeBytes - 2 * neededBytes);
+  const bloatBytes = Math.round(sizeBytes - 2 * neededBytes);
   // A build leaves no such page: only VACUUM does.
   const emptiedPages = figures.counts?.deletedPages ?? figures.counts?.emptyPages ?? 0;
   if (emptyPercent < (emptiedPages > 0 ? EMPTIED_PERCENT : THINNED_PERCENT)) return null;
   const cause = causeOfRoom(subject, sizeBytes / Math.max(neededBytes, 1));
   if (emptiedPages === 0 && (cause.causeKind === "sparse-leaves" || !hasBuiltInClasses(subject))) return null;
-  const emptied = evidence({ "Pages that VACUUM emptied": emptiedPages > 0 && formatCount(emptiedPages) });
-  return { ...cause, gainBytes, evidence: [...emptied, ...cause.evidence] };
+  const emptied = evidence({ "Pages emptied by VACUUM": emptiedPages > 0 && formatCount(emptiedPages) });
+  return { ...cause, bloatBytes, evidence: [...emptied, ...cause.evidence] };
 }
 
 export function emptied(subject: Subject, context: RuleContext): CheckResult {
@@ -82,7 +82,7 @@ export function emptied(subject: Subject, context: RuleContext): CheckResult {
   if (sizeBytes === null) return NOT_MEASURED;
   if (isTooSmallForBloat(subject, sizeBytes)) return "clear";
   const unpredicted = `Leafwatch cannot predict the size of a rebuilt ${accessMethodOf(subject).label} index`;
-  if (freePercent === null) return knownLimit(`${unpredicted}, and has not read this one's pages.`);
+  if (freePercent === null) return knownLimit(`${unpredicted}, and has not read the index's pages.`);
 
   // Noise inside the margin neither opens a finding nor closes one.
   const marginPoints = (figures.freeMarginPoints ?? 0) * (open.bloat ? -1 : 1);
@@ -91,20 +91,20 @@ export function emptied(subject: Subject, context: RuleContext): CheckResult {
     accessMethod === "hash"
       ? oversizedHash(subject, context, sizeBytes, usedBytes)
       : emptiedTree(subject, sizeBytes, usedBytes);
-  if (!suspicion || !isBloat(subject, suspicion.gainBytes, sizeBytes)) {
-    const reason = `${unpredicted}, and notices bloat only in one that is nearly empty.`;
+  if (!suspicion || !isBloat(subject, suspicion.bloatBytes, sizeBytes)) {
+    const reason = `${unpredicted}, so it finds bloat only when the index is nearly empty.`;
     return { ...knownLimit(reason), withdrawsFinding: activity !== null };
   }
-  const { gainBytes, ...cause } = suspicion;
+  const { bloatBytes, ...cause } = suspicion;
   return {
     ...cause,
     kind: "bloat",
     severity: "warning",
     isSuspected: true,
     mustPersist: false,
-    summary: `${formatPercent(freePercent, 0)} of its ${formatBytes(sizeBytes)} is free space, so a rebuild should give much of it back.`,
-    bytesAtStake: gainBytes,
+    summary: `${formatPercent(freePercent, 0)} of this ${formatBytes(sizeBytes)} index is free space, and much of that is probably bloat.`,
+    bytesAtStake: bloatBytes,
     actions: [rebuild(subject)],
-    cautions: [...rebuildCautions(subject), `${unpredicted}, so the gain is a rough figure.`],
+    cautions: [...rebuildCautions(subject), `${unpredicted}, so the reclaimable space is a rough estimate.`],
   };
 }

@@ -17,16 +17,16 @@ import {
 } from "./subject.ts";
 
 /** No blind spot, since each of those partitions counts as one already. */
-const PARTLY_CHECKED = knownLimit("Some of its partitions were not checked for bloat.");
+const PARTLY_CHECKED = knownLimit("Some partitions were not checked for bloat.");
 
-function gainOf(findings: Raised[]): number {
+function bloatOf(findings: Raised[]): number {
   return findings.reduce((sum, { bytesAtStake }) => sum + (bytesAtStake ?? 0), 0);
 }
 
 /** The first finding with the cause that accounts for the most bytes. */
 function withMainCause<Found extends Raised>(findings: Found[]): Found | undefined {
   const groups = [...groupBy(findings, ({ causeKind }) => causeKind).values()];
-  return groups.sort((a, b) => gainOf(b) - gainOf(a))[0]?.[0];
+  return groups.sort((a, b) => bloatOf(b) - bloatOf(a))[0]?.[0];
 }
 
 /** Bloat that is spread so thinly that no partition has enough for a finding of its own. */
@@ -47,14 +47,14 @@ export function spreadBloat(
   const bloated = small
     .flatMap(({ partition, result }) => (isRaised(result) ? { ...result, partition } : []))
     .sort((a, b) => (b.bytesAtStake ?? 0) - (a.bytesAtStake ?? 0));
-  const gainBytes = gainOf(bloated);
+  const bloatBytes = bloatOf(bloated);
   const isMuch = (bytes: number): boolean => reaches(parent, "bloat", bytes, parent.thresholds.bloatBytes);
   const example = withMainCause(bloated);
-  if (!example || !isMuch(gainBytes)) {
+  if (!example || !isMuch(bloatBytes)) {
     // Each of these is too small to be a blind spot, but together they may hide enough.
     const unknown = small.filter(({ result }) => isUnchecked(result));
     const hiddenBytes = unknown.reduce((sum, { partition }) => sum + (partition.figures.sizeBytes ?? 0), 0);
-    if (unknown[0] && isMuch(gainBytes + hiddenBytes)) return unknown[0].result;
+    if (unknown[0] && isMuch(bloatBytes + hiddenBytes)) return unknown[0].result;
     return partitions.some(([, results]) => isUnchecked(results.bloat)) ? PARTLY_CHECKED : "clear";
   }
 
@@ -63,22 +63,22 @@ export function spreadBloat(
   const alike = bloated.filter(({ causeKind }) => causeKind === example.causeKind);
   return {
     ...finding,
-    severity: severityOf(parent, "bloat", gainBytes),
+    severity: severityOf(parent, "bloat", bloatBytes),
     isSuspected: bloated.some(({ isSuspected }) => isSuspected),
-    summary: `Rebuilding ${formatCounted(bloated.length, "small partition")} gives back ${formatBytes(gainBytes)} in all.`,
+    summary: `The index has ${formatBytes(bloatBytes)} of bloat, spread over ${formatCounted(bloated.length, "small partition")}.`,
     evidence: [
       ...evidence({
         "Bloated partitions": formatCount(bloated.length),
-        "With this cause": formatCount(alike.length),
-        "The figures below are of": partition.name,
+        "Partitions with this cause": formatCount(alike.length),
+        "Example partition": partition.name,
       }),
       ...example.evidence,
     ],
-    bytesAtStake: gainBytes,
+    bytesAtStake: bloatBytes,
     actions: [
       {
         ...rebuild(parent),
-        purpose: "Rebuild those partitions' indexes, one by one.",
+        purpose: "Rebuild the bloated partitions' indexes, one at a time.",
         statement,
         partitions: bloated.map((one) => one.partition.structure.quotedName),
       },

@@ -20,19 +20,19 @@ import {
 /** A default sample's margin is far below this share of the size. */
 const WIDE_MARGIN_SHARE = 0.05;
 const AFTER_VACUUM = knownLimit(
-  "Its bloat is judged once VACUUM has removed its dead entries, since new rows may reuse their room.",
+  "Bloat is checked after VACUUM has removed the dead entries, because new rows may reuse their space.",
 );
 const NO_LOWER_END = blindSpot(
-  "Its figures do not say how much a rebuild could give back at most. Take a new snapshot.",
+  "The last measurement gives no upper limit for the bloat. Take a new snapshot.",
 );
 const SMALL_SAMPLE = blindSpot(
-  "The sample was too small to tell whether it is bloated. Raise the page budget, or ask for an exact scan.",
+  "The sample was too small to tell whether the index is bloated. Raise the page budget, or run an exact scan.",
 );
 const DEAD_ROWS_UNSEEN = blindSpot(
-  "The table has many dead rows, and the scan did not look for them. Run VACUUM on it, or turn the check of dead rows on.",
+  "The table has many dead tuples, and the scan did not look for them. Run VACUUM on the table, or turn on the dead tuple check.",
 );
 const DEAD_ROWS_OF_PARTIAL = knownLimit(
-  "The table's dead rows would bloat this partial index if they are in it, which only the leafwatch extension's check of dead rows can tell.",
+  "The table has enough dead tuples to bloat a partial index. Only the leafwatch extension's dead tuple check can tell whether they are in it.",
 );
 
 export function isTooSmallForBloat(subject: Subject, sizeBytes: number): boolean {
@@ -40,14 +40,14 @@ export function isTooSmallForBloat(subject: Subject, sizeBytes: number): boolean
   return sizeBytes === 0 || sizeBytes < tinyBytes || !reaches(subject, "bloat", sizeBytes, bloatBytes);
 }
 
-/** A gain that reaches both thresholds. */
-export function isBloat(subject: Subject, gainBytes: number, sizeBytes: number, marginBytes = 0): boolean {
-  const { bloatBytes, bloatPercent } = subject.thresholds;
-  const bar = Math.max(bloatBytes, (bloatPercent / 100) * sizeBytes);
-  return gainBytes > 0 && reaches(subject, "bloat", gainBytes, bar, marginBytes);
+/** Whether so much bloat reaches both thresholds. */
+export function isBloat(subject: Subject, bloatBytes: number, sizeBytes: number, marginBytes = 0): boolean {
+  const { thresholds } = subject;
+  const bar = Math.max(thresholds.bloatBytes, (thresholds.bloatPercent / 100) * sizeBytes);
+  return bloatBytes > 0 && reaches(subject, "bloat", bloatBytes, bar, marginBytes);
 }
 
-/** The predicted gain is under the thresholds. That passes only if the largest possible gain is under them too. */
+/** The predicted bloat is under the thresholds. That passes only if the largest possible bloat is under them too. */
 function ruleOut(subject: Subject, context: RuleContext, sizeBytes: number): "clear" | Unchecked {
   const { source, rebuiltBytes, leastRebuiltBytes, rebuiltMarginBytes, caveat } = subject.figures;
   const wouldBeBloat = (bytes: number): boolean => isBloat(subject, sizeBytes - bytes, sizeBytes);
@@ -69,7 +69,7 @@ function ruleOut(subject: Subject, context: RuleContext, sizeBytes: number): "cl
 }
 
 /** A prediction from density holds dead rows only as far as statistics have corrected it. */
-function deadPartOfGain(subject: Subject, context: RuleContext, rebuiltBytes: number): number {
+function deadPartOfBloat(subject: Subject, context: RuleContext, rebuiltBytes: number): number {
   const { deadRowBytes, sizeBytes } = subject.figures;
   if (deadRowBytes !== null) return deadRowBytes;
   const dead = deadShare(subject, context);
@@ -86,28 +86,28 @@ export function bloat(subject: Subject, context: RuleContext, awaitsVacuum: bool
   const marginBytes = figures.rebuiltMarginBytes ?? 0;
   if (rebuiltBytes === null || !isBloat(subject, sizeBytes - rebuiltBytes, sizeBytes, marginBytes))
     return ruleOut(subject, context, sizeBytes);
-  const gainBytes = sizeBytes - rebuiltBytes;
-  const dead = deadPartOfGain(subject, context, rebuiltBytes);
+  const bloatBytes = sizeBytes - rebuiltBytes;
+  const dead = deadPartOfBloat(subject, context, rebuiltBytes);
   // VACUUM is the first cure for dead entries, so only the rest can call for a rebuild now.
-  if (awaitsVacuum && !subject.open.bloat && !isBloat(subject, gainBytes - dead, sizeBytes, marginBytes))
+  if (awaitsVacuum && !subject.open.bloat && !isBloat(subject, bloatBytes - dead, sizeBytes, marginBytes))
     return AFTER_VACUUM;
 
   const cause = causeOfBloat(subject, context, { sizeBytes, rebuiltBytes, deadBytes: dead });
   const willRelapse = outlook?.willLast === false;
-  const severity = severityOf(subject, "bloat", gainBytes);
+  const severity = severityOf(subject, "bloat", bloatBytes);
   const [key, ...otherKeys] = subject.structure.keys;
-  const gain = withMargin(gainBytes, marginBytes, formatBytes);
+  const amount = withMargin(bloatBytes, marginBytes, formatBytes);
   return {
     kind: "bloat",
     severity: willRelapse ? (severity === "critical" ? "warning" : "info") : severity,
     isSuspected: figures.source === "estimate",
     mustPersist: false,
-    summary: `A rebuild gives back ${gain}, ${formatShare(gainBytes, sizeBytes)} of its ${formatBytes(sizeBytes)}${willRelapse ? ", but that would not last" : ""}.`,
+    summary: `${amount} (${formatShare(bloatBytes, sizeBytes)}) of this ${formatBytes(sizeBytes)} index is bloat${willRelapse ? ", but it would soon return after a rebuild" : ""}.`,
     ...cause,
     evidence: [
       ...evidence({
-        "After a rebuild": formatBytes(rebuiltBytes),
-        "At the least":
+        "Size after rebuild": formatBytes(rebuiltBytes),
+        "Smallest possible size":
           figures.caveat && leastRebuiltBytes !== null && leastRebuiltBytes < rebuiltBytes
             ? formatBytes(leastRebuiltBytes)
             : null,
@@ -116,16 +116,16 @@ export function bloat(subject: Subject, context: RuleContext, awaitsVacuum: bool
       ...cause.evidence,
       { label: "Source", value: formatSource(figures.source) },
     ],
-    bytesAtStake: gainBytes,
+    bytesAtStake: bloatBytes,
     actions: [rebuild(subject)],
     cautions: present(
       ...rebuildCautions(subject),
       cause.causeKind === "page-splits" &&
         key?.isDescending &&
         otherKeys.length === 0 &&
-        "An ascending index on this key serves the same queries by reading backwards, and stays full.",
+        "An ascending index on this key would serve the same queries with a backward scan, and its pages would stay full.",
       awaitsVacuum &&
-        "Deal with its dead entries first. A rebuild keeps those that an old snapshot can still see.",
+        "Remove the dead entries first. A rebuild keeps any that an old snapshot can still see.",
       figures.caveat,
     ),
   };

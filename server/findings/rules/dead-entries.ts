@@ -19,21 +19,21 @@ import {
 
 /** Of a narrow key, at the default fill factor. */
 const ENTRIES_PER_LEAF = 366;
-const USE_EXTENSION = "The leafwatch extension's check of dead rows can tell.";
+const USE_EXTENSION = "The leafwatch extension's dead tuple check can tell.";
 const PARTIAL = knownLimit(
-  `The table's counters do not show how many of its dead rows are in a partial index. ${USE_EXTENSION}`,
+  `The table's statistics do not show how many of its dead tuples are in a partial index. ${USE_EXTENSION}`,
 );
 const MAY_BE_REBUILT = blindSpot(
-  "The table has many dead rows, but an index built since they died holds none of them. Run VACUUM on the table.",
+  "The table has many dead tuples, but the index may have been built since and hold none of them. Run VACUUM on the table.",
 );
 const EDGE_UNSEEN = knownLimit(
-  `The table's counters do not show where in the key order its dead rows lie. ${USE_EXTENSION}`,
+  `The table's statistics do not show where in the key range its dead tuples are. ${USE_EXTENSION}`,
 );
 const WALK_CUT_SHORT = knownLimit(
-  "The walk from one end of its keys met its limit before it found a live row. Run VACUUM on the table.",
+  "The scan from one end of the index reached its page limit before it found a live tuple. Run VACUUM on the table.",
 );
 const INDEXES_SKIPPED =
-  "The last VACUUM seems to have skipped the table's indexes. It does so with INDEX_CLEANUP off, when few pages hold dead rows, and close to wraparound.";
+  "The last VACUUM seems to have skipped the table's indexes. VACUUM skips them when INDEX_CLEANUP is off, when few pages have dead tuples, or when the table is close to wraparound.";
 
 /** Why the dead entries are still there, and what removes them. */
 function explain(
@@ -56,10 +56,10 @@ function explain(
 function countEvidence({ figures, activity }: Subject): Record<string, string | null> {
   const entries = figures.entryCount ?? activity?.indexRows ?? null;
   return {
-    [figures.entryCount === null ? "Entries at the last count" : "Entries"]:
+    [figures.entryCount === null ? "Index entries, as last counted" : "Index entries"]:
       entries === null ? null : formatCount(entries),
-    "Rows now": activity && formatCount(liveRowsOf(activity)),
-    "Dead rows counted": activity && formatCount(countedDeadRows(activity)),
+    "Live tuples": activity && formatCount(liveRowsOf(activity)),
+    "Dead tuples": activity && formatCount(countedDeadRows(activity)),
   };
 }
 
@@ -87,8 +87,8 @@ export function deadEntries(subject: Subject, context: RuleContext): CheckResult
     severity: severityOf(subject, "dead-entries", bytes),
     isSuspected,
     summary: isSuspected
-      ? `By the table's statistics, about ${percent} of its entries belong to dead rows.`
-      : `${percent} of its entries belong to dead rows, and take ${formatBytes(bytes)}.`,
+      ? `About ${percent} of the index's entries point to dead tuples, according to the table's statistics.`
+      : `${percent} of the index's entries (${formatBytes(bytes)}) point to dead tuples.`,
     evidence: evidence({
       ...countEvidence(subject),
       ...holdbackEvidence(subject, context),
@@ -97,7 +97,7 @@ export function deadEntries(subject: Subject, context: RuleContext): CheckResult
     bytesAtStake: bytes,
     cautions: [
       ...explanation.cautions,
-      "VACUUM makes the room reusable, and does not shrink the file. See afterwards whether a rebuild is worth it.",
+      "VACUUM makes the space reusable, but does not shrink the index. Check for bloat afterwards.",
     ],
   };
 }
@@ -109,7 +109,7 @@ function isQueueLike({ activity, structure }: Subject): boolean {
 }
 
 const EDGE_CAUSE =
-  "The planner looks for the lowest and highest live key, as min() and max() do, and must walk past every dead one.";
+  "To find the lowest or highest live key, min(), max() and the planner must step over every dead entry.";
 
 function suspectDeadEdge(subject: Subject, context: RuleContext): CheckResult {
   const { activity, thresholds } = subject;
@@ -134,7 +134,7 @@ function suspectDeadEdge(subject: Subject, context: RuleContext): CheckResult {
     severity: "info",
     isSuspected: true,
     summary:
-      "Its table is emptied like a queue, so dead entries have probably piled up at one end of its keys.",
+      "The table is used like a queue, so dead entries have probably piled up at one end of the index.",
     cause: `${EDGE_CAUSE} ${explanation.cause}`,
     evidence: evidence({
       "Rows deleted": formatCount(activity.rowsDeleted),
@@ -144,7 +144,7 @@ function suspectDeadEdge(subject: Subject, context: RuleContext): CheckResult {
     bytesAtStake: null,
     cautions: present(
       ...explanation.cautions,
-      "The leafwatch extension, with its check of dead rows, can confirm this.",
+      "The leafwatch extension's dead tuple check can confirm this.",
     ),
   };
 }
@@ -171,11 +171,11 @@ export function deadEdge(subject: Subject, context: RuleContext): CheckResult {
     kind: "dead-edge",
     severity: "warning",
     isSuspected: false,
-    summary: `The ${end} of its key order has ${count} leaves of nothing but dead entries.`,
+    summary: `The ${end} of the index has ${count} leaf pages that hold only dead entries.`,
     cause: `${EDGE_CAUSE} ${explanation.cause}`,
     evidence: evidence({
-      "Dead leaves at the start": atStart,
-      "Dead leaves at the end": atEnd,
+      "Dead leaf pages at the start": atStart,
+      "Dead leaf pages at the end": atEnd,
       ...countEvidence(subject),
       ...holdbackEvidence(subject, context),
     }),

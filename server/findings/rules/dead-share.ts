@@ -12,12 +12,14 @@ const COUNTED_SHARE = 0.25;
 const NOT_HELD_BACK: Holdback["kind"][] = ["autovacuum-off", "vacuum-due", "unknown"];
 
 export const NO_COUNTERS: Unchecked = blindSpot(
-  "The server's counters are off or were refused. Turn track_counts on, and let the role call the pg_stat_get functions.",
+  "The server's statistics are turned off, or Leafwatch's role may not read them. Turn track_counts on, and let the role call the pg_stat_get functions.",
 );
 const ON_STANDBY = knownLimit(
-  "A standby does not count dead rows. Watch the primary too, or use the leafwatch extension's check of dead rows.",
+  "A standby does not count dead tuples. Watch the primary too, or use the leafwatch extension's dead tuple check.",
 );
-const RESET = blindSpot("The table's counters were reset, so its dead rows are unknown. Run ANALYZE on it.");
+const RESET = blindSpot(
+  "The table's statistics were reset, so the number of dead tuples is unknown. Run ANALYZE on the table.",
+);
 
 /** Shares of the index's entries. */
 export interface DeadShare {

@@ -1,7 +1,7 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { entriesSignature, type TableKind } from "../../catalog/model/structure.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
-import { type Clauses, parseDefinition } from "../actions/sql-text.ts";
+import { type Clauses, parseDefinition, splitName } from "../actions/sql-text.ts";
 import type { Subject } from "./subject.ts";
 
 export type Member = Pick<
@@ -83,6 +83,19 @@ export function clausesOf({ root }: Family, { definition, structure }: Member): 
   const own = parseDefinition(definition, structure);
   if (own || entriesSignature(structure) !== entriesSignature(root.structure)) return own;
   return parseDefinition(root.definition, root.structure);
+}
+
+/** Without the schema, which all indexes of a table share. */
+export function shortName({ structure }: Member): string {
+  return splitName(structure.quotedName)[1];
+}
+
+/** "orders_idx (customer_id, created_at)". Until its definition has been read, an expression has no text. */
+export function nameWithColumns(family: Family, member: Member): string {
+  const clauses = clausesOf(family, member);
+  if (clauses) return `${shortName(member)}${clauses.keys}${clauses.include}`.replace(/\n\s*/g, " ");
+  const keys = member.structure.keys.map(({ value, isExpression }) => (isExpression ? "expression" : value));
+  return `${shortName(member)} (${keys.join(", ")})`;
 }
 
 /** Equal for storage options that are known to come to the same. Every option of an unknown access method counts. */

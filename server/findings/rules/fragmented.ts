@@ -7,10 +7,10 @@ import { isLongIdle } from "./unused.ts";
 /** One export or one check of a constraint is no workload. */
 const FEWEST_SCANS = 10;
 const UNREAD = knownLimit(
-  "An estimate does not show the order of its leaves. That takes pgstattuple or the leafwatch extension, and a budget that lets it read them.",
+  "An estimate cannot show leaf fragmentation. Measuring it needs pgstattuple or the leafwatch extension, and enough page budget to read the index.",
 );
 const JUMPS_UNSEEN = knownLimit(
-  "pgstattuple counts only the leaves that jump back in the file. The leafwatch extension also counts those that jump ahead.",
+  "pgstattuple counts only the leaf pages whose next page is earlier in the file. The leafwatch extension also counts forward jumps.",
 );
 
 export function fragmented(subject: Subject): CheckResult {
@@ -45,21 +45,21 @@ export function fragmented(subject: Subject): CheckResult {
     severity: "info",
     isSuspected: false,
     mustPersist: false,
-    summary: `${share} of its leaves are out of order in the file, and a scan reads ${formatCount(Math.round(entriesPerScan))} entries on average.`,
+    summary: `${share} of the leaf pages are out of order on disk, and the average index scan reads ${formatCount(Math.round(entriesPerScan))} entries.`,
     cause:
-      "When a leaf splits, the new page goes wherever the file has room: at its end, or where VACUUM freed one. A long range scan follows such leaves with random reads, which read-ahead cannot help.",
+      "When a leaf page splits, the new page goes at the end of the file or wherever VACUUM freed one. A long range scan then needs random reads, which read-ahead cannot speed up.",
     causeKind: "page-splits",
     evidence: evidence({
-      "Sequential links": sequentialPercent !== null && formatPercent(sequentialPercent),
+      "Leaf pages in order": sequentialPercent !== null && formatPercent(sequentialPercent),
       "Leaf fragmentation": leafFragmentationPercent !== null && formatPercent(leafFragmentationPercent),
-      Scans: formatCount(usage.scanCount),
+      "Index scans": formatCount(usage.scanCount),
       "Entries read": formatCount(usage.entriesRead),
     }),
     bytesAtStake: sizeBytes,
     actions: [rebuild(subject)],
     cautions: [
       ...rebuildCautions(subject),
-      "The gain is speed, and only for scans that come from disk. Further random inserts scatter the leaves again. A lower fill factor puts that off.",
+      "A rebuild speeds up only the scans that read from disk. Random inserts will fragment the index again; a lower fillfactor delays that.",
     ],
   };
 }

@@ -12,7 +12,7 @@ import {
 } from "./subject.ts";
 
 const IDLE_SHARE = 0.25;
-const UNREAD = knownLimit("Reading its pending list takes pgstattuple or the leafwatch extension.");
+const UNREAD = knownLimit("Reading the pending list needs pgstattuple or the leafwatch extension.");
 
 export function ginPending(subject: Subject, { hasHistory, blockBytes }: RuleContext): CheckResult {
   const { pendingPages, pendingTuples } = subject.figures.counts ?? {};
@@ -34,19 +34,19 @@ export function ginPending(subject: Subject, { hasHistory, blockBytes }: RuleCon
     severity: "warning",
     isSuspected: !hasHistory,
     mustPersist: true,
-    summary: `Its pending list holds ${formatBytes(bytes)}, all of which every search must read.`,
+    summary: `The pending list holds ${formatBytes(bytes)}, and every search must read all of it.`,
     cause:
-      "New entries wait in an unsorted list until an insert takes it past gin_pending_list_limit, or the table is vacuumed.",
+      "New entries wait in an unsorted list until it grows past gin_pending_list_limit or the table is vacuumed.",
     causeKind: "pending-list",
     evidence: evidence({
       "Pending pages": formatCount(pendingPages),
-      "Pending rows": pendingTuples !== undefined && formatCount(pendingTuples),
+      "Pending tuples": pendingTuples !== undefined && formatCount(pendingTuples),
     }),
     bytesAtStake: bytes,
     actions: [cleanPendingList(subject)],
     cautions: present(
-      !hasHistory && "One look cannot tell whether the list stays this large.",
-      "To keep it short, lower the index's gin_pending_list_limit, or turn its fastupdate off. Both make inserts slower.",
+      !hasHistory && "A single scan cannot tell whether the list stays this large.",
+      "To keep the list short, lower the index's gin_pending_list_limit or turn fastupdate off. Either makes inserts slower.",
     ),
   };
 }

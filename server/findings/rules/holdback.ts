@@ -33,7 +33,7 @@ function isToBlame({ at, ageTransactions, holder }: Horizon, vacuumedAt: string 
 
 export function findHoldback(subject: Subject, { conditions }: RuleContext): Holdback {
   if (!conditions) {
-    const cause = "A standby cannot tell what holds VACUUM back. Look at the primary too.";
+    const cause = "A standby cannot show what is holding VACUUM back. Check the primary.";
     return { kind: "unknown", cause, actions: [], cautions: [] };
   }
   const { horizon, hasAutovacuum } = conditions;
@@ -42,25 +42,26 @@ export function findHoldback(subject: Subject, { conditions }: RuleContext): Hol
   const off = `Autovacuum is turned off for ${hasAutovacuum ? "this table" : "the whole server"}.`;
   const enable = isOff ? [enableAutovacuum(subject, conditions)] : [];
   if (!horizon) {
-    const cause = `The server would not say what holds VACUUM back.${isOff ? ` ${off}` : ""}`;
+    const cause = `Leafwatch could not read what is holding VACUUM back.${isOff ? ` ${off}` : ""}`;
     return { kind: isOff ? "autovacuum-off" : "unknown", cause, actions: enable, cautions: [] };
   }
   if (horizon.holder && isToBlame(horizon, activity?.vacuumedAt ?? null)) {
     const reach = formatCounted(horizon.ageTransactions, "transaction");
     return {
       kind: horizon.holder.kind,
-      cause: `${describeHolder(horizon.holder, horizon.at)}${horizon.holder.since ? "," : ""} holds the xmin horizon ${reach} back. VACUUM cannot remove rows that died after that.${isOff ? ` ${off}` : ""}`,
+      cause: `${describeHolder(horizon.holder, horizon.at)}${horizon.holder.since ? "," : ""} holds the xmin horizon back by ${reach}. VACUUM cannot remove tuples that were deleted or updated since.${isOff ? ` ${off}` : ""}`,
       actions: [release(horizon.holder, horizon.at), ...enable],
       cautions: [],
     };
   }
   const cautions = horizon.holder
     ? [
-        `If VACUUM leaves them, look at the oldest snapshot: ${describeHolder(horizon.holder, horizon.at).replace(/^./, (first) => first.toLowerCase())}.`,
+        `If VACUUM does not remove the dead entries, check the oldest snapshot: ${describeHolder(horizon.holder, horizon.at).replace(/^./, (first) => first.toLowerCase())}.`,
       ]
     : [];
   if (isOff) return { kind: "autovacuum-off", cause: off, actions: enable, cautions };
-  const cause = "Nothing is known to hold VACUUM back: rows have died faster than autovacuum came for them.";
+  const cause =
+    "Nothing is known to be holding VACUUM back. Autovacuum has not kept up with the dead tuples.";
   return { kind: "vacuum-due", cause, actions: [], cautions };
 }
 
@@ -73,7 +74,7 @@ export function holdbackEvidence(
   const sinceVacuum =
     activity?.vacuumedAt && `${formatSpan(Date.parse(at) - Date.parse(activity.vacuumedAt))} earlier`;
   return {
-    "Last vacuum": activity && (sinceVacuum || "none counted"),
+    "Last vacuum": activity && (sinceVacuum || "none recorded"),
     "Age of the xmin horizon": formatCount(ageTransactions),
     "Oldest snapshot": holder && ageTransactions > 0 ? describeHolder(holder, at) : null,
   };

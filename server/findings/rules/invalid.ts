@@ -20,12 +20,12 @@ import {
 
 const CAUSES = {
   "failed-rebuild":
-    "A REINDEX CONCURRENTLY was interrupted, and left this copy. The index that it was rebuilding is intact.",
+    "A REINDEX CONCURRENTLY was interrupted and left this copy behind. The original index is intact.",
   "failed-build": "A CREATE INDEX CONCURRENTLY failed, or a DROP INDEX CONCURRENTLY was interrupted.",
 } as const;
 
 const ON_STANDBY: Advice = noStatement(
-  "No statement is given, since a standby cannot see whether the build is still running. Look on the primary.",
+  "No statement is given: a standby cannot see whether the build is still running. Check the primary.",
 );
 
 /** The name is not enough: a valid index on its table must hold the same entries and enforce the same rule. */
@@ -46,8 +46,8 @@ function isSpareCopy(subject: Subject, byTable: FamiliesByTable): boolean {
 function dropCopy(subject: Subject): Advice {
   const { tableKind } = subject.structure;
   if (!["ordinary", "chunk", "distributed", "distributed-locally"].includes(tableKind))
-    return noStatement("No statement is given, since an extension may own or manage its table.");
-  const undo = { undo: "There is no need: it is only a copy.", undoStatement: null };
+    return noStatement("No statement is given: an extension may own or manage the table.");
+  const undo = { undo: "There is nothing to undo: the index is only a leftover copy.", undoStatement: null };
   return {
     actions: [{ purpose: "Drop the index.", statement: dropStatement(subject), lock: GENTLE_LOCK, ...undo }],
     cautions: [],
@@ -55,30 +55,32 @@ function dropCopy(subject: Subject): Advice {
 }
 
 function whyItMustStay(subject: Subject, family: Family, { adopted }: Repairs): string | null {
-  if (subject.isUnique && subject.structure.isReady) return "Dropping it would let duplicates in.";
+  if (subject.isUnique && subject.structure.isReady) return "Dropping it would allow duplicate keys.";
   if (subject !== family.root || adopted.has(family)) return "A partitioned index needs it.";
   if (hasDependents(family)) return "Other objects depend on it.";
-  return isUsersOwn(family) ? null : "An extension may own or manage its table.";
+  return isUsersOwn(family) ? null : "An extension may own or manage the table.";
 }
 
-function mend(subject: Subject, family: Family, byTable: FamiliesByTable, repairs: Repairs): Advice {
+function dropOrRebuild(subject: Subject, family: Family, byTable: FamiliesByTable, repairs: Repairs): Advice {
   const { isPartitioned, isUnique, schema, structure } = subject;
   // REINDEX is refused or incomplete on these, and a drop would take valid copies that queries use.
   if (isPartitioned || structure.tableKind.startsWith("distributed") || schema === "pg_toast")
     return noStatement(
-      "No statement is given, since it cannot be rebuilt alone, and valid copies of it may be in use.",
+      "No statement is given: the index cannot be rebuilt on its own, and valid copies of it may be in use.",
     );
   const why = whyItMustStay(subject, family, repairs);
   if (why) {
     // Leafwatch's own rebuild refuses an invalid index.
     const { operation: _, ...action } = rebuild(subject);
     return {
-      actions: [{ ...action, purpose: `Build it again. ${why}` }],
-      cautions: present(isUnique && "The build fails if duplicate keys got in. Remove them first."),
+      actions: [{ ...action, purpose: `Rebuild the index. ${why}` }],
+      cautions: present(
+        isUnique && "The build fails if the table has duplicate keys, so remove those first.",
+      ),
     };
   }
   const { actions, cautions } = drop(family, byTable);
-  const again = `If the index is still wanted, mend what made the build fail${isUnique ? ", such as duplicate keys," : ""} and build it again.`;
+  const again = `If you still need the index, fix what made the build fail${isUnique ? ", such as duplicate keys," : ""} and create it again.`;
   return { actions, cautions: [...cautions, again] };
 }
 
@@ -90,7 +92,7 @@ function incomplete(family: Family, { trees, adopted }: Repairs, { conditions }:
   const invalidCount = leaves.filter(({ isValid }) => !isValid).length;
   const adopter = adopted.get(family)?.root.structure.quotedName;
   const advice = adopter
-    ? noStatement(`The statements that mend ${adopter} mend this index too.`)
+    ? noStatement(`The statements that repair ${adopter} also repair this index.`)
     : conditions && repair(trees.get(family) ?? null, conditions.versionNumber);
   return {
     kind: "invalid",
@@ -98,7 +100,7 @@ function incomplete(family: Family, { trees, adopted }: Repairs, { conditions }:
     isSuspected: !conditions,
     // Between two partitions' builds nothing is running, so a missing index alone does not show that the work was abandoned.
     mustPersist: !conditions || (missingCount > 0 && invalidCount === 0),
-    summary: `It is invalid: it was never completed on all its partitions${root.isUnique ? ", so ON CONFLICT and foreign keys cannot use it" : ""}.`,
+    summary: `The index is invalid: it was never completed on all partitions${root.isUnique ? ", so ON CONFLICT and foreign keys cannot use it" : ""}.`,
     cause:
       "A partitioned index becomes valid when a valid index has been attached for each of its partitions.",
     causeKind: "incomplete-partitions",
@@ -125,9 +127,11 @@ export function invalid(
   if (isValid) return "clear";
   // An open finding closes, since its statement could undo the work of a build.
   if (conditions?.abandonedOids === null)
-    return withdrawn(blindSpot("It is invalid, and the server would not say whether it is being built."));
+    return withdrawn(
+      blindSpot("The index is invalid, and Leafwatch could not read whether it is still being built."),
+    );
   if (conditions && !conditions.abandonedOids.includes(oid))
-    return { ...knownLimit("It is being built or dropped."), withdrawsFinding: isPartitioned };
+    return { ...knownLimit("The index is being built or dropped."), withdrawsFinding: isPartitioned };
   if (isPartitioned && isPartitionTree(family)) return incomplete(family, repairs, context);
 
   const isCopy = !isPartitioned && !structure.hasDependents && isSpareCopy(subject, byTable);
@@ -143,16 +147,20 @@ export function invalid(
     // TimescaleDB and Citus build on one chunk or node after another, which cannot be seen from the root.
     mustPersist: !conditions || isPartitioned || structure.tableKind === "distributed",
     summary: isReady
-      ? `It is invalid: no query can use it, yet every write still updates it${isUnique ? ", and it still rejects duplicates" : ""}.`
-      : "It is invalid: no query can use it. Writes do not update it.",
+      ? `The index is invalid: no query can use it, but every write still updates it${isUnique ? ", and it still rejects duplicates" : ""}.`
+      : "The index is invalid: no query can use it, and writes do not update it.",
     cause: CAUSES[causeKind],
     causeKind,
     evidence: evidence({
       Size: formatBytes(figures.sizeBytes),
-      "Costs writes": isReady ? "yes" : "no",
+      "Updated by writes": isReady ? "yes" : "no",
       "Build running": conditions ? "no" : "unknown",
     }),
     bytesAtStake: figures.sizeBytes,
-    ...(!conditions ? ON_STANDBY : isCopy ? dropCopy(subject) : mend(subject, family, byTable, repairs)),
+    ...(!conditions
+      ? ON_STANDBY
+      : isCopy
+        ? dropCopy(subject)
+        : dropOrRebuild(subject, family, byTable, repairs)),
   };
 }

@@ -53,9 +53,11 @@ function notChecked(reason: string): Record<"duplicate" | "redundant" | "unused"
   return { duplicate: result, redundant: result, unused: result };
 }
 
-const NOT_LISTED = notChecked("Its database has not been listed since the upgrade. Take a snapshot.");
+const NOT_LISTED = notChecked(
+  "No snapshot of the database has been taken since Leafwatch was upgraded. Take a snapshot.",
+);
 const CATALOG_REFUSED = notChecked(
-  "The catalog of TimescaleDB or Citus could not be read. Grant this role SELECT on it.",
+  "The catalog of TimescaleDB or Citus could not be read. Grant Leafwatch's role SELECT on it.",
 );
 
 /** Which of a database's indexes should go. They are judged together, so that all the advice can be followed. */

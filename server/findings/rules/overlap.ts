@@ -10,7 +10,9 @@ import {
   hasDependents,
   isUsersOwn,
   type Member,
+  nameWithColumns,
   neighbours,
+  shortName,
   sizeOf,
 } from "./families.ts";
 import { evidence, present, type Raised, severityOf } from "./subject.ts";
@@ -137,7 +139,8 @@ export function overlap(family: Family, keeper: Family, byTable: FamiliesByTable
   const { structure, usage, thresholds } = root;
   const kept = keeper.byTable.get(structure.tableOid) ?? keeper.root;
   const kind = kept.structure.keys.length === structure.keys.length ? "duplicate" : "redundant";
-  const other = kept.structure.quotedName;
+  const other = shortName(kept);
+  const hasMoreColumns = kind === "redundant" || kept.structure.included.length > structure.included.length;
   // A partition's index has figures of its own. An inner level has none.
   const compared = kept === keeper.root ? keeper.root : keeper.leaves.find((leaf) => leaf === kept);
   const bytes = sizeOf(family);
@@ -153,25 +156,27 @@ export function overlap(family: Family, keeper: Family, byTable: FamiliesByTable
     severity: isMinor || (isLeaner && kind === "redundant") ? "info" : severityOf(root, kind, bytes),
     isSuspected: false,
     mustPersist: false,
-    summary:
-      kind === "duplicate" ? `It has the same keys as ${other}.` : `Its keys are the first keys of ${other}.`,
-    cause: `${other} serves every query that this index does${isMirrored ? ", by reading backwards" : ""}${root.isUnique ? ", and enforces the same uniqueness" : ""}. Each write pays for both.`,
+    summary: hasMoreColumns ? `Covered by ${nameWithColumns(keeper, kept)}.` : `Duplicate of ${other}.`,
+    cause: `${other} can serve every query that this index serves${isMirrored ? ", with a backward scan" : ""}${root.isUnique ? ", and enforces the same uniqueness" : ""}. Writes must update both indexes.`,
     causeKind: kind === "duplicate" ? "same-keys" : "leading-keys",
     evidence: evidence({
-      "This index": root.definition,
-      "The one to keep": kept.definition ?? other,
-      Sizes: `${formatBytes(bytes)} and ${formatBytes(keeperBytes)}`,
-      Scans: scans && `${formatCount(usage.scanCount)} and ${formatCount(scans.scanCount)}`,
+      "This index": root.definition ?? nameWithColumns(family, root),
+      "Index to keep": kept.definition ?? nameWithColumns(keeper, kept),
+      Size: formatBytes(bytes),
+      "Index scans": scans && formatCount(usage.scanCount),
+      "Size of the index to keep": formatBytes(keeperBytes),
+      "Scans of the index to keep": scans && formatCount(scans.scanCount),
     }),
     bytesAtStake: bytes,
     actions,
     cautions: present(
       ...cautions,
       isLeaner &&
-        "It is in use, and under half the size of the other. Queries that move there will read more pages.",
+        "This index is in use, and is less than half the size of the other. Queries that switch to the other index will read more pages.",
       structure.quotedConstraint &&
-        "Look first for code that names the constraint, as ON CONFLICT ON CONSTRAINT does.",
-      structure.isClustered && "CLUSTER uses this index for its table. Name the other one from then on.",
+        "First search your code for the constraint's name, as used in ON CONFLICT ON CONSTRAINT.",
+      structure.isClustered &&
+        "The table is clustered on this index. After the drop, use the other index for CLUSTER.",
     ),
   };
 }

@@ -1,7 +1,7 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { entriesSignature, type IndexKey } from "../../catalog/model/structure.ts";
 import { formatBytes } from "../../platform/format/quantities.ts";
-import { type Family, isUsersOwn, sizeOf } from "./families.ts";
+import { type Family, isUsersOwn, nameWithColumns, shortName, sizeOf } from "./families.ts";
 import { byClaimToStay } from "./overlap.ts";
 import { evidence, type Raised, type Subject } from "./subject.ts";
 
@@ -36,15 +36,15 @@ const LIKENESSES: Likeness[] = [
   {
     kind: "duplicate",
     causeKind: "same-keys-both-bound",
-    summary: (other) => `It has the same keys as ${other}.`,
+    summary: (other) => `Duplicate of ${other}.`,
     cause:
-      "Each write pays for both, but neither can simply be dropped: each backs a constraint or the replica identity, or other objects depend on it. See whether one can do the work of both.",
+      "Writes must update both indexes, but neither can simply be dropped: each backs a constraint or the replica identity, or other objects depend on it. Check whether one can do the work of both.",
     holds: (index, other) => (index.isUnique || index.structure.isExclusion) && rule(index) === rule(other),
   },
   {
     kind: "duplicate",
     causeKind: "reordered-unique-key",
-    summary: (other) => `It is unique on the same columns as ${other}, in another order.`,
+    summary: (other) => `This index is unique on the same columns as ${other}, in a different order.`,
     cause:
       "Each write checks the same key twice. The two orders serve different queries, so both may be needed.",
     holds: (index, other) =>
@@ -57,9 +57,9 @@ const LIKENESSES: Likeness[] = [
   {
     kind: "redundant",
     causeKind: "hash-beside-btree",
-    summary: (other) => `It is a hash index on the first column of the B-tree ${other}.`,
+    summary: (other) => `This hash index is on the first column of the B-tree index ${other}.`,
     cause:
-      "A B-tree finds equal values too, and each write pays for both. On long values the hash index can be the faster.",
+      "The B-tree can serve equality searches too, and writes must update both indexes. The hash index can still be faster on long values.",
     holds: (index, other) =>
       index.accessMethod === "hash" &&
       accessMethodOf(other).hasKeyOrder &&
@@ -69,9 +69,9 @@ const LIKENESSES: Likeness[] = [
   {
     kind: "redundant",
     causeKind: "gin-columns",
-    summary: (other) => `All its columns are also in the GIN index ${other}.`,
+    summary: (other) => `All columns of this index are also in the GIN index ${other}.`,
     cause:
-      "A GIN index serves any of its columns, and each write pays for both. The smaller one can be the faster.",
+      "A GIN index can serve a search on any of its columns, and writes must update both indexes. The smaller index can still be faster.",
     holds: (index, other) =>
       index.accessMethod === "gin" &&
       other.accessMethod === "gin" &&
@@ -93,17 +93,17 @@ export function similar(family: Family, others: Family[]): Raised | null {
         (!holds(one.root, root) ||
           one.members.length > family.members.length ||
           byClaimToStay(one, family) < 0),
-    )?.root;
+    );
     if (!other) continue;
     return {
       ...words,
       severity: "info",
       isSuspected: false,
       mustPersist: false,
-      summary: summary(other.structure.quotedName),
+      summary: summary(shortName(other.root)),
       evidence: evidence({
-        "This index": root.definition,
-        "The other": other.definition ?? other.structure.quotedName,
+        "This index": root.definition ?? nameWithColumns(family, root),
+        "Other index": other.root.definition ?? nameWithColumns(other, other.root),
         Size: formatBytes(sizeOf(family)),
       }),
       bytesAtStake: null,

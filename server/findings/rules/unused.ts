@@ -31,23 +31,31 @@ export function checkUse({ root, leaves }: Family, context: RuleContext): "idle"
   const { isUnique, isValid, isPartitioned, structure, figures, idleMs, usage, open, thresholds } = root;
   if (isUnique || structure.isExclusion || structure.isReplicaIdentity || !isValid) return "clear";
   if (structure.tableKind === "distributed")
-    return withdrawn(knownLimit("Citus counts its scans on shards that cannot be seen from this node."));
+    return withdrawn(
+      knownLimit("Citus counts index scans on the shards, which cannot be seen from this node."),
+    );
   if (isPartitioned && leaves.length === 0) return "clear";
-  if (!context.hasHistory) return knownLimit("A single scan cannot show that an index is unused.");
-  if (usage === null) return withdrawn(blindSpot("The server does not count its scans, or would not tell."));
-  if (root.hasStaleCounters) return withdrawn(blindSpot("A node no longer gives its counts of index scans."));
+  if (!context.hasHistory) return knownLimit("A single measurement cannot show that an index is unused.");
+  if (usage === null)
+    return withdrawn(
+      blindSpot("The server does not count index scans, or Leafwatch's role may not read the counts."),
+    );
+  if (root.hasStaleCounters)
+    return withdrawn(blindSpot("One of the cluster's nodes no longer reports index scans."));
   if (figures.sizeBytes === null) return open.unused ? withdrawn(NOT_MEASURED) : NOT_MEASURED;
-  if (idleMs === null) return withdrawn(knownLimit("Its scans have not been watched on every node."));
+  if (idleMs === null) return withdrawn(knownLimit("Index scans have not been watched on every node."));
 
   // A reset hides a stretch of time. That is no sign of use, so it closes no finding.
   const isLongUnscanned = isWindow(root.unscannedMs, root);
   if (!isLongIdle(root) && !(open.unused && isLongUnscanned))
     return root.wasScanned && !isLongUnscanned
       ? "clear"
-      : withdrawn(knownLimit("It has not been watched for long enough."));
+      : withdrawn(knownLimit("Index scans have not been watched for long enough to tell."));
   if (figures.sizeBytes < thresholds.tinyBytes && !open.unused) return "clear";
   if (context.unregisteredStandbys === null)
-    return withdrawn(blindSpot("The server would not say whether it has standbys, which may scan it."));
+    return withdrawn(
+      blindSpot("Leafwatch could not read whether the server has standbys, which may use the index."),
+    );
   return "idle";
 }
 
@@ -75,7 +83,7 @@ function behindForeignKey(finding: Raised, { root, leaves }: Family, keys: Serve
     ...finding,
     severity: "info",
     summary: `${finding.summary} Keep it for the foreign key ${names}.`,
-    cause: `No other index that stays serves the key. Without it, each row deleted from ${referenced}, or whose key changes, would cost a sequential scan of ${table}.`,
+    cause: `No other remaining index supports the foreign key. Without this one, each delete or key update in ${referenced} would need a sequential scan of ${table}.`,
     causeKind: "foreign-key",
     evidence: [
       ...finding.evidence,
@@ -91,17 +99,17 @@ function behindForeignKey(finding: Raised, { root, leaves }: Family, keys: Serve
 function advise(family: Family, byTable: FamiliesByTable, unregisteredStandbys: number | null): Advice {
   if (unregisteredStandbys)
     return noStatement(
-      `${formatCounted(unregisteredStandbys, "standby is", "standbys are")} not registered, and queries there may use this index. No statement is given until every standby is.`,
+      `${formatCounted(unregisteredStandbys, "standby is", "standbys are")} not registered, and queries there may use this index. No statement is given until every standby is registered.`,
     );
   if (hasDependents(family))
-    return noStatement("No statement is given, since a view, a function or a policy depends on it.");
+    return noStatement("No statement is given: a view, a function or a policy depends on the index.");
   const { actions, cautions } = dropKeepingStatistics(family, byTable);
   if (actions.length === 0) return { actions, cautions };
   return {
     actions,
     cautions: present(
-      "Rarer work may still need it, such as a yearly report.",
-      family.root.structure.isClustered && "CLUSTER uses this index for its table.",
+      "An infrequent job, such as a yearly report, may still need the index.",
+      family.root.structure.isClustered && "The table is clustered on this index.",
     ),
   };
 }
@@ -126,12 +134,12 @@ export function unused(
     severity: advice.actions.length === 0 ? "info" : severityOf(root, "unused", figures.sizeBytes),
     isSuspected,
     mustPersist: false,
-    summary: `No query has scanned it in ${span}, on ${nodes}.`,
-    cause: `It takes ${formatBytes(figures.sizeBytes)}, and slows writes and VACUUM, for no query that ran in that time.`,
+    summary: `No index scans in ${span} on ${nodes}.`,
+    cause: `The index takes up ${formatBytes(figures.sizeBytes)} and slows down writes and VACUUM, but no query has used it in that time.`,
     causeKind: "no-scans",
     evidence: evidence({
-      "Watched without a scan": span,
-      "Scans before that": usage && formatCount(usage.scanCount),
+      "Unused for": span,
+      "Index scans before that": usage && formatCount(usage.scanCount),
       "Standbys not registered": isSuspected && formatCount(unregisteredStandbys),
     }),
     bytesAtStake: figures.sizeBytes,
