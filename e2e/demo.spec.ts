@@ -29,7 +29,7 @@ test("the demo leads to its worst index and the fix in three clicks, decays, and
   ]);
   await click(worst.first().getByRole("link", { name: "See the fix" }));
   const finding = page.getByRole("article", { name: "Bloat: search_cache_key_idx" });
-  await expect(finding).toContainText("Deletes have left room in its pages");
+  await expect(finding).toContainText("Deletes have left the pages partly empty");
   await click(button(finding, "Copy"));
   expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(
     "REINDEX INDEX CONCURRENTLY public.search_cache_key_idx;",

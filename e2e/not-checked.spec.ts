@@ -19,7 +19,7 @@ test("what was not checked is said, and a drop can still be undone from its page
   await openIndex(page, "offers_tags");
   await expect(region(page, "Verdict")).toContainText("No open findings. Not checked: bloat, dead entries");
   await page.getByText("What was checked, and what was not").click();
-  await expect(page.getByText("Leafwatch can tell this of B-trees only.")).toBeVisible();
+  await expect(page.getByText("Leafwatch checks this only for B-tree indexes.")).toBeVisible();
 
   await page.goBack();
   await openIndex(page, "offers_id_again");

@@ -157,7 +157,7 @@ test("each foreign key keeps one index, whose finding names it", async () => {
     severity: "info",
     actions: [],
     summary: expect.stringContaining("foreign key lone_a_b_fkey"),
-    cause: expect.stringMatching(/deleted from public.parent.*scan of public.lone/),
+    cause: expect.stringMatching(/key update in public.parent.*scan of public.lone/),
     evidence: expect.arrayContaining([
       { label: "A delete would scan", value: "public.lone, about 500 rows" },
     ]),

@@ -143,7 +143,7 @@ test("an invalid index is raised once its build has stopped, and says whether it
   expect(findings).toEqual({
     "failed invalid": expect.objectContaining({
       causeKind: "failed-build",
-      summary: expect.stringContaining("Writes do not update it"),
+      summary: expect.stringContaining("writes do not update it"),
     }),
     "t_k_ccnew invalid": expect.objectContaining({
       causeKind: "failed-rebuild",
@@ -192,7 +192,7 @@ describe("unused", () => {
     expect(Object.keys(findings).sort()).toEqual(["idle unused", "narrow redundant", "p_idle unused"]);
     expect(findings["idle unused"]).toMatchObject({
       isSuspected: false,
-      summary: "No query has scanned it in 31 d, on the primary.",
+      summary: "No index scans in 31 d on the primary.",
     });
     await run("SELECT pg_stat_reset()");
     expect(await found()).toEqual(Object.keys(findings).sort());
@@ -286,7 +286,7 @@ describe("TimescaleDB, by a stand-in for its catalog", () => {
     const findings = await examine();
     expect(findings["b2 duplicate"]).toMatchObject({
       actions: [],
-      cautions: [expect.stringContaining("cannot tell its copies")],
+      cautions: [expect.stringContaining("cannot tell this index's copies")],
     });
     await run(`CREATE TABLE ${chunk(3)} () INHERITS (m)`);
     await expect(follow(findings["a2 duplicate"])).rejects.toThrow(/would lose its only copy/);
@@ -369,7 +369,11 @@ test("a keeper is watched afresh once the busy index that it covers has been dro
   await follow((await examine())["narrow redundant"]);
   expect(await found()).toEqual([]);
   expect((await it.leafwatch.index(id, "wide")).checks.notChecked).toEqual([
-    { kinds: ["unused"], isBlindSpot: false, reason: "It has not been watched for long enough." },
+    {
+      kinds: ["unused"],
+      isBlindSpot: false,
+      reason: "Index scans have not been watched for long enough to tell.",
+    },
   ]);
   await daysPass(31);
   expect(await found()).toEqual(["wide unused"]);

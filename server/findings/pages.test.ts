@@ -38,7 +38,7 @@ test("bloat is raised with its cause, look-alikes stay quiet, and the advice clo
   expect(thinned).toMatchObject({
     severity: "warning",
     isSuspected: false,
-    summary: "A rebuild gives back 1.0 MB, 79% of its 1.3 MB.",
+    summary: "1.0 MB (79%) of this 1.3 MB index is bloat.",
     actions: [
       {
         statement: "REINDEX INDEX CONCURRENTLY public.thinned_k;",
@@ -219,7 +219,7 @@ test.each(["leafwatch", "pgstattuple", null])(
       extension === "leafwatch"
         ? {
             isSuspected: false,
-            summary: "The start of its key order has 191 leaves of nothing but dead entries.",
+            summary: "The start of the index has 191 leaf pages that hold only dead entries.",
           }
         : { isSuspected: true, severity: "info" },
     );

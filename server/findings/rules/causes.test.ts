@@ -68,11 +68,11 @@ const subject = fc.record({
 
 const UNITS = { kB: 2 ** 10, MB: 2 ** 20, GB: 2 ** 30 };
 const PARTS = [
-  "Dead rows",
+  "Entries for dead tuples",
   "Free pages",
-  "Unmerged duplicates",
-  "Entries beyond the live rows' need",
-  "Unused room",
+  "Keys not deduplicated",
+  "Excess entries",
+  "Free space in pages",
 ];
 
 /** Reads the evidence as a user does: from its text. A row that is not shown is NaN. */
@@ -85,28 +85,30 @@ function reader({ evidence }) {
 
 const isLargest = (part) => (shown) =>
   PARTS.every((other) => !(shown(other) > shown(part))) && shown(part) > 0;
-const [DELETED, MOVED] = ["Rows deleted", "Updates that were not HOT"];
+const [DELETED, MOVED] = ["Rows deleted", "Non-HOT updates"];
 /** What is only suspected must show counts that bear it out, and a queue must have lost its rows. */
 function isDead(shown, { kind, isSuspected }) {
-  if (!isSuspected) return shown("Entries") > 0;
-  const isQueue = shown(DELETED) >= Math.max(1, 2 * shown("Rows now"));
-  return shown("Dead rows counted") > 0 && (kind === "dead-entries" || isQueue);
+  if (!isSuspected) return shown("Index entries") > 0;
+  const isQueue = shown(DELETED) >= Math.max(1, 2 * shown("Live tuples"));
+  return shown("Dead tuples") > 0 && (kind === "dead-entries" || isQueue);
 }
 
 const AGREES = {
-  "bloat dead-rows": isLargest("Dead rows"),
+  "bloat dead-rows": isLargest("Entries for dead tuples"),
   "bloat free-pages": (shown) =>
-    isLargest("Free pages")(shown) || (shown("After a rebuild, at most") < BYTES && shown("Rows now") >= 0),
-  "bloat unmerged-duplicates": isLargest("Unmerged duplicates"),
-  "bloat surplus-entries": isLargest("Entries beyond the live rows' need"),
+    isLargest("Free pages")(shown) ||
+    (shown("Size after rebuild, at most") < BYTES && shown("Live tuples") >= 0),
+  "bloat unmerged-duplicates": isLargest("Keys not deduplicated"),
+  "bloat surplus-entries": isLargest("Excess entries"),
   "bloat deletes": (shown) => shown(DELETED) > 0 && shown(DELETED) >= shown(MOVED),
   "bloat version-churn": (shown) => shown(MOVED) > shown(DELETED),
   "bloat page-splits": (shown) =>
-    shown(DELETED) + shown(MOVED) < shown("Rows now") / 10 &&
-    shown("Rows inserted") >= shown("Rows now") / 2 &&
+    shown(DELETED) + shown(MOVED) < shown("Live tuples") / 10 &&
+    shown("Rows inserted") >= shown("Live tuples") / 2 &&
     !(shown("Leaf density") > 85),
-  "bloat sparse-leaves": (shown) => isLargest("Unused room")(shown) || shown("Pages that VACUUM emptied") > 0,
-  "fragmented page-splits": (shown) => shown("Sequential links") < 80 || shown("Leaf fragmentation") > 20,
+  "bloat sparse-leaves": (shown) =>
+    isLargest("Free space in pages")(shown) || shown("Pages emptied by VACUUM") > 0,
+  "fragmented page-splits": (shown) => shown("Leaf pages in order") < 80 || shown("Leaf fragmentation") > 20,
   "gin-pending pending-list": (shown) => shown("Pending pages") > 0,
   ...Object.fromEntries(
     ["dead-entries", "dead-edge"].flatMap((kind) => [
@@ -116,7 +118,7 @@ const AGREES = {
         `${kind} index-cleanup-skipped`,
         (shown, { evidence }) =>
           evidence.some(({ label, value }) => label === "Last vacuum" && value.endsWith("earlier")) &&
-          shown("Dead rows counted") < (shown("Entries") || shown("Entries at the last count")),
+          shown("Dead tuples") < (shown("Index entries") || shown("Index entries, as last counted")),
       ],
     ]),
   ),

@@ -31,7 +31,7 @@ test("a database is judged with a plug-in's exit codes, and scan prints the same
   const { code, stdout } = await runCommand(["check", url]);
   expect([code, stdout.split("|").length]).toEqual([1, 2]);
   expect(stdout).toMatch(
-    /^LEAFWATCH WARNING: 1 finding .*\nWARNING bloat public\.a\\u007cb: A rebuild gives back 1\d\.\d MB/,
+    /^LEAFWATCH WARNING: 1 finding .*\nWARNING bloat public\.a\\u007cb: 1\d\.\d MB \(\d+%\) of this/,
   );
   expect((await runCommand(["check", url, "--threshold", "criticalBytes=9.5MB"])).code).toBe(2);
   expect((await runCommand(["check", url, "--threshold", "bloatPercent=90"])).code).toBe(0);
