@@ -51,22 +51,38 @@ function whole(unit: string, least: number): z.ZodNumber {
 
 /** What a server may be asked to do. Null lifts a limit. */
 export const budgetInput = z.strictObject({
-  /** Of indexes and tables, cached or not. The default is 2 GB. */
-  maxPagesPerRun: whole("pages", 1000).nullable().default(262_144),
-  /** Megabytes of 1,048,576 bytes, read from outside shared buffers. */
+  maxPagesPerRun: whole("pages", 1000)
+    .nullable()
+    .default(262_144)
+    .describe("The most pages of indexes and tables that one run visits, cached or not."),
   maxMbPerSecond: z
     .number("Give a number of MB/s.")
     .min(0.1, "Allow at least 0.1 MB/s.")
     .nullable()
-    .default(50),
-  timeLimitSeconds: whole("seconds", 5).max(86_400, "Allow at most a day.").nullable().default(600),
-  /** When schedules may run. A request is served at any time. */
-  allowedHours: hoursInput.nullable().default(null),
-  /** An index whose table shows no change is scanned again after this long. 0 scans it every time. */
-  maxAgeHours: z.number("Give a number of hours.").min(0, "Give 0 or more hours.").default(24),
-  /** Stock pgstattuple cannot sample. These let it read an index that is too large for the budget, once a day. */
-  fullScanHours: hoursInput.nullable().default(null),
-  fullScanOnStandby: z.boolean().default(false),
+    .default(50)
+    .describe("The average rate of reads from outside shared buffers. A megabyte is 1,048,576 bytes."),
+  timeLimitSeconds: whole("seconds", 5)
+    .max(86_400, "Allow at most a day.")
+    .nullable()
+    .default(600)
+    .describe("After this long, a run starts no more statements that read pages."),
+  allowedHours: hoursInput
+    .nullable()
+    .default(null)
+    .describe("The hours in which schedules run. A run that a user asks for starts at any hour."),
+  maxAgeHours: z
+    .number("Give a number of hours.")
+    .min(0, "Give 0 or more hours.")
+    .default(24)
+    .describe("An unchanged index is measured again after this long. 0 measures it every time."),
+  fullScanHours: hoursInput
+    .nullable()
+    .default(null)
+    .describe("The hours in which pgstattuple may read an index that exceeds the budget, once a day."),
+  fullScanOnStandby: z
+    .boolean()
+    .default(false)
+    .describe("Allows that daily full scan at any hour on a standby."),
 });
 export type Budget = z.output<typeof budgetInput>;
 

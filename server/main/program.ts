@@ -5,6 +5,7 @@ import { VERSION } from "../platform/package.ts";
 import { example, refuseConflictingRepeats } from "../platform/terminal/options.ts";
 import { serveDemo } from "./demo.ts";
 import { serve, worker } from "./serve.ts";
+import { settingsHelp } from "./settings-help.ts";
 
 export const program = new Command("leafwatch")
   .description("Measures how PostgreSQL indexes decay.")
@@ -17,6 +18,7 @@ export const program = new Command("leafwatch")
 program
   .command("serve")
   .description("run the dashboard and its schedules")
+  .addHelpText("after", settingsHelp)
   .addHelpText("after", example("LEAFWATCH_PORT=8080 leafwatch serve"))
   .action(() => serve());
 

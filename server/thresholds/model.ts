@@ -7,25 +7,29 @@ const bytes = z.int("Give a whole number of bytes.").min(0, "Give 0 or more byte
 const count = z.int("Give a whole number.").min(1, "Give 1 or more.");
 
 const thresholds = z.strictObject({
-  /** A rebuild must give back both this share and this amount. */
-  bloatPercent: percent,
-  bloatBytes: bytes,
-  /** Of an index's entries. */
-  deadPercent: percent,
-  /** Leaves at one end of the key order that hold only dead entries. */
-  deadEdgeLeaves: count,
-  /** Of the links between leaves, those that jump. */
-  scatteredPercent: percent,
-  /** Entries that the mean scan must read to count as a long one. */
-  longScanEntries: count,
-  unusedDays: z.number("Give a number of days.").positive("Give more than 0 days."),
-  ginPendingBytes: bytes,
-  /** Below this, an index is too small for its size or use to matter. */
-  tinyBytes: bytes,
-  /** A warning with this much at stake is critical. */
-  criticalBytes: bytes,
-  /** How long a state that often passes by itself must last. */
-  persistHours: z.number("Give a number of hours.").min(0, "Give 0 or more hours."),
+  bloatPercent: percent.describe("Bloat must be at least this share of the index's size."),
+  bloatBytes: bytes.describe("Bloat must also be at least this many bytes."),
+  deadPercent: percent.describe("The share of an index's entries that point to dead tuples."),
+  deadEdgeLeaves: count.describe("Leaf pages at one end of the key order that hold only dead entries."),
+  scatteredPercent: percent.describe(
+    "The share of links between leaf pages that jump to another part of the file.",
+  ),
+  longScanEntries: count.describe(
+    "Fragmentation matters only if the average index scan reads this many entries.",
+  ),
+  unusedDays: z
+    .number("Give a number of days.")
+    .positive("Give more than 0 days.")
+    .describe("How long an index must go without an index scan on any node."),
+  ginPendingBytes: bytes.describe("The size that a GIN index's pending list must stay above."),
+  tinyBytes: bytes.describe(
+    "A smaller index is never reported for bloat, dead entries, fragmentation or lack of use.",
+  ),
+  criticalBytes: bytes.describe("A warning about space becomes critical when this much is reclaimable."),
+  persistHours: z
+    .number("Give a number of hours.")
+    .min(0, "Give 0 or more hours.")
+    .describe("How long a condition that often clears by itself must last before its finding opens."),
 });
 export type Thresholds = z.output<typeof thresholds>;
 

@@ -22,46 +22,83 @@ export const gainPercent = z
 
 /** Null lifts a limit. */
 export const limitsInput = z.strictObject({
-  /** It neither starts nor goes on while a standby is further behind than either of these. */
-  maxLagBytes: bytes.nullable().default(1024 * MB),
-  maxLagSeconds: seconds.nullable().default(60),
-  /** Patterns for the `application_name` of standbys that lag on purpose. */
-  ignoredStandbys: patterns.default([]),
-  /** It stops when another session has waited for it this long. */
-  maxBlockingSeconds: seconds.default(2),
-  /** It stops when it has held the xmin horizon in one place this long. */
-  maxXminSeconds: seconds.nullable().default(1800),
-  /** It stops when it has waited for one lock or transaction this long. */
-  maxWaitSeconds: seconds.default(300),
-  /** It does not start if it would wait for a transaction that is already this old. */
-  maxTransactionSeconds: seconds.nullable().default(60),
-  /** It does not start if a slot or the archiver would then hold more WAL than this. */
-  maxRetainedWalBytes: bytes.nullable().default(4096 * MB),
-  /** What must stay free, where free disk can be seen. */
-  minFreeBytes: bytes.default(512 * MB),
-  /** It rebuilds no index or partition that is larger. Where free disk cannot be seen, a policy needs this. */
-  maxIndexBytes: bytes.nullable().default(null),
-  /** For each statement. The server enforces it, also if Leafwatch has died. */
-  timeLimitSeconds: seconds.default(6 * 3600),
+  maxLagBytes: bytes
+    .nullable()
+    .default(1024 * MB)
+    .describe("An operation does not start or continue while a standby is further behind than this."),
+  maxLagSeconds: seconds
+    .nullable()
+    .default(60)
+    .describe("The same limit in seconds. It also applies to a standby that has disconnected."),
+  ignoredStandbys: patterns
+    .default([])
+    .describe("Patterns for the `application_name` of standbys that lag on purpose."),
+  maxBlockingSeconds: seconds
+    .default(2)
+    .describe("An operation stops when it has blocked another session for this long."),
+  maxXminSeconds: seconds
+    .nullable()
+    .default(1800)
+    .describe("An operation stops when it has held back the xmin horizon for this long."),
+  maxWaitSeconds: seconds
+    .default(300)
+    .describe("An operation stops when it has waited this long for one lock or transaction."),
+  maxTransactionSeconds: seconds
+    .nullable()
+    .default(60)
+    .describe("An operation does not start if it would wait for a transaction older than this."),
+  maxRetainedWalBytes: bytes
+    .nullable()
+    .default(4096 * MB)
+    .describe("An operation does not start if a slot or the archiver would then hold more WAL than this."),
+  minFreeBytes: bytes
+    .default(512 * MB)
+    .describe("The disk space that must stay free, where Leafwatch can see the disk."),
+  maxIndexBytes: bytes
+    .nullable()
+    .default(null)
+    .describe("No larger index or partition is rebuilt. A policy needs this where free disk cannot be seen."),
+  timeLimitSeconds: seconds
+    .default(6 * 3600)
+    .describe("The `statement_timeout` of each statement, which holds even if Leafwatch dies."),
 });
 export type Limits = z.output<typeof limitsInput>;
 
 export const DEFAULT_LIMITS: Limits = limitsInput.parse({});
 
 export const policyInput = z.strictObject({
-  /** Previews and reports what it would rebuild, and changes nothing. */
-  dryRun: z.boolean().default(true),
-  /** A rebuild must give back both, beyond its margin. */
-  minGainPercent: gainPercent.default(40),
-  minGainBytes: bytes.default(100 * MB),
-  window: hoursInput,
-  /** After a rebuild of the same index, by anyone, or an attempt that did not finish. */
-  coolDownDays: z.number("Give a number of days.").min(0, "Give 0 or more days.").max(3650).default(10),
-  maxPerWindow: z.int("Give a whole number.").min(1, "Allow at least 1.").max(1000).default(3),
-  /** Primary keys count as unique. Rebuilding one can fail an application's INSERT … ON CONFLICT. */
-  includeUnique: z.boolean().default(false),
-  /** Patterns for NAME, SCHEMA.NAME or DATABASE.SCHEMA.NAME of an index, its table or its partitioned parent. */
-  exclude: patterns.default([]),
+  dryRun: z
+    .boolean()
+    .default(true)
+    .describe("Previews and reports what the policy would rebuild, and changes nothing."),
+  minGainPercent: gainPercent
+    .default(40)
+    .describe("Bloat must exceed this share of the index's size by more than its margin of error."),
+  minGainBytes: bytes.default(100 * MB).describe("Bloat must exceed this many bytes too."),
+  window: hoursInput.describe("The hours in which rebuilds may run each day: `from`, `to` and `timeZone`."),
+  coolDownDays: z
+    .number("Give a number of days.")
+    .min(0, "Give 0 or more days.")
+    .max(3650)
+    .default(10)
+    .describe("How long to leave an index alone after anyone has rebuilt it, or tried to."),
+  maxPerWindow: z
+    .int("Give a whole number.")
+    .min(1, "Allow at least 1.")
+    .max(1000)
+    .default(3)
+    .describe("The most rebuilds in one window. Refused ones do not count."),
+  includeUnique: z
+    .boolean()
+    .default(false)
+    .describe(
+      "Also rebuilds unique indexes and primary keys, which can make an `INSERT … ON CONFLICT` fail.",
+    ),
+  exclude: patterns
+    .default([])
+    .describe(
+      "Patterns for NAME, SCHEMA.NAME or DATABASE.SCHEMA.NAME of an index, its table or their partitioned parent.",
+    ),
 });
 export type Policy = z.output<typeof policyInput>;
 
