@@ -21,7 +21,8 @@ export default function ErrorPage({ retry }: { retry: () => void }): ReactNode {
         </Button>
       }
     >
-      Leafwatch may have lost its store. Its log gives the cause. This page tries again by itself.
+      Leafwatch may be unable to reach its own database. Its log gives the cause. This page tries again by
+      itself.
     </DeadEnd>
   );
 }

@@ -64,7 +64,9 @@ test("a tagged server's outage reaches its channels, through a receiver's failur
       { paused: true, tags: ["prod"] },
     );
     await leafwatch.snapshot(other.id);
-    await expect(rows(page, "Deliveries").first()).toContainText(/Waits behind an earlier message.*503/);
+    await expect(rows(page, "Deliveries").first()).toContainText(
+      /Waiting for an earlier message to be delivered.*503/,
+    );
     await button(page, "Retry now").click();
     receiver.answer = (response) => response.end();
     await expect(rows(page, "Deliveries")).toHaveText([/Delivered/, /Delivered/]);

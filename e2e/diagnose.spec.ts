@@ -114,7 +114,7 @@ test("a decaying index is foretold, found from its server, explained and compare
     await field(page, "Find an index to add").fill("tags");
     await expect(rows(page, "Indexes to add")).toHaveCount(1);
     await page.getByRole("link", { name: "Add jobs_tags" }).click();
-    await expect(region(page, "Waste")).toContainText("jobs_tags: unknown in this range");
+    await expect(region(page, "Bloat")).toContainText("jobs_tags: unknown in this range");
     await page.getByRole("radio", { name: "Size" }).click();
     const dashes = () =>
       region(page, "Size")

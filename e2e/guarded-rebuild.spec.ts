@@ -44,7 +44,7 @@ test("a finding leads through a preview and enabling to a rebuild that proves it
     await page.goto("/");
     await verdict.getByRole("link", { name: "orders_token" }).click();
     await link(page, "Preview the rebuild").click();
-    await expect(verdict).toContainText(/A rebuild would give back [\d.]+\sMB.*It cannot start/);
+    await expect(verdict).toContainText(/A rebuild would reclaim [\d.]+\sMB.*It cannot start/);
     await expect(region(page, "Statement")).toContainText("REINDEX INDEX CONCURRENTLY public.orders_token;");
     await expect(region(page, "Key figures")).toContainText("Expected durationunknown");
     await expect(region(page, "Checks").getByRole("listitem").first()).toContainText("EnabledFailed");
@@ -89,15 +89,15 @@ test("a finding leads through a preview and enabling to a rebuild that proves it
   });
 
   await test.step("the proof and the fleet's total are what the server says", async () => {
-    await expect(verdict).toContainText("The rebuild gave back");
+    await expect(verdict).toContainText("The rebuild reclaimed");
     const sizeAfter = await sizeOf(database, "orders_token");
     const gain = formatBytes(sizeBefore - sizeAfter);
-    await expect(region(page, "Key figures")).toContainText(`Given back${gain}`);
+    await expect(region(page, "Key figures")).toContainText(`Reclaimed${gain}`);
     await expect(rows(page, "Before and after")).toContainText([
       new RegExp(`Size${formatBytes(sizeBefore)}.*${formatBytes(sizeAfter)}`),
       /Leaf density[12]\d\.\d%[89]\d\.\d%/,
       "Fragmentation",
-      /leaves per 1,000 entries1\d\d/,
+      /leaf pages per 1,000 entries1\d\d/,
       "jumps per 1,000 entries",
     ]);
     await expect(region(page, "Audit log")).toContainText(/REINDEX INDEX CONCURRENTLY.*Succeeded/);
@@ -187,7 +187,7 @@ test("a policy's dry run only reports, and the pause lets nothing start", async 
   }
   await link(page, "Maintenance").click();
   await field(page, "Allow maintenance on this server").check();
-  await field(page, "Rebuild by a policy").check();
+  await field(page, "Rebuild automatically").check();
   await expect(field(page, "Dry run")).toBeChecked();
   await expect(page.getByText("This policy may need a size limit")).toBeVisible();
   await expect(page.getByLabel("Include unique indexes")).not.toBeChecked();
@@ -195,11 +195,11 @@ test("a policy's dry run only reports, and the pause lets nothing start", async 
   await field(page, "Window opens").fill(clock(-1));
   await field(page, "Window closes").fill(clock(1));
   await field(page, "Never rebuild").fill("*_kept");
-  await field(page, "Least gain").fill("some");
+  await field(page, "Minimum bloat").fill("some");
   await button(page, "Save settings").click();
-  await expect(field(page, "Least gain")).toBeFocused();
-  await expect(field(page, "Least gain")).toHaveAccessibleDescription(/Give a number/);
-  await field(page, "Least gain").fill("1");
+  await expect(field(page, "Minimum bloat")).toBeFocused();
+  await expect(field(page, "Minimum bloat")).toHaveAccessibleDescription(/Give a number/);
+  await field(page, "Minimum bloat").fill("1");
   await save(page);
   await expect(region(page, "The policy's plan")).toContainText("paused");
   await expect(rows(page, "Would rebuild next")).toContainText(["orders_pkey"]);
@@ -217,7 +217,7 @@ test("a policy's dry run only reports, and the pause lets nothing start", async 
   await button(page, "Resume maintenance").click();
   await expect(rows(page, "Operations")).toContainText([/Dry run.*orders_pkey/], { timeout: 60_000 });
   await page.getByRole("link", { name: /^Rebuild #/ }).click();
-  await expect(region(page, "Verdict")).toContainText("A dry run changed nothing. A rebuild would give back");
+  await expect(region(page, "Verdict")).toContainText("A dry run changed nothing. A rebuild would reclaim");
   expect(await sizeOf(database, "orders_pkey")).toBe(sizeBefore);
 
   await section(page, "Rebuilds").click();

@@ -24,7 +24,7 @@ test("a partitioned finding's rebuild takes its partitions alone, and its dismis
   await page.getByRole("link", { name: "Preview the rebuild" }).click();
   await expect(rows(page, "Steps")).toHaveText([/p1_k_idx/, /p3_k_idx/]);
   await button(page, "Start the rebuild").click();
-  await expect(region(page, "Verdict")).toContainText("The rebuild gave back");
+  await expect(region(page, "Verdict")).toContainText("The rebuild reclaimed");
   await expect(rows(page, "Steps")).toHaveText([/p1_k_idx/, /p3_k_idx/]);
 
   await leafwatch.snapshot(id);

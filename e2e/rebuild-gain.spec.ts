@@ -100,7 +100,7 @@ test("a large index is sampled, scanned exactly on request, and shrinks as predi
   await test.step("after REINDEX the size is the predicted one", async () => {
     const predicted = await latest();
     await database.query("REINDEX INDEX queue_token");
-    await saveForm(page, id, () => field(page, "Check for dead rows").uncheck());
+    await saveForm(page, id, () => field(page, "Check for dead tuples").uncheck());
     await button(page, "Exact snapshot").click();
     await expect(rows(page, "Runs").first()).toContainText(/Succeeded.*Exact snapshot/);
     await openIndex(page, "queue_token");

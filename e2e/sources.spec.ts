@@ -75,7 +75,7 @@ test("with only pg_monitor, the page's own commands lead from estimates to pgsta
 
   await test.step("an index above the budget says why it is still estimated", async () => {
     await page.goto(`/servers/${id}`);
-    const why = "Estimated, because pgstattuple would read all of it, and a run may read 7.8 MB";
+    const why = "Estimated, because pgstattuple would read the whole index, and a run may read only 7.8 MB";
     await expect(rows(page, "Indexes").filter({ hasText: "large_k" })).toContainText(why);
     await openIndex(page, "large_k");
     await expect(region(page, "Key figures")).toContainText(why);

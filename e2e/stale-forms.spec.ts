@@ -245,12 +245,12 @@ test("every form shows what is stored after Back, and undoes nobody's change", a
   await test.step("a policy that was turned off stays off", async () => {
     const path = `/servers/${serverId}/maintenance`;
     await page.goto(`${product.url}${path}`);
-    await field(page, "Most rebuilds in a window").fill("9");
+    await field(page, "Maximum rebuilds per window").fill("9");
     await product.call("PUT", path, { policy: null });
     await button(page, "Save settings").click();
-    await expect(page.getByRole("row", { name: "Rebuild by a policy Off On" })).toBeVisible();
+    await expect(page.getByRole("row", { name: "Rebuild automatically Off On" })).toBeVisible();
     await button(page, "Use stored").click();
-    await expect(field(page, "Rebuild by a policy")).not.toBeChecked();
+    await expect(field(page, "Rebuild automatically")).not.toBeChecked();
   });
 
   await test.step("a secret that someone else replaced is not overwritten unasked", async () => {

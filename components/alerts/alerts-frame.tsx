@@ -19,7 +19,7 @@ interface AlertsFrameProps {
 export function AlertsFrame({ isBusy, children }: AlertsFrameProps): ReactNode {
   return (
     <>
-      <PageHeader title="Alerts" subtitle="What changed, and who was told." />
+      <PageHeader title="Alerts" subtitle="The alerts that Leafwatch has raised, and where it sends them." />
       <Tabs label="Alerts" tabs={TABS} />
       {children}
       <LiveRefresh intervalMs={isBusy ? 2000 : 10_000} />

@@ -95,7 +95,7 @@ export const CHANNEL_RULES: FormRules<Channel | undefined, ChannelDraft> = {
     from: "From",
     to: "To",
     tags: "Server tags",
-    minSeverity: "Least severity",
+    minSeverity: "Minimum severity",
     kinds: { label: "Kinds", show: describeKinds },
     hasDigest: "Send a weekly digest",
     day: "Day of the digest",

@@ -39,7 +39,7 @@ function RemoveChannel({ channel: { id, name } }: { channel: Channel }): ReactNo
       path={`/alert-channels/${id}`}
       leaveTo={LIST}
     >
-      Its secrets, its delivery log and any messages that are waiting go with it.
+      This also deletes its secrets, its delivery log and any unsent messages.
     </ConfirmRequest>
   );
 }
@@ -62,7 +62,7 @@ function DestinationCard({ stored, ...form }: ChannelProps & { stored: Channel |
         {stored && (
           <Checkbox
             label="Enabled"
-            hint="A disabled channel misses the alerts that are raised meanwhile."
+            hint="Alerts that are raised while a channel is disabled are not sent to it."
             checked={draft.enabled}
             onChange={(enabled) => edit({ enabled })}
           />

@@ -21,7 +21,7 @@ export function ChannelsScreen({
     <AlertsFrame isBusy={channels.some(({ enabled, pendingCount }) => enabled && pendingCount > 0)}>
       <Card
         title="Channels"
-        description="Each gets the alerts that match its tags, severity and kinds."
+        description="A channel gets the alerts that match its tags, severity and kinds."
         actions={
           <>
             {channels.length > 0 && <ExportMenu label="Every channel" path="/alert-channels" />}

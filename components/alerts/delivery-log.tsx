@@ -27,7 +27,7 @@ const STATUSES = labelOptions({
 function describeWait(channel: Channel | undefined): string {
   const last = channel?.lastDelivery;
   return last?.status === "pending" && last.outcome
-    ? `Waits behind an earlier message. ${last.outcome}`
+    ? `Waiting for an earlier message to be delivered. ${last.outcome}`
     : "Not tried yet.";
 }
 
@@ -98,7 +98,7 @@ export function DeliveryLog({ deliveries, view, channels }: DeliveryLogProps): R
     <AlertsFrame isBusy={deliveries.items.some(({ status }) => status === "pending")}>
       <Card
         title="Newest first"
-        description={`${formatCounted(deliveries.total, "message")}. One that has failed stays here until it is retried or discarded.`}
+        description={`${formatCounted(deliveries.total, "message")}. A failed message stays here until you retry or discard it.`}
         actions={
           <>
             {channels.length > 0 && (
@@ -129,7 +129,7 @@ export function DeliveryLog({ deliveries, view, channels }: DeliveryLogProps): R
           rowKey={({ id }) => id}
           empty={
             view.status === null
-              ? "Nothing has been sent yet. “Send a test” on a channel tries it out."
+              ? "Nothing has been sent yet. To try a channel, choose “Send a test” on it."
               : "No message matches these filters."
           }
         />

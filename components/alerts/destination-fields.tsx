@@ -40,7 +40,7 @@ function MailFields(props: Props): ReactNode {
           hint={
             draft.tls === "none" && draft.user
               ? "The login will be sent unencrypted."
-              : "Blank sends without a login."
+              : "Leave it blank to send without logging in."
           }
           {...field("user")}
         />
@@ -66,14 +66,14 @@ export function DestinationFields(props: Props): ReactNode {
   if (draft.kind === "email") return <MailFields {...props} />;
   const purpose =
     draft.kind === "slack"
-      ? "An incoming webhook of Slack, or of a service that takes its messages."
-      : "Leafwatch posts JSON to it, and follows no redirect.";
+      ? "A Slack incoming webhook, or one of a Slack-compatible service."
+      : "Leafwatch posts JSON to this URL, and does not follow redirects.";
   return (
     <>
       <TextField
         label="URL"
         placeholder={stored ? `${stored.origin}/…` : "https://"}
-        hint={stored ? KEPT : `${purpose} Only its host is shown again.`}
+        hint={stored ? KEPT : `${purpose} After you save, only its host is shown.`}
         {...field("url")}
       />
       {draft.kind === "webhook" && (

@@ -2,9 +2,9 @@ import type { ReactNode } from "react";
 import { NameLink, TextLink } from "@/components/ui/link.tsx";
 import { nameColumn } from "@/components/ui/table.tsx";
 import { ServerFilter, UrlSelect } from "@/components/ui/url-filters.tsx";
+import { firstNamed } from "@/server/alerts/format.ts";
 import type { Alert } from "@/server/alerts/model/alert.ts";
 import type { Channel } from "@/server/alerts/model/channel.ts";
-import { formatSubject } from "@/server/findings/format.ts";
 import { formatCounted, formatNames } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { Needs } from "../accounts/access.tsx";
@@ -29,6 +29,12 @@ function Level({ alert }: { alert: Alert }): ReactNode {
   );
 }
 
+function listNames(alert: Alert): string {
+  const { named, restCount } = firstNamed(alert, 3);
+  const names = named.map(([name]) => name);
+  return formatNames(names, names.length, names.length + restCount);
+}
+
 function What({ alert }: { alert: Alert }): ReactNode {
   const { title, path, detail, count, subjects, isSilenced, serverName, at } = alert;
   return (
@@ -37,7 +43,7 @@ function What({ alert }: { alert: Alert }): ReactNode {
         <NameLink href={path}>{title}</NameLink> {isSilenced && <Tag>silenced</Tag>}
       </p>
       <p className="line-clamp-3 text-muted">
-        {count > 1 ? formatNames(subjects.map(formatSubject), 3, count) : subjects[0]?.summary} {detail}
+        {count > 1 ? listNames(alert) : subjects[0]?.summary} {detail}
       </p>
       <p className="text-muted text-xs md:hidden">
         {serverName} · <Age at={at} />
@@ -56,7 +62,7 @@ const COLUMNS: Column<Alert>[] = [
 function NoChannelNotice({ channels }: { channels: Channel[] }): ReactNode {
   if (channels.some(({ enabled }) => enabled)) return null;
   return (
-    <Notice tone="neutral" title="Alerts are only listed here">
+    <Notice tone="neutral" title="Alerts are not sent anywhere">
       <Needs role="admin" otherwise="Ask an admin for a channel">
         <TextLink href={channels.length > 0 ? "/alerts/channels" : "/alerts/channels/new"}>
           {channels.length > 0 ? "Enable a channel" : "Add a channel"}
@@ -109,7 +115,7 @@ export function RecentAlerts({ alerts, view, servers, channels }: RecentAlertsPr
           empty={
             isFiltered
               ? "No alert matches these filters."
-              : "None yet. One is raised when a finding opens, worsens or closes, a forecast nears its threshold, a server stops answering, or a rebuild ends."
+              : "No alerts yet. An alert is raised when a finding opens, worsens or closes, an index nears its bloat threshold, a server stops answering, or a rebuild ends."
           }
         />
         <Pager page={alerts} hrefFor={(page) => alertsHref({ ...view, page })} />

@@ -25,7 +25,7 @@ function describeTags(typed: string, known: string[]): string {
   const unknown = commaSeparated(typed.toLowerCase()).filter((tag) => !known.includes(tag));
   if (unknown.length > 0)
     return `No server has the tag ${unknown.join(" or ")} yet. Edit a server to give it one.`;
-  return `A server needs any one of them. Blank is every server.${known.length > 0 ? ` In use: ${known.join(", ")}.` : ""}`;
+  return `Matches servers with any of these tags. Leave it blank for all servers.${known.length > 0 ? ` In use: ${known.join(", ")}.` : ""}`;
 }
 
 export function RoutingCard({ knownTags, ...form }: ChannelProps & { knownTags: string[] }): ReactNode {
@@ -34,14 +34,14 @@ export function RoutingCard({ knownTags, ...form }: ChannelProps & { knownTags: 
   return (
     <Card
       title="Routing"
-      description="Which alerts this channel gets. It is always told when a trouble that it was sent has ended."
+      description="Which alerts this channel gets. If it was alerted to a problem, it is always told when that problem is resolved."
     >
       <CardBody>
         <div className="grid gap-4 sm:grid-cols-[1fr_14rem]">
           <TextField label="Server tags" hint={describeTags(draft.tags, knownTags)} {...field("tags")} />
           <SelectField
             label="Severity"
-            hint={draft.minSeverity === "info" ? undefined : "A rebuild that succeeds is info."}
+            hint={draft.minSeverity === "info" ? undefined : "A successful rebuild has the severity info."}
             options={SEVERITY_OPTIONS}
             {...field("minSeverity")}
           />
@@ -75,7 +75,7 @@ export function DigestCard(form: ChannelProps): ReactNode {
   return (
     <Card
       title="Weekly digest"
-      description="The open findings of its servers, what changed, and the space given back."
+      description="Lists the open findings of this channel's servers, what changed, and the space reclaimed."
     >
       <CardBody>
         <Checkbox

@@ -57,7 +57,7 @@ export function SilenceForm({ servers, knownTags }: { servers: Named[]; knownTag
   );
 
   return (
-    <Card title="New silence" description="It holds back the alerts that match all that you choose.">
+    <Card title="New silence" description="An alert is silenced if it matches every field that you fill in.">
       <Form pending={pending} onSubmit={async () => isFleetWide || add()}>
         <CardBody>
           <div className="grid gap-4 sm:grid-cols-2 lg:grid-cols-4">
@@ -76,7 +76,7 @@ export function SilenceForm({ servers, knownTags }: { servers: Named[]; knownTag
             <SelectField label="For" options={HOURS} {...field("hours")} />
             <TextField
               label="Note"
-              placeholder="Why, for whoever comes next"
+              placeholder="The reason, for your colleagues"
               className="lg:col-span-3"
               {...field("note")}
             />
@@ -93,7 +93,7 @@ export function SilenceForm({ servers, knownTags }: { servers: Named[]; knownTag
                 pending={pending}
                 problem={null}
               >
-                {summary} This holds in every channel.
+                {summary} This applies to every channel.
               </Confirm>
             ) : (
               button

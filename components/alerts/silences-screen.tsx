@@ -16,7 +16,7 @@ import { SilenceForm } from "./silence-form.tsx";
 
 const COLUMNS: Column<Silence>[] = [
   {
-    header: "Holds back",
+    header: "Silenced alerts",
     fill: true,
     cell: (silence) => (
       <div className="wrap-anywhere">
@@ -49,7 +49,7 @@ export function SilencesScreen({ silences, ...choices }: SilencesScreenProps): R
     <AlertsFrame>
       <Card
         title="In force"
-        description="A silenced alert is listed under Recent, and is sent if its trouble outlasts the silence. The end of a trouble that was sent is never held back."
+        description="A silenced alert is still listed under Recent, and is sent if the problem remains when the silence ends. If an alert was already sent, its resolution is never silenced."
         actions={silences.length > 0 && <ExportMenu label="Every silence in force" path="/alert-silences" />}
       >
         {silences.length > 0 ? (

@@ -25,7 +25,7 @@ const FIGURES: Record<
   CompareView["figure"],
   { label: string; unit: UnitName; read: (point: Measurement) => Reading }
 > = {
-  waste: { label: "Waste", unit: "percent", read: wasteReading },
+  waste: { label: "Bloat", unit: "percent", read: wasteReading },
   density: {
     label: "Leaf density",
     unit: "percent",
@@ -87,7 +87,7 @@ export function CompareChart({ view, compared, from, nowMs }: CompareChartProps)
         <OverlayChart {...{ label, unit, lines, span }} />
       ) : (
         <CardEmpty>
-          None of these has that figure in this range. Choose a longer range, or another figure.
+          These indexes have no such measurement in this time range. Choose a longer range, or another figure.
         </CardEmpty>
       )}
     </Card>

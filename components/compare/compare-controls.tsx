@@ -11,7 +11,7 @@ import { formatCounted } from "@/server/platform/format/quantities.ts";
 import { compareView, idsParameter, MOST_COMPARED } from "./compare-view.ts";
 
 const FIGURES = [
-  { value: "waste", label: "Waste" },
+  { value: "waste", label: "Bloat" },
   { value: "density", label: "Density" },
   { value: "size", label: "Size" },
 ] as const;
@@ -71,7 +71,7 @@ export function CompareBar(): ReactNode {
     <div className="fixed right-4 bottom-4 z-30 ml-4 flex items-center gap-2 rounded-lg border border-line-strong bg-surface py-2 pr-2 pl-4 shadow-lg">
       <p role="status" className="grow text-sm">
         {formatCounted(ids.length, "index", "indexes")} ticked
-        {ids.length >= MOST_COMPARED && ", the most that one chart holds"}
+        {ids.length >= MOST_COMPARED && ", the maximum for one chart"}
       </p>
       <Button variant="quiet" onClick={() => setIds([])}>
         Clear

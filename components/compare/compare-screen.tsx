@@ -37,7 +37,7 @@ function columnsWith(action: (index: WatchedIndex) => ReactNode, ids: number[]):
       ),
     },
     {
-      header: "Waste",
+      header: "Bloat",
       term: "bloat",
       numeric: true,
       from: "sm",
@@ -112,14 +112,14 @@ export function CompareScreen(props: CompareScreenProps): ReactNode {
       <PageHeader
         trail={[FLEET_CRUMB]}
         title="Compare indexes"
-        subtitle={`Up to ${MOST_COMPARED}, from any servers. Add them below, or tick them in a server's table.`}
+        subtitle={`Compare up to ${MOST_COMPARED} indexes, from any servers. Add them below, or tick them in a server's table.`}
       />
       {leftOutCount > 0 && (
         <Notice
           tone="neutral"
           title={`${formatCounted(leftOutCount, "index", "indexes")} in this link cannot be shown`}
         >
-          A chart holds {MOST_COMPARED}, and the indexes of a removed server are gone.
+          A chart shows at most {MOST_COMPARED} indexes, and none from a server that was removed.
         </Notice>
       )}
       {indexes.length > 0 && (
@@ -133,7 +133,7 @@ export function CompareScreen(props: CompareScreenProps): ReactNode {
       {ids.length < MOST_COMPARED ? (
         <Card
           title="Add an index"
-          description="Those that a rebuild would shrink most come first."
+          description="The indexes with the most bloat come first."
           actions={<CandidateSearch />}
         >
           <Table

@@ -3,7 +3,7 @@ import type { ProblemBody } from "@/server/platform/model/problem.ts";
 
 const CUT_SHORT: ProblemBody = {
   code: "unavailable",
-  message: "The file did not arrive whole, so nothing was saved.",
+  message: "The download was incomplete, so nothing was saved.",
   fix: "Check that Leafwatch is running, then try again.",
   fields: {},
 };

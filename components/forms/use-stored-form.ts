@@ -55,7 +55,7 @@ const SAVE_TRIES = 3;
 const SECRET_CHANGED: ProblemBody = {
   code: "conflict",
   message: "Not saved: someone else changed a stored secret while you were editing.",
-  fix: "It cannot be shown. Save again to replace it, or take back your change to keep it.",
+  fix: "Their secret cannot be shown. Save again to replace it, or undo your change to keep it.",
   fields: {},
 };
 

@@ -31,7 +31,7 @@ export function LiveRefresh({ intervalMs }: { intervalMs: number }): ReactNode {
       {silent && (
         <p className="flex items-center gap-2.5 rounded-lg border border-warning/40 bg-warning-soft px-4 py-2.5 text-sm shadow-lg">
           <WifiOff className="size-4 shrink-0 text-warning" aria-hidden />
-          Leafwatch is not answering. This page shows what it last sent, and will catch up by itself.
+          Leafwatch is not answering. This page may be out of date, and will refresh when Leafwatch is back.
         </p>
       )}
     </div>

@@ -49,7 +49,7 @@ const PENDING: Figure = {
   read: (reading) => reading.pendingBytes,
 };
 const LEAVES: Figure = {
-  label: "Range scan: leaves per 1,000 entries",
+  label: "Range scan: leaf pages per 1,000 entries",
   format: formatPerThousand,
   read: ({ probe }) => probe?.leavesPerThousand ?? null,
   predict: ({ probe }) => probe?.rebuiltLeavesPerThousand ?? null,
@@ -136,16 +136,16 @@ export function BeforeAfter({ preview: { kind, steps }, chosenStep }: BeforeAfte
       : `${formatSource(before.source)} before, ${formatSource(after.source)} after`;
   const probing =
     before.probe || after.probe
-      ? "Range scans are from the range probe. A jump is a step to a leaf that is not the next block of the file."
+      ? "The range scan figures come from a range probe. A jump is a step to a leaf page that is not the next block of the file."
       : kind === "rebuild" &&
-        "No range probe was taken. It needs a B-tree and the leafwatch extension, and covers the eight largest partitions.";
+        "Range scans were not probed. A probe needs a B-tree and the leafwatch extension, and covers only the eight largest partitions.";
   return (
     <Card
       id="comparison"
       title="Before and after"
       description={
         steps.length > 1 && (
-          <span className="wrap-anywhere">Of {quotedName}. Choose another under “Partitions”.</span>
+          <span className="wrap-anywhere">Showing {quotedName}. Choose another under “Partitions”.</span>
         )
       }
       footer={

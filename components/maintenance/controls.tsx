@@ -27,7 +27,7 @@ export function PauseSwitch({ paused }: { paused: boolean }): ReactNode {
       <Button
         icon={paused ? <Play /> : <Pause />}
         variant={paused ? "primary" : "secondary"}
-        title={paused ? undefined : "Stops what runs on every server, and lets nothing start"}
+        title={paused ? undefined : "Stops running operations on every server, and prevents new ones"}
         busy={pending || refreshing}
         onClick={() => sendAndRefresh("PUT", "/maintenance-pause", { paused: !paused })}
       >

@@ -157,27 +157,33 @@ export function settingsOf(draft: MaintenanceDraft): Record<keyof Maintenance, u
 export const LIMITS: Record<LimitName, { label: string; hint: string }> = {
   maxTransactionSeconds: {
     label: "Age of an open transaction",
-    hint: "Of one that it would have to wait for.",
+    hint: "Only transactions that the operation would have to wait for.",
   },
   maxRetainedWalBytes: {
     label: "WAL held by a slot or the archiver",
-    hint: "Counting what the operation itself would write.",
+    hint: "Includes the WAL that the operation would write.",
   },
   maxIndexBytes: {
     label: "Size of an index or partition",
-    hint: "Where free disk cannot be seen, the policy does not run without it.",
+    hint: "The policy requires this if Leafwatch cannot see the free disk space.",
   },
-  minFreeBytes: { label: "Disk that must stay free", hint: "Where free disk can be seen." },
-  maxBlockingSeconds: { label: "Blocking another session", hint: "How long one may wait for it." },
-  maxWaitSeconds: { label: "Waiting", hint: "For one lock or transaction." },
+  minFreeBytes: {
+    label: "Disk that must stay free",
+    hint: "Applies if Leafwatch can see the free disk space.",
+  },
+  maxBlockingSeconds: {
+    label: "Blocking another session",
+    hint: "How long another session may wait for the operation.",
+  },
+  maxWaitSeconds: { label: "Waiting", hint: "How long the operation may wait for one lock or transaction." },
   maxXminSeconds: {
     label: "Holding back the xmin horizon",
-    hint: "Meanwhile VACUUM cannot remove newly dead rows.",
+    hint: "During this time, VACUUM cannot remove new dead tuples.",
   },
   timeLimitSeconds: {
     label: "Time for one statement",
-    hint: "The server enforces it, also if Leafwatch has died.",
+    hint: "PostgreSQL enforces this, even if Leafwatch crashes.",
   },
-  maxLagBytes: { label: "Standby lag, in WAL", hint: "Of the standby that is furthest behind." },
-  maxLagSeconds: { label: "Standby lag, in time", hint: "Either of the two is enough." },
+  maxLagBytes: { label: "Standby lag, in WAL", hint: "Applies to the standby that is furthest behind." },
+  maxLagSeconds: { label: "Standby lag, in time", hint: "Exceeding either lag limit stops the operation." },
 };

@@ -55,7 +55,7 @@ export function MaintenanceForm(props: MaintenanceFormProps): ReactNode {
         <CardBody>
           <Checkbox
             label="Allow maintenance on this server"
-            hint="Rebuilds, VACUUM and cleaning GIN pending lists. Leafwatch never drops an index of yours. Turning this off cancels what is under way."
+            hint="Lets Leafwatch rebuild indexes, run VACUUM and clean GIN pending lists. It never drops your indexes. Turning this off cancels any running operation."
             checked={form.draft.enabled}
             onChange={(enabled) => form.edit({ enabled })}
           />
@@ -91,14 +91,14 @@ function LoginFields({ form, server }: { form: MaintenanceFormState; server: Ser
       <div className="wrap-anywhere">
         <Checkbox
           label="Use a separate login"
-          hint={`So that the monitoring login, ${server.connection.user}, can stay read-only. TLS is as for monitoring.`}
+          hint={`Lets the monitoring login, ${server.connection.user}, stay read-only. Both use the same TLS settings.`}
           checked={login.isOn}
           onChange={(isOn) => edit({ isOn })}
         />
       </div>
       {login.isOn && (
         <div className="grid gap-4 sm:grid-cols-2 sm:pl-6">
-          <TextField label="User" hint="A preview tells whether it has the rights." {...field("user")} />
+          <TextField label="User" hint="A preview checks this role's privileges." {...field("user")} />
           <StoredPasswordField
             {...section}
             prefix="login."
@@ -108,7 +108,7 @@ function LoginFields({ form, server }: { form: MaintenanceFormState; server: Ser
           <TextField
             label="Host"
             placeholder={server.connection.host}
-            hint="Optional: the way past a pooler, to the same server."
+            hint="Optional. The same server's direct address, to bypass a pooler."
             {...field("host")}
           />
           <TextField
@@ -175,25 +175,29 @@ function LimitsCard({ form }: { form: MaintenanceFormState }): ReactNode {
   const rows = (...names: LimitName[]): ReactNode =>
     names.map((name) => <LimitRow key={name} {...{ name, form }} />);
   return (
-    <Card id="limits" title="Limits" description="They hold for every operation, by hand or by the policy.">
+    <Card
+      id="limits"
+      title="Limits"
+      description="These apply to every operation, whether you or the policy start it."
+    >
       <CardBody>
-        <h3 className="font-medium text-sm">It does not start beyond these</h3>
+        <h3 className="font-medium text-sm">An operation does not start if it exceeds these</h3>
         {rows("maxTransactionSeconds", "maxRetainedWalBytes", "maxIndexBytes", "minFreeBytes")}
       </CardBody>
       <CardBody>
-        <h3 className="font-medium text-sm">It stops itself beyond these</h3>
+        <h3 className="font-medium text-sm">A running operation is stopped if it exceeds these</h3>
         {rows("maxBlockingSeconds", "maxWaitSeconds", "maxXminSeconds", "timeLimitSeconds")}
       </CardBody>
       <CardBody>
-        <h3 className="font-medium text-sm">It neither starts nor goes on beyond these</h3>
+        <h3 className="font-medium text-sm">These are checked both before and during an operation</h3>
         {rows("maxLagBytes", "maxLagSeconds")}
         <TextAreaField
-          label="Standbys that lag on purpose"
+          label="Delayed standbys"
           className="pl-6 [&_textarea]:min-h-14"
           hint={
             <>
-              Their lag is ignored. One application_name on each line. * is any text, and ? is one character.{" "}
-              <code>ignoredStandbys</code>
+              Their lag is ignored. One application_name on each line. * matches any text, and ? matches one
+              character. <code>ignoredStandbys</code>
             </>
           }
           {...bindFields(form, ["limits."])("ignoredStandbys")}

@@ -37,7 +37,7 @@ function describe({ enabled, policy, limits }: Maintenance, { needsSizeLimit }: 
     return "The policy rebuilds nothing until you set a size limit.";
   const { from, to, timeZone } = policy.window;
   return policy.dryRun
-    ? "Leafwatch runs only what you start from a preview. The policy just reports."
+    ? "Leafwatch runs only what you start from a preview. The policy is a dry run, and only reports."
     : `The policy rebuilds indexes by itself, from ${from} to ${to} in ${timeZone}.`;
 }
 
@@ -61,9 +61,9 @@ export function MaintenanceScreen(props: MaintenanceScreenProps): ReactNode {
       <PauseNotice pause={pause} />
       {primary.serverId !== server.id && (
         <Notice tone="neutral" title="This node is not its cluster's primary">
-          Operations run under{" "}
-          <TextLink href={maintenanceHref(primary.serverId)}>the settings of {primary.name}</TextLink>. Those
-          below apply once this node is promoted.
+          Operations use{" "}
+          <TextLink href={maintenanceHref(primary.serverId)}>the settings of {primary.name}</TextLink>. The
+          settings below apply once this node is promoted.
         </Notice>
       )}
       <MaintenanceForm
@@ -97,7 +97,7 @@ function columnsHeaded(header: string): Column<Row>[] {
     },
     { header: "Size", numeric: true, from: "sm", cell: ({ sizeBytes }) => formatBytes(sizeBytes) },
     {
-      header: "Gain",
+      header: "Bloat",
       numeric: true,
       cell: ({ gainBytes }) => formatBytes(gainBytes),
       margin: ({ gainBytes, sizeBytes }) => formatShare(gainBytes, sizeBytes),
@@ -128,7 +128,7 @@ function PolicyPlanCard({ serverId, plan, nowMs }: PolicyPlanCardProps): ReactNo
     <Card
       id="plan"
       title="The policy's plan"
-      description="What the saved policy rebuilds when it is live, by the stored figures. Each index is measured and checked again first."
+      description="What the saved policy would rebuild, based on the last snapshot. Each index is measured and checked again before its rebuild."
       actions={
         choices.length > 0 && <ExportMenu label="The whole plan" path={`/servers/${serverId}/policy-plan`} />
       }
@@ -146,11 +146,11 @@ function PolicyPlanCard({ serverId, plan, nowMs }: PolicyPlanCardProps): ReactNo
       </CardBody>
       <Choices label="Would rebuild next" choices={due.filter(({ isOverCap }) => !isOverCap)} />
       <Choices
-        label="Over the cap: left for a later window"
+        label="Over the maximum per window, so left for a later one"
         choices={due.filter(({ isOverCap }) => isOverCap)}
       />
       <Choices label="Skipped" choices={skipped} />
-      {choices.length === 0 && <CardEmpty>No index is past the policy's thresholds.</CardEmpty>}
+      {choices.length === 0 && <CardEmpty>No index has as much bloat as the policy's minimum.</CardEmpty>}
     </Card>
   );
 }

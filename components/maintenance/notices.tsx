@@ -24,7 +24,7 @@ export function PauseNotice({ pause, isBesideSwitch }: PauseNoticeProps): ReactN
           Paused by {pause.actor} <Age at={pause.at} />.{" "}
         </>
       )}
-      Nothing starts on any server, by hand or by a policy. Clean-ups and snapshots go on.{" "}
+      No operation can start on any server. Clean-ups and snapshots continue.{" "}
       {!isBesideSwitch && (
         <Needs role="operator">
           <TextLink href="/operations">Resume it under Rebuilds</TextLink>

@@ -41,7 +41,10 @@ import { StepTable } from "./step-table.tsx";
 
 const WORDS: Record<CleanUp["status"], { title: string; statement: string }> = {
   pending: { title: "Clean-up pending", statement: "Leafwatch keeps trying this:" },
-  unsure: { title: "A leftover needs your decision", statement: "Leafwatch will not run this by itself:" },
+  unsure: {
+    title: "A leftover index needs your decision",
+    statement: "Leafwatch will not run this by itself:",
+  },
   done: { title: "Cleaned up", statement: "Leafwatch ran this:" },
 };
 
@@ -108,7 +111,7 @@ function OperationVerdict({ operation }: { operation: Operation }): ReactNode {
     <Verdict headline={withUnbrokenSizes(headline)}>
       {(reason || reclaimed) && (
         <>
-          {reason} {reclaimed && `What has been rebuilt ${reclaimed}.`}{" "}
+          {reason} {reclaimed && `The steps that finished ${reclaimed}.`}{" "}
           {hasLimit && <TextLink href={`${maintenanceHref(serverId)}#limits`}>See the limits</TextLink>}
         </>
       )}
@@ -130,7 +133,7 @@ function TakenPreview({
       <PreviewFigures preview={preview} />
       <SafetyChecks
         checks={preview.checks}
-        description="As they stood when its turn came."
+        description="The results from just before the operation started."
         settingsHref={maintenanceHref(serverId, previewTargetOf(operation))}
       />
       <StatementsCard preview={preview} />

@@ -84,7 +84,7 @@ const COLUMNS: Column<OperationSummary>[] = [
     cell: ({ reclaimedBytes, predictedBytes }) => reclaimedBytes !== null && formatPredicted(predictedBytes),
   },
   {
-    header: "Given back",
+    header: "Reclaimed",
     numeric: true,
     from: "sm",
     cell: ({ reclaimedBytes }) => reclaimedBytes !== null && formatReclaimed(reclaimedBytes),

@@ -21,9 +21,9 @@ const GUARD_CAUSES: Record<Guard, string> = {
   blocking: "it was blocking another session",
   xmin: "it had held back the xmin horizon too long",
   waiting: "it had waited too long",
-  window: "its stop time had come",
+  window: "it reached its stop time",
   time: "it reached its time limit",
-  watcher: "Leafwatch could no longer watch it",
+  watcher: "Leafwatch could no longer monitor it",
   check: "a check failed between two steps",
   pause: "maintenance was paused",
 };
@@ -46,10 +46,12 @@ export function previewEffect(preview: OperationPreview): RebuildEffect | null {
 }
 
 function describeRebuild(effect: RebuildEffect | null): string {
-  if (!effect) return "What a rebuild would give back is unknown";
-  if (effect.kind === "shrinks") return `A rebuild would give back ${formatChangeOfSize(effect)}`;
+  if (!effect) return "The bloat of this index is unknown";
+  if (effect.kind === "shrinks") return `A rebuild would reclaim ${formatChangeOfSize(effect)}`;
   if (effect.kind === "grows") return `A rebuild would grow the index by ${formatChangeOfSize(effect)}`;
-  return `A rebuild would give back nothing${effect.kind === "unclear" ? " beyond the margin" : ""}`;
+  return effect.kind === "unclear"
+    ? "Any bloat is within the margin of error"
+    : "A rebuild would reclaim nothing";
 }
 
 function describeBenefit(preview: OperationPreview): string {
@@ -60,7 +62,7 @@ function describeBenefit(preview: OperationPreview): string {
     return `Cleaning would move ${bytes === null ? "the" : `${formatBytes(bytes)} of`} pending entries into the index`;
   }
   const percent = steps.length === 1 ? (steps[0]?.before.deadEntryPercent ?? null) : null;
-  return `VACUUM would remove the entries of dead rows${percent === null ? "" : `, ${formatPercent(percent)} of all in this index`}`;
+  return `VACUUM would remove the entries of dead tuples${percent === null ? "" : `, ${formatPercent(percent)} of this index's entries`}`;
 }
 
 export function describePreview(preview: OperationPreview): string {
@@ -85,7 +87,7 @@ export function describeReclaimed({ reclaimedBytes, predictedBytes }: OperationS
   const effect =
     reclaimedBytes < 0
       ? `grew the index by ${formatBytes(-reclaimedBytes)}`
-      : `gave back ${formatBytes(reclaimedBytes)}`;
+      : `reclaimed ${formatBytes(reclaimedBytes)}`;
   return predictedBytes === null ? effect : `${effect}, against ${formatPredicted(predictedBytes)} predicted`;
 }
 
@@ -105,7 +107,7 @@ function describeSuccess(operation: Operation): string {
   const after = steps[0]?.after?.deadEntryPercent ?? null;
   return steps.length > 1 || before === null || after === null
     ? "VACUUM has finished."
-    : `VACUUM took dead entries from ${formatPercent(before)} to ${formatPercent(after)}.`;
+    : `VACUUM reduced dead entries from ${formatPercent(before)} to ${formatPercent(after)}.`;
 }
 
 export function describeOperation(operation: Operation): string {
@@ -114,7 +116,7 @@ export function describeOperation(operation: Operation): string {
     case "queued":
       return cancelRequested
         ? "It is being cancelled."
-        : "It waits for its turn. A server runs one at a time.";
+        : "It is queued. Each server runs one operation at a time.";
     case "running":
       if (cancelRequested) return "It is being cancelled.";
       return progress?.waitingFor.length

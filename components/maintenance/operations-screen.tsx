@@ -42,7 +42,7 @@ function describeTotal({ reclaimedBytes, rebuildCount }: FleetTotals): string {
   const rebuilds = formatCounted(rebuildCount, "rebuild has", "rebuilds have");
   return reclaimedBytes < 0
     ? `${rebuilds} added ${formatBytes(-reclaimedBytes)}.`
-    : `${rebuilds} given back ${formatBytes(reclaimedBytes)}.`;
+    : `${rebuilds} reclaimed ${formatBytes(reclaimedBytes)}.`;
 }
 
 function NoOperations({ view: { page, ...filters } }: { view: OperationView }): ReactNode {

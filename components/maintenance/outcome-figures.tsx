@@ -31,7 +31,7 @@ export function OutcomeFigures({ operation, preview }: OutcomeFiguresProps): Rea
   const duration = [
     isWhole &&
       (preview.expectedMs === null
-        ? "No earlier one to go by"
+        ? "No earlier operation to estimate from"
         : `Expected ${formatDuration(preview.expectedMs)}`),
     waitedMs && `${formatDuration(waitedMs)} spent waiting`,
   ];
@@ -39,14 +39,14 @@ export function OutcomeFigures({ operation, preview }: OutcomeFiguresProps): Rea
     <>
       Ended <Age at={finishedAt} />.
       {!isWhole && ` These cover ${formatCount(steps.length)} of ${formatCount(preview.steps.length)} steps.`}{" "}
-      WAL is all that the server wrote meanwhile, for any session.
+      The WAL figure includes what other sessions wrote during that time.
     </>
   );
   return (
     <Stats footer={footer}>
       {operation.kind === "rebuild" && (
         <>
-          <Stat label="Given back" value={formatReclaimed(reclaimedBytes)} note={shareOf(reclaimedBytes)} />
+          <Stat label="Reclaimed" value={formatReclaimed(reclaimedBytes)} note={shareOf(reclaimedBytes)} />
           <Stat
             label="Predicted"
             term="bloat"

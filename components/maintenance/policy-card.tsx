@@ -15,14 +15,14 @@ function SizeLimitNotice({ isNeeded }: { isNeeded: boolean }): ReactNode {
       title={isNeeded ? "This policy needs a size limit" : "This policy may need a size limit"}
     >
       {isNeeded
-        ? "Leafwatch cannot see this server's free disk, so it rebuilds nothing."
-        : "It rebuilds nothing if Leafwatch turns out not to see this server's free disk."}{" "}
+        ? "Leafwatch cannot see this server's free disk space, so the policy rebuilds nothing."
+        : "Without one, the policy rebuilds nothing unless Leafwatch can see this server's free disk space."}{" "}
       Under{" "}
       <a className="link" href="#limits">
         Limits
       </a>
-      , set the size of an index or partition. The disk must have room for that three times: the copy, its
-      sort and its WAL.
+      , set the maximum size of an index or partition. The disk needs three times that much free space: for
+      the new index, its sort files and its WAL.
     </Notice>
   );
 }
@@ -41,10 +41,10 @@ export function PolicyCard({ form, needsSizeLimit }: PolicyCardProps): ReactNode
     <Card
       id="policy"
       title="Policy"
-      description="Rebuilds what is bloated without being asked, and skips what would relapse at once."
+      description="Rebuilds bloated indexes in a daily window. It skips those whose bloat would come straight back."
     >
       <CardBody>
-        <Checkbox label="Rebuild by a policy" checked={policy.isOn} onChange={(isOn) => edit({ isOn })} />
+        <Checkbox label="Rebuild automatically" checked={policy.isOn} onChange={(isOn) => edit({ isOn })} />
         {policy.isOn && (
           <>
             <Checkbox
@@ -67,16 +67,16 @@ export function PolicyCard({ form, needsSizeLimit }: PolicyCardProps): ReactNode
         <CardBody>
           <div className="grid gap-4 sm:grid-cols-2">
             <TextField
-              label="Least gain, in % of the size"
+              label="Minimum bloat, in %"
               inputMode="decimal"
-              hint="A rebuild must give back both, beyond its margin."
+              hint="Bloat must reach both minimums, after subtracting its margin of error."
               {...field("minGainPercent")}
             />
-            <Field label="Least gain" error={amountError(policy.minGain, errors["policy.minGainBytes"])}>
+            <Field label="Minimum bloat" error={amountError(policy.minGain, errors["policy.minGainBytes"])}>
               {(control) => (
                 <AmountInput
                   {...control}
-                  label="Least gain"
+                  label="Minimum bloat"
                   amount={policy.minGain}
                   onChange={(change) => edit({ minGain: { ...policy.minGain, ...change } })}
                 />
@@ -87,7 +87,7 @@ export function PolicyCard({ form, needsSizeLimit }: PolicyCardProps): ReactNode
               <TextField
                 label="Window closes"
                 placeholder="HH:MM"
-                hint="What still runs is stopped."
+                hint="A running rebuild is stopped."
                 {...field("to")}
               />
             </div>
@@ -95,14 +95,14 @@ export function PolicyCard({ form, needsSizeLimit }: PolicyCardProps): ReactNode
             <TextField
               label="Cool-down, in days"
               inputMode="decimal"
-              hint="After a rebuild of the same index, by anyone, or an attempt."
+              hint="The wait after anyone rebuilds an index, or after an attempt to."
               {...field("coolDownDays")}
             />
-            <TextField label="Most rebuilds in a window" inputMode="numeric" {...field("maxPerWindow")} />
+            <TextField label="Maximum rebuilds per window" inputMode="numeric" {...field("maxPerWindow")} />
           </div>
           <TextAreaField
             label="Never rebuild"
-            hint="One pattern on each line, for NAME, SCHEMA.NAME or DATABASE.SCHEMA.NAME of an index, its table or its partitioned parent. * is any text."
+            hint="One pattern on each line: NAME, SCHEMA.NAME or DATABASE.SCHEMA.NAME. It can name an index, its table or its partitioned parent. * matches any text."
             {...field("exclude")}
           />
         </CardBody>

@@ -25,7 +25,7 @@ function Gain({ preview }: { preview: OperationPreview }): ReactNode {
   const effect = previewEffect(preview);
   return (
     <Stat
-      label="Would give back"
+      label="Bloat"
       term="bloat"
       value={effect ? formatGain(effect) : UNKNOWN}
       margin={effect?.marginBytes ? `± ${formatBytes(effect.marginBytes)}` : null}
@@ -40,9 +40,9 @@ function formatLasting(outlook: RebuildOutlook | null): string {
 }
 
 function describePace({ expectedMs, learnedFromCount }: OperationPreview): string {
-  if (learnedFromCount === 0) return "No earlier one on this server to go by";
+  if (learnedFromCount === 0) return "No earlier operation on this server to estimate from";
   if (expectedMs === null) return "The amount of work could not be read";
-  return `Without waits. From ${formatCounted(learnedFromCount, "earlier statement")} on this server`;
+  return `Excludes waits. Based on ${formatCounted(learnedFromCount, "earlier statement")} on this server`;
 }
 
 export function PreviewFigures({ preview }: { preview: OperationPreview }): ReactNode {
@@ -63,7 +63,7 @@ export function PreviewFigures({ preview }: { preview: OperationPreview }): Reac
         <Stat
           label="Table size"
           value={formatBytes(totalOf(steps, (step) => step.tableBytes))}
-          note="VACUUM frees space for reuse, and shrinks no file"
+          note="VACUUM frees space for reuse, but does not shrink the index"
         />
       )}
       {kind === "clean-pending-list" && (
@@ -76,7 +76,7 @@ export function PreviewFigures({ preview }: { preview: OperationPreview }): Reac
       <Stat
         label="Extra disk"
         value={formatBytes(preview.extraDiskBytes)}
-        note={isRebuild && "At the peak: the new copy and its sort"}
+        note={isRebuild && "At the peak: the new index and its sort files"}
       />
       <Stat
         label="WAL"
@@ -86,12 +86,12 @@ export function PreviewFigures({ preview }: { preview: OperationPreview }): Reac
       <Stat label="Expected duration" value={formatDuration(expectedMs)} note={describePace(preview)} />
       {isRebuild && (
         <Stat
-          label="The gain should last"
+          label="Until bloat returns"
           value={formatLasting(outlook)}
           note={
             outlook?.earlierRebuilds
-              ? `From ${formatCounted(outlook.earlierRebuilds, "earlier rebuild")}`
-              : "No earlier rebuild of this index to go by"
+              ? `Based on ${formatCounted(outlook.earlierRebuilds, "earlier rebuild")}`
+              : "No earlier rebuild of this index to estimate from"
           }
         />
       )}

@@ -144,14 +144,14 @@ function StartCard(props: StartCardProps): ReactNode {
   }
 
   return (
-    <Card id="start" title="Start" description="The checks run once more when its turn comes.">
+    <Card id="start" title="Start" description="The checks run again just before the operation starts.">
       <form onSubmit={submit} noValidate>
         <CardBody>
           <div className="grid gap-4 sm:grid-cols-2 lg:grid-cols-3">
             <TextField
               label="Stop at"
               type="datetime-local"
-              hint={`Optional, in ${timeZone}. What still runs then is cancelled and cleaned up.`}
+              hint={`Optional, in ${timeZone}. If it is still running then, it is cancelled and cleaned up.`}
               {...field("stopAt")}
               onInput={checkTime}
               onKeyUp={checkTime}
@@ -159,9 +159,9 @@ function StartCard(props: StartCardProps): ReactNode {
             />
             {isPartitioned && preview.kind === "rebuild" && (
               <TextField
-                label="Least gain of a partition, in %"
+                label="Minimum bloat of a partition, in %"
                 inputMode="decimal"
-                hint="Optional. Leaves out the partitions that would give back less."
+                hint="Optional. Partitions with less bloat are skipped."
                 {...field("minGainPercent")}
               />
             )}

@@ -8,9 +8,9 @@ const TOPICS: Record<SafetyCheck["topic"], string> = {
   enabled: "Enabled",
   paused: "Pause switch",
   connection: "Connection",
-  rights: "Rights",
+  rights: "Privileges",
   index: "Index",
-  release: "Release",
+  release: "Version",
   transactions: "Transactions",
   maintenance: "Other work",
   lag: "Standby lag",
@@ -18,7 +18,7 @@ const TOPICS: Record<SafetyCheck["topic"], string> = {
   room: "Disk",
   "disk-guard": "Disk guard",
   window: "Stop time",
-  gain: "Gain",
+  gain: "Bloat",
 };
 
 const STATUSES = {

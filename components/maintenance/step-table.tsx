@@ -33,7 +33,7 @@ const AIMS: Record<OperationKind, { header: string; format: (reading: Reading) =
 };
 
 const PREDICTED: Column<Row> = {
-  header: "Predicted gain",
+  header: "Predicted",
   numeric: true,
   cell: ({ before }) => {
     const effect = rebuildEffect(before);
@@ -45,8 +45,8 @@ const PREDICTED: Column<Row> = {
   },
 };
 
-const GIVEN_BACK: Column<Row> = {
-  header: "Given back",
+const RECLAIMED: Column<Row> = {
+  header: "Reclaimed",
   numeric: true,
   from: "sm",
   cell: ({ before, after }) =>
@@ -80,7 +80,7 @@ function columnsFor(kind: OperationKind, hrefFor: StepTableProps["hrefFor"]): Co
     hrefFor && STATUS,
     { header: "Size", numeric: true, from: "sm", cell: ({ before }) => formatBytes(before.sizeBytes) },
     kind === "rebuild" && { ...PREDICTED, from: hrefFor && "md" },
-    kind === "rebuild" && hrefFor && GIVEN_BACK,
+    kind === "rebuild" && hrefFor && RECLAIMED,
     {
       header,
       numeric: true,
@@ -112,7 +112,7 @@ export function StepTable({ preview, hrefFor, actions }: StepTableProps): ReactN
   const description = [
     `${formatCounted(steps.length, "step")}${steps.length > 1 ? ", one after another" : ""}.`,
     leftOutCount > 0 &&
-      `${formatCounted(leftOutCount, "partition is", "partitions are")} left out, for too small a gain.`,
+      `${formatCounted(leftOutCount, "partition is", "partitions are")} skipped for having too little bloat.`,
   ];
   return (
     <Card title="Partitions" description={description.filter(Boolean).join(" ")} actions={actions}>

@@ -82,7 +82,7 @@ function RunVerdict({ run }: { run: Run }): ReactNode {
     );
   return (
     <Verdict headline={`${describeCounts(run)}.`}>
-      {run.usageOnly && "Another node of the cluster was the scanned one, so no index was read here. "}
+      {run.usageOnly && "Indexes are scanned on another node of the cluster, so none was read here. "}
       {(run.status === "failed" || run.status === "cancelled") &&
         "It ended early. What it had measured by then is kept."}
     </Verdict>
@@ -110,14 +110,16 @@ function RunCost({ run, server }: RunScreenProps): ReactNode {
       <Stat
         label="From OS cache or disk"
         value={formatCount(run.pagesRead)}
-        note={`${formatBytes(run.pagesRead * PAGE_BYTES)}. Under pgstattuple every page counts.`}
+        note={`${formatBytes(run.pagesRead * PAGE_BYTES)}. With pgstattuple, cached pages count too.`}
       />
       <Stat
-        label="Time scanning"
+        label="Measured in"
         value={formatDuration(run.scanMs)}
         note="By the server's clock, without pauses"
       />
-      {tookMs !== null && <Stat label="Took" value={formatDuration(tookMs)} note="With listing and pauses" />}
+      {tookMs !== null && (
+        <Stat label="Took" value={formatDuration(tookMs)} note="Including the catalog queries and pauses" />
+      )}
     </Stats>
   );
 }
@@ -137,11 +139,11 @@ export function RunScreen(props: RunScreenProps): ReactNode {
       <RunOmissions run={run} />
       {indexes.total > 0 && (
         <Card
-          title="Indexes that it looked at"
-          description="Each with its newest figures, which may come from a later run. Dropped ones are left out."
+          title="Indexes in this run"
+          description="Each index shows its latest figures, which may come from a later run. Dropped indexes are left out."
           actions={
             <ExportMenu
-              label="All that it looked at"
+              label="Every index in this run"
               path="/indexes"
               query={{ serverId: run.serverId, runId: run.id, sort: "size" }}
             />
@@ -212,7 +214,7 @@ function RunOmissions({ run }: { run: Run }): ReactNode {
       {skipped.length > 0 && (
         <Card
           title="Skipped"
-          description="These gave no page figures."
+          description="The pages of these indexes were not measured."
           footer={
             named < run.skippedCount &&
             `Not listed: ${formatCounted(run.skippedCount - named, "index", "indexes")}, skipped for other reasons.`
@@ -224,7 +226,7 @@ function RunOmissions({ run }: { run: Run }): ReactNode {
       {deferred.length > 0 && (
         <Card
           title="Deferred"
-          description="These keep their last figures, and a later run comes back to them."
+          description="These indexes keep their previous figures until a later run measures them."
         >
           <Groups groups={deferred} />
         </Card>

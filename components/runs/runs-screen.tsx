@@ -55,7 +55,7 @@ export function RunsScreen(props: RunsScreenProps): ReactNode {
     <>
       <PageHeader
         title="Runs"
-        subtitle={`What each ${formatNames(RUN_KINDS, RUN_KINDS.length)} read, left out and cost.`}
+        subtitle={`What each ${formatNames(RUN_KINDS, RUN_KINDS.length)} read, what it skipped, and what it cost.`}
       />
       <Card
         title="Newest first"

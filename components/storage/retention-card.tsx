@@ -39,8 +39,11 @@ function RetentionForm({ retention }: { retention: Retention }): ReactNode {
         </div>
         <Conflicts form={form} />
         {isShorter && (
-          <Notice tone="warning" title="A shorter time deletes history, within a minute of saving.">
-            Only a backup brings it back.
+          <Notice
+            tone="warning"
+            title="Shortening retention deletes older history within a minute of saving."
+          >
+            It can be recovered only from a backup.
           </Notice>
         )}
         <ProblemNotice problem={unplaced} />

@@ -10,17 +10,17 @@ const PARTS: Record<StorePart, [label: string, keptFor: string]> = {
   snapshots: ["Snapshots", "As set above"],
   "roll-ups": ["Daily roll-ups", "As set above"],
   events: ["Events, timings and probes", "As long as roll-ups"],
-  "page-maps": ["Page maps", "A few for each index, further apart with age"],
+  "page-maps": ["Page maps", "A few per index; older ones are thinned out"],
   runs: ["Runs", "As long as snapshots"],
   alerts: ["Alerts and deliveries", "90 days"],
-  records: ["Rebuilds, lab runs and the audit log", "For good, except operations that freed nothing"],
+  records: ["Rebuilds, lab runs and the audit log", "Forever, except operations that reclaimed nothing"],
   current: ["Servers, indexes, findings and accounts", "While they exist"],
 };
 
 const COLUMNS: Column<PartSize>[] = [
   { header: "Part", fill: true, cell: ({ part }) => PARTS[part][0] },
   { header: "Kept", from: "md", cell: ({ part }) => <span className="text-muted">{PARTS[part][1]}</span> },
-  { header: "Rows, about", from: "sm", numeric: true, cell: ({ rowCount }) => formatCount(rowCount) },
+  { header: "Estimated rows", from: "sm", numeric: true, cell: ({ rowCount }) => formatCount(rowCount) },
   { header: "Size", numeric: true, cell: ({ sizeBytes }) => formatBytes(sizeBytes) },
 ];
 
@@ -34,7 +34,7 @@ export function StoreSizeCard({
       title={`The store takes ${formatBytes(sizeBytes)}`}
       description={
         <>
-          With its indexes, and without PostgreSQL's write-ahead log.{" "}
+          The store is Leafwatch's own database. This size includes its indexes, but not its WAL.{" "}
           {snapshotsSince && (
             <>
               The oldest snapshot kept in full was taken <Age at={snapshotsSince} />.

@@ -69,8 +69,8 @@ const metrics = defineMetrics(
   {
     leafwatch_server_stale: gauge("1 if two scheduled snapshots in a row have not succeeded.", ["server"]),
     leafwatch_alert_deliveries_total: counter("Alert messages that were delivered or given up.", ["status"]),
-    leafwatch_pending_alert_deliveries: gauge("Alert messages that wait for an enabled channel."),
-    leafwatch_alert_delivery_wait_seconds: gauge("The age of the oldest alert message that waits."),
+    leafwatch_pending_alert_deliveries: gauge("Alert messages waiting to be sent on enabled channels."),
+    leafwatch_alert_delivery_wait_seconds: gauge("The age of the oldest alert message waiting to be sent."),
   },
   async (add, db) => {
     for (const state of await readSnapshotStates(db))

@@ -1,6 +1,7 @@
-import { SEVERITY_LABELS } from "../findings/format.ts";
+import { formatSubject, SEVERITY_LABELS } from "../findings/format.ts";
 import { formatCounted } from "../platform/format/quantities.ts";
-import type { Alert, AlertKind, Silence } from "./model/alert.ts";
+import { groupBy } from "../platform/model/grouping.ts";
+import type { Alert, AlertKind, AlertSubject, Silence } from "./model/alert.ts";
 import type { Channel, ChannelKind, Routing } from "./model/channel.ts";
 
 export const ALERT_KIND_LABELS: Record<AlertKind, string> = {
@@ -33,6 +34,15 @@ export function formatAlertCount(kind: AlertKind, count: number): string {
 
 export function formatAlertLevel({ severity, isResolved }: Pick<Alert, "severity" | "isResolved">): string {
   return isResolved ? "Resolved" : SEVERITY_LABELS[severity];
+}
+
+/** An index with several findings is named once. The subjects of an alert are all in one database. */
+export function firstNamed(
+  { subjects, count }: Pick<Alert, "subjects" | "count">,
+  most: number,
+): { named: [name: string, subjects: AlertSubject[]][]; restCount: number } {
+  const named = [...groupBy(subjects, formatSubject)].slice(0, most);
+  return { named, restCount: subjects.length === 0 ? 0 : count - named.flatMap(([, own]) => own).length };
 }
 
 export function formatDestination({ origin, smtp }: Pick<Channel, "origin" | "smtp">): string {

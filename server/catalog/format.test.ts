@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { formatGain, rebuildEffect } from "./format.ts";
+import { formatBloat, formatGain, rebuildEffect } from "./format.ts";
 
 const KB = 1024;
 
@@ -18,6 +18,7 @@ test.each([
     rebuiltMarginBytes: margin === null ? null : margin * KB,
   });
   expect(formatGain(effect)).toBe(text);
+  expect(formatBloat(effect)).toBe(effect.kind === "shrinks" ? `${text} (${(1000 - rebuilt) / 10}%)` : text);
 });
 
 test("no prediction is not a gain of nothing", () => {

@@ -93,7 +93,7 @@ export function rebuildEffect(figures: Prediction | null): RebuildEffect | null 
   return { kind: rebuiltBytes < sizeBytes ? "shrinks" : "grows", ...amounts };
 }
 
-/** The other sources allow for dead rows from statistics, and say in their caveat when they cannot. */
+/** The other sources allow for dead tuples from statistics, and say in their caveat when they cannot. */
 export function overlooksDeadRows({
   source,
   deadRowBytes,

@@ -5,7 +5,7 @@ import type { Lineage, NodeReading } from "./model/continuity.ts";
 // Whether a database is still the one whose history is stored.
 
 const BREAKS = {
-  otherCluster: "The server is now another cluster, with another system identifier.",
+  otherCluster: "The server's system identifier has changed, so it is now a different cluster.",
   recreated: "The database was dropped and created again.",
   restored: "The server was restored from an older copy.",
   otherCopy: "The server is now another copy of the cluster.",

@@ -88,7 +88,7 @@ export function membershipWarning(
   systemIdentifier: string | null,
 ): string | null {
   if (member.node && !belongs(member, systemIdentifier))
-    return "It now has another system identifier, so it is left out. Split it off, unless it is in the middle of an upgrade.";
+    return "Its system identifier no longer matches its cluster's, so it is left out. Split it off, unless it is in the middle of an upgrade.";
   return isLivePrimary(member) && !member.isScanned && members.filter(isLivePrimary).length > 1
     ? "This cluster has two primaries. If this one is a restored copy, split it off."
     : null;

@@ -148,7 +148,7 @@ export const newServerInput = z.strictObject({
   /** Scan this node of its cluster for as long as it answers. Otherwise the primary is scanned. */
   preferredForScans: z.boolean().default(false),
   budget: budgetInput.default(DEFAULT_BUDGET),
-  /** Whether scans sample the table, to tell how many entries belong to dead rows. */
+  /** Whether scans sample the table, to tell how many entries belong to dead tuples. */
   checksDeadRows: z.boolean().default(true),
   paused: z.boolean().default(false),
 });

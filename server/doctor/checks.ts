@@ -50,7 +50,7 @@ export const failed: typeof warning = (...given) => ({ ...warning(...given), sta
 
 export function failure(topic: Topic, thrown: unknown): DoctorCheck {
   const error = storeProblem(thrown) ?? thrown;
-  const fix = (isProblem(error) && error.fix) || "Mend that, and run `leafwatch doctor` again.";
+  const fix = (isProblem(error) && error.fix) || "Fix that, and run `leafwatch doctor` again.";
   return failed(topic, (error instanceof Error ? error.message : String(error)).trim(), fix);
 }
 

@@ -25,7 +25,7 @@ async function checkKey({ pool }: Store, settings: KeySettings): Promise<DoctorC
   if (keyId === null) return ok("key", `No secret is stored. The next start creates ${source}.`);
   return ok(
     "key",
-    `The key ${keyId} in ${source} fits the store, which has ${formatCounted(secrets.count, "secret")}.`,
+    `The key ${keyId} in ${source} matches the store, which has ${formatCounted(secrets.count, "secret")}.`,
   );
 }
 
@@ -33,12 +33,15 @@ async function checkAccounts(db: Queries, env: NodeJS.ProcessEnv): Promise<Docto
   const settings = readAccessSettings(env);
   await requireAdminIfExposed(db, settings);
   if (!(await hasUsers(db)))
-    return ok("accounts", "There are none, so the dashboard is open, to this machine alone.");
+    return ok(
+      "accounts",
+      "There are no accounts, so the dashboard needs no sign-in and is reachable only from this machine.",
+    );
   if (!isInTheClear(settings)) return ok("accounts", "Users must sign in.");
   return warning(
     "accounts",
     "Other machines can reach the dashboard, and LEAFWATCH_PUBLIC_URL is not an https address.",
-    "Put a TLS proxy before it, or passwords cross the network in the clear.",
+    "Put a TLS proxy in front of it, or passwords cross the network in the clear.",
   );
 }
 
@@ -81,7 +84,7 @@ async function checkPruning(db: Queries): Promise<DoctorCheck> {
     return warning(
       "pruning",
       `It failed ${formatAge(failedAt, nowMs)}: ${error}`,
-      "Mend that. A running worker tries again.",
+      "Fix that. A running worker tries again.",
     );
   if (!finishedAt) return skipped("pruning", "It has not run yet.");
   const summary = `Old history was last rolled up and pruned ${formatAge(finishedAt, nowMs)}.`;

@@ -16,9 +16,9 @@ import { StoreInspection } from "./store-inspection.ts";
 function commands(program: Command): void {
   program
     .command("doctor")
-    .description("check the installation and each server, and change nothing; exit 1 if a check fails")
+    .description("check the installation and each server, without changing anything; exit 1 if a check fails")
     .argument("[server]", "a registered server's name or id; without it, every server")
-    .option("--no-servers", "check the installation alone, and contact no watched server")
+    .option("--no-servers", "check only the installation, without connecting to watched servers")
     .option("--strict", "exit 1 on a warning too")
     .addOption(formatOption(["table", "json"]))
     .addHelpText("after", example("leafwatch doctor", 'leafwatch doctor "Orders primary" --format json'))
@@ -68,7 +68,7 @@ async function examine(
   const { found, store } = await visit.open(settings, mayStart);
   checks.push(...found);
   if (!store)
-    return withoutServers("The key, the accounts, the workers and the servers are known only to the store.");
+    return withoutServers("The key, accounts, workers and servers cannot be checked without the store.");
   checks.push(...(await checkContents(store, settings, env)));
   if (!options.servers) return withoutServers("None was contacted, as asked.");
   const fleet = await checkServers(store, settings, wanted);

@@ -79,14 +79,19 @@ async function checkModes(dataDir: string): Promise<DoctorCheck[]> {
   if ((await stat(dataDir)).mode & 0o022) {
     const summary = `Other users can write to ${dataDir}, and so replace the key or the store.`;
     found.push(
-      warning("data-folder", summary, `Close it to them, or ${ANOTHER}.`, chmodCommand("go-w", dataDir)),
+      warning(
+        "data-folder",
+        summary,
+        `Remove their write permission, or ${ANOTHER}.`,
+        chmodCommand("go-w", dataDir),
+      ),
     );
   }
   const keys = (await readdir(dataDir)).filter((name) => name.startsWith("secret.key"));
   for (const path of [...keys, "store/password"].map((name) => join(dataDir, name))) {
     if (!existsSync(path) || ((await stat(path)).mode & 0o077) === 0) continue;
-    const summary = `${path} holds a secret, and its mode lets other users in.`;
-    found.push(warning("data-folder", summary, "Keep it to its owner.", chmodCommand("600", path)));
+    const summary = `${path} holds a secret, and other users have access to it.`;
+    found.push(warning("data-folder", summary, "Restrict it to its owner.", chmodCommand("600", path)));
   }
   return found;
 }

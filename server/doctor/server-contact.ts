@@ -90,7 +90,7 @@ export async function contactServer(access: Access, server: Server): Promise<Doc
         ? warning(
             "source",
             best,
-            "No page is read. Create one of the extensions, and grant the role its use, as above.",
+            "Leafwatch cannot read index pages. Create one of the extensions and grant the role access to it, as shown above.",
           )
         : ok("source", best),
       ...(await attempt("maintenance", () => checkMaintenance(access, server, session, capabilities))),
@@ -101,7 +101,7 @@ export async function contactServer(access: Access, server: Server): Promise<Doc
 }
 
 const NOTICE_MS = 14 * DAY_MS;
-const VERIFY = "choose the TLS mode verify-full in the server's settings, with its authority's certificate";
+const VERIFY = "choose the TLS mode verify-full in the server's settings, with the CA certificate";
 
 type TlsSettings = Pick<Address, "sslMode" | "sslRootCertificate" | "sslCertificate">;
 

@@ -44,7 +44,7 @@ async function checkSnapshots(db: Queries, { id, lastRun }: Server): Promise<Doc
     : "No snapshot has succeeded yet.";
   const cause = lastRun?.status === "failed" ? ` The last one failed: ${lastRun.error}` : "";
   const fix = cause
-    ? `Mend that, and run \`leafwatch snapshot ${id}\`.`
+    ? `Fix that, and run \`leafwatch snapshot ${id}\`.`
     : "Keep `leafwatch serve` or a worker running, and look at the server's runs.";
   if (lacksSnapshots(pulse, now)) return failed("snapshots", `Snapshots have stopped. ${last}${cause}`, fix);
   if (cause) return warning("snapshots", last + cause, fix);
@@ -71,7 +71,7 @@ async function checkDatabases(db: Queries, { cluster, connection }: Server): Pro
       warning(
         "databases",
         `The last snapshot could not list ${names(unread)}. ${unread[0].problem}`,
-        "Let the role in, or leave them out in the server's settings.",
+        "Give the role access to those databases, or exclude them in the server's settings.",
       ),
     lesser[0] &&
       warning(

@@ -34,11 +34,11 @@ function judgeServer(facts: StoreFacts, { databaseUrl }: StoreHome, sizeBytes: n
 }
 
 function judgeVersion(state: SchemaState, { mayCreate, database, role }: StoreFacts): DoctorCheck {
-  if (state === "current") return ok("store-version", "Its schema is this release's.");
+  if (state === "current") return ok("store-version", "Its schema is up to date.");
   if (state === "newer") return failure("store-version", newerStore());
   if (state === "older") {
     const fix = "Run `leafwatch backup`, and then start Leafwatch, which upgrades it.";
-    return warning("store-version", "Its schema is an earlier release's.", fix);
+    return warning("store-version", "Its schema is from an earlier release.", fix);
   }
   if (mayCreate) return ok("store-version", "It is empty. The first start creates the tables.");
   const summary = `It is empty, and "${role}" may not create schemas in "${database}".`;
@@ -71,7 +71,10 @@ export class StoreInspection {
       const canReach = mayStart || (await findRunningStore(home)) !== null;
       if (!canReach || this.#isClosed)
         return without(
-          skipped("store", "The private cluster is down, and is not started until the above is mended."),
+          skipped(
+            "store",
+            "The private cluster is down, and is not started until the problems above are fixed.",
+          ),
         );
       this.#reaching = reachStore(home, showProgress);
       return await inTime(this.#reaching.then((reached) => this.#read(reached, home)));

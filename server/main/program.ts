@@ -8,7 +8,7 @@ import { serve, worker } from "./serve.ts";
 import { settingsHelp } from "./settings-help.ts";
 
 export const program = new Command("leafwatch")
-  .description("Measures how PostgreSQL indexes decay.")
+  .description("Finds bloated, unused and duplicate PostgreSQL indexes, and tracks how they decay.")
   .version(VERSION)
   .addHelpText("after", example("leafwatch demo"))
   .configureOutput({

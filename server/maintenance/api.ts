@@ -96,7 +96,7 @@ async function preview(call: Call, indexId: number, request: OperationRequest): 
   return previewOperation(logins, plan, signal).catch((error: unknown) => {
     call.signal?.throwIfAborted();
     if (!timeLimit.aborted) throw error;
-    throw new Problem("unavailable", "The server took more than two minutes over the preview.", {
+    throw new Problem("unavailable", "The preview timed out after two minutes.", {
       fix: "Try again later.",
     });
   });

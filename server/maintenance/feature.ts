@@ -16,7 +16,7 @@ const metrics = defineMetrics(
   {
     leafwatch_operations_total: counter("Operations that have ended.", ["kind", "status"]),
     leafwatch_active_operations: gauge("Operations that are queued or running.", ["status"]),
-    leafwatch_reclaimed_bytes_total: counter("What the rebuilds of ended operations gave back."),
+    leafwatch_reclaimed_bytes_total: counter("Space reclaimed by the rebuilds of ended operations."),
     leafwatch_server_pending_cleanups: gauge("Ended operations that may have left something behind.", [
       "server",
     ]),

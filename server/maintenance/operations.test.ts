@@ -167,7 +167,7 @@ test("another worker ends the backend of one that has hung, which then does noth
   );
   expect(await site.ended(id)).toMatchObject({
     status: "failed",
-    reason: expect.stringContaining("not tried again"),
+    reason: expect.stringContaining("not retried"),
   });
   await site.cleaned(id);
   expect(await indexesOf(database)).toEqual(before);

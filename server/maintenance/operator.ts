@@ -19,7 +19,9 @@ const POLL_MS = 500;
 const CONCURRENCY = 32;
 
 const SHUT_DOWN: OperationEnding = { status: "cancelled", reason: "Its worker was shut down.", guard: null };
-const ABANDONED = failure("Its worker died, or lost its store. It is not tried again.");
+const ABANDONED = failure(
+  "Its worker died, or lost its connection to the store. The operation is not retried.",
+);
 
 async function work(
   services: Services,

@@ -291,7 +291,9 @@ test("an index waits out its cool-down, and is skipped once the forecast says th
     }
   }
   await site.configure({ policy: POLICY });
-  await expect.poll(site.reasons, PATIENTLY).toEqual({ t_k: expect.stringContaining("cool-down has 9 d") });
+  await expect
+    .poll(site.reasons, PATIENTLY)
+    .toEqual({ t_k: expect.stringContaining("cool-down ends in 9 d") });
   await site.configure({ policy: { ...POLICY, coolDownDays: 0 } });
   expect(await site.reasons()).toEqual({ t_k: expect.stringContaining("will not last") });
   expect(await site.settle()).toEqual([]);

@@ -72,7 +72,7 @@ async function whyIdle(
   if (await isClusterBusy(db, serverId)) return "Another operation, or its clean-up, is not over yet.";
   const attempts = await readPolicyAttempts(db, cluster.id, policy.dryRun, window.opensAt);
   if (turnsLeft(policy, attempts) === 0)
-    return `${policy.dryRun ? "The dry run" : "It"} has reached its cap for this window.`;
+    return `${policy.dryRun ? "The dry run" : "It"} has reached its maximum number of rebuilds for this window.`;
   return isBackingOff(attempts, await readSettingsChangedAt(db, serverId), now)
     ? "Its last rebuild did not succeed, so it waits a quarter of an hour."
     : null;

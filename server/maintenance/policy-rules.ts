@@ -12,8 +12,8 @@ import type { Limits, Policy, PolicyChoice } from "./model/settings.ts";
 
 export const NO_DISK_GUARD = failed(
   "disk-guard",
-  "Leafwatch cannot see this server's free disk, so a policy rebuilds nothing without a size limit.",
-  "Set maxIndexBytes to a size that the disk has room for three times: the copy, its sort and its WAL.",
+  "Leafwatch cannot see this server's free disk space, so a policy rebuilds nothing without a size limit.",
+  "Set maxIndexBytes to at most a third of the free disk space. A rebuild needs room for the new index, its sort files and its WAL.",
 );
 
 const UNIQUE = failed(
@@ -92,7 +92,7 @@ function whyExcluded(target: PolicyTarget, policy: Policy, { maxIndexBytes }: Li
   if (pattern !== undefined) return `The pattern "${pattern}" excludes it.`;
   if (target.isUnique && !policy.includeUnique) return `${UNIQUE.summary} ${UNIQUE.fix}`;
   if (target.isSetAside)
-    return "A bloat finding of it or of its partitioned index is snoozed or dismissed. Restore that to let the policy act.";
+    return "Its bloat finding, or that of its partitioned index, is snoozed or dismissed. Restore the finding to let the policy rebuild it.";
   return maxIndexBytes !== null && (target.sizeBytes ?? 0) > maxIndexBytes
     ? `It is larger than the size limit of ${formatBytes(maxIndexBytes)}.`
     : null;
@@ -126,17 +126,18 @@ export function whySkipped(
   const { source, isExclusion, isDeferrable, rebuiltAt, triedAt, chosenAt, lastReason } = candidate;
   if (isExclusion) return "An exclusion constraint cannot be rebuilt concurrently.";
   if (isDeferrable)
-    return "A deferrable constraint is not safe to rebuild on every release, and is left to you.";
+    return "It enforces a deferrable constraint, which some PostgreSQL releases cannot safely rebuild concurrently, so the policy skips it.";
   const excluded = whyExcluded(candidate, policy, limits);
   if (excluded) return excluded;
-  if (source === "estimate") return "Its gain is only an estimate. A policy acts on measurements.";
+  if (source === "estimate")
+    return "Its bloat is only an estimate, and a policy rebuilds only measured indexes.";
   if (chosenAt && chosenAt >= opensAt)
-    return `It has had its turn in this window. ${lastReason ?? ""}`.trim();
+    return `It was already tried in this window. ${lastReason ?? ""}`.trim();
   const lastMs = Math.max(rebuiltAt?.getTime() ?? 0, triedAt?.getTime() ?? 0);
   const leftMs = lastMs + policy.coolDownDays * DAY_MS - now.getTime();
   // A cool-down that ends before the next window opens keeps nothing out of it.
   return leftMs > Math.max(0, opensAt.getTime() - now.getTime())
-    ? `It was rebuilt or tried lately. Its cool-down has ${formatSpan(leftMs)} to go.`
+    ? `It was rebuilt or tried recently. Its cool-down ends in ${formatSpan(leftMs)}.`
     : null;
 }
 

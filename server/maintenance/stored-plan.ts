@@ -34,7 +34,7 @@ export async function permissionChecks(db: Queries, { enabled }: Maintenance): P
     !enabled &&
       failed(
         "enabled",
-        "Leafwatch may change nothing on this server.",
+        "Maintenance is not allowed on this server.",
         "Enable maintenance in the settings of the primary.",
       ),
     paused && failed("paused", `All maintenance has been paused by ${actor}.`, "Resume it first."),

@@ -14,7 +14,7 @@ const LIMIT_MS = 8000;
 export const ownMetrics = defineMetrics(
   {
     leafwatch_store_size_bytes: gauge("The size of the store's tables, with their indexes."),
-    leafwatch_build_info: gauge("Always 1. What the process that answered runs.", [
+    leafwatch_build_info: gauge("Always 1. The labels give the versions that the answering process runs.", [
       "version",
       "node_version",
     ]),

@@ -25,11 +25,10 @@ import { leftOut, moment, section } from "./parts.ts";
 
 function headline({ server, findings }: ReportFacts): string {
   const [worst] = findings.items;
-  if (server.indexCount === null)
-    return "Nothing has been measured here, so nothing can be said of its indexes.";
+  if (server.indexCount === null) return "This server's indexes have not been measured yet.";
   if (server.indexCount === 0 && !worst) return "Leafwatch found no indexes to watch here.";
   if (!worst) return formatQuiet(server.verdict);
-  const opening = worst.severity === "info" ? "Nothing urgent. Worth knowing of" : "Start with";
+  const opening = worst.severity === "info" ? "Nothing is urgent. The top finding is on" : "Start with";
   return `${opening} ${worst.name}. ${withUnbrokenSizes(worst.summary)}`;
 }
 
@@ -37,13 +36,13 @@ function figures({ server, nowMs }: ReportFacts): Content {
   if (server.measuredAt === null) return null;
   const sources = sourceNames(server);
   const shown = [
-    ["Rebuilds give back", formatBytes(server.reclaimableBytes)],
+    ["Reclaimable", formatBytes(server.reclaimableBytes)],
     ["Total size", formatBytes(server.sizeBytes)],
     ["Mean leaf density", formatPercent(server.leafDensityPercent)],
     ["Indexes", formatCount(server.indexCount)],
   ];
   return html`<dl class="figures">${shown.map(([label, value]) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>
-<p class="muted">From each index's newest figures, the latest taken ${moment(server.measuredAt, nowMs)}.
+<p class="muted">Totals use each index's latest measurement. The most recent was taken ${moment(server.measuredAt, nowMs)}.
 ${sources.length > 0 && `Source: ${formatNames(sources, sources.length)}.`}</p>`;
 }
 
@@ -56,7 +55,7 @@ export function verdict(facts: ReportFacts): Html {
   return html`<section aria-label="Verdict">
 <p class="verdict">${headline(facts)}</p>
 <p>${findings.total > 0 && `Open findings: ${formatFindingCounts(server.findingCounts)}. ${waiting ? `${waiting}. ` : ""}`}${summariseLimits(notChecked)}</p>
-${scanned && html`<p>This node gives only its usage. The figures belong to its cluster, where ${scanned.name} is scanned.</p>`}
+${scanned && html`<p>Only index usage is collected from this node. The other figures come from ${scanned.name}, in the same cluster.</p>`}
 ${unseen.length > 0 && html`<div class="notice"><p><b>Findings may be missing or out of date.</b></p>${unseen}</div>`}
 ${figures(facts)}
 </section>\n`;

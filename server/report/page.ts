@@ -57,6 +57,7 @@ table { width: 100%; min-width: 40em; border-collapse: collapse; }
 th, td { padding: .35em .6em; border-bottom: 1px solid var(--line); text-align: left; vertical-align: top; }
 th { font-weight: 500; }
 small { display: block; }
+td:first-child:not(:has(time)) { min-width: 16em; }
 th, time, .age, .number { white-space: nowrap; }
 .number { text-align: right; }
 figure { display: grid; grid-template-columns: max-content 1fr; gap: .3em .6em; margin-top: 1em; }
@@ -65,7 +66,16 @@ figure div { display: flex; justify-content: space-between; }
 .times { grid-column: 2; }
 svg { width: 100%; height: 11em; overflow: visible; border-block: 1px solid var(--line); }
 path { fill: none; stroke: var(--muted); stroke-width: 2; stroke-linecap: round; vector-effect: non-scaling-stroke; }
-path.gain { stroke: var(--accent); stroke-dasharray: 5 5; }
+path.reclaimable { stroke: var(--accent); stroke-dasharray: 5 5; }
+@media screen and (max-width: 44em) {
+  thead { position: absolute; clip-path: inset(50%); width: 1px; height: 1px; overflow: hidden; }
+  table, tbody { display: block; min-width: 0; }
+  tbody tr { display: flex; flex-wrap: wrap; gap: .3em 1.2em; padding: .6em 0; border-bottom: 1px solid var(--line); }
+  td { flex: 1 0 100%; padding: 0; border: 0; }
+  td.number { flex: 0 0 auto; text-align: left; }
+  td.number::before { content: attr(data-label); display: block; color: var(--muted); font-size: .87em; }
+  td:empty { display: none; }
+}
 @page { margin: 16mm; }
 @media print {
   body { max-width: none; padding: 0; font-size: 9pt; }
@@ -101,7 +111,7 @@ ${STYLE}
 </head>
 <body>
 <header>
-<p class="muted">Index report of ${utc(nowMs)}. Ages count back from then.</p>
+<p class="muted">Index report of ${utc(nowMs)}. Ages are relative to that time.</p>
 <h1>${server.name}</h1>
 <p class="muted">${about.filter(Boolean).join(" · ")}</p>
 </header>
@@ -109,9 +119,8 @@ ${STYLE}
 ${SECTIONS.map((section) => section(facts))}
 </main>
 <footer class="muted">
-<p>Density is how full a B-tree's leaves are. Fragmented is the share of leaves whose next in key order lies earlier in
-the file. An exact scan and pgstattuple read every page, a sample reads some, and an estimate reads none.
-A ± is half of a 95% interval. A megabyte is 1,048,576 bytes.</p>
+<p>Bloat is an index's size less its predicted size after REINDEX. Density is how full a B-tree's leaf pages are. Fragmentation is the share of leaf pages whose right sibling lies earlier in the file. An exact scan and pgstattuple read every page, a sample reads some, and an estimate reads none.
+A ± is a 95% margin of error. A megabyte is 1,048,576 bytes.</p>
 <p>Made by Leafwatch ${VERSION} from its stored figures. Check that a finding still holds before running its statements.</p>
 </footer>
 </body>
@@ -145,7 +154,7 @@ export function trendSection({ trend }: ReportFacts): Content {
   const xOf = (at: string): number => (100 * (Date.parse(at) - startMs)) / (Date.parse(last.at) - startMs);
   const course = (total: Total): string => `from ${formatBytes(first[total])} to ${formatBytes(last[total])}`;
   const notes = [
-    `The total size (solid) went ${course("sizeBytes")}, and what rebuilds would give back (dashed) ${course("reclaimableBytes")}.`,
+    `The total size (solid) went ${course("sizeBytes")}, and reclaimable space (dashed) ${course("reclaimableBytes")}.`,
     trend.some(({ startsSegment }) => startsSegment) &&
       "A line breaks where the databases or the sources changed, or the server was restored.",
   ];
@@ -153,8 +162,8 @@ export function trendSection({ trend }: ReportFacts): Content {
     `Trend, over at most ${TREND_DAYS} days`,
     notes,
     html`<figure><div class="bytes"><span>${formatBytes(topBytes)}</span><span>0</span></div>
-<svg viewBox="0 0 100 100" preserveAspectRatio="none" role="img" aria-label="Size and rebuild gain over time">
-<path d="${pathOf(trend, "sizeBytes", xOf, topBytes)}"/><path class="gain" d="${pathOf(trend, "reclaimableBytes", xOf, topBytes)}"/></svg>
+<svg viewBox="0 0 100 100" preserveAspectRatio="none" role="img" aria-label="Total size and reclaimable space over time">
+<path d="${pathOf(trend, "sizeBytes", xOf, topBytes)}"/><path class="reclaimable" d="${pathOf(trend, "reclaimableBytes", xOf, topBytes)}"/></svg>
 <div class="times"><span>${utc(first.at)}</span><span>${utc(last.at)}</span></div></figure>`,
   );
 }

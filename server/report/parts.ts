@@ -21,9 +21,10 @@ export interface Column<Row> {
 export function table<Row>(columns: Column<Row>[], rows: Row[]): Html {
   const look = ({ isNumeric }: Column<Row>): Content => isNumeric && html` class="number"`;
   const headers = columns.map((column) => html`<th scope="col"${look(column)}>${column.header}</th>`);
-  const lines = rows.map(
-    (row) => html`<tr>${columns.map((column) => html`<td${look(column)}>${column.cell(row)}</td>`)}</tr>\n`,
-  );
+  // A narrow screen stacks the cells, and labels each figure in place of the headers.
+  const cell = (column: Column<Row>, row: Row): Html =>
+    html`<td${look(column)}${column.isNumeric && html` data-label="${column.header}"`}>${column.cell(row)}</td>`;
+  const lines = rows.map((row) => html`<tr>${columns.map((column) => cell(column, row))}</tr>\n`);
   return html`<div class="table" tabindex="0"><table><thead><tr>${headers}</tr></thead><tbody>\n${lines}</tbody></table></div>`;
 }
 

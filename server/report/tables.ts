@@ -1,4 +1,4 @@
-import { formatCoverage, formatGain, formatServerSource, rebuildEffect } from "../catalog/format.ts";
+import { formatBloat, formatCoverage, formatServerSource, rebuildEffect } from "../catalog/format.ts";
 import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import type { WatchedDatabase } from "../catalog/model/listing.ts";
 import type { Gap } from "../findings/model.ts";
@@ -26,10 +26,10 @@ const INDEX_NAME: Column<WatchedIndex> = {
   ],
 };
 
-function gain({ latest }: WatchedIndex): Content {
+function bloat({ latest }: WatchedIndex): Content {
   const effect = rebuildEffect(latest);
   if (!effect) return UNKNOWN;
-  return [formatGain(effect), effect.marginBytes > 0 && aside(`± ${formatBytes(effect.marginBytes)}`)];
+  return [formatBloat(effect), effect.marginBytes > 0 && aside(`± ${formatBytes(effect.marginBytes)}`)];
 }
 
 function percent(value: number | null = null, marginPoints: number | null = null): Content {
@@ -49,7 +49,7 @@ export function indexesSection({ ranked, nowMs }: ReportFacts): Content {
   if (ranked.total === 0) return null;
   const columns: Column<WatchedIndex>[] = [
     { ...INDEX_NAME, cell: (index) => [INDEX_NAME.cell(index), aside(index.latest?.caveat)] },
-    { header: "Rebuild gain", isNumeric: true, cell: gain },
+    { header: "Bloat", isNumeric: true, cell: bloat },
     { header: "Size", isNumeric: true, cell: ({ latest }) => formatBytes(latest?.sizeBytes ?? null) },
     {
       header: "Density",
@@ -57,7 +57,7 @@ export function indexesSection({ ranked, nowMs }: ReportFacts): Content {
       cell: ({ latest }) => percent(latest?.leafDensityPercent, latest?.densityMarginPoints),
     },
     {
-      header: "Fragmented",
+      header: "Fragmentation",
       isNumeric: true,
       cell: ({ latest }) => percent(latest?.leafFragmentationPercent, latest?.fragmentationMarginPoints),
     },
@@ -65,7 +65,7 @@ export function indexesSection({ ranked, nowMs }: ReportFacts): Content {
   ];
   return section(
     "Indexes",
-    ["By what a rebuild would give back.", leftOut(ranked)],
+    ["The indexes with the most bloat come first.", leftOut(ranked)],
     table(columns, ranked.items),
   );
 }
@@ -87,7 +87,7 @@ export function databasesSection({ databases, nowMs }: ReportFacts): Content {
   const columns: Column<WatchedDatabase>[] = [
     { header: "Database", cell: ({ name, problem }) => [html`<b>${name}</b>`, aside(problem)] },
     {
-      header: "Rebuild gain",
+      header: "Reclaimable",
       isNumeric: true,
       cell: (one) => one.indexCount !== 0 && formatBytes(one.reclaimableBytes),
     },
@@ -125,11 +125,11 @@ export function operationsSection({ operations }: ReportFacts): Content {
       ],
     },
     {
-      header: "Gave back",
+      header: "Reclaimed",
       isNumeric: true,
       cell: ({ reclaimedBytes }) => reclaimedBytes !== null && formatBytes(reclaimedBytes),
     },
   ];
-  const notes = ["What Leafwatch itself ran here, newest first.", leftOut(operations)];
+  const notes = ["The maintenance that Leafwatch ran on this server, newest first.", leftOut(operations)];
   return section("Operations", notes, table(columns, operations.items));
 }

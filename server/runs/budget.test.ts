@@ -128,7 +128,7 @@ test("under pgstattuple, an index too large is estimated with the reason, unless
   expect(await sources(id)).toEqual({ big_k: "estimate", small_k: "pgstattuple" });
   const big = await leafwatch.index(id, "big_k");
   expect(big.latest.caveat).toMatch(
-    /^Estimated, because pgstattuple would read all of it, and a run may read 7\.8 MB/,
+    /^Estimated, because pgstattuple would read the whole index, and a run may read only 7\.8 MB/,
   );
 
   const { budget: saved } = await leafwatch.api.getServer(id);

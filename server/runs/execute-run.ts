@@ -113,7 +113,7 @@ async function conclude(services: Services, claim: Claim, ending: Ending): Promi
     await handlerOf(services.features, claim)?.conclude?.(services, claim, ending);
     return ending;
   } catch (error) {
-    return endingAfter(error, claim, "Its figures are stored, but could not be judged: ");
+    return endingAfter(error, claim, "Its figures are stored, but the checks for findings failed: ");
   }
 }
 

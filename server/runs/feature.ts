@@ -12,7 +12,7 @@ const metrics = defineMetrics(
     leafwatch_runs_total: counter("Runs that have ended.", ["kind", "status"]),
     leafwatch_active_runs: gauge("Runs that are queued or running.", ["status"]),
     leafwatch_queue_wait_seconds: gauge("The longest wait of a queued run whose server has none running."),
-    leafwatch_workers: gauge("Live workers, the dashboard's own among them."),
+    leafwatch_workers: gauge("Running workers, including the dashboard's own."),
   },
   async (add, db) => {
     const tallies = await readTallies(db, "run");

@@ -33,7 +33,7 @@ const QUEUED = { status: 202, body: snapshotRequestInput, isBodyOptional: true }
 export const snapshotEndpoints = {
   requestSnapshot: forOperator(
     "POST /servers/{id}/snapshots",
-    "Queue a snapshot, or get a like one that is under way",
+    "Queue a snapshot, or return an equivalent one that is already queued or running",
     requestSnapshot,
     QUEUED,
   ),

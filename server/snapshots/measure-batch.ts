@@ -176,7 +176,7 @@ function estimated(
 
 function standInRoute(candidate: Candidate, reason: string): Route {
   return accessMethodOf(candidate.index).isEstimated && candidate.index.isValid
-    ? { by: "estimate", why: "Estimated until a run has budget for it.", pages: 0 }
+    ? { by: "estimate", why: "Estimated, until a run has enough budget left to read it.", pages: 0 }
     : { by: "size", skip: { kind: "postponed", reason }, pages: 0 };
 }
 

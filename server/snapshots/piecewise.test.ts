@@ -110,7 +110,7 @@ test("without the check of dead rows, no table page is read, and the figures say
     deadEntryPercent: null,
     leftDeadLeaves: null,
   });
-  expect(figures.caveat).toMatch(/Dead rows were not looked for/);
+  expect(figures.caveat).toMatch(/Dead tuples were not checked/);
 });
 
 test("a cap makes the pieces smaller, and pauses between them, for other kinds too", async () => {

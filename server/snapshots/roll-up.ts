@@ -57,7 +57,7 @@ function prediction(parts: Figures[]): Pick<Figures, "rebuiltBytes" | "caveat"> 
     return { rebuiltBytes: null, caveat };
   return {
     rebuiltBytes: mostBytes,
-    caveat: `${unpredicted.length} of its ${parts.length} partitions have no prediction, so a rebuild may give back more.`,
+    caveat: `${unpredicted.length} of its ${parts.length} partitions have no predicted size, so the bloat may be higher.`,
   };
 }
 

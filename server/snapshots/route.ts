@@ -49,7 +49,7 @@ function oversizeRoute(
   if ((onStandby || budget.fullScanHours) && hasSucceeded && ageMs < FULL_SCAN_KEPT_MS)
     return { by: "nothing", skip: skips.AWAITS_FULL_SCAN, pages: 0 };
   const limit = formatBytes(pagesPerRun * capabilities.blockBytes);
-  const why = `pgstattuple would read all of it, and a run may read ${limit}. Raise the budget, allow full scans off-hours or on a standby, or install the leafwatch extension.`;
+  const why = `pgstattuple would read the whole index, and a run may read only ${limit}. Raise the budget, allow full scans off-hours or on a standby, or install the leafwatch extension.`;
   return accessMethodOf(index).isEstimated
     ? { by: "estimate", why: `Estimated, because ${why}`, pages: 0 }
     : { by: "size", skip: { kind: "limit", reason: `Size only: ${why}` }, pages: 0 };

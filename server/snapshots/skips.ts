@@ -67,7 +67,7 @@ export function needsExtension(accessMethod: string): Skip {
 
 export const KEEPS_CHANGING: Skip = {
   kind: "error",
-  reason: "Rebuilt again each time that its scan started over.",
+  reason: "It was rebuilt during every attempt to scan it.",
 };
 
 /** Turns one index's failure into its reason. Rethrows what ends the whole run. */

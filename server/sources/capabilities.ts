@@ -88,7 +88,7 @@ async function tryOptionalReadings(
 ): Promise<{ available: string[] | null; unread: Unread[] }> {
   const optional = new OptionalReadings();
   if (!tracksCounts)
-    optional.miss("counters", "track_counts is off, so the server counts nothing. Turn it on.");
+    optional.miss("counters", "track_counts is off, so the server collects no usage statistics. Turn it on.");
   const { available } = await optional.columns<{ available: string[] } & Record<string, unknown>>(session, {
     available: [
       "availableExtensions",

@@ -34,7 +34,7 @@ function streamingCheck({ readPath, ioMethod, versionNumber }: Capabilities): Ch
     return [ok("streaming", `Scans use streaming reads${ioMethod ? `, with io_method = ${ioMethod}` : ""}.`)];
   }
   if (readPath === null || hasReadStreams(versionNumber)) return [];
-  const summary = `Streaming reads need PostgreSQL ${FIRST_STREAMING_MAJOR}. The figures are the same without them, and samples use prefetch hints, but there is no on and off to time.`;
+  const summary = `Streaming reads need PostgreSQL ${FIRST_STREAMING_MAJOR}. This version gives the same figures, and samples use prefetch hints, but streaming on and off cannot be compared.`;
   return [ok("streaming", summary)];
 }
 

@@ -100,7 +100,7 @@ export function addCostOf(discarded: ScanPiece, result: ScanPiece): ScanPiece {
   return { ...result, ...sums(discarded, result, ["pagesHit", "pagesRead", "elapsedMs"]) };
 }
 
-const UNCHECKED = "Dead rows were not looked for, so a rebuild may give back more.";
+const UNCHECKED = "Dead tuples were not checked, so the bloat may be higher.";
 
 function hundredths(value: number | null): number | null {
   return value === null ? null : Math.round(100 * value) / 100;

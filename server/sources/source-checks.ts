@@ -8,7 +8,7 @@ import { setupScript } from "./estimate/setup-script.ts";
 type Command = Check["commands"][number];
 
 const WHERE_TO_INSTALL =
-  "unpack what `leafwatch extension archive` writes on the database host, and run make there with the server's own pg_config";
+  "unpack the output of `leafwatch extension archive` on the database host, and run make there with the server's own pg_config";
 const FUNCTIONS: Record<ExtensionName, string[]> = {
   leafwatch: ["leafwatch_btree", "leafwatch_pages", "leafwatch_pgstatindex", "leafwatch_pgstathashindex"],
   pgstattuple: ["pgstatindex(regclass)", "pgstathashindex", "pgstatginindex"],
@@ -118,7 +118,7 @@ function statisticsCheck({ extensions, statistics, readsAllStatistics, quotedRol
     warning(
       "statistics",
       `Role ${quotedRole} cannot read column statistics, so many estimates are rough or unknown.`,
-      "Run this as the tables' owner or an admin. Its function gives widths and counts, and no values.",
+      "Run this as the tables' owner or an admin. The function that it creates returns widths and counts, never values.",
       [statement(setupScript(quotedRole))],
     ),
   ];

@@ -50,11 +50,11 @@ export const storageEndpoints = {
   ),
   getRetention: forViewer(
     "GET /retention",
-    "For how long history is kept",
+    "The retention settings",
     ({ store }) => readRetention(store.db),
     { versioned },
   ),
-  setRetention: forAdmin("PUT /retention", "Set for how long history is kept", setRetention, {
+  setRetention: forAdmin("PUT /retention", "Change the retention settings", setRetention, {
     body: retentionInput,
     versioned,
   }),

@@ -9,12 +9,13 @@ import { formatBytes, formatCounted, formatPercent } from "@/server/platform/for
 
 /** Why the two readings' gains cannot be compared, if they cannot. */
 function describeMethodChange({ before, after, reclaimableChangeBytes, events }: IndexChange): string | null {
-  if (events.includes("history-break")) return "Its history breaks in between, so nothing is compared.";
+  if (events.includes("history-break"))
+    return "Its history has a break between these dates, such as a restore, so nothing is compared.";
   if (!before || !after || reclaimableChangeBytes !== null) return null;
   if (before.source !== after.source)
     return `The source changed from ${formatSource(before.source)} to ${formatSource(after.source)}, so only sizes are compared.`;
   if (before.reclaimableBytes === null && after.reclaimableBytes === null) return null;
-  return "It was measured in two ways, so only sizes are compared.";
+  return "Its bloat was not measured in the same way both times, so only sizes are compared.";
 }
 
 function formatChange(bytes: number): string {
@@ -61,9 +62,7 @@ function subject(change: IndexChange): ReactNode {
       <IndexPlace index={change} />
       <p className="text-xs">{describeMethodChange(change)}</p>
       {change.reclaimableChangeBytes !== null && (
-        <p className="text-xs sm:hidden">
-          A rebuild gives back: {formatChange(change.reclaimableChangeBytes)}
-        </p>
+        <p className="text-xs sm:hidden">Bloat: {formatChange(change.reclaimableChangeBytes)}</p>
       )}
     </div>
   );
@@ -82,7 +81,7 @@ const COLUMNS: Column<IndexChange>[] = [
       ),
   },
   {
-    header: "A rebuild gives back",
+    header: "Bloat",
     term: "bloat",
     numeric: true,
     from: "sm",

@@ -27,7 +27,7 @@ interface ChangesScreenProps {
 
 function NoChanges({ servers }: Pick<ChangesScreenProps, "servers">): ReactNode {
   if (servers.length > 0)
-    return <CardEmpty>No snapshot between these dates found a change. Try a longer time.</CardEmpty>;
+    return <CardEmpty>No snapshot between these dates found a change. Try a longer period.</CardEmpty>;
   return (
     <CardEmpty>
       Nothing is watched yet. <AddServerLink />, and its snapshots can be compared here.
@@ -66,7 +66,7 @@ export function ChangesScreen({ servers, view, period, changes }: ChangesScreenP
               <ExportMenu label="Every change" path="/changes" query={{ serverId: view.server, from, to }} />
             )
           }
-          footer="Each date stands for the newest measurement up to it. An index whose gain moved only inside its margin is left out."
+          footer="For each date, the last measurement up to that date is used. An index is left out if its bloat changed by less than the margin of error."
         >
           {changes.items.length > 0 ? (
             <ChangeTable changes={changes.items} />

@@ -67,7 +67,7 @@ function Limits(props: BudgetFieldProps): ReactNode {
         {...props}
         name="maxPagesPerRun"
         label="Limit the pages that a run reads"
-        hint="Of indexes and tables, cached or not. What does not fit is postponed to a later run."
+        hint="Counts index and table pages, cached or not. Indexes that do not fit are postponed to a later run."
         valueLabel="Pages per run"
         valueHint={Number.isSafeInteger(pages) ? formatPages(pages) : undefined}
       />
@@ -75,14 +75,14 @@ function Limits(props: BudgetFieldProps): ReactNode {
         {...props}
         name="maxMbPerSecond"
         label="Limit the speed of scans"
-        hint="An average over what is read from outside shared buffers. A run pauses to keep to it."
+        hint="Limits the average rate of reads from outside shared buffers. A run pauses to stay under it."
         valueLabel="Speed limit, in MB/s"
       />
       <LimitField
         {...props}
         name="timeLimitSeconds"
         label="Limit how long a run takes"
-        hint="Pauses included. What is left is postponed."
+        hint="Pauses count too. Indexes that are not reached in time are postponed to a later run."
         valueLabel="Time limit, in seconds"
       />
     </CardBody>
@@ -96,11 +96,11 @@ function Times(props: BudgetFieldProps): ReactNode {
         {...props}
         name="allowedHours"
         label="Run schedules only in certain hours"
-        hint="They may run past midnight. What you ask for yourself runs at any time."
+        hint="The hours may span midnight. A run that you request starts at any time."
       />
       <TextField
         label="Measure an idle index again after, in hours"
-        hint="An index is not read while its table shows no writes and no vacuum. Counters can miss a change, hence this limit. 0 reads it every time."
+        hint="An index is skipped while its table's statistics show no writes and no vacuum. Statistics can miss a change, so it is read again after this long. With 0, it is read every time."
         className="[&_input]:max-w-56"
         inputMode="decimal"
         {...bindFields(props, ["budget."])("maxAgeHours")}
@@ -113,14 +113,14 @@ function FullScans(props: BudgetFieldProps): ReactNode {
   return (
     <CardBody>
       <p className="text-muted text-sm">
-        Stock pgstattuple cannot sample, so an index that is larger than a run's pages gets an estimate. You
-        can let it read such an index whole, once a day, beyond the budget.
+        Stock pgstattuple cannot sample, so an index with more pages than a run may read gets only an
+        estimate. You can let pgstattuple exceed the budget once a day, to read such an index in full.
       </p>
       <HoursField
         {...props}
         name="fullScanHours"
         label="Allow full scans in certain hours"
-        hint="The schedule must have a run in them."
+        hint="A scheduled snapshot must fall within these hours."
       />
       <Checkbox
         label="Allow full scans while this server is a standby"

@@ -9,7 +9,7 @@ import type { ConnectionDraft } from "./connection-draft.ts";
 const SSL_HINTS: Record<SslMode, string> = {
   disable: "Never encrypts.",
   allow: "Encrypts only if the server insists.",
-  prefer: "Encrypts if the server can, without checking who it is.",
+  prefer: "Encrypts if the server supports it, without verifying its certificate.",
   require: "Always encrypts.",
   "verify-ca": "Always encrypts, and checks that the CA signed the server's certificate.",
   "verify-full": "Always encrypts, and checks both the certificate and the host name.",
@@ -34,7 +34,7 @@ export function ConnectionFields(props: DraftProps<ConnectionDraft> & { hasPassw
       />
       <TextField
         label="Database"
-        hint="Where Leafwatch connects first, to find the others."
+        hint="Leafwatch connects to this one first, to list the other databases."
         {...field("database")}
       />
       <SelectField

@@ -60,7 +60,7 @@ function TimingCard({ form }: { form: ServerFormState }): ReactNode {
   return (
     <Card
       title="Timing"
-      description="Scans indexes with streaming reads on and off, to compare the two. You can always time one on request."
+      description="Reads indexes with streaming on and with streaming off, to measure the speed-up. You can also time an index on request."
     >
       <CardBody>
         <Checkbox
@@ -73,7 +73,7 @@ function TimingCard({ form }: { form: ServerFormState }): ReactNode {
             <ScheduleFields form={form} path="timingSchedule" />
             <TextField
               label="Largest index to time, in MB"
-              hint="Each timing reads an index more than once, so the schedule leaves larger ones alone."
+              hint="Each timing reads an index more than once, so the schedule skips larger ones."
               inputMode="decimal"
               {...bindFields(form)("timingMaxMegabytes")}
               error={errors.timingMaxBytes}
@@ -107,8 +107,8 @@ export function ServerForm({ server }: { server?: Server }): ReactNode {
         </CardBody>
         <CardBody>
           <Checkbox
-            label="Check for dead rows"
-            hint="Reads a bounded sample of each table, and writes nothing. Without it, entries of dead rows count as needed, and a rebuild may give back more than predicted."
+            label="Check for dead tuples"
+            hint="Reads a limited sample of each table, and writes nothing. Without it, index entries of dead tuples count as live, so bloat may be understated."
             checked={form.draft.checksDeadRows}
             onChange={(checksDeadRows) => form.edit(() => ({ checksDeadRows }))}
           />
@@ -134,7 +134,7 @@ function describe({ include, exclude }: DatabaseFilter): string {
   const included = include.includes("*")
     ? "every database"
     : `databases that match ${include.map(quotePattern).join(", ")}`;
-  return `Leafwatch watches ${included}${exclude.length > 0 ? `, except ${exclude.map(quotePattern).join(", ")}` : ""}. It finds new ones by itself.`;
+  return `Leafwatch watches ${included}${exclude.length > 0 ? `, except ${exclude.map(quotePattern).join(", ")}` : ""}. New databases are found automatically.`;
 }
 
 function DatabasesCard({ form: { draft, edit, errors } }: { form: ServerFormState }): ReactNode {
@@ -148,12 +148,12 @@ function DatabasesCard({ form: { draft, edit, errors } }: { form: ServerFormStat
           <div className="grid gap-4 sm:grid-cols-2">
             <TextAreaField
               label="Include"
-              hint="One pattern on each line. * is any text, and ? is one character. Letter case matters."
+              hint="One pattern on each line. * matches any text, and ? matches one character. Letter case matters."
               {...field("include")}
             />
             <TextAreaField
               label="Exclude"
-              hint="One on each line. These win over the included. An excluded database keeps its history."
+              hint="One pattern on each line. Exclude overrides Include. An excluded database keeps its history."
               {...field("exclude")}
             />
           </div>

@@ -82,7 +82,7 @@ export const SERVER_RULES: FormRules<Server | undefined, Draft> = {
     "databases.include": "Include",
     "databases.exclude": "Exclude",
     schedule: { label: "Snapshots", show: ({ schedule }) => describeSchedule(schedule) },
-    checksDeadRows: "Check for dead rows",
+    checksDeadRows: "Check for dead tuples",
     "budget.maxPagesPerRun": limit("maxPagesPerRun", "Pages per run"),
     "budget.maxMbPerSecond": limit("maxMbPerSecond", "Speed limit, in MB/s"),
     "budget.timeLimitSeconds": limit("timeLimitSeconds", "Time limit, in seconds"),

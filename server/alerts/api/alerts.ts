@@ -35,12 +35,12 @@ import { resetForecastWatches } from "../store/watches.ts";
 async function refuseUnmatchable(db: Queries, silence: NewSilence): Promise<void> {
   const { serverId, tag, kind, indexPattern } = silence;
   if (kind && stepOf(kind) === "end") {
-    const message = `“${ALERT_KIND_LABELS[kind]}” always goes to the channels that were told of the trouble.`;
-    throw fieldProblem("kind", message, "Silence the trouble itself.");
+    const message = `“${ALERT_KIND_LABELS[kind]}” is always sent to the channels that were alerted to the problem.`;
+    throw fieldProblem("kind", message, "Silence the alert for the problem instead.");
   }
   const isAboutServers = kind?.startsWith("server-") ?? false;
   if (kind && isAboutServers && indexPattern !== null) {
-    const message = `“${ALERT_KIND_LABELS[kind]}” is about no index.`;
+    const message = `“${ALERT_KIND_LABELS[kind]}” alerts do not concern an index.`;
     throw fieldProblem("indexPattern", message, "Leave the index out, or choose another kind.");
   }
   const servers = await readSilenceTargets(db);

@@ -43,7 +43,7 @@ function requireSecrets(wanted: ChannelInput, stored: Channel | null): void {
     throw fieldProblem("password", message, "Type it again.");
   }
   if (!stored && wanted.url === undefined)
-    throw fieldProblem("url", "The URL is missing.", "Give the one to post to.");
+    throw fieldProblem("url", "The URL is missing.", "Give the URL to post to.");
   if (wanted.kind === "slack" || wanted.signingSecret !== undefined) return;
   if (!stored)
     throw fieldProblem(

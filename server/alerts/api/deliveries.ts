@@ -45,7 +45,7 @@ export const deliveryEndpoints = {
   }),
   retryDelivery: forOperator(
     "POST /alert-deliveries/{id}/retry",
-    "Make a pending or failed delivery due now",
+    "Retry a pending or failed delivery now",
     ({ store: { db } }, deliveryId) =>
       db.$transaction(async (tx) => {
         await retry(tx, (await getUndelivered(tx, deliveryId)).channelId, { deliveryId });
@@ -55,7 +55,7 @@ export const deliveryEndpoints = {
   ),
   discardDelivery: forOperator(
     "POST /alert-deliveries/{id}/discard",
-    "Give up a pending or failed delivery",
+    "Discard a pending or failed delivery",
     ({ store: { db }, actor }, deliveryId) =>
       db.$transaction(async (tx) => {
         const { channelName, title } = await getUndelivered(tx, deliveryId);
@@ -77,7 +77,7 @@ export const deliveryEndpoints = {
   ),
   discardFailedDeliveries: forOperator(
     "POST /alert-channels/{id}/discard",
-    "Give up all of a channel's failed deliveries",
+    "Discard all of a channel's failed deliveries",
     ({ store: { db }, actor }, channelId) =>
       db.$transaction(async (tx) => {
         const count = await discardDeliveries(tx, { channelId }, actor.name);

@@ -92,7 +92,7 @@ const signingSecret = text(200)
   .min(16, "Use at least 16 characters.")
   .refine(
     (value) => !value.startsWith("whsec_") || /^whsec_[A-Za-z\d+/]{22,}={0,2}$/.test(value),
-    "After whsec_ comes the key in base64, of at least 16 bytes.",
+    "After whsec_, give a base64 key of at least 16 bytes.",
   );
 
 const common = z.strictObject({

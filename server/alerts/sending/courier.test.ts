@@ -301,7 +301,7 @@ test("two workers wait as Retry-After asks, and give Slack one message a second"
   await raise("2");
   await own(startCourier(leafwatch.context));
   await own(startCourier(leafwatch.context));
-  await expect.poll(async () => (await log())[0].outcome, PATIENTLY).toMatch(/429.*asked for a pause/);
+  await expect.poll(async () => (await log())[0].outcome, PATIENTLY).toMatch(/429.*asked Leafwatch to wait/);
   await api.retryDelivery((await log())[0].id);
   await expect.poll(() => times, PATIENTLY).toHaveLength(3);
   expect(Math.min(times[1] - times[0], times[2] - times[1])).toBeGreaterThanOrEqual(1000);

@@ -27,7 +27,7 @@ import { renderBody, send, type TryLimits } from "./send.ts";
 
 const REMOVED = "Its server was removed.";
 const OVERTAKEN = "A later message about the same subject has replaced it.";
-const UNHEARD = "The channel never got the alert that this one ends.";
+const UNHEARD = "This resolves an alert that the channel never received.";
 
 /** Gives what is left to send. A message without items, such as a digest, is kept or discarded whole. */
 async function keepOnly<Delivery extends QueuedDelivery>(

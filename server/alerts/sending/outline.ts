@@ -1,11 +1,6 @@
-import {
-  formatFindingCounts,
-  formatSubject,
-  formatSubjectInDatabase,
-  SEVERITY_LABELS,
-} from "../../findings/format.ts";
+import { formatFindingCounts, formatSubjectInDatabase, SEVERITY_LABELS } from "../../findings/format.ts";
 import { formatBytes, formatCount, formatCounted, formatNames } from "../../platform/format/quantities.ts";
-import { formatAlertLevel } from "../format.ts";
+import { firstNamed, formatAlertLevel } from "../format.ts";
 import type { Alert, AlertMessage, Digest } from "../model/alert.ts";
 
 // A message for people, as plain lines. Each format escapes them in its own way.
@@ -34,11 +29,13 @@ export function oneLine(text: string): string {
 }
 
 function alertSection(alert: Alert): Section {
-  const { title, detail, count, subjects, path } = alert;
-  const lines = subjects
-    .slice(0, MOST_NAMES)
-    .map((subject) => (count === 1 ? subject.summary : `${formatSubject(subject)}: ${subject.summary}`));
-  if (count > MOST_NAMES) lines.push(`And ${formatCount(count - MOST_NAMES)} more.`);
+  const { title, detail, count, path } = alert;
+  const { named, restCount } = firstNamed(alert, MOST_NAMES);
+  // A second finding gets a line of its own, since a long line is cut short.
+  const lines = named.flatMap(([name, subjects]) =>
+    subjects.map(({ summary }, at) => (count === 1 ? summary : `${at === 0 ? name : "Also"}: ${summary}`)),
+  );
+  if (restCount > 0) lines.push(`And ${formatCount(restCount)} more.`);
   return {
     heading: `${formatAlertLevel(alert)}: ${title}`,
     lines: detail ? [...lines, detail] : lines,
@@ -52,9 +49,9 @@ function digestSections(digest: Digest): Section[] {
     troubledServers.length > 0 && `Unreachable or stale: ${formatNames(troubledServers, MOST_NAMES)}.`,
     `Open findings: ${formatFindingCounts(findingCounts) || "none"}.`,
     `${formatCounted(openedCount, "finding")} opened this week, and ${formatCount(closedCount)} closed.`,
-    `Space that rebuilds would give back: ${formatBytes(digest.reclaimableBytes)}.`,
+    `Reclaimable by rebuilds: ${formatBytes(digest.reclaimableBytes)}.`,
     rebuildCount > 0 &&
-      `${formatCounted(rebuildCount, "rebuild")} gave back ${formatBytes(digest.reclaimedBytes)}.`,
+      `${formatCounted(rebuildCount, "rebuild")} reclaimed ${formatBytes(digest.reclaimedBytes)}.`,
   ].filter((line) => line !== false);
   const worst = worstFindings.map(
     (one) =>

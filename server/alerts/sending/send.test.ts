@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { startMailServer, startReceiver } from "../../../test/receivers.ts";
 import { messageOf, plainMessage } from "../grouping.ts";
+import { outline } from "./outline.ts";
 import { renderBody, send } from "./send.ts";
 
 const settings = { publicUrl: "http://localhost:7432", allowsLinkLocal: false };
@@ -148,6 +149,23 @@ test("a mail server's refusals are explained, and no login goes to one that lack
   );
   expect(await outcome({ to: ["nobody@example.test"] })).toContain("550 No such user");
   expect(await outcome({ to: ["a@example.test", "nobody@example.test"] })).toContain("but not for nobody@");
+});
+
+test("a grouped alert names an index with two findings once, and counts the findings that it leaves out", () => {
+  const [item] = itemsAbout("shop");
+  const items = ["a", "b", "a", "c", "d", "e", "f", "f"].map((name, at) => ({
+    ...item,
+    event: { ...item.event, subject: { ...item.event.subject, name, summary: `Finding ${at}.` } },
+  }));
+  expect(outline(messageOf(items), null).sections[0].lines).toEqual([
+    "shop.a: Finding 0.",
+    "Also: Finding 2.",
+    "shop.b: Finding 1.",
+    "shop.c: Finding 3.",
+    "shop.d: Finding 4.",
+    "shop.e: Finding 5.",
+    "And 2 more.",
+  ]);
 });
 
 test("a message has room for only so many alerts, and counts the rest", () => {

@@ -30,7 +30,7 @@ function explain(error: unknown): string {
   if (/wrong version number|packet length too long/.test(message))
     return "The receiver does not speak TLS on this port. Check the port and the encryption.";
   if (/certificate/i.test(message))
-    return `Its certificate is not trusted: ${oneLine(message)}. Name a private authority in NODE_EXTRA_CA_CERTS.`;
+    return `Its certificate is not trusted: ${oneLine(message)}. For a private CA, set NODE_EXTRA_CA_CERTS to its certificate file.`;
   return `The receiver could not be reached: ${oneLine(message) || code}.`;
 }
 

@@ -64,7 +64,7 @@ function resultOf({ statusCode: code = 0, headers }: http.IncomingMessage, kind:
     };
   const seconds = retryAfterSeconds(headers);
   const again = {
-    outcome: seconds ? `${outcome} It asked for a pause, which a retry by hand does not end.` : outcome,
+    outcome: seconds ? `${outcome} It asked Leafwatch to wait, and a manual retry waits too.` : outcome,
     retryAfterSeconds: seconds,
   };
   if (UNAVAILABLE_STATUSES.includes(code))
@@ -72,7 +72,7 @@ function resultOf({ statusCode: code = 0, headers }: http.IncomingMessage, kind:
   const mayPass = code >= 500 || (kind === "webhook" && PASSING_WEBHOOK_STATUSES.includes(code));
   return mayPass
     ? { status: "refused", ...again }
-    : { status: "final", outcome: `${outcome} That answer is final. Check the channel's URL.` };
+    : { status: "final", outcome: `${outcome} It is not retried automatically. Check the channel's URL.` };
 }
 
 export function postJson(

@@ -276,7 +276,7 @@ test("an operation's outcome and its clean-up are told, with a warning where som
     ["warning", true, "Clean-up after the rebuild of s.i in shop is done"],
     ["warning", false, "Clean-up after the rebuild of s.i in shop needs your decision"],
   ]);
-  expect(alerts[0].subjects[0].summary).toBe("It gave back 1 kB (predicted: 2 kB). Requested by ada.");
+  expect(alerts[0].subjects[0].summary).toBe("It reclaimed 1 kB (predicted: 2 kB). Requested by ada.");
 });
 
 test("a digest covers its tags' servers, and is sent once however many workers look and weeks were missed", async () => {

@@ -16,9 +16,9 @@ function describeEnding(operation: OperationSummary, target: string): Words {
   const sentences = [
     reason,
     reclaimedBytes !== null &&
-      `It gave back ${formatBytes(reclaimedBytes)} (predicted: ${formatBytes(predictedBytes)}).`,
+      `It reclaimed ${formatBytes(reclaimedBytes)} (predicted: ${formatBytes(predictedBytes)}).`,
     cleanUp?.summary,
-    trigger === "policy" ? "A policy asked for it." : `Requested by ${actor}.`,
+    trigger === "policy" ? "Requested by the policy." : `Requested by ${actor}.`,
   ];
   return {
     kind: "operation-ended",
@@ -37,7 +37,7 @@ function describeCleanUp({ cleanUp }: OperationSummary, target: string, hasEnded
     severity: "warning",
     isResolved,
     title: `Clean-up after the rebuild of ${target} ${state}`,
-    summary: cleanUp?.summary ?? "Nothing of it is left.",
+    summary: cleanUp?.summary ?? "Nothing was left behind.",
   };
 }
 

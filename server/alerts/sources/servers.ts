@@ -29,7 +29,7 @@ const WORDS = {
   "server-unchecked": {
     severity: "warning",
     title: "Not everything could be checked",
-    over: "No check is missed any longer",
+    over: "The missed checks are running again",
   },
 } as const;
 
@@ -50,7 +50,7 @@ async function end(tx: Queries, serverId: number, trouble: ServerAlert): Promise
   const event: AlertEvent = {
     ...eventOf(serverId, trouble),
     ...{ kind: "server-recovered", isResolved: true, title: WORDS[trouble.kind].over },
-    detail: `The trouble was first seen ${formatSpan(Math.max(0, Date.now() - Date.parse(trouble.since)))} ago.`,
+    detail: `The problem was first seen ${formatSpan(Math.max(0, Date.now() - Date.parse(trouble.since)))} ago.`,
   };
   await raiseAlerts(tx, serverId, [event]);
   await saveServerAlert(tx, serverId, null);

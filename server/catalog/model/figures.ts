@@ -50,16 +50,16 @@ export const FIGURES = {
    * `rebuiltBytes` is not. Only the newest measurement keeps it.
    */
   leastRebuiltBytes: { unit: "bytes", rollUp: "sum", kept: "newest", csv: null },
-  /** Null for an index without leaves (`leafPages` is 0: it is empty), and for other kinds than B-tree. */
+  /** Null for an index without leaf pages (`leafPages` is 0: it is empty), and for other kinds than B-tree. */
   leafDensityPercent: { unit: "percent", rollUp: "mean by leaves", kept: "charted", csv: "main" },
   densityMarginPoints: { unit: "points", rollUp: "margin by leaves", kept: "daily", csv: "main" },
-  /** Leaves whose right sibling lies earlier in the file. */
+  /** Leaf pages whose right sibling lies earlier in the file. */
   leafFragmentationPercent: { unit: "percent", rollUp: "mean by leaves", kept: "charted", csv: "main" },
   fragmentationMarginPoints: { unit: "points", rollUp: "margin by leaves", kept: "daily", csv: "main" },
   /** Why `rebuiltBytes` may mislead or is missing, in a sentence or two. */
   caveat: { unit: "text", rollUp: "prediction", kept: "daily", csv: "main" },
 
-  /** These three add up to `sizeBytes - rebuiltBytes`. Leaves fuller than the fill factor make the second negative. */
+  /** These three add up to `sizeBytes - rebuiltBytes`. Leaf pages fuller than `fillfactor` make the second negative. */
   deadRowBytes: { unit: "bytes", rollUp: "sum", kept: "daily", csv: "raw" },
   sparseLeafBytes: { unit: "bytes", rollUp: "sum", kept: "snapshots", csv: "raw" },
   freePageBytes: { unit: "bytes", rollUp: "sum", kept: "snapshots", csv: "raw" },
@@ -67,10 +67,10 @@ export const FIGURES = {
   unmergedBytes: { unit: "bytes", rollUp: "sum", kept: "snapshots", csv: "raw" },
   entryCount: { unit: "count", rollUp: "sum", kept: "snapshots", csv: "raw" },
   deadEntryPercent: { unit: "percent", rollUp: "mean by entries", kept: "snapshots", csv: "raw" },
-  /** Links between leaves that lead straight on in the file, and those that jump ahead. The rest go back. */
+  /** Sibling links that lead to the next block of the file, and those that jump ahead. The rest point backwards. */
   sequentialPercent: { unit: "percent", rollUp: "mean by links", kept: "snapshots", csv: "raw" },
   forwardJumpPercent: { unit: "percent", rollUp: "mean by links", kept: "snapshots", csv: "raw" },
-  /** Leaves at the start and the end of the key order that hold only dead entries. */
+  /** Leaf pages at the start and the end of the key order that hold only dead entries. */
   leftDeadLeaves: { unit: "leaves", rollUp: "sum", kept: "snapshots", csv: "raw" },
   rightDeadLeaves: { unit: "leaves", rollUp: "sum", kept: "snapshots", csv: "raw" },
   /** The walk met its limit, so that count is a lower bound. */
@@ -89,7 +89,7 @@ export const FIGURES = {
   counts: { unit: "counts", rollUp: "sum each", kept: "daily", csv: "raw" },
 
   readPath: { unit: "readPath", rollUp: "common", kept: "snapshots", csv: "raw" },
-  /** The index pages that the figures rest on, and the table pages visited to find dead rows. */
+  /** The index pages that the figures rest on, and the table pages visited to find dead tuples. */
   scannedPages: { unit: "pages", rollUp: "sum", kept: "daily", csv: "raw" },
   visitedTablePages: { unit: "pages", rollUp: "sum", kept: "snapshots", csv: "raw" },
   /** All pages touched: found in shared buffers, and asked of the operating system. */
@@ -128,7 +128,7 @@ export interface Measurement extends Figures {
   measuredAt: string;
 }
 
-/** What a rebuild would give back: 0 if it would not shrink the index. */
+/** The bloat in bytes: 0 if it would not shrink the index. */
 export function reclaimableBytes({
   sizeBytes,
   rebuiltBytes,
@@ -149,7 +149,7 @@ export interface PageMap {
 }
 
 export interface Layout {
-  /** Leaves in 20 steps of density: 0 to 5%, 5 to 10%, and so on. A sample is scaled to the whole index. */
+  /** Leaf pages in 20 steps of density: 0 to 5%, 5 to 10%, and so on. A sample is scaled to the whole index. */
   densityHistogram: number[];
   pageMap: PageMap;
 }

@@ -1,7 +1,7 @@
 /** `hidden`: this role may not see what the session does. */
 export type HolderTask = "index-build" | "backup" | "replication" | "background" | "leafwatch" | "hidden";
 
-/** What keeps the oldest dead rows of a database from being removed. */
+/** What keeps the oldest dead tuples of a database from being removed. */
 export interface HorizonHolder {
   kind: "transaction" | "prepared-transaction" | "slot" | "standby-feedback";
   /** The process id, the slot's name, the prepared transaction's identifier, or the standby's name. */

@@ -86,7 +86,7 @@ export async function readVacuumConditions(
   if (row.horizon.holder?.task === "hidden")
     optional.miss(
       "horizon",
-      "What other roles' sessions do is hidden from this role. Grant it pg_read_all_stats.",
+      "This role cannot see other roles' sessions in pg_stat_activity. Grant it pg_read_all_stats.",
     );
   return { ...row, horizon: row.horizon.mayBeVacuum ? null : toHorizon(row.horizon) };
 }

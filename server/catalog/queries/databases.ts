@@ -33,7 +33,7 @@ function toDatabase(row: DatabaseRow): CatalogDatabase {
   const closed = whyClosed(row);
   const unnameable =
     decoded === null
-      ? "Its name is not in UTF-8, so Leafwatch cannot ask for it. Rename or exclude it."
+      ? "Its name is not in UTF-8, so Leafwatch cannot connect to it. Rename or exclude it."
       : null;
   const denied = mayConnect
     ? null

@@ -58,7 +58,7 @@ function readFlags(options: AddOptions): Settings {
 function whyNoPassword(lookUp: () => unknown): string {
   try {
     lookUp();
-    return "A server has one, and the password file's differ between its hosts. Use --password-stdin.";
+    return "The password file has different passwords for these hosts, and a server stores only one. Use --password-stdin.";
   } catch (error) {
     return describeError(error);
   }

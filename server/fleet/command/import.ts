@@ -39,7 +39,8 @@ async function readBytes(path: string | null): Promise<Buffer> {
 async function readCertificate(folder: string, written: string): Promise<string> {
   const path = resolve(folder, written.replace(/^~(?=\/)/, homedir));
   const stats = await stat(path);
-  if (!stats.isFile() || stats.size > MAX_IMPORT_BYTES) throw new Error("it is too large, or no plain file");
+  if (!stats.isFile() || stats.size > MAX_IMPORT_BYTES)
+    throw new Error("it is too large, or not a regular file");
   return readFile(path, "utf8");
 }
 

@@ -28,8 +28,7 @@ function collect(value: string, values: string[] = []): string[] {
 }
 
 const IMPORT_RULES = `
-Servers are matched by name, and what the file leaves out keeps its value. None is
-removed. If any line is wrong, nothing is imported. A file may hold ${formatBytes(MAX_IMPORT_BYTES)} and
+Servers are matched by name. Omitted settings keep their values, and no server is removed. If any line is wrong, nothing is imported. A file may hold ${formatBytes(MAX_IMPORT_BYTES)} and
 ${formatCount(MAX_IMPORT_SERVERS)} servers. PG* variables and ~/.pgpass are not read.
 
 A CSV file:
@@ -45,7 +44,7 @@ export function serverCommands(program: Command, features: Features): void {
   servers
     .command("add")
     .description("register a server and test its connection; it is kept even if the test fails")
-    .argument("<name>", "what to call it")
+    .argument("<name>", "the name to show for this server")
     .argument("<connection>", "a URI or keyword string; PG* variables and ~/.pgpass fill in the rest")
     .option("--password-stdin", "read the password from standard input, or ask for it on a terminal")
     .option(
@@ -53,11 +52,15 @@ export function serverCommands(program: Command, features: Features): void {
       'an interval such as 15m, or cron such as "0 3 * * * Europe/Berlin" (default: 1h)',
     )
     .option("--tag <tag>", "a label to route alerts by; can be repeated", collect)
-    .option("--include <pattern>", "watch only such databases; can be repeated (default: *)", collect)
-    .option("--exclude <pattern>", "leave out such databases; can be repeated", collect)
-    .option("--max-pages <count>", "pages that a run may read, or none")
-    .option("--max-mb-per-second <rate>", "how fast a run may read, or none")
-    .option("--time-limit <duration>", "how long a run may read, such as 5m, or none")
+    .option(
+      "--include <pattern>",
+      "watch only databases that match this pattern; can be repeated (default: *)",
+      collect,
+    )
+    .option("--exclude <pattern>", "skip databases that match this pattern; can be repeated", collect)
+    .option("--max-pages <count>", "the most pages that a run may read, or none for no limit")
+    .option("--max-mb-per-second <rate>", "the highest read rate of a run, or none for no limit")
+    .option("--time-limit <duration>", "how long a run may read, such as 5m, or none for no limit")
     .option("--allowed-hours <hours>", 'when the schedule may run, such as "22:00-06:00 Europe/Berlin"')
     .option("--paused", "take no snapshot until it is resumed")
     .addHelpText(
@@ -90,9 +93,10 @@ export function serverCommands(program: Command, features: Features): void {
     .description("add and change servers from CSV, YAML or pg_service.conf")
     .argument("<file>", "a path, or - for standard input")
     .addOption(
-      new Option("--format <format>", "what the file holds (default: by its name, else its text)").choices(
-        FLEET_FORMATS,
-      ),
+      new Option(
+        "--format <format>",
+        "the file's format (default: detected from its name or contents)",
+      ).choices(FLEET_FORMATS),
     )
     .option("--dry-run", "say what would happen, and change nothing")
     .addHelpText("after", `${IMPORT_RULES}\n${example("leafwatch servers import fleet.csv --dry-run")}`)

@@ -37,7 +37,7 @@ export async function readPem(
     if (!readPath) throw invalid("Give the PEM text. Only the command line reads a path.");
     pem = await readPath(value.trim()).catch((error: unknown) => {
       const cause = errorCode(error) ?? (error as Error).message;
-      throw invalid(`The file cannot be read (${cause}). A path counts from the imported file's folder.`);
+      throw invalid(`The file cannot be read (${cause}). Paths are relative to the imported file's folder.`);
     });
   }
   if (field === "sslKey") {

@@ -50,7 +50,7 @@ function readColumns({ line, names }: Header, { faults }: Report): (Field | unde
     if (!field && names[at]) {
       faults.push({
         line,
-        message: `${column} is unknown. Correct it, or put # before its name to pass over it.`,
+        message: `${column} is unknown. Correct it, or put # before its name to ignore it.`,
       });
     } else if (field && first < at && field !== "notes" && field !== "reported") {
       faults.push({ line, message: `${column} gives ${field}, as column ${first + 1} does. Keep one.` });
@@ -133,7 +133,7 @@ export function readCsv(text: string, report: Report): Row[] {
   const isDamaged = report.faults.length > 0;
   const records = readRecords(lines, header, report).filter(({ line, values }) => {
     const isComment = fields[0] !== "notes" && /^ *#/.test(lines[line - 1] ?? "");
-    if (isComment) report.notes.push({ line, message: "It starts with #, and was passed over." });
+    if (isComment) report.notes.push({ line, message: "It starts with #, and was ignored." });
     // Files that were joined repeat their header.
     return !isComment && !header.names.every((name, at) => plainName(name) === plainName(values[at] ?? ""));
   });

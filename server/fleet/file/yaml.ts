@@ -123,7 +123,7 @@ class YamlReader {
       // In { password: a,b } the b becomes a key with no value.
       return this.#fault(
         at,
-        `The key${value ? quoteName(key) : ""} is unknown. Correct it, or start it with x- to pass over it.`,
+        `The key${value ? quoteName(key) : ""} is unknown. Correct it, or start it with x- to ignore it.`,
       );
     });
     return [{ line, cells: [...named, ...cells], isDamaged: this.faults.length > faultCount }];

@@ -25,19 +25,19 @@ export function connectionCheck({
   if (!isDirect)
     return failed(
       "connection",
-      "The connection goes through a pooler, where neither its time limits nor a cancel can be relied on.",
+      "The connection goes through a pooler, so timeouts and cancel requests may not work.",
       "It needs a direct connection: give PostgreSQL's own host and port.",
     );
   if (isSameNode === null)
     return failed(
       "connection",
-      "The server does not say when it started, so the maintenance login may reach another one than was measured.",
+      "The server's start time cannot be read, so Leafwatch cannot confirm that both logins reach the same server.",
       "Grant both logins EXECUTE on pg_postmaster_start_time().",
     );
   if (!isSameNode)
     return failed(
       "connection",
-      "The maintenance login reaches another server than the one that was measured, or that has just restarted.",
+      "The maintenance login reaches a different server than the monitoring login, or the server has just restarted.",
       "Check the login's host and port.",
     );
   if (login.isReadOnly)
@@ -60,7 +60,7 @@ export function releaseCheck(kind: OperationKind, { version, versionNumber }: Lo
     );
   if (isUntested(versionNumber))
     return warned("release", `Leafwatch is not tested with PostgreSQL ${version}.`);
-  return passed("release", `PostgreSQL ${version} has no fault that Leafwatch knows of here.`);
+  return passed("release", `PostgreSQL ${version} has no bug that Leafwatch knows to affect this operation.`);
 }
 
 function indexFault(kind: OperationKind, index: CatalogIndex, login: LoginFacts): SafetyCheck | null {
@@ -94,7 +94,7 @@ function indexFault(kind: OperationKind, index: CatalogIndex, login: LoginFacts)
 export function indexCheck(kind: OperationKind, indexes: CatalogIndex[], login: LoginFacts): SafetyCheck {
   const fault = indexes.map((index) => indexFault(kind, index, login)).find(Boolean);
   if (fault) return fault;
-  if (kind !== "rebuild") return passed("index", "The index suits it.");
+  if (kind !== "rebuild") return passed("index", "The index supports this operation.");
   // A deferrable key cannot be the arbiter of an upsert.
   return indexes.some(({ isUnique, structure }) => isUnique && !structure.isDeferrable)
     ? warned("index", UPSERT_CAUTION, "If the application does that, pick a quiet time.")
@@ -126,7 +126,7 @@ function rightsFault(
   if (ownsSchema) return null;
   return failed(
     "rights",
-    `Role ${role} could start the rebuild, but could not drop the copy that an interruption leaves.`,
+    `Role ${role} could start the rebuild, but could not drop the invalid index that is left if it is interrupted.`,
     becomeOwner,
   );
 }
@@ -147,6 +147,6 @@ export function rightsCheck(
           "Look at it again.",
         );
   });
-  const may = kind === "rebuild" ? "rebuild it, and drop what an interruption leaves" : "run it";
+  const may = kind === "rebuild" ? "rebuild the index, and clean up if that is interrupted" : "run it";
   return faults.find(Boolean) ?? passed("rights", `Role ${login.quotedRole} may ${may}.`);
 }

@@ -10,7 +10,7 @@ import { failed, passed, warned } from "./results.ts";
 
 export function lagCheck({ standbys, login }: ServerConditions, limits: Limits): SafetyCheck {
   const watched = watchedStandbys(standbys, limits);
-  if (watched.length === 0) return passed("lag", "No standby that counts is connected.");
+  if (watched.length === 0) return passed("lag", "No standby is connected, apart from any that are ignored.");
   if (limits.maxLagBytes === null && limits.maxLagSeconds === null)
     return warned("lag", "No limit is set on replication lag.");
   if (watched.some(({ bytes, ms }) => bytes === null && ms === null))
@@ -22,7 +22,7 @@ export function lagCheck({ standbys, login }: ServerConditions, limits: Limits):
   if (!watched.every((standby) => canBeJudged(standby, limits)))
     return failed(
       "lag",
-      "Aurora gives its readers' lag in time, and only its bytes are limited.",
+      "Aurora reports replica lag only as a time, but the only lag limit set is in bytes.",
       "Set maxLagSeconds.",
     );
   const excessLag = describeExcessLag(standbys, limits);
@@ -51,7 +51,7 @@ export function walCheck(
     holders.push({
       who: archiver.isFailing ? "The archiver is failing, and" : "The archiver",
       fix: archiver.isFailing
-        ? "Mend archive_command: the server's log says why it fails."
+        ? "Fix archive_command: the server's log says why it fails."
         : "Let it catch up.",
       ...{ isStopped: archiver.isFailing, retainedBytes: archiver.backlogBytes, safeBytes: null },
     });
@@ -64,7 +64,7 @@ export function walCheck(
     if (safeBytes !== null && safeBytes < walBytes)
       return (isStopped ? failed : warned)(
         "wal",
-        `${holds} That could pass max_slot_wal_keep_size, and lose the slot.`,
+        `${holds} That could exceed max_slot_wal_keep_size and invalidate the slot.`,
         fix,
       );
     return isStopped ? warned("wal", holds, fix) : [];
@@ -92,7 +92,7 @@ function sizeLimitFault(steps: Step[], { maxIndexBytes }: Limits): SafetyCheck |
   return failed(
     "room",
     `${found}, and the limit is ${formatBytes(maxIndexBytes)}.`,
-    "Make sure of the free disk, and raise maxIndexBytes.",
+    "Check that there is enough free disk space, then raise maxIndexBytes.",
     true,
   );
 }
@@ -109,15 +109,17 @@ export function roomCheck(
   if (peak.copyBytes === null)
     return failed(
       "room",
-      "The index's size could not be read, so the room that it needs is unknown.",
+      "The index's size could not be read, so the disk space that it needs is unknown.",
       "Try again.",
       true,
     );
   const needs = `It needs ${formatBytes(diskBytesOf(peak))} of disk, and up to ${formatBytes(peak.walBytes)} for WAL.`;
   if (!disks) {
     const fix =
-      limits.maxIndexBytes === null ? "Check it yourself. maxIndexBytes keeps larger indexes out." : null;
-    return warned("room", `Free disk cannot be seen from here. ${needs}`, fix);
+      limits.maxIndexBytes === null
+        ? "Check it yourself. To refuse indexes above a size, set maxIndexBytes."
+        : null;
+    return warned("room", `Leafwatch cannot see the free disk space. ${needs}`, fix);
   }
   const uses = [
     { ...disks.index, bytes: peak.copyBytes },
@@ -131,7 +133,11 @@ export function roomCheck(
   if (!full)
     return disks.wal
       ? passed("room", free)
-      : warned("room", `${free} pg_wal cannot be seen.`, "If it has a disk of its own, check that yourself.");
+      : warned(
+          "room",
+          `${free} The free space for pg_wal is unknown.`,
+          "If it has a disk of its own, check that yourself.",
+        );
   const reserve = `${formatBytes(limits.minFreeBytes)} must stay free`;
   return failed(
     "room",
@@ -143,7 +149,7 @@ export function roomCheck(
 
 /** Only the next step (`nextMs`) has to fit, since rebuilding some of the partitions is still worthwhile. */
 export function windowCheck(leftMs: number, nextMs: number | null, allMs: number | null): SafetyCheck {
-  if (leftMs <= 0) return failed("window", "The window has ended.", "Ask again, with a later end.");
+  if (leftMs <= 0) return failed("window", "The window has ended.", "Start it again with a later stop time.");
   const left = `The window ends in ${formatDuration(leftMs)}`;
   if ((nextMs ?? 0) > leftMs)
     return failed(

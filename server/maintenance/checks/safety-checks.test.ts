@@ -239,7 +239,7 @@ test("a WAL folder that cannot be seen is a warning", () => {
   const needs = { copyBytes: 10, sortBytes: 0, walBytes: 10 };
   const limits = { maxIndexBytes: null, minFreeBytes: 0 };
   expect(roomCheck({ disks: { index: disk, sort: disk, wal: null } }, [], needs, limits)).toMatchObject(
-    warning("pg_wal cannot be seen"),
+    warning("pg_wal is unknown"),
   );
 });
 

@@ -66,7 +66,7 @@ export function maintenanceCheck(
   if (stubborn) {
     const doing =
       stubborn.autovacuum === "wraparound"
-        ? "is vacuuming it against wraparound"
+        ? "is vacuuming it to prevent wraparound"
         : `holds a ${stubborn.conflictingLock}`;
     return failed(
       "maintenance",
@@ -77,6 +77,6 @@ export function maintenanceCheck(
   }
   if (hasRival) return warned("maintenance", rival);
   if (holders.length > 0)
-    return warned("maintenance", "Autovacuum is at work on the table, and will be made to give way.");
-  return passed("maintenance", "No other maintenance is at work on the table.");
+    return warned("maintenance", "Autovacuum is running on the table, and PostgreSQL will cancel it.");
+  return passed("maintenance", "No other maintenance is running on the table.");
 }

@@ -137,7 +137,7 @@ export class Journal {
       const text = await orIfMissing(readFile(path, "utf8"), null);
       const file = text === null ? null : parse(intentFile, text);
       if (file === undefined)
-        note(`${path} is damaged, and was passed over. Look for an invalid index, and then delete the file.`);
+        note(`${path} is damaged, and was ignored. Look for an invalid index, and then delete the file.`);
       if (!file) continue;
       const { server, owner, intent } = file;
       const isLocal = owner.host === hostname() && owner.namespace === (await pidNamespace());
@@ -145,12 +145,12 @@ export class Journal {
       if (server !== this.#server)
         note(
           printable(
-            `The clean-up of ${intent.quotedName} on ${server} is open. It takes a connection to that address.`,
+            `The clean-up of ${intent.quotedName} on ${server} is still pending. To finish it, connect to that address.`,
           ),
         );
       else if (isLocal || !(await isAlive(intent.backend)))
         found.push({ id: name.slice(0, -".json".length), intent });
-      else note(printable(`A command on ${owner.host} is still at work on ${intent.quotedName}.`));
+      else note(printable(`A command on ${owner.host} is still working on ${intent.quotedName}.`));
     }
     return found;
   }

@@ -28,7 +28,7 @@ test("without --yes it stops at the preview; with it, it rebuilds, proves the ga
   const preview = await rebuild(database, "--index", "PUBLIC.T_K");
   expect(preview).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/Gives back +\d+ kB.*Extra disk.*WAL.*Add --yes/s),
+    stdout: expect.stringMatching(/Bloat +\d+ kB.*Extra disk.*WAL.*Add --yes/s),
   });
   expect([await indexesOf(database), await readdir(folder)]).toEqual([before, []]);
 
@@ -44,7 +44,7 @@ test("without --yes it stops at the preview; with it, it rebuilds, proves the ga
   expect(log).not.toContain(database.connection.password);
   expect(await readdir(folder)).toEqual(["operations"]);
   expect((await rebuild(database, "--index", "t_k")).stdout).toMatch(
-    /going by 1 earlier.*would not make it smaller/s,
+    /based on 1 earlier.*would not make it smaller/s,
   );
 });
 

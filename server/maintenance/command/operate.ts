@@ -57,7 +57,7 @@ async function onlyPreview(invocation: Invocation, plan: OperationPlan): Promise
   const { logins, options, interrupt } = invocation;
   if ((await findAbandoned(invocation)).length > 0)
     note(
-      "An earlier command on this server was interrupted. --yes cleans up after it first, and --clean-up does only that.",
+      "An earlier command on this server was interrupted. --yes cleans up after it before starting. To clean up only, use --clean-up.",
     );
   const preview = await withProgress(
     "Measuring the index, and checking the server",
@@ -156,9 +156,9 @@ function plainNumber(text: string): number {
 }
 
 const COMMANDS: Record<OperationKind, string> = {
-  rebuild: "preview a guarded REINDEX INDEX CONCURRENTLY, and with --yes run it",
-  vacuum: "preview a guarded VACUUM of an index's table, and with --yes run it",
-  "clean-pending-list": "preview the guarded cleaning of a GIN index's pending list, and with --yes run it",
+  rebuild: "preview REINDEX INDEX CONCURRENTLY with safety checks; --yes runs it",
+  vacuum: "preview a VACUUM of an index's table with safety checks; --yes runs it",
+  "clean-pending-list": "preview cleaning a GIN index's pending list with safety checks; --yes runs it",
 };
 
 export function operationCommands(program: Command): void {
@@ -167,23 +167,20 @@ export function operationCommands(program: Command): void {
       .command(kind)
       .description(description)
       .argument("[connection]", "a direct connection to the index's database on the primary", "")
-      .option("--index <name>", "one index, as SCHEMA.NAME is written in SQL")
-      .option("--yes", "go on past the preview")
+      .option("--index <name>", "the index, as SCHEMA.NAME, quoted as in SQL")
+      .option("--yes", "run the operation after the preview")
       .addOption(formatOption(["text", "json"]))
       .option(
         "--limit <name=value>",
-        "such as maxLagBytes=256MB or maxXminSeconds=none; can be repeated",
+        "set a safety limit, such as maxLagBytes=256MB or maxXminSeconds=none; can be repeated",
         parseLimit,
       )
-      .option("--stop-at <time>", "the window's end, such as 2030-01-31T05:00:00Z", (text) =>
-        checked(operationRequestInput.shape.stopAt, text),
-      )
       .option(
-        "--clean-up-wait <seconds>",
-        "how long to keep trying a clean-up that is held up",
-        plainNumber,
-        30,
+        "--stop-at <time>",
+        "stop if still running at this time, such as 2030-01-31T05:00:00Z",
+        (text) => checked(operationRequestInput.shape.stopAt, text),
       )
+      .option("--clean-up-wait <seconds>", "how long to keep retrying a blocked clean-up", plainNumber, 30)
       .addHelpText(
         "after",
         example(`leafwatch ${kind} postgres://owner@db.example.com/shop --index public.orders_idx --yes`),
@@ -195,13 +192,13 @@ export function operationCommands(program: Command): void {
     command
       .option(
         "--min-gain-percent <percent>",
-        "leave out an index or partition that would give back less",
+        "skip an index or partition with less bloat than this",
         (text) => checked(gainPercent, plainNumber(text)),
       )
       .addOption(
         new Option(
           "--clean-up",
-          "only remove what this data folder's interrupted rebuilds have left",
+          "only drop the invalid indexes left by interrupted rebuilds that used this data folder",
         ).conflicts("index"),
       );
   }

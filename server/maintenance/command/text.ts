@@ -31,9 +31,9 @@ function block(rows: Row[]): string {
   return shown.map(([label, value]) => `  ${label.padEnd(width)}  ${printable(value)}`).join("\n");
 }
 
-function describeGain({ gainBytes, gainMarginBytes, sizeBytes }: OperationPreview): string {
+function describeBloat({ gainBytes, gainMarginBytes, sizeBytes }: OperationPreview): string {
   if (gainBytes === null || sizeBytes === null) return UNKNOWN;
-  if (gainBytes < 0) return `nothing: it would grow by ${formatBytes(-gainBytes)}`;
+  if (gainBytes < 0) return `none: a rebuild would grow the index by ${formatBytes(-gainBytes)}`;
   return `${withMargin(gainBytes, gainMarginBytes, formatBytes)}, ${formatShare(gainBytes, sizeBytes)} of its ${formatBytes(sizeBytes)}`;
 }
 
@@ -45,10 +45,10 @@ export function formatPreview(preview: OperationPreview): string {
     .map(({ statement }): Row => ["Statement", printableSql(statement).join(" ")]);
   const duration =
     expectedMs === null
-      ? "unknown until one has run on this server"
-      : `about ${formatDuration(expectedMs)}, going by ${formatCount(learnedFromCount)} earlier`;
+      ? "unknown: no earlier operation on this server to estimate from"
+      : `about ${formatDuration(expectedMs)}, based on ${formatCounted(learnedFromCount, "earlier statement")}`;
   const figures = block([
-    isRebuild && ["Gives back", describeGain(preview)],
+    isRebuild && ["Bloat", describeBloat(preview)],
     isRebuild && ["Extra disk", formatBytes(preview.extraDiskBytes)],
     isRebuild && ["WAL", formatBytes(preview.walBytes)],
     kind === "vacuum" &&
@@ -56,7 +56,7 @@ export function formatPreview(preview: OperationPreview): string {
     kind === "clean-pending-list" &&
       steps.length === 1 && ["Pending list", formatBytes(steps[0]?.before.pendingBytes ?? null)],
     ["Duration", duration],
-    isRebuild && ["Gain lasts", "unknown: that takes the history that the dashboard keeps"],
+    isRebuild && ["Bloat returns", "unknown: only the dashboard has the history to predict when"],
     ["Lock", preview.lock],
     ...statements,
     steps.length > MOST_STATEMENTS && [
@@ -65,7 +65,7 @@ export function formatPreview(preview: OperationPreview): string {
     ],
     leftOutCount > 0 && [
       "Left out",
-      `${formatCounted(leftOutCount, "index", "indexes")} with too small a gain`,
+      `${formatCounted(leftOutCount, "index", "indexes")} with too little bloat`,
     ],
   ]);
   const verdicts = block(
@@ -103,7 +103,7 @@ function changesOf({ before, after }: Step): Row[] {
     change("Leaf density", ({ leafDensityPercent }) => leafDensityPercent, formatPercent),
     change("Dead entries", ({ deadEntryPercent }) => deadEntryPercent, formatPercent),
     change("Pending list", ({ pendingBytes }) => pendingBytes, formatBytes),
-    change("Leaves per 1,000 entries", ({ probe }) => probe?.leavesPerThousand, tenths),
+    change("Leaf pages per 1,000 entries", ({ probe }) => probe?.leavesPerThousand, tenths),
     change("Jumps per 1,000 entries", ({ probe }) => probe?.jumpsPerThousand, tenths),
   ];
 }
@@ -117,7 +117,7 @@ export function formatOutcome({ status, reason }: OperationEnding, preview: Oper
   const rows = block([
     steps.length > 1 && ["Partitions", `${formatCount(done.length)} of ${formatCount(steps.length)}`],
     preview?.kind === "rebuild" && [
-      "Gave back",
+      "Reclaimed",
       `${formatBytes(reclaimedBytes)} (predicted: ${formatBytes(predictedBytes)})`,
     ],
     ["Took", formatDuration(done.reduce((sum, { durationMs }) => sum + (durationMs ?? 0), 0))],

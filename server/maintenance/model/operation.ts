@@ -15,7 +15,7 @@ export const operationRequestInput = z.strictObject({
     .refine((at) => Date.parse(at) > Date.now(), "Give a time in the future.")
     .nullable()
     .default(null),
-  /** A rebuild leaves out an index or partition that would give back less. */
+  /** A rebuild skips an index or partition with less bloat than this. */
   minGainPercent: gainPercent.nullable().default(null),
   /** Of a partitioned index: only these, named as in a step's `quotedName`. Without it, all. */
   partitions: z.array(text(1000)).min(1, "Name a partition, or leave this out for all.").optional(),
@@ -91,7 +91,7 @@ export interface OperationPreview {
   leftOutCount: number;
   lock: string;
   sizeBytes: number | null;
-  /** What a rebuild gives back; negative if the index would grow. Null for the other kinds. */
+  /** The bloat; negative if the index would grow. Null for the other kinds. */
   gainBytes: number | null;
   gainMarginBytes: number | null;
   /** At the peak: the largest new copy, and its sort. */
@@ -102,7 +102,7 @@ export interface OperationPreview {
   expectedMs: number | null;
   /** How many earlier steps that rests on. */
   learnedFromCount: number;
-  /** How long the gain should last. Null for the other kinds, and where there is no history. */
+  /** How long until the bloat is expected back. Null for the other kinds, and where there is no history. */
   outlook: RebuildOutlook | null;
   checks: SafetyCheck[];
   canStart: boolean;

@@ -89,7 +89,7 @@ function isAnotherCluster(node: NodeFacts, { systemIdentifier }: Intent): boolea
 }
 
 function onAnotherCluster({ quotedName }: Intent): Cleaned {
-  const summary = `The address now leads to another cluster. If the earlier one still exists, look there for an invalid copy of ${quotedName}.`;
+  const summary = `This address now belongs to a different cluster. If the earlier one still exists, look there for an invalid copy of ${quotedName}.`;
   return { status: "unsure", summary, statement: null, swapped: null };
 }
 
@@ -102,7 +102,7 @@ async function cleanAt(
   const { session, node } = connections;
   if (isAnotherCluster(node, intent)) return onAnotherCluster(intent);
   if (node.systemIdentifier === null && intent.systemIdentifier !== null)
-    throw new Problem("conflict", "The server no longer says which cluster it is.");
+    throw new Problem("conflict", "The server's system identifier can no longer be read.");
   if (session.login.isStandby || !session.isDirect)
     throw new Problem("conflict", "It needs a direct connection to the primary.");
   if (await endBackend(session, intent.backend)) {
@@ -131,7 +131,7 @@ async function cleanAt(
   const names = doubtful.map(({ quotedName }) => quotedName).join(" and ");
   return {
     status: "unsure",
-    summary: `Leafwatch cannot tell whether ${names} is its own leftover or another's, and leaves it to you.`,
+    summary: `Leafwatch cannot tell whether ${names} was left by its own rebuild or by someone else's, so it has dropped nothing.`,
     statement: doubtful.map(dropStatement).join("\n"),
     swapped,
   };

@@ -63,7 +63,7 @@ test("a standby that is cut off stops it", async () => {
   await standby.catchUp();
   const { stopped } = await heldRebuild({ maxLagSeconds: 2 });
   await standby.psql(["-c", "ALTER SYSTEM SET primary_conninfo = ''", "-c", "SELECT pg_reload_conf()"]);
-  await stopped("lag", /out of sight for/);
+  await stopped("lag", /not been seen for/);
 });
 
 test("it gives way to a build on another table, which waits for its snapshot", async () => {
@@ -109,7 +109,7 @@ test("in a deadlock, the application is not the victim", async () => {
   await migration.query("ALTER TABLE t ADD COLUMN w int; COMMIT");
   expect(await site.ended(id)).toMatchObject({
     guard: "blocking",
-    reason: expect.stringContaining("each was waiting"),
+    reason: expect.stringContaining("avoid a deadlock"),
   });
 });
 
@@ -145,7 +145,7 @@ test("the pause switch stops it, and refuses others until it is lifted", async (
   expect((await site.run("t_k")).status).toBe("succeeded");
 });
 
-test("a rebuild that can no longer be watched is stopped, and cleaned up once Leafwatch can log in again", {
+test("a rebuild that can no longer monitor it is stopped, and cleaned up once Leafwatch can log in again", {
   tags: "long",
 }, async () => {
   const login = async (database) => {
@@ -161,5 +161,5 @@ test("a rebuild that can no longer be watched is stopped, and cleaned up once Le
   );
   expect((await site.ended(id)).cleanUp.status).toBe("pending");
   await database.query("ALTER ROLE keeper LOGIN");
-  await stopped("watcher", /no longer be watched.*not permitted to log in/);
+  await stopped("watcher", /no longer monitor it.*not permitted to log in/);
 });

@@ -38,7 +38,7 @@ export class StandbyTracker {
   /** Standbys may share a name, so the key also has a number. */
   readonly #seen = new Map<string, { name: string; atMs: number }>();
 
-  /** Null unless one that has been seen has been out of sight for longer than it may lag. */
+  /** Null unless one that has been seen has not been seen for longer than it may lag. */
   check(standbys: StandbyLag[], limits: Limits, nowMs: number): OperationEnding | null {
     const counts = new Map<string, number>();
     for (const standby of watchedStandbys(standbys, limits)) {
@@ -51,10 +51,7 @@ export class StandbyTracker {
     const limitMs = 1000 * (limits.maxLagSeconds ?? UNSEEN_SECONDS);
     const lost = [...this.#seen.values()].find(({ atMs }) => nowMs - atMs > limitMs);
     return lost
-      ? stoppedBy(
-          "lag",
-          `Standby "${lost.name}" has been out of sight for ${formatDuration(nowMs - lost.atMs)}.`,
-        )
+      ? stoppedBy("lag", `Standby "${lost.name}" has not been seen for ${formatDuration(nowMs - lost.atMs)}.`)
       : null;
   }
 }
@@ -69,10 +66,7 @@ export function judgeActivity(
   // In a deadlock, PostgreSQL fails whichever session notices first, and that may be the application's.
   const deadlocked = blocked.find(({ pid }) => waitingFor.some((other) => other.pid === pid));
   if (deadlocked)
-    return stoppedBy(
-      "blocking",
-      `It gave way to ${describeSession(deadlocked)}, as each was waiting for the other.`,
-    );
+    return stoppedBy("blocking", `It was cancelled to avoid a deadlock with ${describeSession(deadlocked)}.`);
   const [victim] = blocked;
   if (victim && victim.waitingMs > 1000 * limits.maxBlockingSeconds)
     return stoppedBy(

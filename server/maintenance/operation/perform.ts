@@ -112,7 +112,7 @@ const NOTHING = "VACUUM removed nothing.";
 
 /** Null if nothing held the horizon back, since VACUUM then removes all that was dead when it began. */
 function describeCause(horizon: Horizon | null): string | null {
-  if (!horizon) return "The server would not say what holds the xmin horizon back.";
+  if (!horizon) return "Leafwatch could not read what holds the xmin horizon back.";
   const { holder, at } = horizon;
   return (
     holder &&

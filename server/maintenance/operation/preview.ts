@@ -81,12 +81,16 @@ function gainChecks(
     return [failed("index", "It has no partitions to work on.", null)];
   if (steps.length === 0)
     return [
-      failed("gain", `Measured now, it would not give back ${formatPercent(plan.minGainPercent, 0)}.`, null),
+      failed(
+        "gain",
+        `Measured now, its bloat does not reach ${formatPercent(plan.minGainPercent, 0)}.`,
+        null,
+      ),
     ];
   if (kind !== "rebuild") return [];
   const caveat = steps.map(({ quotedName }) => survey.figures.get(quotedName)?.caveat).find(Boolean);
   const doubts = [
-    gainBytes === null && "What a rebuild gives back could not be predicted.",
+    gainBytes === null && "Its size after a rebuild could not be predicted.",
     gainBytes !== null && gainBytes <= (gainMarginBytes ?? 0) && "A rebuild would not make it smaller.",
     caveat,
     outlook?.willLast === false && outlook.summary,

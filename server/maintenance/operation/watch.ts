@@ -124,7 +124,7 @@ class Watch {
   async #watch(): Promise<void> {
     const { signal } = this.#over;
     const unseen = (): OperationEnding =>
-      stoppedBy("watcher", `It could no longer be watched. ${this.#unseenReason}`);
+      stoppedBy("watcher", `Leafwatch could no longer monitor it. ${this.#unseenReason}`);
     const watchdog = setTimeout(() => this.#stop(unseen()), MOST_UNSEEN_MS);
     this.#timers.push(watchdog);
     let held = { xmin: null as string | null, sinceMs: 0 };

@@ -119,13 +119,9 @@ export function requestCancel(client: TargetClient): Promise<void> {
 export function requireChannelBinding({ connection }: pg.Client, usesTls: boolean): void {
   let isBound = false;
   const refuse = (): void => {
-    const problem = new Problem(
-      "unavailable",
-      "Channel binding is required, and this login would go without it.",
-      {
-        fix: "It needs TLS, and scram-sha-256 in pg_hba.conf. Otherwise choose channel_binding=prefer.",
-      },
-    );
+    const problem = new Problem("unavailable", "Channel binding is required, but this login cannot use it.", {
+      fix: "It needs TLS, and scram-sha-256 in pg_hba.conf. Otherwise choose channel_binding=prefer.",
+    });
     connection.emit("error", problem);
     connection.stream.destroy();
   };

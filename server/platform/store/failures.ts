@@ -2,7 +2,7 @@ import { isProblem, Problem } from "../model/problem.ts";
 
 const FROM_STORE = Symbol.for("leafwatch.fromStore");
 const UNREACHABLE = "The store cannot be reached";
-const GOES_ON = "A running Leafwatch then goes on by itself.";
+const GOES_ON = "A running Leafwatch then resumes by itself.";
 
 /** node-postgres and Prisma give these no code. Only the store has a pool or Prisma, so they need no mark. */
 const POOL_WAITS = /timeout exceeded when trying to connect|Unable to start a transaction in the given time/;
@@ -54,7 +54,7 @@ const KINDS: [code: RegExp, cause: string, fix: string][] = [
   [
     /^(08(?!P01)|25P03|57P|E[A-Z_]+$|DatabaseNotReachable$|ConnectionClosed$|SocketTimeout$|lost$)/,
     UNREACHABLE,
-    `If LEAFWATCH_DATABASE_URL is set, start its server or mend the way to it. If not, read store/postgres.log in the data folder. ${GOES_ON}`,
+    `If LEAFWATCH_DATABASE_URL is set, start that server or check the network path to it. If not, read store/postgres.log in the data folder. ${GOES_ON}`,
   ],
 ];
 

@@ -50,7 +50,7 @@ async function checkFleet(
 ): Promise<CheckReport> {
   if (Object.keys(given).length > 0 || !deadRows) {
     throw new Problem("invalid", "Those options need a connection.", {
-      fix: "The stored fleet has its own budgets and thresholds.",
+      fix: "Registered servers use their stored budgets and thresholds.",
     });
   }
   return withStore(features, async ({ store: { db } }) => {

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { figuresWith } from "../../catalog/model/figures.ts";
-import { formatGap, formatQuiet } from "../../findings/format.ts";
+import { formatFindingCounts, formatGap, formatQuiet } from "../../findings/format.ts";
+import { countBySeverity } from "../../findings/model.ts";
 import type { Features } from "../../platform/feature.ts";
 import { csvColumns, csvTable } from "../../platform/format/csv.ts";
 import { describeError } from "../../platform/model/problem.ts";
@@ -12,7 +13,7 @@ import { DEFAULT_THRESHOLDS, type ThresholdOverrides, thresholdsInput } from "..
 import { type CheckOptions, check } from "./check.ts";
 import { type MeasureOptions, measureOnce } from "./measure-once.ts";
 import { formatFindings, type Judgement, judgeDatabase } from "./scan-findings.ts";
-import { type ScanRow, type ScanRows, scanTable, toScanRows } from "./scan-table.ts";
+import { type ScanRow, type ScanRows, scanSummary, scanTable, toScanRows } from "./scan-table.ts";
 import { snapshot } from "./snapshot.ts";
 
 function positiveNumber(text: string): number {
@@ -36,21 +37,25 @@ export function withMeasureOptions(command: Command): Command {
   return command
     .option(
       "--index <name>",
-      "only this index, as NAME or SCHEMA.NAME; can be repeated",
+      "measure only this index, as NAME or SCHEMA.NAME; can be repeated",
       (name, names: string[] = []) => [...names, name],
     )
-    .option("--exact", "read every page, where a large index would be sampled")
-    .option("--no-dead-rows", "leave the tables alone, and so overlook entries of dead rows")
+    .option("--exact", "read every page, instead of sampling large indexes")
+    .option("--no-dead-rows", "do not sample tables for dead tuples; bloat may then be understated")
     .option("--max-mb-per-second <rate>", "pause between reads to keep under this rate", positiveNumber)
-    .option("--max-pages <count>", "read no more pages than this; what is left gets an estimate", pageCount)
+    .option(
+      "--max-pages <count>",
+      "read at most this many pages; the remaining indexes are estimated",
+      pageCount,
+    )
     .option(
       "--time-limit <seconds>",
-      "stop reading after this long; what is left gets an estimate",
+      "stop reading after this long; the remaining indexes are estimated",
       positiveNumber,
     )
     .option(
       "--threshold <name=value>",
-      "such as bloatPercent=30 or bloatBytes=50MB; can be repeated",
+      "set a threshold for findings, such as bloatPercent=30 or bloatBytes=50MB; can be repeated",
       threshold,
     );
 }
@@ -62,6 +67,7 @@ export function snapshotCommands(program: Command, features: Features): void {
     .description("measure one database's indexes once, and store nothing")
     .argument("[connection]", "a URI or keyword string; PG* variables and ~/.pgpass fill in the rest", "")
     .addOption(formatOption(SCAN_FORMATS))
+    .option("--all", "do not shorten a long table or list of findings; JSON and CSV are never shortened")
     .addHelpText("after", example("leafwatch scan postgres://monitor@db.example.com/shop --format json"))
     .action(async (connection: string, options: ScanOptions) => {
       process.exitCode = await scan(connection, options);
@@ -69,9 +75,12 @@ export function snapshotCommands(program: Command, features: Features): void {
 
   withMeasureOptions(program.command("check"))
     .description(
-      "judge a database or the stored fleet; exit 0 if it is well, 1 to warn, 2 if critical, 3 if unknown",
+      "report findings as a monitoring check; exit 0 for OK, 1 for warning, 2 for critical, 3 for unknown",
     )
-    .argument("[connection]", "a database to measure now; without it, the stored fleet's findings")
+    .argument(
+      "[connection]",
+      "a database to measure now; without it, the stored findings of all servers are reported",
+    )
     .addOption(formatOption(["text", "json"]))
     .addHelpText("after", example("leafwatch check postgres://monitor@db.example.com/shop"))
     .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : UNKNOWN_EXIT_CODE))
@@ -83,8 +92,8 @@ export function snapshotCommands(program: Command, features: Features): void {
     .command("snapshot")
     .description("take and store a snapshot now")
     .argument("[server]", "a registered server's name or id; without it, every server that is not paused")
-    .option("--exact", "read every page, where a large index would be sampled")
-    .option("--force", "measure also the indexes whose tables show no change")
+    .option("--exact", "read every page, instead of sampling large indexes")
+    .option("--force", "also measure indexes whose tables show no change")
     .addHelpText("after", example('leafwatch snapshot "Orders primary"'))
     .action(async (server: string | undefined, request: SnapshotRequest) => {
       process.exitCode = await snapshot(features, server, request);
@@ -109,7 +118,8 @@ function byRank(a: ScanRow, b: ScanRow): number {
   return (b.reclaimableBytes ?? -1) - (a.reclaimableBytes ?? -1) || (b.sizeBytes ?? -1) - (a.sizeBytes ?? -1);
 }
 
-export function formatScan(rows: ScanRows, { findings, verdict }: Judgement, format: ScanFormat): string {
+function formatScan(rows: ScanRows, { findings, verdict }: Judgement, options: ScanOptions): string {
+  const { format } = options;
   const indexes = rows.indexes.toSorted(byRank);
   const partitionedIndexes = rows.partitionedIndexes.toSorted(byRank);
   if (format === "json")
@@ -117,15 +127,24 @@ export function formatScan(rows: ScanRows, { findings, verdict }: Judgement, for
   if (format === "csv") return csvTable(CSV_COLUMNS, indexes);
   // A partition that was skipped keeps its own line, for the sake of the reason.
   const shown = indexes.filter(({ partitionOf, skipReason }) => partitionOf === null || skipReason !== null);
+  const showsAll = options.all === true || (options.index ?? []).length > 0;
+  const headline =
+    findings.length > 0
+      ? `Findings: ${formatFindingCounts(countBySeverity(findings))}.`
+      : formatQuiet(verdict);
   return [
-    scanTable([...shown, ...partitionedIndexes].sort(byRank), indexes),
-    findings.length > 0 ? formatFindings(findings) : formatQuiet(verdict),
+    `${scanSummary(indexes)}\n${headline}`,
+    scanTable([...shown, ...partitionedIndexes].sort(byRank), showsAll),
+    formatFindings(findings, showsAll),
     ["Not checked:", ...verdict.notChecked.map((gap) => `  ${printable(formatGap(gap))}`)].join("\n"),
-  ].join("\n\n");
+  ]
+    .filter(Boolean)
+    .join("\n\n");
 }
 
 export interface ScanOptions extends MeasureOptions {
   format: ScanFormat;
+  all?: boolean;
 }
 
 /** Measures one database with no store. Gives the exit code. */
@@ -136,8 +155,7 @@ export async function scan(connectionText: string, options: ScanOptions): Promis
   });
   const hasFailed = !measured || measured.failure !== null;
   if (hasFailed) note(interrupt.aborted ? "Interrupted." : `leafwatch: ${describeError(measured?.failure)}`);
-  if (measured)
-    print(formatScan(toScanRows(measured), judgeDatabase(measured, options.threshold), options.format));
+  if (measured) print(formatScan(toScanRows(measured), judgeDatabase(measured, options.threshold), options));
   if (!hasFailed) return 0;
   return interrupt.aborted ? INTERRUPTED_EXIT_CODE : 1;
 }

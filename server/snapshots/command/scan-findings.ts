@@ -113,16 +113,27 @@ function actionLines({ purpose, statement, lock, undo, undoStatement }: Action):
   ];
 }
 
-export function formatFindings(findings: ScanFinding[]): string {
-  const blocks = findings.map((finding) => {
-    const { cause, evidence, actions, cautions } = finding;
-    const details = [
-      `Cause: ${cause}`,
-      `Evidence: ${evidence.map(({ label, value }) => `${label}: ${value}`).join("; ")}`,
-      ...actions.flatMap(actionLines),
-      ...cautions.map((caution) => `Note: ${caution}`),
-    ];
-    return [findingLine(finding), ...details.map((line) => `  ${printable(line)}`)].join("\n");
-  });
+const MOST_IN_FULL = 10;
+
+/** In a long list, findings that are only info get a line each. */
+export function formatFindings(findings: ScanFinding[], showsAll: boolean): string {
+  const isBrief = ({ severity }: ScanFinding): boolean =>
+    severity === "info" && !showsAll && findings.length > MOST_IN_FULL;
+  const briefLines = findings.filter(isBrief).map(findingLine);
+  const blocks = findings
+    .filter((finding) => !isBrief(finding))
+    .map((finding) => {
+      const { cause, evidence, actions, cautions } = finding;
+      const details = [
+        `Cause: ${cause}`,
+        "Evidence:",
+        ...evidence.map(({ label, value }) => `  ${label}: ${value}`),
+        ...actions.flatMap(actionLines),
+        ...cautions.map((caution) => `Note: ${caution}`),
+      ];
+      return [findingLine(finding), ...details.map((line) => `  ${printable(line)}`)].join("\n");
+    });
+  if (briefLines.length > 0)
+    blocks.push([...briefLines, "For the causes and fixes of these, add --all or --index NAME."].join("\n"));
   return blocks.join("\n\n");
 }

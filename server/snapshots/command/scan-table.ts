@@ -1,7 +1,9 @@
+import { rebuildEffect } from "../../catalog/format.ts";
 import { type Figures, NO_FIGURES, reclaimableBytes } from "../../catalog/model/figures.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import {
   formatBytes,
+  formatCount,
   formatCounted,
   formatDuration,
   formatPercent,
@@ -72,7 +74,7 @@ export function toScanRows({ chosen, outcomeOf }: MeasuredDatabase): ScanRows {
   return { indexes, partitionedIndexes };
 }
 
-/** Below this share of an index, its waste is not worth explaining. */
+/** Below this share of an index, its bloat is not worth explaining. */
 const NOTABLE_SHARE = 0.1;
 
 function figure(title: string, cell: (row: ScanRow) => string | null): Column<ScanRow> {
@@ -84,15 +86,15 @@ function withMargin(percent: number | null, marginPoints: number | null): string
   return marginPoints ? `${formatPercent(percent)} ±${marginPoints.toFixed(1)}` : formatPercent(percent);
 }
 
-function shareBack({ reclaimableBytes, rebuiltMarginBytes, sizeBytes }: ScanRow): string | null {
+function bloatShare({ reclaimableBytes, rebuiltMarginBytes, sizeBytes }: ScanRow): string | null {
   if (reclaimableBytes === null || !sizeBytes) return null;
   return withMargin((100 * reclaimableBytes) / sizeBytes, (100 * (rebuiltMarginBytes ?? 0)) / sizeBytes);
 }
 
 function mainCause(row: ScanRow): string | null {
   const causes: [string, number | null][] = [
-    ["dead rows", row.deadRowBytes],
-    ["sparse leaves", row.sparseLeafBytes],
+    ["dead tuples", row.deadRowBytes],
+    ["sparse leaf pages", row.sparseLeafBytes],
     ["free pages", row.freePageBytes],
   ];
   const [cause, bytes] = causes.reduce((most, next) => ((next[1] ?? 0) > (most[1] ?? 0) ? next : most));
@@ -115,29 +117,72 @@ function remark(row: ScanRow, caveats: string[]): string {
   return remarks.filter(Boolean).join("; ");
 }
 
-export function scanTable(rows: ScanRow[], counted: ScanRow[]): string {
-  if (rows.length === 0) return "This database has no indexes of its own.";
-  const caveats = [...new Set(rows.flatMap(({ caveat }) => caveat ?? []))];
+const MOST_ROWS = 50;
+const SMALL_BYTES = 100 * 1024;
+
+/** Of a long list: the first rows that are not small, and any that was skipped, for the sake of the reason. */
+function shorten(rows: ScanRow[]): { shown: ScanRow[]; leftOut: string | null } {
+  if (rows.length <= MOST_ROWS) return { shown: rows, leftOut: null };
+  const isSmall = ({ sizeBytes }: ScanRow): boolean => sizeBytes !== null && sizeBytes < SMALL_BYTES;
+  const large = rows.filter((row) => !isSmall(row));
+  const shown = large.filter(({ skipReason }, at) => at < MOST_ROWS || skipReason !== null);
+  const [smallCount, otherCount] = [rows.length - large.length, large.length - shown.length];
+  const parts = [
+    smallCount > 0 && `${formatCounted(smallCount, "index", "indexes")} under ${formatBytes(SMALL_BYTES)}`,
+    otherCount > 0 && `${formatCounted(otherCount, "index", "indexes")} with less or unknown bloat`,
+  ].filter(Boolean);
+  return {
+    shown,
+    leftOut: parts.length > 0 ? `Not shown: ${parts.join(", and ")}. --all lists them.` : null,
+  };
+}
+
+/** `rows` come with the most bloat first. */
+export function scanTable(rows: ScanRow[], showsAll: boolean): string {
+  const { shown, leftOut } = showsAll ? { shown: rows, leftOut: null } : shorten(rows);
+  if (shown.length === 0) return leftOut ?? "";
+  const caveats = [...new Set(shown.flatMap(({ caveat }) => caveat ?? []))];
+  const duration = figure("MEASURED IN", ({ scanMs }) => (scanMs === null ? null : formatDuration(scanMs)));
   const columns: Column<ScanRow>[] = [
     { title: "INDEX", align: "left", cell: ({ quotedName }) => quotedName },
     { title: "KIND", align: "left", cell: ({ accessMethod }) => accessMethod },
     figure("SIZE", ({ sizeBytes }) => (sizeBytes === null ? null : formatBytes(sizeBytes))),
-    figure("BACK", ({ reclaimableBytes }) =>
+    figure("BLOAT", ({ reclaimableBytes }) =>
       reclaimableBytes === null ? null : formatBytes(reclaimableBytes),
     ),
-    figure("SHARE", shareBack),
+    figure("BLOAT %", bloatShare),
     figure("DENSITY", (row) => withMargin(row.leafDensityPercent, row.densityMarginPoints)),
-    figure("FRAGMENTED", (row) => withMargin(row.leafFragmentationPercent, row.fragmentationMarginPoints)),
-    figure("SCAN", ({ scanMs }) => (scanMs === null ? null : formatDuration(scanMs))),
+    figure("FRAGMENTATION", (row) => withMargin(row.leafFragmentationPercent, row.fragmentationMarginPoints)),
+    figure("SCANS", ({ scanCount }) => (scanCount === null ? null : formatCount(scanCount))),
+    ...(showsAll ? [duration] : []),
     { title: "SOURCE", align: "left", cell: ({ source }) => source ?? "-" },
     { title: "NOTE", align: "left", cell: (row) => remark(row, caveats) },
   ];
-  const skipped = counted.filter(({ skipReason }) => skipReason !== null).length;
-  return [
-    formatTable(columns, rows),
-    "",
-    `${formatCounted(counted.length - skipped, "index", "indexes")} measured, ${skipped} skipped.`,
-    "BACK is what a rebuild would give back, and SHARE is that as a part of the size. ± is a 95% margin, in points.",
+  const notes = [
+    leftOut,
+    "BLOAT is the size less the predicted size after REINDEX. SCANS is idx_scan since the last statistics reset.",
+    shown.some(({ source }) => source === "sampled") && "± is a 95% margin of error, in percentage points.",
     ...caveats.map((caveat, at) => `[${at + 1}] ${caveat}`),
-  ].join("\n");
+  ];
+  return [formatTable(columns, shown), "", ...notes.filter(Boolean)].join("\n");
+}
+
+function sumOf(rows: ScanRow[], name: "sizeBytes" | "scanMs"): number | null {
+  const known = rows.flatMap((row) => row[name] ?? []);
+  return known.length === 0 ? null : known.reduce((sum, value) => sum + value, 0);
+}
+
+/** `rows` leave out partitioned indexes, whose partitions would count twice. */
+export function scanSummary(rows: ScanRow[]): string {
+  if (rows.length === 0) return "This database has no indexes of its own.";
+  const skipped = rows.filter(({ skipReason }) => skipReason !== null).length;
+  const scanMs = sumOf(rows, "scanMs");
+  const effects = rows.flatMap((row) => rebuildEffect(row) ?? []);
+  const bloatBytes = effects.reduce((sum, one) => sum + (one.kind === "shrinks" ? one.changeBytes : 0), 0);
+  const unknownCount = rows.length - effects.length;
+  return [
+    `${formatCounted(rows.length - skipped, "index", "indexes")} measured${scanMs ? ` in ${formatDuration(scanMs)}` : ""}, ${formatCount(skipped)} skipped.`,
+    `Total size: ${formatBytes(sumOf(rows, "sizeBytes"))}.`,
+    `Reclaimable by rebuilds: ${formatBytes(effects.length > 0 ? bloatBytes : null)}${effects.length > 0 && unknownCount > 0 ? `, not counting ${formatCounted(unknownCount, "index", "indexes")} of unknown bloat` : ""}.`,
+  ].join(" ");
 }

@@ -79,11 +79,33 @@ test("CSV is safe in a spreadsheet, and the table is safe in a terminal", async 
   expect(rows.find(({ name }) => name === "never_used_pkey").leafDensityPercent).toBe("");
 
   const { stdout } = await runCommand(["scan", monitorUrl]);
-  expect(stdout.split("\n")[1]).toMatch(
-    /^public\."sparse\\u001b\[2J" +btree +2\.2 MB +1\.9 MB .*mostly sparse leaves/,
+  expect(stdout.split("\n")[4]).toMatch(
+    /^public\."sparse\\u001b\[2J" +btree +2\.2 MB +1\.9 MB .*mostly sparse leaf pages/,
   );
   expect(stdout).not.toContain("\u001b");
   expect(stdout).toMatch(/never_used_pkey.*empty/);
+});
+
+test("a long table leaves out small indexes and a long list abridges info, unless --all", async () => {
+  const database = await smallDatabase(server, 0);
+  const twins = Array.from({ length: 60 }, (_, at) => `CREATE INDEX twin_${at} ON tiny (k);`);
+  await database.query(`CREATE TABLE tiny (k int); ${twins.join("")}
+    CREATE TABLE big AS SELECT generate_series(1, 20000) AS k; CREATE INDEX big_k ON big (k)`);
+  const [brief, whole] = await Promise.all([
+    runCommand(["scan", database.url]),
+    runCommand(["scan", database.url, "--all"]),
+  ]);
+  const rowsOf = ({ stdout }) => stdout.match(/^public\.(twin_\d+|big_k)(?= +btree)/gm);
+
+  expect(brief.stdout).toMatch(
+    /^6\d indexes measured in .*Reclaimable by rebuilds: 0 B\.\nFindings: 59 info\./,
+  );
+  expect(rowsOf(brief)).toEqual(["public.big_k"]);
+  expect(brief.stdout).toMatch(/Not shown: 6\d indexes under 100 kB\. --all lists them\./);
+  expect(brief.stdout.match(/^INFO duplicate/gm)).toHaveLength(59);
+  expect(brief.stdout).not.toContain("DROP INDEX");
+  expect(rowsOf(whole)).toHaveLength(61);
+  expect(whole.stdout.match(/DROP INDEX CONCURRENTLY/g)).toHaveLength(59);
 });
 
 test("--index takes a plain name or one written as in SQL, and refuses an unknown one", async () => {
@@ -118,7 +140,7 @@ test("a large index is sampled unless --exact, and --no-dead-rows says what it o
   for (const { rebuiltBytes, sizeBytes } of [sampled, exact])
     expect(rebuiltBytes / sizeBytes).toBeCloseTo(0.5, 1);
   const { stdout } = await runCommand(["scan", database.url, "--no-dead-rows"]);
-  expect(stdout).toMatch(/big_k .*±.*sampled +\[1\]\n[\s\S]*\[1\] Dead rows were not looked for/);
+  expect(stdout).toMatch(/big_k .*±.*sampled +\[1\]\n[\s\S]*\[1\] Dead tuples were not checked/);
   expect((await runCommand(["scan", database.url, "--max-mb-per-second", "0"])).stderr).toContain("above 0");
 });
 

@@ -26,7 +26,7 @@ function chooseServers(servers: Server[], wanted: string | undefined): Server[] 
     const unpaused = servers.filter(({ paused }) => !paused);
     if (unpaused.length > 0) return unpaused;
     throw new Problem("conflict", "Every server is paused.", {
-      fix: "Name one to snapshot it all the same.",
+      fix: "Name a server to snapshot it anyway.",
     });
   }
   return [chooseServer(servers, wanted)];

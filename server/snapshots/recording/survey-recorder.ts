@@ -112,7 +112,7 @@ export class SurveyRecorder implements SurveySink {
   async #databaseOfIndex(indexId: number, watched: CatalogDatabase[]): Promise<CatalogDatabase[]> {
     if (!this.#isScanned)
       throw new Problem("conflict", "Another node of the cluster has taken over the scans.", {
-        fix: "Ask again.",
+        fix: "Request the snapshot again.",
       });
     const { database } = await getIndex(this.#db, indexId);
     const found = watched.filter(({ name }) => name === database);

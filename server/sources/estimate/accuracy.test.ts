@@ -122,7 +122,7 @@ describe("the zoo, as pg_monitor", () => {
   test("the density formula is corrected for dead rows, and remarks only on what may mislead", () => {
     for (const seen of [withScript, without]) {
       expect(error(seen, "dead_entries", "corrected")).toBeLessThan(2);
-      expect(seen.dead_entries.corrected.caveat).toMatch(/^Corrected .* dead rows/);
+      expect(seen.dead_entries.corrected.caveat).toMatch(/^Corrected .* dead tuples/);
       expect(seen.text_duplicates.corrected.caveat).toMatch(/duplicates/);
       expect(seen.random_uuid.corrected.caveat).toBeNull();
     }
@@ -316,7 +316,7 @@ test("waste is found in a unique key, a TOAST index, unmerged duplicates, and ag
   const same = (await look(database, "absent", plain.title.estimate.bytesPerRow)).title;
   expect(same.estimate.rebuiltBytes).toBeNull();
   expect(title.estimate.caveat).toMatch(/fewest bytes per row/);
-  expect(kind.corrected.caveat).toBe("Corrected from statistics for duplicates not yet merged.");
+  expect(kind.corrected.caveat).toBe("Corrected from statistics for keys not yet deduplicated.");
   for (const [index, method] of [
     [plain.notes_pkey, "estimate"],
     [plain.notes_toast, "estimate"],

@@ -17,7 +17,7 @@ const MANY_DEAD_SHARE = DEFAULT_THRESHOLDS.deadPercent / 100;
 /** A null takes 6 bytes in a posting list, and 20 as a tuple with its line pointer. */
 const SPLIT_NULL_BYTES = 14;
 const SPLITS_LISTS =
-  "Its pages may hold merged duplicates, such as the nulls of a unique index, which a rebuild stores one by one.";
+  "The index may hold deduplicated entries, such as the nulls of a unique index, which a rebuild would store separately.";
 
 export interface CorrectionInput extends PageRule {
   figures: Pick<Figures, "sizeBytes" | "internalPages" | "leafPages" | "leafDensityPercent">;
@@ -33,7 +33,7 @@ function mayHoldDuplicates(statistics: IndexStatistics): boolean {
 }
 
 function nameCauses(deadRows: boolean, duplicates: boolean): string {
-  return [deadRows && "entries of dead rows", duplicates && "duplicates not yet merged"]
+  return [deadRows && "entries of dead tuples", duplicates && "keys not yet deduplicated"]
     .filter(Boolean)
     .join(" and ");
 }
@@ -110,12 +110,12 @@ export function correctDensityFormula(input: CorrectionInput): RebuiltEstimate {
   if (range.deadShare >= MANY_DEAD_SHARE && !isAnswer(leastRebuiltBytes, rebuiltBytes, sizeBytes))
     return { rebuiltBytes: null, leastRebuiltBytes, caveat: REMEDIES["dead-rows"] };
   const isOpen = Math.min(rebuiltBytes, sizeBytes) - range.leastBytes > NOTABLE_SHARE * sizeBytes;
-  const more = " A rebuild may give back more.";
+  const more = " The bloat may be higher.";
   const overlooked = nameCauses(deadRows, duplicates && isOpen);
   const caveat = isCorrected
     ? `Corrected from statistics for ${nameCauses(deadRows, duplicates)}.${isOpen ? more : ""}`
     : overlooked &&
-      `Worked out from density, which overlooks any ${overlooked}.${more} ${deadRows ? "Run VACUUM (ANALYZE) on the table to tell." : "The leafwatch extension would tell."}`;
+      `Calculated from leaf density, which does not account for ${overlooked}.${more} ${deadRows ? "Run VACUUM (ANALYZE) on the table to find out." : "The leafwatch extension can measure this."}`;
   return { rebuiltBytes, leastRebuiltBytes, caveat: caveat || null };
 }
 

@@ -12,20 +12,20 @@ const NOISE_SHARE = 0.02;
 
 export const REMEDIES: Record<Uncertainty, string> = {
   "dead-rows":
-    "The table has many dead rows, and statistics do not show how many the index holds: run VACUUM (ANALYZE) on it.",
+    "The table has many dead tuples, and statistics do not show how many are in the index: run VACUUM (ANALYZE) on it.",
   grown: "The index has grown since its rows were counted: run VACUUM (ANALYZE) on the table.",
   "no-counters":
-    "Nothing tells the age of the statistics on a standby, or after a reset: watch the primary, and run ANALYZE there.",
-  "not-analyzed": "No ANALYZE of the table is on record: run one.",
+    "The age of the statistics is unknown on a standby or after a statistics reset: watch the primary, and run ANALYZE there.",
+  "not-analyzed": "The table has no recorded ANALYZE: run ANALYZE on it.",
   "no-samples":
-    "Column statistics are hidden or missing: run the set-up script as the table's owner, and ANALYZE if the index is new.",
+    "Column statistics are hidden or missing: run the output of `leafwatch setup-script` as the table's owner, and ANALYZE if the index is new.",
   stale: "Many rows have changed since the last ANALYZE: run it again.",
   inconclusive:
-    "Statistics do not settle how wide these keys are or how often they repeat: only reading its pages would.",
+    "Statistics do not show how wide the keys are or how often they repeat: measure the index with pgstattuple or the leafwatch extension.",
 };
 export const OTHER_FILE = "The statistics are older than this copy of the index: run ANALYZE on the table.";
 const BY_BEST_STATE =
-  "Compared with the fewest bytes per row seen so far, which misses older waste and takes wider keys for waste.";
+  "Estimated against the fewest bytes per row that this index has had. That misses older bloat, and counts keys that have grown wider as bloat.";
 
 export interface EstimateInput extends PageRule {
   statistics: IndexStatistics;
@@ -77,6 +77,6 @@ export function estimateRebuilt(input: EstimateInput): RebuiltEstimate & { bytes
   if (!isNarrow && isWorseThanBest && isAnswer(leastBytes, byBestBytes, sizeBytes))
     return answer(byBestBytes, `${BY_BEST_STATE} ${remedy}`);
   return isAnswer(leastBytes, mostBytes, sizeBytes)
-    ? answer(bytes, `A rebuild may give back more. ${remedy}`)
+    ? answer(bytes, `The bloat may be higher. ${remedy}`)
     : answer(null, remedy);
 }

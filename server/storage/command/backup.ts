@@ -129,7 +129,9 @@ function reportRestored({ manifest, rowCount, keyAction, hasPaused }: Restored):
     note(
       "All maintenance is paused, so that this copy rebuilds nothing by itself. Resume it under Rebuilds.",
     );
-  note("Its snapshots and alerts go on at the next start. Stop the Leafwatch that it came from first.");
+  note(
+    "Snapshots and alerts resume at the next start. Before that, stop the Leafwatch that the backup came from.",
+  );
 }
 
 /** Gives the exit code. */
@@ -150,7 +152,7 @@ export async function restore(
   if (check) {
     const manifest = await checkArchive(source, onStep);
     requireKnownRelease(manifest);
-    print(`The ${describeBackup(manifest)}, is whole.`);
+    print(`The ${describeBackup(manifest)}, is intact.`);
     return 0;
   }
   const home = readStoreSettings(process.env);
@@ -177,7 +179,7 @@ export function backupCommands(program: Command): void {
     .command("restore")
     .description("load a backup into an empty store, of any PostgreSQL major")
     .argument("<file>", "a backup, or - for standard input")
-    .option("--check", "only test that the file is whole")
+    .option("--check", "only verify that the file is intact")
     .option("--key-file <file>", "the secret.key that the backup's store had")
     .option("--forget-secrets", "leave out the passwords whose key is lost")
     .addHelpText(

@@ -44,7 +44,7 @@ test("a rotation moves every secret to a new key, keeps the old one, and prints 
   const { code, stdout, stderr } = await run("key rotate");
   expect([code, stdout]).toEqual([0, expect.stringContaining("Moved 4 secrets")]);
   expect(await secretsWith(await key())).toEqual(secrets);
-  await expect(secretsWith(SAMPLE.secretKey)).rejects.toThrow("4 secrets sealed with the key");
+  await expect(secretsWith(SAMPLE.secretKey)).rejects.toThrow("4 secrets encrypted with the key");
   expect((await readdir(dataDir)).sort()).toEqual([
     "secret.key",
     `secret.key.old-${keyIdOf(SAMPLE.secretKey)}`,
@@ -82,7 +82,7 @@ test("a wrong or missing key is named and loses nothing, until the secrets are g
   const before = await everyRow(store.query);
   const wrong = { LEAFWATCH_SECRET_KEY: "a key that opens nothing", LEAFWATCH_PORT: "0" };
   expect(await run("serve", wrong)).toMatchObject(
-    failure(`sealed with the key ${keyIdOf(SAMPLE.secretKey)}`),
+    failure(`encrypted with the key ${keyIdOf(SAMPLE.secretKey)}`),
   );
   await rm(keyFile);
   expect(await run("key rotate")).toMatchObject(failure("leafwatch key forget"));

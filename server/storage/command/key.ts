@@ -39,7 +39,7 @@ export function keyForget({ yes }: { yes?: boolean }): Promise<void> {
   const home = readStoreSettings(process.env);
   return withExistingStore(home, note, async ({ store }) => {
     const found = await findLostSecrets(store, home);
-    if (found.count === 0) return print("The key opens every secret, so nothing was erased.");
+    if (found.count === 0) return print("The key decrypts every secret, so nothing was erased.");
     if (!yes) await confirm(`This erases ${describeLost(found)}.`);
     print(`Erased ${describeLost(await forgetSecrets(store, home, LOCAL_ADMIN.name))}.`);
     note("Type them again in the dashboard, and turn the alert channels back on.");
@@ -54,14 +54,14 @@ export function keyCommands(key: Command): void {
   key
     .command("rotate")
     .description(
-      "encrypt every secret with a new key, which is made or is LEAFWATCH_NEW_SECRET_KEY; stop Leafwatch first",
+      "re-encrypt every secret with a generated key, or with LEAFWATCH_NEW_SECRET_KEY; stop Leafwatch first",
     )
     .addHelpText("after", example("leafwatch key rotate"))
     .action(async () => keyRotate());
 
   key
     .command("forget")
-    .description("erase the secrets whose key is lost for good, and keep all else")
+    .description("erase the secrets whose key is lost, and keep all other data")
     .option("--yes", "do not ask")
     .addHelpText("after", example("leafwatch key forget"))
     .action(async (options: { yes?: boolean }) => keyForget(options));

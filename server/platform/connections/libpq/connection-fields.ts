@@ -27,7 +27,7 @@ function hostFields(hosts: ListedHost[]): Partial<Connection> {
   const [first, ...otherHosts] = hosts.map(({ name, address, port }) => {
     const host = address ?? name;
     if (host === null && hosts.length > 1)
-      throw invalid("The list of hosts has an empty place.", "Name each host, or remove the spare comma.");
+      throw invalid("The list of hosts has an empty entry.", "Name each host, or remove the spare comma.");
     return { host: host ?? "", port: port ?? DEFAULT_PORT };
   });
   const sslHostName = hosts.find(({ name, address }) => name && address && name !== address)?.name;

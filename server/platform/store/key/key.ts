@@ -37,12 +37,12 @@ export function opensSecrets(keyId: string | null, { keyIds }: Secrets): boolean
   return keyIds.length === 0 || keyIds.some((one) => one === keyId);
 }
 
-/** Such as "3 secrets sealed with the key Ab12Cd34, but LEAFWATCH_SECRET_KEY holds the key Ef56Gh78". */
+/** Such as "3 secrets encrypted with the key Ab12Cd34, but LEAFWATCH_SECRET_KEY holds the key Ef56Gh78". */
 export function describeMismatch(settings: KeySettings, keyId: string | null, secrets: Secrets): string {
   const found = keyId
     ? `${keySourceName(settings)} holds the key ${keyId}`
     : `LEAFWATCH_SECRET_KEY is not set and there is no ${keyPath(settings.dataDir)}`;
-  return `${formatCounted(secrets.count, "secret")} sealed with the key ${secrets.keyIds.join(" or ")}, but ${found}`;
+  return `${formatCounted(secrets.count, "secret")} encrypted with the key ${secrets.keyIds.join(" or ")}, but ${found}`;
 }
 
 function wrongKey(settings: KeySettings, keyId: string | null, secrets: Secrets): Problem {

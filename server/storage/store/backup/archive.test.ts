@@ -66,7 +66,7 @@ test.each([
   ["", "not a Leafwatch backup"],
   ["PGDMP\x01\n", "not a Leafwatch backup"],
   ["leafwatch backup 2\n", "newer release"],
-  ["leafwatch backup 1\r\n", "changed as if it were text"],
+  ["leafwatch backup 1\r\n", "corrupted by a text conversion"],
   ["leafwatch backup 1\n{}\n", "list of contents"],
 ])("%j is refused for its cause", async (start, cause) => {
   await expect(read(Buffer.from(start))).rejects.toThrow(cause);

@@ -122,7 +122,7 @@ export class ArchiveReader {
     }
     const format = title.slice(TITLE.length, -1);
     if (format !== FORMAT)
-      throw /^\d+$/.test(format) ? newerBackup() : unusable("was changed as if it were text");
+      throw /^\d+$/.test(format) ? newerBackup() : unusable("was corrupted by a text conversion");
     const line = await this.#line(MAX_MANIFEST_BYTES);
     if (line === null) throw unusable("is cut short");
     try {

@@ -41,7 +41,7 @@ function notRestored(error: unknown): Problem {
     "unavailable",
     known?.message ?? `The backup could not be loaded: ${describeError(error)}.`,
     {
-      fix: `Nothing was restored. ${known ? "Mend that, and restore again." : "Test the file with `leafwatch restore --check`."}`,
+      fix: `Nothing was restored. ${known ? "Fix that, and restore again." : "Test the file with `leafwatch restore --check`."}`,
       cause: error,
     },
   );
