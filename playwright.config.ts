@@ -1,15 +1,6 @@
 import { defineConfig } from "@playwright/test";
 import { findChromium } from "./e2e/chromium.ts";
 
-// Chromium reads only the last --disable-features, so this names those of Playwright's own that matter here.
-const DISABLED_FEATURES = [
-  ...["AvoidCorsURLLoaderRestartOnRedirect", "AvoidUnnecessaryBeforeUnloadCheckSync", "PaintHolding"],
-  ...["DestroyProfileOnBrowserClose", "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "LensOverlay"],
-  ...["AimEnabled", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints"],
-  // Each test's window would render the address bar's popups, for a second of CPU.
-  ...["WebUIOmniboxPopup", "WebUIOmniboxAimPopup"],
-];
-
 export default defineConfig({
   testDir: "e2e",
   workers: 2,
@@ -30,13 +21,7 @@ export default defineConfig({
     launchOptions: {
       executablePath: findChromium(),
       // Without a graphics card, Chromium would imitate one, which costs more than drawing in software.
-      args: [
-        "--disable-gpu",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--no-pings",
-        `--disable-features=${DISABLED_FEATURES.join()}`,
-      ],
+      args: ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--no-pings"],
     },
   },
 });

@@ -4,7 +4,7 @@ import { report, run, SetupError } from "./run.js";
 /** @typedef {typeof import("../server/platform/local-postgres/program.ts")} Programs */
 /** @typedef {{ name: string, debianPackages: string[], otherwise: string }} Missing */
 
-const CHROMIUM_NAMES = ["chromium", "chromium-browser"];
+const CHROMIUM_NAMES = ["chromium-headless-shell", "chromium", "chromium-browser"];
 
 /**
  * @param {string} path
@@ -34,7 +34,7 @@ function missingPrograms({ findProgram, isProgram }) {
   if (!findProgram("openssl")) missing.push({ name: "openssl", debianPackages: ["openssl"], otherwise });
   if (!chromium && !CHROMIUM_NAMES.some(findProgram)) {
     const setting = "or set LEAFWATCH_CHROMIUM to the path of a Chromium or Chrome";
-    missing.push({ name: "chromium", debianPackages: ["chromium"], otherwise: setting });
+    missing.push({ name: "chromium", debianPackages: ["chromium-headless-shell"], otherwise: setting });
   }
   if (!findProgram("pgbouncer") && !isProgram("/usr/sbin/pgbouncer")) {
     missing.push({
