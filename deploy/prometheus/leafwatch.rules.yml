@@ -79,7 +79,7 @@ groups:
         for: 6h
         labels: { severity: info }
         annotations:
-          summary: Rebuilds on {{ $labels.server }} would give back {{ $value | humanize1024 }}B.
+          summary: Rebuilds on {{ $labels.server }} would reclaim {{ $value | humanize1024 }}B.
 
       - alert: LeafwatchOperationFailed
         expr: increase(leafwatch_operations_total{status="failed"}[1h]) > 0

@@ -129,4 +129,4 @@ tests:
         eval_time: 365m
         exp_alerts:
           - exp_labels: { severity: info, server: orders }
-            exp_annotations: { summary: Rebuilds on orders would give back 20GiB. }
+            exp_annotations: { summary: Rebuilds on orders would reclaim 20GiB. }

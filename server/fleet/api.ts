@@ -168,7 +168,7 @@ async function databasePage(
 export const fleetEndpoints = {
   getFleetTotals: forViewer(
     "GET /fleet",
-    "Totals over all servers, with the space that rebuilds gave back",
+    "Totals over all servers, with the space that rebuilds have reclaimed",
     ({ store }) => getFleetTotals(store.db),
   ),
   getTrend: forViewer("GET /trend", "The totals over time", getTrend, { query: trendQuery }),

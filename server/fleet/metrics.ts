@@ -14,7 +14,7 @@ const CLUSTER = ["cluster_id", "server"] as const;
 
 const INDEX = [...CLUSTER, "database", "schema", "index"] as const;
 
-const WORST = `each of the ${WORST_INDEX_COUNT} indexes that would give back the most`;
+const WORST = `each of the ${WORST_INDEX_COUNT} most bloated indexes`;
 
 const METRICS = {
   leafwatch_server_info: gauge("Always 1. What a registered server was when it was last reached.", [
@@ -40,15 +40,12 @@ const METRICS = {
   leafwatch_cluster_unmeasured_indexes: gauge("Indexes that the last try could not measure.", CLUSTER),
   leafwatch_cluster_unreadable_databases: gauge("Watched databases that could not be listed.", CLUSTER),
   leafwatch_cluster_index_size_bytes: gauge("The size of the cluster's indexes.", CLUSTER),
-  leafwatch_cluster_reclaimable_bytes: gauge(
-    "What rebuilding the cluster's indexes would give back.",
-    CLUSTER,
-  ),
+  leafwatch_cluster_reclaimable_bytes: gauge("The space that rebuilds would reclaim.", CLUSTER),
   leafwatch_cluster_findings: gauge("Open findings that are neither snoozed nor dismissed.", [
     ...CLUSTER,
     "severity",
   ]),
-  leafwatch_index_reclaimable_bytes: gauge(`What a rebuild would give back, for ${WORST}.`, INDEX),
+  leafwatch_index_reclaimable_bytes: gauge(`The bloat of ${WORST}.`, INDEX),
   leafwatch_index_size_bytes: gauge(`The size of ${WORST}.`, INDEX),
   leafwatch_index_leaf_density_ratio: gauge(`The leaf density, from 0 to 1, of ${WORST}.`, INDEX),
 };

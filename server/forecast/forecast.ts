@@ -72,7 +72,7 @@ function describeShortage(count: number, hasOtherMethod: boolean, wasRebuilt: bo
   return `Not enough history: ${formatCounted(count, "measurement")}${stretch}, and ${need}.`;
 }
 
-/** What the waste of one index will do, and how long a rebuild would last. docs/forecast.md has the method. */
+/** What the waste of one index will do, and how long a rebuild would last. docs/methods/forecast.md has the method. */
 export function forecastIndex(input: ForecastInput): Forecast {
   const { points, thresholdPercent, thresholdBytes } = input;
   const thresholds = { thresholdPercent, thresholdBytes };

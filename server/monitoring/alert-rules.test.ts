@@ -46,7 +46,7 @@ test("the rules and their tests use only real metrics, with labels that these ha
 });
 
 test("the manual lists every metric and every rule", () => {
-  const page = readFileSync(join(PACKAGE_ROOT, "docs/monitoring.md"), "utf8");
+  const page = readFileSync(join(PACKAGE_ROOT, "docs/reference/monitoring.md"), "utf8");
   const listed = (pattern) => [...page.matchAll(pattern)].map(([, name]) => name);
   expect(listed(/^\| `((?:leafwatch|process)_\w+)`/gm).sort()).toEqual(Object.keys(METRICS).sort());
   expect(listed(/^\| `(Leafwatch\w+)`/gm)).toEqual(rules.map(({ alert }) => alert));

@@ -24,7 +24,7 @@ test.each([
     `Sampled: ${spread(misses.filter((miss) => miss.isSampled).map((miss) => miss.sampledPoints))}`,
   );
 
-  // docs/scan-method.md names the few shapes that can miss by more.
+  // docs/methods/scans.md names the few shapes that can miss by more.
   const outside = misses.filter(isOutOfTolerance);
   expect(outside.length, JSON.stringify(outside)).toBeLessThanOrEqual(0.02 * misses.length);
   expect(outside.filter((miss) => Math.max(miss.exactPoints, miss.sampledPoints) > 6)).toEqual([]);
