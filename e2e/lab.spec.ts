@@ -1,9 +1,9 @@
 import { chmod, mkdir, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
-import { formatComparison, formatPublished, formatRunTime, VERDICT_LABELS } from "../server/lab/format.ts";
+import { describeOutcome, formatComparison, formatPublished, formatRunTime } from "../server/lab/format.ts";
 import type { LabCell, LabRun, PublishedFigure } from "../server/lab/model.ts";
-import { formatCount, formatRatio } from "../server/platform/format/quantities.ts";
+import { formatCount, formatRatio, isTooWide } from "../server/platform/format/quantities.ts";
 import { listProcesses } from "../server/platform/local-postgres/processes.ts";
 import { createScratchFolder } from "../server/platform/local-postgres/scratch-folder.ts";
 import { audit } from "./audit.ts";
@@ -76,11 +76,13 @@ test("a lab is run, read, exported, cancelled, resumed, compared and removed, an
   const cellsOf = (workload: string) => first.cells.filter((cell) => cell.workload === workload);
 
   await test.step("the page shows the API's figures", async () => {
-    await expect(region(page, "Verdict")).toContainText(first.advice[0] as string);
+    await expect(region(page, "Verdict")).toContainText(first.gains[0] as string);
+    expect(first.gains[0]).toMatch(/^Reading one index from the OS cache takes .* with the streaming patch/);
+    expect(first.cells.map(({ cpuTime }) => cpuTime)).not.toContain(null);
     await expect(region(page, "Advice").getByRole("listitem")).toHaveText(first.advice);
     const [cached, buffered] = cellsOf("pgstatindex") as [LabCell, LabCell];
     const tile = (cell: LabCell) =>
-      `${formatRatio(cell.ratio)} ${VERDICT_LABELS[cell.verdict].replace("difference", "diff.")}`;
+      `${formatRatio(cell.ratio)} ${describeOutcome(cell).replace("difference", "diff.")}`;
     await expect(rows(page, "Heat map").getByRole("cell")).toHaveText([tile(cached), tile(buffered)]);
 
     const pair = page.getByRole("list", { name: "Pairs" }).getByRole("listitem").first();
@@ -88,7 +90,7 @@ test("a lab is run, read, exported, cancelled, resumed, compared and removed, an
       `Stock pgstattuple${formatRunTime(cached.stockMedianMs)}`,
       `Streaming off${formatRunTime(cached.baselineMedianMs)}${formatCount(cached.baselineReadCalls)} read calls`,
       `Streaming on${formatRunTime(cached.candidateMedianMs)}${formatCount(cached.candidateReadCalls)} read calls`,
-      `${formatComparison(cached)}${VERDICT_LABELS[cached.verdict]}`,
+      `${formatComparison(cached)}${describeOutcome(cached)}`,
     ])
       await expect(pair).toContainText(text);
 
@@ -103,7 +105,8 @@ test("a lab is run, read, exported, cancelled, resumed, compared and removed, an
 
     const swept = first.cells.filter(({ experiment }) => experiment === "combine-limit");
     await expect(page.locator(".recharts-line-dot")).toHaveCount(2);
-    await expect(page.locator(".recharts-errorBar")).toHaveCount(2);
+    const whiskers = swept.filter(({ interval }) => interval && !isTooWide(interval));
+    await expect(page.locator(".recharts-errorBar")).toHaveCount(whiskers.length);
     await button(page, "Times and read calls").click();
     await expect(rows(page, "Sweep")).toContainText(swept.map(formatComparison));
     await expect(region(page, "Hardware, versions and settings")).toContainText(

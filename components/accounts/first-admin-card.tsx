@@ -24,7 +24,7 @@ export function FirstAdminCard(): ReactNode {
   return (
     <Card
       title="There are no accounts"
-      description="So Leafwatch answers only this machine, and anyone on it is an admin. To share it, add the first admin."
+      description="Without accounts, Leafwatch can be opened only from this machine, and everyone on it is an admin. To share it, add the first admin."
     >
       <Form pending={pending} onSubmit={add}>
         <CardBody>
@@ -39,7 +39,7 @@ export function FirstAdminCard(): ReactNode {
               Turn sign-in on
             </Button>
             <p className="text-muted text-sm">
-              From then on everyone signs in, and scripts and Prometheus need a token.
+              After this, everyone must sign in, and scripts and Prometheus need an API token.
             </p>
           </div>
         </CardBody>

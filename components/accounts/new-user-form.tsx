@@ -25,7 +25,7 @@ export function NewUserForm({ offersOidc }: { offersOidc: boolean }): ReactNode 
   return (
     <Card
       title="New user"
-      description="Leafwatch sends them no email. They can change the password under Settings."
+      description="Leafwatch sends no email, so give the password to the user yourself. They can change it under Settings."
     >
       <Form pending={pending} onSubmit={add}>
         <CardBody>
@@ -35,7 +35,7 @@ export function NewUserForm({ offersOidc }: { offersOidc: boolean }): ReactNode 
             <RoleField {...field("role")} />
             <NewPasswordField
               label="Password"
-              hint={offersOidc && "Leave it empty for single sign-on alone."}
+              hint={offersOidc && "Leave it empty if they will use only single sign-on."}
               {...field("password")}
             />
           </div>

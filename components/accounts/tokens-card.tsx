@@ -27,7 +27,7 @@ function Revoke({ token }: { token: ApiToken }): ReactNode {
       method="DELETE"
       path={`/tokens/${token.id}`}
     >
-      Whatever uses it is refused from its next request on.
+      Requests that use this token will be refused from now on.
     </ConfirmRequest>
   );
 }
@@ -60,14 +60,14 @@ export function TokensCard({ tokens }: { tokens: ApiToken[] }): ReactNode {
   return (
     <Card
       title="API tokens"
-      description={`${whose}, for scripts and Prometheus. A token never does more than its owner may.`}
+      description={`${whose}, for scripts and Prometheus. A token never has more rights than its owner.`}
     >
       <Table
         label="API tokens"
         columns={COLUMNS}
         rows={tokens}
         rowKey={({ id }) => id}
-        empty="There are none. Make one below."
+        empty="There are no API tokens yet. Make one below."
       />
     </Card>
   );

@@ -53,7 +53,7 @@ function RemoveUser({ user, isSelf }: UserProps): ReactNode {
     <Confirm
       trigger={<Button>Remove</Button>}
       title={isSelf ? "Remove your own account?" : `Remove ${user.email}?`}
-      confirmLabel={isSelf ? "Remove my account" : "Remove them"}
+      confirmLabel={isSelf ? "Remove my account" : "Remove user"}
       onConfirm={remove}
       {...{ pending, problem }}
     >
@@ -62,7 +62,7 @@ function RemoveUser({ user, isSelf }: UserProps): ReactNode {
         : "They are signed out, and their tokens stop working. The audit log keeps what they did."}
       {user.hasOidc &&
         !isSelf &&
-        " If single sign-on admits new users, they can come back: disable them instead."}
+        " If single sign-on creates accounts for new users, they could sign in again. To prevent that, disable the account instead."}
     </Confirm>
   );
 }
@@ -82,7 +82,7 @@ function lockOutOf({
   return {
     title: "Give up your admin role?",
     action: "Give up the role",
-    effect: `You and your tokens can then do no more than the ${role} role allows.`,
+    effect: `You and your tokens will have only the rights of the ${role} role.`,
   };
 }
 
@@ -112,13 +112,13 @@ export function UserForm({ user, isSelf }: UserProps): ReactNode {
             <NewPasswordField
               label="New password"
               placeholder="Unchanged"
-              hint={`It signs ${isSelf ? "you" : "them"} out everywhere.`}
+              hint={`A new password signs ${isSelf ? "you" : "them"} out everywhere.`}
               {...field("password")}
             />
           </div>
           <Checkbox
             label="Disabled"
-            hint={`${isSelf ? "You cannot sign in, and your" : "They cannot sign in, and their"} tokens are refused, until this is taken back.`}
+            hint={`${isSelf ? "You cannot sign in, and your" : "They cannot sign in, and their"} tokens are refused, until the account is enabled again.`}
             checked={draft.isDisabled}
             onChange={field("isDisabled").onChange}
           />
@@ -134,7 +134,7 @@ export function UserForm({ user, isSelf }: UserProps): ReactNode {
                 pending={saving}
                 problem={null}
               >
-                {lockOut.effect} Only another admin can take that back.
+                {lockOut.effect} Only another admin can undo that.
               </Confirm>
             ) : (
               saveButton

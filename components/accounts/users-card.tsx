@@ -35,7 +35,10 @@ export function UsersCard({ users, ownId }: { users: User[]; ownId: number }): R
     },
   ];
   return (
-    <Card title="Users" description="Open one to change their role or password, or to shut them out.">
+    <Card
+      title="Users"
+      description="Open a user to change their role or password, or to disable or remove the account."
+    >
       <Table label="Users" columns={columns} rows={users} rowKey={({ id }) => id} />
     </Card>
   );

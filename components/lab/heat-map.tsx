@@ -36,9 +36,7 @@ function Tile({ cell, isRunning, skipReasons }: TileProps): ReactNode {
         {ratio !== null && (
           <span className={clsx("text-sm leading-4", tint && "font-semibold")}>{formatRatio(ratio)} </span>
         )}
-        <span className="text-[11px]">
-          {cell.verdict === "no-difference" ? "no diff." : outcomeWord(cell, isRunning)}
-        </span>
+        <span className="text-[11px]">{outcomeWord(cell, isRunning).replace("difference", "diff.")}</span>
         {skipReason !== null && <sup> {skipReasons.indexOf(skipReason) + 1}</sup>}
       </p>
       {published && (
@@ -59,7 +57,7 @@ function HeatLegend({ hasPublished }: { hasPublished: boolean }): ReactNode {
       <LegendItem mark={<Swatch look="bg-good/40" />}>Faster</LegendItem>
       <LegendItem mark={<Swatch look="bg-danger/40" />}>Slower</LegendItem>
       <LegendItem mark={<Swatch look="border bg-subtle" />}>
-        No difference: the 95% interval holds 1
+        No difference, or too noisy: the 95% interval includes 1
       </LegendItem>
       <LegendItem mark={<Swatch look={EMPTY_LOOK} />}>Not measured</LegendItem>
       {hasPublished && <LegendItem mark={null}>pub. is the published figure, from other hardware</LegendItem>}

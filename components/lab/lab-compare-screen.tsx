@@ -18,6 +18,7 @@ import {
   describeData,
   formatComparison,
   formatRunTime,
+  headlineOf,
   WORKLOAD_LABELS,
 } from "@/server/lab/format.ts";
 import {
@@ -111,7 +112,8 @@ function RunCard({ run }: { run: LabRun }): ReactNode {
         <p className="text-muted">
           {describeRequest(run.request)} · {describeDone(run)} · started <Age at={run.startedAt} />
         </p>
-        {run.advice[0] && <p className="mt-1">{run.advice[0]}</p>}
+        <p className="mt-1">{headlineOf(run)}</p>
+        {run.loadWarning && <p className="mt-1 text-warning">{run.loadWarning}</p>}
       </div>
       <Disclosure label="Hardware and versions">
         <div className="px-4 pb-4">
@@ -186,7 +188,7 @@ export function LabCompareScreen({ a, b, view }: Compared & { view: LabCompareVi
       </div>
       <Card
         title="Cell by cell"
-        description="The speed-up with its 95% interval, over the median times of baseline and candidate."
+        description="Each cell shows the speed-up with its 95% interval, and below it the median times of the baseline and the candidate."
         actions={
           <>
             <UrlSelect
@@ -214,7 +216,7 @@ export function LabCompareScreen({ a, b, view }: Compared & { view: LabCompareVi
           ))}
         </nav>
         {page.total === 0 ? (
-          <CardEmpty>There is no such cell.</CardEmpty>
+          <CardEmpty>No cell matches.</CardEmpty>
         ) : (
           <MatchTable runs={{ a, b }} matches={page.items} />
         )}

@@ -56,7 +56,7 @@ function useLabPreview(labRequest: LabRequest | null, runningId: number | null):
 const PRESET_NOTES: Record<LabPreset, string> = {
   quick: "Every workload, at up to 1M rows.",
   standard: "Up to 10M rows, and more rounds.",
-  full: "The whole published matrix, up to 50M rows.",
+  full: "All cases that the patch's author published, up to 50M rows.",
 };
 
 function Presets({
@@ -141,7 +141,7 @@ export function LabForm({ runningId }: { runningId: number | null }): ReactNode 
   return (
     <Card
       title="New run"
-      description="It keeps the disk and a core or two busy. A quiet machine gives the best figures."
+      description="A run is a set of comparisons, called cells. It keeps the disk and one or two cores busy, so start it on a quiet machine."
     >
       <Form pending={busy} onSubmit={start}>
         <CardBody>
@@ -149,21 +149,21 @@ export function LabForm({ runningId }: { runningId: number | null }): ReactNode 
           <div className="grid gap-4 md:grid-cols-3">
             <TextField
               label="Rounds"
-              hint="Runs of each side in each cell."
-              placeholder="As the preset"
+              hint="How often each side of a comparison is timed."
+              placeholder="Set by the preset"
               inputMode="numeric"
               {...field("rounds")}
             />
             <TextField
               label="I/O concurrency"
-              hint="effective_io_concurrency and maintenance_io_concurrency."
+              hint="Sets effective_io_concurrency and maintenance_io_concurrency."
               placeholder={String(DEFAULT_IO_CONCURRENCY)}
               inputMode="numeric"
               {...field("ioConcurrency")}
             />
             <TextField
               label="Folder"
-              hint="On the disk to measure, on the machine that runs Leafwatch."
+              hint="A folder on the disk to measure, on the machine that runs Leafwatch."
               placeholder="Leafwatch's data folder"
               {...field("folder")}
               error={errors.folder ?? (isAboutFolder ? refusal : undefined)}
@@ -171,7 +171,7 @@ export function LabForm({ runningId }: { runningId: number | null }): ReactNode 
           </div>
           <Checkbox
             label="Self-check"
-            hint="Runs each baseline against itself, to show how often noise alone passes for a difference."
+            hint="Runs each baseline against itself, to show how often noise alone looks like a difference."
             checked={draft.selfCheck}
             onChange={(selfCheck) => edit({ selfCheck })}
           />

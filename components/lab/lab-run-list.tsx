@@ -99,7 +99,7 @@ export function LabRunList({ runs }: { runs: Page<LabRunSummary> }): ReactNode {
         <CardEmpty>
           No runs yet.{" "}
           <Needs role="admin" otherwise="An admin can start one.">
-            Start a quick one above to learn which io_method suits this machine.
+            Start a quick one above to see what the streaming patch gains on this machine.
           </Needs>{" "}
           Runs of <code className="whitespace-nowrap">leafwatch lab</code> appear here too.
         </CardEmpty>

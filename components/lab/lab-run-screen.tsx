@@ -3,6 +3,7 @@ import { Needs } from "@/components/accounts/access.tsx";
 import { ExportMenu } from "@/components/exports/export-menu.tsx";
 import { PageHeader } from "@/components/shell/page-header.tsx";
 import { Card, CardBody } from "@/components/ui/card.tsx";
+import { Notice } from "@/components/ui/notice.tsx";
 import { type Column, Table } from "@/components/ui/table.tsx";
 import { Age } from "@/components/ui/time.tsx";
 import { Verdict } from "@/components/ui/verdict.tsx";
@@ -12,6 +13,7 @@ import {
   describeData,
   formatComparison,
   formatRunTime,
+  headlineOf,
 } from "@/server/lab/format.ts";
 import { LAB_EXPORT_FORMATS, type LabCell, type LabRun, type SampleError } from "@/server/lab/model.ts";
 import { formatCount } from "@/server/platform/format/quantities.ts";
@@ -48,7 +50,7 @@ export function Regressions({ cells }: { cells: LabCell[] }): ReactNode {
     .sort((a, b) => (a.ratio ?? 0) - (b.ratio ?? 0));
   if (slower.length === 0) return null;
   return (
-    <Card title="Where the candidate was slower" description="Every such cell of this run, the worst first.">
+    <Card title="Where the candidate was slower" description="Cells with a clear slowdown, the worst first.">
       <Table
         label="Regressions"
         columns={REGRESSION_COLUMNS}
@@ -74,7 +76,7 @@ const SAMPLE_ERROR_COLUMNS: Column<Sampled>[] = [
     numeric: true,
   },
   {
-    header: "Rebuilt size error",
+    header: "Size after rebuild error",
     cell: ({ sampleError }) => sampleError.rebuiltPoints.toFixed(2),
     numeric: true,
   },
@@ -85,8 +87,8 @@ function SampleErrors({ cells }: { cells: LabCell[] }): ReactNode {
   if (sampled.length === 0) return null;
   return (
     <Card
-      title="The sample's error"
-      description="The worst of each cell's samples against the exact scan, in percentage points. An index no larger than the sample is read whole, and has none."
+      title="Error of sampled scans"
+      description="The largest difference between a sampled scan and the exact scan, in percentage points. An index that is no larger than the sample is read whole, so it has no error."
     >
       <Table
         label="Sample errors"
@@ -99,16 +101,22 @@ function SampleErrors({ cells }: { cells: LabCell[] }): ReactNode {
   );
 }
 
-function RunVerdict({ run: { advice, cells, status } }: { run: LabRun }): ReactNode {
+function RunVerdict({ run }: { run: LabRun }): ReactNode {
+  const { gains, advice, cells, status } = run;
   const isRunning = status === "running";
   const tally = groupsOf(cells, (cell) => outcomeWord(cell, isRunning))
     .toSorted(([, a], [, b]) => b.length - a.length)
     .map(([word, { length }]) => `${formatCount(length)} ${word}`);
   const silence = isRunning ? "Nothing is measured yet." : "This run measured nothing.";
   return (
-    <Verdict headline={advice[0] ?? silence}>
-      Cells: {tally.join(", ")}.
-      {status !== "succeeded" && advice.length > 0 && " The verdict rests on those measured so far."}
+    <Verdict headline={headlineOf(run) ?? silence}>
+      {gains.slice(1).map((gain) => (
+        <span key={gain} className="mb-1 block">
+          {gain}
+        </span>
+      ))}
+      Each comparison in this run is called a cell: {tally.join(", ")}.
+      {status !== "succeeded" && advice.length > 0 && " These figures cover only the cells measured so far."}
     </Verdict>
   );
 }
@@ -164,6 +172,8 @@ export function LabRunScreen({ run }: { run: LabRun }): ReactNode {
         <RunProgress known={summary} skippedCount={skippedCount} />
       )}
       <RunVerdict run={run} />
+      {run.loadWarning && <Notice tone="warning" title={run.loadWarning} />}
+      <Advice advice={run.advice} />
       {matrix.length > 0 && <HeatMap cells={matrix} isRunning={isRunning} />}
       {pairs.length > 0 && <PairedBars cells={pairs} isRunning={isRunning} />}
       {sweep.length > 0 && <SweepCard cells={sweep} isRunning={isRunning} />}
@@ -171,7 +181,6 @@ export function LabRunScreen({ run }: { run: LabRun }): ReactNode {
       <SampleErrors cells={cells} />
       <PublishedSources cells={cells} />
       <RunSetup run={run} />
-      <Advice advice={run.advice} />
     </>
   );
 }

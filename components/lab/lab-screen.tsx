@@ -16,7 +16,7 @@ export function LabScreen({ runs }: { runs: Page<LabRunSummary> }): ReactNode {
     <>
       <PageHeader
         title="Scan lab"
-        subtitle="Measures what streaming reads and io_method are worth on this machine. It works in scratch clusters of its own, and never touches a watched server."
+        subtitle="Measures what the streaming patch gains on this machine, and which io_method suits it. It runs in temporary clusters of its own, and never touches a watched server."
       />
       <Needs role="admin">
         <LabForm runningId={runningId} />

@@ -21,10 +21,10 @@ function describeState(run: LabRunSummary): [headline: string, detail: string] {
   const done = describeDone(run);
   if (status === "succeeded") return [done, "Loading the results"];
   if (status !== "running") {
-    const cause = status === "interrupted" ? "The process that ran it ended first. " : "";
+    const cause = status === "interrupted" ? "The process that ran it was stopped. " : "";
     return [
       `${LAB_STATUS_LABELS[status]} after ${done}`,
-      `${cause}Resuming keeps them, and measures the rest.`,
+      `${cause}Resuming keeps the finished cells, and measures the rest.`,
     ];
   }
   if (cancelRequested) return [done, "Cancelling, and removing the scratch clusters"];
@@ -96,7 +96,7 @@ export function RemoveLabRun({ id }: { id: number }): ReactNode {
       path={`/lab-runs/${id}`}
       leaveTo="/lab"
     >
-      Its measurements go with it. This cannot be undone, so export them first if you may want them.
+      Its measurements are deleted too. This cannot be undone, so export them first if you want to keep them.
     </ConfirmRequest>
   );
 }

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { WORKLOAD_LABELS } from "@/server/lab/format.ts";
 import type { LabCell, LabRun } from "@/server/lab/model.ts";
-import { formatBytes, formatCount, UNKNOWN } from "@/server/platform/format/quantities.ts";
+import { formatBytes, formatCount, formatPercent, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { type Fact, Facts } from "../ui/facts.tsx";
 import { distinct, groupsOf } from "./cell-selection.ts";
@@ -11,7 +11,7 @@ function inOrder(values: string[]): string {
   return sorted.join(", ") || UNKNOWN;
 }
 
-export function setupFacts({ machine, postgresVersions, request, cells }: LabRun): Fact[] {
+export function setupFacts({ machine, postgresVersions, request, cells, load }: LabRun): Fact[] {
   return [
     ["Processor", machine.processor ?? UNKNOWN],
     ["Cores and memory", `${formatCount(machine.cores)}, ${formatBytes(machine.memoryBytes)}`],
@@ -22,7 +22,9 @@ export function setupFacts({ machine, postgresVersions, request, cells }: LabRun
         {machine.operatingSystem}
       </span>,
     ],
-    ["Load at the start", machine.loadAverage?.toFixed(2) ?? UNKNOWN],
+    ["Load average at the start", machine.loadAverage?.toFixed(2) ?? UNKNOWN],
+    ["CPU used by other processes", formatPercent(load?.otherCpuPercent ?? null, 0)],
+    ["CPU steal", formatPercent(load?.stolenCpuPercent ?? null, 0)],
     ["Folder", request.folder ?? "Leafwatch's data folder"],
     ["File system", machine.fileSystem ?? UNKNOWN],
     ["PostgreSQL", inOrder(postgresVersions)],
@@ -52,7 +54,7 @@ export function PublishedSources({ cells }: { cells: LabCell[] }): ReactNode {
   return (
     <Card
       title="Sources of the published figures"
-      description="They were measured on other hardware, so expect the direction to agree more often than the size."
+      description="They were measured on other hardware, so expect similar trends here, but not the same figures."
     >
       <CardBody>
         <ul className="flex flex-col gap-2 text-sm">

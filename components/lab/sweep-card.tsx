@@ -9,7 +9,7 @@ import {
   WORKLOAD_LABELS,
 } from "@/server/lab/format.ts";
 import type { LabCell } from "@/server/lab/model.ts";
-import { formatCount } from "@/server/platform/format/quantities.ts";
+import { formatCount, isTooWide } from "@/server/platform/format/quantities.ts";
 import { SweepChart } from "../charts/sweep-chart.tsx";
 import { Card } from "../ui/card.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
@@ -18,11 +18,15 @@ import { distinct, groupsOf } from "./cell-selection.ts";
 import { useCellSelection } from "./cell-selectors.tsx";
 import { OutcomeWord, outcomeLine, outcomeWord } from "./lab-status.tsx";
 
-/** One wild interval must not flatten the curves, so a whisker may run off the top. */
+/** One wide interval must not flatten the curves, so a whisker may run off the top. */
 const MOST_HEADROOM = 2;
 
 function limitOf({ ioCombineLimitKb }: LabCell): string {
   return `${ioCombineLimitKb} kB`;
+}
+
+function whiskerOf({ interval }: LabCell): LabCell["interval"] {
+  return interval && isTooWide(interval) ? null : interval;
 }
 
 function columnsOf(isRunning: boolean): Column<LabCell>[] {
@@ -56,7 +60,7 @@ function Curve({ name, cells, highestRatio, isRunning }: CurveProps): ReactNode 
   const points = cells.map((cell) => ({
     setting: limitOf(cell),
     ratio: cell.ratio,
-    interval: cell.interval,
+    interval: whiskerOf(cell),
     note: outcomeLine(cell, isRunning),
   }));
   const gaps = groupsOf(
@@ -83,13 +87,13 @@ export function SweepCard({ cells: all, isRunning }: { cells: LabCell[]; isRunni
   const { cells, selectors } = useCellSelection("sweep", all, ["workload", "rows", "ioMethod"]);
   const [{ workload, rows, ioMethod, baseline }] = cells as [LabCell];
   const highestRatio = Math.min(
-    Math.max(...cells.map(({ interval, ratio }) => interval?.high ?? ratio ?? 0)),
+    Math.max(...cells.map((cell) => whiskerOf(cell)?.high ?? cell.ratio ?? 0)),
     MOST_HEADROOM * Math.max(...cells.map(({ ratio }) => ratio ?? 0)),
   );
   return (
     <Card
       title="Speed-up by io_combine_limit"
-      description={`${WORKLOAD_LABELS[workload]} of ${formatRows(rows)} rows with ${ioMethod}, against ${baseline}. Whiskers are 95% intervals, and the dashed line is no change.`}
+      description={`${WORKLOAD_LABELS[workload]} of ${formatRows(rows)} rows with ${ioMethod}, against ${baseline}. Whiskers are 95% intervals, and a point without one is very uncertain. The dashed line marks no change.`}
       actions={selectors}
     >
       <div className="flex flex-wrap gap-y-3 border-t py-3">

@@ -15,6 +15,8 @@ import {
 import { adviseFromCells } from "./results/advice.ts";
 import { judgeCell } from "./results/cells.ts";
 import { exportRun } from "./results/export.ts";
+import { describeGains } from "./results/gains.ts";
+import { loadDuring, warnOfLoad } from "./results/load.ts";
 import { getLabRunSummary, listLabCells, listLabRuns, removeLabRun, requestLabCancel } from "./store.ts";
 
 async function getLabRun({ store }: Call, labRunId: number): Promise<LabRun> {
@@ -22,7 +24,14 @@ async function getLabRun({ store }: Call, labRunId: number): Promise<LabRun> {
   const { selfCheck } = summary.request;
   const stored = await listLabCells(store.db, labRunId);
   const cells = stored.map(({ plan, result }) => judgeCell(plan, result, selfCheck));
-  return { ...summary, advice: adviseFromCells(cells, selfCheck), cells };
+  return {
+    ...summary,
+    gains: selfCheck ? [] : describeGains(cells),
+    load: loadDuring(cells),
+    loadWarning: warnOfLoad(cells),
+    advice: adviseFromCells(cells, selfCheck),
+    cells,
+  };
 }
 
 async function cancelLabRun(call: Call, labRunId: number): Promise<LabRun> {
@@ -76,7 +85,7 @@ export const labEndpoints = {
   cancelLabRun: forAdmin("POST /lab-runs/{id}/cancel", "Stop a lab run", cancelLabRun),
   resumeLabRun: forAdmin(
     "POST /lab-runs/{id}/resume",
-    "Go on with the cells that wait",
+    "Resume a lab run, and measure its remaining cells",
     async (call, id) => getLabRun(call, await keeperOf(call, LabKeeper).resume(id)),
     { status: 202 },
   ),

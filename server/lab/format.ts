@@ -3,7 +3,10 @@ import {
   formatCount,
   formatCounted,
   formatDuration,
+  formatPercent,
   formatRatio,
+  formatRatioInterval,
+  isTooWide,
   UNKNOWN,
 } from "../platform/format/quantities.ts";
 import { groupBy } from "../platform/model/grouping.ts";
@@ -18,6 +21,7 @@ import type {
   LabStatus,
   LabWorkload,
   Machine,
+  MachineLoad,
   PublishedFigure,
 } from "./model.ts";
 
@@ -76,7 +80,7 @@ export function formatRunTime(ms: number | null): string {
 
 export function formatComparison({ ratio, interval }: Pick<Comparison, "ratio" | "interval">): string {
   if (interval === null) return formatRatio(ratio);
-  return `${formatRatio(ratio)} (${interval.low.toFixed(2)}–${interval.high.toFixed(2)})`;
+  return `${formatRatio(ratio)} (${formatRatioInterval(interval)})`;
 }
 
 export function formatPublished({ low, high }: PublishedFigure): string {
@@ -96,9 +100,25 @@ export function describeCell(cell: CellPlan): string {
   return `${WORKLOAD_LABELS[cell.workload]}: ${cell.candidate}; ${conditions.join(", ")}`;
 }
 
-export function describeOutcome({ status, verdict }: LabCell): string {
-  if (status === "measured") return VERDICT_LABELS[verdict];
-  return status === "skipped" ? "skipped" : "not run";
+/** Its interval holds 1 only because it holds nearly everything, which is no sign that the two sides are alike. */
+export function isTooNoisy({ verdict, interval }: Pick<Comparison, "verdict" | "interval">): boolean {
+  return verdict === "no-difference" && interval !== null && isTooWide(interval);
+}
+
+export function describeOutcome(cell: LabCell): string {
+  if (cell.status === "measured") return isTooNoisy(cell) ? "too noisy" : VERDICT_LABELS[cell.verdict];
+  return cell.status === "skipped" ? "skipped" : "not run";
+}
+
+export function describeLoad({ otherCpuPercent, stolenCpuPercent }: MachineLoad): string {
+  const steal =
+    stolenCpuPercent < 0.5 ? "" : `, and ${formatPercent(stolenCpuPercent, 0)} was lost to CPU steal`;
+  return `other processes used ${formatPercent(otherCpuPercent, 0)} of the CPU time${steal}`;
+}
+
+/** What the patch gains or, if the run did not compare that, its first advice. Null if nothing is measured. */
+export function headlineOf({ gains, advice }: LabRun): string | null {
+  return gains[0] ?? advice[0] ?? null;
 }
 
 export function describeMachine(machine: Machine): string {
@@ -111,6 +131,8 @@ export function describeMachine(machine: Machine): string {
 
 /** A run as text, for a terminal or a mailing list. */
 export interface LabReport {
+  /** What the patch gains, and any warning. */
+  headline: string[];
   opening: string[];
   tables: { title: string; heading: string[]; rows: string[][] }[];
   closing: string[];
@@ -168,10 +190,14 @@ function describeRun(run: LabRun): string[] {
       ? ""
       : ` PostgreSQL ${run.postgresVersions.toSorted().join(", ")}, with data checksums and effective_io_concurrency = ${request.ioConcurrency}.`;
   const fewestRounds = Math.min(...run.cells.map(({ rounds }) => rounds));
-  const method = `Times are medians of ${fewestRounds} interleaved runs or more. A speed-up is baseline over candidate, with its 95% interval.`;
+  const method = `Times are medians of ${fewestRounds} or more interleaved runs. A speed-up is the baseline's time divided by the candidate's, with its 95% confidence interval.`;
+  const load = run.load
+    ? `While it ran, ${describeLoad(run.load)}.`
+    : "CPU use by other processes is unknown.";
   const unfinished = `${LAB_STATUS_LABELS[status]} after ${formatCount(doneCount)} of ${formatCounted(cellCount, "cell")}. ${error ?? ""}`;
   return [
     `${describeMachine(run.machine)}${versions}`,
+    ...(run.loadWarning || run.doneCount === 0 ? [] : [load]),
     method,
     ...(status === "succeeded" ? [] : [unfinished.trim()]),
   ];
@@ -195,6 +221,7 @@ export function labReport(run: LabRun): LabReport {
     ([reason, cells]) => `Skipped ${formatCounted(cells.length, "cell")}: ${reason}`,
   );
   return {
+    headline: [...run.gains, ...(run.loadWarning ? [`Warning: ${run.loadWarning}`] : [])],
     opening: describeRun(run),
     tables,
     closing: [...sources.map((source, at) => `[${at + 1}] ${source}.`), ...reasons, ...run.advice],

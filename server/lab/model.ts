@@ -147,6 +147,22 @@ export interface SampleError {
   rebuiltPoints: number;
 }
 
+/** Summed over all of the machine's cores, while a cell was timed. */
+export interface CpuTime {
+  /** With the idle time. */
+  totalMs: number;
+  /** Used by processes that are not the lab's. It is counted in ticks, so it can be a little below 0. */
+  otherMs: number;
+  /** Taken from this virtual machine by its host. */
+  stolenMs: number;
+}
+
+/** Shares of the time of all cores. */
+export interface MachineLoad {
+  otherCpuPercent: number;
+  stolenCpuPercent: number;
+}
+
 /** Times are by round and unrounded. All are empty while the cell waits, and if it could not run. */
 export interface CellResult {
   baselineMs: number[];
@@ -168,6 +184,8 @@ export interface CellResult {
   /** The candidate's server, as it reported them. */
   settings: Record<string, string>;
   skipReason: string | null;
+  /** Null on other systems than Linux, and in runs of Leafwatch 0.1.0. */
+  cpuTime: CpuTime | null;
 }
 
 export const NO_RESULT: CellResult = {
@@ -184,6 +202,7 @@ export const NO_RESULT: CellResult = {
   sampleError: null,
   settings: {},
   skipReason: null,
+  cpuTime: null,
 };
 
 export interface Comparison {
@@ -250,6 +269,12 @@ export interface LabRunSummary {
 
 export interface LabRun extends LabRunSummary {
   cells: LabCell[];
+  /** What the streaming patch gains, in a sentence for each cache state. Empty if the run did not compare that. */
+  gains: string[];
+  /** While the cells were timed. Null if it is unknown, or they took too short a time to tell. */
+  load: MachineLoad | null;
+  /** Null unless the machine is known to have been busy. */
+  loadWarning: string | null;
   /** Sentences, the most useful first. They rest on the cells measured so far. */
   advice: string[];
 }

@@ -239,6 +239,6 @@ export function planCells(request: LabRequest): CellPlan[] {
   );
   if (plans.length > 0) return plans;
   throw new Problem("invalid", "These filters leave no cell to measure.", {
-    fix: "Planning runs from shared buffers only, table scans and CREATE DATABASE never do, and the last needs 18.",
+    fix: "Planning is measured only from shared buffers. Table scans and CREATE DATABASE are never measured from there, and CREATE DATABASE needs PostgreSQL 18.",
   });
 }

@@ -1,3 +1,4 @@
+import { withCpuTime } from "./cpu-time.ts";
 import { recordServer } from "./environment.ts";
 import { describeCell } from "./format.ts";
 import type { CellPlan, CellResult, LabProgress } from "./model.ts";
@@ -72,13 +73,18 @@ interface Lab extends LabOptions {
 
 async function measureCell(lab: Lab, dataset: Dataset, plan: CellPlan): Promise<CellResult> {
   const { servers, pace, signal, selfCheck } = lab;
+  const dataDirs = new Set<string>();
   const trial: Trial = {
     plan,
-    prepare: (major = plan.major) => servers.prepare(major, dataset, plan.ioMethod),
+    async prepare(major = plan.major) {
+      const prepared = await servers.prepare(major, dataset, plan.ioMethod);
+      dataDirs.add(prepared.server.dataDir);
+      return prepared;
+    },
     time(sides) {
       pace.report(describeCell(plan));
       const compared = selfCheck ? { baseline: sides.baseline, candidate: sides.baseline } : sides;
-      return timeSides(compared, { rounds: plan.rounds, signal });
+      return withCpuTime([...dataDirs], () => timeSides(compared, { rounds: plan.rounds, signal }));
     },
   };
   const result = await WORKLOADS[plan.workload].measure(trial);

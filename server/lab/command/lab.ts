@@ -23,7 +23,7 @@ const POLL_MS = 1000;
 const NOTE_EVERY_MS = 30_000;
 
 function toTables(run: LabRun): string {
-  const { opening, tables, closing } = labReport(run);
+  const { headline, opening, tables, closing } = labReport(run);
   const sections = tables.map(({ title, heading, rows }) => {
     const columns = heading.map((name, at) => ({
       title: name,
@@ -34,7 +34,7 @@ function toTables(run: LabRun): string {
     }));
     return `${title}\n${formatTable(columns, rows)}`;
   });
-  return [opening.join("\n"), ...sections, ...closing].join("\n\n");
+  return [headline.join("\n"), opening.join("\n"), ...sections, ...closing].filter(Boolean).join("\n\n");
 }
 
 function describePreview({ cellCount, estimatedMs, neededBytes, freeBytes, folder }: LabPreview): string {
@@ -83,7 +83,7 @@ function exitCodeOf({ id, status, error, cells }: LabRun): number {
       note(`To try the skipped cells again: leafwatch lab --resume ${id}`);
     return cells.some((cell) => cell.status === "measured") ? 0 : 1;
   }
-  note(`${error === null ? "Stopped." : `leafwatch: ${error}`} To go on: leafwatch lab --resume ${id}`);
+  note(`${error === null ? "Stopped." : `leafwatch: ${error}`} To resume: leafwatch lab --resume ${id}`);
   return status === "failed" ? 1 : INTERRUPTED_EXIT_CODE;
 }
 
@@ -106,7 +106,7 @@ function lab(features: Features, options: LabOptions): Promise<number> {
 
 export function labCommand(program: Command, features: Features): void {
   withLabOptions(program.command("lab"))
-    .description("measure what streaming reads and io_method are worth on this machine, in scratch clusters")
+    .description("measure what the streaming patch gains on this machine, and which io_method suits it")
     .addHelpText(
       "after",
       example("leafwatch lab --workload pgstatindex --cache cold --dir /mnt/data --format markdown"),

@@ -1,9 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { describeOutcome, formatComparison } from "../format.ts";
 import { labRequestInput, NO_RESULT } from "../model.ts";
 import { planCells } from "../plan.ts";
 import { adviseFromCells } from "./advice.ts";
 import { compareRuns, judgeCell } from "./cells.ts";
+import { describeGains } from "./gains.ts";
+import { loadDuring, warnOfLoad } from "./load.ts";
 
 /** Cells whose candidate is `ratioOf` times as fast, give or take 2%. */
 function cellsOf(wish, ratioOf) {
@@ -28,7 +31,7 @@ test.each([
 
 test("one method alone is no ground for a choice", () => {
   const cells = cellsOf({ workloads: ["pgstatindex"], ioMethods: ["sync"] }, () => 1.2);
-  expect(adviseFromCells(cells, false)[0]).toContain("too little to choose");
+  expect(adviseFromCells(cells, false)[0]).toContain("To choose an io_method, compare");
 });
 
 test("a better combine limit is named, and so is the worst regression", () => {
@@ -44,7 +47,7 @@ test("a better combine limit is named, and so is the worst regression", () => {
 
 test("a self-check that finds differences says not to trust the machine, and has no published figures", () => {
   const cells = cellsOf({ selfCheck: true }, () => 1.2);
-  expect(adviseFromCells(cells, true)).toEqual([expect.stringMatching(/ 0 of \d+ cells.*quieten/)]);
+  expect(adviseFromCells(cells, true)).toEqual([expect.stringMatching(/ 0 of \d+ cells.*quieter machine/)]);
   expect(cells.filter(({ published }) => published)).toEqual([]);
 });
 
@@ -89,4 +92,86 @@ test("advice from an unfinished run says so", () => {
   expect(adviseFromCells([judgeCell(first, null, false), ...rest], false).at(-1)).toBe(
     "This may change, with 1 cell not yet measured.",
   );
+});
+
+test("the gains add up the indexes for the default io_method, and not for the best, coldest first", () => {
+  const wish = { workloads: ["pgstatindex"], indexTypes: ["float"], rows: [50_000] };
+  const cells = cellsOf(wish, ({ cache, ioMethod }) =>
+    ioMethod === "worker" ? { cold: 1.5, "os-cache": 0.5, "shared-buffers": 1 }[cache] : 9,
+  ).map((cell) => ({
+    ...cell,
+    ...(cell.cache === "cold" && { baselineReadCalls: 1600, candidateReadCalls: 100 }),
+  }));
+  expect(describeGains(cells)).toEqual([
+    expect.stringMatching(
+      /^Reading 2 indexes from disk takes 200 ms with the streaming patch and (29\d|30\d) ms without: a speed-up of 1\.50× \(1\.4\d–1\.5\d\), with 94% fewer read calls \(io_method = worker\)\.$/,
+    ),
+    expect.stringMatching(/from the OS cache .*: streaming is slower, at 0\.50× the speed \(io_method/),
+    expect.stringMatching(/from shared buffers .*: no clear difference \(io_method/),
+  ]);
+  expect(describeGains(cellsOf({ workloads: ["analyze"] }, () => 2))).toEqual([]);
+});
+
+test("one stall in two rounds is called too noisy, and gives no advice to keep a setting", () => {
+  const cells = planCells(labRequestInput.parse({ workloads: ["pgstathashindex"], caches: ["cold"] })).map(
+    (plan) => {
+      const baselineMs = plan.ioMethod === "worker" ? [10, 10] : [10, 200];
+      return judgeCell(plan, { ...NO_RESULT, baselineMs, candidateMs: [10, 10] }, false);
+    },
+  );
+  const stalled = cells.find(({ ioMethod }) => ioMethod === "sync");
+  expect(stalled.interval.high).toBeGreaterThan(8e8);
+  expect([formatComparison(stalled), describeOutcome(stalled)]).toEqual([
+    "4.47× (very uncertain)",
+    "too noisy",
+  ]);
+  expect(describeGains([stalled])[0]).toContain("too noisy to tell them apart");
+  const pair = [stalled, cells.find(({ ioMethod }) => ioMethod === "worker")];
+  expect(adviseFromCells(pair, false)[0]).toContain("To choose an io_method");
+});
+
+test("no times give a speed-up or an interval with an absurd figure, or one that hides the verdict", () => {
+  const time = fc.double({ min: -3, max: 6, noNaN: true }).map((power) => 10 ** power);
+  const figure = String.raw`(?!0\.00)(\d{1,2}\.\d\d|\d{3,4}|<0\.01|>9999)`;
+  const interval = `${figure}–${figure}|${figure} or (more|less)|very uncertain`;
+  const property = fc.property(fc.array(fc.tuple(time, time), { minLength: 2, maxLength: 8 }), (rounds) => {
+    const comparison = compareRuns(
+      rounds.map(([baseline]) => baseline),
+      rounds.map(([, candidate]) => candidate),
+    );
+    const text = formatComparison(comparison);
+    expect(text).toMatch(new RegExp(`^${figure}× \\((${interval})\\)$`));
+    const implied = { uncertain: "no-difference", more: "faster", less: "slower" }[
+      /([a-z]+)\)$/.exec(text)?.[1]
+    ];
+    expect(comparison.verdict).toBe(implied ?? comparison.verdict);
+  });
+  fc.assert(property, { seed: 16, numRuns: 500 });
+});
+
+const QUIET = { totalMs: 4000, otherMs: 80, stolenMs: 0 };
+
+test.each([
+  ["a run of 0.1.0", [null, null], null, null],
+  ["a moment", [{ totalMs: 100, otherMs: 90, stolenMs: 0 }], null, null],
+  ["rounding", [{ ...QUIET, otherMs: -20 }], 0, null],
+  ["a quiet machine", [QUIET, QUIET], 2, null],
+  [
+    "a neighbour",
+    [QUIET, { ...QUIET, otherMs: 3920 }],
+    50,
+    "this run: other processes used 50% of the CPU time.",
+  ],
+  ["steal", [{ ...QUIET, stolenMs: 400 }], 2, "used 2% of the CPU time, and 10% was lost to CPU steal."],
+  [
+    "a burst",
+    [QUIET, QUIET, QUIET, { ...QUIET, otherMs: 2000 }],
+    14,
+    "1 of 4 cells: other processes used 50%",
+  ],
+])("the load and the warning for %s", (_, cpuTimes, otherCpuPercent, warning) => {
+  const [cell] = cellsOf({}, () => 1);
+  const cells = cpuTimes.map((cpuTime) => ({ ...cell, cpuTime }));
+  expect(loadDuring(cells)?.otherCpuPercent ?? null).toBe(otherCpuPercent);
+  expect(warnOfLoad(cells)).toEqual(warning && expect.stringContaining(warning));
 });

@@ -1,6 +1,6 @@
-import { formatCount, formatCounted, formatRatio } from "../../platform/format/quantities.ts";
+import { formatCount, formatCounted, formatNames, formatRatio } from "../../platform/format/quantities.ts";
 import { median } from "../../platform/statistics.ts";
-import { describeCell, formatComparison } from "../format.ts";
+import { describeCell, formatComparison, isTooNoisy } from "../format.ts";
 import { IO_METHODS, type IoMethod, type LabCell } from "../model.ts";
 import { compareRuns } from "./cells.ts";
 
@@ -20,7 +20,7 @@ function typicalRatio(cells: Measured[]): string {
 /** Reads that leave shared buffers are all that an I/O setting can change. Cold ones say the most about a disk. */
 function coldest(cells: Measured[]): { cells: Measured[]; where: string } {
   const cold = cells.filter(({ cache }) => cache === "cold");
-  if (cold.length > 0) return { cells: cold, where: "cold" };
+  if (cold.length > 0) return { cells: cold, where: "from disk" };
   return { cells: cells.filter(({ cache }) => cache === "os-cache"), where: "from the OS cache" };
 }
 
@@ -52,7 +52,7 @@ function bestSetting<Value>(
   const rivals = [...new Set(cells.map(settingOf))]
     .filter((value) => value !== usual)
     .map((value) => ({ value, ...advantage(withValue(value), withValue(usual)) }))
-    .filter(({ interval }) => interval !== null);
+    .filter((rival) => rival.interval !== null && !isTooNoisy(rival));
   const [best] = rivals
     .filter(({ verdict, ratio }) => verdict === "faster" && (ratio ?? 0) >= WORTHWHILE_RATIO)
     .sort((a, b) => (b.ratio ?? 0) - (a.ratio ?? 0));
@@ -67,12 +67,13 @@ function ioMethodAdvice(measured: Measured[]): string | null {
     const own = cells.filter(({ ioMethod }) => ioMethod === method);
     return own.length === 0 ? [] : [`${typicalRatio(own)} with ${method}`];
   });
-  const evidence = `streamed index scans, ${where}, ran at a median of ${gains.join(", ")}`;
+  const evidence = `The median speed-up from streaming, ${where}, was ${formatNames(gains, gains.length)}.`;
   const best = bestSetting(cells, ({ ioMethod }) => ioMethod, DEFAULT_IO_METHOD);
-  if (best === null) return `Against plain reads, ${evidence}. That is too little to choose an io_method by.`;
+  if (best === null)
+    return `${evidence} To choose an io_method, compare ${DEFAULT_IO_METHOD} with at least one other, over enough rounds to tell them apart.`;
   if (best === "default")
-    return `Keep io_method = ${DEFAULT_IO_METHOD}, since no other was clearly faster: against plain reads, ${evidence}.`;
-  return `io_method = ${best.value} suits this machine, at ${best.gain} the speed of ${DEFAULT_IO_METHOD}: against plain reads, ${evidence}.`;
+    return `Keep io_method = ${DEFAULT_IO_METHOD}, since no other was clearly faster. ${evidence}`;
+  return `io_method = ${best.value} suits this machine, at ${best.gain} the speed of ${DEFAULT_IO_METHOD}. ${evidence}`;
 }
 
 function combineLimitAdvice(measured: Measured[]): string | null {
@@ -80,10 +81,10 @@ function combineLimitAdvice(measured: Measured[]): string | null {
   const best = bestSetting(cells, ({ ioCombineLimitKb }) => ioCombineLimitKb, DEFAULT_COMBINE_LIMIT_KB);
   if (best === null) return null;
   if (best === "default")
-    return `Keep io_combine_limit = ${DEFAULT_COMBINE_LIMIT_KB}kB: no other limit was clearly faster, ${where}.`;
+    return `Keep io_combine_limit = ${DEFAULT_COMBINE_LIMIT_KB}kB: no other limit was clearly faster at reading ${where}.`;
   const isCapped = (best.value ?? 0) > DEFAULT_COMBINE_LIMIT_KB;
-  const need = isCapped ? " On PostgreSQL 18, raise io_max_combine_limit too, which takes a restart." : "";
-  return `io_combine_limit = ${best.value}kB ran at ${best.gain} the speed of the default, ${where}.${need}`;
+  const need = isCapped ? " On PostgreSQL 18, raise io_max_combine_limit too, which needs a restart." : "";
+  return `io_combine_limit = ${best.value}kB ran at ${best.gain} the speed of the default when reading ${where}.${need}`;
 }
 
 function regressionAdvice(measured: Measured[]): string {
@@ -98,8 +99,8 @@ function selfCheckAdvice(measured: Measured[]): string {
   const found = `Each baseline ran against itself, and ${formatCount(ties)} of ${formatCounted(measured.length, "cell")} showed no difference.`;
   if (measured.length < FEWEST_SELF_CHECKS) return `${found} That is too few cells to judge the machine by.`;
   return ties >= 0.9 * measured.length
-    ? `${found} About 19 in 20 should, so this machine's verdicts can be trusted.`
-    : `${found} About 19 in 20 should: quieten the machine or add rounds before you trust a small gain.`;
+    ? `${found} About 19 in 20 are expected to, so this machine's verdicts can be trusted.`
+    : `${found} About 19 in 20 are expected to. Use a quieter machine or more rounds before you trust a small gain.`;
 }
 
 export function adviseFromCells(cells: LabCell[], isSelfCheck: boolean): string[] {

@@ -3,17 +3,19 @@ import { BYTE_ORDER_MARK, csvColumns, csvTable } from "../../platform/format/csv
 import { markdownTable } from "../../platform/format/markup.ts";
 import { labReport } from "../format.ts";
 import type { LabCell, LabExportFormat, LabRun } from "../model.ts";
+import { loadDuring } from "./load.ts";
 
 const CSV_COLUMNS =
   csvColumns(`key workload experiment baseline candidate rows indexType order cache ioMethod major
   ioCombineLimitKb rangeEntries rounds status baselineMedianMs candidateMedianMs ratio ratioLow ratioHigh verdict
   publishedLow publishedHigh stockMedianMs fileReadMedianMs baselineReadCalls candidateReadCalls sizeBytes
   leafDensityPercent leafFragmentationPercent sampleDensityErrorPoints sampleRebuiltErrorPoints baselineMs candidateMs
-  skipReason candidateReadPath publishedSource`);
+  skipReason candidateReadPath publishedSource otherCpuPercent stolenCpuPercent`);
 
 function csvRow(cell: LabCell): object {
   return {
     ...cell,
+    ...loadDuring([cell]),
     verdict: cell.status === "measured" ? cell.verdict : null,
     ratioLow: cell.interval?.low,
     ratioHigh: cell.interval?.high,
@@ -31,7 +33,7 @@ function csvRow(cell: LabCell): object {
 function toMarkdown(run: LabRun): string {
   const ascii = (text: string): string =>
     text.replaceAll("×", "x").replaceAll("–", "-").replaceAll("µ", "u").replaceAll("±", "+/-");
-  const { opening, tables, closing } = labReport(run);
+  const { headline, opening, tables, closing } = labReport(run);
   const sections = tables.flatMap(({ title, heading, rows }) => [
     `## ${title}`,
     markdownTable(
@@ -39,7 +41,9 @@ function toMarkdown(run: LabRun): string {
       rows.map((row) => row.map(ascii)),
     ),
   ]);
-  return ascii(`${[`# Leafwatch lab run ${run.id}`, ...opening, ...sections, ...closing].join("\n\n")}\n`);
+  return ascii(
+    `${[`# Leafwatch lab run ${run.id}`, ...headline, ...opening, ...sections, ...closing].join("\n\n")}\n`,
+  );
 }
 
 export function exportRun(run: LabRun, format: LabExportFormat): Download {

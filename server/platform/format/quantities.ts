@@ -23,8 +23,31 @@ export function formatCount(count: number | null): string {
   return count === null ? UNKNOWN : count.toLocaleString("en-US");
 }
 
+/** Never "0.00", and never more digits than a ratio of two timings can have. */
+function ratioDigits(ratio: number): string {
+  if (ratio < 0.005) return "<0.01";
+  if (ratio >= 9999.5) return ">9999";
+  return ratio.toFixed(ratio < 99.995 ? 2 : 0);
+}
+
 export function formatRatio(ratio: number | null): string {
-  return ratio === null ? UNKNOWN : `${ratio.toFixed(2)}×`;
+  return ratio === null ? UNKNOWN : `${ratioDigits(ratio)}×`;
+}
+
+/**
+ * A ratio's interval is worked out on logarithms. With few pairs Student's t is large (12.7 for two), so one stalled
+ * run can put the ends many powers of ten apart. Ends that are over tenfold apart are not worth printing.
+ */
+export function isTooWide({ low, high }: { low: number; high: number }): boolean {
+  return !(high <= 10 * low);
+}
+
+/** A ratio's confidence interval: "1.21–1.48". Of a very wide one, only what it still shows. */
+export function formatRatioInterval(interval: { low: number; high: number }): string {
+  const { low, high } = interval;
+  if (!isTooWide(interval)) return `${ratioDigits(low)}–${ratioDigits(high)}`;
+  if (low > 1) return `${ratioDigits(low)} or more`;
+  return high < 1 ? `${ratioDigits(high)} or less` : "very uncertain";
 }
 
 export function formatDuration(ms: number | null): string {
