@@ -67,7 +67,7 @@ export const FIGURES = {
   unmergedBytes: { unit: "bytes", rollUp: "sum", kept: "snapshots", csv: "raw" },
   entryCount: { unit: "count", rollUp: "sum", kept: "snapshots", csv: "raw" },
   deadEntryPercent: { unit: "percent", rollUp: "mean by entries", kept: "snapshots", csv: "raw" },
-  /** Sibling links that lead to the next block of the file, and those that jump ahead. The rest point backwards. */
+  /** Sibling links that lead up to four blocks ahead, and those that jump further. The rest point backwards. */
   sequentialPercent: { unit: "percent", rollUp: "mean by links", kept: "snapshots", csv: "raw" },
   forwardJumpPercent: { unit: "percent", rollUp: "mean by links", kept: "snapshots", csv: "raw" },
   /** Leaf pages at the start and the end of the key order that hold only dead entries. */
