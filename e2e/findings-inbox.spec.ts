@@ -8,7 +8,7 @@ test("findings are filtered, paged, set aside and restored, and their advice clo
   database,
   expectedErrors,
 }) => {
-  expectedErrors.push(/status of 400/);
+  expectedErrors.push(/status of 40[09]/);
   const tiny = Array.from(
     { length: 50 },
     (_, n) => `CREATE TABLE tiny_${n} (id int PRIMARY KEY); CREATE INDEX tiny_${n}_again ON tiny_${n} (id);`,
@@ -26,16 +26,27 @@ test("findings are filtered, paged, set aside and restored, and their advice clo
     await expect(rows(page, "Servers")).toContainText("1 warning50 info");
     await expect(inbox).toHaveText("Findings51 open");
     await inbox.click();
-    await expect(listed).toHaveCount(50);
+    await expect(region(page, "Verdict")).toContainText(
+      /is reclaimable by dropping 51 indexes\.51 open findings: 1 warning and 50 info\./,
+    );
+    await expect(page.getByText("50 trivial findings are hidden")).toBeVisible();
+    await expect(listed).toHaveCount(1);
+    await page.getByRole("link", { name: "Show trivial findings" }).click();
+    await expect(listed).toHaveCount(20);
     await expect(listed.first()).toContainText("Duplicate: orders <b>again");
     await page.getByRole("link", { name: "Next" }).click();
-    await expect(listed).toHaveCount(1);
+    await expect(page.getByText("21–40 of 51")).toBeVisible();
+    await page.getByRole("link", { name: "Next" }).click();
+    await expect(listed).toHaveCount(11);
     await field(page, "Kind").selectOption("bloat");
     await expect(page.getByText("No finding matches these filters")).toBeVisible();
     await field(page, "Kind").selectOption("duplicate");
     await field(page, "Severity").selectOption("warning");
     await field(page, "Server").selectOption("Shop");
-    await expect(page).toHaveURL(/(?=.*kind=duplicate)(?=.*severity=warning)(?=.*server=\d)/);
+    await field(page, "Database").selectOption(database.connection.database);
+    await expect(page).toHaveURL(
+      /(?=.*database=test_)(?=.*kind=duplicate)(?=.*severity=warning)(?=.*server=\d)/,
+    );
     await page.reload();
     await expect(listed).toContainText(["orders <b>again"]);
     await expect(listed).toHaveCount(1);
@@ -53,10 +64,51 @@ test("findings are filtered, paged, set aside and restored, and their advice clo
     await expect(inbox).toHaveText("Findings51 open");
   });
 
+  await test.step("a selection outlasts pages and refreshes, and never overrides someone else", async () => {
+    const bar = region(page, "Selection");
+    const tick = (row) => listed.nth(row).getByRole("checkbox");
+    await page.goto("/findings?severity=info&trivial=true");
+    await expect(tick(0)).toBeEnabled();
+    await tick(0).press("Space");
+    await tick(2).click({ modifiers: ["Shift"] });
+    await page.getByRole("link", { name: "Next" }).click();
+    await expect(bar).toContainText("3 selected, 3 not on this page");
+    await button(bar, "Select all 50").click();
+    await expect(bar).toContainText("50 selected");
+    await button(bar, "Copy SQL").click();
+    await button(dialog, "Copy").click();
+    const script = await page.evaluate(() => navigator.clipboard.readText());
+    expect(script.match(/^DROP INDEX CONCURRENTLY public\.tiny_\d+_again;$/gm)).toHaveLength(50);
+    await audit(page, "script");
+    await button(dialog, "Close").click();
+
+    const [{ id }] = (await leafwatch.call("GET", "/findings?trivial=only")).items;
+    await leafwatch.call("PATCH", `/findings/${id}`, { state: "dismissed", note: "Mine" });
+    await button(bar, "Snooze selected").click();
+    await button(dialog, "Snooze").click();
+    await expect(dialog).toContainText(/Nothing was saved.*is now dismissed, with the note "Mine"/);
+    await expect(page.getByText("49 matching open findings")).toBeAttached();
+    await expect(dialog).toContainText("Snooze 49 findings");
+    await button(dialog, "Snooze").click();
+    await expect(inbox).toHaveText("Findings1 open");
+
+    await page.goto("/findings?state=all&severity=info");
+    await field(bar, "Select this page").check();
+    await button(bar, "Select all 50").click();
+    await expect(bar).toContainText("50 selected");
+    await button(bar, "Restore selected").click();
+    await expect(bar).toContainText("Restored 50 findings.");
+    await expect(field(bar, "Select this page")).toBeFocused();
+    await expect(inbox).toHaveText("Findings51 open");
+  });
+
   await test.step("a dismissal needs a note", async () => {
     await inbox.click();
     await page.getByRole("link", { name: "Duplicate: orders" }).click();
     await expect(page.getByRole("heading", { level: 1 })).toHaveText("orders <b>again");
+    await expect(page.getByRole("article")).toContainText(
+      /This indexCREATE INDEX "orders <b>again" .*Index to keepCREATE UNIQUE INDEX orders_pkey /,
+    );
     await button(page, "Dismiss").click();
     await button(dialog, "Dismiss").click();
     await expect(field(dialog, "Note")).toHaveAccessibleDescription(/Say why/);

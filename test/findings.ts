@@ -8,8 +8,11 @@ import { writeAndFlush } from "./leafwatch.ts";
 let roleCount = 0;
 
 /** A new database, watched as pg_monitor. Amounts are scaled down, so that small tables will do. */
-export async function clinic({ leafwatch, server }, { extension = "leafwatch", thresholds = {} } = {}) {
-  const database = await server.createDatabase();
+export async function clinic(
+  { leafwatch, server },
+  { extension = "leafwatch", thresholds = {}, name = undefined } = {},
+) {
+  const database = await server.createDatabase(name);
   const user = `doctor_${++roleCount}`;
   await database.query(`CREATE ROLE ${user} LOGIN PASSWORD 'pw' IN ROLE pg_monitor`);
   if (extension) await database.query(`CREATE EXTENSION ${extension}`);

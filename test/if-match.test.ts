@@ -55,8 +55,11 @@ const SAVES = {
   "/maintenance-pause": [null, () => ({ paused: true })],
 };
 
+/** These have in their body what the caller last saw: the old password, or each finding's version. */
+const CHECKED_BY_BODY = ["/api/v1/session/password", "/api/v1/findings"];
+
 const edits = Object.values(ENDPOINTS).filter(
-  ({ method, path }) => ["PUT", "PATCH"].includes(method) && path !== "/api/v1/session/password",
+  ({ method, path }) => ["PUT", "PATCH"].includes(method) && !CHECKED_BY_BODY.includes(path),
 );
 
 test.each(edits)(

@@ -1,25 +1,31 @@
 import type { Metadata } from "next";
+import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, read } from "@/app/backend.ts";
-import { readServers, redirectToExisting } from "@/app/choices.ts";
-import { findingsHref, findingView } from "@/components/findings/finding-view.ts";
+import { readServers } from "@/app/choices.ts";
+import { findingsHref, findingView, listFilters, matchFilters } from "@/components/findings/finding-view.ts";
 import { FindingsScreen } from "@/components/findings/findings-screen.tsx";
-import { pageQueryFor } from "@/components/ui/paging.ts";
+import { existingPage } from "@/components/ui/paging.ts";
 import { countHeldBack } from "./held-back.ts";
 
 export const metadata: Metadata = { title: "Findings" };
 
+/** A finding takes two lines, so fewer fit in two screens than of other rows. */
+const PAGE_SIZE = 20;
+
 export default async function FindingsPage({ searchParams }: RouteProps): Promise<ReactNode> {
-  const view = await findingView.load(searchParams);
+  const asked = await findingView.load(searchParams);
   const servers = await readServers();
-  const chosen = servers.find(({ id }) => id === view.server);
-  const filters = { kind: view.kind ?? undefined, severity: view.severity ?? undefined, state: view.state };
-  const [findings, heldBack] = await read((api) =>
+  const view = { ...asked, server: servers.find(({ id }) => id === asked.server)?.id ?? null };
+  const filters = matchFilters(view);
+  const [findings, totals, heldBack] = await read((api) =>
     Promise.all([
-      api.listFindings({ serverId: chosen?.id, ...filters, ...pageQueryFor(view.page) }),
-      countHeldBack(api, chosen?.id),
+      api.listFindings({ ...listFilters(view), limit: PAGE_SIZE, offset: (view.page - 1) * PAGE_SIZE }),
+      api.getFindingTotals(filters),
+      countHeldBack(api, filters.serverId, filters.database),
     ]),
   );
-  redirectToExisting(findingsHref, view, findings.total, { server: chosen?.id ?? null });
-  return <FindingsScreen {...{ servers, view, findings, heldBack }} nowMs={Date.now()} />;
+  const existing = findingsHref({ ...view, page: existingPage(view.page, findings.total, PAGE_SIZE) });
+  if (existing !== findingsHref(asked)) redirect(existing);
+  return <FindingsScreen {...{ servers, view, findings, totals, heldBack }} nowMs={Date.now()} />;
 }

@@ -10,16 +10,17 @@ interface StepProps {
   action: Action;
   indexId: number | null;
   findingId: number;
+  database: string;
   number: number | null;
 }
 
-function Step({ action, indexId, findingId, number }: StepProps): ReactNode {
+function Step({ action, indexId, findingId, database, number }: StepProps): ReactNode {
   return (
     <li className="flex flex-col gap-2">
       <div className="flex flex-wrap items-center justify-between gap-x-6 gap-y-2">
-        <p className="font-medium">
+        <p className="min-w-0 grow basis-96 font-medium text-sm">
           {number !== null && `${number}. `}
-          {action.purpose}
+          {action.purpose} <span className="font-normal text-muted">Database: {database}</span>
         </p>
         {action.operation && indexId !== null && (
           <PreviewButton
@@ -33,14 +34,14 @@ function Step({ action, indexId, findingId, number }: StepProps): ReactNode {
         )}
       </div>
       <CodeBlock language="sql" text={action.statement} />
-      <dl className="grid grid-cols-[auto_1fr] gap-x-3 gap-y-1 text-sm">
+      <dl className="grid grid-cols-[auto_1fr] items-baseline gap-x-3 text-sm">
         <dt className="text-muted">Lock</dt>
         <dd>{action.lock}</dd>
         <dt className="text-muted">Undo</dt>
         <dd className="min-w-0">
           {action.undo}
           {action.undoStatement && (
-            <Fold label="The statement that undoes it">
+            <Fold label="SQL to undo it">
               <CodeBlock language="sql" text={action.undoStatement} />
             </Fold>
           )}
@@ -57,8 +58,8 @@ export function FindingAdvice({
 }): ReactNode {
   if (cautions.length + actions.length === 0) return null;
   return (
-    <div className="flex flex-col gap-3 border-t p-4">
-      <h3 className="text-muted text-xs">What to do in the database {database}</h3>
+    <div className="flex flex-col gap-2 border-t px-4 py-3">
+      <h3 className="sr-only">What to do</h3>
       {cautions.map((caution) => (
         <p key={caution} className="flex gap-2 text-sm">
           <TriangleAlert className="mt-0.5 size-4 shrink-0 text-warning" role="img" aria-label="Caution:" />
@@ -69,7 +70,7 @@ export function FindingAdvice({
         {actions.map((action, position) => (
           <Step
             key={action.statement}
-            {...{ action, indexId, findingId }}
+            {...{ action, indexId, findingId, database }}
             number={actions.length > 1 ? position + 1 : null}
           />
         ))}
@@ -85,7 +86,7 @@ export function FindingUndo({ finding: { actions, database } }: { finding: Findi
   return (
     <div className="flex flex-col gap-3 border-t p-4">
       <h3 className="text-muted text-xs">
-        If you followed its advice, this undoes it in the database {database}
+        If you followed the advice, run this in the database {database} to undo it
       </h3>
       {undoable.map(({ undo, undoStatement }) => (
         <div key={undoStatement} className="flex flex-col gap-2">

@@ -63,11 +63,17 @@ const STATES = ["waiting", "snoozed", "dismissed"] as const;
 /** How many findings are raised, and yet not among the open ones. */
 export type HeldBack = Record<(typeof STATES)[number], number>;
 
-export function HeldBackLinks({ counts, server }: { counts: HeldBack; server?: number | null }): ReactNode {
+interface HeldBackProps {
+  counts: HeldBack;
+  server?: number | null;
+  database?: string;
+}
+
+export function HeldBackLinks({ counts, server, database }: HeldBackProps): ReactNode {
   return STATES.filter((state) => counts[state] > 0).map((state) => (
     <Fragment key={state}>
       {" "}
-      <TextLink href={findingsHref({ server, state })}>
+      <TextLink href={findingsHref({ server, database, state })}>
         {formatCounted(counts[state], "finding is", "findings are")} {state}
       </TextLink>
       .

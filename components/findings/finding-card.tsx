@@ -1,11 +1,12 @@
 import clsx from "clsx";
-import type { ReactNode } from "react";
+import { Fragment, type ReactNode } from "react";
 import { TextLink } from "@/components/ui/link.tsx";
 import { FINDING_KIND_LABELS } from "@/server/findings/format.ts";
 import { type Finding, type FindingKind, isSetAside } from "@/server/findings/model.ts";
 import { formatSpan } from "@/server/platform/format/times.ts";
 import { Needs } from "../accounts/access.tsx";
 import { PANEL } from "../ui/card.tsx";
+import { Fold } from "../ui/fold.tsx";
 import type { TermName } from "../ui/glossary.ts";
 import { Term } from "../ui/term.tsx";
 import { Age } from "../ui/time.tsx";
@@ -33,10 +34,35 @@ interface FindingCardProps {
   isOwnPage?: boolean;
 }
 
-function Evidence({ evidence }: Pick<Finding, "evidence">): ReactNode {
+type Fact = Finding["evidence"][number];
+
+/** The labels under which a finding gives two indexes to compare. Those of 0.1.0 are stored with their findings. */
+const DEFINITION_LABELS = ["This index", "Index to keep", "Other index", "The one to keep", "The other"];
+
+function isDefinition({ label }: Fact): boolean {
+  return DEFINITION_LABELS.includes(label);
+}
+
+function Definitions({ facts }: { facts: Fact[] }): ReactNode {
+  if (facts.length === 0) return null;
   return (
-    <dl className="mt-3 flex flex-wrap gap-x-8 gap-y-3 text-sm">
-      {evidence.map(({ label, value }) => (
+    <dl className="mt-2 grid items-baseline gap-x-3 gap-y-1 text-xs sm:grid-cols-[max-content_1fr]">
+      {facts.map(({ label, value }) => (
+        <Fragment key={label}>
+          <dt className="text-muted">{label}</dt>
+          <dd className="min-w-0">
+            <code>{value}</code>
+          </dd>
+        </Fragment>
+      ))}
+    </dl>
+  );
+}
+
+function Evidence({ facts }: { facts: Fact[] }): ReactNode {
+  return (
+    <dl className="flex flex-wrap gap-x-8 gap-y-3 text-ink text-sm">
+      {facts.map(({ label, value }) => (
         <div key={label} className="min-w-0">
           <dt className="flex h-4 items-center text-muted text-xs">
             {label}
@@ -49,15 +75,19 @@ function Evidence({ evidence }: Pick<Finding, "evidence">): ReactNode {
   );
 }
 
-/** A whole finding. A closed one shows only its undo, since following its advice now could do harm. */
+/**
+ * A whole finding, with its figures folded away except on its own page. A closed one shows only its undo,
+ * since following its advice now could do harm.
+ */
 export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCardProps): ReactNode {
-  const { id, kind, state, name, openedAt, note, isDismissed, snoozedUntil } = finding;
+  const { id, kind, state, name, openedAt, note, isDismissed, snoozedUntil, evidence } = finding;
   const label = FINDING_KIND_LABELS[kind];
   const term = KIND_TERMS[kind];
   const isClosed = state === "closed";
+  const figures = <Evidence facts={evidence.filter((fact) => !isDefinition(fact))} />;
   return (
     <article aria-label={`${label}: ${name}`} className={clsx(PANEL, "wrap-anywhere")}>
-      <div className="px-4 pt-2.5 pb-4">
+      <div className="px-4 pt-2 pb-3">
         <div className="flex min-h-8 flex-wrap items-center gap-x-3">
           <h2 className="font-semibold">
             {label}
@@ -87,27 +117,33 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
             {isClosed && (
               <span className={clsx(isSetAside(finding) && "block")}>
                 {isSetAside(finding) &&
-                  `Until it is restored, a relapse sends no alert${kind === "bloat" && finding.indexId !== null ? " and a policy skips the index" : ""}. `}
-                This is what it last said.
+                  `Until it is restored, no alert is sent if the problem returns${kind === "bloat" && finding.indexId !== null ? ", and rebuild policies skip the index" : ""}. `}
+                This is the finding as it was when it closed.
               </span>
             )}
           </p>
         )}
-        <p className="max-w-4xl text-pretty font-medium">
+        <p className="text-pretty font-medium">
           <Summary finding={finding} />
         </p>
-        <p className="mt-0.5 max-w-4xl text-pretty text-muted">{finding.cause}</p>
-        <Evidence evidence={finding.evidence} />
+        <p className="mt-0.5 text-pretty text-muted text-sm">{finding.cause}</p>
+        <Definitions facts={evidence.filter(isDefinition)} />
+        {isOwnPage && <div className="mt-3">{figures}</div>}
       </div>
       {isClosed ? <FindingUndo finding={finding} /> : <FindingAdvice finding={finding} />}
-      <div className="flex flex-wrap items-center justify-between gap-x-6 border-t px-4 py-1.5 text-muted text-xs leading-6">
-        <p>
+      <div className="flex flex-wrap items-start gap-x-6 border-t px-4 py-1.5 text-muted text-xs leading-6">
+        {!isOwnPage && (
+          <div className="has-open:basis-full has-open:pb-2">
+            <Fold label="Evidence">{figures}</Fold>
+          </div>
+        )}
+        <p className="grow">
           {!isClosed && `Raised ${formatSpan(Math.max(0, nowMs - Date.parse(openedAt)))} ago. `}
-          Evidence taken <Age at={finding.observedAt} />.
+          Last checked <Age at={finding.observedAt} />.
           {!isClosed &&
             finding.actions.length > 0 &&
             !finding.actions.some(({ operation }) => operation && finding.indexId !== null) &&
-            " Leafwatch runs none of these statements."}
+            " Leafwatch does not run these statements."}
         </p>
         {!isOwnPage && <TextLink href={`/findings/${id}`}>History of this finding</TextLink>}
       </div>

@@ -19,6 +19,13 @@ export function Suspected({ finding }: { finding: Finding }): ReactNode {
 
 /** The verdict, with its margin explained if it has one. */
 export function Summary({ finding: { summary } }: { finding: Finding }): ReactNode {
+  const [, words, index] = /^(Covered by|Duplicate of) (.+)\.$/s.exec(summary) ?? [];
+  if (index)
+    return (
+      <>
+        {words} <code className="text-[0.925em]">{index}</code>.
+      </>
+    );
   return (
     <>
       {withUnbrokenSizes(summary)}
@@ -54,7 +61,7 @@ export function StateNote({ finding }: { finding: Finding }): ReactNode {
           Closed <Age at={closedAt} />.
         </>
       ) : (
-        "Waiting to open, since this often passes by itself. Until it has lasted, it is not counted and sends no alert."
+        "Waiting to open, because this often clears by itself. It is not counted and sends no alert unless it persists."
       )}
       {isSetAside(finding) && (
         <>
@@ -78,9 +85,10 @@ export function IndexPlace({ index }: { index: Placed }): ReactNode {
   );
 }
 
-export const AT_STAKE: Column<Finding> = {
-  header: "At stake",
+export const RECLAIMABLE: Column<Finding> = {
+  header: "Reclaimable",
   term: "reclaimable",
   numeric: true,
-  cell: ({ bytesAtStake }) => formatBytes(bytesAtStake),
+  cell: ({ reclaimableBytes }) =>
+    reclaimableBytes === 0 ? <span className="text-muted">none</span> : formatBytes(reclaimableBytes),
 };

@@ -16,7 +16,7 @@ import { subjectHref } from "./finding-view.ts";
 const EVENT_LABELS: Record<FindingEvent["kind"], string> = {
   opened: "Raised",
   worsened: "Worsened",
-  eased: "Eased",
+  eased: "Improved",
   closed: "Closed",
   snoozed: "Snoozed",
   dismissed: "Dismissed",
@@ -27,7 +27,7 @@ function History({ finding: { id, events } }: { finding: FindingWithHistory }): 
   return (
     <Card
       title="History"
-      actions={<ExportMenu label="Its whole history" path={`/findings/${id}/events`} />}
+      actions={<ExportMenu label="The whole history" path={`/findings/${id}/events`} />}
       description={
         <>
           Newest first, with times in <TimeZoneName />.
@@ -69,7 +69,7 @@ export function FindingScreen({ finding, server, nowMs }: FindingScreenProps): R
         ]}
         subtitle={describeSubject(finding)}
         actions={
-          finding.indexId !== null && <ButtonLink href={subjectHref(finding)}>Charts and forecast</ButtonLink>
+          finding.indexId !== null && <ButtonLink href={subjectHref(finding)}>Open the index</ButtonLink>
         }
       />
       <ServerNotice server={server} nowMs={nowMs} />

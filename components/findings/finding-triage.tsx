@@ -10,6 +10,7 @@ import { useRequest } from "@/components/live/use-request.ts";
 import { Button } from "@/components/ui/button.tsx";
 import { SelectField, TextField } from "@/components/ui/field.tsx";
 import { InlineProblem, ProblemNotice } from "@/components/ui/notice.tsx";
+import { formatTriage } from "@/server/findings/format.ts";
 import { type Finding, type FindingChange, isSetAside } from "@/server/findings/model.ts";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
 import { DAY_MS } from "@/server/platform/model/time.ts";
@@ -25,43 +26,71 @@ const WORDS = {
   snoozed: {
     verb: "Snooze",
     icon: <AlarmClock />,
-    effect: "It leaves the inbox, the counts and leafwatch check, and comes back by itself.",
+    effect:
+      "A snoozed finding is left out of the open findings, the counts and leafwatch check until the snooze ends.",
     hint: "Optional.",
   },
   dismissed: {
     verb: "Dismiss",
     icon: <BellOff />,
     effect:
-      "It leaves the inbox, the counts and leafwatch check until someone restores it, even if it worsens.",
-    hint: "Why it can stay as it is.",
+      "A dismissed finding is left out of the open findings, the counts and leafwatch check until someone restores it, even if it gets worse.",
+    hint: "Required. Say why no fix is needed.",
   },
 };
 
-interface TriageProps {
-  finding: Triaged & Pick<Finding, "name" | "isDismissed">;
-  /** For a table's row: icons in place of words. */
+interface ControlProps {
+  triage: Triage;
+  /** Follows the verb on the button. */
+  label?: string;
+  disabled?: boolean;
+}
+
+interface SetAsideProps extends ControlProps {
+  state: keyof typeof WORDS;
+  /** Follows the verb in the dialog's title. */
+  subject: string;
   compact?: boolean;
 }
 
-function SetAside({ finding, compact, state }: TriageProps & { state: keyof typeof WORDS }): ReactNode {
+export function SetAside({ triage, label, disabled, state, subject, compact }: SetAsideProps): ReactNode {
   const { verb, icon, effect, hint } = WORDS[state];
   const nowMs = useNowMs();
   const [isOpen, setIsOpen] = useState(false);
   const [days, setDays] = useState("7");
   const [note, setNote] = useState("");
-  const { change, pending, problem } = useTriage(finding);
+  const [hasTried, setHasTried] = useState(false);
+  const { change, pending } = triage;
+  const problem = hasTried ? triage.problem : null;
+
+  function toggle(open: boolean): void {
+    setIsOpen(open);
+    setHasTried(false);
+  }
 
   async function submit(event: FormEvent): Promise<void> {
     event.preventDefault();
     const until = new Date(nowMs + Number(days) * DAY_MS).toISOString();
-    if (await change(state === "snoozed" ? { state, until, note } : { state, note })) setIsOpen(false);
+    setHasTried(true);
+    if (!(await change(state === "snoozed" ? { state, until, note } : { state, note }))) return;
+    toggle(false);
+    setNote("");
   }
 
   return (
-    <Dialog.Root open={isOpen} onOpenChange={setIsOpen}>
+    <Dialog.Root open={isOpen} onOpenChange={toggle}>
       <Dialog.Trigger asChild>
-        <Button variant="quiet" icon={icon} title={compact ? verb : undefined} className="px-2!">
-          <span className={compact ? "sr-only" : undefined}>{verb}</span>
+        <Button
+          variant="quiet"
+          icon={icon}
+          title={compact ? verb : undefined}
+          className="px-2!"
+          disabled={disabled}
+        >
+          <span className={compact ? "sr-only" : undefined}>
+            {verb}
+            {label && ` ${label}`}
+          </span>
         </Button>
       </Dialog.Trigger>
       <Dialog.Portal>
@@ -69,7 +98,7 @@ function SetAside({ finding, compact, state }: TriageProps & { state: keyof type
         <Dialog.Content className="fixed inset-x-4 top-1/5 z-50 mx-auto max-w-md rounded-xl border bg-surface p-5 shadow-xl">
           <form onSubmit={submit} className="flex flex-col gap-3">
             <Dialog.Title className="wrap-anywhere font-semibold text-lg tracking-tight">
-              {verb} this finding on {finding.name}
+              {verb} {subject}
             </Dialog.Title>
             <Dialog.Description className="text-muted">{effect}</Dialog.Description>
             {state === "snoozed" && (
@@ -87,7 +116,7 @@ function SetAside({ finding, compact, state }: TriageProps & { state: keyof type
               <Dialog.Close asChild>
                 <Button>Cancel</Button>
               </Dialog.Close>
-              <Button type="submit" variant="primary" busy={pending}>
+              <Button type="submit" variant="primary" busy={pending} disabled={disabled}>
                 {verb}
               </Button>
             </div>
@@ -98,21 +127,33 @@ function SetAside({ finding, compact, state }: TriageProps & { state: keyof type
   );
 }
 
-function Restore({ finding }: TriageProps): ReactNode {
-  const { change, pending, problem } = useTriage(finding);
+export function Restore({ triage: { change, pending, problem }, label, disabled }: ControlProps): ReactNode {
   return (
     <div className="flex flex-col items-end">
-      <Button icon={<Undo2 />} busy={pending} onClick={() => change({ state: "open", note: "" })}>
-        Restore
+      <Button
+        icon={<Undo2 />}
+        busy={pending}
+        disabled={disabled}
+        onClick={() => change({ state: "open", note: "" })}
+      >
+        Restore{label && ` ${label}`}
       </Button>
       <InlineProblem problem={problem} />
     </div>
   );
 }
 
-export function FindingTriage(props: TriageProps): ReactNode {
-  if (isSetAside(props.finding)) return <Restore {...props} />;
-  if (props.finding.state !== "open") return null;
+interface FindingTriageProps {
+  finding: Triaged & Pick<Finding, "name">;
+  /** For a table's row: icons in place of words. */
+  compact?: boolean;
+}
+
+export function FindingTriage({ finding, compact }: FindingTriageProps): ReactNode {
+  const triage = useTriage(finding);
+  if (isSetAside(finding)) return <Restore triage={triage} />;
+  if (finding.state !== "open") return null;
+  const props = { triage, compact, subject: `this finding on ${finding.name}` };
   return (
     <div className="flex justify-end">
       <SetAside {...props} state="snoozed" />
@@ -121,18 +162,13 @@ export function FindingTriage(props: TriageProps): ReactNode {
   );
 }
 
-type Triaged = Pick<Finding, "id" | "state" | "snoozedUntil" | "note">;
+type Triaged = Pick<Finding, "id" | "state" | "snoozedUntil" | "isDismissed" | "note">;
 
-interface Triage {
+export interface Triage {
   /** False if nothing was saved. */
   change: (change: FindingChange) => Promise<boolean>;
   pending: boolean;
   problem: ProblemBody | null;
-}
-
-function describe({ state, snoozedUntil, note }: Triaged): string {
-  const until = state === "snoozed" ? ` until ${snoozedUntil?.slice(0, 10)}` : "";
-  return `${state}${until}${note ? `, with the note "${note}"` : ""}`;
 }
 
 /** Replaces someone else's snooze or dismissal only after the user has been shown it. */
@@ -145,10 +181,8 @@ function useTriage(shown: Triaged): Triage {
   async function write(body: FindingChange): Promise<ProblemBody | null> {
     const read = await request<Finding>("GET", path);
     if (read.problem) return read.problem;
-    const stored = describe(read.value);
-    const isSetAside =
-      read.value.state === "snoozed" || read.value.state === "dismissed" || read.value.note !== null;
-    if (isSetAside && stored !== describe(shown) && stored !== told) {
+    const stored = formatTriage(read.value);
+    if (isSetAside(read.value) && stored !== formatTriage(shown) && stored !== told) {
       setTold(stored);
       const message = `Not saved: this finding is now ${stored}.`;
       return { code: "conflict", message, fix: "Press the button again to go ahead.", fields: {} };

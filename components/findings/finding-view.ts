@@ -1,16 +1,42 @@
-import { parseAsInteger, parseAsStringLiteral } from "nuqs/server";
-import { defineView, type ViewOf } from "@/components/ui/view.ts";
-import { FINDING_KINDS, FINDING_STATES, type Finding, SEVERITIES } from "@/server/findings/model.ts";
+import { parseAsBoolean, parseAsInteger, parseAsStringLiteral } from "nuqs/server";
+import { defineView, textParameter, type ViewOf } from "@/components/ui/view.ts";
+import {
+  FINDING_KINDS,
+  FINDING_STATES,
+  type Finding,
+  type FindingFilters,
+  findingFilters,
+  SEVERITIES,
+} from "@/server/findings/model.ts";
 import { pageParameter } from "../ui/paging.ts";
 
 export const findingView = defineView({
   server: parseAsInteger,
+  database: textParameter(findingFilters.shape.database),
   kind: parseAsStringLiteral(FINDING_KINDS),
   severity: parseAsStringLiteral(SEVERITIES),
   state: parseAsStringLiteral([...FINDING_STATES, "all"]).withDefault("open"),
+  /** Shows the trivial ones among the open findings. */
+  trivial: parseAsBoolean.withDefault(false),
   page: pageParameter,
 });
 export type FindingView = ViewOf<typeof findingView>;
+
+/** What the totals and the export cover. */
+export function matchFilters({ server, database, kind, severity, state }: FindingView): FindingFilters {
+  return {
+    serverId: server ?? undefined,
+    database: database || undefined,
+    kind: kind ?? undefined,
+    severity: severity ?? undefined,
+    state,
+  };
+}
+
+/** Only open findings are folded away: whoever looks among the others is looking for a particular one. */
+export function listFilters(view: FindingView): FindingFilters {
+  return { ...matchFilters(view), trivial: view.state === "open" && !view.trivial ? "exclude" : "include" };
+}
 
 export function findingsHref(view: Partial<FindingView>): string {
   return findingView.href("/findings", view);

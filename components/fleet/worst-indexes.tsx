@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { AT_STAKE } from "@/components/findings/finding-parts.tsx";
+import { RECLAIMABLE } from "@/components/findings/finding-parts.tsx";
 import { subjectHref } from "@/components/findings/finding-view.ts";
 import { NameLink } from "@/components/ui/link.tsx";
 import type { Finding } from "@/server/findings/model.ts";
@@ -35,7 +35,7 @@ function subject(row: Row): ReactNode {
 const COLUMNS: Column<Row>[] = [
   { header: "Index", fill: true, cell: subject },
   { header: "Severity", from: "md", cell: ({ severity }) => <SeverityStatus severity={severity} /> },
-  { ...AT_STAKE, from: "sm" },
+  { ...RECLAIMABLE, from: "sm" },
   { header: "Fix", cell: ({ id }) => <ButtonLink href={`/findings/${id}`}>See the fix</ButtonLink> },
 ];
 

@@ -9,12 +9,19 @@ const LANGUAGES = { sql: "SQL", shell: "Shell", token: "Token" };
 
 const MOST_UNFOLDED_LINES = 8;
 
-export function CodeBlock({ language, text }: { language: keyof typeof LANGUAGES; text: string }): ReactNode {
+interface CodeBlockProps {
+  language: keyof typeof LANGUAGES;
+  text: string;
+  /** A long text scrolls, and is not folded. */
+  scrolls?: boolean;
+}
+
+export function CodeBlock({ language, text, scrolls }: CodeBlockProps): ReactNode {
   const code = useRef<HTMLElement>(null);
   const [label, setLabel] = useState<"Copy" | "Copied" | "Selected">("Copy");
   const [isFolded, setIsFolded] = useState(true);
   const lineCount = text.trimEnd().split("\n").length;
-  const isLong = lineCount > MOST_UNFOLDED_LINES;
+  const isLong = !scrolls && lineCount > MOST_UNFOLDED_LINES;
   useEffect(() => {
     if (label === "Copy") return;
     const timer = setTimeout(() => setLabel("Copy"), 2000);
@@ -39,7 +46,14 @@ export function CodeBlock({ language, text }: { language: keyof typeof LANGUAGES
         {LANGUAGES[language]}
       </span>
       <div className="min-w-0 grow py-1.5 text-xs leading-5">
-        <pre className={clsx("wrap-anywhere whitespace-pre-wrap", isLong && isFolded && "line-clamp-2")}>
+        <pre
+          tabIndex={scrolls ? 0 : undefined}
+          className={clsx(
+            "wrap-anywhere whitespace-pre-wrap",
+            isLong && isFolded && "line-clamp-2",
+            scrolls && "max-h-[56dvh] overflow-y-auto",
+          )}
+        >
           <code ref={code}>{text}</code>
         </pre>
         {isLong && (

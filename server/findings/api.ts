@@ -8,52 +8,54 @@ import type { Page } from "../platform/model/paging.ts";
 import { Problem } from "../platform/model/problem.ts";
 import {
   type Finding,
-  type FindingChange,
   type FindingEvent,
+  type FindingFilters,
   type FindingQuery,
-  type FindingWithHistory,
+  type FindingTotals,
   findingChangeInput,
+  findingFilters,
   findingQuery,
-  isSetAside,
+  findingsChangeInput,
+  type ScriptQuery,
+  scriptQuery,
 } from "./model.ts";
-import {
-  getFinding,
-  listFindingEvents,
-  listFindings,
-  saveFindingChange,
-  TRIAGE_VERSION,
-} from "./store/findings.ts";
+import { writeScript } from "./script.ts";
+import { findForScript, getFinding, listFindingEvents, listFindings } from "./store/findings.ts";
+import { readFindingTotals } from "./store/totals.ts";
+import { TRIAGE_VERSION } from "./store/triage.ts";
+import { changeFinding, changeFindings } from "./triage.ts";
 
-async function listMatchingFindings({ store }: Call, query: FindingQuery): Promise<Page<Finding>> {
-  if (query.serverId !== undefined) await clusterIdOf(store.db, query.serverId);
-  if (query.indexId !== undefined) await locateIndex(store.db, query.indexId);
-  return listFindings(store.db, query);
+async function checkFilters({ store }: Call, { serverId, indexId }: FindingFilters): Promise<void> {
+  if (serverId !== undefined) await clusterIdOf(store.db, serverId);
+  if (indexId !== undefined) await locateIndex(store.db, indexId);
 }
 
-async function changeFinding(
-  { store, actor }: Call,
-  findingId: number,
-  change: FindingChange,
-): Promise<FindingWithHistory> {
-  await store.db.$transaction(async (tx) => {
-    const finding = await getFinding(tx, findingId);
-    const isRestoring = change.state === "open" && isSetAside(finding);
-    if (finding.state === "closed" && !isRestoring)
-      throw new Problem("conflict", "This finding has closed.", { fix: "There is nothing left to do." });
-    if (finding.state === "waiting" && !isRestoring)
-      throw new Problem("conflict", "This finding has not opened yet.", {
-        fix: "It may still clear by itself.",
-      });
-    await saveFindingChange(tx, findingId, change, actor.name);
-  });
-  return getFinding(store.db, findingId);
+async function listMatchingFindings(call: Call, query: FindingQuery): Promise<Page<Finding>> {
+  await checkFilters(call, query);
+  return listFindings(call.store.db, query);
+}
+
+async function getFindingTotals(call: Call, filters: FindingFilters): Promise<FindingTotals> {
+  await checkFilters(call, filters);
+  return readFindingTotals(call.store.db, filters);
+}
+
+async function getFindingScript({ store }: Call, query: ScriptQuery): Promise<{ script: string }> {
+  const ids = query.ids.split(",").map(Number);
+  const findings = await findForScript(store.db, ids);
+  const missing = ids.find((id) => !findings.some((finding) => finding.id === id));
+  if (missing !== undefined)
+    throw new Problem("not-found", `There is no finding ${missing} in a watched database.`, {
+      fix: "Its server may have been removed. Select the findings again.",
+    });
+  return { script: writeScript(findings) };
 }
 
 const FINDINGS = sheet<Finding>(
   "findings",
   `id serverId serverName indexId database schema name tableSchema table kind severity state isSuspected bytesAtStake
   summary cause causeKind evidence cautions statements openedAt observedAt closedAt snoozedUntil note isDismissed
-  subjectKind`,
+  subjectKind reclaimableBytes isTrivial`,
   ({ evidence, cautions, actions, state }) => ({
     evidence: evidence.map(({ label, value }) => `${label}: ${value}`).join("\n"),
     cautions: cautions.join("\n"),
@@ -68,6 +70,18 @@ export const findingEndpoints = {
   listFindings: forViewer("GET /findings", "List findings, worst first", listMatchingFindings, {
     query: findingQuery,
   }),
+  getFindingTotals: forViewer(
+    "GET /findings/totals",
+    "Count findings, and add up the space that they would reclaim",
+    getFindingTotals,
+    { query: findingFilters },
+  ),
+  getFindingScript: forViewer(
+    "GET /findings/script",
+    "The statements of several findings, as a script for psql",
+    getFindingScript,
+    { query: scriptQuery },
+  ),
   getFinding: forViewer(
     "GET /findings/{id}",
     "One finding, with its history",
@@ -78,6 +92,12 @@ export const findingEndpoints = {
     body: findingChangeInput,
     versioned: TRIAGE_VERSION,
   }),
+  changeFindings: forOperator(
+    "PATCH /findings",
+    "Snooze, dismiss or restore several findings: all of them, or none",
+    changeFindings,
+    { body: findingsChangeInput },
+  ),
   exportFindings: listExport(
     "GET /findings/export",
     "Export findings",

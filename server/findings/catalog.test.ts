@@ -101,18 +101,18 @@ test("of a chain only the widest stays, and a partitioned index is judged whole"
     CREATE TABLE u (x int PRIMARY KEY) PARTITION BY LIST (x); CREATE TABLE u1 PARTITION OF u DEFAULT;
     ALTER TABLE u ADD UNIQUE (x); ALTER TABLE u1 REPLICA IDENTITY USING INDEX u1_x_key`);
   const findings = await examine();
-  expect(
-    Object.fromEntries(
-      Object.entries(findings).map(([name, { summary }]) => [name, summary.split("public.")[1]]),
-    ),
-  ).toEqual({
-    "one redundant": "three.",
-    "two redundant": "three.",
-    "u_x_key duplicate": "u_pkey.",
-    "again duplicate": "three.",
-    "short redundant": "long.",
-    "own duplicate": "p1_x_y_idx.",
+  expect(Object.fromEntries(Object.entries(findings).map(([name, { summary }]) => [name, summary]))).toEqual({
+    "one redundant": "Covered by three (x, y, z).",
+    "two redundant": "Covered by three (x, y, z).",
+    "u_x_key duplicate": "Duplicate of u_pkey.",
+    "again duplicate": "Duplicate of three.",
+    "short redundant": "Covered by long (x, y).",
+    "own duplicate": "Duplicate of p1_x_y_idx.",
   });
+  expect(findings["one redundant"].evidence.slice(0, 2)).toEqual([
+    { label: "This index", value: "CREATE INDEX one ON public.t USING btree (x)" },
+    { label: "Index to keep", value: "CREATE INDEX three ON public.t USING btree (x, y, z)" },
+  ]);
   await follow(...Object.values(findings));
   expect(await found()).toEqual(["u_x_key duplicate"]);
   await psql(findings["short redundant"].actions[0].undoStatement);

@@ -1,11 +1,13 @@
-import { formatCount, formatCounted, formatNames } from "../platform/format/quantities.ts";
+import { formatBytes, formatCount, formatCounted, formatNames } from "../platform/format/quantities.ts";
 import {
   blindSpots,
   FINDING_KINDS,
+  type Finding,
   type FindingCounts,
   type FindingKind,
   type FindingState,
   type FindingSubject,
+  type FindingTotals,
   type Gap,
   SEVERITIES,
   type Severity,
@@ -54,6 +56,54 @@ export function formatFindingCounts(counts: FindingCounts): string {
     present.map((severity) => formatSeverityCount(severity, counts[severity])),
     SEVERITIES.length,
   );
+}
+
+/** 'snoozed until 2027-01-07, with the note "Refills in March"'. */
+export function formatTriage({
+  state,
+  snoozedUntil,
+  isDismissed,
+  note,
+}: Pick<Finding, "state" | "snoozedUntil" | "isDismissed" | "note">): string {
+  const triage = snoozedUntil
+    ? `snoozed until ${snoozedUntil.slice(0, 10)}`
+    : isDismissed
+      ? "dismissed"
+      : state;
+  return `${triage}${note ? `, with the note "${note}"` : ""}`;
+}
+
+function formatIndexes(count: number): string {
+  return formatCounted(count, "index", "indexes");
+}
+
+/** "30 MB is reclaimable: 20 MB by rebuilding 2 indexes and 10 MB by dropping 1 index." Null if nothing is. */
+export function formatReclaimable(totals: FindingTotals): string | null {
+  const { reclaimableBytes, rebuildCount, rebuildBytes, dropCount, dropBytes, estimatedCount } = totals;
+  if (rebuildCount + dropCount === 0) return null;
+  const total = `${estimatedCount > 0 ? "About " : ""}${formatBytes(reclaimableBytes)} is reclaimable`;
+  const rebuilding = `by rebuilding ${formatIndexes(rebuildCount)}`;
+  const dropping = `by dropping ${formatIndexes(dropCount)}`;
+  if (rebuildCount === 0 || dropCount === 0) return `${total} ${dropCount === 0 ? rebuilding : dropping}.`;
+  return `${total}: ${formatBytes(rebuildBytes)} ${rebuilding} and ${formatBytes(dropBytes)} ${dropping}.`;
+}
+
+/** What that total takes in and leaves out, in sentences. */
+export function explainReclaimable(totals: FindingTotals): string[] {
+  const { rebuildCount, dropCount, estimatedCount, bloatedDropCount, unknownSizeCount, noSpaceCount } =
+    totals;
+  const hasTotal = rebuildCount + dropCount > 0;
+  return [
+    estimatedCount > 0 && `The bloat of ${formatIndexes(estimatedCount)} is an estimate.`,
+    bloatedDropCount > 0 &&
+      `${formatCounted(bloatedDropCount, "bloated index is", "bloated indexes are")} counted only as ${bloatedDropCount === 1 ? "a drop" : "drops"}.`,
+    unknownSizeCount > 0 &&
+      `${formatCounted(unknownSizeCount, "index to drop is", "indexes to drop are")} of unknown size, and not counted.`,
+    hasTotal &&
+      noSpaceCount > 0 &&
+      `${formatCounted(noSpaceCount, "finding frees", "findings free")} no space.`,
+    hasTotal && "Bloat below the thresholds is not counted.",
+  ].filter((sentence) => sentence !== false);
 }
 
 type Named = Pick<FindingSubject, "schema" | "name">;

@@ -1,7 +1,10 @@
+import pg from "pg";
 import { expect, test } from "vitest";
 import { clinic, table } from "../../test/findings.ts";
 import { useLeafwatch } from "../../test/leafwatch.ts";
+import { auditQuery } from "../audit/model.ts";
 import { changeQuery, trendQuery } from "../fleet/model/trend.ts";
+import { findingFilters, findingsChangeInput } from "./model.ts";
 
 const it = useLeafwatch({ settings: { autovacuum: "off" } });
 const indexed = (name) => `${table(name, 100000)} CREATE INDEX ${name}_k ON ${name} (k);`;
@@ -149,4 +152,112 @@ test("TRUNCATE is not taken for a rebuild that did not last", async () => {
   await examine();
   await run(...keep("t", 10));
   expect((await examine())["t_k bloat"]).toMatchObject({ severity: "warning", cautions: [] });
+});
+
+test("several findings change together or not at all, and never over someone else's change", async () => {
+  const { api } = it.leafwatch;
+  const { run, examine, stored, id } = await clinic(it);
+  const again = ["a", "b", "c"].map((name) => `CREATE INDEX ${name} ON t (k);`);
+  await run(`CREATE TABLE t (k int PRIMARY KEY); ${again.join("")}`);
+  const { "a duplicate": a, "b duplicate": b, "c duplicate": c } = await examine();
+  const change = async (seen, body) => {
+    const findings = seen.map(({ id, triageVersion }) => ({ id, triageVersion }));
+    return (await api.changeFindings(findingsChangeInput.parse({ findings, change: body }))).items;
+  };
+  const states = async () =>
+    Object.fromEntries((await stored({ state: "all" })).map(({ name, state }) => [name, state]));
+  const snooze = { state: "snoozed", until: new Date(Date.now() + 3_600_000).toISOString(), note: "Later" };
+
+  const theirs = await api.changeFinding(b.id, { state: "dismissed", note: "A plan names it" });
+  await expect(change([a, b, c], snooze)).rejects.toMatchObject({
+    code: "conflict",
+    fields: { "findings.1": expect.stringContaining('is now dismissed, with the note "A plan names it"') },
+  });
+  await expect(change([a, { id: 2 ** 31 - 1 }], snooze)).rejects.toThrow("does not exist");
+  expect(await states()).toEqual({ a: "open", b: "dismissed", c: "open" });
+
+  const raced = await Promise.allSettled([change([a, c], snooze), change([c, a], snooze)]);
+  expect(raced.map(({ reason }) => reason?.code).sort()).toEqual(["conflict", undefined]);
+  expect(await states()).toEqual({ a: "snoozed", b: "dismissed", c: "snoozed" });
+  const [entry] = (await api.listAudit(auditQuery.parse({ serverId: id }))).items;
+  expect(entry).toMatchObject({
+    ...{ actor: "local", action: "snooze-findings", detail: `Until ${snooze.until}. Note: Later` },
+    subject: `public.a in ${a.database} (duplicate) and public.c in ${a.database} (duplicate)`,
+  });
+
+  const snoozed = await stored({ state: "snoozed" });
+  const reworded = await api.changeFinding(b.id, { state: "dismissed", note: "Two plans do" });
+  await expect(change([...snoozed, theirs], { state: "open" })).rejects.toThrow("Two plans do");
+  await run("DROP INDEX c");
+  await examine();
+  await change([...snoozed, reworded], { state: "open" });
+  await change([a], { state: "open" });
+  await expect(change([a, c], snooze)).rejects.toThrow("has closed");
+  expect(await states()).toEqual({ a: "open", b: "open", c: "closed" });
+  expect(await kinds(a.id)).toEqual(["opened", "snoozed", "restored"]);
+});
+
+test("totals count an index once, and psql follows the script of many findings, whatever the names", async () => {
+  const { api } = it.leafwatch;
+  const awkward = (name) => `${name} é'"=\\ :x $$ */;\nDROP TABLE canary; --\r\\q`;
+  const quoted = (name) => pg.escapeIdentifier(awkward(name));
+  const shop = await clinic(it, { name: `host=x é'"\\ :x %41?` });
+  const other = await clinic(it);
+  await shop.run(
+    `CREATE TABLE canary (k int PRIMARY KEY); CREATE INDEX ${quoted("tiny")} ON canary (k);
+    COMMENT ON INDEX ${quoted("tiny")} IS ${pg.escapeLiteral(awkward("comment"))};
+    CREATE INDEX wanted ON canary (k); CREATE INDEX gone ON canary (k);
+    ${table("t", 100000)} CREATE INDEX ${quoted("kept")} ON t (k); CREATE INDEX twice ON t (k);
+    CREATE TABLE p (k int) PARTITION BY RANGE (k); CREATE TABLE p1 PARTITION OF p DEFAULT; INSERT INTO p TABLE t;
+    CREATE INDEX p_kept ON p (k); CREATE INDEX p_twice ON p (k); ${table("same", 2, "1 AS k")}`,
+    ...keep("t", 20),
+    ...keep("p", 20),
+  );
+  await expect(shop.database.query("CREATE UNIQUE INDEX CONCURRENTLY failed ON same (k)")).rejects.toThrow();
+  await other.run("CREATE TABLE t (k int PRIMARY KEY); CREATE INDEX twice ON t (k)");
+  const [found, elsewhere] = [await shop.examine(), await other.examine()];
+  const bytes = (...names) => names.reduce((sum, name) => sum + found[name].reclaimableBytes, 0);
+  const rebuildBytes = bytes(`${awkward("kept")} bloat`, "p1_k_idx bloat");
+  const [{ dropBytes }] = await shop.database.query(
+    `SELECT sum(pg_relation_size(indexrelid))::float8 AS "dropBytes" FROM pg_stat_user_indexes
+    WHERE indexrelname NOT IN ('canary_pkey', 'p1_k_idx', $1)`,
+    [awkward("kept")],
+  );
+  const inShop = { database: shop.connection.database };
+  expect(await api.getFindingTotals(findingFilters.parse(inShop))).toMatchObject({
+    ...{ rebuildCount: 2, rebuildBytes, dropCount: 6, dropBytes, bloatedDropCount: 2, trivialCount: 3 },
+    reclaimableBytes: rebuildBytes + dropBytes,
+  });
+  const names = async (query) => (await shop.stored(query)).map(({ name }) => name).sort();
+  expect(await names({ trivial: "only" })).toEqual(["gone", awkward("tiny"), "wanted"]);
+  expect(await names({ trivial: "exclude" })).toContain("failed");
+  expect(await names({ database: other.connection.database })).toEqual([]);
+
+  await api.changeFinding(found["wanted duplicate"].id, { state: "dismissed", note: awkward("note") });
+  await shop.run("DROP INDEX gone");
+  await shop.examine();
+  const ids = [...Object.values(found), ...Object.values(elsewhere)].map(({ id }) => id);
+  const { script } = await api.getFindingScript({ ids: [...ids, ids[0]].join() });
+  expect(script.match(/^REINDEX .*/gm)).toHaveLength(2);
+  expect(script).toContain("SET lock_timeout = '5s';\nDROP INDEX public.p_twice;\nRESET lock_timeout;");
+  expect(script).toContain("--   CREATE INDEX CONCURRENTLY twice ON public.t USING btree (k);");
+
+  const variables = { [`server_${shop.id}`]: "on" };
+  const indexCount = async ({ database }) => (await database.query("TABLE pg_stat_user_indexes")).length;
+  const before = await indexCount(shop);
+  // Without ON_ERROR_STOP, psql carries on as it does when the script is pasted.
+  const misplaced = script.replace("ON_ERROR_STOP on", "ON_ERROR_STOP off").replace(/^\\connect .*/gm, "");
+  const { stderr } = await other.database.psql([], { input: misplaced, variables });
+  expect(stderr).toContain("for another server or database");
+  await expect(
+    other.database.psql([], { input: script.replace(/(?<=system\(\)\) = ')\d+/g, "1"), variables }),
+  ).rejects.toThrow("for another server or database");
+  expect(await indexCount(shop)).toBe(before);
+
+  await other.database.psql([], { input: script, variables });
+  expect([await shop.found(), await names({ state: "dismissed" })]).toEqual([[], ["wanted"]]);
+  expect(await other.found()).toEqual(["twice duplicate"]);
+  const alone = await api.getFindingScript({ ids: String(elsewhere["twice duplicate"].id) });
+  await shop.psql(alone.script);
+  expect(await other.found()).toEqual([]);
 });

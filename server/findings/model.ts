@@ -100,7 +100,16 @@ export interface Finding extends FindingSubject, Diagnosis {
   isDismissed: boolean;
   /** Of the snooze or the dismissal. */
   note: string | null;
+  /** Changes with the snooze or the dismissal and its note. Null while there is neither. */
+  triageVersion: string | null;
+  /** What following it frees: the bloat, or the size of an index to drop. It is 0 for any other advice, and once closed. */
+  reclaimableBytes: number | null;
+  /** An `info` finding that an index under 1 MB is a duplicate, redundant or unused. */
+  isTrivial: boolean;
 }
+
+/** Below this size, an index that is only needless is not worth a DBA's time. */
+export const TRIVIAL_BYTES = 1024 * 1024;
 
 export function isSetAside({
   isDismissed,
@@ -138,19 +147,50 @@ export function countBySeverity(findings: readonly Pick<Diagnosis, "severity">[]
   return counts;
 }
 
-/** Worst first, and then by the bytes at stake. Closed ones come newest first. */
-export const findingQuery = pageQuery.extend({
+export const findingFilters = z.object({
   serverId: idParameter.optional(),
+  /** Its exact name, on any server unless one is given. */
+  database: text(200).optional(),
   /** A partitioned index's findings include those of its partitions. */
   indexId: idParameter.optional(),
   /** Those about the table itself, and about its indexes. */
   tableId: idParameter.optional(),
   kind: z.enum(FINDING_KINDS).optional(),
   severity: z.enum(SEVERITIES).optional(),
+  /** What to do with trivial findings. They are included unless this says otherwise. */
+  trivial: z.enum(["include", "exclude", "only"]).optional(),
   /** `snoozed` and `dismissed` also list those that have closed since, unless their subject is dropped. */
   state: z.enum([...FINDING_STATES, "all"]).default("open"),
 });
+export type FindingFilters = z.output<typeof findingFilters>;
+
+/** Worst first, and then by `bytesAtStake`. Closed ones come newest first. */
+export const findingQuery = pageQuery.extend(findingFilters.shape);
 export type FindingQuery = z.output<typeof findingQuery>;
+
+/** Of the findings that match some filters. A partitioned index counts as one index. */
+export interface FindingTotals {
+  counts: FindingCounts;
+  trivialCount: number;
+  /** `rebuildBytes` plus `dropBytes`. Null if the only space to free is of unknown size. */
+  reclaimableBytes: number | null;
+  /** Bloated indexes, apart from those that a matching finding drops. */
+  rebuildCount: number;
+  rebuildBytes: number;
+  /** Those of `rebuildCount` whose bloat is only suspected. */
+  estimatedCount: number;
+  /** Indexes to drop, at their whole size. */
+  dropCount: number;
+  dropBytes: number;
+  /** Those of `dropCount` that have a bloat finding too. */
+  bloatedDropCount: number;
+  /** Further indexes to drop, whose size is unknown. */
+  unknownSizeCount: number;
+  /** Findings that are about neither bloat nor a drop. */
+  noSpaceCount: number;
+  /** The watched databases that have had a finding. Only `serverId` narrows these. */
+  databases: string[];
+}
 
 const note = text(2000).trim();
 
@@ -168,6 +208,29 @@ export const findingChangeInput = z.discriminatedUnion(
   'Give "snoozed", "dismissed" or "open".',
 );
 export type FindingChange = z.output<typeof findingChangeInput>;
+
+/** The most findings that one request can change, or put in a script. */
+export const MOST_SELECTED = 500;
+const TOO_MANY = `Give at most ${MOST_SELECTED} findings.`;
+
+export const findingsChangeInput = z.strictObject({
+  /** Each with the `triageVersion` that it was read with. Without one, it must be neither snoozed nor dismissed. */
+  findings: z
+    .array(z.strictObject({ id: z.int32().positive(), triageVersion: text(32).nullable().default(null) }))
+    .min(1, "Give at least one finding.")
+    .max(MOST_SELECTED, TOO_MANY),
+  change: findingChangeInput,
+});
+export type FindingsChange = z.output<typeof findingsChangeInput>;
+
+export const scriptQuery = z.object({
+  /** Of the findings, with commas between. */
+  ids: z
+    .string()
+    .regex(/^[1-9]\d{0,8}(,[1-9]\d{0,8})*$/, "Give the findings' ids, with commas between.")
+    .refine((ids) => ids.split(",").length <= MOST_SELECTED, TOO_MANY),
+});
+export type ScriptQuery = z.output<typeof scriptQuery>;
 
 // An operation is a change to a watched server: a rebuild, a VACUUM, or the cleaning of a GIN pending list.
 

@@ -44,7 +44,7 @@ test("a parallel VACUUM and its workers hold nothing, also for a role that canno
     `REVOKE pg_monitor FROM ${connection.user}; GRANT pg_stat_scan_tables TO ${connection.user}`,
   );
   const blind = await examineIt();
-  expect(blind.cause).toContain("would not say");
+  expect(blind.cause).toContain("could not read");
   expect(JSON.stringify(blind.actions)).not.toContain("pg_terminate_backend");
 
   await fixture.leafwatch.api.removeServer(finding.serverId);

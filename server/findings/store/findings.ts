@@ -3,19 +3,19 @@ import type { Page, PageQuery } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { LATEST_TIME, toIso } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
-import { columns, type Versioned } from "../../platform/store/settings-versions.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { totalFindings } from "../format.ts";
 import {
   type Diagnosis,
   type Finding,
-  type FindingChange,
   type FindingCounts,
   type FindingEvent,
+  type FindingFilters,
   type FindingQuery,
   type FindingState,
   type FindingWithHistory,
   sumFindingCounts,
+  TRIVIAL_BYTES,
 } from "../model.ts";
 
 /** Of open findings that are neither snoozed nor dismissed, by cluster: those given, or all. */
@@ -35,7 +35,7 @@ export async function countFindings(db: Queries, clusterIds?: number[]): Promise
   return new Map(rows.map(({ id, ...counts }) => [id, counts]));
 }
 
-// Findings as pages show them, and what users do to them.
+// Findings as pages show them.
 
 const MOST_EVENTS = 200;
 
@@ -67,17 +67,42 @@ const IN_STATE: Record<FindingState, Prisma.Sql> = {
   closed: Prisma.sql`NOT f.is_open AND f.waiting_since IS NULL`,
 };
 
-const FROM = Prisma.sql`FROM ${FINDINGS_WITH_SUBJECT}
+const IS_RAISED = Prisma.sql`(f.is_open OR f.waiting_since IS NOT NULL)`;
+
+/** The next three are over `FINDINGS_WITH_SUBJECT`, and never null. */
+export const IS_BLOAT = Prisma.sql`(${IS_RAISED} AND f.kind = 'bloat')`;
+
+/** Its advice is to drop the index. An invalid one may be rebuilt or completed instead. */
+export const IS_DROP = Prisma.sql`(${IS_RAISED} AND CASE
+  WHEN f.kind IN ('duplicate', 'redundant', 'unused') THEN json_array_length(f.diagnosis -> 'actions') > 0
+  WHEN f.kind = 'invalid' THEN f.diagnosis ->> 'causeKind' <> 'incomplete-partitions'
+    AND f.diagnosis #>> '{actions,0,statement}' NOT LIKE 'REINDEX %'
+  END IS TRUE)`;
+
+/** An unknown size is not small, and neither is that of a Citus index, whose shards are elsewhere. */
+export const IS_TRIVIAL = Prisma.sql`(f.severity = 'info' AND f.kind IN ('duplicate', 'redundant', 'unused') AND coalesce(
+  f.bytes_at_stake,
+  (SELECT size_bytes FROM index_states WHERE index_id = i.id AND i.structure::json ->> 'tableKind' IS DISTINCT FROM 'distributed')
+) < ${TRIVIAL_BYTES} IS TRUE)`;
+
+export const FROM = Prisma.sql`FROM ${FINDINGS_WITH_SUBJECT}
   JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
   WHERE (f.opened_at IS NOT NULL OR f.waiting_since IS NOT NULL)`;
 
-const SELECT = Prisma.sql`SELECT f.id, v.id AS "serverId", v.name AS "serverName", ${SUBJECT_KIND} AS "subjectKind", ${SUBJECT_NAMES},
+const COLUMNS = Prisma.sql`f.id, v.id AS "serverId", v.name AS "serverName", ${SUBJECT_KIND} AS "subjectKind", ${SUBJECT_NAMES},
   coalesce(i.table_id, t.id) AS "tableId", coalesce(i.table_name, t.name) AS table, coalesce(i.table_schema, t.schema_name) AS "tableSchema",
   ${FINDING_STATE} AS state, f.diagnosis,
   coalesce(f.waiting_since, f.opened_at) AS "openedAt", CASE WHEN f.waiting_since IS NULL THEN f.closed_at END AS "closedAt",
   f.observed_at AS "observedAt", f.is_dismissed AS "isDismissed",
   CASE WHEN f.snoozed_until > now() THEN f.snoozed_until END AS "snoozedUntil",
-  CASE WHEN f.is_dismissed OR f.snoozed_until > now() THEN f.note END AS note ${FROM}`;
+  CASE WHEN f.is_dismissed OR f.snoozed_until > now() THEN f.note END AS note,
+  CASE WHEN f.is_dismissed OR f.snoozed_until > now()
+    THEN left(encode(sha256(convert_to(concat_ws(' ', f.is_dismissed, extract(epoch FROM f.snoozed_until), f.note), 'UTF8')), 'hex'), 16)
+  END AS "triageVersion",
+  CASE WHEN ${IS_BLOAT} OR ${IS_DROP} THEN f.bytes_at_stake ELSE 0 END::float8 AS "reclaimableBytes", ${IS_TRIVIAL} AS "isTrivial"`;
+
+const SELECT = Prisma.sql`SELECT ${COLUMNS} ${FROM}`;
+const WORST_FIRST = Prisma.sql`f.severity, f.bytes_at_stake DESC NULLS LAST, f.id`;
 
 type Times = Record<"openedAt" | "observedAt", Date> & Record<"closedAt" | "snoozedUntil", Date | null>;
 type Row = Omit<Finding, keyof Diagnosis | keyof Times> & Times & { diagnosis: Diagnosis };
@@ -95,8 +120,8 @@ function toFinding({ diagnosis, ...row }: Row): Finding {
 
 /** Every page shows how many are open in the fleet, so that count comes from the stored totals. */
 async function countMatching(db: Queries, query: FindingQuery, where: Prisma.Sql): Promise<number> {
-  const { serverId, indexId, tableId, kind, severity, state } = query;
-  if (state === "open" && (serverId ?? indexId ?? tableId ?? kind) === undefined) {
+  const { serverId, database, indexId, tableId, kind, trivial, severity, state } = query;
+  if (state === "open" && (serverId ?? database ?? indexId ?? tableId ?? kind ?? trivial) === undefined) {
     const counts = sumFindingCounts((await countFindings(db)).values());
     return severity ? counts[severity] : totalFindings(counts);
   }
@@ -106,8 +131,9 @@ async function countMatching(db: Queries, query: FindingQuery, where: Prisma.Sql
   return total;
 }
 
-export async function listFindings(db: Queries, query: FindingQuery): Promise<Page<Finding>> {
-  const { serverId, indexId, tableId, kind, severity, state, limit, offset } = query;
+/** A condition over `FINDINGS_WITH_SUBJECT`. */
+export function matching(filters: FindingFilters): Prisma.Sql {
+  const { serverId, database, indexId, tableId, kind, severity, trivial, state } = filters;
   const conditions = [
     indexId === undefined ? Prisma.sql`d.is_watched` : Prisma.sql`${indexId} IN (i.id, i.parent_id)`,
   ];
@@ -117,18 +143,54 @@ export async function listFindings(db: Queries, query: FindingQuery): Promise<Pa
     conditions.push(
       Prisma.sql`(f.table_id = ${tableId} OR f.index_id = ANY (ARRAY(SELECT id FROM indexes WHERE table_id = ${tableId})))`,
     );
+  if (database !== undefined) conditions.push(Prisma.sql`d.name = ${database}`);
+  if (trivial === "only") conditions.push(IS_TRIVIAL);
+  if (trivial === "exclude") conditions.push(Prisma.sql`NOT ${IS_TRIVIAL}`);
   if (kind) conditions.push(Prisma.sql`f.kind = ${kind}`);
   if (severity) conditions.push(Prisma.sql`f.severity = ${severity}::severity`);
   if (state !== "all") conditions.push(IN_STATE[state]);
-  const where = Prisma.join(conditions, " AND ");
+  return Prisma.join(conditions, " AND ");
+}
+
+export async function listFindings(db: Queries, query: FindingQuery): Promise<Page<Finding>> {
+  const { state, limit, offset } = query;
+  const where = matching(query);
   const byClosing =
     state === "all" || state === "closed" ? Prisma.sql`"closedAt" DESC NULLS FIRST,` : Prisma.empty;
   const [rows, total] = await Promise.all([
     db.$queryRaw<Row[]>`${SELECT} AND ${where}
-      ORDER BY ${byClosing} f.severity, f.bytes_at_stake DESC NULLS LAST, f.id LIMIT ${limit} OFFSET ${offset}`,
+      ORDER BY ${byClosing} ${WORST_FIRST} LIMIT ${limit} OFFSET ${offset}`,
     countMatching(db, query, where),
   ]);
   return { items: rows.map(toFinding), total, limit, offset };
+}
+
+/** Those of the ids that exist, worst first. */
+export async function findFindings(db: Queries, ids: number[]): Promise<Finding[]> {
+  const rows = await db.$queryRaw<Row[]>`${SELECT} AND f.id = ANY (${ids}::int[]) ORDER BY ${WORST_FIRST}`;
+  return rows.map(toFinding);
+}
+
+export interface ScriptFinding extends Finding {
+  /** The partitioned index that its index belongs to. */
+  parentId: number | null;
+  /** Its advice is to drop the index. */
+  isDrop: boolean;
+  systemIdentifier: string | null;
+}
+
+/** The same, but only in watched databases: elsewhere a finding's advice may be out of date. */
+export async function findForScript(db: Queries, ids: number[]): Promise<ScriptFinding[]> {
+  const rows = await db.$queryRaw<(Row & Omit<ScriptFinding, keyof Finding>)[]>`
+    SELECT ${COLUMNS}, i.parent_id AS "parentId", ${IS_DROP} AS "isDrop",
+      (SELECT system_identifier FROM clusters WHERE id = d.cluster_id) AS "systemIdentifier"
+    ${FROM} AND d.is_watched AND f.id = ANY (${ids}::int[]) ORDER BY ${WORST_FIRST}`;
+  return rows.map(({ parentId, isDrop, systemIdentifier, ...row }) => ({
+    ...toFinding(row),
+    parentId,
+    isDrop,
+    systemIdentifier,
+  }));
 }
 
 export async function getFinding(db: Queries, findingId: number): Promise<FindingWithHistory> {
@@ -139,22 +201,6 @@ export async function getFinding(db: Queries, findingId: number): Promise<Findin
     });
   const events = await listFindingEvents(db, findingId, { limit: MOST_EVENTS, offset: 0 });
   return { ...toFinding(row), events: events.items };
-}
-
-export async function saveFindingChange(
-  tx: Queries,
-  findingId: number,
-  change: FindingChange,
-  actor: string,
-): Promise<void> {
-  const note = change.note || null;
-  const snoozedUntil = change.state === "snoozed" ? new Date(change.until) : null;
-  await tx.finding.update({
-    where: { id: findingId },
-    data: { snoozedUntil, isDismissed: change.state === "dismissed", note },
-  });
-  const kind = change.state === "open" ? "restored" : change.state;
-  await tx.findingEvent.create({ data: { findingId, at: new Date(), kind, actor, detail: note } });
 }
 
 /** Newest first. */
@@ -173,11 +219,6 @@ export async function listFindingEvents(
   }));
   return { items, total: await db.findingEvent.count({ where }), limit, offset };
 }
-
-export const TRIAGE_VERSION: Versioned = {
-  settings: (db, id) =>
-    db.finding.findUnique({ where: { id }, select: columns("snoozedUntil", "isDismissed", "note") }),
-};
 
 /** A clock that was ahead must not put off the opening of a finding. */
 export async function repairFindingTimes(db: Queries): Promise<void> {

@@ -10,7 +10,7 @@ import {
 } from "../model.ts";
 import { FINDINGS_WITH_SUBJECT, IS_SUBJECT_DROPPED, SUBJECT_KIND } from "./findings.ts";
 
-// How findings open and close. What users do to them is in findings.ts.
+// How findings open and close. What users do to them is in triage.ts.
 
 /** A finding's subject within its database. With neither id, it is the database itself. */
 export interface SubjectIds {

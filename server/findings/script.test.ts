@@ -1,0 +1,39 @@
+import { expect, test } from "vitest";
+import { rebuild, vacuum } from "./actions/actions.ts";
+import { enableAutovacuum, release } from "./actions/holdback.ts";
+import { writeScript } from "./script.ts";
+
+// lifecycle.test.ts runs a script through psql. These are the choices of what goes into one.
+
+const index = (name, more = {}) => ({ structure: { quotedName: name, quotedTable: "s.t", ...more } });
+
+/** What would run, for one finding with each list of actions. */
+function statementsOf(...actionLists) {
+  const findings = actionLists.map((actions, indexId) => ({
+    ...{ serverId: 1, serverName: "Shop", database: "shop", schema: "s", name: "i", indexId, parentId: null },
+    ...{ kind: "bloat", state: "open", summary: "", cautions: [], actions },
+  }));
+  const [body] = /(?<=\\if .*\n)[^\\]*/.exec(writeScript(findings));
+  return body.split("\n").filter((line) => line && !line.startsWith("--"));
+}
+
+test("no statement is given twice, and VACUUM comes before a rebuild", () => {
+  const [a, b] = [rebuild(index("s.a")), rebuild(index("s.b"))];
+  const both = { ...a, statement: `${a.statement}\n${b.statement}` };
+  const table = vacuum(index("s.a"));
+  expect(statementsOf([a], [both], [b], [table], [table])).toEqual(
+    [table, a, b].map(({ statement }) => statement),
+  );
+});
+
+test("what ends a session, drops a slot, turns autovacuum on or blocks the table is commented out", () => {
+  const at = "2026-01-01T00:00:00Z";
+  const holder = { name: "7", literal: "'x'", xid: 9, since: at, task: null, isActive: false };
+  const actions = [
+    ...["transaction", "slot", "standby-feedback"].map((kind) => release({ ...holder, kind }, at)),
+    ...[true, false].map((hasAutovacuum) => enableAutovacuum(index("s.a"), { hasAutovacuum })),
+    rebuild(index("s.a", { isExclusion: true })),
+    vacuum(index("s.a")),
+  ];
+  expect(statementsOf(actions)).toEqual(["VACUUM (INDEX_CLEANUP ON, TRUNCATE false) s.t;"]);
+});
