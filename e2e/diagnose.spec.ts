@@ -145,7 +145,7 @@ test("a decaying index is foretold, found from its server, explained and compare
     );
     await expect(page.getByRole("article")).toBeHidden();
     await page.getByText("Other findings: 1 closed").click();
-    await expect(page.getByRole("article")).toContainText("This is what it last said");
+    await expect(page.getByRole("article")).toContainText("as it was when it closed");
     await page.getByRole("main").getByRole("link", { name: "Compare", exact: true }).click();
     await expect(rows(page, "On the chart")).toHaveText([/jobs_id/]);
   });

@@ -17,6 +17,7 @@ const RULES = {
     GET ~/alert-channels ~/alert-channels/[id] ~/alert-channels/export ~/alert-deliveries ~/alert-deliveries/export
       ~/alert-settings ~/alert-silences ~/alert-silences/export ~/alerts ~/alerts/export ~/audit ~/audit/export
       ~/changes ~/changes/export ~/demo ~/findings ~/findings/[id] ~/findings/[id]/events/export ~/findings/export
+      ~/findings/script ~/findings/totals
       ~/fleet ~/indexes ~/indexes/export ~/indexes/[id] ~/indexes/[id]/events/export ~/indexes/[id]/forecast
       ~/indexes/[id]/histograms/export ~/indexes/[id]/history ~/indexes/[id]/history/export ~/indexes/[id]/horizons
       ~/indexes/[id]/horizons/export ~/indexes/[id]/layouts ~/indexes/[id]/page-maps/export ~/indexes/[id]/probes
@@ -34,7 +35,7 @@ const RULES = {
       ~/runs/[id]/cancel ~/servers/[id]/snapshots ~/servers/[id]/test
       ~/alert-deliveries/[id]/discard ~/alert-channels/[id]/retry ~/alert-channels/[id]/discard
     PUT ~/indexes/[id]/thresholds ~/maintenance-pause ~/servers/[id]/thresholds
-    PATCH ~/findings/[id]   DELETE ~/alert-silences/[id]`,
+    PATCH ~/findings ~/findings/[id]   DELETE ~/alert-silences/[id]`,
   admin: `GET /alerts/channels/[id] /alerts/channels/new /servers/[id]/edit /servers/new /settings/users
       /settings/users/[id]
     POST ~/alert-channels ~/alert-channels/[id]/test ~/connection-strings ~/connection-tests ~/demo ~/lab-previews
