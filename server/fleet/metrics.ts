@@ -17,17 +17,14 @@ const INDEX = [...CLUSTER, "database", "schema", "index"] as const;
 const WORST = `each of the ${WORST_INDEX_COUNT} most bloated indexes`;
 
 const METRICS = {
-  leafwatch_server_info: gauge("Always 1. What a registered server was when it was last reached.", [
-    ...CLUSTER,
-    "server_id",
-    "role",
-    "version",
-    "source",
-  ]),
+  leafwatch_server_info: gauge(
+    "Always 1. The labels describe a registered server as it was when last reached.",
+    [...CLUSTER, "server_id", "role", "version", "source"],
+  ),
   leafwatch_server_paused: gauge("1 if the server's schedule is paused.", SERVER),
-  leafwatch_server_up: gauge("1 if the last try to connect to the server succeeded.", SERVER),
+  leafwatch_server_up: gauge("1 if the last attempt to connect to the server succeeded.", SERVER),
   leafwatch_server_last_success_timestamp_seconds: gauge(
-    "When the server's last whole snapshot that did not fail ended.",
+    "When the server's last complete snapshot that did not fail ended.",
     SERVER,
   ),
   leafwatch_cluster_status: gauge(
@@ -35,9 +32,12 @@ const METRICS = {
     CLUSTER,
   ),
   leafwatch_cluster_blind_spots: gauge("Things that should have been checked, and could not be.", CLUSTER),
-  leafwatch_cluster_waiting_findings: gauge("Findings that must last longer before they open.", CLUSTER),
+  leafwatch_cluster_waiting_findings: gauge(
+    "Findings that have not yet persisted long enough to open.",
+    CLUSTER,
+  ),
   leafwatch_cluster_indexes: gauge("Indexes in the cluster's watched databases.", CLUSTER),
-  leafwatch_cluster_unmeasured_indexes: gauge("Indexes that the last try could not measure.", CLUSTER),
+  leafwatch_cluster_unmeasured_indexes: gauge("Indexes that the last attempt could not measure.", CLUSTER),
   leafwatch_cluster_unreadable_databases: gauge("Watched databases that could not be listed.", CLUSTER),
   leafwatch_cluster_index_size_bytes: gauge("The size of the cluster's indexes.", CLUSTER),
   leafwatch_cluster_reclaimable_bytes: gauge("The space that rebuilds would reclaim.", CLUSTER),

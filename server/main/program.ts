@@ -11,6 +11,8 @@ export const program = new Command("leafwatch")
   .description("Finds bloated, unused and duplicate PostgreSQL indexes, and tracks how they decay.")
   .version(VERSION)
   .addHelpText("after", example("leafwatch demo"))
+  // With their arguments, the names leave too little room for descriptions to wrap.
+  .configureHelp({ subcommandTerm: (command) => command.name() })
   .configureOutput({
     outputError: (text, write) => write(text.replace(/(:\/\/[^:\s]*:|password\s*=\s*)\S+/g, "$1***")),
   });

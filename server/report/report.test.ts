@@ -41,7 +41,7 @@ test("a report has the findings with their statements, and no markup or secret o
     'CREATE INDEX "z<script>go()</script>" ON t (k)',
   );
   const { id } = await add(connection, { name: "</title><img src=x>" });
-  expect(verdictOf((await api.getServerReport(id)).text)).toContain("Nothing has been measured");
+  expect(verdictOf((await api.getServerReport(id)).text)).toContain("indexes have not been measured");
 
   await snapshot(id);
   const { items } = await api.listFindings(findingQuery.parse({ serverId: id }));

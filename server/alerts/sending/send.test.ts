@@ -155,7 +155,11 @@ test("a grouped alert names an index with two findings once, and counts the find
   const [item] = itemsAbout("shop");
   const items = ["a", "b", "a", "c", "d", "e", "f", "f"].map((name, at) => ({
     ...item,
-    event: { ...item.event, subject: { ...item.event.subject, name, summary: `Finding ${at}.` } },
+    event: {
+      ...item.event,
+      detail: null,
+      subject: { ...item.event.subject, name, summary: `Finding ${at}.` },
+    },
   }));
   expect(outline(messageOf(items), null).sections[0].lines).toEqual([
     "shop.a: Finding 0.",

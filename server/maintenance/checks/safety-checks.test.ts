@@ -185,7 +185,9 @@ test("a young autovacuum is made to give way, but not by a login from which its 
     AS SELECT generate_series(1, 30000) AS k; CREATE INDEX slow_k ON slow (k); ALTER TABLE slow OWNER TO keeper`);
   onTestFinished(() => database.query("DROP TABLE slow"));
   await fixture.leafwatch.snapshot(site.serverId);
-  await expect.poll(() => site.check("slow_k", "maintenance"), PATIENTLY).toMatchObject(warning("give way"));
+  await expect
+    .poll(() => site.check("slow_k", "maintenance"), PATIENTLY)
+    .toMatchObject(warning("will cancel it"));
   const blind = await takeOver({ ...database.connection, user: "keeper", password: "pw" });
   expect(await blind.check("slow_k", "maintenance")).toMatchObject(failing("busy"));
 });
@@ -229,7 +231,7 @@ test("room for the copy where the disk can be seen, and a warning and the size l
   onTestFinished(() => database.query("REVOKE pg_read_all_stats FROM keeper"));
   const login = { user: "keeper", password: "pw" };
   await configure({ login });
-  expect(await site.check("t_k", "room")).toMatchObject(warning("cannot be seen"));
+  expect(await site.check("t_k", "room")).toMatchObject(warning("cannot see the free disk"));
   await configure({ login, limits: { maxIndexBytes: 8192 } });
   expect(await site.check("t_k", "room")).toMatchObject(failing("the limit is 8 kB"));
 });

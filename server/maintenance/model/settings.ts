@@ -148,7 +148,7 @@ export interface PolicyPlan {
   needsSizeLimit: boolean;
   /** The window that is open, or the next. */
   window: { opensAt: string; closesAt: string } | null;
-  /** The indexes past its thresholds, in the order of their turns: the largest 200 gains, and any other within the cap. */
+  /** The indexes past its thresholds, in rebuild order: the 200 with the most bloat, and any other within the cap. */
   choices: PolicyChoice[];
 }
 
