@@ -1,8 +1,11 @@
+import { groupBy } from "../platform/model/grouping.ts";
 import { judgeSpeedUp, mean, median, studentT95 } from "../platform/statistics.ts";
-import type { BufferState, JudgedPair, TimedScan, TimingPair, TimingSummary } from "./model.ts";
+import type { BufferState, Comparison, JudgedPair, StoredPair, TimedScan, TimingPair, TimingSummary } from "./model.ts";
 
 /** Two scans met the same cache if their shares of hits are this close. */
-const HIT_SHARE_TOLERANCE = 0.1;
+export const HIT_SHARE_TOLERANCE = 0.1;
+/** How far a run's own scans may raise an index's share of hits, and still count as one cache state. */
+const RUN_WARMING_TOLERANCE = 1 / 3;
 /** The server reports whole microseconds, and a ratio needs more than none. */
 const CLOCK_TICK_MS = 0.001;
 
@@ -10,16 +13,54 @@ function hitShare({ pagesHit, pagesRead }: TimedScan): number {
   return pagesRead === 0 ? 1 : pagesHit / (pagesHit + pagesRead);
 }
 
-function bufferState({ on, off }: TimingPair): BufferState | null {
+/** Null if the two scans met different caches. */
+function commonHitShare({ on, off }: TimingPair): number | null {
   if (Math.abs(hitShare(on) - hitShare(off)) > HIT_SHARE_TOLERANCE) return null;
-  const share = (hitShare(on) + hitShare(off)) / 2;
+  return (hitShare(on) + hitShare(off)) / 2;
+}
+
+function stateAt(share: number): BufferState {
   if (share >= 1 - HIT_SHARE_TOLERANCE) return "shared-buffers";
   return share <= HIT_SHARE_TOLERANCE ? "outside-shared-buffers" : "mixed";
 }
 
-export function judgePair(pair: TimingPair): JudgedPair {
-  const ratio = Math.max(pair.off.durationMs, CLOCK_TICK_MS) / Math.max(pair.on.durationMs, CLOCK_TICK_MS);
-  return { ...pair, ratio, bufferState: bufferState(pair) };
+function timeOf({ durationMs }: TimedScan): number {
+  return Math.max(durationMs, CLOCK_TICK_MS);
+}
+
+/**
+ * Each scan leaves its ring of buffers behind, about 2 MB on PostgreSQL 18, so a run warms the index a little. Its
+ * pairs share the state of their mean, or that drift would split them into groups too small to judge.
+ */
+function judgeRun(pairs: readonly StoredPair[]): JudgedPair[] {
+  const shares = pairs.flatMap((pair) => commonHitShare(pair) ?? []);
+  const runShare = Math.max(...shares) - Math.min(...shares) <= RUN_WARMING_TOLERANCE ? mean(shares) : null;
+  return pairs.map((pair) => {
+    const share = commonHitShare(pair);
+    const bufferState = share === null ? null : stateAt(runShare ?? share);
+    return { ...pair, ratio: timeOf(pair.off) / timeOf(pair.on), bufferState };
+  });
+}
+
+/** `pairs` are of one index, oldest first. */
+export function judgePairs(pairs: readonly StoredPair[]): JudgedPair[] {
+  return [...groupBy(pairs, ({ runId }) => runId).values()].flatMap(judgeRun);
+}
+
+/** A geometric mean in which both orders weigh the same. */
+function typicalMs(pairs: readonly JudgedPair[], side: TimingPair["first"]): number {
+  const orders = [...groupBy(pairs, ({ first }) => first).values()];
+  const logs = orders.flatMap((order) => mean(order.map((pair) => Math.log(timeOf(pair[side])))) ?? []);
+  return Math.exp(mean(logs) ?? 0);
+}
+
+function typicalReadCalls(pairs: readonly JudgedPair[]): Pick<Comparison, "onReadCalls" | "offReadCalls"> {
+  const counted = pairs.filter(({ on, off }) => on.readCalls !== null && off.readCalls !== null);
+  const typical = (side: TimingPair["first"]): number | null => {
+    const calls = median(counted.flatMap((pair) => pair[side].readCalls ?? []));
+    return calls === null ? null : Math.round(calls);
+  };
+  return { onReadCalls: typical("on"), offReadCalls: typical("off") };
 }
 
 /**
@@ -65,8 +106,13 @@ export function summarisePairs(pairs: readonly JudgedPair[]): TimingSummary | nu
     pairCount: alike.length,
     medianOnMs: median(alike.map(({ on }) => on.durationMs)) ?? newest.on.durationMs,
     medianOffMs: median(alike.map(({ off }) => off.durationMs)) ?? newest.off.durationMs,
+    onMs: typicalMs(alike, "on"),
+    offMs: typicalMs(alike, "off"),
+    ...typicalReadCalls(alike),
     ...estimate,
     spread: { low: Math.min(...ratios), high: Math.max(...ratios) },
     verdict: estimate.interval ? judgeSpeedUp(estimate.interval) : "too-few-pairs",
+    firstTimedAt: (alike[0] ?? newest).measuredAt,
+    lastTimedAt: newest.measuredAt,
   };
 }

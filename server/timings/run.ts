@@ -23,8 +23,8 @@ export interface TimingPlan extends SpendingPlan {
 }
 
 export interface TimingSink extends VisitSink {
-  /** Longest untimed first, so that a short budget still reaches every index in turn. */
-  inTimingOrder(candidates: Candidate[]): Promise<Candidate[]>;
+  /** The indexes that this run is to time, in order. */
+  choose(candidates: Candidate[]): Promise<Candidate[]>;
   progressed(candidate: Candidate, fraction: number): Promise<void>;
   /** Which side went first in this index's last pair, so that the order alternates across runs too. */
   lastFirst(candidate: Candidate): Promise<TimingPair["first"] | null>;
@@ -72,7 +72,7 @@ async function timeIndex(timing: Timing, candidate: Candidate): Promise<Skip | n
   const scan = (side: TimingPair["first"]): Promise<TimedScan> =>
     runBudget.read(
       file.sizeBytes / capabilities.blockBytes,
-      () => timeScan(session, scanner, candidate.index, side === "on"),
+      () => timeScan(timing, scanner, candidate.index, side === "on"),
       ({ pagesRead, durationMs }) => ({
         pagesVisited: file.sizeBytes / capabilities.blockBytes,
         pagesRead,
@@ -110,7 +110,7 @@ export function timeIndexes(
   signal: AbortSignal,
 ): Promise<void> {
   return visitIndexes(source, plan, sink, signal, {
-    order: (candidates) => sink.inTimingOrder(candidates),
+    order: (candidates) => sink.choose(candidates),
     visit: (context, candidate) => timeIndex({ ...context, plan, sink }, candidate),
   });
 }
