@@ -17,6 +17,7 @@ import {
   formatCounted,
   formatDuration,
   formatRatio,
+  UNKNOWN,
 } from "@/server/platform/format/quantities.ts";
 import type { Run } from "@/server/runs/model.ts";
 import {
@@ -26,45 +27,37 @@ import {
   type TimingSummary,
   type Timings,
 } from "@/server/timings/model.ts";
-
-function headline({ verdict, ratio }: TimingSummary): string {
-  if (verdict === "too-few-pairs") return "Too few pairs to tell whether streaming helps.";
-  if (verdict === "no-difference") return "No clear difference between streaming on and off.";
-  return `Streaming was ${verdict}: ${formatRatio(ratio)} the speed of reading block by block.`;
-}
-
-function formatRange({ low, high }: { low: number; high: number }): string {
-  return `${formatRatio(low)} to ${formatRatio(high)}`;
-}
+import { describeComparison, formatRatioRange } from "@/server/timings/format.ts";
+import { TextLink } from "@/components/ui/link.tsx";
+import { TimingBasis } from "./timing-basis.tsx";
 
 function TimingSummaryView({ summary }: { summary: TimingSummary }): ReactNode {
+  const { ratio, spread, onReadCalls, offReadCalls } = summary;
   const facts: Fact[] = [
     [
-      "Ratio, off over on",
+      "Speed-up",
       <>
-        {formatRatio(summary.ratio)}
+        {formatRatio(ratio)}
         <Term name="speed-up" />
       </>,
     ],
-    ["95% confidence interval", summary.interval ? formatRange(summary.interval) : "needs more pairs"],
-    ["Spread of single pairs", formatRange(summary.spread)],
-    ["Median on / off", `${formatDuration(summary.medianOnMs)} / ${formatDuration(summary.medianOffMs)}`],
+    ["Range of single pairs", formatRatioRange(spread)],
+    [
+      "Read calls, on / off",
+      <>
+        {onReadCalls === null ? UNKNOWN : `${formatCount(onReadCalls)} / ${formatCount(offReadCalls)}`}
+        <Term name="read calls" />
+      </>,
+    ],
+    ["Cache state", BUFFER_STATE_LABELS[summary.bufferState]],
   ];
   return (
     <>
-      <div>
-        <p className="font-medium text-[15px]">{headline(summary)}</p>
+      <div className="max-w-4xl">
+        <p className="font-medium text-[15px]">{describeComparison("this index", summary)}</p>
         <p className="text-muted text-sm">
-          {formatCounted(summary.pairCount, "comparable pair")} · {BUFFER_STATE_LABELS[summary.bufferState]} ·
-          OS cache {summary.osCache}
-          {summary.ioMethod && ` · io_method = ${summary.ioMethod}`}
-          <Term name="cache state" />
+          <TimingBasis of={summary} />
         </p>
-        {summary.bufferState === "shared-buffers" && (
-          <p className="text-muted text-sm">
-            With its pages already in memory, streaming has no reads to speed up.
-          </p>
-        )}
       </div>
       <div className="[&_dd]:font-semibold [&_dd]:text-[15px]">
         <Facts facts={facts} />
@@ -88,8 +81,8 @@ function Findings({ timings }: { timings: Timings }): ReactNode {
     return (
       <p className="text-muted text-sm">
         {newest.measuredAt < (countedSince ?? "")
-          ? "No pair counts: the index has not been timed since the break in its history."
-          : "No pair can be compared: each one's two scans met different buffer states. OS cache unknown."}
+          ? "The index has not been timed since the break in its history, so the pairs below do not count."
+          : "No pair can be compared, because the cache state changed between its two scans. Time the index again."}
       </p>
     );
   }
@@ -107,8 +100,8 @@ function Findings({ timings }: { timings: Timings }): ReactNode {
 }
 
 const WORDS = {
-  title: "Scan time, streaming on against off",
-  description: "Streaming reads ahead and merges neighbouring blocks. Off reads one block at a time.",
+  title: "Streaming on against off",
+  description: "With streaming, PostgreSQL reads ahead and combines neighbouring pages into one read call.",
   start: "Time it now",
   cancelled: "The timing was cancelled",
   failed: "The index could not be timed",
@@ -134,7 +127,14 @@ export function TimingCard({ indexId, timings, from, knownRun }: TimingCardProps
           <ExportMenu label="Every pair in this range" path={path} query={{ from }} />
         )
       }
-      summary={<Findings timings={timings} />}
+      summary={
+        <>
+          <Findings timings={timings} />
+          <p className="text-sm">
+            <TextLink href={`/servers/${timings.serverId}/streaming`}>Streaming for the whole server</TextLink>
+          </p>
+        </>
+      }
     >
       <TimingPairs timings={timings} />
     </RunCard>
@@ -144,7 +144,7 @@ export function TimingCard({ indexId, timings, from, knownRun }: TimingCardProps
 const MAX_CHARTED_PAIRS = 30;
 
 function bufferState(pair: JudgedPair): string {
-  return pair.bufferState ? BUFFER_STATE_LABELS[pair.bufferState] : "States differed: not counted";
+  return pair.bufferState ? BUFFER_STATE_LABELS[pair.bufferState] : "Changed within the pair: not counted";
 }
 
 function pages({ pagesHit, pagesRead }: TimedScan): string {
@@ -156,10 +156,12 @@ const COLUMNS: Column<JudgedPair>[] = [
   { header: "Order", cell: (pair) => (pair.first === "on" ? "on, then off" : "off, then on") },
   { header: "On", numeric: true, cell: (pair) => formatDuration(pair.on.durationMs) },
   { header: "Off", numeric: true, cell: (pair) => formatDuration(pair.off.durationMs) },
-  { header: "Ratio", numeric: true, cell: (pair) => formatRatio(pair.ratio) },
-  { header: "On: hits / reads", numeric: true, cell: (pair) => pages(pair.on) },
-  { header: "Off: hits / reads", numeric: true, cell: (pair) => pages(pair.off) },
-  { header: "Buffer state", cell: bufferState },
+  { header: "Speed-up", numeric: true, cell: (pair) => formatRatio(pair.ratio) },
+  { header: "On: read calls", numeric: true, cell: (pair) => formatCount(pair.on.readCalls) },
+  { header: "Off: read calls", numeric: true, cell: (pair) => formatCount(pair.off.readCalls) },
+  { header: "On: pages hit / read", numeric: true, cell: (pair) => pages(pair.on) },
+  { header: "Off: pages hit / read", numeric: true, cell: (pair) => pages(pair.off) },
+  { header: "Cache state", cell: bufferState },
   { header: "io_method", cell: (pair) => pair.ioMethod ?? "n/a" },
 ];
 

@@ -161,14 +161,14 @@ test("outside its hours a schedule waits for the opening, and a request is serve
   const allowedHours = hoursAround(180, 240);
   const { id } = await leafwatch.add(database.connection, { budget: { allowedHours } });
   await leafwatch.api.changeServer(id, { paused: false });
-  await queueDueRuns(leafwatch.context.store, new Date(Date.now() + 61 * 60_000));
+  await queueDueRuns(leafwatch.context, new Date(Date.now() + 61 * 60_000));
   const { activeRuns, lastRun, nextSnapshotAt } = await leafwatch.api.getServer(id);
   expect([activeRuns, lastRun, nextSnapshotAt.slice(11, 16)]).toEqual([[], null, allowedHours.from]);
   expect((await leafwatch.snapshot(id)).measuredCount).toBe(1);
 
   // A scheduled run that starts late, after the hours have closed, reads nothing.
   await writeAndFlush(database, "DELETE FROM a");
-  await queueDueRuns(leafwatch.context.store, new Date(Date.parse(nextSnapshotAt) + 1000));
+  await queueDueRuns(leafwatch.context, new Date(Date.parse(nextSnapshotAt) + 1000));
   const [late] = (await leafwatch.api.listRuns({ serverId: id, limit: 1, offset: 0 })).items;
   expect(await leafwatch.ended(late.id)).toMatchObject({
     trigger: "schedule",

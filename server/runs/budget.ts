@@ -23,9 +23,18 @@ export interface SpendingPlan {
 
 export class OutOfTime extends Error {}
 
+function pagesPerSecond({ maxMbPerSecond }: Budget, blockBytes: number): number {
+  return ((maxMbPerSecond ?? UNLIMITED) * MB) / blockBytes;
+}
+
+/** What a whole run may read: its pages, or fewer if the rate and the time limit do not let it reach them. */
+export function pagesPerRun(budget: Budget, blockBytes: number): number {
+  const reachable = pagesPerSecond(budget, blockBytes) * (budget.timeLimitSeconds ?? UNLIMITED);
+  return Math.min(budget.maxPagesPerRun ?? UNLIMITED, Math.floor(reachable));
+}
+
 /** What is left of one run's budget. A statement reads at full speed, and the pause after it evens that out. */
 export class RunBudget {
-  /** What a whole run may read: its pages, or fewer if the rate and the time limit do not let it reach them. */
   readonly pagesPerRun: number;
   readonly pagesPerSecond: number;
   /** Set if the allowed hours end before the time limit does. */
@@ -43,17 +52,14 @@ export class RunBudget {
     start: { atMs: number; pagesVisited: number; owedUntilMs: number; blockBytes: number },
     signal: AbortSignal,
   ) {
-    const { maxPagesPerRun, maxMbPerSecond, timeLimitSeconds, allowedHours } = budget;
+    const { maxMbPerSecond, timeLimitSeconds, allowedHours } = budget;
     const startedAt = new Date(start.atMs);
     const limitMs = start.atMs + 1000 * (timeLimitSeconds ?? UNLIMITED);
     let closingMs = UNLIMITED;
     if (allowedHours)
       closingMs = isWithin(allowedHours, startedAt) ? nextClosing(allowedHours, startedAt).getTime() : 0;
-    this.pagesPerSecond = ((maxMbPerSecond ?? UNLIMITED) * MB) / start.blockBytes;
-    this.pagesPerRun = Math.min(
-      maxPagesPerRun ?? UNLIMITED,
-      Math.floor(this.pagesPerSecond * (timeLimitSeconds ?? UNLIMITED)),
-    );
+    this.pagesPerSecond = pagesPerSecond(budget, start.blockBytes);
+    this.pagesPerRun = pagesPerRun(budget, start.blockBytes);
     this.endsWithHours = closingMs < limitMs;
     this.#deadlineMs = Math.min(limitMs, closingMs);
     this.#pagesVisited = start.pagesVisited;

@@ -35,7 +35,7 @@ test("a snapshot that waits for the allowed hours follows them, and one that is 
     "UPDATE servers SET next_snapshot_at = now() - interval '1 s', next_timing_at = now() - interval '1 s' WHERE id = $1",
     [id],
   );
-  await queueDueRuns(context.store, new Date());
+  await queueDueRuns(context, new Date());
   await repairSchedules(context);
   expect(await nextMs(id)).toBeGreaterThan(Date.now() + 9 * HOUR_MS);
   for (const hours of [hoursFrom(3), hoursFrom(15)]) {
@@ -43,7 +43,7 @@ test("a snapshot that waits for the allowed hours follows them, and one that is 
     expect(new Date(await nextMs(id)).toISOString().slice(11, 16)).toBe(hours.from);
   }
   await allow(null);
-  await queueDueRuns(context.store, new Date());
+  await queueDueRuns(context, new Date());
   const { items } = await api.listRuns({ serverId: id, limit: 10, offset: 0 });
   expect(items.map(({ kind }) => kind).sort()).toEqual(["snapshot", "timing"]);
   await api.changeServer(id, { paused: true });
@@ -69,7 +69,7 @@ test("what is dated in the future is not fresh, and puts off no snapshot or scan
   const [pulse] = await readSnapshotStates(context.store.db, id);
   expect([pulse.snapshotAt, pulse.expectedSince <= new Date()]).toEqual([null, true]);
 
-  await queueDueRuns(context.store, new Date());
+  await queueDueRuns(context, new Date());
   const [run] = (await api.listRuns({ serverId: id, limit: 1, offset: 0 })).items;
   expect(await ended(run.id)).toMatchObject({ trigger: "schedule", measuredCount: 1 });
   expect(await state()).toBe("current");

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Budget } from "../clusters/model.ts";
+import type { ScheduledServer } from "../clusters/store/schedules.ts";
 import { loadTarget, type Target } from "../clusters/store/servers.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";
 import { connectionSource } from "../platform/connections/password-command.ts";
@@ -7,6 +8,7 @@ import type { Feature, Services } from "../platform/feature.ts";
 import { describeError } from "../platform/model/problem.ts";
 import { keepLease, LeaseLost } from "../platform/queue/store/lease.ts";
 import { isOutage, storeProblem } from "../platform/store/failures.ts";
+import type { Queries } from "../platform/store/store.ts";
 import { ensurePartitions } from "../platform/store/time-partitions.ts";
 import type { SpendingPlan } from "./budget.ts";
 import type { RunKind, RunStatus } from "./model.ts";
@@ -38,6 +40,8 @@ export interface RunTask {
 
 export interface RunHandler {
   work(task: RunTask): Promise<void>;
+  /** Asked at each tick of its schedule. False lets that tick pass without a run. */
+  isWorthScheduling?(db: Queries, server: ScheduledServer): Promise<boolean>;
   /** Called however the work ended, unless the run is handed back. */
   conclude?(services: Services, claim: Claim, ending: Ending): Promise<void>;
 }
@@ -47,7 +51,7 @@ export interface RunFeature extends Feature {
 }
 
 /** Undefined only for a run that a later release has queued. */
-function handlerOf(features: readonly RunFeature[], { kind }: Claim): RunHandler | undefined {
+export function handlerOf(features: readonly RunFeature[], { kind }: { kind: RunKind }): RunHandler | undefined {
   return features.find(({ runKinds }) => runKinds?.[kind])?.runKinds?.[kind];
 }
 

@@ -31,7 +31,7 @@ afterEach(async () => {
 });
 
 const work = () => workers.push(startWorker(leafwatch.context));
-const tick = (at) => queueDueRuns(leafwatch.context.store, new Date(at));
+const tick = (at) => queueDueRuns(leafwatch.context, new Date(at));
 const runs = async (id) => (await leafwatch.api.listRuns({ serverId: id, limit: 50, offset: 0 })).items;
 const nextAt = async (id) => (await leafwatch.api.getServer(id)).nextSnapshotAt;
 

@@ -16,7 +16,9 @@ import {
   type Schedule,
 } from "../platform/model/schedule.ts";
 import { periodicJob } from "../platform/queue/repeat.ts";
-import type { Queries, Store } from "../platform/store/store.ts";
+import type { Queries } from "../platform/store/store.ts";
+import { handlerOf } from "./execute-run.ts";
+import type { RunKind } from "./model.ts";
 import { repairJobTimes } from "./store/queue.ts";
 import { queueRun } from "./store/runs.ts";
 
@@ -32,7 +34,7 @@ function following(schedule: Schedule, due: Date, now: Date): Date | null {
 }
 
 /** A tick that finds the last run still active merges into it, so runs never pile up. */
-async function queueRunsOf(tx: Queries, serverId: number, now: Date): Promise<void> {
+async function queueRunsOf({ features }: Services, tx: Queries, serverId: number, now: Date): Promise<void> {
   const server = await lockSchedule(tx, serverId);
   if (!server) return;
   const { schedule, nextSnapshotAt, timingSchedule, nextTimingAt, allowedHours } = server;
@@ -43,21 +45,25 @@ async function queueRunsOf(tx: Queries, serverId: number, now: Date): Promise<vo
       nextTimingAt: held(nextTimingAt),
     });
   }
-  const request = { serverId, trigger: "schedule", indexId: null } as const;
+  const queue = async (kind: RunKind): Promise<void> => {
+    if ((await handlerOf(features, { kind })?.isWorthScheduling?.(tx, server)) === false) return;
+    await queueRun(tx, { serverId, kind, trigger: "schedule", indexId: null });
+  };
   if (nextSnapshotAt && nextSnapshotAt <= now) {
-    await queueRun(tx, { ...request, kind: "snapshot" });
+    await queue("snapshot");
     await setNextTicks(tx, serverId, { nextSnapshotAt: following(schedule, nextSnapshotAt, now) });
   }
   if (timingSchedule && nextTimingAt && nextTimingAt <= now) {
-    await queueRun(tx, { ...request, kind: "timing" });
+    await queue("timing");
     await setNextTicks(tx, serverId, { nextTimingAt: following(timingSchedule, nextTimingAt, now) });
   }
 }
 
 /** Each server has a transaction of its own, so a scheduler that freezes holds up one at most. */
-export async function queueDueRuns({ db }: Store, now: Date): Promise<void> {
+export async function queueDueRuns(services: Services, now: Date): Promise<void> {
+  const { db } = services.store;
   for (const serverId of await dueServerIds(db, now))
-    await db.$transaction((tx) => queueRunsOf(tx, serverId, now));
+    await db.$transaction((tx) => queueRunsOf(services, tx, serverId, now));
 }
 
 function repairedTicks(server: ScheduledServer): Partial<Ticks> {
@@ -89,6 +95,6 @@ export async function repairSchedules(services: Services): Promise<void> {
 }
 
 export const SCHEDULER_JOBS = [
-  periodicJob("The scheduler", POLL_MS, ({ store }) => queueDueRuns(store, new Date())),
+  periodicJob("The scheduler", POLL_MS, (services) => queueDueRuns(services, new Date())),
   periodicJob("Repairing schedules", REPAIR_POLL_MS, repairSchedules),
 ];

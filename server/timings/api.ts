@@ -41,6 +41,7 @@ async function getTimings({ store }: Call, indexId: number, query: HistoryQuery)
   const timedAt = pairs.at(-1)?.measuredAt ?? "";
   const countedSince = [...brokenAts, ...rebuiltAts.filter((at) => at <= timedAt)].sort().at(-1) ?? null;
   return {
+    serverId: server.id,
     pairs,
     summary: summarisePairs(pairs.filter(({ measuredAt }) => measuredAt >= (countedSince ?? ""))),
     countedSince,

@@ -69,6 +69,8 @@ export interface TimingSummary extends Comparison {
 }
 
 export interface Timings {
+  /** The server on which the index is timed. */
+  serverId: number;
   /** The newest `maxPoints` pairs of the range, oldest first. */
   pairs: JudgedPair[];
   summary: TimingSummary | null;

@@ -98,7 +98,7 @@ test("a schedule times nothing unless turned on, and nothing above its cap", asy
   await database.query("INSERT INTO t2 SELECT generate_series(1, 60000)");
   const { id } = await leafwatch.add(database.connection, { paused: false });
   async function tick(hoursAhead) {
-    await queueDueRuns(leafwatch.context.store, new Date(Date.now() + hoursAhead * 3_600_000));
+    await queueDueRuns(leafwatch.context, new Date(Date.now() + hoursAhead * 3_600_000));
     const { items } = await leafwatch.api.listRuns({ serverId: id, limit: 50, offset: 0 });
     const runs = await Promise.all(items.map((run) => leafwatch.ended(run.id)));
     return runs.filter(({ kind }) => kind === "timing");

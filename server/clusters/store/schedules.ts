@@ -13,11 +13,12 @@ export interface ScheduledServer extends Ticks {
   id: number;
   schedule: Schedule;
   timingSchedule: Schedule | null;
+  timingMaxBytes: number;
   allowedHours: Hours | null;
 }
 
 const SCHEDULED = Prisma.sql`SELECT id, schedule, timing_schedule AS "timingSchedule", budget -> 'allowedHours' AS "allowedHours",
-  next_snapshot_at AS "nextSnapshotAt", next_timing_at AS "nextTimingAt" FROM servers`;
+  next_snapshot_at AS "nextSnapshotAt", next_timing_at AS "nextTimingAt", timing_max_bytes::float8 AS "timingMaxBytes" FROM servers`;
 
 /** Of the servers that are not paused. */
 export function readSchedules(db: Queries): Promise<ScheduledServer[]> {
