@@ -95,7 +95,13 @@ export function SpeedUpChart({ points, span }: { points: SpeedUpPoint[]; span: T
         </Legend>
       </div>
       <Disclosure label="Values as a table">
-        <Table capped label="Speed-up values" columns={COLUMNS} rows={points.toReversed()} rowKey={(_, position) => position} />
+        <Table
+          capped
+          label="Speed-up values"
+          columns={COLUMNS}
+          rows={points.toReversed()}
+          rowKey={(_, position) => position}
+        />
       </Disclosure>
     </div>
   );

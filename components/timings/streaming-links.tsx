@@ -7,7 +7,8 @@ const MOST_LINKS = 4;
 
 /** Leads from the fleet to the Streaming pages that are most likely to have an answer. */
 export function StreamingLinks({ servers }: { servers: Server[] }): ReactNode {
-  const rank = ({ report, timingSchedule }: Server): number => (report?.canStream ? 2 : 0) + (timingSchedule ? 1 : 0);
+  const rank = ({ report, timingSchedule }: Server): number =>
+    (report?.canStream ? 2 : 0) + (timingSchedule ? 1 : 0);
   const scanned = servers.filter((server) => !scannedInstead(server));
   const linked = scanned.toSorted((a, b) => rank(b) - rank(a)).slice(0, MOST_LINKS);
   return (

@@ -1,9 +1,20 @@
 import type { ReactNode } from "react";
 import { type Server, scannedInstead } from "@/server/fleet/model/server.ts";
-import { formatBytes, formatCount, formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
+import {
+  formatBytes,
+  formatCount,
+  formatCounted,
+  withUnbrokenSizes,
+} from "@/server/platform/format/quantities.ts";
 import type { Run } from "@/server/runs/model.ts";
 import { describeComparison } from "@/server/timings/format.ts";
-import { BUFFER_STATE_LABELS, RECENT_PAIR_COUNT, type ServerTimings, type SpeedUpPoint, type TimingTotal } from "@/server/timings/model.ts";
+import {
+  BUFFER_STATE_LABELS,
+  RECENT_PAIR_COUNT,
+  type ServerTimings,
+  type SpeedUpPoint,
+  type TimingTotal,
+} from "@/server/timings/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { SpeedUpChart } from "../charts/speed-up-chart.tsx";
 import { TimeRangePicker } from "../charts/time-range-picker.tsx";
@@ -41,7 +52,11 @@ function describeTotal(total: TimingTotal, isQuoted: boolean): string {
   return withUnbrokenSizes(describeComparison(`${subject} (${formatBytes(total.sizeBytes)})`, total));
 }
 
-function StreamingVerdict({ server, timings, quoted }: StreamingScreenProps & { quoted?: TimingTotal }): ReactNode {
+function StreamingVerdict({
+  server,
+  timings,
+  quoted,
+}: StreamingScreenProps & { quoted?: TimingTotal }): ReactNode {
   const { cannotHelpReason, unavailableReason, indexes } = timings;
   if (quoted)
     return (
@@ -59,7 +74,8 @@ function StreamingVerdict({ server, timings, quoted }: StreamingScreenProps & { 
       {cannotHelpReason && unavailableReason ? (
         <>
           The <TextLink href="/lab">lab</TextLink> shows what that gains on a private server, and{" "}
-          <TextLink href={`/servers/${server.id}/databases#sources`}>Databases</TextLink> shows how this one is measured.
+          <TextLink href={`/servers/${server.id}/databases#sources`}>Databases</TextLink> shows how this one
+          is measured.
         </>
       ) : (
         "A timing scans an index with streaming on and off in turn. It only reads, and never clears the server's caches."
@@ -70,17 +86,23 @@ function StreamingVerdict({ server, timings, quoted }: StreamingScreenProps & { 
 
 /** What was left out, and what the schedule does. */
 function Limits({ server, timings }: StreamingScreenProps): ReactNode {
-  const { cannotHelpReason, unavailableReason, overBudgetCount, withoutExtensionCount, isScheduleHeld } = timings;
+  const { cannotHelpReason, unavailableReason, overBudgetCount, withoutExtensionCount, isScheduleHeld } =
+    timings;
   const scanned = scannedInstead(server);
-  const indexesAre = (count: number): string => `${formatCount(count)} ${count === 1 ? "index is" : "indexes are"}`;
+  const indexesAre = (count: number): string =>
+    `${formatCount(count)} ${count === 1 ? "index is" : "indexes are"}`;
   const heldBecause = cannotHelpReason
     ? "Scheduled timings are on hold."
     : `Scheduled timings are on hold, because no index of up to ${formatBytes(server.timingMaxBytes)} is outside shared buffers.`;
   const notes = [
     scanned && `Timings run on ${scanned.name}, the node of this cluster that is scanned.`,
     !cannotHelpReason && unavailableReason,
-    !unavailableReason && overBudgetCount > 0 && `${indexesAre(overBudgetCount)} too large to time within the server's budget.`,
-    !unavailableReason && withoutExtensionCount > 0 && `${indexesAre(withoutExtensionCount)} in databases without the leafwatch extension, and cannot be timed.`,
+    !unavailableReason &&
+      overBudgetCount > 0 &&
+      `${indexesAre(overBudgetCount)} too large to time within the server's budget.`,
+    !unavailableReason &&
+      withoutExtensionCount > 0 &&
+      `${indexesAre(withoutExtensionCount)} in databases without the leafwatch extension, and cannot be timed.`,
     isScheduleHeld && `${heldBecause} They resume when a snapshot finds that this has changed.`,
   ].filter(Boolean);
   const offersSettings = overBudgetCount > 0 || (!cannotHelpReason && !server.timingSchedule);
@@ -102,7 +124,10 @@ function Limits({ server, timings }: StreamingScreenProps): ReactNode {
 function OtherTotals({ totals }: { totals: TimingTotal[] }): ReactNode {
   if (totals.length === 0) return null;
   return (
-    <ul aria-label="Totals in other conditions" className="flex flex-col gap-1 border-t px-4 py-3 text-muted text-sm">
+    <ul
+      aria-label="Totals in other conditions"
+      className="flex flex-col gap-1 border-t px-4 py-3 text-muted text-sm"
+    >
       {totals.map((total) => (
         <li key={total.indexIds[0]}>
           <span className="font-medium text-ink">
@@ -127,7 +152,13 @@ function SpeedUpCard({ server, points, view, from, nowMs }: StreamingScreenProps
       description="Each point is one run's total in one cache state. Above 1×, streaming was faster."
       actions={
         <>
-          {first && <ExportMenu label="Every point in this range" path={`/servers/${server.id}/speed-ups`} query={{ from }} />}
+          {first && (
+            <ExportMenu
+              label="Every point in this range"
+              path={`/servers/${server.id}/speed-ups`}
+              query={{ from }}
+            />
+          )}
           <TimeRangePicker />
         </>
       }
@@ -149,7 +180,11 @@ export function StreamingScreen(props: StreamingScreenProps): ReactNode {
   return (
     <>
       <StreamingVerdict {...props} quoted={quoted} />
-      <TimeLargest serverId={server.id} next={timings.nextRequest} runs={runs.filter(({ indexId }) => indexId === null)} />
+      <TimeLargest
+        serverId={server.id}
+        next={timings.nextRequest}
+        runs={runs.filter(({ indexId }) => indexId === null)}
+      />
       <Limits {...props} />
       {listed.total > 0 && (
         <Card
@@ -159,7 +194,10 @@ export function StreamingScreen(props: StreamingScreenProps): ReactNode {
           footer={`Each row rests on up to ${RECENT_PAIR_COUNT} of the index's newest pairs since it was last rebuilt. Only rows in the same cache state are added up.`}
         >
           <TimedIndexTable indexes={listed.items} summedIds={quoted?.indexIds ?? null} />
-          <Pager page={listed} hrefFor={(page) => streamingView.href(`${path}/streaming`, { ...view, page })} />
+          <Pager
+            page={listed}
+            hrefFor={(page) => streamingView.href(`${path}/streaming`, { ...view, page })}
+          />
           <OtherTotals totals={timings.totals.filter((total) => total !== quoted)} />
         </Card>
       )}

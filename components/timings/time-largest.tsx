@@ -20,7 +20,10 @@ interface TimeLargestProps {
 
 /** The button that times a server's largest indexes, what it would read, and how the last timing went. */
 export function TimeLargest({ serverId, next, runs }: TimeLargestProps): ReactNode {
-  const { active, start, starting, cancel, problem } = useRun(`/servers/${serverId}/timings`, runs.find(isActive));
+  const { active, start, starting, cancel, problem } = useRun(
+    `/servers/${serverId}/timings`,
+    runs.find(isActive),
+  );
   const last = runs.find((run) => !isActive(run));
   if (!next && !active) return null;
   return (
@@ -37,8 +40,8 @@ export function TimeLargest({ serverId, next, runs }: TimeLargestProps): ReactNo
           </Button>
           {next && !active && (
             <p className="grow text-muted text-sm">
-              Scans {formatCounted(next.indexCount, "index", "indexes")} in {next.pairCount} pairs each, and reads{" "}
-              {formatBytes(next.readBytes)} in all.
+              Scans {formatCounted(next.indexCount, "index", "indexes")} in {next.pairCount} pairs each, and
+              reads {formatBytes(next.readBytes)} in all.
             </p>
           )}
         </Needs>

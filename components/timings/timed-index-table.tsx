@@ -1,5 +1,11 @@
 import type { ReactNode } from "react";
-import { formatBytes, formatCount, formatDuration, formatRatio, UNKNOWN } from "@/server/platform/format/quantities.ts";
+import {
+  formatBytes,
+  formatCount,
+  formatDuration,
+  formatRatio,
+  UNKNOWN,
+} from "@/server/platform/format/quantities.ts";
 import { formatRatioRange } from "@/server/timings/format.ts";
 import { BUFFER_STATE_LABELS, type TimedIndex, type TimingSummary } from "@/server/timings/model.ts";
 import { Link } from "../ui/link.tsx";
@@ -42,7 +48,10 @@ function Times({ summary, longestMs }: { summary: TimingSummary; longestMs: numb
       <span className="w-5 text-muted">{label}</span>{" "}
       <span className="w-14 text-right">{formatDuration(ms)}</span>{" "}
       <span className="w-28 max-sm:hidden xl:w-52" aria-hidden>
-        <span className={`block h-2.5 min-w-0.5 rounded-xs ${look}`} style={{ width: `${(100 * ms) / longestMs}%` }} />
+        <span
+          className={`block h-2.5 min-w-0.5 rounded-xs ${look}`}
+          style={{ width: `${(100 * ms) / longestMs}%` }}
+        />
       </span>
     </div>
   ));
@@ -53,7 +62,9 @@ function SpeedUp({ summary: { ratio, interval, verdict } }: { summary: TimingSum
   return (
     <div title={interval ? `95% confidence interval: ${formatRatioRange(interval)}` : undefined}>
       <span className={isClear ? "font-semibold" : "text-muted"}>{formatRatio(ratio)}</span>{" "}
-      <p className={verdict === "slower" ? "text-warning text-xs" : "text-muted text-xs"}>{VERDICTS[verdict]}</p>
+      <p className={verdict === "slower" ? "text-warning text-xs" : "text-muted text-xs"}>
+        {VERDICTS[verdict]}
+      </p>
     </div>
   );
 }
@@ -89,10 +100,15 @@ interface TimedIndexTableProps {
 
 export function TimedIndexTable({ indexes, summedIds }: TimedIndexTableProps): ReactNode {
   const withDatabase = new Set(indexes.map(({ database }) => database)).size > 1;
-  const longestMs = Math.max(...indexes.flatMap(({ summary }) => (summary ? [summary.onMs, summary.offMs] : [])));
+  const longestMs = Math.max(
+    ...indexes.flatMap(({ summary }) => (summary ? [summary.onMs, summary.offMs] : [])),
+  );
   const columns: Column<TimedIndex>[] = [
     { header: "Index", fill: true, cell: (index) => <Name {...{ index, withDatabase }} /> },
-    { header: "Time to read", cell: ({ summary }) => (summary ? <Times {...{ summary, longestMs }} /> : UNKNOWN) },
+    {
+      header: "Time to read",
+      cell: ({ summary }) => (summary ? <Times {...{ summary, longestMs }} /> : UNKNOWN),
+    },
     {
       header: "Speed-up",
       term: "speed-up",
@@ -104,7 +120,9 @@ export function TimedIndexTable({ indexes, summedIds }: TimedIndexTableProps): R
       header: "Cache state",
       term: "cache state",
       from: "lg",
-      cell: ({ indexId, summary }) => <CacheState summary={summary} isSummed={summedIds?.includes(indexId) ?? true} />,
+      cell: ({ indexId, summary }) => (
+        <CacheState summary={summary} isSummed={summedIds?.includes(indexId) ?? true} />
+      ),
     },
     { header: "Pairs", numeric: true, from: "lg", cell: ({ summary }) => summary?.pairCount ?? 0 },
     { header: "Timed", from: "xl", cell: ({ summary }) => summary && <Age at={summary.lastTimedAt} /> },

@@ -8,6 +8,7 @@ import { ExportMenu } from "@/components/exports/export-menu.tsx";
 import { RunCard } from "@/components/runs/run-card.tsx";
 import { Disclosure } from "@/components/ui/disclosure.tsx";
 import { type Fact, Facts } from "@/components/ui/facts.tsx";
+import { TextLink } from "@/components/ui/link.tsx";
 import { Notice } from "@/components/ui/notice.tsx";
 import { type Column, Table } from "@/components/ui/table.tsx";
 import { Term } from "@/components/ui/term.tsx";
@@ -20,6 +21,7 @@ import {
   UNKNOWN,
 } from "@/server/platform/format/quantities.ts";
 import type { Run } from "@/server/runs/model.ts";
+import { describeComparison, formatRatioRange } from "@/server/timings/format.ts";
 import {
   BUFFER_STATE_LABELS,
   type JudgedPair,
@@ -27,8 +29,6 @@ import {
   type TimingSummary,
   type Timings,
 } from "@/server/timings/model.ts";
-import { describeComparison, formatRatioRange } from "@/server/timings/format.ts";
-import { TextLink } from "@/components/ui/link.tsx";
 import { TimingBasis } from "./timing-basis.tsx";
 
 function TimingSummaryView({ summary }: { summary: TimingSummary }): ReactNode {
@@ -131,7 +131,9 @@ export function TimingCard({ indexId, timings, from, knownRun }: TimingCardProps
         <>
           <Findings timings={timings} />
           <p className="text-sm">
-            <TextLink href={`/servers/${timings.serverId}/streaming`}>Streaming for the whole server</TextLink>
+            <TextLink href={`/servers/${timings.serverId}/streaming`}>
+              Streaming for the whole server
+            </TextLink>
           </p>
         </>
       }

@@ -51,7 +51,10 @@ export interface RunFeature extends Feature {
 }
 
 /** Undefined only for a run that a later release has queued. */
-export function handlerOf(features: readonly RunFeature[], { kind }: { kind: RunKind }): RunHandler | undefined {
+export function handlerOf(
+  features: readonly RunFeature[],
+  { kind }: { kind: RunKind },
+): RunHandler | undefined {
   return features.find(({ runKinds }) => runKinds?.[kind])?.runKinds?.[kind];
 }
 

@@ -12,7 +12,14 @@ import { Problem } from "../platform/model/problem.ts";
 import { type HistoryQuery, historyQuery } from "../platform/model/series.ts";
 import type { Run } from "../runs/model.ts";
 import { queueRun } from "../runs/store/runs.ts";
-import { CANNOT_STREAM, type JudgedPair, NOT_TIMED, type SpeedUpPoint, type TimedIndex, type Timings } from "./model.ts";
+import {
+  CANNOT_STREAM,
+  type JudgedPair,
+  NOT_TIMED,
+  type SpeedUpPoint,
+  type TimedIndex,
+  type Timings,
+} from "./model.ts";
 import { judgePairs, summarisePairs } from "./pairs.ts";
 import { getServerTimings, getSpeedUps, requestServerTiming } from "./server-timings.ts";
 import { readFileChanges, readPairs } from "./store/pairs.ts";
@@ -77,7 +84,10 @@ const SUMMARY = [
 const TIMED_INDEXES = sheet<TimedIndex>(
   "server-{id}-timings",
   `indexId database schema name sizeBytes ${SUMMARY.join(" ")} ratioLow ratioHigh`,
-  ({ summary }) => ({ ...fieldsOf(summary, SUMMARY), ...fieldsOf(summary?.interval ?? null, ["low", "high"], "ratio") }),
+  ({ summary }) => ({
+    ...fieldsOf(summary, SUMMARY),
+    ...fieldsOf(summary?.interval ?? null, ["low", "high"], "ratio"),
+  }),
 );
 
 const SPEED_UPS = sheet<SpeedUpPoint>(
@@ -104,10 +114,15 @@ export const timingEndpoints = {
     TIMED_INDEXES,
     async (call, id) => [(await getServerTimings(call, id)).indexes],
   ),
-  getSpeedUps: forViewer("GET /servers/{id}/speed-ups", "Streaming's speed-up over time, by cache state", getSpeedUps, {
-    query: filtersOf(historyQuery),
-    title: "Servers",
-  }),
+  getSpeedUps: forViewer(
+    "GET /servers/{id}/speed-ups",
+    "Streaming's speed-up over time, by cache state",
+    getSpeedUps,
+    {
+      query: filtersOf(historyQuery),
+      title: "Servers",
+    },
+  ),
   exportSpeedUps: exportEndpoint(
     "GET /servers/{id}/speed-ups/export",
     "Export streaming's speed-up over time",

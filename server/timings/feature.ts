@@ -15,7 +15,8 @@ interface Choice extends Pick<TimingPlan, "pairCount" | "maxBytes"> {
 }
 
 async function chooseIndexes({ services, claim, target, spending }: RunTask): Promise<Choice> {
-  if (claim.indexId !== null) return { indexIds: [claim.indexId], pairCount: REQUESTED_PAIRS, maxBytes: null };
+  if (claim.indexId !== null)
+    return { indexIds: [claim.indexId], pairCount: REQUESTED_PAIRS, maxBytes: null };
   const { db } = services.store;
   const streamable = await readStreamable(db, claim.serverId);
   if (claim.trigger === "request") return { ...selectWithin(spending.budget, streamable), maxBytes: null };

@@ -1,5 +1,4 @@
 import { formatCount, formatDuration, formatRatio, formatShare } from "../platform/format/quantities.ts";
-import type { Interval } from "../platform/statistics.ts";
 import type { Comparison } from "./model.ts";
 
 /** "94% fewer read calls". Null where they were not counted, or nothing was read. */
@@ -20,16 +19,21 @@ export function describeComparison(subject: string, comparison: Comparison): str
   const { onMs, offMs, onReadCalls, offReadCalls } = comparison;
   const times = `${formatDuration(onMs)} with streaming and ${formatDuration(offMs)} without`;
   const saved = formatSavedCalls(comparison);
-  const calls = saved ? `, with ${saved} (${formatCount(onReadCalls)} against ${formatCount(offReadCalls)})` : "";
+  const calls = saved
+    ? `, with ${saved} (${formatCount(onReadCalls)} against ${formatCount(offReadCalls)})`
+    : "";
   return `Reading ${subject} takes ${times}: ${formatOutcome(comparison)}${calls}.`;
 }
 
-export function formatRatioRange({ low, high }: Interval): string {
+export function formatRatioRange({ low, high }: { low: number; high: number }): string {
   return `${formatRatio(low)} to ${formatRatio(high)}`;
 }
 
 /** Why a comparison has no read calls. Null if it has. Only PostgreSQL 18 and later have an `io_method`. */
-export function explainUncountedCalls({ onReadCalls, ioMethod }: Comparison & { ioMethod: string | null }): string | null {
+export function explainUncountedCalls({
+  onReadCalls,
+  ioMethod,
+}: Comparison & { ioMethod: string | null }): string | null {
   if (onReadCalls !== null) return null;
   return ioMethod === null
     ? "Read calls are unknown, because PostgreSQL counts them only from version 18."

@@ -1,5 +1,3 @@
-import type { Interval } from "../platform/statistics.ts";
-
 export interface TimedScan {
   durationMs: number;
   /** Pages found in shared buffers. */
@@ -49,7 +47,7 @@ export interface Comparison {
   /** Off over on, with both orders weighing the same. Null until each order has run. */
   ratio: number | null;
   /** The 95% confidence interval of `ratio`. Null until each order has run twice. */
-  interval: Interval | null;
+  interval: { low: number; high: number } | null;
   verdict: TimingVerdict;
 }
 

@@ -1,10 +1,20 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { judgePair, summarisePairs } from "./pairs.ts";
+import { describeComparison } from "./format.ts";
+import { judgePairs, summarisePairs } from "./pairs.ts";
+import { speedUpsByRun, sumTimings } from "./totals.ts";
 
-const scan = (durationMs, pagesHit = 0) => ({ durationMs, pagesHit, pagesRead: 100 - pagesHit });
+const scan = (durationMs, pagesHit = 0, readCalls = null) => ({
+  durationMs,
+  pagesHit,
+  pagesRead: 100 - pagesHit,
+  readCalls,
+});
 const pair = (first, on, off, ioMethod = "worker") =>
-  judgePair({ measuredAt: "", first, on, off, ioMethod, osCache: "unknown" });
+  judgePairs([{ runId: 1, measuredAt: "", first, on, off, ioMethod, osCache: "unknown" }])[0];
+const ORDERS = ["on", "off", "on", "off", "on", "off"];
+const timed = (indexId, sizeBytes, pairs) => ({ indexId, sizeBytes, summary: summarisePairs(pairs) });
+const steady = (on, off, count = 4) => ORDERS.slice(0, count).map((first) => pair(first, on, off));
 const factor = (min, max) => fc.double({ min, max, noNaN: true });
 
 test("whatever going first costs, and however uneven the orders, only the true gain is reported", () => {
@@ -18,20 +28,26 @@ test("whatever going first costs, and however uneven the orders, only the true g
           scan(10 * gain * (first === "off" ? penalty : 1)),
         ),
       );
-      expect(summarisePairs(pairs).ratio).toBeCloseTo(gain, 6);
+      const { ratio, onMs, offMs } = summarisePairs(pairs);
+      expect(ratio).toBeCloseTo(gain, 6);
+      expect(offMs / onMs).toBeCloseTo(gain, 6);
     }),
     { seed: 2 },
   );
 });
 
-test("with no true difference, about one verdict in twenty claims one", () => {
+function noisyScans() {
   let state = 7;
   const uniform = () => {
     state = (state * 48271) % 2147483647;
     return state / 2147483647;
   };
-  const noisy = () =>
-    scan(10 * Math.exp(0.2 * Math.sqrt(-2 * Math.log(uniform())) * Math.cos(2 * Math.PI * uniform())));
+  return (ms = 10) =>
+    scan(ms * Math.exp(0.2 * Math.sqrt(-2 * Math.log(uniform())) * Math.cos(2 * Math.PI * uniform())));
+}
+
+test("with no true difference, about one verdict in twenty claims one", () => {
+  const noisy = noisyScans();
   const verdicts = Array.from(
     { length: 2000 },
     () =>
@@ -59,4 +75,69 @@ test("pairs from another cache state or io_method, and pairs that met two states
     spread: { low: 0.5, high: 0.53 },
     verdict: "slower",
   });
+});
+
+test("the warming that a run causes does not split its pairs, and a real change of cache does", () => {
+  const statesAt = (hits) =>
+    judgePairs(hits.map((hit, at) => pair(ORDERS[at], scan(10, hit), scan(20, hit + 2)))).map(
+      (one) => one.bufferState,
+    );
+  expect(statesAt([4, 8, 12, 16])).toEqual(["mixed", "mixed", "mixed", "mixed"]);
+  expect(statesAt([0, 0, 95, 95])).toEqual([
+    "outside-shared-buffers",
+    "outside-shared-buffers",
+    "shared-buffers",
+    "shared-buffers",
+  ]);
+});
+
+test.for([[[10, 10, 10, 10, 10]], [[100, 10, 1]]])(
+  "with no true difference, at most about one total in twenty claims one (%j ms)",
+  ([times]) => {
+    const noisy = noisyScans();
+    const pairsOf = (ms) => ORDERS.slice(0, 4).map((first) => pair(first, noisy(ms), noisy(ms)));
+    const verdicts = Array.from(
+      { length: 1000 },
+      () => sumTimings(times.map((ms, id) => timed(id, 1, pairsOf(ms))))[0].verdict,
+    );
+    const share = verdicts.filter((verdict) => verdict !== "no-difference").length / verdicts.length;
+    expect(share).toBeGreaterThan(0.01);
+    expect(share).toBeLessThan(0.08);
+  },
+);
+
+test("only like cache states are summed, and the largest that read pages leads, whatever it shows", () => {
+  const indexes = [
+    timed(1, 900, steady(scan(1, 100, 0), scan(1, 100, 0))),
+    timed(2, 10, steady(scan(10, 50, 4), scan(90, 50, 50))),
+    timed(3, 30, steady(scan(30, 0, 7), scan(20, 0, 100))),
+    timed(4, 20, steady(scan(20, 0, 7), scan(20, 0, 100))),
+    timed(5, 500, steady(scan(1, 0, 7), scan(99, 0, 100), 2)),
+  ];
+  const totals = sumTimings(indexes);
+  expect(totals.map(({ indexIds }) => indexIds)).toEqual([[3, 4], [2], [1]]);
+  expect(totals[0]).toMatchObject({ sizeBytes: 50, pairCount: 8, verdict: "slower" });
+  expect(describeComparison("them", totals[0])).toBe(
+    "Reading them takes 50.0 ms with streaming and 40.0 ms without: streaming is slower here, taking 1.25× as long, with 93% fewer read calls (14 against 200).",
+  );
+  expect(describeComparison("it", totals[2])).toBe(
+    "Reading it takes 1.0 ms with streaming and 1.0 ms without: a difference within the noise.",
+  );
+  const uncounted = timed(6, 1, steady(scan(10), scan(50)));
+  expect(describeComparison("them", sumTimings([indexes[3], uncounted])[0])).toBe(
+    "Reading them takes 30.0 ms with streaming and 70.0 ms without: a 2.33× speed-up.",
+  );
+  expect(describeComparison("it", sumTimings([indexes[4]])[0])).toContain("too few pairs");
+});
+
+test("a run has one point for each cache state, weighted by time", () => {
+  const points = speedUpsByRun([
+    steady(scan(10), scan(40)),
+    steady(scan(30), scan(40)),
+    steady(scan(1, 100), scan(1, 100)),
+  ]);
+  expect(points).toMatchObject([
+    { bufferState: "outside-shared-buffers", indexCount: 2, pairCount: 8, ratio: expect.closeTo(2) },
+    { bufferState: "shared-buffers", indexCount: 1, ratio: 1 },
+  ]);
 });

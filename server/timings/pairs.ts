@@ -1,6 +1,14 @@
 import { groupBy } from "../platform/model/grouping.ts";
 import { judgeSpeedUp, mean, median, studentT95 } from "../platform/statistics.ts";
-import type { BufferState, Comparison, JudgedPair, StoredPair, TimedScan, TimingPair, TimingSummary } from "./model.ts";
+import type {
+  BufferState,
+  Comparison,
+  JudgedPair,
+  StoredPair,
+  TimedScan,
+  TimingPair,
+  TimingSummary,
+} from "./model.ts";
 
 /** Two scans met the same cache if their shares of hits are this close. */
 export const HIT_SHARE_TOLERANCE = 0.1;

@@ -38,7 +38,9 @@ async function readCounters(session: Session, { versionNumber }: Capabilities): 
  * calls count only if one backend read exactly the bytes that the scan did.
  */
 function callsBetween(before: ReadCounters, after: ReadCounters | null, scanBytes: number): number | null {
-  return after?.pid === before.pid && after.bytes - before.bytes === scanBytes ? after.calls - before.calls : null;
+  return after?.pid === before.pid && after.bytes - before.bytes === scanBytes
+    ? after.calls - before.calls
+    : null;
 }
 
 /** EXPLAIN gives the server's own clock and this statement's own buffer counts, on every version. */
@@ -60,6 +62,7 @@ export async function timeScan(
   const [{ Plan: plan, "Execution Time": durationMs }] = row["QUERY PLAN"];
   const pagesRead = plan["Shared Read Blocks"];
   const readCalls =
-    before && callsBetween(before, await readCounters(session, capabilities), pagesRead * capabilities.blockBytes);
+    before &&
+    callsBetween(before, await readCounters(session, capabilities), pagesRead * capabilities.blockBytes);
   return { durationMs, pagesHit: plan["Shared Hit Blocks"], pagesRead, readCalls };
 }

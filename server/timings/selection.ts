@@ -52,7 +52,9 @@ export function isInSharedBuffers(index: StreamableIndex): boolean {
 
 /** True also before the first snapshot, which is queued ahead of the timing. */
 export function isWorthScheduling(streamable: Streamable | null, maxBytes: number): boolean {
-  return streamable?.indexes.some((index) => index.sizeBytes <= maxBytes && !isInSharedBuffers(index)) ?? true;
+  return (
+    streamable?.indexes.some((index) => index.sizeBytes <= maxBytes && !isInSharedBuffers(index)) ?? true
+  );
 }
 
 /** One scan warms the caches, and each pair is two more. */
@@ -80,7 +82,8 @@ export function selectLargest(
     indexIds.push(id);
     totalBytes += sizeBytes;
   }
-  const pairCount = totalBytes * scanCount(REQUESTED_PAIRS) <= budgetBytes ? REQUESTED_PAIRS : FEWEST_JUDGED_PAIRS;
+  const pairCount =
+    totalBytes * scanCount(REQUESTED_PAIRS) <= budgetBytes ? REQUESTED_PAIRS : FEWEST_JUDGED_PAIRS;
   const overBudgetCount = indexes.filter(({ sizeBytes }) => sizeBytes > roomBytes).length;
   return { indexIds, pairCount, readBytes: totalBytes * scanCount(pairCount), overBudgetCount };
 }

@@ -13,7 +13,14 @@ import type { Run } from "../runs/model.ts";
 import { queueRun } from "../runs/store/runs.ts";
 import { RECENT_PAIR_COUNT, type ServerTimings, type SpeedUpPoint, type TimedIndex } from "./model.ts";
 import { judgePairs, summarisePairs } from "./pairs.ts";
-import { isInSharedBuffers, isWorthScheduling, type Selection, SMALLEST_TIMED_BYTES, type Streamable, selectLargest } from "./selection.ts";
+import {
+  isInSharedBuffers,
+  isWorthScheduling,
+  type Selection,
+  SMALLEST_TIMED_BYTES,
+  type Streamable,
+  selectLargest,
+} from "./selection.ts";
 import { listTimedIndexes, readStreamable } from "./store/indexes.ts";
 import { readRecentPairs, samplePairs } from "./store/pairs.ts";
 import { speedUpsByRun, sumTimings } from "./totals.ts";
@@ -74,12 +81,20 @@ async function readOutlook(db: Queries, serverId: number): Promise<Outlook & { s
 
 async function readTimedIndexes(db: Queries, serverId: number): Promise<TimedIndex[]> {
   const listed = await listTimedIndexes(db, serverId, LISTED_INDEXES);
-  const recent = await readRecentPairs(db, listed.map(({ indexId }) => indexId), RECENT_PAIR_COUNT);
+  const recent = await readRecentPairs(
+    db,
+    listed.map(({ indexId }) => indexId),
+    RECENT_PAIR_COUNT,
+  );
   return listed.flatMap(({ blockBytes, ...names }) => {
     const pairs = judgePairs(recent.get(names.indexId) ?? []);
     const scan = pairs.at(-1)?.off;
     if (!scan) return [];
-    return { ...names, sizeBytes: (scan.pagesHit + scan.pagesRead) * blockBytes, summary: summarisePairs(pairs) };
+    return {
+      ...names,
+      sizeBytes: (scan.pagesHit + scan.pagesRead) * blockBytes,
+      summary: summarisePairs(pairs),
+    };
   });
 }
 

@@ -11,8 +11,8 @@ function conditionsOf({ bufferState, ioMethod }: Pick<JudgedPair, "bufferState" 
   return `${bufferState} ${ioMethod}`;
 }
 
-function sum<Item>(items: readonly Item[], valueOf: (item: Item) => number): number {
-  return items.reduce((total, item) => total + valueOf(item), 0);
+function sum<Item>(items: readonly Item[], amountOf: (item: Item) => number): number {
+  return items.reduce((total, item) => total + amountOf(item), 0);
 }
 
 /** Each index's uncertainty counts by its share of the time. The degrees of freedom are Welch and Satterthwaite's. */
@@ -69,7 +69,9 @@ export function sumTimings(
   );
   const [newest] = parts.toSorted((a, b) => b.lastTimedAt.localeCompare(a.lastTimedAt));
   const rank = ({ ioMethod, bufferState, interval }: TimingTotal): number =>
-    4 * Number(ioMethod === newest?.ioMethod) + 2 * Number(bufferState !== "shared-buffers") + Number(interval !== null);
+    4 * Number(ioMethod === newest?.ioMethod) +
+    2 * Number(bufferState !== "shared-buffers") +
+    Number(interval !== null);
   return [...groupBy(parts, conditionsOf).values()]
     .flatMap(totalOf)
     .sort((a, b) => rank(b) - rank(a) || b.sizeBytes - a.sizeBytes);

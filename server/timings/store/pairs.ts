@@ -19,7 +19,12 @@ export async function savePair(db: Queries, runId: number, indexId: number, pair
 }
 
 function toScan(durationMs: number, hit: bigint, read: bigint, calls: bigint | null): TimedScan {
-  return { durationMs, pagesHit: Number(hit), pagesRead: Number(read), readCalls: calls === null ? null : Number(calls) };
+  return {
+    durationMs,
+    pagesHit: Number(hit),
+    pagesRead: Number(read),
+    readCalls: calls === null ? null : Number(calls),
+  };
 }
 
 function toPair(row: PairRow): StoredPair {
