@@ -28,11 +28,13 @@ const RULES = {
       ~/servers/[id] ~/servers/[id]/databases ~/servers/[id]/databases/export ~/servers/[id]/maintenance
       ~/servers/[id]/policy-plan ~/servers/[id]/policy-plan/export ~/servers/[id]/report ~/servers/[id]/thresholds
       ~/storage ~/tables ~/tables/export ~/trend ~/trend/export
+    GET /servers/[id]/streaming ~/servers/[id]/speed-ups ~/servers/[id]/speed-ups/export ~/servers/[id]/timings
+      ~/servers/[id]/timings/export
     GET,POST ~/tokens   DELETE ~/tokens/[id]   PUT ~/session/password`,
   operator: `GET /indexes/[id]/preview
     POST ~/alert-deliveries/[id]/retry ~/alert-silences ~/indexes/[id]/operation-previews ~/indexes/[id]/operations
       ~/indexes/[id]/probes ~/indexes/[id]/snapshots ~/indexes/[id]/timings ~/operations/[id]/cancel
-      ~/runs/[id]/cancel ~/servers/[id]/snapshots ~/servers/[id]/test
+      ~/runs/[id]/cancel ~/servers/[id]/snapshots ~/servers/[id]/test ~/servers/[id]/timings
       ~/alert-deliveries/[id]/discard ~/alert-channels/[id]/retry ~/alert-channels/[id]/discard
     PUT ~/indexes/[id]/thresholds ~/maintenance-pause ~/servers/[id]/thresholds
     PATCH ~/findings ~/findings/[id]   DELETE ~/alert-silences/[id]`,
