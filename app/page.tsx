@@ -34,12 +34,13 @@ export default async function FleetPage({ searchParams }: RouteProps): Promise<R
         everyItem((query) => api.listChannels(query)),
       ]),
   );
-  if (servers.length === 0) return <Welcome demo={await read((api) => api.getDemo())} />;
+  const demo = await read((api) => api.getDemo());
+  if (servers.length === 0) return <Welcome demo={demo} />;
   const clusters = pageOf(rankClusters(servers, nowMs), view.page, LISTED_CLUSTERS);
   const heldBack = findings.total > 0 ? null : await read((api) => countHeldBack(api));
   return (
     <FleetScreen
-      {...{ totals, servers, clusters, heldBack, unfinished, pause, silences, channels, view, nowMs }}
+      {...{ totals, servers, clusters, heldBack, unfinished, pause, silences, channels, demo, view, nowMs }}
       findings={findings.items}
       trend={trend.points}
       ranked={ranked.items}

@@ -2,6 +2,7 @@ import { Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import { Needs } from "@/components/accounts/access.tsx";
 import { SilencesNotice, UndeliveredNotice } from "@/components/alerts/alert-notices.tsx";
+import { DemoOffer } from "@/components/demo/demo-offer.tsx";
 import { ExportMenu } from "@/components/exports/export-menu.tsx";
 import { type HeldBack, HeldBackLinks } from "@/components/findings/finding-badges.tsx";
 import { Summary } from "@/components/findings/finding-parts.tsx";
@@ -14,6 +15,7 @@ import { refreshIntervalMs } from "@/components/live/refresh-interval.ts";
 import { PauseNotice, UnfinishedNotices } from "@/components/maintenance/notices.tsx";
 import { formatReclaimed } from "@/components/maintenance/operation-words.ts";
 import { PageHeader } from "@/components/shell/page-header.tsx";
+import { StreamingLinks } from "@/components/timings/streaming-links.tsx";
 import { ButtonLink } from "@/components/ui/button.tsx";
 import { Card } from "@/components/ui/card.tsx";
 import { TextLink } from "@/components/ui/link.tsx";
@@ -22,6 +24,7 @@ import { Age } from "@/components/ui/time.tsx";
 import { Verdict } from "@/components/ui/verdict.tsx";
 import type { Silence } from "@/server/alerts/model/alert.ts";
 import type { Channel } from "@/server/alerts/model/channel.ts";
+import type { DemoStatus } from "@/server/demo/model.ts";
 import {
   formatFindingCounts,
   formatQuiet,
@@ -60,6 +63,7 @@ interface FleetScreenProps {
   pause: MaintenancePause;
   silences: Page<Silence>;
   channels: Channel[];
+  demo: DemoStatus;
   nowMs: number;
 }
 
@@ -127,6 +131,7 @@ export function FleetScreen(props: FleetScreenProps): ReactNode {
       <UndeliveredNotice channels={props.channels} />
       <SilencesNotice silences={props.silences} />
       <FleetFigures {...props} />
+      <StreamingLinks servers={servers} />
       {findings.length > 0 && (
         <WorstIndexes findings={findings} total={totalFindings(totals.findingCounts)} />
       )}
@@ -141,6 +146,7 @@ export function FleetScreen(props: FleetScreenProps): ReactNode {
       )}
       <ServerList clusters={clusters} hrefFor={(page) => fleetHref({ ...view, page })} nowMs={nowMs} />
       <FleetTrend points={trend} range={view.range} nowMs={nowMs} />
+      {!servers.some(({ isDemo }) => isDemo) && <DemoOffer demo={props.demo} />}
       <LiveRefresh intervalMs={refreshIntervalMs(servers, nowMs)} />
     </>
   );

@@ -85,8 +85,8 @@ function TimingCard({ form }: { form: ServerFormState }): ReactNode {
   );
 }
 
-/** Adds a server, or edits the one given. */
-export function ServerForm({ server }: { server?: Server }): ReactNode {
+/** Adds a server, or edits the one given. `children` go under the title. */
+export function ServerForm({ server, children }: { server?: Server; children?: ReactNode }): ReactNode {
   const form = useServerForm(server);
   const back = server ? { href: `/servers/${server.id}`, label: server.name } : null;
 
@@ -96,6 +96,7 @@ export function ServerForm({ server }: { server?: Server }): ReactNode {
         trail={back ? [FLEET_CRUMB, back] : [FLEET_CRUMB]}
         title={server ? "Edit server" : "Add a server"}
       />
+      {children}
       <ConnectionCard form={form} />
       <DatabasesCard form={form} />
       <Card
