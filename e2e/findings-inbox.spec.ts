@@ -196,5 +196,5 @@ test("a lower threshold raises a finding at once, which says that it rests on an
   await expect(region(page, "Verdict")).toContainText("orders_pkey on Managed. Suspected:");
   await page.goto("/findings?kind=bloat");
   await button(rows(page, "Findings"), "Explain suspected").click();
-  await expect(page.getByRole("dialog")).toContainText("rests on an estimate");
+  await expect(page.getByRole("dialog")).toContainText("based on an estimate");
 });

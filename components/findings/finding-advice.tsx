@@ -38,7 +38,7 @@ function Step({ action, indexId, findingId, database, number }: StepProps): Reac
         <dt className="text-muted">Lock</dt>
         <dd>{action.lock}</dd>
         <dt className="text-muted">Undo</dt>
-        <dd className="min-w-0">
+        <dd className="flex min-w-0 flex-wrap items-center gap-x-3 [&>details[open]]:basis-full">
           {action.undo}
           {action.undoStatement && (
             <Fold label="SQL to undo it">
@@ -66,7 +66,7 @@ export function FindingAdvice({
           {caution}
         </p>
       ))}
-      <ol className="flex flex-col gap-5">
+      <ol className="flex flex-col gap-3">
         {actions.map((action, position) => (
           <Step
             key={action.statement}

@@ -139,7 +139,7 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
         )}
         <p className="grow">
           {!isClosed && `Raised ${formatSpan(Math.max(0, nowMs - Date.parse(openedAt)))} ago. `}
-          Last checked <Age at={finding.observedAt} />.
+          Evidence from <Age at={finding.observedAt} />.
           {!isClosed &&
             finding.actions.length > 0 &&
             !finding.actions.some(({ operation }) => operation && finding.indexId !== null) &&

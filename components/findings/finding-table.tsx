@@ -85,7 +85,7 @@ export function FindingTable({ page, filters, empty }: FindingTableProps): React
       <input
         type="checkbox"
         aria-label={`Select ${FINDING_KIND_LABELS[finding.kind]}: ${finding.name}`}
-        className="mt-1 size-4 shrink-0 accent-ink"
+        className="mt-1 size-4 shrink-0 scroll-mt-24 accent-ink"
         disabled={!isHydrated}
         checked={selection.has(finding)}
         onChange={(event) => tick(finding, event)}

@@ -89,7 +89,7 @@ export function SetAside({ triage, label, disabled, state, subject, compact }: S
         >
           <span className={compact ? "sr-only" : undefined}>
             {verb}
-            {label && ` ${label}`}
+            {label && <span className="max-sm:sr-only"> {label}</span>}
           </span>
         </Button>
       </Dialog.Trigger>

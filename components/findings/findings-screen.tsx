@@ -113,8 +113,8 @@ export function FindingsScreen(props: FindingsScreenProps): ReactNode {
       {isOpen && <OpenTotals {...props} />}
       {showsOpen && <BlindSpots gaps={verdictOf(props).notChecked} linksServers />}
       {servers.length > 0 && (
-        <div className="flex flex-wrap items-center gap-2 sm:[&>select]:w-40">
-          <div className="grow">
+        <div className="flex flex-wrap items-center gap-2 [&>select]:w-40 max-sm:[&>select]:grow">
+          <div className="grow max-sm:basis-full">
             <UrlSegmented name="state" label="State" options={STATES} />
           </div>
           <ServerFilter servers={onlyNames(servers)} />

@@ -102,7 +102,7 @@ export function explainReclaimable(totals: FindingTotals): string[] {
     hasTotal &&
       noSpaceCount > 0 &&
       `${formatCounted(noSpaceCount, "finding frees", "findings free")} no space.`,
-    hasTotal && "Bloat below the thresholds is not counted.",
+    hasTotal && "Bloat that has no open finding is not counted.",
   ].filter((sentence) => sentence !== false);
 }
 

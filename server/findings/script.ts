@@ -117,6 +117,7 @@ function databaseLines(database: string, findings: ScriptFinding[]): string[] {
     comment(`Database: ${database}`),
     connectTo(database),
     "\\encoding UTF8",
+    comment("Go on only if this is the right database, on the right server's primary."),
     "\\set leafwatch_ready false",
     `${printableSql(check.join("\n")).join("\n")} \\gset`,
     "\\if :leafwatch_ready",
