@@ -151,7 +151,7 @@ test("a server that is pointed at a copy or another cluster breaks its history",
   await pointAt(clone);
   expect(await news()).toEqual([expect.stringContaining("another copy")]);
   await pointAt(other);
-  expect(await news()).toEqual([expect.stringContaining("another cluster")]);
+  expect(await news()).toEqual([expect.stringContaining("a different cluster")]);
   expect(await news()).toEqual([]);
 });
 
@@ -212,7 +212,7 @@ test("the history outlives pg_upgrade, but not a dump into a newer release", LON
   await old.restart();
   const dumped = await watch(old);
   await dumped.pointAt(await filled({ major: 18 }));
-  expect(await dumped.news()).toEqual([expect.stringContaining("another cluster")]);
+  expect(await dumped.news()).toEqual([expect.stringContaining("a different cluster")]);
 });
 
 test(
@@ -229,7 +229,7 @@ test(
     const { events } = await leafwatch.api.getHistory(id, { maxPoints: 100 });
     expect(events.at(-1)).toMatchObject({
       kind: "break",
-      detail: expect.stringContaining("another cluster"),
+      detail: expect.stringContaining("a different cluster"),
     });
   },
 );

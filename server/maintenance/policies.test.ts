@@ -211,7 +211,7 @@ test("a dismissal that outlives its finding is listed, and can be taken back", a
   const restore = () => api.changeFinding(id, { state: "open", note: "" });
   expect(await restore()).toMatchObject({ state: "closed", isDismissed: false });
   expect(await listed("dismissed")).toEqual([]);
-  expect((await site.reasons()).t_k).toContain("had its turn");
+  expect((await site.reasons()).t_k).toContain("already tried");
   await expect(restore()).rejects.toMatchObject({ code: "conflict" });
   await site.configure({});
 });

@@ -106,7 +106,7 @@ describe("CSV", () => {
   test("says which rows were passed over as comments", async () => {
     const { entries, notes } = await read('name,host\n#1,a.invalid\n"#2",b.invalid');
     expect(entries.map(({ name }) => name)).toEqual(["#2"]);
-    expect(notes).toEqual([{ line: 2, message: expect.stringContaining("passed over") }]);
+    expect(notes).toEqual([{ line: 2, message: expect.stringContaining("was ignored") }]);
   });
 
   test("needs a header", async () => {

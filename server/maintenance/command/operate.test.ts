@@ -136,7 +136,7 @@ test("a clean-up follows a database that was renamed, also from another machine,
   expect(await rebuild(server, "--clean-up")).toMatchObject({
     code: 0,
     stdout: "Its database has been dropped.\n",
-    stderr: expect.stringContaining("public.t_k on elsewhere:1 is open"),
+    stderr: expect.stringContaining("public.t_k on elsewhere:1 is still pending"),
   });
 
   await writeFile(

@@ -115,7 +115,7 @@ describe("the zoo, as pg_monitor", () => {
       expect(error(without, name, "estimate"), name).toBeLessThan(2);
     for (const name of ["wide_text", "expression", "text_duplicates", "random_uuid"]) {
       expect(without[name].estimate.rebuiltBytes, name).toBeNull();
-      expect(without[name].estimate.caveat, name).toMatch(/set-up script/);
+      expect(without[name].estimate.caveat, name).toMatch(/setup-script/);
     }
   });
 
