@@ -14,6 +14,8 @@ const RULES = {
   viewer: `GET / /alerts /alerts/channels /alerts/deliveries /alerts/silences /audit /changes /compare /findings
       /findings/[id] /indexes/[id] /lab /lab/[id] /lab/compare /operations /operations/[id] /runs /runs/[id]
       /servers/[id] /servers/[id]/maintenance /settings /settings/storage /metrics
+      /servers/[id]/databases /servers/[id]/runs /servers/[id]/settings /servers/[id]/space
+    GET ~/indexes/counts ~/indexes/droppable
     GET ~/alert-channels ~/alert-channels/[id] ~/alert-channels/export ~/alert-deliveries ~/alert-deliveries/export
       ~/alert-settings ~/alert-silences ~/alert-silences/export ~/alerts ~/alerts/export ~/audit ~/audit/export
       ~/changes ~/changes/export ~/demo ~/findings ~/findings/[id] ~/findings/[id]/events/export ~/findings/export

@@ -5,9 +5,17 @@ import { fieldsOf, sheet } from "../platform/exports/sheet.ts";
 import type { Call, Feature } from "../platform/feature.ts";
 import { forViewer } from "../platform/http/endpoint.ts";
 import type { Page } from "../platform/model/paging.ts";
-import { type IndexQuery, indexQuery, type WatchedIndex, type WatchedTable } from "./model.ts";
+import {
+  droppableQuery,
+  type IndexQuery,
+  indexCountQuery,
+  indexQuery,
+  type WatchedIndex,
+  type WatchedTable,
+} from "./model.ts";
 import { getIndex, listIndexes } from "./store/indexes.ts";
 import { listTables } from "./store/tables.ts";
+import { countIndexes, sumDroppable } from "./store/totals.ts";
 
 const INDEXES = sheet<WatchedIndex>(
   "indexes",
@@ -28,7 +36,7 @@ type TableTotals = Omit<WatchedTable, "indexes">;
 const TABLES = sheet<TableTotals>(
   "tables",
   `serverId serverName database tableSchema table isPartitioned indexCount sizeBytes reclaimableBytes
-  leafDensityPercent leafFragmentationPercent scanMs`,
+  leafDensityPercent leafFragmentationPercent scanMs scanCount`,
 );
 
 const indexPage = ({ store }: Call, query: IndexQuery): Promise<Page<WatchedIndex>> =>
@@ -41,6 +49,18 @@ export const indexEndpoints = {
     "The same indexes, grouped by table",
     ({ store }, query) => listTables(store.db, query),
     { query: indexQuery },
+  ),
+  countIndexes: forViewer(
+    "GET /indexes/counts",
+    "Count the indexes of a list, and its empty ones",
+    ({ store }, query) => countIndexes(store.db, query),
+    { query: indexCountQuery },
+  ),
+  sumDroppable: forViewer(
+    "GET /indexes/droppable",
+    "The space of the indexes that open findings advise dropping",
+    ({ store }, { serverId }) => sumDroppable(store.db, serverId),
+    { query: droppableQuery },
   ),
   getIndex: forViewer("GET /indexes/{id}", "One index, with its latest measurement", ({ store }, id) =>
     getIndex(store.db, id),

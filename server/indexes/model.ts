@@ -71,13 +71,25 @@ export interface WatchedTable
   leafDensityPercent: number | null;
   leafFragmentationPercent: number | null;
   scanMs: number | null;
+  /** Summed over its indexes and the cluster's nodes. Null if any of its indexes has no count. */
+  scanCount: number | null;
   /** The first `MOST_INDEXES_PER_TABLE`, in the query's order. */
   indexes: WatchedIndex[];
 }
 
 export const FINDING_FILTERS = ["any", ...FINDING_KINDS] as const;
 
-export const INDEX_SORTS = ["name", "size", "density", "fragmentation", "scanTime", "reclaimable"] as const;
+export const INDEX_SORTS = [
+  "name",
+  "size",
+  "density",
+  "fragmentation",
+  "scanTime",
+  "reclaimable",
+  "findings",
+  "scans",
+  "lastUsed",
+] as const;
 export type IndexSort = (typeof INDEX_SORTS)[number];
 
 export const indexQuery = pageQuery.extend({
@@ -91,10 +103,50 @@ export const indexQuery = pageQuery.extend({
   search: text(200).default(""),
   /** Only indexes with such an open finding, of their own or of a partition. */
   finding: z.enum(FINDING_FILTERS).optional(),
-  /** Unknown values always come last. */
+  /** `hide` leaves out the B-trees that hold no entries, unless they are invalid, skipped or have an open finding. */
+  empty: z.enum(["show", "hide"]).optional(),
+  /**
+   * Unknown values always come last. `findings` puts the indexes with open findings first, in the order of
+   * `GET /findings`, and the rest by `reclaimable`. For `lastUsed`, an index without a scan is the least recent.
+   */
   sort: z.enum(INDEX_SORTS).default("reclaimable"),
   order: z.enum(["asc", "desc"]).default("desc"),
   /** `unpredicted` is the valid B-trees whose gain is unknown. Like `estimated`, it lists partitions, not parents. */
   state: z.enum(["present", "dropped", "skipped", "estimated", "unpredicted"]).default("present"),
 });
 export type IndexQuery = z.output<typeof indexQuery>;
+
+export const indexCountQuery = indexQuery.pick({
+  serverId: true,
+  database: true,
+  parentId: true,
+  search: true,
+  finding: true,
+  state: true,
+});
+export type IndexCountQuery = z.output<typeof indexCountQuery>;
+
+/**
+ * The indexes that a list stands for, counted as a server's `indexCount` is: each partition's index counts, and the
+ * partitioned index does not. A list's own `total` counts its rows.
+ */
+export interface IndexCounts {
+  indexCount: number;
+  /** Those that `empty=hide` leaves out. */
+  emptyCount: number;
+  toastCount: number;
+  /** Those whose figures are only an estimate, and the valid B-trees whose bloat is unknown. */
+  estimatedCount: number;
+  unpredictedCount: number;
+}
+
+export const droppableQuery = indexQuery.pick({ serverId: true });
+
+/** The indexes that open findings advise dropping: duplicate, redundant, unused or invalid ones. Each counts once. */
+export interface Droppable {
+  /** A partitioned index counts as one, since one statement drops it. */
+  count: number;
+  sizeBytes: number;
+  /** The part of `sizeBytes` that is bloat, and so is also in `reclaimableBytes` of the server and the fleet. */
+  bloatBytes: number;
+}

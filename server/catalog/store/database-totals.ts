@@ -7,7 +7,7 @@ import { accessMethodsSql } from "../model/access-methods.ts";
 export const UNPREDICTED = Prisma.sql`i.access_method IN ${Prisma.raw(accessMethodsSql("isPredicted"))}
   AND i.is_valid AND s.reclaimable_bytes IS NULL`;
 
-const CLEAR_GAINS = Prisma.sql`sum(CASE WHEN s.reclaimable_bytes <= (s.figures ->> 'rebuilt_margin_bytes')::float8
+export const CLEAR_GAINS = Prisma.sql`sum(CASE WHEN s.reclaimable_bytes <= (s.figures ->> 'rebuilt_margin_bytes')::float8
   THEN 0 ELSE s.reclaimable_bytes END)`;
 
 /** A gain inside its margin counts as none. A total of nothing is unknown while some index's gain is. */

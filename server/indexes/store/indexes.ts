@@ -4,7 +4,7 @@ import { indexNotFound } from "../../catalog/store/listings.ts";
 import { FINDING_KINDS, type IndexChecks } from "../../findings/model.ts";
 import { FINDING_STATE } from "../../findings/store/findings.ts";
 import { camelCased } from "../../platform/model/field-names.ts";
-import type { Page } from "../../platform/model/paging.ts";
+import type { Page, PageQuery } from "../../platform/model/paging.ts";
 import { iso, toIso } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
@@ -23,6 +23,32 @@ const USAGE = Prisma.sql`json_build_object('scanCount', sum(u.scan_count), 'entr
   'lastUsedAt', ${iso("max(u.last_used_at)")})`;
 
 const PARTITION_IDS = Prisma.sql`ARRAY(SELECT c.id FROM indexes c WHERE c.parent_id = i.id AND c.dropped_at IS NULL)`;
+const OWN_AND_PARTITION_IDS = Prisma.sql`CASE WHEN i.is_partitioned THEN i.id || ${PARTITION_IDS} ELSE ARRAY[i.id] END`;
+
+const ITS_USAGE = Prisma.sql`FROM index_usage u WHERE u.index_id = ANY (${OWN_AND_PARTITION_IDS})`;
+const ITS_OPEN_FINDINGS = Prisma.sql`FROM findings f WHERE f.index_id = ANY (${OWN_AND_PARTITION_IDS}) AND ${FINDING_STATE} = 'open'`;
+
+export const SCAN_COUNT = Prisma.sql`(SELECT sum(u.scan_count) ${ITS_USAGE})`;
+
+/** Scans from before the first reading have no time, and rank as if they had come just before it. */
+export const LAST_USE = Prisma.sql`(SELECT coalesce(max(u.last_used_at), max(u.observed_since) FILTER (WHERE u.scan_count > 0),
+  max('-infinity'::timestamptz)) ${ITS_USAGE})`;
+
+/** Greater is worse. It orders indexes as the list of findings orders their worst ones. */
+export const WORST_FINDING = Prisma.sql`(SELECT max(ARRAY[-array_position(enum_range(f.severity), f.severity),
+  coalesce(f.bytes_at_stake, -1), -f.id]) ${ITS_OPEN_FINDINGS})`;
+
+/** An empty B-tree is its metapage alone. The size shows that, so it is known for an estimate too. */
+const HAS_NO_ENTRIES = Prisma.sql`coalesce(i.access_method = 'btree' AND i.is_valid AND s.skip_reason IS NULL
+  AND s.size_bytes <= d.block_bytes, false)`;
+
+/** What `empty=hide` leaves out. A partitioned index is empty if all its partitions are. */
+export const IS_HIDDEN_AS_EMPTY = Prisma.sql`CASE WHEN
+    CASE WHEN i.is_partitioned THEN i.is_valid AND (
+      SELECT bool_and(${HAS_NO_ENTRIES}) FROM (SELECT unnest(${PARTITION_IDS}) AS id) AS part
+      JOIN indexes i USING (id) LEFT JOIN index_states s ON s.index_id = i.id
+    ) ELSE ${HAS_NO_ENTRIES} END
+  THEN NOT EXISTS (SELECT ${ITS_OPEN_FINDINGS}) ELSE false END`;
 
 /** Postponing writes nothing to an index's state. Every other way of leaving a finished run does. */
 const POSTPONED = Prisma.sql`SELECT json_build_object('runId', r.id, 'at', ${iso("r.finished_at")}) FROM (
@@ -33,8 +59,7 @@ const POSTPONED = Prisma.sql`SELECT json_build_object('runId', r.id, 'at', ${iso
     AND i.first_seen_at <= r.finished_at AND i.dropped_at IS NULL AND NOT i.is_partitioned AND d.is_watched AND d.problem IS NULL`;
 
 const FINDINGS = Prisma.sql`SELECT coalesce(json_agg(worst ORDER BY severity, kind), '[]') FROM (
-    SELECT f.kind, min(f.severity) AS severity FROM findings f
-    WHERE f.index_id = ANY (i.id || ${PARTITION_IDS}) AND ${FINDING_STATE} = 'open' GROUP BY f.kind
+    SELECT f.kind, min(f.severity) AS severity ${ITS_OPEN_FINDINGS} GROUP BY f.kind
   ) AS worst`;
 
 const SELECT = Prisma.sql`SELECT i.id, v.id AS "serverId", v.name AS "serverName", d.name AS database,
@@ -46,7 +71,7 @@ const SELECT = Prisma.sql`SELECT i.id, v.id AS "serverId", v.name AS "serverName
   CASE WHEN i.is_partitioned THEN cardinality(${PARTITION_IDS}) END AS "partitionCount",
   (SELECT json_build_object('id', p.id, 'name', p.name) FROM indexes p WHERE p.id = i.parent_id) AS parent,
   s.unchanged_at AS "unchangedAt", s.measured_at AS "measuredAt", s.figures, s.skip_reason AS "skipReason", s.reclaimable_bytes::float8 AS "reclaimableBytes",
-  (SELECT ${USAGE} FROM index_usage u WHERE u.index_id = ANY (i.id || ${PARTITION_IDS}) HAVING count(*) > 0) AS usage,
+  (SELECT ${USAGE} ${ITS_USAGE} HAVING count(*) > 0) AS usage,
   (${FINDINGS}) AS findings, d.problem,
   (SELECT checks::json FROM index_checks WHERE index_id = i.id AND d.unchecked IS NOT NULL) AS checks,
   coalesce(s.recent_density_percents, '{}') AS "recentDensityPercents"
@@ -59,6 +84,9 @@ const SORT_COLUMNS: Record<IndexSort, Prisma.Sql> = {
   fragmentation: Prisma.sql`s.leaf_fragmentation_percent`,
   scanTime: Prisma.sql`s.scan_ms`,
   reclaimable: Prisma.sql`s.reclaimable_bytes`,
+  findings: WORST_FINDING,
+  scans: SCAN_COUNT,
+  lastUsed: LAST_USE,
 };
 
 const HAS_PAGES = Prisma.sql`i.dropped_at IS NULL AND NOT i.is_partitioned`;
@@ -124,7 +152,7 @@ function hasFinding(kind: NonNullable<IndexQuery["finding"]>): Prisma.Sql {
 }
 
 /** The query's filters, as a condition on `INDEXES_WITH_STATE`. */
-export function matching(query: IndexQuery): Prisma.Sql {
+export function matching(query: Omit<IndexQuery, keyof PageQuery | "sort" | "order">): Prisma.Sql {
   const { serverId, database, parentId, runId, finding, search } = query;
   const conditions = [Prisma.sql`d.is_watched`, STATES[query.state]];
   if (serverId !== undefined)
@@ -132,6 +160,7 @@ export function matching(query: IndexQuery): Prisma.Sql {
   if (database !== undefined) conditions.push(Prisma.sql`d.name = ${database}`);
   if (runId !== undefined) conditions.push(measuredBy(runId));
   if (finding !== undefined) conditions.push(hasFinding(finding));
+  if (query.empty === "hide") conditions.push(Prisma.sql`NOT ${IS_HIDDEN_AS_EMPTY}`);
   if (parentId !== undefined) conditions.push(Prisma.sql`i.parent_id = ${parentId}`);
   else if (query.state === "present" && search.trim() === "" && runId === undefined)
     conditions.push(Prisma.sql`i.parent_id IS NULL`);
@@ -143,27 +172,28 @@ export function matching(query: IndexQuery): Prisma.Sql {
   return Prisma.join(conditions, " AND ");
 }
 
-function isDefaultOrder({ sort, order }: IndexQuery): boolean {
-  return sort === "reclaimable" && order === "desc";
-}
-
-/** In the default order, an index of exactly the name searched for leads, and then one that differs only in case. */
+/** In the API's default order and the dashboard's, an index of exactly the name searched for leads, and then one that differs only in case. */
 export function orderOf(query: IndexQuery): Prisma.Sql {
   const direction = query.order === "asc" ? Prisma.sql`ASC` : Prisma.sql`DESC`;
-  const sorted = Prisma.sql`${SORT_COLUMNS[query.sort]} ${direction} NULLS LAST, s.size_bytes DESC NULLS LAST, i.id`;
+  const thenByBloat =
+    query.sort === "findings" ? Prisma.sql`s.reclaimable_bytes DESC NULLS LAST,` : Prisma.empty;
+  const sorted = Prisma.sql`${SORT_COLUMNS[query.sort]} ${direction} NULLS LAST, ${thenByBloat} s.size_bytes DESC NULLS LAST, i.id`;
   const search = query.search.trim();
-  if (search === "" || !isDefaultOrder(query)) return sorted;
+  const isDefaultOrder =
+    query.order === "desc" && (query.sort === "reclaimable" || query.sort === "findings");
+  if (search === "" || !isDefaultOrder) return sorted;
   return Prisma.sql`${search} IN (i.name, i.schema_name || '.' || i.name) DESC,
     lower(${search}) IN (lower(i.name), lower(i.schema_name || '.' || i.name)) DESC, ${sorted}`;
 }
 
 async function readPage(db: Queries, query: IndexQuery): Promise<Row[]> {
-  const { serverId, search, limit, offset } = query;
+  const { serverId, search, sort, order, limit, offset } = query;
   const read = (more: Prisma.Sql): Promise<Row[]> =>
     db.$queryRaw`${SELECT} WHERE ${matching(query)} ${more} ORDER BY ${orderOf(query)} LIMIT ${limit} OFFSET ${offset}`;
-  // Known gains come straight from an index. Only a page that runs past them has to sort the whole fleet.
-  const isByGain = serverId === undefined && search.trim() === "" && isDefaultOrder(query);
-  const known = isByGain ? await read(Prisma.sql`AND s.reclaimable_bytes IS NOT NULL`) : [];
+  // Indexes of known bloat come straight from an index. Only a page that runs past them has to sort the whole fleet.
+  const isByBloat =
+    serverId === undefined && search.trim() === "" && sort === "reclaimable" && order === "desc";
+  const known = isByBloat ? await read(Prisma.sql`AND s.reclaimable_bytes IS NOT NULL`) : [];
   return known.length === limit ? known : read(Prisma.empty);
 }
 
@@ -171,7 +201,7 @@ async function countMatching(db: Queries, query: IndexQuery): Promise<number> {
   const { serverId, database, parentId, runId, finding, search, state } = query;
   const isFiltered = [serverId, database, parentId, runId, finding].some((given) => given !== undefined);
   const [{ total }] = await db.$queryRaw<[{ total: number }]>(
-    isFiltered || search.trim() !== "" || state !== "present"
+    isFiltered || search.trim() !== "" || state !== "present" || query.empty === "hide"
       ? Prisma.sql`SELECT count(*)::int AS total ${INDEXES_WITH_STATE} WHERE ${matching(query)}`
       : Prisma.sql`SELECT coalesce(sum(t.top_level_count), 0)::int AS total FROM ${DATABASES_WITH_TOTALS}
           WHERE d.is_watched AND d.cluster_id IN (SELECT cluster_id FROM servers WHERE is_scanned)`,
