@@ -19,12 +19,13 @@ const LISTED_SILENCES = 3;
 export default async function FleetPage({ searchParams }: RouteProps): Promise<ReactNode> {
   const nowMs = Date.now();
   const view = await fleetView.load(searchParams);
-  const [servers, totals, ranked, findings, trend, unfinished, pause, silences, channels] = await read(
-    (api) =>
+  const [servers, totals, droppable, ranked, findings, trend, unfinished, pause, silences, channels] =
+    await read((api) =>
       Promise.all([
         // All of them, since the one that is failing must come first wherever its name sorts.
         everyItem((query) => api.listServers(query)),
         api.getFleetTotals(),
+        api.sumDroppable({}),
         api.listIndexes(indexQuery.parse({ limit: 30 })),
         api.listFindings(findingQuery.parse({})),
         api.getTrend({ ...historyQueryFor(view.range, nowMs), maxPoints: 120 }),
@@ -33,14 +34,15 @@ export default async function FleetPage({ searchParams }: RouteProps): Promise<R
         api.listSilences({ limit: LISTED_SILENCES, offset: 0 }),
         everyItem((query) => api.listChannels(query)),
       ]),
-  );
+    );
   const demo = await read((api) => api.getDemo());
   if (servers.length === 0) return <Welcome demo={demo} />;
   const clusters = pageOf(rankClusters(servers, nowMs), view.page, LISTED_CLUSTERS);
   const heldBack = findings.total > 0 ? null : await read((api) => countHeldBack(api));
   return (
     <FleetScreen
-      {...{ totals, servers, clusters, heldBack, unfinished, pause, silences, channels, demo, view, nowMs }}
+      {...{ totals, droppable, servers, clusters, heldBack, demo, view, nowMs }}
+      {...{ unfinished, pause, silences, channels }}
       findings={findings.items}
       trend={trend.points}
       ranked={ranked.items}

@@ -1,5 +1,5 @@
 import { expect, ORDERS, test } from "./fixtures.ts";
-import { button, field, region, rows } from "./screen.ts";
+import { button, field, openServerTab, region, rows } from "./screen.ts";
 
 test.beforeEach(async ({ page, expectedErrors }) => {
   expectedErrors.push(/status of 4\d\d/);
@@ -67,6 +67,7 @@ test("a pasted string fills the form, and the connection test leads to each fix"
 
   await button(page, "Add server").click();
   await expect(rows(page, "Indexes")).toContainText("estimate");
+  await openServerTab(page, "Databases");
   await button(region(page, "Unlock a better source"), "Copy").click();
   await database.query(await page.evaluate(() => navigator.clipboard.readText()));
   await button(page, "Test connection").click();

@@ -11,6 +11,8 @@ test("awkward names stay text, and every kind of index has a page", async ({ pag
   await page.goto(`/servers/${id}`);
   await expect(page).toHaveTitle(`${name} · Leafwatch`);
   await expect(region(page, "Snapshots")).toContainText("Succeeded");
+  await expect(rows(page, "Indexes").filter({ hasText: "never_used_pkey" })).toBeHidden();
+  await page.getByRole("link", { name: "Show empty indexes" }).click();
   await expect(rows(page, "Indexes").filter({ hasText: "never_used_pkey" })).toContainText("empty");
   await expect(rows(page, "Indexes").filter({ hasText: "people_email" })).toContainText(
     "so it is not scanned",
@@ -26,6 +28,8 @@ test("awkward names stay text, and every kind of index has a page", async ({ pag
     shapes_brin: /BRIN index takes .* usable space is free/,
   };
   for (const [index, verdict] of Object.entries(verdicts)) {
+    await page.getByRole("searchbox").fill(index);
+    await expect(page).toHaveURL(/search=/);
     await openIndex(page, index);
     await expect(region(page, "Verdict")).toContainText(verdict);
     await expect(region(page, "Definition")).toContainText(index);
@@ -55,15 +59,30 @@ test("sorting and paging live in the URL, and bad parameters fall back", async (
   const { id } = await leafwatch.addServer("Many", database.connection);
   await page.goto(`/servers/${id}?sort=luck&order=up&page=-1&state=x&search=%00`);
   await expect(region(page, "Snapshots")).toContainText("60 indexes measured");
-  await expect(rows(page, "Indexes")).toHaveCount(50);
+  await expect(rows(page, "Indexes")).toHaveCount(20);
+  // All but the oldest are duplicates, and a finding keeps an empty index in the list.
+  await expect(region(page, "Indexes")).toContainText(
+    /59 of 60 indexes.*1 empty index is hidden.*1–20 of 59/,
+  );
+  await expect(rows(page, "Indexes").first()).toContainText(/0none seen/);
+  await page.getByRole("link", { name: "Show empty indexes" }).click();
+  await expect(region(page, "Indexes")).toContainText(/1 empty index is included.*1–20 of 60/);
 
   await page.getByRole("link", { name: "Index", exact: true }).click();
-  await expect(page).toHaveURL(/\?sort=name&order=asc$/);
+  await expect(page).toHaveURL(/\?empty=show&sort=name&order=asc$/);
   await page.getByRole("link", { name: "Next" }).click();
-  await expect(page).toHaveURL(/page=2/);
+  await expect(page).toHaveURL(/offset=20/);
   await page.reload();
+  await expect(rows(page, "Indexes").first()).toContainText("i120");
+
+  // 0.1.0 had pages of 50 rows.
+  await page.goto(`/servers/${id}?sort=name&order=asc&page=2`);
   await expect(rows(page, "Indexes").first()).toContainText("i150");
 
   await page.goto(`/servers/${id}?page=999`);
-  await expect(page.getByRole("navigation", { name: "Pages" })).toContainText("51–60 of 60");
+  await expect(page.getByRole("navigation", { name: "Pages" })).toContainText("41–60 of 60");
+  await page.goto(`/servers/${id}?order=asc`);
+  await expect(page.getByRole("columnheader", { name: "Bloat" })).toHaveAttribute("aria-sort", "ascending");
+  await page.goto(`/servers/${id}#thresholds`);
+  await expect(region(page, "Thresholds")).toBeInViewport();
 });

@@ -2,7 +2,7 @@ import { startServer } from "../test/postgres.ts";
 import { startStandby } from "../test/standby.ts";
 import { audit } from "./audit.ts";
 import { expect, ORDERS, test } from "./fixtures.ts";
-import { button, region, rows } from "./screen.ts";
+import { button, openServerTab, region, rows } from "./screen.ts";
 
 test("a primary and its standby count once, and a promoted copy is split off", async ({
   page,
@@ -27,8 +27,9 @@ test("a primary and its standby count once, and a promoted copy is split off", a
 
   await test.step("the standby can take the scans", async () => {
     await page.getByRole("link", { name: "Copy", exact: true }).click();
-    await expect(page.getByText("This node gives only its usage")).toBeVisible();
+    await expect(page.getByText("Only index scans are counted on this node")).toBeVisible();
     await expect(region(page, "Snapshots")).toContainText("Usage collected");
+    await page.getByRole("link", { name: "its cluster" }).click();
     await expect(rows(page, "Nodes")).toContainText([/Main.*primaryScanned/, /Copy.*standbyUsage only/]);
     await button(page, "Prefer this node for scans").click();
     await expect(rows(page, "Nodes")).toContainText(["Usage only", "Scanned"]);
@@ -41,9 +42,11 @@ test("a primary and its standby count once, and a promoted copy is split off", a
 
   await test.step("once promoted it is flagged, and split off after a confirmation", async () => {
     await standby.promote();
+    await openServerTab(page, "Runs");
     await button(page, "Snapshot now").click();
-    await expect(rows(page, "Nodes").last()).toContainText("This cluster has two primaries");
     await expect(page.getByText("Check its cluster")).toBeVisible();
+    await openServerTab(page, "Settings");
+    await expect(rows(page, "Nodes").last()).toContainText("This cluster has two primaries");
     await audit(page, "server with a cluster");
     await button(page, "Split off this server").click();
     await expect(page.getByRole("alertdialog")).toContainText("The history so far stays with Main");
@@ -52,6 +55,7 @@ test("a primary and its standby count once, and a promoted copy is split off", a
     await button(page, "Split off this server").click();
     await button(page, "Split off").click();
     await expect(region(page, "Cluster")).toBeHidden();
+    await openServerTab(page, "Runs");
     await expect(region(page, "Snapshots")).toContainText("1 index measured");
     await page.getByRole("navigation", { name: "Main" }).getByRole("link", { name: "Fleet" }).click();
     await expect(region(page, "Key figures")).toContainText("Indexes2Servers2");

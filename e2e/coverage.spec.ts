@@ -2,7 +2,7 @@ import { formatBytes } from "../server/platform/format/quantities.ts";
 import { startServer } from "../test/postgres.ts";
 import { audit } from "./audit.ts";
 import { expect, monitorOf, ORDERS, test } from "./fixtures.ts";
-import { button, field, openIndex, region, rows } from "./screen.ts";
+import { button, field, openIndex, openServerTab, region, rows } from "./screen.ts";
 
 test("each database shows its source or its refusal, and filters the indexes", async ({
   page,
@@ -26,6 +26,7 @@ test("each database shows its source or its refusal, and filters the indexes", a
   await expect(region(page, "Snapshots")).toContainText("2 indexes measured, 1 database refused");
   await expect(region(page, "Verdict")).toContainText("not everything could be checked");
   await expect(page.getByText("Database vault: This role may not connect")).toBeVisible();
+  await openServerTab(page, "Databases");
   await expect(rows(page, "Databases")).toContainText([
     /vault.*CONNECT.*Refused/,
     /a&b <i>pgstattuple/,
@@ -73,7 +74,8 @@ test("partitions roll up and count once, TOAST goes under its table, and a dropp
   ]);
   await expect(rows(page, "Indexes")).toHaveCount(2);
   await expect(region(page, "Key figures")).toContainText(`Total size${formatBytes(bytes)}`);
-  await expect(region(page, "Key figures")).toContainText("Indexes3");
+  await expect(region(page, "Key figures")).toContainText("Indexes31 on TOAST tables");
+  await expect(region(page, "Indexes")).toContainText("3 indexes, in 2 rows");
 
   await openIndex(page, "events_pkey");
   await expect(region(page, "Key figures")).toContainText("Rolled up from 2 partitions");

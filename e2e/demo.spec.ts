@@ -3,7 +3,7 @@ import type { WatchedIndex } from "../server/indexes/model.ts";
 import type { Page } from "../server/platform/model/paging.ts";
 import { audit } from "./audit.ts";
 import { expect, test } from "./fixtures.ts";
-import { button, region, rows } from "./screen.ts";
+import { button, openServerTab, region, rows } from "./screen.ts";
 
 test("the demo leads to its worst index and the fix in three clicks, decays, and can be removed", async ({
   page,
@@ -46,6 +46,7 @@ test("the demo leads to its worst index and the fix in three clicks, decays, and
   await expect.poll(density, { timeout: 60_000 }).toBeLessThan((await density()) - 0.3);
 
   await page.getByRole("link", { name: "Demo", exact: true }).click();
+  await openServerTab(page, "Settings");
   await button(page, "Remove").click();
   await button(page, "Remove server and history").click();
   await expect(button(page, "Start the demo")).toBeEnabled();

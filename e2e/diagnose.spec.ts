@@ -4,7 +4,7 @@ import type { WatchedIndex, WatchedTable } from "../server/indexes/model.ts";
 import type { Page as Listed } from "../server/platform/model/paging.ts";
 import { audit } from "./audit.ts";
 import { expect, test } from "./fixtures.ts";
-import { drawnSegments, field, openIndex, region, rows } from "./screen.ts";
+import { drawnSegments, field, openIndex, openServerTab, region, rows } from "./screen.ts";
 
 const SHOP = `
   CREATE TABLE jobs AS SELECT g AS id, '{}'::int[] AS tags FROM generate_series(1, 150000) g;
@@ -93,12 +93,14 @@ test("a decaying index is foretold, found from its server, explained and compare
     const tables = await leafwatch.call<Listed<WatchedTable>>("GET", "/tables?sort=name&order=asc&limit=1");
     expect(tables).toMatchObject({ total: 3, items: [{ table: "events", isPartitioned: true }] });
 
+    await openServerTab(page, "Space");
     const tiles = page.getByRole("list", { name: "Indexes by size" }).getByRole("link");
-    await expect(tiles.filter({ hasText: "jobs_tags" })).toHaveAttribute("data-waste", "unknown");
+    await expect(tiles.filter({ hasText: "jobs_tags" })).toHaveAttribute("data-bloat", "unknown");
     await expect(tiles.last()).toHaveAccessibleName(/2 other indexes/);
+    await audit(page, "server space");
     await tiles.last().press("Home");
     await expect(tiles.first()).toBeFocused();
-    await expect(tiles.first()).toHaveAttribute("data-waste", "most");
+    await expect(tiles.first()).toHaveAttribute("data-bloat", "most");
     await page.keyboard.press("Enter");
     await expect(verdict.getByText(/^REINDEX INDEX/)).toBeVisible();
     await audit(page, "index with a finding");

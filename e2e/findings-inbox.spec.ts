@@ -176,7 +176,7 @@ test("a lower threshold raises a finding at once, which says that it rests on an
   await bareDatabase.query("VACUUM ANALYZE orders");
   const { id } = await leafwatch.addServer("Managed", bareDatabase.connection);
   await leafwatch.snapshot(id);
-  await page.goto(`/servers/${id}`);
+  await page.goto(`/servers/${id}/settings`);
   const thresholds = region(page, "Thresholds");
   await expect(page.getByRole("combobox", { name: "Find an index" })).toBeEnabled();
   await button(thresholds, "Change thresholds").click();

@@ -107,7 +107,7 @@ test("a finding leads through a preview and enabling to a rebuild that proves it
     await link(page, "public.orders_token").click();
     await expect(rows(page, "Operations")).toContainText([gain]);
     await section(page, "Fleet").click();
-    await expect(region(page, "Key figures")).toContainText(`Given back so far${gain}By 1 rebuild`);
+    await expect(region(page, "Key figures")).toContainText(`Reclaimed so far${gain}By 1 rebuild`);
   });
 });
 

@@ -1,5 +1,6 @@
+import { audit } from "./audit.ts";
 import { expect, ORDERS, test } from "./fixtures.ts";
-import { button, field, region, rows } from "./screen.ts";
+import { button, field, openServerTab, region, rows } from "./screen.ts";
 
 test("a server is edited, paused, resumed and removed", async ({
   page,
@@ -26,6 +27,7 @@ test("a server is edited, paused, resumed and removed", async ({
   await expect(page).toHaveTitle("Shop EU · Leafwatch");
   await expect(region(page, "Snapshots")).toContainText("every 6 hours, next in");
 
+  await openServerTab(page, "Settings");
   await button(page, "Pause").click();
   await expect(page.getByText("This server is paused")).toBeVisible();
   await button(page, "Resume").click();
@@ -66,5 +68,7 @@ test("a failing server comes first in the fleet, with its cause and fix", async 
 
   await rows(page, "Servers").getByRole("link", { name: "Warehouse" }).click();
   await expect(region(page, "Verdict")).toContainText("has not been able to measure");
+  await openServerTab(page, "Runs");
   await expect(rows(page, "Runs")).toContainText(/Failed.*letter case matters/);
+  await audit(page, "server runs");
 });

@@ -4,7 +4,7 @@ import type { WatchedIndex } from "../server/indexes/model.ts";
 import { formatBytes, formatCount } from "../server/platform/format/quantities.ts";
 import type { Run } from "../server/runs/model.ts";
 import { expect, test } from "./fixtures.ts";
-import { button, drawnSegments, field, openIndex, region, rows } from "./screen.ts";
+import { button, drawnSegments, field, openIndex, openServerTab, region, rows } from "./screen.ts";
 
 // Wide keys make an index that is large enough to be sampled. Its first third is vacuumed away.
 const QUEUE = `
@@ -32,7 +32,9 @@ test("a large index is sampled, scanned exactly on request, and shrinks as predi
   const { id } = await leafwatch.addServer("Shop", database.connection);
   await page.goto(`/servers/${id}`);
   await expect(region(page, "Verdict")).toContainText("Start with queue_token");
-  await expect(rows(page, "Indexes").filter({ hasText: "queue_token" })).toContainText(/MB± .*% sample/);
+  await expect(rows(page, "Indexes").filter({ hasText: "queue_token" })).toContainText(
+    /MB \(\d+%\) ± .*% sample/,
+  );
   await openIndex(page, "queue_token");
   const path = new URL(page.url()).pathname;
   const latest = async () => (await leafwatch.call<WatchedIndex>("GET", path)).latest;
@@ -86,6 +88,7 @@ test("a large index is sampled, scanned exactly on request, and shrinks as predi
 
   await test.step("an exact scan joins the sample's line, inside a band", async () => {
     await saveForm(page, id, () => field(page, "Limit the speed of scans").uncheck());
+    await openServerTab(page, "Runs");
     await expect(rows(page, "Runs").first()).toContainText(/Cancelled.*Exact scan of one index/);
     await page.goto(path);
     await button(page, "Exact scan").click();
@@ -101,8 +104,10 @@ test("a large index is sampled, scanned exactly on request, and shrinks as predi
     const predicted = await latest();
     await database.query("REINDEX INDEX queue_token");
     await saveForm(page, id, () => field(page, "Check for dead tuples").uncheck());
+    await openServerTab(page, "Runs");
     await button(page, "Exact snapshot").click();
     await expect(rows(page, "Runs").first()).toContainText(/Succeeded.*Exact snapshot/);
+    await openServerTab(page, "Indexes");
     await openIndex(page, "queue_token");
     await expect(region(page, "Where the space goes")).toContainText("Dead rowsnot checked");
     const errorBytes = Math.abs((await latest()).sizeBytes - predicted.rebuiltBytes);

@@ -21,6 +21,12 @@ export async function openIndex(page: Page, name: string): Promise<void> {
   await expect(page.getByRole("heading", { level: 1 })).toHaveText(name);
 }
 
+export async function openServerTab(page: Page, name: string): Promise<void> {
+  const tab = page.getByRole("navigation", { name: "Server" }).getByRole("link", { name });
+  await tab.click();
+  await expect(tab).toHaveAttribute("aria-current", "page");
+}
+
 export interface DrawnPoint {
   x: number;
   y: number;

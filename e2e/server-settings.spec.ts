@@ -74,12 +74,13 @@ test("the form takes several hosts, a client certificate, database patterns and 
     await field(page, label).fill(value);
   await button(page, "Add server").click();
   await expect(region(page, "Snapshots")).toContainText("1 index measured");
+  const path = new URL(page.url()).pathname;
+  await page.goto(`${path}#databases`);
   await expect(rows(page, "Databases")).toContainText([
     /app_liveestimate/,
     /app_testExcluded/,
     /postgresExcluded/,
   ]);
-  const path = new URL(page.url()).pathname;
   expect(await leafwatch.call("GET", path)).toMatchObject({
     connection: { connectTimeoutSeconds: 20 },
     budget: { maxPagesPerRun: 5000, allowedHours: { from: "22:00", to: "06:00" } },

@@ -1,5 +1,5 @@
 import { expect, ORDERS, test } from "./fixtures.ts";
-import { button, region, rows } from "./screen.ts";
+import { button, openServerTab, region, rows } from "./screen.ts";
 
 test("a snapshot on request finds new indexes, shows progress, and can be cancelled", async ({
   page,
@@ -17,6 +17,7 @@ test("a snapshot on request finds new indexes, shows progress, and can be cancel
   await expect(snapshots).toContainText("10 indexes measured");
   await expect(rows(page, "Indexes")).toHaveCount(10);
 
+  await openServerTab(page, "Runs");
   // Each index now waits out the lock time-out, which makes the run long enough to watch.
   const locker = await database.connect();
   await locker.query("BEGIN; LOCK orders");

@@ -3,7 +3,7 @@ import type { Page as Listed } from "../server/platform/model/paging.ts";
 import { startServer } from "../test/postgres.ts";
 import { audit } from "./audit.ts";
 import { expect, monitorOf, test } from "./fixtures.ts";
-import { button, drawnSegments, openIndex, region, rows } from "./screen.ts";
+import { button, drawnSegments, openIndex, openServerTab, region, rows } from "./screen.ts";
 
 const sparse = (table: string, rowCount: number, repeats = 1) => `
   CREATE TABLE ${table} AS SELECT g, repeat(md5(g::text), ${repeats}) AS k FROM generate_series(1, ${rowCount}) g;
@@ -39,7 +39,7 @@ test("with only pg_monitor, the page's own commands lead from estimates to pgsta
     await page.goto("/");
     await expect(rows(page, "Servers")).toContainText(/Managed.*Partly checked.*estimate/);
     await expect(region(page, "Key figures")).toContainText(
-      /give backunknown2 indexes have no prediction.*4 estimated/,
+      /by rebuildingunknown.*Unknown for 2 indexes.*4 estimated/,
     );
     await rows(page, "Servers").getByRole("link", { name: "Managed", exact: true }).click();
     await expect(small).toContainText(/MB.*estimate/);
@@ -49,8 +49,10 @@ test("with only pg_monitor, the page's own commands lead from estimates to pgsta
   });
 
   await test.step("the set-up script settles the estimate", async () => {
+    await page.goto(`${page.url()}#sources`);
     await follow("cannot read column statistics");
-    await expect(region(page, "Verdict")).toContainText("would give back the most, by estimate");
+    await openServerTab(page, "Indexes");
+    await expect(region(page, "Verdict")).toContainText("has the most bloat, by estimate");
     await openIndex(page, "small_k");
     await expect(region(page, "Verdict")).toContainText(
       /By estimate, a rebuild would give back .*, 7\d% of its/,
@@ -62,6 +64,7 @@ test("with only pg_monitor, the page's own commands lead from estimates to pgsta
 
   await test.step("pgstattuple starts a new line on the chart", async () => {
     await follow("Stock pgstattuple is on the server");
+    await openServerTab(page, "Indexes");
     await expect(small).toContainText(/2\d\.\d%.*pgstattuple/);
     await openIndex(page, "small_k");
     await button(page, "Full scan").click();
@@ -101,7 +104,7 @@ test("totals leave out a gain that lies inside its margin", async ({ page, leafw
 
   for (const path of ["/", `/servers/${id}`]) {
     await page.goto(path);
-    await expect(region(page, "Key figures")).toContainText("Rebuilds give back0 B");
+    await expect(region(page, "Key figures")).toContainText("Reclaimable by rebuilding0 B");
   }
   await expect(rows(page, "Indexes")).toContainText("within margin");
   expect(await leafwatch.call("GET", `/servers/${id}/databases`)).toMatchObject({

@@ -22,9 +22,9 @@ const BLANK_FORMS = [
   "maintenance/preview-screen.tsx",
 ];
 
-const thresholds = (owner) => ({
+const thresholds = (owner, url = owner) => ({
   file: "thresholds/thresholds-card.tsx",
-  url: owner,
+  url,
   path: `${owner}/thresholds`,
   fold: "Change thresholds",
   save: "Save thresholds",
@@ -66,7 +66,7 @@ function editingForms({ serverId, indexId, channelId, smtp }) {
       write: (coolDownDays, dryRun) => ["PUT", { policy: { window, coolDownDays, dryRun } }],
       others: [false, true],
     },
-    thresholds(`/servers/${serverId}`),
+    thresholds(`/servers/${serverId}`, `/servers/${serverId}/settings`),
     thresholds(`/indexes/${indexId}`),
     {
       file: "accounts/user-form.tsx",

@@ -8,8 +8,8 @@ import { type HeldBack, HeldBackLinks } from "@/components/findings/finding-badg
 import { Summary } from "@/components/findings/finding-parts.tsx";
 import { subjectHref } from "@/components/findings/finding-view.ts";
 import { BlindSpots } from "@/components/findings/not-checked.tsx";
-import { gainsClearly, LargestGain, TotalGain } from "@/components/indexes/gains.tsx";
 import { IndexTable } from "@/components/indexes/index-table.tsx";
+import { isBloated, MostBloat, ReclaimableStats } from "@/components/indexes/reclaimable.tsx";
 import { LiveRefresh } from "@/components/live/live-refresh.tsx";
 import { refreshIntervalMs } from "@/components/live/refresh-interval.ts";
 import { PauseNotice, UnfinishedNotices } from "@/components/maintenance/notices.tsx";
@@ -36,7 +36,7 @@ import type { Finding } from "@/server/findings/model.ts";
 import type { FleetTotals, Server } from "@/server/fleet/model/server.ts";
 import { type ClusterRows, fleetVerdict } from "@/server/fleet/model/server-state.ts";
 import type { TrendPoint } from "@/server/fleet/model/trend.ts";
-import type { WatchedIndex } from "@/server/indexes/model.ts";
+import type { Droppable, WatchedIndex } from "@/server/indexes/model.ts";
 import type { OperationSummary } from "@/server/maintenance/model/operation.ts";
 import type { MaintenancePause } from "@/server/maintenance/model/settings.ts";
 import { formatBytes, formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
@@ -48,8 +48,9 @@ import { WorstIndexes } from "./worst-indexes.tsx";
 
 interface FleetScreenProps {
   totals: FleetTotals;
+  droppable: Droppable;
   servers: Server[];
-  /** Those that a rebuild would shrink most. */
+  /** Those with the most bloat. */
   ranked: WatchedIndex[];
   /** The head of the open ones, worst first. */
   findings: Finding[];
@@ -67,22 +68,23 @@ interface FleetScreenProps {
   nowMs: number;
 }
 
-const LISTED_INDEXES = 10;
+const LISTED_INDEXES = 5;
 
-function FleetFigures({ totals, servers, clusters }: FleetScreenProps): ReactNode {
+function FleetFigures({ totals, droppable, servers, clusters }: FleetScreenProps): ReactNode {
   const oldest = servers.flatMap(({ measuredAt }) => measuredAt ?? []).sort()[0];
   const footer = oldest ? (
     <>
-      Sums of each index's newest figures. The least recently measured server was read <Age at={oldest} />.
+      From each index's newest measurement. The server with the oldest figures was measured{" "}
+      <Age at={oldest} />.
     </>
   ) : (
     "Nothing has been measured yet."
   );
   return (
     <Stats footer={footer}>
-      <TotalGain {...totals} />
+      <ReclaimableStats {...totals} droppable={droppable} />
       <Stat
-        label="Given back so far"
+        label="Reclaimed so far"
         value={formatReclaimed(totals.reclaimedBytes)}
         note={
           <TextLink href="/operations">
@@ -112,7 +114,7 @@ function FleetFigures({ totals, servers, clusters }: FleetScreenProps): ReactNod
 
 export function FleetScreen(props: FleetScreenProps): ReactNode {
   const { servers, clusters, findings, totals, trend, view, nowMs } = props;
-  const ranked = props.ranked.filter(gainsClearly).slice(0, LISTED_INDEXES);
+  const ranked = props.ranked.filter(isBloated).slice(0, LISTED_INDEXES);
   return (
     <>
       <PageHeader
@@ -137,11 +139,11 @@ export function FleetScreen(props: FleetScreenProps): ReactNode {
       )}
       {findings.length === 0 && ranked.length > 0 && (
         <Card
-          title="Largest gains"
+          title="Most bloat"
           description="The indexes that a rebuild would shrink most, on any server."
           actions={<ExportMenu label="Every index, on all servers" path="/indexes" />}
         >
-          <IndexTable label="Largest gains" indexes={ranked} withServer withDatabase />
+          <IndexTable label="Most bloat" indexes={ranked} withServer withDatabase />
         </Card>
       )}
       <ServerList clusters={clusters} hrefFor={(page) => fleetHref({ ...view, page })} nowMs={nowMs} />
@@ -155,7 +157,7 @@ export function FleetScreen(props: FleetScreenProps): ReactNode {
 function Worst({ finding }: { finding: Finding }): ReactNode {
   return (
     <>
-      {finding.severity === "info" ? "No finding is urgent. The first to read is on" : "Start with"}{" "}
+      {finding.severity === "info" ? "No finding is urgent. The first is about" : "Start with"}{" "}
       <TextLink href={subjectHref(finding)}>{finding.name}</TextLink> on {finding.serverName}.{" "}
       {finding.isSuspected && "Suspected: "}
       <Summary finding={finding} />
@@ -174,11 +176,13 @@ function FleetVerdict({ totals, servers, findings, heldBack, ranked }: FleetScre
         <Verdict headline={<Worst finding={worst} />}>
           Open findings: {formatFindingCounts(totals.findingCounts)}.
           <HeldBackLinks counts={{ waiting: waitingCount, snoozed: 0, dismissed: 0 }} />
+          <ButtonLink variant="primary" className="ml-3 align-middle" href={`/findings/${worst.id}`}>
+            See the fix
+          </ButtonLink>
         </Verdict>
       ) : (
         <Verdict headline={quiet}>
-          {totals.reclaimableBytes !== null && <LargestGain ranked={ranked} withServer />}{" "}
-          {ranked.find(gainsClearly)?.latest?.caveat}
+          {totals.reclaimableBytes !== null && <MostBloat ranked={ranked} withServer />}
           {heldBack && <HeldBackLinks counts={heldBack} />}{" "}
           {totals.indexCount !== null && summariseLimits(PRODUCT_GAPS)}
         </Verdict>

@@ -22,7 +22,7 @@ export function FleetTrend({ points, range, nowMs }: FleetTrendProps): ReactNode
       title="Reclaimable space over time"
       description={
         <>
-          What rebuilds would give back on all servers, with times in <TimeZoneName />.
+          The bloat of all B-trees on all servers. Times are in <TimeZoneName />.
         </>
       }
       actions={
@@ -53,14 +53,14 @@ export function FleetTrend({ points, range, nowMs }: FleetTrendProps): ReactNode
             atMs: Date.parse(at),
             value: reclaimableBytes,
             spread: spreadOf(summary, "reclaimableBytes"),
-            source: "each index's newest figures",
+            source: "each index's newest measurement",
             startsSegment,
           }))}
         />
       ) : (
         <CardEmpty>
-          A trend needs two snapshots with a prediction.{" "}
-          {range === "all" ? "It appears by itself." : "Choose a longer range."}
+          A trend needs two snapshots that measured bloat.{" "}
+          {range === "all" ? "It will appear after the next one." : "Choose a longer range."}
         </CardEmpty>
       )}
     </Card>

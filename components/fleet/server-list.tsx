@@ -94,7 +94,7 @@ function figure(header: string, from: Column<Row>["from"], cell: (server: Server
 const FINDINGS: Column<Row> = { header: "Findings", from: "md", cell: findings };
 
 const FIGURES: Column<Row>[] = [
-  figure("Rebuilds give back", "sm", (server) => formatBytes(server.reclaimableBytes)),
+  figure("Reclaimable by rebuilding", "sm", (server) => formatBytes(server.reclaimableBytes)),
   figure("Indexes", "xl", (server) => formatCount(server.indexCount)),
   figure("Size", "md", (server) => formatBytes(server.sizeBytes)),
   { header: "Source", from: "lg", term: "source", cell: source },
@@ -134,7 +134,10 @@ export function ServerList({ clusters, hrefFor, nowMs }: ServerListProps): React
         "The nodes of a cluster share one set of figures, shown beside the scanned node."
       }
     >
-      <Table label="Servers" columns={columns} rows={rows} rowKey={(server) => server.id} />
+      {/* A cluster can have any number of nodes, so only a height keeps the page short. */}
+      <div className="*:max-h-140">
+        <Table label="Servers" columns={columns} rows={rows} rowKey={(server) => server.id} />
+      </div>
       <Pager page={clusters} hrefFor={hrefFor} />
     </Card>
   );

@@ -13,7 +13,7 @@ import { Card } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 
-const LISTED_INDEXES = 6;
+const LISTED_INDEXES = 5;
 
 /** A subject's worst finding, with all of its findings. */
 type Row = Finding & { all: Finding[] };
@@ -50,7 +50,7 @@ export function WorstIndexes({ findings, total }: { findings: Finding[]; total: 
   return (
     <Card
       title="Worst indexes"
-      description="On any server, by severity and then by the bytes at stake."
+      description="From all servers, by severity and then by reclaimable space."
       actions={
         <>
           <ExportMenu

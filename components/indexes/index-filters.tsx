@@ -39,7 +39,7 @@ export function IndexFilters({ databases, canGroup }: { databases: string[]; can
           allLabel="All databases"
           value={view.database}
           options={names.map((name) => ({ value: name, label: name }))}
-          onChange={(database) => setView({ database, page: 1 })}
+          onChange={(database) => setView({ database, offset: 0 })}
         />
       )}
       <FilterSelect
@@ -47,7 +47,7 @@ export function IndexFilters({ databases, canGroup }: { databases: string[]; can
         allLabel="With or without findings"
         value={view.finding}
         options={FINDINGS}
-        onChange={(finding) => setView({ finding, page: 1 })}
+        onChange={(finding) => setView({ finding, offset: 0 })}
       />
       <div className="relative w-full sm:w-52">
         <Search className="pointer-events-none absolute top-2.25 left-2.5 size-3.5 text-muted" aria-hidden />
@@ -59,7 +59,7 @@ export function IndexFilters({ databases, canGroup }: { databases: string[]; can
           disabled={!useHydrated()}
           value={view.search}
           onChange={({ target }) =>
-            setView({ search: target.value, page: 1 }, { limitUrlUpdates: debounce(200) })
+            setView({ search: target.value, offset: 0 }, { limitUrlUpdates: debounce(200) })
           }
           className={clsx(CONTROL, "pl-8")}
         />
@@ -68,14 +68,14 @@ export function IndexFilters({ databases, canGroup }: { databases: string[]; can
         label="Show"
         value={view.state}
         options={STATES}
-        onChange={(state) => setView({ state, page: 1 })}
+        onChange={(state) => setView({ state, offset: 0 })}
       />
       {canGroup && (
         <Segmented
           label="Grouping"
           value={view.group}
           options={GROUPS}
-          onChange={(group) => setView({ group, page: 1 })}
+          onChange={(group) => setView({ group, offset: 0 })}
         />
       )}
     </>

@@ -29,7 +29,7 @@ import { TimingCard } from "../timings/timing-card.tsx";
 import { Card, CardBody, CardEmpty } from "../ui/card.tsx";
 import { CodeBlock } from "../ui/code-block.tsx";
 import { ExactScan } from "./exact-scan.tsx";
-import { IndexBrowser, type IndexBrowserProps } from "./index-browser.tsx";
+import { IndexBrowser, type IndexList } from "./index-browser.tsx";
 import { IndexFindings } from "./index-findings.tsx";
 import { IndexHeader, IndexNotices } from "./index-header.tsx";
 import { KeyFigures } from "./key-figures.tsx";
@@ -55,7 +55,7 @@ interface IndexScreenProps {
   /** Under way, or with a clean-up pending. */
   unfinished: OperationSummary[];
   /** For a partitioned index. */
-  partitions: Pick<IndexBrowserProps, "path" | "view" | "query" | "indexes"> | null;
+  partitions: IndexList | null;
   from: string | undefined;
   nowMs: number;
 }
@@ -82,7 +82,7 @@ function Renewal({ index, knownRun }: { index: WatchedIndex; knownRun: Run | und
   return (
     <>
       {!isScanned(bestSource) && (
-        <TextLink href={`/servers/${serverId}#sources`}>Unlock a better source</TextLink>
+        <TextLink href={`/servers/${serverId}/databases#sources`}>Unlock a better source</TextLink>
       )}
       {latest?.source === "estimate" && bestSource !== "estimate" && (
         <Needs role="admin">

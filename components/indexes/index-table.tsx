@@ -4,52 +4,69 @@ import { Sparkline } from "@/components/charts/sparkline.tsx";
 import { CompareTick } from "@/components/compare/compare-controls.tsx";
 import { type Column, Table } from "@/components/ui/table.tsx";
 import { Caveat } from "@/components/ui/term.tsx";
+import { Age } from "@/components/ui/time.tsx";
 import { formatGain, rebuildEffect } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
 import { isEmptyIndex } from "@/server/indexes/format.ts";
-import type { IndexSort, WatchedIndex } from "@/server/indexes/model.ts";
+import type { IndexSort, WatchedIndex, WatchedTable } from "@/server/indexes/model.ts";
 import {
   formatBytes,
-  formatDuration,
+  formatCount,
+  formatMarginPoints,
   formatPercent,
   formatShare,
   UNKNOWN,
 } from "@/server/platform/format/quantities.ts";
-import { marginOf } from "./key-figures.tsx";
+import { formatSpan } from "@/server/platform/format/times.ts";
 import { NameCell, SourceAndAge } from "./name-cell.tsx";
-import { type TableGroups, TableGroupsTable } from "./table-groups.tsx";
+import { TableGroupsTable } from "./table-groups.tsx";
 
-function GainCell({ latest }: { latest: Measurement | null }): ReactNode {
+function BloatCell({ latest }: { latest: Measurement | null }): ReactNode {
   const effect = rebuildEffect(latest);
+  const isBloated = effect?.kind === "shrinks";
   return (
     <div className="flex items-center justify-end">
       {latest?.caveat && <Caveat text={latest.caveat} />}
-      <p className={clsx(effect?.kind === "shrinks" ? "font-medium" : "text-muted")}>
-        {effect ? formatGain(effect) : UNKNOWN}
-      </p>
+      <div className={clsx(!isBloated && "text-muted")}>
+        <span className={clsx(isBloated && "font-medium")}>{effect ? formatGain(effect) : UNKNOWN}</span>
+        {isBloated && ` (${formatShare(effect.changeBytes, effect.sizeBytes)})`}
+        <Margin text={effect?.marginBytes ? `± ${formatBytes(effect.marginBytes)}` : null} />
+      </div>
     </div>
   );
 }
 
-function gainMargin(latest: Measurement | null): string | null {
-  return latest?.rebuiltMarginBytes ? `± ${formatBytes(latest.rebuiltMarginBytes)}` : null;
+/** Below its figure, since the table has no width to spare. */
+function Margin({ text }: { text: string | null }): ReactNode {
+  return text && <span className="block text-muted text-xs"> {text}</span>;
 }
 
-/** The gain as a share of today's size. */
-function GainShareCell({ latest }: { latest: Measurement | null }): ReactNode {
-  const effect = rebuildEffect(latest);
-  if (effect?.kind !== "shrinks") return null;
-  return (
-    <div className="flex items-center justify-end gap-2">
-      <span className="h-1.5 w-10 overflow-hidden rounded-full bg-line max-xl:hidden" aria-hidden>
-        <span
-          className="block h-full bg-accent"
-          style={{ width: `${(100 * effect.changeBytes) / effect.sizeBytes}%` }}
-        />
+function withMargin(figure: ReactNode, points: number | null | undefined): ReactNode {
+  const text = points ? formatMarginPoints(points) : null;
+  return text ? (
+    <>
+      {figure}
+      <Margin text={text} />
+    </>
+  ) : (
+    figure
+  );
+}
+
+/** Each wording holds only what the counters show: a scan has no time of its own, and none seen is not never. */
+function lastUsed({ usage }: WatchedIndex): ReactNode {
+  if (!usage) return UNKNOWN;
+  if (usage.lastUsedAt) return <Age at={usage.lastUsedAt} />;
+  if (usage.scanCount > 0)
+    return (
+      <span className="text-muted" title="Its scans were counted before Leafwatch first read them">
+        over <Age at={usage.observedSince} />
       </span>
-      <span className="min-w-8">{formatShare(effect.changeBytes, effect.sizeBytes)}</span>
-    </div>
+    );
+  const watchedMs = Date.parse(usage.observedAt) - Date.parse(usage.observedSince);
+  return (
+    <span className="text-muted">{watchedMs < 60_000 ? "none seen" : `not in ${formatSpan(watchedMs)}`}</span>
   );
 }
 
@@ -59,9 +76,9 @@ const NOT_APPLICABLE = (
   </span>
 );
 
-function gain(index: WatchedIndex): ReactNode {
+function bloat(index: WatchedIndex): ReactNode {
   if (index.droppedAt) return null;
-  return accessMethodOf(index).isPredicted ? <GainCell latest={index.latest} /> : NOT_APPLICABLE;
+  return accessMethodOf(index).isPredicted ? <BloatCell latest={index.latest} /> : NOT_APPLICABLE;
 }
 
 function density(index: WatchedIndex): ReactNode {
@@ -85,13 +102,15 @@ function trend({ latest, recentDensityPercents }: WatchedIndex): ReactNode {
   return latest?.source !== "estimate" && <Sparkline percents={recentDensityPercents} />;
 }
 
+const TREND: Column<WatchedIndex> = { header: "Trend", from: "xl", cell: trend };
+
 interface IndexTableProps {
   label: string;
   indexes: WatchedIndex[];
   withServer?: boolean;
   withDatabase?: boolean;
   /** Puts the indexes under their tables. */
-  groups?: TableGroups;
+  tables?: WatchedTable[];
   /** Lets rows be ticked for a comparison. */
   withTicks?: boolean;
   sortFor?: (sort: IndexSort) => Column<WatchedIndex>["sort"];
@@ -102,7 +121,7 @@ export function IndexTable({
   indexes,
   withServer,
   withDatabase,
-  groups,
+  tables,
   withTicks,
   sortFor,
 }: IndexTableProps): ReactNode {
@@ -120,45 +139,29 @@ export function IndexTable({
         <div className="flex items-start gap-2.5">
           {withTicks && <CompareTick id={index.id} name={index.name} />}
           <div className="min-w-0 grow">
-            <NameCell {...{ index, withServer, withDatabase, groups }} />
+            <NameCell {...{ index, withServer, withDatabase, tables }} />
           </div>
         </div>
       ),
     },
-    {
-      ...figure("Rebuild gain", "reclaimable"),
-      term: "bloat",
-      cell: gain,
-      margin: ({ latest, droppedAt }) => (droppedAt ? null : gainMargin(latest)),
-    },
-    {
-      header: "Of size",
-      numeric: true,
-      from: "sm",
-      cell: ({ latest, droppedAt }) => !droppedAt && <GainShareCell latest={latest} />,
-    },
+    { ...figure("Bloat", "reclaimable"), term: "bloat", cell: bloat },
     { ...figure("Size", "size"), from: "sm", cell: ({ latest }) => formatBytes(latest?.sizeBytes ?? null) },
   ];
   const fromPages: Column<WatchedIndex>[] = [
     {
       ...figure("Density", "density"),
-      from: "sm",
+      from: "md",
       term: "density",
-      cell: density,
-      margin: ({ latest }) => marginOf(latest?.densityMarginPoints ?? latest?.freeMarginPoints),
+      cell: (index) =>
+        withMargin(density(index), index.latest?.densityMarginPoints ?? index.latest?.freeMarginPoints),
     },
-    { header: "Trend", from: "xl", cell: trend },
+    ...(indexes.some(({ recentDensityPercents }) => recentDensityPercents.length > 1) ? [TREND] : []),
     {
       ...figure("Fragmentation", "fragmentation"),
-      from: "lg",
-      term: "fragmentation",
-      cell: (index) => leafFigure(index, "leafFragmentationPercent"),
-      margin: ({ latest }) => marginOf(latest?.fragmentationMarginPoints),
-    },
-    {
-      ...figure("Scan time", "scanTime"),
       from: "xl",
-      cell: ({ latest }) => formatDuration(latest?.scanMs ?? null),
+      term: "fragmentation",
+      cell: (index) =>
+        withMargin(leafFigure(index, "leafFragmentationPercent"), index.latest?.fragmentationMarginPoints),
     },
   ];
   // Where no page was read, these columns would only repeat "unknown".
@@ -167,16 +170,19 @@ export function IndexTable({
     ...leading,
     ...(hasPageFigures ? fromPages : []),
     {
-      header: "Source",
+      ...figure("Index scans", "scans"),
+      from: "sm",
+      term: "index scans",
+      cell: ({ usage }) => formatCount(usage?.scanCount ?? null),
+    },
+    { ...figure("Last used", "lastUsed"), from: "md", term: "last used", cell: lastUsed },
+    {
+      ...(hasPageFigures ? figure("Measured in", "scanTime") : { header: "Source", numeric: true }),
       from: "lg",
       term: "source",
-      cell: (index) => (
-        <div className="min-w-32">
-          <SourceAndAge index={index} />
-        </div>
-      ),
+      cell: (index) => <SourceAndAge index={index} isStacked />,
     },
   ];
-  if (groups) return <TableGroupsTable {...{ label, columns, groups, withDatabase }} />;
+  if (tables) return <TableGroupsTable {...{ label, columns, tables, withDatabase }} />;
   return <Table label={label} columns={columns} rows={indexes} rowKey={(index) => index.id} />;
 }

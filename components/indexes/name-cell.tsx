@@ -3,25 +3,25 @@ import type { ReactNode } from "react";
 import { formatBriefCoverage, formatCoverage } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import { formatTable } from "@/server/indexes/format.ts";
-import type { WatchedIndex } from "@/server/indexes/model.ts";
-import { formatCounted } from "@/server/platform/format/quantities.ts";
+import type { WatchedIndex, WatchedTable } from "@/server/indexes/model.ts";
+import { formatCounted, formatDuration } from "@/server/platform/format/quantities.ts";
 import { FindingBadges } from "../findings/finding-badges.tsx";
 import { Link } from "../ui/link.tsx";
 import { Tag } from "../ui/status.tsx";
 import { Age } from "../ui/time.tsx";
-import type { TableGroups } from "./table-groups.tsx";
 
-export function SourceAndAge({
-  index: { latest, unchangedAt, postponed, droppedAt },
-}: {
-  index: WatchedIndex;
-}): ReactNode {
+/** Stacked, it fills a cell, and also says how long the measurement took. */
+export function SourceAndAge({ index, isStacked }: { index: WatchedIndex; isStacked?: boolean }): ReactNode {
+  const { latest, unchangedAt, postponed, droppedAt } = index;
   const deferral = postponed ? "postponed" : unchangedAt && !droppedAt && "unchanged";
   return (
-    <span className="text-muted text-xs" title={latest ? formatCoverage(latest) : undefined}>
+    <span className="block text-muted text-xs" title={latest ? formatCoverage(latest) : undefined}>
       {latest ? (
         <>
-          {formatBriefCoverage(latest)} · <Age at={latest.measuredAt} />
+          {formatBriefCoverage(latest)}
+          {isStacked && latest.scanMs !== null && ` · ${formatDuration(latest.scanMs)}`}
+          {isStacked ? <br /> : " · "}
+          <Age at={latest.measuredAt} />
         </>
       ) : (
         "never measured"
@@ -41,29 +41,27 @@ function shortfall({ skipReason, latest, bestSource, postponed, droppedAt }: Wat
 interface NameCellProps {
   withServer?: boolean;
   withDatabase?: boolean;
-  groups?: TableGroups;
+  tables?: WatchedTable[];
   index: WatchedIndex;
 }
 
-export function NameCell({ index, withServer, withDatabase, groups }: NameCellProps): ReactNode {
-  const place = [withServer && index.serverName, withDatabase && index.database, formatTable(index)]
-    .filter(Boolean)
-    .join(" · ");
-  const isUnderItsTable = groups?.tables.some(
+export function NameCell({ index, withServer, withDatabase, tables }: NameCellProps): ReactNode {
+  const place = [withServer && index.serverName, withDatabase && index.database].filter(Boolean);
+  const isUnderItsTable = tables?.some(
     ({ table, indexes }) => table === index.table && indexes.includes(index),
   );
+  const table = formatTable(index);
   const note = shortfall(index);
   const { isDefault, label } = accessMethodOf(index);
+  const hasPlace = !isUnderItsTable || index.schema === "pg_toast";
   return (
     <>
       <div className="flex flex-wrap items-center gap-x-2">
-        <Link
-          href={`/indexes/${index.id}`}
-          title={index.name}
-          className="wrap-anywhere font-medium hover:underline sm:truncate"
-        >
-          {index.name}
-        </Link>
+        <p className={clsx("wrap-anywhere font-medium sm:truncate", hasPlace && "basis-full")}>
+          <Link href={`/indexes/${index.id}`} title={index.name} className="hover:underline">
+            {index.name}
+          </Link>
+        </p>
         {!isDefault && <Tag>{label}</Tag>}
         {index.partitionCount !== null && <Tag>{formatCounted(index.partitionCount, "partition")}</Tag>}
         {index.parent && <Tag>partition</Tag>}
@@ -72,13 +70,11 @@ export function NameCell({ index, withServer, withDatabase, groups }: NameCellPr
         )}
         {index.droppedAt && <Tag>dropped</Tag>}
         <FindingBadges findings={index.findings} />
-        {(!isUnderItsTable || index.schema === "pg_toast") && (
-          <span
-            title={place}
-            className={clsx("truncate text-muted text-xs", withDatabase ? "basis-full" : "max-sm:basis-full")}
-          >
-            {place}
-          </span>
+        {hasPlace && (
+          <p title={[...place, table].join(" · ")} className="grow basis-24 truncate text-muted text-xs">
+            {place.map((part) => `${part} · `).join("")}
+            {table}
+          </p>
         )}
       </div>
       {note && (

@@ -13,17 +13,11 @@ import {
 import { Tag } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 
-export interface TableGroups {
-  tables: WatchedTable[];
-  /** Where all of a table's indexes are listed. */
-  hrefFor: (table: WatchedTable) => string;
-}
-
 interface TableGroupsProps {
   label: string;
   /** Those of the indexes. A table's row has its totals in them. */
   columns: Column<WatchedIndex>[];
-  groups: TableGroups;
+  tables: WatchedTable[];
   withDatabase?: boolean;
 }
 
@@ -31,26 +25,22 @@ type Row = WatchedTable | WatchedIndex;
 
 const isTable = (row: Row): row is WatchedTable => "indexes" in row;
 
-function gain({ reclaimableBytes }: WatchedTable): string {
-  return reclaimableBytes === 0 ? "none" : formatBytes(reclaimableBytes);
+function bloat({ reclaimableBytes, sizeBytes }: WatchedTable): string {
+  if (!reclaimableBytes || !sizeBytes) return reclaimableBytes === 0 ? "none" : UNKNOWN;
+  return `${formatBytes(reclaimableBytes)} (${formatShare(reclaimableBytes, sizeBytes)})`;
 }
 
 /** By the header of the column. */
 const TOTALS: Record<string, (table: WatchedTable) => ReactNode> = {
-  "Rebuild gain": gain,
-  "Of size": ({ reclaimableBytes, sizeBytes }) =>
-    reclaimableBytes && sizeBytes ? formatShare(reclaimableBytes, sizeBytes) : null,
+  Bloat: bloat,
   Size: ({ sizeBytes }) => formatBytes(sizeBytes),
   Density: ({ leafDensityPercent }) => formatPercent(leafDensityPercent),
   Fragmentation: ({ leafFragmentationPercent }) => formatPercent(leafFragmentationPercent),
-  "Scan time": ({ scanMs }) => formatDuration(scanMs),
+  "Index scans": ({ scanCount }) => formatCount(scanCount),
+  "Measured in": ({ scanMs }) => formatDuration(scanMs),
 };
 
-function TableName({
-  table,
-  groups,
-  withDatabase,
-}: Omit<TableGroupsProps, "label" | "columns"> & { table: WatchedTable }): ReactNode {
+function TableName({ table, withDatabase }: { table: WatchedTable; withDatabase?: boolean }): ReactNode {
   const counted = formatCounted(table.indexCount, "index", "indexes");
   return (
     <div data-group className="flex flex-wrap items-center gap-x-2">
@@ -61,7 +51,7 @@ function TableName({
       <span className="wrap-anywhere text-muted text-xs">
         {withDatabase && `${table.database} · `}
         {table.indexCount > table.indexes.length ? (
-          <TextLink href={groups.hrefFor(table)}>
+          <TextLink href={`/tables/${table.tableId}`}>
             first {formatCount(table.indexes.length)} of {counted}
           </TextLink>
         ) : (
@@ -72,25 +62,25 @@ function TableName({
   );
 }
 
-export function TableGroupsTable({ label, columns, ...props }: TableGroupsProps): ReactNode {
+export function TableGroupsTable({ label, columns, tables, withDatabase }: TableGroupsProps): ReactNode {
   const grouped = columns.map(
-    ({ cell, margin, ...column }): Column<Row> => ({
+    ({ cell, margin: _, ...column }): Column<Row> => ({
       ...column,
-      margin: margin && ((row) => (isTable(row) ? null : margin(row))),
       cell(row) {
         if (!isTable(row)) return cell(row);
-        if (column.fill) return <TableName table={row} {...props} />;
+        if (column.fill) return <TableName table={row} withDatabase={withDatabase} />;
         const total = TOTALS[column.header]?.(row);
         return total === UNKNOWN ? total : <span className="font-semibold">{total}</span>;
       },
     }),
   );
   return (
-    <div className="[&_tr:has([data-group])]:bg-subtle">
+    // A table has up to eleven rows, so a page of tables scrolls within about one screen.
+    <div className="*:max-h-250 [&_tr:has([data-group])]:bg-subtle">
       <Table
         label={label}
         columns={grouped}
-        rows={props.groups.tables.flatMap((table): Row[] => [table, ...table.indexes])}
+        rows={tables.flatMap((table): Row[] => [table, ...table.indexes])}
         rowKey={(row) => (isTable(row) ? JSON.stringify([row.database, row.tableSchema, row.table]) : row.id)}
       />
     </div>

@@ -1,7 +1,5 @@
 import type { ReactNode } from "react";
 import { ExportMenu } from "@/components/exports/export-menu.tsx";
-import { FLEET_CRUMB, PageHeader } from "@/components/shell/page-header.tsx";
-import { ButtonLink } from "@/components/ui/button.tsx";
 import { Card, CardBody, CardEmpty } from "@/components/ui/card.tsx";
 import { NameLink, TextLink } from "@/components/ui/link.tsx";
 import { Notice } from "@/components/ui/notice.tsx";
@@ -45,15 +43,11 @@ export function MaintenanceScreen(props: MaintenanceScreenProps): ReactNode {
   const { server, maintenance, plan, pause, from, nowMs } = props;
   const primary = primaryOf(server);
   return (
-    <div className="mx-auto flex w-full max-w-3xl flex-col gap-5">
-      <PageHeader
-        trail={[FLEET_CRUMB, { href: `/servers/${server.id}`, label: server.name }]}
-        title="Maintenance"
-        actions={<ButtonLink href={operationsHref({ server: server.id })}>Its rebuilds</ButtonLink>}
-      />
+    <div className="flex w-full max-w-3xl flex-col gap-5">
       <Verdict headline={describe(maintenance, plan)}>
+        <TextLink href={operationsHref({ server: server.id })}>Its rebuilds</TextLink>
         {maintenance.policy && (
-          <a className="link" href="#plan">
+          <a className="link ml-5" href="#plan">
             See the policy's plan
           </a>
         )}

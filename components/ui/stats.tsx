@@ -46,8 +46,8 @@ interface StatProps {
 
 export function Stat({ label, value, margin, term, note }: StatProps): ReactNode {
   return (
-    <div className="min-w-0">
-      <dt className="flex items-center text-muted text-sm">
+    <div className="min-w-0 xl:min-w-min">
+      <dt className="flex items-center text-muted text-sm xl:whitespace-nowrap">
         {label}
         {term && <Term name={term} />}
       </dt>

@@ -13,9 +13,14 @@ export interface Tab {
 }
 
 /** Scrolls the row alone: `scrollIntoView` would move the page too. */
-function centerInRow(link: HTMLAnchorElement | null): void {
+function centerInRow(link: HTMLAnchorElement | null): (() => void) | undefined {
   const row = link?.parentElement;
-  if (link && row) row.scrollLeft = link.offsetLeft - (row.clientWidth - link.offsetWidth) / 2;
+  if (!link || !row) return;
+  const observer = new ResizeObserver(() => {
+    row.scrollLeft = link.offsetLeft - (row.clientWidth - link.offsetWidth) / 2;
+  });
+  observer.observe(row);
+  return () => observer.disconnect();
 }
 
 /** Links between the pages of one section. Of several tabs whose paths match, the last is the current one. */

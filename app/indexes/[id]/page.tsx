@@ -1,10 +1,9 @@
 import type { Metadata } from "next";
 import type { ReactNode } from "react";
 import { everyItem, type RouteProps, read, routeId } from "@/app/backend.ts";
-import { redirectToExisting } from "@/app/choices.ts";
+import { readIndexList } from "@/app/index-list.ts";
 import { historyQueryFor, loadTimeRange, timeRangeHref } from "@/components/charts/time-range.ts";
 import { IndexScreen } from "@/components/indexes/index-screen.tsx";
-import { indexQueryFor, indexView } from "@/components/indexes/index-view.ts";
 import { ProbeCard } from "@/components/probes/probe-card.tsx";
 import { FINDING_STATES, findingQuery } from "@/server/findings/model.ts";
 
@@ -17,10 +16,9 @@ export async function generateMetadata(props: RouteProps): Promise<Metadata> {
 export default async function IndexPage(props: RouteProps): Promise<ReactNode> {
   const indexId = await routeId(props);
   const { range } = await loadTimeRange(props.searchParams);
-  const view = await indexView.load(props.searchParams);
   const query = historyQueryFor(range, Date.now());
   const index = await read((api) => api.getIndex(indexId));
-  const partitionQuery = { ...indexQueryFor(index.serverId, view), parentId: indexId };
+  const path = timeRangeHref(`/indexes/${indexId}`, { range });
   const [server, history, { layouts }, timings, probes, findings, forecast, horizons, thresholds, indexes] =
     await read((api) =>
       Promise.all([
@@ -36,7 +34,7 @@ export default async function IndexPage(props: RouteProps): Promise<ReactNode> {
         api.getForecast(indexId),
         api.getHorizons(indexId, query),
         api.getIndexThresholds(indexId),
-        index.partitionCount === null ? null : api.listIndexes(partitionQuery),
+        index.partitionCount === null ? null : readIndexList(props, path, index.serverId, indexId),
       ]),
     );
   const [operations, unfinished] = await read((api) =>
@@ -45,8 +43,6 @@ export default async function IndexPage(props: RouteProps): Promise<ReactNode> {
       everyItem((page) => api.listOperations({ ...page, indexId, status: "unfinished" })),
     ]),
   );
-  const path = timeRangeHref(`/indexes/${indexId}`, { range });
-  if (indexes) redirectToExisting((shown) => indexView.href(path, shown), view, indexes.total);
   // A closed finding that is still dismissed or snoozed comes in two of the lists.
   const listed = findings.flatMap(({ items }) => items);
   const distinct = [...new Map(listed.map((finding) => [finding.id, finding])).values()];
@@ -58,7 +54,7 @@ export default async function IndexPage(props: RouteProps): Promise<ReactNode> {
       findings={distinct}
       findingCount={distinct.length + unlistedCount}
       horizons={horizons.points}
-      partitions={indexes && { path, view, query: partitionQuery, indexes }}
+      partitions={indexes}
       from={query.from}
       nowMs={Date.now()}
     />

@@ -51,7 +51,7 @@ export function BetterSources({ server, unlocks }: { server: Server; unlocks: Un
     <Card
       id="sources"
       title="Unlock a better source"
-      description={`Leafwatch runs none of these commands, and the next snapshot notices them.${hasStandby ? " Run the SQL on the primary." : ""}`}
+      description={`Run these commands yourself. The next snapshot then uses the better source.${hasStandby ? " Run the SQL on the primary." : ""}`}
       actions={
         <Needs role="operator">
           <CheckAgain serverId={scanned?.serverId ?? server.id} />

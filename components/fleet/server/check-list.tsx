@@ -1,7 +1,9 @@
 import type { ReactNode } from "react";
+import { Card } from "@/components/ui/card.tsx";
 import { CodeBlock } from "@/components/ui/code-block.tsx";
 import { Fold } from "@/components/ui/fold.tsx";
 import { Status } from "@/components/ui/status.tsx";
+import { Age } from "@/components/ui/time.tsx";
 import type { Check, ConnectionReport, Source } from "@/server/clusters/model.ts";
 
 const SOURCE_TOPICS: Check["topic"][] = ["extension", "pgstattuple", "statistics"];
@@ -74,13 +76,31 @@ export function CheckItem({ check, children }: { check: Check; children?: ReactN
   );
 }
 
-export function CheckList({ checks }: { checks: Check[] }): ReactNode {
+function CheckList({ checks }: { checks: Check[] }): ReactNode {
   return (
     <ul aria-label="Checks">
       {checks.map((check) => (
         <CheckItem key={`${check.topic} ${check.summary}`} check={check} />
       ))}
     </ul>
+  );
+}
+
+interface ChecksCardProps extends Pick<ConnectionReport, "checks" | "checkedAt"> {
+  title: string;
+  actions?: ReactNode;
+}
+
+export function ChecksCard({ title, checks, checkedAt, actions }: ChecksCardProps): ReactNode {
+  const description = (
+    <>
+      Checked <Age at={checkedAt} />.
+    </>
+  );
+  return (
+    <Card {...{ title, description, actions }}>
+      <CheckList checks={checks} />
+    </Card>
   );
 }
 
@@ -100,8 +120,8 @@ export function TestResult({ report: { source, checks } }: { report: ConnectionR
           <span className="font-medium">
             {checks.some(isFault) ? "Connected, with a warning." : "Ready to watch."}
           </span>{" "}
-          Figures for this database {ORIGINS[source]}. Each other database gets the best source that it
-          allows.
+          Figures for this database {ORIGINS[source]}. Other databases use the best source that is installed
+          in them.
         </p>
       )}
       <CheckList checks={checks.toSorted(easiestFirst)} />

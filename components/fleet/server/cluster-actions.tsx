@@ -33,9 +33,9 @@ export function SplitServer({ server }: { server: Server }): ReactNode {
       method="POST"
       path={`/servers/${server.id}/split`}
     >
-      This is for a restored copy that has a life of its own. It starts with an empty history, and the usage
-      that it counted is deleted. The history so far stays with {formatNames(others, 3)}. This cannot be
-      undone. Nothing changes on the server itself.
+      Do this for a restored or promoted copy that no longer follows the cluster. It starts with an empty
+      history, and its counts of index scans are deleted. The history so far stays with{" "}
+      {formatNames(others, 3)}. This cannot be undone. Nothing changes on the server itself.
     </ConfirmRequest>
   );
 }

@@ -44,14 +44,14 @@ export function ClusterCard({ server }: { server: Server }): ReactNode {
     <Card
       id="cluster"
       title="Cluster"
-      description="One node is scanned: a preferred one while it answers, or else the primary. All give their usage."
+      description="Leafwatch scans the indexes on one node: the preferred one while it is reachable, or else the primary. It counts index scans on every node."
       actions={
         <Needs role="admin">
           <PreferNode server={server} />
           <SplitServer server={server} />
         </Needs>
       }
-      footer={`The history belongs to the cluster, so it goes on through a failover and stays until the last node is removed. System identifier: ${systemIdentifier ?? UNKNOWN}.`}
+      footer={`The history belongs to the cluster, so it continues through a failover and is kept until the last node is removed. System identifier: ${systemIdentifier ?? UNKNOWN}.`}
     >
       <Table label="Nodes" columns={columns} rows={members} rowKey={({ serverId }) => serverId} />
     </Card>

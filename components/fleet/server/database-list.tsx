@@ -3,12 +3,19 @@ import { ExportMenu } from "@/components/exports/export-menu.tsx";
 import { indexView } from "@/components/indexes/index-view.ts";
 import { Card } from "@/components/ui/card.tsx";
 import { Link } from "@/components/ui/link.tsx";
+import { Pager } from "@/components/ui/pager.tsx";
+import { pageOf, pageParameter } from "@/components/ui/paging.ts";
 import { Status } from "@/components/ui/status.tsx";
 import { type Column, Table } from "@/components/ui/table.tsx";
 import { Age } from "@/components/ui/time.tsx";
+import { defineView } from "@/components/ui/view.ts";
 import { formatServerSource } from "@/server/catalog/format.ts";
 import { hasIndexes, isRefused, type WatchedDatabase } from "@/server/catalog/model/listing.ts";
 import { formatBytes, formatCount, UNKNOWN } from "@/server/platform/format/quantities.ts";
+
+const DATABASES_PER_PAGE = 20;
+
+export const databaseView = defineView({ page: pageParameter });
 
 function DatabaseName({ database, path }: { database: WatchedDatabase; path: string }): ReactNode {
   const { name } = database;
@@ -40,17 +47,19 @@ function figure(header: string, cell: (database: WatchedDatabase) => ReactNode):
 export function DatabaseList({
   serverId,
   databases,
+  page,
 }: {
   serverId: number;
   databases: WatchedDatabase[];
+  page: number;
 }): ReactNode {
-  if (databases.length === 0) return null;
+  const shown = pageOf(databases, page, DATABASES_PER_PAGE);
   const path = `/servers/${serverId}`;
   const columns: Column<WatchedDatabase>[] = [
     { header: "Database", fill: true, cell: (database) => <DatabaseName {...{ database, path }} /> },
     { header: "Source", term: "source", cell: source },
     figure(
-      "Rebuilds give back",
+      "Reclaimable by rebuilding",
       ({ indexCount, reclaimableBytes }) => indexCount !== 0 && formatBytes(reclaimableBytes),
     ),
     figure("Size", ({ indexCount, sizeBytes }) => indexCount !== 0 && formatBytes(sizeBytes)),
@@ -62,10 +71,17 @@ export function DatabaseList({
     <Card
       id="databases"
       title="Databases"
-      description={`${formatCount(watchedCount)} of ${formatCount(databases.length)} watched. Each gets the best source that it allows.`}
+      description={`${formatCount(watchedCount)} of ${formatCount(databases.length)} watched. Each is measured by the best source that is installed in it.`}
       actions={<ExportMenu label="Every database" path={`${path}/databases`} />}
     >
-      <Table capped label="Databases" columns={columns} rows={databases} rowKey={({ name }) => name} />
+      <Table
+        label="Databases"
+        columns={columns}
+        rows={shown.items}
+        rowKey={({ name }) => name}
+        empty="The first snapshot lists the databases."
+      />
+      <Pager page={shown} hrefFor={(page) => databaseView.href(`${path}/databases`, { page })} />
     </Card>
   );
 }

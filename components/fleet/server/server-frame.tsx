@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import { Tabs } from "@/components/ui/tabs.tsx";
 import type { Server } from "@/server/fleet/model/server.ts";
-import { ServerControls } from "./server-controls.tsx";
-import { ServerStatus } from "./server-status.tsx";
+import { ServerHeader } from "./server-header.tsx";
+import { ServerNotice, ServerStatus } from "./server-status.tsx";
 
 interface ServerFrameProps {
   server: Server;
@@ -14,13 +14,20 @@ interface ServerFrameProps {
 export function ServerFrame({ server, nowMs, children }: ServerFrameProps): ReactNode {
   const path = `/servers/${server.id}`;
   const tabs = [
-    { href: path, label: "Indexes" },
+    { href: path, label: "Indexes", count: server.indexCount },
     { href: `${path}/streaming`, label: "Streaming" },
+    { href: `${path}/space`, label: "Space" },
+    { href: `${path}/databases`, label: "Databases" },
+    { href: `${path}/runs`, label: "Runs" },
+    { href: `${path}/maintenance`, label: "Maintenance" },
+    { href: `${path}/settings`, label: "Settings" },
   ];
   return (
-    <ServerControls server={server} badges={<ServerStatus server={server} nowMs={nowMs} />}>
+    <>
+      <ServerHeader server={server} badges={<ServerStatus server={server} nowMs={nowMs} />} />
       <Tabs label="Server" tabs={tabs} />
+      <ServerNotice server={server} nowMs={nowMs} />
       {children}
-    </ServerControls>
+    </>
   );
 }

@@ -1,4 +1,5 @@
 import { Fragment, type ReactNode } from "react";
+import { Needs } from "@/components/accounts/access.tsx";
 import { TextLink } from "@/components/ui/link.tsx";
 import { Notice } from "@/components/ui/notice.tsx";
 import { Status } from "@/components/ui/status.tsx";
@@ -30,7 +31,7 @@ function failureTitle({ report, lastRun }: Server): ReactNode {
   const at = isOfRun ? lastRun.finishedAt : report?.checkedAt;
   return (
     <>
-      The last {isOfRun ? "snapshot" : "try to connect"} failed {at && <Age at={at} />}
+      The last {isOfRun ? "snapshot" : "connection attempt"} failed {at && <Age at={at} />}
     </>
   );
 }
@@ -52,7 +53,12 @@ export function ServerNotice({ server, nowMs }: ServerAt): ReactNode {
         tone={SERVER_STATES[state].tone === "danger" ? "danger" : state === "stale" ? "warning" : "neutral"}
         title={title}
       >
-        {reason}
+        {reason}{" "}
+        {state === "paused" && (
+          <Needs role="admin">
+            <TextLink href={`/servers/${server.id}/settings`}>Resume it in its settings</TextLink>
+          </Needs>
+        )}
       </Notice>
     )
   );
@@ -63,12 +69,13 @@ export function ClusterNotice({ server }: { server: Server }): ReactNode {
   const scanned = scannedInstead(server);
   if (!scanned) return null;
   return (
-    <Notice tone={warning ? "warning" : "neutral"} title={warning ?? "This node gives only its usage"}>
-      The figures below belong to{" "}
-      <a className="link" href="#cluster">
-        its cluster
-      </a>
-      , where <TextLink href={`/servers/${scanned.serverId}`}>{scanned.name}</TextLink> is scanned.
+    <Notice
+      tone={warning ? "warning" : "neutral"}
+      title={warning ?? "Only index scans are counted on this node"}
+    >
+      The figures below are those of{" "}
+      <TextLink href={`/servers/${server.id}/settings#cluster`}>its cluster</TextLink>, and were measured on{" "}
+      <TextLink href={`/servers/${scanned.serverId}`}>{scanned.name}</TextLink>.
     </Notice>
   );
 }
@@ -91,8 +98,8 @@ export function DuplicateNotice({ databases }: { databases: WatchedDatabase[] })
           {formatNames(namesThrough(serverId), MOST_NAMES)}.{" "}
         </Fragment>
       ))}
-      A database counts once, so its figures, findings and rebuilds are there. It moves here if that server is
-      paused or removed, excludes it, or is refused by it.
+      Each database is counted once, so look there for its figures, findings and rebuilds. This server takes
+      over a database if the other one is paused or removed, excludes it, or cannot connect to it.
     </Notice>
   );
 }

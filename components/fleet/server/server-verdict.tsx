@@ -3,7 +3,8 @@ import { Needs } from "@/components/accounts/access.tsx";
 import { FindingCountsLink, type HeldBack, HeldBackLinks } from "@/components/findings/finding-badges.tsx";
 import { findingsHref, subjectHref } from "@/components/findings/finding-view.ts";
 import { changesHref } from "@/components/fleet/changes/change-view.ts";
-import { gainsClearly, LargestGain } from "@/components/indexes/gains.tsx";
+import { MostBloat } from "@/components/indexes/reclaimable.tsx";
+import { ButtonLink } from "@/components/ui/button.tsx";
 import { TextLink } from "@/components/ui/link.tsx";
 import { Verdict } from "@/components/ui/verdict.tsx";
 import { formatQuiet } from "@/server/findings/format.ts";
@@ -33,23 +34,20 @@ function Unmeasured({ server }: { server: Server }): ReactNode {
   );
 }
 
-function Gain({ server, ranked }: ServerVerdictProps): ReactNode {
+function Bloat({ server, ranked }: ServerVerdictProps): ReactNode {
   const { indexCount, sizeBytes, reclaimableBytes } = server;
   if (reclaimableBytes === null)
-    return `Leafwatch sees ${formatCounted(indexCount ?? 0, "index", "indexes")} here${sizeBytes === null ? "" : `, ${formatBytes(sizeBytes)} in all`}, but cannot tell what rebuilds would give back.`;
-  return (
-    <>
-      <LargestGain ranked={ranked} /> {ranked.find(gainsClearly)?.latest?.caveat}
-    </>
-  );
+    return `Leafwatch sees ${formatCounted(indexCount ?? 0, "index", "indexes")} here${sizeBytes === null ? "" : `, ${formatBytes(sizeBytes)} in all`}, but cannot tell how bloated they are.`;
+  return <MostBloat ranked={ranked} />;
 }
 
 function Headline({ server, worst }: ServerVerdictProps): ReactNode {
   if (!worst) return formatQuiet(server.verdict);
   return (
     <>
-      {worst.severity === "info" ? "Nothing urgent. Worth knowing of " : "Start with "}
-      <TextLink href={subjectHref(worst)}>{worst.name}</TextLink>. {withUnbrokenSizes(worst.summary)}
+      {worst.severity === "info" ? "Nothing is urgent. The first finding is about " : "Start with "}
+      <TextLink href={subjectHref(worst)}>{worst.name}</TextLink>. {worst.isSuspected && "Suspected: "}
+      {withUnbrokenSizes(worst.summary)}
     </>
   );
 }
@@ -65,17 +63,22 @@ export function ServerVerdict(props: ServerVerdictProps): ReactNode {
         <Needs role="admin" otherwise="ask an admin to edit">
           edit
         </Needs>{" "}
-        the server's patterns.
+        the patterns that include and exclude them.
       </Verdict>
     );
   }
   return (
     <Verdict headline={<Headline {...props} />}>
-      {worst ? worst.cause : <Gain {...props} />}
+      {worst ? worst.cause : <Bloat {...props} />}
       <HeldBackLinks counts={props.heldBack} server={server.id} />
       <span className="mt-2 flex flex-wrap items-center gap-x-5 gap-y-1 text-sm">
+        {worst && (
+          <ButtonLink variant="primary" href={`/findings/${worst.id}`}>
+            See the fix
+          </ButtonLink>
+        )}
         {worst && <FindingCountsLink counts={server.findingCounts} serverId={server.id} />}
-        <TextLink href={findingsHref({ server: server.id })}>Its findings</TextLink>
+        <TextLink href={findingsHref({ server: server.id })}>All findings</TextLink>
         <TextLink href={changesHref({ server: server.id })}>What changed</TextLink>
       </span>
     </Verdict>

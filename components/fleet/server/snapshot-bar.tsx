@@ -10,11 +10,13 @@ import { Button } from "@/components/ui/button.tsx";
 import { PANEL } from "@/components/ui/card.tsx";
 import { ProblemNotice } from "@/components/ui/notice.tsx";
 import { Due } from "@/components/ui/time.tsx";
-import type { Server } from "@/server/fleet/model/server.ts";
+import { isScanned } from "@/server/catalog/format.ts";
+import { type Server, scannedInstead } from "@/server/fleet/model/server.ts";
 import { formatSchedule } from "@/server/platform/format/times.ts";
 
 /** Keeps one height whatever it shows, so that a short schedule does not shake the page. */
-export function SnapshotBar({ server, canSample }: { server: Server; canSample: boolean }): ReactNode {
+export function SnapshotBar({ server }: { server: Server }): ReactNode {
+  const canSample = !scannedInstead(server) && server.sources.some(isScanned);
   const known = server.activeRuns.find(({ kind }) => kind === "snapshot");
   const { active, ended, start, cancel, starting, problem } = useRun(
     `/servers/${server.id}/snapshots`,
@@ -53,7 +55,7 @@ export function SnapshotBar({ server, canSample }: { server: Server; canSample: 
             {canSample && (
               <Button
                 icon={<ScanSearch />}
-                title="Reads every page of every index, where a snapshot samples the large ones"
+                title="Reads every page of every index. An ordinary snapshot samples the large ones."
                 busy={starting && isExact}
                 disabled={starting && !isExact}
                 onClick={() => take(true)}
@@ -62,7 +64,7 @@ export function SnapshotBar({ server, canSample }: { server: Server; canSample: 
               </Button>
             )}
             <Button
-              variant="primary"
+              variant={server.measuredAt ? "secondary" : "primary"}
               icon={<RefreshCw />}
               busy={starting && !isExact}
               disabled={starting && isExact}

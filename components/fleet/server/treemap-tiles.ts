@@ -3,7 +3,6 @@ import type { Server } from "@/server/fleet/model/server.ts";
 import { formatTable } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatBytes, formatCounted, formatPercent } from "@/server/platform/format/quantities.ts";
-import type { Page } from "@/server/platform/model/paging.ts";
 
 export const MOST_TILES = 80;
 
@@ -35,14 +34,14 @@ const totalOf = (indexes: WatchedIndex[]): number => indexes.reduce((sum, index)
 
 function indexTile(index: WatchedIndex): Tile {
   const percent = wastePercent(index.latest);
-  const waste =
+  const bloat =
     percent === null
-      ? "waste unknown"
-      : `${formatPercent(percent, 0)} waste${index.latest?.source === "estimate" ? ", by estimate" : ""}`;
+      ? "bloat unknown"
+      : `${formatPercent(percent, 0)} bloat${index.latest?.source === "estimate" ? ", by estimate" : ""}`;
   return {
     href: `/indexes/${index.id}`,
     name: index.name,
-    figures: [formatBytes(sizeOf(index)), waste],
+    figures: [formatBytes(sizeOf(index)), bloat],
     place: `on ${formatTable(index)} in ${index.database}`,
     kind: kindOf(percent),
     drawnBytes: sizeOf(index),
@@ -50,17 +49,23 @@ function indexTile(index: WatchedIndex): Tile {
 }
 
 /** `largest` is the head of the server's indexes by size. */
-export function treemapTiles(server: Pick<Server, "id" | "sizeBytes">, largest: Page<WatchedIndex>): Tile[] {
-  const leastBytes = LEAST_SHARE * totalOf(largest.items);
-  const shown = largest.items.filter((index) => sizeOf(index) > leastBytes);
+export function treemapTiles(
+  server: Pick<Server, "id" | "sizeBytes" | "indexCount">,
+  largest: WatchedIndex[],
+): Tile[] {
+  const leastBytes = LEAST_SHARE * totalOf(largest);
+  const shown = largest.filter((index) => sizeOf(index) > leastBytes);
   const tiles = shown.map(indexTile);
-  const restCount = largest.total - shown.length;
+  const restCount = shown.reduce(
+    (rest, { partitionCount }) => rest - (partitionCount ?? 1),
+    server.indexCount ?? 0,
+  );
   const shownBytes = totalOf(shown);
-  if (restCount === 0 || shown.length === 0) return tiles;
+  if (restCount <= 0 || shown.length === 0) return tiles;
   const restBytes = Math.max(0, (server.sizeBytes ?? 0) - shownBytes);
   const drawnBytes = Math.min(Math.max(restBytes, leastBytes), MOST_REST * shownBytes);
   const rest: Tile = {
-    href: `/servers/${server.id}?sort=size#indexes`,
+    href: `/servers/${server.id}?sort=size&empty=show#indexes`,
     name: formatCounted(restCount, "other index", "other indexes"),
     figures: [
       restBytes > 0 ? formatBytes(restBytes) : "size unknown",

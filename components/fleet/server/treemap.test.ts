@@ -33,7 +33,7 @@ const index = (sizeBytes, rebuiltBytes, rest = {}) => ({
   latest: { ...NO_FIGURES, source: "exact", sizeBytes, rebuiltBytes, ...rest },
 });
 
-test("unknown waste has its own colour, and small indexes share a tile", () => {
+test("unknown bloat has its own colour, and small indexes share a tile", () => {
   const items = [
     index(4000, 1000),
     index(3000, 1000, { rebuiltMarginBytes: 2500 }),
@@ -42,14 +42,14 @@ test("unknown waste has its own colour, and small indexes share a tile", () => {
     index(10, 1),
     { latest: null },
   ];
-  const tiles = treemapTiles({ id: 1, sizeBytes: 10_010 }, { items, total: 6 });
+  const tiles = treemapTiles({ id: 1, sizeBytes: 10_010, indexCount: 6 }, items);
   expect(tiles.map(({ kind }) => kind)).toEqual(["most", "low", "unknown", "unknown", "rest"]);
   expect(tiles.at(-1)).toMatchObject({ name: "2 other indexes", figures: ["10 B"] });
 });
 
 test("of 100,000 indexes the largest stay visible, and the rest says that it is shrunk", () => {
   const items = Array.from({ length: MOST_TILES }, () => index(8192, 8192));
-  const tiles = treemapTiles({ id: 1, sizeBytes: 8192 * 100_000 }, { items, total: 100_000 });
+  const tiles = treemapTiles({ id: 1, sizeBytes: 8192 * 100_000, indexCount: 100_000 }, items);
   expect(tiles).toHaveLength(MOST_TILES + 1);
   expect(tiles.at(-1)).toMatchObject({ figures: ["781 MB", "not to scale"], drawnBytes: 8192 * 40 });
 });

@@ -8,12 +8,12 @@ import { Link } from "@/components/ui/link.tsx";
 import type { Tile, TileKind } from "./treemap-tiles.ts";
 
 const KINDS: Record<TileKind, { look: string; label: string }> = {
-  low: { look: "bg-line", label: "Waste under 25%" },
+  low: { look: "bg-line", label: "Bloat under 25%" },
   some: { look: "bg-[light-dark(#fbe7bd,#4a3c1e)]", label: "25 to 40%" },
   high: { look: "bg-[light-dark(#f5b971,#7c4d16)]", label: "40 to 60%" },
   most: { look: "bg-[light-dark(#ec8574,#a3352b)]", label: "60% or more" },
   unknown: { look: "fill-hatched text-baseline/55", label: "Unknown" },
-  rest: { look: "border border-baseline border-dashed", label: "Gathered" },
+  rest: { look: "border border-baseline border-dashed", label: "Smaller indexes" },
 };
 
 const KEY_STEPS: Record<string, number> = {
@@ -67,7 +67,7 @@ export function Treemap({ tiles }: { tiles: Tile[] }): ReactNode {
 
   return (
     <>
-      <ul aria-label="Indexes by size" className="relative -m-px h-72">
+      <ul aria-label="Indexes by size" className="relative -m-px h-96">
         {tiles.map((tile, position) => (
           <li
             key={tile.href}
@@ -77,7 +77,7 @@ export function Treemap({ tiles }: { tiles: Tile[] }): ReactNode {
             <Link
               href={tile.href}
               aria-label={`${tile.name} ${tile.figures.join(" ")}`}
-              data-waste={tile.kind}
+              data-bloat={tile.kind}
               tabIndex={tile === (chosen ?? tiles[0]) ? 0 : -1}
               onKeyDown={(event) => move(event, position)}
               onFocus={() => setChosenHref(tile.href)}

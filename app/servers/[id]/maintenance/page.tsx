@@ -1,25 +1,23 @@
-import type { Metadata } from "next";
 import type { ReactNode } from "react";
-import { type RouteProps, read, routeId } from "@/app/backend.ts";
+import { type RouteProps, read } from "@/app/backend.ts";
+import { ServerFrame } from "@/components/fleet/server/server-frame.tsx";
 import { MaintenanceScreen } from "@/components/maintenance/maintenance-screen.tsx";
 import { previewView } from "@/components/maintenance/operation-view.ts";
+import { readServer, tabMetadata } from "../server.ts";
 
-export async function generateMetadata(props: RouteProps): Promise<Metadata> {
-  const serverId = await routeId(props);
-  return { title: `Maintenance · ${(await read((api) => api.getServer(serverId))).name}` };
-}
+export const generateMetadata = tabMetadata("Maintenance");
 
 export default async function MaintenancePage(props: RouteProps): Promise<ReactNode> {
-  const serverId = await routeId(props);
+  const server = await readServer(props);
   const { index, ...target } = await previewView.load(props.searchParams);
-  const [server, maintenance, plan, pause] = await read((api) =>
-    Promise.all([
-      api.getServer(serverId),
-      api.getMaintenance(serverId),
-      api.getPolicyPlan(serverId),
-      api.getMaintenancePause(),
-    ]),
+  const [maintenance, plan, pause] = await read((api) =>
+    Promise.all([api.getMaintenance(server.id), api.getPolicyPlan(server.id), api.getMaintenancePause()]),
   );
   const from = index === null ? null : { indexId: index, ...target };
-  return <MaintenanceScreen {...{ server, maintenance, plan, pause, from }} nowMs={Date.now()} />;
+  const nowMs = Date.now();
+  return (
+    <ServerFrame server={server} nowMs={nowMs}>
+      <MaintenanceScreen {...{ server, maintenance, plan, pause, from, nowMs }} />
+    </ServerFrame>
+  );
 }

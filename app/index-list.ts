@@ -1,0 +1,28 @@
+import { redirect } from "next/navigation";
+import { type RouteProps, read } from "@/app/backend.ts";
+import type { IndexList } from "@/components/indexes/index-browser.tsx";
+import { fromOldAddress, indexQueryFor, indexView } from "@/components/indexes/index-view.ts";
+
+/** A server's indexes, or one index's partitions, as the URL asks. Redirects if that is beyond the last row. */
+export async function readIndexList(
+  { searchParams }: RouteProps,
+  path: string,
+  serverId: number,
+  parentId?: number,
+): Promise<IndexList> {
+  const asked = await indexView.load(searchParams);
+  const view = fromOldAddress(asked);
+  const query = { ...indexQueryFor(serverId, view), parentId };
+  const [indexes, tables, counts] = await read((api) =>
+    Promise.all([
+      api.listIndexes(query),
+      view.group === "table" && parentId === undefined ? api.listTables(query) : null,
+      api.countIndexes(query),
+    ]),
+  );
+  const { total, limit } = tables ?? indexes;
+  const lastOffset = Math.max(0, Math.ceil(total / limit) - 1) * limit;
+  const existing = indexView.href(path, { ...view, offset: view.offset < total ? view.offset : lastOffset });
+  if (existing !== indexView.href(path, asked)) redirect(existing);
+  return { path, view, query, indexes, tables, counts };
+}
