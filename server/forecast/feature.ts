@@ -21,7 +21,7 @@ export const forecast = {
   endpoints: {
     getForecast: forViewer(
       "GET /indexes/{id}/forecast",
-      "Where its waste is heading, and how long a rebuild lasts",
+      "Where its bloat is heading, and how long a rebuild lasts",
       getForecast,
     ),
   },

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { type ForecastInput, forecastIndex } from "./forecast.ts";
+import { thresholdPercentFor } from "./model.ts";
 import type { ForecastMeasurement } from "./samples.ts";
 
 const START_MS = Date.parse("2026-01-01T00:00:00Z");
@@ -83,7 +84,7 @@ describe("too little history", () => {
     expect(idle).toMatchObject({
       shape: "steady",
       pointCount: 1,
-      summary: "Waste has stayed at about 20% for 3 d.",
+      summary: "Bloat has stayed at about 20% for 3 d.",
     });
     expect(idle.projection[0]?.at).toBe(time(72));
     expect(forecast(history(100, decay), { unchangedAt: time(100) }).shape).toBe("decaying");
@@ -115,8 +116,25 @@ describe("decay", () => {
     );
     expect(forecast(history(101, decay), { thresholdBytes: 900 * MB })).toMatchObject({
       crossing: null,
-      summary: "Waste is at about 25% and keeps rising. It should not pass the threshold within 12 d.",
+      summary: "Bloat is at about 25% and keeps rising. It should not pass the threshold within 12 d.",
     });
+  });
+
+  test("of a small index meets a threshold that the amount has raised", () => {
+    const small = forecast(history(101, (hour) => [3 + hour / 100, 3]));
+    expect(small.summary).toMatch(/should not pass the threshold/);
+    expect(small.projection.at(-1)?.wastePercent).toBeGreaterThan(40);
+    expect(small.projection.at(-1)?.thresholdPercent).toBeCloseTo((100 * 10) / 13, 6);
+  });
+
+  test("is no alarm in an index that stays too small for a finding", () => {
+    expect(forecast(history(101, decay), { tinyBytes: 2000 * MB }).crossing).toBeNull();
+  });
+
+  test("is not ruled out while the band reaches the threshold", () => {
+    expect(forecast(history(101, decay), { thresholdBytes: 420 * MB }).summary).toMatch(
+      /probably stay under the threshold for 12 d, but could pass it in as little as \d+ d/,
+    );
   });
 
   test("has no crossing once it is past", () => {
@@ -127,7 +145,7 @@ describe("decay", () => {
     });
   });
 
-  test("is seen when it is slow, or the waste is near 100%", () => {
+  test("is seen when it is slow, or the bloat is near 100%", () => {
     expect(forecast(history(400, (hour) => [125 + hour / 100, 100])).shape).toBe("decaying");
     expect(forecast(history(100, (hour) => [3000 + 20 * hour, 100])).shape).toBe("decaying");
   });
@@ -263,7 +281,7 @@ describe("the next rebuild", () => {
     });
   });
 
-  test("has only a lower bound while the waste has not come back", () => {
+  test("has only a lower bound while the bloat has not come back", () => {
     const mended = (hours: number) =>
       forecast(
         history(hours, (hour) => [hour < 10 ? 300 : 100, 100]),
@@ -282,7 +300,7 @@ describe("the next rebuild", () => {
     });
   });
 
-  test("will not last if the waste was back by the first look", () => {
+  test("will not last if the bloat was back by the first look", () => {
     const { rebuild } = forecast(
       history(30, () => [200, 100]),
       { rebuiltAt: [time(10)] },
@@ -290,11 +308,11 @@ describe("the next rebuild", () => {
     expect(rebuild).toMatchObject({ lastsMs: HOUR_MS, willLast: false });
   });
 
-  test("will not last if the waste soon returns to a plateau under the threshold", () => {
+  test("will not last if the bloat soon returns to a plateau under the threshold", () => {
     const points = history(100, (hour) => [Math.min(100 + 5 * (hour % 50), 130), 100]);
     const { rebuild } = forecast(points, { rebuiltAt: [time(50)] });
     expect(rebuild.willLast).toBe(false);
-    expect(rebuild.summary).toMatch(/1 earlier rebuild, the waste is back at 18% after about 4 h/);
+    expect(rebuild.summary).toMatch(/1 earlier rebuild, bloat is back at 18% after about 4 h/);
   });
 });
 
@@ -371,6 +389,73 @@ describe("any history", () => {
         expect(now <= hourOf(earliest) && earliest <= at && at <= (latest ?? at)).toBe(true);
       }),
       { ...SEEDED, numRuns: 400 },
+    );
+  });
+
+  const limits = fc.record({
+    thresholdPercent: fc.integer({ min: 1, max: 100 }),
+    thresholdBytes: fc.nat(2000).map((megabytes) => megabytes * MB),
+    tinyBytes: fc.nat(2000).map((megabytes) => megabytes * MB),
+  });
+
+  test("has one drawn threshold, which is passed just when every limit is", () => {
+    const megabytes = fc.integer({ min: 1, max: 3000 }).map((count) => count * MB + 1);
+    fc.assert(
+      fc.property(limits, megabytes, megabytes, (given, needed, bloat) => {
+        const percent = (100 * bloat) / (needed + bloat);
+        fc.pre(Math.abs(percent - given.thresholdPercent) > 1e-9);
+        expect(percent >= thresholdPercentFor(needed, given)).toBe(
+          percent >= given.thresholdPercent &&
+            bloat >= given.thresholdBytes &&
+            needed + bloat >= given.tinyBytes,
+        );
+      }),
+      { ...SEEDED, numRuns: 1000 },
+    );
+  });
+
+  test("says of the threshold what its chart shows", () => {
+    const smooth = fc
+      .tuple(fc.nat(400), fc.nat(12), fc.integer({ min: -3, max: 6 }), fc.nat(100), fc.nat(60))
+      .map(([start, decays, grows, wave, period]) =>
+        history(80, (hour) => {
+          const needed = 300 + grows * hour;
+          return [needed + start + decays * hour + wave * (1 + Math.sin(hour / (1 + period))), needed];
+        }),
+      );
+    const points = fc.oneof(
+      smooth,
+      walk.map((moves) => toPoints(moves)),
+    );
+    const said = new Set<string>();
+    fc.assert(
+      fc.property(points, limits, (points, given) => {
+        const { summary, projection, crossing, isAboveThreshold } = forecast(points, given);
+        const past = (line: "wastePercent" | "highPercent") =>
+          projection.findIndex((point) => point[line] >= point.thresholdPercent);
+        const [line, band] = [past("wastePercent"), past("highPercent")];
+        const claims = {
+          "should not pass": band === -1,
+          "probably stay under": line === -1 && band !== -1,
+          "should pass": line > 0,
+          "is at the threshold": line !== -1,
+          "may pass it from time to time": line !== -1,
+          "already past": isAboveThreshold,
+        };
+        for (const [words, isShown] of Object.entries(claims).filter(([words]) => summary.includes(words))) {
+          said.add(words);
+          expect(isShown, summary).toBe(true);
+        }
+        if (line !== -1) expect(summary).toContain("threshold");
+        if (crossing) {
+          expect(crossing.at <= projection[line].at).toBe(true);
+          expect(crossing.at >= projection[Math.max(0, line - 1)].at).toBe(true);
+        }
+      }),
+      { ...SEEDED, numRuns: 1500 },
+    );
+    expect([...said]).toEqual(
+      expect.arrayContaining(["should not pass", "probably stay under", "should pass", "already past"]),
     );
   });
 

@@ -1,13 +1,18 @@
 import { formatCounted, formatPercent } from "../platform/format/quantities.ts";
 import { formatSpan } from "../platform/format/times.ts";
-import type { Forecast, ForecastCrossing, ForecastPoint } from "./model.ts";
+import {
+  type BloatLimits,
+  type Forecast,
+  type ForecastCrossing,
+  type ForecastPoint,
+  thresholdPercentFor,
+} from "./model.ts";
 import { rebuildOutlook } from "./rebuilds.ts";
 import {
   bloatFactor,
   type ForecastMeasurement,
   passes,
   type Sample,
-  type Thresholds,
   toSamples,
   wastePercentOf,
   withIdleStretch,
@@ -15,7 +20,7 @@ import {
 } from "./samples.ts";
 import { findTrend, HORIZON, type Trend } from "./trend.ts";
 
-export interface ForecastInput extends Thresholds {
+export interface ForecastInput extends BloatLimits {
   /** Oldest first, from before and after any rebuilds. */
   points: readonly ForecastMeasurement[];
   rebuiltAt: readonly string[];
@@ -25,11 +30,10 @@ export interface ForecastInput extends Thresholds {
 
 const LEAST_POINTS = 8;
 const PROJECTION_STEPS = 36;
-const CROSSING_STEPS = 600;
 
 type Clock = (x: number) => string;
 
-function project(trend: Trend, clock: Clock): ForecastPoint[] {
+function project(trend: Trend, limits: BloatLimits, clock: Clock): ForecastPoint[] {
   return Array.from({ length: PROJECTION_STEPS + 1 }, (_, step) => {
     const x = (HORIZON * step) / PROJECTION_STEPS;
     const [factor, spread] = [trend.factor(x), trend.spread(x)];
@@ -38,27 +42,34 @@ function project(trend: Trend, clock: Clock): ForecastPoint[] {
       wastePercent: wastePercentOf(factor),
       lowPercent: wastePercentOf(factor / spread),
       highPercent: wastePercentOf(factor * spread),
+      thresholdPercent: thresholdPercentFor(trend.neededBytes(x), limits),
     };
   });
 }
 
-function findCrossing(trend: Trend, thresholds: Thresholds, clock: Clock): ForecastCrossing | null {
-  /** `side` is 1 for the top of the band, 0 for its middle and −1 for its bottom. */
-  const firstPast = (side: number): number | null => {
-    for (let step = 0; step <= CROSSING_STEPS; step += 1) {
-      const x = (HORIZON * step) / CROSSING_STEPS;
-      if (passes(trend.factor(x) * trend.spread(x) ** side, trend.neededBytes(x), thresholds)) return x;
-    }
-    return null;
-  };
-  const at = firstPast(0);
+/** When the forecast, or an edge of its band, first meets the threshold. Both run straight between points, as drawn. */
+function firstPast(
+  projection: ForecastPoint[],
+  line: "wastePercent" | "lowPercent" | "highPercent",
+): string | null {
+  const excess = (point: ForecastPoint): number => point[line] - point.thresholdPercent;
+  const position = projection.findIndex((point) => excess(point) >= 0);
+  const [before, past] = [projection[position - 1], projection[position]];
+  if (!past || !before) return past?.at ?? null;
+  const share = excess(before) / (excess(before) - excess(past));
+  const beforeMs = Date.parse(before.at);
+  return new Date(beforeMs + Math.round(share * (Date.parse(past.at) - beforeMs))).toISOString();
+}
+
+function findCrossing(trend: Trend, projection: ForecastPoint[]): ForecastCrossing | null {
+  const at = firstPast(projection, "wastePercent");
   // A level index that hovers at the threshold has no time of crossing, and neither have waves.
-  if (at === null || trend.course === "waves" || (at === 0 && trend.shape !== "decaying")) return null;
-  const latest = firstPast(-1);
+  const isHovering = at === projection[0]?.at && trend.shape !== "decaying";
+  if (at === null || trend.course === "waves" || isHovering) return null;
   return {
-    at: clock(at),
-    earliest: clock(firstPast(1) ?? at),
-    latest: latest === null ? null : clock(latest),
+    at,
+    earliest: firstPast(projection, "highPercent") ?? at,
+    latest: firstPast(projection, "lowPercent"),
   };
 }
 
@@ -72,10 +83,10 @@ function describeShortage(count: number, hasOtherMethod: boolean, wasRebuilt: bo
   return `Not enough history: ${formatCounted(count, "measurement")}${stretch}, and ${need}.`;
 }
 
-/** What the waste of one index will do, and how long a rebuild would last. docs/methods/forecast.md has the method. */
+/** What the bloat of one index will do, and how long a rebuild would last. docs/methods/forecast.md has the method. */
 export function forecastIndex(input: ForecastInput): Forecast {
-  const { points, thresholdPercent, thresholdBytes } = input;
-  const thresholds = { thresholdPercent, thresholdBytes };
+  const { points, thresholdPercent, thresholdBytes, tinyBytes } = input;
+  const thresholds = { thresholdPercent, thresholdBytes, tinyBytes };
   const rebuildsMs = [...new Set(input.rebuiltAt.map(Date.parse))]
     .filter(Number.isFinite)
     .sort((a, b) => a - b);
@@ -101,7 +112,7 @@ export function forecastIndex(input: ForecastInput): Forecast {
   if (trend === null || newest === undefined) {
     const isSizeOnly = points.length > 0 && all.length === 0;
     const summary = isSizeOnly
-      ? "Not enough history: no measurement says what a rebuild would give back."
+      ? "Not enough history: no measurement says how large the index would be after a rebuild."
       : describeShortage(measured.length, measured.length < cycle.length, rebuildsMs.length > 0);
     return {
       shape: "unknown",
@@ -117,12 +128,14 @@ export function forecastIndex(input: ForecastInput): Forecast {
   const nowMs = Math.round((samples.at(-1) as Sample).atMs);
   const historyMs = nowMs - (samples[0] as Sample).atMs;
   const clock: Clock = (x) => new Date(nowMs + Math.round(x * historyMs)).toISOString();
+  const projection = project(trend, thresholds, clock);
   const figures = {
     ...known,
+    projection,
     plateauPercent: isLevel
       ? wastePercentOf(trend.factor(trend.shape === "steady" && trend.course !== "waves" ? 0 : HORIZON))
       : null,
-    crossing: known.isAboveThreshold ? null : findCrossing(trend, thresholds, clock),
+    crossing: known.isAboveThreshold ? null : findCrossing(trend, projection),
   };
   const times = { nowMs, historyMs, horizonMs: HORIZON * historyMs };
   return {
@@ -130,13 +143,12 @@ export function forecastIndex(input: ForecastInput): Forecast {
     summary: summarize(trend, figures, times, newest.isEstimate),
     ...figures,
     growth: trend.growth,
-    projection: project(trend, clock),
   };
 }
 
-type Figures = Pick<Forecast, "plateauPercent" | "crossing" | "isAboveThreshold">;
+type Figures = Pick<Forecast, "plateauPercent" | "crossing" | "isAboveThreshold" | "projection">;
 
-export interface Times {
+interface Times {
   nowMs: number;
   historyMs: number;
   horizonMs: number;
@@ -145,22 +157,24 @@ export interface Times {
 function describeCourse(trend: Trend, { plateauPercent }: Figures, { historyMs }: Times): string {
   const now = formatPercent(wastePercentOf(trend.factor(0)), 0);
   const plateau = formatPercent(plateauPercent, 0);
-  if (trend.course === "rising") return `Waste is at about ${now} and keeps rising`;
+  if (trend.course === "rising") return `Bloat is at about ${now} and keeps rising`;
   if (trend.course === "falling")
-    return `Waste is falling from about ${now} towards ${plateau} as the space is used again`;
+    return `Bloat is falling from about ${now} towards ${plateau} as the space is used again`;
   if (trend.course === "waves")
-    return `Waste moves with the page splits of a growing index, and should stay around ${plateau}`;
+    return `Bloat moves with the page splits of a growing index, and should stay around ${plateau}`;
   if (trend.shape === "settling") {
-    return `Waste has risen and ${trend.course === "levelled" ? "has levelled" : "is levelling"} off at about ${plateau}`;
+    return `Bloat has risen and ${trend.course === "levelled" ? "has levelled" : "is levelling"} off at about ${plateau}`;
   }
   if (trend.jump !== null) {
-    return `Waste ${trend.jump.ratio > 1 ? "jumped" : "dropped"} once, to about ${now}, and shows no trend apart from that`;
+    return `Bloat ${trend.jump.ratio > 1 ? "jumped" : "dropped"} once, to about ${now}, and shows no trend apart from that`;
   }
-  if (trend.course === "levelling") return `Waste is at about ${now}, and drifts only slowly`;
-  return `Waste has stayed at about ${now} for ${formatSpan(historyMs)}`;
+  if (trend.course === "levelling") return `Bloat is at about ${now}, and drifts only slowly`;
+  return `Bloat has stayed at about ${now} for ${formatSpan(historyMs)}`;
 }
 
-function describeOutlook(trend: Trend, { crossing, isAboveThreshold }: Figures, times: Times): string | null {
+function describeOutlook(trend: Trend, figures: Figures, times: Times): string | null {
+  const { crossing, isAboveThreshold, projection } = figures;
+  if (isAboveThreshold) return "It is already past the threshold.";
   if (crossing !== null) {
     const [at, earliest, latest] = [crossing.at, crossing.earliest, crossing.latest].map((time) =>
       time === null ? null : formatSpan(Date.parse(time) - times.nowMs),
@@ -170,15 +184,20 @@ function describeOutlook(trend: Trend, { crossing, isAboveThreshold }: Figures, 
     const range = latest === null ? `${soonest} at the earliest` : `between ${soonest} and ${latest}`;
     return `It should pass the threshold in about ${at}${earliest === latest ? "" : ` (${range})`}.`;
   }
+  if (firstPast(projection, "wastePercent") !== null)
+    return "It is near the threshold, and may pass it from time to time.";
   if (trend.shape === "decaying") {
-    return isAboveThreshold
-      ? "It is already past the threshold."
-      : `It should not pass the threshold within ${formatSpan(times.horizonMs)}.`;
+    const horizon = formatSpan(times.horizonMs);
+    const earliest = firstPast(projection, "highPercent");
+    if (earliest === null) return `It should not pass the threshold within ${horizon}.`;
+    const inMs = Date.parse(earliest) - times.nowMs;
+    const soonest = inMs === 0 ? "at any time" : `in as little as ${formatSpan(inMs)}`;
+    return `It will probably stay under the threshold for ${horizon}, but could pass it ${soonest}.`;
   }
   return trend.growth.isGrowing ? "The index grows because its data does." : null;
 }
 
-export function summarize(trend: Trend, figures: Figures, times: Times, isEstimate: boolean): string {
+function summarize(trend: Trend, figures: Figures, times: Times, isEstimate: boolean): string {
   const course = `${describeCourse(trend, figures, times)}${isEstimate ? ", going by catalog estimates" : ""}.`;
   const outlook = describeOutlook(trend, figures, times);
   return outlook === null ? course : `${course} ${outlook}`;

@@ -2,19 +2,19 @@ import { formatCounted, formatPercent } from "../platform/format/quantities.ts";
 import { formatSpan } from "../platform/format/times.ts";
 import { DAY_MS } from "../platform/model/time.ts";
 import { median } from "../platform/statistics.ts";
-import type { RebuildOutlook } from "./model.ts";
-import { bloatFactor, passes, type Sample, type Thresholds, wastePercentOf } from "./samples.ts";
+import type { BloatLimits, RebuildOutlook } from "./model.ts";
+import { bloatFactor, passes, type Sample, wastePercentOf } from "./samples.ts";
 
 /** A rebuild that is undone sooner than this is not worth its cost. */
 const WORTHWHILE_MS = 7 * DAY_MS;
 /** Older rebuilds may have met another workload. */
 const RECENT_REBUILDS = 5;
-/** Under the thresholds, waste is back when it reaches this share of its earlier level. */
+/** Under the thresholds, bloat is back when it reaches this share of its earlier level. */
 const BACK_SHARE = 0.8;
-/** Less waste than this is no level to come back to. */
+/** Less bloat than this is no level to come back to. */
 const LEAST_WASTE_PERCENT = 10;
 
-/** How long one rebuild held. If the waste never came back, that is a lower bound. */
+/** How long one rebuild held. If the bloat never came back, that is a lower bound. */
 interface Life {
   heldMs: number;
   cameBack: boolean;
@@ -26,8 +26,8 @@ function wastePercent(sample: Sample): number {
   return wastePercentOf(bloatFactor(sample));
 }
 
-/** What counts as "back": the thresholds, or for an index that stays under them, most of its usual waste. */
-function chooseMark(cycles: readonly Sample[][], isLevel: boolean, thresholds: Thresholds): Thresholds {
+/** What counts as "back": the thresholds, or for an index that stays under them, most of its usual bloat. */
+function chooseMark(cycles: readonly Sample[][], isLevel: boolean, thresholds: BloatLimits): BloatLimits {
   const [before, now] = cycles.slice(-2).map((cycle) => cycle.slice(-5));
   const level = (samples: Sample[] = []): number => median(samples.map(wastePercent)) ?? 0;
   const usesNow = level(now) > level(before) || (isLevel && level(now) >= LEAST_WASTE_PERCENT);
@@ -44,7 +44,7 @@ function measureLife(
   cycle: readonly Sample[],
   rebuiltAtMs: number,
   previous: Sample | undefined,
-  mark: Thresholds,
+  mark: BloatLimits,
 ): Life | null {
   const isPast = cycle.map((sample) => passes(bloatFactor(sample), sample.neededBytes, mark));
   // One measurement may be noise, unless the next shows it too or there is none. Peaks that recur are real.
@@ -54,7 +54,7 @@ function measureLife(
   if (back === undefined)
     return last === undefined ? null : { heldMs: last.atMs - rebuiltAtMs, cameBack: false };
   if (before === undefined) {
-    // The waste was back at the first measurement. The rebuild came after the one before, which bounds its life.
+    // The bloat was back at the first measurement. The rebuild came after the one before, which bounds its life.
     const atMostMs = back.atMs - (previous?.atMs ?? rebuiltAtMs);
     return atMostMs > 0 && atMostMs < WORTHWHILE_MS ? { heldMs: atMostMs, cameBack: true } : null;
   }
@@ -80,12 +80,12 @@ function usualLife(lives: readonly Life[]): Life | null {
   };
 }
 
-/** `rebuildsMs` is sorted. `isLevel` says that today's waste is where the index stays. */
+/** `rebuildsMs` is sorted. `isLevel` says that today's bloat is where the index stays. */
 export function rebuildOutlook(
   samples: readonly Sample[],
   rebuildsMs: readonly number[],
   isLevel: boolean,
-  thresholds: Thresholds,
+  thresholds: BloatLimits,
 ): RebuildOutlook {
   const unknown = { earlierRebuilds: rebuildsMs.length, lastsMs: null, lastsAtLeastMs: null, willLast: null };
   if (rebuildsMs.length === 0) {
@@ -105,7 +105,7 @@ export function rebuildOutlook(
     .map((cycle, at) => {
       const previous = cycles[at]?.at(-1);
       const found = measureLife(cycle, starts[at + 1] as number, previous, mark);
-      // TRUNCATE and a move make a new file too. With no waste before it, none can have come back.
+      // TRUNCATE and a move make a new file too. With no bloat before it, none can have come back.
       return found?.cameBack && previous && wastePercent(previous) < LEAST_WASTE_PERCENT ? null : found;
     })
     .filter((life): life is Life => life !== null && life.heldMs > 0);
@@ -122,13 +122,13 @@ export function rebuildOutlook(
   const isLong = lifeMs >= WORTHWHILE_MS;
   const level = mark === thresholds ? "the threshold" : formatPercent(mark.thresholdPercent, 0);
   if (!life.cameBack) {
-    const summary = `A rebuild has kept the waste under ${level} for at least ${formatSpan(lifeMs)}.`;
+    const summary = `A rebuild has kept bloat under ${level} for at least ${formatSpan(lifeMs)}.`;
     return { ...unknown, lastsAtLeastMs: lifeMs, willLast: isLong ? true : null, summary };
   }
   const advice = isLong
     ? "Expect the next to last as long."
     : "Another will not last either, unless the cause is dealt with first.";
-  const evidence = `Going by ${formatCounted(lives.length, "earlier rebuild")}, the waste is back at ${level}`;
+  const evidence = `Going by ${formatCounted(lives.length, "earlier rebuild")}, bloat is back at ${level}`;
   return {
     ...unknown,
     lastsMs: lifeMs,

@@ -1,13 +1,14 @@
 import type { Measurement } from "../catalog/model/figures.ts";
 import { methodOf } from "../history/model.ts";
 import { median } from "../platform/statistics.ts";
+import { type BloatLimits, thresholdPercentFor } from "./model.ts";
 
 export type ForecastMeasurement = Pick<
   Measurement,
   "measuredAt" | "source" | "sizeBytes" | "rebuiltBytes" | "rebuiltMarginBytes" | "deadRowBytes"
 >;
 
-/** A measurement that says what a rebuild would give back. */
+/** A measurement that predicts the size after a rebuild. */
 export interface Sample {
   atMs: number;
   sizeBytes: number;
@@ -16,11 +17,6 @@ export interface Sample {
   isEstimate: boolean;
   /** Samples compare only within one method. */
   method: string;
-}
-
-export interface Thresholds {
-  thresholdPercent: number;
-  thresholdBytes: number;
 }
 
 const DEFAULT_STEP_MS = 3_600_000;
@@ -64,7 +60,7 @@ export function withIdleStretch(samples: readonly Sample[], unchangedAtMs: numbe
   return [...samples, ...repeats];
 }
 
-/** Size over needed size, at least 1. Unlike waste, it has no ceiling to bend a steady rise. */
+/** Size over needed size, at least 1. Unlike a percentage, it has no ceiling to bend a steady rise. */
 export function bloatFactor({ sizeBytes, neededBytes }: Sample): number {
   return Math.max(1, sizeBytes / neededBytes);
 }
@@ -73,13 +69,9 @@ export function wastePercentOf(factor: number): number {
   return 100 * (1 - 1 / Math.max(1, factor));
 }
 
-export function passes(factor: number, neededBytes: number, thresholds: Thresholds): boolean {
+export function passes(factor: number, neededBytes: number, limits: BloatLimits): boolean {
   // The nudge keeps rounding from putting a value that equals a threshold under it.
-  const raised = factor * (1 + 1e-12);
-  return (
-    wastePercentOf(raised) >= thresholds.thresholdPercent &&
-    (raised - 1) * neededBytes >= thresholds.thresholdBytes
-  );
+  return wastePercentOf(factor * (1 + 1e-12)) >= thresholdPercentFor(neededBytes, limits);
 }
 
 /** A one-off change in the bloat factor, between two positions in the samples. */

@@ -3,7 +3,7 @@ import { readMeasurements, readRebuildTimes } from "../history/store/measurement
 import type { Queries } from "../platform/store/store.ts";
 import type { Thresholds } from "../thresholds/model.ts";
 import { forecastIndex } from "./forecast.ts";
-import type { Forecast } from "./model.ts";
+import { type Forecast, limitsOf } from "./model.ts";
 
 const MOST_REBUILDS = 6;
 const POINTS_SINCE_REBUILD = 400;
@@ -13,7 +13,7 @@ const POINTS_BEFORE = 600;
 export async function forecastStored(
   db: Queries,
   index: { id: number; unchangedAt: string | null },
-  { bloatPercent, bloatBytes }: Thresholds,
+  thresholds: Thresholds,
 ): Promise<Forecast> {
   const brokenAt = (await readBreakTimes(db, index.id)).at(-1);
   const rebuiltAt = await readRebuildTimes(db, index.id, MOST_REBUILDS, brokenAt);
@@ -30,7 +30,6 @@ export async function forecastStored(
     points: [...before, ...since],
     rebuiltAt,
     unchangedAt: index.unchangedAt,
-    thresholdPercent: bloatPercent,
-    thresholdBytes: bloatBytes,
+    ...limitsOf(thresholds),
   });
 }

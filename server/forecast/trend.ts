@@ -36,7 +36,7 @@ const CERTAIN_ERRORS = 8;
 const SETTLED_RISE = 1.1;
 /** Inserts alone leave a page at least half full, where a build fills it to 90%. */
 const SPLIT_CEILING = 1.8;
-/** Above the crest of any but the first wave of splits: 35% waste. */
+/** Above the crest of any but the first wave of splits: 35% bloat. */
 const WAVE_CREST = 1.54;
 /** The mean of those waves: leaves 69% full. */
 const WAVE_MEAN = 1.3;
@@ -97,7 +97,7 @@ function choosePath(bins: readonly Pair[], curve: Curve, growth: number, margin:
   const isBounded = isAtPeak ? now < WAVE_CREST : peak < SPLIT_CEILING;
   if (isBounded && peak > 1.08 * trough && Math.log(peak / trough) < 1.5 * rowChange) {
     const last = (bins.at(-1) as Pair).y;
-    // Only a fall shows that the waste comes down again.
+    // Only a fall shows that the bloat comes down again.
     const hasFallen = parts.some((part, at) => part < 0.97 * (parts[at - 1] ?? 0));
     const level = Math.max(Math.min(peak, WAVE_MEAN), hasFallen ? 1 : now);
     const factor = (x: number): number => level + (last - level) * Math.exp(-8 * growth * x);
