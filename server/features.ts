@@ -23,6 +23,7 @@ import type { RunKind } from "./runs/model.ts";
 import { snapshots } from "./snapshots/feature.ts";
 import { sources } from "./sources/feature.ts";
 import { storage } from "./storage/feature.ts";
+import { tables } from "./tables/feature.ts";
 import { thresholds } from "./thresholds/feature.ts";
 import { timings } from "./timings/feature.ts";
 
@@ -38,6 +39,7 @@ export const FEATURES = [
   forecast,
   findings,
   indexes,
+  tables,
   fleet,
   snapshots,
   timings,

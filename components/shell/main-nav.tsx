@@ -28,6 +28,7 @@ const ANNEXES: Record<string, string> = {
   "/audit": "/operations",
   "/servers": "/",
   "/indexes": "/",
+  "/tables": "/",
   "/compare": "/",
 };
 

@@ -153,7 +153,7 @@ export const findingFilters = z.object({
   database: text(200).optional(),
   /** A partitioned index's findings include those of its partitions. */
   indexId: idParameter.optional(),
-  /** Those about the table itself, and about its indexes. */
+  /** Those about the table, its partitions, and their indexes. */
   tableId: idParameter.optional(),
   kind: z.enum(FINDING_KINDS).optional(),
   severity: z.enum(SEVERITIES).optional(),

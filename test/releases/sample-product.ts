@@ -27,14 +27,15 @@ export function useSampleProduct() {
   /** GETs a route of the OpenAPI document as the admin, for the first thing of its kind. */
   fixture.read = async (path, query = {}) => {
     const { product } = fixture;
-    const id =
+    const first =
       path.includes("{id}") &&
       (
         await product.call(
           "GET",
           `/${path.split("/")[3]}${path.includes("/indexes/") ? "?search=t_k&sort=name&order=asc" : ""}`,
         )
-      ).items[0].id;
+      ).items[0];
+    const id = first.id ?? first.tableId;
     const period = path.includes("/changes") && { from: "2026-12-01T00:00:00Z", to: "2030-01-01T00:00:00Z" };
     const url = `${product.url}${path.replace("{id}", id)}?${new URLSearchParams({ ...period, ...query })}`;
     return fetch(url, { headers: { cookie: product.cookie } });

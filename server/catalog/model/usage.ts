@@ -17,6 +17,8 @@ export interface TableActivity {
   /** The index's own rows and pages, as its build, a VACUUM or an ANALYZE last counted them. 0.1.0 stored neither. */
   indexRows?: number | null;
   indexPages?: number;
+  /** By the catalog too, and never of a TOAST table but of its owner. 0.1.0 did not store it. */
+  heapBytes?: number | null;
   vacuumedAt: string | null;
   /** The table's own setting. */
   hasAutovacuum: boolean;

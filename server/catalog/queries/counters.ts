@@ -9,6 +9,7 @@ const ACTIVITY = sql`json_build_object(
   'rowsMoved', pg_stat_get_tuples_updated(h.oid) - pg_stat_get_tuples_hot_updated(h.oid),
   'liveRows', pg_stat_get_live_tuples(h.oid), 'deadRows', pg_stat_get_dead_tuples(h.oid),
   'catalogRows', nullif(h.reltuples, -1), 'indexRows', nullif(c.reltuples, -1), 'indexPages', c.relpages,
+  'heapBytes', CASE WHEN t.reltuples >= 0 THEN t.relpages::oid::int8 * current_setting('block_size')::int END,
   'vacuumedAt', greatest(pg_stat_get_last_vacuum_time(h.oid), pg_stat_get_last_autovacuum_time(h.oid)),
   'hasAutovacuum', coalesce(h.reloptions, t.reloptions) IS NULL OR coalesce((SELECT option_value::bool
     FROM pg_options_to_table(coalesce(h.reloptions, t.reloptions)) WHERE option_name = 'autovacuum_enabled'), true))`;

@@ -1,3 +1,4 @@
+import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { matchRelations } from "../identity.ts";
 import type { CatalogTable } from "../model/listing.ts";
@@ -64,4 +65,10 @@ export async function syncTables(
     SELECT json_agg(ARRAY[oid, id])::text AS json FROM inserted`;
   for (const [oid, id] of JSON.parse(json ?? "[]")) idsByOid.set(oid, id);
   return { idsByOid, replacedIds };
+}
+
+/** As an array. A table is known to be a partition by any index of it that has a parent. */
+export function partitionIdsOf(tableId: number): Prisma.Sql {
+  return Prisma.sql`ARRAY(SELECT DISTINCT c.table_id FROM indexes p JOIN indexes c ON c.parent_id = p.id
+    WHERE p.table_id = ${tableId} AND c.table_id <> p.table_id AND c.dropped_at IS NULL)`;
 }

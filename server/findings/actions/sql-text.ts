@@ -74,3 +74,11 @@ export function keyExpression({ keys }: Clauses, position: number): string {
     .reduce((length, key) => length + key.length + 1, 0);
   return list.slice(start, outlined.indexOf(")", start) + 1).trim();
 }
+
+/** The items of the clause of keys or of INCLUDE columns. */
+export function listItems(clause: string): string[] {
+  const list = clause.slice(clause.indexOf("(") + 1, -1);
+  return [...outline(list).matchAll(/[^,]+/g)].map(({ 0: item, index }) =>
+    list.slice(index, index + item.length).trim(),
+  );
+}

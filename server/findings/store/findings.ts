@@ -1,4 +1,5 @@
 import { DATABASES_WITH_TOTALS } from "../../catalog/store/database-totals.ts";
+import { partitionIdsOf } from "../../catalog/store/tables.ts";
 import type { Page, PageQuery } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { LATEST_TIME, toIso } from "../../platform/store/columns.ts";
@@ -139,10 +140,12 @@ export function matching(filters: FindingFilters): Prisma.Sql {
   ];
   if (serverId !== undefined)
     conditions.push(Prisma.sql`d.cluster_id = (SELECT cluster_id FROM servers WHERE id = ${serverId})`);
-  if (tableId !== undefined)
+  if (tableId !== undefined) {
+    const ids = Prisma.sql`${tableId}::int || ${partitionIdsOf(tableId)}`;
     conditions.push(
-      Prisma.sql`(f.table_id = ${tableId} OR f.index_id = ANY (ARRAY(SELECT id FROM indexes WHERE table_id = ${tableId})))`,
+      Prisma.sql`(f.table_id = ANY (${ids}) OR f.index_id = ANY (ARRAY(SELECT id FROM indexes WHERE table_id = ANY (${ids}))))`,
     );
+  }
   if (database !== undefined) conditions.push(Prisma.sql`d.name = ${database}`);
   if (trivial === "only") conditions.push(IS_TRIVIAL);
   if (trivial === "exclude") conditions.push(Prisma.sql`NOT ${IS_TRIVIAL}`);

@@ -49,3 +49,55 @@ test("tables total their indexes once, take in their partitions, and sort, filte
   await api.changeFinding(finding.id, { state: "dismissed", note: "Known" });
   expect(await fixture.leafwatch.indexes(id, { finding: "any" })).toEqual([]);
 });
+
+test("one table gives its size, its indexes' columns, its partitions and their findings", async () => {
+  const { id, run, examine, stored, database } = await clinic(fixture);
+  const { api } = fixture.leafwatch;
+  await run(
+    `CREATE TABLE t (k int PRIMARY KEY, "a, (b" text, v int); INSERT INTO t SELECT g, g, g FROM generate_series(1, 900) g;
+    CREATE INDEX odd ON t ("a, (b" COLLATE "C" DESC, coalesce("a, (b", '), x')) INCLUDE (k, v) WHERE v > 0;
+    CREATE INDEX old ON t (v);
+    CREATE TABLE p (k int PRIMARY KEY) PARTITION BY LIST (k); CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1);
+    CREATE TABLE p2 PARTITION OF p DEFAULT; CREATE INDEX again ON p1 (k); INSERT INTO p1 VALUES (1)`,
+    "VACUUM ANALYZE t, p1",
+  );
+  await examine();
+  const groups = (await api.listTables(indexQuery.parse({ serverId: id, sort: "name" }))).items;
+  const [t, p] = groups.map(({ tableId }) => tableId);
+  const [sizes] = await database.query(`SELECT pg_relation_size('t')::int AS "heapBytes",
+    (pg_indexes_size('t') + pg_indexes_size(reltoastrelid))::int AS "indexBytes" FROM pg_class WHERE relname = 't'`);
+  const plain = await api.getTable(t);
+  expect(plain).toMatchObject({ ...sizes, name: "t", rowCount: 900, parent: null, partitionCount: null });
+  expect(plain.indexes.map(({ columns }) => columns)).toEqual([
+    { keys: ["chunk_id", "chunk_seq"], included: [], predicate: null },
+    { keys: ["k"], included: [], predicate: null },
+    {
+      keys: ['"a, (b" COLLATE "C" DESC', `COALESCE("a, (b", '), x'::text)`],
+      included: ["k", "v"],
+      predicate: "(v > 0)",
+    },
+    { keys: ["v"], included: [], predicate: null },
+  ]);
+
+  expect(await api.getTable(p)).toMatchObject({
+    ...{ partitionCount: 2, unsizedPartitionCount: 1, heapBytes: 8192, rowCount: 1 },
+    indexBytes: groups[1].sizeBytes,
+    indexes: [{ name: "p_pkey" }],
+  });
+  const { items, total } = await api.listTablePartitions(p, { limit: 1, offset: 0 });
+  expect([total, items]).toMatchObject([2, [{ name: "p1", indexCount: 2 }]]);
+  expect((await api.getTable(items[0].id)).parent).toEqual({ id: p, schema: "public", name: "p" });
+  expect(await stored({ tableId: p })).toMatchObject([{ name: "again", tableId: items[0].id }]);
+  expect(await stored({ tableId: t })).toEqual([]);
+
+  await run("DROP INDEX old; DROP TABLE p");
+  await examine();
+  expect(await api.getTable(t)).toMatchObject({ droppedAt: null, droppedIndexes: [{ name: "old" }] });
+  expect(await api.getTable(p)).toMatchObject({
+    droppedAt: expect.any(String),
+    indexBytes: null,
+    indexes: [],
+  });
+  await expect(api.getTable(999_999)).rejects.toThrow("There is no table 999999.");
+  await expect(api.listTablePartitions(999_999, { limit: 1, offset: 0 })).rejects.toThrow("no table");
+});

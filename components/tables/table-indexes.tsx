@@ -1,0 +1,168 @@
+import clsx from "clsx";
+import type { ReactNode } from "react";
+import { rebuildEffect } from "@/server/catalog/format.ts";
+import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
+import type { Finding } from "@/server/findings/model.ts";
+import {
+  formatBytes,
+  formatCount,
+  formatShare,
+  UNKNOWN,
+  withUnbrokenSizes,
+} from "@/server/platform/format/quantities.ts";
+import type { TableIndex } from "@/server/tables/model.ts";
+import { FindingBadges } from "../findings/finding-badges.tsx";
+import { SourceAndAge } from "../indexes/name-cell.tsx";
+import { NameLink } from "../ui/link.tsx";
+import { Tag } from "../ui/status.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { Caveat } from "../ui/term.tsx";
+import { Age } from "../ui/time.tsx";
+import { byKeys, sharedKeyCount } from "./shared-keys.ts";
+
+function Keys({ index: { columns }, sharedCount }: { index: TableIndex; sharedCount: number }): ReactNode {
+  if (!columns) return <span className="text-muted">{UNKNOWN}</span>;
+  const { keys, included, predicate } = columns;
+  return (
+    <code className="wrap-anywhere flex flex-wrap items-baseline gap-1 whitespace-normal text-xs">
+      {[...keys.entries()].map(([position, key]) => {
+        const Key = position < sharedCount ? "mark" : "span";
+        const look = Key === "mark" ? "border-accent/50 bg-accent/15 font-semibold" : "bg-subtle";
+        return (
+          <Key key={position} className={clsx("rounded border px-1.5 text-ink leading-5", look)}>
+            {key}
+            {position < keys.length - 1 && <span className="sr-only">, </span>}
+          </Key>
+        );
+      })}
+      {included.length > 0 && <span className="text-muted"> INCLUDE ({included.join(", ")})</span>}
+      {predicate && <span className="text-muted"> WHERE {predicate}</span>}
+    </code>
+  );
+}
+
+function Name({ index, findings }: { index: TableIndex; findings: Finding[] }): ReactNode {
+  // The other kinds' figures are in the row already.
+  const overlap = findings.find(
+    ({ indexId, kind }) => indexId === index.id && (kind === "duplicate" || kind === "redundant"),
+  );
+  return (
+    <div className="wrap-anywhere">
+      <div className="flex flex-wrap items-center gap-x-2 gap-y-0.5">
+        <NameLink href={`/indexes/${index.id}`}>{index.name}</NameLink>
+        {!index.isValid && !index.findings.some(({ kind }) => kind === "invalid") && (
+          <Tag warning>invalid</Tag>
+        )}
+        <FindingBadges findings={index.findings} />
+      </div>
+      <p className="text-muted text-xs">
+        {describeKind(index)} · <SourceAndAge index={index} />
+      </p>
+      {overlap && <p className="text-xs">{withUnbrokenSizes(overlap.summary)}</p>}
+    </div>
+  );
+}
+
+function describeKind(index: TableIndex): string {
+  const { label } = accessMethodOf(index);
+  if (index.schema === "pg_toast") return `${label}, for TOAST`;
+  return index.isUnique ? `${label}, ${index.isPrimary ? "primary key" : "unique"}` : label;
+}
+
+function bloat({ latest }: TableIndex): ReactNode {
+  const effect = rebuildEffect(latest);
+  if (!effect) return UNKNOWN;
+  const { kind, changeBytes, sizeBytes } = effect;
+  return (
+    <>
+      {latest?.caveat && <Caveat text={latest.caveat} />}
+      {kind === "shrinks" ? (
+        `${formatBytes(changeBytes)} (${formatShare(changeBytes, sizeBytes)})`
+      ) : (
+        <span className="text-muted">{kind === "unclear" ? "within margin" : "none"}</span>
+      )}
+    </>
+  );
+}
+
+function bloatMargin({ latest }: TableIndex): string | null {
+  return latest?.rebuiltMarginBytes ? `± ${formatBytes(latest.rebuiltMarginBytes)}` : null;
+}
+
+function lastUsed({ usage }: TableIndex): ReactNode {
+  if (!usage) return UNKNOWN;
+  return usage.lastUsedAt ? <Age at={usage.lastUsedAt} /> : <span className="text-muted">not seen</span>;
+}
+
+const SIZE: Column<TableIndex> = {
+  header: "Size",
+  numeric: true,
+  cell: ({ latest }) => formatBytes(latest?.sizeBytes ?? null),
+};
+
+const SCANS: Column<TableIndex> = {
+  header: "Index scans",
+  term: "index scans",
+  numeric: true,
+  from: "sm",
+  cell: ({ usage }) => formatCount(usage?.scanCount ?? null),
+};
+
+function leadingColumns(findings: Finding[], compared: TableIndex[]): Column<TableIndex>[] {
+  const keys = (index: TableIndex): ReactNode => (
+    <Keys index={index} sharedCount={sharedKeyCount(index, compared)} />
+  );
+  return [
+    {
+      header: "Index",
+      fill: true,
+      cell: (index) => (
+        <>
+          <Name {...{ index, findings }} />
+          <div className="mt-1 lg:hidden">{keys(index)}</div>
+        </>
+      ),
+    },
+    { header: "Columns", from: "lg", cell: (index) => <div className="w-64 xl:w-88">{keys(index)}</div> },
+  ];
+}
+
+export function TableIndexes({
+  indexes,
+  findings,
+}: {
+  indexes: TableIndex[];
+  findings: Finding[];
+}): ReactNode {
+  const columns: Column<TableIndex>[] = [
+    ...leadingColumns(findings, indexes),
+    SIZE,
+    { header: "Bloat", term: "bloat", numeric: true, from: "sm", cell: bloat, margin: bloatMargin },
+    SCANS,
+    { header: "Last used", term: "last used", numeric: true, from: "md", cell: lastUsed },
+  ];
+  return (
+    <Table
+      label="Indexes"
+      columns={columns}
+      rows={byKeys(indexes)}
+      rowKey={({ id }) => id}
+      empty="Leafwatch has found no index on this table."
+    />
+  );
+}
+
+export function DroppedIndexes({ indexes }: { indexes: TableIndex[] }): ReactNode {
+  const columns: Column<TableIndex>[] = [
+    ...leadingColumns([], []),
+    SIZE,
+    SCANS,
+    {
+      header: "Dropped",
+      numeric: true,
+      from: "md",
+      cell: ({ droppedAt }) => droppedAt && <Age at={droppedAt} />,
+    },
+  ];
+  return <Table capped label="Dropped indexes" columns={columns} rows={indexes} rowKey={({ id }) => id} />;
+}
