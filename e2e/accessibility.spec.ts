@@ -1,6 +1,6 @@
 import { audit } from "./audit.ts";
 import { expect, ORDERS, test } from "./fixtures.ts";
-import { button, field, openIndex, region } from "./screen.ts";
+import { button, field, openIndex, openIndexTab, region } from "./screen.ts";
 
 test("every page passes axe in light and dark, and fits a phone", async ({
   page,
@@ -35,11 +35,12 @@ test("every page passes axe in light and dark, and fits a phone", async ({
   await audit(page, "server");
 
   await openIndex(page, "orders_pkey");
-  await page.getByText("Timings", { exact: true }).click();
+  await button(region(page, "Leaf density"), "Values as a table").click();
+  await audit(page, "index");
+  await openIndexTab(page, "Streaming");
   await button(page, "Time it now").click();
   await button(page, "Pairs as a table").click();
-  await button(region(page, "Size"), "Values as a table").click();
-  await audit(page, "index");
+  await audit(page, "index streaming");
 
   await page.goto(`/servers/${broken.id}/edit`);
   await audit(page, "edit form");

@@ -19,8 +19,8 @@ test("awkward names stay text, and every kind of index has a page", async ({ pag
   );
 
   const verdicts = {
-    "=SUM(A1) <b>x</b>/y": /A rebuild .*Leaves are .* full/,
-    "by size; 100% é": /A rebuild .*Leaves are .* full/,
+    "=SUM(A1) <b>x</b>/y": /(A rebuild|Bloat is) .*Leaf density is/,
+    "by size; 100% é": /(A rebuild|Bloat is) .*Leaf density is/,
     never_used_pkey: /is empty/,
     people_email: /Invalid.*DROP INDEX/,
     shapes_hash: /hash index takes .* usable space is free/,

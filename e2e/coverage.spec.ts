@@ -2,7 +2,7 @@ import { formatBytes } from "../server/platform/format/quantities.ts";
 import { startServer } from "../test/postgres.ts";
 import { audit } from "./audit.ts";
 import { expect, monitorOf, ORDERS, test } from "./fixtures.ts";
-import { button, field, openIndex, openServerTab, region, rows } from "./screen.ts";
+import { button, field, openIndex, openIndexTab, openServerTab, region, rows } from "./screen.ts";
 
 test("each database shows its source or its refusal, and filters the indexes", async ({
   page,
@@ -79,7 +79,15 @@ test("partitions roll up and count once, TOAST goes under its table, and a dropp
 
   await openIndex(page, "events_pkey");
   await expect(region(page, "Key figures")).toContainText("Rolled up from 2 partitions");
-  await expect(rows(page, "Partitions")).toHaveCount(2);
+  const path = new URL(page.url()).pathname;
+  await page.getByRole("link", { name: "public.events" }).click();
+  await expect(rows(page, "Partitions")).toContainText([/public.events_/, /public.events_/]);
+  await rows(page, "Partitions").getByRole("link", { name: "public.events_a" }).click();
+  await expect(page.getByText("A partition of public.events")).toBeVisible();
+
+  // 0.1.0 listed the partitions on the index's own page.
+  await page.goto(`${path}?sort=name&order=desc`);
+  await expect(rows(page, "Partitions")).toHaveText([/events_b_pkey/, /events_a_pkey/]);
   await audit(page, "partitioned index");
   await page.getByRole("link", { name: "events_a_pkey" }).click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("events_a_pkey");
@@ -90,10 +98,13 @@ test("partitions roll up and count once, TOAST goes under its table, and a dropp
 
   await database.query("DROP TABLE events_a");
   await button(page, "Exact scan").click();
+  await expect(region(page, "Key figures")).toContainText("Rolled up from 1 partition");
+  await openIndexTab(page, "Partitions");
   await expect(rows(page, "Partitions")).toHaveText([/events_b_pkey/]);
   await page.getByRole("radio", { name: "Dropped" }).click();
   await page.getByRole("link", { name: "events_a_pkey" }).click();
   await expect(page.getByText("These are its last figures")).toBeVisible();
   await expect(region(page, "Leaf density").locator(".recharts-wrapper circle")).toBeVisible();
+  await openIndexTab(page, "History");
   await expect(rows(page, "Events")).toContainText(["Dropped"]);
 });

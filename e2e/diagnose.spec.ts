@@ -4,7 +4,7 @@ import type { WatchedIndex, WatchedTable } from "../server/indexes/model.ts";
 import type { Page as Listed } from "../server/platform/model/paging.ts";
 import { audit } from "./audit.ts";
 import { expect, test } from "./fixtures.ts";
-import { drawnSegments, field, openIndex, openServerTab, region, rows } from "./screen.ts";
+import { drawnSegments, field, openIndex, openIndexTab, openServerTab, region, rows } from "./screen.ts";
 
 const SHOP = `
   CREATE TABLE jobs AS SELECT g AS id, '{}'::int[] AS tags FROM generate_series(1, 150000) g;
@@ -29,7 +29,7 @@ test("a decaying index is foretold, found from its server, explained and compare
   await leafwatch.snapshot(id);
   const [jobs] = (await leafwatch.call<Listed<WatchedIndex>>("GET", "/indexes?search=jobs_id")).items;
   const path = `/indexes/${jobs.id}`;
-  const waste = region(page, "Waste and forecast");
+  const bloat = region(page, "Bloat and forecast");
   const verdict = region(page, "Verdict");
 
   async function decay(fromPercent: number, toPercent: number) {
@@ -41,33 +41,39 @@ test("a decaying index is foretold, found from its server, explained and compare
   await test.step("a fresh index is fine, and has no forecast", async () => {
     await page.goto(path);
     await expect(verdict).toContainText(/No bloat found\. Not checked: .*corruption/);
-    await expect(waste).toContainText(/Not enough history/i);
+    await openIndexTab(page, "History");
+    await expect(bloat).toContainText(/Not enough history/i);
   });
 
   await test.step("decay is foretold before it is a finding", async () => {
     await database.query("REINDEX INDEX jobs_id");
     for (let step = 0; step < 11; step += 1) await decay(3 * step, 3 * step + 3);
-    await page.reload();
-    await expect(verdict).toContainText("A rebuild is worthwhile from both 40%");
+    await page.goto(path);
+    await expect(verdict).toContainText("A finding is raised when it reaches both 40%");
+    await openIndexTab(page, "History");
     // The shape depends on how evenly a busy machine took the snapshots, so the page is held to the API's.
     const { summary, crossing } = await leafwatch.call<Forecast>("GET", `${path}/forecast`);
-    await expect(waste).toContainText(summary.split(". ")[0]);
-    await expect(waste).toContainText(/Growth or bloat.*Would a rebuild last/);
-    await expect(waste.locator("dd time").first()).toHaveCount(crossing ? 1 : 0);
-    await expect(waste.locator(".projection-band path")).toBeVisible();
-    await expect(waste.getByText("Threshold: 40%")).toBeVisible();
-    await expect(waste.getByText("Rebuilt")).toBeVisible();
-    await expect(waste.locator("path.vacuums")).toHaveAttribute("d", /(M.*){5}/);
-    expect((await drawnSegments(waste)).flat().at(-1)?.fraction).toBeCloseTo(0.33, 1);
+    await expect(bloat).toContainText(summary.split(". ")[0]);
+    await expect(bloat).toContainText(/Growth or bloat.*Would a rebuild last/);
+    await expect(bloat.locator("dd time").first()).toHaveCount(crossing ? 1 : 0);
+    await expect(bloat.locator(".projection-band path")).toBeVisible();
+    await expect(bloat).toContainText("The threshold is bloat of both 40% and 488 kB");
+    await expect(bloat.locator("path.threshold")).toBeAttached();
+    await expect(bloat.getByText("Rebuilt")).toBeVisible();
+    await expect(bloat.locator("path.vacuums")).toHaveAttribute("d", /(M.*){5}/);
+    expect((await drawnSegments(bloat)).flat().at(-1)?.fraction).toBeCloseTo(0.33, 1);
+    await audit(page, "index history");
   });
 
   await test.step("the keyboard slides the page map back through time", async () => {
+    await openIndexTab(page, "Pages");
     const firstCells = region(page, "Page map").getByRole("slider", { name: "Position in the file" });
     await expect(firstCells).toHaveAttribute("aria-valuetext", /[56]\d\.\d% full/);
     await expect(field(page, "Through time")).toBeEnabled();
     await field(page, "Through time").press("Home");
     await expect(page).toHaveURL(/layoutAt=/);
-    await page.reload();
+    // The same query string, at the address where 0.1.0 had the map.
+    await page.goto(`${path}${new URL(page.url()).search}`);
     await expect(firstCells).toHaveAttribute("aria-valuetext", /90\.\d% full/);
   });
 
@@ -104,6 +110,31 @@ test("a decaying index is foretold, found from its server, explained and compare
     await page.keyboard.press("Enter");
     await expect(verdict.getByText(/^REINDEX INDEX/)).toBeVisible();
     await audit(page, "index with a finding");
+    await page.evaluate(() => scrollTo(0, 0));
+    for (const name of ["Definition", "Key figures", "Leaf density"])
+      await expect(region(page, name)).toBeInViewport({ ratio: 1 });
+    await expect(verdict.getByText(/^REINDEX INDEX/)).toBeInViewport();
+    await expect(region(page, "Leaf fragmentation").locator(".recharts-wrapper")).toBeInViewport({
+      ratio: 0.9,
+    });
+  });
+
+  await test.step("the index leads to its table, which lists its neighbours", async () => {
+    await page.getByRole("link", { name: "public.jobs" }).click();
+    await expect(verdict).toContainText("1 open finding. Start with jobs_id");
+    await expect(rows(page, "Indexes")).toContainText([
+      /jobs_idBloat.*MB \(\d\d%\)/,
+      /jobs_tagsGIN/,
+      /for TOAST/,
+    ]);
+    await audit(page, "table");
+  });
+
+  await test.step("the anchor of the thresholds leads to their tab", async () => {
+    await page.goto(`${path}?range=7d#thresholds`);
+    await expect(page).toHaveURL(/thresholds\?range=7d#thresholds$/);
+    await expect(field(page, "Bloat, in %")).toHaveAttribute("placeholder", "40");
+    await audit(page, "index thresholds");
   });
 
   await test.step("ticked rows are overlaid, and others added and removed there", async () => {
@@ -142,9 +173,11 @@ test("a decaying index is foretold, found from its server, explained and compare
     await page.goto(`/servers/${id}`);
     await expect(verdict).toContainText("No open findings");
     await openIndex(page, "jobs_id");
+    await openIndexTab(page, "History");
     await expect(region(page, "Xmin horizon")).toContainText(
       /4 transactions old, held by a transaction in process \d+/,
     );
+    await openIndexTab(page, "Overview");
     await expect(page.getByRole("article")).toBeHidden();
     await page.getByText("Other findings: 1 closed").click();
     await expect(page.getByRole("article")).toContainText("as it was when it closed");

@@ -46,6 +46,7 @@ test("a server is edited, paused, resumed and removed", async ({
     "/servers/2147483648",
     "/indexes/0",
     "/indexes/1e0",
+    "/tables/999999",
   ]) {
     expect((await page.goto(path))?.status(), path).toBe(404);
     await expect(page.getByRole("heading", { level: 1 })).toHaveText("Not found");

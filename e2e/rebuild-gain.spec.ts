@@ -3,8 +3,9 @@ import type { MeasuredLayout } from "../server/catalog/model/figures.ts";
 import type { WatchedIndex } from "../server/indexes/model.ts";
 import { formatBytes, formatCount } from "../server/platform/format/quantities.ts";
 import type { Run } from "../server/runs/model.ts";
+import { audit } from "./audit.ts";
 import { expect, test } from "./fixtures.ts";
-import { button, drawnSegments, field, openIndex, openServerTab, region, rows } from "./screen.ts";
+import { button, drawnSegments, field, openIndex, openIndexTab, openServerTab, region, rows } from "./screen.ts";
 
 // Wide keys make an index that is large enough to be sampled. Its first third is vacuumed away.
 const QUEUE = `
@@ -40,7 +41,7 @@ test("a large index is sampled, scanned exactly on request, and shrinks as predi
   const latest = async () => (await leafwatch.call<WatchedIndex>("GET", path)).latest;
   const figures = region(page, "Key figures");
 
-  await test.step("a sample shows its size, its margins and the parts of the waste", async () => {
+  await test.step("a sample shows its size, its margins and the parts of the bloat", async () => {
     const sampled = await latest();
     await expect(figures).toContainText(`sampled, ${formatCount(sampled.scannedPages)} of`);
     await expect(figures).toContainText(
@@ -48,15 +49,18 @@ test("a large index is sampled, scanned exactly on request, and shrinks as predi
         `${formatBytes(sampled.sizeBytes - sampled.rebuiltBytes)} ?± ${formatBytes(sampled.rebuiltMarginBytes)}`,
       ),
     );
+    await openIndexTab(page, "Details");
+    await expect(region(page, "Cost of measuring")).toContainText("read stream");
+    await audit(page, "index details");
+    await openIndexTab(page, "Pages");
     await expect(region(page, "Where the space goes")).toContainText(
-      /Dead rows[\d.]+ MB 1\d%.*Free pages[\d.]+ MB 3\d%/,
+      /Dead tuples[\d.]+ MB 1\d%.*Free pages[\d.]+ MB 3\d%/,
     );
     await expect(region(page, "Leaf chain")).toContainText(
-      /Start of the key order\d+ leavesEnd of the key ordernone/,
+      /Start of the key order\d+ leaf pagesEnd of the key ordernone/,
     );
-    await expect(region(page, "Leaves by density")).toContainText("Fill factor 90%");
-    await page.getByText("The last measurement").click();
-    await expect(region(page, "Cost of the scan")).toContainText("read stream");
+    await expect(region(page, "Leaf pages by density")).toContainText("fillfactor 90");
+    await audit(page, "index pages");
   });
 
   await test.step("the page map answers the keyboard and the pointer", async () => {
@@ -68,7 +72,7 @@ test("a large index is sampled, scanned exactly on request, and shrinks as predi
       /: \d+ free pages \(\d+ of 32 pages read/,
     );
     await map.locator("[data-cell]").nth(150).hover();
-    await expect(map).toContainText(/Blocks 4,800 to 4,831: \d+ leaves, \d\d\.\d% full/);
+    await expect(map).toContainText(/Blocks 4,800 to 4,831: \d+ leaf pages, \d\d\.\d% full/);
   });
 
   await test.step("a speed limit makes an exact scan slow enough to cancel", async () => {
@@ -94,6 +98,7 @@ test("a large index is sampled, scanned exactly on request, and shrinks as predi
     await button(page, "Exact scan").click();
     await expect(figures).toContainText("Source: exact scan");
     expect(await drawnSegments(region(page, "Leaf density"))).toMatchObject([{ length: 2 }]);
+    await openIndexTab(page, "History");
     await expect(region(page, "Size").locator(".margin-second path")).toBeVisible();
     const { layouts } = await leafwatch.call<{ layouts: MeasuredLayout[] }>("GET", `${path}/layouts`);
     const layout = layouts.at(-1);
@@ -109,7 +114,8 @@ test("a large index is sampled, scanned exactly on request, and shrinks as predi
     await expect(rows(page, "Runs").first()).toContainText(/Succeeded.*Exact snapshot/);
     await openServerTab(page, "Indexes");
     await openIndex(page, "queue_token");
-    await expect(region(page, "Where the space goes")).toContainText("Dead rowsnot checked");
+    await openIndexTab(page, "Pages");
+    await expect(region(page, "Where the space goes")).toContainText("Dead tuplesnot checked");
     const errorBytes = Math.abs((await latest()).sizeBytes - predicted.rebuiltBytes);
     expect(errorBytes).toBeLessThan(0.02 * predicted.sizeBytes);
   });

@@ -2,7 +2,7 @@ import { startServer } from "../test/postgres.ts";
 import { loadSample } from "../test/releases/samples.ts";
 import { audit } from "./audit.ts";
 import { expect, signIn, test } from "./fixtures.ts";
-import { button, field, region, rows } from "./screen.ts";
+import { button, field, openIndexTab, region, rows } from "./screen.ts";
 
 test("a viewer reads rolled-up history and is offered no change, and an admin shortens it", async ({
   page,
@@ -18,8 +18,9 @@ test("a viewer reads rolled-up history and is offered no change, and an admin sh
   const [{ id }] = await store.query("SELECT id FROM leafwatch.indexes WHERE name = 't_k'");
   await page.goto(`${product.url}/indexes/${id}?range=all`);
   await expect(region(page, "History")).toContainText("Older days are rolled up");
-  await expect(region(page, "Size")).toContainText("Lowest and highest between points");
   await expect(button(page, "Exact scan")).toBeHidden();
+  await openIndexTab(page, "History");
+  await expect(region(page, "Size")).toContainText("Lowest and highest between points");
   await page.goto(`${product.url}/settings/storage`);
   await expect(region(page, "Retention")).toContainText("366 days");
   await expect(button(page, "Save")).toBeHidden();

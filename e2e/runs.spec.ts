@@ -47,7 +47,7 @@ test("a run shows what it read, skipped, deferred and cost, and a deferral is no
   await page.goto(`/servers/${id}?search=public.${name}+t`);
   await expect(rows(page, "Indexes")).toHaveText([/pgstattuple.*unchanged/]);
   await openIndex(page, name);
-  await expect(page.getByText("Unchanged, so not read again")).toBeVisible();
+  await expect(page.getByText(/^Not read again .*no writes/)).toBeVisible();
   // The stand-in estimate and the one scan, after three runs.
   await expect(page.getByText("2 measurements")).toBeVisible();
 });

@@ -1,6 +1,6 @@
 import { audit } from "./audit.ts";
 import { expect, ORDERS, test } from "./fixtures.ts";
-import { openServerTab, region, rows } from "./screen.ts";
+import { openIndexTab, openServerTab, region, rows } from "./screen.ts";
 
 test("a node that is added twice names the server that watches it, and a restored table breaks its history", async ({
   page,
@@ -27,6 +27,7 @@ test("a node that is added twice names the server that watches it, and a restore
   await openServerTab(page, "Indexes");
   await page.getByRole("link", { name: "Shop", exact: true }).first().click();
   await page.getByRole("link", { name: "orders_pkey", exact: true }).first().click();
+  await openIndexTab(page, "History");
   await expect(rows(page, "Events")).toContainText([
     /History break. Its table was dropped and created again/,
   ]);

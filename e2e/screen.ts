@@ -77,3 +77,9 @@ export async function expectTooltip(chart: Locator, position: 0 | -1, text: stri
   }).toPass({ timeout: 30_000 });
   return point as DrawnPoint;
 }
+
+export async function openIndexTab(page: Page, name: string): Promise<void> {
+  const tab = page.getByRole("navigation", { name: "Index", exact: true }).getByRole("link", { name });
+  await tab.click();
+  await expect(tab).toHaveAttribute("aria-current", "page");
+}

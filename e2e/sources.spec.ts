@@ -3,7 +3,7 @@ import type { Page as Listed } from "../server/platform/model/paging.ts";
 import { startServer } from "../test/postgres.ts";
 import { audit } from "./audit.ts";
 import { expect, monitorOf, test } from "./fixtures.ts";
-import { button, drawnSegments, openIndex, openServerTab, region, rows } from "./screen.ts";
+import { button, drawnSegments, openIndex, openIndexTab, openServerTab, region, rows } from "./screen.ts";
 
 const sparse = (table: string, rowCount: number, repeats = 1) => `
   CREATE TABLE ${table} AS SELECT g, repeat(md5(g::text), ${repeats}) AS k FROM generate_series(1, ${rowCount}) g;
@@ -54,10 +54,10 @@ test("with only pg_monitor, the page's own commands lead from estimates to pgsta
     await openServerTab(page, "Indexes");
     await expect(region(page, "Verdict")).toContainText("has the most bloat, by estimate");
     await openIndex(page, "small_k");
-    await expect(region(page, "Verdict")).toContainText(
-      /By estimate, a rebuild would give back .*, 7\d% of its/,
+    await expect(region(page, "Verdict")).toContainText(/Bloat is estimated at .*\(7\d%\)/);
+    await expect(region(page, "Key figures")).toContainText(
+      "Source: estimate. Leaf density and fragmentation are unknown.",
     );
-    await expect(region(page, "Key figures")).toContainText(/Leaf densityunknown.*Source: estimate/);
     await audit(page, "estimated index");
     await page.getByRole("link", { name: "Unlock a better source" }).click();
   });
@@ -69,6 +69,7 @@ test("with only pg_monitor, the page's own commands lead from estimates to pgsta
     await openIndex(page, "small_k");
     await button(page, "Full scan").click();
     await expect(page.getByText("4 measurements")).toBeVisible();
+    await openIndexTab(page, "History");
     const segments = await drawnSegments(region(page, "Size"));
     // Estimates without and with statistics, then two scans.
     expect(segments.map(({ length }) => length)).toEqual([1, 1, 2]);

@@ -67,7 +67,7 @@ function editingForms({ serverId, indexId, channelId, smtp }) {
       others: [false, true],
     },
     thresholds(`/servers/${serverId}`, `/servers/${serverId}/settings`),
-    thresholds(`/indexes/${indexId}`),
+    { ...thresholds(`/indexes/${indexId}`, `/indexes/${indexId}/thresholds`), fold: undefined },
     {
       file: "accounts/user-form.tsx",
       url: "/settings/users/2",

@@ -2,7 +2,7 @@ import { formatDuration, formatRatio } from "../server/platform/format/quantitie
 import type { Timings } from "../server/timings/model.ts";
 import { audit } from "./audit.ts";
 import { expect, ORDERS, test } from "./fixtures.ts";
-import { button, openIndex, region, rows } from "./screen.ts";
+import { button, openIndex, openIndexTab, region, rows } from "./screen.ts";
 
 test("an index is timed on request, in both orders, with its cache state", async ({
   page,
@@ -15,7 +15,7 @@ test("an index is timed on request, in both orders, with its cache state", async
   await openIndex(page, "orders_pkey");
   // One measurement makes no line, so it must be a dot.
   await expect(region(page, "Leaf density").locator(".recharts-wrapper circle")).toBeVisible();
-  await page.getByText("Timings", { exact: true }).click();
+  await openIndexTab(page, "Streaming");
   const card = region(page, "Scan time, streaming on against off");
   await expect(card).toContainText("No timings in this range");
 
@@ -53,18 +53,19 @@ test("a probe shows what decay costs a query, and that a rebuild ends it", async
   const { id } = await leafwatch.addServer("Shop", database.connection);
   await page.goto(`/servers/${id}`);
   await openIndex(page, "orders_pkey");
+  await openIndexTab(page, "Streaming");
   const card = region(page, "What decay costs a query");
   await expect(card).toContainText("Not probed yet");
 
   await button(card, "Probe it now").click();
-  await expect(card).toContainText("reads 4.0× the leaves that it would after a rebuild");
+  await expect(card).toContainText("reads 4.0× as many leaf pages as it would after a rebuild");
   // 274 leaves hold the 25,000 live entries.
-  await expect(card).toContainText("Leaves per 1,000 live entries11.0 now, 2.7 after a rebuild");
-  await expect(card).toContainText("in 16 stretches; 75% dead");
+  await expect(card).toContainText("Leaf pages per 1,000 live entries11.0 now, 2.7 after a rebuild");
+  await expect(card).toContainText("in 16 key ranges; 75% dead");
 
   await database.query("REINDEX INDEX orders_pkey");
   await button(card, "Probe it now").click();
-  await expect(card).toContainText("few leaves or none");
+  await expect(card).toContainText("few leaf pages or none");
   await expect(rows(page, "Earlier probes")).toContainText("11.0");
   await audit(page, "a probed index");
 });

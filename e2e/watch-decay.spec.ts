@@ -2,7 +2,16 @@ import type { Page } from "@playwright/test";
 import { formatBytes } from "../server/platform/format/quantities.ts";
 import type { TestDatabase } from "../test/postgres.ts";
 import { expect, ORDERS, test } from "./fixtures.ts";
-import { button, drawnSegments, expectTooltip, field, openIndex, region, rows } from "./screen.ts";
+import {
+  button,
+  drawnSegments,
+  expectTooltip,
+  field,
+  openIndex,
+  openIndexTab,
+  region,
+  rows,
+} from "./screen.ts";
 
 interface Truth {
   density: number;
@@ -20,12 +29,17 @@ async function pgstatindex(database: TestDatabase): Promise<Truth> {
 async function expectCharted(page: Page, position: 0 | -1, truth: Truth) {
   for (const [chart, percent] of [
     ["Leaf density", truth.density],
-    ["Fragmentation", truth.fragmentation],
+    ["Leaf fragmentation", truth.fragmentation],
   ] as const) {
     const point = await expectTooltip(region(page, chart), position, `${percent.toFixed(2)}%`);
     expect(point.fraction * 100).toBeCloseTo(percent, 1);
   }
-  await expectTooltip(region(page, "Size"), position, formatBytes(truth.sizeBytes));
+}
+
+async function expectSizes(page: Page, first: Truth, last: Truth) {
+  await openIndexTab(page, "History");
+  await expectTooltip(region(page, "Size"), 0, formatBytes(first.sizeBytes));
+  await expectTooltip(region(page, "Size"), -1, formatBytes(last.sizeBytes));
 }
 
 test("a server added through the form is charted as it decays, and keeps its history over a restart", async ({
@@ -58,7 +72,7 @@ test("a server added through the form is charted as it decays, and keeps its his
     await expect(page.getByRole("list", { name: "Checks" })).toContainText("Scans use streaming reads");
     await button(page, "Add server").click();
     await openIndex(page, "orders_pkey");
-    await expect(region(page, "Verdict")).toContainText("in line with the fill factor of 90%");
+    await expect(region(page, "Verdict")).toContainText("in line with its fillfactor of 90");
     await expect(page.getByText(/^([2-9]|\d\d+) measurements/)).toBeVisible();
   });
 
@@ -72,24 +86,26 @@ test("a server added through the form is charted as it decays, and keeps its his
   expect(decayed.fragmentation).toBeGreaterThan(10);
 
   await test.step("scheduled snapshots reach the open page", async () => {
-    await expect(region(page, "Key figures")).toContainText(`${decayed.density.toFixed(1)}%`);
+    await expect(region(page, "Leaf density")).toContainText(`${decayed.density.toFixed(1)}%`);
     await expectCharted(page, 0, fresh);
     await expectCharted(page, -1, decayed);
-    // The pointer is on the size chart: the cursor is shared.
+    // The pointer is on the other chart: the cursor is shared.
     await expect(region(page, "Leaf density").getByRole("tooltip")).toContainText(
       `${decayed.density.toFixed(2)}%`,
     );
     await button(region(page, "Leaf density"), "Values as a table").click();
     await expect(rows(page, "Leaf density values").last()).toContainText(`${fresh.density.toFixed(2)}%`);
-    await page.getByText("The last measurement").click();
+    await expectSizes(page, fresh, decayed);
+    await openIndexTab(page, "Details");
     await expect(region(page, "Raw figures")).toContainText(decayed.sizeBytes.toLocaleString("en-US"));
+    await openIndexTab(page, "Overview");
   });
 
   await test.step("the page outlives Leafwatch, and says so", async () => {
     expectedErrors.push(/net::ERR_|status of 503/);
     await leafwatch.stop();
     await expect(page.getByText("Leafwatch is not answering")).toBeVisible();
-    await expect(region(page, "Key figures")).toContainText(`${decayed.density.toFixed(1)}%`);
+    await expect(region(page, "Leaf density")).toContainText(`${decayed.density.toFixed(1)}%`);
     // Long enough for the missed snapshots to count as a gap.
     await expect(region(page, "Key figures")).toContainText(/Measured \d\d s ago/);
     await leafwatch.start();
@@ -103,6 +119,8 @@ test("a server added through the form is charted as it decays, and keeps its his
     await expect
       .poll(async () => (await drawnSegments(region(page, "Leaf density"))).length)
       .toBeGreaterThan(1);
+    await expectSizes(page, fresh, decayed);
+    await openIndexTab(page, "Overview");
   });
 
   await test.step("a rebuild is marked, and the range lives in the URL", async () => {
@@ -112,5 +130,7 @@ test("a server added through the form is charted as it decays, and keeps its his
     await expect(page).toHaveURL(/range=5m/);
     await page.reload();
     await expect(page.getByRole("radio", { name: "5 min" })).toBeChecked();
+    await openIndexTab(page, "History");
+    await expect(page).toHaveURL(/history\?range=5m/);
   });
 });

@@ -12,7 +12,9 @@ const RULES = {
   anyone: `GET /sign-in
     GET,POST,DELETE /api/v1/session   POST /api/v1/session/oidc   GET /api/v1/session/oidc/callback`,
   viewer: `GET / /alerts /alerts/channels /alerts/deliveries /alerts/silences /audit /changes /compare /findings
-      /findings/[id] /indexes/[id] /lab /lab/[id] /lab/compare /operations /operations/[id] /runs /runs/[id]
+      /findings/[id] /indexes/[id] /indexes/[id]/details /indexes/[id]/history /indexes/[id]/pages
+      /indexes/[id]/partitions /indexes/[id]/streaming /indexes/[id]/thresholds /tables/[id]
+      /lab /lab/[id] /lab/compare /operations /operations/[id] /runs /runs/[id]
       /servers/[id] /servers/[id]/maintenance /settings /settings/storage /metrics
       /servers/[id]/databases /servers/[id]/runs /servers/[id]/settings /servers/[id]/space
     GET ~/indexes/counts ~/indexes/droppable
@@ -29,7 +31,7 @@ const RULES = {
       ~/operations/[id]/steps/export ~/retention ~/runs ~/runs/export ~/runs/[id] ~/servers ~/servers/export
       ~/servers/[id] ~/servers/[id]/databases ~/servers/[id]/databases/export ~/servers/[id]/maintenance
       ~/servers/[id]/policy-plan ~/servers/[id]/policy-plan/export ~/servers/[id]/report ~/servers/[id]/thresholds
-      ~/storage ~/tables ~/tables/export ~/trend ~/trend/export
+      ~/storage ~/tables ~/tables/export ~/tables/[id] ~/tables/[id]/partitions ~/trend ~/trend/export
     GET /servers/[id]/streaming ~/servers/[id]/speed-ups ~/servers/[id]/speed-ups/export ~/servers/[id]/timings
       ~/servers/[id]/timings/export
     GET,POST ~/tokens   DELETE ~/tokens/[id]   PUT ~/session/password`,

@@ -10,7 +10,7 @@ import { AXIS, GRID, GUIDE, MARGIN, TOOLTIP_BOX, ValueAxis } from "./chart-parts
 import { UNITS } from "./units.ts";
 
 interface HistogramChartProps {
-  /** Leaves in equal steps of density, from 0 to 100%. */
+  /** Leaf pages in equal steps of density, from 0 to 100%. */
   leafCounts: number[];
   fillFactorPercent: number | null;
 }
@@ -33,7 +33,7 @@ export function HistogramChart({ leafCounts, fillFactorPercent }: HistogramChart
       <div role="tooltip" aria-live="polite" className={TOOLTIP_BOX}>
         <p className="text-muted">{bar.range} full</p>
         <p className="text-sm">
-          Leaves: <span className="font-semibold">{formatCount(bar.count)}</span> ({bar.share})
+          Leaf pages: <span className="font-semibold">{formatCount(bar.count)}</span> ({bar.share})
         </p>
       </div>
     );
@@ -42,7 +42,7 @@ export function HistogramChart({ leafCounts, fillFactorPercent }: HistogramChart
   return (
     <div className="mt-auto">
       <ResponsiveContainer height={210}>
-        <BarChart data={bars} margin={{ ...MARGIN, right: 28 }} aria-label="Leaves by density">
+        <BarChart data={bars} margin={{ ...MARGIN, right: 28 }} aria-label="Leaf pages by density">
           <CartesianGrid {...GRID} />
           <XAxis
             {...AXIS}
@@ -68,7 +68,7 @@ export function HistogramChart({ leafCounts, fillFactorPercent }: HistogramChart
               x={fillFactorPercent}
               {...GUIDE}
               stroke="var(--color-ink)"
-              label={{ ...AXIS.tick, value: `Fill factor ${fillFactorPercent}%`, position: "top", dx: -16 }}
+              label={{ ...AXIS.tick, value: `fillfactor ${fillFactorPercent}`, position: "top", dx: -16 }}
             />
           )}
         </BarChart>
@@ -76,12 +76,12 @@ export function HistogramChart({ leafCounts, fillFactorPercent }: HistogramChart
       <Disclosure label="Values as a table">
         <Table
           capped
-          label="Leaves by density"
+          label="Leaf pages by density"
           rows={bars}
           rowKey={({ middle }) => middle}
           columns={[
             { header: "Density", cell: ({ range }) => range },
-            { header: "Leaves", numeric: true, cell: ({ count }) => formatCount(count) },
+            { header: "Leaf pages", numeric: true, cell: ({ count }) => formatCount(count) },
             { header: "Share", numeric: true, cell: ({ share }) => share },
           ]}
         />

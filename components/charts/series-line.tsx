@@ -10,6 +10,7 @@ import {
   readingOf,
   type SeriesPoint,
 } from "./series.ts";
+import { THRESHOLD_LOOK } from "./threshold-line.tsx";
 import { UNITS, type UnitName } from "./units.ts";
 
 const LINE_LOOKS = {
@@ -134,6 +135,7 @@ interface LineLegendProps {
   points: SeriesPoint[];
   unit: UnitName;
   hasProjection: boolean;
+  hasThreshold: boolean;
   hasVacuums: boolean;
 }
 
@@ -150,6 +152,12 @@ const SPREAD_MARK = (
   </svg>
 );
 
+const THRESHOLD_MARK = (
+  <svg width={21} height={10} className="shrink-0" aria-hidden>
+    <path d="M0 5h21" {...THRESHOLD_LOOK} />
+  </svg>
+);
+
 const VACUUM_MARK = (
   <svg width={11} height={10} className="shrink-0 stroke-baseline" aria-hidden>
     <path d="M1.5 2v6M5.5 2v6M9.5 2v6" />
@@ -157,7 +165,8 @@ const VACUUM_MARK = (
 );
 
 /** Gives each band's widest margin too: on an axis from zero, a good sample's band hides behind its line. */
-export function LineLegend({ lines, points, unit, hasProjection, hasVacuums }: LineLegendProps): ReactNode {
+export function LineLegend(props: LineLegendProps): ReactNode {
+  const { lines, points, unit, hasProjection, hasThreshold, hasVacuums } = props;
   return (
     <Legend>
       {lines.map(({ line, label }) => {
@@ -181,9 +190,8 @@ export function LineLegend({ lines, points, unit, hasProjection, hasVacuums }: L
       {points.some(({ spread }) => spread) && (
         <LegendItem mark={SPREAD_MARK}>Lowest and highest between points</LegendItem>
       )}
-      {hasProjection && (
-        <LegendItem mark={PROJECTION_MARK}>Forecast, in a band for 9 measurements of 10</LegendItem>
-      )}
+      {hasProjection && <LegendItem mark={PROJECTION_MARK}>Forecast, with a 90% band</LegendItem>}
+      {hasThreshold && <LegendItem mark={THRESHOLD_MARK}>Threshold</LegendItem>}
       {hasVacuums && <LegendItem mark={VACUUM_MARK}>VACUUM</LegendItem>}
     </Legend>
   );

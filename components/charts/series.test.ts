@@ -22,8 +22,16 @@ test("a band stays within what the figure can be", () => {
 });
 
 test("a projection is cut at the end of the chart, between its points", () => {
-  const projection = [0, 10, 20].map((atMs) => ({ atMs, value: 2 * atMs, low: atMs, high: 3 * atMs }));
-  expect(projectedUntil(projection, 15).slice(2)).toEqual([{ atMs: 15, value: 30, low: 15, high: 45 }]);
+  const projection = [0, 10, 20].map((atMs) => ({
+    atMs,
+    value: 2 * atMs,
+    low: atMs,
+    high: 3 * atMs,
+    threshold: 40,
+  }));
+  expect(projectedUntil(projection, 15).slice(2)).toEqual([
+    { atMs: 15, value: 30, low: 15, high: 45, threshold: 40 },
+  ]);
   expect(projectedUntil(projection, 10)).toHaveLength(2);
   expect(projectedUntil(projection, 99)).toEqual(projection);
 });

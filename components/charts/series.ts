@@ -39,6 +39,7 @@ export interface Projected {
   value: number;
   low: number;
   high: number;
+  threshold: number;
 }
 
 export type LineName = "first" | "second";
@@ -91,7 +92,16 @@ export function projectedUntil(projection: Projected[], toMs: number): Projected
   if (!last || !next || last.atMs === toMs) return kept;
   const share = (toMs - last.atMs) / (next.atMs - last.atMs);
   const between = (name: keyof Projected): number => last[name] + share * (next[name] - last[name]);
-  return [...kept, { atMs: toMs, value: between("value"), low: between("low"), high: between("high") }];
+  return [
+    ...kept,
+    {
+      atMs: toMs,
+      value: between("value"),
+      low: between("low"),
+      high: between("high"),
+      threshold: between("threshold"),
+    },
+  ];
 }
 
 /** Continues the points with the projection, which may share its first instant with the last of them. */

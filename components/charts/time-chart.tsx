@@ -19,6 +19,7 @@ import {
   withProjection,
 } from "./series.ts";
 import { Between, LineLegend, Projection, SeriesLine, SpreadLines } from "./series-line.tsx";
+import { ThresholdLine, type ThresholdPoint } from "./threshold-line.tsx";
 import { TimeFrame, VacuumTicks } from "./time-frame.tsx";
 import { UNITS, type UnitName } from "./units.ts";
 
@@ -30,8 +31,8 @@ export interface TimeChartProps {
   points: SeriesPoint[];
   span: TimeSpan;
   heightPx: number;
-  /** Its label goes at the end where lines are least likely to be, which is the right unless it says so. */
-  reference?: { value: number; label: string; isLeft?: boolean };
+  reference?: { value: number; label: string };
+  threshold?: ThresholdPoint[];
   marks: Mark[];
   vacuumsMs?: number[];
   /** Of the first figure, up to the end of the span. */
@@ -43,11 +44,12 @@ export interface TimeChartProps {
 /** What the charts of one page have in common. */
 export type Guides = Pick<TimeChartProps, "span" | "marks" | "vacuumsMs">;
 
-function projectedRows({ value, low, high }: Projected, unit: UnitName): [string, string][] {
+function projectedRows({ value, low, high, threshold }: Projected, unit: UnitName): [string, string][] {
   const { formatTick } = UNITS[unit];
   return [
     ["Expected", formatTick(value)],
     ["Band", `${formatTick(low)} to ${formatTick(high)}`],
+    ["Threshold", formatTick(threshold)],
   ];
 }
 
@@ -71,7 +73,7 @@ function GuideLines({ reference, marks }: Pick<TimeChartProps, "reference" | "ma
           label={{
             ...AXIS.tick,
             value: reference.label,
-            position: reference.isLeft ? "insideBottomLeft" : "insideBottomRight",
+            position: "insideBottomRight",
           }}
         />
       )}
@@ -88,7 +90,7 @@ function GuideLines({ reference, marks }: Pick<TimeChartProps, "reference" | "ma
 }
 
 function Plot(props: TimeChartProps): ReactNode {
-  const { label, unit, points, span, reference, marks, vacuumsMs = [], projection = [] } = props;
+  const { label, unit, points, span, reference, threshold, marks, vacuumsMs = [], projection = [] } = props;
   const { max, ticks, formatTick, format } = UNITS[unit];
   const lines = linesOf(props);
   const highs = lines.flatMap(({ line }) =>
@@ -118,6 +120,7 @@ function Plot(props: TimeChartProps): ReactNode {
     >
       <TimeFrame {...{ span, yTicks, formatTick, tooltip }} />
       <GuideLines reference={reference} marks={withSpacedLabels(marks, span)} />
+      {threshold && <ThresholdLine points={threshold} span={span} max={Math.max(...yTicks)} />}
       <VacuumTicks timesMs={vacuumsMs} span={span} />
       {projection.length > 0 && <Projection />}
       {lines.length > 1 && <Between />}
@@ -150,6 +153,7 @@ export function TimeChart(props: TimeChartProps): ReactNode {
           points={points}
           unit={unit}
           hasProjection={Boolean(props.projection?.length)}
+          hasThreshold={Boolean(props.threshold?.length)}
           hasVacuums={Boolean(props.vacuumsMs?.length)}
         />
       </div>

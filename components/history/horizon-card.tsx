@@ -36,7 +36,8 @@ function Held({ label, horizon }: { label: string; horizon: Horizon }): ReactNod
 export function HorizonCard({ horizons, ...guides }: Guides & { horizons: HorizonPoint[] }): ReactNode {
   const shown = horizons.filter(({ at }) => Date.parse(at) >= guides.span.fromMs);
   const last = shown.at(-1);
-  if (!last) return null;
+  const wasHeld = shown.some(({ holder, ageTransactions }) => holder !== null || ageTransactions > 0);
+  if (!last || !wasHeld) return null;
   const oldest = shown.reduce((a, b) => (b.ageTransactions >= a.ageTransactions ? b : a));
   const points = shown.map((horizon) => ({
     atMs: Date.parse(horizon.at),
@@ -48,7 +49,7 @@ export function HorizonCard({ horizons, ...guides }: Guides & { horizons: Horizo
   return (
     <Card
       title="Xmin horizon"
-      description="VACUUM cannot remove rows that died after it."
+      description="VACUUM cannot remove tuples that died after it."
       term="xmin horizon"
     >
       <Held label="Last read" horizon={last} />

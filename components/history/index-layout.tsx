@@ -73,7 +73,7 @@ function countedPages({ source, pageMap }: MeasuredLayout): number | null {
 function PageMapCard({ slider, ...props }: IndexLayoutProps & { slider: ReactNode }): ReactNode {
   const { layout } = props;
   const measurement = measurementOf(props);
-  const sampled = layout.source === "sampled" ? ", and shows only those that the sample read" : "";
+  const sampled = layout.source === "sampled" ? ", and shows only the pages that were sampled" : "";
   return (
     <Card
       title="Page map"
@@ -94,8 +94,8 @@ function LeafCards(props: IndexLayoutProps): ReactNode {
   return (
     <div className="grid gap-4 lg:auto-cols-fr lg:grid-flow-col">
       <Card
-        title="Leaves by density"
-        description={`How many leaves are how full${layout.source === "sampled" ? ", scaled up from the sample" : ""}.`}
+        title="Leaf pages by density"
+        description={`The number of leaf pages at each density${layout.source === "sampled" ? ", scaled up from the sample" : ""}.`}
         actions={<ExportMenu label="Every stored histogram" path={`/indexes/${index.id}/histograms`} />}
         footer={<LayoutProvenance {...props} />}
       >

@@ -16,26 +16,26 @@ import {
 function Chain({ latest }: { latest: Measurement }): ReactNode {
   const { sequentialPercent, forwardJumpPercent, fragmentationMarginPoints } = latest;
   if (sequentialPercent === null || forwardJumpPercent === null)
-    return <p className="text-muted text-sm">The scan met no link from one leaf to another.</p>;
+    return <p className="text-muted text-sm">The scan met no link between leaf pages.</p>;
   const backPercent = Math.max(0, 100 - sequentialPercent - forwardJumpPercent);
   const shares = [
     {
       label: "Sequential",
       amount: sequentialPercent,
       look: "bg-accent",
-      note: "The next leaf is next in the file",
+      note: "The right sibling is the next block",
     },
     {
       label: "Forward jumps",
       amount: forwardJumpPercent,
       look: "fill-dotted text-accent",
-      note: "It lies further on",
+      note: "It lies later in the file",
     },
     {
       label: "Backward jumps",
       amount: backPercent,
       look: "fill-hatched text-baseline",
-      note: "It lies earlier",
+      note: "It lies earlier in the file",
     },
   ];
   return (
@@ -55,8 +55,8 @@ function Chain({ latest }: { latest: Measurement }): ReactNode {
       </dl>
       {fragmentationMarginPoints ? (
         <p className="-mt-1 text-muted text-xs">
-          Shares of a sample. Backward jumps are good to {formatMarginPoints(fragmentationMarginPoints)}{" "}
-          points.
+          These come from a sample. The margin of backward jumps is{" "}
+          {formatMarginPoints(fragmentationMarginPoints)} points.
         </p>
       ) : null}
     </>
@@ -65,15 +65,15 @@ function Chain({ latest }: { latest: Measurement }): ReactNode {
 
 function deadLeaves(count: number | null, isCutShort: boolean | null): ReactNode {
   if (count === null) return <span className="text-muted">not checked</span>;
-  if (!isCutShort) return count === 0 ? "none" : formatCounted(count, "leaf", "leaves");
-  return count === 0 ? "unknown: the walk met its limit" : `at least ${formatCount(count)}`;
+  if (!isCutShort) return count === 0 ? "none" : formatCounted(count, "leaf page");
+  return count === 0 ? "unknown: the count reached its limit" : `at least ${formatCount(count)}`;
 }
 
 export function LeafOrder({ latest }: { latest: Measurement }): ReactNode {
   return (
     <Card
       title="Leaf chain"
-      description="The way that a range scan takes through the file."
+      description="How a range scan moves through the file, from one leaf page to the next."
       footer={<Provenance of={latest} />}
     >
       <CardBody>
@@ -81,7 +81,7 @@ export function LeafOrder({ latest }: { latest: Measurement }): ReactNode {
       </CardBody>
       <CardBody>
         <h3 className="-mb-2 flex items-center font-medium text-sm">
-          Dead leaves at the ends
+          Dead leaf pages at the ends
           <Term name="dead leaf pages" />
         </h3>
         <Facts

@@ -13,10 +13,10 @@ test("a cell says how much of it was read, and ends where the file does", () => 
     leafDensityPercents: [90, null, null, 10],
   };
   expect(describe(pageMap, 14)).toEqual([
-    "Blocks 0 to 3: 2 leaves, 90.0% full · 1 internal page",
+    "Blocks 0 to 3: 2 leaf pages, 90.0% full · 1 internal page",
     "Blocks 4 to 7: the scan read none of these pages",
     "Blocks 8 to 11: 1 free page (1 of 4 pages read)",
-    "Blocks 12 to 13: 1 leaf, 10.0% full · 1 free page",
+    "Blocks 12 to 13: 1 leaf page, 10.0% full · 1 free page",
   ]);
 });
 

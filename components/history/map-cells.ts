@@ -45,7 +45,7 @@ export function describeContents(cell: MapCell): string {
   const { leafPages, internalPages, freePages, firstBlock, lastBlock } = cell;
   const found = [
     leafPages > 0 &&
-      `${formatCounted(leafPages, "leaf", "leaves")}, ${formatPercent(cell.leafDensityPercent)} full`,
+      `${formatCounted(leafPages, "leaf page")}, ${formatPercent(cell.leafDensityPercent)} full`,
     internalPages > 0 && formatCounted(internalPages, "internal page"),
     freePages > 0 && formatCounted(freePages, "free page"),
   ]

@@ -18,7 +18,7 @@ const LABELS: Record<Source, string> = {
 function shortfall(run: Run | null): string | null {
   if (run?.status === "cancelled") return "The scan was cancelled.";
   if (run?.status === "failed") return `The scan failed. ${run.error ?? ""}`;
-  if (run?.postponedCount) return "The budget ran out. Ask again to go on.";
+  if (run?.postponedCount) return "The budget ran out. Start the scan again to continue it.";
   return run?.measuredCount === 0 ? "The scan gave no page figures." : null;
 }
 

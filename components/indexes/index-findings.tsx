@@ -3,7 +3,6 @@ import { BlindSpots, GapList } from "@/components/findings/not-checked.tsx";
 import { TextLink } from "@/components/ui/link.tsx";
 import { listChecks } from "@/server/findings/format.ts";
 import { FINDING_STATES, type Finding, isSetAside, SEVERITIES } from "@/server/findings/model.ts";
-import type { Server } from "@/server/fleet/model/server.ts";
 import { nodeProblem } from "@/server/fleet/model/server-state.ts";
 import type { Forecast } from "@/server/forecast/model.ts";
 import { indexGaps } from "@/server/indexes/format.ts";
@@ -15,10 +14,12 @@ import { FindingCard } from "../findings/finding-card.tsx";
 import { findingsHref } from "../findings/finding-view.ts";
 import { Fold, FoldedSection } from "../ui/fold.tsx";
 import { Verdict } from "../ui/verdict.tsx";
+import type { IndexPage } from "./index-frame.tsx";
+import { indexTabHref } from "./index-tabs.ts";
 import { indexVerdict } from "./index-verdict.ts";
 
 /** What an index's verdict rests on, and what it leaves open. */
-export function IndexChecks({ index }: { index: WatchedIndex }): ReactNode {
+function IndexChecks({ index }: { index: WatchedIndex }): ReactNode {
   const { passed } = index.checks;
   const gaps = indexGaps(index);
   return (
@@ -38,14 +39,14 @@ export function IndexChecks({ index }: { index: WatchedIndex }): ReactNode {
 }
 
 interface IndexFindingsProps {
-  index: WatchedIndex;
-  server: Server;
+  page: IndexPage;
   findings: Finding[];
   /** With its partitions', an index can have more than are given. */
   findingCount: number;
   forecast: Forecast;
   thresholds: Thresholds;
-  nowMs: number;
+  /** Notices that qualify the verdict. */
+  children: ReactNode;
 }
 
 function countByState(findings: Finding[]): string {
@@ -57,13 +58,12 @@ function countByState(findings: Finding[]): string {
 
 /** The worst open finding in full, the others a line each, and with none, why not. */
 export function IndexFindings({
-  index,
-  server,
+  page: { index, server, range, nowMs },
   findings,
   findingCount,
   forecast,
   thresholds,
-  nowMs,
+  children,
 }: IndexFindingsProps): ReactNode {
   // Of equals, a partitioned index's own finding comes first: its statements cover the partitions too.
   const rank = ({ severity, indexId }: Finding): number =>
@@ -82,7 +82,6 @@ export function IndexFindings({
   const heldBackCount = notOpen.filter(({ state }) => state !== "closed").length;
   const isCurrent = index.isWatched && !nodeProblem(server, nowMs)?.isBlindSpot;
   const { headline, details } = indexVerdict(index, { thresholds, heldBackCount, isCurrent });
-  if (forecast.crossing && !index.droppedAt) details.push(forecast.summary);
   const card = (finding: Finding): ReactNode => (
     <FindingCard key={finding.id} finding={finding} nowMs={nowMs} showsIndex={finding.indexId !== index.id} />
   );
@@ -104,13 +103,20 @@ export function IndexFindings({
       ) : (
         <Verdict headline={headline}>{withUnbrokenSizes(details.join(" "))}</Verdict>
       )}
+      {forecast.crossing && !index.droppedAt && (
+        <p className="max-w-4xl text-pretty">
+          {forecast.summary}{" "}
+          <TextLink href={indexTabHref(index.id, "history", range)}>See the forecast</TextLink>.
+        </p>
+      )}
+      {children}
       {!index.droppedAt && <IndexChecks index={index} />}
       {notOpen.filter(isShown).map(card)}
       {quiet.length > 0 && <Fold label={`Other findings: ${countByState(quiet)}`}>{quiet.map(card)}</Fold>}
       {findingCount > findings.length && (
         <p className="text-muted text-sm">
-          Its partitions have {formatCounted(findingCount - findings.length, "more finding")}, among{" "}
-          <TextLink href={findingsHref({ server: index.serverId })}>those of its server</TextLink>.
+          Its partitions have {formatCounted(findingCount - findings.length, "more finding")}. See{" "}
+          <TextLink href={findingsHref({ server: index.serverId })}>all findings of its server</TextLink>.
         </p>
       )}
     </>

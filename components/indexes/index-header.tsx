@@ -5,6 +5,7 @@ import { ServerNotice } from "@/components/fleet/server/server-status.tsx";
 import { PreviewButton } from "@/components/maintenance/preview-button.tsx";
 import { FLEET_CRUMB, PageHeader } from "@/components/shell/page-header.tsx";
 import { ButtonLink } from "@/components/ui/button.tsx";
+import { CodeBlock } from "@/components/ui/code-block.tsx";
 import { TextLink } from "@/components/ui/link.tsx";
 import { Notice } from "@/components/ui/notice.tsx";
 import { Tag } from "@/components/ui/status.tsx";
@@ -13,7 +14,6 @@ import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { formatTable } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
-import { indexView } from "./index-view.ts";
 
 function PreviewButtons({ index }: { index: WatchedIndex }): ReactNode {
   const { id, droppedAt, isWatched } = index;
@@ -36,23 +36,19 @@ function PreviewButtons({ index }: { index: WatchedIndex }): ReactNode {
 }
 
 export function IndexHeader({ index }: { index: WatchedIndex }): ReactNode {
-  const { parent, database, table } = index;
-  const serverPath = `/servers/${index.serverId}`;
+  const { parent, database } = index;
   return (
     <PageHeader
       trail={[
         FLEET_CRUMB,
-        { href: serverPath, label: index.serverName },
+        { href: `/servers/${index.serverId}`, label: index.serverName },
         ...(parent ? [{ href: `/indexes/${parent.id}`, label: parent.name }] : []),
       ]}
       title={index.name}
       subtitle={
         <>
-          On{" "}
-          <TextLink href={`${indexView.href(serverPath, { database, search: table })}#indexes`}>
-            {formatTable(index)}
-          </TextLink>{" "}
-          in {database}
+          On <TextLink href={`/tables/${index.tableId}`}>{formatTable(index)}</TextLink> in the database{" "}
+          {database}
         </>
       }
       actions={
@@ -77,62 +73,66 @@ export function IndexHeader({ index }: { index: WatchedIndex }): ReactNode {
   );
 }
 
-function Deferral({
-  index: { postponed, unchangedAt, latest, skipReason },
-}: {
-  index: WatchedIndex;
-}): ReactNode {
-  if (postponed) {
-    return (
-      <Notice tone="neutral" title="Postponed to a later run">
-        <TextLink href={`/runs/${postponed.runId}`}>The last snapshot</TextLink>, <Age at={postponed.at} />,
-        had no budget left to scan this index.
-        {latest && " Until its turn comes, it keeps the figures below."}
-      </Notice>
-    );
-  }
-  if (!unchangedAt || skipReason) return null;
+export function Definition({ index: { definition, partitionCount } }: { index: WatchedIndex }): ReactNode {
+  if (definition === null && partitionCount !== null) return null;
   return (
-    <Notice tone="neutral" title="Unchanged, so not read again">
-      When checked <Age at={unchangedAt} />, its table had shown no writes and no vacuum since the figures
-      below. Such a check adds no point to the charts.
-    </Notice>
+    <section aria-label="Definition">
+      {definition === null ? (
+        <p className="text-muted text-sm">
+          Its definition is unknown. It is read when the index is measured, if the table is not locked.
+        </p>
+      ) : (
+        <CodeBlock language="sql" text={definition} />
+      )}
+    </section>
   );
 }
 
-interface IndexNoticesProps {
+interface StaleNoticeProps {
   index: WatchedIndex;
   server: Server;
   nowMs: number;
 }
 
-/** Why an index's figures are not being renewed, if they are not. */
-export function IndexNotices({ index, server, nowMs }: IndexNoticesProps): ReactNode {
+/** Why nothing about an index is being renewed, if that is so. */
+export function StaleNotice({ index, server, nowMs }: StaleNoticeProps): ReactNode {
   if (index.droppedAt) {
     return (
       <Notice tone="neutral" title="These are its last figures">
-        A snapshot found it gone at <Instant at={index.droppedAt} />. It counts in no total.
+        A snapshot found it gone at <Instant at={index.droppedAt} />. It is left out of all totals.
       </Notice>
     );
   }
   if (!index.isWatched) {
     return (
       <Notice tone="neutral" title="Its database is no longer watched">
-        The server's patterns leave out {index.database}, or another server watches it. The history so far is
+        The server's settings exclude {index.database}, or another server watches it. The history so far is
         kept.
       </Notice>
     );
   }
-  const isTold = index.checks.notChecked.some(({ reason }) => reason === index.skipReason);
+  return <ServerNotice server={server} nowMs={nowMs} />;
+}
+
+/** Why the last snapshot did not read the index's pages. */
+export function SkipNotices({ index }: { index: WatchedIndex }): ReactNode {
+  const { postponed, skipReason, latest } = index;
+  if (index.droppedAt || !index.isWatched) return null;
+  const isTold = index.checks.notChecked.some(({ reason }) => reason === skipReason);
   return (
     <>
-      <ServerNotice server={server} nowMs={nowMs} />
-      {index.skipReason && index.isValid && !isTold && (
+      {skipReason && index.isValid && !isTold && (
         <Notice tone="neutral" title="Its pages were not read">
-          {index.skipReason}
+          {skipReason}
         </Notice>
       )}
-      <Deferral index={index} />
+      {postponed && (
+        <Notice tone="neutral" title="Postponed to a later run">
+          <TextLink href={`/runs/${postponed.runId}`}>The last snapshot</TextLink>, <Age at={postponed.at} />,
+          had no budget left to scan this index.
+          {latest && " Until its turn comes, it keeps its earlier figures."}
+        </Notice>
+      )}
     </>
   );
 }

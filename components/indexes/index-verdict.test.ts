@@ -30,10 +30,10 @@ function verdict(figures, { heldBackCount = 0, isCurrent = true, ...rest } = {})
   return [headline, ...details].join(" ");
 }
 
-test("says why a gain has raised no finding", () => {
+test("says why bloat has raised no finding", () => {
   expect(verdict({ rebuiltBytes: 80 * MB, leafDensityPercent: 72 })).toBe(
-    "Bloat is below the threshold. Not checked: corruption. A rebuild would give back 20.0 MB, 20% of its 100 MB. " +
-      "A rebuild is worthwhile from both 40% and 10.0 MB. Leaves are 72.0% full, 18.0 points below the fill factor of 90%.",
+    "Bloat is below the threshold. Not checked: corruption. Bloat is 20.0 MB (20%). " +
+      "A finding is raised when it reaches both 40% and 10.0 MB. Leaf density is 72.0%, 18.0 points below its fillfactor of 90.",
   );
   expect(verdict({ sizeBytes: MB / 2, rebuiltBytes: 8192 })).toContain("too small to matter");
   expect(verdict({ rebuiltBytes: 59 * MB, rebuiltMarginBytes: 2 * MB })).toContain("not clearly past");
@@ -57,16 +57,18 @@ test("only the pattern of random keys is called healthy", () => {
   expect(verdict({})).toContain("density is unknown");
 });
 
-test("only a clear gain is called a gain", () => {
+test("only a clear difference is called bloat", () => {
   expect(verdict({ rebuiltBytes: 100 * MB, deadRowBytes: null })).toContain(
-    "Not counting dead rows, a rebuild would give nothing",
+    "A rebuild would leave it at 100 MB, not counting dead tuples",
   );
-  expect(verdict({ rebuiltBytes: 99 * MB, rebuiltMarginBytes: 2 * MB })).toContain("shows no clear gain");
+  expect(verdict({ rebuiltBytes: 99 * MB, rebuiltMarginBytes: 2 * MB })).toContain(
+    "within the sample's margin",
+  );
   expect(verdict({ rebuiltBytes: 110 * MB })).toContain("would grow this index by 10.0 MB");
 });
 
 test("a sample that met no leaf does not pass for an empty index", () => {
   expect(verdict({ source: "sampled", leafPages: 0, rebuiltBytes: 8192 })).toMatch(
-    /give back 100 MB.*met no leaf/,
+    /Bloat is 100 MB.*held no leaf page/,
   );
 });

@@ -1,9 +1,4 @@
-import {
-  formatChangeOfSize,
-  overlooksDeadRows,
-  type RebuildEffect,
-  rebuildEffect,
-} from "@/server/catalog/format.ts";
+import { overlooksDeadRows, type RebuildEffect, rebuildEffect } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
 import { isEmptyIndex, summariseIndexGaps } from "@/server/indexes/format.ts";
@@ -13,6 +8,7 @@ import {
   formatCounted,
   formatMarginPoints,
   formatPercent,
+  formatShare,
   withMargin,
 } from "@/server/platform/format/quantities.ts";
 import type { Thresholds } from "@/server/thresholds/model.ts";
@@ -26,19 +22,19 @@ const NEAR_FILL_FACTOR_POINTS = 2;
 const FEW_LEAVES = 10;
 
 function compareWithFillFactor(densityPercent: number, fillFactorPercent: number | null): string {
-  const full = `Leaves are ${formatPercent(densityPercent)} full`;
+  const full = `Leaf density is ${formatPercent(densityPercent)}`;
   if (fillFactorPercent === null) return `${full}.`;
   const gap = densityPercent - fillFactorPercent;
   const relation =
     Math.abs(gap) < NEAR_FILL_FACTOR_POINTS
       ? "in line with"
       : `${Math.abs(gap).toFixed(1)} points ${gap < 0 ? "below" : "above"}`;
-  return `${full}, ${relation} the fill factor of ${fillFactorPercent}%.`;
+  return `${full}, ${relation} its fillfactor of ${fillFactorPercent}.`;
 }
 
 function describeFewLeaves({ leafPages }: Measurement): string | null {
   if (leafPages === null || leafPages >= FEW_LEAVES) return null;
-  return `With only ${formatCounted(leafPages, "leaf", "leaves")}, density says little: the last leaf is rarely full.`;
+  return `With only ${formatCounted(leafPages, "leaf page")}, density says little, because the last page is rarely full.`;
 }
 
 function describeRandomKeys(
@@ -50,7 +46,7 @@ function describeRandomKeys(
   const isSettled =
     densityPercent >= 65 && densityPercent <= 75 && Math.abs((fragmentationPercent ?? 0) - 50) <= 10;
   return isDecayed && isSettled
-    ? "If its keys are random, this is healthy: they settle near 70% density and 50% fragmentation."
+    ? "If its keys are random, this is healthy: such indexes settle near 70% density and 50% fragmentation."
     : null;
 }
 
@@ -58,29 +54,34 @@ function verdict(headline: string, ...details: (string | null)[]): IndexVerdict 
   return { headline, details: details.filter((detail) => detail !== null) };
 }
 
-function describeEffect(effect: RebuildEffect, latest: Measurement): string {
-  // Unchecked dead rows can be most of an index, so the sentence must not stand without saying so.
-  const rebuild = overlooksDeadRows(latest) ? "Not counting dead rows, a rebuild" : "A rebuild";
-  const { kind, sizeBytes, marginBytes } = effect;
-  if (kind === "unchanged")
-    return `${rebuild} would give nothing back: it would stay at ${withMargin(sizeBytes, marginBytes, formatBytes)}.`;
-  if (kind === "unclear")
-    return `${rebuild} shows no clear gain: its ${formatBytes(sizeBytes)} would change by no more than the margin of ± ${formatBytes(marginBytes)}.`;
-  return `${rebuild} would ${kind === "grows" ? "grow this index by" : "give back"} ${formatChangeOfSize(effect)}.`;
+function formatBloat({ changeBytes, marginBytes, sizeBytes }: RebuildEffect): string {
+  return `${withMargin(changeBytes, marginBytes, formatBytes)} (${formatShare(changeBytes, sizeBytes)})`;
 }
 
-/** Why a gain has raised no finding. */
+function describeEffect(effect: RebuildEffect, latest: Measurement): string {
+  const { kind, changeBytes, sizeBytes, marginBytes } = effect;
+  const sentence = {
+    shrinks: `Bloat is ${formatBloat(effect)}`,
+    grows: `A rebuild would grow this index by ${withMargin(changeBytes, marginBytes, formatBytes)}`,
+    unchanged: `A rebuild would leave it at ${withMargin(sizeBytes, marginBytes, formatBytes)}`,
+    unclear: `Any bloat is within the sample's margin of ± ${formatBytes(marginBytes)}`,
+  }[kind];
+  // Unchecked dead tuples can be most of an index, so the sentence must not stand without saying so.
+  return `${sentence}${overlooksDeadRows(latest) ? ", not counting dead tuples" : ""}.`;
+}
+
+/** Why the bloat has raised no finding. */
 function describeThresholds(latest: Measurement, thresholds: Thresholds): string | null {
   const effect = rebuildEffect(latest);
   if (effect?.kind !== "shrinks") return null;
   const { changeBytes, marginBytes, sizeBytes } = effect;
   const { bloatPercent, bloatBytes, tinyBytes } = thresholds;
-  if (sizeBytes < tinyBytes) return `Under ${formatBytes(tinyBytes)}, an index is too small to matter.`;
+  if (sizeBytes < tinyBytes) return `An index under ${formatBytes(tinyBytes)} is too small to matter.`;
   const neededBytes = Math.max(bloatBytes, (sizeBytes * bloatPercent) / 100);
   const both = `both ${bloatPercent}% and ${formatBytes(bloatBytes)}`;
-  if (changeBytes < neededBytes) return `A rebuild is worthwhile from ${both}.`;
+  if (changeBytes < neededBytes) return `A finding is raised when it reaches ${both}.`;
   return changeBytes - marginBytes < neededBytes
-    ? `That is not clearly past ${both}, given its margin.`
+    ? `Given its margin, that is not clearly past ${both}.`
     : null;
 }
 
@@ -103,17 +104,17 @@ function describeOtherKind(index: WatchedIndex, latest: Measurement): (string | 
   return [
     `${describeSize(index, latest)}${free}.`,
     describePendingList(latest),
-    free ? "A fresh build has free space too, so that is no measure of bloat." : null,
+    free ? "A fresh build has free space too, so this does not measure bloat." : null,
   ];
 }
 
-function describeGain(index: WatchedIndex, latest: Measurement): string {
+function describeBloat(index: WatchedIndex, latest: Measurement): string {
   const effect = rebuildEffect(latest);
-  if (!effect) return `${describeSize(index, latest)}. What a rebuild would give back is unknown.`;
+  if (!effect) return `${describeSize(index, latest)}. Its bloat is unknown.`;
   if (latest.source !== "estimate") return describeEffect(effect, latest);
   return effect.kind === "shrinks"
-    ? `By estimate, a rebuild would give back ${formatChangeOfSize(effect)}.`
-    : `${describeSize(index, latest)}, and the estimate shows no gain from a rebuild.`;
+    ? `Bloat is estimated at ${formatBloat(effect)}.`
+    : `${describeSize(index, latest)}, and the estimate shows no bloat.`;
 }
 
 function describeLeaves(index: WatchedIndex, latest: Measurement): (string | null)[] {
@@ -121,7 +122,9 @@ function describeLeaves(index: WatchedIndex, latest: Measurement): (string | nul
   if (source === "estimate") return ["An estimate comes from the catalog, and reads no pages."];
   if (leafDensityPercent === null)
     return [
-      source === "sampled" ? "The sample met no leaf, so density is unknown." : "Its density is unknown.",
+      source === "sampled"
+        ? "The sample held no leaf page, so density is unknown."
+        : "Its density is unknown.",
     ];
   return [
     compareWithFillFactor(leafDensityPercent, index.fillFactorPercent),
@@ -138,8 +141,8 @@ function headlineOf(
 ): string {
   if (heldBackCount > 0)
     return `No open findings, but ${formatCounted(heldBackCount, "is", "are")} waiting, snoozed or dismissed.`;
-  const hasGain = rebuildEffect(latest)?.kind === "shrinks";
-  const bloat = hasGain ? "Bloat is below the threshold" : "No bloat found";
+  const hasBloat = rebuildEffect(latest)?.kind === "shrinks";
+  const bloat = hasBloat ? "Bloat is below the threshold" : "No bloat found";
   const found = index.checks.passed.includes("bloat") ? bloat : "No open findings";
   return `${found}${isCurrent ? "" : ", as of its last figures"}. ${summariseIndexGaps(index)}`;
 }
@@ -156,10 +159,13 @@ function measuredVerdict(index: WatchedIndex, latest: Measurement, input: Verdic
   const headline = headlineOf(index, latest, input);
   if (!accessMethodOf(index).hasLeaves) return verdict(headline, ...describeOtherKind(index, latest));
   if (isEmptyIndex(latest))
-    return verdict(headline, "This index is empty. It has no leaves, and so no density or fragmentation.");
+    return verdict(
+      headline,
+      "This index is empty. It has no leaf pages, and so no density or fragmentation.",
+    );
   return verdict(
     headline,
-    describeGain(index, latest),
+    describeBloat(index, latest),
     describeThresholds(latest, input.thresholds),
     ...describeLeaves(index, latest),
   );
@@ -168,7 +174,7 @@ function measuredVerdict(index: WatchedIndex, latest: Measurement, input: Verdic
 /** For an index with no open finding: why it is fine, or that this is unknown. */
 export function indexVerdict(index: WatchedIndex, input: VerdictInput): IndexVerdict {
   if (index.droppedAt)
-    return verdict("This index has been dropped.", "What Leafwatch measured before then is kept here.");
+    return verdict("This index has been dropped.", "Its measurements from before the drop are kept here.");
   if (index.partitionCount === 0) return verdict("This index has no partitions, and so no pages.");
   if (!index.isValid && index.partitionCount) {
     return verdict(

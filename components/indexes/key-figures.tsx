@@ -1,34 +1,30 @@
 import type { ReactNode } from "react";
-import { formatGain, rebuildEffect } from "@/server/catalog/format.ts";
+import { rebuildEffect } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
-import { isEmptyIndex } from "@/server/indexes/format.ts";
+import type { Usage } from "@/server/catalog/model/usage.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import {
   formatBytes,
   formatCount,
   formatCounted,
   formatMarginPoints,
-  formatPercent,
   formatShare,
   UNKNOWN,
   withMargin,
 } from "@/server/platform/format/quantities.ts";
+import { formatSpan } from "@/server/platform/format/times.ts";
 import { Stat, Stats } from "../ui/stats.tsx";
+import { Age } from "../ui/time.tsx";
 import { Provenance } from "./provenance.tsx";
-
-interface FiguresProps {
-  index: WatchedIndex;
-  latest: Measurement;
-}
 
 export function marginOf(points: number | null | undefined): string | null {
   return points ? formatMarginPoints(points) : null;
 }
 
-function Gain({ latest }: { latest: Measurement }): ReactNode {
+function Bloat({ latest }: { latest: Measurement | null }): ReactNode {
   const effect = rebuildEffect(latest);
-  const stat = { label: "Rebuild gain", term: "bloat" } as const;
+  const stat = { label: "Bloat", term: "bloat" } as const;
   if (!effect) return <Stat {...stat} value={UNKNOWN} />;
   const { kind, changeBytes, marginBytes, sizeBytes } = effect;
   const margin = marginBytes > 0 ? `± ${formatBytes(marginBytes)}` : null;
@@ -36,13 +32,13 @@ function Gain({ latest }: { latest: Measurement }): ReactNode {
     return (
       <Stat
         {...stat}
-        value={formatGain(effect)}
+        value={formatBytes(changeBytes)}
         margin={margin}
-        note={`${formatShare(changeBytes, sizeBytes)} of its size${latest.source === "estimate" ? ", by estimate" : ""}`}
+        note={`${formatShare(changeBytes, sizeBytes)} of the index${latest?.source === "estimate" ? ", estimated" : ""}`}
       />
     );
   if (kind === "unclear") return <Stat {...stat} value="unclear" note={`Within the margin of ${margin}`} />;
-  const growth = `It would grow by ${withMargin(changeBytes, marginBytes, formatBytes)}`;
+  const growth = `A rebuild would add ${withMargin(changeBytes, marginBytes, formatBytes)}`;
   return (
     <Stat
       {...stat}
@@ -53,76 +49,78 @@ function Gain({ latest }: { latest: Measurement }): ReactNode {
   );
 }
 
-function LeafFigures({ index: { fillFactorPercent }, latest }: FiguresProps): ReactNode {
-  const unread = latest.source === "estimate" && "An estimate reads no pages";
-  const leafFigure = (percent: number | null): string =>
-    isEmptyIndex(latest) ? "empty" : formatPercent(percent);
+function UsageFigures({ usage }: { usage: Usage | null }): ReactNode {
+  const scans = { label: "Index scans", term: "index scans" } as const;
+  const lastUsed = { label: "Last used", term: "last used" } as const;
+  if (!usage) {
+    return (
+      <>
+        <Stat {...scans} value={UNKNOWN} note="Not counted" />
+        <Stat {...lastUsed} value={UNKNOWN} />
+      </>
+    );
+  }
+  const { scanCount, observedAt, observedSince, lastUsedAt } = usage;
   return (
     <>
-      <Gain latest={latest} />
       <Stat
-        label="Size"
-        value={formatBytes(latest.sizeBytes)}
-        note={latest.rebuiltBytes !== null && `${formatBytes(latest.rebuiltBytes)} after a rebuild`}
-      />
-      <Stat
-        label="Leaf density"
-        term="density"
-        value={leafFigure(latest.leafDensityPercent)}
-        margin={marginOf(latest.densityMarginPoints)}
-        note={unread || (fillFactorPercent !== null && `Fill factor ${fillFactorPercent}%`)}
-      />
-      <Stat
-        label="Fragmentation"
-        term="fragmentation"
-        value={leafFigure(latest.leafFragmentationPercent)}
-        margin={marginOf(latest.fragmentationMarginPoints)}
-        note={
-          unread ||
-          (latest.sequentialPercent !== null &&
-            `${formatPercent(latest.sequentialPercent)} of links are sequential`)
+        {...scans}
+        value={
+          scanCount < 1e7
+            ? formatCount(scanCount)
+            : scanCount.toLocaleString("en-US", { notation: "compact" })
         }
+        note={
+          <>
+            Counted <Age at={observedAt} />
+          </>
+        }
+      />
+      <Stat
+        {...lastUsed}
+        value={lastUsedAt ? <Age at={lastUsedAt} /> : "not seen"}
+        note={`Watched for ${formatSpan(Date.parse(observedAt) - Date.parse(observedSince))}`}
       />
     </>
   );
 }
 
-function OtherFigures({ latest }: FiguresProps): ReactNode {
-  const { pendingPages, pendingTuples } = latest.counts ?? {};
+function Source({ index }: { index: WatchedIndex }): ReactNode {
+  const { latest, partitionCount, unchangedAt } = index;
+  if (!latest) return "Not measured yet.";
   return (
     <>
-      <Stat label="Size" value={formatBytes(latest.sizeBytes)} />
-      {latest.freePercent !== null && (
-        <Stat
-          label="Free space"
-          term="free space"
-          value={formatPercent(latest.freePercent)}
-          margin={marginOf(latest.freeMarginPoints)}
-        />
-      )}
-      {pendingPages !== undefined && (
-        <>
-          <Stat label="Pending pages" term="pending list" value={formatCount(pendingPages)} />
-          <Stat label="Pending tuples" value={formatCount(pendingTuples ?? null)} />
-        </>
+      <Provenance of={latest} />
+      {partitionCount !== null && ` Rolled up from ${formatCounted(partitionCount, "partition")}.`}
+      {latest.source === "estimate" &&
+        accessMethodOf(index).hasLeaves &&
+        " Leaf density and fragmentation are unknown."}
+      {unchangedAt && !index.skipReason && !index.postponed && !index.droppedAt && (
+        <span className="block">
+          Not read again <Age at={unchangedAt} />: its table had no writes and no VACUUM.
+        </span>
       )}
     </>
   );
 }
 
 /** `action` goes beside the source, since it is how to get a better one. */
-export function KeyFigures({ action, ...props }: FiguresProps & { action: ReactNode }): ReactNode {
-  const { index, latest } = props;
-  const footer = (
-    <>
-      <Provenance of={latest} />
-      {index.partitionCount !== null &&
-        ` Rolled up from ${formatCounted(index.partitionCount, "partition")}.`}
-    </>
-  );
+export function KeyFigures({ index, action }: { index: WatchedIndex; action: ReactNode }): ReactNode {
+  const { latest } = index;
+  const rebuiltBytes = latest?.rebuiltBytes ?? null;
   return (
-    <Stats caveat={latest.caveat} footer={footer} action={action}>
-      {accessMethodOf(index).hasLeaves ? <LeafFigures {...props} /> : <OtherFigures {...props} />}
+    <Stats caveat={latest?.caveat} footer={<Source index={index} />} action={action}>
+      <Stat
+        label="Size"
+        value={formatBytes(latest?.sizeBytes ?? null)}
+        note={rebuiltBytes !== null && `${formatBytes(rebuiltBytes)} after rebuild`}
+      />
+      {accessMethodOf(index).isPredicted ? (
+        <Bloat latest={latest} />
+      ) : (
+        <Stat label="Bloat" term="bloat" value={UNKNOWN} note="Only for B-trees" />
+      )}
+      <UsageFigures usage={index.usage} />
     </Stats>
   );
 }

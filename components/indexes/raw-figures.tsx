@@ -19,7 +19,7 @@ import {
 } from "@/server/platform/format/quantities.ts";
 import { Provenance } from "./provenance.tsx";
 
-export function ScanCost({ latest }: { latest: Measurement }): ReactNode {
+function MeasurementCost({ latest }: { latest: Measurement }): ReactNode {
   if (latest.scanMs === null) return null;
   const pages: [label: string, count: number | null][] = [
     ["Index pages scanned", latest.scannedPages],
@@ -28,14 +28,14 @@ export function ScanCost({ latest }: { latest: Measurement }): ReactNode {
     ["Pages read from OS cache or disk", latest.pagesRead],
   ];
   const facts: Fact[] = [
-    ["Time, without pauses", formatDuration(latest.scanMs)],
+    ["Measured in, without pauses", formatDuration(latest.scanMs)],
     ["Read path", latest.readPath ? READ_PATH_LABELS[latest.readPath] : UNKNOWN],
     ...pages.flatMap(([label, count]): Fact[] => (count === null ? [] : [[label, formatCount(count)]])),
   ];
   return (
     <Card
-      title="Cost of the scan"
-      description="What the newest measurement asked of the server."
+      title="Cost of measuring"
+      description="The work that the newest measurement caused on the server."
       footer={<Provenance of={latest} />}
     >
       <CardBody>
@@ -50,7 +50,7 @@ function leafFacts(latest: Measurement): Fact[] {
     isEmptyIndex(latest) ? "empty" : formatPercent(value, 2);
   const estimate = (count: number | null): string =>
     `${(latest.source === "sampled" || latest.source === "estimate") && count !== null ? "≈ " : ""}${formatCount(count)}`;
-  const rebuilt: Fact = ["Rebuilt size in bytes", estimate(latest.rebuiltBytes)];
+  const rebuilt: Fact = ["Size after rebuild, in bytes", estimate(latest.rebuiltBytes)];
   if (latest.source === "estimate") return [rebuilt];
   return [
     rebuilt,
@@ -60,14 +60,15 @@ function leafFacts(latest: Measurement): Fact[] {
     ["Leaf pages", estimate(latest.leafPages)],
     ["Empty pages", estimate(latest.emptyPages)],
     ["Deleted pages", estimate(latest.deletedPages)],
+    ["Sequential links between leaf pages", percent(latest.sequentialPercent)],
     ["Tree level", formatCount(latest.treeLevel)],
     ["Entries", estimate(latest.entryCount)],
   ];
 }
 
-export function RawFigures({ index, latest }: { index: WatchedIndex; latest: Measurement }): ReactNode {
+function RawFigures({ index, latest }: { index: WatchedIndex; latest: Measurement }): ReactNode {
   const facts: Fact[] = [
-    ["Size in bytes", formatCount(latest.sizeBytes)],
+    ["Size, in bytes", formatCount(latest.sizeBytes)],
     ...(accessMethodOf(index).hasLeaves ? leafFacts(latest) : []),
     ["Measured at", <Instant key="measured" at={latest.measuredAt} />],
     ["First seen", <Instant key="seen" at={index.firstSeenAt} />],
@@ -116,10 +117,11 @@ export function PageCounts({ latest, history }: { latest: Measurement; history: 
   );
 }
 
-export function IndexUsage({ usage }: { usage: Usage | null }): ReactNode {
+function IndexUsage({ usage }: { usage: Usage | null }): ReactNode {
   const card = {
     title: "Usage",
-    description: "By queries on each node that Leafwatch watches. Add a standby to count it too.",
+    description:
+      "Added up over the nodes that Leafwatch watches. Add a standby as a server to count its scans too.",
   };
   if (!usage) {
     return (
@@ -142,13 +144,26 @@ export function IndexUsage({ usage }: { usage: Usage | null }): ReactNode {
             ["Index scans", formatCount(usage.scanCount)],
             ["Entries read", formatCount(usage.entriesRead)],
             [
-              "Last seen in use",
-              usage.lastUsedAt ? <Age key="used" at={usage.lastUsedAt} /> : "not while watched",
+              "Last used",
+              usage.lastUsedAt ? <Age key="used" at={usage.lastUsedAt} /> : "not seen since watching began",
             ],
-            ["Watched since", <Instant key="since" at={usage.observedSince} />],
+            ["Watching began", <Instant key="since" at={usage.observedSince} />],
           ]}
         />
       </CardBody>
     </Card>
+  );
+}
+
+export function IndexDetails({ index }: { index: WatchedIndex }): ReactNode {
+  const { latest, usage } = index;
+  return (
+    <>
+      {latest && <RawFigures index={index} latest={latest} />}
+      <div className="grid gap-4 lg:auto-cols-fr lg:grid-flow-col">
+        <IndexUsage usage={usage} />
+        {latest && <MeasurementCost latest={latest} />}
+      </div>
+    </>
   );
 }

@@ -12,10 +12,10 @@ export interface SizePart {
 }
 
 function sparseNote(sparseBytes: number, unmergedBytes: number | null): string {
-  if (sparseBytes < 0) return "The leaves are packed tighter than a rebuild would leave them.";
-  const room = "Room in leaves beyond what the fill factor reserves.";
+  if (sparseBytes < 0) return "The leaf pages are fuller than a rebuild would make them.";
+  const room = "Empty space in leaf pages, beyond what fillfactor reserves.";
   if (!unmergedBytes || sparseBytes === 0) return room;
-  return `${room} Of this, ${formatBytes(Math.min(unmergedBytes, sparseBytes))} is unmerged duplicates.`;
+  return `${room} Of this, ${formatBytes(Math.min(unmergedBytes, sparseBytes))} is duplicates that a rebuild would deduplicate.`;
 }
 
 /** Today's size in four parts, or null if the source cannot tell them apart. */
@@ -28,27 +28,27 @@ export function sizeParts(figures: Figures): SizePart[] | null {
   return [
     {
       name: "needed",
-      label: "Needed",
+      label: "Size after rebuild",
       bytes: rebuiltBytes,
       drawnBytes: rebuiltBytes * squeeze,
       note:
         deadRowBytes === null
-          ? "The size after a rebuild, if every row is alive."
-          : "The size after a rebuild.",
+          ? "The space that its entries need, if no tuple is dead."
+          : "The space that its live entries need.",
     },
     {
       name: "dead",
-      label: "Dead rows",
+      label: "Dead tuples",
       bytes: deadRowBytes,
       drawnBytes: (deadRowBytes ?? 0) * squeeze,
       note:
         deadRowBytes === null
-          ? "The table was not read, so entries of dead rows count as needed."
-          : `${deadEntryPercent ? `${formatPercent(deadEntryPercent)} of entries point` : "Entries that point"} to rows that VACUUM has yet to remove.`,
+          ? "The table was not read, so all entries count as live."
+          : `${deadEntryPercent ? `${formatPercent(deadEntryPercent)} of entries point` : "Entries that point"} to tuples that VACUUM has yet to remove.`,
     },
     {
       name: "sparse",
-      label: "Sparse leaves",
+      label: "Sparse leaf pages",
       bytes: sparseLeafBytes,
       drawnBytes: Math.max(0, sparseLeafBytes),
       note: sparseNote(sparseLeafBytes, figures.unmergedBytes),
@@ -58,7 +58,7 @@ export function sizeParts(figures: Figures): SizePart[] | null {
       label: "Free pages",
       bytes: freePageBytes,
       drawnBytes: freePageBytes,
-      note: "Pages that have left the tree, and that the index can reuse.",
+      note: "Deleted pages, which the index can reuse.",
     },
   ];
 }

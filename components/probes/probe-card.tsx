@@ -32,7 +32,7 @@ function Figures({ probe }: { probe: RangeProbe }): ReactNode {
     <>
       <dl className="flex flex-wrap gap-x-12 gap-y-3">
         <Comparison
-          label={`Leaves ${per}`}
+          label={`Leaf pages ${per}`}
           now={leavesPerThousand}
           rebuilt={probe.rebuiltLeavesPerThousand ?? 0}
         />
@@ -43,11 +43,11 @@ function Figures({ probe }: { probe: RangeProbe }): ReactNode {
         />
       </dl>
       <p className="text-muted text-sm">
-        A jump is a step to a leaf that is not the next block of the file, and costs only when that leaf is
-        not cached.{" "}
+        A jump is a step to a leaf page that is not the next block of the file. It costs time only when that
+        page is not cached.{" "}
         {tableVisitsPerThousand === null
-          ? "The table was not visited, so entries of dead rows count as alive."
-          : `Fetching the rows adds ${formatPerThousand(tableVisitsPerThousand)} visits to table pages, which a rebuild does not put in order.`}
+          ? "The table was not visited, so entries of dead tuples count as live."
+          : `Fetching the rows adds ${formatPerThousand(tableVisitsPerThousand)} visits to table pages. Rebuilding the index does not reduce those.`}
       </p>
     </>
   );
@@ -63,8 +63,7 @@ function Newest({ probes: { probes, isRebuiltSince, unavailableReason } }: { pro
         <Needs role="operator" otherwise="A probe">
           “Probe it now”
         </Needs>{" "}
-        walks a few short stretches in key order, within the server's budget. It writes nothing and returns no
-        key.
+        reads a few short key ranges, within the server's budget. It writes nothing and returns no key values.
       </p>
     );
   }
@@ -88,15 +87,15 @@ const figure = (header: string, read: (probe: RangeProbe) => number | null): Col
 
 const EARLIER_COLUMNS: Column<RangeProbe>[] = [
   { header: "Earlier probes", fill: true, cell: ({ measuredAt }) => <Age at={measuredAt} /> },
-  figure("Leaves", (probe) => probe.leavesPerThousand),
-  { ...figure("Leaves if rebuilt", (probe) => probe.rebuiltLeavesPerThousand), from: "sm" },
+  figure("Leaf pages", (probe) => probe.leavesPerThousand),
+  { ...figure("Leaf pages after rebuild", (probe) => probe.rebuiltLeavesPerThousand), from: "sm" },
   figure("Jumps", (probe) => probe.jumpsPerThousand),
-  { ...figure("Jumps if rebuilt", (probe) => probe.rebuiltJumpsPerThousand), from: "sm" },
+  { ...figure("Jumps after rebuild", (probe) => probe.rebuiltJumpsPerThousand), from: "sm" },
 ];
 
 const WORDS = {
   title: "What decay costs a query",
-  description: "The leaves that a range scan reads, now and as predicted after a rebuild.",
+  description: "The leaf pages that a range scan reads, now and as predicted after a rebuild.",
   start: "Probe it now",
   cancelled: "The probe was cancelled",
   failed: "The index could not be probed",
@@ -105,13 +104,11 @@ const WORDS = {
 interface ProbeCardProps {
   index: WatchedIndex;
   probes: Probes;
-  /** Of the index's server. */
-  activeRuns: Run[];
+  knownRun: Run | undefined;
 }
 
-export function ProbeCard({ index, probes, activeRuns }: ProbeCardProps): ReactNode {
+export function ProbeCard({ index, probes, knownRun }: ProbeCardProps): ReactNode {
   const path = `/indexes/${index.id}/probes`;
-  const knownRun = activeRuns.find(({ kind, indexId }) => kind === "probe" && indexId === index.id);
   const hasPages = index.partitionCount === null && !index.droppedAt;
   if (!accessMethodOf(index).hasKeyOrder || (!hasPages && probes.probes.length === 0)) return null;
 

@@ -15,7 +15,7 @@ export function formatPerThousand(count: number | null): string {
 export function describeCost(probe: RangeProbe): string {
   const { leavesPerThousand: leaves, rebuiltLeavesPerThousand: rebuiltLeaves } = probe;
   if (leaves === null || rebuiltLeaves === null) {
-    if (probe.entries > 0) return "Every entry that the probe met belongs to a dead row.";
+    if (probe.entries > 0) return "Every entry that the probe met belongs to a dead tuple.";
     return probe.isWhole ? "The index has no live entries." : "The probe met no live entries.";
   }
   const ratio = leaves / rebuiltLeaves;
@@ -23,12 +23,12 @@ export function describeCost(probe: RangeProbe): string {
   const isScattered = jumps - (probe.rebuiltJumpsPerThousand ?? 0) >= NOTABLE_EXTRA_JUMPS * leaves;
   const jumping = `${formatShare(jumps, leaves)} of its steps jump to another part of the file`;
   if (ratio >= NOTABLE_RATIO) {
-    const cost = `A range scan reads ${formatPerThousand(ratio)}× the leaves that it would after a rebuild`;
+    const cost = `A range scan reads ${formatPerThousand(ratio)}× as many leaf pages as it would after a rebuild`;
     return isScattered ? `${cost}, and ${jumping}.` : `${cost}.`;
   }
   return isScattered
-    ? `A rebuild would save a range scan few leaves or none, but ${jumping}.`
-    : "A rebuild would save a range scan few leaves or none.";
+    ? `A rebuild would save a range scan few leaf pages or none, but ${jumping}.`
+    : "A rebuild would save a range scan few leaf pages or none.";
 }
 
 export function describeCoverage({
@@ -38,8 +38,8 @@ export function describeCoverage({
   entries,
   liveEntries,
 }: RangeProbe): string {
-  const walked = formatCounted(leafPages, "leaf", "leaves");
-  const where = isWhole ? `the whole index, ${walked}` : `${walked} in ${stretchCount} stretches`;
+  const walked = formatCounted(leafPages, "leaf page");
+  const where = isWhole ? `the whole index, ${walked}` : `${walked} in ${stretchCount} key ranges`;
   if (liveEntries === null || entries === 0) return where;
   const dead = formatShare(entries - liveEntries, entries);
   return `${where}; ${dead} dead of ${formatCounted(entries, "entry", "entries")} checked`;

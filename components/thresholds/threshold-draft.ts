@@ -9,17 +9,26 @@ type ThresholdName = keyof Thresholds;
 export type ThresholdDraft = Record<ThresholdName, string>;
 
 export const THRESHOLD_FIELDS: Record<ThresholdName, { label: string; hint: string }> = {
-  bloatPercent: { label: "Bloat, in %", hint: "The share of its size that a rebuild must give back." },
-  bloatBytes: { label: "Bloat, in MB", hint: "The amount that it must give back as well." },
-  deadPercent: { label: "Dead entries, in %", hint: "The share of entries that belong to dead rows." },
-  deadEdgeLeaves: { label: "Dead edge, in leaves", hint: "Leaves of dead entries at one end of the keys." },
-  scatteredPercent: { label: "Scattered leaves, in %", hint: "The share of links between leaves that jump." },
-  longScanEntries: { label: "A long scan, in entries", hint: "Scattering matters only to scans this long." },
-  unusedDays: { label: "Unused, in days", hint: "How long no node must have scanned it." },
-  ginPendingBytes: { label: "Pending list, in MB", hint: "The size that a GIN list must stay above." },
-  tinyBytes: { label: "A tiny index, in MB", hint: "Below this, its size and use do not matter." },
-  criticalBytes: { label: "Critical, in MB", hint: "A warning with this much at stake is critical." },
-  persistHours: { label: "Lasting, in hours", hint: "How long a state that often passes must last." },
+  bloatPercent: { label: "Bloat, in %", hint: "Bloat must reach this share of the index." },
+  bloatBytes: { label: "Bloat, in MB", hint: "Bloat must also reach this size." },
+  deadPercent: { label: "Dead entries, in %", hint: "The share of entries that point to dead tuples." },
+  deadEdgeLeaves: { label: "Dead edge, in leaf pages", hint: "Dead leaf pages at either end of the index." },
+  scatteredPercent: {
+    label: "Scattered leaf pages, in %",
+    hint: "The share whose right sibling is not the next block.",
+  },
+  longScanEntries: {
+    label: "A long scan, in entries",
+    hint: "Scattering counts only if scans average this long.",
+  },
+  unusedDays: { label: "Unused, in days", hint: "Days without an index scan on any node." },
+  ginPendingBytes: { label: "Pending list, in MB", hint: "A GIN pending list must stay above this size." },
+  tinyBytes: { label: "A tiny index, in MB", hint: "Smaller indexes are never called bloated or unused." },
+  criticalBytes: { label: "Critical, in MB", hint: "A warning about this much space is critical." },
+  persistHours: {
+    label: "Waiting time, in hours",
+    hint: "How long a problem that often clears by itself must last.",
+  },
 };
 
 export const THRESHOLD_NAMES = Object.keys(THRESHOLD_FIELDS) as ThresholdName[];

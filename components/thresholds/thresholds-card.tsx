@@ -30,6 +30,8 @@ interface ThresholdsCardProps {
   scope: keyof typeof SCOPES;
   id: number;
   settings: ThresholdSettings;
+  /** On a tab of its own, it is not folded. */
+  isOpen?: boolean;
 }
 
 const RULES: FormRules<ThresholdSettings, ThresholdDraft> = {
@@ -73,7 +75,7 @@ function ThresholdsForm({ scope, id, settings }: ThresholdsCardProps): ReactNode
         </Button>
         <Button onClick={() => edit(toDraft({}))}>Clear all</Button>
         <p role="status" className="text-muted text-sm">
-          {isSaved && "Saved, and the findings judged again."}
+          {isSaved && "Saved, and the findings were checked again."}
           {Object.keys(errors).length > 0 && "Not saved: see the marked fields."}
         </p>
       </div>
@@ -96,7 +98,9 @@ function ThresholdList({ settings }: Pick<ThresholdsCardProps, "settings">): Rea
 }
 
 export function ThresholdsCard(props: ThresholdsCardProps): ReactNode {
-  const { scope, id, settings } = props;
+  const { scope, id, settings, isOpen } = props;
+  const folded = (label: string, content: ReactNode): ReactNode =>
+    isOpen ? content : <Disclosure label={label}>{content}</Disclosure>;
   const changed = THRESHOLD_NAMES.flatMap((name) => {
     const value = settings.own[name];
     return value === undefined ? [] : `${THRESHOLD_FIELDS[name].label}: ${toText(name, value)}`;
@@ -105,19 +109,10 @@ export function ThresholdsCard(props: ThresholdsCardProps): ReactNode {
     <Card
       id="thresholds"
       title="Thresholds"
-      description={`When a finding is raised. ${changed.length > 0 ? `Set here: ${changed.join(" · ")}` : `All are ${SCOPES[scope].inherited}`}.`}
+      description={`These decide when a finding is raised. ${changed.length > 0 ? `Set here: ${changed.join(" · ")}` : `All are ${SCOPES[scope].inherited}`}.`}
     >
-      <Needs
-        role="operator"
-        otherwise={
-          <Disclosure label="Show thresholds">
-            <ThresholdList settings={settings} />
-          </Disclosure>
-        }
-      >
-        <Disclosure label="Change thresholds">
-          <ThresholdsForm key={`${scope} ${id}`} {...props} />
-        </Disclosure>
+      <Needs role="operator" otherwise={folded("Show thresholds", <ThresholdList settings={settings} />)}>
+        {folded("Change thresholds", <ThresholdsForm key={`${scope} ${id}`} {...props} />)}
       </Needs>
     </Card>
   );

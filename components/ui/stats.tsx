@@ -37,7 +37,7 @@ export function Stats({ caveat, footer, action, children }: StatsProps): ReactNo
 
 interface StatProps {
   label: string;
-  value: string;
+  value: ReactNode;
   /** Such as "± 0.8". */
   margin?: string | null;
   term?: TermName;

@@ -1,46 +1,39 @@
-import type { Metadata } from "next";
+import { redirect } from "next/navigation";
+import type { SearchParams } from "nuqs/server";
 import type { ReactNode } from "react";
-import { everyItem, type RouteProps, read, routeId } from "@/app/backend.ts";
-import { readIndexList } from "@/app/index-list.ts";
-import { historyQueryFor, loadTimeRange, timeRangeHref } from "@/components/charts/time-range.ts";
-import { IndexScreen } from "@/components/indexes/index-screen.tsx";
-import { ProbeCard } from "@/components/probes/probe-card.tsx";
+import { type RouteProps, read } from "@/app/backend.ts";
+import type { IndexPage } from "@/components/indexes/index-frame.tsx";
+import { IndexOverview } from "@/components/indexes/index-overview.tsx";
+import { indexView } from "@/components/indexes/index-view.ts";
 import { FINDING_STATES, findingQuery } from "@/server/findings/model.ts";
+import { inForce } from "@/server/thresholds/model.ts";
+import { readIndexPage, titleOfTab } from "./frame.ts";
 
-export async function generateMetadata(props: RouteProps): Promise<Metadata> {
-  const indexId = await routeId(props);
-  const { name, serverName } = await read((api) => api.getIndex(indexId));
-  return { title: `${name} · ${serverName}` };
+export const generateMetadata = titleOfTab();
+
+/** In 0.1.0 the partition list and the page map were on this page, and links to them are still about. */
+function redirectToTab({ index, hasTab }: IndexPage, search: SearchParams): void {
+  const isList = Object.keys(indexView.parameters).some((name) => name in search);
+  const tab = isList && hasTab.partitions ? "partitions" : "layoutAt" in search && hasTab.pages && "pages";
+  if (!tab) return;
+  const pairs = Object.entries(search).flatMap(([name, value = []]) =>
+    [value].flat().map((one) => [name, one]),
+  );
+  redirect(`/indexes/${index.id}/${tab}?${new URLSearchParams(pairs)}`);
 }
 
-export default async function IndexPage(props: RouteProps): Promise<ReactNode> {
-  const indexId = await routeId(props);
-  const { range } = await loadTimeRange(props.searchParams);
-  const query = historyQueryFor(range, Date.now());
-  const index = await read((api) => api.getIndex(indexId));
-  const path = timeRangeHref(`/indexes/${indexId}`, { range });
-  const [server, history, { layouts }, timings, probes, findings, forecast, horizons, thresholds, indexes] =
-    await read((api) =>
-      Promise.all([
-        api.getServer(index.serverId),
-        api.getHistory(indexId, query),
-        api.listLayouts(indexId),
-        api.getTimings(indexId, query),
-        // Probes are rare, so the newest are shown whatever the time range.
-        api.getProbes(indexId, { maxPoints: 6 }),
-        Promise.all(
-          FINDING_STATES.map((state) => api.listFindings(findingQuery.parse({ indexId, state, limit: 10 }))),
-        ),
-        api.getForecast(indexId),
-        api.getHorizons(indexId, query),
-        api.getIndexThresholds(indexId),
-        index.partitionCount === null ? null : readIndexList(props, path, index.serverId, indexId),
-      ]),
-    );
-  const [operations, unfinished] = await read((api) =>
+export default async function IndexOverviewPage(props: RouteProps): Promise<ReactNode> {
+  const page = await readIndexPage(props);
+  redirectToTab(page, await props.searchParams);
+  const indexId = page.index.id;
+  const [history, findings, forecast, thresholds] = await read((api) =>
     Promise.all([
-      api.listOperations({ indexId, limit: 5, offset: 0 }),
-      everyItem((page) => api.listOperations({ ...page, indexId, status: "unfinished" })),
+      api.getHistory(indexId, page.query),
+      Promise.all(
+        FINDING_STATES.map((state) => api.listFindings(findingQuery.parse({ indexId, state, limit: 10 }))),
+      ),
+      api.getForecast(indexId),
+      api.getIndexThresholds(indexId),
     ]),
   );
   // A closed finding that is still dismissed or snoozed comes in two of the lists.
@@ -48,15 +41,11 @@ export default async function IndexPage(props: RouteProps): Promise<ReactNode> {
   const distinct = [...new Map(listed.map((finding) => [finding.id, finding])).values()];
   const unlistedCount = findings.reduce((sum, { total }) => sum + total, 0) - listed.length;
   return (
-    <IndexScreen
-      {...{ index, server, history, layouts, timings, forecast, thresholds, operations, unfinished }}
-      rangeScanCost={<ProbeCard index={index} probes={probes} activeRuns={server.activeRuns} />}
+    <IndexOverview
+      {...{ page, history, forecast }}
+      thresholds={inForce(thresholds)}
       findings={distinct}
       findingCount={distinct.length + unlistedCount}
-      horizons={horizons.points}
-      partitions={indexes}
-      from={query.from}
-      nowMs={Date.now()}
     />
   );
 }

@@ -42,7 +42,7 @@ function eventOf({ indexId, database, schema, name, summary }: ForecastCheck): A
     isResolved: false,
     title: `${formatSubject({ schema, name })} in ${database} is nearing the bloat threshold`,
     detail: null,
-    path: `/indexes/${indexId}`,
+    path: `/indexes/${indexId}/history`,
     subject: { indexId, database, schema, name, findingId: null, operationId: null, summary },
   };
 }

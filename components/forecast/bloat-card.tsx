@@ -2,13 +2,21 @@ import type { ReactNode } from "react";
 import type { TimeSpan } from "@/components/charts/axes.ts";
 import { type Projected, projectedUntil, seriesOf } from "@/components/charts/series.ts";
 import { type Guides, TimeChart } from "@/components/charts/time-chart.tsx";
+import { NO_MEASUREMENTS } from "@/components/history/history-parts.tsx";
 import { wasteReading } from "@/components/indexes/waste.ts";
-import { Card, CardBody } from "@/components/ui/card.tsx";
+import { Card, CardBody, CardEmpty } from "@/components/ui/card.tsx";
 import { Instant } from "@/components/ui/time.tsx";
-import type { Forecast, ForecastCrossing, ForecastGrowth, ForecastShape } from "@/server/forecast/model.ts";
+import {
+  type Forecast,
+  type ForecastCrossing,
+  type ForecastGrowth,
+  type ForecastShape,
+  limitsOf,
+  thresholdPercentFor,
+} from "@/server/forecast/model.ts";
 import type { History } from "@/server/history/model.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
-import { formatBytes, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
+import { formatBytes, formatPercent, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import { DAY_MS, HOUR_MS } from "@/server/platform/model/time.ts";
 import type { Thresholds } from "@/server/thresholds/model.ts";
 
@@ -31,7 +39,7 @@ function describeGrowth(growth: ForecastGrowth, historyMs: number): string {
   const rate = (bytesPerDay: number): string => {
     const bytes = (bytesPerDay * period.ms) / DAY_MS;
     return Math.abs(bytes) < 1
-      ? "holds still"
+      ? "is not changing"
       : `${bytes > 0 ? "grows" : "shrinks"} by ${formatBytes(Math.abs(bytes))} ${period.name}`;
   };
   const needed =
@@ -39,20 +47,20 @@ function describeGrowth(growth: ForecastGrowth, historyMs: number): string {
       ? rate(growth.neededBytesPerDay)
       : "shows no clear growth";
   return withUnbrokenSizes(
-    `The space that its data needs ${needed}. The waste ${rate(growth.wasteBytesPerDay)}.`,
+    `The space that its data needs ${needed}. Bloat ${rate(growth.wasteBytesPerDay)}.`,
   );
 }
 
 function Crossing({ crossing: { at, earliest, latest } }: { crossing: ForecastCrossing }): ReactNode {
   return (
     <>
-      Around <Instant at={at} />. Not before <Instant at={earliest} />,{" "}
+      Around <Instant at={at} />. The earliest is <Instant at={earliest} />,{" "}
       {latest ? (
         <>
-          and by <Instant at={latest} />.
+          and the latest is <Instant at={latest} />.
         </>
       ) : (
-        "and perhaps not within the forecast."
+        "and it may not happen within the forecast."
       )}
     </>
   );
@@ -85,7 +93,7 @@ function ForecastWords({ forecast, nowMs }: { forecast: Forecast; nowMs: number 
   );
 }
 
-interface WasteCardProps {
+interface BloatCardProps {
   index: WatchedIndex;
   history: History;
   forecast: Forecast;
@@ -99,48 +107,65 @@ function shownProjection({ projection, crossing }: Forecast, { fromMs, toMs }: T
   const lengthMs = toMs - fromMs;
   const crossesInMs = crossing ? Date.parse(crossing.latest ?? crossing.at) - toMs : 0;
   const aheadMs = Math.min(3 * lengthMs, Math.max(lengthMs / 2, 1.15 * crossesInMs));
-  const points = projection.map(({ at, wastePercent, lowPercent, highPercent }) => ({
+  const points = projection.map(({ at, wastePercent, lowPercent, highPercent, thresholdPercent }) => ({
     atMs: Date.parse(at),
     value: wastePercent,
     low: lowPercent,
     high: highPercent,
+    threshold: thresholdPercent,
   }));
   return projectedUntil(points, Math.round(toMs + aheadMs));
 }
 
-export function WasteCard({
+/** Why the drawn threshold can lie above the percentage that is set. */
+function describeThreshold(thresholds: Thresholds, { latest }: WatchedIndex): string {
+  const { bloatPercent, bloatBytes, tinyBytes } = thresholds;
+  const tiny = tinyBytes > bloatBytes ? `, in an index of ${formatBytes(tinyBytes)} or more` : "";
+  const rule = `The threshold is bloat of both ${bloatPercent}% and ${formatBytes(bloatBytes)}${tiny}.`;
+  const percent = latest?.rebuiltBytes ? thresholdPercentFor(latest.rebuiltBytes, limitsOf(thresholds)) : 0;
+  return percent > bloatPercent
+    ? `${rule} This index is small, so it would take ${formatPercent(percent, percent > 99 ? 1 : 0)} bloat to get there.`
+    : rule;
+}
+
+export function BloatCard({
   index,
   history,
   forecast,
   thresholds,
   guides,
   nowMs,
-}: WasteCardProps): ReactNode {
-  const { bloatPercent, bloatBytes } = thresholds;
+}: BloatCardProps): ReactNode {
   const points = seriesOf(history.points, wasteReading, "wastePercent");
   const hasFuture = !index.droppedAt;
   const projection = hasFuture ? shownProjection(forecast, guides.span) : [];
+  const threshold = [
+    ...history.points.flatMap(({ measuredAt, rebuiltBytes }) =>
+      rebuiltBytes
+        ? { atMs: Date.parse(measuredAt), value: thresholdPercentFor(rebuiltBytes, limitsOf(thresholds)) }
+        : [],
+    ),
+    ...projection.map(({ atMs, threshold }) => ({ atMs, value: threshold })),
+  ];
   const toMs = Math.max(guides.span.toMs, projection.at(-1)?.atMs ?? 0);
   return (
     <Card
-      title="Waste and forecast"
-      description="What a rebuild would give back, as a share of the size."
+      title="Bloat and forecast"
+      description="Bloat as a share of the index's size."
       term="bloat"
+      footer={describeThreshold(thresholds, index)}
     >
       {hasFuture && <ForecastWords forecast={forecast} nowMs={nowMs} />}
-      {points.some(({ value }) => value !== null) && (
+      {points.some(({ value }) => value !== null) ? (
         <TimeChart
-          {...{ ...guides, points, projection }}
-          label="Waste"
+          {...{ ...guides, points, projection, threshold }}
+          label="Bloat"
           unit="percent"
           heightPx={230}
           span={{ ...guides.span, toMs }}
-          reference={{
-            value: bloatPercent,
-            isLeft: true,
-            label: `Threshold: ${bloatPercent}% and ${formatBytes(bloatBytes)}`,
-          }}
         />
+      ) : (
+        <CardEmpty>{NO_MEASUREMENTS}</CardEmpty>
       )}
     </Card>
   );

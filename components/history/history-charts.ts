@@ -1,0 +1,77 @@
+import type { SeriesPoint } from "@/components/charts/series.ts";
+import type { TimeChartProps } from "@/components/charts/time-chart.tsx";
+import type { TermName } from "@/components/ui/glossary.ts";
+import { formatCountName } from "@/server/catalog/format.ts";
+import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
+import type { Measurement } from "@/server/catalog/model/figures.ts";
+import type { HistoryFigure } from "@/server/history/model.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
+
+export interface HistoryChart extends Pick<TimeChartProps, "label" | "secondLabel" | "unit" | "reference"> {
+  description: string;
+  term?: TermName;
+  /** Under which name its extremes are kept. */
+  figure: HistoryFigure;
+  read: (measurement: Measurement) => Pick<SeriesPoint, "value" | "margin" | "second">;
+}
+
+export const SIZE_CHART: HistoryChart = {
+  label: "Size",
+  figure: "sizeBytes",
+  secondLabel: "Size after rebuild",
+  unit: "bytes",
+  description: "On disk, free pages included.",
+  read: ({ sizeBytes, rebuiltBytes, rebuiltMarginBytes }) => ({
+    value: sizeBytes,
+    second: { value: rebuiltBytes, margin: rebuiltMarginBytes },
+  }),
+};
+
+function leafCharts(fillFactorPercent: number | null): HistoryChart[] {
+  return [
+    {
+      label: "Leaf density",
+      figure: "leafDensityPercent",
+      term: "density",
+      unit: "percent",
+      description: "How full the leaf pages are. A fresh build starts at its fillfactor.",
+      reference:
+        fillFactorPercent === null
+          ? undefined
+          : { value: fillFactorPercent, label: `fillfactor ${fillFactorPercent}` },
+      read: (point) => ({ value: point.leafDensityPercent, margin: point.densityMarginPoints }),
+    },
+    {
+      label: "Leaf fragmentation",
+      figure: "leafFragmentationPercent",
+      term: "fragmentation",
+      unit: "percent",
+      description: "Leaf pages whose right sibling lies earlier in the file.",
+      read: (point) => ({ value: point.leafFragmentationPercent, margin: point.fragmentationMarginPoints }),
+    },
+  ];
+}
+
+/** The figures that show how this kind of index decays. */
+export function decayCharts(index: WatchedIndex): HistoryChart[] {
+  const { hasLeaves, watchedCount } = accessMethodOf(index);
+  if (hasLeaves) return leafCharts(index.fillFactorPercent);
+  if (!watchedCount) return [];
+  return [
+    {
+      label: formatCountName(watchedCount.name),
+      unit: "count",
+      description: watchedCount.meaning,
+      figure: "watchedPages",
+      read: ({ counts }) => ({ value: counts?.[watchedCount.name] ?? null }),
+    },
+    {
+      label: "Free space",
+      figure: "freePercent",
+      term: "free space",
+      unit: "percent",
+      description: "The share of usable space that is empty.",
+      read: (point) => ({ value: point.freePercent, margin: point.freeMarginPoints }),
+    },
+  ];
+}

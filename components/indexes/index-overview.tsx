@@ -1,0 +1,79 @@
+import clsx from "clsx";
+import type { ReactNode } from "react";
+import { isScanned } from "@/server/catalog/format.ts";
+import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
+import type { Finding } from "@/server/findings/model.ts";
+import type { Forecast } from "@/server/forecast/model.ts";
+import type { History } from "@/server/history/model.ts";
+import type { Thresholds } from "@/server/thresholds/model.ts";
+import { Needs } from "../accounts/access.tsx";
+import { DecayCharts } from "../history/decay-charts.tsx";
+import { TextLink } from "../ui/link.tsx";
+import { MovedAnchors } from "../ui/moved-anchors.tsx";
+import { ExactScan } from "./exact-scan.tsx";
+import { IndexFindings } from "./index-findings.tsx";
+import { activeRunOf, IndexFrame, type IndexPage } from "./index-frame.tsx";
+import { SkipNotices, StaleNotice } from "./index-header.tsx";
+import { indexTabHref } from "./index-tabs.ts";
+import { KeyFigures } from "./key-figures.tsx";
+
+/** The ways to newer or better figures. */
+function MeasureAgain({ page }: { page: IndexPage }): ReactNode {
+  const { index } = page;
+  const { id, serverId, bestSource, latest } = index;
+  if (!index.isValid || index.droppedAt || !index.isWatched || !accessMethodOf(index).extensionFunction)
+    return null;
+  return (
+    <>
+      {!isScanned(bestSource) && (
+        <TextLink href={`/servers/${serverId}/databases#sources`}>Unlock a better source</TextLink>
+      )}
+      {latest?.source === "estimate" && bestSource !== "estimate" && (
+        <Needs role="admin">
+          <TextLink href={`/servers/${serverId}/edit#budget`}>Change the budget</TextLink>
+        </Needs>
+      )}
+      <Needs role="operator">
+        <ExactScan indexId={id} source={bestSource ?? "estimate"} knownRun={activeRunOf(page, "snapshot")} />
+      </Needs>
+    </>
+  );
+}
+
+interface IndexOverviewProps {
+  page: IndexPage;
+  history: History;
+  /** The worst of each state, out of `findingCount`. */
+  findings: Finding[];
+  findingCount: number;
+  forecast: Forecast;
+  thresholds: Thresholds;
+}
+
+export function IndexOverview({ page, history, ...verdict }: IndexOverviewProps): ReactNode {
+  const { index, server, query, range, nowMs } = page;
+  // A finding with its fix is tall. Beside it, the figures and the charts stay on the first screen.
+  const isSplit = verdict.findings.some(({ state }) => state === "open" || state === "waiting");
+  return (
+    <IndexFrame page={page} tab="overview">
+      <div className={clsx("grid grid-cols-1 items-start gap-4", isSplit && "xl:grid-cols-2")}>
+        <div className="flex flex-col gap-2">
+          <IndexFindings page={page} {...verdict}>
+            <StaleNotice {...{ index, server, nowMs }} />
+            <SkipNotices index={index} />
+          </IndexFindings>
+        </div>
+        <div className="flex flex-col gap-3">
+          <KeyFigures index={index} action={<MeasureAgain page={page} />} />
+          <DecayCharts {...{ index, history, nowMs }} from={query.from} isStacked={isSplit} />
+        </div>
+      </div>
+      <MovedAnchors
+        to={{
+          partitions: indexTabHref(index.id, "partitions", range),
+          thresholds: indexTabHref(index.id, "thresholds", range),
+        }}
+      />
+    </IndexFrame>
+  );
+}
