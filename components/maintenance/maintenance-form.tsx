@@ -181,15 +181,15 @@ function LimitsCard({ form }: { form: MaintenanceFormState }): ReactNode {
       description="These apply to every operation, whether you or the policy start it."
     >
       <CardBody>
-        <h3 className="font-medium text-sm">An operation does not start if it exceeds these</h3>
+        <h3 className="font-medium text-sm">Limits that prevent an operation from starting</h3>
         {rows("maxTransactionSeconds", "maxRetainedWalBytes", "maxIndexBytes", "minFreeBytes")}
       </CardBody>
       <CardBody>
-        <h3 className="font-medium text-sm">A running operation is stopped if it exceeds these</h3>
+        <h3 className="font-medium text-sm">Limits that stop a running operation</h3>
         {rows("maxBlockingSeconds", "maxWaitSeconds", "maxXminSeconds", "timeLimitSeconds")}
       </CardBody>
       <CardBody>
-        <h3 className="font-medium text-sm">These are checked both before and during an operation</h3>
+        <h3 className="font-medium text-sm">Limits that do both</h3>
         {rows("maxLagBytes", "maxLagSeconds")}
         <TextAreaField
           label="Delayed standbys"

@@ -1,4 +1,5 @@
-import { formatSubject, SEVERITY_LABELS } from "../findings/format.ts";
+import { FINDING_KIND_LABELS, formatSubject, SEVERITY_LABELS } from "../findings/format.ts";
+import type { FindingKind } from "../findings/model.ts";
 import { formatCounted } from "../platform/format/quantities.ts";
 import { groupBy } from "../platform/model/grouping.ts";
 import type { Alert, AlertKind, AlertSubject, Silence } from "./model/alert.ts";
@@ -34,6 +35,12 @@ export function formatAlertCount(kind: AlertKind, count: number): string {
 
 export function formatAlertLevel({ severity, isResolved }: Pick<Alert, "severity" | "isResolved">): string {
   return isResolved ? "Resolved" : SEVERITY_LABELS[severity];
+}
+
+/** Starts with the kind of finding, unless the summary names it already. */
+export function labelledSummary(kind: FindingKind, summary: string): string {
+  const label = FINDING_KIND_LABELS[kind];
+  return new RegExp(`(^| )${label}\\b`, "i").test(summary) ? summary : `${label}. ${summary}`;
 }
 
 /** An index with several findings is named once. The subjects of an alert are all in one database. */

@@ -1,5 +1,6 @@
-import { FINDING_KIND_LABELS, formatSubjectInDatabase } from "../findings/format.ts";
+import { formatSubjectInDatabase } from "../findings/format.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
+import { labelledSummary } from "./format.ts";
 import type { AlertEvent, Announcement, Origin, Step } from "./model/alert.ts";
 import { type Outgoing, publish, readAlertContext } from "./raise.ts";
 import { isRouted } from "./routing.ts";
@@ -38,7 +39,7 @@ function unwatchedEnd({ event, serverId }: Unsettled): AlertEvent {
 /** A finding may have changed while it was held back. */
 function currentStart({ event, finding }: Unsettled): AlertEvent {
   if (!finding || !event.subject) return event;
-  const summary = `${FINDING_KIND_LABELS[finding.kind]}. ${finding.summary}`;
+  const summary = labelledSummary(finding.kind, finding.summary);
   return { ...event, severity: finding.severity, subject: { ...event.subject, summary } };
 }
 

@@ -66,7 +66,7 @@ export function ChangesScreen({ servers, view, period, changes }: ChangesScreenP
               <ExportMenu label="Every change" path="/changes" query={{ serverId: view.server, from, to }} />
             )
           }
-          footer="For each date, the last measurement up to that date is used. An index is left out if its bloat changed by less than the margin of error."
+          footer="For each date, the last measurement up to that date is used. A change of bloat within the margin of error does not count."
         >
           {changes.items.length > 0 ? (
             <ChangeTable changes={changes.items} />

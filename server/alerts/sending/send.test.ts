@@ -2,6 +2,7 @@ import { createHmac } from "node:crypto";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { startMailServer, startReceiver } from "../../../test/receivers.ts";
+import { labelledSummary } from "../format.ts";
 import { messageOf, plainMessage } from "../grouping.ts";
 import { outline } from "./outline.ts";
 import { renderBody, send } from "./send.ts";
@@ -170,6 +171,11 @@ test("a grouped alert names an index with two findings once, and counts the find
     "shop.e: Finding 5.",
     "And 2 more.",
   ]);
+});
+
+test("an alert names the kind of a finding once", () => {
+  expect(labelledSummary("duplicate", "Duplicate of a.")).toBe("Duplicate of a.");
+  expect(labelledSummary("redundant", "Covered by redundant_k.")).toBe("Redundant. Covered by redundant_k.");
 });
 
 test("a message has room for only so many alerts, and counts the rest", () => {

@@ -1,6 +1,7 @@
-import { FINDING_KIND_LABELS, formatSubjectInDatabase } from "../../findings/format.ts";
+import { formatSubjectInDatabase } from "../../findings/format.ts";
 import type { FindingNews } from "../../findings/store/lifecycle.ts";
 import type { Queries } from "../../platform/store/store.ts";
+import { labelledSummary } from "../format.ts";
 import { raiseAlerts } from "../raise.ts";
 import { readAlertedFindings } from "../store/watches.ts";
 
@@ -14,9 +15,9 @@ export async function alertFindings(
   const byFinding = new Map(news.map((one) => [one.findingId, one]));
   const findings = await readAlertedFindings(tx, [...byFinding.keys()]);
   const events = findings.flatMap(({ kind, severity, worstSeverity, isSetAside, ...place }) => {
-    const { event, summary } = byFinding.get(place.findingId) ?? {};
-    if (!event) return [];
-    const label = FINDING_KIND_LABELS[kind];
+    const change = byFinding.get(place.findingId);
+    if (!change) return [];
+    const { event, summary } = change;
     return [
       {
         kind: `finding-${event}` as const,
@@ -26,7 +27,7 @@ export async function alertFindings(
         title: `Finding ${event} on ${formatSubjectInDatabase(place)}`,
         detail: null,
         path: `/findings/${place.findingId}`,
-        subject: { ...place, operationId: null, summary: `${label}. ${summary}` },
+        subject: { ...place, operationId: null, summary: labelledSummary(kind, summary) },
       },
     ];
   });
