@@ -17,6 +17,12 @@ export const INDEXES_WITH_STATE = Prisma.sql`FROM indexes i
   JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
   LEFT JOIN index_states s ON s.index_id = i.id`;
 
+/** The same for one server. OFFSET 0 keeps the planner from reading the whole fleet's rows to find that server's. */
+const OF_ONE_SERVER = Prisma.sql`FROM databases d
+  JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
+  CROSS JOIN LATERAL (SELECT * FROM indexes WHERE database_id = d.id OFFSET 0) AS i
+  LEFT JOIN LATERAL (SELECT * FROM index_states WHERE index_id = i.id OFFSET 0) AS s ON true`;
+
 /** Over all nodes. The time observed is the part that they have in common. */
 const USAGE = Prisma.sql`json_build_object('scanCount', sum(u.scan_count), 'entriesRead', sum(u.entries_read),
   'observedSince', ${iso("max(u.observed_since)")}, 'observedAt', ${iso("min(u.observed_at)")},
@@ -74,8 +80,7 @@ const SELECT = Prisma.sql`SELECT i.id, v.id AS "serverId", v.name AS "serverName
   (SELECT ${USAGE} ${ITS_USAGE} HAVING count(*) > 0) AS usage,
   (${FINDINGS}) AS findings, d.problem,
   (SELECT checks::json FROM index_checks WHERE index_id = i.id AND d.unchecked IS NOT NULL) AS checks,
-  coalesce(s.recent_density_percents, '{}') AS "recentDensityPercents"
-  ${INDEXES_WITH_STATE}`;
+  coalesce(s.recent_density_percents, '{}') AS "recentDensityPercents"`;
 
 const SORT_COLUMNS: Record<IndexSort, Prisma.Sql> = {
   name: Prisma.sql`i.name`,
@@ -151,8 +156,15 @@ function hasFinding(kind: NonNullable<IndexQuery["finding"]>): Prisma.Sql {
     WHERE c.dropped_at IS NULL AND ${FINDING_STATE} = 'open' AND ${kind} IN ('any', f.kind))`;
 }
 
-/** The query's filters, as a condition on `INDEXES_WITH_STATE`. */
-export function matching(query: Omit<IndexQuery, keyof PageQuery | "sort" | "order">): Prisma.Sql {
+type Filters = Omit<IndexQuery, keyof PageQuery | "sort" | "order">;
+
+/** Indexes as `i`, each with its state `s`, its database `d` and its scanned server `v`. */
+export function indexesFor({ serverId, parentId }: Filters): Prisma.Sql {
+  return serverId !== undefined && parentId === undefined ? OF_ONE_SERVER : INDEXES_WITH_STATE;
+}
+
+/** The query's filters, as a condition on `indexesFor`. */
+export function matching(query: Filters): Prisma.Sql {
   const { serverId, database, parentId, runId, finding, search } = query;
   const conditions = [Prisma.sql`d.is_watched`, STATES[query.state]];
   if (serverId !== undefined)
@@ -189,7 +201,7 @@ export function orderOf(query: IndexQuery): Prisma.Sql {
 async function readPage(db: Queries, query: IndexQuery): Promise<Row[]> {
   const { serverId, search, sort, order, limit, offset } = query;
   const read = (more: Prisma.Sql): Promise<Row[]> =>
-    db.$queryRaw`${SELECT} WHERE ${matching(query)} ${more} ORDER BY ${orderOf(query)} LIMIT ${limit} OFFSET ${offset}`;
+    db.$queryRaw`${SELECT} ${indexesFor(query)} WHERE ${matching(query)} ${more} ORDER BY ${orderOf(query)} LIMIT ${limit} OFFSET ${offset}`;
   // Indexes of known bloat come straight from an index. Only a page that runs past them has to sort the whole fleet.
   const isByBloat =
     serverId === undefined && search.trim() === "" && sort === "reclaimable" && order === "desc";
@@ -202,7 +214,7 @@ async function countMatching(db: Queries, query: IndexQuery): Promise<number> {
   const isFiltered = [serverId, database, parentId, runId, finding].some((given) => given !== undefined);
   const [{ total }] = await db.$queryRaw<[{ total: number }]>(
     isFiltered || search.trim() !== "" || state !== "present" || query.empty === "hide"
-      ? Prisma.sql`SELECT count(*)::int AS total ${INDEXES_WITH_STATE} WHERE ${matching(query)}`
+      ? Prisma.sql`SELECT count(*)::int AS total ${indexesFor(query)} WHERE ${matching(query)}`
       : Prisma.sql`SELECT coalesce(sum(t.top_level_count), 0)::int AS total FROM ${DATABASES_WITH_TOTALS}
           WHERE d.is_watched AND d.cluster_id IN (SELECT cluster_id FROM servers WHERE is_scanned)`,
   );
@@ -216,11 +228,13 @@ export async function listIndexes(db: Queries, query: IndexQuery): Promise<Page<
 
 /** In no order. An id that names nothing is left out. */
 export async function findIndexes(db: Queries, indexIds: number[]): Promise<WatchedIndex[]> {
-  return (await db.$queryRaw<Row[]>`${SELECT} WHERE i.id = ANY (${indexIds}::int[])`).map(toIndex);
+  return (
+    await db.$queryRaw<Row[]>`${SELECT} ${INDEXES_WITH_STATE} WHERE i.id = ANY (${indexIds}::int[])`
+  ).map(toIndex);
 }
 
 export async function getIndex(db: Queries, indexId: number): Promise<WatchedIndex> {
-  const [row] = await db.$queryRaw<Row[]>`${SELECT} WHERE i.id = ${indexId}`;
+  const [row] = await db.$queryRaw<Row[]>`${SELECT} ${INDEXES_WITH_STATE} WHERE i.id = ${indexId}`;
   if (!row) throw indexNotFound(indexId);
   return toIndex(row);
 }

@@ -5,7 +5,7 @@ import type { Queries } from "../../platform/store/store.ts";
 import { type IndexQuery, type IndexSort, MOST_INDEXES_PER_TABLE, type WatchedTable } from "../model.ts";
 import {
   findIndexes,
-  INDEXES_WITH_STATE,
+  indexesFor,
   LAST_USE,
   matching,
   orderOf,
@@ -65,12 +65,12 @@ export async function listTables(db: Queries, query: IndexQuery): Promise<Page<W
       sum(s.scan_ms) AS "scanMs", ${RANKS[query.sort] ?? Prisma.sql`NULL`} AS rank,
       CASE WHEN count(used.scans) = count(*) THEN sum(used.scans) END::float8 AS "scanCount",
       (array_agg(i.id ORDER BY ${orderOf(query)}))[1:${MOST_INDEXES_PER_TABLE}::int] AS "indexIds"
-    ${INDEXES_WITH_STATE}
+    ${indexesFor(query)}
     LEFT JOIN LATERAL (SELECT ${SCAN_COUNT} AS scans OFFSET 0) AS used ON true
     LEFT JOIN (${PARTITIONS}) AS t
       ON (t.database_id, t.table_schema, t.table_name) = (i.database_id, i.table_schema, i.table_name)
     WHERE ${where} AND (i.parent_id IS NULL
-      OR i.parent_id NOT IN (SELECT i.id ${INDEXES_WITH_STATE} WHERE i.is_partitioned AND ${where}))
+      OR i.parent_id NOT IN (SELECT i.id ${indexesFor(query)} WHERE i.is_partitioned AND ${where}))
     GROUP BY 1, 2, 3, 4, 5`;
   const [rows, [{ total }]] = await Promise.all([
     db.$queryRaw<Row[]>`SELECT ${COLUMNS} FROM (${tables}) AS tables

@@ -3,7 +3,7 @@ import { FINDING_STATE } from "../../findings/store/findings.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { Droppable, IndexCountQuery, IndexCounts } from "../model.ts";
-import { INDEXES_WITH_STATE, IS_HIDDEN_AS_EMPTY, matching } from "./indexes.ts";
+import { IS_HIDDEN_AS_EMPTY, indexesFor, matching } from "./indexes.ts";
 
 // Totals that are not stored, since they depend on a list's filters or on which findings are snoozed.
 
@@ -11,7 +11,7 @@ import { INDEXES_WITH_STATE, IS_HIDDEN_AS_EMPTY, matching } from "./indexes.ts";
 export async function countIndexes(db: Queries, query: IndexCountQuery): Promise<IndexCounts> {
   const [counts] = await db.$queryRaw<[IndexCounts]>`
     WITH listed AS (
-      SELECT i.id, i.is_partitioned, ${IS_HIDDEN_AS_EMPTY} AS is_hidden ${INDEXES_WITH_STATE} WHERE ${matching({ ...query, empty: "show" })}
+      SELECT i.id, i.is_partitioned, ${IS_HIDDEN_AS_EMPTY} AS is_hidden ${indexesFor(query)} WHERE ${matching({ ...query, empty: "show" })}
     ), counted AS (
       SELECT id, bool_and(is_hidden) AS is_hidden FROM (
         SELECT id, is_hidden FROM listed WHERE NOT is_partitioned
