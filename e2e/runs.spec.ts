@@ -26,7 +26,7 @@ test("a run shows what it read, skipped, deferred and cost, and a deferral is no
   await page.goto(`/servers/${id}`);
   const postponed = rows(page, "Indexes").filter({ hasText: "postponed" });
   await expect(postponed).toHaveText([/estimate/, /estimate/]);
-  await postponed.first().getByRole("link").click();
+  await postponed.getByRole("link").first().click();
   await expect(page.getByText("Postponed to a later run")).toBeVisible();
 
   await page.getByRole("link", { name: "The last snapshot" }).click();
@@ -41,7 +41,7 @@ test("a run shows what it read, skipped, deferred and cost, and a deferral is no
   await page.goto(`/runs/${second.id}`);
   await expect(region(page, "Deferred")).toContainText(/Postponed1 index.*Unchanged\d index/);
   await expect(rows(page, "Indexes")).toHaveText([/pgstattuple/]);
-  const name = await rows(page, "Indexes").getByRole("link").innerText();
+  const name = await rows(page, "Indexes").getByRole("link").first().innerText();
 
   await leafwatch.snapshot(id);
   await page.goto(`/servers/${id}?search=public.${name}+t`);

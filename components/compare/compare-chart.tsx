@@ -4,7 +4,7 @@ import { type Reading, seriesOf } from "@/components/charts/series.ts";
 import { TimeRangePicker } from "@/components/charts/time-range-picker.tsx";
 import type { UnitName } from "@/components/charts/units.ts";
 import { ExportMenu } from "@/components/exports/export-menu.tsx";
-import { wasteReading } from "@/components/indexes/waste.ts";
+import { bloatReading } from "@/components/indexes/bloat.ts";
 import { Card, CardEmpty } from "@/components/ui/card.tsx";
 import { Term } from "@/components/ui/term.tsx";
 import { TimeZoneName } from "@/components/ui/time.tsx";
@@ -25,7 +25,7 @@ const FIGURES: Record<
   CompareView["figure"],
   { label: string; unit: UnitName; read: (point: Measurement) => Reading }
 > = {
-  waste: { label: "Bloat", unit: "percent", read: wasteReading },
+  waste: { label: "Bloat", unit: "percent", read: bloatReading },
   density: {
     label: "Leaf density",
     unit: "percent",

@@ -2,7 +2,7 @@ import { Plus, X } from "lucide-react";
 import type { ReactNode } from "react";
 import { LineSample } from "@/components/charts/line-styles.tsx";
 import { FindingBadges } from "@/components/findings/finding-badges.tsx";
-import { wastePercent } from "@/components/indexes/waste.ts";
+import { bloatPercent } from "@/components/indexes/bloat.ts";
 import { LiveRefresh } from "@/components/live/live-refresh.tsx";
 import { FLEET_CRUMB, PageHeader } from "@/components/shell/page-header.tsx";
 import { ButtonLink } from "@/components/ui/button.tsx";
@@ -41,7 +41,7 @@ function columnsWith(action: (index: WatchedIndex) => ReactNode, ids: number[]):
       term: "bloat",
       numeric: true,
       from: "sm",
-      cell: ({ latest }) => formatPercent(wastePercent(latest)),
+      cell: ({ latest }) => formatPercent(bloatPercent(latest)),
     },
     {
       header: "Density",

@@ -41,6 +41,7 @@ import type { OperationSummary } from "@/server/maintenance/model/operation.ts";
 import type { MaintenancePause } from "@/server/maintenance/model/settings.ts";
 import { formatBytes, formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
+import { FixLink } from "./fix-link.tsx";
 import { FleetTrend } from "./fleet-trend.tsx";
 import { type FleetView, fleetHref } from "./fleet-view.ts";
 import { ServerList } from "./server-list.tsx";
@@ -176,9 +177,7 @@ function FleetVerdict({ totals, servers, findings, heldBack, ranked }: FleetScre
         <Verdict headline={<Worst finding={worst} />}>
           Open findings: {formatFindingCounts(totals.findingCounts)}.
           <HeldBackLinks counts={{ waiting: waitingCount, snoozed: 0, dismissed: 0 }} />
-          <ButtonLink variant="primary" className="ml-3 align-middle" href={`/findings/${worst.id}`}>
-            See the fix
-          </ButtonLink>
+          <FixLink variant="primary" className="ml-3 align-middle" finding={worst} />
         </Verdict>
       ) : (
         <Verdict headline={quiet}>

@@ -8,10 +8,10 @@ import { groupBy } from "@/server/platform/model/grouping.ts";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { FindingBadges, SeverityStatus } from "../findings/finding-badges.tsx";
 import { IndexPlace, Suspected } from "../findings/finding-parts.tsx";
-import { ButtonLink } from "../ui/button.tsx";
 import { Card } from "../ui/card.tsx";
 import { Link } from "../ui/link.tsx";
 import { type Column, Table } from "../ui/table.tsx";
+import { FixLink } from "./fix-link.tsx";
 
 const LISTED_INDEXES = 5;
 
@@ -36,7 +36,7 @@ const COLUMNS: Column<Row>[] = [
   { header: "Index", fill: true, cell: subject },
   { header: "Severity", from: "md", cell: ({ severity }) => <SeverityStatus severity={severity} /> },
   { ...RECLAIMABLE, from: "sm" },
-  { header: "Fix", cell: ({ id }) => <ButtonLink href={`/findings/${id}`}>See the fix</ButtonLink> },
+  { header: "Fix", cell: (row) => <FixLink finding={row} /> },
 ];
 
 /** `findings` is the head of the `total` open ones, worst first. */

@@ -3,7 +3,7 @@ import type { TimeSpan } from "@/components/charts/axes.ts";
 import { type Projected, projectedUntil, seriesOf } from "@/components/charts/series.ts";
 import { type Guides, TimeChart } from "@/components/charts/time-chart.tsx";
 import { NO_MEASUREMENTS } from "@/components/history/history-parts.tsx";
-import { wasteReading } from "@/components/indexes/waste.ts";
+import { bloatReading } from "@/components/indexes/bloat.ts";
 import { Card, CardBody, CardEmpty } from "@/components/ui/card.tsx";
 import { Instant } from "@/components/ui/time.tsx";
 import {
@@ -136,7 +136,7 @@ export function BloatCard({
   guides,
   nowMs,
 }: BloatCardProps): ReactNode {
-  const points = seriesOf(history.points, wasteReading, "wastePercent");
+  const points = seriesOf(history.points, bloatReading, "wastePercent");
   const hasFuture = !index.droppedAt;
   const projection = hasFuture ? shownProjection(forecast, guides.span) : [];
   const threshold = [

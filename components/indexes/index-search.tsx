@@ -214,7 +214,7 @@ export interface Matches {
   problem: ProblemBody | null;
 }
 
-/** An index of exactly that name comes first, and then the largest gains. */
+/** An index of exactly that name comes first, and then those with the most bloat. */
 function useIndexSearch(search: string): { matches: Matches | null; loadMore: () => void } {
   const [matches, setMatches] = useState<Matches | null>(null);
   const [more, setMore] = useState<Matches | null>(null);

@@ -4,7 +4,6 @@ import { Sparkline } from "@/components/charts/sparkline.tsx";
 import { CompareTick } from "@/components/compare/compare-controls.tsx";
 import { type Column, Table } from "@/components/ui/table.tsx";
 import { Caveat } from "@/components/ui/term.tsx";
-import { Age } from "@/components/ui/time.tsx";
 import { formatGain, rebuildEffect } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
@@ -18,7 +17,7 @@ import {
   formatShare,
   UNKNOWN,
 } from "@/server/platform/format/quantities.ts";
-import { formatSpan } from "@/server/platform/format/times.ts";
+import { lastUsed } from "./last-used.tsx";
 import { NameCell, SourceAndAge } from "./name-cell.tsx";
 import { TableGroupsTable } from "./table-groups.tsx";
 
@@ -51,22 +50,6 @@ function withMargin(figure: ReactNode, points: number | null | undefined): React
     </>
   ) : (
     figure
-  );
-}
-
-/** Each wording holds only what the counters show: a scan has no time of its own, and none seen is not never. */
-function lastUsed({ usage }: WatchedIndex): ReactNode {
-  if (!usage) return UNKNOWN;
-  if (usage.lastUsedAt) return <Age at={usage.lastUsedAt} />;
-  if (usage.scanCount > 0)
-    return (
-      <span className="text-muted" title="Its scans were counted before Leafwatch first read them">
-        over <Age at={usage.observedSince} />
-      </span>
-    );
-  const watchedMs = Date.parse(usage.observedAt) - Date.parse(usage.observedSince);
-  return (
-    <span className="text-muted">{watchedMs < 60_000 ? "none seen" : `not in ${formatSpan(watchedMs)}`}</span>
   );
 }
 

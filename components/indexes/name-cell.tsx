@@ -15,7 +15,10 @@ export function SourceAndAge({ index, isStacked }: { index: WatchedIndex; isStac
   const { latest, unchangedAt, postponed, droppedAt } = index;
   const deferral = postponed ? "postponed" : unchangedAt && !droppedAt && "unchanged";
   return (
-    <span className="block text-muted text-xs" title={latest ? formatCoverage(latest) : undefined}>
+    <span
+      className={clsx("text-muted text-xs", isStacked && "block")}
+      title={latest ? formatCoverage(latest) : undefined}
+    >
       {latest ? (
         <>
           {formatBriefCoverage(latest)}
@@ -73,7 +76,9 @@ export function NameCell({ index, withServer, withDatabase, tables }: NameCellPr
         {hasPlace && (
           <p title={[...place, table].join(" · ")} className="grow basis-24 truncate text-muted text-xs">
             {place.map((part) => `${part} · `).join("")}
-            {table}
+            <Link href={`/tables/${index.tableId}`} className="hover:text-ink hover:underline">
+              {table}
+            </Link>
           </p>
         )}
       </div>

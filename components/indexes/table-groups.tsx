@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { TextLink } from "@/components/ui/link.tsx";
+import { Link, TextLink } from "@/components/ui/link.tsx";
 import type { WatchedIndex, WatchedTable } from "@/server/indexes/model.ts";
 import {
   formatBytes,
@@ -44,9 +44,9 @@ function TableName({ table, withDatabase }: { table: WatchedTable; withDatabase?
   const counted = formatCounted(table.indexCount, "index", "indexes");
   return (
     <div data-group className="flex flex-wrap items-center gap-x-2">
-      <span className="wrap-anywhere font-semibold">
+      <Link href={`/tables/${table.tableId}`} className="wrap-anywhere font-semibold hover:underline">
         {table.tableSchema}.{table.table}
-      </span>
+      </Link>
       {table.isPartitioned && <Tag>partitioned</Tag>}
       <span className="wrap-anywhere text-muted text-xs">
         {withDatabase && `${table.database} · `}

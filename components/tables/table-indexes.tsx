@@ -12,6 +12,7 @@ import {
 } from "@/server/platform/format/quantities.ts";
 import type { TableIndex } from "@/server/tables/model.ts";
 import { FindingBadges } from "../findings/finding-badges.tsx";
+import { lastUsed } from "../indexes/last-used.tsx";
 import { SourceAndAge } from "../indexes/name-cell.tsx";
 import { NameLink } from "../ui/link.tsx";
 import { Tag } from "../ui/status.tsx";
@@ -87,11 +88,6 @@ function bloat({ latest }: TableIndex): ReactNode {
 
 function bloatMargin({ latest }: TableIndex): string | null {
   return latest?.rebuiltMarginBytes ? `± ${formatBytes(latest.rebuiltMarginBytes)}` : null;
-}
-
-function lastUsed({ usage }: TableIndex): ReactNode {
-  if (!usage) return UNKNOWN;
-  return usage.lastUsedAt ? <Age at={usage.lastUsedAt} /> : <span className="text-muted">not seen</span>;
 }
 
 const SIZE: Column<TableIndex> = {

@@ -33,7 +33,7 @@ export interface WatchedIndex {
   partitionCount: number | null;
   /** For a partition's index: the partitioned one. */
   parent: { id: number; name: string } | null;
-  /** The density that a fresh build has. Null for kinds without a fill factor. */
+  /** The density that a fresh build has. Null for kinds without a `fillfactor`. */
   fillFactorPercent: number | null;
   firstSeenAt: string;
   droppedAt: string | null;
@@ -45,7 +45,7 @@ export interface WatchedIndex {
   postponed: { runId: number; at: string } | null;
   /** Why the last attempt gave no page figures. Null if it gave them. */
   skipReason: string | null;
-  /** What a rebuild would give back, by the newest measurement. */
+  /** Its bloat: its size less its predicted size after a rebuild, by the newest measurement. */
   reclaimableBytes: number | null;
   /** Null if the server does not count (`track_counts` is off). */
   usage: Usage | null;
@@ -65,7 +65,7 @@ export interface WatchedTable
   /** A partitioned index counts as one. */
   indexCount: number;
   sizeBytes: number | null;
-  /** A gain inside its margin counts as none. */
+  /** Bloat that is smaller than its margin counts as none. */
   reclaimableBytes: number | null;
   /** These two are weighted by leaf pages. */
   leafDensityPercent: number | null;
@@ -111,7 +111,7 @@ export const indexQuery = pageQuery.extend({
    */
   sort: z.enum(INDEX_SORTS).default("reclaimable"),
   order: z.enum(["asc", "desc"]).default("desc"),
-  /** `unpredicted` is the valid B-trees whose gain is unknown. Like `estimated`, it lists partitions, not parents. */
+  /** `unpredicted` is the valid B-trees whose bloat is unknown. Like `estimated`, it lists partitions, not parents. */
   state: z.enum(["present", "dropped", "skipped", "estimated", "unpredicted"]).default("present"),
 });
 export type IndexQuery = z.output<typeof indexQuery>;

@@ -4,7 +4,6 @@ import { FindingCountsLink, type HeldBack, HeldBackLinks } from "@/components/fi
 import { findingsHref, subjectHref } from "@/components/findings/finding-view.ts";
 import { changesHref } from "@/components/fleet/changes/change-view.ts";
 import { MostBloat } from "@/components/indexes/reclaimable.tsx";
-import { ButtonLink } from "@/components/ui/button.tsx";
 import { TextLink } from "@/components/ui/link.tsx";
 import { Verdict } from "@/components/ui/verdict.tsx";
 import { formatQuiet } from "@/server/findings/format.ts";
@@ -12,6 +11,7 @@ import type { Finding } from "@/server/findings/model.ts";
 import { isOnlyDuplicate, type Server } from "@/server/fleet/model/server.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatBytes, formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
+import { FixLink } from "../fix-link.tsx";
 
 interface ServerVerdictProps {
   server: Server;
@@ -72,11 +72,7 @@ export function ServerVerdict(props: ServerVerdictProps): ReactNode {
       {worst ? worst.cause : <Bloat {...props} />}
       <HeldBackLinks counts={props.heldBack} server={server.id} />
       <span className="mt-2 flex flex-wrap items-center gap-x-5 gap-y-1 text-sm">
-        {worst && (
-          <ButtonLink variant="primary" href={`/findings/${worst.id}`}>
-            See the fix
-          </ButtonLink>
-        )}
+        {worst && <FixLink variant="primary" finding={worst} />}
         {worst && <FindingCountsLink counts={server.findingCounts} serverId={server.id} />}
         <TextLink href={findingsHref({ server: server.id })}>All findings</TextLink>
         <TextLink href={changesHref({ server: server.id })}>What changed</TextLink>

@@ -1,4 +1,4 @@
-import { wastePercent } from "@/components/indexes/waste.ts";
+import { bloatPercent } from "@/components/indexes/bloat.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { formatTable } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
@@ -33,7 +33,7 @@ const sizeOf = ({ latest }: WatchedIndex): number => latest?.sizeBytes ?? 0;
 const totalOf = (indexes: WatchedIndex[]): number => indexes.reduce((sum, index) => sum + sizeOf(index), 0);
 
 function indexTile(index: WatchedIndex): Tile {
-  const percent = wastePercent(index.latest);
+  const percent = bloatPercent(index.latest);
   const bloat =
     percent === null
       ? "bloat unknown"

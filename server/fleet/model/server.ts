@@ -62,11 +62,11 @@ export interface FleetTotals {
   reclaimableBytes: number | null;
   /** Indexes whose last attempt gave no page figures. */
   skippedCount: number | null;
-  /** Indexes whose figures are only an estimate, and valid B-trees whose gain is unknown. */
+  /** Indexes whose figures are only an estimate, and valid B-trees whose bloat is unknown. */
   estimatedCount: number;
   unpredictedCount: number;
   findingCounts: FindingCounts;
-  /** What Leafwatch's own rebuilds have given back, and how many took effect. */
+  /** What Leafwatch's own rebuilds have reclaimed, and how many took effect. */
   reclaimedBytes: number;
   rebuildCount: number;
 }

@@ -40,7 +40,7 @@ export interface WorstIndex extends Pick<WatchedIndex, "serverName" | "database"
   leafDensityPercent: number | null;
 }
 
-/** As in the totals, a gain inside its margin counts as none, and a partitioned index counts by its partitions. */
+/** As in the totals, bloat inside its margin counts as none, and a partitioned index counts by its partitions. */
 export function readWorstIndexes(db: Queries, count: number): Promise<WorstIndex[]> {
   return db.$queryRaw`
     SELECT d.cluster_id AS "clusterId", v.name AS "serverName", d.name AS database, i.schema_name AS schema, i.name,

@@ -2,8 +2,8 @@ import { rebuildEffect } from "@/server/catalog/format.ts";
 import type { Figures } from "@/server/catalog/model/figures.ts";
 import type { Reading } from "../charts/series.ts";
 
-/** What a rebuild gives back, as a share of the size. */
-export function wasteReading({ sizeBytes, rebuiltBytes, rebuiltMarginBytes }: Figures): Reading {
+/** Bloat as a percentage of the size. */
+export function bloatReading({ sizeBytes, rebuiltBytes, rebuiltMarginBytes }: Figures): Reading {
   if (!sizeBytes || rebuiltBytes === null) return { value: null };
   return {
     value: Math.max(0, 100 * (1 - rebuiltBytes / sizeBytes)),
@@ -11,9 +11,9 @@ export function wasteReading({ sizeBytes, rebuiltBytes, rebuiltMarginBytes }: Fi
   };
 }
 
-/** The waste to judge by. A gain inside its margin is none. */
-export function wastePercent(latest: Figures | null): number | null {
+/** Bloat that is smaller than its margin counts as none. */
+export function bloatPercent(latest: Figures | null): number | null {
   const effect = rebuildEffect(latest);
   if (!latest || !effect) return null;
-  return effect.kind === "shrinks" ? wasteReading(latest).value : 0;
+  return effect.kind === "shrinks" ? bloatReading(latest).value : 0;
 }
