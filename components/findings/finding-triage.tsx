@@ -131,12 +131,13 @@ export function Restore({ triage: { change, pending, problem }, label, disabled 
   return (
     <div className="flex flex-col items-end">
       <Button
+        variant={label ? "quiet" : "secondary"}
         icon={<Undo2 />}
         busy={pending}
         disabled={disabled}
         onClick={() => change({ state: "open", note: "" })}
       >
-        Restore{label && ` ${label}`}
+        <span>Restore{label && <span className="max-sm:sr-only"> {label}</span>}</span>
       </Button>
       <InlineProblem problem={problem} />
     </div>

@@ -4,6 +4,7 @@ import { clinic, table } from "../../test/findings.ts";
 import { useLeafwatch } from "../../test/leafwatch.ts";
 import { auditQuery } from "../audit/model.ts";
 import { changeQuery, trendQuery } from "../fleet/model/trend.ts";
+import { explainReclaimable, formatReclaimable } from "./format.ts";
 import { findingFilters, findingsChangeInput } from "./model.ts";
 
 const it = useLeafwatch({ settings: { autovacuum: "off" } });
@@ -224,10 +225,15 @@ test("totals count an index once, and psql follows the script of many findings, 
     [awkward("kept")],
   );
   const inShop = { database: shop.connection.database };
-  expect(await api.getFindingTotals(findingFilters.parse(inShop))).toMatchObject({
+  const totals = await api.getFindingTotals(findingFilters.parse(inShop));
+  expect(totals).toMatchObject({
     ...{ rebuildCount: 2, rebuildBytes, dropCount: 6, dropBytes, bloatedDropCount: 2, trivialCount: 3 },
     reclaimableBytes: rebuildBytes + dropBytes,
   });
+  expect(formatReclaimable(totals)).toMatch(
+    /reclaimable: .* by rebuilding 2 indexes and .* by dropping 6 indexes/,
+  );
+  expect(explainReclaimable(totals)).toContain("2 bloated indexes are counted only as drops.");
   const names = async (query) => (await shop.stored(query)).map(({ name }) => name).sort();
   expect(await names({ trivial: "only" })).toEqual(["gone", awkward("tiny"), "wanted"]);
   expect(await names({ trivial: "exclude" })).toContain("failed");
