@@ -76,12 +76,10 @@ describe("a keeper", () => {
       CREATE INDEX wide ON t (a, b, c); CREATE INDEX narrow ON t (a, b); CREATE INDEX of_mid ON mid (a); CREATE INDEX of_leaf ON leaf (a)`);
     await scan(database, "t WHERE a = 1");
     const findings = await advise(database, IDLE);
-    expect(
-      Object.entries(findings).map(([name, { summary }]) => [name, summary.split("public.")[1]]),
-    ).toEqual([
-      ["narrow redundant", "wide."],
-      ["of_mid redundant", "mid_a_b_c_idx."],
-      ["of_leaf redundant", "leaf_a_b_c_idx."],
+    expect(Object.entries(findings).map(([name, { summary }]) => [name, summary])).toEqual([
+      ["narrow redundant", "Covered by wide (a, b, c)."],
+      ["of_mid redundant", "Covered by mid_a_b_c_idx (a, b, c)."],
+      ["of_leaf redundant", "Covered by leaf_a_b_c_idx (a, b, c)."],
     ]);
   });
 

@@ -34,14 +34,15 @@ function deferredGaps(node: Node): Gap[] {
       ...limit,
       scope: "indexes",
       subject: `Recent changes to ${formatCounted(lastRun.postponedCount, "index", "indexes")}`,
-      reason: "The last snapshot postponed the scan, so earlier figures or estimates are judged.",
+      reason:
+        "The last snapshot postponed measuring them, so findings are based on earlier measurements or estimates.",
     });
   if (duplicateDatabaseCount > 0)
     gaps.push({
       ...limit,
       scope: "database",
       subject: formatCounted(duplicateDatabaseCount, "database"),
-      reason: "Watched through another server for the same node, which has the findings.",
+      reason: "Another registered server points to the same PostgreSQL instance, and has the findings.",
     });
   return gaps;
 }
@@ -78,8 +79,10 @@ function databaseGaps(databases: CheckedDatabase[]): Gap[] {
   const rest = refused.slice(MOST_REFUSALS);
   return [
     ...refused.slice(0, MOST_REFUSALS).map((database) => databaseGap([database], database.problem ?? "")),
-    ...(rest.length > 0 ? [databaseGap(rest, "They could not be entered either.")] : []),
-    ...(unjudged.length > 0 ? [databaseGap(unjudged, "The next snapshot checks the indexes there.")] : []),
+    ...(rest.length > 0 ? [databaseGap(rest, "Leafwatch could not connect to these either.")] : []),
+    ...(unjudged.length > 0
+      ? [databaseGap(unjudged, "The indexes have not been checked yet. The next snapshot will check them.")]
+      : []),
   ];
 }
 

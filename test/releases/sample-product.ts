@@ -37,7 +37,8 @@ export function useSampleProduct() {
       ).items[0];
     const id = first.id ?? first.tableId;
     const period = path.includes("/changes") && { from: "2026-12-01T00:00:00Z", to: "2030-01-01T00:00:00Z" };
-    const url = `${product.url}${path.replace("{id}", id)}?${new URLSearchParams({ ...period, ...query })}`;
+    const ids = path.endsWith("/findings/script") && { ids: "1" };
+    const url = `${product.url}${path.replace("{id}", id)}?${new URLSearchParams({ ...period, ...ids, ...query })}`;
     return fetch(url, { headers: { cookie: product.cookie } });
   };
   return fixture;
