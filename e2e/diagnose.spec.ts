@@ -88,7 +88,7 @@ test("a decaying index is foretold, found from its server, explained and compare
 
     await page.getByRole("radio", { name: "By table" }).click();
     await expect(rows(page, "Indexes")).toContainText([
-      /public.jobs3 indexes/,
+      /public.jobs2 indexes/,
       /jobs_idBloat/,
       /jobs_tags/,
       /public.eventspartitioned/,

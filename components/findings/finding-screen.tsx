@@ -69,7 +69,12 @@ export function FindingScreen({ finding, server, nowMs }: FindingScreenProps): R
         ]}
         subtitle={describeSubject(finding)}
         actions={
-          finding.indexId !== null && <ButtonLink href={subjectHref(finding)}>Open the index</ButtonLink>
+          <>
+            {finding.indexId !== null && <ButtonLink href={subjectHref(finding)}>Open the index</ButtonLink>}
+            {finding.tableId !== null && (
+              <ButtonLink href={`/tables/${finding.tableId}`}>Open the table</ButtonLink>
+            )}
+          </>
         }
       />
       <ServerNotice server={server} nowMs={nowMs} />

@@ -8,7 +8,6 @@ import {
   formatBytes,
   formatCount,
   formatCounted,
-  formatMarginPoints,
   formatShare,
   UNKNOWN,
   withMargin,
@@ -17,10 +16,6 @@ import { formatSpan } from "@/server/platform/format/times.ts";
 import { Stat, Stats } from "../ui/stats.tsx";
 import { Age } from "../ui/time.tsx";
 import { Provenance } from "./provenance.tsx";
-
-export function marginOf(points: number | null | undefined): string | null {
-  return points ? formatMarginPoints(points) : null;
-}
 
 function Bloat({ latest }: { latest: Measurement | null }): ReactNode {
   const effect = rebuildEffect(latest);
@@ -78,7 +73,7 @@ function UsageFigures({ usage }: { usage: Usage | null }): ReactNode {
       />
       <Stat
         {...lastUsed}
-        value={lastUsedAt ? <Age at={lastUsedAt} /> : "not seen"}
+        value={lastUsedAt ? <Age at={lastUsedAt} /> : "none seen"}
         note={`Watched for ${formatSpan(Date.parse(observedAt) - Date.parse(observedSince))}`}
       />
     </>

@@ -145,7 +145,7 @@ function IndexUsage({ usage }: { usage: Usage | null }): ReactNode {
             ["Entries read", formatCount(usage.entriesRead)],
             [
               "Last used",
-              usage.lastUsedAt ? <Age key="used" at={usage.lastUsedAt} /> : "not seen since watching began",
+              usage.lastUsedAt ? <Age key="used" at={usage.lastUsedAt} /> : "none seen since watching began",
             ],
             ["Watching began", <Instant key="since" at={usage.observedSince} />],
           ]}
