@@ -16,7 +16,7 @@ test("an index is timed on request, in both orders, with its cache state", async
   // One measurement makes no line, so it must be a dot.
   await expect(region(page, "Leaf density").locator(".recharts-wrapper circle")).toBeVisible();
   await openIndexTab(page, "Streaming");
-  const card = region(page, "Scan time, streaming on against off");
+  const card = region(page, "Streaming on against off");
   await expect(card).toContainText("No timings in this range");
 
   await button(card, "Time it now").click();
@@ -25,7 +25,7 @@ test("an index is timed on request, in both orders, with its cache state", async
 
   const { pairs, summary } = await leafwatch.call<Timings>("GET", `${new URL(page.url()).pathname}/timings`);
   if (!summary?.ratio) throw new Error("The run gave no ratio.");
-  await expect(card).toContainText(`Ratio, off over on${formatRatio(summary.ratio)}`);
+  await expect(card).toContainText(`Speed-up${formatRatio(summary.ratio)}`);
   await expect(card).toContainText(
     `${formatRatio(summary.spread.low)} to ${formatRatio(summary.spread.high)}`,
   );
@@ -42,6 +42,17 @@ test("an index is timed on request, in both orders, with its cache state", async
   for (const order of ["on, then off", "off, then on"]) {
     await expect(rows(page, "Timing pairs").filter({ hasText: order })).toHaveCount(pairs.length / 2);
   }
+
+  await card.getByRole("link", { name: "Streaming for the whole server" }).click();
+  await expect(region(page, "Verdict")).toContainText("the indexes are all in shared buffers");
+  const row = rows(page, "Timed indexes").filter({ hasText: "orders_pkey" });
+  await expect(row).toContainText(`On ${formatDuration(summary.onMs)} Off ${formatDuration(summary.offMs)}`);
+  await button(page, "Time the largest indexes").click();
+  await expect(region(page, "Timing")).toContainText(/Succeeded.*timed/);
+  await expect(region(page, "Speed-up over time").locator(".recharts-wrapper")).toBeVisible();
+  await audit(page, "a server's streaming");
+  await row.getByRole("link").click();
+  await expect(card).toContainText("Reading this index takes");
 });
 
 test("a probe shows what decay costs a query, and that a rebuild ends it", async ({

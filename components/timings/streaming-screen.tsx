@@ -13,6 +13,7 @@ import {
   RECENT_PAIR_COUNT,
   type ServerTimings,
   type SpeedUpPoint,
+  type TimedIndex,
   type TimingTotal,
 } from "@/server/timings/model.ts";
 import { Needs } from "../accounts/access.tsx";
@@ -175,7 +176,9 @@ function SpeedUpCard({ server, points, view, from, nowMs }: StreamingScreenProps
 export function StreamingScreen(props: StreamingScreenProps): ReactNode {
   const { server, timings, runs, view, nowMs } = props;
   const quoted = timings.cannotHelpReason ? undefined : timings.totals[0];
-  const listed = pageOf(timings.indexes, view.page, INDEXES_PER_PAGE);
+  const isSummed = ({ indexId }: TimedIndex): number => Number(quoted?.indexIds.includes(indexId) ?? false);
+  const summedFirst = timings.indexes.toSorted((a, b) => isSummed(b) - isSummed(a));
+  const listed = pageOf(summedFirst, view.page, INDEXES_PER_PAGE);
   const path = `/servers/${server.id}`;
   return (
     <>
@@ -191,7 +194,7 @@ export function StreamingScreen(props: StreamingScreenProps): ReactNode {
           title="Streaming on against off"
           description="The time to read each index from end to end, as pgstatindex does. Queries read indexes differently."
           actions={<ExportMenu label="Every timed index" path={`${path}/timings`} />}
-          footer={`Each row rests on up to ${RECENT_PAIR_COUNT} of the index's newest pairs since it was last rebuilt. Only rows in the same cache state are added up.`}
+          footer={`A pair is two scans, one with streaming on and one off. Each row uses up to ${RECENT_PAIR_COUNT} of the newest since the index was last rebuilt. Only rows in the same cache state are added up.`}
         >
           <TimedIndexTable indexes={listed.items} summedIds={quoted?.indexIds ?? null} />
           <Pager

@@ -19,7 +19,15 @@ const VERDICTS = {
   "too-few-pairs": "too few pairs",
 };
 
-function Name({ index, withDatabase }: { index: TimedIndex; withDatabase: boolean }): ReactNode {
+function Name({
+  index,
+  withDatabase,
+  isSummed,
+}: {
+  index: TimedIndex;
+  withDatabase: boolean;
+  isSummed: boolean;
+}): ReactNode {
   const { indexId, database, schema, name, sizeBytes } = index;
   return (
     <>
@@ -30,8 +38,10 @@ function Name({ index, withDatabase }: { index: TimedIndex; withDatabase: boolea
       >
         {name}
       </Link>
-      <p className="truncate text-muted text-xs">
-        {[formatBytes(sizeBytes), withDatabase && database, schema].filter(Boolean).join(" · ")}
+      <p className="wrap-anywhere text-muted text-xs">
+        {[formatBytes(sizeBytes), withDatabase && database, schema, !isSummed && "not in the total above"]
+          .filter(Boolean)
+          .join(" · ")}
       </p>
     </>
   );
@@ -83,15 +93,6 @@ function readCalls({ summary }: TimedIndex): ReactNode {
   );
 }
 
-function CacheState({ summary, isSummed }: Pick<TimedIndex, "summary"> & { isSummed: boolean }): ReactNode {
-  return (
-    <>
-      {summary ? BUFFER_STATE_LABELS[summary.bufferState] : "Changed within each pair"}
-      {!isSummed && <p className="text-muted text-xs">Not in the total above</p>}
-    </>
-  );
-}
-
 interface TimedIndexTableProps {
   indexes: TimedIndex[];
   /** Those that the page's first sentence adds up. Null if it quotes no total. */
@@ -104,7 +105,13 @@ export function TimedIndexTable({ indexes, summedIds }: TimedIndexTableProps): R
     ...indexes.flatMap(({ summary }) => (summary ? [summary.onMs, summary.offMs] : [])),
   );
   const columns: Column<TimedIndex>[] = [
-    { header: "Index", fill: true, cell: (index) => <Name {...{ index, withDatabase }} /> },
+    {
+      header: "Index",
+      fill: true,
+      cell: (index) => (
+        <Name {...{ index, withDatabase }} isSummed={summedIds?.includes(index.indexId) ?? true} />
+      ),
+    },
     {
       header: "Time to read",
       cell: ({ summary }) => (summary ? <Times {...{ summary, longestMs }} /> : UNKNOWN),
@@ -120,9 +127,8 @@ export function TimedIndexTable({ indexes, summedIds }: TimedIndexTableProps): R
       header: "Cache state",
       term: "cache state",
       from: "lg",
-      cell: ({ indexId, summary }) => (
-        <CacheState summary={summary} isSummed={summedIds?.includes(indexId) ?? true} />
-      ),
+      cell: ({ summary }) =>
+        summary ? BUFFER_STATE_LABELS[summary.bufferState] : "Changed between the scans",
     },
     { header: "Pairs", numeric: true, from: "lg", cell: ({ summary }) => summary?.pairCount ?? 0 },
     { header: "Timed", from: "xl", cell: ({ summary }) => summary && <Age at={summary.lastTimedAt} /> },

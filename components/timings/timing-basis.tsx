@@ -14,7 +14,7 @@ const PAGES_WERE: Record<BufferState, string> = {
 
 /** What a comparison rests on: its pairs, their age, its interval and the cache state. */
 export function TimingBasis({ of }: { of: TimingSummary | TimingTotal }): ReactNode {
-  const { pairCount, firstTimedAt, lastTimedAt, interval, bufferState, ioMethod } = of;
+  const { pairCount, firstTimedAt, lastTimedAt, interval, bufferState, ioMethod, verdict } = of;
   return (
     <>
       From {formatCounted(pairCount, "pair")} of scans, the newest <Age at={lastTimedAt} />
@@ -28,6 +28,9 @@ export function TimingBasis({ of }: { of: TimingSummary | TimingTotal }): ReactN
       {interval
         ? `The speed-up's 95% confidence interval is ${formatRatioRange(interval)}.`
         : "A verdict needs four pairs of an index in one cache state."}{" "}
+      {verdict === "slower" &&
+        ioMethod === "worker" &&
+        "A stream waits for I/O workers, which can be slow while the server's CPUs are busy. "}
       {explainUncountedCalls(of)} {PAGES_WERE[bufferState]}.
       <Term name="cache state" />
     </>

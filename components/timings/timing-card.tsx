@@ -49,7 +49,7 @@ function TimingSummaryView({ summary }: { summary: TimingSummary }): ReactNode {
         <Term name="read calls" />
       </>,
     ],
-    ["Cache state", BUFFER_STATE_LABELS[summary.bufferState]],
+    ["Cache state", `${BUFFER_STATE_LABELS[summary.bufferState]} · OS cache ${summary.osCache}`],
   ];
   return (
     <>

@@ -6,6 +6,7 @@ import type { Services } from "../platform/feature.ts";
 import { deleteCluster } from "../platform/local-postgres/shared-cluster.ts";
 import { describeError } from "../platform/model/problem.ts";
 import { queueRun } from "../runs/store/runs.ts";
+import { queueTimingOfLargest } from "../timings/server-timings.ts";
 import { type Demo, startDemo } from "./demo.ts";
 import type { DemoStatus } from "./model.ts";
 
@@ -83,6 +84,8 @@ export class DemoKeeper {
     });
     const { id, paused } = await this.#register(this.#demo.connection);
     this.#demo.setPaused(paused);
+    // Behind the first snapshot, so that the Streaming page has an answer without waiting for the schedule.
+    if (!paused) await this.#services.store.db.$transaction((tx) => queueTimingOfLargest(tx, id));
     this.status = { state: "running", message: null, serverId: id };
   }
 

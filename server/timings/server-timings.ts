@@ -117,11 +117,13 @@ export async function getSpeedUps(
   return { points: speedUpsByRun([...sampled.values()].map(judgePairs)) };
 }
 
+/** `force` keeps it from merging into a scheduled timing, which makes too few pairs for an interval. */
+export function queueTimingOfLargest(tx: Queries, serverId: number): Promise<Run> {
+  return queueRun(tx, { serverId, kind: "timing", trigger: "request", indexId: null, force: true });
+}
+
 export async function requestServerTiming({ store: { db } }: Call, serverId: number): Promise<Run> {
   const { unavailableReason, scannedId } = await readOutlook(db, serverId);
   if (unavailableReason) throw new Problem("conflict", unavailableReason);
-  // `force` keeps it from merging into a scheduled timing, which makes too few pairs for an interval.
-  return db.$transaction((tx) =>
-    queueRun(tx, { serverId: scannedId, kind: "timing", trigger: "request", indexId: null, force: true }),
-  );
+  return db.$transaction((tx) => queueTimingOfLargest(tx, scannedId));
 }

@@ -1,28 +1,24 @@
-import type { Metadata } from "next";
 import type { ReactNode } from "react";
-import { type RouteProps, read, routeId } from "@/app/backend.ts";
+import { type RouteProps, read } from "@/app/backend.ts";
 import { historyQueryFor } from "@/components/charts/time-range.ts";
 import { ServerFrame } from "@/components/fleet/server/server-frame.tsx";
 import { StreamingScreen } from "@/components/timings/streaming-screen.tsx";
 import { streamingView } from "@/components/timings/streaming-view.ts";
 import { scannedInstead } from "@/server/fleet/model/server.ts";
+import { readServer, tabMetadata } from "../server.ts";
 
-export async function generateMetadata(props: RouteProps): Promise<Metadata> {
-  const serverId = await routeId(props);
-  return { title: `Streaming · ${(await read((api) => api.getServer(serverId))).name}` };
-}
+export const generateMetadata = tabMetadata("Streaming");
 
 export default async function StreamingPage(props: RouteProps): Promise<ReactNode> {
   const nowMs = Date.now();
-  const serverId = await routeId(props);
+  const server = await readServer(props);
   const view = await streamingView.load(props.searchParams);
   const { from } = historyQueryFor(view.range, nowMs);
-  const server = await read((api) => api.getServer(serverId));
-  const scannedId = scannedInstead(server)?.serverId ?? serverId;
+  const scannedId = scannedInstead(server)?.serverId ?? server.id;
   const [timings, { points }, runs] = await read((api) =>
     Promise.all([
-      api.getServerTimings(serverId),
-      api.getSpeedUps(serverId, { from }),
+      api.getServerTimings(server.id),
+      api.getSpeedUps(server.id, { from }),
       api.listRuns({ serverId: scannedId, kind: "timing", show: "all", limit: 10, offset: 0 }),
     ]),
   );
