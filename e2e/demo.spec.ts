@@ -23,7 +23,7 @@ test("the demo leads to its worst index and the fix in three clicks, decays, and
     timeout: 120_000,
   });
   await expect(worst).toContainText([
-    /search_cache_key_idxBloat.*9\d% of its/,
+    /search_cache_key_idxBloat.*\(9\d%\) of this/,
     /customers_id_idxDuplicate/,
     /customers_email_keyInvalid/,
   ]);

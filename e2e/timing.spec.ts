@@ -23,7 +23,10 @@ test("an index is timed on request, in both orders, with its cache state", async
   await expect(card.getByRole("progressbar")).toBeVisible();
   await expect(card.getByRole("progressbar")).toBeHidden();
 
-  const { pairs, summary } = await leafwatch.call<Timings>("GET", `${new URL(page.url()).pathname}/timings`);
+  const { pairs, summary } = await leafwatch.call<Timings>(
+    "GET",
+    new URL(page.url()).pathname.replace("streaming", "timings"),
+  );
   if (!summary?.ratio) throw new Error("The run gave no ratio.");
   await expect(card).toContainText(`Speed-up${formatRatio(summary.ratio)}`);
   await expect(card).toContainText(
