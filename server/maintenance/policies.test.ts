@@ -84,7 +84,7 @@ test("thresholds, exclusions, the window, a dry run, the cap and the pause", asy
 
   await api.setMaintenancePause(false);
   expect(await site.settle()).toEqual([...reported, "policy succeeded w_b", "policy succeeded w_c"]);
-  expect((await site.plan()).idleReason).toContain("cap");
+  expect((await site.plan()).idleReason).toContain("maximum number of rebuilds");
   expect(await due()).toEqual(["t_k over the cap"]);
   const [last] = (await api.listOperations(operationQuery.parse({ serverId: site.serverId }))).items;
   expect(last.stopAt).toBe((await site.plan()).window.closesAt);

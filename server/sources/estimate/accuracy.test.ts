@@ -123,7 +123,7 @@ describe("the zoo, as pg_monitor", () => {
     for (const seen of [withScript, without]) {
       expect(error(seen, "dead_entries", "corrected")).toBeLessThan(2);
       expect(seen.dead_entries.corrected.caveat).toMatch(/^Corrected .* dead tuples/);
-      expect(seen.text_duplicates.corrected.caveat).toMatch(/duplicates/);
+      expect(seen.text_duplicates.corrected.caveat).toMatch(/deduplicated/);
       expect(seen.random_uuid.corrected.caveat).toBeNull();
     }
     expect(withScript.fresh_k.corrected.caveat).toBeNull();
