@@ -5,7 +5,7 @@ import { DAY_MS, HOUR_MS } from "../server/platform/model/time.ts";
 import type { TestDatabase } from "../test/postgres.ts";
 import { audit } from "./audit.ts";
 import { expect, monitorOf, ORDERS, test } from "./fixtures.ts";
-import { button, field, openIndex, region, rows } from "./screen.ts";
+import { button, field, openIndex, openIndexTab, region, rows } from "./screen.ts";
 
 const link = (page: Page, name: string) => page.getByRole("link", { name, exact: true });
 const section = (page: Page, name: string) =>
@@ -105,6 +105,7 @@ test("a finding leads through a preview and enabling to a rebuild that proves it
     await audit(page, "finished rebuild");
 
     await link(page, "public.orders_token").click();
+    await openIndexTab(page, "History");
     await expect(rows(page, "Operations")).toContainText([gain]);
     await section(page, "Fleet").click();
     await expect(region(page, "Key figures")).toContainText(`Reclaimed so far${gain}By 1 rebuild`);
