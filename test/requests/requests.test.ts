@@ -136,7 +136,9 @@ async function unreadable(most) {
     ({ method, path }) => method === "GET" && !/export|oidc|changes/.test(path),
   );
   const failed = [];
-  for (const pattern of [...PAGES, ...reads.map(({ path }) => path), "/findings?state=all"]) {
+  const script = `/findings/script?ids=${await idsFor("/findings/{id}")}`;
+  const paths = reads.map(({ path }) => path.replace("/findings/script", script));
+  for (const pattern of [...PAGES, ...paths, "/findings?state=all"]) {
     for (const id of /[{[]id/.test(pattern) ? (await idsFor(pattern)).slice(0, most) : [0]) {
       const path = pattern.replace(/[{[]id./, id);
       const { status } = await send("GET", path);
