@@ -39,6 +39,7 @@ const config = {
     // They would be most of the package, and name the folder that it was built in.
     turbopackSourceMaps: false,
   },
+  redirects: async () => [{ source: "/audit", destination: "/settings/audit", permanent: false }],
   headers: async () => [{ source: "/:path*", headers: SECURITY_HEADERS }],
 };
 

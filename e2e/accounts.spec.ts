@@ -75,6 +75,9 @@ test("a DBA turns sign-in on and adds a colleague, who makes a token and is late
   await button(page, "Change password").click();
   await expect(page.getByText("Your other browsers are signed out.")).toBeVisible();
 
+  await page.getByRole("link", { name: "Audit log" }).click();
+  await expect(region(page, "Audit log")).toContainText(/0 entries.*Only admins see entries about users/);
+
   await page.goto(`${product.url}/alerts`);
   await expect(button(page, "Account")).toBeEnabled();
   await product.call("POST", "/session", admin);
@@ -83,6 +86,23 @@ test("a DBA turns sign-in on and adds a colleague, who makes a token and is late
   await expect(page).toHaveURL(`${product.url}/sign-in?next=%2Falerts`);
   await signInAs(page, { ...colleague, password: "another long password" });
   await expect(page.getByText("This account is disabled.")).toBeVisible();
+
+  await signInAs(page, admin);
+  await expect(page).toHaveURL(`${product.url}/alerts`);
+  await page.goto(`${product.url}/audit?action=change-user`);
+  const entries = rows(page, "Audit log");
+  await expect(entries).toHaveText([/admin@example.comDisabled colleague@example.com\./]);
+  await field(page, "Action").selectOption("Failed sign-in");
+  await field(page, "Person").selectOption(colleague.email);
+  await expect(entries).toHaveText([/Failed to sign in.*The account is disabled/, /The password was wrong/]);
+  const today = (await entries.first().locator("time:visible").innerText()).slice(0, 10);
+  await field(page, "From").fill(today);
+  await expect(page).toHaveURL(new RegExp(`/settings/audit\\?.*from=${today}.*zone=Asia.{1,3}Kat`));
+  await page.reload();
+  await expect(entries.first()).toContainText("The account is disabled");
+  await audit(page, "audit log with filters");
+  await field(page, "To").fill("2001-01-01");
+  await expect(region(page, "Audit log")).toContainText("The From date is after the To date.");
   for (const hidden of [admin.password, colleague.password, secret])
     expect(product.log).not.toContain(hidden);
 });

@@ -36,6 +36,6 @@ test("a viewer reads rolled-up history and is offered no change, and an admin sh
   await expect(page.getByText("Saved.")).toBeVisible();
   await page.goto(`${product.url}/audit`);
   await expect(rows(page, "Audit log").first()).toContainText(
-    /admin@example.com.*Keeps snapshots for 7 days/,
+    /admin@example.com.*retention of snapshots from 366 days to 7 days/,
   );
 });

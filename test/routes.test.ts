@@ -11,15 +11,16 @@ import { useSampleProduct } from "./releases/sample-product.ts";
 const RULES = {
   anyone: `GET /sign-in
     GET,POST,DELETE /api/v1/session   POST /api/v1/session/oidc   GET /api/v1/session/oidc/callback`,
-  viewer: `GET / /alerts /alerts/channels /alerts/deliveries /alerts/silences /audit /changes /compare /findings
+  viewer: `GET / /alerts /alerts/channels /alerts/deliveries /alerts/silences /changes /compare /findings
       /findings/[id] /indexes/[id] /indexes/[id]/details /indexes/[id]/history /indexes/[id]/pages
       /indexes/[id]/partitions /indexes/[id]/streaming /indexes/[id]/thresholds /tables/[id]
       /lab /lab/[id] /lab/compare /operations /operations/[id] /runs /runs/[id]
-      /servers/[id] /servers/[id]/maintenance /settings /settings/storage /metrics
+      /servers/[id] /servers/[id]/maintenance /settings /settings/audit /settings/storage /metrics
       /servers/[id]/databases /servers/[id]/runs /servers/[id]/settings /servers/[id]/space
     GET ~/indexes/counts ~/indexes/droppable
     GET ~/alert-channels ~/alert-channels/[id] ~/alert-channels/export ~/alert-deliveries ~/alert-deliveries/export
       ~/alert-settings ~/alert-silences ~/alert-silences/export ~/alerts ~/alerts/export ~/audit ~/audit/export
+      ~/audit/choices
       ~/changes ~/changes/export ~/demo ~/findings ~/findings/[id] ~/findings/[id]/events/export ~/findings/export
       ~/findings/script ~/findings/totals
       ~/fleet ~/indexes ~/indexes/export ~/indexes/[id] ~/indexes/[id]/events/export ~/indexes/[id]/forecast

@@ -235,3 +235,25 @@ test("OIDC admits no disabled user, and no secret is in the log or kept from the
   expect(product.log).not.toMatch(RegExp(`${adminPassword}|own password|the-client-secret|lw_\\w{64}`));
   for (const line of product.log.trim().split("\n")) expect(JSON.parse(line)).toHaveProperty("level");
 });
+
+test("the failures above are in the audit log, without anything that a visitor wrote", async () => {
+  await signIn({ email: "typed-password@here.example", password: "wrong" });
+  await call("GET", "/session/oidc/callback?error=typed-password");
+  const failures = await server.query(`SELECT concat_ws(' ', actor, sum(count), detail) AS line
+    FROM leafwatch.audit_entries WHERE action = 'failed-sign-in' GROUP BY actor, detail`);
+  expect(failures.map(({ line }) => line)).toEqual(
+    expect.arrayContaining([
+      "guessed@example.com 5 With a password. The password was wrong.",
+      "guessed@example.com 4 With a password. There had been too many tries.",
+      "away@example.com 6 With a password. The account is disabled.",
+      "unknown 1 With a password. No account has that email address.",
+      "owner@example.com 2 Through OIDC. The provider has not verified the email address.",
+      "unknown 1 Through OIDC. The provider has not verified the email address.",
+      "new@example.com 1 Through OIDC. The account is disabled.",
+      expect.stringMatching(/^unknown \d Through OIDC\. The sign-in took too long/),
+    ]),
+  );
+  expect(JSON.stringify(await server.query("SELECT * FROM leafwatch.audit_entries"))).not.toMatch(
+    /typed-password|shy@/,
+  );
+});

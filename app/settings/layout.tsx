@@ -9,6 +9,7 @@ export default async function SettingsLayout({ children }: { children: ReactNode
     { href: "/settings", label: "Account" },
     ...(user && actor?.role === "admin" ? [{ href: "/settings/users", label: "Users" }] : []),
     { href: "/settings/storage", label: "Storage" },
+    { href: "/settings/audit", label: "Audit log" },
   ];
   return (
     <>

@@ -126,7 +126,7 @@ function LoginFields({ form, server }: { form: MaintenanceFormState; server: Ser
 
 function LimitRow({ name, form }: { name: LimitName; form: MaintenanceFormState }): ReactNode {
   const { label } = LIMITS[name];
-  // Checks and the audit log call a limit by this name.
+  // Checks and the API call a limit by this name.
   const hint = (
     <>
       {LIMITS[name].hint} <code>{name}</code>

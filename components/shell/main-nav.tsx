@@ -25,7 +25,6 @@ const SECTIONS = [
 
 /** Pages that belong to a section without lying under its path. */
 const ANNEXES: Record<string, string> = {
-  "/audit": "/operations",
   "/servers": "/",
   "/indexes": "/",
   "/tables": "/",

@@ -13,7 +13,10 @@ const PARTS: Record<StorePart, [label: string, keptFor: string]> = {
   "page-maps": ["Page maps", "A few per index; older ones are thinned out"],
   runs: ["Runs", "As long as snapshots"],
   alerts: ["Alerts and deliveries", "90 days"],
-  records: ["Rebuilds, lab runs and the audit log", "Forever, except operations that reclaimed nothing"],
+  records: [
+    "Rebuilds, lab runs and the audit log",
+    "Forever, except failed sign-ins and operations that reclaimed nothing",
+  ],
   current: ["Servers, indexes, findings and accounts", "While they exist"],
 };
 

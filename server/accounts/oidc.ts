@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import type { Auth, BetterAuthOptions } from "better-auth";
 import pTimeout from "p-timeout";
 import { audit } from "../audit/store.ts";
@@ -5,6 +6,7 @@ import type { Services } from "../platform/feature.ts";
 import type { AccessSettings, OidcSettings } from "../platform/http/access-settings.ts";
 import type { Visit } from "../platform/http/visit.ts";
 import { Problem } from "../platform/model/problem.ts";
+import { recordFailedSignIn, WAYS_IN } from "./failed-sign-ins.ts";
 import { ownPage } from "./model.ts";
 import { limitOidcStarts } from "./passwords.ts";
 import { passCookies } from "./sessions.ts";
@@ -13,6 +15,9 @@ import { hasUsers } from "./store/users.ts";
 export const OIDC_CALLBACK_PATH = "/session/oidc/callback";
 const PROVIDER = "oidc";
 const PATIENCE_MS = 15_000;
+
+/** Whom the provider names in the callback under way. The library's answer to a failure does not say. */
+const claimant = new AsyncLocalStorage<{ email: string | null }>();
 
 const NO_TOKENS = {
   accessToken: null,
@@ -28,7 +33,7 @@ async function oidcOptions(
   oidc: OidcSettings,
 ): Promise<BetterAuthOptions> {
   const { APIError, authOptions, genericOAuth } = await import("./better-auth.ts");
-  const base = authOptions(services, settings, "Through OIDC.");
+  const base = authOptions(services, settings, WAYS_IN.oidc);
   const provider = genericOAuth({
     config: [
       {
@@ -43,10 +48,12 @@ async function oidcOptions(
         disableSignUp: oidc.defaultRole === null,
         // The issuer is part of the id, so that a new provider's user 7 does not get the account of the old one's.
         accountSubject: ({ profile }) => (profile.sub ? `${oidc.issuer} ${profile.sub}` : ""),
-        // The setting stands in for a missing claim. It never overrides one that the provider sent.
-        mapProfileToUser: ({ email_verified: claim }) => ({
-          emailVerified: String(claim ?? oidc.trustsEmail) === "true",
-        }),
+        mapProfileToUser({ email, email_verified: claim }) {
+          const named = claimant.getStore();
+          if (named && typeof email === "string") named.email = email.toLowerCase();
+          // The setting stands in for a missing claim. It never overrides one that the provider sent.
+          return { emailVerified: String(claim ?? oidc.trustsEmail) === "true" };
+        },
       },
     ],
   });
@@ -141,12 +148,15 @@ export class Oidc {
   async finish(visit: Visit, search: string): Promise<void> {
     const auth = await this.#ready();
     const url = `${this.#settings.publicOrigin}/api/auth/callback/${PROVIDER}${search}`;
-    const answer = await inTime(auth.handler(new Request(url, { headers: visit.headers })));
+    const named = { email: null };
+    const request = new Request(url, { headers: visit.headers });
+    const answer = await inTime(claimant.run(named, () => auth.handler(request)));
     const location = answer?.headers.get("location") ?? "/sign-in?error=no_answer";
     if (answer) passCookies(answer.headers, visit);
     if (location.startsWith("/sign-in?")) {
       const error = new URLSearchParams(location.slice("/sign-in".length)).get("error")?.slice(0, 100) ?? "";
       this.#services.log.warn({ address: visit.address, error }, "A sign-in through OIDC failed.");
+      await recordFailedSignIn(this.#services.store.db, visit, { way: "oidc", ...named, code: error });
       visit.reply.set("location", `/sign-in?${new URLSearchParams({ error })}`);
     } else visit.reply.set("location", ownPage(location));
   }

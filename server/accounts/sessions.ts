@@ -5,7 +5,8 @@ import type { Services } from "../platform/feature.ts";
 import type { AccessSettings } from "../platform/http/access-settings.ts";
 import type { Visit } from "../platform/http/visit.ts";
 import { type Actor, LOCAL_ADMIN } from "../platform/model/access.ts";
-import { fieldProblem, Problem } from "../platform/model/problem.ts";
+import { fieldProblem, isProblem, Problem } from "../platform/model/problem.ts";
+import { recordFailedSignIn, WAYS_IN } from "./failed-sign-ins.ts";
 import type { PasswordChange, Session, SignIn, User } from "./model.ts";
 import { hashPassword, isPasswordOf, limitingGuesses } from "./passwords.ts";
 import {
@@ -48,7 +49,7 @@ export class Sessions {
 
   async #api(): Promise<Auth["api"]> {
     const { authOptions, betterAuth } = await import("./better-auth.ts");
-    this.#auth ??= betterAuth(authOptions(this.#services, this.#settings, "With a password."));
+    this.#auth ??= betterAuth(authOptions(this.#services, this.#settings, WAYS_IN.password));
     return this.#auth.api;
   }
 
@@ -95,6 +96,8 @@ export class Sessions {
     const { db } = this.#services.store;
     const { DISABLED, isAPIError } = await import("./better-auth.ts");
     const api = await this.#api();
+    const failed = (code: string): Promise<void> =>
+      recordFailedSignIn(db, visit, { way: "password", email: body.email, code });
     const signedIn = await limitingGuesses(db, visit, body.email, () =>
       api.signInEmail({ body, headers: visit.headers, returnHeaders: true }).catch((error: unknown) => {
         // The password was right, so this must not count as a guess.
@@ -104,8 +107,15 @@ export class Sessions {
           fix: "Try again, or ask an admin for a new password.",
         });
       }),
-    );
-    if (!signedIn) throw new Problem("forbidden", "This account is disabled.", { fix: "Ask an admin." });
+    ).catch(async (error: unknown) => {
+      if (isProblem(error) && error.code === "unauthenticated") await failed("wrong_password");
+      if (isProblem(error) && error.code === "too-many-requests") await failed("too_many_tries");
+      throw error;
+    });
+    if (!signedIn) {
+      await failed(DISABLED);
+      throw new Problem("forbidden", "This account is disabled.", { fix: "Ask an admin." });
+    }
     passCookies(signedIn.headers, visit);
     const user = await getUser(db, Number(signedIn.response.user.id));
     return { actor: actorOf(user), user, offersOidc: this.#offersOidc };

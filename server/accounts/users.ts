@@ -1,3 +1,5 @@
+import { changesBetween } from "../audit/changes.ts";
+import type { AuditAction, SettingChange } from "../audit/model.ts";
 import { audit } from "../audit/store.ts";
 import type { Call } from "../platform/feature.ts";
 import type { Actor } from "../platform/model/access.ts";
@@ -21,11 +23,12 @@ import {
 function auditUser(
   tx: Queries,
   actor: Actor,
-  action: string,
+  action: AuditAction,
   email: string,
   detail: string | null,
+  changes?: SettingChange[],
 ): Promise<void> {
-  return audit(tx, { actor: actor.name, action, subject: email, outcome: "succeeded", detail });
+  return audit(tx, { actor: actor.name, action, subject: email, outcome: "succeeded", detail, changes });
 }
 
 async function keepAnAdmin(tx: Queries): Promise<void> {
@@ -91,7 +94,8 @@ export async function changeUser(
       );
     }
     const detail = describeChange(before, change);
-    if (detail) await auditUser(tx, actor, "change-user", before.email, detail);
+    if (detail)
+      await auditUser(tx, actor, "change-user", before.email, detail, changesBetween(before, change));
     return after;
   });
 }

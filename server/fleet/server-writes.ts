@@ -1,4 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
+import { changesBetween } from "../audit/changes.ts";
+import type { AuditAction, SettingChange } from "../audit/model.ts";
 import { audit } from "../audit/store.ts";
 import { markUnjudged } from "../catalog/store/databases.ts";
 import { electWatchers } from "../catalog/store/watchers.ts";
@@ -29,11 +31,12 @@ export const SNAPSHOT = { kind: "snapshot", trigger: "request", indexId: null } 
 export function auditServer(
   tx: Queries,
   actor: Actor,
-  action: string,
+  action: AuditAction,
   serverId: number,
   detail?: string,
+  changes?: SettingChange[],
 ): Promise<void> {
-  return audit(tx, { actor: actor.name, action, serverId, outcome: "succeeded", detail });
+  return audit(tx, { actor: actor.name, action, serverId, outcome: "succeeded", detail, changes });
 }
 
 export async function writeNewServer(
@@ -90,8 +93,9 @@ export async function writeChange(
   await updateServer(tx, vault, serverId, change);
   const changed = Object.keys(change).map((field) => field.replace(/[A-Z]/g, " $&").toLowerCase());
   const address = change.connection ? ` At ${formatLogin(change.connection)}.` : "";
+  const detail = `Changed: ${changed.join(", ")}.${address}`;
   if (changed.length > 0)
-    await auditServer(tx, actor, "change-server", serverId, `Changed: ${changed.join(", ")}.${address}`);
+    await auditServer(tx, actor, "change-server", serverId, detail, changesBetween(server, change));
   if (change.paused || change.connection) await cancelRuns(tx, { serverId });
   if (change.connection && !scannedInstead(server)) await markUnjudged(tx, server.cluster.id);
   if ((change.connection || change.databases) && !paused) await queueRun(tx, { ...SNAPSHOT, serverId });

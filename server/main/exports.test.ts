@@ -169,7 +169,7 @@ test("rows that arrive between batches repeat nothing", async () => {
   await addAuditEntries(BATCH_ROWS);
   const seen = await withConsistentStore(leafwatch.context.store, async ({ db }) => {
     const all = [];
-    for await (const items of everyPage((page) => listAudit(db, page))) {
+    for await (const items of everyPage((page) => listAudit(db, "admin", page))) {
       all.push(...items.map(({ id }) => id));
       await addAuditEntries(3);
     }

@@ -1,3 +1,4 @@
+import { changesBetween } from "../audit/changes.ts";
 import { audit } from "../audit/store.ts";
 import { lockClusters } from "../clusters/store/locks.ts";
 import { loadTarget } from "../clusters/store/servers.ts";
@@ -135,6 +136,7 @@ function setMaintenance(
       action: "change-maintenance",
       outcome: "succeeded",
       detail: describeChange(before, saved, wanted),
+      changes: changesBetween(before, wanted),
     });
     if (before.enabled && !saved.enabled) await cancelOperations(tx, { serverId }, actor.name);
     await stopRevoked(tx, serverId, actor.name, new Date());

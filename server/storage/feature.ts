@@ -1,3 +1,4 @@
+import { changesBetween } from "../audit/changes.ts";
 import { audit } from "../audit/store.ts";
 import type { Call, Feature } from "../platform/feature.ts";
 import { formatCounted } from "../platform/format/quantities.ts";
@@ -33,9 +34,11 @@ async function getStorage({ features, store: { db } }: Call): Promise<Storage> {
 
 function setRetention({ store, actor }: Call, retention: Retention): Promise<Retention> {
   return store.db.$transaction(async (tx) => {
-    const detail = `Keeps ${describe(retention)}. It kept ${describe(await readRetention(tx))}.`;
+    const before = await readRetention(tx);
+    const changes = changesBetween(before, retention);
+    const detail = `Keeps ${describe(retention)}. It kept ${describe(before)}.`;
     await saveRetention(tx, retention);
-    await audit(tx, { actor: actor.name, action: "change-retention", outcome: "succeeded", detail });
+    await audit(tx, { actor: actor.name, action: "change-retention", outcome: "succeeded", detail, changes });
     return retention;
   });
 }

@@ -1,10 +1,16 @@
+import { changesBetween } from "../audit/changes.ts";
 import { audit } from "../audit/store.ts";
 import { locateIndex } from "../catalog/store/listings.ts";
 import { clusterIdOf } from "../clusters/store/servers.ts";
 import { type Call, defineEvent, type Feature } from "../platform/feature.ts";
 import { forOperator, forViewer } from "../platform/http/endpoint.ts";
 import type { Actor } from "../platform/model/access.ts";
-import { type ThresholdOverrides, type ThresholdSettings, thresholdsInput } from "./model.ts";
+import {
+  type ThresholdOverrides,
+  type ThresholdSettings,
+  type Thresholds,
+  thresholdsInput,
+} from "./model.ts";
 import {
   INDEX_THRESHOLDS_VERSION,
   readClusterThresholds,
@@ -18,10 +24,19 @@ type IsAffected = (index: { id: number; parentId: number | null }) => boolean;
 
 export const thresholdsChanged = defineEvent<[serverId: number, isAffected: IsAffected]>();
 
-function auditEntry(actor: Actor, own: ThresholdOverrides): Parameters<typeof audit>[1] {
+function auditEntry(
+  actor: Actor,
+  before: ThresholdSettings,
+  own: ThresholdOverrides,
+): Parameters<typeof audit>[1] {
   const values = Object.entries(own).map(([name, value]) => `${name} = ${value}`);
   const detail = values.length > 0 ? `${values.join(", ")}.` : "All are inherited.";
-  return { actor: actor.name, action: "change-thresholds", outcome: "succeeded", detail };
+  const unset = Object.fromEntries(Object.keys(before.inherited).map((name) => [name, null]));
+  const changes = changesBetween({ ...unset, ...before.own }, { ...unset, ...own }).map((change) => ({
+    ...change,
+    inherited: before.inherited[change.setting as keyof Thresholds],
+  }));
+  return { actor: actor.name, action: "change-thresholds", outcome: "succeeded", detail, changes };
 }
 
 async function getServerThresholds({ store }: Call, serverId: number): Promise<ThresholdSettings> {
@@ -36,8 +51,9 @@ async function setServerThresholds(
   const { store, actor } = call;
   const clusterId = await clusterIdOf(store.db, serverId);
   await store.db.$transaction(async (tx) => {
+    const before = await readClusterThresholds(tx, clusterId);
     await saveClusterThresholds(tx, clusterId, own);
-    await audit(tx, { ...auditEntry(actor, own), serverId });
+    await audit(tx, { ...auditEntry(actor, before, own), serverId });
   });
   await thresholdsChanged.emit(call, serverId, () => true);
   return readClusterThresholds(store.db, clusterId);
@@ -56,8 +72,9 @@ async function setIndexThresholds(
   const { store, actor } = call;
   const { serverId, schema, name } = await locateIndex(store.db, indexId);
   await store.db.$transaction(async (tx) => {
+    const before = await readIndexThresholds(tx, indexId);
     await saveIndexThresholds(tx, indexId, own);
-    await audit(tx, { ...auditEntry(actor, own), serverId, subject: `${schema}.${name}` });
+    await audit(tx, { ...auditEntry(actor, before, own), serverId, subject: `${schema}.${name}` });
   });
   await thresholdsChanged.emit(call, serverId, ({ id, parentId }) => id === indexId || parentId === indexId);
   return readIndexThresholds(store.db, indexId);

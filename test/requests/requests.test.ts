@@ -30,7 +30,9 @@ const PAGES = readdirSync(join(PACKAGE_ROOT, "app"), { recursive: true })
   .filter((file) => file.endsWith("page.tsx"))
   .map((file) => join("/", dirname(file)));
 const PAGE_PARAMETERS =
-  "server index channel page step ids ticked search database from to range kind next error a b".split(" ");
+  "server index channel page step ids ticked search database from to range kind next error a b person action zone".split(
+    " ",
+  );
 
 let store;
 let watched;

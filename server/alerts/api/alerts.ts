@@ -1,3 +1,5 @@
+import { changesBetween } from "../../audit/changes.ts";
+import type { AuditAction } from "../../audit/model.ts";
 import { audit } from "../../audit/store.ts";
 import { listExport } from "../../platform/exports/endpoints.ts";
 import { sheet } from "../../platform/exports/sheet.ts";
@@ -78,7 +80,7 @@ const SILENCES = sheet<Silence>(
   "id until serverId serverName tag kind indexPattern note actor createdAt",
 );
 
-function auditSilence(tx: Queries, actor: Actor, action: string, silence: Silence): Promise<void> {
+function auditSilence(tx: Queries, actor: Actor, action: AuditAction, silence: Silence): Promise<void> {
   const { serverId, until, note } = silence;
   const detail = `Until ${until}. ${note}`.trim();
   return audit(tx, {
@@ -107,10 +109,17 @@ function addSilence({ store, actor }: Call, wanted: NewSilence): Promise<Silence
 
 function setSettings({ store, actor }: Call, settings: AlertSettings): Promise<AlertSettings> {
   return store.db.$transaction(async (tx) => {
+    const changes = changesBetween(await readAlertSettings(tx), settings);
     await saveAlertSettings(tx, settings);
     await resetForecastWatches(tx);
     const detail = `Forecasts alert ${formatCounted(settings.forecastDays, "day")} ahead.`;
-    await audit(tx, { actor: actor.name, outcome: "succeeded", action: "change-alert-settings", detail });
+    await audit(tx, {
+      actor: actor.name,
+      outcome: "succeeded",
+      action: "change-alert-settings",
+      detail,
+      changes,
+    });
     return settings;
   });
 }

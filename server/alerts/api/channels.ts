@@ -1,3 +1,5 @@
+import { changesBetween } from "../../audit/changes.ts";
+import type { AuditAction, SettingChange } from "../../audit/model.ts";
 import { audit } from "../../audit/store.ts";
 import { listExport } from "../../platform/exports/endpoints.ts";
 import { fieldsOf, sheet } from "../../platform/exports/sheet.ts";
@@ -61,10 +63,22 @@ function checkAddress(wanted: ChannelInput): void {
   else if (wanted.url) refuseLinkLocal(new URL(wanted.url).hostname, "url");
 }
 
-function auditChannel(tx: Queries, actor: Actor, action: string, channel: Channel): Promise<void> {
+function auditChannel(
+  tx: Queries,
+  actor: Actor,
+  action: AuditAction,
+  channel: Channel,
+  changes?: SettingChange[],
+): Promise<void> {
   const { name, kind, enabled, routing } = channel;
   const detail = `${CHANNEL_KIND_LABELS[kind]} to ${formatDestination(channel)}. ${formatRouting(routing)}.${enabled ? "" : " Disabled."}`;
-  return audit(tx, { actor: actor.name, action, subject: name, outcome: "succeeded", detail });
+  return audit(tx, { actor: actor.name, action, subject: name, outcome: "succeeded", detail, changes });
+}
+
+function changesOf(stored: Channel, wanted: ChannelInput, { origin }: Channel): SettingChange[] {
+  const secrets = { hasUrl: true, hasSigningSecret: true, hasPassword: Boolean(stored.smtp?.user) };
+  const { kind: _, ...settings } = wanted;
+  return changesBetween({ ...stored, ...secrets }, { ...settings, origin });
 }
 
 /** A null id adds one. */
@@ -82,7 +96,8 @@ function writeChannel(
     const id = await saveChannel(tx, vault, wanted, stored);
     await hurryChannel(tx, id);
     const channel = await getChannel(tx, id);
-    await auditChannel(tx, actor, stored ? "change-channel" : "add-channel", channel);
+    if (stored) await auditChannel(tx, actor, "change-channel", channel, changesOf(stored, wanted, channel));
+    else await auditChannel(tx, actor, "add-channel", channel);
     return channel;
   });
 }

@@ -35,7 +35,7 @@ const DELIVERIES = sheet<Delivery>(
   "id createdAt channelId channelName type title status tryCount lastTriedAt outcome nextTryAt messageId",
 );
 
-const DISCARDING = { action: "discard-messages", outcome: "succeeded" };
+const DISCARDING = { action: "discard-messages", outcome: "succeeded" } as const;
 const deliveryPage = ({ store }: Call, query: DeliveryQuery): Promise<Page<Delivery>> =>
   listDeliveries(store.db, query);
 

@@ -60,7 +60,7 @@ async function drop(
   if (obstacle) return pending(obstacle);
   // The drop goes by name. After a long freeze, that name could be another rebuild's copy.
   await connections.session.endIfFrozen();
-  const entry = { action: "clean-up", subject: quotedName, statement };
+  const entry = { action: "clean-up", subject: quotedName, statement } as const;
   await sink.audit({ ...entry, outcome: "started", detail: null });
   const { ending } = await runWatched(
     connections,

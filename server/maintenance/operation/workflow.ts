@@ -26,7 +26,7 @@ function cleanUp(sink: OperationSink, intent: Intent): Promise<Cleaned> {
 
 /** A clean-up that was done at once needs no entry beside those of its statements. */
 function auditEntriesOf({ ending, cleaned }: OperationResult): AuditedAction[] {
-  const entries = [];
+  const entries: Omit<AuditedAction, "subject" | "statement">[] = [];
   if (ending) entries.push({ action: "conclude", outcome: ending.status, detail: ending.reason });
   if (cleaned && (cleaned.status !== "done" || !ending))
     entries.push({ action: "clean-up", outcome: cleaned.status, detail: cleaned.summary });

@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { type RouteProps, read } from "@/app/backend.ts";
 import { readServers, redirectToExisting } from "@/app/choices.ts";
 import { AuditScreen } from "@/components/audit/audit-screen.tsx";
-import { auditHref, auditView } from "@/components/audit/audit-view.ts";
+import { auditFilters, auditHref, auditView } from "@/components/audit/audit-view.ts";
 import { onlyNames } from "@/components/ui/named.ts";
 import { pageQueryFor } from "@/components/ui/paging.ts";
 
@@ -11,9 +11,10 @@ export const metadata: Metadata = { title: "Audit log" };
 
 export default async function AuditPage({ searchParams }: RouteProps): Promise<ReactNode> {
   const view = await auditView.load(searchParams);
-  const servers = await readServers();
-  const serverId = servers.find(({ id }) => id === view.server)?.id;
-  const entries = await read((api) => api.listAudit({ serverId, ...pageQueryFor(view.page) }));
-  redirectToExisting(auditHref, view, entries.total, { server: serverId ?? null });
-  return <AuditScreen {...{ view, entries }} servers={onlyNames(servers)} />;
+  const [servers, choices] = await Promise.all([readServers(), read((api) => api.getAuditChoices())]);
+  const server = servers.find(({ id }) => id === view.server)?.id ?? null;
+  const filters = auditFilters({ ...view, server });
+  const entries = await read((api) => api.listAudit({ ...filters, ...pageQueryFor(view.page) }));
+  redirectToExisting(auditHref, view, entries.total, { server });
+  return <AuditScreen {...{ view, filters, choices, entries }} servers={onlyNames(servers)} />;
 }
