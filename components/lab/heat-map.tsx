@@ -57,7 +57,7 @@ function HeatLegend({ hasPublished }: { hasPublished: boolean }): ReactNode {
       <LegendItem mark={<Swatch look="bg-good/40" />}>Faster</LegendItem>
       <LegendItem mark={<Swatch look="bg-danger/40" />}>Slower</LegendItem>
       <LegendItem mark={<Swatch look="border bg-subtle" />}>
-        No difference, or too noisy: the 95% interval includes 1
+        No clear difference, or too noisy: the 95% interval includes 1
       </LegendItem>
       <LegendItem mark={<Swatch look={EMPTY_LOOK} />}>Not measured</LegendItem>
       {hasPublished && <LegendItem mark={null}>pub. is the published figure, from other hardware</LegendItem>}

@@ -16,7 +16,7 @@ import {
   headlineOf,
 } from "@/server/lab/format.ts";
 import { LAB_EXPORT_FORMATS, type LabCell, type LabRun, type SampleError } from "@/server/lab/model.ts";
-import { formatCount } from "@/server/platform/format/quantities.ts";
+import { formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 import { groupsOf } from "./cell-selection.ts";
 import { HeatMap } from "./heat-map.tsx";
 import { LabStatusLabel, outcomeWord } from "./lab-status.tsx";
@@ -115,7 +115,7 @@ function RunVerdict({ run }: { run: LabRun }): ReactNode {
           {gain}
         </span>
       ))}
-      Each comparison in this run is called a cell: {tally.join(", ")}.
+      This run has {formatCounted(cells.length, "comparison")}, called cells: {tally.join(", ")}.
       {status !== "succeeded" && advice.length > 0 && " These figures cover only the cells measured so far."}
     </Verdict>
   );

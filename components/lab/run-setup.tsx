@@ -3,6 +3,7 @@ import { WORKLOAD_LABELS } from "@/server/lab/format.ts";
 import type { LabCell, LabRun } from "@/server/lab/model.ts";
 import { formatBytes, formatCount, formatPercent, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Card, CardBody } from "../ui/card.tsx";
+import { Disclosure } from "../ui/disclosure.tsx";
 import { type Fact, Facts } from "../ui/facts.tsx";
 import { distinct, groupsOf } from "./cell-selection.ts";
 
@@ -39,11 +40,19 @@ function settingFacts(cells: LabCell[]): Fact[] {
 }
 
 export function RunSetup({ run }: { run: LabRun }): ReactNode {
+  const settings = settingFacts(run.cells);
   return (
     <Card title="Hardware, versions and settings">
       <CardBody>
-        <Facts facts={[...setupFacts(run), ...settingFacts(run.cells)]} />
+        <Facts facts={setupFacts(run)} />
       </CardBody>
+      {settings.length > 0 && (
+        <Disclosure label="PostgreSQL settings">
+          <div className="px-4 pb-4">
+            <Facts facts={settings} />
+          </div>
+        </Disclosure>
+      )}
     </Card>
   );
 }
@@ -56,8 +65,8 @@ export function PublishedSources({ cells }: { cells: LabCell[] }): ReactNode {
       title="Sources of the published figures"
       description="They were measured on other hardware, so expect similar trends here, but not the same figures."
     >
-      <CardBody>
-        <ul className="flex flex-col gap-2 text-sm">
+      <Disclosure label="Show the sources">
+        <ul className="flex flex-col gap-2 px-4 pb-4 text-sm">
           {groupsOf(cited, ({ published }) => published?.source ?? "").map(([source, own]) => (
             <li key={source} className="grid gap-x-6 md:grid-cols-[13rem_1fr]">
               <span className="text-muted">
@@ -67,7 +76,7 @@ export function PublishedSources({ cells }: { cells: LabCell[] }): ReactNode {
             </li>
           ))}
         </ul>
-      </CardBody>
+      </Disclosure>
     </Card>
   );
 }

@@ -61,7 +61,7 @@ export const LAB_STATUS_LABELS: Record<LabStatus, string> = {
 export const VERDICT_LABELS: Record<Comparison["verdict"], string> = {
   faster: "faster",
   slower: "slower",
-  "no-difference": "no difference",
+  "no-difference": "no clear difference",
   "too-few-runs": "too few runs",
 };
 

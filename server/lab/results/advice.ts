@@ -67,7 +67,7 @@ function ioMethodAdvice(measured: Measured[]): string | null {
     const own = cells.filter(({ ioMethod }) => ioMethod === method);
     return own.length === 0 ? [] : [`${typicalRatio(own)} with ${method}`];
   });
-  const evidence = `The median speed-up from streaming, ${where}, was ${formatNames(gains, gains.length)}.`;
+  const evidence = `When reading ${where}, the median speed-up from streaming was ${formatNames(gains, gains.length)}.`;
   const best = bestSetting(cells, ({ ioMethod }) => ioMethod, DEFAULT_IO_METHOD);
   if (best === null)
     return `${evidence} To choose an io_method, compare ${DEFAULT_IO_METHOD} with at least one other, over enough rounds to tell them apart.`;
@@ -96,7 +96,7 @@ function regressionAdvice(measured: Measured[]): string {
 
 function selfCheckAdvice(measured: Measured[]): string {
   const ties = measured.filter(({ verdict }) => verdict === "no-difference").length;
-  const found = `Each baseline ran against itself, and ${formatCount(ties)} of ${formatCounted(measured.length, "cell")} showed no difference.`;
+  const found = `Each baseline ran against itself, and ${formatCount(ties)} of ${formatCounted(measured.length, "cell")} showed no clear difference.`;
   if (measured.length < FEWEST_SELF_CHECKS) return `${found} That is too few cells to judge the machine by.`;
   return ties >= 0.9 * measured.length
     ? `${found} About 19 in 20 are expected to, so this machine's verdicts can be trusted.`
