@@ -151,6 +151,16 @@ test("every other change has its old values, and no secret is stored", async () 
   expect(JSON.stringify(await leafwatch.sql("SELECT * FROM audit_entries"))).not.toContain(secret);
 });
 
+test("a snooze names its findings, and its end in local time", async () => {
+  const [{ id }] = (await api.listFindings({ state: "open", limit: 1, offset: 0 })).items;
+  await api.changeFinding(id, { state: "snoozed", until: "2200-01-01T00:00:00Z", note: "Later." });
+  expect(await summaries({ action: "snooze-findings", timeZone: "Asia/Tokyo" })).toEqual([
+    expect.stringMatching(
+      /^Snoozed findings on Shop: .+\. Until 2200-01-01 09:00:00 \(Asia\/Tokyo\)\. Note: Later\.$/,
+    ),
+  ]);
+});
+
 test("a flood of failed sign-ins makes one entry an hour, which goes after 90 days", async () => {
   const fail = (n) =>
     auditFailedSignIn(db, { actor: "unknown", address: `192.0.2.${n % 20}`, detail: "With a password." });

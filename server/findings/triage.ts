@@ -17,7 +17,11 @@ import { saveFindingChange, withLockedFindings } from "./store/triage.ts";
 
 // Snoozing, dismissing and restoring findings, singly or together.
 
-const AUDIT_ACTIONS = { snoozed: "snooze-findings", dismissed: "dismiss-findings", open: "restore-findings" };
+const AUDIT_ACTIONS = {
+  snoozed: "snooze-findings",
+  dismissed: "dismiss-findings",
+  open: "restore-findings",
+} as const;
 const MOST_NAMED = 3;
 
 function nameOf(finding: Finding): string {

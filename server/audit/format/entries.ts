@@ -40,6 +40,13 @@ function operation(label: string, noun: string): ActionWords {
   return { label, say };
 }
 
+function triage(verb: string): ActionWords {
+  return {
+    label: `Findings ${verb.toLowerCase()}`,
+    say: (entry) => `${verb} findings on ${server(entry)}: ${entry.subject}`,
+  };
+}
+
 function sayCleanUp(entry: Entry): string {
   const { outcome, statement } = entry;
   if (statement !== null) {
@@ -75,6 +82,9 @@ export const ACTION_WORDS: Record<AuditAction, ActionWords> = {
     say: (entry) => `Saved the thresholds of ${indexOrServer(entry)}`,
     owner: indexOrServer,
   },
+  "snooze-findings": triage("Snoozed"),
+  "dismiss-findings": triage("Dismissed"),
+  "restore-findings": triage("Restored"),
   "change-maintenance": {
     label: "Maintenance settings changed",
     say: (entry) => `Saved the maintenance settings of ${server(entry)}`,
@@ -143,12 +153,12 @@ function listedChanges({ action, detail }: Entry): SettingChange[] {
   return detail.endsWith("a new password") ? [...listed, { setting: "login.password", to: true }] : listed;
 }
 
-const SILENCE_END = /(?<=^Until )\d{4}-\d\d-\d\dT[\d:.]+Z/;
+/** Of a silence or a snooze. */
+const END_TIME = /(?<=^Until )\d{4}-\d\d-\d\dT[\d:.]+Z/;
 
 function noteOf({ action, detail, changes }: Entry, timeZone: string): string | null {
   if (changes?.length === 0 || detail === "no change") return "Nothing changed.";
-  if (!action.endsWith("-silence")) return detail;
-  const local = detail?.replace(SILENCE_END, (until) => `${formatWallClock(until, timeZone)} (${timeZone})`);
+  const local = detail?.replace(END_TIME, (until) => `${formatWallClock(until, timeZone)} (${timeZone})`);
   return (action === "end-silence" ? local?.replace(/^Until/, "It was to last until") : local) ?? null;
 }
 

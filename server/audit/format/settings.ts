@@ -51,7 +51,7 @@ export const SETTINGS = {
   ginPendingBytes: valued("GIN pending list threshold", formatBytes),
   tinyBytes: valued("tiny index threshold", formatBytes),
   criticalBytes: valued("critical size threshold", formatBytes),
-  persistHours: valued("wait before a finding opens", counted("hour")),
+  persistHours: valued("waiting time for findings", counted("hour")),
 
   // A server. A channel and a user have a name too.
   name: valued("name", quoted),
