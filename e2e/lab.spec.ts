@@ -149,6 +149,7 @@ test("a lab is run, read, exported, cancelled, resumed, compared and removed, an
       "not run",
       `not runpub. ${formatPublished(published)}`,
     ]);
+    await button(page, "Show the sources").click();
     await expect(region(page, "Sources of the published figures")).toContainText(published.source);
   });
 

@@ -93,7 +93,7 @@ export function SweepCard({ cells: all, isRunning }: { cells: LabCell[]; isRunni
   return (
     <Card
       title="Speed-up by io_combine_limit"
-      description={`${WORKLOAD_LABELS[workload]} of ${formatRows(rows)} rows with ${ioMethod}, against ${baseline}. Whiskers are 95% intervals, and a point without one is very uncertain. The dashed line marks no change.`}
+      description={`${WORKLOAD_LABELS[workload]} of ${formatRows(rows)} rows with ${ioMethod}, against ${baseline}. Whiskers are 95% intervals, left out where they are very wide. The dashed line marks no change.`}
       actions={selectors}
     >
       <div className="flex flex-wrap gap-y-3 border-t py-3">

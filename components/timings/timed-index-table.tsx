@@ -4,9 +4,9 @@ import {
   formatCount,
   formatDuration,
   formatRatio,
+  formatRatioInterval,
   UNKNOWN,
 } from "@/server/platform/format/quantities.ts";
-import { formatRatioRange } from "@/server/timings/format.ts";
 import { BUFFER_STATE_LABELS, type TimedIndex, type TimingSummary } from "@/server/timings/model.ts";
 import { Link } from "../ui/link.tsx";
 import { type Column, Table } from "../ui/table.tsx";
@@ -70,7 +70,7 @@ function Times({ summary, longestMs }: { summary: TimingSummary; longestMs: numb
 function SpeedUp({ summary: { ratio, interval, verdict } }: { summary: TimingSummary }): ReactNode {
   const isClear = verdict === "faster" || verdict === "slower";
   return (
-    <div title={interval ? `95% confidence interval: ${formatRatioRange(interval)}` : undefined}>
+    <div title={interval ? `95% confidence interval: ${formatRatioInterval(interval)}` : undefined}>
       <span className={isClear ? "font-semibold" : "text-muted"}>{formatRatio(ratio)}</span>{" "}
       <p className={verdict === "slower" ? "text-warning text-xs" : "text-muted text-xs"}>
         {VERDICTS[verdict]}

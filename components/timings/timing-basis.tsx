@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { formatCounted } from "@/server/platform/format/quantities.ts";
+import { formatCounted, formatRatioInterval } from "@/server/platform/format/quantities.ts";
 import { HOUR_MS } from "@/server/platform/model/time.ts";
-import { explainUncountedCalls, formatRatioRange } from "@/server/timings/format.ts";
+import { explainUncountedCalls } from "@/server/timings/format.ts";
 import type { BufferState, TimingSummary, TimingTotal } from "@/server/timings/model.ts";
 import { Term } from "../ui/term.tsx";
 import { Age } from "../ui/time.tsx";
@@ -26,7 +26,7 @@ export function TimingBasis({ of }: { of: TimingSummary | TimingTotal }): ReactN
       )}
       {ioMethod && `, with io_method = ${ioMethod}`}.{" "}
       {interval
-        ? `The speed-up's 95% confidence interval is ${formatRatioRange(interval)}.`
+        ? `The speed-up's 95% confidence interval is ${formatRatioInterval(interval)}.`
         : "A verdict needs four pairs of an index in one cache state."}{" "}
       {verdict === "slower" &&
         ioMethod === "worker" &&

@@ -121,10 +121,7 @@ test("one stall in two rounds is called too noisy, and gives no advice to keep a
   );
   const stalled = cells.find(({ ioMethod }) => ioMethod === "sync");
   expect(stalled.interval.high).toBeGreaterThan(8e8);
-  expect([formatComparison(stalled), describeOutcome(stalled)]).toEqual([
-    "4.47× (very uncertain)",
-    "too noisy",
-  ]);
+  expect([formatComparison(stalled), describeOutcome(stalled)]).toEqual(["4.47× (very wide)", "too noisy"]);
   expect(describeGains([stalled])[0]).toContain("too noisy to tell them apart");
   const pair = [stalled, cells.find(({ ioMethod }) => ioMethod === "worker")];
   expect(adviseFromCells(pair, false)[0]).toContain("To choose an io_method");
@@ -133,7 +130,7 @@ test("one stall in two rounds is called too noisy, and gives no advice to keep a
 test("no times give a speed-up or an interval with an absurd figure, or one that hides the verdict", () => {
   const time = fc.double({ min: -3, max: 6, noNaN: true }).map((power) => 10 ** power);
   const figure = String.raw`(?!0\.00)(\d{1,2}\.\d\d|\d{3,4}|<0\.01|>9999)`;
-  const interval = `${figure}–${figure}|${figure} or (more|less)|very uncertain`;
+  const interval = `${figure}–${figure}|${figure} or (more|less)|very wide`;
   const property = fc.property(fc.array(fc.tuple(time, time), { minLength: 2, maxLength: 8 }), (rounds) => {
     const comparison = compareRuns(
       rounds.map(([baseline]) => baseline),
@@ -141,9 +138,7 @@ test("no times give a speed-up or an interval with an absurd figure, or one that
     );
     const text = formatComparison(comparison);
     expect(text).toMatch(new RegExp(`^${figure}× \\((${interval})\\)$`));
-    const implied = { uncertain: "no-difference", more: "faster", less: "slower" }[
-      /([a-z]+)\)$/.exec(text)?.[1]
-    ];
+    const implied = { wide: "no-difference", more: "faster", less: "slower" }[/([a-z]+)\)$/.exec(text)?.[1]];
     expect(comparison.verdict).toBe(implied ?? comparison.verdict);
   });
   fc.assert(property, { seed: 16, numRuns: 500 });

@@ -47,7 +47,7 @@ export function formatRatioInterval(interval: { low: number; high: number }): st
   const { low, high } = interval;
   if (!isTooWide(interval)) return `${ratioDigits(low)}–${ratioDigits(high)}`;
   if (low > 1) return `${ratioDigits(low)} or more`;
-  return high < 1 ? `${ratioDigits(high)} or less` : "very uncertain";
+  return high < 1 ? `${ratioDigits(high)} or less` : "very wide";
 }
 
 export function formatDuration(ms: number | null): string {
