@@ -64,7 +64,7 @@ test("sorting and paging live in the URL, and bad parameters fall back", async (
   await expect(region(page, "Indexes")).toContainText(
     /59 of 60 indexes.*1 empty index is hidden.*1–20 of 59/,
   );
-  await expect(rows(page, "Indexes").first()).toContainText(/0none seen/);
+  await expect(rows(page, "Indexes").first()).toContainText(/0not seen/);
   await page.getByRole("link", { name: "Show empty indexes" }).click();
   await expect(region(page, "Indexes")).toContainText(/1 empty index is included.*1–20 of 60/);
 

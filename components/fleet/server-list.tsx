@@ -135,7 +135,7 @@ export function ServerList({ clusters, hrefFor, nowMs }: ServerListProps): React
       }
     >
       {/* A cluster can have any number of nodes, so only a height keeps the page short. */}
-      <div className="*:max-h-140">
+      <div className="*:max-h-112">
         <Table label="Servers" columns={columns} rows={rows} rowKey={(server) => server.id} />
       </div>
       <Pager page={clusters} hrefFor={hrefFor} />

@@ -16,6 +16,6 @@ export function lastUsed({ usage }: Pick<WatchedIndex, "usage">): ReactNode {
     );
   const watchedMs = Date.parse(usage.observedAt) - Date.parse(usage.observedSince);
   return (
-    <span className="text-muted">{watchedMs < 60_000 ? "none seen" : `not in ${formatSpan(watchedMs)}`}</span>
+    <span className="text-muted">{watchedMs < 60_000 ? "not seen" : `not in ${formatSpan(watchedMs)}`}</span>
   );
 }

@@ -5,7 +5,7 @@ import { Notice } from "@/components/ui/notice.tsx";
 import { Status } from "@/components/ui/status.tsx";
 import { Age } from "@/components/ui/time.tsx";
 import type { WatchedDatabase } from "@/server/catalog/model/listing.ts";
-import { ownNode, type Server, scannedInstead } from "@/server/fleet/model/server.ts";
+import { type Server, scannedInstead } from "@/server/fleet/model/server.ts";
 import {
   type NodeProblem,
   nodeProblem,
@@ -39,6 +39,7 @@ function failureTitle({ report, lastRun }: Server): ReactNode {
 const TITLES: Partial<Record<NodeProblem["state"], string>> = {
   stale: "These figures are stale",
   paused: "This server is paused",
+  misplaced: "This node may not belong to its cluster",
 };
 
 /** Why a server's figures are not being renewed, if they are not. */
@@ -50,10 +51,13 @@ export function ServerNotice({ server, nowMs }: ServerAt): ReactNode {
   return (
     title && (
       <Notice
-        tone={SERVER_STATES[state].tone === "danger" ? "danger" : state === "stale" ? "warning" : "neutral"}
+        tone={state === "failing" ? "danger" : state === "paused" ? "neutral" : "warning"}
         title={title}
       >
         {reason}{" "}
+        {state === "misplaced" && (
+          <TextLink href={`/servers/${server.id}/settings#cluster`}>See its nodes</TextLink>
+        )}
         {state === "paused" && (
           <Needs role="admin">
             <TextLink href={`/servers/${server.id}/settings`}>Resume it in its settings</TextLink>
@@ -65,14 +69,10 @@ export function ServerNotice({ server, nowMs }: ServerAt): ReactNode {
 }
 
 export function ClusterNotice({ server }: { server: Server }): ReactNode {
-  const warning = ownNode(server)?.warning;
   const scanned = scannedInstead(server);
   if (!scanned) return null;
   return (
-    <Notice
-      tone={warning ? "warning" : "neutral"}
-      title={warning ?? "Only index scans are counted on this node"}
-    >
+    <Notice tone="neutral" title="Only index scans are counted on this node">
       The figures below are those of{" "}
       <TextLink href={`/servers/${server.id}/settings#cluster`}>its cluster</TextLink>, and were measured on{" "}
       <TextLink href={`/servers/${scanned.serverId}`}>{scanned.name}</TextLink>.

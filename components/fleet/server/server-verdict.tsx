@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { Needs } from "@/components/accounts/access.tsx";
 import { FindingCountsLink, type HeldBack, HeldBackLinks } from "@/components/findings/finding-badges.tsx";
+import { Summary } from "@/components/findings/finding-parts.tsx";
 import { findingsHref, subjectHref } from "@/components/findings/finding-view.ts";
 import { changesHref } from "@/components/fleet/changes/change-view.ts";
 import { MostBloat } from "@/components/indexes/reclaimable.tsx";
@@ -10,7 +11,7 @@ import { formatQuiet } from "@/server/findings/format.ts";
 import type { Finding } from "@/server/findings/model.ts";
 import { isOnlyDuplicate, type Server } from "@/server/fleet/model/server.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
-import { formatBytes, formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
+import { formatBytes, formatCounted } from "@/server/platform/format/quantities.ts";
 import { FixLink } from "../fix-link.tsx";
 
 interface ServerVerdictProps {
@@ -47,7 +48,7 @@ function Headline({ server, worst }: ServerVerdictProps): ReactNode {
     <>
       {worst.severity === "info" ? "Nothing is urgent. The first finding is about " : "Start with "}
       <TextLink href={subjectHref(worst)}>{worst.name}</TextLink>. {worst.isSuspected && "Suspected: "}
-      {withUnbrokenSizes(worst.summary)}
+      <Summary finding={worst} />
     </>
   );
 }

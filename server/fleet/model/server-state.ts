@@ -82,7 +82,7 @@ export function nodeProblem(node: Node, nowMs: number): NodeProblem | null {
       ? blind("paused", "It is paused, and its figures are out of date. Resume it, or remove it.")
       : {
           state: "paused",
-          reason: "It is paused, so nothing since its last snapshot was seen.",
+          reason: "It is paused, so changes since its last snapshot are unknown.",
           isBlindSpot: false,
         };
   }
