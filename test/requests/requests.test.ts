@@ -88,7 +88,7 @@ async function idsFor(path) {
   const subject = /([\w-]+)\/[{[]id/.exec(path)[1];
   const list = { channels: "alert-channels", lab: "lab-runs" }[subject] ?? subject;
   const { items } = await product.call("GET", `/${list}?limit=500${list === "findings" ? "&state=all" : ""}`);
-  return items.map(({ id }) => id).sort((a, b) => a - b);
+  return items.map(({ id, tableId }) => id ?? tableId).sort((a, b) => a - b);
 }
 
 async function pathFor(random, { path, method }) {
