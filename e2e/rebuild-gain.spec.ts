@@ -5,7 +5,16 @@ import { formatBytes, formatCount } from "../server/platform/format/quantities.t
 import type { Run } from "../server/runs/model.ts";
 import { audit } from "./audit.ts";
 import { expect, test } from "./fixtures.ts";
-import { button, drawnSegments, field, openIndex, openIndexTab, openServerTab, region, rows } from "./screen.ts";
+import {
+  button,
+  drawnSegments,
+  field,
+  openIndex,
+  openIndexTab,
+  openServerTab,
+  region,
+  rows,
+} from "./screen.ts";
 
 // Wide keys make an index that is large enough to be sampled. Its first third is vacuumed away.
 const QUEUE = `

@@ -71,8 +71,11 @@ export function DatabaseList({
     <Card
       id="databases"
       title="Databases"
-      description={`${formatCount(watchedCount)} of ${formatCount(databases.length)} watched. Each is measured by the best source that is installed in it.`}
-      actions={<ExportMenu label="Every database" path={`${path}/databases`} />}
+      description={
+        databases.length > 0 &&
+        `${formatCount(watchedCount)} of ${formatCount(databases.length)} watched. Each is measured by the best source that is installed in it.`
+      }
+      actions={databases.length > 0 && <ExportMenu label="Every database" path={`${path}/databases`} />}
     >
       <Table
         label="Databases"

@@ -58,6 +58,11 @@ export function ServerNotice({ server, nowMs }: ServerAt): ReactNode {
         {state === "misplaced" && (
           <TextLink href={`/servers/${server.id}/settings#cluster`}>See its nodes</TextLink>
         )}
+        {state === "failing" && (
+          <Needs role="admin">
+            <TextLink href={`/servers/${server.id}/edit`}>Edit the connection</TextLink>
+          </Needs>
+        )}
         {state === "paused" && (
           <Needs role="admin">
             <TextLink href={`/servers/${server.id}/settings`}>Resume it in its settings</TextLink>
