@@ -104,17 +104,18 @@ function Limits({ server, timings }: StreamingScreenProps): ReactNode {
     !unavailableReason &&
       withoutExtensionCount > 0 &&
       `${indexesAre(withoutExtensionCount)} in databases without the leafwatch extension, and cannot be timed.`,
+    !cannotHelpReason && !server.timingSchedule && "This server is timed only on request.",
     isScheduleHeld && `${heldBecause} They resume when a snapshot finds that this has changed.`,
   ].filter(Boolean);
   const offersSettings = overBudgetCount > 0 || (!cannotHelpReason && !server.timingSchedule);
-  if (notes.length === 0 && !offersSettings) return null;
+  if (notes.length === 0) return null;
   return (
-    <p className="wrap-anywhere max-w-4xl text-muted text-sm empty:hidden">
+    <p className="wrap-anywhere max-w-4xl text-muted text-sm">
       {notes.map((note) => `${note} `)}
       {offersSettings && (
         <Needs role="admin">
           <TextLink href={`/servers/${scanned?.serverId ?? server.id}/edit`}>
-            {overBudgetCount > 0 ? "Change the budget" : "Time indexes on a schedule"}
+            {overBudgetCount > 0 ? "Change the budget" : "Set a schedule"}
           </TextLink>
         </Needs>
       )}

@@ -18,7 +18,7 @@ export function TimingBasis({ of }: { of: TimingSummary | TimingTotal }): ReactN
   return (
     <>
       From {formatCounted(pairCount, "pair")} of scans, the newest <Age at={lastTimedAt} />
-      {Date.parse(lastTimedAt) - Date.parse(firstTimedAt) > HOUR_MS && (
+      {Date.parse(lastTimedAt) - Date.parse(firstTimedAt) > HOUR_MS / 6 && (
         <>
           {" "}
           and the oldest <Age at={firstTimedAt} />

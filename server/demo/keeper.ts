@@ -63,6 +63,10 @@ export class DemoKeeper {
 
   async stop(): Promise<void> {
     await this.#starting;
+    await this.#halt();
+  }
+
+  async #halt(): Promise<void> {
     await this.#demo?.stop();
     this.#demo = null;
     this.status = OFF;
@@ -82,14 +86,17 @@ export class DemoKeeper {
       onError: (error) =>
         this.#services.log.warn({ error: describeError(error) }, "The demo's workload failed a step."),
     });
-    const { id, paused } = await this.#register(this.#demo.connection);
+    const server = await this.#register(this.#demo.connection);
+    if (!server) return this.#halt();
+    const { id, paused } = server;
     this.#demo.setPaused(paused);
     // Behind the first snapshot, so that the Streaming page has an answer without waiting for the schedule.
     if (!paused) await this.#services.store.db.$transaction((tx) => queueTimingOfLargest(tx, id));
     this.status = { state: "running", message: null, serverId: id };
   }
 
-  #register(connection: Connection): Promise<{ id: number; paused: boolean }> {
+  /** Null if its server was removed while the demo was starting again. */
+  #register(connection: Connection): Promise<{ id: number; paused: boolean } | null> {
     const { store, vault } = this.#services;
     return store.db.$transaction(async (tx) => {
       const existing = await findDemoServer(tx);
@@ -97,6 +104,7 @@ export class DemoKeeper {
         await updateServer(tx, vault, existing.id, { connection });
         return existing;
       }
+      if (this.status.serverId !== null) return null;
       const taken = await serverNames(tx);
       let name = "Demo";
       for (let count = 2; taken.includes(name); count += 1) name = `Demo ${count}`;

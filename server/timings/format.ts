@@ -19,8 +19,9 @@ export function describeComparison(subject: string, comparison: Comparison): str
   const { onMs, offMs, onReadCalls, offReadCalls } = comparison;
   const times = `${formatDuration(onMs)} with streaming and ${formatDuration(offMs)} without`;
   const saved = formatSavedCalls(comparison);
+  const joint = comparison.verdict === "slower" ? "though with" : "with";
   const calls = saved
-    ? `, with ${saved} (${formatCount(onReadCalls)} against ${formatCount(offReadCalls)})`
+    ? `, ${joint} ${saved} (${formatCount(onReadCalls)} against ${formatCount(offReadCalls)})`
     : "";
   return `Reading ${subject} takes ${times}: ${formatOutcome(comparison)}${calls}.`;
 }

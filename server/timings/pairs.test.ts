@@ -118,7 +118,7 @@ test("only like cache states are summed, and the largest that read pages leads, 
   expect(totals.map(({ indexIds }) => indexIds)).toEqual([[3, 4], [2], [1]]);
   expect(totals[0]).toMatchObject({ sizeBytes: 50, pairCount: 8, verdict: "slower" });
   expect(describeComparison("them", totals[0])).toBe(
-    "Reading them takes 50.0 ms with streaming and 40.0 ms without: streaming is slower here, taking 1.25× as long, with 93% fewer read calls (14 against 200).",
+    "Reading them takes 50.0 ms with streaming and 40.0 ms without: streaming is slower here, taking 1.25× as long, though with 93% fewer read calls (14 against 200).",
   );
   expect(describeComparison("it", totals[2])).toBe(
     "Reading it takes 1.0 ms with streaming and 1.0 ms without: a difference within the noise.",
