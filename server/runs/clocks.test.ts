@@ -130,7 +130,7 @@ test("a rebuild that is dated in the future does not hold its policy back", asyn
   expect(await idleAfter("status = 'failed', finished_at = now()")).toContain("quarter of an hour");
   expect(await idleAfter(`finished_at = ${tomorrow}`)).toBeNull();
   await site.configure({ policy: { ...policy, maxPerWindow: 1 } });
-  expect(await idleAfter("queued_at = now()")).toContain("cap");
+  expect(await idleAfter("queued_at = now()")).toContain("maximum number of rebuilds");
   expect(await idleAfter(`queued_at = ${tomorrow}`)).toBeNull();
   await site.configure({});
 });
