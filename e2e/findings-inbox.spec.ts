@@ -157,6 +157,9 @@ test("no findings reads as healthy only where everything was measured", async ({
 
   const broken = await leafwatch.addServer("Broken", { ...database.connection, database: "missing" });
   await leafwatch.snapshot(broken.id);
+  await page.goto("/findings?page=9&database=再び");
+  await expect(field(page, "Database")).toHaveValue("再び");
+  await expect(page.getByText("No finding matches these filters")).toBeVisible();
   await page.goto("/findings?page=9&server=99999&kind=nonsense");
   await expect(page.getByText(/^Broken: The server has no database/)).toBeVisible();
   await expect(page.getByText("No open findings, but not everything could be checked.")).toBeVisible();

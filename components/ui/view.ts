@@ -3,6 +3,7 @@ import {
   createParser,
   createSerializer,
   type inferParserType,
+  type Nullable,
   type ParserMap,
   type parseAsString,
 } from "nuqs/server";
@@ -11,12 +12,16 @@ import type { z } from "zod";
 interface View<Parameters extends ParserMap> {
   parameters: Parameters;
   load: ReturnType<typeof createLoader<Parameters>>;
-  href: ReturnType<typeof createSerializer<Parameters>>;
+  href: (path: string, view: Partial<Nullable<inferParserType<Parameters>>>) => string;
 }
 
 /** What a page shows, as its URL holds it: filters, order and page number. */
 export function defineView<Parameters extends ParserMap>(parameters: Parameters): View<Parameters> {
-  return { parameters, load: createLoader(parameters), href: createSerializer(parameters) };
+  const serialize = createSerializer(parameters);
+  // nuqs leaves other characters than ASCII as they are, which a redirect's Location header cannot hold.
+  const href = (path: string, view: Partial<Nullable<inferParserType<Parameters>>>): string =>
+    serialize(path, view).replace(/[^ -~]+/gu, encodeURIComponent);
+  return { parameters, load: createLoader(parameters), href };
 }
 
 export type ViewOf<Defined extends { parameters: ParserMap }> = inferParserType<Defined["parameters"]>;
