@@ -1,5 +1,6 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
+import { isEmptyIndex } from "@/server/indexes/format.ts";
 import { decayCharts, type HistoryChart, SIZE_CHART } from "./history-charts.ts";
 import { ChartCard, guidesOf, HistoryCaption, type HistoryProps } from "./history-parts.tsx";
 
@@ -10,7 +11,8 @@ export function DecayCharts({ isStacked, ...props }: HistoryProps & { isStacked:
   const measurements = [index.latest, ...history.points];
   const isKnown = ({ read }: HistoryChart): boolean => measurements.some((one) => read(one).value !== null);
   const known = decayCharts(index).filter(isKnown);
-  const charts = known.length > 0 ? known : [SIZE_CHART].filter(isKnown);
+  const hasEntries = index.isValid && !isEmptyIndex(index.latest);
+  const charts = known.length === 0 && hasEntries ? [SIZE_CHART].filter(isKnown) : known;
   if (charts.length === 0) return null;
   const guides = guidesOf(props);
   return (

@@ -48,6 +48,7 @@ test("what is unknown, held back or stale is never called fine", () => {
   expect(verdict(sound, { isCurrent: false })).toMatch(/^No bloat found, as of its last figures/);
   const checks = { passed: [], notChecked: [{ kinds: ["bloat"], reason: "Locked.", isBlindSpot: true }] };
   expect(verdict(sound, { checks })).toMatch(/^No open findings\. Not checked: bloat and corruption\./);
+  expect(verdict({ source: "estimate" })).toMatch(/^No open findings\..*Its bloat is unknown/);
   expect(verdict(null)).toContain("not been measured");
 });
 

@@ -103,8 +103,8 @@ function describeOtherKind(index: WatchedIndex, latest: Measurement): (string | 
     freePercent === null ? "" : `, and ${formatPercent(freePercent)}${margin} of its usable space is free`;
   return [
     `${describeSize(index, latest)}${free}.`,
-    describePendingList(latest),
     free ? "A fresh build has free space too, so this does not measure bloat." : null,
+    describePendingList(latest),
   ];
 }
 
@@ -141,9 +141,10 @@ function headlineOf(
 ): string {
   if (heldBackCount > 0)
     return `No open findings, but ${formatCounted(heldBackCount, "is", "are")} waiting, snoozed or dismissed.`;
-  const hasBloat = rebuildEffect(latest)?.kind === "shrinks";
-  const bloat = hasBloat ? "Bloat is below the threshold" : "No bloat found";
-  const found = index.checks.passed.includes("bloat") ? bloat : "No open findings";
+  const effect = rebuildEffect(latest);
+  const bloat = effect?.kind === "shrinks" ? "Bloat is below the threshold" : "No bloat found";
+  // An index that is too small for a finding passes the check even when its bloat is unknown.
+  const found = effect && index.checks.passed.includes("bloat") ? bloat : "No open findings";
   return `${found}${isCurrent ? "" : ", as of its last figures"}. ${summariseIndexGaps(index)}`;
 }
 

@@ -56,6 +56,7 @@ function UsageFigures({ usage }: { usage: Usage | null }): ReactNode {
     );
   }
   const { scanCount, observedAt, observedSince, lastUsedAt } = usage;
+  const watched = formatSpan(Date.parse(observedAt) - Date.parse(observedSince));
   return (
     <>
       <Stat
@@ -73,8 +74,8 @@ function UsageFigures({ usage }: { usage: Usage | null }): ReactNode {
       />
       <Stat
         {...lastUsed}
-        value={lastUsedAt ? <Age at={lastUsedAt} /> : "none seen"}
-        note={`Watched for ${formatSpan(Date.parse(observedAt) - Date.parse(observedSince))}`}
+        value={lastUsedAt ? <Age at={lastUsedAt} /> : scanCount > 0 ? UNKNOWN : "none seen"}
+        note={!lastUsedAt && scanCount > 0 ? `Not in the ${watched} watched` : `Watched for ${watched}`}
       />
     </>
   );

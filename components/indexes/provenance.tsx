@@ -5,7 +5,7 @@ import { Age } from "../ui/time.tsx";
 export function Provenance({ of }: { of: Coverage & { measuredAt: string } }): ReactNode {
   return (
     <>
-      {of.source === "estimate" ? "Estimated" : "Measured"} <Age at={of.measuredAt} />. Source:{" "}
+      {of.source === "estimate" ? "Taken" : "Measured"} <Age at={of.measuredAt} />. Source:{" "}
       {formatCoverage(of)}.
     </>
   );

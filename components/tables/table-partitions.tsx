@@ -39,7 +39,7 @@ export function TablePartitions({
   page: Page<TablePartition>;
 }): ReactNode {
   return (
-    <Card title="Partitions" description="An index that only one partition has is on that partition's page.">
+    <Card title="Partitions" description="Open a partition to see the indexes that it alone has.">
       <Table label="Partitions" columns={COLUMNS} rows={page.items} rowKey={({ id }) => id} />
       <Pager page={page} hrefFor={(number) => tableView.href(`/tables/${tableId}`, { page: number })} />
     </Card>
