@@ -29,7 +29,8 @@ export function redirectToExisting<View extends { page: number }>(
   view: View,
   total: number,
   found: Partial<View> = {},
+  pageSize?: number,
 ): void {
-  const existing = href({ ...view, ...found, page: existingPage(view.page, total) });
+  const existing = href({ ...view, ...found, page: existingPage(view.page, total, pageSize) });
   if (existing !== href(view)) redirect(existing);
 }

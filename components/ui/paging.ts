@@ -8,8 +8,8 @@ export const pageParameter = createParser({
   serialize: String,
 }).withDefault(1);
 
-export function pageQueryFor(page: number): PageQuery {
-  return { limit: PAGE_SIZE, offset: (page - 1) * PAGE_SIZE };
+export function pageQueryFor(page: number, limit = PAGE_SIZE): PageQuery {
+  return { limit, offset: (page - 1) * limit };
 }
 
 /** One page of a list that is already in memory. */
