@@ -70,7 +70,7 @@ function name(row: Row, nowMs: number): ReactNode {
           </Link>
           {role && (cluster.members.length > 1 || role === "standby") && <Tag>{role}</Tag>}
           <span className="grow basis-0 truncate text-muted text-xs max-sm:hidden">
-            {formatAddress(connection)}
+            {row.isDemo ? "a local PostgreSQL" : formatAddress(connection)}
           </span>
         </div>
         {trouble?.state === "failing" && (

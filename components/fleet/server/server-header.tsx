@@ -21,11 +21,13 @@ export function ServerHeader({ server, badges }: { server: Server; badges: React
   const reporter = useDownload();
   const path = `/servers/${server.id}`;
   const version = server.report?.serverVersion;
-  const facts = [
-    `${formatAddress(server.connection)} as ${server.connection.user}`,
-    version && `PostgreSQL ${version}`,
-    ownNode(server)?.role,
-  ];
+  const whereAndWhat = server.isDemo
+    ? [`A local PostgreSQL${version ? ` ${version}` : ""}, run by Leafwatch`]
+    : [
+        `${formatAddress(server.connection)} as ${server.connection.user}`,
+        version && `PostgreSQL ${version}`,
+      ];
+  const facts = [...whereAndWhat, ownNode(server)?.role];
 
   async function test(): Promise<void> {
     const { value } = await tester.send<ConnectionReport>("POST", `${path}/test`);
