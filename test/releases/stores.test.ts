@@ -94,10 +94,12 @@ describe.each(RELEASES)("release %s", (release) => {
     const leafwatch = await openLeafwatch(server, (await load()).options);
     onTestFinished(leafwatch.close);
     const { store, vault } = leafwatch.context;
-    const { token, calls } = JSON.parse(readSample(release, "answers.json.gz"), (_key, value) =>
+    const { token, calls } = JSON.parse(readSample(release, "answers.json.gz"), (key, value) => {
+      // Prose may be reworded.
+      if (key === "advice" && Array.isArray(value)) return value.map(() => expect.any(String));
       // A sum's last digit depends on the order of its rows.
-      typeof value === "number" && !Number.isInteger(value) ? expect.closeTo(value, 6) : value,
-    );
+      return typeof value === "number" && !Number.isInteger(value) ? expect.closeTo(value, 6) : value;
+    });
     expect(calls.length).toBeGreaterThan(50);
     for (const { useCase, id, query, answer } of calls) {
       const given = [...(id ? [id] : []), query && ENDPOINTS[useCase].query.parse(query)];
