@@ -49,15 +49,15 @@ test("a decaying index is foretold, found from its server, explained and compare
     await database.query("REINDEX INDEX jobs_id");
     for (let step = 0; step < 11; step += 1) await decay(3 * step, 3 * step + 3);
     await page.goto(path);
-    await expect(verdict).toContainText("A finding is raised when it reaches both 40%");
+    await expect(verdict).toContainText("A finding opens when it reaches both 40%");
     await openIndexTab(page, "History");
     // The shape depends on how evenly a busy machine took the snapshots, so the page is held to the API's.
     const { summary, crossing } = await leafwatch.call<Forecast>("GET", `${path}/forecast`);
     await expect(bloat).toContainText(summary.split(". ")[0]);
-    await expect(bloat).toContainText(/Growth or bloat.*Would a rebuild last/);
+    await expect(bloat).toContainText(/Is it growth or bloat.*Would a rebuild last/);
     await expect(bloat.locator("dd time").first()).toHaveCount(crossing ? 1 : 0);
     await expect(bloat.locator(".projection-band path")).toBeVisible();
-    await expect(bloat).toContainText("The threshold is bloat of both 40% and 488 kB");
+    await expect(bloat).toContainText("To pass the threshold, bloat must reach both 40% and 488 kB");
     await expect(bloat.locator("path.threshold")).toBeAttached();
     await expect(bloat.getByText("Rebuilt")).toBeVisible();
     await expect(bloat.locator("path.vacuums")).toHaveAttribute("d", /(M.*){5}/);
@@ -69,8 +69,8 @@ test("a decaying index is foretold, found from its server, explained and compare
     await openIndexTab(page, "Pages");
     const firstCells = region(page, "Page map").getByRole("slider", { name: "Position in the file" });
     await expect(firstCells).toHaveAttribute("aria-valuetext", /[56]\d\.\d% full/);
-    await expect(field(page, "Through time")).toBeEnabled();
-    await field(page, "Through time").press("Home");
+    await expect(field(page, "Scan shown")).toBeEnabled();
+    await field(page, "Scan shown").press("Home");
     await expect(page).toHaveURL(/layoutAt=/);
     // The same query string, at the address where 0.1.0 had the map.
     await page.goto(`${path}${new URL(page.url()).search}`);

@@ -132,7 +132,7 @@ test("findings are filtered, paged, set aside and restored, and their advice clo
       "Dismissed by localA <i>plan</i> names it",
       "Restored",
       "Snoozed",
-      "Raised",
+      "Opened",
     ]);
     await expect(page.getByRole("article")).toContainText("CREATE INDEX CONCURRENTLY");
     await expect(page.getByRole("article")).not.toContainText("DROP INDEX");
@@ -190,7 +190,7 @@ test("a lower threshold raises a finding at once, which says that it rests on an
   await audit(page, "thresholds");
   await field(thresholds, "Bloat, in %").clear();
   await button(thresholds, "Save thresholds").click();
-  await expect(thresholds).toContainText("Set here: Bloat, in MB: 0.5.");
+  await expect(thresholds).toContainText("Set here: bloat 0.5 MB.");
   expect(await leafwatch.call("GET", `/servers/${id}/thresholds`)).toHaveProperty("own", {
     bloatBytes: 524_288,
   });

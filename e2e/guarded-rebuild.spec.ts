@@ -213,12 +213,14 @@ test("a policy's dry run only reports, and the pause lets nothing start", async 
   await expect(region(page, "Checks").getByRole("listitem").first()).toContainText("Pause switchFailed");
   await expect(button(page, "Start the rebuild")).toBeDisabled();
 
-  await link(page, "Go to the switch").click();
+  await link(page, "Resume it under Rebuilds").click();
   await expect(region(page, "Newest first")).toContainText("0 operations");
   await button(page, "Resume maintenance").click();
   await expect(rows(page, "Operations")).toContainText([/Dry run.*orders_pkey/], { timeout: 60_000 });
   await page.getByRole("link", { name: /^Rebuild #/ }).click();
-  await expect(region(page, "Verdict")).toContainText("A dry run changed nothing. A rebuild would reclaim");
+  await expect(region(page, "Verdict")).toContainText(
+    "This was a dry run, so nothing was changed. A rebuild would reclaim",
+  );
   expect(await sizeOf(database, "orders_pkey")).toBe(sizeBefore);
 
   await section(page, "Rebuilds").click();

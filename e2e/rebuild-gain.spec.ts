@@ -59,7 +59,7 @@ test("a large index is sampled, scanned exactly on request, and shrinks as predi
       ),
     );
     await openIndexTab(page, "Details");
-    await expect(region(page, "Cost of measuring")).toContainText("read stream");
+    await expect(region(page, "Cost of measuring")).toContainText("streaming reads");
     await audit(page, "index details");
     await openIndexTab(page, "Pages");
     await expect(region(page, "Where the space goes")).toContainText(

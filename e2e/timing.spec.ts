@@ -16,7 +16,7 @@ test("an index is timed on request, in both orders, with its cache state", async
   // One measurement makes no line, so it must be a dot.
   await expect(region(page, "Leaf density").locator(".recharts-wrapper circle")).toBeVisible();
   await openIndexTab(page, "Streaming");
-  const card = region(page, "Streaming on against off");
+  const card = region(page, "Streaming on and off");
   await expect(card).toContainText("No timings in this range");
 
   await button(card, "Time it now").click();

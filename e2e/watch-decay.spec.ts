@@ -67,7 +67,7 @@ test("a server added through the form is charted as it decays, and keeps its his
     for (const [label, value] of Object.entries(typed)) await field(page, label).fill(value);
     await field(page, "Unit").selectOption("seconds");
     await button(page, "Change the budget").click();
-    await field(page, "Measure an idle index again after, in hours").fill("0");
+    await field(page, "Hours until an unchanged index is measured again").fill("0");
     await button(page, "Test connection").click();
     await expect(page.getByRole("list", { name: "Checks" })).toContainText("Scans use streaming reads");
     await button(page, "Add server").click();

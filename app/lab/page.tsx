@@ -6,7 +6,7 @@ import { LabScreen } from "@/components/lab/lab-screen.tsx";
 import { labListView } from "@/components/lab/lab-view.ts";
 import { pageQueryFor } from "@/components/ui/paging.ts";
 
-export const metadata: Metadata = { title: "Scan lab" };
+export const metadata: Metadata = { title: "Lab" };
 
 export default async function LabPage({ searchParams }: RouteProps): Promise<ReactNode> {
   const view = await labListView.load(searchParams);

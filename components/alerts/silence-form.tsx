@@ -70,7 +70,7 @@ export function SilenceForm({ servers, knownTags }: { servers: Named[]; knownTag
             />
             <TextField
               label="Index"
-              placeholder="Any, or such as public.orders_*"
+              placeholder="Any, or a pattern such as orders_*"
               {...field("indexPattern")}
             />
             <SelectField label="For" options={HOURS} {...field("hours")} />

@@ -49,7 +49,7 @@ export function SilencesScreen({ silences, ...choices }: SilencesScreenProps): R
     <AlertsFrame>
       <Card
         title="In force"
-        description="A silenced alert is still listed under Recent, and is sent if the problem remains when the silence ends. If an alert was already sent, its resolution is never silenced."
+        description="A silenced alert is still listed under Recent, and is sent if the problem remains when the silence ends. A channel that was already alerted to a problem is still told when it ends."
         actions={silences.length > 0 && <ExportMenu label="Every silence in force" path="/alert-silences" />}
       >
         {silences.length > 0 ? (

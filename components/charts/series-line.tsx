@@ -182,7 +182,7 @@ export function LineLegend(props: LineLegendProps): ReactNode {
         return (
           <LegendItem key={line} mark={mark}>
             {label}
-            {widest > 0 && `, in a 95% band of up to ${UNITS[unit].formatMargin(widest)}`}
+            {widest > 0 && `, with a 95% margin of up to ${UNITS[unit].formatMargin(widest)}`}
             {widest > 0 && <Term name="margin" />}
           </LegendItem>
         );

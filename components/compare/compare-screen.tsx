@@ -112,7 +112,7 @@ export function CompareScreen(props: CompareScreenProps): ReactNode {
       <PageHeader
         trail={[FLEET_CRUMB]}
         title="Compare indexes"
-        subtitle={`Compare up to ${MOST_COMPARED} indexes, from any servers. Add them below, or tick them in a server's table.`}
+        subtitle={`Compare up to ${MOST_COMPARED} indexes, from any servers. Add them below, or tick them in a server's list of indexes.`}
       />
       {leftOutCount > 0 && (
         <Notice

@@ -15,7 +15,7 @@ export function DemoOffer({ demo }: { demo: DemoStatus }): ReactNode {
   const isRunning = status.state === "running";
   const offer = busy
     ? (status.state === "starting" && status.message) || "Starting the demo…"
-    : "The demo runs a local PostgreSQL 18 with bloat to find, and times streaming on against off.";
+    : "The demo runs a local PostgreSQL 18 with bloat to find, and times scans with streaming on and off.";
   return (
     <Needs role="admin">
       <section aria-label="Demo" className={`${PANEL} flex flex-col gap-3 px-4 py-3`}>

@@ -138,7 +138,8 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
           </div>
         )}
         <p className="grow">
-          {!isClosed && `Raised ${formatSpan(Math.max(0, nowMs - Date.parse(openedAt)))} ago. `}
+          {!isClosed &&
+            `${state === "waiting" ? "Found" : "Opened"} ${formatSpan(Math.max(0, nowMs - Date.parse(openedAt)))} ago. `}
           Evidence from <Age at={finding.observedAt} />.
           {!isClosed &&
             finding.actions.length > 0 &&

@@ -14,7 +14,7 @@ import { FindingCard } from "./finding-card.tsx";
 import { subjectHref } from "./finding-view.ts";
 
 const EVENT_LABELS: Record<FindingEvent["kind"], string> = {
-  opened: "Raised",
+  opened: "Opened",
   worsened: "Worsened",
   eased: "Improved",
   closed: "Closed",

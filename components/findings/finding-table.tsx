@@ -48,7 +48,7 @@ function subject(finding: Finding): ReactNode {
 const COLUMNS: Column<Finding>[] = [
   { header: "Severity", from: "sm", cell: severity },
   { ...RECLAIMABLE, from: "md" },
-  { header: "Raised", numeric: true, from: "lg", cell: ({ openedAt }) => <Age at={openedAt} /> },
+  { header: "Since", numeric: true, from: "lg", cell: ({ openedAt }) => <Age at={openedAt} /> },
 ];
 
 const TRIAGE: Column<Finding> = {

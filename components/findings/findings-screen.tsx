@@ -91,8 +91,8 @@ function TrivialFindings({ view, totals: { trivialCount } }: FindingsScreenProps
   const counted = formatCounted(trivialCount, "trivial finding is", "trivial findings are");
   return (
     <p className="border-t px-4 py-2 text-muted text-sm">
-      {counted} {view.trivial ? "shown" : "hidden, but counted in the totals"}: duplicate, redundant or unused
-      indexes under {withUnbrokenSizes(formatBytes(TRIVIAL_BYTES))}.{" "}
+      {counted} {view.trivial ? "shown" : "hidden, but counted in the totals"}. Trivial findings are about
+      duplicate, redundant or unused indexes under {withUnbrokenSizes(formatBytes(TRIVIAL_BYTES))}.{" "}
       <TextLink href={findingsHref({ ...view, trivial: !view.trivial, page: 1 })}>
         {view.trivial ? "Hide" : "Show"} trivial findings
       </TextLink>

@@ -75,7 +75,7 @@ function FleetFigures({ totals, droppable, servers, clusters }: FleetScreenProps
   const oldest = servers.flatMap(({ measuredAt }) => measuredAt ?? []).sort()[0];
   const footer = oldest ? (
     <>
-      From each index's newest measurement. The server with the oldest figures was measured{" "}
+      From each index's newest measurement. The server that is most out of date was measured{" "}
       <Age at={oldest} />.
     </>
   ) : (

@@ -39,7 +39,7 @@ export function FleetTrend({ points, range, nowMs }: FleetTrendProps): ReactNode
       }
       footer={
         points.some(({ startsSegment }) => startsSegment) &&
-        "The line breaks where servers, databases or sources changed, or a server was restored. A step there is not decay."
+        "The line has a gap where servers, databases or sources changed, or a server was restored. A step there is not decay."
       }
     >
       {from && knownCount > 1 ? (

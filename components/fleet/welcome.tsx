@@ -25,7 +25,7 @@ const ABILITIES = [
   {
     Icon: Timer,
     title: "Time streaming reads",
-    text: "Paired scans show what PostgreSQL's read streams are worth on your own hardware.",
+    text: "Scans with streaming on and off show the speed-up on your own hardware.",
   },
 ];
 

@@ -46,9 +46,7 @@ function describeGrowth(growth: ForecastGrowth, historyMs: number): string {
     growth.isGrowing || growth.neededBytesPerDay < 0
       ? rate(growth.neededBytesPerDay)
       : "shows no clear growth";
-  return withUnbrokenSizes(
-    `The space that its data needs ${needed}. Bloat ${rate(growth.wasteBytesPerDay)}.`,
-  );
+  return withUnbrokenSizes(`Its size after rebuild ${needed}. Bloat ${rate(growth.wasteBytesPerDay)}.`);
 }
 
 function Crossing({ crossing: { at, earliest, latest } }: { crossing: ForecastCrossing }): ReactNode {
@@ -70,7 +68,7 @@ function ForecastWords({ forecast, nowMs }: { forecast: Forecast; nowMs: number 
   const { shape, summary, crossing, growth, since, rebuild } = forecast;
   const answers: [string, ReactNode][] = [
     ["Passes the threshold", crossing && <Crossing key="crossing" crossing={crossing} />],
-    ["Growth or bloat", growth && since && describeGrowth(growth, nowMs - Date.parse(since))],
+    ["Is it growth or bloat?", growth && since && describeGrowth(growth, nowMs - Date.parse(since))],
     ["Would a rebuild last?", (shape !== "unknown" || rebuild.earlierRebuilds > 0) && rebuild.summary],
   ];
   const given = answers.filter(([, answer]) => answer);
@@ -121,7 +119,7 @@ function shownProjection({ projection, crossing }: Forecast, { fromMs, toMs }: T
 function describeThreshold(thresholds: Thresholds, { latest }: WatchedIndex): string {
   const { bloatPercent, bloatBytes, tinyBytes } = thresholds;
   const tiny = tinyBytes > bloatBytes ? `, in an index of ${formatBytes(tinyBytes)} or more` : "";
-  const rule = `The threshold is bloat of both ${bloatPercent}% and ${formatBytes(bloatBytes)}${tiny}.`;
+  const rule = `To pass the threshold, bloat must reach both ${bloatPercent}% and ${formatBytes(bloatBytes)}${tiny}.`;
   const percent = latest?.rebuiltBytes ? thresholdPercentFor(latest.rebuiltBytes, limitsOf(thresholds)) : 0;
   return percent > bloatPercent
     ? `${rule} This index is small, so it would take ${formatPercent(percent, percent > 99 ? 1 : 0)} bloat to get there.`

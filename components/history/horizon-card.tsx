@@ -47,12 +47,8 @@ export function HorizonCard({ horizons, ...guides }: Guides & { horizons: Horizo
     startsSegment: horizon.startsSegment,
   }));
   return (
-    <Card
-      title="Xmin horizon"
-      description="VACUUM cannot remove tuples that died after it."
-      term="xmin horizon"
-    >
-      <Held label="Last read" horizon={last} />
+    <Card title="Xmin horizon" description="How far old transactions hold back VACUUM." term="xmin horizon">
+      <Held label="Latest reading" horizon={last} />
       {oldest !== last && <Held label="At its oldest" horizon={oldest} />}
       <TimeChart
         {...guides}

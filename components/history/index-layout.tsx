@@ -28,10 +28,10 @@ function LayoutSlider({ count, position, at, onChange }: LayoutSliderProps): Rea
   const place = position === count - 1 ? "newest" : `${position + 1} of ${count}`;
   return (
     <div className="flex flex-wrap items-center gap-x-4 border-t px-4 py-2 text-sm">
-      <span className="text-muted">Through time</span>
+      <span className="text-muted">Scan shown</span>
       <input
         type="range"
-        aria-label="Through time"
+        aria-label="Scan shown"
         aria-valuetext={`${time}, ${place}`}
         min={0}
         max={count - 1}

@@ -23,13 +23,13 @@ function Chain({ latest }: { latest: Measurement }): ReactNode {
       label: "Sequential",
       amount: sequentialPercent,
       look: "bg-accent",
-      note: "The right sibling is the next block",
+      note: "The right sibling is 1 to 4 blocks ahead",
     },
     {
       label: "Forward jumps",
       amount: forwardJumpPercent,
       look: "fill-dotted text-accent",
-      note: "It lies later in the file",
+      note: "It lies further ahead",
     },
     {
       label: "Backward jumps",

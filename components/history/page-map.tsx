@@ -53,7 +53,7 @@ function MapLegend({ cells }: { cells: MapCell[] }): ReactNode {
   return (
     <Legend>
       <LegendItem mark={<Swatch look={clsx(LOOKS.leaf, "border-accent/75 border-b-7")} />}>
-        Leaf pages, filled to their density
+        Leaf pages (the fill shows their density)
       </LegendItem>
       <LegendItem mark={<Swatch look={LOOKS.internal} />}>Internal pages</LegendItem>
       <LegendItem mark={<Swatch look={LOOKS.free} />}>Free pages</LegendItem>

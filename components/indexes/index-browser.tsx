@@ -106,7 +106,7 @@ function RowNotes({ indexes }: { indexes: WatchedIndex[] }): ReactNode {
       {since && (
         <>
           Index scans are summed over the cluster's watched nodes. Leafwatch first read the counters{" "}
-          <Age at={since} />, and includes the scans that they held by then.
+          <Age at={since} />. The counts include scans from before then.
         </>
       )}
       {indexes.some(({ usage, droppedAt }) => !usage && !droppedAt) &&

@@ -33,7 +33,7 @@ function verdict(figures, { heldBackCount = 0, isCurrent = true, ...rest } = {})
 test("says why bloat has raised no finding", () => {
   expect(verdict({ rebuiltBytes: 80 * MB, leafDensityPercent: 72 })).toBe(
     "Bloat is below the threshold. Not checked: corruption. Bloat is 20.0 MB (20%). " +
-      "A finding is raised when it reaches both 40% and 10.0 MB. Leaf density is 72.0%, 18.0 points below its fillfactor of 90.",
+      "A finding opens when it reaches both 40% and 10.0 MB. Leaf density is 72.0%, 18.0 points below its fillfactor of 90.",
   );
   expect(verdict({ sizeBytes: MB / 2, rebuiltBytes: 8192 })).toContain("too small to matter");
   expect(verdict({ rebuiltBytes: 59 * MB, rebuiltMarginBytes: 2 * MB })).toContain("not clearly past");

@@ -79,7 +79,7 @@ function describeThresholds(latest: Measurement, thresholds: Thresholds): string
   if (sizeBytes < tinyBytes) return `An index under ${formatBytes(tinyBytes)} is too small to matter.`;
   const neededBytes = Math.max(bloatBytes, (sizeBytes * bloatPercent) / 100);
   const both = `both ${bloatPercent}% and ${formatBytes(bloatBytes)}`;
-  if (changeBytes < neededBytes) return `A finding is raised when it reaches ${both}.`;
+  if (changeBytes < neededBytes) return `A finding opens when it reaches ${both}.`;
   return changeBytes - marginBytes < neededBytes
     ? `Given its margin, that is not clearly past ${both}.`
     : null;
@@ -103,7 +103,7 @@ function describeOtherKind(index: WatchedIndex, latest: Measurement): (string | 
     freePercent === null ? "" : `, and ${formatPercent(freePercent)}${margin} of its usable space is free`;
   return [
     `${describeSize(index, latest)}${free}.`,
-    free ? "A fresh build has free space too, so this does not measure bloat." : null,
+    free ? "A fresh build has free space too, so free space does not prove bloat." : null,
     describePendingList(latest),
   ];
 }

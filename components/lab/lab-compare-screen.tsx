@@ -88,7 +88,7 @@ function MatchTable({ runs, matches }: MatchTableProps): ReactNode {
 
 export function NothingToCompare(): ReactNode {
   return (
-    <DeadEnd title="Choose two lab runs" actions={<ButtonLink href="/lab">Go to the scan lab</ButtonLink>}>
+    <DeadEnd title="Choose two lab runs" actions={<ButtonLink href="/lab">Go to the lab</ButtonLink>}>
       Tick two different runs in the lab's list, then press Compare.
     </DeadEnd>
   );

@@ -149,7 +149,7 @@ export function LabForm({ runningId }: { runningId: number | null }): ReactNode 
           <div className="grid gap-4 md:grid-cols-3">
             <TextField
               label="Rounds"
-              hint="How often each side of a comparison is timed."
+              hint="How many times each side of a comparison is timed."
               placeholder="Set by the preset"
               inputMode="numeric"
               {...field("rounds")}
@@ -171,7 +171,7 @@ export function LabForm({ runningId }: { runningId: number | null }): ReactNode 
           </div>
           <Checkbox
             label="Self-check"
-            hint="Runs each baseline against itself, to show how often noise alone looks like a difference."
+            hint="Makes both sides of each comparison the same, to show how often noise alone looks like a difference."
             checked={draft.selfCheck}
             onChange={(selfCheck) => edit({ selfCheck })}
           />

@@ -76,7 +76,7 @@ const SAMPLE_ERROR_COLUMNS: Column<Sampled>[] = [
     numeric: true,
   },
   {
-    header: "Size after rebuild error",
+    header: "Error in size after rebuild",
     cell: ({ sampleError }) => sampleError.rebuiltPoints.toFixed(2),
     numeric: true,
   },

@@ -15,8 +15,8 @@ export function LabScreen({ runs }: { runs: Page<LabRunSummary> }): ReactNode {
   return (
     <>
       <PageHeader
-        title="Scan lab"
-        subtitle="Measures what the streaming patch gains on this machine, and which io_method suits it. It runs in temporary clusters of its own, and never touches a watched server."
+        title="Lab"
+        subtitle="The streaming patch makes pgstatindex read many pages at once. The lab measures its speed-up on this machine, and which io_method is best here. It runs in temporary clusters of its own, and never touches a watched server."
       />
       <Needs role="admin">
         <LabForm runningId={runningId} />

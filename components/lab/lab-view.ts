@@ -6,7 +6,7 @@ import type { Crumb } from "../shell/page-header.tsx";
 import { pageParameter } from "../ui/paging.ts";
 import { MATCH_KINDS } from "./run-matching.ts";
 
-export const LAB_CRUMB: Crumb = { href: "/lab", label: "Scan lab" };
+export const LAB_CRUMB: Crumb = { href: "/lab", label: "Lab" };
 
 export const labListView = defineView({ page: pageParameter, ticked: idsParameter });
 const runIdParameter = createParser({

@@ -120,7 +120,7 @@ export function PairedBars({ cells: all, isRunning }: { cells: LabCell[]; isRunn
       title="Baseline against candidate"
       description={`${workload}. Shorter is faster.`}
       actions={selectors}
-      footer="Times are medians of interleaved runs, and each group of bars has its own scale. A speed-up comes from the runs paired round by round, so it may differ from the ratio of the medians."
+      footer="Times are medians of interleaved runs, and each group of bars has its own scale. A speed-up is worked out from each round's own ratio, so it may differ from the ratio of the medians."
     >
       <div
         className={clsx(ROW, "h-8 items-center border-t bg-subtle font-medium text-muted text-xs")}

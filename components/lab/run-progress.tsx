@@ -79,7 +79,7 @@ export function RunProgress({
       <ProblemNotice problem={problem} />
       {isSilent && (
         <Notice tone="warning" role="alert" title="Leafwatch is not answering.">
-          This page shows what it last sent, and will catch up by itself.
+          This page may be out of date, and will refresh when Leafwatch is back.
         </Notice>
       )}
     </section>

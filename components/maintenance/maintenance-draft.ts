@@ -157,7 +157,7 @@ export function settingsOf(draft: MaintenanceDraft): Record<keyof Maintenance, u
 export const LIMITS: Record<LimitName, { label: string; hint: string }> = {
   maxTransactionSeconds: {
     label: "Age of an open transaction",
-    hint: "Only transactions that the operation would have to wait for.",
+    hint: "Counts only transactions that the operation would wait for.",
   },
   maxRetainedWalBytes: {
     label: "WAL held by a slot or the archiver",

@@ -45,7 +45,7 @@ export function MaintenanceScreen(props: MaintenanceScreenProps): ReactNode {
   return (
     <div className="flex w-full max-w-3xl flex-col gap-5">
       <Verdict headline={describe(maintenance, plan)}>
-        <TextLink href={operationsHref({ server: server.id })}>Its rebuilds</TextLink>
+        <TextLink href={operationsHref({ server: server.id })}>See this server's rebuilds</TextLink>
         {maintenance.policy && (
           <a className="link ml-5" href="#plan">
             See the policy's plan

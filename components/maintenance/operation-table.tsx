@@ -90,7 +90,7 @@ const COLUMNS: Column<OperationSummary>[] = [
     cell: ({ reclaimedBytes }) => reclaimedBytes !== null && formatReclaimed(reclaimedBytes),
   },
   {
-    header: "Start to end",
+    header: "Took",
     numeric: true,
     from: "lg",
     cell: ({ startedAt, finishedAt }) =>

@@ -127,13 +127,13 @@ export function describeOperation(operation: Operation): string {
     case "refused":
       return "It was refused, and nothing was changed.";
     case "stopped":
-      return guard ? `It stopped itself, because ${GUARD_CAUSES[guard]}.` : "It stopped itself.";
+      return guard ? `A guard stopped it, because ${GUARD_CAUSES[guard]}.` : "A guard stopped it.";
     case "cancelled":
       return "It was cancelled.";
     case "failed":
       return "It failed.";
     case "reported":
-      return `A dry run changed nothing.${preview?.steps.length ? ` ${describeBenefit(preview)}.` : ""}`;
+      return `This was a dry run, so nothing was changed.${preview?.steps.length ? ` ${describeBenefit(preview)}.` : ""}`;
   }
 }
 

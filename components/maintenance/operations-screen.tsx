@@ -59,7 +59,7 @@ function NoOperations({ view: { page, ...filters } }: { view: OperationView }): 
         Preview
       </Needs>{" "}
       a rebuild from <TextLink href="/findings">a finding</TextLink> or an index's page. Leafwatch changes
-      nothing on a server until an admin allows it there, under “Maintenance”.
+      nothing on a server until an admin allows it on that server's Maintenance tab.
     </CardEmpty>
   );
 }

@@ -87,7 +87,7 @@ export function PolicyCard({ form, needsSizeLimit }: PolicyCardProps): ReactNode
               <TextField
                 label="Window closes"
                 placeholder="HH:MM"
-                hint="A running rebuild is stopped."
+                hint="A rebuild that is still running then is stopped."
                 {...field("to")}
               />
             </div>
@@ -95,7 +95,7 @@ export function PolicyCard({ form, needsSizeLimit }: PolicyCardProps): ReactNode
             <TextField
               label="Cool-down, in days"
               inputMode="decimal"
-              hint="The wait after anyone rebuilds an index, or after an attempt to."
+              hint="How long to leave an index alone after anyone rebuilds it, or tries to."
               {...field("coolDownDays")}
             />
             <TextField label="Maximum rebuilds per window" inputMode="numeric" {...field("maxPerWindow")} />

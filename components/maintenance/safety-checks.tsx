@@ -56,7 +56,7 @@ function CheckRow({ check, settingsHref }: { check: SafetyCheck; settingsHref: s
         {fix && <p className="whitespace-pre-line text-muted">{fix}</p>}
         {setting && <TextLink href={settingsHref + setting.anchor}>{setting.label}</TextLink>}
         {topic === "paused" && status === "failed" && (
-          <TextLink href="/operations">Go to the switch</TextLink>
+          <TextLink href="/operations">Resume it under Rebuilds</TextLink>
         )}
       </div>
     </li>

@@ -93,7 +93,7 @@ function RunCost({ run, server }: RunScreenProps): ReactNode {
   const tookMs = durationMs(run);
   const footer = (
     <>
-      The server's budget today: {formatBudget(server.budget)}{" "}
+      This is the server's current budget. {formatBudget(server.budget)}{" "}
       <Needs role="admin">
         <TextLink href={`/servers/${server.id}/edit`}>Change it</TextLink>
       </Needs>
@@ -110,7 +110,7 @@ function RunCost({ run, server }: RunScreenProps): ReactNode {
       <Stat
         label="From OS cache or disk"
         value={formatCount(run.pagesRead)}
-        note={`${formatBytes(run.pagesRead * PAGE_BYTES)}. With pgstattuple, cached pages count too.`}
+        note={`${formatBytes(run.pagesRead * PAGE_BYTES)}. For pgstattuple, this includes pages in shared buffers.`}
       />
       <Stat
         label="Measured in"

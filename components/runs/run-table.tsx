@@ -94,8 +94,8 @@ export function RecentRuns({ serverId, runs }: { serverId: number; runs: Page<Ru
       actions={
         runs.total > 0 && (
           <>
-            <ExportMenu label="All its runs" path="/runs" query={{ serverId }} />
-            <ButtonLink href={runsHref({ server: serverId })}>All its runs</ButtonLink>
+            <ExportMenu label="All runs of this server" path="/runs" query={{ serverId }} />
+            <ButtonLink href={runsHref({ server: serverId })}>All runs of this server</ButtonLink>
           </>
         )
       }

@@ -10,7 +10,7 @@ const PARTS: Record<StorePart, [label: string, keptFor: string]> = {
   snapshots: ["Snapshots", "As set above"],
   "roll-ups": ["Daily roll-ups", "As set above"],
   events: ["Events, timings and probes", "As long as roll-ups"],
-  "page-maps": ["Page maps", "A few per index; older ones are thinned out"],
+  "page-maps": ["Page maps", "Up to 33 per index; older ones are thinned out"],
   runs: ["Runs", "As long as snapshots"],
   alerts: ["Alerts and deliveries", "90 days"],
   records: [

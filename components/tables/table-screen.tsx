@@ -86,7 +86,7 @@ function TableFigures({ table }: { table: TableDetails }): ReactNode {
         label="Reclaimable"
         term="reclaimable"
         value={formatBytes(reclaimableBytes)}
-        note="By rebuilding B-trees. Drops are not counted."
+        note="By rebuilding its B-trees, not by dropping any."
       />
     </Stats>
   );

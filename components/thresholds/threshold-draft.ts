@@ -15,19 +15,19 @@ export const THRESHOLD_FIELDS: Record<ThresholdName, { label: string; hint: stri
   deadEdgeLeaves: { label: "Dead edge, in leaf pages", hint: "Dead leaf pages at either end of the index." },
   scatteredPercent: {
     label: "Scattered leaf pages, in %",
-    hint: "The share whose right sibling is not the next block.",
+    hint: "For a Fragmented finding: the share of links between leaf pages that jump.",
   },
   longScanEntries: {
     label: "A long scan, in entries",
-    hint: "Scattering counts only if scans average this long.",
+    hint: "Index scans must also read this many entries on average.",
   },
   unusedDays: { label: "Unused, in days", hint: "Days without an index scan on any node." },
   ginPendingBytes: { label: "Pending list, in MB", hint: "A GIN pending list must stay above this size." },
   tinyBytes: { label: "A tiny index, in MB", hint: "Smaller indexes are never called bloated or unused." },
-  criticalBytes: { label: "Critical, in MB", hint: "A warning about this much space is critical." },
+  criticalBytes: { label: "Critical, in MB", hint: "A warning becomes critical at this much space." },
   persistHours: {
     label: "Waiting time, in hours",
-    hint: "How long a problem that often clears by itself must last.",
+    hint: "Problems that often clear by themselves are reported only after this long.",
   },
 };
 

@@ -103,13 +103,15 @@ export function ThresholdsCard(props: ThresholdsCardProps): ReactNode {
     isOpen ? content : <Disclosure label={label}>{content}</Disclosure>;
   const changed = THRESHOLD_NAMES.flatMap((name) => {
     const value = settings.own[name];
-    return value === undefined ? [] : `${THRESHOLD_FIELDS[name].label}: ${toText(name, value)}`;
+    if (value === undefined) return [];
+    const [subject, unit] = THRESHOLD_FIELDS[name].label.split(", in ");
+    return `${subject?.toLowerCase()} ${toText(name, value)}${unit === "%" ? "" : " "}${unit}`;
   });
   return (
     <Card
       id="thresholds"
       title="Thresholds"
-      description={`These decide when a finding is raised. ${changed.length > 0 ? `Set here: ${changed.join(" · ")}` : `All are ${SCOPES[scope].inherited}`}.`}
+      description={`These decide when a finding opens. ${changed.length > 0 ? `Set here: ${changed.join(" · ")}` : `All are ${SCOPES[scope].inherited}`}.`}
     >
       <Needs role="operator" otherwise={folded("Show thresholds", <ThresholdList settings={settings} />)}>
         {folded("Change thresholds", <ThresholdsForm key={`${scope} ${id}`} {...props} />)}

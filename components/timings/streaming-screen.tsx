@@ -192,10 +192,10 @@ export function StreamingScreen(props: StreamingScreenProps): ReactNode {
       <Limits {...props} />
       {listed.total > 0 && (
         <Card
-          title="Streaming on against off"
+          title="Streaming on and off"
           description="The time to read each index from end to end, as pgstatindex does. Queries read indexes differently."
           actions={<ExportMenu label="Every timed index" path={`${path}/timings`} />}
-          footer={`A pair is two scans, one with streaming on and one off. Each row uses up to ${RECENT_PAIR_COUNT} of the newest since the index was last rebuilt. Only rows in the same cache state are added up.`}
+          footer={`A pair is two scans, one with streaming on and one off. Each row uses up to ${RECENT_PAIR_COUNT} of the newest pairs, and none from before the index's last rebuild. Only rows in the same cache state are added up.`}
         >
           <TimedIndexTable indexes={listed.items} summedIds={quoted?.indexIds ?? null} />
           <Pager

@@ -40,8 +40,8 @@ export function TimeLargest({ serverId, next, runs }: TimeLargestProps): ReactNo
           </Button>
           {next && !active && (
             <p className="grow text-muted text-sm">
-              Scans {formatCounted(next.indexCount, "index", "indexes")} in {next.pairCount} pairs each, and
-              reads {formatBytes(next.readBytes)} in all.
+              Times {formatCounted(next.indexCount, "index", "indexes")} with {next.pairCount} pairs of scans
+              each, and reads {formatBytes(next.readBytes)} in all.
             </p>
           )}
         </Needs>

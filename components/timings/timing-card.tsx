@@ -41,7 +41,7 @@ function TimingSummaryView({ summary }: { summary: TimingSummary }): ReactNode {
         <Term name="speed-up" />
       </>,
     ],
-    ["Range of single pairs", formatRatioRange(spread)],
+    ["Lowest and highest pair", formatRatioRange(spread)],
     [
       "Read calls, on / off",
       <>
@@ -100,7 +100,7 @@ function Findings({ timings }: { timings: Timings }): ReactNode {
 }
 
 const WORDS = {
-  title: "Streaming on against off",
+  title: "Streaming on and off",
   description: "With streaming, PostgreSQL reads ahead and combines neighbouring pages into one read call.",
   start: "Time it now",
   cancelled: "The timing was cancelled",
@@ -179,8 +179,8 @@ function Legend({ charted, newest }: { charted: ChartedPair[]; newest: JudgedPai
         Streaming off
       </span>
       <span>
-        Newest {formatCounted(charted.length, "pair")}, the last <Age at={newest.measuredAt} />. Shorter is
-        faster.
+        Showing {formatCounted(charted.length, "pair")}. The newest ran <Age at={newest.measuredAt} />.
+        Shorter is faster.
         {charted.some(({ isFaded }) => isFaded) &&
           " Faded pairs ran before a rebuild or in other conditions, and are not counted."}
       </span>

@@ -15,9 +15,9 @@ export const GLOSSARY = {
   "index scans":
     "How often queries have used the index, from idx_scan in pg_stat_all_indexes. Each node keeps its own count, so scans on a standby are seen only if that standby is watched too.",
   "last used":
-    "The last snapshot at which the index's idx_scan had risen. Scans from before Leafwatch began to watch are counted, but have no time.",
+    "The last snapshot at which the index's idx_scan had risen. Scans from before Leafwatch began to watch are counted, but their time is unknown.",
   source:
-    "How the figures were measured. In an exact scan, the leafwatch extension reads every page. In a sampled scan, it reads random pages of a large index and gives 95% margins. pgstattuple is PostgreSQL's contrib extension. With neither extension, bloat is estimated from the catalog and tends to be understated, and leaf density is unknown.",
+    "How the figures were measured. In an exact scan, the leafwatch extension reads every page. In a sampled scan, it reads random pages of a large index and gives 95% margins. Without it, Leafwatch uses pgstattuple, PostgreSQL's contrib extension. With neither extension, bloat is estimated from the catalog and tends to be understated, and leaf density is unknown.",
   "pages visited":
     "The index and table pages that a run read, whether or not they were cached. The server's budget limits them. An estimate reads none.",
   "speed-up":
@@ -29,7 +29,7 @@ export const GLOSSARY = {
   suspected:
     "The finding is based on an estimate or on indirect signs, not on a scan of the index's pages. Check its evidence before you act.",
   margin:
-    "The 95% margin of error of a sample: 19 times in 20, the figure for the whole index lies within it. A change smaller than the margin may be noise, and raises no finding.",
+    "The 95% margin of error of a sample: 19 times in 20, the figure for the whole index lies within it. Even an exact scan can have one, because it samples the table for dead tuples. A change smaller than the margin may be noise, and opens no finding.",
   "xmin horizon":
     "The oldest transaction whose snapshot is still needed. VACUUM cannot remove tuples that died after it. A long transaction, a replication slot or a standby can hold it back. Its age is the number of transactions begun since. A saw-tooth is normal, and a steady climb means that dead tuples are piling up.",
 } as const;

@@ -9,7 +9,7 @@ export const ALERT_KIND_LABELS: Record<AlertKind, string> = {
   "finding-opened": "Finding opened",
   "finding-worsened": "Finding worsened",
   "finding-closed": "Finding closed",
-  "forecast-crossing": "Forecast crossing",
+  "forecast-crossing": "Nearing the bloat threshold",
   "server-unreachable": "Server unreachable",
   "server-stale": "Server stale",
   "server-unchecked": "Server unchecked",

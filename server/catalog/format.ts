@@ -54,7 +54,7 @@ export function formatBriefCoverage(figures: Coverage): string {
 }
 
 export const READ_PATH_LABELS: Record<ReadPath, string> = {
-  stream: "read stream",
+  stream: "streaming reads",
   prefetch: "prefetch hints",
   plain: "one block at a time",
 };

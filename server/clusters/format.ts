@@ -35,8 +35,8 @@ export function formatBudget(budget: Budget): string {
     formatLimits(budget),
     `Schedules run ${allowedHours ? formatHours(allowedHours) : "at any hour"}.`,
     maxAgeHours === 0
-      ? "Idle indexes are measured every time."
-      : `An idle index is measured again after ${formatCounted(maxAgeHours, "hour")}.`,
+      ? "Unchanged indexes are measured at every snapshot."
+      : `An unchanged index is measured again after ${formatCounted(maxAgeHours, "hour")}.`,
     ...(fullScans.length > 0
       ? [`pgstattuple may exceed the budget once a day, ${fullScans.join(" or ")}.`]
       : []),

@@ -91,7 +91,8 @@ export function rebuildOutlook(
   if (rebuildsMs.length === 0) {
     return {
       ...unknown,
-      summary: "No earlier rebuild is on record, so how long one would last is not known.",
+      summary:
+        "Leafwatch has seen no earlier rebuild of this index, so it cannot say how long one would last.",
     };
   }
   const comparable = samples.at(-1)?.isEstimate ? samples : samples.filter(({ isEstimate }) => !isEstimate);

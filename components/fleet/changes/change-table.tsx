@@ -56,7 +56,7 @@ function subject(change: IndexChange): ReactNode {
         {events.map((event) => (
           <Tag key={event}>{event.replace("-", " ")}</Tag>
         ))}
-        {findingsOpened > 0 && <Tag warning>{formatCounted(findingsOpened, "finding")} raised</Tag>}
+        {findingsOpened > 0 && <Tag warning>{formatCounted(findingsOpened, "finding")} opened</Tag>}
         {findingsClosed > 0 && <Tag>{formatCounted(findingsClosed, "finding")} closed</Tag>}
       </div>
       <IndexPlace index={change} />

@@ -66,7 +66,7 @@ export function ChangesScreen({ servers, view, period, changes }: ChangesScreenP
               <ExportMenu label="Every change" path="/changes" query={{ serverId: view.server, from, to }} />
             )
           }
-          footer="For each date, the last measurement up to that date is used. A change of bloat within the margin of error does not count."
+          footer="Each date uses the last measurement taken by then. A change in bloat that is smaller than the margin of error is ignored."
         >
           {changes.items.length > 0 ? (
             <ChangeTable changes={changes.items} />

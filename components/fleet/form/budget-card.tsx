@@ -99,7 +99,7 @@ function Times(props: BudgetFieldProps): ReactNode {
         hint="The hours may span midnight. A run that you request starts at any time."
       />
       <TextField
-        label="Measure an idle index again after, in hours"
+        label="Hours until an unchanged index is measured again"
         hint="An index is skipped while its table's statistics show no writes and no vacuum. Statistics can miss a change, so it is read again after this long. With 0, it is read every time."
         className="[&_input]:max-w-56"
         inputMode="decimal"

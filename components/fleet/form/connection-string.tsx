@@ -81,7 +81,7 @@ export function useConnectionString(
   return { text, setText, filled, error, pending, noteEdit, apply };
 }
 
-const HINT = "Optional. A URI, or keywords such as host=db1 dbname=shop. It replaces the fields below.";
+const HINT = "Optional. A URI, or keywords such as host=db1 dbname=shop. It overwrites the fields below.";
 
 export function ConnectionString({ state }: { state: ConnectionStringState }): ReactNode {
   const { text, setText, filled, error, pending, apply } = state;

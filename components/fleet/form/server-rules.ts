@@ -87,7 +87,7 @@ export const SERVER_RULES: FormRules<Server | undefined, Draft> = {
     "budget.maxMbPerSecond": limit("maxMbPerSecond", "Speed limit, in MB/s"),
     "budget.timeLimitSeconds": limit("timeLimitSeconds", "Time limit, in seconds"),
     "budget.allowedHours": hours("allowedHours", "Hours for schedules"),
-    "budget.maxAgeHours": "Measure an idle index again after, in hours",
+    "budget.maxAgeHours": "Hours until an unchanged index is measured again",
     "budget.fullScanHours": hours("fullScanHours", "Hours for full scans"),
     "budget.fullScanOnStandby": "Full scans on a standby",
     timesOnSchedule: "Time indexes on a schedule",

@@ -64,7 +64,10 @@ export function DatabaseList({
     ),
     figure("Size", ({ indexCount, sizeBytes }) => indexCount !== 0 && formatBytes(sizeBytes)),
     figure("Indexes", ({ indexCount }) => formatCount(indexCount)),
-    { ...figure("Listed", ({ listedAt }) => (listedAt ? <Age at={listedAt} /> : "never")), from: "md" },
+    {
+      ...figure("Indexes listed", ({ listedAt }) => (listedAt ? <Age at={listedAt} /> : "never")),
+      from: "md",
+    },
   ];
   const watchedCount = databases.filter(({ isWatched }) => isWatched).length;
   return (

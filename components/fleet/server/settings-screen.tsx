@@ -43,7 +43,7 @@ export function SettingsScreen({
           <Facts
             facts={[
               ["Address", formatAddress(connection)],
-              ["Role", connection.user],
+              ["User", connection.user],
               ["TLS mode", connection.sslMode],
               ["Databases", describeDatabases(server)],
               ["Snapshots", formatSchedule(schedule)],
@@ -59,7 +59,7 @@ export function SettingsScreen({
       <Needs role="admin">
         <Card
           title="Stop watching"
-          description="Pausing stops this server's schedules and its rebuild policy, but not a rebuild that is under way. Removing the server cannot be undone."
+          description="Pausing stops this server's schedules and its policy, including a rebuild that the policy is running. A rebuild started by hand continues. Removing the server cannot be undone."
           actions={
             <>
               <PauseServer server={server} />

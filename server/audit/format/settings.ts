@@ -71,7 +71,7 @@ export const SETTINGS = {
   "budget.maxMbPerSecond": limit("read rate limit", (rate: number) => `${rate} MB/s`),
   "budget.timeLimitSeconds": limit("time limit per run", seconds),
   "budget.allowedHours": valued("allowed hours", hours, "any hour"),
-  "budget.maxAgeHours": valued("rescan interval for idle indexes", counted("hour")),
+  "budget.maxAgeHours": valued("rescan interval for unchanged indexes", counted("hour")),
   "budget.fullScanHours": valued("hours for full pgstattuple scans", hours),
   "budget.fullScanOnStandby": toggle("full pgstattuple scans on a standby for @"),
   "connection.host": valued("host"),
