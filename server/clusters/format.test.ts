@@ -8,6 +8,6 @@ test("a budget reads as sentences, with its pages as bytes too", () => {
   );
   const night = { from: "22:00", to: "06:00", timeZone: "UTC" };
   expect(formatBudget({ ...NO_BUDGET, fullScanHours: night, fullScanOnStandby: true })).toMatch(
-    /any number of pages, at full speed, and has no time limit.*every time.*from 22:00 to 06:00 \(UTC\) or on a standby/,
+    /any number of pages, at full speed, and has no time limit.*every snapshot.*from 22:00 to 06:00 \(UTC\) or on a standby/,
   );
 });
