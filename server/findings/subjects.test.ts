@@ -1,4 +1,5 @@
 import { text as readAll } from "node:stream/consumers";
+import { parse } from "csv-parse/sync";
 import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { addSilence, deliverAll, inAnHour, listeningChannel } from "../../test/alerts.ts";
 import { runCommand } from "../../test/command.ts";
@@ -80,10 +81,11 @@ describe.each(["table", "database"])("a finding about a %s", (subjectKind) => {
     });
 
     const { chunks } = await api.exportFindings({ state: "open", format: "csv" });
-    const [, row] = (await readAll(chunks)).split("\n");
+    const text = await readAll(chunks);
+    const [, row] = text.split("\n");
     const cells = isTable ? "public,orders,public,orders" : `,${database},,`;
     expect(row).toContain(`${server.name},,${database},${cells},bloat,warning,open`);
-    expect(row).toMatch(new RegExp(`,${subjectKind}$`));
+    expect(parse(text, { columns: true })).toMatchObject([{ subjectKind }]);
 
     const report = (await api.getServerReport(id)).text;
     expect(report).toContain(`Start with ${subject.name}.`);

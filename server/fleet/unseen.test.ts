@@ -129,7 +129,7 @@ test("a server whose databases are watched through another says so", async () =>
   await examine();
   const { id } = await leafwatch.add({ ...connection, host: "localhost" });
   await leafwatch.snapshot(id);
-  expect(await verdictOf(id)).toMatch(/1 database.*another server/);
+  expect(await verdictOf(id)).toMatch(/1 database: Another registered server/);
 });
 
 test("a scanned standby that no longer follows its primary is a blind spot", async () => {

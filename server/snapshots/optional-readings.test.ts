@@ -68,6 +68,9 @@ const OPTIONAL = {
   pg_stat_wal_receiver: {},
   pg_is_wal_replay_paused: {},
   pg_last_wal_receive_lsn: {},
+  // Only a timing asks, and its read calls are then unknown.
+  pg_stat_get_backend_io: {},
+  pg_stat_force_next_flush: {},
   // These are called only in an operation that waits, fails or is cancelled.
   pg_terminate_backend: {},
   pg_cancel_backend: {},

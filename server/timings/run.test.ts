@@ -156,8 +156,13 @@ async function tick(serverId, hoursAhead) {
 
 const HOURLY = { kind: "interval", seconds: 3600 };
 
-test("a schedule times nothing unless turned on, nothing above its cap, and nothing while all is cached", async () => {
-  const database = await smallDatabase(server, 3);
+test("a schedule times nothing unless turned on, nothing above its cap, and nothing while all is cached", async ({
+  onTestFinished,
+}) => {
+  // On the other server, the store's own work would push the indexes out of the few shared buffers.
+  const roomy = await startServer();
+  onTestFinished(roomy.stop);
+  const database = await smallDatabase(roomy, 3);
   await database.query(`INSERT INTO t1 SELECT generate_series(20001, 60000); INSERT INTO t2 SELECT generate_series(20001, 120000);
     CREATE EXTENSION pg_buffercache; CREATE EXTENSION pg_prewarm; SELECT pg_prewarm('t1_k'), pg_prewarm('t2_k')`);
   const { id } = await leafwatch.add(database.connection, { paused: false, checksDeadRows: false });
