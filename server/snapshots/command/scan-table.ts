@@ -124,9 +124,11 @@ const SMALL_BYTES = 100 * 1024;
 function shorten(rows: ScanRow[]): { shown: ScanRow[]; leftOut: string | null } {
   if (rows.length <= MOST_ROWS) return { shown: rows, leftOut: null };
   const isSmall = ({ sizeBytes }: ScanRow): boolean => sizeBytes !== null && sizeBytes < SMALL_BYTES;
-  const large = rows.filter((row) => !isSmall(row));
-  const shown = large.filter(({ skipReason }, at) => at < MOST_ROWS || skipReason !== null);
-  const [smallCount, otherCount] = [rows.length - large.length, large.length - shown.length];
+  const first = new Set(rows.filter((row) => !isSmall(row)).slice(0, MOST_ROWS));
+  const isShown = (row: ScanRow): boolean => first.has(row) || row.skipReason !== null;
+  const shown = rows.filter(isShown);
+  const smallCount = rows.filter((row) => !isShown(row) && isSmall(row)).length;
+  const otherCount = rows.length - shown.length - smallCount;
   const parts = [
     smallCount > 0 && `${formatCounted(smallCount, "index", "indexes")} under ${formatBytes(SMALL_BYTES)}`,
     otherCount > 0 && `${formatCounted(otherCount, "index", "indexes")} with less or unknown bloat`,

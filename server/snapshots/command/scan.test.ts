@@ -90,7 +90,9 @@ test("a long table leaves out small indexes and a long list abridges info, unles
   const database = await smallDatabase(server, 0);
   const twins = Array.from({ length: 60 }, (_, at) => `CREATE INDEX twin_${at} ON tiny (k);`);
   await database.query(`CREATE TABLE tiny (k int); ${twins.join("")}
-    CREATE TABLE big AS SELECT generate_series(1, 20000) AS k; CREATE INDEX big_k ON big (k)`);
+    CREATE TABLE big AS SELECT generate_series(1, 20000) AS k; CREATE INDEX big_k ON big (k);
+    CREATE TABLE same AS SELECT 1 AS k FROM generate_series(1, 2)`);
+  await expect(database.query("CREATE UNIQUE INDEX CONCURRENTLY failed ON same (k)")).rejects.toThrow();
   const [brief, whole] = await Promise.all([
     runCommand(["scan", database.url]),
     runCommand(["scan", database.url, "--all"]),
@@ -98,14 +100,15 @@ test("a long table leaves out small indexes and a long list abridges info, unles
   const rowsOf = ({ stdout }) => stdout.match(/^public\.(twin_\d+|big_k)(?= +btree)/gm);
 
   expect(brief.stdout).toMatch(
-    /^6\d indexes measured in .*Reclaimable by rebuilds: 0 B\.\nFindings: 59 info\./,
+    /^6\d indexes measured in .*Reclaimable by rebuilds: 0 B\.\nFindings: 1 warning and 59 info\./,
   );
   expect(rowsOf(brief)).toEqual(["public.big_k"]);
   expect(brief.stdout).toMatch(/Not shown: 6\d indexes under 100 kB\. --all lists them\./);
   expect(brief.stdout.match(/^INFO duplicate/gm)).toHaveLength(59);
-  expect(brief.stdout).not.toContain("DROP INDEX");
+  expect(brief.stdout).toMatch(/^public\.failed +btree .*invalid/m);
+  expect(brief.stdout.match(/DROP INDEX.*/g)).toEqual(["DROP INDEX CONCURRENTLY public.failed;"]);
   expect(rowsOf(whole)).toHaveLength(61);
-  expect(whole.stdout.match(/DROP INDEX CONCURRENTLY/g)).toHaveLength(59);
+  expect(whole.stdout.match(/DROP INDEX CONCURRENTLY/g)).toHaveLength(60);
 });
 
 test("--index takes a plain name or one written as in SQL, and refuses an unknown one", async () => {
