@@ -36,7 +36,7 @@ function figures({ server, nowMs }: ReportFacts): Content {
   if (server.measuredAt === null) return null;
   const sources = sourceNames(server);
   const shown = [
-    ["Reclaimable", formatBytes(server.reclaimableBytes)],
+    ["Reclaimable by rebuilding", formatBytes(server.reclaimableBytes)],
     ["Total size", formatBytes(server.sizeBytes)],
     ["Mean leaf density", formatPercent(server.leafDensityPercent)],
     ["Indexes", formatCount(server.indexCount)],
