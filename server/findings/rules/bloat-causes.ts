@@ -1,7 +1,7 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
 import type { Diagnosis } from "../model.ts";
-import { liveRowsOf, packedBytes } from "./dead-share.ts";
+import { liveTuples, packedBytes } from "./dead-share.ts";
 import { evidence, type RuleContext, type Subject } from "./subject.ts";
 
 // Why an index is bloated. Each cause comes with the figures that it was chosen by.
@@ -38,10 +38,11 @@ function because(causeKind: CauseKind, rows: Parameters<typeof evidence>[0]): Ca
 }
 
 /** By the table's counters, for an index that has room for `growth` times what it holds. */
-export function causeOfRoom({ activity, structure, accessMethod }: Subject, growth: number): Cause {
+export function causeOfRoom(subject: Subject, growth: number): Cause {
+  const { activity, structure, accessMethod } = subject;
   if (!activity) return because("sparse-leaves", { "Table statistics": "unknown" });
   const { rowsInserted, rowsDeleted, rowsMoved } = activity;
-  const rows = liveRowsOf(activity);
+  const rows = liveTuples(subject, activity);
   const entries = structure.predicate === null ? rows : (activity.indexRows ?? rows);
   const counters = {
     "Live tuples": formatCount(rows),

@@ -65,7 +65,7 @@ export function spreadBloat(
     ...finding,
     severity: severityOf(parent, "bloat", bloatBytes),
     isSuspected: bloated.some(({ isSuspected }) => isSuspected),
-    summary: `The index has ${formatBytes(bloatBytes)} of bloat, spread over ${formatCounted(bloated.length, "small partition")}.`,
+    summary: `${formatBytes(bloatBytes)} of bloat is spread over ${formatCounted(bloated.length, "small partition")}.`,
     evidence: [
       ...evidence({
         "Bloated partitions": formatCount(bloated.length),

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { NO_FIGURES } from "../../catalog/model/figures.ts";
 import { DEFAULT_THRESHOLDS } from "../../thresholds/model.ts";
 import { bloat } from "./bloat.ts";
+import { causeOfRoom } from "./bloat-causes.ts";
 import { emptied } from "./bloat-other-kinds.ts";
 import { spreadBloat } from "./bloat-partitions.ts";
 import { deadEdge, deadEntries } from "./dead-entries.ts";
@@ -151,4 +152,24 @@ test("figures that an earlier release stored, with no lower end, do not clear an
     const figures = { ...NO_FIGURES, source, sizeBytes: BYTES, rebuiltBytes: BYTES };
     expect(bloat({ ...index, figures }, CONTEXT, false)).toMatchObject({ isBlindSpot: true });
   }
+});
+
+test("live tuples come from the scan, since the table's counters can be far off", () => {
+  const { evidence } = causeOfRoom(
+    {
+      ...{ accessMethod: "btree", structure: { predicate: null } },
+      figures: { entryCount: 50_000, deadEntryPercent: 20 },
+      // As PostgreSQL counts when a session runs VACUUM before it has reported its deletes.
+      activity: {
+        rowsInserted: 200_000,
+        rowsDeleted: 160_000,
+        rowsMoved: 0,
+        liveRows: 0,
+        deadRows: 160_000,
+        catalogRows: 40_000,
+      },
+    },
+    5,
+  );
+  expect(evidence).toContainEqual({ label: "Live tuples", value: "40,000" });
 });

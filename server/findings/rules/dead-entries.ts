@@ -1,7 +1,7 @@
 import { formatSource } from "../../catalog/format.ts";
 import { formatBytes, formatCount, formatPercent } from "../../platform/format/quantities.ts";
 import { vacuum } from "../actions/actions.ts";
-import { countedDeadRows, deadBytes, deadShare, liveRowsOf } from "./dead-share.ts";
+import { countedDeadRows, deadBytes, deadShare, liveRowsOf, liveTuples } from "./dead-share.ts";
 import { findHoldback, holdbackEvidence } from "./holdback.ts";
 import {
   blindSpot,
@@ -53,12 +53,13 @@ function explain(
   return { cause, causeKind: kind, mustPersist, actions: [...actions, vacuum(subject)], cautions };
 }
 
-function countEvidence({ figures, activity }: Subject): Record<string, string | null> {
+function countEvidence(subject: Subject): Record<string, string | null> {
+  const { figures, activity } = subject;
   const entries = figures.entryCount ?? activity?.indexRows ?? null;
   return {
     [figures.entryCount === null ? "Index entries, as last counted" : "Index entries"]:
       entries === null ? null : formatCount(entries),
-    "Live tuples": activity && formatCount(liveRowsOf(activity)),
+    "Live tuples": activity && formatCount(liveTuples(subject, activity)),
     "Dead tuples": activity && formatCount(countedDeadRows(activity)),
   };
 }
@@ -88,7 +89,7 @@ export function deadEntries(subject: Subject, context: RuleContext): CheckResult
     isSuspected,
     summary: isSuspected
       ? `About ${percent} of the index's entries point to dead tuples, according to the table's statistics.`
-      : `${percent} of the index's entries (${formatBytes(bytes)}) point to dead tuples.`,
+      : `${percent} of the index's entries point to dead tuples. Removing them would make ${formatBytes(bytes)} reusable, but not shrink the index.`,
     evidence: evidence({
       ...countEvidence(subject),
       ...holdbackEvidence(subject, context),

@@ -38,6 +38,14 @@ export function liveRowsOf({ liveRows, catalogRows, deadRows }: TableActivity): 
   return Math.max(liveRows, (catalogRows ?? 0) - deadRows);
 }
 
+/** A scan's count comes first: the table's counters can be far off when VACUUM ran right after the writes. */
+export function liveTuples({ figures, structure }: Subject, activity: TableActivity): number {
+  const { entryCount, deadEntryPercent } = figures;
+  if (entryCount === null || deadEntryPercent === null || structure.predicate !== null)
+    return liveRowsOf(activity);
+  return Math.round(entryCount * (1 - deadEntryPercent / 100));
+}
+
 /** The file that pgstattuple's leaves would fill at the fill factor, dead entries and all. */
 export function packedBytes(subject: Subject, { blockBytes }: RuleContext): number | null {
   const { leafPages, leafDensityPercent } = subject.figures;
