@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { expect } from "vitest";
 import { NO_FIGURES } from "../server/catalog/model/figures.ts";
 import { describeIndexes } from "../server/catalog/queries/files.ts";
 import { diagnose } from "../server/findings/diagnose.ts";
@@ -64,7 +65,19 @@ function runAll(database, findings, field) {
   return database.psql([], { input: statements.join("\n") });
 }
 
-export const follow = (database, findings) => runAll(database, findings, "statement");
+/** Every drop's precondition holds until the advice is followed. */
+export async function follow(database, findings) {
+  const conditions = Object.values(findings).flatMap(({ actions }) =>
+    actions.flatMap((one) => one.precondition ?? []),
+  );
+  const holding = async () =>
+    (await database.query(`SELECT ARRAY[${conditions}]::boolean[] AS all`))[0].all.filter(Boolean).length;
+  expect(await holding()).toBe(conditions.length);
+  const result = await runAll(database, findings, "statement");
+  expect(await holding()).toBe(0);
+  return result;
+}
+
 export const undo = (database, findings) => runAll(database, findings, "undoStatement");
 
 /** The findings that come with a DROP. */

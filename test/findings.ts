@@ -39,7 +39,10 @@ export async function clinic(
         await (/^(VACUUM|REINDEX)/.test(step) ? database.query(step) : writeAndFlush(database, step));
     },
     async follow(...findings) {
-      for (const { statement } of findings.flatMap(({ actions }) => actions)) await psql(statement);
+      const actions = findings.flatMap((finding) => finding.actions);
+      for (const { precondition } of actions.filter((action) => action.precondition))
+        expect(await database.query(`SELECT ${precondition} AS holds`)).toEqual([{ holds: true }]);
+      for (const { statement } of actions) await psql(statement);
     },
   };
 }

@@ -34,8 +34,8 @@ export function FindingScript({ ids, disabled }: { ids: number[]; disabled: bool
             SQL for {formatCounted(ids.length, "finding")}
           </Dialog.Title>
           <Dialog.Description className="text-muted">
-            This is a script for psql, and Leafwatch does not run it. Statements that need your decision or a
-            maintenance window are commented out.
+            Save this script as a file and run it with psql. Leafwatch does not run it. Statements that need
+            your decision or a maintenance window are commented out.
           </Dialog.Description>
           {pending && <p role="status">Writing the script…</p>}
           <ProblemNotice problem={problem} />

@@ -165,7 +165,7 @@ const scan = (where) => `SET enable_seqscan = off; SELECT FROM ${where}`;
 
 describe("unused", () => {
   test("needs a whole window without a scan or a reset, and spares what has another duty", async () => {
-    const { run, examine, follow, found, id } = await clinic(it);
+    const { run, examine, follow, found, id, database } = await clinic(it);
     await run(`${table("t", 20000, "g AS id, g AS idle, g AS used, g AS one, g AS apart, g AS lead")} ALTER TABLE t ADD PRIMARY KEY (id);
       CREATE INDEX idle ON t (idle); CREATE INDEX used ON t (used); CREATE UNIQUE INDEX one ON t (one);
       ALTER TABLE t ADD EXCLUDE USING btree (apart WITH =); CREATE INDEX tiny ON t (idle) WHERE id < 10;
@@ -194,6 +194,9 @@ describe("unused", () => {
       isSuspected: false,
       summary: "No index scans in 31 d on the primary.",
     });
+    await run(scan("t WHERE idle = 5000"), scan("p WHERE v = 1"));
+    for (const { actions } of [findings["idle unused"], findings["p_idle unused"]])
+      expect(await database.query(`SELECT ${actions[0].precondition} AS holds`)).toEqual([{ holds: false }]);
     await run("SELECT pg_stat_reset()");
     expect(await found()).toEqual(Object.keys(findings).sort());
     await follow(findings["idle unused"], findings["p_idle unused"]);

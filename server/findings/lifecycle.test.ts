@@ -227,11 +227,12 @@ test("totals count an index once, and psql follows the script of many findings, 
   const inShop = { database: shop.connection.database };
   const totals = await api.getFindingTotals(findingFilters.parse(inShop));
   expect(totals).toMatchObject({
-    ...{ rebuildCount: 2, rebuildBytes, dropCount: 6, dropBytes, bloatedDropCount: 2, trivialCount: 3 },
+    ...{ rebuildCount: 2, rebuildBytes, dropCount: 5, dropBytes, bloatedDropCount: 2, trivialCount: 3 },
+    noSpaceCount: 1,
     reclaimableBytes: rebuildBytes + dropBytes,
   });
   expect(formatReclaimable(totals)).toMatch(
-    /reclaimable: .* by rebuilding 2 indexes and .* by dropping 6 indexes/,
+    /reclaimable: .* by rebuilding 2 indexes and .* by dropping 5 indexes/,
   );
   expect(explainReclaimable(totals)).toContain("2 bloated indexes are counted only as drops.");
   const names = async (query) => (await shop.stored(query)).map(({ name }) => name).sort();
@@ -248,7 +249,10 @@ test("totals count an index once, and psql follows the script of many findings, 
   expect(script).toContain("SET lock_timeout = '5s';\nDROP INDEX public.p_twice;\nRESET lock_timeout;");
   expect(script).toContain("--   CREATE INDEX CONCURRENTLY twice ON public.t USING btree (k);");
 
-  const variables = { [`server_${shop.id}`]: "on" };
+  // psql can get a whole paste as one line, so each of its commands must end before the line does.
+  expect(script.match(/^\\.*(?<! \\\\)$/gm)).toBeNull();
+
+  const variables = { [`server_${shop.id}`]: "on", [`server_${other.id}`]: "off" };
   const indexCount = async ({ database }) => (await database.query("TABLE pg_stat_user_indexes")).length;
   const before = await indexCount(shop);
   // Without ON_ERROR_STOP, psql carries on as it does when the script is pasted.
@@ -266,4 +270,49 @@ test("totals count an index once, and psql follows the script of many findings, 
   const alone = await api.getFindingScript({ ids: String(elsewhere["twice duplicate"].id) });
   await shop.psql(alone.script);
   expect(await other.found()).toEqual([]);
+});
+
+test("the script skips a drop that is out of date, and drops nothing after an error", async () => {
+  const { api, sql } = it.leafwatch;
+  const { run, examine, database, psql } = await clinic(it);
+  const names = ["orphan", "remade", "gone", "sound"];
+  const twins = names.map(
+    (name) =>
+      `CREATE TABLE ${name} (k int); CREATE INDEX ${name}_kept ON ${name} (k); CREATE INDEX ${name}_k ON ${name} (k);`,
+  );
+  await run(`${twins.join("")} ${table("same", 2, "1 AS k")}`);
+  await expect(database.query("CREATE UNIQUE INDEX CONCURRENTLY repaired ON same (k)")).rejects.toThrow();
+  const found = await examine();
+  const copy = async () =>
+    (
+      await api.getFindingScript({
+        ids: Object.values(found)
+          .map(({ id }) => id)
+          .join(),
+      })
+    ).script;
+  const script = await copy();
+  await run(
+    "DROP INDEX orphan_kept, remade_k, gone_k; CREATE INDEX remade_k ON remade (abs(k)); TRUNCATE same",
+    "REINDEX INDEX repaired",
+  );
+  const indexes = async () =>
+    (await database.query("SELECT indexrelname FROM pg_stat_user_indexes"))
+      .map((row) => row.indexrelname)
+      .sort();
+  const before = await indexes();
+
+  await psql(
+    script.replace("ON_ERROR_STOP on", "ON_ERROR_STOP off").replace("-- Database", "SELECT 1 / 0;\n--"),
+  );
+  expect(await indexes()).toEqual(before);
+  const { stdout } = await psql(script);
+  expect(stdout.match(/public\.\w+(?=: the finding is out of date)/g).sort()).toEqual(
+    ["gone_k", "orphan_k", "remade_k", "repaired"].map((name) => `public.${name}`),
+  );
+  expect(await indexes()).toEqual(before.filter((name) => name !== "sound_k"));
+
+  // 0.1.0 stored no precondition.
+  await sql("UPDATE findings SET diagnosis = (diagnosis::jsonb #- '{actions,0,precondition}')::json");
+  expect(await copy()).not.toMatch(/^DROP/m);
 });

@@ -39,6 +39,8 @@ export interface Action {
   /** How to undo it, or why there is no need or no way. */
   undo: string;
   undoStatement: string | null;
+  /** Present for a drop: a condition in SQL that is true while the catalog still supports the advice. */
+  precondition?: string;
   /** Present if Leafwatch can run it. */
   operation?: OperationKind;
   /** Present if the operation is needed for only these partitions of the index. */
@@ -179,14 +181,14 @@ export interface FindingTotals {
   rebuildBytes: number;
   /** Those of `rebuildCount` whose bloat is only suspected. */
   estimatedCount: number;
-  /** Indexes to drop, at their whole size. */
+  /** Indexes to drop, at their whole size. Those of no size are in `noSpaceCount`. */
   dropCount: number;
   dropBytes: number;
   /** Those of `dropCount` that have a bloat finding too. */
   bloatedDropCount: number;
   /** Further indexes to drop, whose size is unknown. */
   unknownSizeCount: number;
-  /** Findings that are about neither bloat nor a drop. */
+  /** Findings whose advice frees no space. */
   noSpaceCount: number;
   /** The watched databases that have had a finding. Only `serverId` narrows these. */
   databases: string[];

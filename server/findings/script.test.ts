@@ -7,13 +7,14 @@ import { writeScript } from "./script.ts";
 
 const index = (name, more = {}) => ({ structure: { quotedName: name, quotedTable: "s.t", ...more } });
 
+const finding = (actions, indexId) => ({
+  ...{ serverId: 1, serverName: "Shop", database: "shop", schema: "s", name: "i", indexId, parentId: null },
+  ...{ kind: "bloat", state: "open", summary: "", cautions: [], actions, observedAt: "2026-01-01T00:00:00Z" },
+});
+
 /** What would run, for one finding with each list of actions. */
 function statementsOf(...actionLists) {
-  const findings = actionLists.map((actions, indexId) => ({
-    ...{ serverId: 1, serverName: "Shop", database: "shop", schema: "s", name: "i", indexId, parentId: null },
-    ...{ kind: "bloat", state: "open", summary: "", cautions: [], actions },
-  }));
-  const [body] = /(?<=\\if .*\n)[^\\]*/.exec(writeScript(findings));
+  const [body] = /(?<=\\if .*\n)[^\\]*/.exec(writeScript(actionLists.map(finding)));
   return body.split("\n").filter((line) => line && !line.startsWith("--"));
 }
 
@@ -32,8 +33,26 @@ test("what ends a session, drops a slot, turns autovacuum on or blocks the table
   const actions = [
     ...["transaction", "slot", "standby-feedback"].map((kind) => release({ ...holder, kind }, at)),
     ...[true, false].map((hasAutovacuum) => enableAutovacuum(index("s.a"), { hasAutovacuum })),
-    rebuild(index("s.a", { isExclusion: true })),
+    { ...rebuild(index("s.a", { isExclusion: true })), purpose: "Whatever the words." },
+    { ...vacuum(index("s.a")), statement: "ALTER TABLE ONLY s.t ADD CONSTRAINT c UNIQUE (k) DEFERRABLE;" },
+    // As 0.1.0 advised.
+    { ...vacuum(index("s.a")), statement: "ROLLBACK PREPARED 'x';" },
     vacuum(index("s.a")),
   ];
   expect(statementsOf(actions)).toEqual(["VACUUM (INDEX_CLEANUP ON, TRUNCATE false) s.t;"]);
+});
+
+test("an unused index is dropped after its duplicate, and what prepares a drop comes before the check", () => {
+  const drop = (kind, statement) => ({
+    ...finding([{ ...vacuum(index("s.a")), statement, precondition: kind }], kind),
+    ...{ kind, isDrop: true },
+  });
+  const script = writeScript([
+    drop("unused", "DROP INDEX CONCURRENTLY s.a;"),
+    drop("duplicate", "ANALYZE s.t;\nDROP INDEX CONCURRENTLY s.b;"),
+  ]);
+  expect(script.match(/^(ANALYZE|DROP| +AND) .*/gm)).toEqual([
+    ...["ANALYZE s.t;", "  AND duplicate", "DROP INDEX CONCURRENTLY s.b;"],
+    ...["  AND unused", "DROP INDEX CONCURRENTLY s.a;"],
+  ]);
 });

@@ -4,21 +4,45 @@ import { printable, printableSql } from "../platform/terminal/terminal.ts";
 import { literal } from "./actions/sql-text.ts";
 import { FINDING_KIND_LABELS, formatSubject, formatTriage } from "./format.ts";
 import type { Action, Finding } from "./model.ts";
+import { present } from "./rules/subject.ts";
 import type { ScriptFinding } from "./store/findings.ts";
 
 // Puts the statements of many findings in one script for psql. It reads the stored actions, which an older
 // release may have written, so it tells statements apart by their SQL.
 
 const LOCK_TIMEOUT = "5s";
-/** These end a session, drop a replication slot, or turn on what someone has turned off. */
+/** These end a session or a transaction, drop a replication slot, or turn on what someone has turned off. */
 const NEEDS_DECISION =
-  /^(SELECT pg_(terminate_backend|drop_replication_slot)\(|ALTER SYSTEM )|autovacuum_enabled = on\);$/;
+  /^(SELECT pg_(terminate_backend|drop_replication_slot)\(|ROLLBACK PREPARED |ALTER SYSTEM )|autovacuum_enabled = on\);$/;
+/** These block the table for as long as an index is built. */
+const BLOCKS_TABLE = /^REINDEX INDEX (?!CONCURRENTLY )| DEFERRABLE( INITIALLY DEFERRED)?;$/;
+/** A transaction is only ever opened for a drop. */
+const STARTS_DROP = /^(BEGIN;|DROP INDEX |ALTER TABLE .* DROP CONSTRAINT )/;
 const TAKES_STRONG_LOCK =
   /^(DROP INDEX (?!CONCURRENTLY )|CREATE (UNIQUE )?INDEX (?!CONCURRENTLY )|ALTER (TABLE|INDEX) )/;
 
 /** A line break in a name would end the comment, so it is escaped. */
 function comment(text: string): string {
   return `-- ${printable(text)}`;
+}
+
+/**
+ * A terminal can hand psql a whole paste as one line. Without the closing backslashes, a command would take the
+ * next lines as its arguments, and run whatever a name there has in backquotes in the shell.
+ */
+function meta(command: string): string {
+  return `\\${command} \\\\`;
+}
+
+/** A test that fails with an error counts as false. */
+function onlyIf(conditions: string[], lines: string[], otherwise: string): string[] {
+  return [
+    meta("set leafwatch_ok false"),
+    ...printableSql(`SELECT ${conditions.join("\n  AND ")}`),
+    `  AS leafwatch_ok ${meta("gset")} ${meta("if :leafwatch_ok")}`,
+    ...lines,
+    `${meta("else")} ${otherwise} ${meta("endif")}`,
+  ];
 }
 
 function commentedSql(sql: string): string[] {
@@ -39,10 +63,30 @@ function withLockTimeout(statement: string): string[] {
     : [statement];
 }
 
-function whyCommentedOut(finding: Finding, { purpose, statement, lock }: Action): string | null {
+/** The script may be run long after the snapshot. And when it is pasted, psql may carry on after an error. */
+function withCheckedDrop(finding: Finding, { precondition }: Action, statements: string[]): string[] {
+  const at = statements.findIndex((statement) => STARTS_DROP.test(statement));
+  if (at < 0) return statements.flatMap(withLockTimeout);
+  const skipped = literal(
+    printable(`${formatSubject(finding)}: the finding is out of date, or an earlier statement failed.`),
+  );
+  return [
+    ...statements.slice(0, at).flatMap(withLockTimeout),
+    ...onlyIf(
+      present(":'LAST_ERROR_SQLSTATE' = '00000'", precondition),
+      statements.slice(at).flatMap(withLockTimeout),
+      `SELECT ${skipped} AS "Skipped";`,
+    ),
+  ];
+}
+
+function whyCommentedOut(finding: ScriptFinding, { statement, precondition }: Action): string | null {
   if (finding.state === "waiting") return "the finding has not opened yet";
   if (finding.state === "dismissed") return "the finding is dismissed";
-  if (/maintenance window/.test(purpose + lock)) return "it needs a maintenance window";
+  if (finding.isDrop && !precondition)
+    return "an older release wrote it (take a snapshot, and copy it again)";
+  if (splitStatements(statement).some((one) => BLOCKS_TABLE.test(one)))
+    return "it needs a maintenance window";
   return NEEDS_DECISION.test(statement) ? "it needs your decision" : null;
 }
 
@@ -57,7 +101,7 @@ function newStatements({ statement }: Action, written: Set<string>): string[] {
   return statements;
 }
 
-function actionLines(finding: Finding, action: Action, written: Set<string>): string[] {
+function actionLines(finding: ScriptFinding, action: Action, written: Set<string>): string[] {
   const { purpose, statement, lock, undo, undoStatement } = action;
   const why = whyCommentedOut(finding, action);
   const statements = why ? [] : newStatements(action, written);
@@ -66,7 +110,7 @@ function actionLines(finding: Finding, action: Action, written: Set<string>): st
     ...[purpose, `Lock: ${lock}`, `Undo: ${undo}`].map(comment),
     ...(undoStatement ? commentedSql(undoStatement) : []),
     ...(why ? [comment(`Commented out, because ${why}:`), ...commentedSql(statement)] : []),
-    ...statements.flatMap(withLockTimeout),
+    ...withCheckedDrop(finding, action, statements),
   ];
 }
 
@@ -78,6 +122,7 @@ function findingLines(finding: ScriptFinding, dropped: Set<number | null>, writt
     return [comment(`${title} Left out, because this script drops the index.`)];
   return [
     comment(`${title} ${summary}`),
+    comment(`Evidence from ${finding.observedAt.slice(0, 16).replace("T", " ")} UTC.`),
     ...(state === "open" ? [] : [comment(`This finding is ${formatTriage(finding)}.`)]),
     ...cautions.map((caution) => comment(`Caution: ${caution}`)),
     ...(actions.length === 0 ? [comment("This finding has no statement.")] : []),
@@ -85,49 +130,48 @@ function findingLines(finding: ScriptFinding, dropped: Set<number | null>, writt
   ];
 }
 
-/** Drops come first, to free the space that rebuilds need. A rebuild gains most after VACUUM. */
-function turnOf({ isDrop, actions }: ScriptFinding): number {
-  if (isDrop) return 0;
-  return actions.some(({ operation }) => operation === "vacuum") ? 1 : 2;
+/**
+ * Drops come first, to free the space that rebuilds need. An unused index goes after its duplicates, whose drops
+ * check that it is there. A rebuild reclaims most after VACUUM.
+ */
+function turnOf({ kind, isDrop, actions }: ScriptFinding): number {
+  if (isDrop) return kind === "unused" ? 1 : 0;
+  return actions.some(({ operation }) => operation === "vacuum") ? 2 : 3;
 }
 
 /** psql reads a name with `=` or a quote in it as more than a name. In a URI, any name is only a name. */
 function connectTo(database: string): string {
-  if (/^[a-z_][a-z0-9_]*$/.test(database)) return `\\connect ${database}`;
+  if (/^[a-z_][a-z0-9_]*$/.test(database)) return meta(`connect ${database}`);
   const encoded = Buffer.from(database).toString("hex").replace(/../g, "%$&");
-  return `\\connect -reuse-previous=on postgresql:///${encoded}`;
+  return meta(`connect -reuse-previous=on postgresql:///${encoded}`);
 }
 
 /** An interactive psql carries on after a failed \connect, so the statements depend on a check of where it is. */
 function databaseLines(database: string, findings: ScriptFinding[]): string[] {
   const systemIdentifier = findings[0]?.systemIdentifier;
-  const isRun = (finding: Finding): boolean =>
+  const isRun = (finding: ScriptFinding): boolean =>
     finding.state !== "closed" && finding.actions.every((action) => !whyCommentedOut(finding, action));
   const dropped = new Set(findings.filter((one) => one.isDrop && isRun(one)).map(({ indexId }) => indexId));
   const written = new Set<string>();
-  const check = [
-    `SELECT current_database() = ${literal(database)} AND NOT pg_is_in_recovery()`,
-    ...(systemIdentifier
-      ? [`  AND (SELECT system_identifier::text FROM pg_control_system()) = ${literal(systemIdentifier)}`]
-      : []),
-    "  AS leafwatch_ready",
-  ];
+  const isRightPlace = present(
+    `current_database() = ${literal(database)} AND NOT pg_is_in_recovery()`,
+    systemIdentifier &&
+      `(SELECT system_identifier::text FROM pg_control_system()) = ${literal(systemIdentifier)}`,
+  );
+  const lines = findings
+    .toSorted((a, b) => turnOf(a) - turnOf(b))
+    .flatMap((finding) => ["", ...findingLines(finding, dropped, written)]);
   return [
     "",
     comment(`Database: ${database}`),
     connectTo(database),
-    "\\encoding UTF8",
+    meta("encoding UTF8"),
     comment("Go on only if this is the right database, on the right server's primary."),
-    "\\set leafwatch_ready false",
-    `${printableSql(check.join("\n")).join("\n")} \\gset`,
-    "\\if :leafwatch_ready",
-    ...findings
-      .toSorted((a, b) => turnOf(a) - turnOf(b))
-      .flatMap((finding) => ["", ...findingLines(finding, dropped, written)]),
-    "",
-    "\\else",
-    "DO $$ BEGIN RAISE 'These statements are for another server or database, or this is a standby.'; END $$;",
-    "\\endif",
+    ...onlyIf(
+      isRightPlace,
+      [...lines, ""],
+      "DO $$ BEGIN RAISE 'These statements are for another server or database, or this is a standby.'; END $$;",
+    ),
   ];
 }
 
@@ -140,12 +184,14 @@ function serverLines(serverId: number, findings: ScriptFinding[], isAlone: boole
   if (isAlone) return ["", title, ...databases];
   const variable = `server_${serverId}`;
   return [
-    ...["", title, `\\if :{?${variable}}`, ...databases],
-    ...[
-      "\\else",
-      `\\echo Skipped server ${serverId}. To run its part, give psql -v ${variable}=on.`,
-      "\\endif",
-    ],
+    "",
+    title,
+    [`if :{?${variable}}`, "else", `set ${variable} off`, "endif"].map(meta).join(" "),
+    meta(`if :${variable}`),
+    ...databases,
+    meta("else"),
+    meta(`echo Skipped server ${serverId}. To run its part, give psql -v ${variable}=on.`),
+    meta("endif"),
   ];
 }
 
@@ -161,11 +207,13 @@ export function writeScript(findings: ScriptFinding[]): string {
         ? "  psql -X -h HOST -U USER -d DATABASE -f FILE"
         : `  psql -X -h HOST -U USER -d DATABASE -f FILE -v server_${id}=on   # ${first?.serverName}`,
     ),
+    "It skips a drop if the index, or the one to keep, has changed since the evidence was taken.",
   ];
   const lines = [
     ...header.map(comment),
-    "\\set ON_ERROR_STOP on",
-    "\\set AUTOCOMMIT on",
+    ...["set ON_ERROR_STOP on", "set AUTOCOMMIT on", "set LAST_ERROR_SQLSTATE 00000", "pset pager off"].map(
+      meta,
+    ),
     ...servers.flatMap(([id, own]) => serverLines(id, own, isAlone)),
   ];
   return `${lines.join("\n")}\n`;

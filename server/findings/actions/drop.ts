@@ -5,12 +5,13 @@ import {
   type FamiliesByTable,
   type Family,
   isPartitionTree,
+  type Member,
   neighbours,
 } from "../rules/families.ts";
 import type { Raised } from "../rules/subject.ts";
 import { GENTLE_LOCK } from "./actions.ts";
 import { type IndexNode, optionList, recreate, restoreSettings, toTree } from "./index-tree.ts";
-import { keyExpression, splitName } from "./sql-text.ts";
+import { keyExpression, literal, splitName } from "./sql-text.ts";
 
 /** Statements, or the reason why there are none. */
 export type Advice = Pick<Raised, "actions" | "cautions">;
@@ -34,6 +35,22 @@ export function dropStatement({
   const { quotedName, quotedTable, quotedConstraint, tableKind } = structure;
   if (quotedConstraint) return `ALTER TABLE ${quotedTable} DROP CONSTRAINT ${quotedConstraint};`;
   return `DROP INDEX ${isPartitioned || tableKind === "hypertable" ? "" : "CONCURRENTLY "}${quotedName};`;
+}
+
+function hasIndex({ oid, isValid }: Member, more = ""): string {
+  return `EXISTS (SELECT FROM pg_catalog.pg_index WHERE indexrelid = ${oid}${more} AND ${isValid ? "" : "NOT "}indisvalid)`;
+}
+
+/** The name still means the index that was judged, and an invalid one has not been repaired. */
+export function isAsJudged(index: Member): string {
+  return hasIndex(index, ` AND indexrelid = to_regclass(${literal(index.structure.quotedName)})`);
+}
+
+/** Goes by this node's counters, which cannot exceed the sum over all nodes unless there was a new scan. */
+function isStillUnused({ root, leaves }: Family): string {
+  const counted = root.isPartitioned ? leaves : [root];
+  const scanCount = counted.reduce((sum, { usage }) => sum + (usage?.scanCount ?? 0), 0);
+  return `(SELECT sum(pg_stat_get_numscans(oid)) FROM unnest('{${counted.map(({ oid }) => oid)}}'::oid[]) AS oid) <= ${scanCount}`;
 }
 
 /** TimescaleDB makes a chunk's copy under the same name again, but with the hypertable's settings. */
@@ -112,13 +129,18 @@ function wordsFor(family: Family): Pick<Action, "purpose" | "lock" | "undo"> {
 }
 
 /** An index is never dropped without a complete undo. */
-export function drop(family: Family, byTable: FamiliesByTable): Advice {
+export function drop(family: Family, byTable: FamiliesByTable, ...conditions: string[]): Advice {
   const { structure } = family.root;
   const tree = toTree(family);
   if (!tree) return NO_DEFINITION;
   const chunks = structure.tableKind === "hypertable" ? family.leaves : [];
   const undo = [...recreate(tree), ...chunks.flatMap((copy) => restoreCopy(copy.structure, structure))];
-  const action = { ...wordsFor(family), statement: dropStatement(tree), undoStatement: undo.join("\n") };
+  const action = {
+    ...wordsFor(family),
+    statement: dropStatement(tree),
+    undoStatement: undo.join("\n"),
+    precondition: [isAsJudged(family.root), ...conditions].join("\n  AND "),
+  };
   return structure.tableKind === "hypertable"
     ? dropFromHypertable(family, byTable, action)
     : { actions: [action], cautions: [] };
@@ -132,9 +154,9 @@ function suppliesStatistics({ keys, predicate }: IndexStructure): boolean {
 /** A keeper that is the newer index has no statistics on its expressions until the table's next ANALYZE. */
 export function dropInFavourOf(keeper: Family, family: Family, byTable: FamiliesByTable): Advice {
   const { oid, structure } = family.root;
-  const advice = drop(family, byTable);
-  const keeperOid = keeper.byTable.get(structure.tableOid)?.oid ?? keeper.root.oid;
-  if (!suppliesStatistics(structure) || keeperOid < oid) return advice;
+  const kept = keeper.byTable.get(structure.tableOid) ?? keeper.root;
+  const advice = drop(family, byTable, hasIndex(kept));
+  if (!suppliesStatistics(structure) || kept.oid < oid) return advice;
   const actions = advice.actions.map((action) => ({
     ...action,
     purpose: `Run ANALYZE first, so that the other index has statistics on the expression. ${action.purpose}`,
@@ -143,11 +165,11 @@ export function dropInFavourOf(keeper: Family, family: Family, byTable: Families
   return { ...advice, actions };
 }
 
-/** For an index that no other replaces. */
+/** For an unused index, which no other replaces. */
 export function dropKeepingStatistics(family: Family, byTable: FamiliesByTable): Advice {
   const { oid, isPartitioned, structure } = family.root;
   const { keys, quotedName, quotedTable, statisticsTargets } = structure;
-  const advice = drop(family, byTable);
+  const advice = drop(family, byTable, isStillUnused(family));
   const [[action], tree] = [advice.actions, toTree(family)];
   if (!action || !tree || !suppliesStatistics(structure)) return advice;
   if (isPartitioned || structure.usesWholeRow)

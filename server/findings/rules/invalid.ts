@@ -2,7 +2,7 @@ import { isRebuildLeftover } from "../../catalog/model/listing.ts";
 import { entriesSignature } from "../../catalog/model/structure.ts";
 import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
 import { GENTLE_LOCK, rebuild } from "../actions/actions.ts";
-import { type Advice, drop, dropStatement, noStatement } from "../actions/drop.ts";
+import { type Advice, drop, dropStatement, isAsJudged, noStatement } from "../actions/drop.ts";
 import { type Repairs, repair } from "../actions/repair.ts";
 import { type FamiliesByTable, type Family, hasDependents, isPartitionTree, isUsersOwn } from "./families.ts";
 import {
@@ -48,10 +48,13 @@ function dropCopy(subject: Subject): Advice {
   if (!["ordinary", "chunk", "distributed", "distributed-locally"].includes(tableKind))
     return noStatement("No statement is given: an extension may own or manage the table.");
   const undo = { undo: "There is nothing to undo: the index is only a leftover copy.", undoStatement: null };
-  return {
-    actions: [{ purpose: "Drop the index.", statement: dropStatement(subject), lock: GENTLE_LOCK, ...undo }],
-    cautions: [],
+  const action = {
+    purpose: "Drop the index.",
+    statement: dropStatement(subject),
+    lock: GENTLE_LOCK,
+    ...undo,
   };
+  return { actions: [{ ...action, precondition: isAsJudged(subject) }], cautions: [] };
 }
 
 function whyItMustStay(subject: Subject, family: Family, { adopted }: Repairs): string | null {
@@ -71,9 +74,9 @@ function dropOrRebuild(subject: Subject, family: Family, byTable: FamiliesByTabl
   const why = whyItMustStay(subject, family, repairs);
   if (why) {
     // Leafwatch's own rebuild refuses an invalid index.
-    const { operation: _, ...action } = rebuild(subject);
+    const { operation, ...action } = rebuild(subject);
     return {
-      actions: [{ ...action, purpose: `Rebuild the index. ${why}` }],
+      actions: [{ ...action, purpose: `${operation ? "Rebuild the index." : action.purpose} ${why}` }],
       cautions: present(
         isUnique && "The build fails if the table has duplicate keys, so remove those first.",
       ),
@@ -137,12 +140,12 @@ export function invalid(
   const isCopy = !isPartitioned && !structure.hasDependents && isSpareCopy(subject, byTable);
   const causeKind = isCopy ? "failed-rebuild" : "failed-build";
   const { isReady } = structure;
-  const isWasteful = isReady || (figures.sizeBytes ?? 0) >= subject.thresholds.tinyBytes;
+  const isCostly = isReady || (figures.sizeBytes ?? 0) >= subject.thresholds.tinyBytes;
   return {
     kind: "invalid",
     // What failed to be built is missing, and a unique index that is missing lets duplicates in.
     severity:
-      conditions && (isWasteful || !isCopy) ? severityOf(subject, "invalid", figures.sizeBytes) : "info",
+      conditions && (isCostly || !isCopy) ? severityOf(subject, "invalid", figures.sizeBytes) : "info",
     isSuspected: !conditions,
     // TimescaleDB and Citus build on one chunk or node after another, which cannot be seen from the root.
     mustPersist: !conditions || isPartitioned || structure.tableKind === "distributed",

@@ -70,15 +70,18 @@ const IN_STATE: Record<FindingState, Prisma.Sql> = {
 
 const IS_RAISED = Prisma.sql`(f.is_open OR f.waiting_since IS NOT NULL)`;
 
-/** The next three are over `FINDINGS_WITH_SUBJECT`, and never null. */
+/** The next four are over `FINDINGS_WITH_SUBJECT`, and never null. */
 export const IS_BLOAT = Prisma.sql`(${IS_RAISED} AND f.kind = 'bloat')`;
 
 /** Its advice is to drop the index. An invalid one may be rebuilt or completed instead. */
-export const IS_DROP = Prisma.sql`(${IS_RAISED} AND CASE
+const IS_DROP = Prisma.sql`(${IS_RAISED} AND CASE
   WHEN f.kind IN ('duplicate', 'redundant', 'unused') THEN json_array_length(f.diagnosis -> 'actions') > 0
   WHEN f.kind = 'invalid' THEN f.diagnosis ->> 'causeKind' <> 'incomplete-partitions'
     AND f.diagnosis #>> '{actions,0,statement}' NOT LIKE 'REINDEX %'
   END IS TRUE)`;
+
+/** A build that failed early leaves an index of no size. */
+export const IS_FREEING_DROP = Prisma.sql`(${IS_DROP} AND f.bytes_at_stake IS DISTINCT FROM 0)`;
 
 /** An unknown size is not small, and neither is that of a Citus index, whose shards are elsewhere. */
 export const IS_TRIVIAL = Prisma.sql`(f.severity = 'info' AND f.kind IN ('duplicate', 'redundant', 'unused') AND coalesce(

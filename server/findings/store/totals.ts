@@ -1,7 +1,7 @@
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { FindingCounts, FindingFilters, FindingTotals } from "../model.ts";
-import { FROM, IS_BLOAT, IS_DROP, IS_TRIVIAL, matching } from "./findings.ts";
+import { FROM, IS_BLOAT, IS_FREEING_DROP, IS_TRIVIAL, matching } from "./findings.ts";
 
 type Row = FindingCounts & Omit<FindingTotals, "counts" | "reclaimableBytes" | "databases">;
 
@@ -10,7 +10,7 @@ async function sumFindings(db: Queries, filters: FindingFilters): Promise<Row> {
   const [row] = await db.$queryRaw<[Row]>`
     WITH found AS MATERIALIZED (
       SELECT coalesce(i.parent_id, f.index_id, -f.id) AS family, f.severity, f.bytes_at_stake AS bytes, ${IS_TRIVIAL} AS is_trivial,
-        ${IS_DROP} AS is_drop, ${IS_BLOAT} AS is_bloat, ${IS_BLOAT} AND f.diagnosis ->> 'isSuspected' = 'true' AS is_estimate
+        ${IS_FREEING_DROP} AS is_drop, ${IS_BLOAT} AS is_bloat, ${IS_BLOAT} AND f.diagnosis ->> 'isSuspected' = 'true' AS is_estimate
       ${FROM} AND ${matching(filters)}
     ), families AS (
       SELECT bool_or(is_drop) AS is_drop, bool_or(is_bloat) AS is_bloat, bool_or(is_estimate) AS is_estimate,
