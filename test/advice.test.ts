@@ -284,7 +284,7 @@ test.each([14, 18])(
     const findings = await advise(database, IDLE);
     expect([names(findings), drops(findings)]).toEqual([["i unused", "w unused"], ["i unused"]]);
     await expectRoundTrip(database, findings, major);
-    await follow(database, findings);
+    await follow(database, await advise(database, IDLE));
     expect(await estimate()).toBe(500);
   },
 );

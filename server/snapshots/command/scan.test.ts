@@ -100,7 +100,7 @@ test("a long table leaves out small indexes and a long list abridges info, unles
   const rowsOf = ({ stdout }) => stdout.match(/^public\.(twin_\d+|big_k)(?= +btree)/gm);
 
   expect(brief.stdout).toMatch(
-    /^6\d indexes measured in .*Reclaimable by rebuilds: 0 B\.\nFindings: 1 warning and 59 info\./,
+    /^6\d indexes measured in .*Reclaimable by rebuilds: 0 B, not counting 1 index of unknown bloat\.\nFindings: 1 warning and 59 info\./,
   );
   expect(rowsOf(brief)).toEqual(["public.big_k"]);
   expect(brief.stdout).toMatch(/Not shown: 6\d indexes under 100 kB\. --all lists them\./);
