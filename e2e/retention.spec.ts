@@ -21,6 +21,12 @@ test("a viewer reads rolled-up history and is offered no change, and an admin sh
   await expect(button(page, "Exact scan")).toBeHidden();
   await openIndexTab(page, "History");
   await expect(region(page, "Size")).toContainText("Lowest and highest between points");
+  await page.goto(`${product.url}/findings?state=all`);
+  const bar = region(page, "Selection");
+  await field(bar, "Select all").check();
+  await expect(button(bar, "Snooze selected")).toBeHidden();
+  await button(bar, "Copy SQL").click();
+  await expect(page.getByRole("dialog")).toContainText("REINDEX INDEX CONCURRENTLY");
   await page.goto(`${product.url}/settings/storage`);
   await expect(region(page, "Retention")).toContainText("366 days");
   await expect(button(page, "Save")).toBeHidden();

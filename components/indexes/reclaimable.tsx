@@ -33,7 +33,7 @@ export function ReclaimableStats(props: ReclaimableStatsProps): ReactNode {
         <Stat
           label="Reclaimable by dropping"
           value={formatBytes(droppable.sizeBytes)}
-          note={`Findings advise dropping ${formatCounted(droppable.count, "index", "indexes")}.${droppable.bloatBytes > 0 ? withUnbrokenSizes(` ${formatBytes(droppable.bloatBytes)} of this also counts as bloat.`) : ""}`}
+          note={`The size of ${formatCounted(droppable.count, "index", "indexes")} that findings advise dropping.${droppable.bloatBytes > 0 ? withUnbrokenSizes(` ${formatBytes(droppable.bloatBytes)} of this also counts as bloat.`) : ""}`}
         />
       )}
     </>

@@ -14,7 +14,7 @@ export interface IndexFile {
 const PORTABLE_CONSTANTS = sql`SET LOCAL datestyle = ISO; SET LOCAL intervalstyle = postgres;
   SET LOCAL extra_float_digits = 3; SET LOCAL standard_conforming_strings = on;`;
 
-/** Leaf pages out what has been dropped. Each function waits for its locks, and lets go of them as it returns. */
+/** Leaves out what has been dropped. Each function waits for its locks, and lets go of them as it returns. */
 export async function describeIndexes(
   session: Session,
   names: NameReader,

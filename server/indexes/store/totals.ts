@@ -1,5 +1,5 @@
 import { CLEAR_GAINS, UNPREDICTED } from "../../catalog/store/database-totals.ts";
-import { FINDING_STATE } from "../../findings/store/findings.ts";
+import { FINDING_STATE, IS_FREEING_DROP } from "../../findings/store/findings.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { Droppable, IndexCountQuery, IndexCounts } from "../model.ts";
@@ -28,10 +28,6 @@ export async function countIndexes(db: Queries, query: IndexCountQuery): Promise
   return counts;
 }
 
-/** The kind is not enough: an index that a foreign key needs must stay, and some invalid ones must be built again. */
-const ADVISES_DROP = Prisma.sql`f.kind IN ('duplicate', 'redundant', 'unused', 'invalid') AND f.bytes_at_stake IS NOT NULL
-  AND (f.diagnosis -> 'actions')::text ~ 'DROP (INDEX|CONSTRAINT) '`;
-
 export async function sumDroppable(db: Queries, serverId: number | undefined): Promise<Droppable> {
   const ofServer =
     serverId === undefined
@@ -40,7 +36,8 @@ export async function sumDroppable(db: Queries, serverId: number | undefined): P
   const [droppable] = await db.$queryRaw<[Droppable]>`
     WITH named AS (
       SELECT DISTINCT f.index_id AS id FROM findings f JOIN databases d ON d.id = f.database_id
-      WHERE d.is_watched ${ofServer} AND f.is_open AND ${FINDING_STATE} = 'open' AND ${ADVISES_DROP}
+      WHERE d.is_watched ${ofServer} AND f.is_open AND ${FINDING_STATE} = 'open'
+        AND ${IS_FREEING_DROP} AND f.bytes_at_stake IS NOT NULL
     )
     SELECT count(DISTINCT CASE WHEN i.parent_id IN (TABLE named) THEN i.parent_id ELSE i.id END)::int AS count,
       coalesce(sum(s.size_bytes), 0)::float8 AS "sizeBytes", coalesce(${CLEAR_GAINS}, 0)::float8 AS "bloatBytes"
