@@ -4,7 +4,7 @@ import { Sparkline } from "@/components/charts/sparkline.tsx";
 import { CompareTick } from "@/components/compare/compare-controls.tsx";
 import { type Column, Table } from "@/components/ui/table.tsx";
 import { Caveat } from "@/components/ui/term.tsx";
-import { formatGain, rebuildEffect } from "@/server/catalog/format.ts";
+import { formatBloatBytes, rebuildEffect } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
 import { isEmptyIndex } from "@/server/indexes/format.ts";
@@ -28,7 +28,9 @@ function BloatCell({ latest }: { latest: Measurement | null }): ReactNode {
     <div className="flex items-center justify-end">
       {latest?.caveat && <Caveat text={latest.caveat} />}
       <div className={clsx(!isBloated && "text-muted")}>
-        <span className={clsx(isBloated && "font-medium")}>{effect ? formatGain(effect) : UNKNOWN}</span>
+        <span className={clsx(isBloated && "font-medium")}>
+          {effect ? formatBloatBytes(effect) : UNKNOWN}
+        </span>
         {isBloated && ` (${formatShare(effect.changeBytes, effect.sizeBytes)})`}
         <Margin text={effect?.marginBytes ? `± ${formatBytes(effect.marginBytes)}` : null} />
       </div>

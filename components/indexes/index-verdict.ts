@@ -1,4 +1,4 @@
-import { overlooksDeadRows, type RebuildEffect, rebuildEffect } from "@/server/catalog/format.ts";
+import { overlooksDeadTuples, type RebuildEffect, rebuildEffect } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
 import { isEmptyIndex, summariseIndexGaps } from "@/server/indexes/format.ts";
@@ -67,7 +67,7 @@ function describeEffect(effect: RebuildEffect, latest: Measurement): string {
     unclear: `Any bloat is within the sample's margin of ± ${formatBytes(marginBytes)}`,
   }[kind];
   // Unchecked dead tuples can be most of an index, so the sentence must not stand without saying so.
-  return `${sentence}${overlooksDeadRows(latest) ? ", not counting dead tuples" : ""}.`;
+  return `${sentence}${overlooksDeadTuples(latest) ? ", not counting dead tuples" : ""}.`;
 }
 
 /** Why the bloat has raised no finding. */

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { TextLink } from "@/components/ui/link.tsx";
 import { Stat } from "@/components/ui/stats.tsx";
-import { formatChangeOfSize, overlooksDeadRows, rebuildEffect } from "@/server/catalog/format.ts";
+import { formatChangeOfSize, overlooksDeadTuples, rebuildEffect } from "@/server/catalog/format.ts";
 import type { FleetTotals } from "@/server/fleet/model/server.ts";
 import type { Droppable, WatchedIndex } from "@/server/indexes/model.ts";
 import {
@@ -49,7 +49,7 @@ function describeNoBloat(ranked: WatchedIndex[]): string {
     return "No bloat is larger than its margin of error.";
   const predicted = ranked.flatMap(({ latest }) => (latest && rebuildEffect(latest) ? latest : []));
   if (predicted.some(({ source }) => source === "estimate")) return "The estimates show no bloat.";
-  return `No measured B-tree is bloated${predicted.some(overlooksDeadRows) ? ", not counting dead tuples" : ""}.`;
+  return `No measured B-tree is bloated${predicted.some(overlooksDeadTuples) ? ", not counting dead tuples" : ""}.`;
 }
 
 /** `ranked` is the head of the indexes, sorted by bloat. */

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Card, CardBody } from "@/components/ui/card.tsx";
 import { CodeBlock } from "@/components/ui/code-block.tsx";
-import { formatGain, formatSource } from "@/server/catalog/format.ts";
+import { formatBloatBytes, formatSource } from "@/server/catalog/format.ts";
 import type { RebuildOutlook } from "@/server/forecast/model.ts";
 import type { OperationPreview, Reading } from "@/server/maintenance/model/operation.ts";
 import {
@@ -27,7 +27,7 @@ function Gain({ preview }: { preview: OperationPreview }): ReactNode {
     <Stat
       label="Bloat"
       term="bloat"
-      value={effect ? formatGain(effect) : UNKNOWN}
+      value={effect ? formatBloatBytes(effect) : UNKNOWN}
       margin={effect?.marginBytes ? `± ${formatBytes(effect.marginBytes)}` : null}
       note={`Of ${formatBytes(preview.sizeBytes)}`}
     />

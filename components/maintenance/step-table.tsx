@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { formatGain, formatSource, rebuildEffect } from "@/server/catalog/format.ts";
+import { formatBloatBytes, formatSource, rebuildEffect } from "@/server/catalog/format.ts";
 import type { OperationKind } from "@/server/findings/model.ts";
 import type { OperationPreview, Reading, Step } from "@/server/maintenance/model/operation.ts";
 import {
@@ -37,7 +37,7 @@ const PREDICTED: Column<Row> = {
   numeric: true,
   cell: ({ before }) => {
     const effect = rebuildEffect(before);
-    return effect ? formatGain(effect) : UNKNOWN;
+    return effect ? formatBloatBytes(effect) : UNKNOWN;
   },
   margin: ({ before }) => {
     const effect = rebuildEffect(before);

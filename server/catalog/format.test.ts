@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { formatBloat, formatGain, rebuildEffect } from "./format.ts";
+import { formatBloat, formatBloatBytes, rebuildEffect } from "./format.ts";
 
 const KB = 1024;
 
@@ -17,7 +17,7 @@ test.each([
     rebuiltBytes: rebuilt * KB,
     rebuiltMarginBytes: margin === null ? null : margin * KB,
   });
-  expect(formatGain(effect)).toBe(text);
+  expect(formatBloatBytes(effect)).toBe(text);
   expect(formatBloat(effect)).toBe(effect.kind === "shrinks" ? `${text} (${(1000 - rebuilt) / 10}%)` : text);
 });
 

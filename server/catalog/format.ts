@@ -94,7 +94,7 @@ export function rebuildEffect(figures: Prediction | null): RebuildEffect | null 
 }
 
 /** The other sources allow for dead tuples from statistics, and say in their caveat when they cannot. */
-export function overlooksDeadRows({
+export function overlooksDeadTuples({
   source,
   deadRowBytes,
 }: Pick<Figures, "source" | "deadRowBytes">): boolean {
@@ -107,7 +107,7 @@ export function formatChangeOfSize({ changeBytes, marginBytes, sizeBytes }: Rebu
 }
 
 /** Bloat in bytes, or why there is none, in the few words that fit a cell. */
-export function formatGain({ kind, changeBytes }: RebuildEffect): string {
+export function formatBloatBytes({ kind, changeBytes }: RebuildEffect): string {
   if (kind === "shrinks") return formatBytes(changeBytes);
   if (kind === "grows") return `grows ${formatBytes(changeBytes)}`;
   return kind === "unclear" ? "within margin" : "none";
@@ -115,7 +115,7 @@ export function formatGain({ kind, changeBytes }: RebuildEffect): string {
 
 /** "12.0 MB (60%)", or why there is none. */
 export function formatBloat(effect: RebuildEffect): string {
-  const bytes = formatGain(effect);
+  const bytes = formatBloatBytes(effect);
   return effect.kind === "shrinks"
     ? `${bytes} (${formatShare(effect.changeBytes, effect.sizeBytes)})`
     : bytes;

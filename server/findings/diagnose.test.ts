@@ -39,8 +39,12 @@ function subject({ figures = {}, structure = {}, ...rest }) {
   };
 }
 
-function bloatOf(gainShare, marginShare, open = {}) {
-  const figures = { sizeBytes: GB, rebuiltBytes: (1 - gainShare) * GB, rebuiltMarginBytes: marginShare * GB };
+function bloatOf(bloatShare, marginShare, open = {}) {
+  const figures = {
+    sizeBytes: GB,
+    rebuiltBytes: (1 - bloatShare) * GB,
+    rebuiltMarginBytes: marginShare * GB,
+  };
   const [{ bloat }] = diagnose([subject({ figures, open })], CONTEXT).values();
   return isRaised(bloat);
 }

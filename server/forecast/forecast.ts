@@ -10,11 +10,11 @@ import {
 import { rebuildOutlook } from "./rebuilds.ts";
 import {
   bloatFactor,
+  bloatPercentOf,
   type ForecastMeasurement,
   passes,
   type Sample,
   toSamples,
-  wastePercentOf,
   withIdleStretch,
   withoutSpikes,
 } from "./samples.ts";
@@ -39,9 +39,9 @@ function project(trend: Trend, limits: BloatLimits, clock: Clock): ForecastPoint
     const [factor, spread] = [trend.factor(x), trend.spread(x)];
     return {
       at: clock(x),
-      wastePercent: wastePercentOf(factor),
-      lowPercent: wastePercentOf(factor / spread),
-      highPercent: wastePercentOf(factor * spread),
+      wastePercent: bloatPercentOf(factor),
+      lowPercent: bloatPercentOf(factor / spread),
+      highPercent: bloatPercentOf(factor * spread),
       thresholdPercent: thresholdPercentFor(trend.neededBytes(x), limits),
     };
   });
@@ -133,7 +133,7 @@ export function forecastIndex(input: ForecastInput): Forecast {
     ...known,
     projection,
     plateauPercent: isLevel
-      ? wastePercentOf(trend.factor(trend.shape === "steady" && trend.course !== "waves" ? 0 : HORIZON))
+      ? bloatPercentOf(trend.factor(trend.shape === "steady" && trend.course !== "waves" ? 0 : HORIZON))
       : null,
     crossing: known.isAboveThreshold ? null : findCrossing(trend, projection),
   };
@@ -155,7 +155,7 @@ interface Times {
 }
 
 function describeCourse(trend: Trend, { plateauPercent }: Figures, { historyMs }: Times): string {
-  const now = formatPercent(wastePercentOf(trend.factor(0)), 0);
+  const now = formatPercent(bloatPercentOf(trend.factor(0)), 0);
   const plateau = formatPercent(plateauPercent, 0);
   if (trend.course === "rising") return `Bloat is at about ${now} and keeps rising`;
   if (trend.course === "falling")

@@ -3,7 +3,7 @@ import { formatSpan } from "../platform/format/times.ts";
 import { DAY_MS } from "../platform/model/time.ts";
 import { median } from "../platform/statistics.ts";
 import type { BloatLimits, RebuildOutlook } from "./model.ts";
-import { bloatFactor, passes, type Sample, wastePercentOf } from "./samples.ts";
+import { bloatFactor, bloatPercentOf, passes, type Sample } from "./samples.ts";
 
 /** A rebuild that is undone sooner than this is not worth its cost. */
 const WORTHWHILE_MS = 7 * DAY_MS;
@@ -12,7 +12,7 @@ const RECENT_REBUILDS = 5;
 /** Under the thresholds, bloat is back when it reaches this share of its earlier level. */
 const BACK_SHARE = 0.8;
 /** Less bloat than this is no level to come back to. */
-const LEAST_WASTE_PERCENT = 10;
+const LEAST_BLOAT_PERCENT = 10;
 
 /** How long one rebuild held. If the bloat never came back, that is a lower bound. */
 interface Life {
@@ -23,17 +23,17 @@ interface Life {
 }
 
 function wastePercent(sample: Sample): number {
-  return wastePercentOf(bloatFactor(sample));
+  return bloatPercentOf(bloatFactor(sample));
 }
 
 /** What counts as "back": the thresholds, or for an index that stays under them, most of its usual bloat. */
 function chooseMark(cycles: readonly Sample[][], isLevel: boolean, thresholds: BloatLimits): BloatLimits {
   const [before, now] = cycles.slice(-2).map((cycle) => cycle.slice(-5));
   const level = (samples: Sample[] = []): number => median(samples.map(wastePercent)) ?? 0;
-  const usesNow = level(now) > level(before) || (isLevel && level(now) >= LEAST_WASTE_PERCENT);
+  const usesNow = level(now) > level(before) || (isLevel && level(now) >= LEAST_BLOAT_PERCENT);
   const reference = (usesNow ? now : before) ?? [];
   const isPast = reference.some((sample) => passes(bloatFactor(sample), sample.neededBytes, thresholds));
-  if (isPast || level(reference) < LEAST_WASTE_PERCENT) return thresholds;
+  if (isPast || level(reference) < LEAST_BLOAT_PERCENT) return thresholds;
   return {
     thresholdPercent: Math.min(thresholds.thresholdPercent, BACK_SHARE * level(reference)),
     thresholdBytes: 0,
@@ -60,7 +60,7 @@ function measureLife(
   }
   const share = (mark.thresholdPercent - wastePercent(before)) / (wastePercent(back) - wastePercent(before));
   const backMs = before.atMs + (share > 0 && share < 1 ? share : 1) * (back.atMs - before.atMs);
-  const isJump = backAt >= 2 && wastePercent(before) < LEAST_WASTE_PERCENT;
+  const isJump = backAt >= 2 && wastePercent(before) < LEAST_BLOAT_PERCENT;
   return { heldMs: backMs - rebuiltAtMs, cameBack: true, isJump };
 }
 
@@ -107,7 +107,7 @@ export function rebuildOutlook(
       const previous = cycles[at]?.at(-1);
       const found = measureLife(cycle, starts[at + 1] as number, previous, mark);
       // TRUNCATE and a move make a new file too. With no bloat before it, none can have come back.
-      return found?.cameBack && previous && wastePercent(previous) < LEAST_WASTE_PERCENT ? null : found;
+      return found?.cameBack && previous && wastePercent(previous) < LEAST_BLOAT_PERCENT ? null : found;
     })
     .filter((life): life is Life => life !== null && life.heldMs > 0);
   // One mass delete is no pattern.

@@ -65,13 +65,13 @@ export function bloatFactor({ sizeBytes, neededBytes }: Sample): number {
   return Math.max(1, sizeBytes / neededBytes);
 }
 
-export function wastePercentOf(factor: number): number {
+export function bloatPercentOf(factor: number): number {
   return 100 * (1 - 1 / Math.max(1, factor));
 }
 
 export function passes(factor: number, neededBytes: number, limits: BloatLimits): boolean {
   // The nudge keeps rounding from putting a value that equals a threshold under it.
-  return wastePercentOf(factor * (1 + 1e-12)) >= thresholdPercentFor(neededBytes, limits);
+  return bloatPercentOf(factor * (1 + 1e-12)) >= thresholdPercentFor(neededBytes, limits);
 }
 
 /** A one-off change in the bloat factor, between two positions in the samples. */

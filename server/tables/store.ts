@@ -1,4 +1,4 @@
-import { TOTAL_GAIN_BYTES } from "../catalog/store/database-totals.ts";
+import { TOTAL_BLOAT_BYTES } from "../catalog/store/database-totals.ts";
 import { partitionIdsOf } from "../catalog/store/tables.ts";
 import { findIndexes } from "../indexes/store/indexes.ts";
 import type { Page, PageQuery } from "../platform/model/paging.ts";
@@ -11,7 +11,7 @@ import { MOST_DROPPED_INDEXES, type TableDetails, type TableIndex, type TablePar
 
 function indexTotals(tableIds: Prisma.Sql): Prisma.Sql {
   return Prisma.sql`SELECT count(*)::int AS "indexCount", sum(s.size_bytes)::float8 AS "indexBytes",
-      ${TOTAL_GAIN_BYTES}::float8 AS "reclaimableBytes"
+      ${TOTAL_BLOAT_BYTES}::float8 AS "reclaimableBytes"
     FROM indexes i LEFT JOIN index_states s ON s.index_id = i.id
     WHERE i.table_id = ANY (${tableIds}) AND i.dropped_at IS NULL AND NOT i.is_partitioned`;
 }

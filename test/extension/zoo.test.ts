@@ -5,7 +5,7 @@ import { PACKAGE_ROOT } from "../../server/platform/package.ts";
 import { startServer, type TestServer } from "../postgres.ts";
 import { CREATE_EXTENSIONS, findings, reindexedBytes, scanBtree, scanEachWay } from "./scans.ts";
 
-const WASTE_PARTS = ["dead_row_bytes", "sparse_leaf_bytes", "free_page_bytes"];
+const BLOAT_PARTS = ["dead_row_bytes", "sparse_leaf_bytes", "free_page_bytes"];
 const ADDITIVE_COLUMNS = [
   ...["internal_pages", "leaf_pages", "empty_pages", "deleted_pages", "zeroed_pages", "scanned_pages"],
   ...["entries", "sequential_links", "forward_jumps", "backward_jumps", "leaf_free_bytes", "free_page_bytes"],
@@ -62,10 +62,10 @@ function testZoo(major: number) {
 
   test("the parts of the waste add up, and name its cause", () => {
     for (const [index, row] of exact) {
-      expect(sum(WASTE_PARTS.map((part) => row[part])), index).toBe(row.index_size - row.rebuilt_bytes);
+      expect(sum(BLOAT_PARTS.map((part) => row[part])), index).toBe(row.index_size - row.rebuilt_bytes);
     }
     const causes = (index) =>
-      WASTE_PARTS.filter((part) => exact.get(index)[part] > 0.02 * exact.get(index).index_size);
+      BLOAT_PARTS.filter((part) => exact.get(index)[part] > 0.02 * exact.get(index).index_size);
     expect(causes("fresh_k")).toEqual([]);
     expect(causes("fillfactor_50")).toEqual([]);
     expect(causes("sparse_k")).toEqual(["sparse_leaf_bytes"]);
@@ -86,7 +86,7 @@ function testZoo(major: number) {
         const cells = whole[column].map((_, at) => sum(pieces.map((piece) => piece[column][at])));
         expect(cells, `${index} ${column}`).toEqual(whole[column]);
       }
-      for (const column of ["rebuilt_bytes", ...WASTE_PARTS]) {
+      for (const column of ["rebuilt_bytes", ...BLOAT_PARTS]) {
         const tolerance = Math.max(0.01 * whole.index_size, 2 * 8192);
         expect(Math.abs(total(column) - whole[column]), `${index} ${column}`).toBeLessThan(tolerance);
       }

@@ -1,4 +1,8 @@
-import { DATABASES_WITH_TOTALS, IS_COUNTED, SUMMED_GAIN_BYTES } from "../../catalog/store/database-totals.ts";
+import {
+  DATABASES_WITH_TOTALS,
+  IS_COUNTED,
+  SUMMED_BLOAT_BYTES,
+} from "../../catalog/store/database-totals.ts";
 import { formatGap } from "../../findings/format.ts";
 import { blindSpots, sumFindingCounts } from "../../findings/model.ts";
 import { FINDING_STATE, FINDINGS_WITH_SUBJECT, SUBJECT_NAMES } from "../../findings/store/findings.ts";
@@ -36,7 +40,7 @@ export async function readDigest(db: Queries, tags: string[], to: Date): Promise
       FROM operations JOIN indexes i ON i.id = index_id JOIN databases d ON d.id = i.database_id
       WHERE finished_at > ${from} AND ${isOurs}
     ) AS rebuilds, (
-      SELECT ${SUMMED_GAIN_BYTES}::float8 AS "reclaimableBytes" FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED} AND ${isOurs}
+      SELECT ${SUMMED_BLOAT_BYTES}::float8 AS "reclaimableBytes" FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED} AND ${isOurs}
     ) AS gain`;
   const worstFindings = await db.$queryRaw<Digest["worstFindings"]>`
     SELECT ${SUBJECT_NAMES}, f.id AS "findingId", NULL::int AS "operationId", f.diagnosis ->> 'summary' AS summary,

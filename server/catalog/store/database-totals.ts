@@ -7,16 +7,16 @@ import { accessMethodsSql } from "../model/access-methods.ts";
 export const UNPREDICTED = Prisma.sql`i.access_method IN ${Prisma.raw(accessMethodsSql("isPredicted"))}
   AND i.is_valid AND s.reclaimable_bytes IS NULL`;
 
-export const CLEAR_GAINS = Prisma.sql`sum(CASE WHEN s.reclaimable_bytes <= (s.figures ->> 'rebuilt_margin_bytes')::float8
+export const CLEAR_BLOAT = Prisma.sql`sum(CASE WHEN s.reclaimable_bytes <= (s.figures ->> 'rebuilt_margin_bytes')::float8
   THEN 0 ELSE s.reclaimable_bytes END)`;
 
 /** A gain inside its margin counts as none. A total of nothing is unknown while some index's gain is. */
-function totalGain(clearGains: Prisma.Sql, isUnpredicted: Prisma.Sql): Prisma.Sql {
-  return Prisma.sql`CASE WHEN ${clearGains} > 0 OR NOT bool_or(${isUnpredicted}) THEN ${clearGains} END`;
+function totalBloat(clearBloat: Prisma.Sql, isUnpredicted: Prisma.Sql): Prisma.Sql {
+  return Prisma.sql`CASE WHEN ${clearBloat} > 0 OR NOT bool_or(${isUnpredicted}) THEN ${clearBloat} END`;
 }
 
 /** Over indexes `i` with their states `s`. */
-export const TOTAL_GAIN_BYTES = totalGain(CLEAR_GAINS, UNPREDICTED);
+export const TOTAL_BLOAT_BYTES = totalBloat(CLEAR_BLOAT, UNPREDICTED);
 
 const COLUMNS =
   Prisma.raw(`index_count, skipped_count, estimated_count, unpredicted_count, size_bytes, clear_gain_bytes,
@@ -24,7 +24,7 @@ const COLUMNS =
 
 const AFRESH = Prisma.sql`SELECT * FROM (
     SELECT count(*)::int, count(s.skip_reason)::int, count(*) FILTER (WHERE s.source = 'estimate')::int,
-      count(*) FILTER (WHERE ${UNPREDICTED})::int, sum(s.size_bytes)::bigint, ${CLEAR_GAINS}::bigint,
+      count(*) FILTER (WHERE ${UNPREDICTED})::int, sum(s.size_bytes)::bigint, ${CLEAR_BLOAT}::bigint,
       sum(s.leaf_pages)::bigint, sum(s.leaf_density_percent * s.leaf_pages), max(s.measured_at)
     FROM indexes i LEFT JOIN LATERAL (SELECT * FROM index_states WHERE index_id = i.id OFFSET 0) AS s ON true
     WHERE i.database_id = d.id AND i.dropped_at IS NULL AND NOT i.is_partitioned
@@ -48,7 +48,7 @@ export const IS_COUNTED = Prisma.sql`d.is_watched AND d.listed_at IS NOT NULL`;
 
 /** These two are over `DATABASES_WITH_TOTALS`. */
 export const SUMMED_SIZE_BYTES = Prisma.sql`CASE WHEN sum(t.index_count) = 0 THEN 0 ELSE sum(t.size_bytes) END`;
-export const SUMMED_GAIN_BYTES = totalGain(
+export const SUMMED_BLOAT_BYTES = totalBloat(
   Prisma.sql`sum(t.clear_gain_bytes)`,
   Prisma.sql`t.unpredicted_count > 0`,
 );

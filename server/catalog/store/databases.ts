@@ -6,7 +6,7 @@ import type { CatalogDatabase, Listing, WatchedDatabase } from "../model/listing
 import {
   DATABASES_WITH_TOTALS,
   markDatabaseStale,
-  SUMMED_GAIN_BYTES,
+  SUMMED_BLOAT_BYTES,
   SUMMED_SIZE_BYTES,
 } from "./database-totals.ts";
 import { markDropped } from "./listings.ts";
@@ -127,7 +127,7 @@ export async function listDatabases(
       (SELECT json_build_object('serverId', id, 'name', name) FROM servers WHERE cluster_id = d.watched_in_id AND is_scanned) AS "watchedThrough",
       CASE WHEN d.listed_at IS NOT NULL THEN sum(t.index_count)::int END AS "indexCount",
       CASE WHEN d.listed_at IS NOT NULL THEN ${SUMMED_SIZE_BYTES} END::float8 AS "sizeBytes",
-      ${SUMMED_GAIN_BYTES}::float8 AS "reclaimableBytes"
+      ${SUMMED_BLOAT_BYTES}::float8 AS "reclaimableBytes"
     FROM ${DATABASES_WITH_TOTALS}
     WHERE d.cluster_id = ${clusterId} AND d.dropped_at IS NULL
     GROUP BY d.id ORDER BY d.is_watched DESC, d.problem IS NULL, sum(t.size_bytes) DESC NULLS LAST, d.name

@@ -28,10 +28,10 @@ const NO_LOWER_END = blindSpot(
 const SMALL_SAMPLE = blindSpot(
   "The sample was too small to tell whether the index is bloated. Raise the page budget, or run an exact scan.",
 );
-const DEAD_ROWS_UNSEEN = blindSpot(
+const DEAD_TUPLES_UNSEEN = blindSpot(
   "The table has many dead tuples, and the scan did not look for them. Run VACUUM on the table, or turn on the dead tuple check.",
 );
-const DEAD_ROWS_OF_PARTIAL = knownLimit(
+const DEAD_TUPLES_OF_PARTIAL = knownLimit(
   "The table has enough dead tuples to bloat a partial index. Only the leafwatch extension's dead tuple check can tell whether they are in it.",
 );
 
@@ -65,7 +65,7 @@ function ruleOut(subject: Subject, context: RuleContext, sizeBytes: number): "cl
   const dead = deadShare(subject, context);
   const mostDeadBytes = "reason" in dead ? 0 : deadBytes(subject, context, dead.most);
   if (mostDeadBytes === 0 || !wouldBeBloat((rebuiltBytes ?? leastBytes) - mostDeadBytes)) return "clear";
-  return isPartial ? DEAD_ROWS_OF_PARTIAL : DEAD_ROWS_UNSEEN;
+  return isPartial ? DEAD_TUPLES_OF_PARTIAL : DEAD_TUPLES_UNSEEN;
 }
 
 /** A prediction from density holds dead rows only as far as statistics have corrected it. */

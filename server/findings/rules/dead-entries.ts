@@ -1,7 +1,7 @@
 import { formatSource } from "../../catalog/format.ts";
 import { formatBytes, formatCount, formatPercent } from "../../platform/format/quantities.ts";
 import { vacuum } from "../actions/actions.ts";
-import { countedDeadRows, deadBytes, deadShare, liveRowsOf, liveTuples } from "./dead-share.ts";
+import { countedDeadTuples, deadBytes, deadShare, liveRowsOf, liveTuples } from "./dead-share.ts";
 import { findHoldback, holdbackEvidence } from "./holdback.ts";
 import {
   blindSpot,
@@ -45,7 +45,7 @@ function explain(
   const { kind, cause, actions, cautions } = findHoldback(subject, context);
   const deadEntryCount = share * (figures.entryCount ?? activity?.indexRows ?? 0);
   // Rows that VACUUM could not remove would still be on the counter.
-  if (activity?.vacuumedAt && countedDeadRows(activity) < deadEntryCount / 2) {
+  if (activity?.vacuumedAt && countedDeadTuples(activity) < deadEntryCount / 2) {
     const skipped = { cause: INDEXES_SKIPPED, causeKind: "index-cleanup-skipped" };
     return { ...skipped, mustPersist: true, actions: [vacuum(subject)], cautions: [] };
   }
@@ -60,7 +60,7 @@ function countEvidence(subject: Subject): Record<string, string | null> {
     [figures.entryCount === null ? "Index entries, as last counted" : "Index entries"]:
       entries === null ? null : formatCount(entries),
     "Live tuples": activity && formatCount(liveTuples(subject, activity)),
-    "Dead tuples": activity && formatCount(countedDeadRows(activity)),
+    "Dead tuples": activity && formatCount(countedDeadTuples(activity)),
   };
 }
 

@@ -28,7 +28,7 @@ export interface DeadShare {
 }
 
 /** Dead rows that can have an entry: deleted, updated but not HOT, or inserted and rolled back. */
-export function countedDeadRows(activity: TableActivity): number {
+export function countedDeadTuples(activity: TableActivity): number {
   const { deadRows, rowsMoved, rowsDeleted, rowsInserted, liveRows } = activity;
   return Math.min(deadRows, rowsMoved + Math.max(rowsDeleted, rowsInserted - liveRows));
 }
@@ -54,10 +54,10 @@ export function packedBytes(subject: Subject, { blockBytes }: RuleContext): numb
 }
 
 /** A VACUUM that skips the indexes empties the counter, and leaves the index's own row count as it was. */
-function mostDeadRows({ figures, structure }: Subject, activity: TableActivity): number {
+function mostDeadTuples({ figures, structure }: Subject, activity: TableActivity): number {
   const entries = figures.entryCount ?? activity.indexRows ?? 0;
   const skipped = activity.vacuumedAt && structure.predicate === null ? entries - liveRowsOf(activity) : 0;
-  return Math.max(countedDeadRows(activity), skipped);
+  return Math.max(countedDeadTuples(activity), skipped);
 }
 
 /** What the index itself shows: more entries than live rows, or more bytes than they need. */
@@ -92,7 +92,7 @@ export function deadShare(subject: Subject, context: RuleContext): DeadShare | U
   const { liveRows, deadRows, catalogRows, vacuumedAt, indexRows } = activity;
   if (!vacuumedAt && liveRows + deadRows < COUNTED_SHARE * (catalogRows ?? 0)) return RESET;
 
-  const dead = mostDeadRows(subject, activity);
+  const dead = mostDeadTuples(subject, activity);
   if (dead <= 0) return { least: 0, most: 0 };
   // A partial index may hold all of the table's dead rows, or none.
   if (structure.predicate !== null)
@@ -110,5 +110,5 @@ export function deadBytes(subject: Subject, context: RuleContext, share: number)
   const { figures, activity } = subject;
   if (figures.deadRowBytes !== null) return figures.deadRowBytes;
   const byShare = share * Math.min(packedBytes(subject, context) ?? Infinity, figures.sizeBytes ?? 0);
-  return Math.round(Math.min(byShare, activity ? WIDE_ENTRY_BYTES * mostDeadRows(subject, activity) : 0));
+  return Math.round(Math.min(byShare, activity ? WIDE_ENTRY_BYTES * mostDeadTuples(subject, activity) : 0));
 }

@@ -1,7 +1,7 @@
 import {
   DATABASES_WITH_TOTALS,
   IS_COUNTED,
-  SUMMED_GAIN_BYTES,
+  SUMMED_BLOAT_BYTES,
   SUMMED_SIZE_BYTES,
 } from "../../catalog/store/database-totals.ts";
 import { countDuplicates } from "../../catalog/store/watchers.ts";
@@ -36,7 +36,7 @@ export function totalsByCluster(db: Queries, clusterIds: number[]): Promise<Clus
   return db.$queryRaw`
     SELECT d.cluster_id AS "clusterId", sum(t.index_count)::int AS "indexCount", max(t.measured_at) AS "measuredAt",
       sum(t.skipped_count)::int AS "skippedCount",
-      ${SUMMED_SIZE_BYTES}::float8 AS "sizeBytes", ${SUMMED_GAIN_BYTES}::float8 AS "reclaimableBytes",
+      ${SUMMED_SIZE_BYTES}::float8 AS "sizeBytes", ${SUMMED_BLOAT_BYTES}::float8 AS "reclaimableBytes",
       sum(t.density_times_leaves) / nullif(sum(t.leaf_pages), 0)::float8 AS "leafDensityPercent"
     FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED} AND d.cluster_id = ANY (${clusterIds}::int[])
     GROUP BY d.cluster_id`;
@@ -159,7 +159,7 @@ export async function getFleetTotals(db: Queries): Promise<FleetTotals> {
     SELECT (SELECT count(*)::int FROM servers) AS "serverCount",
       sum(t.index_count)::int AS "indexCount", sum(t.skipped_count)::int AS "skippedCount",
       coalesce(sum(t.estimated_count), 0)::int AS "estimatedCount", coalesce(sum(t.unpredicted_count), 0)::int AS "unpredictedCount",
-      sum(t.size_bytes)::float8 AS "sizeBytes", ${SUMMED_GAIN_BYTES}::float8 AS "reclaimableBytes",
+      sum(t.size_bytes)::float8 AS "sizeBytes", ${SUMMED_BLOAT_BYTES}::float8 AS "reclaimableBytes",
       (SELECT coalesce(sum(reclaimed_bytes), 0)::float8 FROM operations WHERE reclaimed_bytes IS NOT NULL) AS "reclaimedBytes",
       (SELECT count(*)::int FROM operations WHERE reclaimed_bytes IS NOT NULL) AS "rebuildCount"
     FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED}`;

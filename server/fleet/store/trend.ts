@@ -1,7 +1,7 @@
 import {
   DATABASES_WITH_TOTALS,
   IS_COUNTED,
-  SUMMED_GAIN_BYTES,
+  SUMMED_BLOAT_BYTES,
   SUMMED_SIZE_BYTES,
 } from "../../catalog/store/database-totals.ts";
 import type { TrendFigure } from "../../history/model.ts";
@@ -14,7 +14,7 @@ import type { TrendPoint, TrendQuery } from "../model/trend.ts";
 
 /** `basis` is a hash of what shifts a total without any change in the indexes: the databases, their sources, breaks in history and the number of estimates. */
 const TOTALS = Prisma.sql`${SUMMED_SIZE_BYTES} AS size_bytes,
-  CASE WHEN sum(t.index_count) = 0 THEN 0 ELSE ${SUMMED_GAIN_BYTES} END AS reclaimable_bytes,
+  CASE WHEN sum(t.index_count) = 0 THEN 0 ELSE ${SUMMED_BLOAT_BYTES} END AS reclaimable_bytes,
   hashtext(string_agg(concat_ws(' ', d.id, d.source, jsonb_array_length(d.checks), date_part('epoch', d.broken_at)), ',' ORDER BY d.id)
     || coalesce(sum(t.estimated_count) FILTER (WHERE d.source <> 'estimate'), 0)) AS basis`;
 

@@ -1,4 +1,4 @@
-import { TOTAL_GAIN_BYTES } from "../../catalog/store/database-totals.ts";
+import { TOTAL_BLOAT_BYTES } from "../../catalog/store/database-totals.ts";
 import type { Page } from "../../platform/model/paging.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
@@ -59,7 +59,7 @@ export async function listTables(db: Queries, query: IndexQuery): Promise<Page<W
       coalesce(t.parent_schema, i.table_schema) AS "tableSchema", coalesce(t.parent_name, i.table_name) AS "table",
       max(coalesce(t.parent_table_id, i.table_id)) AS "tableId",
       bool_or(i.is_partitioned OR t.parent_name IS NOT NULL) AS "isPartitioned", count(*)::int AS "indexCount",
-      sum(s.size_bytes)::float8 AS "sizeBytes", ${TOTAL_GAIN_BYTES}::float8 AS "reclaimableBytes",
+      sum(s.size_bytes)::float8 AS "sizeBytes", ${TOTAL_BLOAT_BYTES}::float8 AS "reclaimableBytes",
       ${meanByLeaves(Prisma.sql`s.leaf_density_percent`)} AS "leafDensityPercent",
       ${meanByLeaves(Prisma.sql`s.leaf_fragmentation_percent`)} AS "leafFragmentationPercent",
       sum(s.scan_ms) AS "scanMs", ${RANKS[query.sort] ?? Prisma.sql`NULL`} AS rank,

@@ -1,4 +1,4 @@
-import { CLEAR_GAINS, UNPREDICTED } from "../../catalog/store/database-totals.ts";
+import { CLEAR_BLOAT, UNPREDICTED } from "../../catalog/store/database-totals.ts";
 import { FINDING_STATE, IS_FREEING_DROP } from "../../findings/store/findings.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
@@ -40,7 +40,7 @@ export async function sumDroppable(db: Queries, serverId: number | undefined): P
         AND ${IS_FREEING_DROP} AND f.bytes_at_stake IS NOT NULL
     )
     SELECT count(DISTINCT CASE WHEN i.parent_id IN (TABLE named) THEN i.parent_id ELSE i.id END)::int AS count,
-      coalesce(sum(s.size_bytes), 0)::float8 AS "sizeBytes", coalesce(${CLEAR_GAINS}, 0)::float8 AS "bloatBytes"
+      coalesce(sum(s.size_bytes), 0)::float8 AS "sizeBytes", coalesce(${CLEAR_BLOAT}, 0)::float8 AS "bloatBytes"
     FROM indexes i JOIN index_states s ON s.index_id = i.id
     WHERE i.id IN (TABLE named UNION SELECT c.id FROM named JOIN indexes c ON c.parent_id = named.id)
       AND i.dropped_at IS NULL AND NOT i.is_partitioned`;

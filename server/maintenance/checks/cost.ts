@@ -21,7 +21,7 @@ function copyBytes({ rebuiltBytes, sizeBytes }: Reading): number | null {
   return rebuiltBytes ?? sizeBytes;
 }
 
-export function gainOf({ sizeBytes, rebuiltBytes }: Reading): number | null {
+export function bloatOf({ sizeBytes, rebuiltBytes }: Reading): number | null {
   return sizeBytes === null || rebuiltBytes === null ? null : sizeBytes - rebuiltBytes;
 }
 
@@ -87,9 +87,9 @@ export function resultOf(
   const steps = preview?.kind === "rebuild" ? preview.steps.filter(({ after }) => after !== null) : [];
   if (steps.length === 0) return { predictedBytes: null, reclaimedBytes: null };
   return {
-    predictedBytes: totalOf(steps.map(({ before }) => gainOf(before))),
+    predictedBytes: totalOf(steps.map(({ before }) => bloatOf(before))),
     reclaimedBytes: totalOf(
-      steps.map(({ before, after }) => gainOf({ ...before, rebuiltBytes: after?.sizeBytes ?? null })),
+      steps.map(({ before, after }) => bloatOf({ ...before, rebuiltBytes: after?.sizeBytes ?? null })),
     ),
   };
 }

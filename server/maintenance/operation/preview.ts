@@ -4,7 +4,7 @@ import { ACTION_OF } from "../../findings/actions/actions.ts";
 import { isStatementError } from "../../platform/connections/session.ts";
 import { formatNames, formatPercent } from "../../platform/format/quantities.ts";
 import { isProblem } from "../../platform/model/problem.ts";
-import { costOf, diskBytesOf, gainOf, totalOf } from "../checks/cost.ts";
+import { bloatOf, costOf, diskBytesOf, totalOf } from "../checks/cost.ts";
 import { failed, warned } from "../checks/results.ts";
 import type { OperationPreview, SafetyCheck, Step } from "../model/operation.ts";
 import { readSizes } from "../queries/indexes.ts";
@@ -67,11 +67,11 @@ async function planTasks(
 
 function isWorthIt({ step: { before } }: Task, { kind, minGainPercent }: OperationPlan): boolean {
   if (kind !== "rebuild" || minGainPercent === null) return true;
-  const gainBytes = gainOf(before);
+  const gainBytes = bloatOf(before);
   return gainBytes !== null && 100 * gainBytes >= minGainPercent * (before.sizeBytes ?? 0);
 }
 
-function gainChecks(
+function bloatChecks(
   preview: Omit<OperationPreview, "checks" | "canStart">,
   plan: OperationPlan,
   survey: Survey,
@@ -112,7 +112,7 @@ async function prepareAt(
   const tasks = all.filter((task) => isWorthIt(task, plan));
   const total = (of: (task: Task) => number | null): number | null => totalOf(tasks.map(of));
   const isRebuild = kind === "rebuild";
-  const gainBytes = isRebuild ? total(({ step }) => gainOf(step.before)) : null;
+  const gainBytes = isRebuild ? total(({ step }) => bloatOf(step.before)) : null;
   const figures = {
     kind,
     database: survey.listing.database.name,
@@ -137,7 +137,7 @@ async function prepareAt(
       ? await inspect(connections, survey.node, tasks, plan, isStarting)
       : [connections]),
     ...missingPartitionChecks(plan, leaves),
-    ...gainChecks(figures, plan, survey),
+    ...bloatChecks(figures, plan, survey),
   ];
   const canStart = checks.every(({ status }) => status !== "failed");
   return { survey, tasks, connections: open, preview: { ...figures, checks, canStart } };

@@ -2,7 +2,7 @@ import type { Figures } from "../../catalog/model/figures.ts";
 import { DEFAULT_THRESHOLDS } from "../../thresholds/model.ts";
 import type { IndexStatistics, RebuiltEstimate } from "../model.ts";
 import { mergesDuplicates } from "./entries.ts";
-import { isAnswer, isClearGain, OTHER_FILE, REMEDIES } from "./estimate.ts";
+import { isAnswer, isClearBloat, OTHER_FILE, REMEDIES } from "./estimate.ts";
 import { alignUp, type PageRule } from "./pages.ts";
 import { rebuiltRange, type SizeRange } from "./range.ts";
 
@@ -101,8 +101,8 @@ export function correctDensityFormula(input: CorrectionInput): RebuiltEstimate {
   const formulaBytes = scaleLoosely(input, fillPercent) ?? plainBytes;
   const leastBytes = Math.max(range.leastBytes, Math.round(formulaBytes * (1 - range.deadShare)));
   const isCorrected =
-    (deadRows || duplicates) && isClearGain(formulaBytes - range.mostBytes, sizeBytes, blockBytes);
-  if (range.splitRows > 0 && isClearGain(range.mostBytes - formulaBytes, sizeBytes, blockBytes))
+    (deadRows || duplicates) && isClearBloat(formulaBytes - range.mostBytes, sizeBytes, blockBytes);
+  if (range.splitRows > 0 && isClearBloat(range.mostBytes - formulaBytes, sizeBytes, blockBytes))
     return allowForSplitLists(input, range, { formulaBytes, leastBytes, sizeBytes });
 
   const rebuiltBytes = isCorrected ? range.mostBytes : formulaBytes;

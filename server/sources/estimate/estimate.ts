@@ -35,8 +35,8 @@ export interface EstimateInput extends PageRule {
 }
 
 /** Whether a difference is beyond what the rounding of pages and samples explains. */
-export function isClearGain(gainBytes: number, sizeBytes: number, blockBytes: number): boolean {
-  return gainBytes > Math.max(2 * blockBytes, NOISE_SHARE * sizeBytes);
+export function isClearBloat(bloatBytes: number, sizeBytes: number, blockBytes: number): boolean {
+  return bloatBytes > Math.max(2 * blockBytes, NOISE_SHARE * sizeBytes);
 }
 
 /** Whether a range of rebuilt sizes is an answer: it is narrow, or even its top leaves the index bloated. */
@@ -59,7 +59,7 @@ export function estimateRebuilt(input: EstimateInput): RebuiltEstimate & { bytes
   const unchangedBytes = Math.max(sizeBytes, leastBytes);
   const mostBytes = range.splitRows > 0 ? range.mostBytes : Math.min(range.mostBytes, unchangedBytes);
   const answer = (bytes: number | null, caveat: string | null): ReturnType<typeof estimateRebuilt> => {
-    const isChange = bytes !== null && isClearGain(Math.abs(sizeBytes - bytes), sizeBytes, blockBytes);
+    const isChange = bytes !== null && isClearBloat(Math.abs(sizeBytes - bytes), sizeBytes, blockBytes);
     const rebuiltBytes = isChange ? alignUp(bytes, blockBytes) : bytes && sizeBytes;
     const leastRebuiltBytes = Math.min(leastBytes, rebuiltBytes ?? leastBytes);
     return { rebuiltBytes, leastRebuiltBytes, caveat, bytesPerRow };
@@ -73,7 +73,7 @@ export function estimateRebuilt(input: EstimateInput): RebuiltEstimate & { bytes
       : Math.max(leastBytes, range.bytesAt(bestBytesPerRow));
   const isNarrow = mostBytes - leastBytes <= USABLE_SHARE * sizeBytes;
   // Matching its best state does not prove it healthy: it may have been bloated when it was first measured.
-  const isWorseThanBest = byBestBytes < bytes && isClearGain(sizeBytes - byBestBytes, sizeBytes, blockBytes);
+  const isWorseThanBest = byBestBytes < bytes && isClearBloat(sizeBytes - byBestBytes, sizeBytes, blockBytes);
   if (!isNarrow && isWorseThanBest && isAnswer(leastBytes, byBestBytes, sizeBytes))
     return answer(byBestBytes, `${BY_BEST_STATE} ${remedy}`);
   return isAnswer(leastBytes, mostBytes, sizeBytes)
