@@ -52,8 +52,8 @@ describe("an undo", () => {
     const name = database.connection.database;
     for (const setting of settings)
       await database.query(`ALTER ROLE monitor IN DATABASE ${name} SET ${setting}`);
+    await expectRoundTrip(database, await advise(database.monitor));
     const findings = await advise(database.monitor);
-    await expectRoundTrip(database, findings);
     for (const setting of settings) await database.query(`ALTER DATABASE ${name} SET ${setting}`);
     await expectRoundTrip(database, findings);
   });
