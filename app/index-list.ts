@@ -22,7 +22,9 @@ export async function readIndexList(
   );
   const { total, limit } = tables ?? indexes;
   const lastOffset = Math.max(0, Math.ceil(total / limit) - 1) * limit;
-  const existing = indexView.href(path, { ...view, offset: view.offset < total ? view.offset : lastOffset });
+  // A list of one page has no pager to go back with.
+  const offset = view.offset < total && total > limit ? view.offset : lastOffset;
+  const existing = indexView.href(path, { ...view, offset });
   if (existing !== indexView.href(path, asked)) redirect(existing);
   return { path, view, query, indexes, tables, counts };
 }

@@ -27,7 +27,7 @@ export default async function FleetPage({ searchParams }: RouteProps): Promise<R
         api.getFleetTotals(),
         api.sumDroppable({}),
         api.listIndexes(indexQuery.parse({ limit: 30 })),
-        api.listFindings(findingQuery.parse({})),
+        api.listFindings(findingQuery.parse({ trivial: "exclude" })),
         api.getTrend({ ...historyQueryFor(view.range, nowMs), maxPoints: 120 }),
         everyItem((query) => api.listOperations({ ...query, status: "unfinished" })),
         api.getMaintenancePause(),

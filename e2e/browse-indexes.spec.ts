@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { expect, test } from "./fixtures.ts";
-import { button, openIndex, region, rows } from "./screen.ts";
+import { button, field, openIndex, region, rows } from "./screen.ts";
 
 const AWKWARD = fileURLToPath(new URL("../test/fixtures/awkward-database.sql", import.meta.url));
 
@@ -59,14 +59,16 @@ test("sorting and paging live in the URL, and bad parameters fall back", async (
   const { id } = await leafwatch.addServer("Many", database.connection);
   await page.goto(`/servers/${id}?sort=luck&order=up&page=-1&state=x&search=%00`);
   await expect(region(page, "Snapshots")).toContainText("60 indexes measured");
-  await expect(rows(page, "Indexes")).toHaveCount(20);
-  // All but the oldest are duplicates, and a finding keeps an empty index in the list.
-  await expect(region(page, "Indexes")).toContainText(
-    /59 of 60 indexes.*1 empty index is hidden.*1–20 of 59/,
-  );
-  await expect(rows(page, "Indexes").first()).toContainText(/0not seen/);
+  // All but the oldest are duplicates, but so small that their findings are trivial.
+  await expect(region(page, "Verdict")).toContainText("Only trivial findings are open.");
+  await expect(region(page, "Indexes")).toContainText(/0 of 60 indexes.*60 empty indexes are hidden/);
+  await field(page, "Finding").selectOption("duplicate");
+  await expect(region(page, "Indexes")).toContainText(/59 matching indexes.*1–20 of 59/);
+  await field(page, "Finding").selectOption({ index: 0 });
   await page.getByRole("link", { name: "Show empty indexes" }).click();
-  await expect(region(page, "Indexes")).toContainText(/1 empty index is included.*1–20 of 60/);
+  await expect(rows(page, "Indexes")).toHaveCount(20);
+  await expect(rows(page, "Indexes").first()).toContainText(/0not seen/);
+  await expect(region(page, "Indexes")).toContainText(/60 empty indexes are included.*1–20 of 60/);
 
   await page.getByRole("link", { name: "Index", exact: true }).click();
   await expect(page).toHaveURL(/\?empty=show&sort=name&order=asc$/);
@@ -81,8 +83,14 @@ test("sorting and paging live in the URL, and bad parameters fall back", async (
 
   await page.goto(`/servers/${id}?page=999`);
   await expect(page.getByRole("navigation", { name: "Pages" })).toContainText("41–60 of 60");
-  await page.goto(`/servers/${id}?order=asc`);
+  await page.goto(`/servers/${id}?order=asc&empty=show`);
   await expect(page.getByRole("columnheader", { name: "Bloat" })).toHaveAttribute("aria-sort", "ascending");
   await page.goto(`/servers/${id}#thresholds`);
   await expect(region(page, "Thresholds")).toBeInViewport();
+
+  await page.goto(`/servers/${id}?empty=show`);
+  await rows(page, "Indexes").getByRole("link", { name: "public.t" }).first().click();
+  await expect(region(page, "Verdict")).toContainText(/is about i1\d\d\. It is a duplicate of i100\./);
+  await expect(region(page, "Key figures")).toContainText(/by dropping472\skB.*dropping 59 indexes/);
+  expect(await page.evaluate(() => document.documentElement.scrollHeight)).toBeLessThan(1900);
 });

@@ -19,7 +19,7 @@ export function Suspected({ finding }: { finding: Finding }): ReactNode {
 
 /** The verdict, with its margin explained if it has one. */
 export function Summary({ finding: { summary } }: { finding: Finding }): ReactNode {
-  const [, words, index] = /^(Covered by|Duplicate of) (.+)\.$/s.exec(summary) ?? [];
+  const [, words, index] = /^((?:It is (?:a )?)?(?:covered by|duplicate of)) (.+)\.$/is.exec(summary) ?? [];
   if (index)
     return (
       <>

@@ -5,8 +5,6 @@ import { SilencesNotice, UndeliveredNotice } from "@/components/alerts/alert-not
 import { DemoOffer } from "@/components/demo/demo-offer.tsx";
 import { ExportMenu } from "@/components/exports/export-menu.tsx";
 import { type HeldBack, HeldBackLinks } from "@/components/findings/finding-badges.tsx";
-import { Summary } from "@/components/findings/finding-parts.tsx";
-import { subjectHref } from "@/components/findings/finding-view.ts";
 import { BlindSpots } from "@/components/findings/not-checked.tsx";
 import { IndexTable } from "@/components/indexes/index-table.tsx";
 import { isBloated, MostBloat, ReclaimableStats } from "@/components/indexes/reclaimable.tsx";
@@ -27,7 +25,6 @@ import type { Channel } from "@/server/alerts/model/channel.ts";
 import type { DemoStatus } from "@/server/demo/model.ts";
 import {
   formatFindingCounts,
-  formatQuiet,
   PRODUCT_GAPS,
   summariseLimits,
   totalFindings,
@@ -36,6 +33,7 @@ import type { Finding } from "@/server/findings/model.ts";
 import type { FleetTotals, Server } from "@/server/fleet/model/server.ts";
 import { type ClusterRows, fleetVerdict } from "@/server/fleet/model/server-state.ts";
 import type { TrendPoint } from "@/server/fleet/model/trend.ts";
+import { formatNothingToFix } from "@/server/indexes/format.ts";
 import type { Droppable, WatchedIndex } from "@/server/indexes/model.ts";
 import type { OperationSummary } from "@/server/maintenance/model/operation.ts";
 import type { MaintenancePause } from "@/server/maintenance/model/settings.ts";
@@ -45,6 +43,7 @@ import { FixLink } from "./fix-link.tsx";
 import { FleetTrend } from "./fleet-trend.tsx";
 import { type FleetView, fleetHref } from "./fleet-view.ts";
 import { ServerList } from "./server-list.tsx";
+import { StartWith } from "./start-with.tsx";
 import { WorstIndexes } from "./worst-indexes.tsx";
 
 interface FleetScreenProps {
@@ -53,7 +52,7 @@ interface FleetScreenProps {
   servers: Server[];
   /** Those with the most bloat. */
   ranked: WatchedIndex[];
-  /** The head of the open ones, worst first. */
+  /** The head of the open ones, worst first and without the trivial ones. */
   findings: Finding[];
   /** Null while there are findings to show. */
   heldBack: HeldBack | null;
@@ -155,26 +154,18 @@ export function FleetScreen(props: FleetScreenProps): ReactNode {
   );
 }
 
-function Worst({ finding }: { finding: Finding }): ReactNode {
-  return (
-    <>
-      {finding.severity === "info" ? "No finding is urgent. The first is about" : "Start with"}{" "}
-      <TextLink href={subjectHref(finding)}>{finding.name}</TextLink> on {finding.serverName}.{" "}
-      {finding.isSuspected && "Suspected: "}
-      <Summary finding={finding} />
-    </>
-  );
-}
-
 function FleetVerdict({ totals, servers, findings, heldBack, ranked }: FleetScreenProps): ReactNode {
   const [worst] = findings;
   const verdict = fleetVerdict(servers);
   const { notChecked, waitingCount } = verdict;
-  const quiet = totals.indexCount === null ? "Nothing has been measured yet." : formatQuiet(verdict);
+  const quiet =
+    totals.indexCount === null
+      ? "Nothing has been measured yet."
+      : formatNothingToFix(totals.findingCounts, verdict);
   return (
     <>
       {worst ? (
-        <Verdict headline={<Worst finding={worst} />}>
+        <Verdict headline={<StartWith finding={worst} withServer />}>
           Open findings: {formatFindingCounts(totals.findingCounts)}.
           <HeldBackLinks counts={{ waiting: waitingCount, snoozed: 0, dismissed: 0 }} />
           <FixLink variant="primary" className="ml-3 align-middle" finding={worst} />

@@ -19,6 +19,7 @@ import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatBytes, formatPercent, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import { DAY_MS, HOUR_MS } from "@/server/platform/model/time.ts";
 import type { Thresholds } from "@/server/thresholds/model.ts";
+import { ForecastSummary } from "./forecast-summary.tsx";
 
 const SHAPES: Record<ForecastShape, string> = {
   steady: "Steady.",
@@ -65,7 +66,7 @@ function Crossing({ crossing: { at, earliest, latest } }: { crossing: ForecastCr
 }
 
 function ForecastWords({ forecast, nowMs }: { forecast: Forecast; nowMs: number }): ReactNode {
-  const { shape, summary, crossing, growth, since, rebuild } = forecast;
+  const { shape, crossing, growth, since, rebuild } = forecast;
   const answers: [string, ReactNode][] = [
     ["Passes the threshold", crossing && <Crossing key="crossing" crossing={crossing} />],
     ["Is it growth or bloat?", growth && since && describeGrowth(growth, nowMs - Date.parse(since))],
@@ -75,7 +76,7 @@ function ForecastWords({ forecast, nowMs }: { forecast: Forecast; nowMs: number 
   return (
     <CardBody>
       <p className="text-pretty">
-        <span className="font-semibold">{SHAPES[shape]}</span> {summary}
+        <span className="font-semibold">{SHAPES[shape]}</span> <ForecastSummary {...{ forecast, nowMs }} />
       </p>
       {given.length > 0 && (
         <dl className="grid gap-x-8 gap-y-3 text-sm md:auto-cols-fr md:grid-flow-col">
@@ -116,13 +117,19 @@ function shownProjection({ projection, crossing }: Forecast, { fromMs, toMs }: T
 }
 
 /** Why the drawn threshold can lie above the percentage that is set. */
-function describeThreshold(thresholds: Thresholds, { latest }: WatchedIndex): string {
+function describeThreshold(
+  thresholds: Thresholds,
+  { latest }: WatchedIndex,
+  drawn: { value: number }[],
+): string {
   const { bloatPercent, bloatBytes, tinyBytes } = thresholds;
   const tiny = tinyBytes > bloatBytes ? `, in an index of ${formatBytes(tinyBytes)} or more` : "";
   const rule = `To pass the threshold, bloat must reach both ${bloatPercent}% and ${formatBytes(bloatBytes)}${tiny}.`;
   const percent = latest?.rebuiltBytes ? thresholdPercentFor(latest.rebuiltBytes, limitsOf(thresholds)) : 0;
-  return percent > bloatPercent
-    ? `${rule} This index is small, so it would take ${formatPercent(percent, percent > 99 ? 1 : 0)} bloat to get there.`
+  if (percent > bloatPercent)
+    return `${rule} This index is small, so it would take ${formatPercent(percent, percent > 99 ? 1 : 0)} bloat to get there.`;
+  return drawn.some(({ value }) => value > bloatPercent)
+    ? `${rule} The line is above ${bloatPercent}% where the index has so little data that ${bloatPercent}% is not enough.`
     : rule;
 }
 
@@ -151,7 +158,7 @@ export function BloatCard({
       title="Bloat and forecast"
       description="Bloat as a share of the index's size."
       term="bloat"
-      footer={describeThreshold(thresholds, index)}
+      footer={describeThreshold(thresholds, index, threshold)}
     >
       {hasFuture && <ForecastWords forecast={forecast} nowMs={nowMs} />}
       {points.some(({ value }) => value !== null) ? (

@@ -12,6 +12,7 @@ import type { Thresholds } from "@/server/thresholds/model.ts";
 import { FindingBadges } from "../findings/finding-badges.tsx";
 import { FindingCard } from "../findings/finding-card.tsx";
 import { findingsHref } from "../findings/finding-view.ts";
+import { ForecastSummary } from "../forecast/forecast-summary.tsx";
 import { Fold, FoldedSection } from "../ui/fold.tsx";
 import { Verdict } from "../ui/verdict.tsx";
 import type { IndexPage } from "./index-frame.tsx";
@@ -105,7 +106,7 @@ export function IndexFindings({
       )}
       {forecast.crossing && !index.droppedAt && (
         <p className="max-w-4xl text-pretty">
-          {forecast.summary}{" "}
+          <ForecastSummary {...{ forecast, nowMs }} />{" "}
           <TextLink href={indexTabHref(index.id, "history", range)}>See the forecast</TextLink>.
         </p>
       )}

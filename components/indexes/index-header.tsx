@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { compareView } from "@/components/compare/compare-view.ts";
 import { ServerNotice } from "@/components/fleet/server/server-status.tsx";
 import { PreviewButton } from "@/components/maintenance/preview-button.tsx";
-import { FLEET_CRUMB, PageHeader } from "@/components/shell/page-header.tsx";
+import { PageHeader, serverTrail } from "@/components/shell/page-header.tsx";
 import { ButtonLink } from "@/components/ui/button.tsx";
 import { CodeBlock } from "@/components/ui/code-block.tsx";
 import { TextLink } from "@/components/ui/link.tsx";
@@ -40,8 +40,7 @@ export function IndexHeader({ index }: { index: WatchedIndex }): ReactNode {
   return (
     <PageHeader
       trail={[
-        FLEET_CRUMB,
-        { href: `/servers/${index.serverId}`, label: index.serverName },
+        ...serverTrail(index),
         ...(parent ? [{ href: `/indexes/${parent.id}`, label: parent.name }] : []),
       ]}
       title={index.name}

@@ -1,47 +1,14 @@
-import clsx from "clsx";
 import type { ReactNode } from "react";
 import { Sparkline } from "@/components/charts/sparkline.tsx";
 import { CompareTick } from "@/components/compare/compare-controls.tsx";
 import { type Column, Table } from "@/components/ui/table.tsx";
-import { Caveat } from "@/components/ui/term.tsx";
-import { formatBloatBytes, rebuildEffect } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
-import type { Measurement } from "@/server/catalog/model/figures.ts";
 import { isEmptyIndex } from "@/server/indexes/format.ts";
 import type { IndexSort, WatchedIndex, WatchedTable } from "@/server/indexes/model.ts";
-import {
-  formatBytes,
-  formatCount,
-  formatMarginPoints,
-  formatPercent,
-  formatShare,
-  UNKNOWN,
-} from "@/server/platform/format/quantities.ts";
-import { lastUsed } from "./last-used.tsx";
+import { formatMarginPoints, formatPercent } from "@/server/platform/format/quantities.ts";
+import { BLOAT, LAST_USED, Margin, NOT_APPLICABLE, SCANS, SIZE } from "./index-columns.tsx";
 import { NameCell, SourceAndAge } from "./name-cell.tsx";
 import { TableGroupsTable } from "./table-groups.tsx";
-
-function BloatCell({ latest }: { latest: Measurement | null }): ReactNode {
-  const effect = rebuildEffect(latest);
-  const isBloated = effect?.kind === "shrinks";
-  return (
-    <div className="flex items-center justify-end">
-      {latest?.caveat && <Caveat text={latest.caveat} />}
-      <div className={clsx(!isBloated && "text-muted")}>
-        <span className={clsx(isBloated && "font-medium")}>
-          {effect ? formatBloatBytes(effect) : UNKNOWN}
-        </span>
-        {isBloated && ` (${formatShare(effect.changeBytes, effect.sizeBytes)})`}
-        <Margin text={effect?.marginBytes ? `± ${formatBytes(effect.marginBytes)}` : null} />
-      </div>
-    </div>
-  );
-}
-
-/** Below its figure, since the table has no width to spare. */
-function Margin({ text }: { text: string | null }): ReactNode {
-  return text && <span className="block text-muted text-xs"> {text}</span>;
-}
 
 function withMargin(figure: ReactNode, points: number | null | undefined): ReactNode {
   const text = points ? formatMarginPoints(points) : null;
@@ -53,17 +20,6 @@ function withMargin(figure: ReactNode, points: number | null | undefined): React
   ) : (
     figure
   );
-}
-
-const NOT_APPLICABLE = (
-  <span className="text-muted" title="Only B-trees have this figure">
-    n/a
-  </span>
-);
-
-function bloat(index: WatchedIndex): ReactNode {
-  if (index.droppedAt) return null;
-  return accessMethodOf(index).isPredicted ? <BloatCell latest={index.latest} /> : NOT_APPLICABLE;
 }
 
 function density(index: WatchedIndex): ReactNode {
@@ -129,8 +85,8 @@ export function IndexTable({
         </div>
       ),
     },
-    { ...figure("Bloat", "reclaimable"), term: "bloat", cell: bloat },
-    { ...figure("Size", "size"), from: "sm", cell: ({ latest }) => formatBytes(latest?.sizeBytes ?? null) },
+    { ...BLOAT, sort: sortFor?.("reclaimable") },
+    { ...SIZE, sort: sortFor?.("size") },
   ];
   const fromPages: Column<WatchedIndex>[] = [
     {
@@ -154,13 +110,8 @@ export function IndexTable({
   const columns: Column<WatchedIndex>[] = [
     ...leading,
     ...(hasPageFigures ? fromPages : []),
-    {
-      ...figure("Index scans", "scans"),
-      from: "sm",
-      term: "index scans",
-      cell: ({ usage }) => formatCount(usage?.scanCount ?? null),
-    },
-    { ...figure("Last used", "lastUsed"), from: "md", term: "last used", cell: lastUsed },
+    { ...SCANS, sort: sortFor?.("scans") },
+    { ...LAST_USED, sort: sortFor?.("lastUsed") },
     {
       ...(hasPageFigures ? figure("Measured in", "scanTime") : { header: "Source", numeric: true }),
       from: "lg",

@@ -34,9 +34,9 @@ export function fromOldAddress(view: IndexView): IndexView {
   return { ...view, sort, ...(page > 1 && { page: 1, offset: pageQueryFor(page).offset, empty: "show" }) };
 }
 
-/** A search, or a list of skipped or dropped indexes, shows all that it finds. */
-export function canHideEmpty({ search, state }: IndexView): boolean {
-  return search.trim() === "" && state === "present";
+/** A search, a filter by finding, or a list of skipped or dropped indexes shows all that it finds. */
+export function canHideEmpty({ search, finding, state }: IndexView): boolean {
+  return search.trim() === "" && finding === null && state === "present";
 }
 
 export function indexQueryFor(serverId: number, view: IndexView): IndexQuery {

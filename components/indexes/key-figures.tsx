@@ -15,6 +15,7 @@ import {
 import { formatSpan } from "@/server/platform/format/times.ts";
 import { Stat, Stats } from "../ui/stats.tsx";
 import { Age } from "../ui/time.tsx";
+import { lastUsed } from "./last-used.tsx";
 import { Provenance } from "./provenance.tsx";
 
 function Bloat({ latest }: { latest: Measurement | null }): ReactNode {
@@ -46,16 +47,16 @@ function Bloat({ latest }: { latest: Measurement | null }): ReactNode {
 
 function UsageFigures({ usage }: { usage: Usage | null }): ReactNode {
   const scans = { label: "Index scans", term: "index scans" } as const;
-  const lastUsed = { label: "Last used", term: "last used" } as const;
+  const last = { label: "Last used", term: "last used" } as const;
   if (!usage) {
     return (
       <>
         <Stat {...scans} value={UNKNOWN} note="Not counted" />
-        <Stat {...lastUsed} value={UNKNOWN} />
+        <Stat {...last} value={UNKNOWN} />
       </>
     );
   }
-  const { scanCount, observedAt, observedSince, lastUsedAt } = usage;
+  const { scanCount, observedAt, observedSince } = usage;
   const watched = formatSpan(Date.parse(observedAt) - Date.parse(observedSince));
   return (
     <>
@@ -72,11 +73,7 @@ function UsageFigures({ usage }: { usage: Usage | null }): ReactNode {
           </>
         }
       />
-      <Stat
-        {...lastUsed}
-        value={lastUsedAt ? <Age at={lastUsedAt} /> : scanCount > 0 ? UNKNOWN : "none seen"}
-        note={!lastUsedAt && scanCount > 0 ? `Not in the ${watched} watched` : `Watched for ${watched}`}
-      />
+      <Stat {...last} value={lastUsed({ usage })} note={`Watched for ${watched}`} />
     </>
   );
 }

@@ -4,7 +4,7 @@ import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { formatSpan } from "@/server/platform/format/times.ts";
 
-/** A table's cell. It never says "never": the counters show only that no scan came while Leafwatch was watching. */
+/** It never says "never": the counters show only that no scan came while Leafwatch was watching. */
 export function lastUsed({ usage }: Pick<WatchedIndex, "usage">): ReactNode {
   if (!usage) return UNKNOWN;
   if (usage.lastUsedAt) return <Age at={usage.lastUsedAt} />;

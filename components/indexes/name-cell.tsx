@@ -34,6 +34,15 @@ export function SourceAndAge({ index, isStacked }: { index: WatchedIndex; isStac
   );
 }
 
+export function IndexBadges({ index: { isValid, findings } }: { index: WatchedIndex }): ReactNode {
+  return (
+    <>
+      {!isValid && !findings.some(({ kind }) => kind === "invalid") && <Tag warning>invalid</Tag>}
+      <FindingBadges findings={findings} />
+    </>
+  );
+}
+
 /** Why it has less than its database's source would give. */
 function shortfall({ skipReason, latest, bestSource, postponed, droppedAt }: WatchedIndex): string | null {
   if (droppedAt) return null;
@@ -68,11 +77,8 @@ export function NameCell({ index, withServer, withDatabase, tables }: NameCellPr
         {!isDefault && <Tag>{label}</Tag>}
         {index.partitionCount !== null && <Tag>{formatCounted(index.partitionCount, "partition")}</Tag>}
         {index.parent && <Tag>partition</Tag>}
-        {!index.isValid && !index.findings.some(({ kind }) => kind === "invalid") && (
-          <Tag warning>invalid</Tag>
-        )}
         {index.droppedAt && <Tag>dropped</Tag>}
-        <FindingBadges findings={index.findings} />
+        <IndexBadges index={index} />
         {hasPlace && (
           <p title={[...place, table].join(" · ")} className="grow basis-24 truncate text-muted text-xs">
             {place.map((part) => `${part} · `).join("")}

@@ -17,6 +17,7 @@ import {
   formatShare,
   UNKNOWN,
 } from "@/server/platform/format/quantities.ts";
+import { lastUsed } from "./last-used.tsx";
 import { Provenance } from "./provenance.tsx";
 
 function MeasurementCost({ latest }: { latest: Measurement }): ReactNode {
@@ -143,10 +144,7 @@ function IndexUsage({ usage }: { usage: Usage | null }): ReactNode {
           facts={[
             ["Index scans", formatCount(usage.scanCount)],
             ["Entries read", formatCount(usage.entriesRead)],
-            [
-              "Last used",
-              usage.lastUsedAt ? <Age key="used" at={usage.lastUsedAt} /> : "none seen since watching began",
-            ],
+            ["Last used", lastUsed({ usage })],
             ["Watching began", <Instant key="since" at={usage.observedSince} />],
           ]}
         />

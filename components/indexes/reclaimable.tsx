@@ -20,7 +20,7 @@ interface ReclaimableStatsProps
 export function ReclaimableStats(props: ReclaimableStatsProps): ReactNode {
   const { reclaimableBytes, sizeBytes, unpredictedCount, droppable } = props;
   const share =
-    reclaimableBytes && sizeBytes ? `, ${formatShare(reclaimableBytes, sizeBytes)} of the total size` : "";
+    reclaimableBytes && sizeBytes ? `, ${formatShare(reclaimableBytes, sizeBytes)} of the index size` : "";
   return (
     <>
       <Stat

@@ -51,19 +51,21 @@ export function MaintenanceForm(props: MaintenanceFormProps): ReactNode {
       onSubmit={form.saveAndRefresh}
       className="flex flex-col gap-5 [&_:is(input,select,textarea)]:scroll-mb-20"
     >
-      <Card title="Access">
-        <CardBody>
-          <Checkbox
-            label="Allow maintenance on this server"
-            hint="Lets Leafwatch rebuild indexes, run VACUUM and clean GIN pending lists. It never drops your indexes. Turning this off cancels any running operation."
-            checked={form.draft.enabled}
-            onChange={(enabled) => form.edit({ enabled })}
-          />
-          <LoginFields {...{ form, server }} />
-        </CardBody>
-      </Card>
-      <LimitsCard form={form} />
-      <PolicyCard {...{ form, needsSizeLimit }} />
+      <div className="grid grid-cols-1 items-start gap-5 xl:grid-cols-2 xl:grid-rows-[auto_1fr]">
+        <Card title="Access">
+          <CardBody>
+            <Checkbox
+              label="Allow maintenance on this server"
+              hint="Lets Leafwatch rebuild indexes, run VACUUM and clean GIN pending lists. It never drops your indexes. Turning this off cancels any running operation."
+              checked={form.draft.enabled}
+              onChange={(enabled) => form.edit({ enabled })}
+            />
+            <LoginFields {...{ form, server }} />
+          </CardBody>
+        </Card>
+        <LimitsCard form={form} />
+        <PolicyCard {...{ form, needsSizeLimit }} />
+      </div>
       <Conflicts form={form} />
       {Object.keys(form.errors).every((path) => !path.includes(".")) && <ProblemNotice problem={problem} />}
       <div className="sticky bottom-0 -mb-3 flex flex-wrap items-center justify-end gap-2 border-t bg-canvas py-3">
@@ -177,6 +179,7 @@ function LimitsCard({ form }: { form: MaintenanceFormState }): ReactNode {
   return (
     <Card
       id="limits"
+      className="xl:row-span-2"
       title="Limits"
       description="These apply to every operation, whether you or the policy start it."
     >

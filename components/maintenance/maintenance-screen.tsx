@@ -43,7 +43,7 @@ export function MaintenanceScreen(props: MaintenanceScreenProps): ReactNode {
   const { server, maintenance, plan, pause, from, nowMs } = props;
   const primary = primaryOf(server);
   return (
-    <div className="flex w-full max-w-3xl flex-col gap-5">
+    <div className="flex w-full max-w-3xl flex-col gap-5 xl:max-w-none">
       <Verdict headline={describe(maintenance, plan)}>
         <TextLink href={operationsHref({ server: server.id })}>See this server's rebuilds</TextLink>
         {maintenance.policy && (
@@ -138,12 +138,11 @@ function PolicyPlanCard({ serverId, plan, nowMs }: PolicyPlanCardProps): ReactNo
           )}
         </p>
       </CardBody>
-      <Choices label="Would rebuild next" choices={due.filter(({ isOverCap }) => !isOverCap)} />
-      <Choices
-        label="Over the maximum per window, so left for a later one"
-        choices={due.filter(({ isOverCap }) => isOverCap)}
-      />
-      <Choices label="Skipped" choices={skipped} />
+      <div className="xl:grid xl:auto-cols-fr xl:grid-flow-col xl:divide-x">
+        <Choices label="Would rebuild next" choices={due.filter(({ isOverCap }) => !isOverCap)} />
+        <Choices label="Left for a later window" choices={due.filter(({ isOverCap }) => isOverCap)} />
+        <Choices label="Skipped" choices={skipped} />
+      </div>
       {choices.length === 0 && <CardEmpty>No index has as much bloat as the policy's minimum.</CardEmpty>}
     </Card>
   );

@@ -9,6 +9,10 @@ export interface Crumb {
 
 export const FLEET_CRUMB: Crumb = { href: "/", label: "Fleet" };
 
+export function serverTrail({ serverId, serverName }: { serverId: number; serverName: string }): Crumb[] {
+  return [FLEET_CRUMB, { href: `/servers/${serverId}`, label: serverName }];
+}
+
 interface PageHeaderProps {
   title: string;
   trail?: Crumb[];

@@ -1,23 +1,13 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
-import { rebuildEffect } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Finding } from "@/server/findings/model.ts";
-import {
-  formatBytes,
-  formatCount,
-  formatShare,
-  UNKNOWN,
-  withUnbrokenSizes,
-} from "@/server/platform/format/quantities.ts";
+import { UNKNOWN, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import type { TableIndex } from "@/server/tables/model.ts";
-import { FindingBadges } from "../findings/finding-badges.tsx";
-import { lastUsed } from "../indexes/last-used.tsx";
-import { SourceAndAge } from "../indexes/name-cell.tsx";
+import { BLOAT, LAST_USED, SCANS, SIZE } from "../indexes/index-columns.tsx";
+import { IndexBadges, SourceAndAge } from "../indexes/name-cell.tsx";
 import { NameLink } from "../ui/link.tsx";
-import { Tag } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
-import { Caveat } from "../ui/term.tsx";
 import { Age } from "../ui/time.tsx";
 import { byKeys, sharedKeyCount } from "./shared-keys.ts";
 
@@ -51,10 +41,7 @@ function Name({ index, findings }: { index: TableIndex; findings: Finding[] }): 
     <div className="wrap-anywhere">
       <div className="flex flex-wrap items-center gap-x-2 gap-y-0.5">
         <NameLink href={`/indexes/${index.id}`}>{index.name}</NameLink>
-        {!index.isValid && !index.findings.some(({ kind }) => kind === "invalid") && (
-          <Tag warning>invalid</Tag>
-        )}
-        <FindingBadges findings={index.findings} />
+        <IndexBadges index={index} />
       </div>
       <p className="text-muted text-xs">
         {describeKind(index)} · <SourceAndAge index={index} />
@@ -69,40 +56,6 @@ function describeKind(index: TableIndex): string {
   if (index.schema === "pg_toast") return `${label}, for TOAST`;
   return index.isUnique ? `${label}, ${index.isPrimary ? "primary key" : "unique"}` : label;
 }
-
-function bloat({ latest }: TableIndex): ReactNode {
-  const effect = rebuildEffect(latest);
-  if (!effect) return UNKNOWN;
-  const { kind, changeBytes, sizeBytes } = effect;
-  return (
-    <>
-      {latest?.caveat && <Caveat text={latest.caveat} />}
-      {kind === "shrinks" ? (
-        `${formatBytes(changeBytes)} (${formatShare(changeBytes, sizeBytes)})`
-      ) : (
-        <span className="text-muted">{kind === "unclear" ? "within margin" : "none"}</span>
-      )}
-    </>
-  );
-}
-
-function bloatMargin({ latest }: TableIndex): string | null {
-  return latest?.rebuiltMarginBytes ? `± ${formatBytes(latest.rebuiltMarginBytes)}` : null;
-}
-
-const SIZE: Column<TableIndex> = {
-  header: "Size",
-  numeric: true,
-  cell: ({ latest }) => formatBytes(latest?.sizeBytes ?? null),
-};
-
-const SCANS: Column<TableIndex> = {
-  header: "Index scans",
-  term: "index scans",
-  numeric: true,
-  from: "sm",
-  cell: ({ usage }) => formatCount(usage?.scanCount ?? null),
-};
 
 function leadingColumns(findings: Finding[], compared: TableIndex[]): Column<TableIndex>[] {
   const keys = (index: TableIndex): ReactNode => (
@@ -132,19 +85,22 @@ export function TableIndexes({
 }): ReactNode {
   const columns: Column<TableIndex>[] = [
     ...leadingColumns(findings, indexes),
-    SIZE,
-    { header: "Bloat", term: "bloat", numeric: true, from: "sm", cell: bloat, margin: bloatMargin },
+    { ...SIZE, from: undefined },
+    { ...BLOAT, from: "sm" },
     SCANS,
-    { header: "Last used", term: "last used", numeric: true, from: "md", cell: lastUsed },
+    LAST_USED,
   ];
   return (
-    <Table
-      label="Indexes"
-      columns={columns}
-      rows={byKeys(indexes)}
-      rowKey={({ id }) => id}
-      empty="Leafwatch has found no index on this table."
-    />
+    // A table can have any number of indexes, so a long list scrolls within about one screen.
+    <div className="*:max-h-200">
+      <Table
+        label="Indexes"
+        columns={columns}
+        rows={byKeys(indexes)}
+        rowKey={({ id }) => id}
+        empty="Leafwatch has found no index on this table."
+      />
+    </div>
   );
 }
 

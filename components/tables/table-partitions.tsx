@@ -28,7 +28,7 @@ const COLUMNS: Column<TablePartition>[] = [
   { header: "Table size", numeric: true, from: "md", cell: ({ heapBytes }) => formatBytes(heapBytes) },
   { header: "Indexes", numeric: true, from: "sm", cell: ({ indexCount }) => formatCount(indexCount) },
   { header: "Index size", numeric: true, cell: ({ indexBytes }) => formatBytes(indexBytes) },
-  { header: "Reclaimable", numeric: true, cell: ({ reclaimableBytes }) => formatBytes(reclaimableBytes) },
+  { header: "Bloat", numeric: true, cell: ({ reclaimableBytes }) => formatBytes(reclaimableBytes) },
 ];
 
 export function TablePartitions({

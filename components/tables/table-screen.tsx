@@ -1,14 +1,16 @@
 import { ChartLine } from "lucide-react";
 import type { ReactNode } from "react";
+import type { Droppable } from "@/server/indexes/model.ts";
 import { formatBytes, formatCount, formatCounted, formatShare } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { MOST_DROPPED_INDEXES, type TableDetails, type TablePartition } from "@/server/tables/model.ts";
 import { compareView, MOST_COMPARED } from "../compare/compare-view.ts";
 import { FindingCard } from "../findings/finding-card.tsx";
 import { ServerNotice } from "../fleet/server/server-status.tsx";
+import { ReclaimableStats } from "../indexes/reclaimable.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { refreshIntervalMs } from "../live/refresh-interval.ts";
-import { FLEET_CRUMB, PageHeader } from "../shell/page-header.tsx";
+import { PageHeader, serverTrail } from "../shell/page-header.tsx";
 import { ButtonLink } from "../ui/button.tsx";
 import { Card } from "../ui/card.tsx";
 import { TextLink } from "../ui/link.tsx";
@@ -25,7 +27,7 @@ function TableHeader({ table }: { table: TableDetails }): ReactNode {
   const ids = largest.slice(0, MOST_COMPARED).map(({ id }) => id);
   return (
     <PageHeader
-      trail={[FLEET_CRUMB, { href: `/servers/${table.serverId}`, label: table.serverName }]}
+      trail={serverTrail(table)}
       title={`${table.schema}.${table.name}`}
       subtitle={
         parent ? (
@@ -57,8 +59,13 @@ function TableHeader({ table }: { table: TableDetails }): ReactNode {
   );
 }
 
-function TableFigures({ table }: { table: TableDetails }): ReactNode {
-  const { heapBytes, rowCount, indexBytes, reclaimableBytes, listedAt, partitionCount } = table;
+interface TableScreenProps extends TableVerdictProps {
+  droppable: Droppable;
+  partitions: Page<TablePartition> | null;
+}
+
+function TableFigures({ table, droppable }: TableScreenProps): ReactNode {
+  const { heapBytes, rowCount, indexBytes, listedAt, partitionCount } = table;
   const unsized = table.unsizedPartitionCount;
   const footer = (
     <>
@@ -82,19 +89,12 @@ function TableFigures({ table }: { table: TableDetails }): ReactNode {
         value={formatBytes(indexBytes)}
         note={isComparable && `${formatShare(indexBytes, heapBytes)} of the table's size`}
       />
-      <Stat
-        label="Reclaimable"
-        term="reclaimable"
-        value={formatBytes(reclaimableBytes)}
-        note="By rebuilding its B-trees, not by dropping any."
-      />
+      <ReclaimableStats {...table} sizeBytes={indexBytes} droppable={droppable} />
     </Stats>
   );
 }
 
-export function TableScreen(
-  props: TableVerdictProps & { partitions: Page<TablePartition> | null },
-): ReactNode {
+export function TableScreen(props: TableScreenProps): ReactNode {
   const { table, server, open, heldBack, partitions, nowMs } = props;
   const { indexes, droppedIndexes, droppedAt } = table;
   const own = [...open.items, ...heldBack].filter(
@@ -108,7 +108,7 @@ export function TableScreen(
       {own.map((finding) => (
         <FindingCard key={finding.id} finding={finding} nowMs={nowMs} />
       ))}
-      {indexes.length > 0 && <TableFigures table={table} />}
+      {indexes.length > 0 && <TableFigures {...props} />}
       {!droppedAt && (
         <Card
           title="Indexes"

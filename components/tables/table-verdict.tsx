@@ -2,10 +2,10 @@ import type { ReactNode } from "react";
 import { blindSpots, type Finding } from "@/server/findings/model.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { nodeProblem } from "@/server/fleet/model/server-state.ts";
-import { formatCounted, formatNames, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
+import { formatCounted, formatNames } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import type { TableDetails } from "@/server/tables/model.ts";
-import { TextLink } from "../ui/link.tsx";
+import { StartWith } from "../fleet/start-with.tsx";
 import { Instant } from "../ui/time.tsx";
 import { Verdict } from "../ui/verdict.tsx";
 
@@ -56,11 +56,7 @@ export function TableVerdict(props: TableVerdictProps): ReactNode {
   const asOf = nodeProblem(server, nowMs)?.isBlindSpot ? ", as of its last figures" : "";
   const headline = worst ? (
     <>
-      {formatCounted(open.total, "open finding")}. Start with{" "}
-      <TextLink href={worst.indexId === null ? `/findings/${worst.id}` : `/indexes/${worst.indexId}`}>
-        {worst.name}
-      </TextLink>
-      . {withUnbrokenSizes(worst.summary)}
+      {formatCounted(open.total, "open finding")}. <StartWith finding={worst} />
     </>
   ) : (
     `No open findings${asOf}.`

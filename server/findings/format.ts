@@ -183,13 +183,13 @@ export function formatWaiting({ waitingCount }: Verdict): string | null {
 }
 
 /** The headline where no finding is open. */
-export function formatQuiet(verdict: Verdict): string {
+export function formatQuiet(verdict: Verdict, opening = "No open findings"): string {
   const doubts = [
     blindSpots(verdict.notChecked).length > 0 && "not everything could be checked",
     formatWaiting(verdict),
   ];
   const told = doubts.filter(Boolean).join(", and ");
-  return `No open findings${told && `, but ${told}`}.`;
+  return `${opening}${told && `, but ${told}`}.`;
 }
 
 export const DEFERRABLE_CAUTION =

@@ -109,6 +109,12 @@ describe("decay", () => {
     expect(hourOf(crossing?.latest)).toBeGreaterThan(200);
   });
 
+  test("gives its crossing and the bounds in one unit, where they are of one size", () => {
+    const outlook = (hours: number) => forecast(history(hours, decay)).summary.split("threshold ")[1];
+    expect(outlook(151)).toBe("in about 2 d (between 1 d and 3 d).");
+    expect(outlook(155)).toMatch(/^in about 46 h \(between [34]\d h and [5-7]\d h\)\.$/);
+  });
+
   test("must pass the amount as well as the share", () => {
     expect(hourOf(forecast(history(101, decay), { thresholdBytes: 350 * MB }).crossing?.at)).toBeCloseTo(
       350,

@@ -1,5 +1,5 @@
 import { formatCounted, formatPercent } from "../platform/format/quantities.ts";
-import { formatSpan } from "../platform/format/times.ts";
+import { formatSpan, formatSpanBeside } from "../platform/format/times.ts";
 import {
   type BloatLimits,
   type Forecast,
@@ -172,18 +172,23 @@ function describeCourse(trend: Trend, { plateauPercent }: Figures, { historyMs }
   return `Bloat has stayed at about ${now} for ${formatSpan(historyMs)}`;
 }
 
+/** The bounds are rounded outwards, so that they hold all that the band does. */
+function describeCrossing({ at, earliest, latest }: ForecastCrossing, nowMs: number): string {
+  const inMs = Date.parse(at) - nowMs;
+  if (inMs === 0) return "It is at the threshold.";
+  const bound = (time: string, round: (value: number) => number): string =>
+    Date.parse(time) === nowMs ? "now" : formatSpanBeside(inMs, Date.parse(time) - nowMs, round);
+  const soonest = bound(earliest, Math.floor);
+  const range =
+    latest === null ? `${soonest} at the earliest` : `between ${soonest} and ${bound(latest, Math.ceil)}`;
+  const isSharp = latest !== null && bound(earliest, Math.round) === bound(latest, Math.round);
+  return `It should pass the threshold in about ${formatSpan(inMs, Math.round)}${isSharp ? "" : ` (${range})`}.`;
+}
+
 function describeOutlook(trend: Trend, figures: Figures, times: Times): string | null {
   const { crossing, isAboveThreshold, projection } = figures;
   if (isAboveThreshold) return "It is already past the threshold.";
-  if (crossing !== null) {
-    const [at, earliest, latest] = [crossing.at, crossing.earliest, crossing.latest].map((time) =>
-      time === null ? null : formatSpan(Date.parse(time) - times.nowMs),
-    );
-    if (Date.parse(crossing.at) === times.nowMs) return "It is at the threshold.";
-    const soonest = Date.parse(crossing.earliest) === times.nowMs ? "now" : earliest;
-    const range = latest === null ? `${soonest} at the earliest` : `between ${soonest} and ${latest}`;
-    return `It should pass the threshold in about ${at}${earliest === latest ? "" : ` (${range})`}.`;
-  }
+  if (crossing !== null) return describeCrossing(crossing, times.nowMs);
   if (firstPast(projection, "wastePercent") !== null)
     return "It is near the threshold, and may pass it from time to time.";
   if (trend.shape === "decaying") {

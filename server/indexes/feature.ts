@@ -59,7 +59,7 @@ export const indexEndpoints = {
   sumDroppable: forViewer(
     "GET /indexes/droppable",
     "The space of the indexes that open findings advise dropping",
-    ({ store }, { serverId }) => sumDroppable(store.db, serverId),
+    ({ store }, query) => sumDroppable(store.db, query),
     { query: droppableQuery },
   ),
   getIndex: forViewer("GET /indexes/{id}", "One index, with its latest measurement", ({ store }, id) =>

@@ -1,6 +1,14 @@
 import type { Figures } from "../catalog/model/figures.ts";
-import { CHECK_NAMES, CORRUPTION, formatChecks } from "../findings/format.ts";
-import { blindSpotsFirst, FINDING_KINDS, type FindingSubject, type Gap } from "../findings/model.ts";
+import { CHECK_NAMES, CORRUPTION, formatChecks, formatQuiet, totalFindings } from "../findings/format.ts";
+import {
+  blindSpotsFirst,
+  FINDING_KINDS,
+  type Finding,
+  type FindingCounts,
+  type FindingSubject,
+  type Gap,
+  type Verdict,
+} from "../findings/model.ts";
 import { formatNames } from "../platform/format/quantities.ts";
 import type { WatchedIndex } from "./model.ts";
 
@@ -46,4 +54,23 @@ export function describeSubject(subject: FindingSubject): string {
   if (subjectKind === "database") return "A whole database";
   const what = subjectKind === "index" ? "An index on" : "The table";
   return `${what} ${formatTable(subject)}, in the database ${database}`;
+}
+
+/** The words before and after the name of a verdict's worst finding. A summary may be a fragment, so it gets a subject. */
+export function introduceFinding(
+  finding: Pick<Finding, "severity" | "isSuspected" | "summary">,
+): Record<"opening" | "summary", string> {
+  const sentence = finding.summary
+    .replace(/^Duplicate of /, "It is a duplicate of ")
+    .replace(/^Covered by /, "It is covered by ")
+    .replace(/^No index scans /, "It has had no index scans ");
+  return {
+    opening: finding.severity === "info" ? "No finding is urgent. The first is about" : "Start with",
+    summary: `${finding.isSuspected ? "Suspected: " : ""}${sentence}`,
+  };
+}
+
+/** The headline when no finding is open, apart from trivial ones. */
+export function formatNothingToFix(counts: FindingCounts, verdict: Verdict): string {
+  return formatQuiet(verdict, totalFindings(counts) > 0 ? "Only trivial findings are open" : undefined);
 }

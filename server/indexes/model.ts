@@ -2,7 +2,13 @@ import { z } from "zod";
 import type { Measurement } from "../catalog/model/figures.ts";
 import type { Usage } from "../catalog/model/usage.ts";
 import type { Source } from "../clusters/model.ts";
-import { FINDING_KINDS, type FindingKind, type IndexChecks, type Severity } from "../findings/model.ts";
+import {
+  FINDING_KINDS,
+  type FindingKind,
+  findingFilters,
+  type IndexChecks,
+  type Severity,
+} from "../findings/model.ts";
 import { text } from "../platform/model/inputs.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
 
@@ -103,11 +109,12 @@ export const indexQuery = pageQuery.extend({
   search: text(200).default(""),
   /** Only indexes with such an open finding, of their own or of a partition. */
   finding: z.enum(FINDING_FILTERS).optional(),
-  /** `hide` leaves out the B-trees that hold no entries, unless they are invalid, skipped or have an open finding. */
+  /** `hide` leaves out the B-trees without entries, unless they are invalid, skipped or have a finding that is not trivial. */
   empty: z.enum(["show", "hide"]).optional(),
   /**
    * Unknown values always come last. `findings` puts the indexes with open findings first, in the order of
-   * `GET /findings`, and the rest by `reclaimable`. For `lastUsed`, an index without a scan is the least recent.
+   * `GET /findings?trivial=exclude`, and the rest by `reclaimable`. For `lastUsed`, an index without a scan is the
+   * least recent.
    */
   sort: z.enum(INDEX_SORTS).default("reclaimable"),
   order: z.enum(["asc", "desc"]).default("desc"),
@@ -140,13 +147,14 @@ export interface IndexCounts {
   unpredictedCount: number;
 }
 
-export const droppableQuery = indexQuery.pick({ serverId: true });
+export const droppableQuery = findingFilters.pick({ serverId: true, tableId: true });
+export type DroppableQuery = z.output<typeof droppableQuery>;
 
 /** The indexes that open findings advise dropping: duplicate, redundant, unused or invalid ones. Each counts once. */
 export interface Droppable {
   /** A partitioned index counts as one, since one statement drops it. */
   count: number;
   sizeBytes: number;
-  /** The part of `sizeBytes` that is bloat, and so is also in `reclaimableBytes` of the server and the fleet. */
+  /** The part of `sizeBytes` that is bloat, and so is also in `reclaimableBytes` of the table, the server and the fleet. */
   bloatBytes: number;
 }

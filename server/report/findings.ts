@@ -11,7 +11,7 @@ import {
 } from "../findings/format.ts";
 import { type Action, blindSpots, type Finding } from "../findings/model.ts";
 import { scannedInstead } from "../fleet/model/server.ts";
-import { describeSubject, formatTable } from "../indexes/format.ts";
+import { describeSubject, formatTable, introduceFinding } from "../indexes/format.ts";
 import { type Content, type Html, html } from "../platform/format/markup.ts";
 import {
   formatBytes,
@@ -28,8 +28,8 @@ function headline({ server, findings }: ReportFacts): string {
   if (server.indexCount === null) return "This server's indexes have not been measured yet.";
   if (server.indexCount === 0 && !worst) return "Leafwatch found no indexes to watch here.";
   if (!worst) return formatQuiet(server.verdict);
-  const opening = worst.severity === "info" ? "Nothing is urgent. The top finding is on" : "Start with";
-  return `${opening} ${worst.name}. ${withUnbrokenSizes(worst.summary)}`;
+  const { opening, summary } = introduceFinding(worst);
+  return `${opening} ${worst.name}. ${withUnbrokenSizes(summary)}`;
 }
 
 function figures({ server, nowMs }: ReportFacts): Content {

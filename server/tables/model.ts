@@ -30,6 +30,8 @@ export interface TableFigures {
   indexBytes: number | null;
   /** By rebuilding its indexes. Bloat inside its margin counts as none. */
   reclaimableBytes: number | null;
+  /** Valid B-trees whose bloat is unknown, and so is left out of `reclaimableBytes`. */
+  unpredictedCount: number;
 }
 
 export interface TablePartition extends TableName, TableFigures {

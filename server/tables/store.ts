@@ -1,4 +1,4 @@
-import { TOTAL_BLOAT_BYTES } from "../catalog/store/database-totals.ts";
+import { TOTAL_BLOAT_BYTES, UNPREDICTED } from "../catalog/store/database-totals.ts";
 import { partitionIdsOf } from "../catalog/store/tables.ts";
 import { findIndexes } from "../indexes/store/indexes.ts";
 import type { Page, PageQuery } from "../platform/model/paging.ts";
@@ -11,7 +11,7 @@ import { MOST_DROPPED_INDEXES, type TableDetails, type TableIndex, type TablePar
 
 function indexTotals(tableIds: Prisma.Sql): Prisma.Sql {
   return Prisma.sql`SELECT count(*)::int AS "indexCount", sum(s.size_bytes)::float8 AS "indexBytes",
-      ${TOTAL_BLOAT_BYTES}::float8 AS "reclaimableBytes"
+      ${TOTAL_BLOAT_BYTES}::float8 AS "reclaimableBytes", count(*) FILTER (WHERE ${UNPREDICTED})::int AS "unpredictedCount"
     FROM indexes i LEFT JOIN index_states s ON s.index_id = i.id
     WHERE i.table_id = ANY (${tableIds}) AND i.dropped_at IS NULL AND NOT i.is_partitioned`;
 }
@@ -47,7 +47,7 @@ async function readTable(db: Queries, tableId: number): Promise<TableRow> {
         LIMIT 1) AS parent,
       CASE WHEN EXISTS (SELECT FROM indexes WHERE table_id = t.id AND is_partitioned AND dropped_at IS NULL)
         THEN cardinality(${partitionIdsOf(tableId)}) END AS "partitionCount",
-      heaps.*, totals."indexBytes", totals."reclaimableBytes"
+      heaps.*, totals."indexBytes", totals."reclaimableBytes", totals."unpredictedCount"
     FROM tables t JOIN databases d ON d.id = t.database_id JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned, (
       SELECT sum("heapBytes") AS "heapBytes", sum("rowCount") AS "rowCount",
         count(*) FILTER (WHERE id <> ${tableId} AND "heapBytes" IS NULL)::int AS "unsizedPartitionCount"

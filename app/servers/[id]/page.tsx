@@ -19,7 +19,7 @@ export default async function ServerPage(props: RouteProps): Promise<ReactNode> 
     await read((api) =>
       Promise.all([
         readIndexList(props, `/servers/${serverId}`, serverId),
-        api.listFindings(findingQuery.parse({ serverId, limit: 1 })),
+        api.listFindings(findingQuery.parse({ serverId, trivial: "exclude", limit: 1 })),
         api.listIndexes(indexQuery.parse({ serverId, limit: 20 })),
         api.countIndexes(indexCountQuery.parse({ serverId })),
         api.sumDroppable({ serverId }),

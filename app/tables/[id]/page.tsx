@@ -18,15 +18,16 @@ export default async function TablePage(props: RouteProps): Promise<ReactNode> {
   const table = await read((api) => api.getTable(tableId));
   const limit = PARTITIONS_PER_PAGE;
   const offset = (existingPage(view.page, table.partitionCount ?? 0, limit) - 1) * limit;
-  const [server, open, all, partitions] = await read((api) =>
+  const [server, open, all, droppable, partitions] = await read((api) =>
     Promise.all([
       api.getServer(table.serverId),
       api.listFindings(findingQuery.parse({ tableId, limit: 200 })),
       // Closed findings come last, so the limit cuts those off first.
       api.listFindings(findingQuery.parse({ tableId, state: "all", limit: 200 })),
+      api.sumDroppable({ tableId }),
       table.partitionCount ? api.listTablePartitions(tableId, { limit, offset }) : null,
     ]),
   );
   const heldBack = all.items.filter(({ state }) => state !== "open" && state !== "closed");
-  return <TableScreen {...{ table, server, open, heldBack, partitions }} nowMs={Date.now()} />;
+  return <TableScreen {...{ table, server, open, heldBack, droppable, partitions }} nowMs={Date.now()} />;
 }

@@ -32,7 +32,7 @@ interface ServerScreenProps {
   server: Server;
   demo: DemoStatus;
   list: IndexList;
-  /** The worst open finding. */
+  /** The worst open finding, unless it is trivial. */
   worst: Finding | undefined;
   /** Those with the most bloat. */
   ranked: WatchedIndex[];

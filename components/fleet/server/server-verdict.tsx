@@ -1,18 +1,19 @@
 import type { ReactNode } from "react";
 import { Needs } from "@/components/accounts/access.tsx";
 import { FindingCountsLink, type HeldBack, HeldBackLinks } from "@/components/findings/finding-badges.tsx";
-import { Summary } from "@/components/findings/finding-parts.tsx";
-import { findingsHref, subjectHref } from "@/components/findings/finding-view.ts";
+import { findingsHref } from "@/components/findings/finding-view.ts";
 import { changesHref } from "@/components/fleet/changes/change-view.ts";
 import { MostBloat } from "@/components/indexes/reclaimable.tsx";
 import { TextLink } from "@/components/ui/link.tsx";
 import { Verdict } from "@/components/ui/verdict.tsx";
-import { formatQuiet } from "@/server/findings/format.ts";
+import { totalFindings } from "@/server/findings/format.ts";
 import type { Finding } from "@/server/findings/model.ts";
 import { isOnlyDuplicate, type Server } from "@/server/fleet/model/server.ts";
+import { formatNothingToFix } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatBytes, formatCounted } from "@/server/platform/format/quantities.ts";
 import { FixLink } from "../fix-link.tsx";
+import { StartWith } from "../start-with.tsx";
 
 interface ServerVerdictProps {
   server: Server;
@@ -42,17 +43,6 @@ function Bloat({ server, ranked }: ServerVerdictProps): ReactNode {
   return <MostBloat ranked={ranked} />;
 }
 
-function Headline({ server, worst }: ServerVerdictProps): ReactNode {
-  if (!worst) return formatQuiet(server.verdict);
-  return (
-    <>
-      {worst.severity === "info" ? "Nothing is urgent. The first finding is about " : "Start with "}
-      <TextLink href={subjectHref(worst)}>{worst.name}</TextLink>. {worst.isSuspected && "Suspected: "}
-      <Summary finding={worst} />
-    </>
-  );
-}
-
 export function ServerVerdict(props: ServerVerdictProps): ReactNode {
   const { server, worst } = props;
   if (isOnlyDuplicate(server)) return <Verdict headline="Its indexes are watched through another server." />;
@@ -69,12 +59,18 @@ export function ServerVerdict(props: ServerVerdictProps): ReactNode {
     );
   }
   return (
-    <Verdict headline={<Headline {...props} />}>
+    <Verdict
+      headline={
+        worst ? <StartWith finding={worst} /> : formatNothingToFix(server.findingCounts, server.verdict)
+      }
+    >
       {worst ? worst.cause : <Bloat {...props} />}
       <HeldBackLinks counts={props.heldBack} server={server.id} />
       <span className="mt-2 flex flex-wrap items-center gap-x-5 gap-y-1 text-sm">
         {worst && <FixLink variant="primary" finding={worst} />}
-        {worst && <FindingCountsLink counts={server.findingCounts} serverId={server.id} />}
+        {totalFindings(server.findingCounts) > 0 && (
+          <FindingCountsLink counts={server.findingCounts} serverId={server.id} />
+        )}
         <TextLink href={findingsHref({ server: server.id })}>All findings</TextLink>
         <TextLink href={changesHref({ server: server.id })}>What changed</TextLink>
       </span>

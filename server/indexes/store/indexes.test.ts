@@ -57,7 +57,15 @@ test("the list follows the findings and the use, hides only empty indexes, and i
   const found = (await stored()).map(({ name }) => name);
   expect(found).toEqual(["twice_again", "sparse_k", "half_again", "bare_again"]);
   const shown = await names({ sort: "findings", empty: "hide" });
-  expect(shown).toEqual([...found, "twice_pkey", "half_pkey", "childless_pkey"]);
+  // The last two findings are trivial, so half_again ranks by its size, and bare_again is hidden as empty.
+  expect(shown).toEqual([
+    "twice_again",
+    "sparse_k",
+    "twice_pkey",
+    "half_pkey",
+    "half_again",
+    "childless_pkey",
+  ]);
   expect((await tables({ sort: "findings" })).items.slice(0, 2)).toMatchObject([
     { table: "twice" },
     { table: "sparse" },
@@ -67,8 +75,8 @@ test("the list follows the findings and the use, hides only empty indexes, and i
   const [{ truth }] = await database.query(
     "SELECT count(*)::int AS truth FROM pg_class WHERE relkind = 'i' AND oid >= 16384",
   );
-  // bare_pkey, its TOAST index and both of later's partitions are empty.
-  expect(await count({})).toMatchObject({ indexCount: truth, emptyCount: 4, toastCount: 1 });
+  // Both indexes of bare, its TOAST index and both of later's partitions are empty.
+  expect(await count({})).toMatchObject({ indexCount: truth, emptyCount: 5, toastCount: 1 });
   expect((await api.getServer(serverId)).indexCount).toBe(truth);
   expect((await api.listDatabases(serverId, { limit: 1, offset: 0 })).items[0].indexCount).toBe(truth);
   const indexesIn = (items) => items.reduce((sum, { partitionCount }) => sum + (partitionCount ?? 1), 0);
@@ -95,6 +103,14 @@ test("the list follows the findings and the use, hides only empty indexes, and i
   const [{ bytes }] = await database.query(`SELECT sum(pg_relation_size(name))::int AS bytes
     FROM unnest('{twice_again, bare_again, half_a_k_idx, half_b_k_idx}'::regclass[]) AS name`);
   expect(await api.sumDroppable({ serverId })).toEqual({ count: 3, sizeBytes: bytes, bloatBytes: 0 });
+  for (const [search, sizeBytes] of Object.entries({ bare: 8192, half: 16_384 + 8192, sparse: 0 })) {
+    const [{ tableId }] = (await tables({ search })).items;
+    expect(await api.sumDroppable({ tableId })).toMatchObject({ count: Math.sign(sizeBytes), sizeBytes });
+  }
+  expect(await api.getFindingTotals({ serverId, state: "open" })).toMatchObject({
+    dropCount: 3,
+    dropBytes: bytes,
+  });
   await api.changeFinding((await stored()).at(-1).id, { state: "dismissed", note: "Known" });
   expect(await api.sumDroppable({ serverId })).toMatchObject({ count: 2, sizeBytes: bytes - 8192 });
 

@@ -2,7 +2,7 @@ import { NO_FIGURES } from "../../catalog/model/figures.ts";
 import { DATABASES_WITH_TOTALS, UNPREDICTED } from "../../catalog/store/database-totals.ts";
 import { indexNotFound } from "../../catalog/store/listings.ts";
 import { FINDING_KINDS, type IndexChecks } from "../../findings/model.ts";
-import { FINDING_STATE } from "../../findings/store/findings.ts";
+import { FINDING_STATE, IS_TRIVIAL } from "../../findings/store/findings.ts";
 import { camelCased } from "../../platform/model/field-names.ts";
 import type { Page, PageQuery } from "../../platform/model/paging.ts";
 import { iso, toIso } from "../../platform/store/columns.ts";
@@ -33,6 +33,9 @@ const OWN_AND_PARTITION_IDS = Prisma.sql`CASE WHEN i.is_partitioned THEN i.id ||
 
 const ITS_USAGE = Prisma.sql`FROM index_usage u WHERE u.index_id = ANY (${OWN_AND_PARTITION_IDS})`;
 const ITS_OPEN_FINDINGS = Prisma.sql`FROM findings f WHERE f.index_id = ANY (${OWN_AND_PARTITION_IDS}) AND ${FINDING_STATE} = 'open'`;
+/** The inner `i` is the listed index. The joined one is the finding's own, which `IS_TRIVIAL` asks for. */
+const ITS_NONTRIVIAL_FINDINGS = Prisma.sql`FROM (SELECT f.* ${ITS_OPEN_FINDINGS}) AS f
+  JOIN indexes i ON i.id = f.index_id WHERE NOT ${IS_TRIVIAL}`;
 
 export const SCAN_COUNT = Prisma.sql`(SELECT sum(u.scan_count) ${ITS_USAGE})`;
 
@@ -42,7 +45,7 @@ export const LAST_USE = Prisma.sql`(SELECT coalesce(max(u.last_used_at), max(u.o
 
 /** Greater is worse. It orders indexes as the list of findings orders their worst ones. */
 export const WORST_FINDING = Prisma.sql`(SELECT max(ARRAY[-array_position(enum_range(f.severity), f.severity),
-  coalesce(f.bytes_at_stake, -1), -f.id]) ${ITS_OPEN_FINDINGS})`;
+  coalesce(f.bytes_at_stake, -1), -f.id]) ${ITS_NONTRIVIAL_FINDINGS})`;
 
 /** An empty B-tree is its metapage alone. The size shows that, so it is known for an estimate too. */
 const HAS_NO_ENTRIES = Prisma.sql`coalesce(i.access_method = 'btree' AND i.is_valid AND s.skip_reason IS NULL
@@ -54,7 +57,7 @@ export const IS_HIDDEN_AS_EMPTY = Prisma.sql`CASE WHEN
       SELECT bool_and(${HAS_NO_ENTRIES}) FROM (SELECT unnest(${PARTITION_IDS}) AS id) AS part
       JOIN indexes i USING (id) LEFT JOIN index_states s ON s.index_id = i.id
     ) ELSE ${HAS_NO_ENTRIES} END
-  THEN NOT EXISTS (SELECT ${ITS_OPEN_FINDINGS}) ELSE false END`;
+  THEN NOT EXISTS (SELECT ${ITS_NONTRIVIAL_FINDINGS}) ELSE false END`;
 
 /** Postponing writes nothing to an index's state. Every other way of leaving a finished run does. */
 const POSTPONED = Prisma.sql`SELECT json_build_object('runId', r.id, 'at', ${iso("r.finished_at")}) FROM (

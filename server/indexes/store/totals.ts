@@ -1,8 +1,7 @@
 import { CLEAR_BLOAT, UNPREDICTED } from "../../catalog/store/database-totals.ts";
-import { FINDING_STATE, IS_FREEING_DROP } from "../../findings/store/findings.ts";
-import * as Prisma from "../../platform/store/prisma.ts";
+import * as findings from "../../findings/store/findings.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import type { Droppable, IndexCountQuery, IndexCounts } from "../model.ts";
+import type { Droppable, DroppableQuery, IndexCountQuery, IndexCounts } from "../model.ts";
 import { IS_HIDDEN_AS_EMPTY, indexesFor, matching } from "./indexes.ts";
 
 // Totals that are not stored, since they depend on a list's filters or on which findings are snoozed.
@@ -28,16 +27,11 @@ export async function countIndexes(db: Queries, query: IndexCountQuery): Promise
   return counts;
 }
 
-export async function sumDroppable(db: Queries, serverId: number | undefined): Promise<Droppable> {
-  const ofServer =
-    serverId === undefined
-      ? Prisma.empty
-      : Prisma.sql`AND d.cluster_id = (SELECT cluster_id FROM servers WHERE id = ${serverId})`;
+export async function sumDroppable(db: Queries, query: DroppableQuery): Promise<Droppable> {
   const [droppable] = await db.$queryRaw<[Droppable]>`
     WITH named AS (
-      SELECT DISTINCT f.index_id AS id FROM findings f JOIN databases d ON d.id = f.database_id
-      WHERE d.is_watched ${ofServer} AND f.is_open AND ${FINDING_STATE} = 'open'
-        AND ${IS_FREEING_DROP} AND f.bytes_at_stake IS NOT NULL
+      SELECT DISTINCT f.index_id AS id ${findings.FROM} AND ${findings.matching({ ...query, state: "open" })}
+        AND ${findings.IS_FREEING_DROP} AND f.bytes_at_stake IS NOT NULL
     )
     SELECT count(DISTINCT CASE WHEN i.parent_id IN (TABLE named) THEN i.parent_id ELSE i.id END)::int AS count,
       coalesce(sum(s.size_bytes), 0)::float8 AS "sizeBytes", coalesce(${CLEAR_BLOAT}, 0)::float8 AS "bloatBytes"

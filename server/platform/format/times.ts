@@ -8,10 +8,21 @@ const SPAN_UNITS = [
   { name: "min", ms: 60_000, fromMs: 2 * 60_000 },
 ] as const;
 
+function unitOf(spanMs: number): { name: string; ms: number } {
+  return SPAN_UNITS.find(({ fromMs }) => spanMs >= fromMs) ?? { name: "s", ms: 1000 };
+}
+
 /** One unit, rounded down by default. A unit starts at two, so that "1 h" never stands for 119 minutes. */
 export function formatSpan(spanMs: number, round = Math.floor): string {
-  const unit = SPAN_UNITS.find(({ fromMs }) => spanMs >= fromMs) ?? { name: "s", ms: 1000 };
+  const unit = unitOf(spanMs);
   return `${round(spanMs / unit.ms)} ${unit.name}`;
+}
+
+/** In the unit of the span that it stands beside, unless it would come to under 1 or over 999 of those. */
+export function formatSpanBeside(otherMs: number, spanMs: number, round = Math.floor): string {
+  const unit = unitOf(otherMs);
+  const count = spanMs / unit.ms;
+  return count >= 1 && count <= 999 ? `${round(count)} ${unit.name}` : formatSpan(spanMs, round);
 }
 
 export function formatAge(at: string, nowMs: number): string {

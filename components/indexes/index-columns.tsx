@@ -1,0 +1,68 @@
+import clsx from "clsx";
+import type { ReactNode } from "react";
+import type { Column } from "@/components/ui/table.tsx";
+import { Caveat } from "@/components/ui/term.tsx";
+import { formatBloatBytes, rebuildEffect } from "@/server/catalog/format.ts";
+import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
+import type { Measurement } from "@/server/catalog/model/figures.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
+import { formatBytes, formatCount, formatShare, UNKNOWN } from "@/server/platform/format/quantities.ts";
+import { lastUsed } from "./last-used.tsx";
+
+// The columns that a server's list and a table's list share.
+
+function BloatCell({ latest }: { latest: Measurement | null }): ReactNode {
+  const effect = rebuildEffect(latest);
+  const isBloated = effect?.kind === "shrinks";
+  return (
+    <div className="flex items-center justify-end">
+      {latest?.caveat && <Caveat text={latest.caveat} />}
+      <div className={clsx(!isBloated && "text-muted")}>
+        <span className={clsx(isBloated && "font-medium")}>{effect ? formatBloatBytes(effect) : UNKNOWN}</span>
+        {isBloated && ` (${formatShare(effect.changeBytes, effect.sizeBytes)})`}
+        <Margin text={effect?.marginBytes ? `± ${formatBytes(effect.marginBytes)}` : null} />
+      </div>
+    </div>
+  );
+}
+
+/** Below its figure, since the table has no width to spare. */
+export function Margin({ text }: { text: string | null }): ReactNode {
+  return text && <span className="block text-muted text-xs"> {text}</span>;
+}
+
+export const NOT_APPLICABLE = (
+  <span className="text-muted" title="Only B-trees have this figure">
+    n/a
+  </span>
+);
+
+function bloat(index: WatchedIndex): ReactNode {
+  if (index.droppedAt) return null;
+  return accessMethodOf(index).isPredicted ? <BloatCell latest={index.latest} /> : NOT_APPLICABLE;
+}
+
+export const BLOAT: Column<WatchedIndex> = { header: "Bloat", term: "bloat", numeric: true, cell: bloat };
+
+export const SIZE: Column<WatchedIndex> = {
+  header: "Size",
+  numeric: true,
+  from: "sm",
+  cell: ({ latest }) => formatBytes(latest?.sizeBytes ?? null),
+};
+
+export const SCANS: Column<WatchedIndex> = {
+  header: "Index scans",
+  term: "index scans",
+  numeric: true,
+  from: "sm",
+  cell: ({ usage }) => formatCount(usage?.scanCount ?? null),
+};
+
+export const LAST_USED: Column<WatchedIndex> = {
+  header: "Last used",
+  term: "last used",
+  numeric: true,
+  from: "md",
+  cell: lastUsed,
+};
