@@ -31,6 +31,9 @@ test("a primary and its standby count once, and a promoted copy is split off", a
     await expect(region(page, "Snapshots")).toContainText("Usage collected");
     await page.getByRole("link", { name: "its cluster" }).click();
     await expect(rows(page, "Nodes")).toContainText([/Main.*primaryScanned/, /Copy.*standbyUsage only/]);
+    // Where 0.1.0 had the cluster.
+    await page.goto(page.url().replace("/settings", ""));
+    await expect(page).toHaveURL(/settings#cluster$/);
     await button(page, "Prefer this node for scans").click();
     await expect(rows(page, "Nodes")).toContainText(["Usage only", "Scanned"]);
     await button(page, "Stop preferring this node").click();

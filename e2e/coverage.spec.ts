@@ -86,6 +86,8 @@ test("partitions roll up and count once, TOAST goes under its table, and a dropp
   await expect(page.getByText("A partition of public.events")).toBeVisible();
 
   // 0.1.0 listed the partitions on the index's own page.
+  await page.goto(`${path}#partitions`);
+  await expect(region(page, "Partitions")).toBeInViewport();
   await page.goto(`${path}?sort=name&order=desc`);
   await expect(rows(page, "Partitions")).toHaveText([/events_b_pkey/, /events_a_pkey/]);
   await audit(page, "partitioned index");

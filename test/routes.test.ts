@@ -4,6 +4,7 @@ import { beforeAll, expect, test } from "vitest";
 import { ENDPOINTS } from "../server/features.ts";
 import { PACKAGE_ROOT } from "../server/platform/package.ts";
 import { loginOf } from "./product.ts";
+import { ADDRESSES } from "./releases/addresses.ts";
 import { useSampleProduct } from "./releases/sample-product.ts";
 
 // The least role for each route and page, written out apart from the code that enforces it.
@@ -107,6 +108,31 @@ function verdict({ status, location, text }) {
 test("every endpoint, and every page in the file system, has a rule, and every rule has one", () => {
   const paths = found.map(({ path }) => path).filter((path) => path !== CATCH_ALL);
   expect(paths.sort()).toEqual(Object.keys(rules).sort());
+});
+
+/** The markup of a page's own content, after any redirects. */
+async function open(address, role) {
+  const { headers } = callers.find(({ name }) => name === role);
+  const response = await fetch(fixture.product.url + address, { headers });
+  expect(response.status, address).toBe(200);
+  return /<main.*<\/main>/s.exec(await response.text())[0].replaceAll("<!-- -->", "");
+}
+
+test.for(Object.entries(ADDRESSES))("%s of 0.1.0 still shows %s", async ([address, text]) => {
+  const content = await open(address, "admin");
+  expect(content).toContain(text);
+  const [, anchor] = address.split("#");
+  if (anchor) expect(content).toContain(`id="${anchor}"`);
+});
+
+test("a viewer is offered nothing on a server or an index that the role may not do", async () => {
+  const offers =
+    />(Test connection|Snapshot now|Edit|Remove[^<]*|Pause[^<]*|Save[^<]*|Change thresholds|Rebuild…|Exact scan|Snooze[^<]*|Time [^<]*|Probe[^<]*)<\/(a|button)>/;
+  const paths = ["/servers/1", "/servers/1/runs", "/servers/1/settings", "/servers/1/maintenance"];
+  for (const path of [...paths, "/indexes/1", "/indexes/1/streaming", "/indexes/1/thresholds"]) {
+    expect(await open(path, "admin"), path).toMatch(offers);
+    expect(await open(path, "viewer"), path).not.toMatch(offers);
+  }
 });
 
 const LAST = ["/api/v1/demo", "/api/v1/session"];
