@@ -202,10 +202,14 @@ test("a policy's dry run only reports, and the pause lets nothing start", async 
   await expect(field(page, "Minimum bloat")).toHaveAccessibleDescription(/Give a number/);
   await field(page, "Minimum bloat").fill("1");
   await save(page);
+  await audit(page, "maintenance settings");
+  await expect(link(page, "See the policy's plan")).toHaveAttribute("href", /\/maintenance\/plan$/);
+  // Where 0.1.0 had the plan.
+  await page.goto(`${new URL(page.url()).pathname}#plan`);
   await expect(region(page, "The policy's plan")).toContainText("paused");
   await expect(rows(page, "Would rebuild next")).toContainText(["orders_pkey"]);
   await expect(rows(page, "Skipped")).toContainText([/orders_kept.*\*_kept/]);
-  await audit(page, "maintenance settings");
+  await audit(page, "policy's plan");
 
   await link(page, "orders_pkey").click();
   await link(page, "Rebuild…").click();

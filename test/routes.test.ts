@@ -18,6 +18,7 @@ const RULES = {
       /lab /lab/[id] /lab/compare /operations /operations/[id] /runs /runs/[id]
       /servers/[id] /servers/[id]/maintenance /settings /settings/audit /settings/storage /metrics
       /servers/[id]/databases /servers/[id]/runs /servers/[id]/settings /servers/[id]/space
+      /servers/[id]/maintenance/plan
     GET ~/indexes/counts ~/indexes/droppable
     GET ~/alert-channels ~/alert-channels/[id] ~/alert-channels/export ~/alert-deliveries ~/alert-deliveries/export
       ~/alert-settings ~/alert-silences ~/alert-silences/export ~/alerts ~/alerts/export ~/audit ~/audit/export

@@ -127,7 +127,7 @@ function describeThreshold(
   const rule = `To pass the threshold, bloat must reach both ${bloatPercent}% and ${formatBytes(bloatBytes)}${tiny}.`;
   const percent = latest?.rebuiltBytes ? thresholdPercentFor(latest.rebuiltBytes, limitsOf(thresholds)) : 0;
   if (percent > bloatPercent)
-    return `${rule} This index is small, so it would take ${formatPercent(percent, percent > 99 ? 1 : 0)} bloat to get there.`;
+    return `${rule} This index has little data, so that comes to ${formatPercent(percent, percent > 99 ? 1 : 0)} of its size.`;
   return drawn.some(({ value }) => value > bloatPercent)
     ? `${rule} The line is above ${bloatPercent}% where the index has so little data that ${bloatPercent}% is not enough.`
     : rule;

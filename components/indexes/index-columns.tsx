@@ -18,7 +18,9 @@ function BloatCell({ latest }: { latest: Measurement | null }): ReactNode {
     <div className="flex items-center justify-end">
       {latest?.caveat && <Caveat text={latest.caveat} />}
       <div className={clsx(!isBloated && "text-muted")}>
-        <span className={clsx(isBloated && "font-medium")}>{effect ? formatBloatBytes(effect) : UNKNOWN}</span>
+        <span className={clsx(isBloated && "font-medium")}>
+          {effect ? formatBloatBytes(effect) : UNKNOWN}
+        </span>
         {isBloated && ` (${formatShare(effect.changeBytes, effect.sizeBytes)})`}
         <Margin text={effect?.marginBytes ? `± ${formatBytes(effect.marginBytes)}` : null} />
       </div>

@@ -34,7 +34,7 @@ export const ADDRESSES = {
   "/alerts/channels": "On call",
   "/alerts/channels/1": "On call",
   "/alerts/channels/new": "Webhook",
-  "/alerts/deliveries?channel=1&status=failed": "Deliveries",
+  "/alerts/deliveries?channel=1&status=failed": "Delivery log",
   "/alerts/silences": "Silences",
   "/audit?server=1&page=2": "Audit log",
   "/settings": "admin@example.com",

@@ -14,10 +14,9 @@ export default async function MaintenancePage(props: RouteProps): Promise<ReactN
     Promise.all([api.getMaintenance(server.id), api.getPolicyPlan(server.id), api.getMaintenancePause()]),
   );
   const from = index === null ? null : { indexId: index, ...target };
-  const nowMs = Date.now();
   return (
-    <ServerFrame server={server} nowMs={nowMs}>
-      <MaintenanceScreen {...{ server, maintenance, plan, pause, from, nowMs }} />
+    <ServerFrame server={server} nowMs={Date.now()}>
+      <MaintenanceScreen {...{ server, maintenance, plan, pause, from }} />
     </ServerFrame>
   );
 }
