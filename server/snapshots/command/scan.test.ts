@@ -106,9 +106,9 @@ test("a long table leaves out small indexes and a long list abridges info, unles
   expect(brief.stdout).toMatch(/Not shown: 6\d indexes under 100 kB\. --all lists them\./);
   expect(brief.stdout.match(/^INFO duplicate/gm)).toHaveLength(59);
   expect(brief.stdout).toMatch(/^public\.failed +btree .*Invalid: its build failed/m);
-  expect(brief.stdout.match(/DROP INDEX.*/g)).toEqual(["DROP INDEX CONCURRENTLY public.failed;"]);
+  expect(brief.stdout.match(/DROP INDEX.*;/g)).toEqual(["DROP INDEX CONCURRENTLY public.failed;"]);
   expect(rowsOf(whole)).toHaveLength(61);
-  expect(whole.stdout.match(/DROP INDEX CONCURRENTLY/g)).toHaveLength(60);
+  expect(whole.stdout.match(/DROP INDEX CONCURRENTLY .*;/g)).toHaveLength(60);
 });
 
 test("--index takes a plain name or one written as in SQL, and refuses an unknown one", async () => {
