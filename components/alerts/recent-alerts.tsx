@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { NameLink, TextLink } from "@/components/ui/link.tsx";
 import { nameColumn } from "@/components/ui/table.tsx";
 import { ServerFilter, UrlSelect } from "@/components/ui/url-filters.tsx";
-import { firstNamed } from "@/server/alerts/format.ts";
+import { firstNamed, formatSummary } from "@/server/alerts/format.ts";
 import type { Alert } from "@/server/alerts/model/alert.ts";
 import type { Channel } from "@/server/alerts/model/channel.ts";
 import { formatCounted, formatNames } from "@/server/platform/format/quantities.ts";
@@ -43,7 +43,7 @@ function What({ alert }: { alert: Alert }): ReactNode {
         <NameLink href={path}>{title}</NameLink> {isSilenced && <Tag>silenced</Tag>}
       </p>
       <p className="line-clamp-3 text-muted">
-        {count > 1 ? listNames(alert) : subjects[0]?.summary} {detail}
+        {count > 1 ? listNames(alert) : subjects[0] && formatSummary(subjects[0])} {detail}
       </p>
       <p className="text-muted text-xs md:hidden">
         {serverName} · <Age at={at} />

@@ -37,10 +37,17 @@ export function formatAlertLevel({ severity, isResolved }: Pick<Alert, "severity
   return isResolved ? "Resolved" : SEVERITY_LABELS[severity];
 }
 
-/** Starts with the kind of finding, unless the summary names it already. */
+/** A webhook's receiver has only this label to tell the kinds of finding apart. */
 export function labelledSummary(kind: FindingKind, summary: string): string {
-  const label = FINDING_KIND_LABELS[kind];
-  return new RegExp(`(^| )${label}\\b`, "i").test(summary) ? summary : `${label}. ${summary}`;
+  return `${FINDING_KIND_LABELS[kind]}. ${summary}`;
+}
+
+/** For people: without the label, if the sentence names the kind too. */
+export function formatSummary({ summary }: Pick<AlertSubject, "summary">): string {
+  const label = Object.values(FINDING_KIND_LABELS).find((one) => summary.startsWith(`${one}. `));
+  if (!label) return summary;
+  const sentence = summary.slice(`${label}. `.length);
+  return new RegExp(`(^| )${label}\\b`, "i").test(sentence) ? sentence : summary;
 }
 
 /** An index with several findings is named once. The subjects of an alert are all in one database. */

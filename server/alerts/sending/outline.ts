@@ -1,6 +1,6 @@
 import { formatFindingCounts, formatSubjectInDatabase, SEVERITY_LABELS } from "../../findings/format.ts";
 import { formatBytes, formatCount, formatCounted, formatNames } from "../../platform/format/quantities.ts";
-import { firstNamed, formatAlertLevel } from "../format.ts";
+import { firstNamed, formatAlertLevel, formatSummary } from "../format.ts";
 import type { Alert, AlertMessage, Digest } from "../model/alert.ts";
 
 // A message for people, as plain lines. Each format escapes them in its own way.
@@ -33,7 +33,9 @@ function alertSection(alert: Alert): Section {
   const { named, restCount } = firstNamed(alert, MOST_NAMES);
   // A second finding gets a line of its own, since a long line is cut short.
   const lines = named.flatMap(([name, subjects]) =>
-    subjects.map(({ summary }, at) => (count === 1 ? summary : `${at === 0 ? name : "Also"}: ${summary}`)),
+    subjects
+      .map(formatSummary)
+      .map((summary, at) => (count === 1 ? summary : `${at === 0 ? name : "Also"}: ${summary}`)),
   );
   if (restCount > 0) lines.push(`And ${formatCount(restCount)} more.`);
   return {

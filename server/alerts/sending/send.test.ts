@@ -2,7 +2,7 @@ import { createHmac } from "node:crypto";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { startMailServer, startReceiver } from "../../../test/receivers.ts";
-import { labelledSummary } from "../format.ts";
+import { formatSummary, labelledSummary } from "../format.ts";
 import { messageOf, plainMessage } from "../grouping.ts";
 import { outline } from "./outline.ts";
 import { renderBody, send } from "./send.ts";
@@ -173,9 +173,11 @@ test("a grouped alert names an index with two findings once, and counts the find
   ]);
 });
 
-test("an alert names the kind of a finding once", () => {
-  expect(labelledSummary("duplicate", "Duplicate of a.")).toBe("Duplicate of a.");
-  expect(labelledSummary("redundant", "Covered by redundant_k.")).toBe("Redundant. Covered by redundant_k.");
+test("an alert names the kind of a finding once for people, and first for programs", () => {
+  const read = (kind, summary) => formatSummary({ summary: labelledSummary(kind, summary) });
+  expect(labelledSummary("duplicate", "Duplicate of a.")).toBe("Duplicate. Duplicate of a.");
+  expect(read("duplicate", "Duplicate of a.")).toBe("Duplicate of a.");
+  expect(read("redundant", "Covered by redundant_k.")).toBe("Redundant. Covered by redundant_k.");
 });
 
 test("a message has room for only so many alerts, and counts the rest", () => {
