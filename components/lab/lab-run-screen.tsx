@@ -50,7 +50,7 @@ export function Regressions({ cells }: { cells: LabCell[] }): ReactNode {
     .sort((a, b) => (a.ratio ?? 0) - (b.ratio ?? 0));
   if (slower.length === 0) return null;
   return (
-    <Card title="Where the candidate was slower" description="Cells with a clear slowdown, the worst first.">
+    <Card title="Slowdowns" description="Comparisons with a clear slowdown, the worst first.">
       <Table
         label="Regressions"
         columns={REGRESSION_COLUMNS}

@@ -32,6 +32,9 @@ test.each([
 test("one method alone is no ground for a choice", () => {
   const cells = cellsOf({ workloads: ["pgstatindex"], ioMethods: ["sync"] }, () => 1.2);
   expect(adviseFromCells(cells, false)[0]).toContain("To choose an io_method, compare");
+  expect(adviseFromCells(cells.slice(0, 3), false).at(-1)).toBe(
+    "The run made 3 comparisons, and found no clear slowdown.",
+  );
 });
 
 test("a better combine limit is named, and so is the worst regression", () => {
@@ -41,7 +44,9 @@ test("a better combine limit is named, and so is the worst regression", () => {
   });
   expect(adviseFromCells(cells, false)).toEqual([
     expect.stringMatching(/io_combine_limit = 256kB ran at 1\.5.*io_max_combine_limit/),
-    expect.stringMatching(/slower in 1 of 21 cells, at worst 0\.50×.*ANALYZE: PostgreSQL 17/),
+    expect.stringMatching(
+      /21 comparisons, and found 1 clear slowdown\. The worst ran at 0\.50×.*ANALYZE: PostgreSQL 17/,
+    ),
   ]);
 });
 

@@ -89,9 +89,9 @@ function combineLimitAdvice(measured: Measured[]): string | null {
 
 function regressionAdvice(measured: Measured[]): string {
   const slower = measured.filter(({ verdict }) => verdict === "slower").sort((a, b) => a.ratio - b.ratio);
-  const total = formatCounted(measured.length, "cell");
-  if (!slower[0]) return `No candidate was clearly slower than its baseline, in ${total}.`;
-  return `The candidate was slower in ${formatCount(slower.length)} of ${total}, at worst ${formatComparison(slower[0])} (${describeCell(slower[0])}).`;
+  const total = formatCounted(measured.length, "comparison");
+  if (!slower[0]) return `The run made ${total}, and found no clear slowdown.`;
+  return `The run made ${total}, and found ${formatCounted(slower.length, "clear slowdown")}. The worst ran at ${formatComparison(slower[0])} the speed (${describeCell(slower[0])}).`;
 }
 
 function selfCheckAdvice(measured: Measured[]): string {
