@@ -45,10 +45,11 @@ test("the demo leads to its worst index and the fix in three clicks, decays, and
       ?.latest?.leafDensityPercent ?? Number.NaN;
   await expect.poll(density, { timeout: 60_000 }).toBeLessThan((await density()) - 0.3);
 
-  await page.getByRole("link", { name: "streaming on Demo" }).click();
+  await page.getByRole("link", { name: "Streaming on Demo" }).click();
   await expect(region(page, "Verdict")).toContainText(
     /^Reading these \d+ indexes .* with streaming and .* without: .*, with [89]\d% fewer read calls/,
   );
+  await expect(page.getByText(/^A local PostgreSQL 18/)).toBeVisible();
   await openServerTab(page, "Settings");
   await button(page, "Remove").click();
   await button(page, "Remove server and history").click();
