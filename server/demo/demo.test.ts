@@ -2,12 +2,16 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { openLeafwatch } from "../../test/leafwatch.ts";
 import { runInProcess } from "../../test/node-process.ts";
+import { startServer } from "../../test/postgres.ts";
 import type { Connection } from "../platform/connections/model.ts";
+import { keeperOf } from "../platform/feature.ts";
 import { withClient } from "../platform/local-postgres/client.ts";
 import { createScratchFolder } from "../platform/local-postgres/scratch-folder.ts";
 import { deleteCluster, joinCluster } from "../platform/local-postgres/shared-cluster.ts";
 import { startDemo } from "./demo.ts";
+import { DemoKeeper } from "./keeper.ts";
 import { runStep } from "./workload.ts";
 
 const PATIENT = { timeout: 60_000, interval: 200 };
@@ -124,4 +128,31 @@ test("it resumes after a kill, pauses, outlasts a failing step, and can be delet
   await expect(step()).rejects.toMatchObject({ code: "ENOENT" });
   await deleteCluster(dir);
   expect(existsSync(dir)).toBe(false);
+});
+
+test("a demo that is removed while it resumes stays removed, and can be started anew", {
+  tags: "long",
+}, async () => {
+  const store = await startServer({ extension: false });
+  onTestFinished(store.stop);
+  const { api, context, dataDir, close } = await openLeafwatch(store);
+  onTestFinished(close);
+  const keeper = keeperOf(context, DemoKeeper);
+  onTestFinished(() => keeper.stop());
+  const servers = async () => (await api.listServers({ limit: 10, offset: 0 })).items;
+  await keeper.start();
+  await keeper.stop();
+  const [{ id }] = await servers();
+
+  await keeper.resume();
+  expect(keeper.status).toMatchObject({ state: "starting", serverId: id });
+  await api.removeServer(id);
+  expect([await servers(), keeper.status.state, existsSync(join(dataDir, "demo"))]).toEqual([
+    [],
+    "off",
+    false,
+  ]);
+
+  await keeper.start();
+  expect(await servers()).toMatchObject([{ name: "Demo", isDemo: true }]);
 });
