@@ -4,6 +4,7 @@ import {
   formatBytes,
   formatCount,
   formatCounted,
+  formatRatioInterval,
   withUnbrokenSizes,
 } from "@/server/platform/format/quantities.ts";
 import type { Run } from "@/server/runs/model.ts";
@@ -138,6 +139,7 @@ function OtherTotals({ totals }: { totals: TimingTotal[] }): ReactNode {
           </span>{" "}
           {describeTotal(total, false)} From {formatCounted(total.pairCount, "pair")}, the newest{" "}
           <Age at={total.lastTimedAt} />.
+          {total.interval && ` The 95% confidence interval is ${formatRatioInterval(total.interval)}.`}
         </li>
       ))}
     </ul>
@@ -195,7 +197,7 @@ export function StreamingScreen(props: StreamingScreenProps): ReactNode {
           title="Streaming on and off"
           description="The time to read each index from end to end, as pgstatindex does. Queries read indexes differently."
           actions={<ExportMenu label="Every timed index" path={`${path}/timings`} />}
-          footer={`A pair is two scans, one with streaming on and one off. Each row uses up to ${RECENT_PAIR_COUNT} of the newest pairs, and none from before the index's last rebuild. Only rows in the same cache state are added up.`}
+          footer={`A pair is two scans, one with streaming on and one off. Each row uses up to ${RECENT_PAIR_COUNT} of the newest pairs, and none from before the index's last rebuild. Only rows in the same cache state are added up. The slowest rows weigh most, so one noisy row can leave a total within the noise.`}
         >
           <TimedIndexTable indexes={listed.items} summedIds={quoted?.indexIds ?? null} />
           <Pager

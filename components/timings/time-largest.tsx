@@ -40,8 +40,8 @@ export function TimeLargest({ serverId, next, runs }: TimeLargestProps): ReactNo
           </Button>
           {next && !active && (
             <p className="grow text-muted text-sm">
-              Times {formatCounted(next.indexCount, "index", "indexes")} with {next.pairCount} pairs of scans
-              each, and reads {formatBytes(next.readBytes)} in all.
+              Scans {formatCounted(next.indexCount, "index", "indexes")} with streaming on and off,{" "}
+              {next.pairCount} times each way, and reads {formatBytes(next.readBytes)} in all.
             </p>
           )}
         </Needs>

@@ -188,17 +188,14 @@ function Legend({ charted, newest }: { charted: ChartedPair[]; newest: JudgedPai
   );
 }
 
-function TimingPairs({ timings: { pairs, summary, countedSince } }: { timings: Timings }): ReactNode {
+function TimingPairs({ timings: { pairs } }: { timings: Timings }): ReactNode {
   const newest = pairs.at(-1);
   if (!newest) return null;
   const charted = pairs.slice(-MAX_CHARTED_PAIRS).map((pair) => ({
     at: pair.measuredAt,
     candidateMs: pair.on.durationMs,
     baselineMs: pair.off.durationMs,
-    isFaded:
-      pair.measuredAt < (countedSince ?? "") ||
-      pair.bufferState !== summary?.bufferState ||
-      pair.ioMethod !== summary.ioMethod,
+    isFaded: !pair.isCounted,
     note: `${formatRatio(pair.ratio)} · ${pair.first} first · ${bufferState(pair)}`,
   }));
   return (

@@ -20,7 +20,7 @@ import {
   type TimedIndex,
   type Timings,
 } from "./model.ts";
-import { judgePairs, summarisePairs } from "./pairs.ts";
+import { countedPairs, judgePair, summarisePairs } from "./pairs.ts";
 import { getServerTimings, getSpeedUps, requestServerTiming } from "./server-timings.ts";
 import { readFileChanges, readPairs } from "./store/pairs.ts";
 
@@ -44,13 +44,15 @@ async function getTimings({ store }: Call, indexId: number, query: HistoryQuery)
     readPairs(store.db, indexId, query),
     readFileChanges(store.db, indexId, query.to),
   ]);
-  const pairs = judgePairs(stored);
+  const pairs = stored.map(judgePair);
   const timedAt = pairs.at(-1)?.measuredAt ?? "";
   const countedSince = [...brokenAts, ...rebuiltAts.filter((at) => at <= timedAt)].sort().at(-1) ?? null;
+  const current = pairs.filter(({ measuredAt }) => measuredAt >= (countedSince ?? ""));
+  const counted = new Set(countedPairs(current));
   return {
     serverId: server.id,
-    pairs,
-    summary: summarisePairs(pairs.filter(({ measuredAt }) => measuredAt >= (countedSince ?? ""))),
+    pairs: pairs.map((pair) => ({ ...pair, isCounted: counted.has(pair) })),
+    summary: summarisePairs(current),
     countedSince,
     isRebuiltSince: pairs.length > 0 && rebuiltAts.some((at) => at > timedAt),
     unavailableReason: whyNotTimeable(index, server),

@@ -1,9 +1,9 @@
 import { formatCount, formatDuration, formatRatio, formatShare } from "../platform/format/quantities.ts";
 import type { Comparison } from "./model.ts";
 
-/** "94% fewer read calls". Null where they were not counted, or nothing was read. */
+/** "94% fewer read calls". Null where they were not counted, or a side read nothing, which is the cache's doing. */
 function formatSavedCalls({ onReadCalls: on, offReadCalls: off }: Comparison): string | null {
-  if (on === null || !off) return null;
+  if (!on || !off) return null;
   if (on >= off) return "no fewer read calls";
   return `${formatShare(off - on, off)} fewer read calls`;
 }

@@ -51,7 +51,7 @@ export interface Comparison {
   verdict: TimingVerdict;
 }
 
-/** Over the pairs that share the newest comparable pair's buffer state and `io_method`. */
+/** Over the pairs that share the newest comparable pair's `io_method`, and its cache state or nearly so. */
 export interface TimingSummary extends Comparison {
   bufferState: BufferState;
   osCache: "unknown";
@@ -66,11 +66,16 @@ export interface TimingSummary extends Comparison {
   lastTimedAt: string;
 }
 
+export interface ListedPair extends JudgedPair {
+  /** It is one of the pairs that the summary rests on. */
+  isCounted: boolean;
+}
+
 export interface Timings {
   /** The server on which the index is timed. */
   serverId: number;
   /** The newest `maxPoints` pairs of the range, oldest first. */
-  pairs: JudgedPair[];
+  pairs: ListedPair[];
   summary: TimingSummary | null;
   /** The rebuild or the break in history before which pairs do not count: they timed another file. */
   countedSince: string | null;

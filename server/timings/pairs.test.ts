@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { describeComparison } from "./format.ts";
-import { judgePairs, summarisePairs } from "./pairs.ts";
+import { judgePair, summarisePairs } from "./pairs.ts";
 import { speedUpsByRun, sumTimings } from "./totals.ts";
 
 const scan = (durationMs, pagesHit = 0, readCalls = null) => ({
@@ -11,7 +11,7 @@ const scan = (durationMs, pagesHit = 0, readCalls = null) => ({
   readCalls,
 });
 const pair = (first, on, off, ioMethod = "worker") =>
-  judgePairs([{ runId: 1, measuredAt: "", first, on, off, ioMethod, osCache: "unknown" }])[0];
+  judgePair({ runId: 1, measuredAt: "", first, on, off, ioMethod, osCache: "unknown" });
 const ORDERS = ["on", "off", "on", "off", "on", "off"];
 const timed = (indexId, sizeBytes, pairs) => ({ indexId, sizeBytes, summary: summarisePairs(pairs) });
 const steady = (on, off, count = 4) => ORDERS.slice(0, count).map((first) => pair(first, on, off));
@@ -77,18 +77,57 @@ test("pairs from another cache state or io_method, and pairs that met two states
   });
 });
 
+const runAt = (runId, hits) =>
+  hits.map((hit, at) => ({ ...pair(ORDERS[at], scan(10, hit), scan(20, hit + 2)), runId }));
+
 test("the warming that a run causes does not split its pairs, and a real change of cache does", () => {
-  const statesAt = (hits) =>
-    judgePairs(hits.map((hit, at) => pair(ORDERS[at], scan(10, hit), scan(20, hit + 2)))).map(
-      (one) => one.bufferState,
-    );
-  expect(statesAt([4, 8, 12, 16])).toEqual(["mixed", "mixed", "mixed", "mixed"]);
-  expect(statesAt([0, 0, 95, 95])).toEqual([
+  const warming = runAt(1, [4, 8, 12, 16]);
+  expect(summarisePairs(warming)).toMatchObject({ pairCount: 4, bufferState: "mixed" });
+  expect(warming.map(({ bufferState }) => bufferState)).toEqual([
     "outside-shared-buffers",
     "outside-shared-buffers",
-    "shared-buffers",
-    "shared-buffers",
+    "mixed",
+    "mixed",
   ]);
+  expect(summarisePairs(runAt(1, [0, 0, 95, 95]))).toMatchObject({
+    pairCount: 2,
+    bufferState: "shared-buffers",
+  });
+});
+
+test("a run just across the border of a cache state keeps the earlier pairs, and one far across does not", () => {
+  const earlier = runAt(1, [6, 6, 6, 6, 6, 6]);
+  expect(summarisePairs([...earlier, ...runAt(2, [11, 11])])).toMatchObject({
+    pairCount: 8,
+    bufferState: "outside-shared-buffers",
+    verdict: "faster",
+  });
+  expect(summarisePairs([...earlier, ...runAt(2, [25, 25])])).toMatchObject({
+    pairCount: 2,
+    bufferState: "mixed",
+  });
+});
+
+test("a scan that found every page cached is not said to have saved read calls", () => {
+  expect(describeComparison("it", summarisePairs(steady(scan(1, 100, 0), scan(1, 95, 5))))).toBe(
+    "Reading it takes 1.0 ms with streaming and 1.0 ms without: a difference within the noise.",
+  );
+});
+
+test("a total finds a gain that its indexes are too noisy to show one by one", () => {
+  const noisy = noisyScans();
+  const runs = Array.from({ length: 200 }, () =>
+    Array.from({ length: 10 }, (_, id) =>
+      timed(
+        id,
+        1,
+        ORDERS.slice(0, 4).map((first) => pair(first, noisy(10), noisy(12.5))),
+      ),
+    ),
+  );
+  const fasterShare = (all) => all.filter(({ verdict }) => verdict === "faster").length / all.length;
+  expect(fasterShare(runs.flat().map(({ summary }) => summary))).toBeLessThan(0.3);
+  expect(fasterShare(runs.map((indexes) => sumTimings(indexes)[0]))).toBeGreaterThan(0.95);
 });
 
 test.for([[[10, 10, 10, 10, 10]], [[100, 10, 1]]])(

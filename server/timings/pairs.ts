@@ -12,7 +12,7 @@ import type {
 
 /** Two scans met the same cache if their shares of hits are this close. */
 export const HIT_SHARE_TOLERANCE = 0.1;
-/** How far a run's own scans may raise an index's share of hits, and still count as one cache state. */
+/** Each scan leaves its ring of buffers behind, about 2 MB on PostgreSQL 18, so a run raises the share a little. */
 const RUN_WARMING_TOLERANCE = 1 / 3;
 /** The server reports whole microseconds, and a ratio needs more than none. */
 const CLOCK_TICK_MS = 0.001;
@@ -21,9 +21,7 @@ function hitShare({ pagesHit, pagesRead }: TimedScan): number {
   return pagesRead === 0 ? 1 : pagesHit / (pagesHit + pagesRead);
 }
 
-/** Null if the two scans met different caches. */
-function commonHitShare({ on, off }: TimingPair): number | null {
-  if (Math.abs(hitShare(on) - hitShare(off)) > HIT_SHARE_TOLERANCE) return null;
+function pairHitShare({ on, off }: TimingPair): number {
   return (hitShare(on) + hitShare(off)) / 2;
 }
 
@@ -36,23 +34,29 @@ function timeOf({ durationMs }: TimedScan): number {
   return Math.max(durationMs, CLOCK_TICK_MS);
 }
 
-/**
- * Each scan leaves its ring of buffers behind, about 2 MB on PostgreSQL 18, so a run warms the index a little. Its
- * pairs share the state of their mean, or that drift would split them into groups too small to judge.
- */
-function judgeRun(pairs: readonly StoredPair[]): JudgedPair[] {
-  const shares = pairs.flatMap((pair) => commonHitShare(pair) ?? []);
-  const runShare = Math.max(...shares) - Math.min(...shares) <= RUN_WARMING_TOLERANCE ? mean(shares) : null;
-  return pairs.map((pair) => {
-    const share = commonHitShare(pair);
-    const bufferState = share === null ? null : stateAt(runShare ?? share);
-    return { ...pair, ratio: timeOf(pair.off) / timeOf(pair.on), bufferState };
-  });
+export function judgePair(pair: StoredPair): JudgedPair {
+  const metOneCache = Math.abs(hitShare(pair.on) - hitShare(pair.off)) <= HIT_SHARE_TOLERANCE;
+  return {
+    ...pair,
+    ratio: timeOf(pair.off) / timeOf(pair.on),
+    bufferState: metOneCache ? stateAt(pairHitShare(pair)) : null,
+  };
 }
 
-/** `pairs` are of one index, oldest first. */
-export function judgePairs(pairs: readonly StoredPair[]): JudgedPair[] {
-  return [...groupBy(pairs, ({ runId }) => runId).values()].flatMap(judgeRun);
+/**
+ * The pairs that ran in the same conditions as the newest comparable one. Those just across the border of its cache
+ * state count too, or an index that wavers between 9% and 11% of hits would keep losing most of its pairs.
+ */
+export function countedPairs(pairs: readonly JudgedPair[]): JudgedPair[] {
+  const comparable = pairs.filter(({ bufferState }) => bufferState !== null);
+  const newest = comparable.at(-1);
+  if (!newest) return [];
+  const isNear = (pair: JudgedPair): boolean =>
+    Math.abs(pairHitShare(pair) - pairHitShare(newest)) <=
+    (pair.runId === newest.runId ? RUN_WARMING_TOLERANCE : HIT_SHARE_TOLERANCE);
+  return comparable.filter(
+    (pair) => pair.ioMethod === newest.ioMethod && (pair.bufferState === newest.bufferState || isNear(pair)),
+  );
 }
 
 /** A geometric mean in which both orders weigh the same. */
@@ -100,15 +104,13 @@ function crossover(pairs: readonly JudgedPair[]): Pick<TimingSummary, "ratio" | 
 
 /** `pairs` are oldest first. */
 export function summarisePairs(pairs: readonly JudgedPair[]): TimingSummary | null {
-  const newest = pairs.findLast((pair) => pair.bufferState !== null);
-  if (!newest?.bufferState) return null;
-  const alike = pairs.filter(
-    (pair) => pair.bufferState === newest.bufferState && pair.ioMethod === newest.ioMethod,
-  );
+  const alike = countedPairs(pairs);
+  const newest = alike.at(-1);
+  if (!newest) return null;
   const ratios = alike.map(({ ratio }) => ratio);
   const estimate = crossover(alike);
   return {
-    bufferState: newest.bufferState,
+    bufferState: stateAt(mean(alike.map(pairHitShare)) ?? 0),
     osCache: "unknown",
     ioMethod: newest.ioMethod,
     pairCount: alike.length,

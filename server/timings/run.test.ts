@@ -59,6 +59,7 @@ test("pairs are never pooled across a rebuild or a break in history", async () =
   await database.query("REINDEX INDEX CONCURRENTLY t1_k");
   const { pairs, summary } = await time(id, "t1_k");
   expect([pairs.length, summary]).toEqual([12, summarisePairs(pairs.slice(6))]);
+  expect(pairs.filter(({ isCounted }) => isCounted)).toEqual(pairs.slice(6));
   await database.query("REINDEX INDEX t1_k");
   await leafwatch.snapshot(id);
   expect(await read()).toMatchObject({ summary, isRebuiltSince: true });
@@ -144,6 +145,19 @@ test("a request for a server times its largest indexes that fit the budget", asy
   await database.query("REINDEX INDEX large_k");
   await leafwatch.snapshot(id);
   expect(await timedNames()).toEqual(["small_k"]);
+});
+
+test("large indexes without the extension are not passed off as too little to read", async () => {
+  const [small, large] = [await smallDatabase(server, 1), await server.createDatabase()];
+  const include = [small, large].map(({ connection }) => connection.database);
+  const { id } = await leafwatch.add(small.connection, { databases: { include } });
+  const reason = async () => {
+    await leafwatch.snapshot(id);
+    return (await leafwatch.api.getServerTimings(id)).cannotHelpReason;
+  };
+  expect(await reason()).toContain("too little to read");
+  await large.query("CREATE TABLE t AS SELECT generate_series(1, 60000) AS k; CREATE INDEX ON t (k)");
+  expect(await reason()).toContain("needs the leafwatch extension in the databases");
 });
 
 /** Lets the schedules fall due, and gives all of the server's timings once they have ended. */

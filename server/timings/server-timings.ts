@@ -12,7 +12,7 @@ import { pagesPerRun } from "../runs/budget.ts";
 import type { Run } from "../runs/model.ts";
 import { queueRun } from "../runs/store/runs.ts";
 import { RECENT_PAIR_COUNT, type ServerTimings, type SpeedUpPoint, type TimedIndex } from "./model.ts";
-import { judgePairs, summarisePairs } from "./pairs.ts";
+import { judgePair, summarisePairs } from "./pairs.ts";
 import {
   isInSharedBuffers,
   isWorthScheduling,
@@ -42,9 +42,11 @@ function whyNothingStreams({ report }: Server, streamable: Streamable | null): s
   if (!streamable) return null;
   if (!streamable.canStream)
     return "Streaming cannot be timed here: it needs the leafwatch extension, and the last snapshot could not use it in any database.";
-  if (streamable.indexes.length === 0)
-    return `Streaming cannot help here: no index that can be timed is as large as ${formatBytes(SMALLEST_TIMED_BYTES)}, so there is too little to read.`;
-  return null;
+  if (streamable.indexes.length > 0) return null;
+  const smallest = formatBytes(SMALLEST_TIMED_BYTES);
+  return streamable.withoutExtensionCount > 0
+    ? `Streaming cannot be timed here: it needs the leafwatch extension in the databases that have indexes of ${smallest} or more.`
+    : `Streaming cannot help here: no index that can be timed is as large as ${smallest}, so there is too little to read.`;
 }
 
 type Outlook = Omit<ServerTimings, "totals" | "indexes">;
@@ -87,7 +89,7 @@ async function readTimedIndexes(db: Queries, serverId: number): Promise<TimedInd
     RECENT_PAIR_COUNT,
   );
   return listed.flatMap(({ blockBytes, ...names }) => {
-    const pairs = judgePairs(recent.get(names.indexId) ?? []);
+    const pairs = recent.get(names.indexId)?.map(judgePair) ?? [];
     const scan = pairs.at(-1)?.off;
     if (!scan) return [];
     return {
@@ -114,7 +116,7 @@ export async function getSpeedUps(
   await clusterIdOf(db, serverId);
   const indexIds = (await listTimedIndexes(db, serverId, CHARTED_INDEXES)).map(({ indexId }) => indexId);
   const sampled = await samplePairs(db, indexIds, range);
-  return { points: speedUpsByRun([...sampled.values()].map(judgePairs)) };
+  return { points: speedUpsByRun([...sampled.values()].map((pairs) => pairs.map(judgePair))) };
 }
 
 /** `force` keeps it from merging into a scheduled timing, which makes too few pairs for an interval. */

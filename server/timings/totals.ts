@@ -7,7 +7,7 @@ import { summarisePairs } from "./pairs.ts";
 
 type Part = TimingSummary & Pick<TimedIndex, "indexId" | "sizeBytes">;
 
-function conditionsOf({ bufferState, ioMethod }: Pick<JudgedPair, "bufferState" | "ioMethod">): string {
+function conditionsOf({ bufferState, ioMethod }: TimingSummary): string {
   return `${bufferState} ${ioMethod}`;
 }
 
@@ -80,9 +80,9 @@ export function sumTimings(
 /** A point for each run and cache state, oldest first. */
 export function speedUpsByRun(pairsByIndex: JudgedPair[][]): SpeedUpPoint[] {
   const timed = pairsByIndex.flatMap((pairs) =>
-    [...groupBy(pairs, (pair) => `${pair.runId} ${conditionsOf(pair)}`)].flatMap(([key, alike]) => {
-      const summary = summarisePairs(alike);
-      return summary?.ratio ? { key, ...summary } : [];
+    [...groupBy(pairs, ({ runId }) => runId)].flatMap(([runId, own]) => {
+      const summary = summarisePairs(own);
+      return summary?.ratio ? { key: `${runId} ${conditionsOf(summary)}`, ...summary } : [];
     }),
   );
   const points = [...groupBy(timed, ({ key }) => key).values()].flatMap((parts) => {
