@@ -139,7 +139,8 @@ function OtherTotals({ totals }: { totals: TimingTotal[] }): ReactNode {
           </span>{" "}
           {describeTotal(total, false)} From {formatCounted(total.pairCount, "pair")}, the newest{" "}
           <Age at={total.lastTimedAt} />.
-          {total.interval && ` The 95% confidence interval is ${formatRatioInterval(total.interval)}.`}
+          {total.interval &&
+            ` The speed-up's 95% confidence interval is ${formatRatioInterval(total.interval)}.`}
         </li>
       ))}
     </ul>

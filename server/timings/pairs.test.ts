@@ -106,6 +106,11 @@ test("a run just across the border of a cache state keeps the earlier pairs, and
     pairCount: 2,
     bufferState: "mixed",
   });
+  // A run's last pair is its warmest, and does not speak for it.
+  expect(summarisePairs([...runAt(1, [50, 50]), ...runAt(2, [3, 11])])).toMatchObject({
+    pairCount: 2,
+    bufferState: "outside-shared-buffers",
+  });
 });
 
 test("a scan that found every page cached is not said to have saved read calls", () => {

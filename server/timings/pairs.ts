@@ -12,7 +12,7 @@ import type {
 
 /** Two scans met the same cache if their shares of hits are this close. */
 export const HIT_SHARE_TOLERANCE = 0.1;
-/** Each scan leaves its ring of buffers behind, about 2 MB on PostgreSQL 18, so a run raises the share a little. */
+/** How far a run's own scans may raise an index's share of hits, and still count as one cache state. */
 const RUN_WARMING_TOLERANCE = 1 / 3;
 /** The server reports whole microseconds, and a ratio needs more than none. */
 const CLOCK_TICK_MS = 0.001;
@@ -44,19 +44,29 @@ export function judgePair(pair: StoredPair): JudgedPair {
 }
 
 /**
+ * Each scan leaves its ring of buffers behind, about 2 MB on PostgreSQL 18, so a run warms the index a little. Its
+ * pairs go by their mean share of hits, or that drift would split them into groups too small to judge.
+ */
+function withRunShare(run: readonly JudgedPair[]): { pair: JudgedPair; share: number }[] {
+  const shares = run.map(pairHitShare);
+  const runShare = Math.max(...shares) - Math.min(...shares) <= RUN_WARMING_TOLERANCE ? mean(shares) : null;
+  return run.map((pair) => ({ pair, share: runShare ?? pairHitShare(pair) }));
+}
+
+/**
  * The pairs that ran in the same conditions as the newest comparable one. Those just across the border of its cache
  * state count too, or an index that wavers between 9% and 11% of hits would keep losing most of its pairs.
  */
 export function countedPairs(pairs: readonly JudgedPair[]): JudgedPair[] {
   const comparable = pairs.filter(({ bufferState }) => bufferState !== null);
-  const newest = comparable.at(-1);
+  const placed = [...groupBy(comparable, ({ runId }) => runId).values()].flatMap(withRunShare);
+  const newest = placed.at(-1);
   if (!newest) return [];
-  const isNear = (pair: JudgedPair): boolean =>
-    Math.abs(pairHitShare(pair) - pairHitShare(newest)) <=
-    (pair.runId === newest.runId ? RUN_WARMING_TOLERANCE : HIT_SHARE_TOLERANCE);
-  return comparable.filter(
-    (pair) => pair.ioMethod === newest.ioMethod && (pair.bufferState === newest.bufferState || isNear(pair)),
-  );
+  const isAlike = (share: number): boolean =>
+    stateAt(share) === stateAt(newest.share) || Math.abs(share - newest.share) <= HIT_SHARE_TOLERANCE;
+  return placed
+    .filter(({ pair, share }) => pair.ioMethod === newest.pair.ioMethod && isAlike(share))
+    .map(({ pair }) => pair);
 }
 
 /** A geometric mean in which both orders weigh the same. */
