@@ -19,7 +19,7 @@ export const ADDRESSES = {
   "/indexes/4?range=7d&sort=name&order=asc&search=p1#partitions": "p1_k_idx",
   "/indexes/1/preview?kind=vacuum": "VACUUM",
   "/compare?ids=1,3&figure=density&range=1y&search=p1": "p1_k_idx",
-  "/changes?server=1&from=2026-12-01T00:00:00Z&to=2027-01-01T00:00:00Z": "t_k",
+  "/changes?server=1&from=2026-12-01T00:00:00Z&to=2027-01-01T00:00:00Z": "Changes",
   "/findings?server=1&kind=bloat&severity=warning": "t_hash",
   "/findings?server=1&state=closed": "Findings",
   "/findings/4": "t_hash",
