@@ -73,7 +73,11 @@ export function driveWorkload(connection: Connection, onError?: (error: unknown)
 
   async function tryStep(): Promise<void> {
     try {
-      client ??= await connectTo(connection);
+      if (!client) {
+        client = await connectTo(connection);
+        // Or the xmin horizon's chart would seem to blame Leafwatch's own session.
+        await client.query("SET application_name = 'shop'");
+      }
       if (!stopping.signal.aborted) lastStep = await runStep(client);
       failing = false;
     } catch (error) {

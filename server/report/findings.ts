@@ -72,7 +72,7 @@ function article(finding: Finding, nowMs: number): Html {
   return html`<article>
 <h3><span class="${severity}">${SEVERITY_LABELS[severity]}</span> ${FINDING_KIND_LABELS[kind]}${finding.isSuspected && " (suspected)"}: ${formatSubject(finding)}</h3>
 <p class="muted lead">${finding.subjectKind === "index" ? `On ${formatTable(finding)}, in the database ${database}` : describeSubject(finding)}.
-Raised ${moment(finding.openedAt, nowMs)}. Evidence taken ${moment(finding.observedAt, nowMs)}.</p>
+Opened ${moment(finding.openedAt, nowMs)}. Evidence taken ${moment(finding.observedAt, nowMs)}.</p>
 <p><b>${withUnbrokenSizes(finding.summary)}</b> ${finding.cause}</p>
 <dl class="evidence">${evidence.map(({ label, value }) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>
 ${cautions.map((caution) => html`<p><span class="warning">Caution</span> ${caution}</p>`)}

@@ -106,7 +106,7 @@ export const timingEndpoints = {
   ),
   getServerTimings: forViewer(
     "GET /servers/{id}/timings",
-    "Streaming on against off, for a server's timed indexes",
+    "The time to read a server's indexes with streaming on and off",
     getServerTimings,
     { title: "Servers" },
   ),

@@ -4,6 +4,7 @@ import { FEATURES } from "../../server/features.ts";
 import { program } from "../../server/main/program.ts";
 import { SETTINGS } from "../../server/main/settings-help.ts";
 import { limitsInput, policyInput } from "../../server/maintenance/model/settings.ts";
+import { markdownTable } from "../../server/platform/format/markup.ts";
 import { formatBytes } from "../../server/platform/format/quantities.ts";
 import { describeApi } from "../../server/platform/http/openapi.ts";
 import { groupBy } from "../../server/platform/model/grouping.ts";
@@ -15,11 +16,6 @@ import { METRICS } from "../metrics.ts";
 
 const code = (text) => `\`${text}\``;
 const codes = (names) => names.map(code).join(", ");
-
-function table(header, rows) {
-  const line = (cells) => `| ${cells.map((cell) => String(cell).replaceAll("|", "\\|")).join(" | ")} |`;
-  return [header, header.map(() => "---"), ...rows].map(line).join("\n");
-}
 
 function commands(command = program, name = "leafwatch") {
   if (command.commands.length > 0)
@@ -33,7 +29,7 @@ function commands(command = program, name = "leafwatch") {
     ...command.options.map((one) => [code(one.flags), help.optionDescription(one)]),
   ];
   const summary = command.description().replace(/^./, (letter) => letter.toUpperCase());
-  const options = rows.length > 0 ? `\n\n${table(["Takes", "Meaning"], rows)}` : "";
+  const options = rows.length > 0 ? `\n\n${markdownTable(["Takes", "Meaning"], rows)}` : "";
   return `### ${code(name)}\n\n${summary}.${options}`;
 }
 
@@ -49,7 +45,7 @@ function fields(schema, defaults = {}) {
     shown(name, defaults[name] ?? field.default),
     field.description,
   ]);
-  return table(["Name", "Default", "Meaning"], rows);
+  return markdownTable(["Name", "Default", "Meaning"], rows);
 }
 
 const ENDPOINTS = FEATURES.flatMap(({ title, endpoints = {} }) =>
@@ -75,7 +71,7 @@ function routes() {
       one.summary,
       parameters(one, "limit", "offset"),
     ]);
-    return `### ${title}\n\n${table(["Route", "Role", "Does", "Parameters"], rows)}`;
+    return `### ${title}\n\n${markdownTable(["Route", "Role", "Does", "Parameters"], rows)}`;
   });
   return sections.join("\n\n");
 }
@@ -87,7 +83,7 @@ function exportColumns() {
     parameters(one, "format"),
     code(one.sheet.columns.join(",")),
   ]);
-  return table(["Route", "Does", "Filters", "CSV columns"], rows);
+  return markdownTable(["Route", "Does", "Filters", "CSV columns"], rows);
 }
 
 function metrics() {
@@ -97,11 +93,11 @@ function metrics() {
     codes(one.labels),
     one.help,
   ]);
-  return table(["Metric", "Type", "Labels", "Meaning"], rows);
+  return markdownTable(["Metric", "Type", "Labels", "Meaning"], rows);
 }
 
 const pairs = (header, record) =>
-  table(
+  markdownTable(
     header,
     Object.entries(record).map(([name, value]) => [code(name), value]),
   );

@@ -37,7 +37,7 @@ test.each([
   ["docs/reference/alerts.md", ALERT_KINDS],
 ])("%s explains every kind, and no other", (page, kinds) => {
   const [section] = /^## Kinds$.*?^## /ms.exec(read(page));
-  expect([...section.matchAll(/^\| `([\w-]+)` \|/gm)].map(([, kind]) => kind)).toEqual(kinds);
+  expect([...section.matchAll(/^\| `([\w-]+)` +\|/gm)].map(([, kind]) => kind)).toEqual(kinds);
 });
 
 /** As GitHub makes them, apart from the numbers that it adds to repeated headings. */
