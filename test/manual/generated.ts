@@ -99,7 +99,7 @@ function metrics() {
 const pairs = (header, record) =>
   markdownTable(
     header,
-    Object.entries(record).map(([name, value]) => [code(name), value]),
+    Object.entries(record).map(([name, value]) => [code(name), String(value)]),
   );
 
 const GENERATORS = {
