@@ -22,6 +22,7 @@ test("what was not checked is said, and a drop can still be undone from its page
   await expect(page.getByText("Leafwatch checks this only for B-tree indexes.")).toBeVisible();
 
   await page.goBack();
+  await page.getByRole("link", { name: "Show empty indexes" }).click();
   await openIndex(page, "offers_id_again");
   await database.query("DROP INDEX offers_id_again");
   await leafwatch.snapshot(id);
