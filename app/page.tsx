@@ -5,8 +5,9 @@ import { FleetScreen } from "@/components/fleet/fleet-screen.tsx";
 import { fleetView, rankClusters } from "@/components/fleet/fleet-view.ts";
 import { Welcome } from "@/components/fleet/welcome.tsx";
 import { pageOf } from "@/components/ui/paging.ts";
-import { findingQuery } from "@/server/findings/model.ts";
+import { type Finding, findingQuery } from "@/server/findings/model.ts";
 import { indexQuery } from "@/server/indexes/model.ts";
+import type { Api } from "@/server/main/published.ts";
 import { everyItem, type RouteProps, read } from "./backend.ts";
 import { countHeldBack } from "./findings/held-back.ts";
 
@@ -15,6 +16,13 @@ export const metadata: Metadata = { title: "Fleet · Leafwatch" };
 /** The most urgent come first, and the trend below them stays within reach. */
 const LISTED_CLUSTERS = 25;
 const LISTED_SILENCES = 3;
+
+/** Leaves out the trivial ones. They rank low, so the store is seldom asked to tell them from all the others. */
+async function worstFindings(api: Api): Promise<Finding[]> {
+  const { items } = await api.listFindings(findingQuery.parse({}));
+  if (!items.some(({ isTrivial }) => isTrivial)) return items;
+  return (await api.listFindings(findingQuery.parse({ trivial: "exclude" }))).items;
+}
 
 export default async function FleetPage({ searchParams }: RouteProps): Promise<ReactNode> {
   const nowMs = Date.now();
@@ -27,7 +35,7 @@ export default async function FleetPage({ searchParams }: RouteProps): Promise<R
         api.getFleetTotals(),
         api.sumDroppable({}),
         api.listIndexes(indexQuery.parse({ limit: 30 })),
-        api.listFindings(findingQuery.parse({ trivial: "exclude" })),
+        worstFindings(api),
         api.getTrend({ ...historyQueryFor(view.range, nowMs), maxPoints: 120 }),
         everyItem((query) => api.listOperations({ ...query, status: "unfinished" })),
         api.getMaintenancePause(),
@@ -38,12 +46,12 @@ export default async function FleetPage({ searchParams }: RouteProps): Promise<R
   const demo = await read((api) => api.getDemo());
   if (servers.length === 0) return <Welcome demo={demo} />;
   const clusters = pageOf(rankClusters(servers, nowMs), view.page, LISTED_CLUSTERS);
-  const heldBack = findings.total > 0 ? null : await read((api) => countHeldBack(api));
+  const heldBack = findings.length > 0 ? null : await read((api) => countHeldBack(api));
   return (
     <FleetScreen
       {...{ totals, droppable, servers, clusters, heldBack, demo, view, nowMs }}
       {...{ unfinished, pause, silences, channels }}
-      findings={findings.items}
+      findings={findings}
       trend={trend.points}
       ranked={ranked.items}
     />

@@ -83,11 +83,15 @@ const IS_DROP = Prisma.sql`(${IS_RAISED} AND CASE
 /** A build that failed early leaves an index of no size. */
 export const IS_FREEING_DROP = Prisma.sql`(${IS_DROP} AND f.bytes_at_stake IS DISTINCT FROM 0)`;
 
-/** An unknown size is not small, and neither is that of a Citus index, whose shards are elsewhere. */
-export const IS_TRIVIAL = Prisma.sql`(f.severity = 'info' AND f.kind IN ('duplicate', 'redundant', 'unused') AND coalesce(
-  f.bytes_at_stake,
-  (SELECT size_bytes FROM index_states WHERE index_id = i.id AND i.structure::json ->> 'tableKind' IS DISTINCT FROM 'distributed')
-) < ${TRIVIAL_BYTES} IS TRUE)`;
+/**
+ * An unknown size is not small, and neither is that of a Citus index, whose shards are elsewhere. The structure is
+ * costly to parse, so it is read last.
+ */
+export const IS_TRIVIAL = Prisma.sql`(f.severity = 'info' AND f.kind IN ('duplicate', 'redundant', 'unused') AND CASE
+  WHEN f.bytes_at_stake IS NOT NULL THEN f.bytes_at_stake < ${TRIVIAL_BYTES}
+  WHEN (SELECT size_bytes FROM index_states WHERE index_id = f.index_id) < ${TRIVIAL_BYTES}
+    THEN (SELECT structure::json ->> 'tableKind' FROM indexes WHERE id = f.index_id) IS DISTINCT FROM 'distributed'
+  ELSE false END)`;
 
 export const FROM = Prisma.sql`FROM ${FINDINGS_WITH_SUBJECT}
   JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
