@@ -1,4 +1,5 @@
 import type { Metadata } from "next";
+import { cache } from "react";
 import { everyItem, type RouteProps, read, routeId } from "@/app/backend.ts";
 import { historyQueryFor, loadTimeRange } from "@/components/charts/time-range.ts";
 import type { IndexPage } from "@/components/indexes/index-frame.tsx";
@@ -11,6 +12,9 @@ import type { WatchedIndex } from "@/server/indexes/model.ts";
 import type { Api } from "@/server/main/published.ts";
 
 // What every tab of an index loads. The index alone usually tells which tabs have something to show.
+
+/** A page and its title share one reading. */
+const readIndex = cache((indexId: number) => read((api) => api.getIndex(indexId)));
 
 const ANY = { maxPoints: 10 };
 
@@ -41,8 +45,8 @@ async function hasTimings(api: Api, index: WatchedIndex): Promise<boolean> {
 export async function readIndexPage(props: RouteProps): Promise<IndexPage> {
   const indexId = await routeId(props);
   const { range } = await loadTimeRange(props.searchParams);
+  const index = await readIndex(indexId);
   return read(async (api) => {
-    const index = await api.getIndex(indexId);
     const [server, unfinished, history, pages, streaming] = await Promise.all([
       api.getServer(index.serverId),
       everyItem((page) => api.listOperations({ ...page, indexId, status: "unfinished" })),
@@ -67,7 +71,7 @@ export async function readIndexPage(props: RouteProps): Promise<IndexPage> {
 export function titleOfTab(label?: string): (props: RouteProps) => Promise<Metadata> {
   return async (props) => {
     const indexId = await routeId(props);
-    const { name, serverName } = await read((api) => api.getIndex(indexId));
+    const { name, serverName } = await readIndex(indexId);
     return { title: [label, name, serverName].filter(Boolean).join(" · ") };
   };
 }
