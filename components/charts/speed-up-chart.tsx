@@ -3,6 +3,7 @@
 import type { ReactNode } from "react";
 import { ComposedChart, type DotItemDotProps, Line, ReferenceLine, ResponsiveContainer } from "recharts";
 import { formatCounted, formatDuration, formatRatio } from "@/server/platform/format/quantities.ts";
+import { formatConditions } from "@/server/timings/format.ts";
 import { BUFFER_STATE_LABELS, type SpeedUpPoint } from "@/server/timings/model.ts";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Legend, LegendItem } from "../ui/legend.tsx";
@@ -16,13 +17,9 @@ import { TimeFrame } from "./time-frame.tsx";
 /** With more points than this, markers would hide the line. */
 const MOST_MARKERS = 60;
 
-function conditionsOf({ bufferState, ioMethod }: SpeedUpPoint): string {
-  return BUFFER_STATE_LABELS[bufferState] + (ioMethod ? `, io_method = ${ioMethod}` : "");
-}
-
 const COLUMNS: Column<SpeedUpPoint>[] = [
   { header: "Time", cell: ({ measuredAt }) => <Instant at={measuredAt} /> },
-  { header: "Cache state", cell: conditionsOf },
+  { header: "Cache state", cell: formatConditions },
   { header: "Indexes", numeric: true, cell: ({ indexCount }) => indexCount },
   { header: "Pairs", numeric: true, cell: ({ pairCount }) => pairCount },
   { header: "Streaming on", numeric: true, cell: ({ onMs }) => formatDuration(onMs) },
@@ -35,7 +32,7 @@ export function SpeedUpChart({ points, span }: { points: SpeedUpPoint[]; span: T
   const rows = points.map((point) => ({ ...point, atMs: Date.parse(point.measuredAt) }));
   // This order gives the reads from outside shared buffers the main colour.
   const lines = Object.keys(BUFFER_STATE_LABELS).flatMap((state) => [
-    ...new Set(points.filter(({ bufferState }) => bufferState === state).map(conditionsOf)),
+    ...new Set(points.filter(({ bufferState }) => bufferState === state).map(formatConditions)),
   ]);
 
   function tooltip({ label, active }: { label?: string | number; active: boolean }): ReactNode {
@@ -46,21 +43,21 @@ export function SpeedUpChart({ points, span }: { points: SpeedUpPoint[]; span: T
       ["Streaming on", formatDuration(point.onMs)],
       ["Streaming off", formatDuration(point.offMs)],
     ];
-    const note = `${formatCounted(point.indexCount, "index", "indexes")} · ${conditionsOf(point)}`;
+    const note = `${formatCounted(point.indexCount, "index", "indexes")} · ${formatConditions(point)}`;
     return <TooltipBox at={point.atMs} rows={readings} note={note} />;
   }
 
   function drawLine(line: string, position: number): ReactNode {
     const { colour, dashes, marker } = lineStyle(position);
-    const isMarked = points.filter((point) => conditionsOf(point) === line).length <= MOST_MARKERS;
+    const isMarked = points.filter((point) => formatConditions(point) === line).length <= MOST_MARKERS;
     const dot = ({ cx, cy, payload }: DotItemDotProps): ReactNode =>
-      conditionsOf(payload as SpeedUpPoint) === line ? (
+      formatConditions(payload as SpeedUpPoint) === line ? (
         <path d={marker} transform={`translate(${cx} ${cy})`} fill={colour} />
       ) : null;
     return (
       <Line
         key={line}
-        dataKey={(point: SpeedUpPoint) => (conditionsOf(point) === line ? point.ratio : null)}
+        dataKey={(point: SpeedUpPoint) => (formatConditions(point) === line ? point.ratio : null)}
         stroke={colour}
         strokeDasharray={dashes}
         strokeWidth={1.5}

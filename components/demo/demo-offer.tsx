@@ -6,7 +6,7 @@ import type { DemoStatus } from "@/server/demo/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { Button, ButtonLink } from "../ui/button.tsx";
 import { PANEL } from "../ui/card.tsx";
-import { Notice, ProblemNotice } from "../ui/notice.tsx";
+import { describeStart, StartFailure } from "./demo-start.tsx";
 import { useDemo } from "./use-demo.ts";
 
 /** Offers the demo where the welcome page no longer does. */
@@ -14,7 +14,7 @@ export function DemoOffer({ demo }: { demo: DemoStatus }): ReactNode {
   const { status, busy, problem, start } = useDemo(demo);
   const isRunning = status.state === "running";
   const offer = busy
-    ? (status.state === "starting" && status.message) || "Starting the demo…"
+    ? describeStart(status)
     : "The demo runs a local PostgreSQL 18 with bloat to find, and times scans with streaming on and off.";
   return (
     <Needs role="admin">
@@ -31,12 +31,7 @@ export function DemoOffer({ demo }: { demo: DemoStatus }): ReactNode {
             </Button>
           )}
         </div>
-        <ProblemNotice problem={problem} />
-        {!busy && status.state === "failed" && (
-          <Notice tone="danger" role="alert" title="The demo could not start">
-            {status.message}
-          </Notice>
-        )}
+        <StartFailure {...{ status, busy, problem }} />
       </section>
     </Needs>
   );

@@ -4,12 +4,12 @@ import { ChartSpline, Play, Plus, ScanSearch, Timer } from "lucide-react";
 import type { ReactNode } from "react";
 import type { DemoStatus } from "@/server/demo/model.ts";
 import { Needs } from "../accounts/access.tsx";
+import { describeStart, StartFailure } from "../demo/demo-start.tsx";
 import { useDemo } from "../demo/use-demo.ts";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { Logo } from "../shell/logo.tsx";
 import { Button, ButtonLink } from "../ui/button.tsx";
 import { PANEL } from "../ui/card.tsx";
-import { Notice, ProblemNotice } from "../ui/notice.tsx";
 
 const ABILITIES = [
   {
@@ -69,16 +69,11 @@ export function Welcome({ demo }: { demo: DemoStatus }): ReactNode {
         </div>
         <p role="status" className="my-3 min-h-10 max-w-md text-balance text-muted text-sm">
           {busy
-            ? (status.state === "starting" && status.message) || "Starting the demo…"
+            ? describeStart(status)
             : "The demo runs a local PostgreSQL 18 with real faults to find, and indexes that decay as you watch."}
         </p>
       </Needs>
-      <ProblemNotice problem={problem} />
-      {!busy && status.state === "failed" && (
-        <Notice tone="danger" role="alert" title="The demo could not start">
-          {status.message}
-        </Notice>
-      )}
+      <StartFailure {...{ status, busy, problem }} />
       <Abilities />
       <LiveRefresh intervalMs={5000} />
     </div>

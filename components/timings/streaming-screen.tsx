@@ -8,9 +8,8 @@ import {
   withUnbrokenSizes,
 } from "@/server/platform/format/quantities.ts";
 import type { Run } from "@/server/runs/model.ts";
-import { describeComparison } from "@/server/timings/format.ts";
+import { describeComparison, formatConditions } from "@/server/timings/format.ts";
 import {
-  BUFFER_STATE_LABELS,
   RECENT_PAIR_COUNT,
   type ServerTimings,
   type SpeedUpPoint,
@@ -133,10 +132,7 @@ function OtherTotals({ totals }: { totals: TimingTotal[] }): ReactNode {
     >
       {totals.map((total) => (
         <li key={total.indexIds[0]}>
-          <span className="font-medium text-ink">
-            {BUFFER_STATE_LABELS[total.bufferState]}
-            {total.ioMethod && `, io_method = ${total.ioMethod}`}.
-          </span>{" "}
+          <span className="font-medium text-ink">{formatConditions(total)}.</span>{" "}
           {describeTotal(total, false)} From {formatCounted(total.pairCount, "pair")}, the newest{" "}
           <Age at={total.lastTimedAt} />.
           {total.interval &&

@@ -1,5 +1,5 @@
 import { formatCount, formatDuration, formatRatio, formatShare } from "../platform/format/quantities.ts";
-import type { Comparison } from "./model.ts";
+import { BUFFER_STATE_LABELS, type Comparison, type TimingTotal } from "./model.ts";
 
 /** "94% fewer read calls". Null where they were not counted, or a side read nothing, which is the cache's doing. */
 function formatSavedCalls({ onReadCalls: on, offReadCalls: off }: Comparison): string | null {
@@ -39,4 +39,12 @@ export function explainUncountedCalls({
   return ioMethod === null
     ? "Read calls are unknown, because PostgreSQL counts them only from version 18."
     : "Read calls are unknown, because the server's counters could not be matched to these scans.";
+}
+
+/** Timings are added up only if they agree in both. */
+export function formatConditions({
+  bufferState,
+  ioMethod,
+}: Pick<TimingTotal, "bufferState" | "ioMethod">): string {
+  return BUFFER_STATE_LABELS[bufferState] + (ioMethod ? `, io_method = ${ioMethod}` : "");
 }
