@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { expect } from "vitest";
 import { batchEnded, findingsChanged, recordResults } from "../server/findings/lifecycle.ts";
-import { findingQuery } from "../server/findings/model.ts";
+import { findingQuery, ROUTINE_SQL } from "../server/findings/model.ts";
 import { readStoredFindings } from "../server/findings/store/lifecycle.ts";
 import { writeAndFlush } from "./leafwatch.ts";
 
@@ -69,7 +69,15 @@ export function raised(changes = {}) {
     },
     evidence: [{ label: "Dead tuples", value: "12" }],
     actions: [
-      { purpose: "Vacuum it.", statement: "VACUUM;", lock: "None.", undo: "No need.", undoStatement: null },
+      {
+        ...ROUTINE_SQL,
+        effect: "vacuum",
+        purpose: "Vacuum it.",
+        statement: "VACUUM;",
+        lock: "None.",
+        undo: "No need.",
+        undoStatement: null,
+      },
     ],
     ...changes,
   };

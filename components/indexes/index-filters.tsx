@@ -6,7 +6,7 @@ import { debounce, useQueryStates } from "nuqs";
 import type { ReactNode } from "react";
 import { FilterSelect } from "@/components/ui/url-filters.tsx";
 import { FINDING_KIND_LABELS } from "@/server/findings/format.ts";
-import { FINDING_KINDS } from "@/server/findings/model.ts";
+import { INDEX_FINDING_KINDS } from "@/server/findings/model.ts";
 import { useHydrated } from "../live/clock.tsx";
 import { CONTROL } from "../ui/field.tsx";
 import { Segmented } from "../ui/segmented.tsx";
@@ -25,7 +25,7 @@ const GROUPS = [
 
 const FINDINGS = [
   { value: "any", label: "With any finding" },
-  ...FINDING_KINDS.map((kind) => ({ value: kind, label: FINDING_KIND_LABELS[kind] })),
+  ...INDEX_FINDING_KINDS.map((kind) => ({ value: kind, label: FINDING_KIND_LABELS[kind] })),
 ] as const;
 
 export function IndexFilters({ databases, canGroup }: { databases: string[]; canGroup: boolean }): ReactNode {

@@ -1,5 +1,5 @@
 import { accessMethodOf } from "../catalog/model/access-methods.ts";
-import { FINDING_KINDS, PAGE_KINDS } from "./model.ts";
+import { INDEX_FINDING_KINDS, PAGE_KINDS } from "./model.ts";
 import { bloat } from "./rules/bloat.ts";
 import { emptied } from "./rules/bloat-other-kinds.ts";
 import { spreadBloat } from "./rules/bloat-partitions.ts";
@@ -50,7 +50,7 @@ function whyUnread({ skip, accessMethod }: Subject): Unchecked | null {
 function withUnread(subject: Subject, results: CheckResults): CheckResults {
   const unread = whyUnread(subject);
   if (!unread) return results;
-  const replaced = FINDING_KINDS.filter((kind) => {
+  const replaced = INDEX_FINDING_KINDS.filter((kind) => {
     const result = results[kind];
     return result === NOT_MEASURED || (result && PAGE_KINDS.includes(kind) && !isRaised(result));
   });

@@ -1,7 +1,6 @@
 import { formatBytes, formatCount, formatCounted, formatNames } from "../platform/format/quantities.ts";
 import {
   blindSpots,
-  FINDING_KINDS,
   type Finding,
   type FindingCounts,
   type FindingKind,
@@ -9,6 +8,7 @@ import {
   type FindingSubject,
   type FindingTotals,
   type Gap,
+  INDEX_FINDING_KINDS,
   SEVERITIES,
   type Severity,
   type Verdict,
@@ -24,6 +24,7 @@ export const FINDING_KIND_LABELS: Record<FindingKind, string> = {
   redundant: "Redundant",
   invalid: "Invalid",
   "gin-pending": "Pending list",
+  "table-bloat": "Table bloat",
 };
 
 export const SEVERITY_LABELS: Record<Severity, string> = {
@@ -130,6 +131,7 @@ export const CHECK_NAMES: Record<FindingKind, string> = {
   redundant: "redundancy",
   invalid: "validity",
   "gin-pending": "pending list",
+  "table-bloat": "bloat",
 };
 
 function productGap(subject: string, reason: string): Gap {
@@ -148,7 +150,7 @@ export const PRODUCT_GAPS: readonly Gap[] = [
 
 /** "bloat and dead entries". */
 export function listChecks(kinds: FindingKind[]): string {
-  if (kinds.length === FINDING_KINDS.length) return "everything";
+  if (kinds.length === INDEX_FINDING_KINDS.length) return "everything";
   return formatNames(
     kinds.map((kind) => CHECK_NAMES[kind]),
     kinds.length,

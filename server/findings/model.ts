@@ -4,7 +4,8 @@ import { text } from "../platform/model/inputs.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
 import { instant } from "../platform/model/time.ts";
 
-export const FINDING_KINDS = [
+/** Those that are about an index. */
+export const INDEX_FINDING_KINDS = [
   "bloat",
   "dead-entries",
   "dead-edge",
@@ -15,15 +16,17 @@ export const FINDING_KINDS = [
   "invalid",
   "gin-pending",
 ] as const;
+export const FINDING_KINDS = [...INDEX_FINDING_KINDS, "table-bloat"] as const;
 export type FindingKind = (typeof FINDING_KINDS)[number];
 
-/** Those that rest on an index's pages. The others rest on the catalog and its counters. */
+/** Those that rest on the pages of an index or a table. The others rest on the catalog and its counters. */
 export const PAGE_KINDS: readonly FindingKind[] = [
   "bloat",
   "dead-entries",
   "dead-edge",
   "fragmented",
   "gin-pending",
+  "table-bloat",
 ];
 
 /** Worst first. */
@@ -31,6 +34,16 @@ export const SEVERITIES = ["critical", "warning", "info"] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
 export interface Action {
+  /** A `rebuild` is of an index. A `rewrite` is of a table, and rebuilds all of its indexes too. */
+  effect: "drop" | "rebuild" | "rewrite" | "vacuum" | "other";
+  /** It blocks writes for as long as it runs. A brief strong lock does not count. */
+  blocksWrites: boolean;
+  /** It ends somebody's work, changes a setting that somebody chose, or otherwise must not run unattended. */
+  needsDecision: boolean;
+  /** Of a finding's actions that have this, take only one. The most advisable comes first. */
+  isAlternative: boolean;
+  /** Of `statement`. A shell command must never be sent to the server. */
+  language: "sql" | "shell";
   /** What it does, as an order: "Rebuild the index." */
   purpose: string;
   /** To be run in the finding's database on the primary, unless `purpose` says otherwise. */
@@ -45,7 +58,19 @@ export interface Action {
   operation?: OperationKind;
   /** Present if the operation is needed for only these partitions of the index. */
   partitions?: string[];
+  /** Present for a table: what the action frees in the table and its TOAST table, without their indexes. */
+  reclaimableBytes?: number;
+  /** Present for a table: the most disk space that the action needs while it runs, indexes included and WAL not. */
+  extraDiskBytes?: number;
 }
+
+/** What most actions declare. */
+export const ROUTINE_SQL = {
+  blocksWrites: false,
+  needsDecision: false,
+  isAlternative: false,
+  language: "sql",
+} as const satisfies Partial<Action>;
 
 /** What is wrong, why, and what to do. */
 export interface Diagnosis {

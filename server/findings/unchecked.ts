@@ -1,6 +1,6 @@
 import {
-  FINDING_KINDS,
   type FindingKind,
+  INDEX_FINDING_KINDS,
   type IndexChecks,
   MOST_EXAMPLES,
   PAGE_KINDS,
@@ -18,7 +18,7 @@ const VARIOUS = "The reasons vary. Each index's page gives its own.";
 function toChecks(all: CheckResults[]): IndexChecks {
   const passed: FindingKind[] = [];
   const byReason = new Map<string, UnmadeChecks>();
-  for (const kind of FINDING_KINDS) {
+  for (const kind of INDEX_FINDING_KINDS) {
     const results = (PAGE_KINDS.includes(kind) ? all : all.slice(0, 1)).flatMap((one) => one[kind] ?? []);
     if (results.length > 0 && results.every((result) => result === "clear")) passed.push(kind);
     const unchecked = results.filter(isUnchecked);

@@ -2,11 +2,11 @@ import type { Figures } from "../catalog/model/figures.ts";
 import { CHECK_NAMES, CORRUPTION, formatChecks, formatQuiet, totalFindings } from "../findings/format.ts";
 import {
   blindSpotsFirst,
-  FINDING_KINDS,
   type Finding,
   type FindingCounts,
   type FindingSubject,
   type Gap,
+  INDEX_FINDING_KINDS,
   type Verdict,
 } from "../findings/model.ts";
 import { formatNames } from "../platform/format/quantities.ts";
@@ -42,8 +42,10 @@ export function indexGaps({ checks }: Pick<WatchedIndex, "checks">): Gap[] {
 
 /** "Not checked: bloat, use and corruption." */
 export function summariseIndexGaps({ checks }: Pick<WatchedIndex, "checks">): string {
-  const missed = FINDING_KINDS.filter((kind) => checks.notChecked.some(({ kinds }) => kinds.includes(kind)));
-  if (missed.length === FINDING_KINDS.length) return "Nothing could be checked.";
+  const missed = INDEX_FINDING_KINDS.filter((kind) =>
+    checks.notChecked.some(({ kinds }) => kinds.includes(kind)),
+  );
+  if (missed.length === INDEX_FINDING_KINDS.length) return "Nothing could be checked.";
   const names = [...missed.map((kind) => CHECK_NAMES[kind]), CORRUPTION.subject.toLowerCase()];
   return `Not checked: ${formatNames(names, names.length)}.`;
 }

@@ -1,5 +1,5 @@
 import { TIMESCALEDB_CATALOG_CAUTION, UPSERT_CAUTION } from "../format.ts";
-import type { Action, OperationKind } from "../model.ts";
+import { type Action, type OperationKind, ROUTINE_SQL } from "../model.ts";
 import { present, type Subject } from "../rules/subject.ts";
 import { literal } from "./sql-text.ts";
 
@@ -17,6 +17,9 @@ export function rebuild({ structure: { quotedName, isExclusion, tableKind } }: N
       ? "An exclusion constraint cannot be rebuilt concurrently."
       : TIMESCALEDB_CATALOG_CAUTION;
     return {
+      ...ROUTINE_SQL,
+      effect: "rebuild",
+      blocksWrites: true,
       purpose: `Rebuild the index in a maintenance window. ${why}`,
       statement: `REINDEX INDEX ${quotedName};`,
       lock: "SHARE on the table and ACCESS EXCLUSIVE on the index. This blocks writes and nearly all reads of the table.",
@@ -24,6 +27,8 @@ export function rebuild({ structure: { quotedName, isExclusion, tableKind } }: N
     };
   }
   return {
+    ...ROUTINE_SQL,
+    effect: "rebuild",
     purpose: "Rebuild the index. This needs disk space for a second copy.",
     statement: `REINDEX INDEX CONCURRENTLY ${quotedName};`,
     lock: GENTLE_LOCK,
@@ -45,6 +50,8 @@ export function rebuildCautions({ schema, outlook, isUnique }: Subject): string[
 /** Plain VACUUM skips the indexes when few pages hold dead rows, and its truncation takes a strong lock. */
 export function vacuum({ structure: { quotedTable } }: Named): Action {
   return {
+    ...ROUTINE_SQL,
+    effect: "vacuum",
     purpose: "Vacuum the table and its indexes.",
     statement: `VACUUM (INDEX_CLEANUP ON, TRUNCATE false) ${quotedTable};`,
     lock: "SHARE UPDATE EXCLUSIVE on the table. Reads and writes continue; DDL waits.",
@@ -56,6 +63,8 @@ export function vacuum({ structure: { quotedTable } }: Named): Action {
 
 export function cleanPendingList({ structure: { quotedName } }: Named): Action {
   return {
+    ...ROUTINE_SQL,
+    effect: "other",
     purpose: "Move the pending entries into the main index.",
     statement: `SELECT pg_catalog.gin_clean_pending_list(${literal(quotedName)});`,
     lock: "ROW EXCLUSIVE on the index. Reads and writes continue.",

@@ -1,5 +1,5 @@
 import { entriesSignature, type IndexStructure } from "../../catalog/model/structure.ts";
-import type { Action } from "../model.ts";
+import { type Action, ROUTINE_SQL } from "../model.ts";
 import {
   effectiveOptions,
   type FamiliesByTable,
@@ -135,7 +135,9 @@ export function drop(family: Family, byTable: FamiliesByTable, ...conditions: st
   if (!tree) return NO_DEFINITION;
   const chunks = structure.tableKind === "hypertable" ? family.leaves : [];
   const undo = [...recreate(tree), ...chunks.flatMap((copy) => restoreCopy(copy.structure, structure))];
-  const action = {
+  const action: Action = {
+    ...ROUTINE_SQL,
+    effect: "drop",
     ...wordsFor(family),
     statement: dropStatement(tree),
     undoStatement: undo.join("\n"),

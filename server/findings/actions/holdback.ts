@@ -1,15 +1,18 @@
 import type { Conditions, HolderTask, HorizonHolder } from "../../catalog/model/horizon.ts";
-import type { Action } from "../model.ts";
+import { type Action, ROUTINE_SQL } from "../model.ts";
 import type { Subject } from "../rules/subject.ts";
 
 // How to let VACUUM work again. A statement may be pasted hours later, so it repeats what was seen as its
 // condition, and does nothing once that has changed.
 
 const NO_LOCK = "None.";
+const DECISION = { ...ROUTINE_SQL, effect: "other", needsDecision: true } as const;
 
 /** For a choice that takes knowledge which Leafwatch lacks. */
 function readOnlyAction(purpose: string, statement: string): Action {
   return {
+    ...ROUTINE_SQL,
+    effect: "other",
     purpose,
     statement,
     lock: NO_LOCK,
@@ -19,7 +22,14 @@ function readOnlyAction(purpose: string, statement: string): Action {
 }
 
 function irreversibleAction(purpose: string, statement: string, loss: string): Action {
-  return { purpose, statement, lock: NO_LOCK, undo: `This cannot be undone: ${loss}.`, undoStatement: null };
+  return {
+    ...DECISION,
+    purpose,
+    statement,
+    lock: NO_LOCK,
+    undo: `This cannot be undone: ${loss}.`,
+    undoStatement: null,
+  };
 }
 
 const ROLLS_BACK = "the transaction rolls back, and its client must retry it";
@@ -94,6 +104,7 @@ export function enableAutovacuum({ structure, schema }: Subject, conditions: Con
     const set = (value: string): string => `ALTER TABLE ${structure.quotedTable} SET (${option} = ${value});`;
     const lock = "SHARE UPDATE EXCLUSIVE on the table, briefly.";
     return {
+      ...DECISION,
       purpose: `Turn autovacuum on, ${unless}.`,
       statement: set("on"),
       lock,
@@ -112,5 +123,5 @@ export function enableAutovacuum({ structure, schema }: Subject, conditions: Con
       `SHOW ${setting};`,
     );
   const set = (value: string): string => `ALTER SYSTEM SET ${setting} = ${value};\nSELECT pg_reload_conf();`;
-  return { purpose, statement: set("on"), lock: NO_LOCK, undo, undoStatement: set("off") };
+  return { ...DECISION, purpose, statement: set("on"), lock: NO_LOCK, undo, undoStatement: set("off") };
 }

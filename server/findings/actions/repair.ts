@@ -6,7 +6,7 @@ import {
 } from "../../catalog/model/structure.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
 import { validatesOnRepeatedAttach } from "../../platform/model/versions.ts";
-import type { Action } from "../model.ts";
+import { type Action, ROUTINE_SQL } from "../model.ts";
 import { effectiveOptions, type FamiliesByTable, type Family, isPartitionTree } from "../rules/families.ts";
 import { type Advice, dropStatement, NO_DEFINITION, noStatement, strongLock } from "./drop.ts";
 import {
@@ -189,10 +189,13 @@ export function repair(tree: IndexNode | null, versionNumber: number): Advice {
       "The index can be made valid only by recreating it, but other objects depend on its partitions. Drop those objects first.",
     );
 
-  const undo = {
+  const common = {
+    ...ROUTINE_SQL,
+    effect: "other",
+    blocksWrites: tree.structure.isDeferrable,
     undo: "There is nothing to undo: the statements only complete the index.",
     undoStatement: null,
-  };
+  } as const;
   const builds = tree.structure.isDeferrable
     ? "ACCESS EXCLUSIVE on each partition while it is indexed, because the constraint is deferrable, so use a maintenance window. Then"
     : "SHARE UPDATE EXCLUSIVE on each partition while it is indexed, so reads and writes continue. Then";
@@ -202,13 +205,13 @@ export function repair(tree: IndexNode | null, versionNumber: number): Advice {
           "Build a new index on each partition and swap them in, because this server cannot make the index valid in place.",
         statement: replace(tree, leaves, levels).join("\n"),
         lock: `${builds} ${strongLock("the table and its partitions")}`,
-        ...undo,
+        ...common,
       }
     : {
         purpose: "Give each partition a valid index, and attach it.",
         statement: [...leaves.flatMap(buildLeaf), ...levels.flatMap(completeLevel)].join("\n"),
         lock: `${builds} ${strongLock(tree.structure.quotedConstraint ? "each partition" : "each partition's index")}`,
-        ...undo,
+        ...common,
       };
   const duplicates = tree.isUnique
     ? " The build fails if the table has duplicate keys, so remove those first."

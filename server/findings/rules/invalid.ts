@@ -4,6 +4,7 @@ import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
 import { GENTLE_LOCK, rebuild } from "../actions/actions.ts";
 import { type Advice, drop, dropStatement, isAsJudged, noStatement } from "../actions/drop.ts";
 import { type Repairs, repair } from "../actions/repair.ts";
+import { type Action, ROUTINE_SQL } from "../model.ts";
 import { type FamiliesByTable, type Family, hasDependents, isPartitionTree, isUsersOwn } from "./families.ts";
 import {
   blindSpot,
@@ -48,7 +49,9 @@ function dropCopy(subject: Subject): Advice {
   if (!["ordinary", "chunk", "distributed", "distributed-locally"].includes(tableKind))
     return noStatement("No statement is given: an extension may own or manage the table.");
   const undo = { undo: "There is nothing to undo: the index is only a leftover copy.", undoStatement: null };
-  const action = {
+  const action: Action = {
+    ...ROUTINE_SQL,
+    effect: "drop",
     purpose: "Drop the index.",
     statement: dropStatement(subject),
     lock: GENTLE_LOCK,

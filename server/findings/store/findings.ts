@@ -75,9 +75,7 @@ export const IS_BLOAT = Prisma.sql`(${IS_RAISED} AND f.kind = 'bloat')`;
 
 /** Its advice is to drop the index. An invalid one may be rebuilt or completed instead. */
 const IS_DROP = Prisma.sql`(${IS_RAISED} AND CASE
-  WHEN f.kind IN ('duplicate', 'redundant', 'unused') THEN json_array_length(f.diagnosis -> 'actions') > 0
-  WHEN f.kind = 'invalid' THEN f.diagnosis ->> 'causeKind' <> 'incomplete-partitions'
-    AND f.diagnosis #>> '{actions,0,statement}' NOT LIKE 'REINDEX %'
+  WHEN f.kind IN ('duplicate', 'redundant', 'unused', 'invalid') THEN f.diagnosis #>> '{actions,0,effect}' = 'drop'
   END IS TRUE)`;
 
 /** A build that failed early leaves an index of no size. */

@@ -1,7 +1,7 @@
 import { NO_FIGURES } from "../../catalog/model/figures.ts";
 import { DATABASES_WITH_TOTALS, UNPREDICTED } from "../../catalog/store/database-totals.ts";
 import { indexNotFound } from "../../catalog/store/listings.ts";
-import { FINDING_KINDS, type IndexChecks } from "../../findings/model.ts";
+import { INDEX_FINDING_KINDS, type IndexChecks } from "../../findings/model.ts";
 import { FINDING_STATE, IS_TRIVIAL } from "../../findings/store/findings.ts";
 import { camelCased } from "../../platform/model/field-names.ts";
 import type { Page, PageQuery } from "../../platform/model/paging.ts";
@@ -134,7 +134,7 @@ function currentChecks(row: Row): IndexChecks {
   const unseen = whyUnseen(row);
   if (row.checks && unseen === null) return row.checks;
   const reason = unseen ?? "The next snapshot checks it.";
-  return { passed: [], notChecked: [{ kinds: [...FINDING_KINDS], reason, isBlindSpot: true }] };
+  return { passed: [], notChecked: [{ kinds: [...INDEX_FINDING_KINDS], reason, isBlindSpot: true }] };
 }
 
 function toIndex(stored: Row): WatchedIndex {
