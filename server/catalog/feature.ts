@@ -15,6 +15,8 @@ export const catalog = {
       // Each cascades through every partition.
       rowsPerBatch: 100,
     },
+    table_events: { part: "events", deletes: ({ rollUps }) => `r.at < ${rollUps}` },
+    table_states: { part: "current", stays: "It has one row for each table." },
     tables: {
       part: "current",
       deletes: ({ rollUps }) =>

@@ -6,9 +6,11 @@ export const history = {
   endpoints: historyEndpoints,
   retention: {
     measurements: { part: "snapshots", dropsPartitionsBefore: "snapshots" },
+    table_measurements: { part: "snapshots", dropsPartitionsBefore: "snapshots" },
     horizons: { part: "snapshots", dropsPartitionsBefore: "snapshots" },
     caveats: { part: "snapshots", stays: "It has one row for each wording." },
     daily_measurements: { part: "roll-ups", dropsPartitionsBefore: "rollUps" },
+    daily_table_measurements: { part: "roll-ups", dropsPartitionsBefore: "rollUps" },
     daily_horizons: { part: "roll-ups", dropsPartitionsBefore: "rollUps" },
     index_layouts: { part: "page-maps", stays: FOLLOWS_INDEX },
     past_layouts: {

@@ -1,6 +1,7 @@
 import { figuresWith, type Measurement } from "../catalog/model/figures.ts";
 import type { Horizon } from "../catalog/model/horizon.ts";
 import type { IndexEvent } from "../catalog/model/listing.ts";
+import type { TableSpace } from "../catalog/model/table-space.ts";
 import type { Summarised } from "../platform/model/series.ts";
 
 export type TrendFigure = "sizeBytes" | "reclaimableBytes";
@@ -42,4 +43,40 @@ export function methodOf({
 export interface HorizonPoint extends Horizon, Summarised<"ageTransactions"> {
   /** Snapshots are missing before this point: draw no line up to it. */
   startsSegment: boolean;
+}
+
+/** Those of a table's figures that its history keeps. */
+export const TABLE_HISTORY_FIGURES = [
+  "source",
+  "sizeBytes",
+  "toastBytes",
+  "rebuiltBytes",
+  "rebuiltMarginBytes",
+  "deadTupleBytes",
+  "liveRows",
+] as const;
+
+export interface TablePoint
+  extends Pick<TableSpace, (typeof TABLE_HISTORY_FIGURES)[number]>,
+    Summarised<"sizeBytes"> {
+  measuredAt: string;
+  /** Snapshots are missing before this point, the history breaks, or its source differs: draw no line up to it. */
+  startsSegment: boolean;
+}
+
+export interface TableEvent {
+  /** A `rewritten` table has a new file, as after VACUUM FULL, pg_repack or TRUNCATE. After a `break`, the figures are of another copy of it. */
+  kind: "rewritten" | "break";
+  /** When a snapshot noticed it. */
+  at: string;
+  /** For `break`, why. */
+  detail: string | null;
+}
+
+export interface TableHistory {
+  /** Real measurements, oldest first: the last of a rolled-up day, and beyond `maxPoints` of each equal stretch of time. */
+  points: TablePoint[];
+  /** How many measurements the points stand for. */
+  total: number;
+  events: TableEvent[];
 }

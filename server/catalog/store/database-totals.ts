@@ -2,7 +2,7 @@ import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
 import { accessMethodsSql } from "../model/access-methods.ts";
 
-// Sums over indexes. They are stored for each database, and worked out afresh for one that has changed since.
+// Sums over indexes and tables. They are stored for each database, and worked out afresh for one that has changed since.
 
 export const UNPREDICTED = Prisma.sql`i.access_method IN ${Prisma.raw(accessMethodsSql("isPredicted"))}
   AND i.is_valid AND s.reclaimable_bytes IS NULL`;
@@ -20,7 +20,8 @@ export const TOTAL_BLOAT_BYTES = totalBloat(CLEAR_BLOAT, UNPREDICTED);
 
 const COLUMNS =
   Prisma.raw(`index_count, skipped_count, estimated_count, unpredicted_count, size_bytes, clear_gain_bytes,
-  leaf_pages, density_times_leaves, measured_at, top_level_count, critical_count, warning_count, info_count`);
+  leaf_pages, density_times_leaves, measured_at, top_level_count, critical_count, warning_count, info_count,
+  table_count, unsized_table_count, unpredicted_table_count, table_bytes, toast_bytes, table_bloat_bytes`);
 
 const AFRESH = Prisma.sql`SELECT * FROM (
     SELECT count(*)::int, count(s.skip_reason)::int, count(*) FILTER (WHERE s.source = 'estimate')::int,
@@ -34,7 +35,13 @@ const AFRESH = Prisma.sql`SELECT * FROM (
     SELECT count(*) FILTER (WHERE f.severity = 'critical')::int, count(*) FILTER (WHERE f.severity = 'warning')::int,
       count(*) FILTER (WHERE f.severity = 'info')::int
     FROM findings f WHERE f.database_id = d.id AND f.is_open
-  ) AS found`;
+  ) AS found, (
+    SELECT count(*)::int, count(*) FILTER (WHERE s.size_bytes IS NULL)::int,
+      count(*) FILTER (WHERE s.bloat_bytes IS NULL AND s.size_bytes IS DISTINCT FROM 0)::int,
+      sum(s.size_bytes)::bigint, sum(s.toast_bytes)::bigint, sum(s.bloat_bytes)::bigint
+    FROM tables a LEFT JOIN LATERAL (SELECT * FROM table_states WHERE table_id = a.id OFFSET 0) AS s ON true
+    WHERE a.database_id = d.id AND a.dropped_at IS NULL AND NOT a.is_partitioned
+  ) AS heaps`;
 
 /** Databases as `d`, each with its totals as `t`. */
 export const DATABASES_WITH_TOTALS = Prisma.sql`databases d
@@ -53,7 +60,7 @@ export const SUMMED_BLOAT_BYTES = totalBloat(
   Prisma.sql`t.unpredicted_count > 0`,
 );
 
-/** Every transaction that changes indexes, their states, or which findings are open must call this or the next. */
+/** Every transaction that changes indexes, tables, their states, or which findings are open must call this or the next. */
 export async function markDatabaseStale(tx: Queries, databaseId: number): Promise<void> {
   await tx.staleTotal.createMany({ data: { databaseId } });
 }
@@ -77,7 +84,7 @@ export async function refreshTotals(tx: Queries, clusterId: number): Promise<voi
     )
     INSERT INTO database_totals (database_id, ${COLUMNS})
     SELECT d.id, t.* FROM databases d, LATERAL (${AFRESH}) AS t WHERE d.id IN (TABLE marks)
-    ON CONFLICT (database_id) DO UPDATE SET (${COLUMNS}) = (SELECT ${COLUMNS} FROM (SELECT excluded.*) AS fresh)`;
+    ON CONFLICT (database_id) DO UPDATE SET droppable = NULL, (${COLUMNS}) = (SELECT ${COLUMNS} FROM (SELECT excluded.*) AS fresh)`;
 }
 
 export async function refreshAllTotals({ db }: Pick<Store, "db">): Promise<void> {

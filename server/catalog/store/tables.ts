@@ -2,10 +2,11 @@ import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { matchRelations } from "../identity.ts";
 import type { CatalogTable } from "../model/listing.ts";
+import { saveTableTraits } from "./table-states.ts";
 
 // Keeps the stored tables in step with a watched database's catalog.
 
-interface KnownTable extends Omit<CatalogTable, "oid"> {
+interface KnownTable extends Pick<CatalogTable, "schema" | "name"> {
   id: number;
   oid: number | null;
   isDropped: boolean;
@@ -28,7 +29,7 @@ async function knownTables(tx: Queries, databaseId: number): Promise<KnownTable[
 }
 
 /** Writes only what is new, changed or gone, in one statement. */
-export async function syncTables(
+async function syncIdentities(
   tx: Queries,
   databaseId: number,
   listed: CatalogTable[],
@@ -65,6 +66,18 @@ export async function syncTables(
     SELECT json_agg(ARRAY[oid, id])::text AS json FROM inserted`;
   for (const [oid, id] of JSON.parse(json ?? "[]")) idsByOid.set(oid, id);
   return { idsByOid, replacedIds };
+}
+
+export async function syncTables(
+  tx: Queries,
+  databaseId: number,
+  listed: CatalogTable[],
+  isAcrossBreak: boolean,
+  at: Date,
+): Promise<SyncedTables> {
+  const synced = await syncIdentities(tx, databaseId, listed, isAcrossBreak, at);
+  await saveTableTraits(tx, synced.idsByOid, listed);
+  return synced;
 }
 
 /** As an array. A table is known to be a partition by any index of it that has a parent. */

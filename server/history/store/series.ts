@@ -1,6 +1,6 @@
 import { ACCESS_METHODS } from "../../catalog/model/access-methods.ts";
 import { figuresWith } from "../../catalog/model/figures.ts";
-import { HISTORY_FIGURES, type HistoryFigure, type TrendFigure } from "../model.ts";
+import { HISTORY_FIGURES, type HistoryFigure, TABLE_HISTORY_FIGURES, type TrendFigure } from "../model.ts";
 
 // What is stored at every snapshot and rolled up by day. All names and expressions here are SQL.
 
@@ -44,6 +44,15 @@ export const MEASUREMENTS: Series<HistoryFigure> = {
   ) as Record<HistoryFigure, string>,
 };
 
+export const TABLE_MEASUREMENTS: Series<"sizeBytes"> = {
+  table: "table_measurements",
+  dailyTable: "daily_table_measurements",
+  owner: { table: "tables", column: "table_id" },
+  time: "measured_at",
+  copied: TABLE_HISTORY_FIGURES.map(columnOf),
+  figures: { sizeBytes: "r.size_bytes" },
+};
+
 export const HORIZONS: Series<"ageTransactions"> = {
   table: "horizons",
   dailyTable: "daily_horizons",
@@ -59,7 +68,7 @@ export const CLUSTER_TOTALS: Series<TrendFigure> = {
   dailyTable: "daily_cluster_totals",
   owner: { table: "clusters", column: "cluster_id" },
   time: "at",
-  copied: ["size_bytes", "reclaimable_bytes", "basis"],
+  copied: ["size_bytes", "reclaimable_bytes", "database_bytes", "table_bloat_bytes", "basis"],
   figures: { sizeBytes: "r.size_bytes", reclaimableBytes: "r.reclaimable_bytes" },
 };
 
@@ -70,7 +79,13 @@ export const FLEET_TOTALS: Series<TrendFigure> = {
   owner: null,
 };
 
-export const ALL_SERIES: Series[] = [MEASUREMENTS, HORIZONS, CLUSTER_TOTALS, FLEET_TOTALS];
+export const ALL_SERIES: Series[] = [
+  MEASUREMENTS,
+  TABLE_MEASUREMENTS,
+  HORIZONS,
+  CLUSTER_TOTALS,
+  FLEET_TOTALS,
+];
 
 /** Each figure's expression, under the name that its columns in the daily table begin with. */
 export function figureColumns({ figures }: Series): { name: string; value: string }[] {

@@ -1,0 +1,163 @@
+import { camelCased, snakeCasedJson } from "../../platform/model/field-names.ts";
+import { iso } from "../../platform/store/columns.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import type { Skip } from "../../runs/model.ts";
+import { rebuildEffect } from "../format.ts";
+import type { CatalogTable } from "../model/listing.ts";
+import { type TableSpace, UNMEASURED_TABLE } from "../model/table-space.ts";
+
+// Each table's newest state. A statement takes all the tables, so a batch costs few round trips.
+
+/** What came of one attempt at one table. One that was skipped may still have its size. */
+export interface TableAttempt {
+  tableId: number;
+  at: Date;
+  space: TableSpace | null;
+  skip: Skip | null;
+  /** The counters and settings as they stood before it was measured, to tell later whether it has changed. */
+  changeMark?: string | null;
+}
+
+function clearBloatBytes(space: TableSpace): number | null {
+  const effect = rebuildEffect(space);
+  return effect && (effect.kind === "shrinks" ? effect.changeBytes : 0);
+}
+
+/** Stored with the names of the history's columns, and without nulls. */
+export function toTableSpace(stored: object): TableSpace {
+  return { ...UNMEASURED_TABLE, ...camelCased(stored) } as unknown as TableSpace;
+}
+
+/** A table that failed or had to wait keeps its last prediction, with its time: a bare size must not push that out. */
+async function withoutBareSizes(tx: Queries, attempts: TableAttempt[]): Promise<TableAttempt[]> {
+  const bareIds = attempts.flatMap(({ tableId, space, skip }) =>
+    space?.source === null && skip && skip.kind !== "limit" ? tableId : [],
+  );
+  if (bareIds.length === 0) return attempts;
+  const rows = await tx.$queryRaw<{ id: number }[]>`
+    SELECT table_id AS id FROM table_states WHERE table_id = ANY (${bareIds}::int[]) AND bloat_bytes IS NOT NULL`;
+  const known = new Set(rows.map(({ id }) => id));
+  return attempts.map((attempt) => (known.has(attempt.tableId) ? { ...attempt, space: null } : attempt));
+}
+
+/** Only a table that had its turn has been attempted. */
+function attemptFields({ tableId, at, skip, changeMark }: TableAttempt): object {
+  return {
+    tableId,
+    attemptedAt: skip?.kind === "postponed" ? null : at,
+    skipKind: skip?.kind ?? null,
+    skipReason: skip?.reason ?? null,
+    changeMark: !skip || skip.kind === "limit" ? (changeMark ?? null) : null,
+  };
+}
+
+function rounded(space: TableSpace): object {
+  const round = ([name, value]: [string, unknown]): [string, unknown] => [
+    name,
+    typeof value === "number" && name !== "scanMs" ? Math.round(value) : value,
+  ];
+  return Object.fromEntries(Object.entries(space).map(round));
+}
+
+async function saveMeasured(tx: Queries, attempts: TableAttempt[]): Promise<void> {
+  const rows = attempts.flatMap((attempt) => {
+    if (!attempt.space) return [];
+    const space = rounded(attempt.space) as TableSpace;
+    const state = { ...attemptFields(attempt), measuredAt: attempt.at, bloatBytes: clearBloatBytes(space) };
+    return `[${snakeCasedJson(space)},${snakeCasedJson(state)}]`;
+  });
+  if (rows.length === 0) return;
+  await tx.$executeRaw`
+    WITH given AS (
+      SELECT parts -> 0 AS whole, (parts -> 0) || (parts -> 1) AS fields FROM jsonb_array_elements(${`[${rows.join()}]`}::jsonb) AS parts
+    ), history AS (
+      INSERT INTO table_measurements SELECT m.* FROM given, jsonb_populate_record(NULL::table_measurements, fields) AS m
+      ON CONFLICT DO NOTHING
+    )
+    INSERT INTO table_states AS old (table_id, attempted_at, skip_kind, skip_reason, change_mark, measured_at, size_bytes, toast_bytes, bloat_bytes, space)
+    SELECT table_id, attempted_at, skip_kind, skip_reason, change_mark, measured_at, size_bytes, toast_bytes, bloat_bytes, whole
+    FROM given, jsonb_populate_record(NULL::table_states, fields)
+    ON CONFLICT (table_id) DO UPDATE SET attempted_at = coalesce(excluded.attempted_at, old.attempted_at),
+      skip_kind = excluded.skip_kind, skip_reason = excluded.skip_reason, change_mark = excluded.change_mark,
+      measured_at = excluded.measured_at, unchanged_at = NULL, space = excluded.space,
+      size_bytes = excluded.size_bytes, toast_bytes = excluded.toast_bytes, bloat_bytes = excluded.bloat_bytes`;
+}
+
+/** The earlier figures stay. Having to wait is worth saying only of a table that has neither figures nor another reason. */
+async function saveUnmeasured(tx: Queries, attempts: TableAttempt[]): Promise<void> {
+  const rows = attempts.flatMap((attempt) =>
+    attempt.space || attempt.skip?.kind === "unchanged" ? [] : snakeCasedJson(attemptFields(attempt)),
+  );
+  if (rows.length === 0) return;
+  await tx.$executeRaw`
+    INSERT INTO table_states AS old (table_id, attempted_at, skip_kind, skip_reason)
+    SELECT table_id, attempted_at, skip_kind, skip_reason FROM json_populate_recordset(NULL::table_states, ${`[${rows.join()}]`}::json)
+    ON CONFLICT (table_id) DO UPDATE SET attempted_at = coalesce(excluded.attempted_at, old.attempted_at),
+      skip_kind = excluded.skip_kind, skip_reason = excluded.skip_reason, change_mark = NULL
+    WHERE excluded.skip_kind IS DISTINCT FROM 'postponed' OR (old.bloat_bytes IS NULL AND old.skip_kind IS NULL)`;
+}
+
+/** Stores each table's newest figures, a point of its history, or why there is neither. A table may be named only once. */
+export async function saveTableSpaces(tx: Queries, all: TableAttempt[]): Promise<void> {
+  if (all.length === 0) return;
+  const attempts = await withoutBareSizes(tx, all);
+  await saveMeasured(tx, attempts);
+  await saveUnmeasured(tx, attempts);
+  const unchanged = attempts.filter(({ space, skip }) => !space && skip?.kind === "unchanged");
+  if (unchanged.length > 0)
+    await tx.$executeRaw`UPDATE table_states SET unchanged_at = ${unchanged[0]?.at}
+      WHERE table_id = ANY (${unchanged.map(({ tableId }) => tableId)}::int[])`;
+  await tx.$executeRaw`INSERT INTO stale_totals (database_id)
+    SELECT DISTINCT database_id FROM tables WHERE id = ANY (${all.map(({ tableId }) => tableId)}::int[])`;
+}
+
+/** `tableIds` is by OID. Writes only the rows that change. */
+export async function saveTableTraits(
+  tx: Queries,
+  tableIds: Map<number, number>,
+  tables: CatalogTable[],
+): Promise<void> {
+  const rows = tables.map((traits) => ({ id: tableIds.get(traits.oid), traits }));
+  await tx.$executeRaw`
+    INSERT INTO table_states (table_id, traits)
+    SELECT id, given.traits FROM jsonb_to_recordset(${JSON.stringify(rows)}::jsonb) AS given (id int, traits jsonb)
+    WHERE given.traits IS DISTINCT FROM (SELECT traits FROM table_states WHERE table_id = id)
+    ON CONFLICT (table_id) DO UPDATE SET traits = excluded.traits`;
+}
+
+/** A table as it was last listed, with what is stored of its space. */
+export interface TableState extends CatalogTable {
+  id: number;
+  /** For a partition, the table at the top of its tree. */
+  parentId: number | null;
+  /** Null until it is measured, and again after a rewrite or a break in history. A partitioned table has none. */
+  space: TableSpace | null;
+  /** Why the last attempt gave no prediction. */
+  skip: Skip | null;
+  triedAtMs: number | null;
+  measuredAtMs: number | null;
+  /** Its figures are known to have held up to this time. */
+  currentAt: string | null;
+  changeMark: string | null;
+  /** When a snapshot last found it rewritten or truncated. */
+  rewrittenAtMs: number | null;
+}
+
+/** The tables that a database had when it was last listed. */
+export async function readTableStates(db: Queries, databaseId: number): Promise<TableState[]> {
+  const [{ json }] = await db.$queryRaw<[{ json: string | null }]>`
+    SELECT json_agg(state ORDER BY id)::text AS json FROM (
+      SELECT t.id, t.parent_id AS "parentId", s.traits, CASE WHEN NOT t.is_partitioned THEN s.space END AS space,
+        CASE WHEN s.skip_kind IS NOT NULL THEN json_build_object('kind', s.skip_kind, 'reason', s.skip_reason) END AS skip,
+        1000 * date_part('epoch', s.attempted_at) AS "triedAtMs", 1000 * date_part('epoch', s.measured_at) AS "measuredAtMs",
+        ${iso("greatest(s.measured_at, s.unchanged_at)")} AS "currentAt", s.change_mark AS "changeMark",
+        (SELECT 1000 * date_part('epoch', at) FROM (SELECT * FROM table_events WHERE table_id = t.id ORDER BY at DESC LIMIT 1) AS newest
+          WHERE kind = 'rewritten') AS "rewrittenAtMs"
+      FROM tables t JOIN table_states s ON s.table_id = t.id
+      WHERE t.database_id = ${databaseId} AND t.dropped_at IS NULL AND s.traits IS NOT NULL
+    ) AS state`;
+  type Row = Omit<TableState, keyof CatalogTable> & { traits: CatalogTable };
+  return (JSON.parse(json ?? "[]") as Row[]).map(({ traits, space, ...state }) =>
+    Object.assign(traits, state, { space: space && toTableSpace(space) }),
+  );
+}

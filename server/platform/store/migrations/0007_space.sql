@@ -1,0 +1,89 @@
+-- Tables are measured as indexes are, and each database has its whole size.
+
+ALTER TYPE source ADD VALUE 'rows' BEFORE 'pgstattuple';
+
+-- By pg_database_size.
+ALTER TABLE databases ADD COLUMN whole_bytes bigint;
+
+-- `parent_id` is the table at the top of a partition's tree. Until the next listing, indexes tell the partitioning.
+ALTER TABLE tables ADD COLUMN is_partitioned boolean NOT NULL DEFAULT false, ADD COLUMN parent_id integer;
+UPDATE tables SET is_partitioned = true WHERE id IN (SELECT table_id FROM indexes WHERE is_partitioned AND dropped_at IS NULL);
+UPDATE tables t SET parent_id = p.table_id FROM indexes c JOIN indexes p ON p.id = c.parent_id
+WHERE c.table_id = t.id AND p.table_id <> t.id AND (c.dropped_at IS NULL OR t.dropped_at IS NOT NULL);
+CREATE INDEX ON tables (parent_id) WHERE parent_id IS NOT NULL;
+
+-- The latest state of each table. That of a partitioned table holds the sums of its partitions.
+CREATE TABLE table_states (
+  table_id integer PRIMARY KEY REFERENCES tables ON DELETE CASCADE,
+  -- As it was last listed. The counters are the primary's.
+  traits jsonb,
+  counters jsonb,
+  attempted_at timestamptz,
+  skip_kind text,
+  skip_reason text,
+  measured_at timestamptz,
+  unchanged_at timestamptz,
+  -- The counters and settings under which it was measured.
+  change_mark text,
+  -- The newest measurement, without its nulls. A rewrite or a break in history clears it.
+  space jsonb,
+  -- What lists sort and total by. Bloat that is smaller than its margin is stored as 0.
+  size_bytes bigint,
+  toast_bytes bigint,
+  bloat_bytes bigint
+) WITH (fillfactor = 70);
+
+CREATE TABLE table_events (
+  id bigserial PRIMARY KEY,
+  table_id integer NOT NULL REFERENCES tables ON DELETE CASCADE,
+  at timestamptz NOT NULL,
+  kind text NOT NULL CHECK (kind IN ('rewritten', 'break')),
+  detail text
+);
+CREATE INDEX ON table_events (table_id, at);
+
+-- Wide columns come first, so that no row is padded. The numerics are often 0, which takes 3 bytes.
+CREATE TABLE table_measurements (
+  measured_at timestamptz NOT NULL,
+  size_bytes bigint NOT NULL,
+  rebuilt_bytes bigint,
+  table_id integer NOT NULL REFERENCES tables ON DELETE CASCADE,
+  source source,
+  rebuilt_margin_bytes numeric(19),
+  toast_bytes numeric(19) NOT NULL,
+  dead_tuple_bytes numeric(19),
+  live_rows numeric(19),
+  PRIMARY KEY (table_id, measured_at)
+) PARTITION BY RANGE (measured_at);
+
+CREATE TABLE daily_table_measurements (
+  day timestamptz NOT NULL,
+  measured_at timestamptz NOT NULL,
+  size_bytes bigint NOT NULL,
+  rebuilt_bytes bigint,
+  size_bytes_min bigint,
+  size_bytes_max bigint,
+  size_bytes_min_at timestamptz,
+  size_bytes_max_at timestamptz,
+  table_id integer NOT NULL REFERENCES tables ON DELETE CASCADE,
+  count integer NOT NULL,
+  source source,
+  rebuilt_margin_bytes numeric(19),
+  toast_bytes numeric(19) NOT NULL,
+  dead_tuple_bytes numeric(19),
+  live_rows numeric(19),
+  PRIMARY KEY (table_id, day)
+) PARTITION BY RANGE (day);
+
+-- The sums are made again, with those of the tables. `droppable` is null until it has been summed.
+INSERT INTO stale_totals (database_id) SELECT database_id FROM database_totals;
+DELETE FROM database_totals;
+ALTER TABLE database_totals ADD COLUMN table_count integer NOT NULL, ADD COLUMN unsized_table_count integer NOT NULL,
+  ADD COLUMN unpredicted_table_count integer NOT NULL,
+  ADD COLUMN table_bytes bigint, ADD COLUMN toast_bytes bigint, ADD COLUMN table_bloat_bytes bigint,
+  ADD COLUMN droppable jsonb;
+
+ALTER TABLE cluster_totals ADD COLUMN database_bytes bigint, ADD COLUMN table_bloat_bytes bigint;
+ALTER TABLE fleet_totals ADD COLUMN database_bytes bigint, ADD COLUMN table_bloat_bytes bigint;
+ALTER TABLE daily_cluster_totals ADD COLUMN database_bytes bigint, ADD COLUMN table_bloat_bytes bigint;
+ALTER TABLE daily_fleet_totals ADD COLUMN database_bytes bigint, ADD COLUMN table_bloat_bytes bigint;
