@@ -13,6 +13,7 @@ import type { HorizonHolder } from "./model/horizon.ts";
 const SOURCES: Record<Source, string> = {
   exact: "exact scan",
   sampled: "sampled scan",
+  rows: "row sample",
   pgstattuple: "pgstattuple",
   estimate: "estimate",
 };

@@ -214,9 +214,9 @@ export interface ConnectionReport {
 
 /**
  * Where figures come from: `exact` and `sampled` are the leafwatch extension reading every page or
- * some, `pgstattuple` is the stock extension, and `estimate` is the catalog.
+ * some, `rows` is a sample of the table's rows, `pgstattuple` is the stock extension, and `estimate` is the catalog.
  */
-export type Source = "exact" | "sampled" | "pgstattuple" | "estimate";
+export type Source = "exact" | "sampled" | "rows" | "pgstattuple" | "estimate";
 
 /**
  * What a server may refuse to tell. Without one of these, a snapshot still measures. A reading is a blind spot
@@ -237,6 +237,7 @@ export const OPTIONAL_READINGS = {
   availableExtensions: { label: "Extensions that could be created", isBlindSpot: false },
   // An estimate that needed them is unknown, which is a blind spot of its own index.
   columnStatistics: { label: "Column statistics", isBlindSpot: false },
+  databaseSize: { label: "Database size", isBlindSpot: false },
   bufferCounts: { label: "Cache hits of a scan", isBlindSpot: false },
 } as const;
 export type OptionalReading = keyof typeof OPTIONAL_READINGS;

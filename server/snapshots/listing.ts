@@ -2,9 +2,16 @@ import type { Conditions } from "../catalog/model/horizon.ts";
 import type { CatalogDatabase, CatalogIndex, Listing } from "../catalog/model/listing.ts";
 import { findRelationsInWork, readVacuumConditions } from "../catalog/queries/conditions.ts";
 import { COUNTERS, readCountersResetAt } from "../catalog/queries/counters.ts";
+import { readExtensionTables } from "../catalog/queries/extension-tables.ts";
 import { describeIndexes, findLockedIndexes } from "../catalog/queries/files.ts";
-import { readIndexes, readTables } from "../catalog/queries/indexes.ts";
+import { readIndexes } from "../catalog/queries/indexes.ts";
 import { checkReplay, readProgress } from "../catalog/queries/progress.ts";
+import {
+  readDatabaseBytes,
+  readRewriteExtensions,
+  readTables,
+  TABLE_COUNTERS,
+} from "../catalog/queries/tables.ts";
 import { isUnread } from "../clusters/model.ts";
 import { readWalPosition } from "../clusters/queries/node.ts";
 import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
@@ -65,8 +72,10 @@ export async function readListing(
   const hasCounters = !isUnread(capabilities, "counters");
   const countersResetAt = hasCounters ? await readCountersResetAt(session) : null;
   const inWork = isStandby ? [] : await findInWork();
-  const indexes = await readIndexes(session, names, hasCounters ? COUNTERS : sql`NULL`);
-  const tables = await readTables(session, names, indexes);
+  const managed = await readExtensionTables(session);
+  const indexes = await readIndexes(session, names, hasCounters ? COUNTERS : sql`NULL`, managed);
+  const tables = await readTables(session, names, indexes, managed, hasCounters ? TABLE_COUNTERS : sql`NULL`);
+  const databaseBytes = await optional.attempt("databaseSize", () => readDatabaseBytes(session));
   const conditions: Conditions | null = isStandby
     ? null
     : {
@@ -80,6 +89,8 @@ export async function readListing(
   const progress = await readProgress(session, optional, !isStandby && walPosition !== null);
   return {
     ...{ database, countersResetAt, progress, tables, indexes, blockBytes, conditions, walPosition },
+    databaseBytes,
+    rewriteExtensions: await readRewriteExtensions(session),
     unread: [...capabilities.unread, ...optional.unread],
     source: bestSource(capabilities),
     checks: sourceChecks(capabilities).filter(({ status }) => status !== "ok"),

@@ -1,5 +1,6 @@
 import type { Figures, Layout } from "../catalog/model/figures.ts";
-import type { CatalogDatabase, CatalogIndex } from "../catalog/model/listing.ts";
+import type { CatalogDatabase, CatalogIndex, CatalogTable } from "../catalog/model/listing.ts";
+import type { TableSpace } from "../catalog/model/table-space.ts";
 import type { Source } from "../clusters/model.ts";
 import type { Skip } from "../runs/model.ts";
 import type { ScanProgress } from "../sources/model.ts";
@@ -65,3 +66,17 @@ export const NO_OUTCOME: Outcome = {
   isStandIn: false,
   bytesPerRow: null,
 };
+
+/** A table that a run may spend its budget on. */
+export interface TableCandidate {
+  database: CatalogDatabase;
+  table: CatalogTable;
+  prior: PriorState;
+}
+
+/** What came of one attempt at one table. A table that was skipped may still have its size. */
+export interface TableResult {
+  candidate: TableCandidate;
+  space: TableSpace | null;
+  skip: Skip | null;
+}

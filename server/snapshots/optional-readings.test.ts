@@ -17,6 +17,7 @@ const OPTIONAL = {
   pg_available_extensions: { unread: ["availableExtensions"] },
   pg_control_system: { unread: ["systemIdentifier"] },
   pg_postmaster_start_time: { unread: ["startTime"], refuses: ["connection"] },
+  pg_database_size: { unread: ["databaseSize"] },
   pg_stats: { unread: ["columnStatistics"] },
   pg_current_wal_flush_lsn: { unread: ["walPosition"] },
   pg_current_wal_lsn: { refuses: ["wal"] },

@@ -13,7 +13,7 @@ import { isAnswer } from "../sources/estimate/estimate.ts";
 type Rule = (values: never[], parts: Figures[], name: keyof Figures) => unknown;
 type Amounts = (number | null)[];
 
-const WEAKEST_FIRST: Source[] = ["estimate", "pgstattuple", "sampled", "exact"];
+const WEAKEST_FIRST: Source[] = ["estimate", "pgstattuple", "rows", "sampled", "exact"];
 
 function sum(values: Amounts): number | null {
   return values.reduce((total, value) => (total === null || value === null ? null : total + value), 0);

@@ -5,7 +5,7 @@ import { RunBudget, type SpendingPlan } from "../runs/budget.ts";
 import type { Skip } from "../runs/model.ts";
 import type { ScanProgress } from "../sources/model.ts";
 import { DatabaseWork } from "./measure-database.ts";
-import { type Candidate, NO_OUTCOME, type Result } from "./model.ts";
+import { type Candidate, NO_OUTCOME, type Result, type TableResult } from "./model.ts";
 import { byPriority, knownPages } from "./priority.ts";
 import { chooseRoute, type RouteInput } from "./route.ts";
 import type { ScanDepth } from "./scan-plan.ts";
@@ -22,6 +22,8 @@ export interface SnapshotSink extends SurveySink {
   advanced(candidate: Candidate, progress: ScanProgress, cost: Spent): Promise<void>;
   /** Every candidate is reported once, measured or not. */
   measured(results: Result[], cost: Spent): Promise<void>;
+  /** The same for the tables that `listedTables` asked for. */
+  measuredTables?(results: TableResult[], cost: Spent): Promise<void>;
 }
 
 /** Spends one run's budget on a surveyed server. */

@@ -8,7 +8,7 @@ import { describeError, isProblem } from "../platform/model/problem.ts";
 import { type Capabilities, readCapabilities } from "../sources/capabilities.ts";
 import { readContact, reportFailure } from "../sources/connection-report.ts";
 import { readListing } from "./listing.ts";
-import type { Candidate } from "./model.ts";
+import type { Candidate, TableCandidate } from "./model.ts";
 
 /** Where a workflow reports to. An error thrown from here ends the workflow. */
 export interface SurveySink {
@@ -22,10 +22,13 @@ export interface SurveySink {
   refused(database: CatalogDatabase, reason: string): Promise<void>;
   /** Answers with the indexes that are still to be visited. */
   listed(listing: Listing): Promise<Candidate[]>;
+  /** Asked next, and answers with the tables that are to be measured. Without it, none is. */
+  listedTables?(listing: Listing): Promise<TableCandidate[]>;
 }
 
 export interface Survey {
   candidates: Candidate[];
+  tables: TableCandidate[];
   blockBytes: number;
   capabilitiesOf(database: CatalogDatabase): Capabilities;
 }
@@ -64,6 +67,7 @@ export async function surveyServer(link: Link, sink: SurveySink, signal: AbortSi
   });
   const capabilities = new Map<CatalogDatabase, Capabilities>();
   const candidates: Candidate[][] = [];
+  const tables: TableCandidate[][] = [];
   for (const database of await sink.reached(report, node, databases)) {
     let refusal = await enterDatabase(link, database);
     let listing: Listing | null = null;
@@ -75,11 +79,14 @@ export async function surveyServer(link: Link, sink: SurveySink, signal: AbortSi
       if (!isStatementError(error)) throw error;
       refusal = `Its indexes could not be listed: ${error.message} (${error.code}).`;
     }
-    if (listing) candidates.push(await sink.listed(listing));
-    else await sink.refused(database, refusal ?? "");
+    if (listing) {
+      candidates.push(await sink.listed(listing));
+      tables.push((await sink.listedTables?.(listing)) ?? []);
+    } else await sink.refused(database, refusal ?? "");
   }
   return {
     candidates: candidates.flat(),
+    tables: tables.flat(),
     blockBytes: entry.blockBytes,
     capabilitiesOf: (database) => capabilities.get(database) ?? entry,
   };

@@ -1,8 +1,8 @@
 import type { Check, Source, Unread } from "../../clusters/model.ts";
 import type { NodeProgress } from "./continuity.ts";
 import type { Conditions } from "./horizon.ts";
-import type { IndexStructure } from "./structure.ts";
-import type { Counters } from "./usage.ts";
+import type { IndexStructure, TableKind } from "./structure.ts";
+import type { Counters, TableCounters } from "./usage.ts";
 
 /** A table, a partitioned table or a materialized view, as the watched server's catalog has it now. */
 export interface CatalogTable {
@@ -10,7 +10,42 @@ export interface CatalogTable {
   oid: number;
   schema: string;
   name: string;
+  /** The name as written in SQL. */
+  quotedName: string;
+  /** Whether an extension owns or manages it. */
+  kind: TableKind;
+  /** It has no pages: its figures are the sums of its partitions'. */
+  isPartitioned: boolean;
+  /** For a partition, the table at the top of its tree. */
+  parentOid: number | null;
+  isMaterializedView: boolean;
+  isCatalog: boolean;
+  isUnlogged: boolean;
+  /** Only `heap` is measured. Null for a partitioned table. */
+  accessMethod: string | null;
+  /** Changes when the table is rewritten. Always 0 for a partitioned table, and for some catalogs. */
+  fileNode: number;
+  toastOid: number | null;
+  fillFactorPercent: number;
+  /** The table's own setting. */
+  hasAutovacuum: boolean;
+  /** Whether VACUUM cuts off its empty end unless told not to. */
+  vacuumTruncates: boolean;
+  /** A primary key, or a unique index on all rows of NOT NULL columns. pg_repack needs one. */
+  hasRepackKey: boolean;
+  /** An index that identifies its rows in logical decoding. pg_squeeze needs one. */
+  hasIdentityIndex: boolean;
+  /** Both are as of the last VACUUM or ANALYZE. The pages count its TOAST table. */
+  catalogPages: number;
+  catalogRows: number | null;
+  /** Null if the server does not count. */
+  counters: TableCounters | null;
+  /** Whether this role may select from it. */
+  mayRead: boolean;
 }
+
+/** Extensions that rewrite a table while it is in use. */
+export type RewriteExtension = "pg_repack" | "pg_squeeze";
 
 /** What a diagnosis needs to know of an index from the catalog. */
 export interface JudgedTraits {
@@ -58,6 +93,10 @@ export interface Listing {
   unread: Unread[];
   /** When the database's counters were last reset, if ever. */
   countersResetAt: string | null;
+  /** All of its files, by pg_database_size. Null if the server would not say. */
+  databaseBytes: number | null;
+  /** Those that are created in this database. */
+  rewriteExtensions: RewriteExtension[];
   /** Those without an index too. */
   tables: CatalogTable[];
   indexes: CatalogIndex[];

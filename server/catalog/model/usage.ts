@@ -32,6 +32,21 @@ export interface Counters extends UsageCounters {
   tableMaintenance: number;
 }
 
+/** A table's own counters, since their last reset. A standby counts none of this. */
+export interface TableCounters {
+  rowsInserted: number;
+  rowsUpdated: number;
+  rowsDeleted: number;
+  liveRows: number;
+  deadRows: number;
+  /** By hand or by autovacuum, whichever was later. */
+  vacuumedAt: string | null;
+  /** Rows inserted, updated and deleted. */
+  tableWrites: number;
+  /** Times that it or its TOAST table was vacuumed. */
+  tableMaintenance: number;
+}
+
 /** Scans and entries, added up across resets and over a cluster's nodes. */
 export interface Usage extends UsageCounters {
   /** When Leafwatch first read them. The counts include what they held by then. */

@@ -2,10 +2,10 @@ import type { NameReader } from "../../platform/connections/names.ts";
 import type { Session } from "../../platform/connections/session.ts";
 import { numbers, type Sql, sql } from "../../platform/connections/sql.ts";
 import { ACCESS_METHODS } from "../model/access-methods.ts";
-import type { CatalogIndex, CatalogTable } from "../model/listing.ts";
+import type { CatalogIndex } from "../model/listing.ts";
 import type { UnindexedPartition } from "../model/structure.ts";
 import { COUNTERS } from "./counters.ts";
-import { applyExtensionTables, readExtensionTables } from "./extension-tables.ts";
+import { applyExtensionTables, type ExtensionTables, readExtensionTables } from "./extension-tables.ts";
 import { type ForeignKey, readForeignKeys } from "./foreign-keys.ts";
 import {
   hasForeignPartition,
@@ -99,6 +99,7 @@ export async function readIndexes(
   session: Session,
   names: NameReader,
   counters: Sql = COUNTERS,
+  extensionTables?: ExtensionTables,
 ): Promise<CatalogIndex[]> {
   // A concurrent rebuild between two pages shows a name twice. The later one has it now.
   const byName = new Map<string, Row>();
@@ -112,37 +113,8 @@ export async function readIndexes(
   }
   const foreignKeys = await readForeignKeys(session, names);
   const indexes = [...byName.values()].map((row) => toIndex(row, foreignKeys.get(row.tableOid) ?? []));
-  applyExtensionTables(indexes, await readExtensionTables(session));
+  applyExtensionTables(indexes, extensionTables ?? (await readExtensionTables(session)));
   return foldPartitionTrees(session, names, indexes);
-}
-
-/** Every table, apart from temporary ones and the system's own. It locks none. */
-export async function readTables(
-  session: Session,
-  names: NameReader,
-  indexes: CatalogIndex[],
-): Promise<CatalogTable[]> {
-  // The indexes were read first, so one of their tables may have been dropped since.
-  const byOid = new Map(
-    indexes.map(({ owningTableOid: oid, tableSchema, table }) => [
-      oid,
-      { oid, schema: tableSchema, name: table },
-    ]),
-  );
-  for (let lastOid = 0, isFull = true; isFull; ) {
-    const page = await session.read<CatalogTable>(sql`
-      SELECT t.oid, ${names.select(sql`n.nspname`)} AS schema, ${names.select(sql`t.relname`)} AS name
-      FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace
-      WHERE t.oid > ${lastOid}::oid AND t.relkind IN ('r', 'p', 'm') AND t.relpersistence <> 't'
-        AND n.nspname NOT IN ('pg_catalog', 'information_schema')
-      ORDER BY t.oid LIMIT ${PAGE_ROWS}`);
-    for (const table of await names.translate(page, ["schema", "name"])) {
-      byOid.set(table.oid, table);
-      lastOid = table.oid;
-    }
-    isFull = page.length === PAGE_ROWS;
-  }
-  return [...byOid.values()];
 }
 
 /** The OID of another valid index of the same shape that now has this one's name. */

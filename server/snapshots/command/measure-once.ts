@@ -1,4 +1,5 @@
-import type { CatalogIndex, Listing } from "../../catalog/model/listing.ts";
+import type { CatalogIndex, CatalogTable, Listing } from "../../catalog/model/listing.ts";
+import type { TableSpace } from "../../catalog/model/table-space.ts";
 import { type Budget, type Check, NO_BUDGET, type Unread } from "../../clusters/model.ts";
 import { formatHostAndPort } from "../../platform/connections/format.ts";
 import { resolveLocalConnection } from "../../platform/connections/libpq/local-connection.ts";
@@ -6,8 +7,9 @@ import { connectionSource } from "../../platform/connections/password-command.ts
 import { formatPercent } from "../../platform/format/quantities.ts";
 import { readPasswordCommand, workingDir } from "../../platform/settings.ts";
 import { note, printableCommand, showProgress } from "../../platform/terminal/terminal.ts";
+import type { Skip } from "../../runs/model.ts";
 import type { ThresholdOverrides } from "../../thresholds/model.ts";
-import { type Candidate, NO_OUTCOME, NO_PRIOR_STATE, type Outcome } from "../model.ts";
+import { type Candidate, NO_OUTCOME, NO_PRIOR_STATE, type Outcome, type TableResult } from "../model.ts";
 import { rollUp } from "../roll-up.ts";
 import { type SnapshotSink, takeSnapshot } from "../snapshot.ts";
 import { selectIndexes } from "./index-names.ts";
@@ -30,6 +32,12 @@ export interface MeasuredDatabase {
   chosen: Candidate[];
   /** Of any listed index. A partitioned one has its partitions' figures, rolled up. */
   outcomeOf(index: CatalogIndex): Outcome;
+  /** Those with pages of their own. There are none where only some indexes were asked for. */
+  chosenTables: CatalogTable[];
+  /** Null if not even its size is known, as for a locked or a partitioned table. */
+  spaceOf(table: CatalogTable): TableSpace | null;
+  /** Why a table was not measured, or has only its size. */
+  skipOf(table: CatalogTable): Skip | null;
   /** Why it ended early. What was measured may have taken hours, so it is given all the same. */
   failure: unknown;
 }
@@ -70,6 +78,8 @@ export async function measureOnce(
 ): Promise<MeasuredDatabase> {
   const connection = await resolveLocalConnection(connectionText, workingDir(process.env));
   const outcomes = new Map<CatalogIndex, Outcome>();
+  const tableResults = new Map<CatalogTable, TableResult>();
+  let chosenTables: CatalogTable[] = [];
   let found: Pick<MeasuredDatabase, "listing" | "chosen"> | undefined;
   let unread: Unread[] = [];
   let total = 0;
@@ -90,6 +100,13 @@ export async function measureOnce(
       const wanted = found.chosen.filter(({ index }) => !index.isPartitioned);
       total = wanted.length;
       return wanted;
+    },
+    async listedTables({ database, tables }) {
+      if (!options.index) chosenTables = tables.filter(({ isPartitioned }) => !isPartitioned);
+      return chosenTables.map((table) => ({ database, table, prior: NO_PRIOR_STATE }));
+    },
+    async measuredTables(results) {
+      for (const result of results) tableResults.set(result.candidate.table, result);
     },
     starting: async ({ index }) => progress(`, reading ${index.quotedName}`),
     startingFullScan: async () => undefined,
@@ -112,5 +129,10 @@ export async function measureOnce(
   if (!found) throw failure;
   for (const { index } of found.chosen) if (!outcomes.has(index)) outcomes.set(index, ENDED_EARLY);
   rollUpPartitions(found.listing.indexes, outcomes);
-  return { ...found, unread, failure, outcomeOf: (index) => outcomes.get(index) ?? NO_OUTCOME };
+  return {
+    ...{ ...found, unread, failure, chosenTables },
+    outcomeOf: (index) => outcomes.get(index) ?? NO_OUTCOME,
+    spaceOf: (table) => tableResults.get(table)?.space ?? null,
+    skipOf: (table) => (tableResults.get(table) ?? ENDED_EARLY).skip,
+  };
 }

@@ -87,3 +87,6 @@ ALTER TABLE cluster_totals ADD COLUMN database_bytes bigint, ADD COLUMN table_bl
 ALTER TABLE fleet_totals ADD COLUMN database_bytes bigint, ADD COLUMN table_bloat_bytes bigint;
 ALTER TABLE daily_cluster_totals ADD COLUMN database_bytes bigint, ADD COLUMN table_bloat_bytes bigint;
 ALTER TABLE daily_fleet_totals ADD COLUMN database_bytes bigint, ADD COLUMN table_bloat_bytes bigint;
+
+-- The part of the server's counters that row samples caused. Every other column leaves it out.
+ALTER TABLE index_usage ADD COLUMN own_scans jsonb;
