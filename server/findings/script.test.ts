@@ -27,17 +27,18 @@ test("no statement is given twice, and VACUUM comes before a rebuild", () => {
   );
 });
 
-test("what ends a session, drops a slot, turns autovacuum on or blocks the table is commented out", () => {
+test("what needs a decision, blocks the table, is not SQL or is a second choice is commented out", () => {
   const at = "2026-01-01T00:00:00Z";
   const holder = { name: "7", literal: "'x'", xid: 9, since: at, task: null, isActive: false };
   const actions = [
     ...["transaction", "slot", "standby-feedback"].map((kind) => release({ ...holder, kind }, at)),
     ...[true, false].map((hasAutovacuum) => enableAutovacuum(index("s.a"), { hasAutovacuum })),
     { ...rebuild(index("s.a", { isExclusion: true })), purpose: "Whatever the words." },
-    { ...vacuum(index("s.a")), statement: "ALTER TABLE ONLY s.t ADD CONSTRAINT c UNIQUE (k) DEFERRABLE;" },
-    // As 0.1.0 advised.
-    { ...vacuum(index("s.a")), statement: "ROLLBACK PREPARED 'x';" },
-    vacuum(index("s.a")),
+    // As 0.1.0 stored it.
+    { purpose: "", statement: "ROLLBACK PREPARED 'x';", lock: "", undo: "", undoStatement: null },
+    { ...vacuum(index("s.a")), language: "shell", statement: "pg_repack --table s.t" },
+    { ...vacuum(index("s.a")), isAlternative: true },
+    { ...rebuild(index("s.a")), isAlternative: true },
   ];
   expect(statementsOf(actions)).toEqual(["VACUUM (INDEX_CLEANUP ON, TRUNCATE false) s.t;"]);
 });
