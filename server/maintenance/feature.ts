@@ -5,7 +5,7 @@ import type { Feature } from "../platform/feature.ts";
 import { counter, defineMetrics, gauge } from "../platform/metrics.ts";
 import { countOf, readTallies } from "../platform/store/tallies.ts";
 import { maintenanceEndpoints } from "./api.ts";
-import { operationCommands } from "./command/operate.ts";
+import { operationCommands } from "./command/commands.ts";
 import { OPERATION_STATUSES } from "./model/operation.ts";
 import { startOperator } from "./operator.ts";
 import { startPolicies } from "./policies.ts";

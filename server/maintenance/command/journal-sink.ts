@@ -15,7 +15,7 @@ import { formatPreview, formatProgress } from "./text.ts";
 const RETRY_MS = 500;
 
 export interface OperationOptions {
-  index?: string;
+  index?: string[];
   yes?: boolean;
   format: "text" | "json";
   limit?: Partial<Limits>;
@@ -32,6 +32,8 @@ export interface Invocation {
   journal: Journal;
   limits: Limits;
   options: OperationOptions;
+  /** The index that it is at, as the user named it. */
+  index?: string;
   interrupt: AbortSignal;
 }
 
@@ -87,11 +89,11 @@ export class JournalSink implements OperationSink {
   }
 
   async concluded({ cleaned }: OperationResult, entries: AuditedAction[]): Promise<void> {
-    const { kind, options } = this.#invocation;
+    const { kind, index } = this.#invocation;
     const { preview, intent } = this;
     // A later preview learns the server's pace from this.
     const conclusion = {
-      subject: preview?.quotedName ?? options.index ?? null,
+      subject: preview?.quotedName ?? index ?? null,
       kind,
       pace: paceOf(kind, preview?.steps ?? []),
     };

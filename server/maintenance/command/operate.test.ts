@@ -6,7 +6,7 @@ import { startCommand } from "../../../test/command.ts";
 import { PATIENTLY } from "../../../test/leafwatch.ts";
 import { bloatedDatabase, heldInPhase, holding, indexesOf } from "../../../test/operations.ts";
 import { startServer } from "../../../test/postgres.ts";
-import { parseLimit } from "./operate.ts";
+import { parseLimit } from "./commands.ts";
 
 let server;
 let folder;
@@ -170,6 +170,32 @@ test("a name means what it means in SQL, and a refusal changes nothing", async (
     ),
   );
   expect(await indexesOf(database)).toEqual(before);
+});
+
+test("of several indexes, all names are looked up first, and a refusal does not hold up the rest", async () => {
+  const database = await bloatedDatabase(
+    server,
+    "CREATE INDEX t_v ON t (v); ALTER TABLE t ADD EXCLUDE (k WITH =)",
+  );
+  const before = await indexesOf(database);
+  const all = (...names) =>
+    rebuild(database, ...names.flatMap((name) => ["--index", name]), "--yes", "--format", "json");
+  expect(await all("t_k", "nope")).toMatchObject({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringContaining("no index nope"),
+  });
+  expect(await indexesOf(database)).toEqual(before);
+
+  const { code, stdout } = await all("t_v", "t_k_excl", "t_k", "PUBLIC.T_V");
+  expect([code, ...JSON.parse(stdout).operations.map(({ index, status }) => `${index} ${status}`)]).toEqual([
+    ...[1, "public.t_v succeeded", "public.t_k_excl refused", "public.t_k succeeded"],
+  ]);
+  expect((await indexesOf(database)).map(({ oid }, at) => oid !== before[at].oid)).toEqual([
+    true,
+    false,
+    true,
+  ]);
 });
 
 test("limits take sizes, seconds and none, and nothing else", () => {

@@ -1,18 +1,18 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
 import { DEFAULT_BUDGET } from "../../clusters/model.ts";
 import type { OperationKind } from "../../findings/model.ts";
 import { resolveLocalConnection } from "../../platform/connections/libpq/local-connection.ts";
 import { withLink } from "../../platform/connections/link.ts";
 import { connectionSource } from "../../platform/connections/password-command.ts";
-import { Problem } from "../../platform/model/problem.ts";
+import { formatCounted, formatNames } from "../../platform/format/quantities.ts";
+import { describeError, isProblem, Problem } from "../../platform/model/problem.ts";
 import { readPasswordCommand, readStoreSettings, workingDir } from "../../platform/settings.ts";
 import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../../platform/terminal/interrupt.ts";
-import { checked, example, formatOption, nameAndValue, numberFor } from "../../platform/terminal/options.ts";
-import { note, print, withProgress } from "../../platform/terminal/terminal.ts";
+import { note, print, printable, withProgress } from "../../platform/terminal/terminal.ts";
 import { selectOneIndex } from "../../snapshots/command/index-names.ts";
 import { resultOf } from "../checks/cost.ts";
-import { type CleanUp, operationRequestInput } from "../model/operation.ts";
-import { DEFAULT_LIMITS, gainPercent, type Limits, limitsInput } from "../model/settings.ts";
+import type { CleanUp, OperationEnding } from "../model/operation.ts";
+import { DEFAULT_LIMITS } from "../model/settings.ts";
+import { measure } from "../operation/measure.ts";
 import { performOperation } from "../operation/perform.ts";
 import { type Cleaned, type OperationPlan, toPrimary } from "../operation/plan.ts";
 import { previewOperation } from "../operation/preview.ts";
@@ -53,12 +53,16 @@ async function onlyCleanUp(invocation: Invocation): Promise<number> {
   return cleanUps.every(({ status }) => status === "done") ? 0 : 1;
 }
 
-async function onlyPreview(invocation: Invocation, plan: OperationPlan): Promise<number> {
-  const { logins, options, interrupt } = invocation;
-  if ((await findAbandoned(invocation)).length > 0)
-    note(
-      "An earlier command on this server was interrupted. --yes cleans up after it before starting. To clean up only, use --clean-up.",
-    );
+/** How the work on one index ended. */
+interface Report {
+  json: object;
+  text: string;
+  isSuccess: boolean;
+  /** Nothing more may be started. */
+  isCleanUpPending?: boolean;
+}
+
+async function onlyPreview({ logins, interrupt }: Invocation, plan: OperationPlan): Promise<Report> {
   const preview = await withProgress(
     "Measuring the index, and checking the server",
     previewOperation(logins, plan, interrupt),
@@ -66,50 +70,121 @@ async function onlyPreview(invocation: Invocation, plan: OperationPlan): Promise
   const verdict = preview.canStart
     ? "Nothing was changed. Add --yes to go on."
     : "Refused: a check has failed.";
-  print(
-    options.format === "json"
-      ? JSON.stringify({ status: "previewed", preview }, null, 2)
-      : `${formatPreview(preview)}\n${verdict}`,
-  );
-  return preview.canStart ? 0 : 1;
+  return {
+    json: { status: "previewed", preview },
+    text: `${formatPreview(preview)}\n${verdict}`,
+    isSuccess: preview.canStart,
+  };
 }
 
-async function perform(invocation: Invocation, plan: OperationPlan): Promise<number> {
-  const { logins, journal, options, interrupt } = invocation;
-  const earlier = await cleanAbandoned(invocation);
-  for (const cleanUp of earlier) note(formatCleanUp(cleanUp));
-  if (earlier.some(({ status }) => status === "pending"))
-    throw new Problem("conflict", "Nothing new is started while a clean-up is pending.", {
-      fix: `If it can never be finished, delete its file in ${journal.intentsDir}.`,
-    });
-
+async function perform(invocation: Invocation, plan: OperationPlan): Promise<Report> {
+  const { logins, interrupt } = invocation;
   const sink = new JournalSink(invocation);
   const { ending, cleaned } = await runOperation(sink, interrupt, () =>
     performOperation(logins, plan, sink, interrupt),
   );
   const { preview } = sink;
-  if (options.format === "json")
-    print(
-      JSON.stringify(
-        { ...ending, ...resultOf(preview), cleanUp: cleaned && withoutSwap(cleaned), preview },
-        null,
-        2,
-      ),
-    );
-  else print([formatOutcome(ending, preview), ...(cleaned ? [formatCleanUp(cleaned)] : [])].join("\n"));
-  note(`The audit log is ${journal.auditPath}`);
-  if (ending.status === "succeeded") return 0;
+  return {
+    json: { ...ending, ...resultOf(preview), cleanUp: cleaned && withoutSwap(cleaned), preview },
+    text: [formatOutcome(ending, preview), ...(cleaned ? [formatCleanUp(cleaned)] : [])].join("\n"),
+    isSuccess: ending.status === "succeeded",
+    isCleanUpPending: cleaned?.status === "pending",
+  };
+}
+
+/** A preview only tells of what an earlier command has left. */
+async function dealWithAbandoned(invocation: Invocation): Promise<void> {
+  if (!invocation.options.yes) {
+    if ((await findAbandoned(invocation)).length > 0)
+      note(
+        "An earlier command on this server was interrupted. --yes cleans up after it before starting. To clean up only, use --clean-up.",
+      );
+    return;
+  }
+  const earlier = await cleanAbandoned(invocation);
+  for (const cleanUp of earlier) note(formatCleanUp(cleanUp));
+  if (earlier.some(({ status }) => status === "pending"))
+    throw new Problem("conflict", "Nothing new is started while a clean-up is pending.", {
+      fix: `If it can never be finished, delete its file in ${invocation.journal.intentsDir}.`,
+    });
+}
+
+type PlanFor = (index: string) => Promise<OperationPlan>;
+
+async function operateOn(invocation: Invocation, index: string, planFor: PlanFor): Promise<Report> {
+  return (invocation.options.yes ? perform : onlyPreview)({ ...invocation, index }, await planFor(index));
+}
+
+/** Each index once, by its quoted name. A partition is left to its partitioned index, if that is named too. */
+async function resolveNames(invocation: Invocation, names: string[], plan: OperationPlan): Promise<string[]> {
+  const listed = measure(invocation.logins.monitor, plan, () => [], invocation.interrupt);
+  const { listing } = await withProgress("Looking up the indexes", listed);
+  const indexes = [...new Set(names.map((name) => selectOneIndex(listing.indexes, name)))];
+  const oids = new Set<number | null>(indexes.map(({ oid }) => oid));
+  return indexes.flatMap(({ parentOid, quotedName }) => (oids.has(parentOid) ? [] : quotedName));
+}
+
+function withoutPreview(status: OperationEnding["status"], reason: string): Report {
+  const ending = { status, reason, guard: null };
+  const json = { ...ending, ...resultOf(null), cleanUp: null, preview: null };
+  return { json, text: formatOutcome(ending, null), isSuccess: false };
+}
+
+/** One after another. One that is refused or fails does not hold up the rest. */
+async function operateOnEach(invocation: Invocation, indexes: string[], planFor: PlanFor): Promise<Report> {
+  const { options, interrupt } = invocation;
+  const show = options.format === "text" ? print : () => undefined;
+  const reports: Report[] = [];
+  for (const index of indexes) {
+    show(printable(`[${reports.length + 1} of ${indexes.length}] ${index}`));
+    const hindrance = reports.some(({ isCleanUpPending }) => isCleanUpPending) && "a clean-up is pending";
+    const why = interrupt.aborted ? "the command was interrupted" : hindrance;
+    const report = why
+      ? withoutPreview("cancelled", `It was not started, because ${why}.`)
+      : await operateOn(invocation, index, planFor).catch((error: unknown) =>
+          withoutPreview(interrupt.aborted ? "cancelled" : "failed", describeError(error)),
+        );
+    show(`${report.text}\n\n`);
+    reports.push({ ...report, json: { index, ...report.json } });
+  }
+  const others = indexes.filter((_, at) => !reports[at]?.isSuccess);
+  const share = `${indexes.length - others.length} of ${formatCounted(indexes.length, "index", "indexes")}`;
+  const rest = others.length > 0 ? `, but not ${formatNames(others, 10)}` : "";
+  return {
+    json: { operations: reports.map(({ json }) => json) },
+    text: printable(`${options.yes ? "Rebuilt" : "Ready to rebuild"} ${share}${rest}.`),
+    isSuccess: others.length === 0,
+  };
+}
+
+async function operateOnAll(invocation: Invocation, first: string, names: string[]): Promise<number> {
+  const { kind, journal, limits, options, interrupt } = invocation;
+  const { stopAt = null, minGainPercent = null } = options;
+  const planFor: PlanFor = async (index) => ({
+    ...{ kind, stopAt, minGainPercent, database: null, limits, budget: DEFAULT_BUDGET, checksDeadRows: true },
+    choose: (indexes) => selectOneIndex(indexes, index),
+    ...{ pace: await journal.readPace(kind), outlook: null, checks: [] },
+  });
+  const several = names.length > 1 && (await resolveNames(invocation, names, await planFor(first)));
+  await dealWithAbandoned(invocation);
+  const { json, text, isSuccess } = await (several
+    ? operateOnEach(invocation, several, planFor)
+    : operateOn(invocation, first, planFor));
+  print(options.format === "json" ? JSON.stringify(json, null, 2) : text);
+  if (options.yes) note(`The audit log is ${journal.auditPath}`);
+  if (isSuccess) return 0;
   return interrupt.aborted ? INTERRUPTED_EXIT_CODE : 1;
 }
 
-/** One operation, with no store. Gives the exit code. */
+/** Operations with no store. Gives the exit code. */
 export async function operate(
   kind: OperationKind,
   connectionText: string,
   options: OperationOptions,
 ): Promise<number> {
-  const { index, stopAt = null, minGainPercent = null } = options;
-  if (index === undefined && !options.cleanUp)
+  const names = [...new Set(options.index)];
+  const [first] = names;
+  if (first === undefined && !options.cleanUp)
     throw new Problem("invalid", "No index is named.", { fix: "Add --index SCHEMA.NAME." });
   const interrupt = interruptSignal();
   const connection = toPrimary(await resolveLocalConnection(connectionText, workingDir(process.env)));
@@ -127,79 +202,10 @@ export async function operate(
     options,
     interrupt,
   };
-  if (index === undefined) return onlyCleanUp(invocation);
-  const plan: OperationPlan = {
-    ...{ kind, stopAt, minGainPercent, database: null, limits, budget: DEFAULT_BUDGET, checksDeadRows: true },
-    choose: (indexes) => selectOneIndex(indexes, index),
-    ...{ pace: await journal.readPace(kind), outlook: null, checks: [] },
-  };
-  if (options.yes) return perform(invocation, plan);
-  return onlyPreview(invocation, plan).catch((error: unknown) => {
-    if (interrupt.aborted) return INTERRUPTED_EXIT_CODE;
+  if (first === undefined) return onlyCleanUp(invocation);
+  return operateOnAll(invocation, first, names).catch((error: unknown) => {
+    // A pending clean-up must be reported, also after Ctrl-C.
+    if (interrupt.aborted && !(isProblem(error) && error.code === "conflict")) return INTERRUPTED_EXIT_CODE;
     throw error;
   });
-}
-
-function limitValue(name: string, text: string): unknown {
-  if (name === "ignoredStandbys") return text.split(",");
-  return text === "none" ? null : numberFor(name, text);
-}
-
-export function parseLimit(text: string, earlier: Partial<Limits> = {}): Partial<Limits> {
-  const [name, value] = nameAndValue(text, DEFAULT_LIMITS);
-  return { ...earlier, ...checked(limitsInput, { [name]: limitValue(name, value) }) };
-}
-
-function plainNumber(text: string): number {
-  if (/^\d{1,9}(\.\d+)?$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Give a number, 0 or more.");
-}
-
-const COMMANDS: Record<OperationKind, string> = {
-  rebuild: "preview REINDEX INDEX CONCURRENTLY with safety checks; --yes runs it",
-  vacuum: "preview a VACUUM of an index's table with safety checks; --yes runs it",
-  "clean-pending-list": "preview cleaning a GIN index's pending list with safety checks; --yes runs it",
-};
-
-export function operationCommands(program: Command): void {
-  for (const [kind, description] of Object.entries(COMMANDS) as [OperationKind, string][]) {
-    const command = program
-      .command(kind)
-      .description(description)
-      .argument("[connection]", "a direct connection to the index's database on the primary", "")
-      .option("--index <name>", "the index, as SCHEMA.NAME, quoted as in SQL")
-      .option("--yes", "run the operation after the preview")
-      .addOption(formatOption(["text", "json"]))
-      .option(
-        "--limit <name=value>",
-        "set a safety limit, such as maxLagBytes=256MB or maxXminSeconds=none; can be repeated",
-        parseLimit,
-      )
-      .option(
-        "--stop-at <time>",
-        "stop if still running at this time, such as 2030-01-31T05:00:00Z",
-        (text) => checked(operationRequestInput.shape.stopAt, text),
-      )
-      .option("--clean-up-wait <seconds>", "how long to keep retrying a blocked clean-up", plainNumber, 30)
-      .addHelpText(
-        "after",
-        example(`leafwatch ${kind} postgres://owner@db.example.com/shop --index public.orders_idx --yes`),
-      )
-      .action(async (connection: string, options: OperationOptions) => {
-        process.exitCode = await operate(kind, connection, options);
-      });
-    if (kind !== "rebuild") continue;
-    command
-      .option(
-        "--min-gain-percent <percent>",
-        "skip an index or partition with less bloat than this",
-        (text) => checked(gainPercent, plainNumber(text)),
-      )
-      .addOption(
-        new Option(
-          "--clean-up",
-          "only drop the invalid indexes left by interrupted rebuilds that used this data folder",
-        ).conflicts("index"),
-      );
-  }
 }

@@ -56,9 +56,9 @@ test("every option of every command keeps both of two values, or refuses the sec
   }
 });
 
-test("two indexes are refused before a rebuild connects, and `check` exits as unknown", async () => {
+test("two indexes are refused before a VACUUM connects, and `check` exits as unknown", async () => {
   const connection = `host=${import.meta.dirname}`;
-  expect(await runCommand(["rebuild", connection, "--index", "a", "--index=b", "--yes"])).toMatchObject({
+  expect(await runCommand(["vacuum", connection, "--index", "a", "--index=b", "--yes"])).toMatchObject({
     code: 1,
     stderr: expect.stringMatching(/--index.*'b'.*would replace/),
   });
