@@ -299,3 +299,16 @@ test("an index waits out its cool-down, and is skipped once the forecast says th
   expect(await site.settle()).toEqual([]);
   expect((await site.preview("t_k")).outlook.willLast).toBe(false);
 });
+
+test("an index that a finding advises dropping is skipped, until that finding is dismissed", async () => {
+  const { api } = fixture.leafwatch;
+  const site = await policed("CREATE INDEX t_twice ON t (k)");
+  await site.configure({ policy: POLICY });
+  expect(await site.reasons()).toEqual({ t_k: null, t_twice: expect.stringContaining("advises dropping") });
+  const { items } = await api.listFindings(
+    findingQuery.parse({ serverId: site.serverId, kind: "duplicate" }),
+  );
+  await api.changeFinding(items[0].id, { state: "dismissed", note: "It is wanted." });
+  expect(await site.reasons()).toEqual({ t_k: null, t_twice: null });
+  await site.configure({});
+});

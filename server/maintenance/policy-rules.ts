@@ -38,6 +38,8 @@ export interface PolicyTarget {
 export interface PolicyCandidate extends PolicyTarget, Omit<PolicyChoice, "skipReason" | "isOverCap"> {
   sizeBytes: number;
   source: Source;
+  /** An open finding advises dropping it, or its partitioned parent. */
+  isToBeDropped: boolean;
   isExclusion: boolean;
   isDeferrable: boolean;
   unchangedAt: Date | null;
@@ -129,6 +131,8 @@ export function whySkipped(
     return "It enforces a deferrable constraint, which some PostgreSQL releases cannot safely rebuild concurrently, so the policy skips it.";
   const excluded = whyExcluded(candidate, policy, limits);
   if (excluded) return excluded;
+  if (candidate.isToBeDropped)
+    return "A finding advises dropping it, which reclaims more than a rebuild. Dismiss that finding to let the policy rebuild it.";
   if (source === "estimate")
     return "Its bloat is only an estimate, and a policy rebuilds only measured indexes.";
   if (chosenAt && chosenAt >= opensAt)
