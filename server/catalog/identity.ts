@@ -59,6 +59,10 @@ export function changesBetween(before: Traits, now: Traits): Omit<IndexEvent, "a
 /** A step down of more than this is the OID counter wrapping around. */
 const HALF_OF_OIDS = 2 ** 31;
 
+export function isOlderFile(fileNode: number, knownFileNode: number): boolean {
+  return fileNode < knownFileNode && knownFileNode - fileNode < HALF_OF_OIDS;
+}
+
 /**
  * The listed indexes whose last rebuild has been undone. Files are numbered in rising order, so theirs is lower
  * than the known one. So is that of an older index that was given another's name, but that index is known.
@@ -68,10 +72,10 @@ export function findOlderFiles<Listed extends Traits>(
   matches: Map<Listed, Traits>,
 ): Set<Listed> {
   const presentOids = new Set(known.flatMap(({ oid, isDropped }) => (isDropped ? [] : oid)));
-  const older = [...matches].filter(([index, match]) => {
-    const step = match.fileNode - index.fileNode;
-    return step > 0 && step < HALF_OF_OIDS && (index.oid === match.oid || !presentOids.has(index.oid));
-  });
+  const older = [...matches].filter(
+    ([index, match]) =>
+      isOlderFile(index.fileNode, match.fileNode) && (index.oid === match.oid || !presentOids.has(index.oid)),
+  );
   return new Set(older.map(([index]) => index));
 }
 

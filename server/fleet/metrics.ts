@@ -1,10 +1,16 @@
 import { blindSpots, SEVERITIES, VERDICT_STATUSES } from "../findings/model.ts";
 import { type AddSeries, defineMetrics, gauge } from "../platform/metrics.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { readServerMetrics, readWorstIndexes, type ServerMetrics } from "./store/monitoring.ts";
+import {
+  readLargestDatabases,
+  readServerMetrics,
+  readWorstIndexes,
+  readWorstTables,
+  type ServerMetrics,
+} from "./store/monitoring.ts";
 import { findServers, totalsByCluster } from "./store/servers.ts";
 
-/** How many indexes of the whole fleet get series of their own. */
+/** How many indexes, tables and databases of the whole fleet get series of their own. */
 export const WORST_INDEX_COUNT = 20;
 
 const SERVER = ["server"] as const;
@@ -15,6 +21,10 @@ const CLUSTER = ["cluster_id", "server"] as const;
 const INDEX = [...CLUSTER, "database", "schema", "index"] as const;
 
 const WORST = `each of the ${WORST_INDEX_COUNT} most bloated indexes`;
+
+const TABLE = [...CLUSTER, "database", "schema", "table"] as const;
+
+const WORST_TABLES = `each of the ${WORST_INDEX_COUNT} most bloated tables`;
 
 const METRICS = {
   leafwatch_server_info: gauge(
@@ -41,6 +51,21 @@ const METRICS = {
   leafwatch_cluster_unreadable_databases: gauge("Watched databases that could not be listed.", CLUSTER),
   leafwatch_cluster_index_size_bytes: gauge("The size of the cluster's indexes.", CLUSTER),
   leafwatch_cluster_reclaimable_bytes: gauge("The space that rebuilds would reclaim.", CLUSTER),
+  leafwatch_cluster_database_size_bytes: gauge("The whole size of the cluster's watched databases.", CLUSTER),
+  leafwatch_cluster_tables: gauge("Tables in the cluster's watched databases.", CLUSTER),
+  leafwatch_cluster_unmeasured_tables: gauge("Tables whose bloat is unknown.", CLUSTER),
+  leafwatch_cluster_table_size_bytes: gauge(
+    "The size of the cluster's tables, with TOAST and without indexes.",
+    CLUSTER,
+  ),
+  leafwatch_cluster_table_bloat_bytes: gauge(
+    "The space that rewrites would reclaim in the tables themselves.",
+    CLUSTER,
+  ),
+  leafwatch_cluster_total_reclaimable_bytes: gauge(
+    "The space that rebuilds, rewrites and advised drops would reclaim together.",
+    CLUSTER,
+  ),
   leafwatch_cluster_findings: gauge("Open findings that are neither snoozed nor dismissed.", [
     ...CLUSTER,
     "severity",
@@ -48,6 +73,12 @@ const METRICS = {
   leafwatch_index_reclaimable_bytes: gauge(`The bloat of ${WORST}.`, INDEX),
   leafwatch_index_size_bytes: gauge(`The size of ${WORST}.`, INDEX),
   leafwatch_index_leaf_density_ratio: gauge(`The leaf density, from 0 to 1, of ${WORST}.`, INDEX),
+  leafwatch_table_bloat_bytes: gauge(`The bloat of ${WORST_TABLES}.`, TABLE),
+  leafwatch_table_size_bytes: gauge(`The size, with TOAST, of ${WORST_TABLES}.`, TABLE),
+  leafwatch_database_size_bytes: gauge(
+    `The whole size of each of the ${WORST_INDEX_COUNT} largest watched databases.`,
+    [...CLUSTER, "database"],
+  ),
 };
 
 type Add = AddSeries<typeof METRICS>;
@@ -88,6 +119,12 @@ async function addClusters(add: Add, db: Queries, servers: ServerMetrics[]): Pro
     add("leafwatch_cluster_unmeasured_indexes", labels, state.skippedCount);
     add("leafwatch_cluster_index_size_bytes", labels, state.sizeBytes);
     add("leafwatch_cluster_reclaimable_bytes", labels, state.reclaimableBytes);
+    add("leafwatch_cluster_database_size_bytes", labels, state.databaseBytes);
+    add("leafwatch_cluster_tables", labels, state.tableCount);
+    add("leafwatch_cluster_unmeasured_tables", labels, state.unpredictedTableCount);
+    add("leafwatch_cluster_table_size_bytes", labels, state.tableBytes);
+    add("leafwatch_cluster_table_bloat_bytes", labels, state.tableBloatBytes);
+    add("leafwatch_cluster_total_reclaimable_bytes", labels, state.totalReclaimableBytes);
     add("leafwatch_cluster_waiting_findings", labels, verdict.waitingCount);
     for (const severity of SEVERITIES)
       add("leafwatch_cluster_findings", { ...labels, severity }, findingCounts[severity]);
@@ -104,10 +141,21 @@ async function addWorstIndexes(add: Add, db: Queries): Promise<void> {
   }
 }
 
-/** A few series for each server and each cluster, and a fixed number for indexes. */
+async function addTablesAndDatabases(add: Add, db: Queries): Promise<void> {
+  for (const { clusterId, sizeBytes, bloatBytes, ...names } of await readWorstTables(db, WORST_INDEX_COUNT)) {
+    const labels = { cluster_id: String(clusterId), ...names };
+    add("leafwatch_table_bloat_bytes", labels, bloatBytes);
+    add("leafwatch_table_size_bytes", labels, sizeBytes);
+  }
+  for (const { clusterId, sizeBytes, ...names } of await readLargestDatabases(db, WORST_INDEX_COUNT))
+    add("leafwatch_database_size_bytes", { cluster_id: String(clusterId), ...names }, sizeBytes);
+}
+
+/** A few series for each server and each cluster, and a fixed number for indexes, tables and databases. */
 export const fleetMetrics = defineMetrics(METRICS, async (add, db) => {
   const servers = await readServerMetrics(db);
   addServers(add, servers);
   await addClusters(add, db, servers);
   await addWorstIndexes(add, db);
+  await addTablesAndDatabases(add, db);
 });

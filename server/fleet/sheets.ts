@@ -1,4 +1,5 @@
 import type { WatchedDatabase } from "../catalog/model/listing.ts";
+import { SPACE_TOTAL_NAMES } from "../catalog/model/space-totals.ts";
 import { fieldsOf, sheet, withSummary } from "../platform/exports/sheet.ts";
 import { formatSchedule } from "../platform/format/times.ts";
 import { ownNode, type Server } from "./model/server.ts";
@@ -9,7 +10,7 @@ export const SERVERS = sheet<Server>(
   "servers",
   `id name state tags host port database user serverVersion role clusterId isScanned source indexCount sizeBytes
   reclaimableBytes leafDensityPercent criticalCount warningCount infoCount measuredAt schedule paused nextSnapshotAt
-  lastRunStatus lastRunFinishedAt lastRunError`,
+  lastRunStatus lastRunFinishedAt lastRunError ${SPACE_TOTAL_NAMES.join(" ")}`,
   (server) => ({
     ...fieldsOf(server.connection, ["host", "port", "database", "user"]),
     ...fieldsOf(server.report, ["serverVersion", "source"]),
@@ -27,13 +28,19 @@ export const SERVERS = sheet<Server>(
 
 export const DATABASES = sheet<WatchedDatabase>(
   "server-{id}-databases",
-  "name isWatched source indexCount sizeBytes reclaimableBytes listedAt problem",
+  `name isWatched source indexCount sizeBytes reclaimableBytes listedAt problem ${SPACE_TOTAL_NAMES.join(" ")}`,
 );
 
-export const TREND = withSummary(sheet<TrendPoint>("trend", "at sizeBytes reclaimableBytes startsSegment"), [
+const INDEX_TREND = withSummary(sheet<TrendPoint>("trend", "at sizeBytes reclaimableBytes startsSegment"), [
   "sizeBytes",
   "reclaimableBytes",
 ]);
+
+/** Programs may read columns by position, so these come last. */
+export const TREND = {
+  ...INDEX_TREND,
+  columns: [...INDEX_TREND.columns, "databaseBytes", "tableBloatBytes", "bloatBytes"],
+};
 
 const READING = ["measuredAt", "source", "sizeBytes", "reclaimableBytes", "leafDensityPercent"] as const;
 

@@ -4,7 +4,7 @@ import type { IndexEvent } from "../catalog/model/listing.ts";
 import type { TableSpace } from "../catalog/model/table-space.ts";
 import type { Summarised } from "../platform/model/series.ts";
 
-export type TrendFigure = "sizeBytes" | "reclaimableBytes";
+export type TrendFigure = "sizeBytes" | "reclaimableBytes" | "bloatBytes";
 
 /** Those whose extremes are kept. Two are worked out: waste from the sizes, and the access method's watched count. */
 export const HISTORY_FIGURES = [
@@ -60,7 +60,7 @@ export interface TablePoint
   extends Pick<TableSpace, (typeof TABLE_HISTORY_FIGURES)[number]>,
     Summarised<"sizeBytes"> {
   measuredAt: string;
-  /** Snapshots are missing before this point, the history breaks, or its source differs: draw no line up to it. */
+  /** Snapshots are missing before this point, or the history breaks: draw no line up to it. */
   startsSegment: boolean;
 }
 

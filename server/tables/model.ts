@@ -1,4 +1,8 @@
+import { z } from "zod";
+import type { TableSpace } from "../catalog/model/table-space.ts";
 import type { WatchedIndex } from "../indexes/model.ts";
+import { text } from "../platform/model/inputs.ts";
+import { idParameter, pageQuery } from "../platform/model/paging.ts";
 
 /** As in the index's definition: with collation, operator class and order where those are not the defaults. */
 export interface IndexColumns {
@@ -22,39 +26,74 @@ export interface TableName {
   name: string;
 }
 
-/** For a partitioned table, these are added up over its partitions. */
-export interface TableFigures {
-  /** By the catalog, as of the last VACUUM or ANALYZE, and without TOAST. Known only for a table that has an index. */
-  heapBytes: number | null;
-  rowCount: number | null;
+export interface TableMeasurement extends TableSpace {
+  measuredAt: string;
+}
+
+/** A table under Leafwatch's own id, which outlives rewrites and renames. A partitioned one has the sums of its partitions. */
+export interface MeasuredTable extends TableName {
+  /** The node of its cluster that is scanned. */
+  serverId: number;
+  serverName: string;
+  database: string;
+  /** For a partition, the table at the top of its tree. */
+  parent: TableName | null;
+  /** Null unless it is partitioned, and at the top of its tree. */
+  partitionCount: number | null;
+  /** The newest measurement, however old. Null until it is measured, and again after a rewrite or a break in history. */
+  latest: TableMeasurement | null;
+  /** When a later run last found no sign of change, and so did not measure it. */
+  unchangedAt: string | null;
+  /** Why the last attempt gave no prediction. */
+  skipReason: string | null;
+  /** Its size less its predicted size after a rewrite, with TOAST and without indexes. Bloat inside its margin counts as none. */
+  bloatBytes: number | null;
+  /** With its TOAST index. Each partition's index counts, and the partitioned index does not. */
+  indexCount: number;
   indexBytes: number | null;
   /** By rebuilding its indexes. Bloat inside its margin counts as none. */
   reclaimableBytes: number | null;
   /** Valid B-trees whose bloat is unknown, and so is left out of `reclaimableBytes`. */
   unpredictedCount: number;
+  /** About the table itself or its partitions. Open, and neither snoozed nor dismissed. */
+  findings: WatchedIndex["findings"];
 }
 
-export interface TablePartition extends TableName, TableFigures {
-  indexCount: number;
+export const TABLE_SORTS = ["name", "size", "bloat", "indexSize"] as const;
+export type TableSort = (typeof TABLE_SORTS)[number];
+
+export const tableQuery = pageQuery.extend({
+  serverId: idParameter.optional(),
+  database: text(200).optional(),
+  /** Part of `schema.table`. Without it or another `state`, partitions appear only through their parent. */
+  search: text(200).default(""),
+  /** `unpredicted` is those whose bloat is unknown, and `unindexed` those with no index but that of their TOAST table. */
+  state: z.enum(["present", "unpredicted", "unindexed"]).default("present"),
+  /** Unknown values always come last. */
+  sort: z.enum(TABLE_SORTS).default("bloat"),
+  order: z.enum(["asc", "desc"]).default("desc"),
+});
+export type TableQuery = z.output<typeof tableQuery>;
+
+/** For a partitioned table, these are added up over its partitions. */
+export interface CatalogFigures {
+  /** By the catalog, as of the last VACUUM or ANALYZE, and without TOAST. Known only for a table that has an index. */
+  heapBytes: number | null;
+  rowCount: number | null;
 }
+
+export interface TablePartition extends MeasuredTable, CatalogFigures {}
 
 export const MOST_DROPPED_INDEXES = 20;
 
-/** A table under Leafwatch's own id, which outlives rewrites and renames. */
-export interface TableDetails extends TableName, TableFigures {
-  /** The node of its cluster that is scanned. */
-  serverId: number;
-  serverName: string;
-  database: string;
+export interface TableDetails extends MeasuredTable, CatalogFigures {
   /** False once the server's patterns leave its database out. */
   isWatched: boolean;
   /** When its database was last listed. */
   listedAt: string | null;
   droppedAt: string | null;
-  /** For a partition, the table at the top of its tree. Partitioning is known only from partitioned indexes. */
-  parent: TableName | null;
-  /** Null unless it has a partitioned index. */
-  partitionCount: number | null;
+  /** The whole size of its database. */
+  databaseBytes: number | null;
   /** Partitions that `heapBytes` and `rowCount` leave out, since they were never vacuumed or analysed. */
   unsizedPartitionCount: number;
   /** Its TOAST index too. */

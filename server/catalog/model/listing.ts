@@ -1,6 +1,7 @@
 import type { Check, Source, Unread } from "../../clusters/model.ts";
 import type { NodeProgress } from "./continuity.ts";
 import type { Conditions } from "./horizon.ts";
+import type { SpaceTotals } from "./space-totals.ts";
 import type { IndexStructure, TableKind } from "./structure.ts";
 import type { Counters, TableCounters } from "./usage.ts";
 
@@ -130,7 +131,7 @@ export interface CatalogDatabase {
   isSetAside?: boolean;
 }
 
-export interface WatchedDatabase {
+export interface WatchedDatabase extends SpaceTotals {
   name: string;
   /** False if the server's patterns leave it out, or another server watches it. Its history is kept. */
   isWatched: boolean;

@@ -18,10 +18,31 @@ function totalBloat(clearBloat: Prisma.Sql, isUnpredicted: Prisma.Sql): Prisma.S
 /** Over indexes `i` with their states `s`. */
 export const TOTAL_BLOAT_BYTES = totalBloat(CLEAR_BLOAT, UNPREDICTED);
 
+/** For a query that has findings as `f`. An invalid index may be rebuilt or completed instead. */
+export const ADVISES_DROP = Prisma.sql`CASE WHEN f.kind IN ('duplicate', 'redundant', 'unused', 'invalid')
+  THEN f.diagnosis #>> '{actions,0,effect}' = 'drop' END IS TRUE`;
+
+/**
+ * The count, size and bloat of the indexes that open findings advise dropping. One condition chooses the findings `f`,
+ * and the other the indexes `i` or their partitions.
+ */
+export function droppableSums(ofFindings: Prisma.Sql, ofIndexes: Prisma.Sql = Prisma.sql`true`): Prisma.Sql {
+  return Prisma.sql`WITH named AS (
+      SELECT DISTINCT f.index_id AS id FROM findings f WHERE ${ofFindings} AND f.is_open AND f.bytes_at_stake > 0
+        AND NOT f.is_dismissed AND (f.snoozed_until IS NULL OR f.snoozed_until <= now()) AND ${ADVISES_DROP}
+    )
+    SELECT count(DISTINCT CASE WHEN i.parent_id IN (TABLE named) THEN i.parent_id ELSE i.id END)::int AS count,
+      coalesce(sum(s.size_bytes), 0)::bigint AS size, coalesce(${CLEAR_BLOAT}, 0)::bigint AS bloat
+    FROM indexes i JOIN index_states s ON s.index_id = i.id
+    WHERE i.id = ANY (ARRAY(TABLE named UNION SELECT c.id FROM indexes c WHERE c.parent_id = ANY (ARRAY(TABLE named))))
+      AND i.dropped_at IS NULL AND NOT i.is_partitioned AND ${ofIndexes}`;
+}
+
 const COLUMNS =
   Prisma.raw(`index_count, skipped_count, estimated_count, unpredicted_count, size_bytes, clear_gain_bytes,
   leaf_pages, density_times_leaves, measured_at, top_level_count, critical_count, warning_count, info_count,
-  table_count, unsized_table_count, unpredicted_table_count, table_bytes, toast_bytes, table_bloat_bytes`);
+  table_count, unsized_table_count, unpredicted_table_count, table_bytes, toast_bytes, table_bloat_bytes,
+  droppable_count, droppable_bytes, droppable_bloat_bytes, expires_at`);
 
 const AFRESH = Prisma.sql`SELECT * FROM (
     SELECT count(*)::int, count(s.skip_reason)::int, count(*) FILTER (WHERE s.source = 'estimate')::int,
@@ -41,11 +62,14 @@ const AFRESH = Prisma.sql`SELECT * FROM (
       sum(s.size_bytes)::bigint, sum(s.toast_bytes)::bigint, sum(s.bloat_bytes)::bigint
     FROM tables a LEFT JOIN LATERAL (SELECT * FROM table_states WHERE table_id = a.id OFFSET 0) AS s ON true
     WHERE a.database_id = d.id AND a.dropped_at IS NULL AND NOT a.is_partitioned
-  ) AS heaps`;
+  ) AS heaps, (${droppableSums(Prisma.sql`f.database_id = d.id`)}) AS droppable, (
+    SELECT min(snoozed_until) FROM findings WHERE database_id = d.id AND is_open AND snoozed_until > now()
+  ) AS snoozes`;
 
 /** Databases as `d`, each with its totals as `t`. */
 export const DATABASES_WITH_TOTALS = Prisma.sql`databases d
   LEFT JOIN database_totals kept ON kept.database_id = d.id AND d.id NOT IN (SELECT database_id FROM stale_totals)
+    AND (kept.expires_at IS NULL OR kept.expires_at > now())
   CROSS JOIN LATERAL (
     SELECT ${COLUMNS} WHERE kept.database_id IS NOT NULL UNION ALL ${AFRESH} WHERE kept.database_id IS NULL
   ) AS t`;
@@ -60,7 +84,26 @@ export const SUMMED_BLOAT_BYTES = totalBloat(
   Prisma.sql`t.unpredicted_count > 0`,
 );
 
-/** Every transaction that changes indexes, tables, their states, or which findings are open must call this or the next. */
+function overTables(sum: Prisma.Sql): Prisma.Sql {
+  return Prisma.sql`CASE WHEN sum(t.table_count) = 0 THEN 0 ELSE ${sum} END`;
+}
+
+/** So are these three. The last gives the fields of `SpaceTotals`. */
+export const SUMMED_DATABASE_BYTES = Prisma.sql`CASE WHEN count(d.whole_bytes) = count(*) FILTER (WHERE d.dropped_at IS NULL)
+  THEN sum(d.whole_bytes) END`;
+export const SUMMED_TABLE_BLOAT_BYTES = overTables(
+  totalBloat(Prisma.sql`sum(t.table_bloat_bytes)`, Prisma.sql`t.unpredicted_table_count > 0`),
+);
+export const SPACE_TOTALS = Prisma.sql`${SUMMED_DATABASE_BYTES}::float8 AS "databaseBytes", sum(t.table_count)::int AS "tableCount",
+  ${overTables(Prisma.sql`sum(t.table_bytes)`)}::float8 AS "tableBytes", ${overTables(Prisma.sql`sum(t.toast_bytes)`)}::float8 AS "toastBytes",
+  coalesce(sum(t.unsized_table_count), 0)::int AS "unsizedTableCount", ${SUMMED_TABLE_BLOAT_BYTES}::float8 AS "tableBloatBytes",
+  coalesce(sum(t.unpredicted_table_count), 0)::int AS "unpredictedTableCount",
+  ${totalBloat(
+    Prisma.sql`sum(coalesce(t.clear_gain_bytes, 0) + coalesce(t.table_bloat_bytes, 0) + t.droppable_bytes - t.droppable_bloat_bytes)`,
+    Prisma.sql`t.unpredicted_count + t.unpredicted_table_count > 0`,
+  )}::float8 AS "totalReclaimableBytes"`;
+
+/** Every transaction that changes indexes, tables, their states, or which findings are open or set aside must call this or the next. */
 export async function markDatabaseStale(tx: Queries, databaseId: number): Promise<void> {
   await tx.staleTotal.createMany({ data: { databaseId } });
 }
@@ -84,11 +127,12 @@ export async function refreshTotals(tx: Queries, clusterId: number): Promise<voi
     )
     INSERT INTO database_totals (database_id, ${COLUMNS})
     SELECT d.id, t.* FROM databases d, LATERAL (${AFRESH}) AS t WHERE d.id IN (TABLE marks)
-    ON CONFLICT (database_id) DO UPDATE SET droppable = NULL, (${COLUMNS}) = (SELECT ${COLUMNS} FROM (SELECT excluded.*) AS fresh)`;
+    ON CONFLICT (database_id) DO UPDATE SET (${COLUMNS}) = (SELECT ${COLUMNS} FROM (SELECT excluded.*) AS fresh)`;
 }
 
 export async function refreshAllTotals({ db }: Pick<Store, "db">): Promise<void> {
   await db.$executeRaw`DELETE FROM stale_totals WHERE database_id NOT IN (SELECT id FROM databases)`;
+  await db.$executeRaw`INSERT INTO stale_totals (database_id) SELECT database_id FROM database_totals WHERE expires_at <= now()`;
   const clusters = await db.$queryRaw<{ id: number }[]>`
     SELECT DISTINCT cluster_id AS id FROM databases WHERE id IN (SELECT database_id FROM stale_totals)`;
   for (const { id } of clusters) await db.$transaction((tx) => refreshTotals(tx, id));

@@ -3,9 +3,11 @@ import { toIso, toJson } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { CatalogDatabase, Listing, WatchedDatabase } from "../model/listing.ts";
+import { NO_SPACE_TOTALS } from "../model/space-totals.ts";
 import {
   DATABASES_WITH_TOTALS,
   markDatabaseStale,
+  SPACE_TOTALS,
   SUMMED_BLOAT_BYTES,
   SUMMED_SIZE_BYTES,
 } from "./database-totals.ts";
@@ -81,7 +83,7 @@ export async function syncDatabases(
       droppedAt,
     );
     await tx.table.updateMany({ where: { databaseId: id, droppedAt: null }, data: { droppedAt } });
-    await tx.database.updateMany({ where: { id }, data: { droppedAt } });
+    await tx.database.updateMany({ where: { id }, data: { droppedAt, wholeBytes: null } });
     await markDatabaseStale(tx, id);
   }
 }
@@ -90,7 +92,7 @@ export async function syncDatabases(
 export async function saveListed(
   tx: Queries,
   id: number,
-  { source, checks, unread, blockBytes }: Listing,
+  { source, checks, unread, blockBytes, databaseBytes }: Listing,
 ): Promise<void> {
   await tx.database.updateMany({ where: { id, problem: { not: null } }, data: UNJUDGED });
   await tx.database.updateMany({
@@ -98,6 +100,7 @@ export async function saveListed(
     data: {
       source,
       blockBytes,
+      wholeBytes: databaseBytes,
       checks: toJson(checks),
       unread: toJson(unread),
       problem: null,
@@ -127,13 +130,18 @@ export async function listDatabases(
       (SELECT json_build_object('serverId', id, 'name', name) FROM servers WHERE cluster_id = d.watched_in_id AND is_scanned) AS "watchedThrough",
       CASE WHEN d.listed_at IS NOT NULL THEN sum(t.index_count)::int END AS "indexCount",
       CASE WHEN d.listed_at IS NOT NULL THEN ${SUMMED_SIZE_BYTES} END::float8 AS "sizeBytes",
-      ${SUMMED_BLOAT_BYTES}::float8 AS "reclaimableBytes"
+      ${SUMMED_BLOAT_BYTES}::float8 AS "reclaimableBytes", ${SPACE_TOTALS}
     FROM ${DATABASES_WITH_TOTALS}
     WHERE d.cluster_id = ${clusterId} AND d.dropped_at IS NULL
-    GROUP BY d.id ORDER BY d.is_watched DESC, d.problem IS NULL, sum(t.size_bytes) DESC NULLS LAST, d.name
+    GROUP BY d.id ORDER BY d.is_watched DESC, d.problem IS NULL, d.whole_bytes DESC NULLS LAST, sum(t.size_bytes) DESC NULLS LAST, d.name
     LIMIT ${limit} OFFSET ${offset}`;
   const total = await db.database.count({ where: { clusterId, droppedAt: null } });
-  return { items: rows.map((row) => ({ ...row, listedAt: toIso(row.listedAt) })), total, limit, offset };
+  const items = rows.map((row) => ({
+    ...row,
+    ...(row.listedAt === null && { ...NO_SPACE_TOTALS, databaseBytes: row.databaseBytes }),
+    listedAt: toIso(row.listedAt),
+  }));
+  return { items, total, limit, offset };
 }
 
 /** Whether a standby at this position has all the changes that the primary's counters have shown. */

@@ -111,21 +111,65 @@ export async function saveTableSpaces(tx: Queries, all: TableAttempt[]): Promise
     SELECT DISTINCT database_id FROM tables WHERE id = ANY (${all.map(({ tableId }) => tableId)}::int[])`;
 }
 
-/** `tableIds` is by OID. Writes only the rows that change. */
-export async function saveTableTraits(
+/** For figures that are of a file which is gone. Their history stays. */
+export async function forgetTableSpaces(tx: Queries, tableIds: number[]): Promise<void> {
+  if (tableIds.length === 0) return;
+  await tx.$executeRaw`UPDATE table_states SET (attempted_at, skip_kind, skip_reason, measured_at, unchanged_at, change_mark,
+      space, size_bytes, toast_bytes, bloat_bytes) = (NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL)
+    WHERE table_id = ANY (${tableIds}::int[])`;
+}
+
+export interface NewFile {
+  id: number;
+  oldFileNode: number;
+  fileNode: number;
+}
+
+/** `tableIds` is by OID. Writes only the rows that change, and gives the tables that now have another file. */
+export function saveTableTraits(
   tx: Queries,
   tableIds: Map<number, number>,
   tables: CatalogTable[],
-): Promise<void> {
-  const rows = tables.map((traits) => ({ id: tableIds.get(traits.oid), traits }));
-  await tx.$executeRaw`
-    INSERT INTO table_states (table_id, traits)
-    SELECT id, given.traits FROM jsonb_to_recordset(${JSON.stringify(rows)}::jsonb) AS given (id int, traits jsonb)
-    WHERE given.traits IS DISTINCT FROM (SELECT traits FROM table_states WHERE table_id = id)
-    ON CONFLICT (table_id) DO UPDATE SET traits = excluded.traits`;
+): Promise<NewFile[]> {
+  const rows = tables.map(({ counters: _, ...traits }) => ({
+    id: tableIds.get(traits.oid),
+    parent: tableIds.get(traits.parentOid ?? 0),
+    traits,
+  }));
+  return tx.$queryRaw`
+    WITH changed AS MATERIALIZED (
+      SELECT given.*, known.traits AS old_traits
+      FROM jsonb_to_recordset(${JSON.stringify(rows)}::jsonb) AS given (id int, parent int, traits jsonb)
+      LEFT JOIN LATERAL (SELECT traits FROM table_states WHERE table_id = id OFFSET 0) AS known ON true
+      WHERE given.traits IS DISTINCT FROM known.traits OR parent IS NOT NULL
+    ), saved AS (
+      INSERT INTO table_states (table_id, traits) SELECT id, traits FROM changed WHERE traits IS DISTINCT FROM old_traits
+      ON CONFLICT (table_id) DO UPDATE SET traits = excluded.traits
+    ), placed AS (
+      UPDATE tables t SET parent_id = parent, is_partitioned = (traits -> 'isPartitioned')::boolean FROM changed
+      WHERE t.id = changed.id AND (t.parent_id, t.is_partitioned) IS DISTINCT FROM (parent, (traits -> 'isPartitioned')::boolean)
+    )
+    SELECT id, (old_traits -> 'fileNode')::float8 AS "oldFileNode", (traits -> 'fileNode')::float8 AS "fileNode"
+    FROM changed WHERE old_traits -> 'fileNode' <> traits -> 'fileNode'`;
 }
 
-/** A table as it was last listed, with what is stored of its space. */
+/** Only the primary counts writes and vacuums, whichever node is scanned. */
+export async function saveTableCounters(
+  tx: Queries,
+  databaseId: number,
+  tables: CatalogTable[],
+): Promise<void> {
+  const byOid = Object.fromEntries(tables.map(({ oid, counters }) => [oid, counters]));
+  await tx.$executeRaw`
+    WITH given AS MATERIALIZED (
+      SELECT id, nullif(${JSON.stringify(byOid)}::jsonb -> oid::text, 'null') AS counters
+      FROM tables WHERE database_id = ${databaseId} AND dropped_at IS NULL
+    )
+    UPDATE table_states s SET counters = given.counters FROM given
+    WHERE s.table_id = given.id AND s.counters IS DISTINCT FROM given.counters`;
+}
+
+/** A table as it was last listed, with the primary's counters and what is stored of its space. */
 export interface TableState extends CatalogTable {
   id: number;
   /** For a partition, the table at the top of its tree. */
@@ -147,7 +191,7 @@ export interface TableState extends CatalogTable {
 export async function readTableStates(db: Queries, databaseId: number): Promise<TableState[]> {
   const [{ json }] = await db.$queryRaw<[{ json: string | null }]>`
     SELECT json_agg(state ORDER BY id)::text AS json FROM (
-      SELECT t.id, t.parent_id AS "parentId", s.traits, CASE WHEN NOT t.is_partitioned THEN s.space END AS space,
+      SELECT t.id, t.parent_id AS "parentId", s.traits, s.counters, CASE WHEN NOT t.is_partitioned THEN s.space END AS space,
         CASE WHEN s.skip_kind IS NOT NULL THEN json_build_object('kind', s.skip_kind, 'reason', s.skip_reason) END AS skip,
         1000 * date_part('epoch', s.attempted_at) AS "triedAtMs", 1000 * date_part('epoch', s.measured_at) AS "measuredAtMs",
         ${iso("greatest(s.measured_at, s.unchanged_at)")} AS "currentAt", s.change_mark AS "changeMark",

@@ -1,8 +1,9 @@
+import { Problem } from "../../platform/model/problem.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import { matchRelations } from "../identity.ts";
+import { isOlderFile, matchRelations } from "../identity.ts";
 import type { CatalogTable } from "../model/listing.ts";
-import { saveTableTraits } from "./table-states.ts";
+import { forgetTableSpaces, saveTableTraits } from "./table-states.ts";
 
 // Keeps the stored tables in step with a watched database's catalog.
 
@@ -35,21 +36,24 @@ async function syncIdentities(
   listed: CatalogTable[],
   isAcrossBreak: boolean,
   at: Date,
-): Promise<SyncedTables> {
+): Promise<SyncedTables & { knownIds: number[] }> {
   const known = await knownTables(tx, databaseId);
   const matches = matchRelations(known, listed, isAcrossBreak);
   const idsByOid = new Map([...matches].map(([{ oid }, { id }]) => [oid, id]));
+  const knownIds = [...idsByOid.values()];
   const replacedIds = new Set(
     [...matches].flatMap(([{ oid }, match]) => (match.oid === null || match.oid === oid ? [] : match.id)),
   );
   const changed = listed.flatMap((table) => {
     const match = matches.get(table);
     const isSame = match?.oid === table.oid && match.schema === table.schema && match.name === table.name;
-    return isSame && !match.isDropped ? [] : { ...table, id: match?.id };
+    return isSame && !match.isDropped
+      ? []
+      : { id: match?.id, oid: table.oid, schema: table.schema, name: table.name };
   });
   const stillThere = new Set(matches.values());
   const droppedIds = known.flatMap((table) => (table.isDropped || stillThere.has(table) ? [] : table.id));
-  if (changed.length + droppedIds.length === 0) return { idsByOid, replacedIds };
+  if (changed.length + droppedIds.length === 0) return { idsByOid, replacedIds, knownIds };
 
   const [{ json }] = await tx.$queryRaw<[{ json: string | null }]>`
     WITH given AS (
@@ -65,23 +69,41 @@ async function syncIdentities(
     )
     SELECT json_agg(ARRAY[oid, id])::text AS json FROM inserted`;
   for (const [oid, id] of JSON.parse(json ?? "[]")) idsByOid.set(oid, id);
-  return { idsByOid, replacedIds };
+  return { idsByOid, replacedIds, knownIds };
 }
 
+/** Follows tables through renames and rewrites. With a `breakReason`, the history of all of them breaks here. */
 export async function syncTables(
   tx: Queries,
   databaseId: number,
   listed: CatalogTable[],
-  isAcrossBreak: boolean,
+  breakReason: string | null,
   at: Date,
 ): Promise<SyncedTables> {
-  const synced = await syncIdentities(tx, databaseId, listed, isAcrossBreak, at);
-  await saveTableTraits(tx, synced.idsByOid, listed);
+  const { knownIds, ...synced } = await syncIdentities(tx, databaseId, listed, breakReason !== null, at);
+  const newFiles = await saveTableTraits(tx, synced.idsByOid, listed);
+  const brokenIds = new Set(breakReason === null ? synced.replacedIds : knownIds);
+  // A failover can lose a rewrite, which is not another one.
+  const rewritten = newFiles.filter(
+    ({ id, fileNode, oldFileNode }) => !brokenIds.has(id) && !isOlderFile(fileNode, oldFileNode),
+  );
+  const detail = breakReason ?? "The table was dropped and created again.";
+  const data = [
+    ...[...brokenIds].map((tableId) => ({ tableId, at, kind: "break", detail })),
+    ...rewritten.map(({ id }) => ({ tableId: id, at, kind: "rewritten", detail: null })),
+  ];
+  if (data.length > 0) await tx.tableEvent.createMany({ data });
+  await forgetTableSpaces(tx, [...brokenIds, ...newFiles.map(({ id }) => id)]);
   return synced;
 }
 
-/** As an array. A table is known to be a partition by any index of it that has a parent. */
-export function partitionIdsOf(tableId: number): Prisma.Sql {
-  return Prisma.sql`ARRAY(SELECT DISTINCT c.table_id FROM indexes p JOIN indexes c ON c.parent_id = p.id
-    WHERE p.table_id = ${tableId} AND c.table_id <> p.table_id AND c.dropped_at IS NULL)`;
+/** As an array: the table and its partitions. */
+export function withPartitionIds(tableId: number): Prisma.Sql {
+  return Prisma.sql`${tableId}::int || ARRAY(SELECT id FROM tables WHERE parent_id = ${tableId} AND dropped_at IS NULL)`;
+}
+
+export function tableNotFound(tableId: number): Problem {
+  return new Problem("not-found", `There is no table ${tableId}.`, {
+    fix: "Its server may have been removed.",
+  });
 }

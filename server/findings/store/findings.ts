@@ -1,5 +1,5 @@
-import { DATABASES_WITH_TOTALS } from "../../catalog/store/database-totals.ts";
-import { partitionIdsOf } from "../../catalog/store/tables.ts";
+import { ADVISES_DROP, DATABASES_WITH_TOTALS } from "../../catalog/store/database-totals.ts";
+import { withPartitionIds } from "../../catalog/store/tables.ts";
 import type { Page, PageQuery } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { LATEST_TIME, toIso } from "../../platform/store/columns.ts";
@@ -73,10 +73,7 @@ const IS_RAISED = Prisma.sql`(f.is_open OR f.waiting_since IS NOT NULL)`;
 /** The next four are over `FINDINGS_WITH_SUBJECT`, and never null. */
 export const IS_BLOAT = Prisma.sql`(${IS_RAISED} AND f.kind = 'bloat')`;
 
-/** Its advice is to drop the index. An invalid one may be rebuilt or completed instead. */
-const IS_DROP = Prisma.sql`(${IS_RAISED} AND CASE
-  WHEN f.kind IN ('duplicate', 'redundant', 'unused', 'invalid') THEN f.diagnosis #>> '{actions,0,effect}' = 'drop'
-  END IS TRUE)`;
+const IS_DROP = Prisma.sql`(${IS_RAISED} AND ${ADVISES_DROP})`;
 
 /** A build that failed early leaves an index of no size. */
 export const IS_FREEING_DROP = Prisma.sql`(${IS_DROP} AND f.bytes_at_stake IS DISTINCT FROM 0)`;
@@ -146,9 +143,10 @@ export function matching(filters: FindingFilters): Prisma.Sql {
   if (serverId !== undefined)
     conditions.push(Prisma.sql`d.cluster_id = (SELECT cluster_id FROM servers WHERE id = ${serverId})`);
   if (tableId !== undefined) {
-    const ids = Prisma.sql`${tableId}::int || ${partitionIdsOf(tableId)}`;
+    const ids = withPartitionIds(tableId);
     conditions.push(
-      Prisma.sql`(f.table_id = ANY (${ids}) OR f.index_id = ANY (ARRAY(SELECT id FROM indexes WHERE table_id = ANY (${ids}))))`,
+      Prisma.sql`(f.table_id = ANY (${ids}) OR f.index_id = ANY (ARRAY(SELECT id FROM indexes WHERE table_id = ANY (${ids})
+        UNION ALL SELECT parent_id FROM indexes WHERE table_id = ${tableId} AND parent_id IS NOT NULL AND dropped_at IS NULL)))`,
     );
   }
   if (database !== undefined) conditions.push(Prisma.sql`d.name = ${database}`);

@@ -49,6 +49,7 @@ export async function saveFindingChange(
     where: { id: { in: ids } },
     data: { snoozedUntil, isDismissed: change.state === "dismissed", note },
   });
+  await tx.$executeRaw`INSERT INTO stale_totals (database_id) SELECT DISTINCT database_id FROM findings WHERE id = ANY (${ids}::int[])`;
   const event = {
     at: new Date(),
     kind: change.state === "open" ? "restored" : change.state,

@@ -1,3 +1,4 @@
+import type { SpaceTotals } from "../../catalog/model/space-totals.ts";
 import type {
   Budget,
   Cluster,
@@ -11,7 +12,7 @@ import type { Address } from "../../platform/connections/model.ts";
 import type { Schedule } from "../../platform/model/schedule.ts";
 import type { Run } from "../../runs/model.ts";
 
-export interface Server {
+export interface Server extends SpaceTotals {
   id: number;
   name: string;
   tags: string[];
@@ -54,7 +55,7 @@ export interface Server {
   leafDensityPercent: number | null;
 }
 
-export interface FleetTotals {
+export interface FleetTotals extends SpaceTotals {
   serverCount: number;
   /** Null until some snapshot has listed indexes. */
   indexCount: number | null;

@@ -14,8 +14,14 @@ export type TrendQuery = z.output<typeof trendQuery>;
 /** Totals of the newest figures at that time. */
 export interface TrendPoint extends Summarised<TrendFigure> {
   at: string;
+  /** These two are of the indexes. */
   sizeBytes: number | null;
   reclaimableBytes: number | null;
+  /** The whole size of the watched databases. */
+  databaseBytes: number | null;
+  tableBloatBytes: number | null;
+  /** The bloat of indexes and tables together, as far as it is known. */
+  bloatBytes: number | null;
   /** Servers, databases or sources have changed, or a history has broken, which moves the totals by itself: draw no line up to it. */
   startsSegment: boolean;
 }

@@ -51,3 +51,31 @@ export function readWorstIndexes(db: Queries, count: number): Promise<WorstIndex
       AND s.reclaimable_bytes > coalesce((s.figures ->> 'rebuilt_margin_bytes')::float8, 0)
     ORDER BY s.reclaimable_bytes DESC NULLS LAST, i.id LIMIT ${count}`;
 }
+
+interface SizedDatabase {
+  clusterId: number;
+  server: string;
+  database: string;
+  sizeBytes: number;
+}
+
+export function readLargestDatabases(db: Queries, count: number): Promise<SizedDatabase[]> {
+  return db.$queryRaw`
+    SELECT d.cluster_id AS "clusterId", v.name AS server, d.name AS database, d.whole_bytes::float8 AS "sizeBytes"
+    FROM databases d JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
+    WHERE d.is_watched AND d.whole_bytes IS NOT NULL ORDER BY d.whole_bytes DESC, d.id LIMIT ${count}`;
+}
+
+/** A partitioned table counts by its partitions. */
+export function readWorstTables(
+  db: Queries,
+  count: number,
+): Promise<(SizedDatabase & { schema: string; table: string; bloatBytes: number })[]> {
+  return db.$queryRaw`
+    SELECT d.cluster_id AS "clusterId", v.name AS server, d.name AS database, t.schema_name AS schema, t.name AS table,
+      s.size_bytes::float8 AS "sizeBytes", s.bloat_bytes::float8 AS "bloatBytes"
+    FROM table_states s JOIN tables t ON t.id = s.table_id JOIN databases d ON d.id = t.database_id
+    JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
+    WHERE s.bloat_bytes > 0 AND d.is_watched AND t.dropped_at IS NULL AND NOT t.is_partitioned
+    ORDER BY s.bloat_bytes DESC, t.id LIMIT ${count}`;
+}

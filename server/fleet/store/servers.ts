@@ -1,6 +1,8 @@
+import { type SpaceTotals, spaceTotalsOf } from "../../catalog/model/space-totals.ts";
 import {
   DATABASES_WITH_TOTALS,
   IS_COUNTED,
+  SPACE_TOTALS,
   SUMMED_BLOAT_BYTES,
   SUMMED_SIZE_BYTES,
 } from "../../catalog/store/database-totals.ts";
@@ -22,10 +24,11 @@ import type { FleetTotals, Server } from "../model/server.ts";
 import type { Node } from "../model/server-state.ts";
 import { makeVerdict } from "../verdict.ts";
 
-// Servers as pages show them, with the totals of their indexes.
+// Servers as pages show them, with the totals of their indexes and tables.
 
 interface ClusterTotals
-  extends Pick<Server, "indexCount" | "sizeBytes" | "reclaimableBytes" | "leafDensityPercent"> {
+  extends SpaceTotals,
+    Pick<Server, "indexCount" | "sizeBytes" | "reclaimableBytes" | "leafDensityPercent"> {
   clusterId: number;
   skippedCount: number;
   measuredAt: Date | null;
@@ -37,7 +40,7 @@ export function totalsByCluster(db: Queries, clusterIds: number[]): Promise<Clus
     SELECT d.cluster_id AS "clusterId", sum(t.index_count)::int AS "indexCount", max(t.measured_at) AS "measuredAt",
       sum(t.skipped_count)::int AS "skippedCount",
       ${SUMMED_SIZE_BYTES}::float8 AS "sizeBytes", ${SUMMED_BLOAT_BYTES}::float8 AS "reclaimableBytes",
-      sum(t.density_times_leaves) / nullif(sum(t.leaf_pages), 0)::float8 AS "leafDensityPercent"
+      sum(t.density_times_leaves) / nullif(sum(t.leaf_pages), 0)::float8 AS "leafDensityPercent", ${SPACE_TOTALS}
     FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED} AND d.cluster_id = ANY (${clusterIds}::int[])
     GROUP BY d.cluster_id`;
 }
@@ -112,6 +115,7 @@ async function toNodes(db: Queries, rows: ServerRow[]): Promise<Node[]> {
       indexCount: totals?.indexCount ?? null,
       sizeBytes: totals?.sizeBytes ?? null,
       reclaimableBytes: totals?.reclaimableBytes ?? null,
+      ...spaceTotalsOf(totals),
       findingCounts: findingCounts.get(row.clusterId) ?? sumFindingCounts([]),
       ...coverageOf(groups.filter(({ clusterId }) => clusterId === row.clusterId)),
       duplicateDatabaseCount: duplicates.get(row.clusterId) ?? 0,
@@ -161,7 +165,7 @@ export async function getFleetTotals(db: Queries): Promise<FleetTotals> {
       coalesce(sum(t.estimated_count), 0)::int AS "estimatedCount", coalesce(sum(t.unpredicted_count), 0)::int AS "unpredictedCount",
       sum(t.size_bytes)::float8 AS "sizeBytes", ${SUMMED_BLOAT_BYTES}::float8 AS "reclaimableBytes",
       (SELECT coalesce(sum(reclaimed_bytes), 0)::float8 FROM operations WHERE reclaimed_bytes IS NOT NULL) AS "reclaimedBytes",
-      (SELECT count(*)::int FROM operations WHERE reclaimed_bytes IS NOT NULL) AS "rebuildCount"
+      (SELECT count(*)::int FROM operations WHERE reclaimed_bytes IS NOT NULL) AS "rebuildCount", ${SPACE_TOTALS}
     FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED}`;
   return { ...totals, findingCounts: sumFindingCounts((await countFindings(db)).values()) };
 }

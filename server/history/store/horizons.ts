@@ -1,5 +1,6 @@
 import type { Horizon } from "../../catalog/model/horizon.ts";
 import type { Listing } from "../../catalog/model/listing.ts";
+import { saveTableCounters } from "../../catalog/store/table-states.ts";
 import type { HistoryQuery } from "../../platform/model/series.ts";
 import { toNullableJson } from "../../platform/store/columns.ts";
 import type { Queries } from "../../platform/store/store.ts";
@@ -27,16 +28,17 @@ export async function readHorizons(
   }));
 }
 
-/** Stores the WAL position, the horizon and the other conditions, which only the primary can tell. */
+/** Stores the WAL position, the tables' counters, the horizon and the other conditions, which only the primary can tell. */
 export async function savePrimaryReading(
   tx: Queries,
   id: number,
-  { walPosition, conditions }: Listing,
+  { walPosition, conditions, tables }: Listing,
 ): Promise<void> {
   await tx.database.updateMany({
     where: { id },
     data: { walPosition, conditions: toNullableJson(conditions) },
   });
+  await saveTableCounters(tx, id, tables);
   if (!conditions?.horizon) return;
   const { ageTransactions, holder } = conditions.horizon;
   // By our clock, as measurements are, so that charts line up and the week has its partition.

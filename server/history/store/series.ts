@@ -69,7 +69,12 @@ export const CLUSTER_TOTALS: Series<TrendFigure> = {
   owner: { table: "clusters", column: "cluster_id" },
   time: "at",
   copied: ["size_bytes", "reclaimable_bytes", "database_bytes", "table_bloat_bytes", "basis"],
-  figures: { sizeBytes: "r.size_bytes", reclaimableBytes: "r.reclaimable_bytes" },
+  figures: {
+    sizeBytes: "r.size_bytes",
+    reclaimableBytes: "r.reclaimable_bytes",
+    bloatBytes:
+      "coalesce(r.reclaimable_bytes + r.table_bloat_bytes, r.reclaimable_bytes, r.table_bloat_bytes)",
+  },
 };
 
 export const FLEET_TOTALS: Series<TrendFigure> = {

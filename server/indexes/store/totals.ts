@@ -1,10 +1,9 @@
-import { CLEAR_BLOAT, UNPREDICTED } from "../../catalog/store/database-totals.ts";
-import * as findings from "../../findings/store/findings.ts";
+import { DATABASES_WITH_TOTALS, droppableSums, UNPREDICTED } from "../../catalog/store/database-totals.ts";
+import { withPartitionIds } from "../../catalog/store/tables.ts";
+import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { Droppable, DroppableQuery, IndexCountQuery, IndexCounts } from "../model.ts";
 import { IS_HIDDEN_AS_EMPTY, indexesFor, matching } from "./indexes.ts";
-
-// Totals that are not stored, since they depend on a list's filters or on which findings are snoozed.
 
 /** In other states than `present`, a list has a row for each partition that matches, and the others do not count. */
 export async function countIndexes(db: Queries, query: IndexCountQuery): Promise<IndexCounts> {
@@ -27,16 +26,22 @@ export async function countIndexes(db: Queries, query: IndexCountQuery): Promise
   return counts;
 }
 
-export async function sumDroppable(db: Queries, query: DroppableQuery): Promise<Droppable> {
+/** Of a partition, its own part of an index that is to be dropped from its parent counts. */
+export async function sumDroppable(db: Queries, { serverId, tableId }: DroppableQuery): Promise<Droppable> {
+  const isWanted =
+    serverId === undefined
+      ? Prisma.sql`d.is_watched`
+      : Prisma.sql`d.is_watched AND d.cluster_id = (SELECT cluster_id FROM servers WHERE id = ${serverId})`;
+  const sums =
+    tableId === undefined
+      ? Prisma.sql`SELECT t.droppable_count AS count, t.droppable_bytes AS size, t.droppable_bloat_bytes AS bloat
+          FROM ${DATABASES_WITH_TOTALS} WHERE ${isWanted}`
+      : droppableSums(
+          Prisma.sql`f.database_id = (SELECT d.id FROM tables t JOIN databases d ON d.id = t.database_id WHERE t.id = ${tableId} AND ${isWanted})`,
+          Prisma.sql`i.table_id = ANY (${withPartitionIds(tableId)})`,
+        );
   const [droppable] = await db.$queryRaw<[Droppable]>`
-    WITH named AS (
-      SELECT DISTINCT f.index_id AS id ${findings.FROM} AND ${findings.matching({ ...query, state: "open" })}
-        AND ${findings.IS_FREEING_DROP} AND f.bytes_at_stake IS NOT NULL
-    )
-    SELECT count(DISTINCT CASE WHEN i.parent_id IN (TABLE named) THEN i.parent_id ELSE i.id END)::int AS count,
-      coalesce(sum(s.size_bytes), 0)::float8 AS "sizeBytes", coalesce(${CLEAR_BLOAT}, 0)::float8 AS "bloatBytes"
-    FROM indexes i JOIN index_states s ON s.index_id = i.id
-    WHERE i.id IN (TABLE named UNION SELECT c.id FROM named JOIN indexes c ON c.parent_id = named.id)
-      AND i.dropped_at IS NULL AND NOT i.is_partitioned`;
+    SELECT coalesce(sum(count), 0)::int AS count, coalesce(sum(size), 0)::float8 AS "sizeBytes",
+      coalesce(sum(bloat), 0)::float8 AS "bloatBytes" FROM (${sums}) AS sums`;
   return droppable;
 }

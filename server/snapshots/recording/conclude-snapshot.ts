@@ -9,6 +9,7 @@ import { defineEvent, type Services } from "../../platform/feature.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { type Claim, confirmClaim, type Ending } from "../../runs/store/claims.ts";
 import { getRun } from "../../runs/store/runs.ts";
+import { rollUpTables } from "../../tables/store/partitioned.ts";
 import { NO_OUTCOME } from "../model.ts";
 import { rollUp } from "../roll-up.ts";
 import { saveAttempts } from "../store/attempts.ts";
@@ -38,6 +39,7 @@ export async function concludeSnapshot(services: Services, claim: Claim, { statu
     if (totalCount === null || !cluster) return null;
     if (!usageOnly) {
       await rollUpPartitions(tx, claim, cluster.id, at);
+      await rollUpTables(tx, cluster.id, at);
       await refreshTotals(tx, cluster.id);
       await saveClusterTotals(tx, cluster.id, at);
     }

@@ -91,7 +91,7 @@ export async function recordListing(
   const { databaseId } = database;
   const isBroken = database.breakReason !== null;
   const listed = listing.indexes;
-  const tables = await syncTables(tx, databaseId, listing.tables, isBroken, now);
+  const tables = await syncTables(tx, databaseId, listing.tables, database.breakReason, now);
   const traitsOf = (index: CatalogIndex): StoredTraits => storedTraits(index, tables.idsByOid);
   const known = await knownIndexes(tx, databaseId);
   const matches = matchRelations(known, listed, isBroken);

@@ -75,18 +75,27 @@ CREATE TABLE daily_table_measurements (
   PRIMARY KEY (table_id, day)
 ) PARTITION BY RANGE (day);
 
--- The sums are made again, with those of the tables. `droppable` is null until it has been summed.
+-- The sums are made again, with those of the tables. They expire when a snooze ends.
 INSERT INTO stale_totals (database_id) SELECT database_id FROM database_totals;
 DELETE FROM database_totals;
 ALTER TABLE database_totals ADD COLUMN table_count integer NOT NULL, ADD COLUMN unsized_table_count integer NOT NULL,
   ADD COLUMN unpredicted_table_count integer NOT NULL,
   ADD COLUMN table_bytes bigint, ADD COLUMN toast_bytes bigint, ADD COLUMN table_bloat_bytes bigint,
-  ADD COLUMN droppable jsonb;
+  ADD COLUMN droppable_count integer NOT NULL, ADD COLUMN droppable_bytes bigint NOT NULL,
+  ADD COLUMN droppable_bloat_bytes bigint NOT NULL, ADD COLUMN expires_at timestamptz;
 
 ALTER TABLE cluster_totals ADD COLUMN database_bytes bigint, ADD COLUMN table_bloat_bytes bigint;
 ALTER TABLE fleet_totals ADD COLUMN database_bytes bigint, ADD COLUMN table_bloat_bytes bigint;
-ALTER TABLE daily_cluster_totals ADD COLUMN database_bytes bigint, ADD COLUMN table_bloat_bytes bigint;
-ALTER TABLE daily_fleet_totals ADD COLUMN database_bytes bigint, ADD COLUMN table_bloat_bytes bigint;
+ALTER TABLE daily_cluster_totals ADD COLUMN database_bytes bigint, ADD COLUMN table_bloat_bytes bigint,
+  ADD COLUMN bloat_bytes_min bigint, ADD COLUMN bloat_bytes_min_at timestamptz,
+  ADD COLUMN bloat_bytes_max bigint, ADD COLUMN bloat_bytes_max_at timestamptz;
+UPDATE daily_cluster_totals SET bloat_bytes_min = reclaimable_bytes_min, bloat_bytes_min_at = reclaimable_bytes_min_at,
+  bloat_bytes_max = reclaimable_bytes_max, bloat_bytes_max_at = reclaimable_bytes_max_at;
+ALTER TABLE daily_fleet_totals ADD COLUMN database_bytes bigint, ADD COLUMN table_bloat_bytes bigint,
+  ADD COLUMN bloat_bytes_min bigint, ADD COLUMN bloat_bytes_min_at timestamptz,
+  ADD COLUMN bloat_bytes_max bigint, ADD COLUMN bloat_bytes_max_at timestamptz;
+UPDATE daily_fleet_totals SET bloat_bytes_min = reclaimable_bytes_min, bloat_bytes_min_at = reclaimable_bytes_min_at,
+  bloat_bytes_max = reclaimable_bytes_max, bloat_bytes_max_at = reclaimable_bytes_max_at;
 
 -- The part of the server's counters that row samples caused. Every other column leaves it out.
 ALTER TABLE index_usage ADD COLUMN own_scans jsonb;
