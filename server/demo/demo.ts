@@ -7,10 +7,12 @@ import { prepareDataDir } from "../platform/local-postgres/data-folder.ts";
 import { stageExtension } from "../platform/local-postgres/extension.ts";
 import { findInstallation } from "../platform/local-postgres/installation.ts";
 import { joinCluster } from "../platform/local-postgres/shared-cluster.ts";
+import { loadArchive } from "./archive.ts";
 import { driveWorkload, finishShop, isLoaded, loadShop } from "./workload.ts";
 
 const MAJOR = 18;
 const DATABASE = "shop";
+const DATABASE_WITHOUT_EXTENSION = "archive";
 const MONITOR_ROLE = "leafwatch";
 
 const SETTINGS = {
@@ -40,7 +42,7 @@ export interface DemoOptions {
 }
 
 export interface Demo {
-  /** A role with only pg_monitor. It stays the same until the demo is deleted. */
+  /** A role with pg_monitor, which may read no table of the shop. It stays the same until the demo is deleted. */
   connection: Connection;
   setPaused(paused: boolean): void;
   stop(): Promise<void>;
@@ -63,9 +65,9 @@ async function setUp(superuser: Connection, onProgress: DemoOptions["onProgress"
       const password = pg.escapeLiteral(monitorConnection(superuser).password);
       await admin.query(`CREATE ROLE ${MONITOR_ROLE} LOGIN PASSWORD ${password} IN ROLE pg_monitor`);
     }
-    if (await lacks("SELECT FROM pg_database WHERE datname = $1", DATABASE)) {
-      await admin.query(`CREATE DATABASE ${DATABASE}`);
-    }
+    for (const name of [DATABASE, DATABASE_WITHOUT_EXTENSION])
+      if (await lacks("SELECT FROM pg_database WHERE datname = $1", name))
+        await admin.query(`CREATE DATABASE ${name}`);
     await withClient({ ...superuser, database: DATABASE }, async (shop) => {
       await shop.query(
         "CREATE EXTENSION IF NOT EXISTS leafwatch; CREATE EXTENSION IF NOT EXISTS pgstattuple",
@@ -76,6 +78,9 @@ async function setUp(superuser: Connection, onProgress: DemoOptions["onProgress"
       }
       await finishShop(shop);
     });
+    await withClient({ ...superuser, database: DATABASE_WITHOUT_EXTENSION }, (archive) =>
+      loadArchive(archive, MONITOR_ROLE),
+    );
   });
 }
 
