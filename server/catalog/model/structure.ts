@@ -18,7 +18,11 @@ export interface ServedForeignKey {
   isFullyServed: boolean;
 }
 
+/** Every OID below this was given out by initdb. */
+export const FIRST_USER_OID = 16_384;
+
 /**
+ * - `catalog`: one of PostgreSQL's system catalogs.
  * - `extension`: an extension owns the table, its parent or its schema.
  * - `timescaledb-catalog`: the same, and open sessions remember its indexes' OIDs.
  * - `distributed`: a Citus table with shards that cannot be seen from here. `distributed-locally` has none such.
@@ -26,6 +30,7 @@ export interface ServedForeignKey {
  */
 export type TableKind =
   | "ordinary"
+  | "catalog"
   | "extension"
   | "timescaledb-catalog"
   | "hypertable"

@@ -5,10 +5,11 @@ import {
   type FamiliesByTable,
   type Family,
   isPartitionTree,
+  keysOf,
   type Member,
   neighbours,
 } from "../rules/families.ts";
-import type { Raised } from "../rules/subject.ts";
+import { present, type Raised } from "../rules/subject.ts";
 import { GENTLE_LOCK } from "./actions.ts";
 import { type IndexNode, optionList, recreate, restoreSettings, toTree } from "./index-tree.ts";
 import { keyExpression, literal, splitName } from "./sql-text.ts";
@@ -51,6 +52,27 @@ function isStillUnused({ root, leaves }: Family): string {
   const counted = root.isPartitioned ? leaves : [root];
   const scanCount = counted.reduce((sum, { usage }) => sum + (usage?.scanCount ?? 0), 0);
   return `(SELECT sum(pg_stat_get_numscans(oid)) FROM unnest('{${counted.map(({ oid }) => oid)}}'::oid[]) AS oid) <= ${scanCount}`;
+}
+
+/** The numbers of the columns in one of pg_index's expression trees. */
+function columnsIn(tree: string): string {
+  return `ARRAY(SELECT (regexp_matches(${tree}::text, ':varattno ([0-9]+)', 'g'))[1]::int2)`;
+}
+
+/** No foreign key has been added that can use the index. It tells those as the listing does. */
+function servesNoNewKey(family: Family): string {
+  const { keys, predicate } = family.root.structure;
+  const indexOids = family.members.flatMap(({ oid, isValid }) => (isValid ? oid : []));
+  const keyOids = keysOf(family).map(({ oid }) => oid);
+  const conditions = present(
+    `indexrelid = ANY ('{${indexOids}}'::oid[])`,
+    keys[0]?.isExpression ? `conkey && ${columnsIn("indexprs")}` : "indkey[0] = ANY (conkey)",
+    predicate !== null && `conkey @> ${columnsIn("indpred")}`,
+    // By columns, since a key to a partitioned table has a further row for each partition.
+    keyOids.length > 0 &&
+      `(conrelid, conkey) NOT IN (SELECT conrelid, conkey FROM pg_catalog.pg_constraint WHERE oid = ANY ('{${keyOids}}'::oid[]))`,
+  );
+  return `NOT EXISTS (SELECT FROM pg_catalog.pg_index JOIN pg_catalog.pg_constraint ON conrelid = indrelid AND contype = 'f'\n    WHERE ${conditions.join(" AND ")})`;
 }
 
 /** TimescaleDB makes a chunk's copy under the same name again, but with the hypertable's settings. */
@@ -167,11 +189,12 @@ export function dropInFavourOf(keeper: Family, family: Family, byTable: Families
   return { ...advice, actions };
 }
 
-/** For an unused index, which no other replaces. */
-export function dropKeepingStatistics(family: Family, byTable: FamiliesByTable): Advice {
+/** For an unused index, which no other replaces. `standIns` serve the foreign keys that it serves. */
+export function dropKeepingStatistics(family: Family, standIns: Family[], byTable: FamiliesByTable): Advice {
   const { oid, isPartitioned, structure } = family.root;
   const { keys, quotedName, quotedTable, statisticsTargets } = structure;
-  const advice = drop(family, byTable, isStillUnused(family));
+  const keepsKeysServed = [servesNoNewKey(family), ...standIns.map(({ root }) => hasIndex(root))];
+  const advice = drop(family, byTable, isStillUnused(family), ...keepsKeysServed);
   const [[action], tree] = [advice.actions, toTree(family)];
   if (!action || !tree || !suppliesStatistics(structure)) return advice;
   if (isPartitioned || structure.usesWholeRow)

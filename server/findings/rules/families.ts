@@ -1,5 +1,5 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
-import { entriesSignature, type TableKind } from "../../catalog/model/structure.ts";
+import { entriesSignature, type ServedForeignKey, type TableKind } from "../../catalog/model/structure.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
 import { type Clauses, parseDefinition, splitName } from "../actions/sql-text.ts";
 import type { Subject } from "./subject.ts";
@@ -52,7 +52,7 @@ export function neighbours(family: Family, byTable: FamiliesByTable): Family[] {
   return byTable.get(family.root.structure.tableOid)?.filter((other) => other !== family) ?? [];
 }
 
-const NOT_THE_USERS: TableKind[] = ["extension", "timescaledb-catalog", "unknown"];
+const NOT_THE_USERS: TableKind[] = ["catalog", "extension", "timescaledb-catalog", "unknown"];
 
 /** Whether the index is known to be the user's to drop. An extension may look its own up by name. */
 export function isUsersOwn({ root, members }: Family): boolean {
@@ -61,6 +61,11 @@ export function isUsersOwn({ root, members }: Family): boolean {
     !["chunk", "shard"].includes(root.structure.tableKind) &&
     !members.some(({ structure }) => NOT_THE_USERS.includes(structure.tableKind))
   );
+}
+
+/** The foreign keys whose checks can use the index. */
+export function keysOf({ members }: Family): ServedForeignKey[] {
+  return members.flatMap(({ isValid, structure }) => (isValid ? structure.foreignKeys : []));
 }
 
 export function hasDependents({ members }: Family): boolean {

@@ -1,6 +1,6 @@
 import { isComplete, type ServedForeignKey } from "../../catalog/model/structure.ts";
 import { planRepairs } from "../actions/repair.ts";
-import { type Family, groupByTable, groupFamilies, isUsersOwn, neighbours } from "./families.ts";
+import { type Family, groupByTable, groupFamilies, isUsersOwn, keysOf, neighbours } from "./families.ts";
 import { invalid } from "./invalid.ts";
 import { findKeepers, overlap } from "./overlap.ts";
 import { similar } from "./similar.ts";
@@ -12,14 +12,10 @@ import {
   type Unchecked,
   withdrawn,
 } from "./subject.ts";
-import { checkUse, isLongIdle, unused } from "./unused.ts";
+import { checkUse, isLongIdle, type KeyUse, unused } from "./unused.ts";
 
 /** The keys that an index must stay for. Each is a table's or a partition's own. */
 export type KeysServed = Map<Family, ServedForeignKey[]>;
-
-function keysOf({ members }: Family): ServedForeignKey[] {
-  return members.flatMap(({ isValid, structure }) => (isValid ? structure.foreignKeys : []));
-}
 
 /** The index that fully serves the most keys is kept first, and may then stand in for the rest. */
 function byFitness(a: Family, b: Family): number {
@@ -87,6 +83,17 @@ export function checkNeeds(subjects: readonly Subject[], context: RuleContext): 
   const going = new Set([...keepers.keys(), ...idle]);
   const stays = (family: Family): boolean => !going.has(family);
   const keyIndexes = findKeyIndexes(idle, families.filter(stays));
+  const keyServers = new Map(
+    families
+      .filter((family) => stays(family) || keyIndexes.has(family))
+      .flatMap((family) =>
+        keysOf(family).flatMap((key) => (key.isFullyServed ? [[key.oid, family] as const] : [])),
+      ),
+  );
+  const useOfKeys = (family: Family): KeyUse => ({
+    needed: keyIndexes.get(family) ?? [],
+    standIns: [...new Set(keysOf(family).flatMap(({ oid }) => keyServers.get(oid) ?? []))],
+  });
 
   function checkRoot(family: Family): CheckResults {
     if (family.members.some(({ structure }) => structure.tableKind === "unknown")) return CATALOG_REFUSED;
@@ -99,7 +106,7 @@ export function checkNeeds(subjects: readonly Subject[], context: RuleContext): 
     return {
       duplicate: "clear",
       redundant: "clear",
-      unused: use === "idle" ? unused(family, keyIndexes.get(family) ?? [], byTable, context) : use,
+      unused: use === "idle" ? unused(family, useOfKeys(family), byTable, context) : use,
       ...(found && { [found.kind]: found }),
     };
   }

@@ -15,7 +15,7 @@ import {
   shortName,
   sizeOf,
 } from "./families.ts";
-import { evidence, present, type Raised, severityOf } from "./subject.ts";
+import { evidence, present, type Raised, type Subject, severityOf } from "./subject.ts";
 
 // Indexes that another on the same table makes needless.
 
@@ -83,23 +83,40 @@ function hasDuties(family: Family): boolean {
   return isCopiedKey || family.members.some(isBound) || hasDependents(family) || !isUsersOwn(family);
 }
 
+/** Twins that have taken the same writes differ by far less. */
+const BLOATED_RATIO = 1.25;
+const USUAL_BLOCK_BYTES = 8192;
+
+/** Equal indexes would have one size at one `fillfactor`. The catalog's sizes stand in where one was not measured. */
+function isLargerTwin({ root: index }: Family, { root: twin }: Family): boolean {
+  const isMeasured = index.figures.sizeBytes !== null && twin.figures.sizeBytes !== null;
+  const filledBytes = ({ figures, activity, fillFactorPercent }: Subject): number | null => {
+    const bytes = isMeasured ? figures.sizeBytes : (activity?.indexPages ?? 0) * USUAL_BLOCK_BYTES;
+    return bytes ? (bytes * (fillFactorPercent ?? 100)) / 100 : null;
+  };
+  const [own, other] = [filledBytes(index), filledBytes(twin)];
+  if (own === null || other === null) return false;
+  return own >= BLOATED_RATIO * other && own - other >= index.thresholds.tinyBytes;
+}
+
 /**
- * Of equals, the one that is most relied on stays, and then the older. An open finding keeps its choice, or
+ * Of equals, the one that is most relied on stays, then one that is not bloated, and then the older. An open finding keeps its choice, or
  * somebody could follow yesterday's advice on one index and today's on the other.
  */
-export function byClaimToStay(a: Family, b: Family): number {
+export function byClaimToStay(a: Family, b: Family, bloated?: ReadonlySet<Family>): number {
   // IVFFlat fixes its lists when it is built, so the newer one was trained on more of the table.
   const { isTrained } = accessMethodOf(a.root);
-  const claims = ({ root }: Family, isBound: boolean): unknown[] => [
+  const claims = (family: Family, { root } = family): unknown[] => [
     root.isPrimary,
-    isBound,
+    hasDuties(family),
     root.structure.quotedConstraint,
     !root.open.duplicate,
     root.structure.isClustered,
     root.structure.statisticsTargets.length,
+    !isTrained && !bloated?.has(family),
     !isTrained && root.usage?.scanCount,
   ];
-  const [ofA, ofB] = [claims(a, hasDuties(a)), claims(b, hasDuties(b))];
+  const [ofA, ofB] = [claims(a), claims(b)];
   const byAge = (a.root.oid - b.root.oid) * (isTrained ? -1 : 1);
   return ofA.map((claim, at) => Number(Boolean(ofB[at])) - Number(Boolean(claim))).find(Boolean) ?? byAge;
 }
@@ -117,8 +134,15 @@ export function findKeepers(
       .filter(mayGo)
       .map((family) => [family, neighbours(family, byTable).filter((other) => covers(other, family))]),
   );
+  const bloated = new Set(
+    [...coverers].flatMap(([family, others]) =>
+      others.some((other) => coverers.get(other)?.includes(family) && isLargerTwin(family, other))
+        ? family
+        : [],
+    ),
+  );
   const outranks = (a: Family, b: Family): boolean =>
-    !coverers.get(a)?.includes(b) || byClaimToStay(a, b) < 0;
+    !coverers.get(a)?.includes(b) || byClaimToStay(a, b, bloated) < 0;
   const needless = new Set(
     [...coverers].flatMap(([family, others]) =>
       others.some((other) => outranks(other, family)) ? family : [],
@@ -128,7 +152,9 @@ export function findKeepers(
   for (const family of needless) {
     const [keeper] = (coverers.get(family) ?? [])
       .filter((other) => !needless.has(other))
-      .sort((a, b) => a.root.structure.keys.length - b.root.structure.keys.length || byClaimToStay(a, b));
+      .sort(
+        (a, b) => a.root.structure.keys.length - b.root.structure.keys.length || byClaimToStay(a, b, bloated),
+      );
     if (keeper) keepers.set(family, keeper);
   }
   return keepers;

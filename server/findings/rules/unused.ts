@@ -96,14 +96,19 @@ function behindForeignKey(finding: Raised, { root, leaves }: Family, keys: Serve
   };
 }
 
-function advise(family: Family, byTable: FamiliesByTable, unregisteredStandbys: number | null): Advice {
+function advise(
+  family: Family,
+  standIns: Family[],
+  byTable: FamiliesByTable,
+  unregisteredStandbys: number | null,
+): Advice {
   if (unregisteredStandbys)
     return noStatement(
       `${formatCounted(unregisteredStandbys, "standby is", "standbys are")} not registered, and queries there may use this index. No statement is given until every standby is registered.`,
     );
   if (hasDependents(family))
     return noStatement("No statement is given: a view, a function or a policy depends on the index.");
-  const { actions, cautions } = dropKeepingStatistics(family, byTable);
+  const { actions, cautions } = dropKeepingStatistics(family, standIns, byTable);
   if (actions.length === 0) return { actions, cautions };
   return {
     actions,
@@ -114,10 +119,17 @@ function advise(family: Family, byTable: FamiliesByTable, unregisteredStandbys: 
   };
 }
 
-/** For an idle index. `keys` are the foreign keys that it must stay for. */
+export interface KeyUse {
+  /** The foreign keys that an idle index must stay for. */
+  needed: ServedForeignKey[];
+  /** The indexes that serve its other keys once it is gone. */
+  standIns: Family[];
+}
+
+/** For an idle index. */
 export function unused(
   family: Family,
-  keys: ServedForeignKey[],
+  { needed: keys, standIns }: KeyUse,
   byTable: FamiliesByTable,
   { nodeCount, unregisteredStandbys }: RuleContext,
 ): Raised {
@@ -128,7 +140,7 @@ export function unused(
   const nodes =
     nodeCount === 1 ? "the primary" : `the primary or ${formatCounted(nodeCount - 1, "registered standby")}`;
   const advice =
-    keys.length > 0 ? { actions: [], cautions: [] } : advise(family, byTable, unregisteredStandbys);
+    keys.length > 0 ? { actions: [], cautions: [] } : advise(family, standIns, byTable, unregisteredStandbys);
   const finding: Raised = {
     kind: "unused",
     severity: advice.actions.length === 0 ? "info" : severityOf(root, "unused", figures.sizeBytes),
