@@ -16,8 +16,8 @@ import { formatTable } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 
 function PreviewButtons({ index }: { index: WatchedIndex }): ReactNode {
-  const { id, droppedAt, isWatched } = index;
-  if (droppedAt || !isWatched) return null;
+  const { id, droppedAt, isWatched, tableSchema } = index;
+  if (droppedAt || !isWatched || tableSchema === "pg_catalog") return null;
   return (
     <>
       <PreviewButton indexId={id} kind="rebuild" icon={<Wrench />}>

@@ -3,6 +3,7 @@ import { INDEX_FINDING_KINDS, PAGE_KINDS } from "./model.ts";
 import { bloat } from "./rules/bloat.ts";
 import { emptied } from "./rules/bloat-other-kinds.ts";
 import { spreadBloat } from "./rules/bloat-partitions.ts";
+import { withCatalogLimits } from "./rules/catalogs.ts";
 import { deadEdge, deadEntries } from "./rules/dead-entries.ts";
 import { fragmented } from "./rules/fragmented.ts";
 import { ginPending } from "./rules/gin-pending.ts";
@@ -36,12 +37,14 @@ function pageChecks(subject: Subject, context: RuleContext): CheckResults {
     "dead-entries": dead,
     "dead-edge": deadEdge(subject, context),
     bloat: bloat(subject, context, isRaised(dead)),
-    fragmented: fragmented(subject),
+    // A catalog is read through caches, and its only rebuild blocks the whole database.
+    ...(subject.structure.tableKind !== "catalog" && { fragmented: fragmented(subject) }),
   };
 }
 
 /** Earlier figures can still show a fault, but cannot show that an index which was not read is sound. */
-function whyUnread({ skip, accessMethod }: Subject): Unchecked | null {
+function whyUnread({ skip, accessMethod, structure }: Subject): Unchecked | null {
+  if (skip?.kind === "limit" && structure.tableKind === "catalog") return knownLimit(skip.reason);
   if (skip?.kind === "error" || (skip?.kind === "limit" && accessMethodOf({ accessMethod }).isPredicted))
     return blindSpot(skip.reason);
   return skip?.kind === "gone" ? knownLimit(skip.reason) : null;
@@ -65,7 +68,10 @@ export function diagnose<Judged extends Subject>(
   const needs = checkNeeds(subjects, context);
   function judge(subject: Subject): CheckResults {
     const need = needs.get(subject) ?? {};
-    const results = withUnread(subject, { ...pageChecks(subject, context), ...need });
+    const results = withUnread(subject, {
+      ...withCatalogLimits(subject, pageChecks(subject, context)),
+      ...need,
+    });
     const needless = [need.duplicate, need.redundant, need.unused].find(isRaised);
     if (needless && needless.actions.length > 0 && isRaised(results.bloat))
       results.bloat.cautions.unshift(

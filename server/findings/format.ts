@@ -143,10 +143,7 @@ export const CORRUPTION = productGap(
   "Leafwatch does not check for corruption. Use PostgreSQL's amcheck.",
 );
 
-export const PRODUCT_GAPS: readonly Gap[] = [
-  CORRUPTION,
-  productGap("System catalogs", "Leafwatch does not measure the indexes of system catalogs."),
-];
+export const PRODUCT_GAPS: readonly Gap[] = [CORRUPTION];
 
 /** "bloat and dead entries". */
 export function listChecks(kinds: FindingKind[]): string {
@@ -171,7 +168,7 @@ export function formatGap(gap: Gap): string {
   return `${gap.subject}${formatGapExamples(gap)}: ${gap.reason}`;
 }
 
-/** The known limits in a line: "Not checked: corruption, system catalogs and 2 more." */
+/** The known limits in a line: "Not checked: corruption and 2 more." */
 export function summariseLimits(notChecked: readonly Gap[]): string {
   const limits = notChecked.filter(({ isBlindSpot }) => !isBlindSpot);
   const named = limits.flatMap(({ scope, subject }) => (scope === "product" ? subject.toLowerCase() : []));
@@ -198,5 +195,7 @@ export const DEFERRABLE_CAUTION =
   "The index enforces a deferrable constraint. Before PostgreSQL 18.6, a concurrent rebuild may check the constraint immediately, which makes valid statements fail.";
 export const UPSERT_CAUTION =
   "The index is unique. While the new copy is swapped in, concurrent INSERT … ON CONFLICT statements for the same key can fail with a duplicate key error.";
+export const NO_OPERATION_ON_CATALOGS =
+  "Leafwatch runs no operation on a system catalog, whose indexes PostgreSQL cannot rebuild concurrently.";
 export const TIMESCALEDB_CATALOG_CAUTION =
   "The index is part of TimescaleDB's catalog. A concurrent rebuild changes its OID, which makes open sessions fail.";

@@ -7,6 +7,11 @@ import { describeIndexes, findLockedIndexes } from "../catalog/queries/files.ts"
 import { readIndexes } from "../catalog/queries/indexes.ts";
 import { checkReplay, readProgress } from "../catalog/queries/progress.ts";
 import {
+  BY_SIZE_ALONE,
+  type CatalogChoice,
+  chooseSystemCatalogs,
+} from "../catalog/queries/system-catalogs.ts";
+import {
   readDatabaseBytes,
   readRewriteExtensions,
   readTables,
@@ -63,6 +68,7 @@ export async function readListing(
   session: Session,
   database: CatalogDatabase,
   capabilities: Capabilities,
+  catalogs: CatalogChoice = BY_SIZE_ALONE,
 ): Promise<Listing> {
   const { isStandby, isAurora, encoding, blockBytes, versionNumber } = capabilities;
   const names = nameReader(session, encoding);
@@ -73,8 +79,16 @@ export async function readListing(
   const countersResetAt = hasCounters ? await readCountersResetAt(session) : null;
   const inWork = isStandby ? [] : await findInWork();
   const managed = await readExtensionTables(session);
-  const indexes = await readIndexes(session, names, hasCounters ? COUNTERS : sql`NULL`, managed);
-  const tables = await readTables(session, names, indexes, managed, hasCounters ? TABLE_COUNTERS : sql`NULL`);
+  const catalogOids = await chooseSystemCatalogs(session, catalogs);
+  const indexes = await readIndexes(session, names, hasCounters ? COUNTERS : sql`NULL`, managed, catalogOids);
+  const tables = await readTables(
+    session,
+    names,
+    indexes,
+    managed,
+    hasCounters ? TABLE_COUNTERS : sql`NULL`,
+    catalogOids,
+  );
   const databaseBytes = await optional.attempt("databaseSize", () => readDatabaseBytes(session));
   const conditions: Conditions | null = isStandby
     ? null

@@ -1,5 +1,6 @@
 import type { CatalogDatabase, Listing } from "../catalog/model/listing.ts";
 import { readDatabases } from "../catalog/queries/databases.ts";
+import type { CatalogChoice } from "../catalog/queries/system-catalogs.ts";
 import type { ConnectionReport, NodeFacts } from "../clusters/model.ts";
 import type { Link } from "../platform/connections/link.ts";
 import { isStatementError } from "../platform/connections/session.ts";
@@ -20,6 +21,8 @@ export interface SurveySink {
     databases: CatalogDatabase[],
   ): Promise<CatalogDatabase[]>;
   refused(database: CatalogDatabase, reason: string): Promise<void>;
+  /** Without it, the system catalogs are listed by their size alone. */
+  chooseCatalogs?(database: CatalogDatabase): Promise<CatalogChoice>;
   /** Answers with the indexes that are still to be visited. */
   listed(listing: Listing): Promise<Candidate[]>;
   /** Asked next, and answers with the tables that are to be measured. Without it, none is. */
@@ -71,10 +74,11 @@ export async function surveyServer(link: Link, sink: SurveySink, signal: AbortSi
   for (const database of await sink.reached(report, node, databases)) {
     let refusal = await enterDatabase(link, database);
     let listing: Listing | null = null;
+    const catalogs = await sink.chooseCatalogs?.(database);
     try {
       const found = refusal ? null : database.isEntry ? entry : await readCapabilities(link);
       if (found) capabilities.set(database, found);
-      listing = found && (await readListing(link, database, found));
+      listing = found && (await readListing(link, database, found, catalogs));
     } catch (error) {
       if (!isStatementError(error)) throw error;
       refusal = `Its indexes could not be listed: ${error.message} (${error.code}).`;

@@ -24,7 +24,7 @@ export interface CatalogTable {
   isUnlogged: boolean;
   /** Only `heap` is measured. Null for a partitioned table. */
   accessMethod: string | null;
-  /** Changes when the table is rewritten. Always 0 for a partitioned table, and for some catalogs. */
+  /** Changes when the table is rewritten. Always 0 for a partitioned table. */
   fileNode: number;
   toastOid: number | null;
   fillFactorPercent: number;

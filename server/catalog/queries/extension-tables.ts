@@ -2,7 +2,7 @@ import { nullIfRefused, type Session } from "../../platform/connections/session.
 import { type Sql, sql } from "../../platform/connections/sql.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
 import { type CatalogIndex, isRebuildLeftover } from "../model/listing.ts";
-import { entriesSignature, type TableKind } from "../model/structure.ts";
+import { entriesSignature, FIRST_USER_OID, type TableKind } from "../model/structure.ts";
 
 // The tables that extensions own or manage. TimescaleDB's and Citus's catalogs are read without their functions.
 
@@ -154,13 +154,17 @@ function linkCopies(indexes: CatalogIndex[], originals: CatalogIndex[]): void {
   }
 }
 
+export function kindOfTable(oid: number, managed: ExtensionTable | undefined): TableKind {
+  return oid < FIRST_USER_OID ? "catalog" : (managed?.kind ?? "ordinary");
+}
+
 /** Notes each index's kind of table. An index with copies becomes a partitioned one, so that they add up. */
 export function applyExtensionTables(
   indexes: CatalogIndex[],
   { byOid, policyIndexOids }: ExtensionTables,
 ): void {
   for (const { oid, structure } of indexes) {
-    structure.tableKind = (byOid.get(structure.tableOid) ?? byOid.get(oid))?.kind ?? "ordinary";
+    structure.tableKind = kindOfTable(structure.tableOid, byOid.get(structure.tableOid) ?? byOid.get(oid));
     structure.hasDependents ||= policyIndexOids.has(oid);
   }
   const unattached = indexes.filter(({ parentOid, isPartitioned }) => parentOid === null && !isPartitioned);

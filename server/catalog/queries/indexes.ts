@@ -3,7 +3,7 @@ import type { Session } from "../../platform/connections/session.ts";
 import { numbers, type Sql, sql } from "../../platform/connections/sql.ts";
 import { ACCESS_METHODS } from "../model/access-methods.ts";
 import type { CatalogIndex } from "../model/listing.ts";
-import type { UnindexedPartition } from "../model/structure.ts";
+import { FIRST_USER_OID, type UnindexedPartition } from "../model/structure.ts";
 import { COUNTERS } from "./counters.ts";
 import { applyExtensionTables, type ExtensionTables, readExtensionTables } from "./extension-tables.ts";
 import { type ForeignKey, readForeignKeys } from "./foreign-keys.ts";
@@ -14,6 +14,7 @@ import {
   structureColumns,
   toStructure,
 } from "./structure.ts";
+import { fileNodeOf } from "./system-catalogs.ts";
 
 const PAGE_ROWS = 5000;
 const SHAPE = sql`concat_ws('/', am.amname, i.indisunique, i.indkey, i.indoption)`;
@@ -28,14 +29,16 @@ const FILL_FACTOR = sql`coalesce(
     WHERE option_name = 'fillfactor' AND option_value ~ '^[1-9][0-9]*([.][0-9]*)?$') END,
   (${JSON.stringify(DEFAULT_FILL_FACTORS)}::jsonb ->> am.amname::text)::int)`;
 
-/** pg_depend has an index for this, where pg_class.reltoastrelid has none. Some catalogs' TOAST tables are not in it. */
-const TOAST_OWNER = sql`CASE WHEN h.relkind = 't' THEN (SELECT refobjid FROM pg_depend
+/** pg_depend has an index for this, where pg_class.reltoastrelid has none. The catalogs' TOAST tables are not in it. */
+const TOAST_OWNER = sql`CASE WHEN h.relkind <> 't' THEN NULL
+  WHEN h.oid < ${FIRST_USER_OID} THEN (SELECT oid FROM pg_class WHERE oid < ${FIRST_USER_OID} AND reltoastrelid = h.oid)
+  ELSE (SELECT refobjid FROM pg_depend
   WHERE (classid, objid, deptype) = ('pg_class'::regclass, h.oid, 'i')) END`;
 
-function pageAfter(oid: number, names: NameReader, counters: Sql): Sql {
+function pageAfter(oid: number, names: NameReader, counters: Sql, catalogOids: number[]): Sql {
   const { select } = names;
   return sql`
-    SELECT c.oid, c.relfilenode AS "fileNode", ${select(sql`n.nspname`)} AS schema, ${select(sql`c.relname`)} AS name,
+    SELECT c.oid, ${fileNodeOf(sql`c`)} AS "fileNode", ${select(sql`n.nspname`)} AS schema, ${select(sql`c.relname`)} AS name,
       t.oid AS "owningTableOid", ${select(sql`tn.nspname`)} AS "tableSchema", ${select(sql`t.relname`)} AS table,
       ${select(sql`quote_ident(n.nspname) || '.' || quote_ident(c.relname)`)} AS "quotedName",
       am.amname AS "accessMethod", ${SHAPE} AS shape,
@@ -53,7 +56,8 @@ function pageAfter(oid: number, names: NameReader, counters: Sql): Sql {
     JOIN pg_namespace tn ON tn.oid = t.relnamespace
     ${OWNING_CONSTRAINT}
     WHERE i.indexrelid > ${oid}::oid AND c.relpersistence <> 't'
-      AND t.relkind <> 't' AND tn.nspname NOT IN ('pg_catalog', 'information_schema')
+      AND (i.indexrelid >= ${FIRST_USER_OID} OR i.indexrelid = ANY (${numbers(catalogOids)}::oid[]))
+      AND t.relkind <> 't' AND (t.oid < ${FIRST_USER_OID} OR tn.nspname NOT IN ('pg_catalog', 'information_schema'))
     ORDER BY i.indexrelid LIMIT ${PAGE_ROWS}`;
 }
 
@@ -92,19 +96,20 @@ function toIndex(row: Row, foreignKeys: ForeignKey[]): CatalogIndex {
 }
 
 /**
- * Every index, apart from temporary ones, the system's own, and the inner levels of a partition tree. It
- * calls no function that locks a relation, so one locked table cannot hold up the list.
+ * Every index, apart from temporary ones, the inner levels of a partition tree, and the system's own that are not
+ * in `catalogOids`. It calls no function that locks a relation, so one locked table cannot hold up the list.
  */
 export async function readIndexes(
   session: Session,
   names: NameReader,
   counters: Sql = COUNTERS,
   extensionTables?: ExtensionTables,
+  catalogOids: number[] = [],
 ): Promise<CatalogIndex[]> {
   // A concurrent rebuild between two pages shows a name twice. The later one has it now.
   const byName = new Map<string, Row>();
   for (let lastOid = 0, isFull = true; isFull; ) {
-    const page = await session.read<Row>(pageAfter(lastOid, names, counters));
+    const page = await session.read<Row>(pageAfter(lastOid, names, counters, catalogOids));
     for (const row of await names.translate(page, NAME_FIELDS)) {
       byName.set(row.quotedName, row);
       lastOid = row.oid;

@@ -2,7 +2,8 @@ import type { NameReader } from "../../platform/connections/names.ts";
 import { readOne, type Session } from "../../platform/connections/session.ts";
 import { numbers, type Sql, sql } from "../../platform/connections/sql.ts";
 import type { CatalogIndex, CatalogTable, RewriteExtension } from "../model/listing.ts";
-import type { ExtensionTables } from "./extension-tables.ts";
+import { type ExtensionTables, kindOfTable } from "./extension-tables.ts";
+import { fileNodeOf } from "./system-catalogs.ts";
 
 const PAGE_ROWS = 5000;
 const SYSTEM_SCHEMAS = ["pg_catalog", "information_schema"];
@@ -41,7 +42,7 @@ function pageAfter(oid: number, { select }: NameReader, counters: Sql, catalogOi
       t.relkind = 'p' AS "isPartitioned", t.relkind = 'm' AS "isMaterializedView", t.relpersistence = 'u' AS "isUnlogged",
       CASE WHEN t.relispartition THEN pg_partition_root(t.oid)::oid END AS "parentOid",
       (SELECT amname FROM pg_am WHERE oid = t.relam AND t.relkind <> 'p') AS "accessMethod",
-      t.relfilenode AS "fileNode", nullif(t.reltoastrelid, 0) AS "toastOid",
+      ${fileNodeOf(sql`t`)} AS "fileNode", nullif(t.reltoastrelid, 0) AS "toastOid",
       coalesce(round(${option("fillfactor", "^[1-9][0-9]*([.][0-9]*)?$")}::numeric)::int, 100) AS "fillFactorPercent",
       coalesce(${option("autovacuum_enabled")}::bool, true) AS "hasAutovacuum",
       coalesce(${option("vacuum_truncate")}, current_setting('vacuum_truncate', true), 'on')::bool AS "vacuumTruncates",
@@ -68,20 +69,18 @@ function droppedTableOf({ owningTableOid, tableSchema, table, structure, isUnlog
   };
 }
 
-/** Every table, apart from temporary ones and those of the system's own that have no listed index. It locks none. */
+/** Every table, apart from temporary ones and those of the system's own that are not in `catalogOids`. It locks none. */
 export async function readTables(
   session: Session,
   names: NameReader,
   indexes: CatalogIndex[],
   extensionTables: ExtensionTables,
   counters: Sql,
+  catalogOids: number[] = [],
 ): Promise<CatalogTable[]> {
-  const catalogOids = indexes.flatMap(({ tableSchema, owningTableOid }) =>
-    SYSTEM_SCHEMAS.includes(tableSchema) ? owningTableOid : [],
-  );
   const byOid = new Map<number, Row>();
   for (let lastOid = 0, isFull = true; isFull; ) {
-    const page = await session.read<Row>(pageAfter(lastOid, names, counters, [...new Set(catalogOids)]));
+    const page = await session.read<Row>(pageAfter(lastOid, names, counters, catalogOids));
     for (const row of await names.translate(page, ["schema", "name", "quotedName"])) {
       byOid.set(row.oid, row);
       lastOid = row.oid;
@@ -93,7 +92,7 @@ export async function readTables(
   return [...byOid.values()].map((row) => ({
     ...row,
     isCatalog: SYSTEM_SCHEMAS.includes(row.schema),
-    kind: extensionTables.byOid.get(row.oid)?.kind ?? "ordinary",
+    kind: kindOfTable(row.oid, extensionTables.byOid.get(row.oid)),
   }));
 }
 

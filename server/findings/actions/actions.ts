@@ -11,18 +11,26 @@ const NOTHING_TO_UNDO = { undo: "There is nothing to undo: no data changes.", un
 
 type Named = Pick<Subject, "structure">;
 
-export function rebuild({ structure: { quotedName, isExclusion, tableKind } }: Named): Action {
-  if (isExclusion || tableKind === "timescaledb-catalog") {
-    const why = isExclusion
-      ? "An exclusion constraint cannot be rebuilt concurrently."
-      : TIMESCALEDB_CATALOG_CAUTION;
+export const CATALOG_BLOCKING =
+  "Other sessions wait as soon as they need the catalog, and new ones may be unable to start.";
+
+function whyNotConcurrently({ isExclusion, tableKind }: Named["structure"]): string | null {
+  if (isExclusion) return "An exclusion constraint cannot be rebuilt concurrently.";
+  if (tableKind === "catalog") return "A system catalog's index cannot be rebuilt concurrently.";
+  return tableKind === "timescaledb-catalog" ? TIMESCALEDB_CATALOG_CAUTION : null;
+}
+
+export function rebuild({ structure }: Named): Action {
+  const { quotedName, tableKind } = structure;
+  const why = whyNotConcurrently(structure);
+  if (why) {
     return {
       ...ROUTINE_SQL,
       effect: "rebuild",
       blocksWrites: true,
       purpose: `Rebuild the index in a maintenance window. ${why}`,
       statement: `REINDEX INDEX ${quotedName};`,
-      lock: "SHARE on the table and ACCESS EXCLUSIVE on the index. This blocks writes and nearly all reads of the table.",
+      lock: `SHARE on the table and ACCESS EXCLUSIVE on the index. ${tableKind === "catalog" ? CATALOG_BLOCKING : "This blocks writes and nearly all reads of the table."}`,
       ...NOTHING_TO_UNDO,
     };
   }
@@ -38,9 +46,15 @@ export function rebuild({ structure: { quotedName, isExclusion, tableKind } }: N
   };
 }
 
-export function rebuildCautions({ schema, outlook, isUnique }: Subject): string[] {
+export function rebuildCautions({ schema, outlook, isUnique, structure }: Subject): string[] {
+  const relapse = outlook?.willLast === false && outlook.summary;
+  if (structure.tableKind === "catalog")
+    return present(
+      relapse,
+      "The statement needs a superuser. On a managed server, the database's owner can run REINDEX SYSTEM instead, which rebuilds the indexes of all catalogs but the shared ones.",
+    );
   return present(
-    outlook?.willLast === false && outlook.summary,
+    relapse,
     schema === "pg_toast"
       ? "Only a superuser can run this statement, because the index is in pg_toast."
       : isUnique && UPSERT_CAUTION,
@@ -48,7 +62,7 @@ export function rebuildCautions({ schema, outlook, isUnique }: Subject): string[
 }
 
 /** Plain VACUUM skips the indexes when few pages hold dead rows, and its truncation takes a strong lock. */
-export function vacuum({ structure: { quotedTable } }: Named): Action {
+export function vacuum({ structure: { quotedTable, tableKind } }: Named): Action {
   return {
     ...ROUTINE_SQL,
     effect: "vacuum",
@@ -57,7 +71,7 @@ export function vacuum({ structure: { quotedTable } }: Named): Action {
     lock: "SHARE UPDATE EXCLUSIVE on the table. Reads and writes continue; DDL waits.",
     undo: "There is nothing to undo: VACUUM removes only tuples that no transaction can see.",
     undoStatement: null,
-    operation: "vacuum",
+    ...(tableKind !== "catalog" && { operation: "vacuum" }),
   };
 }
 

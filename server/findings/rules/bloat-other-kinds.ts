@@ -1,4 +1,5 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
+import { FIRST_USER_OID } from "../../catalog/model/structure.ts";
 import { formatBytes, formatCount, formatPercent } from "../../platform/format/quantities.ts";
 import { rebuild, rebuildCautions } from "../actions/actions.ts";
 import { isBloat, isTooSmallForBloat } from "./bloat.ts";
@@ -20,7 +21,6 @@ import {
 const EMPTIED_PERCENT = 80;
 /** With no emptied page it takes more: a build leaves an index of nested boxes 69% empty. */
 const THINNED_PERCENT = 90;
-const FIRST_USER_OID = 16_384;
 /** A hash entry, with its line pointer. */
 const HASH_ENTRY_BYTES = 20;
 /** A build rounds its buckets up to a power of two, and from this many on by a quarter at most. */

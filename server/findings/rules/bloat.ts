@@ -2,6 +2,7 @@ import { formatSource } from "../../catalog/format.ts";
 import { formatBytes, formatPercent, formatShare, withMargin } from "../../platform/format/quantities.ts";
 import { rebuild, rebuildCautions } from "../actions/actions.ts";
 import { causeOfBloat } from "./bloat-causes.ts";
+import { causeInCatalog } from "./catalogs.ts";
 import { deadBytes, deadShare, packedBytes } from "./dead-share.ts";
 import {
   blindSpot,
@@ -104,6 +105,7 @@ export function bloat(subject: Subject, context: RuleContext, awaitsVacuum: bool
     mustPersist: false,
     summary: `${amount} (${formatShare(bloatBytes, sizeBytes)}) of this ${formatBytes(sizeBytes)} index is bloat${willRelapse ? ", but it would soon return after a rebuild" : ""}.`,
     ...cause,
+    ...(subject.structure.tableKind === "catalog" && causeInCatalog(subject.structure.quotedTable, cause)),
     evidence: [
       ...evidence({
         "Size after rebuild": formatBytes(rebuiltBytes),

@@ -1,6 +1,11 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
-import { DEFERRABLE_CAUTION, TIMESCALEDB_CATALOG_CAUTION, UPSERT_CAUTION } from "../../findings/format.ts";
+import {
+  DEFERRABLE_CAUTION,
+  NO_OPERATION_ON_CATALOGS,
+  TIMESCALEDB_CATALOG_CAUTION,
+  UPSERT_CAUTION,
+} from "../../findings/format.ts";
 import type { OperationKind } from "../../findings/model.ts";
 import { hasUnwritableName, UNWRITABLE_NAME } from "../../platform/format/sql-text.ts";
 import {
@@ -67,6 +72,8 @@ function indexFault(kind: OperationKind, index: CatalogIndex, login: LoginFacts)
   const { quotedName, accessMethod, isValid, structure } = index;
   if (hasUnwritableName(kind === "vacuum" ? structure.quotedTable : quotedName))
     return failed("index", UNWRITABLE_NAME, null);
+  if (structure.tableKind === "catalog")
+    return failed("index", NO_OPERATION_ON_CATALOGS, "Its finding gives the statement to run by hand.");
   if (kind === "vacuum") return null;
   if (!isValid)
     return failed(

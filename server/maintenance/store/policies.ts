@@ -55,6 +55,7 @@ export function readPolicyCandidates(
         WHERE index_id = i.id AND trigger = 'policy' AND is_dry_run = ${policy.dryRun} ORDER BY id DESC LIMIT 1) AS chosen ON true,
       LATERAL (SELECT s.reclaimable_bytes - coalesce((s.figures ->> 'rebuilt_margin_bytes')::float8, 0) AS bytes) AS sure
     WHERE d.cluster_id = ${clusterId} AND d.is_watched AND i.dropped_at IS NULL AND NOT i.is_partitioned AND i.is_valid
+      AND i.table_schema <> 'pg_catalog'
       AND s.reclaimable_bytes > 0 AND sure.bytes > 0 AND sure.bytes >= ${policy.minGainBytes}::float8
       AND 100 * sure.bytes >= ${policy.minGainPercent}::float8 * s.size_bytes
     ORDER BY s.reclaimable_bytes DESC, i.id`;

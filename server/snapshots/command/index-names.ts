@@ -1,4 +1,5 @@
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
+import { NO_OPERATION_ON_CATALOGS } from "../../findings/format.ts";
 import { Problem } from "../../platform/model/problem.ts";
 
 function isInCatalog(name: string): boolean {
@@ -11,6 +12,12 @@ const SQL_NAME = new RegExp(`^(?:(${PART})\\.)?(${PART})$`);
 function unquote(part: string): string {
   if (part.startsWith('"')) return part.slice(1, -1).replaceAll('""', '"');
   return part.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+}
+
+/** The names without a schema that the text can stand for. */
+export function bareNames(text: string): string[] {
+  const [, , name] = SQL_NAME.exec(text) ?? [];
+  return name === undefined ? [] : [unquote(name)];
 }
 
 /** Without a schema, every schema matches. */
@@ -39,11 +46,7 @@ export function selectOneIndex(indexes: readonly CatalogIndex[], text: string): 
   if (found.length > 1)
     throw new Problem("invalid", `Several schemas have an index ${text}.`, { fix: `Write ${spell(found)}.` });
   if (found[0]) return found[0];
-  if (isInCatalog(text))
-    throw new Problem(
-      "invalid",
-      "PostgreSQL cannot rebuild a system catalog's index concurrently, and Leafwatch leaves catalogs alone.",
-    );
+  if (isInCatalog(text)) throw new Problem("invalid", NO_OPERATION_ON_CATALOGS);
   const alike = named(indexes, text);
   throw new Problem("not-found", `This database has no index ${text}.`, {
     fix: alike.length > 0 ? `In SQL it is written ${spell(alike)}.` : "Write SCHEMA.NAME, as in SQL.",
@@ -55,8 +58,6 @@ export function selectIndexes(indexes: readonly CatalogIndex[], names: readonly 
   const selected = names.flatMap((name) => {
     const found = named(indexes, name);
     if (found.length > 0) return found;
-    if (isInCatalog(name))
-      throw new Problem("invalid", `${name} is not checked: Leafwatch does not measure system catalogs.`);
     throw new Problem("not-found", `This database has no index ${name}.`, {
       fix: "Write it as NAME or SCHEMA.NAME.",
     });

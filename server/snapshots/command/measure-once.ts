@@ -12,7 +12,7 @@ import type { ThresholdOverrides } from "../../thresholds/model.ts";
 import { type Candidate, NO_OUTCOME, NO_PRIOR_STATE, type Outcome, type TableResult } from "../model.ts";
 import { rollUp } from "../roll-up.ts";
 import { type SnapshotSink, takeSnapshot } from "../snapshot.ts";
-import { selectIndexes } from "./index-names.ts";
+import { bareNames, selectIndexes } from "./index-names.ts";
 
 export interface MeasureOptions {
   index?: string[];
@@ -93,6 +93,7 @@ export async function measureOnce(
       return databases.filter(({ isEntry }) => isEntry);
     },
     refused: (_, reason) => Promise.reject(new Error(reason)),
+    chooseCatalogs: async () => ({ wanted: (options.index ?? []).flatMap(bareNames), listedElsewhere: [] }),
     async listed(listing) {
       const { database, indexes } = listing;
       const selected = options.index ? selectIndexes(indexes, options.index) : indexes;

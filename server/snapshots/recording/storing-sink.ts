@@ -37,6 +37,7 @@ export function storingSink({ services, claim, target }: RunTask): StoringSink {
     unreachable: (report) => recorder.unreachable(report),
     reached: (report, node, databases) => recorder.reached(report, node, databases),
     refused: (database, reason) => recorder.refused(database, reason),
+    chooseCatalogs: (database) => recorder.chooseCatalogs(database),
     listed: (listing) => recorder.listed(listing),
 
     starting: (candidate) => setCurrent(db, claim, nameOf(candidate), null),

@@ -1,4 +1,5 @@
 import type { CatalogDatabase, CatalogIndex, Listing } from "../../catalog/model/listing.ts";
+import type { CatalogChoice } from "../../catalog/queries/system-catalogs.ts";
 import {
   hasCaughtUp,
   knownDatabases,
@@ -7,6 +8,7 @@ import {
   syncDatabases,
   wasListed,
 } from "../../catalog/store/databases.ts";
+import { readCatalogChoice } from "../../catalog/store/system-catalogs.ts";
 import { markCountersStale, saveUsage } from "../../catalog/store/usage.ts";
 import { electWatchers, holdDatabase, watchedElsewhere } from "../../catalog/store/watchers.ts";
 import { belongs, findWriter, type Member } from "../../clusters/membership.ts";
@@ -132,6 +134,10 @@ export class SurveyRecorder implements SurveySink {
         await noteSkips(tx, this.#claim, [{ name: database.name, skip: { kind: "database", reason } }]);
     });
     if (this.#claim.indexId !== null) throw new Problem("unavailable", reason);
+  }
+
+  chooseCatalogs(database: CatalogDatabase): Promise<CatalogChoice> {
+    return readCatalogChoice(this.#db, this.#databaseIds.get(database.oid) ?? 0);
   }
 
   /** Gives the ids of the indexes that this node may measure, by OID. Null if it measures none. */
