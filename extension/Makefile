@@ -3,9 +3,10 @@ OBJS = \
 	$(addprefix src/,blocks.o index.o leafwatch.o request.o row.o sample.o scanner.o table.o visits.o) \
 	$(addprefix src/btree/,edges.o layout.o leaf.o links.o page.o pgstatindex.o position.o probes.o) \
 	$(addprefix src/btree/,range_probe.o replay.o report.o stretch.o survey.o survivors.o) \
+	$(addprefix src/heap/,report.o rewrite.o survey.o values.o) \
 	$(addprefix src/kinds/,brin.o gin.o gist.o hash.o pages.o spgist.o)
 EXTENSION = leafwatch
-DATA = sql/leafwatch--1.0.sql
+DATA = sql/leafwatch--1.0.sql sql/leafwatch--1.0--1.1.sql
 
 TEST_OPTS = --inputdir=test --load-extension=leafwatch --load-extension=pgstattuple
 REGRESS = btree hash survey pages range refusals privileges

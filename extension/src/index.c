@@ -14,6 +14,25 @@
 
 #include "index.h"
 
+void
+leafwatch_refuse_unreachable(Relation rel)
+{
+	bool		is_index = rel->rd_rel->relkind == RELKIND_INDEX;
+
+	/* Its newest pages are in the other session's private buffers. */
+	if (RELATION_IS_OTHER_TEMP(rel))
+		ereport(ERROR,
+				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot access temporary %s of other sessions", is_index ? "indexes" : "tables"));
+
+	if (!RelationIsPermanent(rel) && RecoveryInProgress())
+		ereport(ERROR,
+				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot access unlogged %s \"%s\" during recovery",
+					   is_index ? "index" : "table", RelationGetRelationName(rel)),
+				errhint("Scan it on the primary."));
+}
+
 /* The order decides the SQLSTATE when several apply, and is pgstattuple's. */
 static void
 refuse_unreadable(Relation rel, Oid access_method)
@@ -30,17 +49,7 @@ refuse_unreadable(Relation rel, Oid access_method)
 				rel->rd_rel->relkind == RELKIND_PARTITIONED_INDEX ?
 				errhint("A partitioned index has no pages. Scan the index of each partition.") : 0);
 
-	/* Its newest pages are in the other session's private buffers. */
-	if (RELATION_IS_OTHER_TEMP(rel))
-		ereport(ERROR,
-				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot access temporary indexes of other sessions"));
-
-	if (!RelationIsPermanent(rel) && RecoveryInProgress())
-		ereport(ERROR,
-				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot access unlogged index \"%s\" during recovery", name),
-				errhint("Scan it on the primary."));
+	leafwatch_refuse_unreachable(rel);
 
 	if (!rel->rd_index->indisvalid)
 		ereport(ERROR,

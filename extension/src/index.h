@@ -14,6 +14,9 @@ extern Relation leafwatch_open_index(Oid index_oid, Oid access_method);
 extern Relation leafwatch_open_index_and_table(Oid index_oid, Oid access_method, Relation *table);
 extern void leafwatch_close(Relation rel);
 
+/* Refuses an index or a table whose pages this session cannot see. */
+extern void leafwatch_refuse_unreachable(Relation rel);
+
 /* Raises an error that names the block. */
 extern void leafwatch_report_damage(Relation index, BlockNumber block, const char *detail);
 

@@ -57,7 +57,7 @@ block_argument(FunctionCallInfo fcinfo, int position, const char *name, int mini
 		ereport(ERROR,
 				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("%s must be at least %d", name, minimum),
-				errhint("Leave it out to scan the whole index."));
+				errhint("Leave it out to scan the whole relation."));
 	return Min(PG_GETARG_INT64(position), (int64) InvalidBlockNumber);
 }
 
@@ -76,7 +76,7 @@ ScanRequest
 leafwatch_read_request(FunctionCallInfo fcinfo)
 {
 	ScanRequest request = {
-		.index_oid = PG_GETARG_OID(0),
+		.relation_oid = PG_GETARG_OID(0),
 		.sample_pages = leafwatch_int_argument(fcinfo, 1, "sample_pages", 1, PG_INT32_MAX, 0),
 		.seed = PG_ARGISNULL(2) ? new_seed() : PG_GETARG_INT64(2),
 		.wanted_first = block_argument(fcinfo, 3, "first_block", 0, 0),
@@ -92,9 +92,9 @@ leafwatch_read_request(FunctionCallInfo fcinfo)
 }
 
 void
-leafwatch_plan_request(ScanRequest *request, Relation index, bool has_metapage)
+leafwatch_plan_request(ScanRequest *request, Relation rel, bool has_metapage)
 {
-	request->file_pages = RelationGetNumberOfBlocks(index);
+	request->file_pages = RelationGetNumberOfBlocks(rel);
 	request->first = Min(request->wanted_first, request->file_pages);
 	request->end = Min(request->wanted_first + request->wanted_pages, request->file_pages);
 	request->sample = leafwatch_plan_sample(Max(request->first, has_metapage ? 1 : 0),
@@ -103,13 +103,13 @@ leafwatch_plan_request(ScanRequest *request, Relation index, bool has_metapage)
 
 void
 leafwatch_add_request_columns(Row *row, const ScanRequest *request,
-							  Relation index, const char *read_path)
+							  Relation rel, const char *read_path)
 {
-	leafwatch_row_add(row, "file_node", ObjectIdGetDatum(RELATION_FILE_NODE(index)), true);
+	leafwatch_row_add(row, "file_node", ObjectIdGetDatum(RELATION_FILE_NODE(rel)), true);
 	leafwatch_row_add_count(row, "start_block", request->first);
 	leafwatch_row_add_count(row, "end_block", request->end);
-	leafwatch_row_add(row, "sampled", BoolGetDatum(request->sample.stretches > 0), true);
+	leafwatch_row_add(row, "sampled", BoolGetDatum(request->sample.stretches + request->other_sample.stretches > 0), true);
 	leafwatch_row_add(row, "used_seed", Int64GetDatum(request->seed), true);
-	leafwatch_row_add_count(row, "scanned_pages", sample_size(&request->sample));
+	leafwatch_row_add_count(row, "scanned_pages", (double) sample_size(&request->sample) + sample_size(&request->other_sample));
 	leafwatch_add_cost_columns(row, &request->meter, read_path);
 }

@@ -11,7 +11,7 @@
 #include "row.h"
 #include "sample.h"
 
-/* How many arguments leafwatch_btree and leafwatch_pages share. */
+/* How many arguments leafwatch_btree, leafwatch_pages and leafwatch_table share. */
 #define REQUEST_ARGUMENTS 6
 
 /* What a call has cost since it started. */
@@ -28,7 +28,7 @@ extern void leafwatch_add_cost_columns(Row *row, const Meter *meter, const char 
 
 typedef struct ScanRequest
 {
-	Oid			index_oid;
+	Oid			relation_oid;
 	int			sample_pages;	/* 0 reads every page */
 	int64		seed;
 	int64		wanted_first;
@@ -42,9 +42,11 @@ typedef struct ScanRequest
 	BlockNumber first;
 	BlockNumber end;
 	Sample		sample;			/* of that range, less the metapage */
+
+	Sample		other_sample;	/* of a TOAST table, if the call reads one too */
 } ScanRequest;
 
-/* Checks the arguments, and starts the clock.  The index must not be null. */
+/* Checks the arguments, and starts the clock.  The relation must not be null. */
 extern ScanRequest leafwatch_read_request(FunctionCallInfo fcinfo);
 
 /* An optional argument that must lie in a range. */
@@ -52,10 +54,10 @@ extern int	leafwatch_int_argument(FunctionCallInfo fcinfo, int position, const c
 								   int minimum, int maximum, int fallback);
 
 /* Fits the range to the file.  Pages added later are left out, so writers cannot prolong the scan. */
-extern void leafwatch_plan_request(ScanRequest *request, Relation index, bool has_metapage);
+extern void leafwatch_plan_request(ScanRequest *request, Relation rel, bool has_metapage);
 
 /* Adds the columns from file_node to elapsed_ms: what was read, how, and at what cost. */
 extern void leafwatch_add_request_columns(Row *row, const ScanRequest *request,
-										  Relation index, const char *read_path);
+										  Relation rel, const char *read_path);
 
 #endif							/* LEAFWATCH_REQUEST_H */

@@ -1,6 +1,6 @@
 /*
  * table.c
- *		Tells which index entries belong to dead rows, and writes nothing.
+ *		Tells which tuples and index entries belong to dead rows, and writes nothing.
  *
  * The server's own visibility routines set hint bits, and its fetch prunes
  * pages.  With checksums on, either would write a whole page to WAL for each
@@ -114,13 +114,30 @@ delete_committed(HeapTupleHeader tuple)
 	return (tuple->t_infomask & HEAP_XMAX_COMMITTED) || has_committed(HeapTupleHeaderGetUpdateXid(tuple));
 }
 
-static void
-report_damage(Relation table, const ScannedPage *scanned, const char *detail)
+bool
+leafwatch_is_live(HeapTupleHeader tuple)
+{
+	return !insert_aborted(tuple) && !delete_committed(tuple);
+}
+
+void
+leafwatch_report_table_damage(Relation table, BlockNumber block, const char *detail)
 {
 	ereport(ERROR,
 			errcode(ERRCODE_DATA_CORRUPTED),
-			errmsg("table \"%s\" has a damaged page at block %u", RelationGetRelationName(table), scanned->block),
+			errmsg("table \"%s\" has a damaged page at block %u", RelationGetRelationName(table), block),
 			errdetail_internal("%s", detail));
+}
+
+HeapTupleHeader
+leafwatch_tuple_at(Relation table, const ScannedPage *scanned, ItemId item)
+{
+	Size		start = ItemIdGetOffset(item);
+	Size		bytes = ItemIdGetLength(item);
+
+	if (start < SizeOfPageHeaderData || start != MAXALIGN(start) || bytes < SizeofHeapTupleHeader || start + bytes > BLCKSZ)
+		leafwatch_report_table_damage(table, scanned->block, "A line pointer does not point at a row.");
+	return (HeapTupleHeader) ((char *) scanned->page + start);
 }
 
 static RowVerdict
@@ -131,11 +148,10 @@ judge_chain(Relation table, const ScannedPage *scanned, OffsetNumber offset)
 	for (int steps = 0; offset >= FirstOffsetNumber && offset <= last_offset; steps++)
 	{
 		ItemId		item = PageGetItemId(scanned->page, offset);
-		Size		start = ItemIdGetOffset(item);
-		HeapTupleHeader tuple = (HeapTupleHeader) ((char *) scanned->page + start);
+		HeapTupleHeader tuple;
 
 		if (steps > last_offset)
-			report_damage(table, scanned, "A chain of row versions runs in a circle.");
+			leafwatch_report_table_damage(table, scanned->block, "A chain of row versions runs in a circle.");
 		if (ItemIdIsRedirected(item))
 		{
 			offset = ItemIdGetRedirect(item);
@@ -143,8 +159,7 @@ judge_chain(Relation table, const ScannedPage *scanned, OffsetNumber offset)
 		}
 		if (!ItemIdIsNormal(item))
 			break;
-		if (start < SizeOfPageHeaderData || start != MAXALIGN(start) || start + SizeofHeapTupleHeader > BLCKSZ)
-			report_damage(table, scanned, "A line pointer does not point at a row.");
+		tuple = leafwatch_tuple_at(table, scanned, item);
 
 		/* An entry never points into the middle of a chain, unless VACUUM has since reused the slot. */
 		if (insert_aborted(tuple) || (steps == 0 && HeapTupleHeaderIsHeapOnly(tuple)))
@@ -159,8 +174,8 @@ judge_chain(Relation table, const ScannedPage *scanned, OffsetNumber offset)
 }
 
 /* A damaged transaction ID makes the server's lookup fail, in words that name no page. */
-static void
-name_page(void *argument)
+void
+leafwatch_name_page(void *argument)
 {
 	const TableReader *reader = argument;
 
@@ -170,7 +185,7 @@ name_page(void *argument)
 int
 leafwatch_judge_page(TableReader *reader, const ScannedPage *scanned, RowCheck *checks, int at, int count)
 {
-	ErrorContextCallback context = {.previous = error_context_stack,.callback = name_page,.arg = reader};
+	ErrorContextCallback context = {.previous = error_context_stack,.callback = leafwatch_name_page,.arg = reader};
 
 	reader->current_block = scanned->block;
 	error_context_stack = &context;

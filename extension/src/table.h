@@ -1,6 +1,6 @@
 /*
  * table.h
- *		Tells which index entries belong to dead rows, and writes nothing.
+ *		Tells which tuples and index entries belong to dead rows, and writes nothing.
  *
  * A row is dead once its insert has aborted, or its delete or update has
  * committed, even if an old snapshot still keeps VACUUM from removing it.
@@ -8,6 +8,7 @@
 #ifndef LEAFWATCH_TABLE_H
 #define LEAFWATCH_TABLE_H
 
+#include "access/htup.h"
 #include "storage/itemptr.h"
 
 #include "scanner.h"
@@ -46,7 +47,18 @@ row_check(ItemPointer tid, uint32 owner)
 /* False for a table access method whose pages we cannot read. */
 extern bool leafwatch_can_judge(Relation table);
 
-/* True only if that is so and the visibility map is small enough to tell quickly. */
+/* The tuple of a normal line pointer.  Raises an error unless it lies within the page. */
+extern HeapTupleHeader leafwatch_tuple_at(Relation table, const ScannedPage *scanned, ItemId item);
+
+/* The tuple's page must be locked. */
+extern bool leafwatch_is_live(HeapTupleHeader tuple);
+
+extern void leafwatch_report_table_damage(Relation table, BlockNumber block, const char *detail);
+
+/* An error context callback, which names the current block of a TableReader. */
+extern void leafwatch_name_page(void *argument);
+
+/* True only if every page is all-visible and the visibility map is small enough to tell quickly. */
 extern bool leafwatch_is_all_visible(Relation table);
 
 /* Sorts the checks by block, and judges those that need no page of the table. */

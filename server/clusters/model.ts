@@ -184,6 +184,7 @@ export interface Check {
     | "connection"
     | "version"
     | "extension"
+    | "update"
     | "pgstattuple"
     | "statistics"
     | "privileges"

@@ -89,7 +89,7 @@ test("each server's faults are named with their fixes, and the store is left as 
   await leafwatch.add({ ...connection, password: "hunter2" }, { name: "refused", paused: false });
   await leafwatch.add({ ...connection, password: "hunter2" }, { name: "paused" });
   const behind = await smallDatabase(server, 0);
-  await behind.query("UPDATE pg_extension SET extversion = '0.0.1' WHERE extname = 'leafwatch'");
+  await behind.query("DROP EXTENSION leafwatch; CREATE EXTENSION leafwatch VERSION '1.0'");
   const { id } = await leafwatch.add(behind.connection, { name: "behind" });
   await api.setMaintenance(
     id,
@@ -103,11 +103,18 @@ test("each server's faults are named with their fixes, and the store is left as 
   expect([ill.code, ill.status]).toEqual([1, "failed"]);
   expect(Object.fromEntries(ill.servers.map(({ name }) => [name, ill.faults(name)]))).toEqual({
     bare: ["warning privileges", "warning statistics", "warning source"],
-    behind: ["warning extension-version", "failed maintenance"],
+    behind: ["failed maintenance"],
     paused: ["warning connection"],
     refused: ["failed connection"],
     well: ["failed snapshots"],
   });
+  expect(ill.servers.find(({ name }) => name === "behind").checks).toContainEqual(
+    expect.objectContaining({
+      topic: "extension-version",
+      status: "ok",
+      commands: [{ language: "sql", text: "ALTER EXTENSION leafwatch UPDATE;" }],
+    }),
+  );
   expect(ill.faults()).toEqual(["warning workers", "warning queue"]);
   expect(await contentsOf(leafwatch)).toEqual(before);
   expect(existsSync(join(folder, "absent"))).toBe(false);

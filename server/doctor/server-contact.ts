@@ -1,8 +1,6 @@
 import { X509Certificate } from "node:crypto";
-import { readFile } from "node:fs/promises";
-import { join } from "node:path";
 import { formatServerSource } from "../catalog/format.ts";
-import { describeUnread, isBlindSpot, isSameInstance, isUnread } from "../clusters/model.ts";
+import { type Check, describeUnread, isBlindSpot, isSameInstance } from "../clusters/model.ts";
 import { readNodeFacts } from "../clusters/queries/node.ts";
 import { loadTarget } from "../clusters/store/servers.ts";
 import type { Server } from "../fleet/model/server.ts";
@@ -16,34 +14,20 @@ import { connectionSource } from "../platform/connections/password-command.ts";
 import { openSession, type Session } from "../platform/connections/session.ts";
 import type { Services } from "../platform/feature.ts";
 import { DAY_MS } from "../platform/model/time.ts";
-import { PACKAGE_ROOT } from "../platform/package.ts";
 import type { Capabilities } from "../sources/capabilities.ts";
 import { readContact } from "../sources/connection-report.ts";
-import { readExtensionVersions } from "../sources/extension.ts";
 import { attempt, type DoctorCheck, ok, skipped, warning } from "./checks.ts";
 
 // What only the server itself can tell. Nothing of it is stored.
 
 export type Access = Pick<Services, "store" | "vault" | "passwordCommand">;
 
-async function checkExtensionVersion(session: Session): Promise<DoctorCheck[]> {
-  const versions = await readExtensionVersions(session);
-  if (!versions?.installed) return [];
-  const { created, installed } = versions;
-  const control = await readFile(join(PACKAGE_ROOT, "extension/leafwatch.control"), "utf8");
-  const shipped = /^default_version = '(.+)'/m.exec(control)?.[1] ?? installed;
-  const isOlder = (one: string, other: string): boolean =>
-    one.localeCompare(other, "en", { numeric: true }) < 0;
-  const update = [{ language: "sql", text: "ALTER EXTENSION leafwatch UPDATE;" } as const];
-  if (isOlder(installed, shipped)) {
-    const summary = `The server has the files of version ${installed}, and this Leafwatch comes with ${shipped}.`;
-    const fix =
-      "Install them on the database host, with `leafwatch extension install` or from `leafwatch extension archive`. Then update it in each database, as a superuser.";
-    return [warning("extension-version", summary, fix, update)];
-  }
-  if (!isOlder(created, installed)) return [ok("extension-version", `Version ${created}.`)];
-  const summary = `This database has version ${created}, and the server has the files of ${installed}.`;
-  return [warning("extension-version", summary, "Update it as a superuser.", update)];
+function checkExtensionVersion({ extensions }: Capabilities, checks: Check[]): DoctorCheck[] {
+  const { version } = extensions.leafwatch;
+  const update = checks.find(({ topic }) => topic === "update");
+  return version === null
+    ? []
+    : [{ ...ok("extension-version", `Version ${version}.`), ...update, topic: "extension-version" }];
 }
 
 async function checkMaintenance(
@@ -80,12 +64,10 @@ export async function contactServer(access: Access, server: Server): Promise<Doc
     return [
       ...checks.slice(0, 1),
       ...(await attempt("tls", () => judgeTls(session.transport(), connection, new Date()))),
-      ...checks.slice(1),
+      ...checks.slice(1).filter(({ topic }) => topic !== "update"),
       // Blind spots are among the warnings above.
       ...unread.flatMap((one) => (isBlindSpot(one) ? [] : skipped("readings", describeUnread(one)))),
-      ...(isUnread(report, "availableExtensions")
-        ? []
-        : await attempt("extension-version", () => checkExtensionVersion(session))),
+      ...checkExtensionVersion(capabilities, checks),
       source === "estimate"
         ? warning(
             "source",

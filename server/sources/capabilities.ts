@@ -5,6 +5,7 @@ import { IS_AURORA } from "../clusters/queries/managed-services.ts";
 import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
 import { isStatementError, readOne, type Session } from "../platform/connections/session.ts";
 import { identifier, type Sql, sql } from "../platform/connections/sql.ts";
+import { isOlderExtension } from "../platform/model/versions.ts";
 import { findStatisticsAccess, samplesTrial } from "./estimate/queries.ts";
 import type { StatisticsAccess } from "./model.ts";
 import { BUFFER_COUNTS_TRIAL } from "./pgstattuple.ts";
@@ -14,7 +15,10 @@ export type ExtensionName = "leafwatch" | "pgstattuple";
 export interface ExtensionState {
   /** Its files are on the server. Null if the server would not say. */
   available: boolean | null;
-  /** Null unless it was created in this database. */
+  /** Of those files. Null if there are none, or the server would not say. */
+  installedVersion: string | null;
+  /** Null unless it was created in this database, as the next two are. */
+  version: string | null;
   schema: string | null;
   quotedSchema: string | null;
   mayUseSchema: boolean;
@@ -43,6 +47,8 @@ export interface Capabilities extends ServerFacts {
   extensions: Record<ExtensionName, ExtensionState>;
   /** What `streaming => true` does in our extension. Null if that cannot be called. */
   readPath: ReadPath | null;
+  /** Our extension is of a version that measures tables, and this role may call it. */
+  scansTables: boolean;
   statistics: StatisticsAccess;
   /** What this role cannot read in this database. */
   unread: Unread[];
@@ -50,6 +56,11 @@ export interface Capabilities extends ServerFacts {
 
 export function isUsable(extension: ExtensionState): extension is ExtensionState & { schema: string } {
   return extension.schema !== null && extension.mayUseSchema && extension.mayExecute && !extension.fault;
+}
+
+/** As on a standby, which gets an update from its primary but not the files. */
+export function lacksNewFiles({ version, installedVersion }: ExtensionState): boolean {
+  return version !== null && installedVersion !== null && isOlderExtension(installedVersion, version);
 }
 
 function readServerFacts(session: Session): Promise<ServerFacts> {
@@ -66,64 +77,84 @@ function readServerFacts(session: Session): Promise<ServerFacts> {
 }
 
 /** Goes through pg_extension, so neither the search path nor a look-alike function can mislead it. */
+function mayCall(name: ExtensionName, scanFunction: string): Sql {
+  return sql`EXISTS (
+    SELECT FROM pg_proc p
+    JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = ('pg_proc'::regclass, p.oid, 'e')
+    JOIN pg_extension owner ON owner.oid = d.refobjid
+    WHERE owner.extname = ${name} AND p.proname = ${scanFunction} AND p.proargtypes[0] = 'regclass'::regtype
+      AND has_function_privilege(p.oid, 'EXECUTE'))`;
+}
+
 function extensionState(name: ExtensionName, scanFunction: string): Sql {
-  return sql`(SELECT json_build_object('schema', n.nspname, 'quotedSchema', quote_ident(n.nspname),
+  return sql`(SELECT json_build_object('version', e.extversion,
+      'schema', n.nspname, 'quotedSchema', quote_ident(n.nspname),
       'mayUseSchema', coalesce(has_schema_privilege(n.oid, 'USAGE'), false),
-      'mayExecute', EXISTS (
-        SELECT FROM pg_proc p
-        JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = ('pg_proc'::regclass, p.oid, 'e')
-        WHERE d.refobjid = e.oid AND p.proname = ${scanFunction} AND p.proargtypes[0] = 'regclass'::regtype
-          AND has_function_privilege(p.oid, 'EXECUTE')),
+      'mayExecute', ${mayCall(name, scanFunction)},
       'fault', NULL)
     FROM (SELECT) AS one_row
     LEFT JOIN pg_extension e ON e.extname = ${name}
     LEFT JOIN pg_namespace n ON n.oid = e.extnamespace)`;
 }
 
+type InstalledVersions = Partial<Record<ExtensionName, string | null>>;
+
 /** Finds out which optional readings the server refuses, so that later statements can leave them out. */
 async function tryOptionalReadings(
   session: Session,
   { tracksCounts }: ServerFacts,
   statistics: StatisticsAccess,
-): Promise<{ available: string[] | null; unread: Unread[] }> {
+): Promise<{ available: InstalledVersions | null; unread: Unread[] }> {
   const optional = new OptionalReadings();
   if (!tracksCounts)
     optional.miss("counters", "track_counts is off, so the server collects no usage statistics. Turn it on.");
-  const { available } = await optional.columns<{ available: string[] } & Record<string, unknown>>(session, {
-    available: [
-      "availableExtensions",
-      sql`to_json(ARRAY(SELECT name FROM pg_available_extensions WHERE name IN ('leafwatch', 'pgstattuple')))`,
-    ],
-    counters: ["counters", COUNTERS_TRIAL],
-    samples: ["columnStatistics", samplesTrial(statistics)],
-    buffers: ["bufferCounts", BUFFER_COUNTS_TRIAL],
-  });
+  const { available } = await optional.columns<{ available: InstalledVersions } & Record<string, unknown>>(
+    session,
+    {
+      available: [
+        "availableExtensions",
+        sql`(SELECT coalesce(json_object_agg(name, default_version), '{}')
+        FROM pg_available_extensions WHERE name IN ('leafwatch', 'pgstattuple'))`,
+      ],
+      counters: ["counters", COUNTERS_TRIAL],
+      samples: ["columnStatistics", samplesTrial(statistics)],
+      buffers: ["bufferCounts", BUFFER_COUNTS_TRIAL],
+    },
+  );
   return { available, unread: optional.unread };
 }
 
+type CreatedExtensions = Record<ExtensionName, Omit<ExtensionState, "available" | "installedVersion">> & {
+  mayCallTableScan: boolean;
+};
+
 export async function readCapabilities(session: Session): Promise<Capabilities> {
   const facts = await readServerFacts(session);
-  const states = await readOne<Record<ExtensionName, Omit<ExtensionState, "available">>>(
+  const states = await readOne<CreatedExtensions>(
     session,
     sql`SELECT ${extensionState("leafwatch", "leafwatch_btree")} AS leafwatch,
-      ${extensionState("pgstattuple", "pgstatindex")} AS pgstattuple`,
+      ${extensionState("pgstattuple", "pgstatindex")} AS pgstattuple,
+      ${mayCall("leafwatch", "leafwatch_table")} AS "mayCallTableScan"`,
   );
   const statistics = await findStatisticsAccess(session);
   const { available, unread } = await tryOptionalReadings(session, facts, statistics);
   const stateOf = (name: ExtensionName): ExtensionState => ({
     ...states[name],
-    available: available?.includes(name) ?? null,
+    available: available && name in available,
+    installedVersion: available?.[name] ?? null,
   });
   const leafwatch = stateOf("leafwatch");
   const capabilities: Capabilities = {
     ...{ ...facts, statistics, unread },
     extensions: { leafwatch, pgstattuple: stateOf("pgstattuple") },
     readPath: null,
+    scansTables: false,
   };
   if (!isUsable(leafwatch)) return capabilities;
   try {
     const call = sql`SELECT ${identifier(leafwatch.schema, "leafwatch_read_path")}() AS path`;
     capabilities.readPath = (await readOne<{ path: ReadPath }>(session, call)).path;
+    capabilities.scansTables = states.mayCallTableScan && !lacksNewFiles(leafwatch);
   } catch (error) {
     if (!isStatementError(error)) throw error;
     leafwatch.fault = error.message;

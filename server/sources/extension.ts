@@ -4,10 +4,11 @@ import { identifier, numbers, type Sql, sql } from "../platform/connections/sql.
 import { camelCased } from "../platform/model/field-names.ts";
 import type { Pass, PieceRequest, ScanPiece } from "./model.ts";
 
-// What is asked of our extension: its scans, and its version.
+// What is asked of our extension: its scans of indexes.
 
 /** A piece aims at seconds. This only catches a disk that has all but stopped. */
-const PIECE_TIMEOUT_MS = 60_000;
+export const PIECE_TIMEOUT_MS = 60_000;
+
 export function toPiece(json: object): ScanPiece {
   const piece = camelCased(json);
   if (piece.counts) piece.counts = camelCased(piece.counts);
@@ -62,20 +63,4 @@ export async function scanPiece(
   const call = pieceCall(schema, index.accessMethod, sql`${index.oid}::oid::regclass`, request);
   const statement = sql`SELECT to_json(scan) AS piece FROM ${call} AS scan`;
   return toPiece((await readOne<{ piece: object }>(session, statement, PIECE_TIMEOUT_MS)).piece);
-}
-
-export interface ExtensionVersions {
-  /** In this database. */
-  created: string;
-  /** Of the files on the server. Null if they are gone. */
-  installed: string | null;
-}
-
-/** Null unless our extension was created in the session's database. */
-export async function readExtensionVersions(session: Session): Promise<ExtensionVersions | null> {
-  const [versions] = await session.read<ExtensionVersions>(
-    sql`SELECT extversion AS created, default_version AS installed
-      FROM pg_extension LEFT JOIN pg_available_extensions ON name = extname WHERE extname = 'leafwatch'`,
-  );
-  return versions ?? null;
 }

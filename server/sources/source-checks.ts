@@ -2,6 +2,7 @@ import type { Check, Source } from "../clusters/model.ts";
 import { majorOf } from "../platform/model/versions.ts";
 import { type Capabilities, chooseScanner, type ExtensionName, isUsable } from "./capabilities.ts";
 import { setupScript } from "./estimate/setup-script.ts";
+import { updateCheck } from "./extension-update.ts";
 
 // What one database offers, and the commands that would unlock more. Leafwatch never runs them.
 
@@ -10,7 +11,12 @@ type Command = Check["commands"][number];
 const WHERE_TO_INSTALL =
   "unpack the output of `leafwatch extension archive` on the database host, and run make there with the server's own pg_config";
 const FUNCTIONS: Record<ExtensionName, string[]> = {
-  leafwatch: ["leafwatch_btree", "leafwatch_pages", "leafwatch_pgstatindex", "leafwatch_pgstathashindex"],
+  leafwatch: [
+    "leafwatch_btree",
+    "leafwatch_pages",
+    "leafwatch_pgstatindex(regclass, boolean)",
+    "leafwatch_pgstathashindex(regclass, boolean)",
+  ],
   pgstattuple: ["pgstatindex(regclass)", "pgstathashindex", "pgstatginindex"],
 };
 
@@ -89,7 +95,10 @@ function missingGrants(capabilities: Capabilities, name: ExtensionName | undefin
   if (extension && !extension.mayUseSchema)
     grants.push(`GRANT USAGE ON SCHEMA ${extension.quotedSchema} TO ${quotedRole};`);
   if (name && extension && mayScanTables && !extension.mayExecute) {
-    const functions = FUNCTIONS[name].map((one) => `${extension.quotedSchema}.${one}`).join(", ");
+    const later = name === "leafwatch" && extension.version !== "1.0" ? ["leafwatch_table"] : [];
+    const functions = [...FUNCTIONS[name], ...later]
+      .map((one) => `${extension.quotedSchema}.${one}`)
+      .join(", ");
     grants.push(`GRANT EXECUTE ON FUNCTION ${functions} TO ${quotedRole};`);
   }
   return grants.map(statement);
@@ -128,6 +137,7 @@ export function sourceChecks(capabilities: Capabilities): Check[] {
   return [
     ...stockCheck(capabilities),
     extensionCheck(capabilities),
+    ...updateCheck(capabilities),
     privilegeCheck(capabilities),
     ...statisticsCheck(capabilities),
   ];

@@ -150,8 +150,8 @@ leafwatch_btree(PG_FUNCTION_ARGS)
 											   DEFAULT_EDGE_PAGES);
 
 	index = budget.probe_pages > 0 ?
-		leafwatch_open_index_and_table(request.index_oid, BTREE_AM_OID, &budget.table) :
-		leafwatch_open_index(request.index_oid, BTREE_AM_OID);
+		leafwatch_open_index_and_table(request.relation_oid, BTREE_AM_OID, &budget.table) :
+		leafwatch_open_index(request.relation_oid, BTREE_AM_OID);
 	leafwatch_plan_request(&request, index, true);
 	leafwatch_survey(&survey, index, &request, &budget);
 	result = build_row(fcinfo, index, &survey, &request);

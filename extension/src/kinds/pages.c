@@ -100,7 +100,7 @@ leafwatch_pages(PG_FUNCTION_ARGS)
 	if (PG_ARGISNULL(0))
 		PG_RETURN_NULL();
 	request = leafwatch_read_request(fcinfo);
-	index = leafwatch_open_index(request.index_oid, InvalidOid);
+	index = leafwatch_open_index(request.relation_oid, InvalidOid);
 	kind = kind_of(index);
 	leafwatch_plan_request(&request, index, kind->read_metapage != NULL);
 	totals = total_pages(index, kind, &request);

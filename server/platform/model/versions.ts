@@ -53,3 +53,8 @@ export function evictsBuffers(major: number): "by-relation" | "by-page" | null {
 export function hasAsynchronousIo(major: number): boolean {
   return major >= 18;
 }
+
+/** Compares two versions of an extension, such as "1.0". */
+export function isOlderExtension(version: string, other: string): boolean {
+  return version.localeCompare(other, "en", { numeric: true }) < 0;
+}

@@ -1,0 +1,86 @@
+\echo Use "ALTER EXTENSION leafwatch UPDATE" to load this file. \quit
+
+CREATE FUNCTION leafwatch_table(
+    relation regclass,
+    sample_pages integer DEFAULT NULL,
+    seed bigint DEFAULT NULL,
+    first_block bigint DEFAULT NULL,
+    block_count bigint DEFAULT NULL,
+    streaming boolean DEFAULT true,
+    OUT table_size bigint,
+    OUT rebuilt_bytes bigint,
+    OUT rebuilt_margin_bytes bigint,
+    OUT live_rows bigint,
+    OUT dead_tuple_bytes bigint,
+    OUT dropped_column_bytes bigint,
+    OUT empty_tail_bytes bigint,
+    OUT toast_size bigint,
+    OUT toast_rebuilt_bytes bigint,
+    OUT toast_empty_tail_bytes bigint,
+    OUT tail_sampled boolean,
+    OUT visited_tail_pages bigint,
+    OUT file_node oid,
+    OUT start_block bigint,
+    OUT end_block bigint,
+    OUT sampled boolean,
+    OUT used_seed bigint,
+    OUT scanned_pages bigint,
+    OUT read_path text,
+    OUT pages_hit bigint,
+    OUT pages_read bigint,
+    OUT elapsed_ms double precision)
+AS 'MODULE_PATHNAME'
+LANGUAGE C PARALLEL RESTRICTED;
+
+COMMENT ON FUNCTION leafwatch_table
+IS 'size after VACUUM FULL of a table and its TOAST table, from every page or a sample';
+REVOKE ALL ON FUNCTION leafwatch_table FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION leafwatch_table TO pg_stat_scan_tables;
+
+-- These two take text, and so a name, as pgstattuple's functions do.  A quoted literal now resolves to
+-- them, so it must mean what it did as a regclass: regclassin takes an OID too, which a cast does not.
+--
+-- They run with the caller's rights, and the regclass functions decide who may scan.  Rights of their own
+-- would lock out each role that was granted only those.
+
+CREATE FUNCTION leafwatch_pgstatindex(
+    index text,
+    streaming boolean DEFAULT true,
+    OUT version integer,
+    OUT tree_level integer,
+    OUT index_size bigint,
+    OUT root_block_no bigint,
+    OUT internal_pages bigint,
+    OUT leaf_pages bigint,
+    OUT empty_pages bigint,
+    OUT deleted_pages bigint,
+    OUT avg_leaf_density double precision,
+    OUT leaf_fragmentation double precision)
+LANGUAGE sql STRICT PARALLEL RESTRICTED
+BEGIN ATOMIC
+    SELECT * FROM leafwatch_pgstatindex(pg_catalog.regclassin(pg_catalog.textout($1)), $2);
+END;
+
+COMMENT ON FUNCTION leafwatch_pgstatindex(text, boolean)
+IS 'the row of pgstatindex, for an index given by name';
+GRANT EXECUTE ON FUNCTION leafwatch_pgstatindex(text, boolean) TO PUBLIC;
+
+CREATE FUNCTION leafwatch_pgstathashindex(
+    index text,
+    streaming boolean DEFAULT true,
+    OUT version integer,
+    OUT bucket_pages bigint,
+    OUT overflow_pages bigint,
+    OUT bitmap_pages bigint,
+    OUT unused_pages bigint,
+    OUT live_items bigint,
+    OUT dead_items bigint,
+    OUT free_percent double precision)
+LANGUAGE sql STRICT PARALLEL RESTRICTED
+BEGIN ATOMIC
+    SELECT * FROM leafwatch_pgstathashindex(pg_catalog.regclassin(pg_catalog.textout($1)), $2);
+END;
+
+COMMENT ON FUNCTION leafwatch_pgstathashindex(text, boolean)
+IS 'the row of pgstathashindex, for an index given by name';
+GRANT EXECUTE ON FUNCTION leafwatch_pgstathashindex(text, boolean) TO PUBLIC;
