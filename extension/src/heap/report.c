@@ -8,6 +8,7 @@
 
 #include "access/relation.h"
 #include "commands/defrem.h"
+#include "storage/bufmgr.h"
 #include "utils/rel.h"
 
 #include "heap/survey.h"
