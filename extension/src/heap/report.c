@@ -106,8 +106,8 @@ estimate_toast(const HeapSurvey *rows, const HeapSurvey *toast)
 		return (Estimate) {chunks->y_total, 0};
 	return (Estimate) {
 		chunks->y_total + yield * (live_bytes - chunks->x_total),
-		hypot(hypot(leafwatch_margin(yield_variance, 0), doubted_share * Min(doubted_bytes, live_bytes)),
-			  yield * sample_margin(toast, live_bytes, toast->rows.xx_variance, BLCKSZ)),
+		doubted_share * Min(doubted_bytes, live_bytes) +
+			hypot(leafwatch_margin(yield_variance, 0), yield * sample_margin(toast, live_bytes, toast->rows.xx_variance, BLCKSZ)),
 	};
 }
 

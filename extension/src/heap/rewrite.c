@@ -28,7 +28,7 @@ leafwatch_rewrite_begin(Relation table)
 	Rewrite		rewrite = {
 		.table = table,
 		.defaults = leafwatch_default_values(columns),
-		.values = palloc(columns->natts * sizeof(Value)),
+		.values = palloc(columns->natts * sizeof(SizedValue)),
 		.rows = filler_begin(RelationGetTargetPageFreeSpace(table, HEAP_DEFAULT_FILLFACTOR)),
 		.chunks = filler_begin(0),
 	};
@@ -54,7 +54,7 @@ row_bytes(const Rewrite *rewrite)
 
 	for (int at = 0; at < count; at++)
 	{
-		const Value *value = &rewrite->values[at];
+		const SizedValue *value = &rewrite->values[at];
 
 		if (value->bytes == 0)
 			has_nulls = true;
@@ -66,7 +66,7 @@ row_bytes(const Rewrite *rewrite)
 }
 
 static double
-chunks_bytes(const Value *value)
+chunks_bytes(const SizedValue *value)
 {
 	int			data_bytes = value->bytes - value->header_bytes;
 	int			last_bytes = data_bytes % CHUNK_BYTES;
@@ -76,14 +76,14 @@ chunks_bytes(const Value *value)
 }
 
 static void
-move_out(Rewrite *rewrite, Value *value)
+move_out(Rewrite *rewrite, SizedValue *value)
 {
 	int			data_bytes = value->bytes - value->header_bytes;
 
 	filler_add_run(&rewrite->chunks, FULL_CHUNK_TUPLE_BYTES, data_bytes / CHUNK_BYTES);
 	if (data_bytes % CHUNK_BYTES > 0)
 		filler_add(&rewrite->chunks, CHUNK_HEADER_BYTES + data_bytes % CHUNK_BYTES);
-	*value = (Value) {.bytes = TOAST_POINTER_SIZE,.header_bytes = VARHDRSZ_EXTERNAL};
+	*value = (SizedValue) {.bytes = TOAST_POINTER_SIZE,.header_bytes = VARHDRSZ_EXTERNAL};
 }
 
 /* One of the four rounds in which the server shortens a row, its widest value first. */
@@ -102,7 +102,7 @@ widest_value(const Rewrite *rewrite, Round round)
 
 	for (int at = 0; at < RelationGetNumberOfAttributes(rewrite->table); at++)
 	{
-		const Value *value = &rewrite->values[at];
+		const SizedValue *value = &rewrite->values[at];
 		char		storage = column_at(rewrite, at)->attstorage;
 
 		if (value->bytes > widest_bytes && value->header_bytes > 0 &&
@@ -125,7 +125,7 @@ shorten_row(Rewrite *rewrite, Round round, int target_bytes)
 	while ((round.compresses || has_toast) && row_bytes(rewrite) > target_bytes &&
 		   (at = widest_value(rewrite, round)) >= 0)
 	{
-		Value	   *value = &rewrite->values[at];
+		SizedValue *value = &rewrite->values[at];
 		bool		is_hopeless;
 
 		if (round.compresses && column_at(rewrite, at)->attstorage != TYPSTORAGE_EXTERNAL)
@@ -158,7 +158,7 @@ drop_columns(Rewrite *rewrite)
 
 	for (int at = 0; at < RelationGetNumberOfAttributes(rewrite->table); at++)
 	{
-		Value	   *value = &rewrite->values[at];
+		SizedValue *value = &rewrite->values[at];
 		double		external_bytes = value->was_external ? chunks_bytes(value) : 0;
 
 		rewrite->totals.external_bytes += external_bytes;
@@ -166,7 +166,7 @@ drop_columns(Rewrite *rewrite)
 		{
 			rewrite->totals.dropped_external_bytes += external_bytes;
 			rewrite->totals.dropped_inline_bytes += value->was_external ? TOAST_POINTER_SIZE : value->bytes;
-			*value = (Value) {0};
+			*value = (SizedValue) {0};
 		}
 		has_external |= value->was_external;
 	}

@@ -22,8 +22,8 @@ typedef struct Rewrite
 {
 	Relation	table;
 	bool		has_dropped_column;
-	Value	   *defaults;
-	Value	   *values;			/* of the row at hand */
+	SizedValue *defaults;
+	SizedValue *values;			/* of the row at hand */
 	Filler		rows;
 	Filler		chunks;			/* the new TOAST table */
 	RewriteTotals totals;

@@ -24,22 +24,22 @@ compressed_bytes(const char *plain, Form_pg_attribute column)
 }
 
 void
-leafwatch_compress_value(Value *value, Form_pg_attribute column)
+leafwatch_compress_value(SizedValue *value, Form_pg_attribute column)
 {
 	int			bytes = value->plain != NULL ? compressed_bytes(value->plain, column) : value->compressed_bytes;
 
 	if (bytes > 0)
-		*value = (Value) {.bytes = bytes,.header_bytes = VARHDRSZ,.is_compressed = true};
+		*value = (SizedValue) {.bytes = bytes,.header_bytes = VARHDRSZ,.is_compressed = true};
 }
 
 /* A value that is stored uncompressed out of line has been tried before, so it is not read. */
-static Value
+static SizedValue
 external_value(const char *datum)
 {
 	struct varatt_external pointer;
 
 	memcpy(&pointer, VARDATA_EXTERNAL(datum), sizeof(pointer));
-	return (Value) {
+	return (SizedValue) {
 		.bytes = VARHDRSZ + VARATT_EXTERNAL_GET_EXTSIZE(pointer),
 		.header_bytes = VARHDRSZ,
 		.was_external = true,
@@ -47,26 +47,26 @@ external_value(const char *datum)
 	};
 }
 
-static Value
+static SizedValue
 describe_value(const char *datum, Form_pg_attribute column)
 {
 	if (column->attlen > 0)
-		return (Value) {.bytes = column->attlen};
+		return (SizedValue) {.bytes = column->attlen};
 	if (VARATT_IS_EXTERNAL(datum))
 		return external_value(datum);
 	if (VARATT_IS_SHORT(datum))
-		return (Value) {.bytes = VARSIZE_SHORT(datum),.header_bytes = VARHDRSZ_SHORT,.plain = datum};
+		return (SizedValue) {.bytes = VARSIZE_SHORT(datum),.header_bytes = VARHDRSZ_SHORT,.plain = datum};
 	if (VARATT_IS_COMPRESSED(datum))
-		return (Value) {.bytes = VARSIZE(datum),.header_bytes = VARHDRSZ,.is_compressed = true};
+		return (SizedValue) {.bytes = VARSIZE(datum),.header_bytes = VARHDRSZ,.is_compressed = true};
 	if (column->attstorage != TYPSTORAGE_PLAIN && VARATT_CAN_MAKE_SHORT(datum))
-		return (Value) {.bytes = VARATT_CONVERTED_SHORT_SIZE(datum),.header_bytes = VARHDRSZ_SHORT,.plain = datum};
-	return (Value) {.bytes = VARSIZE(datum),.header_bytes = VARHDRSZ,.plain = datum};
+		return (SizedValue) {.bytes = VARATT_CONVERTED_SHORT_SIZE(datum),.header_bytes = VARHDRSZ_SHORT,.plain = datum};
+	return (SizedValue) {.bytes = VARSIZE(datum),.header_bytes = VARHDRSZ,.plain = datum};
 }
 
-Value *
+SizedValue *
 leafwatch_default_values(TupleDesc columns)
 {
-	Value	   *defaults = palloc0(columns->natts * sizeof(Value));
+	SizedValue *defaults = palloc0(columns->natts * sizeof(SizedValue));
 
 	for (int at = 0; at < columns->natts; at++)
 	{
@@ -101,7 +101,7 @@ stored_bytes(const char *datum, int bytes_left)
 
 /* Returns the offset at which the value ends, or 0 if that is outside the tuple. */
 static int
-read_value(const char *tuple, int tuple_bytes, int offset, Form_pg_attribute column, Value *value)
+read_value(const char *tuple, int tuple_bytes, int offset, Form_pg_attribute column, SizedValue *value)
 {
 	int			bytes;
 
@@ -118,7 +118,7 @@ read_value(const char *tuple, int tuple_bytes, int offset, Form_pg_attribute col
 }
 
 bool
-leafwatch_split_tuple(HeapTupleHeader tuple, int tuple_bytes, TupleDesc columns, const Value *defaults, Value *values)
+leafwatch_split_tuple(HeapTupleHeader tuple, int tuple_bytes, TupleDesc columns, const SizedValue *defaults, SizedValue *values)
 {
 	int			stored = Min(HeapTupleHeaderGetNatts(tuple), columns->natts);
 	bool		has_nulls = (tuple->t_infomask & HEAP_HASNULL) != 0;
@@ -131,7 +131,7 @@ leafwatch_split_tuple(HeapTupleHeader tuple, int tuple_bytes, TupleDesc columns,
 		if (at >= stored)
 			values[at] = defaults[at];
 		else if (has_nulls && att_isnull(at, tuple->t_bits))
-			values[at] = (Value) {0};
+			values[at] = (SizedValue) {0};
 		else
 			offset = read_value((char *) tuple, tuple_bytes, offset, TupleDescAttr(columns, at), &values[at]);
 	}

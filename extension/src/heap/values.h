@@ -8,7 +8,7 @@
 #include "access/htup_details.h"
 
 /* A value as a rewrite holds it before it turns to TOAST.  All zeros is a null. */
-typedef struct Value
+typedef struct SizedValue
 {
 	int			bytes;			/* with its header, and fetched if it was out of line */
 	int			header_bytes;	/* 0 for a type of fixed width */
@@ -17,19 +17,19 @@ typedef struct Value
 	bool		is_tried;		/* for compression, in this row */
 	const char *plain;			/* its bytes, if compressing them is yet to be tried */
 	int			compressed_bytes;	/* otherwise the outcome, or 0 for no gain */
-} Value;
+} SizedValue;
 
 /* What each column is in a row that was written before the column was added. */
-extern Value *leafwatch_default_values(TupleDesc columns);
+extern SizedValue *leafwatch_default_values(TupleDesc columns);
 
 /*
- * Fills one Value for each column, which may point into the tuple.  False if
+ * Fills one SizedValue for each column, which may point into the tuple.  False if
  * the tuple is damaged: unlike the server, this never reads past its end.
  */
 extern bool leafwatch_split_tuple(HeapTupleHeader tuple, int tuple_bytes, TupleDesc columns,
-								  const Value *defaults, Value *values);
+								  const SizedValue *defaults, SizedValue *values);
 
 /* Shrinks the value if the column's compression would. */
-extern void leafwatch_compress_value(Value *value, Form_pg_attribute column);
+extern void leafwatch_compress_value(SizedValue *value, Form_pg_attribute column);
 
 #endif							/* LEAFWATCH_HEAP_VALUES_H */
