@@ -38,8 +38,11 @@ export async function findStatisticsAccess(session: Session): Promise<Statistics
 
 const DEFAULT_TARGET = sql`current_setting('default_statistics_target')::int`;
 
+export const ALLOWS_DEDUPLICATION: Sql = sql`coalesce((SELECT option_value::bool FROM pg_options_to_table(c.reloptions)
+  WHERE option_name = 'deduplicate_items'), true)`;
+
 /** Support function 4 of a B-tree operator class says whether equal values are the same bytes. */
-const IS_EQUAL_IMAGE = sql`(
+export const IS_EQUAL_IMAGE: Sql = sql`(
   SELECT CASE WHEN bool_or(NOT answer) THEN false WHEN count(answer) = count(*) THEN true END
   FROM generate_series(0, i.indnkeyatts - 1) AS key (at),
   LATERAL (
@@ -118,8 +121,7 @@ export function indexStatisticsQuery(access: StatisticsAccess, oids: number[], u
       counters.live::float8 AS "liveRows", counters.dead::float8 AS "deadRows",
       counters.changed::float8 AS "rowsChangedSinceAnalyze", counters.is_analyzed AS "isAnalyzed",
       i.indisunique AS "isUnique", i.indpred IS NOT NULL AS "isPartial", t.relkind = 't' AS "isToast",
-      coalesce((SELECT option_value::bool FROM pg_options_to_table(c.reloptions)
-        WHERE option_name = 'deduplicate_items'), true) AS "allowsDeduplication",
+      ${ALLOWS_DEDUPLICATION} AS "allowsDeduplication",
       ${IS_EQUAL_IMAGE} AS "isEqualImage", ${COMPUTES_VALUES} AS "computesValues",
       ${hasToastedValues(hasCounters)} AS "hasToastedValues",
       (SELECT count(*)::int FROM pg_attribute
