@@ -7,7 +7,7 @@ import { ExportMenu } from "@/components/exports/export-menu.tsx";
 import { type HeldBack, HeldBackLinks } from "@/components/findings/finding-badges.tsx";
 import { BlindSpots } from "@/components/findings/not-checked.tsx";
 import { IndexTable } from "@/components/indexes/index-table.tsx";
-import { isBloated, MostBloat, ReclaimableStats } from "@/components/indexes/reclaimable.tsx";
+import { isBloated, MostBloat, ReclaimableStat } from "@/components/indexes/reclaimable.tsx";
 import { LiveRefresh } from "@/components/live/live-refresh.tsx";
 import { refreshIntervalMs } from "@/components/live/refresh-interval.ts";
 import { PauseNotice, UnfinishedNotices } from "@/components/maintenance/notices.tsx";
@@ -39,6 +39,7 @@ import type { OperationSummary } from "@/server/maintenance/model/operation.ts";
 import type { MaintenancePause } from "@/server/maintenance/model/settings.ts";
 import { formatBytes, formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
+import { DatabaseSizeStat } from "./database-size.tsx";
 import { FixLink } from "./fix-link.tsx";
 import { FleetTrend } from "./fleet-trend.tsx";
 import { type FleetView, fleetHref } from "./fleet-view.ts";
@@ -74,7 +75,7 @@ function FleetFigures({ totals, droppable, servers, clusters }: FleetScreenProps
   const oldest = servers.flatMap(({ measuredAt }) => measuredAt ?? []).sort()[0];
   const footer = oldest ? (
     <>
-      From each index's newest measurement. The server that is most out of date was measured{" "}
+      From the newest measurement of each index and table. The server that is most out of date was measured{" "}
       <Age at={oldest} />.
     </>
   ) : (
@@ -82,7 +83,7 @@ function FleetFigures({ totals, droppable, servers, clusters }: FleetScreenProps
   );
   return (
     <Stats footer={footer}>
-      <ReclaimableStats {...totals} droppable={droppable} />
+      <ReclaimableStat {...totals} droppable={droppable} />
       <Stat
         label="Reclaimed so far"
         value={formatReclaimed(totals.reclaimedBytes)}
@@ -94,7 +95,8 @@ function FleetFigures({ totals, droppable, servers, clusters }: FleetScreenProps
           </TextLink>
         }
       />
-      <Stat label="Total size" value={formatBytes(totals.sizeBytes)} />
+      <DatabaseSizeStat totals={totals} />
+      <Stat label="Index size" value={formatBytes(totals.sizeBytes)} />
       <Stat
         label="Indexes"
         value={formatCount(totals.indexCount)}

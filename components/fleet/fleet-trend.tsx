@@ -16,13 +16,13 @@ interface FleetTrendProps {
 
 export function FleetTrend({ points, range, nowMs }: FleetTrendProps): ReactNode {
   const from = historyQueryFor(range, nowMs).from ?? points[0]?.at;
-  const knownCount = points.filter(({ reclaimableBytes }) => reclaimableBytes !== null).length;
+  const knownCount = points.filter(({ bloatBytes }) => bloatBytes !== null).length;
   return (
     <Card
       title="Reclaimable space over time"
       description={
         <>
-          The bloat of all B-trees on all servers. Times are in <TimeZoneName />.
+          The bloat of all B-trees and tables on all servers, without drops. Times are in <TimeZoneName />.
         </>
       }
       actions={
@@ -49,11 +49,11 @@ export function FleetTrend({ points, range, nowMs }: FleetTrendProps): ReactNode
           heightPx={180}
           marks={[]}
           span={{ fromMs: Date.parse(from), toMs: nowMs }}
-          points={points.map(({ at, reclaimableBytes, startsSegment, summary }) => ({
+          points={points.map(({ at, bloatBytes, startsSegment, summary }) => ({
             atMs: Date.parse(at),
-            value: reclaimableBytes,
-            spread: spreadOf(summary, "reclaimableBytes"),
-            source: "each index's newest measurement",
+            value: bloatBytes,
+            spread: spreadOf(summary, "bloatBytes"),
+            source: "the newest measurements",
             startsSegment,
           }))}
         />

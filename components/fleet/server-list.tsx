@@ -94,9 +94,9 @@ function figure(header: string, from: Column<Row>["from"], cell: (server: Server
 const FINDINGS: Column<Row> = { header: "Findings", from: "md", cell: findings };
 
 const FIGURES: Column<Row>[] = [
-  figure("Reclaimable by rebuilding", "sm", (server) => formatBytes(server.reclaimableBytes)),
+  figure("Reclaimable", "sm", (server) => formatBytes(server.totalReclaimableBytes)),
   figure("Indexes", "xl", (server) => formatCount(server.indexCount)),
-  figure("Size", "md", (server) => formatBytes(server.sizeBytes)),
+  figure("Database size", "md", (server) => formatBytes(server.databaseBytes)),
   { header: "Source", from: "lg", term: "source", cell: source },
   figure("Last measured", "sm", measured),
   {

@@ -4,19 +4,24 @@ import type { Column } from "@/components/ui/table.tsx";
 import { Caveat } from "@/components/ui/term.tsx";
 import { formatBloatBytes, rebuildEffect } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
-import type { Measurement } from "@/server/catalog/model/figures.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatBytes, formatCount, formatShare, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { lastUsed } from "./last-used.tsx";
 
 // The columns that a server's list and a table's list share.
 
-function BloatCell({ latest }: { latest: Measurement | null }): ReactNode {
+export function BloatCell({
+  latest,
+  caveat,
+}: {
+  latest: Parameters<typeof rebuildEffect>[0];
+  caveat?: string | null;
+}): ReactNode {
   const effect = rebuildEffect(latest);
   const isBloated = effect?.kind === "shrinks";
   return (
     <div className="flex items-center justify-end">
-      {latest?.caveat && <Caveat text={latest.caveat} />}
+      {caveat && <Caveat text={caveat} />}
       <div className={clsx(!isBloated && "text-muted")}>
         <span className={clsx(isBloated && "font-medium")}>
           {effect ? formatBloatBytes(effect) : UNKNOWN}
@@ -41,7 +46,11 @@ export const NOT_APPLICABLE = (
 
 function bloat(index: WatchedIndex): ReactNode {
   if (index.droppedAt) return null;
-  return accessMethodOf(index).isPredicted ? <BloatCell latest={index.latest} /> : NOT_APPLICABLE;
+  return accessMethodOf(index).isPredicted ? (
+    <BloatCell latest={index.latest} caveat={index.latest?.caveat} />
+  ) : (
+    NOT_APPLICABLE
+  );
 }
 
 export const BLOAT: Column<WatchedIndex> = { header: "Bloat", term: "bloat", numeric: true, cell: bloat };

@@ -1,14 +1,11 @@
 "use client";
 
-import clsx from "clsx";
-import { Search } from "lucide-react";
 import { debounce, useQueryStates } from "nuqs";
 import type { ReactNode } from "react";
 import { FilterSelect } from "@/components/ui/url-filters.tsx";
 import { FINDING_KIND_LABELS } from "@/server/findings/format.ts";
 import { INDEX_FINDING_KINDS } from "@/server/findings/model.ts";
-import { useHydrated } from "../live/clock.tsx";
-import { CONTROL } from "../ui/field.tsx";
+import { SearchBox } from "../ui/search-box.tsx";
 import { Segmented } from "../ui/segmented.tsx";
 import { indexView } from "./index-view.ts";
 
@@ -49,21 +46,12 @@ export function IndexFilters({ databases, canGroup }: { databases: string[]; can
         options={FINDINGS}
         onChange={(finding) => setView({ finding, offset: 0 })}
       />
-      <div className="relative w-full sm:w-52">
-        <Search className="pointer-events-none absolute top-2.25 left-2.5 size-3.5 text-muted" aria-hidden />
-        <input
-          type="search"
-          aria-label="Search indexes"
-          placeholder="Index, table or schema"
-          maxLength={200}
-          disabled={!useHydrated()}
-          value={view.search}
-          onChange={({ target }) =>
-            setView({ search: target.value, offset: 0 }, { limitUrlUpdates: debounce(200) })
-          }
-          className={clsx(CONTROL, "pl-8")}
-        />
-      </div>
+      <SearchBox
+        label="Search indexes"
+        placeholder="Index, table or schema"
+        value={view.search}
+        onChange={(search) => setView({ search, offset: 0 }, { limitUrlUpdates: debounce(200) })}
+      />
       <Segmented
         label="Show"
         value={view.state}

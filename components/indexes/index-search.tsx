@@ -21,6 +21,7 @@ import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatBytes, formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
+import type { MeasuredTable } from "@/server/tables/model.ts";
 
 function isShortcut({ key, ctrlKey, metaKey, altKey, target }: globalThis.KeyboardEvent): boolean {
   const within = (selector: string): boolean =>
@@ -31,23 +32,43 @@ function isShortcut({ key, ctrlKey, metaKey, altKey, target }: globalThis.Keyboa
 
 function describe(matches: Matches | null): string {
   if (!matches) return "Searching…";
-  const { problem, total, search } = matches;
+  const { problem, total, tableTotal, search } = matches;
   if (problem) return `${problem.message} ${problem.fix ?? ""}`;
-  if (total === 0) return `No index, table or schema has “${search}” in its name.`;
-  return `${formatCounted(total, "index", "indexes")}. Choose with the arrow keys and Enter.`;
+  if (total + tableTotal === 0) return `No index, table or schema has “${search}” in its name.`;
+  const counts = [
+    total > 0 && formatCounted(total, "index", "indexes"),
+    tableTotal > 0 && `${formatCounted(tableTotal, "table")} without an index`,
+  ];
+  return `${counts.filter(Boolean).join(", and ")}. Choose with the arrow keys and Enter.`;
 }
 
-function Match({ index }: { index: WatchedIndex }): ReactNode {
+function isIndex(match: WatchedIndex | MeasuredTable): match is WatchedIndex {
+  return "accessMethod" in match;
+}
+
+function hrefOf(match: WatchedIndex | MeasuredTable): string {
+  return `/${isIndex(match) ? "indexes" : "tables"}/${match.id}`;
+}
+
+function Match({ match }: { match: WatchedIndex | MeasuredTable }): ReactNode {
   return (
     <>
       <span className="flex flex-wrap items-baseline gap-x-2">
-        <span className="wrap-anywhere font-medium">{index.name}</span>
-        <FindingBadges findings={index.findings} />
+        <span className="wrap-anywhere font-medium">
+          {isIndex(match) ? match.name : `${match.schema}.${match.name}`}
+        </span>
+        <FindingBadges findings={match.findings} />
         <span className="ml-auto text-muted text-xs tabular-nums">
-          {formatBytes(index.latest?.sizeBytes ?? null)}
+          {formatBytes(match.latest?.sizeBytes ?? null)}
         </span>
       </span>
-      <IndexPlace index={index} />
+      {isIndex(match) ? (
+        <IndexPlace index={match} />
+      ) : (
+        <span className="wrap-anywhere text-muted text-xs">
+          {match.serverName} · {match.database} · a table without an index
+        </span>
+      )}
     </>
   );
 }
@@ -65,20 +86,20 @@ export function IndexSearch(): ReactNode {
   const { matches, loadMore } = useIndexSearch(search);
   const indexes = matches?.indexes ?? [];
   const moreCount = Math.max(0, (matches?.total ?? 0) - indexes.length);
-  const options = moreCount > 0 ? [...indexes, null] : indexes;
+  const options = [...indexes, ...(moreCount > 0 ? [null] : []), ...(matches?.tables ?? [])];
   const isShown = isOpen && search !== "";
   const isExpanded = isShown && options.length > 0;
   const isAnswered = matches?.search === search;
   const active = Math.min(position, options.length - 1);
 
   function choose(chosen: number): void {
-    const index = options[chosen];
+    const match = options[chosen];
     setPosition(Math.max(0, chosen));
-    if (index === null) loadMore();
-    if (!index) return;
+    if (match === null) loadMore();
+    if (!match) return;
     setText("");
     input.current?.blur();
-    router.push(`/indexes/${index.id}`);
+    router.push(hrefOf(match));
   }
 
   function onKeyDown(event: KeyboardEvent): void {
@@ -180,10 +201,10 @@ export function IndexSearch(): ReactNode {
           className="max-h-[60vh] overflow-y-auto border-b p-1"
         >
           {isExpanded &&
-            options.map((index, at) => (
+            options.map((match, at) => (
               // biome-ignore lint/a11y/useKeyWithClickEvents: the input takes the keys
               <div
-                key={index?.id ?? "more"}
+                key={match ? hrefOf(match) : "more"}
                 id={`${listId}-${at}`}
                 role="option"
                 tabIndex={-1}
@@ -191,7 +212,7 @@ export function IndexSearch(): ReactNode {
                 onClick={() => choose(at)}
                 className="flex cursor-pointer flex-col rounded-md px-2.5 py-1.5 ring-accent ring-inset hover:bg-subtle aria-selected:bg-subtle aria-selected:ring"
               >
-                {index ? <Match index={index} /> : `Show more: ${formatCount(moreCount)} left`}
+                {match ? <Match match={match} /> : `Show more: ${formatCount(moreCount)} left`}
               </div>
             ))}
         </div>
@@ -211,6 +232,9 @@ export interface Matches {
   search: string;
   indexes: WatchedIndex[];
   total: number;
+  /** The first of those that no index leads to. */
+  tables: MeasuredTable[];
+  tableTotal: number;
   problem: ProblemBody | null;
 }
 
@@ -227,11 +251,24 @@ function useIndexSearch(search: string): { matches: Matches | null; loadMore: ()
     const timer = setTimeout(async () => {
       const kept = earlier?.indexes ?? [];
       const query = new URLSearchParams({ search, limit: String(PAGE_SIZE), offset: String(kept.length) });
-      const { value, problem } = await request<Page<WatchedIndex>>("GET", `/indexes?${query}`);
+      const tableQuery = new URLSearchParams({ search, state: "unindexed", limit: String(PAGE_SIZE) });
+      const [{ value, problem }, bare] = await Promise.all([
+        request<Page<WatchedIndex>>("GET", `/indexes?${query}`),
+        request<Page<MeasuredTable>>("GET", `/tables/space?${tableQuery}`),
+      ]);
+      const [tables, tableTotal] = [bare.value?.items ?? [], bare.value?.total ?? 0];
       // A snapshot between two pages can reorder the list.
       const added = (value?.items ?? []).filter(({ id }) => !kept.some((index) => index.id === id));
       const indexes = [...kept, ...added];
-      if (isWanted) setMatches({ search, indexes, total: value?.total ?? 0, problem });
+      if (isWanted)
+        setMatches({
+          search,
+          indexes,
+          total: value?.total ?? 0,
+          tables,
+          tableTotal,
+          problem: problem ?? bare.problem,
+        });
     }, PAUSE_MS);
     return () => {
       isWanted = false;

@@ -2,41 +2,18 @@ import type { ReactNode } from "react";
 import { TextLink } from "@/components/ui/link.tsx";
 import { Stat } from "@/components/ui/stats.tsx";
 import { formatChangeOfSize, overlooksDeadTuples, rebuildEffect } from "@/server/catalog/format.ts";
-import type { FleetTotals } from "@/server/fleet/model/server.ts";
-import type { Droppable, WatchedIndex } from "@/server/indexes/model.ts";
-import {
-  formatBytes,
-  formatCounted,
-  formatShare,
-  withUnbrokenSizes,
-} from "@/server/platform/format/quantities.ts";
+import type { WatchedIndex } from "@/server/indexes/model.ts";
+import { formatBytes, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
+import { describeReclaimable, type Reclaimable } from "@/server/tables/format.ts";
 
-interface ReclaimableStatsProps
-  extends Pick<FleetTotals, "reclaimableBytes" | "sizeBytes" | "unpredictedCount"> {
-  droppable: Droppable;
-}
-
-/** Two totals, so that one of them holds what a verdict names, whether its fix is a rebuild or a drop. */
-export function ReclaimableStats(props: ReclaimableStatsProps): ReactNode {
-  const { reclaimableBytes, sizeBytes, unpredictedCount, droppable } = props;
-  const share =
-    reclaimableBytes && sizeBytes ? `, ${formatShare(reclaimableBytes, sizeBytes)} of the index size` : "";
+export function ReclaimableStat(total: Reclaimable): ReactNode {
   return (
-    <>
-      <Stat
-        label="Reclaimable by rebuilding"
-        term="bloat"
-        value={formatBytes(reclaimableBytes)}
-        note={`Bloat of B-trees only${share}.${unpredictedCount > 0 ? ` Unknown for ${formatCounted(unpredictedCount, "index", "indexes")}.` : ""}`}
-      />
-      {droppable.count > 0 && (
-        <Stat
-          label="Reclaimable by dropping"
-          value={formatBytes(droppable.sizeBytes)}
-          note={`The size of ${formatCounted(droppable.count, "index", "indexes")} that findings advise dropping.${droppable.bloatBytes > 0 ? withUnbrokenSizes(` ${formatBytes(droppable.bloatBytes)} of this also counts as bloat.`) : ""}`}
-        />
-      )}
-    </>
+    <Stat
+      label="Reclaimable"
+      term="reclaimable"
+      value={formatBytes(total.totalReclaimableBytes)}
+      note={describeReclaimable(total)}
+    />
   );
 }
 

@@ -33,15 +33,20 @@ function Keys({ index: { columns }, sharedCount }: { index: TableIndex; sharedCo
 }
 
 function Name({ index, findings }: { index: TableIndex; findings: Finding[] }): ReactNode {
-  // The other kinds' figures are in the row already.
-  const overlap = findings.find(
-    ({ indexId, kind }) => indexId === index.id && (kind === "duplicate" || kind === "redundant"),
-  );
+  const inherited = findings.filter(({ indexId }) => indexId === index.parent?.id);
+  // The other kinds' figures are in the row already, and the verdict tells the first finding.
+  const overlap = findings
+    .slice(1)
+    .find(
+      ({ indexId, kind }) =>
+        (indexId === index.id || indexId === index.parent?.id) &&
+        (kind === "duplicate" || kind === "redundant"),
+    );
   return (
     <div className="wrap-anywhere">
       <div className="flex flex-wrap items-center gap-x-2 gap-y-0.5">
         <NameLink href={`/indexes/${index.id}`}>{index.name}</NameLink>
-        <IndexBadges index={index} />
+        <IndexBadges index={{ ...index, findings: [...index.findings, ...inherited] }} />
       </div>
       <p className="text-muted text-xs">
         {describeKind(index)} · <SourceAndAge index={index} />

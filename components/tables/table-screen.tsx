@@ -1,24 +1,23 @@
 import { ChartLine } from "lucide-react";
 import type { ReactNode } from "react";
+import type { TableHistory } from "@/server/history/model.ts";
 import type { Droppable } from "@/server/indexes/model.ts";
-import { formatBytes, formatCount, formatCounted, formatShare } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { MOST_DROPPED_INDEXES, type TableDetails, type TablePartition } from "@/server/tables/model.ts";
+import type { TimeRange } from "../charts/time-range.ts";
 import { compareView, MOST_COMPARED } from "../compare/compare-view.ts";
-import { FindingCard } from "../findings/finding-card.tsx";
 import { ServerNotice } from "../fleet/server/server-status.tsx";
-import { ReclaimableStats } from "../indexes/reclaimable.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { refreshIntervalMs } from "../live/refresh-interval.ts";
 import { PageHeader, serverTrail } from "../shell/page-header.tsx";
 import { ButtonLink } from "../ui/button.tsx";
 import { Card } from "../ui/card.tsx";
 import { TextLink } from "../ui/link.tsx";
-import { Stat, Stats } from "../ui/stats.tsx";
 import { Tag } from "../ui/status.tsx";
-import { Age } from "../ui/time.tsx";
+import { TableFigures } from "./table-figures.tsx";
 import { DroppedIndexes, TableIndexes } from "./table-indexes.tsx";
 import { TablePartitions } from "./table-partitions.tsx";
+import { SizeHistory, SpaceBreakdown } from "./table-space.tsx";
 import { TableVerdict, type TableVerdictProps } from "./table-verdict.tsx";
 
 function TableHeader({ table }: { table: TableDetails }): ReactNode {
@@ -44,7 +43,7 @@ function TableHeader({ table }: { table: TableDetails }): ReactNode {
       }
       badges={
         <>
-          {table.partitionCount !== null && <Tag>partitioned</Tag>}
+          {table.isPartitioned && <Tag>partitioned</Tag>}
           {table.droppedAt && <Tag warning>dropped</Tag>}
         </>
       }
@@ -61,54 +60,22 @@ function TableHeader({ table }: { table: TableDetails }): ReactNode {
 
 interface TableScreenProps extends TableVerdictProps {
   droppable: Droppable;
+  history: TableHistory;
+  range: TimeRange;
   partitions: Page<TablePartition> | null;
 }
 
-function TableFigures({ table, droppable }: TableScreenProps): ReactNode {
-  const { heapBytes, rowCount, indexBytes, listedAt, partitionCount } = table;
-  const unsized = table.unsizedPartitionCount;
-  const footer = (
-    <>
-      {listedAt && (
-        <>
-          Read <Age at={listedAt} />.{" "}
-        </>
-      )}
-      The table's size and rows are from the catalog, as of its last VACUUM or ANALYZE.
-      {partitionCount !== null && ` The figures are totals of ${formatCounted(partitionCount, "partition")}.`}
-      {unsized > 0 && ` The size of ${formatCounted(unsized, "partition")} is unknown, and is left out.`}
-    </>
-  );
-  const isComparable = indexBytes !== null && heapBytes !== null && heapBytes > 0 && unsized === 0;
-  return (
-    <Stats footer={footer}>
-      <Stat label="Table size" value={formatBytes(heapBytes)} note="Without TOAST" />
-      <Stat label="Rows" value={formatCount(rowCount && Math.round(rowCount))} note="Estimated" />
-      <Stat
-        label="Index size"
-        value={formatBytes(indexBytes)}
-        note={isComparable && `${formatShare(indexBytes, heapBytes)} of the table's size`}
-      />
-      <ReclaimableStats {...table} sizeBytes={indexBytes} droppable={droppable} />
-    </Stats>
-  );
-}
-
 export function TableScreen(props: TableScreenProps): ReactNode {
-  const { table, server, open, heldBack, partitions, nowMs } = props;
-  const { indexes, droppedIndexes, droppedAt } = table;
-  const own = [...open.items, ...heldBack].filter(
-    ({ subjectKind, tableId }) => subjectKind === "table" && tableId === table.id,
-  );
+  const { table, server, findings, droppable, history, range, partitions, nowMs } = props;
+  const { indexes, droppedIndexes, droppedAt, latest } = table;
   return (
     <>
       <TableHeader table={table} />
       <TableVerdict {...props} />
       {!droppedAt && table.isWatched && <ServerNotice server={server} nowMs={nowMs} />}
-      {own.map((finding) => (
-        <FindingCard key={finding.id} finding={finding} nowMs={nowMs} />
-      ))}
-      {indexes.length > 0 && <TableFigures {...props} />}
+      {!droppedAt && <TableFigures {...{ table, droppable }} />}
+      {!droppedAt && latest && <SpaceBreakdown latest={latest} />}
+      <SizeHistory {...{ table, history, range, nowMs }} />
       {!droppedAt && (
         <Card
           title="Indexes"
@@ -117,10 +84,10 @@ export function TableScreen(props: TableScreenProps): ReactNode {
             "Sorted by their columns. Highlighted columns are also the leading columns of another index."
           }
         >
-          <TableIndexes indexes={indexes} findings={open.items} />
+          <TableIndexes indexes={indexes} findings={findings.filter(({ state }) => state === "open")} />
         </Card>
       )}
-      {partitions && <TablePartitions tableId={table.id} page={partitions} />}
+      {partitions && <TablePartitions tableId={table.id} page={partitions} range={range} />}
       {droppedIndexes.length > 0 && (
         <Card
           title="Dropped indexes"

@@ -1,8 +1,10 @@
 export const GLOSSARY = {
   bloat:
-    "An index's size, less its predicted size after REINDEX. The prediction allows for fillfactor, deduplication, free pages and dead tuples. A B-tree with random keys settles near 23% bloat, which is healthy. A ± is the 95% margin of a sample. Only B-trees have this figure.",
+    "An index's size, less its predicted size after REINDEX. The prediction allows for fillfactor, deduplication, free pages and dead tuples. A B-tree with random keys settles near 23% bloat, which is healthy. A ± is the 95% margin of a sample. Of indexes, only B-trees have this figure.",
+  "table bloat":
+    "A table's size, less its predicted size after a rewrite such as VACUUM FULL. Both count its TOAST table, and leave out its indexes. The prediction allows for fillfactor, dead tuples and dropped columns. A table that is written to reuses its free space, so some bloat is healthy. A ± is the 95% margin of a sample.",
   reclaimable:
-    "The space that rebuilding or dropping would free. VACUUM only makes space reusable, so it does not count. Totals leave out bloat that is smaller than its margin of error. Two findings on one index can count the same bytes.",
+    "The space that rebuilding or dropping indexes, or rewriting tables, would free. A total counts each byte once, and leaves out bloat that is smaller than its margin of error. Two findings on one index can count the same bytes.",
   density:
     "How full the leaf pages are, on average. A new B-tree is as dense as its fillfactor. With random keys it settles near 70%, which is healthy. Deleted pages are left out, and entries of dead tuples count as used space.",
   fragmentation:

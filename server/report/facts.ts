@@ -6,16 +6,21 @@ import { getTrend } from "../fleet/api.ts";
 import type { Server } from "../fleet/model/server.ts";
 import type { TrendPoint } from "../fleet/model/trend.ts";
 import { getServer } from "../fleet/store/servers.ts";
-import { indexQuery, type WatchedIndex } from "../indexes/model.ts";
+import { indexCountQuery, indexQuery, type WatchedIndex } from "../indexes/model.ts";
 import { listIndexes } from "../indexes/store/indexes.ts";
+import { countIndexes, sumDroppable } from "../indexes/store/totals.ts";
 import type { OperationSummary } from "../maintenance/model/operation.ts";
 import { listOperations } from "../maintenance/store/operations.ts";
 import type { Call } from "../platform/feature.ts";
 import { EVERYTHING, type Page } from "../platform/model/paging.ts";
 import { DAY_MS } from "../platform/model/time.ts";
+import type { Reclaimable } from "../tables/format.ts";
+import { type MeasuredTable, tableQuery } from "../tables/model.ts";
+import { listMeasuredTables } from "../tables/store/list.ts";
 
 const MOST_FINDINGS = 100;
 const MOST_INDEXES = 25;
+const MOST_TABLES = 10;
 const MOST_OPERATIONS = 10;
 export const TREND_DAYS = 90;
 
@@ -27,6 +32,9 @@ export interface ReportFacts {
   dismissedCount: number;
   /** Those that a rebuild would shrink most. */
   ranked: Page<WatchedIndex>;
+  /** Those that a rewrite would shrink most. */
+  tables: Page<MeasuredTable>;
+  reclaimable: Reclaimable;
   databases: WatchedDatabase[];
   operations: Page<OperationSummary>;
   trend: TrendPoint[];
@@ -47,6 +55,12 @@ export async function readReportFacts(call: Call, serverId: number): Promise<Rep
     snoozedCount: (await findings("snoozed", 1)).total,
     dismissedCount: (await findings("dismissed", 1)).total,
     ranked: await listIndexes(db, indexQuery.parse({ serverId, limit: MOST_INDEXES })),
+    tables: await listMeasuredTables(db, tableQuery.parse({ serverId, limit: MOST_TABLES })),
+    reclaimable: {
+      ...server,
+      unpredictedCount: (await countIndexes(db, indexCountQuery.parse({ serverId }))).unpredictedCount,
+      droppable: await sumDroppable(db, { serverId }),
+    },
     operations: await listOperations(db, {
       serverId,
       limit: MOST_OPERATIONS,

@@ -20,6 +20,7 @@ import {
   formatPercent,
   withUnbrokenSizes,
 } from "../platform/format/quantities.ts";
+import { describeReclaimable } from "../tables/format.ts";
 import type { ReportFacts } from "./facts.ts";
 import { leftOut, moment, section } from "./parts.ts";
 
@@ -32,17 +33,20 @@ function headline({ server, findings }: ReportFacts): string {
   return `${opening} ${worst.name}. ${withUnbrokenSizes(summary)}`;
 }
 
-function figures({ server, nowMs }: ReportFacts): Content {
+function figures({ server, reclaimable, nowMs }: ReportFacts): Content {
   if (server.measuredAt === null) return null;
   const sources = sourceNames(server);
+  const parts = describeReclaimable(reclaimable);
   const shown = [
-    ["Reclaimable by rebuilding", formatBytes(server.reclaimableBytes)],
-    ["Total size", formatBytes(server.sizeBytes)],
+    ["Reclaimable", formatBytes(server.totalReclaimableBytes)],
+    ["Database size", formatBytes(server.databaseBytes)],
+    ["Index size", formatBytes(server.sizeBytes)],
     ["Mean leaf density", formatPercent(server.leafDensityPercent)],
     ["Indexes", formatCount(server.indexCount)],
   ];
   return html`<dl class="figures">${shown.map(([label, value]) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>
-<p class="muted">Totals use each index's latest measurement. The most recent was taken ${moment(server.measuredAt, nowMs)}.
+${parts && html`<p>Reclaimable: ${parts}</p>`}
+<p class="muted">Totals use the latest measurement of each index and table. The most recent was taken ${moment(server.measuredAt, nowMs)}.
 ${sources.length > 0 && `Source: ${formatNames(sources, sources.length)}.`}</p>`;
 }
 

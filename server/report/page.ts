@@ -11,7 +11,13 @@ import { VERSION } from "../platform/package.ts";
 import { type ReportFacts, readReportFacts, TREND_DAYS } from "./facts.ts";
 import { findingsSection, verdict } from "./findings.ts";
 import { section, utc } from "./parts.ts";
-import { databasesSection, indexesSection, notCheckedSection, operationsSection } from "./tables.ts";
+import {
+  databasesSection,
+  indexesSection,
+  notCheckedSection,
+  operationsSection,
+  tablesSection,
+} from "./tables.ts";
 
 /** The dashboard's colours, with the system's fonts. Paper always gets the light ones. */
 export const STYLE = html`<style>
@@ -90,6 +96,7 @@ const SECTIONS = [
   findingsSection,
   notCheckedSection,
   indexesSection,
+  tablesSection,
   trendSection,
   databasesSection,
   operationsSection,
@@ -119,7 +126,7 @@ ${STYLE}
 ${SECTIONS.map((section) => section(facts))}
 </main>
 <footer class="muted">
-<p>Bloat is an index's size less its predicted size after REINDEX. Density is how full a B-tree's leaf pages are. Fragmentation is the share of leaf pages whose right sibling lies earlier in the file. An exact scan and pgstattuple read every page, a sample reads some, and an estimate reads none.
+<p>Bloat is an index's size less its predicted size after REINDEX, or a table's after VACUUM FULL. Density is how full a B-tree's leaf pages are. Fragmentation is the share of leaf pages whose right sibling lies earlier in the file. An exact scan and pgstattuple read every page, a sample reads some, and an estimate reads none.
 A ± is a 95% margin of error. A megabyte is 1,048,576 bytes.</p>
 <p>Made by Leafwatch ${VERSION} from its stored figures. Check that a finding still holds before running its statements.</p>
 </footer>
@@ -134,7 +141,7 @@ export async function serverReport(call: Call, serverId: number): Promise<Downlo
   return { fileName, mediaType: "text/html", text: reportPage(facts) };
 }
 
-type Total = "sizeBytes" | "reclaimableBytes";
+type Total = "sizeBytes" | "reclaimableBytes" | "databaseBytes" | "bloatBytes";
 
 /** In a box of 100 by 100. Each stretch starts with a dot, so that a lone point shows too. */
 function pathOf(points: TrendPoint[], total: Total, xOf: (at: string) => number, topBytes: number): string {
@@ -148,13 +155,18 @@ function pathOf(points: TrendPoint[], total: Total, xOf: (at: string) => number,
 
 export function trendSection({ trend }: ReportFacts): Content {
   const [first, last] = [trend[0], trend.at(-1)];
-  const topBytes = Math.max(0, ...trend.map(({ sizeBytes }) => sizeBytes ?? 0));
+  // Earlier releases measured only indexes.
+  const isWhole = trend.every(({ databaseBytes }) => databaseBytes !== null);
+  const [size, bloat] = isWhole
+    ? (["databaseBytes", "bloatBytes"] as const)
+    : (["sizeBytes", "reclaimableBytes"] as const);
+  const topBytes = Math.max(0, ...trend.map((point) => point[size] ?? 0));
   if (!first || !last || first.at === last.at || topBytes === 0) return null;
   const startMs = Date.parse(first.at);
   const xOf = (at: string): number => (100 * (Date.parse(at) - startMs)) / (Date.parse(last.at) - startMs);
   const course = (total: Total): string => `from ${formatBytes(first[total])} to ${formatBytes(last[total])}`;
   const notes = [
-    `The total size (solid) went ${course("sizeBytes")}, and reclaimable space (dashed) ${course("reclaimableBytes")}.`,
+    `The size of the ${isWhole ? "databases" : "indexes"} (solid) went ${course(size)}, and their bloat (dashed) ${course(bloat)}.`,
     trend.some(({ startsSegment }) => startsSegment) &&
       "A line breaks where the databases or the sources changed, or the server was restored.",
   ];
@@ -162,8 +174,8 @@ export function trendSection({ trend }: ReportFacts): Content {
     `Trend, over at most ${TREND_DAYS} days`,
     notes,
     html`<figure><div class="bytes"><span>${formatBytes(topBytes)}</span><span>0</span></div>
-<svg viewBox="0 0 100 100" preserveAspectRatio="none" role="img" aria-label="Total size and reclaimable space over time">
-<path d="${pathOf(trend, "sizeBytes", xOf, topBytes)}"/><path class="reclaimable" d="${pathOf(trend, "reclaimableBytes", xOf, topBytes)}"/></svg>
+<svg viewBox="0 0 100 100" preserveAspectRatio="none" role="img" aria-label="Size and bloat over time">
+<path d="${pathOf(trend, size, xOf, topBytes)}"/><path class="reclaimable" d="${pathOf(trend, bloat, xOf, topBytes)}"/></svg>
 <div class="times"><span>${utc(first.at)}</span><span>${utc(last.at)}</span></div></figure>`,
   );
 }

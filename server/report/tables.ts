@@ -15,6 +15,8 @@ import {
   UNKNOWN,
 } from "../platform/format/quantities.ts";
 import { formatAge } from "../platform/format/times.ts";
+import { whyBloatIsUnknown } from "../tables/format.ts";
+import type { MeasuredTable } from "../tables/model.ts";
 import type { ReportFacts } from "./facts.ts";
 import { aside, type Column, leftOut, moment, section, table, utc } from "./parts.ts";
 
@@ -26,7 +28,7 @@ const INDEX_NAME: Column<WatchedIndex> = {
   ],
 };
 
-function bloat({ latest }: WatchedIndex): Content {
+function bloat({ latest }: WatchedIndex | MeasuredTable): Content {
   const effect = rebuildEffect(latest);
   if (!effect) return UNKNOWN;
   return [formatBloat(effect), effect.marginBytes > 0 && aside(`± ${formatBytes(effect.marginBytes)}`)];
@@ -36,7 +38,7 @@ function percent(value: number | null = null, marginPoints: number | null = null
   return [formatPercent(value), value !== null && !!marginPoints && aside(formatMarginPoints(marginPoints))];
 }
 
-function provenance({ latest, unchangedAt }: WatchedIndex, nowMs: number): Content {
+function provenance({ latest, unchangedAt }: WatchedIndex | MeasuredTable, nowMs: number): Content {
   if (!latest) return "not measured";
   return [
     formatCoverage(latest),
@@ -70,6 +72,31 @@ export function indexesSection({ ranked, nowMs }: ReportFacts): Content {
   );
 }
 
+export function tablesSection({ tables, nowMs }: ReportFacts): Content {
+  if (tables.total === 0) return null;
+  const columns: Column<MeasuredTable>[] = [
+    {
+      header: "Table",
+      cell: (one) => [
+        html`<b>${one.schema}.${one.name}</b>`,
+        aside(`in ${one.database}`),
+        aside(whyBloatIsUnknown(one) ?? one.latest?.caveat),
+      ],
+    },
+    { header: "Bloat", isNumeric: true, cell: bloat },
+    { header: "Size", isNumeric: true, cell: ({ latest }) => formatBytes(latest?.sizeBytes ?? null) },
+    {
+      header: "Index size",
+      isNumeric: true,
+      cell: (one) => one.indexCount > 0 && formatBytes(one.indexBytes),
+    },
+    { header: "Source and age", cell: (one) => provenance(one, nowMs) },
+  ];
+  const note =
+    "The tables with the most bloat come first. A table's size counts its TOAST table, and not its indexes.";
+  return section("Tables", [note, leftOut(tables)], table(columns, tables.items));
+}
+
 export function notCheckedSection({ server }: ReportFacts): Content {
   const columns: Column<Gap>[] = [
     {
@@ -89,9 +116,9 @@ export function databasesSection({ databases, nowMs }: ReportFacts): Content {
     {
       header: "Reclaimable",
       isNumeric: true,
-      cell: (one) => one.indexCount !== 0 && formatBytes(one.reclaimableBytes),
+      cell: (one) => (one.indexCount !== 0 || one.tableCount !== 0) && formatBytes(one.totalReclaimableBytes),
     },
-    { header: "Size", isNumeric: true, cell: (one) => one.indexCount !== 0 && formatBytes(one.sizeBytes) },
+    { header: "Size", isNumeric: true, cell: (one) => formatBytes(one.databaseBytes) },
     { header: "Indexes", isNumeric: true, cell: ({ indexCount }) => formatCount(indexCount) },
     {
       header: "Source and age",

@@ -38,6 +38,7 @@ export interface MeasuredTable extends TableName {
   database: string;
   /** For a partition, the table at the top of its tree. */
   parent: TableName | null;
+  isPartitioned: boolean;
   /** Null unless it is partitioned, and at the top of its tree. */
   partitionCount: number | null;
   /** The newest measurement, however old. Null until it is measured, and again after a rewrite or a break in history. */

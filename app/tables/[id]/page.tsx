@@ -1,8 +1,10 @@
 import type { Metadata } from "next";
 import { cache, type ReactNode } from "react";
 import { type RouteProps, read, routeId } from "@/app/backend.ts";
+import { historyQueryFor } from "@/components/charts/time-range.ts";
 import { PARTITIONS_PER_PAGE, tableView } from "@/components/tables/table-partitions.tsx";
 import { TableScreen } from "@/components/tables/table-screen.tsx";
+import { MOST_FINDINGS } from "@/components/tables/table-verdict.tsx";
 import { existingPage } from "@/components/ui/paging.ts";
 import { findingQuery } from "@/server/findings/model.ts";
 
@@ -21,16 +23,21 @@ export default async function TablePage(props: RouteProps): Promise<ReactNode> {
   const table = await readTable(tableId);
   const limit = PARTITIONS_PER_PAGE;
   const offset = (existingPage(view.page, table.partitionCount ?? 0, limit) - 1) * limit;
-  const [server, open, all, droppable, partitions] = await read((api) =>
+  const nowMs = Date.now();
+  const [server, findings, droppable, history, partitions] = await read((api) =>
     Promise.all([
       api.getServer(table.serverId),
-      api.listFindings(findingQuery.parse({ tableId, limit: 200 })),
-      // Closed findings come last, so the limit cuts those off first.
-      api.listFindings(findingQuery.parse({ tableId, state: "all", limit: 200 })),
+      api.listFindings(findingQuery.parse({ tableId, state: "all", limit: MOST_FINDINGS })),
       api.sumDroppable({ tableId }),
-      table.partitionCount ? api.listTablePartitions(tableId, { limit, offset }) : null,
+      api.getTableHistory(tableId, historyQueryFor(view.range, nowMs)),
+      table.partitionCount === null ? null : api.listTablePartitions(tableId, { limit, offset }),
     ]),
   );
-  const heldBack = all.items.filter(({ state }) => state !== "open" && state !== "closed");
-  return <TableScreen {...{ table, server, open, heldBack, droppable, partitions }} nowMs={Date.now()} />;
+  return (
+    <TableScreen
+      {...{ table, server, droppable, history, partitions, nowMs }}
+      findings={findings.items}
+      range={view.range}
+    />
+  );
 }

@@ -11,7 +11,7 @@ import { Age } from "@/components/ui/time.tsx";
 import { defineView } from "@/components/ui/view.ts";
 import { formatServerSource } from "@/server/catalog/format.ts";
 import { hasIndexes, isRefused, type WatchedDatabase } from "@/server/catalog/model/listing.ts";
-import { formatBytes, formatCount, UNKNOWN } from "@/server/platform/format/quantities.ts";
+import { formatBytes, formatCount, formatShare, UNKNOWN } from "@/server/platform/format/quantities.ts";
 
 const DATABASES_PER_PAGE = 20;
 
@@ -44,6 +44,18 @@ function figure(header: string, cell: (database: WatchedDatabase) => ReactNode):
   return { header, numeric: true, from: "sm", cell: (database) => database.isWatched && cell(database) };
 }
 
+function reclaimable({
+  indexCount,
+  tableCount,
+  totalReclaimableBytes: bytes,
+  databaseBytes,
+}: WatchedDatabase): ReactNode {
+  if (indexCount === 0 && tableCount === 0) return null;
+  return bytes && databaseBytes
+    ? `${formatBytes(bytes)} (${formatShare(bytes, databaseBytes)})`
+    : formatBytes(bytes);
+}
+
 export function DatabaseList({
   serverId,
   databases,
@@ -58,14 +70,19 @@ export function DatabaseList({
   const columns: Column<WatchedDatabase>[] = [
     { header: "Database", fill: true, cell: (database) => <DatabaseName {...{ database, path }} /> },
     { header: "Source", term: "source", cell: source },
-    figure(
-      "Reclaimable by rebuilding",
-      ({ indexCount, reclaimableBytes }) => indexCount !== 0 && formatBytes(reclaimableBytes),
-    ),
-    figure("Size", ({ indexCount, sizeBytes }) => indexCount !== 0 && formatBytes(sizeBytes)),
+    { ...figure("Size", ({ databaseBytes }) => formatBytes(databaseBytes)), from: undefined },
+    { ...figure("Reclaimable", reclaimable), term: "reclaimable" },
+    {
+      ...figure("Table size", ({ tableCount, tableBytes }) => tableCount !== 0 && formatBytes(tableBytes)),
+      from: "lg",
+    },
+    {
+      ...figure("Index size", ({ indexCount, sizeBytes }) => indexCount !== 0 && formatBytes(sizeBytes)),
+      from: "lg",
+    },
     figure("Indexes", ({ indexCount }) => formatCount(indexCount)),
     {
-      ...figure("Indexes listed", ({ listedAt }) => (listedAt ? <Age at={listedAt} /> : "never")),
+      ...figure("Listed", ({ listedAt }) => (listedAt ? <Age at={listedAt} /> : "never")),
       from: "md",
     },
   ];

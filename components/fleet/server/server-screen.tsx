@@ -3,7 +3,7 @@ import { DemoNotice } from "@/components/demo/demo-notice.tsx";
 import type { HeldBack } from "@/components/findings/finding-badges.tsx";
 import { BlindSpots, KnownLimits } from "@/components/findings/not-checked.tsx";
 import { IndexBrowser, type IndexList } from "@/components/indexes/index-browser.tsx";
-import { ReclaimableStats } from "@/components/indexes/reclaimable.tsx";
+import { ReclaimableStat } from "@/components/indexes/reclaimable.tsx";
 import { LiveRefresh } from "@/components/live/live-refresh.tsx";
 import { refreshIntervalMs } from "@/components/live/refresh-interval.ts";
 import { PauseNotice, UnfinishedNotices } from "@/components/maintenance/notices.tsx";
@@ -21,6 +21,7 @@ import type { Droppable, IndexCounts, WatchedIndex } from "@/server/indexes/mode
 import type { OperationSummary } from "@/server/maintenance/model/operation.ts";
 import type { MaintenancePause } from "@/server/maintenance/model/settings.ts";
 import { formatBytes, formatCount, formatNames, formatPercent } from "@/server/platform/format/quantities.ts";
+import { DatabaseSizeStat } from "../database-size.tsx";
 import { unlocks } from "./better-sources.tsx";
 import { ChecksCard, isFault } from "./check-list.tsx";
 import { ServerFrame } from "./server-frame.tsx";
@@ -109,7 +110,7 @@ function ServerFigures({ server, counts, droppable, databases }: ServerScreenPro
     <Stats
       footer={
         <>
-          From each index's newest measurement. The latest was taken <Age at={measuredAt} />.
+          From the newest measurement of each index and table. The latest was taken <Age at={measuredAt} />.
           {sources.length > 0 && ` Source: ${formatNames(sources, sources.length)}.`}
         </>
       }
@@ -119,8 +120,9 @@ function ServerFigures({ server, counts, droppable, databases }: ServerScreenPro
         )
       }
     >
-      <ReclaimableStats {...server} {...{ unpredictedCount, droppable }} />
-      <Stat label="Total size" value={formatBytes(server.sizeBytes)} />
+      <ReclaimableStat {...server} {...{ unpredictedCount, droppable }} />
+      <DatabaseSizeStat totals={server} />
+      <Stat label="Index size" value={formatBytes(server.sizeBytes)} />
       <Stat
         label="Mean leaf density"
         term="density"

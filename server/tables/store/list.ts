@@ -32,7 +32,7 @@ export async function findTables<More = unknown>(
   more: Prisma.Sql = Prisma.empty,
 ): Promise<(MeasuredTable & More)[]> {
   const rows = await db.$queryRaw<Row[]>`
-    SELECT t.id, t.schema_name AS schema, t.name, v.id AS "serverId", v.name AS "serverName", d.name AS database,
+    SELECT t.id, t.schema_name AS schema, t.name, v.id AS "serverId", v.name AS "serverName", d.name AS database, t.is_partitioned AS "isPartitioned",
       (SELECT json_build_object('id', id, 'schema', schema_name, 'name', name) FROM tables WHERE id = t.parent_id) AS parent,
       CASE WHEN t.is_partitioned AND t.parent_id IS NULL THEN cardinality(${PARTITION_IDS}) END AS "partitionCount",
       ts.space, ${iso("ts.measured_at")} AS "measuredAt", ${iso("ts.unchanged_at")} AS "unchangedAt",

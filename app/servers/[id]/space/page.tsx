@@ -1,30 +1,51 @@
 import type { ReactNode } from "react";
-import { type RouteProps, read } from "@/app/backend.ts";
+import { everyItem, type RouteProps, read } from "@/app/backend.ts";
 import { ServerFrame } from "@/components/fleet/server/server-frame.tsx";
 import { SpaceScreen } from "@/components/fleet/server/space-screen.tsx";
 import { MOST_TILES } from "@/components/fleet/server/treemap-tiles.ts";
 import { LiveRefresh } from "@/components/live/live-refresh.tsx";
 import { refreshIntervalMs } from "@/components/live/refresh-interval.ts";
-import { indexQuery } from "@/server/indexes/model.ts";
+import type { TableList } from "@/components/tables/table-browser.tsx";
+import { TABLES_PER_PAGE, tableListView } from "@/components/tables/table-view.ts";
+import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
+import { indexCountQuery, indexQuery } from "@/server/indexes/model.ts";
 import { readServer, tabMetadata } from "../server.ts";
-
-const LISTED_TABLES = 10;
 
 export const generateMetadata = tabMetadata("Space");
 
+async function readTableList({ searchParams }: RouteProps, serverId: number): Promise<TableList> {
+  const view = await tableListView.load(searchParams);
+  const { search, database, state, sort, order } = view;
+  const query = { serverId, state, sort, order, search: search.trim(), database: database || undefined };
+  const readPage = (page: number): Promise<TableList["tables"]> =>
+    read((api) => api.listTableSpace({ ...query, ...pageQueryFor(page, TABLES_PER_PAGE) }));
+  const [asked, databases] = await Promise.all([
+    readPage(view.page),
+    read((api) => everyItem((page) => api.listDatabases(serverId, page))),
+  ]);
+  const page = existingPage(view.page, asked.total, TABLES_PER_PAGE);
+  return {
+    ...{ path: `/servers/${serverId}/space`, view, query },
+    tables: page === view.page ? asked : await readPage(page),
+    databases: databases.flatMap(({ name, isWatched, tableCount }) => (isWatched && tableCount ? name : [])),
+  };
+}
+
 export default async function ServerSpacePage(props: RouteProps): Promise<ReactNode> {
   const server = await readServer(props);
-  const bySize = indexQuery.parse({ serverId: server.id, sort: "size" });
-  const [indexes, tables] = await read((api) =>
+  const serverId = server.id;
+  const [indexes, { unpredictedCount }, droppable, list] = await read((api) =>
     Promise.all([
-      api.listIndexes({ ...bySize, limit: MOST_TILES }),
-      api.listTables({ ...bySize, limit: LISTED_TABLES }),
+      api.listIndexes(indexQuery.parse({ serverId, sort: "size", limit: MOST_TILES })),
+      api.countIndexes(indexCountQuery.parse({ serverId })),
+      api.sumDroppable({ serverId }),
+      readTableList(props, serverId),
     ]),
   );
   const nowMs = Date.now();
   return (
     <ServerFrame server={server} nowMs={nowMs}>
-      <SpaceScreen server={server} indexes={indexes.items} tables={tables.items} />
+      <SpaceScreen {...{ server, unpredictedCount, droppable, list }} indexes={indexes.items} />
       <LiveRefresh intervalMs={refreshIntervalMs([server], nowMs)} />
     </ServerFrame>
   );

@@ -1,0 +1,44 @@
+"use client";
+
+import { debounce, useQueryStates } from "nuqs";
+import type { ReactNode } from "react";
+import { SearchBox } from "../ui/search-box.tsx";
+import { Segmented } from "../ui/segmented.tsx";
+import { FilterSelect } from "../ui/url-filters.tsx";
+import { tableListView } from "./table-view.ts";
+
+const STATES = [
+  { value: "present", label: "All" },
+  { value: "unpredicted", label: "Unknown bloat" },
+  { value: "unindexed", label: "No index" },
+] as const;
+
+export function TableFilters({ databases }: { databases: string[] }): ReactNode {
+  const [view, setView] = useQueryStates(tableListView.parameters, { shallow: false });
+  const names = [...new Set([...databases, view.database])].filter(Boolean).sort();
+  return (
+    <>
+      {(names.length > 1 || view.database !== "") && (
+        <FilterSelect
+          label="Database"
+          allLabel="All databases"
+          value={view.database}
+          options={names.map((name) => ({ value: name, label: name }))}
+          onChange={(database) => setView({ database, page: 1 })}
+        />
+      )}
+      <SearchBox
+        label="Search tables"
+        placeholder="Table or schema"
+        value={view.search}
+        onChange={(search) => setView({ search, page: 1 }, { limitUrlUpdates: debounce(200) })}
+      />
+      <Segmented
+        label="Show"
+        value={view.state}
+        options={STATES}
+        onChange={(state) => setView({ state, page: 1 })}
+      />
+    </>
+  );
+}
