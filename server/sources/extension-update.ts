@@ -25,7 +25,7 @@ function olderVersion({ extensions, isStandby }: Capabilities, version: string):
   const summary = [`This database has version ${version} of the leafwatch extension.`, ...additions].join(
     " ",
   );
-  const run = `this as a superuser, in this database${isStandby ? " on the primary" : ""}.`;
+  const run = `this as a superuser, in a new session of this database${isStandby ? " on the primary" : ""}.`;
   const advise = (fix: string): Advice => ({ summary, fix, commands: [UPDATE] });
   if (installedVersion === null)
     return advise(`The server may still have the old files. ${INSTALL} Then run ${run}`);

@@ -12,7 +12,7 @@ import {
   tupleAt,
   woundMany,
 } from "./damage.ts";
-import { probeRange, scanBtree } from "./scans.ts";
+import { probeRange, scanBtree, scanTable } from "./scans.ts";
 
 /** A walk that never ends fails with 57014, which names no block. */
 const settings = { autovacuum: "off", statement_timeout: "30s" };
@@ -113,7 +113,9 @@ describe("aimed damage", () => {
       CREATE TABLE t AS SELECT k / 10 AS k FROM generate_series(1, 3000) k;
       ${indexes.map((index) => `CREATE INDEX ${index} ON t (k) WITH (fillfactor = 50);`).join("")}
       ${tables.map((table, at) => `CREATE TABLE ${table} AS TABLE t; CREATE INDEX rows_${at} ON ${table} (k);`).join("")}
+      CREATE TABLE overrun AS SELECT 1 AS old, '${SECRET}' AS body; ALTER TABLE overrun DROP old;
       DELETE FROM t`);
+    const [overrun] = await relationFiles(server, ["overrun"]);
     const [indexFiles, tableFiles] = [
       await relationFiles(server, indexes),
       await relationFiles(server, tables),
@@ -123,6 +125,7 @@ describe("aimed damage", () => {
     for (const [at, [edit]] of Object.values(TABLE_DAMAGE).entries()) {
       await editPages(tableFiles[at], (pages) => edit(pages[2]));
     }
+    await editPages(overrun, ([page]) => page.writeUInt32LE(0xffff_fff0, tupleAt(page, 1) + 28));
     await server.restart();
     client = await server.connect();
   });
@@ -145,8 +148,18 @@ describe("aimed damage", () => {
     const damage = { code, where: `while reading block 2 of table "${name}"` };
     await expect(scanBtree(client, index)).rejects.toMatchObject(damage);
     await expect(probeRange(client, index, "0, 3000")).rejects.toMatchObject(damage);
+    // A scan of the table follows no redirect.
+    if (!name.includes("redirect"))
+      await expect(scanTable(client, `"${name}"`)).rejects.toMatchObject(damage);
     expect(await probeRange(client, index, "0, 3000, visit_table => false")).toMatchObject({ entries: 3000 });
     expect(await scanBtree(client, index, "table_pages => 0")).toMatchObject({ entries: 3000 });
+  });
+
+  test("a value that claims more bytes than its row has", async () => {
+    await expect(scanTable(client, "overrun")).rejects.toMatchObject({
+      code: "XX001",
+      message: 'table "overrun" has a damaged page at block 0',
+    });
   });
 
   test("a page of zeros that no walk meets is counted", async () => {

@@ -52,6 +52,8 @@ const TARGETS: Record<string, (page: Buffer, pick: number) => number> = {
   "first tuples": (page, pick) => tupleAt(page, 1 + (pick % 2)) + 2 * ((pick >> 1) % 12),
   "special space": (page, pick) => specialAt(page) + 2 * (pick % 8),
   "start of the contents": (_, pick) => HEADER_BYTES + 2 * (pick % 16),
+  "a row's header and first values": (page, pick) =>
+    tupleAt(page, anyOffset(page, pick >> 6)) + (pick % 64) + 18,
   anywhere: (_, pick) => pick % PAGE_BYTES,
 };
 
@@ -113,8 +115,16 @@ const fillVictims = (table: string, rows: number): string => `
 const killVictims = (table: string, rows: number): string =>
   `DELETE FROM ${table} WHERE k < ${0.4 * rows} OR k > ${0.6 * rows} OR k % 2 = 0`;
 
+/** Its rows must be taken apart: it has a dropped column, an added one, and values that are compressed or out of line. */
+const fillToasted = (table: string): string => `
+  CREATE TABLE ${table} (k int2, old text, body text, packed text);
+  ALTER TABLE ${table} ALTER body SET STORAGE EXTERNAL;
+  INSERT INTO ${table} SELECT k, nullif(repeat('${SECRET}', k % 3), ''), repeat('${SECRET}', CASE WHEN k % 8 = 0 THEN 400 ELSE k END),
+    repeat('${SECRET}', CASE WHEN k % 5 = 0 THEN 400 ELSE 8 END) FROM generate_series(1, 80) k;
+  ALTER TABLE ${table} DROP old, ADD added text DEFAULT '${SECRET}'`;
+
 /**
- * Makes `copies` indexes of each kind and as many tables, and wounds each once. Leaves the server down.
+ * Makes `copies` indexes of each kind and twice as many tables, and wounds each once. Leaves the server down.
  * Resolves to calls that read the damage.
  */
 export async function woundMany(server: TestServer, seed: number, copies: number): Promise<string[]> {
@@ -139,7 +149,11 @@ export async function woundMany(server: TestServer, seed: number, copies: number
     const table = `rows_${copy}`;
     setup.push(fillVictims(table, 150), `CREATE INDEX ${table}_k ON ${table} (k)`, killVictims(table, 150));
     setup.push(`UPDATE ${table} SET note = NULL`);
-    relations.push(table);
+    const toasted = `toasted_${copy}`;
+    setup.push(fillToasted(toasted));
+    relations.push(table, toasted);
+    for (const one of [table, toasted])
+      calls.push(`leafwatch_table('${one}', ${options})`, `leafwatch_table('${one}', 2, ${options})`);
     calls.push(`leafwatch_btree('${table}_k', ${options})`, probe(`${table}_k`, 0));
   }
   await server.psql([], {

@@ -1,9 +1,11 @@
 import { readFile } from "node:fs/promises";
 import type pg from "pg";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { withSession } from "../../server/platform/connections/session.ts";
+import { scanTables } from "../../server/sources/table-scan.ts";
 import { startServer, type TestServer } from "../postgres.ts";
 import { startStandby } from "../standby.ts";
-import { findings, numberFrom, probeRange, scanBtree, scanPages } from "./scans.ts";
+import { findings, numberFrom, probeRange, scanBtree, scanPages, scanTable } from "./scans.ts";
 
 const KINDS = { gin: "tags", gist: "span", spgist: "span", brin: "k", hash: "k" };
 
@@ -32,6 +34,7 @@ describe.each([18, 14])(
       await client.query(`
       CREATE EXTENSION leafwatch; CREATE EXTENSION pageinspect;
       CREATE TABLE halved (k int, touches int, tags int[], span int4range) WITH (fillfactor = 80);
+      CREATE UNLOGGED TABLE unlogged (k int);
       CREATE INDEX halved_k ON halved (k)`);
       for (const [kind, column] of Object.entries(KINDS)) {
         await client.query(`CREATE INDEX halved_${kind} ON halved USING ${kind} (${column})`);
@@ -39,6 +42,7 @@ describe.each([18, 14])(
       // This loads what the scans need of the catalogs, whose own pages may lack hint bits.
       await scanBtree(client, "halved_k");
       await probeRange(client, "halved_k");
+      await scanTable(client, "halved");
       for (const kind of Object.keys(KINDS)) await scanPages(client, `halved_${kind}`);
       await client.query(`
       INSERT INTO halved SELECT k, 0, CASE WHEN k % 10 = 0 THEN ARRAY[k] END, CASE WHEN k % 10 = 0 THEN int4range(k, k + 1) END
@@ -55,6 +59,8 @@ describe.each([18, 14])(
       const row = await scanBtree(session, "halved_k", "seed => 1");
       expect(row).toMatchObject({ entries: 10_000, dead_entries: 5000, left_dead_leaves: 5 });
       await scanBtree(session, "halved_k", "sample_pages => 10, streaming => false");
+      expect(await scanTable(session, "halved")).toMatchObject({ live_rows: 5000 });
+      await scanTable(session, "halved", "sample_pages => 10");
       for (const streaming of [true, false]) {
         const probe = await probeRange(session, "halved_k", `0, 20000, ${streaming}`);
         expect(probe).toMatchObject({ entries: 10_000, live_entries: 5000 });
@@ -71,7 +77,11 @@ describe.each([18, 14])(
       await client.query("SELECT FROM halved LIMIT 0");
 
       const before = (await client.query(PAGE_DIGEST)).rows;
-      for (const call of ["leafwatch_btree('halved_k')", "leafwatch_range_probe('halved_k', 0, 20000)"])
+      for (const call of [
+        "leafwatch_btree('halved_k')",
+        "leafwatch_range_probe('halved_k', 0, 20000)",
+        "leafwatch_table('halved')",
+      ])
         expect(await costOf(client, call), call).toEqual({ dirtied: 0, walBytes: 0 });
       for (const kind of Object.keys(KINDS)) {
         expect(await costOf(client, `leafwatch_pages('halved_${kind}')`), kind).toEqual({
@@ -82,6 +92,16 @@ describe.each([18, 14])(
       }
       expect(findings(await expectNoWrites(onStandby))).toEqual(findings(await expectNoWrites(client)));
       expect((await client.query(PAGE_DIGEST)).rows).toEqual(before);
+
+      await expect(scanTable(onStandby, "unlogged")).rejects.toMatchObject({ code: "0A000" });
+      const oid = await numberFrom(client, "SELECT 'unlogged'::regclass::oid");
+      const unread = await withSession(standby.connection, undefined, (session) =>
+        scanTables({ session, schema: "public", blockBytes: 8192 }, [{ oid, samplePages: null }]),
+      );
+      expect(unread.get(oid).space).toMatchObject({
+        rebuiltBytes: null,
+        caveat: expect.stringMatching(/standby/),
+      });
 
       // An ordinary read does all three, so these checks can fail.
       const ordinary = await costOf(client, "sum(touches) FROM halved");
@@ -173,6 +193,7 @@ describe("a scan of a large index with dead rows", () => {
     await client.query("BEGIN");
     await scanBtree(client, "big_k", "sample_pages => 10");
     await probeRange(client, "big_k");
+    await scanTable(client, "big", "sample_pages => 10");
     const held = await locksHeld(client);
     await client.query("COMMIT");
     expect(held).toBe(0);
@@ -183,6 +204,7 @@ describe("a scan of a large index with dead rows", () => {
     ["big", "leafwatch_btree('big_k', sample_pages => 4000, table_pages => 8000)"],
     ["big_k", "leafwatch_range_probe('big_k', 0, 400000, visit_table => false)"],
     ["big", "leafwatch_range_probe('big_k', 0, 400000)"],
+    ["big", "leafwatch_table('big')"],
   ])(
     "can be cancelled part of the way through %s in %s, and keeps no pin or lock",
     async (relation, call) => {

@@ -43,6 +43,8 @@ export const scanBtree = (client: pg.Client, index: string, options = "") =>
   scan(client, "leafwatch_btree", index, options);
 export const scanPages = (client: pg.Client, index: string, options = "") =>
   scan(client, "leafwatch_pages", index, options);
+export const scanTable = (client: pg.Client, table: string, options = "") =>
+  scan(client, "leafwatch_table", table, options);
 export const probeRange = (client: pg.Client, index: string, options = "") =>
   scan(client, "leafwatch_range_probe", index, options);
 

@@ -31,6 +31,11 @@ test.each([18, 14])(
         `leafwatch_range_probe('${index}', 0.7, 10, streaming => false)`,
         `leafwatch_range_probe('${index}', 0.3, 20000, visit_table => false)`,
       ]);
+    const tables = await client.query(
+      "SELECT oid::regclass AS name FROM pg_class WHERE relkind = 'r' AND relname !~ '^(pg|sql)_' OR relname = 'pg_rewrite'",
+    );
+    for (const { name } of tables.rows)
+      sound.push(`leafwatch_table('${name}')`, `leafwatch_table('${name}', 6, 1)`);
     const calls = [...sound, ...(await woundMany(server, 100 + major, 150))];
 
     const postgres = [

@@ -1,4 +1,4 @@
-# Another session's temporary index is refused, as pgstattuple refuses it.
+# Another session's temporary index or table is refused, as pgstattuple refuses it.
 
 setup
 {
@@ -24,5 +24,6 @@ step drop  { DROP TABLE private; }
 session scanner
 step btree { SELECT refusal('leafwatch_pgstatindex', 'private_pkey') AS ours, refusal('pgstatindex', 'private_pkey') AS stock; }
 step hash  { SELECT refusal('leafwatch_pgstathashindex', 'private_hash') AS ours, refusal('pgstathashindex', 'private_hash') AS stock; }
+step heap  { SELECT refusal('leafwatch_table', 'private') AS ours, refusal('pgstattuple_approx', 'private') AS stock; }
 
-permutation btree hash drop
+permutation btree hash heap drop

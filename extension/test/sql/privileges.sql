@@ -12,6 +12,7 @@ SELECT live_items FROM leafwatch_pgstathashindex('secret_hash');
 SELECT dead_entries FROM leafwatch_btree('secret_pkey');
 SELECT live_entries FROM leafwatch_range_probe('secret_pkey', 0);
 SELECT counts -> 'live_items' AS live_items FROM leafwatch_pages('secret_hash');
+SELECT live_rows FROM leafwatch_table('secret');
 SELECT leafwatch_read_path() IN ('stream', 'plain') AS anyone_may_ask;
 RESET ROLE;
 
@@ -25,6 +26,7 @@ SELECT live_items FROM leafwatch_pgstathashindex('secret_hash');
 SELECT dead_entries FROM leafwatch_btree('secret_pkey');
 SELECT live_entries FROM leafwatch_range_probe('secret_pkey', 0);
 SELECT counts -> 'live_items' AS live_items FROM leafwatch_pages('secret_hash');
+SELECT live_rows FROM leafwatch_table('secret');
 RESET ROLE;
 DROP ROLE regress_leafwatch;
 

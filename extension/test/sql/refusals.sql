@@ -30,7 +30,8 @@ SELECT relation,
        outcome('pgstathashindex', relation) AS stock_hash,
        outcome('leafwatch_btree', relation) AS survey,
        outcome('leafwatch_pages', relation) AS pages,
-       outcome('leafwatch_range_probe', relation) AS probe
+       outcome('leafwatch_range_probe', relation) AS probe,
+       outcome('leafwatch_table', relation) AS heap
 FROM unnest('{a_btree, a_hash, a_gin, a_brin, plain_table, a_view, a_sequence, partitioned,
               partitioned_btree, partitioned_hash, invalid_btree, invalid_hash, 0}'::regclass[]) AS relation;
 
