@@ -117,7 +117,7 @@ async function ask(
       SELECT c.oid, c.reltoastrelid AS "toastOid", refusal,
         CASE WHEN refusal IS NOT NULL THEN pg_relation_size(c.oid) END AS "ownBytes",
         CASE WHEN refusal IS NOT NULL THEN pg_relation_size(nullif(c.reltoastrelid, 0)) END AS "toastBytes",
-        CASE WHEN refusal IS NULL THEN ${identifier(schema, "leafwatch_table")}(c.oid::regclass, ${options}) END AS piece
+        ${identifier(schema, "leafwatch_table")}(CASE WHEN refusal IS NULL THEN c.oid::regclass END, ${options}) AS piece
       FROM unnest(${numbers(tables.map(({ oid }) => oid))}::oid[],
         ${numbers(tables.map(({ samplePages }) => samplePages ?? 0))}::int[]) AS given (oid, sample_pages)
       JOIN pg_class c ON c.oid = given.oid

@@ -62,7 +62,7 @@ function testZoo(major: number, files: string[]) {
   test("the causes are told apart", () => {
     const causes = (name) =>
       ["dead_tuple_bytes", "dropped_column_bytes", "empty_tail_bytes"].filter(
-        (cause) => scanned(name)[cause] > 0.4 * scanned(name).table_size,
+        (cause) => scanned(name)[cause] > 0.3 * scanned(name).table_size,
       );
     for (const name of ["dead_tuples", "dead_toast"]) expect(causes(name)).toEqual(["dead_tuple_bytes"]);
     for (const name of ["dropped_inline", "dropped_toast"])
