@@ -22,6 +22,7 @@ const SCALED = [
   "entry_count",
   "leaf_pages",
 ];
+const SCALED_OF_TABLES = ["size_bytes", "rebuilt_bytes", "rebuilt_margin_bytes", "live_rows"];
 const LAST_HOUR = SNAPSHOTS_PER_INDEX - 1;
 
 /** One an hour, which is the default schedule, up to the real snapshot. */
@@ -40,7 +41,10 @@ export function planOf(serverCount: number): string {
       FROM generate_series(0, ${serverCount * INDEXES_PER_SERVER - 1}) AS n
     ) AS p JOIN indexes t ON t.id = p.real_id;
     CREATE TEMPORARY TABLE real_measurements AS TABLE measurements;
-    ANALYZE plan, real_measurements`;
+    CREATE TEMPORARY TABLE table_plan AS
+      SELECT p.id, p.scale, i.table_id AS real_id FROM plan p JOIN indexes i ON i.id = p.real_id WHERE p.id = p.table_id;
+    CREATE TEMPORARY TABLE real_table_measurements AS TABLE table_measurements;
+    ANALYZE plan, real_measurements, table_plan, real_table_measurements`;
 }
 
 export function presentRows(serverCount: number): Copy[] {
@@ -52,7 +56,8 @@ export function presentRows(serverCount: number): Copy[] {
     from: `plan p JOIN ${table} t ON t.index_id = p.real_id ORDER BY p.id`,
     changes: { index_id: "p.id", ...changes },
   });
-  const scaledFigures = SCALED.map((name) => `'${name}', (t.figures ->> '${name}')::bigint * scale`);
+  const scaledFigures = (column: string, names: string[]): string[] =>
+    names.map((name) => `'${name}', (t.${column} ->> '${name}')::bigint * scale`);
   return [
     {
       table: "clusters",
@@ -72,7 +77,12 @@ export function presentRows(serverCount: number): Copy[] {
     {
       table: "databases",
       from: `databases t, ${databases} WHERE t.is_watched`,
-      changes: { id: "p.id", cluster_id: "p.server_id", name: "'generated_' || p.id" },
+      changes: {
+        id: "p.id",
+        cluster_id: "p.server_id",
+        name: "'generated_' || p.id",
+        whole_bytes: "t.whole_bytes * 1500",
+      },
     },
     {
       table: "tables",
@@ -93,10 +103,19 @@ export function presentRows(serverCount: number): Copy[] {
         ...{ name: "t.name || '_' || copy", table_name: "t.table_name || '_' || copy" },
       },
     },
+    {
+      table: "table_states",
+      from: "table_plan p JOIN table_states t ON t.table_id = p.real_id ORDER BY p.id",
+      changes: {
+        table_id: "p.id",
+        ...Object.fromEntries(["size_bytes", "bloat_bytes"].map((name) => [name, `t.${name} * scale`])),
+        space: `t.space || jsonb_strip_nulls(jsonb_build_object(${scaledFigures("space", SCALED_OF_TABLES)}))`,
+      },
+    },
     ofIndex("index_states", {
       ...{ size_bytes: "t.size_bytes * scale", leaf_pages: "t.leaf_pages * scale" },
       reclaimable_bytes: "t.reclaimable_bytes * scale",
-      figures: `t.figures || jsonb_strip_nulls(jsonb_build_object(${scaledFigures}))`,
+      figures: `t.figures || jsonb_strip_nulls(jsonb_build_object(${scaledFigures("figures", SCALED)}))`,
       recent_density_percents: "array_remove(array_fill(t.leaf_density_percent, '{30}'), NULL)",
     }),
     ofIndex("index_usage", { server_id: "p.server_id" }),
@@ -160,9 +179,9 @@ export function presentRows(serverCount: number): Copy[] {
 }
 
 /** One round of snapshots. They go in by time, as real ones do, so that the key's pages split as they really would. */
-export function snapshotRows(hour: number): Copy {
+export function snapshotRows(hour: number): Copy[] {
   const shortfall = `(${LAST_HOUR - hour} * (abs(hashint4(p.id) % 100) + abs(hashint4(p.id + ${hour}) % 3)) / 100000.0::float8)`;
-  return {
+  const ofIndexes = {
     table: "measurements",
     from: "plan p JOIN real_measurements t ON t.index_id = p.real_id ORDER BY p.id",
     changes: {
@@ -173,4 +192,14 @@ export function snapshotRows(hour: number): Copy {
       leaf_density_percent: `t.leaf_density_percent + (100 - t.leaf_density_percent) * ${shortfall}`,
     },
   };
+  const ofTables = {
+    table: "table_measurements",
+    from: "table_plan p JOIN real_table_measurements t ON t.table_id = p.real_id ORDER BY p.id",
+    changes: {
+      ...Object.fromEntries(SCALED_OF_TABLES.map((name) => [name, `t.${name} * scale`])),
+      table_id: "p.id",
+      measured_at: hoursBefore("t.measured_at", hour),
+    },
+  };
+  return [ofIndexes, ofTables];
 }

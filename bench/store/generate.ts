@@ -57,7 +57,7 @@ async function multiply(
   for (const copy of presentRows(serverCount)) await copyRows(client, copy);
   for (let hour = 0; hour < SNAPSHOTS_PER_INDEX; hour += 1) {
     if (hour % 20 === 0) report(`round ${hour + 1} of ${SNAPSHOTS_PER_INDEX}`);
-    await copyRows(client, snapshotRows(hour));
+    for (const copy of snapshotRows(hour)) await copyRows(client, copy);
   }
   for (const table of ["clusters", "servers", "databases", "tables", "indexes"])
     await client.query(`SELECT setval(pg_get_serial_sequence('${table}', 'id'), max(id)) FROM ${table}`);
