@@ -73,7 +73,7 @@ test("partitions roll up and count once, TOAST goes under its table, and a dropp
     /pg_toast_\d+_indexTOAST of public.documents/,
   ]);
   await expect(rows(page, "Indexes")).toHaveCount(2);
-  await expect(region(page, "Key figures")).toContainText(`Total size${formatBytes(bytes)}`);
+  await expect(region(page, "Key figures")).toContainText(`Index size${formatBytes(bytes)}`);
   await expect(region(page, "Key figures")).toContainText("Indexes31 on TOAST tables");
   await expect(region(page, "Indexes")).toContainText("3 indexes, in 2 rows");
 

@@ -105,7 +105,7 @@ test("totals leave out a gain that lies inside its margin", async ({ page, leafw
 
   for (const path of ["/", `/servers/${id}`]) {
     await page.goto(path);
-    await expect(region(page, "Key figures")).toContainText("Reclaimable by rebuilding0 B");
+    await expect(region(page, "Key figures")).toContainText("Reclaimable0 B");
   }
   await expect(rows(page, "Indexes")).toContainText("within margin");
   expect(await leafwatch.call("GET", `/servers/${id}/databases`)).toMatchObject({
