@@ -36,7 +36,7 @@ function testZoo(major: number, files: string[]) {
     expect(rows.length).toBeGreaterThan(20);
     for (const { oid, relname } of rows) {
       const samples = [];
-      for (const seed of SEEDS) samples.push(await scanTable(client, relname, `150, ${seed}`));
+      for (const seed of SEEDS) samples.push(await scanTable(client, relname, `200, ${seed}`));
       tables.set(relname, { oid, samples, exact: await scanTable(client, relname) });
     }
   });
