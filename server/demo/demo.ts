@@ -72,6 +72,8 @@ async function setUp(superuser: Connection, onProgress: DemoOptions["onProgress"
       await shop.query(
         "CREATE EXTENSION IF NOT EXISTS leafwatch; CREATE EXTENSION IF NOT EXISTS pgstattuple",
       );
+      // An earlier release may have made this demo.
+      await shop.query("ALTER EXTENSION leafwatch UPDATE");
       if (!(await isLoaded(shop))) {
         onProgress?.("Loading the demo's tables");
         await loadShop(shop);

@@ -107,7 +107,7 @@ export async function readListing(
     rewriteExtensions: await readRewriteExtensions(session),
     unread: [...capabilities.unread, ...optional.unread],
     source: bestSource(capabilities),
-    checks: sourceChecks(capabilities).filter(({ status }) => status !== "ok"),
+    checks: sourceChecks(capabilities).filter(({ status, fix }) => status !== "ok" || fix !== null),
     partitionedDefinitions: await readPartitionedDefinitions(session, names, indexes),
   };
 }
