@@ -64,7 +64,7 @@ test("a fleet's figures are the dashboard's, bounded, read from the store alone,
   expect(
     Object.fromEntries(
       series.flatMap((one) =>
-        one.labels.server && !one.labels.index && !one.labels.severity ? [[one.name, one.value]] : [],
+        one.labels.server && !one.labels.database && !one.labels.severity ? [[one.name, one.value]] : [],
       ),
     ),
   ).toEqual({
@@ -82,7 +82,16 @@ test("a fleet's figures are the dashboard's, bounded, read from the store alone,
     leafwatch_cluster_unreadable_databases: 0,
     leafwatch_cluster_index_size_bytes: shop.sizeBytes,
     leafwatch_cluster_reclaimable_bytes: shop.reclaimableBytes,
+    leafwatch_cluster_database_size_bytes: shop.databaseBytes,
+    leafwatch_cluster_tables: 2,
+    leafwatch_cluster_unmeasured_tables: 0,
+    leafwatch_cluster_table_size_bytes: shop.tableBytes,
+    leafwatch_cluster_table_bloat_bytes: shop.tableBloatBytes,
+    leafwatch_cluster_total_reclaimable_bytes: shop.totalReclaimableBytes,
   });
+  const sumOf = (name) => all(name).reduce((sum, one) => sum + one.value, 0);
+  expect(sumOf("leafwatch_table_bloat_bytes")).toBe(shop.tableBloatBytes);
+  expect(sumOf("leafwatch_database_size_bytes")).toBe(shop.databaseBytes);
   expect(Object.values(shop.findingCounts).some((count) => count > 0)).toBe(true);
   for (const [severity, count] of Object.entries(shop.findingCounts))
     expect(value("leafwatch_cluster_findings", { ...labels, severity })).toBe(count);
