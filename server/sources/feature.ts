@@ -24,6 +24,7 @@ async function extensionInstall(options: { pgConfig?: string }): Promise<void> {
       "Streaming reads need PostgreSQL 17. On this version it reads one block at a time, with the same results.",
     );
   print("As a superuser, in each database to watch: CREATE EXTENSION leafwatch;");
+  print("Or, where it has an earlier version: ALTER EXTENSION leafwatch UPDATE;");
 }
 
 /** A file that is there already is left alone. */
