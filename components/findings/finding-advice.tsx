@@ -2,6 +2,7 @@ import { TriangleAlert, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
 import { KIND_OBJECTS } from "@/components/maintenance/operation-words.ts";
 import { PreviewButton } from "@/components/maintenance/preview-button.tsx";
+import { isOtherChoice } from "@/server/findings/format.ts";
 import type { Action, Finding } from "@/server/findings/model.ts";
 import { CodeBlock } from "../ui/code-block.tsx";
 import { Fold } from "../ui/fold.tsx";
@@ -11,15 +12,16 @@ interface StepProps {
   indexId: number | null;
   findingId: number;
   database: string;
-  number: number | null;
+  /** "2. ", or "Or: ". */
+  label: string;
 }
 
-function Step({ action, indexId, findingId, database, number }: StepProps): ReactNode {
+function Step({ action, indexId, findingId, database, label }: StepProps): ReactNode {
   return (
     <li className="flex flex-col gap-2">
       <div className="flex flex-wrap items-center justify-between gap-x-6 gap-y-2">
         <p className="min-w-0 grow basis-96 font-medium text-sm">
-          {number !== null && `${number}. `}
+          {label}
           {action.purpose} <span className="font-normal text-muted">Database: {database}</span>
         </p>
         {action.operation && indexId !== null && (
@@ -33,7 +35,7 @@ function Step({ action, indexId, findingId, database, number }: StepProps): Reac
           </PreviewButton>
         )}
       </div>
-      <CodeBlock language="sql" text={action.statement} />
+      <CodeBlock language={action.language} text={action.statement} />
       <dl className="grid grid-cols-[auto_1fr] items-baseline gap-x-3 text-sm">
         <dt className="text-muted">Lock</dt>
         <dd>{action.lock}</dd>
@@ -49,6 +51,12 @@ function Step({ action, indexId, findingId, database, number }: StepProps): Reac
       </dl>
     </li>
   );
+}
+
+function labelOf(action: Action, actions: Action[]): string {
+  const steps = actions.filter((one) => !isOtherChoice(one, actions));
+  if (!steps.includes(action)) return "Or: ";
+  return steps.length > 1 ? `${steps.indexOf(action) + 1}. ` : "";
 }
 
 export function FindingAdvice({
@@ -67,11 +75,11 @@ export function FindingAdvice({
         </p>
       ))}
       <ol className="flex flex-col gap-3">
-        {actions.map((action, position) => (
+        {actions.map((action) => (
           <Step
             key={action.statement}
             {...{ action, indexId, findingId, database }}
-            number={actions.length > 1 ? position + 1 : null}
+            label={labelOf(action, actions)}
           />
         ))}
       </ol>

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { readTableStates, type TableState } from "../catalog/store/table-states.ts";
 import { belongs, findWriter } from "../clusters/membership.ts";
 import { clusterOf, type StoredCluster } from "../clusters/store/clusters.ts";
 import { forecastStored } from "../forecast/store.ts";
@@ -11,10 +12,11 @@ import type { Skip } from "../runs/model.ts";
 import { inForce, type Thresholds } from "../thresholds/model.ts";
 import { readClusterThresholds } from "../thresholds/store.ts";
 import { diagnose } from "./diagnose.ts";
-import { batchEnded, findingsChanged, recordResults } from "./lifecycle.ts";
+import { batchEnded, findingsChanged, recordResults, type SubjectResults } from "./lifecycle.ts";
 import type { FindingKind } from "./model.ts";
-import { type ClusterNodes, type IndexFacts, ruleInput } from "./rule-input.ts";
+import { type ClusterNodes, type IndexFacts, ruleInput, tableRuleInput } from "./rule-input.ts";
 import { type CheckResults, isRaised, type RuleContext, type Subject } from "./rules/subject.ts";
+import { diagnoseTables } from "./rules/table-bloat.ts";
 import {
   listedDatabaseIds,
   lockDatabase,
@@ -23,13 +25,18 @@ import {
   saveChecks,
 } from "./store/diagnosis.ts";
 import { type FindingNews, readStoredFindings, type StoredFinding } from "./store/lifecycle.ts";
-import { checksByIndex, countUnchecked } from "./unchecked.ts";
+import { checksByIndex, countUnchecked, countUncheckedTables } from "./unchecked.ts";
 
 /** Which indexes are judged without regard to their earlier findings, as after a change of thresholds. */
 type Afresh = (index: Pick<StoredSubject, "id" | "parentId">) => boolean;
 
-/** `relapses` are the kinds of its findings that closed only a short while ago. */
-type StoredFacts = StoredSubject & IndexFacts & { relapses: FindingKind[] };
+/** What an index's or a table's earlier findings bring to bear. */
+interface Past extends Pick<Subject, "open"> {
+  /** The kinds of those that closed only a short while ago. */
+  relapses: FindingKind[];
+}
+
+type StoredFacts = StoredSubject & IndexFacts & Past;
 type Judged = StoredFacts & Subject;
 
 interface Nodes extends ClusterNodes {
@@ -56,11 +63,11 @@ function describeNodes({ members, systemIdentifier }: StoredCluster): Nodes {
 const FIGURES_KEEP_DAYS = 8;
 const LONG_POSTPONED: Skip = {
   kind: "limit",
-  reason: `The last measurement is over ${FIGURES_KEEP_DAYS} days old, because no snapshot has reached the index since. Raise the budget, or take snapshots more often.`,
+  reason: `The last measurement is over ${FIGURES_KEEP_DAYS} days old, because no snapshot has reached it since. Raise the budget, or take snapshots more often.`,
 };
 
 /** Postponing an index stores no skip, so only the age of its figures shows it. */
-function isLongPostponed({ isPartitioned, currentAt }: StoredSubject, listedAt: Date): boolean {
+function isLongPostponed({ isPartitioned, currentAt }: StoredSubject | TableState, listedAt: Date): boolean {
   const ageMs = currentAt === null ? 0 : listedAt.getTime() - Date.parse(currentAt);
   return !isPartitioned && ageMs > FIGURES_KEEP_DAYS * DAY_MS;
 }
@@ -68,17 +75,26 @@ function isLongPostponed({ isPartitioned, currentAt }: StoredSubject, listedAt: 
 /** A figure that passes its threshold again this soon may only be hovering round it. */
 const RELAPSE_MS = 7 * DAY_MS;
 
-function toFacts(stored: StoredSubject, findings: StoredFinding[], listedAt: Date): StoredFacts {
-  const isOfOldFile = !stored.isPartitioned && (stored.rebuiltAtMs ?? 0) > (stored.measuredAtMs ?? 0);
-  return Object.assign(stored, {
-    figures: isOfOldFile ? null : camelCased(stored.storedFigures ?? {}),
-    skip: stored.skip ?? (isLongPostponed(stored, listedAt) ? LONG_POSTPONED : null),
+function pastOf(findings: StoredFinding[]): Past {
+  return {
     open: Object.fromEntries(
       findings.filter(({ isOpen }) => isOpen).map(({ kind, severity }) => [kind, severity]),
     ),
     relapses: findings.flatMap(({ kind, closedAtMs }) =>
       closedAtMs !== null && Date.now() - closedAtMs < RELAPSE_MS ? kind : [],
     ),
+  };
+}
+
+function skipOf(stored: StoredSubject | TableState, listedAt: Date): Skip | null {
+  return stored.skip ?? (isLongPostponed(stored, listedAt) ? LONG_POSTPONED : null);
+}
+
+function toFacts(stored: StoredSubject, findings: StoredFinding[], listedAt: Date): StoredFacts {
+  const isOfOldFile = !stored.isPartitioned && (stored.rebuiltAtMs ?? 0) > (stored.measuredAtMs ?? 0);
+  return Object.assign(stored, pastOf(findings), {
+    figures: isOfOldFile ? null : camelCased(stored.storedFigures ?? {}),
+    skip: skipOf(stored, listedAt),
   });
 }
 
@@ -113,7 +129,10 @@ function wellPast(thresholds: Thresholds): Thresholds {
 }
 
 /** A fault that comes back soon, with a figure near its threshold, must last before it opens again. */
-function dampRelapses(results: Map<Judged, CheckResults>, context: RuleContext): void {
+function dampRelapses<One extends Past & Pick<Subject, "thresholds">>(
+  results: Map<One, CheckResults>,
+  judge: (subjects: One[]) => Map<One, CheckResults>,
+): void {
   const relapses = [...results].flatMap(([subject, own], position) =>
     subject.relapses.flatMap((kind) => (isRaised(own[kind]) ? { position, result: own[kind] } : [])),
   );
@@ -122,7 +141,7 @@ function dampRelapses(results: Map<Judged, CheckResults>, context: RuleContext):
     ...subject,
     thresholds: wellPast(subject.thresholds),
   }));
-  const farPast = [...diagnose(stricter, context).values()];
+  const farPast = [...judge(stricter).values()];
   for (const { position, result } of relapses)
     if (!isRaised(farPast[position]?.[result.kind])) result.mustPersist = true;
 }
@@ -147,21 +166,41 @@ async function diagnoseDatabase(
   );
 
   const results = await diagnoseWithOutlooks(tx, subjects, context);
-  dampRelapses(results, context);
-  const checks = checksByIndex(results);
-  await saveChecks(tx, databaseId, checks, countUnchecked(checks));
-  return recordResults(
-    tx,
-    { id: databaseId, listedAt, findings },
-    [...results].map(([{ id, thresholds, currentAt, rebuiltAtMs }, own]) => ({
-      indexId: id,
-      tableId: null,
-      results: own,
-      persistHours: thresholds.persistHours,
-      currentAt,
-      rebuiltAtMs,
-    })),
+  dampRelapses(results, (stricter) => diagnose(stricter, context));
+
+  const byTable = groupBy(findings, ({ tableId }) => tableId);
+  // A table has its server's thresholds, so it is judged afresh when an index without any of its own would be.
+  const isAfresh = afresh({ id: 0, parentId: null });
+  const [tables, tableContext] = tableRuleInput(
+    { ...database, thresholds },
+    (await readTableStates(tx, databaseId)).map((table) =>
+      Object.assign(table, pastOf((!isAfresh && byTable.get(table.id)) || []), {
+        skip: skipOf(table, listedAt),
+      }),
+    ),
+    [subjects, context],
   );
+  const tableResults = diagnoseTables(tables, tableContext);
+  dampRelapses(tableResults, (stricter) => diagnoseTables(stricter, tableContext));
+
+  const checks = checksByIndex(results);
+  await saveChecks(tx, databaseId, checks, [
+    ...countUnchecked(checks),
+    ...countUncheckedTables(tableResults),
+  ]);
+  const ofIndexes = [...results].map(
+    ([{ id, thresholds, currentAt, rebuiltAtMs }, own]): SubjectResults => ({
+      ...{ indexId: id, tableId: null, results: own },
+      ...{ persistHours: thresholds.persistHours, currentAt, rebuiltAtMs },
+    }),
+  );
+  const ofTables = [...tableResults].map(
+    ([{ id, currentAt, rewrittenAtMs }, own]): SubjectResults => ({
+      ...{ indexId: null, tableId: id, results: own },
+      ...{ persistHours: thresholds.persistHours, currentAt, rebuiltAtMs: rewrittenAtMs },
+    }),
+  );
+  return recordResults(tx, { id: databaseId, listedAt, findings }, [...ofIndexes, ...ofTables]);
 }
 
 /** Judges what is stored of a server's cluster, and opens and closes its findings. It contacts no server. */

@@ -1,5 +1,6 @@
 import { formatBytes, formatCount, formatCounted, formatNames } from "../platform/format/quantities.ts";
 import {
+  type Action,
   blindSpots,
   type Finding,
   type FindingCounts,
@@ -80,20 +81,28 @@ function formatIndexes(count: number): string {
 
 /** "30 MB is reclaimable: 20 MB by rebuilding 2 indexes and 10 MB by dropping 1 index." Null if nothing is. */
 export function formatReclaimable(totals: FindingTotals): string | null {
-  const { reclaimableBytes, rebuildCount, rebuildBytes, dropCount, dropBytes, estimatedCount } = totals;
-  if (rebuildCount + dropCount === 0) return null;
+  const { reclaimableBytes, rebuildCount, rewriteCount, dropCount, estimatedCount } = totals;
+  const ways = [
+    { count: rebuildCount, bytes: totals.rebuildBytes, how: `by rebuilding ${formatIndexes(rebuildCount)}` },
+    {
+      count: rewriteCount,
+      bytes: totals.rewriteBytes,
+      how: `by rewriting ${formatCounted(rewriteCount, "table")}`,
+    },
+    { count: dropCount, bytes: totals.dropBytes, how: `by dropping ${formatIndexes(dropCount)}` },
+  ].filter(({ count }) => count > 0);
+  if (!ways[0]) return null;
   const total = `${estimatedCount > 0 ? "About " : ""}${formatBytes(reclaimableBytes)} is reclaimable`;
-  const rebuilding = `by rebuilding ${formatIndexes(rebuildCount)}`;
-  const dropping = `by dropping ${formatIndexes(dropCount)}`;
-  if (rebuildCount === 0 || dropCount === 0) return `${total} ${dropCount === 0 ? rebuilding : dropping}.`;
-  return `${total}: ${formatBytes(rebuildBytes)} ${rebuilding} and ${formatBytes(dropBytes)} ${dropping}.`;
+  if (ways.length === 1) return `${total} ${ways[0].how}.`;
+  const parts = ways.map(({ bytes, how }) => `${formatBytes(bytes)} ${how}`);
+  return `${total}: ${formatNames(parts, parts.length)}.`;
 }
 
 /** What that total takes in and leaves out, in sentences. */
 export function explainReclaimable(totals: FindingTotals): string[] {
   const { rebuildCount, dropCount, estimatedCount, bloatedDropCount, unknownSizeCount, noSpaceCount } =
     totals;
-  const hasTotal = rebuildCount + dropCount > 0;
+  const hasTotal = rebuildCount + totals.rewriteCount + dropCount > 0;
   return [
     estimatedCount > 0 && `The bloat of ${formatIndexes(estimatedCount)} is an estimate.`,
     bloatedDropCount > 0 &&
@@ -105,6 +114,11 @@ export function explainReclaimable(totals: FindingTotals): string[] {
       `${formatCounted(noSpaceCount, "finding frees", "findings free")} no space.`,
     hasTotal && "Bloat that has no open finding is not counted.",
   ].filter((sentence) => sentence !== false);
+}
+
+/** Whether an action is to be taken instead of an earlier one, and not after it. */
+export function isOtherChoice(action: Action, actions: readonly Action[]): boolean {
+  return action.isAlternative && action !== actions.find(({ isAlternative }) => isAlternative);
 }
 
 type Named = Pick<FindingSubject, "schema" | "name">;

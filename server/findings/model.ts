@@ -129,7 +129,7 @@ export interface Finding extends FindingSubject, Diagnosis {
   note: string | null;
   /** Changes with the snooze or the dismissal and its note. Null while there is neither. */
   triageVersion: string | null;
-  /** What following it frees: the bloat, or the size of an index to drop. It is 0 for any other advice, and once closed. */
+  /** What following it frees: the bloat of an index or a table, or the size of an index to drop. It is 0 for any other advice, and once closed. */
   reclaimableBytes: number | null;
   /** An `info` finding that an index under 1 MB is a duplicate, redundant or unused. */
   isTrivial: boolean;
@@ -195,17 +195,20 @@ export type FindingFilters = z.output<typeof findingFilters>;
 export const findingQuery = pageQuery.extend(findingFilters.shape);
 export type FindingQuery = z.output<typeof findingQuery>;
 
-/** Of the findings that match some filters. A partitioned index counts as one index. */
+/** Of the findings that match some filters. A partitioned index or table counts as one. */
 export interface FindingTotals {
   counts: FindingCounts;
   trivialCount: number;
-  /** `rebuildBytes` plus `dropBytes`. Null if the only space to free is of unknown size. */
+  /** `rebuildBytes`, `rewriteBytes` and `dropBytes` together. Null if the only space to free is of unknown size. */
   reclaimableBytes: number | null;
   /** Bloated indexes, apart from those that a matching finding drops. */
   rebuildCount: number;
   rebuildBytes: number;
   /** Those of `rebuildCount` whose bloat is only suspected. */
   estimatedCount: number;
+  /** Bloated tables. Their indexes count under the other two, so no byte counts twice. */
+  rewriteCount: number;
+  rewriteBytes: number;
   /** Indexes to drop, at their whole size. Those of no size are in `noSpaceCount`. */
   dropCount: number;
   dropBytes: number;
@@ -289,10 +292,10 @@ export const MOST_EXAMPLES = 3;
 /** Something that was not checked. */
 export interface Gap extends NotChecked {
   /** `reading` is a view or function that the server refused. `product` is what Leafwatch checks nowhere. */
-  scope: "server" | "database" | "reading" | "indexes" | "product";
+  scope: "server" | "database" | "reading" | "indexes" | "tables" | "product";
   /** What it is, as the start of a sentence: "Bloat of 3 indexes". */
   subject: string;
-  /** The names of the first few indexes or databases, where the subject only counts them. */
+  /** The names of the first few indexes, tables or databases, where the subject only counts them. */
   examples: string[];
   /** The node that it is about, if it is about one. */
   serverId: number | null;
@@ -321,7 +324,7 @@ export interface IndexChecks {
   notChecked: UnmadeChecks[];
 }
 
-/** The indexes of a database that miss the same checks for the same reason. */
+/** The indexes, or for `table-bloat` the tables, of a database that miss the same checks for the same reason. */
 export interface UncheckedIndexes extends UnmadeChecks {
   count: number;
   examples: string[];

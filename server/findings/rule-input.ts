@@ -1,7 +1,7 @@
 import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
-import type { JudgedTraits } from "../catalog/model/listing.ts";
+import type { CatalogTable, JudgedTraits } from "../catalog/model/listing.ts";
 import type { ThresholdOverrides, Thresholds } from "../thresholds/model.ts";
-import type { RuleContext, Subject } from "./rules/subject.ts";
+import type { RuleContext, Subject, TableContext, TableSubject } from "./rules/subject.ts";
 
 // Puts the rules' input together, from what `scan` has just measured or from what the worker has stored.
 
@@ -47,4 +47,43 @@ export function ruleInput<Facts extends IndexFacts>(
   );
   const { nodeCount = 1, unregisteredStandbys = 0 } = nodes ?? {};
   return [subjects, { conditions, blockBytes, hasHistory: nodes !== null, nodeCount, unregisteredStandbys }];
+}
+
+export type TableFacts = CatalogTable &
+  Pick<TableSubject, "space" | "skip"> &
+  Partial<Pick<TableSubject, "open">>;
+
+/** `indexes` and `context` are what `ruleInput` gave. */
+export function tableRuleInput<Facts extends TableFacts>(
+  {
+    thresholds,
+    database,
+    rewriteExtensions,
+  }: Pick<DatabaseFacts, "thresholds"> & Omit<TableContext, keyof RuleContext>,
+  tables: Facts[],
+  [indexes, context]: [readonly Subject[], RuleContext],
+): [subjects: (Facts & TableSubject)[], context: TableContext] {
+  const indexBytes = new Map<number | null, number>();
+  const tableOfIndex = new Map<number | null, number>(
+    indexes.map(({ oid, structure }) => [oid, structure.tableOid]),
+  );
+  // TimescaleDB's chunks are tied to their hypertable only through their indexes.
+  const hypertables = new Map<number, number | undefined>();
+  for (const { figures, activity, structure, parentOid } of indexes) {
+    const bytes =
+      figures.rebuiltBytes ?? figures.sizeBytes ?? (activity?.indexPages ?? 0) * context.blockBytes;
+    indexBytes.set(structure.tableOid, (indexBytes.get(structure.tableOid) ?? 0) + bytes);
+    if (structure.tableKind === "chunk" && parentOid)
+      hypertables.set(structure.tableOid, tableOfIndex.get(parentOid));
+  }
+  const subjects = tables.map((table) =>
+    Object.assign(table, {
+      thresholds,
+      open: table.open ?? {},
+      counters: context.conditions && table.counters,
+      rootOid: table.parentOid ?? hypertables.get(table.oid) ?? null,
+      rebuiltIndexBytes: (indexBytes.get(table.oid) ?? 0) + (indexBytes.get(table.toastOid) ?? 0),
+    }),
+  );
+  return [subjects, { ...context, database, rewriteExtensions }];
 }

@@ -7,13 +7,13 @@ import {
   type UncheckedIndexes,
   type UnmadeChecks,
 } from "./model.ts";
-import { type CheckResults, isUnchecked, type Subject } from "./rules/subject.ts";
+import { type CheckResults, isUnchecked, type Subject, type TableSubject } from "./rules/subject.ts";
 
 // Turns the results of a database's checks into what its verdict and its indexes' pages show.
 
 /** A server's error message can name its index, which would make one reason for each index. */
 const MOST_REASONS = 20;
-const VARIOUS = "The reasons vary. Each index's page gives its own.";
+const VARIOUS = "The reasons vary. The page of each gives its own.";
 
 function toChecks(all: CheckResults[]): IndexChecks {
   const passed: FindingKind[] = [];
@@ -77,5 +77,22 @@ export function countUnchecked(checks: Iterable<[Subject, IndexChecks]>): Unchec
         return kinds.length > 0 ? { ...group, kinds, count: 1, examples: [`${schema}.${name}`] } : [];
       }),
     ),
+  );
+}
+
+/** The same for tables. */
+export function countUncheckedTables(results: Map<TableSubject, CheckResults>): UncheckedIndexes[] {
+  const gaps = [...results].flatMap(([table, own]) => {
+    const result = own["table-bloat"];
+    return isUnchecked(result) ? { table, result } : [];
+  });
+  const sizeOf = ({ space }: TableSubject): number => space?.sizeBytes ?? 0;
+  return mergeUnchecked(
+    gaps
+      .sort((a, b) => sizeOf(b.table) - sizeOf(a.table) || a.table.oid - b.table.oid)
+      .map(({ table, result: { reason, isBlindSpot } }) => ({
+        ...{ kinds: ["table-bloat"], reason, isBlindSpot },
+        ...{ count: 1, examples: [`${table.schema}.${table.name}`] },
+      })),
   );
 }

@@ -99,19 +99,24 @@ function readingGaps(databases: CheckedDatabase[], isAlone: boolean): Gap[] {
   return [...gaps.values()];
 }
 
-function indexGaps(databases: CheckedDatabase[], isAlone: boolean): Gap[] {
+function relationGaps(databases: CheckedDatabase[], isAlone: boolean): Gap[] {
   const groups = databases.flatMap(({ name, unchecked }) =>
     (unchecked ?? []).map((group) => ({
       ...group,
       examples: group.examples.map((index) => (isAlone ? index : `${index} in ${name}`)),
     })),
   );
-  return mergeUnchecked(groups).map(({ kinds, count, examples, reason, isBlindSpot }) => ({
-    scope: "indexes",
-    subject: `${formatChecks(kinds)} of ${count === 1 ? examples[0] : formatCounted(count, "index", "indexes")}`,
-    examples: count === 1 ? [] : examples,
-    ...{ serverId: null, reason, isBlindSpot },
-  }));
+  return mergeUnchecked(groups).map(({ kinds, count, examples, reason, isBlindSpot }) => {
+    const [one, scope] = kinds.includes("table-bloat")
+      ? (["table", "tables"] as const)
+      : (["index", "indexes"] as const);
+    return {
+      scope,
+      subject: `${formatChecks(kinds)} of ${count === 1 ? examples[0] : formatCounted(count, one, scope)}`,
+      examples: count === 1 ? [] : examples,
+      ...{ serverId: null, reason, isBlindSpot },
+    };
+  });
 }
 
 export interface VerdictInput {
@@ -136,7 +141,7 @@ export function makeVerdict(
     ...nodes.flatMap((node) => nodeGaps(node, nodes.length === 1, nowMs)).filter((gap) => !isRepeat(gap)),
     ...databaseGaps(databases),
     ...readings,
-    ...indexGaps(entered, isAlone),
+    ...relationGaps(entered, isAlone),
     ...nodes.flatMap(deferredGaps),
     ...PRODUCT_GAPS,
   ]);

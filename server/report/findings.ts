@@ -6,6 +6,7 @@ import {
   formatQuiet,
   formatSubject,
   formatWaiting,
+  isOtherChoice,
   SEVERITY_LABELS,
   summariseLimits,
 } from "../findings/format.ts";
@@ -65,8 +66,9 @@ ${figures(facts)}
 </section>\n`;
 }
 
-function step({ purpose, statement, lock, undo, undoStatement }: Action): Html {
-  return html`<li><b>${purpose}</b><pre><code>${statement}</code></pre>
+function step(action: Action, _: number, actions: Action[]): Html {
+  const { purpose, statement, lock, undo, undoStatement } = action;
+  return html`<li><b>${isOtherChoice(action, actions) && "Or: "}${purpose}</b><pre><code>${statement}</code></pre>
 <dl class="terms"><dt>Lock</dt><dd>${lock}</dd>
 <dt>Undo</dt><dd>${undo}${undoStatement && html`<pre><code>${undoStatement}</code></pre>`}</dd></dl></li>\n`;
 }
@@ -93,7 +95,7 @@ export function findingsSection({ findings, snoozedCount, dismissedCount, nowMs 
   const notes = [
     findings.total === 0
       ? "None."
-      : "Worst first. Unless a step says otherwise, run its statement on the primary, in the index's database.",
+      : "Worst first. Unless a step says otherwise, run its statement on the primary, in the finding's database.",
     leftOut(findings),
     setAside.length > 0 && `Not shown: ${setAside.join(" and ")}.`,
   ];

@@ -67,7 +67,7 @@ export async function alertContact(tx: Queries, serverId: number, report: Connec
 
 /** Identifies a blind spot across snapshots, whatever the number of indexes or the figures in its reason. */
 function keyOf({ scope, subject, reason }: Gap): string {
-  return scope === "indexes" ? reason.replace(/\d/g, "") : subject;
+  return scope === "indexes" || scope === "tables" ? reason.replace(/\d/g, "") : subject;
 }
 
 /**

@@ -19,6 +19,8 @@ export interface CatalogTable {
   isPartitioned: boolean;
   /** For a partition, the table at the top of its tree. */
   parentOid: number | null;
+  /** Other tables inherit from it, or once did. False for a partitioned table. */
+  hasChildren: boolean;
   isMaterializedView: boolean;
   isCatalog: boolean;
   isUnlogged: boolean;

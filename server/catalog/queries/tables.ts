@@ -40,6 +40,7 @@ function pageAfter(oid: number, { select }: NameReader, counters: Sql, catalogOi
     SELECT t.oid, ${select(sql`n.nspname`)} AS schema, ${select(sql`t.relname`)} AS name,
       ${select(sql`quote_ident(n.nspname) || '.' || quote_ident(t.relname)`)} AS "quotedName",
       t.relkind = 'p' AS "isPartitioned", t.relkind = 'm' AS "isMaterializedView", t.relpersistence = 'u' AS "isUnlogged",
+      t.relhassubclass AND t.relkind = 'r' AS "hasChildren",
       CASE WHEN t.relispartition THEN pg_partition_root(t.oid)::oid END AS "parentOid",
       (SELECT amname FROM pg_am WHERE oid = t.relam AND t.relkind <> 'p') AS "accessMethod",
       ${fileNodeOf(sql`t`)} AS "fileNode", nullif(t.reltoastrelid, 0) AS "toastOid",
@@ -65,7 +66,7 @@ function droppedTableOf({ owningTableOid, tableSchema, table, structure, isUnlog
     ...{ isPartitioned: false, isMaterializedView: false, isUnlogged, parentOid: null, accessMethod: null },
     ...{ fileNode: 0, toastOid: null, fillFactorPercent: 100, hasAutovacuum: true, vacuumTruncates: true },
     ...{ hasRepackKey: false, hasIdentityIndex: false, catalogPages: 0, catalogRows: null },
-    ...{ counters: null, mayRead: false },
+    ...{ hasChildren: false, counters: null, mayRead: false },
   };
 }
 

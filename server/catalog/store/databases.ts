@@ -92,7 +92,7 @@ export async function syncDatabases(
 export async function saveListed(
   tx: Queries,
   id: number,
-  { source, checks, unread, blockBytes, databaseBytes }: Listing,
+  { source, checks, unread, blockBytes, databaseBytes, rewriteExtensions }: Listing,
 ): Promise<void> {
   await tx.database.updateMany({ where: { id, problem: { not: null } }, data: UNJUDGED });
   await tx.database.updateMany({
@@ -101,6 +101,7 @@ export async function saveListed(
       source,
       blockBytes,
       wholeBytes: databaseBytes,
+      rewriteExtensions,
       checks: toJson(checks),
       unread: toJson(unread),
       problem: null,

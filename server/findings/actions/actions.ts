@@ -7,7 +7,11 @@ import { literal } from "./sql-text.ts";
 
 export const GENTLE_LOCK =
   "SHARE UPDATE EXCLUSIVE on the table. Reads and writes continue; VACUUM and DDL wait.";
-const NOTHING_TO_UNDO = { undo: "There is nothing to undo: no data changes.", undoStatement: null };
+export const VACUUM_UNDO = {
+  undo: "There is nothing to undo: VACUUM removes only tuples that no transaction can see.",
+  undoStatement: null,
+};
+export const NOTHING_TO_UNDO = { undo: "There is nothing to undo: no data changes.", undoStatement: null };
 
 type Named = Pick<Subject, "structure">;
 
@@ -69,8 +73,7 @@ export function vacuum({ structure: { quotedTable, tableKind } }: Named): Action
     purpose: "Vacuum the table and its indexes.",
     statement: `VACUUM (INDEX_CLEANUP ON, TRUNCATE false) ${quotedTable};`,
     lock: "SHARE UPDATE EXCLUSIVE on the table. Reads and writes continue; DDL waits.",
-    undo: "There is nothing to undo: VACUUM removes only tuples that no transaction can see.",
-    undoStatement: null,
+    ...VACUUM_UNDO,
     ...(tableKind !== "catalog" && { operation: "vacuum" }),
   };
 }

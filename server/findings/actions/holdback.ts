@@ -1,6 +1,5 @@
 import type { Conditions, HolderTask, HorizonHolder } from "../../catalog/model/horizon.ts";
 import { type Action, ROUTINE_SQL } from "../model.ts";
-import type { Subject } from "../rules/subject.ts";
 
 // How to let VACUUM work again. A statement may be pasted hours later, so it repeats what was seen as its
 // condition, and does nothing once that has changed.
@@ -96,7 +95,10 @@ export function release(holder: HorizonHolder, seenAt: string): Action {
   return releaseStandby(holder, seenAt);
 }
 
-export function enableAutovacuum({ structure, schema }: Subject, conditions: Conditions): Action {
+export function enableAutovacuum(
+  { structure, schema }: { schema: string; structure: { quotedTable: string } },
+  conditions: Conditions,
+): Action {
   const unless = "unless you run VACUUM on a schedule of your own";
   const undo = "Turn it off again.";
   if (conditions.hasAutovacuum) {

@@ -1,10 +1,11 @@
 import { describeHolder } from "../../catalog/format.ts";
 import type { Horizon, HorizonHolder } from "../../catalog/model/horizon.ts";
+import type { TableActivity } from "../../catalog/model/usage.ts";
 import { formatCount, formatCounted } from "../../platform/format/quantities.ts";
 import { formatSpan } from "../../platform/format/times.ts";
 import { enableAutovacuum, release } from "../actions/holdback.ts";
 import type { Action } from "../model.ts";
-import type { RuleContext, Subject } from "./subject.ts";
+import type { RuleContext } from "./subject.ts";
 
 // Why VACUUM has not removed a table's dead rows.
 
@@ -13,9 +14,18 @@ const OLD_TRANSACTIONS = 1_000_000;
 /** Autovacuum returns every minute or so to a table that it cannot clean. */
 const RECENT_VACUUM_MS = 5 * 60_000;
 
+/** An index or a table, as far as its vacuuming goes. */
+export interface Vacuumed {
+  schema: string;
+  structure: { quotedTable: string };
+  activity: Pick<TableActivity, "hasAutovacuum" | "vacuumedAt"> | null;
+}
+
 export interface Holdback {
   /** `vacuum-due`: nothing is in the way. */
   kind: HorizonHolder["kind"] | "autovacuum-off" | "vacuum-due" | "unknown";
+  /** VACUUM cannot remove the dead tuples now. */
+  isBlocked?: true;
   cause: string;
   actions: Action[];
   cautions: string[];
@@ -31,7 +41,11 @@ function isToBlame({ at, ageTransactions, holder }: Horizon, vacuumedAt: string 
   return isAbandoned || vacuumedMs > Date.parse(holder.since);
 }
 
-export function findHoldback(subject: Subject, { conditions }: RuleContext): Holdback {
+export function findHoldback(
+  subject: Vacuumed,
+  { conditions }: RuleContext,
+  dead = "dead entries",
+): Holdback {
   if (!conditions) {
     const cause = "A standby cannot show what is holding VACUUM back. Check the primary.";
     return { kind: "unknown", cause, actions: [], cautions: [] };
@@ -49,6 +63,7 @@ export function findHoldback(subject: Subject, { conditions }: RuleContext): Hol
     const reach = formatCounted(horizon.ageTransactions, "transaction");
     return {
       kind: horizon.holder.kind,
+      isBlocked: true,
       cause: `${describeHolder(horizon.holder, horizon.at)}${horizon.holder.since ? "," : ""} holds the xmin horizon back by ${reach}. VACUUM cannot remove tuples that were deleted or updated since.${isOff ? ` ${off}` : ""}`,
       actions: [release(horizon.holder, horizon.at), ...enable],
       cautions: [],
@@ -56,7 +71,7 @@ export function findHoldback(subject: Subject, { conditions }: RuleContext): Hol
   }
   const cautions = horizon.holder
     ? [
-        `If VACUUM does not remove the dead entries, check the oldest snapshot: ${describeHolder(horizon.holder, horizon.at).replace(/^./, (first) => first.toLowerCase())}.`,
+        `If VACUUM does not remove the ${dead}, check the oldest snapshot: ${describeHolder(horizon.holder, horizon.at).replace(/^./, (first) => first.toLowerCase())}.`,
       ]
     : [];
   if (isOff) return { kind: "autovacuum-off", cause: off, actions: enable, cautions };
@@ -66,7 +81,7 @@ export function findHoldback(subject: Subject, { conditions }: RuleContext): Hol
 }
 
 export function holdbackEvidence(
-  { activity }: Subject,
+  { activity }: Vacuumed,
   { conditions }: RuleContext,
 ): Record<string, string | null> {
   if (!conditions?.horizon) return {};

@@ -1,6 +1,7 @@
 import type { Figures } from "../../catalog/model/figures.ts";
 import type { Conditions } from "../../catalog/model/horizon.ts";
-import type { JudgedTraits } from "../../catalog/model/listing.ts";
+import type { CatalogTable, JudgedTraits, RewriteExtension } from "../../catalog/model/listing.ts";
+import type { TableSpace } from "../../catalog/model/table-space.ts";
 import type { TableActivity, UsageCounters } from "../../catalog/model/usage.ts";
 import type { RebuildOutlook } from "../../forecast/model.ts";
 import type { Skip } from "../../runs/model.ts";
@@ -44,6 +45,20 @@ export interface RuleContext {
   unregisteredStandbys: number | null;
 }
 
+/** All that is known of one table. Its counters are the primary's. */
+export interface TableSubject extends CatalogTable, Pick<Subject, "skip" | "thresholds" | "open"> {
+  space: TableSpace | null;
+  /** The partitioned table or the hypertable that it is a part of. */
+  rootOid: number | null;
+  /** What its indexes, and its TOAST table's, would take after a rewrite. */
+  rebuiltIndexBytes: number;
+}
+
+export interface TableContext extends RuleContext {
+  database: string;
+  rewriteExtensions: RewriteExtension[];
+}
+
 export interface Raised extends Diagnosis {
   /** It often passes by itself, so it should open only once it has lasted. */
   mustPersist: boolean;
@@ -57,7 +72,7 @@ export interface Unchecked extends NotChecked {
 /** Every check passes, fails, or is not made. */
 export type CheckResult = "clear" | Raised | Unchecked;
 
-/** A kind that is left out does not apply to the index. */
+/** A kind that is left out does not apply to the subject. */
 export type CheckResults = Partial<Record<FindingKind, CheckResult>>;
 
 export function isRaised(result: CheckResult | undefined): result is Raised {
@@ -87,7 +102,7 @@ const CLOSING_SHARE = 0.75;
 
 /** Noise inside the margin neither opens a finding nor closes one. */
 export function reaches(
-  { open }: Subject,
+  { open }: Pick<Subject, "open">,
   kind: FindingKind,
   value: number,
   threshold: number,
@@ -97,7 +112,11 @@ export function reaches(
 }
 
 /** Something worth acting on: a warning, or critical by the bytes at stake. */
-export function severityOf({ open, thresholds }: Subject, kind: FindingKind, bytes: number | null): Severity {
+export function severityOf(
+  { open, thresholds }: Pick<Subject, "open" | "thresholds">,
+  kind: FindingKind,
+  bytes: number | null,
+): Severity {
   const bar = thresholds.criticalBytes * (open[kind] === "critical" ? CLOSING_SHARE : 1);
   return bytes !== null && bytes >= bar ? "critical" : "warning";
 }

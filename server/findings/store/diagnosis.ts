@@ -6,7 +6,7 @@ import { allowSilence, DEAD_AFTER_SECONDS } from "../../platform/store/silent-se
 import type { Queries } from "../../platform/store/store.ts";
 import type { ThresholdOverrides } from "../../thresholds/model.ts";
 import type { CheckedDatabase, IndexChecks, UncheckedIndexes } from "../model.ts";
-import type { Subject } from "../rules/subject.ts";
+import type { Subject, TableContext } from "../rules/subject.ts";
 
 // What a diagnosis needs from the store, a database at a time.
 
@@ -15,14 +15,17 @@ export async function listedDatabaseIds(db: Queries, clusterId: number): Promise
   return (await db.database.findMany({ where, select: { id: true } })).map(({ id }) => id);
 }
 
+export interface JudgedDatabase extends Pick<TableContext, "blockBytes" | "database" | "rewriteExtensions"> {
+  conditions: Conditions | null;
+  listedAt: Date;
+}
+
 /** Locks the row, so that one diagnosis of it runs at a time. That of a large database computes for seconds. */
-export async function lockDatabase(
-  tx: Queries,
-  id: number,
-): Promise<{ conditions: Conditions | null; blockBytes: number; listedAt: Date } | undefined> {
+export async function lockDatabase(tx: Queries, id: number): Promise<JudgedDatabase | undefined> {
   await allowSilence(tx, DEAD_AFTER_SECONDS);
-  const rows = await tx.$queryRaw<Awaited<ReturnType<typeof lockDatabase>>[]>`
-    SELECT conditions, block_bytes AS "blockBytes", listed_at AS "listedAt" FROM databases WHERE id = ${id} FOR NO KEY UPDATE`;
+  const rows = await tx.$queryRaw<JudgedDatabase[]>`
+    SELECT conditions, block_bytes AS "blockBytes", listed_at AS "listedAt", name AS database, rewrite_extensions AS "rewriteExtensions"
+    FROM databases WHERE id = ${id} FOR NO KEY UPDATE`;
   return rows[0];
 }
 

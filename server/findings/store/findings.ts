@@ -70,8 +70,10 @@ const IN_STATE: Record<FindingState, Prisma.Sql> = {
 
 const IS_RAISED = Prisma.sql`(f.is_open OR f.waiting_since IS NOT NULL)`;
 
-/** The next four are over `FINDINGS_WITH_SUBJECT`, and never null. */
+/** The next five are over `FINDINGS_WITH_SUBJECT`, and never null. */
 export const IS_BLOAT = Prisma.sql`(${IS_RAISED} AND f.kind = 'bloat')`;
+
+export const IS_TABLE_BLOAT = Prisma.sql`(${IS_RAISED} AND f.kind = 'table-bloat')`;
 
 const IS_DROP = Prisma.sql`(${IS_RAISED} AND ${ADVISES_DROP})`;
 
@@ -102,7 +104,7 @@ const COLUMNS = Prisma.sql`f.id, v.id AS "serverId", v.name AS "serverName", ${S
   CASE WHEN f.is_dismissed OR f.snoozed_until > now()
     THEN left(encode(sha256(convert_to(concat_ws(' ', f.is_dismissed, extract(epoch FROM f.snoozed_until), f.note), 'UTF8')), 'hex'), 16)
   END AS "triageVersion",
-  CASE WHEN ${IS_BLOAT} OR ${IS_DROP} THEN f.bytes_at_stake ELSE 0 END::float8 AS "reclaimableBytes", ${IS_TRIVIAL} AS "isTrivial"`;
+  CASE WHEN ${IS_BLOAT} OR ${IS_TABLE_BLOAT} OR ${IS_DROP} THEN f.bytes_at_stake ELSE 0 END::float8 AS "reclaimableBytes", ${IS_TRIVIAL} AS "isTrivial"`;
 
 const SELECT = Prisma.sql`SELECT ${COLUMNS} ${FROM}`;
 const WORST_FIRST = Prisma.sql`f.severity, f.bytes_at_stake DESC NULLS LAST, f.id`;

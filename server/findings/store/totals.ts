@@ -1,7 +1,7 @@
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { FindingCounts, FindingFilters, FindingTotals } from "../model.ts";
-import { FROM, IS_BLOAT, IS_FREEING_DROP, IS_TRIVIAL, matching } from "./findings.ts";
+import { FROM, IS_BLOAT, IS_FREEING_DROP, IS_TABLE_BLOAT, IS_TRIVIAL, matching } from "./findings.ts";
 
 type Row = FindingCounts & Omit<FindingTotals, "counts" | "reclaimableBytes" | "databases">;
 
@@ -10,7 +10,8 @@ async function sumFindings(db: Queries, filters: FindingFilters): Promise<Row> {
   const [row] = await db.$queryRaw<[Row]>`
     WITH found AS MATERIALIZED (
       SELECT coalesce(i.parent_id, f.index_id, -f.id) AS family, f.severity, f.bytes_at_stake AS bytes, ${IS_TRIVIAL} AS is_trivial,
-        ${IS_FREEING_DROP} AS is_drop, ${IS_BLOAT} AS is_bloat, ${IS_BLOAT} AND f.diagnosis ->> 'isSuspected' = 'true' AS is_estimate
+        ${IS_FREEING_DROP} AS is_drop, ${IS_BLOAT} AS is_bloat, ${IS_BLOAT} AND f.diagnosis ->> 'isSuspected' = 'true' AS is_estimate,
+        CASE WHEN ${IS_TABLE_BLOAT} THEN coalesce(t.parent_id, t.id) END AS bloated_table
       ${FROM} AND ${matching(filters)}
     ), families AS (
       SELECT bool_or(is_drop) AS is_drop, bool_or(is_bloat) AS is_bloat, bool_or(is_estimate) AS is_estimate,
@@ -20,7 +21,9 @@ async function sumFindings(db: Queries, filters: FindingFilters): Promise<Row> {
     SELECT * FROM (
       SELECT count(*) FILTER (WHERE severity = 'critical')::int AS critical, count(*) FILTER (WHERE severity = 'warning')::int AS warning,
         count(*) FILTER (WHERE severity = 'info')::int AS info, count(*) FILTER (WHERE is_trivial)::int AS "trivialCount",
-        count(*) FILTER (WHERE NOT is_drop AND NOT is_bloat)::int AS "noSpaceCount"
+        count(*) FILTER (WHERE NOT is_drop AND NOT is_bloat AND bloated_table IS NULL)::int AS "noSpaceCount",
+        count(DISTINCT bloated_table)::int AS "rewriteCount",
+        coalesce(sum(bytes) FILTER (WHERE bloated_table IS NOT NULL), 0)::float8 AS "rewriteBytes"
       FROM found
     ) AS counted, (
       SELECT count(*) FILTER (WHERE NOT is_drop)::int AS "rebuildCount",
@@ -50,7 +53,7 @@ export async function readFindingTotals(db: Queries, filters: FindingFilters): P
     sumFindings(db, filters),
     listDatabaseNames(db, filters.serverId),
   ]);
-  const bytes = sums.rebuildBytes + sums.dropBytes;
+  const bytes = sums.rebuildBytes + sums.rewriteBytes + sums.dropBytes;
   const reclaimableBytes = bytes === 0 && sums.unknownSizeCount > 0 ? null : bytes;
   return { counts: { critical, warning, info }, reclaimableBytes, ...sums, databases };
 }

@@ -43,6 +43,11 @@ export function hasMaintainPrivilege(versionNumber: number): boolean {
   return majorOf(versionNumber) >= 17;
 }
 
+/** From 18, VACUUM of a table also processes those that inherit from it, unless ONLY precedes the name. */
+export function vacuumsChildTables(versionNumber: number): boolean {
+  return majorOf(versionNumber) >= 18;
+}
+
 /** One page at a time came with 17, and a whole relation with 18. */
 export function evictsBuffers(major: number): "by-relation" | "by-page" | null {
   if (major >= 18) return "by-relation";

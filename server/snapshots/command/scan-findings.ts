@@ -1,6 +1,6 @@
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import { diagnose } from "../../findings/diagnose.ts";
-import { formatSubject } from "../../findings/format.ts";
+import { formatSubject, isOtherChoice } from "../../findings/format.ts";
 import {
   type Action,
   countBySeverity,
@@ -9,12 +9,19 @@ import {
   SEVERITIES,
   type Verdict,
 } from "../../findings/model.ts";
-import { ruleInput } from "../../findings/rule-input.ts";
-import { type CheckResults, isRaised, type Subject } from "../../findings/rules/subject.ts";
-import { checksByIndex, countUnchecked } from "../../findings/unchecked.ts";
+import { ruleInput, tableRuleInput } from "../../findings/rule-input.ts";
+import {
+  type CheckResults,
+  isRaised,
+  type RuleContext,
+  type Subject,
+  type TableSubject,
+} from "../../findings/rules/subject.ts";
+import { diagnoseTables } from "../../findings/rules/table-bloat.ts";
+import { checksByIndex, countUnchecked, countUncheckedTables } from "../../findings/unchecked.ts";
 import { makeVerdict } from "../../fleet/verdict.ts";
 import { describeError } from "../../platform/model/problem.ts";
-import { printable, printableSql } from "../../platform/terminal/terminal.ts";
+import { printable, printableCommand } from "../../platform/terminal/terminal.ts";
 import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../../thresholds/model.ts";
 import type { MeasuredDatabase } from "./measure-once.ts";
 
@@ -34,11 +41,10 @@ function worstFirst(a: Diagnosis, b: Diagnosis): number {
   );
 }
 
-/** The results of the indexes that were asked for. The others still count, since one of them may cover those. */
-export function diagnoseLook(
-  { listing, chosen, outcomeOf }: MeasuredDatabase,
+function indexInput(
+  { listing, outcomeOf }: MeasuredDatabase,
   overrides: ThresholdOverrides,
-): Map<CatalogIndex & Subject, CheckResults> {
+): [(CatalogIndex & Subject)[], RuleContext] {
   const indexes = listing.indexes.map((index) => {
     const { definition, figures, skip } = outcomeOf(index);
     return {
@@ -50,12 +56,35 @@ export function diagnoseLook(
       usage: index.counters,
     };
   });
-  const input = ruleInput(
-    { ...listing, thresholds: { ...DEFAULT_THRESHOLDS, ...overrides }, nodes: null },
-    indexes,
-  );
-  const askedOids = new Set(chosen.map(({ index }) => index.oid));
-  return new Map([...diagnose(...input)].filter(([{ oid }]) => askedOids.has(oid)));
+  return ruleInput({ ...listing, thresholds: { ...DEFAULT_THRESHOLDS, ...overrides }, nodes: null }, indexes);
+}
+
+/** The results of the indexes that were asked for. The others still count, since one of them may cover those. */
+export function diagnoseLook(
+  seen: MeasuredDatabase,
+  overrides: ThresholdOverrides,
+): Map<CatalogIndex & Subject, CheckResults> {
+  const askedOids = new Set(seen.chosen.map(({ index }) => index.oid));
+  return new Map([...diagnose(...indexInput(seen, overrides))].filter(([{ oid }]) => askedOids.has(oid)));
+}
+
+/** There are none where only some indexes were asked for. */
+export function diagnoseTablesOfLook(
+  seen: MeasuredDatabase,
+  overrides: ThresholdOverrides,
+): Map<TableSubject, CheckResults> {
+  const { listing, chosenTables, spaceOf, skipOf } = seen;
+  if (chosenTables.length === 0) return new Map();
+  const tables = listing.tables.map((table) => ({ ...table, space: spaceOf(table), skip: skipOf(table) }));
+  const thresholds = { ...DEFAULT_THRESHOLDS, ...overrides };
+  const database = { ...listing, thresholds, database: listing.database.name };
+  return diagnoseTables(...tableRuleInput(database, tables, indexInput(seen, overrides)));
+}
+
+function toFindings(subject: Omit<FindingSubject, "indexId">, results: CheckResults): ScanFinding[] {
+  return Object.values(results)
+    .filter(isRaised)
+    .map(({ mustPersist: _, ...diagnosis }) => ({ ...subject, ...diagnosis }));
 }
 
 /** The findings that need no history. */
@@ -63,24 +92,23 @@ export function judgeDatabase(seen: MeasuredDatabase, overrides: ThresholdOverri
   const { listing, unread, failure } = seen;
   const { database } = listing;
   const results = diagnoseLook(seen, overrides);
-  const findings = [...results].flatMap(([{ schema, name, table, tableSchema }, own]) =>
-    Object.values(own)
-      .filter(isRaised)
-      .map(({ mustPersist: _, ...diagnosis }) => ({
-        subjectKind: "index" as const,
-        database: database.name,
-        schema,
-        name,
-        table,
-        tableSchema,
-        ...diagnosis,
-      })),
-  );
+  const tableResults = diagnoseTablesOfLook(seen, overrides);
+  const findings = [
+    ...[...results].flatMap(([{ schema, name, table, tableSchema }, own]) =>
+      toFindings({ subjectKind: "index", database: database.name, schema, name, table, tableSchema }, own),
+    ),
+    ...[...tableResults].flatMap(([{ schema, name }, own]) =>
+      toFindings(
+        { subjectKind: "table", database: database.name, schema, name, table: name, tableSchema: schema },
+        own,
+      ),
+    ),
+  ];
   const checked = {
     name: database.name,
     problem: failure ? `The scan ended early. ${describeError(failure)}` : null,
     unread: [...unread, ...listing.unread],
-    unchecked: countUnchecked(checksByIndex(results)),
+    unchecked: [...countUnchecked(checksByIndex(results)), ...countUncheckedTables(tableResults)],
   };
   const verdict = makeVerdict(
     { nodes: [], databases: [checked], findingCounts: countBySeverity(findings), waitingCount: 0 },
@@ -101,11 +129,12 @@ export function findingLine(finding: PlacedFinding): string {
   );
 }
 
-function actionLines({ purpose, statement, lock, undo, undoStatement }: Action): string[] {
+function actionLines(action: Action, _: number, actions: Action[]): string[] {
+  const { purpose, statement, language, lock, undo, undoStatement } = action;
   const indented = (text: string | null): string[] =>
-    text === null ? [] : printableSql(text).map((line) => `    ${line}`);
+    text === null ? [] : printableCommand({ language, text }).map((line) => `    ${line}`);
   return [
-    `Fix: ${purpose}`,
+    `${isOtherChoice(action, actions) ? "Or" : "Fix"}: ${purpose}`,
     ...indented(statement),
     `  Lock: ${lock}`,
     `  Undo: ${undo}`,

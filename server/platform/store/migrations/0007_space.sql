@@ -99,3 +99,28 @@ UPDATE daily_fleet_totals SET bloat_bytes_min = reclaimable_bytes_min, bloat_byt
 
 -- The part of the server's counters that row samples caused. Every other column leaves it out.
 ALTER TABLE index_usage ADD COLUMN own_scans jsonb;
+
+-- Those that can rewrite a table while it is in use.
+ALTER TABLE databases ADD COLUMN rewrite_extensions text[] DEFAULT '{}';
+
+-- Each listing asks which system catalogs are listed already.
+CREATE INDEX tables_in_catalog ON tables (database_id) WHERE schema_name = 'pg_catalog';
+
+-- An action declares what it does. A drop that does not check itself first is left to the user's decision.
+UPDATE findings SET diagnosis = jsonb_set(diagnosis::jsonb, '{actions}', (
+  SELECT jsonb_agg(jsonb_build_object(
+    'effect', effect, 'isAlternative', false, 'language', 'sql',
+    'blocksWrites', statement ~ '(?n)^REINDEX INDEX (?!CONCURRENTLY )| DEFERRABLE( INITIALLY DEFERRED)?;$',
+    'needsDecision', effect = 'drop' AND NOT action ? 'precondition'
+      OR statement ~ '^(SELECT pg_(terminate_backend|drop_replication_slot)\(|ROLLBACK PREPARED |ALTER SYSTEM )|autovacuum_enabled = on\);$'
+  ) || action ORDER BY position)
+  FROM jsonb_array_elements(diagnosis::jsonb -> 'actions') WITH ORDINALITY AS listed (action, position),
+    LATERAL (SELECT action ->> 'statement' AS statement) AS written,
+    LATERAL (SELECT CASE
+      WHEN diagnosis ->> 'causeKind' = 'incomplete-partitions' THEN 'other'
+      WHEN statement LIKE 'REINDEX %' THEN 'rebuild'
+      WHEN statement LIKE 'VACUUM %' THEN 'vacuum'
+      WHEN kind IN ('duplicate', 'redundant', 'unused', 'invalid') THEN 'drop'
+      ELSE 'other' END AS effect) AS declared
+))::json
+WHERE json_array_length(diagnosis -> 'actions') > 0;
