@@ -11,6 +11,7 @@ import { Button } from "../ui/button.tsx";
 const LABELS: Record<Source, string> = {
   exact: "Exact scan",
   sampled: "Exact scan",
+  rows: "Sample again",
   pgstattuple: "Full scan",
   estimate: "Estimate again",
 };

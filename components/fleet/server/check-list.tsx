@@ -108,6 +108,7 @@ const SCANNED = "come from the leafwatch extension";
 const ORIGINS: Record<Source, string> = {
   exact: SCANNED,
   sampled: SCANNED,
+  rows: "come from row samples",
   pgstattuple: "come from stock pgstattuple",
   estimate: "are estimates from the catalog",
 };
