@@ -18,7 +18,7 @@ test("a bloated table without an index is found, explained, and seen to shrink",
   const { id } = await leafwatch.addServer("Shop", database.connection);
   await leafwatch.call("PUT", `/servers/${id}/thresholds`, {
     bloatBytes: 500_000,
-    tableBloatBytes: 500_000,
+
     tinyBytes: 0,
   });
   await leafwatch.snapshot(id);

@@ -5,7 +5,7 @@ import type { Finding } from "@/server/findings/model.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { nodeProblem } from "@/server/fleet/model/server-state.ts";
 import { formatCounted, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
-import { tableGaps } from "@/server/tables/format.ts";
+import { tableGaps, whyBloatIsUnknown } from "@/server/tables/format.ts";
 import type { TableDetails } from "@/server/tables/model.ts";
 import { FindingCard } from "../findings/finding-card.tsx";
 import { BlindSpots, KnownLimits } from "../findings/not-checked.tsx";
@@ -24,9 +24,12 @@ export interface TableVerdictProps {
   nowMs: number;
 }
 
-function describeBloat({ latest }: TableDetails): string | null {
-  const effect = rebuildEffect(latest);
-  if (!effect) return null;
+function describeBloat(table: TableDetails): string | null {
+  if (table.bloatNotChecked?.isBlindSpot) return null;
+  const unknown = table.bloatNotChecked?.reason ?? whyBloatIsUnknown(table);
+  if (unknown !== null) return `The table itself was not checked for bloat. ${unknown}`;
+  const effect = rebuildEffect(table.latest);
+  if (!effect || effect.sizeBytes === 0) return "The table is empty.";
   if (effect.kind === "shrinks")
     return withUnbrokenSizes(`A rewrite of the table would reclaim ${formatChangeOfSize(effect)}.`);
   return effect.kind === "unclear"

@@ -23,6 +23,7 @@ import {
   readSubjects,
   type StoredSubject,
   saveChecks,
+  saveTableChecks,
 } from "./store/diagnosis.ts";
 import { type FindingNews, readStoredFindings, type StoredFinding } from "./store/lifecycle.ts";
 import { checksByIndex, countUnchecked, countUncheckedTables } from "./unchecked.ts";
@@ -188,6 +189,7 @@ async function diagnoseDatabase(
     ...countUnchecked(checks),
     ...countUncheckedTables(tableResults),
   ]);
+  await saveTableChecks(tx, tableResults);
   const ofIndexes = [...results].map(
     ([{ id, thresholds, currentAt, rebuiltAtMs }, own]): SubjectResults => ({
       ...{ indexId: id, tableId: null, results: own },

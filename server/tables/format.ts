@@ -46,8 +46,11 @@ export function tableGaps(table: TableDetails): Gap[] {
       ofIndexes.set(key, shared);
     }
   }
-  const why = whyBloatIsUnknown(table);
-  return [...(why === null ? [] : [gap("Table bloat", why)]), ...ofIndexes.values(), CORRUPTION];
+  const { bloatNotChecked } = table;
+  const own: Gap[] = bloatNotChecked
+    ? [{ ...gap("Table bloat", ""), scope: "tables", ...bloatNotChecked }]
+    : [];
+  return [...own, ...ofIndexes.values(), CORRUPTION];
 }
 
 export interface Reclaimable

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { TableSpace } from "../catalog/model/table-space.ts";
+import type { Gap } from "../findings/model.ts";
 import type { WatchedIndex } from "../indexes/model.ts";
 import { text } from "../platform/model/inputs.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";
@@ -93,6 +94,8 @@ export interface TableDetails extends MeasuredTable, CatalogFigures {
   /** When its database was last listed. */
   listedAt: string | null;
   droppedAt: string | null;
+  /** Why the last diagnosis could not check the table itself for bloat. */
+  bloatNotChecked: Pick<Gap, "reason" | "isBlindSpot"> | null;
   /** The whole size of its database. */
   databaseBytes: number | null;
   /** Partitions that `heapBytes` and `rowCount` leave out, since they were never vacuumed or analysed. */

@@ -6,7 +6,7 @@ import { allowSilence, DEAD_AFTER_SECONDS } from "../../platform/store/silent-se
 import type { Queries } from "../../platform/store/store.ts";
 import type { ThresholdOverrides } from "../../thresholds/model.ts";
 import type { CheckedDatabase, IndexChecks, UncheckedIndexes } from "../model.ts";
-import type { Subject, TableContext } from "../rules/subject.ts";
+import { type CheckResults, isUnchecked, type Subject, type TableContext } from "../rules/subject.ts";
 
 // What a diagnosis needs from the store, a database at a time.
 
@@ -116,6 +116,20 @@ export async function saveChecks(
     WHERE given.checks IS DISTINCT FROM (SELECT checks FROM index_checks WHERE index_id = id)
     ON CONFLICT (index_id) DO UPDATE SET checks = excluded.checks`;
   await tx.$executeRaw`UPDATE databases SET unchecked = ${JSON.stringify(unchecked)}::jsonb WHERE id = ${databaseId}`;
+}
+
+/** Keeps, for each table's page, why its bloat was not checked. Only rows that change are written. */
+export async function saveTableChecks(
+  tx: Queries,
+  byTable: Iterable<[{ id: number }, CheckResults]>,
+): Promise<void> {
+  const rows = [...byTable].map(([{ id }, { "table-bloat": result }]) => ({
+    id,
+    unchecked: isUnchecked(result) ? { reason: result.reason, isBlindSpot: result.isBlindSpot } : null,
+  }));
+  await tx.$executeRaw`UPDATE table_states s SET unchecked = given.unchecked
+    FROM jsonb_to_recordset(${JSON.stringify(rows)}::jsonb) AS given (id int, unchecked jsonb)
+    WHERE s.table_id = given.id AND s.unchecked IS DISTINCT FROM given.unchecked`;
 }
 
 export interface StoredDatabaseChecks extends CheckedDatabase {

@@ -27,7 +27,7 @@ function overHeaps(aggregate: string): Prisma.Sql {
 
 const CATALOG_FIGURES = Prisma.sql`, ${overHeaps("sum(bytes)")} AS "heapBytes", ${overHeaps("sum(row_count)")} AS "rowCount"`;
 
-const DETAILS = Prisma.sql`${CATALOG_FIGURES}, d.is_watched AS "isWatched", d.whole_bytes::float8 AS "databaseBytes",
+const DETAILS = Prisma.sql`${CATALOG_FIGURES}, ts.unchecked AS "bloatNotChecked", d.is_watched AS "isWatched", d.whole_bytes::float8 AS "databaseBytes",
   ${iso("d.listed_at")} AS "listedAt", ${iso("t.dropped_at")} AS "droppedAt",
   ${overHeaps("count(*) FILTER (WHERE part <> t.id AND bytes IS NULL)::int")} AS "unsizedPartitionCount"`;
 

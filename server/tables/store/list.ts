@@ -25,7 +25,7 @@ export const ITS_INDEXES = sql`FROM indexes i LEFT JOIN index_states s ON s.inde
 
 type Row = Omit<MeasuredTable, "latest"> & { space: object | null; measuredAt: string };
 
-/** In the order of the ids. `more` gives further columns, over `t` and `d`. */
+/** In the order of the ids. `more` gives further columns, over `t`, `ts` and `d`. */
 export async function findTables<More = unknown>(
   db: Queries,
   ids: number[],

@@ -27,6 +27,8 @@ CREATE TABLE table_states (
   change_mark text,
   -- The newest measurement, without its nulls. A rewrite or a break in history clears it.
   space jsonb,
+  -- Why the last diagnosis could not check it for bloat.
+  unchecked jsonb,
   -- What lists sort and total by. Bloat that is smaller than its margin is stored as 0.
   size_bytes bigint,
   toast_bytes bigint,
