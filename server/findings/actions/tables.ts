@@ -12,7 +12,7 @@ export interface BloatedTable {
   table: CatalogTable;
   bloatBytes: number;
   emptyTailBytes: number;
-  /** The table and all its indexes after a rewrite. */
+  /** The table and all its indexes after a rewrite. A plan gives 0, since it works that out after its drops. */
   copyBytes: number;
 }
 
@@ -129,10 +129,12 @@ export function rewriteTables(tables: BloatedTable[], place: Place): Action[] {
       (!extension || place.rewriteExtensions.includes(extension)) &&
       tables.every(({ table }) => accepts(table, place)),
   );
+  const room =
+    extraDiskBytes > 0 ? ` The new copy needs about ${formatBytes(extraDiskBytes)} of extra disk space.` : "";
   return usable.map(({ name, language, blocksWrites, statement, lock, note }) => ({
     ...{ effect: "rewrite", language, blocksWrites, isAlternative: true },
     needsDecision: tables.some(({ table }) => table.kind !== "ordinary" && table.kind !== "chunk"),
-    purpose: `Rewrite ${named(tables)} with ${name}, which also rebuilds its indexes. The new copy needs about ${formatBytes(extraDiskBytes)} of extra disk space. ${note}`,
+    purpose: `Rewrite ${named(tables)} with ${name}, which also rebuilds its indexes.${room} ${note}`,
     statement: tables.map(({ table }) => statement(table, place)).join("\n"),
     lock: lock(first.table),
     ...NOTHING_TO_UNDO,

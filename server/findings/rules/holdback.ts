@@ -32,7 +32,7 @@ export interface Holdback {
 }
 
 /** A busy server always has an oldest snapshot, and it may have begun after the rows died. So a running session is blamed only if it is very old or a VACUUM has run during it. */
-function isToBlame({ at, ageTransactions, holder }: Horizon, vacuumedAt: string | null): boolean {
+export function isToBlame({ at, ageTransactions, holder }: Horizon, vacuumedAt: string | null): boolean {
   if (!holder || ageTransactions === 0) return false;
   if (holder.isActive === false || ageTransactions >= OLD_TRANSACTIONS) return true;
   const [nowMs, vacuumedMs] = [Date.parse(at), vacuumedAt ? Date.parse(vacuumedAt) : 0];

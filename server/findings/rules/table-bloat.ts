@@ -77,7 +77,7 @@ function whyUnread(table: TableSubject, { blockBytes }: RuleContext): Unchecked 
 }
 
 /** Rows that are not committed yet look like free space to a row sample, and are on no counter. */
-function isUnseenGrowth({ table, space, parts }: Measured, { blockBytes }: RuleContext): boolean {
+export function isUnseenGrowth({ table, space, parts }: Measured, { blockBytes }: RuleContext): boolean {
   const grownBytes = space.sizeBytes - table.catalogPages * blockBytes;
   const unseenBytes = parts.bloatBytes - parts.droppedBytes - parts.deadBytes;
   return (

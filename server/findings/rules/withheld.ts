@@ -5,7 +5,11 @@ import { type CheckResults, isRaised, type RuleContext, type Subject } from "./s
 
 const CONCURRENT_BUILD = /^(REINDEX|CREATE( UNIQUE)?) INDEX CONCURRENTLY /m;
 
-function whyUnsafe(statements: string[], { structure }: Subject, { conditions }: RuleContext): string | null {
+export function whyUnsafe(
+  statements: string[],
+  { structure }: Subject,
+  { conditions }: RuleContext,
+): string | null {
   if (statements.some(hasUnwritableName)) return UNWRITABLE_NAME;
   if (!statements.some((statement) => CONCURRENT_BUILD.test(statement))) return null;
   const versionNumber = conditions?.versionNumber ?? 0;

@@ -27,6 +27,8 @@ export interface MeasureOptions {
 /** One database, measured once with no store. */
 export interface MeasuredDatabase {
   listing: Listing;
+  /** Null if the server would not say. */
+  systemIdentifier: string | null;
   /** What the server would not tell of itself. */
   unread: Unread[];
   chosen: Candidate[];
@@ -82,11 +84,13 @@ export async function measureOnce(
   let chosenTables: CatalogTable[] = [];
   let found: Pick<MeasuredDatabase, "listing" | "chosen"> | undefined;
   let unread: Unread[] = [];
+  let systemIdentifier: string | null = null;
   let total = 0;
   const progress = (doing: string): void => showProgress(`${outcomes.size} of ${total}${doing}`);
   const sink: SnapshotSink = {
     unreachable: async () => undefined,
-    async reached(report, _, databases) {
+    async reached(report, node, databases) {
+      systemIdentifier = node.systemIdentifier;
       unread = report.unread;
       report.checks.filter(({ status }) => status === "warning").forEach(noteWarning);
       showProgress("Listing the indexes");
@@ -131,7 +135,7 @@ export async function measureOnce(
   for (const { index } of found.chosen) if (!outcomes.has(index)) outcomes.set(index, ENDED_EARLY);
   rollUpPartitions(found.listing.indexes, outcomes);
   return {
-    ...{ ...found, unread, failure, chosenTables },
+    ...{ ...found, systemIdentifier, unread, failure, chosenTables },
     outcomeOf: (index) => outcomes.get(index) ?? NO_OUTCOME,
     spaceOf: (table) => tableResults.get(table)?.space ?? null,
     skipOf: (table) => (tableResults.get(table) ?? ENDED_EARLY).skip,

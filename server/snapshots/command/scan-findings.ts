@@ -41,7 +41,7 @@ function worstFirst(a: Diagnosis, b: Diagnosis): number {
   );
 }
 
-function indexInput(
+export function indexInput(
   { listing, outcomeOf }: MeasuredDatabase,
   overrides: ThresholdOverrides,
 ): [(CatalogIndex & Subject)[], RuleContext] {
