@@ -18,7 +18,7 @@ const RULES = {
       /lab /lab/[id] /lab/compare /operations /operations/[id] /runs /runs/[id]
       /servers/[id] /servers/[id]/maintenance /settings /settings/audit /settings/storage /metrics
       /servers/[id]/databases /servers/[id]/runs /servers/[id]/settings /servers/[id]/space
-      /servers/[id]/maintenance/plan
+      /servers/[id]/maintenance/plan /servers/[id]/plan ~/servers/[id]/plan ~/servers/[id]/plan/script
     GET ~/indexes/counts ~/indexes/droppable
     GET ~/alert-channels ~/alert-channels/[id] ~/alert-channels/export ~/alert-deliveries ~/alert-deliveries/export
       ~/alert-settings ~/alert-silences ~/alert-silences/export ~/alerts ~/alerts/export ~/audit ~/audit/export
@@ -49,7 +49,7 @@ const RULES = {
   admin: `GET /alerts/channels/[id] /alerts/channels/new /servers/[id]/edit /servers/new /settings/users
       /settings/users/[id]
     POST ~/alert-channels ~/alert-channels/[id]/test ~/connection-strings ~/connection-tests ~/demo ~/lab-previews
-      ~/lab-runs ~/lab-runs/[id]/cancel ~/lab-runs/[id]/resume ~/servers ~/servers/[id]/split
+      ~/lab-runs ~/lab-runs/[id]/cancel ~/lab-runs/[id]/resume ~/servers ~/servers/[id]/split ~/servers/[id]/plan/operations
     PUT ~/alert-settings ~/retention ~/servers/[id]/maintenance   PUT,DELETE ~/alert-channels/[id]
     PATCH,DELETE ~/servers/[id]   DELETE ~/lab-runs/[id]   GET,POST ~/users   GET,PATCH,DELETE ~/users/[id]`,
 };

@@ -73,6 +73,23 @@ export function withLockTimeouts(statements: string[], blocksWrites: boolean): s
   );
 }
 
+/** A transaction is only ever opened for a drop. */
+const STARTS_DROP = /^(BEGIN;|DROP INDEX |ALTER TABLE .* DROP CONSTRAINT )/;
+
+/** What prepares a drop can fail or take long, so the check comes after it. */
+export function withCheckedDrop(
+  statements: string[],
+  precondition: string | undefined,
+  why: string,
+): string[] {
+  const at = statements.findIndex((statement) => STARTS_DROP.test(statement));
+  if (at < 0) return withLockTimeouts(statements, false);
+  return [
+    ...withLockTimeouts(statements.slice(0, at), false),
+    ...unlessOutOfDate(precondition, withLockTimeouts(statements.slice(at), false), why),
+  ];
+}
+
 /** psql reads a name with `=` or a quote in it as more than a name. In a URI, any name is only a name. */
 function connectTo(database: string): string {
   if (/^[a-z_][a-z0-9_]*$/.test(database)) return meta(`connect ${database}`);

@@ -1,7 +1,7 @@
 import { formatCounted } from "../platform/format/quantities.ts";
 import { groupBy } from "../platform/model/grouping.ts";
 import { FINDING_KIND_LABELS, formatSubject, formatTriage } from "./format.ts";
-import type { Action, Finding } from "./model.ts";
+import type { Action } from "./model.ts";
 import {
   comment,
   commentedOut,
@@ -11,29 +11,11 @@ import {
   PSQL_COMMAND,
   splitStatements,
   toScript,
-  unlessOutOfDate,
-  withLockTimeouts,
+  withCheckedDrop,
 } from "./psql.ts";
 import type { ScriptFinding } from "./store/findings.ts";
 
 // Puts the statements of many findings in one script for psql.
-
-/** A transaction is only ever opened for a drop. */
-const STARTS_DROP = /^(BEGIN;|DROP INDEX |ALTER TABLE .* DROP CONSTRAINT )/;
-
-/** What prepares a drop can take long, so the check comes after it. */
-function withCheckedDrop(finding: Finding, { precondition }: Action, statements: string[]): string[] {
-  const at = statements.findIndex((statement) => STARTS_DROP.test(statement));
-  if (at < 0) return withLockTimeouts(statements, false);
-  return [
-    ...withLockTimeouts(statements.slice(0, at), false),
-    ...unlessOutOfDate(
-      precondition,
-      withLockTimeouts(statements.slice(at), false),
-      `${formatSubject(finding)}: the finding is out of date`,
-    ),
-  ];
-}
 
 function whyCommentedOut(finding: ScriptFinding, action: Action): string | null {
   if (finding.state === "waiting") return "the finding has not opened yet";
@@ -67,7 +49,11 @@ function actionLines(finding: ScriptFinding, action: Action, written: Set<string
     comment(purpose),
     ...lockAndUndo(action),
     ...(why ? [comment(`Commented out, because ${why}:`), ...commentedOut(statement, language)] : []),
-    ...withCheckedDrop(finding, action, statements),
+    ...withCheckedDrop(
+      statements,
+      action.precondition,
+      `${formatSubject(finding)}: the finding is out of date`,
+    ),
   ];
 }
 

@@ -9,6 +9,8 @@ import { operationCommands } from "./command/commands.ts";
 import { OPERATION_STATUSES } from "./model/operation.ts";
 import { startOperator } from "./operator.ts";
 import { startPolicies } from "./policies.ts";
+import { spacePlanEndpoints } from "./space/api.ts";
+import { planCommand } from "./space/command.ts";
 import { countOperations, readPendingCleanUps, refuseWhileOperating } from "./store/operations.ts";
 import { readPause } from "./store/settings.ts";
 
@@ -49,8 +51,11 @@ const metrics = defineMetrics(
 
 export const maintenance = {
   title: "Operations",
-  endpoints: maintenanceEndpoints,
-  commands: operationCommands,
+  endpoints: { ...maintenanceEndpoints, ...spacePlanEndpoints },
+  commands(program) {
+    planCommand(program);
+    operationCommands(program);
+  },
   jobs: [startOperator, startPolicies],
   listeners: [serverLeaving.listen(refuseWhileOperating)],
   metrics,

@@ -17,6 +17,7 @@ export function ServerFrame({ server, nowMs, children }: ServerFrameProps): Reac
     { href: path, label: "Indexes", count: server.indexCount },
     { href: `${path}/streaming`, label: "Streaming" },
     { href: `${path}/space`, label: "Space" },
+    { href: `${path}/plan`, label: "Plan" },
     { href: `${path}/databases`, label: "Databases" },
     { href: `${path}/runs`, label: "Runs" },
     { href: `${path}/maintenance`, label: "Maintenance" },

@@ -56,6 +56,11 @@ export interface Traits {
   entryCount: number | null;
 }
 
+/** What a build's sort writes, if it does not fit in memory. */
+export function sortedBytesOf(copyBytes: number, entryCount: number | null): number {
+  return Math.max(copyBytes, (entryCount ?? 0) * SORTED_ENTRY_BYTES);
+}
+
 export function costOf(
   kind: OperationKind,
   step: Step,
@@ -66,7 +71,7 @@ export function costOf(
   const expectedMs = pace && workBytes !== null ? (workBytes * pace.workMs) / pace.workBytes : null;
   if (kind !== "rebuild") return { copyBytes: 0, sortBytes: 0, walBytes: isUnlogged ? 0 : null, expectedMs };
   const copy = copyBytes(step.before);
-  const sorted = Math.max(copy ?? 0, (entryCount ?? 0) * SORTED_ENTRY_BYTES);
+  const sorted = sortedBytesOf(copy ?? 0, entryCount);
   // Each page of the copy goes into the WAL whole.
   return {
     copyBytes: copy,

@@ -5,7 +5,7 @@ import type { SpaceAction } from "./model.ts";
 /** What a candidate does to one index, or to a table with its TOAST table. */
 export interface Part {
   /** Equal in all candidates that touch the same files. */
-  relation: object;
+  relation: string;
   /** Negative if the relation would grow. */
   reclaimableBytes: number;
   marginBytes: number;
@@ -44,7 +44,7 @@ const precedenceOf = ({ action }: Candidate): number => PRECEDENCE[action.kind];
 
 /** Gives each relation to one candidate. A candidate that is left with none is not needed. */
 function divide(candidates: readonly Candidate[]): Share[] {
-  const taken = new Set<object>();
+  const taken = new Set<string>();
   return [...new Set(candidates)]
     .sort((a, b) => precedenceOf(a) - precedenceOf(b))
     .flatMap((candidate) => {

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseGoal } from "./goal.ts";
-import { planSpace } from "./planner.ts";
+import { planCandidates } from "./planner.ts";
 
 const MB = 2 ** 20;
 
@@ -57,8 +57,8 @@ function candidatesOf(table) {
 }
 
 function planOf(candidates, goalMb, allowsBlocking = false) {
-  const database = { name: "shop", wholeBytes: 1000 * MB, listedAt: null, candidates, gaps: [] };
-  return planSpace([database], { goal: goalMb && { bytes: goalMb * MB }, allowsBlocking });
+  const database = { name: "shop", wholeBytes: 1000 * MB, listedAt: null, candidates };
+  return planCandidates([database], { goal: goalMb && { bytes: goalMb * MB }, allowsBlocking });
 }
 
 /** Null if a rewrite meets an invalid index. */

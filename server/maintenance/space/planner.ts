@@ -1,17 +1,15 @@
 import { Problem } from "../../platform/model/problem.ts";
+import { findCandidates } from "./candidates/find.ts";
 import { additionTo, type Candidate, choose, inOrder, sumOf, totalOf } from "./choose.ts";
-import type { LeftOutStep, SpaceGap, SpaceGoal, SpacePlan, SpaceStep } from "./model.ts";
+import type { DatabaseFacts } from "./facts.ts";
+import { findGaps } from "./gaps.ts";
+import type { LeftOutStep, SpaceGoal, SpacePlan, SpaceStep } from "./model.ts";
 
 // The one planner, for the command and for the dashboard. It is pure.
 
 /** What can be reclaimed in one database. */
-export interface DatabaseOffer {
-  name: string;
-  wholeBytes: number | null;
-  /** Null if it has never been listed. */
-  listedAt: string | null;
+interface DatabaseOffer extends Pick<DatabaseFacts, "name" | "wholeBytes" | "listedAt"> {
   candidates: Candidate[];
-  gaps: SpaceGap[];
 }
 
 export interface PlanRequest {
@@ -19,7 +17,7 @@ export interface PlanRequest {
   allowsBlocking: boolean;
 }
 
-export const BLOCKS_WRITES = "It blocks writes for as long as it runs.";
+const BLOCKS_WRITES = "It blocks writes for as long as it runs.";
 
 function goalBytesOf(goal: SpaceGoal, databaseBytes: number | null): number {
   if ("bytes" in goal) return goal.bytes;
@@ -75,7 +73,15 @@ function listLeftOut(chosen: Candidate[], blocking: Candidate[], hindered: Candi
   return leftOut.sort((a, b) => b.reclaimableBytes - a.reclaimableBytes);
 }
 
-export function planSpace(databases: DatabaseOffer[], { goal, allowsBlocking }: PlanRequest): SpacePlan {
+export function planSpace(databases: DatabaseFacts[], request: PlanRequest): SpacePlan {
+  const offers = databases.map((facts) => ({ ...facts, candidates: findCandidates(facts) }));
+  return { ...planCandidates(offers, request), notMeasured: findGaps(databases) };
+}
+
+export function planCandidates(
+  databases: DatabaseOffer[],
+  { goal, allowsBlocking }: PlanRequest,
+): Omit<SpacePlan, "notMeasured"> {
   const sizes = databases.flatMap(({ wholeBytes }) => wholeBytes ?? []);
   const databaseBytes = sizes.length > 0 ? sizes.reduce((sum, bytes) => sum + bytes, 0) : null;
   const goalBytes = goal && goalBytesOf(goal, databaseBytes);
@@ -112,7 +118,6 @@ export function planSpace(databases: DatabaseOffer[], { goal, allowsBlocking }: 
     ),
     steps,
     leftOut,
-    notMeasured: databases.flatMap(({ gaps }) => gaps),
     listedAt: databases.flatMap(({ listedAt }) => listedAt ?? []).sort()[0] ?? null,
   };
 }
