@@ -15,13 +15,21 @@ import { diagnoseTablesOfLook, indexInput } from "../../snapshots/command/scan-f
 import type { DatabaseFacts, PlanFinding } from "./facts.ts";
 import { formatHeadline } from "./format.ts";
 import { parseGoal } from "./goal.ts";
-import type { SpaceGoal, SpacePlan } from "./model.ts";
+import type { SpaceGap, SpaceGoal, SpacePlan } from "./model.ts";
 import { planSpace } from "./planner.ts";
 import { writePlanScript } from "./script.ts";
 import { formatPlan } from "./text.ts";
 
 const FORMATS = ["table", "json", "sql"] as const;
 const ALLOW = "Add --allow-blocking";
+
+const UNUSED: SpaceGap = {
+  subject: "Unused indexes",
+  reason:
+    "One measurement cannot show that an index is unused. The dashboard's plan has the history to tell.",
+  sizeBytes: null,
+  examples: [],
+};
 
 interface PlanOptions extends MeasureOptions {
   free?: SpaceGoal;
@@ -61,7 +69,8 @@ export function planMeasured(
   options: Pick<PlanOptions, "free" | "allowBlocking" | "threshold">,
 ): SpacePlan {
   const request = { goal: options.free ?? null, allowsBlocking: options.allowBlocking ?? false };
-  return planSpace([toFacts(seen, options)], request);
+  const plan = planSpace([toFacts(seen, options)], request);
+  return { ...plan, notMeasured: [...plan.notMeasured, UNUSED] };
 }
 
 /** Gives the exit code. As with `scan`, what was measured before a failure is still used. */
