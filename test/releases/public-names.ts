@@ -145,6 +145,7 @@ export async function outputNames({ server, env }) {
   const calls = {
     scan: [url, ...small],
     check: [url, ...small],
+    plan: [url, ...small, "--free", "100%"],
     rebuild: [url, "--index", "t_k", "--limit", "minFreeBytes=0", "--yes"],
     doctor: ["--no-servers"],
     "servers list": [],
