@@ -3,6 +3,7 @@ import { isUnread } from "../../clusters/model.ts";
 import { type NameReader, nameReader } from "../../platform/connections/names.ts";
 import type { Session } from "../../platform/connections/session.ts";
 import { numbers, type Sql, sql } from "../../platform/connections/sql.ts";
+import { grantsSettings, recordsLastScan } from "../../platform/model/versions.ts";
 import type { Capabilities } from "../capabilities.ts";
 import { ALLOWS_DEDUPLICATION, IS_EQUAL_IMAGE } from "../estimate/queries.ts";
 import { FINGERPRINT, HOLDS_UNTRUSTED_CODE } from "./guard.ts";
@@ -72,7 +73,7 @@ function usage(server: ServerFacts): Sql {
   const isCounted = !isUnread(server, "counters") && !isUnread(server, "bufferCounts");
   const wasScanned = isCounted ? sql`pg_stat_get_numscans(c.oid) > 0` : sql`false`;
   const lately =
-    isCounted && server.versionNumber >= 160_000
+    isCounted && recordsLastScan(server.versionNumber)
       ? sql`coalesce(pg_stat_get_lastscan(c.oid) > now() - interval '1 day', false)`
       : wasScanned;
   return sql`'wasScanned', ${wasScanned}, 'wasScannedLately', ${lately}`;
@@ -97,7 +98,7 @@ interface HeapRow extends Heap, Pick<SampleTable, "mayHideScans"> {
 
 function heapsQuery(oids: number[], names: NameReader, server: ServerFacts): Sql {
   const mayHideScans =
-    server.versionNumber >= 150_000
+    grantsSettings(server.versionNumber)
       ? sql`has_parameter_privilege('track_counts', 'SET')`
       : sql`current_setting('is_superuser')::bool`;
   return sql`
