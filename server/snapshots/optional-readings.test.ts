@@ -44,6 +44,10 @@ const OPTIONAL = {
   },
   pg_stat_get_xact_blocks_fetched: { unread: ["bufferCounts"] },
   pg_stat_get_xact_blocks_hit: { unread: ["bufferCounts"] },
+  pg_stat_get_xact_numscans: { unread: ["bufferCounts"] },
+  pg_stat_get_xact_tuples_returned: { unread: ["bufferCounts"] },
+  // Only a row sample asks.
+  pg_stat_get_lastscan: {},
   pg_stat_get_numscans: counters,
   pg_stat_get_db_stat_reset_time: counters,
   pg_stat_get_tuples_returned: counters,
@@ -84,7 +88,8 @@ const OPTIONAL = {
 
 /** They only describe the catalogs or the session. No service withholds them, and nothing works without them. */
 const REQUIRED = `pg_backend_pid pg_get_expr pg_get_indexdef pg_get_userbyid pg_has_role pg_is_in_recovery
-  pg_options_to_table pg_partition_root pg_relation_filenode pg_relation_size pg_size_bytes`.split(/\s+/);
+  pg_options_to_table pg_partition_root pg_relation_filenode pg_relation_size pg_size_bytes
+  pg_column_compression pg_column_size`.split(/\s+/);
 
 test("every view and function that Leafwatch names is listed here", async () => {
   const folder = new URL("../", import.meta.url);

@@ -8,7 +8,7 @@ import { identifier, type Sql, sql } from "../platform/connections/sql.ts";
 import { isOlderExtension } from "../platform/model/versions.ts";
 import { findStatisticsAccess, samplesTrial } from "./estimate/queries.ts";
 import type { StatisticsAccess } from "./model.ts";
-import { BUFFER_COUNTS_TRIAL } from "./pgstattuple.ts";
+import { OWN_COUNTS_TRIAL } from "./rows/reader.ts";
 
 export type ExtensionName = "leafwatch" | "pgstattuple";
 
@@ -118,7 +118,7 @@ async function tryOptionalReadings(
       ],
       counters: ["counters", COUNTERS_TRIAL],
       samples: ["columnStatistics", samplesTrial(statistics)],
-      buffers: ["bufferCounts", BUFFER_COUNTS_TRIAL],
+      buffers: ["bufferCounts", OWN_COUNTS_TRIAL],
     },
   );
   return { available, unread: optional.unread };

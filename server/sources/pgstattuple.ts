@@ -80,10 +80,6 @@ function bufferCounts(oid: Sql): [fetched: Sql, hit: Sql] {
   return [sql`pg_stat_get_xact_blocks_fetched(${oid})`, sql`pg_stat_get_xact_blocks_hit(${oid})`];
 }
 
-export const BUFFER_COUNTS_TRIAL: Sql = bufferCounts(sql`0`).reduce(
-  (fetched, hit) => sql`${fetched} - ${hit}`,
-);
-
 export async function scanWithStock(
   session: Session,
   schema: string,

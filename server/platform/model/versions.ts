@@ -23,6 +23,16 @@ export function hasReadStreams(versionNumber: number): boolean {
   return majorOf(versionNumber) >= FIRST_STREAMING_MAJOR;
 }
 
+/** Whether a role that is no superuser can be granted SET on a setting. */
+export function grantsSettings(versionNumber: number): boolean {
+  return majorOf(versionNumber) >= 15;
+}
+
+/** Whether the statistics say when an index was last scanned. */
+export function recordsLastScan(versionNumber: number): boolean {
+  return majorOf(versionNumber) >= 16;
+}
+
 /** 14.0 to 14.3 could leave rows out of an index that was built concurrently. */
 export function mayCorruptConcurrentBuilds(versionNumber: number): boolean {
   return versionNumber >= 140_000 && versionNumber < 140_004;

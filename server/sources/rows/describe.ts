@@ -4,14 +4,11 @@ import { type NameReader, nameReader } from "../../platform/connections/names.ts
 import type { Session } from "../../platform/connections/session.ts";
 import { numbers, type Sql, sql } from "../../platform/connections/sql.ts";
 import { grantsSettings, recordsLastScan } from "../../platform/model/versions.ts";
-import type { Capabilities } from "../capabilities.ts";
 import { ALLOWS_DEDUPLICATION, IS_EQUAL_IMAGE } from "../estimate/queries.ts";
 import { FINGERPRINT, HOLDS_UNTRUSTED_CODE } from "./guard.ts";
-import type { Heap, SampleTable } from "./model.ts";
+import type { Heap, SampleTable, ServerFacts } from "./model.ts";
 
 // Reads from the catalog what a row sample needs. The table is `t`, and an index `i` and `c`.
-
-export type ServerFacts = Pick<Capabilities, "versionNumber" | "encoding" | "blockBytes" | "unread">;
 
 const REFUSALS = {
   notHeap: "Its rows cannot be sampled, since the table does not use the heap access method.",
@@ -97,10 +94,9 @@ interface HeapRow extends Heap, Pick<SampleTable, "mayHideScans"> {
 }
 
 function heapsQuery(oids: number[], names: NameReader, server: ServerFacts): Sql {
-  const mayHideScans =
-    grantsSettings(server.versionNumber)
-      ? sql`has_parameter_privilege('track_counts', 'SET')`
-      : sql`current_setting('is_superuser')::bool`;
+  const mayHideScans = grantsSettings(server.versionNumber)
+    ? sql`has_parameter_privilege('track_counts', 'SET')`
+    : sql`current_setting('is_superuser')::bool`;
   return sql`
     SELECT t.oid, t.reltoastrelid AS "toastOid", pg_relation_size(t.oid) / ${server.blockBytes} AS pages,
       ${names.select(sql`t.relnamespace::regnamespace || '.' || quote_ident(t.relname)`)} AS "quotedName",

@@ -1,9 +1,17 @@
 import type { Figures } from "../../catalog/model/figures.ts";
 import type { TableSpace } from "../../catalog/model/table-space.ts";
 import type { UsageCounters } from "../../catalog/model/usage.ts";
-import type { Cost } from "../../clusters/model.ts";
+import type { Cost, Unread } from "../../clusters/model.ts";
 
 // What a row sample needs to know of a table, and what it finds.
+
+/** The part of `Capabilities` that a sample goes by. */
+export interface ServerFacts {
+  versionNumber: number;
+  encoding: string;
+  blockBytes: number;
+  unread: Unread[];
+}
 
 /** A value in a tuple of a table or an index. */
 export interface Field {

@@ -237,16 +237,15 @@ export function buildBtree(keyGroups: KeyGroup[], build: Build): Built {
   const hasOwnPages = (group: KeyGroup): boolean => group.rows > OWN_PAGES_FROM_LISTS * perListOf(group);
   const mixedTupleBytes = sumOf(
     groups.filter((group) => !hasOwnPages(group)),
-    (group) => (bytesOf(group) / tupleBytes) * listBytes(group.keyBytes, Math.min(group.rows, perListOf(group))),
+    (group) =>
+      (bytesOf(group) / tupleBytes) * listBytes(group.keyBytes, Math.min(group.rows, perListOf(group))),
   );
   const densityOf = (bytes: number, leaves: number): number =>
     (100 * bytes) / (leaves * leafCapacityBytes(blockBytes));
   if (tupleBytes < leafCapacityBytes(blockBytes) - reserveBytes(build))
     return { bytes: 2 * blockBytes, leafDensityPercent: densityOf(tupleBytes, 1), mixedTupleBytes };
 
-  const lanes = groupBy(groups, (group) =>
-    hasOwnPages(group) ? group.keyBytes : group.startsWithNull,
-  );
+  const lanes = groupBy(groups, (group) => (hasOwnPages(group) ? group.keyBytes : group.startsWithNull));
   let [leaves, parents, highKeyBytes] = [0, 0, 0];
   for (const lane of lanes.values()) {
     const level = replayLeaves(lane, perListOf, build);

@@ -1,8 +1,8 @@
 import { type Figures, NO_FIGURES } from "../../catalog/model/figures.ts";
 import { isStatementError, type Session } from "../../platform/connections/session.ts";
-import { readSampleTables, type ServerFacts } from "./describe.ts";
+import { readSampleTables } from "./describe.ts";
 import { indexFigures, sizeOnly, tableSpace, toastBound } from "./figures.ts";
-import type { Btree, Heap, RowSample, SampleTable } from "./model.ts";
+import type { Btree, Heap, RowSample, SampleTable, ServerFacts } from "./model.ts";
 import { RowReader } from "./reader.ts";
 import { INDEX_PAGES, type IndexStudy, mostPages, type Study, type Subject, studyHeap } from "./study.ts";
 import { type IndexReading, isCompressible, mayNeedToast } from "./widths.ts";
