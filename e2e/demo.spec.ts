@@ -14,7 +14,7 @@ test("the demo leads to its worst index and the fix in three clicks, decays, and
     clickCount += 1;
     await target.click();
   }
-  const worst = rows(page, "Worst indexes");
+  const worst = rows(page, "Worst findings");
 
   await page.goto("/");
   await click(button(page, "Start the demo"));

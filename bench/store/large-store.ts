@@ -29,6 +29,7 @@ const WARM_UP_COUNT = 10;
 const PAGES: Record<string, (nth: number, serverCount: number) => string> = {
   Fleet: () => "/",
   Server: (nth, serverCount) => `/servers/${FIRST_ID + (nth % serverCount)}`,
+  Space: (nth, serverCount) => `/servers/${FIRST_ID + (nth % serverCount)}/space`,
   Index: (nth, serverCount) =>
     `/indexes/${FIRST_ID + (nth % serverCount) * INDEXES_PER_SERVER + ((nth * 37) % INDEXES_PER_SERVER)}`,
 };

@@ -45,7 +45,7 @@ import { FleetTrend } from "./fleet-trend.tsx";
 import { type FleetView, fleetHref } from "./fleet-view.ts";
 import { ServerList } from "./server-list.tsx";
 import { StartWith } from "./start-with.tsx";
-import { WorstIndexes } from "./worst-indexes.tsx";
+import { WorstFindings } from "./worst-findings.tsx";
 
 interface FleetScreenProps {
   totals: FleetTotals;
@@ -137,7 +137,7 @@ export function FleetScreen(props: FleetScreenProps): ReactNode {
       <FleetFigures {...props} />
       <StreamingLinks servers={servers} />
       {findings.length > 0 && (
-        <WorstIndexes findings={findings} total={totalFindings(totals.findingCounts)} />
+        <WorstFindings findings={findings} total={totalFindings(totals.findingCounts)} />
       )}
       {findings.length === 0 && ranked.length > 0 && (
         <Card

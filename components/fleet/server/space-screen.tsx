@@ -66,7 +66,10 @@ function diskParts(server: Server): BreakdownPart[] {
 function SpaceVerdict({ server, droppable, unpredictedCount }: SpaceScreenProps): ReactNode {
   const { totalReclaimableBytes: bytes, databaseBytes } = server;
   const ofWhole = databaseBytes === null ? "" : ` of ${formatBytes(databaseBytes)}`;
-  const known = bytes ? `${formatBytes(bytes)}${ofWhole} is reclaimable.` : "No reclaimable space was found.";
+  const atLeast = unpredictedCount + server.unpredictedTableCount > 0 ? "At least " : "";
+  const known = bytes
+    ? `${atLeast}${formatBytes(bytes)}${ofWhole} is reclaimable.`
+    : "No reclaimable space was found.";
   return (
     <div className="flex flex-wrap items-center justify-between gap-x-6 gap-y-3">
       <Verdict headline={bytes === null ? "The reclaimable space is unknown." : withUnbrokenSizes(known)}>

@@ -33,14 +33,14 @@ function subject(row: Row): ReactNode {
 }
 
 const COLUMNS: Column<Row>[] = [
-  { header: "Index", fill: true, cell: subject },
+  { header: "Index or table", fill: true, cell: subject },
   { header: "Severity", from: "md", cell: ({ severity }) => <SeverityStatus severity={severity} /> },
   { ...RECLAIMABLE, from: "sm" },
   { header: "Fix", cell: (row) => <FixLink finding={row} /> },
 ];
 
 /** `findings` is the head of the `total` open ones, worst first. */
-export function WorstIndexes({ findings, total }: { findings: Finding[]; total: number }): ReactNode {
+export function WorstFindings({ findings, total }: { findings: Finding[]; total: number }): ReactNode {
   const bySubject = groupBy(findings, ({ serverId, database, schema, name }) =>
     JSON.stringify([serverId, database, schema, name]),
   );
@@ -49,7 +49,7 @@ export function WorstIndexes({ findings, total }: { findings: Finding[]; total: 
     .slice(0, LISTED_INDEXES);
   return (
     <Card
-      title="Worst indexes"
+      title="Worst findings"
       description="From all servers, by severity and then by reclaimable space."
       actions={
         <>
@@ -64,7 +64,7 @@ export function WorstIndexes({ findings, total }: { findings: Finding[]; total: 
         </>
       }
     >
-      <Table label="Worst indexes" columns={COLUMNS} rows={rows} rowKey={({ id }) => id} />
+      <Table label="Worst findings" columns={COLUMNS} rows={rows} rowKey={({ id }) => id} />
     </Card>
   );
 }
