@@ -107,6 +107,19 @@ describe("a keeper", () => {
       );
     expect(names(await advise(database, { adjust }))).toEqual(["b duplicate"]);
   });
+
+  test("is not the bloated one of two, though it is older and in use", async () => {
+    const database =
+      await databaseWith(`CREATE TABLE t AS SELECT g AS k, g AS n FROM generate_series(1, 8000) g;
+      CREATE INDEX bloated ON t (k); CREATE INDEX roomy ON t (n, k); DELETE FROM t WHERE k % 4 > 0; VACUUM t;
+      CREATE INDEX lean ON t (k); ALTER INDEX roomy SET (fillfactor = 30);
+      REINDEX INDEX roomy; CREATE INDEX packed ON t (n, k)`);
+    const adjust = (subjects) => {
+      subjects.find(({ name }) => name === "bloated").usage.scanCount = 5;
+    };
+    // A low fillfactor is somebody's choice, and no bloat.
+    expect(names(await advise(database, { adjust }))).toEqual(["bloated duplicate", "packed duplicate"]);
+  });
 });
 
 test("an invalid unique index that rejects duplicates is rebuilt, unless it copies an intact one", async () => {
@@ -160,6 +173,21 @@ test("each foreign key keeps one index, whose finding names it", async () => {
       { label: "A delete would scan", value: "public.lone, about 500 rows" },
     ]),
   });
+
+  const stillSafe = async () => {
+    const tests = drops(findings).map((name) => `(${findings[name].actions[0].precondition}) AS "${name}"`);
+    const [holds] = await database.query(`SELECT ${tests}`);
+    return drops(findings).filter((name) => holds[name]);
+  };
+  expect(await stillSafe()).toEqual(drops(findings));
+  await database.query(`DROP INDEX two_ab; CREATE TABLE other (c int PRIMARY KEY);
+    ALTER TABLE lone ADD FOREIGN KEY (c) REFERENCES other NOT VALID; ALTER TABLE keyed ADD FOREIGN KEY (c) REFERENCES other`);
+  expect(await stillSafe()).toEqual([
+    "chain_ab redundant",
+    "keyed_ab unused",
+    "p1_ba unused",
+    "sparse_some unused",
+  ]);
 });
 
 test("an index that compares by another operator does not stand in for a foreign key's", async () => {

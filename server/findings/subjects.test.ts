@@ -5,7 +5,9 @@ import { addSilence, deliverAll, inAnHour, listeningChannel } from "../../test/a
 import { runCommand } from "../../test/command.ts";
 import { clinic, raised, recordAbout } from "../../test/findings.ts";
 import { useLeafwatch } from "../../test/leafwatch.ts";
+import { connectionUrl } from "../../test/postgres.ts";
 import { readDigest } from "../alerts/store/digest.ts";
+import { indexQuery } from "../indexes/model.ts";
 import { HOUR_MS } from "../platform/model/time.ts";
 
 const it = useLeafwatch();
@@ -153,4 +155,104 @@ test("a finding about a table closes when another table takes its name", async (
   await site.examine();
   const { events } = await it.leafwatch.api.getFinding(id);
   expect(events[0]).toMatchObject({ kind: "closed", detail: "The table was dropped and created again." });
+});
+
+test("bloated tables are found by the worker and by scan alike, counted once, and closed by their advice", async () => {
+  const { api } = it.leafwatch;
+  const site = await clinic(it);
+  const filled = (name, options = "") =>
+    `CREATE TABLE ${name} (k int PRIMARY KEY, note text) ${options}; ${fill(name, 3000)}`;
+  const fill = (name, rows) =>
+    `INSERT INTO ${name} SELECT g, repeat('x', 400) FROM generate_series(1, ${rows}) g;`;
+  await site.run(
+    `${filled("fresh")} ${filled("roomy", "WITH (fillfactor = 30)")} ${filled("sparse")} ${filled("tail")} ${filled("narrowed")}
+    CREATE INDEX sparse_note ON sparse (note, k); ALTER TABLE narrowed DROP note;
+    CREATE TABLE p (k int, note text) PARTITION BY HASH (k);
+    ${[0, 1, 2].map((n) => `CREATE TABLE p${n} PARTITION OF p FOR VALUES WITH (MODULUS 3, REMAINDER ${n});`).join("")} ${fill("p", 3000)}`,
+    "DELETE FROM sparse WHERE k % 5 > 0; DELETE FROM p WHERE k % 5 > 0; DELETE FROM tail WHERE k > 500",
+    "VACUUM (TRUNCATE false) sparse, p, tail",
+  );
+  const findings = await site.examine();
+  const causes = (some) => some.map(({ name, causeKind }) => `${name} ${causeKind}`).sort();
+  const ofTables = Object.values(findings).filter(({ kind }) => kind === "table-bloat");
+  expect(causes(ofTables)).toEqual([
+    "narrowed dropped-column",
+    "p deletes",
+    "sparse deletes",
+    "tail empty-tail",
+  ]);
+  const thresholds = ["--threshold=bloatBytes=500000", "--threshold=tinyBytes=200000"];
+  const scan = await runCommand(["scan", connectionUrl(site.connection), "--format=json", ...thresholds]);
+  const scanned = JSON.parse(scan.stdout).findings.filter(({ subjectKind }) => subjectKind === "table");
+  expect(ofTables).toMatchObject(scanned);
+  expect(scanned).toHaveLength(4);
+
+  const sizeNow = async () =>
+    (
+      await site.database.query(
+        "SELECT sum(pg_total_relation_size(relid))::float8 AS bytes FROM pg_stat_user_tables",
+      )
+    )[0].bytes;
+  const before = await sizeNow();
+  const totals = await api.getFindingTotals({ serverId: site.id, state: "open" });
+  expect(totals).toMatchObject({ rewriteCount: 4, rebuildCount: 1, noSpaceCount: 0 });
+  const firstChoices = ofTables.map(({ actions }) => actions.find(({ isAlternative }) => isAlternative));
+  expect(firstChoices.filter(({ effect }) => effect === "vacuum")).toHaveLength(1);
+  for (const { statement } of firstChoices) await site.psql(statement);
+  expect((before - (await sizeNow())) / totals.reclaimableBytes).toBeCloseTo(1, 1);
+  expect(await site.found()).toEqual([]);
+  expect((await api.getServer(site.id)).verdict.status).toBe("ok");
+});
+
+test("a system catalog is watched once it is large, rebuilt only by hand, and not called dropped afterwards", async () => {
+  const { api } = it.leafwatch;
+  const site = await clinic(it);
+  const listed = async () =>
+    (await api.listIndexes(indexQuery.parse({ serverId: site.id }))).items.map(({ name }) => name);
+  await site.examine();
+  expect(await listed()).toEqual([]);
+
+  const columns = Array.from({ length: 1000 }, (_, n) => `${"c".repeat(55)}${n} int`);
+  const names = Array.from({ length: 14 }, (_, n) => `scratch${n}`);
+  await site.run(
+    names
+      .map((name, n) => `CREATE TEMP TABLE ${name} (${n ? "LIKE scratch0" : columns}) ON COMMIT DROP;`)
+      .join(""),
+    "VACUUM (TRUNCATE false) pg_attribute",
+  );
+  const findings = await site.examine();
+  const index = "pg_attribute_relid_attnam_index";
+  expect(Object.keys(findings).sort()).toEqual(["pg_attribute table-bloat", `${index} bloat`]);
+  const { indexId, cause, actions } = findings[`${index} bloat`];
+  expect(cause).toContain("temporary tables");
+  expect(actions).toMatchObject([{ statement: `REINDEX INDEX pg_catalog.${index};`, blocksWrites: true }]);
+  expect(actions[0].operation).toBeUndefined();
+
+  await site.follow(...Object.values(findings));
+  expect(await site.found()).toEqual([]);
+  expect(await listed()).toEqual([index]);
+  expect(
+    await it.leafwatch.sql(
+      `SELECT kind::text FROM index_events WHERE index_id = ${indexId} AND kind <> 'vacuumed'`,
+    ),
+  ).toEqual([{ kind: "rebuilt" }]);
+});
+
+test("a shared catalog is listed in one database of a cluster", { tags: "long" }, async () => {
+  const site = await clinic(it);
+  const { database } = site.connection;
+  await it.leafwatch.api.changeServer(site.id, {
+    databases: { include: [database, "postgres"], exclude: [] },
+  });
+  await site.run(`DO $$ BEGIN FOR n IN 1..14000 LOOP
+    EXECUTE format('CREATE ROLE %I', repeat('r', 55) || n); END LOOP; END $$`);
+  const places = async () => {
+    await site.examine();
+    return it.leafwatch.sql(
+      `SELECT database_id, dropped_at FROM indexes WHERE name = 'pg_authid_rolname_index'`,
+    );
+  };
+  const first = await places();
+  expect(first).toMatchObject([{ dropped_at: null }]);
+  expect(await places()).toEqual(first);
 });

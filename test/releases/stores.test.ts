@@ -59,6 +59,27 @@ test("times in the year 10000 that 0.1.0 stored can be read", async () => {
   expect(times).toEqual(Array(3).fill("9999-12-31T23:59:59.000Z"));
 });
 
+test("the actions that 0.1.0 stored come to declare what they do", async () => {
+  const sample = await loadSample(server, "0.1.0");
+  const statements = [
+    "DROP INDEX CONCURRENTLY i;",
+    "REINDEX INDEX i;",
+    "VACUUM t;",
+    "ROLLBACK PREPARED 'x';",
+  ];
+  const actions = JSON.stringify(statements.map((statement) => ({ statement })));
+  await sample.query(`UPDATE leafwatch.findings SET kind = 'unused', diagnosis = '{"actions": ${actions.replaceAll("'", "''")}}'
+    WHERE id = (SELECT min(id) FROM leafwatch.findings)`);
+  await (await openLeafwatch(server, sample.options)).close();
+  const [{ diagnosis }] = await sample.query("SELECT diagnosis FROM leafwatch.findings ORDER BY id LIMIT 1");
+  expect(diagnosis.actions).toMatchObject([
+    { effect: "drop", blocksWrites: false, needsDecision: true, language: "sql" },
+    { effect: "rebuild", blocksWrites: true, needsDecision: false },
+    { effect: "vacuum", blocksWrites: false, needsDecision: false },
+    { needsDecision: true },
+  ]);
+});
+
 test("a store of 0.1.0 gets its tables from its indexes", async () => {
   const sample = await loadSample(server, "0.1.0");
   await sample.query(`SET search_path = leafwatch;
