@@ -7,7 +7,7 @@ const bytes = z.int("Give a whole number of bytes.").min(0, "Give 0 or more byte
 const count = z.int("Give a whole number.").min(1, "Give 1 or more.");
 
 const thresholds = z.strictObject({
-  bloatPercent: percent.describe("Bloat must be at least this share of the index's size."),
+  bloatPercent: percent.describe("Bloat must be at least this share of the size of the index or the table."),
   bloatBytes: bytes.describe("Bloat must also be at least this many bytes."),
   deadPercent: percent.describe("The share of an index's entries that point to dead tuples."),
   deadEdgeLeaves: count.describe("Leaf pages at one end of the key order that hold only dead entries."),
@@ -23,7 +23,7 @@ const thresholds = z.strictObject({
     .describe("How long an index must go without an index scan on any node."),
   ginPendingBytes: bytes.describe("The size that a GIN index's pending list must stay above."),
   tinyBytes: bytes.describe(
-    "A smaller index is never reported for bloat, dead entries, fragmentation or lack of use.",
+    "A smaller index or table is never reported for bloat, dead entries, fragmentation or lack of use.",
   ),
   criticalBytes: bytes.describe("A warning about space becomes critical when this much is reclaimable."),
   persistHours: z

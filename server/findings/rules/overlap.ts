@@ -1,6 +1,6 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import type { IndexKey } from "../../catalog/model/structure.ts";
-import { formatBytes, formatCount } from "../../platform/format/quantities.ts";
+import { formatBytes, formatCount, PAGE_BYTES } from "../../platform/format/quantities.ts";
 import { dropInFavourOf } from "../actions/drop.ts";
 import {
   clausesOf,
@@ -85,18 +85,15 @@ function hasDuties(family: Family): boolean {
 
 /** Twins that have taken the same writes differ by far less. */
 const BLOATED_RATIO = 1.25;
-const USUAL_BLOCK_BYTES = 8192;
 
-/** Equal indexes would have one size at one `fillfactor`. The catalog's sizes stand in where one was not measured. */
+/** Larger than a lower `fillfactor` explains. The catalog's sizes stand in where one was not measured. */
 function isLargerTwin({ root: index }: Family, { root: twin }: Family): boolean {
   const isMeasured = index.figures.sizeBytes !== null && twin.figures.sizeBytes !== null;
-  const filledBytes = ({ figures, activity, fillFactorPercent }: Subject): number | null => {
-    const bytes = isMeasured ? figures.sizeBytes : (activity?.indexPages ?? 0) * USUAL_BLOCK_BYTES;
-    return bytes ? (bytes * (fillFactorPercent ?? 100)) / 100 : null;
-  };
-  const [own, other] = [filledBytes(index), filledBytes(twin)];
-  if (own === null || other === null) return false;
-  return own >= BLOATED_RATIO * other && own - other >= index.thresholds.tinyBytes;
+  const bytesOf = ({ figures, activity }: Subject): number =>
+    (isMeasured ? figures.sizeBytes : null) ?? (activity?.indexPages ?? 0) * PAGE_BYTES;
+  const explained = Math.max(1, (twin.fillFactorPercent ?? 100) / (index.fillFactorPercent ?? 100));
+  const [bytes, dueBytes] = [bytesOf(index), explained * bytesOf(twin)];
+  return dueBytes > 0 && bytes >= BLOATED_RATIO * dueBytes && bytes - dueBytes >= index.thresholds.tinyBytes;
 }
 
 /**
