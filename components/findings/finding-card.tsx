@@ -18,7 +18,7 @@ import { subjectHref } from "./finding-view.ts";
 
 const KIND_TERMS: Partial<Record<FindingKind, TermName>> = {
   bloat: "bloat",
-  "table-bloat": "bloat",
+  "table-bloat": "table bloat",
   "dead-edge": "dead leaf pages",
   fragmented: "fragmentation",
   "gin-pending": "pending list",

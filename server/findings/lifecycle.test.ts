@@ -311,8 +311,4 @@ test("the script skips a drop that is out of date, and drops nothing after an er
     ["gone_k", "orphan_k", "remade_k", "repaired"].map((name) => `public.${name}`),
   );
   expect(await indexes()).toEqual(before.filter((name) => name !== "sound_k"));
-
-  // 0.1.0 stored no precondition.
-  await sql("UPDATE findings SET diagnosis = (diagnosis::jsonb #- '{actions,0,precondition}')::json");
-  expect(await copy()).not.toMatch(/^DROP/m);
 });

@@ -1,6 +1,6 @@
 import { formatCounted } from "../platform/format/quantities.ts";
 import { groupBy } from "../platform/model/grouping.ts";
-import { FINDING_KIND_LABELS, formatSubject, formatTriage } from "./format.ts";
+import { FINDING_KIND_LABELS, formatSubject, formatTriage, isOtherChoice } from "./format.ts";
 import type { Action } from "./model.ts";
 import {
   comment,
@@ -20,13 +20,10 @@ import type { ScriptFinding } from "./store/findings.ts";
 function whyCommentedOut(finding: ScriptFinding, action: Action): string | null {
   if (finding.state === "waiting") return "the finding has not opened yet";
   if (finding.state === "dismissed") return "the finding is dismissed";
-  if (!action.effect || (action.effect === "drop" && !action.precondition))
-    return "an older release wrote it (take a snapshot, and copy it again)";
   if (action.language === "shell") return "it is a command for the shell";
   if (action.blocksWrites) return "it needs a maintenance window";
   if (action.needsDecision) return "it needs your decision";
-  const isSecondChoice = action.isAlternative && action !== finding.actions.find((one) => one.isAlternative);
-  return isSecondChoice ? "it is an alternative to a statement above" : null;
+  return isOtherChoice(action, finding.actions) ? "it is an alternative to a statement above" : null;
 }
 
 /** Leaves out what `written` has already. An ANALYZE must run again after CREATE STATISTICS. */
