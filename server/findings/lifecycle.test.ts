@@ -273,7 +273,7 @@ test("totals count an index once, and psql follows the script of many findings, 
 });
 
 test("the script skips a drop that is out of date, and drops nothing after an error", async () => {
-  const { api, sql } = it.leafwatch;
+  const { api } = it.leafwatch;
   const { run, examine, database, psql } = await clinic(it);
   const names = ["orphan", "remade", "gone", "sound"];
   const twins = names.map(
