@@ -14,11 +14,13 @@ import { scanWhole } from "../sources/extension.ts";
 import type { IndexStatistics, ScanPiece, ScanProgress } from "../sources/model.ts";
 import { scanWithStock } from "../sources/pgstattuple.ts";
 import { pieceFigures, pieceLayout } from "../sources/pieces.ts";
-import { type Candidate, NO_OUTCOME, type Outcome, type Result } from "./model.ts";
+import { type AnyCandidate, type Candidate, NO_OUTCOME, type Outcome, type Result } from "./model.ts";
 import { pieceCost, scanInPieces } from "./piecewise.ts";
-import { chooseRoute, type Route, type RouteInput } from "./route.ts";
-import { FIRST_PIECE_PAGES, PIECE_SECONDS } from "./scan-plan.ts";
+import { chooseRoute, type Route, type RouteInput, usesRowSample } from "./route.ts";
+import type { RowSamples } from "./row-samples.ts";
+import { statementPages } from "./scan-plan.ts";
 import * as skips from "./skips.ts";
+import { withRowSample } from "./with-row-sample.ts";
 
 // Measures several indexes of one database with a few statements. A failure of any fails them all.
 
@@ -30,14 +32,15 @@ const LONGEST_STOCK_TIMEOUT_MS = 6 * HOUR_MS;
 export interface Measuring extends RouteInput {
   session: Session;
   runBudget: RunBudget;
+  samples: RowSamples;
   /** Set once the budget is spent: indexes then get an estimate or their size, and this reason. */
   standInFor: string | null;
   startingFullScan(candidate: Candidate): Promise<void>;
   advanced(candidate: Candidate, progress: ScanProgress): Promise<void>;
 }
 
-export interface Job {
-  candidate: Candidate;
+export interface Job<One extends AnyCandidate = Candidate> {
+  candidate: One;
   /** The listed one, or its successor after a concurrent rebuild. */
   oid: number;
 }
@@ -47,13 +50,13 @@ interface Routed<By extends Route["by"] = Route["by"]> extends Job {
   route: Route & { by: By };
 }
 
-interface BatchEnd {
-  results: Result[];
+export interface BatchEnd<One extends AnyCandidate = Candidate, Its = Result> {
+  results: Its[];
   /** Too large to share this batch's statements, so they are queued again. */
-  later: Job[];
+  later: Job<One>[];
   /** No longer there under that OID. */
-  missing: Job[];
-  overBudget: Job[];
+  missing: Job<One>[];
+  overBudget: Job<One>[];
 }
 
 function routedTo<By extends Route["by"]>(routed: Routed[], ...ways: By[]): Routed<By>[] {
@@ -184,7 +187,6 @@ function standInRoute(candidate: Candidate, reason: string): Route {
 function admit(measuring: Measuring, jobs: Job[], files: Map<number, IndexFile>): [Routed[], BatchEnd] {
   const { runBudget, capabilities, standInFor } = measuring;
   const end: BatchEnd = { results: [], later: [], missing: [], overBudget: [] };
-  const statementPages = Math.min(FIRST_PIECE_PAGES, runBudget.pagesPerSecond * PIECE_SECONDS);
   const routed: Routed[] = [];
   let pages = 0;
   for (const job of jobs) {
@@ -205,7 +207,7 @@ function admit(measuring: Measuring, jobs: Job[], files: Map<number, IndexFile>)
         ? runBudget.pagesLeft > 0
         : pages + route.pages <= runBudget.pagesLeft;
     const isTooMuch =
-      route.pages > 0 && (size.filePages > BATCHED_UP_TO_PAGES || pages + route.pages > statementPages);
+      route.pages > 0 && (size.filePages > BATCHED_UP_TO_PAGES || pages + route.pages > statementPages(runBudget));
     if (jobs.length > 1 && isTooMuch) end.later.push(job);
     else if (!fits) end.overBudget.push(job);
     else {
@@ -216,6 +218,27 @@ function admit(measuring: Measuring, jobs: Job[], files: Map<number, IndexFile>)
   return [routed, end];
 }
 
+function needsRowSample(measuring: Measuring, { candidate, route }: Routed): boolean {
+  return (route.by === "stock" || route.by === "estimate") && usesRowSample(candidate.index, measuring);
+}
+
+function sampledFigures(measuring: Measuring, job: Routed): Figures | undefined {
+  if (!needsRowSample(measuring, job)) return undefined;
+  return measuring.samples.of(job.candidate.index.owningTableOid)?.indexes.get(job.oid);
+}
+
+/** Gives back the jobs whose tables it had no pages or no time for. */
+async function takeRowSamples(measuring: Measuring, jobs: Routed[]): Promise<Routed[]> {
+  const { samples } = measuring;
+  const needy = jobs.filter((job) => needsRowSample(measuring, job));
+  const withinBudget = jobs.filter(({ route }) => !(route.by === "stock" && route.isOversize));
+  await samples.take(
+    needy.map(({ candidate }) => candidate.index.owningTableOid),
+    plannedPages(withinBudget),
+  );
+  return needy.filter(({ candidate }) => !samples.of(candidate.index.owningTableOid));
+}
+
 export async function measureBatch(measuring: Measuring, jobs: Job[]): Promise<BatchEnd> {
   const { session, capabilities, standInFor } = measuring;
   const files = await describeIndexes(
@@ -223,9 +246,13 @@ export async function measureBatch(measuring: Measuring, jobs: Job[]): Promise<B
     nameReader(session, capabilities.encoding),
     jobs.map(({ oid }) => oid),
   );
-  const [routed, end] = admit(measuring, jobs, files);
+  const [admitted, end] = admit(measuring, jobs, files);
+  const unsampled = standInFor ? [] : await takeRowSamples(measuring, admitted);
+  (jobs.length > 1 ? end.later : end.overBudget).push(...unsampled);
+  const routed = admitted.filter((job) => !unsampled.includes(job));
+  const hasAnswer = (job: Routed): boolean => (sampledFigures(measuring, job)?.rebuiltBytes ?? null) !== null;
   const predicted = routedTo(routed, "estimate", "stock").filter(
-    ({ candidate }) => accessMethodOf(candidate.index).isEstimated,
+    (job) => accessMethodOf(job.candidate.index).isEstimated && !hasAnswer(job),
   );
   const statistics: Statistics =
     predicted.length > 0
@@ -242,10 +269,16 @@ export async function measureBatch(measuring: Measuring, jobs: Job[]): Promise<B
     ...routedTo(routed, "size").map((job) =>
       result(job, { skip: job.route.skip, figures: { ...NO_FIGURES, sizeBytes: job.file.sizeBytes } }),
     ),
-    ...routedTo(routed, "estimate").map((job) => estimated(measuring, job, statistics.get(job.oid))),
+    ...routedTo(routed, "estimate").map((job) =>
+      hasAnswer(job) ? result(job, {}) : estimated(measuring, job, statistics.get(job.oid)),
+    ),
     ...(await withStock(measuring, routedTo(routed, "stock"), statistics)),
     ...(await withExtension(measuring, routedTo(routed, "extension"))),
-  ];
+  ].map((one) => {
+    const job = routed.find(({ candidate }) => candidate === one.candidate) as Routed;
+    const sample = needsRowSample(measuring, job) && measuring.samples.of(one.candidate.index.owningTableOid);
+    return sample ? { ...one, ...withRowSample(one, sample.indexes.get(job.oid), sample.skip) } : one;
+  });
   if (!standInFor) return { ...end, results };
   const skip = { kind: "postponed", reason: standInFor } as const;
   return { ...end, results: results.map((one) => ({ ...one, isStandIn: true, skip })) };

@@ -1,13 +1,15 @@
 import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
-import { describeIndexes, findLockedIndexes } from "../catalog/queries/files.ts";
+import { UNMEASURED_TABLE } from "../catalog/model/table-space.ts";
+import { describeIndexes, findLockedIndexes, findLockedTables, readTableSizes } from "../catalog/queries/files.ts";
 import { findSuccessor } from "../catalog/queries/indexes.ts";
 import type { Link } from "../platform/connections/link.ts";
 import { nameReader } from "../platform/connections/names.ts";
 import { ConnectionLost, isStatementError, nullIfRefused } from "../platform/connections/session.ts";
 import { OutOfTime } from "../runs/budget.ts";
 import type { Skip } from "../runs/model.ts";
-import { BATCHED_UP_TO_PAGES, type Job, type Measuring, measureBatch } from "./measure-batch.ts";
-import { type Candidate, NO_OUTCOME, type Result } from "./model.ts";
+import { BATCHED_UP_TO_PAGES, type BatchEnd, type Job as JobOf, type Measuring, measureBatch } from "./measure-batch.ts";
+import { measureTables } from "./measure-tables.ts";
+import { type AnyCandidate, isTable, NO_OUTCOME, type Result, relationOf, type TableCandidate, type TableResult } from "./model.ts";
 import { IndexReplaced } from "./piecewise.ts";
 import { knownPages } from "./priority.ts";
 import * as skips from "./skips.ts";
@@ -19,23 +21,28 @@ const MOST_STARTS = 3;
 /** A table with a thousand locked partitions must not cost a thousand waits. */
 const MOST_LOCK_WAITS = 3;
 /** A backend keeps the description of every relation that it has opened. Ending it gives that memory back. */
-const INDEXES_PER_CONNECTION = 5000;
+const RELATIONS_PER_CONNECTION = 5000;
+
+type Job = JobOf<AnyCandidate>;
 
 interface Reporter {
-  /** Called before an index that is measured on its own. */
-  starting(candidate: Candidate): Promise<void>;
+  /** Called before an index or a table that is measured on its own. */
+  starting(candidate: AnyCandidate): Promise<void>;
   measured(results: Result[]): Promise<void>;
+  measuredTables(results: TableResult[]): Promise<void>;
+  skipped(candidates: AnyCandidate[], skip: Skip): Promise<void>;
 }
 
-/** Works through one database's indexes in order. No index's failure costs another its figures. */
+/** Works through one database's indexes and tables in order. No failure of one costs another its figures. */
 export class DatabaseWork {
   readonly #link: Link;
   readonly #measuring: Measuring;
   readonly #reporter: Reporter;
-  readonly #starts = new Map<Candidate, number>();
+  readonly #starts = new Map<AnyCandidate, number>();
   #batchSize = 1;
   #queue: Job[][] = [];
   #overBudget: Job[] = [];
+  #lockedTableOids: Set<number> | null = null;
   #lockWaits = 0;
   #openedCount = 0;
 
@@ -46,9 +53,9 @@ export class DatabaseWork {
   }
 
   /** Gives back the candidates that the budget did not reach, and whether that was for lack of time. */
-  async run(candidates: Candidate[]): Promise<{ left: Candidate[]; outOfTime: boolean }> {
+  async run(candidates: AnyCandidate[]): Promise<{ left: AnyCandidate[]; outOfTime: boolean }> {
     this.#batchSize = Math.min(LARGEST_BATCH, Math.ceil(candidates.length / FEWEST_BATCHES));
-    this.#queue = this.#batches(candidates.map((candidate) => ({ candidate, oid: candidate.index.oid })));
+    this.#queue = this.#batches(candidates.map((candidate) => ({ candidate, oid: relationOf(candidate).oid })));
     this.#overBudget = [];
     let outOfTime = false;
     for (let batch = this.#queue.shift(); batch; batch = outOfTime ? undefined : this.#queue.shift()) {
@@ -66,19 +73,20 @@ export class DatabaseWork {
     };
   }
 
+  /** A batch holds indexes or tables, and stands where its most urgent member does. */
   #batches(jobs: Job[]): Job[][] {
     const { capabilities, standInFor } = this.#measuring;
     const batches: Job[][] = [];
-    let open: Job[] = [];
+    const open: Record<"indexes" | "tables", Job[]> = { indexes: [], tables: [] };
     for (const job of jobs) {
-      const { index } = job.candidate;
       const isLarge = !standInFor && knownPages(job.candidate, capabilities.blockBytes) > BATCHED_UP_TO_PAGES;
-      if (isLarge || (index.isUnlogged && capabilities.isStandby)) {
+      if (isLarge || (relationOf(job.candidate).isUnlogged && capabilities.isStandby)) {
         batches.push([job]);
         continue;
       }
-      if (open.length === 0) batches.push(open);
-      if (open.push(job) === this.#batchSize) open = [];
+      const kind = isTable(job.candidate) ? "tables" : "indexes";
+      if (open[kind].length === 0) batches.push(open[kind]);
+      if (open[kind].push(job) === this.#batchSize) open[kind] = [];
     }
     return batches;
   }
@@ -86,22 +94,45 @@ export class DatabaseWork {
   async #attempt(batch: Job[]): Promise<void> {
     const { runBudget, capabilities, standInFor } = this.#measuring;
     const [only] = batch.length === 1 ? batch : [];
-    if (only?.candidate.index.isUnlogged && capabilities.isStandby)
+    if (only && relationOf(only.candidate).isUnlogged && capabilities.isStandby)
       return this.#skip([only], skips.UNLOGGED_ON_STANDBY);
     if (!standInFor) runBudget.begin();
     if (only) await this.#reporter.starting(only.candidate);
-    if (this.#openedCount >= INDEXES_PER_CONNECTION) {
+    if (this.#openedCount >= RELATIONS_PER_CONNECTION) {
       await this.#link.close();
       this.#openedCount = 0;
     }
     this.#openedCount += batch.length;
-    const { results, later, missing, overBudget } = await measureBatch(this.#measuring, batch);
-    runBudget.noteTurn();
-    await this.#reporter.measured(results);
+    const { later, missing, overBudget } = await this.#measure(batch);
     this.#overBudget.push(...overBudget);
     // Halves, so that what was too much in one statement is never tried whole again.
     this.#queue.unshift(...halves(later));
     for (const job of missing) await this.#retryOrSkip(job, null);
+  }
+
+  async #measure(batch: Job[]): Promise<Omit<BatchEnd<AnyCandidate>, "results">> {
+    const measuring = this.#measuring;
+    if (batch.some(({ candidate }) => isTable(candidate))) {
+      const end = await measureTables(measuring, await this.#skipLockedTables(batch as JobOf<TableCandidate>[]));
+      measuring.runBudget.noteTurn();
+      await this.#reporter.measuredTables(end.results);
+      return end;
+    }
+    const end = await measureBatch(measuring, batch as JobOf[]);
+    measuring.runBudget.noteTurn();
+    await this.#reporter.measured(end.results);
+    return end;
+  }
+
+  /** Even a table's size would wait for its lock. Locks are read again only where one is known of. */
+  async #skipLockedTables(batch: JobOf<TableCandidate>[]): Promise<JobOf<TableCandidate>[]> {
+    const isLocked = ({ oid }: Job): boolean => this.#lockedTableOids?.has(oid) ?? true;
+    if (batch.some(isLocked)) this.#lockedTableOids = await findLockedTables(this.#link);
+    const locked = batch.filter(isLocked);
+    await this.#skip(locked, skips.LOCKED);
+    // They must not be reported again if the rest of the batch fails.
+    for (const job of locked) batch.splice(batch.indexOf(job), 1);
+    return batch;
   }
 
   async #recover(batch: Job[], error: unknown): Promise<void> {
@@ -111,7 +142,10 @@ export class DatabaseWork {
     // Recorded as an attempt. Otherwise an index that ends the connection would come first in every run.
     if (error instanceof ConnectionLost && error.wasBusy) await this.#skip(batch, skips.CONNECTION_LOST);
     if (!isStatementError(error)) throw error;
-    if (error.code === "55P03") this.#lockWaits += 1;
+    if (error.code === "55P03") {
+      this.#lockWaits += 1;
+      this.#lockedTableOids = null;
+    }
     if (batch.length === 1) await this.#retryOrSkip(first, error);
     else this.#queue.unshift(...halves(batch));
     if (error.code === "55P03") await this.#setLockedAside();
@@ -129,12 +163,22 @@ export class DatabaseWork {
   }
 
   async #retryOrSkip(job: Job, error: unknown): Promise<void> {
+    const { candidate } = job;
+    if (isTable(candidate)) {
+      const skip = error ? await skips.skipAfterTableFailure(this.#link, job.oid, error) : skips.GONE;
+      const sizes = skip === skips.GONE || skip === skips.LOCKED ? null : await readTableSizes(this.#link, [job.oid]).catch(nullIfRefused);
+      const size = sizes?.get(job.oid);
+      return this.#reporter.measuredTables([{ candidate, skip, space: size ? { ...UNMEASURED_TABLE, ...size } : null }]);
+    }
     // A concurrent rebuild hands the name to a new OID.
-    const successor = await findSuccessor(this.#link, { ...job.candidate.index, oid: job.oid });
-    if (successor !== null) return this.#startOver({ ...job, oid: successor });
+    const successor = await findSuccessor(this.#link, { ...candidate.index, oid: job.oid });
+    if (successor !== null) {
+      this.#measuring.samples.forget(candidate.index.owningTableOid);
+      return this.#startOver({ ...job, oid: successor });
+    }
     const skip = error ? await skips.skipAfterFailure(this.#link, job, error) : skips.GONE;
     const figures = skip === skips.GONE || skip === skips.LOCKED ? null : await this.#sizeAlone(job);
-    await this.#reporter.measured([{ ...NO_OUTCOME, candidate: job.candidate, skip, figures }]);
+    await this.#reporter.measured([{ ...NO_OUTCOME, candidate, skip, figures }]);
   }
 
   async #sizeAlone({ oid }: Job): Promise<Figures | null> {
@@ -151,7 +195,7 @@ export class DatabaseWork {
   }
 
   #skip(jobs: Job[], skip: Skip): Promise<void> {
-    return this.#reporter.measured(jobs.map(({ candidate }) => ({ ...NO_OUTCOME, candidate, skip })));
+    return this.#reporter.skipped(jobs.map(({ candidate }) => candidate), skip);
   }
 }
 

@@ -5,12 +5,13 @@ import type { Source } from "../clusters/model.ts";
 import type { Skip } from "../runs/model.ts";
 import type { ScanProgress } from "../sources/model.ts";
 
-/** What earlier runs left behind about an index. */
+/** What earlier runs left behind about an index or a table. */
 export interface PriorState {
   /** When it last had its turn, whatever came of that. */
   triedAtMs: number | null;
   measuredAtMs: number | null;
   source: Source | null;
+  isDensityImplied: boolean | null;
   sizeBytes: number | null;
   /** Rows written since it was measured, over the table's rows. Null if that is not known. */
   changedShare: number | null;
@@ -27,6 +28,7 @@ export const NO_PRIOR_STATE: PriorState = {
   triedAtMs: null,
   measuredAtMs: null,
   source: null,
+  isDensityImplied: null,
   sizeBytes: null,
   changedShare: null,
   isUnchanged: false,
@@ -79,4 +81,19 @@ export interface TableResult {
   candidate: TableCandidate;
   space: TableSpace | null;
   skip: Skip | null;
+}
+
+export type AnyCandidate = Candidate | TableCandidate;
+
+export function isTable(candidate: AnyCandidate): candidate is TableCandidate {
+  return "table" in candidate;
+}
+
+export function relationOf(candidate: AnyCandidate): CatalogIndex | CatalogTable {
+  return isTable(candidate) ? candidate.table : candidate.index;
+}
+
+/** The table itself, or the one that owns the index. */
+export function tableOidOf(candidate: AnyCandidate): number {
+  return isTable(candidate) ? candidate.table.oid : candidate.index.owningTableOid;
 }

@@ -1,17 +1,17 @@
-import type { CatalogIndex } from "../catalog/model/listing.ts";
+import type { CatalogIndex, CatalogTable } from "../catalog/model/listing.ts";
 import { HOUR_MS } from "../platform/model/time.ts";
-import type { Candidate } from "./model.ts";
+import { type AnyCandidate, relationOf } from "./model.ts";
 
 /** Its size by the catalog or the last run, before the server is asked. */
-export function knownPages({ index, prior }: Candidate, blockBytes: number): number {
-  return Math.max(index.catalogPages, (prior.sizeBytes ?? 0) / blockBytes, 1);
+export function knownPages(candidate: AnyCandidate, blockBytes: number): number {
+  return Math.max(relationOf(candidate).catalogPages, (candidate.prior.sizeBytes ?? 0) / blockBytes, 1);
 }
 
 /**
- * Size and change decide how fast an index's urgency grows, and both factors are bounded. So every index that
+ * Size and change decide how fast the urgency of an index or a table grows, and both are bounded. So each that
  * waits comes first in the end: the largest and busiest has at most about 30 turns for each of the smallest's.
  */
-function urgency(candidate: Candidate, nowMs: number): number {
+function urgency(candidate: AnyCandidate, nowMs: number): number {
   const { triedAtMs, changedShare, unfinished } = candidate.prior;
   // The saved pieces of an unfinished scan expire, so it goes first.
   if (unfinished) return Number.MAX_VALUE;
@@ -20,8 +20,8 @@ function urgency(candidate: Candidate, nowMs: number): number {
   return (size * change * Math.max(1, nowMs - (triedAtMs ?? 0))) / HOUR_MS;
 }
 
-/** An index that has never had a turn has waited since 1970, so those come first, the largest ahead. */
-export function byPriority(candidates: readonly Candidate[], nowMs: number): Candidate[] {
+/** What has never had a turn has waited since 1970, so those come first, the largest ahead. */
+export function byPriority<One extends AnyCandidate>(candidates: readonly One[], nowMs: number): One[] {
   const urgencies = new Map(candidates.map((candidate) => [candidate, urgency(candidate, nowMs)]));
   return candidates.toSorted((a, b) => (urgencies.get(b) ?? 0) - (urgencies.get(a) ?? 0));
 }
@@ -51,6 +51,13 @@ export function changeMark(index: CatalogIndex, activity: Activity, method: stri
     quotedName,
     table,
   ].join("|");
+}
+
+export function tableChangeMark(table: CatalogTable, activity: Activity, method: string): string {
+  const { fileNode, catalogPages, fillFactorPercent, droppedColumnCount, mayRead } = table;
+  const { epoch, tableWrites, tableMaintenance } = activity;
+  const traits = [fileNode, catalogPages, fillFactorPercent, droppedColumnCount, mayRead];
+  return [method, epoch, tableWrites, tableMaintenance, ...traits].join("|");
 }
 
 /** Counters can miss a change, so they defer a scan for `maxAgeHours` at most, and only if read after the figures. */

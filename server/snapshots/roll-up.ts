@@ -1,3 +1,4 @@
+import { filePages } from "../catalog/format.ts";
 import {
   FIGURE_NAMES,
   FIGURES,
@@ -37,6 +38,11 @@ function weighted(weightOf: (part: Figures) => number | null, add = sum): Rule {
   };
 }
 
+/** An implied density is of the whole file, whose leaves were not counted. */
+function leafWeight(part: Figures): number | null {
+  return part.leafPages ?? (part.isDensityImplied ? filePages(part) : null);
+}
+
 function sumEach(values: Figures["counts"][]): Figures["counts"] {
   if (values.includes(null)) return null;
   const totals: Record<string, number> = {};
@@ -68,12 +74,12 @@ const RULES: Record<RollUpRule, Rule> = {
     const margin = rootOfSquares(values);
     return margin && Math.round(margin);
   },
-  "mean by leaves": weighted(({ leafPages }) => leafPages),
+  "mean by leaves": weighted(leafWeight),
   // The last leaf links to none.
   "mean by links": weighted(({ leafPages }) => leafPages && leafPages - 1),
   "mean by entries": weighted(({ entryCount }) => entryCount),
   "mean by size": weighted(({ sizeBytes }) => sizeBytes),
-  "margin by leaves": weighted(({ leafPages }) => leafPages, rootOfSquares),
+  "margin by leaves": weighted(leafWeight, rootOfSquares),
   "margin by size": weighted(({ sizeBytes }) => sizeBytes, rootOfSquares),
   max: (values: Amounts) => values.reduce((a, b) => (a === null || b === null ? null : Math.max(a, b))),
   any: (values: (boolean | null)[]) => values.includes(true) || (values.includes(null) ? null : false),

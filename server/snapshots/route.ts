@@ -1,27 +1,48 @@
 import { accessMethodOf } from "../catalog/model/access-methods.ts";
+import type { CatalogIndex, CatalogTable } from "../catalog/model/listing.ts";
 import type { Budget } from "../clusters/model.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import { isWithin } from "../platform/model/schedule.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
+import { pagesPerRun as pagesPerRunOf } from "../runs/budget.ts";
 import type { Skip } from "../runs/model.ts";
 import { type Capabilities, chooseScanner } from "../sources/capabilities.ts";
 import type { Pass } from "../sources/model.ts";
+import { MOST_ROW_SAMPLE_PAGES } from "../sources/rows/sample.ts";
+import { tableScanPages } from "../sources/table-scan.ts";
 import type { Candidate } from "./model.ts";
 import { firstPass, passPages, type ScanDepth } from "./scan-plan.ts";
 import * as skips from "./skips.ts";
 
-// Decides how one index is measured. It asks the server nothing.
+// Decides how one index or table is measured. It asks the server nothing.
 
 /** Under a day, so that a nightly window is never missed by minutes. */
 const FULL_SCAN_EVERY_MS = 20 * HOUR_MS;
 /** Past this, a full scan that never gets its turn gives way to estimates again. */
 const FULL_SCAN_KEPT_MS = 8 * DAY_MS;
+/** From each of a table's two files. */
+const TABLE_SAMPLE_PAGES = 2000;
 
 export interface RouteInput {
   capabilities: Capabilities;
   depth: ScanDepth;
   budget: Budget;
   pagesPerRun: number;
+  /** The database's, by OID. */
+  tables: Map<number, CatalogTable>;
+}
+
+/** Beside pgstattuple, half of a small budget is left for the index's own pages. */
+export function mostRowSamplePages(capabilities: Capabilities, pagesPerRun: number): number {
+  const share = chooseScanner(capabilities)?.source === "pgstattuple" ? 0.5 : 1;
+  return Math.min(MOST_ROW_SAMPLE_PAGES, Math.floor(share * pagesPerRun));
+}
+
+/** Whether a sample of its table's rows predicts its size. Its route gives the other figures, or stands in. */
+export function usesRowSample(index: CatalogIndex, { capabilities, tables }: RouteInput): boolean {
+  const isReadable = tables.get(index.owningTableOid)?.mayRead === true && !(index.isUnlogged && capabilities.isStandby);
+  const isPredictable = index.isValid && accessMethodOf(index).isEstimated;
+  return isReadable && isPredictable && chooseScanner(capabilities)?.source !== "exact";
 }
 
 export type Route =
@@ -44,8 +65,8 @@ function oversizeRoute(
   const mayScan = onStandby || (budget.fullScanHours !== null && isWithin(budget.fullScanHours, new Date()));
   if (mayScan && ageMs >= FULL_SCAN_EVERY_MS)
     return { by: "stock", schema, isOversize: true, pages: filePages };
-  const hasSucceeded =
-    prior.source === "pgstattuple" && (prior.measuredAtMs ?? 0) >= (prior.fullScanAtMs ?? 0);
+  const wasScanned = prior.source === "pgstattuple" || (prior.source === "rows" && !prior.isDensityImplied);
+  const hasSucceeded = wasScanned && (prior.measuredAtMs ?? 0) >= (prior.fullScanAtMs ?? 0);
   if ((onStandby || budget.fullScanHours) && hasSucceeded && ageMs < FULL_SCAN_KEPT_MS)
     return { by: "nothing", skip: skips.AWAITS_FULL_SCAN, pages: 0 };
   const limit = formatBytes(pagesPerRun * capabilities.blockBytes);
@@ -86,9 +107,43 @@ export function chooseRoute(
     // It reads only the metapage.
     if (stockFunction === "pgstatginindex")
       return { by: "stock", schema: scanner.schema, isOversize: false, pages: 1 };
-    if (filePages > pagesPerRun) return oversizeRoute(candidate, scanner.schema, filePages, given);
+    const samplePages = usesRowSample(index, given) ? mostRowSamplePages(capabilities, pagesPerRun) : 0;
+    if (filePages + samplePages > pagesPerRun) return oversizeRoute(candidate, scanner.schema, filePages, given);
     return { by: "stock", schema: scanner.schema, isOversize: false, pages: filePages };
   }
   if (isEstimated) return { by: "estimate", why: null, pages: 0 };
   return { by: "size", skip: skips.needsExtension(index.accessMethod), pages: 0 };
+}
+
+export type TableRoute =
+  | { by: "nothing"; skip: Skip; pages: 0 }
+  | { by: "size"; skip: Skip; pages: 0 }
+  | { by: "rows"; pages: number }
+  /** Null reads every page. */
+  | { by: "extension"; schema: string; samplePages: number | null; pages: number };
+
+/** A scan of a table cannot go on in a later run, so it may take only half of what the rate allows in one. */
+function mayReadWhole(pages: number, { budget, capabilities, pagesPerRun: allowed }: RouteInput): boolean {
+  const reachable = pagesPerRunOf({ ...budget, maxPagesPerRun: null }, capabilities.blockBytes);
+  return pages <= Math.min(allowed, reachable / 2);
+}
+
+export function chooseTableRoute(
+  table: CatalogTable,
+  size: Record<"ownPages" | "toastPages", number>,
+  given: RouteInput,
+): TableRoute {
+  const { capabilities, depth, pagesPerRun } = given;
+  const { schema } = capabilities.extensions.leafwatch;
+  const pages = size.ownPages + size.toastPages;
+  if (table.isUnlogged && capabilities.isStandby)
+    return { by: "nothing", skip: skips.UNLOGGED_ON_STANDBY, pages: 0 };
+  if (capabilities.scansTables && schema !== null) {
+    const isWhole = depth.exact && mayReadWhole(pages, given);
+    const samplePages = isWhole ? null : Math.min(TABLE_SAMPLE_PAGES, Math.floor(pagesPerRun / 3) - 1);
+    return { by: "extension", schema, samplePages, pages: tableScanPages(size, samplePages) };
+  }
+  return table.mayRead
+    ? { by: "rows", pages: Math.min(pages, mostRowSamplePages(capabilities, pagesPerRun)) }
+    : { by: "size", skip: skips.TABLE_NOT_READABLE, pages: 0 };
 }

@@ -23,6 +23,11 @@ export const PIECE_SECONDS = 2;
 export const FIRST_PIECE_PAGES = WHOLE_UP_TO_PAGES + TABLE_PAGES.usual + 2 * EDGE_PAGES;
 const FEWEST_PIECE_PAGES = 128;
 
+/** What several small relations may add up to in one statement. */
+export function statementPages({ pagesPerSecond }: { pagesPerSecond: number }): number {
+  return Math.min(FIRST_PIECE_PAGES, pagesPerSecond * PIECE_SECONDS);
+}
+
 export interface ScanDepth {
   exact: boolean;
   checksDeadRows: boolean;

@@ -1,6 +1,7 @@
 import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import { isRebuildLeftover } from "../catalog/model/listing.ts";
 import { indexExists } from "../catalog/queries/indexes.ts";
+import { tableExists } from "../catalog/queries/tables.ts";
 import { isStatementError, LOCK_TIMEOUT_MS, type Session } from "../platform/connections/session.ts";
 import { formatDuration } from "../platform/format/quantities.ts";
 import type { Skip } from "../runs/model.ts";
@@ -65,20 +66,33 @@ export function needsExtension(accessMethod: string): Skip {
   };
 }
 
+/** For a table that cannot be read. `reason` is a sentence. */
+export function sizeOnly(reason: string): Skip {
+  return { kind: "limit", reason };
+}
+
+export const TABLE_NOT_READABLE: Skip = sizeOnly(
+  "This role may not read the table's rows. Grant it pg_read_all_data, or use version 1.1 of the leafwatch extension.",
+);
+
 export const KEEPS_CHANGING: Skip = {
   kind: "error",
   reason: "It was rebuilt during every attempt to scan it.",
 };
 
-/** Turns one index's failure into its reason. Rethrows what ends the whole run. */
-export async function skipAfterFailure(
-  session: Session,
-  index: { oid: number },
-  error: unknown,
-): Promise<Skip> {
+async function explain(error: unknown, exists: () => Promise<boolean>): Promise<Skip> {
   if (!isStatementError(error)) throw error;
-  // A dropped index has no error code of its own.
-  if (!(await indexExists(session, index.oid))) return GONE;
+  // A dropped relation has no error code of its own.
+  if (!(await exists())) return GONE;
   if (error.code === "55P03") return LOCKED;
   return { kind: "error", reason: `The server said: ${error.message} (${error.code}).` };
+}
+
+/** Turns one index's failure into its reason. Rethrows what ends the whole run. */
+export function skipAfterFailure(session: Session, index: { oid: number }, error: unknown): Promise<Skip> {
+  return explain(error, () => indexExists(session, index.oid));
+}
+
+export function skipAfterTableFailure(session: Session, oid: number, error: unknown): Promise<Skip> {
+  return explain(error, () => tableExists(session, oid));
 }

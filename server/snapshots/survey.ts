@@ -1,4 +1,4 @@
-import type { CatalogDatabase, Listing } from "../catalog/model/listing.ts";
+import type { CatalogDatabase, CatalogTable, Listing } from "../catalog/model/listing.ts";
 import { readDatabases } from "../catalog/queries/databases.ts";
 import type { CatalogChoice } from "../catalog/queries/system-catalogs.ts";
 import type { ConnectionReport, NodeFacts } from "../clusters/model.ts";
@@ -9,7 +9,7 @@ import { describeError, isProblem } from "../platform/model/problem.ts";
 import { type Capabilities, readCapabilities } from "../sources/capabilities.ts";
 import { readContact, reportFailure } from "../sources/connection-report.ts";
 import { readListing } from "./listing.ts";
-import type { Candidate, TableCandidate } from "./model.ts";
+import type { AnyCandidate, Candidate, TableCandidate } from "./model.ts";
 
 /** Where a workflow reports to. An error thrown from here ends the workflow. */
 export interface SurveySink {
@@ -34,10 +34,12 @@ export interface Survey {
   tables: TableCandidate[];
   blockBytes: number;
   capabilitiesOf(database: CatalogDatabase): Capabilities;
+  /** All that were listed, by OID. */
+  tablesOf(database: CatalogDatabase): Map<number, CatalogTable>;
 }
 
 /** Keeps the order, within each database and among their first indexes. */
-export function byDatabase(candidates: Candidate[]): Map<CatalogDatabase, Candidate[]> {
+export function byDatabase<One extends AnyCandidate>(candidates: One[]): Map<CatalogDatabase, One[]> {
   return groupBy(candidates, ({ database }) => database);
 }
 
@@ -69,6 +71,7 @@ export async function surveyServer(link: Link, sink: SurveySink, signal: AbortSi
     throw error;
   });
   const capabilities = new Map<CatalogDatabase, Capabilities>();
+  const listedTables = new Map<CatalogDatabase, Map<number, CatalogTable>>();
   const candidates: Candidate[][] = [];
   const tables: TableCandidate[][] = [];
   for (const database of await sink.reached(report, node, databases)) {
@@ -84,6 +87,7 @@ export async function surveyServer(link: Link, sink: SurveySink, signal: AbortSi
       refusal = `Its indexes could not be listed: ${error.message} (${error.code}).`;
     }
     if (listing) {
+      listedTables.set(database, new Map(listing.tables.map((table) => [table.oid, table])));
       candidates.push(await sink.listed(listing));
       tables.push((await sink.listedTables?.(listing)) ?? []);
     } else await sink.refused(database, refusal ?? "");
@@ -93,5 +97,6 @@ export async function surveyServer(link: Link, sink: SurveySink, signal: AbortSi
     tables: tables.flat(),
     blockBytes: entry.blockBytes,
     capabilitiesOf: (database) => capabilities.get(database) ?? entry,
+    tablesOf: (database) => listedTables.get(database) ?? new Map(),
   };
 }

@@ -30,6 +30,8 @@ export interface CatalogTable {
   fileNode: number;
   toastOid: number | null;
   fillFactorPercent: number;
+  /** A rewrite empties them, but they stay in the catalog. */
+  droppedColumnCount: number;
   /** The table's own setting. */
   hasAutovacuum: boolean;
   /** Whether VACUUM cuts off its empty end unless told not to. */

@@ -1,6 +1,7 @@
 import type { NameReader } from "../../platform/connections/names.ts";
 import { nullIfRefused, type Session } from "../../platform/connections/session.ts";
-import { numbers, sql } from "../../platform/connections/sql.ts";
+import { numbers, type Sql, sql } from "../../platform/connections/sql.ts";
+import type { TableSpace } from "../model/table-space.ts";
 
 export interface IndexFile {
   oid: number;
@@ -28,18 +29,41 @@ export async function describeIndexes(
   return new Map((await names.translate(present, ["definition"])).map((file) => [file.oid, file]));
 }
 
-const LOCKED_INDEXES = sql`
-  WITH locked AS MATERIALIZED (
-    SELECT relation FROM pg_locks WHERE locktype = 'relation' AND mode = 'AccessExclusiveLock'
-      AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-  )
-  SELECT relation AS oid FROM locked UNION SELECT indexrelid FROM pg_index JOIN locked ON indrelid = relation`;
+export type TableSize = Pick<TableSpace, "sizeBytes" | "toastBytes">;
+
+/** Leaves out what has been dropped. It needs no right on the tables. */
+export async function readTableSizes(session: Session, oids: number[]): Promise<Map<number, TableSize>> {
+  const rows = await session.read<{ oid: number; ownBytes: number | null; toastBytes: number }>(sql`
+    SELECT oid, pg_relation_size(oid) AS "ownBytes", coalesce(pg_relation_size(nullif(reltoastrelid, 0)), 0) AS "toastBytes"
+    FROM pg_class WHERE oid = ANY (${numbers(oids)}::oid[])`);
+  return new Map(
+    rows.flatMap(({ oid, ownBytes, toastBytes }) =>
+      ownBytes === null ? [] : [[oid, { sizeBytes: ownBytes + toastBytes, toastBytes }]],
+    ),
+  );
+}
 
 /**
- * Indexes that a reader would have to wait for, because they or their tables are locked or about to be. This only
- * saves waits: if the server refuses pg_locks, each locked index is found by its own lock time-out.
+ * The locked relations, and those that `others` selects by them. This only saves waits: if the server refuses
+ * pg_locks, each locked relation is found by its own lock time-out.
  */
-export async function findLockedIndexes(session: Session): Promise<Set<number>> {
-  const rows = await session.read<{ oid: number }>(LOCKED_INDEXES).catch(nullIfRefused);
+async function findLocked(session: Session, others: Sql): Promise<Set<number>> {
+  const statement = sql`
+    WITH locked AS MATERIALIZED (
+      SELECT relation FROM pg_locks WHERE locktype = 'relation' AND mode = 'AccessExclusiveLock'
+        AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+    )
+    SELECT relation AS oid FROM locked UNION ${others}`;
+  const rows = await session.read<{ oid: number }>(statement).catch(nullIfRefused);
   return new Set(rows?.map(({ oid }) => oid));
+}
+
+/** Indexes that a reader would have to wait for, because they or their tables are locked or about to be. */
+export function findLockedIndexes(session: Session): Promise<Set<number>> {
+  return findLocked(session, sql`SELECT indexrelid FROM pg_index JOIN locked ON indrelid = relation`);
+}
+
+/** The same for tables. A query of a table waits for each of its indexes too. */
+export function findLockedTables(session: Session): Promise<Set<number>> {
+  return findLocked(session, sql`SELECT indrelid FROM pg_index JOIN locked ON indexrelid = relation`);
 }

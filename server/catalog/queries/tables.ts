@@ -47,6 +47,7 @@ function pageAfter(oid: number, { select }: NameReader, counters: Sql, catalogOi
       coalesce(round(${option("fillfactor", "^[1-9][0-9]*([.][0-9]*)?$")}::numeric)::int, 100) AS "fillFactorPercent",
       coalesce(${option("autovacuum_enabled")}::bool, true) AS "hasAutovacuum",
       coalesce(${option("vacuum_truncate")}, current_setting('vacuum_truncate', true), 'on')::bool AS "vacuumTruncates",
+      (SELECT count(*) FROM pg_attribute WHERE attrelid = t.oid AND attnum > 0 AND attisdropped) AS "droppedColumnCount",
       ${REPACK_KEY} AS "hasRepackKey", ${IDENTITY_INDEX} AS "hasIdentityIndex",
       t.relpages::oid::int8 + coalesce((SELECT relpages::oid::int8 FROM pg_class WHERE oid = t.reltoastrelid), 0) AS "catalogPages",
       nullif(t.reltuples, -1)::float8 AS "catalogRows", ${counters} AS counters,
@@ -66,7 +67,7 @@ function droppedTableOf({ owningTableOid, tableSchema, table, structure, isUnlog
     ...{ isPartitioned: false, isMaterializedView: false, isUnlogged, parentOid: null, accessMethod: null },
     ...{ fileNode: 0, toastOid: null, fillFactorPercent: 100, hasAutovacuum: true, vacuumTruncates: true },
     ...{ hasRepackKey: false, hasIdentityIndex: false, catalogPages: 0, catalogRows: null },
-    ...{ hasChildren: false, counters: null, mayRead: false },
+    ...{ hasChildren: false, droppedColumnCount: 0, counters: null, mayRead: false },
   };
 }
 
@@ -95,6 +96,10 @@ export async function readTables(
     isCatalog: SYSTEM_SCHEMAS.includes(row.schema),
     kind: kindOfTable(row.oid, extensionTables.byOid.get(row.oid)),
   }));
+}
+
+export async function tableExists(session: Session, oid: number): Promise<boolean> {
+  return (await session.read(sql`SELECT FROM pg_class WHERE oid = ${oid}::oid`)).length > 0;
 }
 
 /** pg_squeeze follows a table's changes by logical decoding, and cannot run without it. */

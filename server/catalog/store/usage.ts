@@ -1,6 +1,7 @@
 import type { Queries } from "../../platform/store/store.ts";
 import type { CounterGap } from "../lineage.ts";
 import type { Counters } from "../model/usage.ts";
+import { subtractOwnScans } from "./own-scans.ts";
 
 export interface UsageReading {
   serverId: number;
@@ -20,8 +21,9 @@ const MARKED_FROM_BYTES = 1024 * 1024;
  * been used from looking idle.
  */
 export async function saveUsage(tx: Queries, reading: UsageReading): Promise<void> {
-  const { serverId, at, countersResetAt, counterGap, indexes } = reading;
+  const { serverId, at, countersResetAt, counterGap } = reading;
   const wereLost = counterGap === "lost";
+  const indexes = await subtractOwnScans(tx, { ...reading, wereLost }, reading.indexes);
   await tx.$executeRaw`
     WITH given AS (
       SELECT given.*, old.index_id IS NULL AS is_new, old.last_scan_count, old.vacuumed_at AS last_vacuumed_at,

@@ -1,18 +1,22 @@
+import { ownScanLedger } from "../../catalog/store/own-scans.ts";
+import { saveTableSpaces } from "../../catalog/store/table-states.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { RunTask } from "../../runs/execute-run.ts";
 import type { Skip } from "../../runs/model.ts";
 import { confirmClaim, setCurrent } from "../../runs/store/claims.ts";
 import { addCost, countVisits, type IndexVisit } from "../../runs/store/tally.ts";
-import type { Candidate } from "../model.ts";
+import { type AnyCandidate, type Candidate, relationOf } from "../model.ts";
 import type { SnapshotSink } from "../snapshot.ts";
 import { saveAttempts } from "../store/attempts.ts";
 import { noteFullScan, saveProgress } from "../store/prior-states.ts";
 import type { VisitSink } from "../visit.ts";
 import { SurveyRecorder } from "./survey-recorder.ts";
 
-function nameOf({ database, index }: Candidate): string {
-  return database.isEntry ? index.quotedName : `${index.quotedName} in ${database.name}`;
+function nameOf(candidate: AnyCandidate): string {
+  const { database } = candidate;
+  const { quotedName } = relationOf(candidate);
+  return database.isEntry ? quotedName : `${quotedName} in ${database.name}`;
 }
 
 export interface StoringSink extends SnapshotSink, VisitSink {
@@ -39,6 +43,8 @@ export function storingSink({ services, claim, target }: RunTask): StoringSink {
     refused: (database, reason) => recorder.refused(database, reason),
     chooseCatalogs: (database) => recorder.chooseCatalogs(database),
     listed: (listing) => recorder.listed(listing),
+    listedTables: (listing) => recorder.listedTables(listing),
+    ownScans: ownScanLedger(db, claim.serverId),
 
     starting: (candidate) => setCurrent(db, claim, nameOf(candidate), null),
 
@@ -65,6 +71,19 @@ export function storingSink({ services, claim, target }: RunTask): StoringSink {
           results.map((result) =>
             Object.assign({ runId: claim.id, at }, result, recorder.entryOf(result.candidate)),
           ),
+        );
+      }),
+
+    startingTable: (candidate) => setCurrent(db, claim, nameOf(candidate), null),
+
+    // A run's counts and skips are of indexes. Why a table was left out is kept with the table.
+    measuredTables: (results, cost) =>
+      db.$transaction(async (tx) => {
+        const at = new Date();
+        await addCost(tx, claim, cost);
+        await saveTableSpaces(
+          tx,
+          results.map(({ candidate, space, skip }) => ({ ...recorder.tableEntryOf(candidate), at, space, skip })),
         );
       }),
 

@@ -1,4 +1,6 @@
+import { isScanned } from "../../catalog/format.ts";
 import type { CatalogDatabase, CatalogIndex, Listing } from "../../catalog/model/listing.ts";
+import type { TableCounters } from "../../catalog/model/usage.ts";
 import type { CatalogChoice } from "../../catalog/queries/system-catalogs.ts";
 import {
   hasCaughtUp,
@@ -9,6 +11,7 @@ import {
   wasListed,
 } from "../../catalog/store/databases.ts";
 import { readCatalogChoice } from "../../catalog/store/system-catalogs.ts";
+import { readTableStates, type TableAttempt } from "../../catalog/store/table-states.ts";
 import { markCountersStale, saveUsage } from "../../catalog/store/usage.ts";
 import { electWatchers, holdDatabase, watchedElsewhere } from "../../catalog/store/watchers.ts";
 import { belongs, findWriter, type Member } from "../../clusters/membership.ts";
@@ -25,14 +28,19 @@ import type { Queries, Store } from "../../platform/store/store.ts";
 import { RUN_KIND_TRAITS } from "../../runs/model.ts";
 import { type Claim, confirmClaim, updateHeld } from "../../runs/store/claims.ts";
 import { noteSkips, resumeTally } from "../../runs/store/tally.ts";
-import { type Candidate, NO_PRIOR_STATE } from "../model.ts";
-import { type Activity, changeMark, isUnchanged } from "../priority.ts";
+import { type Candidate, NO_PRIOR_STATE, type TableCandidate } from "../model.ts";
+import { type Activity, changeMark, isUnchanged, tableChangeMark } from "../priority.ts";
 import { type Entry, saveDefinitions } from "../store/attempts.ts";
 import { readStoredStates, type StoredState } from "../store/prior-states.ts";
 import type { SurveySink } from "../survey.ts";
 import { checkContinuity } from "./continuity.ts";
 import { recordContact } from "./membership.ts";
 import { recogniseListing, recordListing } from "./record-listing.ts";
+
+type TableEntry = Pick<TableAttempt, "tableId" | "changeMark">;
+
+/** When the primary's counters were read. */
+type Observation = Pick<StoredState, "countersResetAtMs" | "observedAtMs">;
 
 /** Stores a run's survey of its server, and knows each candidate's place in the store. */
 export class SurveyRecorder implements SurveySink {
@@ -41,6 +49,9 @@ export class SurveyRecorder implements SurveySink {
   readonly #claim: Claim;
   readonly #target: Target;
   readonly #entries = new Map<Candidate, Entry>();
+  readonly #tableEntries = new Map<TableCandidate, TableEntry>();
+  /** Of the database that was listed last, if this node measures it. */
+  #measured: { listing: Listing; observation: Observation | undefined } | undefined;
   #databaseIds = new Map<number, number>();
   #visited = new Set<number>();
   #clusterId = 0;
@@ -58,6 +69,12 @@ export class SurveyRecorder implements SurveySink {
   entryOf(candidate: Candidate): Entry {
     const entry = this.#entries.get(candidate);
     if (!entry) throw new Error(`Index ${candidate.index.quotedName} was never listed.`);
+    return entry;
+  }
+
+  tableEntryOf(candidate: TableCandidate): TableEntry {
+    const entry = this.#tableEntries.get(candidate);
+    if (!entry) throw new Error(`Table ${candidate.table.quotedName} was never listed.`);
     return entry;
   }
 
@@ -185,6 +202,9 @@ export class SurveyRecorder implements SurveySink {
       return [found, found && (await readStoredStates(tx, databaseId, otherWriterId))] as const;
     });
     if (!ids || !states) return [];
+    const observation = [...states.values()].find(({ observedAtMs }) => observedAtMs !== null);
+    this.#measured = { listing, observation };
+    const readableOids = new Set(listing.tables.flatMap(({ oid, mayRead }) => (mayRead ? oid : [])));
 
     const isAskedFor = (oid: number | null): boolean => ids.get(oid ?? 0) === claim.indexId;
     const wanted = listing.indexes.filter(
@@ -197,17 +217,59 @@ export class SurveyRecorder implements SurveySink {
       throw new Problem("not-found", "The index is no longer in the watched database, or has no partitions.");
     const candidates = wanted.flatMap((index) => {
       const indexId = ids.get(index.oid) ?? 0;
-      return this.#visited.has(indexId) ? [] : this.#candidate(listing, index, indexId, states.get(indexId));
+      if (this.#visited.has(indexId)) return [];
+      return this.#candidate(listing, index, indexId, states.get(indexId), readableOids.has(index.owningTableOid));
     });
     await updateHeld(db, claim, { totalCount: { increment: candidates.length } });
     return candidates;
   }
 
+  async listedTables(listing: Listing): Promise<TableCandidate[]> {
+    const { kind, indexId } = this.#claim;
+    if (this.#measured?.listing !== listing || kind !== "snapshot" || indexId !== null) return [];
+    const { database } = listing;
+    const { observation } = this.#measured;
+    const states = await readTableStates(this.#db, this.#databaseIds.get(database.oid) ?? 0);
+    const byOid = new Map(states.map((state) => [state.oid, state]));
+    return listing.tables.flatMap((table) => {
+      const stored = byOid.get(table.oid);
+      // A standby that lags may have yet to replay a rewrite.
+      if (table.isPartitioned || stored?.fileNode !== table.fileNode) return [];
+      const ofPrimary = observation && stored.counters ? { ...observation, ...stored.counters } : undefined;
+      const activity = this.#activity(listing, table.counters, ofPrimary);
+      const mark = activity && tableChangeMark(table, activity, `${listing.source} ${listing.checks.length}`);
+      const past = (atMs: number | null): number | null => (atMs !== null && atMs <= Date.now() + 60_000 ? atMs : null);
+      const prior = {
+        ...{ ...NO_PRIOR_STATE, triedAtMs: past(stored.triedAtMs), measuredAtMs: past(stored.measuredAtMs) },
+        sizeBytes: stored.space?.sizeBytes ?? null,
+      };
+      prior.isUnchanged = this.#isUnchanged({ ...prior, changeMark: stored.changeMark }, mark, activity);
+      const candidate = { database, table, prior };
+      this.#tableEntries.set(candidate, { tableId: stored.id, changeMark: mark });
+      return candidate;
+    });
+  }
+
+  #isUnchanged(
+    { changeMark, measuredAtMs }: Pick<StoredState, "changeMark" | "measuredAtMs">,
+    mark: string | null,
+    activity: Activity | null,
+  ): boolean {
+    const { exact, force, indexId, kind } = this.#claim;
+    if (!activity || !mark || !RUN_KIND_TRAITS[kind].defersUnchanged || exact || force || indexId !== null) return false;
+    const now = { mark, observedAtMs: activity.observedAtMs, nowMs: Date.now() };
+    return isUnchanged({ mark: changeMark, measuredAtMs }, now, this.#target.budget.maxAgeHours);
+  }
+
   /** A standby's own counters show no writes, so it goes by the primary's last reading. */
-  #activity(listing: Listing, index: CatalogIndex, stored: StoredState | undefined): Activity | null {
+  #activity(
+    listing: Listing,
+    counters: Pick<TableCounters, "tableWrites" | "tableMaintenance"> | null,
+    stored: (Observation & Pick<StoredState, "tableWrites" | "tableMaintenance">) | undefined,
+  ): Activity | null {
     const writer = this.#writer;
-    const own = index.counters && {
-      ...index.counters,
+    const own = counters && {
+      ...counters,
       countersResetAtMs: listing.countersResetAt && Date.parse(listing.countersResetAt),
       observedAtMs: Date.now(),
     };
@@ -226,22 +288,19 @@ export class SurveyRecorder implements SurveySink {
     index: CatalogIndex,
     indexId: number,
     stored: StoredState | undefined,
+    mayRead: boolean,
   ): Candidate {
-    const { exact, force, indexId: askedId, kind } = this.#claim;
-    const { checksDeadRows, budget } = this.#target;
-    const activity = this.#activity(listing, index, stored);
-    const mark =
-      activity &&
-      changeMark(index, activity, [listing.source, checksDeadRows, listing.checks.length].join(" "));
+    const activity = this.#activity(listing, index.counters, stored);
+    const method = [listing.source, this.#target.checksDeadRows, listing.checks.length];
+    // A row sample can tell more of an index once others have scanned it. Our own scans never change that.
+    if (mayRead && !isScanned(listing.source)) method.push(index.counters?.scanCount ? "scanned" : "unscanned");
+    const mark = activity && changeMark(index, activity, method.join(" "));
     const prior = Object.assign({ ...NO_PRIOR_STATE }, stored);
     if (stored) {
-      const { measuredAtMs, writesWhenMeasured } = stored;
+      const { writesWhenMeasured } = stored;
       if (activity && writesWhenMeasured !== null && activity.tableWrites >= writesWhenMeasured)
         prior.changedShare = (activity.tableWrites - writesWhenMeasured) / Math.max(index.tableRows ?? 1, 1);
-      if (activity && mark && RUN_KIND_TRAITS[kind].defersUnchanged && !exact && !force && askedId === null) {
-        const now = { mark, observedAtMs: activity.observedAtMs, nowMs: Date.now() };
-        prior.isUnchanged = isUnchanged({ mark: stored.changeMark, measuredAtMs }, now, budget.maxAgeHours);
-      }
+      prior.isUnchanged = this.#isUnchanged(stored, mark, activity);
     }
     const candidate = { database: listing.database, index, prior };
     this.#entries.set(candidate, { indexId, changeMark: mark, tableWrites: activity?.tableWrites ?? null });

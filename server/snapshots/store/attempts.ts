@@ -115,8 +115,10 @@ async function saveMeasured(tx: Queries, attempts: Attempt[]): Promise<void> {
       scan_ms = excluded.scan_ms, figures = excluded.figures, unchanged_at = NULL,
       change_mark = excluded.change_mark, table_writes = excluded.table_writes,
       best_bytes_per_row = least(old.best_bytes_per_row, excluded.best_bytes_per_row),
-      recent_density_percents = (old.recent_density_percents || excluded.recent_density_percents)
-        [greatest(1, cardinality(old.recent_density_percents || excluded.recent_density_percents) - ${RECENT_COUNT - 1}::int):]`;
+      -- An implied density is no point on the same line as a measured one.
+      recent_density_percents = CASE WHEN excluded.figures -> 'is_density_implied' IS DISTINCT FROM old.figures -> 'is_density_implied'
+        THEN excluded.recent_density_percents ELSE (old.recent_density_percents || excluded.recent_density_percents)
+        [greatest(1, cardinality(old.recent_density_percents || excluded.recent_density_percents) - ${RECENT_COUNT - 1}::int):] END`;
 }
 
 /** The earlier figures stay in place, with their own time. A postponed index is left exactly as it was. */

@@ -30,7 +30,7 @@ export async function readStoredStates(
   const [{ json }] = await db.$queryRaw<[{ json: string | null }]>`
     SELECT json_agg(remembered)::text AS json FROM (
       SELECT i.id, ${pastMs("s.attempted_at")} AS "triedAtMs", ${pastMs("s.measured_at")} AS "measuredAtMs",
-        s.source, s.size_bytes AS "sizeBytes", s.change_mark AS "changeMark", s.table_writes AS "writesWhenMeasured",
+        s.source, s.figures -> 'is_density_implied' AS "isDensityImplied", s.size_bytes AS "sizeBytes", s.change_mark AS "changeMark", s.table_writes AS "writesWhenMeasured",
         s.best_bytes_per_row AS "bestBytesPerRow", ${pastMs("s.full_scan_at")} AS "fullScanAtMs", f.progress AS unfinished,
         u.table_writes AS "tableWrites", u.table_maintenance AS "tableMaintenance",
         1000 * date_part('epoch', u.counters_reset_at) AS "countersResetAtMs", ${pastMs("u.observed_at")} AS "observedAtMs"
@@ -60,6 +60,8 @@ export async function forgetChangeMarks(tx: Queries, databaseId: number): Promis
     where: { index: { databaseId }, changeMark: { not: null } },
     data: { changeMark: null },
   });
+  await tx.$executeRaw`UPDATE table_states SET change_mark = NULL
+    WHERE change_mark IS NOT NULL AND table_id IN (SELECT id FROM tables WHERE database_id = ${databaseId})`;
 }
 
 /** After a longer break, the pieces would no longer describe one state of the index. */
