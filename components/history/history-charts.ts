@@ -27,14 +27,17 @@ export const SIZE_CHART: HistoryChart = {
   }),
 };
 
-function leafCharts(fillFactorPercent: number | null): HistoryChart[] {
+function leafCharts({ fillFactorPercent, latest }: WatchedIndex): HistoryChart[] {
+  const isImplied = latest?.isDensityImplied === true;
   return [
     {
-      label: "Leaf density",
+      label: isImplied ? "Implied leaf density" : "Leaf density",
       figure: "leafDensityPercent",
       term: "density",
       unit: "percent",
-      description: "How full the leaf pages are. A fresh build starts at its fillfactor.",
+      description: isImplied
+        ? "How full the index would be with the entries of live rows alone. It comes from the row sample."
+        : "How full the leaf pages are. A fresh build starts at its fillfactor.",
       reference:
         fillFactorPercent === null
           ? undefined
@@ -55,7 +58,7 @@ function leafCharts(fillFactorPercent: number | null): HistoryChart[] {
 /** The figures that show how this kind of index decays. */
 export function decayCharts(index: WatchedIndex): HistoryChart[] {
   const { hasLeaves, watchedCount } = accessMethodOf(index);
-  if (hasLeaves) return leafCharts(index.fillFactorPercent);
+  if (hasLeaves) return leafCharts(index);
   if (!watchedCount) return [];
   return [
     {

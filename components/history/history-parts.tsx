@@ -5,8 +5,8 @@ import { ExportMenu } from "@/components/exports/export-menu.tsx";
 import { Card, CardEmpty } from "@/components/ui/card.tsx";
 import { Term } from "@/components/ui/term.tsx";
 import { TimeZoneName } from "@/components/ui/time.tsx";
-import { formatServerSource } from "@/server/catalog/format.ts";
-import { type History, type HistoryPoint, type HorizonPoint, methodOf } from "@/server/history/model.ts";
+import { formatSources } from "@/server/catalog/format.ts";
+import { type History, type HistoryPoint, type HorizonPoint, lineOf } from "@/server/history/model.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import {
   formatBytes,
@@ -94,7 +94,7 @@ export function ChartCard({
 }
 
 function describeSources(points: HistoryPoint[]): string {
-  const names = [...new Set(points.map(({ source }) => formatServerSource(source)))];
+  const names = [...new Set(points.map(formatSources))];
   return `${names.length > 1 ? "sources" : "source"}: ${formatNames(names, names.length)}`;
 }
 
@@ -112,7 +112,7 @@ export function HistoryCaption({ index, history: { points, total }, from }: Hist
             Older days are rolled up: each shows its last snapshot, and its lowest and highest values.
           </span>
         )}
-        {new Set(points.map(methodOf)).size > 1 && (
+        {new Set(points.map(lineOf)).size > 1 && (
           <span className="block">
             Lines break where the way of measuring changes. A step there is not decay.
           </span>

@@ -3,7 +3,7 @@ import { ExportMenu } from "@/components/exports/export-menu.tsx";
 import { Card } from "@/components/ui/card.tsx";
 import { type Column, Table } from "@/components/ui/table.tsx";
 import { Instant } from "@/components/ui/time.tsx";
-import { formatServerSource } from "@/server/catalog/format.ts";
+import { formatSources } from "@/server/catalog/format.ts";
 import type { IndexEvent } from "@/server/catalog/model/listing.ts";
 import type { History } from "@/server/history/model.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
@@ -33,11 +33,10 @@ function shown({ at, kind, detail }: IndexEvent): ShownEvent {
 
 /** A sample and an exact scan are one source here, since their figures can be compared. */
 function sourceChanges({ points }: History): ShownEvent[] {
-  return points.flatMap(({ source, measuredAt }, position) => {
-    const previous = points[position - 1];
-    const [from, to] = [formatServerSource(previous?.source ?? null), formatServerSource(source)];
-    if (!previous || from === to) return [];
-    return { at: measuredAt, label: "New source", text: `Source changed from ${from} to ${to}` };
+  return points.flatMap((point, position) => {
+    const [from, to] = [formatSources(points[position - 1] ?? point), formatSources(point)];
+    if (from === to) return [];
+    return { at: point.measuredAt, label: "New source", text: `Source changed from ${from} to ${to}` };
   });
 }
 

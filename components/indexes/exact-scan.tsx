@@ -11,10 +11,14 @@ import { Button } from "../ui/button.tsx";
 const LABELS: Record<Source, string> = {
   exact: "Exact scan",
   sampled: "Exact scan",
-  rows: "Sample again",
+  rows: "Measure again",
   pgstattuple: "Full scan",
   estimate: "Estimate again",
 };
+
+const READS_EVERY_PAGE = "Reads every page of this index now, even beyond the page budget";
+const SAMPLES_AGAIN =
+  "Samples the table's rows now. Where pgstattuple is created, it also reads every page of this index, even beyond the page budget.";
 
 function shortfall(run: Run | null): string | null {
   if (run?.status === "cancelled") return "The scan was cancelled.";
@@ -52,11 +56,7 @@ export function ExactScan({ indexId, source, knownRun }: ExactScanProps): ReactN
       )}
       <Button
         icon={<ScanSearch />}
-        title={
-          source === "estimate"
-            ? undefined
-            : "Reads every page of this index now, even beyond the page budget"
-        }
+        title={source === "estimate" ? undefined : source === "rows" ? SAMPLES_AGAIN : READS_EVERY_PAGE}
         className="text-ink"
         busy={starting || active !== null}
         onClick={() => start({ exact: source !== "estimate" })}

@@ -113,6 +113,8 @@ function RowNotes({ indexes }: { indexes: WatchedIndex[] }): ReactNode {
         " Index scans are unknown where the server's counters could not be read."}
       {indexes.some(({ latest }) => latest?.source === "estimate") &&
         " An estimate comes from the catalog, so it has no leaf density or fragmentation."}
+      {indexes.some(({ latest }) => latest?.isDensityImplied) &&
+        " A density with ≈ is implied by the row sample, which reads no leaf pages."}
       {indexes.some(({ unchangedAt }) => unchangedAt) &&
         " An unchanged index was not read again, since its table has had no writes and no vacuum."}
     </>

@@ -28,7 +28,7 @@ function MeasureAgain({ page }: { page: IndexPage }): ReactNode {
       {!isScanned(bestSource) && (
         <TextLink href={`/servers/${serverId}/databases#sources`}>Unlock a better source</TextLink>
       )}
-      {latest?.source === "estimate" && bestSource !== "estimate" && (
+      {latest?.source === "estimate" && bestSource !== "estimate" && bestSource !== "rows" && (
         <Needs role="admin">
           <TextLink href={`/servers/${serverId}/edit#budget`}>Change the budget</TextLink>
         </Needs>

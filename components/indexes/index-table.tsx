@@ -23,6 +23,8 @@ function withMargin(figure: ReactNode, points: number | null | undefined): React
 }
 
 function density(index: WatchedIndex): ReactNode {
+  if (index.latest?.isDensityImplied)
+    return <span title="Implied by the row sample">≈ {formatPercent(index.latest.leafDensityPercent)}</span>;
   const freePercent = index.latest?.freePercent ?? null;
   return freePercent === null
     ? leafFigure(index, "leafDensityPercent")
@@ -88,6 +90,19 @@ export function IndexTable({
     { ...BLOAT, sort: sortFor?.("reclaimable") },
     { ...SIZE, sort: sortFor?.("size") },
   ];
+  const fragmentation: Column<WatchedIndex> = {
+    ...figure("Fragmentation", "fragmentation"),
+    from: "xl",
+    term: "fragmentation",
+    cell: (index) =>
+      withMargin(leafFigure(index, "leafFragmentationPercent"), index.latest?.fragmentationMarginPoints),
+  };
+  const hasFragmentation = indexes.some(
+    ({ latest }) =>
+      latest?.source &&
+      latest.source !== "estimate" &&
+      (latest.source !== "rows" || latest.leafFragmentationPercent !== null),
+  );
   const fromPages: Column<WatchedIndex>[] = [
     {
       ...figure("Density", "density"),
@@ -97,13 +112,7 @@ export function IndexTable({
         withMargin(density(index), index.latest?.densityMarginPoints ?? index.latest?.freeMarginPoints),
     },
     ...(indexes.some(({ recentDensityPercents }) => recentDensityPercents.length > 1) ? [TREND] : []),
-    {
-      ...figure("Fragmentation", "fragmentation"),
-      from: "xl",
-      term: "fragmentation",
-      cell: (index) =>
-        withMargin(leafFigure(index, "leafFragmentationPercent"), index.latest?.fragmentationMarginPoints),
-    },
+    ...(hasFragmentation ? [fragmentation] : []),
   ];
   // Where no page was read, these columns would only repeat "unknown".
   const hasPageFigures = indexes.some(({ latest }) => latest?.source && latest.source !== "estimate");

@@ -120,6 +120,8 @@ function describeBloat(index: WatchedIndex, latest: Measurement): string {
 function describeLeaves(index: WatchedIndex, latest: Measurement): (string | null)[] {
   const { source, leafDensityPercent, leafFragmentationPercent } = latest;
   if (source === "estimate") return ["An estimate comes from the catalog, and reads no pages."];
+  if (latest.isDensityImplied)
+    return [`Its live rows imply a leaf density of ${formatPercent(leafDensityPercent)}.`];
   if (leafDensityPercent === null)
     return [
       source === "sampled"

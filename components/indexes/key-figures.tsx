@@ -88,6 +88,7 @@ function Source({ index }: { index: WatchedIndex }): ReactNode {
       {latest.source === "estimate" &&
         accessMethodOf(index).hasLeaves &&
         " Leaf density and fragmentation are unknown."}
+      {latest.isDensityImplied && " Leaf density is implied by the live rows, and fragmentation is unknown."}
       {unchangedAt && !index.skipReason && !index.postponed && !index.droppedAt && (
         <span className="block">
           Not read again <Age at={unchangedAt} />: its table had no writes and no VACUUM.

@@ -49,10 +49,14 @@ function MeasurementCost({ latest }: { latest: Measurement }): ReactNode {
 function leafFacts(latest: Measurement): Fact[] {
   const percent = (value: number | null): string =>
     isEmptyIndex(latest) ? "empty" : formatPercent(value, 2);
-  const estimate = (count: number | null): string =>
-    `${(latest.source === "sampled" || latest.source === "estimate") && count !== null ? "≈ " : ""}${formatCount(count)}`;
-  const rebuilt: Fact = ["Size after rebuild, in bytes", estimate(latest.rebuiltBytes)];
+  const estimate = (count: number | null, isSampled = false): string =>
+    `${(latest.source === "sampled" || latest.source === "estimate" || isSampled) && count !== null ? "≈ " : ""}${formatCount(count)}`;
+  const rebuilt: Fact = [
+    "Size after rebuild, in bytes",
+    estimate(latest.rebuiltBytes, latest.source === "rows"),
+  ];
   if (latest.source === "estimate") return [rebuilt];
+  if (latest.isDensityImplied) return [rebuilt, ["Implied leaf density", percent(latest.leafDensityPercent)]];
   return [
     rebuilt,
     ["Leaf density", percent(latest.leafDensityPercent)],
@@ -133,7 +137,8 @@ function IndexUsage({ usage }: { usage: Usage | null }): ReactNode {
   }
   const footer = (
     <>
-      Read <Age at={usage.observedAt} />. Source: the server's counters, added up across resets.
+      Read <Age at={usage.observedAt} />. Source: the server's counters, added up across resets, without the
+      scans of Leafwatch's own snapshots.
     </>
   );
   return (

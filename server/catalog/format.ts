@@ -32,7 +32,14 @@ export function formatServerSource(source: Source | null): string {
   return isScanned(source) ? "leafwatch extension" : formatSource(source);
 }
 
-export type Coverage = Pick<Figures, "source" | "scannedPages" | "sizeBytes">;
+export type Coverage = Pick<Figures, "source" | "scannedPages" | "sizeBytes"> &
+  Partial<Pick<Figures, "isDensityImplied" | "leafFragmentationPercent">>;
+
+/** Beside a row sample, only pgstattuple measures fragmentation. */
+export function formatSources(figures: Coverage): string {
+  const isJoined = figures.source === "rows" && (figures.leafFragmentationPercent ?? null) !== null;
+  return isJoined ? "row sample and pgstattuple" : formatServerSource(figures.source);
+}
 
 export function filePages({ sizeBytes }: Pick<Figures, "sizeBytes">): number | null {
   return sizeBytes === null ? null : Math.ceil(sizeBytes / PAGE_BYTES);
@@ -41,6 +48,7 @@ export function filePages({ sizeBytes }: Pick<Figures, "sizeBytes">): number | n
 /** The source, and for a sample how much it read: "sampled, 1,000 of 38,400 pages". */
 export function formatCoverage(figures: Coverage): string {
   const { source, scannedPages, sizeBytes } = figures;
+  if (source === "rows") return formatSources(figures);
   if (source !== "sampled" || scannedPages === null || sizeBytes === null) return formatSource(source);
   return `sampled, ${formatCount(scannedPages)} of ${formatCount(filePages(figures))} pages`;
 }

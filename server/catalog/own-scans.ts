@@ -4,7 +4,7 @@ import type { UsageCounters } from "./model/usage.ts";
 // A row sample counts keys through an index, which raises the server's counters. This tells that from real use.
 
 /** More than one sample ever makes of one index. */
-const MOST_SCANS_PER_SAMPLE = 5000;
+const MOST_SCANS_PER_SAMPLE = 10_000;
 /** By then a sample that never reported has ended, and its session has flushed its counts. */
 const UNFINISHED_FOR_MS = 5 * 60_000;
 /** Behind a pooler, an idle session of PostgreSQL 14 keeps its counts until it is used again or closed. */
@@ -84,6 +84,9 @@ export interface OwnScanLedger {
     databaseOid: number,
     indexes: Index[],
   ): Promise<Index[]>;
-  /** `wasBegun` is false for an index that only the planner touched. */
-  finish(databaseOid: number, made: (SampledIndex & UsageCounters & { wasBegun: boolean })[]): Promise<void>;
+  /** `isFinished` says that a sample which was begun made no scans but these. */
+  finish(
+    databaseOid: number,
+    made: (SampledIndex & UsageCounters & { isFinished: boolean })[],
+  ): Promise<void>;
 }

@@ -185,6 +185,7 @@ export interface Check {
     | "version"
     | "extension"
     | "update"
+    | "rows"
     | "pgstattuple"
     | "statistics"
     | "privileges"

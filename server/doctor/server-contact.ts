@@ -72,7 +72,7 @@ export async function contactServer(access: Access, server: Server): Promise<Doc
         ? warning(
             "source",
             best,
-            "Leafwatch cannot read index pages. Create one of the extensions and grant the role access to it, as shown above.",
+            "Leafwatch can read neither rows nor index pages. Grant the role pg_read_all_data, or create one of the extensions, as shown above.",
           )
         : ok("source", best),
       ...(await attempt("maintenance", () => checkMaintenance(access, server, session, capabilities))),

@@ -39,6 +39,11 @@ export function methodOf({
   return `${source === "sampled" ? "exact" : source} ${deadRowBytes === null}`;
 }
 
+/** Points of one line can be joined in a chart. A forecast needs only the method, since it takes no density. */
+export function lineOf(point: Measurement): string {
+  return `${methodOf(point)} ${point.isDensityImplied === true}`;
+}
+
 /** Where it stands for several readings, it is the one that reaches furthest back. */
 export interface HorizonPoint extends Horizon, Summarised<"ageTransactions"> {
   /** Snapshots are missing before this point: draw no line up to it. */

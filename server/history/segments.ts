@@ -1,6 +1,6 @@
 import type { Measurement } from "../catalog/model/figures.ts";
 import { median } from "../platform/statistics.ts";
-import { methodOf } from "./model.ts";
+import { lineOf } from "./model.ts";
 
 const NEIGHBOURS = 5;
 /** Wide enough for a weekday schedule's weekend, which is three steps. */
@@ -42,7 +42,7 @@ export function markSegments<Point extends Measurement>(
     const previous = measurements[at - 1] ?? measurement;
     return {
       ...measurement,
-      startsSegment: gaps[at] === true || breaks[at] === true || methodOf(previous) !== methodOf(measurement),
+      startsSegment: gaps[at] === true || breaks[at] === true || lineOf(previous) !== lineOf(measurement),
     };
   });
 }

@@ -1,4 +1,5 @@
 import type { CatalogIndex } from "../catalog/model/listing.ts";
+import { ownScanLedger } from "../catalog/store/own-scans.ts";
 import { findWriter } from "../clusters/membership.ts";
 import { clusterOf } from "../clusters/store/clusters.ts";
 import { loadTarget } from "../clusters/store/servers.ts";
@@ -98,6 +99,7 @@ export async function loadPlan(
     });
   }
   return {
+    ownScans: ownScanLedger(db, serverId),
     ...{ kind, stopAt, minGainPercent, partitions, database: index.database, choose, budget, checksDeadRows },
     limits: maintenance.limits,
     ...(trigger === "policy" && { policy: maintenance.policy ?? { includeUnique: false } }),

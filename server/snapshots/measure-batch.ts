@@ -207,7 +207,8 @@ function admit(measuring: Measuring, jobs: Job[], files: Map<number, IndexFile>)
         ? runBudget.pagesLeft > 0
         : pages + route.pages <= runBudget.pagesLeft;
     const isTooMuch =
-      route.pages > 0 && (size.filePages > BATCHED_UP_TO_PAGES || pages + route.pages > statementPages(runBudget));
+      route.pages > 0 &&
+      (size.filePages > BATCHED_UP_TO_PAGES || pages + route.pages > statementPages(runBudget));
     if (jobs.length > 1 && isTooMuch) end.later.push(job);
     else if (!fits) end.overBudget.push(job);
     else {

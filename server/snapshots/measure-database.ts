@@ -1,15 +1,34 @@
 import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
 import { UNMEASURED_TABLE } from "../catalog/model/table-space.ts";
-import { describeIndexes, findLockedIndexes, findLockedTables, readTableSizes } from "../catalog/queries/files.ts";
+import {
+  describeIndexes,
+  findLockedIndexes,
+  findLockedTables,
+  readTableSizes,
+} from "../catalog/queries/files.ts";
 import { findSuccessor } from "../catalog/queries/indexes.ts";
 import type { Link } from "../platform/connections/link.ts";
 import { nameReader } from "../platform/connections/names.ts";
 import { ConnectionLost, isStatementError, nullIfRefused } from "../platform/connections/session.ts";
 import { OutOfTime } from "../runs/budget.ts";
 import type { Skip } from "../runs/model.ts";
-import { BATCHED_UP_TO_PAGES, type BatchEnd, type Job as JobOf, type Measuring, measureBatch } from "./measure-batch.ts";
+import {
+  BATCHED_UP_TO_PAGES,
+  type BatchEnd,
+  type Job as JobOf,
+  type Measuring,
+  measureBatch,
+} from "./measure-batch.ts";
 import { measureTables } from "./measure-tables.ts";
-import { type AnyCandidate, isTable, NO_OUTCOME, type Result, relationOf, type TableCandidate, type TableResult } from "./model.ts";
+import {
+  type AnyCandidate,
+  isTable,
+  NO_OUTCOME,
+  type Result,
+  relationOf,
+  type TableCandidate,
+  type TableResult,
+} from "./model.ts";
 import { IndexReplaced } from "./piecewise.ts";
 import { knownPages } from "./priority.ts";
 import * as skips from "./skips.ts";
@@ -55,7 +74,9 @@ export class DatabaseWork {
   /** Gives back the candidates that the budget did not reach, and whether that was for lack of time. */
   async run(candidates: AnyCandidate[]): Promise<{ left: AnyCandidate[]; outOfTime: boolean }> {
     this.#batchSize = Math.min(LARGEST_BATCH, Math.ceil(candidates.length / FEWEST_BATCHES));
-    this.#queue = this.#batches(candidates.map((candidate) => ({ candidate, oid: relationOf(candidate).oid })));
+    this.#queue = this.#batches(
+      candidates.map((candidate) => ({ candidate, oid: relationOf(candidate).oid })),
+    );
     this.#overBudget = [];
     let outOfTime = false;
     for (let batch = this.#queue.shift(); batch; batch = outOfTime ? undefined : this.#queue.shift()) {
@@ -113,7 +134,10 @@ export class DatabaseWork {
   async #measure(batch: Job[]): Promise<Omit<BatchEnd<AnyCandidate>, "results">> {
     const measuring = this.#measuring;
     if (batch.some(({ candidate }) => isTable(candidate))) {
-      const end = await measureTables(measuring, await this.#skipLockedTables(batch as JobOf<TableCandidate>[]));
+      const end = await measureTables(
+        measuring,
+        await this.#skipLockedTables(batch as JobOf<TableCandidate>[]),
+      );
       measuring.runBudget.noteTurn();
       await this.#reporter.measuredTables(end.results);
       return end;
@@ -166,9 +190,14 @@ export class DatabaseWork {
     const { candidate } = job;
     if (isTable(candidate)) {
       const skip = error ? await skips.skipAfterTableFailure(this.#link, job.oid, error) : skips.GONE;
-      const sizes = skip === skips.GONE || skip === skips.LOCKED ? null : await readTableSizes(this.#link, [job.oid]).catch(nullIfRefused);
+      const sizes =
+        skip === skips.GONE || skip === skips.LOCKED
+          ? null
+          : await readTableSizes(this.#link, [job.oid]).catch(nullIfRefused);
       const size = sizes?.get(job.oid);
-      return this.#reporter.measuredTables([{ candidate, skip, space: size ? { ...UNMEASURED_TABLE, ...size } : null }]);
+      return this.#reporter.measuredTables([
+        { candidate, skip, space: size ? { ...UNMEASURED_TABLE, ...size } : null },
+      ]);
     }
     // A concurrent rebuild hands the name to a new OID.
     const successor = await findSuccessor(this.#link, { ...candidate.index, oid: job.oid });
@@ -195,7 +224,10 @@ export class DatabaseWork {
   }
 
   #skip(jobs: Job[], skip: Skip): Promise<void> {
-    return this.#reporter.skipped(jobs.map(({ candidate }) => candidate), skip);
+    return this.#reporter.skipped(
+      jobs.map(({ candidate }) => candidate),
+      skip,
+    );
   }
 }
 

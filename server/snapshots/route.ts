@@ -8,7 +8,6 @@ import { pagesPerRun as pagesPerRunOf } from "../runs/budget.ts";
 import type { Skip } from "../runs/model.ts";
 import { type Capabilities, chooseScanner } from "../sources/capabilities.ts";
 import type { Pass } from "../sources/model.ts";
-import { MOST_ROW_SAMPLE_PAGES } from "../sources/rows/sample.ts";
 import { tableScanPages } from "../sources/table-scan.ts";
 import type { Candidate } from "./model.ts";
 import { firstPass, passPages, type ScanDepth } from "./scan-plan.ts";
@@ -22,6 +21,8 @@ const FULL_SCAN_EVERY_MS = 20 * HOUR_MS;
 const FULL_SCAN_KEPT_MS = 8 * DAY_MS;
 /** From each of a table's two files. */
 const TABLE_SAMPLE_PAGES = 2000;
+/** For a table, its TOAST table and their indexes together. Few samples need a tenth of this. */
+const MOST_ROW_SAMPLE_PAGES = 32_768;
 
 export interface RouteInput {
   capabilities: Capabilities;
@@ -40,7 +41,8 @@ export function mostRowSamplePages(capabilities: Capabilities, pagesPerRun: numb
 
 /** Whether a sample of its table's rows predicts its size. Its route gives the other figures, or stands in. */
 export function usesRowSample(index: CatalogIndex, { capabilities, tables }: RouteInput): boolean {
-  const isReadable = tables.get(index.owningTableOid)?.mayRead === true && !(index.isUnlogged && capabilities.isStandby);
+  const isReadable =
+    tables.get(index.owningTableOid)?.mayRead === true && !(index.isUnlogged && capabilities.isStandby);
   const isPredictable = index.isValid && accessMethodOf(index).isEstimated;
   return isReadable && isPredictable && chooseScanner(capabilities)?.source !== "exact";
 }
@@ -108,7 +110,8 @@ export function chooseRoute(
     if (stockFunction === "pgstatginindex")
       return { by: "stock", schema: scanner.schema, isOversize: false, pages: 1 };
     const samplePages = usesRowSample(index, given) ? mostRowSamplePages(capabilities, pagesPerRun) : 0;
-    if (filePages + samplePages > pagesPerRun) return oversizeRoute(candidate, scanner.schema, filePages, given);
+    if (filePages + samplePages > pagesPerRun)
+      return oversizeRoute(candidate, scanner.schema, filePages, given);
     return { by: "stock", schema: scanner.schema, isOversize: false, pages: filePages };
   }
   if (isEstimated) return { by: "estimate", why: null, pages: 0 };

@@ -4,12 +4,13 @@ import type { TableSpace } from "../catalog/model/table-space.ts";
 import type { OwnScanLedger, SampledIndex } from "../catalog/own-scans.ts";
 import { findLockedTables } from "../catalog/queries/files.ts";
 import { isStatementError, type Session } from "../platform/connections/session.ts";
+import type { Sql } from "../platform/connections/sql.ts";
 import { OutOfTime, type RunBudget } from "../runs/budget.ts";
 import type { Skip } from "../runs/model.ts";
 import type { Capabilities } from "../sources/capabilities.ts";
 import { readSampleTables } from "../sources/rows/describe.ts";
 import type { Btree, RowSample, SampleTable } from "../sources/rows/model.ts";
-import { rowSamplePages, sampleRows } from "../sources/rows/sample.ts";
+import { rowSamplePages, type SampleOptions, sampleRows } from "../sources/rows/sample.ts";
 import { mostRowSamplePages } from "./route.ts";
 import { PIECE_SECONDS } from "./scan-plan.ts";
 import * as skips from "./skips.ts";
@@ -21,7 +22,7 @@ export interface Sampling {
   database: CatalogDatabase;
   /** All that were listed, by OID. */
   tables: Map<number, CatalogTable>;
-  /** The indexes that this run wants figures of. Keys are counted through no other. */
+  /** The indexes that this run wants figures of. */
   indexOids: Set<number>;
   ownScans: OwnScanLedger | undefined;
 }
@@ -34,6 +35,12 @@ export interface Sampled {
 }
 
 type NamedBtree = Btree & SampledIndex;
+
+/** What one sample is known to have added to the indexes' counters. */
+interface Usage {
+  counts: RowSample["ownUsage"];
+  isComplete: boolean;
+}
 
 /** One run's row samples of one database. A table is sampled when first needed, for itself and all of its indexes. */
 export class RowSamples {
@@ -53,7 +60,7 @@ export class RowSamples {
   }
 
   /**
-   * Samples these tables for a few seconds, and leaves out those for which fewer than `reservedPages` would remain.
+   * Samples these tables for a few seconds, and leaves out those that would take from `reservedPages`.
    * A table's failure is kept as its result, and not thrown.
    */
   async take(tableOids: number[], reservedPages: number): Promise<void> {
@@ -62,23 +69,17 @@ export class RowSamples {
     const inUse = await this.#beginScans(tables);
     const maxPages = mostRowSamplePages(capabilities, runBudget.pagesPerRun);
     const options = { maxPages, isInUse: (oid: number) => inUse.has(oid) };
-    /** Null while it is not known. */
-    const usages = new Map<SampleTable, RowSample["ownUsage"] | null>();
+    const usages = new Map<SampleTable, Usage>();
     const endMs = performance.now() + 1000 * PIECE_SECONDS;
     try {
       for (const table of tables) {
-        const pages = rowSamplePages(table, maxPages);
-        if (pages > Math.max(0, runBudget.pagesLeft - reservedPages)) continue;
-        const sample = (): Promise<RowSample> => {
-          usages.set(table, null);
-          return sampleRows(session, capabilities, table, options);
-        };
+        if (rowSamplePages(table, maxPages) > Math.max(0, runBudget.pagesLeft - reservedPages)) continue;
+        const usage: Usage = { counts: new Map(), isComplete: true };
+        usages.set(table, usage);
         try {
-          const { space, indexes, refusal, ownUsage } = await runBudget.read(pages, sample, ({ cost }) => cost);
-          usages.set(table, ownUsage);
-          this.#taken.set(table.oid, { space, indexes, skip: refusal ? skips.sizeOnly(refusal) : null });
+          await this.#sample(table, options, usage);
         } catch (error) {
-          if (error instanceof OutOfTime && usages.size > 0) break;
+          if (error instanceof OutOfTime && usages.size > 1) break;
           this.#fail(table.oid, await skips.skipAfterTableFailure(session, table.oid, error));
         }
         if (performance.now() > endMs) break;
@@ -87,6 +88,32 @@ export class RowSamples {
       const made = tables.flatMap((table) => this.#scansMade(table, usages.get(table), inUse));
       if (made.length > 0) await ownScans?.finish(database.oid, made);
     }
+  }
+
+  async #sample(table: SampleTable, options: SampleOptions, usage: Usage): Promise<void> {
+    const { session, capabilities, runBudget } = this.#sampling;
+    // A statement that fails has scanned all the same, also where the sample goes on without it.
+    const watched: Session = {
+      read: <Row>(statement: Sql, timeoutMs?: number) =>
+        session.read<Row>(statement, timeoutMs).catch((error: unknown) => {
+          usage.isComplete = false;
+          throw error;
+        }),
+    };
+    const { space, indexes, refusal, ownUsage } = await runBudget.read(
+      rowSamplePages(table, options.maxPages),
+      () => sampleRows(watched, capabilities, table, options),
+      ({ cost }) => cost,
+    );
+    usage.counts = ownUsage;
+    this.#taken.set(table.oid, { space, indexes, skip: refusal ? skips.sizeOnly(refusal) : null });
+  }
+
+  /** Keeps the indexes that are wanted, and those that the planner might use in their place. */
+  #narrow(table: SampleTable): SampleTable {
+    const wanted = table.indexes.filter(({ oid }) => this.#sampling.indexOids.has(oid));
+    const keys = new Set(wanted.flatMap(({ fields }) => fields.map(({ sql }) => sql)));
+    return { ...table, indexes: table.indexes.filter(({ fields }) => keys.has(fields[0]?.sql ?? "")) };
   }
 
   #fail(tableOid: number, skip: Skip): void {
@@ -100,7 +127,7 @@ export class RowSamples {
     try {
       const found = await readSampleTables(session, capabilities, oids);
       for (const oid of oids) if (!found.has(oid)) this.#fail(oid, skips.GONE);
-      return [...found.values()];
+      return [...found.values()].map((table) => this.#narrow(table));
     } catch (error) {
       if (oids.length === 1 || !isStatementError(error)) {
         for (const oid of oids) this.#fail(oid, await skips.skipAfterTableFailure(session, oid, error));
@@ -124,11 +151,11 @@ export class RowSamples {
 
   /** The indexes that keys may be counted through. They are noted first, so that a crash cannot pass our scans off as use. */
   async #beginScans(tables: SampleTable[]): Promise<Set<number>> {
-    const { database, indexOids, ownScans } = this.#sampling;
+    const { database, ownScans } = this.#sampling;
     const countable = tables
-      .filter(({ refusal, pages }) => refusal === null && pages > 0)
+      .filter(({ refusal, pages, mayHideScans }) => refusal === null && pages > 0 && !mayHideScans)
       .flatMap((table) => this.#btreesOf(table))
-      .filter(({ oid, deduplicates, wasScanned }) => indexOids.has(oid) && deduplicates && wasScanned);
+      .filter(({ wasScanned }) => wasScanned);
     const inUse =
       ownScans && countable.length > 0
         ? await ownScans.begin(database.oid, countable)
@@ -136,16 +163,16 @@ export class RowSamples {
     return new Set(inUse.map(({ oid }) => oid));
   }
 
-  /** Nothing is said of a sample that failed, so it stays unfinished in the ledger. */
+  /** `usage` is absent for a table that did not get its turn. */
   #scansMade(
     table: SampleTable,
-    usage: RowSample["ownUsage"] | null | undefined,
+    usage: Usage | undefined,
     inUse: Set<number>,
   ): Parameters<OwnScanLedger["finish"]>[1] {
-    if (usage === null) return [];
     return this.#btreesOf(table).flatMap(({ oid, schema, name }) => {
-      const made = usage?.get(oid) ?? { scanCount: 0, entriesRead: 0 };
-      return inUse.has(oid) || made.scanCount > 0 ? { schema, name, ...made, wasBegun: inUse.has(oid) } : [];
+      const made = usage?.counts.get(oid) ?? { scanCount: 0, entriesRead: 0 };
+      const isFinished = inUse.has(oid) && usage?.isComplete !== false;
+      return isFinished || made.scanCount > 0 ? { schema, name, ...made, isFinished } : [];
     });
   }
 }

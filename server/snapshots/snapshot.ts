@@ -7,9 +7,24 @@ import { RunBudget, type SpendingPlan } from "../runs/budget.ts";
 import type { Skip } from "../runs/model.ts";
 import type { ScanProgress } from "../sources/model.ts";
 import { DatabaseWork } from "./measure-database.ts";
-import { type AnyCandidate, type Candidate, isTable, NO_OUTCOME, type Result, type TableCandidate, type TableResult, tableOidOf } from "./model.ts";
+import {
+  type AnyCandidate,
+  type Candidate,
+  isTable,
+  NO_OUTCOME,
+  type Result,
+  type TableCandidate,
+  type TableResult,
+  tableOidOf,
+} from "./model.ts";
 import { byPriority, knownPages } from "./priority.ts";
-import { chooseRoute, chooseTableRoute, mostRowSamplePages, type RouteInput, usesRowSample } from "./route.ts";
+import {
+  chooseRoute,
+  chooseTableRoute,
+  mostRowSamplePages,
+  type RouteInput,
+  usesRowSample,
+} from "./route.ts";
 import { RowSamples } from "./row-samples.ts";
 import type { ScanDepth } from "./scan-plan.ts";
 import * as skips from "./skips.ts";
@@ -138,7 +153,11 @@ class SnapshotRun {
     const samplePages = Math.min(tablePages, mostRowSamplePages(given.capabilities, given.pagesPerRun));
     if (isTable(candidate)) {
       const { by, pages } = chooseTableRoute(candidate.table, { ownPages: filePages, toastPages: 0 }, given);
-      return { pages: by === "rows" ? 0 : pages, samplePages: by === "rows" ? samplePages : null, isOversize: false };
+      return {
+        pages: by === "rows" ? 0 : pages,
+        samplePages: by === "rows" ? samplePages : null,
+        isOversize: false,
+      };
     }
     const route = chooseRoute(candidate, { filePages, tablePages: 0 }, given);
     return {
@@ -169,7 +188,8 @@ class SnapshotRun {
 
   /** Those that share a row sample follow the most urgent of them, so that their figures are of one moment. */
   #together(candidates: AnyCandidate[]): AnyCandidate[] {
-    const keyOf = (one: AnyCandidate): unknown => (this.#guess(one).samplePages === null ? one : tableOidOf(one));
+    const keyOf = (one: AnyCandidate): unknown =>
+      this.#guess(one).samplePages === null ? one : tableOidOf(one);
     return [...groupBy(candidates, keyOf).values()].flat();
   }
 
@@ -192,7 +212,9 @@ class SnapshotRun {
         sink.advanced(candidate, progress, runBudget.takeCost()),
     };
     const starting = (candidate: AnyCandidate): Promise<void> =>
-      this.#reporting.then(() => (isTable(candidate) ? sink.startingTable?.(candidate) : sink.starting(candidate)));
+      this.#reporting.then(() =>
+        isTable(candidate) ? sink.startingTable?.(candidate) : sink.starting(candidate),
+      );
     return new DatabaseWork(this.#link, measuring, {
       starting,
       measured: (results) => this.#reportIndexes(results),
@@ -221,7 +243,9 @@ class SnapshotRun {
     await this.#reportIndexes(
       candidates.flatMap((candidate) => (isTable(candidate) ? [] : { ...NO_OUTCOME, candidate, skip })),
     );
-    await this.#reportTables(candidates.filter(isTable).map((candidate) => ({ candidate, space: null, skip })));
+    await this.#reportTables(
+      candidates.filter(isTable).map((candidate) => ({ candidate, space: null, skip })),
+    );
   }
 }
 

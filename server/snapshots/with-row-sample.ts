@@ -4,25 +4,20 @@ import type { Outcome } from "./model.ts";
 
 // Joins what a row sample found of an index with what pgstattuple or the estimate did.
 
-function add(a: number | null, b: number | null): number | null {
-  return a === null || b === null ? (a ?? b) : a + b;
-}
-
 /** The sample gives the size after a rebuild, and pgstattuple all that it measures. */
 function join(stock: Figures | null, sampled: Figures): Figures {
   if (stock?.source !== "pgstattuple")
     return { ...sampled, isDensityImplied: sampled.leafDensityPercent === null ? null : true };
   const { source, rebuiltBytes, rebuiltMarginBytes, leastRebuiltBytes, caveat, visitedTablePages } = sampled;
-  return {
-    ...{ ...stock, source, rebuiltBytes, rebuiltMarginBytes, leastRebuiltBytes, caveat, visitedTablePages },
-    pagesHit: add(stock.pagesHit, sampled.pagesHit),
-    pagesRead: add(stock.pagesRead, sampled.pagesRead),
-    scanMs: add(stock.scanMs, sampled.scanMs),
-  };
+  return { ...stock, source, rebuiltBytes, rebuiltMarginBytes, leastRebuiltBytes, caveat, visitedTablePages };
 }
 
 /** `skip` says why the table was refused, or why its sample failed. */
-export function withRowSample(other: Outcome, sampled: Figures | undefined, skip: Skip | null): Partial<Outcome> {
+export function withRowSample(
+  other: Outcome,
+  sampled: Figures | undefined,
+  skip: Skip | null,
+): Partial<Outcome> {
   // As an error, it does not replace better figures from an earlier run.
   if (skip?.kind === "error") return { skip };
   const { figures } = other;
@@ -30,7 +25,8 @@ export function withRowSample(other: Outcome, sampled: Figures | undefined, skip
   if (bySample && sampled.rebuiltBytes !== null) return bySample;
   if (!figures || (figures.rebuiltBytes !== null && figures.caveat === null)) return {};
   // The sample has seen that the size turns on what it could not count, and statistics are in doubt too.
-  if (bySample && sampled.source !== null) return bySample;
+  const hasDensityFormula = figures.source === "pgstattuple" && figures.rebuiltBytes !== null;
+  if (bySample && sampled.source !== null && !hasDensityFormula) return bySample;
   const caveat = [figures.caveat, sampled?.caveat ?? skip?.reason].filter(Boolean).join(" ") || null;
   return { figures: { ...figures, caveat } };
 }

@@ -1,4 +1,5 @@
 import type { Figures, ReadPath } from "../catalog/model/figures.ts";
+import { FIRST_USER_OID } from "../catalog/model/structure.ts";
 import { COUNTERS_TRIAL } from "../catalog/queries/counters.ts";
 import type { Unread } from "../clusters/model.ts";
 import { IS_AURORA } from "../clusters/queries/managed-services.ts";
@@ -36,6 +37,8 @@ interface ServerFacts {
   isStandby: boolean;
   mayScanTables: boolean;
   readsAllStatistics: boolean;
+  /** The share of this database's own tables that the role may read. */
+  readableTableShare: number;
   encoding: string;
   blockBytes: number;
   ioMethod: string | null;
@@ -63,6 +66,10 @@ export function lacksNewFiles({ version, installedVersion }: ExtensionState): bo
   return version !== null && installedVersion !== null && isOlderExtension(installedVersion, version);
 }
 
+const READABLE_TABLE_SHARE = sql`CASE WHEN pg_has_role('pg_read_all_data', 'USAGE') THEN 1 ELSE (
+  SELECT coalesce(avg((has_table_privilege(oid, 'SELECT') AND has_schema_privilege(relnamespace, 'USAGE'))::int), 0)::float8
+  FROM pg_class WHERE oid >= ${FIRST_USER_OID} AND relkind IN ('r', 'm') AND relpersistence <> 't') END`;
+
 function readServerFacts(session: Session): Promise<ServerFacts> {
   return readOne(
     session,
@@ -70,6 +77,7 @@ function readServerFacts(session: Session): Promise<ServerFacts> {
         split_part(current_setting('server_version'), ' ', 1) AS version,
         current_database() AS database, current_user AS role, quote_ident(current_user) AS "quotedRole",
         pg_is_in_recovery() AS "isStandby", pg_has_role('pg_stat_scan_tables', 'USAGE') AS "mayScanTables",
+        ${READABLE_TABLE_SHARE} AS "readableTableShare",
         has_table_privilege('pg_statistic', 'SELECT') AS "readsAllStatistics", getdatabaseencoding() AS encoding,
         current_setting('block_size')::int AS "blockBytes", current_setting('io_method', true) AS "ioMethod",
         current_setting('track_counts')::bool AS "tracksCounts", ${IS_AURORA} AS "isAurora"`,

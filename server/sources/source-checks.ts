@@ -37,9 +37,16 @@ function statement(text: string): Command {
   return { language: "sql", text };
 }
 
+/** A row sample predicts a rebuild more closely than pgstattuple does. It counts where most tables allow one. */
 export function bestSource(capabilities: Capabilities): Source {
-  return chooseScanner(capabilities)?.source ?? "estimate";
+  const scanned = chooseScanner(capabilities)?.source;
+  return scanned !== "exact" && capabilities.readableTableShare > 0.5 ? "rows" : (scanned ?? "estimate");
 }
+
+const MEANWHILE: Partial<Record<Source, string>> = {
+  rows: "Until then, row samples are used.",
+  pgstattuple: "Until then, stock pgstattuple is used.",
+};
 
 /** Plain make, since a database host may lack Node.js. The path is Debian's. */
 function installFiles({ versionNumber }: Capabilities): Command {
@@ -49,9 +56,7 @@ function installFiles({ versionNumber }: Capabilities): Command {
 
 function extensionCheck(capabilities: Capabilities): Check {
   const { leafwatch } = capabilities.extensions;
-  const meanwhile = chooseScanner(capabilities)
-    ? "Until then, stock pgstattuple is used."
-    : "Until then, figures are estimates.";
+  const meanwhile = MEANWHILE[bestSource(capabilities)] ?? "Until then, figures are estimates.";
   if (leafwatch.fault) {
     const summary = `The leafwatch extension is created but cannot run: ${leafwatch.fault}.`;
     return warning("extension", summary, `Install its files again: ${WHERE_TO_INSTALL}. ${meanwhile}`, [
@@ -119,9 +124,26 @@ function privilegeCheck(capabilities: Capabilities): Check {
   );
 }
 
-function statisticsCheck({ extensions, statistics, readsAllStatistics, quotedRole }: Capabilities): Check[] {
+function rowsCheck({ extensions, readableTableShare, quotedRole }: Capabilities): Check[] {
   if (isUsable(extensions.leafwatch)) return [];
-  if (statistics === "function" || readsAllStatistics)
+  if (readableTableShare === 1)
+    return [
+      ok("rows", `Role ${quotedRole} may read the tables, so row samples measure them and their B-trees.`),
+    ];
+  return [
+    warning(
+      "rows",
+      `Role ${quotedRole} may not read ${readableTableShare > 0 ? "some of " : ""}the tables. A row sample would measure their bloat and that of their B-trees, with no extension.`,
+      "Run this as a superuser, or as a managed service's admin. It lets the role read every table in every database of the server, though not past row security, and write none. Leafwatch fetches only counts and widths, never a value. GRANT SELECT on chosen tables works too.",
+      [statement(`GRANT pg_read_all_data TO ${quotedRole};`)],
+    ),
+  ];
+}
+
+function statisticsCheck(capabilities: Capabilities): Check[] {
+  const { extensions, statistics, readsAllStatistics, readableTableShare, quotedRole } = capabilities;
+  if (isUsable(extensions.leafwatch)) return [];
+  if (statistics === "function" || readsAllStatistics || readableTableShare === 1)
     return [ok("statistics", "Estimates can use column statistics.")];
   return [
     warning(
@@ -135,6 +157,7 @@ function statisticsCheck({ extensions, statistics, readsAllStatistics, quotedRol
 
 export function sourceChecks(capabilities: Capabilities): Check[] {
   return [
+    ...rowsCheck(capabilities),
     ...stockCheck(capabilities),
     extensionCheck(capabilities),
     ...updateCheck(capabilities),

@@ -6,7 +6,7 @@ import { Status } from "@/components/ui/status.tsx";
 import { Age } from "@/components/ui/time.tsx";
 import type { Check, ConnectionReport, Source } from "@/server/clusters/model.ts";
 
-const SOURCE_TOPICS: Check["topic"][] = ["extension", "pgstattuple", "statistics"];
+const SOURCE_TOPICS: Check["topic"][] = ["extension", "rows", "pgstattuple", "statistics"];
 
 function has({ commands }: Check, language: "sql" | "shell"): boolean {
   return commands.some((command) => command.language === language);
@@ -108,7 +108,7 @@ const SCANNED = "come from the leafwatch extension";
 const ORIGINS: Record<Source, string> = {
   exact: SCANNED,
   sampled: SCANNED,
-  rows: "come from row samples",
+  rows: "come from a row sample of each table",
   pgstattuple: "come from stock pgstattuple",
   estimate: "are estimates from the catalog",
 };

@@ -97,6 +97,9 @@ export const FIGURES = {
   pagesRead: { unit: "pages", rollUp: "sum", kept: "snapshots", csv: "raw" },
   /** Time spent scanning, by the server's clock, without pauses. */
   scanMs: { unit: "ms", rollUp: "sum", kept: "snapshots", csv: "raw" },
+
+  /** True where no index page was read, and `leafDensityPercent` is what a row sample's live rows imply. */
+  isDensityImplied: { unit: "flag", rollUp: "any", kept: "daily", csv: "raw" },
 } satisfies Record<string, FigureDefinition>;
 
 type Definitions = typeof FIGURES;

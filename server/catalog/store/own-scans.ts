@@ -22,13 +22,18 @@ export function ownScanLedger(db: Queries, serverId: number): OwnScanLedger {
     UPDATE index_usage u SET own_scans = coalesce(u.own_scans, ${JSON.stringify(NO_OWN_SCANS)}::jsonb)
       || jsonb_build_object('sampledAtMs', ${Date.now()}::bigint, ${changes})
     FROM json_to_recordset(${JSON.stringify(rows)}::json) AS given (at int, schema text, name text,
-        "wasScannedLately" boolean, "wasBegun" boolean, "scanCount" bigint, "entriesRead" bigint),
+        "wasScannedLately" boolean, "isFinished" boolean, "scanCount" bigint, "entriesRead" bigint),
       servers s JOIN databases d USING (cluster_id) JOIN indexes i ON i.database_id = d.id
     WHERE s.id = ${serverId} AND d.oid = ${databaseOid} AND i.dropped_at IS NULL
       AND (i.schema_name, i.name) = (given.schema, given.name) AND (u.index_id, u.server_id) = (i.id, s.id)`;
   return {
     async begin(databaseOid, indexes) {
-      const rows = indexes.map(({ schema, name, wasScannedLately }, at) => ({ at, schema, name, wasScannedLately }));
+      const rows = indexes.map(({ schema, name, wasScannedLately }, at) => ({
+        at,
+        schema,
+        name,
+        wasScannedLately,
+      }));
       const since = new Date(Date.now() - IN_USE_FOR_MS);
       // The server's own time of the last scan may be ours, so it counts only while our record is short.
       const begun = await db.$queryRaw<{ at: number }[]>`
@@ -38,7 +43,7 @@ export function ownScanLedger(db: Queries, serverId: number): OwnScanLedger {
       return begun.flatMap(({ at }) => indexes[at] ?? []);
     },
     async finish(databaseOid, made) {
-      const changes = Prisma.sql`'unfinishedCount', greatest(0, ${stored("unfinishedCount")} - "wasBegun"::int),
+      const changes = Prisma.sql`'unfinishedCount', greatest(0, ${stored("unfinishedCount")} - "isFinished"::int),
         'pendingScans', ${stored("pendingScans")} + "scanCount", 'pendingEntries', ${stored("pendingEntries")} + "entriesRead"`;
       await db.$executeRaw(update(databaseOid, made, changes));
     },

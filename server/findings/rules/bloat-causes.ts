@@ -66,7 +66,7 @@ export function causeOfBloat(
 ): Cause {
   const { source, freePageBytes, deletedPages, emptyPages, unmergedBytes } = subject.figures;
   const freeBytes = freePageBytes ?? context.blockBytes * ((deletedPages ?? 0) + (emptyPages ?? 0));
-  const packed = source === "pgstattuple" ? packedBytes(subject, context) : null;
+  const packed = source === "pgstattuple" || source === "rows" ? packedBytes(subject, context) : null;
   const surplusBytes = packed === null ? 0 : Math.max(0, packed - rebuiltBytes - deadBytes);
   const spaceBytes = sizeBytes - rebuiltBytes - deadBytes - freeBytes - surplusBytes - (unmergedBytes ?? 0);
   const parts: [CauseKind | null, string, number][] = [

@@ -62,7 +62,8 @@ function ruleOut(subject: Subject, context: RuleContext, sizeBytes: number): "cl
 
   // The least size allows for dead rows already, except for those that a partial index may have beyond its share.
   const isPartial = subject.structure.predicate !== null;
-  if (subject.figures.deadRowBytes !== null || (isInferred && !isPartial)) return "clear";
+  if (subject.figures.deadRowBytes !== null || source === "rows" || (isInferred && !isPartial))
+    return "clear";
   const dead = deadShare(subject, context);
   const mostDeadBytes = "reason" in dead ? 0 : deadBytes(subject, context, dead.most);
   if (mostDeadBytes === 0 || !wouldBeBloat((rebuiltBytes ?? leastBytes) - mostDeadBytes)) return "clear";
@@ -113,7 +114,8 @@ export function bloat(subject: Subject, context: RuleContext, awaitsVacuum: bool
           figures.caveat && leastRebuiltBytes !== null && leastRebuiltBytes < rebuiltBytes
             ? formatBytes(leastRebuiltBytes)
             : null,
-        "Leaf density": figures.leafDensityPercent !== null && formatPercent(figures.leafDensityPercent),
+        [figures.isDensityImplied ? "Implied leaf density" : "Leaf density"]:
+          figures.leafDensityPercent !== null && formatPercent(figures.leafDensityPercent),
       }),
       ...cause.evidence,
       { label: "Source", value: formatSource(figures.source) },

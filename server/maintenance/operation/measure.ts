@@ -70,7 +70,7 @@ export async function measure(
     spendingOf(plan),
     {
       ...surveySink(plan, select, found),
-      ...{ starting: ignore, startingFullScan: ignore, advanced: ignore },
+      ...{ starting: ignore, startingFullScan: ignore, advanced: ignore, ownScans: plan.ownScans },
       async measured(results) {
         for (const result of results)
           figures.set(result.candidate.index.quotedName, result.figures ?? NO_FIGURES);

@@ -1,5 +1,6 @@
 import type { AuditedAction } from "../../audit/model.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
+import type { OwnScanLedger } from "../../catalog/own-scans.ts";
 import type { Budget } from "../../clusters/model.ts";
 import type { RebuildOutlook } from "../../forecast/model.ts";
 import type { ConnectionSource } from "../../platform/connections/link.ts";
@@ -38,6 +39,8 @@ export interface OperationPlan extends OperationRequest {
   /** For measuring. */
   budget: Budget;
   checksDeadRows: boolean;
+  /** Absent where there is no store. */
+  ownScans?: OwnScanLedger;
   /** From earlier operations of this kind on the same server. */
   pace: Pace | null;
   outlook: RebuildOutlook | null;

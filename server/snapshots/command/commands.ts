@@ -1,5 +1,4 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { figuresWith } from "../../catalog/model/figures.ts";
 import { formatFindingCounts, formatGap, formatQuiet } from "../../findings/format.ts";
 import { countBySeverity } from "../../findings/model.ts";
 import type { Features } from "../../platform/feature.ts";
@@ -11,9 +10,10 @@ import { note, print, printable } from "../../platform/terminal/terminal.ts";
 import type { SnapshotRequest } from "../../runs/model.ts";
 import { DEFAULT_THRESHOLDS, type ThresholdOverrides, thresholdsInput } from "../../thresholds/model.ts";
 import { type CheckOptions, check } from "./check.ts";
-import { type MeasureOptions, measureOnce } from "./measure-once.ts";
-import { formatFindings, type Judgement, judgeDatabase } from "./scan-findings.ts";
-import { type ScanRow, type ScanRows, scanSummary, scanTable, toScanRows } from "./scan-table.ts";
+import { type MeasuredDatabase, type MeasureOptions, measureOnce } from "./measure-once.ts";
+import { formatFindings, judgeDatabase } from "./scan-findings.ts";
+import { bloatedTables, type ScanTableRow, spaceSummary, toTableRows } from "./scan-space.ts";
+import { type ScanRow, scanSummary, scanTable, toScanRows } from "./scan-table.ts";
 import { snapshot } from "./snapshot.ts";
 
 function positiveNumber(text: string): number {
@@ -64,7 +64,7 @@ const UNKNOWN_EXIT_CODE = 3;
 
 export function snapshotCommands(program: Command, features: Features): void {
   withMeasureOptions(program.command("scan"))
-    .description("measure one database's indexes once, and store nothing")
+    .description("measure one database's indexes and tables once, and store nothing")
     .argument("[connection]", "a URI or keyword string; PG* variables and ~/.pgpass fill in the rest", "")
     .addOption(formatOption(SCAN_FORMATS))
     .option("--all", "do not shorten a long table or list of findings; JSON and CSV are never shortened")
@@ -103,8 +103,8 @@ export function snapshotCommands(program: Command, features: Features): void {
 export const SCAN_FORMATS = ["table", "json", "csv"] as const;
 export type ScanFormat = (typeof SCAN_FORMATS)[number];
 
-/** Scripts may read these by position, so any other figure follows them. */
-const FIXED_COLUMNS = csvColumns(`database schema name table accessMethod sizeBytes source leafDensityPercent
+/** Scripts may read these by position, so they stay as they are. */
+const CSV_COLUMNS = csvColumns(`database schema name table accessMethod sizeBytes source leafDensityPercent
   leafFragmentationPercent rebuiltBytes skipReason reclaimableBytes densityMarginPoints fragmentationMarginPoints
   rebuiltMarginBytes caveat deadRowBytes sparseLeafBytes freePageBytes unmergedBytes entryCount deadEntryPercent
   sequentialPercent forwardJumpPercent leftDeadLeaves rightDeadLeaves leftWalkCutShort rightWalkCutShort
@@ -112,18 +112,24 @@ const FIXED_COLUMNS = csvColumns(`database schema name table accessMethod sizeBy
   scanCount entriesRead readPath scannedPages visitedTablePages pagesHit pagesRead scanMs quotedName
   tableSchema partitionOf`);
 
-const CSV_COLUMNS = [...new Set([...FIXED_COLUMNS, ...figuresWith("csv", "main", "raw")])];
-
-function byRank(a: ScanRow, b: ScanRow): number {
+function byRank(a: ScanRow | ScanTableRow, b: ScanRow | ScanTableRow): number {
   return (b.reclaimableBytes ?? -1) - (a.reclaimableBytes ?? -1) || (b.sizeBytes ?? -1) - (a.sizeBytes ?? -1);
 }
 
-function formatScan(rows: ScanRows, { findings, verdict }: Judgement, options: ScanOptions): string {
+function formatScan(measured: MeasuredDatabase, options: ScanOptions): string {
   const { format } = options;
+  const { databaseBytes } = measured.listing;
+  const { findings, verdict } = judgeDatabase(measured, options.threshold);
+  const rows = toScanRows(measured);
+  const tables = toTableRows(measured).sort(byRank);
   const indexes = rows.indexes.toSorted(byRank);
   const partitionedIndexes = rows.partitionedIndexes.toSorted(byRank);
   if (format === "json")
-    return JSON.stringify({ indexes, partitionedIndexes, findings, notChecked: verdict.notChecked }, null, 2);
+    return JSON.stringify(
+      { databaseBytes, indexes, partitionedIndexes, tables, findings, notChecked: verdict.notChecked },
+      null,
+      2,
+    );
   if (format === "csv") return csvTable(CSV_COLUMNS, indexes);
   // A partition that was skipped keeps its own line, for the sake of the reason.
   const shown = indexes.filter(({ partitionOf, skipReason }) => partitionOf === null || skipReason !== null);
@@ -133,8 +139,9 @@ function formatScan(rows: ScanRows, { findings, verdict }: Judgement, options: S
       ? `Findings: ${formatFindingCounts(countBySeverity(findings))}.`
       : formatQuiet(verdict);
   return [
-    `${scanSummary(indexes)}\n${headline}`,
+    [scanSummary(indexes), spaceSummary(tables, databaseBytes), headline].filter(Boolean).join("\n"),
     scanTable([...shown, ...partitionedIndexes].sort(byRank), showsAll),
+    bloatedTables(tables, showsAll),
     formatFindings(findings, showsAll),
     ["Not checked:", ...verdict.notChecked.map((gap) => `  ${printable(formatGap(gap))}`)].join("\n"),
   ]
@@ -155,7 +162,7 @@ export async function scan(connectionText: string, options: ScanOptions): Promis
   });
   const hasFailed = !measured || measured.failure !== null;
   if (hasFailed) note(interrupt.aborted ? "Interrupted." : `leafwatch: ${describeError(measured?.failure)}`);
-  if (measured) print(formatScan(toScanRows(measured), judgeDatabase(measured, options.threshold), options));
+  if (measured) print(formatScan(measured, options));
   if (!hasFailed) return 0;
   return interrupt.aborted ? INTERRUPTED_EXIT_CODE : 1;
 }

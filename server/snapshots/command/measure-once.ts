@@ -86,7 +86,8 @@ export async function measureOnce(
   let unread: Unread[] = [];
   let systemIdentifier: string | null = null;
   let total = 0;
-  const progress = (doing: string): void => showProgress(`${outcomes.size} of ${total}${doing}`);
+  const progress = (doing: string): void =>
+    showProgress(`${outcomes.size + tableResults.size} of ${total + chosenTables.length}${doing}`);
   const sink: SnapshotSink = {
     unreachable: async () => undefined,
     async reached(report, node, databases) {
@@ -114,6 +115,7 @@ export async function measureOnce(
       for (const result of results) tableResults.set(result.candidate.table, result);
     },
     starting: async ({ index }) => progress(`, reading ${index.quotedName}`),
+    startingTable: async ({ table }) => progress(`, reading ${table.quotedName}`),
     startingFullScan: async () => undefined,
     advanced: async ({ index }, { done, filePages }) =>
       progress(`, ${formatPercent((100 * done.endBlock) / filePages, 0)} of ${index.quotedName}`),

@@ -52,8 +52,12 @@ export function spaceSummary(rows: ScanTableRow[], databaseBytes: number | null)
   const sum = (bytesOf: (row: ScanTableRow) => number | null): number =>
     rows.reduce((total, row) => total + (bytesOf(row) ?? 0), 0);
   const unknownCount = rows.filter(({ rebuiltBytes }) => rebuiltBytes === null).length;
-  const isKnown = unknownCount === 0 || rows.some(({ rebuiltBytes, sizeBytes }) => rebuiltBytes !== null && sizeBytes);
-  const exception = isKnown && unknownCount > 0 ? `, not counting ${formatCounted(unknownCount, "table")} of unknown bloat` : "";
+  const isKnown =
+    unknownCount === 0 || rows.some(({ rebuiltBytes, sizeBytes }) => rebuiltBytes !== null && sizeBytes);
+  const exception =
+    isKnown && unknownCount > 0
+      ? `, not counting ${formatCounted(unknownCount, "table")} of unknown bloat`
+      : "";
   return [
     `${formatCounted(rows.length - unknownCount, "table")} measured, ${formatCount(unknownCount)} skipped.`,
     `Total size: ${formatBytes(sum(({ sizeBytes }) => sizeBytes))}.`,
@@ -85,7 +89,11 @@ export function bloatedTables(rows: ScanTableRow[], showsAll: boolean): string {
     bytesColumn("BLOAT", (row) => row.reclaimableBytes),
     { title: "BLOAT %", align: "right", cell: (row) => bloatShare(row) ?? "-" },
     { title: "SOURCE", align: "left", cell: ({ source }) => source ?? "-" },
-    { title: "NOTE", align: "left", cell: (row) => (remarkOf(row) ? `[${remarks.indexOf(remarkOf(row) ?? "") + 1}]` : "") },
+    {
+      title: "NOTE",
+      align: "left",
+      cell: (row) => (remarkOf(row) ? `[${remarks.indexOf(remarkOf(row) ?? "") + 1}]` : ""),
+    },
   ];
   const notes = [
     shown.length < rows.length &&

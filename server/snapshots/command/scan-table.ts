@@ -86,7 +86,14 @@ function withMargin(percent: number | null, marginPoints: number | null): string
   return marginPoints ? `${formatPercent(percent)} ±${marginPoints.toFixed(1)}` : formatPercent(percent);
 }
 
-function bloatShare({ reclaimableBytes, rebuiltMarginBytes, sizeBytes }: ScanRow): string | null {
+function density({ leafDensityPercent, densityMarginPoints, isDensityImplied }: ScanRow): string | null {
+  const text = withMargin(leafDensityPercent, densityMarginPoints);
+  return text && isDensityImplied ? `≈${text}` : text;
+}
+
+type Bloat = Pick<ScanRow, "reclaimableBytes" | "rebuiltMarginBytes" | "sizeBytes">;
+
+export function bloatShare({ reclaimableBytes, rebuiltMarginBytes, sizeBytes }: Bloat): string | null {
   if (reclaimableBytes === null || !sizeBytes) return null;
   return withMargin((100 * reclaimableBytes) / sizeBytes, (100 * (rebuiltMarginBytes ?? 0)) / sizeBytes);
 }
@@ -153,7 +160,7 @@ export function scanTable(rows: ScanRow[], showsAll: boolean): string {
       reclaimableBytes === null ? null : formatBytes(reclaimableBytes),
     ),
     figure("BLOAT %", bloatShare),
-    figure("DENSITY", (row) => withMargin(row.leafDensityPercent, row.densityMarginPoints)),
+    figure("DENSITY", density),
     figure("FRAGMENTATION", (row) => withMargin(row.leafFragmentationPercent, row.fragmentationMarginPoints)),
     figure("SCANS", ({ scanCount }) => (scanCount === null ? null : formatCount(scanCount))),
     ...(showsAll ? [duration] : []),
@@ -163,7 +170,10 @@ export function scanTable(rows: ScanRow[], showsAll: boolean): string {
   const notes = [
     leftOut,
     "BLOAT is the size less the predicted size after REINDEX. SCANS is idx_scan since the last statistics reset.",
-    shown.some(({ source }) => source === "sampled") && "± is a 95% margin of error, in percentage points.",
+    shown.some(({ source }) => source === "sampled" || source === "rows") &&
+      "± is a 95% margin of error, in percentage points.",
+    shown.some(({ isDensityImplied }) => isDensityImplied) &&
+      "≈ marks a density that the row sample implies. No leaf page was read for it.",
     ...caveats.map((caveat, at) => `[${at + 1}] ${caveat}`),
   ];
   return [formatTable(columns, shown), "", ...notes.filter(Boolean)].join("\n");

@@ -83,7 +83,12 @@ export function storingSink({ services, claim, target }: RunTask): StoringSink {
         await addCost(tx, claim, cost);
         await saveTableSpaces(
           tx,
-          results.map(({ candidate, space, skip }) => ({ ...recorder.tableEntryOf(candidate), at, space, skip })),
+          results.map(({ candidate, space, skip }) => ({
+            ...recorder.tableEntryOf(candidate),
+            at,
+            space,
+            skip,
+          })),
         );
       }),
 

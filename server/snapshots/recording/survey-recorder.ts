@@ -218,7 +218,13 @@ export class SurveyRecorder implements SurveySink {
     const candidates = wanted.flatMap((index) => {
       const indexId = ids.get(index.oid) ?? 0;
       if (this.#visited.has(indexId)) return [];
-      return this.#candidate(listing, index, indexId, states.get(indexId), readableOids.has(index.owningTableOid));
+      return this.#candidate(
+        listing,
+        index,
+        indexId,
+        states.get(indexId),
+        readableOids.has(index.owningTableOid),
+      );
     });
     await updateHeld(db, claim, { totalCount: { increment: candidates.length } });
     return candidates;
@@ -238,7 +244,8 @@ export class SurveyRecorder implements SurveySink {
       const ofPrimary = observation && stored.counters ? { ...observation, ...stored.counters } : undefined;
       const activity = this.#activity(listing, table.counters, ofPrimary);
       const mark = activity && tableChangeMark(table, activity, `${listing.source} ${listing.checks.length}`);
-      const past = (atMs: number | null): number | null => (atMs !== null && atMs <= Date.now() + 60_000 ? atMs : null);
+      const past = (atMs: number | null): number | null =>
+        atMs !== null && atMs <= Date.now() + 60_000 ? atMs : null;
       const prior = {
         ...{ ...NO_PRIOR_STATE, triedAtMs: past(stored.triedAtMs), measuredAtMs: past(stored.measuredAtMs) },
         sizeBytes: stored.space?.sizeBytes ?? null,
@@ -256,7 +263,8 @@ export class SurveyRecorder implements SurveySink {
     activity: Activity | null,
   ): boolean {
     const { exact, force, indexId, kind } = this.#claim;
-    if (!activity || !mark || !RUN_KIND_TRAITS[kind].defersUnchanged || exact || force || indexId !== null) return false;
+    if (!activity || !mark || !RUN_KIND_TRAITS[kind].defersUnchanged || exact || force || indexId !== null)
+      return false;
     const now = { mark, observedAtMs: activity.observedAtMs, nowMs: Date.now() };
     return isUnchanged({ mark: changeMark, measuredAtMs }, now, this.#target.budget.maxAgeHours);
   }
@@ -291,9 +299,10 @@ export class SurveyRecorder implements SurveySink {
     mayRead: boolean,
   ): Candidate {
     const activity = this.#activity(listing, index.counters, stored);
-    const method = [listing.source, this.#target.checksDeadRows, listing.checks.length];
+    const method: unknown[] = [listing.source, this.#target.checksDeadRows, listing.checks.length];
     // A row sample can tell more of an index once others have scanned it. Our own scans never change that.
-    if (mayRead && !isScanned(listing.source)) method.push(index.counters?.scanCount ? "scanned" : "unscanned");
+    if (mayRead && !isScanned(listing.source))
+      method.push(index.counters?.scanCount ? "scanned" : "unscanned");
     const mark = activity && changeMark(index, activity, method.join(" "));
     const prior = Object.assign({ ...NO_PRIOR_STATE }, stored);
     if (stored) {

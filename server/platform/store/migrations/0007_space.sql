@@ -126,3 +126,6 @@ UPDATE findings SET diagnosis = jsonb_set(diagnosis::jsonb, '{actions}', (
       ELSE 'other' END AS effect) AS declared
 ))::json
 WHERE json_array_length(diagnosis -> 'actions') > 0;
+
+ALTER TABLE measurements ADD COLUMN is_density_implied boolean;
+ALTER TABLE daily_measurements ADD COLUMN is_density_implied boolean;
