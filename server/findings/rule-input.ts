@@ -70,8 +70,9 @@ export function tableRuleInput<Facts extends TableFacts>(
   // TimescaleDB's chunks are tied to their hypertable only through their indexes.
   const hypertables = new Map<number, number | undefined>();
   for (const { figures, activity, structure, parentOid } of indexes) {
-    const bytes =
-      figures.rebuiltBytes ?? figures.sizeBytes ?? (activity?.indexPages ?? 0) * context.blockBytes;
+    const sizeBytes = figures.sizeBytes ?? (activity?.indexPages ?? 0) * context.blockBytes;
+    // The worker reads only the size of a tiny index.
+    const bytes = sizeBytes < thresholds.tinyBytes ? sizeBytes : (figures.rebuiltBytes ?? sizeBytes);
     indexBytes.set(structure.tableOid, (indexBytes.get(structure.tableOid) ?? 0) + bytes);
     if (structure.tableKind === "chunk" && parentOid)
       hypertables.set(structure.tableOid, tableOfIndex.get(parentOid));
