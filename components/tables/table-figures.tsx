@@ -5,7 +5,6 @@ import {
   formatBytes,
   formatCount,
   formatCounted,
-  formatDuration,
   formatShare,
   UNKNOWN,
 } from "@/server/platform/format/quantities.ts";
@@ -21,7 +20,6 @@ function Origin({ table: { latest, unchangedAt, partitionCount } }: { table: Tab
   return (
     <>
       <Provenance of={latest} />
-      {latest.scanMs !== null && ` Measured in ${formatDuration(latest.scanMs)}.`}
       {unchangedAt && (
         <>
           {" "}

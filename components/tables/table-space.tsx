@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { formatSource } from "@/server/catalog/format.ts";
+import { formatSource, rebuildEffect } from "@/server/catalog/format.ts";
 import type { TableHistory } from "@/server/history/model.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { TableDetails, TableMeasurement } from "@/server/tables/model.ts";
@@ -21,9 +21,10 @@ const LOOKS: Record<SpacePart["name"], string> = {
   free: "fill-hatched text-baseline",
 };
 
+/** Without bloat, all of the space is live rows. */
 export function SpaceBreakdown({ latest }: { latest: TableMeasurement }): ReactNode {
   const parts = spaceParts(latest)?.map((part) => ({ ...part, look: LOOKS[part.name] }));
-  if (!parts) return null;
+  if (!parts || rebuildEffect(latest)?.kind !== "shrinks") return null;
   return (
     <Card title="Where the space goes">
       <CardBody>

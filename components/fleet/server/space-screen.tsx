@@ -58,7 +58,7 @@ function diskParts(server: Server): BreakdownPart[] {
       note:
         restBytes === null
           ? NO_DATABASE_SIZE
-          : `${unsized ? "Tables of unknown size, system" : "System"} catalogs, sequences, and free space and visibility maps.`,
+          : `${unsized ? "Tables of unknown size, small system" : "Small system"} catalogs, sequences, and free space and visibility maps.`,
     },
   ];
 }
