@@ -17,7 +17,7 @@ test("a partitioned finding's rebuild takes its partitions alone, and its dismis
   await leafwatch.snapshot(id);
   await leafwatch.call("PUT", `/servers/${id}/thresholds`, { bloatBytes: 500_000, tinyBytes: 0 });
   await leafwatch.call("PUT", `/servers/${id}/maintenance`, { enabled: true, limits: { minFreeBytes: 0 } });
-  const [finding] = (await leafwatch.call<Page<Finding>>("GET", "/findings")).items;
+  const [finding] = (await leafwatch.call<Page<Finding>>("GET", "/findings?kind=bloat")).items;
   await leafwatch.call("PATCH", `/findings/${finding?.id}`, { state: "dismissed", note: "It refills" });
 
   await page.goto(`/findings/${finding?.id}`);

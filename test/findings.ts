@@ -7,6 +7,9 @@ import { writeAndFlush } from "./leafwatch.ts";
 
 let roleCount = 0;
 
+/** For a test of indexes' findings alone. With this version and pg_monitor, no table can be measured. */
+export const INDEXES_ONLY = { extension: "leafwatch VERSION '1.0'" };
+
 /** A new database, watched as pg_monitor. Amounts are scaled down, so that small tables will do. */
 export async function clinic(
   { leafwatch, server },

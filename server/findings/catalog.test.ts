@@ -319,7 +319,11 @@ describe("TimescaleDB, by a stand-in for its catalog", () => {
       "VACUUM _timescaledb_catalog.chunk",
     );
     const findings = await examine();
-    expect(Object.keys(findings).sort()).toEqual(["chunk_k bloat", "plain_again duplicate"]);
+    expect(Object.keys(findings).sort()).toEqual([
+      "chunk table-bloat",
+      "chunk_k bloat",
+      "plain_again duplicate",
+    ]);
     expect(findings["chunk_k bloat"].actions).toMatchObject([
       { statement: "REINDEX INDEX _timescaledb_catalog.chunk_k;" },
     ]);

@@ -1,6 +1,6 @@
 import pg from "pg";
 import { expect, test } from "vitest";
-import { clinic, table } from "../../test/findings.ts";
+import { clinic, INDEXES_ONLY, table } from "../../test/findings.ts";
 import { useLeafwatch } from "../../test/leafwatch.ts";
 import { auditQuery } from "../audit/model.ts";
 import { changeQuery, trendQuery } from "../fleet/model/trend.ts";
@@ -18,7 +18,7 @@ const keep = (name, percent) => [
 const kinds = async (id) => (await it.leafwatch.api.getFinding(id)).events.map(({ kind }) => kind).reverse();
 
 test("a finding does not flap round its threshold, and what comes back soon has to last", async () => {
-  const { run, found, stored, id } = await clinic(it);
+  const { run, found, stored, id } = await clinic(it, INDEXES_ONLY);
   await run(indexed("t"));
   const states = [];
   for (const percent of [63, 57, 63, 57, 75, 55]) {
@@ -41,7 +41,7 @@ test("a finding does not flap round its threshold, and what comes back soon has 
 
 test("snoozes run out, dismissals stay, and thresholds apply at once, an index's over its server's", async () => {
   const { api } = it.leafwatch;
-  const { run, examine, found, stored, id } = await clinic(it);
+  const { run, examine, found, stored, id } = await clinic(it, INDEXES_ONLY);
   await run(indexed("a") + indexed("b"), ...keep("a", 50), ...keep("b", 50));
   const { "a_k bloat": a, "b_k bloat": b } = await examine();
   const until = new Date(Date.now() + 3_600_000).toISOString();
@@ -202,7 +202,7 @@ test("totals count an index once, and psql follows the script of many findings, 
   const { api } = it.leafwatch;
   const awkward = (name) => `${name} é'"=\\ :x $$ */;\nDROP TABLE canary; --\r\\q`;
   const quoted = (name) => pg.escapeIdentifier(awkward(name));
-  const shop = await clinic(it, { name: `host=x é'"\\ :x %41?` });
+  const shop = await clinic(it, { ...INDEXES_ONLY, name: `host=x é'"\\ :x %41?` });
   const other = await clinic(it);
   await shop.run(
     `CREATE TABLE canary (k int PRIMARY KEY); CREATE INDEX ${quoted("tiny")} ON canary (k);

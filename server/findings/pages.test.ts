@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { clinic, table } from "../../test/findings.ts";
+import { clinic, INDEXES_ONLY, table } from "../../test/findings.ts";
 import { PATIENTLY, useLeafwatch } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { startStandby } from "../../test/standby.ts";
@@ -13,7 +13,7 @@ const indexed = (name, rows, options = "") =>
   `${table(name, rows, "g AS k", options)} CREATE INDEX ${name}_k ON ${name} (k);`;
 
 test("bloat is raised with its cause, look-alikes stay quiet, and the advice closes it", async () => {
-  const { run, examine, follow, found, stored } = await clinic(it);
+  const { run, examine, follow, found, stored } = await clinic(it, INDEXES_ONLY);
   await run(
     `${indexed("thinned", 60000)} ${indexed("drained", 60000)} ${indexed("churned", 40000)} ${indexed("tiny", 6000)}
     ${table("repeated", 60000, "g % 5 AS k")} CREATE INDEX repeated_k ON repeated (k) WITH (deduplicate_items = off);
@@ -72,7 +72,10 @@ test.each(["pgstattuple", null])("with %s for an extension, bloat is still found
 });
 
 test("an exclusion constraint's index and a TOAST index get statements that run", async () => {
-  const { run, examine, follow, found } = await clinic(it, { thresholds: { bloatBytes: 100_000 } });
+  const { run, examine, follow, found } = await clinic(it, {
+    ...INDEXES_ONLY,
+    thresholds: { bloatBytes: 100_000 },
+  });
   await run(
     `${table("booked", 20000)} ALTER TABLE booked ADD EXCLUDE USING btree (k WITH =);
     CREATE TABLE "A ""b""" (k int, body text); ALTER TABLE "A ""b""" ALTER body SET STORAGE EXTERNAL;
@@ -92,7 +95,7 @@ test("an exclusion constraint's index and a TOAST index get statements that run"
 });
 
 test("dead entries come before bloat, wait for autovacuum unless it is off, and VACUUM closes them", async () => {
-  const { run, examine, follow, found, id } = await clinic(it);
+  const { run, examine, follow, found, id } = await clinic(it, INDEXES_ONLY);
   await run(
     `${indexed("off", 60000, "WITH (autovacuum_enabled = off)")} ${indexed("due", 60000)} ${indexed("usual", 60000, "WITH (autovacuum_enabled = off)")}`,
     "DELETE FROM off WHERE k % 3 <> 0; DELETE FROM due WHERE k % 3 <> 0; DELETE FROM usual WHERE k % 7 = 0",
@@ -303,7 +306,10 @@ test("a rebuild closes a finding even where the new file cannot be judged", asyn
 });
 
 test("bloat is found over small partitions, in other kinds, and in a descending key", async () => {
-  const { run, examine, follow, found } = await clinic(it, { thresholds: { bloatBytes: 1_000_000 } });
+  const { run, examine, follow, found } = await clinic(it, {
+    ...INDEXES_ONLY,
+    thresholds: { bloatBytes: 1_000_000 },
+  });
   await run(
     `CREATE TABLE p (k int) PARTITION BY HASH (k);
     ${[0, 1, 2].map((n) => `CREATE TABLE p${n} PARTITION OF p FOR VALUES WITH (MODULUS 3, REMAINDER ${n});`).join("")}

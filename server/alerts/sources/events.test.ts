@@ -1,5 +1,5 @@
 import { beforeEach, expect, onTestFinished, test } from "vitest";
-import { clinic, table } from "../../../test/findings.ts";
+import { clinic, INDEXES_ONLY, table } from "../../../test/findings.ts";
 import { PATIENTLY, useLeafwatch } from "../../../test/leafwatch.ts";
 import { startReceiver } from "../../../test/receivers.ts";
 import { queueDueDigests } from "../feature.ts";
@@ -61,7 +61,7 @@ const kinds = async () =>
   (await received()).map(({ to, alerts }) => `${to} ${alerts.map(({ kind }) => kind)}`);
 
 test("a finding alerts when it opens, worsens and closes, by tag, severity and kind, unless it is set aside", async () => {
-  const { id, run, examine } = await clinic(it);
+  const { id, run, examine } = await clinic(it, INDEXES_ONLY);
   await api.changeServer(id, { tags: ["prod"] });
   await channel("all");
   await channel("critical", { routing: { minSeverity: "critical", tags: ["eu", "PROD"] } });
@@ -108,9 +108,9 @@ test("a finding alerts when it opens, worsens and closes, by tag, severity and k
 
 test("200 partitions and a second database make one message, and a silence knows a partition by its parent", async () => {
   const thresholds = { bloatBytes: 8192, tinyBytes: 8192, scatteredPercent: 100 };
-  const { id, run, database } = await clinic(it, { thresholds });
+  const { id, run, database } = await clinic(it, { ...INDEXES_ONLY, thresholds });
   const second = await it.server.createDatabase();
-  await second.query(`CREATE EXTENSION leafwatch; ${indexed("t")} ${thinned("t")[0]}`);
+  await second.query(`CREATE EXTENSION ${INDEXES_ONLY.extension}; ${indexed("t")} ${thinned("t")[0]}`);
   await second.query("VACUUM t");
   await api.changeServer(id, {
     databases: { include: [database, second].map((one) => one.connection.database), exclude: [] },
@@ -280,7 +280,7 @@ test("an operation's outcome and its clean-up are told, with a warning where som
 });
 
 test("a digest covers its tags' servers, and is sent once however many workers look and weeks were missed", async () => {
-  const { id, run, examine, connection } = await clinic(it);
+  const { id, run, examine, connection } = await clinic(it, INDEXES_ONLY);
   await api.changeServer(id, { tags: ["prod"] });
   await it.leafwatch.add(connection, { tags: ["other"] });
   await run(indexed("t"), ...thinned("t"));

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { runCommand } from "../../../test/command.ts";
-import { clinic, table } from "../../../test/findings.ts";
+import { clinic, INDEXES_ONLY, table } from "../../../test/findings.ts";
 import { useLeafwatch } from "../../../test/leafwatch.ts";
 import { connectionUrl } from "../../../test/postgres.ts";
 
@@ -71,7 +71,7 @@ test("the stored fleet is judged by its open findings, and by whether its server
     code: 3,
     unknowns: [expect.stringContaining("No server is registered")],
   });
-  const { run, examine, id, connection } = await clinic(it);
+  const { run, examine, id, connection } = await clinic(it, INDEXES_ONLY);
   expect(await check()).toMatchObject({ code: 3, unknowns: [expect.stringContaining("not been measured")] });
   await run(WIDE, "DELETE FROM t WHERE k % 5 <> 0", "VACUUM t");
   const [finding] = Object.values(await examine());
