@@ -32,6 +32,10 @@ function reserveBytes({ fillFactorPercent, blockBytes }: PageRule): number {
   return Math.floor((blockBytes * (100 - fillFactorPercent)) / 100);
 }
 
+export function heapRoomBytes(rule: PageRule): number {
+  return heapCapacityBytes(rule.blockBytes) - reserveBytes(rule);
+}
+
 /** Draws items in proportion to their weights, in the same order each time, so that equal samples give equal sizes. */
 function drawing<Item>(items: Item[], weightOf: (item: Item) => number, seed = 48_271): () => Item {
   let total = 0;
@@ -58,7 +62,7 @@ export interface HeapRun {
 
 /** The bytes of tuples and line pointers in each page of a rewritten table. */
 export function heapPageBytes(runs: HeapRun[], rule: PageRule): number {
-  const roomBytes = heapCapacityBytes(rule.blockBytes) - reserveBytes(rule);
+  const roomBytes = heapRoomBytes(rule);
   const filled = runs.filter(({ tupleBytes, weight }) => tupleBytes.length > 0 && weight > 0);
   if (filled.length === 0) return roomBytes;
   const next = drawing(filled, ({ weight }) => weight);

@@ -6,6 +6,7 @@ import {
   type HeapRun,
   heapCapacityBytes,
   heapPageBytes,
+  heapRoomBytes,
   LINE_POINTER_BYTES,
   toastThresholdBytes,
 } from "./packing.ts";
@@ -96,12 +97,15 @@ export function rewriteTable(
     })),
     ...rows.map((row) => ({ tupleBytes: [row.rowBytes], weight: wideCount / rows.length })),
   ];
-  const pageBytes = heapPageBytes(runs, { fillFactorPercent: heap.fillFactorPercent, blockBytes });
   const toastPageBytes = heapPageBytes(
     chunks.map((tupleBytes) => ({ tupleBytes, weight: 1 })),
     { fillFactorPercent: 100, blockBytes },
   );
   const heapByRun = narrow.bytes.map((bytes, run) => bytes + (wide.rows[run] ?? 0) * rowBytes);
+  const rule = { fillFactorPercent: heap.fillFactorPercent, blockBytes };
+  // Inserts fit short rows into the gaps that long ones leave, and a rewrite keeps that order.
+  const todaysBytes = sum(heapByRun) / draw.share / Math.max(1, heap.pages);
+  const pageBytes = Math.max(heapPageBytes(runs, rule), todaysBytes <= heapRoomBytes(rule) ? todaysBytes : 0);
   const toastByRun = wide.bytes.map(
     (bytes, run) => chunkedRatio * (bytes - (wide.rows[run] ?? 0) * keptBytes),
   );
