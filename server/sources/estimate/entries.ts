@@ -14,7 +14,6 @@ import {
 
 /** Rows written since ANALYZE may be unlike the rest. They count as unmerged, and this many times as wide. */
 const UNSEEN_WIDTH_RATIO = 3;
-const NORMAL_QUINTILES = [-1.28, -0.52, 0, 0.52, 1.28];
 
 export interface Build extends PageRule {
   statistics: IndexStatistics;
@@ -78,17 +77,10 @@ function classesOfOneKey(key: Key, rows: number, { side, blockBytes }: Build): E
   const hotBytes = bytesOf(key.field);
   // A rest this small is only what the sample may have missed.
   const restBytes = repeatedShare + loneShare < 0.001 ? hotBytes : bytesOf(restField(key, side));
-  const perKey = (repeatedShare * rows) / Math.max(1, repeatedKeys);
-  // A count fitted to a sample is a mean, and only some keys will spill into one more posting list.
-  const deviations = loneShare > 0 && perKey > 16 ? NORMAL_QUINTILES : [0];
-  const repeated = deviations.map((deviation) => {
-    const share = (repeatedShare / deviations.length) * (1 + deviation / Math.sqrt(Math.max(1, perKey)));
-    return ofKeys(share, Math.max(1, repeatedKeys) / deviations.length, restBytes);
-  });
   return [
     ofKeys(nullShare, 1, ALL_NULL_TUPLE_BYTES),
     ...hotShares.map((share) => ofKeys(share, 1, hotBytes)),
-    ...repeated,
+    ofKeys(repeatedShare, Math.max(1, repeatedKeys), restBytes),
     ofKeys(loneShare, loneShare * rows, restBytes),
   ];
 }
@@ -121,7 +113,7 @@ function mergedClasses(build: Build, rows: number, unmerged: EntryClass): EntryC
   for (const column of statistics.columns) {
     if (!column.sample) return [side === "most" ? unmerged : { ...unmerged, entriesPerKey: rows }];
     const sampling = samplingOf(statistics, column);
-    const spread = spreadOfKeys(column.sample, column.statisticsTarget, sampling, side);
+    const spread = spreadOfKeys(column.sample, sampling, side);
     keys.push({ column, field: fieldOf(statistics, column, side), spread, sampledOverRows: sampling.rows });
   }
   const [first] = keys;

@@ -21,7 +21,7 @@ export const REMEDIES: Record<Uncertainty, string> = {
     "Column statistics are hidden or missing: run the output of `leafwatch setup-script` as the table's owner, and ANALYZE if the index is new.",
   stale: "Many rows have changed since the last ANALYZE: run it again.",
   inconclusive:
-    "Statistics do not show how wide the keys are or how often they repeat: measure the index with pgstattuple or the leafwatch extension.",
+    "Statistics do not show how wide the keys are or how often they repeat: a row sample, pgstattuple or the leafwatch extension can measure the index.",
 };
 export const OTHER_FILE = "The statistics are older than this copy of the index: run ANALYZE on the table.";
 const BY_BEST_STATE =
