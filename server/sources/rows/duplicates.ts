@@ -30,20 +30,30 @@ function keysOf(classes: KeyClass[], isCounted: (keyClass: KeyClass) => boolean)
  * A key in several runs has its rows all over the table, and few of its kind were missed. A key in one run stands
  * for `weight` keys. If it lies in both blocks of the run, it neither starts nor ends there, and adds only rows.
  */
-function groupsAt(weight: number, { classes }: Tally, { draw: { share }, thinning }: Tallies): KeyGroup[] {
+function groupsAt(
+  weight: number,
+  { classes }: Tally,
+  tallies: Tallies,
+  areRareKeysAlike = false,
+): KeyGroup[] {
+  const { thinning } = tallies;
+  const { share } = tallies.draw;
   if (share === 1) return classes.map(({ bytes, rows, keys }) => keyGroup(bytes, rows, keys * thinning));
-  const isSpread = ({ reach }: KeyClass): boolean => reach === "two runs" || reach === "more runs";
-  const alike = groupBy(
-    classes.filter((keyClass) => !isSpread(keyClass)),
-    ({ bytes, rows }) => `${bytes} ${rows === 1}`,
+  const isPooled = ({ reach }: KeyClass): boolean =>
+    reach !== "more runs" && (areRareKeysAlike || reach !== "two runs");
+  const pools = groupBy(
+    classes.filter(isPooled),
+    ({ bytes, rows }) => `${bytes} ${areRareKeysAlike || rows === 1}`,
   );
   return [
     ...classes
-      .filter(isSpread)
+      .filter((keyClass) => !isPooled(keyClass))
       .map(({ bytes, rows, keys }) => keyGroup(bytes, rows / share, keys * thinning)),
-    ...[...alike.values()].map((some) => {
-      const keys = keysOf(some, ({ reach }) => reach === "block") * weight * thinning;
-      return groupOfRows(some[0]?.bytes ?? 0, (rowsOf(some) * thinning) / share, keys);
+    ...[...pools.values()].map((pool) => {
+      const keys =
+        weight * keysOf(pool, ({ reach }) => reach === "block") +
+        keysOf(pool, ({ reach }) => reach === "two runs");
+      return groupOfRows(pool[0]?.bytes ?? 0, (rowsOf(pool) * thinning) / share, keys * thinning);
     }),
   ];
 }
@@ -90,26 +100,25 @@ export function evenedOut(groups: KeyGroup[]): KeyGroup[] {
 export interface Repeats {
   /** The truth is likely among these. */
   likely: KeyGroup[][];
-  /** The most repeats that the sample leaves room for. */
-  most: KeyGroup[];
+  /** More repeats than that, for which the sample still leaves room. */
+  possible?: KeyGroup[];
 }
 
 /** `doubtsSample` is for a sample that is known to have missed repeats. */
 export function sampledRepeats(tally: Tally, tallies: Tallies, doubtsSample = false): Repeats {
   const { share } = tallies.draw;
-  const most = groupsAt(1 / share, tally, tallies);
-  if (share === 1) return { likely: [most], most };
-  if (doubtsSample || areInterleaved(tally, tallies.thinning)) {
-    const merged = groupsAt(1, tally, tallies);
-    return { likely: [most, merged], most: merged };
-  }
+  const unrepeated = groupsAt(1 / share, tally, tallies);
+  if (share === 1) return { likely: [unrepeated] };
+  if (doubtsSample || areInterleaved(tally, tallies.thinning))
+    return { likely: [unrepeated, groupsAt(1, tally, tallies)] };
   const inOneRun = keysOf(tally.classes, ({ reach }) => reach === "block" || reach === "run");
   const inTwoRuns = keysOf(tally.classes, ({ reach }) => reach === "two runs");
-  const fewest = groupsAt(fewestWeight(inOneRun, inTwoRuns, share), tally, tallies);
+  const weight = fewestWeight(inOneRun, inTwoRuns, share);
+  const repeated = groupsAt(weight, tally, tallies);
   const mostInTwoRuns = inTwoRuns + Z_95 * Math.sqrt(inTwoRuns) + UNSEEN_EVENTS;
   return {
-    likely: [most, fewest, evenedOut(fewest)],
-    most: groupsAt(fewestWeight(inOneRun, mostInTwoRuns, share), tally, tallies),
+    likely: [unrepeated, repeated, evenedOut(repeated), groupsAt(weight, tally, tallies, true)],
+    possible: groupsAt(fewestWeight(inOneRun, mostInTwoRuns, share), tally, tallies),
   };
 }
 

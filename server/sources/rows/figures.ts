@@ -3,6 +3,7 @@ import { type TableSpace, UNMEASURED_TABLE } from "../../catalog/model/table-spa
 import { formatBytes } from "../../platform/format/quantities.ts";
 import { isAnswer } from "../estimate/estimate.ts";
 import { pagesOf } from "./draw.ts";
+import { fullestBytes } from "./index-size.ts";
 import type { SampleTable } from "./model.ts";
 import { type IndexStudy, repeatsMarginBytes, type Study } from "./study.ts";
 import { emptyTailPages, type Predicted, type Rewritten, rewriteChunks } from "./table-size.ts";
@@ -15,7 +16,7 @@ function packingMarginShare(tupleBytes: number, blockBytes: number): number {
 }
 
 /** If unknown repeats leave more than this share of the size open either way, there is no figure. */
-const OPEN_REPEATS_SHARE = 0.04;
+const OPEN_REPEATS_SHARE = 0.03;
 /** An index that needs this share of its size even with the most repeats has no bloat, however few they are. */
 const NO_BLOAT_SHARE = 0.96;
 
@@ -46,17 +47,17 @@ export function indexFigures(study: IndexStudy, blockBytes: number): Figures {
   if (rebuilt.isOutOfReach) return { ...base, caveat: CAVEATS.outOfReach };
 
   const isOpen =
+    countsMarginShare === null &&
     repeatsMarginBytes(rebuilt) >
-    Math.max(2 * blockBytes, OPEN_REPEATS_SHARE * Math.max(sizeBytes, rebuilt.bytes));
+      Math.max(2 * blockBytes, OPEN_REPEATS_SHARE * Math.max(sizeBytes, rebuilt.bytes));
   const hasNoBloat = isOpen && rebuilt.likelyLeastBytes >= NO_BLOAT_SHARE * sizeBytes;
   const bytes = hasNoBloat ? Math.max(sizeBytes, rebuilt.likelyLeastBytes) : rebuilt.bytes;
-  // Today's file holds every row, so at worst its pages are full.
-  const mostBytes = Math.min(rebuilt.mostBytes, Math.max(bytes, (100 * sizeBytes) / fillFactorPercent));
+  const mostBytes = Math.min(rebuilt.mostBytes, Math.max(bytes, fullestBytes(reading.index)));
   const compressionBytes = compressionMarginShare * bytes;
   const noiseBytes = Math.hypot(
     rebuilt.noiseBytes,
     rebuilt.thinningBytes,
-    countsMarginShare * bytes,
+    (countsMarginShare ?? 0) * bytes,
     compressionBytes,
   );
   const packingBytes = packingMarginShare(rebuilt.mixedTupleBytes, blockBytes) * (bytes - blockBytes);

@@ -84,59 +84,61 @@ function thinningMarginBytes({ classes }: Tally, { draw, thinning }: Tallies, bl
   return draw.share === 1 ? Z_95 * Math.sqrt(squares * thinning * (thinning - 1)) : 0;
 }
 
+/** The margin from the choice of blocks, for a tree of `treeBytes`. */
+function drawMarginBytes(index: Btree, tallies: Tallies, treeBytes: number, pageRows: number): number {
+  const { rows, bytes, rareKeyBytes } = (tallies.indexes.get(index) as IndexTally).entries;
+  const { draw, thinning } = tallies;
+  const fillShare = index.fillFactorPercent / 100;
+  if (sum(rows) === 0) return marginOfTotal(draw, bytes, pageRows * unseenEntryBytes(index)) / fillShare;
+  // What the keys take beyond full posting lists is laid on the runs that hold the rare ones.
+  const beyondListsBytes = Math.max(0, treeBytes * fillShare * draw.share - sum(bytes));
+  const rareWeight = index.deduplicates
+    ? Math.min(thinning, beyondListsBytes / Math.max(1, sum(rareKeyBytes)))
+    : 0;
+  const byRun = bytes.map((listed, run) => listed + rareWeight * (rareKeyBytes[run] ?? 0));
+  return (
+    (marginOfTotal(draw, byRun, (pageRows * sum(byRun)) / sum(rows)) * treeBytes * draw.share) / sum(byRun)
+  );
+}
+
+/** The size after a rebuild, if today's file holds only live entries and every page of it is full. */
+export function fullestBytes({ sizeBytes, fillFactorPercent }: Btree): number {
+  return (100 * sizeBytes) / fillFactorPercent;
+}
+
 /** `pageRows` is how many rows a full page of the table holds. */
 export function rebuildIndex(
   index: Btree,
   tallies: Tallies,
-  known: { pageRows: number; blockBytes: number; counts?: KeyCounts },
+  { pageRows, blockBytes, counts }: { pageRows: number; blockBytes: number; counts?: KeyCounts },
 ): Rebuilt {
-  const { pageRows, blockBytes, counts } = known;
   const tally = tallies.indexes.get(index) as IndexTally;
   const { entries } = tally;
-  const { draw } = tallies;
   const { fillFactorPercent, deduplicates } = index;
   const build: Build = { fillFactorPercent, deduplicates, blockBytes, prefixes: prefixesOf(tally, tallies) };
-  const rows = sum(entries.rows) / draw.share;
+  const rows = sum(entries.rows) / tallies.draw.share;
+  const unclassed = deduplicates && !counts ? unclassedRows(entries, tallies, blockBytes) : [];
+  const built = (groups: KeyGroup[]): Built => buildBtree([...groups, ...unclassed], build);
 
-  const sizes = ({ likely, most }: Repeats, added: KeyGroup[] = []): Built[] =>
-    [...new Set([...likely, most])].map((groups) => buildBtree([...groups, ...added], build));
-  const only = (groups: KeyGroup[]): Repeats => ({ likely: [groups], most: groups });
-  let built: Built[];
-  if (!deduplicates) built = sizes(only(singleEntries(entries, tallies)));
-  else if (counts) {
+  let repeats: Repeats;
+  if (counts) {
     const groups = scaled(counts.groups, rows / rowsIn(counts.groups));
-    built = sizes({ likely: [groups, evenedOut(groups)], most: groups });
-  } else {
-    const added = unclassedRows(entries, tallies, blockBytes);
-    built = sizes(sampledRepeats(entries, tallies), added);
-    // Today's file holds every row, so a larger result means that the sample has missed repeats.
-    const fullestBytes = (100 * index.sizeBytes) / fillFactorPercent;
-    if (draw.share < 1 && built.every(({ bytes }) => bytes > fullestBytes))
-      built = sizes(sampledRepeats(entries, tallies, true), added);
-  }
-  // The last of four is the one that is only possible.
-  const likely = built.slice(0, 3).map(({ bytes }) => bytes);
-  const [likelyLeastBytes, mostBytes] = [Math.min(...likely), Math.max(...likely)];
-  const bytes = alignUp((likelyLeastBytes + mostBytes) / 2, blockBytes);
+    repeats = { likely: [groups, evenedOut(groups)] };
+  } else
+    repeats = deduplicates ? sampledRepeats(entries, tallies) : { likely: [singleEntries(entries, tallies)] };
+  let likely = repeats.likely.map(built);
+  // Today's file holds every row, so a larger result means that the sample has missed repeats.
+  if (repeats.possible && likely.every(({ bytes }) => bytes > fullestBytes(index)))
+    likely = sampledRepeats(entries, tallies, true).likely.map(built);
 
-  // Single tuples for rare keys are what a sample of merged keys can be most wrong about.
-  const treeBytes = bytes - blockBytes;
-  const listedBytes = sum(entries.bytes);
-  const rareBytes = deduplicates ? sum(entries.rareKeyBytes) : 0;
-  const leafBytes = (treeBytes * draw.share * fillFactorPercent) / 100;
-  const rareWeight =
-    rareBytes > 0 ? Math.min(tallies.thinning, Math.max(0, leafBytes - listedBytes) / rareBytes) : 0;
-  const byRun = entries.bytes.map((listed, run) => listed + rareWeight * (entries.rareKeyBytes[run] ?? 0));
-  const noiseBytes =
-    rows > 0
-      ? (marginOfTotal(draw, byRun, (pageRows * sum(byRun)) / sum(entries.rows)) * treeBytes * draw.share) /
-        sum(byRun)
-      : (marginOfTotal(draw, byRun, pageRows * unseenEntryBytes(index)) * 100) / fillFactorPercent;
-  const first = built[0] as Built;
+  const sizes = likely.map(({ bytes }) => bytes);
+  const [likelyLeastBytes, mostBytes] = [Math.min(...sizes), Math.max(...sizes)];
+  const bytes = alignUp((likelyLeastBytes + mostBytes) / 2, blockBytes);
+  const noiseBytes = drawMarginBytes(index, tallies, bytes - blockBytes, pageRows);
   return {
-    ...first,
+    ...(likely[0] as Built),
     ...{ bytes, noiseBytes, likelyLeastBytes, mostBytes },
-    leastBytes: Math.min(...built.map((one) => one.bytes)),
+    leastBytes: Math.min(likelyLeastBytes, repeats.possible ? built(repeats.possible).bytes : bytes),
     thinningBytes: deduplicates
       ? (100 * thinningMarginBytes(entries, tallies, blockBytes)) / fillFactorPercent
       : 0,

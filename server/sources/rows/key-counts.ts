@@ -41,6 +41,7 @@ function countOf(heap: Heap, index: Btree, conditions: Sql[]): Sql {
   return sql`CASE WHEN ${KEY}.k${at} IS NULL THEN ${countOf(heap, index, [...conditions, sql`${value} IS NULL`])} ELSE ${ifValue} END`;
 }
 
+/** The keys to count are picked in equal steps along the rows of the rare ones. */
 function countsQuery(heap: Heap, reading: IndexReading, draw: Draw, counts: number): Sql {
   const { index } = reading;
   const values = new ScanValues();
@@ -58,19 +59,25 @@ function countsQuery(heap: Heap, reading: IndexReading, draw: Draw, counts: numb
       FROM (SELECT ${DRAWN_AT}, ${bytes}, ${joined(keys)} FROM ${drawnBlocks(draw)}, LATERAL ${blockRows(heap, values, draw)} AS scanned)
         AS entries (at, bytes, ${names})
       WHERE bytes IS NOT NULL GROUP BY ${names}, bytes),
+    rare AS (SELECT coalesce(sum(rows), 0)::float8 AS rows FROM seen WHERE NOT is_common),
+    stepped AS (
+      SELECT *, (sum(rows) OVER (ORDER BY rows, bytes, random() ROWS UNBOUNDED PRECEDING))::float8 / step + ${Math.random()} AS reached
+      FROM seen, (SELECT greatest(1, rows / ${counts}) AS step FROM rare) AS steps WHERE NOT is_common),
     picked AS (
-      SELECT *, CASE ${joined(limits, " ")} END AS most FROM (SELECT *, row_number() OVER () AS number
-        FROM (SELECT * FROM seen WHERE NOT is_common ORDER BY random() LIMIT ${counts}) AS some_keys) AS numbered)
+      SELECT *, CASE ${joined(limits, " ")} END AS most FROM (
+        SELECT *, floor(reached) - floor(reached - rows / step) AS weight, row_number() OVER () AS number
+        FROM stepped WHERE floor(reached) > floor(reached - rows / step)) AS numbered)
     SELECT (SELECT coalesce(json_agg(common), '[]') FROM (
         SELECT bytes, rows, count(*) AS keys FROM seen WHERE is_common GROUP BY 1, 2) AS common) AS common,
-      (SELECT coalesce(sum(rows), 0) FROM seen WHERE NOT is_common) AS "rareRows",
-      (SELECT coalesce(json_agg(json_build_object('bytes', bytes, 'seenRows', rows, 'most', most,
+      (SELECT rows FROM rare) AS "rareRows",
+      (SELECT coalesce(json_agg(json_build_object('bytes', bytes, 'weight', weight, 'most', most,
         'rows', greatest(1, ${countOf(heap, index, [])}))), '[]') FROM picked AS ${KEY}) AS counts`;
 }
 
 interface Count {
   bytes: number;
-  seenRows: number;
+  /** How many steps fell on the key. */
+  weight: number;
   most: number;
   rows: number;
 }
@@ -96,8 +103,8 @@ function shareOut(
   blockBytes: number,
 ): [KeyGroup[], variance: number] {
   const limit = COUNT_LIMITS[step] as number;
-  const seenRows = sumOf(counts, (count) => count.seenRows);
-  const weight = (count: Count): number => (rows * count.seenRows) / seenRows;
+  const steps = sumOf(counts, (count) => count.weight);
+  const weight = (count: Count): number => (rows * count.weight) / steps;
   const rowBytes = ({ bytes, rows }: Count): number =>
     mergedBytes(bytes & -8, Math.min(rows, limit), blockBytes) / Math.min(rows, limit);
   const meanBytes = sumOf(counts, (count) => weight(count) * rowBytes(count)) / rows;

@@ -30,8 +30,8 @@ const USEFUL_SHARE = 0.15;
 export interface IndexStudy {
   reading: IndexReading;
   rebuilt: Rebuilt;
-  /** As shares of the rebuilt size. */
-  countsMarginShare: number;
+  /** As shares of the rebuilt size. The first is null unless keys were counted. */
+  countsMarginShare: number | null;
   compressionMarginShare: number;
   scannedPages: number;
 }
@@ -103,7 +103,8 @@ class HeapSampler {
   }
 
   #hasOpenRepeats(study: IndexStudy): boolean {
-    const marginBytes = repeatsMarginBytes(study.rebuilt) + study.countsMarginShare * study.rebuilt.bytes;
+    const marginBytes =
+      repeatsMarginBytes(study.rebuilt) + (study.countsMarginShare ?? 0) * study.rebuilt.bytes;
     return excess(marginBytes, study, this.#reader.blockBytes) > 1;
   }
 
@@ -120,7 +121,7 @@ class HeapSampler {
     const indexes = readings.map((reading) => ({
       reading,
       rebuilt: rebuildIndex(reading.index, tallies, { pageRows: rewritten.pageRows, blockBytes }),
-      countsMarginShare: 0,
+      countsMarginShare: null,
       compressionMarginShare: 0,
       scannedPages: pagesOf(draw),
     }));
