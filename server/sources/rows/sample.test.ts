@@ -83,7 +83,7 @@ describe("a table that is too large for the pages allowed", () => {
         SELECT g AS id, hashint4(g) % 5000 AS tens, g % 3 AS few FROM generate_series(1, 110000) g;
       CREATE UNIQUE INDEX by_id ON large (id); CREATE INDEX by_few ON large (few);
       CREATE INDEX by_tens ON large (tens) WITH (fillfactor = 30); ALTER INDEX by_tens SET (fillfactor = 40);
-      DELETE FROM large WHERE id + 0 < 100000 AND hashint4(id / 700) % 3 = 0`,
+      DELETE FROM large WHERE id + 0 < 100000 AND hashint4(id / 7000) % 3 = 0`,
     ),
   );
 

@@ -156,7 +156,9 @@ class HeapSampler {
     const { heap, sizeBytes, needsAllRows } = this.#subject;
     if (tallies.draw.share === 1) return 0;
     const firstPages = pagesOf(tallies.draw);
-    const largestPages = Math.min(CLOSER_PAGES, this.#drawPages - 1);
+    const open = indexes.filter((study) => this.#hasOpenRepeats(study));
+    const countingShare = open.some(({ reading }) => this.#mayCount(reading.index)) ? 1 / 2 : 0;
+    const largestPages = Math.floor(Math.min(CLOSER_PAGES, (1 - countingShare) * this.#drawPages - 1));
     const fitsWhole = heap.pages <= Math.min(WHOLE_PAGES, this.#drawPages);
     const tableExcess =
       rewritten.heap.noiseBytes / (SETTLED_SHARES.table * Math.max(sizeBytes, rewritten.heap.bytes));
@@ -164,7 +166,6 @@ class HeapSampler {
     const excesses = [tableExcess, ...indexes.map((study) => this.#noiseExcess(study))];
     const worst = Math.max(1, ...excesses.filter((times) => fitsWhole || times < hopeless));
     const neededPages = worst > 1 ? Math.ceil(1.5 * firstPages * worst ** 2) : 0;
-    const open = indexes.filter((study) => this.#hasOpenRepeats(study));
     if (
       fitsWhole &&
       (open.length > 0 || needsAllRows(rewritten) || neededPages > Math.min(largestPages, heap.pages / 2))
