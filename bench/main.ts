@@ -9,6 +9,7 @@ import { rangePrefetching, selfCheck } from "./lab.ts";
 import { manyIndexes } from "./many-indexes.ts";
 import { neighbour } from "./neighbour.ts";
 import { prefetch } from "./prefetch.ts";
+import { rowSample } from "./rows.ts";
 import { largeStore } from "./store/large-store.ts";
 import { btreeStreaming, hashStreaming } from "./streaming.ts";
 
@@ -16,6 +17,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   pgstatindex: btreeStreaming,
   pgstathashindex: hashStreaming,
   btree: btreeSpeed,
+  rows: rowSample,
   prefetch,
   range: rangePrefetching,
   "self-check": selfCheck,
@@ -35,15 +37,23 @@ function parseRounds(text: string): number {
   return Number(text);
 }
 
+function parseSize(text: string): number {
+  if (Number(text) >= 0.1 && Number(text) <= 1000) return Number(text);
+  throw new InvalidArgumentError("Give a number from 0.1 to 1000.");
+}
+
 function parseFolder(path: string): string {
   if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return path;
   throw new InvalidArgumentError("Give a folder that exists.");
 }
 
-async function run(names: string[], { rounds, dir }: { rounds: number; dir?: string }): Promise<void> {
+async function run(
+  names: string[],
+  { dir, ...options }: { rounds: number; indexGb: number; dir?: string },
+): Promise<void> {
   for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
     if (names.length > 0 && !names.includes(name)) continue;
-    console.log(`${await benchmark({ rounds, parentDir: dir, onProgress: console.error })}\n`);
+    console.log(`${await benchmark({ ...options, parentDir: dir, onProgress: console.error })}\n`);
   }
 }
 
@@ -53,6 +63,7 @@ await new Command("npm run bench --")
     new Argument("[benchmark...]", "which to run; all by default").choices(Object.keys(BENCHMARKS)),
   )
   .option("--rounds <count>", "runs of each contender in each cache state", parseRounds, DEFAULT_ROUNDS)
+  .option("--index-gb <size>", "the size of the row sample's index", parseSize, 10)
   .option("--dir <folder>", "a folder on the disk to measure (default: the temporary folder)", parseFolder)
   .action(run)
   .parseAsync()

@@ -50,7 +50,8 @@ function clusterOf(scratch: ScratchCluster, session: () => pg.Client): LabCluste
   return {
     major: scratch.installation.major,
     dataDir: scratch.dataDir,
-    query: async (sql, values) => (await session().query(sql, values)).rows,
+    // Several statements give a result each.
+    query: async (sql, values) => [await session().query(sql, values)].flat().at(-1)?.rows ?? [],
   };
 }
 
