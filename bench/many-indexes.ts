@@ -102,7 +102,7 @@ async function measure(
   return {
     rows: [
       [formatCount(indexCount), "leafwatch", ...cells(ours), formatBytes(heapBytes), idleCell],
-      [formatCount(indexCount), "pgstattuple", ...cells(stock)],
+      [formatCount(indexCount), "pgstattuple and row sample", ...cells(stock)],
     ],
     snapshotMs: median(ours.snapshot) ?? Number.NaN,
     heapBytes,

@@ -66,7 +66,7 @@ test("a pasted string fills the form, and the connection test leads to each fix"
   await expect(checks).toContainText("not created in this database");
 
   await button(page, "Add server").click();
-  await expect(rows(page, "Indexes")).toContainText("estimate");
+  await expect(rows(page, "Indexes")).toContainText("row sample");
   await openServerTab(page, "Databases");
   await button(region(page, "Unlock a better source"), "Copy").click();
   await database.query(await page.evaluate(() => navigator.clipboard.readText()));

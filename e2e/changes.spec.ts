@@ -29,7 +29,7 @@ test("two dates show what changed between them, and a new source is not decay", 
   }
   const row = (name: string) => rows(page, "Changes").filter({ hasText: name });
 
-  const estimatedMs = await snapshot();
+  const sampledMs = await snapshot();
   await database.query(
     "CREATE EXTENSION leafwatch; INSERT INTO orders SELECT generate_series(100001, 110000)",
   );
@@ -49,9 +49,9 @@ test("two dates show what changed between them, and a new source is not decay", 
   await expect(row("orders_old")).toContainText(/dropped.*−\d\.\d MB/);
   await audit(page, "changes");
 
-  await compare(estimatedMs, thinnedMs);
+  await compare(sampledMs, thinnedMs);
   await expect(row("orders_pkey")).toContainText(
-    /source changed from estimate to exact scan.*not comparednot compared/,
+    /source changed from row sample to exact scan.*not comparednot compared/,
   );
 
   await compare(thinnedMs, scannedMs);

@@ -1,5 +1,5 @@
 import { audit } from "./audit.ts";
-import { expect, ORDERS, test } from "./fixtures.ts";
+import { expect, monitorOf, ORDERS, test } from "./fixtures.ts";
 import { button, field, region, rows } from "./screen.ts";
 
 test("findings are filtered, paged, set aside and restored, and their advice closes them", async ({
@@ -177,7 +177,7 @@ test("a lower threshold raises a finding at once, which says that it rests on an
   expectedErrors.push(/status of 400/);
   await bareDatabase.query(`${ORDERS}; DELETE FROM orders WHERE id % 10 > 0`);
   await bareDatabase.query("VACUUM ANALYZE orders");
-  const { id } = await leafwatch.addServer("Managed", bareDatabase.connection);
+  const { id } = await leafwatch.addServer("Managed", await monitorOf(bareDatabase));
   await leafwatch.snapshot(id);
   await page.goto(`/servers/${id}/settings`);
   const thresholds = region(page, "Thresholds");

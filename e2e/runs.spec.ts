@@ -1,7 +1,7 @@
 import { formatCount } from "../server/platform/format/quantities.ts";
 import type { Run } from "../server/runs/model.ts";
 import { audit } from "./audit.ts";
-import { expect, ORDERS, test } from "./fixtures.ts";
+import { expect, monitorOf, ORDERS, test } from "./fixtures.ts";
 import { field, openIndex, region, rows } from "./screen.ts";
 
 // Three indexes of about 550 pages, of which a run can afford one, and an invalid one.
@@ -18,7 +18,7 @@ test("a run shows what it read, skipped, deferred and cost, and a deferral is no
 }) => {
   await database.query(TABLES);
   await expect(database.query("CREATE UNIQUE INDEX CONCURRENTLY broken ON twins (k)")).rejects.toThrow();
-  const { id } = await leafwatch.addServer("Shop", database.connection, {
+  const { id } = await leafwatch.addServer("Shop", await monitorOf(database), {
     paused: true,
     budget: { maxPagesPerRun: 1000 },
   });

@@ -10,7 +10,7 @@ const sparse = (table: string, rowCount: number, repeats = 1) => `
   CREATE INDEX ${table}_k ON ${table} (k);
   DELETE FROM ${table} WHERE g % 4 <> 0;`;
 
-test("with only pg_monitor, the page's own commands lead from estimates to pgstattuple", async ({
+test("with only pg_monitor, the page's own commands lead from estimates to pgstattuple and row samples", async ({
   page,
   leafwatch,
   own,
@@ -85,6 +85,20 @@ test("with only pg_monitor, the page's own commands lead from estimates to pgsta
     await expect(region(page, "Key figures")).toContainText(why);
     await button(page, "Full scan").click();
     await expect(region(page, "Key figures")).toContainText("Source: pgstattuple");
+  });
+
+  await test.step("pg_read_all_data gives it a row sample, and a density that says it is implied", async () => {
+    await page.getByRole("link", { name: "Unlock a better source" }).click();
+    await follow("It lets the role read every table in every database");
+    // The two samples do not fit one run's budget.
+    await leafwatch.snapshot(id);
+    await openServerTab(page, "Indexes");
+    await expect(rows(page, "Indexes").filter({ hasText: "large_k" })).toContainText(
+      /≈ 2\d\.\d%.*row sample/,
+    );
+    await openIndex(page, "large_k");
+    await expect(region(page, "Implied leaf density")).toBeVisible();
+    await expect(page.getByText("A step there is not decay")).toBeVisible();
   });
 });
 

@@ -94,6 +94,15 @@ export async function smallDatabase(server, tableCount = 3) {
   return database;
 }
 
+let monitorCount = 0;
+
+/** A new role with only pg_monitor, which may read no table. */
+export async function monitorOf(database) {
+  const user = `monitor_${++monitorCount}`;
+  await database.query(`CREATE ROLE ${user} LOGIN PASSWORD 'pw' IN ROLE pg_monitor`);
+  return { ...database.connection, user, password: "pw" };
+}
+
 /**
  * Makes the real scan of one index wait until released, by wrapping the function that snapshots call.
  * `waiting` gives the process ids of the scans that are held.

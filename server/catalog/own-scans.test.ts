@@ -2,17 +2,33 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { separateOwnScans } from "./own-scans.ts";
 
-const NONE = { seenScans: 0, seenEntries: 0, pendingScans: 0, pendingEntries: 0, unfinishedCount: 0, sampledAtMs: 0 };
+const NONE = {
+  seenScans: 0,
+  seenEntries: 0,
+  pendingScans: 0,
+  pendingEntries: 0,
+  unfinishedCount: 0,
+  sampledAtMs: 0,
+};
 const counts = (scanCount) => ({ scanCount, entriesRead: 3 * scanCount });
 const pending = (scans) => ({ pendingScans: scans, pendingEntries: 3 * scans });
 
 function read(own, lastOthers, counter, more = {}) {
-  const reading = { counters: counts(counter), lastOthers: counts(lastOthers), mayHaveRestarted: false, atMs: 1000 };
+  const reading = {
+    counters: counts(counter),
+    lastOthers: counts(lastOthers),
+    mayHaveRestarted: false,
+    atMs: 1000,
+  };
   return separateOwnScans({ ...NONE, ...own }, { ...reading, ...more });
 }
 
 test("however late our scans are flushed, what is left in the end is exactly the others' use", () => {
-  const step = fc.record({ theirs: fc.constantFrom(0, 0, 1, 5000), ours: fc.nat(900), flushes: fc.boolean() });
+  const step = fc.record({
+    theirs: fc.constantFrom(0, 0, 1, 5000),
+    ours: fc.nat(900),
+    flushes: fc.boolean(),
+  });
   fc.assert(
     fc.property(fc.array(step), (steps) => {
       let [own, others, counter, unflushed, used] = [NONE, 0, 0, 0, 0];

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { smallDatabase, useLeafwatch, writeAndFlush } from "../../test/leafwatch.ts";
+import { monitorOf, smallDatabase, useLeafwatch, writeAndFlush } from "../../test/leafwatch.ts";
 import { queueDueRuns } from "./scheduler.ts";
 
 const it = useLeafwatch({ settings: { autovacuum: "off", shared_buffers: "4MB" } });
@@ -111,7 +111,10 @@ test("an index larger than the whole budget is sampled within it, table pages in
   const { latest } = await leafwatch.index(id, "big_k");
   expect(latest.source).toBe("sampled");
   expect(latest.visitedTablePages).toBeGreaterThan(50);
-  expect(run.pagesVisited).toBe(latest.scannedPages + latest.visitedTablePages);
+  const [{ relpages: tablePages }] = await database.query(
+    "SELECT relpages FROM pg_class WHERE relname = 'big'",
+  );
+  expect(run.pagesVisited).toBe(latest.scannedPages + latest.visitedTablePages + tablePages);
   expect(run.pagesVisited).toBeLessThanOrEqual(1000);
   expect((await leafwatch.snapshot(id, { exact: true })).pagesVisited).toBeGreaterThan(1500);
 });
@@ -121,7 +124,7 @@ test("under pgstattuple, an index too large is estimated with the reason, unless
   const database = await databaseOf({ big: 1500, small: 20 });
   await database.query("DROP EXTENSION leafwatch");
   const budget = { maxPagesPerRun: 1000, maxAgeHours: 0 };
-  const { id } = await leafwatch.add(database.connection, {
+  const { id } = await leafwatch.add(await monitorOf(database), {
     budget: { ...budget, fullScanHours: hoursAround(60, 120), fullScanOnStandby: true },
   });
   expect((await leafwatch.snapshot(id)).pagesVisited).toBeLessThan(100);

@@ -1,6 +1,13 @@
 import { createConnection, createServer } from "node:net";
 import { expect, test } from "vitest";
-import { holdScanOf, PATIENTLY, smallDatabase, useLeafwatch, writeAndFlush } from "../../test/leafwatch.ts";
+import {
+  holdScanOf,
+  monitorOf,
+  PATIENTLY,
+  smallDatabase,
+  useLeafwatch,
+  writeAndFlush,
+} from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { openSession } from "../platform/connections/session.ts";
 import { sql } from "../platform/connections/sql.ts";
@@ -8,11 +15,11 @@ import { sql } from "../platform/connections/sql.ts";
 const it = useLeafwatch({ settings: { autovacuum: "off" } });
 
 /** Its indexes are built outside shared buffers, so the first scan of each is paced. */
-async function watched(settings, budget, tableCount = 2) {
+async function watched(settings, budget, tableCount = 2, loginTo = ({ connection }) => connection) {
   const database = await smallDatabase(it.server, tableCount);
   for (const setting of settings)
     await database.query(`ALTER DATABASE ${database.connection.database} SET ${setting}`);
-  const { id } = await it.leafwatch.add(database.connection, { budget: { maxAgeHours: 0, ...budget } });
+  const { id } = await it.leafwatch.add(await loginTo(database), { budget: { maxAgeHours: 0, ...budget } });
   return { database, id };
 }
 
@@ -80,7 +87,7 @@ test("a statement ends by itself when its client dies", async () => {
 
 test("the last pause of a run is served by the next", async () => {
   const { leafwatch } = it;
-  const { database, id } = await watched([], { maxMbPerSecond: 0.2 }, 1);
+  const { database, id } = await watched([], { maxMbPerSecond: 0.2 }, 1, monitorOf);
   await database.query("DROP EXTENSION leafwatch");
   const first = await leafwatch.snapshot(id);
   const second = await leafwatch.snapshot(id);
@@ -93,7 +100,7 @@ test("the last pause of a run is served by the next", async () => {
 async function oversize() {
   const onHour = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
   const fullScanHours = { from: onHour(-1), to: onHour(1), timeZone: "UTC" };
-  const made = await watched([], { maxPagesPerRun: 1000, fullScanHours }, 0);
+  const made = await watched([], { maxPagesPerRun: 1000, fullScanHours }, 0, monitorOf);
   await made.database.query(`DROP EXTENSION leafwatch; CREATE TABLE big AS SELECT generate_series(1, 25000) AS k;
     CREATE INDEX big_k ON big (k, lpad('', 400))`);
   return made;

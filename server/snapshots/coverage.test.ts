@@ -1,6 +1,6 @@
 import pg from "pg";
 import { expect, test } from "vitest";
-import { smallDatabase, useLeafwatch } from "../../test/leafwatch.ts";
+import { monitorOf, smallDatabase, useLeafwatch } from "../../test/leafwatch.ts";
 import { startPgBouncer } from "../../test/pgbouncer.ts";
 import { FIGURE_NAMES } from "../catalog/model/figures.ts";
 import { connectTo } from "../platform/local-postgres/client.ts";
@@ -9,13 +9,6 @@ import { setupScript } from "../sources/estimate/setup-script.ts";
 const it = useLeafwatch({
   settings: { autovacuum: "off", max_locks_per_transaction: "10", max_connections: "30" },
 });
-let roleCount = 0;
-
-async function monitor(database) {
-  const user = `monitor_${++roleCount}`;
-  await database.query(`CREATE ROLE ${user} LOGIN PASSWORD 'pw' IN ROLE pg_monitor`);
-  return { ...database.connection, user, password: "pw" };
-}
 
 const SPARSE = `CREATE TABLE t AS SELECT g, md5(g::text) AS k FROM generate_series(1, 30000) g; CREATE INDEX t_k ON t (k);
   DELETE FROM t WHERE g % 4 <> 0`;
@@ -36,7 +29,7 @@ test("each database gets its best source, one that refuses us is reported, and p
     await databases[name].query("VACUUM ANALYZE t");
   }
   await server.query("REVOKE CONNECT ON DATABASE fleet_rdsadmin FROM PUBLIC");
-  const { id } = await leafwatch.add(await monitor(databases.ours), {
+  const { id } = await leafwatch.add(await monitorOf(databases.ours), {
     databases: { include: ["fleet_*"], exclude: ["*_scr?tch"] },
   });
   expect(await leafwatch.snapshot(id)).toMatchObject({
@@ -88,7 +81,7 @@ test("a database that turns us away only at login does not fail the run", async 
   const entry = await server.createDatabase("limit_entry");
   await server.query("CREATE DATABASE limit_full CONNECTION LIMIT 0");
   await entry.query(SPARSE);
-  const { id } = await leafwatch.add(await monitor(entry), { databases: { include: ["limit_*"] } });
+  const { id } = await leafwatch.add(await monitorOf(entry), { databases: { include: ["limit_*"] } });
   expect(await leafwatch.snapshot(id)).toMatchObject({
     status: "succeeded",
     measuredCount: 2,
@@ -112,7 +105,7 @@ test.each([
   await database.psql("test/fixtures/awkward-database.sql", { stopOnError: false });
   await database.query(`GRANT USAGE ON SCHEMA "Tools" TO PUBLIC; ${setUp}`);
   await (await database.connect()).query("CREATE TEMP TABLE mine (a int PRIMARY KEY)");
-  const { id } = await leafwatch.add(await monitor(database));
+  const { id } = await leafwatch.add(await monitorOf(database));
   expect((await leafwatch.snapshot(id)).status).toBe("succeeded");
   const indexes = await leafwatch.indexes(id);
   const named = Object.fromEntries(indexes.map((index) => [index.name, index]));
@@ -245,7 +238,7 @@ test("through PgBouncer in transaction mode it measures, and leaves no setting b
 }) => {
   const { server, leafwatch } = it;
   const database = await smallDatabase(server, 2);
-  const pooler = await startPgBouncer(await monitor(database));
+  const pooler = await startPgBouncer(await monitorOf(database));
   onTestFinished(pooler.stop);
   const { id } = await leafwatch.add(pooler.connection, {
     databases: { include: [database.connection.database, "postgres"] },

@@ -57,7 +57,17 @@ export function tableChangeMark(table: CatalogTable, activity: Activity, method:
   const { fileNode, catalogPages, fillFactorPercent, droppedColumnCount, mayRead } = table;
   const { epoch, tableWrites, tableMaintenance } = activity;
   const traits = [fileNode, catalogPages, fillFactorPercent, droppedColumnCount, mayRead];
-  return [method, epoch, tableWrites, tableMaintenance, ...traits].join("|");
+  return [tableWrites, method, epoch, tableMaintenance, ...traits].join("|");
+}
+
+/** The rows written since a `tableChangeMark`, over the table's rows. Null if that is not known. */
+export function changedShareOf(
+  table: CatalogTable,
+  mark: string | null,
+  now: Activity | null,
+): number | null {
+  const writes = (now?.tableWrites ?? Number.NaN) - Number.parseInt(mark ?? "", 10);
+  return writes >= 0 ? writes / Math.max(table.catalogRows ?? 1, 1) : null;
 }
 
 /** Counters can miss a change, so they defer a scan for `maxAgeHours` at most, and only if read after the figures. */

@@ -79,7 +79,10 @@ test("with pg_read_all_data and no extension, tables and indexes are measured, a
   const { latest } = await index("orders_pkey");
   expect(latest).toMatchObject({ source: "rows", isDensityImplied: true, leafFragmentationPercent: null });
   expect(bloatShare(latest)).toBeCloseTo(0.5, 1);
-  expect((await index("orders_used")).latest).toMatchObject({ source: "rows", rebuiltBytes: expect.any(Number) });
+  expect((await index("orders_used")).latest).toMatchObject({
+    source: "rows",
+    rebuiltBytes: expect.any(Number),
+  });
 
   // The policy's nine rows must not be taken for all of them.
   expect(found.private).toMatchObject({
@@ -91,7 +94,11 @@ test("with pg_read_all_data and no extension, tables and indexes are measured, a
   const scans = await serverScans();
   expect(scans).toMatchObject({ orders_idle: 0, orders_pkey: 0, notes_k: 0 });
   expect(scans.orders_used).toBeGreaterThan(50);
-  expect(await leafwatch.snapshot(id)).toMatchObject({ measuredCount: 0, postponedCount: 0, pagesVisited: 0 });
+  expect(await leafwatch.snapshot(id)).toMatchObject({
+    measuredCount: 0,
+    postponedCount: 0,
+    pagesVisited: 0,
+  });
   const { usage, id: indexId } = await index("orders_used");
   expect(usage).toMatchObject({ scanCount: 1, lastUsedAt: null });
   expect(usage.entriesRead).toBeLessThan(20);
@@ -131,7 +138,10 @@ test("a locked table costs no other its figures, and keeps its own", async (cont
   const run = await it.leafwatch.snapshot(id).finally(() => locker.end());
   expect(run).toMatchObject({ status: "partial", skippedCount: 3, measuredCount: run.totalCount - 3 });
   const after = await tables();
-  expect(after.orders).toMatchObject({ space: before.orders.space, skip: { reason: expect.stringMatching(/^Locked/) } });
+  expect(after.orders).toMatchObject({
+    space: before.orders.space,
+    skip: { reason: expect.stringMatching(/^Locked/) },
+  });
   expect(after.notes.measuredAtMs).toBeGreaterThan(before.notes.measuredAtMs);
 });
 
@@ -141,7 +151,11 @@ test("it works through a pooler to a standby, whose own counters decide what may
   const { host, port } = standby.connection;
   const pooler = await startPgBouncer({ ...connection, host, port });
   context.onTestFinished(pooler.stop);
-  const { id, tables, index } = await watch(pooler.connection, { budget: { ...budget, maxAgeHours: 0 } }, context);
+  const { id, tables, index } = await watch(
+    pooler.connection,
+    { budget: { ...budget, maxAgeHours: 0 } },
+    context,
+  );
   await measureAll(id);
   expect(bloatShare((await tables()).notes.space)).toBeCloseTo(0.7, 1);
   expect(bloatShare((await index("orders_pkey")).latest)).toBeCloseTo(0.5, 1);
@@ -150,17 +164,28 @@ test("it works through a pooler to a standby, whose own counters decide what may
 
 test("beside pgstattuple only an index over the budget has an implied density, on a line of its own", async (context) => {
   const { leafwatch } = it;
-  await database.query("CREATE EXTENSION pgstattuple; CREATE INDEX orders_wide ON orders (id) WITH (fillfactor = 20)");
+  await database.query(
+    "CREATE EXTENSION pgstattuple; CREATE INDEX orders_wide ON orders (id) WITH (fillfactor = 20)",
+  );
   context.onTestFinished(() => database.query("DROP EXTENSION pgstattuple; DROP INDEX orders_wide"));
   const { id, index } = await watch(connection, { budget: { maxPagesPerRun: 1000 } }, context);
   await leafwatch.snapshot(id);
   const wide = await index("orders_wide");
-  expect(wide.latest).toMatchObject({ source: "rows", isDensityImplied: true, leafFragmentationPercent: null });
+  expect(wide.latest).toMatchObject({
+    source: "rows",
+    isDensityImplied: true,
+    leafFragmentationPercent: null,
+  });
 
   await leafwatch.ended((await leafwatch.api.requestIndexSnapshot(wide.id, { exact: true })).id);
   const [stock] = await database.query("SELECT * FROM pgstatindex('orders_wide')");
   const [implied, measured] = await leafwatch.points(wide.id);
-  expect(measured).toMatchObject({ source: "rows", isDensityImplied: null, startsSegment: true, leafFragmentationPercent: 0 });
+  expect(measured).toMatchObject({
+    source: "rows",
+    isDensityImplied: null,
+    startsSegment: true,
+    leafFragmentationPercent: 0,
+  });
   expect(measured.leafDensityPercent).toBeCloseTo(stock.avg_leaf_density, 1);
   expect(Math.abs(implied.leafDensityPercent - stock.avg_leaf_density)).toBeLessThan(3);
   expect((await index("orders_wide")).recentDensityPercents).toHaveLength(1);
@@ -172,10 +197,16 @@ test("an extension that is still at 1.0 measures the indexes, and row samples th
   const { id, tables, index } = await watch(connection, { budget: {} }, context);
   const before = await serverScans();
   await it.leafwatch.snapshot(id);
-  expect([(await index("notes_k")).latest.source, (await tables()).notes.space.source]).toEqual(["exact", "rows"]);
+  expect([(await index("notes_k")).latest.source, (await tables()).notes.space.source]).toEqual([
+    "exact",
+    "rows",
+  ]);
   expect(await serverScans()).toEqual(before);
 
   await database.query("ALTER EXTENSION leafwatch UPDATE");
   await it.leafwatch.snapshot(id);
-  expect(await tables()).toMatchObject({ orders: { space: { source: "sampled" } }, private: { space: { source: "exact" } } });
+  expect(await tables()).toMatchObject({
+    orders: { space: { source: "sampled" } },
+    private: { space: { source: "exact" } },
+  });
 });

@@ -34,11 +34,27 @@ test("following the advice takes a bare role and database to streaming scans", a
     source: "estimate",
     canStream: false,
   });
-  expect(warnings(before).map(({ topic }) => topic)).toEqual(["extension", "privileges", "statistics"]);
+  expect(warnings(before).map(({ topic }) => topic)).toEqual([
+    "rows",
+    "extension",
+    "privileges",
+    "statistics",
+  ]);
 
   const after = await follow(database, connection);
   expect(after).toMatchObject({ source: "exact", canStream: true });
   expect(warnings(after)).toEqual([]);
+});
+
+test("pg_read_all_data is offered with what it allows, and settles the need for column statistics too", async () => {
+  const database = await server.createDatabase();
+  const connection = await newRole(database, "reader");
+  const offer = warnings(await checkConnection(connection)).find(({ topic }) => topic === "rows");
+  expect(offer.fix).toContain("read every table in every database");
+  await database.query(offer.commands[0].text);
+  const granted = await checkConnection(connection);
+  expect(granted.source).toBe("rows");
+  expect(warnings(granted).map(({ topic }) => topic)).toEqual(["extension", "privileges"]);
 });
 
 test("a closed schema and a revoked function get their exact grants, and pgstattuple serves meanwhile", async () => {

@@ -5,7 +5,13 @@ import { join } from "node:path";
 import { parse } from "csv-parse/sync";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { runCommand, startCommand } from "../../../test/command.ts";
-import { holdScanOf, leafwatchConnections, PATIENTLY, smallDatabase } from "../../../test/leafwatch.ts";
+import {
+  holdScanOf,
+  leafwatchConnections,
+  monitorOf,
+  PATIENTLY,
+  smallDatabase,
+} from "../../../test/leafwatch.ts";
 import { connectionUrl, startServer } from "../../../test/postgres.ts";
 
 let server;
@@ -79,7 +85,7 @@ test("CSV is safe in a spreadsheet, and the table is safe in a terminal", async 
   expect(rows.find(({ name }) => name === "never_used_pkey").leafDensityPercent).toBe("");
 
   const { stdout } = await runCommand(["scan", monitorUrl]);
-  expect(stdout.split("\n")[4]).toMatch(
+  expect(stdout.split("\n")[6]).toMatch(
     /^public\."sparse\\u001b\[2J" +btree +2\.2 MB +1\.9 MB .*mostly sparse leaf pages/,
   );
   expect(stdout).not.toContain("\u001b");
@@ -100,7 +106,7 @@ test("a long table leaves out small indexes and a long list abridges info, unles
   const rowsOf = ({ stdout }) => stdout.match(/^public\.(twin_\d+|big_k)(?= +btree)/gm);
 
   expect(brief.stdout).toMatch(
-    /^6\d indexes measured in .*Reclaimable by rebuilds: 0 B, not counting 1 index of unknown bloat\.\nFindings: 1 warning and 59 info\./,
+    /^6\d indexes measured in .*Reclaimable by rebuilds: 0 B, not counting 1 index of unknown bloat\.\n3 tables measured.*\nDatabase size: .* MB\.\nFindings: 1 warning and 59 info\./,
   );
   expect(rowsOf(brief)).toEqual(["public.big_k"]);
   expect(brief.stdout).toMatch(/Not shown: 6\d indexes under 100 kB\. --all lists them\./);
@@ -127,10 +133,9 @@ test("--index takes a plain name or one written as in SQL, and refuses an unknow
     stdout: "",
     stderr: expect.stringContaining("no index nope"),
   });
-  expect(await runCommand(["scan", monitorUrl, "--index", "pg_catalog.pg_class_oid_index"])).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining("is not checked"),
-  });
+  expect((await scanJson([monitorUrl, "--index", "pg_catalog.pg_class_oid_index"])).indexes).toMatchObject([
+    { schema: "pg_catalog", source: "exact" },
+  ]);
 });
 
 test("a large index is sampled unless --exact, and --no-dead-rows says what it overlooks", async () => {
@@ -147,16 +152,29 @@ test("a large index is sampled unless --exact, and --no-dead-rows says what it o
   expect((await runCommand(["scan", database.url, "--max-mb-per-second", "0"])).stderr).toContain("above 0");
 });
 
-test("without our extension it uses pgstattuple, and without either it estimates and says how to get more", async () => {
+test("without our extension it samples rows beside pgstattuple, and with no right to them it estimates and says how to get more", async () => {
   const database = await smallDatabase(server, 1);
   const [ours] = (await scanJson([database.url])).indexes;
   await database.query("DROP EXTENSION leafwatch");
-  expect((await scanJson([database.url])).indexes).toMatchObject([
-    { source: "pgstattuple", readPath: null, leafDensityPercent: ours.leafDensityPercent },
-  ]);
+  const monitor = connectionUrl(await monitorOf(database));
+  const stock = { readPath: null, leafDensityPercent: ours.leafDensityPercent };
+  expect((await scanJson([monitor])).indexes).toMatchObject([{ ...stock, source: "pgstattuple" }]);
+  await database.query("DELETE FROM t1 WHERE k % 2 = 0");
+  const sampled = await scanJson([database.url]);
+  expect(sampled).toMatchObject({
+    indexes: [{ ...stock, source: "rows", isDensityImplied: null }],
+    tables: [{ schema: "public", name: "t1", source: "rows" }],
+  });
+  for (const { rebuiltBytes, sizeBytes } of [...sampled.indexes, ...sampled.tables])
+    expect(rebuiltBytes / sizeBytes).toBeCloseTo(0.52, 1);
+  expect(sampled.databaseBytes).toBeGreaterThan(sampled.tables[0].sizeBytes + ours.sizeBytes);
   await database.query("DROP EXTENSION pgstattuple");
-  const { code, stdout, stderr } = await runCommand(["scan", database.url, "--format", "json"]);
+  const { code, stdout, stderr } = await runCommand(["scan", monitor, "--format", "json"]);
   expect(code).toBe(0);
+  expect(JSON.parse(stdout).tables).toMatchObject([
+    { sizeBytes: sampled.tables[0].sizeBytes, rebuiltBytes: null },
+  ]);
+  expect(stderr).toContain("GRANT pg_read_all_data TO monitor_");
   expect(JSON.parse(stdout).indexes).toMatchObject([
     { sizeBytes: ours.sizeBytes, source: "estimate", leafDensityPercent: null },
   ]);

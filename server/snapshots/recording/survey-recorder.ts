@@ -29,7 +29,7 @@ import { RUN_KIND_TRAITS } from "../../runs/model.ts";
 import { type Claim, confirmClaim, updateHeld } from "../../runs/store/claims.ts";
 import { noteSkips, resumeTally } from "../../runs/store/tally.ts";
 import { type Candidate, NO_PRIOR_STATE, type TableCandidate } from "../model.ts";
-import { type Activity, changeMark, isUnchanged, tableChangeMark } from "../priority.ts";
+import { type Activity, changedShareOf, changeMark, isUnchanged, tableChangeMark } from "../priority.ts";
 import { type Entry, saveDefinitions } from "../store/attempts.ts";
 import { readStoredStates, type StoredState } from "../store/prior-states.ts";
 import type { SurveySink } from "../survey.ts";
@@ -248,6 +248,7 @@ export class SurveyRecorder implements SurveySink {
         atMs !== null && atMs <= Date.now() + 60_000 ? atMs : null;
       const prior = {
         ...{ ...NO_PRIOR_STATE, triedAtMs: past(stored.triedAtMs), measuredAtMs: past(stored.measuredAtMs) },
+        changedShare: changedShareOf(table, stored.changeMark, activity),
         sizeBytes: stored.space?.sizeBytes ?? null,
       };
       prior.isUnchanged = this.#isUnchanged({ ...prior, changeMark: stored.changeMark }, mark, activity);
