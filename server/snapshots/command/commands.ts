@@ -37,10 +37,10 @@ export function withMeasureOptions(command: Command): Command {
   return command
     .option(
       "--index <name>",
-      "measure only this index, as NAME or SCHEMA.NAME; can be repeated",
+      "measure only this index, and no table, as NAME or SCHEMA.NAME; can be repeated",
       (name, names: string[] = []) => [...names, name],
     )
-    .option("--exact", "read every page, instead of sampling large indexes")
+    .option("--exact", "read every page, instead of sampling large indexes and tables")
     .option("--no-dead-rows", "do not sample tables for dead tuples; bloat may then be understated")
     .option("--max-mb-per-second <rate>", "pause between reads to keep under this rate", positiveNumber)
     .option(
@@ -92,8 +92,8 @@ export function snapshotCommands(program: Command, features: Features): void {
     .command("snapshot")
     .description("take and store a snapshot now")
     .argument("[server]", "a registered server's name or id; without it, every server that is not paused")
-    .option("--exact", "read every page, instead of sampling large indexes")
-    .option("--force", "also measure indexes whose tables show no change")
+    .option("--exact", "read every page, instead of sampling large indexes and tables")
+    .option("--force", "also measure tables that show no change, and their indexes")
     .addHelpText("after", example('leafwatch snapshot "Orders primary"'))
     .action(async (server: string | undefined, request: SnapshotRequest) => {
       process.exitCode = await snapshot(features, server, request);

@@ -165,8 +165,9 @@ test("without our extension it samples rows beside pgstattuple, and with no righ
     indexes: [{ ...stock, source: "rows", isDensityImplied: null }],
     tables: [{ schema: "public", name: "t1", source: "rows" }],
   });
-  for (const { rebuiltBytes, sizeBytes } of [...sampled.indexes, ...sampled.tables])
-    expect(rebuiltBytes / sizeBytes).toBeCloseTo(0.52, 1);
+  expect(sampled.indexes[0].rebuiltBytes / ours.sizeBytes).toBeCloseTo(0.52, 1);
+  // 226 such rows fill a page.
+  expect(sampled.tables[0].rebuiltBytes).toBe(Math.ceil(10_000 / 226) * 8192);
   expect(sampled.databaseBytes).toBeGreaterThan(sampled.tables[0].sizeBytes + ours.sizeBytes);
   await database.query("DROP EXTENSION pgstattuple");
   const { code, stdout, stderr } = await runCommand(["scan", monitor, "--format", "json"]);
