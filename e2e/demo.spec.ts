@@ -24,8 +24,8 @@ test("the demo leads to its worst index and the fix in three clicks, decays, and
   });
   await expect(worst).toContainText([
     /search_cache_key_idxBloat.*\(9\d%\) of this/,
-    /customers_id_idxDuplicate/,
-    /customers_email_keyInvalid/,
+    /search_cacheTable bloat/,
+    /page_views_url_idxBloat/,
   ]);
   await click(worst.first().getByRole("link", { name: "See the fix" }));
   const finding = page.getByRole("article", { name: "Bloat: search_cache_key_idx" });

@@ -78,6 +78,8 @@ test("a decaying index is foretold, found from its server, explained and compare
   });
 
   await test.step("the server's verdict, map and table lead to the finding", async () => {
+    // The table would otherwise be more bloated than its index, and come first.
+    await database.query("ALTER TABLE jobs SET (fillfactor = 20)");
     await decay(33, 70);
     await page.goto(`/servers/${id}`);
     await expect(verdict).toContainText("Start with jobs_id");

@@ -21,6 +21,7 @@ export interface CatalogTable {
   parentOid: number | null;
   /** Other tables inherit from it, or once did. False for a partitioned table. */
   hasChildren: boolean;
+  hasDroppedColumns: boolean;
   isMaterializedView: boolean;
   isCatalog: boolean;
   isUnlogged: boolean;

@@ -144,6 +144,8 @@ test("the cause is the largest part, and VACUUM is a choice only where it is eno
     ["free-space", { counters: null }, []],
     ["toast", { space: { toastBytes: 90 * MB, toastRebuiltBytes: 15 * MB } }, []],
     ["dropped-column", { space: { droppedColumnBytes: 70 * MB } }, []],
+    ["dropped-column", { space: { source: "rows" }, hasDroppedColumns: true }, []],
+    ["deletes", { space: { source: "rows" }, hasDroppedColumns: true, counters: deleted }, []],
     ["dead-tuples", { space: { deadTupleBytes: 70 * MB } }, [false]],
     ["dead-tuples", { space: { source: "rows" }, counters: { deadRows: 800_000 } }, [false]],
     ["empty-tail", { space: { emptyTailBytes: 78 * MB, deadTupleBytes: 79 * MB } }, [true]],

@@ -145,7 +145,7 @@ function advise(all: Measured[], situation: Situation, context: TableContext): A
     })),
   );
   if (actions.some(({ statement }) => hasUnwritableName(statement))) return noStatement(UNWRITABLE_NAME);
-  const isFreeSpace = all.some(({ parts }) => parts.droppedBytes < parts.bloatBytes / 2);
+  const isFreeSpace = all.some(({ parts }) => mainCause(parts, isHeldBack) !== "dropped-column");
   const cautions = present(
     isHeldBack
       ? "Deal with what holds the xmin horizon back first. Until then VACUUM frees nothing, and VACUUM FULL copies the dead tuples."

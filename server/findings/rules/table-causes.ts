@@ -13,6 +13,8 @@ export interface BloatParts {
   marginBytes: number;
   deadBytes: number;
   droppedBytes: number;
+  /** A row sample cannot read a dropped column, so any of this much bloat may be its values. */
+  maybeDroppedBytes: number;
   tailBytes: number;
   toastBytes: number;
   /** How many rows of today's average size the bloat has room for. */
@@ -29,7 +31,11 @@ function deadTupleBytes(space: TableSpace, counters: TableCounters | null, rowBy
   return rowBytes === null ? space.sizeBytes : counters.deadRows * rowBytes;
 }
 
-export function partsOf({ counters }: TableSubject, space: TableSpace, rebuiltBytes: number): BloatParts {
+export function partsOf(
+  { counters, hasDroppedColumns }: TableSubject,
+  space: TableSpace,
+  rebuiltBytes: number,
+): BloatParts {
   const { sizeBytes, liveRows, toastRebuiltBytes } = space;
   const bloatBytes = sizeBytes - rebuiltBytes;
   const within = (bytes: number | null): number => Math.max(0, Math.min(bytes ?? 0, bloatBytes));
@@ -38,6 +44,7 @@ export function partsOf({ counters }: TableSubject, space: TableSpace, rebuiltBy
     ...{ sizeBytes, bloatBytes, marginBytes: space.rebuiltMarginBytes ?? 0 },
     deadBytes: within(deadTupleBytes(space, counters, rowBytes)),
     droppedBytes: within(space.droppedColumnBytes),
+    maybeDroppedBytes: hasDroppedColumns && space.droppedColumnBytes === null ? bloatBytes : 0,
     tailBytes: within(space.emptyTailBytes),
     toastBytes: within(toastRebuiltBytes === null ? 0 : space.toastBytes - toastRebuiltBytes),
     spareRows: rowBytes === null ? 0 : bloatBytes / rowBytes,
@@ -92,6 +99,8 @@ const CAUSES = {
   "working-space":
     "The table's rows are replaced so often that it has refilled its free space several times over. It would grow again after a rewrite. More frequent vacuuming would keep it smaller.",
 } as const;
+const PROBABLY_DROPPED =
+  "The table has a dropped column, whose values stay in each row until the row is rewritten. A row sample cannot read them, but the table's statistics show no other cause.";
 export type TableCauseKind = keyof typeof CAUSES;
 
 function freeBytesOf({ bloatBytes, droppedBytes, deadBytes, tailBytes }: BloatParts): number {
@@ -106,6 +115,7 @@ export function mainCause(parts: BloatParts, isHeldBack: boolean): TableCauseKin
   const isMostlyTail = tailBytes === largest || tailBytes > bloatBytes / 2;
   if (isMostlyTail && !isHeldBack) return "empty-tail";
   if (isMostlyTail || deadBytes === largest) return "dead-tuples";
+  if (!isExplained(parts) && parts.maybeDroppedBytes > bloatBytes / 2) return "dropped-column";
   if (toastBytes > bloatBytes / 2) return "toast";
   if (!isExplained(parts)) return "free-space";
   // Most updates stay on their page and leave nothing behind, so deletes that suffice come first.
@@ -115,14 +125,15 @@ export function mainCause(parts: BloatParts, isHeldBack: boolean): TableCauseKin
 export function describeCause(causeKind: TableCauseKind, parts: BloatParts, blockBytes: number): Cause {
   const amount = (bytes: number): string | false => bytes >= blockBytes && formatBytes(bytes);
   const isInToast = causeKind !== "toast" && parts.toastBytes > parts.bloatBytes / 2;
+  const isInferred = causeKind === "dropped-column" && parts.droppedBytes === 0;
   return {
     causeKind,
-    cause: `${CAUSES[causeKind]}${isInToast ? " Most of the bloat is in the TOAST table, which holds large values." : ""}`,
+    cause: `${isInferred ? PROBABLY_DROPPED : CAUSES[causeKind]}${isInToast ? " Most of the bloat is in the TOAST table, which holds large values." : ""}`,
     evidence: evidence({
       "Dead tuples": amount(parts.deadBytes),
       "Empty pages at the end": amount(parts.tailBytes),
       "Dropped columns": amount(parts.droppedBytes),
-      "Free space in pages": amount(freeBytesOf(parts)),
+      "Free space in pages": !isInferred && amount(freeBytesOf(parts)),
       "Bloat in the TOAST table": amount(parts.toastBytes),
       "Rows deleted": parts.rowsDeleted > 0 && formatCount(parts.rowsDeleted),
       "Rows updated": parts.rowsUpdated > 0 && formatCount(parts.rowsUpdated),
