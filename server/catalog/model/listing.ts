@@ -21,7 +21,6 @@ export interface CatalogTable {
   parentOid: number | null;
   /** Other tables inherit from it, or once did. False for a partitioned table. */
   hasChildren: boolean;
-  hasDroppedColumns: boolean;
   isMaterializedView: boolean;
   isCatalog: boolean;
   isUnlogged: boolean;

@@ -41,7 +41,6 @@ function pageAfter(oid: number, { select }: NameReader, counters: Sql, catalogOi
       ${select(sql`quote_ident(n.nspname) || '.' || quote_ident(t.relname)`)} AS "quotedName",
       t.relkind = 'p' AS "isPartitioned", t.relkind = 'm' AS "isMaterializedView", t.relpersistence = 'u' AS "isUnlogged",
       t.relhassubclass AND t.relkind = 'r' AS "hasChildren",
-      (SELECT count(*) > 0 FROM pg_attribute WHERE attrelid = t.oid AND attnum > 0 AND attisdropped) AS "hasDroppedColumns",
       CASE WHEN t.relispartition THEN pg_partition_root(t.oid)::oid END AS "parentOid",
       (SELECT amname FROM pg_am WHERE oid = t.relam AND t.relkind <> 'p') AS "accessMethod",
       ${fileNodeOf(sql`t`)} AS "fileNode", nullif(t.reltoastrelid, 0) AS "toastOid",
@@ -70,7 +69,6 @@ function droppedTableOf({ owningTableOid, tableSchema, table, structure, isUnlog
     ...{ hasRepackKey: false, hasIdentityIndex: false, catalogPages: 0, catalogRows: null },
     ...{
       hasChildren: false,
-      hasDroppedColumns: false,
       droppedColumnCount: 0,
       counters: null,
       mayRead: false,

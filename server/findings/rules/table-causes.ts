@@ -32,7 +32,7 @@ function deadTupleBytes(space: TableSpace, counters: TableCounters | null, rowBy
 }
 
 export function partsOf(
-  { counters, hasDroppedColumns }: TableSubject,
+  { counters, droppedColumnCount }: TableSubject,
   space: TableSpace,
   rebuiltBytes: number,
 ): BloatParts {
@@ -44,7 +44,7 @@ export function partsOf(
     ...{ sizeBytes, bloatBytes, marginBytes: space.rebuiltMarginBytes ?? 0 },
     deadBytes: within(deadTupleBytes(space, counters, rowBytes)),
     droppedBytes: within(space.droppedColumnBytes),
-    maybeDroppedBytes: hasDroppedColumns && space.droppedColumnBytes === null ? bloatBytes : 0,
+    maybeDroppedBytes: droppedColumnCount > 0 && space.droppedColumnBytes === null ? bloatBytes : 0,
     tailBytes: within(space.emptyTailBytes),
     toastBytes: within(toastRebuiltBytes === null ? 0 : space.toastBytes - toastRebuiltBytes),
     spareRows: rowBytes === null ? 0 : bloatBytes / rowBytes,
