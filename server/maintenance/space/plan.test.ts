@@ -86,7 +86,7 @@ test("nothing is promised that an invalid index would spoil, or an old snapshot 
     "rewrite orders",
   ]);
   const ofEvents = ({ kind, name }) => kind !== "drop" && name.startsWith("events");
-  expect(leftOut.filter(ofEvents)[0].reason).toMatch(/^Session \d+.* old snapshot/);
+  expect(leftOut.filter(ofEvents)[0].reason).toMatch(/idle in transaction.* holds an old snapshot/);
   expect(steps.filter(ofEvents).filter(({ reclaimableBytes }) => reclaimableBytes > 1e6)).toEqual([]);
 
   // It may still be being built, so no finding drops it.
@@ -118,6 +118,7 @@ test("a server's plan spans its databases, heeds triage, and queues each rebuild
   await second.query(
     "CREATE TABLE u AS SELECT generate_series(1, 9000) AS k; CREATE INDEX ON u (k); CREATE INDEX u_twice ON u (k)",
   );
+  await second.query("VACUUM u");
   const databases = { include: [first, second].map(({ connection }) => connection.database) };
   const site = await maintain(fixture.leafwatch, first.connection, { enabled: false }, { databases });
   const { serverId } = site;

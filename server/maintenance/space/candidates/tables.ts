@@ -102,7 +102,7 @@ function rewriteOf(scope: Scope, measured: Measured, drops: Map<string, Candidat
   return {
     ...{ ...PLAIN, obstacle },
     action: toAction(scope, table, action, {
-      summary: describeBloat(bloat, "table"),
+      summary: `${describeBloat(bloat, "table")}${indexes.length > 0 ? " The step also counts the bloat of its indexes." : ""}`,
       source: space.source,
       precondition: [
         `coalesce(pg_relation_filenode(${oidOf(table)}) = ${table.fileNode}, false)`,
