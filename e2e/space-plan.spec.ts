@@ -7,6 +7,7 @@ test("a goal gives a plan, its script, and its rebuilds as operations", async ({
   page,
   leafwatch,
   database,
+  expectedErrors,
 }) => {
   await database.query(`
     CREATE TABLE orders AS SELECT g AS id, lpad(g::text, 200, '0') COLLATE "C" AS token FROM generate_series(1, 15000) g;
@@ -41,6 +42,7 @@ test("a goal gives a plan, its script, and its rebuilds as operations", async ({
   await expect(rows(page, "Steps")).toContainText(["Drop orders_twice", "Rebuild orders_token"]);
   await expect(goal).toHaveValue("90 %");
 
+  expectedErrors.push(/status of 409/);
   await button(page, "Queue 1 rebuild…").click();
   await button(page, "Queue").click();
   await expect(page.getByRole("alertdialog")).toContainText("Maintenance is not allowed on this server.");

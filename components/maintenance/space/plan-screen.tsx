@@ -86,7 +86,7 @@ export function PlanScreen(props: PlanScreenProps): ReactNode {
   return (
     <>
       <Verdict headline={withUnbrokenSizes(formatHeadline(plan))}>
-        {withUnbrokenSizes(formatProspects(plan, "Allow them above").join(" "))}
+        {withUnbrokenSizes(formatProspects(plan, "Tick the box above").join(" "))}
       </Verdict>
       {steps.length > 0 && <Steps {...props} listedAt={listedAt} />}
       {leftOut.length > 0 && (

@@ -88,5 +88,7 @@ const LEFT_OUT_COLUMNS: Column<LeftOutStep>[] = [
 ];
 
 export function LeftOutTable({ steps }: { steps: LeftOutStep[] }): ReactNode {
-  return <Table label="Steps left out" columns={LEFT_OUT_COLUMNS} rows={steps} rowKey={keyOf} capped />;
+  return (
+    <Table label="Steps left out" columns={LEFT_OUT_COLUMNS} rows={steps} rowKey={(_, at) => at} capped />
+  );
 }

@@ -39,7 +39,7 @@ async function getSpacePlanScript(call: Call, serverId: number, query: SpacePlan
   return {
     fileName: `leafwatch-server-${serverId}-plan.sql`,
     mediaType: "application/sql",
-    text: writePlanScript(plan, systemIdentifier, "Allow them on the plan's page"),
+    text: writePlanScript(plan, systemIdentifier, "Tick the box on the plan's page"),
   };
 }
 

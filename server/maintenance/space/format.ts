@@ -65,7 +65,7 @@ export function formatDiskNeeds({ peakExtraDiskBytes, peakWithSortBytes, walByte
 /** The lock's mode alone, with which its description begins. A VACUUM takes a stronger one to cut off the end. */
 export function formatLockMode({ kind, lock, blocksWrites }: SpaceAction): string {
   const [mode = lock] = /^[A-Z]+( [A-Z]+)*\b/.exec(lock) ?? [];
-  if (blocksWrites) return `${mode}, blocks writes`;
+  if (blocksWrites) return `${mode}, blocks reads and writes`;
   if (kind === "vacuum") return "ACCESS EXCLUSIVE, briefly";
   return mode === "ACCESS EXCLUSIVE" ? `${mode}, briefly` : mode;
 }

@@ -17,7 +17,7 @@ export interface PlanRequest {
   allowsBlocking: boolean;
 }
 
-const BLOCKS_WRITES = "It blocks writes for as long as it runs.";
+const BLOCKS_WRITES = "It blocks reads and writes of the table while it runs.";
 
 function goalBytesOf(goal: SpaceGoal, databaseBytes: number | null): number {
   if ("bytes" in goal) return goal.bytes;
