@@ -127,7 +127,7 @@ test("with pg_read_all_data and no extension, tables and indexes are measured, a
   await measureAlone();
   expect(await serverScans()).toEqual(before);
 
-  const [{ dump }] = await leafwatch.sql("SELECT schema_to_xml('public', true, false, '')::text AS dump");
+  const [{ dump }] = await leafwatch.sql("SELECT schema_to_xml('leafwatch', true, false, '')::text AS dump");
   expect(dump).toContain("notes_k");
   expect(dump).not.toContain(SECRET);
   expect(await readFile(it.server.logFile, "utf8")).not.toContain(SECRET);
