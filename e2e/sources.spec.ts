@@ -39,7 +39,7 @@ test("with only pg_monitor, the page's own commands lead from estimates to pgsta
     await page.goto("/");
     await expect(rows(page, "Servers")).toContainText(/Managed.*Partly checked.*estimate/);
     await expect(region(page, "Key figures")).toContainText(
-      /by rebuildingunknown.*Unknown for 2 indexes.*4 estimated/,
+      /Reclaimableunknown.*Unknown for 2 tables and 2 indexes.*4 estimated/,
     );
     await rows(page, "Servers").getByRole("link", { name: "Managed", exact: true }).click();
     await expect(small).toContainText(/MB.*estimate/);

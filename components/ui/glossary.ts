@@ -19,7 +19,7 @@ export const GLOSSARY = {
   "last used":
     "The last snapshot at which the index's idx_scan had risen. Scans from before Leafwatch began to watch are counted, but their time is unknown.",
   source:
-    "How the figures were measured. In an exact scan, the leafwatch extension reads every page. In a sampled scan, it reads random pages of a large index and gives 95% margins. Where that extension is missing, Leafwatch uses the contrib extension pgstattuple. With neither extension, bloat is estimated from the catalog and tends to be understated, and leaf density is unknown.",
+    "How the figures were measured. In an exact scan, the leafwatch extension reads every page. In a sampled scan, it reads random pages of a large index and gives 95% margins. Without that extension, a row sample predicts sizes from some of the table's live rows, also with 95% margins, and the contrib extension pgstattuple measures density. With none of these, bloat is estimated from the catalog and tends to be understated, and leaf density is unknown.",
   "pages visited":
     "The index and table pages that a run read, whether or not they were cached. The server's budget limits them. An estimate reads none.",
   "speed-up":

@@ -128,8 +128,10 @@ function ServerFigures({ server, counts, droppable, databases }: ServerScreenPro
         term="density"
         value={formatPercent(leafDensityPercent)}
         note={
-          estimatedCount > 0 &&
-          (leafDensityPercent === null ? "An estimate reads no pages" : "Without the estimated indexes")
+          server.sources.includes("rows")
+            ? "Implied densities are left out"
+            : estimatedCount > 0 &&
+              (leafDensityPercent === null ? "An estimate reads no pages" : "Without the estimated indexes")
         }
       />
       <Stat
