@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { clinic, table } from "../../test/findings.ts";
+import { clinic, INDEXES_ONLY, table } from "../../test/findings.ts";
 import { PATIENTLY, useLeafwatch } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { startStandby } from "../../test/standby.ts";
@@ -107,7 +107,7 @@ test("a waiting finding opens only when it is seen again", async () => {
 
 test("a postponed index is named, and is a blind spot once its figures are over 8 days old", async () => {
   const { leafwatch } = it;
-  const { id, run, examine } = await clinic(it);
+  const { id, run, examine } = await clinic(it, INDEXES_ONLY);
   const indexes = [1, 2, 3].map((n) => `CREATE INDEX t_${n} ON t (k${n})`);
   await run(`${table("t", 200000, "g AS k1, g AS k2, g AS k3")} ${indexes.join(";")}`, "VACUUM t");
   await examine();

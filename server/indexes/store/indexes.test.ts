@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { clinic, table } from "../../../test/findings.ts";
+import { clinic, INDEXES_ONLY, table } from "../../../test/findings.ts";
 import { useLeafwatch } from "../../../test/leafwatch.ts";
 import { bloatedDatabase } from "../../../test/operations.ts";
 import { indexCountQuery, indexQuery } from "../model.ts";
@@ -33,7 +33,7 @@ test("the fleet's ranking and count, which take short cuts, are its only server'
 });
 
 test("the list follows the findings and the use, hides only empty indexes, and its counts add up", async () => {
-  const { id: serverId, run, examine, stored, database } = await clinic(fixture);
+  const { id: serverId, run, examine, stored, database } = await clinic(fixture, INDEXES_ONLY);
   const { api, context } = fixture.leafwatch;
   await run(
     `${table("sparse", 60_000)} CREATE INDEX sparse_k ON sparse (k); DELETE FROM sparse WHERE k % 5 <> 0;

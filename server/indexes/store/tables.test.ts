@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
-import { clinic, table } from "../../../test/findings.ts";
+import { clinic, INDEXES_ONLY, table } from "../../../test/findings.ts";
 import { useLeafwatch } from "../../../test/leafwatch.ts";
 import { indexQuery } from "../model.ts";
 
 const fixture = useLeafwatch({ settings: { autovacuum: "off" } });
 
 test("tables total their indexes once, take in their partitions, and sort, filter and page", async () => {
-  const { id, run, examine, database } = await clinic(fixture);
+  const { id, run, examine, database } = await clinic(fixture, INDEXES_ONLY);
   const { api } = fixture.leafwatch;
   await run(
     `CREATE TABLE events (k int PRIMARY KEY, v int) PARTITION BY RANGE (k);
