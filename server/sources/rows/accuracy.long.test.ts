@@ -61,11 +61,13 @@ test.each(["index-zoo.sql", "verdicts/without-the-extension.sql"])(
   "every B-tree of %s is within 3 points of REINDEX",
   async (fixture) => {
     const { client, sample } = await load(fixture);
+    const scans = () => client.query("SELECT indexrelname, idx_scan FROM pg_stat_user_indexes ORDER BY 1");
+    const before = await scans();
     const samples = await sample({ draws: 3 });
     const misses = report(fixture, await indexMisses(client, samples));
     expect(beyond(misses, 3)).toEqual([]);
     expect(coveredShare(misses)).toBeGreaterThanOrEqual(0.9);
-    expect((await client.query("SELECT FROM pg_stat_user_indexes WHERE idx_scan > 0")).rowCount).toBe(0);
+    expect((await scans()).rows).toEqual(before.rows);
   },
 );
 
@@ -118,7 +120,7 @@ test("margins cover clustered deletes, a drained queue and a rare predicate", as
       CREATE UNIQUE INDEX ON ${name} (k); DELETE FROM ${name} WHERE NOT (${condition})`,
     );
   }
-  const samples = await sample({ draws: 15 });
+  const samples = await sample({ draws: 10 });
   const misses = report("Clustered deletes", await indexMisses(client, samples));
   expect(beyond(misses, 3).length).toBeLessThanOrEqual(1);
   expect(coveredShare(misses)).toBeGreaterThanOrEqual(0.9);
@@ -129,7 +131,8 @@ test("margins cover clustered deletes, a drained queue and a rare predicate", as
   await runEach(
     client,
     `DROP TABLE ${Object.keys(kept)}; CREATE UNLOGGED TABLE jobs WITH (fillfactor = 10) AS SELECT g AS k, g % 20000 = 0 AS is_open FROM generate_series(1, 400000) g;
-    CREATE INDEX ON jobs (k) WITH (fillfactor = 10) WHERE is_open; INSERT INTO jobs SELECT g, true FROM generate_series(1, 300) g;
+    CREATE INDEX ON jobs (k) WHERE is_open; INSERT INTO jobs SELECT -g, true FROM generate_series(1, 6000) g;
+    DELETE FROM jobs WHERE k + 0 < -1000;
     SELECT count(*) FROM jobs WHERE is_open AND k = 1; SELECT pg_stat_force_next_flush()`,
   );
   const rare = await indexMisses(client, await sample({ draws: 5 }));

@@ -134,10 +134,11 @@ export async function readSampleTables(
     row.indexes = row.indexes.filter(({ sizeBytes }) => sizeBytes !== null);
     if (row.pages !== null) heaps.set(row.oid, await translate(row, names));
   }
+  const toastOids = new Set([...heaps.values()].map(({ toastOid }) => toastOid));
   return new Map(
     oids.flatMap((oid) => {
       const heap = heaps.get(oid);
-      return heap ? [[oid, { ...heap, toast: heaps.get(heap.toastOid) ?? null }]] : [];
+      return heap && !toastOids.has(oid) ? [[oid, { ...heap, toast: heaps.get(heap.toastOid) ?? null }]] : [];
     }),
   );
 }
