@@ -102,7 +102,10 @@ describe("a table that is too large for the pages allowed", () => {
       rebuiltBytes: null,
       caveat: expect.stringMatching(/repeat/),
     });
-    expect(figuresOf(unused, "by_few").leafDensityPercent).toBeCloseTo(62, -1);
+    expect(figuresOf(unused, "by_few").leafDensityPercent).toBeCloseTo(
+      (90 * unused.space.liveRows) / 110_000,
+      -1,
+    );
     await sample("large", { ...limit, isInUse: () => true });
     expect(await scanCounts("large")).toEqual({ by_id: 0, by_few: 0, by_tens: 0 });
 

@@ -194,7 +194,10 @@ export function ofEntries({ index, isOutOfReach }: IndexReading, value: Sql): Sq
  * entries lie together, and fill pages of their own.
  */
 export function entryBytes(values: ScanValues, reading: IndexReading, length: number): Sql {
-  const fields = reading.index.fields.slice(0, length);
+  // A compressed value keeps a full header and its padding however short it is, as a plain one does.
+  const fields = reading.index.fields
+    .slice(0, length)
+    .map((field, at): IndexField => (reading.compressions.has(at) ? { ...field, storage: "p" } : field));
   const widths = fields.map((field, at) =>
     named(values, ofEntries(reading, fieldBytes(field, reading.compressions.get(at)))),
   );
