@@ -55,12 +55,18 @@ export const RAW_FIGURES = figuresWith("csv", "raw").join(" ");
 /** Where a chart lifts its pen depends on the range that it shows, so that is left out. */
 type StoredPoint = Omit<HistoryPoint, "startsSegment">;
 
-export const HISTORY = withSummary(
+const SUMMARISED = withSummary(
   sheet<StoredPoint>("index-{id}-history", `${MAIN_FIGURES} ${RAW_FIGURES}`, (point) => ({
     reclaimableBytes: reclaimableBytes(point),
   })),
   HISTORY_FIGURES,
 );
+
+/** Scripts may read columns by position, so a new one goes last. */
+export const HISTORY: typeof SUMMARISED = {
+  ...SUMMARISED,
+  columns: [...SUMMARISED.columns, "isDensityImplied"],
+};
 
 export const INDEX_EVENTS = sheet<IndexEvent>("index-{id}-events", "at kind detail");
 

@@ -21,7 +21,7 @@ const INDEXES = sheet<WatchedIndex>(
   "indexes",
   `id serverId serverName database schema name tableSchema table accessMethod ${MAIN_FIGURES} skipReason findings
   scanCount entriesRead observedSince lastUsedAt isUnique isPrimary isValid fillFactorPercent partitionCount parentId
-  parentName firstSeenAt unchangedAt droppedAt definition ${RAW_FIGURES}`,
+  parentName firstSeenAt unchangedAt droppedAt definition ${RAW_FIGURES} isDensityImplied`,
   ({ latest, usage, parent, findings }) => ({
     ...(latest ?? { ...NO_FIGURES, measuredAt: null }),
     ...fieldsOf(usage, ["scanCount", "entriesRead", "observedSince", "lastUsedAt"]),

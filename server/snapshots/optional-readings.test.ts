@@ -116,7 +116,7 @@ beforeAll(async () => {
   const { user } = ward.connection;
   await ward.run(
     `${table("t", 5000)} CREATE INDEX t_k ON t (k); ALTER TABLE t OWNER TO ${user};
-     GRANT pg_read_all_settings TO ${user}`,
+     REVOKE SELECT ON t FROM ${user}; GRANT pg_read_all_settings TO ${user}`,
     "VACUUM ANALYZE t",
   );
   await fixture.leafwatch.api.removeServer(ward.id);

@@ -99,7 +99,7 @@ export const FIGURES = {
   scanMs: { unit: "ms", rollUp: "sum", kept: "snapshots", csv: "raw" },
 
   /** True where no index page was read, and `leafDensityPercent` is what a row sample's live rows imply. */
-  isDensityImplied: { unit: "flag", rollUp: "any", kept: "daily", csv: "raw" },
+  isDensityImplied: { unit: "flag", rollUp: "any", kept: "daily", csv: null },
 } satisfies Record<string, FigureDefinition>;
 
 type Definitions = typeof FIGURES;
