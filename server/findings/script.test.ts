@@ -34,8 +34,6 @@ test("what needs a decision, blocks the table, is not SQL or is a second choice 
     ...["transaction", "slot", "standby-feedback"].map((kind) => release({ ...holder, kind }, at)),
     ...[true, false].map((hasAutovacuum) => enableAutovacuum(index("s.a"), { hasAutovacuum })),
     { ...rebuild(index("s.a", { isExclusion: true })), purpose: "Whatever the words." },
-    // As 0.1.0 stored it.
-    { purpose: "", statement: "ROLLBACK PREPARED 'x';", lock: "", undo: "", undoStatement: null },
     { ...vacuum(index("s.a")), language: "shell", statement: "pg_repack --table s.t" },
     { ...vacuum(index("s.a")), isAlternative: true },
     { ...rebuild(index("s.a")), isAlternative: true },

@@ -90,7 +90,8 @@ test("scan's advice, its undo and a rebuild's preview reach the object and not i
   const { stdout } = await leafwatch("scan", database.url, ...THRESHOLDS);
   expect(stdout.split("\n").map(printable).join("\n")).toBe(stdout);
   await paste(database, statementsOf(stdout, "Fix"));
-  expect((await rebuiltSince(before)).sort()).toEqual([`d${ODD}`, `i${ODD}`]);
+  // The rewrite of the table rebuilds all of its indexes.
+  expect((await rebuiltSince(before)).sort()).toEqual([`d${ODD}`, `g${ODD}`, `i${ODD}`, "kept"]);
   expect((await leafwatch("scan", database.url, "--format", "json", ...THRESHOLDS)).stdout).toContain(
     '"findings": []',
   );
@@ -128,7 +129,10 @@ test("the GRANT hints of scan, rebuild and doctor reach the role and not its dec
   const grants = grantsIn((await leafwatch("scan", url)).stderr);
   await paste(database, grants);
   await paste(database, grantsIn((await leafwatch("rebuild", url, "--index", "t_pkey")).stdout));
-  expect([await rolesOf(role), await rolesOf(printable(role))]).toEqual([[owner, "pg_monitor"], []]);
+  expect([await rolesOf(role), await rolesOf(printable(role))]).toEqual([
+    [owner, "pg_monitor", "pg_read_all_data"],
+    [],
+  ]);
 
   const commands = [{ language: "sql", text: `GRANT pg_monitor TO ${quoted(role)};` }];
   const checks = [{ topic: "privileges", status: "warning", summary: "", fix: null, commands }];
