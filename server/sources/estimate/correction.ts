@@ -2,9 +2,9 @@ import type { Figures } from "../../catalog/model/figures.ts";
 import { DEFAULT_THRESHOLDS } from "../../thresholds/model.ts";
 import type { IndexStatistics, RebuiltEstimate } from "../model.ts";
 import { mergesDuplicates } from "./entries.ts";
-import { estimateRebuilt, isAnswer, isClearBloat, OTHER_FILE, REMEDIES } from "./estimate.ts";
-import type { PageRule } from "./pages.ts";
-import { rebuiltRange } from "./range.ts";
+import { isAnswer, isClearBloat, OTHER_FILE, REMEDIES } from "./estimate.ts";
+import { alignUp, type PageRule } from "./pages.ts";
+import { rebuiltRange, type SizeRange } from "./range.ts";
 
 /** Below this share, dead rows or duplicates are not worth a remark. */
 const NOTABLE_SHARE = 0.05;
@@ -14,6 +14,10 @@ const POSTING_FILL_PERCENT = 90;
 const WIDE_TUPLE_PERCENT = 3;
 /** Autovacuum lets a healthy table come close to this share of dead rows. */
 const MANY_DEAD_SHARE = DEFAULT_THRESHOLDS.deadPercent / 100;
+/** A null takes 6 bytes in a posting list, and 20 as a tuple with its line pointer. */
+const SPLIT_NULL_BYTES = 14;
+const SPLITS_LISTS =
+  "The index may hold deduplicated entries, such as the nulls of a unique index, which a rebuild would store separately.";
 
 export interface CorrectionInput extends PageRule {
   figures: Pick<Figures, "sizeBytes" | "internalPages" | "leafPages" | "leafDensityPercent">;
@@ -56,6 +60,27 @@ function scaleLoosely(input: CorrectionInput, fillPercent: number): number | nul
   return Math.max(plainBytes, Math.min(figures.sizeBytes, looseBytes));
 }
 
+/** Density says too little where a build splits posting lists, so the rows decide. */
+function allowForSplitLists(
+  { statistics, fillFactorPercent, blockBytes }: CorrectionInput,
+  range: SizeRange,
+  { formulaBytes, leastBytes, sizeBytes }: Record<"formulaBytes" | "leastBytes" | "sizeBytes", number>,
+): RebuiltEstimate {
+  const splitsOnlyNulls = statistics?.isUnique && statistics.columns.length === 1;
+  const addedBytes = splitsOnlyNulls
+    ? (100 * SPLIT_NULL_BYTES * range.splitRows) / fillFactorPercent
+    : Number.POSITIVE_INFINITY;
+  const mostBytes = Math.max(leastBytes, Math.min(range.mostBytes, formulaBytes + addedBytes));
+  const isSettled = mostBytes - leastBytes <= NOTABLE_SHARE * sizeBytes;
+  return {
+    rebuiltBytes: isAnswer(leastBytes, mostBytes, sizeBytes)
+      ? alignUp(Math.min(mostBytes, Math.max(sizeBytes, leastBytes)), blockBytes)
+      : null,
+    leastRebuiltBytes: leastBytes,
+    caveat: isSettled ? null : `${SPLITS_LISTS} ${REMEDIES[range.uncertainty]}`,
+  };
+}
+
 /**
  * Density counts the bytes in use, of which a rebuild may not need all. The most that the live rows can need
  * caps it. The dead-row counter only widens the range, since it outlasts a rebuild.
@@ -77,16 +102,8 @@ export function correctDensityFormula(input: CorrectionInput): RebuiltEstimate {
   const leastBytes = Math.max(range.leastBytes, Math.round(formulaBytes * (1 - range.deadShare)));
   const isCorrected =
     (deadRows || duplicates) && isClearBloat(formulaBytes - range.mostBytes, sizeBytes, blockBytes);
-  // Density says too little where a build splits posting lists, as it does the nulls of a unique index.
-  if (range.splitRows > 0 && isClearBloat(range.mostBytes - formulaBytes, sizeBytes, blockBytes)) {
-    const { bytesPerRow, ...estimate } = estimateRebuilt({
-      ...input,
-      statistics,
-      sizeBytes,
-      bestBytesPerRow: null,
-    });
-    return estimate;
-  }
+  if (range.splitRows > 0 && isClearBloat(range.mostBytes - formulaBytes, sizeBytes, blockBytes))
+    return allowForSplitLists(input, range, { formulaBytes, leastBytes, sizeBytes });
 
   const rebuiltBytes = isCorrected ? range.mostBytes : formulaBytes;
   const leastRebuiltBytes = Math.min(rebuiltBytes, isCorrected ? range.leastBytes : leastBytes);
@@ -98,7 +115,7 @@ export function correctDensityFormula(input: CorrectionInput): RebuiltEstimate {
   const caveat = isCorrected
     ? `Corrected from statistics for ${nameCauses(deadRows, duplicates)}.${isOpen ? more : ""}`
     : overlooked &&
-      `Calculated from leaf density, which does not account for ${overlooked}.${more} ${deadRows ? "Run VACUUM (ANALYZE) on the table to find out." : "A row sample or the leafwatch extension can measure this."}`;
+      `Calculated from leaf density, which does not account for ${overlooked}.${more} ${deadRows ? "Run VACUUM (ANALYZE) on the table to find out." : "The leafwatch extension can measure this."}`;
   return { rebuiltBytes, leastRebuiltBytes, caveat: caveat || null };
 }
 
