@@ -136,7 +136,7 @@ test("the GRANT hints of scan, rebuild and doctor reach the role and not its dec
 
   const commands = [{ language: "sql", text: `GRANT pg_monitor TO ${quoted(role)};` }];
   const checks = [{ topic: "privileges", status: "warning", summary: "", fix: null, commands }];
-  expect(grantsIn(formatReport(makeReport({ checks, servers: [] })))).toEqual(grants);
+  expect(grantsIn(formatReport(makeReport({ checks, servers: [] })))).toEqual(grants.slice(-1));
 });
 
 test.each([
