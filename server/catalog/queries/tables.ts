@@ -117,6 +117,6 @@ export async function readRewriteExtensions(session: Session): Promise<RewriteEx
 
 /** It adds up the files in the database's folders, and takes no lock. */
 export async function readDatabaseBytes(session: Session): Promise<number | null> {
-  const statement = sql`SELECT pg_database_size(oid) AS bytes FROM pg_database WHERE datname = current_database()`;
+  const statement = sql`SELECT pg_database_size(current_database()) AS bytes`;
   return (await readOne<{ bytes: number | null }>(session, statement)).bytes;
 }
