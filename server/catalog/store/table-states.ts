@@ -1,5 +1,6 @@
 import { camelCased, snakeCasedJson } from "../../platform/model/field-names.ts";
 import { iso } from "../../platform/store/columns.ts";
+import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { Skip } from "../../runs/model.ts";
 import { rebuildEffect } from "../format.ts";
@@ -187,8 +188,12 @@ export interface TableState extends CatalogTable {
   rewrittenAtMs: number | null;
 }
 
-/** The tables that a database had when it was last listed. */
-export async function readTableStates(db: Queries, databaseId: number): Promise<TableState[]> {
+/** The tables that a database had when it was last listed, or those of them that `ids` names. */
+export async function readTableStates(
+  db: Queries,
+  databaseId: number,
+  ids?: number[],
+): Promise<TableState[]> {
   const [{ json }] = await db.$queryRaw<[{ json: string | null }]>`
     SELECT json_agg(state ORDER BY id)::text AS json FROM (
       SELECT t.id, t.parent_id AS "parentId", s.traits, s.counters, CASE WHEN NOT t.is_partitioned THEN s.space END AS space,
@@ -199,6 +204,7 @@ export async function readTableStates(db: Queries, databaseId: number): Promise<
           WHERE kind = 'rewritten') AS "rewrittenAtMs"
       FROM tables t JOIN table_states s ON s.table_id = t.id
       WHERE t.database_id = ${databaseId} AND t.dropped_at IS NULL AND s.traits IS NOT NULL
+        ${ids ? Prisma.sql`AND t.id = ANY (${ids}::int[])` : Prisma.empty}
     ) AS state`;
   type Row = Omit<TableState, keyof CatalogTable> & { traits: CatalogTable };
   return (JSON.parse(json ?? "[]") as Row[]).map(({ traits, space, ...state }) =>

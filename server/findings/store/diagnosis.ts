@@ -48,10 +48,12 @@ export interface SubjectQuery {
   serverIds: number[];
   writerId: number | null;
   tinyBytes: number;
+  /** Only the indexes of these tables. */
+  tableIds?: number[];
 }
 
 export async function readSubjects(db: Queries, query: SubjectQuery): Promise<StoredSubject[]> {
-  const { databaseId, serverIds, writerId, tinyBytes } = query;
+  const { databaseId, serverIds, writerId, tinyBytes, tableIds } = query;
   // A partition's use is its parent's too, even once it has been dropped. Usage is looked up index by index:
   // joined as a whole, it takes quadratic time until the store has statistics.
   const [{ json }] = await db.$queryRaw<[{ json: string | null }]>`
@@ -90,6 +92,7 @@ export async function readSubjects(db: Queries, query: SubjectQuery): Promise<St
       LATERAL (SELECT coalesce(s.size_bytes >= ${tinyBytes}::bigint, false) OR overrides IS NOT NULL OR i.access_method IN ${Prisma.raw(accessMethodsSql("hasPendingList"))}
         OR i.id IN (SELECT index_id FROM findings WHERE is_open OR waiting_since IS NOT NULL) AS matters) AS weighed
       WHERE i.database_id = ${databaseId} AND i.dropped_at IS NULL
+        ${tableIds ? Prisma.sql`AND i.table_id = ANY (${tableIds}::int[])` : Prisma.empty}
     ) AS subject`;
   return JSON.parse(json ?? "[]");
 }

@@ -31,6 +31,7 @@ export function formatHeadline(plan: SpacePlan): string {
 export function formatProspects(plan: SpacePlan, allow: string): string[] {
   const { isGoalMet, shortfallBytes, blockingBytes, notMeasured, reclaimableBytes, marginBytes, goalBytes } =
     plan;
+  const otherBytes = plan.leftOut.reduce((sum, step) => sum + step.reclaimableBytes, -blockingBytes);
   const isEnough = shortfallBytes
     ? blockingBytes >= shortfallBytes
       ? ", which is enough"
@@ -42,6 +43,9 @@ export function formatProspects(plan: SpacePlan, allow: string): string[] {
       `The prediction has a margin of ${formatBytes(marginBytes)}, so the result may fall a little short.`,
     blockingBytes > 0 &&
       `Steps that block writes would add ${formatBytes(blockingBytes)}${isEnough}.${isGoalMet ? "" : ` ${allow} to include them.`}`,
+    !isGoalMet &&
+      otherBytes > 0 &&
+      `${blockingBytes > 0 ? "Other steps" : "Steps"} that are left out would add ${formatBytes(otherBytes)}.`,
     isGoalMet === null &&
       "Without a goal, the plan follows the findings. A goal also reaches bloat that is under their thresholds.",
     !isGoalMet && notMeasured.length > 0 && "What was not measured may hold more.",

@@ -19,17 +19,19 @@ interface Unmeasured {
 
 const NOT_YET = "The size after a rebuild or a rewrite has not been measured.";
 
-function ofIndex(index: PlanIndex): Unmeasured {
+/** No grant helps a role that may read the table already, as under row security. */
+function whyEstimated(table: PlanTable | undefined): string {
+  const why = table?.mayRead ? table.skip?.reason : "Grant the role pg_read_all_data, for a row sample.";
+  return `There is only an estimate from the catalog.${why ? ` ${why}` : ""}`;
+}
+
+function ofIndex(index: PlanIndex, table: PlanTable | undefined): Unmeasured {
   const { name, figures, skip } = index;
   const { isPredicted, label } = accessMethodOf(index);
   function why(): string | null {
     if (index.isPartitioned || !index.isValid) return null;
     if (!isPredicted) return `Leafwatch does not predict the size of ${label} indexes after a rebuild.`;
-    if (figures.source === "estimate")
-      return (
-        skip?.reason ??
-        "There is only an estimate from the catalog. Grant the role pg_read_all_data, for a row sample."
-      );
+    if (figures.source === "estimate") return skip?.reason ?? whyEstimated(table);
     return figures.rebuiltBytes === null ? (skip?.reason ?? figures.caveat ?? NOT_YET) : null;
   }
   return { noun: "index", name, sizeBytes: figures.sizeBytes, reason: why() };
@@ -45,10 +47,13 @@ function unmeasuredIn({ name, wholeBytes, listedAt, problem, tables, indexes }: 
   const reason = problem ?? (listedAt === null ? "No snapshot has reached it yet." : null);
   const matters = (sizeBytes: number | null, { thresholds }: PlanIndex | PlanTable): boolean =>
     sizeBytes === null || sizeBytes >= thresholds.tinyBytes;
+  const tableOf = new Map(tables.flatMap((table) => [table.oid, table.toastOid].map((oid) => [oid, table])));
   return [
     { noun: "database", name, sizeBytes: wholeBytes, reason },
     ...tables.filter((table) => matters(table.space?.sizeBytes ?? null, table)).map(ofTable),
-    ...indexes.filter((index) => matters(index.figures.sizeBytes, index)).map(ofIndex),
+    ...indexes
+      .filter((index) => matters(index.figures.sizeBytes, index))
+      .map((index) => ofIndex(index, tableOf.get(index.structure.tableOid))),
   ];
 }
 

@@ -36,6 +36,21 @@ async function readRebuiltSinceMeasured(db: Queries, databaseId: number): Promis
   return new Set(rows.map(({ id }) => id));
 }
 
+/** Most tables are tiny, and so are their indexes. Without a finding, such a table gives no step and no gap. */
+async function readRelevantTableIds(db: Queries, databaseId: number, tinyBytes: number): Promise<number[]> {
+  const rows = await db.$queryRaw<{ id: number }[]>`
+    WITH found AS (SELECT index_id FROM findings WHERE database_id = ${databaseId} AND is_open)
+    SELECT t.id FROM tables t LEFT JOIN table_states s ON s.table_id = t.id
+    WHERE t.database_id = ${databaseId} AND t.dropped_at IS NULL
+      AND (t.is_partitioned OR (s.size_bytes < ${tinyBytes}::bigint) IS NOT TRUE)
+    UNION
+    SELECT i.table_id FROM indexes i LEFT JOIN index_states s ON s.index_id = i.id LEFT JOIN indexes p ON p.id = i.parent_id
+    WHERE i.database_id = ${databaseId} AND i.dropped_at IS NULL
+      AND (i.is_partitioned OR (s.size_bytes < ${tinyBytes}::bigint) IS NOT TRUE OR coalesce(i.thresholds, p.thresholds) IS NOT NULL
+        OR i.id IN (TABLE found) OR p.id IN (TABLE found))`;
+  return rows.map(({ id }) => id);
+}
+
 async function readDatabase(
   db: Queries,
   database: Database,
@@ -45,12 +60,19 @@ async function readDatabase(
   const { id: databaseId, name, problem, wholeBytes } = database;
   const findings = await readFindings(db, databaseId);
   const rebuilt = await readRebuiltSinceMeasured(db, databaseId);
-  const states = await readTableStates(db, databaseId);
+  const relevantIds = await readRelevantTableIds(db, databaseId, thresholds.tinyBytes);
+  const states = await readTableStates(db, databaseId, relevantIds);
   const tableIds = new Map(
     states.flatMap(({ id, oid, toastOid }) => [[oid, id] as const, [toastOid, id] as const]),
   );
   // The findings have judged usage already, so that of no node is read.
-  const stored = await readSubjects(db, { databaseId, serverIds: [], writerId, tinyBytes: 0 });
+  const stored = await readSubjects(db, {
+    databaseId,
+    serverIds: [],
+    writerId,
+    tinyBytes: 0,
+    tableIds: relevantIds,
+  });
   const conditions = writerId === null ? null : fromJson<Conditions | null>(database.conditions);
   const input = ruleInput(
     { conditions, blockBytes: database.blockBytes ?? PAGE_BYTES, thresholds, nodes: null },
