@@ -102,7 +102,7 @@ test("each server's faults are named with their fixes, and the store is left as 
   const ill = await examine(env);
   expect([ill.code, ill.status]).toEqual([1, "failed"]);
   expect(Object.fromEntries(ill.servers.map(({ name }) => [name, ill.faults(name)]))).toEqual({
-    bare: ["warning privileges", "warning statistics", "warning source"],
+    bare: ["warning rows", "warning privileges", "warning statistics", "warning source"],
     behind: ["failed maintenance"],
     paused: ["warning connection"],
     refused: ["failed connection"],

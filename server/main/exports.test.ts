@@ -56,6 +56,7 @@ async function fillStore() {
   const maintained = await maintain(leafwatch, database.connection, {}, { name: "-Shop <b>" });
   ids.servers = maintained.serverId;
   ids.indexes = await maintained.idOf("t_k");
+  ids.tables = (await api.getIndex(ids.indexes)).tableId;
   ids.findings = (await json("listFindings")).items[0].id;
   ids.operations = (await maintained.run("t_k")).id;
   await leafwatch.snapshot(ids.servers);

@@ -193,7 +193,7 @@ test("a dismissal that outlives its finding is listed, and can be taken back", a
   const listed = async (state) =>
     (await api.listFindings(findingQuery.parse({ serverId: site.serverId, state }))).items;
   await api.setServerThresholds(site.serverId, { bloatBytes: 0, tinyBytes: 0 });
-  const [{ id }] = await listed("open");
+  const { id } = (await listed("open")).find(({ kind }) => kind === "bloat");
   await holding(site.database, "BEGIN; LOCK t IN ROW EXCLUSIVE MODE");
   await site.configure({ policy: POLICY });
   await applyPolicies(fixture.leafwatch.context, new Date());

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { runCommand } from "../../../test/command.ts";
-import { clinic, table } from "../../../test/findings.ts";
+import { clinic, INDEXES_ONLY, table } from "../../../test/findings.ts";
 import { PATIENTLY } from "../../../test/leafwatch.ts";
 import { bloatedDatabase, holding, maintain, useOperator } from "../../../test/operations.ts";
 import { connectionUrl } from "../../../test/postgres.ts";
@@ -127,7 +127,7 @@ test("an index that cannot be read loses what it passed, and alerts only if that
 });
 
 test("a kind that is not read is not checked on its own page, and no warning elsewhere", async () => {
-  const { id, database, connection, run, found } = await onlyClinic();
+  const { id, database, connection, run, found } = await onlyClinic(INDEXES_ONLY);
   await database.psql("test/fixtures/verdicts/emptied-gin-unreported.sql");
   await run("CREATE EXTENSION bloom; CREATE INDEX offers_bloom ON offers USING bloom (id)");
   expect(await found()).toEqual([]);
@@ -155,7 +155,7 @@ test("a paused server is unknown once its figures are out of date", async () => 
 
 test("a fault that comes back opens at once, unless it is near its threshold, and then it is shown waiting", async () => {
   const { api } = it.leafwatch;
-  const { id, run, found, stored, database } = await onlyClinic();
+  const { id, run, found, stored, database } = await onlyClinic(INDEXES_ONLY);
   const thin = (percent) => [`DELETE FROM t WHERE k % 100 >= ${percent}`, "VACUUM t"];
   const refill = ["TRUNCATE t; INSERT INTO t SELECT generate_series(1, 100000)"];
   const failBuild = () =>
