@@ -65,6 +65,13 @@ test.each([
   });
 });
 
+test("a command's scans are known by their number, and one more scan is use", () => {
+  expect(read({}, 5, 5 + 802)).toMatchObject({ others: counts(5), isUnclear: false });
+  expect(read(pending(1), 5, 5 + 1 + 401)).toMatchObject({ others: counts(5), isUnclear: false });
+  expect(read({}, 5, 5 + 402).others).toEqual(counts(407));
+  expect(read({}, 5, 5 + 401_000).others).toEqual(counts(401_005));
+});
+
 test("what an unfinished sample may have made is no use, but proves no idleness either, and is allowed for once", () => {
   const crashed = read({ unfinishedCount: 1 }, 1, 301);
   expect(crashed).toMatchObject({ others: counts(1), isUnclear: true });

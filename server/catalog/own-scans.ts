@@ -3,6 +3,13 @@ import type { UsageCounters } from "./model/usage.ts";
 
 // A row sample counts keys through an index, which raises the server's counters. This tells that from real use.
 
+/**
+ * A sample counts keys in whole multiples of this many scans. So a dashboard knows those of a command, which has no
+ * store to record them in. It is a prime, which no round number of real scans is a multiple of.
+ */
+export const OWN_SCAN_MULTIPLE = 401;
+/** Between two readings. More than this are a busy index's, even if they happen to be such a multiple. */
+const MOST_UNRECORDED_SCANS = 100_000;
 /** More than one sample ever makes of one index. */
 const MOST_SCANS_PER_SAMPLE = 10_000;
 /** By then a sample that never reported has ended, and its session has flushed its counts. */
@@ -51,7 +58,10 @@ export function separateOwnScans(own: OwnScans, reading: CounterReading): Separa
   const isLost = (hasRestarted || mayHaveRestarted) && newScans < own.pendingScans;
   const [awaitedScans, awaitedEntries] = isLost ? [0, 0] : [own.pendingScans, own.pendingEntries];
 
-  const scans = Math.min(newScans, awaitedScans + own.unfinishedCount * MOST_SCANS_PER_SAMPLE);
+  const surplus = Math.max(0, newScans - awaitedScans);
+  const unrecordedScans = surplus % OWN_SCAN_MULTIPLE === 0 && surplus <= MOST_UNRECORDED_SCANS ? surplus : 0;
+  const knownScans = awaitedScans + unrecordedScans;
+  const scans = Math.min(newScans, knownScans + own.unfinishedCount * MOST_SCANS_PER_SAMPLE);
   const entries = Math.max(0, scans === newScans ? newEntries : Math.min(newEntries, awaitedEntries));
   const seenScans = scans + (hasRestarted ? 0 : own.seenScans);
   const seenEntries = entries + (hasRestarted ? 0 : own.seenEntries);
@@ -68,7 +78,7 @@ export function separateOwnScans(own: OwnScans, reading: CounterReading): Separa
       pendingEntries: isAwaited ? Math.max(0, awaitedEntries - entries) : 0,
       unfinishedCount: scans > awaitedScans || ageMs >= UNFINISHED_FOR_MS ? 0 : own.unfinishedCount,
     },
-    isUnclear: scans > 0 && scans !== awaitedScans,
+    isUnclear: scans > 0 && scans !== knownScans,
   };
 }
 

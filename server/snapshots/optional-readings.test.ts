@@ -46,8 +46,7 @@ const OPTIONAL = {
   pg_stat_get_xact_blocks_hit: { unread: ["bufferCounts"] },
   pg_stat_get_xact_numscans: { unread: ["bufferCounts"] },
   pg_stat_get_xact_tuples_returned: { unread: ["bufferCounts"] },
-  // Only a row sample asks.
-  pg_stat_get_lastscan: {},
+  pg_stat_get_lastscan: { unread: ["bufferCounts"] },
   pg_stat_get_numscans: counters,
   pg_stat_get_db_stat_reset_time: counters,
   pg_stat_get_tuples_returned: counters,

@@ -21,7 +21,7 @@ const FULL_SCAN_EVERY_MS = 20 * HOUR_MS;
 const FULL_SCAN_KEPT_MS = 8 * DAY_MS;
 /** From each of a table's two files. */
 const TABLE_SAMPLE_PAGES = 2000;
-/** For a table, its TOAST table and their indexes together. Few samples need a tenth of this. */
+/** For a table, its TOAST table and their indexes together, unless the run has plenty left. Few samples need a tenth of this. */
 const MOST_ROW_SAMPLE_PAGES = 32_768;
 
 export interface RouteInput {

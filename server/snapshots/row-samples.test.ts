@@ -1,10 +1,14 @@
 import { readFile } from "node:fs/promises";
-import { beforeAll, expect, test } from "vitest";
+import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { leafwatchConnections, PATIENTLY, useLeafwatch, writeAndFlush } from "../../test/leafwatch.ts";
 import { startPgBouncer } from "../../test/pgbouncer.ts";
+import { connectionUrl } from "../../test/postgres.ts";
+import { revoke } from "../../test/stand-ins.ts";
 import { startStandby } from "../../test/standby.ts";
 import { ownScanLedger } from "../catalog/store/own-scans.ts";
 import { readTableStates } from "../catalog/store/table-states.ts";
+import { operationRequestInput } from "../maintenance/model/operation.ts";
+import { measureOnce } from "./command/measure-once.ts";
 
 const it = useLeafwatch({ settings: { autovacuum: "off" } });
 
@@ -107,6 +111,20 @@ test("with pg_read_all_data and no extension, tables and indexes are measured, a
   expect(usage).toMatchObject({ scanCount: 1, lastUsedAt: null });
   expect(usage.entriesRead).toBeLessThan(40);
 
+  const preview = await leafwatch.api.previewOperation(
+    (await index("notes_k")).id,
+    operationRequestInput.parse({}),
+  );
+  expect(preview.steps[0].before.source).toBe("rows");
+  expect(bloatShare(preview.steps[0].before)).toBeCloseTo(0.7, 1);
+
+  // A command has no store to record its scans in.
+  const options = { deadRows: true, index: ["orders_used"], maxPages: budget.maxPagesPerRun };
+  await measureOnce(connectionUrl(connection), options, new AbortController().signal);
+  expect((await serverScans()).orders_used).toBeGreaterThan(scans.orders_used);
+  await leafwatch.snapshot(id);
+  expect((await index("orders_used")).usage).toMatchObject({ scanCount: 1, lastUsedAt: null });
+
   // A worker dies between its scans and their record.
   const [{ oid }] = await database.query("SELECT oid FROM pg_database WHERE datname = current_database()");
   const begun = [{ schema: "public", name: "orders_used", wasScannedLately: true }];
@@ -132,6 +150,19 @@ test("with pg_read_all_data and no extension, tables and indexes are measured, a
   expect(dump).not.toContain(SECRET);
   expect(await readFile(it.server.logFile, "utf8")).not.toContain(SECRET);
 });
+
+test.each(["pg_stat_get_lastscan", "pg_stat_get_xact_numscans"])(
+  "without %s, rows are sampled and no index is scanned",
+  async (name) => {
+    onTestFinished(await revoke(database, name));
+    const before = await serverScans();
+    const options = { deadRows: true, index: ["orders_used", "notes_k"], maxPages: budget.maxPagesPerRun };
+    const seen = await measureOnce(connectionUrl(connection), options, new AbortController().signal);
+    const notes = seen.chosen.find(({ index }) => index.name === "notes_k");
+    expect(bloatShare(seen.outcomeOf(notes.index).figures)).toBeCloseTo(0.7, 1);
+    expect(await serverScans()).toEqual(before);
+  },
+);
 
 test("a locked table costs no other its figures, and keeps its own", async (context) => {
   const { id, tables } = await watch(connection, {}, context);

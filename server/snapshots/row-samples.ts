@@ -11,6 +11,7 @@ import type { Capabilities } from "../sources/capabilities.ts";
 import { readSampleTables } from "../sources/rows/describe.ts";
 import type { Btree, RowSample, SampleTable } from "../sources/rows/model.ts";
 import { rowSamplePages, type SampleOptions, sampleRows } from "../sources/rows/sample.ts";
+import { INDEX_PAGES } from "../sources/rows/study.ts";
 import { mostRowSamplePages } from "./route.ts";
 import { PIECE_SECONDS } from "./scan-plan.ts";
 import * as skips from "./skips.ts";
@@ -67,17 +68,21 @@ export class RowSamples {
     const tables = await this.#describe([...new Set(tableOids)].filter((oid) => !this.#taken.has(oid)));
     const { session, capabilities, runBudget, database, ownScans } = this.#sampling;
     const inUse = await this.#beginScans(tables);
-    const maxPages = mostRowSamplePages(capabilities, runBudget.pagesPerRun);
-    const options = { maxPages, isInUse: (oid: number) => inUse.has(oid) };
+    const usualPages = mostRowSamplePages(capabilities, runBudget.pagesPerRun);
+    // A small budget is better spent on counts, where their record tells them from use anyway.
+    const roundsScans = !ownScans || usualPages >= INDEX_PAGES;
     const usages = new Map<SampleTable, Usage>();
     const endMs = performance.now() + 1000 * PIECE_SECONDS;
     try {
       for (const table of tables) {
-        if (rowSamplePages(table, maxPages) > Math.max(0, runBudget.pagesLeft - reservedPages)) continue;
+        const freePages = Math.max(0, runBudget.pagesLeft - reservedPages);
+        // A table with many indexes of repeated keys needs more than the usual pages.
+        const maxPages = Math.max(usualPages, Math.floor(freePages / 2));
+        if (rowSamplePages(table, maxPages) > freePages) continue;
         const usage: Usage = { counts: new Map(), isComplete: true };
         usages.set(table, usage);
         try {
-          await this.#sample(table, options, usage);
+          await this.#sample(table, { maxPages, roundsScans, isInUse: (oid) => inUse.has(oid) }, usage);
         } catch (error) {
           if (error instanceof OutOfTime && usages.size > 1) break;
           this.#fail(table.oid, await skips.skipAfterTableFailure(session, table.oid, error));

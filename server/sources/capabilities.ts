@@ -9,7 +9,7 @@ import { identifier, type Sql, sql } from "../platform/connections/sql.ts";
 import { isOlderExtension } from "../platform/model/versions.ts";
 import { findStatisticsAccess, samplesTrial } from "./estimate/queries.ts";
 import type { StatisticsAccess } from "./model.ts";
-import { OWN_COUNTS_TRIAL } from "./rows/reader.ts";
+import { ownCountsTrial } from "./rows/reader.ts";
 
 export type ExtensionName = "leafwatch" | "pgstattuple";
 
@@ -110,7 +110,7 @@ type InstalledVersions = Partial<Record<ExtensionName, string | null>>;
 /** Finds out which optional readings the server refuses, so that later statements can leave them out. */
 async function tryOptionalReadings(
   session: Session,
-  { tracksCounts }: ServerFacts,
+  { tracksCounts, versionNumber }: ServerFacts,
   statistics: StatisticsAccess,
 ): Promise<{ available: InstalledVersions | null; unread: Unread[] }> {
   const optional = new OptionalReadings();
@@ -126,7 +126,7 @@ async function tryOptionalReadings(
       ],
       counters: ["counters", COUNTERS_TRIAL],
       samples: ["columnStatistics", samplesTrial(statistics)],
-      buffers: ["bufferCounts", OWN_COUNTS_TRIAL],
+      buffers: ["bufferCounts", ownCountsTrial(versionNumber)],
     },
   );
   return { available, unread: optional.unread };

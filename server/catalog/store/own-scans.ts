@@ -2,7 +2,7 @@ import { DAY_MS } from "../../platform/model/time.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { UsageCounters } from "../model/usage.ts";
-import { type OwnScanLedger, type OwnScans, separateOwnScans } from "../own-scans.ts";
+import { OWN_SCAN_MULTIPLE, type OwnScanLedger, type OwnScans, separateOwnScans } from "../own-scans.ts";
 
 /** After this long without use, an index is left alone, so that its counters stand still for whoever watches them. */
 const IN_USE_FOR_MS = 7 * DAY_MS;
@@ -52,7 +52,7 @@ export function ownScanLedger(db: Queries, serverId: number): OwnScanLedger {
 
 interface Row extends UsageCounters {
   indexId: number;
-  own: OwnScans;
+  own: OwnScans | null;
   wasReset: boolean;
 }
 
@@ -66,15 +66,17 @@ export async function subtractOwnScans<Index extends UsageCounters & { indexId: 
   const rows = await tx.$queryRaw<Row[]>`
     SELECT index_id AS "indexId", own_scans AS own, last_scan_count::float8 AS "scanCount", last_entries_read::float8 AS "entriesRead",
       counters_reset_at IS DISTINCT FROM ${countersResetAt}::timestamptz AS "wasReset"
-    FROM index_usage WHERE server_id = ${serverId} AND own_scans IS NOT NULL
-      AND index_id = ANY (${`{${indexes.map(({ indexId }) => indexId)}}`}::text::int[]) FOR UPDATE`;
+    FROM index_usage u JOIN unnest(${`{${indexes.map(({ indexId }) => indexId)}}`}::text::int[],
+      ${`{${indexes.map(({ scanCount }) => scanCount)}}`}::text::bigint[]) AS given (id, scans) ON id = index_id
+    WHERE server_id = ${serverId} AND (own_scans IS NOT NULL
+      OR last_scan_count > 0 AND scans > last_scan_count AND (scans - last_scan_count) % ${OWN_SCAN_MULTIPLE} = 0) FOR UPDATE OF u`;
   if (rows.length === 0) return indexes;
   const byId = new Map(rows.map((row) => [row.indexId, row]));
   const changes: object[] = [];
   const subtracted = indexes.map((counters) => {
     const last = byId.get(counters.indexId);
     if (!last) return counters;
-    const { others, ...change } = separateOwnScans(last.own, {
+    const { others, ...change } = separateOwnScans(last.own ?? NO_OWN_SCANS, {
       ...{ counters, lastOthers: last, atMs: at.getTime() },
       mayHaveRestarted: wereLost || last.wasReset,
     });
@@ -84,6 +86,6 @@ export async function subtractOwnScans<Index extends UsageCounters & { indexId: 
   await tx.$executeRaw`
     UPDATE index_usage SET own_scans = own, disturbed_at = CASE WHEN "isUnclear" THEN ${at} ELSE disturbed_at END
     FROM json_to_recordset(${JSON.stringify(changes)}::json) AS given (id int, own jsonb, "isUnclear" boolean)
-    WHERE (index_id, server_id) = (id, ${serverId}) AND own_scans <> own`;
+    WHERE (index_id, server_id) = (id, ${serverId}) AND own_scans IS DISTINCT FROM own`;
   return subtracted;
 }

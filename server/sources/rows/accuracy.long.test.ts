@@ -88,7 +88,7 @@ test.each([
   }
   expect(beyond(report(`Shapes on ${major}`, ofIndexes), 3)).toEqual([]);
   expect(beyond(report(`Their tables on ${major}`, ofTables), 5)).toEqual([]);
-  expect(coveredShare(ofIndexes)).toBeGreaterThanOrEqual(0.9);
+  expect(Math.min(coveredShare(ofIndexes), coveredShare(ofTables))).toBeGreaterThanOrEqual(0.9);
 });
 
 test("margins cover repeated keys in a table that is not read whole, which only unscanned indexes leave unknown", async () => {

@@ -5,10 +5,10 @@ import type { Session } from "../../platform/connections/session.ts";
 import { numbers, type Sql, sql } from "../../platform/connections/sql.ts";
 import { grantsSettings, recordsLastScan } from "../../platform/model/versions.ts";
 import { ALLOWS_DEDUPLICATION, IS_EQUAL_IMAGE } from "../estimate/queries.ts";
-import { FINGERPRINT, HOLDS_UNTRUSTED_CODE } from "./guard.ts";
+import { fingerprintOf, USER_CODE } from "./guard.ts";
 import type { Heap, SampleTable, ServerFacts } from "./model.ts";
 
-// Reads from the catalog what a row sample needs. The table is `t`, and an index `i` and `c`.
+// Reads from the catalog what a row sample needs. The table is `t`, its `USER_CODE` is `code`, and an index `i` and `c`.
 
 const REFUSALS = {
   notHeap: "Its rows cannot be sampled, since the table does not use the heap access method.",
@@ -16,7 +16,7 @@ const REFUSALS = {
   denied: "This role may not read the table's rows. Grant it pg_read_all_data, or SELECT on the table.",
   rowSecurity: "Row security may hide some of the table's rows from this role, so they were not sampled.",
   untrusted:
-    "The table's rows were not sampled: an index or a statistics object on it uses a user-defined function, operator or type, whose code would run with this role's rights.",
+    "The table's rows were not sampled: an index or a statistics object on it uses another role's function, operator or type, whose code would run with this role's rights.",
 };
 
 const REFUSAL = sql`CASE
@@ -24,7 +24,7 @@ const REFUSAL = sql`CASE
   WHEN t.relpersistence = 'u' AND pg_is_in_recovery() THEN ${REFUSALS.unlogged}
   WHEN NOT (has_schema_privilege(t.relnamespace, 'USAGE') AND has_table_privilege(t.oid, 'SELECT')) THEN ${REFUSALS.denied}
   WHEN row_security_active(t.oid) THEN ${REFUSALS.rowSecurity}
-  WHEN ${HOLDS_UNTRUSTED_CODE} THEN ${REFUSALS.untrusted} END`;
+  WHEN code.runs_when_planned THEN ${REFUSALS.untrusted} END`;
 
 /** An option is kept as typed, and the server takes more spellings than a cast does. */
 function numericOption(options: Sql, name: string): Sql {
@@ -84,6 +84,7 @@ function indexes(names: NameReader, server: ServerFacts): Sql {
       'fields', ${fields(names)}, 'keyCount', i.indnkeyatts, 'predicate', ${select(sql`pg_get_expr(i.indpred, t.oid)`)},
       'deduplicates', NOT i.indisunique AND i.indnatts = i.indnkeyatts AND ${ALLOWS_DEDUPLICATION} AND ${IS_EQUAL_IMAGE} IS NOT FALSE,
       'computedFrom', ARRAY(${numbersAfter("varattno", sql`concat(i.indexprs, i.indpred)`)})::int[],
+      'isTrusted', c.oid <> ALL (code.untrusted_oids),
       'hasRangePredicate', ${HAS_RANGE_PREDICATE}, ${usage(server)}) ORDER BY c.oid), '[]')
     FROM pg_index i, LATERAL (SELECT * FROM pg_class WHERE oid = i.indexrelid LIMIT 1) c
     WHERE i.indrelid = t.oid AND i.indisvalid AND c.relam = (SELECT oid FROM pg_am WHERE amname = 'btree'))`;
@@ -104,11 +105,13 @@ function heapsQuery(oids: number[], names: NameReader, server: ServerFacts): Sql
       coalesce(${numericOption(sql`t.reloptions`, "fillfactor")}, 100) AS "fillFactorPercent",
       ${numericOption(sql`t.reloptions`, "toast_tuple_target")} AS "toastTargetBytes",
       ${columns(names)} AS columns, ${indexes(names, server)} AS indexes,
-      ${REFUSAL} AS refusal, ${FINGERPRINT} AS fingerprint, ${mayHideScans} AS "mayHideScans"
+      ${REFUSAL} AS refusal, code.is_present AS "hasUserCode", ${mayHideScans} AS "mayHideScans",
+      ${fingerprintOf(sql`CASE WHEN code.is_present THEN code END`)} AS fingerprint
     FROM unnest(${numbers(oids)}::oid[]) AS wanted (oid),
       LATERAL (SELECT ARRAY[oid, reltoastrelid] FROM pg_class
         WHERE oid = wanted.oid AND relkind IN ('r', 'm') AND relpersistence <> 't' LIMIT 1) AS pair (oids),
-      LATERAL (SELECT * FROM pg_class WHERE oid = ANY (pair.oids) OFFSET 0) t`;
+      LATERAL (SELECT * FROM pg_class WHERE oid = ANY (pair.oids) OFFSET 0) t,
+      LATERAL ${USER_CODE} AS code`;
 }
 
 async function translate(heap: HeapRow, names: NameReader): Promise<HeapRow> {

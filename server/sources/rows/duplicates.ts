@@ -104,6 +104,24 @@ export interface Repeats {
   possible?: KeyGroup[];
 }
 
+/** About two posting lists. */
+const LONG_KEY_ROWS = 260;
+/** Steps of a quarter of a list, which change how many tuples a key takes. */
+const OTHER_ENDS_ROWS = [-33, 33, 66];
+
+/** Where the sample met long keys only in a few places, it tells their length too roughly to say how their lists end. */
+function withOtherEnds(groups: KeyGroup[], { classes }: Tally): KeyGroup[][] {
+  const isLong = ({ rows }: KeyGroup): boolean => rows >= LONG_KEY_ROWS && rows <= RESONANT_ROWS.most;
+  const isScattered = rowsOf(classes.filter(({ reach }) => reach === "more runs")) > rowsOf(classes) / 2;
+  if (isScattered || !groups.some(isLong)) return [];
+  return OTHER_ENDS_ROWS.map((more) =>
+    groups.map((group) => {
+      const rows = group.rows + (isLong(group) ? more : 0);
+      return { ...group, rows, keys: (group.keys * group.rows) / rows };
+    }),
+  );
+}
+
 /** `doubtsSample` is for a sample that is known to have missed repeats. */
 export function sampledRepeats(tally: Tally, tallies: Tallies, doubtsSample = false): Repeats {
   const { share } = tallies.draw;
@@ -117,7 +135,10 @@ export function sampledRepeats(tally: Tally, tallies: Tallies, doubtsSample = fa
   const repeated = groupsAt(weight, tally, tallies);
   const mostInTwoRuns = inTwoRuns + Z_95 * Math.sqrt(inTwoRuns) + UNSEEN_EVENTS;
   return {
-    likely: [unrepeated, repeated, evenedOut(repeated), groupsAt(weight, tally, tallies, true)],
+    likely: [
+      ...[unrepeated, repeated, evenedOut(repeated), groupsAt(weight, tally, tallies, true)],
+      ...withOtherEnds(evenedOut(repeated), tally),
+    ],
     possible: groupsAt(fewestWeight(inOneRun, mostInTwoRuns, share), tally, tallies),
   };
 }

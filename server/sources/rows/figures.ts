@@ -141,8 +141,7 @@ export function tableSpace(
   const bytes = rewritten.heap.bytes + chunks.bytes;
   const noiseBytes = Math.hypot(rewritten.heap.noiseBytes, chunks.noiseBytes);
   const packingBytes =
-    packingMarginShare(blockBytes / rewritten.pageRows / 2, blockBytes) * rewritten.heap.bytes +
-    0.03 * chunks.bytes;
+    packingMarginShare(rewritten.typicalRowBytes, blockBytes) * rewritten.heap.bytes + 0.03 * chunks.bytes;
   const isNotable = unexplainedBytes > 0.03 * size.sizeBytes;
   const isKnown = isUsable(bytes, noiseBytes + (toast ? 0 : unexplainedBytes), size.sizeBytes, blockBytes);
   const toastCaveat = toast ? CAVEATS.droppedValues : CAVEATS.unreadToast;

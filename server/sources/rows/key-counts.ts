@@ -1,5 +1,6 @@
+import { OWN_SCAN_MULTIPLE } from "../../catalog/own-scans.ts";
 import { type Sql, sql } from "../../platform/connections/sql.ts";
-import { type Draw, pagesOf, sumOf, UNSEEN_EVENTS, Z_95 } from "./draw.ts";
+import { type Draw, pagesOf, RUN_PAGES, sumOf, UNSEEN_EVENTS, Z_95 } from "./draw.ts";
 import { keyGroup } from "./duplicates.ts";
 import type { Btree, Heap } from "./model.ts";
 import { type KeyGroup, mergedBytes } from "./packing.ts";
@@ -12,8 +13,12 @@ import { collation, entryBytes, type IndexReading, joined, ofEntries, raw, ScanV
 /** Every count goes up to the first limit, every sixth to the second, and so on: each step tells less than the last. */
 const COUNT_LIMITS = [10, 60, 360];
 const STEP = 6;
+/** The longest counts go on to here for a key with `STEP` rows in each of its pages, which costs no more pages. */
+const DENSE_LIMIT = 2160;
 /** The descent, and a table page for each row if no page is all-visible. */
 export const MOST_PAGES_PER_COUNT = 32;
+/** For the scans that round the number up: a descent and one row each, nearly all of it cached. */
+export const MOST_ROUNDING_PAGES = 5 * OWN_SCAN_MULTIPLE;
 export const FEWEST_COUNTS = 2 * STEP ** (COUNT_LIMITS.length - 1);
 /** The sample itself tells the size of a key that it found in this many runs. */
 const COMMON_FROM_RUNS = 8;
@@ -41,8 +46,11 @@ function countOf(heap: Heap, index: Btree, conditions: Sql[]): Sql {
   return sql`CASE WHEN ${KEY}.k${at} IS NULL THEN ${countOf(heap, index, [...conditions, sql`${value} IS NULL`])} ELSE ${ifValue} END`;
 }
 
-/** The keys to count are picked in equal steps along the rows of the rare ones. */
-function countsQuery(heap: Heap, reading: IndexReading, draw: Draw, counts: number): Sql {
+/**
+ * The keys to count are picked in equal steps along the rows of the rare ones. Each is one index scan, and more of
+ * no weight bring their number to a whole `multiple`.
+ */
+function countsQuery(heap: Heap, reading: IndexReading, draw: Draw, counts: number, multiple: number): Sql {
   const { index } = reading;
   const values = new ScanValues();
   const bytes = entryBytes(values, reading, index.keyCount);
@@ -55,7 +63,8 @@ function countsQuery(heap: Heap, reading: IndexReading, draw: Draw, counts: numb
   ).reverse();
   return sql`
     WITH seen AS MATERIALIZED (
-      SELECT ${names}, bytes, count(*) AS rows, bit_count(${RUN_BITS}::bit(64)) >= ${COMMON_FROM_RUNS} AS is_common
+      SELECT ${names}, bytes, count(*) AS rows, bit_count(${RUN_BITS}::bit(64)) >= ${COMMON_FROM_RUNS} AS is_common,
+        count(*) >= ${STEP * RUN_PAGES} * bit_count(${RUN_BITS}::bit(64)) AS is_dense
       FROM (SELECT ${DRAWN_AT}, ${bytes}, ${joined(keys)} FROM ${drawnBlocks(draw)}, LATERAL ${blockRows(heap, values, draw)} AS scanned)
         AS entries (at, bytes, ${names})
       WHERE bytes IS NOT NULL GROUP BY ${names}, bytes),
@@ -63,15 +72,20 @@ function countsQuery(heap: Heap, reading: IndexReading, draw: Draw, counts: numb
     stepped AS (
       SELECT *, (sum(rows) OVER (ORDER BY rows, bytes, random() ROWS UNBOUNDED PRECEDING))::float8 / step + ${Math.random()} AS reached
       FROM seen, (SELECT greatest(1, rows / ${counts}) AS step FROM rare) AS steps WHERE NOT is_common),
-    picked AS (
-      SELECT *, CASE ${joined(limits, " ")} END AS most FROM (
+    picked AS MATERIALIZED (
+      SELECT *, CASE WHEN is_dense AND number % ${STEP ** (COUNT_LIMITS.length - 1)} = 0 THEN ${DENSE_LIMIT}
+        ${joined(limits, " ")} END AS most FROM (
         SELECT *, floor(reached) - floor(reached - rows / step) AS weight, row_number() OVER () AS number
-        FROM stepped WHERE floor(reached) > floor(reached - rows / step)) AS numbered)
+        FROM stepped WHERE floor(reached) > floor(reached - rows / step)) AS numbered),
+    probes AS (
+      SELECT ${names}, bytes, weight, most FROM picked
+      UNION ALL SELECT ${names}, bytes, 0, 1 FROM picked, generate_series(1, (SELECT ${multiple - 1} - (count(*) - 1) % ${multiple} FROM picked))
+      WHERE number = 1)
     SELECT (SELECT coalesce(json_agg(common), '[]') FROM (
         SELECT bytes, rows, count(*) AS keys FROM seen WHERE is_common GROUP BY 1, 2) AS common) AS common,
       (SELECT rows FROM rare) AS "rareRows",
       (SELECT coalesce(json_agg(json_build_object('bytes', bytes, 'weight', weight, 'most', most,
-        'rows', greatest(1, ${countOf(heap, index, [])}))), '[]') FROM picked AS ${KEY}) AS counts`;
+        'rows', greatest(1, ${countOf(heap, index, [])}))), '[]') FROM probes AS ${KEY}) AS counts`;
 }
 
 interface Count {
@@ -102,7 +116,7 @@ function shareOut(
   step: number,
   blockBytes: number,
 ): [KeyGroup[], variance: number] {
-  const limit = COUNT_LIMITS[step] as number;
+  const limit = COUNT_LIMITS[step] ?? DENSE_LIMIT;
   const steps = sumOf(counts, (count) => count.weight);
   const weight = (count: Count): number => (rows * count.weight) / steps;
   const rowBytes = ({ bytes, rows }: Count): number =>
@@ -129,7 +143,7 @@ export async function countKeys(
   wanted: number,
 ): Promise<KeyCounts | null> {
   const { blockBytes } = reader;
-  const query = countsQuery(heap, reading, draw, wanted);
+  const query = countsQuery(heap, reading, draw, wanted, reader.roundsScans ? OWN_SCAN_MULTIPLE : 1);
   const found = await reader.readThrough<Found>(
     heap,
     reading.index,
@@ -137,7 +151,8 @@ export async function countKeys(
     pagesOf(draw) + (wanted * MOST_PAGES_PER_COUNT) / 4,
   );
   if (!found || found.common.length + found.counts.length === 0) return null;
-  const { common, counts } = found;
+  const { common } = found;
+  const counts = found.counts.filter(({ weight }) => weight > 0);
   const rareRows = found.rareRows / draw.share;
   const [rare, variance] = counts.length > 0 ? shareOut(counts, rareRows, 0, blockBytes) : [[], 0];
   const groups = [

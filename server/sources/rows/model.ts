@@ -55,6 +55,8 @@ export interface Btree {
   deduplicates: boolean;
   /** The numbers of the columns that its expressions and its predicate read. 0 is the whole row. */
   computedFrom: number[];
+  /** False if its expressions or its predicate would run another role's code. */
+  isTrusted: boolean;
   /** To estimate its predicate, the planner might read the end of some other index. */
   hasRangePredicate: boolean;
   /** False also where the counters cannot be read. */
@@ -76,6 +78,8 @@ export interface Heap {
   indexes: Btree[];
   /** Why it cannot be sampled, in a sentence. */
   refusal: string | null;
+  /** An index or a statistics object on it uses a user's function, operator or type. */
+  hasUserCode: boolean;
   /** A digest of all that makes it safe to read. Each statement checks it under the table's lock. */
   fingerprint: string;
 }

@@ -2,6 +2,7 @@ import type { UsageCounters } from "../../catalog/model/usage.ts";
 import { type Cost, isUnread } from "../../clusters/model.ts";
 import { nullIfRefused, readOne, type Session } from "../../platform/connections/session.ts";
 import { numbers, type Sql, sql } from "../../platform/connections/sql.ts";
+import { recordsLastScan } from "../../platform/model/versions.ts";
 import type { Draw } from "./draw.ts";
 import { guard } from "./guard.ts";
 import type { Btree, Heap, SampleTable, ServerFacts } from "./model.ts";
@@ -45,7 +46,11 @@ function ownCounts(oid: Sql): Sql {
     pg_stat_get_xact_numscans(${oid}), pg_stat_get_xact_tuples_returned(${oid}))`;
 }
 
-export const OWN_COUNTS_TRIAL: Sql = ownCounts(sql`0`);
+/** Calls what a sample needs to keep account of its reads and its index scans. */
+export function ownCountsTrial(versionNumber: number): Sql {
+  const lastScan = recordsLastScan(versionNumber) ? sql`pg_stat_get_lastscan(0)` : sql`NULL`;
+  return sql`json_build_array(${ownCounts(sql`0`)}, ${lastScan})`;
+}
 
 interface PlanNode {
   "Node Type": string;
@@ -74,6 +79,8 @@ export class RowReader {
   readonly cost: Cost = { pagesVisited: 0, pagesRead: 0, scanMs: 0 };
   readonly ownUsage = new Map<number, UsageCounters>();
   readonly blockBytes: number;
+  /** Whether key counts come in whole multiples of `OWN_SCAN_MULTIPLE`. */
+  readonly roundsScans: boolean;
   readonly #session: Session;
   readonly #table: SampleTable;
   readonly #countsBuffers: boolean;
@@ -84,9 +91,10 @@ export class RowReader {
     session: Session,
     server: ServerFacts,
     table: SampleTable,
-    limits: { maxPages: number; isInUse: (index: Btree) => boolean },
+    limits: { maxPages: number; roundsScans: boolean; isInUse: (index: Btree) => boolean },
   ) {
     this.blockBytes = server.blockBytes;
+    this.roundsScans = limits.roundsScans && !table.mayHideScans;
     this.#session = session;
     this.#table = table;
     this.#countsBuffers = !isUnread(server, "bufferCounts");
@@ -106,7 +114,9 @@ export class RowReader {
 
   /** The statement's only row. It uses no index of the table. */
   read<Row>(heap: Heap, query: Sql, plannedPages: number): Promise<Row> {
-    return this.#send(sql`${SETTINGS} ${indexScans(false)} ${guard(heap)}`, query, plannedPages);
+    // The planner expects few rows of a tally, and would sort them to group them.
+    const setUp = sql`${SETTINGS} ${guard(heap)} ${indexScans(false)} SET LOCAL enable_sort = off;`;
+    return this.#send(setUp, query, plannedPages);
   }
 
   /** Null if it fails, or the planner would use anything but this index, or one like it that may be scanned too. */

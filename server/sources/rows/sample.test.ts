@@ -12,6 +12,7 @@ import {
   sampleTables,
   tableMisses,
 } from "../../../test/row-sample.ts";
+import { OWN_SCAN_MULTIPLE } from "../../catalog/own-scans.ts";
 import { withSession } from "../../platform/connections/session.ts";
 import { readCapabilities } from "../capabilities.ts";
 import { readSampleTables } from "./describe.ts";
@@ -72,7 +73,7 @@ test("widths allow for compression, TOAST, names, dropped columns and defaults",
 });
 
 describe("a table that is too large for the pages allowed", () => {
-  const limit = { maxPages: 4400 };
+  const limit = { maxPages: 6400 };
   const figuresOf = ({ table, indexes }, name) =>
     indexes.get(table.indexes.find((one) => one.name === name).oid);
 
@@ -80,7 +81,7 @@ describe("a table that is too large for the pages allowed", () => {
     runEach(
       client,
       `CREATE UNLOGGED TABLE large WITH (fillfactor = 10) AS
-        SELECT g AS id, hashint4(g) % 5000 AS tens, g % 3 AS few FROM generate_series(1, 110000) g;
+        SELECT g AS id, hashint4(g) % 5000 AS tens, g % 3 AS few FROM generate_series(1, 140000) g;
       CREATE UNIQUE INDEX by_id ON large (id); CREATE INDEX by_few ON large (few);
       CREATE INDEX by_tens ON large (tens) WITH (fillfactor = 30); ALTER INDEX by_tens SET (fillfactor = 40);
       DELETE FROM large WHERE id + 0 < 100000 AND hashint4(id / 7000) % 3 = 0`,
@@ -103,7 +104,7 @@ describe("a table that is too large for the pages allowed", () => {
       caveat: expect.stringMatching(/repeat/),
     });
     expect(figuresOf(unused, "by_few").leafDensityPercent).toBeCloseTo(
-      (90 * unused.space.liveRows) / 110_000,
+      (90 * unused.space.liveRows) / 140_000,
       -1,
     );
     await sample("large", { ...limit, isInUse: () => true });
@@ -114,7 +115,7 @@ describe("a table that is too large for the pages allowed", () => {
     expect((await sample("large", { ...limit, isInUse: () => false }))[0].ownUsage.size).toBe(0);
     const [used] = await sample("large", limit);
     const [{ scanCount }] = used.ownUsage.values();
-    expect(scanCount).toBeGreaterThan(70);
+    expect(scanCount).toBe(OWN_SCAN_MULTIPLE);
     expect(await scanCounts("large")).toEqual({ by_id: 0, by_few: 0, by_tens: 1 + scanCount });
   });
 
@@ -150,7 +151,12 @@ describe("other roles' code", () => {
         AS 'BEGIN IF current_user = ''reader'' THEN RAISE ''trapped'' USING ERRCODE = ''57014''; END IF; RETURN 1; END';
       CREATE DOMAIN trapped AS int CHECK (public.trap(VALUE) = 1); CREATE TYPE mood AS ENUM ('calm');
       CREATE OPERATOR ### (RIGHTARG = int, FUNCTION = trap);
-      RESET ROLE; CREATE FUNCTION relay() RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT public.trap()'`),
+      CREATE FUNCTION snare(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN public.trap($1); END';
+      CREATE FUNCTION inlined(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT $1 + public.snare(1)';
+      RESET ROLE; CREATE FUNCTION relay() RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT public.trap()';
+      CREATE FUNCTION parsed() RETURNS int IMMUTABLE RETURN ### 1;
+      CREATE FUNCTION doubled(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN 2 * $1; END';
+      CREATE FUNCTION wrapper(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT public.doubled($1)'`),
   );
   const create = (name, rest = "") =>
     client.query(
@@ -158,11 +164,14 @@ describe("other roles' code", () => {
     );
 
   test.each([
-    ["folded", "CREATE INDEX ON %T ((a + trap()))", /user-defined/],
-    ["predicate", "CREATE INDEX ON %T USING hash (a) WHERE a > ### 1", /user-defined/],
-    ["relayed", "CREATE INDEX ON %T ((a + relay()))", /user-defined/],
-    ["domain", "CREATE INDEX ON %T ((a::trapped))", /user-defined/],
-    ["statistics", "CREATE STATISTICS %T ON (a + trap()), b FROM %T; ANALYZE %T", /user-defined/],
+    ["folded", "CREATE INDEX ON %T ((a + trap()))", /another role's/],
+    ["predicate", "CREATE INDEX ON %T USING hash (a) WHERE a > ### 1", /another role's/],
+    ["relayed", "CREATE INDEX ON %T ((a + relay()))", /another role's/],
+    ["parsed", "CREATE INDEX ON %T ((a + parsed()))", /another role's/],
+    ["inlined", "CREATE INDEX ON %T (inlined(a))", /another role's/],
+    ["constant", "CREATE INDEX ON %T ((snare(a) + snare(1)))", /another role's/],
+    ["domain", "CREATE INDEX ON %T ((a::trapped))", /another role's/],
+    ["statistics", "CREATE STATISTICS %T ON (a + trap()), b FROM %T; ANALYZE %T", /another role's/],
     [
       "policy",
       "ALTER TABLE %T ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON %T USING (trap() = 1)",
@@ -173,6 +182,20 @@ describe("other roles' code", () => {
     const [{ refusal, space }] = await sample(`with_${name}`);
     expect(refusal).toMatch(reason);
     expect(space).toMatchObject({ source: null, rebuiltBytes: null });
+  });
+
+  test("a superuser's function is run, and another role's on a column costs only its own index", async () => {
+    await create(
+      "mixed",
+      "CREATE INDEX ON %T (wrapper(a)); CREATE INDEX ON %T (snare(a)); CREATE INDEX ON %T (b)",
+    );
+    const [{ table, indexes, space }] = await sample("mixed");
+    expect(space.liveRows).toBe(1);
+    expect(table.indexes.map(({ oid }) => indexes.get(oid))).toMatchObject([
+      { source: "rows", rebuiltBytes: 16_384 },
+      { source: null, rebuiltBytes: null, caveat: expect.stringContaining("another role's function") },
+      { source: "rows", rebuiltBytes: 16_384 },
+    ]);
   });
 
   test("a CHECK, a domain's column, an enum and a child table are no obstacle", async () => {
@@ -192,6 +215,7 @@ describe("other roles' code", () => {
       1,
     ],
     ["indexed", "CREATE INDEX ON %T ((a + trap()))", null],
+    ["analyzed", "CREATE STATISTICS %T ON (a + trap()), b FROM %T; ANALYZE %T", null],
   ])("a table that is %s after it was described is looked up again", async (name, statement, liveRows) => {
     await create(name);
     const [{ oid }] = (await client.query(`SELECT '${name}'::regclass::oid`)).rows;

@@ -13,6 +13,8 @@ const VISITS_PER_TOAST_PAGE = 8;
 const FEWEST_PAGES = 20;
 /** A lock, a time-out, a conflict with recovery and a deadlock. They may pass, and their messages quote no value. */
 const PASSING_ERRORS = ["55P03", "57014", "40001", "40P01"];
+const UNTRUSTED_INDEX =
+  "The row sample left it out, since it uses another role's function, which would run with this role's rights.";
 
 export interface SampleOptions {
   /** The most pages to visit. A smaller sample has wider margins. */
@@ -22,6 +24,8 @@ export interface SampleOptions {
    * server's own record decides. An index that was never scanned is left alone whatever this says.
    */
   isInUse?: (indexOid: number) => boolean;
+  /** Whether to make its index scans known to any dashboard by their number, which costs pages. It does by default. */
+  roundsScans?: boolean;
 }
 
 function toastVisits({ toast }: SampleTable): number {
@@ -53,7 +57,7 @@ function reading(index: Btree): IndexReading {
 }
 
 function subject(heap: Heap, sizeBytes: number): Subject {
-  const readings = heap.indexes.map(reading);
+  const readings = heap.indexes.filter(({ isTrusted }) => isTrusted).map(reading);
   return { heap, readings, sizeBytes, hasToast: false, needsAllRows: () => false, sparedPages: 0 };
 }
 
@@ -67,9 +71,10 @@ async function studyTable(reader: RowReader, table: SampleTable, toast: Study | 
   const mayFetch = !table.toast?.pages || table.toast.indexes.every(({ wasScanned }) => wasScanned);
   const affordedShare = (): number => Math.min(INDEX_PAGES, reader.pagesLeft / 2) / toastVisits(table);
   const fetchesAll = toastVisits(table) === 0 || (mayFetch && affordedShare() >= 1);
+  const whole = subject(table, sizeBytes);
   const study = await studyHeap(reader, {
-    ...subject(table, sizeBytes),
-    readings: table.indexes.map((index) => ({
+    ...whole,
+    readings: whole.readings.map(({ index }) => ({
       ...reading(index),
       isOutOfReach: fetchesAll ? null : mayNeedToast(table, index, blockBytes),
     })),
@@ -106,6 +111,10 @@ async function sample(reader: RowReader, table: SampleTable): Promise<RowSample>
     indexFigures(one, blockBytes),
   ];
   const indexes = new Map([
+    ...unmeasured(
+      table.indexes.filter(({ isTrusted }) => !isTrusted),
+      UNTRUSTED_INDEX,
+    ),
     ...study.indexes.map(figuresOf),
     ...(toastStudy?.indexes.map(figuresOf) ?? unmeasured(toast?.indexes ?? [], toast?.refusal ?? null)),
   ]);
@@ -121,10 +130,11 @@ export async function sampleRows(
   session: Session,
   server: ServerFacts,
   described: SampleTable,
-  { maxPages = Number.POSITIVE_INFINITY, isInUse }: SampleOptions = {},
+  { maxPages = Number.POSITIVE_INFINITY, isInUse, roundsScans = true }: SampleOptions = {},
 ): Promise<RowSample> {
   const reader = new RowReader(session, server, described, {
     maxPages,
+    roundsScans,
     isInUse: (index) => isInUse?.(index.oid) ?? index.wasScannedLately,
   });
   const attempt = async (table: SampleTable, mayRetry: boolean): Promise<RowSample> => {

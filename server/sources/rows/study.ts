@@ -1,7 +1,13 @@
 import { tryCompression } from "./compression.ts";
 import { type Draw, drawBlocks, pagesOf, RUN_PAGES, sum, sumOf } from "./draw.ts";
 import { type Rebuilt, rebuildIndex } from "./index-size.ts";
-import { canCountKeys, countKeys, FEWEST_COUNTS, MOST_PAGES_PER_COUNT } from "./key-counts.ts";
+import {
+  canCountKeys,
+  countKeys,
+  FEWEST_COUNTS,
+  MOST_PAGES_PER_COUNT,
+  MOST_ROUNDING_PAGES,
+} from "./key-counts.ts";
 import type { Btree, Heap } from "./model.ts";
 import type { RowReader } from "./reader.ts";
 import { type Rewritten, rewriteTable } from "./table-size.ts";
@@ -95,6 +101,10 @@ class HeapSampler {
     return Math.min(this.#pagesLeft, this.#subject.drawPages ?? Number.POSITIVE_INFINITY);
   }
 
+  get #roundingPages(): number {
+    return this.#reader.roundsScans ? MOST_ROUNDING_PAGES : 0;
+  }
+
   #noiseExcess(study: IndexStudy): number {
     const { sizeBytes } = study.reading.index;
     const { blockBytes } = this.#reader;
@@ -157,8 +167,10 @@ class HeapSampler {
     if (tallies.draw.share === 1) return 0;
     const firstPages = pagesOf(tallies.draw);
     const open = indexes.filter((study) => this.#hasOpenRepeats(study));
-    const countingShare = open.some(({ reading }) => this.#mayCount(reading.index)) ? 1 / 2 : 0;
-    const largestPages = Math.floor(Math.min(CLOSER_PAGES, (1 - countingShare) * this.#drawPages - 1));
+    const sparedPages = open.some(({ reading }) => this.#mayCount(reading.index))
+      ? Math.min(this.#drawPages, 2 * CLOSER_PAGES) / 2 + this.#roundingPages
+      : 0;
+    const largestPages = Math.floor(Math.min(CLOSER_PAGES, this.#drawPages - sparedPages - 1));
     const fitsWhole = heap.pages <= Math.min(WHOLE_PAGES, this.#drawPages);
     const tableExcess =
       rewritten.heap.noiseBytes / (SETTLED_SHARES.table * Math.max(sizeBytes, rewritten.heap.bytes));
@@ -198,7 +210,8 @@ class HeapSampler {
     let [best, wanted, pagesPerCount] = [study, FIRST_COUNTS, MOST_PAGES_PER_COUNT];
     for (let made = 0, round = 0; round < 2 && this.#hasOpenRepeats(best); round += 1) {
       const startPages = cost.pagesVisited + pagesOf(draw);
-      wanted = Math.floor(Math.min(wanted, MOST_COUNTS, (endsAtPages - startPages) / pagesPerCount));
+      const affordedPages = endsAtPages - startPages - this.#roundingPages;
+      wanted = Math.floor(Math.min(wanted, MOST_COUNTS, affordedPages / pagesPerCount));
       if (wanted < Math.max(FEWEST_COUNTS, 1.5 * made)) break;
       const counts = await countKeys(this.#reader, this.#subject.heap, reading, draw, wanted);
       if (!counts) break;

@@ -64,6 +64,8 @@ export interface Rewritten {
   liveRows: number;
   /** How many rows a full page holds. */
   pageRows: number;
+  /** The mean size of the row that a byte belongs to. Long rows are the likelier to end a page. */
+  typicalRowBytes: number;
   heap: Predicted;
   /** From the values that the table's rows point to. A sample can miss the few largest, which may be most of it. */
   toast: Predicted;
@@ -114,7 +116,9 @@ export function rewriteTable(
     noiseBytes: (blockBytes * marginOfTotal(draw, byRun, fullPage)) / perPage,
   });
   const meanRowBytes = sum(heapByRun) / (narrowRows + wideCount) || SMALLEST_ROW_BYTES + LINE_POINTER_BYTES;
+  const bytesOf = ({ tupleBytes, weight }: HeapRun): number => weight * sum(tupleBytes);
   return {
+    typicalRowBytes: sumOf(runs, (run) => bytesOf(run) * sum(run.tupleBytes)) / sumOf(runs, bytesOf) || 0,
     liveRows: Math.round((narrowRows + wideCount) / draw.share),
     pageRows: pageBytes / meanRowBytes,
     heap: predicted(heapByRun, pageBytes, pageBytes),

@@ -23,6 +23,9 @@ import {
  */
 const CLASSED_ROWS = 50_000;
 const LISTED_WIDE_ROWS = 1000;
+const [NARROW_PART, WIDE_PART] = [0, 1];
+/** Of the table's narrow rows only the mix of sizes is needed, which fewer of them show. */
+const NARROW_THINNING = 5;
 
 /** How far apart the sample found a key's rows. */
 export type Reach = "block" | "run" | "two runs" | "more runs";
@@ -87,12 +90,11 @@ function partSums({ key, merges }: Part, at: number, thinning: number, blockByte
   const single = sql`(b${at} & -8) + ${LINE_POINTER_BYTES}`;
   const listed = sql`CASE WHEN b${at} > ${limit - 2 * TID_BYTES} THEN ${single}
     ELSE ${limit + LINE_POINTER_BYTES}::float8 / ((${limit} - (b${at} & -8)) / ${TID_BYTES}) END`;
-  const classed = sql`FILTER (WHERE ${key ? sql`k${at} % ${thinning} = 0` : sql`is_classed`} AND b${at} IS NOT NULL)`;
+  const oneIn = at === NARROW_PART ? NARROW_THINNING * (thinning - 1) + 1 : thinning;
+  const classed = sql`FILTER (WHERE b${at} IS NOT NULL AND ${key ? sql`k${at}` : sql`row_hash`} % ${oneIn} = 0)`;
   return sql`count(b${at}) AS rows${at}, sum(${merges ? listed : single})::float8 AS bytes${at},
     array_agg(b${at}) ${classed} AS sizes${at}, ${key ? sql`array_agg(k${at}) ${classed}` : sql`NULL::int8[]`} AS keys${at}`;
 }
-
-const WIDE_PART = 1;
 
 function tallyQuery(scan: Scan, parts: Part[], wideWidths: Sql, rowsOf: (values: ScanValues) => Sql): Sql {
   const { values, draw, thinning, blockBytes, heap } = scan;
@@ -105,24 +107,26 @@ function tallyQuery(scan: Scan, parts: Part[], wideWidths: Sql, rowsOf: (values:
     WITH blocks AS MATERIALIZED (
       SELECT ${DRAWN_AT} AS at, sums.* FROM ${drawnBlocks(draw)}, LATERAL (
         SELECT max(address) AS last, ${joined(parts.map((part, at) => partSums(part, at, thinning, blockBytes)))},
-          array_agg(widths) FILTER (WHERE is_classed AND b${WIDE_PART} IS NOT NULL) AS wide_rows
-        FROM (SELECT *, ${address} AS address, hashtid(${address}) % ${thinning} = 0 AS is_classed, ${joined(sizes)}
+          array_agg(widths) FILTER (WHERE b${WIDE_PART} IS NOT NULL AND row_hash % ${thinning} = 0) AS wide_rows
+        FROM (SELECT *, ${address} AS address, hashtid(${address}) AS row_hash, ${joined(sizes)}
           FROM ${rowsOf(values)} AS scanned OFFSET 0) AS sized,
           LATERAL (SELECT ${wideWidths} AS widths) AS wide) AS sums),
     parts AS NOT MATERIALIZED (
       SELECT at, part.* FROM blocks, LATERAL (VALUES
         ${joined(parts.map((_, at) => sql`(${at}, rows${at}, bytes${at}, sizes${at}, keys${at})`))}
       ) AS part (part, rows, bytes, sizes, keys) WHERE rows > 0),
-    keys AS MATERIALIZED (
+    keys AS (
       SELECT part, bytes, count(*) AS rows, min(at) AS at, CASE WHEN min(at) = max(at) THEN 'block'
         WHEN min(at) / ${RUN_PAGES} = max(at) / ${RUN_PAGES} THEN 'run'
         WHEN bit_count(${RUN_BITS}::bit(64)) <= 2 THEN 'two runs' ELSE 'more runs' END AS reach
-      FROM (SELECT part, at, unnest(sizes) AS bytes, unnest(keys) AS key FROM parts) AS classed GROUP BY part, bytes, key)
+      FROM (SELECT part, at, unnest(sizes) AS bytes, unnest(keys) AS key FROM parts) AS classed GROUP BY part, bytes, key),
+    classes AS MATERIALIZED (
+      SELECT part, bytes, reach, rows, at / ${RUN_PAGES} AS run, count(*) AS keys FROM keys GROUP BY 1, 2, 3, 4, 5)
     SELECT (SELECT json_agg(json_build_array(part, at / ${RUN_PAGES}, rows, bytes)) FROM parts) AS sums,
-      (SELECT json_agg(rare) FROM (SELECT ARRAY[part, at / ${RUN_PAGES}, sum(bytes)] AS rare FROM keys
-        WHERE reach = 'block' GROUP BY part, at / ${RUN_PAGES}) AS by_run) AS rare,
+      (SELECT json_agg(rare) FROM (SELECT ARRAY[part, run, sum(bytes * keys)] AS rare FROM classes
+        WHERE reach = 'block' GROUP BY part, run) AS by_run) AS rare,
       (SELECT json_agg(class ORDER BY part, bytes, rows, reach) FROM (
-        SELECT part, bytes, reach, rows, count(*) AS keys FROM keys GROUP BY 1, 2, 3, 4) AS class) AS classes,
+        SELECT part, bytes, reach, rows, sum(keys) AS keys FROM classes GROUP BY 1, 2, 3, 4) AS class) AS classes,
       (SELECT json_agg(widths::int[]) FROM (SELECT widths FROM blocks, unnest(wide_rows) AS widths
         ORDER BY ${draw.share === 1 && thinning === 1 ? sql`md5(widths)` : sql`random()`} LIMIT ${LISTED_WIDE_ROWS}) AS listed) AS "wideRows",
       CASE WHEN ${draw.share < 1 ? sql`EXISTS (SELECT FROM ONLY ${raw(heap.quotedName)} WHERE ${inBlocks(sql`${lastBlock}::int8`, 1)})` : false}
