@@ -69,7 +69,7 @@ export function SilenceForm({ servers, knownTags }: { servers: Named[]; knownTag
               {...field("kind")}
             />
             <TextField
-              label="Index"
+              label="Index or table"
               placeholder="Any, or a pattern such as orders_*"
               {...field("indexPattern")}
             />

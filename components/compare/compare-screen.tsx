@@ -12,7 +12,7 @@ import { Notice } from "@/components/ui/notice.tsx";
 import { Tag } from "@/components/ui/status.tsx";
 import { type Column, Table } from "@/components/ui/table.tsx";
 import { Age } from "@/components/ui/time.tsx";
-import { formatCoverage } from "@/server/catalog/format.ts";
+import { formatCoverage, formatDensity } from "@/server/catalog/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatBytes, formatCounted, formatPercent } from "@/server/platform/format/quantities.ts";
 import { CompareChart, type CompareChartProps, placeOf } from "./compare-chart.tsx";
@@ -48,7 +48,7 @@ function columnsWith(action: (index: WatchedIndex) => ReactNode, ids: number[]):
       term: "density",
       numeric: true,
       from: "md",
-      cell: ({ latest }) => formatPercent(latest?.leafDensityPercent ?? null),
+      cell: ({ latest }) => formatDensity(latest),
     },
     {
       header: "Size",

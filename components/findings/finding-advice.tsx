@@ -4,6 +4,7 @@ import { KIND_OBJECTS } from "@/components/maintenance/operation-words.ts";
 import { PreviewButton } from "@/components/maintenance/preview-button.tsx";
 import { isOtherChoice } from "@/server/findings/format.ts";
 import type { Action, Finding } from "@/server/findings/model.ts";
+import { withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import { CodeBlock } from "../ui/code-block.tsx";
 import { Fold } from "../ui/fold.tsx";
 
@@ -22,7 +23,8 @@ function Step({ action, indexId, findingId, database, label }: StepProps): React
       <div className="flex flex-wrap items-center justify-between gap-x-6 gap-y-2">
         <p className="min-w-0 grow basis-96 font-medium text-sm">
           {label}
-          {action.purpose} <span className="font-normal text-muted">Database: {database}</span>
+          {withUnbrokenSizes(action.purpose)}{" "}
+          <span className="font-normal text-muted">Database: {database}</span>
         </p>
         {action.operation && indexId !== null && (
           <PreviewButton

@@ -152,13 +152,13 @@ export function IndexSearch(): ReactNode {
         <input
           ref={input}
           role="combobox"
-          aria-label="Find an index"
+          aria-label="Find an index or table"
           aria-keyshortcuts="/ Control+K Meta+K"
           aria-autocomplete="list"
           aria-expanded={isExpanded}
           aria-controls={listId}
           aria-activedescendant={isExpanded ? `${listId}-${active}` : undefined}
-          placeholder="Find an index"
+          placeholder="Find an index or table"
           autoComplete="off"
           autoCapitalize="none"
           spellCheck={false}

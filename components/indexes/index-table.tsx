@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { Sparkline } from "@/components/charts/sparkline.tsx";
 import { CompareTick } from "@/components/compare/compare-controls.tsx";
 import { type Column, Table } from "@/components/ui/table.tsx";
+import { formatDensity } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import { isEmptyIndex } from "@/server/indexes/format.ts";
 import type { IndexSort, WatchedIndex, WatchedTable } from "@/server/indexes/model.ts";
@@ -24,7 +25,7 @@ function withMargin(figure: ReactNode, points: number | null | undefined): React
 
 function density(index: WatchedIndex): ReactNode {
   if (index.latest?.isDensityImplied)
-    return <span title="Implied by the row sample">≈ {formatPercent(index.latest.leafDensityPercent)}</span>;
+    return <span title="Implied by the row sample">{formatDensity(index.latest)}</span>;
   const freePercent = index.latest?.freePercent ?? null;
   return freePercent === null
     ? leafFigure(index, "leafDensityPercent")

@@ -13,6 +13,7 @@ export function ReclaimableStat(total: Reclaimable): ReactNode {
       term="reclaimable"
       value={formatBytes(total.totalReclaimableBytes)}
       note={describeReclaimable(total)}
+      isWide
     />
   );
 }

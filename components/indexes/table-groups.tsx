@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { Link, TextLink } from "@/components/ui/link.tsx";
+import { formatDensity } from "@/server/catalog/format.ts";
 import type { WatchedIndex, WatchedTable } from "@/server/indexes/model.ts";
 import {
   formatBytes,
@@ -34,7 +35,7 @@ function bloat({ reclaimableBytes, sizeBytes }: WatchedTable): string {
 const TOTALS: Record<string, (table: WatchedTable) => ReactNode> = {
   Bloat: bloat,
   Size: ({ sizeBytes }) => formatBytes(sizeBytes),
-  Density: ({ leafDensityPercent }) => formatPercent(leafDensityPercent),
+  Density: formatDensity,
   Fragmentation: ({ leafFragmentationPercent }) => formatPercent(leafFragmentationPercent),
   "Index scans": ({ scanCount }) => formatCount(scanCount),
   "Measured in": ({ scanMs }) => formatDuration(scanMs),

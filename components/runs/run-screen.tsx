@@ -9,24 +9,17 @@ import { TextLink } from "@/components/ui/link.tsx";
 import { Notice } from "@/components/ui/notice.tsx";
 import { Pager } from "@/components/ui/pager.tsx";
 import { Stat, Stats } from "@/components/ui/stats.tsx";
-import { Status, type Tone } from "@/components/ui/status.tsx";
 import { Instant } from "@/components/ui/time.tsx";
 import { Verdict } from "@/components/ui/verdict.tsx";
 import { formatBudget } from "@/server/clusters/format.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
-import {
-  formatBytes,
-  formatCount,
-  formatCounted,
-  formatDuration,
-  formatNames,
-  PAGE_BYTES,
-} from "@/server/platform/format/quantities.ts";
+import { formatBytes, formatCount, formatDuration, PAGE_BYTES } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
-import { isActive, type Run, type SkipGroup } from "@/server/runs/model.ts";
+import { isActive, type Run } from "@/server/runs/model.ts";
 import { CancelRun } from "./cancel-run.tsx";
 import { RunStatusLabel } from "./run-activity.tsx";
+import { RunOmissions } from "./run-omissions.tsx";
 import { runsHref, runView } from "./run-view.ts";
 import { describeCounts, describeKind, describeProgress, durationMs } from "./run-words.ts";
 
@@ -154,83 +147,6 @@ export function RunScreen(props: RunScreenProps): ReactNode {
         </Card>
       )}
       {isActive(run) && <LiveRefresh intervalMs={1000} />}
-    </>
-  );
-}
-
-/** In the order shown. */
-const KINDS: Record<SkipGroup["kind"], { tone: Tone; label: string }> = {
-  error: { tone: "warning", label: "Error" },
-  database: { tone: "warning", label: "Refused" },
-  limit: { tone: "neutral", label: "Not scanned" },
-  gone: { tone: "neutral", label: "Gone" },
-  postponed: { tone: "neutral", label: "Postponed" },
-  unchanged: { tone: "neutral", label: "Unchanged" },
-};
-
-function Groups({ groups }: { groups: SkipGroup[] }): ReactNode {
-  const order = Object.keys(KINDS);
-  const sorted = groups.toSorted(
-    (a, b) => order.indexOf(a.kind) - order.indexOf(b.kind) || b.count - a.count,
-  );
-  return (
-    <ul>
-      {sorted.map(({ kind, reason, count, examples }) => (
-        <li
-          key={reason}
-          className="grid gap-x-4 gap-y-1 border-t px-4 py-2.5 text-sm sm:grid-cols-[14rem_1fr]"
-        >
-          <div className="grid h-5 grid-cols-[7rem_1fr] items-center">
-            <Status tone={KINDS[kind].tone}>{KINDS[kind].label}</Status>
-            <span className="font-medium tabular-nums">
-              {kind === "database"
-                ? formatCounted(count, "database")
-                : formatCounted(count, "index", "indexes")}
-            </span>
-          </div>
-          <div className="wrap-anywhere min-w-0">
-            <p>{reason}</p>
-            {examples.length > 0 && (
-              <p className="text-muted text-xs">{formatNames(examples, examples.length, count)}</p>
-            )}
-          </div>
-        </li>
-      ))}
-    </ul>
-  );
-}
-
-/** What a run left out, by reason. */
-function RunOmissions({ run }: { run: Run }): ReactNode {
-  const skipped = run.skips.filter(({ kind }) => kind !== "postponed");
-  const deferred = run.skips.filter(({ kind }) => kind === "postponed");
-  if (run.unchangedCount > 0) {
-    const reason = "No writes and no vacuum on the table since the last measurement.";
-    deferred.push({ kind: "unchanged", count: run.unchangedCount, reason, examples: [] });
-  }
-  const named = skipped.reduce((sum, { kind, count }) => sum + (kind === "database" ? 0 : count), 0);
-  return (
-    <>
-      {skipped.length > 0 && (
-        <Card
-          title="Skipped"
-          description="The pages of these indexes were not measured."
-          footer={
-            named < run.skippedCount &&
-            `Not listed: ${formatCounted(run.skippedCount - named, "index", "indexes")}, skipped for other reasons.`
-          }
-        >
-          <Groups groups={skipped} />
-        </Card>
-      )}
-      {deferred.length > 0 && (
-        <Card
-          title="Deferred"
-          description="These indexes keep their previous figures until a later run measures them."
-        >
-          <Groups groups={deferred} />
-        </Card>
-      )}
     </>
   );
 }

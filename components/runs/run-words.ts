@@ -1,5 +1,5 @@
 import { formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
-import { doneCount, RUN_KIND_TRAITS, type Run } from "@/server/runs/model.ts";
+import { doneCount, RUN_KIND_TRAITS, type Run, type TableTally } from "@/server/runs/model.ts";
 
 function collectsUsageOnly({ kind, usageOnly }: Run): boolean {
   return usageOnly && !RUN_KIND_TRAITS[kind].needsScannedNode;
@@ -20,23 +20,27 @@ function describeMeasured(run: Run): string {
   return `${formatCounted(run.measuredCount, "index", "indexes")} ${RUN_KIND_TRAITS[run.kind].doneWord}`;
 }
 
+function describeOmitted({ unchangedCount, postponedCount, skippedCount }: TableTally): string[] {
+  const counts = { unchanged: unchangedCount, postponed: postponedCount, skipped: skippedCount };
+  return Object.entries(counts).flatMap(([word, count]) =>
+    count > 0 ? `${formatCount(count)} ${word}` : [],
+  );
+}
+
 export function describeCounts(run: Run): string {
   const refusedCount = refusedDatabaseCount(run);
-  return [
-    describeMeasured(run),
-    run.unchangedCount > 0 && `${formatCount(run.unchangedCount)} unchanged`,
-    run.postponedCount > 0 && `${formatCount(run.postponedCount)} postponed`,
-    run.skippedCount > 0 && `${formatCount(run.skippedCount)} skipped`,
-    refusedCount > 0 && `${formatCounted(refusedCount, "database")} refused`,
-  ]
-    .filter(Boolean)
-    .join(", ");
+  const ofIndexes = [describeMeasured(run), ...describeOmitted(run)];
+  if (refusedCount > 0) ofIndexes.push(`${formatCounted(refusedCount, "database")} refused`);
+  const { tables } = run;
+  const ofTables = [`${formatCounted(tables.measuredCount, "table")} measured`, ...describeOmitted(tables)];
+  const hasTables = tables.measuredCount > 0 || ofTables.length > 1;
+  return `${ofIndexes.join(", ")}${hasTables ? `; ${ofTables.join(", ")}` : ""}`;
 }
 
 export function describeProgress(run: Run): string {
   if (run.cancelRequested) return "Cancelling…";
   if (run.status === "queued") return "Waiting for its turn…";
-  if (!run.totalCount) return "Connecting and listing indexes…";
+  if (!run.totalCount) return run.current ? `Reading ${run.current.name}` : "Connecting and listing indexes…";
   const fraction = run.current?.fraction ?? null;
   const share = fraction === null ? "" : ` (${Math.floor(100 * fraction)}%)`;
   if (run.indexId !== null && run.current) return `Reading ${run.current.name}${share}`;

@@ -72,5 +72,7 @@ export const INDEX_BLOAT: Column<MeasuredTable> = {
   header: "Index bloat",
   numeric: true,
   from: "md",
-  cell: ({ indexCount, reclaimableBytes }) => indexCount > 0 && formatBytes(reclaimableBytes),
+  cell: ({ indexCount, reclaimableBytes, unpredictedCount }) =>
+    indexCount > 0 &&
+    `${reclaimableBytes && unpredictedCount ? "at least " : ""}${formatBytes(reclaimableBytes)}`,
 };

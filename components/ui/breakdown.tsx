@@ -22,7 +22,7 @@ interface BreakdownProps {
   unknown: string;
 }
 
-/** A size in four parts: a bar, and each part's amount. */
+/** A size in up to four parts: a bar, and each part's amount. */
 export function Breakdown({ parts, wholeBytes, unknown }: BreakdownProps): ReactNode {
   const shares = parts.map(({ label, look, bytes, drawnBytes }) => ({
     label,

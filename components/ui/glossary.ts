@@ -6,7 +6,7 @@ export const GLOSSARY = {
   reclaimable:
     "The space that rebuilding or dropping indexes, or rewriting tables, would free. A total counts each byte once, and leaves out bloat that is smaller than its margin of error. Two findings on one index can count the same bytes.",
   density:
-    "How full the leaf pages are, on average. A new B-tree is as dense as its fillfactor. With random keys it settles near 70%, which is healthy. Deleted pages are left out, and entries of dead tuples count as used space.",
+    "How full the leaf pages are, on average. A new B-tree is as dense as its fillfactor. With random keys it settles near 70%, which is healthy. Deleted pages are left out, and entries of dead tuples count as used space. An implied density, marked ≈, comes from a row sample: it counts only live rows, over the whole file.",
   fragmentation:
     "The share of leaf pages whose right sibling lies earlier in the file, so that a range scan must jump back. With random keys it settles near 50%, which is healthy.",
   "free space": "The share of the index's usable space that is empty.",
@@ -31,7 +31,7 @@ export const GLOSSARY = {
   suspected:
     "The finding is based on an estimate or on indirect signs, not on a scan of the index's pages. Check its evidence before you act.",
   margin:
-    "The 95% margin of error of a sample: 19 times in 20, the figure for the whole index lies within it. Even an exact scan can have one, because it samples the table for dead tuples. A change smaller than the margin may be noise, and opens no finding.",
+    "The 95% margin of error of a sample: 19 times in 20, the figure for the whole index or table lies within it. Even an exact scan can have one, because it samples the table for dead tuples. A change smaller than the margin may be noise, and opens no finding.",
   "xmin horizon":
     "The oldest transaction whose snapshot is still needed. VACUUM cannot remove tuples that died after it. A long transaction, a replication slot or a standby can hold it back. Its age is the number of transactions begun since. A saw-tooth is normal, and a steady climb means that dead tuples are piling up.",
 } as const;

@@ -42,11 +42,13 @@ interface StatProps {
   margin?: string | null;
   term?: TermName;
   note?: ReactNode;
+  /** For a long note. */
+  isWide?: boolean;
 }
 
-export function Stat({ label, value, margin, term, note }: StatProps): ReactNode {
+export function Stat({ label, value, margin, term, note, isWide }: StatProps): ReactNode {
   return (
-    <div className="min-w-0 xl:min-w-min">
+    <div className={clsx("min-w-0 xl:min-w-min", isWide && "md:grow-2!")}>
       <dt className="flex items-center text-muted text-sm xl:whitespace-nowrap">
         {label}
         {term && <Term name={term} />}

@@ -76,7 +76,7 @@ export function formatSilenceScope(
   const { serverName, tag, kind, indexPattern } = silence;
   const parts = [
     kind ? `“${ALERT_KIND_LABELS[kind]}”` : "Every alert",
-    indexPattern && `about indexes like ${indexPattern}`,
+    indexPattern && `about indexes or tables like ${indexPattern}`,
     serverName && `on ${serverName}`,
     tag && `with the tag ${tag}`,
     !serverName && !tag && "on every server",

@@ -2,6 +2,7 @@ import type { Source } from "../clusters/model.ts";
 import {
   formatBytes,
   formatCount,
+  formatPercent,
   formatShare,
   PAGE_BYTES,
   withMargin,
@@ -39,6 +40,11 @@ export type Coverage = Pick<Figures, "source" | "scannedPages" | "sizeBytes"> &
 export function formatSources(figures: Coverage): string {
   const isJoined = figures.source === "rows" && (figures.leafFragmentationPercent ?? null) !== null;
   return isJoined ? "row sample and pgstattuple" : formatServerSource(figures.source);
+}
+
+/** "≈ 18.2%" where a row sample implies it. */
+export function formatDensity(of: Pick<Figures, "leafDensityPercent" | "isDensityImplied"> | null): string {
+  return `${of?.isDensityImplied ? "≈ " : ""}${formatPercent(of?.leafDensityPercent ?? null)}`;
 }
 
 export function filePages({ sizeBytes }: Pick<Figures, "sizeBytes">): number | null {

@@ -10,7 +10,7 @@ export const SERVERS = sheet<Server>(
   "servers",
   `id name state tags host port database user serverVersion role clusterId isScanned source indexCount sizeBytes
   reclaimableBytes leafDensityPercent criticalCount warningCount infoCount measuredAt schedule paused nextSnapshotAt
-  lastRunStatus lastRunFinishedAt lastRunError ${SPACE_TOTAL_NAMES.join(" ")}`,
+  lastRunStatus lastRunFinishedAt lastRunError ${SPACE_TOTAL_NAMES.join(" ")} isDensityImplied`,
   (server) => ({
     ...fieldsOf(server.connection, ["host", "port", "database", "user"]),
     ...fieldsOf(server.report, ["serverVersion", "source"]),

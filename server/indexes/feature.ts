@@ -36,7 +36,7 @@ type TableTotals = Omit<WatchedTable, "indexes">;
 const TABLES = sheet<TableTotals>(
   "tables",
   `serverId serverName database tableSchema table isPartitioned indexCount sizeBytes reclaimableBytes
-  leafDensityPercent leafFragmentationPercent scanMs scanCount`,
+  leafDensityPercent leafFragmentationPercent scanMs scanCount isDensityImplied`,
 );
 
 const indexPage = ({ store }: Call, query: IndexQuery): Promise<Page<WatchedIndex>> =>

@@ -76,6 +76,8 @@ export interface WatchedTable
   /** These two are weighted by leaf pages. */
   leafDensityPercent: number | null;
   leafFragmentationPercent: number | null;
+  /** The mean density includes one that a row sample implies. */
+  isDensityImplied: boolean;
   scanMs: number | null;
   /** Summed over its indexes and the cluster's nodes. Null if any of its indexes has no count. */
   scanCount: number | null;

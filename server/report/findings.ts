@@ -1,4 +1,4 @@
-import { sourceNames } from "../catalog/format.ts";
+import { formatDensity, sourceNames } from "../catalog/format.ts";
 import {
   FINDING_KIND_LABELS,
   formatFindingCounts,
@@ -14,13 +14,7 @@ import { type Action, blindSpots, type Finding } from "../findings/model.ts";
 import { scannedInstead } from "../fleet/model/server.ts";
 import { describeSubject, formatTable, introduceFinding } from "../indexes/format.ts";
 import { type Content, type Html, html } from "../platform/format/markup.ts";
-import {
-  formatBytes,
-  formatCount,
-  formatNames,
-  formatPercent,
-  withUnbrokenSizes,
-} from "../platform/format/quantities.ts";
+import { formatBytes, formatCount, formatNames, withUnbrokenSizes } from "../platform/format/quantities.ts";
 import { describeReclaimable } from "../tables/format.ts";
 import type { ReportFacts } from "./facts.ts";
 import { leftOut, moment, section } from "./parts.ts";
@@ -28,7 +22,8 @@ import { leftOut, moment, section } from "./parts.ts";
 function headline({ server, findings }: ReportFacts): string {
   const [worst] = findings.items;
   if (server.indexCount === null) return "This server's indexes have not been measured yet.";
-  if (server.indexCount === 0 && !worst) return "Leafwatch found no indexes to watch here.";
+  if (server.indexCount === 0 && !server.tableCount && !worst)
+    return "Leafwatch found no indexes or tables to watch here.";
   if (!worst) return formatQuiet(server.verdict);
   const { opening, summary } = introduceFinding(worst);
   return `${opening} ${worst.name}. ${withUnbrokenSizes(summary)}`;
@@ -42,7 +37,7 @@ function figures({ server, reclaimable, nowMs }: ReportFacts): Content {
     ["Reclaimable", formatBytes(server.totalReclaimableBytes)],
     ["Database size", formatBytes(server.databaseBytes)],
     ["Index size", formatBytes(server.sizeBytes)],
-    ["Mean leaf density", formatPercent(server.leafDensityPercent)],
+    ["Mean leaf density", formatDensity(server)],
     ["Indexes", formatCount(server.indexCount)],
   ];
   return html`<dl class="figures">${shown.map(([label, value]) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>

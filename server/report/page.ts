@@ -126,7 +126,7 @@ ${STYLE}
 ${SECTIONS.map((section) => section(facts))}
 </main>
 <footer class="muted">
-<p>Bloat is an index's size less its predicted size after REINDEX, or a table's after VACUUM FULL. Density is how full a B-tree's leaf pages are. Fragmentation is the share of leaf pages whose right sibling lies earlier in the file. An exact scan and pgstattuple read every page, a sample reads some, and an estimate reads none.
+<p>Bloat is an index's size less its predicted size after REINDEX, or a table's after VACUUM FULL. Density is how full a B-tree's leaf pages are, and one with ≈ is implied by a sample of the table's rows. Fragmentation is the share of leaf pages whose right sibling lies earlier in the file. An exact scan and pgstattuple read every page, a sample reads some, and an estimate reads none.
 A ± is a 95% margin of error. A megabyte is 1,048,576 bytes.</p>
 <p>Made by Leafwatch ${VERSION} from its stored figures. Check that a finding still holds before running its statements.</p>
 </footer>

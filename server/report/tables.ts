@@ -1,4 +1,10 @@
-import { formatBloat, formatCoverage, formatServerSource, rebuildEffect } from "../catalog/format.ts";
+import {
+  formatBloat,
+  formatCoverage,
+  formatDensity,
+  formatServerSource,
+  rebuildEffect,
+} from "../catalog/format.ts";
 import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import type { WatchedDatabase } from "../catalog/model/listing.ts";
 import type { Gap } from "../findings/model.ts";
@@ -34,8 +40,8 @@ function bloat({ latest }: WatchedIndex | MeasuredTable): Content {
   return [formatBloat(effect), effect.marginBytes > 0 && aside(`± ${formatBytes(effect.marginBytes)}`)];
 }
 
-function percent(value: number | null = null, marginPoints: number | null = null): Content {
-  return [formatPercent(value), value !== null && !!marginPoints && aside(formatMarginPoints(marginPoints))];
+function withPoints(percent: string, marginPoints: number | null = null): Content {
+  return [percent, percent !== UNKNOWN && !!marginPoints && aside(formatMarginPoints(marginPoints))];
 }
 
 function provenance({ latest, unchangedAt }: WatchedIndex | MeasuredTable, nowMs: number): Content {
@@ -56,12 +62,16 @@ export function indexesSection({ ranked, nowMs }: ReportFacts): Content {
     {
       header: "Density",
       isNumeric: true,
-      cell: ({ latest }) => percent(latest?.leafDensityPercent, latest?.densityMarginPoints),
+      cell: ({ latest }) => withPoints(formatDensity(latest), latest?.densityMarginPoints),
     },
     {
       header: "Fragmentation",
       isNumeric: true,
-      cell: ({ latest }) => percent(latest?.leafFragmentationPercent, latest?.fragmentationMarginPoints),
+      cell: ({ latest }) =>
+        withPoints(
+          formatPercent(latest?.leafFragmentationPercent ?? null),
+          latest?.fragmentationMarginPoints,
+        ),
     },
     { header: "Source and age", cell: (index) => provenance(index, nowMs) },
   ];

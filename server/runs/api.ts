@@ -1,10 +1,10 @@
 import { clusterIdOf } from "../clusters/store/servers.ts";
 import { listExport } from "../platform/exports/endpoints.ts";
-import { sheet } from "../platform/exports/sheet.ts";
+import { fieldsOf, sheet } from "../platform/exports/sheet.ts";
 import type { Call } from "../platform/feature.ts";
 import { forOperator, forViewer } from "../platform/http/endpoint.ts";
 import type { Page } from "../platform/model/paging.ts";
-import { type Run, type RunQuery, runQuery } from "./model.ts";
+import { type Run, type RunQuery, runQuery, type SkipGroup } from "./model.ts";
 import { cancelRuns, getRun, listRuns } from "./store/runs.ts";
 
 async function listMatchingRuns({ store }: Call, query: RunQuery): Promise<Page<Run>> {
@@ -12,11 +12,20 @@ async function listMatchingRuns({ store }: Call, query: RunQuery): Promise<Page<
   return listRuns(store.db, query);
 }
 
+function listSkips(skips: SkipGroup[]): string {
+  return skips.map(({ count, reason }) => `${count}: ${reason}`).join("\n");
+}
+
 const RUNS = sheet<Run>(
   "runs",
   `id serverId serverName kind trigger status indexId exact force usageOnly queuedAt startedAt finishedAt totalCount
-  measuredCount skippedCount unchangedCount postponedCount pagesVisited pagesRead scanMs error skips`,
-  ({ skips }) => ({ skips: skips.map(({ count, reason }) => `${count}: ${reason}`).join("\n") }),
+  measuredCount skippedCount unchangedCount postponedCount pagesVisited pagesRead scanMs error skips
+  tableMeasuredCount tableSkippedCount tableUnchangedCount tablePostponedCount tableSkips`,
+  ({ skips, tables }) => ({
+    ...fieldsOf(tables, ["measuredCount", "skippedCount", "unchangedCount", "postponedCount"], "table"),
+    skips: listSkips(skips),
+    tableSkips: listSkips(tables.skips),
+  }),
 );
 
 export const runEndpoints = {

@@ -63,13 +63,23 @@ export const runQuery = pageQuery.extend({
 });
 export type RunQuery = z.output<typeof runQuery>;
 
-/** The indexes, or the databases, that a run left out for one reason. */
+/** The indexes, the tables or the databases that a run left out for one reason. */
 export interface SkipGroup {
   kind: Skip["kind"] | "database";
   reason: string;
   count: number;
   /** The names of the first few. */
   examples: string[];
+}
+
+/** What a snapshot did with the tables. One that was resumed counts those of its last attempt. */
+export interface TableTally {
+  measuredCount: number;
+  /** At most their size was read. */
+  skippedCount: number;
+  unchangedCount: number;
+  postponedCount: number;
+  skips: SkipGroup[];
 }
 
 export interface Run extends Cost {
@@ -97,7 +107,9 @@ export interface Run extends Cost {
   /** Left to a later run by the budget. The four counts add up to `totalCount`. */
   postponedCount: number;
   skips: SkipGroup[];
-  /** The index being read now, and how far along it is (0 to 1) where that is known. */
+  /** The counts and skips above, and the status, leave out tables. The cost includes them. */
+  tables: TableTally;
+  /** The index or table being read now, and how far along it is (0 to 1) where that is known. */
   current: { name: string; fraction: number | null } | null;
   cancelRequested: boolean;
   /** Why the run failed, with the fix where one is known. */

@@ -69,6 +69,8 @@ async function measureAll(id) {
     expect(status).toBe("succeeded");
     expect(pagesVisited).toBeLessThanOrEqual(budget.maxPagesPerRun);
     expect(counts.measuredCount + counts.unchangedCount + counts.postponedCount).toBe(totalCount);
+    const { measuredCount, skippedCount, unchangedCount, postponedCount } = counts.tables;
+    expect(measuredCount + skippedCount + unchangedCount + postponedCount).toBe(4);
   }
 }
 

@@ -4,6 +4,7 @@ import { useLeafwatch } from "../../test/leafwatch.ts";
 import { UNMEASURED_TABLE } from "../catalog/model/table-space.ts";
 import { refreshAllTotals } from "../catalog/store/database-totals.ts";
 import { saveTableSpaces } from "../catalog/store/table-states.ts";
+import { indexQuery } from "../indexes/model.ts";
 import { DAY_MS } from "../platform/model/time.ts";
 import { pruneIfDue } from "../storage/pruning.ts";
 import { tableQuery } from "./model.ts";
@@ -107,6 +108,33 @@ test("a table's history marks a rewrite, breaks at a new table of its name, and 
   expect(rolledUp.points.at(-1)).toMatchObject({ sizeBytes: 8192, liveRows: 1, summary: { isDaily: true } });
   expect(rolledUp.points[0].summary.extremes.sizeBytes.max).toBe(latest.sizeBytes);
   await expect(api.getTableHistory(999_999, { maxPoints: 9 })).rejects.toThrow("There is no table 999999.");
+});
+
+test("without the extension, a server shows its tables alone, and then the density that its rows imply", async () => {
+  const { leafwatch, server } = fixture;
+  const database = await server.createDatabase();
+  await database.query(`CREATE ROLE sampler LOGIN PASSWORD 'pw' IN ROLE pg_monitor;
+    CREATE TABLE seen AS SELECT generate_series(1, 20000) AS k; CREATE TABLE hidden AS SELECT 1 AS k;
+    GRANT SELECT ON seen TO sampler`);
+  const connection = { ...database.connection, user: "sampler", password: "pw" };
+  const { id } = await leafwatch.add(connection, { databases: { include: [connection.database] } });
+  expect(await leafwatch.snapshot(id, { force: true })).toMatchObject({
+    skips: [],
+    tables: {
+      measuredCount: 1,
+      skippedCount: 1,
+      skips: [{ kind: "limit", count: 1, examples: ["public.hidden"] }],
+    },
+  });
+  expect(await leafwatch.api.getServer(id)).toMatchObject({ indexCount: 0, measuredAt: expect.any(String) });
+
+  await database.query("CREATE UNIQUE INDEX ON seen (k); DELETE FROM seen WHERE k % 2 = 0");
+  await leafwatch.snapshot(id, { force: true });
+  const [grouped] = (await leafwatch.api.listTables(indexQuery.parse({ serverId: id }))).items;
+  for (const { leafDensityPercent, isDensityImplied } of [await leafwatch.api.getServer(id), grouped]) {
+    expect(isDensityImplied).toBe(true);
+    expect(leafDensityPercent).toBeCloseTo(45, -1);
+  }
 });
 
 test("a partitioned table says which partitions its sums leave out, and unknown bloat is not none", () => {

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { Needs } from "@/components/accounts/access.tsx";
 import { Card } from "@/components/ui/card.tsx";
 import { Fold } from "@/components/ui/fold.tsx";
-import { hasIndexes, isRefused, type WatchedDatabase } from "@/server/catalog/model/listing.ts";
+import { isRefused, type WatchedDatabase } from "@/server/catalog/model/listing.ts";
 import type { Check } from "@/server/clusters/model.ts";
 import { ownNode, type Server, scannedInstead } from "@/server/fleet/model/server.ts";
 import { formatCounted, formatNames } from "@/server/platform/format/quantities.ts";
@@ -18,9 +18,10 @@ export interface Unlock {
 /** Databases that need the very same commands share one entry. */
 export function unlocks(databases: WatchedDatabase[]): Unlock[] {
   const found = new Map<string, Unlock>();
-  for (const { name, checks } of databases.filter(
-    (database) => hasIndexes(database) && !isRefused(database),
-  )) {
+  const filled = databases.filter(
+    ({ isWatched, indexCount, tableCount }) => isWatched && (indexCount || tableCount),
+  );
+  for (const { name, checks } of filled.filter((database) => !isRefused(database))) {
     for (const check of checks) {
       const key = JSON.stringify(check);
       if (!found.has(key)) found.set(key, { check, databaseNames: [] });

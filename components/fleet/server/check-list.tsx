@@ -121,8 +121,8 @@ export function TestResult({ report: { source, checks } }: { report: ConnectionR
           <span className="font-medium">
             {checks.some(isFault) ? "Connected, with a warning." : "Ready to watch."}
           </span>{" "}
-          Figures for this database {ORIGINS[source]}. Other databases use the best source that is installed
-          in them.
+          Figures for this database {ORIGINS[source]}. Other databases use the best source that the role may
+          use there.
         </p>
       )}
       <CheckList checks={checks.toSorted(easiestFirst)} />

@@ -93,7 +93,7 @@ export function DatabaseList({
       title="Databases"
       description={
         databases.length > 0 &&
-        `${formatCount(watchedCount)} of ${formatCount(databases.length)} watched. Each is measured by the best source that is installed in it.`
+        `${formatCount(watchedCount)} of ${formatCount(databases.length)} watched. Each is measured by the best source that the role may use there.`
       }
       actions={databases.length > 0 && <ExportMenu label="Every database" path={`${path}/databases`} />}
     >

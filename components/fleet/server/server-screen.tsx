@@ -12,7 +12,7 @@ import { TextLink } from "@/components/ui/link.tsx";
 import { MovedAnchors } from "@/components/ui/moved-anchors.tsx";
 import { Stat, Stats } from "@/components/ui/stats.tsx";
 import { Age } from "@/components/ui/time.tsx";
-import { sourceNames } from "@/server/catalog/format.ts";
+import { formatDensity, sourceNames } from "@/server/catalog/format.ts";
 import { hasIndexes, type WatchedDatabase } from "@/server/catalog/model/listing.ts";
 import type { DemoStatus } from "@/server/demo/model.ts";
 import type { Finding, Gap } from "@/server/findings/model.ts";
@@ -20,7 +20,7 @@ import type { Server } from "@/server/fleet/model/server.ts";
 import type { Droppable, IndexCounts, WatchedIndex } from "@/server/indexes/model.ts";
 import type { OperationSummary } from "@/server/maintenance/model/operation.ts";
 import type { MaintenancePause } from "@/server/maintenance/model/settings.ts";
-import { formatBytes, formatCount, formatNames, formatPercent } from "@/server/platform/format/quantities.ts";
+import { formatBytes, formatCount, formatNames } from "@/server/platform/format/quantities.ts";
 import { DatabaseSizeStat } from "../database-size.tsx";
 import { unlocks } from "./better-sources.tsx";
 import { ChecksCard, isFault } from "./check-list.tsx";
@@ -101,8 +101,18 @@ function ConnectionFaults({ server: { report, lastRun } }: { server: Server }): 
   return <ChecksCard title="Needs your attention" checks={checks} checkedAt={report.checkedAt} />;
 }
 
+function describeMeanDensity(
+  { leafDensityPercent, isDensityImplied }: Server,
+  estimatedCount: number,
+): string {
+  if (leafDensityPercent === null) return estimatedCount > 0 ? "An estimate reads no pages" : "";
+  return [isDensityImplied && "With implied densities", estimatedCount > 0 && "Without the estimated indexes"]
+    .filter(Boolean)
+    .join(" · ");
+}
+
 function ServerFigures({ server, counts, droppable, databases }: ServerScreenProps): ReactNode {
-  const { measuredAt, leafDensityPercent } = server;
+  const { measuredAt } = server;
   if (measuredAt === null) return null;
   const { estimatedCount, toastCount, unpredictedCount } = counts;
   const sources = sourceNames(server);
@@ -122,18 +132,19 @@ function ServerFigures({ server, counts, droppable, databases }: ServerScreenPro
     >
       <ReclaimableStat {...server} {...{ unpredictedCount, droppable }} />
       <DatabaseSizeStat totals={server} />
-      <Stat label="Index size" value={formatBytes(server.sizeBytes)} />
-      <Stat
-        label="Mean leaf density"
-        term="density"
-        value={formatPercent(leafDensityPercent)}
-        note={
-          server.sources.includes("rows")
-            ? "Implied densities are left out"
-            : estimatedCount > 0 &&
-              (leafDensityPercent === null ? "An estimate reads no pages" : "Without the estimated indexes")
-        }
-      />
+      {server.indexCount === 0 ? (
+        <Stat label="Tables" value={formatCount(server.tableCount)} />
+      ) : (
+        <>
+          <Stat label="Index size" value={formatBytes(server.sizeBytes)} />
+          <Stat
+            label="Mean leaf density"
+            term="density"
+            value={formatDensity(server)}
+            note={describeMeanDensity(server, estimatedCount)}
+          />
+        </>
+      )}
       <Stat
         label="Indexes"
         value={formatCount(server.indexCount)}

@@ -38,6 +38,13 @@ function Unmeasured({ server }: { server: Server }): ReactNode {
 
 function Bloat({ server, ranked }: ServerVerdictProps): ReactNode {
   const { indexCount, sizeBytes, reclaimableBytes } = server;
+  if (indexCount === 0)
+    return (
+      <>
+        Leafwatch found no indexes here.{" "}
+        <TextLink href={`/servers/${server.id}/space`}>See the tables</TextLink>.
+      </>
+    );
   if (reclaimableBytes === null)
     return `Leafwatch sees ${formatCounted(indexCount ?? 0, "index", "indexes")} here${sizeBytes === null ? "" : `, ${formatBytes(sizeBytes)} in all`}, but cannot tell how bloated they are.`;
   return <MostBloat ranked={ranked} />;
@@ -47,9 +54,9 @@ export function ServerVerdict(props: ServerVerdictProps): ReactNode {
   const { server, worst } = props;
   if (isOnlyDuplicate(server)) return <Verdict headline="Its indexes are watched through another server." />;
   if (server.indexCount === null) return <Unmeasured server={server} />;
-  if (server.indexCount === 0 && !worst) {
+  if (server.indexCount === 0 && !server.tableCount && !worst) {
     return (
-      <Verdict headline="Leafwatch found no indexes to watch here.">
+      <Verdict headline="Leafwatch found no indexes or tables to watch here.">
         If you meant other databases,{" "}
         <Needs role="admin" otherwise="ask an admin to edit">
           edit

@@ -4,6 +4,7 @@ import { TableBrowser, type TableList } from "@/components/tables/table-browser.
 import { Breakdown, type BreakdownPart } from "@/components/ui/breakdown.tsx";
 import { ButtonLink } from "@/components/ui/button.tsx";
 import { Card, CardBody, CardEmpty } from "@/components/ui/card.tsx";
+import { TextLink } from "@/components/ui/link.tsx";
 import { Age } from "@/components/ui/time.tsx";
 import { Verdict } from "@/components/ui/verdict.tsx";
 import type { Server } from "@/server/fleet/model/server.ts";
@@ -24,6 +25,8 @@ interface SpaceScreenProps extends Pick<Reclaimable, "droppable" | "unpredictedC
   /** The head of the server's indexes, by size. */
   indexes: WatchedIndex[];
   list: TableList;
+  /** Some database has a better source to unlock. */
+  hasUnlocks: boolean;
 }
 
 function diskParts(server: Server): BreakdownPart[] {
@@ -63,17 +66,20 @@ function diskParts(server: Server): BreakdownPart[] {
   ];
 }
 
-function SpaceVerdict({ server, droppable, unpredictedCount }: SpaceScreenProps): ReactNode {
+function SpaceVerdict({ server, droppable, unpredictedCount, hasUnlocks }: SpaceScreenProps): ReactNode {
   const { totalReclaimableBytes: bytes, databaseBytes } = server;
   const ofWhole = databaseBytes === null ? "" : ` of ${formatBytes(databaseBytes)}`;
-  const atLeast = unpredictedCount + server.unpredictedTableCount > 0 ? "At least " : "";
+  const isPartial = unpredictedCount + server.unpredictedTableCount > 0;
   const known = bytes
-    ? `${atLeast}${formatBytes(bytes)}${ofWhole} is reclaimable.`
+    ? `${isPartial ? "At least " : ""}${formatBytes(bytes)}${ofWhole} is reclaimable.`
     : "No reclaimable space was found.";
   return (
     <div className="flex flex-wrap items-center justify-between gap-x-6 gap-y-3">
       <Verdict headline={bytes === null ? "The reclaimable space is unknown." : withUnbrokenSizes(known)}>
-        {describeReclaimable({ ...server, droppable, unpredictedCount })}
+        {describeReclaimable({ ...server, droppable, unpredictedCount })}{" "}
+        {isPartial && hasUnlocks && (
+          <TextLink href={`/servers/${server.id}/databases#sources`}>Unlock a better source</TextLink>
+        )}
       </Verdict>
       <ButtonLink variant={bytes ? "primary" : undefined} href={`/servers/${server.id}/plan`}>
         Plan how to reclaim it
@@ -100,7 +106,7 @@ function IndexMap({ server, indexes }: SpaceScreenProps): ReactNode {
       }
       footer={
         <>
-          From each index's newest measurement. The latest was taken <Age at={measuredAt} />.
+          From each index's newest measurement. The server was last measured <Age at={measuredAt} />.
         </>
       }
     >

@@ -60,7 +60,7 @@ async function refuseUnmatchable(db: Queries, silence: NewSilence): Promise<void
   }
   const clusterIds = tagged.map(({ clusterId }) => clusterId);
   if (indexPattern !== null && !(await hasSubjectLike(db, clusterIds, indexPattern))) {
-    const message = `No watched index${(serverId ?? tag) === null ? "" : " there"} matches ${indexPattern}.`;
+    const message = `No watched index${(serverId ?? tag) === null ? "" : " there"} matches ${indexPattern}, nor does a table that has had a finding.`;
     throw fieldProblem(
       "indexPattern",
       message,

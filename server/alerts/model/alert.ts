@@ -80,7 +80,9 @@ export interface Digest {
   findingCounts: FindingCounts;
   openedCount: number;
   closedCount: number;
+  /** The bloat of indexes alone. The total adds tables and advised drops. */
   reclaimableBytes: number | null;
+  totalReclaimableBytes: number | null;
   rebuildCount: number;
   reclaimedBytes: number;
   worstFindings: (AlertSubject & { serverName: string; severity: Severity })[];
@@ -102,7 +104,7 @@ export const silenceInput = z.strictObject({
   serverId: z.int32().positive().nullable().default(null),
   tag: tagInput.nullable().default(null),
   kind: alertKindInput.nullable().default(null),
-  /** For the name of an index or of its partitioned parent, with or without the schema. */
+  /** For the name of a table, an index or its partitioned parent, with or without the schema. */
   indexPattern: text(200).min(1, "Give a pattern, or null.").nullable().default(null),
   until: instant.refine((until) => Date.parse(until) > Date.now(), "Give a time in the future."),
   note: text(2000).trim().default(""),

@@ -51,7 +51,8 @@ function digestSections(digest: Digest): Section[] {
     troubledServers.length > 0 && `Unreachable or stale: ${formatNames(troubledServers, MOST_NAMES)}.`,
     `Open findings: ${formatFindingCounts(findingCounts) || "none"}.`,
     `${formatCounted(openedCount, "finding")} opened this week, and ${formatCount(closedCount)} closed.`,
-    `Reclaimable by rebuilds: ${formatBytes(digest.reclaimableBytes)}.`,
+    // A digest that an earlier release queued has no total.
+    `Reclaimable: ${formatBytes(digest.totalReclaimableBytes ?? null)}.`,
     rebuildCount > 0 &&
       `${formatCounted(rebuildCount, "rebuild")} reclaimed ${formatBytes(digest.reclaimedBytes)}.`,
   ].filter((line) => line !== false);

@@ -303,6 +303,7 @@ test("a digest covers its tags' servers, and is sent once however many workers l
         openedCount: 1,
         closedCount: 0,
         reclaimableBytes: finding.bytesAtStake,
+        totalReclaimableBytes: finding.bytesAtStake,
         worstFindings: [{ name: "t_k" }],
       },
     },

@@ -2,6 +2,7 @@ import {
   DATABASES_WITH_TOTALS,
   IS_COUNTED,
   SUMMED_BLOAT_BYTES,
+  SUMMED_RECLAIMABLE_BYTES,
 } from "../../catalog/store/database-totals.ts";
 import { formatGap } from "../../findings/format.ts";
 import { blindSpots, sumFindingCounts } from "../../findings/model.ts";
@@ -20,7 +21,12 @@ const MOST_BLIND_SPOTS = 10;
 
 type Totals = Pick<
   Digest,
-  "openedCount" | "closedCount" | "reclaimableBytes" | "rebuildCount" | "reclaimedBytes"
+  | "openedCount"
+  | "closedCount"
+  | "reclaimableBytes"
+  | "totalReclaimableBytes"
+  | "rebuildCount"
+  | "reclaimedBytes"
 >;
 
 /** The week up to `to`, for the servers that have one of the tags, or for all. */
@@ -40,8 +46,9 @@ export async function readDigest(db: Queries, tags: string[], to: Date): Promise
       FROM operations JOIN indexes i ON i.id = index_id JOIN databases d ON d.id = i.database_id
       WHERE finished_at > ${from} AND ${isOurs}
     ) AS rebuilds, (
-      SELECT ${SUMMED_BLOAT_BYTES}::float8 AS "reclaimableBytes" FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED} AND ${isOurs}
-    ) AS gain`;
+      SELECT ${SUMMED_BLOAT_BYTES}::float8 AS "reclaimableBytes", ${SUMMED_RECLAIMABLE_BYTES}::float8 AS "totalReclaimableBytes"
+      FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED} AND ${isOurs}
+    ) AS space`;
   const worstFindings = await db.$queryRaw<Digest["worstFindings"]>`
     SELECT ${SUBJECT_NAMES}, f.id AS "findingId", NULL::int AS "operationId", f.diagnosis ->> 'summary' AS summary,
       f.severity::text, v.name AS "serverName"

@@ -1,3 +1,4 @@
+import { PAGE_BYTES } from "../../platform/format/quantities.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
 import { accessMethodsSql } from "../model/access-methods.ts";
@@ -10,7 +11,12 @@ export const UNPREDICTED = Prisma.sql`i.access_method IN ${Prisma.raw(accessMeth
 export const CLEAR_BLOAT = Prisma.sql`sum(CASE WHEN s.reclaimable_bytes <= (s.figures ->> 'rebuilt_margin_bytes')::float8
   THEN 0 ELSE s.reclaimable_bytes END)`;
 
-/** A gain inside its margin counts as none. A total of nothing is unknown while some index's gain is. */
+/** These two are of an index's state `s`. An implied density is of the whole file, whose leaves were not counted. */
+export const IS_DENSITY_IMPLIED = Prisma.sql`(s.figures -> 'is_density_implied' = 'true')`;
+export const LEAF_WEIGHT = Prisma.sql`coalesce(s.leaf_pages,
+  CASE WHEN ${IS_DENSITY_IMPLIED} THEN s.size_bytes / ${Prisma.raw(String(PAGE_BYTES))} END)`;
+
+/** Bloat inside its margin counts as none. A total of nothing is unknown while some part of it is. */
 function totalBloat(clearBloat: Prisma.Sql, isUnpredicted: Prisma.Sql): Prisma.Sql {
   return Prisma.sql`CASE WHEN ${clearBloat} > 0 OR NOT bool_or(${isUnpredicted}) THEN ${clearBloat} END`;
 }
@@ -40,14 +46,14 @@ export function droppableSums(ofFindings: Prisma.Sql, ofIndexes: Prisma.Sql = Pr
 
 const COLUMNS =
   Prisma.raw(`index_count, skipped_count, estimated_count, unpredicted_count, size_bytes, clear_gain_bytes,
-  leaf_pages, density_times_leaves, measured_at, top_level_count, critical_count, warning_count, info_count,
-  table_count, unsized_table_count, unpredicted_table_count, table_bytes, toast_bytes, table_bloat_bytes,
+  leaf_pages, density_times_leaves, is_density_implied, measured_at, top_level_count, critical_count, warning_count, info_count,
+  table_count, unsized_table_count, unpredicted_table_count, table_bytes, toast_bytes, table_bloat_bytes, table_measured_at,
   droppable_count, droppable_bytes, droppable_bloat_bytes, expires_at`);
 
 const AFRESH = Prisma.sql`SELECT * FROM (
     SELECT count(*)::int, count(s.skip_reason)::int, count(*) FILTER (WHERE s.source = 'estimate')::int,
       count(*) FILTER (WHERE ${UNPREDICTED})::int, sum(s.size_bytes)::bigint, ${CLEAR_BLOAT}::bigint,
-      sum(s.leaf_pages)::bigint, sum(s.leaf_density_percent * s.leaf_pages), max(s.measured_at)
+      sum(${LEAF_WEIGHT})::bigint, sum(s.leaf_density_percent * ${LEAF_WEIGHT}), bool_or(${IS_DENSITY_IMPLIED}), max(s.measured_at)
     FROM indexes i LEFT JOIN LATERAL (SELECT * FROM index_states WHERE index_id = i.id OFFSET 0) AS s ON true
     WHERE i.database_id = d.id AND i.dropped_at IS NULL AND NOT i.is_partitioned
   ) AS pages, (
@@ -59,7 +65,7 @@ const AFRESH = Prisma.sql`SELECT * FROM (
   ) AS found, (
     SELECT count(*)::int, count(*) FILTER (WHERE s.size_bytes IS NULL)::int,
       count(*) FILTER (WHERE s.bloat_bytes IS NULL AND s.size_bytes IS DISTINCT FROM 0)::int,
-      sum(s.size_bytes)::bigint, sum(s.toast_bytes)::bigint, sum(s.bloat_bytes)::bigint
+      sum(s.size_bytes)::bigint, sum(s.toast_bytes)::bigint, sum(s.bloat_bytes)::bigint, max(s.measured_at)
     FROM tables a LEFT JOIN LATERAL (SELECT * FROM table_states WHERE table_id = a.id OFFSET 0) AS s ON true
     WHERE a.database_id = d.id AND a.dropped_at IS NULL AND NOT a.is_partitioned
   ) AS heaps, (${droppableSums(Prisma.sql`f.database_id = d.id`)}) AS droppable, (
@@ -88,20 +94,21 @@ function overTables(sum: Prisma.Sql): Prisma.Sql {
   return Prisma.sql`CASE WHEN sum(t.table_count) = 0 THEN 0 ELSE ${sum} END`;
 }
 
-/** So are these three. The last gives the fields of `SpaceTotals`. */
+/** So are these four. The last gives the fields of `SpaceTotals`. */
 export const SUMMED_DATABASE_BYTES = Prisma.sql`CASE WHEN count(d.whole_bytes) = count(*) FILTER (WHERE d.dropped_at IS NULL)
   THEN sum(d.whole_bytes) END`;
 export const SUMMED_TABLE_BLOAT_BYTES = overTables(
   totalBloat(Prisma.sql`sum(t.table_bloat_bytes)`, Prisma.sql`t.unpredicted_table_count > 0`),
 );
+export const SUMMED_RECLAIMABLE_BYTES = totalBloat(
+  Prisma.sql`sum(coalesce(t.clear_gain_bytes, 0) + coalesce(t.table_bloat_bytes, 0) + t.droppable_bytes - t.droppable_bloat_bytes)`,
+  Prisma.sql`t.unpredicted_count + t.unpredicted_table_count > 0`,
+);
 export const SPACE_TOTALS = Prisma.sql`${SUMMED_DATABASE_BYTES}::float8 AS "databaseBytes", sum(t.table_count)::int AS "tableCount",
   ${overTables(Prisma.sql`sum(t.table_bytes)`)}::float8 AS "tableBytes", ${overTables(Prisma.sql`sum(t.toast_bytes)`)}::float8 AS "toastBytes",
   coalesce(sum(t.unsized_table_count), 0)::int AS "unsizedTableCount", ${SUMMED_TABLE_BLOAT_BYTES}::float8 AS "tableBloatBytes",
   coalesce(sum(t.unpredicted_table_count), 0)::int AS "unpredictedTableCount",
-  ${totalBloat(
-    Prisma.sql`sum(coalesce(t.clear_gain_bytes, 0) + coalesce(t.table_bloat_bytes, 0) + t.droppable_bytes - t.droppable_bloat_bytes)`,
-    Prisma.sql`t.unpredicted_count + t.unpredicted_table_count > 0`,
-  )}::float8 AS "totalReclaimableBytes"`;
+  ${SUMMED_RECLAIMABLE_BYTES}::float8 AS "totalReclaimableBytes"`;
 
 /** Every transaction that changes indexes, tables, their states, or which findings are open or set aside must call this or the next. */
 export async function markDatabaseStale(tx: Queries, databaseId: number): Promise<void> {

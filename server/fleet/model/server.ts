@@ -36,7 +36,7 @@ export interface Server extends SpaceTotals {
   lastRun: Run | null;
   /** Queued or running, oldest first. */
   activeRuns: Run[];
-  /** When the newest measurement of any of its indexes was taken. */
+  /** When the newest measurement of any of its indexes or tables was taken. */
   measuredAt: string | null;
   /** Null until a snapshot has listed the indexes. */
   indexCount: number | null;
@@ -53,6 +53,8 @@ export interface Server extends SpaceTotals {
   duplicateDatabaseCount: number;
   /** Weighted by leaf pages. */
   leafDensityPercent: number | null;
+  /** That mean includes a density that a row sample implies. */
+  isDensityImplied: boolean;
 }
 
 export interface FleetTotals extends SpaceTotals {
@@ -92,7 +94,7 @@ export function primaryOf(server: Server): Pick<ClusterMember, "serverId" | "nam
   return primary ?? { serverId: server.id, name: server.name };
 }
 
-/** All its indexes are watched through another server for the same node. */
-export function isOnlyDuplicate({ duplicateDatabaseCount, indexCount }: Server): boolean {
-  return duplicateDatabaseCount > 0 && !indexCount;
+/** All its indexes and tables are watched through another server for the same node. */
+export function isOnlyDuplicate({ duplicateDatabaseCount, indexCount, tableCount }: Server): boolean {
+  return duplicateDatabaseCount > 0 && !indexCount && !tableCount;
 }

@@ -28,7 +28,10 @@ import { makeVerdict } from "../verdict.ts";
 
 interface ClusterTotals
   extends SpaceTotals,
-    Pick<Server, "indexCount" | "sizeBytes" | "reclaimableBytes" | "leafDensityPercent"> {
+    Pick<
+      Server,
+      "indexCount" | "sizeBytes" | "reclaimableBytes" | "leafDensityPercent" | "isDensityImplied"
+    > {
   clusterId: number;
   skippedCount: number;
   measuredAt: Date | null;
@@ -37,8 +40,8 @@ interface ClusterTotals
 /** A cluster whose indexes were never listed is left out. */
 export function totalsByCluster(db: Queries, clusterIds: number[]): Promise<ClusterTotals[]> {
   return db.$queryRaw`
-    SELECT d.cluster_id AS "clusterId", sum(t.index_count)::int AS "indexCount", max(t.measured_at) AS "measuredAt",
-      sum(t.skipped_count)::int AS "skippedCount",
+    SELECT d.cluster_id AS "clusterId", sum(t.index_count)::int AS "indexCount", sum(t.skipped_count)::int AS "skippedCount",
+      max(greatest(t.measured_at, t.table_measured_at)) AS "measuredAt", bool_or(t.is_density_implied) IS TRUE AS "isDensityImplied",
       ${SUMMED_SIZE_BYTES}::float8 AS "sizeBytes", ${SUMMED_BLOAT_BYTES}::float8 AS "reclaimableBytes",
       sum(t.density_times_leaves) / nullif(sum(t.leaf_pages), 0)::float8 AS "leafDensityPercent", ${SPACE_TOTALS}
     FROM ${DATABASES_WITH_TOTALS} WHERE ${IS_COUNTED} AND d.cluster_id = ANY (${clusterIds}::int[])
@@ -48,19 +51,19 @@ export function totalsByCluster(db: Queries, clusterIds: number[]): Promise<Clus
 interface DatabaseGroup {
   clusterId: number;
   source: Source | null;
-  hasIndexes: boolean;
+  isFilled: boolean;
   refusedCount: number;
 }
 
 function groupDatabases(db: Queries, clusterIds: number[]): Promise<DatabaseGroup[]> {
   return db.$queryRaw`
-    SELECT d.cluster_id AS "clusterId", d.source::text, sum(t.index_count) > 0 AS "hasIndexes", count(d.problem)::int AS "refusedCount"
+    SELECT d.cluster_id AS "clusterId", d.source::text, sum(t.index_count + t.table_count) > 0 AS "isFilled", count(d.problem)::int AS "refusedCount"
     FROM ${DATABASES_WITH_TOTALS} WHERE d.is_watched AND d.dropped_at IS NULL AND d.cluster_id = ANY (${clusterIds}::int[])
     GROUP BY d.cluster_id, d.source ORDER BY sum(t.size_bytes) DESC NULLS LAST, d.source`;
 }
 
 function coverageOf(groups: DatabaseGroup[]): Pick<Server, "sources" | "refusedDatabaseCount"> {
-  const filled = groups.filter(({ hasIndexes }) => hasIndexes);
+  const filled = groups.filter(({ isFilled }) => isFilled);
   return {
     sources: (filled.length > 0 ? filled : groups).flatMap(({ source }) => source ?? []),
     refusedDatabaseCount: groups.reduce((sum, { refusedCount }) => sum + refusedCount, 0),
@@ -120,6 +123,7 @@ async function toNodes(db: Queries, rows: ServerRow[]): Promise<Node[]> {
       ...coverageOf(groups.filter(({ clusterId }) => clusterId === row.clusterId)),
       duplicateDatabaseCount: duplicates.get(row.clusterId) ?? 0,
       leafDensityPercent: totals?.leafDensityPercent ?? null,
+      isDensityImplied: totals?.isDensityImplied ?? false,
     };
   });
 }

@@ -1,4 +1,4 @@
-import { TOTAL_BLOAT_BYTES } from "../../catalog/store/database-totals.ts";
+import { IS_DENSITY_IMPLIED, LEAF_WEIGHT, TOTAL_BLOAT_BYTES } from "../../catalog/store/database-totals.ts";
 import type { Page } from "../../platform/model/paging.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
@@ -40,11 +40,12 @@ const PARTITIONS = Prisma.sql`SELECT DISTINCT ON (c.database_id, c.table_schema,
   ORDER BY c.database_id, c.table_schema, c.table_name, c.id`;
 
 function meanByLeaves(column: Prisma.Sql): Prisma.Sql {
-  return Prisma.sql`sum(${column} * s.leaf_pages) / nullif(sum(s.leaf_pages) FILTER (WHERE ${column} IS NOT NULL), 0)::float8`;
+  return Prisma.sql`sum(${column} * ${LEAF_WEIGHT}) / nullif(sum(${LEAF_WEIGHT}) FILTER (WHERE ${column} IS NOT NULL), 0)::float8`;
 }
 
 const COLUMNS = Prisma.sql`"serverId", "serverName", database, "tableSchema", "table", "tableId", "isPartitioned",
-  "indexCount", "sizeBytes", "reclaimableBytes", "leafDensityPercent", "leafFragmentationPercent", "scanMs", "scanCount", "indexIds"`;
+  "indexCount", "sizeBytes", "reclaimableBytes", "leafDensityPercent", "leafFragmentationPercent", "isDensityImplied",
+  "scanMs", "scanCount", "indexIds"`;
 
 type Row = Omit<WatchedTable, "indexes"> & { indexIds: number[] };
 
@@ -62,6 +63,7 @@ export async function listTables(db: Queries, query: IndexQuery): Promise<Page<W
       sum(s.size_bytes)::float8 AS "sizeBytes", ${TOTAL_BLOAT_BYTES}::float8 AS "reclaimableBytes",
       ${meanByLeaves(Prisma.sql`s.leaf_density_percent`)} AS "leafDensityPercent",
       ${meanByLeaves(Prisma.sql`s.leaf_fragmentation_percent`)} AS "leafFragmentationPercent",
+      bool_or(${IS_DENSITY_IMPLIED}) IS TRUE AS "isDensityImplied",
       sum(s.scan_ms) AS "scanMs", ${RANKS[query.sort] ?? Prisma.sql`NULL`} AS rank,
       CASE WHEN count(used.scans) = count(*) THEN sum(used.scans) END::float8 AS "scanCount",
       (array_agg(i.id ORDER BY ${orderOf(query)}))[1:${MOST_INDEXES_PER_TABLE}::int] AS "indexIds"

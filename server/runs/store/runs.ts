@@ -11,6 +11,15 @@ export const ACTIVE: Prisma.RunWhereInput = { status: { in: ["queued", "running"
 const include = { server: { select: { name: true } }, skips: { orderBy: { id: "asc" } } } as const;
 
 function toRun(row: Prisma.RunGetPayload<{ include: typeof include }>): Run {
+  const skipsOf = (tables: boolean): SkipGroup[] =>
+    row.skips
+      .filter(({ isOfTables }) => isOfTables === tables)
+      .map(({ kind, reason, count, examples }) => ({
+        kind: kind as SkipGroup["kind"],
+        reason,
+        count,
+        examples,
+      }));
   return {
     id: Number(row.id),
     serverId: row.serverId,
@@ -30,12 +39,14 @@ function toRun(row: Prisma.RunGetPayload<{ include: typeof include }>): Run {
     skippedCount: row.skippedCount,
     unchangedCount: row.unchangedCount,
     postponedCount: row.postponedCount,
-    skips: row.skips.map(({ kind, reason, count, examples }) => ({
-      kind: kind as SkipGroup["kind"],
-      reason,
-      count,
-      examples,
-    })),
+    skips: skipsOf(false),
+    tables: {
+      measuredCount: row.measuredTableCount,
+      skippedCount: row.skippedTableCount,
+      unchangedCount: row.unchangedTableCount,
+      postponedCount: row.postponedTableCount,
+      skips: skipsOf(true),
+    },
     pagesVisited: Number(row.pagesVisited),
     pagesRead: Number(row.pagesRead),
     scanMs: row.scanMs,

@@ -9,10 +9,13 @@ const EXAMPLE_COUNT = 5;
 /** A reason can name its index, so without a limit there could be a group for each index. */
 const MOST_GROUPS = 50;
 
-export interface IndexVisit {
-  indexId: number;
+interface Visit {
   name: string;
   skip: Pick<SkipGroup, "kind" | "reason"> | null;
+}
+
+export interface IndexVisit extends Visit {
+  indexId: number;
 }
 
 function costIncrements({ pagesVisited, pagesRead, scanMs, owedUntilMs }: Spent): object {
@@ -31,7 +34,8 @@ export function addCost(tx: Queries, claim: Claim, cost: Spent): Promise<void> {
 export async function noteSkips(
   tx: Queries,
   claim: Claim,
-  skipped: Omit<IndexVisit, "indexId">[],
+  skipped: Visit[],
+  isOfTables = false,
 ): Promise<void> {
   const groups = new Map<string, SkipGroup>();
   for (const { skip, name } of skipped) {
@@ -45,12 +49,17 @@ export async function noteSkips(
     await tx.$executeRaw`
       WITH same AS (
         UPDATE run_skips SET count = count + ${count}::int, examples = (examples || ${examples}::text[])[:${EXAMPLE_COUNT}::int]
-        WHERE run_id = ${claim.id} AND reason = ${reason} RETURNING id
+        WHERE run_id = ${claim.id} AND reason = ${reason} AND is_of_tables = ${isOfTables} RETURNING id
       )
-      INSERT INTO run_skips (run_id, kind, reason, count, examples)
-      SELECT ${claim.id}, ${kind}, ${reason}, ${count}::int, ${examples}::text[]
-      WHERE NOT EXISTS (SELECT FROM same) AND (SELECT count(*) FROM run_skips WHERE run_id = ${claim.id}) < ${MOST_GROUPS}::int`;
+      INSERT INTO run_skips (run_id, kind, reason, count, examples, is_of_tables)
+      SELECT ${claim.id}, ${kind}, ${reason}, ${count}::int, ${examples}::text[], ${isOfTables}
+      WHERE NOT EXISTS (SELECT FROM same)
+        AND (SELECT count(*) FROM run_skips WHERE run_id = ${claim.id} AND is_of_tables = ${isOfTables}) < ${MOST_GROUPS}::int`;
   }
+}
+
+function counterOf(visits: Visit[]): (...kinds: (string | undefined)[]) => { increment: number } {
+  return (...kinds) => ({ increment: visits.filter(({ skip }) => kinds.includes(skip?.kind)).length });
 }
 
 export async function countVisits(
@@ -59,9 +68,7 @@ export async function countVisits(
   visits: IndexVisit[],
   cost: Spent,
 ): Promise<void> {
-  const of = (...kinds: (string | undefined)[]): { increment: number } => ({
-    increment: visits.filter(({ skip }) => kinds.includes(skip?.kind)).length,
-  });
+  const of = counterOf(visits);
   await updateHeld(tx, claim, {
     ...costIncrements(cost),
     measuredCount: of(undefined),
@@ -74,9 +81,34 @@ export async function countVisits(
   await noteSkips(tx, claim, visits);
 }
 
-/** Gives the indexes that earlier attempts have visited. Databases that refused those attempts are tried again. */
+export async function countTableVisits(
+  tx: Queries,
+  claim: Claim,
+  visits: Visit[],
+  cost: Spent,
+): Promise<void> {
+  const of = counterOf(visits);
+  await updateHeld(tx, claim, {
+    ...costIncrements(cost),
+    measuredTableCount: of(undefined),
+    skippedTableCount: of("error", "limit", "gone"),
+    unchangedTableCount: of("unchanged"),
+    postponedTableCount: of("postponed"),
+  });
+  await noteSkips(tx, claim, visits, true);
+}
+
+/** Gives the indexes that earlier attempts have visited. Tables, and databases that refused those attempts, are tried again. */
 export async function resumeTally(db: Queries, claim: Claim): Promise<Set<number>> {
-  await db.runSkip.deleteMany({ where: { runId: claim.id, kind: "database" } });
+  await updateHeld(db, claim, {
+    measuredTableCount: 0,
+    skippedTableCount: 0,
+    unchangedTableCount: 0,
+    postponedTableCount: 0,
+  });
+  await db.runSkip.deleteMany({
+    where: { runId: claim.id, OR: [{ kind: "database" }, { isOfTables: true }] },
+  });
   const visits = await db.runVisit.findMany({ where: { runId: claim.id } });
   return new Set(visits.flatMap(({ indexIds }) => indexIds));
 }

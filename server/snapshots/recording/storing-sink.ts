@@ -5,7 +5,7 @@ import type { Queries } from "../../platform/store/store.ts";
 import type { RunTask } from "../../runs/execute-run.ts";
 import type { Skip } from "../../runs/model.ts";
 import { confirmClaim, setCurrent } from "../../runs/store/claims.ts";
-import { addCost, countVisits, type IndexVisit } from "../../runs/store/tally.ts";
+import { addCost, countTableVisits, countVisits, type IndexVisit } from "../../runs/store/tally.ts";
 import { type AnyCandidate, type Candidate, relationOf } from "../model.ts";
 import type { SnapshotSink } from "../snapshot.ts";
 import { saveAttempts } from "../store/attempts.ts";
@@ -76,11 +76,11 @@ export function storingSink({ services, claim, target }: RunTask): StoringSink {
 
     startingTable: (candidate) => setCurrent(db, claim, nameOf(candidate), null),
 
-    // A run's counts and skips are of indexes. Why a table was left out is kept with the table.
     measuredTables: (results, cost) =>
       db.$transaction(async (tx) => {
         const at = new Date();
-        await addCost(tx, claim, cost);
+        const visits = results.map(({ candidate, skip }) => ({ name: nameOf(candidate), skip }));
+        await countTableVisits(tx, claim, visits, cost);
         await saveTableSpaces(
           tx,
           results.map(({ candidate, space, skip }) => ({

@@ -18,7 +18,7 @@ export const REMEDIES: Record<Uncertainty, string> = {
     "The age of the statistics is unknown on a standby or after a statistics reset: watch the primary, and run ANALYZE there.",
   "not-analyzed": "The table has no recorded ANALYZE: run ANALYZE on it.",
   "no-samples":
-    "Column statistics are hidden or missing: run the output of `leafwatch setup-script` as the table's owner, and ANALYZE if the index is new.",
+    "Column statistics are hidden or missing. Let the role read the table, as with pg_read_all_data, or run the output of `leafwatch setup-script` as the table's owner. Run ANALYZE if the index is new.",
   stale: "Many rows have changed since the last ANALYZE: run it again.",
   inconclusive:
     "Statistics do not show how wide the keys are or how often they repeat: a row sample, pgstattuple or the leafwatch extension can measure the index.",

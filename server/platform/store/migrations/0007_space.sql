@@ -84,7 +84,12 @@ ALTER TABLE database_totals ADD COLUMN table_count integer NOT NULL, ADD COLUMN 
   ADD COLUMN unpredicted_table_count integer NOT NULL,
   ADD COLUMN table_bytes bigint, ADD COLUMN toast_bytes bigint, ADD COLUMN table_bloat_bytes bigint,
   ADD COLUMN droppable_count integer NOT NULL, ADD COLUMN droppable_bytes bigint NOT NULL,
-  ADD COLUMN droppable_bloat_bytes bigint NOT NULL, ADD COLUMN expires_at timestamptz;
+  ADD COLUMN droppable_bloat_bytes bigint NOT NULL, ADD COLUMN expires_at timestamptz,
+  ADD COLUMN table_measured_at timestamptz, ADD COLUMN is_density_implied boolean;
+
+ALTER TABLE runs ADD COLUMN measured_table_count integer NOT NULL DEFAULT 0, ADD COLUMN skipped_table_count integer NOT NULL DEFAULT 0,
+  ADD COLUMN unchanged_table_count integer NOT NULL DEFAULT 0, ADD COLUMN postponed_table_count integer NOT NULL DEFAULT 0;
+ALTER TABLE run_skips ADD COLUMN is_of_tables boolean NOT NULL DEFAULT false;
 
 ALTER TABLE cluster_totals ADD COLUMN database_bytes bigint, ADD COLUMN table_bloat_bytes bigint;
 ALTER TABLE fleet_totals ADD COLUMN database_bytes bigint, ADD COLUMN table_bloat_bytes bigint;
