@@ -28,9 +28,10 @@ export const TABLE_COUNTERS: Sql = sql`CASE WHEN current_setting('track_counts')
   'tableWrites', pg_stat_get_tuples_inserted(t.oid) + pg_stat_get_tuples_updated(t.oid) + pg_stat_get_tuples_deleted(t.oid),
   'tableMaintenance', ${withToast((oid) => sql`pg_stat_get_vacuum_count(${oid}) + pg_stat_get_autovacuum_count(${oid})`)}) END`;
 
+/** pg_repack 1.4 wants NOT NULL on the INCLUDE columns too. */
 const REPACK_KEY = sql`(SELECT count(*) > 0 FROM pg_index i WHERE indrelid = t.oid AND indisunique AND indisvalid AND indpred IS NULL
-  AND (indisprimary OR indnkeyatts = (SELECT count(*) FROM pg_attribute
-    WHERE attrelid = t.oid AND attnum = ANY ((indkey::int2[])[0:indnkeyatts - 1]) AND attnotnull)))`;
+  AND (indisprimary OR indnatts = (SELECT count(*) FROM pg_attribute
+    WHERE attrelid = t.oid AND attnum = ANY (indkey) AND attnotnull)))`;
 
 const IDENTITY_INDEX = sql`(SELECT count(*) > 0 FROM pg_index WHERE indrelid = t.oid AND indisvalid AND indimmediate
   AND CASE t.relreplident WHEN 'i' THEN indisreplident WHEN 'n' THEN false ELSE indisprimary END)`;

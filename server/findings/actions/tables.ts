@@ -59,9 +59,9 @@ function shellWord(text: string): string {
   return /^[\w.]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-/** A shell has no portable way to spell a control character, and pg_repack may read the name of a database as settings. */
+/** A shell has no portable way to spell a control character, and pg_repack pastes a database's name into a connection string. */
 function canNameInShell({ quotedName }: CatalogTable, database: string): boolean {
-  return !/U&"|[\p{C}\p{Zl}\p{Zp}]/u.test(quotedName + database) && !/[=:]/.test(database);
+  return !/U&"|[\p{C}\p{Zl}\p{Zp}]/u.test(quotedName + database) && !/[=: \\]|^'/.test(database);
 }
 
 interface Rewriter extends Pick<Action, "language" | "blocksWrites"> {
@@ -90,7 +90,7 @@ const REWRITERS: Rewriter[] = [
     statement: ({ schema, name }) =>
       `SELECT squeeze.squeeze_table(${literal(schema)}, ${literal(name)}, NULL, NULL, NULL);`,
     lock: () => "ACCESS EXCLUSIVE on the table, briefly at the end. Until then, reads and writes continue.",
-    note: "It also needs a free replication slot, which holds back WAL while it runs.",
+    note: "It also needs the right to use a replication slot, and a free slot, which holds back WAL while it runs.",
   },
   {
     name: "pg_repack",
@@ -144,7 +144,8 @@ export function rewriteTables(tables: BloatedTable[], place: Place): Action[] {
 }
 
 /** What to know before choosing among the rewrites. */
-export function rewriteCautions(tables: CatalogTable[], { conditions, rewriteExtensions }: Place): string[] {
+export function rewriteCautions(tables: CatalogTable[], place: Place): string[] {
+  const { conditions, rewriteExtensions, database } = place;
   const keyless = (extension: RewriteExtension, hasKey: (table: CatalogTable) => boolean): boolean =>
     rewriteExtensions.includes(extension) && tables.some((table) => isPlainTable(table) && !hasKey(table));
   return present(
@@ -154,6 +155,9 @@ export function rewriteCautions(tables: CatalogTable[], { conditions, rewriteExt
           "An extension owns or manages the table. Check its manual before you rewrite the table.",
     keyless("pg_repack", ({ hasRepackKey }) => hasRepackKey) &&
       "pg_repack cannot rewrite a table that has neither a primary key nor a unique index on NOT NULL columns.",
+    rewriteExtensions.includes("pg_repack") &&
+      tables.some((table) => isPlainTable(table) && table.hasRepackKey && !canNameInShell(table, database)) &&
+      "pg_repack can also rewrite it, without blocking. No command is given, because a name would need escapes.",
     keyless("pg_squeeze", ({ hasIdentityIndex }) => hasIdentityIndex) &&
       "pg_squeeze cannot rewrite a table whose replica identity is not an index.",
     !conditions &&

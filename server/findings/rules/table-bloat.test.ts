@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { UNMEASURED_TABLE } from "../../catalog/model/table-space.ts";
 import { DEFAULT_THRESHOLDS } from "../../thresholds/model.ts";
+import { tableRuleInput } from "../rule-input.ts";
 import { isRaised } from "./subject.ts";
 import { diagnoseTables } from "./table-bloat.ts";
 
@@ -215,9 +216,31 @@ test("a shell hands pg_repack the names as they are", () => {
       table(100, 0.8, { quotedName }),
       context({ database, rewriteExtensions: ["pg_repack"] }),
     ).actions.filter(({ language }) => language === "shell");
-  const [quotedName, database] = ['"S"."it\'s $HOME `x` \\ *"', "my 'shop'"];
+  const [quotedName, database] = ['"S"."it\'s $HOME `x` \\ *"', "Bob's_$hop"];
   const [{ statement }] = commandsFor(quotedName, database);
   const words = execFileSync("sh", ["-c", `pg_repack() { printf '%s\\n' "$@"; }; ${statement}`]);
   expect(String(words)).toBe(`--no-kill-backend\n--dbname=${database}\n--table=${quotedName}\n`);
-  expect([commandsFor('s."a\nb"', "shop"), commandsFor("s.t", "host=elsewhere")]).toEqual([[], []]);
+  expect(commandsFor('s."a\nb"', "shop")).toEqual([]);
+  for (const name of ["host=elsewhere", "my shop", "a\\b", "'a'"])
+    expect(commandsFor("s.t", name)).toEqual([]);
+});
+
+test("the bloat of small chunks adds up to one finding on their hypertable", () => {
+  const chunks = Array.from({ length: 30 }, (_, at) =>
+    table(4, 0.75, { oid: 10 + at, kind: "chunk", quotedName: `s.chunk_${at}`, parentOid: null }),
+  );
+  const indexOn = ({ oid, kind }, parentOid) => ({
+    ...{ oid: 100 + oid, parentOid, figures: { sizeBytes: 8192 } },
+    structure: { tableOid: oid, tableKind: kind },
+  });
+  const hypertable = table(0, 0, { kind: "hypertable", parentOid: null });
+  const indexes = [indexOn(hypertable, null), ...chunks.map((chunk) => indexOn(chunk, 101))];
+  const database = { thresholds: DEFAULT_THRESHOLDS, database: "shop", rewriteExtensions: [] };
+  const [finding, ...rest] = judgeAll(
+    ...tableRuleInput(database, [hypertable, ...chunks], [indexes, context()]),
+  );
+  expect([finding.bytesAtStake, new Set(rest)]).toEqual([90 * MB, new Set(["clear"])]);
+  expect(statementsOf(finding)).toEqual([
+    chunks.map(({ quotedName }) => `VACUUM FULL ${quotedName};`).join("\n"),
+  ]);
 });
