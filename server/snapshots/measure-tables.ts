@@ -3,6 +3,7 @@ import { readTableSizes, type TableSize } from "../catalog/queries/files.ts";
 import { totalCost } from "../runs/budget.ts";
 import type { Skip } from "../runs/model.ts";
 import { scanTableInPieces, scanTables } from "../sources/table-scan.ts";
+import { confirmEmptyTail } from "./empty-tail.ts";
 import type { BatchEnd, Job, Measuring } from "./measure-batch.ts";
 import type { TableCandidate, TableResult } from "./model.ts";
 import { chooseTableRoute, type TableRoute } from "./route.ts";
@@ -101,5 +102,7 @@ export async function measureTables(measuring: Measuring, jobs: TableJob[]): Pro
       end.results.push({ candidate: job.candidate, space, skip: sample.skip });
     }
   }
+  for (const result of end.results)
+    result.space &&= await confirmEmptyTail(measuring, result.candidate.table, result.space);
   return end;
 }

@@ -31,6 +31,8 @@ export function statementPages({ pagesPerSecond }: { pagesPerSecond: number }): 
 export interface ScanDepth {
   exact: boolean;
   checksDeadRows: boolean;
+  /** Reads all of a table's empty tail, however long, as an exact scan does. */
+  readsWholeTails?: boolean;
 }
 
 /** It shrinks to `mostPages`, so that a small budget gives wider margins and never no figures. */

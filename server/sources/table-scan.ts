@@ -65,7 +65,8 @@ function pieceCost({ scannedPages, visitedTailPages, pagesRead, elapsedMs }: Tab
   return { pagesVisited: scannedPages + visitedTailPages, pagesRead, scanMs: elapsedMs };
 }
 
-function truncatedBytes(tailBytes: number, fileBytes: number, blockBytes: number): number {
+/** What VACUUM cuts off a file with this empty tail: all of it, or nothing. */
+export function truncatedBytes(tailBytes: number, fileBytes: number, blockBytes: number): number {
   const fewestPages = Math.min(
     TRUNCATES_FROM.pages,
     Math.floor((TRUNCATES_FROM.share * fileBytes) / blockBytes),
@@ -146,6 +147,27 @@ export async function scanTables(
 ): Promise<Map<number, ScannedTable>> {
   const answers = await ask(scanner, tables, sql`sample_pages => nullif(given.sample_pages, 0)`);
   return new Map(answers.map((answer) => [answer.oid, toScanned(answer, scanner.blockBytes)]));
+}
+
+/** The pages at the end of a range that hold no live row. */
+export interface EmptyEnd {
+  emptyPages: number;
+  cost: Cost;
+}
+
+/** `oid` is a table's or a TOAST table's. If the range is no longer there, none of it counts as empty. */
+export async function scanEmptyEnd(
+  scanner: TableScanner,
+  oid: number,
+  firstBlock: number,
+  pages: number,
+): Promise<EmptyEnd> {
+  const range = sql`first_block => ${firstBlock}, block_count => ${pages}`;
+  const [answer] = await ask(scanner, [{ oid, samplePages: null }], range);
+  if (!answer || answer.refusal !== null) return { emptyPages: 0, cost: totalCost([]) };
+  const { piece } = answer;
+  const isThere = piece.endBlock === firstBlock + pages;
+  return { emptyPages: isThere ? piece.emptyTailBytes / scanner.blockBytes : 0, cost: pieceCost(piece) };
 }
 
 const ADDITIVE = [

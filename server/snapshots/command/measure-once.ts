@@ -22,6 +22,7 @@ export interface MeasureOptions {
   maxPages?: number;
   timeLimit?: number;
   threshold?: ThresholdOverrides;
+  readsWholeTails?: boolean;
 }
 
 /** One database, measured once with no store. */
@@ -125,7 +126,8 @@ export async function measureOnce(
     },
   };
 
-  const depth = { exact: options.exact ?? false, checksDeadRows: options.deadRows };
+  const { exact = false, deadRows: checksDeadRows, readsWholeTails = false } = options;
+  const depth = { exact, checksDeadRows, readsWholeTails };
   const plan = { ...depth, budget: budgetOf(options), pagesVisited: 0, owedUntilMs: 0 };
   const source = connectionSource(connection, readPasswordCommand(process.env));
   showProgress(`Connecting to ${formatHostAndPort(connection)}`);
