@@ -43,6 +43,11 @@ export function unlessOutOfDate(precondition: string | undefined, lines: string[
   );
 }
 
+/** `message` must hold no name, since it goes between dollar quotes. */
+export function stopIf(condition: string, message: string): string[] {
+  return onlyIf([`NOT (${condition})`], [], `DO $$ BEGIN RAISE ${literal(message)}; END $$;`);
+}
+
 export function commentedOut(statement: string, language: Action["language"] = "sql"): string[] {
   const lines = language === "sql" ? printableSql(statement) : [printable(statement)];
   return lines.map((line) => `--   ${line}`);

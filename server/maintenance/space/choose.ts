@@ -23,6 +23,8 @@ export interface Candidate {
   needs: Candidate[];
   /** Why no plan takes it. */
   obstacle: string | null;
+  /** How to do it without blocking, where a script cannot. */
+  otherWay?: string | null;
   /** Of drops, the lower goes first. */
   turn: number;
 }

@@ -64,6 +64,15 @@ function toFacts(seen: MeasuredDatabase, { threshold = {} }: Pick<PlanOptions, "
   };
 }
 
+/** A VACUUM's bytes are certain only if every page that it would cut off has been read. */
+export function measureForPlan(
+  connectionText: string,
+  options: MeasureOptions,
+  interrupt: AbortSignal,
+): Promise<MeasuredDatabase> {
+  return measureOnce(connectionText, { ...options, readsWholeTails: true }, interrupt);
+}
+
 export function planMeasured(
   seen: MeasuredDatabase,
   options: Pick<PlanOptions, "free" | "allowBlocking" | "threshold">,
@@ -76,7 +85,7 @@ export function planMeasured(
 /** Gives the exit code. As with `scan`, what was measured before a failure is still used. */
 async function printPlan(connectionText: string, options: PlanOptions): Promise<number> {
   const interrupt = interruptSignal();
-  const seen = await measureOnce(connectionText, options, interrupt).catch((error: unknown) => {
+  const seen = await measureForPlan(connectionText, options, interrupt).catch((error: unknown) => {
     if (!interrupt.aborted) throw error;
   });
   if (!seen || interrupt.aborted) {

@@ -1,10 +1,10 @@
-import { beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import { runCommand } from "../../../test/command.ts";
 import { bloatedDatabase, holding, indexesOf, maintain, useOperator } from "../../../test/operations.ts";
 import { connectionUrl } from "../../../test/postgres.ts";
 import { findingQuery } from "../../findings/model.ts";
 import { measureOnce } from "../../snapshots/command/measure-once.ts";
-import { planMeasured } from "./command.ts";
+import { measureForPlan, planMeasured } from "./command.ts";
 import { spacePlanQuery } from "./model.ts";
 import { writePlanScript } from "./script.ts";
 
@@ -26,8 +26,8 @@ const SHOP = `
 const sizeOf = async (database) =>
   (await database.query("SELECT pg_database_size(current_database())::float8 AS bytes"))[0].bytes;
 const namesOf = (steps) => steps.map(({ kind, name }) => `${kind} ${name.split(";")[0]}`);
-const measure = (connection) =>
-  measureOnce(connectionUrl(connection), { deadRows: true }, new AbortController().signal);
+const NEVER = new AbortController().signal;
+const measure = (connection) => measureForPlan(connectionUrl(connection), { deadRows: true }, NEVER);
 const ALL = { free: { percent: 100 } };
 
 async function shop(...more) {
@@ -41,40 +41,82 @@ beforeAll(() =>
   fixture.server.query("CREATE ROLE reader LOGIN PASSWORD 'r' IN ROLE pg_monitor, pg_read_all_data"),
 );
 
-describe.each([
-  ["our extension", ["CREATE EXTENSION leafwatch"], {}],
-  ["the row sample", [], { user: "reader", password: "r" }],
-])("measured by %s", (_, setUp, login) => {
-  test.each([
-    [false, ["rebuild events_0_v_idx", "rebuild events_1_v_idx", "rebuild orders"]],
-    [true, ["rewrite events_0", "rewrite events_1", "rewrite orders"]],
-  ])(
-    "psql reclaims what the plan promises, to within 5 in 100 (blocking: %s)",
-    async (allowBlocking, steps) => {
-      const database = await shop(...setUp);
-      const plan = planMeasured(await measure({ ...database.connection, ...login }), {
-        ...ALL,
-        allowBlocking,
-      });
-      expect(namesOf(plan.steps)).toEqual(
-        expect.arrayContaining(["drop orders_twice", "drop events_twice", "vacuum log", ...steps]),
-      );
-      expect(namesOf(plan.leftOut).includes("rewrite orders")).toBe(!allowBlocking);
+const READER = { user: "reader", password: "r" };
+const STEPS = {
+  gentle: ["rebuild events_0_v_idx", "rebuild events_1_v_idx", "rebuild orders"],
+  blocking: ["rewrite events_0", "rewrite events_1", "rewrite orders"],
+};
 
-      const before = await sizeOf(database);
-      const input = writePlanScript(plan, null, "");
-      // From another database, since the script connects by itself.
-      await fixture.server.psql([], { input });
-      const after = await sizeOf(database);
-      expect(Math.abs((before - after) / plan.reclaimableBytes - 1)).toBeLessThan(0.05);
-      const { stdout } = await database.psql([], { input });
-      expect(stdout.match(/it is done or out of date/g)).toHaveLength(plan.steps.length);
-    },
-  );
+for (const [source, way, tags] of [
+  ["our extension", "gentle", []],
+  ["the row sample", "blocking", []],
+  ["our extension", "blocking", ["long"]],
+  ["the row sample", "gentle", ["long"]],
+])
+  test(`psql reclaims what a ${way} plan by ${source} promises, to within 5 in 100`, { tags }, async () => {
+    const [hasExtension, allowBlocking] = [source === "our extension", way === "blocking"];
+    const database = await shop(...(hasExtension ? ["CREATE EXTENSION leafwatch"] : []));
+    const seen = await measure({ ...database.connection, ...(hasExtension ? {} : READER) });
+    const plan = planMeasured(seen, { ...ALL, allowBlocking });
+    expect(namesOf(plan.steps)).toEqual(
+      expect.arrayContaining(["drop orders_twice", "drop events_twice", "vacuum log", ...STEPS[way]]),
+    );
+    expect(namesOf(plan.leftOut).includes("rewrite orders")).toBe(!allowBlocking);
+
+    const before = await sizeOf(database);
+    const input = writePlanScript(plan, null, "");
+    // From another database, since the script connects by itself.
+    await fixture.server.psql([], { input });
+    const after = await sizeOf(database);
+    expect(Math.abs((before - after) / plan.reclaimableBytes - 1)).toBeLessThan(0.05);
+    const { stdout } = await database.psql([], { input });
+    expect(stdout.match(/it is done or out of date/g)).toHaveLength(plan.steps.length);
+  });
+
+test("a VACUUM is promised only the pages after the last live row, which a sample can miss", async () => {
+  const database = await fixture.server.createDatabase();
+  // One row in each page.
+  await database.query(`CREATE UNLOGGED TABLE log (n int, line text) WITH (fillfactor = 10);
+    INSERT INTO log SELECT n, repeat('x', 500) FROM generate_series(1, 5000) AS n;
+    DELETE FROM log WHERE n NOT IN (1, 3000, 4990)`);
+  const reader = { ...database.connection, ...READER };
+  const scheduled = await measureOnce(connectionUrl(reader), { deadRows: true }, NEVER);
+  expect(scheduled.spaceOf(scheduled.chosenTables.find(({ name }) => name === "log")).emptyTailBytes).toBe(0);
+
+  const planAs = async (connection) => planMeasured(await measure(connection), ALL);
+  await database.query("DELETE FROM log WHERE n = 4990");
+  const byRows = await planAs(reader);
+  await database.query("CREATE EXTENSION leafwatch");
+  const step = { kind: "vacuum", reclaimableBytes: 2000 * 8192, cautions: [] };
+  expect([byRows.steps, (await planAs(reader)).steps]).toMatchObject([[step], [step]]);
+
+  // For a role that does not own the table, VACUUM only warns.
+  const input = writePlanScript(byRows, null, "");
+  const asReader = input.replace(/^VACUUM /m, "SET ROLE reader; $&");
+  await expect(database.psql([], { input: asReader })).rejects.toThrow("Step 1 did not reclaim its space");
+  await database.psql([], { input });
+  expect(await database.query("SELECT pg_relation_size('log')::int / 8192 AS pages")).toEqual([
+    { pages: 3000 },
+  ]);
+});
+
+test("a time-out that is set for the database does not cancel a rebuild", async () => {
+  const database = await bloatedDatabase(fixture.server);
+  const plan = planMeasured(await measure(database.connection), { ...ALL, threshold: { tinyBytes: 1 } });
+  for (const name of ["lock_timeout", "statement_timeout"])
+    await database.query(`ALTER DATABASE ${database.connection.database} SET ${name} = '9s'`);
+  const show = "SELECT current_setting('lock_timeout') || ' and ' || current_setting('statement_timeout');";
+  const input = writePlanScript(plan, null, "").replace(/^REINDEX .*/m, show);
+  expect((await database.psql([], { input })).stdout).toContain("0 and 0");
 });
 
 test("nothing is promised that an invalid index would spoil, or an old snapshot keep", async () => {
-  const database = await shop("CREATE EXTENSION leafwatch");
+  const database = await fixture.server.createDatabase();
+  await database.query(`CREATE EXTENSION leafwatch;
+    CREATE TABLE orders (id int PRIMARY KEY, note text); CREATE TABLE events (v text) WITH (fillfactor = 50);
+    INSERT INTO orders SELECT n, repeat('x', 500) FROM generate_series(1, 4000) AS n; DELETE FROM orders WHERE id % 3 > 0;
+    INSERT INTO events SELECT repeat('x', 100) FROM generate_series(1, 9000)`);
+  await database.query("VACUUM (ANALYZE) orders");
   const broken = "CREATE INDEX CONCURRENTLY broken ON orders ((1 / (id - 3)))";
   await expect(database.query(broken)).rejects.toThrow("division by zero");
   await holding(database, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
@@ -85,9 +127,15 @@ test("nothing is promised that an invalid index would spoil, or an old snapshot 
     "drop broken",
     "rewrite orders",
   ]);
-  const ofEvents = ({ kind, name }) => kind !== "drop" && name.startsWith("events");
-  expect(leftOut.filter(ofEvents)[0].reason).toMatch(/idle in transaction.* holds an old snapshot/);
-  expect(steps.filter(ofEvents).filter(({ reclaimableBytes }) => reclaimableBytes > 1e6)).toEqual([]);
+  const ofEvents = ({ name }) => name === "events";
+  expect(leftOut.find(ofEvents).reason).toMatch(/idle in transaction.* holds an old snapshot/);
+  expect(steps.filter(ofEvents)).toEqual([]);
+
+  seen.listing.rewriteExtensions = ["pg_repack"];
+  const gentle = planMeasured(seen, ALL);
+  const rewrite = gentle.leftOut.find(({ name }) => name === "orders");
+  expect(rewrite.reason).toMatch(/^It blocks .* instead: pg_repack .* --table=public.orders$/);
+  expect(gentle.blockingBytes).toBe(rewrite.reclaimableBytes);
 
   // It may still be being built, so no finding drops it.
   seen.listing.conditions.abandonedOids = [];

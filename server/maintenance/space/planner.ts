@@ -1,3 +1,4 @@
+import { present } from "../../findings/rules/subject.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { findCandidates } from "./candidates/find.ts";
 import { additionTo, type Candidate, choose, inOrder, sumOf, totalOf } from "./choose.ts";
@@ -67,7 +68,7 @@ function listLeftOut(chosen: Candidate[], blocking: Candidate[], hindered: Candi
     return useful.map((candidate) => ({
       ...candidate.action,
       reclaimableBytes: adds(candidate),
-      reason: candidate.obstacle ?? BLOCKS_WRITES,
+      reason: candidate.obstacle ?? present(BLOCKS_WRITES, candidate.otherWay).join(" "),
     }));
   });
   return leftOut.sort((a, b) => b.reclaimableBytes - a.reclaimableBytes);
@@ -113,7 +114,7 @@ export function planCandidates(
     walBytes: steps.reduce((sum, step) => sum + step.walBytes, 0),
     allowsBlocking,
     blockingBytes: leftOut.reduce(
-      (sum, step) => sum + (step.reason === BLOCKS_WRITES ? step.reclaimableBytes : 0),
+      (sum, step) => sum + (step.reason.startsWith(BLOCKS_WRITES) ? step.reclaimableBytes : 0),
       0,
     ),
     steps,

@@ -6,6 +6,7 @@ import {
   meta,
   PSQL_COMMAND,
   splitStatements,
+  stopIf,
   toScript,
   unlessOutOfDate,
   withCheckedDrop,
@@ -21,19 +22,41 @@ import {
   formatProspects,
   STEP_KIND_LABELS,
 } from "./format.ts";
-import type { SpacePlan, SpaceStep } from "./model.ts";
+import type { SpacePlan, SpaceStep, SpaceStepKind } from "./model.ts";
 
 const MOST_LEFT_OUT = 50;
+
+/** A role or a database may have these set. Only PostgreSQL 17 and later know the second. */
+const NO_TIMEOUTS = [
+  comment("A time-out would cancel a rebuild midway, and leave an invalid index."),
+  "SELECT count(set_config(name, '0', false)) AS leafwatch_settings FROM pg_settings",
+  `  WHERE name IN ('statement_timeout', 'transaction_timeout') ${meta("gset")}`,
+];
+
+/** These can end without an error, and yet have done nothing. */
+const SILENT_FAILURES: Partial<Record<SpaceStepKind, string>> = {
+  vacuum: "This role may not own the table, the table may never be idle, or its end may not be empty.",
+  rewrite: "This role may not own the table.",
+};
+
+function statementsOf({ kind, statement, precondition, blocksWrites }: SpaceStep, why: string): string[] {
+  const split = splitStatements(statement);
+  const isPreparedDrop = kind === "drop" && split.length > 1;
+  const isConcurrent = split.some((one) => /^(REINDEX|DROP) INDEX CONCURRENTLY /.test(one));
+  return [
+    // It waits for older transactions without holding anybody up, and a time-out would leave an invalid index.
+    ...(isConcurrent ? ["SET lock_timeout = 0;"] : []),
+    ...(isPreparedDrop ? withCheckedDrop(split, precondition, why) : withLockTimeouts(split, blocksWrites)),
+  ];
+}
 
 /** Later steps count on the room that earlier ones make, so none runs after a failure. */
 function stepLines(step: SpaceStep, number: number, count: number): string[] {
   const { kind, quotedName, reclaimableBytes, marginBytes, runningTotalBytes, extraDiskBytes } = step;
   const why = `Step ${number}, ${quotedName}: it is done or out of date`;
-  const split = splitStatements(step.statement);
-  const isPreparedDrop = kind === "drop" && split.length > 1;
-  const statements = isPreparedDrop
-    ? withCheckedDrop(split, step.precondition, why)
-    : withLockTimeouts(split, step.blocksWrites);
+  const causes = SILENT_FAILURES[kind];
+  const failure = `Step ${number} did not reclaim its space. ${causes} Try again, or remove the step if the disk has room without it.`;
+  const statements = [...statementsOf(step, why), ...(causes ? stopIf(step.precondition, failure) : [])];
   return [
     "",
     comment(`Step ${number} of ${count}. ${STEP_KIND_LABELS[kind]}: ${quotedName}. ${step.summary}`),
@@ -68,8 +91,7 @@ function bodyLines(steps: SpaceStep[], systemIdentifier: string | null): string[
     meta("set leafwatch_bytes NULL"),
     ...visits.flatMap(({ database, lines }, at) =>
       inDatabase(database, systemIdentifier, [
-        comment("A time-out would cancel a rebuild midway, and leave an invalid index."),
-        "SET statement_timeout = 0;",
+        ...NO_TIMEOUTS,
         ...(at === 0 ? [before] : []),
         ...lines,
         ...(at === visits.length - 1 ? ["", after] : []),

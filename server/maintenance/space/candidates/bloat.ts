@@ -67,8 +67,11 @@ export function bloatOfIndex(index: PlanIndex, context: RuleContext): Bloat | nu
   });
 }
 
-export function bloatOfTable({ counters }: PlanTable, parts: BloatParts, { conditions }: RuleContext): Bloat {
+export function bloatOfTable(table: PlanTable, parts: BloatParts, { conditions }: RuleContext): Bloat {
+  const { counters, fillFactorPercent, space } = table;
   const { sizeBytes, bloatBytes, marginBytes, deadBytes } = parts;
   const keeper = findKeeper(conditions?.horizon, counters?.vacuumedAt ?? null);
-  return toBloat(sizeBytes, sizeBytes - bloatBytes, marginBytes, keeper, () => deadBytes);
+  // A rewrite copies them with the room that fillfactor reserves. A figure from the counters has that already.
+  const copiedBytes = space?.deadTupleBytes ? (100 * deadBytes) / fillFactorPercent : deadBytes;
+  return toBloat(sizeBytes, sizeBytes - bloatBytes, marginBytes, keeper, () => copiedBytes);
 }

@@ -7,9 +7,10 @@ import { isUnseenGrowth } from "../../../findings/rules/table-bloat.ts";
 import { isWorkingSpace, partsOf } from "../../../findings/rules/table-causes.ts";
 import { formatBytes, formatCounted } from "../../../platform/format/quantities.ts";
 import { hasUnwritableName, UNWRITABLE_NAME } from "../../../platform/format/sql-text.ts";
+import { truncatedBytes } from "../../../sources/table-scan.ts";
 import type { Candidate } from "../choose.ts";
 import type { PlanFinding, PlanTable } from "../facts.ts";
-import { type Bloat, bloatOfIndex, bloatOfTable } from "./bloat.ts";
+import { type Bloat, bloatOfIndex, bloatOfTable, LEAST_BLOAT_PERCENT } from "./bloat.ts";
 import {
   CATALOG,
   copyOf,
@@ -25,10 +26,7 @@ import {
 
 const MAY_BE_LOADING =
   "The space may hold rows that an open transaction is loading, which a row sample cannot see.";
-
-/** VACUUM cuts off an empty tail only if it has this many pages, or is this share of its file. */
-const TRUNCATED_PAGES = 1000;
-const TRUNCATED_SHARE = 1 / 16;
+const NO_TRUNCATION = "Somebody has turned vacuum_truncate off for it.";
 
 interface Measured {
   table: PlanTable;
@@ -52,10 +50,10 @@ function advising(findings: PlanFinding[], { statement }: Action): Action | unde
 
 function truncationOf(scope: Scope, { table, space, bloat, findings, obstacle }: Measured): Candidate | null {
   const { sizeBytes } = space;
-  const emptyTailBytes = (space.emptyTailBytes ?? 0) - bloat.keptBytes;
-  const leastBytes = Math.min(TRUNCATED_PAGES * scope.context.blockBytes, TRUNCATED_SHARE * sizeBytes);
-  if (sizeBytes < table.thresholds.tinyBytes || emptyTailBytes <= 0 || emptyTailBytes < leastBytes)
-    return null;
+  const emptyTailBytes = truncatedBytes(space.emptyTailBytes ?? 0, sizeBytes, scope.context.blockBytes);
+  // If an old snapshot keeps the rows that were deleted from the end, VACUUM cuts off nothing.
+  if (emptyTailBytes === 0 || 100 * bloat.keptBytes >= LEAST_BLOAT_PERCENT * emptyTailBytes) return null;
+  const size = `SELECT sum(pg_relation_size(oid)) FROM pg_catalog.pg_class WHERE oid IN (${present(table.oid, table.toastOid).join(", ")})`;
   const action = vacuumTables(
     [{ table, emptyTailBytes, bloatBytes: bloat.bytes, copyBytes: 0 }],
     scope.context,
@@ -65,12 +63,12 @@ function truncationOf(scope: Scope, { table, space, bloat, findings, obstacle }:
     action: toAction(scope, table, action, {
       summary: `The end of this ${formatBytes(sizeBytes)} table holds no live rows.`,
       source: space.source,
-      precondition: `coalesce(pg_table_size(${oidOf(table)}), 0) > ${Math.round(sizeBytes - emptyTailBytes / 2)}`,
-      cautions: [],
+      precondition: `coalesce(${oidOf(table)} = ${table.oid}::oid AND (${size}) > ${Math.round(sizeBytes - emptyTailBytes / 2)}, false)`,
+      cautions: present(space.caveat),
     }),
     parts: [{ ...NO_PART, relation: keyOf(scope, table), reclaimableBytes: emptyTailBytes }],
     isAdvised: advising(findings, action) !== undefined,
-    obstacle: obstacle ?? (action.needsDecision ? "Somebody has turned vacuum_truncate off for it." : null),
+    obstacle: obstacle ?? (action.needsDecision ? NO_TRUNCATION : null),
   };
 }
 
@@ -81,6 +79,9 @@ function rewriteOf(scope: Scope, measured: Measured, drops: Map<string, Candidat
   const action = ways.find(({ language }) => language === "sql");
   if (!action) return null;
   const inShell = action.blocksWrites && ways.find(({ language }) => language === "shell");
+  const otherWay = inShell
+    ? `To rewrite it without blocking, run this in a shell instead: ${inShell.statement}`
+    : null;
 
   const indexes = (scope.indexesOn.get(table) ?? []).map((index) => {
     const own = index.isValid && index.figures.source !== "estimate" ? bloatOfIndex(index, context) : null;
@@ -100,7 +101,7 @@ function rewriteOf(scope: Scope, measured: Measured, drops: Map<string, Candidat
     stuck && `Its index ${stuck} is invalid, and a rewrite would build it. Repair or drop that first.`,
   );
   return {
-    ...{ ...PLAIN, obstacle },
+    ...{ ...PLAIN, obstacle, otherWay },
     action: toAction(scope, table, action, {
       summary: `${describeBloat(bloat, "table")}${indexes.length > 0 ? " The step also counts the bloat of its indexes." : ""}`,
       source: space.source,
@@ -110,7 +111,7 @@ function rewriteOf(scope: Scope, measured: Measured, drops: Map<string, Candidat
       ].join("\n  AND "),
       cautions: present(
         isReused && "The table keeps reusing its free space, so it will grow again.",
-        inShell && `To rewrite it without blocking, run this in a shell instead: ${inShell.statement}`,
+        otherWay,
         unpredictedCount > 0 &&
           `It may reclaim more, since ${formatCounted(unpredictedCount, "index has", "indexes have")} no predicted size.`,
         space.caveat,
