@@ -46,13 +46,15 @@ async function sampleAsReader(cluster: LabCluster, table: string): Promise<[RowS
   return [sample, durationMs];
 }
 
-/** Leaves that are a tenth full make a large index from few rows, as decay does. */
+/** Leaves that are a tenth full make a large index from few rows, as decay does. Keys that differ early sort fast. */
 async function createTable(cluster: LabCluster, name: string, rows: number): Promise<void> {
   await cluster.query(`CREATE UNLOGGED TABLE ${name} AS
-      SELECT lpad(g::text, 32, '0') COLLATE "C" AS k, hashint4(g) % ${Math.ceil(rows / 10)} AS parent
-      FROM (SELECT generate_series(1, ${rows}) AS g) AS numbers;
-    CREATE INDEX ${name}_k ON ${name} (k) WITH (fillfactor = 10); ALTER INDEX ${name}_k RESET (fillfactor)`);
-  await cluster.query(`VACUUM (INDEX_CLEANUP off) ${name}`);
+      SELECT rpad(to_hex(g + 0x10000000::int8), 32, '0') COLLATE "C" AS k, hashint4(g) % ${Math.ceil(rows / 10)} AS parent
+      FROM (SELECT generate_series(1, ${rows}) AS g) AS numbers`);
+  await cluster.query(`VACUUM ${name}`);
+  await cluster.query(
+    `CREATE INDEX ${name}_k ON ${name} (k) WITH (fillfactor = 10); ALTER INDEX ${name}_k RESET (fillfactor)`,
+  );
 }
 
 async function measureSpeed(cluster: LabCluster, { rounds }: BenchOptions): Promise<string[]> {

@@ -72,6 +72,12 @@ test("widths allow for compression, TOAST, names, dropped columns and defaults",
   expect(beyond(await tableMisses(client, samples), 5)).toEqual([]);
 });
 
+test("a table of 1,600 columns is measured", async () => {
+  const columns = Array.from({ length: 1600 }, (_, at) => `g::${at % 2 ? "int" : "text"} AS c${at}`);
+  await client.query(`CREATE TABLE widest AS SELECT ${columns} FROM generate_series(1, 3) g`);
+  expect((await sample("widest"))[0].space).toMatchObject({ liveRows: 3, caveat: null });
+});
+
 describe("a table that is too large for the pages allowed", () => {
   const limit = { maxPages: 6400 };
   const figuresOf = ({ table, indexes }, name) =>

@@ -53,8 +53,11 @@ function storedBytes({ sql: value, lengthBytes, isNullable }: Field): Sql {
   return sql`coalesce(pg_column_size(${raw(value)}), 0)`;
 }
 
-/** A tuple's length before its last padding, from the width of each field. */
-function tupleBytes(fields: Field[], widths: Sql[], headerBytes: number, withNullsBytes: number): Sql {
+/** Each field nests the expression deeper, and the server's stack has a limit. A new start misses 7 bytes at most. */
+const FIELDS_PER_SUM = 200;
+
+/** The bytes of these fields and the padding between them, from an aligned start. */
+function dataBytes(fields: Field[], widths: Sql[]): Sql {
   let offset = sql`0`;
   let alignedTo = 8;
   for (const [at, { lengthBytes, alignmentBytes, isNullable, storage }] of fields.entries()) {
@@ -69,6 +72,15 @@ function tupleBytes(fields: Field[], widths: Sql[], headerBytes: number, withNul
     offset = sql`${offset} + ${width}`;
     alignedTo = lengthBytes > 0 ? Math.min(alignedTo, lengthBytes & -lengthBytes) : 1;
   }
+  return offset;
+}
+
+/** A tuple's length before its last padding, from the width of each field. */
+function tupleBytes(fields: Field[], widths: Sql[], headerBytes: number, withNullsBytes: number): Sql {
+  const sums: Sql[] = [];
+  for (let at = 0; at === 0 || at < fields.length; at += FIELDS_PER_SUM)
+    sums.push(dataBytes(fields.slice(at, at + FIELDS_PER_SUM), widths.slice(at, at + FIELDS_PER_SUM)));
+  const offset = sql`(${joined(sums, ") + (")})`;
   const nullable = widths.filter((_, at) => fields[at]?.isNullable);
   if (nullable.length === 0 || headerBytes === withNullsBytes) return sql`(${headerBytes} + ${offset})`;
   return sql`(CASE least(${joined(nullable)}) WHEN 0 THEN ${withNullsBytes} ELSE ${headerBytes} END + ${offset})`;
