@@ -13,7 +13,11 @@ export async function readEmptyEnd(
   firstBlock: number,
   pages: number,
 ): Promise<EmptyEnd> {
-  const reader = new RowReader(session, server, table, { maxPages: pages, isInUse: () => false });
+  const reader = new RowReader(session, server, table, {
+    maxPages: pages,
+    roundsScans: false,
+    isInUse: () => false,
+  });
   const query = sql`SELECT (max(ctid)::text::point)[0] + 1 AS "liveEnd" FROM ONLY ${raw(heap.quotedName)}
     WHERE ${inBlocks(sql`${firstBlock}::int8`, pages)}`;
   const { liveEnd } = await reader.read<{ liveEnd: number | null }>(heap, query, pages);
