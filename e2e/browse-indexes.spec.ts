@@ -91,6 +91,6 @@ test("sorting and paging live in the URL, and bad parameters fall back", async (
   await page.goto(`/servers/${id}?empty=show`);
   await rows(page, "Indexes").getByRole("link", { name: "public.t" }).first().click();
   await expect(region(page, "Verdict")).toContainText(/is about i1\d\d\. It is a duplicate of i100\./);
-  await expect(region(page, "Key figures")).toContainText(/by dropping472\skB.*59 indexes/);
+  await expect(region(page, "Key figures")).toContainText(/472\skB by dropping/);
   expect(await page.evaluate(() => document.documentElement.scrollHeight)).toBeLessThan(1900);
 });

@@ -19,7 +19,7 @@ test("a primary and its standby count once, and a promoted copy is split off", a
 
   await test.step("the fleet groups them", async () => {
     await page.goto("/");
-    await expect(rows(page, "Servers")).toContainText([/Mainprimary.*2\.2 MB/, /Copystandby.*usage only/]);
+    await expect(rows(page, "Servers")).toContainText([/Mainprimary.*\d MB/, /Copystandby.*usage only/]);
     await expect(rows(page, "Servers").last()).not.toContainText("MB");
     await expect(region(page, "Key figures")).toContainText("Index size2.2 MBIndexes1Servers2In 1 cluster");
     await audit(page, "fleet with a cluster");

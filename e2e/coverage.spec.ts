@@ -29,8 +29,8 @@ test("each database shows its source or its refusal, and filters the indexes", a
   await openServerTab(page, "Databases");
   await expect(rows(page, "Databases")).toContainText([
     /vault.*CONNECT.*Refused/,
-    /a&b <i>pgstattuple/,
     /shopleafwatch extension/,
+    /a&b <i>pgstattuple/,
     /postgres/,
     /scratchExcluded/,
   ]);

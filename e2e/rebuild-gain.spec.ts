@@ -41,7 +41,7 @@ test("a large index is sampled, scanned exactly on request, and shrinks as predi
   await database.query("DELETE FROM queue WHERE id <= 31000 OR id % 4 = 0");
   const { id } = await leafwatch.addServer("Shop", database.connection);
   await page.goto(`/servers/${id}`);
-  await expect(region(page, "Verdict")).toContainText("Start with queue_token");
+  await expect(region(page, "Verdict")).toContainText(/Start with queue\. .*table is bloat.*2 warnings/);
   await expect(rows(page, "Indexes").filter({ hasText: "queue_token" })).toContainText(
     /MB \(\d+%\) ± .*% sample/,
   );

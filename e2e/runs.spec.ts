@@ -30,7 +30,9 @@ test("a run shows what it read, skipped, deferred and cost, and a deferral is no
   await expect(page.getByText("Postponed to a later run")).toBeVisible();
 
   await page.getByRole("link", { name: "The last snapshot" }).click();
-  await expect(region(page, "Verdict")).toHaveText(/^1 index measured, 2 postponed, 1 skipped; \d tables? measured/);
+  await expect(region(page, "Verdict")).toHaveText(
+    /^1 index measured, 2 postponed, 1 skipped; \d tables? measured/,
+  );
   expect(first.pagesVisited).toBeGreaterThan(500);
   await expect(region(page, "Key figures")).toContainText(`Pages visited${formatCount(first.pagesVisited)}`);
   await expect(region(page, "Skipped")).toContainText(/1 indexInvalid.*public\.broken/);

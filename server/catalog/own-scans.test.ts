@@ -65,9 +65,9 @@ test.each([
   });
 });
 
-test("a command's scans are known by their number, and one more scan is use", () => {
-  expect(read({}, 5, 5 + 802)).toMatchObject({ others: counts(5), isUnclear: false });
-  expect(read(pending(1), 5, 5 + 1 + 401)).toMatchObject({ others: counts(5), isUnclear: false });
+test("a command's scans are known by their number but prove no idleness, and one more scan is use", () => {
+  expect(read({}, 5, 5 + 802)).toMatchObject({ others: counts(5), isUnclear: true });
+  expect(read(pending(1), 5, 5 + 1 + 401)).toMatchObject({ others: counts(5), isUnclear: true });
   expect(read({}, 5, 5 + 402).others).toEqual(counts(407));
   expect(read({}, 5, 5 + 401_000).others).toEqual(counts(401_005));
 });

@@ -60,8 +60,10 @@ export function separateOwnScans(own: OwnScans, reading: CounterReading): Separa
 
   const surplus = Math.max(0, newScans - awaitedScans);
   const unrecordedScans = surplus % OWN_SCAN_MULTIPLE === 0 && surplus <= MOST_UNRECORDED_SCANS ? surplus : 0;
-  const knownScans = awaitedScans + unrecordedScans;
-  const scans = Math.min(newScans, knownScans + own.unfinishedCount * MOST_SCANS_PER_SAMPLE);
+  const scans = Math.min(
+    newScans,
+    awaitedScans + unrecordedScans + own.unfinishedCount * MOST_SCANS_PER_SAMPLE,
+  );
   const entries = Math.max(0, scans === newScans ? newEntries : Math.min(newEntries, awaitedEntries));
   const seenScans = scans + (hasRestarted ? 0 : own.seenScans);
   const seenEntries = entries + (hasRestarted ? 0 : own.seenEntries);
@@ -78,7 +80,8 @@ export function separateOwnScans(own: OwnScans, reading: CounterReading): Separa
       pendingEntries: isAwaited ? Math.max(0, awaitedEntries - entries) : 0,
       unfinishedCount: scans > awaitedScans || ageMs >= UNFINISHED_FOR_MS ? 0 : own.unfinishedCount,
     },
-    isUnclear: scans > 0 && scans !== knownScans,
+    // Unrecorded scans are only likely to be ours, which is no ground for dropping an index.
+    isUnclear: scans > 0 && scans !== awaitedScans,
   };
 }
 

@@ -37,7 +37,7 @@ test("each slow command says what it does on a terminal, wipes that, and keeps i
   }
 
   await Promise.all([
-    shows(["scan", url], "^Connecting to", "^Listing the indexes", "^0 of 1, reading public.t_k"),
+    shows(["scan", url], "^Connecting to", "^Listing the indexes", "^1 of 2, reading public.t_k"),
     shows(["rebuild", url, "--index", "t_k"], "^Measuring the index"),
     shows(["snapshot"], "^Shop: "),
     shows(["check"], "^Reading the verdicts"),
