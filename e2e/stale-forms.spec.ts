@@ -20,6 +20,7 @@ const BLANK_FORMS = [
   "forms/page-form.tsx",
   "lab/lab-form.tsx",
   "maintenance/preview-screen.tsx",
+  "maintenance/space/goal-form.tsx",
 ];
 
 const thresholds = (owner, url = owner) => ({
