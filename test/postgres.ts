@@ -11,6 +11,7 @@ import { startScratchCluster } from "../server/platform/local-postgres/scratch-c
 import { createScratchFolder } from "../server/platform/local-postgres/scratch-folder.ts";
 import { NEWEST_MAJOR, OLDEST_MAJOR } from "../server/platform/model/versions.ts";
 import { copyClusterFiles } from "./cluster-template.ts";
+import { addPgvector } from "./pgvector.ts";
 import { installationWithExtension, mirrorInstallation } from "./private-installation.ts";
 
 export interface PsqlOptions {
@@ -52,6 +53,8 @@ export interface ServerOptions {
   settings?: Record<string, string>;
   /** Whether the extension's files are there. Tests run CREATE EXTENSION themselves. */
   extension?: boolean;
+  /** Whether pgvector's files must be there too. */
+  pgvector?: boolean;
 }
 
 const QUICK_SETTINGS = { fsync: "off", full_page_writes: "off", jit: "off" };
@@ -143,6 +146,7 @@ export async function startServer(options: ServerOptions = {}): Promise<TestServ
         join(folder.path, "postgresql"),
       )
     : await installationWithExtension(major);
+  if (options.pgvector) await addPgvector(installation);
   const settings = { ...QUICK_SETTINGS, ...options.settings };
   const cluster = await startScratchCluster({
     installation,
