@@ -25,6 +25,8 @@ export const FINDING_KIND_LABELS: Record<FindingKind, string> = {
   redundant: "Redundant",
   invalid: "Invalid",
   "gin-pending": "Pending list",
+  "low-recall": "Low recall",
+  "brin-overlap": "BRIN overlap",
   "table-bloat": "Table bloat",
 };
 
@@ -145,6 +147,8 @@ export const CHECK_NAMES: Record<FindingKind, string> = {
   redundant: "redundancy",
   invalid: "validity",
   "gin-pending": "pending list",
+  "low-recall": "recall",
+  "brin-overlap": "range overlap",
   "table-bloat": "bloat",
 };
 

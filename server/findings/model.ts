@@ -15,6 +15,8 @@ export const INDEX_FINDING_KINDS = [
   "redundant",
   "invalid",
   "gin-pending",
+  "low-recall",
+  "brin-overlap",
 ] as const;
 export const FINDING_KINDS = [...INDEX_FINDING_KINDS, "table-bloat"] as const;
 export type FindingKind = (typeof FINDING_KINDS)[number];

@@ -15,6 +15,14 @@ const NO_TRAITS = {
   isPredicted: false,
   /** That size can also be estimated from the catalog alone. */
   isEstimated: false,
+  /** From version 1.1, our extension's `leafwatch_predict` gives that size from its pages and its table. */
+  hasPageModel: false,
+  /** Without the extension, that size follows from its rows and options. Others need their best-known state. */
+  hasSizeFormula: false,
+  /** A search may miss some of the nearest rows, so it has a recall. */
+  isApproximate: false,
+  /** It keeps a summary of each range of the table's blocks, and fails when the summaries overlap. */
+  hasBlockRanges: false,
   /** It has no prediction, but bloat is suspected when it is nearly empty. */
   isBloatSuspected: false,
   /** Our extension has a twin of its stock function, to time with streaming on and off. */
@@ -73,6 +81,8 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
     },
     neutralOptions: ["fillfactor"],
     isBloatSuspected: true,
+    hasPageModel: true,
+    hasSizeFormula: true,
     isTimed: true,
     findsEqualKeys: true,
   },
@@ -87,6 +97,7 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
     },
     neutralOptions: ["fastupdate", "gin_pending_list_limit"],
     hasPendingList: true,
+    hasPageModel: true,
   },
   gist: {
     ...NO_TRAITS,
@@ -95,6 +106,7 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
     extensionFunction: "leafwatch_pages",
     watchedCount: { name: "deletedPages", meaning: "Pages removed from the tree, and waiting to be reused." },
     neutralOptions: ["fillfactor", "buffering"],
+    hasPageModel: true,
     isBloatSuspected: true,
   },
   spgist: {
@@ -105,6 +117,7 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
     watchedCount: { name: "emptyPages", meaning: "Pages emptied by VACUUM, and waiting to be reused." },
     neutralOptions: ["fillfactor"],
     isBloatSuspected: true,
+    hasPageModel: true,
   },
   brin: {
     ...NO_TRAITS,
@@ -115,10 +128,26 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
       meaning: "Pages that hold the summaries of the table's block ranges.",
     },
     defaultOptions: /^(pages_per_range=128|autosummarize=(off|false|no|0))$/i,
+    hasBlockRanges: true,
   },
   bloom: { ...NO_TRAITS, label: "bloom", defaultOptions: /^(length=80|col\d+=2)$/ },
-  hnsw: { ...NO_TRAITS, label: "hnsw", defaultOptions: /^(m=16|ef_construction=64)$/ },
-  ivfflat: { ...NO_TRAITS, label: "ivfflat", defaultOptions: /^lists=100$/, isTrained: true },
+  hnsw: {
+    ...NO_TRAITS,
+    label: "HNSW",
+    defaultOptions: /^(m=16|ef_construction=64)$/,
+    hasPageModel: true,
+    hasSizeFormula: true,
+    isApproximate: true,
+  },
+  ivfflat: {
+    ...NO_TRAITS,
+    label: "IVFFlat",
+    defaultOptions: /^lists=100$/,
+    hasPageModel: true,
+    hasSizeFormula: true,
+    isApproximate: true,
+    isTrained: true,
+  },
 };
 
 /** One that is not in the table has its name for a label, and no traits. */
