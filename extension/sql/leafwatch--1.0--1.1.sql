@@ -37,6 +37,50 @@ IS 'size after VACUUM FULL of a table and its TOAST table, from every page or a 
 REVOKE ALL ON FUNCTION leafwatch_table FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION leafwatch_table TO pg_stat_scan_tables;
 
+CREATE FUNCTION leafwatch_predict(
+    index regclass,
+    sample_pages integer DEFAULT NULL,
+    seed bigint DEFAULT NULL,
+    first_block bigint DEFAULT NULL,
+    block_count bigint DEFAULT NULL,
+    streaming boolean DEFAULT true,
+    table_pages integer DEFAULT NULL,
+    earlier double precision[] DEFAULT NULL,
+    OUT access_method text,
+    OUT index_size bigint,
+    OUT counts jsonb,
+    OUT free_percent double precision,
+    OUT free_margin double precision,
+    OUT free_bytes bigint,
+    OUT capacity_bytes bigint,
+    OUT rebuilt_bytes bigint,
+    OUT rebuilt_margin_bytes bigint,
+    OUT dead_row_bytes bigint,
+    OUT sparse_page_bytes bigint,
+    OUT free_page_bytes bigint,
+    OUT entries bigint,
+    OUT dead_entries bigint,
+    OUT carried double precision[],
+    OUT linked_pages bigint,
+    OUT visited_table_pages bigint,
+    OUT file_node oid,
+    OUT start_block bigint,
+    OUT end_block bigint,
+    OUT sampled boolean,
+    OUT used_seed bigint,
+    OUT scanned_pages bigint,
+    OUT read_path text,
+    OUT pages_hit bigint,
+    OUT pages_read bigint,
+    OUT elapsed_ms double precision)
+AS 'MODULE_PATHNAME'
+LANGUAGE C PARALLEL RESTRICTED;
+
+COMMENT ON FUNCTION leafwatch_predict
+IS 'size after a rebuild of a GIN, GiST, hash, SP-GiST, HNSW or IVFFlat index, from every page or a sample';
+REVOKE ALL ON FUNCTION leafwatch_predict FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION leafwatch_predict TO pg_stat_scan_tables;
+
 -- These two take text, and so a name, as pgstattuple's functions do.  A quoted literal now resolves to
 -- them, so it must mean what it did as a regclass: regclassin takes an OID too, which a cast does not.
 --

@@ -9,6 +9,10 @@
 #include "compat.h"
 #include "request.h"
 
+/* At worst, with half the rows dead and scattered: margins of 1.5 and 0.9 points. */
+#define SAMPLED_TABLE_PAGES 4000
+#define EXACT_TABLE_PAGES 12000
+
 Meter
 leafwatch_start_meter(void)
 {
@@ -46,6 +50,13 @@ leafwatch_int_argument(FunctionCallInfo fcinfo, int position, const char *name,
 				errmsg("%s must be between %d and %d", name, minimum, maximum),
 				errhint("Leave it out for the default."));
 	return PG_GETARG_INT32(position);
+}
+
+int
+leafwatch_table_pages_argument(FunctionCallInfo fcinfo, const ScanRequest *request)
+{
+	return leafwatch_int_argument(fcinfo, REQUEST_ARGUMENTS, "table_pages", 0, MAX_BUDGET_PAGES,
+								  request->sample_pages > 0 ? SAMPLED_TABLE_PAGES : EXACT_TABLE_PAGES);
 }
 
 static int64

@@ -11,8 +11,11 @@
 #include "row.h"
 #include "sample.h"
 
-/* How many arguments leafwatch_btree, leafwatch_pages and leafwatch_table share. */
+/* How many arguments the functions that can sample share. */
 #define REQUEST_ARGUMENTS 6
+
+/* The most that a budget of other pages than the sampled ones may be. */
+#define MAX_BUDGET_PAGES 100000
 
 /* What a call has cost since it started. */
 typedef struct Meter
@@ -52,6 +55,9 @@ extern ScanRequest leafwatch_read_request(FunctionCallInfo fcinfo);
 /* An optional argument that must lie in a range. */
 extern int	leafwatch_int_argument(FunctionCallInfo fcinfo, int position, const char *name,
 								   int minimum, int maximum, int fallback);
+
+/* The budget for finding dead rows, which comes next after the shared arguments. */
+extern int	leafwatch_table_pages_argument(FunctionCallInfo fcinfo, const ScanRequest *request);
 
 /* Fits the range to the file.  Pages added later are left out, so writers cannot prolong the scan. */
 extern void leafwatch_plan_request(ScanRequest *request, Relation rel, bool has_metapage);

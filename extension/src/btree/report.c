@@ -11,11 +11,7 @@
 
 #include "btree/survey.h"
 
-/* At worst, with half the rows dead and scattered: margins of 1.5 and 0.9 points. */
-#define SAMPLED_TABLE_PAGES 4000
-#define EXACT_TABLE_PAGES 12000
 #define DEFAULT_EDGE_PAGES 1000
-#define MAX_BUDGET_PAGES 100000
 
 static double
 only_if(bool known, double value)
@@ -144,8 +140,7 @@ leafwatch_btree(PG_FUNCTION_ARGS)
 	if (PG_ARGISNULL(0))
 		PG_RETURN_NULL();
 	request = leafwatch_read_request(fcinfo);
-	budget.probe_pages = leafwatch_int_argument(fcinfo, REQUEST_ARGUMENTS, "table_pages", 0, MAX_BUDGET_PAGES,
-												request.sample_pages > 0 ? SAMPLED_TABLE_PAGES : EXACT_TABLE_PAGES);
+	budget.probe_pages = leafwatch_table_pages_argument(fcinfo, &request);
 	budget.edge_pages = leafwatch_int_argument(fcinfo, REQUEST_ARGUMENTS + 1, "edge_pages", 0, MAX_BUDGET_PAGES,
 											   DEFAULT_EDGE_PAGES);
 
