@@ -3,6 +3,7 @@ import type { CatalogDatabase, CatalogIndex, CatalogTable } from "../catalog/mod
 import type { TableSpace } from "../catalog/model/table-space.ts";
 import type { Source } from "../clusters/model.ts";
 import type { Skip } from "../runs/model.ts";
+import type { BestState } from "../sources/kinds/model.ts";
 import type { ScanProgress } from "../sources/model.ts";
 
 /** What earlier runs left behind about an index or a table. */
@@ -18,6 +19,8 @@ export interface PriorState {
   /** Nothing has happened that could change its figures, as far as counters can tell. */
   isUnchanged: boolean;
   bestBytesPerRow: number | null;
+  /** The same for other kinds than B-tree. */
+  bestState: BestState | null;
   /** When a scan of this file that is larger than the budget was last begun, whatever came of it. */
   fullScanAtMs: number | null;
   /** Where a scan of it stopped, if that was recently. */
@@ -33,6 +36,7 @@ export const NO_PRIOR_STATE: PriorState = {
   changedShare: null,
   isUnchanged: false,
   bestBytesPerRow: null,
+  bestState: null,
   fullScanAtMs: null,
   unfinished: null,
 };
@@ -58,6 +62,8 @@ export interface Outcome {
   isStandIn: boolean;
   /** From an estimate, to compare later states with. */
   bytesPerRow: number | null;
+  /** From `predictWithoutExtension`. Null leaves the stored one as it is. */
+  bestState: BestState | null;
 }
 
 export const NO_OUTCOME: Outcome = {
@@ -67,6 +73,7 @@ export const NO_OUTCOME: Outcome = {
   skip: null,
   isStandIn: false,
   bytesPerRow: null,
+  bestState: null,
 };
 
 /** A table that a run may spend its budget on. */

@@ -19,6 +19,8 @@ const NO_TRAITS = {
   hasPageModel: false,
   /** Without the extension, that size follows from its rows and options. Others need their best-known state. */
   hasSizeFormula: false,
+  /** It has one entry for each row, so its size follows the rows. */
+  hasEntryPerRow: false,
   /** A search may miss some of the nearest rows, so it has a recall. */
   isApproximate: false,
   /** It keeps a summary of each range of the table's blocks, and fails when the summaries overlap. */
@@ -72,6 +74,7 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
   hash: {
     ...NO_TRAITS,
     label: "hash",
+    hasEntryPerRow: true,
     fillFactorPercent: 75,
     extensionFunction: "leafwatch_pages",
     stockFunction: "pgstathashindex",
@@ -102,6 +105,7 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
   gist: {
     ...NO_TRAITS,
     label: "GiST",
+    hasEntryPerRow: true,
     fillFactorPercent: 90,
     extensionFunction: "leafwatch_pages",
     watchedCount: { name: "deletedPages", meaning: "Pages removed from the tree, and waiting to be reused." },
@@ -112,6 +116,7 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
   spgist: {
     ...NO_TRAITS,
     label: "SP-GiST",
+    hasEntryPerRow: true,
     fillFactorPercent: 80,
     extensionFunction: "leafwatch_pages",
     watchedCount: { name: "emptyPages", meaning: "Pages emptied by VACUUM, and waiting to be reused." },
@@ -130,10 +135,11 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
     defaultOptions: /^(pages_per_range=128|autosummarize=(off|false|no|0))$/i,
     hasBlockRanges: true,
   },
-  bloom: { ...NO_TRAITS, label: "bloom", defaultOptions: /^(length=80|col\d+=2)$/ },
+  bloom: { ...NO_TRAITS, label: "bloom", hasEntryPerRow: true, defaultOptions: /^(length=80|col\d+=2)$/ },
   hnsw: {
     ...NO_TRAITS,
     label: "HNSW",
+    hasEntryPerRow: true,
     defaultOptions: /^(m=16|ef_construction=64)$/,
     hasPageModel: true,
     hasSizeFormula: true,
@@ -142,6 +148,7 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
   ivfflat: {
     ...NO_TRAITS,
     label: "IVFFlat",
+    hasEntryPerRow: true,
     defaultOptions: /^lists=100$/,
     hasPageModel: true,
     hasSizeFormula: true,

@@ -66,7 +66,7 @@ function historyFields(figures: Figures, caveatId: number | undefined): string {
 
 /** An estimate that stands in for a postponed scan is no attempt, and must not let the next run defer the index. */
 function measuredRow(attempt: Attempt, figures: Figures, caveatId: number | undefined): string {
-  const { runId, indexId, at, skip, isStandIn, changeMark, tableWrites, bytesPerRow } = attempt;
+  const { runId, indexId, at, skip, isStandIn, changeMark, tableWrites, bytesPerRow, bestState } = attempt;
   const isPostponed = skip?.kind === "postponed";
   const state = {
     runId,
@@ -79,6 +79,7 @@ function measuredRow(attempt: Attempt, figures: Figures, caveatId: number | unde
     changeMark: isStandIn || skip?.kind === "error" ? null : changeMark,
     reclaimableBytes: reclaimableBytes(figures),
     bestBytesPerRow: bytesPerRow,
+    bestState,
   };
   return `[${snakeCasedJson(figures)},${snakeCasedJson(state)},${historyFields(figures, caveatId)}]`;
 }
@@ -102,10 +103,10 @@ async function saveMeasured(tx: Queries, attempts: Attempt[]): Promise<void> {
     )
     INSERT INTO index_states AS old (index_id, attempted_at, skip_kind, skip_reason, measured_at, source, size_bytes, reclaimable_bytes,
       leaf_pages, leaf_density_percent, leaf_fragmentation_percent, scan_ms, change_mark, table_writes, best_bytes_per_row,
-      figures, recent_density_percents)
+      best_state, figures, recent_density_percents)
     SELECT index_id, attempted_at, skip_kind, skip_reason, measured_at, source, size_bytes, reclaimable_bytes,
       leaf_pages, leaf_density_percent, leaf_fragmentation_percent, scan_ms, change_mark, table_writes, best_bytes_per_row,
-      all_figures, array_remove(ARRAY[leaf_density_percent], NULL)
+      best_state, all_figures, array_remove(ARRAY[leaf_density_percent], NULL)
     FROM given, jsonb_populate_record(NULL::index_states, fields)
     ON CONFLICT (index_id) DO UPDATE SET attempted_at = coalesce(excluded.attempted_at, old.attempted_at),
       skip_kind = excluded.skip_kind, skip_reason = excluded.skip_reason,
@@ -115,6 +116,7 @@ async function saveMeasured(tx: Queries, attempts: Attempt[]): Promise<void> {
       scan_ms = excluded.scan_ms, figures = excluded.figures, unchanged_at = NULL,
       change_mark = excluded.change_mark, table_writes = excluded.table_writes,
       best_bytes_per_row = least(old.best_bytes_per_row, excluded.best_bytes_per_row),
+      best_state = coalesce(excluded.best_state, old.best_state),
       -- An implied density is no point on the same line as a measured one.
       recent_density_percents = CASE WHEN excluded.figures -> 'is_density_implied' IS DISTINCT FROM old.figures -> 'is_density_implied'
         THEN excluded.recent_density_percents ELSE (old.recent_density_percents || excluded.recent_density_percents)

@@ -31,7 +31,8 @@ export async function readStoredStates(
     SELECT json_agg(remembered)::text AS json FROM (
       SELECT i.id, ${pastMs("s.attempted_at")} AS "triedAtMs", ${pastMs("s.measured_at")} AS "measuredAtMs",
         s.source, s.figures -> 'is_density_implied' AS "isDensityImplied", s.size_bytes AS "sizeBytes", s.change_mark AS "changeMark", s.table_writes AS "writesWhenMeasured",
-        s.best_bytes_per_row AS "bestBytesPerRow", ${pastMs("s.full_scan_at")} AS "fullScanAtMs", f.progress AS unfinished,
+        s.best_bytes_per_row AS "bestBytesPerRow", s.best_state AS "bestState",
+        ${pastMs("s.full_scan_at")} AS "fullScanAtMs", f.progress AS unfinished,
         u.table_writes AS "tableWrites", u.table_maintenance AS "tableMaintenance",
         1000 * date_part('epoch', u.counters_reset_at) AS "countersResetAtMs", ${pastMs("u.observed_at")} AS "observedAtMs"
       FROM indexes i

@@ -36,7 +36,7 @@ export async function findStatisticsAccess(session: Session): Promise<Statistics
   return found.mayCall ? "function" : "needs-grant";
 }
 
-const DEFAULT_TARGET = sql`current_setting('default_statistics_target')::int`;
+export const DEFAULT_TARGET: Sql = sql`current_setting('default_statistics_target')::int`;
 
 export const ALLOWS_DEDUPLICATION: Sql = sql`coalesce((SELECT option_value::bool FROM pg_options_to_table(c.reloptions)
   WHERE option_name = 'deduplicate_items'), true)`;
@@ -77,7 +77,7 @@ const ENTRIES_ORPHANED = sql`pg_stat_get_tuples_updated(t.oid) - pg_stat_get_tup
   + greatest(pg_stat_get_tuples_deleted(t.oid), pg_stat_get_tuples_inserted(t.oid) - pg_stat_get_live_tuples(t.oid))`;
 
 /** No row where the counters cannot be told from ones that were never kept. */
-const COUNTERS = sql`
+export const COUNTERS: Sql = sql`
   SELECT * FROM (
     SELECT pg_stat_get_live_tuples(t.oid) AS live, least(pg_stat_get_dead_tuples(t.oid), ${ENTRIES_ORPHANED}) AS dead,
       pg_stat_get_mod_since_analyze(t.oid) AS changed,
@@ -86,7 +86,7 @@ const COUNTERS = sql`
   WHERE current_setting('track_counts')::bool AND NOT pg_is_in_recovery()
     AND (is_analyzed OR is_vacuumed OR changed > 0)`;
 
-const NO_COUNTERS = sql`SELECT 0 AS live, 0 AS dead, 0 AS changed, false AS is_analyzed WHERE false`;
+export const NO_COUNTERS: Sql = sql`SELECT 0 AS live, 0 AS dead, 0 AS changed, false AS is_analyzed WHERE false`;
 
 function hasToastedValues(hasCounters: boolean): Sql {
   return sql`t.reltoastrelid <> 0 AND (

@@ -45,7 +45,14 @@ export function nextBestState(
 ): BestState {
   const { fileNode, sizeBytes, options } = facts;
   const fillFactorPercent = options.fillfactor ?? null;
-  const now = { fileNode, fillFactorPercent, sizeBytes, rows: Math.floor(rows.least), valueBytes, isFresh: false };
+  const now = {
+    fileNode,
+    fillFactorPercent,
+    sizeBytes,
+    rows: Math.floor(rows.least),
+    valueBytes,
+    isFresh: false,
+  };
   if (!stored) return now;
   if (stored.fileNode !== fileNode) return { ...now, isFresh: true };
   if (!isComparable(stored, now, blockBytes)) return now;
@@ -61,14 +68,12 @@ export function bytesByBestState(best: BestState, facts: KindFacts, indexed: Ind
   if (best.rows === 0) return null;
   const { least, most } = loadRatio(best, indexed);
   const hasGrown = indexed.rows.least > (1 + BUILD_MARGIN_SHARE) * best.rows;
+  const linear = { least: least * (1 - BUILD_MARGIN_SHARE), most: most * (1 + BUILD_MARGIN_SHARE) };
   const ratio = accessMethodOf(facts).hasEntryPerRow
-    ? { least, most }
+    ? linear
     : {
-        least: Math.min(least, Math.sqrt(least)),
-        most: Math.max(most, Math.sqrt(most)) * (hasGrown ? OUTGROWN_KEYS_FACTOR : 1),
+        least: Math.min(linear.least, Math.sqrt(least)),
+        most: Math.max(linear.most, Math.sqrt(most)) * (hasGrown ? OUTGROWN_KEYS_FACTOR : 1),
       };
-  return {
-    least: best.sizeBytes * ratio.least * (1 - BUILD_MARGIN_SHARE),
-    most: best.sizeBytes * ratio.most * (1 + BUILD_MARGIN_SHARE),
-  };
+  return { least: best.sizeBytes * ratio.least, most: best.sizeBytes * ratio.most };
 }

@@ -48,7 +48,11 @@ function countedShare(facts: KindFacts, blockBytes: number): Range {
 }
 
 /** Null if nothing has counted them. */
-export function countedRows(facts: KindFacts, scannedRows: number | null, blockBytes: number): IndexedRows | null {
+export function countedRows(
+  facts: KindFacts,
+  scannedRows: number | null,
+  blockBytes: number,
+): IndexedRows | null {
   const all = scannedRows === null ? tableRows(facts) : around(scannedRows, scannedRows, COUNT_MARGIN_SHARE);
   if (!all) return null;
   const share = countedShare(facts, blockBytes);

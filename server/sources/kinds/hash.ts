@@ -40,7 +40,14 @@ function overflowOfBucket(groups: Keys[], share: number, perPage: number): [mean
   }
   // The load is a compound Poisson sum, whose chances follow from those of smaller loads (Panjer's recursion).
   const sizes = [...keysByRows];
-  const chances = [Math.exp(-Math.min(700, sumOf(sizes, ([, keys]) => keys)))];
+  const chances = [
+    Math.exp(
+      -Math.min(
+        700,
+        sumOf(sizes, ([, keys]) => keys),
+      ),
+    ),
+  ];
   let [all, pages, squares] = [chances[0] as number, 0, 0];
   for (let load = 1; load <= LONGEST_CHAIN_PAGES * perPage; load += 1) {
     const chance = sumOf(sizes, ([rows, keys]) => rows * keys * (chances[load - rows] ?? 0)) / load;
@@ -55,11 +62,17 @@ function overflowOfBucket(groups: Keys[], share: number, perPage: number): [mean
 
 /** Buckets that the current doubling has not split yet get twice as many keys as the others. */
 function overflowPages(groups: Keys[], entries: number, buckets: number, perPage: number): Range {
-  const scale = entries / Math.max(1, sumOf(groups, ({ rows, keys }) => rows * keys));
+  const scale =
+    entries /
+    Math.max(
+      1,
+      sumOf(groups, ({ rows, keys }) => rows * keys),
+    );
   const level = powerOfTwoUpTo(buckets);
   const [unsplit, split] = [2 * level - buckets, 2 * (buckets - level)];
   const [unsplitMean, unsplitVariance] = overflowOfBucket(groups, scale / level, perPage);
-  const [splitMean, splitVariance] = split > 0 ? overflowOfBucket(groups, scale / level / 2, perPage) : [0, 0];
+  const [splitMean, splitVariance] =
+    split > 0 ? overflowOfBucket(groups, scale / level / 2, perPage) : [0, 0];
   const mean = unsplit * unsplitMean + split * splitMean;
   const margin = (Z_95 / 2) * Math.sqrt(unsplit * unsplitVariance + split * splitVariance);
   return { least: Math.max(0, mean - margin), most: Math.min(entries / perPage, mean + margin) };
@@ -68,13 +81,17 @@ function overflowPages(groups: Keys[], entries: number, buckets: number, perPage
 function expectedRows(facts: KindFacts, blockBytes: number): Range {
   const planned = plannedRows(facts);
   if (planned !== null) return { least: planned, most: planned };
-  const guessed = (Math.max(10, facts.tablePages) * blockBytes) / (facts.guessedRowBytes + HEAP_ROW_OVERHEAD_BYTES);
+  const guessed =
+    (Math.max(10, facts.tablePages) * blockBytes) / (facts.guessedRowBytes + HEAP_ROW_OVERHEAD_BYTES);
   return { least: 0.9 * guessed, most: guessed };
 }
 
 export function hashPages(facts: KindFacts, { entries, repeats }: IndexedRows, blockBytes: number): Range {
   const fillFactorPercent = facts.options.fillfactor ?? accessMethodOf(facts).fillFactorPercent ?? 100;
-  const perBucket = Math.max(FEWEST_ENTRIES_PER_BUCKET, Math.floor((blockBytes * fillFactorPercent) / 100 / ENTRY_BYTES));
+  const perBucket = Math.max(
+    FEWEST_ENTRIES_PER_BUCKET,
+    Math.floor((blockBytes * fillFactorPercent) / 100 / ENTRY_BYTES),
+  );
   const perPage = Math.floor((blockBytes - PAGE_OVERHEAD_BYTES) / ENTRY_BYTES);
   const expected = expectedRows(facts, blockBytes);
   const pagesAt = (end: keyof Range): number => {
@@ -85,7 +102,8 @@ export function hashPages(facts: KindFacts, { entries, repeats }: IndexedRows, b
     const freed = end === "most" && buckets > first ? (buckets - first) / 2 : 0;
     const ways = repeats ?? [[{ rows: 1, keys: count }]];
     const overflows = ways.map((groups) => overflowPages(groups, count, buckets, perPage)[end]);
-    const overflow = end === "least" ? Math.min(...overflows) : repeats ? Math.max(...overflows) : count / perPage;
+    const overflow =
+      end === "least" ? Math.min(...overflows) : repeats ? Math.max(...overflows) : count / perPage;
     const bitmapPages = 1 + Math.floor(overflow / (4 * blockBytes));
     return 1 + allocatedBuckets(buckets) + bitmapPages + overflow + freed;
   };

@@ -29,7 +29,11 @@ async function sampleTables(
     const leftPages = Math.min(KIND_SAMPLE_PAGES, maxPages - cost.pagesVisited);
     const samplePages = table.pages <= leftPages ? table.pages : leftPages - 1;
     if (table.refusal || samplePages < Math.min(FEWEST_PAGES, table.pages)) continue;
-    const reader = new RowReader(session, server, table, { maxPages, roundsScans: false, isInUse: () => false });
+    const reader = new RowReader(session, server, table, {
+      maxPages,
+      roundsScans: false,
+      isInUse: () => false,
+    });
     try {
       for (const found of await sampleIndexedRows(reader, table, byTable.get(table.oid) ?? [], samplePages))
         sampled.set(...found);

@@ -13,7 +13,11 @@ const OPTIONS = sql`(SELECT coalesce(json_object_agg(option_name, round(option_v
   FROM pg_options_to_table(c.reloptions) WHERE option_value ~ '^[1-9][0-9]*([.][0-9]*)?$')`;
 
 /** One statement, which locks each index and its table for a moment. Those that are gone are left out. */
-export async function readKindFacts(session: Session, server: ServerFacts, oids: number[]): Promise<KindFacts[]> {
+export async function readKindFacts(
+  session: Session,
+  server: ServerFacts,
+  oids: number[],
+): Promise<KindFacts[]> {
   const found = await session.read<KindFacts>(sql`
     SELECT c.oid, t.oid AS "tableOid", (SELECT amname FROM pg_am WHERE oid = c.relam) AS "accessMethod",
       (SELECT e.extname FROM pg_depend d JOIN pg_extension e ON e.oid = d.refobjid

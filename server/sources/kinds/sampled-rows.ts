@@ -93,14 +93,20 @@ function keysOf(ofKeys: IndexTally, tallies: Tallies): Pick<IndexedRows, "repeat
 
 function indexedRows(ofRows: IndexTally, ofKeys: IndexTally | undefined, tallies: Tallies): IndexedRows {
   const found = sum(ofRows.entries.rows);
-  const rows = { least: total(ofRows.entries.rows, tallies).least, most: total(withUnread(ofRows), tallies).most };
+  const rows = {
+    least: total(ofRows.entries.rows, tallies).least,
+    most: total(withUnread(ofRows), tallies).most,
+  };
   const valueBytes =
     found > 0 ? sum(ofRows.entries.bytes) / found - INDEX_TUPLE_HEADER_BYTES - LINE_POINTER_BYTES : null;
   const base = { from: "row sample", rows, valueBytes } as const;
   if (!ofKeys) return { ...base, entries: rows, repeats: null, keySizes: null };
   // A key that is too long to be read is not null.
   const all = total(withUnread(ofKeys), tallies);
-  const entries = { least: Math.max(0, all.least - sum(ofRows.outOfReach.rows) / tallies.draw.share), most: all.most };
+  const entries = {
+    least: Math.max(0, all.least - sum(ofRows.outOfReach.rows) / tallies.draw.share),
+    most: all.most,
+  };
   return { ...base, entries, ...keysOf(ofKeys, tallies) };
 }
 

@@ -56,7 +56,8 @@ function pagesPerElement(sizes: NonNullable<IndexedRows["keySizes"]>, m: number,
     const elementBytes = alignUp(ELEMENT_HEADER_BYTES + (size?.bytes ?? 0)) + LINE_POINTER_BYTES;
     const neighborBytes = alignUp(NEIGHBORS_HEADER_BYTES + (level + 2) * m * TID_BYTES) + LINE_POINTER_BYTES;
     const fitsOnePage = elementBytes + neighborBytes <= roomBytes;
-    for (const bytes of fitsOnePage ? [elementBytes + neighborBytes] : [elementBytes, neighborBytes]) add(bytes);
+    for (const bytes of fitsOnePage ? [elementBytes + neighborBytes] : [elementBytes, neighborBytes])
+      add(bytes);
   }
   return pages / REPLAYED_ELEMENTS;
 }

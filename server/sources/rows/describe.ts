@@ -76,7 +76,10 @@ function usage(server: ServerFacts): Sql {
   return sql`'wasScanned', ${wasScanned}, 'wasScannedLately', ${lately}`;
 }
 
-function indexes(names: NameReader, server: ServerFacts): Sql {
+/** An index of another kind is described as a B-tree on the same columns would be. */
+type Kinds = "btrees" | "others";
+
+function indexes(names: NameReader, server: ServerFacts, kinds: Kinds): Sql {
   const { select } = names;
   return sql`(SELECT coalesce(json_agg(json_build_object(
       'oid', c.oid::int8, 'name', ${select(sql`c.relname`)}, 'sizeBytes', pg_relation_size(c.oid),
@@ -87,14 +90,14 @@ function indexes(names: NameReader, server: ServerFacts): Sql {
       'isTrusted', c.oid <> ALL (code.untrusted_oids),
       'hasRangePredicate', ${HAS_RANGE_PREDICATE}, ${usage(server)}) ORDER BY c.oid), '[]')
     FROM pg_index i, LATERAL (SELECT * FROM pg_class WHERE oid = i.indexrelid LIMIT 1) c
-    WHERE i.indrelid = t.oid AND i.indisvalid AND c.relam = (SELECT oid FROM pg_am WHERE amname = 'btree'))`;
+    WHERE i.indrelid = t.oid AND i.indisvalid AND (c.relam = (SELECT oid FROM pg_am WHERE amname = 'btree')) = ${kinds === "btrees"})`;
 }
 
 interface HeapRow extends Heap, Pick<SampleTable, "mayHideScans"> {
   toastOid: number;
 }
 
-function heapsQuery(oids: number[], names: NameReader, server: ServerFacts): Sql {
+function heapsQuery(oids: number[], names: NameReader, server: ServerFacts, kinds: Kinds): Sql {
   const mayHideScans = grantsSettings(server.versionNumber)
     ? sql`has_parameter_privilege('track_counts', 'SET')`
     : sql`current_setting('is_superuser')::bool`;
@@ -104,7 +107,7 @@ function heapsQuery(oids: number[], names: NameReader, server: ServerFacts): Sql
       CASE WHEN t.relpages > 0 AND t.reltuples >= 0 THEN t.reltuples::float8 / t.relpages END AS "rowsPerPage",
       coalesce(${numericOption(sql`t.reloptions`, "fillfactor")}, 100) AS "fillFactorPercent",
       ${numericOption(sql`t.reloptions`, "toast_tuple_target")} AS "toastTargetBytes",
-      ${columns(names)} AS columns, ${indexes(names, server)} AS indexes,
+      ${columns(names)} AS columns, ${indexes(names, server, kinds)} AS indexes,
       ${REFUSAL} AS refusal, code.is_present AS "hasUserCode", ${mayHideScans} AS "mayHideScans",
       ${fingerprintOf(sql`CASE WHEN code.is_present THEN code END`)} AS fingerprint
     FROM unnest(${numbers(oids)}::oid[]) AS wanted (oid),
@@ -129,10 +132,11 @@ export async function readSampleTables(
   session: Session,
   server: ServerFacts,
   oids: number[],
+  kinds: Kinds = "btrees",
 ): Promise<Map<number, SampleTable>> {
   const names = nameReader(session, server.encoding);
   const heaps = new Map<number, HeapRow>();
-  for (const row of await session.read<HeapRow>(heapsQuery(oids, names, server))) {
+  for (const row of await session.read<HeapRow>(heapsQuery(oids, names, server, kinds))) {
     // What was dropped while we waited for its lock has no size.
     row.indexes = row.indexes.filter(({ sizeBytes }) => sizeBytes !== null);
     if (row.pages !== null) heaps.set(row.oid, await translate(row, names));

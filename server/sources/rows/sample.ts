@@ -10,9 +10,9 @@ import { type IndexReading, isCompressible, mayNeedToast } from "./widths.ts";
 /** Pages visited for each page of TOASTed values that an index needs: each is looked up, and fetched more than once. */
 const VISITS_PER_TOAST_PAGE = 8;
 /** A sample of fewer pages would tell nothing. */
-const FEWEST_PAGES = 20;
+export const FEWEST_PAGES = 20;
 /** A lock, a time-out, a conflict with recovery and a deadlock. They may pass, and their messages quote no value. */
-const PASSING_ERRORS = ["55P03", "57014", "40001", "40P01"];
+export const PASSING_ERRORS = ["55P03", "57014", "40001", "40P01"];
 const UNTRUSTED_INDEX =
   "The row sample left it out, since it uses another role's function, which would run with this role's rights.";
 
