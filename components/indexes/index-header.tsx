@@ -26,6 +26,11 @@ function PreviewButtons({ index }: { index: WatchedIndex }): ReactNode {
       <PreviewButton indexId={id} kind="vacuum">
         VACUUM…
       </PreviewButton>
+      {accessMethodOf(index).hasBlockRanges && (
+        <PreviewButton indexId={id} kind="summarize">
+          Summarize…
+        </PreviewButton>
+      )}
       {accessMethodOf(index).hasPendingList && (
         <PreviewButton indexId={id} kind="clean-pending-list">
           Clean the pending list…

@@ -48,6 +48,11 @@ const PENDING: Figure = {
   format: formatBytes,
   read: (reading) => reading.pendingBytes,
 };
+const UNSUMMARIZED: Figure = {
+  label: "Unsummarized part of the table",
+  format: formatBytes,
+  read: (reading) => reading.unsummarizedBytes ?? null,
+};
 const LEAVES: Figure = {
   label: "Range scan: leaf pages per 1,000 entries",
   format: formatPerThousand,
@@ -66,6 +71,7 @@ const FIGURES: Record<OperationKind, Figure[]> = {
   rebuild: [SIZE, DENSITY, FRAGMENTATION, LEAVES, JUMPS],
   vacuum: [DEAD, DENSITY, SIZE, LEAVES],
   "clean-pending-list": [PENDING, SIZE],
+  summarize: [UNSUMMARIZED, SIZE],
 };
 
 interface BarsProps {

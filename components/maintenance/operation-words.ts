@@ -14,6 +14,7 @@ export const KIND_OBJECTS: Record<OperationKind, string> = {
   rebuild: "the rebuild",
   vacuum: "the VACUUM",
   "clean-pending-list": "cleaning the list",
+  summarize: "summarizing",
 };
 
 const GUARD_CAUSES: Record<Guard, string> = {
@@ -57,6 +58,11 @@ function describeRebuild(effect: RebuildEffect | null): string {
 function describeBenefit(preview: OperationPreview): string {
   const { kind, steps } = preview;
   if (kind === "rebuild") return describeRebuild(previewEffect(preview));
+  if (kind === "summarize") {
+    const bytes = totalOf(steps, ({ before }) => before.unsummarizedBytes ?? null);
+    if (bytes === 0) return "At most the last range of the table lacks a summary";
+    return `Summarizing would read the ${bytes === null ? "part" : formatBytes(bytes)} of the table without a summary`;
+  }
   if (kind === "clean-pending-list") {
     const bytes = totalOf(steps, ({ before }) => before.pendingBytes);
     return `Cleaning would move ${bytes === null ? "the" : `${formatBytes(bytes)} of`} pending entries into the index`;
@@ -94,6 +100,13 @@ export function describeReclaimed({ reclaimedBytes, predictedBytes }: OperationS
 function describeSuccess(operation: Operation): string {
   const steps = operation.preview?.steps ?? [];
   if (operation.kind === "rebuild") return `The rebuild ${describeReclaimed(operation) ?? "has finished"}.`;
+  if (operation.kind === "summarize") {
+    const before = totalOf(steps, (step) => step.before.unsummarizedBytes ?? null);
+    const after = totalOf(steps, (step) => step.after?.unsummarizedBytes ?? null);
+    return before === null || after === null
+      ? "The new ranges were summarized."
+      : `The unsummarized part of the table went from ${formatBytes(before)} to ${formatBytes(after)}.`;
+  }
   if (operation.kind === "clean-pending-list") {
     const before = totalOf(steps, (step) => step.before.pendingBytes);
     const after = totalOf(steps, (step) => step.after?.pendingBytes ?? null);

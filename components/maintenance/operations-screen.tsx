@@ -82,7 +82,7 @@ export function OperationsScreen(props: OperationsScreenProps): ReactNode {
     <>
       <PageHeader
         title="Rebuilds"
-        subtitle="Every rebuild, VACUUM and pending list clean-up that Leafwatch was asked to run."
+        subtitle="Every rebuild, VACUUM and other operation that Leafwatch was asked to run."
         actions={
           <>
             <ButtonLink icon={<ScrollText />} href={auditHref({ server: view.server })}>

@@ -66,6 +66,13 @@ export function PreviewFigures({ preview }: { preview: OperationPreview }): Reac
           note="VACUUM frees space for reuse, but does not shrink the index"
         />
       )}
+      {kind === "summarize" && (
+        <Stat
+          label="Unsummarized"
+          value={formatBytes(totalOf(steps, ({ before }) => before.unsummarizedBytes ?? null))}
+          note="Every search reads this part of the table"
+        />
+      )}
       {kind === "clean-pending-list" && (
         <Stat
           label="Pending list"

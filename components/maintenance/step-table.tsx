@@ -30,6 +30,7 @@ const AIMS: Record<OperationKind, { header: string; format: (reading: Reading) =
   rebuild: { header: "Leaf density", format: (reading) => formatPercent(reading.leafDensityPercent) },
   vacuum: { header: "Dead entries", format: (reading) => formatPercent(reading.deadEntryPercent) },
   "clean-pending-list": { header: "Pending list", format: (reading) => formatBytes(reading.pendingBytes) },
+  summarize: { header: "Unsummarized", format: (reading) => formatBytes(reading.unsummarizedBytes ?? null) },
 };
 
 const PREDICTED: Column<Row> = {

@@ -23,6 +23,11 @@ export const THRESHOLD_FIELDS: Record<ThresholdName, { label: string; hint: stri
   },
   unusedDays: { label: "Unused, in days", hint: "Days without an index scan on any node." },
   ginPendingBytes: { label: "Pending list, in MB", hint: "A GIN pending list must stay above this size." },
+  brinOverlapPercent: {
+    label: "BRIN overlap, in %",
+    hint: "A narrow search must read this share of the table needlessly.",
+  },
+  brinOverlapBytes: { label: "BRIN overlap, in MB", hint: "It must also read this much needlessly." },
   tinyBytes: { label: "A tiny index, in MB", hint: "Smaller indexes are never called bloated or unused." },
   criticalBytes: { label: "Critical, in MB", hint: "A warning becomes critical at this much space." },
   persistHours: {

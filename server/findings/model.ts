@@ -28,6 +28,7 @@ export const PAGE_KINDS: readonly FindingKind[] = [
   "dead-edge",
   "fragmented",
   "gin-pending",
+  "brin-overlap",
   "table-bloat",
 ];
 
@@ -264,9 +265,9 @@ export const scriptQuery = z.object({
 });
 export type ScriptQuery = z.output<typeof scriptQuery>;
 
-// An operation is a change to a watched server: a rebuild, a VACUUM, or the cleaning of a GIN pending list.
+// An operation is a change to a watched server: a rebuild, a VACUUM, or the upkeep of a GIN or BRIN index.
 
-export const OPERATION_KINDS = ["rebuild", "vacuum", "clean-pending-list"] as const;
+export const OPERATION_KINDS = ["rebuild", "vacuum", "clean-pending-list", "summarize"] as const;
 export type OperationKind = (typeof OPERATION_KINDS)[number];
 
 // What was checked, what was not, and why. Every page, command, report, metric and alert reads these.

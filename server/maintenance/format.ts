@@ -6,6 +6,7 @@ export const OPERATION_KIND_LABELS: Record<OperationKind, string> = {
   rebuild: "Rebuild",
   vacuum: "VACUUM",
   "clean-pending-list": "Pending list clean-up",
+  summarize: "Summarization",
 };
 
 export const OPERATION_STATUS_LABELS: Record<OperationStatus, string> = {

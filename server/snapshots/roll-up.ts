@@ -6,6 +6,7 @@ import {
   NO_FIGURES,
   type RollUpRule,
 } from "../catalog/model/figures.ts";
+import { SMALLEST_RANGED_TABLE_BYTES } from "../catalog/model/range-check.ts";
 import type { Source } from "../clusters/model.ts";
 import { isAnswer } from "../sources/estimate/estimate.ts";
 
@@ -41,6 +42,10 @@ function weighted(weightOf: (part: Figures) => number | null, add = sum): Rule {
 /** An implied density is of the whole file, whose leaves were not counted. */
 function leafWeight(part: Figures): number | null {
   return part.leafPages ?? (part.isDensityImplied ? filePages(part) : null);
+}
+
+function tableWeight({ rangeCheck }: Figures): number | null {
+  return rangeCheck && (rangeCheck.tableBytes < SMALLEST_RANGED_TABLE_BYTES ? 0 : rangeCheck.tableBytes);
 }
 
 function sumEach(values: Figures["counts"][]): Figures["counts"] {
@@ -79,6 +84,8 @@ const RULES: Record<RollUpRule, Rule> = {
   "mean by links": weighted(({ leafPages }) => leafPages && leafPages - 1),
   "mean by entries": weighted(({ entryCount }) => entryCount),
   "mean by size": weighted(({ sizeBytes }) => sizeBytes),
+  "mean by table": weighted(tableWeight),
+  "margin by table": weighted(tableWeight, rootOfSquares),
   "margin by leaves": weighted(leafWeight, rootOfSquares),
   "margin by size": weighted(({ sizeBytes }) => sizeBytes, rootOfSquares),
   max: (values: Amounts) => values.reduce((a, b) => (a === null || b === null ? null : Math.max(a, b))),

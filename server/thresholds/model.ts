@@ -22,6 +22,10 @@ const thresholds = z.strictObject({
     .positive("Give more than 0 days.")
     .describe("How long an index must go without an index scan on any node."),
   ginPendingBytes: bytes.describe("The size that a GIN index's pending list must stay above."),
+  brinOverlapPercent: percent.describe(
+    "The share of its table that a narrow search through a BRIN index must read needlessly.",
+  ),
+  brinOverlapBytes: bytes.describe("The search must also read at least this many bytes needlessly."),
   tinyBytes: bytes.describe(
     "A smaller index or table is never reported for bloat, dead entries, fragmentation or lack of use.",
   ),
@@ -46,6 +50,8 @@ export const DEFAULT_THRESHOLDS: Thresholds = {
   longScanEntries: 1000,
   unusedDays: 30,
   ginPendingBytes: 4 * MB,
+  brinOverlapPercent: 10,
+  brinOverlapBytes: 4 * MB,
   tinyBytes: MB,
   criticalBytes: 1024 * MB,
   persistHours: 2,

@@ -1,4 +1,5 @@
 import type { Source } from "../../clusters/model.ts";
+import type { RangeCheck } from "./range-check.ts";
 
 /** How pages were fetched: a read stream, look-ahead hints, or one block at a time. */
 export type ReadPath = "stream" | "prefetch" | "plain";
@@ -10,6 +11,7 @@ interface Units extends Record<"bytes" | "pages" | "leaves" | "count" | "percent
   source: Source;
   readPath: ReadPath;
   counts: Record<string, number>;
+  rangeCheck: RangeCheck;
 }
 
 /** How a partitioned index gets a figure from its partitions. `server/snapshots/roll-up.ts` has each rule. */
@@ -17,8 +19,8 @@ export type RollUpRule =
   | "sum"
   | "sum each"
   | "margin of sum"
-  | `mean by ${"leaves" | "links" | "entries" | "size"}`
-  | `margin by ${"leaves" | "size"}`
+  | `mean by ${"leaves" | "links" | "entries" | "size" | "table"}`
+  | `margin by ${"leaves" | "size" | "table"}`
   | "max"
   | "any"
   | "common"
@@ -100,6 +102,18 @@ export const FIGURES = {
 
   /** True where no index page was read, and `leafDensityPercent` is what a row sample's live rows imply. */
   isDensityImplied: { unit: "flag", rollUp: "any", kept: "daily", csv: null },
+
+  /** For BRIN: the share of the table that a search for one value reads. */
+  searchReadPercent: { unit: "percent", rollUp: "mean by table", kept: "charted", csv: "raw" },
+  /** Of `searchReadPercent`, or without it of `rebuiltReadPercent`, or else of `unsummarizedPercent`. */
+  searchReadMarginPoints: { unit: "points", rollUp: "margin by table", kept: "daily", csv: "raw" },
+  /** What that search would read after REINDEX, and if the table were sorted by the column. */
+  rebuiltReadPercent: { unit: "percent", rollUp: "mean by table", kept: "charted", csv: "raw" },
+  leastReadPercent: { unit: "percent", rollUp: "mean by table", kept: "daily", csv: "raw" },
+  /** For BRIN: the share of the table in ranges without a summary, not counting the last range. */
+  unsummarizedPercent: { unit: "percent", rollUp: "mean by table", kept: "charted", csv: "raw" },
+  /** For BRIN. Only the newest measurement keeps it. */
+  rangeCheck: { unit: "rangeCheck", rollUp: "common", kept: "newest", csv: null },
 } satisfies Record<string, FigureDefinition>;
 
 type Definitions = typeof FIGURES;

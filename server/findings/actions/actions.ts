@@ -90,8 +90,21 @@ export function cleanPendingList({ structure: { quotedName } }: Named): Action {
   };
 }
 
+export function summarize({ structure: { quotedName } }: Named): Action {
+  return {
+    ...ROUTINE_SQL,
+    effect: "other",
+    purpose: "Summarize the ranges that have no summary. This reads those parts of the table once.",
+    statement: `SELECT pg_catalog.brin_summarize_new_values(${literal(quotedName)});`,
+    lock: GENTLE_LOCK,
+    ...NOTHING_TO_UNDO,
+    operation: "summarize",
+  };
+}
+
 export const ACTION_OF: Record<OperationKind, (index: Named) => Action> = {
   rebuild,
   vacuum,
   "clean-pending-list": cleanPendingList,
+  summarize,
 };

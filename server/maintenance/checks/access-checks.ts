@@ -83,6 +83,8 @@ function indexFault(kind: OperationKind, index: CatalogIndex, login: LoginFacts)
     );
   if (kind === "clean-pending-list" && !accessMethodOf({ accessMethod }).hasPendingList)
     return failed("index", `${quotedName} is not a GIN index, so it has no pending list.`, null);
+  if (kind === "summarize" && !accessMethodOf({ accessMethod }).hasBlockRanges)
+    return failed("index", `${quotedName} is not a BRIN index, so it has no ranges to summarize.`, null);
   if (kind !== "rebuild") return null;
   const byHand = "Run a plain REINDEX by hand, at a time when the table may be blocked.";
   if (structure.isExclusion)

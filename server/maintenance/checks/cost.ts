@@ -27,6 +27,7 @@ export function bloatOf({ sizeBytes, rebuiltBytes }: Reading): number | null {
 
 function workBytesOf(kind: OperationKind, { tableBytes, before }: Step): number | null {
   if (kind === "clean-pending-list") return before.pendingBytes;
+  if (kind === "summarize") return before.unsummarizedBytes ?? null;
   return totalOf([tableBytes, kind === "rebuild" ? copyBytes(before) : before.sizeBytes]);
 }
 

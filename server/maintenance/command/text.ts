@@ -55,6 +55,8 @@ export function formatPreview(preview: OperationPreview): string {
       steps.length === 1 && ["Dead entries", formatPercent(steps[0]?.before.deadEntryPercent ?? null)],
     kind === "clean-pending-list" &&
       steps.length === 1 && ["Pending list", formatBytes(steps[0]?.before.pendingBytes ?? null)],
+    kind === "summarize" &&
+      steps.length === 1 && ["Unsummarized", formatBytes(steps[0]?.before.unsummarizedBytes ?? null)],
     ["Duration", duration],
     isRebuild && ["Bloat returns", "unknown: only the dashboard has the history to predict when"],
     ["Lock", preview.lock],
@@ -103,6 +105,7 @@ function changesOf({ before, after }: Step): Row[] {
     change("Leaf density", ({ leafDensityPercent }) => leafDensityPercent, formatPercent),
     change("Dead entries", ({ deadEntryPercent }) => deadEntryPercent, formatPercent),
     change("Pending list", ({ pendingBytes }) => pendingBytes, formatBytes),
+    change("Unsummarized", ({ unsummarizedBytes }) => unsummarizedBytes, formatBytes),
     change("Leaf pages per 1,000 entries", ({ probe }) => probe?.leavesPerThousand, tenths),
     change("Jumps per 1,000 entries", ({ probe }) => probe?.jumpsPerThousand, tenths),
   ];

@@ -60,6 +60,8 @@ export interface Reading
   > {
   /** Of a GIN index. */
   pendingBytes: number | null;
+  /** Present for a BRIN index whose range map was read: the part of its table that has no summary. */
+  unsummarizedBytes?: number;
   /** Taken when the operation runs, of the eight largest B-trees, where the extension is there. */
   probe: RangeProbe | null;
 }

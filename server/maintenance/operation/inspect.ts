@@ -50,7 +50,7 @@ export function runChecks(tasks: Task[], conditions: ServerConditions, terms: Ch
     releaseCheck(kind, conditions.login),
     indexCheck(kind, indexes, conditions.login),
     rightsCheck(kind, indexes, conditions),
-    kind !== "clean-pending-list" && transactionCheck(kind, conditions, limits),
+    kind !== "clean-pending-list" && kind !== "summarize" && transactionCheck(kind, conditions, limits),
     maintenanceCheck(conditions, isStarting),
     lagCheck(conditions, limits),
     walCheck(conditions, walBytes, limits),

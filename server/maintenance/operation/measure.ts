@@ -110,11 +110,15 @@ async function probe(
 
 export function readingOf(figures: Figures, blockBytes: number): Reading {
   const { source, sizeBytes, rebuiltBytes, rebuiltMarginBytes, deadEntryPercent, counts } = figures;
-  const { leafDensityPercent, leafFragmentationPercent } = figures;
+  const { leafDensityPercent, leafFragmentationPercent, rangeCheck, unsummarizedPercent } = figures;
   const pendingBytes = counts?.pendingPages === undefined ? null : counts.pendingPages * blockBytes;
   return {
     ...{ source, sizeBytes, rebuiltBytes, rebuiltMarginBytes, leafDensityPercent, leafFragmentationPercent },
     ...{ deadEntryPercent, pendingBytes, probe: null },
+    ...(rangeCheck &&
+      unsummarizedPercent !== null && {
+        unsummarizedBytes: Math.round((rangeCheck.tableBytes * unsummarizedPercent) / 100),
+      }),
   };
 }
 
