@@ -119,6 +119,8 @@ extern const IndexKind leafwatch_brin_kind;
 extern const IndexKind leafwatch_gin_kind;
 extern const IndexKind leafwatch_gist_kind;
 extern const IndexKind leafwatch_hash_kind;
+extern const IndexKind leafwatch_hnsw_kind;
+extern const IndexKind leafwatch_ivfflat_kind;
 extern const IndexKind leafwatch_spgist_kind;
 
 /* For a page that holds tuples. */

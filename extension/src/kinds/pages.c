@@ -16,7 +16,7 @@
 
 static const IndexKind *const kinds[] = {
 	&leafwatch_brin_kind, &leafwatch_gin_kind, &leafwatch_gist_kind,
-	&leafwatch_hash_kind, &leafwatch_spgist_kind,
+	&leafwatch_hash_kind, &leafwatch_hnsw_kind, &leafwatch_ivfflat_kind, &leafwatch_spgist_kind,
 };
 
 /* Anyone can give an access method a name, so its extension must match too. */
