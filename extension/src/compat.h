@@ -62,6 +62,8 @@ read_stream_end(ReadStream *stream)
 #define RELATION_FILE_NODE(rel) ((rel)->rd_node.relNode)
 #endif
 
+#define HAVE_PARALLEL_GIN_BUILD (PG_VERSION_NUM >= 180000)
+
 #if PG_VERSION_NUM < 180000
 #define READ_STREAM_USE_BATCHING 0
 #endif
