@@ -2,7 +2,13 @@ import type { Cost } from "../clusters/model.ts";
 import type { Session } from "../platform/connections/session.ts";
 import type { RunBudget } from "../runs/budget.ts";
 import { scanPiece } from "../sources/extension.ts";
-import { isBtreePiece, type Pass, type ScanPiece, type ScanProgress } from "../sources/model.ts";
+import {
+  isBtreePiece,
+  isPredictedPiece,
+  type Pass,
+  type ScanPiece,
+  type ScanProgress,
+} from "../sources/model.ts";
 import { addCostOf, joinPieces } from "../sources/pieces.ts";
 import {
   closerPass,
@@ -30,7 +36,9 @@ export interface PiecewiseScan {
 /** The server's counts include catalog pages, which are not the scan's. */
 export function pieceCost(piece: ScanPiece): Cost {
   const edgeLeaves = isBtreePiece(piece) ? (piece.leftDeadLeaves ?? 0) + (piece.rightDeadLeaves ?? 0) : 0;
-  const pagesVisited = piece.scannedPages + edgeLeaves + (isBtreePiece(piece) ? piece.visitedTablePages : 0);
+  const linkedPages = isPredictedPiece(piece) ? piece.linkedPages : 0;
+  const tablePages = "visitedTablePages" in piece ? piece.visitedTablePages : 0;
+  const pagesVisited = piece.scannedPages + edgeLeaves + linkedPages + tablePages;
   return { pagesVisited, pagesRead: piece.pagesRead, scanMs: piece.elapsedMs };
 }
 
@@ -44,7 +52,7 @@ async function runPass(scan: PiecewiseScan, pass: Pass, earlier: ScanProgress | 
     const request = nextPiece(filePages, pass, done?.endBlock ?? 0, piecePages);
     const piece = await runBudget.read(
       passPages(request.range?.blockCount ?? filePages, request),
-      () => scanPiece(session, schema, index, request),
+      () => scanPiece(session, schema, index, request, done),
       pieceCost,
     );
     if (request.range === null) return piece;
@@ -59,7 +67,8 @@ async function runPass(scan: PiecewiseScan, pass: Pass, earlier: ScanProgress | 
 }
 
 function canResume(scan: PiecewiseScan, first: Pass, { pass, done }: ScanProgress): boolean {
-  const isSameKind = (pass.samplePages === null) === (first.samplePages === null);
+  const isSameKind =
+    (pass.samplePages === null) === (first.samplePages === null) && !pass.predicts === !first.predicts;
   return done.fileNode === scan.index.fileNode && isSameKind && pass.tablePages > 0 === first.tablePages > 0;
 }
 

@@ -92,6 +92,7 @@ export function nextPiece(
   if (blockCount === filePages) return { ...pass, range: null };
   const part = (pages: number): number => Math.ceil((pages * blockCount) / filePages);
   return {
+    ...pass,
     samplePages: pass.samplePages && part(pass.samplePages),
     tablePages: part(pass.tablePages),
     edgePages: firstBlock === 0 ? pass.edgePages : 0,

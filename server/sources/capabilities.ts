@@ -52,6 +52,8 @@ export interface Capabilities extends ServerFacts {
   readPath: ReadPath | null;
   /** Our extension is of a version that measures tables, and this role may call it. */
   scansTables: boolean;
+  /** The same for predicting other kinds of index than B-tree. */
+  predictsKinds: boolean;
   statistics: StatisticsAccess;
   /** What this role cannot read in this database. */
   unread: Unread[];
@@ -134,6 +136,7 @@ async function tryOptionalReadings(
 
 type CreatedExtensions = Record<ExtensionName, Omit<ExtensionState, "available" | "installedVersion">> & {
   mayCallTableScan: boolean;
+  mayCallPredict: boolean;
 };
 
 export async function readCapabilities(session: Session): Promise<Capabilities> {
@@ -142,7 +145,8 @@ export async function readCapabilities(session: Session): Promise<Capabilities> 
     session,
     sql`SELECT ${extensionState("leafwatch", "leafwatch_btree")} AS leafwatch,
       ${extensionState("pgstattuple", "pgstatindex")} AS pgstattuple,
-      ${mayCall("leafwatch", "leafwatch_table")} AS "mayCallTableScan"`,
+      ${mayCall("leafwatch", "leafwatch_table")} AS "mayCallTableScan",
+      ${mayCall("leafwatch", "leafwatch_predict")} AS "mayCallPredict"`,
   );
   const statistics = await findStatisticsAccess(session);
   const { available, unread } = await tryOptionalReadings(session, facts, statistics);
@@ -157,12 +161,14 @@ export async function readCapabilities(session: Session): Promise<Capabilities> 
     extensions: { leafwatch, pgstattuple: stateOf("pgstattuple") },
     readPath: null,
     scansTables: false,
+    predictsKinds: false,
   };
   if (!isUsable(leafwatch)) return capabilities;
   try {
     const call = sql`SELECT ${identifier(leafwatch.schema, "leafwatch_read_path")}() AS path`;
     capabilities.readPath = (await readOne<{ path: ReadPath }>(session, call)).path;
     capabilities.scansTables = states.mayCallTableScan && !lacksNewFiles(leafwatch);
+    capabilities.predictsKinds = states.mayCallPredict && !lacksNewFiles(leafwatch);
   } catch (error) {
     if (!isStatementError(error)) throw error;
     leafwatch.fault = error.message;

@@ -2,7 +2,7 @@ import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import { readOne, type Session } from "../platform/connections/session.ts";
 import { identifier, numbers, type Sql, sql } from "../platform/connections/sql.ts";
 import { camelCased } from "../platform/model/field-names.ts";
-import type { Pass, PieceRequest, ScanPiece } from "./model.ts";
+import { isPredictedPiece, type Pass, type PieceRequest, type ScanPiece } from "./model.ts";
 
 // What is asked of our extension: its scans of indexes.
 
@@ -17,13 +17,17 @@ export function toPiece(json: object): ScanPiece {
   return piece as unknown as ScanPiece;
 }
 
-type Arguments = Pick<PieceRequest, "samplePages" | "range"> &
-  Record<"tablePages" | "edgePages", number | Sql>;
+type Arguments = Pick<PieceRequest, "samplePages" | "range" | "predicts"> &
+  Record<"tablePages" | "edgePages", number | Sql> & { earlier?: ScanPiece };
 
 export function pieceCall(schema: string, accessMethod: string, index: Sql, request: Arguments): Sql {
-  const { samplePages, tablePages, edgePages, range } = request;
+  const { samplePages, tablePages, edgePages, range, predicts, earlier } = request;
   const shared = sql`${index}, sample_pages => ${samplePages},
     first_block => ${range?.firstBlock ?? null}, block_count => ${range?.blockCount ?? null}`;
+  if (predicts) {
+    const carried = earlier && isPredictedPiece(earlier) ? `{${earlier.carried.join()}}` : null;
+    return sql`${identifier(schema, "leafwatch_predict")}(${shared}, table_pages => ${tablePages}, earlier => ${carried}::float8[])`;
+  }
   return accessMethodOf({ accessMethod }).extensionFunction === "leafwatch_btree"
     ? sql`${identifier(schema, "leafwatch_btree")}(${shared}, table_pages => ${tablePages}, edge_pages => ${edgePages})`
     : sql`${identifier(schema, "leafwatch_pages")}(${shared})`;
@@ -39,6 +43,7 @@ export async function scanWhole(
   const call = pieceCall(schema, accessMethod, sql`given.oid::regclass`, {
     samplePages: null,
     range: null,
+    predicts: indexes.every(({ pass }) => pass.predicts),
     tablePages: sql`given.table_pages`,
     edgePages: sql`given.edge_pages`,
   });
@@ -54,13 +59,18 @@ export async function scanWhole(
   return new Map(rows.map((row) => [row.oid, toPiece(row)]));
 }
 
+/** `earlier` is the pieces so far, joined. */
 export async function scanPiece(
   session: Session,
   schema: string,
   index: { oid: number; accessMethod: string },
   request: PieceRequest,
+  earlier?: ScanPiece,
 ): Promise<ScanPiece> {
-  const call = pieceCall(schema, index.accessMethod, sql`${index.oid}::oid::regclass`, request);
+  const call = pieceCall(schema, index.accessMethod, sql`${index.oid}::oid::regclass`, {
+    ...request,
+    earlier,
+  });
   const statement = sql`SELECT to_json(scan) AS piece FROM ${call} AS scan`;
   return toPiece((await readOne<{ piece: object }>(session, statement, PIECE_TIMEOUT_MS)).piece);
 }

@@ -55,7 +55,25 @@ export interface PagesPiece extends Piece {
   freeMargin: number | null;
 }
 
-export type ScanPiece = BtreePiece | PagesPiece;
+/** From `leafwatch_predict`. From `rebuiltBytes` to `carried`, the figures cover the earlier pieces too. */
+export interface PredictedPiece extends PagesPiece {
+  rebuiltBytes: number | null;
+  rebuiltMarginBytes: number | null;
+  deadRowBytes: number | null;
+  sparsePageBytes: number | null;
+  freePageBytes: number | null;
+  entries: number | null;
+  deadEntries: number | null;
+  carried: number[];
+  linkedPages: number;
+  visitedTablePages: number;
+}
+
+export type ScanPiece = BtreePiece | PagesPiece | PredictedPiece;
+
+export function isPredictedPiece(piece: ScanPiece): piece is PredictedPiece {
+  return "carried" in piece;
+}
 
 export function isBtreePiece(piece: ScanPiece): piece is BtreePiece {
   return "leafPages" in piece;
@@ -69,6 +87,8 @@ export interface Pass {
   tablePages: number;
   /** Leaves and table pages for the walk at each end of the key order. */
   edgePages: number;
+  /** Calls `leafwatch_predict`, for a kind that `hasPageModel` where the capabilities say `predictsKinds`. */
+  predicts?: boolean;
 }
 
 /** One call: a pass, or its share for a block range. */

@@ -1,5 +1,12 @@
 import { type Figures, type Layout, NO_FIGURES } from "../catalog/model/figures.ts";
-import { type BtreePiece, isBtreePiece, type PagesPiece, type ScanPiece } from "./model.ts";
+import {
+  type BtreePiece,
+  isBtreePiece,
+  isPredictedPiece,
+  type PagesPiece,
+  type PredictedPiece,
+  type ScanPiece,
+} from "./model.ts";
 
 // Joins the pieces of one pass, and makes figures of them. Pieces are sampled independently, so margins add in squares.
 
@@ -78,7 +85,9 @@ function joinBtree(a: BtreePiece, b: BtreePiece, blockBytes: number): BtreePiece
 
 function joinPages(a: PagesPiece, b: PagesPiece): PagesPiece {
   return {
-    ...a,
+    ...(isPredictedPiece(a) && isPredictedPiece(b)
+      ? { ...b, ...sums(a, b, ["linkedPages", "visitedTablePages"]) }
+      : a),
     ...sums(a, b, ["freeBytes", "capacityBytes"]),
     counts: sums(a.counts, b.counts, Object.keys(a.counts)),
     freeMargin: marginOfMean([a.freeMargin, a.capacityBytes], [b.freeMargin, b.capacityBytes]),
@@ -147,6 +156,27 @@ function pagesFigures({ counts, freeBytes, capacityBytes, freeMargin }: PagesPie
   return { counts, freePercent: percent(freeBytes, capacityBytes), freeMarginPoints: hundredths(freeMargin) };
 }
 
+function predictedFigures(piece: PredictedPiece): Partial<Figures> {
+  const { rebuiltBytes, deadRowBytes } = piece;
+  return {
+    ...pagesFigures(piece),
+    rebuiltBytes,
+    rebuiltMarginBytes: piece.rebuiltMarginBytes,
+    deadRowBytes,
+    sparseLeafBytes: piece.sparsePageBytes,
+    freePageBytes: piece.freePageBytes,
+    entryCount: piece.entries,
+    deadEntryPercent: percent(piece.deadEntries, piece.entries ?? 0),
+    visitedTablePages: piece.visitedTablePages,
+    caveat: rebuiltBytes !== null && deadRowBytes === null ? UNCHECKED : null,
+  };
+}
+
+function ownFigures(piece: ScanPiece, blockBytes: number): Partial<Figures> {
+  if (isBtreePiece(piece)) return btreeFigures(piece, blockBytes);
+  return isPredictedPiece(piece) ? predictedFigures(piece) : pagesFigures(piece);
+}
+
 /** Of a finished pass. */
 export function pieceFigures(piece: ScanPiece, blockBytes: number): Figures {
   const { readPath, scannedPages, pagesHit, pagesRead } = piece;
@@ -161,7 +191,7 @@ export function pieceFigures(piece: ScanPiece, blockBytes: number): Figures {
     scanMs: piece.elapsedMs,
   };
   // A second spread in one literal is many times slower, and this runs for every index.
-  return Object.assign(figures, isBtreePiece(piece) ? btreeFigures(piece, blockBytes) : pagesFigures(piece));
+  return Object.assign(figures, ownFigures(piece, blockBytes));
 }
 
 export function pieceLayout(piece: ScanPiece): Layout | null {
