@@ -64,6 +64,9 @@ read_stream_end(ReadStream *stream)
 
 #define HAVE_PARALLEL_GIN_BUILD (PG_VERSION_NUM >= 180000)
 
+/* A sorted GiST build packed its pages at first.  From 15 the operator class splits a few pages' worth at a time. */
+#define SORTED_GIST_BUILD_PACKS (PG_VERSION_NUM < 150000)
+
 #if PG_VERSION_NUM < 180000
 #define READ_STREAM_USE_BATCHING 0
 #endif

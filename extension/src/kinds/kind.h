@@ -15,7 +15,7 @@
 #include "index.h"
 
 #define MAX_COUNTS 12
-#define MAX_SUMS 8
+#define MAX_SUMS 12
 #define MAX_GROUPS 16
 
 /* Of an entry with more rows, the core checks this many, in pairs of neighbours. */
