@@ -1,0 +1,80 @@
+import { buildTraitsOf } from "../../catalog/model/access-methods.ts";
+import type { CatalogIndex } from "../../catalog/model/listing.ts";
+import { formatCount } from "../../platform/format/quantities.ts";
+import { Z_95 } from "../../sources/rows/draw.ts";
+import type { TrialResult } from "../model/operation.ts";
+import type { TrialTable } from "./queries.ts";
+import type { TrialReadings } from "./trial-script.ts";
+import { type BuildFacts, buildWorkBytes, listsOf } from "./work.ts";
+
+// Builds an index on two samples of its table's blocks, and draws a line through both sizes.
+
+const MB = 1024 * 1024;
+const USUAL_SHARE = 0.2;
+/** A table up to this size is taken whole. */
+const LEAST_SAMPLE_BYTES = 8 * MB;
+const MOST_SAMPLE_BYTES = 256 * MB;
+/** Two builds of the same rows differ by about this share. */
+const BUILD_NOISE = 0.03;
+/** What the line may be off by, for each doubling from the sample to the table. */
+const ERROR_PER_DOUBLING = 0.05;
+
+export const TRIAL_LOCK =
+  "ACCESS SHARE on the table, as for a SELECT. Reads, writes and VACUUM continue; DDL waits.";
+
+export interface TrialPlan {
+  table: TrialTable;
+  /** The larger of the two samples. */
+  samplePages: number;
+  share: number;
+}
+
+/** The bounds count the TOAST table, since that is where large values are. */
+export function planTrial(table: TrialTable, blockBytes: number): TrialPlan {
+  const { heapBytes, totalBytes } = table;
+  const bytes = Math.min(Math.max(USUAL_SHARE * totalBytes, LEAST_SAMPLE_BYTES), MOST_SAMPLE_BYTES);
+  const share = Math.min(1, bytes / totalBytes);
+  return { table, share, samplePages: Math.max(2, Math.ceil((share * heapBytes) / blockBytes)) };
+}
+
+/** What previews and the audit log show in place of the script. */
+export function outlineTrial({ structure, accessMethod }: CatalogIndex, plan: TrialPlan | null): string {
+  const pages = plan && plan.share < 1 ? ` /* ${formatCount(plan.samplePages)} of its pages */` : "";
+  return [
+    "BEGIN;",
+    `CREATE TEMPORARY TABLE leafwatch_trial AS SELECT … FROM ${structure.quotedTable}${pages};`,
+    `CREATE INDEX ON leafwatch_trial USING ${accessMethod} …;`,
+    "ROLLBACK;",
+  ].join("\n");
+}
+
+/** Until a list fills its first page, more rows add nothing to its size, and the line is too flat. */
+function unfilledPages(facts: BuildFacts, smallerBytes: number): number {
+  if (buildTraitsOf(facts).cost !== "k-means") return 0;
+  return smallerBytes < 2 * listsOf(facts) * facts.blockBytes ? listsOf(facts) / 2 : 0;
+}
+
+/** Null if the sample shows nothing of the index: it found no rows, or the index keeps its data outside its file. */
+export function trialResult(readings: TrialReadings, facts: BuildFacts): TrialResult | null {
+  const { tablePages, samplePages, squaredSteps, builds } = readings;
+  const [smaller, larger] = builds;
+  const share = tablePages === 0 ? 1 : samplePages / tablePages;
+  if (!smaller || !larger?.sizeBytes || (share < 1 && larger.rows === smaller.rows)) return null;
+  const { blockBytes } = facts;
+  const tableRows = larger.rows / share;
+  // How many times the step between the two builds is repeated to reach all rows.
+  const steps = share === 1 ? 0 : (tableRows - larger.rows) / (larger.rows - smaller.rows);
+  const stepBytes = Math.max(0, larger.sizeBytes - smaller.sizeBytes);
+  const rebuiltBytes = blockBytes * Math.round((larger.sizeBytes + steps * stepBytes) / blockBytes);
+  const rowsError = (Z_95 * Math.sqrt(((1 - share) * squaredSteps) / 2)) / Math.max(1, larger.rows);
+  const lineError = BUILD_NOISE + ERROR_PER_DOUBLING * Math.log2(1 / share);
+  const roundingBytes = steps * blockBytes * (1 + unfilledPages(facts, smaller.sizeBytes));
+  const workBytes = buildWorkBytes(facts, samplePages * blockBytes, larger.sizeBytes);
+  return {
+    rebuiltBytes,
+    rebuiltMarginBytes: Math.round(rebuiltBytes * Math.hypot(rowsError, lineError) + roundingBytes),
+    expectedMs: (larger.ms * buildWorkBytes(facts, tablePages * blockBytes, rebuiltBytes)) / workBytes,
+    ...{ tableRows: Math.round(tableRows), sampledRows: larger.rows, sampledPercent: 100 * share },
+    ...{ buildMs: larger.ms, workBytes },
+  };
+}
