@@ -71,6 +71,7 @@ const FIGURES: Record<OperationKind, Figure[]> = {
   rebuild: [SIZE, DENSITY, FRAGMENTATION, LEAVES, JUMPS],
   vacuum: [DEAD, DENSITY, SIZE, LEAVES],
   "clean-pending-list": [PENDING, SIZE],
+  "trial-build": [SIZE],
   summarize: [UNSUMMARIZED, SIZE],
 };
 

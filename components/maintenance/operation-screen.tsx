@@ -38,6 +38,7 @@ import { PreviewFigures, StatementsCard } from "./preview-figures.tsx";
 import { ProgressCard } from "./progress-card.tsx";
 import { SafetyChecks } from "./safety-checks.tsx";
 import { StepTable } from "./step-table.tsx";
+import { TrialFigures } from "./trial-build.tsx";
 
 const WORDS: Record<CleanUp["status"], { title: string; statement: string }> = {
   pending: { title: "Clean-up pending", statement: "Leafwatch keeps trying this:" },
@@ -165,6 +166,7 @@ export function OperationScreen({ operation, audit, view, nowMs }: OperationScre
       {preview && (
         <>
           <OutcomeFigures {...{ operation, preview }} />
+          <TrialFigures {...{ operation, preview }} />
           <BeforeAfter preview={preview} chosenStep={view.step} />
           <StepTable
             preview={preview}

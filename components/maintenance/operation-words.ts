@@ -1,5 +1,6 @@
 import { formatChangeOfSize, type RebuildEffect, rebuildEffect } from "@/server/catalog/format.ts";
 import type { OperationKind } from "@/server/findings/model.ts";
+import { trialTotals } from "@/server/maintenance/format.ts";
 import type {
   Guard,
   Operation,
@@ -14,6 +15,7 @@ export const KIND_OBJECTS: Record<OperationKind, string> = {
   rebuild: "the rebuild",
   vacuum: "the VACUUM",
   "clean-pending-list": "cleaning the list",
+  "trial-build": "the trial build",
   summarize: "summarizing",
 };
 
@@ -58,6 +60,8 @@ function describeRebuild(effect: RebuildEffect | null): string {
 function describeBenefit(preview: OperationPreview): string {
   const { kind, steps } = preview;
   if (kind === "rebuild") return describeRebuild(previewEffect(preview));
+  if (kind === "trial-build")
+    return "A trial build on a sample of the table would predict the size and the duration of a rebuild";
   if (kind === "summarize") {
     const bytes = totalOf(steps, ({ before }) => before.unsummarizedBytes ?? null);
     if (bytes === 0) return "At most the last range of the table lacks a summary";
@@ -97,6 +101,11 @@ export function describeReclaimed({ reclaimedBytes, predictedBytes }: OperationS
   return predictedBytes === null ? effect : `${effect}, against ${formatPredicted(predictedBytes)} predicted`;
 }
 
+export function trialEffect({ steps, sizeBytes }: OperationPreview): RebuildEffect | null {
+  const trial = trialTotals(steps);
+  return trial && rebuildEffect({ ...trial, sizeBytes });
+}
+
 function describeSuccess(operation: Operation): string {
   const steps = operation.preview?.steps ?? [];
   if (operation.kind === "rebuild") return `The rebuild ${describeReclaimed(operation) ?? "has finished"}.`;
@@ -106,6 +115,10 @@ function describeSuccess(operation: Operation): string {
     return before === null || after === null
       ? "The new ranges were summarized."
       : `The unsummarized part of the table went from ${formatBytes(before)} to ${formatBytes(after)}.`;
+  }
+  if (operation.kind === "trial-build") {
+    const effect = operation.preview && trialEffect(operation.preview);
+    return effect ? `${describeRebuild(effect)}.` : "The trial build has finished.";
   }
   if (operation.kind === "clean-pending-list") {
     const before = totalOf(steps, (step) => step.before.pendingBytes);

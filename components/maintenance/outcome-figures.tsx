@@ -31,7 +31,7 @@ export function OutcomeFigures({ operation, preview }: OutcomeFiguresProps): Rea
   const duration = [
     isWhole &&
       (preview.expectedMs === null
-        ? "No earlier operation to estimate from"
+        ? "Its duration was not predicted"
         : `Expected ${formatDuration(preview.expectedMs)}`),
     waitedMs && `${formatDuration(waitedMs)} spent waiting`,
   ];

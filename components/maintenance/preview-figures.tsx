@@ -3,6 +3,7 @@ import { Card, CardBody } from "@/components/ui/card.tsx";
 import { CodeBlock } from "@/components/ui/code-block.tsx";
 import { formatBloatBytes, formatSource } from "@/server/catalog/format.ts";
 import type { RebuildOutlook } from "@/server/forecast/model.ts";
+import { describeDurationSource } from "@/server/maintenance/format.ts";
 import type { OperationPreview, Reading } from "@/server/maintenance/model/operation.ts";
 import {
   formatBytes,
@@ -39,11 +40,15 @@ function formatLasting(outlook: RebuildOutlook | null): string {
   return outlook?.lastsAtLeastMs != null ? `over ${formatSpan(outlook.lastsAtLeastMs)}` : UNKNOWN;
 }
 
-function describePace({ expectedMs, learnedFromCount }: OperationPreview): string {
-  if (learnedFromCount === 0) return "No earlier operation on this server to estimate from";
-  if (expectedMs === null) return "The amount of work could not be read";
-  return `Excludes waits. Based on ${formatCounted(learnedFromCount, "earlier statement")} on this server`;
+function DurationNote({ preview }: { preview: OperationPreview }): ReactNode {
+  const source = describeDurationSource(preview);
+  return preview.expectedMs === null ? `There is ${source}` : `Without waits, ${source}`;
 }
+
+const DISK_NOTES: Partial<Record<OperationPreview["kind"], string>> = {
+  rebuild: "At the peak: the new index and its sort files",
+  "trial-build": "At most, for the sample and its index. Both are temporary",
+};
 
 export function PreviewFigures({ preview }: { preview: OperationPreview }): ReactNode {
   const { kind, steps, outlook, expectedMs } = preview;
@@ -80,17 +85,19 @@ export function PreviewFigures({ preview }: { preview: OperationPreview }): Reac
           value={formatBytes(totalOf(steps, ({ before }) => before.pendingBytes))}
         />
       )}
+      <Stat label="Extra disk" value={formatBytes(preview.extraDiskBytes)} note={DISK_NOTES[kind]} />
+      {kind !== "trial-build" && (
+        <Stat
+          label="WAL"
+          value={formatBytes(preview.walBytes)}
+          note={preview.walBytes !== null && "Before any compression"}
+        />
+      )}
       <Stat
-        label="Extra disk"
-        value={formatBytes(preview.extraDiskBytes)}
-        note={isRebuild && "At the peak: the new index and its sort files"}
+        label="Expected duration"
+        value={formatDuration(expectedMs)}
+        note={<DurationNote preview={preview} />}
       />
-      <Stat
-        label="WAL"
-        value={formatBytes(preview.walBytes)}
-        note={preview.walBytes !== null && "Before any compression"}
-      />
-      <Stat label="Expected duration" value={formatDuration(expectedMs)} note={describePace(preview)} />
       {isRebuild && (
         <Stat
           label="Until bloat returns"
@@ -107,7 +114,7 @@ export function PreviewFigures({ preview }: { preview: OperationPreview }): Reac
 }
 
 export function StatementsCard({
-  preview: { steps, database, lock },
+  preview: { kind, steps, database, lock },
 }: {
   preview: OperationPreview;
 }): ReactNode {
@@ -115,7 +122,13 @@ export function StatementsCard({
   return (
     <Card
       title={steps.length > 1 ? "Statements" : "Statement"}
-      description={<span className="wrap-anywhere">In the database {database}, on the primary.</span>}
+      description={
+        <span className="wrap-anywhere">
+          In the database {database}, on the primary.
+          {kind === "trial-build" &&
+            " This is an outline: the index is built twice, first on half of the sample."}
+        </span>
+      }
     >
       <CardBody>
         <CodeBlock language="sql" text={steps.map(({ statement }) => statement).join("\n")} />

@@ -14,7 +14,7 @@ import { Age } from "@/components/ui/time.tsx";
 import { Verdict } from "@/components/ui/verdict.tsx";
 import { formatTable } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
-import { OPERATION_KIND_LABELS } from "@/server/maintenance/format.ts";
+import { OPERATION_KIND_LABELS, wantsTrial } from "@/server/maintenance/format.ts";
 import type { OperationPreview } from "@/server/maintenance/model/operation.ts";
 import { formatCount, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import { maintenanceHref, type PreviewTarget } from "./operation-view.ts";
@@ -22,6 +22,7 @@ import { describePreview, KIND_OBJECTS } from "./operation-words.ts";
 import { PreviewFigures, StatementsCard } from "./preview-figures.tsx";
 import { SafetyChecks } from "./safety-checks.tsx";
 import { StepTable } from "./step-table.tsx";
+import { TrialOffer } from "./trial-build.tsx";
 import { type PreviewState, usePreview } from "./use-preview.ts";
 
 function NoPreview({
@@ -95,6 +96,7 @@ export function PreviewScreen({ index, target, partitions, primary }: PreviewScr
         <>
           <PreviewVerdict preview={preview} />
           <PreviewFigures preview={preview} />
+          {wantsTrial(preview) && <TrialOffer indexId={index.id} />}
           <StatementsCard preview={preview} />
           <StepTable preview={preview} />
           <SafetyChecks

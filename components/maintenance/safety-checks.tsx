@@ -16,6 +16,7 @@ const TOPICS: Record<SafetyCheck["topic"], string> = {
   lag: "Standby lag",
   wal: "WAL held",
   room: "Disk",
+  memory: "Memory",
   "disk-guard": "Disk guard",
   window: "Stop time",
   gain: "Bloat",

@@ -26,7 +26,10 @@ const STATUSES: Record<Step["status"], { tone: Tone; label: string }> = {
 };
 
 /** The figure that each kind is meant to improve. */
-const AIMS: Record<OperationKind, { header: string; format: (reading: Reading) => string }> = {
+const AIMS: Record<
+  Exclude<OperationKind, "trial-build">,
+  { header: string; format: (reading: Reading) => string }
+> = {
   rebuild: { header: "Leaf density", format: (reading) => formatPercent(reading.leafDensityPercent) },
   vacuum: { header: "Dead entries", format: (reading) => formatPercent(reading.deadEntryPercent) },
   "clean-pending-list": { header: "Pending list", format: (reading) => formatBytes(reading.pendingBytes) },
@@ -62,8 +65,24 @@ const STATUS: Column<Row> = {
   cell: ({ status }) => <Status tone={STATUSES[status].tone}>{STATUSES[status].label}</Status>,
 };
 
-function columnsFor(kind: OperationKind, hrefFor: StepTableProps["hrefFor"]): Column<Row>[] {
+const TRIAL: Column<Row> = {
+  header: "Size after rebuild",
+  numeric: true,
+  cell: ({ trial }) => trial && formatBytes(trial.rebuiltBytes),
+  margin: ({ trial }) => (trial ? `± ${formatBytes(trial.rebuiltMarginBytes)}` : null),
+};
+
+function aimColumn(kind: keyof typeof AIMS): Column<Row> {
   const { header, format } = AIMS[kind];
+  return {
+    header,
+    numeric: true,
+    from: kind === "rebuild" ? "lg" : undefined,
+    cell: ({ before, after }) => (after ? `${format(before)} → ${format(after)}` : format(before)),
+  };
+}
+
+function columnsFor(kind: OperationKind, hrefFor: StepTableProps["hrefFor"]): Column<Row>[] {
   const columns: (Column<Row> | false | undefined)[] = [
     { header: "Step", numeric: true, from: "sm", cell: ({ number }) => number },
     {
@@ -82,12 +101,7 @@ function columnsFor(kind: OperationKind, hrefFor: StepTableProps["hrefFor"]): Co
     { header: "Size", numeric: true, from: "sm", cell: ({ before }) => formatBytes(before.sizeBytes) },
     kind === "rebuild" && { ...PREDICTED, from: hrefFor && "md" },
     kind === "rebuild" && hrefFor && RECLAIMED,
-    {
-      header,
-      numeric: true,
-      from: kind === "rebuild" ? "lg" : undefined,
-      cell: ({ before, after }) => (after ? `${format(before)} → ${format(after)}` : format(before)),
-    },
+    kind === "trial-build" ? hrefFor && TRIAL : aimColumn(kind),
     hrefFor
       ? {
           header: "Took",

@@ -31,6 +31,7 @@ export const AUDIT_ACTIONS = [
   "rebuild",
   "vacuum",
   "clean-pending-list",
+  "trial-build",
   "summarize",
   "cancel",
   "end-backend",

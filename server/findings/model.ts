@@ -267,7 +267,13 @@ export type ScriptQuery = z.output<typeof scriptQuery>;
 
 // An operation is a change to a watched server: a rebuild, a VACUUM, or the upkeep of a GIN or BRIN index.
 
-export const OPERATION_KINDS = ["rebuild", "vacuum", "clean-pending-list", "summarize"] as const;
+export const OPERATION_KINDS = [
+  "rebuild",
+  "vacuum",
+  "clean-pending-list",
+  "trial-build",
+  "summarize",
+] as const;
 export type OperationKind = (typeof OPERATION_KINDS)[number];
 
 // What was checked, what was not, and why. Every page, command, report, metric and alert reads these.

@@ -12,13 +12,12 @@ import { Problem } from "../platform/model/problem.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { inForce } from "../thresholds/model.ts";
 import { readIndexThresholds } from "../thresholds/store.ts";
-import { paceOf } from "./checks/cost.ts";
 import { failed } from "./checks/results.ts";
 import type { Operation, OperationRequest, SafetyCheck } from "./model/operation.ts";
-import type { Maintenance } from "./model/settings.ts";
+import type { Maintenance, Policy } from "./model/settings.ts";
 import { type Logins, type OperationPlan, toPrimary } from "./operation/plan.ts";
-import { INDEX_IS_GONE } from "./policy-rules.ts";
-import { readRecentSteps } from "./store/operations.ts";
+import { INDEX_IS_GONE, windowAround } from "./policy-rules.ts";
+import { readTimings } from "./store/operations.ts";
 import { loadMaintenancePassword, readMaintenance, readPause } from "./store/settings.ts";
 
 // Builds an operation's logins and plan from the store.
@@ -76,6 +75,13 @@ export async function loadLogins(
   };
 }
 
+/** The policy may have been turned off since it queued the operation. */
+function policyTerms(policy: Policy | null): OperationPlan["policy"] {
+  if (!policy) return { includeUnique: false, windowMs: Number.POSITIVE_INFINITY };
+  const { opensAt, closesAt } = windowAround(policy.window, new Date());
+  return { includeUnique: policy.includeUnique, windowMs: closesAt.getTime() - opensAt.getTime() };
+}
+
 export async function loadPlan(
   { store: { db }, vault }: Services,
   serverId: number,
@@ -102,8 +108,8 @@ export async function loadPlan(
     ownScans: ownScanLedger(db, serverId),
     ...{ kind, stopAt, minGainPercent, partitions, database: index.database, choose, budget, checksDeadRows },
     limits: maintenance.limits,
-    ...(trigger === "policy" && { policy: maintenance.policy ?? { includeUnique: false } }),
-    pace: paceOf(kind, await readRecentSteps(db, serverId, kind)),
+    ...(trigger === "policy" && { policy: policyTerms(maintenance.policy) }),
+    timings: await readTimings(db, serverId, index, kind),
     outlook: (await forecastStored(db, index, thresholds)).rebuild,
     checks: await permissionChecks(db, maintenance),
   };

@@ -95,6 +95,7 @@ export const ACTION_WORDS: Record<AuditAction, ActionWords> = {
   rebuild: operation("Rebuild", "rebuild of"),
   vacuum: operation("VACUUM", "VACUUM for"),
   "clean-pending-list": operation("Pending list clean-up", "pending list clean-up of"),
+  "trial-build": operation("Trial build", "trial build of"),
   summarize: operation("Summarization", "summarization of"),
   cancel: {
     label: "Operation cancelled",

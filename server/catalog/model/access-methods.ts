@@ -37,8 +37,25 @@ const NO_TRAITS = {
 
 type Trait = keyof typeof NO_TRAITS;
 
+/** How an index is built. These values are assumed of an access method that is not in the table. */
+const USUAL_BUILD = {
+  /** What its time goes by: bytes read and written, a descent of the tree for each entry, or comparisons of vectors. */
+  cost: "descents" as "bytes" | "descents" | "graph" | "k-means",
+  /** It may write its entries to temporary files first. */
+  maySort: true,
+  /** WAL for each byte of the new index. */
+  walRatio: 1,
+  /** It gathers entries in memory, and writes them each time that is full. */
+  isBatched: false,
+  /** Its size depends on how far apart the rows are in the table. */
+  packsRowAddresses: false,
+  /** Builds on samples of the table predict its size. */
+  hasTrial: true,
+};
+
 export interface AccessMethod extends Record<Trait, boolean> {
   label: string;
+  build?: Partial<typeof USUAL_BUILD>;
   /** PostgreSQL's default. */
   fillFactorPercent?: number;
   /** What reads its pages, in our extension and in pgstattuple. With neither, only its size is known. */
@@ -59,6 +76,7 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
   btree: {
     ...NO_TRAITS,
     label: "B-tree",
+    build: { cost: "bytes", hasTrial: false },
     fillFactorPercent: BTREE_FILL_FACTOR_PERCENT,
     extensionFunction: "leafwatch_btree",
     stockFunction: "pgstatindex",
@@ -74,6 +92,8 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
   hash: {
     ...NO_TRAITS,
     label: "hash",
+    // Each entry gets a WAL record of its own.
+    build: { cost: "bytes", walRatio: 3, hasTrial: false },
     hasEntryPerRow: true,
     fillFactorPercent: 75,
     extensionFunction: "leafwatch_pages",
@@ -92,6 +112,7 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
   gin: {
     ...NO_TRAITS,
     label: "GIN",
+    build: { isBatched: true, packsRowAddresses: true },
     extensionFunction: "leafwatch_pages",
     stockFunction: "pgstatginindex",
     watchedCount: {
@@ -105,6 +126,7 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
   gist: {
     ...NO_TRAITS,
     label: "GiST",
+    build: { maySort: true },
     hasEntryPerRow: true,
     fillFactorPercent: 90,
     extensionFunction: "leafwatch_pages",
@@ -116,6 +138,7 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
   spgist: {
     ...NO_TRAITS,
     label: "SP-GiST",
+    build: { maySort: false },
     hasEntryPerRow: true,
     fillFactorPercent: 80,
     extensionFunction: "leafwatch_pages",
@@ -127,6 +150,7 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
   brin: {
     ...NO_TRAITS,
     label: "BRIN",
+    build: { cost: "bytes", maySort: false, hasTrial: false },
     extensionFunction: "leafwatch_pages",
     watchedCount: {
       name: "summaryPages",
@@ -135,10 +159,17 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
     defaultOptions: /^(pages_per_range=128|autosummarize=(off|false|no|0))$/i,
     hasBlockRanges: true,
   },
-  bloom: { ...NO_TRAITS, label: "bloom", hasEntryPerRow: true, defaultOptions: /^(length=80|col\d+=2)$/ },
+  bloom: {
+    ...NO_TRAITS,
+    label: "bloom",
+    build: { cost: "bytes", maySort: false },
+    hasEntryPerRow: true,
+    defaultOptions: /^(length=80|col\d+=2)$/,
+  },
   hnsw: {
     ...NO_TRAITS,
     label: "HNSW",
+    build: { cost: "graph", maySort: false },
     hasEntryPerRow: true,
     defaultOptions: /^(m=16|ef_construction=64)$/,
     hasPageModel: true,
@@ -148,6 +179,7 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
   ivfflat: {
     ...NO_TRAITS,
     label: "IVFFlat",
+    build: { cost: "k-means" },
     hasEntryPerRow: true,
     defaultOptions: /^lists=100$/,
     hasPageModel: true,
@@ -160,6 +192,10 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
 /** One that is not in the table has its name for a label, and no traits. */
 export function accessMethodOf({ accessMethod: name }: { accessMethod: string }): AccessMethod {
   return (Object.hasOwn(ACCESS_METHODS, name) && ACCESS_METHODS[name]) || { ...NO_TRAITS, label: name };
+}
+
+export function buildTraitsOf(index: { accessMethod: string }): typeof USUAL_BUILD {
+  return { ...USUAL_BUILD, ...accessMethodOf(index).build };
 }
 
 /** The names of those with a trait, for SQL: `('btree', 'hash')`. */

@@ -102,7 +102,7 @@ export function summarize({ structure: { quotedName } }: Named): Action {
   };
 }
 
-export const ACTION_OF: Record<OperationKind, (index: Named) => Action> = {
+export const ACTION_OF: Record<Exclude<OperationKind, "trial-build">, (index: Named) => Action> = {
   rebuild,
   vacuum,
   "clean-pending-list": cleanPendingList,

@@ -42,7 +42,15 @@ export function timingsOf({ kind, database, steps }: OperationPreview, accessMet
     const workBytes = workBytesOf(kind, step, accessMethod);
     if (!workBytes || durationMs === null) return [];
     const workMs = Math.max(0, durationMs - (waitedMs ?? 0));
-    const own = { kind, accessMethod, database, quotedName, workBytes, workMs, isFinished: status === "done" };
+    const own = {
+      kind,
+      accessMethod,
+      database,
+      quotedName,
+      workBytes,
+      workMs,
+      isFinished: status === "done",
+    };
     if (kind !== "trial-build") return own;
     return trial ? { ...own, workBytes: trial.workBytes, workMs: trial.buildMs } : [];
   });
@@ -60,9 +68,11 @@ export function expectedDuration(
   const { kind, workBytes } = step;
   const unknown = { expectedMs: null, source: null, stepCount: 0, atLeastMs: 0 };
   if (workBytes === null) return unknown;
-  const scaled = (some: StepTiming[]): number => (workBytes * sumOf(some, "workMs")) / sumOf(some, "workBytes");
+  const scaled = (some: StepTiming[]): number =>
+    (workBytes * sumOf(some, "workMs")) / sumOf(some, "workBytes");
   const ofMethod = timings.filter(({ accessMethod }) => accessMethod === step.accessMethod);
-  const isOwn = (one: StepTiming): boolean => one.database === step.database && one.quotedName === step.quotedName;
+  const isOwn = (one: StepTiming): boolean =>
+    one.database === step.database && one.quotedName === step.quotedName;
   const ofKind = ofMethod.filter((one) => one.kind === kind);
   const finished = ofKind.filter(({ isFinished }) => isFinished);
   const own = ofKind.filter(isOwn);

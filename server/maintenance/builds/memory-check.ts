@@ -18,8 +18,12 @@ function kMeansBytes(facts: BuildFacts, samples: number, slots: number): number 
   return vectors + 4 * lists * (samples + lists + (facts.dimensions ?? 0) + 3) + 8 * samples;
 }
 
-/** Null for a build that memory makes little difference to. `copyBytes` is the largest index to be built. */
-export function memoryCheck(facts: BuildFacts, copyBytes: number, { quotedRole }: LoginFacts): SafetyCheck | null {
+/** Null for a build that memory makes little difference to. `copyBytes` is the size of the index to be built. */
+export function memoryCheck(
+  facts: BuildFacts,
+  { copyBytes, isPredicted }: { copyBytes: number; isPredicted: boolean },
+  { quotedRole }: LoginFacts,
+): SafetyCheck | null {
   const { cost, isBatched } = buildTraitsOf(facts);
   const { memoryBytes } = facts;
   const has = `maintenance_work_mem is ${formatBytes(memoryBytes)}`;
@@ -30,7 +34,11 @@ export function memoryCheck(facts: BuildFacts, copyBytes: number, { quotedRole }
     const summary = `The graph needs about ${formatBytes(needed)} of memory, and ${has}.`;
     return needed <= memoryBytes
       ? passed("memory", summary)
-      : warned("memory", `${summary} The rest is built on disk, which takes several times as long.`, raiseTo(needed));
+      : warned(
+          "memory",
+          `${summary} The rest is built on disk, which takes several times as long.`,
+          raiseTo(needed),
+        );
   }
   if (cost === "k-means") {
     const { rows, mostSamples } = clustersOf(facts, copyBytes);
@@ -39,7 +47,7 @@ export function memoryCheck(facts: BuildFacts, copyBytes: number, { quotedRole }
     if (needed <= memoryBytes) return passed("memory", summary);
     // It is refused only if it would also fail with half of the rows, and no room kept for more.
     const fewest = Math.min(rows / 2, mostSamples);
-    return kMeansBytes(facts, fewest, fewest) > memoryBytes
+    return isPredicted && kMeansBytes(facts, fewest, fewest) > memoryBytes
       ? failed("memory", `${summary} The build would fail.`, raiseTo(needed), true)
       : warned("memory", `${summary} The build will probably fail.`, raiseTo(needed));
   }

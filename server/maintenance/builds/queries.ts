@@ -8,7 +8,10 @@ import type { BuildFacts } from "./work.ts";
 export type VectorKey = Pick<BuildFacts, "dimensions" | "vectorBytes">;
 
 /** By index. It leaves out those whose first key is no vector of a fixed size. */
-export async function readVectorKeys(session: MaintenanceSession, oids: number[]): Promise<Map<number, VectorKey>> {
+export async function readVectorKeys(
+  session: MaintenanceSession,
+  oids: number[],
+): Promise<Map<number, VectorKey>> {
   const rows = await session.read<VectorKey & { oid: number }>(sql`
     SELECT a.attrelid AS oid, a.atttypmod AS dimensions, 8 + (a.atttypmod * bits + 7) / 8 AS "vectorBytes"
     FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
@@ -32,7 +35,10 @@ export interface TrialTable {
 }
 
 /** By table. Empty if one of them is locked. */
-export async function readTrialTables(session: MaintenanceSession, oids: number[]): Promise<Map<number, TrialTable>> {
+export async function readTrialTables(
+  session: MaintenanceSession,
+  oids: number[],
+): Promise<Map<number, TrialTable>> {
   const { encoding, versionNumber } = session.login;
   const names = nameReader(session, encoding);
   const rows = await session

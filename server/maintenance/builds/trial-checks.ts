@@ -1,5 +1,6 @@
 import { accessMethodOf, buildTraitsOf } from "../../catalog/model/access-methods.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
+import { indexFault } from "../checks/access-checks.ts";
 import { failed, passed, warned } from "../checks/results.ts";
 import type { SafetyCheck } from "../model/operation.ts";
 import type { LoginFacts } from "../model/server-state.ts";
@@ -13,7 +14,7 @@ interface Subject {
   trial: TrialPlan | null;
 }
 
-function indexFault({ index, trial }: Subject): SafetyCheck | null {
+function sampleFault({ index, trial }: Subject): SafetyCheck | null {
   const { quotedName, structure } = index;
   const refuse = (why: string, fix: string | null = null): SafetyCheck => failed("index", why, fix);
   if (!buildTraitsOf(index).hasTrial)
@@ -21,12 +22,15 @@ function indexFault({ index, trial }: Subject): SafetyCheck | null {
   if (structure.usesWholeRow)
     return refuse(`${quotedName} has an expression on the whole row, which fits no other table.`);
   if (!trial) return refuse(`${structure.quotedTable} is locked, or has just been dropped.`, "Try again.");
-  if (!trial.table.isHeap) return refuse(`${structure.quotedTable} is not a heap, so its blocks cannot be sampled.`);
+  if (!trial.table.isHeap)
+    return refuse(`${structure.quotedTable} is not a heap, so its blocks cannot be sampled.`);
   return null;
 }
 
-export function trialIndexCheck(subjects: Subject[]): SafetyCheck {
-  const fault = subjects.map(indexFault).find(Boolean);
+export function trialIndexCheck(subjects: Subject[], login: LoginFacts): SafetyCheck {
+  const fault = subjects
+    .map((one) => indexFault("trial-build", one.index, login) ?? sampleFault(one))
+    .find(Boolean);
   if (fault) return fault;
   const unknown = subjects.find(({ index }) => !accessMethodOf(index).build);
   if (!unknown) return passed("index", "The index can be built on a sample of its table.");
@@ -44,12 +48,23 @@ function rightsFault({ index, trial }: Subject, { quotedRole }: LoginFacts): Saf
   const refuse = (why: string, fix: string | null): SafetyCheck =>
     failed("rights", `A trial build runs as the table's owner, ${owner}, ${why}.`, fix);
   if (!table.mayBecomeOwner)
-    return refuse(`and ${quotedRole} may not become that role`, `Log in as the owner, or run: GRANT ${owner} TO ${quotedRole};`);
+    return refuse(
+      `and ${quotedRole} may not become that role`,
+      `Log in as the owner, or run: GRANT ${owner} TO ${quotedRole};`,
+    );
   if (!table.ownerMayUseTemporaryTables)
-    return refuse("which may not create a temporary table", `Run: GRANT TEMPORARY ON DATABASE ${quotedDatabase} TO ${owner};`);
+    return refuse(
+      "which may not create a temporary table",
+      `Run: GRANT TEMPORARY ON DATABASE ${quotedDatabase} TO ${owner};`,
+    );
   if (!table.ownerMayRead)
-    return refuse(`which may not read ${quotedTable}`, "Grant it SELECT on the table, and USAGE on the schema.");
-  return table.isOwnerUnderRowSecurity ? refuse(`from which row security may hide rows of ${quotedTable}`, null) : null;
+    return refuse(
+      `which may not read ${quotedTable}`,
+      "Grant it SELECT on the table, and USAGE on the schema.",
+    );
+  return table.isOwnerUnderRowSecurity
+    ? refuse(`from which row security may hide rows of ${quotedTable}`, null)
+    : null;
 }
 
 export function trialRightsCheck(subjects: Subject[], login: LoginFacts): SafetyCheck {

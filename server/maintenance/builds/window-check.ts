@@ -28,7 +28,11 @@ function unknownDurationCheck(left: string, { workBytes }: StepCost, terms: Wind
     cost === "graph" ? LEAST_GRAPH_MS : 0,
   );
   if (policyWindowMs === null || leftMs >= Math.min(longestMs, policyWindowMs / 2))
-    return warned("window", summary, `If it is still running then, it is stopped and its work is lost.${trial}`);
+    return warned(
+      "window",
+      summary,
+      `If it is still running then, it is stopped and its work is lost.${trial}`,
+    );
   return failed(
     "window",
     `${summary} A policy starts such a rebuild only in the first half of its window.`,
@@ -44,14 +48,17 @@ export function windowCheck([next, ...later]: StepCost[], terms: WindowTerms): S
   const left = `The window ends in ${formatDuration(leftMs)}`;
   if (!next) return passed("window", `${left}.`);
   const { expectedMs, atLeastMs } = next.duration;
-  const tooLong = (why: string): SafetyCheck => failed("window", `${left}, and ${why}.`, "Give it a longer window.", true);
-  if (expectedMs !== null && expectedMs > leftMs) return tooLong(`it should take ${formatDuration(expectedMs)}`);
+  const tooLong = (why: string): SafetyCheck =>
+    failed("window", `${left}, and ${why}.`, "Give it a longer window.", true);
+  if (expectedMs !== null && expectedMs > leftMs)
+    return tooLong(`it should take ${formatDuration(expectedMs)}`);
   // An attempt that had all of the last window ran for a moment less than this one has.
   if (expectedMs === null && atLeastMs > 0.9 * leftMs)
     return tooLong(`an earlier attempt had not finished after ${formatDuration(atLeastMs)}`);
   if (expectedMs === null) return unknownDurationCheck(left, next, terms);
   const laterMs = totalOf(later.map(({ duration }) => duration.expectedMs));
-  if (laterMs === null) return warned("window", `${left}, and how long the later partitions take is unknown.`);
+  if (laterMs === null)
+    return warned("window", `${left}, and how long the later partitions take is unknown.`);
   if (expectedMs + laterMs > leftMs) return warned("window", `${left}, too soon for all the partitions.`);
   return passed("window", `${left}, and it should take ${formatDuration(expectedMs + laterMs)}.`);
 }

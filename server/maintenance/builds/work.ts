@@ -62,7 +62,8 @@ export function clustersOf(facts: BuildFacts, copyBytes: number): { rows: number
 function graphWork(facts: BuildFacts, copyBytes: number): number {
   const { rows, memoryBytes } = graphOf(facts, copyBytes);
   const onDiskShare = memoryBytes > facts.memoryBytes ? 1 - facts.memoryBytes / memoryBytes : 0;
-  const comparisons = Math.log2(rows + 2) * (optionOf(facts, "ef_construction", 64) + 32) * optionOf(facts, "m", 16);
+  const comparisons =
+    Math.log2(rows + 2) * (optionOf(facts, "ef_construction", 64) + 32) * optionOf(facts, "m", 16);
   return rows * comparisons * (1 + vectorBytesOf(facts) / 1000) * (1 + (ON_DISK_SLOWDOWN - 1) * onDiskShare);
 }
 

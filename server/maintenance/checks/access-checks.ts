@@ -9,6 +9,7 @@ import {
 import type { OperationKind } from "../../findings/model.ts";
 import { hasUnwritableName, UNWRITABLE_NAME } from "../../platform/format/sql-text.ts";
 import {
+  confinesIndexFunctions,
   copiesDeferrableKeyAsImmediate,
   isTooOld,
   isUntested,
@@ -57,6 +58,12 @@ export function connectionCheck({
 export function releaseCheck(kind: OperationKind, { version, versionNumber }: LoginFacts): SafetyCheck {
   if (isTooOld(versionNumber))
     return failed("release", `PostgreSQL ${version} is older than ${OLDEST_MAJOR}.`, "Upgrade the server.");
+  if (kind === "trial-build" && !confinesIndexFunctions(versionNumber))
+    return failed(
+      "release",
+      `On PostgreSQL ${version}, a build does not confine an index's functions.`,
+      "Update the server to the newest minor release.",
+    );
   if (kind === "rebuild" && mayCorruptConcurrentBuilds(versionNumber))
     return failed(
       "release",
@@ -68,7 +75,7 @@ export function releaseCheck(kind: OperationKind, { version, versionNumber }: Lo
   return passed("release", `PostgreSQL ${version} has no bug that Leafwatch knows to affect this operation.`);
 }
 
-function indexFault(kind: OperationKind, index: CatalogIndex, login: LoginFacts): SafetyCheck | null {
+export function indexFault(kind: OperationKind, index: CatalogIndex, login: LoginFacts): SafetyCheck | null {
   const { quotedName, accessMethod, isValid, structure } = index;
   if (hasUnwritableName(kind === "vacuum" ? structure.quotedTable : quotedName))
     return failed("index", UNWRITABLE_NAME, null);

@@ -1,15 +1,12 @@
+import { buildTraitsOf } from "../../catalog/model/access-methods.ts";
 import type { OperationKind } from "../../findings/model.ts";
+import type { Duration } from "../builds/duration.ts";
+import type { TrialPlan } from "../builds/trial.ts";
+import { type BuildFacts, buildWorkBytes } from "../builds/work.ts";
 import type { OperationPreview, Reading, Step } from "../model/operation.ts";
 
 /** What a sort writes for each entry with one small key. Deduplication does not shrink that. */
 const SORTED_ENTRY_BYTES = 24;
-
-/** How fast a server has done one kind of operation. */
-export interface Pace {
-  workBytes: number;
-  workMs: number;
-  stepCount: number;
-}
 
 /** Null if any of them is null. */
 export function totalOf(values: (number | null)[]): number | null {
@@ -17,7 +14,7 @@ export function totalOf(values: (number | null)[]): number | null {
 }
 
 /** Without a prediction, the copy is taken to be as large as the index. */
-function copyBytes({ rebuiltBytes, sizeBytes }: Reading): number | null {
+export function copyBytesOf({ rebuiltBytes, sizeBytes }: Reading): number | null {
   return rebuiltBytes ?? sizeBytes;
 }
 
@@ -25,23 +22,13 @@ export function bloatOf({ sizeBytes, rebuiltBytes }: Reading): number | null {
   return sizeBytes === null || rebuiltBytes === null ? null : sizeBytes - rebuiltBytes;
 }
 
-function workBytesOf(kind: OperationKind, { tableBytes, before }: Step): number | null {
+/** A rebuild that has ended counts the size that it really wrote. */
+export function workBytesOf(kind: OperationKind, step: Step, build: BuildFacts): number | null {
+  const { tableBytes, before, after } = step;
   if (kind === "clean-pending-list") return before.pendingBytes;
-  if (kind === "summarize") return before.unsummarizedBytes ?? null;
-  return totalOf([tableBytes, kind === "rebuild" ? copyBytes(before) : before.sizeBytes]);
-}
-
-/** Sums the steps, since the rate of a small one is mostly overhead and would skew a mean. Null without a finished step. */
-export function paceOf(kind: OperationKind, steps: Step[]): Pace | null {
-  const pace = { workBytes: 0, workMs: 0, stepCount: 0 };
-  for (const step of steps) {
-    const workBytes = workBytesOf(kind, step);
-    if (step.status !== "done" || !workBytes || step.durationMs === null) continue;
-    pace.workBytes += workBytes;
-    pace.workMs += Math.max(0, step.durationMs - (step.waitedMs ?? 0));
-    pace.stepCount += 1;
-  }
-  return pace.stepCount === 0 ? null : pace;
+  if (kind !== "rebuild") return totalOf([tableBytes, before.sizeBytes]);
+  const copyBytes = after?.sizeBytes ?? copyBytesOf(before);
+  return tableBytes === null || copyBytes === null ? null : buildWorkBytes(build, tableBytes, copyBytes);
 }
 
 /** What one step takes. Null is unknown. */
@@ -49,7 +36,8 @@ export interface StepCost {
   copyBytes: number | null;
   sortBytes: number;
   walBytes: number | null;
-  expectedMs: number | null;
+  workBytes: number | null;
+  duration: Duration;
 }
 
 export interface Traits {
@@ -62,23 +50,32 @@ export function sortedBytesOf(copyBytes: number, entryCount: number | null): num
   return Math.max(copyBytes, (entryCount ?? 0) * SORTED_ENTRY_BYTES);
 }
 
-export function costOf(
+function spilledBytes(build: BuildFacts, copyBytes: number, entryCount: number | null): number {
+  const { maySort, cost } = buildTraitsOf(build);
+  // Other kinds count entries that are not sorted one by one, as GIN's row addresses are not.
+  const sorted = maySort ? sortedBytesOf(copyBytes, cost === "bytes" ? entryCount : null) : 0;
+  return sorted > build.memoryBytes ? sorted : 0;
+}
+
+export function spaceOf(
   kind: OperationKind,
-  step: Step,
+  { step, build, trial }: { step: Step; build: BuildFacts; trial: TrialPlan | null },
   { isUnlogged, entryCount }: Traits,
-  { pace, sortMemoryBytes }: { pace: Pace | null; sortMemoryBytes: number },
-): StepCost {
-  const workBytes = workBytesOf(kind, step);
-  const expectedMs = pace && workBytes !== null ? (workBytes * pace.workMs) / pace.workBytes : null;
-  if (kind !== "rebuild") return { copyBytes: 0, sortBytes: 0, walBytes: isUnlogged ? 0 : null, expectedMs };
-  const copy = copyBytes(step.before);
-  const sorted = sortedBytesOf(copy ?? 0, entryCount);
-  // Each page of the copy goes into the WAL whole.
+): Pick<StepCost, "copyBytes" | "sortBytes" | "walBytes"> {
+  const copyBytes = copyBytesOf(step.before);
+  if (kind === "trial-build") {
+    if (!trial || copyBytes === null) return { copyBytes: null, sortBytes: 0, walBytes: 0 };
+    // All of it is temporary. A small index is less compact than a large one, so it gets twice its share.
+    const indexBytes = Math.min(1, 2 * trial.share) * copyBytes;
+    const bytes = trial.share * trial.table.totalBytes + indexBytes + spilledBytes(build, indexBytes, null);
+    return { copyBytes: 0, sortBytes: Math.ceil(bytes), walBytes: 0 };
+  }
+  if (kind !== "rebuild") return { copyBytes: 0, sortBytes: 0, walBytes: isUnlogged ? 0 : null };
+  const walBytes = copyBytes && Math.round(copyBytes * buildTraitsOf(build).walRatio);
   return {
-    copyBytes: copy,
-    sortBytes: sorted > sortMemoryBytes ? sorted : 0,
-    walBytes: isUnlogged ? 0 : copy,
-    expectedMs,
+    copyBytes,
+    sortBytes: spilledBytes(build, copyBytes ?? 0, entryCount),
+    walBytes: isUnlogged ? 0 : walBytes,
   };
 }
 

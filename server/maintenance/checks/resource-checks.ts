@@ -113,7 +113,8 @@ export function roomCheck(
       "Try again.",
       true,
     );
-  const needs = `It needs ${formatBytes(diskBytesOf(peak))} of disk, and up to ${formatBytes(peak.walBytes)} for WAL.`;
+  const wal = peak.walBytes === 0 ? "" : `, and up to ${formatBytes(peak.walBytes)} for WAL`;
+  const needs = `It needs ${formatBytes(diskBytesOf(peak))} of disk${wal}.`;
   if (!disks) {
     const fix =
       limits.maxIndexBytes === null
@@ -131,7 +132,7 @@ export function roomCheck(
   const full = uses.find(({ device, freeBytes }) => freeBytes < neededOn(device));
   const free = `${needs} ${formatBytes(disks.index.freeBytes)} are free.`;
   if (!full)
-    return disks.wal
+    return disks.wal || peak.walBytes === 0
       ? passed("room", free)
       : warned(
           "room",
@@ -145,19 +146,4 @@ export function roomCheck(
     "Make room first.",
     full.freeBytes > limits.minFreeBytes,
   );
-}
-
-/** Only the next step (`nextMs`) has to fit, since rebuilding some of the partitions is still worthwhile. */
-export function windowCheck(leftMs: number, nextMs: number | null, allMs: number | null): SafetyCheck {
-  if (leftMs <= 0) return failed("window", "The window has ended.", "Start it again with a later stop time.");
-  const left = `The window ends in ${formatDuration(leftMs)}`;
-  if ((nextMs ?? 0) > leftMs)
-    return failed(
-      "window",
-      `${left}, and it should take ${formatDuration(nextMs)}.`,
-      "Give it a longer window.",
-      true,
-    );
-  if ((allMs ?? 0) > leftMs) return warned("window", `${left}, too soon for all the partitions.`);
-  return passed("window", `${left}.`);
 }

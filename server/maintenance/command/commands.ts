@@ -25,6 +25,7 @@ const COMMANDS: Record<OperationKind, string> = {
   rebuild: "preview REINDEX INDEX CONCURRENTLY with safety checks; --yes runs it",
   vacuum: "preview a VACUUM of an index's table with safety checks; --yes runs it",
   "clean-pending-list": "preview cleaning a GIN index's pending list with safety checks; --yes runs it",
+  "trial-build": "preview building an index on a sample of its table, to predict a rebuild; --yes runs it",
   summarize: "preview summarizing a BRIN index's new ranges with safety checks; --yes runs it",
 };
 

@@ -4,7 +4,7 @@ import type { AuditedAction } from "../../audit/model.ts";
 import type { OperationKind } from "../../findings/model.ts";
 import { formatSpan } from "../../platform/format/times.ts";
 import { note, print, printableSql, showProgress, withProgress } from "../../platform/terminal/terminal.ts";
-import { paceOf } from "../checks/cost.ts";
+import { timingsOf } from "../builds/duration.ts";
 import type { OperationPreview, OperationProgress } from "../model/operation.ts";
 import type { Intent } from "../model/server-state.ts";
 import type { Limits } from "../model/settings.ts";
@@ -55,7 +55,7 @@ export class JournalSink implements OperationSink {
     return this.#invocation.journal.saveIntent(this.#intentId, intent);
   }
 
-  audit(entry: AuditedAction & Pick<JournalEntry, "kind" | "pace">): Promise<void> {
+  audit(entry: AuditedAction & Pick<JournalEntry, "kind" | "timings">): Promise<void> {
     if (entry.outcome === "started") note(printableSql(entry.statement ?? "").join("\n"));
     const database = this.preview?.database ?? this.intent?.database.name ?? null;
     return this.#invocation.journal.audit({ ...entry, database });
@@ -91,11 +91,11 @@ export class JournalSink implements OperationSink {
   async concluded({ cleaned }: OperationResult, entries: AuditedAction[]): Promise<void> {
     const { kind, index } = this.#invocation;
     const { preview, intent } = this;
-    // A later preview learns the server's pace from this.
+    // A later preview learns its duration from this.
     const conclusion = {
       subject: preview?.quotedName ?? index ?? null,
       kind,
-      pace: paceOf(kind, preview?.steps ?? []),
+      timings: preview?.accessMethod ? timingsOf(preview, preview.accessMethod) : [],
     };
     for (const entry of entries)
       await this.audit({

@@ -3,24 +3,31 @@ import { hostname, userInfo } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import type { AuditedAction } from "../../audit/model.ts";
-import type { OperationKind } from "../../findings/model.ts";
+import { OPERATION_KINDS, type OperationKind } from "../../findings/model.ts";
 import { prepareDataDir } from "../../platform/local-postgres/data-folder.ts";
 import { pidNamespace, startMarkOf } from "../../platform/local-postgres/processes.ts";
+import { groupBy } from "../../platform/model/grouping.ts";
 import { errorCode } from "../../platform/model/problem.ts";
 import { note, printable } from "../../platform/terminal/terminal.ts";
-import type { Pace } from "../checks/cost.ts";
+import type { StepTiming } from "../builds/duration.ts";
 import { type Backend, type Intent, intentInput } from "../model/server-state.ts";
 
+/** Operations of each kind and access method. */
 const LEARNED_FROM = 20;
 
-const paceLine = z.object({
+const timingsLine = z.object({
   server: z.string(),
-  kind: z.string(),
-  pace: z.object({
-    workBytes: z.number().positive(),
-    workMs: z.number().min(0),
-    stepCount: z.int().positive(),
-  }),
+  timings: z.array(
+    z.object({
+      kind: z.enum(OPERATION_KINDS),
+      accessMethod: z.string(),
+      database: z.string(),
+      quotedName: z.string(),
+      workBytes: z.number().positive(),
+      workMs: z.number().min(0),
+      isFinished: z.boolean(),
+    }),
+  ),
 });
 
 const intentFile = z.object({
@@ -37,7 +44,7 @@ const intentFile = z.object({
 export interface JournalEntry extends AuditedAction {
   database: string | null;
   kind?: OperationKind;
-  pace?: Pace | null;
+  timings?: StepTiming[];
 }
 
 export interface OpenIntent {
@@ -104,16 +111,16 @@ export class Journal {
     return writeDurably(this.auditPath, "a", `${JSON.stringify(line)}\n`);
   }
 
-  async readPace(kind: OperationKind): Promise<Pace | null> {
-    const lines = (await orIfMissing(readFile(this.auditPath, "utf8"), "")).split("\n");
-    const paces = lines
-      .flatMap((line) => parse(paceLine, line) ?? [])
-      .filter((line) => line.server === this.#server && line.kind === kind)
-      .slice(-LEARNED_FROM);
-    const sum = (field: keyof Pace): number => paces.reduce((total, { pace }) => total + pace[field], 0);
-    return paces.length === 0
-      ? null
-      : { workBytes: sum("workBytes"), workMs: sum("workMs"), stepCount: sum("stepCount") };
+  /** Newest first. */
+  async readTimings(): Promise<StepTiming[]> {
+    const lines = (await orIfMissing(readFile(this.auditPath, "utf8"), "")).split("\n").reverse();
+    const operations = lines
+      .flatMap((line) => parse(timingsLine, line) ?? [])
+      .filter(({ server }) => server === this.#server);
+    const groups = groupBy(operations, ({ timings: [first] }) => `${first?.kind} ${first?.accessMethod}`);
+    return [...groups.values()].flatMap((group) =>
+      group.slice(0, LEARNED_FROM).flatMap(({ timings }) => timings),
+    );
   }
 
   /** Saving makes this process its owner. */

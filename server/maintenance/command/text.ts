@@ -10,7 +10,14 @@ import {
 } from "../../platform/format/quantities.ts";
 import { printable, printableFix, printableSql } from "../../platform/terminal/terminal.ts";
 import { resultOf } from "../checks/cost.ts";
-import { describeSession, OPERATION_KIND_LABELS, OPERATION_STATUS_LABELS } from "../format.ts";
+import {
+  describeDurationSource,
+  describeSession,
+  OPERATION_KIND_LABELS,
+  OPERATION_STATUS_LABELS,
+  trialTotals,
+  wantsTrial,
+} from "../format.ts";
 import type {
   CleanUp,
   OperationEnding,
@@ -38,18 +45,15 @@ function describeBloat({ gainBytes, gainMarginBytes, sizeBytes }: OperationPrevi
 }
 
 export function formatPreview(preview: OperationPreview): string {
-  const { kind, quotedName, database, steps, leftOutCount, expectedMs, learnedFromCount, checks } = preview;
+  const { kind, quotedName, database, steps, leftOutCount, expectedMs, checks } = preview;
   const isRebuild = kind === "rebuild";
   const statements = steps
     .slice(0, MOST_STATEMENTS)
     .map(({ statement }): Row => ["Statement", printableSql(statement).join(" ")]);
-  const duration =
-    expectedMs === null
-      ? "unknown: no earlier operation on this server to estimate from"
-      : `about ${formatDuration(expectedMs)}, based on ${formatCounted(learnedFromCount, "earlier statement")}`;
+  const duration = `${expectedMs === null ? "unknown:" : `about ${formatDuration(expectedMs)},`} ${describeDurationSource(preview)}`;
   const figures = block([
     isRebuild && ["Bloat", describeBloat(preview)],
-    isRebuild && ["Extra disk", formatBytes(preview.extraDiskBytes)],
+    (isRebuild || kind === "trial-build") && ["Extra disk", formatBytes(preview.extraDiskBytes)],
     isRebuild && ["WAL", formatBytes(preview.walBytes)],
     kind === "vacuum" &&
       steps.length === 1 && ["Dead entries", formatPercent(steps[0]?.before.deadEntryPercent ?? null)],
@@ -58,6 +62,7 @@ export function formatPreview(preview: OperationPreview): string {
     kind === "summarize" &&
       steps.length === 1 && ["Unsummarized", formatBytes(steps[0]?.before.unsummarizedBytes ?? null)],
     ["Duration", duration],
+    wantsTrial(preview) && ["", "leafwatch trial-build predicts the size and the duration from a sample"],
     isRebuild && ["Bloat returns", "unknown: only the dashboard has the history to predict when"],
     ["Lock", preview.lock],
     ...statements,
@@ -111,8 +116,23 @@ function changesOf({ before, after }: Step): Row[] {
   ];
 }
 
+function formatTrial(preview: OperationPreview): string | null {
+  const trial = trialTotals(preview.steps);
+  if (!trial) return null;
+  const { rebuiltBytes, rebuiltMarginBytes: gainMarginBytes, expectedMs, sampledRows, tableRows } = trial;
+  const gainBytes = preview.sizeBytes === null ? null : preview.sizeBytes - rebuiltBytes;
+  return block([
+    ["Size after rebuild", withMargin(rebuiltBytes, gainMarginBytes, formatBytes)],
+    ["Bloat", describeBloat({ ...preview, gainBytes, gainMarginBytes })],
+    ["A rebuild takes", `about ${formatDuration(expectedMs)}`],
+    ["Sample", `${formatCount(sampledRows)} of about ${formatCounted(tableRows, "row")}`],
+  ]);
+}
+
 export function formatOutcome({ status, reason }: OperationEnding, preview: OperationPreview | null): string {
   const verdict = printableFix(`${OPERATION_STATUS_LABELS[status]}. ${reason ?? ""}`.trim());
+  const trial = preview && formatTrial(preview);
+  if (trial) return `${verdict}\n${trial}`;
   const steps = preview?.steps ?? [];
   const done = steps.filter(({ after }) => after !== null);
   if (done.length === 0) return verdict;

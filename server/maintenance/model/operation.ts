@@ -35,6 +35,7 @@ export interface SafetyCheck {
     | "lag"
     | "wal"
     | "room"
+    | "memory"
     | "disk-guard"
     | "window"
     | "gain";
@@ -66,6 +67,23 @@ export interface Reading
   probe: RangeProbe | null;
 }
 
+/** What builds on two samples of a table say of a rebuild of its index. */
+export interface TrialResult {
+  rebuiltBytes: number;
+  rebuiltMarginBytes: number;
+  expectedMs: number;
+  /** Live rows, as the sample implies. */
+  tableRows: number;
+  /** These four are of the larger sample. The percentage is of the table's pages. */
+  sampledRows: number;
+  sampledPercent: number;
+  buildMs: number;
+  workBytes: number;
+}
+
+/** Earlier operations on this index, those on others of its access method, or a trial build of it. */
+export type DurationSource = "index" | "access-method" | "trial-build";
+
 /** One statement. A partitioned index has a step for each partition. */
 export interface Step {
   /** As written in SQL. */
@@ -81,12 +99,18 @@ export interface Step {
   waitedMs: number | null;
   /** All that the server wrote meanwhile, for whomever. */
   walBytes: number | null;
+  /** What its duration goes by. Comparable only within one kind of operation and one access method. */
+  workBytes?: number | null;
+  /** Of a trial build that has ended. Null if its sample showed nothing. */
+  trial?: TrialResult | null;
 }
 
 export interface OperationPreview {
   kind: OperationKind;
   database: string;
   quotedName: string;
+  /** Absent from a preview that an earlier release stored, as `expectedFrom` is. */
+  accessMethod?: string;
   previewedAt: string;
   steps: Step[];
   /** Partitions that are under `minGainPercent`. */
@@ -100,8 +124,9 @@ export interface OperationPreview {
   extraDiskBytes: number | null;
   /** Before any compression. */
   walBytes: number | null;
-  /** Without waits. Null until this server has had an operation of this kind. */
+  /** Without waits. Null until this server has had such an operation on an index of this access method. */
   expectedMs: number | null;
+  expectedFrom?: DurationSource | null;
   /** How many earlier steps that rests on. */
   learnedFromCount: number;
   /** How long until the bloat is expected back. Null for the other kinds, and where there is no history. */

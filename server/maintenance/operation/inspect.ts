@@ -2,14 +2,19 @@ import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import { isSameInstance, type NodeFacts } from "../../clusters/model.ts";
 import { OptionalReadings } from "../../clusters/queries/optional-readings.ts";
 import type { OperationKind } from "../../findings/model.ts";
+import { memoryCheck } from "../builds/memory-check.ts";
+import type { TrialPlan } from "../builds/trial.ts";
+import { trialIndexCheck, trialRightsCheck } from "../builds/trial-checks.ts";
+import { windowCheck } from "../builds/window-check.ts";
+import type { BuildFacts } from "../builds/work.ts";
 import { connectionCheck, indexCheck, releaseCheck, rightsCheck } from "../checks/access-checks.ts";
-import { diskBytesOf, type StepCost, totalOf } from "../checks/cost.ts";
-import { lagCheck, roomCheck, walCheck, windowCheck } from "../checks/resource-checks.ts";
+import { copyBytesOf, diskBytesOf, type StepCost } from "../checks/cost.ts";
+import { lagCheck, roomCheck, walCheck } from "../checks/resource-checks.ts";
 import { failed } from "../checks/results.ts";
 import { maintenanceCheck, transactionCheck } from "../checks/session-checks.ts";
 import type { SafetyCheck, Step } from "../model/operation.ts";
 import type { ServerConditions } from "../model/server-state.ts";
-import type { Limits, Policy } from "../model/settings.ts";
+import type { Limits } from "../model/settings.ts";
 import { policyFaults } from "../policy-rules.ts";
 import { readActivity } from "../queries/activity.ts";
 import { readRights, readToastOwners } from "../queries/indexes.ts";
@@ -22,6 +27,9 @@ export interface Task {
   index: CatalogIndex;
   step: Step;
   needs: StepCost;
+  build: BuildFacts;
+  /** Of a trial build, unless its table could not be read. */
+  trial: TrialPlan | null;
 }
 
 /** The task that needs the most disk. `tasks` is not empty. */
@@ -33,10 +41,37 @@ export function peakOf(tasks: Task[]): Task {
 export interface CheckOptions {
   kind: OperationKind;
   limits: Limits;
-  policy?: Pick<Policy, "includeUnique">;
+  policy?: OperationPlan["policy"];
   /** Until the window's end. */
   leftMs: number | null;
   isStarting: boolean;
+}
+
+function buildsIndex(kind: OperationKind): boolean {
+  return kind === "rebuild" || kind === "trial-build";
+}
+
+/** The worst among the partitions, which may differ in size and in options. */
+function worstMemoryCheck(tasks: Task[], { login }: ServerConditions): SafetyCheck[] {
+  const checks = tasks
+    .map(({ build, trial, step: { before } }) => ({
+      build,
+      copyBytes: (trial?.share ?? 1) * (copyBytesOf(before) ?? 0),
+      isPredicted: before.rebuiltBytes !== null,
+    }))
+    .sort((a, b) => b.copyBytes - a.copyBytes)
+    .flatMap(({ build, ...size }) => memoryCheck(build, size, login) ?? []);
+  return ["failed", "warning", "ok"]
+    .flatMap((worst) => checks.find(({ status }) => status === worst) ?? [])
+    .slice(0, 1);
+}
+
+/** A trial build only reads the table, so only the strongest lock keeps it out. */
+function forReader(conditions: ServerConditions): ServerConditions {
+  const otherSessions = conditions.otherSessions.filter(
+    ({ conflictingLock }) => conflictingLock === "AccessExclusiveLock",
+  );
+  return { ...conditions, otherSessions };
 }
 
 /** All checks but that of the connection, which must have passed. `tasks` is not empty. */
@@ -44,19 +79,28 @@ export function runChecks(tasks: Task[], conditions: ServerConditions, terms: Ch
   const { kind, limits, policy, leftMs, isStarting } = terms;
   const indexes = tasks.map(({ index }) => index);
   const steps = tasks.map(({ step }) => step);
-  const expected = tasks.map(({ needs }) => needs.expectedMs);
+  const isTrial = kind === "trial-build";
+  const peak = peakOf(tasks);
   const walBytes = tasks.reduce((sum, { needs }) => sum + (needs.walBytes ?? 0), 0);
   return [
     releaseCheck(kind, conditions.login),
-    indexCheck(kind, indexes, conditions.login),
-    rightsCheck(kind, indexes, conditions),
-    kind !== "clean-pending-list" && kind !== "summarize" && transactionCheck(kind, conditions, limits),
-    maintenanceCheck(conditions, isStarting),
+    isTrial ? trialIndexCheck(tasks, conditions.login) : indexCheck(kind, indexes, conditions.login),
+    isTrial ? trialRightsCheck(tasks, conditions.login) : rightsCheck(kind, indexes, conditions),
+    kind !== "clean-pending-list" &&
+      kind !== "summarize" &&
+      !isTrial &&
+      transactionCheck(kind, conditions, limits),
+    maintenanceCheck(isTrial ? forReader(conditions) : conditions, isStarting),
     lagCheck(conditions, limits),
     walCheck(conditions, walBytes, limits),
-    kind === "rebuild" && roomCheck(conditions, steps, peakOf(tasks).needs, limits),
+    buildsIndex(kind) && roomCheck(conditions, steps, peak.needs, limits),
+    ...(buildsIndex(kind) ? worstMemoryCheck(tasks, conditions) : []),
     ...(policy ? policyFaults(indexes, conditions, policy, limits) : []),
-    leftMs !== null && windowCheck(leftMs, expected[0] ?? null, totalOf(expected)),
+    leftMs !== null &&
+      windowCheck(
+        tasks.map(({ needs }) => needs),
+        { kind, accessMethod: peak.index.accessMethod, leftMs, policyWindowMs: policy?.windowMs ?? null },
+      ),
   ].filter((check) => check !== false);
 }
 
@@ -91,7 +135,7 @@ export async function inspect(
         readConcurrentSessions(watcher, [...tableOids, ...indexOids], backend.pid),
       )) ?? [],
     ...(await readReplication(watcher, replication, optional)),
-    disks: plan.kind === "rebuild" ? await readDisks(connections, peakOf(tasks).index.oid) : null,
+    disks: buildsIndex(plan.kind) ? await readDisks(connections, peakOf(tasks).index.oid) : null,
   };
   // Other maintenance is found among the same sessions.
   const noSessions = optional.reasonFor("transactions");

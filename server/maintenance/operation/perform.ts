@@ -3,7 +3,7 @@ import { describeHolder } from "../../catalog/format.ts";
 import type { DeadTupleCounts, Horizon } from "../../catalog/model/horizon.ts";
 import { readVacuumConditions } from "../../catalog/queries/conditions.ts";
 import { OptionalReadings } from "../../clusters/queries/optional-readings.ts";
-import { formatCount, formatCounted } from "../../platform/format/quantities.ts";
+import { formatCount, formatCounted, formatNames } from "../../platform/format/quantities.ts";
 import { refusalOf } from "../checks/results.ts";
 import type { OperationEnding, Step } from "../model/operation.ts";
 import { readDeadTupleCounts } from "../queries/indexes.ts";
@@ -31,6 +31,13 @@ async function runSteps(
     if (ending) return ending;
   }
   return null;
+}
+
+function concludeTrial(steps: Step[]): OperationEnding {
+  const empty = steps.flatMap(({ trial, quotedName }) => (trial ? [] : quotedName));
+  if (empty.length === 0) return { status: "succeeded", reason: null, guard: null };
+  const reason = `The sample had too few rows to predict the size of ${formatNames(empty, 5)}, or the index keeps nothing in its own file.`;
+  return { status: empty.length === steps.length ? "failed" : "succeeded", reason, guard: null };
 }
 
 /** Measures, checks, runs each step once, and measures again. `runOperation` cleans up after it. */
@@ -61,6 +68,7 @@ export async function performOperation(
   } finally {
     await connections?.close();
   }
+  if (plan.kind === "trial-build") return concludeTrial(preview.steps);
   sink.progressed(inPhase("measuring"));
   // The work has succeeded, even if it cannot be measured again.
   await measureAfter(logins, plan, preview.steps, signal).catch(() => undefined);

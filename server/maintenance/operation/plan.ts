@@ -5,7 +5,7 @@ import type { Budget } from "../../clusters/model.ts";
 import type { RebuildOutlook } from "../../forecast/model.ts";
 import type { ConnectionSource } from "../../platform/connections/link.ts";
 import type { Connection } from "../../platform/connections/model.ts";
-import type { Pace } from "../checks/cost.ts";
+import type { StepTiming } from "../builds/duration.ts";
 import type {
   CleanUp,
   OperationEnding,
@@ -35,14 +35,14 @@ export interface OperationPlan extends OperationRequest {
   choose(indexes: CatalogIndex[]): CatalogIndex;
   limits: Limits;
   /** Absent if a user asked for it. */
-  policy?: Pick<Policy, "includeUnique">;
+  policy?: Pick<Policy, "includeUnique"> & { windowMs: number };
   /** For measuring. */
   budget: Budget;
   checksDeadRows: boolean;
   /** Absent where there is no store. */
   ownScans?: OwnScanLedger;
-  /** From earlier operations of this kind on the same server. */
-  pace: Pace | null;
+  /** Of earlier operations on the same server, newest first. */
+  timings: StepTiming[];
   outlook: RebuildOutlook | null;
   /** What the caller has checked. */
   checks: SafetyCheck[];

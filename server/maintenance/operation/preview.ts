@@ -4,7 +4,10 @@ import { ACTION_OF } from "../../findings/actions/actions.ts";
 import { isStatementError } from "../../platform/connections/session.ts";
 import { formatNames, formatPercent } from "../../platform/format/quantities.ts";
 import { isProblem } from "../../platform/model/problem.ts";
-import { bloatOf, costOf, diskBytesOf, totalOf } from "../checks/cost.ts";
+import { expectedDuration } from "../builds/duration.ts";
+import { readTrialTables, readVectorKeys } from "../builds/queries.ts";
+import { outlineTrial, planTrial, TRIAL_LOCK } from "../builds/trial.ts";
+import { bloatOf, diskBytesOf, spaceOf, totalOf, workBytesOf } from "../checks/cost.ts";
 import { failed, warned } from "../checks/results.ts";
 import type { OperationPreview, SafetyCheck, Step } from "../model/operation.ts";
 import { readSizes } from "../queries/indexes.ts";
@@ -44,25 +47,60 @@ function missingPartitionChecks({ partitions = [] }: OperationPlan, leaves: Cata
 async function planTasks(
   leaves: CatalogIndex[],
   survey: Survey,
-  { kind, pace }: OperationPlan,
+  { kind, timings }: OperationPlan,
   connections: OperationConnections | null,
 ): Promise<Task[]> {
   const tableOids = leaves.map(({ structure }) => structure.tableOid);
   const tableSizes = connections && (await readSizes(connections.session, tableOids));
-  const sortMemoryBytes = connections?.session.login.sortMemoryBytes ?? 0;
+  const vectorKeys =
+    connections &&
+    (await readVectorKeys(
+      connections.session,
+      leaves.map(({ oid }) => oid),
+    ));
+  const trialTables =
+    connections && kind === "trial-build" ? await readTrialTables(connections.session, tableOids) : null;
+  const memoryBytes = connections?.session.login.sortMemoryBytes ?? Number.POSITIVE_INFINITY;
+  const { blockBytes, database } = survey.listing;
   return leaves.map((index) => {
     const figures = survey.figures.get(index.quotedName) ?? NO_FIGURES;
+    const { oid, accessMethod, quotedName, structure } = index;
+    const key = vectorKeys?.get(oid) ?? { dimensions: null, vectorBytes: null };
+    const build = { accessMethod, options: structure.options, ...key, memoryBytes, blockBytes };
+    const trialTable = trialTables?.get(structure.tableOid);
+    const trial = trialTable ? planTrial(trialTable, blockBytes) : null;
     const step: Step = {
-      quotedName: index.quotedName,
-      statement: ACTION_OF[kind](index).statement,
+      quotedName,
+      statement: kind === "trial-build" ? outlineTrial(index, trial) : ACTION_OF[kind](index).statement,
       status: "waiting",
-      tableBytes: tableSizes?.get(index.structure.tableOid) ?? null,
-      before: readingOf(figures, survey.listing.blockBytes),
+      tableBytes: tableSizes?.get(structure.tableOid) ?? null,
+      before: readingOf(figures, blockBytes),
       ...{ after: null, durationMs: null, waitedMs: null, walBytes: null },
     };
     const traits = { isUnlogged: index.isUnlogged, entryCount: figures.entryCount };
-    return { index, step, needs: costOf(kind, step, traits, { pace, sortMemoryBytes }) };
+    const workBytes = workBytesOf(kind, step, build);
+    step.workBytes = workBytes;
+    const duration = expectedDuration(
+      { kind, accessMethod, database: database.name, quotedName, workBytes },
+      timings,
+    );
+    const task = { index, step, build, trial };
+    return { ...task, needs: { ...spaceOf(kind, task, traits), workBytes, duration } };
   });
+}
+
+/** The weakest of the steps' sources is named. */
+function durationOf(
+  tasks: Task[],
+): Pick<OperationPreview, "expectedMs" | "expectedFrom" | "learnedFromCount"> {
+  const durations = tasks.map(({ needs }) => needs.duration);
+  const expectedMs = totalOf(durations.map((duration) => duration.expectedMs));
+  const [weakest] = ["trial-build", "access-method", "index"].flatMap(
+    (one) => durations.find(({ source }) => source === one) ?? [],
+  );
+  return expectedMs !== null && weakest
+    ? { expectedMs, expectedFrom: weakest.source, learnedFromCount: weakest.stepCount }
+    : { expectedMs: null, expectedFrom: null, learnedFromCount: 0 };
 }
 
 function isWorthIt({ step: { before } }: Task, { kind, minGainPercent }: OperationPlan): boolean {
@@ -105,7 +143,7 @@ async function prepareAt(
   isStarting: boolean,
 ): Promise<Prepared> {
   const open = "session" in connections ? connections : null;
-  const { kind, pace } = plan;
+  const { kind } = plan;
   const root = plan.choose(survey.listing.indexes);
   const leaves = leavesOf(plan, survey.listing.indexes);
   const all = await planTasks(leaves, survey, plan, open);
@@ -117,18 +155,18 @@ async function prepareAt(
     kind,
     database: survey.listing.database.name,
     quotedName: root.quotedName,
+    accessMethod: root.accessMethod,
     previewedAt: new Date().toISOString(),
     steps: tasks.map(({ step }) => step),
     leftOutCount: all.length - tasks.length,
-    lock: ACTION_OF[kind](root).lock,
+    lock: kind === "trial-build" ? TRIAL_LOCK : ACTION_OF[kind](root).lock,
     sizeBytes: total(({ step }) => step.before.sizeBytes),
     gainBytes,
     gainMarginBytes: gainBytes === null ? null : total(({ step }) => step.before.rebuiltMarginBytes ?? 0),
     // Whether the sort spills depends on the maintenance login's settings.
     extraDiskBytes: open && (tasks.length === 0 ? 0 : diskBytesOf(peakOf(tasks).needs)),
     walBytes: total(({ needs }) => needs.walBytes),
-    expectedMs: pace && total(({ needs }) => needs.expectedMs),
-    learnedFromCount: pace?.stepCount ?? 0,
+    ...durationOf(tasks),
     outlook: isRebuild ? plan.outlook : null,
   };
   const checks = [

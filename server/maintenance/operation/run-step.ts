@@ -1,6 +1,9 @@
 import type { CatalogDatabase } from "../../catalog/model/listing.ts";
 import { readWalPosition } from "../../clusters/queries/node.ts";
 import { Problem } from "../../platform/model/problem.ts";
+import { trialResult } from "../builds/trial.ts";
+import { type TrialReadings, trialScript } from "../builds/trial-script.ts";
+import { workBytesOf } from "../checks/cost.ts";
 import type { OperationEnding, OperationProgress } from "../model/operation.ts";
 import type { Activity, Intent } from "../model/server-state.ts";
 import type { Limits } from "../model/settings.ts";
@@ -71,7 +74,7 @@ export async function runStep(
   signal: AbortSignal,
 ): Promise<OperationEnding | null> {
   const { connections, plan, sink } = job;
-  const { step } = task;
+  const { step, trial } = task;
   const { limits } = plan;
   const entry = { action: plan.kind, subject: step.quotedName, statement: step.statement };
   const walBefore = await readWalPosition(connections.watcher);
@@ -91,17 +94,19 @@ export async function runStep(
     sink.progressed(progressOf(activity, limits));
   }
   const guarded = {
-    statement: step.statement,
+    statement: trial ? trialScript(task.index, trial.samplePages) : step.statement,
     tableOid: intent.tableOid,
     limits,
     leftMs: leftMsOf(plan),
     observed,
   };
-  const { ending, durationMs, waitedMs, warnings } = await runWatched(connections, guarded, signal);
+  const { ending, durationMs, waitedMs, warnings, row } = await runWatched(connections, guarded, signal);
   Object.assign(step, { status: ending ? "interrupted" : "done", durationMs, waitedMs });
-  if (!ending) {
+  if (!ending && trial) step.trial = trialResult((row as { readings: TrialReadings }).readings, task.build);
+  else if (!ending) {
     // The work is done, and stays done if the server goes away before these two answers.
     step.after = sizeOnly(await sizeByName(connections, intent).catch(() => null));
+    step.workBytes = workBytesOf(plan.kind, step, task.build);
     step.walBytes = await readWalPosition(connections.session).then(
       (position) => (position === null || walBefore === null ? null : position - walBefore),
       () => null,
@@ -111,7 +116,8 @@ export async function runStep(
   await sink.audit({
     ...entry,
     outcome: ending?.status ?? "succeeded",
-    detail: ending?.reason ?? (warnings.join(" ") || null),
+    // A warning from an index's own function could quote a sampled row.
+    detail: ending?.reason ?? ((!trial && warnings.join(" ")) || null),
   });
   if (!ending) await sink.intended(null);
   return ending;

@@ -5,6 +5,7 @@ import type { OperationEnding } from "../model/operation.ts";
 import type { Activity } from "../model/server-state.ts";
 import type { Limits } from "../model/settings.ts";
 import { readActivity } from "../queries/activity.ts";
+import type { Answer } from "../queries/session.ts";
 import type { OperationConnections } from "./connections.ts";
 import { judgeActivity, StandbyTracker, stoppedBy } from "./guards.ts";
 import { endingOf, failure } from "./plan.ts";
@@ -33,12 +34,11 @@ export interface GuardedStatement {
   observed(activity: Activity): Promise<void>;
 }
 
-export interface Watched {
+export interface Watched extends Answer {
   /** Null if the statement ran to its end. */
   ending: OperationEnding | null;
   durationMs: number;
   waitedMs: number;
-  warnings: string[];
 }
 
 /** One statement under guard. */
@@ -65,7 +65,8 @@ class Watch {
       ),
       lockMs: 1000 * limits.maxWaitSeconds + GRACE_MS,
     };
-    if (signal?.aborted) return { ending: endingOf(signal), durationMs: 0, waitedMs: 0, warnings: [] };
+    if (signal?.aborted)
+      return { ending: endingOf(signal), durationMs: 0, waitedMs: 0, warnings: [], row: null };
     signal?.addEventListener("abort", () => this.#stop(endingOf(signal)), { signal: this.#over.signal });
     if (leftMs !== null && leftMs < timeOuts.statementMs)
       this.#timers.push(setTimeout(() => this.#stop(stoppedBy("window", "The window ended.")), leftMs));
@@ -73,10 +74,11 @@ class Watch {
     const sent = this.#connections.session.run(statement, timeOuts);
     const watching = this.#watch().catch((error: unknown) => this.#stop(failure(describeError(error))));
     const result = await sent.then(
-      (warnings) => ({ ending: null, warnings }),
+      (answer) => ({ ending: null, ...answer }),
       (error: unknown) => ({
         ending: this.#stoppedBy ?? this.#explain(error, performance.now() - startedMs),
         warnings: [],
+        row: null,
       }),
     );
     const durationMs = performance.now() - startedMs;

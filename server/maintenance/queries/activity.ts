@@ -11,10 +11,15 @@ const TIMEOUT_MS = 5000;
 /** pg_blocking_pids is expensive, and a queue of hundreds can form behind one ALTER TABLE. */
 const MOST_WAITERS = 10;
 
+/** Once its scan is over, a build may go on without saying how far it is. */
+const UNFINISHED_SCAN = sql`nullif(blocks_done, blocks_total)::float8 / nullif(blocks_total, 0)`;
+
+/** HNSW loads its rows as it scans, and counts only blocks. GiST, SP-GiST and others name no phase of their own. */
 const PROGRESS = sql`
   SELECT phase, CASE WHEN phase LIKE 'waiting%' THEN lockers_done::float8 / nullif(lockers_total, 0)
       WHEN phase LIKE '%scanning%' THEN blocks_done::float8 / nullif(blocks_total, 0)
-      WHEN phase LIKE '%loading%' THEN tuples_done::float8 / nullif(tuples_total, 0) END AS fraction
+      WHEN phase ~ '^building index($|: (loading|merging|assigning))'
+        THEN coalesce(tuples_done::float8 / nullif(tuples_total, 0), ${UNFINISHED_SCAN}) END AS fraction
   FROM pg_stat_progress_create_index WHERE pid = own.pid
   UNION ALL
   SELECT phase, CASE phase WHEN 'scanning heap' THEN heap_blks_scanned WHEN 'vacuuming heap' THEN heap_blks_vacuumed END::float8

@@ -33,6 +33,12 @@ interface TimeOuts {
   lockMs: number;
 }
 
+export interface Answer {
+  warnings: string[];
+  /** Of a script, the last row that any of its statements gave. */
+  row: unknown;
+}
+
 /** The only connection that changes anything on a watched server. */
 export interface MaintenanceSession extends OpenSession {
   login: LoginFacts;
@@ -43,8 +49,8 @@ export interface MaintenanceSession extends OpenSession {
   endIfFrozen(): Promise<void>;
   /** Shows every other Leafwatch that this server is taken, until the session ends. */
   occupy(): Promise<void>;
-  /** Outside a transaction, as CONCURRENTLY and VACUUM demand. Gives the server's warnings. */
-  run(statement: string, timeOuts: TimeOuts): Promise<string[]>;
+  /** Outside a transaction, as CONCURRENTLY and VACUUM demand. */
+  run(statement: string, timeOuts: TimeOuts): Promise<Answer>;
   cancel(): Promise<void>;
   hangUp(): void;
 }
@@ -148,8 +154,8 @@ export async function openMaintenanceSession(
         await client.query(settings(timeOuts).text);
         if (!isKeptBusy) await endIfFrozen();
         warnings = [];
-        await client.query(`/* leafwatch */ ${statement}`);
-        return warnings;
+        const results = [await client.query(`/* leafwatch */ ${statement}`)].flat();
+        return { warnings, row: results.flatMap(({ rows }) => rows).at(-1) };
       } catch (error) {
         throw endsSession(error) ? new ConnectionLost(error, true) : error;
       }

@@ -1,18 +1,19 @@
 import { audit } from "../../audit/store.ts";
 import { lockClusters } from "../../clusters/store/locks.ts";
 import type { OperationKind } from "../../findings/model.ts";
+import type { WatchedIndex } from "../../indexes/model.ts";
 import type { Page } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { fromJson, toIso } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
+import { type StepTiming, timingsOf } from "../builds/duration.ts";
 import type {
   Operation,
   OperationPreview,
   OperationQuery,
   OperationRequest,
   OperationSummary,
-  Step,
 } from "../model/operation.ts";
 
 // Operations as users ask for them and see them. What a worker does to one is in claims.ts.
@@ -149,14 +150,28 @@ export async function refuseWhileOperating(tx: Queries, serverId: number): Promi
     });
 }
 
-export async function readRecentSteps(db: Queries, serverId: number, kind: OperationKind): Promise<Step[]> {
-  const rows = await db.operation.findMany({
-    where: { serverId, kind, status: { in: ["succeeded", "stopped"] } },
-    select: { preview: true },
-    orderBy: { id: "desc" },
-    take: LEARNED_FROM,
-  });
-  return rows.flatMap(({ preview }) => fromJson<OperationPreview | null>(preview)?.steps ?? []);
+/** Newest first: the server's operations of that kind on that access method, and the index's own with its trial builds. */
+export async function readTimings(
+  db: Queries,
+  serverId: number,
+  { id, accessMethod, parent }: Pick<WatchedIndex, "id" | "accessMethod" | "parent">,
+  kind: OperationKind,
+): Promise<StepTiming[]> {
+  const newest = (where: Prisma.OperationWhereInput): Promise<{ id: number; preview: unknown }[]> =>
+    db.operation.findMany({
+      where: { serverId, status: { in: ["succeeded", "stopped", "cancelled"] }, ...where },
+      select: { id: true, preview: true },
+      orderBy: { id: "desc" },
+      take: LEARNED_FROM,
+    });
+  const own = { accessMethod, OR: [{ id: { in: [id, parent?.id ?? id] } }, { parentId: id }] };
+  const rows = [
+    ...(await newest({ kind, index: { accessMethod } })),
+    ...(await newest({ kind: { in: [kind, "trial-build"] }, index: own })),
+  ];
+  return [...new Map(rows.map((row) => [row.id, row.preview as OperationPreview | null]))]
+    .sort(([a], [b]) => b - a)
+    .flatMap(([, preview]) => (preview ? timingsOf(preview, accessMethod) : []));
 }
 
 export interface PendingCleanUp {

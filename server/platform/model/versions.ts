@@ -49,6 +49,16 @@ export function validatesOnRepeatedAttach(versionNumber: number): boolean {
   return versionNumber % 10_000 >= (firstMinors[majorOf(versionNumber)] ?? 0);
 }
 
+/** From 16, a member of a role may lack the right to SET ROLE to it. */
+export function canWithholdSetRole(versionNumber: number): boolean {
+  return majorOf(versionNumber) >= 16;
+}
+
+/** Before 14.3, CREATE INDEX ran part of an index's code outside a restricted operation (CVE-2022-1552). */
+export function confinesIndexFunctions(versionNumber: number): boolean {
+  return versionNumber >= 140_003;
+}
+
 export function hasMaintainPrivilege(versionNumber: number): boolean {
   return majorOf(versionNumber) >= 17;
 }
