@@ -26,6 +26,7 @@ export function bloatOf({ sizeBytes, rebuiltBytes }: Reading): number | null {
 export function workBytesOf(kind: OperationKind, step: Step, build: BuildFacts): number | null {
   const { tableBytes, before, after } = step;
   if (kind === "clean-pending-list") return before.pendingBytes;
+  if (kind === "summarize") return before.unsummarizedBytes ?? null;
   if (kind !== "rebuild") return totalOf([tableBytes, before.sizeBytes]);
   const copyBytes = after?.sizeBytes ?? copyBytesOf(before);
   return tableBytes === null || copyBytes === null ? null : buildWorkBytes(build, tableBytes, copyBytes);
