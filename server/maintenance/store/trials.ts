@@ -1,0 +1,24 @@
+import type { Queries } from "../../platform/store/store.ts";
+import type { BestState } from "../../sources/kinds/model.ts";
+import type { Step } from "../model/operation.ts";
+
+/** Adds each result to the best-known state of its index or partition, from which later snapshots predict. */
+export async function saveTrials(tx: Queries, indexId: number, steps: Step[]): Promise<void> {
+  const rows = steps.flatMap(({ quotedName, trial: result }) => {
+    if (!result) return [];
+    const { fileNode, fillFactorPercent, rebuiltBytes: sizeBytes, rebuiltMarginBytes, indexedRows: rows } = result;
+    const trial = { fileNode, sizeBytes, rows, marginBytes: rebuiltMarginBytes, atMs: Date.now() };
+    const state: BestState = {
+      ...{ fileNode, fillFactorPercent, sizeBytes, rows, valueBytes: null, isFresh: false },
+      trial: { ...trial, fillFactorPercent: fillFactorPercent ?? undefined },
+    };
+    return { name: quotedName, state };
+  });
+  if (rows.length === 0) return;
+  await tx.$executeRaw`
+    INSERT INTO index_states AS old (index_id, best_state)
+    SELECT i.id, given.state FROM jsonb_to_recordset(${JSON.stringify(rows)}::jsonb) AS given (name text, state jsonb)
+      JOIN indexes i ON ${indexId} IN (i.id, i.parent_id) AND i.dropped_at IS NULL AND i.structure::json ->> 'quotedName' = given.name
+    ON CONFLICT (index_id) DO UPDATE SET change_mark = NULL,
+      best_state = coalesce(old.best_state, excluded.best_state) || jsonb_build_object('trial', excluded.best_state -> 'trial')`;
+}
