@@ -39,6 +39,7 @@ import {
 } from "./store/claims.ts";
 import { auditOperation, getOperation } from "./store/operations.ts";
 import { readMaintenance, readPause } from "./store/settings.ts";
+import { saveTrials } from "./store/trials.ts";
 import { loadLogins, primaryOf } from "./stored-plan.ts";
 
 const HEARTBEAT_MS = 400;
@@ -193,6 +194,7 @@ export class StoringOperationSink implements OperationSink {
     const hasTakenEffect = this.preview?.steps.some(
       ({ after, status }) => after !== null || status === "done",
     );
+    await saveTrials(tx, operation.indexId, this.preview?.steps ?? []);
     if (hasTakenEffect || cleaned) await measureAgain(tx, operation);
   }
 }

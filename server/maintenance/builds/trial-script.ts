@@ -8,6 +8,8 @@ export interface TrialReadings {
   samplePages: number;
   /** The sum of the squared differences between the row counts of neighbouring sampled blocks. */
   squaredSteps: number;
+  /** The rows of the larger sample that meet the predicate. */
+  indexedRows: number;
   builds: { rows: number; sizeBytes: number; ms: number }[];
 }
 
@@ -75,7 +77,13 @@ BEGIN
       'sizeBytes', pg_relation_size(to_regclass('pg_temp.leafwatch_trial_index')));
     DROP INDEX pg_temp.leafwatch_trial_index;
   END LOOP;
-  RETURN jsonb_build_object('tablePages', table_pages, 'samplePages', sample_pages, 'squaredSteps', coalesce(squared_steps, 0), 'builds', builds);
+  IF i.indpred IS NOT NULL THEN
+    -- An index counts the rows, since a query would run the predicate without the restrictions of a build.
+    EXECUTE 'CREATE INDEX leafwatch_trial_index ON pg_temp.leafwatch_trial ((0)) WHERE ' || pg_get_expr(i.indpred, i.indrelid);
+    SELECT greatest(reltuples, 0) INTO row_count FROM pg_class WHERE oid = to_regclass('pg_temp.leafwatch_trial_index');
+  END IF;
+  RETURN jsonb_build_object('indexedRows', row_count,
+    'tablePages', table_pages, 'samplePages', sample_pages, 'squaredSteps', coalesce(squared_steps, 0), 'builds', builds);
 EXCEPTION WHEN query_canceled OR assert_failure OR OTHERS THEN
   RAISE USING ERRCODE = SQLSTATE, MESSAGE = CASE SQLSTATE
     WHEN '57014' THEN 'the trial build was cancelled'

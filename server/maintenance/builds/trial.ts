@@ -5,7 +5,7 @@ import { Z_95 } from "../../sources/rows/draw.ts";
 import type { TrialResult } from "../model/operation.ts";
 import type { TrialTable } from "./queries.ts";
 import type { TrialReadings } from "./trial-script.ts";
-import { type BuildFacts, buildWorkBytes, listsOf } from "./work.ts";
+import { type BuildFacts, buildWorkBytes, listsOf, optionOf } from "./work.ts";
 
 // Builds an index on two samples of its table's blocks, and draws a line through both sizes.
 
@@ -55,26 +55,36 @@ function unfilledPages(facts: BuildFacts, smallerBytes: number): number {
 }
 
 /** Null if the sample shows nothing of the index: it found no rows, or the index keeps its data outside its file. */
-export function trialResult(readings: TrialReadings, facts: BuildFacts): TrialResult | null {
-  const { tablePages, samplePages, squaredSteps, builds } = readings;
+export function trialResult(
+  readings: TrialReadings,
+  index: CatalogIndex,
+  facts: BuildFacts,
+): TrialResult | null {
+  const { tablePages, samplePages, squaredSteps, indexedRows, builds } = readings;
   const [smaller, larger] = builds;
   const share = tablePages === 0 ? 1 : samplePages / tablePages;
-  if (!smaller || !larger?.sizeBytes || (share < 1 && larger.rows === smaller.rows)) return null;
+  if (!smaller || !larger?.sizeBytes || (share < 1 && (larger.rows === smaller.rows || indexedRows === 0)))
+    return null;
   const { blockBytes } = facts;
   const tableRows = larger.rows / share;
   // How many times the step between the two builds is repeated to reach all rows.
   const steps = share === 1 ? 0 : (tableRows - larger.rows) / (larger.rows - smaller.rows);
   const stepBytes = Math.max(0, larger.sizeBytes - smaller.sizeBytes);
   const rebuiltBytes = blockBytes * Math.round((larger.sizeBytes + steps * stepBytes) / blockBytes);
-  const rowsError = (Z_95 * Math.sqrt(((1 - share) * squaredSteps) / 2)) / Math.max(1, larger.rows);
+  const countError = (Z_95 * Math.sqrt(((1 - share) * squaredSteps) / 2)) / Math.max(1, larger.rows);
+  const predicateError =
+    Z_95 * Math.sqrt((1 - share) * (1 / Math.max(1, indexedRows) - 1 / Math.max(1, larger.rows)));
   const lineError = BUILD_NOISE + ERROR_PER_DOUBLING * Math.log2(1 / share);
   const roundingBytes = steps * blockBytes * (1 + unfilledPages(facts, smaller.sizeBytes));
   const workBytes = buildWorkBytes(facts, samplePages * blockBytes, larger.sizeBytes);
   return {
     rebuiltBytes,
-    rebuiltMarginBytes: Math.round(rebuiltBytes * Math.hypot(rowsError, lineError) + roundingBytes),
+    rebuiltMarginBytes: Math.round(
+      rebuiltBytes * Math.hypot(countError, predicateError, lineError) + roundingBytes,
+    ),
     expectedMs: (larger.ms * buildWorkBytes(facts, tablePages * blockBytes, rebuiltBytes)) / workBytes,
     ...{ tableRows: Math.round(tableRows), sampledRows: larger.rows, sampledPercent: 100 * share },
-    ...{ buildMs: larger.ms, workBytes },
+    ...{ indexedRows: Math.round(indexedRows / share), buildMs: larger.ms, workBytes },
+    ...{ fileNode: index.fileNode, fillFactorPercent: optionOf(facts, "fillfactor") },
   };
 }

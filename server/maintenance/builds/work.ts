@@ -23,12 +23,16 @@ const ON_DISK_SLOWDOWN = 4;
 /** k-means compares each sampled row with each centre about this often, over all of its rounds. */
 const K_MEANS_PASSES = 10;
 
-function optionOf({ options }: BuildFacts, name: string, fallback: number): number {
-  return Number(options.find((option) => option.startsWith(`${name}=`))?.slice(name.length + 1)) || fallback;
+export function optionOf({ options }: BuildFacts, name: string): number | null {
+  return Number(options.find((option) => option.startsWith(`${name}=`))?.slice(name.length + 1)) || null;
 }
 
 export function listsOf(facts: BuildFacts): number {
-  return optionOf(facts, "lists", 100);
+  return optionOf(facts, "lists") ?? 100;
+}
+
+function linksOf(facts: BuildFacts): number {
+  return optionOf(facts, "m") ?? 16;
 }
 
 function vectorBytesOf({ vectorBytes }: BuildFacts): number {
@@ -43,7 +47,7 @@ function rowsIn(bytes: number, rowBytes: number, { blockBytes }: BuildFacts): nu
 
 /** An HNSW index of that size: a row has its vector, and 2m links on the lowest layer and m on the few above. */
 export function graphOf(facts: BuildFacts, copyBytes: number): { rows: number; memoryBytes: number } {
-  const m = optionOf(facts, "m", 16);
+  const m = linksOf(facts);
   const links = 2 * m + m / (m - 1);
   const rows = rowsIn(copyBytes, vectorBytesOf(facts) + 88 + 6 * links, facts);
   return { rows, memoryBytes: rows * (vectorBytesOf(facts) + 170 + 16 * links) };
@@ -63,7 +67,7 @@ function graphWork(facts: BuildFacts, copyBytes: number): number {
   const { rows, memoryBytes } = graphOf(facts, copyBytes);
   const onDiskShare = memoryBytes > facts.memoryBytes ? 1 - facts.memoryBytes / memoryBytes : 0;
   const comparisons =
-    Math.log2(rows + 2) * (optionOf(facts, "ef_construction", 64) + 32) * optionOf(facts, "m", 16);
+    Math.log2(rows + 2) * ((optionOf(facts, "ef_construction") ?? 64) + 32) * linksOf(facts);
   return rows * comparisons * (1 + vectorBytesOf(facts) / 1000) * (1 + (ON_DISK_SLOWDOWN - 1) * onDiskShare);
 }
 

@@ -72,8 +72,12 @@ export interface TrialResult {
   rebuiltBytes: number;
   rebuiltMarginBytes: number;
   expectedMs: number;
-  /** Live rows, as the sample implies. */
+  /** Live rows as the sample implies, and those of them that meet the index's predicate. */
   tableRows: number;
+  indexedRows: number;
+  /** The index's file and its own `fillfactor` at the time. */
+  fileNode: number;
+  fillFactorPercent: number | null;
   /** These four are of the larger sample. The percentage is of the table's pages. */
   sampledRows: number;
   sampledPercent: number;

@@ -102,7 +102,8 @@ export async function runStep(
   };
   const { ending, durationMs, waitedMs, warnings, row } = await runWatched(connections, guarded, signal);
   Object.assign(step, { status: ending ? "interrupted" : "done", durationMs, waitedMs });
-  if (!ending && trial) step.trial = trialResult((row as { readings: TrialReadings }).readings, task.build);
+  if (!ending && trial)
+    step.trial = trialResult((row as { readings: TrialReadings }).readings, task.index, task.build);
   else if (!ending) {
     // The work is done, and stays done if the server goes away before these two answers.
     step.after = sizeOnly(await sizeByName(connections, intent).catch(() => null));

@@ -6,7 +6,13 @@ import type { Step } from "../model/operation.ts";
 export async function saveTrials(tx: Queries, indexId: number, steps: Step[]): Promise<void> {
   const rows = steps.flatMap(({ quotedName, trial: result }) => {
     if (!result) return [];
-    const { fileNode, fillFactorPercent, rebuiltBytes: sizeBytes, rebuiltMarginBytes, indexedRows: rows } = result;
+    const {
+      fileNode,
+      fillFactorPercent,
+      rebuiltBytes: sizeBytes,
+      rebuiltMarginBytes,
+      indexedRows: rows,
+    } = result;
     const trial = { fileNode, sizeBytes, rows, marginBytes: rebuiltMarginBytes, atMs: Date.now() };
     const state: BestState = {
       ...{ fileNode, fillFactorPercent, sizeBytes, rows, valueBytes: null, isFresh: false },

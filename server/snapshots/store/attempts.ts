@@ -116,7 +116,8 @@ async function saveMeasured(tx: Queries, attempts: Attempt[]): Promise<void> {
       scan_ms = excluded.scan_ms, figures = excluded.figures, unchanged_at = NULL,
       change_mark = excluded.change_mark, table_writes = excluded.table_writes,
       best_bytes_per_row = least(old.best_bytes_per_row, excluded.best_bytes_per_row),
-      best_state = coalesce(excluded.best_state, old.best_state),
+      -- A trial build may have ended since this run read the state.
+      best_state = coalesce(excluded.best_state || jsonb_strip_nulls(jsonb_build_object('trial', old.best_state -> 'trial')), old.best_state),
       -- An implied density is no point on the same line as a measured one.
       recent_density_percents = CASE WHEN excluded.figures -> 'is_density_implied' IS DISTINCT FROM old.figures -> 'is_density_implied'
         THEN excluded.recent_density_percents ELSE (old.recent_density_percents || excluded.recent_density_percents)

@@ -4,6 +4,7 @@ import { alignUp } from "../rows/packing.ts";
 import { bytesByBestState, nextBestState } from "./best-state.ts";
 import { hashPages } from "./hash.ts";
 import type { BestState, IndexedRows, KindFacts, Prediction, Range } from "./model.ts";
+import { bytesByTrial } from "./trial-state.ts";
 import { hnswPages, ivfflatPages } from "./vectors.ts";
 
 // Chooses between arithmetic and the best-known state, and says which it was.
@@ -33,6 +34,8 @@ const CAVEATS = {
   bestState:
     "Estimated against the fewest bytes per live row that this index has had. That misses older bloat, and counts rows that have gained keys as bloat.",
   sinceRebuild: "Estimated against the bytes per live row that this index had after its last rebuild.",
+  trial: "Predicted by a trial build on a sample of the table.",
+  sinceTrial: "Estimated against the bytes per live row that an earlier trial build found.",
   firstSeen: `Leafwatch has no earlier state of this index to compare its bytes per live row with, so its bloat is not known. ${MEASURE}`,
   noWorse: `Its bytes per live row are not clearly above the fewest that it has had, but it may have been bloated then. ${MEASURE}`,
   uncounted:
@@ -77,6 +80,13 @@ export function predict(
   });
   if (sizeBytes <= SMALLEST_PAGES * blockBytes)
     return result("arithmetic", sized({ least: sizeBytes, most: sizeBytes }, sizeBytes, blockBytes));
+  const byTrial = stored?.trial && bytesByTrial(stored.trial, facts, indexed);
+  if (byTrial && !byTrial.isScaled)
+    return result("trial build", {
+      ...sized(byTrial, sizeBytes, blockBytes),
+      source: "rows",
+      caveat: CAVEATS.trial,
+    });
   if (!indexed || !bestState || !Number.isFinite(indexed.rows.most))
     return result(null, { caveat: CAVEATS.uncounted });
   const answer = (method: Prediction["method"], range: Range, caveat: string): Prediction =>
@@ -91,6 +101,8 @@ export function predict(
   const isSettled = ({ least, most }: Range): boolean =>
     least >= sizeBytes || most - least <= SMALLEST_PAGES * blockBytes || isAnswer(least, most, sizeBytes);
   if (formula && isSettled(formula)) return answer("arithmetic", formula, CAVEATS.arithmetic);
+
+  if (byTrial) return answer("trial build", byTrial, CAVEATS.sinceTrial);
 
   const byBest = bytesByBestState(bestState, facts, indexed);
   const fewest = formula?.least ?? 0;

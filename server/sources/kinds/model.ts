@@ -58,6 +58,17 @@ export interface IndexedRows {
   keySizes: { bytes: number; share: number }[] | null;
 }
 
+/** What a trial build predicted of a rebuild, and for how many live rows. */
+export interface TrialState {
+  fileNode: number;
+  /** Absent unless the index sets one. */
+  fillFactorPercent?: number;
+  sizeBytes: number;
+  marginBytes: number;
+  rows: number;
+  atMs: number;
+}
+
 /** The state in which an index's file had the fewest bytes per live row. It is stored as it is. */
 export interface BestState {
   fileNode: number;
@@ -68,6 +79,8 @@ export interface BestState {
   valueBytes: number | null;
   /** It is no worse than the file was when first seen after a rebuild, so it is known to be healthy. */
   isFresh: boolean;
+  /** The last trial build. Only an operation writes it, and the store keeps it through every snapshot. */
+  trial?: TrialState;
 }
 
 export interface WantedIndex {
@@ -82,7 +95,7 @@ export interface Prediction {
   /** `caveat` says which method was used, or why there is no `rebuiltBytes`. */
   figures: Figures;
   /** Null if neither gave an answer. */
-  method: "arithmetic" | "best state" | null;
+  method: "arithmetic" | "trial build" | "best state" | null;
   /** To be stored, and passed in next time. */
   bestState: BestState | null;
 }

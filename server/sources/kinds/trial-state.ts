@@ -14,15 +14,15 @@ const MOST_GROWTH = 4;
 export function bytesByTrial(
   trial: TrialState,
   facts: KindFacts,
-  indexed: IndexedRows,
+  indexed: IndexedRows | null,
 ): (Range & { isScaled: boolean }) | null {
   const { fileNode, fillFactorPercent, sizeBytes, marginBytes, rows, atMs } = trial;
   if (fileNode !== facts.fileNode || fillFactorPercent !== facts.options.fillfactor) return null;
-  const { least, most } = indexed.rows;
+  const { least, most } = indexed?.rows ?? { least: 0, most: Number.POSITIVE_INFINITY };
   const isSame = least <= (1 + SAME_ROWS_SHARE) * rows && most >= (1 - SAME_ROWS_SHARE) * rows;
   if (isSame && Date.now() - atMs < RECENT_MS)
     return { least: Math.max(0, sizeBytes - marginBytes), most: sizeBytes + marginBytes, isScaled: false };
-  if (least > MOST_GROWTH * rows || !Number.isFinite(most)) return null;
+  if (!indexed || least > MOST_GROWTH * rows || !Number.isFinite(most)) return null;
   const state = { fileNode, fillFactorPercent: null, sizeBytes, rows, valueBytes: null, isFresh: true };
   const scaled = bytesByBestState(state, facts, indexed);
   const share = Math.min(1, marginBytes / sizeBytes);
