@@ -38,6 +38,9 @@
 /* A posting tree's size is taken from this many of its leaves. */
 #define LINKED_LEAVES 8
 
+/* Added to a rounding, and taken off in the end, so that one near zero has its chance of being checked. */
+#define ROUNDING_PAD_BYTES (BLCKSZ / 4)
+
 /* Between a gap in a posting tree and one in a half-full entry page. */
 #define PENDING_ROW_BYTES 3
 #define PENDING_KEY_BITS (1 << 22)
@@ -47,7 +50,7 @@
 #define ROW_MEMORY_BYTES 8.5
 #define PARALLEL_BUILD_MEMORY_KB (64 * 1024)
 
-#define MODEL_MARGIN 0.04
+#define MODEL_MARGIN 0.025
 
 enum
 {
@@ -55,10 +58,13 @@ enum
 	PENDING_PAGES, PENDING_TUPLES, DELETED_PAGES, UNUSED_PAGES
 };
 
-/* The sums.  The last is of lists whose rows lie far apart, or far from those of the key before. */
+/*
+ * The sums.  A list is scattered if its rows lie far from the first of the key
+ * before, and a key is local if its own lie close together.
+ */
 enum
 {
-	OTHER_BYTES, ENTRY_LEAF_USED_BYTES, LIST_BYTES, LIST_KEY_BYTES, SCATTERED_LIST_BYTES
+	OTHER_BYTES, ENTRY_LEAF_USED_BYTES, LIST_BYTES, LIST_KEY_BYTES, SCATTERED_LIST_BYTES, LOCAL_KEYS, POSTED_ROWS
 };
 
 /*
@@ -155,8 +161,7 @@ group_room(int group, double key_bytes, double gap_bytes)
 	if (group == LAST_LEAVES)
 		return tree_room(gap_bytes);
 
-	/* A page more, which predict takes off, so that a rounding near zero has its chance of being checked. */
-	return BLCKSZ + tree_room(gap_bytes) - leaf_room(gap_bytes);
+	return ROUNDING_PAD_BYTES + tree_room(gap_bytes) - leaf_room(gap_bytes);
 }
 
 /* For rows at random.  A gap takes a byte more each time it passes 7 bits: at 1, 8, 1,024 and 131,072 blocks. */
@@ -326,6 +331,7 @@ read_entry_leaf(Relation index, const ScannedPage *scanned, PageFacts *facts)
 	GinReader  *reader = facts->state;
 	ItemPointerData *rows = reader->rows;
 	ItemPointerData previous = {0};
+	double		near_blocks = 1 + reader->table_pages / 64.0;
 
 	facts->sums[ENTRY_LEAF_USED_BYTES] = facts->capacity_bytes - facts->free_bytes;
 	for (int offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(scanned->page); offset++)
@@ -342,7 +348,9 @@ read_entry_leaf(Relation index, const ScannedPage *scanned, PageFacts *facts)
 		room = add_rows(facts, list_group(count), GinGetPostingOffset(tuple), gap_bytes_of(rows, count), rows, count);
 		facts->sums[LIST_BYTES] += room;
 		facts->sums[LIST_KEY_BYTES] += list_room(GinGetPostingOffset(tuple), 0);
-		if (blocks_between(&previous, &rows[count - 1]) > reader->table_pages / 64.0)
+		facts->sums[LOCAL_KEYS] += blocks_between(&rows[0], &rows[count - 1]) <= near_blocks;
+		facts->sums[POSTED_ROWS] += count;
+		if (blocks_between(&previous, &rows[count - 1]) > near_blocks)
 			facts->sums[SCATTERED_LIST_BYTES] += room;
 		previous = rows[0];
 	}
@@ -354,6 +362,7 @@ read_posting_leaf(Relation index, const ScannedPage *scanned, PageFacts *facts)
 	ItemPointerData *rows = ((GinReader *) facts->state)->rows;
 	int			count = decode_leaf(index, scanned, rows);
 
+	facts->sums[POSTED_ROWS] = count;
 	add_rows(facts, GinPageRightMost(scanned->page) ? LAST_LEAVES : INNER_LEAVES, 0, gap_bytes_of(rows, count), rows, count);
 }
 
@@ -473,15 +482,13 @@ total_of(const IndexTotals *totals, int first_group, int last_group)
 	return total;
 }
 
-/* A row's key is new about as often as a row of the tree is alone with its key (Good and Turing). */
+/* Keys that recur all over the table are in the tree by now.  Local ones keep coming at the rate that they have. */
 static double
 pending_bytes(const IndexTotals *totals)
 {
 	const GroupTotals *first = &totals->groups[PENDING_FIRST_ROWS];
 	double		rows = total_of(totals, PENDING_FIRST_ROWS, PENDING_LATER_ROWS).rows;
-	double		lone_share = (1 + totals->groups[SINGLE_ROW_LISTS].rows) /
-		(1 + total_of(totals, SINGLE_ROW_LISTS, LAST_LEAVES).rows);
-	double		new_keys = Min(first->rows, rows * lone_share);
+	double		new_keys = Min(first->rows, rows * (1 + totals->sums[LOCAL_KEYS]) / (1 + totals->sums[POSTED_ROWS]));
 
 	return (new_keys > 0 ? first->bytes * new_keys / first->rows : 0) + (rows - new_keys) * PENDING_ROW_BYTES;
 }
@@ -489,7 +496,7 @@ pending_bytes(const IndexTotals *totals)
 static double
 rounding_bytes(const GroupTotals *group)
 {
-	return group->bytes - BLCKSZ * group->entries;
+	return group->bytes - ROUNDING_PAD_BYTES * group->entries;
 }
 
 /* The planner would also ask whether the index's expressions are safe in parallel, by running parts of them. */
