@@ -19,6 +19,7 @@
 #include "miscadmin.h"
 #include "optimizer/paths.h"
 #include "port/pg_bitutils.h"
+#include "utils/hsearch.h"
 #include "utils/rel.h"
 
 #include "compat.h"
@@ -41,9 +42,8 @@
 /* Added to a rounding, and taken off in the end, so that one near zero has its chance of being checked. */
 #define ROUNDING_PAD_BYTES (BLCKSZ / 4)
 
-/* Between a gap in a posting tree and one in a half-full entry page. */
-#define PENDING_ROW_BYTES 3
-#define PENDING_KEY_BITS (1 << 22)
+/* Twice the tuples of a pending list at its default limit.  Keys past these count as new each time. */
+#define MOST_PENDING_KEYS 400000
 
 /* What a build holds in memory until it writes a batch. */
 #define KEY_MEMORY_BYTES 116
@@ -58,13 +58,10 @@ enum
 	PENDING_PAGES, PENDING_TUPLES, DELETED_PAGES, UNUSED_PAGES
 };
 
-/*
- * The sums.  A list is scattered if its rows lie far from the first of the key
- * before, and a key is local if its own lie close together.
- */
+/* The sums.  A list is scattered if its rows lie far from the first of the key before. */
 enum
 {
-	OTHER_BYTES, ENTRY_LEAF_USED_BYTES, LIST_BYTES, LIST_KEY_BYTES, SCATTERED_LIST_BYTES, LOCAL_KEYS, POSTED_ROWS
+	OTHER_BYTES, ENTRY_LEAF_USED_BYTES, LIST_BYTES, LIST_KEY_BYTES, SCATTERED_LIST_BYTES
 };
 
 /*
@@ -75,7 +72,7 @@ enum
 enum
 {
 	SINGLE_ROW_LISTS, SHORT_LISTS, MEDIUM_LISTS, LONG_LISTS,
-	INNER_LEAVES, LAST_LEAVES, ADDED_ROUNDING, TAKEN_ROUNDING, PENDING_FIRST_ROWS, PENDING_LATER_ROWS
+	INNER_LEAVES, LAST_LEAVES, ADDED_ROUNDING, TAKEN_ROUNDING, PENDING_ROWS
 };
 
 /* The details of an entry. */
@@ -89,8 +86,15 @@ typedef struct GinReader
 	Relation	table;
 	BlockNumber table_pages;
 	ItemPointerData *rows;		/* room for those of LINKED_LEAVES pages */
-	uint8	   *pending_keys;	/* a bit for each hash value that was seen */
+	HTAB	   *pending_keys;	/* NULL until one is met */
 } GinReader;
+
+typedef struct PendingKey
+{
+	uint32		hash;
+	ItemPointerData last_row;
+	double		gap_bytes;
+} PendingKey;
 
 /* The pending list is taken from here, where no sample can miss it. */
 static void
@@ -194,12 +198,18 @@ row_number(const ItemPointerData *row)
 }
 
 static int
+varbyte_bytes(uint64 gap)
+{
+	return 1 + pg_leftmost_one_pos64(gap | 1) / 7;
+}
+
+static int
 gap_bytes_of(const ItemPointerData *rows, int count)
 {
 	int			bytes = 0;
 
 	for (int at = 1; at < count; at++)
-		bytes += 1 + pg_leftmost_one_pos64((row_number(&rows[at]) - row_number(&rows[at - 1])) | 1) / 7;
+		bytes += varbyte_bytes(row_number(&rows[at]) - row_number(&rows[at - 1]));
 	return bytes;
 }
 
@@ -348,8 +358,6 @@ read_entry_leaf(Relation index, const ScannedPage *scanned, PageFacts *facts)
 		room = add_rows(facts, list_group(count), GinGetPostingOffset(tuple), gap_bytes_of(rows, count), rows, count);
 		facts->sums[LIST_BYTES] += room;
 		facts->sums[LIST_KEY_BYTES] += list_room(GinGetPostingOffset(tuple), 0);
-		facts->sums[LOCAL_KEYS] += blocks_between(&rows[0], &rows[count - 1]) <= near_blocks;
-		facts->sums[POSTED_ROWS] += count;
 		if (blocks_between(&previous, &rows[count - 1]) > near_blocks)
 			facts->sums[SCATTERED_LIST_BYTES] += room;
 		previous = rows[0];
@@ -362,7 +370,6 @@ read_posting_leaf(Relation index, const ScannedPage *scanned, PageFacts *facts)
 	ItemPointerData *rows = ((GinReader *) facts->state)->rows;
 	int			count = decode_leaf(index, scanned, rows);
 
-	facts->sums[POSTED_ROWS] = count;
 	add_rows(facts, GinPageRightMost(scanned->page) ? LAST_LEAVES : INNER_LEAVES, 0, gap_bytes_of(rows, count), rows, count);
 }
 
@@ -409,25 +416,52 @@ add_rounding(Relation index, const ScannedPage *scanned, PageFacts *facts)
 	return true;
 }
 
-/* Each tuple is one key of one row.  Only the first with its key can need a new entry. */
+static double
+key_room(double key_bytes, double gap_bytes)
+{
+	return key_bytes + LIST_HEADER_BYTES + gap_bytes <= GinMaxItemSize ?
+		list_room(key_bytes, gap_bytes) : entry_room(key_bytes, key_bytes) + tree_room(gap_bytes);
+}
+
+/* What a tuple, which is one key of one row, would add to an index of the pending list alone. */
+static double
+pending_room(HTAB *keys, IndexTuple tuple)
+{
+	Size		key_bytes = IndexTupleSize(tuple);
+	uint32		hash = hash_bytes((uint8 *) &tuple->t_info, key_bytes - sizeof(ItemPointerData));
+	bool		found;
+	PendingKey *key = hash_search(keys, &hash, hash_get_num_entries(keys) < MOST_PENDING_KEYS ? HASH_ENTER : HASH_FIND, &found);
+	double		before = 0;
+	double		gap_bytes = 0;
+
+	if (found)
+	{
+		/* Sessions append in any order, and a build would sort the rows. */
+		uint64		one = row_number(&key->last_row);
+		uint64		other = row_number(&tuple->t_tid);
+
+		before = key_room(key_bytes, key->gap_bytes);
+		gap_bytes = key->gap_bytes + varbyte_bytes(Max(one, other) - Min(one, other));
+	}
+	if (key != NULL)
+		*key = (PendingKey) {hash, tuple->t_tid, gap_bytes};
+	return key_room(key_bytes, gap_bytes) - before;
+}
+
 static void
 read_pending(Relation index, const ScannedPage *scanned, PageFacts *facts)
 {
 	GinReader  *reader = facts->state;
+	HASHCTL		options = {.keysize = sizeof(uint32),.entrysize = sizeof(PendingKey),.hcxt = CurrentMemoryContext};
 
 	if (reader->pending_keys == NULL)
-		reader->pending_keys = palloc0(PENDING_KEY_BITS / BITS_PER_BYTE);
+		reader->pending_keys = hash_create("pending keys", 1024, &options, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	for (int offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(scanned->page); offset++)
 	{
 		IndexTuple	tuple = tuple_at(index, scanned, offset);
-		uint32		bit = hash_bytes((uint8 *) &tuple->t_info, IndexTupleSize(tuple) - sizeof(ItemPointerData)) % PENDING_KEY_BITS;
-		uint8	   *seen = &reader->pending_keys[bit / BITS_PER_BYTE];
-		Entry		entry = {PENDING_LATER_ROWS, 1, PENDING_ROW_BYTES};
 
-		if ((*seen & 1 << bit % BITS_PER_BYTE) == 0)
-			entry = (Entry) {PENDING_FIRST_ROWS, 1, list_room(IndexTupleSize(tuple), 0)};
-		*seen |= 1 << bit % BITS_PER_BYTE;
-		leafwatch_add_entry(facts, entry, &tuple->t_tid);
+		/* A row that fits its key's padding must still be counted. */
+		leafwatch_add_entry(facts, (Entry) {PENDING_ROWS, 1, fmax(pending_room(reader->pending_keys, tuple), 0.1)}, &tuple->t_tid);
 	}
 }
 
@@ -482,15 +516,14 @@ total_of(const IndexTotals *totals, int first_group, int last_group)
 	return total;
 }
 
-/* Keys that recur all over the table are in the tree by now.  Local ones keep coming at the rate that they have. */
+/* Pending rows take no more than by themselves, and about no more each than the rows in the tree. */
 static double
-pending_bytes(const IndexTotals *totals)
+pending_bytes(const IndexTotals *totals, double posted_bytes)
 {
-	const GroupTotals *first = &totals->groups[PENDING_FIRST_ROWS];
-	double		rows = total_of(totals, PENDING_FIRST_ROWS, PENDING_LATER_ROWS).rows;
-	double		new_keys = Min(first->rows, rows * (1 + totals->sums[LOCAL_KEYS]) / (1 + totals->sums[POSTED_ROWS]));
+	const GroupTotals *pending = &totals->groups[PENDING_ROWS];
+	double		posted_rows = total_of(totals, SINGLE_ROW_LISTS, LAST_LEAVES).rows;
 
-	return (new_keys > 0 ? first->bytes * new_keys / first->rows : 0) + (rows - new_keys) * PENDING_ROW_BYTES;
+	return posted_rows > 0 ? Min(pending->bytes, posted_bytes * pending->rows / posted_rows) : pending->bytes;
 }
 
 static double
@@ -560,15 +593,19 @@ predict(Relation index, void *state, const IndexTotals *totals)
 	double		lists = total_of(totals, SINGLE_ROW_LISTS, LONG_LISTS).bytes;
 	double		trees = total_of(totals, INNER_LEAVES, LAST_LEAVES).bytes +
 		rounding_bytes(&totals->groups[ADDED_ROUNDING]) - rounding_bytes(&totals->groups[TAKEN_ROUNDING]);
-	double		pending = pending_bytes(totals);
 	double		growth = lists > 0 && !builds_in_parallel(state) ? growth_after_first_batch(totals) : 1;
 	double		batched = growth > 1 ? lists * totals->sums[SCATTERED_LIST_BYTES] / totals->sums[LIST_BYTES] : 0;
 	double		saved = batched > 0 ? batched * (1 - batched_share(totals, growth)) : 0;
-	double		pages = (lists - saved + Max(trees, 0) + pending + totals->sums[OTHER_BYTES]) / BLCKSZ;
+	double		posted = lists - saved + Max(trees, 0) + totals->sums[OTHER_BYTES];
+	double		pending = pending_bytes(totals, posted);
+	double		pages = (posted + pending) / BLCKSZ;
+
+	/* Where the tree has rows too, there is no knowing which of the pending keys it has. */
+	double		pending_margin = Min(0.3 * pending, posted);
 
 	return (Prediction) {
 		.pages = 1 + Max(pages, 1),
-		.margin_pages = MODEL_MARGIN * pages + (Max(saved, 0.15 * batched) + 0.3 * pending) / BLCKSZ,
+		.margin_pages = MODEL_MARGIN * pages + (Max(saved, 0.15 * batched) + pending_margin) / BLCKSZ,
 	};
 }
 
