@@ -50,7 +50,10 @@
 #define ROW_MEMORY_BYTES 8.5
 #define PARALLEL_BUILD_MEMORY_KB (64 * 1024)
 
+/* Of the whole, of the lists that are written in batches, and of the pending list, whose keys the tree may have. */
 #define MODEL_MARGIN 0.025
+#define BATCHED_MARGIN 0.15
+#define PENDING_MARGIN 0.3
 
 enum
 {
@@ -600,12 +603,9 @@ predict(Relation index, void *state, const IndexTotals *totals)
 	double		pending = pending_bytes(totals, posted);
 	double		pages = (posted + pending) / BLCKSZ;
 
-	/* Where the tree has rows too, there is no knowing which of the pending keys it has. */
-	double		pending_margin = Min(0.3 * pending, posted);
-
 	return (Prediction) {
 		.pages = 1 + Max(pages, 1),
-		.margin_pages = MODEL_MARGIN * pages + (Max(saved, 0.15 * batched) + pending_margin) / BLCKSZ,
+		.margin_pages = MODEL_MARGIN * pages + (Max(saved, BATCHED_MARGIN * batched) + PENDING_MARGIN * pending) / BLCKSZ,
 	};
 }
 

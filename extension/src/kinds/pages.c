@@ -54,7 +54,7 @@ leafwatch_item_at(Relation index, const ScannedPage *scanned, OffsetNumber offse
 	PageHeader	header = (PageHeader) scanned->page;
 	ItemId		item;
 
-	if (offset < FirstOffsetNumber || offset > Min(PageGetMaxOffsetNumber(scanned->page), MaxOffsetNumber - SizeOfPageHeaderData / sizeof(ItemIdData)))
+	if (offset < FirstOffsetNumber || offset > PageGetMaxOffsetNumber(scanned->page) || header->pd_lower > BLCKSZ)
 		leafwatch_report_damage(index, scanned->block, "It refers to a line pointer that it does not have.");
 	item = PageGetItemId(scanned->page, offset);
 	if (ItemIdGetOffset(item) < header->pd_lower || ItemIdGetOffset(item) != MAXALIGN(ItemIdGetOffset(item)) ||
