@@ -6,8 +6,12 @@ import { type Capabilities, lacksNewFiles } from "./capabilities.ts";
 
 /** What each version adds, oldest first. The last is the one that this release comes with. */
 const ADDITIONS = {
-  "1.1": "measures tables and their TOAST tables with no right to read them, and counts their dead tuples",
+  "1.1":
+    "measures tables and their TOAST tables with no right to read them, counts their dead tuples, and predicts the size after rebuild of other kinds of index than B-tree",
 };
+
+/** Those that came after 1.0, and need a grant. */
+export const LATER_FUNCTIONS = ["leafwatch_table", "leafwatch_predict"];
 
 export const EXTENSION_VERSION = Object.keys(ADDITIONS).at(-1) as string;
 
@@ -43,15 +47,15 @@ function whatIsLeft(capabilities: Capabilities): Advice | null {
     return { summary, fix: INSTALL, commands: [] };
   }
   // A role that was granted the functions one by one has not got the new ones.
-  if (capabilities.readPath === null || capabilities.scansTables) return null;
+  if (capabilities.readPath === null || (capabilities.scansTables && capabilities.predictsKinds)) return null;
   const { quotedRole } = capabilities;
   return {
-    summary: `Role ${quotedRole} may not call the function that measures tables.`,
+    summary: `Role ${quotedRole} may not call all of the functions that version ${version} added.`,
     fix: "Run this as a superuser. It grants no right to read any table.",
     commands: [
       {
         language: "sql",
-        text: `GRANT EXECUTE ON FUNCTION ${quotedSchema}.leafwatch_table TO ${quotedRole};`,
+        text: `GRANT EXECUTE ON FUNCTION ${LATER_FUNCTIONS.map((name) => `${quotedSchema}.${name}`).join(", ")} TO ${quotedRole};`,
       },
     ],
   };

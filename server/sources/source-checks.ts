@@ -2,7 +2,7 @@ import type { Check, Source } from "../clusters/model.ts";
 import { majorOf } from "../platform/model/versions.ts";
 import { type Capabilities, chooseScanner, type ExtensionName, isUsable } from "./capabilities.ts";
 import { setupScript } from "./estimate/setup-script.ts";
-import { updateCheck } from "./extension-update.ts";
+import { LATER_FUNCTIONS, updateCheck } from "./extension-update.ts";
 
 // What one database offers, and the commands that would unlock more. Leafwatch never runs them.
 
@@ -100,7 +100,7 @@ function missingGrants(capabilities: Capabilities, name: ExtensionName | undefin
   if (extension && !extension.mayUseSchema)
     grants.push(`GRANT USAGE ON SCHEMA ${extension.quotedSchema} TO ${quotedRole};`);
   if (name && extension && mayScanTables && !extension.mayExecute) {
-    const later = name === "leafwatch" && extension.version !== "1.0" ? ["leafwatch_table"] : [];
+    const later = name === "leafwatch" && extension.version !== "1.0" ? LATER_FUNCTIONS : [];
     const functions = [...FUNCTIONS[name], ...later]
       .map((one) => `${extension.quotedSchema}.${one}`)
       .join(", ");

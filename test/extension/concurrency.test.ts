@@ -12,6 +12,7 @@ const SCANS = [
   ["btree", "leafwatch_range_probe($1, random(), 10000, $2)"],
   ["hash", "leafwatch_pgstathashindex($1, $2)"],
   ["hash", "leafwatch_pages($1, 20, streaming => $2)"],
+  ["hash", "leafwatch_predict($1, streaming => $2)"],
 ];
 
 async function churn(client) {

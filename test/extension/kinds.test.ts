@@ -118,7 +118,7 @@ describe.each([18, 14])("PostgreSQL %i", (major) => {
     await expect(scanPages(client, "things_bloom")).rejects.toMatchObject({
       code: "42809",
       message: 'leafwatch_pages does not read bloom indexes, such as "things_bloom"',
-      hint: "It reads BRIN, GIN, GiST, hash and SP-GiST.",
+      hint: "It reads BRIN, GIN, GiST, hash and SP-GiST, and pgvector's HNSW and IVFFlat.",
     });
   });
 });

@@ -84,10 +84,10 @@ describe.each([18, 14])(
       ])
         expect(await costOf(client, call), call).toEqual({ dirtied: 0, walBytes: 0 });
       for (const kind of Object.keys(KINDS)) {
-        expect(await costOf(client, `leafwatch_pages('halved_${kind}')`), kind).toEqual({
-          dirtied: 0,
-          walBytes: 0,
-        });
+        for (const call of [`leafwatch_pages('halved_${kind}')`, `leafwatch_predict('halved_${kind}')`]) {
+          for (const reader of [client, onStandby])
+            expect(await costOf(reader, call), call).toEqual({ dirtied: 0, walBytes: 0 });
+        }
         expect(findings(await scanPages(onStandby, `halved_${kind}`))).toMatchObject({ access_method: kind });
       }
       expect(findings(await expectNoWrites(onStandby))).toEqual(findings(await expectNoWrites(client)));

@@ -74,10 +74,15 @@ async function upgradeFrom(installOldFiles: (server: TestServer) => Promise<void
     expect(report.checks.filter(({ status }) => status !== "ok")).toEqual([]);
     return {
       scansTables: capabilities.scansTables,
+      predictsKinds: capabilities.predictsKinds,
       ...report.checks.find(({ topic }) => topic === "update"),
     };
   }
-  const told = (fix: RegExp) => ({ scansTables: false, fix: expect.stringMatching(fix) });
+  const told = (fix: RegExp) => ({
+    scansTables: false,
+    predictsKinds: false,
+    fix: expect.stringMatching(fix),
+  });
 
   expect(await contact()).toMatchObject({
     ...told(/has the files of version 1\.0\. Install/),
@@ -94,7 +99,7 @@ async function upgradeFrom(installOldFiles: (server: TestServer) => Promise<void
   await expectMeasured();
   const { commands } = await contact();
   await server.query(commands[0].text);
-  expect(await contact()).toEqual({ scansTables: true });
+  expect(await contact()).toEqual({ scansTables: true, predictsKinds: true });
 
   const fresh = await server.createDatabase();
   await fresh.query("CREATE EXTENSION leafwatch");
