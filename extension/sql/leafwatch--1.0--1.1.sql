@@ -81,6 +81,43 @@ IS 'size after a rebuild of a GIN, GiST, hash, SP-GiST, HNSW or IVFFlat index, f
 REVOKE ALL ON FUNCTION leafwatch_predict FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION leafwatch_predict TO pg_stat_scan_tables;
 
+CREATE FUNCTION leafwatch_brin(
+    index regclass,
+    sample_ranges integer DEFAULT NULL,
+    seed bigint DEFAULT NULL,
+    table_pages integer DEFAULT NULL,
+    key_column integer DEFAULT NULL,
+    streaming boolean DEFAULT true,
+    OUT judged_column integer,
+    OUT read_percent double precision,
+    OUT read_margin double precision,
+    OUT summarized_read_percent double precision,
+    OUT rebuilt_read_percent double precision,
+    OUT multi_read_percent double precision,
+    OUT multi_opclass text,
+    OUT least_read_percent double precision,
+    OUT partly_read boolean,
+    OUT unsummarized_percent double precision,
+    OUT unsummarized_margin double precision,
+    OUT table_size bigint,
+    OUT pages_per_range bigint,
+    OUT sampled_ranges bigint,
+    OUT ranges_read bigint,
+    OUT visited_table_pages bigint,
+    OUT not_checked text,
+    OUT used_seed bigint,
+    OUT read_path text,
+    OUT pages_hit bigint,
+    OUT pages_read bigint,
+    OUT elapsed_ms double precision)
+AS 'MODULE_PATHNAME'
+LANGUAGE C PARALLEL RESTRICTED;
+
+COMMENT ON FUNCTION leafwatch_brin
+IS 'how much of its table a search through a BRIN index reads, and how little it could';
+REVOKE ALL ON FUNCTION leafwatch_brin FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION leafwatch_brin TO pg_stat_scan_tables;
+
 -- These two take text, and so a name, as pgstattuple's functions do.  A quoted literal now resolves to
 -- them, so it must mean what it did as a regclass: regclassin takes an OID too, which a cast does not.
 --

@@ -84,21 +84,31 @@ new_seed(void)
 }
 
 ScanRequest
-leafwatch_read_request(FunctionCallInfo fcinfo)
+leafwatch_read_seeded_request(FunctionCallInfo fcinfo)
 {
 	ScanRequest request = {
 		.relation_oid = PG_GETARG_OID(0),
-		.sample_pages = leafwatch_int_argument(fcinfo, 1, "sample_pages", 1, PG_INT32_MAX, 0),
 		.seed = PG_ARGISNULL(2) ? new_seed() : PG_GETARG_INT64(2),
-		.wanted_first = block_argument(fcinfo, 3, "first_block", 0, 0),
-		.wanted_pages = block_argument(fcinfo, 4, "block_count", 1, InvalidBlockNumber),
 		.streaming = PG_ARGISNULL(5) || PG_GETARG_BOOL(5),
 		.meter = leafwatch_start_meter(),
 	};
 
-	/* Pieces that share a seed must not share their draws. */
 	request.random.state = request.seed;
-	request.random.state = random_bits(&request.random) + request.wanted_first;
+	request.random.state = random_bits(&request.random);
+	return request;
+}
+
+ScanRequest
+leafwatch_read_request(FunctionCallInfo fcinfo)
+{
+	ScanRequest request = leafwatch_read_seeded_request(fcinfo);
+
+	request.sample_pages = leafwatch_int_argument(fcinfo, 1, "sample_pages", 1, PG_INT32_MAX, 0);
+	request.wanted_first = block_argument(fcinfo, 3, "first_block", 0, 0);
+	request.wanted_pages = block_argument(fcinfo, 4, "block_count", 1, InvalidBlockNumber);
+
+	/* Pieces that share a seed must not share their draws. */
+	request.random.state += request.wanted_first;
 	return request;
 }
 

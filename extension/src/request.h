@@ -52,6 +52,9 @@ typedef struct ScanRequest
 /* Checks the arguments, and starts the clock.  The relation must not be null. */
 extern ScanRequest leafwatch_read_request(FunctionCallInfo fcinfo);
 
+/* The same for a function that shares only the relation, the seed and streaming. */
+extern ScanRequest leafwatch_read_seeded_request(FunctionCallInfo fcinfo);
+
 /* An optional argument that must lie in a range. */
 extern int	leafwatch_int_argument(FunctionCallInfo fcinfo, int position, const char *name,
 								   int minimum, int maximum, int fallback);
