@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include <sys/socket.h>
+
 #include "access/detoast.h"
 #include "access/htup_details.h"
 #include "access/stratnum.h"
