@@ -31,7 +31,12 @@ function tableRows(facts: KindFacts): Range | null {
   // An empty table's count says nothing of later rows, and the counters may have been reset since they came.
   if (planned === null) return { least: liveRows, most: Number.POSITIVE_INFINITY };
   const believed = liveRows - Math.min(deadRows ?? 0, tableCountedRows ?? 0);
-  return around(Math.min(planned, liveRows), Math.max(planned, believed), COUNT_MARGIN_SHARE);
+  const isCountedTwice = liveRows === 0 && (deadRows ?? 0) > planned;
+  return around(
+    isCountedTwice ? planned : Math.min(planned, liveRows),
+    Math.max(planned, believed),
+    COUNT_MARGIN_SHARE,
+  );
 }
 
 /** The share of the table's rows that the index's own count gives. It may or may not leave out nulls. */

@@ -20,7 +20,7 @@ const FORMULAS = new Map<string, { pages: Formula; mayGrow: boolean }>([
 
 /** An index of so few pages has nothing to reclaim. */
 const SMALLEST_PAGES = 3;
-/** A formula that exceeds today's size by more has counted rows that take no space, such as nulls. */
+/** A formula that exceeds a known size by more does not fit the index. */
 const MOST_EXCESS = 1.1;
 
 const ROWS_FROM: Record<IndexedRows["from"], string> = {
@@ -43,26 +43,46 @@ const CAVEATS = {
 };
 
 /** The middle of a range, in whole pages. A difference that rounding explains is none. */
-function sized({ least, most }: Range, sizeBytes: number, blockBytes: number): Partial<Figures> {
-  const middle = alignUp((least + most - blockBytes) / 2, blockBytes);
+function sized(
+  { least, most }: Range,
+  sizeBytes: number,
+  blockBytes: number,
+  largestBytes = most,
+): Partial<Figures> {
+  const middle = alignUp(Math.min(largestBytes, (least + most - blockBytes) / 2), blockBytes);
   const isChange = isClearBloat(Math.abs(sizeBytes - middle), sizeBytes, blockBytes);
   const rebuiltBytes = isChange ? Math.max(blockBytes, middle) : sizeBytes;
   return {
     rebuiltBytes,
-    rebuiltMarginBytes: Math.round(Math.max(rebuiltBytes - least, most - rebuiltBytes)),
+    rebuiltMarginBytes: Math.round(
+      Math.max(0, rebuiltBytes - least, Math.min(most, largestBytes) - rebuiltBytes),
+    ),
     leastRebuiltBytes: Math.round(Math.min(least, rebuiltBytes)),
   };
 }
 
-function bytesByFormula(facts: KindFacts, indexed: IndexedRows, blockBytes: number): Range | null {
+function bytesByFormula(
+  facts: KindFacts,
+  indexed: IndexedRows,
+  byBest: Range | null,
+  blockBytes: number,
+): Range | null {
   const formula = FORMULAS.get(facts.accessMethod);
-  const pages = Number.isFinite(indexed.entries.most) ? formula?.pages(facts, indexed, blockBytes) : null;
+  const pages = formula?.pages(facts, indexed, blockBytes);
   if (!formula || !pages) return null;
   const { sizeBytes } = facts;
   const [least, most] = [pages.least * blockBytes, pages.most * blockBytes];
-  if (!formula.mayGrow && least > MOST_EXCESS * sizeBytes) return null;
+  // It has counted rows that take no space, such as nulls or identical vectors that could not be read.
+  const knownBytes = indexed.repeats ? sizeBytes : Math.min(sizeBytes, byBest?.most ?? sizeBytes);
+  if (!formula.mayGrow && least > MOST_EXCESS * knownBytes) return null;
   const isBounded = !formula.mayGrow || !indexed.repeats;
-  return { least, most: isBounded ? Math.min(most, Math.max(least, sizeBytes)) : most };
+  return { least, most: isBounded ? Math.min(most, Math.max(least, sizeBytes) + 2 * blockBytes) : most };
+}
+
+function isSettled({ least, most }: Range, sizeBytes: number, blockBytes: number): boolean {
+  return (
+    least >= sizeBytes || most - least <= 2 * SMALLEST_PAGES * blockBytes || isAnswer(least, most, sizeBytes)
+  );
 }
 
 export function predict(
@@ -89,35 +109,29 @@ export function predict(
     });
   if (!indexed || !bestState || !Number.isFinite(indexed.rows.most))
     return result(null, { caveat: CAVEATS.uncounted });
-  const answer = (method: Prediction["method"], range: Range, caveat: string): Prediction =>
-    result(method, {
-      ...sized(range, sizeBytes, blockBytes),
-      source: method === "arithmetic" && indexed.from === "row sample" ? "rows" : "estimate",
-      caveat: `${caveat} ${ROWS_FROM[indexed.from]}`,
+  const isSampled = indexed.from === "row sample";
+  const saying = (method: string): string => `${method} ${ROWS_FROM[indexed.from]}`;
+
+  const byBest = bytesByBestState(bestState, facts, indexed, blockBytes);
+  const formula = bytesByFormula(facts, indexed, byBest, blockBytes);
+  if (formula && isSettled(formula, sizeBytes, blockBytes))
+    return result("arithmetic", {
+      ...sized(formula, sizeBytes, blockBytes),
+      source: isSampled ? "rows" : "estimate",
+      caveat: saying(CAVEATS.arithmetic),
     });
 
-  const formula = bytesByFormula(facts, indexed, blockBytes);
-  // A few pages either way are no doubt, however small the index is.
-  const isSettled = ({ least, most }: Range): boolean =>
-    least >= sizeBytes || most - least <= SMALLEST_PAGES * blockBytes || isAnswer(least, most, sizeBytes);
-  if (formula && isSettled(formula)) return answer("arithmetic", formula, CAVEATS.arithmetic);
-
-  if (byTrial) return answer("trial build", byTrial, CAVEATS.sinceTrial);
-
-  const byBest = bytesByBestState(bestState, facts, indexed);
-  const fewest = formula?.least ?? 0;
-  const range = byBest && {
-    least: Math.min(sizeBytes, Math.max(fewest, byBest.least)),
-    most: Math.min(sizeBytes, Math.max(fewest, byBest.most)),
-  };
-  if (range && bestState.isFresh) return answer("best state", range, CAVEATS.sinceRebuild);
-  // It may have been bloated in its best state, so nothing bounds its size from below.
-  if (range && isClearBloat(sizeBytes - range.most, sizeBytes, blockBytes)) {
-    const { figures, ...rest } = answer("best state", range, CAVEATS.bestState);
-    return { ...rest, figures: { ...figures, leastRebuiltBytes: formula && Math.round(formula.least) } };
-  }
-  return result(null, {
-    leastRebuiltBytes: formula && Math.round(formula.least),
-    caveat: bestState === stored ? CAVEATS.noWorse : CAVEATS.firstSeen,
-  });
+  // It may have been bloated in its best state, so only a formula bounds its size from below.
+  const leastRebuiltBytes = formula && Math.round(formula.least);
+  if (byTrial)
+    return result("trial build", { ...sized(byTrial, sizeBytes, blockBytes), caveat: saying(CAVEATS.sinceTrial) });
+  if (!byBest)
+    return result(null, { leastRebuiltBytes, caveat: isSampled ? CAVEATS.firstSeen : CAVEATS.uncounted });
+  const least = Math.max(byBest.least, leastRebuiltBytes ?? 0);
+  const most = Math.max(byBest.most, least);
+  const figures = sized({ least, most }, sizeBytes, blockBytes, sizeBytes);
+  if (bestState.isFresh) return result("best state", { ...figures, caveat: saying(CAVEATS.sinceRebuild) });
+  if (isClearBloat(sizeBytes - most, sizeBytes, blockBytes))
+    return result("best state", { ...figures, leastRebuiltBytes, caveat: saying(CAVEATS.bestState) });
+  return result(null, { leastRebuiltBytes, caveat: stored ? CAVEATS.noWorse : CAVEATS.firstSeen });
 }

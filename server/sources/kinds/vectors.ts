@@ -1,3 +1,4 @@
+import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { sumOf } from "../rows/draw.ts";
 import { alignUp, INDEX_TUPLE_HEADER_BYTES, LINE_POINTER_BYTES, TID_BYTES } from "../rows/packing.ts";
 import type { IndexedRows, Keys, KindFacts, Range } from "./model.ts";
@@ -13,12 +14,13 @@ const BITS_PER_DIMENSION = new Map([
 ]);
 
 const DEFAULT_M = 16;
+const DEFAULT_EF_CONSTRUCTION = 64;
 const ELEMENT_HEADER_BYTES = 72;
 const NEIGHBORS_HEADER_BYTES = 4;
 /** Identical vectors share an element. */
 const ROWS_PER_ELEMENT = 10;
 /** A build finds an identical vector by searching, and may miss it. */
-const MISSED_SHARE = 0.1;
+const MISSED_SHARE = 0.2;
 const REPLAYED_ELEMENTS = 4000;
 const PACKING_MARGIN_SHARE = 0.01;
 
@@ -72,8 +74,10 @@ export function hnswPages(facts: KindFacts, indexed: IndexedRows, blockBytes: nu
   const bytes = vectorBytes(facts);
   const sizes = bytes === null ? keySizes : [{ bytes, share: 1 }];
   if (!sizes || facts.extension !== "vector") return null;
-  const perElement = pagesPerElement(sizes, facts.options.m ?? DEFAULT_M, blockBytes);
-  const shares = repeats?.map(elementsPerRow) ?? [1];
+  const { m = DEFAULT_M, ef_construction: candidates = DEFAULT_EF_CONSTRUCTION } = facts.options;
+  const perElement = pagesPerElement(sizes, m, blockBytes);
+  // A build notices an identical vector only when it has more candidates than neighbors to keep.
+  const shares = repeats && candidates > 2 * m ? repeats.map(elementsPerRow) : [1];
   const mostShare = Math.min(1, Math.max(...shares) * (1 + MISSED_SHARE));
   const marginShare = PACKING_MARGIN_SHARE * (bytes === null ? 3 : 1);
   return {
@@ -82,11 +86,16 @@ export function hnswPages(facts: KindFacts, indexed: IndexedRows, blockBytes: nu
   };
 }
 
+/** 0 for a kind that has none. */
+export function listsOf(facts: KindFacts): number {
+  return accessMethodOf(facts).isTrained ? (facts.options.lists ?? DEFAULT_LISTS) : 0;
+}
+
 /** Every list has pages of its own, at least one. How evenly a build fills them is not known. */
 export function ivfflatPages(facts: KindFacts, { entries }: IndexedRows, blockBytes: number): Range | null {
   const bytes = vectorBytes(facts);
   if (bytes === null || facts.extension !== "vector") return null;
-  const lists = facts.options.lists ?? DEFAULT_LISTS;
+  const lists = listsOf(facts);
   const perPage = (itemBytes: number): number =>
     Math.max(1, Math.floor((blockBytes - PAGE_OVERHEAD_BYTES) / (alignUp(itemBytes) + LINE_POINTER_BYTES)));
   const fixedPages = 1 + Math.ceil(lists / perPage(LIST_HEADER_BYTES + bytes));
