@@ -1,3 +1,4 @@
+import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { type Figures, NO_FIGURES } from "../../catalog/model/figures.ts";
 import { isAnswer, isClearBloat } from "../estimate/estimate.ts";
 import { alignUp } from "../rows/packing.ts";
@@ -31,6 +32,7 @@ const ROWS_FROM: Record<IndexedRows["from"], string> = {
 const MEASURE = "The leafwatch extension or a trial build may tell.";
 const CAVEATS = {
   arithmetic: "Worked out by arithmetic, from the index's options and its live rows.",
+  nulls: "They may include nulls and identical vectors, so the bloat may be higher.",
   bestState:
     "Estimated against the fewest bytes per live row that this index has had. That misses older bloat, and counts rows that have gained keys as bloat.",
   sinceRebuild: "Estimated against the bytes per live row that this index had after its last rebuild.",
@@ -114,17 +116,28 @@ export function predict(
 
   const byBest = bytesByBestState(bestState, facts, indexed, blockBytes);
   const formula = bytesByFormula(facts, indexed, byBest, blockBytes);
-  if (formula && isSettled(formula, sizeBytes, blockBytes))
+  if (formula && isSettled(formula, sizeBytes, blockBytes)) {
+    const figures = sized(formula, sizeBytes, blockBytes);
+    // A formula that gives today's size has borne out that each row takes space. A smaller result has not.
+    const mayBeLess =
+      !isSampled &&
+      accessMethodOf(facts).isApproximate &&
+      isClearBloat(sizeBytes - formula.most, sizeBytes, blockBytes);
     return result("arithmetic", {
-      ...sized(formula, sizeBytes, blockBytes),
+      ...figures,
       source: isSampled ? "rows" : "estimate",
       caveat: saying(CAVEATS.arithmetic),
+      ...(mayBeLess && { leastRebuiltBytes: null, caveat: `${saying(CAVEATS.arithmetic)} ${CAVEATS.nulls}` }),
     });
+  }
 
   // It may have been bloated in its best state, so only a formula bounds its size from below.
   const leastRebuiltBytes = formula && Math.round(formula.least);
   if (byTrial)
-    return result("trial build", { ...sized(byTrial, sizeBytes, blockBytes), caveat: saying(CAVEATS.sinceTrial) });
+    return result("trial build", {
+      ...sized(byTrial, sizeBytes, blockBytes),
+      caveat: saying(CAVEATS.sinceTrial),
+    });
   if (!byBest)
     return result(null, { leastRebuiltBytes, caveat: isSampled ? CAVEATS.firstSeen : CAVEATS.uncounted });
   const least = Math.max(byBest.least, leastRebuiltBytes ?? 0);

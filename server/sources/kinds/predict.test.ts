@@ -58,7 +58,7 @@ test("a hash index has buckets for all of its table's rows, and overflow pages f
 });
 
 test("HNSW and IVFFlat leave out nulls, dead tuples and identical vectors, with the extension and without", async () => {
-  await run(`CREATE TABLE items AS SELECT g, CASE WHEN g % 3 > 0 THEN ${vector(100)} END AS e FROM generate_series(1, 600) g;
+  await run(`CREATE TABLE items AS SELECT g, CASE WHEN g % 3 > 0 THEN ${vector(100)} END::vector(100) AS e FROM generate_series(1, 600) g;
     INSERT INTO items SELECT * FROM items;
     CREATE INDEX items_shared ON items USING hnsw (e vector_l2_ops) WITH (m = 4, ef_construction = 16);
     CREATE INDEX items_unshared ON items USING hnsw ((e::halfvec(100)) halfvec_l2_ops) WITH (m = 4, ef_construction = 8);
@@ -149,7 +149,7 @@ test.each([
 });
 
 test("another role's function is not run", async () => {
-  await run("CREATE TABLE guarded AS SELECT g FROM generate_series(1, 5000) g; ANALYZE guarded");
+  await run("CREATE TABLE guarded AS SELECT g FROM generate_series(1, 4000) g; ANALYZE guarded");
   await client.query(`CREATE FUNCTION theirs(g int) RETURNS int IMMUTABLE LANGUAGE plpgsql
       AS 'BEGIN IF current_user = ''reader'' THEN PERFORM pg_sleep(60); END IF; RETURN g; END';
     ALTER FUNCTION theirs OWNER TO stranger; CREATE INDEX guarded_g ON guarded USING hash (theirs(g))`);
