@@ -55,10 +55,48 @@ function leafCharts({ fillFactorPercent, latest }: WatchedIndex): HistoryChart[]
   ];
 }
 
+function rangeCharts({ latest }: WatchedIndex): HistoryChart[] {
+  const now: HistoryChart = {
+    label: "Table read by a search",
+    figure: "searchReadPercent",
+    secondLabel: "After rebuild",
+    unit: "percent",
+    description: "The share of the table that a search for one value reads.",
+    read: (point) => ({
+      value: point.searchReadPercent,
+      margin: point.searchReadMarginPoints,
+      second: { value: point.rebuiltReadPercent, margin: null },
+    }),
+  };
+  const rebuilt: HistoryChart = {
+    label: "Table read by a search, after rebuild",
+    figure: "rebuiltReadPercent",
+    unit: "percent",
+    description:
+      "What a search for one value would read with fresh summaries. It comes from the table's rows.",
+    read: (point) => ({ value: point.rebuiltReadPercent, margin: point.searchReadMarginPoints }),
+  };
+  return [
+    latest?.searchReadPercent === null && latest.rebuiltReadPercent !== null ? rebuilt : now,
+    {
+      label: "Unsummarized ranges",
+      figure: "unsummarizedPercent",
+      unit: "percent",
+      description: "The share of the table that has no summary. Every search reads it.",
+      read: (point) => ({ value: point.unsummarizedPercent }),
+    },
+  ];
+}
+
 /** The figures that show how this kind of index decays. */
 export function decayCharts(index: WatchedIndex): HistoryChart[] {
   const { hasLeaves, watchedCount } = accessMethodOf(index);
   if (hasLeaves) return leafCharts(index);
+  if (
+    accessMethodOf(index).hasBlockRanges &&
+    (index.latest?.rebuiltReadPercent ?? index.latest?.unsummarizedPercent ?? null) !== null
+  )
+    return rangeCharts(index);
   if (!watchedCount) return [];
   return [
     {

@@ -92,6 +92,11 @@ function describePendingList({ counts }: Measurement): string | null {
   return `Its pending list holds ${formatCounted(pendingTuples, "row")} in ${formatCounted(pendingPages, "page")}, which every search reads.`;
 }
 
+function describeRanges({ searchReadPercent, leastReadPercent }: Measurement): string | null {
+  if (searchReadPercent === null) return null;
+  return `A search for one value reads ${formatPercent(searchReadPercent)} of the table, and would read ${formatPercent(leastReadPercent)} if the table were sorted.`;
+}
+
 function describeSize(index: WatchedIndex, { sizeBytes }: Measurement): string {
   return `This ${accessMethodOf(index).label} index takes ${formatBytes(sizeBytes)}`;
 }
@@ -105,6 +110,7 @@ function describeOtherKind(index: WatchedIndex, latest: Measurement): (string | 
     `${describeSize(index, latest)}${free}.`,
     free ? "A fresh build has free space too, so free space does not prove bloat." : null,
     describePendingList(latest),
+    describeRanges(latest),
   ];
 }
 

@@ -3,6 +3,7 @@ import { INDEX_FINDING_KINDS, PAGE_KINDS } from "./model.ts";
 import { bloat } from "./rules/bloat.ts";
 import { emptied } from "./rules/bloat-other-kinds.ts";
 import { spreadBloat } from "./rules/bloat-partitions.ts";
+import { brinOverlap } from "./rules/brin-overlap.ts";
 import { withCatalogLimits } from "./rules/catalogs.ts";
 import { deadEdge, deadEntries } from "./rules/dead-entries.ts";
 import { fragmented } from "./rules/fragmented.ts";
@@ -42,6 +43,10 @@ function pageChecks(subject: Subject, context: RuleContext): CheckResults {
   };
 }
 
+function hasRanges(subject: Subject): boolean {
+  return subject.isValid && !subject.isPartitioned && accessMethodOf(subject).hasBlockRanges;
+}
+
 /** Earlier figures can still show a fault, but cannot show that an index which was not read is sound. */
 function whyUnread({ skip, accessMethod, structure }: Subject): Unchecked | null {
   if (skip?.kind === "limit" && structure.tableKind === "catalog") return knownLimit(skip.reason);
@@ -70,6 +75,7 @@ export function diagnose<Judged extends Subject>(
     const need = needs.get(subject) ?? {};
     const results = withUnread(subject, {
       ...withCatalogLimits(subject, pageChecks(subject, context)),
+      ...(hasRanges(subject) && { "brin-overlap": brinOverlap(subject, subjects) }),
       ...need,
     });
     const needless = [need.duplicate, need.redundant, need.unused].find(isRaised);

@@ -22,19 +22,31 @@ function pagesPerRangeOf({ structure }: CatalogIndex): number {
 }
 
 function hasRanges(index: CatalogIndex, { capabilities }: RouteInput): boolean {
-  return accessMethodOf(index).hasBlockRanges && index.isValid && !(index.isUnlogged && capabilities.isStandby);
+  return (
+    accessMethodOf(index).hasBlockRanges && index.isValid && !(index.isUnlogged && capabilities.isStandby)
+  );
 }
 
 function wantedPages(index: CatalogIndex, { tableBytes }: IndexFile, { capabilities }: RouteInput): number {
   if (tableBytes < SMALLEST_RANGED_TABLE_BYTES) return 0;
   const tablePages = tableBytes / capabilities.blockBytes;
-  return capabilities.scansRanges ? overlapScanPages(tablePages, pagesPerRangeOf(index)) : orderSamplePages(tablePages);
+  return capabilities.scansRanges
+    ? overlapScanPages(tablePages, pagesPerRangeOf(index))
+    : orderSamplePages(tablePages);
 }
 
 /** The most pages that it will visit. It leaves `otherPages` for the index's own, and half of a small budget for others. */
-export function rangePages(index: CatalogIndex, file: IndexFile, otherPages: number, given: RouteInput): number {
+export function rangePages(
+  index: CatalogIndex,
+  file: IndexFile,
+  otherPages: number,
+  given: RouteInput,
+): number {
   if (!hasRanges(index, given)) return 0;
-  return Math.min(wantedPages(index, file, given), Math.max(0, Math.floor((given.pagesPerRun - otherPages) / 2)));
+  return Math.min(
+    wantedPages(index, file, given),
+    Math.max(0, Math.floor((given.pagesPerRun - otherPages) / 2)),
+  );
 }
 
 /** Null for another kind of index. `pages` is what `rangePages` gave. */
@@ -49,7 +61,12 @@ export async function measureRanges(
   const { oid, tableBytes } = file;
   const wanted = wantedPages(index, file, given);
   if (pages < FEWEST_PAGES) return uncheckedRanges(tableBytes, wanted === 0 ? TINY_TABLE : NO_BUDGET).figures;
-  const ranged = { oid, tableBytes, tableOid: index.structure.tableOid, pagesPerRange: pagesPerRangeOf(index) };
+  const ranged = {
+    oid,
+    tableBytes,
+    tableOid: index.structure.tableOid,
+    pagesPerRange: pagesPerRangeOf(index),
+  };
   const schema = capabilities.scansRanges && capabilities.extensions.leafwatch.schema;
   const { figures } = await runBudget.read(
     pages,

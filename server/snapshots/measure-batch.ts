@@ -14,6 +14,7 @@ import { scanWhole } from "../sources/extension.ts";
 import type { IndexStatistics, ScanPiece, ScanProgress } from "../sources/model.ts";
 import { scanWithStock } from "../sources/pgstattuple.ts";
 import { pieceFigures, pieceLayout } from "../sources/pieces.ts";
+import { measureRanges, rangePages } from "./block-ranges.ts";
 import { type AnyCandidate, type Candidate, NO_OUTCOME, type Outcome, type Result } from "./model.ts";
 import { pieceCost, scanInPieces } from "./piecewise.ts";
 import { chooseRoute, type Route, type RouteInput, usesRowSample } from "./route.ts";
@@ -48,6 +49,8 @@ export interface Job<One extends AnyCandidate = Candidate> {
 interface Routed<By extends Route["by"] = Route["by"]> extends Job {
   file: IndexFile;
   route: Route & { by: By };
+  /** What the overlap of its ranges may take beside the route. */
+  rangePages: number;
 }
 
 export interface BatchEnd<One extends AnyCandidate = Candidate, Its = Result> {
@@ -202,18 +205,19 @@ function admit(measuring: Measuring, jobs: Job[], files: Map<number, IndexFile>)
     const route = standInFor
       ? standInRoute(job.candidate, standInFor)
       : chooseRoute(job.candidate, size, measuring);
+    const forRanges = standInFor ? 0 : rangePages(job.candidate.index, file, route.pages, measuring);
+    const jobPages = route.pages + forRanges;
     const fits =
       route.by === "stock" && route.isOversize
         ? runBudget.pagesLeft > 0
-        : pages + route.pages <= runBudget.pagesLeft;
+        : pages + jobPages <= runBudget.pagesLeft;
     const isTooMuch =
-      route.pages > 0 &&
-      (size.filePages > BATCHED_UP_TO_PAGES || pages + route.pages > statementPages(runBudget));
+      jobPages > 0 && (size.filePages > BATCHED_UP_TO_PAGES || pages + jobPages > statementPages(runBudget));
     if (jobs.length > 1 && isTooMuch) end.later.push(job);
     else if (!fits) end.overBudget.push(job);
     else {
-      routed.push({ ...job, file, route });
-      pages += route.pages;
+      routed.push({ ...job, file, route, rangePages: forRanges });
+      pages += jobPages;
     }
   }
   return [routed, end];
@@ -235,9 +239,18 @@ async function takeRowSamples(measuring: Measuring, jobs: Routed[]): Promise<Rou
   const withinBudget = jobs.filter(({ route }) => !(route.by === "stock" && route.isOversize));
   await samples.take(
     needy.map(({ candidate }) => candidate.index.owningTableOid),
-    plannedPages(withinBudget),
+    plannedPages(withinBudget) + jobs.reduce((sum, job) => sum + job.rangePages, 0),
   );
   return needy.filter(({ candidate }) => !samples.of(candidate.index.owningTableOid));
+}
+
+async function withRanges(measuring: Measuring, jobs: Routed[], results: Result[]): Promise<Result[]> {
+  for (const one of results) {
+    const job = jobs.find(({ candidate }) => candidate === one.candidate) as Routed;
+    const ranges = await measureRanges(one.candidate.index, job.file, job.rangePages, measuring);
+    if (ranges && one.figures) one.figures = { ...one.figures, ...ranges };
+  }
+  return results;
 }
 
 export async function measureBatch(measuring: Measuring, jobs: Job[]): Promise<BatchEnd> {
@@ -280,7 +293,7 @@ export async function measureBatch(measuring: Measuring, jobs: Job[]): Promise<B
     const sample = needsRowSample(measuring, job) && measuring.samples.of(one.candidate.index.owningTableOid);
     return sample ? { ...one, ...withRowSample(one, sample.indexes.get(job.oid), sample.skip) } : one;
   });
-  if (!standInFor) return { ...end, results };
+  if (!standInFor) return { ...end, results: await withRanges(measuring, routed, results) };
   const skip = { kind: "postponed", reason: standInFor } as const;
   return { ...end, results: results.map((one) => ({ ...one, isStandIn: true, skip })) };
 }

@@ -54,6 +54,8 @@ export interface Capabilities extends ServerFacts {
   scansTables: boolean;
   /** The same for predicting other kinds of index than B-tree. */
   predictsKinds: boolean;
+  /** The same for the overlap of a BRIN index's ranges. */
+  scansRanges: boolean;
   statistics: StatisticsAccess;
   /** What this role cannot read in this database. */
   unread: Unread[];
@@ -137,6 +139,7 @@ async function tryOptionalReadings(
 type CreatedExtensions = Record<ExtensionName, Omit<ExtensionState, "available" | "installedVersion">> & {
   mayCallTableScan: boolean;
   mayCallPredict: boolean;
+  mayCallRangeScan: boolean;
 };
 
 export async function readCapabilities(session: Session): Promise<Capabilities> {
@@ -146,6 +149,7 @@ export async function readCapabilities(session: Session): Promise<Capabilities> 
     sql`SELECT ${extensionState("leafwatch", "leafwatch_btree")} AS leafwatch,
       ${extensionState("pgstattuple", "pgstatindex")} AS pgstattuple,
       ${mayCall("leafwatch", "leafwatch_table")} AS "mayCallTableScan",
+      ${mayCall("leafwatch", "leafwatch_brin")} AS "mayCallRangeScan",
       ${mayCall("leafwatch", "leafwatch_predict")} AS "mayCallPredict"`,
   );
   const statistics = await findStatisticsAccess(session);
@@ -162,12 +166,14 @@ export async function readCapabilities(session: Session): Promise<Capabilities> 
     readPath: null,
     scansTables: false,
     predictsKinds: false,
+    scansRanges: false,
   };
   if (!isUsable(leafwatch)) return capabilities;
   try {
     const call = sql`SELECT ${identifier(leafwatch.schema, "leafwatch_read_path")}() AS path`;
     capabilities.readPath = (await readOne<{ path: ReadPath }>(session, call)).path;
     capabilities.scansTables = states.mayCallTableScan && !lacksNewFiles(leafwatch);
+    capabilities.scansRanges = states.mayCallRangeScan && !lacksNewFiles(leafwatch);
     capabilities.predictsKinds = states.mayCallPredict && !lacksNewFiles(leafwatch);
   } catch (error) {
     if (!isStatementError(error)) throw error;

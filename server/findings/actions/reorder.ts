@@ -42,7 +42,11 @@ function newIndex({ subject, node }: Reordering, word: string, keys: string[]): 
     quotedName: `${splitName(node.structure.quotedName)[0]}.${name}`,
     options: isBtree ? [] : node.structure.options,
   };
-  const clauses = { ...node.clauses, keys: ` (${keys.join(", ")})`, ...(isBtree && { using: " USING btree" }) };
+  const clauses = {
+    ...node.clauses,
+    keys: ` (${keys.join(", ")})`,
+    ...(isBtree && { using: " USING btree" }),
+  };
   const made = { ...node, structure, clauses };
   return { name, create: createIndex(made), drop: dropStatement(made) };
 }
@@ -55,14 +59,19 @@ function replace({ subject, node }: Reordering, purpose: string, others: NewInde
     statement: [...others.flatMap(({ create }) => create), dropStatement(node)].join("\n"),
     lock: GENTLE_LOCK,
     undo: others.length > 0 ? "Recreate the old index, and drop what replaced it." : "Recreate the index.",
-    undoStatement: [...createIndex(node), ...restoreSettings(node.structure), ...others.map(({ drop }) => drop)].join("\n"),
+    undoStatement: [
+      ...createIndex(node),
+      ...restoreSettings(node.structure),
+      ...others.map(({ drop }) => drop),
+    ].join("\n"),
     precondition: isAsJudged(subject),
   };
 }
 
 function useMulti(reordering: Reordering, opclass: string): Action {
   const { keys, at, column } = reordering;
-  const purpose = "Replace the index with one that uses minmax-multi, which keeps outliers apart from the other values.";
+  const purpose =
+    "Replace the index with one that uses minmax-multi, which keeps outliers apart from the other values.";
   return replace(reordering, purpose, [newIndex(reordering, "multi", keys.with(at, `${column} ${opclass}`))]);
 }
 
@@ -75,7 +84,10 @@ function useBtree(reordering: Reordering): Action {
       : "Replace the index with a B-tree, which needs no order but is far larger and slows writes.",
     rest.length > 0 && "A new BRIN index keeps the other columns.",
   );
-  const others = present(!btree && newIndex(reordering, "btree", [column]), rest.length > 0 && newIndex(reordering, "rest", rest));
+  const others = present(
+    !btree && newIndex(reordering, "btree", [column]),
+    rest.length > 0 && newIndex(reordering, "rest", rest),
+  );
   return replace(reordering, purpose.join(" "), others);
 }
 
@@ -90,7 +102,12 @@ function cluster(reordering: Reordering): Action {
     effect: "rewrite",
     blocksWrites: true,
     purpose: `Sort the table by the column, in a maintenance window${btree ? "" : ", through a temporary B-tree"}. This needs disk space for a copy of the table and its indexes. It lasts only if new rows arrive in order.`,
-    statement: present(...create, `CLUSTER ${quotedTable} USING ${name};`, drop, `ANALYZE ${quotedTable};`).join("\n"),
+    statement: present(
+      ...create,
+      `CLUSTER ${quotedTable} USING ${name};`,
+      drop,
+      `ANALYZE ${quotedTable};`,
+    ).join("\n"),
     lock: "ACCESS EXCLUSIVE on the table for as long as CLUSTER runs. This blocks all reads and writes.",
     undo: "The old order cannot be restored, and other BRIN indexes of the table may depend on it. No data changes, but the table forgets any earlier CLUSTER ON.",
     undoStatement: null,
@@ -99,11 +116,20 @@ function cluster(reordering: Reordering): Action {
 
 function leadsWith(other: Subject, { structure }: Subject, at: number): boolean {
   const [[first], key] = [other.structure.keys, structure.keys[at]];
-  return other.structure.tableOid === structure.tableOid && first?.isExpression === false && first.value === key?.value;
+  return (
+    other.structure.tableOid === structure.tableOid &&
+    first?.isExpression === false &&
+    first.value === key?.value
+  );
 }
 
 /** `btrees` are the database's valid ones on all rows. `multiOpclass` is given only if it would be enough. */
-export function reorder(subject: Subject, btrees: Subject[], at: number, multiOpclass: string | null): Advice {
+export function reorder(
+  subject: Subject,
+  btrees: Subject[],
+  at: number,
+  multiOpclass: string | null,
+): Advice {
   const { structure, parentOid } = subject;
   if (structure.tableKind !== "ordinary")
     return noStatement(
@@ -131,7 +157,11 @@ export function reorder(subject: Subject, btrees: Subject[], at: number, multiOp
       ],
     };
   return {
-    actions: present(multiOpclass !== null && useMulti(reordering, multiOpclass), useBtree(reordering), cluster(reordering)),
+    actions: present(
+      multiOpclass !== null && useMulti(reordering, multiOpclass),
+      useBtree(reordering),
+      cluster(reordering),
+    ),
     cautions: [],
   };
 }

@@ -19,6 +19,7 @@ import {
 
 /** Rows that arrive from several sessions at once always blur the edges of neighbouring ranges. */
 const DISORDER_RATIO = 3;
+const SIZE_ONLY = knownLimit("The overlap of its ranges has not been measured yet.");
 
 type Cause = Pick<Raised, "cause" | "causeKind" | "actions" | "cautions">;
 
@@ -50,13 +51,19 @@ function stale(subject: Subject, { isPartial }: RangeCheck): Cause {
     causeKind: "stale-summaries",
     actions: [rebuild(subject)],
     cautions: present(
-      isPartial && "Only a part of each sampled range was read. If the rest holds outliers, a rebuild will help less.",
+      isPartial &&
+        "Only a part of each sampled range was read. If the rest holds outliers, a rebuild will help less.",
       ...rebuildCautions(subject),
     ),
   };
 }
 
-function outOfOrder(subject: Subject, all: readonly Subject[], check: RangeCheck, multiIsEnough: boolean): Cause {
+function outOfOrder(
+  subject: Subject,
+  all: readonly Subject[],
+  check: RangeCheck,
+  multiIsEnough: boolean,
+): Cause {
   const btrees = all.filter(
     (other) => accessMethodOf(other).hasKeyOrder && other.isValid && other.structure.predicate === null,
   );
@@ -83,20 +90,27 @@ function findCause(subject: Subject, all: readonly Subject[], check: RangeCheck)
   }
   if (now === null || !isTooMuch(subject, check, now - rebuilt)) return null;
   const summarized = check.summarizedReadPercent ?? now;
-  const staysStale = isTooMuch(subject, check, summarized - rebuilt) || summarized - rebuilt > now - summarized;
+  const staysStale =
+    isTooMuch(subject, check, summarized - rebuilt) || summarized - rebuilt > now - summarized;
   return staysStale ? stale(subject, check) : unsummarized(subject);
 }
 
 function raise(subject: Subject, check: RangeCheck, cause: Cause, readPercent: number): Raised {
-  const { searchReadPercent, searchReadMarginPoints, rebuiltReadPercent, leastReadPercent, unsummarizedPercent } =
-    subject.figures;
+  const {
+    searchReadPercent,
+    searchReadMarginPoints,
+    rebuiltReadPercent,
+    leastReadPercent,
+    unsummarizedPercent,
+  } = subject.figures;
   const { tableBytes, keyPosition, summarizedReadPercent, multiReadPercent, isPartial, notChecked } = check;
   const { keys } = subject.structure;
   const column = keyPosition !== null && keys[keyPosition - 1]?.value;
   const shown = (percent: number | null): string | false => percent !== null && formatPercent(percent);
   const bytesOf = (percent: number): number => Math.round((tableBytes * percent) / 100);
   const share = `${searchReadPercent === null ? "at least " : ""}${formatPercent(readPercent, 0)}`;
-  const could = leastReadPercent === null ? "" : `, where ${formatPercent(Math.max(leastReadPercent, 0.1))} would do`;
+  const could =
+    leastReadPercent === null ? "" : `, where ${formatPercent(Math.max(leastReadPercent, 0.1))} would do`;
   return {
     ...cause,
     kind: "brin-overlap",
@@ -123,8 +137,14 @@ function raise(subject: Subject, check: RangeCheck, cause: Cause, readPercent: n
 
 /** `all` are the indexes of its database. */
 export function brinOverlap(subject: Subject, all: readonly Subject[]): CheckResult {
-  const { rangeCheck: check, searchReadPercent, rebuiltReadPercent, leastReadPercent, unsummarizedPercent } = subject.figures;
-  if (!check) return NOT_MEASURED;
+  const {
+    rangeCheck: check,
+    searchReadPercent,
+    rebuiltReadPercent,
+    leastReadPercent,
+    unsummarizedPercent,
+  } = subject.figures;
+  if (!check) return subject.figures.sizeBytes === null ? NOT_MEASURED : SIZE_ONLY;
   if (!isTooMuch(subject, check, 100)) return "clear";
   const readPercent = searchReadPercent ?? rebuiltReadPercent ?? unsummarizedPercent;
   const unchecked = check.notChecked === null ? null : knownLimit(check.notChecked);

@@ -90,6 +90,7 @@ export async function readSubjects(db: Queries, query: SubjectQuery): Promise<St
       ) AS used ON true,
       LATERAL (SELECT coalesce(p.thresholds || i.thresholds, i.thresholds, p.thresholds) AS overrides) AS laid,
       LATERAL (SELECT coalesce(s.size_bytes >= ${tinyBytes}::bigint, false) OR overrides IS NOT NULL OR i.access_method IN ${Prisma.raw(accessMethodsSql("hasPendingList"))}
+        OR i.access_method IN ${Prisma.raw(accessMethodsSql("hasBlockRanges"))}
         OR i.id IN (SELECT index_id FROM findings WHERE is_open OR waiting_since IS NOT NULL) AS matters) AS weighed
       WHERE i.database_id = ${databaseId} AND i.dropped_at IS NULL
         ${tableIds ? Prisma.sql`AND i.table_id = ANY (${tableIds}::int[])` : Prisma.empty}

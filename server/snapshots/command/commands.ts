@@ -110,7 +110,8 @@ const CSV_COLUMNS = csvColumns(`database schema name table accessMethod sizeByte
   sequentialPercent forwardJumpPercent leftDeadLeaves rightDeadLeaves leftWalkCutShort rightWalkCutShort
   fillFactorPercent treeLevel internalPages leafPages emptyPages deletedPages freePercent freeMarginPoints counts
   scanCount entriesRead readPath scannedPages visitedTablePages pagesHit pagesRead scanMs quotedName
-  tableSchema partitionOf`);
+  tableSchema partitionOf
+  searchReadPercent searchReadMarginPoints rebuiltReadPercent leastReadPercent unsummarizedPercent`);
 
 function byRank(a: ScanRow | ScanTableRow, b: ScanRow | ScanTableRow): number {
   return (b.reclaimableBytes ?? -1) - (a.reclaimableBytes ?? -1) || (b.sizeBytes ?? -1) - (a.sizeBytes ?? -1);

@@ -118,6 +118,8 @@ function remark(row: ScanRow, caveats: string[]): string {
     leafPages === 0 && "empty",
     mainCause(row),
     freePercent !== null && `${withMargin(freePercent, freeMarginPoints)} free`,
+    row.searchReadPercent !== null &&
+      `a search reads ${withMargin(row.searchReadPercent, row.searchReadMarginPoints)} of the table`,
     counts?.pendingPages && `${formatCounted(counts.pendingPages, "page")} pending`,
     caveat && `[${caveats.indexOf(caveat) + 1}]`,
   ];

@@ -76,7 +76,8 @@ function measuredRow(attempt: Attempt, figures: Figures, caveatId: number | unde
     attemptedAt: isPostponed ? null : at.toISOString(),
     skipKind: isPostponed ? null : (skip?.kind ?? null),
     skipReason: isPostponed ? null : (skip?.reason ?? null),
-    changeMark: isStandIn || skip?.kind === "error" ? null : changeMark,
+    // No counter shows that ranges have been summarized.
+    changeMark: isStandIn || skip?.kind === "error" || figures.unsummarizedPercent ? null : changeMark,
     reclaimableBytes: reclaimableBytes(figures),
     bestBytesPerRow: bytesPerRow,
     bestState,

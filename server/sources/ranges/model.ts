@@ -29,7 +29,12 @@ export interface RangedIndex {
 }
 
 export function uncheckedRanges(tableBytes: number, notChecked: string | null): MeasuredRanges {
-  const unknown = { keyPosition: null, summarizedReadPercent: null, multiOpclass: null, multiReadPercent: null };
+  const unknown = {
+    keyPosition: null,
+    summarizedReadPercent: null,
+    multiOpclass: null,
+    multiReadPercent: null,
+  };
   return {
     figures: { rangeCheck: { tableBytes, ...unknown, isPartial: false, notChecked } },
     cost: { pagesVisited: 0, pagesRead: 0, scanMs: 0 },

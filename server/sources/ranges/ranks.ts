@@ -39,7 +39,8 @@ export function readShare({ searchCounts, ranges, sampledShare }: Ranks, gapCoun
   const upTo = [0];
   for (const count of searchCounts) upTo.push((upTo.at(-1) ?? 0) + count);
   const shares = ranges.map(({ slots }) => matchedShare(slots, upTo, gapCount));
-  const share = sum(ranges.map(({ pages }, at) => pages * (shares[at] ?? 0))) / sum(ranges.map(({ pages }) => pages));
+  const share =
+    sum(ranges.map(({ pages }, at) => pages * (shares[at] ?? 0))) / sum(ranges.map(({ pages }) => pages));
   const { length } = shares;
   const spread = sum(shares.map((one) => (one - share) ** 2)) / (length * Math.max(1, length - 1));
   // A sample that met only one kind of range shows no spread.

@@ -21,7 +21,8 @@ const MOST_RANGES = 256;
 /** As in the extension: fewer than minmax-multi keeps, since it picks them by distance and we by rank. */
 const MULTI_GAPS = 12;
 
-const NEEDS_EXTENSION = "Unsummarized ranges and stale summaries need version 1.1 of the leafwatch extension.";
+const NEEDS_EXTENSION =
+  "Unsummarized ranges and stale summaries need version 1.1 of the leafwatch extension.";
 const NO_COLUMN =
   "The order of the table is checked only for a plain column with a minmax or minmax-multi operator class, in an index on all rows.";
 const TOASTED = "The column's values may be stored out of line, so they were not read.";
@@ -59,13 +60,18 @@ async function findKey(session: Session, server: ServerFacts, indexOid: number):
 function drawNumbers(total: number, wanted: number): number[] {
   const count = Math.min(total, wanted);
   const start = (stretch: number): number => Math.floor((stretch * total) / count);
-  return Array.from({ length: count }, (_, at) => start(at) + Math.floor(Math.random() * (start(at + 1) - start(at))));
+  return Array.from(
+    { length: count },
+    (_, at) => start(at) + Math.floor(Math.random() * (start(at + 1) - start(at))),
+  );
 }
 
 function ranksQuery(table: SampleTable, key: Key, searches: Draw, ranges: Draw): Sql {
   const collate = raw(key.quotedCollation ? `COLLATE ${key.quotedCollation}` : "");
   const value = sql`${raw(table.columns[key.columnNumber - 1]?.sql ?? "")}::${identifier("pg_catalog", key.typeName)} ${collate}`;
-  const values = ({ spanPages }: Draw): Sql => sql`(SELECT ${value} AS value FROM ONLY ${raw(table.quotedName)}
+  const values = ({
+    spanPages,
+  }: Draw): Sql => sql`(SELECT ${value} AS value FROM ONLY ${raw(table.quotedName)}
     WHERE ${inBlocks(raw('"leafwatch first"'), spanPages)} OFFSET 0) AS stored`;
   return sql`WITH drawn AS MATERIALIZED (
       SELECT page.* FROM ${drawnBlocks(searches)}, LATERAL (
@@ -105,22 +111,35 @@ async function sample(
   const isPartial = numbers.length > affordable;
   const spanPages = isPartial ? Math.max(1, Math.floor(rangePages / numbers.length)) : pagesPerRange;
   const blocks = numbers.map((number) => number * pagesPerRange);
-  const query = ranksQuery(table, key, { blocks: searchBlocks, spanPages: 1, share: 0 }, { blocks, spanPages, share: 0 });
+  const query = ranksQuery(
+    table,
+    key,
+    { blocks: searchBlocks, spanPages: 1, share: 0 },
+    { blocks, spanPages, share: 0 },
+  );
   const { searchCounts, filledShare, slots } = await reader.read<
     Pick<Ranks, "filledShare"> & { searchCounts: number[] | null; slots: number[][] }
   >(table, query, pagesLeft);
   if (!searchCounts) return NO_VALUES;
 
-  const ranges = blocks.map((first, at) => ({ pages: Math.min(pagesPerRange, table.pages - first), slots: slots[at] ?? [] }));
+  const ranges = blocks.map((first, at) => ({
+    pages: Math.min(pagesPerRange, table.pages - first),
+    slots: slots[at] ?? [],
+  }));
   const ranks = { searchCounts, filledShare, ranges, sampledShare: numbers.length / rangeCount };
   const { share, margin } = readShare(ranks, key.gapCount);
   const least = Math.min(share, equalShare(ranks) + pagesPerRange / table.pages);
   const multiOpclass = isPartial ? null : key.multiOpclass;
   return {
-    ...{ rebuiltReadPercent: percent(share), searchReadMarginPoints: percent(margin), leastReadPercent: percent(least) },
+    ...{
+      rebuiltReadPercent: percent(share),
+      searchReadMarginPoints: percent(margin),
+      leastReadPercent: percent(least),
+    },
     rangeCheck: {
       ...{ tableBytes, keyPosition: key.position, summarizedReadPercent: null, multiOpclass, isPartial },
-      multiReadPercent: multiOpclass === null ? null : percent(Math.max(least, readShare(ranks, MULTI_GAPS).share)),
+      multiReadPercent:
+        multiOpclass === null ? null : percent(Math.max(least, readShare(ranks, MULTI_GAPS).share)),
       notChecked: NEEDS_EXTENSION,
     },
   };
@@ -133,7 +152,8 @@ export async function sampleOrder(
   index: RangedIndex,
   maxPages: number,
 ): Promise<MeasuredRanges> {
-  const refused = (reason: string): MeasuredRanges => uncheckedRanges(index.tableBytes, `${NEEDS_EXTENSION} ${reason}`);
+  const refused = (reason: string): MeasuredRanges =>
+    uncheckedRanges(index.tableBytes, `${NEEDS_EXTENSION} ${reason}`);
   // The table comes first, so that its guard also vouches for what is then read of the index.
   const table = (await readSampleTables(session, server, [index.tableOid])).get(index.tableOid);
   if (!table?.pages) return refused(NO_VALUES);
@@ -144,7 +164,11 @@ export async function sampleOrder(
   // Fetching them would cost without limit, and scan the TOAST table's index.
   if (table.toast?.pages && ["x", "e"].includes(column.storage)) return refused(TOASTED);
 
-  const reader = new RowReader(session, server, table, { maxPages, roundsScans: false, isInUse: () => false });
+  const reader = new RowReader(session, server, table, {
+    maxPages,
+    roundsScans: false,
+    isInUse: () => false,
+  });
   const found = await sample(reader, table, key, index).catch((error: unknown) => {
     if (!isStatementError(error) || PASSING_ERRORS.includes(error.code ?? "")) throw error;
     return `The table's rows could not be sampled: SQLSTATE ${error.code}.`;
