@@ -102,7 +102,7 @@ export function predict(
   });
   if (sizeBytes <= SMALLEST_PAGES * blockBytes)
     return result("arithmetic", sized({ least: sizeBytes, most: sizeBytes }, sizeBytes, blockBytes));
-  const byTrial = stored?.trial && bytesByTrial(stored.trial, facts, indexed);
+  const byTrial = stored?.trial && bytesByTrial(stored.trial, facts, indexed, blockBytes);
   if (byTrial && !byTrial.isScaled)
     return result("trial build", {
       ...sized(byTrial, sizeBytes, blockBytes),

@@ -15,6 +15,7 @@ export function bytesByTrial(
   trial: TrialState,
   facts: KindFacts,
   indexed: IndexedRows | null,
+  blockBytes: number,
 ): (Range & { isScaled: boolean }) | null {
   const { fileNode, fillFactorPercent, sizeBytes, marginBytes, rows, atMs } = trial;
   if (fileNode !== facts.fileNode || fillFactorPercent !== facts.options.fillfactor) return null;
@@ -24,7 +25,7 @@ export function bytesByTrial(
     return { least: Math.max(0, sizeBytes - marginBytes), most: sizeBytes + marginBytes, isScaled: false };
   if (!indexed || least > MOST_GROWTH * rows || !Number.isFinite(most)) return null;
   const state = { fileNode, fillFactorPercent: null, sizeBytes, rows, valueBytes: null, isFresh: true };
-  const scaled = bytesByBestState(state, facts, indexed);
+  const scaled = bytesByBestState(state, facts, indexed, blockBytes);
   const share = Math.min(1, marginBytes / sizeBytes);
   return scaled && { least: scaled.least * (1 - share), most: scaled.most * (1 + share), isScaled: true };
 }
