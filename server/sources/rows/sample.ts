@@ -12,7 +12,7 @@ const VISITS_PER_TOAST_PAGE = 8;
 /** A sample of fewer pages would tell nothing. */
 export const FEWEST_PAGES = 20;
 /** A lock, a time-out, a conflict with recovery and a deadlock. They may pass, and their messages quote no value. */
-export export const PASSING_ERRORS = ["55P03", "57014", "40001", "40P01"];
+export const PASSING_ERRORS = ["55P03", "57014", "40001", "40P01"];
 const UNTRUSTED_INDEX =
   "The row sample left it out, since it uses another role's function, which would run with this role's rights.";
 
