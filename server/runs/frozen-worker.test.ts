@@ -44,7 +44,9 @@ async function stallWhileReceiving({ leafwatch, sessions }) {
   await expect.poll(() => sessions("wait_event = 'ClientWrite'"), PATIENTLY).toHaveLength(1);
 }
 
-test("a worker that freezes under its cluster's lock holds up no stranger, is taken over, and wakes harmlessly", async () => {
+test("a worker that freezes under its cluster's lock holds up no stranger, is taken over, and wakes harmlessly", {
+  tags: ["long"],
+}, async () => {
   const opened = await open();
   const { store, leafwatch, sessions } = opened;
   const [own, sameNode, stranger] = await Promise.all(

@@ -137,7 +137,9 @@ test("PgBouncer is no direct connection, with a new backend or an old one, nor b
   }
 });
 
-test("connect_timeout bounds the wait for a paused server, and a run's time limit leaves that wait out", async () => {
+test("connect_timeout bounds the wait for a paused server, and a run's time limit leaves that wait out", {
+  tags: ["long"],
+}, async () => {
   const database = await bloatedDatabase(fixture.server);
   const paused = await startProxy(database.connection, { resumeMs: 6500 });
   const report = await fixture.leafwatch.api.testConnection({

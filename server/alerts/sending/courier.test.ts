@@ -66,7 +66,9 @@ const event = (title) => ({
 const raise = (title) =>
   leafwatch.context.store.db.$transaction((tx) => raiseAlerts(tx, watched.id, [event(title)]));
 
-test("alerts arrive after the receivers were down and the worker was killed in the middle of a try", async () => {
+test("alerts arrive after the receivers were down and the worker was killed in the middle of a try", {
+  tags: ["long"],
+}, async () => {
   const {
     key,
     certificate: cert,

@@ -80,7 +80,9 @@ test("on a terminal, a clean-up that is held up counts its seconds", async () =>
   expect((await exited).stdout).toContain("t_k_ccnew was dropped");
 });
 
-test("the next command ends the backend of one that has died, and removes its leftover and no other", async () => {
+test("the next command ends the backend of one that has died, and removes its leftover and no other", {
+  tags: ["long"],
+}, async () => {
   const database = await bloatedDatabase(server);
   const writer = await holding(database, "BEGIN; INSERT INTO t VALUES (1)");
   const { child, output, exited } = start(database, "--index", "public.t_k", "--yes");

@@ -57,7 +57,7 @@ test("lag on a real standby, in bytes or in seconds, stops one rebuild and refus
   }
 });
 
-test("a standby that is cut off stops it", async () => {
+test("a standby that is cut off stops it", { tags: ["long"] }, async () => {
   const standby = await startStandby(fixture.server);
   onTestFinished(standby.stop);
   await standby.catchUp();

@@ -44,7 +44,9 @@ function joinFromContainer({ stays }) {
 describe.skipIf(spawnSync(CONTAINER[0], [...CONTAINER.slice(1), "true"]).status !== 0)(
   "a second container",
   () => {
-    test("joins the running server and leaves it running, or is refused if the socket is out of reach", async () => {
+    test("joins the running server and leaves it running, or is refused if the socket is out of reach", {
+      tags: ["long"],
+    }, async () => {
       const { connection, leave } = await joinCluster({ dir });
       const [started, pidFile] = [
         await ask(connection, STARTED),
