@@ -26,17 +26,18 @@ const INDEXES = {
   ivfflat_many: "v USING ivfflat (embedding vector_cosine_ops)",
 };
 
+let database;
 let site;
 beforeAll(async () => {
-  const database = await fixture.server.createDatabase();
+  database = await fixture.server.createDatabase();
   await database.query(TABLES);
   for (const [name, on] of Object.entries(INDEXES)) await database.query(`CREATE INDEX ${name} ON ${on}`);
   await database.query("DELETE FROM t WHERE hashint4(n) % 3 <> 0; DELETE FROM v WHERE hashint4(n) % 3 <> 0");
   await database.query("VACUUM (ANALYZE, INDEX_CLEANUP off)");
-  site = await maintain(fixture.leafwatch, database.connection);
 }, 300_000);
 
 test.for(Object.keys(INDEXES))("a trial build of %s predicts what a rebuild leaves", async (name) => {
+  site ??= await maintain(fixture.leafwatch, database.connection);
   const tried = await site.run(name, { kind: "trial-build" });
   expect(tried).toMatchObject({ status: "succeeded" });
   const [{ trial }] = tried.preview.steps;

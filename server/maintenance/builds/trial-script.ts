@@ -10,7 +10,7 @@ export interface TrialReadings {
   squaredSteps: number;
   /** The rows of the larger sample that meet the predicate. */
   indexedRows: number;
-  builds: { rows: number; sizeBytes: number; ms: number }[];
+  builds: { rows: number; entries: number; sizeBytes: number; ms: number }[];
 }
 
 /**
@@ -74,6 +74,7 @@ BEGIN
     started := clock_timestamp();
     EXECUTE 'CREATE INDEX leafwatch_trial_index ON pg_temp.leafwatch_trial' || definition;
     builds := builds || jsonb_build_object('rows', row_count, 'ms', 1000 * date_part('epoch', clock_timestamp() - started),
+      'entries', (SELECT greatest(reltuples, 0) FROM pg_class WHERE oid = to_regclass('pg_temp.leafwatch_trial_index')),
       'sizeBytes', pg_relation_size(to_regclass('pg_temp.leafwatch_trial_index')));
     DROP INDEX pg_temp.leafwatch_trial_index;
   END LOOP;

@@ -5,7 +5,7 @@ import { Z_95 } from "../../sources/rows/draw.ts";
 import type { TrialResult } from "../model/operation.ts";
 import type { TrialTable } from "./queries.ts";
 import type { TrialReadings } from "./trial-script.ts";
-import { type BuildFacts, buildWorkBytes, listsOf, optionOf } from "./work.ts";
+import { type BuildFacts, buildWorkBytes, clusteredBytes, listsOf, optionOf } from "./work.ts";
 
 // Builds an index on two samples of its table's blocks, and draws a line through both sizes.
 
@@ -48,10 +48,12 @@ export function outlineTrial({ structure, accessMethod }: CatalogIndex, plan: Tr
   ].join("\n");
 }
 
-/** Until a list fills its first page, more rows add nothing to its size, and the line is too flat. */
-function unfilledPages(facts: BuildFacts, smallerBytes: number): number {
-  if (buildTraitsOf(facts).cost !== "k-means") return 0;
-  return smallerBytes < 2 * listsOf(facts) * facts.blockBytes ? listsOf(facts) / 2 : 0;
+/**
+ * Until an IVFFlat list fills its first page, more rows add nothing to its size, and the line is too flat. Then its
+ * entries tell more.
+ */
+function hasUnfilledLists(facts: BuildFacts, smallerBytes: number): boolean {
+  return buildTraitsOf(facts).cost === "k-means" && smallerBytes < 3 * listsOf(facts) * facts.blockBytes;
 }
 
 /** Null if the sample shows nothing of the index: it found no rows, or the index keeps its data outside its file. */
@@ -70,12 +72,16 @@ export function trialResult(
   // How many times the step between the two builds is repeated to reach all rows.
   const steps = share === 1 ? 0 : (tableRows - larger.rows) / (larger.rows - smaller.rows);
   const stepBytes = Math.max(0, larger.sizeBytes - smaller.sizeBytes);
-  const rebuiltBytes = blockBytes * Math.round((larger.sizeBytes + steps * stepBytes) / blockBytes);
+  const isUnfilled = share < 1 && hasUnfilledLists(facts, smaller.sizeBytes);
+  const bytes = isUnfilled
+    ? Math.max(larger.sizeBytes, clusteredBytes(facts, larger.entries / share))
+    : larger.sizeBytes + steps * stepBytes;
+  const rebuiltBytes = blockBytes * Math.round(bytes / blockBytes);
   const countError = (Z_95 * Math.sqrt(((1 - share) * squaredSteps) / 2)) / Math.max(1, larger.rows);
   const predicateError =
     Z_95 * Math.sqrt((1 - share) * (1 / Math.max(1, indexedRows) - 1 / Math.max(1, larger.rows)));
   const lineError = BUILD_NOISE + ERROR_PER_DOUBLING * Math.log2(1 / share);
-  const roundingBytes = steps * blockBytes * (1 + unfilledPages(facts, smaller.sizeBytes));
+  const roundingBytes = blockBytes * (isUnfilled ? listsOf(facts) / 4 : steps);
   const workBytes = buildWorkBytes(facts, samplePages * blockBytes, larger.sizeBytes);
   return {
     rebuiltBytes,

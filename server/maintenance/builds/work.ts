@@ -63,6 +63,13 @@ export function clustersOf(facts: BuildFacts, copyBytes: number): { rows: number
   };
 }
 
+/** The reverse of `clustersOf`. */
+export function clusteredBytes(facts: BuildFacts, rows: number): number {
+  const rowBytes = vectorBytesOf(facts) + 12;
+  const rowPages = rows / rowsIn(facts.blockBytes, rowBytes, facts);
+  return rowPages * facts.blockBytes + listsOf(facts) * (rowBytes + facts.blockBytes / 2);
+}
+
 function graphWork(facts: BuildFacts, copyBytes: number): number {
   const { rows, memoryBytes } = graphOf(facts, copyBytes);
   const onDiskShare = memoryBytes > facts.memoryBytes ? 1 - facts.memoryBytes / memoryBytes : 0;
