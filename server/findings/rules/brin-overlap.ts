@@ -119,7 +119,8 @@ function raise(subject: Subject, check: RangeCheck, cause: Cause, readPercent: n
     mustPersist: false,
     summary: `A search for one value${column ? ` of ${column}` : ""} reads ${share} of the table (${formatBytes(bytesOf(readPercent))})${could}.`,
     evidence: evidence({
-      "A search reads": searchReadPercent !== null && withMargin(searchReadPercent, searchReadMarginPoints),
+      "A search reads":
+        searchReadPercent !== null && withMargin(searchReadPercent, searchReadMarginPoints, formatPercent),
       "Unsummarized ranges": shown(unsummarizedPercent),
       "After summarizing": Boolean(unsummarizedPercent) && shown(summarizedReadPercent),
       "After a rebuild": shown(rebuiltReadPercent),
