@@ -23,6 +23,7 @@ export interface IndexPage {
   unfinished: OperationSummary[];
   /** False for a tab with nothing to show. */
   hasTab: Record<IndexTab, boolean>;
+  offersTrial: boolean;
   range: TimeRange;
   /** What the range asks of the API. */
   query: HistoryQuery;
@@ -67,7 +68,7 @@ export function IndexFrame({ page, tab, children }: IndexFrameProps): ReactNode 
   return (
     <div className="flex flex-col gap-4">
       <div className="flex flex-col gap-2">
-        <IndexHeader index={index} />
+        <IndexHeader index={index} offersTrial={page.offersTrial} />
         <Definition index={index} />
       </div>
       <div className="flex gap-x-6 gap-y-3 max-md:flex-col md:h-8 md:items-end">

@@ -15,7 +15,12 @@ import type { Server } from "@/server/fleet/model/server.ts";
 import { formatTable } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 
-function PreviewButtons({ index }: { index: WatchedIndex }): ReactNode {
+interface IndexHeaderProps {
+  index: WatchedIndex;
+  offersTrial: boolean;
+}
+
+function PreviewButtons({ index, offersTrial }: IndexHeaderProps): ReactNode {
   const { id, droppedAt, isWatched, tableSchema } = index;
   if (droppedAt || !isWatched || tableSchema === "pg_catalog") return null;
   return (
@@ -23,6 +28,11 @@ function PreviewButtons({ index }: { index: WatchedIndex }): ReactNode {
       <PreviewButton indexId={id} kind="rebuild" icon={<Wrench />}>
         Rebuild…
       </PreviewButton>
+      {offersTrial && (
+        <PreviewButton indexId={id} kind="trial-build">
+          Trial build…
+        </PreviewButton>
+      )}
       <PreviewButton indexId={id} kind="vacuum">
         VACUUM…
       </PreviewButton>
@@ -40,7 +50,7 @@ function PreviewButtons({ index }: { index: WatchedIndex }): ReactNode {
   );
 }
 
-export function IndexHeader({ index }: { index: WatchedIndex }): ReactNode {
+export function IndexHeader({ index, offersTrial }: IndexHeaderProps): ReactNode {
   const { parent, database } = index;
   return (
     <PageHeader
@@ -57,7 +67,7 @@ export function IndexHeader({ index }: { index: WatchedIndex }): ReactNode {
       }
       actions={
         <>
-          <PreviewButtons index={index} />
+          <PreviewButtons {...{ index, offersTrial }} />
           <ButtonLink href={compareView.href("/compare", { ids: [index.id] })} icon={<ChartLine />}>
             Compare
           </ButtonLink>

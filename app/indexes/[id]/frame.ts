@@ -6,7 +6,8 @@ import type { IndexPage } from "@/components/indexes/index-frame.tsx";
 import type { IndexTab } from "@/components/indexes/index-tabs.ts";
 import { sizeParts } from "@/components/indexes/size-parts.ts";
 import { isScanned } from "@/server/catalog/format.ts";
-import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
+import { accessMethodOf, buildTraitsOf } from "@/server/catalog/model/access-methods.ts";
+import { primaryOf, type Server } from "@/server/fleet/model/server.ts";
 import { isEmptyIndex } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import type { Api } from "@/server/main/published.ts";
@@ -42,6 +43,13 @@ async function hasTimings(api: Api, index: WatchedIndex): Promise<boolean> {
   return pairs.length + probes.length > 0;
 }
 
+/** Where maintenance is allowed, and the size after a rebuild is unknown or rests on an earlier state. */
+async function offersTrial(api: Api, index: WatchedIndex, server: Server): Promise<boolean> {
+  const isSettled = index.latest?.rebuiltBytes != null && index.latest.source !== "estimate";
+  if (isSettled || !index.isValid || !buildTraitsOf(index).hasTrial) return false;
+  return (await api.getMaintenance(primaryOf(server).serverId)).enabled;
+}
+
 export async function readIndexPage(props: RouteProps): Promise<IndexPage> {
   const indexId = await routeId(props);
   const { range } = await loadTimeRange(props.searchParams);
@@ -64,7 +72,8 @@ export async function readIndexPage(props: RouteProps): Promise<IndexPage> {
       thresholds: !index.droppedAt,
     };
     const nowMs = Date.now();
-    return { index, server, unfinished, hasTab, range, query: historyQueryFor(range, nowMs), nowMs };
+    const page = { index, server, unfinished, hasTab, range, query: historyQueryFor(range, nowMs), nowMs };
+    return { ...page, offersTrial: await offersTrial(api, index, server) };
   });
 }
 
