@@ -1,6 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startServer } from "../../test/postgres.ts";
 import { NO_BUDGET } from "../clusters/model.ts";
+import { withSession } from "../platform/connections/session.ts";
+import { scanPiece } from "../sources/extension.ts";
+import { joinPieces, pieceFigures } from "../sources/pieces.ts";
 import { NO_PRIOR_STATE } from "./model.ts";
 import { takeSnapshot } from "./snapshot.ts";
 
@@ -125,6 +128,27 @@ test("a cap makes the pieces smaller, and pauses between them, for other kinds t
   expect(pieces[0].done.endBlock).toBeLessThanOrEqual(1024);
   expect(figures).toMatchObject({ freePercent: whole.free_percent, rebuiltBytes: null });
   expect(figures.counts.entryLeafPages).toBe(whole.counts.entry_leaf_pages);
+});
+
+test("pieces of another kind hand on their totals, and end with the prediction of a single call", async () => {
+  const [whole] = await database.query(`SELECT 'decayed_gin'::regclass::oid::int AS oid, *
+    FROM leafwatch_predict('decayed_gin', table_pages => 0)`);
+  const index = { oid: whole.oid, accessMethod: "gin" };
+  const pass = { samplePages: null, tablePages: 0, edgePages: 0, predicts: true };
+  const figures = await withSession(database.connection, undefined, async (session) => {
+    const from = (firstBlock, blockCount, earlier = undefined) =>
+      scanPiece(session, "public", index, { ...pass, range: { firstBlock, blockCount } }, earlier);
+    const first = await from(0, 500);
+    return pieceFigures(joinPieces(first, await from(500, 1e6, first), 8192), 8192);
+  });
+  expect(figures).toMatchObject({
+    rebuiltBytes: Number(whole.rebuilt_bytes),
+    rebuiltMarginBytes: Number(whole.rebuilt_margin_bytes),
+    entryCount: 400_000,
+    deadRowBytes: null,
+    caveat: expect.stringMatching(/Dead tuples were not checked/),
+  });
+  expect(figures.rebuiltBytes / figures.sizeBytes).toBeCloseTo(1, 1);
 });
 
 test("a scan goes on from saved progress, but not from that of another file or another wish", async () => {

@@ -158,8 +158,10 @@ predict_outcome(const PageSurvey *survey, const Carried *carried)
 
 	outcome.rebuilt = ceil(live.pages);
 	outcome.margin = ceil(hypot(live.margin_pages, sampling_margin_pages(survey, carried, live.pages)));
+
+	/* A build of all the entries may be larger than the index is, and that part is no bloat. */
 	if (carried->dead_rows > 0 && carried->unjudged_ranges == 0)
-		outcome.dead = fmax(0, ceil(predict_scaled(survey, carried->all, 1).pages) - outcome.rebuilt);
+		outcome.dead = fmax(0, fmin(ceil(predict_scaled(survey, carried->all, 1).pages), carried->end_block) - outcome.rebuilt);
 
 	/* A build can leave unused pages too, and those are no bloat. */
 	bloat = carried->end_block - outcome.rebuilt - outcome.dead;
