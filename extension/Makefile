@@ -11,7 +11,7 @@ EXTENSION = leafwatch
 DATA = sql/leafwatch--1.0.sql sql/leafwatch--1.0--1.1.sql
 
 TEST_OPTS = --inputdir=test --load-extension=leafwatch --load-extension=pgstattuple
-REGRESS = btree hash survey pages predict range table names refusals privileges
+REGRESS = btree hash survey pages predict range table brin names refusals privileges
 REGRESS_OPTS = $(TEST_OPTS)
 ISOLATION = concurrent-ddl lock-order other-temp
 ISOLATION_OPTS = $(TEST_OPTS)
