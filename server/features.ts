@@ -16,6 +16,7 @@ import { monitoring } from "./monitoring/feature.ts";
 import type { Features } from "./platform/feature.ts";
 import type { ApiOf } from "./platform/http/endpoint.ts";
 import { probes } from "./probes/feature.ts";
+import { recall } from "./recall/feature.ts";
 import { report } from "./report/feature.ts";
 import type { RunFeature, RunHandler } from "./runs/execute-run.ts";
 import { runs } from "./runs/feature.ts";
@@ -44,6 +45,7 @@ export const FEATURES = [
   snapshots,
   timings,
   probes,
+  recall,
   maintenance,
   lab,
   demo,

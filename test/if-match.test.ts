@@ -17,11 +17,12 @@ let product;
 let store;
 
 beforeAll(async () => {
-  [server, folder] = await Promise.all([startServer(), createScratchFolder()]);
+  [server, folder] = await Promise.all([startServer({ pgvector: true }), createScratchFolder()]);
   store = await server.createDatabase();
   const watched = await server.createDatabase();
   await watched.query(`CREATE TABLE t AS SELECT generate_series(1, 100000) AS id;
-    CREATE INDEX ON t (id); CREATE INDEX ON t (id)`);
+    CREATE INDEX ON t (id); CREATE INDEX ON t (id);
+    CREATE EXTENSION vector; CREATE TABLE vectors (v vector(3)); CREATE INDEX ON vectors USING hnsw (v vector_l2_ops)`);
   product = new Product(join(folder.path, "data"), await freePort(), { LEAFWATCH_DATABASE_URL: store.url });
   await product.start();
   await product.addTeam();
@@ -44,6 +45,7 @@ const SAVES = {
   "/servers/{id}/maintenance": ["/servers", (n) => ({ limits: { maxWaitSeconds: n } })],
   "/servers/{id}/thresholds": ["/servers", (n) => ({ unusedDays: n })],
   "/indexes/{id}/thresholds": ["/indexes", (n) => ({ unusedDays: n })],
+  "/indexes/{id}/search-settings": ["/indexes?search=vectors", (n) => ({ applicationSetting: n })],
   "/findings/{id}": ["/findings", (n) => ({ state: "dismissed", note: `n${n}` })],
   "/users/{id}": ["/users", (n) => ({ name: `n${n}` })],
   "/alert-channels/{id}": [

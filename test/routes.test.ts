@@ -36,6 +36,7 @@ const RULES = {
       ~/servers/[id]/policy-plan ~/servers/[id]/policy-plan/export ~/servers/[id]/report ~/servers/[id]/thresholds
       ~/storage ~/tables ~/tables/export ~/tables/[id] ~/tables/[id]/partitions ~/trend ~/trend/export
       ~/tables/space ~/tables/space/export ~/tables/[id]/history ~/tables/[id]/history/export
+    GET /indexes/[id]/recall ~/indexes/[id]/recall ~/indexes/[id]/recall/export ~/indexes/[id]/search-settings
     GET /servers/[id]/streaming ~/servers/[id]/speed-ups ~/servers/[id]/speed-ups/export ~/servers/[id]/timings
       ~/servers/[id]/timings/export
     GET,POST ~/tokens   DELETE ~/tokens/[id]   PUT ~/session/password`,
@@ -45,6 +46,7 @@ const RULES = {
       ~/runs/[id]/cancel ~/servers/[id]/snapshots ~/servers/[id]/test ~/servers/[id]/timings
       ~/alert-deliveries/[id]/discard ~/alert-channels/[id]/retry ~/alert-channels/[id]/discard
     PUT ~/indexes/[id]/thresholds ~/maintenance-pause ~/servers/[id]/thresholds
+    POST ~/indexes/[id]/recall ~/servers/[id]/recall   PUT ~/indexes/[id]/search-settings
     PATCH ~/findings ~/findings/[id]   DELETE ~/alert-silences/[id]`,
   admin: `GET /alerts/channels/[id] /alerts/channels/new /servers/[id]/edit /servers/new /settings/users
       /settings/users/[id]

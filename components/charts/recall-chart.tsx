@@ -27,7 +27,12 @@ interface RecallChartProps {
 const ACCENT = { stroke: "var(--color-accent)", isAnimationActive: false };
 
 /** Recall at each value of a search setting, with its margin as a whisker, and the time of a search along the top. */
-export function RecallChart({ settingName, curve, settingInForce, thresholdPercent }: RecallChartProps): ReactNode {
+export function RecallChart({
+  settingName,
+  curve,
+  settingInForce,
+  thresholdPercent,
+}: RecallChartProps): ReactNode {
   const data = curve.map(({ setting, recallPercent, marginPoints }) => ({
     setting,
     recallPercent,
@@ -63,7 +68,11 @@ export function RecallChart({ settingName, curve, settingInForce, thresholdPerce
           axisLine={false}
           tickFormatter={(setting: number) => unbroken(formatDuration(pointAt(setting)?.searchMs ?? null))}
         />
-        <ValueAxis width={44} ticks={PERCENT_TICKS} tickFormatter={(percent: number) => formatPercent(percent, 0)} />
+        <ValueAxis
+          width={44}
+          ticks={PERCENT_TICKS}
+          tickFormatter={(percent: number) => formatPercent(percent, 0)}
+        />
         <ReferenceLine
           y={thresholdPercent}
           {...GUIDE}

@@ -41,12 +41,14 @@ const WHY_EMPTY: Partial<Record<IndexTab, string>> = {
   pages: "Only a scan by the leafwatch extension or pgstattuple shows pages, and it must find some.",
   streaming:
     "Only a valid B-tree or hash index can be timed, and its database needs the leafwatch extension. For a partitioned index, open one of its partitions.",
+  recall: "Only HNSW and IVFFlat indexes have a recall.",
   thresholds: "This index has been dropped.",
 };
 
 function followsRange({ index, hasTab }: IndexPage, tab: IndexTab): boolean {
   if (tab === "overview") return index.latest !== null;
   if (tab === "pages") return Boolean(index.latest?.counts);
+  if (tab === "recall") return hasTab.recall && index.partitionCount === null;
   return hasTab[tab] && (tab === "history" || tab === "streaming");
 }
 

@@ -7,6 +7,7 @@ export const INDEX_TABS = {
   history: "History",
   pages: "Pages",
   streaming: "Streaming",
+  recall: "Recall",
   details: "Details",
   thresholds: "Thresholds",
 } as const;

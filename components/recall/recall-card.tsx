@@ -24,7 +24,13 @@ const WORDS = {
   failed: "Recall could not be measured",
 };
 
-function Newest({ recall, applicationSetting }: { recall: Recall; applicationSetting: number | null }): ReactNode {
+function Newest({
+  recall,
+  applicationSetting,
+}: {
+  recall: Recall;
+  applicationSetting: number | null;
+}): ReactNode {
   const { settingName, databaseSetting, queryCount, rowCount, scanMs, measuredAt } = recall;
   const inForce = pointInForce(recall, applicationSetting);
   const point = inForce ?? recall;
@@ -42,8 +48,8 @@ function Newest({ recall, applicationSetting }: { recall: Recall; applicationSet
         {inForce && `, ${whose}`}. It takes {formatDuration(point.searchMs)}.
       </p>
       <p className="text-muted text-xs">
-        Measured <Age at={measuredAt} />, in {formatDuration(scanMs)}. Source: {formatCount(queryCount)} of the{" "}
-        {formatCount(rowCount)} rows served as queries, and each was compared with an exact search.
+        Measured <Age at={measuredAt} />, in {formatDuration(scanMs)}. Source: {formatCount(queryCount)} of
+        the {formatCount(rowCount)} rows served as queries, and each was compared with an exact search.
       </p>
     </>
   );
@@ -68,7 +74,13 @@ interface RecallCardProps {
   knownRun: Run | undefined;
 }
 
-export function RecallCard({ indexId, server, history, applicationSetting, knownRun }: RecallCardProps): ReactNode {
+export function RecallCard({
+  indexId,
+  server,
+  history,
+  applicationSetting,
+  knownRun,
+}: RecallCardProps): ReactNode {
   const { latest, isRebuiltSince, partitions, unavailableReason } = history;
   const path = `/indexes/${indexId}/recall`;
   const summary = (
@@ -77,9 +89,14 @@ export function RecallCard({ indexId, server, history, applicationSetting, known
       {latest && <Newest recall={latest} applicationSetting={applicationSetting} />}
       {!unavailableReason && (
         <p className="max-w-4xl text-muted text-sm">
-          {!latest && (partitions.length > 0 ? "Each partition is measured by itself. " : "Not measured yet. ")}
-          A measurement reads the whole table once, within the server's budget, and no vector leaves the server. It
-          runs {server.recallSchedule ? `on a schedule: ${formatSchedule(server.recallSchedule)}` : "only on request"}.{" "}
+          {!latest &&
+            (partitions.length > 0 ? "Each partition is measured by itself. " : "Not measured yet. ")}
+          A measurement reads the whole table once, within the server's budget, and no vector leaves the
+          server. It runs{" "}
+          {server.recallSchedule
+            ? `on a schedule: ${formatSchedule(server.recallSchedule)}`
+            : "only on request"}
+          .{" "}
           <Needs role="admin">
             <TextLink href={`/servers/${server.id}/edit`}>
               {server.recallSchedule ? "Change the schedule" : "Set a schedule"}
@@ -98,7 +115,13 @@ export function RecallCard({ indexId, server, history, applicationSetting, known
       exportMenu={latest && <ExportMenu label="Every measurement" path={path} />}
     >
       {partitions.length > 0 && (
-        <Table capped label="Partitions" columns={PARTITION_COLUMNS} rows={partitions} rowKey={(row) => row.indexId} />
+        <Table
+          capped
+          label="Partitions"
+          columns={PARTITION_COLUMNS}
+          rows={partitions}
+          rowKey={(row) => row.indexId}
+        />
       )}
     </RunCard>
   );

@@ -16,7 +16,9 @@ const RULES: FormRules<SearchSettings, { applicationSetting: string }> = {
   method: "PUT",
   labels: { applicationSetting: "The application's setting" },
   draftOf: ({ applicationSetting }) => ({ applicationSetting: String(applicationSetting ?? "") }),
-  bodyOf: ({ applicationSetting: text }) => ({ applicationSetting: text.trim() === "" ? null : Number(text) }),
+  bodyOf: ({ applicationSetting: text }) => ({
+    applicationSetting: text.trim() === "" ? null : Number(text),
+  }),
   check: ({ applicationSetting: text }): Record<string, string> =>
     /^\d{0,9}$/.test(text.trim()) ? {} : { applicationSetting: "Give a whole number, or leave it empty." },
 };
@@ -76,7 +78,9 @@ export function SearchSettingCard(props: SearchSettingCardProps): ReactNode {
         otherwise={
           <CardBody>
             <p className="text-sm">
-              {stated === null ? "None is stated, so the database's own applies." : `${settingName} = ${stated}`}
+              {stated === null
+                ? "None is stated, so the database's own applies."
+                : `${settingName} = ${stated}`}
             </p>
           </CardBody>
         }

@@ -28,6 +28,7 @@ export const THRESHOLD_FIELDS: Record<ThresholdName, { label: string; hint: stri
     hint: "A narrow search must read this share of the table needlessly.",
   },
   brinOverlapBytes: { label: "BRIN overlap, in MB", hint: "It must also read this much needlessly." },
+  recallPercent: { label: "Recall, in %", hint: "A vector index must find this share of the nearest rows." },
   tinyBytes: { label: "A tiny index, in MB", hint: "Smaller indexes are never called bloated or unused." },
   criticalBytes: { label: "Critical, in MB", hint: "A warning becomes critical at this much space." },
   persistHours: {

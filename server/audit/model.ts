@@ -22,6 +22,7 @@ export const AUDIT_ACTIONS = [
   "split-server",
   "remove-server",
   "change-thresholds",
+  "change-search-settings",
   "snooze-findings",
   "dismiss-findings",
   "restore-findings",

@@ -2,6 +2,7 @@ import type { Source } from "../clusters/model.ts";
 import {
   formatBytes,
   formatCount,
+  formatMarginPoints,
   formatPercent,
   formatShare,
   PAGE_BYTES,
@@ -10,6 +11,7 @@ import {
 import { formatSpan } from "../platform/format/times.ts";
 import type { Figures, ReadPath } from "./model/figures.ts";
 import type { HorizonHolder } from "./model/horizon.ts";
+import type { RecallPoint } from "./model/recall.ts";
 
 const SOURCES: Record<Source, string> = {
   exact: "exact scan",
@@ -143,4 +145,12 @@ export function describeHolder({ kind, name, detail, since, isActive }: HorizonH
   if (kind === "prepared-transaction") return `The prepared transaction "${name}", waiting${age}`;
   if (kind === "slot") return `The ${isActive ? "" : "inactive "}replication slot "${name}"`;
   return `Feedback from the standby "${name}"`;
+}
+
+/** "93.5% ± 1.6". */
+export function formatRecall({
+  recallPercent,
+  marginPoints,
+}: Pick<RecallPoint, "recallPercent" | "marginPoints">): string {
+  return `${formatPercent(recallPercent)}${marginPoints > 0 ? ` ${formatMarginPoints(marginPoints)}` : ""}`;
 }

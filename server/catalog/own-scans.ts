@@ -1,7 +1,8 @@
 import { HOUR_MS } from "../platform/model/time.ts";
 import type { UsageCounters } from "./model/usage.ts";
 
-// A row sample counts keys through an index, which raises the server's counters. This tells that from real use.
+// A row sample counts keys through an index, and a measurement of recall searches one. Both raise the server's
+// counters. This tells that from real use.
 
 /**
  * A sample counts keys in whole multiples of this many scans. So a dashboard knows those of a command, which has no
@@ -97,6 +98,8 @@ export interface OwnScanLedger {
     databaseOid: number,
     indexes: Index[],
   ): Promise<Index[]>;
+  /** As `begin`, for scans that the user has asked for, whether or not others use the index. */
+  announce(databaseOid: number, indexes: SampledIndex[]): Promise<void>;
   /** `isFinished` says that a sample which was begun made no scans but these. */
   finish(
     databaseOid: number,

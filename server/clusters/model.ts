@@ -144,6 +144,8 @@ export const newServerInput = z.strictObject({
   timingSchedule: scheduleInput.nullable().default(null),
   /** A schedule never times an index larger than this. */
   timingMaxBytes: timingMaxBytes.default(DEFAULT_TIMING_MAX_BYTES),
+  /** Null, the default, measures the recall of vector indexes only on request. */
+  recallSchedule: scheduleInput.nullable().default(null),
   databases: databaseFilterInput.default(ALL_DATABASES),
   /** Scan this node of its cluster for as long as it answers. Otherwise the primary is scanned. */
   preferredForScans: z.boolean().default(false),
@@ -163,6 +165,7 @@ export const serverChangeInput = z
     schedule: scheduleInput,
     timingSchedule: scheduleInput.nullable(),
     timingMaxBytes,
+    recallSchedule: scheduleInput.nullable(),
     databases: databaseFilterInput,
     preferredForScans: z.boolean(),
     budget: budgetInput,

@@ -14,6 +14,7 @@ const SETTINGS: Omit<NewServer, "name" | "connection"> = {
   schedule: { kind: "interval", seconds: 3 },
   timingSchedule: { kind: "interval", seconds: 20 },
   timingMaxBytes: DEFAULT_TIMING_MAX_BYTES,
+  recallSchedule: null,
   budget: NO_BUDGET,
   databases: ALL_DATABASES,
   preferredForScans: false,

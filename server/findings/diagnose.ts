@@ -8,6 +8,7 @@ import { withCatalogLimits } from "./rules/catalogs.ts";
 import { deadEdge, deadEntries } from "./rules/dead-entries.ts";
 import { fragmented } from "./rules/fragmented.ts";
 import { ginPending } from "./rules/gin-pending.ts";
+import { checkRecall } from "./rules/low-recall.ts";
 import { checkNeeds } from "./rules/needs.ts";
 import {
   blindSpot,
@@ -96,6 +97,8 @@ export function diagnose<Judged extends Subject>(
     const partitions = partitionsOf.get(subject.oid);
     if (partitions) results.bloat = spreadBloat(subject, partitions, context);
   }
+  for (const [subject, result] of checkRecall(subjects, context))
+    Object.assign(all.get(subject) ?? {}, { "low-recall": result });
   for (const [subject, results] of all) withholdUnsafeAdvice(subject, results, context);
   return all;
 }

@@ -30,7 +30,7 @@ export function applySettings(
         .map((key) => [key, key in settings ? settings[key] : (base as Settings | undefined)?.[key]])
         .filter(([, value]) => value !== undefined),
     );
-  const { schedule, timingSchedule, allowedHours, fullScanHours, timeZone } = settings;
+  const { schedule, timingSchedule, recallSchedule, allowedHours, fullScanHours, timeZone } = settings;
   const result = newServerInput.safeParse({
     name,
     connection: {
@@ -40,6 +40,7 @@ export function applySettings(
     ...over(stored, ["tags", "timingMaxBytes", "preferredForScans", "checksDeadRows", "paused"]),
     schedule: withZone(schedule, stored?.schedule, timeZone),
     timingSchedule: withZone(timingSchedule, stored?.timingSchedule, timeZone),
+    recallSchedule: withZone(recallSchedule, stored?.recallSchedule, timeZone),
     databases: over(stored?.databases, ["include", "exclude"]),
     budget: {
       ...over(stored?.budget, Object.keys(DEFAULT_BUDGET) as (keyof Budget)[]),
@@ -76,6 +77,7 @@ export function flatSettings(server: NewServer | Server): Record<string, unknown
     ...{ schedule, paused, ...server.databases, ...server.budget },
     ...{ timingSchedule, timingMaxBytes, preferredForScans, checksDeadRows },
     tags: server.tags ?? [],
+    recallSchedule: server.recallSchedule,
   };
 }
 

@@ -3,6 +3,7 @@ import { parse } from "csv-parse/sync";
 import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { PATIENTLY } from "../../test/leafwatch.ts";
 import { bloatedDatabase, holding, maintain, useOperator } from "../../test/operations.ts";
+import { SOME_RECALL } from "../../test/recall.ts";
 import { startReceiver } from "../../test/receivers.ts";
 import { silenceInput } from "../alerts/model/alert.ts";
 import { channelInput } from "../alerts/model/channel.ts";
@@ -12,6 +13,7 @@ import { BATCH_ROWS, everyPage } from "../platform/exports/file.ts";
 import { readAccessSettings } from "../platform/http/access-settings.ts";
 import { markVisit } from "../platform/http/visit.ts";
 import { withConsistentStore } from "../platform/store/consistent-read.ts";
+import { saveRecall } from "../recall/store.ts";
 import { createBackend } from "./backend.ts";
 
 const fixture = useOperator();
@@ -62,6 +64,7 @@ async function fillStore() {
   await leafwatch.snapshot(ids.servers);
   await leafwatch.ended((await api.requestTiming(ids.indexes)).id);
   await leafwatch.ended((await api.requestProbe(ids.indexes)).id);
+  await saveRecall(leafwatch.context.store.db, ids.indexes, { ...SOME_RECALL, measuredAt: inDays(0) });
   await maintained.configure({
     policy: { minGainBytes: 1, window: { from: "02:00", to: "03:00", timeZone: "UTC" } },
   });

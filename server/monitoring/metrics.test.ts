@@ -59,7 +59,9 @@ test("a fleet's figures are the dashboard's, bounded, read from the store alone,
 
   const { text, series, all, value } = await scrape();
   expect(await promtool(["check", "metrics"], text)).toEqual({ code: 0, output: "" });
-  expect(new Set(series.map(({ name }) => name))).toEqual(new Set(Object.keys(METRICS)));
+  // The test of recall has the vector indexes.
+  const expected = Object.keys(METRICS).filter((name) => !name.includes("_recall_"));
+  expect(new Set(series.map(({ name }) => name))).toEqual(new Set(expected));
   expect(series.filter((one) => !Number.isFinite(one.value))).toEqual([]);
   expect(
     Object.fromEntries(

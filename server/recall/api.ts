@@ -17,7 +17,12 @@ import type { Run } from "../runs/model.ts";
 import { queueRun } from "../runs/store/runs.ts";
 import { ONLY_VECTOR_INDEXES } from "../sources/recall/measure.ts";
 import { thresholdsChanged } from "../thresholds/feature.ts";
-import { type RecallHistory, type SearchSettings, type SearchSettingsInput, searchSettingsInput } from "./model.ts";
+import {
+  type RecallHistory,
+  type SearchSettings,
+  type SearchSettingsInput,
+  searchSettingsInput,
+} from "./model.ts";
 import {
   readPartitionRecalls,
   readRecalls,
@@ -35,7 +40,11 @@ function whyUnavailable(index: WatchedIndex): string | null {
   return index.isWatched ? null : "This index's database is no longer watched.";
 }
 
-async function getRecall({ store: { db } }: Call, indexId: number, query: HistoryQuery): Promise<RecallHistory> {
+async function getRecall(
+  { store: { db } }: Call,
+  indexId: number,
+  query: HistoryQuery,
+): Promise<RecallHistory> {
   const index = await getIndex(db, indexId);
   const brokenAt = (await readBreakTimes(db, indexId)).at(-1);
   const [measurements, [latest = null], [rebuiltAt], partitions] = await Promise.all([
@@ -54,7 +63,9 @@ async function requestRecall({ store }: Call, indexId: number): Promise<Run> {
   const reason = whyUnavailable(index);
   if (reason) throw new Problem("conflict", reason);
   const { serverId } = index;
-  return store.db.$transaction((tx) => queueRun(tx, { serverId, kind: "recall", trigger: "request", indexId }));
+  return store.db.$transaction((tx) =>
+    queueRun(tx, { serverId, kind: "recall", trigger: "request", indexId }),
+  );
 }
 
 async function requestServerRecall({ store }: Call, serverId: number): Promise<Run> {
@@ -63,7 +74,9 @@ async function requestServerRecall({ store }: Call, serverId: number): Promise<R
     throw new Problem("conflict", "No valid HNSW or IVFFlat index is scanned through this server.", {
       fix: "Take a snapshot if one is new, or ask the cluster's scanned node.",
     });
-  return store.db.$transaction((tx) => queueRun(tx, { serverId, kind: "recall", trigger: "request", indexId: null }));
+  return store.db.$transaction((tx) =>
+    queueRun(tx, { serverId, kind: "recall", trigger: "request", indexId: null }),
+  );
 }
 
 async function getSearchSettings({ store }: Call, indexId: number): Promise<SearchSettings> {
@@ -79,7 +92,11 @@ function checkSetting(index: WatchedIndex, value: number | null): void {
   if (message) throw new Problem("invalid", message, { fields: { applicationSetting: message } });
 }
 
-async function setSearchSettings(call: Call, indexId: number, given: SearchSettingsInput): Promise<SearchSettings> {
+async function setSearchSettings(
+  call: Call,
+  indexId: number,
+  given: SearchSettingsInput,
+): Promise<SearchSettings> {
   const { store, actor } = call;
   const index = await getIndex(store.db, indexId);
   const { serverId, schema, name } = index;

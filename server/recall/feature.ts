@@ -35,7 +35,9 @@ function work(task: RunTask): Promise<void> {
     recalled: (candidate, recall) => save((tx) => saveRecall(tx, idOf(candidate), recall)),
     // A partition that cannot be measured, such as an empty one, does not end the run for the others.
     finished: (candidate, ...result) =>
-      idOf(candidate) === claim.indexId ? storing.finished(candidate, ...result) : storing.counted(candidate, ...result),
+      idOf(candidate) === claim.indexId
+        ? storing.finished(candidate, ...result)
+        : storing.counted(candidate, ...result),
   };
   return measureRecalls(source, spending, sink, signal);
 }

@@ -60,7 +60,8 @@ export async function vectorIndexIds(db: Queries, serverId: number): Promise<num
   return rows.map(({ id }) => id);
 }
 
-export interface LowestRecall extends Record<"cluster_id" | "server" | "database" | "schema" | "index", string> {
+export interface LowestRecall
+  extends Record<"cluster_id" | "server" | "database" | "schema" | "index", string> {
   recall: Recall;
 }
 

@@ -45,6 +45,13 @@ export const RUN_KIND_TRAITS = {
     needsScannedNode: true,
     defersUnchanged: false,
   },
+  recall: {
+    label: "Recall",
+    indexLabel: "Recall of one index",
+    doneWord: "measured",
+    needsScannedNode: true,
+    defersUnchanged: false,
+  },
 } satisfies Record<string, RunKindTraits>;
 
 export type RunKind = keyof typeof RUN_KIND_TRAITS;

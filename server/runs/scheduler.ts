@@ -18,7 +18,6 @@ import {
 import { periodicJob } from "../platform/queue/repeat.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { handlerOf } from "./execute-run.ts";
-import type { RunKind } from "./model.ts";
 import { repairJobTimes } from "./store/queue.ts";
 import { queueRun } from "./store/runs.ts";
 
@@ -26,6 +25,13 @@ const POLL_MS = 500;
 const REPAIR_POLL_MS = 10_000;
 /** Another process may have set a tick a moment after our `now`. */
 const REPAIR_SLACK_MS = 2000;
+
+/** In the order in which they are queued, when several are due. */
+const SCHEDULED_RUNS = [
+  { kind: "snapshot", schedule: "schedule", tick: "nextSnapshotAt" },
+  { kind: "timing", schedule: "timingSchedule", tick: "nextTimingAt" },
+  { kind: "recall", schedule: "recallSchedule", tick: "nextRecallAt" },
+] as const;
 
 /** The next tick counts from the one that was due, so that a schedule does not drift. After missed ticks it counts from now. */
 function following(schedule: Schedule, due: Date, now: Date): Date | null {
@@ -37,25 +43,17 @@ function following(schedule: Schedule, due: Date, now: Date): Date | null {
 async function queueRunsOf({ features }: Services, tx: Queries, serverId: number, now: Date): Promise<void> {
   const server = await lockSchedule(tx, serverId);
   if (!server) return;
-  const { schedule, nextSnapshotAt, timingSchedule, nextTimingAt, allowedHours } = server;
-  if (allowedHours && !isWithin(allowedHours, now)) {
-    const held = (at: Date | null): Date | null => (at && at <= now ? nextOpening(allowedHours, now) : at);
-    return setNextTicks(tx, serverId, {
-      nextSnapshotAt: held(nextSnapshotAt),
-      nextTimingAt: held(nextTimingAt),
-    });
-  }
-  const queue = async (kind: RunKind): Promise<void> => {
-    if ((await handlerOf(features, { kind })?.isWorthScheduling?.(tx, server)) === false) return;
-    await queueRun(tx, { serverId, kind, trigger: "schedule", indexId: null });
-  };
-  if (nextSnapshotAt && nextSnapshotAt <= now) {
-    await queue("snapshot");
-    await setNextTicks(tx, serverId, { nextSnapshotAt: following(schedule, nextSnapshotAt, now) });
-  }
-  if (timingSchedule && nextTimingAt && nextTimingAt <= now) {
-    await queue("timing");
-    await setNextTicks(tx, serverId, { nextTimingAt: following(timingSchedule, nextTimingAt, now) });
+  const { allowedHours } = server;
+  for (const { kind, schedule, tick } of SCHEDULED_RUNS) {
+    const [own, due] = [server[schedule], server[tick]];
+    if (!own || !due || due > now) continue;
+    if (allowedHours && !isWithin(allowedHours, now)) {
+      await setNextTicks(tx, serverId, { [tick]: nextOpening(allowedHours, now) });
+      continue;
+    }
+    if ((await handlerOf(features, { kind })?.isWorthScheduling?.(tx, server)) !== false)
+      await queueRun(tx, { serverId, kind, trigger: "schedule", indexId: null });
+    await setNextTicks(tx, serverId, { [tick]: following(own, due, now) });
   }
 }
 
@@ -67,13 +65,12 @@ export async function queueDueRuns(services: Services, now: Date): Promise<void>
 }
 
 function repairedTicks(server: ScheduledServer): Partial<Ticks> {
-  const { schedule, nextSnapshotAt, timingSchedule, nextTimingAt, allowedHours } = server;
+  const { allowedHours } = server;
   const [now, soon] = [new Date(), new Date(Date.now() + REPAIR_SLACK_MS)];
   const ticks: Partial<Ticks> = {};
-  if (isTooFarOff(nextSnapshotAt, schedule, allowedHours, soon))
-    ticks.nextSnapshotAt = earliestAllowed(allowedHours, now);
-  if (isTooFarOff(nextTimingAt, timingSchedule, allowedHours, soon))
-    ticks.nextTimingAt = earliestAllowed(allowedHours, now);
+  for (const { schedule, tick } of SCHEDULED_RUNS)
+    if (isTooFarOff(server[tick], server[schedule], allowedHours, soon))
+      ticks[tick] = earliestAllowed(allowedHours, now);
   return ticks;
 }
 

@@ -26,6 +26,9 @@ const thresholds = z.strictObject({
     "The share of its table that a narrow search through a BRIN index must read needlessly.",
   ),
   brinOverlapBytes: bytes.describe("The search must also read at least this many bytes needlessly."),
+  recallPercent: percent
+    .max(99, "Give 99% or less.")
+    .describe("The share of the 10 nearest rows that a search through a vector index must find."),
   tinyBytes: bytes.describe(
     "A smaller index or table is never reported for bloat, dead entries, fragmentation or lack of use.",
   ),
@@ -52,6 +55,7 @@ export const DEFAULT_THRESHOLDS: Thresholds = {
   ginPendingBytes: 4 * MB,
   brinOverlapPercent: 10,
   brinOverlapBytes: 4 * MB,
+  recallPercent: 90,
   tinyBytes: MB,
   criticalBytes: 1024 * MB,
   persistHours: 2,

@@ -68,6 +68,7 @@ export async function readIndexPage(props: RouteProps): Promise<IndexPage> {
       history,
       pages,
       streaming,
+      recall: accessMethodOf(index).isApproximate,
       details: true,
       thresholds: !index.droppedAt,
     };

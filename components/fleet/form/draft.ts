@@ -37,6 +37,8 @@ export interface Draft {
   timesOnSchedule: boolean;
   timingSchedule: ScheduleDraft;
   timingMaxMegabytes: string;
+  recallsOnSchedule: boolean;
+  recallSchedule: ScheduleDraft;
 }
 
 const MEGABYTE = 1024 * 1024;
@@ -61,6 +63,8 @@ export function draftOf(server: Server | undefined): Draft {
     timesOnSchedule: Boolean(server?.timingSchedule),
     timingSchedule: scheduleDraft(server?.timingSchedule ?? DAILY),
     timingMaxMegabytes: String((server?.timingMaxBytes ?? DEFAULT_TIMING_MAX_BYTES) / MEGABYTE),
+    recallsOnSchedule: Boolean(server?.recallSchedule),
+    recallSchedule: scheduleDraft(server?.recallSchedule ?? DAILY),
   };
 }
 
@@ -87,6 +91,7 @@ export function settingsOf(draft: Draft): Partial<Record<keyof NewServer, unknow
     ...(draft.timesOnSchedule
       ? { timingSchedule: scheduleOf(draft.timingSchedule), timingMaxBytes }
       : { timingSchedule: null }),
+    recallSchedule: draft.recallsOnSchedule ? scheduleOf(draft.recallSchedule) : null,
   };
 }
 

@@ -22,7 +22,7 @@ const UNITS = (Object.keys(UNIT_SECONDS) as IntervalUnit[]).map((unit) => ({
 interface ScheduleFieldsProps {
   form: ServerFormState;
   /** In the draft and in the request. */
-  path: "schedule" | "timingSchedule";
+  path: "schedule" | "timingSchedule" | "recallSchedule";
 }
 
 function nextTicks(schedule: Schedule, after: Date, count: number): Date[] {

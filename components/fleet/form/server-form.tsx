@@ -85,6 +85,25 @@ function TimingCard({ form }: { form: ServerFormState }): ReactNode {
   );
 }
 
+function RecallCard({ form }: { form: ServerFormState }): ReactNode {
+  const { draft, edit } = form;
+  return (
+    <Card
+      title="Recall"
+      description="Compares searches through HNSW and IVFFlat indexes with exact ones. Each measurement reads the index's whole table, within the budget."
+    >
+      <CardBody>
+        <Checkbox
+          label="Measure recall on a schedule"
+          checked={draft.recallsOnSchedule}
+          onChange={(recallsOnSchedule) => edit(() => ({ recallsOnSchedule }))}
+        />
+        {draft.recallsOnSchedule && <ScheduleFields form={form} path="recallSchedule" />}
+      </CardBody>
+    </Card>
+  );
+}
+
 /** Adds a server, or edits the one given. `children` go under the title. */
 export function ServerForm({ server, children }: { server?: Server; children?: ReactNode }): ReactNode {
   const form = useServerForm(server);
@@ -117,6 +136,7 @@ export function ServerForm({ server, children }: { server?: Server; children?: R
       </Card>
       <BudgetCard form={form} />
       <TimingCard form={form} />
+      <RecallCard form={form} />
       <Card title="Alerts" description="Channels and silences can pick servers by their tags.">
         <CardBody>
           <TextField

@@ -96,11 +96,17 @@ export const SERVER_RULES: FormRules<Server | undefined, Draft> = {
       show: (draft) => (draft.timesOnSchedule ? describeSchedule(draft.timingSchedule) : "Off"),
     },
     timingMaxMegabytes: "Largest index to time, in MB",
+    recallsOnSchedule: "Measure recall on a schedule",
+    recallSchedule: {
+      label: "Recall",
+      show: (draft) => (draft.recallsOnSchedule ? describeSchedule(draft.recallSchedule) : "Off"),
+    },
   },
   groups: (drafts) => [
     drafts.some(({ connection }) => connection.isFromString) ? ["connection"] : DESTINATION,
     drafts.every((draft) => draft.timesOnSchedule)
       ? []
       : ["timesOnSchedule", "timingSchedule", "timingMaxMegabytes"],
+    drafts.every((draft) => draft.recallsOnSchedule) ? [] : ["recallsOnSchedule", "recallSchedule"],
   ],
 };

@@ -25,7 +25,7 @@ export function SettingsScreen({
   server: Server;
   thresholds: ThresholdSettings;
 }): ReactNode {
-  const { id, connection, schedule, timingSchedule, tags } = server;
+  const { id, connection, schedule, timingSchedule, recallSchedule, tags } = server;
   return (
     <>
       <Card
@@ -48,6 +48,7 @@ export function SettingsScreen({
               ["Databases", describeDatabases(server)],
               ["Snapshots", formatSchedule(schedule)],
               ["Streaming timings", timingSchedule ? formatSchedule(timingSchedule) : "on request only"],
+              ["Recall", recallSchedule ? formatSchedule(recallSchedule) : "on request only"],
               ["Dead tuples", server.checksDeadRows ? "checked" : "not checked"],
               ["Tags", tags.join(", ") || "none"],
             ]}

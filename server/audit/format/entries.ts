@@ -82,6 +82,11 @@ export const ACTION_WORDS: Record<AuditAction, ActionWords> = {
     say: (entry) => `Saved the thresholds of ${indexOrServer(entry)}`,
     owner: indexOrServer,
   },
+  "change-search-settings": {
+    label: "Search setting changed",
+    say: (entry) => `Saved the search setting of ${indexOrServer(entry)}`,
+    owner: indexOrServer,
+  },
   "snooze-findings": triage("Snoozed"),
   "dismiss-findings": triage("Dismissed"),
   "restore-findings": triage("Restored"),

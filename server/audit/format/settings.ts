@@ -51,9 +51,13 @@ export const SETTINGS = {
   unusedDays: valued("unused index threshold", days),
   ginPendingBytes: valued("GIN pending list threshold", formatBytes),
   brinOverlapBytes: valued("BRIN overlap threshold in bytes", formatBytes),
+  recallPercent: valued("recall threshold", percent),
   tinyBytes: valued("tiny index threshold", formatBytes),
   criticalBytes: valued("critical size threshold", formatBytes),
   persistHours: valued("waiting time for findings", counted("hour")),
+
+  // A vector index
+  applicationSetting: valued("application's search setting", String, "the database's own"),
 
   // A server. A channel and a user have a name too.
   name: valued("name", quoted),
@@ -61,6 +65,7 @@ export const SETTINGS = {
   paused: { on: "Paused @", off: "Resumed @" },
   schedule: valued("snapshot schedule", formatSchedule),
   timingSchedule: valued("timing schedule", formatSchedule, "on request only"),
+  recallSchedule: valued("recall schedule", formatSchedule, "on request only"),
   timingMaxBytes: valued("size limit for scheduled timings", formatBytes),
   preferredForScans: {
     on: "Made @ the preferred node for scans",

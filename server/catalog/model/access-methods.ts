@@ -53,6 +53,14 @@ const USUAL_BUILD = {
   hasTrial: true,
 };
 
+/** The setting by which a search through an approximate index trades time for recall. */
+export interface SearchSetting {
+  name: string;
+  /** Its default, and its highest value. */
+  usual: number;
+  most: number;
+}
+
 export interface AccessMethod extends Record<Trait, boolean> {
   label: string;
   build?: Partial<typeof USUAL_BUILD>;
@@ -67,6 +75,7 @@ export interface AccessMethod extends Record<Trait, boolean> {
   neutralOptions?: string[];
   /** Matches its other options where they are set to their defaults. */
   defaultOptions?: RegExp;
+  searchSetting?: SearchSetting;
 }
 
 export const BTREE_FILL_FACTOR_PERCENT = 90;
@@ -172,6 +181,7 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
     build: { cost: "graph", maySort: false },
     hasEntryPerRow: true,
     defaultOptions: /^(m=16|ef_construction=64)$/,
+    searchSetting: { name: "hnsw.ef_search", usual: 40, most: 1000 },
     hasPageModel: true,
     hasSizeFormula: true,
     isApproximate: true,
@@ -182,6 +192,7 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
     build: { cost: "k-means" },
     hasEntryPerRow: true,
     defaultOptions: /^lists=100$/,
+    searchSetting: { name: "ivfflat.probes", usual: 1, most: 32_768 },
     hasPageModel: true,
     hasSizeFormula: true,
     isApproximate: true,

@@ -1,6 +1,7 @@
 import { DAY_MS } from "../../platform/model/time.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
+import { accessMethodsSql } from "../model/access-methods.ts";
 import type { UsageCounters } from "../model/usage.ts";
 import { OWN_SCAN_MULTIPLE, type OwnScanLedger, type OwnScans, separateOwnScans } from "../own-scans.ts";
 
@@ -15,6 +16,12 @@ const NO_OWN_SCANS: OwnScans = {
 function stored(field: keyof OwnScans): Prisma.Sql {
   return Prisma.sql`coalesce((u.own_scans -> ${field}::text)::bigint, 0)`;
 }
+
+const ONE_MORE_UNFINISHED = Prisma.sql`'unfinishedCount', ${stored("unfinishedCount")} + 1`;
+
+/** A command counts keys only through an index that others have scanned, but measures the recall of any. */
+const MAY_HAVE_UNRECORDED_SCANS = Prisma.sql`(last_scan_count > 0
+  OR (SELECT access_method FROM indexes WHERE indexes.id = index_id) IN ${Prisma.raw(accessMethodsSql("isApproximate"))})`;
 
 /** It goes by name, since an operation measures a rebuilt index before any snapshot has seen its new OID. */
 export function ownScanLedger(db: Queries, serverId: number): OwnScanLedger {
@@ -37,10 +44,13 @@ export function ownScanLedger(db: Queries, serverId: number): OwnScanLedger {
       const since = new Date(Date.now() - IN_USE_FOR_MS);
       // The server's own time of the last scan may be ours, so it counts only while our record is short.
       const begun = await db.$queryRaw<{ at: number }[]>`
-        ${update(databaseOid, rows, Prisma.sql`'unfinishedCount', ${stored("unfinishedCount")} + 1`)}
+        ${update(databaseOid, rows, ONE_MORE_UNFINISHED)}
           AND u.last_scan_count > 0 AND (u.last_used_at > ${since} OR u.observed_since > ${since} AND "wasScannedLately")
         RETURNING given.at`;
       return begun.flatMap(({ at }) => indexes[at] ?? []);
+    },
+    async announce(databaseOid, indexes) {
+      await db.$executeRaw(update(databaseOid, indexes, ONE_MORE_UNFINISHED));
     },
     async finish(databaseOid, made) {
       const changes = Prisma.sql`'unfinishedCount', greatest(0, ${stored("unfinishedCount")} - "isFinished"::int),
@@ -69,7 +79,7 @@ export async function subtractOwnScans<Index extends UsageCounters & { indexId: 
     FROM index_usage u JOIN unnest(${`{${indexes.map(({ indexId }) => indexId)}}`}::text::int[],
       ${`{${indexes.map(({ scanCount }) => scanCount)}}`}::text::bigint[]) AS given (id, scans) ON id = index_id
     WHERE server_id = ${serverId} AND (own_scans IS NOT NULL
-      OR last_scan_count > 0 AND scans > last_scan_count AND (scans - last_scan_count) % ${OWN_SCAN_MULTIPLE} = 0) FOR UPDATE OF u`;
+      OR scans > last_scan_count AND (scans - last_scan_count) % ${OWN_SCAN_MULTIPLE} = 0 AND ${MAY_HAVE_UNRECORDED_SCANS}) FOR UPDATE OF u`;
   if (rows.length === 0) return indexes;
   const byId = new Map(rows.map((row) => [row.indexId, row]));
   const changes: object[] = [];

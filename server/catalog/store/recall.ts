@@ -17,7 +17,11 @@ export async function noteFirstRowCounts(
 ): Promise<void> {
   const rows = listed
     .filter((index) => accessMethodOf(index).isTrained && index.isValid && !index.isPartitioned)
-    .map(({ oid, fileNode, counters }) => ({ id: idsByOid.get(oid), fileNode, rows: counters?.activity.indexRows }));
+    .map(({ oid, fileNode, counters }) => ({
+      id: idsByOid.get(oid),
+      fileNode,
+      rows: counters?.activity.indexRows,
+    }));
   if (rows.length === 0) return;
   await tx.$executeRaw`UPDATE indexes i SET counted_file_node = "fileNode", first_row_count = given.rows
     FROM json_to_recordset(${JSON.stringify(rows)}::json) AS given (id int, "fileNode" bigint, rows float8)

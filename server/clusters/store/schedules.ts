@@ -2,11 +2,12 @@ import type { Hours, Schedule } from "../../platform/model/schedule.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 
-// When each server's next snapshot and timing are due.
+// When each server's next snapshot, timing and measurement of recall are due.
 
 export interface Ticks {
   nextSnapshotAt: Date | null;
   nextTimingAt: Date | null;
+  nextRecallAt: Date | null;
 }
 
 export interface ScheduledServer extends Ticks {
@@ -14,11 +15,13 @@ export interface ScheduledServer extends Ticks {
   schedule: Schedule;
   timingSchedule: Schedule | null;
   timingMaxBytes: number;
+  recallSchedule: Schedule | null;
   allowedHours: Hours | null;
 }
 
 const SCHEDULED = Prisma.sql`SELECT id, schedule, timing_schedule AS "timingSchedule", budget -> 'allowedHours' AS "allowedHours",
-  next_snapshot_at AS "nextSnapshotAt", next_timing_at AS "nextTimingAt", timing_max_bytes::float8 AS "timingMaxBytes" FROM servers`;
+  next_snapshot_at AS "nextSnapshotAt", next_timing_at AS "nextTimingAt", timing_max_bytes::float8 AS "timingMaxBytes",
+  recall_schedule AS "recallSchedule", next_recall_at AS "nextRecallAt" FROM servers`;
 
 /** Of the servers that are not paused. */
 export function readSchedules(db: Queries): Promise<ScheduledServer[]> {
@@ -31,7 +34,7 @@ export async function readSchedule(db: Queries, serverId: number): Promise<Sched
 
 export async function dueServerIds(db: Queries, now: Date): Promise<number[]> {
   const rows = await db.$queryRaw<{ id: number }[]>`
-    SELECT id FROM servers WHERE NOT paused AND least(next_snapshot_at, next_timing_at) <= ${now}`;
+    SELECT id FROM servers WHERE NOT paused AND least(next_snapshot_at, next_timing_at, next_recall_at) <= ${now}`;
   return rows.map(({ id }) => id);
 }
 

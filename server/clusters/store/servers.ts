@@ -58,6 +58,8 @@ export async function insertServer(
         timingSchedule: toNullableJson(server.timingSchedule),
         nextTimingAt: server.timingSchedule && nextTick(server.timingSchedule, now),
         timingMaxBytes: server.timingMaxBytes,
+        recallSchedule: toNullableJson(server.recallSchedule),
+        nextRecallAt: server.recallSchedule && nextTick(server.recallSchedule, now),
         budget: toJson(server.budget),
         checksDeadRows: server.checksDeadRows,
         paused: server.paused,
@@ -77,6 +79,7 @@ async function ticksUnder(db: Queries, serverId: number, budget: Budget, now: Da
   return {
     nextSnapshotAt: tickAfterNewHours(old.nextSnapshotAt, old.schedule, hours, now),
     nextTimingAt: tickAfterNewHours(old.nextTimingAt, old.timingSchedule, hours, now),
+    nextRecallAt: tickAfterNewHours(old.nextRecallAt, old.recallSchedule, hours, now),
   };
 }
 
@@ -88,7 +91,7 @@ export async function updateServer(
 ): Promise<void> {
   const { name, connection, schedule, timingSchedule, timingMaxBytes, budget, checksDeadRows, paused } =
     change;
-  const { tags, databases, preferredForScans } = change;
+  const { tags, databases, preferredForScans, recallSchedule } = change;
   const now = new Date();
   const data: Prisma.ServerUpdateManyMutationInput = {
     name,
@@ -115,6 +118,10 @@ export async function updateServer(
   if (timingSchedule !== undefined) {
     data.timingSchedule = toNullableJson(timingSchedule);
     data.nextTimingAt = timingSchedule && nextTick(timingSchedule, now);
+  }
+  if (recallSchedule !== undefined) {
+    data.recallSchedule = toNullableJson(recallSchedule);
+    data.nextRecallAt = recallSchedule && nextTick(recallSchedule, now);
   }
   if (preferredForScans) {
     const fellows = { id: { not: serverId }, cluster: { servers: { some: { id: serverId } } } };
@@ -174,6 +181,7 @@ const SERVER_SETTINGS = columns(
   "schedule",
   "timingSchedule",
   "timingMaxBytes",
+  "recallSchedule",
   "databaseFilter",
   "preferredForScans",
   "budget",

@@ -1,4 +1,5 @@
 import { entriesSignature, type IndexStructure } from "../../catalog/model/structure.ts";
+import { DAY_MS } from "../../platform/model/time.ts";
 import { type Action, ROUTINE_SQL } from "../model.ts";
 import {
   effectiveOptions,
@@ -47,10 +48,16 @@ export function isAsJudged(index: Member): string {
   return hasIndex(index, ` AND indexrelid = to_regclass(${literal(index.structure.quotedName)})`);
 }
 
-/** Goes by this node's counters, which cannot exceed the sum over all nodes unless there was a new scan. */
+/** Goes by this node's counters, which cannot exceed the sum over all nodes and our own scans unless there was a new scan. */
 function isStillUnused({ root, leaves }: Family): string {
   const counted = root.isPartitioned ? leaves : [root];
-  const scanCount = counted.reduce((sum, { usage }) => sum + (usage?.scanCount ?? 0), 0);
+  // Scans that were only likely to be ours restart the idle time, and must keep the drop from running.
+  const isOwnCertain = (root.idleMs ?? 0) >= root.thresholds.unusedDays * DAY_MS;
+  const scanCount = counted.reduce(
+    (sum, { usage, ownScanCount }) =>
+      sum + (usage?.scanCount ?? 0) + (isOwnCertain ? (ownScanCount ?? 0) : 0),
+    0,
+  );
   return `(SELECT sum(pg_stat_get_numscans(oid)) FROM unnest('{${counted.map(({ oid }) => oid)}}'::oid[]) AS oid) <= ${scanCount}`;
 }
 

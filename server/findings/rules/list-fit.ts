@@ -46,13 +46,15 @@ function countMisfit(lists: number, rows: number): Misfit | null {
     return {
       causeKind: "too-many-lists",
       summary: `The index has ${facts}, which is too many.`,
-      cause: "Each list holds so few rows that the nearest ones are spread over many lists, and a search probes only some.",
+      cause:
+        "Each list holds so few rows that the nearest ones are spread over many lists, and a search probes only some.",
     };
   if (rows < FEWEST_ROWS_FOR_MORE_LISTS || MISFIT_FACTOR * lists > advisedLists(rows)) return null;
   return {
     causeKind: "too-few-lists",
     summary: `The index has ${facts}, which is too few.`,
-    cause: "A search reads every row of each list that it probes, so it is slow at any setting that gives a good recall.",
+    cause:
+      "A search reads every row of each list that it probes, so it is slow at any setting that gives a good recall.",
   };
 }
 
@@ -65,7 +67,8 @@ export function findMisfit(subject: Subject, rows: number | null): Misfit | null
   return {
     causeKind: "built-on-few-rows",
     summary: `The index was built on about ${formatCounted(built, "row")} for ${formatCounted(lists, "list")}, and now has about ${formatCount(rows)}.`,
-    cause: "IVFFlat places the centres of its lists when it is built, and never moves them. There were too few rows to place them well.",
+    cause:
+      "IVFFlat places the centres of its lists when it is built, and never moves them. There were too few rows to place them well.",
   };
 }
 

@@ -1,3 +1,4 @@
+import { formatRecall } from "../../catalog/format.ts";
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import {
   BUILD_DEFAULTS,
@@ -7,7 +8,6 @@ import {
   type Recall,
   type RecallPoint,
 } from "../../catalog/model/recall.ts";
-import { formatRecall } from "../../catalog/format.ts";
 import { formatCount, formatDuration, formatPercent } from "../../platform/format/quantities.ts";
 import { DAY_MS } from "../../platform/model/time.ts";
 import { vacuum } from "../actions/actions.ts";
@@ -70,7 +70,9 @@ function bySetting({ settingName }: Recall, enough: RecallPoint): Cure {
 }
 
 function isWeakGraph({ structure: { options } }: Subject): boolean {
-  return (["m", "ef_construction"] as const).some((name) => buildOption(options, name) < BUILD_DEFAULTS[name]);
+  return (["m", "ef_construction"] as const).some(
+    (name) => buildOption(options, name) < BUILD_DEFAULTS[name],
+  );
 }
 
 function strongerGraph(subject: Subject): BuildOptions {
@@ -130,7 +132,9 @@ function listCure(subject: Subject, recall: Recall, enough: RecallPoint | undefi
 function findFault(subject: Subject, recall: Recall, point: RecallPoint): Fault | null {
   const threshold = subject.thresholds.recallPercent;
   const { recallPercent, marginPoints, setting } = point;
-  const isLow = subject.open["low-recall"] ? !isGood(point, threshold, 1) : recallPercent + marginPoints < threshold;
+  const isLow = subject.open["low-recall"]
+    ? !isGood(point, threshold, 1)
+    : recallPercent + marginPoints < threshold;
   const misfit = findMisfit(subject, recall.rowCount);
   // With most rows in a few lists, a search finds them all only because it reads them all.
   const isSlow = misfit?.causeKind === "built-on-few-rows" && isUneven(recall);
@@ -145,19 +149,33 @@ function findFault(subject: Subject, recall: Recall, point: RecallPoint): Fault 
 }
 
 function hasManyDeadTuples({ activity }: Subject, { rowCount }: Recall): boolean {
-  return activity !== null && countedDeadTuples(activity) >= DEAD_SHARE * Math.max(rowCount, activity.liveRows);
+  return (
+    activity !== null && countedDeadTuples(activity) >= DEAD_SHARE * Math.max(rowCount, activity.liveRows)
+  );
 }
 
-function adviceFor(subject: Subject, { recall, point, rebuild, enough }: Fault, value: number | null): Action[] {
+function adviceFor(
+  subject: Subject,
+  { recall, point, rebuild, enough }: Fault,
+  value: number | null,
+): Action[] {
   const setting = (why: string): Action | false =>
     value !== null && value > point.setting && raiseSetting(subject, recall, value, why);
   if (rebuild)
-    return present(rebuildWith(subject, rebuild), setting("Skip this if recall is high enough after the rebuild."));
+    return present(
+      rebuildWith(subject, rebuild),
+      setting("Skip this if recall is high enough after the rebuild."),
+    );
   if (!enough) return present(setting("Then measure recall again."));
   const effect = `At ${enough.setting}, recall was ${formatRecall(enough)}, and a search took ${formatDuration(enough.searchMs)} instead of ${formatDuration(point.searchMs)}.`;
-  const bySetting = present(setting(value === enough.setting ? effect : `${effect} Another index needs ${value}.`));
+  const bySetting = present(
+    setting(value === enough.setting ? effect : `${effect} Another index needs ${value}.`),
+  );
   if (accessMethodOf(subject).isTrained || !isWeakGraph(subject)) return bySetting;
-  return [...bySetting, rebuildWith(subject, strongerGraph(subject))].map((one) => ({ ...one, isAlternative: true }));
+  return [...bySetting, rebuildWith(subject, strongerGraph(subject))].map((one) => ({
+    ...one,
+    isAlternative: true,
+  }));
 }
 
 const COMMON = { kind: "low-recall", severity: "warning", mustPersist: false, bytesAtStake: null } as const;
@@ -174,7 +192,10 @@ function buildEvidence(subject: Subject, rows: number | null): Parameters<typeof
 }
 
 function partitionCaution({ parentOid }: Subject): string | false {
-  return parentOid !== null && "This changes one partition. New partitions take their options from the parent index.";
+  return (
+    parentOid !== null &&
+    "This changes one partition. New partitions take their options from the parent index."
+  );
 }
 
 function measuredFinding(subject: Subject, fault: Fault, value: number | null): Raised {
@@ -194,10 +215,12 @@ function measuredFinding(subject: Subject, fault: Fault, value: number | null): 
     }),
     actions: present(hasDead && vacuum(subject), ...adviceFor(subject, fault, value)),
     cautions: present(
-      hasDead && "Entries of dead tuples take places among a search's candidates, so VACUUM alone may be enough.",
+      hasDead &&
+        "Entries of dead tuples take places among a search's candidates, so VACUUM alone may be enough.",
       !subject.applicationSetting &&
         `If the application or its role sets ${settingName} itself, state that value on the index's Recall tab, or to scan.`,
-      rebuild && "What a rebuild gives cannot be measured beforehand. Afterwards, a measurement shows the lowest setting that is enough.",
+      rebuild &&
+        "What a rebuild gives cannot be measured beforehand. Afterwards, a measurement shows the lowest setting that is enough.",
       rebuild && partitionCaution(subject),
       "Measure recall again after a change.",
     ),
@@ -226,7 +249,11 @@ function isOutdated({ measuredAt, tableBytes, rowCount }: Recall, subject: Subje
   return ageMs > GOOD_FOR_DAYS * DAY_MS || hasGrown || hasShrunk;
 }
 
-function withoutFault(subject: Subject, point: RecallPoint | undefined, { hasHistory }: RuleContext): CheckResult {
+function withoutFault(
+  subject: Subject,
+  point: RecallPoint | undefined,
+  { hasHistory }: RuleContext,
+): CheckResult {
   const { recall, recallGap, thresholds } = subject;
   if (recall && point && !(hasHistory && isOutdated(recall, subject)))
     return point.recallPercent >= thresholds.recallPercent
@@ -246,7 +273,10 @@ function withoutFault(subject: Subject, point: RecallPoint | undefined, { hasHis
 }
 
 /** Judges a database's vector indexes together, since they share its settings: all are advised the highest value. */
-export function checkRecall(subjects: readonly Subject[], context: RuleContext): Map<Subject, CheckResult> {
+export function checkRecall<Judged extends Subject>(
+  subjects: readonly Judged[],
+  context: RuleContext,
+): Map<Judged, CheckResult> {
   const judged = subjects
     .filter((subject) => subject.isValid && !subject.isPartitioned && accessMethodOf(subject).isApproximate)
     .map((subject) => {
@@ -259,7 +289,7 @@ export function checkRecall(subjects: readonly Subject[], context: RuleContext):
     if (fault?.setting && !subject.applicationSetting)
       highest.set(subject.accessMethod, Math.max(fault.setting, highest.get(subject.accessMethod) ?? 0));
   return new Map(
-    judged.map(({ subject, point, fault }): [Subject, CheckResult] => {
+    judged.map(({ subject, point, fault }): [Judged, CheckResult] => {
       if (!fault) return [subject, withoutFault(subject, point, context)];
       const shared = subject.applicationSetting ? null : highest.get(subject.accessMethod);
       return [subject, measuredFinding(subject, fault, shared ?? fault.setting)];

@@ -1,6 +1,7 @@
 import type { Figures } from "../../catalog/model/figures.ts";
 import type { Conditions } from "../../catalog/model/horizon.ts";
 import type { CatalogTable, JudgedTraits, RewriteExtension } from "../../catalog/model/listing.ts";
+import type { Recall } from "../../catalog/model/recall.ts";
 import type { TableSpace } from "../../catalog/model/table-space.ts";
 import type { TableActivity, UsageCounters } from "../../catalog/model/usage.ts";
 import type { RebuildOutlook } from "../../forecast/model.ts";
@@ -25,6 +26,15 @@ export interface Subject extends JudgedTraits {
   wasScanned?: boolean;
   /** Some node once gave its counters, and no longer does. */
   hasStaleCounters?: boolean;
+  /** Leafwatch's own scans, which the primary's counter holds beside those of `usage`. */
+  ownScanCount?: number | null;
+  /** For a vector index: the newest measurement of its present file, or why one that was asked for failed. */
+  recall?: Recall | null;
+  recallGap?: NotChecked | null;
+  /** The `ef_search` or `probes` that the user has stated. */
+  applicationSetting?: number | null;
+  /** For a trained index: the first count of rows that was seen since its build. */
+  firstRowCount?: number | null;
   /** A later run has found its table as it was. */
   isUnchanged: boolean;
   outlook: RebuildOutlook | null;

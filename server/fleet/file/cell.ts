@@ -70,6 +70,7 @@ export const SETTING_READERS = {
   fullScanOnStandby: readBoolean,
   timingSchedule: orNone(readSchedule),
   timingMaxBytes: readBytes,
+  recallSchedule: orNone(readSchedule),
   preferredForScans: readBoolean,
   checksDeadRows: readBoolean,
 } satisfies { [Name in keyof Settings]: (text: string) => Settings[Name] };

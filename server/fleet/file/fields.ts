@@ -41,6 +41,7 @@ const SYNONYMS = {
   fullScanOnStandby: "",
   timingSchedule: "",
   timingMaxBytes: "timingmaxsize",
+  recallSchedule: "",
   preferredForScans: "preferred",
   checksDeadRows: "deadrows",
   /** For people. */

@@ -7,7 +7,7 @@ import { writeHours, writePatterns, writeSchedule } from "./values.ts";
 const COLUMNS = csvColumns(`name host port database user sslMode sslHostName channelBinding targetSessionAttrs
   schedule paused include exclude maxPagesPerRun maxMbPerSecond timeLimitSeconds allowedHours
   maxAgeHours fullScanHours fullScanOnStandby timingSchedule timingMaxBytes preferredForScans checksDeadRows
-  id role cluster source lastRun lastRunAt tags connectTimeoutSeconds`);
+  id role cluster source lastRun lastRunAt tags connectTimeoutSeconds recallSchedule`);
 
 function toRecord(server: Server): Record<string, unknown> {
   const { id, name, cluster, report, lastRun, schedule, timingSchedule, databases, budget } = server;
@@ -18,6 +18,7 @@ function toRecord(server: Server): Record<string, unknown> {
     port: hostParameters(server.connection).port.replaceAll(",", ", "),
     schedule: writeSchedule(schedule),
     timingSchedule: timingSchedule && writeSchedule(timingSchedule),
+    recallSchedule: server.recallSchedule && writeSchedule(server.recallSchedule),
     tags: writePatterns(server.tags),
     include: writePatterns(databases.include),
     exclude: writePatterns(databases.exclude),

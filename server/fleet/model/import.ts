@@ -26,6 +26,7 @@ export type Settings = Partial<
     DatabaseFilter & {
       schedule: WrittenSchedule;
       timingSchedule: WrittenSchedule | null;
+      recallSchedule: WrittenSchedule | null;
       allowedHours: WrittenHours | null;
       fullScanHours: WrittenHours | null;
       /** For the cron schedules and hours that name none. */

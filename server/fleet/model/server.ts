@@ -20,6 +20,7 @@ export interface Server extends SpaceTotals {
   schedule: Schedule;
   timingSchedule: Schedule | null;
   timingMaxBytes: number;
+  recallSchedule: Schedule | null;
   databases: DatabaseFilter;
   preferredForScans: boolean;
   /** Its indexes and totals are those of the whole cluster. */

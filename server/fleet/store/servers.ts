@@ -96,6 +96,7 @@ async function toNodes(db: Queries, rows: ServerRow[]): Promise<Node[]> {
       schedule: fromJson(row.schedule),
       timingSchedule: fromJson(row.timingSchedule),
       timingMaxBytes: Number(row.timingMaxBytes),
+      recallSchedule: fromJson(row.recallSchedule),
       databases: fromJson(row.databaseFilter),
       preferredForScans: row.preferredForScans,
       cluster: toCluster(

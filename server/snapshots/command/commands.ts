@@ -12,6 +12,7 @@ import { DEFAULT_THRESHOLDS, type ThresholdOverrides, thresholdsInput } from "..
 import { type CheckOptions, check } from "./check.ts";
 import { type MeasuredDatabase, type MeasureOptions, measureOnce } from "./measure-once.ts";
 import { formatFindings, judgeDatabase } from "./scan-findings.ts";
+import { withRecallOptions } from "./scan-recall.ts";
 import { bloatedTables, type ScanTableRow, spaceSummary, toTableRows } from "./scan-space.ts";
 import { type ScanRow, scanSummary, scanTable, toScanRows } from "./scan-table.ts";
 import { snapshot } from "./snapshot.ts";
@@ -63,7 +64,7 @@ export function withMeasureOptions(command: Command): Command {
 const UNKNOWN_EXIT_CODE = 3;
 
 export function snapshotCommands(program: Command, features: Features): void {
-  withMeasureOptions(program.command("scan"))
+  withRecallOptions(withMeasureOptions(program.command("scan")))
     .description("measure one database's indexes and tables once, and store nothing")
     .argument("[connection]", "a URI or keyword string; PG* variables and ~/.pgpass fill in the rest", "")
     .addOption(formatOption(SCAN_FORMATS))
@@ -73,7 +74,7 @@ export function snapshotCommands(program: Command, features: Features): void {
       process.exitCode = await scan(connection, options);
     });
 
-  withMeasureOptions(program.command("check"))
+  withRecallOptions(withMeasureOptions(program.command("check")))
     .description(
       "report findings as a monitoring check; exit 0 for OK, 1 for warning, 2 for critical, 3 for unknown",
     )
@@ -111,7 +112,7 @@ const CSV_COLUMNS = csvColumns(`database schema name table accessMethod sizeByte
   fillFactorPercent treeLevel internalPages leafPages emptyPages deletedPages freePercent freeMarginPoints counts
   scanCount entriesRead readPath scannedPages visitedTablePages pagesHit pagesRead scanMs quotedName
   tableSchema partitionOf
-  searchReadPercent searchReadMarginPoints rebuiltReadPercent leastReadPercent unsummarizedPercent`);
+  searchReadPercent searchReadMarginPoints rebuiltReadPercent leastReadPercent unsummarizedPercent recallPercent recallMarginPoints`);
 
 function byRank(a: ScanRow | ScanTableRow, b: ScanRow | ScanTableRow): number {
   return (b.reclaimableBytes ?? -1) - (a.reclaimableBytes ?? -1) || (b.sizeBytes ?? -1) - (a.sizeBytes ?? -1);
@@ -133,7 +134,9 @@ function formatScan(measured: MeasuredDatabase, options: ScanOptions): string {
     );
   if (format === "csv") return csvTable(CSV_COLUMNS, indexes);
   // A partition that was skipped keeps its own line, for the sake of the reason.
-  const shown = indexes.filter(({ partitionOf, skipReason }) => partitionOf === null || skipReason !== null);
+  const shown = indexes.filter(
+    ({ partitionOf, skipReason, recall }) => partitionOf === null || skipReason !== null || recall !== null,
+  );
   const showsAll = options.all === true || (options.index ?? []).length > 0;
   const headline =
     findings.length > 0

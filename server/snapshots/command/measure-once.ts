@@ -1,6 +1,6 @@
 import type { CatalogIndex, CatalogTable, Listing } from "../../catalog/model/listing.ts";
 import type { TableSpace } from "../../catalog/model/table-space.ts";
-import { type Budget, type Check, NO_BUDGET, type Unread } from "../../clusters/model.ts";
+import { type Budget, type Check, NO_BUDGET, type Spent, type Unread } from "../../clusters/model.ts";
 import { formatHostAndPort } from "../../platform/connections/format.ts";
 import { resolveLocalConnection } from "../../platform/connections/libpq/local-connection.ts";
 import { connectionSource } from "../../platform/connections/password-command.ts";
@@ -13,8 +13,15 @@ import { type Candidate, NO_OUTCOME, NO_PRIOR_STATE, type Outcome, type TableRes
 import { rollUp } from "../roll-up.ts";
 import { type SnapshotSink, takeSnapshot } from "../snapshot.ts";
 import { bareNames, selectIndexes } from "./index-names.ts";
+import {
+  checkRecallFlags,
+  RECALL_NOT_ASKED,
+  type RecallFlags,
+  type ScannedRecall,
+  scanRecall,
+} from "./scan-recall.ts";
 
-export interface MeasureOptions {
+export interface MeasureOptions extends RecallFlags {
   index?: string[];
   exact?: boolean;
   deadRows: boolean;
@@ -35,6 +42,7 @@ export interface MeasuredDatabase {
   chosen: Candidate[];
   /** Of any listed index. A partitioned one has its partitions' figures, rolled up. */
   outcomeOf(index: CatalogIndex): Outcome;
+  recallOf(index: CatalogIndex): ScannedRecall;
   /** Those with pages of their own. There are none where only some indexes were asked for. */
   chosenTables: CatalogTable[];
   /** Null if not even its size is known, as for a locked or a partitioned table. */
@@ -79,6 +87,7 @@ export async function measureOnce(
   options: MeasureOptions,
   interrupt: AbortSignal,
 ): Promise<MeasuredDatabase> {
+  checkRecallFlags(options);
   const connection = await resolveLocalConnection(connectionText, workingDir(process.env));
   const outcomes = new Map<CatalogIndex, Outcome>();
   const tableResults = new Map<CatalogTable, TableResult>();
@@ -87,6 +96,12 @@ export async function measureOnce(
   let unread: Unread[] = [];
   let systemIdentifier: string | null = null;
   let total = 0;
+  const recalls = new Map<CatalogIndex, ScannedRecall>();
+  const spent = { atMs: Date.now(), pagesVisited: 0, owedUntilMs: 0 };
+  function spend({ pagesVisited, owedUntilMs }: Spent): void {
+    spent.pagesVisited += pagesVisited;
+    spent.owedUntilMs = owedUntilMs;
+  }
   const progress = (doing: string): void =>
     showProgress(`${outcomes.size + tableResults.size} of ${total + chosenTables.length}${doing}`);
   const sink: SnapshotSink = {
@@ -94,6 +109,7 @@ export async function measureOnce(
     async reached(report, node, databases) {
       systemIdentifier = node.systemIdentifier;
       unread = report.unread;
+      spent.atMs = Date.now();
       report.checks.filter(({ status }) => status === "warning").forEach(noteWarning);
       showProgress("Listing the indexes");
       return databases.filter(({ isEntry }) => isEntry);
@@ -112,15 +128,19 @@ export async function measureOnce(
       if (!options.index) chosenTables = tables.filter(({ isPartitioned }) => !isPartitioned);
       return chosenTables.map((table) => ({ database, table, prior: NO_PRIOR_STATE }));
     },
-    async measuredTables(results) {
+    async measuredTables(results, cost) {
+      spend(cost);
       for (const result of results) tableResults.set(result.candidate.table, result);
     },
     starting: async ({ index }) => progress(`, reading ${index.quotedName}`),
     startingTable: async ({ table }) => progress(`, reading ${table.quotedName}`),
     startingFullScan: async () => undefined,
-    advanced: async ({ index }, { done, filePages }) =>
-      progress(`, ${formatPercent((100 * done.endBlock) / filePages, 0)} of ${index.quotedName}`),
-    async measured(results) {
+    async advanced({ index }, { done, filePages }, cost) {
+      spend(cost);
+      progress(`, ${formatPercent((100 * done.endBlock) / filePages, 0)} of ${index.quotedName}`);
+    },
+    async measured(results, cost) {
+      spend(cost);
       for (const result of results) outcomes.set(result.candidate.index, result);
       progress("");
     },
@@ -131,7 +151,13 @@ export async function measureOnce(
   const plan = { ...depth, budget: budgetOf(options), pagesVisited: 0, owedUntilMs: 0 };
   const source = connectionSource(connection, readPasswordCommand(process.env));
   showProgress(`Connecting to ${formatHostAndPort(connection)}`);
-  const failure = await takeSnapshot(source, plan, sink, interrupt).then(
+  async function measure(): Promise<void> {
+    await takeSnapshot(source, plan, sink, interrupt);
+    const indexes = found?.chosen.map(({ index }) => index) ?? [];
+    if (options.recall)
+      await scanRecall(source, { ...options, ...plan, ...spent }, indexes, recalls, interrupt);
+  }
+  const failure = await measure().then(
     () => null,
     (error: unknown) => error,
   );
@@ -141,6 +167,7 @@ export async function measureOnce(
   return {
     ...{ ...found, systemIdentifier, unread, failure, chosenTables },
     outcomeOf: (index) => outcomes.get(index) ?? NO_OUTCOME,
+    recallOf: (index) => recalls.get(index) ?? RECALL_NOT_ASKED,
     spaceOf: (table) => tableResults.get(table)?.space ?? null,
     skipOf: (table) => (tableResults.get(table) ?? ENDED_EARLY).skip,
   };

@@ -42,13 +42,14 @@ function worstFirst(a: Diagnosis, b: Diagnosis): number {
 }
 
 export function indexInput(
-  { listing, outcomeOf }: MeasuredDatabase,
+  { listing, outcomeOf, recallOf }: MeasuredDatabase,
   overrides: ThresholdOverrides,
 ): [(CatalogIndex & Subject)[], RuleContext] {
   const indexes = listing.indexes.map((index) => {
     const { definition, figures, skip } = outcomeOf(index);
     return {
       ...index,
+      ...recallOf(index),
       definition: definition ?? listing.partitionedDefinitions.get(index.oid) ?? null,
       figures,
       skip,

@@ -28,7 +28,9 @@ export function withRecallOptions(command: Command): Command {
       `--${name.replace(/^\w+\./, "").replaceAll("_", "-")} <value>`,
       `with --recall, the ${name} that the application sets; the default is the database's`,
       (text) => {
-        const { data, error } = settingInput(searchSetting).safeParse(/^\d+$/.test(text) ? Number(text) : text);
+        const { data, error } = settingInput(searchSetting).safeParse(
+          /^\d+$/.test(text) ? Number(text) : text,
+        );
         if (error) throw new InvalidArgumentError(error.issues[0]?.message ?? "");
         return data;
       },
@@ -39,7 +41,9 @@ export function withRecallOptions(command: Command): Command {
 
 export function checkRecallFlags({ recall, efSearch, probes }: RecallFlags): void {
   if (!recall && (efSearch ?? probes) !== undefined)
-    throw new Problem("invalid", "--ef-search and --probes only say how to measure recall.", { fix: "Add --recall." });
+    throw new Problem("invalid", "--ef-search and --probes only say how to measure recall.", {
+      fix: "Add --recall.",
+    });
 }
 
 /** What a scan knows of an index's recall. */
@@ -95,7 +99,11 @@ export interface RecallColumns {
 }
 
 export function recallColumns({ recall }: ScannedRecall): RecallColumns {
-  return { recallPercent: recall?.recallPercent ?? null, recallMarginPoints: recall?.marginPoints ?? null, recall };
+  return {
+    recallPercent: recall?.recallPercent ?? null,
+    recallMarginPoints: recall?.marginPoints ?? null,
+    recall,
+  };
 }
 
 /** Each partition counts by its rows. It is unknown unless all that have rows were measured. */

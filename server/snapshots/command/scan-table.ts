@@ -1,4 +1,4 @@
-import { rebuildEffect } from "../../catalog/format.ts";
+import { formatRecall, rebuildEffect } from "../../catalog/format.ts";
 import { type Figures, NO_FIGURES, reclaimableBytes } from "../../catalog/model/figures.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import {
@@ -11,10 +11,12 @@ import {
 import { type Column, formatTable } from "../../platform/terminal/terminal.ts";
 import type { Candidate, Outcome } from "../model.ts";
 import type { MeasuredDatabase } from "./measure-once.ts";
+import { partitionedRecallColumns, type RecallColumns, recallColumns } from "./scan-recall.ts";
 
 /** These names are public: scripts read them from JSON and CSV. */
 export interface ScanRow
   extends Figures,
+    RecallColumns,
     Pick<
       CatalogIndex,
       "schema" | "name" | "table" | "tableSchema" | "accessMethod" | "fillFactorPercent" | "quotedName"
@@ -38,7 +40,12 @@ export interface ScanRows {
   partitionedIndexes: ScanRow[];
 }
 
-function toRow({ database, index }: Candidate, outcome: Outcome, partitionOf: string | null): ScanRow {
+function toRow(
+  { database, index }: Candidate,
+  outcome: Outcome,
+  recall: RecallColumns,
+  partitionOf: string | null,
+): ScanRow {
   const { schema, name, table, tableSchema, accessMethod, fillFactorPercent, quotedName, counters } = index;
   const figures = outcome.figures ?? NO_FIGURES;
   return {
@@ -58,17 +65,27 @@ function toRow({ database, index }: Candidate, outcome: Outcome, partitionOf: st
     scanCount: counters?.scanCount ?? null,
     entriesRead: counters?.entriesRead ?? null,
     skipReason: outcome.skip?.reason ?? null,
+    ...recall,
   };
 }
 
-export function toScanRows({ chosen, outcomeOf }: MeasuredDatabase): ScanRows {
+export function toScanRows({ chosen, outcomeOf, recallOf }: MeasuredDatabase): ScanRows {
   const parents = chosen.filter(({ index }) => index.isPartitioned);
   const names = new Map(parents.map(({ index }) => [index.oid, index.quotedName]));
   const indexes = chosen
     .filter(({ index }) => !index.isPartitioned)
-    .map((one) => toRow(one, outcomeOf(one.index), names.get(one.index.parentOid ?? 0) ?? null));
+    .map((one) =>
+      toRow(
+        one,
+        outcomeOf(one.index),
+        recallColumns(recallOf(one.index)),
+        names.get(one.index.parentOid ?? 0) ?? null,
+      ),
+    );
+  const recallsUnder = ({ oid }: CatalogIndex): RecallColumns =>
+    partitionedRecallColumns(chosen.flatMap(({ index }) => (index.parentOid === oid ? recallOf(index) : [])));
   const partitionedIndexes = parents.map((parent) => ({
-    ...toRow(parent, outcomeOf(parent.index), null),
+    ...toRow(parent, outcomeOf(parent.index), recallsUnder(parent.index), null),
     partitionCount: indexes.filter(({ partitionOf }) => partitionOf === parent.index.quotedName).length,
   }));
   return { indexes, partitionedIndexes };
@@ -109,6 +126,12 @@ function mainCause(row: ScanRow): string | null {
   return isNotable ? `mostly ${cause}` : null;
 }
 
+function recallRemark({ recallPercent, recallMarginPoints, recall }: ScanRow): string | null {
+  if (recallPercent === null) return null;
+  const at = recall ? ` at ${recall.settingName} = ${recall.setting}` : "";
+  return `recall ${formatRecall({ recallPercent, marginPoints: recallMarginPoints ?? 0 })}${at}`;
+}
+
 function remark(row: ScanRow, caveats: string[]): string {
   const { schema, table, skipReason, leafPages, freePercent, freeMarginPoints, counts, caveat } = row;
   const remarks = [
@@ -117,6 +140,7 @@ function remark(row: ScanRow, caveats: string[]): string {
     skipReason,
     leafPages === 0 && "empty",
     mainCause(row),
+    recallRemark(row),
     freePercent !== null && `${withMargin(freePercent, freeMarginPoints)} free`,
     row.searchReadPercent !== null &&
       `a search reads ${withMargin(row.searchReadPercent, row.searchReadMarginPoints)} of the table`,
@@ -134,7 +158,8 @@ function shorten(rows: ScanRow[]): { shown: ScanRow[]; leftOut: string | null } 
   if (rows.length <= MOST_ROWS) return { shown: rows, leftOut: null };
   const isSmall = ({ sizeBytes }: ScanRow): boolean => sizeBytes !== null && sizeBytes < SMALL_BYTES;
   const first = new Set(rows.filter((row) => !isSmall(row)).slice(0, MOST_ROWS));
-  const isShown = (row: ScanRow): boolean => first.has(row) || row.skipReason !== null;
+  const isShown = (row: ScanRow): boolean =>
+    first.has(row) || row.skipReason !== null || row.recallPercent !== null;
   const shown = rows.filter(isShown);
   const smallCount = rows.filter((row) => !isShown(row) && isSmall(row)).length;
   const otherCount = rows.length - shown.length - smallCount;

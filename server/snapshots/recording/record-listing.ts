@@ -16,6 +16,7 @@ import {
   storedTraits,
   updateIndex,
 } from "../../catalog/store/listings.ts";
+import { noteFirstRowCounts } from "../../catalog/store/recall.ts";
 import { syncTables } from "../../catalog/store/tables.ts";
 import { restartIdleTime } from "../../catalog/store/usage.ts";
 import { batchEnded, findingsChanged } from "../../findings/lifecycle.ts";
@@ -123,6 +124,7 @@ export async function recordListing(
   const newcomers = listed.filter((index) => !matches.has(index));
   const ids = await insertIndexes(tx, databaseId, newcomers.map(traitsOf), now);
   for (const [{ oid }, { id }] of matches) ids.set(oid, id);
+  await noteFirstRowCounts(tx, listed, ids);
 
   const placed = [
     ...changed.map(([index]) => index),

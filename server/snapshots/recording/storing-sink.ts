@@ -22,6 +22,8 @@ function nameOf(candidate: AnyCandidate): string {
 export interface StoringSink extends SnapshotSink, VisitSink {
   idOf(candidate: Candidate): number;
   progressed(candidate: Candidate, fraction: number): Promise<void>;
+  /** As `finished`, but a skip never fails the run. */
+  counted: VisitSink["finished"];
   /** For what a kind of run stores of its own. */
   save(write: (tx: Queries) => Promise<void>): Promise<void>;
 }
@@ -36,6 +38,9 @@ export function storingSink({ services, claim, target }: RunTask): StoringSink {
     name: nameOf(candidate),
     skip,
   });
+
+  const counted: StoringSink["counted"] = (candidate, skip, cost) =>
+    db.$transaction((tx) => countVisits(tx, claim, [visit(candidate, skip)], cost));
 
   return {
     unreachable: (report) => recorder.unreachable(report),
@@ -101,8 +106,9 @@ export function storingSink({ services, claim, target }: RunTask): StoringSink {
         await confirmClaim(tx, claim);
         await write(tx);
       }),
+    counted,
     async finished(candidate, skip, cost) {
-      await db.$transaction((tx) => countVisits(tx, claim, [visit(candidate, skip)], cost));
+      await counted(candidate, skip, cost);
       // A request for one index has failed if that index was skipped, and its user needs the reason.
       if (skip && claim.indexId !== null) throw new Problem("conflict", skip.reason);
     },

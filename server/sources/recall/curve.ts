@@ -61,7 +61,11 @@ export function searchPlan(index: CatalogIndex, { most }: SearchSetting): Search
   }
   const lists = buildOption(options, "lists");
   // Every search also reads all the centres, and queries fall more often into the larger lists.
-  return { lists, ladder: doublings(1, lists), pagesPerSearch: (value, pages) => lists + (2 * pages * value) / lists };
+  return {
+    lists,
+    ladder: doublings(1, lists),
+    pagesPerSearch: (value, pages) => lists + (2 * pages * value) / lists,
+  };
 }
 
 function isShortfall(error: unknown): boolean {
@@ -102,7 +106,9 @@ export class Curve {
       searches.push(...found.searches);
       done += rows.length;
       // The next setting may take twice as long.
-      this.#batch = Math.ceil(STATEMENT_MS / (2 * (mean(found.searches.map(({ searchMs }) => searchMs)) || 1)));
+      this.#batch = Math.ceil(
+        STATEMENT_MS / (2 * (mean(found.searches.map(({ searchMs }) => searchMs)) || 1)),
+      );
     }
     const answered = new Set(searches.map(({ tid }) => tid));
     if (answered.size < Math.min(FEWEST_QUERIES, this.#draw.rows.length))

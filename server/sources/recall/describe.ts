@@ -66,7 +66,14 @@ export async function describeVectorIndex(
       JOIN pg_proc p ON p.oid = o.oprcode AND p.prolang = (SELECT oid FROM pg_language WHERE lanname = 'c'),
       LATERAL ${USER_CODE} AS code
     WHERE i.indexrelid = ${oid} AND t.oid = ${table.oid} ORDER BY a.amopstrategy LIMIT 1`);
-  const [row] = await names.translate(rows, ["name", "key", "predicate", "operator", "type", "quotedDatabase"]);
+  const [row] = await names.translate(rows, [
+    "name",
+    "key",
+    "predicate",
+    "operator",
+    "type",
+    "quotedDatabase",
+  ]);
   if (!row) return null;
   const { ofDatabase, ofServer, ...index } = row;
   // pgvector ignores a value that is out of range.

@@ -25,7 +25,11 @@ export interface Draw {
 }
 
 /** The TOAST table counts only as far as the drawn vectors were in it: it may hold mostly other columns. */
-function toastPages({ table: { toast }, index, ownUsage }: Searcher, drawn: Drawn, rowCount: number): PlannedPages {
+function toastPages(
+  { table: { toast }, index, ownUsage }: Searcher,
+  drawn: Drawn,
+  rowCount: number,
+): PlannedPages {
   const [btree] = toast?.indexes ?? [];
   if (!toast || !btree) return [];
   const chunksRead = ownUsage.get(btree.oid)?.entriesRead ?? 0;
@@ -52,7 +56,10 @@ export async function drawQueries(searcher: Searcher): Promise<Draw> {
     rows: drawn.rows,
     isWhole: pages === table.pages && drawn.rows.length < wanted,
     piecePages: Math.min(PIECE.pages, Math.ceil(pieceRows / rowsPerPage)),
-    planned: [[table.oid, table.pages], ...toastPages(searcher, drawn, (drawn.rowCount * table.pages) / pages)],
+    planned: [
+      [table.oid, table.pages],
+      ...toastPages(searcher, drawn, (drawn.rowCount * table.pages) / pages),
+    ],
   };
 }
 

@@ -22,7 +22,10 @@ export interface RecallOptions {
 }
 
 export const ONLY_VECTOR_INDEXES = "Only HNSW and IVFFlat indexes have a recall.";
-const CHANGED: Skip = { kind: "error", reason: "The table or one of its indexes changed during the measurement." };
+const CHANGED: Skip = {
+  kind: "error",
+  reason: "The table or one of its indexes changed during the measurement.",
+};
 const UNTRUSTED = "The index uses another role's function, which would run with this role's rights.";
 const OUT_OF_PAGES: Skip = {
   kind: "postponed",
@@ -46,7 +49,9 @@ function checkBudget({ runBudget, capabilities }: Searching, searcher: Searcher,
   if (needed <= runBudget.pagesLeft) return;
   const pages = needed + searcher.cost.pagesVisited;
   if (pages <= runBudget.pagesPerRun) throw new OutOfPages();
-  const [size, limit] = [pages, runBudget.pagesPerRun].map((count) => formatBytes(count * capabilities.blockBytes));
+  const [size, limit] = [pages, runBudget.pagesPerRun].map((count) =>
+    formatBytes(count * capabilities.blockBytes),
+  );
   throw new Unmeasurable(
     `Measuring recall reads the whole table and searches the index, at least ${size} (${formatCounted(pages, "page")}), and a run may read ${limit}. Raise the budget to measure it.`,
   );
@@ -91,7 +96,14 @@ async function compare(
   if (!ledger) await roundScans(searcher, curve);
   return {
     ...{ measuredAt: new Date().toISOString(), settingName: searchSetting.name, ...point },
-    ...{ databaseSetting, isSetForDatabase, quotedDatabase, queryCount, rowCount: truth.rowCount, listSizeRatio },
+    ...{
+      databaseSetting,
+      isSetForDatabase,
+      quotedDatabase,
+      queryCount,
+      rowCount: truth.rowCount,
+      listSizeRatio,
+    },
     tableBytes: table.pages * context.capabilities.blockBytes,
     curve: [...curve.points.values()].sort((a, b) => a.setting - b.setting),
     ...searcher.cost,
@@ -129,7 +141,11 @@ async function compareOnRecord(
   }
 }
 
-async function attempt(context: Searching, listed: CatalogIndex, options: RecallOptions): Promise<Recall | Skip> {
+async function attempt(
+  context: Searching,
+  listed: CatalogIndex,
+  options: RecallOptions,
+): Promise<Recall | Skip> {
   const { session, capabilities, runBudget } = context;
   const { tableOid } = listed.structure;
   const searchSetting = searchSettingOf(listed);

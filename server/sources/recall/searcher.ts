@@ -88,7 +88,9 @@ export class Searcher {
   async readTable<Row>(query: Sql, planned: PlannedPages): Promise<Row> {
     const setUp = sql`${SETTINGS} SET LOCAL enable_indexscan = off; SET LOCAL enable_sort = on; ${guard(this.table)}`;
     if ((await this.#otherScans(setUp, query)).length > 0)
-      throw new Unmeasurable("The planner would not read the table by its pages, so no exact search was made.");
+      throw new Unmeasurable(
+        "The planner would not read the table by its pages, so no exact search was made.",
+      );
     return this.#paced(planned, () => this.#send<Row>(setUp, query, planned));
   }
 
@@ -133,7 +135,9 @@ export class Searcher {
       this.#context.session,
       sql`${setUp} EXPLAIN (FORMAT JSON, COSTS false) ${query}`,
     );
-    return scansOf(explained["QUERY PLAN"][0].Plan).filter((scan) => !TABLE_SCANS.includes(scan["Node Type"]));
+    return scansOf(explained["QUERY PLAN"][0].Plan).filter(
+      (scan) => !TABLE_SCANS.includes(scan["Node Type"]),
+    );
   }
 
   async #paced<Row>(planned: PlannedPages, send: () => Promise<[Row, Cost]>): Promise<Row> {
@@ -177,7 +181,10 @@ export class Searcher {
       // Only the planner scans the table's B-trees, and it did the same for each EXPLAIN.
       const times = this.table.indexes.some((btree) => btree.oid === oid) ? plannings : 1;
       const { scanCount = 0, entriesRead = 0 } = this.ownUsage.get(oid) ?? {};
-      this.ownUsage.set(oid, { scanCount: scanCount + times * scans, entriesRead: entriesRead + times * entries });
+      this.ownUsage.set(oid, {
+        scanCount: scanCount + times * scans,
+        entriesRead: entriesRead + times * entries,
+      });
     }
   }
 

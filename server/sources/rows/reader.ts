@@ -39,9 +39,9 @@ export function blockRows(heap: Heap, values: ScanValues, { spanPages }: Draw): 
     WHERE ${inBlocks(sql`${BLOCK}."leafwatch first"`, spanPages)} OFFSET 0)`;
 }
 
-type Counts = [oid: number, fetched: number, hit: number, scans: number, entries: number];
+export type Counts = [oid: number, fetched: number, hit: number, scans: number, entries: number];
 
-function ownCounts(oid: Sql): Sql {
+export function ownCounts(oid: Sql): Sql {
   return sql`json_build_array(${oid}::int8, pg_stat_get_xact_blocks_fetched(${oid}), pg_stat_get_xact_blocks_hit(${oid}),
     pg_stat_get_xact_numscans(${oid}), pg_stat_get_xact_tuples_returned(${oid}))`;
 }
@@ -52,7 +52,7 @@ export function ownCountsTrial(versionNumber: number): Sql {
   return sql`json_build_array(${ownCounts(sql`0`)}, ${lastScan})`;
 }
 
-interface PlanNode {
+export interface PlanNode {
   "Node Type": string;
   "Relation Name"?: string;
   "Index Name"?: string;
@@ -60,7 +60,7 @@ interface PlanNode {
   Plans?: PlanNode[];
 }
 
-function scansOf(node: PlanNode): PlanNode[] {
+export function scansOf(node: PlanNode): PlanNode[] {
   return [...(node["Relation Name"] ? [node] : []), ...(node.Plans ?? []).flatMap(scansOf)];
 }
 

@@ -27,7 +27,11 @@ export default async function IndexRecallPage(props: RouteProps): Promise<ReactN
   const applicationSetting = settings.applicationSetting ?? settings.inheritedSetting;
   return (
     <IndexFrame page={page} tab="recall">
-      <RecallCard {...{ indexId, server, applicationSetting }} history={recall} knownRun={activeRunOf(page, "recall")} />
+      <RecallCard
+        {...{ indexId, server, applicationSetting }}
+        history={recall}
+        knownRun={activeRunOf(page, "recall")}
+      />
       {latest && (
         <RecallCharts
           {...{ latest, measurements, applicationSetting }}
