@@ -144,7 +144,8 @@ test("pieces of another kind hand on their totals, and end with the prediction o
   expect(figures).toMatchObject({
     rebuiltBytes: Number(whole.rebuilt_bytes),
     rebuiltMarginBytes: Number(whole.rebuilt_margin_bytes),
-    entryCount: 400_000,
+    // Two keys a row, which are the same key in the first six.
+    entryCount: 2 * 200_000 - 6,
     deadRowBytes: null,
     caveat: expect.stringMatching(/Dead tuples were not checked/),
   });
