@@ -54,9 +54,10 @@ static const SplitProfile profiles[] = {
 	{"gist_box_", {0.67, 0.1}, {0.52, 0.2}},
 	{"range_gist_", {0.68, 0.1}, {0.52, 0.15}},
 	{"inet_gist_", {0.66, 0.22}, {0.74, 0.22}},
-	{"gtrgm_", {0.68, 0.25}, {0.76, 0.25}},
-	{"gtsvector_", {0.78, 0.3}, {0.88, 0.3}},
-	{"", {0.63, 0.25}, {0.55, 0.3}},
+	{"gtrgm_", {0.68, 0.25}, {0.78, 0.25}},
+	{"gtsvector_", {0.85, 0.3}, {0.93, 0.25}},
+	{"g_intbig_", {0.85, 0.3}, {0.93, 0.25}},	/* intarray */
+	{"", {0.63, 0.25}, {0.58, 0.4}},
 };
 
 #define BTREE_GIST_PROFILE (&profiles[0])
@@ -212,6 +213,7 @@ build_fill(const GistBuild *build, const IndexTotals *totals, double live_share)
 	double		later_share = share_of(sums[LATER_LEAVES], leaves);
 	double		trust = share_of(sums[INTACT_LEAVES], leaves);
 	double		reserve = build->method == BUILD_INSERTS ? fillfactor_effect(build, totals) : 1;
+	double		least = reserve * share_of(sums[ENTRY_BYTES], leaves * GiSTPageSize);
 	Fill		fill = usual_fill(build, totals, live_share);
 	Fill		seen = {
 		reserve * share_of(sums[INTACT_BYTES], sums[INTACT_LEAVES] * GiSTPageSize),
@@ -220,12 +222,15 @@ build_fill(const GistBuild *build, const IndexTotals *totals, double live_share)
 
 	/* Only a sorted build of nearly the same rows shows what the next one will do. */
 	if (build->method != BUILD_INSERTS)
+	{
 		trust *= pow(live_share, 4) * (1 - share_of(later_share, 0.1));
+		least *= live_share;
+	}
 	fill = blend_fills(fill, seen, trust);
 
 	/* Deletes only empty a leaf, so leaves that are fuller than expected show what the class can do. */
 	if (build->method != BUILD_PACKS)
-		fill.share = Max(fill.share, reserve * share_of(sums[ENTRY_BYTES], leaves * GiSTPageSize));
+		fill.share = Max(fill.share, least);
 	return fill;
 }
 
