@@ -4,6 +4,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { startServer, type TestServer } from "../postgres.ts";
 import {
   editPages,
+  hasPgvector,
   linePointerAt,
   relationFiles,
   SECRET,
@@ -23,25 +24,36 @@ test.each([
 ])(
   "on PostgreSQL %i, random damage gives a row or names the block, and shows no key",
   async (major, seed, copies) => {
-    const server = await startServer({ major, settings });
+    const server = await startServer({ major, settings, pgvector: hasPgvector(major) });
     onTestFinished(server.stop);
     const calls = await woundMany(server, seed, copies);
     await server.restart();
     const client = await server.connect();
 
     const details = new Set();
+    const refusedKinds = new Set();
     for (const call of calls) {
       const outcome = await client.query(`SELECT to_json(${call}) AS row`).then(
         ({ rows }) => rows[0].row,
         (error) => {
           expect(`${error.message} ${error.where}`, call).toMatch(/block \d+/);
           details.add(error.detail);
+          refusedKinds.add(/^leafwatch_predict\('(\w+)_/.exec(call)?.[1]);
           return { ...error, message: error.message };
         },
       );
       expect(JSON.stringify(outcome), call).not.toContain(SECRET);
     }
     expect(details.size).toBeGreaterThanOrEqual(8);
+    const kinds = [
+      "gin",
+      "posting_tree",
+      "gist",
+      "spgist",
+      "hash",
+      ...(hasPgvector(major) ? ["hnsw", "ivfflat"] : []),
+    ];
+    expect([...refusedKinds]).toEqual(expect.arrayContaining(kinds));
     expect(await readFile(server.logFile, "utf8")).not.toMatch(/WARNING|PANIC|terminated by signal/);
   },
 );

@@ -105,6 +105,22 @@ const VICTIM_INDEXES = {
   hash: "USING hash (city)",
 };
 
+const VECTOR_INDEXES = {
+  hnsw: "USING hnsw (embedding vector_l2_ops) WITH (m = 4, ef_construction = 8)",
+  ivfflat: "USING ivfflat (embedding vector_l2_ops) WITH (lists = 3)",
+};
+
+const FILL_VECTORS = `
+  CREATE EXTENSION vector;
+  CREATE TABLE vectors AS SELECT k, array_fill(sin(k % 130), '{24}')::vector(24) AS embedding FROM generate_series(1, 150) k`;
+
+/** One key has enough rows for a posting tree of two levels. Rows added after the build go to the pending list. */
+const FILL_COMMON = `CREATE TABLE common AS SELECT k, ARRAY['${SECRET}'] AS tags FROM generate_series(1, 9000) k`;
+const ADD_PENDING = `INSERT INTO common SELECT k, ARRAY['${SECRET}', '${SECRET}' || k] FROM generate_series(4000, 4020) k`;
+
+/** conda-forge has no pgvector for older majors. */
+export const hasPgvector = (major: number): boolean => major >= 17;
+
 /** Dead at both ends, so that the walks go some way. */
 const fillVictims = (table: string, rows: number): string => `
   CREATE TABLE ${table} AS
@@ -125,25 +141,43 @@ const fillToasted = (table: string): string => `
 
 /**
  * Makes `copies` indexes of each kind and twice as many tables, and wounds each once. Leaves the server down.
- * Resolves to calls that read the damage.
+ * Resolves to calls that read the damage. The server needs pgvector's files where there are any.
  */
 export async function woundMany(server: TestServer, seed: number, copies: number): Promise<string[]> {
-  const setup = ["CREATE EXTENSION leafwatch", fillVictims("victim", 1500)];
+  const setup = ["CREATE EXTENSION leafwatch", fillVictims("victim", 1500), FILL_COMMON];
+  const lastly = [killVictims("victim", 1500), ADD_PENDING, killVictims("common", 9000)];
+  const indexesByTable: Record<string, Record<string, string>> = {
+    victim: VICTIM_INDEXES,
+    common: { posting_tree: "USING gin (tags)" },
+  };
+  if (hasPgvector(server.installation.major)) {
+    indexesByTable.vectors = VECTOR_INDEXES;
+    setup.push(FILL_VECTORS);
+    lastly.push(killVictims("vectors", 150));
+  }
+  const victims = Object.entries(indexesByTable).flatMap(([on, indexes]) =>
+    Object.entries(indexes).map(([name, definition]) => ({ on, name, definition })),
+  );
   const relations: string[] = [];
   const calls: string[] = [];
   for (let copy = 0; copy < copies; copy += 1) {
     const options = `seed => ${copy}, streaming => ${copy % 2 === 0}`;
     const probe = (index: string, fraction: number): string =>
       `leafwatch_range_probe('${index}', ${fraction}, 2000, ${copy % 2 === 0})`;
-    for (const [name, definition] of Object.entries(VICTIM_INDEXES)) {
+    for (const { on, name, definition } of victims) {
       const index = `${name}_${copy}`;
       const isBtree = !definition.startsWith("USING");
       const scan = isBtree ? "leafwatch_btree" : "leafwatch_pages";
-      setup.push(`CREATE INDEX ${index} ON victim ${definition} ${isBtree ? "WITH (fillfactor = 30)" : ""}`);
+      setup.push(`CREATE INDEX ${index} ON ${on} ${definition} ${isBtree ? "WITH (fillfactor = 30)" : ""}`);
       relations.push(index);
       // A small sample often misses the damage, and leaves it to the walks.
       calls.push(`${scan}('${index}', ${options})`, `${scan}('${index}', 2, ${options})`);
       if (isBtree) calls.push(`leafwatch_pgstatindex('${index}')`, probe(index, (copy % 3) / 3));
+      else
+        calls.push(
+          `leafwatch_predict('${index}', ${options})`,
+          `leafwatch_predict('${index}', 2, ${options})`,
+        );
       if (name === "hash") calls.push(`leafwatch_pgstathashindex('${index}')`);
     }
     const table = `rows_${copy}`;
@@ -157,7 +191,7 @@ export async function woundMany(server: TestServer, seed: number, copies: number
     calls.push(`leafwatch_btree('${table}_k', ${options})`, probe(`${table}_k`, 0));
   }
   await server.psql([], {
-    input: [...setup, killVictims("victim", 1500)].map((sql) => `${sql};\n`).join(""),
+    input: [...setup, ...lastly].map((sql) => `${sql};\n`).join(""),
   });
   const files = await relationFiles(server, relations);
   await shutDownAndDisableChecksums(server);

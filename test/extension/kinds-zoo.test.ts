@@ -1,0 +1,45 @@
+import { expect, onTestFinished, test } from "vitest";
+import { startServer } from "../postgres.ts";
+import { errorPoints, loadKindsZoo, type Trial, tryPredictions, worstErrors } from "./kinds-zoo.ts";
+
+/** The default threshold of the `bloat` finding. */
+const BLOAT_POINTS = 30;
+
+async function tryZoo(major: number, variables: Record<string, string>): Promise<Trial[]> {
+  const server = await startServer({ major, settings: { autovacuum: "off" } });
+  onTestFinished(server.stop);
+  const indexes = await loadKindsZoo(server, variables);
+  const client = await server.connect();
+  await client.query("CREATE EXTENSION leafwatch");
+  return tryPredictions(client, indexes);
+}
+
+function expectAccuracy(trials: Trial[]): void {
+  const fresh = trials.filter((trial) => trial.state === "fresh");
+  const bloated = trials.filter((trial) => trial.bloatPoints >= 60);
+  const uncovered = trials.filter((trial) => errorPoints(trial) > trial.marginPoints + 1);
+  expect(Math.min(fresh.length, bloated.length)).toBeGreaterThan(0);
+  expect.soft(trials.filter((trial) => !(errorPoints(trial) <= 10))).toEqual([]);
+  expect.soft(fresh.filter((trial) => trial.predictedPoints - trial.marginPoints > 2)).toEqual([]);
+  expect
+    .soft(bloated.filter((trial) => trial.predictedPoints - trial.marginPoints < BLOAT_POINTS))
+    .toEqual([]);
+  expect.soft(uncovered.length, JSON.stringify(uncovered)).toBeLessThanOrEqual(0.05 * trials.length);
+}
+
+test.each([
+  [18, "gin_array|gist_(point|box|integer)|spgist_(kd|text)|hash_integer", "fresh|grown|drained|unvacuumed"],
+  // Its sorted GiST build is of another sort, and fewer operator classes have one.
+  [14, "gist_(point|integer)", "fresh|grown|drained"],
+])(
+  "on PostgreSQL %i, a few of the zoo's predictions are within 10 points of REINDEX",
+  async (major, shapes, states) => {
+    expectAccuracy(await tryZoo(major, { rows: "12000", shapes: `^(${shapes})$`, states }));
+  },
+);
+
+test.for([18, 16, 14])("on PostgreSQL %i, all of them are", { tags: ["long"] }, async (major) => {
+  const trials = await tryZoo(major, {});
+  console.table(worstErrors(trials));
+  expectAccuracy(trials);
+});
