@@ -36,7 +36,10 @@ test.each([
       const outcome = await client.query(`SELECT to_json(${call}) AS row`).then(
         ({ rows }) => rows[0].row,
         (error) => {
-          expect(`${error.message} ${error.where}`, call).toMatch(/block \d+/);
+          // A wound in pgvector's metapage can look like a version that we do not know.
+          expect(`${error.message} ${error.where}`, call).toMatch(
+            /block \d+|"(hnsw|ivfflat)_\d+" has a page layout/,
+          );
           details.add(error.detail);
           refusedKinds.add(/^leafwatch_predict\('(\w+)_/.exec(call)?.[1]);
           return { ...error, message: error.message };

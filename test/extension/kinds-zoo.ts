@@ -42,18 +42,14 @@ export async function tryPredictions(client: pg.Client, indexes: string[]): Prom
   const trials: Trial[] = [];
   for (const index of indexes) {
     const truth = await reindexedBytes(client, index);
-    const byRead = Map.groupBy(
-      rows.filter((one) => one.index === index).map((one) => one.row),
-      (row) => (row.sampled ? "sampled" : "exact"),
-    );
-    for (const [read, [row]] of byRead) {
+    for (const { row } of rows.filter((one) => one.index === index)) {
       const points = (bytes: number): number =>
         Math.round((1000 * bytes) / Math.max(row.index_size, truth, SMALLEST_SCALE_BYTES)) / 10;
       trials.push({
         index,
         kind: row.access_method,
         state: index.slice(index.lastIndexOf("_") + 1),
-        read,
+        read: row.sampled ? "sampled" : "exact",
         bloatPoints: points(row.index_size - truth),
         predictedPoints: points(row.index_size - (row.rebuilt_bytes ?? Number.NaN)),
         marginPoints: points(row.rebuilt_margin_bytes ?? Number.NaN),
@@ -66,10 +62,10 @@ export async function tryPredictions(client: pg.Client, indexes: string[]): Prom
 /** The rows of the table in docs/methods/index-kinds.md. */
 export function worstErrors(trials: Trial[]): Record<string, Record<string, string>> {
   const table: Record<string, Record<string, string>> = {};
-  for (const group of Map.groupBy(trials, ({ kind, state }) => `${kind} ${state}`).values()) {
+  for (const { kind, state } of trials) {
+    const group = trials.filter((trial) => trial.kind === kind && trial.state === state);
     const worst = (read: Trial["read"]): string =>
       Math.max(0, ...group.filter((trial) => trial.read === read).map(errorPoints)).toFixed(0);
-    const [{ kind, state }] = group;
     table[kind] = { ...table[kind], [state]: `${worst("exact")} / ${worst("sampled")}` };
   }
   return table;
