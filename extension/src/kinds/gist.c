@@ -50,7 +50,7 @@ typedef struct GistBuild
 
 /* Of a build by inserts, at a fillfactor of 100. */
 static const SplitProfile profiles[] = {
-	{"gbt_", {0.67, 0.2}, {0.5, 0.12}}, /* btree_gist */
+	{"gbt_", {0.7, 0.25}, {0.5, 0.12}}, /* btree_gist */
 	{"gist_box_", {0.67, 0.1}, {0.52, 0.2}},
 	{"range_gist_", {0.68, 0.1}, {0.52, 0.15}},
 	{"inet_gist_", {0.66, 0.22}, {0.74, 0.22}},
@@ -179,13 +179,15 @@ fill_of_sorted_splits(const GistBuild *build, const IndexTotals *totals, double 
 static Fill
 usual_fill(const GistBuild *build, const IndexTotals *totals, double live_share)
 {
+	/* A few ordered passes over the keys, as after updates, fill halved leaves as well as scattered rows do. */
+	double		scatter = Min(1, leafwatch_row_scatter(totals) * (build->splits_in_halves ? 2 : 1));
 	Fill		fill;
 
 	if (build->method == BUILD_PACKS)
 		return (Fill) {build->fillfactor - 0.005, 0.03};
 	if (build->method == BUILD_SPLITS)
 		return fill_of_sorted_splits(build, totals, live_share);
-	fill = blend_fills(build->profile->ordered, build->profile->scattered, leafwatch_row_scatter(totals));
+	fill = blend_fills(build->profile->ordered, build->profile->scattered, scatter);
 	fill.share *= build->fillfactor;
 	return fill;
 }
