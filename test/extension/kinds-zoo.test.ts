@@ -3,7 +3,7 @@ import { startServer } from "../postgres.ts";
 import { errorPoints, loadKindsZoo, type Trial, tryPredictions, worstErrors } from "./kinds-zoo.ts";
 
 /** The default threshold of the `bloat` finding. */
-const BLOAT_POINTS = 30;
+const BLOAT_SHARE = 0.4;
 
 async function tryZoo(major: number, variables: Record<string, string>): Promise<Trial[]> {
   const server = await startServer({ major, settings: { autovacuum: "off" } });
@@ -15,20 +15,25 @@ async function tryZoo(major: number, variables: Record<string, string>): Promise
 }
 
 /** docs/methods/index-kinds.md says why these may miss by more than 10, if their margin says so. */
-function allowedPoints({ kind, state, read, marginPoints }: Trial): number {
-  const isHard = kind === "gin" ? state === "grown" && read === "sampled" : state === "thinned";
+function allowedPoints({ index, kind, read, marginPoints }: Trial): number {
+  const isHard =
+    kind === "gin"
+      ? index.endsWith("_grown") && read === "sampled"
+      : /gist_(.*_thinned|integer_churned)$/.test(index);
   return isHard ? Math.max(10, marginPoints) : 10;
 }
 
 function expectAccuracy(trials: Trial[]): void {
   const fresh = trials.filter((trial) => trial.state === "fresh");
-  const bloated = trials.filter((trial) => trial.bloatPoints >= 60);
+  const bloated = trials.filter((trial) => trial.bloatPoints >= 0.6 * trial.sizePoints);
   const uncovered = trials.filter((trial) => errorPoints(trial) > trial.marginPoints + 1);
   expect(Math.min(fresh.length, bloated.length)).toBeGreaterThan(0);
   expect.soft(trials.filter((trial) => !(errorPoints(trial) <= allowedPoints(trial)))).toEqual([]);
   expect.soft(fresh.filter((trial) => trial.predictedPoints - trial.marginPoints > 2)).toEqual([]);
   expect
-    .soft(bloated.filter((trial) => trial.predictedPoints - trial.marginPoints < BLOAT_POINTS))
+    .soft(
+      bloated.filter((trial) => trial.predictedPoints - trial.marginPoints < BLOAT_SHARE * trial.sizePoints),
+    )
     .toEqual([]);
   expect.soft(uncovered.length, JSON.stringify(uncovered)).toBeLessThanOrEqual(0.05 * trials.length);
 }

@@ -21,6 +21,7 @@ export interface Trial {
   kind: string;
   state: string;
   read: "exact" | "sampled";
+  sizePoints: number;
   bloatPoints: number;
   predictedPoints: number;
   marginPoints: number;
@@ -50,6 +51,7 @@ export async function tryPredictions(client: pg.Client, indexes: string[]): Prom
         kind: row.access_method,
         state: index.slice(index.lastIndexOf("_") + 1),
         read: row.sampled ? "sampled" : "exact",
+        sizePoints: points(row.index_size),
         bloatPoints: points(row.index_size - truth),
         predictedPoints: points(row.index_size - (row.rebuilt_bytes ?? Number.NaN)),
         marginPoints: points(row.rebuilt_margin_bytes ?? Number.NaN),
