@@ -17,6 +17,7 @@ import type { Operation, OperationRequest, SafetyCheck } from "./model/operation
 import type { Maintenance, Policy } from "./model/settings.ts";
 import { type Logins, type OperationPlan, toPrimary } from "./operation/plan.ts";
 import { INDEX_IS_GONE, windowAround } from "./policy-rules.ts";
+import { readBestStates } from "./store/best-states.ts";
 import { readTimings } from "./store/operations.ts";
 import { loadMaintenancePassword, readMaintenance, readPause } from "./store/settings.ts";
 
@@ -109,6 +110,7 @@ export async function loadPlan(
     ...{ kind, stopAt, minGainPercent, partitions, database: index.database, choose, budget, checksDeadRows },
     limits: maintenance.limits,
     ...(trigger === "policy" && { policy: policyTerms(maintenance.policy) }),
+    bestStates: await readBestStates(db, index.id),
     timings: await readTimings(db, serverId, index, kind),
     outlook: (await forecastStored(db, index, thresholds)).rebuild,
     checks: await permissionChecks(db, maintenance),

@@ -26,6 +26,7 @@ import {
   type OperationResult,
   type OperationSink,
 } from "./operation/plan.ts";
+import { saveTrials } from "./store/best-states.ts";
 import {
   confirmOperationClaim,
   keepClaim,
@@ -39,7 +40,6 @@ import {
 } from "./store/claims.ts";
 import { auditOperation, getOperation } from "./store/operations.ts";
 import { readMaintenance, readPause } from "./store/settings.ts";
-import { saveTrials } from "./store/trials.ts";
 import { loadLogins, primaryOf } from "./stored-plan.ts";
 
 const HEARTBEAT_MS = 400;

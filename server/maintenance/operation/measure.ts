@@ -26,7 +26,11 @@ export interface Survey {
   figures: Map<string, Figures>;
 }
 
-function surveySink({ database }: OperationPlan, select: Selection, found: Partial<Survey>): SurveySink {
+function surveySink(
+  { database, bestStates }: OperationPlan,
+  select: Selection,
+  found: Partial<Survey>,
+): SurveySink {
   return {
     unreachable: async () => undefined,
     async reached(_, node, databases) {
@@ -41,7 +45,11 @@ function surveySink({ database }: OperationPlan, select: Selection, found: Parti
     async listed(listing) {
       found.listing = listing;
       return select(listing.indexes).map(
-        (index): Candidate => ({ database: listing.database, index, prior: NO_PRIOR_STATE }),
+        (index): Candidate => ({
+          database: listing.database,
+          index,
+          prior: { ...NO_PRIOR_STATE, bestState: bestStates?.get(index.quotedName) ?? null },
+        }),
       );
     },
   };

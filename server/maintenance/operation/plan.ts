@@ -5,6 +5,7 @@ import type { Budget } from "../../clusters/model.ts";
 import type { RebuildOutlook } from "../../forecast/model.ts";
 import type { ConnectionSource } from "../../platform/connections/link.ts";
 import type { Connection } from "../../platform/connections/model.ts";
+import type { BestState } from "../../sources/kinds/model.ts";
 import type { StepTiming } from "../builds/duration.ts";
 import type {
   CleanUp,
@@ -41,6 +42,8 @@ export interface OperationPlan extends OperationRequest {
   checksDeadRows: boolean;
   /** Absent where there is no store. */
   ownScans?: OwnScanLedger;
+  /** By quoted name, what the store knows of the index or its partitions, trial builds included. */
+  bestStates?: Map<string, BestState>;
   /** Of earlier operations on the same server, newest first. */
   timings: StepTiming[];
   outlook: RebuildOutlook | null;

@@ -2,6 +2,14 @@ import type { Queries } from "../../platform/store/store.ts";
 import type { BestState } from "../../sources/kinds/model.ts";
 import type { Step } from "../model/operation.ts";
 
+/** Of an index or its partitions, by quoted name. */
+export async function readBestStates(db: Queries, indexId: number): Promise<Map<string, BestState>> {
+  const rows = await db.$queryRaw<{ name: string; state: BestState }[]>`
+    SELECT i.structure::json ->> 'quotedName' AS name, s.best_state AS state FROM indexes i JOIN index_states s ON s.index_id = i.id
+    WHERE (i.id = ${indexId} OR i.parent_id = ${indexId}) AND i.dropped_at IS NULL AND s.best_state IS NOT NULL`;
+  return new Map(rows.map(({ name, state }) => [name, state]));
+}
+
 /** Adds each result to the best-known state of its index or partition, from which later snapshots predict. */
 export async function saveTrials(tx: Queries, indexId: number, steps: Step[]): Promise<void> {
   const rows = steps.flatMap(({ quotedName, trial: result }) => {
@@ -24,7 +32,7 @@ export async function saveTrials(tx: Queries, indexId: number, steps: Step[]): P
   await tx.$executeRaw`
     INSERT INTO index_states AS old (index_id, best_state)
     SELECT i.id, given.state FROM jsonb_to_recordset(${JSON.stringify(rows)}::jsonb) AS given (name text, state jsonb)
-      JOIN indexes i ON ${indexId} IN (i.id, i.parent_id) AND i.dropped_at IS NULL AND i.structure::json ->> 'quotedName' = given.name
+      JOIN indexes i ON (i.id = ${indexId} OR i.parent_id = ${indexId}) AND i.dropped_at IS NULL AND i.structure::json ->> 'quotedName' = given.name
     ON CONFLICT (index_id) DO UPDATE SET change_mark = NULL,
       best_state = coalesce(old.best_state, excluded.best_state) || jsonb_build_object('trial', excluded.best_state -> 'trial')`;
 }
