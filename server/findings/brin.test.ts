@@ -36,7 +36,7 @@ async function realReadPercent(database, table) {
   await client.query("SET enable_seqscan = off; SET max_parallel_workers_per_gather = 0");
   const { rows } =
     await client.query(`SELECT quote_literal(k) AS k, pg_relation_size('${table}')::int / 8192 AS pages
-    FROM ${table} WHERE k IS NOT NULL ORDER BY md5(g::text) LIMIT 25`);
+    FROM ${table} WHERE k IS NOT NULL ORDER BY hashint4(g) LIMIT 60`);
   let share = 0;
   for (const { k, pages } of rows) {
     const explained = await client.query(
