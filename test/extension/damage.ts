@@ -102,6 +102,7 @@ const VICTIM_INDEXES = {
   gist: "USING gist (span)",
   spgist: "USING spgist (city)",
   brin: "USING brin (city) WITH (pages_per_range = 1)",
+  brin_multi: "USING brin (note text_bloom_ops, amount numeric_minmax_multi_ops) WITH (pages_per_range = 8)",
   hash: "USING hash (city)",
 };
 
@@ -126,7 +127,7 @@ const fillVictims = (table: string, rows: number): string => `
   CREATE TABLE ${table} AS
   SELECT k, '${SECRET}' || k / 40 AS city, CASE WHEN k % 3 > 0 THEN '${SECRET}' END AS note,
          repeat('${SECRET}', CASE WHEN k % 10 = 0 THEN 75 ELSE 1 END) || k AS wide,
-         ARRAY['${SECRET}' || k / 3] AS tags, int4range(k, k + 1) AS span
+         ARRAY['${SECRET}' || k / 3] AS tags, int4range(k, k + 1) AS span, k::numeric AS amount
   FROM generate_series(1, ${rows}) k`;
 const killVictims = (table: string, rows: number): string =>
   `DELETE FROM ${table} WHERE k < ${0.4 * rows} OR k > ${0.6 * rows} OR k % 2 = 0`;
@@ -178,6 +179,7 @@ export async function woundMany(server: TestServer, seed: number, copies: number
           `leafwatch_predict('${index}', ${options})`,
           `leafwatch_predict('${index}', 2, ${options})`,
         );
+      if (name.startsWith("brin")) calls.push(`leafwatch_brin('${index}', ${options})`);
       if (name === "hash") calls.push(`leafwatch_pgstathashindex('${index}')`);
     }
     const table = `rows_${copy}`;
@@ -186,8 +188,14 @@ export async function woundMany(server: TestServer, seed: number, copies: number
     const toasted = `toasted_${copy}`;
     setup.push(fillToasted(toasted));
     relations.push(table, toasted);
+    setup.push(`CREATE INDEX ${table}_brin ON ${table} USING brin (amount numeric_minmax_multi_ops)`);
+    setup.push(`CREATE INDEX ${toasted}_brin ON ${toasted} USING brin (packed)`);
     for (const one of [table, toasted])
-      calls.push(`leafwatch_table('${one}', ${options})`, `leafwatch_table('${one}', 2, ${options})`);
+      calls.push(
+        `leafwatch_brin('${one}_brin', ${options})`,
+        `leafwatch_table('${one}', ${options})`,
+        `leafwatch_table('${one}', 2, ${options})`,
+      );
     calls.push(`leafwatch_btree('${table}_k', ${options})`, probe(`${table}_k`, 0));
   }
   await server.psql([], {
