@@ -26,14 +26,14 @@ export interface Draw {
 
 /** The TOAST table counts only as far as the drawn vectors were in it: it may hold mostly other columns. */
 function toastPages(
-  { table: { toast }, index, ownUsage }: Searcher,
+  { table: { toast }, index, ownUsage, hasCounted }: Searcher,
   drawn: Drawn,
   rowCount: number,
 ): PlannedPages {
   const [btree] = toast?.indexes ?? [];
   if (!toast || !btree) return [];
   const chunksRead = ownUsage.get(btree.oid)?.entriesRead ?? 0;
-  const mayBeUncounted = chunksRead === 0 && (index.isExpression || (drawn.vectorBytes ?? 0) > CHUNK_BYTES);
+  const mayBeUncounted = !hasCounted && (index.isExpression || (drawn.vectorBytes ?? 0) > CHUNK_BYTES);
   const chunks = mayBeUncounted ? toast.pages : (rowCount * chunksRead) / drawn.rows.length;
   return [toast.oid, btree.oid].map((oid) => [oid, chunks]);
 }

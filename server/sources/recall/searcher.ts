@@ -58,6 +58,8 @@ export class Searcher {
   cost: Cost = totalCost([]);
   /** False once some index scans may have gone uncounted. */
   isUsageComplete = true;
+  /** The server has shown that it counts what is read. */
+  hasCounted = false;
   readonly #context: Searching;
   readonly #setting: SearchSetting;
   readonly #countsBuffers: boolean;
@@ -188,9 +190,11 @@ export class Searcher {
     }
   }
 
-  /** Where nothing was counted, the planned pages are taken to have been read. */
+  /** Every read counts against the rate limit, repeated or not. Where nothing was counted, the planned pages are taken to have been read. */
   #charge(made: Counts[], planned: PlannedPages): Omit<Cost, "scanMs"> {
-    const visits = made.some(([, fetched]) => fetched > 0)
+    const isCounted = made.some(([, fetched]) => fetched > 0);
+    this.hasCounted ||= isCounted;
+    const visits = isCounted
       ? made.map(([oid, fetched, hit]) => ({ oid, fetched, read: fetched - hit }))
       : planned.map(([oid, fetched]) => ({ oid, fetched: Math.ceil(fetched), read: null }));
     let [pagesVisited, pagesRead] = [0, 0];
@@ -198,7 +202,7 @@ export class Searcher {
       const uncharged = this.#uncharged.get(oid) ?? 0;
       const fresh = Math.min(fetched, uncharged);
       this.#uncharged.set(oid, uncharged - fresh);
-      pagesVisited += Math.max(fresh, read ?? 0);
+      pagesVisited += fresh;
       pagesRead += read ?? fresh;
     }
     return { pagesVisited, pagesRead };
