@@ -4,7 +4,11 @@ import { audit } from "./audit.ts";
 import { expect, test } from "./fixtures.ts";
 import { button, field, openIndex, openIndexTab, region } from "./screen.ts";
 
-test("recall is measured on request, charted, and judged at the application's setting", async ({ page, leafwatch, own }) => {
+test("recall is measured on request, charted, and judged at the application's setting", async ({
+  page,
+  leafwatch,
+  own,
+}) => {
   const server = await own(startServer({ pgvector: true }));
   await server.query(`CREATE EXTENSION vector; ${vectorTable("items", 600)}
     CREATE INDEX items_v ON items USING ivfflat (v vector_l2_ops) WITH (lists = 8)`);

@@ -9,7 +9,7 @@ import { Age } from "../ui/time.tsx";
 const PARTS: Record<StorePart, [label: string, keptFor: string]> = {
   snapshots: ["Snapshots", "As set above"],
   "roll-ups": ["Daily roll-ups", "As set above"],
-  events: ["Events, timings and probes", "As long as roll-ups"],
+  events: ["Events, timings, probes and recall", "As long as roll-ups"],
   "page-maps": ["Page maps", "Up to 33 per index; older ones are thinned out"],
   runs: ["Runs", "As long as snapshots"],
   alerts: ["Alerts and deliveries", "90 days"],

@@ -20,7 +20,10 @@ const LONG = { tags: ["long"] };
 /** A database with pgvector, and a login that may read it and nothing more. */
 async function site(setUp, schema = "public") {
   const database = await fixture.server.createDatabase();
-  await writeAndFlush(database, `CREATE SCHEMA IF NOT EXISTS ${schema}; CREATE EXTENSION vector SCHEMA ${schema}; ${setUp}`);
+  await writeAndFlush(
+    database,
+    `CREATE SCHEMA IF NOT EXISTS ${schema}; CREATE EXTENSION vector SCHEMA ${schema}; ${setUp}`,
+  );
   const reader = await monitorOf(database);
   await database.query(`GRANT pg_read_all_data TO ${reader.user}`);
   return { database, reader };
@@ -76,10 +79,15 @@ test("ties are hits, and the margin covers the true mean in 95% of samples", () 
   expect(recallOf([1, 2], [])).toBe(0);
   for (const failingPercent of [1, 5, 40]) {
     const query = fc.noBias(fc.nat(99)).map((draw) => Number(draw >= failingPercent));
-    const samples = fc.sample(fc.array(query, { minLength: 200, maxLength: 200 }), { seed: 18, numRuns: 200 });
+    const samples = fc.sample(fc.array(query, { minLength: 200, maxLength: 200 }), {
+      seed: 18,
+      numRuns: 200,
+    });
     const covering = samples
       .map((recalls) => summarise(recalls, false))
-      .filter(({ recallPercent, marginPoints }) => Math.abs(100 - failingPercent - recallPercent) <= marginPoints);
+      .filter(
+        ({ recallPercent, marginPoints }) => Math.abs(100 - failingPercent - recallPercent) <= marginPoints,
+      );
     expect(covering.length).toBeGreaterThanOrEqual(180);
   }
 });
@@ -124,7 +132,9 @@ test("the dashboard measures on request, judges at the stated setting, and count
   const { id: serverId } = await leafwatch.add(reader);
   await leafwatch.snapshot(serverId);
   const { id, checks } = await leafwatch.index(serverId, "t_v");
-  expect(checks.notChecked).toContainEqual(expect.objectContaining({ kinds: ["low-recall"], isBlindSpot: false }));
+  expect(checks.notChecked).toContainEqual(
+    expect.objectContaining({ kinds: ["low-recall"], isBlindSpot: false }),
+  );
   const open = async () => (await api.listFindings({ serverId, state: "open", limit: 9, offset: 0 })).items;
   async function usageOnceCounted(isCounted) {
     await expect.poll(async () => isCounted(await scanCountOf(database, "t_v")), PATIENTLY).toBe(true);
@@ -138,62 +148,95 @@ test("the dashboard measures on request, judges at the stated setting, and count
   expect(await open()).toMatchObject([{ kind: "low-recall", causeKind: "search-setting" }]);
   expect((await api.getMetrics()).text).toMatch(/^leafwatch_index_recall_ratio\{.*index="t_v"\} 0\.\d+$/m);
   const recorded = 200 * latest.curve.length + 20;
-  expect(await usageOnceCounted((count) => count === recorded)).toMatchObject({ scanCount: 0, lastUsedAt: null });
+  expect(await usageOnceCounted((count) => count === recorded)).toMatchObject({
+    scanCount: 0,
+    lastUsedAt: null,
+  });
 
   await expect(api.setSearchSettings(id, { applicationSetting: 0 })).rejects.toThrow("from 1 to 32768");
   await api.setSearchSettings(id, { applicationSetting: 8 });
   expect(await open()).toEqual([]);
 
-  const { stdout } = await runCommand(["scan", connectionUrl(reader), "--recall", "--probes", "8", "--format", "json"]);
-  expect(JSON.parse(stdout)).toMatchObject({ indexes: expect.arrayContaining([expect.objectContaining({ recallPercent: 100 })]), findings: [] });
+  const { stdout } = await runCommand([
+    "scan",
+    connectionUrl(reader),
+    "--recall",
+    "--probes",
+    "8",
+    "--format",
+    "json",
+  ]);
+  expect(JSON.parse(stdout)).toMatchObject({
+    indexes: expect.arrayContaining([expect.objectContaining({ recallPercent: 100 })]),
+    findings: [],
+  });
   const isRound = (count) => count > recorded && (count - recorded) % 401 === 0;
   expect(await usageOnceCounted(isRound)).toMatchObject({ scanCount: 0, lastUsedAt: null });
 
   const before = await scanCountOf(database, "t_v");
-  await writeAndFlush(database, "SET enable_seqscan = off; SELECT FROM t ORDER BY v <-> (SELECT v FROM t LIMIT 1) LIMIT 1");
+  await writeAndFlush(
+    database,
+    "SET enable_seqscan = off; SELECT FROM t ORDER BY v <-> (SELECT v FROM t LIMIT 1) LIMIT 1",
+  );
   expect(await usageOnceCounted((count) => count > before)).toMatchObject({ scanCount: 1 });
 });
 
-test("an unused index stays so, and its drop stays possible, under a schedule of measurements", LONG, async () => {
-  const { leafwatch } = fixture;
-  const { api } = leafwatch;
-  const { database, reader } = await site(`${vectorTable("t", 300)} CREATE INDEX t_v ON t USING hnsw (v vector_l2_ops)`);
-  const { id: serverId, recallSchedule } = await leafwatch.add(reader);
-  expect(recallSchedule).toBeNull();
-  await api.setServerThresholds(serverId, { unusedDays: 1, tinyBytes: 0 });
-  await leafwatch.snapshot(serverId);
-  await leafwatch.sql("UPDATE index_usage SET observed_since = now() - interval '2 days', disturbed_at = NULL");
-  await api.changeServer(serverId, { paused: false, recallSchedule: { kind: "interval", seconds: 3600 } });
-  await leafwatch.sql("UPDATE servers SET next_recall_at = now() - interval '1 s' WHERE id = $1", [serverId]);
-  await queueDueRuns(leafwatch.context, new Date());
-  const runs = async () => (await api.listRuns({ serverId, kind: "recall", show: "all", limit: 9, offset: 0 })).items;
-  await expect.poll(runs, PATIENTLY).toMatchObject([{ trigger: "schedule", status: "succeeded", totalCount: 1 }]);
-  await expect.poll(() => scanCountOf(database, "t_v"), PATIENTLY).toBeGreaterThan(0);
-  await leafwatch.snapshot(serverId);
-  const { items } = await api.listFindings({ serverId, state: "open", limit: 9, offset: 0 });
-  expect(items).toMatchObject([{ kind: "unused" }]);
-  expect(await database.query(`SELECT ${items[0].actions[0].precondition} AS holds`)).toEqual([{ holds: true }]);
-});
+test(
+  "an unused index stays so, and its drop stays possible, under a schedule of measurements",
+  LONG,
+  async () => {
+    const { leafwatch } = fixture;
+    const { api } = leafwatch;
+    const { database, reader } = await site(
+      `${vectorTable("t", 300)} CREATE INDEX t_v ON t USING hnsw (v vector_l2_ops)`,
+    );
+    const { id: serverId, recallSchedule } = await leafwatch.add(reader);
+    expect(recallSchedule).toBeNull();
+    await api.setServerThresholds(serverId, { unusedDays: 1, tinyBytes: 0 });
+    await leafwatch.snapshot(serverId);
+    await leafwatch.sql(
+      "UPDATE index_usage SET observed_since = now() - interval '2 days', disturbed_at = NULL",
+    );
+    await api.changeServer(serverId, { paused: false, recallSchedule: { kind: "interval", seconds: 3600 } });
+    await leafwatch.sql("UPDATE servers SET next_recall_at = now() - interval '1 s' WHERE id = $1", [
+      serverId,
+    ]);
+    await queueDueRuns(leafwatch.context, new Date());
+    const runs = async () =>
+      (await api.listRuns({ serverId, kind: "recall", show: "all", limit: 9, offset: 0 })).items;
+    await expect
+      .poll(runs, PATIENTLY)
+      .toMatchObject([{ trigger: "schedule", status: "succeeded", totalCount: 1 }]);
+    await expect.poll(() => scanCountOf(database, "t_v"), PATIENTLY).toBeGreaterThan(0);
+    await leafwatch.snapshot(serverId);
+    const { items } = await api.listFindings({ serverId, state: "open", limit: 9, offset: 0 });
+    expect(items).toMatchObject([{ kind: "unused" }]);
+    expect(await database.query(`SELECT ${items[0].actions[0].precondition} AS holds`)).toEqual([
+      { holds: true },
+    ]);
+  },
+);
 
 test("a snapshot suspects lists that do not fit, and nothing of a small table or a sensible choice", async () => {
   const { leafwatch } = fixture;
-  const index = (table, lists) => `CREATE INDEX ${table}_v ON ${table} USING ivfflat (v vector_l2_ops) WITH (lists = ${lists});`;
+  const index = (table, lists) =>
+    `CREATE INDEX ${table}_v ON ${table} USING ivfflat (v vector_l2_ops) WITH (lists = ${lists});`;
   const { database, reader } = await site(`${vectorTable("early", 30, 2)} ${index("early", 20)}
     ${vectorTable("small", 30, 2)} ${index("small", 100)} ${vectorTable("many", 5000, 2)} ${index("many", 400)}
     ${vectorTable("fit", 5000, 2)} ${index("fit", 70)} ${vectorTable("few", 20000, 2)} ${index("few", 2)} SELECT`);
   const { id: serverId } = await leafwatch.add(reader);
   async function suspected() {
     await leafwatch.snapshot(serverId);
-    return (await leafwatch.api.listFindings({ serverId, kind: "low-recall", state: "open", limit: 9, offset: 0 })).items;
+    return (
+      await leafwatch.api.listFindings({ serverId, kind: "low-recall", state: "open", limit: 9, offset: 0 })
+    ).items;
   }
   await suspected();
   await writeAndFlush(database, `${addVectors("early", 6000, 2, 5)} ANALYZE early`);
   const findings = await suspected();
-  expect(findings.map(({ name, causeKind, isSuspected }) => `${name} ${causeKind} ${isSuspected}`).sort()).toEqual([
-    "early_v built-on-few-rows true",
-    "few_v too-few-lists true",
-    "many_v too-many-lists true",
-  ]);
+  expect(
+    findings.map(({ name, causeKind, isSuspected }) => `${name} ${causeKind} ${isSuspected}`).sort(),
+  ).toEqual(["early_v built-on-few-rows true", "few_v too-few-lists true", "many_v too-many-lists true"]);
   for (const finding of findings) await follow(database, finding);
   expect(await suspected()).toEqual([]);
 });
@@ -211,7 +254,16 @@ test("every type, distance and shape of index is measured, with pgvector in a sc
     "ai",
   );
   const { rows, gapOf, verdict } = await scan(reader);
-  const rowCounts = { cosine: 52, product: 53, taxicab: 53, half: 53, sparse: 53, bits: 53, three: 3, p1_v_idx: 53 };
+  const rowCounts = {
+    cosine: 52,
+    product: 53,
+    taxicab: 53,
+    half: 53,
+    sparse: 53,
+    bits: 53,
+    three: 3,
+    p1_v_idx: 53,
+  };
   for (const [name, rowCount] of Object.entries(rowCounts)) {
     expect(gapOf(name), name).toBeNull();
     expect(rows[name].recall, name).toMatchObject({ rowCount, queryCount: rowCount, marginPoints: 0 });
@@ -219,12 +271,16 @@ test("every type, distance and shape of index is measured, with pgvector in a sc
   }
   expect(rows.p2_v_idx.recallPercent).toBeNull();
   expect(rows.p_v.recallPercent).toBeCloseTo(rows.p1_v_idx.recallPercent);
-  expect(verdict.notChecked.filter(({ subject, isBlindSpot }) => isBlindSpot && /recall/i.test(subject))).toEqual([]);
+  expect(
+    verdict.notChecked.filter(({ subject, isBlindSpot }) => isBlindSpot && /recall/i.test(subject)),
+  ).toEqual([]);
 });
 
 test("what cannot be measured safely is unknown, with the reason", async () => {
-  const index = (table, key = "v") => `CREATE INDEX ${table}_v ON ${table} USING hnsw (${key} vector_l2_ops);`;
-  const { reader } = await site(`${vectorTable("hidden", 20)} ${index("hidden")} ALTER TABLE hidden ENABLE ROW LEVEL SECURITY;
+  const index = (table, key = "v") =>
+    `CREATE INDEX ${table}_v ON ${table} USING hnsw (${key} vector_l2_ops);`;
+  const { reader } =
+    await site(`${vectorTable("hidden", 20)} ${index("hidden")} ALTER TABLE hidden ENABLE ROW LEVEL SECURITY;
     CREATE FUNCTION same(v vector) RETURNS vector IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN v; END';
     CREATE ROLE stranger; ALTER FUNCTION same OWNER TO stranger;
     ${vectorTable("theirs", 20)} ${index("theirs", "(same(v)::vector(16))")}
@@ -234,12 +290,15 @@ test("what cannot be measured safely is unknown, with the reason", async () => {
   expect(Object.values(rows).filter(({ recallPercent }) => recallPercent !== null)).toEqual([]);
   expect(gapOf("hidden_v").reason).toContain("Row security");
   expect(gapOf("wide_v").reason).toContain("Raise the budget");
-  expect((await scan(reader, { index: ["theirs_v"] })).gapOf("theirs_v").reason).toContain("another role's function");
+  expect((await scan(reader, { index: ["theirs_v"] })).gapOf("theirs_v").reason).toContain(
+    "another role's function",
+  );
   expect(verdict.status).not.toBe("ok");
 });
 
 test("of several indexes on one key, none is given another's recall", LONG, async () => {
-  const hnsw = (name, table, options) => `CREATE INDEX ${name} ON ${table} USING hnsw (v vector_l2_ops) WITH (${options});`;
+  const hnsw = (name, table, options) =>
+    `CREATE INDEX ${name} ON ${table} USING hnsw (v vector_l2_ops) WITH (${options});`;
   const [weak, strong] = ["m = 2, ef_construction = 4", "m = 16"];
   const { reader } = await site(`${vectorTable("a", 3000)} ${vectorTable("b", 3000)}
     ${hnsw("a_weak", "a", weak)} ${hnsw("a_strong", "a", strong)} ${hnsw("b_strong", "b", strong)} ${hnsw("b_weak", "b", weak)}
@@ -262,23 +321,35 @@ test("a measurement alone shows centres that miss the rows, and the advice cures
   expect((await scan(reader)).low).toEqual({});
 });
 
-test("TOASTed vectors are read once, on a standby behind a pooler, and none is sent or logged", LONG, async () => {
-  const { reader } = await site(`${vectorTable("t", 1200, 600)} UPDATE t SET v = array_fill(0.123456, ARRAY[600])::vector WHERE id < 300;
+test(
+  "TOASTed vectors are read once, on a standby behind a pooler, and none is sent or logged",
+  LONG,
+  async () => {
+    const { reader } =
+      await site(`${vectorTable("t", 1200, 600)} UPDATE t SET v = array_fill(0.123456, ARRAY[600])::vector WHERE id < 300;
     CREATE INDEX t_v ON t USING ivfflat (v vector_l2_ops) WITH (lists = 4); ANALYZE`);
-  const standby = await startStandby(fixture.server, { pgvector: true, settings: { log_statement: "all" } });
-  onTestFinished(() => standby.stop());
-  const pooler = await startPgBouncer({ ...reader, port: standby.connection.port });
-  onTestFinished(() => pooler.stop());
-  const { rows } = await scan(pooler.connection);
-  expect(rows.t_v.recall.curve.at(-1)).toMatchObject({ recallPercent: expect.closeTo(100, -0.5) });
-  const log = await readFile(standby.logFile, "utf8");
-  expect(log).toContain("leafwatch query");
-  expect(log + JSON.stringify(rows)).not.toContain("0.123456");
-  // A fetch for each distance would make 240,000.
-  const client = await standby.connect({ database: reader.database });
-  const fetches = async () =>
-    (await client.query("SELECT sum(idx_scan)::int AS n FROM pg_stat_all_indexes WHERE relname = 'pg_toast_' || 't'::regclass::oid")).rows[0].n;
-  await pooler.stop();
-  await expect.poll(fetches, PATIENTLY).toBeGreaterThan(1200);
-  expect(await fetches()).toBeLessThan(24_000);
-});
+    const standby = await startStandby(fixture.server, {
+      pgvector: true,
+      settings: { log_statement: "all" },
+    });
+    onTestFinished(() => standby.stop());
+    const pooler = await startPgBouncer({ ...reader, port: standby.connection.port });
+    onTestFinished(() => pooler.stop());
+    const { rows } = await scan(pooler.connection);
+    expect(rows.t_v.recall.curve.at(-1)).toMatchObject({ recallPercent: expect.closeTo(100, -0.5) });
+    const log = await readFile(standby.logFile, "utf8");
+    expect(log).toContain("leafwatch query");
+    expect(log + JSON.stringify(rows)).not.toContain("0.123456");
+    // A fetch for each distance would make 240,000.
+    const client = await standby.connect({ database: reader.database });
+    const fetches = async () =>
+      (
+        await client.query(
+          "SELECT sum(idx_scan)::int AS n FROM pg_stat_all_indexes WHERE relname = 'pg_toast_' || 't'::regclass::oid",
+        )
+      ).rows[0].n;
+    await pooler.stop();
+    await expect.poll(fetches, PATIENTLY).toBeGreaterThan(1200);
+    expect(await fetches()).toBeLessThan(24_000);
+  },
+);
