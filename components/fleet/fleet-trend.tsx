@@ -22,7 +22,7 @@ export function FleetTrend({ points, range, nowMs }: FleetTrendProps): ReactNode
       title="Reclaimable space over time"
       description={
         <>
-          The bloat of all B-trees and tables on all servers, without drops. Times are in <TimeZoneName />.
+          The bloat of all indexes and tables on all servers, without drops. Times are in <TimeZoneName />.
         </>
       }
       actions={

@@ -39,7 +39,7 @@ export function Margin({ text }: { text: string | null }): ReactNode {
 }
 
 export const NOT_APPLICABLE = (
-  <span className="text-muted" title="Only B-trees have this figure">
+  <span className="text-muted" title="This kind of index does not have this figure">
     n/a
   </span>
 );

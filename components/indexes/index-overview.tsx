@@ -21,14 +21,15 @@ import { KeyFigures } from "./key-figures.tsx";
 function MeasureAgain({ page }: { page: IndexPage }): ReactNode {
   const { index } = page;
   const { id, serverId, bestSource, latest } = index;
-  if (!index.isValid || index.droppedAt || !index.isWatched || !accessMethodOf(index).extensionFunction)
+  const { extensionFunction, hasPageModel, hasLeaves } = accessMethodOf(index);
+  if (!index.isValid || index.droppedAt || !index.isWatched || !(extensionFunction || hasPageModel))
     return null;
   return (
     <>
       {!isScanned(bestSource) && (
         <TextLink href={`/servers/${serverId}/databases#sources`}>Unlock a better source</TextLink>
       )}
-      {latest?.source === "estimate" && bestSource !== "estimate" && bestSource !== "rows" && (
+      {latest?.source === "estimate" && hasLeaves && bestSource !== "estimate" && bestSource !== "rows" && (
         <Needs role="admin">
           <TextLink href={`/servers/${serverId}/edit#budget`}>Change the budget</TextLink>
         </Needs>

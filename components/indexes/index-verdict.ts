@@ -101,14 +101,26 @@ function describeSize(index: WatchedIndex, { sizeBytes }: Measurement): string {
   return `This ${accessMethodOf(index).label} index takes ${formatBytes(sizeBytes)}`;
 }
 
-function describeOtherKind(index: WatchedIndex, latest: Measurement): (string | null)[] {
-  const { freePercent, freeMarginPoints } = latest;
+/** Free space is never left unexplained, since much of it beside a quiet verdict looks like a mistake. */
+function describeFreeSpace({ freePercent, freeMarginPoints, rebuiltBytes }: Measurement): string | null {
+  if (freePercent === null) return null;
   const margin = freeMarginPoints ? ` ${formatMarginPoints(freeMarginPoints)}` : "";
-  const free =
-    freePercent === null ? "" : `, and ${formatPercent(freePercent)}${margin} of its usable space is free`;
+  const meaning =
+    rebuiltBytes === null
+      ? "A fresh build has free space too, so that alone does not tell how much is bloat."
+      : "A fresh build has free space too, which is not bloat.";
+  return `${formatPercent(freePercent)}${margin} of its usable space is free. ${meaning}`;
+}
+
+function describeOtherKind(
+  index: WatchedIndex,
+  latest: Measurement,
+  thresholds: Thresholds,
+): (string | null)[] {
   return [
-    `${describeSize(index, latest)}${free}.`,
-    free ? "A fresh build has free space too, so free space does not prove bloat." : null,
+    accessMethodOf(index).isPredicted ? describeBloat(index, latest) : `${describeSize(index, latest)}.`,
+    describeThresholds(latest, thresholds),
+    describeFreeSpace(latest),
     describePendingList(latest),
     describeRanges(latest),
   ];
@@ -166,7 +178,8 @@ interface VerdictInput {
 
 function measuredVerdict(index: WatchedIndex, latest: Measurement, input: VerdictInput): IndexVerdict {
   const headline = headlineOf(index, latest, input);
-  if (!accessMethodOf(index).hasLeaves) return verdict(headline, ...describeOtherKind(index, latest));
+  if (!accessMethodOf(index).hasLeaves)
+    return verdict(headline, ...describeOtherKind(index, latest, input.thresholds));
   if (isEmptyIndex(latest))
     return verdict(
       headline,

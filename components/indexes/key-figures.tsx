@@ -112,7 +112,12 @@ export function KeyFigures({ index, action }: { index: WatchedIndex; action: Rea
       {accessMethodOf(index).isPredicted ? (
         <Bloat latest={latest} />
       ) : (
-        <Stat label="Bloat" term="bloat" value={UNKNOWN} note="Only for B-trees" />
+        <Stat
+          label="Bloat"
+          term="bloat"
+          value={UNKNOWN}
+          note={`Not predicted for ${accessMethodOf(index).label}`}
+        />
       )}
       <UsageFigures usage={index.usage} />
     </Stats>

@@ -71,10 +71,18 @@ function leafFacts(latest: Measurement): Fact[] {
   ];
 }
 
+function otherFacts({ rebuiltBytes, entryCount, source }: Measurement): Fact[] {
+  const facts: (Fact | false)[] = [
+    rebuiltBytes !== null && ["Size after rebuild, in bytes", `≈ ${formatCount(rebuiltBytes)}`],
+    entryCount !== null && ["Entries", `${source === "sampled" ? "≈ " : ""}${formatCount(entryCount)}`],
+  ];
+  return facts.filter((fact) => fact !== false);
+}
+
 function RawFigures({ index, latest }: { index: WatchedIndex; latest: Measurement }): ReactNode {
   const facts: Fact[] = [
     ["Size, in bytes", formatCount(latest.sizeBytes)],
-    ...(accessMethodOf(index).hasLeaves ? leafFacts(latest) : []),
+    ...(accessMethodOf(index).hasLeaves ? leafFacts(latest) : otherFacts(latest)),
     ["Measured at", <Instant key="measured" at={latest.measuredAt} />],
     ["First seen", <Instant key="seen" at={index.firstSeenAt} />],
   ];

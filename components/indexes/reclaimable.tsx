@@ -27,7 +27,7 @@ function describeNoBloat(ranked: WatchedIndex[]): string {
     return "No bloat is larger than its margin of error.";
   const predicted = ranked.flatMap(({ latest }) => (latest && rebuildEffect(latest) ? latest : []));
   if (predicted.some(({ source }) => source === "estimate")) return "The estimates show no bloat.";
-  return `No measured B-tree is bloated${predicted.some(overlooksDeadTuples) ? ", not counting dead tuples" : ""}.`;
+  return `No measured index is bloated${predicted.some(overlooksDeadTuples) ? ", not counting dead tuples" : ""}.`;
 }
 
 /** `ranked` is the head of the indexes, sorted by bloat. */

@@ -11,7 +11,11 @@ export interface SizePart {
   note: string;
 }
 
-function sparseNote(sparseBytes: number, unmergedBytes: number | null): string {
+function sparseNote(sparseBytes: number, { unmergedBytes, counts }: Figures): string {
+  if (counts)
+    return sparseBytes < 0
+      ? "The pages are fuller than a rebuild would make them."
+      : "Empty space beyond what a build leaves, and what is left of deleted rows.";
   if (sparseBytes < 0) return "The leaf pages are fuller than a rebuild would make them.";
   const room = "Empty space in leaf pages, beyond what fillfactor reserves.";
   if (!unmergedBytes || sparseBytes === 0) return room;
@@ -48,10 +52,10 @@ export function sizeParts(figures: Figures): SizePart[] | null {
     },
     {
       name: "sparse",
-      label: "Sparse leaf pages",
+      label: figures.counts ? "Sparse pages" : "Sparse leaf pages",
       bytes: sparseLeafBytes,
       drawnBytes: Math.max(0, sparseLeafBytes),
-      note: sparseNote(sparseLeafBytes, figures.unmergedBytes),
+      note: sparseNote(sparseLeafBytes, figures),
     },
     {
       name: "free",

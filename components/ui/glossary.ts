@@ -1,6 +1,6 @@
 export const GLOSSARY = {
   bloat:
-    "An index's size, less its predicted size after REINDEX. The prediction allows for fillfactor, deduplication, free pages and dead tuples. A B-tree with random keys settles near 23% bloat, which is healthy. A ± is the 95% margin of a sample. Of indexes, only B-trees have this figure.",
+    "An index's size, less its predicted size after REINDEX. The prediction allows for fillfactor, deduplication, free pages and dead tuples. A B-tree with random keys settles near 23% bloat, which is healthy. A ± is the 95% margin of a sample. BRIN indexes do not have this figure.",
   "table bloat":
     "A table's size, less its predicted size after a rewrite such as VACUUM FULL. Both count its TOAST table, and leave out its indexes. The prediction allows for fillfactor, dead tuples and dropped columns. A table that is written to reuses its free space, so some bloat is healthy. A ± is the 95% margin of a sample.",
   reclaimable:

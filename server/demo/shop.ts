@@ -55,15 +55,17 @@ const queue: Scenario = {
 
 const AUDIT = { atStart: 400_000, perStep: 550, kept: 60_000 };
 
-/** Purging by age empties one end of the primary key, and thins every page of the other index. */
+/** Purging by age empties one end of the primary key, and thins every page of the other B-tree. The GIN index keeps every key that it ever had. */
 const purge: Scenario = {
   setUp: `
-    CREATE TABLE audit_log (id bigint NOT NULL, resource text NOT NULL, logged_at timestamptz NOT NULL);
+    CREATE TABLE audit_log (id bigint NOT NULL, resource text NOT NULL, logged_at timestamptz NOT NULL,
+      order_ids integer[] NOT NULL);
     INSERT INTO audit_log
-    SELECT n, '/shop/customers/' || n % 9973 || '/orders', clock_timestamp()
+    SELECT n, '/shop/customers/' || n % 9973 || '/orders', clock_timestamp(), ARRAY[n]
     FROM generate_series(1, ${AUDIT.atStart}) n;
     ALTER TABLE audit_log ADD PRIMARY KEY (id);
-    CREATE INDEX audit_log_resource_idx ON audit_log (resource, logged_at)`,
+    CREATE INDEX audit_log_resource_idx ON audit_log (resource, logged_at);
+    CREATE INDEX audit_log_order_ids_idx ON audit_log USING gin (order_ids)`,
   step: [
     `DELETE FROM audit_log
      WHERE id > ($1::bigint - 1) * ${AUDIT.perStep}

@@ -1,7 +1,6 @@
 import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import { INDEX_FINDING_KINDS, PAGE_KINDS } from "./model.ts";
-import { bloat } from "./rules/bloat.ts";
-import { emptied } from "./rules/bloat-other-kinds.ts";
+import { bloat, isTooSmallForBloat } from "./rules/bloat.ts";
 import { spreadBloat } from "./rules/bloat-partitions.ts";
 import { brinOverlap } from "./rules/brin-overlap.ts";
 import { withCatalogLimits } from "./rules/catalogs.ts";
@@ -19,21 +18,35 @@ import {
   type RuleContext,
   type Subject,
   type Unchecked,
+  withdrawn,
 } from "./rules/subject.ts";
 import { withholdUnsafeAdvice } from "./rules/withheld.ts";
 
-const ONLY_BTREES = knownLimit("Leafwatch checks this only for B-tree indexes.");
+const NOT_PREDICTED = knownLimit(
+  "Leafwatch does not predict the size of this kind of index after a rebuild.",
+);
+const DEAD_UNCOUNTED = knownLimit(
+  "In other kinds of index than B-tree, only the dead tuple check of the leafwatch extension, from version 1.1, finds dead entries.",
+);
+
+function otherKindChecks(subject: Subject, context: RuleContext): CheckResults {
+  const { isPredicted, hasPendingList } = accessMethodOf(subject);
+  const { sizeBytes, deadEntryPercent, entryCount } = subject.figures;
+  if (!isPredicted)
+    return { bloat: sizeBytes !== null && isTooSmallForBloat(subject, sizeBytes) ? "clear" : NOT_PREDICTED };
+  const isCounted = deadEntryPercent !== null || entryCount === 0;
+  const isTiny = sizeBytes !== null && sizeBytes < subject.thresholds.tinyBytes;
+  const dead = isCounted || isTiny ? deadEntries(subject, context) : withdrawn(DEAD_UNCOUNTED);
+  return {
+    bloat: bloat(subject, context, isRaised(dead)),
+    "dead-entries": dead,
+    ...(hasPendingList && { "gin-pending": ginPending(subject, context) }),
+  };
+}
 
 function pageChecks(subject: Subject, context: RuleContext): CheckResults {
   if (!subject.isValid || subject.isPartitioned) return {};
-  const { hasLeaves, isBloatSuspected, hasPendingList } = accessMethodOf(subject);
-  if (!hasLeaves) {
-    return {
-      bloat: isBloatSuspected ? emptied(subject, context) : ONLY_BTREES,
-      "dead-entries": ONLY_BTREES,
-      ...(hasPendingList && { "gin-pending": ginPending(subject, context) }),
-    };
-  }
+  if (!accessMethodOf(subject).hasLeaves) return otherKindChecks(subject, context);
   const dead = deadEntries(subject, context);
   return {
     "dead-entries": dead,
@@ -51,9 +64,9 @@ function hasRanges(subject: Subject): boolean {
 /** Earlier figures can still show a fault, but cannot show that an index which was not read is sound. */
 function whyUnread({ skip, accessMethod, structure }: Subject): Unchecked | null {
   if (skip?.kind === "limit" && structure.tableKind === "catalog") return knownLimit(skip.reason);
-  if (skip?.kind === "error" || (skip?.kind === "limit" && accessMethodOf({ accessMethod }).isPredicted))
-    return blindSpot(skip.reason);
-  return skip?.kind === "gone" ? knownLimit(skip.reason) : null;
+  const { hasLeaves, isPredicted } = accessMethodOf({ accessMethod });
+  if (skip?.kind === "error" || (skip?.kind === "limit" && hasLeaves)) return blindSpot(skip.reason);
+  return skip?.kind === "gone" || (skip?.kind === "limit" && isPredicted) ? knownLimit(skip.reason) : null;
 }
 
 function withUnread(subject: Subject, results: CheckResults): CheckResults {

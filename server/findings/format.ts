@@ -181,7 +181,7 @@ export function formatGapExamples({ examples }: Gap): string {
   return examples.length > 0 ? ` (${examples.join(", ")})` : "";
 }
 
-/** "Bloat of public.orders_tags: Only B-trees have a predicted size." */
+/** "Bloat of public.orders_tags: Not measured yet." */
 export function formatGap(gap: Gap): string {
   return `${gap.subject}${formatGapExamples(gap)}: ${gap.reason}`;
 }

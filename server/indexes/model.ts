@@ -120,7 +120,7 @@ export const indexQuery = pageQuery.extend({
    */
   sort: z.enum(INDEX_SORTS).default("reclaimable"),
   order: z.enum(["asc", "desc"]).default("desc"),
-  /** `unpredicted` is the valid B-trees whose bloat is unknown. Like `estimated`, it lists partitions, not parents. */
+  /** `unpredicted` is the valid indexes, other than BRIN, whose bloat is unknown. Like `estimated`, it lists partitions, not parents. */
   state: z.enum(["present", "dropped", "skipped", "estimated", "unpredicted"]).default("present"),
 });
 export type IndexQuery = z.output<typeof indexQuery>;
@@ -144,7 +144,7 @@ export interface IndexCounts {
   /** Those that `empty=hide` leaves out. */
   emptyCount: number;
   toastCount: number;
-  /** Those whose figures are only an estimate, and the valid B-trees whose bloat is unknown. */
+  /** Those whose figures are only an estimate, and the valid indexes, other than BRIN, whose bloat is unknown. */
   estimatedCount: number;
   unpredictedCount: number;
 }

@@ -3,7 +3,7 @@ import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
 import { describeIndexes, type IndexFile } from "../catalog/queries/files.ts";
 import { type Cost, isUnread } from "../clusters/model.ts";
 import { nameReader } from "../platform/connections/names.ts";
-import type { Session } from "../platform/connections/session.ts";
+import { isStatementError, type Session } from "../platform/connections/session.ts";
 import { groupBy } from "../platform/model/grouping.ts";
 import { HOUR_MS } from "../platform/model/time.ts";
 import { type RunBudget, totalCost } from "../runs/budget.ts";
@@ -16,6 +16,7 @@ import { scanWithStock } from "../sources/pgstattuple.ts";
 import { pieceFigures, pieceLayout } from "../sources/pieces.ts";
 import { measureRanges, rangePages } from "./block-ranges.ts";
 import { type AnyCandidate, type Candidate, NO_OUTCOME, type Outcome, type Result } from "./model.ts";
+import { kindSamplePages, predictFromRows, withPrediction } from "./other-kinds.ts";
 import { pieceCost, scanInPieces } from "./piecewise.ts";
 import { chooseRoute, type Route, type RouteInput, usesRowSample } from "./route.ts";
 import type { RowSamples } from "./row-samples.ts";
@@ -29,6 +30,9 @@ import { withRowSample } from "./with-row-sample.ts";
 export const BATCHED_UP_TO_PAGES = 256;
 const SHORTEST_STOCK_TIMEOUT_MS = 60_000;
 const LONGEST_STOCK_TIMEOUT_MS = 6 * HOUR_MS;
+/** For a layout of another version, and for another access method of the same name. */
+const REFUSALS = ["0A000", "42809"];
+const UNKNOWN_LAYOUT = "The leafwatch extension does not know the page layout of this index.";
 
 export interface Measuring extends RouteInput {
   session: Session;
@@ -109,6 +113,22 @@ async function withExtension(measuring: Measuring, jobs: Routed<"extension">[]):
     const piece = pieces.get(job.oid) as ScanPiece;
     return result(job, { figures: pieceFigures(piece, blockBytes), layout: pieceLayout(piece) });
   });
+}
+
+/** The extension refuses a page layout that it does not know. A batch is halved until that index is alone. */
+async function withExtensionOrRows(measuring: Measuring, jobs: Routed<"extension">[]): Promise<Result[]> {
+  try {
+    return await withExtension(measuring, jobs);
+  } catch (error) {
+    const [only] = jobs.length === 1 ? jobs : [];
+    if (!only?.route.pass.predicts || !isStatementError(error) || !REFUSALS.includes(error.code ?? ""))
+      throw error;
+    const job: Routed = { ...only, route: { by: "rows", pages: 0 } };
+    const found = (await predictFromRows(measuring, [job])).get(job.oid);
+    if (!found) throw error;
+    const caveat = [UNKNOWN_LAYOUT, found.figures.caveat].filter(Boolean).join(" ");
+    return [result(job, { figures: { ...found.figures, caveat }, bestState: found.bestState })];
+  }
 }
 
 /** A server that does not count its reads is taken to have had nothing cached. */
@@ -206,7 +226,7 @@ function admit(measuring: Measuring, jobs: Job[], files: Map<number, IndexFile>)
       ? standInRoute(job.candidate, standInFor)
       : chooseRoute(job.candidate, size, measuring);
     const forRanges = standInFor ? 0 : rangePages(job.candidate.index, file, route.pages, measuring);
-    const jobPages = route.pages + forRanges;
+    const jobPages = route.pages + forRanges + kindSamplePages({ ...job, file, route }, measuring);
     const fits =
       route.by === "stock" && route.isOversize
         ? runBudget.pagesLeft > 0
@@ -239,7 +259,8 @@ async function takeRowSamples(measuring: Measuring, jobs: Routed[]): Promise<Rou
   const withinBudget = jobs.filter(({ route }) => !(route.by === "stock" && route.isOversize));
   await samples.take(
     needy.map(({ candidate }) => candidate.index.owningTableOid),
-    plannedPages(withinBudget) + jobs.reduce((sum, job) => sum + job.rangePages, 0),
+    plannedPages(withinBudget) +
+      jobs.reduce((sum, job) => sum + job.rangePages + kindSamplePages(job, measuring), 0),
   );
   return needy.filter(({ candidate }) => !samples.of(candidate.index.owningTableOid));
 }
@@ -277,6 +298,7 @@ export async function measureBatch(measuring: Measuring, jobs: Job[]): Promise<B
           capabilities.unread,
         )
       : new Map();
+  const predictions = await predictFromRows(measuring, routed);
 
   const results = [
     ...routedTo(routed, "nothing").map((job) => result(job, { skip: job.route.skip })),
@@ -286,10 +308,15 @@ export async function measureBatch(measuring: Measuring, jobs: Job[]): Promise<B
     ...routedTo(routed, "estimate").map((job) =>
       hasAnswer(job) ? result(job, {}) : estimated(measuring, job, statistics.get(job.oid)),
     ),
+    ...routedTo(routed, "rows").map((job) =>
+      result(job, predictions.has(job.oid) ? {} : { skip: skips.GONE }),
+    ),
     ...(await withStock(measuring, routedTo(routed, "stock"), statistics)),
-    ...(await withExtension(measuring, routedTo(routed, "extension"))),
+    ...(await withExtensionOrRows(measuring, routedTo(routed, "extension"))),
   ].map((one) => {
     const job = routed.find(({ candidate }) => candidate === one.candidate) as Routed;
+    const prediction = predictions.get(job.oid);
+    if (prediction) return { ...one, ...withPrediction(job, one, prediction, capabilities.blockBytes) };
     const sample = needsRowSample(measuring, job) && measuring.samples.of(one.candidate.index.owningTableOid);
     return sample ? { ...one, ...withRowSample(one, sample.indexes.get(job.oid), sample.skip) } : one;
   });

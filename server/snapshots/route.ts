@@ -51,6 +51,8 @@ export type Route =
   | { by: "nothing" | "size"; skip: Skip; pages: 0 }
   /** `why` is set where a scan was possible but too costly. */
   | { by: "estimate"; why: string | null; pages: 0 }
+  /** For another kind than B-tree, none of whose pages can be read. */
+  | { by: "rows"; pages: 0 }
   | { by: "stock"; schema: string; isOversize: boolean; pages: number }
   | { by: "extension"; schema: string; pass: Pass; pages: number };
 
@@ -75,7 +77,7 @@ function oversizeRoute(
   const why = `pgstattuple would read the whole index, and a run may read only ${limit}. Raise the budget, allow full scans off-hours or on a standby, or install the leafwatch extension.`;
   return accessMethodOf(index).isEstimated
     ? { by: "estimate", why: `Estimated, because ${why}`, pages: 0 }
-    : { by: "size", skip: { kind: "limit", reason: `Size only: ${why}` }, pages: 0 };
+    : { by: "rows", pages: 0 };
 }
 
 /** `pages` is the most that the route will visit. It never exceeds a whole run's, unless it is marked oversize. */
@@ -86,17 +88,19 @@ export function chooseRoute(
 ): Route {
   const { capabilities, depth, pagesPerRun } = given;
   const { index } = candidate;
-  const { extensionFunction, stockFunction, hasLeaves, isEstimated } = accessMethodOf(index);
+  const { extensionFunction, stockFunction, hasLeaves, hasPageModel, isEstimated, isPredicted } =
+    accessMethodOf(index);
   const { filePages } = size;
   const scanner = chooseScanner(capabilities);
   if (index.isUnlogged && capabilities.isStandby)
     return { by: "nothing", skip: skips.UNLOGGED_ON_STANDBY, pages: 0 };
   if (!index.isValid) return { by: "size", skip: skips.invalid(index.name), pages: 0 };
-  if (!extensionFunction) return { by: "size", skip: skips.unscannable(index.accessMethod), pages: 0 };
 
-  if (scanner?.source === "exact") {
-    const checksDeadRows = depth.checksDeadRows && hasLeaves;
-    const pass = firstPass(filePages, { exact: depth.exact, checksDeadRows }, pagesPerRun);
+  const predicts = hasPageModel && capabilities.predictsKinds;
+  if (scanner?.source === "exact" && (extensionFunction || predicts)) {
+    const checksDeadRows = depth.checksDeadRows && (hasLeaves || predicts);
+    const first = firstPass(filePages, { exact: depth.exact, checksDeadRows }, pagesPerRun);
+    const pass = predicts ? { ...first, edgePages: 0, predicts } : first;
     const tablePages = Math.min(pass.tablePages, size.tablePages);
     return {
       by: "extension",
@@ -105,7 +109,7 @@ export function chooseRoute(
       pages: passPages(filePages, { ...pass, tablePages }),
     };
   }
-  if (scanner && stockFunction) {
+  if (scanner?.source === "pgstattuple" && stockFunction) {
     // It reads only the metapage.
     if (stockFunction === "pgstatginindex")
       return { by: "stock", schema: scanner.schema, isOversize: false, pages: 1 };
@@ -115,6 +119,7 @@ export function chooseRoute(
     return { by: "stock", schema: scanner.schema, isOversize: false, pages: filePages };
   }
   if (isEstimated) return { by: "estimate", why: null, pages: 0 };
+  if (isPredicted) return { by: "rows", pages: 0 };
   return { by: "size", skip: skips.needsExtension(index.accessMethod), pages: 0 };
 }
 

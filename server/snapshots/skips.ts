@@ -1,4 +1,3 @@
-import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import { isRebuildLeftover } from "../catalog/model/listing.ts";
 import { indexExists } from "../catalog/queries/indexes.ts";
 import { tableExists } from "../catalog/queries/tables.ts";
@@ -47,22 +46,10 @@ export const UNLOGGED_ON_STANDBY: Skip = {
   reason: "Unlogged, so it has no pages on a standby. Measure it on the primary.",
 };
 
-export function unscannable(accessMethod: string): Skip {
-  return {
-    kind: "limit",
-    reason: `Size only: Leafwatch cannot read the pages of ${accessMethod} indexes.`,
-  };
-}
-
 export function needsExtension(accessMethod: string): Skip {
-  // Of a GIN index, pgstattuple reads only the metapage.
-  const needed =
-    accessMethodOf({ accessMethod }).stockFunction === "pgstathashindex"
-      ? "pgstattuple or the leafwatch extension"
-      : "the leafwatch extension";
   return {
     kind: "limit",
-    reason: `Size only: reading the pages of ${accessMethod} indexes needs ${needed}.`,
+    reason: `Size only: reading the pages of ${accessMethod} indexes needs the leafwatch extension.`,
   };
 }
 

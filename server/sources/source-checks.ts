@@ -128,12 +128,12 @@ function rowsCheck({ extensions, readableTableShare, quotedRole }: Capabilities)
   if (isUsable(extensions.leafwatch)) return [];
   if (readableTableShare === 1)
     return [
-      ok("rows", `Role ${quotedRole} may read the tables, so row samples measure them and their B-trees.`),
+      ok("rows", `Role ${quotedRole} may read the tables, so row samples measure them and their indexes.`),
     ];
   return [
     warning(
       "rows",
-      `Role ${quotedRole} may not read ${readableTableShare > 0 ? "some of " : ""}the tables. A row sample would measure their bloat and that of their B-trees, with no extension.`,
+      `Role ${quotedRole} may not read ${readableTableShare > 0 ? "some of " : ""}the tables. A row sample would measure their bloat and that of their indexes, with no extension.`,
       "Run this as a superuser, or as a managed service's admin. It lets the role read every table in every database of the server, though not past row security, and write none. Leafwatch fetches only counts and widths, never a value. GRANT SELECT on chosen tables works too.",
       [statement(`GRANT pg_read_all_data TO ${quotedRole};`)],
     ),

@@ -55,7 +55,7 @@ export interface MeasuredTable extends TableName {
   indexBytes: number | null;
   /** By rebuilding its indexes. Bloat inside its margin counts as none. */
   reclaimableBytes: number | null;
-  /** Valid B-trees whose bloat is unknown, and so is left out of `reclaimableBytes`. */
+  /** Valid indexes, other than BRIN, whose bloat is unknown, and so is left out of `reclaimableBytes`. */
   unpredictedCount: number;
   /** About the table itself or its partitions. Open, and neither snoozed nor dismissed. */
   findings: WatchedIndex["findings"];

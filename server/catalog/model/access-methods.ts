@@ -25,8 +25,6 @@ const NO_TRAITS = {
   isApproximate: false,
   /** It keeps a summary of each range of the table's blocks, and fails when the summaries overlap. */
   hasBlockRanges: false,
-  /** It has no prediction, but bloat is suspected when it is nearly empty. */
-  isBloatSuspected: false,
   /** Our extension has a twin of its stock function, to time with streaming on and off. */
   isTimed: false,
   /** It can serve the check of a foreign key. */
@@ -66,9 +64,11 @@ export interface AccessMethod extends Record<Trait, boolean> {
   build?: Partial<typeof USUAL_BUILD>;
   /** PostgreSQL's default. */
   fillFactorPercent?: number;
-  /** What reads its pages, in our extension and in pgstattuple. With neither, only its size is known. */
+  /** What reads its pages, in our extension and in pgstattuple. Our extension also reads one that `hasPageModel`. */
   extensionFunction?: "leafwatch_btree" | "leafwatch_pages";
   stockFunction?: StockFunction;
+  /** Why it does not shrink when rows go, for the cause of a finding. */
+  whySpaceStays?: string;
   /** The one of its `counts` that says most about its health. It is charted. */
   watchedCount?: { name: string; meaning: string };
   /** Storage options that change how it is packed or kept up, and not what a scan of it finds or reads. */
@@ -101,6 +101,8 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
   hash: {
     ...NO_TRAITS,
     label: "hash",
+    isPredicted: true,
+    whySpaceStays: "A hash index never merges its buckets, and keeps the overflow pages that VACUUM frees.",
     // Each entry gets a WAL record of its own.
     build: { cost: "bytes", walRatio: 3, hasTrial: false },
     hasEntryPerRow: true,
@@ -112,7 +114,6 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
       meaning: "Pages chained to full buckets. Each one makes a lookup slower.",
     },
     neutralOptions: ["fillfactor"],
-    isBloatSuspected: true,
     hasPageModel: true,
     hasSizeFormula: true,
     isTimed: true,
@@ -121,6 +122,8 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
   gin: {
     ...NO_TRAITS,
     label: "GIN",
+    isPredicted: true,
+    whySpaceStays: "VACUUM never removes a key from a GIN index, even one that no row has any longer.",
     build: { isBatched: true, packsRowAddresses: true },
     extensionFunction: "leafwatch_pages",
     stockFunction: "pgstatginindex",
@@ -135,6 +138,8 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
   gist: {
     ...NO_TRAITS,
     label: "GiST",
+    isPredicted: true,
+    whySpaceStays: "GiST does not merge pages that are partly empty, and keeps deleted pages for reuse.",
     build: { maySort: true },
     hasEntryPerRow: true,
     fillFactorPercent: 90,
@@ -142,18 +147,19 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
     watchedCount: { name: "deletedPages", meaning: "Pages removed from the tree, and waiting to be reused." },
     neutralOptions: ["fillfactor", "buffering"],
     hasPageModel: true,
-    isBloatSuspected: true,
   },
   spgist: {
     ...NO_TRAITS,
     label: "SP-GiST",
+    isPredicted: true,
+    whySpaceStays:
+      "SP-GiST never removes an inner tuple, and VACUUM leaves placeholders and empty pages behind.",
     build: { maySort: false },
     hasEntryPerRow: true,
     fillFactorPercent: 80,
     extensionFunction: "leafwatch_pages",
     watchedCount: { name: "emptyPages", meaning: "Pages emptied by VACUUM, and waiting to be reused." },
     neutralOptions: ["fillfactor"],
-    isBloatSuspected: true,
     hasPageModel: true,
   },
   brin: {
@@ -171,6 +177,8 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
   bloom: {
     ...NO_TRAITS,
     label: "bloom",
+    isPredicted: true,
+    whySpaceStays: "A bloom index keeps its emptied pages for new rows, and every search still reads them.",
     build: { cost: "bytes", maySort: false },
     hasEntryPerRow: true,
     defaultOptions: /^(length=80|col\d+=2)$/,
@@ -178,6 +186,8 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
   hnsw: {
     ...NO_TRAITS,
     label: "HNSW",
+    isPredicted: true,
+    whySpaceStays: "VACUUM only marks an HNSW element as deleted, so that a new vector can take its place.",
     build: { cost: "graph", maySort: false },
     hasEntryPerRow: true,
     defaultOptions: /^(m=16|ef_construction=64)$/,
@@ -189,6 +199,9 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
   ivfflat: {
     ...NO_TRAITS,
     label: "IVFFlat",
+    isPredicted: true,
+    whySpaceStays:
+      "Each list of an IVFFlat index keeps its pages, and a search of the list still reads them.",
     build: { cost: "k-means" },
     hasEntryPerRow: true,
     defaultOptions: /^lists=100$/,
@@ -200,19 +213,25 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
   },
 };
 
-/** One that is not in the table has its name for a label, and no traits. */
+/** One that is not in the table has its name for a label, and is predicted from its best-known state. */
 export function accessMethodOf({ accessMethod: name }: { accessMethod: string }): AccessMethod {
-  return (Object.hasOwn(ACCESS_METHODS, name) && ACCESS_METHODS[name]) || { ...NO_TRAITS, label: name };
+  return (
+    (Object.hasOwn(ACCESS_METHODS, name) && ACCESS_METHODS[name]) || {
+      ...NO_TRAITS,
+      label: name,
+      isPredicted: true,
+    }
+  );
 }
 
 export function buildTraitsOf(index: { accessMethod: string }): typeof USUAL_BUILD {
   return { ...USUAL_BUILD, ...accessMethodOf(index).build };
 }
 
-/** The names of those with a trait, for SQL: `('btree', 'hash')`. */
-export function accessMethodsSql(trait: Trait): string {
+/** The names of those with a trait, or without it, for SQL: `('btree', 'hash')`. */
+export function accessMethodsSql(trait: Trait, hasIt = true): string {
   const names = Object.entries(ACCESS_METHODS).flatMap(([name, method]) =>
-    method[trait] ? `'${name}'` : [],
+    method[trait] === hasIt ? `'${name}'` : [],
   );
   return `(${names.join(", ")})`;
 }

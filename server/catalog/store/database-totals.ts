@@ -5,7 +5,7 @@ import { accessMethodsSql } from "../model/access-methods.ts";
 
 // Sums over indexes and tables. They are stored for each database, and worked out afresh for one that has changed since.
 
-export const UNPREDICTED = Prisma.sql`i.access_method IN ${Prisma.raw(accessMethodsSql("isPredicted"))}
+export const UNPREDICTED = Prisma.sql`i.access_method NOT IN ${Prisma.raw(accessMethodsSql("isPredicted", false))}
   AND i.is_valid AND s.reclaimable_bytes IS NULL`;
 
 export const CLEAR_BLOAT = Prisma.sql`sum(CASE WHEN s.reclaimable_bytes <= (s.figures ->> 'rebuilt_margin_bytes')::float8

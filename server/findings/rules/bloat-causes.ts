@@ -54,7 +54,8 @@ export function causeOfRoom(subject: Subject, growth: number): Cause {
   if (changes >= Math.max(1, EXPLAINED_SHARE * entries * (growth - 1)))
     return because(rowsMoved > rowsDeleted ? "version-churn" : "deletes", counters);
   const isOnlyInserted = changes < FEW_CHANGES_SHARE * rows && rowsInserted >= rows / 2;
-  const isFromSplits = accessMethodOf({ accessMethod }).hasLeaves && isOnlyInserted && growth <= SPLIT_GROWTH;
+  const isFromSplits =
+    isOnlyInserted && (growth <= SPLIT_GROWTH || !accessMethodOf({ accessMethod }).hasLeaves);
   return because(isFromSplits ? "page-splits" : "sparse-leaves", counters);
 }
 

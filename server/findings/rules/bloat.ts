@@ -1,7 +1,9 @@
 import { formatSource } from "../../catalog/format.ts";
+import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { formatBytes, formatPercent, formatShare, withMargin } from "../../platform/format/quantities.ts";
 import { rebuild, rebuildCautions } from "../actions/actions.ts";
 import { causeOfBloat } from "./bloat-causes.ts";
+import { causeInOtherKind, limitOfOtherKind, WIDE_PREDICTION } from "./bloat-other-kinds.ts";
 import { causeInCatalog } from "./catalogs.ts";
 import { deadBytes, deadShare, packedBytes } from "./dead-share.ts";
 import {
@@ -58,7 +60,7 @@ function ruleOut(subject: Subject, context: RuleContext, sizeBytes: number): "cl
     return caveat ? blindSpot(caveat) : NO_LOWER_END;
   const marginBytes = rebuiltMarginBytes ?? 0;
   if (marginBytes > WIDE_MARGIN_SHARE * sizeBytes && wouldBeBloat(leastBytes - marginBytes))
-    return SMALL_SAMPLE;
+    return accessMethodOf(subject).hasLeaves ? SMALL_SAMPLE : knownLimit(WIDE_PREDICTION);
 
   // The least size allows for dead rows already, except for those that a partial index may have beyond its share.
   const isPartial = subject.structure.predicate !== null;
@@ -86,15 +88,23 @@ export function bloat(subject: Subject, context: RuleContext, awaitsVacuum: bool
   if (sizeBytes === null) return NOT_MEASURED;
   if (isTooSmallForBloat(subject, sizeBytes)) return "clear";
   const marginBytes = figures.rebuiltMarginBytes ?? 0;
-  if (rebuiltBytes === null || !isBloat(subject, sizeBytes - rebuiltBytes, sizeBytes, marginBytes))
-    return ruleOut(subject, context, sizeBytes);
+  const { hasLeaves } = accessMethodOf(subject);
+  if (rebuiltBytes === null || !isBloat(subject, sizeBytes - rebuiltBytes, sizeBytes, marginBytes)) {
+    const result = ruleOut(subject, context, sizeBytes);
+    return hasLeaves || result === "clear" ? result : limitOfOtherKind(subject, result);
+  }
   const bloatBytes = sizeBytes - rebuiltBytes;
   const dead = deadPartOfBloat(subject, context, rebuiltBytes);
-  // VACUUM is the first cure for dead entries, so only the rest can call for a rebuild now.
-  if (awaitsVacuum && !subject.open.bloat && !isBloat(subject, bloatBytes - dead, sizeBytes, marginBytes))
-    return AFTER_VACUUM;
+  // VACUUM is the first cure for dead entries, so only the rest can call for a rebuild now. Other kinds reuse
+  // the space too poorly to wait for that.
+  const mayWait = hasLeaves && awaitsVacuum && !subject.open.bloat;
+  if (mayWait && !isBloat(subject, bloatBytes - dead, sizeBytes, marginBytes)) return AFTER_VACUUM;
 
-  const cause = causeOfBloat(subject, context, { sizeBytes, rebuiltBytes, deadBytes: dead });
+  const cause = (hasLeaves ? causeOfBloat : causeInOtherKind)(subject, context, {
+    sizeBytes,
+    rebuiltBytes,
+    deadBytes: dead,
+  });
   const willRelapse = outlook?.willLast === false;
   const severity = severityOf(subject, "bloat", bloatBytes);
   const [key, ...otherKeys] = subject.structure.keys;
@@ -128,7 +138,7 @@ export function bloat(subject: Subject, context: RuleContext, awaitsVacuum: bool
         key?.isDescending &&
         otherKeys.length === 0 &&
         "An ascending index on this key would serve the same queries with a backward scan, and its pages would stay full.",
-      awaitsVacuum &&
+      (awaitsVacuum || (!hasLeaves && cause.causeKind === "dead-rows")) &&
         "Remove the dead entries first. A rebuild keeps any that an old snapshot can still see.",
       figures.caveat,
     ),

@@ -1,7 +1,7 @@
 import { formatSource } from "../../catalog/format.ts";
 import { formatBytes, formatCount, formatPercent } from "../../platform/format/quantities.ts";
 import { vacuum } from "../actions/actions.ts";
-import { countedDeadTuples, deadBytes, deadShare, liveRowsOf, liveTuples } from "./dead-share.ts";
+import { countedDeadTuples, countsRows, deadBytes, deadShare, liveRowsOf, liveTuples } from "./dead-share.ts";
 import { findHoldback, holdbackEvidence } from "./holdback.ts";
 import {
   blindSpot,
@@ -43,7 +43,10 @@ function explain(
 ): Pick<Raised, "cause" | "causeKind" | "mustPersist" | "actions" | "cautions"> {
   const { figures, activity } = subject;
   const { kind, cause, actions, cautions } = findHoldback(subject, context);
-  const deadEntryCount = share * (figures.entryCount ?? activity?.indexRows ?? 0);
+  const entries = countsRows(subject)
+    ? (figures.entryCount ?? activity?.indexRows)
+    : activity && liveRowsOf(activity);
+  const deadEntryCount = share * (entries ?? 0);
   // Rows that VACUUM could not remove would still be on the counter.
   if (activity?.vacuumedAt && countedDeadTuples(activity) < deadEntryCount / 2) {
     const skipped = { cause: INDEXES_SKIPPED, causeKind: "index-cleanup-skipped" };

@@ -1,4 +1,4 @@
-import { BTREE_FILL_FACTOR_PERCENT } from "../../catalog/model/access-methods.ts";
+import { accessMethodOf, BTREE_FILL_FACTOR_PERCENT } from "../../catalog/model/access-methods.ts";
 import type { TableActivity } from "../../catalog/model/usage.ts";
 import { findHoldback, type Holdback } from "./holdback.ts";
 import { blindSpot, knownLimit, type RuleContext, type Subject, type Unchecked } from "./subject.ts";
@@ -39,11 +39,17 @@ export function liveRowsOf({ liveRows, catalogRows, deadRows }: TableActivity): 
 }
 
 /** A scan's count comes first: the table's counters can be far off when VACUUM ran right after the writes. */
-export function liveTuples({ figures, structure }: Subject, activity: TableActivity): number {
-  const { entryCount, deadEntryPercent } = figures;
-  if (entryCount === null || deadEntryPercent === null || structure.predicate !== null)
-    return liveRowsOf(activity);
+export function liveTuples(subject: Subject, activity: TableActivity): number {
+  const { entryCount, deadEntryPercent } = subject.figures;
+  const hasEveryRow = accessMethodOf(subject).hasLeaves && subject.structure.predicate === null;
+  if (entryCount === null || deadEntryPercent === null || !hasEveryRow) return liveRowsOf(activity);
   return Math.round(entryCount * (1 - deadEntryPercent / 100));
+}
+
+/** Whether its entries can be compared with the table's rows. GIN has one for each key of a row. */
+export function countsRows(subject: Subject): boolean {
+  const { hasLeaves, hasEntryPerRow } = accessMethodOf(subject);
+  return hasLeaves || hasEntryPerRow;
 }
 
 /** The file that pgstattuple's leaves would fill at the fill factor, dead entries and all. */
@@ -54,7 +60,9 @@ export function packedBytes(subject: Subject, { blockBytes }: RuleContext): numb
 }
 
 /** A VACUUM that skips the indexes empties the counter, and leaves the index's own row count as it was. */
-function mostDeadTuples({ figures, structure }: Subject, activity: TableActivity): number {
+function mostDeadTuples(subject: Subject, activity: TableActivity): number {
+  const { figures, structure } = subject;
+  if (!countsRows(subject)) return countedDeadTuples(activity);
   const entries = figures.entryCount ?? activity.indexRows ?? 0;
   const skipped = activity.vacuumedAt && structure.predicate === null ? entries - liveRowsOf(activity) : 0;
   return Math.max(countedDeadTuples(activity), skipped);
@@ -64,6 +72,8 @@ function mostDeadTuples({ figures, structure }: Subject, activity: TableActivity
 function surplusShare(subject: Subject, activity: TableActivity, context: RuleContext): DeadShare {
   const { entryCount, sizeBytes, rebuiltBytes, leastRebuiltBytes } = subject.figures;
   const beyondLiveRows = (entries: number): number => 1 - liveRowsOf(activity) / Math.max(entries, 1);
+  if (!countsRows(subject))
+    return { least: 1 - (rebuiltBytes ?? Infinity) / Math.max(sizeBytes ?? 0, 1), most: 1 };
   if (entryCount !== null) return { least: beyondLiveRows(entryCount), most: beyondLiveRows(entryCount) };
 
   const filledBytes = packedBytes(subject, context) ?? sizeBytes ?? 0;

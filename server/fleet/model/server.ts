@@ -66,7 +66,7 @@ export interface FleetTotals extends SpaceTotals {
   reclaimableBytes: number | null;
   /** Indexes whose last attempt gave no page figures. */
   skippedCount: number | null;
-  /** Indexes whose figures are only an estimate, and valid B-trees whose bloat is unknown. */
+  /** Indexes whose figures are only an estimate, and valid indexes, other than BRIN, whose bloat is unknown. */
   estimatedCount: number;
   unpredictedCount: number;
   findingCounts: FindingCounts;

@@ -1,4 +1,5 @@
 import { formatRecall, rebuildEffect } from "../../catalog/format.ts";
+import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { type Figures, NO_FIGURES, reclaimableBytes } from "../../catalog/model/figures.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import {
@@ -118,7 +119,7 @@ export function bloatShare({ reclaimableBytes, rebuiltMarginBytes, sizeBytes }: 
 function mainCause(row: ScanRow): string | null {
   const causes: [string, number | null][] = [
     ["dead tuples", row.deadRowBytes],
-    ["sparse leaf pages", row.sparseLeafBytes],
+    [accessMethodOf(row).hasLeaves ? "sparse leaf pages" : "sparse pages", row.sparseLeafBytes],
     ["free pages", row.freePageBytes],
   ];
   const [cause, bytes] = causes.reduce((most, next) => ((next[1] ?? 0) > (most[1] ?? 0) ? next : most));

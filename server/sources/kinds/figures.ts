@@ -20,7 +20,7 @@ const FORMULAS = new Map<string, { pages: Formula; mayGrow: boolean }>([
 ]);
 
 /** An index of so few pages has nothing to reclaim. */
-const SMALLEST_PAGES = 3;
+export const SMALLEST_PAGES = 3;
 /** A formula that exceeds a known size by more does not fit the index. */
 const MOST_EXCESS = 1.1;
 
@@ -35,7 +35,8 @@ const CAVEATS = {
   nulls: "They may include nulls and identical vectors, so the bloat may be higher.",
   bestState:
     "Estimated against the fewest bytes per live row that this index has had. That misses older bloat, and counts rows that have gained keys as bloat.",
-  sinceRebuild: "Estimated against the bytes per live row that this index had after its last rebuild.",
+  sinceRebuild:
+    "Estimated against the bytes per live row that this index had after its last rebuild, or that the extension last predicted for one.",
   trial: "Predicted by a trial build on a sample of the table.",
   sinceTrial: "Estimated against the bytes per live row that an earlier trial build found.",
   firstSeen: `Leafwatch has no earlier state of this index to compare its bytes per live row with, so its bloat is not known. ${MEASURE}`,
