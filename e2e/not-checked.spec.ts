@@ -7,19 +7,20 @@ test("what was not checked is said, and a drop can still be undone from its page
   database,
   postgres,
 }) => {
-  await database.query(`CREATE TABLE offers (id int, tags int[]);
-    CREATE INDEX offers_tags ON offers USING gin (tags);
-    CREATE INDEX offers_id ON offers (id); CREATE INDEX offers_id_again ON offers (id)`);
+  await database.query(`CREATE TABLE offers (id int);
+    CREATE INDEX offers_id ON offers (id); CREATE INDEX offers_id_again ON offers (id);
+    CREATE EXTENSION bloom; CREATE TABLE bids AS SELECT generate_series(1, 120000) AS k; ANALYZE bids;
+    CREATE INDEX bids_bloom ON bids USING bloom (k) WITH (length = 1600)`);
   const connection = await monitorOf(database);
   const { id } = await leafwatch.addServer("Shop", connection);
   await leafwatch.snapshot(id);
 
   await page.goto(`/servers/${id}`);
   await expect(page.getByText("Could not be checked")).toHaveCount(0);
-  await openIndex(page, "offers_tags");
+  await openIndex(page, "bids_bloom");
   await expect(region(page, "Verdict")).toContainText("No open findings. Not checked: bloat, dead entries");
   await page.getByText("What was checked, and what was not").click();
-  await expect(page.getByText("Leafwatch checks this only for B-tree indexes.")).toBeVisible();
+  await expect(page.getByText(/^Leafwatch has no earlier state of this index/).first()).toBeVisible();
 
   await page.goBack();
   await page.getByRole("link", { name: "Show empty indexes" }).click();

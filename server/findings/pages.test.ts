@@ -305,7 +305,7 @@ test("a rebuild closes a finding even where the new file cannot be judged", asyn
   expect(await found()).toEqual([]);
 });
 
-test("bloat is found over small partitions, in other kinds, and in a descending key", async () => {
+test("bloat is found over small partitions, in a hash index, and in a descending key", async () => {
   const { run, examine, follow, found } = await clinic(it, {
     ...INDEXES_ONLY,
     thresholds: { bloatBytes: 1_000_000 },
@@ -314,7 +314,7 @@ test("bloat is found over small partitions, in other kinds, and in a descending 
     `CREATE TABLE p (k int) PARTITION BY HASH (k);
     ${[0, 1, 2].map((n) => `CREATE TABLE p${n} PARTITION OF p FOR VALUES WITH (MODULUS 3, REMAINDER ${n});`).join("")}
     INSERT INTO p SELECT generate_series(1, 90000); CREATE INDEX p_k ON p (k);
-    ${table("shapes", 40000, "g AS k, point(g, g) AS at")} CREATE INDEX by_hash ON shapes USING hash (k); CREATE INDEX by_gist ON shapes USING gist (at);
+    ${table("shapes", 40000, "g AS k")} CREATE INDEX by_hash ON shapes USING hash (k);
     ${table("nulls", 60000, "NULL::int AS k")} CREATE INDEX nulls_hash ON nulls USING hash (k);
     CREATE TABLE log (k int); CREATE INDEX newest ON log (k DESC); INSERT INTO log SELECT generate_series(1, 70000)`,
     "DELETE FROM p WHERE k % 10 <> 0; DELETE FROM shapes WHERE k % 100 <> 0",
@@ -327,7 +327,6 @@ test("bloat is found over small partitions, in other kinds, and in a descending 
       summary: expect.stringContaining("3 small partitions"),
     }),
     "by_hash bloat": expect.objectContaining({ isSuspected: true }),
-    "by_gist bloat": expect.objectContaining({ isSuspected: true }),
     "newest bloat": expect.objectContaining({
       causeKind: "page-splits",
       cautions: [expect.stringContaining("ascending")],

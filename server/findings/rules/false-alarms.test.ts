@@ -202,7 +202,7 @@ test("a scan that does not look for dead rows, or counters that are off, clear n
   expect([seen.tiny_gin.ends["gin-pending"], seen.tiny_hash.ends.bloat]).toEqual(["clear", "clear"]);
 });
 
-test("hash, GiST and SP-GiST indexes are bloated only if a rebuild shrinks them, and are never cleared", async () => {
+test("hash, GiST and SP-GiST indexes are bloated only if a rebuild shrinks them", async () => {
   const database = await server.createDatabase();
   await database.query("CREATE EXTENSION leafwatch; CREATE EXTENSION cube");
   const create = (prefix) => `CREATE INDEX ${prefix}_hash ON t USING hash (k);
@@ -222,8 +222,8 @@ test("hash, GiST and SP-GiST indexes are bloated only if a rebuild shrinks them,
   for (const [name, index] of Object.entries(await lookAt(watcher(database), options))) {
     const { sizeBytes } = index.figures;
     const gainBytes = sizeBytes - (await reindexedBytes(database, index));
-    if (index.ends.bloat !== "raised") expect(index.ends.bloat, name).toBe("known limit");
-    else raised.push(name);
+    expect(index.ends.bloat, name).not.toBe("blind spot");
+    if (index.ends.bloat === "raised") raised.push(name);
     expect(index.results.bloat.bytesAtStake ?? 0, name).toBeLessThanOrEqual(gainBytes + 0.2 * sizeBytes);
   }
   expect(raised).toEqual(expect.arrayContaining(["old_hash", "old_nulls", "old_partial", "old_points"]));
@@ -234,7 +234,7 @@ test("a fresh hash index on a column of mostly nulls is not bloated", { tags: ["
   const database = await server.createDatabase();
   await database.query("CREATE EXTENSION leafwatch");
   await database.psql(`${FIXTURES}/sparse-hash-called-bloated.sql`);
-  expect((await lookAt(watcher(database))).jobs_claim.ends.bloat).toBe("known limit");
+  expect((await lookAt(watcher(database))).jobs_claim.ends.bloat).toBe("clear");
 });
 
 test("a partitioned index is not cleared by partitions that were not checked", async () => {

@@ -126,17 +126,14 @@ test("an index that cannot be read loses what it passed, and alerts only if that
   expect((await checks()).passed).toContain("bloat");
 });
 
-test("a kind that is not read is not checked on its own page, and no warning elsewhere", async () => {
-  const { id, database, connection, run, found } = await onlyClinic(INDEXES_ONLY);
+test("a kind that cannot be predicted yet is not checked on its own page, and no warning elsewhere", async () => {
+  const { id, database, connection, found } = await onlyClinic(INDEXES_ONLY);
   await database.psql("test/fixtures/verdicts/emptied-gin-unreported.sql");
-  await run("CREATE EXTENSION bloom; CREATE INDEX offers_bloom ON offers USING bloom (id)");
   expect(await found()).toEqual([]);
-  for (const name of ["offers_tags", "offers_bloom"]) {
-    const index = await it.leafwatch.index(id, name);
-    expect(summariseIndexGaps(index)).toMatch(/^Not checked: bloat, dead entries.* and corruption\.$/);
-    expect(blindSpots(indexGaps(index))).toEqual([]);
-  }
-  const named = /^(?=.*Bloat and dead entries of 2 indexes \(public\.offers_tags).*NOT CHECKED Corruption/s;
+  const index = await it.leafwatch.index(id, "offers_tags");
+  expect(summariseIndexGaps(index)).toMatch(/^Not checked: bloat, dead entries.* and corruption\.$/);
+  expect(blindSpots(indexGaps(index))).toEqual([]);
+  const named = /^(?=.*Dead entries of [^\n]*public\.offers_tags)(?=.*Bloat of public\.offers_tags: Leafwatch has no earlier state).*NOT CHECKED Corruption/s;
   expect(await saidOf(id)).toMatchObject({ ...OK, check: expect.stringMatching(named) });
   expect(await runCommand(["check", connectionUrl(connection)])).toMatchObject({
     code: 0,
