@@ -23,8 +23,8 @@ test("awkward names stay text, and every kind of index has a page", async ({ pag
     "by size; 100% é": /(A rebuild|Bloat is) .*Leaf density is/,
     never_used_pkey: /is empty/,
     people_email: /Invalid.*DROP INDEX/,
-    shapes_hash: /hash index takes .* usable space is free/,
-    shapes_gin: /Not checked: bloat.*GIN index takes.*pending list is empty/,
+    shapes_hash: /(A rebuild|[Bb]loat is) .* usable space is free\. A fresh build/,
+    shapes_gin: /(A rebuild|[Bb]loat is) .*pending list is empty/,
     shapes_brin: /BRIN index takes .* usable space is free/,
   };
   for (const [index, verdict] of Object.entries(verdicts)) {

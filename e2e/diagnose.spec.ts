@@ -103,7 +103,7 @@ test("a decaying index is foretold, found from its server, explained and compare
 
     await openServerTab(page, "Space");
     const tiles = page.getByRole("list", { name: "Indexes by size" }).getByRole("link");
-    await expect(tiles.filter({ hasText: "jobs_tags" })).toHaveAttribute("data-bloat", "unknown");
+    await expect(tiles.filter({ hasText: "jobs_tags" })).not.toHaveAttribute("data-bloat", "unknown");
     await expect(tiles.last()).toHaveAccessibleName(/2 other indexes/);
     await audit(page, "server space");
     await tiles.last().press("Home");
@@ -149,7 +149,7 @@ test("a decaying index is foretold, found from its server, explained and compare
     await field(page, "Find an index to add").fill("tags");
     await expect(rows(page, "Indexes to add")).toHaveCount(1);
     await page.getByRole("link", { name: "Add jobs_tags" }).click();
-    await expect(region(page, "Bloat")).toContainText("jobs_tags: unknown in this range");
+    await expect(rows(page, "On the chart")).toHaveCount(3);
     await page.getByRole("radio", { name: "Size" }).click();
     const dashes = () =>
       region(page, "Size")

@@ -60,7 +60,7 @@ test("every kind is stored with what can be known of it, the same in history as 
   for (const name of ["gin", "gist", "spgist", "brin"]) {
     expect(indexes[name].latest).toMatchObject({
       source: "exact",
-      rebuiltBytes: null,
+      rebuiltBytes: name === "brin" ? null : expect.any(Number),
       freePercent: expect.any(Number),
     });
     expect(await leafwatch.api.listLayouts(indexes[name].id)).toEqual({ layouts: [] });
@@ -68,7 +68,7 @@ test("every kind is stored with what can be known of it, the same in history as 
   expect(indexes.bloom).toMatchObject({
     reclaimableBytes: null,
     usage: { scanCount: 0 },
-    latest: { source: null },
+    latest: { caveat: expect.stringContaining("no earlier state") },
   });
   expect(indexes.bloom.latest.sizeBytes).toBeGreaterThan(0);
 });

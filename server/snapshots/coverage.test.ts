@@ -125,8 +125,8 @@ test.each([
   for (const kind of ["hash", "gin", "gist", "spgist", "brin"])
     expect(named[`shapes_${kind}`].latest.sizeBytes).toBeGreaterThan(0);
   if (source === "estimate") {
-    expect(named.shapes_hash.skipReason).toMatch(/needs pgstattuple or the leafwatch extension\.$/);
-    expect(named.shapes_gin.skipReason).toMatch(/needs the leafwatch extension\.$/);
+    expect(named.shapes_gin).toMatchObject({ skipReason: null, latest: { rebuiltBytes: null } });
+    expect(named.shapes_brin.skipReason).toMatch(/needs the leafwatch extension\.$/);
   }
   expect(indexes.filter(({ table }) => table === "documents")).toMatchObject([
     { schema: "pg_toast", tableSchema: "public", latest: { source } },

@@ -126,7 +126,7 @@ test("a cap makes the pieces smaller, and pauses between them, for other kinds t
   // A lower bound, which a slow machine cannot break.
   expect(performance.now() - startedMs).toBeGreaterThan((1000 * pagesRead * 8192) / (4 * 2 ** 20) - 20);
   expect(pieces[0].done.endBlock).toBeLessThanOrEqual(1024);
-  expect(figures).toMatchObject({ freePercent: whole.free_percent, rebuiltBytes: null });
+  expect(figures).toMatchObject({ freePercent: whole.free_percent, rebuiltBytes: expect.any(Number) });
   expect(figures.counts.entryLeafPages).toBe(whole.counts.entry_leaf_pages);
 });
 

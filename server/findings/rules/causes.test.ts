@@ -4,7 +4,6 @@ import { NO_FIGURES } from "../../catalog/model/figures.ts";
 import { DEFAULT_THRESHOLDS } from "../../thresholds/model.ts";
 import { bloat } from "./bloat.ts";
 import { causeOfRoom } from "./bloat-causes.ts";
-import { emptied } from "./bloat-other-kinds.ts";
 import { spreadBloat } from "./bloat-partitions.ts";
 import { deadEdge, deadEntries } from "./dead-entries.ts";
 import { fragmented } from "./fragmented.ts";
@@ -96,9 +95,7 @@ function isDead(shown, { kind, isSuspected }) {
 
 const AGREES = {
   "bloat dead-rows": isLargest("Entries for dead tuples"),
-  "bloat free-pages": (shown) =>
-    isLargest("Free pages")(shown) ||
-    (shown("Size after rebuild, at most") < BYTES && shown("Live tuples") >= 0),
+  "bloat free-pages": isLargest("Free pages"),
   "bloat unmerged-duplicates": isLargest("Keys not deduplicated"),
   "bloat surplus-entries": isLargest("Excess entries"),
   "bloat deletes": (shown) => shown(DELETED) > 0 && shown(DELETED) >= shown(MOVED),
@@ -107,8 +104,7 @@ const AGREES = {
     shown(DELETED) + shown(MOVED) < shown("Live tuples") / 10 &&
     shown("Rows inserted") >= shown("Live tuples") / 2 &&
     !(shown("Leaf density") > 85),
-  "bloat sparse-leaves": (shown) =>
-    isLargest("Free space in pages")(shown) || shown("Pages emptied by VACUUM") > 0,
+  "bloat sparse-leaves": isLargest("Free space in pages"),
   "fragmented page-splits": (shown) => shown("Leaf pages in order") < 80 || shown("Leaf fragmentation") > 20,
   "gin-pending pending-list": (shown) => shown("Pending pages") > 0,
   ...Object.fromEntries(
@@ -131,9 +127,6 @@ test("every cause agrees with the evidence that is shown beside it", () => {
     const small = partitions.map((partition) => [partition, { bloat: "clear" }]);
     const results = [
       ...[bloat, deadEntries, deadEdge, fragmented, ginPending].map((rule) => rule(index, CONTEXT)),
-      ...["hash", "gist"].map((accessMethod) =>
-        index.figures.source === "estimate" ? "clear" : emptied({ ...index, accessMethod }, CONTEXT),
-      ),
       spreadBloat(index, small, CONTEXT),
     ];
     for (const finding of results.filter(isRaised)) {

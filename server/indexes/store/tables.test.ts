@@ -30,7 +30,7 @@ test("tables total their indexes once, take in their partitions, and sort, filte
   expect(items).toMatchObject([
     { table: "events", isPartitioned: true, indexCount: 2, sizeBytes: bytes },
     { table: "wide", isPartitioned: false, indexCount: 12, sizeBytes: 12 * 16384, indexes: { length: 10 } },
-    { table: "hashed", reclaimableBytes: null, leafDensityPercent: null },
+    { table: "hashed", reclaimableBytes: expect.any(Number), leafDensityPercent: null },
   ]);
   expect(items[0].reclaimableBytes).toBeGreaterThan(bytes / 2);
   expect((await list({ sort: "density", order: "asc" })).items.at(-1).table).toBe("hashed");
