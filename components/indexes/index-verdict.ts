@@ -92,9 +92,11 @@ function describePendingList({ counts }: Measurement): string | null {
   return `Its pending list holds ${formatCounted(pendingTuples, "row")} in ${formatCounted(pendingPages, "page")}, which every search reads.`;
 }
 
-function describeRanges({ searchReadPercent, leastReadPercent }: Measurement): string | null {
+function describeRanges({ searchReadPercent, leastReadPercent, rangeCheck }: Measurement): string | null {
   if (searchReadPercent === null) return null;
-  return `A search for one value reads ${formatPercent(searchReadPercent)} of the table, and would read ${formatPercent(leastReadPercent)} if the table were sorted.`;
+  const position = rangeCheck?.keyPosition;
+  const column = position ? ` of ${position === 1 ? "the first column" : `column ${position}`}` : "";
+  return `A search for one value${column} reads ${formatPercent(searchReadPercent)} of the table, and would read ${formatPercent(leastReadPercent)} if the table were sorted.`;
 }
 
 function describeSize(index: WatchedIndex, { sizeBytes }: Measurement): string {

@@ -80,7 +80,7 @@ function suite(major) {
     await database.query("ANALYZE");
     const findings = await overlaps();
     expect(causesOf(findings)).toEqual({ outliers_k: "outliers", shuffled_k: "out-of-order" });
-    expect(findings.shuffled_k.summary).toMatch(/reads at least (9\d|100)% of the table/);
+    expect(findings.shuffled_k.summary).toMatch(/reads about (9\d|100)% of the table/);
     expect(await database.query(SCANS)).toEqual([{ scans: 0 }]);
     for (const { actions } of Object.values(findings)) await psql(actions[0].statement);
     expect(await overlaps()).toEqual({});

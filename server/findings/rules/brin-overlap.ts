@@ -108,7 +108,9 @@ function raise(subject: Subject, check: RangeCheck, cause: Cause, readPercent: n
   const column = keyPosition !== null && keys[keyPosition - 1]?.value;
   const shown = (percent: number | null): string | false => percent !== null && formatPercent(percent);
   const bytesOf = (percent: number): number => Math.round((tableBytes * percent) / 100);
-  const share = `${searchReadPercent === null ? "at least " : ""}${formatPercent(readPercent, 0)}`;
+  const hedge = rebuiltReadPercent === null ? "at least " : searchReadPercent === null ? "about " : "";
+  const share = `${hedge}${formatPercent(readPercent, 0)}`;
+  const rebuiltMarginPoints = searchReadPercent === null ? searchReadMarginPoints : null;
   const could =
     leastReadPercent === null ? "" : `, where ${formatPercent(Math.max(leastReadPercent, 0.1))} would do`;
   return {
@@ -123,7 +125,8 @@ function raise(subject: Subject, check: RangeCheck, cause: Cause, readPercent: n
         searchReadPercent !== null && withMargin(searchReadPercent, searchReadMarginPoints, formatPercent),
       "Unsummarized ranges": shown(unsummarizedPercent),
       "After summarizing": Boolean(unsummarizedPercent) && shown(summarizedReadPercent),
-      "After a rebuild": shown(rebuiltReadPercent),
+      "After a rebuild":
+        rebuiltReadPercent !== null && withMargin(rebuiltReadPercent, rebuiltMarginPoints, formatPercent),
       "With minmax-multi": cause.causeKind === "outliers" && shown(multiReadPercent),
       "If the table were sorted": shown(leastReadPercent),
     }),
