@@ -235,6 +235,7 @@ test("a separate login does the work on the oldest major, despite its role's tim
     server,
     "CREATE ROLE watcher LOGIN PASSWORD 'pw' IN ROLE pg_monitor; ALTER ROLE watcher SET default_transaction_read_only = on",
     "CREATE ROLE keeper LOGIN PASSWORD 'keeper-secret'; ALTER TABLE t OWNER TO keeper; ALTER ROLE keeper SET lock_timeout = 1",
+    "CREATE INDEX t_points ON t USING gist (point(k, v)) WHERE k > 15000",
   );
   const monitor = { ...database.connection, user: "watcher", password: "pw" };
   const site = await maintain(fixture.leafwatch, monitor, {
@@ -248,6 +249,8 @@ test("a separate login does the work on the oldest major, despite its role's tim
     .toMatchObject([{ description: expect.stringContaining("idle in transaction") }]);
   await writer.end();
   expect((await site.ended(id)).status).toBe("succeeded");
+  const [{ trial }] = (await site.run("t_points", { kind: "trial-build" })).preview.steps;
+  expect(trial).toMatchObject({ tableRows: 6000, indexedRows: 3000 });
 
   await expect(
     site.configure({ login: { user: "keeper", port: fixture.server.connection.port } }),

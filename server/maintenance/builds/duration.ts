@@ -56,6 +56,11 @@ export function timingsOf({ kind, database, steps }: OperationPreview, accessMet
   });
 }
 
+/** A trial build is a build, and goes at the pace of one. */
+export function timedAs(kind: OperationKind): OperationKind {
+  return kind === "trial-build" ? "rebuild" : kind;
+}
+
 function sumOf(timings: StepTiming[], field: "workBytes" | "workMs"): number {
   return timings.reduce((sum, timing) => sum + timing[field], 0);
 }
@@ -65,7 +70,8 @@ export function expectedDuration(
   step: Pick<StepTiming, "kind" | "accessMethod" | "database" | "quotedName"> & { workBytes: number | null },
   timings: StepTiming[],
 ): Duration {
-  const { kind, workBytes } = step;
+  const { workBytes } = step;
+  const kind = timedAs(step.kind);
   const unknown = { expectedMs: null, source: null, stepCount: 0, atLeastMs: 0 };
   if (workBytes === null) return unknown;
   const scaled = (some: StepTiming[]): number =>

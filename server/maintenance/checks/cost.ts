@@ -22,14 +22,23 @@ export function bloatOf({ sizeBytes, rebuiltBytes }: Reading): number | null {
   return sizeBytes === null || rebuiltBytes === null ? null : sizeBytes - rebuiltBytes;
 }
 
+export interface Work {
+  step: Step;
+  build: BuildFacts;
+  /** Of a trial build, unless its table could not be read. */
+  trial: TrialPlan | null;
+}
+
 /** A rebuild that has ended counts the size that it really wrote. */
-export function workBytesOf(kind: OperationKind, step: Step, build: BuildFacts): number | null {
+export function workBytesOf(kind: OperationKind, { step, build, trial }: Work): number | null {
   const { tableBytes, before, after } = step;
   if (kind === "clean-pending-list") return before.pendingBytes;
   if (kind === "summarize") return before.unsummarizedBytes ?? null;
-  if (kind !== "rebuild") return totalOf([tableBytes, before.sizeBytes]);
+  if (kind !== "rebuild" && !trial) return totalOf([tableBytes, before.sizeBytes]);
   const copyBytes = after?.sizeBytes ?? copyBytesOf(before);
-  return tableBytes === null || copyBytes === null ? null : buildWorkBytes(build, tableBytes, copyBytes);
+  if (tableBytes === null || copyBytes === null) return null;
+  const shares = trial ? [trial.share / 2, trial.share] : [1];
+  return totalOf(shares.map((share) => buildWorkBytes(build, share * tableBytes, share * copyBytes)));
 }
 
 /** What one step takes. Null is unknown. */
@@ -60,7 +69,7 @@ function spilledBytes(build: BuildFacts, copyBytes: number, entryCount: number |
 
 export function spaceOf(
   kind: OperationKind,
-  { step, build, trial }: { step: Step; build: BuildFacts; trial: TrialPlan | null },
+  { step, build, trial }: Work,
   { isUnlogged, entryCount }: Traits,
 ): Pick<StepCost, "copyBytes" | "sortBytes" | "walBytes"> {
   const copyBytes = copyBytesOf(step.before);

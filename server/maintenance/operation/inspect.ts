@@ -3,16 +3,14 @@ import { isSameInstance, type NodeFacts } from "../../clusters/model.ts";
 import { OptionalReadings } from "../../clusters/queries/optional-readings.ts";
 import type { OperationKind } from "../../findings/model.ts";
 import { memoryCheck } from "../builds/memory-check.ts";
-import type { TrialPlan } from "../builds/trial.ts";
 import { trialIndexCheck, trialRightsCheck } from "../builds/trial-checks.ts";
 import { windowCheck } from "../builds/window-check.ts";
-import type { BuildFacts } from "../builds/work.ts";
 import { connectionCheck, indexCheck, releaseCheck, rightsCheck } from "../checks/access-checks.ts";
-import { copyBytesOf, diskBytesOf, type StepCost } from "../checks/cost.ts";
+import { copyBytesOf, diskBytesOf, type StepCost, type Work } from "../checks/cost.ts";
 import { lagCheck, roomCheck, walCheck } from "../checks/resource-checks.ts";
 import { failed } from "../checks/results.ts";
 import { maintenanceCheck, transactionCheck } from "../checks/session-checks.ts";
-import type { SafetyCheck, Step } from "../model/operation.ts";
+import type { SafetyCheck } from "../model/operation.ts";
 import type { ServerConditions } from "../model/server-state.ts";
 import type { Limits } from "../model/settings.ts";
 import { policyFaults } from "../policy-rules.ts";
@@ -23,13 +21,9 @@ import { readReplication } from "../queries/replication.ts";
 import { type OperationConnections, readDisks } from "./connections.ts";
 import type { OperationPlan } from "./plan.ts";
 
-export interface Task {
+export interface Task extends Work {
   index: CatalogIndex;
-  step: Step;
   needs: StepCost;
-  build: BuildFacts;
-  /** Of a trial build, unless its table could not be read. */
-  trial: TrialPlan | null;
 }
 
 /** The task that needs the most disk. `tasks` is not empty. */

@@ -78,13 +78,13 @@ async function planTasks(
       ...{ after: null, durationMs: null, waitedMs: null, walBytes: null },
     };
     const traits = { isUnlogged: index.isUnlogged, entryCount: figures.entryCount };
-    const workBytes = workBytesOf(kind, step, build);
+    const task = { index, step, build, trial };
+    const workBytes = workBytesOf(kind, task);
     step.workBytes = workBytes;
     const duration = expectedDuration(
       { kind, accessMethod, database: database.name, quotedName, workBytes },
       timings,
     );
-    const task = { index, step, build, trial };
     return { ...task, needs: { ...spaceOf(kind, task, traits), workBytes, duration } };
   });
 }

@@ -107,7 +107,7 @@ export async function runStep(
   else if (!ending) {
     // The work is done, and stays done if the server goes away before these two answers.
     step.after = sizeOnly(await sizeByName(connections, intent).catch(() => null));
-    step.workBytes = workBytesOf(plan.kind, step, task.build);
+    step.workBytes = workBytesOf(plan.kind, task);
     step.walBytes = await readWalPosition(connections.session).then(
       (position) => (position === null || walBefore === null ? null : position - walBefore),
       () => null,

@@ -7,7 +7,7 @@ import { Problem } from "../../platform/model/problem.ts";
 import { fromJson, toIso } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
-import { type StepTiming, timingsOf } from "../builds/duration.ts";
+import { type StepTiming, timedAs, timingsOf } from "../builds/duration.ts";
 import type {
   Operation,
   OperationPreview,
@@ -166,8 +166,8 @@ export async function readTimings(
     });
   const own = { accessMethod, OR: [{ id: { in: [id, parent?.id ?? id] } }, { parentId: id }] };
   const rows = [
-    ...(await newest({ kind, index: { accessMethod } })),
-    ...(await newest({ kind: { in: [kind, "trial-build"] }, index: own })),
+    ...(await newest({ kind: timedAs(kind), index: { accessMethod } })),
+    ...(await newest({ kind: { in: [timedAs(kind), "trial-build"] }, index: own })),
   ];
   return [...new Map(rows.map((row) => [row.id, row.preview as OperationPreview | null]))]
     .sort(([a], [b]) => b - a)
