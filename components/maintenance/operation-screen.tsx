@@ -93,10 +93,15 @@ function OperationHeader({ operation }: { operation: Operation }): ReactNode {
         </>
       }
       actions={
-        !isUnderWay(operation) &&
-        status !== "succeeded" && (
-          <PreviewButton {...previewTargetOf(operation)}>Preview it again</PreviewButton>
-        )
+        status === "succeeded"
+          ? kind === "trial-build" && (
+              <PreviewButton indexId={indexId} kind="rebuild">
+                Rebuild…
+              </PreviewButton>
+            )
+          : !isUnderWay(operation) && (
+              <PreviewButton {...previewTargetOf(operation)}>Preview it again</PreviewButton>
+            )
       }
     />
   );

@@ -2,6 +2,8 @@ import { beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import { PATIENTLY } from "../../../test/leafwatch.ts";
 import { holding, maintain, useOperator } from "../../../test/operations.ts";
 import { findingQuery } from "../../findings/model.ts";
+import { operationQuery } from "../model/operation.ts";
+import { applyPolicies } from "../policies.ts";
 
 const fixture = useOperator({ pgvector: true });
 const TRIAL = { kind: "trial-build" };
@@ -146,4 +148,39 @@ test("too little memory for a vector index is told beforehand, and the advised a
   await expect(database.query("REINDEX INDEX v_ivfflat")).rejects.toThrow("memory required");
   await database.query(ivfflat.fix.replace(/.*run: /, ""));
   expect((await site.run("v_ivfflat")).status).toBe("succeeded");
+});
+
+test("late in its window, a policy leaves an HNSW index of unknown duration until a trial build", {
+  tags: ["long"],
+}, async () => {
+  const { api, context } = fixture.leafwatch;
+  const own = await fixture.server.createDatabase();
+  await own.query(`CREATE EXTENSION vector;
+    CREATE TABLE v AS SELECT n, (SELECT array_agg(random()) FROM generate_series(n, n + 63))::vector(64) AS e FROM generate_series(1, 2000) AS n;
+    CREATE INDEX v_hnsw ON v USING hnsw (e vector_l2_ops) WITH (ef_construction = 32); DELETE FROM v WHERE n % 5 <> 0`);
+  await own.query("VACUUM (ANALYZE, INDEX_CLEANUP off)");
+  await api.removeServer(site.serverId);
+  site = undefined;
+  const policed = await maintain(fixture.leafwatch, own.connection, {}, { paused: false });
+  const clock = (minutes) => new Date(Date.now() + minutes * 60_000).toISOString().slice(11, 16);
+  async function nextChoice(fromMinutes) {
+    const window = { from: clock(fromMinutes), to: clock(10), timeZone: "UTC" };
+    await policed.configure({ policy: { dryRun: false, minGainBytes: 1, window } });
+    await applyPolicies(context, new Date());
+    const [newest] = (await api.listOperations(operationQuery.parse({ serverId: policed.serverId }))).items;
+    return policed.ended(newest.id);
+  }
+  expect(await nextChoice(-120)).toMatchObject({
+    status: "refused",
+    reason: expect.stringMatching(/unknown.*run a trial build/),
+  });
+  await policed.run("v_hnsw", TRIAL);
+  await fixture.leafwatch.sql(
+    "UPDATE operations SET queued_at = queued_at - interval '1 day' WHERE trigger = 'policy'",
+  );
+  expect(await nextChoice(-121)).toMatchObject({
+    kind: "rebuild",
+    status: "succeeded",
+    preview: { expectedFrom: "trial-build" },
+  });
 });
