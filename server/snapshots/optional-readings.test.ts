@@ -66,7 +66,7 @@ const OPTIONAL = {
   // The free disk is then unknown, as on any other machine.
   pg_settings: {},
   pg_tablespace_location: {},
-  // Asked only of a catalog of TimescaleDB's or Citus's, which then counts as unreadable.
+  // Asked only of a catalog of TimescaleDB's or Citus's, which then counts as unreadable, and for a trial build.
   pg_roles: {},
   // Only a standby is asked. Aurora's test has one.
   pg_stat_wal_receiver: {},

@@ -50,7 +50,8 @@ export async function readTrialTables(
         has_database_privilege(t.relowner, current_database(), 'TEMPORARY') AS "ownerMayUseTemporaryTables",
         has_table_privilege(t.relowner, t.oid, 'SELECT') AND has_schema_privilege(t.relowner, t.relnamespace, 'USAGE') AS "ownerMayRead",
         t.relrowsecurity AND t.relforcerowsecurity AND NOT (r.rolsuper OR r.rolbypassrls) AS "isOwnerUnderRowSecurity",
-        pg_relation_size(t.oid) AS "heapBytes", pg_table_size(t.oid) AS "totalBytes"
+        pg_relation_size(t.oid) AS "heapBytes",
+        pg_relation_size(t.oid) + coalesce(pg_relation_size(nullif(t.reltoastrelid, 0)), 0) AS "totalBytes"
       FROM pg_class t JOIN pg_roles r ON r.oid = t.relowner WHERE t.oid = ANY (${numbers(oids)}::oid[])`)
     .catch(nullIfRefused);
   const translated = await names.translate(rows ?? [], ["quotedOwner", "quotedDatabase"]);
