@@ -34,7 +34,7 @@ test("every kind is stored with what can be known of it, the same in history as 
   await leafwatch.snapshot(id);
   const indexes = Object.fromEntries((await leafwatch.indexes(id)).map((index) => [index.name, index]));
   for (const index of Object.values(indexes)) {
-    const { scanMs, ...latest } = index.latest;
+    const { scanMs, rangeCheck, ...latest } = index.latest;
     expect((await history(index)).points).toMatchObject([latest]);
   }
 

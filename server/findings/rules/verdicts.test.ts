@@ -137,7 +137,7 @@ test("a kind that cannot be predicted yet is not checked on its own page, and no
   expect(await saidOf(id)).toMatchObject({ ...OK, check: expect.stringMatching(named) });
   expect(await runCommand(["check", connectionUrl(connection)])).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(named),
+    stdout: expect.stringContaining("NOT CHECKED Dead entries of public.offers_tags"),
   });
 });
 
