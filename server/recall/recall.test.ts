@@ -315,7 +315,7 @@ test("of several indexes on one key, none is given another's recall", LONG, asyn
 test("a measurement alone shows centres that miss the rows, and the advice cures them", LONG, async () => {
   const { database, reader } = await site(`${vectorTable("t", 100)}
     CREATE INDEX t_v ON t USING ivfflat (v vector_l2_ops) WITH (lists = 50); ${addVectors("t", 8000, 16, 1)} ANALYZE`);
-  const { low, rows } = await scan(reader);
+  const { low } = await scan(reader);
   expect(low.t_v).toMatchObject({ causeKind: "uneven-lists" });
   await follow(database, low.t_v);
   expect((await scan(reader)).low).toEqual({});

@@ -100,7 +100,7 @@ function graphCure(subject: Subject, recall: Recall, enough: RecallPoint | undef
   return (
     untried ?? {
       causeKind: isWeak ? "build-options" : "poor-graph",
-      cause: `${isWeak ? "The graph was built with a lower m or ef_construction than pgvector's default" : "The graph does not lead to some of the nearest rows"}, and ${enough ? "only a very high" : "no"} ${recall.settingName} that was tried makes up for that. It needs a rebuild.`,
+      cause: `${isWeak ? "The graph was built with a lower m or ef_construction than pgvector's default" : "The graph does not lead to some of the nearest rows"}, and ${enough ? "only a very high" : "no value of"} ${recall.settingName} makes up for that. It needs a rebuild.`,
       ...{ rebuild: strongerGraph(subject), setting: EF_SEARCH_AFTER_REBUILD },
     }
   );
@@ -218,7 +218,7 @@ function measuredFinding(subject: Subject, fault: Fault, value: number | null): 
       hasDead &&
         "Entries of dead tuples take places among a search's candidates, so VACUUM alone may be enough.",
       !subject.applicationSetting &&
-        `If the application or its role sets ${settingName} itself, state that value on the index's Recall tab, or to scan.`,
+        `If the application or its role sets ${settingName} itself, state that value on the index's Recall tab, or give scan --ef-search or --probes.`,
       rebuild &&
         "What a rebuild gives cannot be measured beforehand. Afterwards, a measurement shows the lowest setting that is enough.",
       rebuild && partitionCaution(subject),
