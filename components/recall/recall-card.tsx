@@ -88,7 +88,7 @@ export function RecallCard({
       {isRebuiltSince && <Notice tone="neutral" title="The index has been rebuilt since this measurement" />}
       {latest && <Newest recall={latest} applicationSetting={applicationSetting} />}
       {!unavailableReason && (
-        <p className="max-w-4xl text-muted text-sm">
+        <p className="text-muted text-sm">
           {!latest &&
             (partitions.length > 0 ? "Each partition is measured by itself. " : "Not measured yet. ")}
           A measurement reads the whole table once, within the server's budget, and no vector leaves the

@@ -24,8 +24,15 @@ interface RunCardProps {
 }
 
 function Shortfall({ ended, words }: Pick<RunCardProps, "words"> & { ended: Run | null }): ReactNode {
-  if (!ended || (ended.status === "succeeded" && ended.skippedCount === 0)) return null;
+  if (!ended || (ended.status === "succeeded" && ended.skips.length === 0)) return null;
   if (ended.status === "cancelled") return <Notice tone="neutral" role="alert" title={words.cancelled} />;
+  // A run on a partitioned index goes on past a partition that it cannot measure.
+  if (ended.error === null)
+    return (
+      <Notice tone="warning" role="alert" title="Some partitions were left out">
+        {ended.skips.map(({ reason }) => reason).join(" ")}
+      </Notice>
+    );
   return (
     <Notice tone="danger" role="alert" title={words.failed}>
       {ended.error}
