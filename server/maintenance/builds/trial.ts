@@ -17,7 +17,9 @@ const MOST_SAMPLE_BYTES = 256 * MB;
 /** Two builds of the same rows differ by about this share. */
 const BUILD_NOISE = 0.03;
 /** What the line may be off by, for each doubling from the sample to the table. */
-const ERROR_PER_DOUBLING = 0.05;
+const ERROR_PER_DOUBLING = 0.08;
+/** A concurrent rebuild also writes WAL, and reads the table and the new index again to validate it. */
+const CONCURRENT_SLOWDOWN = 1.5;
 
 export const TRIAL_LOCK =
   "ACCESS SHARE on the table, as for a SELECT. Reads, writes and VACUUM continue; DDL waits.";
@@ -82,7 +84,7 @@ export function trialResult(
     Z_95 * Math.sqrt((1 - share) * (1 / Math.max(1, indexedRows) - 1 / Math.max(1, larger.rows)));
   const lineError = BUILD_NOISE + ERROR_PER_DOUBLING * Math.log2(1 / share);
   const roundingBytes = blockBytes * (isUnfilled ? listsOf(facts) / 4 : steps);
-  const workBytes = buildWorkBytes(facts, samplePages * blockBytes, larger.sizeBytes);
+  const workBytes = buildWorkBytes(facts, samplePages * blockBytes, larger.sizeBytes) / CONCURRENT_SLOWDOWN;
   return {
     rebuiltBytes,
     rebuiltMarginBytes: Math.round(
