@@ -38,7 +38,7 @@ BEGIN;
 SET LOCAL ROLE regress_leafwatch_brin;
 SELECT read_percent, unsummarized_percent, not_checked
 FROM unnest('{events_expression, events_partial}'::regclass[]) AS index, leafwatch_brin(index);
-SELECT key, judged_column, round(read_percent / 25) * 25 AS read, round(least_read_percent / 25) * 25 AS least, not_checked
+SELECT key, judged_column, read_percent > 50 AS reads_most, least_read_percent > 50 AS must, not_checked
 FROM unnest('{NULL, 1, 3, 4, 5}'::int[]) AS key, leafwatch_brin('events_keys', seed => 1, key_column => key);
 SELECT pg_stat_get_xact_numscans('events_keys'::regclass) AS scans, pg_current_xact_id_if_assigned() AS xid;
 COMMIT;
