@@ -99,6 +99,7 @@ export function decayCharts(index: WatchedIndex): HistoryChart[] {
     return rangeCharts(index);
   if (!watchedCount) return [];
   return [
+    ...(typeof index.latest?.rebuiltBytes === "number" ? [SIZE_CHART] : []),
     {
       label: formatCountName(watchedCount.name),
       unit: "count",

@@ -110,7 +110,7 @@ function describeFreeSpace({ freePercent, freeMarginPoints, rebuiltBytes }: Meas
   const meaning =
     rebuiltBytes === null
       ? "A fresh build has free space too, so that alone does not tell how much is bloat."
-      : "A fresh build has free space too, which is not bloat.";
+      : "A fresh build has free space too, and the prediction allows for that.";
   return `${formatPercent(freePercent)}${margin} of its usable space is free. ${meaning}`;
 }
 

@@ -58,6 +58,8 @@ test("a minute's steps decay each index but the control, and a second minute's g
     return measure(demo.connection);
   }
 
+  const ginBloat = `SELECT 1 - rebuilt_bytes::float8 / index_size AS share FROM leafwatch_predict('audit_log_order_ids_idx')`;
+  expect((await rowsOf(demo.connection, ginBloat))[0].share).toBeLessThan(0.05);
   const { search_cache_key_idx: bloated, ...fresh } = await after(0);
   expect(bloated.density).toBeLessThan(20);
   expect(bloated.bytes).toBeGreaterThan(1.5 * Math.max(...Object.values(fresh).map(({ bytes }) => bytes)));
@@ -80,6 +82,7 @@ test("a minute's steps decay each index but the control, and a second minute's g
     expect(second[name].density, name).toBeLessThan(first[name].density - 4);
     expect(second[name].density, name).toBeGreaterThan(50);
   }
+  expect((await rowsOf(demo.connection, ginBloat))[0].share).toBeGreaterThan(0.1);
   expect(second.products_pkey).toEqual(fresh.products_pkey);
   expect(await rowsOf(superuser, "SELECT FROM products WHERE in_stock <> 100 LIMIT 1")).toHaveLength(1);
 

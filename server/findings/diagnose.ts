@@ -26,17 +26,21 @@ const NOT_PREDICTED = knownLimit(
   "Leafwatch does not predict the size of this kind of index after a rebuild.",
 );
 const DEAD_UNCOUNTED = knownLimit(
-  "In other kinds of index than B-tree, only the dead tuple check of the leafwatch extension, from version 1.1, finds dead entries.",
+  "In this kind of index, only the dead tuple check of the leafwatch extension, from version 1.1, finds dead entries.",
 );
+const PAGES_UNKNOWN = knownLimit("Leafwatch cannot read the pages of this kind of index.");
 
 function otherKindChecks(subject: Subject, context: RuleContext): CheckResults {
-  const { isPredicted, hasPendingList } = accessMethodOf(subject);
+  const { isPredicted, hasPageModel, hasPendingList } = accessMethodOf(subject);
   const { sizeBytes, deadEntryPercent, entryCount } = subject.figures;
   if (!isPredicted)
     return { bloat: sizeBytes !== null && isTooSmallForBloat(subject, sizeBytes) ? "clear" : NOT_PREDICTED };
   const isCounted = deadEntryPercent !== null || entryCount === 0;
   const isTiny = sizeBytes !== null && sizeBytes < subject.thresholds.tinyBytes;
-  const dead = isCounted || isTiny ? deadEntries(subject, context) : withdrawn(DEAD_UNCOUNTED);
+  const dead =
+    isCounted || isTiny
+      ? deadEntries(subject, context)
+      : withdrawn(hasPageModel ? DEAD_UNCOUNTED : PAGES_UNKNOWN);
   return {
     bloat: bloat(subject, context, isRaised(dead)),
     "dead-entries": dead,

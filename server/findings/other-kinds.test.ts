@@ -45,6 +45,9 @@ test("with the extension, each drained kind raises bloat with its cause, and a r
   expect(findings[1].cause).toContain("never removes a key");
   const { stdout } = await runCommand(["scan", connectionUrl(connection), "--format", "json"]);
   const scanned = JSON.parse(stdout).indexes.filter(({ name }) => NAMES.includes(name) && name !== "bloom");
+  const small = ["--threshold", "tinyBytes=60000", "--threshold", "bloatBytes=60000"];
+  const plan = await runCommand(["plan", connectionUrl(connection), "--format", "sql", ...small]);
+  for (const { name } of scanned) expect(plan.stdout).toContain(`REINDEX INDEX CONCURRENTLY public.${name};`);
   expect((await it.leafwatch.api.getServer(id)).reclaimableBytes).toBe(
     findings.reduce((sum, { bytesAtStake }) => sum + bytesAtStake, 0),
   );

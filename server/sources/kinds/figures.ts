@@ -29,7 +29,6 @@ const ROWS_FROM: Record<IndexedRows["from"], string> = {
   "table scan": "The live rows are from the scan of the table.",
   statistics: "The live rows are from table statistics.",
 };
-const MEASURE = "The leafwatch extension or a trial build may tell.";
 const CAVEATS = {
   arithmetic: "Worked out by arithmetic, from the index's options and its live rows.",
   nulls: "They may include nulls and identical vectors, so the bloat may be higher.",
@@ -39,8 +38,10 @@ const CAVEATS = {
     "Estimated against the bytes per live row that this index had after its last rebuild, or that the extension last predicted for one.",
   trial: "Predicted by a trial build on a sample of the table.",
   sinceTrial: "Estimated against the bytes per live row that an earlier trial build found.",
-  firstSeen: `Leafwatch has no earlier state of this index to compare its bytes per live row with, so its bloat is not known. ${MEASURE}`,
-  noWorse: `Its bytes per live row are not clearly above the fewest that it has had, but it may have been bloated then. ${MEASURE}`,
+  firstSeen:
+    "Leafwatch has no earlier state of this index to compare its bytes per live row with, so its bloat is not known.",
+  noWorse:
+    "Its bytes per live row are not clearly above the fewest that it has had, but it may have been bloated then.",
   uncounted:
     "Its live rows are not known. Run ANALYZE on the table, or let this role read it, as with pg_read_all_data.",
 };
@@ -113,6 +114,10 @@ export function predict(
   if (!indexed || !bestState || !Number.isFinite(indexed.rows.most))
     return result(null, { caveat: CAVEATS.uncounted });
   const isSampled = indexed.from === "row sample";
+  const remedy = accessMethodOf(facts).hasPageModel
+    ? "The leafwatch extension or a trial build"
+    : "A trial build";
+  const unsettled = (why: string): string => `${why} ${remedy} may tell.`;
   const saying = (method: string): string => `${method} ${ROWS_FROM[indexed.from]}`;
 
   const byBest = bytesByBestState(bestState, facts, indexed, blockBytes);
@@ -140,12 +145,15 @@ export function predict(
       caveat: saying(CAVEATS.sinceTrial),
     });
   if (!byBest)
-    return result(null, { leastRebuiltBytes, caveat: isSampled ? CAVEATS.firstSeen : CAVEATS.uncounted });
+    return result(null, {
+      leastRebuiltBytes,
+      caveat: isSampled ? unsettled(CAVEATS.firstSeen) : CAVEATS.uncounted,
+    });
   const least = Math.max(byBest.least, leastRebuiltBytes ?? 0);
   const most = Math.max(byBest.most, least);
   const figures = sized({ least, most }, sizeBytes, blockBytes, sizeBytes);
   if (bestState.isFresh) return result("best state", { ...figures, caveat: saying(CAVEATS.sinceRebuild) });
   if (isClearBloat(sizeBytes - most, sizeBytes, blockBytes))
     return result("best state", { ...figures, leastRebuiltBytes, caveat: saying(CAVEATS.bestState) });
-  return result(null, { leastRebuiltBytes, caveat: stored ? CAVEATS.noWorse : CAVEATS.firstSeen });
+  return result(null, { leastRebuiltBytes, caveat: unsettled(stored ? CAVEATS.noWorse : CAVEATS.firstSeen) });
 }
