@@ -1,4 +1,4 @@
-import { buildTraitsOf } from "../../catalog/model/access-methods.ts";
+import { accessMethodOf, buildTraitsOf } from "../../catalog/model/access-methods.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import { formatCount } from "../../platform/format/quantities.ts";
 import { Z_95 } from "../../sources/rows/draw.ts";
@@ -75,9 +75,16 @@ export function trialResult(
   const steps = share === 1 ? 0 : (tableRows - larger.rows) / (larger.rows - smaller.rows);
   const stepBytes = Math.max(0, larger.sizeBytes - smaller.sizeBytes);
   const isUnfilled = share < 1 && hasUnfilledLists(facts, smaller.sizeBytes);
+  const lineBytes = larger.sizeBytes + steps * stepBytes;
+  // A line magnifies a chance difference in how full the two builds' pages are. With an entry for each row, plain
+  // proportion is a second opinion.
+  const isProportional = accessMethodOf(facts).hasEntryPerRow && buildTraitsOf(facts).cost !== "k-means";
+  const halfGapBytes = isProportional
+    ? ((larger.sizeBytes - blockBytes) / share + blockBytes - lineBytes) / 2
+    : 0;
   const bytes = isUnfilled
     ? Math.max(larger.sizeBytes, clusteredBytes(facts, larger.entries / share))
-    : larger.sizeBytes + steps * stepBytes;
+    : lineBytes + halfGapBytes;
   const rebuiltBytes = blockBytes * Math.round(bytes / blockBytes);
   const countError = (Z_95 * Math.sqrt(((1 - share) * squaredSteps) / 2)) / Math.max(1, larger.rows);
   const predicateError =
@@ -88,7 +95,7 @@ export function trialResult(
   return {
     rebuiltBytes,
     rebuiltMarginBytes: Math.round(
-      rebuiltBytes * Math.hypot(countError, predicateError, lineError) + roundingBytes,
+      rebuiltBytes * Math.hypot(countError, predicateError, lineError) + roundingBytes + Math.abs(halfGapBytes),
     ),
     expectedMs: (larger.ms * buildWorkBytes(facts, tablePages * blockBytes, rebuiltBytes)) / workBytes,
     ...{ tableRows: Math.round(tableRows), sampledRows: larger.rows, sampledPercent: 100 * share },
