@@ -95,7 +95,9 @@ export function trialResult(
   return {
     rebuiltBytes,
     rebuiltMarginBytes: Math.round(
-      rebuiltBytes * Math.hypot(countError, predicateError, lineError) + roundingBytes + Math.abs(halfGapBytes),
+      rebuiltBytes * Math.hypot(countError, predicateError, lineError) +
+        roundingBytes +
+        Math.abs(halfGapBytes),
     ),
     expectedMs: (larger.ms * buildWorkBytes(facts, tablePages * blockBytes, rebuiltBytes)) / workBytes,
     ...{ tableRows: Math.round(tableRows), sampledRows: larger.rows, sampledPercent: 100 * share },
