@@ -12,6 +12,9 @@ import type { Route, RouteInput } from "./route.ts";
 
 // Predicts other kinds of index than B-tree from their rows, beside whatever reads their pages.
 
+/** Entries in a pending list can take less space than a build gives them, so such a state is no best. */
+const MOST_PENDING_SHARE = 0.1;
+
 export interface KindJob {
   candidate: Candidate;
   file: IndexFile;
@@ -83,7 +86,11 @@ export function withPrediction(
   blockBytes: number,
 ): Partial<Outcome> {
   if (!figures?.source) return { figures: predicted, bestState };
-  if (!isByExtension(job)) return { figures: join(figures, predicted, blockBytes), bestState };
+  if (!isByExtension(job)) {
+    const pendingBytes = (figures.counts?.pendingPages ?? 0) * blockBytes;
+    const isSettled = pendingBytes <= MOST_PENDING_SHARE * (figures.sizeBytes ?? 0);
+    return { figures: join(figures, predicted, blockBytes), bestState: isSettled ? bestState : null };
+  }
   // What the extension expects of a rebuild is a healthy state, to go by should the extension be dropped.
   const { rebuiltBytes, deadRowBytes } = figures;
   if (!bestState || rebuiltBytes === null || deadRowBytes === null) return {};
