@@ -22,7 +22,7 @@ test("recall is measured on request, charted, and judged at the application's se
   await button(card, "Measure recall").click();
   await expect(card).toContainText("at ivfflat.probes = 1, the database's own setting");
   await expect(region(page, "Recall by ivfflat.probes").locator(".recharts-line-dot")).toHaveCount(4);
-  await expect(region(page, "Recall over time").locator(".recharts-wrapper circle")).toBeVisible();
+  await expect(region(page, "Recall over time").locator(".recharts-wrapper circle").last()).toBeVisible();
   await audit(page, "recall");
   await openIndexTab(page, "Overview");
   await expect(region(page, "Verdict")).toContainText("SET ivfflat.probes =");
