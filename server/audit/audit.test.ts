@@ -152,8 +152,8 @@ test("every other change has its old values, and no secret is stored", async () 
 });
 
 test("a snooze names its findings, and its end in local time", async () => {
-  // The new thresholds have closed them all.
-  await leafwatch.sql("UPDATE findings SET is_open = true, closed_at = NULL WHERE id = 3");
+  // The new thresholds have closed the one finding that was not set aside.
+  await leafwatch.sql("UPDATE findings SET is_open = true, closed_at = NULL WHERE id = 4");
   const [{ id }] = (await api.listFindings({ state: "open", limit: 1, offset: 0 })).items;
   await api.changeFinding(id, { state: "snoozed", until: "2200-01-01T00:00:00Z", note: "Later." });
   expect(await summaries({ action: "snooze-findings", timeZone: "Asia/Tokyo" })).toEqual([
