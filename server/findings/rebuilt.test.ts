@@ -30,3 +30,19 @@ test("a rebuild closes the bloat of a GiST or hash index that a build leaves mos
   await follow(...Object.values(findings));
   expect([await found(), await found()]).toEqual([[], []]);
 });
+
+test("a wide margin does not keep the bloat of a rebuilt GIN index open", async () => {
+  const { run, found } = await clinic(it, { thresholds: { bloatBytes: 50_000, tinyBytes: 50_000 } });
+  await run(
+    `${table("t", 12000, "g AS k, ARRAY[g / 4] AS tags")} CREATE INDEX t_tags ON t USING gin (tags)`,
+    "DELETE FROM t WHERE k > 100",
+    "VACUUM ANALYZE t",
+  );
+  expect(await found()).toContain("t_tags bloat");
+  // Rows in the pending list widen the margin to about 30 points.
+  await run(
+    "REINDEX TABLE t",
+    "INSERT INTO t (k, tags) SELECT g, ARRAY[g / 4] FROM generate_series(101, 12000) g",
+  );
+  expect(await found()).not.toContain("t_tags bloat");
+});

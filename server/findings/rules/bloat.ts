@@ -47,7 +47,9 @@ export function isTooSmallForBloat(subject: Subject, sizeBytes: number): boolean
 export function isBloat(subject: Subject, bloatBytes: number, sizeBytes: number, marginBytes = 0): boolean {
   const { thresholds } = subject;
   const bar = Math.max(thresholds.bloatBytes, (thresholds.bloatPercent / 100) * sizeBytes);
-  return bloatBytes > 0 && reaches(subject, "bloat", bloatBytes, bar, marginBytes);
+  // Another kind's margin can be a third of a fresh index, and would keep its finding open for good.
+  const isMarginIgnored = subject.open.bloat && !accessMethodOf(subject).hasLeaves;
+  return bloatBytes > 0 && reaches(subject, "bloat", bloatBytes, bar, isMarginIgnored ? 0 : marginBytes);
 }
 
 /** The predicted bloat is under the thresholds. That passes only if the largest possible bloat is under them too. */
