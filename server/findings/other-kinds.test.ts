@@ -76,6 +76,9 @@ async function drainAfterHealthy(extension, { mayRead }) {
   expect(findings.map(({ name }) => name)).toEqual(NAMES);
   expect(findings[1].cautions.join()).toContain("fewest bytes per live row");
   expect(findings[3].cautions.join()).toContain("arithmetic");
+  // Neither a policy nor a plan counts on an estimate, which is all that the best-known state gives.
+  for (const name of ["bloom", "gin", "gist", "spgist"])
+    expect((await it.leafwatch.index(id, name)).latest.source, name).toBe("estimate");
   await follow(...findings);
   expect(await bloated()).toEqual([]);
 }

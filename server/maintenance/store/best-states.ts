@@ -12,7 +12,7 @@ export async function readBestStates(db: Queries, indexId: number): Promise<Map<
 
 /** Adds each result to the best-known state of its index or partition, from which later snapshots predict. */
 export async function saveTrials(tx: Queries, indexId: number, steps: Step[]): Promise<void> {
-  const rows = steps.flatMap(({ quotedName, trial: result }) => {
+  const rows = steps.flatMap(({ quotedName, before, trial: result }) => {
     if (!result) return [];
     const {
       fileNode,
@@ -24,7 +24,12 @@ export async function saveTrials(tx: Queries, indexId: number, steps: Step[]): P
     const trial = { fileNode, sizeBytes, rows, marginBytes: rebuiltMarginBytes, atMs: Date.now() };
     const state: BestState = {
       ...{ fileNode, fillFactorPercent, sizeBytes, rows, valueBytes: null, isFresh: false },
-      trial: { ...trial, fillFactorPercent: fillFactorPercent ?? undefined },
+      trial: {
+        ...trial,
+        fillFactorPercent: fillFactorPercent ?? undefined,
+        fileBytes: before.sizeBytes ?? 0,
+        valueBytes: null,
+      },
     };
     return { name: quotedName, state };
   });
@@ -34,5 +39,6 @@ export async function saveTrials(tx: Queries, indexId: number, steps: Step[]): P
     SELECT i.id, given.state FROM jsonb_to_recordset(${JSON.stringify(rows)}::jsonb) AS given (name text, state jsonb)
       JOIN indexes i ON (i.id = ${indexId} OR i.parent_id = ${indexId}) AND i.dropped_at IS NULL AND i.structure::json ->> 'quotedName' = given.name
     ON CONFLICT (index_id) DO UPDATE SET change_mark = NULL,
-      best_state = coalesce(old.best_state, excluded.best_state) || jsonb_build_object('trial', excluded.best_state -> 'trial')`;
+      best_state = coalesce(old.best_state, excluded.best_state) || jsonb_build_object('trial',
+        (excluded.best_state -> 'trial') || jsonb_build_object('valueBytes', old.best_state -> 'valueBytes'))`;
 }

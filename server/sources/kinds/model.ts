@@ -66,6 +66,9 @@ export interface TrialState {
   sizeBytes: number;
   marginBytes: number;
   rows: number;
+  /** The index's own size at the time, and the width of the values in its best-known state. */
+  fileBytes: number;
+  valueBytes: number | null;
   atMs: number;
 }
 

@@ -148,6 +148,22 @@ test.each([
   if (!change.includes("NULL")) expect(bloated(await byStatistics("tagged_tags", counted)), name).toEqual([]);
 });
 
+test("a trial build no longer counts as a measurement once values are filled in", async () => {
+  await run(`CREATE TABLE filled AS SELECT g, CASE WHEN g < 900 THEN ARRAY[g] END AS tags FROM generate_series(1, 4000) g;
+    CREATE INDEX filled_tags ON filled USING gin (tags) WITH (fastupdate = off); ANALYZE filled`);
+  const [sampled, counted] = [await bySample("filled_tags"), await byStatistics("filled_tags")];
+  for (const { bestState } of [...sampled.values(), ...counted.values()]) {
+    const { fileNode, sizeBytes, valueBytes } = bestState;
+    const built = { fileNode, sizeBytes, marginBytes: 0, rows: 4000, atMs: Date.now() };
+    bestState.trial = { ...built, fileBytes: sizeBytes, valueBytes };
+  }
+  const sourceOf = async () => (await byStatistics("filled_tags", counted)).get("filled_tags").figures.source;
+  expect(await sourceOf()).toBe("rows");
+  await run("UPDATE filled SET tags = ARRAY[g] WHERE tags IS NULL; VACUUM ANALYZE filled");
+  expect(await sourceOf()).toBe("estimate");
+  expect(bloated(await bySample("filled_tags", sampled))).toEqual([]);
+});
+
 test("another role's function is not run", async () => {
   await run("CREATE TABLE guarded AS SELECT g FROM generate_series(1, 4000) g; ANALYZE guarded");
   await client.query(`CREATE FUNCTION theirs(g int) RETURNS int IMMUTABLE LANGUAGE plpgsql
