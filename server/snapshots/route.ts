@@ -99,7 +99,8 @@ export function chooseRoute(
   const predicts = hasPageModel && capabilities.predictsKinds;
   if (scanner?.source === "exact" && (extensionFunction || predicts)) {
     const checksDeadRows = depth.checksDeadRows && (hasLeaves || predicts);
-    const first = firstPass(filePages, { exact: depth.exact, checksDeadRows }, pagesPerRun);
+    const followsLinks = predicts && accessMethodOf(index).followsLinks;
+    const first = firstPass(filePages, { exact: depth.exact, checksDeadRows, followsLinks }, pagesPerRun);
     const pass = predicts ? { ...first, edgePages: 0, predicts } : first;
     const tablePages = Math.min(pass.tablePages, size.tablePages);
     return {

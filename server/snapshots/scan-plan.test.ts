@@ -18,9 +18,17 @@ test("a pass never plans more than its budget", () => {
   const property = fc.property(
     fc.integer({ min: 1, max: 50_000 }),
     fc.integer({ min: 60, max: 20_000 }),
-    (filePages, mostPages) => passPages(filePages, firstPass(filePages, USUAL, mostPages)) <= mostPages,
+    fc.boolean(),
+    (filePages, mostPages, followsLinks) =>
+      passPages(filePages, firstPass(filePages, { ...USUAL, followsLinks }, mostPages)) <= mostPages,
   );
   expect(fc.check(property, { seed: 4 }).counterexample).toBeNull();
+});
+
+test("a pass that follows links plans for two visits to each page", () => {
+  const depth = { exact: false, checksDeadRows: false, followsLinks: true };
+  expect(passPages(400, firstPass(400, depth, 1000))).toBe(800);
+  expect(firstPass(900, depth, 1000).samplePages).toBe(500);
 });
 
 test("pieces cover the file once, and share out the pass", () => {

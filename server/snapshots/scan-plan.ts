@@ -38,7 +38,7 @@ export interface ScanDepth {
 /** It shrinks to `mostPages`, so that a small budget gives wider margins and never no figures. */
 export function firstPass(
   filePages: number,
-  { exact, checksDeadRows }: ScanDepth,
+  { exact, checksDeadRows, followsLinks }: ScanDepth & Pick<Pass, "followsLinks">,
   mostPages = Number.POSITIVE_INFINITY,
 ): Pass {
   const effort = exact ? "exact" : "usual";
@@ -49,9 +49,10 @@ export function firstPass(
   const edgePages = checksDeadRows
     ? Math.min(EDGE_PAGES, EDGE_PAGES_PER_INDEX_PAGE * filePages, Math.floor(0.1 * mostPages))
     : 0;
-  const indexPages = mostPages - tablePages - 2 * edgePages;
+  const indexPages = Math.floor((mostPages - tablePages - 2 * edgePages) / (followsLinks ? 2 : 1));
   const isWhole = exact || filePages <= Math.min(WHOLE_UP_TO_PAGES, indexPages);
-  return { samplePages: isWhole ? null : Math.min(FIRST_SAMPLE_PAGES, indexPages), tablePages, edgePages };
+  const samplePages = isWhole ? null : Math.min(FIRST_SAMPLE_PAGES, indexPages);
+  return { samplePages, tablePages, edgePages, ...(followsLinks && { followsLinks }) };
 }
 
 /** The margin that more pages of the index would narrow. */
@@ -73,8 +74,11 @@ export function closerPass(filePages: number, pass: Pass, result: ScanPiece): Pa
 }
 
 /** The most pages that a pass visits. */
-export function passPages(filePages: number, { samplePages, tablePages, edgePages }: Pass): number {
-  return (samplePages ?? filePages) + tablePages + 2 * edgePages;
+export function passPages(
+  filePages: number,
+  { samplePages, tablePages, edgePages, followsLinks }: Pass,
+): number {
+  return (samplePages ?? filePages) * (followsLinks ? 2 : 1) + tablePages + 2 * edgePages;
 }
 
 /** The next call, which visits about `piecePages` pages of index and table together. */

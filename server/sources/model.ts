@@ -89,6 +89,8 @@ export interface Pass {
   edgePages: number;
   /** Calls `leafwatch_predict`, for a kind that `hasPageModel` where the capabilities say `predictsKinds`. */
   predicts?: boolean;
+  /** It may visit as many pages again by their links. */
+  followsLinks?: boolean;
 }
 
 /** One call: a pass, or its share for a block range. */

@@ -17,6 +17,8 @@ const NO_TRAITS = {
   isEstimated: false,
   /** From version 1.1, our extension's `leafwatch_predict` gives that size from its pages and its table. */
   hasPageModel: false,
+  /** To predict, the extension follows links from page to page, and so may visit a page twice. */
+  followsLinks: false,
   /** Without the extension, that size follows from its rows and options. Others need their best-known state. */
   hasSizeFormula: false,
   /** It has one entry for each row, so its size follows the rows. */
@@ -115,6 +117,7 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
     },
     neutralOptions: ["fillfactor"],
     hasPageModel: true,
+    followsLinks: true,
     hasSizeFormula: true,
     isTimed: true,
     findsEqualKeys: true,
@@ -134,6 +137,7 @@ export const ACCESS_METHODS: Record<string, AccessMethod> = {
     neutralOptions: ["fastupdate", "gin_pending_list_limit"],
     hasPendingList: true,
     hasPageModel: true,
+    followsLinks: true,
   },
   gist: {
     ...NO_TRAITS,
