@@ -57,6 +57,7 @@ static const SplitProfile profiles[] = {
 	{"gtrgm_", {0.68, 0.25}, {0.78, 0.25}},
 	{"gtsvector_", {0.85, 0.3}, {0.93, 0.25}},
 	{"g_intbig_", {0.85, 0.3}, {0.93, 0.25}},	/* intarray */
+	{"ghstore_", {0.85, 0.3}, {0.93, 0.25}},
 	{"", {0.63, 0.25}, {0.58, 0.4}},
 };
 
@@ -170,9 +171,10 @@ fill_of_sorted_splits(const GistBuild *build, const IndexTotals *totals, double 
 	Fill		uneven = blend_fills((Fill) {0.68, 0.33}, (Fill) {0.68, 0.1}, leafwatch_row_scatter(totals));
 
 	if (build->profile == BTREE_GIST_PROFILE)
+	{
 		uneven = (Fill) {0.72, 0.3};
-	if (build->splits_in_halves)
-		evenness = share_of(totals->sums[ONE_WIDTH_LEAVES], leaves);
+		evenness = (build->splits_in_halves ? 1 : evenness) * share_of(totals->sums[ONE_WIDTH_LEAVES], leaves);
+	}
 	return blend_fills(uneven, exact, evenness);
 }
 
