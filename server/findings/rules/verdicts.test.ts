@@ -133,7 +133,8 @@ test("a kind that cannot be predicted yet is not checked on its own page, and no
   const index = await it.leafwatch.index(id, "offers_tags");
   expect(summariseIndexGaps(index)).toMatch(/^Not checked: bloat, dead entries.* and corruption\.$/);
   expect(blindSpots(indexGaps(index))).toEqual([]);
-  const named = /^(?=.*Dead entries of [^\n]*public\.offers_tags)(?=.*Bloat of public\.offers_tags: Leafwatch has no earlier state).*NOT CHECKED Corruption/s;
+  const named =
+    /^(?=.*Dead entries of [^\n]*public\.offers_tags)(?=.*Bloat of public\.offers_tags: Leafwatch has no earlier state).*NOT CHECKED Corruption/s;
   expect(await saidOf(id)).toMatchObject({ ...OK, check: expect.stringMatching(named) });
   expect(await runCommand(["check", connectionUrl(connection)])).toMatchObject({
     code: 0,
