@@ -52,6 +52,8 @@ export const MAIN_FIGURES = [
 
 export const RAW_FIGURES = figuresWith("csv", "raw").join(" ");
 
+export const LAST_FIGURES = figuresWith("csv", "last");
+
 /** Where a chart lifts its pen depends on the range that it shows, so that is left out. */
 type StoredPoint = Omit<HistoryPoint, "startsSegment">;
 
@@ -62,10 +64,19 @@ const SUMMARISED = withSummary(
   HISTORY_FIGURES,
 );
 
-/** Scripts may read columns by position, so a new one goes last. */
+function isOfLastFigure(column: string): boolean {
+  return LAST_FIGURES.some((figure) => column.startsWith(figure));
+}
+
 export const HISTORY: typeof SUMMARISED = {
   ...SUMMARISED,
-  columns: [...SUMMARISED.columns, "isDensityImplied"],
+  columns: [
+    ...SUMMARISED.columns.filter((column) => !isOfLastFigure(column)),
+    ...LAST_FIGURES.flatMap((figure) => [
+      figure,
+      ...SUMMARISED.columns.filter((column) => column.startsWith(figure)),
+    ]),
+  ],
 };
 
 export const INDEX_EVENTS = sheet<IndexEvent>("index-{id}-events", "at kind detail");

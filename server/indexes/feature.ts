@@ -1,5 +1,5 @@
 import { NO_FIGURES } from "../catalog/model/figures.ts";
-import { MAIN_FIGURES, RAW_FIGURES } from "../history/sheets.ts";
+import { LAST_FIGURES, MAIN_FIGURES, RAW_FIGURES } from "../history/sheets.ts";
 import { listExport } from "../platform/exports/endpoints.ts";
 import { fieldsOf, sheet } from "../platform/exports/sheet.ts";
 import type { Call, Feature } from "../platform/feature.ts";
@@ -21,7 +21,7 @@ const INDEXES = sheet<WatchedIndex>(
   "indexes",
   `id serverId serverName database schema name tableSchema table accessMethod ${MAIN_FIGURES} skipReason findings
   scanCount entriesRead observedSince lastUsedAt isUnique isPrimary isValid fillFactorPercent partitionCount parentId
-  parentName firstSeenAt unchangedAt droppedAt definition ${RAW_FIGURES} isDensityImplied`,
+  parentName firstSeenAt unchangedAt droppedAt definition ${RAW_FIGURES} ${LAST_FIGURES.join(" ")}`,
   ({ latest, usage, parent, findings }) => ({
     ...(latest ?? { ...NO_FIGURES, measuredAt: null }),
     ...fieldsOf(usage, ["scanCount", "entriesRead", "observedSince", "lastUsedAt"]),

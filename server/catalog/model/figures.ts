@@ -35,8 +35,11 @@ interface FigureDefinition {
    * `snapshots` in `measurements`, `daily` in `daily_measurements`, and `charted` there for each day's extremes.
    */
   kept: "newest" | "snapshots" | "daily" | "charted";
-  /** An export has the main figures among its first columns, and the raw ones last. */
-  csv: "main" | "raw" | null;
+  /**
+   * An export has the main figures among its first columns, and the raw ones later. Scripts may read columns by
+   * position, so a new figure is `last`, and goes below the others that are.
+   */
+  csv: "main" | "raw" | "last" | null;
 }
 
 /** Every figure of a measurement, in the order of the exports' columns. The comments go into the OpenAPI document. */
@@ -101,17 +104,17 @@ export const FIGURES = {
   scanMs: { unit: "ms", rollUp: "sum", kept: "snapshots", csv: "raw" },
 
   /** True where no index page was read, and `leafDensityPercent` is what a row sample's live rows imply. */
-  isDensityImplied: { unit: "flag", rollUp: "any", kept: "daily", csv: null },
+  isDensityImplied: { unit: "flag", rollUp: "any", kept: "daily", csv: "last" },
 
   /** For BRIN: the share of the table that a search for one value reads. */
-  searchReadPercent: { unit: "percent", rollUp: "mean by table", kept: "charted", csv: "raw" },
+  searchReadPercent: { unit: "percent", rollUp: "mean by table", kept: "charted", csv: "last" },
   /** Of `searchReadPercent`, or without it of `rebuiltReadPercent`, or else of `unsummarizedPercent`. */
-  searchReadMarginPoints: { unit: "points", rollUp: "margin by table", kept: "daily", csv: "raw" },
+  searchReadMarginPoints: { unit: "points", rollUp: "margin by table", kept: "daily", csv: "last" },
   /** What that search would read after REINDEX, and if the table were sorted by the column. */
-  rebuiltReadPercent: { unit: "percent", rollUp: "mean by table", kept: "charted", csv: "raw" },
-  leastReadPercent: { unit: "percent", rollUp: "mean by table", kept: "daily", csv: "raw" },
+  rebuiltReadPercent: { unit: "percent", rollUp: "mean by table", kept: "charted", csv: "last" },
+  leastReadPercent: { unit: "percent", rollUp: "mean by table", kept: "daily", csv: "last" },
   /** For BRIN: the share of the table in ranges without a summary, not counting the last range. */
-  unsummarizedPercent: { unit: "percent", rollUp: "mean by table", kept: "charted", csv: "raw" },
+  unsummarizedPercent: { unit: "percent", rollUp: "mean by table", kept: "charted", csv: "last" },
   /** For BRIN. Only the newest measurement keeps it. */
   rangeCheck: { unit: "rangeCheck", rollUp: "common", kept: "newest", csv: null },
 } satisfies Record<string, FigureDefinition>;
