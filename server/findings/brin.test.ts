@@ -57,11 +57,9 @@ function suite(major) {
     expect(causesOf(findings)).toEqual(CAUSES);
     expect(await database.query(SCANS)).toEqual([{ scans: 0 }]);
     expect(findings.stale_k.cautions).toContain("Of the index's columns, only k was judged.");
-    expect(findings.shuffled_k.actions.map(({ effect }) => effect)).toEqual(["other", "rewrite"]);
+    expect(findings.shuffled_k.actions.map(({ effect }) => effect)).toEqual(["other"]);
 
-    // CLUSTER for the shuffled table, and the first choice for the others.
-    for (const { name, actions } of Object.values(findings))
-      await psql(actions[name === "shuffled_k" ? 1 : 0].statement);
+    for (const { actions } of Object.values(findings)) await psql(actions[0].statement);
     expect(await overlaps()).toEqual({});
 
     await psql(findings.outliers_k.actions[0].undoStatement);
@@ -71,6 +69,30 @@ function suite(major) {
     expect(await database.query("SELECT indexdef FROM pg_indexes WHERE tablename = 'outliers'")).toEqual([
       { indexdef: expect.stringMatching(/USING btree \(k\)$/) },
     ]);
+  });
+
+  test("a table is sorted only if nothing relies on its order, and a B-tree that it has is used", async () => {
+    const { database, examine, psql } = await clinic(it, { extension: "leafwatch" });
+    const rows = "SELECT g, hashint4(g) AS k, repeat('x', 60) AS pad FROM generate_series(1, 6000) g";
+    const brin = (table, key) =>
+      `CREATE INDEX ${table}_${key} ON ${table} USING brin (${key}) WITH (pages_per_range = 8);`;
+    const tables = ["alone", "rival", "clustered", "served", "part"];
+    await database.query(`${tables.map((name) => `CREATE TABLE ${name} WITH (fillfactor = 10) AS ${rows}; ${brin(name, "k")}`).join("")}
+      ${brin("rival", "g")} CREATE INDEX by_g ON clustered (g); ALTER TABLE clustered CLUSTER ON by_g;
+      CREATE INDEX by_k ON served (k DESC, g); CREATE INDEX part_by_k ON part (k);
+      CREATE TABLE whole (LIKE part) PARTITION BY RANGE (g); ALTER TABLE whole ATTACH PARTITION part DEFAULT; ${brin("whole", "k")}`);
+    const overlaps = async () => Object.values(await examine()).filter(({ kind }) => kind === "brin-overlap");
+    const findings = await overlaps();
+    const verbs = ({ statement }) => statement.match(/^\w+/gm).join(" ");
+    expect(Object.fromEntries(findings.map(({ name, actions }) => [name, actions.map(verbs)]))).toEqual({
+      alone_k: ["CREATE DROP", "CREATE CLUSTER DROP ANALYZE"],
+      rival_k: ["CREATE DROP"],
+      clustered_k: ["CREATE DROP"],
+      served_k: ["DROP", "CLUSTER ANALYZE"],
+      part_k: ["CLUSTER ANALYZE"],
+    });
+    for (const { actions } of findings) await psql(actions.at(-1).statement);
+    expect(await overlaps()).toEqual([]);
   });
 
   test("without the extension a table out of order is found, and no index is scanned", async () => {

@@ -1,3 +1,4 @@
+import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { type Action, ROUTINE_SQL } from "../model.ts";
 import { present, type Subject } from "../rules/subject.ts";
 import { GENTLE_LOCK } from "./actions.ts";
@@ -109,24 +110,55 @@ function cluster(reordering: Reordering): Action {
       `ANALYZE ${quotedTable};`,
     ).join("\n"),
     lock: "ACCESS EXCLUSIVE on the table for as long as CLUSTER runs. This blocks all reads and writes.",
-    undo: "The old order cannot be restored, and other BRIN indexes of the table may depend on it. No data changes, but the table forgets any earlier CLUSTER ON.",
+    undo: "The old order cannot be restored. No data changes.",
     undoStatement: null,
   };
 }
 
-function leadsWith(other: Subject, { structure }: Subject, at: number): boolean {
-  const [[first], key] = [other.structure.keys, structure.keys[at]];
-  return (
-    other.structure.tableOid === structure.tableOid &&
-    first?.isExpression === false &&
-    first.value === key?.value
-  );
+/** Another collation or operator class would sort differently. */
+function sortsBy(other: Subject, column: string): boolean {
+  if (!accessMethodOf(other).hasKeyOrder || other.structure.predicate !== null) return false;
+  const own = parseDefinition(other.definition, other.structure);
+  return listItems(own?.keys ?? "()")[0]?.replace(/( DESC)?( NULLS (FIRST|LAST))?$/, "") === column;
 }
 
-/** `btrees` are the database's valid ones on all rows. `multiOpclass` is given only if it would be enough. */
+/** A table has only one order, and sorting it by this column would take that from whatever relies on it now. */
+function whyKeepOrder({ subject, at, column }: Reordering, siblings: Subject[]): string | null {
+  const judged = subject.structure.keys[at]?.value;
+  for (const other of siblings) {
+    const { quotedName, keys, isClustered } = other.structure;
+    const rival = accessMethodOf(other).hasBlockRanges && keys.find(({ value }) => value !== judged);
+    if (rival)
+      return `Sorting the table is not advised, since ${quotedName} depends on the order of ${rival.value}.`;
+    if (isClustered && !sortsBy(other, column))
+      return `Sorting the table is not advised, since it is clustered on ${quotedName}.`;
+  }
+  return null;
+}
+
+/** A partition's index cannot be dropped or replaced alone. */
+function forPartition(
+  reordering: Reordering,
+  keepsOrder: string | null,
+  multiOpclass: string | null,
+): Advice {
+  const { btree } = reordering;
+  const when = keepsOrder ? "Instead" : "If other partitions are out of order too";
+  return {
+    actions: keepsOrder ? [] : [{ ...cluster(reordering), isAlternative: false }],
+    cautions: present(
+      keepsOrder,
+      btree
+        ? `The B-tree ${btree.structure.quotedName} already serves searches on this column. If every partition has one, the partitioned index does not need the column.`
+        : `${when}, replace the partitioned index with ${multiOpclass ? `one that uses ${multiOpclass}` : "a B-tree"}. That needs no rewrite.`,
+    ),
+  };
+}
+
+/** `all` are the indexes of its database. `multiOpclass` is given only if it would be enough. */
 export function reorder(
   subject: Subject,
-  btrees: Subject[],
+  all: readonly Subject[],
   at: number,
   multiOpclass: string | null,
 ): Advice {
@@ -143,25 +175,18 @@ export function reorder(
     ...{ structure, clauses, state: "valid", children: [] },
     ...{ isUnique: false, isPrimary: false, isPartitioned: false },
   };
-  // Another collation or operator class would sort differently.
-  const btree = btrees.find((other) => {
-    const own = leadsWith(other, subject, at) && parseDefinition(other.definition, other.structure);
-    return own && listItems(own.keys)[0]?.replace(/( DESC)?( NULLS (FIRST|LAST))?$/, "") === column;
-  });
+  const siblings = all.filter((other) => other.isValid && other.structure.tableOid === structure.tableOid);
+  const btrees = siblings.filter((other) => sortsBy(other, column));
+  const btree = btrees.find((other) => other.structure.isClustered) ?? btrees[0];
   const reordering = { subject, node, keys, at, column, btree };
-  if (parentOid !== null)
-    return {
-      actions: [{ ...cluster(reordering), isAlternative: false }],
-      cautions: [
-        `If other partitions are out of order too, replace the partitioned index with ${multiOpclass ? `one that uses ${multiOpclass}` : "a B-tree"} instead. That needs no rewrite.`,
-      ],
-    };
+  const keepsOrder = whyKeepOrder(reordering, siblings);
+  if (parentOid !== null) return forPartition(reordering, keepsOrder, multiOpclass);
   return {
     actions: present(
       multiOpclass !== null && useMulti(reordering, multiOpclass),
       useBtree(reordering),
-      cluster(reordering),
+      keepsOrder === null && cluster(reordering),
     ),
-    cautions: [],
+    cautions: present(keepsOrder),
   };
 }

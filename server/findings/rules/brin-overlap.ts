@@ -1,4 +1,3 @@
-import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import type { RangeCheck } from "../../catalog/model/range-check.ts";
 import { formatBytes, formatPercent, withMargin } from "../../platform/format/quantities.ts";
 import { rebuild, rebuildCautions, summarize } from "../actions/actions.ts";
@@ -20,6 +19,7 @@ import {
 /** Rows that arrive from several sessions at once always blur the edges of neighbouring ranges. */
 const DISORDER_RATIO = 3;
 const SIZE_ONLY = knownLimit("The overlap of its ranges has not been measured yet.");
+const ONE_COLUMN = knownLimit("Of an index with several columns, only one is judged.");
 
 type Cause = Pick<Raised, "cause" | "causeKind" | "actions" | "cautions">;
 
@@ -64,15 +64,12 @@ function outOfOrder(
   check: RangeCheck,
   multiIsEnough: boolean,
 ): Cause {
-  const btrees = all.filter(
-    (other) => accessMethodOf(other).hasKeyOrder && other.isValid && other.structure.predicate === null,
-  );
   return {
     cause: multiIsEnough
       ? "Most rows are in order, but a few outliers stretch the summaries of their ranges. A rebuild does not cure that."
       : "The rows are not stored in the order of the column, so many ranges span the same values. A rebuild does not cure that.",
     causeKind: multiIsEnough ? "outliers" : "out-of-order",
-    ...reorder(subject, btrees, (check.keyPosition ?? 1) - 1, multiIsEnough ? check.multiOpclass : null),
+    ...reorder(subject, all, (check.keyPosition ?? 1) - 1, multiIsEnough ? check.multiOpclass : null),
   };
 }
 
@@ -160,5 +157,6 @@ export function brinOverlap(subject: Subject, all: readonly Subject[]): CheckRes
   const cause = isFault && (onlyUnsummarized ? unsummarized(subject) : findCause(subject, all, check));
   if (cause) return raise(subject, check, cause, readPercent);
   // What could be measured has passed, so a finding that rested on it is over.
-  return unchecked ? withdrawn(unchecked) : "clear";
+  const left = unchecked ?? (subject.structure.keys.length > 1 ? ONE_COLUMN : null);
+  return left ? withdrawn(left) : "clear";
 }
