@@ -82,7 +82,10 @@ test("an index's code runs as the table's owner, cannot take our role, and canno
     return operation.reason ?? operation.status;
   };
   const raise = (how) => `DO $do$ BEGIN RAISE ${how} USING MESSAGE = $m$${SECRET}$m$; END $do$`;
-  expect(await outcome(`SELECT 1 / (current_user = 'keeper')::int; ${raise("WARNING")}`)).toBe("succeeded");
+  const isConfined =
+    "current_user = 'keeper' AND current_setting('idle_in_transaction_session_timeout') = '15s'";
+  expect(await outcome(`SELECT 1 / (${isConfined})::int; ${raise("WARNING")}`)).toBe("succeeded");
+  expect(await outcome("SELECT probe(1)")).toMatch(/must name the schema.*42883/);
   expect(await outcome("RESET ROLE")).toContain("42501");
   expect(await outcome(raise("division_by_zero"))).toMatch(/withheld.*22012/);
   expect(await outcome(raise("query_canceled"))).toContain("57014");

@@ -59,7 +59,7 @@ BEGIN
   blocks := ARRAY(SELECT first + floor(random() * ((n + 1) * table_pages / sample_pages - first))
     FROM generate_series(0, sample_pages - 1) AS n, LATERAL (SELECT n * table_pages / sample_pages) AS stretch (first) ORDER BY n);
   EXECUTE format('SELECT sum(step ^ 2) FROM (SELECT found - lag(found) OVER (ORDER BY block) FROM unnest($1) AS drawn (block),
-      LATERAL (SELECT count(*) FROM ONLY %s WHERE %s) AS counted (found)) AS steps (step)', source, in_block)
+      LATERAL (SELECT count(*) FROM ONLY %s t WHERE %s) AS counted (found)) AS steps (step)', source, in_block)
     INTO squared_steps USING blocks;
 
   copy := format('SELECT sampled.* FROM unnest($1) WITH ORDINALITY AS drawn (block, place), LATERAL (
@@ -86,11 +86,12 @@ BEGIN
   RETURN jsonb_build_object('indexedRows', row_count,
     'tablePages', table_pages, 'samplePages', sample_pages, 'squaredSteps', coalesce(squared_steps, 0), 'builds', builds);
 EXCEPTION WHEN query_canceled OR assert_failure OR OTHERS THEN
-  RAISE USING ERRCODE = SQLSTATE, MESSAGE = CASE SQLSTATE
-    WHEN '57014' THEN 'the trial build was cancelled'
-    WHEN '53100' THEN 'the disk is full'
-    WHEN '42501' THEN 'the table''s owner lacks a privilege that the trial build needs'
-    WHEN '54000' THEN 'the trial build exceeded a limit, such as maintenance_work_mem'
+  RAISE USING ERRCODE = SQLSTATE, MESSAGE = CASE
+    WHEN SQLSTATE IN ('42883', '42P01', '42704') THEN 'a name was not found: the index''s functions must name the schema of what they use, or set a search_path of their own'
+    WHEN SQLSTATE = '57014' THEN 'the trial build was cancelled'
+    WHEN SQLSTATE = '53100' THEN 'the disk is full'
+    WHEN SQLSTATE = '42501' THEN 'the table''s owner lacks a privilege that the trial build needs'
+    WHEN SQLSTATE = '54000' THEN 'the trial build exceeded a limit, such as maintenance_work_mem'
     ELSE 'the trial build raised an error, whose text is withheld because it may quote a row' END;
 END`;
 

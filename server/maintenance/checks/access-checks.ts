@@ -58,10 +58,10 @@ export function connectionCheck({
 export function releaseCheck(kind: OperationKind, { version, versionNumber }: LoginFacts): SafetyCheck {
   if (isTooOld(versionNumber))
     return failed("release", `PostgreSQL ${version} is older than ${OLDEST_MAJOR}.`, "Upgrade the server.");
-  if (kind === "trial-build" && !confinesIndexFunctions(versionNumber))
+  if ((kind === "trial-build" || kind === "summarize") && !confinesIndexFunctions(versionNumber))
     return failed(
       "release",
-      `On PostgreSQL ${version}, a build does not confine an index's functions.`,
+      `On PostgreSQL ${version}, an index's functions could use the maintenance login's rights.`,
       "Update the server to the newest minor release.",
     );
   if (kind === "rebuild" && mayCorruptConcurrentBuilds(versionNumber))

@@ -101,8 +101,10 @@ test("index kinds and releases", async () => {
   onTestFinished(() => database.query("DROP INDEX t_broken"));
   await fixture.leafwatch.snapshot(site.serverId);
   expect(await site.check("t_broken", "index")).toMatchObject(failing("invalid"));
-  const statusOn = (versionNumber) => releaseCheck("rebuild", { versionNumber, version: "" }).status;
-  expect([130_020, 140_000, 140_003, 140_004, 190_000].map(statusOn)).toEqual([
+  const statusFor = (kind) => (versionNumber) => releaseCheck(kind, { versionNumber, version: "" }).status;
+  for (const kind of ["trial-build", "summarize"])
+    expect([140_002, 140_003].map(statusFor(kind))).toEqual(["failed", "ok"]);
+  expect([130_020, 140_000, 140_003, 140_004, 190_000].map(statusFor("rebuild"))).toEqual([
     "failed",
     "failed",
     "failed",

@@ -73,6 +73,8 @@ function settings({ statementMs, lockMs }: TimeOuts): Sql {
     lock_timeout: Math.ceil(lockMs),
     transaction_timeout: 0,
     idle_session_timeout: IDLE_TIMEOUT_MS,
+    // A trial build that fails leaves its transaction open.
+    idle_in_transaction_session_timeout: IDLE_TIMEOUT_MS,
     default_transaction_isolation: "read committed",
     client_min_messages: "warning",
     tcp_keepalives_idle: 30,
