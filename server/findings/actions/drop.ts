@@ -48,17 +48,20 @@ export function isAsJudged(index: Member): string {
   return hasIndex(index, ` AND indexrelid = to_regclass(${literal(index.structure.quotedName)})`);
 }
 
-/** Goes by this node's counters, which cannot exceed the sum over all nodes and our own scans unless there was a new scan. */
+/**
+ * Goes by this node's counters, which cannot exceed the sum over all nodes unless there was a new scan. Our own scans
+ * excuse only the very count that was read: as a higher limit, they would hide as many real ones after a reset.
+ */
 function isStillUnused({ root, leaves }: Family): string {
   const counted = root.isPartitioned ? leaves : [root];
+  const scanCount = counted.reduce((sum, { usage }) => sum + (usage?.scanCount ?? 0), 0);
+  const lastRead = counted.reduce((sum, { primaryScanCount }) => sum + (primaryScanCount ?? 0), 0);
   // Scans that were only likely to be ours restart the idle time, and must keep the drop from running.
   const isOwnCertain = (root.idleMs ?? 0) >= root.thresholds.unusedDays * DAY_MS;
-  const scanCount = counted.reduce(
-    (sum, { usage, ownScanCount }) =>
-      sum + (usage?.scanCount ?? 0) + (isOwnCertain ? (ownScanCount ?? 0) : 0),
-    0,
-  );
-  return `(SELECT sum(pg_stat_get_numscans(oid)) FROM unnest('{${counted.map(({ oid }) => oid)}}'::oid[]) AS oid) <= ${scanCount}`;
+  const scans = `(SELECT sum(pg_stat_get_numscans(oid)) FROM unnest('{${counted.map(({ oid }) => oid)}}'::oid[]) AS oid)`;
+  return isOwnCertain && lastRead > scanCount
+    ? `(SELECT scans <= ${scanCount} OR scans = ${lastRead} FROM ${scans} AS counted (scans))`
+    : `${scans} <= ${scanCount}`;
 }
 
 /** The numbers of the columns in one of pg_index's expression trees. */

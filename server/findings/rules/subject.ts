@@ -26,8 +26,8 @@ export interface Subject extends JudgedTraits {
   wasScanned?: boolean;
   /** Some node once gave its counters, and no longer does. */
   hasStaleCounters?: boolean;
-  /** Leafwatch's own scans, which the primary's counter holds beside those of `usage`. */
-  ownScanCount?: number | null;
+  /** The primary's counter as it was last read. Unlike `usage`, it includes Leafwatch's own scans. */
+  primaryScanCount?: number | null;
   /** For a vector index: the newest measurement of its present file, or why one that was asked for failed. */
   recall?: Recall | null;
   recallGap?: NotChecked | null;

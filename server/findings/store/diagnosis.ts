@@ -63,7 +63,7 @@ export async function readSubjects(db: Queries, query: SubjectQuery): Promise<St
         i.is_primary AS "isPrimary", i.is_valid AS "isValid", i.is_partitioned AS "isPartitioned", i.parent_oid AS "parentOid",
         i.parent_id AS "parentId", i.structure::json, i.definition, overrides, used.usage, used.idle_ms AS "idleMs",
         used.unscanned_ms AS "unscannedMs", used.is_stale IS TRUE AS "hasStaleCounters", used.was_scanned IS TRUE AS "wasScanned",
-        used.own_scans AS "ownScanCount", CASE WHEN is_approximate THEN ${CURRENT_RECALL} END AS recall,
+        used.last_read AS "primaryScanCount", CASE WHEN is_approximate THEN ${CURRENT_RECALL} END AS recall,
         coalesce(i.application_setting, p.application_setting) AS "applicationSetting", i.first_row_count AS "firstRowCount",
         i.fill_factor_percent AS "fillFactorPercent", s.unchanged_at IS NOT NULL AS "isUnchanged",
         CASE WHEN matters THEN s.figures ELSE jsonb_build_object('size_bytes', s.size_bytes) END AS "storedFigures",
@@ -80,12 +80,13 @@ export async function readSubjects(db: Queries, query: SubjectQuery): Promise<St
           CASE WHEN count(*) = ${serverIds.length} AND NOT bool_or(is_stale)
             THEN greatest(0, 1000 * date_part('epoch', min(observed_at) - max(idle_since))) END AS idle_ms,
           1000 * date_part('epoch', min(observed_at) - max(unscanned_since)) AS unscanned_ms, bool_or(is_stale) AS is_stale,
-          bool_or(was_scanned) AS was_scanned, sum(own_scans) FILTER (WHERE server_id = ${writerId}::int) AS own_scans
+          bool_or(was_scanned) AS was_scanned, sum(last_read) FILTER (WHERE server_id = ${writerId}::int) AS last_read
         FROM (
           SELECT u.server_id, sum(u.scan_count) AS scans, sum(u.entries_read) AS entries, max(u.observed_at) AS observed_at,
             greatest(min(u.observed_since), max(u.disturbed_at)) AS idle_since,
             greatest(min(u.observed_since), max(u.last_used_at)) AS unscanned_since, count(u.last_used_at) > 0 AS was_scanned,
-            bool_and(u.activity::text = 'null') AS is_stale, sum((u.own_scans ->> 'seenScans')::bigint) AS own_scans
+            bool_and(u.activity::text = 'null') AS is_stale,
+            sum(u.last_scan_count + coalesce((u.own_scans ->> 'seenScans')::bigint, 0)) AS last_read
           FROM index_usage u
           WHERE u.index_id = ANY (i.id || CASE WHEN i.is_partitioned THEN ARRAY(SELECT id FROM indexes WHERE parent_id = i.id) END)
           GROUP BY u.server_id OFFSET 0
