@@ -6,7 +6,7 @@ const POINT = { setting: 40, recallPercent: 97, marginPoints: 1.5, searchMs: 0.4
 export const SOME_RECALL: Omit<Recall, "measuredAt"> = {
   ...{ ...POINT, curve: [POINT], settingName: "hnsw.ef_search" },
   ...{ databaseSetting: 40, isSetForDatabase: false, quotedDatabase: "shop" },
-  ...{ queryCount: 200, rowCount: 5000, tableBytes: 1_000_000, listSizeRatio: null },
+  ...{ queryCount: 200, rowCount: 5000, olderRowCount: 5000, tableBytes: 1_000_000, listSizeRatio: null },
   ...{ pagesVisited: 400, pagesRead: 0, scanMs: 300 },
 };
 

@@ -5,14 +5,17 @@ import { runCommand } from "../../test/command.ts";
 import { monitorOf, PATIENTLY, useLeafwatch, writeAndFlush } from "../../test/leafwatch.ts";
 import { startPgBouncer } from "../../test/pgbouncer.ts";
 import { connectionUrl } from "../../test/postgres.ts";
-import { addVectors, vectorTable } from "../../test/recall.ts";
+import { addVectors, SOME_RECALL, vectorTable } from "../../test/recall.ts";
 import { startStandby } from "../../test/standby.ts";
+import { NO_FIGURES } from "../catalog/model/figures.ts";
 import { splitStatements } from "../findings/psql.ts";
+import { checkRecall } from "../findings/rules/low-recall.ts";
 import { queueDueRuns } from "../runs/scheduler.ts";
 import { measureOnce } from "../snapshots/command/measure-once.ts";
 import { judgeDatabase } from "../snapshots/command/scan-findings.ts";
 import { toScanRows } from "../snapshots/command/scan-table.ts";
 import { recallOf, summarise } from "../sources/recall/curve.ts";
+import { DEFAULT_THRESHOLDS } from "../thresholds/model.ts";
 
 const fixture = useLeafwatch({ pgvector: true, settings: { autovacuum: "off" } });
 const LONG = { tags: ["long"] };
@@ -44,12 +47,12 @@ async function scan(connection, options = {}) {
   };
 }
 
-/** Every third row is a query. Adding 0 to the distance keeps the exact search off the index. */
-async function bruteForce(database, table, settings) {
+/** Every `step`th row is a query. Adding 0 to the distance keeps the exact search off the index. */
+async function bruteForce(database, table, settings, step = 1) {
   const nearest = (order) => `SELECT id FROM ${table} WHERE id <> q.id ORDER BY ${order} LIMIT 10`;
   await database.query(`SET enable_seqscan = off; ${settings};
     CREATE TABLE brute AS SELECT 10 * avg((SELECT count(*) FROM ((${nearest("v <-> q.v")})
-      INTERSECT (${nearest("(v <-> q.v) + 0")})) AS hits))::float8 AS percent FROM ${table} q WHERE id % 3 = 0`);
+      INTERSECT (${nearest("(v <-> q.v) + 0")})) AS hits))::float8 AS percent FROM ${table} q WHERE id % ${step} = 0`);
   const [{ percent }] = await database.query("TABLE brute");
   await database.query("DROP TABLE brute");
   return percent;
@@ -105,7 +108,7 @@ test("recall matches brute force, the advice closes the finding, and its undo re
     expect(recall).toMatchObject({ rowCount: 1500, queryCount: 200 });
     expect(recallMarginPoints).toBeLessThan(6);
     // Both figures are samples, and two margins make a chance failure rarer than one in a thousand.
-    const truth = await bruteForce(database, table, `SET ${setting}`);
+    const truth = await bruteForce(database, table, `SET ${setting}`, 3);
     expect(Math.abs(recallPercent - truth)).toBeLessThan(2 * recallMarginPoints);
   }
   expect(low.graph_v).toMatchObject({ causeKind: "build-options", isSuspected: false });
@@ -122,6 +125,46 @@ test("recall matches brute force, the advice closes the finding, and its undo re
     { reloptions: ["m=2", "ef_construction=4"] },
   ]);
   expect(await database.query("SELECT FROM pg_db_role_setting WHERE setrole = 0")).toEqual([]);
+});
+
+test("the margin covers the recall over all rows", LONG, async () => {
+  const { database, reader } = shop;
+  const truths = {
+    graph_v: await bruteForce(database, "graph", "SET hnsw.ef_search = 40"),
+    lists_v: await bruteForce(database, "lists", "SET ivfflat.probes = 1"),
+  };
+  let covering = 0;
+  for (let round = 0; round < 10; round += 1) {
+    const { rows } = await scan(reader);
+    for (const [name, truth] of Object.entries(truths))
+      covering += Number(Math.abs(rows[name].recallPercent - truth) <= rows[name].recallMarginPoints);
+  }
+  // Of 20 intervals at 95%, fewer cover it about once in 3,000 times.
+  expect(covering).toBeGreaterThanOrEqual(15);
+});
+
+test("a curve that is never enough asks for a higher setting, and at the highest for a rebuild", () => {
+  const advice = (highest) => {
+    const curve = [40, highest].map((setting) => ({
+      setting,
+      recallPercent: 60,
+      marginPoints: 3,
+      searchMs: 1,
+    }));
+    const subject = {
+      ...{ accessMethod: "hnsw", isValid: true, parentOid: null, activity: null, open: {} },
+      ...{ figures: NO_FIGURES, thresholds: DEFAULT_THRESHOLDS },
+      structure: { quotedName: "public.v", options: [], tableKind: "ordinary" },
+      recall: { ...SOME_RECALL, ...curve[0], curve, measuredAt: new Date().toISOString() },
+    };
+    const { causeKind, actions } = checkRecall([subject], { hasHistory: false }).get(subject);
+    return [causeKind, actions.map(({ statement }) => statement).join("\n")];
+  };
+  expect(advice(160)).toEqual(["unknown", expect.stringMatching(/^SELECT.*\n.*SET hnsw.ef_search = 320;$/)]);
+  expect(advice(1000)).toEqual([
+    "poor-graph",
+    expect.stringContaining("SET (m = 32, ef_construction = 256);\nREINDEX INDEX CONCURRENTLY public.v;"),
+  ]);
 });
 
 test("the dashboard measures on request, judges at the stated setting, and counts none of it as use", async () => {
@@ -211,9 +254,15 @@ test(
     await leafwatch.snapshot(serverId);
     const { items } = await api.listFindings({ serverId, state: "open", limit: 9, offset: 0 });
     expect(items).toMatchObject([{ kind: "unused" }]);
-    expect(await database.query(`SELECT ${items[0].actions[0].precondition} AS holds`)).toEqual([
-      { holds: true },
-    ]);
+    const holds = async () =>
+      (await database.query(`SELECT ${items[0].actions[0].precondition} AS holds`))[0].holds;
+    const search = "SET enable_seqscan = off; SELECT FROM t ORDER BY v <-> (SELECT v FROM t LIMIT 1) LIMIT 1";
+    expect(await holds()).toBe(true);
+    await writeAndFlush(database, search);
+    expect(await holds()).toBe(false);
+    await database.query("SELECT pg_stat_reset()");
+    await writeAndFlush(database, search);
+    expect(await holds()).toBe(false);
   },
 );
 
@@ -223,7 +272,8 @@ test("a snapshot suspects lists that do not fit, and nothing of a small table or
     `CREATE INDEX ${table}_v ON ${table} USING ivfflat (v vector_l2_ops) WITH (lists = ${lists});`;
   const { database, reader } = await site(`${vectorTable("early", 30, 2)} ${index("early", 20)}
     ${vectorTable("small", 30, 2)} ${index("small", 100)} ${vectorTable("many", 5000, 2)} ${index("many", 400)}
-    ${vectorTable("fit", 5000, 2)} ${index("fit", 70)} ${vectorTable("few", 20000, 2)} ${index("few", 2)} SELECT`);
+    ${vectorTable("fit", 5000, 2)} ${index("fit", 70)} ${vectorTable("few", 20000, 2)} ${index("few", 2)}
+    ${vectorTable("nulls", 1000, 128)} INSERT INTO nulls SELECT generate_series(1, 25000); ${index("nulls", 1)} ANALYZE nulls`);
   const { id: serverId } = await leafwatch.add(reader);
   async function suspected() {
     await leafwatch.snapshot(serverId);
@@ -314,10 +364,22 @@ test("of several indexes on one key, none is given another's recall", LONG, asyn
 
 test("a measurement alone shows centres that miss the rows, and the advice cures them", LONG, async () => {
   const { database, reader } = await site(`${vectorTable("t", 100)}
-    CREATE INDEX t_v ON t USING ivfflat (v vector_l2_ops) WITH (lists = 50); ${addVectors("t", 8000, 16, 1)} ANALYZE`);
-  const { low } = await scan(reader);
-  expect(low.t_v).toMatchObject({ causeKind: "uneven-lists" });
-  await follow(database, low.t_v);
+    CREATE INDEX t_v ON t USING ivfflat (v vector_l2_ops) WITH (lists = 50); ${addVectors("t", 8000, 16, 1)}
+    ${vectorTable("moved", 600)} CREATE INDEX moved_v ON moved USING ivfflat (v vector_l2_ops) WITH (lists = 50);
+    ${addVectors("moved", 8000, 16, 1)} ${vectorTable("updated", 5000)}
+    CREATE INDEX updated_v ON updated USING ivfflat (v vector_l2_ops) WITH (lists = 50); ANALYZE`);
+  await writeAndFlush(database, "UPDATE updated SET id = -id");
+  const { low, rows } = await scan(reader);
+  expect(
+    ["t_v", "moved_v", "updated_v"].map((name) => [low[name].causeKind, rows[name].recall.olderRowCount]),
+  ).toEqual([
+    ["built-on-few-rows", 100],
+    ["uneven-lists", 600],
+    ["search-setting", 0],
+  ]);
+  // To probe every list would make each search an exact one.
+  expect(Number(low.t_v.actions.at(-1).statement.match(/probes = (\d+)/)[1])).toBeLessThan(50);
+  for (const finding of Object.values(low)) await follow(database, finding);
   expect((await scan(reader)).low).toEqual({});
 });
 
@@ -340,7 +402,7 @@ test(
     const log = await readFile(standby.logFile, "utf8");
     expect(log).toContain("leafwatch query");
     expect(log + JSON.stringify(rows)).not.toContain("0.123456");
-    // A fetch for each distance would make 240,000.
+    // A fetch for each distance would make 240,000. Counting the rows of 20 lists makes up to 24,000, by the build's luck.
     const client = await standby.connect({ database: reader.database });
     const fetches = async () =>
       (
@@ -350,6 +412,6 @@ test(
       ).rows[0].n;
     await pooler.stop();
     await expect.poll(fetches, PATIENTLY).toBeGreaterThan(1200);
-    expect(await fetches()).toBeLessThan(24_000);
+    expect(await fetches()).toBeLessThan(48_000);
   },
 );

@@ -32,6 +32,8 @@ export interface Recall extends RecallPoint, Cost {
   queryCount: number;
   /** Rows with a vector that the index should hold. */
   rowCount: number;
+  /** Those of them that were last written before the index was built. */
+  olderRowCount: number;
   /** Without its TOAST table. */
   tableBytes: number;
   /** For IVFFlat: the rows in the list nearest to a query, over those in an average list. Even lists give about 1. */

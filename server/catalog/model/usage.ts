@@ -19,6 +19,8 @@ export interface TableActivity {
   indexPages?: number;
   /** By the catalog too, and never of a TOAST table but of its owner. 0.1.0 did not store it. */
   heapBytes?: number | null;
+  /** For a trained index: the type and the dimensions of its key, which tell how many rows its file can hold. */
+  trainedKey?: { keyType: string; keyModifier: number } | null;
   vacuumedAt: string | null;
   /** The table's own setting. */
   hasAutovacuum: boolean;

@@ -1,7 +1,12 @@
 import { readOne, type Session } from "../../platform/connections/session.ts";
 import { type Sql, sql } from "../../platform/connections/sql.ts";
+import { accessMethodsSql } from "../model/access-methods.ts";
 
 // The cumulative statistics of indexes and their tables.
+
+const TRAINED_KEY = sql`CASE WHEN c.relam = ANY (ARRAY(SELECT oid FROM pg_am WHERE amname IN ${{ text: accessMethodsSql("isTrained") }}))
+  THEN (SELECT json_build_object('keyType', (SELECT typname FROM pg_type WHERE oid = atttypid), 'keyModifier', atttypmod)
+    FROM pg_attribute WHERE attrelid = c.oid AND attnum = 1) END`;
 
 /** A TOAST table with no options of its own takes its owner's. */
 const ACTIVITY = sql`json_build_object(
@@ -10,6 +15,7 @@ const ACTIVITY = sql`json_build_object(
   'liveRows', pg_stat_get_live_tuples(h.oid), 'deadRows', pg_stat_get_dead_tuples(h.oid),
   'catalogRows', nullif(h.reltuples, -1), 'indexRows', nullif(c.reltuples, -1), 'indexPages', c.relpages,
   'heapBytes', CASE WHEN t.reltuples >= 0 THEN t.relpages::oid::int8 * current_setting('block_size')::int END,
+  'trainedKey', ${TRAINED_KEY},
   'vacuumedAt', greatest(pg_stat_get_last_vacuum_time(h.oid), pg_stat_get_last_autovacuum_time(h.oid)),
   'hasAutovacuum', coalesce(h.reloptions, t.reloptions) IS NULL OR coalesce((SELECT option_value::bool
     FROM pg_options_to_table(coalesce(h.reloptions, t.reloptions)) WHERE option_name = 'autovacuum_enabled'), true))`;

@@ -1,6 +1,7 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
-import { buildOption } from "../../catalog/model/recall.ts";
+import { buildOption, type Recall } from "../../catalog/model/recall.ts";
 import { formatCount, formatCounted } from "../../platform/format/quantities.ts";
+import { vectorBytes } from "../../sources/kinds/vectors.ts";
 import { liveRowsOf } from "./dead-share.ts";
 import type { Subject } from "./subject.ts";
 
@@ -13,8 +14,11 @@ const FEWEST_ROWS_FOR_MORE_LISTS = 20_000;
 const MISFIT_FACTOR = 5;
 /** A build wants 50 rows for each list to place the centres. */
 const FEWEST_TRAINING_ROWS_PER_LIST = 10;
-/** An entry's header and pointer, and the smallest vector. */
-const SMALLEST_ENTRY_BYTES = 20;
+/** An entry's header and pointer. */
+const ENTRY_OVERHEAD_BYTES = 12;
+const SMALLEST_VECTOR_BYTES = 8;
+/** From here, the size of a query's list bears out that the rows came after the centres. */
+const LOPSIDED_FROM_RATIO = 1.5;
 
 export interface Misfit {
   causeKind: "built-on-few-rows" | "too-many-lists" | "too-few-lists" | "uneven-lists";
@@ -31,7 +35,9 @@ function advisedLists(rows: number): number {
 export function indexedRows({ activity, structure, figures }: Subject): number | null {
   if (!activity) return null;
   const counted = structure.predicate === null ? liveRowsOf(activity) : (activity.indexRows ?? null);
-  const most = figures.entryCount ?? (figures.sizeBytes ?? Number.POSITIVE_INFINITY) / SMALLEST_ENTRY_BYTES;
+  const keyBytes = (activity.trainedKey && vectorBytes(activity.trainedKey)) ?? SMALLEST_VECTOR_BYTES;
+  const most =
+    figures.entryCount ?? (figures.sizeBytes ?? Number.POSITIVE_INFINITY) / (ENTRY_OVERHEAD_BYTES + keyBytes);
   return counted === null ? null : Math.round(Math.min(counted, most));
 }
 
@@ -58,17 +64,30 @@ function countMisfit(lists: number, rows: number): Misfit | null {
   };
 }
 
-export function findMisfit(subject: Subject, rows: number | null): Misfit | null {
+/** An UPDATE also makes a row newer than the index, so this counts only if the lists are uneven as well. */
+function rowsOlderThanIndex(recall: Recall | undefined): number | null {
+  return recall && (recall.listSizeRatio ?? 0) >= LOPSIDED_FROM_RATIO ? recall.olderRowCount : null;
+}
+
+/** `recall` is the measurement that counted the rows, if one did. */
+export function findMisfit(subject: Subject, rows: number | null, recall?: Recall): Misfit | null {
   if (!accessMethodOf(subject).isTrained || rows === null || rows < FEWEST_ROWS) return null;
   const lists = buildOption(subject.structure.options, "lists");
-  const built = rowsAtBuild(subject);
-  if (built === null || built > FEWEST_TRAINING_ROWS_PER_LIST * lists || rows < MISFIT_FACTOR * built)
-    return countMisfit(lists, rows);
+  const isFew = (count: number | null): count is number =>
+    count !== null && count <= FEWEST_TRAINING_ROWS_PER_LIST * lists && rows >= MISFIT_FACTOR * count;
+  const [built, older] = [rowsAtBuild(subject), rowsOlderThanIndex(recall)];
+  const fixed = "IVFFlat places the centres of its lists when it is built, and never moves them.";
+  if (isFew(built))
+    return {
+      causeKind: "built-on-few-rows",
+      summary: `The index was built on about ${formatCounted(built, "row")} for ${formatCounted(lists, "list")}, and now has about ${formatCount(rows)}.`,
+      cause: `${fixed} There were too few rows to place them well.`,
+    };
+  if (!isFew(older)) return countMisfit(lists, rows);
   return {
     causeKind: "built-on-few-rows",
-    summary: `The index was built on about ${formatCounted(built, "row")} for ${formatCounted(lists, "list")}, and now has about ${formatCount(rows)}.`,
-    cause:
-      "IVFFlat places the centres of its lists when it is built, and never moves them. There were too few rows to place them well.",
+    summary: `The index's ${formatCounted(lists, "list")} are uneven, and ${formatCount(rows - older)} of its ${formatCount(rows)} rows were written after it was built.`,
+    cause: `${fixed} The lists are uneven and most rows came later, so there were probably too few to place them well.`,
   };
 }
 

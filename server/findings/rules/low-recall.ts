@@ -111,11 +111,11 @@ function isUneven({ listSizeRatio }: Recall): boolean {
 }
 
 function listCure(subject: Subject, recall: Recall, enough: RecallPoint | undefined): Cure {
-  const { rowCount, listSizeRatio } = recall;
+  const { rowCount, olderRowCount, listSizeRatio } = recall;
   const own = buildOption(subject.structure.options, "lists");
-  const misfit = findMisfit(subject, rowCount);
+  const misfit = findMisfit(subject, rowCount, recall);
   // Lists that a build on today's rows left uneven would come out the same again.
-  const mayEvenOut = isUneven(recall) && 2 * (subject.firstRowCount ?? 0) < rowCount;
+  const mayEvenOut = isUneven(recall) && 2 * Math.min(subject.firstRowCount ?? 0, olderRowCount) < rowCount;
   const fault = misfit && misfit.causeKind !== "too-few-lists" ? misfit : mayEvenOut && UNEVEN;
   if (!fault) {
     const cure = enough ? bySetting(recall, enough) : tryHigher(recall, own);
@@ -123,7 +123,10 @@ function listCure(subject: Subject, recall: Recall, enough: RecallPoint | undefi
   }
   // The share of the rows that a good search reads now. With fewer lists it must read a larger one.
   const lists = listsFor(subject, rowCount);
-  const share = Math.min(1, ((enough?.setting ?? 0) * Math.max(1, listSizeRatio ?? 1)) / own);
+  const probed = enough?.setting ?? 0;
+  // The large lists are soon used up, so each further probe takes its share only of the rows that are left.
+  const leftShare = (1 - Math.min(1, (listSizeRatio ?? 1) / own)) ** probed;
+  const share = Math.min(1, Math.max(probed / own, 1 - leftShare));
   const probes = Math.max(Math.sqrt(lists), lists * (lists < own ? Math.sqrt(share) : share));
   const { causeKind, cause } = fault || UNEVEN;
   return { causeKind, cause: `${cause} It needs a rebuild.`, rebuild: { lists }, setting: Math.ceil(probes) };
@@ -135,7 +138,7 @@ function findFault(subject: Subject, recall: Recall, point: RecallPoint): Fault 
   const isLow = subject.open["low-recall"]
     ? !isGood(point, threshold, 1)
     : recallPercent + marginPoints < threshold;
-  const misfit = findMisfit(subject, recall.rowCount);
+  const misfit = findMisfit(subject, recall.rowCount, recall);
   // With most rows in a few lists, a search finds them all only because it reads them all.
   const isSlow = misfit?.causeKind === "built-on-few-rows" && isUneven(recall);
   if (!isLow && !isSlow) return null;
@@ -210,7 +213,11 @@ function measuredFinding(subject: Subject, fault: Fault, value: number | null): 
       [settingName]: `${point.setting}, ${subject.applicationSetting ? "as stated for the application" : "the database's own"}`,
       "Lowest setting that was enough": enough && `${enough.setting}, with ${formatRecall(enough)}`,
       ...buildEvidence(subject, recall.rowCount),
-      "A query's list": isUneven(recall) && `at least ${listSizeRatio?.toFixed(1)} times the average`,
+      "Rows older than the index": causeKind === "built-on-few-rows" && formatCount(recall.olderRowCount),
+      "A query's list":
+        (isUneven(recall) || causeKind === "built-on-few-rows") &&
+        listSizeRatio !== null &&
+        `at least ${listSizeRatio.toFixed(1)} times the average`,
       "Recall measured": `${recall.measuredAt.slice(0, 16).replace("T", " ")} UTC`,
     }),
     actions: present(hasDead && vacuum(subject), ...adviceFor(subject, fault, value)),

@@ -30,7 +30,10 @@ const LIST_HEADER_BYTES = 8;
 const SHORT_VALUE_BYTES = 130;
 
 /** Null for a type without a fixed width, such as sparsevec. */
-function vectorBytes({ keyType, keyModifier }: KindFacts): number | null {
+export function vectorBytes({
+  keyType,
+  keyModifier,
+}: Pick<KindFacts, "keyType" | "keyModifier">): number | null {
   const bits = BITS_PER_DIMENSION.get(keyType);
   return bits && keyModifier > 0 ? VECTOR_HEADER_BYTES + Math.ceil((bits * keyModifier) / 8) : null;
 }

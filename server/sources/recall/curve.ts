@@ -68,7 +68,7 @@ export function searchPlan(index: CatalogIndex, { most }: SearchSetting): Search
   };
 }
 
-function isShortfall(error: unknown): boolean {
+export function isShortfall(error: unknown): boolean {
   return error instanceof OutOfTime || error instanceof OutOfPages || error instanceof Unmeasurable;
 }
 

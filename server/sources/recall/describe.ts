@@ -19,6 +19,9 @@ export interface VectorIndex extends Pick<Recall, "databaseSetting" | "isSetForD
   type: string;
   /** Neither its expression nor its predicate runs another role's code. */
   isTrusted: boolean;
+  /** What wrote its row of pg_class: the build, or later an ALTER INDEX, which only makes more rows look older. */
+  builtXid: string;
+  builtCommand: string;
 }
 
 /** As ALTER DATABASE or ALTER ROLE has stored it. */
@@ -57,7 +60,7 @@ export async function describeVectorIndex(
       ${select(sql`pg_get_expr(i.indpred, t.oid)`)} AS predicate,
       ${select(sql`format('OPERATOR(%s.%s)', o.oprnamespace::regnamespace, o.oprname)`)} AS operator,
       ${select(sql`format('%s.%I', y.typnamespace::regnamespace, y.typname)`)} AS type,
-      c.oid <> ALL (code.untrusted_oids) AS "isTrusted",
+      c.oid <> ALL (code.untrusted_oids) AS "isTrusted", c.xmin::text AS "builtXid", c.cmin::text AS "builtCommand",
       ${select(sql`quote_ident(current_database())`)} AS "quotedDatabase", ${settingValues(name)}
     FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN pg_class t ON t.oid = i.indrelid
       JOIN pg_opclass k ON k.oid = i.indclass[0] JOIN pg_type y ON y.oid = k.opcintype

@@ -73,6 +73,7 @@ export interface Truth {
   /** The distances to each query's nearest rows, rising, by its `tid`. A query whose row has changed is left out. */
   nearest: Map<string, number[]>;
   rowCount: number;
+  olderRowCount: number;
 }
 
 export async function searchExactly(
@@ -82,7 +83,7 @@ export async function searchExactly(
 ): Promise<Truth> {
   const { pages } = searcher.table;
   const nearest = new Map(rows.map(({ tid }): [string, number[]] => [tid, []]));
-  let rowCount = 0;
+  let [rowCount, olderRowCount] = [0, 0];
   for (let first = 0; first < pages; first += piecePages) {
     await progressed(first / pages);
     const share = Math.min(piecePages, pages - first) / pages;
@@ -91,11 +92,12 @@ export async function searchExactly(
       planned.map(([oid, all]) => [oid, all * share]),
     );
     rowCount += piece.rowCount;
+    olderRowCount += piece.olderRowCount;
     for (const [tid, known] of nearest) {
       const found = piece.nearest[tid]?.map(Number);
       if (found) nearest.set(tid, [...known, ...found].sort((a, b) => a - b).slice(0, NEIGHBOUR_COUNT));
       else nearest.delete(tid);
     }
   }
-  return { nearest, rowCount };
+  return { nearest, rowCount, olderRowCount };
 }

@@ -7,7 +7,7 @@ import { formatBytes, formatCounted } from "../../platform/format/quantities.ts"
 import type { Skip } from "../../runs/model.ts";
 import { readSampleTables } from "../rows/describe.ts";
 import { PASSING_ERRORS } from "../rows/sample.ts";
-import { Curve, searchPlan } from "./curve.ts";
+import { Curve, isShortfall, searchPlan } from "./curve.ts";
 import { describeVectorIndex } from "./describe.ts";
 import { drawQueries, searchExactly, TooFewRows } from "./exact.ts";
 import { countQuery } from "./queries.ts";
@@ -58,13 +58,13 @@ function checkBudget({ runBudget, capabilities }: Searching, searcher: Searcher,
 }
 
 /** Repeats the cheapest search until the index's scans are a whole multiple. */
-async function roundScans(searcher: Searcher, { rows, points }: Curve): Promise<void> {
+async function roundScans(searcher: Searcher, { rows, points }: Curve, setting: number): Promise<void> {
   const { scanCount = 0 } = searcher.ownUsage.get(searcher.index.oid) ?? {};
   const lacking = (OWN_SCAN_MULTIPLE - (scanCount % OWN_SCAN_MULTIPLE)) % OWN_SCAN_MULTIPLE;
   const [row] = rows;
-  if (!row || lacking === 0 || points.size === 0) return;
+  if (!row || lacking === 0) return;
   const query = countQuery(searcher, Array(lacking).fill(row), 1);
-  await searcher.searchAgain(query, Math.min(...points.keys())).catch(nullIfRefused);
+  await searcher.searchAgain(query, Math.min(setting, ...points.keys())).catch(nullIfRefused);
 }
 
 async function compare(
@@ -89,11 +89,15 @@ async function compare(
 
   await beforeSearches();
   const curve = new Curve(searcher, plan, draw, truth);
-  const point = await curve.measure(setting);
+  const finish = async (): Promise<void> => (ledger ? undefined : roundScans(searcher, curve, setting));
+  const point = await curve.measure(setting).catch(async (error: unknown) => {
+    if (isShortfall(error)) await finish();
+    throw error;
+  });
   const queryCount = curve.rows.length;
   await curve.extend([setting, databaseSetting], (fraction) => progressed((1 + fraction) / 2));
   const listSizeRatio = await curve.listSizeRatio();
-  if (!ledger) await roundScans(searcher, curve);
+  await finish();
   return {
     ...{ measuredAt: new Date().toISOString(), settingName: searchSetting.name, ...point },
     ...{
@@ -102,6 +106,7 @@ async function compare(
       quotedDatabase,
       queryCount,
       rowCount: truth.rowCount,
+      olderRowCount: truth.olderRowCount,
       listSizeRatio,
     },
     tableBytes: table.pages * context.capabilities.blockBytes,

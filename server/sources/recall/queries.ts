@@ -80,8 +80,15 @@ function queryVectors(target: Target, rows: QueryRow[]): Sql {
       LATERAL (SELECT ${wholeKey(target)} AS v ${from(target)} WHERE ctid = ${GIVEN}.tid AND xmin = ${GIVEN}.xmin OFFSET 0) AS fetched)`;
 }
 
+/** A negative age has wrapped around. */
+function isOlderThanIndex({ index: { builtXid, builtCommand } }: Target): Sql {
+  return sql`CASE WHEN xmin = ${builtXid}::xid THEN cmin::text::int8 < ${builtCommand}::int8
+    ELSE age(xmin) NOT BETWEEN 0 AND age(${builtXid}::xid) END`;
+}
+
 export interface ExactPiece {
   rowCount: number;
+  olderRowCount: number;
   /** By the query's `tid`. */
   nearest: Record<string, Distance[]>;
 }
@@ -90,10 +97,11 @@ export interface ExactPiece {
 export function exactQuery(target: Target, rows: QueryRow[], firstBlock: number, pages: number): Sql {
   return sql`
     WITH ${queryVectors(target, rows)}, piece AS MATERIALIZED (
-      SELECT * FROM (SELECT ctid AS tid, ${wholeKey(target)} AS v ${from(target)}
+      SELECT * FROM (SELECT ctid AS tid, ${wholeKey(target)} AS v, ${isOlderThanIndex(target)} AS is_older ${from(target)}
         WHERE ${inBlocks(sql`${firstBlock}`, pages)} AND ${isIndexed(target)} OFFSET 0) AS scanned
       WHERE ${hasDistance(target, sql`v`)})
-    SELECT (SELECT count(*) FROM piece) AS "rowCount", coalesce(json_object_agg(tid, ARRAY(
+    SELECT (SELECT count(*) FROM piece) AS "rowCount", (SELECT count(*) FROM piece WHERE is_older) AS "olderRowCount",
+      coalesce(json_object_agg(tid, ARRAY(
       SELECT ${distance(target, sql`piece.v`, sql`${QUERY}.v`)} FROM piece WHERE piece.tid <> ${QUERY}.tid
       ORDER BY 1 LIMIT ${NEIGHBOUR_COUNT})), '{}') AS nearest
     FROM ${QUERY}`;

@@ -126,7 +126,7 @@ export class Searcher {
     const rival = scans[0]?.["Index Name"];
     throw new Unmeasurable(
       rival && rival !== this.index.name
-        ? `The planner takes the index ${rival} for the same searches, and could not be steered to this one.`
+        ? `The planner takes the index ${rival} for the same searches, and could not be steered to this one. The application's searches are likely to use that index too.`
         : "The planner would not use this index for a search of the nearest rows.",
     );
   }
