@@ -61,6 +61,8 @@ function suite(major) {
 
     for (const { actions } of Object.values(findings)) await psql(actions[0].statement);
     expect(await overlaps()).toEqual({});
+    const closing = `SELECT detail FROM finding_events WHERE kind = 'closed' AND finding_id = ${findings.stale_k.id}`;
+    expect(await it.leafwatch.sql(closing)).toEqual([{ detail: "The problem is no longer found." }]);
 
     await psql(findings.outliers_k.actions[0].undoStatement);
     const { outliers_k: again } = await overlaps();

@@ -157,6 +157,7 @@ export function brinOverlap(subject: Subject, all: readonly Subject[]): CheckRes
   const cause = isFault && (onlyUnsummarized ? unsummarized(subject) : findCause(subject, all, check));
   if (cause) return raise(subject, check, cause, readPercent);
   // What could be measured has passed, so a finding that rested on it is over.
-  const left = unchecked ?? (subject.structure.keys.length > 1 ? ONE_COLUMN : null);
-  return left ? withdrawn(left) : "clear";
+  if (unchecked) return withdrawn(unchecked);
+  // An open finding was about the column that has now passed.
+  return subject.structure.keys.length > 1 && !subject.open["brin-overlap"] ? ONE_COLUMN : "clear";
 }
