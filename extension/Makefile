@@ -19,7 +19,8 @@ ISOLATION_OPTS = $(TEST_OPTS)
 # Warnings are errors only in a checkout, which has the tests: a new compiler's new warning must not
 # stop a user.  "make WERROR=" gets past one there too.
 WERROR ?= $(if $(wildcard $(srcdir)/test),-Werror)
-PG_CFLAGS = $(WERROR)
+# A call that the headers do not declare would give a library that cannot be loaded.
+PG_CFLAGS = $(WERROR) -Werror=implicit-function-declaration
 
 # The fallback is searched last, so a header in there serves only where the system has none.
 PG_CPPFLAGS = -iquote $(srcdir)/src -idirafter $(srcdir)/src/fallback

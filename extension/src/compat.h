@@ -67,6 +67,14 @@ read_stream_end(ReadStream *stream)
 /* A sorted GiST build packed its pages at first.  From 15 the operator class splits a few pages' worth at a time. */
 #define SORTED_GIST_BUILD_PACKS (PG_VERSION_NUM < 150000)
 
+/* In some minor releases, such as 15.20, VACUUM does not flag the GiST leaves that it takes entries from. */
+#include "access/gist.h"
+#ifdef GistTuplesDeleted
+#define VACUUM_FLAGS_GIST_LEAVES true
+#else
+#define VACUUM_FLAGS_GIST_LEAVES false
+#endif
+
 #if PG_VERSION_NUM < 180000
 #define READ_STREAM_USE_BATCHING 0
 #endif

@@ -97,9 +97,7 @@ test("a second start on the same port says so", async () => {
   expect(second).toMatchObject({ code: 1, stderr: expect.stringContaining("LEAFWATCH_PORT") });
 });
 
-test("after kill -9 in mid-snapshot, the next start finishes the run with nothing lost or doubled", {
-  tags: ["long"],
-}, async () => {
+test("after kill -9 in mid-snapshot, the next start finishes the run with nothing lost or doubled", async () => {
   const database = await smallDatabase(server);
   const hold = await holdScanOf(database, "t2_k");
   const { body: added } = await app.call("POST", "servers", {
@@ -171,9 +169,7 @@ test("`snapshot` alone starts the store for its own duration, and exits 1 on a f
   expect(await storeIsRunning()).toBe(false);
 });
 
-test("with LEAFWATCH_DATABASE_URL it starts no cluster, and outlives a restart of that store", {
-  tags: ["long"],
-}, async () => {
+test("with LEAFWATCH_DATABASE_URL it starts no cluster, and outlives a restart of that store", async () => {
   await server.restart();
   const [store, database] = [await server.createDatabase(), await smallDatabase(server, 1)];
   app = await serve({ ...env, LEAFWATCH_DATABASE_URL: store.url });

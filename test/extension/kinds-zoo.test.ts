@@ -42,6 +42,8 @@ test.each([
   [18, "gin_array|gist_(point|box|integer)|spgist_(kd|text)|hash_integer", "fresh|grown|drained|unvacuumed"],
   // Its sorted GiST build is of another sort, and fewer operator classes have one.
   [14, "gist_(point|integer)", "fresh|grown|drained"],
+  // Its VACUUM may leave no flag on a leaf.
+  [15, "gist_(point|box)", "fresh|drained"],
 ])(
   "on PostgreSQL %i, a few of the zoo's predictions are within 10 points of REINDEX",
   async (major, shapes, states) => {
@@ -49,7 +51,7 @@ test.each([
   },
 );
 
-test.for([18, 14])("on PostgreSQL %i, all of them are", { tags: ["long"] }, async (major) => {
+test.for([18, 15, 14])("on PostgreSQL %i, all of them are", { tags: ["long"] }, async (major) => {
   const trials = await tryZoo(major, {});
   console.table(worstErrors(trials));
   expectAccuracy(trials);

@@ -118,6 +118,8 @@ describe.each(RELEASES)("release %s", (release) => {
     const { token, calls } = JSON.parse(readSample(release, "answers.json.gz"), (key, value) => {
       // Prose may be reworded.
       if (key === "advice" && Array.isArray(value)) return value.map(() => expect.any(String));
+      // The changelog has this: 0.1.0 counted only B-trees, and its sample has one index of another kind.
+      if (key === "unpredictedCount" && release === "0.1.0") return value + 1;
       // A sum's last digit depends on the order of its rows.
       return typeof value === "number" && !Number.isInteger(value) ? expect.closeTo(value, 6) : value;
     });

@@ -99,6 +99,17 @@ was_split_later(const GistBuild *build, Page leaf)
 	return GistPageGetNSN(leaf) > (build->method == BUILD_INSERTS ? GistBuildLSN : InvalidXLogRecPtr);
 }
 
+/* Removing entries leaves their line pointers behind in the free space, which a split clears. */
+static bool
+was_thinned(Page leaf)
+{
+	PageHeader	header = (PageHeader) leaf;
+	ItemId		next = PageGetItemId(leaf, PageGetMaxOffsetNumber(leaf) + 1);
+
+	return (GistPageGetOpaque(leaf)->flags & F_TUPLES_DELETED) != 0 ||
+		(header->pd_lower + sizeof(ItemIdData) <= header->pd_upper && ItemIdIsUsed(next));
+}
+
 static void
 read_leaf(Relation index, const ScannedPage *scanned, PageFacts *facts)
 {
@@ -124,7 +135,7 @@ read_leaf(Relation index, const ScannedPage *scanned, PageFacts *facts)
 	facts->sums[LATER_LEAVES] = was_split_later(build, page);
 	if (bytes > build->fillfactor * GiSTPageSize + widest)
 		facts->sums[FURTHER_SPLITS] = Max(1, bytes / (build->fillfactor * GiSTPageSize * build->profile->scattered.share) - 1);
-	if (GistTuplesDeleted(page))
+	if (was_thinned(page))
 		return;
 	facts->sums[INTACT_LEAVES] = 1;
 	facts->sums[INTACT_BYTES] = bytes;
@@ -230,6 +241,10 @@ build_fill(const GistBuild *build, const IndexTotals *totals, double live_share)
 		trust *= pow(live_share, 4) * (1 - share_of(later_share, 0.1));
 		least *= live_share;
 	}
+
+	/* Replaying WAL clears the free space too, so without the flag a thinned leaf can pass for an intact one. */
+	if (!VACUUM_FLAGS_GIST_LEAVES && seen.share < (1 - fill.doubt) * fill.share)
+		trust = 0;
 	fill = blend_fills(fill, seen, trust);
 
 	/* Deletes only empty a leaf, so leaves that are fuller than expected show what the class can do. */
