@@ -84,7 +84,7 @@ test("a finding leads through a preview and enabling to a rebuild that proves it
     await field(page, "Stop at").fill(new Date(Date.now() + 2 * DAY_MS).toISOString().slice(0, 16));
     await expect(button(page, "Start the rebuild")).toBeDisabled();
     await button(page, "Preview again").click();
-    await expect(region(page, "Checks")).toContainText("Stop timeOK");
+    await expect(region(page, "Checks")).toContainText(/Stop timeWarning.*how long this takes is unknown/);
     await button(page, "Start the rebuild").click();
   });
 
