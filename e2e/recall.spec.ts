@@ -29,7 +29,14 @@ test("recall is measured on request, charted, and judged at the application's se
 
   await openIndexTab(page, "Recall");
   const form = region(page, "The application's setting");
+  const path = new URL(page.url()).pathname.replace(/recall$/, "search-settings");
   await field(form, "ivfflat.probes").fill("8");
+  // Somebody else's change is not overwritten until the user has chosen.
+  await leafwatch.call("PUT", path, { applicationSetting: 3 });
+  await button(form, "Save setting").click();
+  const conflict = page.getByRole("group", { name: "Conflict: The application's setting" });
+  await expect(conflict.getByRole("row").last().getByRole("cell")).toHaveText(["3", "8"]);
+  await button(conflict, "Keep mine").click();
   await button(form, "Save setting").click();
   await expect(card).toContainText(/finds 100.0% .* at ivfflat.probes = 8, the application's setting/);
 });

@@ -231,7 +231,12 @@ test("every form shows what is stored after Back, and undoes nobody's change", a
   });
   const forms = editingForms({ serverId, indexId: finding.indexId, channelId: channel.id, smtp });
 
-  const tried = [...new Set(forms.map(({ file }) => file)), "findings/finding-triage.tsx"];
+  // The last needs pgvector, so recall.spec.ts tries it.
+  const tried = [
+    ...new Set(forms.map(({ file }) => file)),
+    "findings/finding-triage.tsx",
+    "recall/search-setting-card.tsx",
+  ];
   expect(filesWithForms().sort(), "Add each new form to this test").toEqual(
     [...tried, ...BLANK_FORMS].sort(),
   );

@@ -8,6 +8,8 @@ SELECT g::int2 AS int2, g AS int4, g::int8 AS int8, g::float4 AS float4, g::floa
        inet '10.0.0.0' + g AS inet, lpad(key, 12, '0')::macaddr AS macaddr, lpad(key, 16, '0')::macaddr8 AS macaddr8,
        lpad(key, 32, '0')::uuid AS uuid, ('0/' || key)::pg_lsn AS pg_lsn
 FROM generate_series(1, 200) g, lpad(g::text, 4, '0') key, make_interval(mins => g) step;
+-- A bulk load leaves empty pages at the end, which a build on 16 does not summarize.
+VACUUM typed;
 DO $$
 DECLARE class record;
 BEGIN
