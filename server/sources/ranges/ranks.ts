@@ -1,8 +1,6 @@
-import { sum } from "../rows/draw.ts";
+import { sum, Z_95 } from "../rows/draw.ts";
 
 // Works out what fresh summaries would match, from where each range's values rank among the searched ones.
-
-const Z_95 = 1.96;
 
 export interface Ranks {
   /** How many searches there are for each distinct value, in the order of the values. */

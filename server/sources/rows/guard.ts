@@ -1,10 +1,8 @@
+import { FIRST_USER_OID } from "../../catalog/model/structure.ts";
 import { type Sql, sql } from "../../platform/connections/sql.ts";
 import type { Heap } from "./model.ts";
 
 // Keeps other roles' code from running with our rights. The table is `t`, and `d` is a row of pg_depend.
-
-/** OIDs below this were made by initdb. */
-const FIRST_USER_OID = 16_384;
 
 /** A superuser, this role or a member of it: one that has our rights already. */
 function isTrustedRole(role: Sql): Sql {
