@@ -38,10 +38,13 @@ test("a large index is sampled, scanned exactly on request, and shrinks as predi
 }) => {
   await database.query(QUEUE);
   await database.query("VACUUM queue");
-  await database.query("DELETE FROM queue WHERE id <= 31000 OR id % 4 = 0");
+  // 18% dead tuples: far enough under the threshold of 25% that no sample raises `dead-entries` instead of `bloat`.
+  await database.query("DELETE FROM queue WHERE id <= 31000 OR id % 6 = 0");
   const { id } = await leafwatch.addServer("Shop", database.connection);
   await page.goto(`/servers/${id}`);
-  await expect(region(page, "Verdict")).toContainText(/Start with queue\. .*table is bloat.*2 warnings/);
+  await expect(region(page, "Verdict")).toContainText(
+    /Start with queue_token\. .*index is bloat.*2 warnings/,
+  );
   await expect(rows(page, "Indexes").filter({ hasText: "queue_token" })).toContainText(
     /MB \(\d+%\) ± .*% sample/,
   );
