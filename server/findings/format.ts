@@ -27,7 +27,10 @@ export const FINDING_KIND_LABELS: Record<FindingKind, string> = {
   "gin-pending": "Pending list",
   "low-recall": "Low recall",
   "brin-overlap": "BRIN overlap",
+  corrupt: "Corrupt",
+  "collation-changed": "Collation changed",
   "table-bloat": "Table bloat",
+  "checksum-failures": "Checksum failures",
 };
 
 export const SEVERITY_LABELS: Record<Severity, string> = {
@@ -149,7 +152,10 @@ export const CHECK_NAMES: Record<FindingKind, string> = {
   "gin-pending": "pending list",
   "low-recall": "recall",
   "brin-overlap": "range overlap",
+  corrupt: "corruption",
+  "collation-changed": "collations",
   "table-bloat": "bloat",
+  "checksum-failures": "checksums",
 };
 
 function productGap(subject: string, reason: string): Gap {

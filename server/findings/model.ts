@@ -17,8 +17,10 @@ export const INDEX_FINDING_KINDS = [
   "gin-pending",
   "low-recall",
   "brin-overlap",
+  "corrupt",
+  "collation-changed",
 ] as const;
-export const FINDING_KINDS = [...INDEX_FINDING_KINDS, "table-bloat"] as const;
+export const FINDING_KINDS = [...INDEX_FINDING_KINDS, "table-bloat", "checksum-failures"] as const;
 export type FindingKind = (typeof FINDING_KINDS)[number];
 
 /** Those that rest on the pages of an index or a table. The others rest on the catalog and its counters. */

@@ -9,6 +9,16 @@ export interface IndexKey {
   hasNullsFirst: boolean;
 }
 
+/** How SQL can compare a key as its operator class does. */
+export interface KeyOrdering {
+  /** From 1. */
+  position: number;
+  /** What the class takes, as written in SQL. Null if that is a pseudo-type, such as `record`. */
+  type: string | null;
+  /** Its "less than", with the schema. */
+  operator: string;
+}
+
 /** A foreign key whose check of the referencing table can use the index. */
 export interface ServedForeignKey {
   oid: number;
@@ -74,6 +84,8 @@ export interface IndexStructure {
   /** Its first key is an integer or a time, as a queue's is. */
   startsWithSerialKey: boolean;
   nullsAreEqual: boolean;
+  /** For each key of a unique index that may not compare as its type does. Absent if there is none. */
+  keyOrderings?: KeyOrdering[];
   isDeferrable: boolean;
   isInitiallyDeferred: boolean;
   /** Whether writes keep it up to date. An invalid index can be. */

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { escapedBytes, type NameReader, readable } from "../../platform/connections/names.ts";
 import { type Sql, sql } from "../../platform/connections/sql.ts";
 import { accessMethodOf } from "../model/access-methods.ts";
-import type { IndexKey, IndexStructure, ServedForeignKey } from "../model/structure.ts";
+import type { IndexKey, IndexStructure, KeyOrdering, ServedForeignKey } from "../model/structure.ts";
 import type { ForeignKey } from "./foreign-keys.ts";
 
 // An index's make-up, read from the catalog's own trees. pg_get_expr would lock the table.
@@ -18,6 +18,14 @@ function tree(column: Sql): Sql {
 /** The outer row stands in where the catalog, before 15, has no such column. */
 const NULLS_ARE_EQUAL = sql`(SELECT (SELECT indnullsnotdistinct FROM (SELECT i.*) AS own)
   FROM (SELECT false AS indnullsnotdistinct) AS absent)`;
+
+const KEY_ORDERINGS = sql`(SELECT json_agg(json_build_object('position', a.attnum,
+    'type', CASE WHEN typtype <> 'p' THEN ${escapedBytes(sql`format_type(opcintype, -1)`)} END,
+    'operator', (SELECT ${escapedBytes(sql`format('%I.%s', nspname, oprname)`)}
+      FROM pg_amop JOIN pg_operator op ON op.oid = amopopr JOIN pg_namespace opn ON opn.oid = oprnamespace
+      WHERE (amopfamily, amoplefttype, amoprighttype, amopstrategy) = (opcfamily, opcintype, opcintype, 1))) ORDER BY a.attnum)
+  FROM pg_attribute a JOIN pg_opclass oc ON oc.oid = i.indclass[a.attnum - 1] JOIN pg_type ty ON ty.oid = opcintype
+  WHERE a.attrelid = c.oid AND NOT (opcdefault AND opcintype = a.atttypid))`;
 
 /** Joins the constraint that owns the index, as `k`. */
 export const OWNING_CONSTRAINT: Sql = sql`LEFT JOIN pg_constraint k ON k.oid = CASE WHEN i.indisunique OR i.indisexclusion
@@ -66,6 +74,7 @@ export function structureColumns({ select }: NameReader): Sql {
     c.relkind = 'I' AND ${hasForeignPartition(sql`i.indrelid`)} AS "hasForeignPartition",
     coalesce((SELECT opcintype = ANY ('{int2,int4,int8,date,timestamp,timestamptz}'::regtype[])
       FROM pg_opclass WHERE oid = i.indclass[0]), false) AS "startsWithSerialKey",
+    CASE WHEN i.indisunique AND NOT i.indisexclusion THEN ${KEY_ORDERINGS} END AS "keyOrderings",
     i.indisunique AND ${NULLS_ARE_EQUAL} AS "nullsAreEqual", NOT i.indimmediate AS "isDeferrable", i.indisready AS "isReady",
     i.indisreplident AS "isReplicaIdentity", i.indisclustered AS "isClustered", i.indisexclusion AS "isExclusion"`;
 }
@@ -74,6 +83,7 @@ type Derived =
   | "keys"
   | "included"
   | "options"
+  | "keyOrderings"
   | "statisticsTargets"
   | "usesWholeRow"
   | "foreignKeys"
@@ -92,6 +102,7 @@ export interface StructureRow extends Omit<IndexStructure, Derived> {
   tableColumns: [number: number, name: string, collation: string][] | null;
   classOptions: [number, string][] | null;
   options: string[] | null;
+  keyOrderings: KeyOrdering[] | null;
   statisticsTargets: IndexStructure["statisticsTargets"] | null;
 }
 
@@ -173,6 +184,13 @@ export function toStructure(row: StructureRow, foreignKeys: ForeignKey[]): Index
     predicate: row.predicate && digest(row.predicate),
     startsWithSerialKey: row.startsWithSerialKey,
     nullsAreEqual: row.nullsAreEqual,
+    ...(row.keyOrderings && {
+      keyOrderings: row.keyOrderings.map(({ position, type, operator }) => ({
+        position,
+        type: type && readable(type),
+        operator: readable(operator ?? ""),
+      })),
+    }),
     isDeferrable: row.isDeferrable,
     isInitiallyDeferred: row.isInitiallyDeferred,
     isReady: row.isReady,

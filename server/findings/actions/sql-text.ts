@@ -82,3 +82,23 @@ export function listItems(clause: string): string[] {
     list.slice(index, index + item.length).trim(),
   );
 }
+
+export interface KeyParts {
+  /** A column or an expression. */
+  value: string;
+  /** Empty, or the COLLATE clause with a space before it. */
+  collate: string;
+  /** It names an operator class, so that is not its type's default. */
+  hasOwnClass: boolean;
+}
+
+export function keyParts({ keys }: Clauses): KeyParts[] {
+  return listItems(keys).map((key) => {
+    const [, value = "", collate = "", rest = ""] = /^(\S+)( COLLATE \S+)?(.*)$/s.exec(outline(key)) ?? [];
+    return {
+      value: key.slice(0, value.length),
+      collate: key.slice(value.length, value.length + collate.length),
+      hasOwnClass: !/^( DESC)?( NULLS (FIRST|LAST))?$/.test(rest),
+    };
+  });
+}
