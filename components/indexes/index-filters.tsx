@@ -2,7 +2,7 @@
 
 import { debounce, useQueryStates } from "nuqs";
 import type { ReactNode } from "react";
-import { FilterSelect } from "@/components/ui/url-filters.tsx";
+import { DatabaseSelect, FilterSelect } from "@/components/ui/url-filters.tsx";
 import { FINDING_KIND_LABELS } from "@/server/findings/format.ts";
 import { INDEX_FINDING_KINDS } from "@/server/findings/model.ts";
 import { SearchBox } from "../ui/search-box.tsx";
@@ -27,18 +27,13 @@ const FINDINGS = [
 
 export function IndexFilters({ databases, canGroup }: { databases: string[]; canGroup: boolean }): ReactNode {
   const [view, setView] = useQueryStates(indexView.parameters, { shallow: false });
-  const names = [...new Set([...databases, view.database])].filter(Boolean).sort();
   return (
     <>
-      {(names.length > 1 || view.database !== "") && (
-        <FilterSelect
-          label="Database"
-          allLabel="All databases"
-          value={view.database}
-          options={names.map((name) => ({ value: name, label: name }))}
-          onChange={(database) => setView({ database, offset: 0 })}
-        />
-      )}
+      <DatabaseSelect
+        databases={databases}
+        value={view.database}
+        onChange={(database) => setView({ database, offset: 0 })}
+      />
       <FilterSelect
         label="Finding"
         allLabel="With or without findings"

@@ -4,7 +4,7 @@ import { debounce, useQueryStates } from "nuqs";
 import type { ReactNode } from "react";
 import { SearchBox } from "../ui/search-box.tsx";
 import { Segmented } from "../ui/segmented.tsx";
-import { FilterSelect } from "../ui/url-filters.tsx";
+import { DatabaseSelect } from "../ui/url-filters.tsx";
 import { tableListView } from "./table-view.ts";
 
 const STATES = [
@@ -15,18 +15,13 @@ const STATES = [
 
 export function TableFilters({ databases }: { databases: string[] }): ReactNode {
   const [view, setView] = useQueryStates(tableListView.parameters, { shallow: false });
-  const names = [...new Set([...databases, view.database])].filter(Boolean).sort();
   return (
     <>
-      {(names.length > 1 || view.database !== "") && (
-        <FilterSelect
-          label="Database"
-          allLabel="All databases"
-          value={view.database}
-          options={names.map((name) => ({ value: name, label: name }))}
-          onChange={(database) => setView({ database, page: 1 })}
-        />
-      )}
+      <DatabaseSelect
+        databases={databases}
+        value={view.database}
+        onChange={(database) => setView({ database, page: 1 })}
+      />
       <SearchBox
         label="Search tables"
         placeholder="Table or schema"

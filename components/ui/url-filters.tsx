@@ -5,7 +5,7 @@ import { parseAsString, useQueryStates } from "nuqs";
 import type { ReactNode } from "react";
 import { useHydrated } from "@/components/live/clock.tsx";
 import { CONTROL } from "./field.tsx";
-import { idOptions, type Named } from "./named.ts";
+import { idOptions, type Named, plainOptions } from "./named.ts";
 import { Segmented } from "./segmented.tsx";
 
 // A list's filters live in the URL, so a server component can place one by naming its parameter.
@@ -77,5 +77,23 @@ export function FilterSelect<Value extends string | number>(props: FilterSelectP
         </option>
       ))}
     </select>
+  );
+}
+
+/** Left out where there is nothing to choose. A database that only the URL names is offered, so that it can be cleared. */
+export function DatabaseSelect({
+  databases,
+  value,
+  onChange,
+}: { databases: string[]; value: string } & Pick<FilterSelectProps<string>, "onChange">): ReactNode {
+  const names = [...new Set([...databases, value])].filter(Boolean).sort();
+  if (names.length < 2 && value === "") return null;
+  return (
+    <FilterSelect
+      label="Database"
+      allLabel="All databases"
+      options={plainOptions(names)}
+      {...{ value, onChange }}
+    />
   );
 }
