@@ -1,5 +1,6 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { sum } from "../platform/statistics.ts";
 import type { CpuTime } from "./model.ts";
 
 // Who else used the CPU while a cell was timed, by Linux's accounts. The load average cannot tell: it lags by a
@@ -9,7 +10,6 @@ import type { CpuTime } from "./model.ts";
 const TICK_MS = 10;
 
 const readOrNull = (path: string): Promise<string | null> => readFile(path, "utf8").catch(() => null);
-const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
 /** The CPU time of these postmasters and their children, living or not. Null if one of them cannot be seen. */
 async function serversMs(dataDirs: string[]): Promise<number | null> {

@@ -9,9 +9,17 @@ export interface RatioEstimate {
   interval: Interval | null;
 }
 
+export function sum(values: readonly number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+export function sumOf<Item>(items: readonly Item[], part: (item: Item) => number): number {
+  return sum(items.map(part));
+}
+
 export function mean(values: readonly number[]): number | null {
   if (values.length === 0) return null;
-  return values.reduce((sum, value) => sum + value, 0) / values.length;
+  return sum(values) / values.length;
 }
 
 export function median(values: readonly number[]): number | null {
@@ -23,7 +31,7 @@ export function median(values: readonly number[]): number | null {
 export function standardDeviation(values: readonly number[]): number | null {
   const centre = mean(values);
   if (centre === null || values.length < 2) return null;
-  const squares = values.reduce((sum, value) => sum + (value - centre) ** 2, 0);
+  const squares = sumOf(values, (value) => (value - centre) ** 2);
   return Math.sqrt(squares / (values.length - 1));
 }
 
@@ -32,12 +40,12 @@ function centralProbability(angle: number, degreesOfFreedom: number): number {
   const isOdd = degreesOfFreedom % 2 === 1;
   const cosine = Math.cos(angle);
   let term = isOdd ? cosine : 1;
-  let sum = 0;
+  let terms = 0;
   for (let power = isOdd ? 1 : 0; power <= degreesOfFreedom - 2; power += 2) {
-    sum += term;
+    terms += term;
     term *= (cosine * cosine * (power + 1)) / (power + 2);
   }
-  const series = Math.sin(angle) * sum;
+  const series = Math.sin(angle) * terms;
   return isOdd ? (2 / Math.PI) * (angle + series) : series;
 }
 

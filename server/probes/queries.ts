@@ -1,6 +1,7 @@
 import type { Cost } from "../clusters/model.ts";
 import { readOne, type Session } from "../platform/connections/session.ts";
 import { identifier, sql } from "../platform/connections/sql.ts";
+import { sumOf } from "../platform/statistics.ts";
 import type { RangeProbe } from "./model.ts";
 
 // Samples a B-tree with short walks along its leaves, in stretches that are spread evenly over the key order.
@@ -56,15 +57,11 @@ export function fewestProbePages(visitTable: boolean): number {
   return INDEX_PAGES + (visitTable ? STRETCH_COUNT * FEWEST_STRETCH_ENTRIES : 0);
 }
 
-function sum<Item>(items: Item[], value: (item: Item) => number): number {
-  return items.reduce((total, item) => total + value(item), 0);
-}
-
 function costOf(...walks: Walk[]): Cost {
   return {
-    pagesVisited: sum(walks, (walk) => walk.pages_hit + walk.pages_read),
-    pagesRead: sum(walks, (walk) => walk.pages_read),
-    scanMs: sum(walks, (walk) => walk.elapsed_ms),
+    pagesVisited: sumOf(walks, (walk) => walk.pages_hit + walk.pages_read),
+    pagesRead: sumOf(walks, (walk) => walk.pages_read),
+    scanMs: sumOf(walks, (walk) => walk.elapsed_ms),
   };
 }
 
@@ -74,7 +71,7 @@ function costOf(...walks: Walk[]): Cost {
  */
 function summarise(stretches: Stretch[], isWhole: boolean): Omit<RangeProbe, keyof Cost | "measuredAt"> {
   const perLeaf = (count: (rows: Walk) => number): number =>
-    sum(stretches, ({ chain, rows }) =>
+    sumOf(stretches, ({ chain, rows }) =>
       chain.entries > 0 && rows.entries > 0
         ? ((count(rows) / rows.entries) * chain.entries) / chain.covered_leaf_pages
         : 0,
@@ -83,21 +80,21 @@ function summarise(stretches: Stretch[], isWhole: boolean): Omit<RangeProbe, key
   const perThousand = (count: number): number | null =>
     livePerLeaf > 0 ? (1000 * count) / livePerLeaf : null;
 
-  const leafPages = sum(stretches, ({ chain }) => chain.leaf_pages);
+  const leafPages = sumOf(stretches, ({ chain }) => chain.leaf_pages);
   // A stretch's last leaf has a link too, which it did not follow.
   const links = isWhole ? leafPages : leafPages - stretches.length;
   const hasVisitedTable = stretches.every(({ rows }) => rows.live_entries !== null);
   return {
     leavesPerThousand: perThousand(1),
-    jumpsPerThousand: perThousand(sum(stretches, ({ chain }) => chain.leaf_jumps) / Math.max(links, 1)),
+    jumpsPerThousand: perThousand(sumOf(stretches, ({ chain }) => chain.leaf_jumps) / Math.max(links, 1)),
     rebuiltLeavesPerThousand: perThousand(perLeaf((rows) => rows.rebuilt_leaf_pages)),
     rebuiltJumpsPerThousand: perThousand(perLeaf((rows) => rows.rebuilt_leaf_jumps)),
     tableVisitsPerThousand: hasVisitedTable ? perThousand(perLeaf((rows) => rows.table_visits ?? 0)) : null,
     isWhole,
     stretchCount: stretches.length,
     leafPages,
-    entries: sum(stretches, ({ rows }) => rows.entries),
-    liveEntries: hasVisitedTable ? sum(stretches, ({ rows }) => rows.live_entries ?? 0) : null,
+    entries: sumOf(stretches, ({ rows }) => rows.entries),
+    liveEntries: hasVisitedTable ? sumOf(stretches, ({ rows }) => rows.live_entries ?? 0) : null,
   };
 }
 

@@ -1,5 +1,5 @@
 import { groupBy } from "../platform/model/grouping.ts";
-import { type Interval, judgeSpeedUp, studentT95 } from "../platform/statistics.ts";
+import { type Interval, judgeSpeedUp, studentT95, sumOf } from "../platform/statistics.ts";
 import type { JudgedPair, SpeedUpPoint, TimedIndex, TimingSummary, TimingTotal } from "./model.ts";
 import { summarisePairs } from "./pairs.ts";
 
@@ -9,10 +9,6 @@ type Part = TimingSummary & Pick<TimedIndex, "indexId" | "sizeBytes">;
 
 function conditionsOf({ bufferState, ioMethod }: TimingSummary): string {
   return `${bufferState} ${ioMethod}`;
-}
-
-function sum<Item>(items: readonly Item[], amountOf: (item: Item) => number): number {
-  return items.reduce((total, item) => total + amountOf(item), 0);
 }
 
 /** Each index's uncertainty counts by its share of the time. The degrees of freedom are Welch and Satterthwaite's. */
@@ -25,8 +21,8 @@ function intervalOfSum(parts: readonly Part[], onMs: number, offMs: number): Int
     return { degrees, variance: (share * standardError) ** 2 };
   });
   if (terms.length === 0) return null;
-  const variance = sum(terms, (term) => term.variance);
-  const degrees = variance ** 2 / sum(terms, (term) => term.variance ** 2 / term.degrees);
+  const variance = sumOf(terms, (term) => term.variance);
+  const degrees = variance ** 2 / sumOf(terms, (term) => term.variance ** 2 / term.degrees);
   // The addition keeps a rounding error from costing a whole degree.
   const margin = variance === 0 ? 0 : studentT95(degrees + 1e-9) * Math.sqrt(variance);
   return { low: (offMs / onMs) * Math.exp(-margin), high: (offMs / onMs) * Math.exp(margin) };
@@ -37,17 +33,17 @@ function totalOf(alike: readonly Part[]): TimingTotal | [] {
   const parts = judged.length > 0 ? judged : alike;
   const [first] = parts;
   if (!first) return [];
-  const [onMs, offMs] = [sum(parts, (part) => part.onMs), sum(parts, (part) => part.offMs)];
+  const [onMs, offMs] = [sumOf(parts, (part) => part.onMs), sumOf(parts, (part) => part.offMs)];
   const calls = (side: "onReadCalls" | "offReadCalls"): number | null =>
-    parts.some((part) => part[side] === null) ? null : sum(parts, (part) => part[side] ?? 0);
+    parts.some((part) => part[side] === null) ? null : sumOf(parts, (part) => part[side] ?? 0);
   const times = parts.flatMap(({ firstTimedAt, lastTimedAt }) => [firstTimedAt, lastTimedAt]).sort();
   const interval = intervalOfSum(parts, onMs, offMs);
   return {
     bufferState: first.bufferState,
     ioMethod: first.ioMethod,
     indexIds: parts.map(({ indexId }) => indexId),
-    sizeBytes: sum(parts, (part) => part.sizeBytes),
-    pairCount: sum(parts, (part) => part.pairCount),
+    sizeBytes: sumOf(parts, (part) => part.sizeBytes),
+    pairCount: sumOf(parts, (part) => part.pairCount),
     onMs,
     offMs,
     onReadCalls: calls("onReadCalls"),
@@ -89,8 +85,8 @@ export function speedUpsByRun(pairsByIndex: JudgedPair[][]): SpeedUpPoint[] {
     const [last] = parts.toSorted((a, b) => b.lastTimedAt.localeCompare(a.lastTimedAt));
     if (!last) return [];
     const { lastTimedAt: measuredAt, bufferState, ioMethod } = last;
-    const [onMs, offMs] = [sum(parts, (part) => part.onMs), sum(parts, (part) => part.offMs)];
-    const counts = { indexCount: parts.length, pairCount: sum(parts, (part) => part.pairCount) };
+    const [onMs, offMs] = [sumOf(parts, (part) => part.onMs), sumOf(parts, (part) => part.offMs)];
+    const counts = { indexCount: parts.length, pairCount: sumOf(parts, (part) => part.pairCount) };
     return { measuredAt, bufferState, ioMethod, ...counts, onMs, offMs, ratio: offMs / onMs };
   });
   return points.sort((a, b) => a.measuredAt.localeCompare(b.measuredAt));

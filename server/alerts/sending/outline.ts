@@ -1,5 +1,6 @@
 import { formatFindingCounts, formatSubjectInDatabase, SEVERITY_LABELS } from "../../findings/format.ts";
 import { formatBytes, formatCount, formatCounted, formatNames } from "../../platform/format/quantities.ts";
+import { sum } from "../../platform/statistics.ts";
 import { firstNamed, formatAlertLevel, formatSummary } from "../format.ts";
 import type { Alert, AlertMessage, Digest } from "../model/alert.ts";
 
@@ -74,7 +75,6 @@ function sectionsOf({ type, alerts, counts, digest }: AlertMessage): Section[] {
       { heading: "This channel works", lines: ["Alerts will arrive here like this."], path: "/alerts" },
     ];
   const shown = alerts.slice(0, MOST_SECTIONS);
-  const sum = (numbers: number[]): number => numbers.reduce((total, count) => total + count, 0);
   const rest = sum(Object.values(counts)) - sum(shown.map(({ count }) => count));
   const more = { heading: `And ${formatCount(rest)} more`, lines: [], path: "/alerts" };
   return [...shown.map(alertSection), ...(rest > 0 ? [more] : [])];

@@ -1,5 +1,6 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
-import { sumOf, Z_95 } from "../rows/draw.ts";
+import { sumOf } from "../../platform/statistics.ts";
+import { Z_95 } from "../rows/draw.ts";
 import { plannedRows } from "./counted-rows.ts";
 import type { IndexedRows, Keys, KindFacts, Range } from "./model.ts";
 

@@ -1,6 +1,7 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { sql } from "../../platform/connections/sql.ts";
-import { drawBlocks, marginOfTotal, pagesOf, RUN_PAGES, sum, sumOf } from "../rows/draw.ts";
+import { sum, sumOf } from "../../platform/statistics.ts";
+import { drawBlocks, marginOfTotal, pagesOf, RUN_PAGES } from "../rows/draw.ts";
 import { sampledRepeats } from "../rows/duplicates.ts";
 import type { Btree, Column, IndexField, SampleTable } from "../rows/model.ts";
 import { INDEX_TUPLE_HEADER_BYTES, LINE_POINTER_BYTES } from "../rows/packing.ts";

@@ -1,5 +1,5 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
-import { sumOf } from "../rows/draw.ts";
+import { sumOf } from "../../platform/statistics.ts";
 import { alignUp, INDEX_TUPLE_HEADER_BYTES, LINE_POINTER_BYTES, TID_BYTES } from "../rows/packing.ts";
 import type { IndexedRows, Keys, KindFacts, Range } from "./model.ts";
 

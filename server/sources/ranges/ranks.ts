@@ -1,4 +1,5 @@
-import { sum, Z_95 } from "../rows/draw.ts";
+import { sum } from "../../platform/statistics.ts";
+import { Z_95 } from "../rows/draw.ts";
 
 // Works out what fresh summaries would match, from where each range's values rank among the searched ones.
 

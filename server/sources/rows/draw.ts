@@ -1,3 +1,4 @@
+import { sum } from "../../platform/statistics.ts";
 // Which blocks a sample reads, and what a sum over them says of the whole table.
 
 /** Two neighbours show whether a key goes on from one block into the next, and cost a disk little more than one. */
@@ -29,14 +30,6 @@ export function drawBlocks(tablePages: number, samplePages: number): Draw {
     return [RUN_PAGES * run, RUN_PAGES * run + 1];
   });
   return { blocks: blocks.flat(), spanPages: 1, share: runs / tableRuns };
-}
-
-export function sum(values: readonly number[]): number {
-  return values.reduce((total, value) => total + value, 0);
-}
-
-export function sumOf<Item>(items: readonly Item[], part: (item: Item) => number): number {
-  return sum(items.map(part));
 }
 
 export const Z_95 = 1.96;

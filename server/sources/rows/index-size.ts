@@ -1,4 +1,5 @@
-import { marginOfTotal, sum, sumOf, Z_95 } from "./draw.ts";
+import { sum, sumOf } from "../../platform/statistics.ts";
+import { marginOfTotal, Z_95 } from "./draw.ts";
 import { evenedOut, keyGroup, type Repeats, sampledRepeats, unclassedRows } from "./duplicates.ts";
 import type { KeyCounts } from "./key-counts.ts";
 import type { Btree } from "./model.ts";

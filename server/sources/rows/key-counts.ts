@@ -1,6 +1,7 @@
 import { OWN_SCAN_MULTIPLE } from "../../catalog/own-scans.ts";
 import { type Sql, sql } from "../../platform/connections/sql.ts";
-import { type Draw, pagesOf, RUN_PAGES, sumOf, UNSEEN_EVENTS, Z_95 } from "./draw.ts";
+import { sumOf } from "../../platform/statistics.ts";
+import { type Draw, pagesOf, RUN_PAGES, UNSEEN_EVENTS, Z_95 } from "./draw.ts";
 import { keyGroup } from "./duplicates.ts";
 import type { Btree, Heap } from "./model.ts";
 import { type KeyGroup, mergedBytes } from "./packing.ts";

@@ -1,6 +1,6 @@
 import { groupBy } from "../../platform/model/grouping.ts";
+import { sumOf } from "../../platform/statistics.ts";
 import { alignUp, type PageRule } from "../estimate/pages.ts";
-import { sumOf } from "./draw.ts";
 
 // How full a build or a rewrite makes its pages. Each rule is replayed over tuples drawn from the sample.
 

@@ -1,5 +1,6 @@
+import { sum, sumOf } from "../../platform/statistics.ts";
 import { tryCompression } from "./compression.ts";
-import { type Draw, drawBlocks, pagesOf, RUN_PAGES, sum, sumOf } from "./draw.ts";
+import { type Draw, drawBlocks, pagesOf, RUN_PAGES } from "./draw.ts";
 import { type Rebuilt, rebuildIndex } from "./index-size.ts";
 import {
   canCountKeys,

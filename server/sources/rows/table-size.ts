@@ -1,5 +1,5 @@
-import { mean } from "../../platform/statistics.ts";
-import { marginOfTotal, sum, sumOf } from "./draw.ts";
+import { mean, sum, sumOf } from "../../platform/statistics.ts";
+import { marginOfTotal } from "./draw.ts";
 import type { Heap } from "./model.ts";
 import {
   alignUp,
