@@ -1,10 +1,10 @@
 import { readOne, type Session } from "../../platform/connections/session.ts";
-import { type Sql, sql } from "../../platform/connections/sql.ts";
+import { raw, type Sql, sql } from "../../platform/connections/sql.ts";
 import { accessMethodsSql } from "../model/access-methods.ts";
 
 // The cumulative statistics of indexes and their tables.
 
-const TRAINED_KEY = sql`CASE WHEN c.relam = ANY (ARRAY(SELECT oid FROM pg_am WHERE amname IN ${{ text: accessMethodsSql("isTrained") }}))
+const TRAINED_KEY = sql`CASE WHEN c.relam = ANY (ARRAY(SELECT oid FROM pg_am WHERE amname IN ${raw(accessMethodsSql("isTrained"))}))
   THEN (SELECT json_build_object('keyType', (SELECT typname FROM pg_type WHERE oid = atttypid), 'keyModifier', atttypmod)
     FROM pg_attribute WHERE attrelid = c.oid AND attnum = 1) END`;
 

@@ -1,5 +1,5 @@
 import { isStatementError, readOne, type Session } from "../../platform/connections/session.ts";
-import { identifier, type Sql, sql } from "../../platform/connections/sql.ts";
+import { identifier, raw, type Sql, sql } from "../../platform/connections/sql.ts";
 import type { OptionalReading, Unread } from "../model.ts";
 
 const INSUFFICIENT_PRIVILEGE = "42501";
@@ -44,7 +44,7 @@ export class OptionalReadings<Name extends string = OptionalReading> {
     const entries = Object.entries<[Name, Sql]>(columns);
     const select = (chosen: typeof entries): Promise<Row> => {
       const list = chosen.map(([field, [, value]]) => sql`${value} AS ${identifier(field)}`.text);
-      return readOne(session, sql`SELECT ${{ text: list.join(", ") }}`);
+      return readOne(session, sql`SELECT ${raw(list.join(", "))}`);
     };
     try {
       return await select(entries);

@@ -26,6 +26,15 @@ export function sql(parts: TemplateStringsArray, ...values: Value[]): Sql {
   };
 }
 
+/** Text that is SQL already: our own, or quoted by the server. */
+export function raw(text: string): Sql {
+  return { text };
+}
+
+export function joined(parts: Sql[], separator = ", "): Sql {
+  return raw(parts.map(({ text }) => text).join(separator));
+}
+
 export function identifier(...names: string[]): Sql {
   return { text: names.map((name) => pg.escapeIdentifier(name)).join(".") };
 }

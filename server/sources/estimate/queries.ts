@@ -1,7 +1,7 @@
 import { accessMethodsSql } from "../../catalog/model/access-methods.ts";
 import { isUnread, type Unread } from "../../clusters/model.ts";
 import type { Session } from "../../platform/connections/session.ts";
-import { identifier, type Sql, sql } from "../../platform/connections/sql.ts";
+import { identifier, raw, type Sql, sql } from "../../platform/connections/sql.ts";
 import type { ColumnSample, IndexStatistics, StatisticsAccess } from "../model.ts";
 import {
   columnSamplesQuery,
@@ -99,7 +99,7 @@ function hasToastedValues(hasCounters: boolean): Sql {
 const COMPUTES_VALUES = sql`coalesce(i.indexprs::text ~ '[{](FUNCEXPR|OPEXPR|COERCEVIAIO) '
   AND i.indexprs::text !~ '[{](COALESCEEXPR|CASEEXPR|NULLIFEXPR|MINMAXEXPR|FIELDSELECT) ', false)`;
 
-const ESTIMATED_METHODS = sql`ARRAY(SELECT oid FROM pg_am WHERE amname IN ${{ text: accessMethodsSql("isEstimated") }})`;
+const ESTIMATED_METHODS = sql`ARRAY(SELECT oid FROM pg_am WHERE amname IN ${raw(accessMethodsSql("isEstimated"))})`;
 
 const NO_SAMPLES = sql`(SELECT 0::oid, 0, 0, 0, 0, NULL::real[] WHERE false)`;
 

@@ -1,5 +1,5 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
-import { sql } from "../../platform/connections/sql.ts";
+import { raw, sql } from "../../platform/connections/sql.ts";
 import { sum, sumOf } from "../../platform/statistics.ts";
 import { drawBlocks, marginOfTotal, pagesOf, RUN_PAGES } from "../rows/draw.ts";
 import { sampledRepeats } from "../rows/duplicates.ts";
@@ -7,7 +7,7 @@ import type { Btree, Column, IndexField, SampleTable } from "../rows/model.ts";
 import { INDEX_TUPLE_HEADER_BYTES, LINE_POINTER_BYTES } from "../rows/packing.ts";
 import type { RowReader } from "../rows/reader.ts";
 import { type IndexTally, type Tallies, tallyBlocks } from "../rows/tally.ts";
-import { type IndexReading, mayNeedToast, raw } from "../rows/widths.ts";
+import { type IndexReading, mayNeedToast } from "../rows/widths.ts";
 import type { IndexedRows, KindFacts, Range } from "./model.ts";
 
 // Counts an index's rows in a row sample, by tallying B-trees that stand for it. No TOASTed value is fetched.

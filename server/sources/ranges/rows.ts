@@ -1,13 +1,12 @@
 import { FIRST_USER_OID } from "../../catalog/model/structure.ts";
 import { nameReader } from "../../platform/connections/names.ts";
 import { isStatementError, type Session } from "../../platform/connections/session.ts";
-import { identifier, type Sql, sql } from "../../platform/connections/sql.ts";
+import { identifier, raw, type Sql, sql } from "../../platform/connections/sql.ts";
 import { readSampleTables } from "../rows/describe.ts";
 import type { Draw } from "../rows/draw.ts";
 import type { SampleTable, ServerFacts } from "../rows/model.ts";
 import { DRAWN_AT, drawnBlocks, inBlocks, RowReader } from "../rows/reader.ts";
 import { PASSING_ERRORS } from "../rows/sample.ts";
-import { raw } from "../rows/widths.ts";
 import { type MeasuredRanges, type RangedIndex, type RangeFigures, uncheckedRanges } from "./model.ts";
 import { equalShare, type Ranks, readShare } from "./ranks.ts";
 

@@ -2,7 +2,7 @@ import type { SearchSetting } from "../../catalog/model/access-methods.ts";
 import type { Recall } from "../../catalog/model/recall.ts";
 import { nameReader } from "../../platform/connections/names.ts";
 import type { Session } from "../../platform/connections/session.ts";
-import { type Sql, sql } from "../../platform/connections/sql.ts";
+import { raw, type Sql, sql } from "../../platform/connections/sql.ts";
 import { guard, USER_CODE } from "../rows/guard.ts";
 import type { SampleTable, ServerFacts } from "../rows/model.ts";
 
@@ -54,7 +54,7 @@ export async function describeVectorIndex(
   const names = nameReader(session, server.encoding);
   const { select } = names;
   // Behind a pooler, another client may have left a value of its own in the session.
-  const rows = await session.read<Row>(sql`SET LOCAL ${{ text: name }} TO DEFAULT; ${guard(table)}
+  const rows = await session.read<Row>(sql`SET LOCAL ${raw(name)} TO DEFAULT; ${guard(table)}
     SELECT c.oid, ${select(sql`c.relname`)} AS name, pg_relation_size(c.oid) / ${server.blockBytes} AS pages,
       ${select(sql`pg_get_indexdef(c.oid, 1, false)`)} AS key, i.indkey[0] = 0 AS "isExpression",
       ${select(sql`pg_get_expr(i.indpred, t.oid)`)} AS predicate,

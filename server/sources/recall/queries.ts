@@ -1,8 +1,7 @@
 import { NEIGHBOUR_COUNT } from "../../catalog/model/recall.ts";
-import { type Sql, sql } from "../../platform/connections/sql.ts";
+import { raw, type Sql, sql } from "../../platform/connections/sql.ts";
 import type { Heap } from "../rows/model.ts";
 import { inBlocks } from "../rows/reader.ts";
-import { raw } from "../rows/widths.ts";
 import type { VectorIndex } from "./describe.ts";
 
 // A query vector is named by the place of its row, and fetched anew by each statement. So no vector is in a

@@ -2,12 +2,11 @@ import { ACCESS_METHODS, type SearchSetting } from "../../catalog/model/access-m
 import type { UsageCounters } from "../../catalog/model/usage.ts";
 import { type Cost, isUnread } from "../../clusters/model.ts";
 import { readOne, type Session } from "../../platform/connections/session.ts";
-import { numbers, type Sql, sql } from "../../platform/connections/sql.ts";
+import { joined, numbers, raw, type Sql, sql } from "../../platform/connections/sql.ts";
 import { type RunBudget, totalCost } from "../../runs/budget.ts";
 import { guard } from "../rows/guard.ts";
 import type { SampleTable, ServerFacts } from "../rows/model.ts";
 import { type Counts, ownCounts, type PlanNode, scansOf } from "../rows/reader.ts";
-import { joined, raw } from "../rows/widths.ts";
 import type { VectorIndex } from "./describe.ts";
 
 // Sends a measurement's statements once their plans are confirmed, and keeps account of what they read and scan.

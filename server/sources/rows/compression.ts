@@ -1,4 +1,4 @@
-import { type Sql, sql } from "../../platform/connections/sql.ts";
+import { raw, type Sql, sql } from "../../platform/connections/sql.ts";
 import { mean, sumOf } from "../../platform/statistics.ts";
 import { type Draw, pagesOf, Z_95 } from "./draw.ts";
 import type { Heap, IndexField } from "./model.ts";
@@ -9,7 +9,6 @@ import {
   INDEX_COMPRESSES_FROM_BYTES,
   type IndexReading,
   ofEntries,
-  raw,
   ScanValues,
 } from "./widths.ts";
 

@@ -1,5 +1,5 @@
 import { FIRST_USER_OID } from "../../catalog/model/structure.ts";
-import { type Sql, sql } from "../../platform/connections/sql.ts";
+import { raw, type Sql, sql } from "../../platform/connections/sql.ts";
 import type { Heap } from "./model.ts";
 
 // Keeps other roles' code from running with our rights. The table is `t`, and `d` is a row of pg_depend.
@@ -81,6 +81,6 @@ export function guard({ quotedName, fingerprint, hasUserCode }: Heap): Sql {
   // It is costly to plan. A table gets user code only with an index or a statistics object, which the rest shows.
   const userCode = hasUserCode ? sql`(SELECT code FROM ${USER_CODE} AS code)` : sql`NULL`;
   return sql`SET LOCAL row_security = off; SET LOCAL constraint_exclusion = off;
-    WITH locked AS (SELECT FROM ONLY ${{ text: quotedName }})
+    WITH locked AS (SELECT FROM ONLY ${raw(quotedName)})
     SELECT 1 / count(*) FROM pg_class t WHERE t.oid = to_regclass(${quotedName}) AND ${fingerprintOf(userCode)} = ${fingerprint};`;
 }

@@ -1,5 +1,5 @@
 import { OWN_SCAN_MULTIPLE } from "../../catalog/own-scans.ts";
-import { type Sql, sql } from "../../platform/connections/sql.ts";
+import { joined, raw, type Sql, sql } from "../../platform/connections/sql.ts";
 import { sumOf } from "../../platform/statistics.ts";
 import { type Draw, pagesOf, RUN_PAGES, UNSEEN_EVENTS, Z_95 } from "./draw.ts";
 import { keyGroup } from "./duplicates.ts";
@@ -7,7 +7,7 @@ import type { Btree, Heap } from "./model.ts";
 import { type KeyGroup, mergedBytes } from "./packing.ts";
 import { blockRows, DRAWN_AT, drawnBlocks, type RowReader } from "./reader.ts";
 import { RUN_BITS } from "./tally.ts";
-import { collation, entryBytes, type IndexReading, joined, ofEntries, raw, ScanValues } from "./widths.ts";
+import { collation, entryBytes, type IndexReading, ofEntries, ScanValues } from "./widths.ts";
 
 // Counts the rows of some sampled keys through the index. The keys stay in the server.
 

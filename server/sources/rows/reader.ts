@@ -1,12 +1,12 @@
 import type { UsageCounters } from "../../catalog/model/usage.ts";
 import { type Cost, isUnread } from "../../clusters/model.ts";
 import { nullIfRefused, readOne, type Session } from "../../platform/connections/session.ts";
-import { numbers, type Sql, sql } from "../../platform/connections/sql.ts";
+import { numbers, raw, type Sql, sql } from "../../platform/connections/sql.ts";
 import { recordsLastScan } from "../../platform/model/versions.ts";
 import type { Draw } from "./draw.ts";
 import { guard } from "./guard.ts";
 import type { Btree, Heap, SampleTable, ServerFacts } from "./model.ts";
-import { raw, type ScanValues } from "./widths.ts";
+import type { ScanValues } from "./widths.ts";
 
 // Sends a sample's statements, and keeps account of what they read.
 

@@ -1,9 +1,8 @@
 import type { Session } from "../../platform/connections/session.ts";
-import { sql } from "../../platform/connections/sql.ts";
+import { raw, sql } from "../../platform/connections/sql.ts";
 import type { EmptyEnd } from "../table-scan.ts";
 import type { Heap, SampleTable, ServerFacts } from "./model.ts";
 import { inBlocks, RowReader } from "./reader.ts";
-import { raw } from "./widths.ts";
 
 /** Reads a range of `heap`, which is the table or its TOAST table. */
 export async function readEmptyEnd(

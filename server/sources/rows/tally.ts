@@ -1,4 +1,4 @@
-import { type Sql, sql } from "../../platform/connections/sql.ts";
+import { joined, raw, type Sql, sql } from "../../platform/connections/sql.ts";
 import { type Draw, pagesOf, RUN_PAGES } from "./draw.ts";
 import type { Btree, Heap } from "./model.ts";
 import { LINE_POINTER_BYTES, postingLimitBytes, TID_BYTES } from "./packing.ts";
@@ -6,11 +6,9 @@ import { blockRows, DRAWN_AT, drawnBlocks, inBlocks, type RowReader } from "./re
 import {
   entryBytes,
   type IndexReading,
-  joined,
   keyHash,
   type Measure,
   prefixLengths,
-  raw,
   rowMeasures,
   ScanValues,
 } from "./widths.ts";

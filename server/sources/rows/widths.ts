@@ -1,17 +1,9 @@
-import { type Sql, sql } from "../../platform/connections/sql.ts";
+import { joined, raw, type Sql, sql } from "../../platform/connections/sql.ts";
 import type { Btree, Column, Field, Heap, IndexField } from "./model.ts";
 import { alignUp, INDEX_TUPLE_HEADER_BYTES, toastThresholdBytes } from "./packing.ts";
 
 // SQL for the size of the tuples that a row would get. It calls pg_column_size on single values only: on a whole
 // row, that would fetch every TOASTed value.
-
-export function raw(text: string): Sql {
-  return { text };
-}
-
-export function joined(parts: Sql[], separator = ", "): Sql {
-  return raw(parts.map(({ text }) => text).join(separator));
-}
 
 /** The select list of a scan. It computes each value once, however many sizes depend on it. */
 export class ScanValues {
