@@ -110,6 +110,12 @@ export function rebuildEffect(figures: Prediction | null): RebuildEffect | null 
   return { kind: rebuiltBytes < sizeBytes ? "shrinks" : "grows", ...amounts };
 }
 
+/** Zero where the change is within its margin, and null without a prediction. */
+export function clearBloatBytes(figures: Prediction): number | null {
+  const effect = rebuildEffect(figures);
+  return effect && (effect.kind === "shrinks" ? effect.changeBytes : 0);
+}
+
 /** The other sources allow for dead tuples from statistics, and say in their caveat when they cannot. */
 export function overlooksDeadTuples({
   source,

@@ -3,7 +3,7 @@ import { iso } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { Skip } from "../../runs/model.ts";
-import { rebuildEffect } from "../format.ts";
+import { clearBloatBytes } from "../format.ts";
 import type { CatalogTable } from "../model/listing.ts";
 import { type TableSpace, UNMEASURED_TABLE } from "../model/table-space.ts";
 
@@ -17,11 +17,6 @@ export interface TableAttempt {
   skip: Skip | null;
   /** The counters and settings as they stood before it was measured, to tell later whether it has changed. */
   changeMark?: string | null;
-}
-
-function clearBloatBytes(space: TableSpace): number | null {
-  const effect = rebuildEffect(space);
-  return effect && (effect.kind === "shrinks" ? effect.changeBytes : 0);
 }
 
 /** Stored with the names of the history's columns, and without nulls. */

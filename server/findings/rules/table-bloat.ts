@@ -46,7 +46,7 @@ const NOT_MEASURED = knownLimit("Not measured yet. A later snapshot will measure
 const SMALL_SAMPLE = knownLimit(
   "The sample was too small to tell whether the table is bloated. Raise the page budget, or run an exact scan.",
 );
-const MAY_BE_LOADING = knownLimit(
+export const MAY_BE_LOADING = knownLimit(
   "The table has grown by rows that a row sample cannot see, and an open transaction may be loading them. Measure it again once that has ended.",
 );
 

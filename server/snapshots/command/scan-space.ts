@@ -1,4 +1,4 @@
-import { rebuildEffect } from "../../catalog/format.ts";
+import { clearBloatBytes } from "../../catalog/format.ts";
 import { reclaimableBytes } from "../../catalog/model/figures.ts";
 import type { CatalogTable } from "../../catalog/model/listing.ts";
 import { type TableSpace, UNMEASURED_TABLE } from "../../catalog/model/table-space.ts";
@@ -41,11 +41,6 @@ export function toTableRows({ listing, chosenTables, spaceOf, skipOf }: Measured
   });
 }
 
-function clearBloatBytes(row: ScanTableRow): number {
-  const effect = rebuildEffect(row);
-  return effect?.kind === "shrinks" ? effect.changeBytes : 0;
-}
-
 export function spaceSummary(rows: ScanTableRow[], databaseBytes: number | null): string {
   const whole = `Database size: ${formatBytes(databaseBytes)}.`;
   if (rows.length === 0) return whole;
@@ -76,7 +71,7 @@ function bytesColumn(title: string, bytesOf: (row: ScanTableRow) => number | nul
 /** `rows` come with the most bloat first. */
 export function bloatedTables(rows: ScanTableRow[], showsAll: boolean): string {
   const bloated = rows.filter(
-    (row) => clearBloatBytes(row) >= Math.max(NOTABLE.bytes, NOTABLE.share * (row.sizeBytes ?? 0)),
+    (row) => (clearBloatBytes(row) ?? 0) >= Math.max(NOTABLE.bytes, NOTABLE.share * (row.sizeBytes ?? 0)),
   );
   const shown = showsAll ? rows : bloated.slice(0, MOST_ROWS);
   if (shown.length === 0) return "";

@@ -1,10 +1,10 @@
 // How many pages a build makes of given entries, by the rule that the extension replays.
 
-const LINE_POINTER_BYTES = 4;
-const TID_BYTES = 6;
+export const LINE_POINTER_BYTES = 4;
+export const TID_BYTES = 6;
 /** The page header, the B-tree's own trailer, and the line pointer that a build holds back. */
 const PAGE_OVERHEAD_BYTES = 24 + 16 + LINE_POINTER_BYTES;
-const INTERNAL_FILL_PERCENT = 70;
+export const INTERNAL_FILL_PERCENT = 70;
 
 /** Entries that are alike. */
 export interface EntryClass {

@@ -1,7 +1,7 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { type Figures, NO_FIGURES } from "../../catalog/model/figures.ts";
 import { isAnswer, isClearBloat } from "../estimate/estimate.ts";
-import { alignUp } from "../rows/packing.ts";
+import { alignUp } from "../estimate/pages.ts";
 import { bytesByBestState, nextBestState } from "./best-state.ts";
 import { hashPages } from "./hash.ts";
 import type { BestState, IndexedRows, KindFacts, Prediction, Range } from "./model.ts";

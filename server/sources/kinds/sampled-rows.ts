@@ -1,10 +1,11 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { raw, sql } from "../../platform/connections/sql.ts";
 import { sum, sumOf } from "../../platform/statistics.ts";
+import { LINE_POINTER_BYTES } from "../estimate/pages.ts";
 import { drawBlocks, marginOfTotal, pagesOf, RUN_PAGES } from "../rows/draw.ts";
 import { sampledRepeats } from "../rows/duplicates.ts";
 import type { Btree, Column, IndexField, SampleTable } from "../rows/model.ts";
-import { INDEX_TUPLE_HEADER_BYTES, LINE_POINTER_BYTES } from "../rows/packing.ts";
+import { INDEX_TUPLE_HEADER_BYTES } from "../rows/packing.ts";
 import type { RowReader } from "../rows/reader.ts";
 import { type IndexTally, type Tallies, tallyBlocks } from "../rows/tally.ts";
 import { type IndexReading, mayNeedToast } from "../rows/widths.ts";

@@ -1,6 +1,7 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { sumOf } from "../../platform/statistics.ts";
-import { alignUp, INDEX_TUPLE_HEADER_BYTES, LINE_POINTER_BYTES, TID_BYTES } from "../rows/packing.ts";
+import { alignUp, LINE_POINTER_BYTES, TID_BYTES } from "../estimate/pages.ts";
+import { INDEX_TUPLE_HEADER_BYTES } from "../rows/packing.ts";
 import type { IndexedRows, Keys, KindFacts, Range } from "./model.ts";
 
 // The pages of a new HNSW or IVFFlat index of pgvector, whose builds fill each page.

@@ -1,16 +1,15 @@
 import { sum, sumOf } from "../../platform/statistics.ts";
+import { alignUp, LINE_POINTER_BYTES } from "../estimate/pages.ts";
 import { marginOfTotal, Z_95 } from "./draw.ts";
 import { evenedOut, keyGroup, type Repeats, sampledRepeats, unclassedRows } from "./duplicates.ts";
 import type { KeyCounts } from "./key-counts.ts";
 import type { Btree } from "./model.ts";
 import {
-  alignUp,
   type Build,
   type Built,
   buildBtree,
   INDEX_TUPLE_HEADER_BYTES,
   type KeyGroup,
-  LINE_POINTER_BYTES,
   listedRowBytes,
   mergedBytes,
   type Prefix,

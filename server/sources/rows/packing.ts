@@ -1,17 +1,18 @@
 import { groupBy } from "../../platform/model/grouping.ts";
 import { sumOf } from "../../platform/statistics.ts";
-import { alignUp, type PageRule } from "../estimate/pages.ts";
+import {
+  alignUp,
+  INTERNAL_FILL_PERCENT,
+  LINE_POINTER_BYTES,
+  type PageRule,
+  TID_BYTES,
+} from "../estimate/pages.ts";
 
 // How full a build or a rewrite makes its pages. Each rule is replayed over tuples drawn from the sample.
 
-export { alignUp };
-
-export const LINE_POINTER_BYTES = 4;
 export const INDEX_TUPLE_HEADER_BYTES = 8;
-export const TID_BYTES = 6;
 const PAGE_HEADER_BYTES = 24;
 const BTREE_TRAILER_BYTES = 16;
-const INTERNAL_FILL_PERCENT = 70;
 /** A replay ends at whichever it reaches first. */
 const REPLAYED = { pages: 400, tuples: 10_000 };
 

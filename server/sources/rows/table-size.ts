@@ -1,13 +1,12 @@
 import { mean, sum, sumOf } from "../../platform/statistics.ts";
+import { alignUp, LINE_POINTER_BYTES } from "../estimate/pages.ts";
 import { marginOfTotal } from "./draw.ts";
 import type { Heap } from "./model.ts";
 import {
-  alignUp,
   type HeapRun,
   heapCapacityBytes,
   heapPageBytes,
   heapRoomBytes,
-  LINE_POINTER_BYTES,
   toastThresholdBytes,
 } from "./packing.ts";
 import type { Tallies } from "./tally.ts";

@@ -1,7 +1,8 @@
 import { joined, raw, type Sql, sql } from "../../platform/connections/sql.ts";
+import { LINE_POINTER_BYTES, TID_BYTES } from "../estimate/pages.ts";
 import { type Draw, pagesOf, RUN_PAGES } from "./draw.ts";
 import type { Btree, Heap } from "./model.ts";
-import { LINE_POINTER_BYTES, postingLimitBytes, TID_BYTES } from "./packing.ts";
+import { postingLimitBytes } from "./packing.ts";
 import { blockRows, DRAWN_AT, drawnBlocks, inBlocks, type RowReader } from "./reader.ts";
 import {
   entryBytes,

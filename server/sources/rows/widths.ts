@@ -1,6 +1,7 @@
 import { joined, raw, type Sql, sql } from "../../platform/connections/sql.ts";
+import { alignUp } from "../estimate/pages.ts";
 import type { Btree, Column, Field, Heap, IndexField } from "./model.ts";
-import { alignUp, INDEX_TUPLE_HEADER_BYTES, toastThresholdBytes } from "./packing.ts";
+import { INDEX_TUPLE_HEADER_BYTES, toastThresholdBytes } from "./packing.ts";
 
 // SQL for the size of the tuples that a row would get. It calls pg_column_size on single values only: on a whole
 // row, that would fetch every TOASTed value.

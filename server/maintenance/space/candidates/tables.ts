@@ -3,7 +3,7 @@ import { literal } from "../../../findings/actions/sql-text.ts";
 import { rewriteTables, vacuumTables } from "../../../findings/actions/tables.ts";
 import type { Action } from "../../../findings/model.ts";
 import { present } from "../../../findings/rules/subject.ts";
-import { isUnseenGrowth } from "../../../findings/rules/table-bloat.ts";
+import { isUnseenGrowth, MAY_BE_LOADING } from "../../../findings/rules/table-bloat.ts";
 import { isWorkingSpace, partsOf } from "../../../findings/rules/table-causes.ts";
 import { formatBytes, formatCounted } from "../../../platform/format/quantities.ts";
 import { hasUnwritableName, UNWRITABLE_NAME } from "../../../platform/format/sql-text.ts";
@@ -24,8 +24,6 @@ import {
   withKept,
 } from "./scope.ts";
 
-const MAY_BE_LOADING =
-  "The space may hold rows that an open transaction is loading, which a row sample cannot see.";
 const NO_TRUNCATION = "Somebody has turned vacuum_truncate off for it.";
 
 interface Measured {
@@ -138,7 +136,7 @@ export function shrinkingsOf(scope: Scope, table: PlanTable, drops: Map<string, 
     findings.some(({ state }) => state === "set-aside") && SET_ASIDE,
     isCatalog && CATALOG,
     hasUnwritableName(table.quotedName) && UNWRITABLE_NAME,
-    mayHaveWriter && isUnseenGrowth({ table, space, parts }, context) && MAY_BE_LOADING,
+    mayHaveWriter && isUnseenGrowth({ table, space, parts }, context) && MAY_BE_LOADING.reason,
   );
   const measured = { table, space, bloat, findings, obstacle, isReused: isWorkingSpace(parts, 1) };
   const truncation = truncationOf(scope, measured);
