@@ -57,27 +57,13 @@ export const LAST_FIGURES = figuresWith("csv", "last");
 /** Where a chart lifts its pen depends on the range that it shows, so that is left out. */
 type StoredPoint = Omit<HistoryPoint, "startsSegment">;
 
-const SUMMARISED = withSummary(
+export const HISTORY = withSummary(
   sheet<StoredPoint>("index-{id}-history", `${MAIN_FIGURES} ${RAW_FIGURES}`, (point) => ({
     reclaimableBytes: reclaimableBytes(point),
   })),
   HISTORY_FIGURES,
+  LAST_FIGURES,
 );
-
-function isOfLastFigure(column: string): boolean {
-  return LAST_FIGURES.some((figure) => column.startsWith(figure));
-}
-
-export const HISTORY: typeof SUMMARISED = {
-  ...SUMMARISED,
-  columns: [
-    ...SUMMARISED.columns.filter((column) => !isOfLastFigure(column)),
-    ...LAST_FIGURES.flatMap((figure) => [
-      figure,
-      ...SUMMARISED.columns.filter((column) => column.startsWith(figure)),
-    ]),
-  ],
-};
 
 export const INDEX_EVENTS = sheet<IndexEvent>("index-{id}-events", "at kind detail");
 

@@ -31,19 +31,30 @@ export function fieldsOf<Part extends object>(
 
 const EXTREMES = ["min", "minAt", "max", "maxAt"] as const;
 
-/** Adds what a row stands for: how many snapshots, whether it is a day's roll-up, and each figure's extremes. */
+/**
+ * Adds what a row stands for: how many snapshots, whether it is a day's roll-up, and each figure's extremes.
+ * The `last` figures follow all of that, each with its own extremes, so that adding one moves no column.
+ */
 export function withSummary<Figure extends string, Item extends Summarised<Figure>>(
   plain: Sheet<Item>,
   figures: readonly Figure[],
+  last: readonly string[] = [],
 ): Sheet<Item> {
   const summaryOf = ({ summary }: Summarised<Figure>): object =>
     Object.assign(
       { snapshotCount: summary?.count ?? 1, isDaily: summary?.isDaily ?? false },
       ...figures.map((figure) => fieldsOf(summary?.extremes[figure] ?? null, EXTREMES, figure)),
     );
+  const summary = Object.keys(summaryOf({ summary: null }));
+  const lastColumns = last.flatMap((figure) => [
+    figure,
+    ...Object.keys(fieldsOf<Record<string, unknown>>(null, EXTREMES, figure)).filter((column) =>
+      summary.includes(column),
+    ),
+  ]);
   return {
     name: plain.name,
-    columns: [...plain.columns, ...Object.keys(summaryOf({ summary: null }))],
+    columns: [...plain.columns, ...summary.filter((column) => !lastColumns.includes(column)), ...lastColumns],
     row: (item) => ({ ...plain.row(item), ...summaryOf(item) }),
   };
 }
