@@ -5,7 +5,7 @@ OBJS = \
 	$(addprefix src/btree/,range_probe.o replay.o report.o stretch.o survey.o survivors.o) \
 	$(addprefix src/heap/,report.o rewrite.o survey.o values.o) \
 	$(addprefix src/kinds/,brin.o gin.o gist.o hash.o hnsw.o ivfflat.o pgvector.o spgist.o) \
-	$(addprefix src/kinds/,brin_overlap.o brin_summary.o brin_values.o) \
+	$(addprefix src/kinds/,brin_overlap.o brin_summary.o brin_values.o gin_build.o gin_lists.o) \
 	$(addprefix src/kinds/,entries.o pages.o predict.o splits.o)
 EXTENSION = leafwatch
 DATA = sql/leafwatch--1.0.sql sql/leafwatch--1.0--1.1.sql
