@@ -11,9 +11,8 @@ import {
   formatFindingCounts,
   formatQuiet,
   formatReclaimable,
-  PRODUCT_GAPS,
   SEVERITY_LABELS,
-  summariseLimits,
+  summariseCorruption,
   totalFindings,
 } from "@/server/findings/format.ts";
 import { type Finding, type FindingTotals, TRIVIAL_BYTES, type Verdict } from "@/server/findings/model.ts";
@@ -73,7 +72,8 @@ function NoFindings(props: FindingsScreenProps): ReactNode {
       </>
     );
   if (state !== "open" && state !== "all") return `No finding is ${state}.`;
-  return `${formatQuiet(verdictOf(props))} ${summariseLimits(PRODUCT_GAPS)}`;
+  const verdict = verdictOf(props);
+  return `${formatQuiet(verdict)} ${summariseCorruption(verdict.notChecked)}`;
 }
 
 function OpenTotals({ view, totals }: FindingsScreenProps): ReactNode {
@@ -82,8 +82,12 @@ function OpenTotals({ view, totals }: FindingsScreenProps): ReactNode {
   const isFiltered = view.server || view.database || view.kind || view.severity;
   const open = `${formatCounted(count, isFiltered ? "matching open finding" : "open finding")}: ${formatFindingCounts(totals.counts)}.`;
   const reclaimable = formatReclaimable(totals);
-  const details = [...(reclaimable ? [open] : []), ...explainReclaimable(totals)];
-  return <Headline headline={withUnbrokenSizes(reclaimable ?? open)}>{details.join(" ")}</Headline>;
+  const corrupt =
+    totals.corruptCount > 0 && `${formatCounted(totals.corruptCount, "index is", "indexes are")} corrupt.`;
+  const [headline = open, ...details] = [corrupt, reclaimable, open, ...explainReclaimable(totals)].filter(
+    (sentence) => typeof sentence === "string",
+  );
+  return <Headline headline={withUnbrokenSizes(headline)}>{details.join(" ")}</Headline>;
 }
 
 function TrivialFindings({ view, totals: { trivialCount } }: FindingsScreenProps): ReactNode {

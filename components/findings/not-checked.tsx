@@ -50,9 +50,11 @@ export function BlindSpots({ gaps, linksServers }: GapsProps): ReactNode {
 
 /** What is not checked as a rule. It is no warning, so it takes one quiet line. */
 export function KnownLimits({ gaps }: Pick<GapsProps, "gaps">): ReactNode {
+  const limits = gaps.filter(({ isBlindSpot }) => !isBlindSpot);
+  if (limits.length === 0) return <p className="text-muted text-sm">{summariseLimits(gaps)}</p>;
   return (
     <Fold label={summariseLimits(gaps)}>
-      <GapList gaps={gaps.filter(({ isBlindSpot }) => !isBlindSpot)} />
+      <GapList gaps={limits} />
     </Fold>
   );
 }

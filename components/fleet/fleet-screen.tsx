@@ -23,12 +23,7 @@ import { Verdict } from "@/components/ui/verdict.tsx";
 import type { Silence } from "@/server/alerts/model/alert.ts";
 import type { Channel } from "@/server/alerts/model/channel.ts";
 import type { DemoStatus } from "@/server/demo/model.ts";
-import {
-  formatFindingCounts,
-  PRODUCT_GAPS,
-  summariseLimits,
-  totalFindings,
-} from "@/server/findings/format.ts";
+import { formatFindingCounts, summariseCorruption, totalFindings } from "@/server/findings/format.ts";
 import type { Finding } from "@/server/findings/model.ts";
 import type { FleetTotals, Server } from "@/server/fleet/model/server.ts";
 import { type ClusterRows, fleetVerdict } from "@/server/fleet/model/server-state.ts";
@@ -176,7 +171,7 @@ function FleetVerdict({ totals, servers, findings, heldBack, ranked }: FleetScre
         <Verdict headline={quiet}>
           {totals.reclaimableBytes !== null && <MostBloat ranked={ranked} withServer />}
           {heldBack && <HeldBackLinks counts={heldBack} />}{" "}
-          {totals.indexCount !== null && summariseLimits(PRODUCT_GAPS)}
+          {totals.indexCount !== null && summariseCorruption(notChecked)}
         </Verdict>
       )}
       {(totals.indexCount !== null || servers.some(({ report }) => report)) && (

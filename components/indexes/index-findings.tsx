@@ -23,6 +23,7 @@ import { indexVerdict } from "./index-verdict.ts";
 function IndexChecks({ index }: { index: WatchedIndex }): ReactNode {
   const { passed } = index.checks;
   const gaps = indexGaps(index);
+  const limits = gaps.filter(({ isBlindSpot }) => !isBlindSpot);
   return (
     <>
       <BlindSpots gaps={gaps} />
@@ -32,8 +33,12 @@ function IndexChecks({ index }: { index: WatchedIndex }): ReactNode {
             <span className="text-muted">Passed:</span> {listChecks(passed)}.
           </p>
         )}
-        <p className="text-muted text-sm">Not checked:</p>
-        <GapList gaps={gaps.filter(({ isBlindSpot }) => !isBlindSpot)} />
+        {limits.length > 0 && (
+          <>
+            <p className="text-muted text-sm">Not checked:</p>
+            <GapList gaps={limits} />
+          </>
+        )}
       </Fold>
     </>
   );
@@ -67,8 +72,8 @@ export function IndexFindings({
   children,
 }: IndexFindingsProps): ReactNode {
   // Of equals, a partitioned index's own finding comes first: its statements cover the partitions too.
-  const rank = ({ severity, indexId }: Finding): number =>
-    2 * SEVERITIES.indexOf(severity) + Number(indexId !== index.id);
+  const rank = ({ kind, severity, indexId }: Finding): number =>
+    kind === "corrupt" ? -1 : 2 * SEVERITIES.indexOf(severity) + Number(indexId !== index.id);
   const [worst, ...others] = findings
     .filter(({ state }) => state === "open")
     .sort((a, b) => rank(a) - rank(b));

@@ -4,6 +4,8 @@ import { bloat, isTooSmallForBloat } from "./rules/bloat.ts";
 import { spreadBloat } from "./rules/bloat-partitions.ts";
 import { brinOverlap } from "./rules/brin-overlap.ts";
 import { withCatalogLimits } from "./rules/catalogs.ts";
+import { corrupt } from "./rules/corruption/corrupt.ts";
+import { yieldToCorruption } from "./rules/corruption/precedence.ts";
 import { deadEdge, deadEntries } from "./rules/dead-entries.ts";
 import { fragmented } from "./rules/fragmented.ts";
 import { ginPending } from "./rules/gin-pending.ts";
@@ -12,6 +14,7 @@ import { checkNeeds } from "./rules/needs.ts";
 import {
   blindSpot,
   type CheckResults,
+  isCorrupt,
   isRaised,
   knownLimit,
   NOT_MEASURED,
@@ -95,6 +98,7 @@ export function diagnose<Judged extends Subject>(
       ...withCatalogLimits(subject, pageChecks(subject, context)),
       ...(hasRanges(subject) && { "brin-overlap": brinOverlap(subject, subjects) }),
       ...need,
+      ...(subject.isValid && !subject.isPartitioned && { corrupt: corrupt(subject, context) }),
     });
     const needless = [need.duplicate, need.redundant, need.unused].find(isRaised);
     if (needless && needless.actions.length > 0 && isRaised(results.bloat))
@@ -109,13 +113,15 @@ export function diagnose<Judged extends Subject>(
       isPartitioned && accessMethodOf({ accessMethod }).isPredicted ? [[oid, []]] : [],
     ),
   );
-  for (const [subject, results] of all) partitionsOf.get(subject.parentOid)?.push([subject, results]);
+  for (const [subject, results] of all)
+    if (!isCorrupt(subject)) partitionsOf.get(subject.parentOid)?.push([subject, results]);
   for (const [subject, results] of all) {
     const partitions = partitionsOf.get(subject.oid);
     if (partitions) results.bloat = spreadBloat(subject, partitions, context);
   }
   for (const [subject, result] of checkRecall(subjects, context))
     Object.assign(all.get(subject) ?? {}, { "low-recall": result });
+  yieldToCorruption(all);
   for (const [subject, results] of all) withholdUnsafeAdvice(subject, results, context);
   return all;
 }

@@ -158,16 +158,14 @@ export const CHECK_NAMES: Record<FindingKind, string> = {
   "checksum-failures": "checksums",
 };
 
-function productGap(subject: string, reason: string): Gap {
-  return { scope: "product", subject, examples: [], serverId: null, reason, isBlindSpot: false };
-}
+export const NEVER_CHECKED =
+  "No check for corruption has been made. Start one on the server's Integrity tab, or run leafwatch verify.";
 
-export const CORRUPTION = productGap(
-  "Corruption",
-  "Leafwatch does not check for corruption. Use PostgreSQL's amcheck.",
-);
-
-export const PRODUCT_GAPS: readonly Gap[] = [CORRUPTION];
+/** Where no index at all has been checked for it. */
+export const CORRUPTION: Gap = {
+  ...{ scope: "product", subject: "Corruption", examples: [], serverId: null },
+  ...{ reason: NEVER_CHECKED, isBlindSpot: false, isCorruption: true },
+};
 
 /** "bloat and dead entries". */
 export function listChecks(kinds: FindingKind[]): string {
@@ -192,11 +190,27 @@ export function formatGap(gap: Gap): string {
   return `${gap.subject}${formatGapExamples(gap)}: ${gap.reason}`;
 }
 
+/** What of corruption was not checked. Null if all was. */
+function nameCorruptionGap(notChecked: readonly Gap[]): string | null {
+  const gaps = notChecked.filter(({ isCorruption }) => isCorruption);
+  if (gaps.length === 0) return null;
+  return gaps.some(({ scope }) => scope === "product") ? "corruption" : "corruption in some indexes";
+}
+
+/** Whether corruption was checked, in a sentence. */
+export function summariseCorruption(notChecked: readonly Gap[]): string {
+  const gap = nameCorruptionGap(notChecked);
+  return gap ? `Not checked: ${gap}.` : "Every index has been checked for corruption.";
+}
+
 /** The known limits in a line: "Not checked: corruption and 2 more." */
 export function summariseLimits(notChecked: readonly Gap[]): string {
-  const limits = notChecked.filter(({ isBlindSpot }) => !isBlindSpot);
-  const named = limits.flatMap(({ scope, subject }) => (scope === "product" ? subject.toLowerCase() : []));
-  return `Not checked: ${formatNames(named, named.length, limits.length)}.`;
+  const count = notChecked.filter(({ isBlindSpot, isCorruption }) => !isBlindSpot && !isCorruption).length;
+  if (count === 0) return summariseCorruption(notChecked);
+  const gap = nameCorruptionGap(notChecked);
+  return gap
+    ? `Not checked: ${formatNames([gap], 1, count + 1)}.`
+    : `${summariseCorruption(notChecked)} Not checked: ${formatCounted(count, "other thing")}.`;
 }
 
 export function formatWaiting({ waitingCount }: Verdict): string | null {

@@ -1,7 +1,7 @@
 import { defineEvent } from "../platform/feature.ts";
 import { HOUR_MS } from "../platform/model/time.ts";
 import type { Queries } from "../platform/store/store.ts";
-import { type Diagnosis, PAGE_KINDS, SEVERITIES } from "./model.ts";
+import { type Diagnosis, FILE_KINDS, PAGE_KINDS, SEVERITIES } from "./model.ts";
 import { type CheckResults, isRaised, type Raised, type Unchecked } from "./rules/subject.ts";
 import {
   type Ending,
@@ -45,11 +45,11 @@ function openingEvent(stored: StoredFinding | undefined, { severity }: Diagnosis
 
 function toRaising(
   { indexId, tableId, persistHours, currentAt }: SubjectResults,
-  { mustPersist, ...diagnosis }: Raised,
+  { mustPersist, observedAt: ownAt, ...diagnosis }: Raised,
   stored: StoredFinding | undefined,
   listedAt: string,
 ): Raising {
-  const observedAt = PAGE_KINDS.includes(diagnosis.kind) ? (currentAt ?? listedAt) : listedAt;
+  const observedAt = ownAt ?? (PAGE_KINDS.includes(diagnosis.kind) ? (currentAt ?? listedAt) : listedAt);
   // The wait goes by the evidence: judging the same figures again later does not show that a fault has lasted.
   const waitedMs = stored?.waitingSinceMs ? Math.max(0, Date.parse(observedAt) - stored.waitingSinceMs) : 0;
   const isOpen = stored?.isOpen || !mustPersist || waitedMs >= persistHours * HOUR_MS;
@@ -59,8 +59,14 @@ function toRaising(
 
 /** Unknown is not healthy, so a finding stays, unless it has lost its grounds or is about a file that is gone. */
 function staysUnchecked(stored: StoredFinding, result: Unchecked, { rebuiltAtMs }: SubjectResults): boolean {
-  const isOfOldFile = PAGE_KINDS.includes(stored.kind) && (rebuiltAtMs ?? 0) > stored.observedAtMs;
+  const isOfOldFile = FILE_KINDS.includes(stored.kind) && (rebuiltAtMs ?? 0) > stored.observedAtMs;
   return !result.withdrawsFinding && !isOfOldFile;
+}
+
+function whyEnded({ kind }: StoredFinding, { reason }: Unchecked): string {
+  return kind === "corrupt"
+    ? "The index was rebuilt. Check it again to be sure that it is sound."
+    : `This can no longer be checked. ${reason}`;
 }
 
 /** Stores the results of a whole database, whose row the caller has locked. A finding without a result ends. */
@@ -81,7 +87,7 @@ export async function recordResults(
       rest.delete(key);
       if (isRaised(result)) raisings.push(toRaising(subject, result, stored, listedAt));
       else if (stored && !staysUnchecked(stored, result, subject))
-        endings.push({ ...stored, reason: `This can no longer be checked. ${result.reason}` });
+        endings.push({ ...stored, reason: whyEnded(stored, result) });
     }
   }
   for (const stored of rest.values()) {

@@ -34,6 +34,9 @@ export const PAGE_KINDS: readonly FindingKind[] = [
   "table-bloat",
 ];
 
+/** Those that a rebuild ends, and that a partitioned index has only through its partitions. */
+export const FILE_KINDS: readonly FindingKind[] = [...PAGE_KINDS, "corrupt"];
+
 /** Worst first. */
 export const SEVERITIES = ["critical", "warning", "info"] as const;
 export type Severity = (typeof SEVERITIES)[number];
@@ -196,7 +199,7 @@ export const findingFilters = z.object({
 });
 export type FindingFilters = z.output<typeof findingFilters>;
 
-/** Worst first, and then by `bytesAtStake`. Closed ones come newest first. */
+/** Worst first: by severity, then corruption, then by `bytesAtStake`. Closed ones come newest first. */
 export const findingQuery = pageQuery.extend(findingFilters.shape);
 export type FindingQuery = z.output<typeof findingQuery>;
 
@@ -204,6 +207,7 @@ export type FindingQuery = z.output<typeof findingQuery>;
 export interface FindingTotals {
   counts: FindingCounts;
   trivialCount: number;
+  corruptCount: number;
   /** `rebuildBytes`, `rewriteBytes` and `dropBytes` together. Null if the only space to free is of unknown size. */
   reclaimableBytes: number | null;
   /** Bloated indexes, apart from those that a matching finding drops. */
@@ -287,6 +291,8 @@ export interface CheckedDatabase {
   unread: Unread[];
   /** Null until its indexes have been judged. */
   unchecked: UncheckedIndexes[] | null;
+  /** Its indexes that a check for corruption has passed or failed. */
+  verifiedCount?: number;
 }
 
 /** A check that could not be made. */
@@ -302,7 +308,7 @@ export const MOST_EXAMPLES = 3;
 
 /** Something that was not checked. */
 export interface Gap extends NotChecked {
-  /** `reading` is a view or function that the server refused. `product` is what Leafwatch checks nowhere. */
+  /** `reading` is a view or function that the server refused. `product` is what has been checked nowhere. */
   scope: "server" | "database" | "reading" | "indexes" | "tables" | "product";
   /** What it is, as the start of a sentence: "Bloat of 3 indexes". */
   subject: string;
@@ -310,6 +316,8 @@ export interface Gap extends NotChecked {
   examples: string[];
   /** The node that it is about, if it is about one. */
   serverId: number | null;
+  /** Present if the check is that for corruption. */
+  isCorruption?: true;
 }
 
 /** In the order of their exit codes, as monitoring plug-ins have them. */
@@ -333,6 +341,8 @@ export interface UnmadeChecks extends NotChecked {
 export interface IndexChecks {
   passed: FindingKind[];
   notChecked: UnmadeChecks[];
+  /** Present if it, or one of its partitions, has failed the check for corruption. */
+  isCorrupt?: true;
 }
 
 /** The indexes, or for `table-bloat` the tables, of a database that miss the same checks for the same reason. */

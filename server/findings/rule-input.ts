@@ -1,7 +1,13 @@
 import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
 import type { CatalogTable, JudgedTraits } from "../catalog/model/listing.ts";
 import type { ThresholdOverrides, Thresholds } from "../thresholds/model.ts";
-import type { RuleContext, Subject, TableContext, TableSubject } from "./rules/subject.ts";
+import {
+  isCorrupt,
+  type RuleContext,
+  type Subject,
+  type TableContext,
+  type TableSubject,
+} from "./rules/subject.ts";
 
 // Puts the rules' input together, from what `scan` has just measured or from what the worker has stored.
 
@@ -12,12 +18,12 @@ type IndexHistory = Pick<Subject, "idleMs" | "unscannedMs" | "isUnchanged" | "op
 
 export interface IndexFacts
   extends JudgedTraits,
-    Pick<Subject, "definition" | "skip" | "activity" | "usage">,
+    Pick<Subject, "definition" | "skip" | "activity" | "usage" | "integrity">,
     Partial<IndexHistory> {
   figures: Partial<Figures> | null;
 }
 
-export interface ClusterNodes extends Pick<RuleContext, "nodeCount" | "unregisteredStandbys"> {
+export interface ClusterNodes extends Pick<RuleContext, "nodeCount" | "unregisteredStandbys" | "writerId"> {
   hasPrimary: boolean;
 }
 
@@ -45,8 +51,11 @@ export function ruleInput<Facts extends IndexFacts>(
       outlook: null,
     }),
   );
-  const { nodeCount = 1, unregisteredStandbys = 0 } = nodes ?? {};
-  return [subjects, { conditions, blockBytes, hasHistory: nodes !== null, nodeCount, unregisteredStandbys }];
+  const { nodeCount = 1, unregisteredStandbys = 0, writerId = null } = nodes ?? {};
+  return [
+    subjects,
+    { conditions, blockBytes, hasHistory: nodes !== null, nodeCount, unregisteredStandbys, writerId },
+  ];
 }
 
 export type TableFacts = CatalogTable &
@@ -77,12 +86,17 @@ export function tableRuleInput<Facts extends TableFacts>(
     if (structure.tableKind === "chunk" && parentOid)
       hypertables.set(structure.tableOid, tableOfIndex.get(parentOid));
   }
+  const corruptIndexes = new Map<number | null, string>();
+  for (const { structure, parentOid } of indexes.filter(isCorrupt))
+    for (const oid of [structure.tableOid, tableOfIndex.get(parentOid)])
+      if (oid) corruptIndexes.set(oid, structure.quotedName);
   const subjects = tables.map((table) =>
     Object.assign(table, {
       thresholds,
       open: table.open ?? {},
       counters: context.conditions && table.counters,
       rootOid: table.parentOid ?? hypertables.get(table.oid) ?? null,
+      corruptIndex: corruptIndexes.get(table.oid) ?? corruptIndexes.get(table.toastOid),
       rebuiltIndexBytes: (indexBytes.get(table.oid) ?? 0) + (indexBytes.get(table.toastOid) ?? 0),
     }),
   );

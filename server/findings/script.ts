@@ -71,10 +71,11 @@ function findingLines(finding: ScriptFinding, dropped: Set<number | null>, writt
 }
 
 /**
- * Drops come first, to free the space that rebuilds need. An unused index goes after its duplicates, whose drops
+ * Corruption comes first. Then come drops, to free the space that rebuilds need. An unused index goes after its duplicates, whose drops
  * check that it is there. A rebuild reclaims most after VACUUM.
  */
 function turnOf({ kind, isDrop, actions }: ScriptFinding): number {
+  if (kind === "corrupt") return -1;
   if (isDrop) return kind === "unused" ? 1 : 0;
   return actions.some(({ effect }) => effect === "vacuum") ? 2 : 3;
 }

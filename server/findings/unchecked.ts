@@ -1,13 +1,19 @@
 import {
+  FILE_KINDS,
   type FindingKind,
   INDEX_FINDING_KINDS,
   type IndexChecks,
   MOST_EXAMPLES,
-  PAGE_KINDS,
   type UncheckedIndexes,
   type UnmadeChecks,
 } from "./model.ts";
-import { type CheckResults, isUnchecked, type Subject, type TableSubject } from "./rules/subject.ts";
+import {
+  type CheckResults,
+  isRaised,
+  isUnchecked,
+  type Subject,
+  type TableSubject,
+} from "./rules/subject.ts";
 
 // Turns the results of a database's checks into what its verdict and its indexes' pages show.
 
@@ -19,7 +25,7 @@ function toChecks(all: CheckResults[]): IndexChecks {
   const passed: FindingKind[] = [];
   const byReason = new Map<string, UnmadeChecks>();
   for (const kind of INDEX_FINDING_KINDS) {
-    const results = (PAGE_KINDS.includes(kind) ? all : all.slice(0, 1)).flatMap((one) => one[kind] ?? []);
+    const results = (FILE_KINDS.includes(kind) ? all : all.slice(0, 1)).flatMap((one) => one[kind] ?? []);
     if (results.length > 0 && results.every((result) => result === "clear")) passed.push(kind);
     const unchecked = results.filter(isUnchecked);
     const worst = unchecked.find(({ isBlindSpot }) => isBlindSpot) ?? unchecked[0];
@@ -30,7 +36,8 @@ function toChecks(all: CheckResults[]): IndexChecks {
     group.isBlindSpot ||= isBlindSpot;
     byReason.set(reason, group);
   }
-  return { passed, notChecked: [...byReason.values()] };
+  const isCorrupt = all.some(({ corrupt }) => isRaised(corrupt));
+  return { passed, notChecked: [...byReason.values()], ...(isCorrupt && { isCorrupt }) };
 }
 
 /** A partitioned index passes a check of pages only if all of its partitions do. */
@@ -73,14 +80,19 @@ export function countUnchecked(checks: Iterable<[Subject, IndexChecks]>): Unchec
   return mergeUnchecked(
     largestFirst.flatMap(([{ schema, name, isPartitioned }, { notChecked }]) =>
       notChecked.flatMap((group) => {
-        const kinds = group.kinds.filter((kind) => !(isPartitioned && PAGE_KINDS.includes(kind)));
+        const kinds = group.kinds.filter((kind) => !(isPartitioned && FILE_KINDS.includes(kind)));
         return kinds.length > 0 ? { ...group, kinds, count: 1, examples: [`${schema}.${name}`] } : [];
       }),
     ),
   );
 }
 
-/** The same for tables. */
+/** How many indexes a check for corruption has passed or failed. */
+export function countVerified(results: Map<Subject, CheckResults>): number {
+  return [...results.values()].filter(({ corrupt }) => corrupt === "clear" || isRaised(corrupt)).length;
+}
+
+/** As `countUnchecked`, for tables. */
 export function countUncheckedTables(results: Map<TableSubject, CheckResults>): UncheckedIndexes[] {
   const gaps = [...results].flatMap(([table, own]) => {
     const result = own["table-bloat"];

@@ -1,5 +1,5 @@
 import { OPTIONAL_READINGS, type Unread } from "../clusters/model.ts";
-import { formatChecks, PRODUCT_GAPS } from "../findings/format.ts";
+import { CORRUPTION, formatChecks } from "../findings/format.ts";
 import {
   blindSpotsFirst,
   type CheckedDatabase,
@@ -7,6 +7,7 @@ import {
   type Gap,
   MOST_EXAMPLES,
   statusOf,
+  type UnmadeChecks,
   type Verdict,
 } from "../findings/model.ts";
 import { mergeUnchecked } from "../findings/unchecked.ts";
@@ -99,9 +100,17 @@ function readingGaps(databases: CheckedDatabase[], isAlone: boolean): Gap[] {
   return [...gaps.values()];
 }
 
-function relationGaps(databases: CheckedDatabase[], isAlone: boolean): Gap[] {
+function isCorruption({ kinds }: UnmadeChecks): boolean {
+  return kinds.includes("corrupt");
+}
+
+function relationGaps(
+  databases: CheckedDatabase[],
+  isAlone: boolean,
+  isWanted: (group: UnmadeChecks) => boolean,
+): Gap[] {
   const groups = databases.flatMap(({ name, unchecked }) =>
-    (unchecked ?? []).map((group) => ({
+    (unchecked ?? []).filter(isWanted).map((group) => ({
       ...group,
       examples: group.examples.map((index) => (isAlone ? index : `${index} in ${name}`)),
     })),
@@ -117,6 +126,28 @@ function relationGaps(databases: CheckedDatabase[], isAlone: boolean): Gap[] {
       ...{ serverId: null, reason, isBlindSpot },
     };
   });
+}
+
+/** Until some index has been checked, one gap stands for them all. */
+function corruptionGaps(databases: CheckedDatabase[], isAlone: boolean): Gap[] {
+  const isJudged = ({ problem, unchecked }: CheckedDatabase): boolean =>
+    problem === null && unchecked !== null;
+  const judged = databases.filter(isJudged);
+  const hasAny = judged.some(({ verifiedCount }) => verifiedCount);
+  const gaps = relationGaps(
+    judged,
+    isAlone,
+    (group) => isCorruption(group) && (hasAny || group.reason !== CORRUPTION.reason),
+  );
+  if (!hasAny && gaps.length === 0) return [CORRUPTION];
+  const unseen = databases.filter((database) => !isJudged(database));
+  if (!hasAny) gaps.push({ ...CORRUPTION, reason: "No check for corruption has come to a result." });
+  else if (unseen.length > 0)
+    gaps.push({
+      ...databaseGap(unseen, "The indexes there are not known."),
+      subject: `Corruption in ${formatCounted(unseen.length, "database")}`,
+    });
+  return gaps.map((gap) => ({ ...gap, isBlindSpot: false, isCorruption: true }));
 }
 
 export interface VerdictInput {
@@ -141,9 +172,9 @@ export function makeVerdict(
     ...nodes.flatMap((node) => nodeGaps(node, nodes.length === 1, nowMs)).filter((gap) => !isRepeat(gap)),
     ...databaseGaps(databases),
     ...readings,
-    ...relationGaps(entered, isAlone),
+    ...relationGaps(entered, isAlone, (group) => !isCorruption(group)),
     ...nodes.flatMap(deferredGaps),
-    ...PRODUCT_GAPS,
+    ...corruptionGaps(databases, isAlone),
   ]);
   return { status: statusOf(findingCounts, notChecked), waitingCount, notChecked };
 }

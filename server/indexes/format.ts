@@ -1,5 +1,5 @@
 import type { Figures } from "../catalog/model/figures.ts";
-import { CHECK_NAMES, CORRUPTION, formatChecks, formatQuiet, totalFindings } from "../findings/format.ts";
+import { CORRUPTION, formatChecks, formatQuiet, listChecks, totalFindings } from "../findings/format.ts";
 import {
   blindSpotsFirst,
   type Finding,
@@ -7,9 +7,9 @@ import {
   type FindingSubject,
   type Gap,
   INDEX_FINDING_KINDS,
+  type IndexChecks,
   type Verdict,
 } from "../findings/model.ts";
-import { formatNames } from "../platform/format/quantities.ts";
 import type { WatchedIndex } from "./model.ts";
 
 /** A sample can miss the few leaves of a drained index, so only a full scan shows that there are none. */
@@ -26,6 +26,14 @@ export function formatTable({
   return `${schema === "pg_toast" ? "TOAST of " : ""}${tableSchema}.${table}`;
 }
 
+/** Checks that were stored before corruption was one of them do not name it, and nor do an invalid index's. */
+export function isVerified({ passed, notChecked, isCorrupt }: IndexChecks): boolean {
+  return (
+    passed.includes("corrupt") ||
+    (isCorrupt === true && !notChecked.some(({ kinds }) => kinds.includes("corrupt")))
+  );
+}
+
 /** What was not checked of one index, apart from any trouble of its server. */
 export function indexGaps({ checks }: Pick<WatchedIndex, "checks">): Gap[] {
   const own = checks.notChecked.map(
@@ -37,17 +45,22 @@ export function indexGaps({ checks }: Pick<WatchedIndex, "checks">): Gap[] {
       ...why,
     }),
   );
-  return blindSpotsFirst([...own, CORRUPTION]);
+  const isNamed = isVerified(checks) || checks.notChecked.some(({ kinds }) => kinds.includes("corrupt"));
+  return blindSpotsFirst(isNamed ? own : [...own, CORRUPTION]);
 }
 
-/** "Not checked: bloat, use and corruption." */
+/** "Not checked: bloat, usage and corruption.", or "No corruption found." */
 export function summariseIndexGaps({ checks }: Pick<WatchedIndex, "checks">): string {
   const missed = INDEX_FINDING_KINDS.filter((kind) =>
-    checks.notChecked.some(({ kinds }) => kinds.includes(kind)),
+    kind === "corrupt" ? !isVerified(checks) : checks.notChecked.some(({ kinds }) => kinds.includes(kind)),
   );
   if (missed.length === INDEX_FINDING_KINDS.length) return "Nothing could be checked.";
-  const names = [...missed.map((kind) => CHECK_NAMES[kind]), CORRUPTION.subject.toLowerCase()];
-  return `Not checked: ${formatNames(names, names.length)}.`;
+  return [
+    checks.passed.includes("corrupt") && "No corruption found.",
+    missed.length > 0 && `Not checked: ${listChecks(missed)}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 /** "An index on public.orders, in the database shop". */

@@ -22,6 +22,12 @@ const UNIQUE = failed(
   "Rebuild it by hand, or let the policy include unique indexes.",
 );
 
+export const CORRUPT = failed(
+  "index",
+  "It is corrupt, and a policy's rebuild would destroy the evidence.",
+  "Follow its finding, and rebuild it by hand.",
+);
+
 export const INDEX_IS_GONE = "has been dropped or renamed.";
 
 /** The facts by which a user can exclude an index from a policy. */
@@ -33,6 +39,8 @@ export interface PolicyTarget {
   sizeBytes: number | null;
   /** A user has snoozed or dismissed its bloat finding, or its partitioned parent's. The finding may be closed. */
   isSetAside: boolean;
+  /** Also if that finding is snoozed or dismissed. */
+  isCorrupt: boolean;
 }
 
 export interface PolicyCandidate extends PolicyTarget, Omit<PolicyChoice, "skipReason" | "isOverCap"> {
@@ -90,6 +98,7 @@ function findExclusion({ names, database }: PolicyTarget, patterns: string[]): s
 }
 
 function whyExcluded(target: PolicyTarget, policy: Policy, { maxIndexBytes }: Limits): string | null {
+  if (target.isCorrupt) return `${CORRUPT.summary} ${CORRUPT.fix}`;
   const pattern = findExclusion(target, policy.exclude);
   if (pattern !== undefined) return `The pattern "${pattern}" excludes it.`;
   if (target.isUnique && !policy.includeUnique) return `${UNIQUE.summary} ${UNIQUE.fix}`;

@@ -18,6 +18,7 @@ import type { Maintenance, Policy } from "./model/settings.ts";
 import { type Logins, type OperationPlan, toPrimary } from "./operation/plan.ts";
 import { INDEX_IS_GONE, windowAround } from "./policy-rules.ts";
 import { readBestStates } from "./store/best-states.ts";
+import { readDistrusted } from "./store/distrusted.ts";
 import { readTimings } from "./store/operations.ts";
 import { loadMaintenancePassword, readMaintenance, readPause } from "./store/settings.ts";
 
@@ -113,6 +114,7 @@ export async function loadPlan(
     bestStates: await readBestStates(db, index.id),
     timings: await readTimings(db, serverId, index, kind),
     outlook: (await forecastStored(db, index, thresholds)).rebuild,
+    findDistrusted: (indexes) => readDistrusted(db, index.id, indexes),
     checks: await permissionChecks(db, maintenance),
   };
 }

@@ -2,6 +2,7 @@ import { rebuildEffect } from "../catalog/format.ts";
 import type { SpaceTotals } from "../catalog/model/space-totals.ts";
 import { CORRUPTION, formatChecks } from "../findings/format.ts";
 import type { Gap } from "../findings/model.ts";
+import { isVerified } from "../indexes/format.ts";
 import type { Droppable } from "../indexes/model.ts";
 import {
   formatBytes,
@@ -27,6 +28,18 @@ export function whyBloatIsUnknown({
 
 const MOST_EXAMPLES = 3;
 
+function corruptionGaps({ indexes }: TableDetails): Gap[] {
+  const missed = indexes.filter(({ checks }) => !isVerified(checks));
+  if (missed.length === 0 && indexes.length > 0) return [];
+  const reason = "No check for corruption has come to a result. Each index's Integrity tab can start one.";
+  if (indexes.length === 0)
+    return [{ ...CORRUPTION, reason: "Leafwatch checks indexes, and this table has none." }];
+  if (missed.length === indexes.length) return [{ ...CORRUPTION, reason }];
+  const subject = `Corruption of ${formatCounted(missed.length, "index", "indexes")}`;
+  const examples = missed.slice(0, MOST_EXAMPLES).map(({ name }) => name);
+  return [{ ...CORRUPTION, scope: "indexes", subject, examples, reason }];
+}
+
 /** What was not checked of a table, and what should have been checked of its indexes and could not be. */
 export function tableGaps(table: TableDetails): Gap[] {
   const gap = (subject: string, reason: string): Gap => ({
@@ -50,7 +63,7 @@ export function tableGaps(table: TableDetails): Gap[] {
   const own: Gap[] = bloatNotChecked
     ? [{ ...gap("Table bloat", ""), scope: "tables", ...bloatNotChecked }]
     : [];
-  return [...own, ...ofIndexes.values(), CORRUPTION];
+  return [...own, ...ofIndexes.values(), ...corruptionGaps(table)];
 }
 
 export interface Reclaimable

@@ -31,5 +31,17 @@ export async function alertFindings(
       },
     ];
   });
-  await raiseAlerts(tx, serverId, events, batch);
+  // Corruption gets a message of its own, which does not wait for the other databases' findings.
+  const corruptIds = new Set(
+    findings.flatMap(({ kind, findingId }) => (kind === "corrupt" ? findingId : [])),
+  );
+  const isUrgent = ({ isResolved, subject }: (typeof events)[number]): boolean =>
+    !isResolved && corruptIds.has(subject.findingId);
+  await raiseAlerts(tx, serverId, events.filter(isUrgent));
+  await raiseAlerts(
+    tx,
+    serverId,
+    events.filter((event) => !isUrgent(event)),
+    batch,
+  );
 }

@@ -6,7 +6,12 @@ import {
 } from "../../catalog/store/database-totals.ts";
 import { formatGap } from "../../findings/format.ts";
 import { blindSpots, sumFindingCounts } from "../../findings/model.ts";
-import { FINDING_STATE, FINDINGS_WITH_SUBJECT, SUBJECT_NAMES } from "../../findings/store/findings.ts";
+import {
+  FINDING_STATE,
+  FINDINGS_WITH_SUBJECT,
+  SUBJECT_NAMES,
+  WORST_FIRST,
+} from "../../findings/store/findings.ts";
 import type { Server } from "../../fleet/model/server.ts";
 import { fleetVerdict, serverState } from "../../fleet/model/server-state.ts";
 import { findServers } from "../../fleet/store/servers.ts";
@@ -54,7 +59,7 @@ export async function readDigest(db: Queries, tags: string[], to: Date): Promise
       f.severity::text, v.name AS "serverName"
     FROM ${FINDINGS_WITH_SUBJECT} JOIN servers v ON v.cluster_id = d.cluster_id AND v.is_scanned
     WHERE ${isOurs} AND d.is_watched AND ${FINDING_STATE} = 'open'
-    ORDER BY f.severity, f.bytes_at_stake DESC NULLS LAST, f.id LIMIT ${MOST_FINDINGS}`;
+    ORDER BY ${WORST_FIRST} LIMIT ${MOST_FINDINGS}`;
   const clusters = [...new Map(servers.map((server) => [server.cluster.id, server])).values()];
   const isTroubled = (server: Server): boolean =>
     ["failing", "stale"].includes(serverState(server, Date.now()));

@@ -24,9 +24,9 @@ function whyNotConcurrently({ isExclusion, tableKind }: Named["structure"]): str
   return tableKind === "timescaledb-catalog" ? TIMESCALEDB_CATALOG_CAUTION : null;
 }
 
-export function rebuild({ structure }: Named): Action {
+export function rebuild({ structure }: Named, whyBlocking?: string): Action {
   const { quotedName, tableKind } = structure;
-  const why = whyNotConcurrently(structure);
+  const why = whyNotConcurrently(structure) ?? whyBlocking;
   if (why) {
     return {
       ...ROUTINE_SQL,

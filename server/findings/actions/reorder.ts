@@ -1,6 +1,6 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { type Action, ROUTINE_SQL } from "../model.ts";
-import { present, type Subject } from "../rules/subject.ts";
+import { isCorrupt, present, type Subject } from "../rules/subject.ts";
 import { GENTLE_LOCK } from "./actions.ts";
 import { type Advice, dropStatement, isAsJudged, NO_DEFINITION, noStatement } from "./drop.ts";
 import { createIndex, type IndexNode, restoreSettings } from "./index-tree.ts";
@@ -176,7 +176,7 @@ export function reorder(
     ...{ isUnique: false, isPrimary: false, isPartitioned: false },
   };
   const siblings = all.filter((other) => other.isValid && other.structure.tableOid === structure.tableOid);
-  const btrees = siblings.filter((other) => sortsBy(other, column));
+  const btrees = siblings.filter((other) => sortsBy(other, column) && !isCorrupt(other));
   const btree = btrees.find((other) => other.structure.isClustered) ?? btrees[0];
   const reordering = { subject, node, keys, at, column, btree };
   const keepsOrder = whyKeepOrder(reordering, siblings);

@@ -9,6 +9,10 @@ export function literal(text: string): string {
   return escaped === quoted ? quoted : `E${escaped}`;
 }
 
+export function shellWord(text: string): string {
+  return /^[\w.]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
 /** Makes plain strings that hold a backslash read the same under either setting of standard_conforming_strings. */
 export function escapeBackslashes(sql: string): string {
   return sql.replace(/"[^"]*"|E?(?:'[^']*')+/g, (token) =>

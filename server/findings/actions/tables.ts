@@ -4,7 +4,7 @@ import { vacuumsChildTables } from "../../platform/model/versions.ts";
 import { type Action, ROUTINE_SQL } from "../model.ts";
 import { present, type TableContext } from "../rules/subject.ts";
 import { CATALOG_BLOCKING, NOTHING_TO_UNDO, VACUUM_UNDO } from "./actions.ts";
-import { literal } from "./sql-text.ts";
+import { literal, shellWord } from "./sql-text.ts";
 
 // The ways to reclaim a table's space. Each takes one table, or several partitions that are done one at a time.
 
@@ -53,10 +53,6 @@ export function vacuumTables(tables: BloatedTable[], place: Place): Action {
     reclaimableBytes: tailBytes,
     extraDiskBytes: 0,
   };
-}
-
-function shellWord(text: string): string {
-  return /^[\w.]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 /** A shell has no portable way to spell a control character, and pg_repack pastes a database's name into a connection string. */

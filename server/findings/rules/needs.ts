@@ -2,7 +2,7 @@ import { isComplete, type ServedForeignKey } from "../../catalog/model/structure
 import { planRepairs } from "../actions/repair.ts";
 import { type Family, groupByTable, groupFamilies, isUsersOwn, keysOf, neighbours } from "./families.ts";
 import { invalid } from "./invalid.ts";
-import { findKeepers, overlap } from "./overlap.ts";
+import { findKeepers, findSoundTwins, isTrusted, overlap } from "./overlap.ts";
 import { similar } from "./similar.ts";
 import {
   blindSpot,
@@ -69,7 +69,7 @@ export function checkNeeds(subjects: readonly Subject[], context: RuleContext): 
   const families = groupFamilies(subjects);
   const byTable = groupByTable(families);
   const repairs = planRepairs(families, byTable);
-  const reserved = new Set(repairs.adopted.keys());
+  const reserved = new Set([...repairs.adopted.keys(), ...findSoundTwins(families, byTable)]);
   const keepers = findKeepers(families, byTable, reserved);
   // An idle index is needed if a busy one is to be dropped in its favour.
   for (const [needless, keeper] of keepers) if (!isLongIdle(needless.root)) reserved.add(keeper);
@@ -82,10 +82,10 @@ export function checkNeeds(subjects: readonly Subject[], context: RuleContext): 
   const idle = families.filter((family) => isUsersOwn(family) && uses.get(family) === "idle");
   const going = new Set([...keepers.keys(), ...idle]);
   const stays = (family: Family): boolean => !going.has(family);
-  const keyIndexes = findKeyIndexes(idle, families.filter(stays));
+  const keyIndexes = findKeyIndexes(idle, families.filter(stays).filter(isTrusted));
   const keyServers = new Map(
     families
-      .filter((family) => stays(family) || keyIndexes.has(family))
+      .filter((family) => (stays(family) && isTrusted(family)) || keyIndexes.has(family))
       .flatMap((family) =>
         keysOf(family).flatMap((key) => (key.isFullyServed ? [[key.oid, family] as const] : [])),
       ),
@@ -102,7 +102,7 @@ export function checkNeeds(subjects: readonly Subject[], context: RuleContext): 
     const use = uses.get(family) ?? "clear";
     const found = keeper
       ? overlap(family, keeper, byTable)
-      : similar(family, neighbours(family, byTable).filter(stays));
+      : similar(family, neighbours(family, byTable).filter(stays).filter(isTrusted));
     return {
       duplicate: "clear",
       redundant: "clear",

@@ -15,7 +15,7 @@ import {
   shortName,
   sizeOf,
 } from "./families.ts";
-import { evidence, present, type Raised, type Subject, severityOf } from "./subject.ts";
+import { evidence, isCorrupt, present, type Raised, type Subject, severityOf } from "./subject.ts";
 
 // Indexes that another on the same table makes needless.
 
@@ -67,6 +67,21 @@ function covers(keeper: Family, other: Family): boolean {
       effectiveOptions(accessMethod, ours.options) === effectiveOptions(accessMethod, theirs.options)
     );
   });
+}
+
+export function isTrusted({ root, leaves }: Family): boolean {
+  return !isCorrupt(root) && !leaves.some(isCorrupt);
+}
+
+/** The sound indexes that a corrupt one covers. They must stay, even if queries use only the corrupt one. */
+export function findSoundTwins(families: readonly Family[], byTable: FamiliesByTable): Family[] {
+  const corrupt = families.filter((family) => !isTrusted(family));
+  if (corrupt.length === 0) return [];
+  return families.filter(
+    (family) =>
+      isTrusted(family) &&
+      neighbours(family, byTable).some((other) => corrupt.includes(other) && covers(other, family)),
+  );
 }
 
 /** Something other than queries needs this very index, or it cannot be dropped and restored. */

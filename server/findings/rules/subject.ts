@@ -1,5 +1,6 @@
 import type { Figures } from "../../catalog/model/figures.ts";
 import type { Conditions } from "../../catalog/model/horizon.ts";
+import type { IntegrityStatus } from "../../catalog/model/integrity.ts";
 import type { CatalogTable, JudgedTraits, RewriteExtension } from "../../catalog/model/listing.ts";
 import type { Recall } from "../../catalog/model/recall.ts";
 import type { TableSpace } from "../../catalog/model/table-space.ts";
@@ -35,6 +36,8 @@ export interface Subject extends JudgedTraits {
   applicationSetting?: number | null;
   /** For a trained index: the first count of rows that was seen since its build. */
   firstRowCount?: number | null;
+  /** For each node that has checked its present file for corruption. */
+  integrity?: IntegrityStatus[] | null;
   /** A later run has found its table as it was. */
   isUnchanged: boolean;
   outlook: RebuildOutlook | null;
@@ -51,6 +54,8 @@ export interface RuleContext {
   hasHistory: boolean;
   blockBytes: number;
   nodeCount: number;
+  /** The server that takes writes. Null if none is known, as without a store. */
+  writerId?: number | null;
   /** Null if some node would not say how many standbys it has. */
   unregisteredStandbys: number | null;
 }
@@ -62,6 +67,8 @@ export interface TableSubject extends CatalogTable, Pick<Subject, "skip" | "thre
   rootOid: number | null;
   /** What its indexes, and its TOAST table's, would take after a rewrite. */
   rebuiltIndexBytes: number;
+  /** The quoted name of a corrupt index of it, of its TOAST table or of one of its partitions. */
+  corruptIndex?: string;
 }
 
 export interface TableContext extends RuleContext {
@@ -72,6 +79,8 @@ export interface TableContext extends RuleContext {
 export interface Raised extends Diagnosis {
   /** It often passes by itself, so it should open only once it has lasted. */
   mustPersist: boolean;
+  /** When its evidence was taken, if that was apart from any snapshot. */
+  observedAt?: string;
 }
 
 export interface Unchecked extends NotChecked {
@@ -91,6 +100,12 @@ export function isRaised(result: CheckResult | undefined): result is Raised {
 
 export function isUnchecked(result: CheckResult | undefined): result is Unchecked {
   return typeof result === "object" && "reason" in result;
+}
+
+/** A fault stands, or its finding is open and no full check has passed. */
+export function isCorrupt({ integrity, open }: Pick<Subject, "integrity" | "open">): boolean {
+  if (integrity?.some(({ corruption }) => corruption)) return true;
+  return open.corrupt !== undefined && !integrity?.some(({ fullPassAt }) => fullPassAt);
 }
 
 export function blindSpot(reason: string): Unchecked {

@@ -6,6 +6,7 @@ import { groupBy } from "../../platform/model/grouping.ts";
 import { type Advice, noStatement } from "../actions/drop.ts";
 import { type BloatedTable, rewriteCautions, rewriteTables, vacuumTables } from "../actions/tables.ts";
 import { causeInCatalog } from "./catalogs.ts";
+import { holdBack, touchesTable } from "./corruption/precedence.ts";
 import { findHoldback, type Holdback, holdbackEvidence, type Vacuumed } from "./holdback.ts";
 import {
   blindSpot,
@@ -255,7 +256,9 @@ export function diagnoseTables<Judged extends TableSubject>(
     own.map(([table, result]) => {
       const partitions = byRoot.get(table.oid);
       const spread = partitions && !isRaised(result) && spreadBloat(table, partitions, context);
-      return [table, { [KIND]: spread && spread !== "clear" ? spread : result }];
+      const found = spread && spread !== "clear" ? spread : result;
+      if (table.corruptIndex && isRaised(found)) holdBack(found, table.corruptIndex, touchesTable);
+      return [table, { [KIND]: found }];
     }),
   );
 }

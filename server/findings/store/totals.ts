@@ -9,7 +9,7 @@ type Row = FindingCounts & Omit<FindingTotals, "counts" | "reclaimableBytes" | "
 async function sumFindings(db: Queries, filters: FindingFilters): Promise<Row> {
   const [row] = await db.$queryRaw<[Row]>`
     WITH found AS MATERIALIZED (
-      SELECT coalesce(i.parent_id, f.index_id, -f.id) AS family, f.severity, f.bytes_at_stake AS bytes, ${IS_TRIVIAL} AS is_trivial,
+      SELECT coalesce(i.parent_id, f.index_id, -f.id) AS family, f.kind, f.severity, f.bytes_at_stake AS bytes, ${IS_TRIVIAL} AS is_trivial,
         ${IS_FREEING_DROP} AS is_drop, ${IS_BLOAT} AS is_bloat, ${IS_BLOAT} AND f.diagnosis ->> 'isSuspected' = 'true' AS is_estimate,
         CASE WHEN ${IS_TABLE_BLOAT} THEN coalesce(t.parent_id, t.id) END AS bloated_table
       ${FROM} AND ${matching(filters)}
@@ -22,6 +22,7 @@ async function sumFindings(db: Queries, filters: FindingFilters): Promise<Row> {
       SELECT count(*) FILTER (WHERE severity = 'critical')::int AS critical, count(*) FILTER (WHERE severity = 'warning')::int AS warning,
         count(*) FILTER (WHERE severity = 'info')::int AS info, count(*) FILTER (WHERE is_trivial)::int AS "trivialCount",
         count(*) FILTER (WHERE NOT is_drop AND NOT is_bloat AND bloated_table IS NULL)::int AS "noSpaceCount",
+        count(*) FILTER (WHERE kind = 'corrupt')::int AS "corruptCount",
         count(DISTINCT bloated_table)::int AS "rewriteCount",
         coalesce(sum(bytes) FILTER (WHERE bloated_table IS NOT NULL), 0)::float8 AS "rewriteBytes"
       FROM found

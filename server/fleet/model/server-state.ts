@@ -1,5 +1,5 @@
 import type { ConnectionReport } from "../../clusters/model.ts";
-import { PRODUCT_GAPS } from "../../findings/format.ts";
+import { CORRUPTION } from "../../findings/format.ts";
 import {
   blindSpots,
   blindSpotsFirst,
@@ -136,12 +136,19 @@ export function fleetVerdict(servers: Server[]): Verdict {
   const clusters = byCluster(servers).map(([scanned]) => scanned);
   const counts = sumFindingCounts(clusters.map(({ findingCounts }) => findingCounts));
   let waitingCount = 0;
-  const notChecked: Gap[] = [...PRODUCT_GAPS];
+  const isProduct = ({ scope }: Gap): boolean => scope === "product";
+  const isCheckedNowhere = clusters.every(({ verdict }) => verdict.notChecked.some(isProduct));
+  const notChecked: Gap[] = isCheckedNowhere ? [CORRUPTION] : [];
   for (const { id, name, verdict } of clusters) {
     waitingCount += verdict.waitingCount;
-    for (const gap of verdict.notChecked.filter(({ scope }) => scope !== "product")) {
+    for (const gap of verdict.notChecked.filter((one) => !(isCheckedNowhere && isProduct(one)))) {
       const subject = gap.scope === "server" ? gap.subject : `${name}: ${gap.subject}`;
-      notChecked.push({ ...gap, subject, serverId: gap.serverId ?? id });
+      notChecked.push({
+        ...gap,
+        scope: isProduct(gap) ? "indexes" : gap.scope,
+        subject,
+        serverId: gap.serverId ?? id,
+      });
     }
   }
   return { status: statusOf(counts, notChecked), waitingCount, notChecked: blindSpotsFirst(notChecked) };

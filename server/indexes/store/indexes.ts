@@ -67,7 +67,7 @@ const POSTPONED = Prisma.sql`SELECT json_build_object('runId', r.id, 'at', ${iso
   WHERE r.postponed_count > 0 AND greatest(s.attempted_at, s.unchanged_at, '-infinity') < r.started_at
     AND i.first_seen_at <= r.finished_at AND i.dropped_at IS NULL AND NOT i.is_partitioned AND d.is_watched AND d.problem IS NULL`;
 
-const FINDINGS = Prisma.sql`SELECT coalesce(json_agg(worst ORDER BY severity, kind), '[]') FROM (
+const FINDINGS = Prisma.sql`SELECT coalesce(json_agg(worst ORDER BY severity, kind <> 'corrupt', kind), '[]') FROM (
     SELECT f.kind, min(f.severity) AS severity ${ITS_OPEN_FINDINGS} GROUP BY f.kind
   ) AS worst`;
 

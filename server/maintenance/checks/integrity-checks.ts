@@ -31,11 +31,17 @@ export function integrityChecks(
     return present(
       corrupt.length > 0 &&
         kind !== "trial-build" &&
-        warned("integrity", `Corruption was found in ${names}, and this can spread the damage.`, "Follow its finding first."),
+        warned(
+          "integrity",
+          `Corruption was found in ${names}, and this can spread the damage.`,
+          "Follow its finding first.",
+        ),
     );
   if (found.length === 0) return [];
   const [notCured] = present(...corrupt.map(({ causeKind }) => NOT_CURED[causeKind]));
-  const isUnique = indexes.some((index) => index.isUnique && found.some((one) => one.quotedName === index.quotedName));
+  const isUnique = indexes.some(
+    (index) => index.isUnique && found.some((one) => one.quotedName === index.quotedName),
+  );
   return present(
     notCured
       ? warned("integrity", notCured, "Follow its finding first.")
@@ -45,7 +51,10 @@ export function integrityChecks(
             `Corruption was found in ${names}. The rebuild repairs it, and destroys the evidence.`,
             "Take a storage snapshot or a base backup first.",
           )
-        : passed("integrity", "A collation that it depends on has changed. The rebuild puts it in the new order."),
+        : passed(
+            "integrity",
+            "A collation that it depends on has changed. The rebuild puts it in the new order.",
+          ),
     isUnique &&
       warned(
         "duplicates",

@@ -163,6 +163,7 @@ async function operateOnAll(invocation: Invocation, first: string, names: string
   const planFor: PlanFor = async (index) => ({
     ...{ kind, stopAt, minGainPercent, database: null, limits, budget: DEFAULT_BUDGET, checksDeadRows: true },
     choose: (indexes) => selectOneIndex(indexes, index),
+    findDistrusted: async () => [],
     ...{ timings: await journal.readTimings(), outlook: null, checks: [] },
   });
   const several = names.length > 1 && (await resolveNames(invocation, names, await planFor(first)));

@@ -38,6 +38,8 @@ export interface SafetyCheck {
     | "memory"
     | "disk-guard"
     | "window"
+    | "integrity"
+    | "duplicates"
     | "gain";
   /** One that has `failed` refuses the operation. */
   status: "ok" | "warning" | "failed";

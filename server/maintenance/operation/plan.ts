@@ -7,6 +7,7 @@ import type { ConnectionSource } from "../../platform/connections/link.ts";
 import type { Connection } from "../../platform/connections/model.ts";
 import type { BestState } from "../../sources/kinds/model.ts";
 import type { StepTiming } from "../builds/duration.ts";
+import type { Distrust } from "../checks/integrity-checks.ts";
 import type {
   CleanUp,
   OperationEnding,
@@ -47,6 +48,8 @@ export interface OperationPlan extends OperationRequest {
   /** Of earlier operations on the same server, newest first. */
   timings: StepTiming[];
   outlook: RebuildOutlook | null;
+  /** What is known against these indexes. */
+  findDistrusted(indexes: CatalogIndex[], signal: AbortSignal): Promise<Distrust[]>;
   /** What the caller has checked. */
   checks: SafetyCheck[];
 }

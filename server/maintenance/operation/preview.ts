@@ -8,6 +8,7 @@ import { expectedDuration } from "../builds/duration.ts";
 import { readTrialTables, readVectorKeys } from "../builds/queries.ts";
 import { outlineTrial, planTrial, TRIAL_LOCK } from "../builds/trial.ts";
 import { bloatOf, diskBytesOf, spaceOf, totalOf, workBytesOf } from "../checks/cost.ts";
+import { type Distrust, integrityChecks } from "../checks/integrity-checks.ts";
 import { failed, warned } from "../checks/results.ts";
 import type { OperationPreview, SafetyCheck, Step } from "../model/operation.ts";
 import { readSizes } from "../queries/indexes.ts";
@@ -113,6 +114,7 @@ function bloatChecks(
   preview: Omit<OperationPreview, "checks" | "canStart">,
   plan: OperationPlan,
   survey: Survey,
+  isRepair: boolean,
 ): SafetyCheck[] {
   const { kind, steps, leftOutCount, gainBytes, gainMarginBytes, outlook } = preview;
   if (steps.length === 0 && leftOutCount === 0)
@@ -125,7 +127,7 @@ function bloatChecks(
         null,
       ),
     ];
-  if (kind !== "rebuild") return [];
+  if (kind !== "rebuild" || isRepair) return [];
   const caveat = steps.map(({ quotedName }) => survey.figures.get(quotedName)?.caveat).find(Boolean);
   const doubts = [
     gainBytes === null && "Its size after a rebuild could not be predicted.",
@@ -140,6 +142,7 @@ async function prepareAt(
   connections: OperationConnections | SafetyCheck,
   survey: Survey,
   plan: OperationPlan,
+  distrusted: Distrust[],
   isStarting: boolean,
 ): Promise<Prepared> {
   const open = "session" in connections ? connections : null;
@@ -147,7 +150,10 @@ async function prepareAt(
   const root = plan.choose(survey.listing.indexes);
   const leaves = leavesOf(plan, survey.listing.indexes);
   const all = await planTasks(leaves, survey, plan, open);
-  const tasks = all.filter((task) => isWorthIt(task, plan));
+  // A policy rebuilds only for space.
+  const repaired = new Set(plan.policy ? [] : distrusted.map(({ quotedName }) => quotedName));
+  const tasks = all.filter((task) => repaired.has(task.index.quotedName) || isWorthIt(task, plan));
+  const isRepair = repaired.size > 0;
   const total = (of: (task: Task) => number | null): number | null => totalOf(tasks.map(of));
   const isRebuild = kind === "rebuild";
   const gainBytes = isRebuild ? total(({ step }) => bloatOf(step.before)) : null;
@@ -167,7 +173,7 @@ async function prepareAt(
     extraDiskBytes: open && (tasks.length === 0 ? 0 : diskBytesOf(peakOf(tasks).needs)),
     walBytes: total(({ needs }) => needs.walBytes),
     ...durationOf(tasks),
-    outlook: isRebuild ? plan.outlook : null,
+    outlook: isRebuild && !isRepair ? plan.outlook : null,
   };
   const checks = [
     ...plan.checks,
@@ -175,7 +181,8 @@ async function prepareAt(
       ? await inspect(connections, survey.node, tasks, plan, isStarting)
       : [connections]),
     ...missingPartitionChecks(plan, leaves),
-    ...bloatChecks(figures, plan, survey),
+    ...integrityChecks(kind, leaves, distrusted, plan.policy !== undefined),
+    ...bloatChecks(figures, plan, survey, isRepair),
   ];
   const canStart = checks.every(({ status }) => status !== "failed");
   return { survey, tasks, connections: open, preview: { ...figures, checks, canStart } };
@@ -188,6 +195,7 @@ export async function prepare(
   signal: AbortSignal,
 ): Promise<Prepared> {
   const survey = await measure(logins.monitor, plan, (indexes) => leavesOf(plan, indexes), signal);
+  const distrusted = await plan.findDistrusted(leavesOf(plan, survey.listing.indexes), signal);
   const connections = await openConnections(logins, survey.listing.database, signal).catch(
     (error: unknown) => {
       if (isStatementError(error))
@@ -200,7 +208,7 @@ export async function prepare(
       return failed("connection", `The maintenance login failed. ${error.message}`, error.fix);
     },
   );
-  return prepareAt(connections, survey, plan, isStarting).catch(async (error: unknown) => {
+  return prepareAt(connections, survey, plan, distrusted, isStarting).catch(async (error: unknown) => {
     if ("session" in connections) await connections.close();
     throw error;
   });

@@ -23,6 +23,8 @@ const HANG_UP_MS = 10_000;
 const GRACE_MS = 2000;
 
 const NO_ANSWER = "The server gave no answer.";
+const DUPLICATES =
+  "PostgreSQL could not create the unique index, because the table has duplicate keys (23505). The old index is corrupt, or it would have kept them out. Check it in full: its finding gives the query that lists them. Resolve them, and rebuild again.";
 
 export interface GuardedStatement {
   statement: string;
@@ -93,6 +95,8 @@ class Watch {
     if (errorCode(error) === "57014" && elapsedMs >= limitMs)
       return stoppedBy("time", `The server ended it at its time limit of ${formatDuration(limitMs)}.`);
     if (errorCode(error) === "55P03") return stoppedBy("waiting", "The server ended its wait for a lock.");
+    // The error's detail names the key, and is never read.
+    if (errorCode(error) === "23505") return failure(DUPLICATES);
     if (isProblem(error) && errorCode(error.cause) === "57P01")
       return failure("An administrator ended its session, or shut the server down.");
     const text = describeError(error);

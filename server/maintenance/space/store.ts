@@ -78,10 +78,12 @@ async function readDatabase(
     { conditions, blockBytes: database.blockBytes ?? PAGE_BYTES, thresholds, nodes: null },
     stored.map((index) => {
       const isOfOldFile = rebuilt.has(index.id) || (index.rebuiltAtMs ?? 0) > (index.measuredAtMs ?? 0);
+      const own = findings.get(`index ${index.id}`) ?? [];
       return Object.assign(index, {
+        open: own.some(({ kind }) => kind === "corrupt") ? { corrupt: "critical" as const } : {},
         figures: isOfOldFile ? null : camelCased(index.storedFigures ?? {}),
         tableId: tableIds.get(index.structure.tableOid) ?? null,
-        findings: findings.get(`index ${index.id}`) ?? [],
+        findings: own,
       });
     }),
   );

@@ -20,7 +20,8 @@ const TARGET = Prisma.sql`d.name AS database, i.is_unique AS "isUnique",
   (SELECT json_agg(pair) FROM indexes n, LATERAL (VALUES (ARRAY[n.schema_name, n.name]), (ARRAY[n.table_schema, n.table_name])) AS names (pair)
     WHERE n.id IN (i.id, i.parent_id)) AS names,
   EXISTS (SELECT FROM findings f WHERE f.index_id IN (i.id, i.parent_id) AND f.kind = 'bloat'
-    AND (f.is_dismissed OR f.snoozed_until > now())) AS "isSetAside"`;
+    AND (f.is_dismissed OR f.snoozed_until > now())) AS "isSetAside",
+  EXISTS (SELECT FROM findings f WHERE f.index_id = i.id AND f.kind = 'corrupt' AND f.is_open) AS "isCorrupt"`;
 
 /** Of one server, or of all. Those that are being cancelled are left out. */
 export function readPolicyOperations(db: Queries, serverId: number | null): Promise<PolicyOperation[]> {

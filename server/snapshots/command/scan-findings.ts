@@ -18,7 +18,12 @@ import {
   type TableSubject,
 } from "../../findings/rules/subject.ts";
 import { diagnoseTables } from "../../findings/rules/table-bloat.ts";
-import { checksByIndex, countUnchecked, countUncheckedTables } from "../../findings/unchecked.ts";
+import {
+  checksByIndex,
+  countUnchecked,
+  countUncheckedTables,
+  countVerified,
+} from "../../findings/unchecked.ts";
 import { makeVerdict } from "../../fleet/verdict.ts";
 import { describeError } from "../../platform/model/problem.ts";
 import { printable, printableCommand } from "../../platform/terminal/terminal.ts";
@@ -37,6 +42,7 @@ export interface Judgement {
 function worstFirst(a: Diagnosis, b: Diagnosis): number {
   return (
     SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
+    Number(b.kind === "corrupt") - Number(a.kind === "corrupt") ||
     (b.bytesAtStake ?? -1) - (a.bytesAtStake ?? -1)
   );
 }
@@ -85,7 +91,7 @@ export function diagnoseTablesOfLook(
 function toFindings(subject: Omit<FindingSubject, "indexId">, results: CheckResults): ScanFinding[] {
   return Object.values(results)
     .filter(isRaised)
-    .map(({ mustPersist: _, ...diagnosis }) => ({ ...subject, ...diagnosis }));
+    .map(({ mustPersist: _, observedAt: __, ...diagnosis }) => ({ ...subject, ...diagnosis }));
 }
 
 /** The findings that need no history. */
@@ -110,6 +116,7 @@ export function judgeDatabase(seen: MeasuredDatabase, overrides: ThresholdOverri
     problem: failure ? `The scan ended early. ${describeError(failure)}` : null,
     unread: [...unread, ...listing.unread],
     unchecked: [...countUnchecked(checksByIndex(results)), ...countUncheckedTables(tableResults)],
+    verifiedCount: countVerified(results),
   };
   const verdict = makeVerdict(
     { nodes: [], databases: [checked], findingCounts: countBySeverity(findings), waitingCount: 0 },

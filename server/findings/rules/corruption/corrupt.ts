@@ -34,7 +34,11 @@ function inIndex(subject: Subject, faults: Fault[], context: RuleContext): Remed
   const { structure } = subject;
   return {
     opening: "The index is corrupt",
-    actions: present(listDuplicates(subject), rebuildCorrupt(subject, context), checkInFull(subject, "again")),
+    actions: present(
+      listDuplicates(subject),
+      rebuildCorrupt(subject, context),
+      checkInFull(subject, "again"),
+    ),
     cautions: present(
       faults.some(({ kind }) => kind === "wrong-row" || kind === "out-of-order") &&
         "Queries use the corrupt index until the rebuild ends. Until then, stop jobs that update or delete rows through it.",
@@ -99,7 +103,9 @@ function raise(subject: Subject, statuses: IntegrityStatus[], context: RuleConte
   const checks = checksOf(isOnPrimary ? ofPrimary : statuses);
   const all = checks.flatMap((check) => check.faults);
   const faults = mergeFaults(all);
-  const observedAt = checks.map(({ checkedAt }) => checkedAt).reduce((a, b) => (a > b ? a : b));
+  const observedAt = new Date(
+    Math.max(...checks.map(({ checkedAt }) => Date.parse(checkedAt))),
+  ).toISOString();
   const nodes = present(...checksOf(statuses).map(({ serverName }) => serverName));
   const methods = [...new Set(all.map(({ method }) => METHOD_NAMES[method]))];
 

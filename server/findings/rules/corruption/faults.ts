@@ -17,7 +17,8 @@ interface FaultWords {
 }
 
 const UNSEEN_ROWS = {
-  toReferencing: "A foreign key's check or cascade may have missed rows of this table, and left them orphaned.",
+  toReferencing:
+    "A foreign key's check or cascade may have missed rows of this table, and left them orphaned.",
   toReferenced: "Foreign keys that refer to this table may have rejected valid rows.",
 };
 
@@ -95,7 +96,9 @@ export function describeHarm(faults: Fault[], { isUnique, structure }: Subject):
 }
 
 export function blocksOf(faults: Fault[], file: "index" | "table"): number[] {
-  const blocks = faults.flatMap(({ places }) => places.flatMap((one) => (one.file === file ? one.block : [])));
+  const blocks = faults.flatMap(({ places }) =>
+    places.flatMap((one) => (one.file === file ? one.block : [])),
+  );
   return [...new Set(blocks)].sort((a, b) => a - b);
 }
 
@@ -109,7 +112,8 @@ export function faultEvidence(faults: Fault[]): Diagnosis["evidence"] {
   return [
     ...faults.map((fault) => {
       const [hedge, count] = extentOf(fault);
-      const whole = hedge === "about " ? `, of about ${formatCount(count)}` : hedge && ", of an unknown number";
+      const whole =
+        hedge === "about " ? `, of about ${formatCount(count)}` : hedge && ", of an unknown number";
       return { label: WORDS[fault.kind].label, value: `${formatCount(fault.count)} seen${whole}` };
     }),
     ...evidence({ "Index blocks": blocks("index"), "Table blocks": blocks("table") }),

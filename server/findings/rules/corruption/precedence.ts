@@ -28,10 +28,13 @@ function yieldOwn({ structure }: Subject, results: CheckResults): void {
       holdBack(finding, structure.quotedName, () => true);
       continue;
     }
-    const endsInRefresh = kind === "collation-changed" && isRaised(corrupt) && corrupt.causeKind !== "standby-only";
+    const endsInRefresh =
+      kind === "collation-changed" && isRaised(corrupt) && corrupt.causeKind !== "standby-only";
     if (endsInRefresh)
       corrupt.actions.push(
-        ...actions.flatMap((one) => (/ REFRESH (COLLATION )?VERSION/.test(one.statement) ? { ...one, needsDecision: true } : [])),
+        ...actions.flatMap((one) =>
+          / REFRESH (COLLATION )?VERSION/.test(one.statement) ? { ...one, needsDecision: true } : [],
+        ),
       );
     finding.actions = [];
     finding.cautions = ["No statement is given, because the index is corrupt. Follow that finding first."];

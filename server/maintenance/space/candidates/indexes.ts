@@ -1,7 +1,8 @@
 import { rebuild, rebuildCautions } from "../../../findings/actions/actions.ts";
 import { literal } from "../../../findings/actions/sql-text.ts";
 import { isBloat } from "../../../findings/rules/bloat.ts";
-import { present } from "../../../findings/rules/subject.ts";
+import { describeCorruptIndex } from "../../../findings/rules/corruption/precedence.ts";
+import { isCorrupt, present } from "../../../findings/rules/subject.ts";
 import { whyUnsafe } from "../../../findings/rules/withheld.ts";
 import type { Candidate } from "../choose.ts";
 import type { PlanFinding, PlanIndex } from "../facts.ts";
@@ -73,6 +74,7 @@ export function rebuildOf(scope: Scope, index: PlanIndex): Candidate[] {
   const isToast = schema === "pg_toast";
   const isBloated = `coalesce(pg_relation_size(to_regclass(${literal(structure.quotedName)})), 0) > ${Math.round(sizeBytes - bytes / 2)}`;
   const [obstacle = null] = present(
+    isCorrupt(index) && describeCorruptIndex(structure.quotedName),
     findings.some(({ state }) => state === "set-aside") && SET_ASIDE,
     figures.source === "estimate" && ESTIMATED,
     isCatalog && CATALOG,

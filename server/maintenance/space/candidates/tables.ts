@@ -2,6 +2,7 @@ import type { TableSpace } from "../../../catalog/model/table-space.ts";
 import { literal } from "../../../findings/actions/sql-text.ts";
 import { rewriteTables, vacuumTables } from "../../../findings/actions/tables.ts";
 import type { Action } from "../../../findings/model.ts";
+import { describeCorruptIndex } from "../../../findings/rules/corruption/precedence.ts";
 import { present } from "../../../findings/rules/subject.ts";
 import { isUnseenGrowth, MAY_BE_LOADING } from "../../../findings/rules/table-bloat.ts";
 import { isWorkingSpace, partsOf } from "../../../findings/rules/table-causes.ts";
@@ -133,6 +134,7 @@ export function shrinkingsOf(scope: Scope, table: PlanTable, drops: Map<string, 
   const horizon = context.conditions?.horizon;
   const mayHaveWriter = !horizon || horizon.holder?.kind.endsWith("transaction");
   const [obstacle = null] = present(
+    table.corruptIndex && describeCorruptIndex(table.corruptIndex),
     findings.some(({ state }) => state === "set-aside") && SET_ASIDE,
     isCatalog && CATALOG,
     hasUnwritableName(table.quotedName) && UNWRITABLE_NAME,
