@@ -59,6 +59,7 @@ function describeRebuild(effect: RebuildEffect | null): string {
 
 function describeBenefit(preview: OperationPreview): string {
   const { kind, steps } = preview;
+  if (preview.isRepair) return "A rebuild would replace the index with a new one, built from its table";
   if (kind === "rebuild") return describeRebuild(previewEffect(preview));
   if (kind === "trial-build")
     return "A trial build on a sample of the table would predict the size and the duration of a rebuild";
@@ -108,6 +109,8 @@ export function trialEffect({ steps, sizeBytes }: OperationPreview): RebuildEffe
 
 function describeSuccess(operation: Operation): string {
   const steps = operation.preview?.steps ?? [];
+  if (operation.preview?.isRepair)
+    return "The index was rebuilt from its table. A new check will show whether it is sound.";
   if (operation.kind === "rebuild") return `The rebuild ${describeReclaimed(operation) ?? "has finished"}.`;
   if (operation.kind === "summarize") {
     const before = totalOf(steps, (step) => step.before.unsummarizedBytes ?? null);

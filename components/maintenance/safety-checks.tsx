@@ -19,6 +19,8 @@ const TOPICS: Record<SafetyCheck["topic"], string> = {
   memory: "Memory",
   "disk-guard": "Disk guard",
   window: "Stop time",
+  integrity: "Integrity",
+  duplicates: "Duplicates",
   gain: "Bloat",
 };
 

@@ -48,7 +48,7 @@ export function integrityChecks(
       : corrupt.length > 0
         ? warned(
             "integrity",
-            `Corruption was found in ${names}. The rebuild repairs it, and destroys the evidence.`,
+            `Corruption was found in ${names}. The rebuild repairs it, but destroys the evidence.`,
             "Take a storage snapshot or a base backup first.",
           )
         : passed(

@@ -63,7 +63,8 @@ export function formatPreview(preview: OperationPreview): string {
       steps.length === 1 && ["Unsummarized", formatBytes(steps[0]?.before.unsummarizedBytes ?? null)],
     ["Duration", duration],
     wantsTrial(preview) && ["", "leafwatch trial-build predicts the size and the duration from a sample"],
-    isRebuild && ["Bloat returns", "unknown: only the dashboard has the history to predict when"],
+    isRebuild &&
+      !preview.isRepair && ["Bloat returns", "unknown: only the dashboard has the history to predict when"],
     ["Lock", preview.lock],
     ...statements,
     steps.length > MOST_STATEMENTS && [

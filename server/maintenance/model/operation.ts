@@ -137,6 +137,8 @@ export interface OperationPreview {
   learnedFromCount: number;
   /** How long until the bloat is expected back. Null for the other kinds, and where there is no history. */
   outlook: RebuildOutlook | null;
+  /** Present for the rebuild of an index that is corrupt, or whose collation has changed. It is not done for space. */
+  isRepair?: true;
   checks: SafetyCheck[];
   canStart: boolean;
 }

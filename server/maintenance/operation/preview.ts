@@ -114,7 +114,6 @@ function bloatChecks(
   preview: Omit<OperationPreview, "checks" | "canStart">,
   plan: OperationPlan,
   survey: Survey,
-  isRepair: boolean,
 ): SafetyCheck[] {
   const { kind, steps, leftOutCount, gainBytes, gainMarginBytes, outlook } = preview;
   if (steps.length === 0 && leftOutCount === 0)
@@ -127,7 +126,7 @@ function bloatChecks(
         null,
       ),
     ];
-  if (kind !== "rebuild" || isRepair) return [];
+  if (kind !== "rebuild" || preview.isRepair) return [];
   const caveat = steps.map(({ quotedName }) => survey.figures.get(quotedName)?.caveat).find(Boolean);
   const doubts = [
     gainBytes === null && "Its size after a rebuild could not be predicted.",
@@ -174,6 +173,7 @@ async function prepareAt(
     walBytes: total(({ needs }) => needs.walBytes),
     ...durationOf(tasks),
     outlook: isRebuild && !isRepair ? plan.outlook : null,
+    ...(isRebuild && isRepair && { isRepair }),
   };
   const checks = [
     ...plan.checks,
@@ -182,7 +182,7 @@ async function prepareAt(
       : [connections]),
     ...missingPartitionChecks(plan, leaves),
     ...integrityChecks(kind, leaves, distrusted, plan.policy !== undefined),
-    ...bloatChecks(figures, plan, survey, isRepair),
+    ...bloatChecks(figures, plan, survey),
   ];
   const canStart = checks.every(({ status }) => status !== "failed");
   return { survey, tasks, connections: open, preview: { ...figures, checks, canStart } };
