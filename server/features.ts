@@ -10,6 +10,7 @@ import { fleet } from "./fleet/feature.ts";
 import { forecast } from "./forecast/feature.ts";
 import { history } from "./history/feature.ts";
 import { indexes } from "./indexes/feature.ts";
+import { integrity } from "./integrity/feature.ts";
 import { lab } from "./lab/feature.ts";
 import { maintenance } from "./maintenance/feature.ts";
 import { monitoring } from "./monitoring/feature.ts";
@@ -46,6 +47,7 @@ export const FEATURES = [
   timings,
   probes,
   recall,
+  integrity,
   maintenance,
   lab,
   demo,

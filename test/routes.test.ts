@@ -37,6 +37,7 @@ const RULES = {
       ~/storage ~/tables ~/tables/export ~/tables/[id] ~/tables/[id]/partitions ~/trend ~/trend/export
       ~/tables/space ~/tables/space/export ~/tables/[id]/history ~/tables/[id]/history/export
     GET /indexes/[id]/recall ~/indexes/[id]/recall ~/indexes/[id]/recall/export ~/indexes/[id]/search-settings
+    GET ~/indexes/[id]/integrity ~/servers/[id]/integrity
     GET /servers/[id]/streaming ~/servers/[id]/speed-ups ~/servers/[id]/speed-ups/export ~/servers/[id]/timings
       ~/servers/[id]/timings/export
     GET,POST ~/tokens   DELETE ~/tokens/[id]   PUT ~/session/password`,
@@ -47,6 +48,7 @@ const RULES = {
       ~/alert-deliveries/[id]/discard ~/alert-channels/[id]/retry ~/alert-channels/[id]/discard
     PUT ~/indexes/[id]/thresholds ~/maintenance-pause ~/servers/[id]/thresholds
     POST ~/indexes/[id]/recall ~/servers/[id]/recall   PUT ~/indexes/[id]/search-settings
+    POST ~/indexes/[id]/integrity ~/servers/[id]/integrity
     PATCH ~/findings ~/findings/[id]   DELETE ~/alert-silences/[id]`,
   admin: `GET /alerts/channels/[id] /alerts/channels/new /servers/[id]/edit /servers/new /settings/users
       /settings/users/[id]

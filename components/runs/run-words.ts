@@ -8,7 +8,7 @@ function collectsUsageOnly({ kind, usageOnly }: Run): boolean {
 export function describeKind(run: Run): string {
   if (run.indexId === null && collectsUsageOnly(run)) return "Usage only";
   const label = RUN_KIND_TRAITS[run.kind][run.indexId === null ? "label" : "indexLabel"];
-  return run.exact ? `Exact ${label.toLowerCase()}` : label;
+  return run.exact ? `${run.kind === "integrity" ? "Full" : "Exact"} ${label.toLowerCase()}` : label;
 }
 
 function refusedDatabaseCount({ skips }: Run): number {

@@ -146,6 +146,8 @@ export const newServerInput = z.strictObject({
   timingMaxBytes: timingMaxBytes.default(DEFAULT_TIMING_MAX_BYTES),
   /** Null, the default, measures the recall of vector indexes only on request. */
   recallSchedule: scheduleInput.nullable().default(null),
+  /** Null, the default, checks indexes for corruption on this node only on request. */
+  integritySchedule: scheduleInput.nullable().default(null),
   databases: databaseFilterInput.default(ALL_DATABASES),
   /** Scan this node of its cluster for as long as it answers. Otherwise the primary is scanned. */
   preferredForScans: z.boolean().default(false),
@@ -166,6 +168,7 @@ export const serverChangeInput = z
     timingSchedule: scheduleInput.nullable(),
     timingMaxBytes,
     recallSchedule: scheduleInput.nullable(),
+    integritySchedule: scheduleInput.nullable(),
     databases: databaseFilterInput,
     preferredForScans: z.boolean(),
     budget: budgetInput,

@@ -15,6 +15,7 @@ const SETTINGS: Omit<NewServer, "name" | "connection"> = {
   timingSchedule: { kind: "interval", seconds: 20 },
   timingMaxBytes: DEFAULT_TIMING_MAX_BYTES,
   recallSchedule: null,
+  integritySchedule: null,
   budget: NO_BUDGET,
   databases: ALL_DATABASES,
   preferredForScans: false,

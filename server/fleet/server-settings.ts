@@ -30,7 +30,8 @@ export function applySettings(
         .map((key) => [key, key in settings ? settings[key] : (base as Settings | undefined)?.[key]])
         .filter(([, value]) => value !== undefined),
     );
-  const { schedule, timingSchedule, recallSchedule, allowedHours, fullScanHours, timeZone } = settings;
+  const { schedule, timingSchedule, recallSchedule, integritySchedule } = settings;
+  const { allowedHours, fullScanHours, timeZone } = settings;
   const result = newServerInput.safeParse({
     name,
     connection: {
@@ -41,6 +42,7 @@ export function applySettings(
     schedule: withZone(schedule, stored?.schedule, timeZone),
     timingSchedule: withZone(timingSchedule, stored?.timingSchedule, timeZone),
     recallSchedule: withZone(recallSchedule, stored?.recallSchedule, timeZone),
+    integritySchedule: withZone(integritySchedule, stored?.integritySchedule, timeZone),
     databases: over(stored?.databases, ["include", "exclude"]),
     budget: {
       ...over(stored?.budget, Object.keys(DEFAULT_BUDGET) as (keyof Budget)[]),
@@ -78,6 +80,7 @@ export function flatSettings(server: NewServer | Server): Record<string, unknown
     ...{ timingSchedule, timingMaxBytes, preferredForScans, checksDeadRows },
     tags: server.tags ?? [],
     recallSchedule: server.recallSchedule,
+    integritySchedule: server.integritySchedule,
   };
 }
 

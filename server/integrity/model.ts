@@ -63,6 +63,9 @@ export interface UncheckedGroup {
   examples: NamedIndex[];
 }
 
+export const COVERAGE_PARTS = ["full", "sampled", "corrupt", "unchecked", "neverChecked"] as const;
+export type CoveragePart = (typeof COVERAGE_PARTS)[number];
+
 /** How much has been checked on one node. It counts valid indexes that have pages. */
 export interface Coverage {
   total: Amount;

@@ -18,6 +18,8 @@ interface RunKindTraits {
   doneWord: string;
   /** It has nothing to do on a node that is not its cluster's scanned one. Other kinds collect usage there. */
   needsScannedNode: boolean;
+  /** It reads the indexes of whichever node it is run on, scanned or not. */
+  readsAnyNode: boolean;
   /** It leaves out the indexes whose tables show no change. */
   defersUnchanged: boolean;
 }
@@ -29,6 +31,7 @@ export const RUN_KIND_TRAITS = {
     indexLabel: "Scan of one index",
     doneWord: "measured",
     needsScannedNode: false,
+    readsAnyNode: false,
     defersUnchanged: true,
   },
   timing: {
@@ -36,6 +39,7 @@ export const RUN_KIND_TRAITS = {
     indexLabel: "Timing of one index",
     doneWord: "timed",
     needsScannedNode: true,
+    readsAnyNode: false,
     defersUnchanged: false,
   },
   probe: {
@@ -43,6 +47,7 @@ export const RUN_KIND_TRAITS = {
     indexLabel: "Probe of one index",
     doneWord: "probed",
     needsScannedNode: true,
+    readsAnyNode: false,
     defersUnchanged: false,
   },
   recall: {
@@ -50,6 +55,15 @@ export const RUN_KIND_TRAITS = {
     indexLabel: "Recall of one index",
     doneWord: "measured",
     needsScannedNode: true,
+    readsAnyNode: false,
+    defersUnchanged: false,
+  },
+  integrity: {
+    label: "Integrity check",
+    indexLabel: "Integrity check of one index",
+    doneWord: "checked",
+    needsScannedNode: false,
+    readsAnyNode: true,
     defersUnchanged: false,
   },
 } satisfies Record<string, RunKindTraits>;

@@ -31,6 +31,7 @@ const SCHEDULED_RUNS = [
   { kind: "snapshot", schedule: "schedule", tick: "nextSnapshotAt" },
   { kind: "timing", schedule: "timingSchedule", tick: "nextTimingAt" },
   { kind: "recall", schedule: "recallSchedule", tick: "nextRecallAt" },
+  { kind: "integrity", schedule: "integritySchedule", tick: "nextIntegrityAt" },
 ] as const;
 
 /** The next tick counts from the one that was due, so that a schedule does not drift. After missed ticks it counts from now. */

@@ -66,6 +66,7 @@ export const SETTINGS = {
   schedule: valued("snapshot schedule", formatSchedule),
   timingSchedule: valued("timing schedule", formatSchedule, "on request only"),
   recallSchedule: valued("recall schedule", formatSchedule, "on request only"),
+  integritySchedule: valued("schedule of integrity checks", formatSchedule, "on request only"),
   timingMaxBytes: valued("size limit for scheduled timings", formatBytes),
   preferredForScans: {
     on: "Made @ the preferred node for scans",

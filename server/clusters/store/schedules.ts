@@ -2,12 +2,13 @@ import type { Hours, Schedule } from "../../platform/model/schedule.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 
-// When each server's next snapshot, timing and measurement of recall are due.
+// When each server's next run of each kind is due.
 
 export interface Ticks {
   nextSnapshotAt: Date | null;
   nextTimingAt: Date | null;
   nextRecallAt: Date | null;
+  nextIntegrityAt: Date | null;
 }
 
 export interface ScheduledServer extends Ticks {
@@ -16,12 +17,14 @@ export interface ScheduledServer extends Ticks {
   timingSchedule: Schedule | null;
   timingMaxBytes: number;
   recallSchedule: Schedule | null;
+  integritySchedule: Schedule | null;
   allowedHours: Hours | null;
 }
 
 const SCHEDULED = Prisma.sql`SELECT id, schedule, timing_schedule AS "timingSchedule", budget -> 'allowedHours' AS "allowedHours",
   next_snapshot_at AS "nextSnapshotAt", next_timing_at AS "nextTimingAt", timing_max_bytes::float8 AS "timingMaxBytes",
-  recall_schedule AS "recallSchedule", next_recall_at AS "nextRecallAt" FROM servers`;
+  recall_schedule AS "recallSchedule", next_recall_at AS "nextRecallAt",
+  integrity_schedule AS "integritySchedule", next_integrity_at AS "nextIntegrityAt" FROM servers`;
 
 /** Of the servers that are not paused. */
 export function readSchedules(db: Queries): Promise<ScheduledServer[]> {
@@ -34,7 +37,7 @@ export async function readSchedule(db: Queries, serverId: number): Promise<Sched
 
 export async function dueServerIds(db: Queries, now: Date): Promise<number[]> {
   const rows = await db.$queryRaw<{ id: number }[]>`
-    SELECT id FROM servers WHERE NOT paused AND least(next_snapshot_at, next_timing_at, next_recall_at) <= ${now}`;
+    SELECT id FROM servers WHERE NOT paused AND least(next_snapshot_at, next_timing_at, next_recall_at, next_integrity_at) <= ${now}`;
   return rows.map(({ id }) => id);
 }
 

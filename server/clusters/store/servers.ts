@@ -59,7 +59,9 @@ export async function insertServer(
         nextTimingAt: server.timingSchedule && nextTick(server.timingSchedule, now),
         timingMaxBytes: server.timingMaxBytes,
         recallSchedule: toNullableJson(server.recallSchedule),
+        integritySchedule: toNullableJson(server.integritySchedule),
         nextRecallAt: server.recallSchedule && nextTick(server.recallSchedule, now),
+        nextIntegrityAt: server.integritySchedule && nextTick(server.integritySchedule, now),
         budget: toJson(server.budget),
         checksDeadRows: server.checksDeadRows,
         paused: server.paused,
@@ -80,6 +82,7 @@ async function ticksUnder(db: Queries, serverId: number, budget: Budget, now: Da
     nextSnapshotAt: tickAfterNewHours(old.nextSnapshotAt, old.schedule, hours, now),
     nextTimingAt: tickAfterNewHours(old.nextTimingAt, old.timingSchedule, hours, now),
     nextRecallAt: tickAfterNewHours(old.nextRecallAt, old.recallSchedule, hours, now),
+    nextIntegrityAt: tickAfterNewHours(old.nextIntegrityAt, old.integritySchedule, hours, now),
   };
 }
 
@@ -91,7 +94,7 @@ export async function updateServer(
 ): Promise<void> {
   const { name, connection, schedule, timingSchedule, timingMaxBytes, budget, checksDeadRows, paused } =
     change;
-  const { tags, databases, preferredForScans, recallSchedule } = change;
+  const { tags, databases, preferredForScans, recallSchedule, integritySchedule } = change;
   const now = new Date();
   const data: Prisma.ServerUpdateManyMutationInput = {
     name,
@@ -122,6 +125,10 @@ export async function updateServer(
   if (recallSchedule !== undefined) {
     data.recallSchedule = toNullableJson(recallSchedule);
     data.nextRecallAt = recallSchedule && nextTick(recallSchedule, now);
+  }
+  if (integritySchedule !== undefined) {
+    data.integritySchedule = toNullableJson(integritySchedule);
+    data.nextIntegrityAt = integritySchedule && nextTick(integritySchedule, now);
   }
   if (preferredForScans) {
     const fellows = { id: { not: serverId }, cluster: { servers: { some: { id: serverId } } } };
@@ -182,6 +189,7 @@ const SERVER_SETTINGS = columns(
   "timingSchedule",
   "timingMaxBytes",
   "recallSchedule",
+  "integritySchedule",
   "databaseFilter",
   "preferredForScans",
   "budget",

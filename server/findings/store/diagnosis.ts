@@ -1,6 +1,7 @@
 import { accessMethodsSql } from "../../catalog/model/access-methods.ts";
 import type { Conditions } from "../../catalog/model/horizon.ts";
 import { HISTORY_START } from "../../catalog/store/continuity.ts";
+import { integrityStatuses } from "../../catalog/store/integrity.ts";
 import { CURRENT_RECALL } from "../../catalog/store/recall.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import { allowSilence, DEAD_AFTER_SECONDS } from "../../platform/store/silent-sessions.ts";
@@ -65,6 +66,7 @@ export async function readSubjects(db: Queries, query: SubjectQuery): Promise<St
         used.unscanned_ms AS "unscannedMs", used.is_stale IS TRUE AS "hasStaleCounters", used.was_scanned IS TRUE AS "wasScanned",
         used.last_read AS "primaryScanCount", CASE WHEN is_approximate THEN ${CURRENT_RECALL} END AS recall,
         coalesce(i.application_setting, p.application_setting) AS "applicationSetting", i.first_row_count AS "firstRowCount",
+        ${integrityStatuses(serverIds)} AS integrity,
         i.fill_factor_percent AS "fillFactorPercent", s.unchanged_at IS NOT NULL AS "isUnchanged",
         CASE WHEN matters THEN s.figures ELSE jsonb_build_object('size_bytes', s.size_bytes) END AS "storedFigures",
         CASE WHEN s.skip_kind IS NOT NULL THEN json_build_object('kind', s.skip_kind, 'reason', s.skip_reason) END AS skip,

@@ -71,6 +71,7 @@ export const SETTING_READERS = {
   timingSchedule: orNone(readSchedule),
   timingMaxBytes: readBytes,
   recallSchedule: orNone(readSchedule),
+  integritySchedule: orNone(readSchedule),
   preferredForScans: readBoolean,
   checksDeadRows: readBoolean,
 } satisfies { [Name in keyof Settings]: (text: string) => Settings[Name] };

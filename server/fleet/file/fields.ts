@@ -42,6 +42,7 @@ const SYNONYMS = {
   timingSchedule: "",
   timingMaxBytes: "timingmaxsize",
   recallSchedule: "",
+  integritySchedule: "",
   preferredForScans: "preferred",
   checksDeadRows: "deadrows",
   /** For people. */

@@ -7,7 +7,7 @@ import { writeHours, writePatterns, writeSchedule } from "./values.ts";
 const COLUMNS = csvColumns(`name host port database user sslMode sslHostName channelBinding targetSessionAttrs
   schedule paused include exclude maxPagesPerRun maxMbPerSecond timeLimitSeconds allowedHours
   maxAgeHours fullScanHours fullScanOnStandby timingSchedule timingMaxBytes preferredForScans checksDeadRows
-  id role cluster source lastRun lastRunAt tags connectTimeoutSeconds recallSchedule`);
+  id role cluster source lastRun lastRunAt tags connectTimeoutSeconds recallSchedule integritySchedule`);
 
 function toRecord(server: Server): Record<string, unknown> {
   const { id, name, cluster, report, lastRun, schedule, timingSchedule, databases, budget } = server;
@@ -19,6 +19,7 @@ function toRecord(server: Server): Record<string, unknown> {
     schedule: writeSchedule(schedule),
     timingSchedule: timingSchedule && writeSchedule(timingSchedule),
     recallSchedule: server.recallSchedule && writeSchedule(server.recallSchedule),
+    integritySchedule: server.integritySchedule && writeSchedule(server.integritySchedule),
     tags: writePatterns(server.tags),
     include: writePatterns(databases.include),
     exclude: writePatterns(databases.exclude),

@@ -27,6 +27,7 @@ export type Settings = Partial<
       schedule: WrittenSchedule;
       timingSchedule: WrittenSchedule | null;
       recallSchedule: WrittenSchedule | null;
+      integritySchedule: WrittenSchedule | null;
       allowedHours: WrittenHours | null;
       fullScanHours: WrittenHours | null;
       /** For the cron schedules and hours that name none. */

@@ -21,6 +21,7 @@ export interface Server extends SpaceTotals {
   timingSchedule: Schedule | null;
   timingMaxBytes: number;
   recallSchedule: Schedule | null;
+  integritySchedule: Schedule | null;
   databases: DatabaseFilter;
   preferredForScans: boolean;
   /** Its indexes and totals are those of the whole cluster. */

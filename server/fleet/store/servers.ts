@@ -97,6 +97,7 @@ async function toNodes(db: Queries, rows: ServerRow[]): Promise<Node[]> {
       timingSchedule: fromJson(row.timingSchedule),
       timingMaxBytes: Number(row.timingMaxBytes),
       recallSchedule: fromJson(row.recallSchedule),
+      integritySchedule: fromJson(row.integritySchedule),
       databases: fromJson(row.databaseFilter),
       preferredForScans: row.preferredForScans,
       cluster: toCluster(

@@ -17,13 +17,13 @@ import { bloatedTables, type ScanTableRow, spaceSummary, toTableRows } from "./s
 import { type ScanRow, scanSummary, scanTable, toScanRows } from "./scan-table.ts";
 import { snapshot } from "./snapshot.ts";
 
-function positiveNumber(text: string): number {
+export function positiveNumber(text: string): number {
   const value = Number(text);
   if (value > 0 && Number.isFinite(value)) return value;
   throw new InvalidArgumentError("Give a number above 0.");
 }
 
-function pageCount(text: string): number {
+export function pageCount(text: string): number {
   if (/^\d{4,15}$/.test(text) && Number(text) >= 1000) return Number(text);
   throw new InvalidArgumentError("Give a whole number from 1000 up.");
 }

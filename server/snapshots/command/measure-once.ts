@@ -1,3 +1,4 @@
+import type { IntegrityStatus } from "../../catalog/model/integrity.ts";
 import type { CatalogIndex, CatalogTable, Listing } from "../../catalog/model/listing.ts";
 import type { TableSpace } from "../../catalog/model/table-space.ts";
 import { type Budget, type Check, NO_BUDGET, type Spent, type Unread } from "../../clusters/model.ts";
@@ -43,6 +44,8 @@ export interface MeasuredDatabase {
   /** Of any listed index. A partitioned one has its partitions' figures, rolled up. */
   outcomeOf(index: CatalogIndex): Outcome;
   recallOf(index: CatalogIndex): ScannedRecall;
+  /** Only `verify` checks for corruption. */
+  integrityOf?(index: CatalogIndex): IntegrityStatus[] | null;
   /** Those with pages of their own. There are none where only some indexes were asked for. */
   chosenTables: CatalogTable[];
   /** Null if not even its size is known, as for a locked or a partitioned table. */
@@ -64,7 +67,7 @@ function noteWarning({ topic, summary, fix, commands }: Check): void {
   note([`${summary} ${fix ?? ""}`.trim(), ...texts.map((text) => `  ${text}`)].join("\n"));
 }
 
-function budgetOf({ maxMbPerSecond, maxPages, timeLimit }: MeasureOptions): Budget {
+export function budgetOf({ maxMbPerSecond, maxPages, timeLimit }: Partial<MeasureOptions>): Budget {
   return {
     ...NO_BUDGET,
     maxMbPerSecond: maxMbPerSecond ?? null,

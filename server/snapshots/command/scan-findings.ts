@@ -48,7 +48,7 @@ function worstFirst(a: Diagnosis, b: Diagnosis): number {
 }
 
 export function indexInput(
-  { listing, outcomeOf, recallOf }: MeasuredDatabase,
+  { listing, outcomeOf, recallOf, integrityOf }: MeasuredDatabase,
   overrides: ThresholdOverrides,
 ): [(CatalogIndex & Subject)[], RuleContext] {
   const indexes = listing.indexes.map((index) => {
@@ -56,6 +56,7 @@ export function indexInput(
     return {
       ...index,
       ...recallOf(index),
+      integrity: integrityOf?.(index),
       definition: definition ?? listing.partitionedDefinitions.get(index.oid) ?? null,
       figures,
       skip,

@@ -28,6 +28,8 @@ export interface Continuity {
   breakReason: string | null;
   /** It is a standby whose catalog is older than the stored one. */
   isLagging: boolean;
+  /** It has become the primary since its last reading, or is the primary on another timeline. */
+  promotion: { wasStandby: boolean } | null;
 }
 
 function readingOf({ serverId, node }: Lister, listing: Listing, last: NodeReading | null): NodeReading {
@@ -40,6 +42,13 @@ function readingOf({ serverId, node }: Lister, listing: Listing, last: NodeReadi
     databaseOid: database.oid,
     hasCounters: !isUnread(listing, "counters"),
   };
+}
+
+function findPromotion(last: NodeReading | null, now: NodeReading): Continuity["promotion"] {
+  if (!last || now.role !== "primary") return null;
+  if (last.role === "standby") return { wasStandby: true };
+  const isKnown = last.timeline !== null && now.timeline !== null;
+  return isKnown && last.timeline !== now.timeline ? { wasStandby: false } : null;
 }
 
 /** Compares a listing with those before it, and keeps it for the next. The caller holds the database's row. */
@@ -59,10 +68,11 @@ export async function checkContinuity(
   if (!last && now.sharedResetSeconds)
     await startIdleTimeFrom(tx, serverId, databaseId, new Date(1000 * Math.min(...now.sharedResetSeconds)));
 
+  const promotion = findPromotion(last, now);
   const lineage = await readLineage(tx, databaseId);
-  if (!(isScanned || isWriter)) return { counterGap, breakReason: null, isLagging: false };
+  if (!(isScanned || isWriter)) return { counterGap, promotion, breakReason: null, isLagging: false };
   if (lineage.pendingBreak === null && isLagging(lineage, now))
-    return { counterGap, breakReason: null, isLagging: true };
+    return { counterGap, promotion, breakReason: null, isLagging: true };
   // A system catalog's index has the same OID on every server, and its first file again after an upgrade.
   const usersOwn = listing.indexes.filter(({ structure }) => structure.tableKind !== "catalog");
   const readSigns = async () => catalogSigns(await knownIndexes(tx, databaseId), usersOwn);
@@ -74,5 +84,5 @@ export async function checkContinuity(
     primary: now.role === "primary" ? now : isPrimaryOutdated ? null : lineage.primary,
     pendingBreak: isScanned ? null : reason,
   });
-  return { counterGap, breakReason: isScanned ? reason : null, isLagging: false };
+  return { counterGap, promotion, breakReason: isScanned ? reason : null, isLagging: false };
 }

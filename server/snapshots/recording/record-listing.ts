@@ -22,12 +22,15 @@ import { restartIdleTime } from "../../catalog/store/usage.ts";
 import { batchEnded, findingsChanged } from "../../findings/lifecycle.ts";
 import type { FindingKind } from "../../findings/model.ts";
 import { endFindings, readStoredFindings } from "../../findings/store/lifecycle.ts";
-import type { Services } from "../../platform/feature.ts";
+import { defineEvent, type Services } from "../../platform/feature.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { forgetFile } from "../store/prior-states.ts";
 
 /** These rest on the catalog alone, which has just been read anew. */
 const FREE_OF_FIGURES: FindingKind[] = ["duplicate", "redundant", "invalid"];
+
+/** These indexes have new files, by a rebuild or a break in history. The transaction stores that. */
+export const indexesReplaced = defineEvent<[tx: Queries, indexIds: number[]]>();
 
 export interface ListedDatabase {
   databaseId: number;
@@ -135,6 +138,9 @@ export async function recordListing(
     parent: ids.get(parentOid ?? 0) ?? null,
   }));
   if (pairs.length > 0) await setParents(tx, pairs);
+  const rebuiltIds = changed.flatMap(([index, match]) => (index.fileNode === match.fileNode ? [] : match.id));
+  if (rebuiltIds.length + brokenIds.size > 0)
+    await indexesReplaced.emit(services, tx, [...rebuiltIds, ...brokenIds]);
   return ids;
 }
 

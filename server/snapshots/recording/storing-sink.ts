@@ -13,7 +13,7 @@ import { noteFullScan, saveProgress } from "../store/prior-states.ts";
 import type { VisitSink } from "../visit.ts";
 import { SurveyRecorder } from "./survey-recorder.ts";
 
-function nameOf(candidate: AnyCandidate): string {
+export function nameOf(candidate: AnyCandidate): string {
   const { database } = candidate;
   const { quotedName } = relationOf(candidate);
   return database.isEntry ? quotedName : `${quotedName} in ${database.name}`;

@@ -20,7 +20,7 @@ import { lockClusters } from "../../clusters/store/locks.ts";
 import type { Target } from "../../clusters/store/servers.ts";
 import { savePrimaryReading } from "../../history/store/horizons.ts";
 import { getIndex } from "../../indexes/store/indexes.ts";
-import type { Services } from "../../platform/feature.ts";
+import { defineEvent, type Services } from "../../platform/feature.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { LeaseLost } from "../../platform/queue/store/lease.ts";
 import { allowSilence, DEAD_AFTER_SECONDS } from "../../platform/store/silent-sessions.ts";
@@ -41,6 +41,10 @@ type TableEntry = Pick<TableAttempt, "tableId" | "changeMark">;
 
 /** When the primary's counters were read. */
 type Observation = Pick<StoredState, "countersResetAtMs" | "observedAtMs">;
+
+/** A server is the primary after a promotion: its own, or that of another machine which now has its address. */
+export const failedOver =
+  defineEvent<[tx: Queries, where: { serverId: number; databaseId: number; wasStandby: boolean }]>();
 
 /** Stores a run's survey of its server, and knows each candidate's place in the store. */
 export class SurveyRecorder implements SurveySink {
@@ -64,6 +68,10 @@ export class SurveyRecorder implements SurveySink {
     this.#db = services.store.db;
     this.#claim = claim;
     this.#target = target;
+  }
+
+  get #readsAnyNode(): boolean {
+    return RUN_KIND_TRAITS[this.#claim.kind].readsAnyNode;
   }
 
   entryOf(candidate: Candidate): Entry {
@@ -96,7 +104,7 @@ export class SurveyRecorder implements SurveySink {
       const found = await recordContact(this.#services, tx, claim.serverId, report, node);
       const member = found?.members.find(({ serverId }) => serverId === claim.serverId);
       if (!found || !member) throw new LeaseLost();
-      await updateHeld(tx, claim, { usageOnly: !member.isScanned });
+      await updateHeld(tx, claim, { usageOnly: !member.isScanned && !this.#readsAnyNode });
       const isKnown = await wasListed(tx, found.id);
       const counted = databases.filter(
         (database) => !database.isSetAside || isKnown(database) || filter.include.includes(database.name),
@@ -129,7 +137,7 @@ export class SurveyRecorder implements SurveySink {
   }
 
   async #databaseOfIndex(indexId: number, watched: CatalogDatabase[]): Promise<CatalogDatabase[]> {
-    if (!this.#isScanned)
+    if (!this.#isScanned && !this.#readsAnyNode)
       throw new Problem("conflict", "Another node of the cluster has taken over the scans.", {
         fix: "Request the snapshot again.",
       });
@@ -166,12 +174,20 @@ export class SurveyRecorder implements SurveySink {
       return null;
     }
     const lister = { serverId, node, isScanned, isWriter };
-    const { counterGap, breakReason, isLagging } = await checkContinuity(tx, databaseId, lister, listing);
+    const { counterGap, breakReason, isLagging, promotion } = await checkContinuity(
+      tx,
+      databaseId,
+      lister,
+      listing,
+    );
+    if (promotion) await failedOver.emit(this.#services, tx, { serverId, databaseId, ...promotion });
     if (isScanned) await saveListed(tx, databaseId, listing);
     const isRecorded = isScanned && !isLagging;
     const ids = isRecorded
       ? await recordListing(this.#services, tx, { databaseId, serverId, breakReason }, listing)
-      : await recogniseListing(tx, databaseId, listing.indexes, { sameFile: isLagging });
+      : await recogniseListing(tx, databaseId, listing.indexes, {
+          sameFile: isLagging || this.#readsAnyNode,
+        });
     // Saved after any break is recorded, so that this horizon starts the new line and does not end the old one.
     if (isWriter) await savePrimaryReading(tx, databaseId, listing);
     const definitions = [...listing.partitionedDefinitions].map(([oid, definition]) => ({
@@ -185,7 +201,7 @@ export class SurveyRecorder implements SurveySink {
     const at = new Date();
     await saveUsage(tx, { serverId, at, countersResetAt: listing.countersResetAt, counterGap, indexes });
     if (isUnread(listing, "counters")) await markCountersStale(tx, serverId, databaseId, at);
-    return isScanned ? ids : null;
+    return isScanned || this.#readsAnyNode ? ids : null;
   }
 
   async listed(listing: Listing): Promise<Candidate[]> {

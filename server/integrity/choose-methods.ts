@@ -1,0 +1,76 @@
+import { accessMethodOf } from "../catalog/model/access-methods.ts";
+import type { CheckMethod } from "../catalog/model/integrity.ts";
+import { DEFAULT_BUDGET } from "../clusters/model.ts";
+import { type CheckContext, type CheckPlan, type CheckTarget, isObstacle } from "./checks/method.ts";
+import { PLANNERS } from "./checks/methods.ts";
+
+// Decides how one index is checked.
+
+/** For an index and its table together. Reading this many costs little more than a sample does. */
+const SMALL_PAGES = 512;
+
+export interface Step {
+  method: CheckMethod;
+  plan: CheckPlan;
+  /** The check can pass without it, so it gives way to the budget, and its failure is only noted. */
+  isExtra: boolean;
+}
+
+export interface Choice {
+  steps: Step[];
+  /** Why the other methods are not used. */
+  obstacles: string[];
+}
+
+const TOO_LARGE: Record<CheckMethod, string> = {
+  extension: "The extension's check needs more pages than a run may read. Raise the budget.",
+  amcheck:
+    "amcheck was left out, because it reads the whole index and its table, and the budget has no room for that. A full check on request includes it.",
+  lookups: "The lookups need more pages than a run may read. Raise the budget.",
+};
+
+export const NO_ROOM_FOR_AMCHECK = TOO_LARGE.amcheck;
+
+/** Only a full check may read without end. */
+export function mostPagesOfRun({ runBudget }: Pick<CheckContext, "runBudget">, isFull: boolean): number {
+  const { pagesPerRun } = runBudget;
+  return isFull || Number.isFinite(pagesPerRun) ? pagesPerRun : (DEFAULT_BUDGET.maxPagesPerRun ?? 0);
+}
+
+/** `sparePages` is what the run can still give to amcheck beside a sample. */
+export async function chooseMethods(
+  context: CheckContext,
+  target: CheckTarget,
+  { isFull, sparePages }: { isFull: boolean; sparePages: number },
+): Promise<Choice> {
+  const obstacles: string[] = [];
+  const mostPages = mostPagesOfRun(context, isFull);
+
+  /** A method that cannot read everything still gives its sample. */
+  async function planOf(method: CheckMethod, readsAll: boolean): Promise<CheckPlan | null> {
+    const plan = await PLANNERS[method]?.(context, target, { isFull: readsAll });
+    if (!plan) return null;
+    const limit = !isObstacle(plan) && plan.isFull ? mostPages : context.runBudget.pagesPerRun;
+    if (!isObstacle(plan) && (plan.pages <= limit || (plan.isResumable && isFull))) return plan;
+    if (readsAll && method !== "amcheck") return planOf(method, false);
+    obstacles.push(isObstacle(plan) ? plan.reason : TOO_LARGE[method]);
+    return null;
+  }
+
+  const readsAll = isFull || target.indexPages + target.tablePages <= SMALL_PAGES;
+  const extension = await planOf("extension", readsAll);
+  const amcheck = await planOf("amcheck", isFull);
+  const lookups = extension ? null : await planOf("lookups", readsAll);
+  const isExtra = extension !== null || (lookups !== null && !isFull);
+  const hasRoom = !isExtra || isFull || (amcheck?.pages ?? 0) <= sparePages;
+  if (!hasRoom) obstacles.push(NO_ROOM_FOR_AMCHECK);
+
+  const steps: Step[] = [];
+  if (extension) steps.push({ method: "extension", plan: extension, isExtra: false });
+  // The lookups come last, since they may take all that is left of the budget, and can go on in the next run.
+  if (amcheck && hasRoom) steps.push({ method: "amcheck", plan: amcheck, isExtra });
+  if (lookups) steps.push({ method: "lookups", plan: lookups, isExtra: false });
+  if (steps.length + obstacles.length === 0)
+    obstacles.push(`No method checks ${accessMethodOf(target.index).label} indexes for corruption.`);
+  return { steps, obstacles: [...new Set(obstacles)] };
+}

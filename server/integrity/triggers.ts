@@ -1,0 +1,40 @@
+import { readSchedule, setNextTicks } from "../clusters/store/schedules.ts";
+import { isWithin } from "../platform/model/schedule.ts";
+import type { Queries } from "../platform/store/store.ts";
+import { queueRun } from "../runs/store/runs.ts";
+import { serverJudged } from "../snapshots/recording/conclude-snapshot.ts";
+import { indexesReplaced } from "../snapshots/recording/record-listing.ts";
+import { failedOver } from "../snapshots/recording/survey-recorder.ts";
+import { refreshCoverage } from "./store/coverage.ts";
+import { forgetPasses, hasDueChecks, noteReplaced } from "./store/turns.ts";
+
+// What starts a check, apart from a request and the schedule.
+
+/** A full run that nobody asked for checks only what is due. What it cannot reach waits for the node's next snapshot. */
+async function queueDueChecks(tx: Queries, serverId: number): Promise<void> {
+  if (!(await hasDueChecks(tx, serverId))) return;
+  const hours = (await readSchedule(tx, serverId))?.allowedHours;
+  if (hours && !isWithin(hours, new Date())) return;
+  await queueRun(tx, { serverId, kind: "integrity", trigger: "schedule", indexId: null, exact: true });
+}
+
+export const TRIGGERS = [
+  serverJudged.listen(async (tx, _, { id, paused }) => {
+    await refreshCoverage(tx, id);
+    if (!paused) await queueDueChecks(tx, id);
+  }),
+
+  indexesReplaced.listen(async (tx, indexIds) => {
+    for (const serverId of await noteReplaced(tx, indexIds)) {
+      await refreshCoverage(tx, serverId);
+      await queueDueChecks(tx, serverId);
+    }
+  }),
+
+  failedOver.listen(async (tx, { serverId, databaseId, wasStandby }) => {
+    if (!wasStandby) await forgetPasses(tx, serverId, databaseId);
+    // The scheduler knows about pauses and allowed hours.
+    if ((await readSchedule(tx, serverId))?.integritySchedule)
+      await setNextTicks(tx, serverId, { nextIntegrityAt: new Date() });
+  }),
+];
