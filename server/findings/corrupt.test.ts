@@ -1,0 +1,203 @@
+import { expect, test } from "vitest";
+import { advise } from "../../test/advice.ts";
+import { useOperator } from "../../test/operations.ts";
+import { NO_INTEGRITY_STATUS } from "../catalog/model/integrity.ts";
+import { listDuplicates } from "./actions/duplicates.ts";
+import { diagnose } from "./diagnose.ts";
+import { isRaised } from "./rules/subject.ts";
+
+const it = useOperator({ settings: { autovacuum: "off" } });
+
+/** What the rules are given for a database's real catalog. */
+async function inputOf(database, watchedDays = 0) {
+  let input;
+  await advise(database, { watchedDays, adjust: (...given) => (input = given) });
+  const [subjects, context] = input;
+  return { subjects, context, named: (name) => subjects.find((one) => one.name === name) };
+}
+
+/** The table's columns, the index, its rows, and how many copies there are of each duplicated key. */
+const KEYS = [
+  [
+    "a int, b int",
+    "(a DESC NULLS LAST) INCLUDE (b)",
+    "(1, 1), (1, 2), (1, 3), (2, 1), (null, 1), (null, 1)",
+    [3],
+  ],
+  ["a int, b int", "(a, b)", "(1, null), (1, null), (1, 1), (1, 1), (1, 2)", [2]],
+  ["a int, b int", "(a, b) NULLS NOT DISTINCT", "(1, null), (1, null), (null, 1)", [2]],
+  ["a int", "(a, a)", "(1), (1), (2)", [2]],
+  ["a int, b bool", "((10 / a)) WHERE a <> 0 AND b", "(0, true), (6, true), (7, true), (8, false)", [2]],
+  [
+    "a text",
+    String.raw`(replace(a, '\', ', ')) WHERE a <> ')'`,
+    String.raw`('x\y'), ('x, y'), (')'), (')')`,
+    [2],
+  ],
+  ["a text", "((CASE WHEN a > 'm' THEN 1 END))", "('x'), ('y'), ('a'), ('b')", [2]],
+  ["a text", '(a COLLATE "no case")', "('a'), ('A'), ('b')", [2]],
+  ['a text COLLATE "no case"', '(a COLLATE "C" text_pattern_ops DESC)', "('a'), ('A'), ('b'), ('b')", [2]],
+  ["a text", "(a bpchar_ops)", "('a'), ('a '), ('b')", [2]],
+  ["a int", "(a magnitude_ops)", "(1), (-1), (2)", [2]],
+  ["a pair", "(a)", "((1, null)::pair), ((1, null)::pair), (null), (null)", [2]],
+  [
+    "a pair",
+    "(a record_image_ops)",
+    "((1.0, 1)::pair), ((1.00, 1)::pair), ((2, 2)::pair), ((2, 2)::pair)",
+    [2],
+  ],
+  [
+    'copies int, "a"", :b\n" int, "order" int',
+    '(copies, "a"", :b\n", "order")',
+    "(1, 1, 1), (1, 1, 1), (1, 2, 1)",
+    [2],
+  ],
+];
+
+const KEY_TYPES = `CREATE TYPE pair AS (x numeric, y int);
+  CREATE COLLATION "no case" (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+  CREATE FUNCTION below(int, int) RETURNS bool IMMUTABLE RETURN abs($1) < abs($2);
+  CREATE FUNCTION alike(int, int) RETURNS bool IMMUTABLE RETURN abs($1) = abs($2);
+  CREATE FUNCTION compare(int, int) RETURNS int IMMUTABLE RETURN btint4cmp(abs($1), abs($2));
+  CREATE OPERATOR |<| (LEFTARG = int, RIGHTARG = int, FUNCTION = below);
+  CREATE OPERATOR |=| (LEFTARG = int, RIGHTARG = int, FUNCTION = alike);
+  CREATE OPERATOR CLASS magnitude_ops FOR TYPE int USING btree AS OPERATOR 1 |<|, OPERATOR 3 |=|, FUNCTION 1 compare(int, int)`;
+
+test("the query lists exactly the keys that a rebuild fails on, and uses no index", async () => {
+  const database = await it.server.createDatabase();
+  const setReady = (to) =>
+    `UPDATE pg_index SET indisready = ${to} WHERE indexrelid >= 16384 AND indexrelid::regclass::text !~ 'toast'`;
+  await database.query(
+    [
+      KEY_TYPES,
+      ...KEYS.map(
+        ([columns, key], n) =>
+          `CREATE TABLE "T ${n}" (${columns}); CREATE UNIQUE INDEX i${n} ON "T ${n}" ${key}`,
+      ),
+      `CREATE TABLE child () INHERITS ("T 0"); INSERT INTO child VALUES (2, 2)`,
+      `CREATE TABLE p (a int PRIMARY KEY) PARTITION BY LIST (a); CREATE TABLE p1 PARTITION OF p DEFAULT`,
+    ].join(";"),
+  );
+  await database.query(setReady(false));
+  await database.query(
+    `${KEYS.map(([, , rows], n) => `INSERT INTO "T ${n}" VALUES ${rows};`).join("")} INSERT INTO p VALUES (1), (1), (2)`,
+  );
+  await database.query(setReady(true));
+
+  const { named, subjects } = await inputOf(database);
+  const toast = subjects.find(({ schema }) => schema === "pg_toast");
+  const cases = [
+    ...KEYS.map(([, , , copies], n) => [`i${n}`, copies]),
+    ["p_pkey", [2]],
+    ["p1_pkey", [2]],
+    [toast.name, []],
+  ];
+  const client = await database.connect();
+  await client.query("SET enable_seqscan = off; SET search_path = ''");
+  const statements = cases.map(([name]) => listDuplicates(named(name)).statement);
+  for (const [at, [name, copies]] of cases.entries()) {
+    const statement = statements[at];
+    expect(
+      (await client.query(statement)).rows.map(({ ctids }) => ctids.split('","').length),
+      statement,
+    ).toEqual(copies);
+    expect(JSON.stringify((await client.query(`EXPLAIN ${statement}`)).rows)).not.toMatch(/Index/);
+    if (copies.length === 0) continue;
+    const rebuild = () => client.query(`REINDEX INDEX public.${name}`);
+    if (name.startsWith("p")) continue;
+    await expect(rebuild(), name).rejects.toMatchObject({ code: "23505" });
+    const [{ ctids }] = (await client.query(statement)).rows;
+    await client.query(
+      `DELETE FROM ONLY ${named(name).structure.quotedTable} WHERE ctid = ANY (($1::tid[])[2:])`,
+      [ctids],
+    );
+    await rebuild();
+  }
+  await client.end();
+  await database.psql([], { input: statements.join("\n") });
+});
+
+const CHECKED_AT = "2027-01-01T00:00:00.000Z";
+
+function status(kind, { serverId = 1, file = "index", ...fault } = {}) {
+  const faults = [
+    {
+      kind,
+      method: "extension",
+      count: 12,
+      estimatedCount: 1234,
+      places: [{ file, block: 7, item: 1 }],
+      ...fault,
+    },
+  ];
+  const corruption = {
+    checkedAt: CHECKED_AT,
+    serverName: `node ${serverId}`,
+    isStandby: serverId !== 1,
+    faults,
+  };
+  return { ...NO_INTEGRITY_STATUS, serverId, corruption };
+}
+
+test("the advice follows the kind of fault and where it lies, and no other advice relies on the index", async () => {
+  const database = await it.server.createDatabase();
+  await database.query(`CREATE TABLE parent (id int PRIMARY KEY); CREATE INDEX twin ON parent (id);
+    CREATE TABLE child (id int REFERENCES parent, r int4range, EXCLUDE USING gist (r WITH &&));
+    CREATE INDEX older ON child (id); CREATE INDEX newer ON child (id)`);
+  const { subjects, context, named } = await inputOf(database, 40);
+  function judge(name, integrity, open = {}) {
+    const given = subjects.map((one) => (one === named(name) ? { ...one, integrity, open } : one));
+    const all = [...diagnose(given, { ...context, writerId: 1 })];
+    return Object.fromEntries(all.map(([subject, results]) => [subject.name, results]));
+  }
+  const statementsOf = ({ actions }) => actions.map(({ statement }) => statement);
+  const raisedOn = (results) => Object.values(results).filter(isRaised);
+
+  expect(raisedOn(judge("parent_pkey", []).twin)).toMatchObject([{ kind: "duplicate" }]);
+  const { parent_pkey: key, twin } = judge("parent_pkey", [status("missing-entry")]);
+  expect(raisedOn(twin)).toEqual([]);
+  expect(key.corrupt).toMatchObject({
+    severity: "critical",
+    summary: "The index is corrupt: about 1,200 rows cannot be found through it.",
+    cause: expect.stringMatching(/skipped them\. Duplicate keys may have got in\. .*rejected valid rows/),
+    evidence: expect.arrayContaining([{ label: "Index blocks", value: "7" }]),
+    actions: [
+      { purpose: expect.stringMatching(/^First keep the evidence.*duplicate keys/) },
+      {
+        statement: "REINDEX INDEX CONCURRENTLY public.parent_pkey;",
+        needsDecision: true,
+        operation: "rebuild",
+      },
+      { statement: "leafwatch verify CONNECTION --full --index public.parent_pkey", language: "shell" },
+    ],
+  });
+
+  const { older, newer } = judge("older", [status("wrong-row", { estimatedCount: null })]);
+  expect(raisedOn(newer)).toEqual([]);
+  expect(older.duplicate.actions).toMatchObject([{ effect: "drop", needsDecision: true }]);
+  expect(older.corrupt.summary).toContain("at least 12 entries point at the wrong rows");
+  expect(older.corrupt.cause).toMatch(
+    /UPDATE and DELETE may have changed or deleted those other rows.*cascade/,
+  );
+
+  const exclusion = judge("child_r_excl", [status("damaged-page")]).child_r_excl.corrupt;
+  expect(statementsOf(exclusion)[0]).toBe("REINDEX INDEX public.child_r_excl;");
+
+  const fullPass = { ...NO_INTEGRITY_STATUS, serverId: 1, passedAt: CHECKED_AT, fullPassAt: CHECKED_AT };
+  for (const [integrity, causeKind, cause] of [
+    [[status("damaged-page", { file: "table" })], "table-damage", "cannot repair"],
+    [[status("out-of-order", { serverId: 2 })], "standby-only", "may be corrupt too"],
+    [[fullPass, status("out-of-order", { serverId: 2 })], "standby-only", "the standby's own"],
+  ]) {
+    const { corrupt } = judge("older", integrity).older;
+    expect(corrupt).toMatchObject({ severity: "critical", causeKind, cause: expect.stringContaining(cause) });
+    expect(statementsOf(corrupt).join()).not.toContain("REINDEX");
+  }
+
+  const sampled = { ...fullPass, fullPassAt: null };
+  expect(judge("older", [sampled]).older.corrupt).toBe("clear");
+  expect(judge("older", [sampled], { corrupt: "critical" }).older.corrupt).toMatchObject({
+    isBlindSpot: false,
+  });
+  expect(judge("older", [fullPass], { corrupt: "critical" }).older.corrupt).toBe("clear");
+});
