@@ -26,7 +26,7 @@ import {
   saveTableChecks,
 } from "./store/diagnosis.ts";
 import { type FindingNews, readStoredFindings, type StoredFinding } from "./store/lifecycle.ts";
-import { checksByIndex, countUnchecked, countUncheckedTables } from "./unchecked.ts";
+import { checksByIndex, countUnchecked, countUncheckedTables, countVerified } from "./unchecked.ts";
 
 /** Which indexes are judged without regard to their earlier findings, as after a change of thresholds. */
 type Afresh = (index: Pick<StoredSubject, "id" | "parentId">) => boolean;
@@ -185,10 +185,8 @@ async function diagnoseDatabase(
   dampRelapses(tableResults, (stricter) => diagnoseTables(stricter, tableContext));
 
   const checks = checksByIndex(results);
-  await saveChecks(tx, databaseId, checks, [
-    ...countUnchecked(checks),
-    ...countUncheckedTables(tableResults),
-  ]);
+  const unchecked = [...countUnchecked(checks), ...countUncheckedTables(tableResults)];
+  await saveChecks(tx, databaseId, checks, unchecked, countVerified(results));
   await saveTableChecks(tx, tableResults);
   const ofIndexes = [...results].map(
     ([{ id, thresholds, currentAt, rebuiltAtMs }, own]): SubjectResults => ({

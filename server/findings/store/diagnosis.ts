@@ -113,6 +113,7 @@ export async function saveChecks(
   databaseId: number,
   byIndex: Iterable<[{ id: number }, IndexChecks]>,
   unchecked: UncheckedIndexes[],
+  verifiedCount: number,
 ): Promise<void> {
   const ids = new Map<string, number[]>();
   for (const [{ id }, checks] of byIndex) {
@@ -126,7 +127,8 @@ export async function saveChecks(
     FROM json_to_recordset(${JSON.stringify(outcomes)}::json) AS given (checks text, "indexIds" int[]), unnest("indexIds") AS id
     WHERE given.checks IS DISTINCT FROM (SELECT checks FROM index_checks WHERE index_id = id)
     ON CONFLICT (index_id) DO UPDATE SET checks = excluded.checks`;
-  await tx.$executeRaw`UPDATE databases SET unchecked = ${JSON.stringify(unchecked)}::jsonb WHERE id = ${databaseId}`;
+  await tx.$executeRaw`UPDATE databases SET unchecked = ${JSON.stringify(unchecked)}::jsonb, verified_count = ${verifiedCount}
+    WHERE id = ${databaseId}`;
 }
 
 /** Keeps, for each table's page, why its bloat was not checked. Only rows that change are written. */
@@ -151,7 +153,8 @@ export interface StoredDatabaseChecks extends CheckedDatabase {
 /** Of the clusters' watched databases. */
 export function readDatabaseChecks(db: Queries, clusterIds: number[]): Promise<StoredDatabaseChecks[]> {
   return db.$queryRaw`
-    SELECT d.cluster_id AS "clusterId", d.name, d.problem, d.unread, d.unchecked, coalesce(waiting.count, 0) AS "waitingCount"
+    SELECT d.cluster_id AS "clusterId", d.name, d.problem, d.unread, d.unchecked, d.verified_count AS "verifiedCount",
+      coalesce(waiting.count, 0) AS "waitingCount"
     FROM databases d LEFT JOIN (
       SELECT database_id, count(*)::int FROM findings WHERE waiting_since IS NOT NULL GROUP BY database_id
     ) AS waiting ON waiting.database_id = d.id

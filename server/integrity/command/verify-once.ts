@@ -1,6 +1,7 @@
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import { formatHostAndPort } from "../../platform/connections/format.ts";
 import { resolveLocalConnection } from "../../platform/connections/libpq/local-connection.ts";
+import type { Connection } from "../../platform/connections/model.ts";
 import { connectionSource } from "../../platform/connections/password-command.ts";
 import { formatPercent } from "../../platform/format/quantities.ts";
 import { readPasswordCommand, workingDir } from "../../platform/settings.ts";
@@ -32,11 +33,12 @@ const ENDED_EARLY: Skip = { kind: "error", reason: "The command ended early." };
 
 /** Throws if it ends before the indexes are listed. */
 export async function verifyOnce(
-  connectionText: string,
+  target: string | Connection,
   options: VerifyOptions,
   interrupt: AbortSignal,
 ): Promise<VerifiedDatabase> {
-  const connection = await resolveLocalConnection(connectionText, workingDir(process.env));
+  const connection =
+    typeof target === "string" ? await resolveLocalConnection(target, workingDir(process.env)) : target;
   const results = new Map<CatalogIndex, CheckedIndex>();
   let found: Pick<VerifiedDatabase, "listing" | "chosen"> | undefined;
   let unread: VerifiedDatabase["unread"] = [];

@@ -59,7 +59,7 @@ export function integrityChecks(
       warned(
         "duplicates",
         "Duplicate keys may have got in, and the rebuild fails on them.",
-        "First run the query in its finding that lists them, and resolve them.",
+        "First resolve them. Its finding, which leafwatch verify also prints, has the query that lists them.",
       ),
   );
 }

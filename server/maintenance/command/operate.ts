@@ -2,6 +2,7 @@ import { DEFAULT_BUDGET } from "../../clusters/model.ts";
 import type { OperationKind } from "../../findings/model.ts";
 import { resolveLocalConnection } from "../../platform/connections/libpq/local-connection.ts";
 import { withLink } from "../../platform/connections/link.ts";
+import type { Connection } from "../../platform/connections/model.ts";
 import { connectionSource } from "../../platform/connections/password-command.ts";
 import { formatCounted, formatNames } from "../../platform/format/quantities.ts";
 import { describeError, isProblem, Problem } from "../../platform/model/problem.ts";
@@ -18,6 +19,7 @@ import { type Cleaned, type OperationPlan, toPrimary } from "../operation/plan.t
 import { previewOperation } from "../operation/preview.ts";
 import { finishOperation, runOperation } from "../operation/workflow.ts";
 import { isAlive } from "../queries/activity.ts";
+import { checkDistrusted } from "./distrusted.ts";
 import { Journal, type OpenIntent } from "./journal.ts";
 import { type Invocation, JournalSink, type OperationOptions } from "./journal-sink.ts";
 import { formatCleanUp, formatOutcome, formatPreview } from "./text.ts";
@@ -157,13 +159,19 @@ async function operateOnEach(invocation: Invocation, indexes: string[], planFor:
   };
 }
 
-async function operateOnAll(invocation: Invocation, first: string, names: string[]): Promise<number> {
+async function operateOnAll(
+  invocation: Invocation,
+  connection: Connection,
+  first: string,
+  names: string[],
+): Promise<number> {
   const { kind, journal, limits, options, interrupt } = invocation;
   const { stopAt = null, minGainPercent = null } = options;
   const planFor: PlanFor = async (index) => ({
     ...{ kind, stopAt, minGainPercent, database: null, limits, budget: DEFAULT_BUDGET, checksDeadRows: true },
     choose: (indexes) => selectOneIndex(indexes, index),
-    findDistrusted: async () => [],
+    findDistrusted: (indexes, signal) =>
+      checkDistrusted(connection, kind === "rebuild" ? indexes : [], signal),
     ...{ timings: await journal.readTimings(), outlook: null, checks: [] },
   });
   const several = names.length > 1 && (await resolveNames(invocation, names, await planFor(first)));
@@ -204,7 +212,7 @@ export async function operate(
     interrupt,
   };
   if (first === undefined) return onlyCleanUp(invocation);
-  return operateOnAll(invocation, first, names).catch((error: unknown) => {
+  return operateOnAll(invocation, connection, first, names).catch((error: unknown) => {
     // A pending clean-up must be reported, also after Ctrl-C.
     if (interrupt.aborted && !(isProblem(error) && error.code === "conflict")) return INTERRUPTED_EXIT_CODE;
     throw error;

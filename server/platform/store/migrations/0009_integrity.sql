@@ -37,3 +37,9 @@ CREATE TABLE integrity_totals (
   sums json NOT NULL,
   passes json NOT NULL
 );
+
+-- How many of its indexes a check for corruption had passed or failed at the last diagnosis.
+ALTER TABLE databases ADD COLUMN verified_count integer NOT NULL DEFAULT 0;
+
+DROP INDEX findings_worst_first;
+CREATE INDEX findings_worst_first ON findings (severity, (kind <> 'corrupt'), bytes_at_stake DESC NULLS LAST, id) WHERE is_open;
