@@ -3,10 +3,9 @@ import { isWithin } from "../platform/model/schedule.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { queueRun } from "../runs/store/runs.ts";
 import { serverJudged } from "../snapshots/recording/conclude-snapshot.ts";
-import { indexesReplaced } from "../snapshots/recording/record-listing.ts";
-import { failedOver } from "../snapshots/recording/survey-recorder.ts";
+import { collationChanged, failedOver, indexesReplaced } from "../snapshots/recording/events.ts";
 import { refreshCoverage } from "./store/coverage.ts";
-import { forgetPasses, hasDueChecks, noteReplaced } from "./store/turns.ts";
+import { forgetPasses, hasDueChecks, markDue, nodesWithChecksOn, noteReplaced } from "./store/turns.ts";
 
 // What starts a check, apart from a request and the schedule.
 
@@ -16,6 +15,11 @@ async function queueDueChecks(tx: Queries, serverId: number): Promise<void> {
   const hours = (await readSchedule(tx, serverId))?.allowedHours;
   if (hours && !isWithin(hours, new Date())) return;
   await queueRun(tx, { serverId, kind: "integrity", trigger: "schedule", indexId: null, exact: true });
+}
+
+/** Only the node that has changed can tell what that did, so a schedule on any node of its cluster counts. */
+async function areChecksOn(tx: Queries, serverId: number): Promise<boolean> {
+  return (await nodesWithChecksOn(tx, serverId)).length > 0;
 }
 
 export const TRIGGERS = [
@@ -31,10 +35,15 @@ export const TRIGGERS = [
     }
   }),
 
+  collationChanged.listen(async (tx, serverId, indexIds) => {
+    if (!(await areChecksOn(tx, serverId))) return;
+    await markDue(tx, serverId, indexIds);
+    await queueDueChecks(tx, serverId);
+  }),
+
   failedOver.listen(async (tx, { serverId, databaseId, wasStandby }) => {
     if (!wasStandby) await forgetPasses(tx, serverId, databaseId);
     // The scheduler knows about pauses and allowed hours.
-    if ((await readSchedule(tx, serverId))?.integritySchedule)
-      await setNextTicks(tx, serverId, { nextIntegrityAt: new Date() });
+    if (await areChecksOn(tx, serverId)) await setNextTicks(tx, serverId, { nextIntegrityAt: new Date() });
   }),
 ];

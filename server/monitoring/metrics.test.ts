@@ -59,14 +59,16 @@ test("a fleet's figures are the dashboard's, bounded, read from the store alone,
 
   const { text, series, all, value } = await scrape();
   expect(await promtool(["check", "metrics"], text)).toEqual({ code: 0, output: "" });
-  // The test of recall has the vector indexes.
-  const expected = Object.keys(METRICS).filter((name) => !name.includes("_recall_"));
+  // The tests of recall and of integrity have the vector indexes and the checks.
+  const expected = Object.keys(METRICS).filter((name) => !/_recall_|_oldest_pass_/.test(name));
   expect(new Set(series.map(({ name }) => name))).toEqual(new Set(expected));
   expect(series.filter((one) => !Number.isFinite(one.value))).toEqual([]);
   expect(
     Object.fromEntries(
       series.flatMap((one) =>
-        one.labels.server && !one.labels.database && !one.labels.severity ? [[one.name, one.value]] : [],
+        one.labels.server && !one.labels.database && !one.labels.severity && !one.labels.state
+          ? [[one.name, one.value]]
+          : [],
       ),
     ),
   ).toEqual({

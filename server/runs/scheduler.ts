@@ -47,14 +47,15 @@ async function queueRunsOf({ features }: Services, tx: Queries, serverId: number
   const { allowedHours } = server;
   for (const { kind, schedule, tick } of SCHEDULED_RUNS) {
     const [own, due] = [server[schedule], server[tick]];
-    if (!own || !due || due > now) continue;
+    // A tick without a schedule stands for one run, as after a failover.
+    if (!due || due > now) continue;
     if (allowedHours && !isWithin(allowedHours, now)) {
       await setNextTicks(tx, serverId, { [tick]: nextOpening(allowedHours, now) });
       continue;
     }
     if ((await handlerOf(features, { kind })?.isWorthScheduling?.(tx, server)) !== false)
       await queueRun(tx, { serverId, kind, trigger: "schedule", indexId: null });
-    await setNextTicks(tx, serverId, { [tick]: following(own, due, now) });
+    await setNextTicks(tx, serverId, { [tick]: own && following(own, due, now) });
   }
 }
 

@@ -6,3 +6,10 @@ import type { Queries } from "../../platform/store/store.ts";
  * once for each change, in the listing's transaction. The server may be a standby that is not scanned.
  */
 export const collationChanged = defineEvent<[tx: Queries, serverId: number, indexIds: number[]]>();
+
+/** These indexes have new files, by a rebuild or a break in history. The transaction stores that. */
+export const indexesReplaced = defineEvent<[tx: Queries, indexIds: number[]]>();
+
+/** A server is the primary after a promotion: its own, or that of another machine which now has its address. */
+export const failedOver =
+  defineEvent<[tx: Queries, where: { serverId: number; databaseId: number; wasStandby: boolean }]>();

@@ -22,15 +22,13 @@ import { restartIdleTime } from "../../catalog/store/usage.ts";
 import { batchEnded, findingsChanged } from "../../findings/lifecycle.ts";
 import type { FindingKind } from "../../findings/model.ts";
 import { endFindings, readStoredFindings } from "../../findings/store/lifecycle.ts";
-import { defineEvent, type Services } from "../../platform/feature.ts";
+import type { Services } from "../../platform/feature.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { forgetFile } from "../store/prior-states.ts";
+import { indexesReplaced } from "./events.ts";
 
 /** These rest on the catalog alone, which has just been read anew. */
 const FREE_OF_FIGURES: FindingKind[] = ["duplicate", "redundant", "invalid"];
-
-/** These indexes have new files, by a rebuild or a break in history. The transaction stores that. */
-export const indexesReplaced = defineEvent<[tx: Queries, indexIds: number[]]>();
 
 export interface ListedDatabase {
   databaseId: number;

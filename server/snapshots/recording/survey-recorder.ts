@@ -20,7 +20,7 @@ import { lockClusters } from "../../clusters/store/locks.ts";
 import type { Target } from "../../clusters/store/servers.ts";
 import { savePrimaryReading } from "../../history/store/horizons.ts";
 import { getIndex } from "../../indexes/store/indexes.ts";
-import { defineEvent, type Services } from "../../platform/feature.ts";
+import type { Services } from "../../platform/feature.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { LeaseLost } from "../../platform/queue/store/lease.ts";
 import { allowSilence, DEAD_AFTER_SECONDS } from "../../platform/store/silent-sessions.ts";
@@ -34,6 +34,7 @@ import { type Entry, saveDefinitions } from "../store/attempts.ts";
 import { readStoredStates, type StoredState } from "../store/prior-states.ts";
 import type { SurveySink } from "../survey.ts";
 import { checkContinuity } from "./continuity.ts";
+import { failedOver } from "./events.ts";
 import { recordContact } from "./membership.ts";
 import { recogniseListing, recordListing } from "./record-listing.ts";
 
@@ -41,10 +42,6 @@ type TableEntry = Pick<TableAttempt, "tableId" | "changeMark">;
 
 /** When the primary's counters were read. */
 type Observation = Pick<StoredState, "countersResetAtMs" | "observedAtMs">;
-
-/** A server is the primary after a promotion: its own, or that of another machine which now has its address. */
-export const failedOver =
-  defineEvent<[tx: Queries, where: { serverId: number; databaseId: number; wasStandby: boolean }]>();
 
 /** Stores a run's survey of its server, and knows each candidate's place in the store. */
 export class SurveyRecorder implements SurveySink {
