@@ -1,0 +1,129 @@
+import type { FaultKind } from "../../../catalog/model/integrity.ts";
+import { isUnread } from "../../../clusters/model.ts";
+import { errorCode } from "../../../platform/model/problem.ts";
+import { readSampleTables } from "../../../sources/rows/describe.ts";
+import type { SampleTable } from "../../../sources/rows/model.ts";
+import {
+  type CheckContext,
+  type CheckPiece,
+  type CheckTarget,
+  type Obstacle,
+  type PlanCheck,
+  Uncheckable,
+} from "../method.ts";
+import { faultOf } from "../server-errors.ts";
+import { describeIndex, type SearchableIndex } from "./describe.ts";
+import { LookupReader, NotSteered } from "./reader.ts";
+import { drawRows, SAMPLE_PAGES, type Sample, sampleExamined, sampleFaults, sampleQuery } from "./sample.ts";
+import { hasExpression } from "./walk.ts";
+import { type WholePass, wholeFaults, wholeQuery } from "./whole.ts";
+
+// Checks a B-tree in plain SQL, for a role that may read its table.
+
+/** Up to here, reading everything takes under a second. */
+const SMALL = { rows: 250_000, pages: 10_000 };
+/** Up to here, everything is read if keys repeat so often that a sample cannot look for enough rows. */
+const MEDIUM = { rows: 2_000_000, pages: 50_000 };
+const ENOUGH_DRAWS = 460;
+/** The metapage, and a root that is the only leaf. */
+const SINGLE_LEAF_PAGES = 2;
+/** For a table that has no statistics. */
+const MOST_ROWS_PER_PAGE = 226;
+/** The guard before each statement fails by dividing by zero. */
+const GUARD_FAILED = "22012";
+
+const REASONS = {
+  changed: "The table or one of its indexes changed during the check. Check it again.",
+  untrusted:
+    "Lookups in this index would run another role's function with this role's rights. amcheck or the leafwatch extension can check it.",
+  uncounted:
+    "Lookups would make the index look used, since the server does not show a session its own index scans. Grant the role SET on the parameter track_counts.",
+};
+const SAMPLE_NOTE =
+  "Lookups cannot draw entries at random, so they rule out no share of entries that point at other rows.";
+
+type Described = { table: SampleTable; index: SearchableIndex };
+
+async function describe(context: CheckContext, { index: listed }: CheckTarget): Promise<Described | Obstacle> {
+  const { session, capabilities } = context;
+  const { owningTableOid } = listed;
+  const table = (await readSampleTables(session, capabilities, [owningTableOid])).get(owningTableOid);
+  const heap = [table, table?.toast].find((one) => one?.indexes.some(({ oid }) => oid === listed.oid));
+  const btree = heap?.indexes.find(({ oid }) => oid === listed.oid);
+  if (!table || !heap || !btree) return { reason: REASONS.changed };
+  if (heap.refusal) return { reason: heap.refusal };
+  if (!btree.isTrusted) return { reason: REASONS.untrusted };
+  const isUncounted = capabilities.tracksCounts && isUnread(capabilities, "bufferCounts");
+  if (isUncounted && !table.mayHideScans && !listed.isUnique) return { reason: REASONS.uncounted };
+  const index = await describeIndex(context, heap, btree);
+  if (!index) return { reason: new NotSteered().message };
+  return index.keys.every(({ isTrusted }) => isTrusted) ? { table, index } : { reason: REASONS.untrusted };
+}
+
+const NOTHING_FOUND: CheckPiece = {
+  ...{ entryCount: 0, rowCount: 0, entryDraws: null, rowDraws: null },
+  ...{ faults: [], next: null },
+};
+
+export const planLookups: PlanCheck = async (context, target, wanted) => {
+  const { index: listed, indexPages } = target;
+  if (listed.accessMethod !== "btree") return null;
+  const described = await describe(context, target);
+  if ("reason" in described) return described;
+  const { table, index } = described;
+  const { heap } = index;
+  const reader = new LookupReader(context, table, index);
+  const unique = { isUnique: listed.isUnique, nullsAreEqual: listed.structure.nullsAreEqual };
+  const toastPages = heap === table && index.computedFrom.length > 0 ? (table.toast?.pages ?? 0) : 0;
+  const wholePages = indexPages + heap.pages + toastPages;
+  const samplePages = Math.min(wholePages, SAMPLE_PAGES);
+  const isWithin = ({ rows, pages }: typeof SMALL): boolean =>
+    wholePages <= pages && heap.pages * (heap.rowsPerPage ?? MOST_ROWS_PER_PAGE) <= rows;
+  const isFull = wanted.isFull || isWithin(SMALL);
+  // The second look takes the same rows.
+  const draw = drawRows(heap.pages);
+
+  async function sample(): Promise<CheckPiece> {
+    const found = await reader.read<Sample>(sampleQuery(index, unique, draw), samplePages, listed.schema);
+    return { ...sampleExamined(found), faults: sampleFaults(found, draw), next: null };
+  }
+
+  async function whole(isFirstLook: boolean): Promise<CheckPiece> {
+    const found = await reader.read<WholePass>(wholeQuery(index, unique, isFirstLook), wholePages, listed.schema);
+    const entryCount = found.compared?.entryCount ?? found.ownKeys?.count ?? 0;
+    return { ...NOTHING_FOUND, entryCount, rowCount: found.rowCount, faults: wholeFaults(found) };
+  }
+
+  /** A walk along the leaves meets no upper page, and cannot read an expression's own keys. Searches do both. */
+  async function wholeAndSearches(isFirstLook: boolean): Promise<CheckPiece> {
+    if (heap.pages === 0 && indexPages < SINGLE_LEAF_PAGES) return NOTHING_FOUND;
+    const piece = await whole(isFirstLook);
+    if (piece.faults.length > 0 || (indexPages <= SINGLE_LEAF_PAGES && !hasExpression(index))) return piece;
+    return { ...piece, faults: (await sample()).faults };
+  }
+
+  async function sampleOrMore(isFirstLook: boolean): Promise<CheckPiece> {
+    const piece = await sample();
+    const isEnough = piece.faults.length > 0 || (piece.rowDraws ?? 0) >= ENOUGH_DRAWS;
+    return isEnough || !isWithin(MEDIUM) || wholePages > context.runBudget.pagesLeft ? piece : whole(isFirstLook);
+  }
+
+  async function look(isFirstLook: boolean): Promise<CheckPiece> {
+    try {
+      return await (isFull ? wholeAndSearches : sampleOrMore)(isFirstLook);
+    } catch (error) {
+      if (errorCode(error) === GUARD_FAILED) throw new Uncheckable(REASONS.changed);
+      const faults = [await faultOf(context, target, "lookups", error)];
+      return { entryCount: null, rowCount: null, entryDraws: 0, rowDraws: 0, faults, next: null };
+    }
+  }
+
+  const sees: FaultKind[] = ["wrong-row", "missing-entry", "out-of-order"];
+  if (listed.isUnique) sees.push("duplicate-key");
+  return {
+    ...{ isFull, isResumable: false, sees, note: isFull ? undefined : SAMPLE_NOTE },
+    pages: samplePages + (isFull ? wholePages : 0),
+    read: () => look(true),
+    confirm: async () => (await look(false)).faults,
+  };
+};
