@@ -1,7 +1,7 @@
 import { FIRST_USER_OID } from "../../../catalog/model/structure.ts";
 import { isUnread } from "../../../clusters/model.ts";
 import { nameReader } from "../../../platform/connections/names.ts";
-import { type Sql, sql } from "../../../platform/connections/sql.ts";
+import { identifier, joined, type Sql, sql } from "../../../platform/connections/sql.ts";
 import { isTrustedFunction } from "../../../sources/rows/guard.ts";
 import type { Btree, Heap, IndexField } from "../../../sources/rows/model.ts";
 import type { CheckContext } from "../method.ts";
@@ -47,7 +47,7 @@ export async function describeIndex(
   const names = nameReader(session, capabilities.encoding);
   const operators = COMPARISONS.map(
     (comparison, at) =>
-      sql`${names.select(sql`min(o.oprnamespace::regnamespace || '.' || o.oprname) FILTER (WHERE amopstrategy = ${at + 1})`)} AS "${{ text: comparison }}"`.text,
+      sql`${names.select(sql`min(o.oprnamespace::regnamespace || '.' || o.oprname) FILTER (WHERE amopstrategy = ${at + 1})`)} AS ${identifier(comparison)}`,
   );
   const isCounted = !isUnread(capabilities, "counters") && !isUnread(capabilities, "bufferCounts");
   // An operator on a pseudo-type is no exact match, so another in its schema could be taken for it.
@@ -60,7 +60,7 @@ export async function describeIndex(
       ${isCounted ? allScans(index.oid) : null} AS "scanCount"
     FROM pg_index i, unnest(i.indclass::oid[], i.indoption::int2[], i.indkey::int2[]) WITH ORDINALITY AS k (class, flags, attnum, number)
       JOIN pg_opclass c ON c.oid = k.class JOIN pg_type y ON y.oid = c.opcintype,
-      LATERAL (SELECT count(*) AS "operatorCount", ${{ text: operators.join(", ") }},
+      LATERAL (SELECT count(*) AS "operatorCount", ${joined(operators)},
           bool_and(o.oid < ${FIRST_USER_OID} OR y.typtype <> 'p' AND ${isTrustedFunction(sql`o.oprcode`)}) AS "isTrusted",
           ${names.select(sql`coalesce(string_agg(format('to_regoperator(%L) = %s::oid', o.oid::regoperator, o.oid), ' AND ')
             FILTER (WHERE o.oid >= ${FIRST_USER_OID}), 'true')`)} AS binding

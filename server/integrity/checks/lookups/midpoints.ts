@@ -1,4 +1,4 @@
-import { type Sql, sql } from "../../../platform/connections/sql.ts";
+import { raw, type Sql, sql } from "../../../platform/connections/sql.ts";
 import type { Key } from "./describe.ts";
 
 // The entries of deleted rows can fill a range of keys that no live row has. Such a range is most of the distance
@@ -38,5 +38,5 @@ const MIDPOINTS: Record<string, Midpoint> = {
 /** A value near halfway between two of a key, or the lower one. A poor choice only makes a walk find less. */
 export function between({ type }: Key, low: Sql, high: Sql): Sql {
   const midpoint = Object.hasOwn(MIDPOINTS, type) ? MIDPOINTS[type] : undefined;
-  return midpoint ? sql`coalesce((${midpoint(low, high)})::${{ text: type }}, ${low})` : low;
+  return midpoint ? sql`coalesce((${midpoint(low, high)})::${raw(type)}, ${low})` : low;
 }

@@ -1,8 +1,11 @@
 import type { FaultKind } from "../../../catalog/model/integrity.ts";
 import { isUnread } from "../../../clusters/model.ts";
+import { isStatementError } from "../../../platform/connections/session.ts";
+import { PASSING_ERRORS } from "../../../sources/rows/sample.ts";
 import { errorCode } from "../../../platform/model/problem.ts";
 import { readSampleTables } from "../../../sources/rows/describe.ts";
-import type { SampleTable } from "../../../sources/rows/model.ts";
+import type { SampledIndex } from "../../../catalog/own-scans.ts";
+import type { Btree, SampleTable } from "../../../sources/rows/model.ts";
 import {
   type CheckContext,
   type CheckPiece,
@@ -36,11 +39,22 @@ const REASONS = {
   changed: "The table or one of its indexes changed during the check. Check it again.",
   untrusted:
     "Lookups in this index would run another role's function with this role's rights. amcheck or the leafwatch extension can check it.",
+  idle: "A scheduled check makes no lookups in an index that nobody uses, since they would raise its idx_scan. A check on request makes them, and so does a role that may set track_counts.",
   uncounted:
     "Lookups would make the index look used, since the server does not show a session its own index scans. Grant the role SET on the parameter track_counts.",
 };
 const SAMPLE_NOTE =
   "Lookups cannot draw entries at random, so they rule out no share of entries that point at other rows.";
+
+/** The counters of an index that no query uses stand still, unless somebody has asked for its check. */
+async function isLeftIdle({ ledger, isRoutine }: CheckContext, index: Btree & SampledIndex): Promise<boolean> {
+  if (!ledger || !isRoutine) return false;
+  const { ownScans, databaseOid } = ledger;
+  const inUse = await ownScans.begin(databaseOid, [index]);
+  const nothing = { scanCount: 0, entriesRead: 0, isFinished: true };
+  if (inUse.length > 0) await ownScans.finish(databaseOid, [{ schema: index.schema, name: index.name, ...nothing }]);
+  return inUse.length === 0;
+}
 
 type Described = { table: SampleTable; index: SearchableIndex };
 
@@ -55,6 +69,8 @@ async function describe(context: CheckContext, { index: listed }: CheckTarget): 
   if (!btree.isTrusted) return { reason: REASONS.untrusted };
   const isUncounted = capabilities.tracksCounts && isUnread(capabilities, "bufferCounts");
   if (isUncounted && !table.mayHideScans && !listed.isUnique) return { reason: REASONS.uncounted };
+  if (!table.mayHideScans && !listed.isUnique && (await isLeftIdle(context, { ...btree, schema: listed.schema })))
+    return { reason: REASONS.idle };
   const index = await describeIndex(context, heap, btree);
   if (!index) return { reason: new NotSteered().message };
   return index.keys.every(({ isTrusted }) => isTrusted) ? { table, index } : { reason: REASONS.untrusted };
@@ -99,7 +115,11 @@ export const planLookups: PlanCheck = async (context, target, wanted) => {
     if (heap.pages === 0 && indexPages < SINGLE_LEAF_PAGES) return NOTHING_FOUND;
     const piece = await whole(isFirstLook);
     if (piece.faults.length > 0 || (indexPages <= SINGLE_LEAF_PAGES && !hasExpression(index))) return piece;
-    return { ...piece, faults: (await sample()).faults };
+    const searched = await sample().catch((error: unknown) => {
+      if (error instanceof NotSteered) return piece;
+      throw error;
+    });
+    return { ...piece, faults: searched.faults };
   }
 
   async function sampleOrMore(isFirstLook: boolean): Promise<CheckPiece> {
@@ -118,6 +138,14 @@ export const planLookups: PlanCheck = async (context, target, wanted) => {
     }
   }
 
+  try {
+    await reader.confirm(isFull ? wholeQuery(index, unique, true) : sampleQuery(index, unique, draw));
+  } catch (error) {
+    if (error instanceof NotSteered) return { reason: error.message };
+    if (errorCode(error) === GUARD_FAILED) return { reason: REASONS.changed };
+    if (!isStatementError(error) || PASSING_ERRORS.includes(error.code ?? "")) throw error;
+    return { reason: `Lookups in this index could not be planned: SQLSTATE ${error.code}.` };
+  }
   const sees: FaultKind[] = ["wrong-row", "missing-entry", "out-of-order"];
   if (listed.isUnique) sees.push("duplicate-key");
   return {

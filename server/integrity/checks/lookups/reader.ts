@@ -63,6 +63,12 @@ function rounding(index: SearchableIndex, made: Sql): Sql {
     LATERAL ${scans} AS scans)`;
 }
 
+interface Steered {
+  setUp: Sql;
+  /** How often the query will have been planned once it is sent. */
+  plannings: number;
+}
+
 const NOTHING = sql`SELECT`;
 
 export class LookupReader {
@@ -72,6 +78,8 @@ export class LookupReader {
   readonly #relationPages: Map<number, number>;
   /** A command has no ledger, so it makes its scans known by their number. */
   readonly #rounds: boolean;
+  readonly #afterwards: Sql;
+  readonly #confirmed = new Map<string, Steered>();
 
   constructor(context: CheckContext, table: SampleTable, index: SearchableIndex) {
     const { capabilities, ledger } = context;
@@ -79,6 +87,7 @@ export class LookupReader {
     this.#table = table;
     this.#index = index;
     this.#rounds = !ledger && !table.mayHideScans && !isUnread(capabilities, "bufferCounts");
+    this.#afterwards = this.#rounds ? rounding(index, scansSoFar(index.oid)) : sql`NULL`;
     const relations = [table, ...(table.toast ? [table.toast] : [])].flatMap((heap) => [
       heap,
       ...heap.indexes.map(({ oid, sizeBytes }) => ({ oid, pages: sizeBytes / capabilities.blockBytes })),
@@ -86,12 +95,18 @@ export class LookupReader {
     this.#relationPages = new Map(relations.map(({ oid, pages }) => [oid, pages]));
   }
 
+  /** Throws `NotSteered` unless the query would use this index. */
+  async confirm(query: Sql): Promise<void> {
+    // Planning such a predicate can scan another index, which only a `read` can account for.
+    if (this.#index.hasRangePredicate) return;
+    this.#confirmed.set(query.text, await this.#steer(this.#index, query, this.#afterwards));
+  }
+
   /** The query's only row. It reads the table by its pages and through this index, or throws `NotSteered`. */
   async read<Row>(query: Sql, plannedPages: number, schema: string): Promise<Row> {
     const { ledger } = this.#context;
-    const index = this.#index;
-    const afterwards = this.#rounds ? rounding(index, scansSoFar(index.oid)) : sql`NULL`;
-    const { setUp, plannings } = await this.#steer(index, query, afterwards);
+    const [index, afterwards] = [this.#index, this.#afterwards];
+    const { setUp, plannings } = this.#confirmed.get(query.text) ?? (await this.#steer(index, query, afterwards));
     const isRecorded = ledger && !this.#table.mayHideScans;
     if (isRecorded) await ledger.ownScans.announce(ledger.databaseOid, [{ schema, name: index.name }]);
     const statement = { setUp, query, afterwards, plannedPages, relationPages: this.#relationPages };
@@ -106,7 +121,7 @@ export class LookupReader {
     return found;
   }
 
-  async #steer(index: SearchableIndex, query: Sql, afterwards: Sql): Promise<{ setUp: Sql; plannings: number }> {
+  async #steer(index: SearchableIndex, query: Sql, afterwards: Sql): Promise<Steered> {
     const hiding = raw(this.#table.mayHideScans ? "SET LOCAL track_counts = off;" : "");
     const bindings = joined(
       index.keys.map(({ binding }) => raw(binding)),
