@@ -1,8 +1,8 @@
 import { HOUR_MS } from "../platform/model/time.ts";
 import type { UsageCounters } from "./model/usage.ts";
 
-// A row sample counts keys through an index, and a measurement of recall searches one. Both raise the server's
-// counters. This tells that from real use.
+// A row sample, a measurement of recall and the lookups of an integrity check all scan indexes, which raises the
+// server's counters. This tells that from real use.
 
 /**
  * A sample counts keys in whole multiples of this many scans. So a dashboard knows those of a command, which has no

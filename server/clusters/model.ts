@@ -196,7 +196,8 @@ export interface Check {
     | "statistics"
     | "privileges"
     | "readings"
-    | "streaming";
+    | "streaming"
+    | "integrity";
   status: "ok" | "warning" | "failed";
   /** What was found, in a sentence. */
   summary: string;

@@ -58,6 +58,7 @@ export interface IntegritySink extends SurveySink {
   /** The budget has ended before these. */
   postponed(candidates: Candidate[], skip: Skip, cost: Spent): Promise<void>;
   ownScans?: OwnScanLedger;
+  isRoutine?: CheckContext["isRoutine"];
 }
 
 export interface IntegrityPlan extends SpendingPlan {
@@ -188,12 +189,12 @@ export function checkIndexes(
     // amcheck may have half of the pages, so that it cannot keep the samples from most of the indexes.
     const run = { isFull: plan.isFull, sparePages: mostPagesOfRun({ runBudget }, false) / 2 };
     const groups = byDatabase(await sink.choose(candidates));
-    const { ownScans } = sink;
+    const { ownScans, isRoutine } = sink;
     let doneCount = 0;
     for (const [database, group] of groups) {
       const refusal = await enterDatabase(link, database);
       const ledger = ownScans && { ownScans, databaseOid: database.oid };
-      const context = { session: link, capabilities: capabilitiesOf(database), runBudget, ledger };
+      const context = { session: link, capabilities: capabilitiesOf(database), runBudget, ledger, isRoutine };
       const checker = new DatabaseChecker(link, context, tablesOf(database), run, sink);
       for (const candidate of group) {
         const shortfall = await checker.check(candidate, refusal);

@@ -43,6 +43,7 @@ export function storingIntegritySink(task: RunTask): IntegritySink {
   return {
     ...storing,
     server: { serverId, serverName },
+    isRoutine: claim.trigger === "schedule" && !isFull,
 
     async choose(candidates) {
       if (claim.indexId !== null) return candidates;

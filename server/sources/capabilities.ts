@@ -8,6 +8,7 @@ import { isStatementError, readOne, type Session } from "../platform/connections
 import { identifier, type Sql, sql } from "../platform/connections/sql.ts";
 import { isOlderExtension } from "../platform/model/versions.ts";
 import { findStatisticsAccess, samplesTrial } from "./estimate/queries.ts";
+import { AMCHECK_ACCESS, type AmcheckAccess } from "./integrity-access.ts";
 import type { StatisticsAccess } from "./model.ts";
 import { ownCountsTrial } from "./rows/reader.ts";
 
@@ -56,6 +57,7 @@ export interface Capabilities extends ServerFacts {
   predictsKinds: boolean;
   /** The same for the overlap of a BRIN index's ranges. */
   scansRanges: boolean;
+  amcheck: AmcheckAccess;
   statistics: StatisticsAccess;
   /** What this role cannot read in this database. */
   unread: Unread[];
@@ -109,7 +111,7 @@ function extensionState(name: ExtensionName, scanFunction: string): Sql {
     LEFT JOIN pg_namespace n ON n.oid = e.extnamespace)`;
 }
 
-type InstalledVersions = Partial<Record<ExtensionName, string | null>>;
+type InstalledVersions = Partial<Record<ExtensionName | "amcheck", string | null>>;
 
 /** Finds out which optional readings the server refuses, so that later statements can leave them out. */
 async function tryOptionalReadings(
@@ -126,7 +128,7 @@ async function tryOptionalReadings(
       available: [
         "availableExtensions",
         sql`(SELECT coalesce(json_object_agg(name, default_version), '{}')
-        FROM pg_available_extensions WHERE name IN ('leafwatch', 'pgstattuple'))`,
+        FROM pg_available_extensions WHERE name IN ('leafwatch', 'pgstattuple', 'amcheck'))`,
       ],
       counters: ["counters", COUNTERS_TRIAL],
       samples: ["columnStatistics", samplesTrial(statistics)],
@@ -137,6 +139,7 @@ async function tryOptionalReadings(
 }
 
 type CreatedExtensions = Record<ExtensionName, Omit<ExtensionState, "available" | "installedVersion">> & {
+  amcheck: Omit<AmcheckAccess, "available">;
   mayCallTableScan: boolean;
   mayCallPredict: boolean;
   mayCallRangeScan: boolean;
@@ -147,7 +150,7 @@ export async function readCapabilities(session: Session): Promise<Capabilities> 
   const states = await readOne<CreatedExtensions>(
     session,
     sql`SELECT ${extensionState("leafwatch", "leafwatch_btree")} AS leafwatch,
-      ${extensionState("pgstattuple", "pgstatindex")} AS pgstattuple,
+      ${extensionState("pgstattuple", "pgstatindex")} AS pgstattuple, ${AMCHECK_ACCESS} AS amcheck,
       ${mayCall("leafwatch", "leafwatch_table")} AS "mayCallTableScan",
       ${mayCall("leafwatch", "leafwatch_brin")} AS "mayCallRangeScan",
       ${mayCall("leafwatch", "leafwatch_predict")} AS "mayCallPredict"`,
@@ -163,6 +166,7 @@ export async function readCapabilities(session: Session): Promise<Capabilities> 
   const capabilities: Capabilities = {
     ...{ ...facts, statistics, unread },
     extensions: { leafwatch, pgstattuple: stateOf("pgstattuple") },
+    amcheck: { ...states.amcheck, available: available && "amcheck" in available },
     readPath: null,
     scansTables: false,
     predictsKinds: false,

@@ -20,6 +20,7 @@ import {
   OLDEST_MAJOR,
 } from "../platform/model/versions.ts";
 import { type Capabilities, readCapabilities } from "./capabilities.ts";
+import { integrityCheck } from "./integrity-access.ts";
 import { bestSource, ok, sourceChecks, warning } from "./source-checks.ts";
 
 function versionCheck({ version, versionNumber, isStandby }: Capabilities): Check {
@@ -51,6 +52,7 @@ function reportCapabilities(capabilities: Capabilities, unreadOfNode: Unread[]):
       versionCheck(capabilities),
       ...sourceChecks(capabilities),
       ...streamingCheck(capabilities),
+      integrityCheck(capabilities, capabilities.scansTables),
       ...unread.filter(isBlindSpot).map((one) => warning("readings", describeUnread(one), null)),
     ],
     unread,

@@ -10,6 +10,7 @@ import { typedPath } from "../platform/settings.ts";
 import { example } from "../platform/terminal/options.ts";
 import { note, print } from "../platform/terminal/terminal.ts";
 import { setupScript } from "./estimate/setup-script.ts";
+import { amcheckScript } from "./integrity-access.ts";
 
 export const sources = {
   commands: sourceCommands,
@@ -67,12 +68,22 @@ async function extensionArchive({ output = "." }: { output?: string }): Promise<
   print(path);
 }
 
+function printSetupScript({ amcheck }: { amcheck?: string }): void {
+  if (amcheck === "" || amcheck === "public")
+    throw new Problem("invalid", "--amcheck needs the name of one role.", {
+      fix: "Name the role that Leafwatch logs in as.",
+    });
+  print(setupScript(null));
+  if (amcheck !== undefined) print(amcheckScript(amcheck));
+}
+
 export function sourceCommands(program: Command): void {
   program
     .command("setup-script")
     .description("print the SQL that lets estimates use column statistics; run it in each watched database")
+    .option("--amcheck <role>", "also create amcheck, and let this role check indexes with it")
     .addHelpText("after", example("leafwatch setup-script | psql postgres://admin@db.example.com/shop"))
-    .action(() => print(setupScript(null)));
+    .action(printSetupScript);
 
   const extension = program
     .command("extension")

@@ -51,13 +51,15 @@ export function amcheckObstacle({ amcheck, versionNumber }: Facts, kind: "btree"
       : `amcheck is not created in this database. Create it, and grant it to this role: ${SHOWN}`;
   if (kind === "gin" && !amcheck.hasGinCheck)
     return "This version of amcheck cannot check GIN indexes. Run ALTER EXTENSION amcheck UPDATE, and grant gin_index_check to this role.";
-  const isGranted = amcheck.mayUseSchema && (kind === "gin" ? amcheck.mayCheckGin : amcheck.grantedArguments > 0);
+  const isGranted =
+    amcheck.mayUseSchema && (kind === "gin" ? amcheck.mayCheckGin : amcheck.grantedArguments > 0);
   return isGranted ? null : `This role may not call amcheck. Grant it EXECUTE: ${SHOWN}`;
 }
 
 /** What is still to be run for the strongest checks that block no writes. */
 function amcheckStatements({ amcheck, versionNumber, quotedRole }: Facts): string[] {
-  const { quotedSchema, mayUseSchema, createdArguments, grantedArguments, hasGinCheck, mayCheckGin } = amcheck;
+  const { quotedSchema, mayUseSchema, createdArguments, grantedArguments, hasGinCheck, mayCheckGin } =
+    amcheck;
   if (quotedSchema === null && amcheck.available === false) return [];
   const checksGin = amcheckChecksGin(versionNumber);
   const argumentCount = amcheckChecksUniqueness(versionNumber) ? MOST_ARGUMENTS : MOST_ARGUMENTS - 1;

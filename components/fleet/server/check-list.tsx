@@ -58,7 +58,9 @@ function Remedy({ check }: { check: Check }): ReactNode {
 
 /** `children` say where it applies. */
 export function CheckItem({ check, children }: { check: Check; children?: ReactNode }): ReactNode {
-  const { tone, label } = STATUSES[isOptional(check) || check.topic === "update" ? "optional" : check.status];
+  const isOffer =
+    isOptional(check) || check.topic === "update" || (check.topic === "integrity" && check.fix !== null);
+  const { tone, label } = STATUSES[isOffer ? "optional" : check.status];
   return (
     <li className="grid gap-x-4 gap-y-1 border-t px-4 py-2.5 text-sm sm:grid-cols-[11rem_1fr]">
       <div className="grid h-5 grid-cols-[5.75rem_1fr] items-center">

@@ -19,9 +19,9 @@ function stored(field: keyof OwnScans): Prisma.Sql {
 
 const ONE_MORE_UNFINISHED = Prisma.sql`'unfinishedCount', ${stored("unfinishedCount")} + 1`;
 
-/** A command counts keys only through an index that others have scanned, but measures the recall of any. */
-const MAY_HAVE_UNRECORDED_SCANS = Prisma.sql`(last_scan_count > 0
-  OR (SELECT access_method FROM indexes WHERE indexes.id = index_id) IN ${Prisma.raw(accessMethodsSql("isApproximate"))})`;
+/** A command counts keys only through an index that others have scanned, but verifies or measures the recall of any. */
+const MAY_HAVE_UNRECORDED_SCANS = Prisma.sql`(last_scan_count > 0 OR (SELECT access_method = 'btree'
+  OR access_method IN ${Prisma.raw(accessMethodsSql("isApproximate"))} FROM indexes WHERE indexes.id = index_id))`;
 
 /** It goes by name, since an operation measures a rebuilt index before any snapshot has seen its new OID. */
 export function ownScanLedger(db: Queries, serverId: number): OwnScanLedger {

@@ -137,7 +137,8 @@ export const planAmcheck: PlanCheck = async (context, target) => {
     } catch (error) {
       if (isDoubtful(error, versionNumber, facts)) throw new Uncheckable(REASONS.doubtful);
       if (errorCode(error) === "42501") throw new Uncheckable(REASONS.denied);
-      if (runsCode && UNRESOLVED_NAME.includes(errorCode(error) ?? "")) throw new Uncheckable(REASONS.searchPath);
+      if (runsCode && UNRESOLVED_NAME.includes(errorCode(error) ?? ""))
+        throw new Uncheckable(REASONS.searchPath);
       return [await faultOf(context, target, "amcheck", error)];
     }
   };

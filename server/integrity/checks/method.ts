@@ -16,6 +16,8 @@ export interface CheckContext {
   runBudget: RunBudget;
   /** Where index scans are written down. A command has none. */
   ledger?: { ownScans: OwnScanLedger; databaseOid: number };
+  /** The rolling schedule began it, and no request or sign of trouble. */
+  isRoutine?: boolean;
 }
 
 /** A valid index that has pages on this node. */

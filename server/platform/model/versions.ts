@@ -11,6 +11,11 @@ export function majorOf(versionNumber: number): number {
   return Math.floor(versionNumber / 10_000);
 }
 
+/** A major that is not listed always has what is asked for. */
+function hasMinor(versionNumber: number, firstMinors: Record<number, number>): boolean {
+  return versionNumber % 10_000 >= (firstMinors[majorOf(versionNumber)] ?? 0);
+}
+
 export function isTooOld(versionNumber: number): boolean {
   return majorOf(versionNumber) < OLDEST_MAJOR;
 }
@@ -45,8 +50,7 @@ export function copiesDeferrableKeyAsImmediate(versionNumber: number): boolean {
 
 /** From these releases on, attaching a partition's index once more makes a complete parent valid. */
 export function validatesOnRepeatedAttach(versionNumber: number): boolean {
-  const firstMinors: Record<number, number> = { 14: 23, 15: 18, 16: 14, 17: 10, 18: 4 };
-  return versionNumber % 10_000 >= (firstMinors[majorOf(versionNumber)] ?? 0);
+  return hasMinor(versionNumber, { 14: 23, 15: 18, 16: 14, 17: 10, 18: 4 });
 }
 
 /** From 16, a member of a role may lack the right to SET ROLE to it. */
@@ -57,6 +61,25 @@ export function canWithholdSetRole(versionNumber: number): boolean {
 /** Before 14.3, CREATE INDEX ran part of an index's code outside a restricted operation (CVE-2022-1552). */
 export function confinesIndexFunctions(versionNumber: number): boolean {
   return versionNumber >= 140_003;
+}
+
+/** `bt_index_check` has `checkunique`. */
+export function amcheckChecksUniqueness(versionNumber: number): boolean {
+  return majorOf(versionNumber) >= 17;
+}
+
+export function amcheckChecksGin(versionNumber: number): boolean {
+  return majorOf(versionNumber) >= 18;
+}
+
+/** Before these releases, amcheck took a value for another if one had a short header and the other a long one. */
+export function amcheckMatchesShortHeaders(versionNumber: number): boolean {
+  return hasMinor(versionNumber, { 14: 12, 15: 7, 16: 3 });
+}
+
+/** Before these releases, amcheck took the links of a page whose deletion was interrupted for corruption. */
+export function amcheckAllowsInterruptedDeletion(versionNumber: number): boolean {
+  return hasMinor(versionNumber, { 14: 10, 15: 5, 16: 1 });
 }
 
 export function hasMaintainPrivilege(versionNumber: number): boolean {

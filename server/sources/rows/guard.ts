@@ -17,7 +17,7 @@ function words(text: Sql): Sql {
  * A trusted role owns it, and every function that it may call. The catalog records no calls from a body that is
  * kept as text, so each function whose name occurs there counts as called.
  */
-function isTrustedFunction(oid: Sql): Sql {
+export function isTrustedFunction(oid: Sql): Sql {
   return sql`(WITH RECURSIVE called (oid) AS (
       SELECT ${oid}::oid
       UNION

@@ -72,5 +72,7 @@ export async function describeIndex(
     const field = index.fields[at];
     return field && ordering.operatorCount === COMPARISONS.length ? { ...field, ...ordering } : [];
   });
-  return keys.length === index.keyCount ? { ...index, heap, keys, scanCount: rows[0]?.scanCount ?? null } : null;
+  return keys.length === index.keyCount
+    ? { ...index, heap, keys, scanCount: rows[0]?.scanCount ?? null }
+    : null;
 }

@@ -1,11 +1,11 @@
 import type { FaultKind } from "../../../catalog/model/integrity.ts";
+import type { SampledIndex } from "../../../catalog/own-scans.ts";
 import { isUnread } from "../../../clusters/model.ts";
 import { isStatementError } from "../../../platform/connections/session.ts";
-import { PASSING_ERRORS } from "../../../sources/rows/sample.ts";
 import { errorCode } from "../../../platform/model/problem.ts";
 import { readSampleTables } from "../../../sources/rows/describe.ts";
-import type { SampledIndex } from "../../../catalog/own-scans.ts";
 import type { Btree, SampleTable } from "../../../sources/rows/model.ts";
+import { PASSING_ERRORS } from "../../../sources/rows/sample.ts";
 import {
   type CheckContext,
   type CheckPiece,
@@ -47,18 +47,25 @@ const SAMPLE_NOTE =
   "Lookups cannot draw entries at random, so they rule out no share of entries that point at other rows.";
 
 /** The counters of an index that no query uses stand still, unless somebody has asked for its check. */
-async function isLeftIdle({ ledger, isRoutine }: CheckContext, index: Btree & SampledIndex): Promise<boolean> {
+async function isLeftIdle(
+  { ledger, isRoutine }: CheckContext,
+  index: Btree & SampledIndex,
+): Promise<boolean> {
   if (!ledger || !isRoutine) return false;
   const { ownScans, databaseOid } = ledger;
   const inUse = await ownScans.begin(databaseOid, [index]);
   const nothing = { scanCount: 0, entriesRead: 0, isFinished: true };
-  if (inUse.length > 0) await ownScans.finish(databaseOid, [{ schema: index.schema, name: index.name, ...nothing }]);
+  if (inUse.length > 0)
+    await ownScans.finish(databaseOid, [{ schema: index.schema, name: index.name, ...nothing }]);
   return inUse.length === 0;
 }
 
 type Described = { table: SampleTable; index: SearchableIndex };
 
-async function describe(context: CheckContext, { index: listed }: CheckTarget): Promise<Described | Obstacle> {
+async function describe(
+  context: CheckContext,
+  { index: listed }: CheckTarget,
+): Promise<Described | Obstacle> {
   const { session, capabilities } = context;
   const { owningTableOid } = listed;
   const table = (await readSampleTables(session, capabilities, [owningTableOid])).get(owningTableOid);
@@ -69,7 +76,11 @@ async function describe(context: CheckContext, { index: listed }: CheckTarget): 
   if (!btree.isTrusted) return { reason: REASONS.untrusted };
   const isUncounted = capabilities.tracksCounts && isUnread(capabilities, "bufferCounts");
   if (isUncounted && !table.mayHideScans && !listed.isUnique) return { reason: REASONS.uncounted };
-  if (!table.mayHideScans && !listed.isUnique && (await isLeftIdle(context, { ...btree, schema: listed.schema })))
+  if (
+    !table.mayHideScans &&
+    !listed.isUnique &&
+    (await isLeftIdle(context, { ...btree, schema: listed.schema }))
+  )
     return { reason: REASONS.idle };
   const index = await describeIndex(context, heap, btree);
   if (!index) return { reason: new NotSteered().message };
@@ -105,7 +116,11 @@ export const planLookups: PlanCheck = async (context, target, wanted) => {
   }
 
   async function whole(isFirstLook: boolean): Promise<CheckPiece> {
-    const found = await reader.read<WholePass>(wholeQuery(index, unique, isFirstLook), wholePages, listed.schema);
+    const found = await reader.read<WholePass>(
+      wholeQuery(index, unique, isFirstLook),
+      wholePages,
+      listed.schema,
+    );
     const entryCount = found.compared?.entryCount ?? found.ownKeys?.count ?? 0;
     return { ...NOTHING_FOUND, entryCount, rowCount: found.rowCount, faults: wholeFaults(found) };
   }
@@ -125,7 +140,9 @@ export const planLookups: PlanCheck = async (context, target, wanted) => {
   async function sampleOrMore(isFirstLook: boolean): Promise<CheckPiece> {
     const piece = await sample();
     const isEnough = piece.faults.length > 0 || (piece.rowDraws ?? 0) >= ENOUGH_DRAWS;
-    return isEnough || !isWithin(MEDIUM) || wholePages > context.runBudget.pagesLeft ? piece : whole(isFirstLook);
+    return isEnough || !isWithin(MEDIUM) || wholePages > context.runBudget.pagesLeft
+      ? piece
+      : whole(isFirstLook);
   }
 
   async function look(isFirstLook: boolean): Promise<CheckPiece> {

@@ -54,7 +54,10 @@ function rounding(index: SearchableIndex, made: Sql): Sql {
   const limit = sql`least(1, ${FIRST}.scan)`;
   const first = sql`${FIRST}.k0`;
   const scans = whichever([
-    [sql`NOT ${isNull(first)}`, sql`SELECT FROM ${entries(index, { bounds: [[0, "atLeast", first]], limit })} AS entry`],
+    [
+      sql`NOT ${isNull(first)}`,
+      sql`SELECT FROM ${entries(index, { bounds: [[0, "atLeast", first]], limit })} AS entry`,
+    ],
     [isNull(first), sql`SELECT FROM ${entries(index, { limit })} AS entry`],
   ]);
   return sql`(SELECT count(*) FROM (
@@ -106,15 +109,18 @@ export class LookupReader {
   async read<Row>(query: Sql, plannedPages: number, schema: string): Promise<Row> {
     const { ledger } = this.#context;
     const [index, afterwards] = [this.#index, this.#afterwards];
-    const { setUp, plannings } = this.#confirmed.get(query.text) ?? (await this.#steer(index, query, afterwards));
+    const { setUp, plannings } =
+      this.#confirmed.get(query.text) ?? (await this.#steer(index, query, afterwards));
     const isRecorded = ledger && !this.#table.mayHideScans;
     if (isRecorded) await ledger.ownScans.announce(ledger.databaseOid, [{ schema, name: index.name }]);
     const statement = { setUp, query, afterwards, plannedPages, relationPages: this.#relationPages };
-    const { found, usage } = await sendCounted<Row>(this.#context, statement).catch(async (error: unknown) => {
-      if (this.#rounds && isStatementError(error) && index.scanCount !== null)
-        await this.#round(index, sql`greatest(1, ${allScans(index.oid)} - ${index.scanCount})`);
-      throw error;
-    });
+    const { found, usage } = await sendCounted<Row>(this.#context, statement).catch(
+      async (error: unknown) => {
+        if (this.#rounds && isStatementError(error) && index.scanCount !== null)
+          await this.#round(index, sql`greatest(1, ${allScans(index.oid)} - ${index.scanCount})`);
+        throw error;
+      },
+    );
     const scanned = this.#scannedIndexes(usage, plannings, schema);
     if (isRecorded) await ledger.ownScans.finish(ledger.databaseOid, scanned);
     if (this.#rounds) await this.#roundOthers(scanned);
@@ -165,7 +171,13 @@ export class LookupReader {
     const afterwards = rounding(index, made);
     try {
       const { setUp } = await this.#steer(index, NOTHING, afterwards);
-      const statement = { setUp, query: NOTHING, afterwards, plannedPages: 0, relationPages: this.#relationPages };
+      const statement = {
+        setUp,
+        query: NOTHING,
+        afterwards,
+        plannedPages: 0,
+        relationPages: this.#relationPages,
+      };
       await sendCounted(this.#context, statement, false);
     } catch (error) {
       if (!(error instanceof NotSteered)) nullIfRefused(error);

@@ -61,7 +61,9 @@ const probed = columnsOf(PROBE);
 
 /** No index serves IS NOT DISTINCT FROM, so each pattern of nulls has a search of its own. */
 function searches(index: SearchableIndex): [Sql, Sql][] {
-  const nullable = index.keys.flatMap(({ isNullable }, at) => (isNullable ? at : [])).slice(0, MOST_NULLABLE_KEYS);
+  const nullable = index.keys
+    .flatMap(({ isNullable }, at) => (isNullable ? at : []))
+    .slice(0, MOST_NULLABLE_KEYS);
   return Array.from({ length: 2 ** nullable.length }, (_, pattern) => {
     const isNullAt = (at: number): boolean => nullable.some((key, bit) => key === at && (pattern >> bit) & 1);
     const bounds = index.keys.flatMap((_, at): Bound[] => {
@@ -109,7 +111,9 @@ function ends(index: SearchableIndex, isIndexOnly: boolean): Sql {
   const known = sql`FROM probes WHERE NOT ${isNull(sql`k0`)}`;
   const [first, last] = [false, true].map((isBackward) => {
     const nearest = sql`(SELECT k0 ${known} ORDER BY rank ${raw(isBackward ? "DESC" : "")} LIMIT 1)`;
-    const bounds: Bound[] = [[0, index.keys[0]?.isDescending === isBackward ? "atMost" : "atLeast", probed(0)]];
+    const bounds: Bound[] = [
+      [0, index.keys[0]?.isDescending === isBackward ? "atMost" : "atLeast", probed(0)],
+    ];
     return sql`SELECT walked.* FROM ${nearest} AS ${PROBE},
       LATERAL (${judged(index, { bounds, limit: END_ENTRIES, isBackward, isIndexOnly })}) AS walked`;
   });
@@ -199,7 +203,8 @@ export function sampleQuery(index: SearchableIndex, unique: Uniqueness, draw: Ro
 }
 
 export function sampleFaults(sample: Sample, { share }: RowDraw): Fault[] {
-  const { blockRows, searchedCount, undecidedCount, missing, duplicates, wrong, descents, ownDisorder } = sample;
+  const { blockRows, searchedCount, undecidedCount, missing, duplicates, wrong, descents, ownDisorder } =
+    sample;
   const scale = blockRows / share / Math.max(1, searchedCount - undecidedCount);
   // Either fault gives rows that are out of place. The entries' own keys tell which it is.
   const isDisorder = ownDisorder === null ? wrong.count === 0 : ownDisorder > 0;
@@ -217,7 +222,8 @@ export function sampleFaults(sample: Sample, { share }: RowDraw): Fault[] {
  * be picked, and each undecided row may be a missing one.
  */
 export function rowDraws(sample: Sample): number {
-  const { blockRows, mostBlockRows, drawnCount, keyCount, searchedKeyCount, searchedCount, undecidedCount } = sample;
+  const { blockRows, mostBlockRows, drawnCount, keyCount, searchedKeyCount, searchedCount, undecidedCount } =
+    sample;
   if (searchedCount === 0) return 0;
   const independent = searchedKeyCount < keyCount ? searchedKeyCount : searchedCount;
   const draws = (independent * blockRows) / mostBlockRows / drawnCount;

@@ -14,7 +14,11 @@ export function columnsOf(relation: Sql, prefix = "k"): KeyValues {
   return (at) => sql`${relation}.${raw(prefix)}${at}`;
 }
 
-export function eachKey({ keys }: SearchableIndex, make: (at: number, key: Key) => Sql, separator?: string): Sql {
+export function eachKey(
+  { keys }: SearchableIndex,
+  make: (at: number, key: Key) => Sql,
+  separator?: string,
+): Sql {
   return joined(
     keys.map((key, at) => make(at, key)),
     separator,
@@ -109,7 +113,9 @@ export function stepOver(index: SearchableIndex, window: Sql, isBackward = false
 
 /** The branches whose conditions hold. The others are never started. */
 export function whichever(branches: [condition: Sql, select: Sql][]): Sql {
-  const gated = branches.map(([when, select]) => sql`(SELECT * FROM (${select} OFFSET 0) AS branch WHERE ${when} OFFSET 0)`);
+  const gated = branches.map(
+    ([when, select]) => sql`(SELECT * FROM (${select} OFFSET 0) AS branch WHERE ${when} OFFSET 0)`,
+  );
   return sql`(${joined(gated, " UNION ALL ")})`;
 }
 

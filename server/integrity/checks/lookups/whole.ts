@@ -42,7 +42,9 @@ export interface WholePass {
 /** Sums to the same if the same values come in the same order. Equal `char` keys may differ in their blanks. */
 function digestOf(index: SearchableIndex): Sql {
   if (hasExpression(index)) return sql`0`;
-  const values = index.fields.map((_, at) => sql`entry.k${at}${raw(index.keys[at]?.type === "bpchar" ? "::text" : "")}`);
+  const values = index.fields.map(
+    (_, at) => sql`entry.k${at}${raw(index.keys[at]?.type === "bpchar" ? "::text" : "")}`,
+  );
   return sql`hashtextextended(ROW(${joined(values)})::text COLLATE "C", row_number() OVER ())`;
 }
 
@@ -60,11 +62,16 @@ export function wholeQuery(index: SearchableIndex, unique: Uniqueness, isFirstLo
   const stepped = (source: Sql, window: Sql, digest: Sql): Sql => sql`(SELECT tid, ${digest} AS digest,
       ${stepOver(index, window)} AS step,
       ${mustBeUnique(index, columnsOf(ENTRY), unique)} AS is_unique FROM ${source} AS entry OFFSET 0) AS stepped`;
-  const walked = (isIndexOnly: boolean): Sql => stepped(entries(index, { isIndexOnly }), sql`()`, digestOf(index));
+  const walked = (isIndexOnly: boolean): Sql =>
+    stepped(entries(index, { isIndexOnly }), sql`()`, digestOf(index));
   const ownKeys = hasExpression(index)
     ? sql`SELECT NULL::int8 AS count WHERE false`
     : sql`SELECT count(*), count(*) FILTER (WHERE step < 0) AS descents, coalesce(sum(digest), 0)::text AS digest FROM ${walked(true)}`;
-  const sortedRows = stepped(tableRows(sql`ctid AS tid, ${keyColumns(index)}`), sql`(ORDER BY ${keyOrder(index)})`, sql`0`);
+  const sortedRows = stepped(
+    tableRows(sql`ctid AS tid, ${keyColumns(index)}`),
+    sql`(ORDER BY ${keyOrder(index)})`,
+    sql`0`,
+  );
   // A duplicate that has no entry, or one out of place, is found only by sorting the table.
   const duplicates = unique.isUnique
     ? sql`CASE WHEN EXISTS (SELECT FROM differing) OR sum(descents + repeats) > 0
