@@ -6,12 +6,14 @@ OBJS = \
 	$(addprefix src/heap/,report.o rewrite.o survey.o values.o) \
 	$(addprefix src/kinds/,brin.o gin.o gist.o hash.o hnsw.o ivfflat.o pgvector.o spgist.o) \
 	$(addprefix src/kinds/,brin_overlap.o brin_summary.o brin_values.o gin_build.o gin_lists.o) \
-	$(addprefix src/kinds/,entries.o pages.o predict.o splits.o)
+	$(addprefix src/kinds/,entries.o pages.o predict.o splits.o) \
+	$(addprefix src/verify/,contents.o faults.o file.o guard.o index_side.o order.o probes.o rounds.o) \
+	$(addprefix src/verify/,row_keys.o search.o table_side.o toast.o tree.o values.o verify.o versions.o)
 EXTENSION = leafwatch
 DATA = sql/leafwatch--1.0.sql sql/leafwatch--1.0--1.1.sql
 
 TEST_OPTS = --inputdir=test --load-extension=leafwatch --load-extension=pgstattuple
-REGRESS = btree hash survey pages predict range table brin names refusals privileges
+REGRESS = btree hash survey pages predict range table brin verify names refusals privileges
 REGRESS_OPTS = $(TEST_OPTS)
 ISOLATION = concurrent-ddl lock-order other-temp
 ISOLATION_OPTS = $(TEST_OPTS)

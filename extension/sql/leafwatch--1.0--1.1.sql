@@ -118,6 +118,57 @@ IS 'how much of its table a search through a BRIN index reads, and how little it
 REVOKE ALL ON FUNCTION leafwatch_brin FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION leafwatch_brin TO pg_stat_scan_tables;
 
+-- It takes a snapshot of its own, which a parallel query does not allow.
+CREATE FUNCTION leafwatch_verify(
+    index regclass,
+    sample_draws integer DEFAULT NULL,
+    seed bigint DEFAULT NULL,
+    first_block bigint DEFAULT NULL,
+    block_count bigint DEFAULT NULL,
+    streaming boolean DEFAULT true,
+    side text DEFAULT NULL,
+    blocks bigint[] DEFAULT NULL,
+    changed_since pg_lsn DEFAULT NULL,
+    OUT fault_count bigint,
+    OUT out_of_order bigint,
+    OUT broken_link bigint,
+    OUT unreachable bigint,
+    OUT wrong_row bigint,
+    OUT dangling bigint,
+    OUT missing bigint,
+    OUT duplicate bigint,
+    OUT faults jsonb,
+    OUT checked_entries bigint,
+    OUT all_entries boolean,
+    OUT entry_draws bigint,
+    OUT estimated_entries bigint,
+    OUT scanned_index_pages bigint,
+    OUT ordered_entries bigint,
+    OUT visible_entries bigint,
+    OUT checked_rows bigint,
+    OUT all_rows boolean,
+    OUT row_draws bigint,
+    OUT estimated_rows bigint,
+    OUT scanned_table_pages bigint,
+    OUT skipped_rows bigint,
+    OUT index_pages bigint,
+    OUT table_pages bigint,
+    OUT end_block bigint,
+    OUT file_node oid,
+    OUT start_lsn pg_lsn,
+    OUT used_seed bigint,
+    OUT read_path text,
+    OUT pages_hit bigint,
+    OUT pages_read bigint,
+    OUT elapsed_ms double precision)
+AS 'MODULE_PATHNAME'
+LANGUAGE C PARALLEL UNSAFE;
+
+COMMENT ON FUNCTION leafwatch_verify
+IS 'whether a B-tree is in order and agrees with its table, from every page or a sample';
+REVOKE ALL ON FUNCTION leafwatch_verify FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION leafwatch_verify TO pg_stat_scan_tables;
+
 -- These two take text, and so a name, as pgstattuple's functions do.  A quoted literal now resolves to
 -- them, so it must mean what it did as a regclass: regclassin takes an OID too, which a cast does not.
 --

@@ -62,6 +62,13 @@ read_stream_end(ReadStream *stream)
 #define RELATION_FILE_NODE(rel) ((rel)->rd_node.relNode)
 #endif
 
+#if PG_VERSION_NUM >= 150000
+#include "access/xlogrecovery.h"
+#define INDEX_NULLS_NOT_DISTINCT(index) ((index)->rd_index->indnullsnotdistinct)
+#else
+#define INDEX_NULLS_NOT_DISTINCT(index) false
+#endif
+
 #define HAVE_PARALLEL_GIN_BUILD (PG_VERSION_NUM >= 180000)
 
 /* A sorted GiST build packed its pages at first.  From 15 the operator class splits a few pages' worth at a time. */
