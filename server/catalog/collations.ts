@@ -73,7 +73,7 @@ export function affects(
 
 /** What could not be read this time, or is no longer used, is kept to compare a later reading with. */
 function withEarlier(before: Collation[], now: Collation[]): Collation[] {
-  const all = new Map(before.map((collation) => [collation.oid, { ...collation, recordedVersion: null }]));
+  const all = new Map(before.map((collation) => [collation.oid, collation]));
   const read = now.map((collation) => {
     const earlier = all.get(collation.oid);
     all.delete(collation.oid);
