@@ -40,6 +40,8 @@ export interface TestServer extends TestDatabase {
   dataDir: string;
   logFile: string;
   createDatabase(name?: string): Promise<TestDatabase>;
+  /** One that exists already. */
+  database(name: string): TestDatabase;
   /** Keeps the port and the data. `settings` hold until the next restart. */
   restart(settings?: Record<string, string>): Promise<void>;
   /** Takes the server down until `restart`. */
@@ -169,6 +171,7 @@ export async function startServer(options: ServerOptions = {}): Promise<TestServ
       );
       return testDatabase(installation.binDir, { ...cluster.connection, database: name });
     },
+    database: (name) => testDatabase(installation.binDir, { ...cluster.connection, database: name }),
     restart: cluster.restart,
     shutDown: cluster.stop,
     stop: () => cluster.destroy().then(folder?.remove),

@@ -68,7 +68,9 @@ export function affects(
   { versions, order, isCaseChanged }: CollationDifference,
 ): boolean {
   const hasChanged = { order: order !== null, case: isCaseChanged, function: true };
-  return uses.some((use) => use.collationOid === collationOid && (versions !== null || hasChanged[use.needs]));
+  return uses.some(
+    (use) => use.collationOid === collationOid && (versions !== null || hasChanged[use.needs]),
+  );
 }
 
 /** What could not be read this time, or is no longer used, is kept to compare a later reading with. */
@@ -93,7 +95,9 @@ function acrossUpgrade(record: CollationRecord, { collations }: CollationSurvey)
   );
   return {
     ...record,
-    collations: record.collations.flatMap((one) => (oids.has(one.oid) ? { ...one, oid: oids.get(one.oid) ?? 0 } : [])),
+    collations: record.collations.flatMap((one) =>
+      oids.has(one.oid) ? { ...one, oid: oids.get(one.oid) ?? 0 } : [],
+    ),
     indexes: record.indexes.map((index) => ({
       ...index,
       changes: index.changes.map((one) => ({ ...one, collationOid: oids.get(one.collationOid) ?? 0 })),
@@ -123,9 +127,12 @@ interface Noticed extends Omit<CollationChange, "mayBeNewer"> {
 /** A mismatch that the last reading had already is no news, so it does not touch the indexes built since. */
 function notice(before: Collation | undefined, now: Collation, encoding: string, at: string): Noticed[] {
   const seen = before && differenceOf(before, now, encoding);
-  const isNewMismatch = hasMismatch(now) && !(before?.actual && before.recordedVersion === now.recordedVersion);
+  const isNewMismatch =
+    hasMismatch(now) && !(before?.actual && before.recordedVersion === now.recordedVersion);
   if (!seen && !isNewMismatch) return [];
-  const reported: Noticed["versions"] = isNewMismatch ? [now.recordedVersion, now.actual?.version ?? null] : null;
+  const reported: Noticed["versions"] = isNewMismatch
+    ? [now.recordedVersion, now.actual?.version ?? null]
+    : null;
   return [
     {
       ...{ collationOid: now.oid, noticedAt: at, isOnlyReported: !seen },
@@ -163,7 +170,12 @@ export function advanceRecord(
   const isComparable = before && !(before.isOfStandby && before.serverId !== reader.serverId);
   const earlier = isComparable ? before.collations : [];
   const noticed = survey.collations.flatMap((now) =>
-    notice(earlier.find(({ oid }) => oid === now.oid), now, survey.encoding, at),
+    notice(
+      earlier.find(({ oid }) => oid === now.oid),
+      now,
+      survey.encoding,
+      at,
+    ),
   );
   const findContent = contentFinder(before?.indexes ?? []);
   const kept = new Set(survey.indexes.map(findContent));
@@ -200,7 +212,13 @@ export function advanceNode(
 ): NodeCollations {
   const earlier = last?.major === major ? last.collations : [];
   const isAsBefore = last?.major === major && differencesOf(earlier, collations, encoding).size === 0;
-  return { major, isStandby, collations: withEarlier(earlier, collations), readAt: at, since: isAsBefore ? last.since : at };
+  return {
+    major,
+    isStandby,
+    collations: withEarlier(earlier, collations),
+    readAt: at,
+    since: isAsBefore ? last.since : at,
+  };
 }
 
 /** How a standby differs from the primary. Null if it has not been read since the primary last changed. */
@@ -233,5 +251,8 @@ export function standingChanges(
 
 /** Without a store, only the server's own mismatches show. */
 export function stateOfOneReading(survey: CollationSurvey, isOfStandby: boolean): CollationState {
-  return { record: advanceRecord(null, survey, { serverId: null, isOfStandby }, new Date(0).toISOString()), nodes: [] };
+  return {
+    record: advanceRecord(null, survey, { serverId: null, isOfStandby }, new Date(0).toISOString()),
+    nodes: [],
+  };
 }

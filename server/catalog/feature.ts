@@ -30,6 +30,7 @@ export const catalog = {
     },
     index_usage: { part: "current", stays: FOLLOWS_INDEX },
     node_readings: { part: "current", stays: "It has one row for each database of each server." },
+    collation_records: { part: "current", stays: "It has one row for each database." },
     database_totals: { part: "current", stays: "It has one row for each database." },
     stale_totals: { part: "current", stays: "It is emptied every minute." },
   },

@@ -10,6 +10,12 @@ const BREAKS = {
   restored: "The server was restored from an older copy.",
   otherCopy: "The server is now another copy of the cluster.",
 };
+
+/** After such a break every index has been built anew. After the others, its file is a copy. */
+export function hasOtherFiles(breakReason: string): boolean {
+  return breakReason === BREAKS.otherCluster || breakReason === BREAKS.recreated;
+}
+
 export const TABLE_RECREATED = "Its table was dropped and created again.";
 
 /** A promotion that loses more than this counts as a restore, as from a delayed standby. */

@@ -235,6 +235,8 @@ export const OPTIONAL_READINGS = {
   counters: { label: "Index scans and dead tuples", isBlindSpot: true },
   standbys: { label: "Standbys", isBlindSpot: true },
   replay: { label: "Changes on the primary", isBlindSpot: true },
+  collations: { label: "Collations", isBlindSpot: true },
+  checksums: { label: "Checksum failures", isBlindSpot: false },
   horizon: { label: "What holds VACUUM back", isBlindSpot: false },
   builds: { label: "Index builds in progress", isBlindSpot: false },
   systemIdentifier: { label: "System identifier", isBlindSpot: false },

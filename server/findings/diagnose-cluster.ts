@@ -1,4 +1,6 @@
 import { randomUUID } from "node:crypto";
+import { readChecksums } from "../catalog/store/checksums.ts";
+import { settleCollations } from "../catalog/store/collations.ts";
 import { readTableStates, type TableState } from "../catalog/store/table-states.ts";
 import { belongs, findWriter } from "../clusters/membership.ts";
 import { clusterOf, type StoredCluster } from "../clusters/store/clusters.ts";
@@ -15,6 +17,8 @@ import { diagnose } from "./diagnose.ts";
 import { batchEnded, findingsChanged, recordResults, type SubjectResults } from "./lifecycle.ts";
 import type { FindingKind } from "./model.ts";
 import { type ClusterNodes, type IndexFacts, ruleInput, tableRuleInput } from "./rule-input.ts";
+import { checksumFailures } from "./rules/corruption/checksum-failures.ts";
+import { outdatedVersions } from "./rules/corruption/collation-changed.ts";
 import { type CheckResults, isRaised, type RuleContext, type Subject } from "./rules/subject.ts";
 import { diagnoseTables } from "./rules/table-bloat.ts";
 import {
@@ -149,7 +153,7 @@ function dampRelapses<One extends Past & Pick<Subject, "thresholds">>(
 
 async function diagnoseDatabase(
   tx: Queries,
-  databaseId: number,
+  { databaseId, hasSharedCatalogs }: { databaseId: number; hasSharedCatalogs: boolean },
   cluster: StoredCluster,
   afresh: Afresh,
 ): Promise<FindingNews[]> {
@@ -161,8 +165,15 @@ async function diagnoseDatabase(
   const byIndex = groupBy(findings, ({ indexId }) => indexId);
   const indexes = await readSubjects(tx, { ...nodes, databaseId, tinyBytes: thresholds.tinyBytes });
   const { blockBytes, listedAt } = database;
+  const collationState = await settleCollations(tx, databaseId, nodes.serverIds, indexes);
   const [subjects, context] = ruleInput(
-    { conditions: nodes.writerId === null ? null : database.conditions, blockBytes, thresholds, nodes },
+    {
+      conditions: nodes.writerId === null ? null : database.conditions,
+      blockBytes,
+      collationState,
+      thresholds,
+      nodes,
+    },
     indexes.map((index) => toFacts(index, afresh(index) ? [] : (byIndex.get(index.id) ?? []), listedAt)),
   );
 
@@ -200,7 +211,15 @@ async function diagnoseDatabase(
       ...{ persistHours: thresholds.persistHours, currentAt, rebuiltAtMs: rewrittenAtMs },
     }),
   );
-  return recordResults(tx, { id: databaseId, listedAt, findings }, [...ofIndexes, ...ofTables]);
+  const checksums = await readChecksums(tx, databaseId, nodes.serverIds);
+  const ofDatabase: SubjectResults = {
+    ...{ indexId: null, tableId: null, persistHours: 0, currentAt: null, rebuiltAtMs: null },
+    results: {
+      "checksum-failures": checksumFailures(checksums, hasSharedCatalogs, Date.now()),
+      "collation-version": outdatedVersions(subjects, context),
+    },
+  };
+  return recordResults(tx, { id: databaseId, listedAt, findings }, [...ofIndexes, ...ofTables, ofDatabase]);
 }
 
 /** Judges what is stored of a server's cluster, and opens and closes its findings. It contacts no server. */
@@ -214,13 +233,20 @@ export async function diagnoseCluster(
   if (!cluster) return;
   const scannedId = cluster.members.find(({ isScanned }) => isScanned)?.serverId ?? serverId;
   const batch = randomUUID();
-  for (const databaseId of await listedDatabaseIds(db, cluster.id)) {
+  const databaseIds = await listedDatabaseIds(db, cluster.id);
+  const firstId = Math.min(...databaseIds);
+  for (const databaseId of databaseIds) {
     await db.$transaction(async (tx) =>
       findingsChanged.emit(
         services,
         tx,
         scannedId,
-        await diagnoseDatabase(tx, databaseId, cluster, afresh),
+        await diagnoseDatabase(
+          tx,
+          { databaseId, hasSharedCatalogs: databaseId === firstId },
+          cluster,
+          afresh,
+        ),
         batch,
       ),
     );

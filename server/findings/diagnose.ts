@@ -4,6 +4,7 @@ import { bloat, isTooSmallForBloat } from "./rules/bloat.ts";
 import { spreadBloat } from "./rules/bloat-partitions.ts";
 import { brinOverlap } from "./rules/brin-overlap.ts";
 import { withCatalogLimits } from "./rules/catalogs.ts";
+import { checkCollations } from "./rules/corruption/collation-changed.ts";
 import { corrupt } from "./rules/corruption/corrupt.ts";
 import { yieldToCorruption } from "./rules/corruption/precedence.ts";
 import { deadEdge, deadEntries } from "./rules/dead-entries.ts";
@@ -121,6 +122,8 @@ export function diagnose<Judged extends Subject>(
   }
   for (const [subject, result] of checkRecall(subjects, context))
     Object.assign(all.get(subject) ?? {}, { "low-recall": result });
+  for (const [subject, result] of checkCollations(subjects, context))
+    Object.assign(all.get(subject) ?? {}, { "collation-changed": result });
   yieldToCorruption(all);
   for (const [subject, results] of all) withholdUnsafeAdvice(subject, results, context);
   return all;

@@ -30,7 +30,9 @@ export const FINDING_KIND_LABELS: Record<FindingKind, string> = {
   corrupt: "Corrupt",
   "collation-changed": "Collation changed",
   "table-bloat": "Table bloat",
+  "damaged-table": "Damaged table",
   "checksum-failures": "Checksum failures",
+  "collation-version": "Collation version",
 };
 
 export const SEVERITY_LABELS: Record<Severity, string> = {
@@ -155,7 +157,9 @@ export const CHECK_NAMES: Record<FindingKind, string> = {
   corrupt: "corruption",
   "collation-changed": "collations",
   "table-bloat": "bloat",
+  "damaged-table": "damaged pages",
   "checksum-failures": "checksums",
+  "collation-version": "collation versions",
 };
 
 export const NEVER_CHECKED =

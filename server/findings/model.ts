@@ -20,7 +20,13 @@ export const INDEX_FINDING_KINDS = [
   "corrupt",
   "collation-changed",
 ] as const;
-export const FINDING_KINDS = [...INDEX_FINDING_KINDS, "table-bloat", "checksum-failures"] as const;
+export const FINDING_KINDS = [
+  ...INDEX_FINDING_KINDS,
+  "table-bloat",
+  "damaged-table",
+  "checksum-failures",
+  "collation-version",
+] as const;
 export type FindingKind = (typeof FINDING_KINDS)[number];
 
 /** Those that rest on the pages of an index or a table. The others rest on the catalog and its counters. */

@@ -27,7 +27,7 @@ export interface ClusterNodes extends Pick<RuleContext, "nodeCount" | "unregiste
   hasPrimary: boolean;
 }
 
-export interface DatabaseFacts extends Pick<RuleContext, "conditions" | "blockBytes"> {
+export interface DatabaseFacts extends Pick<RuleContext, "conditions" | "blockBytes" | "collationState"> {
   thresholds: Thresholds;
   /** Null without a store. */
   nodes: ClusterNodes | null;
@@ -35,7 +35,7 @@ export interface DatabaseFacts extends Pick<RuleContext, "conditions" | "blockBy
 
 /** The facts themselves become the subjects, since copying a hundred thousand of them is slow. */
 export function ruleInput<Facts extends IndexFacts>(
-  { conditions, blockBytes, thresholds, nodes }: DatabaseFacts,
+  { conditions, blockBytes, collationState, thresholds, nodes }: DatabaseFacts,
   indexes: Facts[],
 ): [subjects: (Facts & Subject)[], context: RuleContext] {
   const subjects = indexes.map((index) =>
@@ -54,7 +54,15 @@ export function ruleInput<Facts extends IndexFacts>(
   const { nodeCount = 1, unregisteredStandbys = 0, writerId = null } = nodes ?? {};
   return [
     subjects,
-    { conditions, blockBytes, hasHistory: nodes !== null, nodeCount, unregisteredStandbys, writerId },
+    {
+      conditions,
+      blockBytes,
+      collationState,
+      hasHistory: nodes !== null,
+      nodeCount,
+      unregisteredStandbys,
+      writerId,
+    },
   ];
 }
 

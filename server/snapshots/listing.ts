@@ -1,5 +1,7 @@
 import type { Conditions } from "../catalog/model/horizon.ts";
 import type { CatalogDatabase, CatalogIndex, Listing } from "../catalog/model/listing.ts";
+import { readChecksumFailures } from "../catalog/queries/checksums.ts";
+import { readCollations } from "../catalog/queries/collations.ts";
 import { findRelationsInWork, readVacuumConditions } from "../catalog/queries/conditions.ts";
 import { COUNTERS, readCountersResetAt } from "../catalog/queries/counters.ts";
 import { readExtensionTables } from "../catalog/queries/extension-tables.ts";
@@ -104,6 +106,8 @@ export async function readListing(
   return {
     ...{ database, countersResetAt, progress, tables, indexes, blockBytes, conditions, walPosition },
     databaseBytes,
+    collations: await optional.attempt("collations", () => readCollations(session, names, capabilities)),
+    checksums: await optional.attempt("checksums", () => readChecksumFailures(session)),
     rewriteExtensions: await readRewriteExtensions(session),
     unread: [...capabilities.unread, ...optional.unread],
     source: bestSource(capabilities),

@@ -29,6 +29,11 @@ const OPTIONAL = {
   pg_stat_archiver: { unread: ["statisticsResets"], refuses: ["wal"] },
   pg_stat_bgwriter: { unread: ["statisticsResets"] },
   pg_stat_get_db_xact_commit: { unread: ["statisticsResets"] },
+  pg_stat_get_db_checksum_failures: { unread: ["checksums"] },
+  pg_stat_get_db_checksum_last_failure: { unread: ["checksums"] },
+  // Each index that depends on the collation is then not checked.
+  pg_collation_actual_version: {},
+  pg_database_collation_actual_version: {},
   pg_walfile_name: { unread: ["lineage"] },
   pg_last_xact_replay_timestamp: { unread: ["lineage"] },
   pg_current_snapshot: { unread: ["lineage"] },

@@ -26,7 +26,7 @@ export function readAlertedFindings(db: Queries, findingIds: number[]): Promise<
     SELECT ${SUBJECT_NAMES}, f.id AS "findingId", f.kind, f.severity::text, f.worst_severity::text AS "worstSeverity",
       (f.is_dismissed OR f.snoozed_until > now()) IS TRUE AS "isSetAside"
     FROM ${FINDINGS_WITH_SUBJECT} WHERE f.id = ANY (${findingIds}::int[])
-    ORDER BY f.bytes_at_stake DESC NULLS LAST, f.id`;
+    ORDER BY f.bytes_at_stake DESC NULLS LAST, (f.kind = 'collation-changed' AND i.is_unique) DESC, f.id`;
 }
 
 /** A server's open alert. */

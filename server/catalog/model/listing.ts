@@ -1,4 +1,6 @@
 import type { Check, Source, Unread } from "../../clusters/model.ts";
+import type { ChecksumReading } from "./checksums.ts";
+import type { CollationSurvey } from "./collations.ts";
 import type { NodeProgress } from "./continuity.ts";
 import type { Conditions } from "./horizon.ts";
 import type { SpaceTotals } from "./space-totals.ts";
@@ -108,6 +110,10 @@ export interface Listing {
   /** By OID. Other indexes' definitions are read as they are measured. */
   partitionedDefinitions: Map<number, string | null>;
   progress: NodeProgress;
+  /** Null if the server would not say. */
+  collations: CollationSurvey | null;
+  /** Null without data checksums too. */
+  checksums: ChecksumReading | null;
   /** Null on a standby. */
   conditions: Conditions | null;
   blockBytes: number;

@@ -106,7 +106,10 @@ export async function readCollations(
   const columns: OptionalColumns<Record<string, object>, string> = {};
   for (const row of rows) {
     const { oid, usableSchema, usableName } = row;
-    columns[`actual${oid}`] = [`${oid}`, sql`json_build_object('version', ${actualVersion(row, versionNumber)})`];
+    columns[`actual${oid}`] = [
+      `${oid}`,
+      sql`json_build_object('version', ${actualVersion(row, versionNumber)})`,
+    ];
     if (usableSchema !== null && usableName !== null)
       columns[`behavior${oid}`] = [`${oid}`, behavior(identifier(usableSchema, usableName), encoding)];
   }

@@ -1,5 +1,7 @@
 import type { Queries } from "../../platform/store/store.ts";
+import { standingChanges } from "../collations.ts";
 import type { CollationRecord, CollationState, NodeCollations } from "../model/collations.ts";
+import type { IntegrityStatus } from "../model/integrity.ts";
 
 // The record travels as text, since it can list a hundred thousand indexes. Callers hold the database's row.
 
@@ -9,7 +11,11 @@ export async function readCollationRecord(db: Queries, databaseId: number): Prom
 }
 
 /** It is written only if it has changed. */
-export async function saveCollationRecord(tx: Queries, databaseId: number, record: CollationRecord): Promise<void> {
+export async function saveCollationRecord(
+  tx: Queries,
+  databaseId: number,
+  record: CollationRecord,
+): Promise<void> {
   await tx.$executeRaw`INSERT INTO collation_records AS r (database_id, record) VALUES (${databaseId}, ${JSON.stringify(record)})
     ON CONFLICT (database_id) DO UPDATE SET record = excluded.record WHERE r.record <> excluded.record`;
 }
@@ -38,4 +44,25 @@ export async function saveNodeCollations(
 ): Promise<void> {
   await tx.$executeRaw`UPDATE node_readings SET collations = ${JSON.stringify(node)}::jsonb
     WHERE database_id = ${databaseId} AND server_id = ${serverId}`;
+}
+
+/** What rules are given. Changes that a full check has cleared are forgotten for good, so they outlast that check's record. */
+export async function settleCollations(
+  tx: Queries,
+  databaseId: number,
+  serverIds: number[],
+  indexes: { oid: number; integrity?: IntegrityStatus[] | null }[],
+): Promise<CollationState | null> {
+  const record = await readCollationRecord(tx, databaseId);
+  if (!record) return null;
+  const state = { record, nodes: await readNodeCollations(tx, databaseId, serverIds) };
+  const statuses = new Map(indexes.map(({ oid, integrity }) => [oid, integrity]));
+  let hasCleared = false;
+  for (const index of record.indexes) {
+    const standing = standingChanges(index, statuses.get(index.oid) ?? [], state);
+    hasCleared ||= standing.length < index.changes.length;
+    index.changes = standing;
+  }
+  if (hasCleared) await saveCollationRecord(tx, databaseId, record);
+  return state;
 }

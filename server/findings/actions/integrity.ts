@@ -30,6 +30,8 @@ export function rebuildCorrupt(subject: Subject, context: RuleContext): Action {
 const CHECK_PURPOSES = {
   again: "Check the whole index again",
   repaired: "Once the table is repaired, check the whole index again",
+  first: "Find out whether it needs a rebuild: check the whole index on the primary",
+  differing: "Check the whole index on the standby",
   primary: "Check the whole index on the primary",
   standby: "Repair the standby as the notes say, and check the whole index there again",
 };

@@ -1,3 +1,4 @@
+import type { CollationState } from "../../catalog/model/collations.ts";
 import type { Figures } from "../../catalog/model/figures.ts";
 import type { Conditions } from "../../catalog/model/horizon.ts";
 import type { IntegrityStatus } from "../../catalog/model/integrity.ts";
@@ -54,6 +55,8 @@ export interface RuleContext {
   hasHistory: boolean;
   blockBytes: number;
   nodeCount: number;
+  /** Null if collations have not been read. */
+  collationState?: CollationState | null;
   /** The server that takes writes. Null if none is known, as without a store. */
   writerId?: number | null;
   /** Null if some node would not say how many standbys it has. */

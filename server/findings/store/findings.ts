@@ -107,7 +107,8 @@ const COLUMNS = Prisma.sql`f.id, v.id AS "serverId", v.name AS "serverName", ${S
   CASE WHEN ${IS_BLOAT} OR ${IS_TABLE_BLOAT} OR ${IS_DROP} THEN f.bytes_at_stake ELSE 0 END::float8 AS "reclaimableBytes", ${IS_TRIVIAL} AS "isTrivial"`;
 
 const SELECT = Prisma.sql`SELECT ${COLUMNS} ${FROM}`;
-export const WORST_FIRST = Prisma.sql`f.severity, f.kind <> 'corrupt', f.bytes_at_stake DESC NULLS LAST, f.id`;
+export const WORST_FIRST = Prisma.sql`f.severity, f.kind <> 'corrupt', f.bytes_at_stake DESC NULLS LAST,
+  (f.kind = 'collation-changed' AND i.is_unique) DESC, f.id`;
 
 type Times = Record<"openedAt" | "observedAt", Date> & Record<"closedAt" | "snoozedUntil", Date | null>;
 type Row = Omit<Finding, keyof Diagnosis | keyof Times> & Times & { diagnosis: Diagnosis };

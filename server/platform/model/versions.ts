@@ -33,6 +33,11 @@ export function grantsSettings(versionNumber: number): boolean {
   return majorOf(versionNumber) >= 15;
 }
 
+/** Whether pg_database records the version of a database's default collation. */
+export function versionsDefaultCollation(versionNumber: number): boolean {
+  return majorOf(versionNumber) >= 15;
+}
+
 /** Whether the statistics say when an index was last scanned. */
 export function recordsLastScan(versionNumber: number): boolean {
   return majorOf(versionNumber) >= 16;

@@ -1,3 +1,4 @@
+import { stateOfOneReading } from "../../catalog/collations.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import { diagnose } from "../../findings/diagnose.ts";
 import { formatSubject, isOtherChoice } from "../../findings/format.ts";
@@ -10,6 +11,8 @@ import {
   type Verdict,
 } from "../../findings/model.ts";
 import { ruleInput, tableRuleInput } from "../../findings/rule-input.ts";
+import { checksumFailures } from "../../findings/rules/corruption/checksum-failures.ts";
+import { outdatedVersions } from "../../findings/rules/corruption/collation-changed.ts";
 import {
   type CheckResults,
   isRaised,
@@ -64,7 +67,12 @@ export function indexInput(
       usage: index.counters,
     };
   });
-  return ruleInput({ ...listing, thresholds: { ...DEFAULT_THRESHOLDS, ...overrides }, nodes: null }, indexes);
+  const collationState =
+    listing.collations && stateOfOneReading(listing.collations, listing.conditions === null);
+  return ruleInput(
+    { ...listing, collationState, thresholds: { ...DEFAULT_THRESHOLDS, ...overrides }, nodes: null },
+    indexes,
+  );
 }
 
 /** The results of the indexes that were asked for. The others still count, since one of them may cover those. */
@@ -102,14 +110,34 @@ export function judgeDatabase(seen: MeasuredDatabase, overrides: ThresholdOverri
   const results = diagnoseLook(seen, overrides);
   const tableResults = diagnoseTablesOfLook(seen, overrides);
   const findings = [
-    ...[...results].flatMap(([{ schema, name, table, tableSchema }, own]) =>
-      toFindings({ subjectKind: "index", database: database.name, schema, name, table, tableSchema }, own),
-    ),
+    ...[...results]
+      .sort(([a], [b]) => Number(b.isUnique) - Number(a.isUnique))
+      .flatMap(([{ schema, name, table, tableSchema }, own]) =>
+        toFindings({ subjectKind: "index", database: database.name, schema, name, table, tableSchema }, own),
+      ),
     ...[...tableResults].flatMap(([{ schema, name }, own]) =>
       toFindings(
         { subjectKind: "table", database: database.name, schema, name, table: name, tableSchema: schema },
         own,
       ),
+    ),
+    ...toFindings(
+      {
+        subjectKind: "database",
+        database: database.name,
+        schema: null,
+        name: database.name,
+        table: null,
+        tableSchema: null,
+      },
+      {
+        "checksum-failures": checksumFailures(
+          listing.checksums ? [{ serverName: null, reading: listing.checksums }] : [],
+          true,
+          Date.now(),
+        ),
+        "collation-version": outdatedVersions(...indexInput(seen, overrides)),
+      },
     ),
   ];
   const checked = {

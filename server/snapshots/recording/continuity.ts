@@ -26,6 +26,8 @@ export interface Continuity {
   counterGap: CounterGap | null;
   /** Why the database's history breaks at this listing. */
   breakReason: string | null;
+  /** The same, at the listing that first shows it, which need not be the scanned node's. */
+  newBreak?: string | null;
   /** It is a standby whose catalog is older than the stored one. */
   isLagging: boolean;
   /** It has become the primary since its last reading, or is the primary on another timeline. */
@@ -84,5 +86,6 @@ export async function checkContinuity(
     primary: now.role === "primary" ? now : isPrimaryOutdated ? null : lineage.primary,
     pendingBreak: isScanned ? null : reason,
   });
-  return { counterGap, promotion, breakReason: isScanned ? reason : null, isLagging: false };
+  const newBreak = isPrimaryOutdated ? reason : null;
+  return { counterGap, promotion, breakReason: isScanned ? reason : null, newBreak, isLagging: false };
 }

@@ -1,4 +1,10 @@
-import { advanceNode, advanceRecord, affects, afterRestore, differencesOnStandby } from "../../catalog/collations.ts";
+import {
+  advanceNode,
+  advanceRecord,
+  affects,
+  afterRestore,
+  differencesOnStandby,
+} from "../../catalog/collations.ts";
 import { hasOtherFiles } from "../../catalog/lineage.ts";
 import type { CollationRecord, NodeCollations } from "../../catalog/model/collations.ts";
 import type { Listing } from "../../catalog/model/listing.ts";
@@ -22,7 +28,10 @@ interface Listed extends Lister, Continuity {
   ids: Map<number, number>;
 }
 
-async function readAfterBreak(tx: Queries, { databaseId, newBreak }: Listed): Promise<CollationRecord | null> {
+async function readAfterBreak(
+  tx: Queries,
+  { databaseId, newBreak }: Listed,
+): Promise<CollationRecord | null> {
   if (newBreak && hasOtherFiles(newBreak)) await forgetCollations(tx, databaseId);
   const record = await readCollationRecord(tx, databaseId);
   if (!record || !newBreak) return record;
@@ -58,7 +67,9 @@ export async function recordCollations(
   if (isStandby ? isScanned && !isLagging && !hasPrimary : isWriter) {
     const record = advanceRecord(stored, survey, { serverId, isOfStandby: isStandby }, at);
     await saveCollationRecord(tx, databaseId, record);
-    changedOids = record.indexes.flatMap(({ oid, changes }) => (changes.some(({ noticedAt }) => noticedAt === at) ? oid : []));
+    changedOids = record.indexes.flatMap(({ oid, changes }) =>
+      changes.some(({ noticedAt }) => noticedAt === at) ? oid : [],
+    );
   }
   const changed = new Set(changedOids);
   const indexIds = indexes

@@ -28,7 +28,7 @@ import { forgetFile } from "../store/prior-states.ts";
 import { indexesReplaced } from "./events.ts";
 
 /** These rest on the catalog alone, which has just been read anew. */
-const FREE_OF_FIGURES: FindingKind[] = ["duplicate", "redundant", "invalid"];
+const FREE_OF_FIGURES: FindingKind[] = ["duplicate", "redundant", "invalid", "collation-changed"];
 
 export interface ListedDatabase {
   databaseId: number;

@@ -2,6 +2,7 @@ import { isScanned } from "../../catalog/format.ts";
 import type { CatalogDatabase, CatalogIndex, Listing } from "../../catalog/model/listing.ts";
 import type { TableCounters } from "../../catalog/model/usage.ts";
 import type { CatalogChoice } from "../../catalog/queries/system-catalogs.ts";
+import { saveChecksums } from "../../catalog/store/checksums.ts";
 import {
   hasCaughtUp,
   knownDatabases,
@@ -36,6 +37,7 @@ import type { SurveySink } from "../survey.ts";
 import { checkContinuity } from "./continuity.ts";
 import { failedOver } from "./events.ts";
 import { recordContact } from "./membership.ts";
+import { recordCollations } from "./record-collations.ts";
 import { recogniseListing, recordListing } from "./record-listing.ts";
 
 type TableEntry = Pick<TableAttempt, "tableId" | "changeMark">;
@@ -59,6 +61,7 @@ export class SurveyRecorder implements SurveySink {
   #node: NodeFacts | undefined;
   #isScanned = false;
   #writer: Member | undefined;
+  #hasPrimary = false;
 
   constructor(services: Services, claim: Claim, target: Target) {
     this.#services = services;
@@ -115,6 +118,7 @@ export class SurveyRecorder implements SurveySink {
     this.#node = node;
     this.#isScanned = self.isScanned;
     this.#writer = findWriter(cluster.members, cluster.systemIdentifier);
+    this.#hasPrimary = cluster.members.some((one) => one.node?.role === "primary");
     this.#databaseIds = await knownDatabases(db, cluster.id);
     this.#visited = await resumeTally(db, claim);
     await updateHeld(db, claim, { totalCount: this.#visited.size });
@@ -171,12 +175,8 @@ export class SurveyRecorder implements SurveySink {
       return null;
     }
     const lister = { serverId, node, isScanned, isWriter };
-    const { counterGap, breakReason, isLagging, promotion } = await checkContinuity(
-      tx,
-      databaseId,
-      lister,
-      listing,
-    );
+    const continuity = await checkContinuity(tx, databaseId, lister, listing);
+    const { counterGap, breakReason, isLagging, promotion } = continuity;
     if (promotion) await failedOver.emit(this.#services, tx, { serverId, databaseId, ...promotion });
     if (isScanned) await saveListed(tx, databaseId, listing);
     const isRecorded = isScanned && !isLagging;
@@ -187,6 +187,9 @@ export class SurveyRecorder implements SurveySink {
         });
     // Saved after any break is recorded, so that this horizon starts the new line and does not end the old one.
     if (isWriter) await savePrimaryReading(tx, databaseId, listing);
+    const listed = { ...lister, ...continuity, databaseId, ids, hasPrimary: this.#hasPrimary };
+    await recordCollations(this.#services, tx, listed, listing);
+    if (listing.checksums) await saveChecksums(tx, databaseId, serverId, listing.checksums);
     const definitions = [...listing.partitionedDefinitions].map(([oid, definition]) => ({
       indexId: ids.get(oid) ?? 0,
       definition,

@@ -18,13 +18,21 @@ export interface NodeChecksums {
  * Each rise of the counter moves the time of the last failure, which no reset can fake. Of a cluster's databases,
  * only one `hasSharedCatalogs`, so that a failure there is reported once.
  */
-export function checksumFailures(nodes: NodeChecksums[], hasSharedCatalogs: boolean, nowMs: number): CheckResult {
+export function checksumFailures(
+  nodes: NodeChecksums[],
+  hasSharedCatalogs: boolean,
+  nowMs: number,
+): CheckResult {
   const rows = nodes.flatMap(({ serverName, reading }) => {
     const on = serverName === null ? "" : ` on ${serverName}`;
     const own = { ...reading.own, label: `This database${on}`, isShared: false };
-    return hasSharedCatalogs ? [own, { ...reading.shared, label: `Shared catalogs${on}`, isShared: true }] : own;
+    return hasSharedCatalogs
+      ? [own, { ...reading.shared, label: `Shared catalogs${on}`, isShared: true }]
+      : own;
   });
-  const recent = rows.filter(({ lastAt }) => lastAt !== null && nowMs - Date.parse(lastAt) < CRITICAL_DAYS * DAY_MS);
+  const recent = rows.filter(
+    ({ lastAt }) => lastAt !== null && nowMs - Date.parse(lastAt) < CRITICAL_DAYS * DAY_MS,
+  );
   const shown = rows.filter((row) => row.count > 0 || recent.includes(row));
   if (shown.length === 0) return "clear";
   const isRecent = recent.length > 0;
@@ -51,7 +59,8 @@ export function checksumFailures(nodes: NodeChecksums[], hasSharedCatalogs: bool
         needsDecision: true,
         purpose:
           'Find "invalid page" in the log of the server that counted the failures. In this query, replace 0 with the last number of the file\'s path, to see which relation it is. Rebuild an index. Restore a table from a backup or a sound node.',
-        statement: "SELECT oid::regclass, relkind FROM pg_catalog.pg_class WHERE pg_catalog.pg_relation_filenode(oid) = 0;",
+        statement:
+          "SELECT oid::regclass, relkind FROM pg_catalog.pg_class WHERE pg_catalog.pg_relation_filenode(oid) = 0;",
         lock: "None on any table.",
         ...NOTHING_TO_UNDO,
       },

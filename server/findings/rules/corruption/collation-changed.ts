@@ -1,4 +1,10 @@
-import { affects, differencesOnStandby, hasPassedSince, standingChanges } from "../../../catalog/collations.ts";
+import {
+  affects,
+  differencesOnStandby,
+  hasPassedSince,
+  standingChanges,
+} from "../../../catalog/collations.ts";
+import { accessMethodOf } from "../../../catalog/model/access-methods.ts";
 import {
   type Collation,
   type CollationChange,
@@ -9,15 +15,25 @@ import {
 } from "../../../catalog/model/collations.ts";
 import { formatCount, formatCounted, formatNames } from "../../../platform/format/quantities.ts";
 import { rebuildCautions } from "../../actions/actions.ts";
-import { checkInFull, refreshVersion } from "../../actions/collations.ts";
+import { refreshVersion } from "../../actions/collations.ts";
 import { duplicatesCaution, listDuplicates, rebuildDistrusted } from "../../actions/duplicates.ts";
+import { checkInFull } from "../../actions/integrity.ts";
 import type { Action } from "../../model.ts";
-import { type CheckResult, evidence, present, type Raised, type RuleContext, type Subject } from "../subject.ts";
+import {
+  type CheckResult,
+  evidence,
+  present,
+  type Raised,
+  type RuleContext,
+  type Subject,
+} from "../subject.ts";
 
 // Names the indexes that a collation has changed under, or that a standby reads by another collation library.
 
 /** One reason to distrust one index. */
-interface Doubt extends CollationDifference, Partial<Pick<CollationChange, "noticedAt" | "isOnlyReported" | "mayBeNewer">> {
+interface Doubt
+  extends CollationDifference,
+    Partial<Pick<CollationChange, "noticedAt" | "isOnlyReported" | "mayBeNewer">> {
   collation: Collation;
   places: string[];
   /** The order has changed, and the index is known to rest on it. */
@@ -41,7 +57,9 @@ function doubtFinder(state: CollationState): (subject: Subject, index: RecordedI
   const { record, nodes } = state;
   const collations = new Map(record.collations.map((collation) => [collation.oid, collation]));
   const standbys = nodes.flatMap((node) =>
-    record.isOfStandby ? [] : [...(differencesOnStandby(record, node) ?? [])].map((found) => ({ node, found })),
+    record.isOfStandby
+      ? []
+      : [...(differencesOnStandby(record, node) ?? [])].map((found) => ({ node, found })),
   );
   return (subject, index) => {
     const statuses = subject.integrity ?? [];
@@ -58,14 +76,17 @@ function doubtFinder(state: CollationState): (subject: Subject, index: RecordedI
       );
       return affects(index, ...found) && !hasPassed ? toDoubt(...found, node.serverName) : [];
     });
-    const overTime = standingChanges(index, statuses, state).flatMap((change) => toDoubt(change.collationOid, change, null));
+    const overTime = standingChanges(index, statuses, state).flatMap((change) =>
+      toDoubt(change.collationOid, change, null),
+    );
     return [...overTime, ...onStandbys].sort((a, b) => Number(b.isReordered) - Number(a.isReordered));
   };
 }
 
 type Words = Pick<Raised, "summary" | "cause" | "causeKind">;
 
-const NOT_CORRUPTION = "A changed version alone is not corruption: most new versions sort as the old ones did.";
+const NOT_CORRUPTION =
+  "A changed version alone is not corruption: most new versions sort as the old ones did.";
 
 function wordsForStandby({ collation, isReordered, standbyName }: Doubt, index: string): Words {
   const cause = `A standby copies the primary's index pages, and searches them with its own ${collation.provider} library. A rebuild does not help, and after a failover, writes would damage the index.`;
@@ -113,14 +134,18 @@ function wordsFor(doubt: Doubt, { isUnique }: Subject): Words {
 
 function actionsFor(subject: Subject, doubts: Doubt[], others: Map<Collation, Subject[]>): Action[] {
   const overTime = doubts.filter(({ standbyName }) => standbyName === null);
-  if (overTime.length === 0) return present(checkInFull(subject, `the standby ${doubts[0]?.standbyName}`));
-  const check = checkInFull(subject, "the primary");
+  const check =
+    accessMethodOf(subject).hasLeaves && checkInFull(subject, overTime.length > 0 ? "first" : "differing");
+  if (overTime.length === 0) return present(check);
   const rebuilds = rebuildDistrusted(subject)
     .filter(({ effect }) => effect === "rebuild")
-    .map((action) => (check ? { ...action, purpose: `${action.purpose} Skip this if the full check has passed.` } : action));
+    .map((action) =>
+      check ? { ...action, purpose: `${action.purpose} Skip this if the full check has passed.` } : action,
+    );
   const refreshes = overTime.map(({ collation }) => {
     const count = others.get(collation)?.length ?? 1;
-    const which = count === 1 ? "this index has" : `all ${formatCount(count)} indexes that depend on the collation have`;
+    const which =
+      count === 1 ? "this index has" : `all ${formatCount(count)} indexes that depend on the collation have`;
     return refreshVersion(
       collation,
       `Last, and only once ${which} been rebuilt or passed a full check, record the new version. This ends the server's warning, and mends nothing.`,
@@ -149,7 +174,12 @@ function cautionsFor(subject: Subject, doubts: Doubt[], { record }: CollationSta
   );
 }
 
-function raise(subject: Subject, doubts: [Doubt, ...Doubt[]], byCollation: Map<Collation, Subject[]>, state: CollationState): Raised {
+function raise(
+  subject: Subject,
+  doubts: [Doubt, ...Doubt[]],
+  byCollation: Map<Collation, Subject[]>,
+  state: CollationState,
+): Raised {
   const [worst] = doubts;
   const { collation, versions, standbyName, noticedAt } = worst;
   const alike = byCollation.get(collation) ?? [];
@@ -162,12 +192,22 @@ function raise(subject: Subject, doubts: [Doubt, ...Doubt[]], byCollation: Map<C
     ...wordsFor(worst, subject),
     evidence: evidence({
       Collation: `${collation.oid === DEFAULT_COLLATION_OID ? "default" : collation.quotedName} (${collation.provider}, ${collation.locale})`,
-      "Used in": formatNames(worst.places.map((place) => `its ${place}`), 3),
-      Version: versions && (standbyName ? `${versions[0] ?? "none"} on the primary, ${versions[1] ?? "none"} on the standby` : formatVersions(versions)),
+      "Used in": formatNames(
+        worst.places.map((place) => `its ${place}`),
+        3,
+      ),
+      Version:
+        versions &&
+        (standbyName
+          ? `${versions[0] ?? "none"} on the primary, ${versions[1] ?? "none"} on the standby`
+          : formatVersions(versions)),
       "Sort order": worst.order,
       "Case mapping": worst.isCaseChanged && "Changed",
-      Noticed: state.record.serverId !== null && noticedAt && `${noticedAt.slice(0, 16).replace("T", " ")} UTC`,
-      "Indexes affected": alike.length > 1 && `${formatCount(alike.length)} (${formatCount(alike.filter(({ isUnique }) => isUnique).length)} unique)`,
+      Noticed:
+        state.record.serverId !== null && noticedAt && `${noticedAt.slice(0, 16).replace("T", " ")} UTC`,
+      "Indexes affected":
+        alike.length > 1 &&
+        `${formatCount(alike.length)} (${formatCount(alike.filter(({ isUnique }) => isUnique).length)} unique)`,
       "Also changed": formatNames(others.map(nameOf), 3),
     }),
     bytesAtStake: null,
@@ -177,7 +217,10 @@ function raise(subject: Subject, doubts: [Doubt, ...Doubt[]], byCollation: Map<C
 }
 
 /** The subjects that depend on a collation. An invalid index answers no query, and is built anew to become valid. */
-function findDoubts(subjects: readonly Subject[], state: CollationState): { subject: Subject; index: RecordedIndex; doubts: Doubt[] }[] {
+function findDoubts<One extends Subject>(
+  subjects: readonly One[],
+  state: CollationState,
+): { subject: One; index: RecordedIndex; doubts: Doubt[] }[] {
   const recorded = new Map(state.record.indexes.map((index) => [index.oid, index]));
   const doubtsOf = doubtFinder(state);
   return subjects.flatMap((subject) => {
@@ -186,15 +229,21 @@ function findDoubts(subjects: readonly Subject[], state: CollationState): { subj
   });
 }
 
-export function checkCollations(subjects: readonly Subject[], { collationState: state }: RuleContext): Map<Subject, CheckResult> {
+export function checkCollations<One extends Subject>(
+  subjects: readonly One[],
+  { collationState: state }: RuleContext,
+): Map<One, CheckResult> {
   if (!state) return new Map();
   const found = findDoubts(subjects, state);
-  const byCollation = new Map<Collation, Subject[]>(state.record.collations.map((collation) => [collation, []]));
+  const byCollation = new Map<Collation, Subject[]>(
+    state.record.collations.map((collation) => [collation, []]),
+  );
   for (const { subject, doubts } of found)
-    for (const collation of new Set(doubts.map((doubt) => doubt.collation))) byCollation.get(collation)?.push(subject);
+    for (const collation of new Set(doubts.map((doubt) => doubt.collation)))
+      byCollation.get(collation)?.push(subject);
   const troubled = state.record.collations.filter(({ problem }) => problem);
   return new Map(
-    found.map(({ subject, index, doubts: [worst, ...rest] }) => {
+    found.map(({ subject, index, doubts: [worst, ...rest] }): [One, CheckResult] => {
       if (worst) return [subject, raise(subject, [worst, ...rest], byCollation, state)];
       const untried = troubled.find(({ oid }) => index.uses.some(({ collationOid }) => collationOid === oid));
       return [subject, untried?.problem ? { ...untried.problem, withdrawsFinding: true } : "clear"];
@@ -203,11 +252,16 @@ export function checkCollations(subjects: readonly Subject[], { collationState: 
 }
 
 /** The last step after a change, about the database: no index is left in doubt, and the server still warns. */
-export function outdatedVersions(subjects: readonly Subject[], { collationState: state }: RuleContext): CheckResult {
+export function outdatedVersions(
+  subjects: readonly Subject[],
+  { collationState: state }: RuleContext,
+): CheckResult {
   if (!state || state.record.isOfStandby) return "clear";
   const { collations, indexes } = state.record;
   const usedOids = new Set(indexes.flatMap(({ uses }) => uses.map(({ collationOid }) => collationOid)));
-  const doubted = new Set(findDoubts(subjects, state).flatMap(({ doubts }) => doubts.map(({ collation }) => collation)));
+  const doubted = new Set(
+    findDoubts(subjects, state).flatMap(({ doubts }) => doubts.map(({ collation }) => collation)),
+  );
   const due = collations.flatMap((collation) => {
     const isRead = collation.oid === DEFAULT_COLLATION_OID || usedOids.has(collation.oid);
     const action = refreshVersion(collation, `Record the new version of ${nameOf(collation)}.`);
@@ -216,7 +270,13 @@ export function outdatedVersions(subjects: readonly Subject[], { collationState:
   if (!due[0]) return "clear";
   const which = due.length === 1 ? nameOf(due[0].collation) : formatCounted(due.length, "collation");
   return {
-    ...{ kind: "collation-version", severity: "info", isSuspected: false, mustPersist: false, bytesAtStake: null },
+    ...{
+      kind: "collation-version",
+      severity: "info",
+      isSuspected: false,
+      mustPersist: false,
+      bytesAtStake: null,
+    },
     summary: `No index is left to check or rebuild, and the catalog still has the old version of ${which}.`,
     cause: "PostgreSQL warns of the mismatch in every session until the version is refreshed.",
     causeKind: "unrefreshed",

@@ -43,3 +43,14 @@ ALTER TABLE databases ADD COLUMN verified_count integer NOT NULL DEFAULT 0;
 
 DROP INDEX findings_worst_first;
 CREATE INDEX findings_worst_first ON findings (severity, (kind <> 'corrupt'), bytes_at_stake DESC NULLS LAST, id) WHERE is_open;
+
+-- Our own record of each database's collations, and of the indexes that they have changed under.
+CREATE TABLE collation_records (
+  database_id integer PRIMARY KEY REFERENCES databases ON DELETE CASCADE,
+  record text NOT NULL
+);
+
+ALTER TABLE node_readings ADD COLUMN collations jsonb, ADD COLUMN checksums jsonb;
+
+-- The last damaged page that a scan met.
+ALTER TABLE table_states ADD COLUMN damage jsonb;
