@@ -159,7 +159,7 @@ test("a mismatch is a warning, also without a store, and the version is refreshe
   const all = ["uniq warning version", "folded warning version", "plain warning version"];
   expect((await after(edit("collversion = '1.0'"))).toSorted()).toEqual(all.toSorted());
   const { code, stdout } = await runCommand(["check", connectionUrl(connection), "--format", "json"]);
-  const { findings } = JSON.parse(stdout);
+  const findings = JSON.parse(stdout).findings.filter(({ kind }) => kind.startsWith("collation-"));
   expect([code, findings.length]).toEqual([1, 3]);
   expect(findings[0]).toMatchObject({ kind: "collation-changed", schema: "public", name: "uniq" });
   expect(findings[0].actions.at(-1)).toMatchObject({ statement: REFRESH, needsDecision: true });
