@@ -57,6 +57,8 @@ export interface Capabilities extends ServerFacts {
   predictsKinds: boolean;
   /** The same for the overlap of a BRIN index's ranges. */
   scansRanges: boolean;
+  /** The same for checking a B-tree for corruption. */
+  verifiesIndexes: boolean;
   amcheck: AmcheckAccess;
   statistics: StatisticsAccess;
   /** What this role cannot read in this database. */
@@ -143,6 +145,7 @@ type CreatedExtensions = Record<ExtensionName, Omit<ExtensionState, "available" 
   mayCallTableScan: boolean;
   mayCallPredict: boolean;
   mayCallRangeScan: boolean;
+  mayCallVerify: boolean;
 };
 
 export async function readCapabilities(session: Session): Promise<Capabilities> {
@@ -153,6 +156,7 @@ export async function readCapabilities(session: Session): Promise<Capabilities> 
       ${extensionState("pgstattuple", "pgstatindex")} AS pgstattuple, ${AMCHECK_ACCESS} AS amcheck,
       ${mayCall("leafwatch", "leafwatch_table")} AS "mayCallTableScan",
       ${mayCall("leafwatch", "leafwatch_brin")} AS "mayCallRangeScan",
+      ${mayCall("leafwatch", "leafwatch_verify")} AS "mayCallVerify",
       ${mayCall("leafwatch", "leafwatch_predict")} AS "mayCallPredict"`,
   );
   const statistics = await findStatisticsAccess(session);
@@ -171,6 +175,7 @@ export async function readCapabilities(session: Session): Promise<Capabilities> 
     scansTables: false,
     predictsKinds: false,
     scansRanges: false,
+    verifiesIndexes: false,
   };
   if (!isUsable(leafwatch)) return capabilities;
   try {
@@ -178,6 +183,7 @@ export async function readCapabilities(session: Session): Promise<Capabilities> 
     capabilities.readPath = (await readOne<{ path: ReadPath }>(session, call)).path;
     capabilities.scansTables = states.mayCallTableScan && !lacksNewFiles(leafwatch);
     capabilities.scansRanges = states.mayCallRangeScan && !lacksNewFiles(leafwatch);
+    capabilities.verifiesIndexes = states.mayCallVerify && !lacksNewFiles(leafwatch);
     capabilities.predictsKinds = states.mayCallPredict && !lacksNewFiles(leafwatch);
   } catch (error) {
     if (!isStatementError(error)) throw error;

@@ -52,7 +52,7 @@ function reportCapabilities(capabilities: Capabilities, unreadOfNode: Unread[]):
       versionCheck(capabilities),
       ...sourceChecks(capabilities),
       ...streamingCheck(capabilities),
-      integrityCheck(capabilities, capabilities.scansTables),
+      integrityCheck(capabilities, capabilities.verifiesIndexes),
       ...unread.filter(isBlindSpot).map((one) => warning("readings", describeUnread(one), null)),
     ],
     unread,

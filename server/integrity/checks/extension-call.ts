@@ -21,13 +21,7 @@ export interface VerifyRequest {
 }
 
 type Symptom =
-  | "out_of_order"
-  | "broken_link"
-  | "unreachable"
-  | "wrong_row"
-  | "dangling"
-  | "missing"
-  | "duplicate";
+  "out_of_order" | "broken_link" | "unreachable" | "wrong_row" | "dangling" | "missing" | "duplicate";
 
 export interface VerifyRow {
   counts: Record<Symptom, number>;
@@ -137,7 +131,11 @@ export async function verify(
       blocks => ${blocks ? numbers(blocks) : null}::int8[],
       changed_since => '0/0'::pg_lsn + ${changedSinceLsn ?? null}::numeric) AS checked`;
   const read = async (): Promise<VerifyRow> => {
-    const { found, lsn } = await readOne<{ found: object; lsn: number }>(session, statement, PIECE_TIMEOUT_MS);
+    const { found, lsn } = await readOne<{ found: object; lsn: number }>(
+      session,
+      statement,
+      PIECE_TIMEOUT_MS,
+    );
     return { ...camelCased(found), counts: found, lsn } as unknown as VerifyRow;
   };
   try {

@@ -58,14 +58,16 @@ function sampledCourse({ runBudget }: CheckContext, fullPages: number): Course {
   return {
     pages: Math.min(totalDraws * PAGES_PER_DRAW, fullPages),
     call(position) {
-      const { doneDraws = 0, pagesPerDraw = Math.min(PAGES_PER_DRAW, fullPages / totalDraws) } = position ?? {};
+      const { doneDraws = 0, pagesPerDraw = Math.min(PAGES_PER_DRAW, fullPages / totalDraws) } =
+        position ?? {};
       const affordable = Math.min(statementPages(runBudget), runBudget.pagesLeft) / pagesPerDraw;
       const draws = Math.ceil(Math.min(totalDraws - doneDraws, Math.max(affordable, FEWEST_PIECE_DRAWS)));
       return { request: { draws, seed: randomInt(2 ** 47) }, pages: draws * pagesPerDraw };
     },
     after(position, { draws = 0 }, row) {
       const doneDraws = (position?.doneDraws ?? 0) + draws;
-      if (doneDraws >= totalDraws || (row.allEntries && row.allRows) || runBudget.pagesLeft === 0) return null;
+      if (doneDraws >= totalDraws || (row.allEntries && row.allRows) || runBudget.pagesLeft === 0)
+        return null;
       const pagesPerDraw = visitedPages(row) / draws;
       return { position: { doneDraws, pagesPerDraw }, fraction: doneDraws / totalDraws };
     },
@@ -100,7 +102,9 @@ function fullCourse({ runBudget }: CheckContext, pages: number): Course {
         pagesPerBlock: visitedPages(row) / blockCount,
       };
       if (side === "table")
-        return block < tableEnd ? { position: { ...onward, tableEnd }, fraction: (1 + block / tableEnd) / 2 } : null;
+        return block < tableEnd
+          ? { position: { ...onward, tableEnd }, fraction: (1 + block / tableEnd) / 2 }
+          : null;
       return block < row.indexPages
         ? { position: { ...onward, lsn }, fraction: block / row.indexPages / 2 }
         : { position: { ...start, tableEnd }, fraction: 0.5 };
@@ -123,7 +127,8 @@ async function lookAgain(
     if (blocks.length > 0)
       seen.push(...(await verify(context, target, { side, blocks }, blocks.length * PAGES_PER_BLOCK)).faults);
   }
-  if (!suspected.some(isSeen)) seen.push(...(await verify(context, target, first.request, first.pages)).faults);
+  if (!suspected.some(isSeen))
+    seen.push(...(await verify(context, target, first.request, first.pages)).faults);
   return suspected.filter(isSeen);
 }
 
