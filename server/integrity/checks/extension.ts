@@ -15,7 +15,7 @@ import {
 // Our extension's check of a B-tree, cut into statements of a few seconds.
 
 /** A fault in 1 of 1,000 entries passes this many draws less than 1 time in 20. */
-const SAMPLE_DRAWS = 3000;
+export const SAMPLE_DRAWS = 3000;
 const FEWEST_PIECE_DRAWS = 100;
 /** A leaf, its sibling and a row for the index's side, and a table page and a leaf for the other, with some to spare. */
 const PAGES_PER_DRAW = 6;
