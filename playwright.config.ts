@@ -7,10 +7,11 @@ export default defineConfig({
   forbidOnly: true,
   // Time-outs only catch hangs: the machine may be busy.
   timeout: 180_000,
-  expect: { timeout: 20_000 },
+  // Well over the 15 seconds between an idle page's refreshes.
+  expect: { timeout: 45_000 },
   reporter: "list",
   use: {
-    actionTimeout: 20_000,
+    actionTimeout: 45_000,
     navigationTimeout: 60_000,
     viewport: { width: 1280, height: 900 },
     // Unlike any likely server's, so that a time formatted on the server breaks hydration here.

@@ -13,6 +13,7 @@ export default defineConfig(({ mode }) => ({
     // Time-outs only catch hangs: most tests start a real server, perhaps on a busy machine.
     testTimeout: mode === "long" ? 1_800_000 : 120_000,
     hookTimeout: 300_000,
+    expect: { poll: { timeout: 60_000 } },
     // Tests mostly wait for PostgreSQL, so two cores can take three files at once.
     maxWorkers: 3,
     // Loading the backend afresh for each file would be a large part of the run.

@@ -19,7 +19,12 @@ const EXTRA_INDEXES = 6;
 /** Each round takes two cycles. */
 const MOST_ROUNDS = 4;
 const TARGET = 0.95;
-const SETTINGS = { shared_buffers: "1GB", max_wal_size: "20GB", checkpoint_timeout: "1d" };
+const SETTINGS = {
+  shared_buffers: "1GB",
+  max_wal_size: "20GB",
+  checkpoint_timeout: "1d",
+  autovacuum_naptime: "1min",
+};
 
 async function pgbench({ installation, connection }: TestServer, args: string[]): Promise<string> {
   const { host, port, user, password, database } = connection;

@@ -80,6 +80,9 @@ test("a server added through the form is charted as it decays, and keeps its his
     "INSERT INTO orders SELECT -g FROM generate_series(1, 100000) g ORDER BY md5(g::text)",
   );
   await database.query("DELETE FROM orders WHERE id % 3 <> 0");
+  // A scan that began before the DELETE would keep VACUUM from removing the rows.
+  const older = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND age(backend_xmin) > 0";
+  await expect.poll(() => database.query(older)).toEqual([]);
   await database.query("VACUUM orders");
   const decayed = await pgstatindex(database);
   expect(decayed.density).toBeLessThan(40);

@@ -33,11 +33,13 @@ export async function holding(database, statements, overrides = {}) {
 
 /** Waits until PostgreSQL itself shows the rebuild held up in that phase, and gives its process id. */
 export async function heldInPhase(database, phase) {
-  const read = () =>
-    database.query(`SELECT pid, phase FROM pg_stat_progress_create_index p JOIN pg_stat_activity a USING (pid)
-      WHERE p.datname = current_database() AND command = 'REINDEX CONCURRENTLY' AND wait_event_type = 'Lock'`);
+  let rows;
+  const read = async () =>
+    (rows =
+      await database.query(`SELECT pid, phase FROM pg_stat_progress_create_index p JOIN pg_stat_activity a USING (pid)
+      WHERE p.datname = current_database() AND command = 'REINDEX CONCURRENTLY' AND wait_event_type = 'Lock'`));
   await expect.poll(read, PATIENTLY).toMatchObject([{ phase }]);
-  return (await read())[0].pid;
+  return rows[0].pid;
 }
 
 export function indexesOf(database, table = "t") {

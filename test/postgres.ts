@@ -59,7 +59,8 @@ export interface ServerOptions {
   pgvector?: boolean;
 }
 
-const QUICK_SETTINGS = { fsync: "off", full_page_writes: "off", jit: "off" };
+// Autovacuum is on, but comes only for a test that asks: it takes locks and removes dead tuples at times of its own.
+const QUICK_SETTINGS = { fsync: "off", full_page_writes: "off", jit: "off", autovacuum_naptime: "1d" };
 
 const MEMORY_FOLDER = "/dev/shm";
 const MEMORY_NEEDED_BYTES = 8 * 2 ** 30;

@@ -6,7 +6,7 @@ import { connectionUrl } from "../../test/postgres.ts";
 
 // The bloat of other kinds of index than B-tree, from a snapshot to the finding and its cure.
 
-const it = useLeafwatch({ pgvector: true, settings: { autovacuum_naptime: "1d" } });
+const it = useLeafwatch({ pgvector: true });
 const thresholds = { bloatBytes: 60_000, tinyBytes: 60_000, persistHours: 0 };
 const KINDS = `CREATE EXTENSION vector; CREATE EXTENSION bloom; SELECT setseed(0.3);
   ${table("t", 9000, "g AS k, ARRAY[g, g % 50] AS tags, point(random(), random()) AS at")}

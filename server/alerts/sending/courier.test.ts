@@ -297,7 +297,7 @@ test("two workers wait as Retry-After asks, and give Slack one message a second"
   const receiver = await own(startReceiver());
   const times = [];
   receiver.answer = (response) =>
-    response.writeHead(times.push(performance.now()) === 1 ? 429 : 200, { "retry-after": "1" }).end();
+    response.writeHead(times.push(performance.now()) === 1 ? 429 : 200, { "retry-after": "3" }).end();
   await add("slack", { kind: "slack", url: receiver.url });
   await raise("1");
   await raise("2");
@@ -306,7 +306,8 @@ test("two workers wait as Retry-After asks, and give Slack one message a second"
   await expect.poll(async () => (await log())[0].outcome, PATIENTLY).toMatch(/429.*asked Leafwatch to wait/);
   await api.retryDelivery((await log())[0].id);
   await expect.poll(() => times, PATIENTLY).toHaveLength(3);
-  expect(Math.min(times[1] - times[0], times[2] - times[1])).toBeGreaterThanOrEqual(1000);
+  expect(times[1] - times[0]).toBeGreaterThanOrEqual(3000);
+  expect(times[2] - times[1]).toBeGreaterThanOrEqual(1000);
 });
 
 test("a long Retry-After holds the whole channel, even against a retry by hand", async () => {

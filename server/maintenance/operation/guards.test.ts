@@ -24,7 +24,8 @@ async function heldRebuild(limits, request = () => ({}), login = async () => nul
   const before = await indexesOf(database);
   const gate = await holding(database, "SELECT pg_advisory_lock(-1)");
   const id = await site.start("t_gated", request());
-  await heldInPhase(database, BUILDING);
+  // These stop it within a second or so, perhaps before a slow machine has looked.
+  if (!limits.maxWaitSeconds && !limits.timeLimitSeconds) await heldInPhase(database, BUILDING);
   async function stopped(guard, reason) {
     expect(await site.ended(id)).toMatchObject({
       status: "stopped",
