@@ -3,7 +3,7 @@ import { startProvider } from "../test/oidc-provider.ts";
 import { loginOf } from "../test/product.ts";
 import { audit } from "./audit.ts";
 import { expect, test } from "./fixtures.ts";
-import { button, field, region, rows } from "./screen.ts";
+import { button, comeBackToTab, field, region, rows } from "./screen.ts";
 
 async function signInAs(page: Page, { email, password }: ReturnType<typeof loginOf>) {
   await field(page, "Email").fill(email);
@@ -83,6 +83,7 @@ test("a DBA turns sign-in on and adds a colleague, who makes a token and is late
   await product.call("POST", "/session", admin);
   await product.call("PATCH", "/users/2", { isDisabled: true });
   expectedErrors.push(/Failed to fetch RSC payload/);
+  await comeBackToTab(page);
   await expect(page).toHaveURL(`${product.url}/sign-in?next=%2Falerts`);
   await signInAs(page, { ...colleague, password: "another long password" });
   await expect(page.getByText("This account is disabled.")).toBeVisible();
@@ -107,7 +108,7 @@ test("a DBA turns sign-in on and adds a colleague, who makes a token and is late
     expect(product.log).not.toContain(hidden);
 });
 
-test("single sign-on admits whom an admin has added, and tells the others why not", async ({
+test("single sign-on admits whom an admin has added, and tells the others why not", { tag: "@long" }, async ({
   page,
   ownProduct,
 }) => {

@@ -49,7 +49,7 @@ test("awkward names stay text, and every kind of index has a page", async ({ pag
   await expect(region(page, "Verdict")).toContainText("has been dropped");
 });
 
-test("sorting and paging live in the URL, and bad parameters fall back", async ({
+test("sorting and paging live in the URL, and bad parameters fall back", { tag: "@long" }, async ({
   page,
   leafwatch,
   database,

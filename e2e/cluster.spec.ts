@@ -4,7 +4,7 @@ import { audit } from "./audit.ts";
 import { expect, ORDERS, test } from "./fixtures.ts";
 import { button, openServerTab, region, rows } from "./screen.ts";
 
-test("a primary and its standby count once, and a promoted copy is split off", async ({
+test("a primary and its standby count once, and a promoted copy is split off", { tag: "@long" }, async ({
   page,
   leafwatch,
   own,

@@ -53,11 +53,9 @@ test("each database shows its source or its refusal, and filters the indexes", a
   await expect(page.getByText("Its database is no longer watched", { exact: true })).toBeVisible();
 });
 
-test("partitions roll up and count once, TOAST goes under its table, and a dropped index keeps its past", async ({
-  page,
-  leafwatch,
-  database,
-}) => {
+test("partitions roll up and count once, TOAST goes under its table, and a dropped index keeps its past", {
+  tag: "@long",
+}, async ({ page, leafwatch, database }) => {
   await database.query(`
     CREATE TABLE events (id int PRIMARY KEY) PARTITION BY RANGE (id);
     CREATE TABLE events_a PARTITION OF events FOR VALUES FROM (0) TO (20000);

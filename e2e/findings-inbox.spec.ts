@@ -168,12 +168,9 @@ test("no findings reads as healthy only where everything was measured", async ({
   await expect(page.getByText("No open findings. Not checked: corruption")).toBeVisible();
 });
 
-test("a lower threshold raises a finding at once, which says that it rests on an estimate", async ({
-  page,
-  leafwatch,
-  bareDatabase,
-  expectedErrors,
-}) => {
+test("a lower threshold raises a finding at once, which says that it rests on an estimate", {
+  tag: "@long",
+}, async ({ page, leafwatch, bareDatabase, expectedErrors }) => {
   expectedErrors.push(/status of 400/);
   await bareDatabase.query(`${ORDERS}; DELETE FROM orders WHERE id % 10 > 0`);
   await bareDatabase.query("VACUUM ANALYZE orders");

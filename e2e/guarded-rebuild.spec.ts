@@ -112,11 +112,9 @@ test("a finding leads through a preview and enabling to a rebuild that proves it
   });
 });
 
-test("a rebuild names the transaction that it waits for, and once cancelled cleans up after it", async ({
-  page,
-  leafwatch,
-  database,
-}) => {
+test("a rebuild names the transaction that it waits for, and once cancelled cleans up after it", {
+  tag: "@long",
+}, async ({ page, leafwatch, database }) => {
   await database.query(ORDERS);
   await thinOut(database, "orders");
   const { id } = await leafwatch.addServer("Shop", database.connection);
@@ -164,7 +162,7 @@ test("a rebuild names the transaction that it waits for, and once cancelled clea
   ).toEqual([{ indexrelid: "orders_pkey", indisvalid: true }]);
 });
 
-test("a policy's dry run only reports, and the pause lets nothing start", async ({
+test("a policy's dry run only reports, and the pause lets nothing start", { tag: "@long" }, async ({
   page,
   leafwatch,
   database,

@@ -183,7 +183,11 @@ test("a lab is run, read, exported, cancelled, resumed, compared and removed, an
   });
 });
 
-test("a finished run offers to try its skipped cells again", async ({ page, leafwatch, folder }) => {
+test("a finished run offers to try its skipped cells again", { tag: "@long" }, async ({
+  page,
+  leafwatch,
+  folder,
+}) => {
   // So long a range of so small a table cannot be timed from the OS cache, and is skipped.
   const axes = { rows: [20_000], orders: ["random"], caches: ["os-cache"], ioMethods: ["worker"] };
   const request = { ...axes, workloads: ["range-scan"], rangeEntries: [10_000], rounds: 2, folder };

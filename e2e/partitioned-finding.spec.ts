@@ -3,11 +3,9 @@ import type { Page } from "../server/platform/model/paging.ts";
 import { expect, test } from "./fixtures.ts";
 import { button, region, rows } from "./screen.ts";
 
-test("a partitioned finding's rebuild takes its partitions alone, and its dismissal outlives it", async ({
-  page,
-  leafwatch,
-  database,
-}) => {
+test("a partitioned finding's rebuild takes its partitions alone, and its dismissal outlives it", {
+  tag: "@long",
+}, async ({ page, leafwatch, database }) => {
   const partitions = [1, 2, 3].map((n) => `CREATE TABLE p${n} PARTITION OF p FOR VALUES IN (${n});`);
   await database.query(`CREATE TABLE p (part int, k int) PARTITION BY LIST (part); ${partitions.join("")}
     CREATE INDEX p_k ON p (k); INSERT INTO p SELECT 1 + n % 3, n FROM generate_series(1, 60000) AS n;

@@ -30,12 +30,9 @@ async function saveForm(page: Page, serverId: number, fill: () => Promise<void>)
   await expect(region(page, "Snapshots")).toContainText("Snapshot now");
 }
 
-test("a large index is sampled, scanned exactly on request, and shrinks as predicted", async ({
-  page,
-  leafwatch,
-  database,
-  expectedErrors,
-}) => {
+test("a large index is sampled, scanned exactly on request, and shrinks as predicted", {
+  tag: "@long",
+}, async ({ page, leafwatch, database, expectedErrors }) => {
   await database.query(QUEUE);
   await database.query("VACUUM queue");
   // 18% dead tuples: far enough under the threshold of 25% that no sample raises `dead-entries` instead of `bloat`.

@@ -4,12 +4,9 @@ import { audit } from "./audit.ts";
 import { expect, signIn, test } from "./fixtures.ts";
 import { button, field, openIndexTab, region, rows } from "./screen.ts";
 
-test("a viewer reads rolled-up history and is offered no change, and an admin shortens it", async ({
-  page,
-  own,
-  ownProduct,
-  expectedErrors,
-}) => {
+test("a viewer reads rolled-up history and is offered no change, and an admin shortens it", {
+  tag: "@long",
+}, async ({ page, own, ownProduct, expectedErrors }) => {
   expectedErrors.push(/status of 400/);
   const store = await loadSample(await own(startServer()));
   const product = await ownProduct(() => store.env);

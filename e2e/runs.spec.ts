@@ -54,7 +54,7 @@ test("a run shows what it read, skipped, deferred and cost, and a deferral is no
   await expect(page.getByText("2 measurements")).toBeVisible();
 });
 
-test("the runs page filters by server and outcome in the URL, and pages", async ({
+test("the runs page filters by server and outcome in the URL, and pages", { tag: "@long" }, async ({
   page,
   leafwatch,
   database,

@@ -2,11 +2,9 @@ import { audit } from "./audit.ts";
 import { expect, ORDERS, test } from "./fixtures.ts";
 import { openIndexTab, openServerTab, region, rows } from "./screen.ts";
 
-test("a node that is added twice names the server that watches it, and a restored table breaks its history", async ({
-  page,
-  leafwatch,
-  database,
-}) => {
+test("a node that is added twice names the server that watches it, and a restored table breaks its history", {
+  tag: "@long",
+}, async ({ page, leafwatch, database }) => {
   await database.query(ORDERS);
   const shop = await leafwatch.addServer("Shop", database.connection);
   await leafwatch.snapshot(shop.id);

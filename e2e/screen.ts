@@ -83,3 +83,8 @@ export async function openIndexTab(page: Page, name: string): Promise<void> {
   await tab.click();
   await expect(tab).toHaveAttribute("aria-current", "page");
 }
+
+/** An idle page refreshes every 15 seconds, and at once when the user comes back to its tab. */
+export async function comeBackToTab(page: Page): Promise<void> {
+  await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+}

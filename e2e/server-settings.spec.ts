@@ -7,12 +7,9 @@ import { audit } from "./audit.ts";
 import { expect, ORDERS, test } from "./fixtures.ts";
 import { button, field, region, rows } from "./screen.ts";
 
-test("the form takes several hosts, a client certificate, database patterns and a budget", async ({
-  page,
-  leafwatch,
-  own,
-  expectedErrors,
-}) => {
+test("the form takes several hosts, a client certificate, database patterns and a budget", {
+  tag: "@long",
+}, async ({ page, leafwatch, own, expectedErrors }) => {
   expectedErrors.push(/status of 400/);
   const server = await own(startServer());
   const folder = server.dataDir;

@@ -10,11 +10,9 @@ const sparse = (table: string, rowCount: number, repeats = 1) => `
   CREATE INDEX ${table}_k ON ${table} (k);
   DELETE FROM ${table} WHERE g % 4 <> 0;`;
 
-test("with only pg_monitor, the page's own commands lead from estimates to pgstattuple and row samples", async ({
-  page,
-  leafwatch,
-  own,
-}) => {
+test("with only pg_monitor, the page's own commands lead from estimates to pgstattuple and row samples", {
+  tag: "@long",
+}, async ({ page, leafwatch, own }) => {
   const managed = await own(startServer({ extension: false, settings: { autovacuum: "off" } }));
   const database = await managed.createDatabase("shop");
   await database.query(`${sparse("small", 30_000)} ${sparse("large", 45_000, 6)}`);
@@ -102,7 +100,11 @@ test("with only pg_monitor, the page's own commands lead from estimates to pgsta
   });
 });
 
-test("totals leave out a gain that lies inside its margin", async ({ page, leafwatch, database }) => {
+test("totals leave out a gain that lies inside its margin", { tag: "@long" }, async ({
+  page,
+  leafwatch,
+  database,
+}) => {
   // A few dead rows in a table too large to visit whole: the sample finds less than its own margin.
   await database.query(`CREATE TABLE t WITH (fillfactor = 10) AS SELECT g AS k FROM generate_series(1, 200000) g;
     CREATE INDEX t_k ON t (k); DELETE FROM t WHERE k % 20000 < 120`);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { freePort } from "../server/platform/local-postgres/scratch-cluster.ts";
 import { audit } from "./audit.ts";
 import { expect, ORDERS, signIn, test } from "./fixtures.ts";
-import { button, field } from "./screen.ts";
+import { button, comeBackToTab, field } from "./screen.ts";
 
 const COMPONENTS = join(import.meta.dirname, "../components");
 
@@ -189,7 +189,7 @@ async function tryTriage(page, product, findingId) {
   page.on("request", (request) => requests.push(new URL(request.url()).pathname));
   await expect
     .poll(async () => {
-      await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+      await comeBackToTab(page);
       return requests.filter((one) => one === "/api/v1/session").length;
     })
     .toBeGreaterThan(1);

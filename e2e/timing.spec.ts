@@ -19,8 +19,11 @@ test("an index is timed on request, in both orders, with its cache state", async
   const card = region(page, "Streaming on and off");
   await expect(card).toContainText("No timings in this range");
 
+  // The run takes a moment, so the page hears no more of it until its progress has been seen.
+  await page.route("**/api/v1/runs/*", (route) => progressSeen.then(() => route.continue()), { times: 1 });
+  const progressSeen = expect(card.getByRole("progressbar")).toBeVisible();
   await button(card, "Time it now").click();
-  await expect(card.getByRole("progressbar")).toBeVisible();
+  await progressSeen;
   await expect(card.getByRole("progressbar")).toBeHidden();
 
   const { pairs, summary } = await leafwatch.call<Timings>(
@@ -58,7 +61,7 @@ test("an index is timed on request, in both orders, with its cache state", async
   await expect(card).toContainText("Reading this index takes");
 });
 
-test("a probe shows what decay costs a query, and that a rebuild ends it", async ({
+test("a probe shows what decay costs a query, and that a rebuild ends it", { tag: "@long" }, async ({
   page,
   leafwatch,
   database,

@@ -87,7 +87,7 @@ test("a running command shows no argument, and keeps its files until it has ende
   expect(hasOld()).toBe(false);
 });
 
-test("a failed build is named on standard error, and tried again", async () => {
+test("a failed build is named on standard error, and tried again", { tags: "long" }, async () => {
   write("server/broken.ts", "export const = ;");
   write("server/main/main.ts", 'import "../broken.ts";');
   const failure = { code: 1, stdout: "", stderr: expect.stringContaining("server/broken.ts") };

@@ -16,8 +16,9 @@ import { PATIENTLY } from "./leafwatch.ts";
 
 const LONG = { tags: "long" };
 
-test("a store that is killed in mid-snapshot comes back by itself, with nothing lost", () =>
-  killDuringSnapshots(killStore, 1));
+test("a store that is killed in mid-snapshot comes back by itself, with nothing lost", LONG, () =>
+  killDuringSnapshots(killStore, 1),
+);
 test("20 kills of the store lose no finished measurement", LONG, () => killDuringSnapshots(killStore, 20));
 test("20 kills of the app lose no finished measurement", LONG, () => killDuringSnapshots(killApp, 20));
 

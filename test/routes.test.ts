@@ -6,6 +6,7 @@ import { PACKAGE_ROOT } from "../server/platform/package.ts";
 import { loginOf } from "./product.ts";
 import { ADDRESSES } from "./releases/addresses.ts";
 import { useSampleProduct } from "./releases/sample-product.ts";
+import { IS_LONG } from "./suite.ts";
 
 // The least role for each route and page, written out apart from the code that enforces it.
 // A method that is not named for a route must be refused to everybody.
@@ -141,14 +142,23 @@ test("a viewer is offered nothing on a server or an index that the role may not 
   }
 });
 
+/**
+ * All who must be refused, and the least role that must not: a page in a session, and a route by token too.
+ * A wrong method is refused before any role is looked at.
+ */
+function tellingCallers(path, least) {
+  const isNeeded = ({ rank, headers }) =>
+    rank < least || (rank === least && (!headers.authorization || path.startsWith("/api/")));
+  return least < 0 ? [callers[0]] : callers.filter(isNeeded);
+}
+
 const LAST = ["/api/v1/demo", "/api/v1/session"];
 const inOrder = found.toSorted((a, b) => LAST.indexOf(a.path) - LAST.indexOf(b.path));
 
 test.for(inOrder)("$path answers each role as its rule says", async ({ path }) => {
   for (const method of METHODS) {
     const least = RANKS.indexOf(rules[path]?.[method]);
-    // A wrong method is refused before any role is looked at, so only the long suite asks as everybody.
-    const asking = least < 0 && import.meta.env.MODE !== "long" ? [callers[0], callers.at(-1)] : callers;
+    const asking = IS_LONG ? callers : tellingCallers(path, least);
     const answers = await Promise.all(asking.map((caller) => call(caller, method, path)));
     for (const [at, caller] of asking.entries()) {
       const answer = answers[at];

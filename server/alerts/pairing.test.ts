@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { beforeEach, expect, onTestFinished, test } from "vitest";
 import { addSilence, deliverAll, inAnHour, listeningChannel, troubledServer } from "../../test/alerts.ts";
 import { useLeafwatch } from "../../test/leafwatch.ts";
+import { variants } from "../../test/suite.ts";
 import { tryDelivery } from "./sending/courier.ts";
 import { claimDue } from "./store/outbox.ts";
 
@@ -278,7 +279,7 @@ async function randomRun(seed, stepCount) {
 }
 
 const TITLE = "after a random run, each channel's last word on each subject is true (seed %i)";
-test.for([1, 2])(TITLE, (seed) => randomRun(seed, 40));
+test.for(variants(1, [1, 2]))(TITLE, (seed) => randomRun(seed, 40));
 test.for(Array.from({ length: 30 }, (_, n) => 100 + n))(TITLE, { tags: ["long"] }, (seed) =>
   randomRun(seed, 100),
 );

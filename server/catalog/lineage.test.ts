@@ -71,7 +71,7 @@ describe.each([14, 18])("on PostgreSQL %i", (major) => {
   });
 
   test("so do a standby's restart that loses its counters, and its promotion", {
-    tags: major === 18 ? [] : ["long"],
+    tags: "long",
   }, async () => {
     const primary = await startPrimary(major);
     const standby = await startStandby(primary, { extension: false });

@@ -165,9 +165,9 @@ test("a scan that a standby's replay cancels is tried again", async ({ onTestFin
   await expect.poll(() => count("SELECT sum(conflicts) AS count FROM pg_stat_database"), PATIENTLY).toBe(1);
 });
 
-test("a restored copy's standby joins the copy, and one that could be either's joins neither", async ({
-  onTestFinished,
-}) => {
+test("a restored copy's standby joins the copy, and one that could be either's joins neither", {
+  tags: "long",
+}, async ({ onTestFinished }) => {
   const { leafwatch } = it;
   const { source, database, clone } = await withCopy(onTestFinished);
   const standby = await startStandby(clone);

@@ -130,7 +130,9 @@ test("each server's faults are named with their fixes, and the store is left as 
   expect([mended.code, mended.status, mended.faults("bare")]).toEqual([0, "warning", []]);
 });
 
-test("an undelivered alert is a warning until it is discarded, also while another waits", async () => {
+test("an undelivered alert is a warning until it is discarded, also while another waits", {
+  tags: "long",
+}, async () => {
   const leafwatch = await install();
   onTestFinished(startWorker(leafwatch.context).stop);
   const [gone, down] = [await listeningChannel(leafwatch, "gone"), await listeningChannel(leafwatch, "down")];

@@ -3,6 +3,7 @@ import { clinic, table } from "../../test/findings.ts";
 import { PATIENTLY, useLeafwatch, writeAndFlush } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { startStandby } from "../../test/standby.ts";
+import { variants } from "../../test/suite.ts";
 
 // Findings that rest on the catalog and on usage.
 
@@ -56,7 +57,7 @@ const SINCE_15 = [["UNIQUE INDEX a ON t (x)", "UNIQUE INDEX b ON t (x) NULLS NOT
 const DEFINITIONS = `SELECT pg_get_indexdef(indexrelid), (SELECT count(*) FROM pg_constraint WHERE conindid = indexrelid)
   FROM pg_index WHERE indexrelid > 16384 AND indrelid::regclass::text !~ 'pg_toast' ORDER BY 1`;
 
-test.each([14, 18])(
+test.each(variants(1, [18, 14]))(
   "on PostgreSQL %i, of each pair only a needless one is named, and its undo restores it",
   async (major) => {
     const server = major === 14 ? await startServer({ major, extension: false }) : it.server;

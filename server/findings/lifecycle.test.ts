@@ -2,6 +2,7 @@ import pg from "pg";
 import { expect, test } from "vitest";
 import { clinic, INDEXES_ONLY, table } from "../../test/findings.ts";
 import { useLeafwatch } from "../../test/leafwatch.ts";
+import { IS_LONG } from "../../test/suite.ts";
 import { auditQuery } from "../audit/model.ts";
 import { changeQuery, trendQuery } from "../fleet/model/trend.ts";
 import { explainReclaimable, formatReclaimable } from "./format.ts";
@@ -134,11 +135,12 @@ test("the trend, the changes between two dates, and past layouts follow the meas
   expect(fleet.points.at(-1).reclaimableBytes).toBe(totals.reclaimableBytes);
 
   await run("CREATE EXTENSION leafwatch; DROP TABLE still, fresh");
-  for (let count = 0; count < 34; count += 1) await examine();
+  // Only the long suite takes more than the 32 that are kept.
+  for (let count = 0; count < (IS_LONG ? 34 : 1); count += 1) await examine();
   const { layouts } = await api.listLayouts(bloat.indexId);
   const times = (await it.leafwatch.points(bloat.indexId)).map(({ measuredAt }) => measuredAt);
   expect([layouts.length, layouts[0].measuredAt, layouts.at(-1).measuredAt]).toEqual([
-    32,
+    IS_LONG ? 32 : 3,
     times[0],
     times.at(-1),
   ]);

@@ -3,11 +3,12 @@ import { clinic, INDEXES_ONLY, table } from "../../test/findings.ts";
 import { PATIENTLY, useLeafwatch } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { startStandby } from "../../test/standby.ts";
+import { variants } from "../../test/suite.ts";
 import { DEFAULT_BUDGET } from "../clusters/model.ts";
 
 // Findings that rest on an index's pages. Autovacuum is on, and never comes.
 
-const settings = { autovacuum_naptime: "1d", max_prepared_transactions: "2" };
+const settings = { max_prepared_transactions: "2" };
 const it = useLeafwatch({ settings });
 const indexed = (name, rows, options = "") =>
   `${table(name, rows, "g AS k", options)} CREATE INDEX ${name}_k ON ${name} (k);`;
@@ -163,7 +164,7 @@ test("a prepared transaction is named", async () => {
   expect(await found()).toEqual([]);
 });
 
-test("a standby's feedback is named, and so is the slot that it leaves behind", async ({
+test("a standby's feedback is named, and so is the slot that it leaves behind", { tags: "long" }, async ({
   onTestFinished,
 }) => {
   const server = await startServer({ settings });
@@ -203,7 +204,7 @@ test("a standby's feedback is named, and so is the slot that it leaves behind", 
   expect(await second.found()).toEqual([]);
 });
 
-test.each(["leafwatch", "pgstattuple", null])(
+test.each(variants(2, ["leafwatch", "pgstattuple", null]))(
   "with %s, a queue's dead edge is found or suspected",
   async (extension) => {
     const { run, examine, follow, found } = await clinic(it, { extension, thresholds: { bloatBytes: 1e9 } });
@@ -247,7 +248,7 @@ test("scattered leaves are a finding only where long scans pay for them", async 
   expect(await found()).toEqual([]);
 });
 
-test.each(["leafwatch", "pgstattuple"])(
+test.each(variants(1, ["leafwatch", "pgstattuple"]))(
   "with %s, a pending list is a finding only if it stays large",
   async (extension) => {
     const { run, examine, follow, found } = await clinic(it, {
@@ -282,7 +283,7 @@ test("a report that began after the rows died is not blamed", async () => {
   expect(cautions[0]).toContain(`process ${report.processID}`);
 });
 
-test.each(["pgstattuple", null])(
+test.each(variants(1, ["pgstattuple", null]))(
   "with %s, a few dead rows do not hide an emptied file, and a reset closes nothing",
   async (extension) => {
     const { run, found } = await clinic(it, { extension });

@@ -1,21 +1,25 @@
 import { expect, test } from "vitest";
 import { clinic, table } from "../../test/findings.ts";
 import { useLeafwatch } from "../../test/leafwatch.ts";
+import { variants } from "../../test/suite.ts";
 
 // Stored findings after a rebuild, while the table's counters still tell of the old file.
 
-const it = useLeafwatch({ settings: { autovacuum_naptime: "1d" } });
+const it = useLeafwatch();
 
-test.each(["pgstattuple", null])("with %s, a rebuild closes dead entries for good", async (extension) => {
-  const { run, found } = await clinic(it, { extension, thresholds: { persistHours: 0, bloatBytes: 1e9 } });
-  await run(
-    `${table("t", 80000, "g AS k, md5(g::text) AS digest")} CREATE INDEX t_k ON t (k); CREATE INDEX t_digest ON t (digest)`,
-    "DELETE FROM t WHERE k <= 64000",
-  );
-  expect(await found()).toEqual(["t_digest dead-entries", "t_k dead-edge", "t_k dead-entries"]);
-  await run("REINDEX TABLE t");
-  expect([await found(), await found()]).toEqual([[], []]);
-});
+test.each(variants(1, ["pgstattuple", null]))(
+  "with %s, a rebuild closes dead entries for good",
+  async (extension) => {
+    const { run, found } = await clinic(it, { extension, thresholds: { persistHours: 0, bloatBytes: 1e9 } });
+    await run(
+      `${table("t", 80000, "g AS k, md5(g::text) AS digest")} CREATE INDEX t_k ON t (k); CREATE INDEX t_digest ON t (digest)`,
+      "DELETE FROM t WHERE k <= 64000",
+    );
+    expect(await found()).toEqual(["t_digest dead-entries", "t_k dead-edge", "t_k dead-entries"]);
+    await run("REINDEX TABLE t");
+    expect([await found(), await found()]).toEqual([[], []]);
+  },
+);
 
 test("a rebuild closes the bloat of a GiST or hash index that a build leaves mostly empty", async () => {
   const { run, examine, follow, found } = await clinic(it, { thresholds: { bloatBytes: 100_000 } });

@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from "vitest";
 import { openLeafwatch, smallDatabase } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
+import { IS_LONG } from "../../test/suite.ts";
 import { newServerInput } from "../clusters/model.ts";
 import { loadTarget } from "../clusters/store/servers.ts";
 import { SSL_MODES } from "../platform/connections/model.ts";
@@ -282,6 +283,6 @@ test("any server's CSV is safe in a spreadsheet, changes nothing here, and copie
       await load(text);
       expect(flatSettings(await named(original.name))).toEqual(flatSettings(original));
     }),
-    { seed: 4, numRuns: 60 },
+    { seed: 4, numRuns: IS_LONG ? 60 : 12 },
   );
 });

@@ -4,6 +4,7 @@ import { startServer } from "../../test/postgres.ts";
 import { backUp, restartAfterCrash, upgrade } from "../../test/recovery.ts";
 import { loadSample } from "../../test/releases/samples.ts";
 import { startClone, startStandby } from "../../test/standby.ts";
+import { variants } from "../../test/suite.ts";
 import { findingQuery } from "../findings/model.ts";
 import { changeQuery, trendQuery } from "../fleet/model/trend.ts";
 import { maintenanceInput } from "../maintenance/model/settings.ts";
@@ -168,7 +169,7 @@ test("a database or a table that is restored from a dump breaks its history", as
   expect(await news()).toEqual(["rebuilt"]);
 });
 
-test.each(["registered", "behind the same address"])(
+test.each(variants(1, ["registered", "behind the same address"]))(
   "a standby that lags, and a failover that loses a rebuild, break nothing: %s",
   async (how) => {
     const { leafwatch } = it;

@@ -169,7 +169,9 @@ test("`snapshot` alone starts the store for its own duration, and exits 1 on a f
   expect(await storeIsRunning()).toBe(false);
 });
 
-test("with LEAFWATCH_DATABASE_URL it starts no cluster, and outlives a restart of that store", async () => {
+test("with LEAFWATCH_DATABASE_URL it starts no cluster, and outlives a restart of that store", {
+  tags: "long",
+}, async () => {
   await server.restart();
   const [store, database] = [await server.createDatabase(), await smallDatabase(server, 1)];
   app = await serve({ ...env, LEAFWATCH_DATABASE_URL: store.url });

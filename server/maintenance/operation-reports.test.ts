@@ -38,7 +38,9 @@ test("a partitioned finding's rebuild takes the partitions that it names, and no
   expect(await indexesOf(database, '"P 2"')).toEqual(healthy);
 });
 
-test("a finding on many partitions advises those alone, and their rebuild keeps a policy from no other", async () => {
+test("a finding on many partitions advises those alone, and their rebuild keeps a policy from no other", {
+  tags: "long",
+}, async () => {
   const { api } = fixture.leafwatch;
   const database = await bloatedDatabase(
     fixture.server,

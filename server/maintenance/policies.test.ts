@@ -8,6 +8,7 @@ import {
   maintain,
   useOperator,
 } from "../../test/operations.ts";
+import { variants } from "../../test/suite.ts";
 import { findingQuery } from "../findings/model.ts";
 import { operationQuery } from "./model/operation.ts";
 import { applyPolicies } from "./policies.ts";
@@ -116,13 +117,15 @@ test("after a refusal that is about one index, the policy goes straight on to th
   await site.configure({});
 });
 
-test.each([
-  { change: null, cause: "turned off" },
-  { change: { dryRun: true }, cause: "made a dry run" },
-  { change: { exclude: ["public.t"] }, cause: '"public.t" excludes it' },
-  { change: { includeUnique: false }, cause: "It is unique" },
-  { change: { window: hoursFromNow(1, 2) }, cause: "window was changed" },
-])("a policy's rebuild stops when the policy no longer allows it: $cause", async ({ change, cause }) => {
+test.each(
+  variants(2, [
+    { change: null, cause: "turned off" },
+    { change: { dryRun: true }, cause: "made a dry run" },
+    { change: { exclude: ["public.t"] }, cause: '"public.t" excludes it' },
+    { change: { includeUnique: false }, cause: "It is unique" },
+    { change: { window: hoursFromNow(1, 2) }, cause: "window was changed" },
+  ]),
+)("a policy's rebuild stops when the policy no longer allows it: $cause", async ({ change, cause }) => {
   const site = await policed("CREATE UNIQUE INDEX t_v ON t (v); DELETE FROM t WHERE v % 50 <> 0");
   const policy = { ...POLICY, includeUnique: true, exclude: ["t_k"] };
   const before = await indexesOf(site.database);
@@ -148,44 +151,43 @@ test.each([
   await site.configure({});
 });
 
-test.each([
-  {
-    cause: "size limit",
-    change: (site) => site.configure({ policy: POLICY, limits: { maxIndexBytes: 8192 } }),
-  },
-  {
-    cause: "server was paused",
-    change: (site) => fixture.leafwatch.api.changeServer(site.serverId, { paused: true }),
-  },
-  {
-    cause: "no longer watched",
-    async change({ serverId }) {
-      await fixture.leafwatch.api.changeServer(serverId, {
-        databases: { include: ["postgres"], exclude: [] },
-      });
-      await fixture.leafwatch.snapshot(serverId);
+test.each(
+  variants(1, [
+    {
+      cause: "size limit",
+      change: (site) => site.configure({ policy: POLICY, limits: { maxIndexBytes: 8192 } }),
     },
-  },
-])(
-  "it also stops when another setting keeps the policy from its index: $cause",
-  async ({ change, cause }) => {
-    const site = await policed();
-    const before = await indexesOf(site.database);
-    const writer = await holding(site.database, "BEGIN; LOCK t IN ROW EXCLUSIVE MODE");
-    await site.configure({ policy: POLICY });
-    await applyPolicies(fixture.leafwatch.context, new Date());
-    await heldInPhase(site.database, "waiting for writers before build");
-    await change(site);
-    await applyPolicies(fixture.leafwatch.context, new Date());
-    const [{ id, reason }] = await site.operations();
-    expect(reason).toEqual(expect.stringContaining(cause));
-    await site.ended(id);
-    await writer.end();
-    expect((await site.cleaned(id)).status).toBe("cancelled");
-    expect(await indexesOf(site.database)).toEqual(before);
-    await site.configure({});
-  },
-);
+    {
+      cause: "server was paused",
+      change: (site) => fixture.leafwatch.api.changeServer(site.serverId, { paused: true }),
+    },
+    {
+      cause: "no longer watched",
+      async change({ serverId }) {
+        await fixture.leafwatch.api.changeServer(serverId, {
+          databases: { include: ["postgres"], exclude: [] },
+        });
+        await fixture.leafwatch.snapshot(serverId);
+      },
+    },
+  ]),
+)("it also stops when another setting keeps the policy from its index: $cause", async ({ change, cause }) => {
+  const site = await policed();
+  const before = await indexesOf(site.database);
+  const writer = await holding(site.database, "BEGIN; LOCK t IN ROW EXCLUSIVE MODE");
+  await site.configure({ policy: POLICY });
+  await applyPolicies(fixture.leafwatch.context, new Date());
+  await heldInPhase(site.database, "waiting for writers before build");
+  await change(site);
+  await applyPolicies(fixture.leafwatch.context, new Date());
+  const [{ id, reason }] = await site.operations();
+  expect(reason).toEqual(expect.stringContaining(cause));
+  await site.ended(id);
+  await writer.end();
+  expect((await site.cleaned(id)).status).toBe("cancelled");
+  expect(await indexesOf(site.database)).toEqual(before);
+  await site.configure({});
+});
 
 test("a dismissal that outlives its finding is listed, and can be taken back", async () => {
   const { api } = fixture.leafwatch;
@@ -245,10 +247,12 @@ test("an index that was made unique since the last snapshot is refused", async (
   await site.configure({});
 });
 
-test.each([
-  { dryRun: false, status: "refused", next: "succeeded" },
-  { dryRun: true, status: "reported", next: "reported" },
-])(
+test.each(
+  variants(1, [
+    { dryRun: false, status: "refused", next: "succeeded" },
+    { dryRun: true, status: "reported", next: "reported" },
+  ]),
+)(
   "where free disk is hidden, a policy says once that it needs a size limit (dry run: $dryRun)",
   async ({ dryRun, status, next }) => {
     const site = await policed(WIDE);

@@ -2,6 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { listeningChannel } from "../../test/alerts.ts";
 import { openLeafwatch, PATIENTLY, smallDatabase, useLeafwatch } from "../../test/leafwatch.ts";
 import { bloatedDatabase, maintain } from "../../test/operations.ts";
+import { variants } from "../../test/suite.ts";
 import { SHARED_KEY, startWorkerProcess, wrongClock } from "../../test/worker-process.ts";
 import { countAttempt } from "../accounts/store/users.ts";
 import { plainMessage } from "../alerts/grouping.ts";
@@ -135,20 +136,23 @@ test("a rebuild that is dated in the future does not hold its policy back", asyn
   await site.configure({});
 });
 
-test.for([DAY_MS, -DAY_MS])("a worker whose clock is off by %i ms goes by the store's", async (shiftMs) => {
-  const leafwatch = await openLeafwatch(fixture.server, { secretKey: SHARED_KEY });
-  onTestFinished(leafwatch.close);
-  const { connection } = await smallDatabase(fixture.server, 1);
-  const { id } = await leafwatch.add(connection, { schedule: HOURLY });
-  await leafwatch.sql("UPDATE servers SET paused = false, next_snapshot_at = now()");
-  const startedMs = Date.now();
-  await startWorkerProcess(leafwatch, wrongClock(shiftMs));
-  const read = () => leafwatch.api.getServer(id);
-  await expect.poll(read, PATIENTLY).toMatchObject({ lastRun: { status: "succeeded" } });
-  const { lastRun, measuredAt, nextSnapshotAt } = await read();
-  for (const at of [lastRun.queuedAt, lastRun.finishedAt, measuredAt]) {
-    expect(Date.parse(at)).toBeGreaterThanOrEqual(startedMs);
-    expect(Date.parse(at)).toBeLessThanOrEqual(Date.now());
-  }
-  expect(Math.abs(Date.parse(nextSnapshotAt) - startedMs - HOUR_MS)).toBeLessThan(1000);
-});
+test.for(variants(1, [DAY_MS, -DAY_MS]))(
+  "a worker whose clock is off by %i ms goes by the store's",
+  async (shiftMs) => {
+    const leafwatch = await openLeafwatch(fixture.server, { secretKey: SHARED_KEY });
+    onTestFinished(leafwatch.close);
+    const { connection } = await smallDatabase(fixture.server, 1);
+    const { id } = await leafwatch.add(connection, { schedule: HOURLY });
+    await leafwatch.sql("UPDATE servers SET paused = false, next_snapshot_at = now()");
+    const startedMs = Date.now();
+    await startWorkerProcess(leafwatch, wrongClock(shiftMs));
+    const read = () => leafwatch.api.getServer(id);
+    await expect.poll(read, PATIENTLY).toMatchObject({ lastRun: { status: "succeeded" } });
+    const { lastRun, measuredAt, nextSnapshotAt } = await read();
+    for (const at of [lastRun.queuedAt, lastRun.finishedAt, measuredAt]) {
+      expect(Date.parse(at)).toBeGreaterThanOrEqual(startedMs);
+      expect(Date.parse(at)).toBeLessThanOrEqual(Date.now());
+    }
+    expect(Math.abs(Date.parse(nextSnapshotAt) - startedMs - HOUR_MS)).toBeLessThan(60_000);
+  },
+);

@@ -23,12 +23,16 @@ async function watched(settings, budget, tableCount = 2, loginTo = ({ connection
   return { database, id };
 }
 
-test("a pause that outlasts idle_session_timeout costs nothing but a new connection", async () => {
+test("a pause that outlasts idle_session_timeout costs nothing but a new connection", {
+  tags: "long",
+}, async () => {
   const { id } = await watched(["idle_session_timeout = '1s'"], { maxMbPerSecond: 0.2 });
   expect(await it.leafwatch.snapshot(id)).toMatchObject({ status: "succeeded", measuredCount: 2 });
 });
 
-test("a connection that is killed in a pause fails the run with the cause, and blames no index", async () => {
+test("a connection that is killed in a pause fails the run with the cause, and blames no index", {
+  tags: "long",
+}, async () => {
   const { leafwatch } = it;
   const { database, id } = await watched([], { maxMbPerSecond: 0.1 });
   const run = await leafwatch.api.requestSnapshot(id);

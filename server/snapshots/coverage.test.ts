@@ -2,6 +2,7 @@ import pg from "pg";
 import { expect, test } from "vitest";
 import { monitorOf, smallDatabase, useLeafwatch } from "../../test/leafwatch.ts";
 import { startPgBouncer } from "../../test/pgbouncer.ts";
+import { variants } from "../../test/suite.ts";
 import { FIGURE_NAMES } from "../catalog/model/figures.ts";
 import { connectTo } from "../platform/local-postgres/client.ts";
 import { setupScript } from "../sources/estimate/setup-script.ts";
@@ -203,12 +204,14 @@ test("a partitioned index has every figure that its partitions have, as their pa
   expect(unknown(latest)).toEqual(unknown((await leafwatch.index(id, "t1_k")).latest));
 });
 
-test.each([
-  ["LATIN1", "'gr\\366\\337e'", "größe", null],
-  ["WIN1252", "'\\200 a\\\\b'", "€ a\\b", "'bad\\201'"],
-  ["EUC_JP", "'\\306\\374\\313\\334'", "日本", "'bad\\251\\241'"],
-  ["SQL_ASCII", "'caf\\303\\251'", "café", "'bad\\351'"],
-])(
+test.each(
+  variants(2, [
+    ["LATIN1", "'gr\\366\\337e'", "größe", null],
+    ["WIN1252", "'\\200 a\\\\b'", "€ a\\b", "'bad\\201'"],
+    ["EUC_JP", "'\\306\\374\\313\\334'", "日本", "'bad\\251\\241'"],
+    ["SQL_ASCII", "'caf\\303\\251'", "café", "'bad\\351'"],
+  ]),
+)(
   "in a %s database names are translated, and one that cannot be fails nothing",
   async (encoding, good, meant, bad) => {
     const { server, leafwatch } = it;

@@ -1,4 +1,5 @@
 import { readdir, readFile } from "node:fs/promises";
+import { isDeepStrictEqual } from "node:util";
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { clinic, table } from "../../test/findings.ts";
 import { maintain, useOperator } from "../../test/operations.ts";
@@ -169,8 +170,12 @@ test("with nothing denied, all is read and an operation may start", async () => 
   expect(await examine()).toMatchObject({ unread: [], refuses: [], server: { verdict: { status: "ok" } } });
 });
 
+/** Of the names whose loss has the same effects, the long suite tries all but the first. */
+const firstLike = (name) =>
+  Object.keys(OPTIONAL).find((other) => isDeepStrictEqual(OPTIONAL[other], OPTIONAL[name]));
+
 describe.each(Object.keys(OPTIONAL))("%s", (name) => {
-  test("is revoked", () => expectAlone(name, revoke));
+  test("is revoked", { tags: firstLike(name) === name ? [] : ["long"] }, () => expectAlone(name, revoke));
   const isQuick = /^pg_(locks|stats|stat_replication|stat_get_numscans)$/.test(name);
   test("raises an error", { tags: isQuick ? [] : ["long"] }, () => expectAlone(name, unsupport));
 });

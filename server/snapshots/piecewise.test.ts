@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startServer } from "../../test/postgres.ts";
+import { variants } from "../../test/suite.ts";
 import { NO_BUDGET } from "../clusters/model.ts";
 import { withSession } from "../platform/connections/session.ts";
 import { scanPiece } from "../sources/extension.ts";
@@ -173,20 +174,23 @@ test("a scan goes on from saved progress, but not from that of another file or a
     expect((await scan("decayed_k", options)).figures.scanMs).toBeLessThan(1e9);
 });
 
-test.each(["", "CONCURRENTLY"])("it starts over after REINDEX %s between two pieces", async (how) => {
-  const name = `rebuilt_${how.length}`;
-  await makeLarge(name);
-  await database.query(`ALTER INDEX ${name}_k SET (fillfactor = 100)`);
-  const advanced = (count) => count === 1 && database.query(`REINDEX INDEX ${how} ${name}_k`);
-  const { figures, skip } = await scan(`${name}_k`, { exact: true, advanced });
-  const row = await stock(`${name}_k`);
-  expect(skip).toBeNull();
-  expect(row.avg_leaf_density).toBeGreaterThan(90);
-  expect(figures).toMatchObject({
-    sizeBytes: Number(row.index_size),
-    leafDensityPercent: row.avg_leaf_density,
-  });
-});
+test.each(variants(1, ["", "CONCURRENTLY"]))(
+  "it starts over after REINDEX %s between two pieces",
+  async (how) => {
+    const name = `rebuilt_${how.length}`;
+    await makeLarge(name);
+    await database.query(`ALTER INDEX ${name}_k SET (fillfactor = 100)`);
+    const advanced = (count) => count === 1 && database.query(`REINDEX INDEX ${how} ${name}_k`);
+    const { figures, skip } = await scan(`${name}_k`, { exact: true, advanced });
+    const row = await stock(`${name}_k`);
+    expect(skip).toBeNull();
+    expect(row.avg_leaf_density).toBeGreaterThan(90);
+    expect(figures).toMatchObject({
+      sizeBytes: Number(row.index_size),
+      leafDensityPercent: row.avg_leaf_density,
+    });
+  },
+);
 
 test("pages added during a scan are left out, and a drop ends it", async () => {
   await makeLarge("busy");

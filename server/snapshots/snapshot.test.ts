@@ -247,7 +247,7 @@ test("a server that refuses us fails with the cause, and its figures are unknown
   });
 });
 
-test("a long history is thinned to real measurements, the newest among them", async () => {
+test("a long history is thinned to real measurements, the newest among them", { tags: "long" }, async () => {
   const database = await smallDatabase(server, 1);
   const { id } = await leafwatch.add(database.connection);
   for (let count = 0; count < 25; count += 1) await leafwatch.snapshot(id);

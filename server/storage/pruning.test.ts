@@ -4,6 +4,7 @@ import { openLeafwatch } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
 import { loadSample } from "../../test/releases/samples.ts";
 import { everyRow } from "../../test/store-rows.ts";
+import { IS_LONG } from "../../test/suite.ts";
 import { FEATURES } from "../features.ts";
 import { DAY_MS, HOUR_MS } from "../platform/model/time.ts";
 import { DEFAULT_RETENTION } from "./model.ts";
@@ -151,7 +152,7 @@ test("whatever the history, and however much is rolled up, points are bounded an
         expect(extremesOf(points, "leafDensityPercent")).toEqual(extremesOf(given, "density"));
       },
     ),
-    { seed: 8, numRuns: 12 },
+    { seed: 8, numRuns: IS_LONG ? 12 : 4 },
   );
 });
 

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { openLeafwatch, smallDatabase } from "../../test/leafwatch.ts";
 import { startPgBouncer } from "../../test/pgbouncer.ts";
 import { startServer } from "../../test/postgres.ts";
+import { OLDEST_MAJOR } from "../platform/model/versions.ts";
 import { queueDueRuns } from "../runs/scheduler.ts";
 import { startWorker } from "../runs/worker.ts";
 import { summarisePairs } from "./pairs.ts";
@@ -80,7 +81,7 @@ test("an index larger than shared buffers is labelled so, and only the on side s
   await database.query(
     "CREATE TABLE big AS SELECT generate_series(1, 1000000) AS k; CREATE INDEX big_k ON big (k)",
   );
-  const { id } = await leafwatch.add(database.connection);
+  const { id } = await leafwatch.add(database.connection, { budget: { maxMbPerSecond: null } });
   await leafwatch.snapshot(id);
   await database.query("CREATE EXTENSION pg_buffercache; SELECT pg_buffercache_evict_relation('big_k')");
   const readCalls = async () =>
@@ -91,9 +92,7 @@ test("an index larger than shared buffers is labelled so, and only the on side s
   expect(summary.bufferState).not.toBe("shared-buffers");
   const pagesRead = (side) => pairs.reduce((sum, pair) => sum + pair[side].pagesRead, 0);
   // Off makes a call a page, and on far fewer. The same path on both sides would land outside these bounds.
-  await expect
-    .poll(async () => (await readCalls()) - before, { timeout: 10_000 })
-    .toBeGreaterThan(pagesRead("off"));
+  await expect.poll(async () => (await readCalls()) - before).toBeGreaterThan(pagesRead("off"));
   expect((await readCalls()) - before).toBeLessThan(pagesRead("off") + pagesRead("on") / 2);
   for (const { on, off } of pairs) {
     expect(off.readCalls).toBe(off.pagesRead);
@@ -228,7 +227,7 @@ test("a request for a locked index fails with the reason", async () => {
 test("a server without read streams is measured, never said to stream, and never timed", async ({
   onTestFinished,
 }) => {
-  const old = await startServer({ major: 16 });
+  const old = await startServer({ major: OLDEST_MAJOR });
   onTestFinished(old.stop);
   const { id } = await leafwatch.add((await smallDatabase(old, 1)).connection);
   await leafwatch.snapshot(id);
@@ -250,7 +249,7 @@ test("PostgreSQL 17 is timed, and its read calls are unknown since it counts blo
   await database.query(
     "CREATE TABLE big AS SELECT generate_series(1, 1000000) AS k; CREATE INDEX big_k ON big (k)",
   );
-  const { id } = await leafwatch.add(database.connection);
+  const { id } = await leafwatch.add(database.connection, { budget: { maxMbPerSecond: null } });
   await leafwatch.snapshot(id);
   const run = await leafwatch.ended((await leafwatch.api.requestServerTiming(id)).id);
   expect((await leafwatch.api.getServerTimings(id)).totals).toMatchObject([
@@ -258,5 +257,5 @@ test("PostgreSQL 17 is timed, and its read calls are unknown since it counts blo
   ]);
   const counted = async () =>
     Number((await database.query("SELECT sum(reads) FROM pg_stat_io WHERE context = 'bulkread'"))[0].sum);
-  await expect.poll(counted, { timeout: 10_000 }).toBeGreaterThan(0.99 * run.pagesRead);
+  await expect.poll(counted).toBeGreaterThan(0.99 * run.pagesRead);
 });

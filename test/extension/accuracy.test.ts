@@ -1,6 +1,7 @@
 import type pg from "pg";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startServer, type TestServer } from "../postgres.ts";
+import { variants } from "../suite.ts";
 import { isOutOfTolerance, measureMisses } from "./accuracy.ts";
 import { scanBtree } from "./scans.ts";
 import { drawShapes, eventStatements } from "./shapes.ts";
@@ -21,13 +22,15 @@ test("rebuilt_bytes is within 2 points of REINDEX on random shapes, and within 3
   expect(misses.filter((miss) => miss.isSampled).length).toBeGreaterThan(0);
 });
 
-test.each([
-  ["lose most of their rows", "k / 75", "hashint4(k) % 10 <> 0"],
-  ["lose a few rows, and pack differently", "k / 400", "hashint4(k) & 1023 < 300"],
-  ["keep a wide key for a row or two", "rpad((k / 75)::text, 120)", "hashint4(k) % 50 <> 0"],
-  ["keep exactly one row", "rpad((k / 40)::text, 60)", "k % 40 <> 0"],
-  ["die whole", "rpad((k / 75)::text, 120)", "hashint4(k / 75) % 2 = 0"],
-])("so it is for posting lists that %s", async (_, key, condition) => {
+test.each(
+  variants(2, [
+    ["lose most of their rows", "k / 75", "hashint4(k) % 10 <> 0"],
+    ["lose a few rows, and pack differently", "k / 400", "hashint4(k) & 1023 < 300"],
+    ["keep a wide key for a row or two", "rpad((k / 75)::text, 120)", "hashint4(k) % 50 <> 0"],
+    ["keep exactly one row", "rpad((k / 40)::text, 60)", "k % 40 <> 0"],
+    ["die whole", "rpad((k / 75)::text, 120)", "hashint4(k / 75) % 2 = 0"],
+  ]),
+)("so it is for posting lists that %s", async (_, key, condition) => {
   const statements = [
     "CREATE TABLE lists AS SELECT generate_series(1, 150000) AS k",
     `CREATE INDEX lists_key ON lists ((${key}))`,

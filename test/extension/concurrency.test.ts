@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { startServer } from "../postgres.ts";
+import { variants } from "../suite.ts";
 import { CREATE_EXTENSIONS, probeRange, scanEachWay } from "./scans.ts";
 
 const ROUNDS = 8;
@@ -50,7 +51,7 @@ async function scanUntil(client, isDone) {
   return outcomes;
 }
 
-test.each([18, 17, 14])(
+test.each(variants(2, [18, 14, 17]))(
   "on PostgreSQL %i, scans survive inserts, VACUUM, DROP, TRUNCATE and REINDEX",
   async (major) => {
     // Few buffers, so that scans really read while others write.

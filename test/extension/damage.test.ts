@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import type pg from "pg";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { startServer, type TestServer } from "../postgres.ts";
+import { variants } from "../suite.ts";
 import {
   editPages,
   hasPgvector,
@@ -18,10 +19,12 @@ import { probeRange, scanBtree, scanTable } from "./scans.ts";
 /** A walk that never ends fails with 57014, which names no block. */
 const settings = { autovacuum: "off", statement_timeout: "30s" };
 
-test.each([
-  [18, 1, 40],
-  [14, 2, 20],
-])(
+test.each(
+  variants(1, [
+    [18, 1, 40],
+    [14, 2, 20],
+  ]),
+)(
   "on PostgreSQL %i, random damage gives a row or names the block, and shows no key",
   async (major, seed, copies) => {
     const server = await startServer({ major, settings, pgvector: hasPgvector(major) });

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { startServer } from "../postgres.ts";
+import { variants } from "../suite.ts";
 import { errorPoints, loadKindsZoo, type Trial, tryPredictions, worstErrors } from "./kinds-zoo.ts";
 
 /** The default threshold of the `bloat` finding. */
@@ -38,13 +39,19 @@ function expectAccuracy(trials: Trial[]): void {
   expect.soft(uncovered.length, JSON.stringify(uncovered)).toBeLessThanOrEqual(0.05 * trials.length);
 }
 
-test.each([
-  [18, "gin_array|gist_(point|box|integer)|spgist_(kd|text)|hash_integer", "fresh|grown|drained|unvacuumed"],
-  // Its sorted GiST build is of another sort, and fewer operator classes have one.
-  [14, "gist_(point|integer)", "fresh|grown|drained"],
-  // Its VACUUM may leave no flag on a leaf.
-  [15, "gist_(point|box)", "fresh|drained"],
-])(
+test.each(
+  variants(2, [
+    [
+      18,
+      "gin_array|gist_(point|box|integer)|spgist_(kd|text)|hash_integer",
+      "fresh|grown|drained|unvacuumed",
+    ],
+    // Its sorted GiST build is of another sort, and fewer operator classes have one.
+    [14, "gist_(point|integer)", "fresh|grown|drained"],
+    // Its VACUUM may leave no flag on a leaf.
+    [15, "gist_(point|box)", "fresh|drained"],
+  ]),
+)(
   "on PostgreSQL %i, a few of the zoo's predictions are within 10 points of REINDEX",
   async (major, shapes, states) => {
     expectAccuracy(await tryZoo(major, { rows: "12000", shapes: `^(${shapes})$`, states }));

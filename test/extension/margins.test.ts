@@ -1,6 +1,7 @@
 import type pg from "pg";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startServer, type TestServer } from "../postgres.ts";
+import { variants } from "../suite.ts";
 import { reindexedBytes, runEach, scanBtree, scanPages } from "./scans.ts";
 
 const DRAWS = 200;
@@ -54,7 +55,7 @@ async function expectBtreeCoverage(index, options) {
   return draws;
 }
 
-describe.each(Object.entries(DECAYS))("%s decay", (name, condition) => {
+describe.each(variants(2, Object.entries(DECAYS)))("%s decay", (name, condition) => {
   const table = name.replace(" ", "_");
 
   // One index follows the table's order, and the other does not, and grew by splits.

@@ -106,7 +106,9 @@ test("a finding alerts when it opens, worsens and closes, by tag, severity and k
   expect(await kinds()).toEqual(["all finding-closed", "closings finding-closed"]);
 });
 
-test("200 partitions and a second database make one message, and a silence knows a partition by its parent", async () => {
+test("200 partitions and a second database make one message, and a silence knows a partition by its parent", {
+  tags: "long",
+}, async () => {
   const thresholds = { bloatBytes: 8192, tinyBytes: 8192, scatteredPercent: 100 };
   const { id, run, database } = await clinic(it, { ...INDEXES_ONLY, thresholds });
   const second = await it.server.createDatabase();

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { clinic, table } from "../../../test/findings.ts";
 import { PATIENTLY } from "../../../test/leafwatch.ts";
 import { holding, maintain, useOperator } from "../../../test/operations.ts";
+import { variants } from "../../../test/suite.ts";
 
 const fixture = useOperator({ settings: { autovacuum: "off" } });
 
@@ -67,19 +68,21 @@ test("of a parallel query the leader is named, and a later transaction of that s
 
 const SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1";
 
-test.each([
-  ["a backup", ({ database }) => holding(database, `SET application_name = pg_dump; ${SNAPSHOT}`)],
-  ["Leafwatch", ({ database }) => holding(database, `/* leafwatch */ ${SNAPSHOT}`)],
-  [
-    "building an index",
-    async ({ database, run }) => {
-      await run(`CREATE TABLE other AS SELECT 1 AS k;
+test.each(
+  variants(1, [
+    ["a backup", ({ database }) => holding(database, `SET application_name = pg_dump; ${SNAPSHOT}`)],
+    ["Leafwatch", ({ database }) => holding(database, `/* leafwatch */ ${SNAPSHOT}`)],
+    [
+      "building an index",
+      async ({ database, run }) => {
+        await run(`CREATE TABLE other AS SELECT 1 AS k;
         CREATE FUNCTION stall(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT $1 FROM pg_sleep(600)'`);
-      const build = "CREATE INDEX CONCURRENTLY ON other (stall(k))";
-      return { pid: await running(database, "", build, "wait_event = 'PgSleep'") };
-    },
-  ],
-])("a holder that is %s is named, and following the advice does not end it", async (what, hold) => {
+        const build = "CREATE INDEX CONCURRENTLY ON other (stall(k))";
+        return { pid: await running(database, "", build, "wait_event = 'PgSleep'") };
+      },
+    ],
+  ]),
+)("a holder that is %s is named, and following the advice does not end it", async (what, hold) => {
   const { held, database, examineIt } = await withDeadEntries(hold);
   const { cause, actions } = await examineIt();
   expect(cause).toContain(`process ${held.pid} `);

@@ -126,7 +126,9 @@ test("an index that cannot be read loses what it passed, and alerts only if that
   expect((await checks()).passed).toContain("bloat");
 });
 
-test("a kind that cannot be predicted yet is not checked on its own page, and no warning elsewhere", async () => {
+test("a kind that cannot be predicted yet is not checked on its own page, and no warning elsewhere", {
+  tags: "long",
+}, async () => {
   const { id, database, connection, found } = await onlyClinic(INDEXES_ONLY);
   await database.psql("test/fixtures/verdicts/emptied-gin-unreported.sql");
   expect(await found()).toEqual([]);
@@ -197,7 +199,7 @@ test("a VACUUM closes the findings of every index of its table, with no snapshot
   await expect.poll(() => findingsOf(site.serverId), PATIENTLY).toEqual([]);
 });
 
-test("a clean-up closes the finding about its leftover", async () => {
+test("a clean-up closes the finding about its leftover", { tags: "long" }, async () => {
   const database = await bloatedDatabase(it.server);
   const site = await maintain(it.leafwatch, database.connection, { limits: { maxWaitSeconds: 1 } });
   const writer = await holding(database, "BEGIN; INSERT INTO t VALUES (1)");

@@ -169,7 +169,7 @@ test("a bad row or too large a file imports nothing", async () => {
   expect((await servers(["import", "--help"])).stdout).toMatch(/2\.0 MB and\s1,000 servers/);
 });
 
-test("a certificate's path counts from the imported file", async () => {
+test("a certificate's path counts from the imported file", { tags: "long" }, async () => {
   const certificate = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
   const path = join(home, "fleet", "pg_service.conf");
   await mkdir(join(home, "fleet"));
@@ -182,7 +182,7 @@ test("a certificate's path counts from the imported file", async () => {
   expect(await list()).toMatchObject([{ connection: { sslRootCertificate: certificate } }]);
 });
 
-test("the commands start the private store when nothing else has", async () => {
+test("the commands start the private store when nothing else has", { tags: "long" }, async () => {
   const own = { LEAFWATCH_DATA_DIR: await mkdtemp(join(tmpdir(), "leafwatch-test-")) };
   try {
     expect((await runCommand(["servers", "import", FLEET], own)).stdout).toContain("3 added");

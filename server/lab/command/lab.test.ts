@@ -6,6 +6,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { runCommand, startCommand } from "../../../test/command.ts";
 import { openLeafwatch, PATIENTLY } from "../../../test/leafwatch.ts";
 import { startServer } from "../../../test/postgres.ts";
+import { variants } from "../../../test/suite.ts";
 import { listProcesses } from "../../platform/local-postgres/processes.ts";
 import { recordMachine } from "../environment.ts";
 import { formatRows } from "../format.ts";
@@ -125,9 +126,9 @@ test("a run survives Ctrl-C and a kill, keeps what it measured, and refuses a se
   expect((await lab(`--resume ${id}`)).stderr).toContain("no cell left");
 });
 
-test("in memory, cold cells say why they cannot run, and what does not fit is refused", async ({
-  onTestFinished,
-}) => {
+test("in memory, cold cells say why they cannot run, and what does not fit is refused", {
+  tags: "long",
+}, async ({ onTestFinished }) => {
   const memory = await mkdtemp("/dev/shm/leafwatch-test-");
   onTestFinished(() => rm(memory, { recursive: true }));
   await chmod(memory, 0o711);
@@ -173,13 +174,15 @@ test("a resumed run counts its skipped cells as still to do", async () => {
   expect(doneCount).toBe(1);
 });
 
-test.each([
-  ["--dir /var/tmp/leafwatch-no-such-folder", "it does not exist"],
-  ["--rows 5", "from 20,000 to 50,000,000"],
-  ["--cache warm", "Choose from cold, os-cache, shared-buffers"],
-  ["--resume 1 --preset full", "cannot be used with"],
-  ["--show 999", "There is no lab run 999"],
-])("%s is refused", async (args, reason) => {
+test.each(
+  variants(2, [
+    ["--dir /var/tmp/leafwatch-no-such-folder", "it does not exist"],
+    ["--rows 5", "from 20,000 to 50,000,000"],
+    ["--cache warm", "Choose from cold, os-cache, shared-buffers"],
+    ["--resume 1 --preset full", "cannot be used with"],
+    ["--show 999", "There is no lab run 999"],
+  ]),
+)("%s is refused", async (args, reason) => {
   expect(await lab(args)).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining(reason) });
 });
 

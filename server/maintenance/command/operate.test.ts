@@ -67,7 +67,7 @@ test("Ctrl-C, even twice, cancels it and waits to clean up", async () => {
   expect(await indexesOf(database)).toEqual(before);
 });
 
-test("on a terminal, a clean-up that is held up counts its seconds", async () => {
+test("on a terminal, a clean-up that is held up counts its seconds", { tags: "long" }, async () => {
   const database = await bloatedDatabase(server);
   const writer = await holding(database, "BEGIN; INSERT INTO t VALUES (1)");
   const limits = ["--limit", "minFreeBytes=0", "--limit", "maxWaitSeconds=0.1"];

@@ -75,7 +75,7 @@ describe("installExtension", () => {
     expect(await server.query(SCAN)).toEqual([{ scanned: true }]);
   });
 
-  test.runIf(debian)("installs into Debian's PostgreSQL", async () => {
+  test.runIf(debian)("installs into Debian's PostgreSQL", { tags: "long" }, async () => {
     const installation = await standIn(debian);
     const { streams } = await installExtension({ pgConfig: installation.pgConfig });
     expect(streams).toBe(debian.major >= 17);

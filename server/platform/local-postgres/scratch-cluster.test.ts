@@ -28,7 +28,7 @@ test("a scratch cluster starts, restarts with other settings, stops and goes", a
   expect(existsSync(cluster.dir)).toBe(false);
 });
 
-test("a scratch cluster goes when its process is killed", async () => {
+test("a scratch cluster goes when its process is killed", { tags: "long" }, async () => {
   const owner = runInProcess(`
     const { findInstallation } = await load("server/platform/local-postgres/installation.ts");
     const { startScratchCluster } = await load("server/platform/local-postgres/scratch-cluster.ts");

@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync 
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { runInProcess } from "../../../test/node-process.ts";
+import { variants } from "../../../test/suite.ts";
 import type { Connection } from "../connections/model.ts";
 import { connectTo, withClient } from "./client.ts";
 import { commandOf, listProcesses } from "./processes.ts";
@@ -61,7 +62,7 @@ test("members that start at once share one server, and the last to leave stops i
   expect(await isRunning(pid)).toBe(false);
 });
 
-test("a member can join while the last one is leaving", async () => {
+test("a member can join while the last one is leaving", { tags: "long" }, async () => {
   let member = await joinHere();
   for (let round = 0; round < 4; round += 1) {
     [, member] = await Promise.all([member.leave(), joinHere()]);
@@ -81,7 +82,7 @@ test("a cluster keeps its data and the major that made it", async () => {
   expect(await ask(connection, "SHOW test.note")).toBe("it's a \\ b");
 });
 
-test.each(["SIGKILL", "SIGINT"] as const)(
+test.each(variants(1, ["SIGKILL", "SIGINT"] as const))(
   "a server outlives %s to its starter's process group, and is adopted and then stopped",
   async (signal) => {
     const other = joinElsewhere();
@@ -97,7 +98,9 @@ test.each(["SIGKILL", "SIGINT"] as const)(
   },
 );
 
-test("a killed postmaster is replaced, despite a busy backend and a recycled pid", async () => {
+test("a killed postmaster is replaced, despite a busy backend and a recycled pid", {
+  tags: "long",
+}, async () => {
   const other = joinElsewhere();
   const connection = JSON.parse(await other.nextLine());
   await run(connection, "CREATE TABLE kept AS SELECT 7 AS n");
@@ -123,10 +126,12 @@ test("a killed postmaster is replaced, despite a busy backend and a recycled pid
   expect(await isRunning(Number(bystander.pid))).toBe(true);
 });
 
-test.each([
-  ["the postmaster", "SELECT split_part(pg_read_file('postmaster.pid'), E'\\n', 1)::int"],
-  ["one of its children", "SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'"],
-])("members get their server and leases back when %s is killed", async (_, findVictim) => {
+test.each(
+  variants(1, [
+    ["the postmaster", "SELECT split_part(pg_read_file('postmaster.pid'), E'\\n', 1)::int"],
+    ["one of its children", "SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'"],
+  ]),
+)("members get their server and leases back when %s is killed", async (_, findVictim) => {
   const [first, second] = [await joinHere(), await joinHere()];
   const leases = "SELECT coalesce(array_agg(pid), '{}') FROM pg_locks WHERE locktype = 'advisory'";
   const before = (await ask(first.connection, leases)) as number[];
@@ -162,7 +167,7 @@ test("a server whose socket was deleted is restarted", async () => {
   expect(await ask((await joinHere()).connection, "SELECT 1")).toBe(1);
 });
 
-test.each(["my data's größe", `a long, "odd" name ${"x".repeat(150)}`])(
+test.each(variants(1, ["my data's größe", `a long, "odd" name ${"x".repeat(150)}`]))(
   "the folder may be %s",
   async (name) => {
     dir = join(folder.path, name);

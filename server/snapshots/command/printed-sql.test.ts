@@ -7,6 +7,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { runCommand } from "../../../test/command.ts";
 import { runSteps } from "../../../test/look.ts";
 import { connectionUrl, startServer } from "../../../test/postgres.ts";
+import { variants } from "../../../test/suite.ts";
 import { formatReport, makeReport } from "../../doctor/report.ts";
 import { hasUnwritableName, UNWRITABLE_NAME } from "../../platform/format/sql-text.ts";
 import { printable, printableSql } from "../../platform/terminal/terminal.ts";
@@ -139,10 +140,12 @@ test("the GRANT hints of scan, rebuild and doctor reach the role and not its dec
   expect(grantsIn(formatReport(makeReport({ checks, servers: [] })))).toEqual(grants.slice(-1));
 });
 
-test.each([
-  ["SQL_ASCII", "351"],
-  ["WIN1252", "201"],
-])("in a %s database, a name with no UTF-8 form gets no statement", async (encoding, byte) => {
+test.each(
+  variants(1, [
+    ["SQL_ASCII", "351"],
+    ["WIN1252", "201"],
+  ]),
+)("in a %s database, a name with no UTF-8 form gets no statement", async (encoding, byte) => {
   await server.query(`CREATE DATABASE "${encoding}" ENCODING '${encoding}' LOCALE 'C' TEMPLATE template0`);
   const connection = { ...server.connection, database: encoding };
   const url = connectionUrl(connection);

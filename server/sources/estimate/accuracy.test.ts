@@ -75,7 +75,7 @@ async function reindexedBytes(database: TestDatabase, { quotedName }) {
 
 const points = (bytes, trueBytes, { sizeBytes }) => (100 * ((bytes ?? Number.NaN) - trueBytes)) / sizeBytes;
 
-describe("the zoo, as pg_monitor", () => {
+describe("the zoo, as pg_monitor", { tags: "long" }, () => {
   let withScript;
   let without;
   const truth = {};

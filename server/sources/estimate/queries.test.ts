@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startServer, type TestDatabase, type TestServer } from "../../../test/postgres.ts";
 import { startStandby } from "../../../test/standby.ts";
+import { variants } from "../../../test/suite.ts";
 import { withSession } from "../../platform/connections/session.ts";
 import { estimateRebuilt } from "./estimate.ts";
 import { findStatisticsAccess, indexStatisticsQuery, readIndexStatistics } from "./queries.ts";
@@ -17,7 +18,7 @@ const TABLES = `
   CREATE INDEX by_hash ON people USING hash (id);
   CREATE UNIQUE INDEX by_id ON people (id);`;
 
-describe.each([18, 14])("on PostgreSQL %i", (major) => {
+describe.each(variants(1, [18, 14]))("on PostgreSQL %i", (major) => {
   let server: TestServer;
   let database: TestDatabase;
 

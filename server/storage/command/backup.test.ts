@@ -11,6 +11,7 @@ import { openLeafwatch } from "../../../test/leafwatch.ts";
 import { startServer } from "../../../test/postgres.ts";
 import { loadSample, SAMPLE } from "../../../test/releases/samples.ts";
 import { everyRow } from "../../../test/store-rows.ts";
+import { variants } from "../../../test/suite.ts";
 import { maintenanceInput } from "../../maintenance/model/settings.ts";
 import { createScratchFolder } from "../../platform/local-postgres/scratch-folder.ts";
 import { deleteCluster } from "../../platform/local-postgres/shared-cluster.ts";
@@ -150,11 +151,13 @@ function signed(text) {
   return `${body}sha256 ${createHash("sha256").update(body).digest("hex")}\n`;
 }
 
-test.each([
-  ["is cut short", (text) => text.slice(0, -500)],
-  ["checksum does not match", (text) => text.replace("Orders", "Ordres")],
-  ["newer release", (text) => signed(text.replace('"0001_initial"', '"0001_initial","9999_later"'))],
-])("a file of which it says %j restores nothing", async (cause, change) => {
+test.each(
+  variants(1, [
+    ["is cut short", (text) => text.slice(0, -500)],
+    ["checksum does not match", (text) => text.replace("Orders", "Ordres")],
+    ["newer release", (text) => signed(text.replace('"0001_initial"', '"0001_initial","9999_later"'))],
+  ]),
+)("a file of which it says %j restores nothing", async (cause, change) => {
   const [changed, target] = [path("backup"), await emptyStore()];
   await writeFile(changed, change(gunzipSync(await readFile(file)).toString()));
   expect(await runCommand(["restore", "--check", changed])).toMatchObject(failure(cause));
@@ -194,14 +197,14 @@ test("a store from a newer release is refused untouched, by every command that o
   await later.query("INSERT INTO leafwatch.migrations (name, run_on) VALUES ('9999_later', now())");
   const before = await everyRow(later.query);
   const env = { ...later.env, LEAFWATCH_DATA_DIR: path("data"), LEAFWATCH_PORT: "0" };
-  for (const args of [
+  for (const args of variants(2, [
     ["serve"],
     ["worker"],
     ["snapshot"],
     ["key", "forget"],
     ["backup", path("backup")],
     ["restore", file],
-  ])
+  ]))
     expect(await runCommand(args, env), args[0]).toMatchObject(failure("newer release"));
   expect(await everyRow(later.query)).toEqual(before);
 });

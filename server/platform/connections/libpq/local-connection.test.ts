@@ -3,6 +3,7 @@ import pg from "pg";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startServer } from "../../../../test/postgres.ts";
 import { addLoginRules, expectArrival, openTerminal } from "../../../../test/psql-oracle.ts";
+import { IS_LONG } from "../../../../test/suite.ts";
 import { freePort } from "../../local-postgres/scratch-cluster.ts";
 
 const ODD = String.raw`o:d\d é'"*`;
@@ -103,6 +104,7 @@ describe("a string means what it does to psql", () => {
     const terminal = await openTerminal(server);
     const nameIn = (said) => /database "(.*)"(?: does not exist|\. Check its name)/s.exec(said)?.[1] ?? null;
     const seen = { read: 0, refused: 0 };
+    const numRuns = IS_LONG ? 250 : 50;
     await fc.assert(
       fc.asyncProperty(
         fc.string({ unit: fc.constantFrom(...pieces), minLength: 1, maxLength: 7 }),
@@ -115,9 +117,9 @@ describe("a string means what it does to psql", () => {
           seen[nameIn(ours) === null ? "refused" : "read"] += 1;
         },
       ),
-      { seed: 5, numRuns: 250 },
+      { seed: 5, numRuns },
     );
-    expect(Math.min(seen.read, seen.refused)).toBeGreaterThan(25);
+    expect(Math.min(seen.read, seen.refused)).toBeGreaterThan(numRuns / 10);
   });
 
   test("any password, in each place that can hold one", async () => {
@@ -137,7 +139,7 @@ describe("a string means what it does to psql", () => {
         ])
           await terminal.agree(text, { user: "changing" }, env);
       }),
-      { seed: 6, numRuns: 15 },
+      { seed: 6, numRuns: IS_LONG ? 15 : 4 },
     );
   });
 
