@@ -127,6 +127,20 @@ export const FAULTY_TABLES = `
   ALTER TABLE customers ADD PRIMARY KEY (id);
   CREATE INDEX customers_id_idx ON customers (id)`;
 
+/**
+ * The server adds nothing to an index that is not ready, and does not enforce it. So the last 300 cards have no
+ * entry, and three of them repeat an earlier card's code.
+ */
+export const CORRUPT_TABLE = `
+  CREATE TABLE gift_cards (id integer NOT NULL, code text COLLATE "C" NOT NULL, balance_cents integer DEFAULT 2500);
+  INSERT INTO gift_cards SELECT n, upper(left(md5(n::text), 12)) FROM generate_series(1, 9700) n;
+  CREATE UNIQUE INDEX gift_cards_code_key ON gift_cards (code);
+  UPDATE pg_index SET indisready = false, indisvalid = false WHERE indexrelid = 'gift_cards_code_key'::regclass;
+  INSERT INTO gift_cards
+  SELECT n, upper(left(md5((CASE WHEN n % 100 = 0 THEN n / 100 ELSE n END)::text), 12))
+  FROM generate_series(9701, 10000) n;
+  UPDATE pg_index SET indisready = true, indisvalid = true WHERE indexrelid = 'gift_cards_code_key'::regclass`;
+
 /** What cannot run in a transaction. It is safe to repeat. */
 export async function finishFaults(client: pg.Client): Promise<void> {
   // Counters that arrived after the VACUUM would report the deleted rows as still dead.

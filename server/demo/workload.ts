@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type pg from "pg";
 import type { Connection } from "../platform/connections/model.ts";
 import { connectTo } from "../platform/local-postgres/client.ts";
-import { FAULTY_TABLES, finishFaults, SCENARIOS } from "./shop.ts";
+import { CORRUPT_TABLE, FAULTY_TABLES, finishFaults, SCENARIOS } from "./shop.ts";
 
 const VACUUMED_TABLES = SCENARIOS.flatMap(({ vacuum }) => vacuum ?? []);
 
@@ -28,6 +28,7 @@ export async function loadShop(client: pg.Client): Promise<void> {
   await inTransaction(client, async () => {
     for (const { setUp } of SCENARIOS) await client.query(setUp);
     await client.query(FAULTY_TABLES);
+    await client.query(CORRUPT_TABLE);
     await client.query("CREATE TABLE workload_progress AS SELECT 0::bigint AS step");
     await client.query("ANALYZE");
   });
