@@ -39,6 +39,7 @@ const RULES = {
       ~/tables/space ~/tables/space/export ~/tables/[id]/history ~/tables/[id]/history/export
     GET /indexes/[id]/recall ~/indexes/[id]/recall ~/indexes/[id]/recall/export ~/indexes/[id]/search-settings
     GET ~/indexes/[id]/integrity ~/servers/[id]/integrity
+    GET /indexes/[id]/integrity /servers/[id]/integrity
     GET /servers/[id]/streaming ~/servers/[id]/speed-ups ~/servers/[id]/speed-ups/export ~/servers/[id]/timings
       ~/servers/[id]/timings/export
     GET,POST ~/tokens   DELETE ~/tokens/[id]   PUT ~/session/password`,

@@ -1,12 +1,17 @@
-import { TriangleAlert, Wrench } from "lucide-react";
+import { ShieldCheck, TriangleAlert, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
 import { KIND_OBJECTS } from "@/components/maintenance/operation-words.ts";
 import { PreviewButton } from "@/components/maintenance/preview-button.tsx";
 import { isOtherChoice } from "@/server/findings/format.ts";
-import type { Action, Finding } from "@/server/findings/model.ts";
+import type { Action, Finding, FindingKind } from "@/server/findings/model.ts";
 import { withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
+import { indexTabHref } from "../indexes/index-tabs.ts";
+import { ButtonLink } from "../ui/button.tsx";
 import { CodeBlock } from "../ui/code-block.tsx";
 import { Fold } from "../ui/fold.tsx";
+
+/** Their steps do harm when taken out of order. */
+const PROCEDURES: FindingKind[] = ["corrupt", "collation-changed"];
 
 interface StepProps {
   action: Action;
@@ -36,6 +41,11 @@ function Step({ action, indexId, findingId, database, label }: StepProps): React
             Preview {KIND_OBJECTS[action.operation]}
           </PreviewButton>
         )}
+        {action.statement.startsWith("leafwatch verify ") && indexId !== null && (
+          <ButtonLink href={indexTabHref(indexId, "integrity")} icon={<ShieldCheck />}>
+            Open its checks
+          </ButtonLink>
+        )}
       </div>
       <CodeBlock language={action.language} text={action.statement} />
       <dl className="grid grid-cols-[auto_1fr] items-baseline gap-x-3 text-sm">
@@ -62,21 +72,31 @@ function labelOf(action: Action, actions: Action[]): string {
 }
 
 export function FindingAdvice({
-  finding: { id: findingId, cautions, actions, database, indexId },
+  finding: { id: findingId, kind, cautions, actions, database, indexId },
 }: {
   finding: Finding;
 }): ReactNode {
   if (cautions.length + actions.length === 0) return null;
+  const isProcedure = PROCEDURES.includes(kind) && actions.length > 1;
   return (
     <div className="flex flex-col gap-2 border-t px-4 py-3">
-      <h3 className="sr-only">What to do</h3>
+      <h3 className={isProcedure && cautions.length > 0 ? "font-semibold" : "sr-only"}>
+        {isProcedure && cautions.length > 0 ? "Before you start" : "What to do"}
+      </h3>
       {cautions.map((caution) => (
         <p key={caution} className="flex gap-2 text-sm">
           <TriangleAlert className="mt-0.5 size-4 shrink-0 text-warning" role="img" aria-label="Caution:" />
           {caution}
         </p>
       ))}
-      <ol className="flex flex-col gap-3">
+      {isProcedure && <h3 className="mt-2 font-semibold">Take these steps in order</h3>}
+      <ol
+        className={
+          isProcedure
+            ? "flex flex-col gap-4 *:border-t *:pt-4 *:first:border-0 *:first:pt-0"
+            : "flex flex-col gap-3"
+        }
+      >
         {actions.map((action) => (
           <Step
             key={action.statement}

@@ -5,9 +5,11 @@ import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Finding } from "@/server/findings/model.ts";
 import type { Forecast } from "@/server/forecast/model.ts";
 import type { History } from "@/server/history/model.ts";
+import type { IndexIntegrity } from "@/server/integrity/model.ts";
 import type { Thresholds } from "@/server/thresholds/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { DecayCharts } from "../history/decay-charts.tsx";
+import { LastCheck } from "../integrity/index-integrity.tsx";
 import { TextLink } from "../ui/link.tsx";
 import { MovedAnchors } from "../ui/moved-anchors.tsx";
 import { ExactScan } from "./exact-scan.tsx";
@@ -49,9 +51,10 @@ interface IndexOverviewProps {
   findingCount: number;
   forecast: Forecast;
   thresholds: Thresholds;
+  integrity: IndexIntegrity;
 }
 
-export function IndexOverview({ page, history, ...verdict }: IndexOverviewProps): ReactNode {
+export function IndexOverview({ page, history, integrity, ...verdict }: IndexOverviewProps): ReactNode {
   const { index, server, query, range, nowMs } = page;
   // A finding with its fix is tall. Beside it, the figures and the charts stay on the first screen.
   const isSplit = verdict.findings.some(({ state }) => state === "open" || state === "waiting");
@@ -62,6 +65,7 @@ export function IndexOverview({ page, history, ...verdict }: IndexOverviewProps)
           <IndexFindings page={page} {...verdict}>
             <StaleNotice {...{ index, server, nowMs }} />
             <SkipNotices index={index} />
+            {!integrity.unavailableReason && <LastCheck indexId={index.id} integrity={integrity} />}
           </IndexFindings>
         </div>
         <div className="flex flex-col gap-3">

@@ -6,6 +6,7 @@ export const INDEX_TABS = {
   partitions: "Partitions",
   history: "History",
   pages: "Pages",
+  integrity: "Integrity",
   streaming: "Streaming",
   recall: "Recall",
   details: "Details",

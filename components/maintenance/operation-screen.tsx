@@ -21,6 +21,8 @@ import {
 } from "@/server/maintenance/model/operation.ts";
 import { withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
+import { indexTabHref } from "../indexes/index-tabs.ts";
+import { ButtonLink } from "../ui/button.tsx";
 import { BeforeAfter } from "./before-after.tsx";
 import { OperationStatusLabel } from "./operation-table.tsx";
 import {
@@ -93,15 +95,21 @@ function OperationHeader({ operation }: { operation: Operation }): ReactNode {
         </>
       }
       actions={
-        status === "succeeded"
-          ? kind === "trial-build" && (
+        status === "succeeded" ? (
+          operation.preview?.isRepair ? (
+            <ButtonLink href={indexTabHref(indexId, "integrity")}>See the new check</ButtonLink>
+          ) : (
+            kind === "trial-build" && (
               <PreviewButton indexId={indexId} kind="rebuild">
                 Rebuild…
               </PreviewButton>
             )
-          : !isUnderWay(operation) && (
-              <PreviewButton {...previewTargetOf(operation)}>Preview it again</PreviewButton>
-            )
+          )
+        ) : (
+          !isUnderWay(operation) && (
+            <PreviewButton {...previewTargetOf(operation)}>Preview it again</PreviewButton>
+          )
+        )
       }
     />
   );

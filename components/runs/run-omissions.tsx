@@ -60,6 +60,7 @@ function Groups({ groups }: { groups: Group[] }): ReactNode {
 /** What a run left out, by reason. */
 export function RunOmissions({ run }: { run: Run }): ReactNode {
   const groups = [...groupsOf(run, "index"), ...groupsOf(run.tables, "table")];
+  const isCheck = run.kind === "integrity";
   const deferred = groups.filter(({ kind }) => kind === "postponed" || kind === "unchanged");
   const skipped = groups.filter((group) => !deferred.includes(group));
   const namedCount = skipped.reduce((sum, { kind, count }) => sum + (kind === "database" ? 0 : count), 0);
@@ -69,7 +70,7 @@ export function RunOmissions({ run }: { run: Run }): ReactNode {
       {skipped.length > 0 && (
         <Card
           title="Skipped"
-          description="Their pages were not measured."
+          description={isCheck ? "They were not checked." : "Their pages were not measured."}
           footer={
             unnamedCount > 0 &&
             `Not listed: ${formatCounted(unnamedCount, "index or table", "indexes or tables")}, skipped for other reasons.`
@@ -81,7 +82,11 @@ export function RunOmissions({ run }: { run: Run }): ReactNode {
       {deferred.length > 0 && (
         <Card
           title="Deferred"
-          description="They keep their previous figures until a later run measures them."
+          description={
+            isCheck
+              ? "A later run checks them first."
+              : "They keep their previous figures until a later run measures them."
+          }
         >
           <Groups groups={deferred} />
         </Card>

@@ -2,6 +2,8 @@ import type { ReactNode } from "react";
 import { Needs } from "@/components/accounts/access.tsx";
 import { ExportMenu } from "@/components/exports/export-menu.tsx";
 import { IndexTable } from "@/components/indexes/index-table.tsx";
+import { indexTabHref } from "@/components/indexes/index-tabs.ts";
+import { integrityHref } from "@/components/integrity/integrity-view.ts";
 import { LiveRefresh } from "@/components/live/live-refresh.tsx";
 import { PageHeader } from "@/components/shell/page-header.tsx";
 import { Card } from "@/components/ui/card.tsx";
@@ -16,7 +18,7 @@ import type { Server } from "@/server/fleet/model/server.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatBytes, formatCount, formatDuration, PAGE_BYTES } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
-import { isActive, type Run } from "@/server/runs/model.ts";
+import { isActive, RUN_KIND_TRAITS, type Run } from "@/server/runs/model.ts";
 import { CancelRun } from "./cancel-run.tsx";
 import { RunStatusLabel } from "./run-activity.tsx";
 import { RunOmissions } from "./run-omissions.tsx";
@@ -75,7 +77,19 @@ function RunVerdict({ run }: { run: Run }): ReactNode {
     );
   return (
     <Verdict headline={`${describeCounts(run)}.`}>
-      {run.usageOnly && "Indexes are scanned on another node of the cluster, so none was read here. "}
+      {run.kind === "integrity" && (
+        <>
+          <TextLink
+            href={run.indexId === null ? integrityHref(run.serverId) : indexTabHref(run.indexId, "integrity")}
+          >
+            See what the checks found
+          </TextLink>
+          .{" "}
+        </>
+      )}
+      {run.usageOnly &&
+        !RUN_KIND_TRAITS[run.kind].readsAnyNode &&
+        "Indexes are scanned on another node of the cluster, so none was read here. "}
       {(run.status === "failed" || run.status === "cancelled") &&
         "It ended early. What it had measured by then is kept."}
     </Verdict>

@@ -5,7 +5,7 @@ import { ServerFilter, UrlSegmented } from "@/components/ui/url-filters.tsx";
 import type { Server } from "@/server/fleet/model/server.ts";
 import { formatCounted, formatNames } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
-import { RUN_KINDS, type Run } from "@/server/runs/model.ts";
+import { RUN_KIND_TRAITS, type Run } from "@/server/runs/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { ExportMenu } from "../exports/export-menu.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
@@ -17,6 +17,7 @@ import { Pager } from "../ui/pager.tsx";
 import { RunTable } from "./run-table.tsx";
 import { type RunView, runsHref } from "./run-view.ts";
 
+const KIND_NAMES = Object.values(RUN_KIND_TRAITS).map(({ label }) => label.toLowerCase());
 const SHOWN = labelOptions({ all: "All", problems: "Failed or partial" });
 
 interface RunsScreenProps {
@@ -55,7 +56,7 @@ export function RunsScreen(props: RunsScreenProps): ReactNode {
     <>
       <PageHeader
         title="Runs"
-        subtitle={`What each ${formatNames(RUN_KINDS, RUN_KINDS.length)} read, what it skipped, and what it cost.`}
+        subtitle={`What each ${formatNames(KIND_NAMES, KIND_NAMES.length)} read, what it skipped, and what it cost.`}
       />
       <Card
         title="Newest first"

@@ -1,5 +1,6 @@
 import { useRouter } from "next/navigation";
 import { useState } from "react";
+import type { IndexCheckRequest } from "@/server/integrity/model.ts";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
 import { isActive, type Run, type SnapshotRequest } from "@/server/runs/model.ts";
 import { request } from "../live/request.ts";
@@ -12,7 +13,7 @@ interface RunControl {
   active: Run | null;
   /** The run that this page last started or cancelled, once it has ended. */
   ended: Run | null;
-  start: (body?: SnapshotRequest) => Promise<void>;
+  start: (body?: SnapshotRequest | IndexCheckRequest) => Promise<void>;
   cancel: () => Promise<void>;
   starting: boolean;
   problem: ProblemBody | null;

@@ -15,7 +15,7 @@ const SETTINGS: Omit<NewServer, "name" | "connection"> = {
   timingSchedule: { kind: "interval", seconds: 20 },
   timingMaxBytes: DEFAULT_TIMING_MAX_BYTES,
   recallSchedule: null,
-  integritySchedule: null,
+  integritySchedule: { kind: "interval", seconds: 300 },
   budget: NO_BUDGET,
   databases: ALL_DATABASES,
   preferredForScans: false,
@@ -112,6 +112,7 @@ export class DemoKeeper {
       for (let count = 2; taken.includes(name); count += 1) name = `Demo ${count}`;
       const id = await insertServer(tx, vault, { ...SETTINGS, name, connection }, true);
       await queueRun(tx, { serverId: id, kind: "snapshot", trigger: "request", indexId: null });
+      await queueRun(tx, { serverId: id, kind: "integrity", trigger: "request", indexId: null });
       return { id, paused: false };
     });
   }

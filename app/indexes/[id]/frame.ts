@@ -67,6 +67,7 @@ export async function readIndexPage(props: RouteProps): Promise<IndexPage> {
       partitions: index.partitionCount !== null,
       history,
       pages,
+      integrity: true,
       streaming,
       recall: accessMethodOf(index).isApproximate,
       details: true,

@@ -26,7 +26,7 @@ export default async function IndexOverviewPage(props: RouteProps): Promise<Reac
   const page = await readIndexPage(props);
   redirectToTab(page, await props.searchParams);
   const indexId = page.index.id;
-  const [history, findings, forecast, thresholds] = await read((api) =>
+  const [history, findings, forecast, thresholds, integrity] = await read((api) =>
     Promise.all([
       api.getHistory(indexId, page.query),
       Promise.all(
@@ -34,6 +34,7 @@ export default async function IndexOverviewPage(props: RouteProps): Promise<Reac
       ),
       api.getForecast(indexId),
       api.getIndexThresholds(indexId),
+      api.getIndexIntegrity(indexId),
     ]),
   );
   // A closed finding that is still dismissed or snoozed comes in two of the lists.
@@ -42,7 +43,7 @@ export default async function IndexOverviewPage(props: RouteProps): Promise<Reac
   const unlistedCount = findings.reduce((sum, { total }) => sum + total, 0) - listed.length;
   return (
     <IndexOverview
-      {...{ page, history, forecast }}
+      {...{ page, history, forecast, integrity }}
       thresholds={inForce(thresholds)}
       findings={distinct}
       findingCount={distinct.length + unlistedCount}

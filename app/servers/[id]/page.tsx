@@ -6,7 +6,7 @@ import { readIndexList } from "@/app/index-list.ts";
 import { ServerScreen } from "@/components/fleet/server/server-screen.tsx";
 import { findingQuery } from "@/server/findings/model.ts";
 import { indexCountQuery, indexQuery } from "@/server/indexes/model.ts";
-import { readServer } from "./server.ts";
+import { readCoverage, readServer } from "./server.ts";
 
 export async function generateMetadata(props: RouteProps): Promise<Metadata> {
   return { title: (await readServer(props)).name };
@@ -15,7 +15,7 @@ export async function generateMetadata(props: RouteProps): Promise<Metadata> {
 export default async function ServerPage(props: RouteProps): Promise<ReactNode> {
   const server = await readServer(props);
   const serverId = server.id;
-  const [list, findings, ranked, counts, droppable, heldBack, databases, demo, unfinished, pause] =
+  const [list, findings, ranked, counts, droppable, heldBack, databases, demo, unfinished, pause, nodes] =
     await read((api) =>
       Promise.all([
         readIndexList(props, `/servers/${serverId}`, serverId),
@@ -28,11 +28,12 @@ export default async function ServerPage(props: RouteProps): Promise<ReactNode> 
         api.getDemo(),
         everyItem((query) => api.listOperations({ ...query, serverId, status: "unfinished" })),
         api.getMaintenancePause(),
+        readCoverage(api, server),
       ]),
     );
   return (
     <ServerScreen
-      {...{ server, list, counts, droppable, heldBack, databases, demo, unfinished, pause }}
+      {...{ server, list, counts, droppable, heldBack, databases, demo, unfinished, pause, nodes }}
       worst={findings.items[0]}
       ranked={ranked.items}
       nowMs={Date.now()}

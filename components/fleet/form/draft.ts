@@ -42,9 +42,14 @@ export interface Draft {
 }
 
 const MEGABYTE = 1024 * 1024;
-const DAILY: Schedule = { kind: "interval", seconds: UNIT_SECONDS.day };
+export const DAILY: Schedule = { kind: "interval", seconds: UNIT_SECONDS.day };
 
-function scheduleDraft(schedule: Schedule): ScheduleDraft {
+export function describeSchedule({ kind, count, unit, expression, timeZone }: ScheduleDraft): string {
+  if (kind === "cron") return `${expression} (${timeZone})`;
+  return count === "1" ? `Every ${unit}` : `Every ${count} ${unit}s`;
+}
+
+export function scheduleDraft(schedule: Schedule): ScheduleDraft {
   const { count, unit } = splitInterval(schedule.kind === "interval" ? schedule.seconds : UNIT_SECONDS.hour);
   const cron = schedule.kind === "cron" ? schedule : { expression: "0 3 * * *", timeZone: "UTC" };
   return { ...cron, kind: schedule.kind, count: String(count), unit };

@@ -7,7 +7,6 @@ import { Segmented } from "@/components/ui/segmented.tsx";
 import { formatWallClock, type IntervalUnit, UNIT_SECONDS } from "@/server/platform/format/times.ts";
 import { nextTick, type Schedule, scheduleInput } from "@/server/platform/model/schedule.ts";
 import { type ScheduleDraft, scheduleOf } from "./draft.ts";
-import type { ServerFormState } from "./use-server-form.ts";
 
 const KINDS = [
   { value: "interval", label: "Interval" },
@@ -19,10 +18,14 @@ const UNITS = (Object.keys(UNIT_SECONDS) as IntervalUnit[]).map((unit) => ({
   label: `${unit}s`,
 }));
 
-interface ScheduleFieldsProps {
-  form: ServerFormState;
+interface ScheduleFieldsProps<Path extends string> {
+  form: {
+    draft: Record<NoInfer<Path>, ScheduleDraft>;
+    errors: Record<string, string>;
+    edit(change: (whole: Record<NoInfer<Path>, ScheduleDraft>) => object): void;
+  };
   /** In the draft and in the request. */
-  path: "schedule" | "timingSchedule" | "recallSchedule";
+  path: Path;
 }
 
 function nextTicks(schedule: Schedule, after: Date, count: number): Date[] {
@@ -47,9 +50,9 @@ function Preview({ draft }: { draft: ScheduleDraft }): ReactNode {
   );
 }
 
-export function ScheduleFields({ form, path }: ScheduleFieldsProps): ReactNode {
+export function ScheduleFields<Path extends string>({ form, path }: ScheduleFieldsProps<Path>): ReactNode {
   const { errors } = form;
-  const draft = form.draft[path];
+  const draft: ScheduleDraft = form.draft[path];
   const edit = (change: Partial<ScheduleDraft>): void =>
     form.edit((whole) => ({ [path]: { ...whole[path], ...change } }));
   const field = bindFields({ draft, errors, edit }, [`${path}.`]);

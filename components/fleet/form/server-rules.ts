@@ -3,14 +3,9 @@ import { checkPatterns } from "@/components/forms/typed-values.ts";
 import type { FormRules } from "@/components/forms/use-stored-form.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import type { HoursName, LimitName } from "./budget-draft.ts";
-import { changesOf, type Draft, draftOf, type ScheduleDraft, settingsOf } from "./draft.ts";
+import { changesOf, type Draft, describeSchedule, draftOf, settingsOf } from "./draft.ts";
 
 type Label = Fields<Draft>["labels"][string];
-
-function describeSchedule({ kind, count, unit, expression, timeZone }: ScheduleDraft): string {
-  if (kind === "cron") return `${expression} (${timeZone})`;
-  return count === "1" ? `Every ${unit}` : `Every ${count} ${unit}s`;
-}
 
 function limit(name: LimitName, label: string): Label {
   return { label, show: ({ budget }) => (budget[name].isOn ? budget[name].value : "No limit") };

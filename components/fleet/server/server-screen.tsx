@@ -4,6 +4,8 @@ import type { HeldBack } from "@/components/findings/finding-badges.tsx";
 import { BlindSpots, KnownLimits } from "@/components/findings/not-checked.tsx";
 import { IndexBrowser, type IndexList } from "@/components/indexes/index-browser.tsx";
 import { ReclaimableStat } from "@/components/indexes/reclaimable.tsx";
+import { CoverageLine } from "@/components/integrity/coverage-line.tsx";
+import type { NodeCoverage } from "@/components/integrity/integrity-view.ts";
 import { LiveRefresh } from "@/components/live/live-refresh.tsx";
 import { refreshIntervalMs } from "@/components/live/refresh-interval.ts";
 import { PauseNotice, UnfinishedNotices } from "@/components/maintenance/notices.tsx";
@@ -45,6 +47,7 @@ interface ServerScreenProps {
   /** Under way, or with a clean-up pending. */
   unfinished: OperationSummary[];
   pause: MaintenancePause;
+  nodes: [NodeCoverage, ...NodeCoverage[]];
   nowMs: number;
 }
 
@@ -80,6 +83,7 @@ export function ServerScreen(props: ServerScreenProps): ReactNode {
       <ConnectionFaults server={server} />
       <ServerFigures {...props} />
       <SnapshotBar server={server} />
+      {Boolean(server.indexCount) && <CoverageLine nodes={props.nodes} />}
       {server.indexCount !== null && (
         <IndexBrowser
           title="Indexes"
