@@ -58,6 +58,21 @@ function editingForms({ serverId, indexId, channelId, smtp }) {
       scale: 1000,
     },
     {
+      file: "integrity/schedule-card.tsx",
+      url: `/servers/${serverId}/integrity`,
+      path: `/servers/${serverId}`,
+      save: "Save schedule",
+      label: "Every",
+      conflict: "Schedule",
+      shown: (hours) => `Every ${hours} hours`,
+      read: ({ integritySchedule, budget }) => [integritySchedule.seconds / 3600, budget.maxAgeHours],
+      write: (hours, maxAgeHours) => [
+        "PATCH",
+        { integritySchedule: { kind: "interval", seconds: hours * 3600 }, budget: { maxAgeHours } },
+      ],
+      others: [5, 6],
+    },
+    {
       file: "maintenance/maintenance-form.tsx",
       url: `/servers/${serverId}/maintenance`,
       path: `/servers/${serverId}/maintenance`,
@@ -155,8 +170,10 @@ async function tryForm(page, product, form) {
   await input.fill(text(20));
   await store(13, others[0]);
   await save();
-  const conflict = page.getByRole("group", { name: `Conflict: ${label}` });
-  await expect(conflict.getByRole("row").last().getByRole("cell")).toHaveText([text(13), text(20)]);
+  const conflict = page.getByRole("group", { name: `Conflict: ${form.conflict ?? label}` });
+  await expect(conflict.getByRole("row").last().getByRole("cell")).toHaveText(
+    [13, 20].map(form.shown ?? text),
+  );
   await save();
   await expect(input).toHaveValue(text(20));
   expect(await stored()).toEqual([13, others[0]]);
