@@ -5,7 +5,7 @@ import { audit } from "./audit.ts";
 import { expect, test } from "./fixtures.ts";
 import { button, openServerTab, region, rows } from "./screen.ts";
 
-test("the demo leads to its worst index and the fix in three clicks, decays, and can be removed", async ({
+test("the demo leads to its corrupt and bloated indexes and a fix in three clicks, decays, and can be removed", async ({
   page,
   leafwatch,
 }) => {
@@ -19,15 +19,16 @@ test("the demo leads to its worst index and the fix in three clicks, decays, and
   await page.goto("/");
   await click(button(page, "Start the demo"));
   await expect(button(page, "Start the demo")).toHaveAttribute("aria-disabled", "true");
-  await expect(region(page, "Verdict")).toContainText("Start with search_cache_key_idx on Demo", {
+  await expect(region(page, "Verdict")).toContainText("Start with gift_cards_code_key on Demo", {
     timeout: 120_000,
   });
   await expect(worst).toContainText([
+    /gift_cards_code_keyCorrupt/,
     /search_cache_key_idxBloat.*\(9\d%\) of this/,
     /search_cacheTable bloat/,
     /page_views_url_idxBloat/,
   ]);
-  await click(worst.first().getByRole("link", { name: "See the fix" }));
+  await click(worst.filter({ hasText: "search_cache_key_idx" }).getByRole("link", { name: "See the fix" }));
   const finding = page.getByRole("article", { name: "Bloat: search_cache_key_idx" });
   await expect(finding).toContainText("Deletes have left the pages partly empty");
   await click(button(finding, "Copy"));
@@ -39,6 +40,14 @@ test("the demo leads to its worst index and the fix in three clicks, decays, and
   await page.getByRole("link", { name: "Fleet" }).click();
   await expect(region(page, "Reclaimable space over time").locator(".recharts-wrapper")).toBeVisible();
   await audit(page, "demo fleet");
+
+  const inArchive = await leafwatch.call<Page<WatchedIndex>>(
+    "GET",
+    "/indexes?database=archive&search=page_views_url_idx",
+  );
+  expect(inArchive.items, "measured without the extension").toMatchObject([
+    { bestSource: "rows", latest: { source: "rows" } },
+  ]);
 
   const density = async () =>
     (await leafwatch.call<Page<WatchedIndex>>("GET", "/indexes?search=audit_log_resource_idx")).items[0]
