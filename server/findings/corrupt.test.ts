@@ -1,6 +1,18 @@
-import { expect, test } from "vitest";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
 import { advise } from "../../test/advice.ts";
-import { useOperator } from "../../test/operations.ts";
+import { indexesOf, maintain, useOperator } from "../../test/operations.ts";
+import { runCommand } from "../../test/command.ts";
+import { corruptIndex } from "../../test/corruption.ts";
+import { connectionUrl } from "../../test/postgres.ts";
+import { startReceiver } from "../../test/receivers.ts";
+import { channelInput } from "../alerts/model/channel.ts";
+import { summariseIndexGaps } from "../indexes/format.ts";
+import { applyPolicies } from "../maintenance/policies.ts";
+import { queueOperation } from "../maintenance/store/operations.ts";
+import { summariseCorruption } from "./format.ts";
+import { findingQuery } from "./model.ts";
 import { NO_INTEGRITY_STATUS } from "../catalog/model/integrity.ts";
 import { listDuplicates } from "./actions/duplicates.ts";
 import { diagnose } from "./diagnose.ts";
@@ -200,4 +212,115 @@ test("the advice follows the kind of fault and where it lies, and no other advic
     isBlindSpot: false,
   });
   expect(judge("older", [fullPass], { corrupt: "critical" }).older.corrupt).toBe("clear");
+});
+
+/** A database that is watched and may be maintained. */
+async function watch(database) {
+  const { api, ended } = it.leafwatch;
+  const site = await maintain(it.leafwatch, database.connection, {}, { paused: false });
+  const { serverId } = site;
+  return {
+    ...site,
+    findings: async (query = {}) => (await api.listFindings(findingQuery.parse({ serverId, ...query }))).items,
+    verify: async (name) => ended((await api.requestIndexCheck(await site.idOf(name), { full: true })).id),
+    said: async () => summariseCorruption((await api.getServer(serverId)).verdict.notChecked),
+  };
+}
+
+test("from the alert, through a rebuild that fails on duplicates, to a passed check, with no key shown", async () => {
+  const { api, sql } = it.leafwatch;
+  const database = await it.server.createDatabase();
+  await database.query("CREATE EXTENSION leafwatch; CREATE TABLE other (id int PRIMARY KEY)");
+  await corruptIndex(database, { table: "seats", fault: "unindexed-duplicate", shape: "text" });
+  const receiver = await startReceiver();
+  onTestFinished(receiver.stop);
+  await api.addChannel(channelInput.parse({ kind: "slack", name: "DBAs", url: receiver.url }));
+  const site = await watch(database);
+  const gaps = async () => summariseIndexGaps(await it.leafwatch.index(site.serverId, "seats_k"));
+  expect(await site.said()).toBe("Not checked: corruption.");
+  expect(await gaps()).toMatch(/^Not checked: .*corruption/);
+
+  await site.verify("seats_k");
+  const [finding] = await site.findings();
+  expect(finding).toMatchObject({ kind: "corrupt", severity: "critical", state: "open", name: "seats_k" });
+  expect(await sql("SELECT message ->> 'title' AS title, batch FROM alert_deliveries")).toEqual([
+    { title: expect.stringContaining("seats_k"), batch: null },
+  ]);
+  expect(await site.said()).toBe("Not checked: corruption in some indexes.");
+
+  const before = await indexesOf(database, "seats");
+  await database.psql([], { input: (await api.getFindingsScript({ ids: String(finding.id) })).script });
+  expect(await indexesOf(database, "seats")).toEqual(before);
+  const [{ k: key, ctids }] = await database.query(finding.actions[0].statement);
+
+  const url = connectionUrl(database.connection);
+  const command = await runCommand(["rebuild", url, "--index", "seats_k", "--min-gain-percent", "50", "--yes", "--limit", "minFreeBytes=0"], {
+    LEAFWATCH_DATA_DIR: it.leafwatch.dataDir,
+  });
+  const printed = command.stdout + command.stderr;
+  expect(printed).toMatch(/Duplicate keys may have got in.*has duplicate keys/s);
+  expect(printed).not.toContain("would not make it smaller");
+  const failed = await site.run("seats_k", { minGainPercent: 50 });
+  expect(failed).toMatchObject({ status: "failed", reason: expect.stringContaining("duplicate keys"), cleanUp: { status: "done" } });
+  expect(failed.preview.checks.map(({ topic }) => topic)).toContain("duplicates");
+  expect(failed.preview.checks.map(({ topic }) => topic)).not.toContain("gain");
+  expect(await indexesOf(database, "seats")).toEqual(before);
+  const kept = ["operations", "audit_entries", "alerts", "alert_deliveries", "findings", "integrity_checks"];
+  const rows = await Promise.all(kept.map((name) => sql(`SELECT * FROM ${name}`)));
+  const journal = await readFile(join(it.leafwatch.dataDir, "operations/audit.jsonl"), "utf8");
+  expect(JSON.stringify(rows) + printed + journal).not.toContain(key);
+
+  await api.changeFinding(finding.id, { state: "dismissed", note: "Known" });
+  await database.query("DELETE FROM seats WHERE ctid = ($1::tid[])[1]", [ctids]);
+  expect(await site.run("seats_k")).toMatchObject({ status: "succeeded" });
+  await it.leafwatch.snapshot(site.serverId);
+  expect(await api.getFinding(finding.id)).toMatchObject({ state: "closed", isDismissed: false });
+  await it.leafwatch.ended((await api.requestServerCheck(site.serverId, { full: true })).id);
+  expect(await gaps()).toMatch(/^No corruption found\./);
+  expect(await site.said()).toBe("Every index has been checked for corruption.");
+  await sql("DELETE FROM alert_channels");
+});
+
+test("a bloated index that is corrupt is left alone by its other findings, a plan and a policy", async () => {
+  const { api, context } = it.leafwatch;
+  const database = await it.server.createDatabase();
+  await database.query("CREATE EXTENSION leafwatch");
+  await corruptIndex(database, { table: "t", fault: "missing", rows: 30_000, share: 0.01 });
+  await database.query("DELETE FROM t WHERE id % 5 <> 0");
+  await database.query("VACUUM ANALYZE t");
+  const site = await watch(database);
+  const { serverId } = site;
+  await api.setServerThresholds(serverId, { bloatBytes: 100_000, tinyBytes: 100_000, criticalBytes: 100_000 });
+  const plan = () => api.getSpacePlan(serverId, { allowBlocking: "true" });
+  expect((await plan()).steps).not.toEqual([]);
+
+  await site.verify("t_k");
+  const [first, ...others] = await site.findings();
+  expect(first.kind).toBe("corrupt");
+  expect(others).toMatchObject([
+    { kind: "table-bloat", severity: "critical", actions: [{ needsDecision: true }] },
+    { kind: "bloat", severity: "critical", actions: [] },
+  ]);
+  await api.changeFinding(first.id, { state: "dismissed", note: "Known" });
+  const why = expect.stringContaining("is corrupt");
+  expect(await plan()).toMatchObject({ steps: [], leftOut: [{ reason: why }, { reason: why }] });
+
+  const clock = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
+  const window = { from: clock(-1), to: clock(2), timeZone: "UTC" };
+  await site.configure({ policy: { dryRun: false, minGainBytes: 1, window }, limits: { maxIndexBytes: 1e9 } });
+  const before = await indexesOf(database);
+  await applyPolicies(context, new Date());
+  expect((await api.getPolicyPlan(serverId)).choices).toMatchObject([{ name: "t_k", skipReason: why }]);
+  // As if it had been queued before the check.
+  const stopAt = new Date(Date.now() + 3_600_000).toISOString();
+  await context.store.db.$transaction((tx) =>
+    queueOperation(tx, {
+      ...{ kind: "rebuild", trigger: "policy", actor: "policy", serverId, indexId: first.indexId },
+      ...{ isDryRun: false, minGainPercent: 40, stopAt },
+    }),
+  );
+  const { items } = await api.listOperations({ serverId, limit: 10, offset: 0 });
+  expect(items).toHaveLength(1);
+  expect(await site.ended(items[0].id)).toMatchObject({ status: "refused", reason: why });
+  expect(await indexesOf(database)).toEqual(before);
 });
