@@ -2,20 +2,20 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { advise } from "../../test/advice.ts";
-import { indexesOf, maintain, useOperator } from "../../test/operations.ts";
 import { runCommand } from "../../test/command.ts";
 import { corruptIndex } from "../../test/corruption.ts";
+import { indexesOf, maintain, useOperator } from "../../test/operations.ts";
 import { connectionUrl } from "../../test/postgres.ts";
 import { startReceiver } from "../../test/receivers.ts";
 import { channelInput } from "../alerts/model/channel.ts";
+import { NO_INTEGRITY_STATUS } from "../catalog/model/integrity.ts";
 import { summariseIndexGaps } from "../indexes/format.ts";
 import { applyPolicies } from "../maintenance/policies.ts";
 import { queueOperation } from "../maintenance/store/operations.ts";
-import { summariseCorruption } from "./format.ts";
-import { findingQuery } from "./model.ts";
-import { NO_INTEGRITY_STATUS } from "../catalog/model/integrity.ts";
 import { listDuplicates } from "./actions/duplicates.ts";
 import { diagnose } from "./diagnose.ts";
+import { summariseCorruption } from "./format.ts";
+import { findingQuery } from "./model.ts";
 import { isRaised } from "./rules/subject.ts";
 
 const it = useOperator({ settings: { autovacuum: "off" } });
@@ -221,7 +221,8 @@ async function watch(database) {
   const { serverId } = site;
   return {
     ...site,
-    findings: async (query = {}) => (await api.listFindings(findingQuery.parse({ serverId, ...query }))).items,
+    findings: async (query = {}) =>
+      (await api.listFindings(findingQuery.parse({ serverId, ...query }))).items,
     verify: async (name) => ended((await api.requestIndexCheck(await site.idOf(name), { full: true })).id),
     said: async () => summariseCorruption((await api.getServer(serverId)).verdict.notChecked),
   };
@@ -249,19 +250,26 @@ test("from the alert, through a rebuild that fails on duplicates, to a passed ch
   expect(await site.said()).toBe("Not checked: corruption in some indexes.");
 
   const before = await indexesOf(database, "seats");
-  await database.psql([], { input: (await api.getFindingsScript({ ids: String(finding.id) })).script });
+  await database.psql([], { input: (await api.getFindingScript({ ids: String(finding.id) })).script });
   expect(await indexesOf(database, "seats")).toEqual(before);
   const [{ k: key, ctids }] = await database.query(finding.actions[0].statement);
 
   const url = connectionUrl(database.connection);
-  const command = await runCommand(["rebuild", url, "--index", "seats_k", "--min-gain-percent", "50", "--yes", "--limit", "minFreeBytes=0"], {
-    LEAFWATCH_DATA_DIR: it.leafwatch.dataDir,
-  });
+  const command = await runCommand(
+    ["rebuild", url, "--index", "seats_k", "--min-gain-percent", "50", "--yes", "--limit", "minFreeBytes=0"],
+    {
+      LEAFWATCH_DATA_DIR: it.leafwatch.dataDir,
+    },
+  );
   const printed = command.stdout + command.stderr;
   expect(printed).toMatch(/Duplicate keys may have got in.*has duplicate keys/s);
   expect(printed).not.toContain("would not make it smaller");
   const failed = await site.run("seats_k", { minGainPercent: 50 });
-  expect(failed).toMatchObject({ status: "failed", reason: expect.stringContaining("duplicate keys"), cleanUp: { status: "done" } });
+  expect(failed).toMatchObject({
+    status: "failed",
+    reason: expect.stringContaining("duplicate keys"),
+    cleanUp: { status: "done" },
+  });
   expect(failed.preview.checks.map(({ topic }) => topic)).toContain("duplicates");
   expect(failed.preview.checks.map(({ topic }) => topic)).not.toContain("gain");
   expect(await indexesOf(database, "seats")).toEqual(before);
@@ -290,7 +298,11 @@ test("a bloated index that is corrupt is left alone by its other findings, a pla
   await database.query("VACUUM ANALYZE t");
   const site = await watch(database);
   const { serverId } = site;
-  await api.setServerThresholds(serverId, { bloatBytes: 100_000, tinyBytes: 100_000, criticalBytes: 100_000 });
+  await api.setServerThresholds(serverId, {
+    bloatBytes: 100_000,
+    tinyBytes: 100_000,
+    criticalBytes: 100_000,
+  });
   const plan = () => api.getSpacePlan(serverId, { allowBlocking: "true" });
   expect((await plan()).steps).not.toEqual([]);
 
@@ -307,7 +319,10 @@ test("a bloated index that is corrupt is left alone by its other findings, a pla
 
   const clock = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
   const window = { from: clock(-1), to: clock(2), timeZone: "UTC" };
-  await site.configure({ policy: { dryRun: false, minGainBytes: 1, window }, limits: { maxIndexBytes: 1e9 } });
+  await site.configure({
+    policy: { dryRun: false, minGainBytes: 1, window },
+    limits: { maxIndexBytes: 1e9 },
+  });
   const before = await indexesOf(database);
   await applyPolicies(context, new Date());
   expect((await api.getPolicyPlan(serverId)).choices).toMatchObject([{ name: "t_k", skipReason: why }]);
