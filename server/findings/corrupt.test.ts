@@ -172,7 +172,7 @@ test("the advice follows the kind of fault and where it lies, and no other advic
     severity: "critical",
     summary: "The index is corrupt: about 1,200 rows cannot be found through it.",
     cause: expect.stringMatching(/skipped them\. Duplicate keys may have got in\. .*rejected valid rows/),
-    evidence: expect.arrayContaining([{ label: "Index blocks", value: "7" }]),
+    evidence: expect.arrayContaining([{ label: "Index blocks", value: "7 (of the first faults)" }]),
     actions: [
       { purpose: expect.stringMatching(/^First keep the evidence.*duplicate keys/) },
       {

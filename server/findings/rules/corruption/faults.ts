@@ -107,7 +107,10 @@ const MOST_BLOCKS = 10;
 export function faultEvidence(faults: Fault[]): Diagnosis["evidence"] {
   const blocks = (file: "index" | "table"): string | false => {
     const own = blocksOf(faults, file).map(String);
-    return own.length > 0 && formatNames(own, MOST_BLOCKS);
+    const isCut = own.length > MOST_BLOCKS || faults.some(({ count, places }) => count > places.length);
+    return (
+      own.length > 0 && `${own.slice(0, MOST_BLOCKS).join(", ")}${isCut ? " (of the first faults)" : ""}`
+    );
   };
   return [
     ...faults.map((fault) => {
