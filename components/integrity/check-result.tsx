@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
+import { METHOD_NAMES } from "@/server/catalog/format.ts";
 import type { CheckOutcome, Fault, IntegrityCheck } from "@/server/catalog/model/integrity.ts";
-import { formatCheck, formatFaultKinds, formatMethods, METHOD_NAMES } from "@/server/integrity/format.ts";
+import { formatCheck, formatFaultKinds, formatMethods } from "@/server/integrity/format.ts";
 import type { NodeIntegrity } from "@/server/integrity/model.ts";
 import { formatCount, formatDuration, formatNames, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { Status, type Tone } from "../ui/status.tsx";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
+import { METHOD_NAMES } from "@/server/catalog/format.ts";
 import { CHECK_METHODS } from "@/server/catalog/model/integrity.ts";
-import { METHOD_NAMES } from "@/server/integrity/format.ts";
 import type { Coverage, CoveragePart, NamedIndex } from "@/server/integrity/model.ts";
 import { formatBytes, formatCount, formatCounted, formatNames } from "@/server/platform/format/quantities.ts";
 import { indexTabHref } from "../indexes/index-tabs.ts";

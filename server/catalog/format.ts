@@ -11,6 +11,7 @@ import {
 import { formatSpan } from "../platform/format/times.ts";
 import type { Figures, ReadPath } from "./model/figures.ts";
 import type { HorizonHolder } from "./model/horizon.ts";
+import type { CheckMethod } from "./model/integrity.ts";
 import type { RecallPoint } from "./model/recall.ts";
 
 const SOURCES: Record<Source, string> = {
@@ -160,3 +161,10 @@ export function formatRecall({
 }: Pick<RecallPoint, "recallPercent" | "marginPoints">): string {
   return `${formatPercent(recallPercent)}${marginPoints > 0 ? ` ${formatMarginPoints(marginPoints)}` : ""}`;
 }
+
+/** Of the checks for corruption. */
+export const METHOD_NAMES: Record<CheckMethod, string> = {
+  extension: "the leafwatch extension",
+  amcheck: "amcheck",
+  lookups: "lookups in SQL",
+};

@@ -1,5 +1,5 @@
+import { METHOD_NAMES } from "../catalog/format.ts";
 import {
-  type CheckMethod,
   coversFully,
   type FaultKind,
   type IntegrityCheck,
@@ -9,12 +9,6 @@ import {
 import { formatCount, formatNames } from "../platform/format/quantities.ts";
 
 // The words for a check, on every page and in the terminal.
-
-export const METHOD_NAMES: Record<CheckMethod, string> = {
-  extension: "the leafwatch extension",
-  amcheck: "amcheck",
-  lookups: "lookups in SQL",
-};
 
 const FAULT_NAMES: Record<FaultKind, string> = {
   "wrong-row": "entries that point at the wrong row",

@@ -1,3 +1,4 @@
+import { METHOD_NAMES } from "../../../catalog/format.ts";
 import type { Fault, IntegrityCheck, IntegrityStatus } from "../../../catalog/model/integrity.ts";
 import { formatNames } from "../../../platform/format/quantities.ts";
 import { rebuildCautions } from "../../actions/actions.ts";
@@ -19,8 +20,6 @@ import { blocksOf, describeFaults, describeHarm, faultEvidence, mergeFaults } fr
 
 const NOT_CHECKED = knownLimit(NEVER_CHECKED);
 const NOT_CHECKED_SINCE = knownLimit("It was found corrupt, and no full check has passed since.");
-
-const METHOD_NAMES = { extension: "the leafwatch extension", amcheck: "amcheck", lookups: "lookups in SQL" };
 
 /** Where the fault lies decides the advice. */
 interface Remedy extends Pick<Diagnosis, "actions" | "cautions"> {
