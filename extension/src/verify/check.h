@@ -91,7 +91,7 @@ struct Check
 	MemoryContext page_memory;	/* current, and reset after each page or probe */
 
 	/* For following page splits. */
-	XLogRecPtr	changed_since;
+	XLogRecPtr	changed_since;	/* the start of the first piece */
 	BlockNumber planned_pages;	/* the size of the index when the call began */
 	Bitmapset  *checked_leaves;
 };

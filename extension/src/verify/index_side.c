@@ -150,10 +150,9 @@ check_one_page(Check *check, const ScannedPage *page)
 
 /* The pages of an unlogged index do not say when they changed. */
 static bool
-has_changed_since_first_piece(Check *check, const ScannedPage *page)
+has_changed(Check *check, const ScannedPage *page)
 {
-	return !XLogRecPtrIsInvalid(check->changed_since) &&
-		(!RelationIsPermanent(check->tree->file.rel) || PageGetLSN(page->page) > check->changed_since);
+	return !RelationIsPermanent(check->tree->file.rel) || PageGetLSN(page->page) > check->changed_since;
 }
 
 /* Whether the scan, now at position, may never read what the page's right sibling holds now. */
@@ -162,10 +161,8 @@ may_have_split_away(Check *check, const ScannedPage *page, BlockNumber position)
 {
 	BlockNumber right = btree_special(page->page)->btpo_next;
 
-	if (right == P_NONE || (right >= position && right < check->planned_pages) ||
-		!leafwatch_has_block(&check->tree->file, right) || bms_is_member(right, check->checked_leaves))
-		return false;
-	return right >= check->entries.first || has_changed_since_first_piece(check, page);
+	return right != P_NONE && (right < position || right >= check->planned_pages) && has_changed(check, page) &&
+		leafwatch_has_block(&check->tree->file, right) && !bms_is_member(right, check->checked_leaves);
 }
 
 static void
@@ -194,8 +191,7 @@ follow_splits(Check *check, const ScannedPage *page)
 
 		page = leafwatch_copy_page(&check->tree->file, btree_special(page->page)->btpo_next, &copy);
 		kind = leafwatch_tree_page_kind(check->tree, page);
-		if (kind == PAGE_ZEROED || kind == PAGE_INTERNAL ||
-			(page->block < check->entries.first && !has_changed_since_first_piece(check, page)))
+		if (kind == PAGE_ZEROED || kind == PAGE_INTERNAL || !has_changed(check, page))
 			return;
 		if (check_one_page(check, page) == PAGE_LEAF)
 			note_checked(check, page->block);

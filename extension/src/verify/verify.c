@@ -200,6 +200,8 @@ open_and_check(Call *call)
 				errmsg("table \"%s\" is not a heap", RelationGetRelationName(call->table)));
 
 	call->start_lsn = RecoveryInProgress() ? GetXLogReplayRecPtr(NULL) : GetXLogInsertRecPtr();
+	if (XLogRecPtrIsInvalid(call->check.changed_since))
+		call->check.changed_since = call->start_lsn;
 	call->check.snapshot = take_snapshot(call->index);
 	leafwatch_run_guarded(call->index, call->table, run_check, call);
 	UnregisterSnapshot(call->check.snapshot);

@@ -71,6 +71,25 @@ SELECT jsonb_array_elements(faults) AS fault FROM leafwatch_verify('damaged_k');
 SELECT wrong_row, dangling, missing, duplicate FROM leafwatch_verify('damaged_k', side => 'index', blocks => '{0, 1, 99}');
 SELECT wrong_row, dangling, missing, duplicate, end_block FROM leafwatch_verify('damaged_k', side => 'table', first_block => 0, block_count => 9);
 
+-- Between two pieces, a split moves a wrong entry to a recycled page that the first piece has passed.
+CREATE TABLE moving (k int) WITH (autovacuum_enabled = off);
+INSERT INTO moving SELECT generate_series(100, 400000, 100);
+CREATE INDEX moving_k ON moving (k);
+CREATE INDEX keeps_the_table_indexed ON moving (k);
+UPDATE pg_index SET indisready = false WHERE indexrelid = 'moving_k'::regclass;
+DELETE FROM moving WHERE k = 329000;
+VACUUM moving;
+INSERT INTO moving VALUES (0);
+UPDATE pg_index SET indisready = true WHERE indexrelid = 'moving_k'::regclass;
+DELETE FROM moving WHERE k BETWEEN 1 AND 200000;
+VACUUM moving;
+SELECT pg_current_xact_id() AS passes_the_deletion \gset
+VACUUM moving;
+SELECT fault_count AS in_first, start_lsn FROM leafwatch_verify('moving_k', side => 'index', block_count => 8) \gset
+INSERT INTO moving SELECT generate_series(300001, 300099);
+SELECT :in_first AS in_first, wrong_row + dangling AS in_second
+FROM leafwatch_verify('moving_k', side => 'index', first_block => 8, changed_since => :'start_lsn');
+
 -- Built in one order, and searched in the other.
 CREATE TABLE reversed AS SELECT generate_series(1, 5000) AS k;
 CREATE INDEX reversed_k ON reversed (k);
@@ -123,5 +142,5 @@ SELECT fault_count FROM leafwatch_verify('keys_few', side => 'index', blocks => 
 SELECT fault_count FROM leafwatch_verify('keys_few', side => 'index', blocks => '{NULL}');
 SELECT checked_entries, end_block = index_pages AS at_end FROM leafwatch_verify('keys_few', 10, side => 'index', first_block => 9999);
 
-DROP TABLE shapes_of_keys, deferred_keys, damaged, reversed, guarded;
+DROP TABLE shapes_of_keys, deferred_keys, damaged, moving, reversed, guarded;
 DROP ROLE regress_leafwatch_owner;

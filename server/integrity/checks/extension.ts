@@ -52,24 +52,31 @@ function wholeCourse(pages: number): Course {
   return { pages, call: () => ({ request: {}, pages }), after: () => null };
 }
 
-/** Each call samples the whole index, so their draws add up. */
+/** Each call samples the whole index, so their draws add up. A side that one call has read whole is left out of the rest. */
 function sampledCourse({ runBudget }: CheckContext, fullPages: number): Course {
   const totalDraws = Math.min(SAMPLE_DRAWS, Math.floor(runBudget.pagesPerRun / PAGES_PER_DRAW));
+  const start = {
+    ...{ doneDraws: 0, pagesPerDraw: Math.min(PAGES_PER_DRAW, fullPages / totalDraws) },
+    ...{ hasAllEntries: 0, hasAllRows: 0 },
+  };
   return {
     pages: Math.min(totalDraws * PAGES_PER_DRAW, fullPages),
     call(position) {
-      const { doneDraws = 0, pagesPerDraw = Math.min(PAGES_PER_DRAW, fullPages / totalDraws) } =
-        position ?? {};
+      const { doneDraws, pagesPerDraw, hasAllEntries, hasAllRows } = { ...start, ...position };
       const affordable = Math.min(statementPages(runBudget), runBudget.pagesLeft) / pagesPerDraw;
       const draws = Math.ceil(Math.min(totalDraws - doneDraws, Math.max(affordable, FEWEST_PIECE_DRAWS)));
-      return { request: { draws, seed: randomInt(2 ** 47) }, pages: draws * pagesPerDraw };
+      const side = hasAllEntries ? "table" : hasAllRows ? "index" : undefined;
+      return { request: { draws, side, seed: randomInt(2 ** 47) }, pages: draws * pagesPerDraw };
     },
-    after(position, { draws = 0 }, row) {
+    after(position, { draws = 0, side }, row) {
       const doneDraws = (position?.doneDraws ?? 0) + draws;
-      if (doneDraws >= totalDraws || (row.allEntries && row.allRows) || runBudget.pagesLeft === 0)
-        return null;
-      const pagesPerDraw = visitedPages(row) / draws;
-      return { position: { doneDraws, pagesPerDraw }, fraction: doneDraws / totalDraws };
+      const hasAllEntries = Number(row.allEntries || side === "table");
+      const hasAllRows = Number(row.allRows || side === "index");
+      if (doneDraws >= totalDraws || (hasAllEntries && hasAllRows) || runBudget.pagesLeft === 0) return null;
+      return {
+        position: { doneDraws, pagesPerDraw: visitedPages(row) / draws, hasAllEntries, hasAllRows },
+        fraction: doneDraws / totalDraws,
+      };
     },
   };
 }
@@ -151,10 +158,11 @@ export const planExtension: PlanCheck = async (context, target, { isFull }) => {
       const { row, faults } = await verify(context, target, last.request, last.pages);
       if (!row) return { entryCount: null, rowCount: null, entryDraws: 0, rowDraws: 0, faults, next: null };
       if (isFull && row.skippedRows > 0 && faults.length === 0) throw new Uncheckable(UNSEARCHABLE);
-      const rowDraws = isFull || row.allRows ? null : row.rowDraws;
+      const { side } = last.request;
+      const rowDraws = isFull || row.allRows || side === "index" ? null : row.rowDraws;
       return {
         ...{ entryCount: row.checkedEntries, rowCount: row.checkedRows - row.skippedRows, faults },
-        entryDraws: isFull || row.allEntries ? null : row.entryDraws,
+        entryDraws: isFull || row.allEntries || side === "table" ? null : row.entryDraws,
         rowDraws: row.skippedRows > 0 ? 0 : rowDraws,
         // One sample's estimate is of the whole index, so another's must not be added to it.
         next: !isFull && faults.length > 0 ? null : course.after(position, last.request, row),
