@@ -13,11 +13,13 @@
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "tsearch/ts_type.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
 #include "utils/inet.h"
 #include "utils/jsonb.h"
 #include "utils/lsyscache.h"
+#include "utils/multirangetypes.h"
 #include "utils/rangetypes.h"
 #include "utils/typcache.h"
 
@@ -26,6 +28,9 @@
 
 /* Set in the first word of every numeric that has no second word for its weight. */
 #define NUMERIC_HAS_NO_WEIGHT 0x8000
+
+/* A multirange's item with this bit is an offset, and without it the length of the range before. */
+#define MULTIRANGE_ITEM_IS_OFFSET 0x80000000
 
 static const Column numeric_column = {NUMERICOID, -1, false, TYPALIGN_INT};
 
@@ -75,6 +80,26 @@ is_sound_bit_string(const char *data, Size size)
 		return false;
 	memcpy(&bits, data, sizeof(bits));
 	return ((uint64) bits + BITS_PER_BYTE - 1) / BITS_PER_BYTE == size - sizeof(bits);
+}
+
+static bool
+is_sound_text_vector(TSVector vector)
+{
+	Size		room;
+
+	if (VARSIZE(vector) < DATAHDRSIZE || vector->size < 0 || VARSIZE(vector) < CALCDATASIZE((Size) vector->size, 0))
+		return false;
+	room = VARSIZE(vector) - CALCDATASIZE((Size) vector->size, 0);
+	for (WordEntry *word = ARRPTR(vector); word < ARRPTR(vector) + vector->size; word++)
+	{
+		Size		end = word->pos + word->len;
+
+		if (word->haspos)
+			end = SHORTALIGN(end) + sizeof(uint16);
+		if (end > room || end + POSDATALEN(vector, word) * sizeof(WordEntryPos) > room)
+			return false;
+	}
+	return true;
 }
 
 static bool is_sound_json(JsonbContainer *container, Size size);
@@ -150,7 +175,7 @@ is_sound_array(ArrayType *array, Oid element_type)
 	if (count < 0 || ARR_ELEMTYPE(array) != element_type)
 		return false;
 	bytes.at = ARR_DATA_OFFSET(array);
-	if (bytes.at > bytes.end || (ARR_HASNULL(array) && bytes.at < ARR_OVERHEAD_WITHNULLS(ARR_NDIM(array), count)))
+	if (bytes.at > bytes.end || (ARR_HASNULL(array) && bytes.at != ARR_OVERHEAD_WITHNULLS(ARR_NDIM(array), count)))
 		return false;
 
 	for (int at = 0; at < count; at++)
@@ -164,6 +189,13 @@ is_sound_array(ArrayType *array, Oid element_type)
 	return true;
 }
 
+static bool
+has_sound_bounds(Bytes bytes, const Column *bound, char flags)
+{
+	return (!RANGE_HAS_LBOUND(flags) || take_sound_value(&bytes, bound)) &&
+		(!RANGE_HAS_UBOUND(flags) || take_sound_value(&bytes, bound));
+}
+
 /* The bounds that it has come after the header, and the last byte says which. */
 static bool
 is_sound_range(RangeType *range, Oid type)
@@ -172,9 +204,34 @@ is_sound_range(RangeType *range, Oid type)
 	Bytes		bytes = {(char *) range, sizeof(RangeType), VARSIZE(range) - 1};
 	char		flags = bytes.start[bytes.end];
 
-	return bytes.at <= bytes.end && RangeTypeGetOid(range) == type &&
-		(!RANGE_HAS_LBOUND(flags) || take_sound_value(&bytes, &bound)) &&
-		(!RANGE_HAS_UBOUND(flags) || take_sound_value(&bytes, &bound));
+	return bytes.at <= bytes.end && RangeTypeGetOid(range) == type && has_sound_bounds(bytes, &bound, flags);
+}
+
+/* After the header come an item for each range but the first, the flags of each, and then their bounds. */
+static bool
+is_sound_multirange(MultirangeType *ranges, Oid type)
+{
+	Column		bound = column_of(lookup_type_cache(type, TYPECACHE_MULTIRANGE_INFO)->rngtype->rngelemtype->type_id);
+	const uint32 *items = (uint32 *) (ranges + 1);
+	Bytes		bytes = {(char *) ranges, 0, VARSIZE(ranges)};
+	Size		flags,
+				bounds;
+
+	if (bytes.end < sizeof(MultirangeType) || MultirangeTypeGetOid(ranges) != type || ranges->rangeCount > bytes.end)
+		return false;
+	if (ranges->rangeCount == 0)
+		return true;
+	flags = sizeof(MultirangeType) + (ranges->rangeCount - 1) * sizeof(uint32);
+	bytes.at = bounds = att_align_nominal(flags + ranges->rangeCount, bound.alignment);
+	for (uint32 at = 0; at < ranges->rangeCount; at++)
+	{
+		if (at > 0)
+			bytes.at = (items[at - 1] & MULTIRANGE_ITEM_IS_OFFSET ? bounds : bytes.at) + (items[at - 1] & ~MULTIRANGE_ITEM_IS_OFFSET);
+		if (bytes.at > bytes.end || bytes.at != att_align_nominal(bytes.at, bound.alignment) ||
+			!has_sound_bounds(bytes, &bound, bytes.start[flags + at]))
+			return false;
+	}
+	return true;
 }
 
 static bool
@@ -211,6 +268,8 @@ is_sound_container(Oid type, struct varlena *value)
 	check_stack_depth();
 	if (known->typtype == TYPTYPE_RANGE)
 		return is_sound_range((RangeType *) detoast_attr(value), type);
+	if (known->typtype == TYPTYPE_MULTIRANGE)
+		return is_sound_multirange((MultirangeType *) detoast_attr(value), type);
 	if (known->typtype == TYPTYPE_COMPOSITE)
 		return is_sound_composite((HeapTupleHeader) detoast_attr(value), type);
 	return !IsTrueArrayType(known) || is_sound_array((ArrayType *) detoast_attr(value), known->typelem);
@@ -235,6 +294,8 @@ leafwatch_has_sound_contents(Oid type, struct varlena *value)
 		case BITOID:
 		case VARBITOID:
 			return is_sound_bit_string(VARDATA_ANY(value), size);
+		case TSVECTOROID:
+			return is_sound_text_vector((TSVector) detoast_attr(value));
 		case JSONBOID:
 			return is_sound_json(&((Jsonb *) detoast_attr(value))->root, size);
 		default:
