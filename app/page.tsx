@@ -17,11 +17,11 @@ export const metadata: Metadata = { title: "Fleet · Leafwatch" };
 const LISTED_CLUSTERS = 25;
 const LISTED_SILENCES = 3;
 
-/** Leaves out the trivial ones. They rank low, so the store is seldom asked to tell them from all the others. */
+/** Leaves out the trivial ones, and most of a changed collation's. They are rare at the top, so the store is seldom asked to tell them from all the others. */
 async function worstFindings(api: Api): Promise<Finding[]> {
   const { items } = await api.listFindings(findingQuery.parse({}));
-  if (!items.some(({ isTrivial }) => isTrivial)) return items;
-  return (await api.listFindings(findingQuery.parse({ trivial: "exclude" }))).items;
+  if (!items.some(({ isTrivial, kind }) => isTrivial || kind === "collation-changed")) return items;
+  return (await api.listFindings(findingQuery.parse({ trivial: "exclude", collations: "first" }))).items;
 }
 
 export default async function FleetPage({ searchParams }: RouteProps): Promise<ReactNode> {

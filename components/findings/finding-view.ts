@@ -35,7 +35,12 @@ export function matchFilters({ server, database, kind, severity, state }: Findin
 
 /** Only open findings are folded away: whoever looks among the others is looking for a particular one. */
 export function listFilters(view: FindingView): FindingFilters {
-  return { ...matchFilters(view), trivial: view.state === "open" && !view.trivial ? "exclude" : "include" };
+  const isOpen = view.state === "open";
+  return {
+    ...matchFilters(view),
+    trivial: isOpen && !view.trivial ? "exclude" : "include",
+    collations: isOpen && !view.kind && !view.severity ? "first" : undefined,
+  };
 }
 
 export function findingsHref(view: Partial<FindingView>): string {

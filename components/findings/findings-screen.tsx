@@ -104,6 +104,19 @@ function TrivialFindings({ view, totals: { trivialCount } }: FindingsScreenProps
   );
 }
 
+function FoldedCollations({ view, findings, totals }: FindingsScreenProps): ReactNode {
+  const count = totalFindings(totals.counts) - (view.trivial ? 0 : totals.trivialCount) - findings.total;
+  if (count <= 0 || !listFilters(view).collations) return null;
+  return (
+    <p className="border-t px-4 py-2 text-muted text-sm">
+      A collation has changed under {formatCounted(count, "more index", "more indexes")} than this list shows.{" "}
+      <TextLink href={findingsHref({ ...view, kind: "collation-changed", page: 1 })}>
+        Show them all, unique ones first
+      </TextLink>
+    </p>
+  );
+}
+
 export function FindingsScreen(props: FindingsScreenProps): ReactNode {
   const { servers, view, findings, totals, heldBack, nowMs } = props;
   const isOpen = view.state === "open";
@@ -154,13 +167,14 @@ export function FindingsScreen(props: FindingsScreenProps): ReactNode {
         actions={
           count > 0 && (
             <ExportMenu
-              label={`Every matching finding${findings.total < count ? ", trivial ones too" : ""}`}
+              label={`Every matching finding${findings.total < count ? (filters.collations && totals.trivialCount === 0 ? ", hidden ones too" : ", trivial ones too") : ""}`}
               path="/findings"
               query={matchFilters(view)}
             />
           )
         }
       >
+        <FoldedCollations {...props} />
         {isOpen && <TrivialFindings {...props} />}
         {/* The key drops the selection when the filters change, and keeps it over pages and refreshes. */}
         <FindingTable

@@ -1,5 +1,6 @@
 import { SEVERITIES } from "../findings/model.ts";
-import { formatAlertCount } from "./format.ts";
+import { formatCounted } from "../platform/format/quantities.ts";
+import { formatAlertCount, labelledSummary } from "./format.ts";
 import {
   ALERT_KINDS,
   type Alert,
@@ -15,8 +16,22 @@ export type Group = Omit<Alert, "id" | "at" | "serverId" | "serverName" | "tags"
 
 type Grouped = Pick<Alert, "kind" | "severity" | "isSilenced"> & { subject?: AlertEvent["subject"] };
 
+/** The indexes under a changed collation are one event, which must not be lost among other findings. */
+function isCollationChange({ kind, subject }: Pick<Grouped, "kind" | "subject">): boolean {
+  return (
+    kind !== "finding-closed" &&
+    subject?.summary.startsWith(labelledSummary("collation-changed", "")) === true
+  );
+}
+
 export function groupKey({ kind, severity, isSilenced, subject }: Grouped): string {
-  return JSON.stringify([kind, severity, isSilenced, subject?.database]);
+  return JSON.stringify([
+    kind,
+    severity,
+    isSilenced,
+    subject?.database,
+    isCollationChange({ kind, subject }),
+  ]);
 }
 
 /** Events that are routed alike become one alert. Their order decides which of them it names. */
@@ -33,11 +48,20 @@ export function groupEvents(events: (AlertEvent & { isSilenced: boolean })[], se
     const { kind, count, subjects, path } = group;
     if (count === 1) return group;
     const findings = `/findings?server=${serverId}${kind === "finding-closed" ? "&state=closed" : ""}`;
+    const isCollation = isCollationChange({ kind, subject: subjects[0] });
+    const what = isCollation
+      ? `A collation changed under ${formatCounted(count, "index", "indexes")}`
+      : formatAlertCount(kind, count);
     return {
       ...group,
-      title: `${formatAlertCount(kind, count)} in ${subjects[0]?.database}`,
+      title: `${what} in ${subjects[0]?.database}`,
       // An alert about a removed server points at the list of alerts, since the server's pages are gone.
-      path: path === "/alerts" ? path : kind.startsWith("finding-") ? findings : `/servers/${serverId}`,
+      path:
+        path === "/alerts"
+          ? path
+          : kind.startsWith("finding-")
+            ? `${findings}${isCollation ? "&kind=collation-changed" : ""}`
+            : `/servers/${serverId}`,
     };
   });
 }

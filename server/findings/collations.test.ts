@@ -139,7 +139,12 @@ test("a changed order is critical, outlasts all but a rebuild, and spares later 
     limit: 10,
     offset: 0,
   });
-  expect(alerts.items).toMatchObject([{ count: 2, subjects: [{ name: "uniq" }, { name: "plain" }] }]);
+  expect(alerts.items).toMatchObject([
+    {
+      title: expect.stringMatching(/^A collation changed under 2 indexes/),
+      subjects: [{ name: "uniq" }, { name: "plain" }],
+    },
+  ]);
 
   await database.psql([], {
     input: `SET allow_in_place_tablespaces = on; CREATE TABLESPACE moved LOCATION ''`,
@@ -233,4 +238,30 @@ describe.each(MAJORS)("on PostgreSQL %i", (major) => {
       expect(indexes[0].uses.map(({ place }) => place)).toEqual(["expression", "key", "predicate"]);
     }
   });
+});
+
+test("a full check after the change closes it for good, and lists fold the rest", async () => {
+  const site = await clinic(it);
+  const many = Array.from({ length: 6 }, (_, at) => `CREATE INDEX ON t (word) WHERE n > ${at}`).join(";");
+  await site.run(WORDS, many);
+  const names = async (query) =>
+    (await site.stored({ kind: "collation-changed", ...query })).map(({ name }) => name);
+  await site.examine();
+  const check = async () => {
+    const { id } = await it.leafwatch.index(site.id, "plain");
+    await it.leafwatch.ended((await it.leafwatch.api.requestIndexCheck(id, { full: true })).id);
+  };
+  await check();
+  await site.run(edit("collversion = '1.0'"));
+  await site.examine();
+  expect(await names()).toHaveLength(9);
+  expect(await names({ collations: "first" })).toEqual(["uniq", expect.any(String), expect.any(String)]);
+  expect(await names()).toContain("plain");
+  const { stdout } = await runCommand(["check", connectionUrl(site.connection)]);
+  expect(stdout).toContain("collation-changed 6 more indexes in");
+  await check();
+  expect(await names()).not.toContain("plain");
+  await it.leafwatch.sql("DELETE FROM integrity_states");
+  await site.examine();
+  expect(await names()).toHaveLength(8);
 });

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { readChecksums } from "../catalog/store/checksums.ts";
 import { settleCollations } from "../catalog/store/collations.ts";
+import { settleTableDamage } from "../catalog/store/damage.ts";
 import { readTableStates, type TableState } from "../catalog/store/table-states.ts";
 import { belongs, findWriter } from "../clusters/membership.ts";
 import { clusterOf, type StoredCluster } from "../clusters/store/clusters.ts";
@@ -19,6 +20,7 @@ import type { FindingKind } from "./model.ts";
 import { type ClusterNodes, type IndexFacts, ruleInput, tableRuleInput } from "./rule-input.ts";
 import { checksumFailures } from "./rules/corruption/checksum-failures.ts";
 import { outdatedVersions } from "./rules/corruption/collation-changed.ts";
+import { damagedTable } from "./rules/corruption/damaged-table.ts";
 import { type CheckResults, isRaised, type RuleContext, type Subject } from "./rules/subject.ts";
 import { diagnoseTables } from "./rules/table-bloat.ts";
 import {
@@ -194,6 +196,13 @@ async function diagnoseDatabase(
   );
   const tableResults = diagnoseTables(tables, tableContext);
   dampRelapses(tableResults, (stricter) => diagnoseTables(stricter, tableContext));
+
+  const damageById = await settleTableDamage(tx, databaseId);
+  for (const table of tables) {
+    const damage = damageById.get(table.id);
+    if (damage)
+      tableResults.set(table, { ...tableResults.get(table), "damaged-table": damagedTable(table, damage) });
+  }
 
   const checks = checksByIndex(results);
   const unchecked = [...countUnchecked(checks), ...countUncheckedTables(tableResults)];

@@ -152,6 +152,9 @@ export interface Finding extends FindingSubject, Diagnosis {
 /** Below this size, an index that is only needless is not worth a DBA's time. */
 export const TRIVIAL_BYTES = 1024 * 1024;
 
+/** How many of a database's indexes stand for all that a collation has changed under. */
+export const SHOWN_OF_COLLATION_CHANGE = 3;
+
 export function isSetAside({
   isDismissed,
   snoozedUntil,
@@ -200,6 +203,8 @@ export const findingFilters = z.object({
   severity: z.enum(SEVERITIES).optional(),
   /** What to do with trivial findings. They are included unless this says otherwise. */
   trivial: z.enum(["include", "exclude", "only"]).optional(),
+  /** `first` keeps only the first 3 open `collation-changed` findings of each database, which stand for the rest. */
+  collations: z.enum(["all", "first"]).optional(),
   /** `snoozed` and `dismissed` also list those that have closed since, unless their subject is dropped. */
   state: z.enum([...FINDING_STATES, "all"]).default("open"),
 });

@@ -42,6 +42,8 @@ export function storingIntegritySink(task: RunTask): IntegritySink {
 
   return {
     ...storing,
+    // A check takes its own second look.
+    damaged: undefined,
     server: { serverId, serverName },
     isRoutine: claim.trigger === "schedule" && !isFull,
 

@@ -3,7 +3,13 @@ import { isWithin } from "../platform/model/schedule.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { queueRun } from "../runs/store/runs.ts";
 import { serverJudged } from "../snapshots/recording/conclude-snapshot.ts";
-import { collationChanged, failedOver, indexesReplaced } from "../snapshots/recording/events.ts";
+import {
+  collationChanged,
+  failedOver,
+  indexDamaged,
+  indexesReplaced,
+} from "../snapshots/recording/events.ts";
+import { readIndexChecks, saveCheck } from "./store/checks.ts";
 import { refreshCoverage } from "./store/coverage.ts";
 import { forgetPasses, hasDueChecks, markDue, nodesWithChecksOn, noteReplaced } from "./store/turns.ts";
 
@@ -33,6 +39,14 @@ export const TRIGGERS = [
       await refreshCoverage(tx, serverId);
       await queueDueChecks(tx, serverId);
     }
+  }),
+
+  indexDamaged.listen(async (tx, key, check) => {
+    const { nodes } = await readIndexChecks(tx, key.indexId, [{ ...key, name: "" }]);
+    // Each snapshot meets the page again, and a check may have found more of them.
+    if (nodes[0]?.corruption?.faults.some(({ kind }) => kind === "damaged-page")) return;
+    await saveCheck(tx, key, check, false);
+    await refreshCoverage(tx, key.serverId);
   }),
 
   collationChanged.listen(async (tx, serverId, indexIds) => {

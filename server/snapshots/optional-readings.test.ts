@@ -78,6 +78,8 @@ const OPTIONAL = {
   pg_stat_wal_receiver: {},
   pg_is_wal_replay_paused: {},
   pg_last_wal_receive_lsn: {},
+  // It is asked only which relation a damaged page belongs to.
+  pg_filenode_relation: {},
   // Only a timing asks, and its read calls are then unknown.
   pg_stat_get_backend_io: {},
   pg_stat_force_next_flush: {},

@@ -1,3 +1,4 @@
+import type { PageDamage } from "../catalog/model/damage.ts";
 import type { CatalogDatabase, CatalogTable, Listing } from "../catalog/model/listing.ts";
 import { readDatabases } from "../catalog/queries/databases.ts";
 import type { CatalogChoice } from "../catalog/queries/system-catalogs.ts";
@@ -8,6 +9,7 @@ import { groupBy } from "../platform/model/grouping.ts";
 import { describeError, isProblem } from "../platform/model/problem.ts";
 import { type Capabilities, readCapabilities } from "../sources/capabilities.ts";
 import { readContact, reportFailure } from "../sources/connection-report.ts";
+import { watchForDamage } from "./damage.ts";
 import { readListing } from "./listing.ts";
 import type { AnyCandidate, Candidate, TableCandidate } from "./model.ts";
 
@@ -27,6 +29,8 @@ export interface SurveySink {
   listed(listing: Listing): Promise<Candidate[]>;
   /** Asked next, and answers with the tables that are to be measured. Without it, none is. */
   listedTables?(listing: Listing): Promise<TableCandidate[]>;
+  /** A statement has failed twice on a damaged page. Without it, none is repeated. */
+  damaged?(damage: PageDamage): Promise<void>;
 }
 
 export interface Survey {
@@ -65,6 +69,7 @@ export async function enterDatabase(link: Link, database: CatalogDatabase): Prom
 
 /** Checks the server and lists its databases' indexes, one connection after another. It reads no index. */
 export async function surveyServer(link: Link, sink: SurveySink, signal: AbortSignal): Promise<Survey> {
+  if (sink.damaged) watchForDamage(link, sink.damaged);
   const contact = async () => [await readContact(link), await readDatabases(link)] as const;
   const [{ capabilities: entry, node, report }, databases] = await contact().catch(async (error: unknown) => {
     if (!signal.aborted) await sink.unreachable(reportFailure(error));

@@ -9,6 +9,11 @@ import { isPredictedPiece, type Pass, type PieceRequest, type ScanPiece } from "
 /** A piece aims at seconds. This only catches a disk that has all but stopped. */
 export const PIECE_TIMEOUT_MS = 60_000;
 
+/** It is drawn here and not by the server, so that a statement which is repeated reads the same pages. */
+export function newSeed(): number {
+  return Math.floor(Math.random() * 2 ** 31);
+}
+
 export function toPiece(json: object): ScanPiece {
   const piece = camelCased(json);
   if (piece.counts) piece.counts = camelCased(piece.counts);
@@ -22,7 +27,7 @@ type Arguments = Pick<PieceRequest, "samplePages" | "range" | "predicts"> &
 
 export function pieceCall(schema: string, accessMethod: string, index: Sql, request: Arguments): Sql {
   const { samplePages, tablePages, edgePages, range, predicts, earlier } = request;
-  const shared = sql`${index}, sample_pages => ${samplePages},
+  const shared = sql`${index}, sample_pages => ${samplePages}, seed => ${newSeed()},
     first_block => ${range?.firstBlock ?? null}, block_count => ${range?.blockCount ?? null}`;
   if (predicts) {
     const carried = earlier && isPredictedPiece(earlier) ? `{${earlier.carried.join()}}` : null;

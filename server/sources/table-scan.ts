@@ -4,7 +4,7 @@ import type { Session } from "../platform/connections/session.ts";
 import { identifier, numbers, type Sql, sql } from "../platform/connections/sql.ts";
 import { camelCased } from "../platform/model/field-names.ts";
 import { type RunBudget, totalCost } from "../runs/budget.ts";
-import { PIECE_TIMEOUT_MS } from "./extension.ts";
+import { newSeed, PIECE_TIMEOUT_MS } from "./extension.ts";
 
 // Measures tables through `leafwatch_table`, which needs `capabilities.scansTables`.
 
@@ -118,7 +118,7 @@ async function ask(
       SELECT c.oid, c.reltoastrelid AS "toastOid", refusal,
         CASE WHEN refusal IS NOT NULL THEN pg_relation_size(c.oid) END AS "ownBytes",
         CASE WHEN refusal IS NOT NULL THEN pg_relation_size(nullif(c.reltoastrelid, 0)) END AS "toastBytes",
-        ${identifier(schema, "leafwatch_table")}(CASE WHEN refusal IS NULL THEN c.oid::regclass END, ${options}) AS piece
+        ${identifier(schema, "leafwatch_table")}(CASE WHEN refusal IS NULL THEN c.oid::regclass END, ${options}, seed => ${newSeed()}) AS piece
       FROM unnest(${numbers(tables.map(({ oid }) => oid))}::oid[],
         ${numbers(tables.map(({ samplePages }) => samplePages ?? 0))}::int[]) AS given (oid, sample_pages)
       JOIN pg_class c ON c.oid = given.oid

@@ -35,7 +35,8 @@ export interface FaultPlace {
 /** All that one method saw of one kind of fault. */
 export interface Fault {
   kind: FaultKind;
-  method: CheckMethod;
+  /** A `scan` met a damaged page while it measured. */
+  method: CheckMethod | "scan";
   /** Entries, rows or pages that were seen to be wrong. */
   count: number;
   /** How many the whole index is likely to have. Null if that is unknown, as when amcheck stops at the first. */

@@ -53,10 +53,9 @@ export function checkInFull({ structure }: Subject, when: keyof typeof CHECK_PUR
 const MOST_BLOCKS = 5;
 
 /** Each is read by a TID range scan, which uses no index. */
-export function readBlocks({ schema, structure }: Subject, blocks: number[]): Action | null {
-  if (schema === "pg_toast") return null;
+export function readBlocks(quotedTable: string, blocks: number[]): Action {
   const read = (block: number): string =>
-    `SELECT count(*) FROM ONLY ${structure.quotedTable} WHERE ctid >= '(${block},0)' AND ctid < '(${block + 1},0)';`;
+    `SELECT count(*) FROM ONLY ${quotedTable} WHERE ctid >= '(${block},0)' AND ctid < '(${block + 1},0)';`;
   return {
     ...ROUTINE_SQL,
     effect: "other",
@@ -67,3 +66,8 @@ export function readBlocks({ schema, structure }: Subject, blocks: number[]): Ac
     ...NOTHING_TO_UNDO,
   };
 }
+
+export const TABLE_DAMAGE_CAUTIONS = [
+  "Restore the table from a backup, or fail over to a standby whose copy is sound. Check the storage and the server's log.",
+  "Do not run VACUUM FULL or set zero_damaged_pages before you have a copy. Either can discard the page's rows for good.",
+];

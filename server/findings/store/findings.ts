@@ -15,6 +15,7 @@ import {
   type FindingQuery,
   type FindingState,
   type FindingWithHistory,
+  SHOWN_OF_COLLATION_CHANGE,
   sumFindingCounts,
   TRIVIAL_BYTES,
 } from "../model.ts";
@@ -110,6 +111,10 @@ const SELECT = Prisma.sql`SELECT ${COLUMNS} ${FROM}`;
 export const WORST_FIRST = Prisma.sql`f.severity, f.kind <> 'corrupt', f.bytes_at_stake DESC NULLS LAST,
   (f.kind = 'collation-changed' AND i.is_unique) DESC, f.id`;
 
+const IS_UNFOLDED = Prisma.sql`(f.kind <> 'collation-changed' OR f.id IN (SELECT id FROM (
+  SELECT f.id, row_number() OVER (PARTITION BY f.database_id ORDER BY ${WORST_FIRST}) FROM findings f JOIN indexes i ON i.id = f.index_id
+  WHERE f.kind = 'collation-changed' AND ${IN_STATE.open}) AS ranked WHERE row_number <= ${SHOWN_OF_COLLATION_CHANGE}))`;
+
 type Times = Record<"openedAt" | "observedAt", Date> & Record<"closedAt" | "snoozedUntil", Date | null>;
 type Row = Omit<Finding, keyof Diagnosis | keyof Times> & Times & { diagnosis: Diagnosis };
 
@@ -127,7 +132,10 @@ function toFinding({ diagnosis, ...row }: Row): Finding {
 /** Every page shows how many are open in the fleet, so that count comes from the stored totals. */
 async function countMatching(db: Queries, query: FindingQuery, where: Prisma.Sql): Promise<number> {
   const { serverId, database, indexId, tableId, kind, trivial, severity, state } = query;
-  if (state === "open" && (serverId ?? database ?? indexId ?? tableId ?? kind ?? trivial) === undefined) {
+  if (
+    state === "open" &&
+    (serverId ?? database ?? indexId ?? tableId ?? kind ?? trivial ?? query.collations) === undefined
+  ) {
     const counts = sumFindingCounts((await countFindings(db)).values());
     return severity ? counts[severity] : totalFindings(counts);
   }
@@ -155,6 +163,7 @@ export function matching(filters: FindingFilters): Prisma.Sql {
   if (database !== undefined) conditions.push(Prisma.sql`d.name = ${database}`);
   if (trivial === "only") conditions.push(IS_TRIVIAL);
   if (trivial === "exclude") conditions.push(Prisma.sql`NOT ${IS_TRIVIAL}`);
+  if (filters.collations === "first") conditions.push(IS_UNFOLDED);
   if (kind) conditions.push(Prisma.sql`f.kind = ${kind}`);
   if (severity) conditions.push(Prisma.sql`f.severity = ${severity}::severity`);
   if (state !== "all") conditions.push(IN_STATE[state]);

@@ -47,7 +47,7 @@ export interface VerifyReport {
   notChecked: Gap[];
 }
 
-const KINDS: string[] = ["corrupt", "collation-changed"];
+const KINDS: string[] = ["corrupt", "collation-changed", "collation-version", "checksum-failures"];
 const WORST_FIRST: CheckOutcome[] = ["corrupt", "unchecked", "passed"];
 
 function toRow(

@@ -26,6 +26,10 @@ export class Link implements Session {
   /** When the server first answered. A run's time limit leaves out the wait for a paused one to resume. */
   reachedAtMs: number | null = null;
 
+  /** Is given each statement that has failed, and throws or answers in its place. */
+  recover: (<Row>(error: unknown, statement: Sql, repeat: () => Promise<Row[]>) => Promise<Row[]>) | null =
+    null;
+
   constructor(source: ConnectionSource, signal: AbortSignal) {
     this.#source = source;
     this.#signal = signal;
@@ -50,8 +54,14 @@ export class Link implements Session {
     return this.#open;
   }
 
+  read<Row>(statement: Sql, timeoutMs?: number): Promise<Row[]> {
+    const { recover } = this;
+    const attempt = (): Promise<Row[]> => this.#readPatiently(statement, timeoutMs);
+    return recover ? attempt().catch((error: unknown) => recover(error, statement, attempt)) : attempt();
+  }
+
   /** Every statement only reads, so it is safe to repeat. */
-  async read<Row>(statement: Sql, timeoutMs?: number): Promise<Row[]> {
+  async #readPatiently<Row>(statement: Sql, timeoutMs?: number): Promise<Row[]> {
     for (let retries = 0; ; retries += 1) {
       const sentMs = Date.now();
       try {

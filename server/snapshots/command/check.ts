@@ -11,7 +11,7 @@ import { interruptSignal } from "../../platform/terminal/interrupt.ts";
 import { print, printable, withProgress } from "../../platform/terminal/terminal.ts";
 import { withStore } from "../../platform/terminal/with-store.ts";
 import { type MeasureOptions, measureOnce } from "./measure-once.ts";
-import { findingLine, judgeDatabase, type PlacedFinding } from "./scan-findings.ts";
+import { findingLine, foldCollationChanges, judgeDatabase, type PlacedFinding } from "./scan-findings.ts";
 
 const MOST_LINES = 50;
 
@@ -77,10 +77,12 @@ function toText({ status, findings, unknowns, waiting, notChecked }: CheckReport
     unknowns.length > 1 ? `${unknowns.length} things could not be checked` : unknowns[0],
     waiting.length > 0 && `${formatCounted(waiting.length, "finding")} waiting to open`,
   ];
+  const { shown, folded } = foldCollationChanges(findings);
   // A bar starts the performance data, wherever it stands.
   const [first, ...rest] = [
     `LEAFWATCH ${status.toUpperCase()}: ${summary.filter(Boolean).join("; ") || "no findings"}`,
-    ...firstFew(findings.map(findingLine)),
+    ...firstFew(shown.map(findingLine)),
+    ...firstFew(folded),
     ...firstFew(unknowns.length > 1 ? unknowns.map((unknown) => `UNKNOWN ${unknown}`) : []),
     ...firstFew(waiting.map((finding) => `WAITING ${findingLine(finding)}`)),
     ...firstFew(notChecked.flatMap((gap) => (gap.isBlindSpot ? [] : `NOT CHECKED ${formatGap(gap)}`))),

@@ -1,4 +1,6 @@
+import { damageAsCheck, type PageDamage } from "../../catalog/model/damage.ts";
 import type { IntegrityStatus } from "../../catalog/model/integrity.ts";
+import { NO_INTEGRITY_STATUS } from "../../catalog/model/integrity.ts";
 import type { CatalogIndex, CatalogTable, Listing } from "../../catalog/model/listing.ts";
 import type { TableSpace } from "../../catalog/model/table-space.ts";
 import { type Budget, type Check, NO_BUDGET, type Spent, type Unread } from "../../clusters/model.ts";
@@ -52,6 +54,8 @@ export interface MeasuredDatabase {
   spaceOf(table: CatalogTable): TableSpace | null;
   /** Why a table was not measured, or has only its size. */
   skipOf(table: CatalogTable): Skip | null;
+  /** The damaged pages that were met, by the OID of their index or table. */
+  damage?: Map<number, PageDamage>;
   /** Why it ended early. What was measured may have taken hours, so it is given all the same. */
   failure: unknown;
 }
@@ -94,6 +98,8 @@ export async function measureOnce(
   const connection = await resolveLocalConnection(connectionText, workingDir(process.env));
   const outcomes = new Map<CatalogIndex, Outcome>();
   const tableResults = new Map<CatalogTable, TableResult>();
+  const damage = new Map<number, PageDamage>();
+  const damaged = async (page: PageDamage): Promise<void> => void damage.set(page.oid, page);
   let chosenTables: CatalogTable[] = [];
   let found: Pick<MeasuredDatabase, "listing" | "chosen"> | undefined;
   let unread: Unread[] = [];
@@ -137,6 +143,7 @@ export async function measureOnce(
     },
     starting: async ({ index }) => progress(`, reading ${index.quotedName}`),
     startingTable: async ({ table }) => progress(`, reading ${table.quotedName}`),
+    damaged,
     startingFullScan: async () => undefined,
     async advanced({ index }, { done, filePages }, cost) {
       spend(cost);
@@ -158,7 +165,7 @@ export async function measureOnce(
     await takeSnapshot(source, plan, sink, interrupt);
     const indexes = found?.chosen.map(({ index }) => index) ?? [];
     if (options.recall)
-      await scanRecall(source, { ...options, ...plan, ...spent }, indexes, recalls, interrupt);
+      await scanRecall(source, { ...options, ...plan, ...spent, damaged }, indexes, recalls, interrupt);
   }
   const failure = await measure().then(
     () => null,
@@ -168,7 +175,13 @@ export async function measureOnce(
   for (const { index } of found.chosen) if (!outcomes.has(index)) outcomes.set(index, ENDED_EARLY);
   rollUpPartitions(found.listing.indexes, outcomes);
   return {
-    ...{ ...found, systemIdentifier, unread, failure, chosenTables },
+    ...{ ...found, systemIdentifier, unread, failure, chosenTables, damage },
+    integrityOf({ oid }) {
+      const page = damage.get(oid);
+      return page
+        ? [{ ...NO_INTEGRITY_STATUS, corruption: damageAsCheck(page, { serverId: null, serverName: null }) }]
+        : null;
+    },
     outcomeOf: (index) => outcomes.get(index) ?? NO_OUTCOME,
     recallOf: (index) => recalls.get(index) ?? RECALL_NOT_ASKED,
     spaceOf: (table) => tableResults.get(table)?.space ?? null,

@@ -1,5 +1,5 @@
 import { stateOfOneReading } from "../../catalog/collations.ts";
-import type { CatalogIndex } from "../../catalog/model/listing.ts";
+import type { CatalogIndex, CatalogTable } from "../../catalog/model/listing.ts";
 import { diagnose } from "../../findings/diagnose.ts";
 import { formatSubject, isOtherChoice } from "../../findings/format.ts";
 import {
@@ -8,11 +8,13 @@ import {
   type Diagnosis,
   type FindingSubject,
   SEVERITIES,
+  SHOWN_OF_COLLATION_CHANGE,
   type Verdict,
 } from "../../findings/model.ts";
 import { ruleInput, tableRuleInput } from "../../findings/rule-input.ts";
 import { checksumFailures } from "../../findings/rules/corruption/checksum-failures.ts";
 import { outdatedVersions } from "../../findings/rules/corruption/collation-changed.ts";
+import { damagedTable } from "../../findings/rules/corruption/damaged-table.ts";
 import {
   type CheckResults,
   isRaised,
@@ -28,6 +30,8 @@ import {
   countVerified,
 } from "../../findings/unchecked.ts";
 import { makeVerdict } from "../../fleet/verdict.ts";
+import { formatCounted, formatNames } from "../../platform/format/quantities.ts";
+import { groupBy } from "../../platform/model/grouping.ts";
 import { describeError } from "../../platform/model/problem.ts";
 import { printable, printableCommand } from "../../platform/terminal/terminal.ts";
 import { DEFAULT_THRESHOLDS, type ThresholdOverrides } from "../../thresholds/model.ts";
@@ -97,6 +101,14 @@ export function diagnoseTablesOfLook(
   return diagnoseTables(...tableRuleInput(database, tables, indexInput(seen, overrides)));
 }
 
+/** The scan of an index can meet one too, so it does not matter which tables were asked for. */
+function damagedTables({ listing, damage }: MeasuredDatabase): [CatalogTable, CheckResults][] {
+  return listing.tables.flatMap((table) => {
+    const page = damage?.get(table.oid);
+    return page ? [[table, { "damaged-table": damagedTable(table, { ...page, serverName: null }) }]] : [];
+  });
+}
+
 function toFindings(subject: Omit<FindingSubject, "indexId">, results: CheckResults): ScanFinding[] {
   return Object.values(results)
     .filter(isRaised)
@@ -115,7 +127,7 @@ export function judgeDatabase(seen: MeasuredDatabase, overrides: ThresholdOverri
       .flatMap(([{ schema, name, table, tableSchema }, own]) =>
         toFindings({ subjectKind: "index", database: database.name, schema, name, table, tableSchema }, own),
       ),
-    ...[...tableResults].flatMap(([{ schema, name }, own]) =>
+    ...[...tableResults, ...damagedTables(seen)].flatMap(([{ schema, name }, own]) =>
       toFindings(
         { subjectKind: "table", database: database.name, schema, name, table: name, tableSchema: schema },
         own,
@@ -180,9 +192,31 @@ function actionLines(action: Action, _: number, actions: Action[]): string[] {
 }
 
 const MOST_IN_FULL = 10;
+const MOST_FOLDED_NAMES = 20;
+
+/** A changed collation is one event, however many indexes it touches. The first few of each database stand for it. */
+export function foldCollationChanges<One extends PlacedFinding>(
+  findings: One[],
+): { shown: One[]; folded: string[] } {
+  const changes = findings.filter(({ kind }) => kind === "collation-changed");
+  const rests = [...groupBy(changes, ({ serverName, database }) => `${serverName}/${database}`).values()]
+    .map((own) => own.slice(SHOWN_OF_COLLATION_CHANGE))
+    .filter(({ length }) => length > 0);
+  const hidden = new Set(rests.flat());
+  const folded = rests.map((rest) => {
+    const [{ severity, serverName, database }] = rest as [One];
+    const count = formatCounted(rest.length, "more index", "more indexes");
+    const names = formatNames(rest.map(formatSubject), MOST_FOLDED_NAMES);
+    return printable(
+      `${severity.toUpperCase()} collation-changed ${count} in ${serverName ? `${serverName}/` : ""}${database}: ${names}.`,
+    );
+  });
+  return { shown: findings.filter((finding) => !hidden.has(finding)), folded };
+}
 
 /** In a long list, findings that are only info get a line each. */
-export function formatFindings(findings: ScanFinding[], showsAll: boolean): string {
+export function formatFindings(all: ScanFinding[], showsAll: boolean): string {
+  const { shown: findings, folded } = showsAll ? { shown: all, folded: [] } : foldCollationChanges(all);
   const isBrief = ({ severity }: ScanFinding): boolean =>
     severity === "info" && !showsAll && findings.length > MOST_IN_FULL;
   const briefLines = findings.filter(isBrief).map(findingLine);
@@ -199,6 +233,7 @@ export function formatFindings(findings: ScanFinding[], showsAll: boolean): stri
       ];
       return [findingLine(finding), ...details.map((line) => `  ${printable(line)}`)].join("\n");
     });
+  blocks.push(...folded.map((line) => `${line}\nFor the steps of these, add --index NAME or --format json.`));
   if (briefLines.length > 0)
     blocks.push([...briefLines, "For the causes and fixes of these, add --all or --index NAME."].join("\n"));
   return blocks.join("\n\n");

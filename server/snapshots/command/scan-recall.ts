@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { ACCESS_METHODS } from "../../catalog/model/access-methods.ts";
+import type { PageDamage } from "../../catalog/model/damage.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import { type Recall, searchSettingOf, settingInput } from "../../catalog/model/recall.ts";
 import { type ConnectionSource, withLink } from "../../platform/connections/link.ts";
@@ -9,6 +10,7 @@ import { OutOfTime, RunBudget, type SpendingPlan } from "../../runs/budget.ts";
 import type { Skip } from "../../runs/model.ts";
 import { readCapabilities } from "../../sources/capabilities.ts";
 import { hasNothingToFind, isSkip, measureRecall } from "../../sources/recall/measure.ts";
+import { watchForDamage } from "../damage.ts";
 import * as skips from "../skips.ts";
 
 export interface RecallFlags {
@@ -63,7 +65,7 @@ function unmeasured(skip: Skip): ScannedRecall {
 /** Spends what the scan has left of its budget, and puts each result in `results` as it comes. */
 export async function scanRecall(
   source: ConnectionSource,
-  plan: SpendingPlan & RecallFlags & { atMs: number },
+  plan: SpendingPlan & RecallFlags & { atMs: number; damaged(damage: PageDamage): Promise<void> },
   indexes: CatalogIndex[],
   results: Map<CatalogIndex, ScannedRecall>,
   signal: AbortSignal,
@@ -71,6 +73,7 @@ export async function scanRecall(
   const wanted = indexes.filter((index) => searchSettingOf(index) && index.isValid && !index.isPartitioned);
   if (wanted.length === 0) return;
   await withLink(source, signal, async (session) => {
+    watchForDamage(session, plan.damaged);
     const capabilities = await readCapabilities(session);
     const runBudget = new RunBudget(plan.budget, { ...plan, blockBytes: capabilities.blockBytes }, signal);
     for (const index of wanted) {

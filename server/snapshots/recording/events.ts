@@ -1,3 +1,4 @@
+import type { IntegrityCheck } from "../../catalog/model/integrity.ts";
 import { defineEvent } from "../../platform/feature.ts";
 import type { Queries } from "../../platform/store/store.ts";
 
@@ -13,3 +14,7 @@ export const indexesReplaced = defineEvent<[tx: Queries, indexIds: number[]]>();
 /** A server is the primary after a promotion: its own, or that of another machine which now has its address. */
 export const failedOver =
   defineEvent<[tx: Queries, where: { serverId: number; databaseId: number; wasStandby: boolean }]>();
+
+/** A scan that was no check for corruption has failed twice on a page of this index. */
+export const indexDamaged =
+  defineEvent<[tx: Queries, key: { indexId: number; serverId: number }, check: IntegrityCheck]>();

@@ -49,6 +49,7 @@ export function storingSink({ services, claim, target }: RunTask): StoringSink {
     chooseCatalogs: (database) => recorder.chooseCatalogs(database),
     listed: (listing) => recorder.listed(listing),
     listedTables: (listing) => recorder.listedTables(listing),
+    damaged: (damage) => recorder.damaged(damage),
     ownScans: ownScanLedger(db, claim.serverId),
 
     starting: (candidate) => setCurrent(db, claim, nameOf(candidate), null),

@@ -1,4 +1,5 @@
 import { isScanned } from "../../catalog/format.ts";
+import type { PageDamage } from "../../catalog/model/damage.ts";
 import type { CatalogDatabase, CatalogIndex, Listing } from "../../catalog/model/listing.ts";
 import type { TableCounters } from "../../catalog/model/usage.ts";
 import type { CatalogChoice } from "../../catalog/queries/system-catalogs.ts";
@@ -38,6 +39,7 @@ import { checkContinuity } from "./continuity.ts";
 import { failedOver } from "./events.ts";
 import { recordContact } from "./membership.ts";
 import { recordCollations } from "./record-collations.ts";
+import { recordDamage } from "./record-damage.ts";
 import { recogniseListing, recordListing } from "./record-listing.ts";
 
 type TableEntry = Pick<TableAttempt, "tableId" | "changeMark">;
@@ -160,6 +162,10 @@ export class SurveyRecorder implements SurveySink {
         await noteSkips(tx, this.#claim, [{ name: database.name, skip: { kind: "database", reason } }]);
     });
     if (this.#claim.indexId !== null) throw new Problem("unavailable", reason);
+  }
+
+  damaged(damage: PageDamage): Promise<void> {
+    return recordDamage(this.#services, this.#claim, this.#databaseIds.get(damage.databaseOid) ?? 0, damage);
   }
 
   chooseCatalogs(database: CatalogDatabase): Promise<CatalogChoice> {

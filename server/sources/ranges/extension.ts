@@ -1,7 +1,7 @@
 import { readOne, type Session } from "../../platform/connections/session.ts";
 import { identifier, sql } from "../../platform/connections/sql.ts";
 import { camelCased } from "../../platform/model/field-names.ts";
-import { PIECE_TIMEOUT_MS } from "../extension.ts";
+import { newSeed, PIECE_TIMEOUT_MS } from "../extension.ts";
 import type { MeasuredRanges, RangedIndex } from "./model.ts";
 
 // The limits are the defaults of leafwatch_brin.
@@ -41,7 +41,7 @@ export async function scanOverlap(
   const { found } = await readOne<{ found: object }>(
     session,
     sql`SELECT to_json(scan) AS found FROM ${identifier(schema, "leafwatch_brin")}(${oid}::oid::regclass,
-      sample_ranges => ${summaries}, table_pages => ${tablePages}) AS scan`,
+      sample_ranges => ${summaries}, table_pages => ${tablePages}, seed => ${newSeed()}) AS scan`,
     PIECE_TIMEOUT_MS,
   );
   const row = camelCased(found) as unknown as Row;

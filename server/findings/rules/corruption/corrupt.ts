@@ -3,7 +3,13 @@ import type { Fault, IntegrityCheck, IntegrityStatus } from "../../../catalog/mo
 import { formatNames } from "../../../platform/format/quantities.ts";
 import { rebuildCautions } from "../../actions/actions.ts";
 import { duplicatesCaution, listDuplicates } from "../../actions/duplicates.ts";
-import { checkInFull, keepingEvidence, readBlocks, rebuildCorrupt } from "../../actions/integrity.ts";
+import {
+  checkInFull,
+  keepingEvidence,
+  readBlocks,
+  rebuildCorrupt,
+  TABLE_DAMAGE_CAUTIONS,
+} from "../../actions/integrity.ts";
 import { NEVER_CHECKED } from "../../format.ts";
 import type { Diagnosis } from "../../model.ts";
 import {
@@ -62,11 +68,11 @@ function inTable(subject: Subject, blocks: number[]): Remedy {
       causeKind: "table-damage",
       cause: "A page of the table is damaged. A rebuild reads the table, so it cannot repair that.",
     },
-    actions: present(readBlocks(subject, blocks), checkInFull(subject, "repaired")),
-    cautions: [
-      "Restore the table from a backup, or fail over to a standby whose copy is sound. Check the storage and the server's log.",
-      "Do not run VACUUM FULL or set zero_damaged_pages before you have a copy. Either can discard the page's rows for good.",
-    ],
+    actions: present(
+      subject.schema !== "pg_toast" && readBlocks(subject.structure.quotedTable, blocks),
+      checkInFull(subject, "repaired"),
+    ),
+    cautions: TABLE_DAMAGE_CAUTIONS,
   };
 }
 
@@ -106,7 +112,11 @@ function raise(subject: Subject, statuses: IntegrityStatus[], context: RuleConte
     Math.max(...checks.map(({ checkedAt }) => Date.parse(checkedAt))),
   ).toISOString();
   const nodes = present(...checksOf(statuses).map(({ serverName }) => serverName));
-  const methods = [...new Set(all.map(({ method }) => METHOD_NAMES[method]))];
+  const methods = [
+    ...new Set(
+      all.map(({ method }) => (method === "scan" ? "a scan that met the page" : METHOD_NAMES[method])),
+    ),
+  ];
 
   function findRemedy(): Remedy {
     const damagedBlocks = blocksOf(
