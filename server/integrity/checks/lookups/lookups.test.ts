@@ -139,6 +139,20 @@ describe.each([
     expect((await scans()).filter(({ count }) => count % OWN_SCAN_MULTIPLE !== 0)).toEqual([]);
   });
 
+  test("a statement that fails shows no value, and its scans are rounded too", usual, async () => {
+    const database = await server.createDatabase();
+    await database.query(`CREATE TABLE t AS SELECT generate_series(1, 99) AS k;
+      CREATE FUNCTION f(k int) RETURNS int IMMUTABLE LANGUAGE plpgsql
+        AS 'BEGIN ASSERT k <> 50 OR current_user <> ''reader'', ''secret''; RETURN k; END';
+      CREATE INDEX failing ON t (f(k))`);
+    expect(outcomesOf(await check(database))).toEqual({
+      failing: "The check failed with SQLSTATE P0004. The server's log has the message.",
+    });
+    await expect
+      .poll(() => database.query("SELECT idx_scan::int AS count FROM pg_stat_user_indexes"))
+      .toEqual([{ count: OWN_SCAN_MULTIPLE }]);
+  });
+
   test("another role's function and row security keep the lookups away", usual, async () => {
     const database = await server.createDatabase();
     await database.query(`CREATE ROLE stranger; CREATE TABLE t AS SELECT 1 AS k; CREATE TABLE hidden AS SELECT 1 AS k;

@@ -109,9 +109,10 @@ export const planLookups: PlanCheck = async (context, target, wanted) => {
   const isFull = wanted.isFull || isWithin(SMALL);
   // The second look takes the same rows.
   const draw = drawRows(heap.pages);
+  let searched = index;
 
   async function sample(): Promise<CheckPiece> {
-    const found = await reader.read<Sample>(sampleQuery(index, unique, draw), samplePages, listed.schema);
+    const found = await reader.read<Sample>(sampleQuery(searched, unique, draw), samplePages, listed.schema);
     return { ...sampleExamined(found), faults: sampleFaults(found, draw), next: null };
   }
 
@@ -130,11 +131,11 @@ export const planLookups: PlanCheck = async (context, target, wanted) => {
     if (heap.pages === 0 && indexPages < SINGLE_LEAF_PAGES) return NOTHING_FOUND;
     const piece = await whole(isFirstLook);
     if (piece.faults.length > 0 || (indexPages <= SINGLE_LEAF_PAGES && !hasExpression(index))) return piece;
-    const searched = await sample().catch((error: unknown) => {
+    const { faults } = await sample().catch((error: unknown) => {
       if (error instanceof NotSteered) return piece;
       throw error;
     });
-    return { ...piece, faults: searched.faults };
+    return { ...piece, faults };
   }
 
   async function sampleOrMore(isFirstLook: boolean): Promise<CheckPiece> {
@@ -143,6 +144,15 @@ export const planLookups: PlanCheck = async (context, target, wanted) => {
     return isEnough || !isWithin(MEDIUM) || wholePages > context.runBudget.pagesLeft
       ? piece
       : whole(isFirstLook);
+  }
+
+  /** Twins cost the same in a search for rare nulls, so the planner may take this one only without that search. */
+  async function confirmSample(): Promise<void> {
+    await reader.confirm(sampleQuery(index, unique, draw)).catch((error: unknown) => {
+      if (!(error instanceof NotSteered)) throw error;
+      searched = { ...index, keys: index.keys.map((key) => ({ ...key, isNullable: false })) };
+      return reader.confirm(sampleQuery(searched, unique, draw));
+    });
   }
 
   async function look(isFirstLook: boolean): Promise<CheckPiece> {
@@ -156,7 +166,7 @@ export const planLookups: PlanCheck = async (context, target, wanted) => {
   }
 
   try {
-    await reader.confirm(isFull ? wholeQuery(index, unique, true) : sampleQuery(index, unique, draw));
+    await (isFull ? reader.confirm(wholeQuery(index, unique, true)) : confirmSample());
   } catch (error) {
     if (error instanceof NotSteered) return { reason: error.message };
     if (errorCode(error) === GUARD_FAILED) return { reason: REASONS.changed };
