@@ -15,6 +15,7 @@ test("the schedule leaves an unused index alone, and neither a request nor a com
   await corruptIndex(database, { table: "t", fault: null });
   const reader = asReader(database.connection);
   const { id: serverId } = await leafwatch.add(reader, {
+    paused: false,
     integritySchedule: { kind: "interval", seconds: 3600 },
   });
   await leafwatch.snapshot(serverId);
