@@ -14,7 +14,7 @@ import { isStatementError } from "../platform/connections/session.ts";
 import { OutOfTime } from "../runs/budget.ts";
 import type { Skip } from "../runs/model.ts";
 import * as skips from "../snapshots/skips.ts";
-import { type CheckContext, type CheckPosition, Uncheckable } from "./checks/method.ts";
+import { type CheckContext, type CheckPlan, type CheckPosition, Uncheckable } from "./checks/method.ts";
 import { type Choice, NO_ROOM_FOR_AMCHECK, type Step } from "./choose-methods.ts";
 
 // Takes one index through its methods, piece by piece, and looks twice at every fault.
@@ -114,6 +114,10 @@ function withFault(earlier: Fault | undefined, fault: Fault): Fault {
   };
 }
 
+function canGoOnLater({ isFull, isResumable }: CheckPlan): boolean {
+  return isFull && isResumable;
+}
+
 export class IndexCheck {
   readonly #context: CheckContext;
   readonly #index: CatalogIndex;
@@ -135,7 +139,7 @@ export class IndexCheck {
   ) {
     const canResume =
       earlier?.fileNode === index.fileNode &&
-      steps.some(({ method, plan }) => method === earlier.current.method && plan.isFull && plan.isResumable);
+      steps.some(({ method, plan }) => method === earlier.current.method && canGoOnLater(plan));
     this.#context = context;
     this.#index = index;
     this.#watcher = watcher;
@@ -148,10 +152,14 @@ export class IndexCheck {
 
   /** `skip` is why it came to no result. */
   async run(): Promise<{ observed: Observed; skip: Skip | null }> {
-    let skip: Skip | null = null;
-    for (const step of this.#steps) {
+    const needed = this.#steps.filter(({ plan, isExtra }) => !isExtra && !canGoOnLater(plan));
+    const neededPages = needed.reduce((sum, { plan }) => sum + plan.pages, 0);
+    let skip = neededPages > this.#context.runBudget.pagesLeft ? skips.postponed("pages") : null;
+    for (const step of skip ? [] : this.#steps) {
       // The extension sees all that amcheck can.
       if (this.#faults.size > 0 && step.isExtra) continue;
+      // The next method may take long, or lose the connection.
+      if (this.#faults.size > 0) await this.#watcher.faulted(this.observed());
       const trouble = await this.#follow(step).catch((error: unknown) => skipAfter(error, this.#context));
       if (!trouble) continue;
       if (step.isExtra && trouble !== UNCONFIRMED) {
@@ -194,12 +202,12 @@ export class IndexCheck {
 
   async #follow({ method, plan }: Step): Promise<Skip | null> {
     const { runBudget } = this.#context;
-    const { isFull, sees, isResumable } = plan;
+    const { isFull, sees } = plan;
     const resumed = this.#resumed?.current.method === method ? this.#resumed : null;
     const nothing = { entryCount: null, rowCount: null, entryDraws: null, rowDraws: null };
     let report = resumed?.current ?? { method, isFull, sees, ...nothing };
     let position = resumed?.position ?? null;
-    const goesOnLater = isFull && isResumable;
+    const goesOnLater = canGoOnLater(plan);
     if (!goesOnLater && plan.pages > runBudget.pagesLeft) return skips.postponed("pages");
     for (;;) {
       if (goesOnLater && runBudget.pagesLeft === 0) return skips.postponed("pages");

@@ -60,14 +60,17 @@ export async function chooseMethods(
   const readsAll = isFull || target.indexPages + target.tablePages <= SMALL_PAGES;
   const extension = await planOf("extension", readsAll);
   const amcheck = await planOf("amcheck", isFull);
-  const lookups = extension ? null : await planOf("lookups", readsAll);
+  let lookups = extension ? null : await planOf("lookups", readsAll);
+  // Neither of these can go on in a later run, so both must fit into one.
+  const fitTogether = (): boolean =>
+    !amcheck || !lookups || amcheck.pages + lookups.pages <= context.runBudget.pagesPerRun;
+  if (isFull && !fitTogether()) lookups = await planOf("lookups", false);
   const isExtra = extension !== null || (lookups !== null && !isFull);
-  const hasRoom = !isExtra || isFull || (amcheck?.pages ?? 0) <= sparePages;
+  const hasRoom = !amcheck || (fitTogether() && (!isExtra || isFull || amcheck.pages <= sparePages));
   if (!hasRoom) obstacles.push(NO_ROOM_FOR_AMCHECK);
 
   const steps: Step[] = [];
   if (extension) steps.push({ method: "extension", plan: extension, isExtra: false });
-  // The lookups come last, since they may take all that is left of the budget, and can go on in the next run.
   if (amcheck && hasRoom) steps.push({ method: "amcheck", plan: amcheck, isExtra });
   if (lookups) steps.push({ method: "lookups", plan: lookups, isExtra: false });
   if (steps.length + obstacles.length === 0)

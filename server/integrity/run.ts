@@ -29,6 +29,11 @@ const CONNECTION_LOST: Skip = {
   reason: "The connection was lost during its check. The server's log may say why.",
 };
 
+const TOO_LONG: Skip = {
+  kind: "limit",
+  reason: "Its check does not fit into one run. Raise the budget, or ask for a full check.",
+};
+
 export interface CheckedIndex {
   candidate: Candidate;
   check: IntegrityCheck;
@@ -65,23 +70,38 @@ export interface IntegrityPlan extends SpendingPlan {
   isFull: boolean;
 }
 
+/** Without `observed`, no method was tried. */
+interface Attempt {
+  observed?: Observed;
+  skip: Skip | null;
+}
+
+/** What the checks of one run share. */
+interface RunState {
+  isFull: boolean;
+  /** What is left for amcheck beside the samples. */
+  sparePages: number;
+  hasBegun: boolean;
+}
+
 /** Checks the indexes of one database. */
 class DatabaseChecker {
   readonly #link: Link;
   readonly #context: CheckContext;
   readonly #sink: IntegritySink;
   readonly #tables: Map<number, CatalogTable>;
-  readonly #run: { isFull: boolean; sparePages: number };
+  readonly #run: RunState;
   /** As of the last wait for a lock. It saves a wait for each index of a locked table. */
   #locked = new Set<number>();
   #file: IndexFile | null = null;
   #cost: Cost = totalCost([]);
+  #canGoOn = false;
 
   constructor(
     link: Link,
     context: CheckContext,
     tables: Map<number, CatalogTable>,
-    run: { isFull: boolean; sparePages: number },
+    run: RunState,
     sink: IntegritySink,
   ) {
     this.#link = link;
@@ -115,7 +135,7 @@ class DatabaseChecker {
     return this.#locked.has(index.oid) ? skips.LOCKED : null;
   }
 
-  async #attempt(candidate: Candidate): Promise<{ observed?: Observed; skip: Skip | null }> {
+  async #attempt(candidate: Candidate): Promise<Attempt> {
     const [context, sink, run] = [this.#context, this.#sink, this.#run];
     const { index } = candidate;
     const { encoding, blockBytes } = context.capabilities;
@@ -135,7 +155,10 @@ class DatabaseChecker {
     for (const { plan, isExtra } of choice.steps) if (isExtra) run.sparePages -= plan.pages;
     const earlier = run.isFull ? ((await sink.progressOf?.(candidate)) ?? null) : null;
     return new IndexCheck(context, index, choice, earlier, {
-      advanced: (fraction, progress) => sink.advanced(candidate, fraction, progress, this.#takeCost()),
+      advanced: (fraction, progress) => {
+        this.#canGoOn = run.isFull && progress !== null;
+        return sink.advanced(candidate, fraction, progress, this.#takeCost());
+      },
       faulted: async (soFar) => {
         if (!(await this.#isReplaced(index))) await sink.faulted(candidate, this.#toCheck(index, soFar));
       },
@@ -143,7 +166,7 @@ class DatabaseChecker {
   }
 
   /** Only a server that cannot be reached again ends the run. */
-  async #attemptSafely(candidate: Candidate): Promise<{ observed?: Observed; skip: Skip | null }> {
+  async #attemptSafely(candidate: Candidate): Promise<Attempt> {
     try {
       const ended = await this.#attempt(candidate).catch((error: unknown) => ({
         skip: skipAfter(error, this.#context),
@@ -159,16 +182,28 @@ class DatabaseChecker {
     }
   }
 
-  /** Answers with why the budget did not let it finish, or else reports it to the sink. */
+  /** An index that had a whole run and can keep nothing of it would be first in every run, and starve the rest. */
+  #wouldNeverEnd(): boolean {
+    const hasHadWholeRun = !this.#run.hasBegun && !this.#context.runBudget.endsWithHours;
+    return hasHadWholeRun && !this.#canGoOn && this.#sink.progressOf !== undefined;
+  }
+
+  /** Reports the index to the sink, or answers with why the budget has left it to a later run. */
   async check(candidate: Candidate, refusal: string | null): Promise<Skip | null> {
     const { index } = candidate;
     this.#file = null;
     this.#cost = totalCost([]);
-    const { observed, skip } = refusal
-      ? { observed: undefined, skip: { kind: "error", reason: refusal } as const }
+    this.#canGoOn = false;
+    let ended: Attempt = refusal
+      ? { skip: { kind: "error", reason: refusal } }
       : await this.#attemptSafely(candidate);
-    if (skip?.kind === "postponed") return skip;
+    if (ended.skip?.kind === "postponed") {
+      if (!this.#wouldNeverEnd()) return ended.skip;
+      ended = { skip: TOO_LONG };
+    }
+    const { observed, skip } = ended;
     const cost = this.#takeCost();
+    this.#run.hasBegun = true;
     const check = this.#toCheck(index, observed ?? unchecked(index, skip?.reason ?? ""));
     await this.#sink.checked({ candidate, check, skip, file: this.#file }, cost);
     return null;
@@ -187,7 +222,11 @@ export function checkIndexes(
     const atMs = link.reachedAtMs ?? Date.now();
     const runBudget = new RunBudget(plan.budget, { ...plan, atMs, blockBytes }, signal);
     // amcheck may have half of the pages, so that it cannot keep the samples from most of the indexes.
-    const run = { isFull: plan.isFull, sparePages: mostPagesOfRun({ runBudget }, false) / 2 };
+    const run = {
+      isFull: plan.isFull,
+      sparePages: mostPagesOfRun({ runBudget }, false) / 2,
+      hasBegun: plan.pagesVisited > 0,
+    };
     const groups = byDatabase(await sink.choose(candidates));
     const { ownScans, isRoutine } = sink;
     let doneCount = 0;

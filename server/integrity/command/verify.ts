@@ -3,6 +3,7 @@ import type { CheckOutcome } from "../../catalog/model/integrity.ts";
 import { formatGap } from "../../findings/format.ts";
 import { VERDICT_STATUSES } from "../../findings/model.ts";
 import { formatBytes, formatCount, formatCounted } from "../../platform/format/quantities.ts";
+import { groupBy } from "../../platform/model/grouping.ts";
 import { describeError } from "../../platform/model/problem.ts";
 import { interruptSignal } from "../../platform/terminal/interrupt.ts";
 import { example, formatOption } from "../../platform/terminal/options.ts";
@@ -12,7 +13,7 @@ import { formatFindings } from "../../snapshots/command/scan-findings.ts";
 import { databaseGap, toReport, type VerifyReport, type VerifyRow } from "./report.ts";
 import { type VerifyOptions, verifyOnce } from "./verify-once.ts";
 
-const MOST_PASSED_ROWS = 30;
+const MOST_ROWS_OF_RESULT = 25;
 const UNKNOWN_EXIT_CODE = VERDICT_STATUSES.indexOf("unknown");
 
 interface Options extends VerifyOptions {
@@ -39,7 +40,7 @@ const COLUMNS: Column<VerifyRow>[] = [
   {
     title: "What is known",
     align: "left",
-    cell: ({ summary, result }) => (result === "unchecked" ? "" : summary),
+    cell: ({ summary, result }) => (result === "unchecked" ? "The reason is below." : summary),
   },
 ];
 
@@ -51,15 +52,20 @@ function headline(indexes: VerifyRow[]): string {
   return `${formatCounted(indexes.length, "index", "indexes")}${counts.length > 0 ? `: ${counts.join(", ")}` : ""}.`;
 }
 
+/** A long table keeps every corrupt index, and the largest of the rest. */
+function toTable(indexes: VerifyRow[], showsAll: boolean): string {
+  const shown = [...groupBy(indexes, ({ result }) => result)].flatMap(([result, rows]) =>
+    showsAll || result === "corrupt" ? rows : rows.slice(0, MOST_ROWS_OF_RESULT),
+  );
+  const hiddenCount = indexes.length - shown.length;
+  const more = hiddenCount > 0 ? `\nTo list the other ${formatCount(hiddenCount)}, add --all.` : "";
+  return formatTable(COLUMNS, shown) + more;
+}
+
 function toText({ indexes, findings, notChecked }: VerifyReport, showsAll: boolean): string {
-  const room = showsAll
-    ? indexes.length
-    : indexes.filter(({ result }) => result !== "passed").length + MOST_PASSED_ROWS;
-  const hiddenCount = indexes.length - room;
-  const more = hiddenCount > 0 ? `\n${formatCount(hiddenCount)} more passed. To list them, add --all.` : "";
   return [
     headline(indexes),
-    indexes.length > 0 && formatTable(COLUMNS, indexes.slice(0, room)) + more,
+    indexes.length > 0 && toTable(indexes, showsAll),
     formatFindings(findings, showsAll),
     notChecked.length > 0 &&
       ["Not checked:", ...notChecked.map((gap) => `  ${printable(formatGap(gap))}`)].join("\n"),
@@ -113,7 +119,7 @@ export function verifyCommand(program: Command): void {
       positiveNumber,
     )
     .addOption(formatOption(["table", "json"]))
-    .option("--all", "list every index that passed; JSON is never shortened")
+    .option("--all", "do not shorten a long table; JSON is never shortened")
     .addHelpText("after", example("leafwatch verify postgres://monitor@db.example.com/shop --full"))
     .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : UNKNOWN_EXIT_CODE))
     .action(async (connection: string, options: Options) => {
