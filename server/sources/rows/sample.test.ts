@@ -1,5 +1,6 @@
+import fc from "fast-check";
 import type pg from "pg";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { runEach } from "../../../test/extension/scans.ts";
 import { drawShapes } from "../../../test/extension/shapes.ts";
 import { startServer, type TestServer } from "../../../test/postgres.ts";
@@ -95,6 +96,10 @@ describe("a table that is too large for the pages allowed", () => {
   );
 
   test("margins cover the truth where deletes are clustered, inside the pages allowed", async () => {
+    // Eight margins at 95% miss too often by chance, so the draws are seeded.
+    const draws = fc.sample(fc.noBias(fc.nat(999_999)), { seed: 1, numRuns: 10_000 });
+    const random = vi.spyOn(Math, "random").mockImplementation(() => draws.pop() / 1e6);
+    onTestFinished(() => random.mockRestore());
     const samples = await sample("large", { maxPages: 800, draws: 8 });
     const misses = (await indexMisses(client, samples)).filter(({ name }) => name === "by_id");
     const sparePages = samples.map(({ cost, table }) => rowSamplePages(table, 800) - cost.pagesVisited);
