@@ -382,6 +382,7 @@ test("a keeper is watched afresh once the busy index that it covers has been dro
       isBlindSpot: false,
       reason: "Index scans have not been watched for long enough to tell.",
     },
+    expect.objectContaining({ kinds: ["corrupt"], isBlindSpot: false }),
   ]);
   await daysPass(31);
   expect(await found()).toEqual(["wide unused"]);
