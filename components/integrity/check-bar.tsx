@@ -58,7 +58,7 @@ export function CheckBar({ path, serverId, activeRun, lastRun }: CheckBarProps):
           </div>
         </Needs>
         <div className="flex min-h-8 min-w-0 grow basis-64 items-center">
-          {activity ?? <p className="text-muted text-sm">A check writes nothing and blocks no writes.</p>}
+          {activity ?? <p className="text-muted text-sm">A check changes no data and blocks no writes.</p>}
         </div>
       </div>
       <ProblemNotice problem={problem} />

@@ -23,6 +23,19 @@ export function standingCheck({ corruption, lastPass, latest }: NodeIntegrity): 
   return corruption ?? lastPass ?? latest;
 }
 
+/** Reasons are worded for the terminal too, with a command in backticks. */
+export function WithCommands({ text }: { text: string }): ReactNode {
+  return text.split(/`(leafwatch [^`]*)`/).map((part, at) =>
+    at % 2 === 1 ? (
+      <code key={part} className="text-[0.925em]">
+        {part}
+      </code>
+    ) : (
+      part
+    ),
+  );
+}
+
 /** When a check was made, and how. */
 export function CheckBasis({ check }: { check: IntegrityCheck }): ReactNode {
   const methods = formatMethods(check);
@@ -78,9 +91,12 @@ export function FaultTable({ faults }: { faults: Fault[] }): ReactNode {
 export function CheckSummary({ check }: { check: IntegrityCheck }): ReactNode {
   return (
     <div className="wrap-anywhere flex max-w-4xl flex-col gap-1">
-      <p className="text-pretty font-medium text-[15px]">{formatCheck(check)}</p>
+      <p className="text-pretty font-medium text-[15px]">
+        <WithCommands text={formatCheck(check)} />
+      </p>
       <p className="text-pretty text-muted text-sm">
-        <CheckBasis check={check} /> {check.notes.filter((note) => !check.reason?.includes(note)).join(" ")}
+        <CheckBasis check={check} />{" "}
+        <WithCommands text={check.notes.filter((note) => !check.reason?.includes(note)).join(" ")} />
       </p>
     </div>
   );

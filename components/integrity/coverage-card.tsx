@@ -9,13 +9,14 @@ import { Swatch } from "../ui/legend.tsx";
 import { TextLink } from "../ui/link.tsx";
 import { ShareBar } from "../ui/share-bar.tsx";
 import { Age } from "../ui/time.tsx";
+import { WithCommands } from "./check-result.tsx";
 import { countIndexes, passedCount } from "./coverage-words.ts";
 
 const PARTS: { part: CoveragePart; label: string; look: string }[] = [
   { part: "full", label: "Passed in full", look: "bg-accent" },
   { part: "sampled", label: "Passed a sample", look: "fill-striped text-accent" },
   { part: "corrupt", label: "Corrupt", look: "bg-danger" },
-  { part: "unchecked", label: "Could not be checked", look: "fill-dotted text-warning" },
+  { part: "unchecked", label: "Could not check", look: "fill-dotted text-warning" },
   { part: "neverChecked", label: "Not checked yet", look: "fill-hatched text-baseline" },
 ];
 
@@ -31,7 +32,7 @@ function Recency({ coverage }: { coverage: Coverage }): ReactNode {
   );
   return (
     <>
-      Of the passes, {formatNames(counts, counts.length) || "none is from the last month"}. The oldest was{" "}
+      Of the passes, {formatNames(counts, counts.length) || "none is from the last month"}. The oldest is from{" "}
       {oldestPassAt && <Age at={oldestPassAt} />}.
     </>
   );
@@ -135,7 +136,7 @@ export function UncheckedCard({ coverage: { reasons, unchecked } }: { coverage: 
   const restCount = reasons.reduce((rest, { count }) => rest - count, unchecked.indexCount);
   return (
     <Card
-      title="Could not be checked"
+      title="What could not be checked"
       description="Nothing is known of these indexes."
       footer={restCount > 0 && `Not listed: ${countIndexes(restCount)}, for other reasons.`}
     >
@@ -147,7 +148,9 @@ export function UncheckedCard({ coverage: { reasons, unchecked } }: { coverage: 
           >
             <span className="font-medium tabular-nums">{countIndexes(count)}</span>
             <div className="wrap-anywhere min-w-0">
-              <p>{reason}</p>
+              <p>
+                <WithCommands text={reason} />
+              </p>
               <p className="text-muted text-xs leading-6">
                 <IndexLinks indexes={examples} count={count} />
               </p>

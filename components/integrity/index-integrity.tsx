@@ -14,7 +14,14 @@ import { type Column, nameColumn, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";
 import { Verdict } from "../ui/verdict.tsx";
 import { CheckBar } from "./check-bar.tsx";
-import { CheckBasis, CheckSummary, FaultTable, ResultStatus, standingCheck } from "./check-result.tsx";
+import {
+  CheckBasis,
+  CheckSummary,
+  FaultTable,
+  ResultStatus,
+  standingCheck,
+  WithCommands,
+} from "./check-result.tsx";
 import { CoverageCard, IndexLinks, UncheckedCard } from "./coverage-card.tsx";
 import { describeCoverage } from "./coverage-words.ts";
 
@@ -46,7 +53,7 @@ function Since({ node }: { node: NodeIntegrity }): ReactNode {
     <>
       {isLater && latest.result === "unchecked" && (
         <Notice tone="warning" title="The latest attempt came to no result">
-          <CheckBasis check={latest} /> {latest.reason}
+          <CheckBasis check={latest} /> <WithCommands text={formatCheck(latest)} />
         </Notice>
       )}
       {isLater && latest.result === "passed" && (
@@ -103,7 +110,7 @@ function History({ history, nodes }: IndexIntegrity): ReactNode {
       cell: (check) => (
         <div className="wrap-anywhere">
           <p>
-            {formatCheck(check)} {!check.isCurrent && <Tag>earlier file</Tag>}
+            <WithCommands text={formatCheck(check)} /> {!check.isCurrent && <Tag>earlier file</Tag>}
           </p>
           <p className="text-muted text-xs">{formatMethods(check)}</p>
         </div>
@@ -172,7 +179,7 @@ export function LastCheck({
       <TextLink href={indexTabHref(indexId, "integrity")}>Integrity</TextLink>
       {check && nodes.length > 1 && ` on ${check.serverName}`}:{" "}
       {check?.result === "unchecked" && "Not checked. "}
-      {said} <span className="text-muted">{check && <CheckBasis check={check} />}</span>
+      <WithCommands text={said} /> <span className="text-muted">{check && <CheckBasis check={check} />}</span>
     </p>
   );
 }

@@ -39,11 +39,12 @@ interface IntegrityScreenProps {
 function IntegrityVerdict({ own, corrupt, collations, checksums }: IntegrityScreenProps): ReactNode {
   const { server, coverage } = own;
   const corruptCount = Math.max(corrupt.total, coverage.corrupt.indexCount);
+  const isOfStandby = collations.items.every(({ causeKind }) => causeKind.startsWith("standby"));
   const [headline, ...details] = [
     corruptCount > 0 && `${formatCounted(corruptCount, "index is", "indexes are")} corrupt.`,
     checksums.length > 0 && "The server has read pages that failed their checksum.",
     collations.total > 0 &&
-      `A collation differs from the one that ${formatCounted(collations.total, "index was", "indexes were")} built with.`,
+      `${formatCounted(collations.total, "index depends", "indexes depend")} on a collation that ${isOfStandby ? "differs on a standby" : "has changed"}.`,
   ].filter(Boolean);
   const here = `${server.cluster.members.length > 1 ? "On this node: " : ""}${describeCoverage(coverage)}`;
   return (

@@ -30,7 +30,7 @@ export function Tabs({ label, tabs }: { label: string; tabs: readonly Tab[] }): 
   return (
     <nav
       aria-label={label}
-      className="relative flex shrink-0 gap-5 overflow-x-auto shadow-[inset_0_-1px_var(--color-line)] [scrollbar-width:none]"
+      className="relative flex shrink-0 gap-x-5 gap-y-2 overflow-x-auto max-md:flex-wrap shadow-[inset_0_-1px_var(--color-line)] [scrollbar-width:none]"
     >
       {tabs.map((tab) => (
         <Link
