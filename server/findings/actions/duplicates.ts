@@ -1,6 +1,6 @@
 import { type Action, ROUTINE_SQL } from "../model.ts";
 import { present, type Subject } from "../rules/subject.ts";
-import { NOTHING_TO_UNDO, rebuild } from "./actions.ts";
+import { rebuild } from "./actions.ts";
 import { keyParts, parseDefinition } from "./sql-text.ts";
 
 // The rebuild of an index that cannot be trusted, and the search for duplicate keys that must come before it.
@@ -69,7 +69,8 @@ export function listDuplicates(index: Distrusted): Action | null {
       "List the duplicate keys, as a role that sees every row. The query reads the whole table and uses no index. Change or delete the extra rows by their ctid until it returns none, or the rebuild will fail.",
     statement,
     lock: "ACCESS SHARE on the table. Reads and writes continue.",
-    ...NOTHING_TO_UNDO,
+    undo: "The query changes nothing. Keep a copy of each row that you change or delete.",
+    undoStatement: null,
   };
 }
 
