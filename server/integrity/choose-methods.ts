@@ -48,7 +48,7 @@ export async function chooseMethods(
 
   /** A method that cannot read everything still gives its sample. */
   async function planOf(method: CheckMethod, readsAll: boolean): Promise<CheckPlan | null> {
-    const plan = await PLANNERS[method]?.(context, target, { isFull: readsAll });
+    const plan = await PLANNERS[method](context, target, { isFull: readsAll });
     if (!plan) return null;
     const limit = !isObstacle(plan) && plan.isFull ? mostPages : context.runBudget.pagesPerRun;
     if (!isObstacle(plan) && (plan.pages <= limit || (plan.isResumable && isFull))) return plan;

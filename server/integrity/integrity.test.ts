@@ -178,6 +178,17 @@ test("a schedule takes unique indexes first, and then those that the budget left
   expect(await tick()).toEqual(["passed", "passed", "passed"]);
 });
 
+test("a check that loses its connection does not stop the others", LONG, async () => {
+  const database = await site({ b: null });
+  await database.query(`CREATE FUNCTION fatal(k int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN
+      IF current_setting('application_name') = 'leafwatch' THEN PERFORM pg_terminate_backend(pg_backend_pid()); END IF;
+      RETURN k; END $$;
+    CREATE UNIQUE INDEX first ON b (fatal(id))`);
+  const { code, results, notChecked } = await verify(database.connection);
+  expect([code, results]).toEqual([3, { first: "unchecked", b_k: "passed" }]);
+  expect(notChecked).toMatchObject([{ reason: expect.stringContaining("connection was lost") }]);
+});
+
 test("a standby is checked apart from its primary, and again once it is promoted", LONG, async () => {
   const { leafwatch } = fixture;
   const { api } = leafwatch;

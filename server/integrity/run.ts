@@ -24,7 +24,7 @@ const UNLOGGED_ON_STANDBY: Skip = {
   reason: "Unlogged, so it has no pages on a standby. Check it on the primary.",
 };
 const INVALID: Skip = { kind: "limit", reason: "Invalid, so no query uses it, and it is not checked." };
-const CONNECTION_LOST: Skip = {
+export const CONNECTION_LOST: Skip = {
   kind: "error",
   reason: "The connection was lost during its check. The server's log may say why.",
 };

@@ -5,13 +5,18 @@ import { updateHeld } from "../runs/store/claims.ts";
 import { addCost, countVisits, type IndexVisit } from "../runs/store/tally.ts";
 import type { Candidate } from "../snapshots/model.ts";
 import { nameOf, storingSink } from "../snapshots/recording/storing-sink.ts";
-import type { IntegritySink } from "./run.ts";
+import { CONNECTION_LOST, type IntegritySink } from "./run.ts";
 import { readProgress, type StateKey, saveCheck, saveProgress } from "./store/checks.ts";
 import { refreshCoverage } from "./store/coverage.ts";
 import { indexIdsInTurn } from "./store/turns.ts";
 
 /** A diagnosis covers the whole cluster. The first fault gets one at once, and those that follow closely share one. */
 const PUBLISH_EVERY_MS = 10_000;
+
+/** After a lock or a time-out, a full check stays due. One that may have crashed its backend is left to a person. */
+function isWorthRetrying(skip: Skip | null): boolean {
+  return skip?.kind === "error" && skip !== CONNECTION_LOST;
+}
 
 /** Stores each check as it ends, and has a fault diagnosed without waiting for the run's end. */
 export function storingIntegritySink(task: RunTask): IntegritySink {
@@ -78,9 +83,8 @@ export function storingIntegritySink(task: RunTask): IntegritySink {
     async checked({ candidate, check, skip }, cost) {
       await db.$transaction(async (tx) => {
         await countVisits(tx, claim, [visitOf(candidate, skip)], cost);
-        // After a lock or a time-out, a full check stays due, and goes on where it was.
         if (skip?.kind !== "gone")
-          await saveCheck(tx, keyOf(candidate), check, isFull && skip?.kind !== "error");
+          await saveCheck(tx, keyOf(candidate), check, isFull && !isWorthRetrying(skip));
       });
       hasNewFault ||= check.result === "corrupt";
       await publish();

@@ -5,7 +5,7 @@ import { planLookups } from "./lookups/plan.ts";
 import type { PlanCheck } from "./method.ts";
 
 /** How each method plans a check. */
-export const PLANNERS: Partial<Record<CheckMethod, PlanCheck>> = {
+export const PLANNERS: Record<CheckMethod, PlanCheck> = {
   extension: planExtension,
   amcheck: planAmcheck,
   lookups: planLookups,
