@@ -189,7 +189,7 @@ test("work that waits for a worker shows, and transactions that end it in opposi
   }
   const ended = await scrape(idle);
   expect(ended.all("leafwatch_runs_total", { status: "cancelled" }).map(({ value }) => value)).toEqual([
-    2, 0, 2, 0,
+    2, 0, 2, 0, 0,
   ]);
   expect(ended.value("leafwatch_queue_wait_seconds")).toBe(0);
 });

@@ -14,7 +14,7 @@ CREATE TABLE integrity_states (
   passed_at timestamptz,
   full_pass_at timestamptz,
   is_pass_full boolean NOT NULL DEFAULT false,
-  pass_methods text[] NOT NULL DEFAULT '{}',
+  pass_methods text[] DEFAULT '{}',
   -- A full check is waiting for a run, and where one has stopped.
   is_due boolean NOT NULL DEFAULT false,
   progress json,
