@@ -33,7 +33,7 @@ const CHECK_PURPOSES = {
   first: "Find out whether it needs a rebuild: check the whole index on the primary",
   differing: "Check the whole index on the standby",
   primary: "Check the whole index on the primary",
-  standby: "Repair the standby as the notes say, and check the whole index there again",
+  standby: "Once the standby is repaired, check the whole index there again",
 };
 
 /** Null if a shell has no portable way to spell the name. */

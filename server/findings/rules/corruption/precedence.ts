@@ -20,6 +20,10 @@ export function touchesTable({ effect }: Action): boolean {
   return TABLE_EFFECTS.includes(effect);
 }
 
+function isRebuild({ effect }: Action): boolean {
+  return effect === "rebuild";
+}
+
 function yieldOwn({ structure }: Subject, results: CheckResults): void {
   const { corrupt, ...others } = results;
   for (const finding of Object.values(others).filter(isRaised)) {
@@ -41,8 +45,23 @@ function yieldOwn({ structure }: Subject, results: CheckResults): void {
   }
 }
 
+/** A script must not reach such a rebuild through another finding, before the duplicates have been looked for. */
+function waitForDuplicates({ "collation-changed": changed, ...others }: CheckResults): void {
+  if (!isRaised(changed) || !changed.actions.some(isRebuild)) return;
+  for (const finding of Object.values(others).filter(isRaised)) {
+    if (finding.kind === "corrupt" || !finding.actions.some(isRebuild)) continue;
+    finding.actions = finding.actions.map((one) => (isRebuild(one) ? { ...one, needsDecision: true } : one));
+    finding.cautions = [
+      "A collation has changed, so the rebuild may fail on duplicate keys. Follow that finding first.",
+      ...finding.cautions,
+    ];
+  }
+}
+
 /** `all` are the results of a whole database. */
 export function yieldToCorruption(all: Map<Subject, CheckResults>): void {
+  for (const [{ isUnique }, results] of all)
+    if (isUnique && results["collation-changed"]) waitForDuplicates(results);
   const corrupt = [...all.keys()].filter(isCorrupt);
   if (corrupt.length === 0) return;
   // A TOAST index has the name of the table that owns it, whose VACUUM covers it.

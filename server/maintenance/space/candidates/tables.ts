@@ -25,6 +25,7 @@ import {
   withKept,
 } from "./scope.ts";
 
+const DAMAGED = "A page of the table is damaged. Follow that finding first.";
 const NO_TRUNCATION = "Somebody has turned vacuum_truncate off for it.";
 
 interface Measured {
@@ -134,6 +135,7 @@ export function shrinkingsOf(scope: Scope, table: PlanTable, drops: Map<string, 
   const horizon = context.conditions?.horizon;
   const mayHaveWriter = !horizon || horizon.holder?.kind.endsWith("transaction");
   const [obstacle = null] = present(
+    table.findings.some(({ kind }) => kind === "damaged-table") && DAMAGED,
     table.corruptIndex && describeCorruptIndex(table.corruptIndex),
     findings.some(({ state }) => state === "set-aside") && SET_ASIDE,
     isCatalog && CATALOG,
