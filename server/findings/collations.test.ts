@@ -3,6 +3,7 @@ import { runCommand } from "../../test/command.ts";
 import { clinic } from "../../test/findings.ts";
 import { monitorOf, useLeafwatch } from "../../test/leafwatch.ts";
 import { connectionUrl, startServer } from "../../test/postgres.ts";
+import { upgrade } from "../../test/recovery.ts";
 import { startStandby } from "../../test/standby.ts";
 import { readCollations } from "../catalog/queries/collations.ts";
 import { nameReader } from "../platform/connections/names.ts";
@@ -264,4 +265,30 @@ test("a full check after the change closes it for good, and lists fold the rest"
   await it.leafwatch.sql("DELETE FROM integrity_states");
   await site.examine();
   expect(await names()).toHaveLength(8);
+});
+
+test("pg_upgrade mends nothing, and a change of the default collation across it is seen", {
+  tags: ["long"],
+}, async () => {
+  const [old, next] = await Promise.all([17, 18].map((major) => startServer({ major })));
+  onTestFinished(() => Promise.all([old.stop(), next.stop()]));
+  const createDatabase = async () => {
+    await old.query("CREATE DATABASE shop LOCALE_PROVIDER icu ICU_LOCALE 'en' TEMPLATE template0");
+    return old.database("shop");
+  };
+  const site = await watched({ leafwatch: it.leafwatch, server: { createDatabase } });
+  await site.after("CREATE TABLE d (a text); CREATE INDEX of_default ON d (a)");
+  const before = await site.after(REORDER);
+  await old.query("UPDATE pg_database SET datlocale = 'sv', datcollversion = '1.0' WHERE datname = 'shop'");
+  await upgrade(old, next);
+  await it.leafwatch.api.changeServer(site.id, {
+    connection: { ...site.connection, port: next.connection.port },
+  });
+  await site.examine();
+  expect(await site.changed()).toEqual([...before, "of_default critical order"]);
+  const { actions } = (await site.stored({ kind: "collation-changed" })).at(-1);
+  expect(actions.at(-1).statement).toBe("ALTER DATABASE shop REFRESH COLLATION VERSION;");
+  await next.database("shop").query(actions.at(-1).statement);
+  await site.examine();
+  expect(await site.changed()).toHaveLength(3);
 });

@@ -97,10 +97,12 @@ export async function raiseFindings(
     SELECT * FROM events WHERE event <> 'eased'`;
 }
 
+const DAMAGE_KINDS: FindingKind[] = ["corrupt", "collation-changed", "damaged-table", "checksum-failures"];
+
 export type Ending = StoredFinding & { reason: string };
 
 /**
- * Closes those that are open, and ends the wait of those that have not opened yet. Corruption that comes back is
+ * Closes those that are open, and ends the wait of those that have not opened yet. Damage that comes back is
  * new, so its snooze or dismissal ends here.
  */
 export async function endFindings(
@@ -118,7 +120,8 @@ export async function endFindings(
     WITH given AS (SELECT * FROM json_to_recordset(${JSON.stringify(given)}::json) AS given (id int, "isOpen" boolean, reason text)),
     ended AS (
       UPDATE findings f SET is_open = false, waiting_since = NULL, closed_at = CASE WHEN "isOpen" THEN ${at} ELSE f.closed_at END,
-        is_dismissed = f.is_dismissed AND f.kind <> 'corrupt', snoozed_until = CASE WHEN f.kind <> 'corrupt' THEN f.snoozed_until END
+        is_dismissed = f.is_dismissed AND f.kind <> ALL (${DAMAGE_KINDS}::text[]),
+        snoozed_until = CASE WHEN f.kind <> ALL (${DAMAGE_KINDS}::text[]) THEN f.snoozed_until END
       FROM given WHERE f.id = given.id
     )
     INSERT INTO finding_events (finding_id, at, kind, detail) SELECT id, ${at}, 'closed', reason FROM given WHERE "isOpen"
