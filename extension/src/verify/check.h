@@ -48,6 +48,7 @@ typedef struct Side
 	PageFile   *file;
 	int			(*count_units) (Check *check, const ScannedPage *page);
 	void		(*check_page) (Check *check, const ScannedPage *page);
+	bool		(*is_known_empty) (Check *check, BlockNumber block);	/* or NULL; a sample need not read those */
 
 	/* What to read: the listed blocks if there is a list, and otherwise the range. */
 	BlockNumber first;
@@ -59,7 +60,8 @@ typedef struct Side
 	double		rate;			/* each unit's chance to be checked, once its page is read */
 	bool		exhaustive;		/* it takes every unit of the range */
 
-	int64		pages;
+	int64		pages;			/* drawn */
+	int64		unread_pages;	/* of those */
 	int64		units;			/* on those pages */
 	int			fullest;		/* the most units seen on any page */
 	int64		checked;
@@ -82,6 +84,8 @@ struct Check
 	Side		entries;
 	int64		ordered_entries;	/* on the leaves whose order was checked */
 	int64		skipped_rows;
+	Buffer		visibility_map;
+	int64		map_hits;		/* the same few buffers over and over, so left out of the cost */
 	Faults		faults;
 
 	ProbeQueue	leaves_of_rows;

@@ -15,6 +15,7 @@
 
 #include <math.h>
 
+#include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "sample.h"
@@ -25,6 +26,9 @@
 
 #define MAX_ROUNDS 3
 #define MAX_PAGES_PER_DRAW 16
+
+/* A page that is known to be empty costs about this share of one that is read. */
+#define UNREAD_PAGE_COST (1.0 / 50)
 
 /* A round aims a little high, so that one is usually enough. */
 #define OVERSHOOT 1.05
@@ -42,6 +46,7 @@ typedef struct Round
 	Side	   *side;
 	Sample		sample;
 	double		rate;
+	bool		skips_empty;
 	int64		units;
 } Round;
 
@@ -78,6 +83,21 @@ visit_page(void *argument, const ScannedPage *page)
 	MemoryContextReset(round->check->page_memory);
 }
 
+static BlockNumber
+next_to_read(Round *round, BlockSource *source)
+{
+	BlockNumber block;
+
+	while (BlockNumberIsValid(block = source->next(source)) &&
+		   round->skips_empty && round->side->is_known_empty(round->check, block))
+	{
+		CHECK_FOR_INTERRUPTS();
+		round->side->pages++;
+		round->side->unread_pages++;
+	}
+	return block;
+}
+
 static void
 read_blocks(Round *round, BlockSource *source)
 {
@@ -87,7 +107,7 @@ read_blocks(Round *round, BlockSource *source)
 	round->side->rate = round->rate;
 	do
 	{
-		for (count = 0; count < PAGES_PER_STREAM && BlockNumberIsValid(blocks[count] = source->next(source));)
+		for (count = 0; count < PAGES_PER_STREAM && BlockNumberIsValid(blocks[count] = next_to_read(round, source));)
 			count++;
 		leafwatch_stream_pages(round->side->file, blocks, count, visit_page, round);
 		if (count < PAGES_PER_STREAM || MemoryContextMemAllocated(round->check->probe_memory, false) > PROBE_MEMORY_BYTES)
@@ -95,17 +115,32 @@ read_blocks(Round *round, BlockSource *source)
 	} while (count == PAGES_PER_STREAM);
 }
 
+static bool
+takes_everything(const Round *round)
+{
+	return round->sample.stretches == 0 && round->rate == 1;
+}
+
+/* To vouch for every unit it believes no map, so it does that only if it can afford to read every page. */
 static Round
-run_round(Check *check, Side *side, Sample sample, double rate)
+run_round(Check *check, Side *side, Sample sample, double rate, double page_budget)
 {
 	Round		round = {check, side, sample, rate};
 	int64		units_before = side->units;
 
-	side->exhaustive = sample.stretches == 0 && rate == 1;
+	side->exhaustive = takes_everything(&round) && sample.range_pages <= page_budget;
+	round.skips_empty = !side->exhaustive && side->is_known_empty != NULL;
 	read_blocks(&round, leafwatch_sample_blocks(&sample, random_fork(&check->random)));
 	round.units = side->units - units_before;
 	side->estimated_units = side->exhaustive ? round.units : (double) side->units / Max(side->pages, 1) * sample.range_pages;
 	return round;
+}
+
+/* In pages read. */
+static double
+cost_of(const Side *side)
+{
+	return side->pages - (1 - UNREAD_PAGE_COST) * side->unread_pages;
 }
 
 static Round
@@ -114,15 +149,16 @@ run_round_for(Check *check, Side *side, double draws, double page_budget)
 	double		range_pages = side->end - side->first;
 	double		units_per_page = (side->units + 1.0) / (side->pages + 1);
 	double		pages = ceil(draws * Max(side->fullest, 1) / units_per_page) + 1;
+	double		affordable_pages = Min(page_budget * (side->pages + 1) / (cost_of(side) + 1), PG_INT32_MAX);
 	Sample		sample;
 	double		rate;
 
 	/* Reading in order is cheaper than skipping every other page. */
 	if (2 * pages > range_pages)
 		pages = range_pages;
-	sample = leafwatch_plan_sample(side->first, side->end, Max(Min(pages, page_budget), 1));
+	sample = leafwatch_plan_sample(side->first, side->end, Max(Min(pages, affordable_pages), 1));
 	rate = draws / Max(sample_size(&sample) * units_per_page, 1);
-	return run_round(check, side, sample, rate > 0.5 ? 1 : rate);
+	return run_round(check, side, sample, rate > 0.5 ? 1 : rate, page_budget);
 }
 
 static double
@@ -146,19 +182,19 @@ sample_side(Check *check, Side *side)
 	int64		faults_before = check->faults.total;
 	Round		rounds[MAX_ROUNDS];
 
-	run_round(check, side, leafwatch_plan_sample(side->first, side->end, PILOT_PAGES), 0);
-	for (int count = 0; count < MAX_ROUNDS && page_budget > 0 && draws_lacking(check, side) > 0; count++)
+	run_round(check, side, leafwatch_plan_sample(side->first, side->end, PILOT_PAGES), 0, 0);
+	page_budget += cost_of(side);
+	for (int count = 0; count < MAX_ROUNDS && cost_of(side) < page_budget && draws_lacking(check, side) > 0; count++)
 	{
 		double		lacking = Max(draws_lacking(check, side), check->wanted_draws * (OVERSHOOT - 1));
 
-		rounds[count] = run_round_for(check, side, lacking * OVERSHOOT, page_budget);
-		page_budget -= sample_size(&rounds[count].sample);
+		rounds[count] = run_round_for(check, side, lacking * OVERSHOOT, page_budget - cost_of(side));
 
 		/* A fuller page makes the earlier rounds worth less too. */
 		side->draws = 0;
 		for (int at = 0; at <= count; at++)
 			side->draws += draws_of(&rounds[at]);
-		if (side->exhaustive || check->faults.total > faults_before)
+		if (takes_everything(&rounds[count]) || check->faults.total > faults_before)
 			break;
 	}
 }
@@ -171,5 +207,5 @@ leafwatch_check_side(Check *check, Side *side)
 	else if (check->wanted_draws > 0)
 		sample_side(check, side);
 	else
-		side->draws = run_round(check, side, leafwatch_plan_sample(side->first, side->end, 0), 1).units;
+		side->draws = run_round(check, side, leafwatch_plan_sample(side->first, side->end, 0), 1, InvalidBlockNumber).units;
 }

@@ -5,6 +5,9 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/visibilitymap.h"
+#include "executor/instrument.h"
+#include "storage/freespace.h"
 #include "utils/rel.h"
 
 #include "compat.h"
@@ -137,9 +140,21 @@ count_rows(Check *check, const ScannedPage *page)
 	return list_rows(check, page, rows);
 }
 
+/* The free space map alone can be out of date, but VACUUM corrects it when it marks a page, and any write clears the mark. */
+static bool
+is_known_empty(Check *check, BlockNumber block)
+{
+	int64		hits_before = pgBufferUsage.shared_blks_hit;
+	bool		empty = VM_ALL_VISIBLE(check->table.rel, block, &check->visibility_map) &&
+		GetRecordedFreeSpace(check->table.rel, block) >= MaxHeapTupleSize;
+
+	check->map_hits += pgBufferUsage.shared_blks_hit - hits_before;
+	return empty;
+}
+
 void
 leafwatch_set_up_table_side(Check *check)
 {
-	check->rows = (Side) {&check->table, count_rows, check_page};
+	check->rows = (Side) {&check->table, count_rows, check_page, is_known_empty};
 	check->leaves_of_rows = (ProbeQueue) {&check->tree->file, check_row};
 }

@@ -152,6 +152,9 @@ run_check(void *argument)
 	if (call->reads_index)
 		check_side(call, &check->entries, BTREE_METAPAGE + 1, check->planned_pages);
 
+	call->request.meter.usage_before.shared_blks_hit += check->map_hits;
+	if (BufferIsValid(check->visibility_map))
+		ReleaseBuffer(check->visibility_map);
 	leafwatch_end_row_keys(check->row_keys);
 	leafwatch_scan_end(check->tree->file.scanner);
 	leafwatch_scan_end(check->table.scanner);
@@ -165,7 +168,7 @@ add_side_columns(Row *row, const Side *side, const char *unit, const char *units
 	leafwatch_row_add_count(row, psprintf("%s_draws", unit), floor(side->draws));
 	leafwatch_row_add(row, psprintf("estimated_%s", units), Int64GetDatum(llround(side->estimated_units)),
 					  side->exhaustive || (side->listed == NULL && side->pages > 0));
-	leafwatch_row_add_count(row, psprintf("scanned_%s_pages", file), side->pages);
+	leafwatch_row_add_count(row, psprintf("scanned_%s_pages", file), side->pages - side->unread_pages);
 }
 
 static Datum

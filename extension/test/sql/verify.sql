@@ -58,7 +58,7 @@ SELECT fault_count, checked_rows FROM leafwatch_verify('deferred_keys_k_key');
 ROLLBACK;
 
 -- While the index is switched off, three rows go, and one that repeats a key takes the first slot.
-CREATE TABLE damaged (k int) WITH (autovacuum_enabled = off);
+CREATE TEMP TABLE damaged (k int);
 INSERT INTO damaged SELECT generate_series(1, 200);
 CREATE UNIQUE INDEX damaged_k ON damaged (k);
 UPDATE pg_index SET indisready = false WHERE indexrelid = 'damaged_k'::regclass;
@@ -89,6 +89,13 @@ SELECT fault_count AS in_first, start_lsn FROM leafwatch_verify('moving_k', side
 INSERT INTO moving SELECT generate_series(300001, 300099);
 SELECT :in_first AS in_first, wrong_row + dangling AS in_second
 FROM leafwatch_verify('moving_k', side => 'index', first_block => 8, changed_since => :'start_lsn');
+
+-- A sample passes over the pages that VACUUM left empty, and so finds the few rows that there are.
+CREATE TEMP TABLE drained WITH (fillfactor = 10) AS SELECT g AS k, repeat('x', 500) FROM generate_series(1, 600) g;
+DELETE FROM drained WHERE k < 598;
+CREATE INDEX drained_k ON drained (k);
+VACUUM drained;
+SELECT fault_count, checked_rows, all_rows, scanned_table_pages < 10 AS reads_few FROM leafwatch_verify('drained_k', 10, 1);
 
 -- Built in one order, and searched in the other.
 CREATE TABLE reversed AS SELECT generate_series(1, 5000) AS k;
@@ -142,5 +149,5 @@ SELECT fault_count FROM leafwatch_verify('keys_few', side => 'index', blocks => 
 SELECT fault_count FROM leafwatch_verify('keys_few', side => 'index', blocks => '{NULL}');
 SELECT checked_entries, end_block = index_pages AS at_end FROM leafwatch_verify('keys_few', 10, side => 'index', first_block => 9999);
 
-DROP TABLE shapes_of_keys, deferred_keys, damaged, moving, reversed, guarded;
+DROP TABLE shapes_of_keys, deferred_keys, moving, reversed, guarded;
 DROP ROLE regress_leafwatch_owner;
