@@ -7,11 +7,11 @@ import { type Capabilities, lacksNewFiles } from "./capabilities.ts";
 /** What each version adds, oldest first. The last is the one that this release comes with. */
 const ADDITIONS = {
   "1.1":
-    "measures tables and their TOAST tables with no right to read them, counts their dead tuples, and predicts the size after rebuild of other kinds of index than B-tree",
+    "measures tables and their TOAST tables with no right to read them, counts their dead tuples, checks B-trees for corruption, and predicts the size after rebuild of other kinds of index than B-tree",
 };
 
 /** Those that came after 1.0, and need a grant. */
-export const LATER_FUNCTIONS = ["leafwatch_table", "leafwatch_predict"];
+export const LATER_FUNCTIONS = ["leafwatch_table", "leafwatch_predict", "leafwatch_brin", "leafwatch_verify"];
 
 export const EXTENSION_VERSION = Object.keys(ADDITIONS).at(-1) as string;
 
@@ -47,7 +47,8 @@ function whatIsLeft(capabilities: Capabilities): Advice | null {
     return { summary, fix: INSTALL, commands: [] };
   }
   // A role that was granted the functions one by one has not got the new ones.
-  if (capabilities.readPath === null || (capabilities.scansTables && capabilities.predictsKinds)) return null;
+  const { readPath, scansTables, predictsKinds, scansRanges, verifiesIndexes } = capabilities;
+  if (readPath === null || (scansTables && predictsKinds && scansRanges && verifiesIndexes)) return null;
   const { quotedRole } = capabilities;
   return {
     summary: `Role ${quotedRole} may not call all of the functions that version ${version} added.`,
