@@ -163,8 +163,9 @@ export function formatRecall({
 }
 
 /** Of the checks for corruption. */
-export const METHOD_NAMES: Record<CheckMethod, string> = {
+export const METHOD_NAMES: Record<CheckMethod | "scan", string> = {
   extension: "the leafwatch extension",
   amcheck: "amcheck",
   lookups: "lookups in SQL",
+  scan: "a scan that met the page",
 };

@@ -112,11 +112,7 @@ function raise(subject: Subject, statuses: IntegrityStatus[], context: RuleConte
     Math.max(...checks.map(({ checkedAt }) => Date.parse(checkedAt))),
   ).toISOString();
   const nodes = present(...checksOf(statuses).map(({ serverName }) => serverName));
-  const methods = [
-    ...new Set(
-      all.map(({ method }) => (method === "scan" ? "a scan that met the page" : METHOD_NAMES[method])),
-    ),
-  ];
+  const methods = [...new Set(all.map(({ method }) => METHOD_NAMES[method]))];
 
   function findRemedy(): Remedy {
     const damagedBlocks = blocksOf(
