@@ -3,7 +3,7 @@ import { audit } from "./audit.ts";
 import { expect, ORDERS, test } from "./fixtures.ts";
 import { button, field, region, rows } from "./screen.ts";
 
-test("two dates show what changed between them, and a new source is not decay", async ({
+test("two dates show what changed between them, and a new source is not decay", { tag: "@long" }, async ({
   page,
   leafwatch,
   bareDatabase: database,

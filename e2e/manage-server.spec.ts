@@ -53,7 +53,7 @@ test("a server is edited, paused, resumed and removed", async ({
   }
 });
 
-test("a failing server comes first in the fleet, with its cause and fix", async ({
+test("a failing server comes first in the fleet, with its cause and fix", { tag: "@long" }, async ({
   page,
   leafwatch,
   database,

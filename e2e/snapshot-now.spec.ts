@@ -1,11 +1,9 @@
 import { expect, ORDERS, test } from "./fixtures.ts";
 import { button, openServerTab, region, rows } from "./screen.ts";
 
-test("a snapshot on request finds new indexes, shows progress, and can be cancelled", async ({
-  page,
-  leafwatch,
-  database,
-}) => {
+test("a snapshot on request finds new indexes, shows progress, and can be cancelled", {
+  tag: "@long",
+}, async ({ page, leafwatch, database }) => {
   await database.query(ORDERS);
   const { id } = await leafwatch.addServer("Shop", database.connection, { budget: { maxAgeHours: 0 } });
   await page.goto(`/servers/${id}`);

@@ -303,12 +303,9 @@ test("every form shows what is stored after Back, and undoes nobody's change", a
   });
 });
 
-test("Save applies a typed connection string whole or refuses it, and a list is not one pattern", async ({
-  page,
-  leafwatch,
-  bareDatabase: database,
-  expectedErrors,
-}) => {
+test("Save applies a typed connection string whole or refuses it, and a list is not one pattern", {
+  tag: "@long",
+}, async ({ page, leafwatch, bareDatabase: database, expectedErrors }) => {
   expectedErrors.push(/status of 400/);
   const earlier = {
     ...database.connection,

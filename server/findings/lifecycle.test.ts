@@ -75,7 +75,9 @@ test("snoozes run out, dismissals stay, and thresholds apply at once, an index's
   expect(await stored()).toMatchObject([{ id: b.id }]);
 });
 
-test("a locked index keeps its finding, and a rebuild that did not last is advised against", async () => {
+test("a locked index keeps its finding, and a rebuild that did not last is advised against", {
+  tags: "long",
+}, async () => {
   const { run, examine, database } = await clinic(it, { thresholds: { persistHours: 0 } });
   await run(indexed("t"), ...keep("t", 50));
   const finding = (await examine())["t_k bloat"];

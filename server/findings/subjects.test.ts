@@ -6,6 +6,7 @@ import { runCommand } from "../../test/command.ts";
 import { clinic, raised, recordAbout } from "../../test/findings.ts";
 import { useLeafwatch } from "../../test/leafwatch.ts";
 import { connectionUrl } from "../../test/postgres.ts";
+import { variants } from "../../test/suite.ts";
 import { readDigest } from "../alerts/store/digest.ts";
 import { indexQuery } from "../indexes/model.ts";
 import { HOUR_MS } from "../platform/model/time.ts";
@@ -18,7 +19,7 @@ beforeEach(() =>
   ),
 );
 
-describe.each(["table", "database"])("a finding about a %s", (subjectKind) => {
+describe.each(variants(1, ["table", "database"]))("a finding about a %s", (subjectKind) => {
   const isTable = subjectKind === "table";
 
   /** The table has no index. The server watches a second database, so that the first can be dropped. */

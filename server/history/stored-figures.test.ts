@@ -106,7 +106,9 @@ test("usage adds up across a reset, and never falls", async () => {
   expect((await leafwatch.index(id, "t2_k")).usage).toMatchObject({ scanCount: 0, lastUsedAt: null });
 });
 
-test("a failed scan keeps the last good figures, and a cancelled run keeps the last verdict", async () => {
+test("a failed scan keeps the last good figures, and a cancelled run keeps the last verdict", {
+  tags: "long",
+}, async () => {
   const database = await smallDatabase(server, 1);
   const { id } = await leafwatch.add(database.connection);
   await leafwatch.snapshot(id);

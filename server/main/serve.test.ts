@@ -152,7 +152,9 @@ test("Ctrl-C, arriving twice, finishes a request under way, and stops the cluste
   expect(await storeIsRunning()).toBe(false);
 });
 
-test("`snapshot` alone starts the store for its own duration, and exits 1 on a failure", async () => {
+test("`snapshot` alone starts the store for its own duration, and exits 1 on a failure", {
+  tags: "long",
+}, async () => {
   expect(await runCommand(["snapshot"], env)).toMatchObject({
     code: 0,
     stdout: "Orders: succeeded, 0 indexes measured, 0 skipped, 3 unchanged\n",

@@ -117,7 +117,9 @@ test("without the check of dead rows, no table page is read, and the figures say
   expect(figures.caveat).toMatch(/Dead tuples were not checked/);
 });
 
-test("a cap makes the pieces smaller, and pauses between them, for other kinds too", async () => {
+test("a cap makes the pieces smaller, and pauses between them, for other kinds too", {
+  tags: "long",
+}, async () => {
   await server.restart();
   const startedMs = performance.now();
   const { figures, pieces } = await scan("decayed_gin", { mbPerSecond: 4 });

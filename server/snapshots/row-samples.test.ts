@@ -166,7 +166,7 @@ test.each(["pg_stat_get_lastscan", "pg_stat_get_xact_numscans"])(
   },
 );
 
-test("a locked table costs no other its figures, and keeps its own", async (context) => {
+test("a locked table costs no other its figures, and keeps its own", { tags: "long" }, async (context) => {
   const { id, tables } = await watch(connection, {}, context);
   await it.leafwatch.snapshot(id);
   const before = await tables();

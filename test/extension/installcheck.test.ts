@@ -5,13 +5,15 @@ import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { cleanEnvironment } from "../../server/platform/local-postgres/program.ts";
 import { createScratchFolder } from "../../server/platform/local-postgres/scratch-folder.ts";
-import { MAJORS } from "../../server/platform/model/versions.ts";
+import { MAJORS, NEWEST_MAJOR } from "../../server/platform/model/versions.ts";
 import { PACKAGE_ROOT } from "../../server/platform/package.ts";
-import { startServer, tagsOf } from "../postgres.ts";
+import { startServer } from "../postgres.ts";
 
 for (const major of MAJORS)
-  test(`make, make install and make installcheck pass on PostgreSQL ${major}`, tagsOf(major), () =>
-    installAndCheck(major),
+  test(
+    `make, make install and make installcheck pass on PostgreSQL ${major}`,
+    { tags: major === NEWEST_MAJOR ? [] : ["long"] },
+    () => installAndCheck(major),
   );
 
 async function installAndCheck(major) {

@@ -112,5 +112,4 @@ function testZoo(major: number) {
   });
 }
 
-describe("the zoo on PostgreSQL 18", () => testZoo(18));
-describe.each([17, 14])("the zoo on PostgreSQL %i", { tags: "long" }, testZoo);
+describe.each([18, 17, 14])("the zoo on PostgreSQL %i", { tags: "long" }, testZoo);

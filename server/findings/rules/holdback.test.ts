@@ -26,7 +26,9 @@ async function running(database, settings, statement, condition) {
 
 const A_WORKER = "backend_type = 'parallel worker' AND backend_xmin IS NOT NULL";
 
-test("a parallel VACUUM and its workers hold nothing, also for a role that cannot see what they do", async () => {
+test("a parallel VACUUM and its workers hold nothing, also for a role that cannot see what they do", {
+  tags: "long",
+}, async () => {
   const { database, connection, examineIt } = await withDeadEntries(async ({ run, database }) => {
     await run(
       `${table("slow", 100000, "g AS a, g AS b, g AS c")}

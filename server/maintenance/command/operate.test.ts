@@ -174,7 +174,9 @@ test("a name means what it means in SQL, and a refusal changes nothing", async (
   expect(await indexesOf(database)).toEqual(before);
 });
 
-test("of several indexes, all names are looked up first, and a refusal does not hold up the rest", async () => {
+test("of several indexes, all names are looked up first, and a refusal does not hold up the rest", {
+  tags: "long",
+}, async () => {
   const database = await bloatedDatabase(
     server,
     "CREATE INDEX t_v ON t (v); ALTER TABLE t ADD EXCLUDE (k WITH =)",

@@ -178,7 +178,9 @@ describe("installExtension explains", () => {
 });
 
 describe("stageExtension", () => {
-  test("lets a cluster use the extension though its installation has none, whatever the umask", async () => {
+  test("lets a cluster use the extension though its installation has none, whatever the umask", {
+    tags: "long",
+  }, async () => {
     const installation = await standIn(await findInstallation({ major: 18, headers: true }));
     const lines = [];
     const into = join(await scratchFolder(), "it's a", "folder");

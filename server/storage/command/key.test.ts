@@ -62,7 +62,9 @@ test("a rotation that was cut short after its commit is finished by the next sta
   expect(await key()).toBe(newKey);
 });
 
-test("a key from the environment is rotated to one from there, and not while Leafwatch runs", async () => {
+test("a key from the environment is rotated to one from there, and not while Leafwatch runs", {
+  tags: "long",
+}, async () => {
   const { store, run, secrets, secretsWith } = await installation();
   const newKey = "the next key from the environment";
   const both = { ...store.env, LEAFWATCH_NEW_SECRET_KEY: newKey };
