@@ -47,8 +47,7 @@ export function storingIntegritySink(task: RunTask): IntegritySink {
 
   return {
     ...storing,
-    // A check takes its own second look.
-    damaged: undefined,
+    damagedOnlyIn: "table",
     server: { serverId, serverName },
     isRoutine: claim.trigger === "schedule" && !isFull,
 

@@ -31,6 +31,8 @@ export interface SurveySink {
   listedTables?(listing: Listing): Promise<TableCandidate[]>;
   /** A statement has failed twice on a damaged page. Without it, none is repeated. */
   damaged?(damage: PageDamage): Promise<void>;
+  /** A check for corruption takes its own second look at an index. */
+  damagedOnlyIn?: PageDamage["file"];
 }
 
 export interface Survey {
@@ -69,7 +71,7 @@ export async function enterDatabase(link: Link, database: CatalogDatabase): Prom
 
 /** Checks the server and lists its databases' indexes, one connection after another. It reads no index. */
 export async function surveyServer(link: Link, sink: SurveySink, signal: AbortSignal): Promise<Survey> {
-  if (sink.damaged) watchForDamage(link, sink.damaged);
+  if (sink.damaged) watchForDamage(link, sink.damaged, sink.damagedOnlyIn);
   const contact = async () => [await readContact(link), await readDatabases(link)] as const;
   const [{ capabilities: entry, node, report }, databases] = await contact().catch(async (error: unknown) => {
     if (!signal.aborted) await sink.unreachable(reportFailure(error));

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { runCommand } from "../../../test/command.ts";
 import { corruptIndex } from "../../../test/corruption.ts";
 import { editPages, relationFiles, shutDownAndDisableChecksums } from "../../../test/extension/damage.ts";
 import { checksOf, outcomesOf } from "../../../test/integrity-methods.ts";
@@ -86,6 +87,12 @@ test("a page that fails its checksum is blamed on the file that it is in", LONG,
   });
   for (const { faults } of [checks.a_k, checks.c_k])
     expect(faults[0].places).toEqual([{ file: "index", block: 21, item: null }]);
+
+  const { code, stdout } = await runCommand(["verify", database.url, "--index", "b_k", "--format", "json"]);
+  expect(code).toBe(2);
+  expect(JSON.parse(stdout).findings).toContainEqual(
+    expect.objectContaining({ kind: "damaged-table", name: "b" }),
+  );
 });
 
 test("an index of version 3 is searched without the order of its rows", LONG, async () => {

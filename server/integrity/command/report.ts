@@ -47,7 +47,13 @@ export interface VerifyReport {
   notChecked: Gap[];
 }
 
-const KINDS: string[] = ["corrupt", "collation-changed", "collation-version", "checksum-failures"];
+const KINDS: string[] = [
+  "corrupt",
+  "damaged-table",
+  "collation-changed",
+  "collation-version",
+  "checksum-failures",
+];
 const WORST_FIRST: CheckOutcome[] = ["corrupt", "unchecked", "passed"];
 
 function toRow(

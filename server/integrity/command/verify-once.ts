@@ -1,3 +1,4 @@
+import type { PageDamage } from "../../catalog/model/damage.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import { formatHostAndPort } from "../../platform/connections/format.ts";
 import { resolveLocalConnection } from "../../platform/connections/libpq/local-connection.ts";
@@ -23,7 +24,7 @@ export interface VerifyOptions
 
 /** One database, checked once with no store. */
 export interface VerifiedDatabase
-  extends Pick<MeasuredDatabase, "listing" | "chosen" | "unread" | "failure"> {
+  extends Pick<MeasuredDatabase, "listing" | "chosen" | "unread" | "failure" | "damage"> {
   results: Map<CatalogIndex, CheckedIndex>;
   /** Why the chosen indexes that have no result were not reached. */
   shortfall: Skip;
@@ -40,6 +41,7 @@ export async function verifyOnce(
   const connection =
     typeof target === "string" ? await resolveLocalConnection(target, workingDir(process.env)) : target;
   const results = new Map<CatalogIndex, CheckedIndex>();
+  const damage = new Map<number, PageDamage>();
   let found: Pick<VerifiedDatabase, "listing" | "chosen"> | undefined;
   let unread: VerifiedDatabase["unread"] = [];
   let shortfall = ENDED_EARLY;
@@ -48,6 +50,8 @@ export async function verifyOnce(
     showProgress(`${results.size} of ${total}, ${doing}`);
   const sink: IntegritySink = {
     server: { serverId: null, serverName: null },
+    damagedOnlyIn: "table",
+    damaged: async (page) => void damage.set(page.oid, page),
     unreachable: async () => undefined,
     async reached(report, _, databases) {
       unread = report.unread;
@@ -91,5 +95,5 @@ export async function verifyOnce(
     (error: unknown) => (interrupt.aborted ? new Error("Interrupted.") : error),
   );
   if (!found) throw failure;
-  return { ...found, unread, failure, results, shortfall };
+  return { ...found, unread, failure, damage, results, shortfall };
 }
