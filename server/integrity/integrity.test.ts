@@ -181,7 +181,7 @@ test("a schedule takes unique indexes first, and then those that the budget left
 test("a check that loses its connection does not stop the others", LONG, async () => {
   const database = await site({ b: null });
   await database.query(`CREATE FUNCTION fatal(k int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN
-      IF current_setting('application_name') = 'leafwatch' THEN PERFORM pg_terminate_backend(pg_backend_pid()); END IF;
+      IF current_setting('transaction_read_only')::bool THEN PERFORM pg_terminate_backend(pg_backend_pid()); END IF;
       RETURN k; END $$;
     CREATE UNIQUE INDEX first ON b (fatal(id))`);
   const { code, results, notChecked } = await verify(database.connection);

@@ -137,9 +137,10 @@ function omissionsOf(verified: VerifiedDatabase, index: CatalogIndex, options: V
 }
 
 function toGaps(omissions: Omission[]): Gap[] {
-  const groups = groupBy(omissions, ({ reason, isBlindSpot }) => `${isBlindSpot} ${reason}`);
+  const groups = groupBy(omissions, ({ reason }) => reason);
   return [...groups.values()].map((group): Gap => {
-    const [{ reason, isBlindSpot, quotedName }] = group as [Omission];
+    const [{ reason, quotedName }] = group as [Omission];
+    const isBlindSpot = group.some((one) => one.isBlindSpot);
     const [subject, examples] =
       group.length === 1
         ? [quotedName, []]
