@@ -301,6 +301,12 @@ test("every form shows what is stored after Back, and undoes nobody's change", a
     await expect(page.getByRole("heading", { name: "Not for your role" })).toBeVisible();
     expect((await product.call("GET", "/session")).actor.role).toBe("viewer");
   });
+
+  await test.step("a viewer reads the schedule of checks, and can neither change it nor start one", async () => {
+    await page.goto(`${product.url}/servers/${serverId}/integrity`);
+    await expect(page.getByText("Checks run on a schedule: every 20 hours.")).toBeVisible();
+    await expect(page.getByRole("button", { name: /^(Check|Save)/ })).toHaveCount(0);
+  });
 });
 
 test("Save applies a typed connection string whole or refuses it, and a list is not one pattern", {
