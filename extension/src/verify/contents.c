@@ -189,10 +189,12 @@ is_sound_array(ArrayType *array, Oid element_type)
 	return true;
 }
 
+/* No stored bound is null.  The server would skip it, and then compare a null pointer. */
 static bool
 has_sound_bounds(Bytes bytes, const Column *bound, char flags)
 {
-	return (!RANGE_HAS_LBOUND(flags) || take_sound_value(&bytes, bound)) &&
+	return (flags & (RANGE_LB_NULL | RANGE_UB_NULL)) == 0 &&
+		(!RANGE_HAS_LBOUND(flags) || take_sound_value(&bytes, bound)) &&
 		(!RANGE_HAS_UBOUND(flags) || take_sound_value(&bytes, bound));
 }
 
@@ -228,7 +230,7 @@ is_sound_multirange(MultirangeType *ranges, Oid type)
 		if (at > 0)
 			bytes.at = (items[at - 1] & MULTIRANGE_ITEM_IS_OFFSET ? bounds : bytes.at) + (items[at - 1] & ~MULTIRANGE_ITEM_IS_OFFSET);
 		if (bytes.at > bytes.end || bytes.at != att_align_nominal(bytes.at, bound.alignment) ||
-			!has_sound_bounds(bytes, &bound, bytes.start[flags + at]))
+			(bytes.start[flags + at] & RANGE_EMPTY) || !has_sound_bounds(bytes, &bound, bytes.start[flags + at]))
 			return false;
 	}
 	return true;

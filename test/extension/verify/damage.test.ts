@@ -5,25 +5,34 @@ import { editPages, relationFiles, SECRET, tupleAt } from "../damage.ts";
 import { verify } from "./verify.ts";
 import { woundKeys } from "./wounds.ts";
 
-/** In an index tuple whose key is an array with a short header. */
-const ARRAY_DATA_OFFSET_FIELD = 13;
+/** Keys that keep their size and would still crash their comparison: a byte of the index tuple, and a bit to set in it. */
+const TRAPS: Record<string, [key: string, at: number, bit: number]> = {
+  // One byte on, the server reads a length of 20 MB. After aligning, a reader would find a sound short value.
+  shifted_elements: ["ARRAY[chr(5) || 'a', NULL]", 13, 1],
+  null_bound: ["numrange(1, 2)", 23, 0x40],
+  empty_member: ["nummultirange(numrange(1, 2))", 17, 1],
+};
 
 async function expectNoCrash(major: number, seed: number, copies: number): Promise<void> {
   // A walk that never ends fails with 57014, which names no block.
   const server = await startServer({ major, settings: { autovacuum: "off", statement_timeout: "30s" } });
   onTestFinished(server.stop);
-  await server.query(`CREATE EXTENSION leafwatch;
-    CREATE TABLE shifted AS SELECT ARRAY[chr(5) || 'a', NULL] AS k; CREATE INDEX shifted_k ON shifted (k)`);
-  const [shifted] = await relationFiles(server, ["shifted_k"]);
+  await server.query("CREATE EXTENSION leafwatch");
+  for (const [name, [key]] of Object.entries(TRAPS))
+    await server.query(
+      `CREATE TABLE ${name}_rows AS SELECT ${key} AS k; CREATE INDEX ${name} ON ${name}_rows (k)`,
+    );
+  const trapFiles = await relationFiles(server, Object.keys(TRAPS));
   const wounded = await woundKeys(server, seed, copies);
-  await editPages(shifted, ([, leaf]) => {
-    leaf[tupleAt(leaf, 1) + ARRAY_DATA_OFFSET_FIELD] += 1;
-  });
+  for (const [trap, [, at, bit]] of Object.values(TRAPS).entries()) {
+    await editPages(trapFiles[trap], ([, leaf]) => {
+      leaf[tupleAt(leaf, 1) + at] |= bit;
+    });
+  }
   await server.restart();
   const client = await server.connect();
-
-  // One byte on, the server reads a length of 20 MB. After aligning, a reader would find a sound short value.
-  await expect(verify(client, "shifted_k")).rejects.toMatchObject({ detail: "A value is malformed." });
+  for (const name of Object.keys(TRAPS))
+    await expect(verify(client, name), name).rejects.toMatchObject({ detail: "A value is malformed." });
 
   const details = new Set();
   let noticed = 0;
