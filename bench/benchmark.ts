@@ -2,8 +2,8 @@ export interface BenchOptions {
   rounds: number;
   /** Where scratch clusters go. Absent means the system's temporary folder. */
   parentDir?: string;
-  /** The size of the row sample's index. */
-  indexGb: number;
+  /** The size of the index, for the benchmarks that can vary it. */
+  indexGb?: number;
   onProgress: (line: string) => void;
 }
 

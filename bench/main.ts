@@ -5,6 +5,7 @@ import { accuracy } from "./accuracy.ts";
 import type { Benchmark } from "./benchmark.ts";
 import { btreeSpeed } from "./btree-speed.ts";
 import { forecast } from "./forecast.ts";
+import { integrity } from "./integrity.ts";
 import { rangePrefetching, selfCheck } from "./lab.ts";
 import { manyIndexes } from "./many-indexes.ts";
 import { neighbour } from "./neighbour.ts";
@@ -18,6 +19,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   pgstathashindex: hashStreaming,
   btree: btreeSpeed,
   rows: rowSample,
+  integrity,
   prefetch,
   range: rangePrefetching,
   "self-check": selfCheck,
@@ -49,7 +51,7 @@ function parseFolder(path: string): string {
 
 async function run(
   names: string[],
-  { dir, ...options }: { rounds: number; indexGb: number; dir?: string },
+  { dir, ...options }: { rounds: number; indexGb?: number; dir?: string },
 ): Promise<void> {
   for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
     if (names.length > 0 && !names.includes(name)) continue;
@@ -63,7 +65,7 @@ await new Command("npm run bench --")
     new Argument("[benchmark...]", "which to run; all by default").choices(Object.keys(BENCHMARKS)),
   )
   .option("--rounds <count>", "runs of each contender in each cache state", parseRounds, DEFAULT_ROUNDS)
-  .option("--index-gb <size>", "the size of the row sample's index", parseSize, 10)
+  .option("--index-gb <size>", "the size of the index in rows (default: 10) and integrity (1.3)", parseSize)
   .option("--dir <folder>", "a folder on the disk to measure (default: the temporary folder)", parseFolder)
   .action(run)
   .parseAsync()

@@ -110,7 +110,7 @@ async function growthRow(cluster: LabCluster, label: string, { rounds }: BenchOp
 }
 
 async function measure(cluster: LabCluster, options: BenchOptions): Promise<string> {
-  const { onProgress, indexGb } = options;
+  const { onProgress, indexGb = 10 } = options;
   const environment = await recordEnvironment(cluster);
   const rows = 10 * Math.round((indexGb * ROWS_PER_GB) / 10);
   onProgress(`rows: indexing ${formatCount(rows)} rows, and a tenth of that`);

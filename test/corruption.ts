@@ -36,7 +36,7 @@ export interface Corruption {
   /** Clustered rows are neighbours in the table, and in the index unless its keys are random or repeated. */
   spread?: "scattered" | "clustered";
   shape?: KeyShape;
-  /** Of the index. A low one gives many pages for few rows. */
+  /** Of the index, and at most that of the table. A low one gives many pages for few rows. */
   fillfactor?: number;
   /** Picks the rows. */
   seed?: number;
@@ -114,7 +114,7 @@ async function corrupt(run: Run, corruption: Corruption): Promise<CorruptIndex> 
   const isCrowded = affected > 1 && (spread === "clustered" || share > 0.02 || corruption.shape === "wide");
   const sound = keyOf("2 * id");
   await run(pickVictims(rows, affected, corruption));
-  await run(`CREATE TABLE ${table} WITH (autovacuum_enabled = off, fillfactor = ${isCrowded ? 45 : 85}) AS
+  await run(`CREATE TABLE ${table} WITH (autovacuum_enabled = off, fillfactor = ${Math.min(fillfactor, isCrowded ? 45 : 85)}) AS
     SELECT id, ${fault === "order" ? `CASE WHEN id IN (SELECT id FROM victims) THEN upper(${sound}) ELSE ${sound} END` : sound} AS k
     FROM generate_series(1, ${rows}) id`);
   if (fault === "order") await buildInAnotherOrder(run, made, createIndex(`(k ${made.index}_ops)`));

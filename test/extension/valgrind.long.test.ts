@@ -8,6 +8,8 @@ import { startServer, type TestServer } from "../postgres.ts";
 import { hasPgvector, woundMany } from "./damage.ts";
 import { loadKindsZoo } from "./kinds-zoo.ts";
 import { drawShapes } from "./shapes.ts";
+import { createSoundIndexes } from "./verify/workload.ts";
+import { woundKeys } from "./verify/wounds.ts";
 
 // A packaged server does not describe its memory contexts or buffers to Valgrind. So this finds values
 // that were never set and overruns of large allocations, but not a small step into a neighbouring chunk.
@@ -100,3 +102,16 @@ test.each([18, 14])(
     expect(await runUnderValgrind(server, [...sound, ...damaged])).toBeGreaterThan(100);
   },
 );
+
+test.each([18, 14])("on PostgreSQL %i, Valgrind finds no fault in checks for corruption", async (major) => {
+  const server = await startQuietServer(major);
+  await server.query("CREATE EXTENSION leafwatch");
+  const sound = (await createSoundIndexes(server)).flatMap((index) => [
+    `leafwatch_verify('${index}')`,
+    `leafwatch_verify('${index}', 5, 1, streaming => false)`,
+  ]);
+  const damaged = (await woundKeys(server, 300 + major, 2)).map(
+    ({ index }) => `leafwatch_verify('${index}')`,
+  );
+  expect(await runUnderValgrind(server, [...sound, ...damaged])).toBeGreaterThan(100);
+});
