@@ -169,6 +169,9 @@ function cautionsFor(subject: Subject, doubts: Doubt[], { record }: CollationSta
       "The index was built between the two snapshots that surround the change. It is sound if that was after the change.",
     overTime.every(({ isOnlyReported, mayBeNewer }) => isOnlyReported && !mayBeNewer) &&
       "PostgreSQL does not record which version built an index. One that was built or rebuilt since the change is sound.",
+    record.serverId !== null &&
+      accessMethodOf(subject).hasLeaves &&
+      "A check in a shell stores nothing. Only one that is started on the Integrity tab closes this finding.",
     duplicatesCaution(subject),
     ...rebuildCautions({ ...subject, outlook: null }),
   );
