@@ -54,9 +54,11 @@ export function CheckBasis({ check }: { check: IntegrityCheck }): ReactNode {
 
 function describePlaces({ places }: Fault): string {
   const of = (file: "index" | "table"): string[] => {
-    const blocks = [...new Set(places.flatMap((place) => (place.file === file ? String(place.block) : [])))];
+    const blocks = [...new Set(places.flatMap((place) => (place.file === file ? place.block : [])))];
     return blocks.length > 0
-      ? [`${file} ${blocks.length > 1 ? "blocks" : "block"} ${formatNames(blocks, 8)}`]
+      ? [
+          `${file} ${blocks.length > 1 ? "blocks" : "block"} ${formatNames(blocks.sort((a, b) => a - b).map(String), 8)}`,
+        ]
       : [];
   };
   return [...of("index"), ...of("table")].join("; ");
