@@ -1,19 +1,22 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { advise } from "../../test/advice.ts";
+import { advise, createTablespace } from "../../test/advice.ts";
 import { runCommand } from "../../test/command.ts";
 import { corruptIndex } from "../../test/corruption.ts";
-import { indexesOf, maintain, useOperator } from "../../test/operations.ts";
+import { PATIENTLY } from "../../test/leafwatch.ts";
+import { bloatedDatabase, indexesOf, maintain, useOperator } from "../../test/operations.ts";
 import { connectionUrl } from "../../test/postgres.ts";
 import { startReceiver } from "../../test/receivers.ts";
 import { channelInput } from "../alerts/model/channel.ts";
-import { NO_INTEGRITY_STATUS } from "../catalog/model/integrity.ts";
+import { NO_INTEGRITY_STATUS, statusAfter } from "../catalog/model/integrity.ts";
 import { summariseIndexGaps } from "../indexes/format.ts";
 import { applyPolicies } from "../maintenance/policies.ts";
 import { queueOperation } from "../maintenance/store/operations.ts";
 import { listDuplicates } from "./actions/duplicates.ts";
+import { reorder } from "./actions/reorder.ts";
 import { diagnose } from "./diagnose.ts";
+import { diagnoseCluster } from "./diagnose-cluster.ts";
 import { summariseCorruption } from "./format.ts";
 import { findingQuery } from "./model.ts";
 import { isRaised } from "./rules/subject.ts";
@@ -75,7 +78,9 @@ const KEY_TYPES = `CREATE TYPE pair AS (x numeric, y int);
   CREATE OPERATOR |=| (LEFTARG = int, RIGHTARG = int, FUNCTION = alike);
   CREATE OPERATOR CLASS magnitude_ops FOR TYPE int USING btree AS OPERATOR 1 |<|, OPERATOR 3 |=|, FUNCTION 1 compare(int, int)`;
 
-test("the query lists exactly the keys that a rebuild fails on, and uses no index", async () => {
+test("the query lists exactly the keys that a rebuild fails on, and uses no index", {
+  tags: ["long"],
+}, async () => {
   const database = await it.server.createDatabase();
   const setReady = (to) =>
     `UPDATE pg_index SET indisready = ${to} WHERE indexrelid >= 16384 AND indexrelid::regclass::text !~ 'toast'`;
@@ -155,7 +160,8 @@ test("the advice follows the kind of fault and where it lies, and no other advic
   const database = await it.server.createDatabase();
   await database.query(`CREATE TABLE parent (id int PRIMARY KEY); CREATE INDEX twin ON parent (id);
     CREATE TABLE child (id int REFERENCES parent, r int4range, EXCLUDE USING gist (r WITH &&));
-    CREATE INDEX older ON child (id); CREATE INDEX newer ON child (id)`);
+    CREATE INDEX older ON child (id); CREATE INDEX newer ON child (id);
+    CREATE TABLE log (at int); CREATE INDEX log_btree ON log (at); CREATE INDEX log_brin ON log USING brin (at)`);
   const { subjects, context, named } = await inputOf(database, 40);
   function judge(name, integrity, open = {}) {
     const given = subjects.map((one) => (one === named(name) ? { ...one, integrity, open } : one));
@@ -195,6 +201,13 @@ test("the advice follows the kind of fault and where it lies, and no other advic
   const exclusion = judge("child_r_excl", [status("damaged-page")]).child_r_excl.corrupt;
   expect(statementsOf(exclusion)[0]).toBe("REINDEX INDEX public.child_r_excl;");
 
+  const sortedBy = (integrity) => {
+    const given = subjects.map((one) => (one.name === "log_btree" ? { ...one, integrity } : one));
+    return statementsOf(reorder(named("log_brin"), given, 0, null)).join();
+  };
+  expect(sortedBy([])).toContain("CLUSTER public.log USING log_btree;");
+  expect(sortedBy([status("missing-entry")])).toMatch(/CLUSTER public.log USING log_brin_btree_\d+;/);
+
   const fullPass = { ...NO_INTEGRITY_STATUS, serverId: 1, passedAt: CHECKED_AT, fullPassAt: CHECKED_AT };
   for (const [integrity, causeKind, cause] of [
     [[status("damaged-page", { file: "table" })], "table-damage", "cannot repair"],
@@ -214,6 +227,17 @@ test("the advice follows the kind of fault and where it lies, and no other advic
   expect(judge("older", [fullPass], { corrupt: "critical" }).older.corrupt).toBe("clear");
 });
 
+test("a pass that has not looked for the table's rows is no full pass", () => {
+  const after = (...sees) =>
+    statusAfter(NO_INTEGRITY_STATUS, {
+      result: "passed",
+      startedAt: CHECKED_AT,
+      methods: [{ isFull: true, sees }],
+    });
+  expect(after("out-of-order", "damaged-page").fullPassAt).toBeNull();
+  expect(after("out-of-order", "missing-entry").fullPassAt).toBe(CHECKED_AT);
+});
+
 /** A database that is watched and may be maintained. */
 async function watch(database) {
   const { api, ended } = it.leafwatch;
@@ -224,11 +248,24 @@ async function watch(database) {
     findings: async (query = {}) =>
       (await api.listFindings(findingQuery.parse({ serverId, ...query }))).items,
     verify: async (name) => ended((await api.requestIndexCheck(await site.idOf(name), { full: true })).id),
+    /** Turns on a policy whose window is open, and gives its choices. */
+    async choices(policy) {
+      const clock = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
+      const window = { from: clock(-1), to: clock(2), timeZone: "UTC" };
+      await site.configure({
+        policy: { minGainBytes: 1, window, ...policy },
+        limits: { maxIndexBytes: 1e9 },
+      });
+      return (await api.getPolicyPlan(serverId)).choices;
+    },
+    plan: () => api.getSpacePlan(serverId, { allowBlocking: "true" }),
     said: async () => summariseCorruption((await api.getServer(serverId)).verdict.notChecked),
   };
 }
 
-test("from the alert, through a rebuild that fails on duplicates, to a passed check, with no key shown", async () => {
+test("from the alert, through a rebuild that fails on duplicates, to a passed check, with no key shown", {
+  tags: ["long"],
+}, async () => {
   const { api, sql } = it.leafwatch;
   const database = await it.server.createDatabase();
   await database.query("CREATE EXTENSION leafwatch; CREATE TABLE other (id int PRIMARY KEY)");
@@ -289,6 +326,8 @@ test("from the alert, through a rebuild that fails on duplicates, to a passed ch
   await sql("DELETE FROM alert_channels");
 });
 
+const SMALL = { bloatBytes: 100_000, tinyBytes: 100_000, criticalBytes: 100_000 };
+
 test("a bloated index that is corrupt is left alone by its other findings, a plan and a policy", async () => {
   const { api, context } = it.leafwatch;
   const database = await it.server.createDatabase();
@@ -297,13 +336,8 @@ test("a bloated index that is corrupt is left alone by its other findings, a pla
   await database.query("DELETE FROM t WHERE id % 5 <> 0");
   await database.query("VACUUM ANALYZE t");
   const site = await watch(database);
-  const { serverId } = site;
-  await api.setServerThresholds(serverId, {
-    bloatBytes: 100_000,
-    tinyBytes: 100_000,
-    criticalBytes: 100_000,
-  });
-  const plan = () => api.getSpacePlan(serverId, { allowBlocking: "true" });
+  const { serverId, plan } = site;
+  await api.setServerThresholds(serverId, SMALL);
   expect((await plan()).steps).not.toEqual([]);
 
   await site.verify("t_k");
@@ -317,15 +351,9 @@ test("a bloated index that is corrupt is left alone by its other findings, a pla
   const why = expect.stringContaining("is corrupt");
   expect(await plan()).toMatchObject({ steps: [], leftOut: [{ reason: why }, { reason: why }] });
 
-  const clock = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
-  const window = { from: clock(-1), to: clock(2), timeZone: "UTC" };
-  await site.configure({
-    policy: { dryRun: false, minGainBytes: 1, window },
-    limits: { maxIndexBytes: 1e9 },
-  });
   const before = await indexesOf(database);
+  expect(await site.choices({ dryRun: false })).toMatchObject([{ name: "t_k", skipReason: why }]);
   await applyPolicies(context, new Date());
-  expect((await api.getPolicyPlan(serverId)).choices).toMatchObject([{ name: "t_k", skipReason: why }]);
   // As if it had been queued before the check.
   const stopAt = new Date(Date.now() + 3_600_000).toISOString();
   await context.store.db.$transaction((tx) =>
@@ -338,4 +366,107 @@ test("a bloated index that is corrupt is left alone by its other findings, a pla
   expect(items).toHaveLength(1);
   expect(await site.ended(items[0].id)).toMatchObject({ status: "refused", reason: why });
   expect(await indexesOf(database)).toEqual(before);
+});
+
+test("a corrupt index stays so in another tablespace, until a check shows that it was rebuilt", async () => {
+  const { api, sql, snapshot } = it.leafwatch;
+  const database = await it.server.createDatabase();
+  await database.query("CREATE EXTENSION leafwatch");
+  await corruptIndex(database, { table: "t", fault: "missing", rows: 200 });
+  await createTablespace(it.server, "elsewhere");
+  const site = await watch(database);
+  await site.verify("t_k");
+  const [{ id }] = await site.findings();
+  const events = () => sql("SELECT kind FROM finding_events WHERE finding_id = $1", [id]);
+
+  await database.query("ALTER INDEX t_k SET TABLESPACE elsewhere");
+  await snapshot(site.serverId);
+  expect(await events()).toEqual([{ kind: "opened" }]);
+  await database.query("REINDEX (TABLESPACE pg_default) INDEX t_k");
+  await snapshot(site.serverId);
+  await expect.poll(async () => (await api.getFinding(id)).state, PATIENTLY).toBe("closed");
+});
+
+test("after an upgrade, nothing rebuilds an index unchecked, and the version is refreshed last", {
+  tags: ["long"],
+}, async () => {
+  const { api, snapshot } = it.leafwatch;
+  const database = await it.server.createDatabase();
+  await database.query(`CREATE EXTENSION leafwatch; CREATE COLLATION words (provider = icu, locale = 'en');
+    CREATE TABLE t (id int, k text COLLATE words); INSERT INTO t SELECT n, 's' || n FROM generate_series(1, 20000) n;
+    CREATE UNIQUE INDEX t_k ON t (k); DELETE FROM t WHERE id % 5 <> 0; CREATE TABLE r (k text COLLATE words REFERENCES t (k))`);
+  await database.query("VACUUM ANALYZE t");
+  const site = await watch(database);
+  await api.setServerThresholds(site.serverId, SMALL);
+  const only = async (kind) => (await site.findings({ kind }))[0];
+  async function after(statement) {
+    await database.query(statement);
+    await snapshot(site.serverId);
+  }
+  const skipReason = async () => (await site.choices({ dryRun: true, includeUnique: true }))[0].skipReason;
+  const planned = async () => (await api.getSpacePlan(site.serverId, {})).steps.map(({ name }) => name);
+  expect([await skipReason(), await planned()]).toEqual([null, ["t_k"]]);
+
+  await after("UPDATE pg_collation SET collversion = '1.0' WHERE collname = 'words'");
+  const why = expect.stringContaining("A collation has changed");
+  expect([await skipReason(), await planned()]).toEqual([why, []]);
+  expect(await only("bloat")).toMatchObject({
+    actions: [{ needsDecision: true }],
+    cautions: expect.arrayContaining([why]),
+  });
+  const changed = await only("collation-changed");
+  expect(changed.cautions.join()).toContain("ON DELETE");
+
+  await api.changeFinding(changed.id, { state: "dismissed", note: "Only the version" });
+  await after("UPDATE pg_collation SET colllocale = 'en-u-kn' WHERE collname = 'words'");
+  expect(await api.getFinding(changed.id)).toMatchObject({ state: "open", severity: "critical" });
+
+  await after("INSERT INTO t SELECT id, k FROM t WHERE id % 50 = 0 ON CONFLICT DO NOTHING");
+  await site.verify("t_k");
+  const { cause, actions } = await only("corrupt");
+  expect(cause).toMatch(/^A collation that the index depends on has changed/);
+  expect(actions.map(({ statement }) => statement.split(" ")[0])).toEqual([
+    "SELECT",
+    "REINDEX",
+    "leafwatch",
+    "ALTER",
+  ]);
+  expect(actions[3]).toMatchObject({
+    statement: "ALTER COLLATION public.words REFRESH VERSION;",
+    needsDecision: true,
+  });
+
+  await after(actions[3].statement);
+  const kinds = async () =>
+    (await site.findings()).map(({ kind }) => kind).filter((kind) => /^co/.test(kind));
+  expect(await kinds()).toEqual(["corrupt", "collation-changed"]);
+  const duplicates = await database.query(actions[0].statement);
+  expect(duplicates).not.toEqual([]);
+  for (const { ctids } of duplicates)
+    await database.query("DELETE FROM t WHERE ctid = ($1::tid[])[2]", [ctids]);
+  expect(await site.run("t_k")).toMatchObject({ status: "succeeded", preview: { isRepair: true } });
+  await snapshot(site.serverId);
+  expect(await kinds()).toEqual([]);
+});
+
+test("scripts, plans and policies leave a damaged table and its indexes alone", {
+  tags: ["long"],
+}, async () => {
+  const { api, sql, context } = it.leafwatch;
+  const site = await watch(await bloatedDatabase(it.server));
+  await api.setServerThresholds(site.serverId, SMALL);
+  expect((await site.plan()).steps).not.toEqual([]);
+  const { tableId } = (await site.findings({ kind: "table-bloat" }))[0];
+  const damage = { block: 3, code: "XX001", serverName: null, seenAt: new Date().toISOString() };
+  await sql("UPDATE table_states SET damage = $1 WHERE table_id = $2", [damage, tableId]);
+  await diagnoseCluster(context, site.serverId);
+
+  const why = expect.stringContaining("A page of the table is damaged");
+  const findings = await site.findings();
+  expect(findings.map(({ kind }) => kind).sort()).toEqual(["bloat", "damaged-table", "table-bloat"]);
+  expect(findings.flatMap(({ actions }) => actions).filter(({ needsDecision }) => !needsDecision)).toEqual(
+    [],
+  );
+  expect(await site.plan()).toMatchObject({ steps: [], leftOut: [{ reason: why }, { reason: why }] });
+  expect(await site.choices({ dryRun: true })).toMatchObject([{ name: "t_k", skipReason: why }]);
 });

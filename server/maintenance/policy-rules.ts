@@ -1,5 +1,6 @@
 import type { CatalogIndex } from "../catalog/model/listing.ts";
 import type { Source } from "../clusters/model.ts";
+import { MAY_BE_CORRUPT, TABLE_IS_DAMAGED } from "../findings/rules/corruption/precedence.ts";
 import { formatBytes } from "../platform/format/quantities.ts";
 import { formatSpan } from "../platform/format/times.ts";
 import { matchesPattern } from "../platform/model/inputs.ts";
@@ -39,8 +40,10 @@ export interface PolicyTarget {
   sizeBytes: number | null;
   /** A user has snoozed or dismissed its bloat finding, or its partitioned parent's. The finding may be closed. */
   isSetAside: boolean;
-  /** Also if that finding is snoozed or dismissed. */
+  /** These three hold also if their finding is snoozed or dismissed. */
   isCorrupt: boolean;
+  isInDoubt: boolean;
+  hasDamagedTable: boolean;
 }
 
 export interface PolicyCandidate extends PolicyTarget, Omit<PolicyChoice, "skipReason" | "isOverCap"> {
@@ -99,6 +102,8 @@ function findExclusion({ names, database }: PolicyTarget, patterns: string[]): s
 
 function whyExcluded(target: PolicyTarget, policy: Policy, { maxIndexBytes }: Limits): string | null {
   if (target.isCorrupt) return `${CORRUPT.summary} ${CORRUPT.fix}`;
+  if (target.hasDamagedTable) return TABLE_IS_DAMAGED;
+  if (target.isInDoubt) return MAY_BE_CORRUPT;
   const pattern = findExclusion(target, policy.exclude);
   if (pattern !== undefined) return `The pattern "${pattern}" excludes it.`;
   if (target.isUnique && !policy.includeUnique) return `${UNIQUE.summary} ${UNIQUE.fix}`;

@@ -102,7 +102,7 @@ export interface IntegrityStatus {
   corruption: IntegrityCheck | null;
   /** When the last check that passed had ended. */
   passedAt: string | null;
-  /** When the last full pass that would have seen entries out of order had begun. */
+  /** When the last full pass that would have seen entries out of order, and rows without an entry, had begun. */
   fullPassAt: string | null;
   /** Why the newest attempt came to no result. Null if it came to one. */
   uncheckedReason: string | null;
@@ -142,11 +142,13 @@ function corruptionAfter(earlier: IntegrityCheck | null, check: IntegrityCheck):
 /** `before` is of the same file on the same node. */
 export function statusAfter(before: IntegrityStatus, check: IntegrityCheck): IntegrityStatus {
   const hasPassed = check.result === "passed";
+  // A collation that changes under an expression or a predicate leaves the entries in order.
+  const isFullPass = hasPassed && coversFully(check, "out-of-order") && coversFully(check, "missing-entry");
   return {
     serverId: check.serverId,
     corruption: corruptionAfter(before.corruption, check),
     passedAt: hasPassed ? check.checkedAt : before.passedAt,
-    fullPassAt: hasPassed && coversFully(check, "out-of-order") ? check.startedAt : before.fullPassAt,
+    fullPassAt: isFullPass ? check.startedAt : before.fullPassAt,
     uncheckedReason: check.reason,
   };
 }

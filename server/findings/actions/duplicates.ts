@@ -82,11 +82,14 @@ export function rebuildDistrusted(index: Distrusted): Action[] {
   });
 }
 
-/** What goes with `rebuildDistrusted` where no query can be given. */
+/** What goes with the query for duplicates, or stands in where none can be given. */
 export function duplicatesCaution(index: Distrusted): string | null {
   if (index.structure.isExclusion)
     return "Rows that violate the exclusion constraint may have got in. The rebuild then fails, and names the first two.";
-  return hasUniqueKeys(index) && !listDuplicates(index)
-    ? "The rebuild fails if duplicate keys have got in. The query that lists them is given once a snapshot has read the index's definition."
+  if (!hasUniqueKeys(index)) return null;
+  if (!listDuplicates(index))
+    return "The rebuild fails if duplicate keys have got in. The query that lists them is given once a snapshot has read the index's definition.";
+  return index.structure.hasDependents
+    ? "Deleting an extra row fires the ON DELETE actions of foreign keys, also for the rows that refer to the copy you keep."
     : null;
 }

@@ -6,7 +6,7 @@ import { groupBy } from "../../platform/model/grouping.ts";
 import { type Advice, noStatement } from "../actions/drop.ts";
 import { type BloatedTable, rewriteCautions, rewriteTables, vacuumTables } from "../actions/tables.ts";
 import { causeInCatalog } from "./catalogs.ts";
-import { holdBack, touchesTable } from "./corruption/precedence.ts";
+import { describeCorruptIndex, holdBack, touchesTable } from "./corruption/precedence.ts";
 import { findHoldback, type Holdback, holdbackEvidence, type Vacuumed } from "./holdback.ts";
 import {
   blindSpot,
@@ -257,7 +257,8 @@ export function diagnoseTables<Judged extends TableSubject>(
       const partitions = byRoot.get(table.oid);
       const spread = partitions && !isRaised(result) && spreadBloat(table, partitions, context);
       const found = spread && spread !== "clear" ? spread : result;
-      if (table.corruptIndex && isRaised(found)) holdBack(found, table.corruptIndex, touchesTable);
+      if (table.corruptIndex && isRaised(found))
+        holdBack(found, describeCorruptIndex(table.corruptIndex), touchesTable);
       return [table, { [KIND]: found }];
     }),
   );

@@ -58,6 +58,9 @@ export interface Raising extends SubjectIds {
   event: FindingEvent["kind"] | null;
 }
 
+/** Damage that comes back or gets worse is new, so its snooze or dismissal ends. */
+const DAMAGE_KINDS: FindingKind[] = ["corrupt", "collation-changed", "damaged-table", "checksum-failures"];
+
 export async function raiseFindings(
   tx: Queries,
   databaseId: number,
@@ -69,7 +72,8 @@ export async function raiseFindings(
   return tx.$queryRaw`
     WITH given AS (
       SELECT *, diagnosis ->> 'kind' AS kind, (diagnosis ->> 'severity')::severity AS severity,
-        round((diagnosis ->> 'bytesAtStake')::numeric) AS bytes
+        round((diagnosis ->> 'bytesAtStake')::numeric) AS bytes,
+        (event = 'worsened' AND diagnosis ->> 'kind' = ANY (${DAMAGE_KINDS}::text[])) IS TRUE AS is_new_damage
       FROM json_to_recordset(${JSON.stringify(raisings)}::json)
         AS given (id int, "indexId" int, "tableId" int, diagnosis json, "observedAt" timestamptz, "isOpen" boolean, event text)
     ), inserted AS (
@@ -86,6 +90,7 @@ export async function raiseFindings(
     ), updated AS (
       UPDATE findings f SET is_open = true, severity = given.severity, bytes_at_stake = bytes, diagnosis = given.diagnosis,
         worst_severity = least(given.severity, CASE WHEN f.is_open THEN f.worst_severity END),
+        is_dismissed = f.is_dismissed AND NOT is_new_damage, snoozed_until = CASE WHEN NOT is_new_damage THEN f.snoozed_until END,
         observed_at = "observedAt", opened_at = CASE WHEN f.is_open THEN f.opened_at ELSE ${at} END, closed_at = NULL, waiting_since = NULL
       FROM given WHERE f.id = given.id AND "isOpen"
       RETURNING f.id, event, f.diagnosis
@@ -97,14 +102,9 @@ export async function raiseFindings(
     SELECT * FROM events WHERE event <> 'eased'`;
 }
 
-const DAMAGE_KINDS: FindingKind[] = ["corrupt", "collation-changed", "damaged-table", "checksum-failures"];
-
 export type Ending = StoredFinding & { reason: string };
 
-/**
- * Closes those that are open, and ends the wait of those that have not opened yet. Damage that comes back is
- * new, so its snooze or dismissal ends here.
- */
+/** Closes those that are open, and ends the wait of those that have not opened yet. */
 export async function endFindings(
   tx: Queries,
   databaseId: number,

@@ -1,10 +1,11 @@
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import type { Diagnosis, OperationKind } from "../../findings/model.ts";
+import { MAY_BE_CORRUPT } from "../../findings/rules/corruption/precedence.ts";
 import { present } from "../../findings/rules/subject.ts";
 import { formatNames } from "../../platform/format/quantities.ts";
 import type { SafetyCheck } from "../model/operation.ts";
 import { CORRUPT } from "../policy-rules.ts";
-import { passed, warned } from "./results.ts";
+import { failed, passed, warned } from "./results.ts";
 
 /** A finding that an index is corrupt, or may be. Such an index is rebuilt for its own sake, and not for space. */
 export interface Distrust extends Pick<Diagnosis, "causeKind"> {
@@ -26,6 +27,7 @@ export function integrityChecks(
 ): SafetyCheck[] {
   const corrupt = found.filter((one) => one.kind === "corrupt");
   if (isPolicy && corrupt.length > 0) return [CORRUPT];
+  if (isPolicy && found.length > 0) return [failed("index", MAY_BE_CORRUPT, null)];
   const names = formatNames([...new Set(corrupt.map(({ quotedName }) => quotedName))], 3);
   if (kind !== "rebuild")
     return present(

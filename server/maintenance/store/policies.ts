@@ -6,6 +6,7 @@ import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { Policy } from "../model/settings.ts";
 import type { PolicyAttempt, PolicyCandidate, PolicyOperation } from "../policy-rules.ts";
+import { IS_IN_DOUBT } from "./distrusted.ts";
 import { inClusterOf, UNFINISHED } from "./operations.ts";
 
 export async function serversWithPolicy(db: Queries): Promise<number[]> {
@@ -21,7 +22,9 @@ const TARGET = Prisma.sql`d.name AS database, i.is_unique AS "isUnique",
     WHERE n.id IN (i.id, i.parent_id)) AS names,
   EXISTS (SELECT FROM findings f WHERE f.index_id IN (i.id, i.parent_id) AND f.kind = 'bloat'
     AND (f.is_dismissed OR f.snoozed_until > now())) AS "isSetAside",
-  EXISTS (SELECT FROM findings f WHERE f.index_id = i.id AND f.kind = 'corrupt' AND f.is_open) AS "isCorrupt"`;
+  EXISTS (SELECT FROM findings f WHERE f.index_id = i.id AND f.kind = 'corrupt' AND f.is_open) AS "isCorrupt",
+  EXISTS (SELECT FROM findings f WHERE f.index_id = i.id AND f.is_open AND ${IS_IN_DOUBT}) AS "isInDoubt",
+  EXISTS (SELECT FROM findings f WHERE f.table_id = i.table_id AND f.kind = 'damaged-table' AND f.is_open) AS "hasDamagedTable"`;
 
 /** Of one server, or of all. Those that are being cancelled are left out. */
 export function readPolicyOperations(db: Queries, serverId: number | null): Promise<PolicyOperation[]> {

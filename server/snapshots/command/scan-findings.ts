@@ -15,6 +15,7 @@ import { ruleInput, tableRuleInput } from "../../findings/rule-input.ts";
 import { checksumFailures } from "../../findings/rules/corruption/checksum-failures.ts";
 import { outdatedVersions } from "../../findings/rules/corruption/collation-changed.ts";
 import { damagedTable } from "../../findings/rules/corruption/damaged-table.ts";
+import { yieldToDamage } from "../../findings/rules/corruption/precedence.ts";
 import {
   type CheckResults,
   isRaised,
@@ -121,6 +122,11 @@ export function judgeDatabase(seen: MeasuredDatabase, overrides: ThresholdOverri
   const { database } = listing;
   const results = diagnoseLook(seen, overrides);
   const tableResults = diagnoseTablesOfLook(seen, overrides);
+  yieldToDamage(
+    listing.tables.filter(({ oid }) => seen.damage?.has(oid)),
+    results,
+    tableResults,
+  );
   const findings = [
     ...[...results]
       .sort(([a], [b]) => Number(b.isUnique) - Number(a.isUnique))

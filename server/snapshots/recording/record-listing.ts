@@ -4,6 +4,7 @@ import { TABLE_RECREATED } from "../../catalog/lineage.ts";
 import type { CatalogIndex, Listing } from "../../catalog/model/listing.ts";
 import { entriesSignature, type IndexStructure, isComplete } from "../../catalog/model/structure.ts";
 import { breakHistory, markDatabaseBroken } from "../../catalog/store/continuity.ts";
+import { carryFaultsOver } from "../../catalog/store/integrity.ts";
 import {
   insertIndexes,
   type KnownIndex,
@@ -48,6 +49,13 @@ function differs(known: KnownIndex, listed: CatalogIndex, { structure, ...traits
 
 function hasNewTable(known: KnownIndex, listed: CatalogIndex): boolean {
   return JSON.parse(known.structure).tableOid !== listed.structure.tableOid;
+}
+
+/** SET TABLESPACE copies the file. A plain REINDEX into another tablespace looks the same, until the index is checked. */
+function isMoved(known: KnownIndex, listed: CatalogIndex): boolean {
+  if (known.oid !== listed.oid || known.fileNode === listed.fileNode) return false;
+  const placeOf = ({ quotedTablespace }: IndexStructure): string => quotedTablespace ?? "''";
+  return placeOf(JSON.parse(known.structure)) !== placeOf(listed.structure);
 }
 
 /** The indexes and tables whose history breaks, since the server now has another copy of them, or none. */
@@ -106,6 +114,7 @@ export async function recordListing(
     const changes = changesBetween(match, index);
     const events = brokenIds.has(match.id) || undone.has(index) ? [] : changes;
     await updateIndex(tx, match.id, traitsOf(index), events, now);
+    if (isMoved(match, index)) await carryFaultsOver(tx, match.id, match.fileNode, index.fileNode);
     if (changes.some(({ kind }) => kind === "rebuilt") || match.fillFactorPercent !== index.fillFactorPercent)
       await forgetFile(tx, match.id);
     // No query could use it meanwhile.

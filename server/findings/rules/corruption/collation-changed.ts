@@ -22,6 +22,7 @@ import type { Action } from "../../model.ts";
 import {
   type CheckResult,
   evidence,
+  isCorrupt,
   present,
   type Raised,
   type RuleContext,
@@ -103,7 +104,8 @@ function wordsForStandby({ collation, isReordered, standbyName }: Doubt, index: 
       };
 }
 
-function wordsFor(doubt: Doubt, { isUnique }: Subject): Words {
+function wordsFor(doubt: Doubt, subject: Subject): Words {
+  const { isUnique } = subject;
   const { collation, versions, isReordered, isCaseChanged, isOnlyReported } = doubt;
   const [name, index] = [nameOf(collation), isUnique ? "this unique index" : "this index"];
   if (doubt.standbyName !== null) return wordsForStandby(doubt, index);
@@ -120,19 +122,22 @@ function wordsFor(doubt: Doubt, { isUnique }: Subject): Words {
       cause: `${library} The index is damaged only if an expression of it now gives another result for some row.`,
       causeKind: isCaseChanged ? "case" : "function",
     };
+  const changed = `The version of ${name} has changed ${formatVersions(versions)}`;
+  if (isCorrupt(subject))
+    return { summary: `${changed}, and ${index} is corrupt.`, cause: library, causeKind: "version" };
   const tried = isOnlyReported
     ? "Leafwatch has not seen how the old version sorted."
     : doubt.order || isCaseChanged
       ? "Leafwatch's test strings show a change, but it is not known to touch this index."
       : collation.behavior && "Leafwatch's test strings sort as before, though others may not.";
   return {
-    summary: `The version of ${name} has changed ${formatVersions(versions)}, and ${index} has not been checked in full since.`,
+    summary: `${changed}, and ${index} has not been checked in full since.`,
     cause: present(library, NOT_CORRUPTION, tried).join(" "),
     causeKind: "version",
   };
 }
 
-function actionsFor(subject: Subject, doubts: Doubt[], others: Map<Collation, Subject[]>): Action[] {
+function actionsFor(subject: Subject, doubts: Doubt[]): Action[] {
   const overTime = doubts.filter(({ standbyName }) => standbyName === null);
   const check =
     accessMethodOf(subject).hasLeaves && checkInFull(subject, overTime.length > 0 ? "first" : "differing");
@@ -142,15 +147,12 @@ function actionsFor(subject: Subject, doubts: Doubt[], others: Map<Collation, Su
     .map((action) =>
       check ? { ...action, purpose: `${action.purpose} Skip this if the full check has passed.` } : action,
     );
-  const refreshes = overTime.map(({ collation }) => {
-    const count = others.get(collation)?.length ?? 1;
-    const which =
-      count === 1 ? "this index has" : `all ${formatCount(count)} indexes that depend on the collation have`;
-    return refreshVersion(
+  const refreshes = overTime.map(({ collation }) =>
+    refreshVersion(
       collation,
-      `Last, and only once ${which} been rebuilt or passed a full check, record the new version. This ends the server's warning, and mends nothing.`,
-    );
-  });
+      "Last, and only once every index that depends on the collation has been rebuilt or passed a full check, record the new version. This ends the server's warning, and mends nothing.",
+    ),
+  );
   return present(listDuplicates(subject), check, ...rebuilds, ...refreshes);
 }
 
@@ -214,7 +216,7 @@ function raise(
       "Also changed": formatNames(others.map(nameOf), 3),
     }),
     bytesAtStake: null,
-    actions: actionsFor(subject, doubts, byCollation),
+    actions: actionsFor(subject, doubts),
     cautions: cautionsFor(subject, doubts, state),
   };
 }

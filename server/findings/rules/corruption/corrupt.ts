@@ -49,9 +49,6 @@ function inIndex(subject: Subject, faults: Fault[], context: RuleContext): Remed
         "Queries use the corrupt index until the rebuild ends. Until then, stop jobs that update or delete rows through it.",
       "A rebuild does not undo what queries have already got wrong. Compare important data with a backup.",
       duplicatesCaution(subject),
-      subject.isUnique &&
-        structure.hasDependents &&
-        "Deleting an extra row fires the ON DELETE actions of foreign keys, also for the rows that refer to the copy you keep.",
       faults.some(({ kind }) => kind === "damaged-page") &&
         "Check the storage and the server's log, since whatever damaged a page may have damaged others.",
       structure.tableKind === "catalog" &&

@@ -1,19 +1,31 @@
-import type { Action } from "../../model.ts";
+import type { CatalogTable } from "../../../catalog/model/listing.ts";
+import type { Action, Diagnosis } from "../../model.ts";
 import { type CheckResults, isCorrupt, isRaised, type Raised, type Subject } from "../subject.ts";
 
 // Other advice yields to corruption. A rebuild, a drop or a rewrite destroys the evidence, and VACUUM can spread the damage.
 
 const TABLE_EFFECTS: Action["effect"][] = ["vacuum", "rewrite"];
+const BY_COLLATION = ["wrong-row", "missing-entry", "out-of-order", "duplicate-key"];
 
 export function describeCorruptIndex(quotedName: string): string {
   return `The index ${quotedName} is corrupt, and this would alter or destroy the evidence. Follow its finding first.`;
 }
 
-/** Keeps the actions that touch a corrupt index out of scripts and plans. */
-export function holdBack(finding: Raised, quotedName: string, touches: (action: Action) => boolean): void {
+export const TABLE_IS_DAMAGED =
+  "A page of the table is damaged, so this may fail or discard rows. Follow that finding first.";
+export const MAY_BE_CORRUPT =
+  "A collation has changed under the index. A rebuild would hide whether that has corrupted it, and fails on duplicate keys. Follow that finding first.";
+
+/** Whether a collation has changed under the index's own file. Where only a standby differs, a rebuild changes nothing. */
+export function isInDoubt({ kind, causeKind }: Pick<Diagnosis, "kind" | "causeKind">): boolean {
+  return kind === "collation-changed" && !causeKind.startsWith("standby-");
+}
+
+/** Leaves those actions to the user, which keeps them out of scripts and plans. */
+export function holdBack(finding: Raised, why: string, touches: (action: Action) => boolean): void {
   if (!finding.actions.some(touches)) return;
   finding.actions = finding.actions.map((one) => (touches(one) ? { ...one, needsDecision: true } : one));
-  finding.cautions = [describeCorruptIndex(quotedName), ...finding.cautions];
+  finding.cautions = [why, ...finding.cautions];
 }
 
 export function touchesTable({ effect }: Action): boolean {
@@ -27,19 +39,18 @@ function isRebuild({ effect }: Action): boolean {
 function yieldOwn({ structure }: Subject, results: CheckResults): void {
   const { corrupt, ...others } = results;
   for (const finding of Object.values(others).filter(isRaised)) {
-    const { kind, actions } = finding;
+    const { actions } = finding;
     if (actions.some(({ effect }) => effect === "drop")) {
-      holdBack(finding, structure.quotedName, () => true);
+      holdBack(finding, describeCorruptIndex(structure.quotedName), () => true);
       continue;
     }
-    const endsInRefresh =
-      kind === "collation-changed" && isRaised(corrupt) && corrupt.causeKind !== "standby-only";
-    if (endsInRefresh)
+    if (isInDoubt(finding) && isRaised(corrupt) && corrupt.causeKind !== "standby-only") {
       corrupt.actions.push(
-        ...actions.flatMap((one) =>
-          / REFRESH (COLLATION )?VERSION/.test(one.statement) ? { ...one, needsDecision: true } : [],
-        ),
+        ...actions.filter(({ statement }) => /^ALTER (COLLATION|DATABASE) /.test(statement)),
       );
+      if (BY_COLLATION.includes(corrupt.causeKind))
+        corrupt.cause = `A collation that the index depends on has changed, which is the likely cause. ${corrupt.cause}`;
+    }
     finding.actions = [];
     finding.cautions = ["No statement is given, because the index is corrupt. Follow that finding first."];
   }
@@ -47,15 +58,9 @@ function yieldOwn({ structure }: Subject, results: CheckResults): void {
 
 /** A script must not reach such a rebuild through another finding, before the duplicates have been looked for. */
 function waitForDuplicates({ "collation-changed": changed, ...others }: CheckResults): void {
-  if (!isRaised(changed) || !changed.actions.some(isRebuild)) return;
-  for (const finding of Object.values(others).filter(isRaised)) {
-    if (finding.kind === "corrupt" || !finding.actions.some(isRebuild)) continue;
-    finding.actions = finding.actions.map((one) => (isRebuild(one) ? { ...one, needsDecision: true } : one));
-    finding.cautions = [
-      "A collation has changed, so the rebuild may fail on duplicate keys. Follow that finding first.",
-      ...finding.cautions,
-    ];
-  }
+  if (!isRaised(changed) || !isInDoubt(changed)) return;
+  for (const finding of Object.values(others).filter(isRaised))
+    if (finding.kind !== "corrupt") holdBack(finding, MAY_BE_CORRUPT, isRebuild);
 }
 
 /** `all` are the results of a whole database. */
@@ -74,8 +79,24 @@ export function yieldToCorruption(all: Map<Subject, CheckResults>): void {
     }
     const [neighbour, partition] = [byTable.get(subject.structure.quotedTable), byParent.get(subject.oid)];
     for (const finding of Object.values(results).filter(isRaised)) {
-      if (neighbour) holdBack(finding, neighbour, touchesTable);
-      if (partition) holdBack(finding, partition, ({ partitions }) => !partitions);
+      if (neighbour) holdBack(finding, describeCorruptIndex(neighbour), touchesTable);
+      if (partition) holdBack(finding, describeCorruptIndex(partition), ({ partitions }) => !partitions);
     }
   }
+}
+
+/** Whatever reads a whole table meets its damaged page. A concurrent rebuild that fails there leaves an invalid index. */
+export function yieldToDamage(
+  damaged: CatalogTable[],
+  ofIndexes: Map<Subject, CheckResults>,
+  ofTables: Map<CatalogTable, CheckResults>,
+): void {
+  if (damaged.length === 0) return;
+  const oids = new Set(damaged.flatMap(({ oid, toastOid, parentOid }) => [oid, toastOid, parentOid]));
+  const affected = [
+    ...[...ofIndexes].filter(([{ structure }]) => oids.has(structure.tableOid)),
+    ...[...ofTables].filter(([{ oid }]) => oids.has(oid)),
+  ];
+  for (const finding of affected.flatMap(([, results]) => Object.values(results).filter(isRaised)))
+    holdBack(finding, TABLE_IS_DAMAGED, (action) => isRebuild(action) || touchesTable(action));
 }

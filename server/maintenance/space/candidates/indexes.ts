@@ -1,7 +1,12 @@
 import { rebuild, rebuildCautions } from "../../../findings/actions/actions.ts";
 import { literal } from "../../../findings/actions/sql-text.ts";
 import { isBloat } from "../../../findings/rules/bloat.ts";
-import { describeCorruptIndex } from "../../../findings/rules/corruption/precedence.ts";
+import {
+  describeCorruptIndex,
+  isInDoubt,
+  MAY_BE_CORRUPT,
+  TABLE_IS_DAMAGED,
+} from "../../../findings/rules/corruption/precedence.ts";
 import { isCorrupt, present } from "../../../findings/rules/subject.ts";
 import { whyUnsafe } from "../../../findings/rules/withheld.ts";
 import type { Candidate } from "../choose.ts";
@@ -11,6 +16,7 @@ import {
   CATALOG,
   copyOf,
   describeBloat,
+  isDamaged,
   keyOf,
   NO_PART,
   PLAIN,
@@ -75,6 +81,8 @@ export function rebuildOf(scope: Scope, index: PlanIndex): Candidate[] {
   const isBloated = `coalesce(pg_relation_size(to_regclass(${literal(structure.quotedName)})), 0) > ${Math.round(sizeBytes - bytes / 2)}`;
   const [obstacle = null] = present(
     isCorrupt(index) && describeCorruptIndex(structure.quotedName),
+    isDamaged(scope.tableOf.get(structure.tableOid)) && TABLE_IS_DAMAGED,
+    index.isUnique && index.findings.some(isInDoubt) && MAY_BE_CORRUPT,
     findings.some(({ state }) => state === "set-aside") && SET_ASIDE,
     figures.source === "estimate" && ESTIMATED,
     isCatalog && CATALOG,

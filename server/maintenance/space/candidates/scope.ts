@@ -24,6 +24,10 @@ export interface Scope extends DatabaseFacts {
   indexOf: Map<number | null, PlanIndex>;
 }
 
+export function isDamaged(table: PlanTable | undefined): boolean {
+  return table?.findings.some(({ kind }) => kind === "damaged-table") === true;
+}
+
 export function keyOf({ name }: Scope, { oid }: { oid: number }): string {
   return `${oid} ${name}`;
 }

@@ -2,7 +2,7 @@ import type { TableSpace } from "../../../catalog/model/table-space.ts";
 import { literal } from "../../../findings/actions/sql-text.ts";
 import { rewriteTables, vacuumTables } from "../../../findings/actions/tables.ts";
 import type { Action } from "../../../findings/model.ts";
-import { describeCorruptIndex } from "../../../findings/rules/corruption/precedence.ts";
+import { describeCorruptIndex, TABLE_IS_DAMAGED } from "../../../findings/rules/corruption/precedence.ts";
 import { present } from "../../../findings/rules/subject.ts";
 import { isUnseenGrowth, MAY_BE_LOADING } from "../../../findings/rules/table-bloat.ts";
 import { isWorkingSpace, partsOf } from "../../../findings/rules/table-causes.ts";
@@ -16,6 +16,7 @@ import {
   CATALOG,
   copyOf,
   describeBloat,
+  isDamaged,
   keyOf,
   NO_PART,
   PLAIN,
@@ -25,7 +26,6 @@ import {
   withKept,
 } from "./scope.ts";
 
-const DAMAGED = "A page of the table is damaged. Follow that finding first.";
 const NO_TRUNCATION = "Somebody has turned vacuum_truncate off for it.";
 
 interface Measured {
@@ -135,7 +135,7 @@ export function shrinkingsOf(scope: Scope, table: PlanTable, drops: Map<string, 
   const horizon = context.conditions?.horizon;
   const mayHaveWriter = !horizon || horizon.holder?.kind.endsWith("transaction");
   const [obstacle = null] = present(
-    table.findings.some(({ kind }) => kind === "damaged-table") && DAMAGED,
+    isDamaged(table) && TABLE_IS_DAMAGED,
     table.corruptIndex && describeCorruptIndex(table.corruptIndex),
     findings.some(({ state }) => state === "set-aside") && SET_ASIDE,
     isCatalog && CATALOG,
