@@ -80,3 +80,11 @@ test("only a full pass by a method that sees a fault ends it", async () => {
   expect(await after(step("extension", [serverError("55P03")]))).toEqual(corrupt.corruption);
   expect(await after(step("extension", [[]]))).toBeNull();
 });
+
+test("a full pass that began before a fault was found does not end it", async () => {
+  const found = { ...(await check(step("extension", [[FAULT]]))), checkedAt: "2026-03-02T00:00:00.000Z" };
+  const passed = await check(step("extension", [[]]));
+  const after = (startedAt) => statusAfter(statusAfter(NO_INTEGRITY_STATUS, found), { ...passed, startedAt });
+  expect(after("2026-03-01T00:00:00.000Z").corruption).toEqual(found);
+  expect(after("2026-03-03T00:00:00.000Z").corruption).toBeNull();
+});

@@ -132,6 +132,8 @@ function corruptionAfter(earlier: IntegrityCheck | null, check: IntegrityCheck):
   if (check.result === "unchecked") return earlier;
   const standing = earlier?.faults ?? [];
   if (check.result === "passed") {
+    // A check that went on over several runs may have passed the place before it was damaged.
+    if (earlier && check.startedAt < earlier.checkedAt) return earlier;
     const faults = standing.filter(({ kind }) => !coversFully(check, kind));
     return earlier && faults.length > 0 ? { ...earlier, faults } : null;
   }

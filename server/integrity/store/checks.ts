@@ -105,6 +105,7 @@ export async function saveCheck(
     lastPass: toNullableJson(lastPass),
     isPassFull: lastPass !== null && isFullCheck(lastPass),
     passMethods: lastPass?.methods.map(({ method }) => method) ?? [],
+    ...(check.result === "corrupt" && { progress: toNullableJson(null) }),
     ...(endsFullCheck && { isDue: false, progress: toNullableJson(null) }),
   };
   await tx.integrityState.upsert({
