@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { runCommand } from "../../test/command.ts";
 import { corruptIndex } from "../../test/corruption.ts";
@@ -86,6 +87,7 @@ test("verify exits as check does, goes on past a locked index, and never passes 
     monitorOf(await fixture.server.createDatabase()).then(verify),
   ]);
   expect(mended).toMatchObject({ code: 0, findings: [], results: { a_k: "passed", b_k: "passed" } });
+  expect(mended.results.pg_class_oid_index).toBe("passed");
   expect(named).toMatchObject({ code: 3, results: { c_k: "passed", c_brin: "unchecked" } });
   expect(unable).toMatchObject({ code: 3, indexes: [] });
 });
@@ -176,6 +178,35 @@ test("a schedule takes unique indexes first, and then those that the budget left
   expect([first[1], first[2]]).toEqual([undefined, "passed"]);
   await tick();
   expect(await tick()).toEqual(["passed", "passed", "passed"]);
+});
+
+test("a check that is due waits for the allowed hours, and results survive a backup", LONG, async () => {
+  const { leafwatch, server } = fixture;
+  const database = await site({ a: "missing", b: "wrong" });
+  const inHours = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
+  const budget = { allowedHours: { from: inHours(3), to: inHours(4), timeZone: "UTC" } };
+  const { serverId, check, corrupt, stateOf, settle } = await watch(database, { budget, paused: false });
+  await check();
+  expect((await corrupt()).sort()).toEqual(["a_k", "b_k"]);
+  await database.query("REINDEX INDEX a_k");
+  await leafwatch.snapshot(serverId);
+  expect(await settle()).toHaveLength(1);
+  expect(await stateOf("a_k")).toMatchObject({ isDue: true, latest: null });
+  await leafwatch.api.changeServer(serverId, { budget: { allowedHours: null } });
+  await leafwatch.snapshot(serverId);
+  await settle();
+  expect(await stateOf("a_k")).toMatchObject({ isDue: false, latest: { result: "passed" } });
+
+  const [copy, file] = [await server.createDatabase(), join(leafwatch.dataDir, "backup")];
+  const at = (url) => ({ LEAFWATCH_DATABASE_URL: url, LEAFWATCH_DATA_DIR: leafwatch.dataDir });
+  expect(await runCommand(["backup", file], at(leafwatch.databaseUrl))).toMatchObject({ code: 0 });
+  expect(await runCommand(["restore", file], at(copy.url))).toMatchObject({ code: 0 });
+  for (const table of ["integrity_checks", "integrity_states", "integrity_totals"]) {
+    const select = `SELECT r::text FROM leafwatch.${table} r WHERE server_id = ${serverId} ORDER BY 1`;
+    const rows = await copy.query(select);
+    expect(rows).not.toEqual([]);
+    expect(rows).toEqual(await leafwatch.sql(select));
+  }
 });
 
 test("a check that loses its connection does not stop the others", LONG, async () => {

@@ -63,7 +63,8 @@ export interface IntegritySink extends SurveySink {
   /** The budget has ended before these. */
   postponed(candidates: Candidate[], skip: Skip, cost: Spent): Promise<void>;
   ownScans?: OwnScanLedger;
-  isRoutine?: CheckContext["isRoutine"];
+  /** The user has named the indexes. */
+  hasNamedIndexes: boolean;
 }
 
 export interface IntegrityPlan extends SpendingPlan {
@@ -228,12 +229,19 @@ export function checkIndexes(
       hasBegun: plan.pagesVisited > 0,
     };
     const groups = byDatabase(await sink.choose(candidates));
-    const { ownScans, isRoutine } = sink;
+    const { ownScans } = sink;
+    const sparesUnused = !plan.isFull && !sink.hasNamedIndexes;
     let doneCount = 0;
     for (const [database, group] of groups) {
       const refusal = await enterDatabase(link, database);
       const ledger = ownScans && { ownScans, databaseOid: database.oid };
-      const context = { session: link, capabilities: capabilitiesOf(database), runBudget, ledger, isRoutine };
+      const context = {
+        session: link,
+        capabilities: capabilitiesOf(database),
+        runBudget,
+        ledger,
+        sparesUnused,
+      };
       const checker = new DatabaseChecker(link, context, tablesOf(database), run, sink);
       for (const candidate of group) {
         const shortfall = await checker.check(candidate, refusal);

@@ -49,7 +49,7 @@ export function storingIntegritySink(task: RunTask): IntegritySink {
     ...storing,
     damagedOnlyIn: "table",
     server: { serverId, serverName },
-    isRoutine: claim.trigger === "schedule" && !isFull,
+    hasNamedIndexes: claim.indexId !== null,
 
     async choose(candidates) {
       if (claim.indexId !== null) return candidates;

@@ -8,12 +8,14 @@ import { FIRST_USER_OID } from "../model/structure.ts";
 const LISTED_INDEX_BYTES = 1024 * 1024;
 const LISTED_TABLE_BYTES = 2 * 1024 * 1024;
 
-/** Both hold names without a schema. */
+/** Both lists hold names without a schema. */
 export interface CatalogChoice {
   /** Catalogs and indexes to list whatever their size. */
   wanted: string[];
   /** Catalogs that another database of the cluster lists. A shared one among them is left out here. */
   listedElsewhere: string[];
+  /** Every one is wanted. */
+  wantsAll?: boolean;
 }
 
 export const BY_SIZE_ALONE: CatalogChoice = { wanted: [], listedElsewhere: [] };
@@ -23,8 +25,9 @@ export function fileNodeOf(relation: Sql): Sql {
   return sql`CASE WHEN ${relation}.oid < ${FIRST_USER_OID} THEN pg_relation_filenode(${relation}.oid) ELSE ${relation}.relfilenode END`;
 }
 
-function chosen({ wanted, listedElsewhere }: CatalogChoice, sizeOf: (relation: Sql) => Sql): Sql {
-  const isWanted = (relation: Sql): Sql => sql`${JSON.stringify(wanted)}::jsonb ? ${relation}.relname::text`;
+function chosen({ wanted, listedElsewhere, wantsAll }: CatalogChoice, sizeOf: (relation: Sql) => Sql): Sql {
+  const isWanted = (relation: Sql): Sql =>
+    wantsAll ? sql`true` : sql`${JSON.stringify(wanted)}::jsonb ? ${relation}.relname::text`;
   // The first list is made whole before any size is asked for, so that no user's relation is ever locked.
   return sql`
     WITH catalog AS MATERIALIZED (

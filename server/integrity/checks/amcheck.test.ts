@@ -99,7 +99,7 @@ describe.each([
     }
     await server.restart();
     for (const connection of [asMonitor(database), asReader(database.connection)]) {
-      const { a_k, b_k, c_k } = await checksOf(connection);
+      const { a_k, b_k, c_k } = await checksOf(connection, { index: ["a_k", "b_k", "c_k"] });
       for (const { faults } of [a_k, c_k])
         expect(faults).toMatchObject([{ kind: "damaged-page", places: [{ file: "index", block: 2 }] }]);
       expect(b_k).toMatchObject({

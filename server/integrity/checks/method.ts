@@ -16,8 +16,8 @@ export interface CheckContext {
   runBudget: RunBudget;
   /** Where index scans are written down. A command has none. */
   ledger?: { ownScans: OwnScanLedger; databaseOid: number };
-  /** The rolling schedule began it, and no request or sign of trouble. */
-  isRoutine?: boolean;
+  /** No index that nobody uses may have its `idx_scan` raised. Only a full check, or naming the index, allows that. */
+  sparesUnused?: boolean;
 }
 
 /** A valid index that has pages on this node. */

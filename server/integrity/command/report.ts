@@ -22,6 +22,7 @@ import { describeError } from "../../platform/model/problem.ts";
 import { judgeDatabase, type ScanFinding } from "../../snapshots/command/scan-findings.ts";
 import { RECALL_NOT_ASKED } from "../../snapshots/command/scan-recall.ts";
 import { NO_OUTCOME } from "../../snapshots/model.ts";
+import { SPARED } from "../checks/lookups/plan.ts";
 import { formatCheck, formatFaultKinds } from "../format.ts";
 import type { VerifiedDatabase, VerifyOptions } from "./verify-once.ts";
 
@@ -111,15 +112,23 @@ interface Omission extends Pick<Gap, "reason" | "isBlindSpot"> {
   quotedName: string;
 }
 
-/** An index that no method could ever check is a known limit, unless the user named it. */
+function isUsersOwn({ schema, structure }: CatalogIndex): boolean {
+  return schema !== "pg_toast" && structure.tableKind !== "catalog";
+}
+
+/** An index that no method could ever check is a known limit, unless the user named it. So is one that no query reads. */
 function omissionsOf(verified: VerifiedDatabase, index: CatalogIndex, options: VerifyOptions): Omission[] {
-  const { quotedName, isValid, isUnlogged, schema, structure } = index;
+  const { quotedName, isValid, isUnlogged } = index;
   const { check, skip = verified.shortfall } = verified.results.get(index) ?? {};
   const isNamed = options.index !== undefined;
   if (skip) {
-    const isUsersOwn = schema !== "pg_toast" && structure.tableKind !== "catalog";
     const hasPages = !(isUnlogged && check?.isStandby);
-    const isCheckable = accessMethodOf(index).hasLeaves && isValid && isUsersOwn && hasPages;
+    const isCheckable =
+      accessMethodOf(index).hasLeaves &&
+      isValid &&
+      isUsersOwn(index) &&
+      hasPages &&
+      !skip.reason.includes(SPARED);
     return [
       { quotedName, reason: skip.reason, isBlindSpot: isNamed || isCheckable || skip.kind !== "limit" },
     ];
@@ -158,19 +167,23 @@ export function toReport(verified: VerifiedDatabase, options: VerifyOptions): Ve
     listing.indexes.map(({ oid, quotedName }) => [oid, quotedName]),
   );
   const withPages = chosen.flatMap(({ index }) => (index.isPartitioned ? [] : index));
+  const isSystems = ({ tableSchema }: VerifyRow): number => Number(tableSchema === "pg_catalog");
   const indexes = withPages
     .map((index) => toRow(verified, index, namesByOid.get(index.parentOid) ?? null))
     .sort(
       (a, b) =>
         WORST_FIRST.indexOf(a.result) - WORST_FIRST.indexOf(b.result) ||
+        isSystems(a) - isSystems(b) ||
         (b.sizeBytes ?? 0) - (a.sizeBytes ?? 0),
     );
   const gaps = toGaps(withPages.flatMap((index) => omissionsOf(verified, index, options)));
+  // The indexes of TOAST tables and catalogs do not stand in for the user's own.
+  const own = withPages.filter(isUsersOwn);
+  const hasResult = (options.index || own.length === 0 ? withPages : own).some(
+    (index) => verified.results.get(index)?.skip === null,
+  );
   if (failure) gaps.unshift(databaseGap(`The command ended early. ${describeError(failure)}`));
-  else if (
-    indexes.every(({ result }) => result === "unchecked") &&
-    !gaps.some(({ isBlindSpot }) => isBlindSpot)
-  )
+  else if (!hasResult && !gaps.some(({ isBlindSpot }) => isBlindSpot))
     gaps.unshift(databaseGap("It has no index that could be checked."));
   const findings = findingsOf(verified);
   const isCorrupt = indexes.some(({ result }) => result === "corrupt");

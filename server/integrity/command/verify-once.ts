@@ -20,6 +20,8 @@ import { type CheckedIndex, checkIndexes, type IntegritySink } from "../run.ts";
 export interface VerifyOptions
   extends Pick<MeasureOptions, "index" | "maxMbPerSecond" | "maxPages" | "timeLimit"> {
   full?: boolean;
+  /** Check the small indexes of the system catalogs too. */
+  allCatalogs?: boolean;
 }
 
 /** One database, checked once with no store. */
@@ -50,6 +52,7 @@ export async function verifyOnce(
     showProgress(`${results.size} of ${total}, ${doing}`);
   const sink: IntegritySink = {
     server: { serverId: null, serverName: null },
+    hasNamedIndexes: options.index !== undefined,
     damagedOnlyIn: "table",
     damaged: async (page) => void damage.set(page.oid, page),
     unreachable: async () => undefined,
@@ -59,7 +62,11 @@ export async function verifyOnce(
       return databases.filter(({ isEntry }) => isEntry);
     },
     refused: (_, reason) => Promise.reject(new Error(reason)),
-    chooseCatalogs: async () => ({ wanted: (options.index ?? []).flatMap(bareNames), listedElsewhere: [] }),
+    chooseCatalogs: async () => ({
+      wanted: (options.index ?? []).flatMap(bareNames),
+      listedElsewhere: [],
+      wantsAll: options.allCatalogs,
+    }),
     async listed(listing) {
       const { database, indexes } = listing;
       const selected = options.index ? selectIndexes(indexes, options.index) : indexes;

@@ -78,7 +78,11 @@ function toText({ indexes, findings, notChecked }: VerifyReport, showsAll: boole
 async function verify(connectionText: string, options: Options): Promise<number> {
   const isJson = options.format === "json";
   try {
-    const report = toReport(await verifyOnce(connectionText, options, interruptSignal()), options);
+    const allCatalogs = options.full === true && options.index === undefined;
+    const report = toReport(
+      await verifyOnce(connectionText, { ...options, allCatalogs }, interruptSignal()),
+      options,
+    );
     const showsAll = options.all === true || options.index !== undefined;
     print(isJson ? JSON.stringify(report, null, 2) : toText(report, showsAll));
     return VERDICT_STATUSES.indexOf(report.status);

@@ -87,7 +87,7 @@ function indexes(names: NameReader, server: ServerFacts, kinds: Kinds): Sql {
       'fields', ${fields(names)}, 'keyCount', i.indnkeyatts, 'predicate', ${select(sql`pg_get_expr(i.indpred, t.oid)`)},
       'deduplicates', NOT i.indisunique AND i.indnatts = i.indnkeyatts AND ${ALLOWS_DEDUPLICATION} AND ${IS_EQUAL_IMAGE} IS NOT FALSE,
       'computedFrom', ARRAY(${numbersAfter("varattno", sql`concat(i.indexprs, i.indpred)`)})::int[],
-      'isTrusted', c.oid <> ALL (code.untrusted_oids),
+      'isUnique', i.indisunique, 'isTrusted', c.oid <> ALL (code.untrusted_oids),
       'hasRangePredicate', ${HAS_RANGE_PREDICATE}, ${usage(server)}) ORDER BY c.oid), '[]')
     FROM pg_index i, LATERAL (SELECT * FROM pg_class WHERE oid = i.indexrelid LIMIT 1) c
     WHERE i.indrelid = t.oid AND i.indisvalid AND (c.relam = (SELECT oid FROM pg_am WHERE amname = 'btree')) = ${kinds === "btrees"})`;

@@ -50,6 +50,7 @@ export interface Btree {
   /** The keys, then the INCLUDE columns. */
   fields: IndexField[];
   keyCount: number;
+  isUnique: boolean;
   predicate: string | null;
   /** Whether a build merges equal keys into posting lists. */
   deduplicates: boolean;

@@ -4,6 +4,8 @@ import { checksOf, outcomesOf, SEEM_LARGE } from "../../../../test/integrity-met
 import { startServer } from "../../../../test/postgres.ts";
 import { asReader, CREATE_READER } from "../../../../test/row-sample.ts";
 import { OWN_SCAN_MULTIPLE } from "../../../catalog/own-scans.ts";
+import { formatCheck } from "../../format.ts";
+import { SPARED } from "./plan.ts";
 import { rowDraws } from "./sample.ts";
 
 const LONG = { tags: ["long"], timeout: 300_000 };
@@ -49,7 +51,13 @@ describe.each([
   });
   afterAll(() => server?.stop());
 
-  const check = (database, options) => checksOf(asReader(database.connection), options);
+  /** It names the indexes, since no query has used them. */
+  async function check(database, options) {
+    const all = await database.query(
+      "SELECT format('%I.%I', schemaname, indexrelname) AS name FROM pg_stat_user_indexes",
+    );
+    return checksOf(asReader(database.connection), { index: all.map(({ name }) => name), ...options });
+  }
   const failing = (checks) =>
     Object.entries(outcomesOf(checks)).filter(([, outcome]) => outcome !== "passed");
 
@@ -137,6 +145,43 @@ describe.each([
       .poll(async () => (await scans()).find(({ name }) => name === "on_id").count)
       .toBe(2 * OWN_SCAN_MULTIPLE);
     expect((await scans()).filter(({ count }) => count % OWN_SCAN_MULTIPLE !== 0)).toEqual([]);
+  });
+
+  test("by default no unused index is scanned, not even by the planner", usual, async () => {
+    const database = await server.createDatabase();
+    await database.query(`CREATE TABLE t AS SELECT g AS id, g AS k, g AS n FROM generate_series(1, 500) g;
+      CREATE UNIQUE INDEX on_id ON t (id); CREATE INDEX unused ON t (k); CREATE INDEX used ON t (n);
+      CREATE INDEX ranged ON t ((-k)) WHERE k > 495`);
+    const scanned = async () =>
+      (
+        await database.query(
+          "SELECT indexrelname AS name FROM pg_stat_user_indexes WHERE idx_scan > 0 ORDER BY 1",
+        )
+      ).map(({ name }) => name);
+    const client = await database.connect();
+    await client.query(
+      "SET enable_seqscan = off; SELECT FROM t WHERE n = 1; SELECT FROM t WHERE -k = -499 AND k > 495",
+    );
+    await client.end();
+    await expect.poll(scanned).toEqual(["ranged", "used"]);
+    await database.query("ANALYZE t");
+    const outcomes = outcomesOf(await checksOf(asReader(database.connection)));
+    expect(outcomes).toEqual({
+      ...{ on_id: "passed", used: "passed" },
+      ...{ unused: expect.stringContaining(SPARED), ranged: expect.stringContaining(SPARED) },
+    });
+    await expect.poll(scanned).toEqual(["on_id", "ranged", "used"]);
+  });
+
+  test("a full pass does not vouch for the keys of an expression", usual, async () => {
+    const database = await server.createDatabase();
+    await database.query(
+      "CREATE TABLE t AS SELECT generate_series(1, 99) AS k; CREATE INDEX negated ON t ((-k))",
+    );
+    const { negated } = await check(database, { full: true });
+    expect(formatCheck(negated)).toBe(
+      "Every row has an entry. Not checked: entries that point at the wrong row and damaged pages.",
+    );
   });
 
   test("a statement that fails shows no value, and its scans are rounded too", usual, async () => {

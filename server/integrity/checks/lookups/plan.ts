@@ -1,10 +1,9 @@
 import type { FaultKind } from "../../../catalog/model/integrity.ts";
-import type { SampledIndex } from "../../../catalog/own-scans.ts";
 import { isUnread } from "../../../clusters/model.ts";
 import { isStatementError } from "../../../platform/connections/session.ts";
 import { errorCode } from "../../../platform/model/problem.ts";
 import { readSampleTables } from "../../../sources/rows/describe.ts";
-import type { Btree, SampleTable } from "../../../sources/rows/model.ts";
+import type { Btree, Heap, SampleTable } from "../../../sources/rows/model.ts";
 import { PASSING_ERRORS } from "../../../sources/rows/sample.ts";
 import {
   type CheckContext,
@@ -39,25 +38,36 @@ const REASONS = {
   changed: "The table or one of its indexes changed during the check. Check it again.",
   untrusted:
     "Lookups in this index would run another role's function with this role's rights. amcheck or the leafwatch extension can check it.",
-  idle: "A scheduled check makes no lookups in an index that nobody uses, since they would raise its idx_scan. A check on request makes them, and so does a role that may set track_counts.",
   uncounted:
     "Lookups would make the index look used, since the server does not show a session its own index scans. Grant the role SET on the parameter track_counts.",
 };
+export const SPARED =
+  "Lookups would raise the idx_scan of an index that no query has used lately. To make them anyway, run a full check or check this index alone. A role that may set track_counts makes them uncounted.";
+const EXPRESSION_NOTE =
+  "SQL cannot read the keys that an index stores for an expression, so lookups can miss a wrong one that keeps its place in the order.";
 const SAMPLE_NOTE =
   "Lookups cannot draw entries at random, so they rule out no share of entries that point at other rows.";
 
-/** The counters of an index that no query uses stand still, unless somebody has asked for its check. */
-async function isLeftIdle(
-  { ledger, isRoutine }: CheckContext,
-  index: Btree & SampledIndex,
-): Promise<boolean> {
-  if (!ledger || !isRoutine) return false;
+/** To estimate a range in a predicate, the planner reads an end of an index that begins with its column. */
+function scannedFor(index: Btree, heap: Heap): Btree[] {
+  const isReadByPlanner = ({ predicate, fields: [first] }: Btree): boolean =>
+    index.hasRangePredicate && !predicate && !!first && !!index.predicate?.includes(first.sql);
+  return heap.indexes.filter((one) => one === index || isReadByPlanner(one));
+}
+
+/** A unique index is in use whatever its counters say. */
+async function hasUnused({ ledger }: CheckContext, schema: string, indexes: Btree[]): Promise<boolean> {
+  const optional = indexes.flatMap((index) => (index.isUnique ? [] : { ...index, schema }));
+  if (!ledger || optional.length === 0) return optional.some(({ wasScannedLately }) => !wasScannedLately);
   const { ownScans, databaseOid } = ledger;
-  const inUse = await ownScans.begin(databaseOid, [index]);
+  const inUse = await ownScans.begin(databaseOid, optional);
   const nothing = { scanCount: 0, entriesRead: 0, isFinished: true };
   if (inUse.length > 0)
-    await ownScans.finish(databaseOid, [{ schema: index.schema, name: index.name, ...nothing }]);
-  return inUse.length === 0;
+    await ownScans.finish(
+      databaseOid,
+      inUse.map(({ name }) => ({ schema, name, ...nothing })),
+    );
+  return inUse.length < optional.length;
 }
 
 type Described = { table: SampleTable; index: SearchableIndex };
@@ -76,12 +86,9 @@ async function describe(
   if (!btree.isTrusted) return { reason: REASONS.untrusted };
   const isUncounted = capabilities.tracksCounts && isUnread(capabilities, "bufferCounts");
   if (isUncounted && !table.mayHideScans && !listed.isUnique) return { reason: REASONS.uncounted };
-  if (
-    !table.mayHideScans &&
-    !listed.isUnique &&
-    (await isLeftIdle(context, { ...btree, schema: listed.schema }))
-  )
-    return { reason: REASONS.idle };
+  const mustSpare = context.sparesUnused && capabilities.tracksCounts && !table.mayHideScans;
+  if (mustSpare && (await hasUnused(context, listed.schema, scannedFor(btree, heap))))
+    return { reason: SPARED };
   const index = await describeIndex(context, heap, btree);
   if (!index) return { reason: new NotSteered().message };
   return index.keys.every(({ isTrusted }) => isTrusted) ? { table, index } : { reason: REASONS.untrusted };
@@ -123,7 +130,8 @@ export const planLookups: PlanCheck = async (context, target, wanted) => {
       listed.schema,
     );
     const entryCount = found.compared?.entryCount ?? found.ownKeys?.count ?? 0;
-    return { ...NOTHING_FOUND, entryCount, rowCount: found.rowCount, faults: wholeFaults(found) };
+    const entryDraws = hasExpression(index) ? 0 : null;
+    return { ...NOTHING_FOUND, entryDraws, entryCount, rowCount: found.rowCount, faults: wholeFaults(found) };
   }
 
   /** A walk along the leaves meets no upper page, and cannot read an expression's own keys. Searches do both. */
@@ -173,10 +181,18 @@ export const planLookups: PlanCheck = async (context, target, wanted) => {
     if (!isStatementError(error) || PASSING_ERRORS.includes(error.code ?? "")) throw error;
     return { reason: `Lookups in this index could not be planned: SQLSTATE ${error.code}.` };
   }
-  const sees: FaultKind[] = ["wrong-row", "missing-entry", "out-of-order"];
+  // What a full check sees, it vouches for.
+  const missesWrongKeys = isFull && hasExpression(index);
+  const sees: FaultKind[] = ["missing-entry", "out-of-order"];
+  if (!missesWrongKeys) sees.unshift("wrong-row");
   if (listed.isUnique) sees.push("duplicate-key");
   return {
-    ...{ isFull, isResumable: false, sees, note: isFull ? undefined : SAMPLE_NOTE },
+    ...{
+      isFull,
+      isResumable: false,
+      sees,
+      note: missesWrongKeys ? EXPRESSION_NOTE : isFull ? undefined : SAMPLE_NOTE,
+    },
     pages: samplePages + (isFull ? wholePages : 0),
     read: () => look(true),
     confirm: async () => (await look(false)).faults,

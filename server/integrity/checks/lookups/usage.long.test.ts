@@ -1,13 +1,15 @@
 import { expect, test } from "vitest";
+import { runCommand } from "../../../../test/command.ts";
 import { corruptIndex } from "../../../../test/corruption.ts";
 import { checksOf } from "../../../../test/integrity-methods.ts";
 import { PATIENTLY, useLeafwatch } from "../../../../test/leafwatch.ts";
+import { connectionUrl } from "../../../../test/postgres.ts";
 import { asReader, CREATE_READER } from "../../../../test/row-sample.ts";
 import { queueDueRuns } from "../../../runs/scheduler.ts";
 
 const fixture = useLeafwatch({ settings: { autovacuum: "off" } });
 
-test("the schedule leaves an unused index alone, and neither a request nor a command makes it look used", async () => {
+test("an unused index is left alone unless it is named, and even then does not look used", async () => {
   const { leafwatch, server } = fixture;
   const { api } = leafwatch;
   const database = await server.createDatabase();
@@ -22,7 +24,7 @@ test("the schedule leaves an unused index alone, and neither a request nor a com
   const { id } = await leafwatch.index(serverId, "t_k");
   const latest = async () => (await api.getIndexIntegrity(id)).nodes[0].latest;
   const scanCount = async () =>
-    (await database.query("SELECT idx_scan::int FROM pg_stat_user_indexes"))[0].idx_scan;
+    (await database.query("SELECT idx_scan::int FROM pg_stat_user_indexes WHERE relname = 't'"))[0].idx_scan;
   async function usageAbove(count) {
     await expect.poll(scanCount, PATIENTLY).toBeGreaterThan(count);
     await leafwatch.snapshot(serverId);
@@ -35,13 +37,21 @@ test("the schedule leaves an unused index alone, and neither a request nor a com
   await queueDueRuns(leafwatch.context, new Date());
   await expect
     .poll(latest, PATIENTLY)
-    .toMatchObject({ result: "unchecked", reason: expect.stringContaining("nobody uses") });
+    .toMatchObject({ result: "unchecked", reason: expect.stringContaining("no query has used") });
   expect(await scanCount()).toBe(0);
 
-  expect((await checksOf(reader)).t_k.result).toBe("passed");
+  await leafwatch.ended((await api.requestServerCheck(serverId, {})).id);
+  expect(await latest()).toMatchObject({ result: "unchecked" });
+  const verify = async () => (await runCommand(["verify", connectionUrl(reader)])).code;
+  expect(await verify()).toBe(3);
+  await database.query("CREATE TABLE other (id int PRIMARY KEY)");
+  expect(await verify()).toBe(0);
+  expect(await scanCount()).toBe(0);
+
+  expect((await checksOf(reader, { index: ["t_k"] })).t_k.result).toBe("passed");
   expect(await usageAbove(801)).toMatchObject({ scanCount: 0, lastUsedAt: null });
 
-  await leafwatch.ended((await api.requestServerCheck(serverId, {})).id);
+  await leafwatch.ended((await api.requestIndexCheck(id, {})).id);
   expect(await latest()).toMatchObject({ result: "passed" });
   expect(await usageAbove(802)).toMatchObject({ scanCount: 0, lastUsedAt: null });
 });
