@@ -78,9 +78,7 @@ const KEY_TYPES = `CREATE TYPE pair AS (x numeric, y int);
   CREATE OPERATOR |=| (LEFTARG = int, RIGHTARG = int, FUNCTION = alike);
   CREATE OPERATOR CLASS magnitude_ops FOR TYPE int USING btree AS OPERATOR 1 |<|, OPERATOR 3 |=|, FUNCTION 1 compare(int, int)`;
 
-test("the query lists exactly the keys that a rebuild fails on, and uses no index", {
-  tags: ["long"],
-}, async () => {
+test("the query lists exactly the keys that a rebuild fails on, and uses no index", async () => {
   const database = await it.server.createDatabase();
   const setReady = (to) =>
     `UPDATE pg_index SET indisready = ${to} WHERE indexrelid >= 16384 AND indexrelid::regclass::text !~ 'toast'`;
@@ -414,6 +412,8 @@ test("after an upgrade, nothing rebuilds an index unchecked, and the version is 
     actions: [{ needsDecision: true }],
     cautions: expect.arrayContaining([why]),
   });
+  expect((await site.plan()).steps).toEqual([]);
+  expect((await only("table-bloat")).cautions[0]).toContain("can keep its duplicate keys");
   const changed = await only("collation-changed");
   expect(changed.cautions.join()).toContain("ON DELETE");
 

@@ -21,7 +21,7 @@ import { type ClusterNodes, type IndexFacts, ruleInput, tableRuleInput } from ".
 import { checksumFailures } from "./rules/corruption/checksum-failures.ts";
 import { outdatedVersions } from "./rules/corruption/collation-changed.ts";
 import { damagedTable } from "./rules/corruption/damaged-table.ts";
-import { yieldToDamage } from "./rules/corruption/precedence.ts";
+import { yieldOnTables } from "./rules/corruption/precedence.ts";
 import { type CheckResults, isRaised, type RuleContext, type Subject } from "./rules/subject.ts";
 import { diagnoseTables } from "./rules/table-bloat.ts";
 import {
@@ -204,7 +204,7 @@ async function diagnoseDatabase(
     if (damage)
       tableResults.set(table, { ...tableResults.get(table), "damaged-table": damagedTable(table, damage) });
   }
-  yieldToDamage(
+  yieldOnTables(
     tables.filter(({ id }) => damageById.has(id)),
     results,
     tableResults,

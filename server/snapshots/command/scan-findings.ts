@@ -15,7 +15,7 @@ import { ruleInput, tableRuleInput } from "../../findings/rule-input.ts";
 import { checksumFailures } from "../../findings/rules/corruption/checksum-failures.ts";
 import { outdatedVersions } from "../../findings/rules/corruption/collation-changed.ts";
 import { damagedTable } from "../../findings/rules/corruption/damaged-table.ts";
-import { yieldToDamage } from "../../findings/rules/corruption/precedence.ts";
+import { yieldOnTables } from "../../findings/rules/corruption/precedence.ts";
 import {
   type CheckResults,
   isRaised,
@@ -122,7 +122,7 @@ export function judgeDatabase(seen: MeasuredDatabase, overrides: ThresholdOverri
   const { database } = listing;
   const results = diagnoseLook(seen, overrides);
   const tableResults = diagnoseTablesOfLook(seen, overrides);
-  yieldToDamage(
+  yieldOnTables(
     listing.tables.filter(({ oid }) => seen.damage?.has(oid)),
     results,
     tableResults,

@@ -15,6 +15,8 @@ export const TABLE_IS_DAMAGED =
   "A page of the table is damaged, so this may fail or discard rows. Follow that finding first.";
 export const MAY_BE_CORRUPT =
   "A collation has changed under the index. A rebuild would hide whether that has corrupted it, and fails on duplicate keys. Follow that finding first.";
+export const MAY_HIDE_DUPLICATES =
+  "A collation has changed under a unique index of the table, and a rewrite can keep its duplicate keys without an error. Follow that finding first.";
 
 /** Whether a collation has changed under the index's own file. Where only a standby differs, a rebuild changes nothing. */
 export function isInDoubt({ kind, causeKind }: Pick<Diagnosis, "kind" | "causeKind">): boolean {
@@ -85,18 +87,31 @@ export function yieldToCorruption(all: Map<Subject, CheckResults>): void {
   }
 }
 
-/** Whatever reads a whole table meets its damaged page. A concurrent rebuild that fails there leaves an invalid index. */
-export function yieldToDamage(
+/**
+ * For what touches a whole table. A concurrent rebuild that fails on a damaged page leaves an invalid index. VACUUM FULL
+ * and CLUSTER build a unique index without checking it, so they would close a collation's finding over its duplicates.
+ */
+export function yieldOnTables(
   damaged: CatalogTable[],
   ofIndexes: Map<Subject, CheckResults>,
   ofTables: Map<CatalogTable, CheckResults>,
 ): void {
-  if (damaged.length === 0) return;
-  const oids = new Set(damaged.flatMap(({ oid, toastOid, parentOid }) => [oid, toastOid, parentOid]));
-  const affected = [
-    ...[...ofIndexes].filter(([{ structure }]) => oids.has(structure.tableOid)),
-    ...[...ofTables].filter(([{ oid }]) => oids.has(oid)),
-  ];
-  for (const finding of affected.flatMap(([, results]) => Object.values(results).filter(isRaised)))
-    holdBack(finding, TABLE_IS_DAMAGED, (action) => isRebuild(action) || touchesTable(action));
+  function holdOn(oids: (number | null)[], why: string, touches: (action: Action) => boolean): void {
+    if (oids.length === 0) return;
+    const held = new Set(oids);
+    for (const { oid, parentOid } of ofTables.keys()) if (parentOid && held.has(oid)) held.add(parentOid);
+    const affected = [
+      ...[...ofIndexes].filter(([{ structure }]) => held.has(structure.tableOid)),
+      ...[...ofTables].filter(([{ oid }]) => held.has(oid)),
+    ];
+    for (const [, results] of affected)
+      for (const finding of Object.values(results).filter(isRaised)) holdBack(finding, why, touches);
+  }
+  const mayHaveDuplicates = [...ofIndexes].flatMap(
+    ([{ isUnique, structure }, { "collation-changed": changed }]) =>
+      isUnique && isRaised(changed) && isInDoubt(changed) ? structure.tableOid : [],
+  );
+  holdOn(mayHaveDuplicates, MAY_HIDE_DUPLICATES, ({ effect }) => effect === "rewrite");
+  const damagedOids = damaged.flatMap(({ oid, toastOid }) => [oid, toastOid]);
+  holdOn(damagedOids, TABLE_IS_DAMAGED, (action) => isRebuild(action) || touchesTable(action));
 }

@@ -2,7 +2,12 @@ import type { TableSpace } from "../../../catalog/model/table-space.ts";
 import { literal } from "../../../findings/actions/sql-text.ts";
 import { rewriteTables, vacuumTables } from "../../../findings/actions/tables.ts";
 import type { Action } from "../../../findings/model.ts";
-import { describeCorruptIndex, TABLE_IS_DAMAGED } from "../../../findings/rules/corruption/precedence.ts";
+import {
+  describeCorruptIndex,
+  isInDoubt,
+  MAY_HIDE_DUPLICATES,
+  TABLE_IS_DAMAGED,
+} from "../../../findings/rules/corruption/precedence.ts";
 import { present } from "../../../findings/rules/subject.ts";
 import { isUnseenGrowth, MAY_BE_LOADING } from "../../../findings/rules/table-bloat.ts";
 import { isWorkingSpace, partsOf } from "../../../findings/rules/table-causes.ts";
@@ -97,6 +102,7 @@ function rewriteOf(scope: Scope, measured: Measured, drops: Map<string, Candidat
   );
   const [obstacle = null] = present(
     measured.obstacle,
+    indexes.some(({ index }) => index.isUnique && index.findings.some(isInDoubt)) && MAY_HIDE_DUPLICATES,
     action.needsDecision && "An extension owns or manages the table. Check its manual before you rewrite it.",
     stuck && `Its index ${stuck} is invalid, and a rewrite would build it. Repair or drop that first.`,
   );
