@@ -196,6 +196,11 @@ test("the advice follows the kind of fault and where it lies, and no other advic
     /UPDATE and DELETE may have changed or deleted those other rows.*cascade/,
   );
 
+  const counted = (kind) => status(kind, { estimatedCount: 12 });
+  const summaryOf = (...kinds) => judge("parent_pkey", kinds.map(counted)).parent_pkey.corrupt.summary;
+  expect(summaryOf("duplicate-key")).toBe("The index is corrupt: 12 keys are duplicated.");
+  expect(summaryOf("duplicate-key", "out-of-order")).toContain("and at least 12 keys are duplicated.");
+
   const exclusion = judge("child_r_excl", [status("damaged-page")]).child_r_excl.corrupt;
   expect(statementsOf(exclusion)[0]).toBe("REINDEX INDEX public.child_r_excl;");
 

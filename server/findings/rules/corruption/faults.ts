@@ -57,12 +57,20 @@ const WORDS: Record<FaultKind, FaultWords> = {
   },
 };
 
+function breaksSearches({ kind }: Fault): boolean {
+  return kind === "missing-entry" || kind === "out-of-order";
+}
+
 /** One fault of each kind, in the order of `FAULT_KINDS`. Two methods may have counted the same entries. */
 export function mergeFaults(faults: Fault[]): Fault[] {
   return FAULT_KINDS.flatMap((kind) => {
     const own = faults.filter((fault) => fault.kind === kind);
     const [widest] = own.toSorted((a, b) => (b.estimatedCount ?? b.count) - (a.estimatedCount ?? a.count));
-    return widest ? { ...widest, places: own.flatMap(({ places }) => places) } : [];
+    if (!widest) return [];
+    // Duplicates are found through the index, so one that misses rows misses duplicates too.
+    const isFloor = kind === "duplicate-key" && faults.some(breaksSearches);
+    const estimatedCount = isFloor ? null : widest.estimatedCount;
+    return { ...widest, estimatedCount, places: own.flatMap(({ places }) => places) };
   });
 }
 
@@ -83,7 +91,7 @@ export function describeFaults(faults: Fault[]): string {
 }
 
 export function describeHarm(faults: Fault[], { isUnique, structure }: Subject): string {
-  const isSearchBroken = faults.some(({ kind }) => kind === "missing-entry" || kind === "out-of-order");
+  const isSearchBroken = faults.some(breaksSearches);
   const hasDuplicates = faults.some(({ kind }) => kind === "duplicate-key");
   const words = faults.map(({ kind }) => WORDS[kind]);
   const sentences = present(
