@@ -66,7 +66,9 @@ test("a minute's steps decay each index but the control, and a second minute's g
   expect(
     await rowsOf(superuser, "SELECT indexrelid::regclass::text AS name FROM pg_index WHERE NOT indisvalid"),
   ).toEqual([{ name: "customers_email_key" }]);
-  expect(await rowsOf(superuser, "SELECT FROM gift_cards GROUP BY code || '' HAVING count(*) > 1")).toHaveLength(3);
+  expect(
+    await rowsOf(superuser, "SELECT FROM gift_cards GROUP BY code || '' HAVING count(*) > 1"),
+  ).toHaveLength(3);
   expect(Object.keys(fresh)).toHaveLength(7);
   for (const index of Object.values(fresh)) {
     expect(index).toMatchObject({ density: expect.closeTo(90, 0), fragmentation: 0, deleted: 0 });

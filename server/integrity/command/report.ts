@@ -22,7 +22,6 @@ import { describeError } from "../../platform/model/problem.ts";
 import { judgeDatabase, type ScanFinding } from "../../snapshots/command/scan-findings.ts";
 import { RECALL_NOT_ASKED } from "../../snapshots/command/scan-recall.ts";
 import { NO_OUTCOME } from "../../snapshots/model.ts";
-import { SPARED } from "../checks/lookups/plan.ts";
 import { formatCheck, formatFaultKinds } from "../format.ts";
 import type { VerifiedDatabase, VerifyOptions } from "./verify-once.ts";
 
@@ -116,19 +115,14 @@ function isUsersOwn({ schema, structure }: CatalogIndex): boolean {
   return schema !== "pg_toast" && structure.tableKind !== "catalog";
 }
 
-/** An index that no method could ever check is a known limit, unless the user named it. So is one that no query reads. */
+/** An index that no method could ever check is a known limit, unless the user named it. */
 function omissionsOf(verified: VerifiedDatabase, index: CatalogIndex, options: VerifyOptions): Omission[] {
   const { quotedName, isValid, isUnlogged } = index;
   const { check, skip = verified.shortfall } = verified.results.get(index) ?? {};
   const isNamed = options.index !== undefined;
   if (skip) {
     const hasPages = !(isUnlogged && check?.isStandby);
-    const isCheckable =
-      accessMethodOf(index).hasLeaves &&
-      isValid &&
-      isUsersOwn(index) &&
-      hasPages &&
-      !skip.reason.includes(SPARED);
+    const isCheckable = accessMethodOf(index).hasLeaves && isValid && isUsersOwn(index) && hasPages;
     return [
       { quotedName, reason: skip.reason, isBlindSpot: isNamed || isCheckable || skip.kind !== "limit" },
     ];

@@ -4,6 +4,8 @@ import { checksOf, outcomesOf, SEEM_LARGE } from "../../../../test/integrity-met
 import { startServer } from "../../../../test/postgres.ts";
 import { asReader, CREATE_READER } from "../../../../test/row-sample.ts";
 import { OWN_SCAN_MULTIPLE } from "../../../catalog/own-scans.ts";
+import { toReport } from "../../command/report.ts";
+import { verifyOnce } from "../../command/verify-once.ts";
 import { formatCheck } from "../../format.ts";
 import { SPARED } from "./plan.ts";
 import { rowDraws } from "./sample.ts";
@@ -171,6 +173,8 @@ describe.each([
       ...{ unused: expect.stringContaining(SPARED), ranged: expect.stringContaining(SPARED) },
     });
     await expect.poll(scanned).toEqual(["on_id", "ranged", "used"]);
+    const verified = await verifyOnce(asReader(database.connection), {}, new AbortController().signal);
+    expect(toReport(verified, {}).status).toBe("unknown");
   });
 
   test("a full pass does not vouch for the keys of an expression", usual, async () => {
