@@ -63,26 +63,26 @@ test("sorting and paging live in the URL, and bad parameters fall back", { tag: 
   await expect(region(page, "Verdict")).toContainText("Only trivial findings are open.");
   await expect(region(page, "Indexes")).toContainText(/0 of 60 indexes.*60 empty indexes are hidden/);
   await field(page, "Finding").selectOption("duplicate");
-  await expect(region(page, "Indexes")).toContainText(/59 matching indexes.*1–20 of 59/);
+  await expect(region(page, "Indexes")).toContainText(/59 matching indexes.*1–15 of 59/);
   await field(page, "Finding").selectOption({ index: 0 });
   await page.getByRole("link", { name: "Show empty indexes" }).click();
-  await expect(rows(page, "Indexes")).toHaveCount(20);
+  await expect(rows(page, "Indexes")).toHaveCount(15);
   await expect(rows(page, "Indexes").first()).toContainText(/0not seen/);
-  await expect(region(page, "Indexes")).toContainText(/60 empty indexes are included.*1–20 of 60/);
+  await expect(region(page, "Indexes")).toContainText(/60 empty indexes are included.*1–15 of 60/);
 
   await page.getByRole("link", { name: "Index", exact: true }).click();
   await expect(page).toHaveURL(/\?empty=show&sort=name&order=asc$/);
   await page.getByRole("link", { name: "Next" }).click();
-  await expect(page).toHaveURL(/offset=20/);
+  await expect(page).toHaveURL(/offset=15/);
   await page.reload();
-  await expect(rows(page, "Indexes").first()).toContainText("i120");
+  await expect(rows(page, "Indexes").first()).toContainText("i115");
 
   // 0.1.0 had pages of 50 rows.
   await page.goto(`/servers/${id}?sort=name&order=asc&page=2`);
   await expect(rows(page, "Indexes").first()).toContainText("i150");
 
   await page.goto(`/servers/${id}?page=999`);
-  await expect(page.getByRole("navigation", { name: "Pages" })).toContainText("41–60 of 60");
+  await expect(page.getByRole("navigation", { name: "Pages" })).toContainText("46–60 of 60");
   await page.goto(`/servers/${id}?order=asc&empty=show`);
   await expect(page.getByRole("columnheader", { name: "Bloat" })).toHaveAttribute("aria-sort", "ascending");
   await page.goto(`/servers/${id}#thresholds`);

@@ -5,7 +5,7 @@ import { idsParameter } from "../compare/compare-view.ts";
 import { pageParameter, pageQueryFor } from "../ui/paging.ts";
 
 /** With what stands above it, a page of the list takes two screens. */
-const ROWS_PER_PAGE = 20;
+const ROWS_PER_PAGE = 15;
 
 export const indexView = defineView({
   search: textParameter(indexQuery.shape.search),

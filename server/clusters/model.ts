@@ -210,6 +210,8 @@ export interface Check {
 export interface ConnectionReport {
   checkedAt: string;
   connected: boolean;
+  /** Present if the server answered with an error, as for a wrong password or a missing database. */
+  wasRefused?: true;
   /** Such as "18.6". */
   serverVersion: string | null;
   /** The best source in the connection's own database. Null if it could not be reached. */

@@ -141,7 +141,7 @@ test("a demo that is removed while it resumes stays removed, and can be started 
 }, async () => {
   const store = await startServer({ extension: false });
   onTestFinished(store.stop);
-  const { api, context, dataDir, close } = await openLeafwatch(store);
+  const { api, context, dataDir, snapshot, close } = await openLeafwatch(store);
   onTestFinished(close);
   const keeper = keeperOf(context, DemoKeeper);
   onTestFinished(() => keeper.stop());
@@ -149,6 +149,10 @@ test("a demo that is removed while it resumes stays removed, and can be started 
   await keeper.start();
   await keeper.stop();
   const [{ id }] = await servers();
+
+  await keeper.resume();
+  expect(await snapshot(id), "waits for the demo's PostgreSQL").toMatchObject({ error: null });
+  await keeper.stop();
 
   await keeper.resume();
   expect(keeper.status).toMatchObject({ state: "starting", serverId: id });

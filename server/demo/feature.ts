@@ -1,6 +1,7 @@
 import { serverChanged, serverRemoved } from "../fleet/server-writes.ts";
 import { dashboardStarted, type Feature, keeperOf } from "../platform/feature.ts";
 import { forAdmin, forViewer } from "../platform/http/endpoint.ts";
+import { runStarting } from "../runs/execute-run.ts";
 import { DemoKeeper } from "./keeper.ts";
 
 export const demo = {
@@ -21,6 +22,7 @@ export const demo = {
   keeper: DemoKeeper,
   listeners: [
     dashboardStarted.listen((_url, _interrupt, services) => keeperOf(services, DemoKeeper).resume()),
+    runStarting.listen((serverId, services) => keeperOf(services, DemoKeeper).whenStarted(serverId)),
     serverChanged.listen(
       async ({ isDemo, paused }, services) => isDemo && keeperOf(services, DemoKeeper).setPaused(paused),
     ),

@@ -59,6 +59,11 @@ export class DemoKeeper {
     void this.start();
   }
 
+  /** The scheduler starts before a resumed demo's PostgreSQL does, and its first runs would fail. */
+  async whenStarted(serverId: number): Promise<void> {
+    if (serverId === this.status.serverId) await this.#starting;
+  }
+
   setPaused(paused: boolean): void {
     this.#demo?.setPaused(paused);
   }

@@ -1,6 +1,7 @@
 import { accessMethodOf } from "../catalog/model/access-methods.ts";
 import type { CheckMethod } from "../catalog/model/integrity.ts";
 import { DEFAULT_BUDGET } from "../clusters/model.ts";
+import { TOAST_DENIED } from "./checks/lookups/plan.ts";
 import { type CheckContext, type CheckPlan, type CheckTarget, isObstacle } from "./checks/method.ts";
 import { PLANNERS } from "./checks/methods.ts";
 
@@ -73,6 +74,8 @@ export async function chooseMethods(
   if (extension) steps.push({ method: "extension", plan: extension, isExtra: false });
   if (amcheck && hasRoom) steps.push({ method: "amcheck", plan: amcheck, isExtra });
   if (lookups) steps.push({ method: "lookups", plan: lookups, isExtra: false });
+  // One grant is cure enough, and the other methods' cures would only bury it.
+  if (steps.length === 0 && obstacles.includes(TOAST_DENIED)) return { steps, obstacles: [TOAST_DENIED] };
   if (steps.length + obstacles.length === 0)
     obstacles.push(`No method checks ${accessMethodOf(target.index).label} indexes for corruption.`);
   return { steps, obstacles: [...new Set(obstacles)] };

@@ -9,7 +9,7 @@ import {
 import { readNodeFacts } from "../clusters/queries/node.ts";
 import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";
-import { type Session, withSession } from "../platform/connections/session.ts";
+import { isStatementError, type Session, withSession } from "../platform/connections/session.ts";
 import { isProblem } from "../platform/model/problem.ts";
 import {
   FIRST_STREAMING_MAJOR,
@@ -79,6 +79,7 @@ export function reportFailure(error: unknown): ConnectionReport {
   return {
     checkedAt: new Date().toISOString(),
     connected: false,
+    ...(isStatementError(isProblem(error) ? error.cause : error) && { wasRefused: true }),
     serverVersion: null,
     source: null,
     canStream: false,

@@ -71,7 +71,7 @@ export function ServerVerdict(props: ServerVerdictProps): ReactNode {
         worst ? <StartWith finding={worst} /> : formatNothingToFix(server.findingCounts, server.verdict)
       }
     >
-      {worst ? worst.cause : <Bloat {...props} />}
+      {worst ? <span className="line-clamp-2 max-sm:line-clamp-4">{worst.cause}</span> : <Bloat {...props} />}
       <HeldBackLinks counts={props.heldBack} server={server.id} />
       <span className="mt-2 flex flex-wrap items-center gap-x-5 gap-y-1 text-sm">
         {worst && <FixLink variant="primary" finding={worst} />}

@@ -160,6 +160,9 @@ test("an outage alerts once however many runs fail, and is told when its silence
   await login("LOGIN");
   await snapshots();
   expect(await kinds()).toEqual(["all server-unreachable", "all server-recovered"]);
+  expect((await api.listAlerts({ ...PAGE, serverId: id, kind: "server-unreachable" })).items).toMatchObject([
+    { title: "The server refuses the connection" },
+  ]);
 
   await api.changeServer(id, { paused: false });
   const planned = await silence({ serverId: id, kind: "server-unreachable", note: "Upgrade" });

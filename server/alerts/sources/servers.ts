@@ -33,11 +33,22 @@ const WORDS = {
   },
 } as const;
 
+const REFUSED = {
+  severity: "critical",
+  title: "The server refuses the connection",
+  over: "The server accepts the connection again",
+} as const;
+
+function wordsOf({ kind, wasRefused }: ServerAlert): (typeof WORDS)[ServerAlert["kind"]] | typeof REFUSED {
+  return wasRefused ? REFUSED : WORDS[kind];
+}
+
 const UNLIMITED_RUN_SECONDS = 3600;
 const MOST_BLIND_SPOTS = 5;
 
-function eventOf(serverId: number, { kind, detail }: Pick<ServerAlert, "kind" | "detail">): AlertEvent {
-  const { severity, title } = WORDS[kind];
+function eventOf(serverId: number, trouble: ServerAlert): AlertEvent {
+  const { kind, detail } = trouble;
+  const { severity, title } = wordsOf(trouble);
   return { kind, severity, isResolved: false, title, detail, path: `/servers/${serverId}`, subject: null };
 }
 
@@ -49,7 +60,7 @@ async function begin(tx: Queries, serverId: number, trouble: ServerAlert): Promi
 async function end(tx: Queries, serverId: number, trouble: ServerAlert): Promise<void> {
   const event: AlertEvent = {
     ...eventOf(serverId, trouble),
-    ...{ kind: "server-recovered", isResolved: true, title: WORDS[trouble.kind].over },
+    ...{ kind: "server-recovered", isResolved: true, title: wordsOf(trouble).over },
     detail: `The problem was first seen ${formatSpan(Math.max(0, Date.now() - Date.parse(trouble.since)))} ago.`,
   };
   await raiseAlerts(tx, serverId, [event]);
@@ -62,7 +73,8 @@ export async function alertContact(tx: Queries, serverId: number, report: Connec
   if (report.connected && wasUnreachable) await end(tx, serverId, trouble);
   if (report.connected || wasUnreachable) return;
   const detail = describeFailedConnection(report);
-  await begin(tx, serverId, { kind: "server-unreachable", since: report.checkedAt, detail });
+  const { checkedAt: since, wasRefused } = report;
+  await begin(tx, serverId, { kind: "server-unreachable", since, detail, wasRefused });
 }
 
 /** Identifies a blind spot across snapshots, whatever the number of indexes or the figures in its reason. */

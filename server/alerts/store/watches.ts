@@ -34,6 +34,8 @@ export interface ServerAlert {
   kind: "server-unreachable" | "server-stale" | "server-unchecked";
   since: string;
   detail: string;
+  /** For `server-unreachable`: it did answer, with an error. */
+  wasRefused?: true;
   /** For `server-unchecked`: the blind spots that were told. */
   blindSpotKeys?: string[];
 }

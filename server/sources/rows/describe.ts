@@ -10,7 +10,7 @@ import type { Heap, SampleTable, ServerFacts } from "./model.ts";
 
 // Reads from the catalog what a row sample needs. The table is `t`, its `USER_CODE` is `code`, and an index `i` and `c`.
 
-const REFUSALS = {
+export const REFUSALS = {
   notHeap: "Its rows cannot be sampled, since the table does not use the heap access method.",
   unlogged: "Its rows cannot be sampled on a standby, since the table is unlogged.",
   denied: "This role may not read the table's rows. Grant it pg_read_all_data, or SELECT on the table.",

@@ -2,7 +2,7 @@ import type { FaultKind } from "../../../catalog/model/integrity.ts";
 import { isUnread } from "../../../clusters/model.ts";
 import { isStatementError } from "../../../platform/connections/session.ts";
 import { errorCode } from "../../../platform/model/problem.ts";
-import { readSampleTables } from "../../../sources/rows/describe.ts";
+import { REFUSALS, readSampleTables } from "../../../sources/rows/describe.ts";
 import type { Btree, Heap, SampleTable } from "../../../sources/rows/model.ts";
 import { PASSING_ERRORS } from "../../../sources/rows/sample.ts";
 import {
@@ -70,6 +70,10 @@ async function hasUnused({ ledger }: CheckContext, schema: string, indexes: Btre
   return inUse.length < optional.length;
 }
 
+/** A grant on the table does not reach its TOAST table. */
+export const TOAST_DENIED =
+  "This role may not read TOAST tables. Grant it pg_read_all_data to check their indexes.";
+
 type Described = { table: SampleTable; index: SearchableIndex };
 
 async function describe(
@@ -82,6 +86,7 @@ async function describe(
   const heap = [table, table?.toast].find((one) => one?.indexes.some(({ oid }) => oid === listed.oid));
   const btree = heap?.indexes.find(({ oid }) => oid === listed.oid);
   if (!table || !heap || !btree) return { reason: REASONS.changed };
+  if (heap !== table && heap.refusal === REFUSALS.denied) return { reason: TOAST_DENIED };
   if (heap.refusal) return { reason: heap.refusal };
   if (!btree.isTrusted) return { reason: REASONS.untrusted };
   const isUncounted = capabilities.tracksCounts && isUnread(capabilities, "bufferCounts");
