@@ -44,8 +44,12 @@ export function unlessOutOfDate(precondition: string | undefined, lines: string[
 }
 
 /** `message` must hold no name, since it goes between dollar quotes. */
+export function stopUnless(condition: string, lines: string[], message: string): string[] {
+  return onlyIf([condition], lines, `DO $$ BEGIN RAISE ${literal(message)}; END $$;`);
+}
+
 export function stopIf(condition: string, message: string): string[] {
-  return onlyIf([`NOT (${condition})`], [], `DO $$ BEGIN RAISE ${literal(message)}; END $$;`);
+  return stopUnless(`NOT (${condition})`, [], message);
 }
 
 export function commentedOut(statement: string, language: Action["language"] = "sql"): string[] {

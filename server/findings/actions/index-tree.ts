@@ -50,7 +50,7 @@ function withClause({ options }: IndexStructure): string {
 }
 
 /** Citus refuses a TABLESPACE clause, and a partitioned index cannot name the database's own. */
-function inTablespace({ quotedTablespace }: IndexStructure, statement: string): string[] {
+export function inTablespace({ quotedTablespace }: IndexStructure, statement: string): string[] {
   return quotedTablespace
     ? [`SET default_tablespace = ${quotedTablespace};`, statement, "RESET default_tablespace;"]
     : [statement];
