@@ -1,0 +1,164 @@
+import type { CatalogIndex } from "../../catalog/model/listing.ts";
+
+// What the advisor knows of the tables that a workload uses. Nothing here holds a row's value.
+
+export interface ValueStatistics {
+  nullShare: number;
+  /** Of values that are not null. */
+  averageBytes: number;
+  /** Counts, without null: in the whole table, and in its largest partition or else the table again. */
+  distinct: number;
+  partitionDistinct: number;
+  /** The share of rows that each of the most common values has, largest first. */
+  commonShares: number[];
+  /** Between its order and that of the rows in a table or a partition, from -1 to 1. */
+  correlation: number | null;
+  /** The number of elements in an array, or null. */
+  meanElements: number | null;
+}
+
+export interface ValueType {
+  /** As in pg_type, such as `int4`. A domain has its base type's. */
+  name: string;
+  /** Null for a type of variable width. */
+  fixedBytes: number | null;
+  alignmentBytes: number;
+  /** It has a default B-tree operator class. */
+  isSortable: boolean;
+  /** Whether a B-tree can merge equal values. */
+  deduplicates: boolean;
+  isText: boolean;
+  /** An array that GIN can index. */
+  isArray: boolean;
+}
+
+/** A column or an expression. A table has one object for each, so they can be compared with `===`. */
+export interface Value {
+  /** As a key of CREATE INDEX: a quoted name, or an expression. A constant that is not known is a `?`. */
+  sql: string;
+  /** Null for an expression. */
+  column: string | null;
+  /** The names of the columns that it reads. */
+  columns: string[];
+  type: ValueType;
+  isNullable: boolean;
+  /** The most that its type allows. Null if there is no limit. */
+  mostBytes: number | null;
+  /** Null if there are none. An expression without its own borrows its column's, if they say anything about it. */
+  statistics: ValueStatistics | null;
+  /** A sentence on a hidden constant that was filled in. */
+  assumption: string | null;
+  /** A sentence on what the user must supply or check before an index can hold it. */
+  toComplete: string | null;
+}
+
+export interface Key {
+  value: Value;
+  /** As written in SQL, with any COLLATE clause before it. Null for the defaults. */
+  operatorClass: string | null;
+  isDescending: boolean;
+  hasNullsFirst: boolean;
+}
+
+/** A test that has no constant for pg_stat_statements to hide, so a partial index can be made for it. */
+export interface Test {
+  value: Value;
+  is: "null" | "not null" | "true" | "false";
+}
+
+/** What an existing index and a candidate have in common. */
+export interface IndexShape {
+  table: TableFacts;
+  accessMethod: string;
+  keys: Key[];
+  included: Value[];
+  /** `tests` is null if the predicate has other conditions too. */
+  predicate: { sql: string; columns: string[]; tests: Test[] | null } | null;
+  isUnique: boolean;
+  /** Over all partitions. */
+  sizeBytes: number;
+}
+
+export interface ExistingIndex extends IndexShape {
+  /** For an index that each partition has without a parent, one partition's. */
+  catalog: CatalogIndex;
+  /** Its own name and those of its partitions' indexes, as a plan gives them. */
+  names: string[];
+  /** False if only some partitions have it. */
+  isOnAllPartitions: boolean;
+  /** Null if the server does not count. */
+  scanCount: number | null;
+}
+
+/** A table that has pages: a leaf partition, or the table itself. */
+export interface Heap {
+  oid: number;
+  schema: string;
+  name: string;
+  pages: number;
+  rows: number;
+}
+
+/** Since the counters were last reset, over all partitions. */
+export interface TableWrites {
+  rowsInserted: number;
+  rowsUpdated: number;
+  rowsHotUpdated: number;
+  rowsDeleted: number;
+}
+
+/** A table, a materialized view, or a whole tree of partitions. */
+export interface TableFacts {
+  oid: number;
+  schema: string;
+  name: string;
+  quotedName: string;
+  pages: number;
+  /** As the planner has it: the last count, scaled to today's pages. 0 if it was never counted. */
+  rows: number;
+  allVisibleShare: number;
+  fillFactorPercent: number;
+  hasToastedValues: boolean;
+  blockBytes: number;
+  /** Largest first. */
+  heaps: Heap[];
+  /** Null unless it is partitioned. The keys of all levels, where they are columns. */
+  partitionKeys: { value: Value; strategy: "range" | "list" | "hash" }[] | null;
+  /** By name. */
+  columns: Map<string, Value>;
+  /** By their SQL. It grows as statements are read. */
+  expressions: Map<string, Value>;
+  /** The valid ones. */
+  indexes: ExistingIndex[];
+  /** Null if the server does not count. */
+  writes: TableWrites | null;
+  /** Why it gets no candidates. `fix` is set if the user can change that, as by running ANALYZE. */
+  refusal: { reason: string; fix: string | null } | null;
+}
+
+export interface PlannerSettings {
+  seqPageCost: number;
+  randomPageCost: number;
+  cpuTupleCost: number;
+  cpuIndexTupleCost: number;
+  cpuOperatorCost: number;
+  effectiveCacheBytes: number;
+  workMemBytes: number;
+}
+
+export interface DatabaseFacts {
+  settings: PlannerSettings;
+  tables: TableFacts[];
+  /** By `relationKey`. A partition leads to the top of its tree. */
+  byRelation: Map<string, TableFacts>;
+  /** With its schema. Null unless pg_trgm is installed. */
+  trigramClass: string | null;
+  /** The default text search configuration, as written in SQL. */
+  textSearchConfiguration: string;
+  /** The result types of users' and extensions' immutable functions, by their names. */
+  immutableFunctions: Map<string, ValueType>;
+}
+
+export function relationKey(schema: string, name: string): string {
+  return `${schema}\0${name}`;
+}
