@@ -33,6 +33,9 @@ export const FINDING_KIND_LABELS: Record<FindingKind, string> = {
   "damaged-table": "Damaged table",
   "checksum-failures": "Checksum failures",
   "collation-version": "Collation version",
+  "blocks-hot": "Blocks HOT",
+  "unindexed-foreign-key": "Unindexed foreign key",
+  "missing-index": "Missing index",
 };
 
 export const SEVERITY_LABELS: Record<Severity, string> = {
@@ -160,6 +163,9 @@ export const CHECK_NAMES: Record<FindingKind, string> = {
   "damaged-table": "damaged pages",
   "checksum-failures": "checksums",
   "collation-version": "collation versions",
+  "blocks-hot": "effect on HOT updates",
+  "unindexed-foreign-key": "foreign keys",
+  "missing-index": "missing indexes",
 };
 
 export const NEVER_CHECKED =

@@ -19,6 +19,7 @@ export const INDEX_FINDING_KINDS = [
   "brin-overlap",
   "corrupt",
   "collation-changed",
+  "blocks-hot",
 ] as const;
 export const FINDING_KINDS = [
   ...INDEX_FINDING_KINDS,
@@ -26,6 +27,8 @@ export const FINDING_KINDS = [
   "damaged-table",
   "checksum-failures",
   "collation-version",
+  "unindexed-foreign-key",
+  "missing-index",
 ] as const;
 export type FindingKind = (typeof FINDING_KINDS)[number];
 
