@@ -1,0 +1,67 @@
+import type { CatalogDatabase, Listing } from "../../catalog/model/listing.ts";
+import type { Spent } from "../../clusters/model.ts";
+import { type ConnectionSource, withLink } from "../../platform/connections/link.ts";
+import { isStatementError } from "../../platform/connections/session.ts";
+import { RunBudget, type SpendingPlan } from "../../runs/budget.ts";
+import { enterDatabase, type SurveySink, surveyServer } from "../../snapshots/survey.ts";
+import type { DatabaseAdvice, Workload } from "../model.ts";
+import { type AdviceContext, adviseDatabase } from "./advise-database.ts";
+
+export interface AdviceSink extends SurveySink {
+  /** The statements of a listed database, whose session is open. Null leaves it out. */
+  workloadOf(context: AdviceContext): Promise<Workload | null>;
+  /** What is being done now, for a line of progress. */
+  progress?(doing: string): void;
+  advised(database: CatalogDatabase, workload: Workload, advice: DatabaseAdvice, cost: Spent): Promise<void>;
+}
+
+export interface AdvicePlan extends SpendingPlan {
+  /** The most that the suggestions of all databases may add together. Null for no limit. */
+  storageBudgetBytes: number | null;
+}
+
+/** Advises on each database that the sink chooses, within one budget. It executes no statement and builds nothing. */
+export function adviseServer(
+  source: ConnectionSource,
+  plan: AdvicePlan,
+  sink: AdviceSink,
+  signal: AbortSignal,
+): Promise<void> {
+  return withLink(source, signal, async (link) => {
+    const listings: Listing[] = [];
+    const surveySink: SurveySink = {
+      unreachable: (report) => sink.unreachable(report),
+      reached: (report, node, databases) => sink.reached(report, node, databases),
+      refused: (database, reason) => sink.refused(database, reason),
+      listed(listing) {
+        listings.push(listing);
+        return sink.listed(listing);
+      },
+    };
+    const { blockBytes, capabilitiesOf } = await surveyServer(link, surveySink, signal);
+    const atMs = link.reachedAtMs ?? Date.now();
+    const runBudget = new RunBudget(plan.budget, { ...plan, atMs, blockBytes }, signal);
+    const progress = (doing: string): void => sink.progress?.(doing);
+    let roomBytes = plan.storageBudgetBytes ?? Number.POSITIVE_INFINITY;
+    for (const listing of listings) {
+      const { database } = listing;
+      const refusal = await enterDatabase(link, database);
+      if (refusal) {
+        await sink.refused(database, refusal);
+        continue;
+      }
+      const capabilities = capabilitiesOf(database);
+      const context = { session: link, capabilities, runBudget, listing, signal, progress };
+      try {
+        const workload = await sink.workloadOf(context);
+        if (!workload) continue;
+        const advice = await adviseDatabase(context, workload, roomBytes);
+        for (const { sizeBytes } of advice.suggestions) roomBytes -= sizeBytes ?? 0;
+        await sink.advised(database, workload, advice, runBudget.takeCost());
+      } catch (error) {
+        if (!isStatementError(error)) throw error;
+        await sink.refused(database, `Its catalog could not be read: ${error.message} (${error.code}).`);
+      }
+    }
+  });
+}
