@@ -28,6 +28,7 @@ import { storage } from "./storage/feature.ts";
 import { tables } from "./tables/feature.ts";
 import { thresholds } from "./thresholds/feature.ts";
 import { timings } from "./timings/feature.ts";
+import { workload } from "./workload/feature.ts";
 
 /** Every feature, in the order of their folders: each may import those before it. */
 export const FEATURES = [
@@ -48,6 +49,7 @@ export const FEATURES = [
   probes,
   recall,
   integrity,
+  workload,
   maintenance,
   lab,
   demo,

@@ -39,6 +39,8 @@ const RULES = {
       ~/tables/space ~/tables/space/export ~/tables/[id]/history ~/tables/[id]/history/export
     GET /indexes/[id]/recall ~/indexes/[id]/recall ~/indexes/[id]/recall/export ~/indexes/[id]/search-settings
     GET ~/indexes/[id]/integrity ~/servers/[id]/integrity
+    GET ~/servers/[id]/advice ~/servers/[id]/statements ~/statements/[id] ~/statements/[id]/history
+      ~/indexes/[id]/statements ~/suggestions/[id]
     GET /indexes/[id]/integrity /servers/[id]/integrity
     GET /servers/[id]/streaming ~/servers/[id]/speed-ups ~/servers/[id]/speed-ups/export ~/servers/[id]/timings
       ~/servers/[id]/timings/export
@@ -51,6 +53,7 @@ const RULES = {
     PUT ~/indexes/[id]/thresholds ~/maintenance-pause ~/servers/[id]/thresholds
     POST ~/indexes/[id]/recall ~/servers/[id]/recall   PUT ~/indexes/[id]/search-settings
     POST ~/indexes/[id]/integrity ~/servers/[id]/integrity
+    POST ~/servers/[id]/advice
     PATCH ~/findings ~/findings/[id]   DELETE ~/alert-silences/[id]`,
   admin: `GET /alerts/channels/[id] /alerts/channels/new /servers/[id]/edit /servers/new /settings/users
       /settings/users/[id]

@@ -129,6 +129,7 @@ export function isIncluded({ include, exclude }: DatabaseFilter, name: string): 
 }
 
 export const DEFAULT_SCHEDULE: Schedule = { kind: "interval", seconds: 3600 };
+export const DEFAULT_ADVISOR_SCHEDULE: Schedule = { kind: "interval", seconds: 86_400 };
 export const DEFAULT_TIMING_MAX_BYTES = 256 * 1024 * 1024;
 
 const name = intactText(100).trim().min(1, "Give the server a name.");
@@ -148,6 +149,12 @@ export const newServerInput = z.strictObject({
   recallSchedule: scheduleInput.nullable().default(null),
   /** Null, the default, checks indexes for corruption on this node only on request. */
   integritySchedule: scheduleInput.nullable().default(null),
+  /** Whether each snapshot reads pg_stat_statements on this node, with its query text. */
+  readsStatements: z.boolean().default(false),
+  /** Operators and admins always see query text. */
+  viewersSeeQueryText: z.boolean().default(false),
+  /** It applies while statements are read. Null runs the advisor only on request. */
+  advisorSchedule: scheduleInput.nullable().default(DEFAULT_ADVISOR_SCHEDULE),
   databases: databaseFilterInput.default(ALL_DATABASES),
   /** Scan this node of its cluster for as long as it answers. Otherwise the primary is scanned. */
   preferredForScans: z.boolean().default(false),
@@ -169,6 +176,9 @@ export const serverChangeInput = z
     timingMaxBytes,
     recallSchedule: scheduleInput.nullable(),
     integritySchedule: scheduleInput.nullable(),
+    readsStatements: z.boolean(),
+    viewersSeeQueryText: z.boolean(),
+    advisorSchedule: scheduleInput.nullable(),
     databases: databaseFilterInput,
     preferredForScans: z.boolean(),
     budget: budgetInput,
@@ -182,6 +192,8 @@ export const connectionTestInput = z.strictObject({
   connection: connectionInput,
   /** While editing: borrow this server's stored password if none is given and the address is the same. */
   serverId: z.int32().positive().optional(),
+  /** Also test what the reading of statements needs. With `serverId`, the default is that server's setting. */
+  readsStatements: z.boolean().optional(),
 });
 export type ConnectionTestRequest = z.output<typeof connectionTestInput>;
 
@@ -197,7 +209,8 @@ export interface Check {
     | "privileges"
     | "readings"
     | "streaming"
-    | "integrity";
+    | "integrity"
+    | "statements";
   status: "ok" | "warning" | "failed";
   /** What was found, in a sentence. */
   summary: string;

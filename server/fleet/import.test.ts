@@ -260,6 +260,9 @@ test("any server's CSV is safe in a spreadsheet, changes nothing here, and copie
     timingSchedule: fc.option(schedule),
     recallSchedule: fc.option(schedule),
     integritySchedule: fc.option(schedule),
+    readsStatements: fc.boolean(),
+    viewersSeeQueryText: fc.boolean(),
+    advisorSchedule: fc.option(schedule),
     databases: fc.record({ include: fc.array(word, { minLength: 1 }), exclude: fc.array(word) }),
     budget: fc.record({
       maxPagesPerRun: fc.option(fc.integer({ min: 1000 })),

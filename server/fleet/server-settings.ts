@@ -30,7 +30,7 @@ export function applySettings(
         .map((key) => [key, key in settings ? settings[key] : (base as Settings | undefined)?.[key]])
         .filter(([, value]) => value !== undefined),
     );
-  const { schedule, timingSchedule, recallSchedule, integritySchedule } = settings;
+  const { schedule, timingSchedule, recallSchedule, integritySchedule, advisorSchedule } = settings;
   const { allowedHours, fullScanHours, timeZone } = settings;
   const result = newServerInput.safeParse({
     name,
@@ -43,6 +43,8 @@ export function applySettings(
     timingSchedule: withZone(timingSchedule, stored?.timingSchedule, timeZone),
     recallSchedule: withZone(recallSchedule, stored?.recallSchedule, timeZone),
     integritySchedule: withZone(integritySchedule, stored?.integritySchedule, timeZone),
+    ...over(stored, ["readsStatements", "viewersSeeQueryText"]),
+    advisorSchedule: withZone(advisorSchedule, stored?.advisorSchedule, timeZone),
     databases: over(stored?.databases, ["include", "exclude"]),
     budget: {
       ...over(stored?.budget, Object.keys(DEFAULT_BUDGET) as (keyof Budget)[]),
@@ -81,6 +83,9 @@ export function flatSettings(server: NewServer | Server): Record<string, unknown
     tags: server.tags ?? [],
     recallSchedule: server.recallSchedule,
     integritySchedule: server.integritySchedule,
+    readsStatements: server.readsStatements,
+    viewersSeeQueryText: server.viewersSeeQueryText,
+    advisorSchedule: server.advisorSchedule,
   };
 }
 

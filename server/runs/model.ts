@@ -66,6 +66,14 @@ export const RUN_KIND_TRAITS = {
     readsAnyNode: true,
     defersUnchanged: false,
   },
+  advisor: {
+    label: "Advisor",
+    indexLabel: "Advisor",
+    doneWord: "planned",
+    needsScannedNode: false,
+    readsAnyNode: true,
+    defersUnchanged: false,
+  },
 } satisfies Record<string, RunKindTraits>;
 
 export type RunKind = keyof typeof RUN_KIND_TRAITS;

@@ -32,6 +32,7 @@ const SCHEDULED_RUNS = [
   { kind: "timing", schedule: "timingSchedule", tick: "nextTimingAt" },
   { kind: "recall", schedule: "recallSchedule", tick: "nextRecallAt" },
   { kind: "integrity", schedule: "integritySchedule", tick: "nextIntegrityAt" },
+  { kind: "advisor", schedule: "advisorSchedule", tick: "nextAdvisorAt" },
 ] as const;
 
 /** The next tick counts from the one that was due, so that a schedule does not drift. After missed ticks it counts from now. */

@@ -67,6 +67,12 @@ export const SETTINGS = {
   timingSchedule: valued("timing schedule", formatSchedule, "on request only"),
   recallSchedule: valued("recall schedule", formatSchedule, "on request only"),
   integritySchedule: valued("schedule of integrity checks", formatSchedule, "on request only"),
+  readsStatements: toggle("the reading of pg_stat_statements on @"),
+  viewersSeeQueryText: {
+    on: "Let viewers see the query text of @",
+    off: "Hid the query text of @ from viewers",
+  },
+  advisorSchedule: valued("advisor's schedule", formatSchedule, "on request only"),
   timingMaxBytes: valued("size limit for scheduled timings", formatBytes),
   preferredForScans: {
     on: "Made @ the preferred node for scans",

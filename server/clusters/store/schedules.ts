@@ -9,6 +9,7 @@ export interface Ticks {
   nextTimingAt: Date | null;
   nextRecallAt: Date | null;
   nextIntegrityAt: Date | null;
+  nextAdvisorAt: Date | null;
 }
 
 export interface ScheduledServer extends Ticks {
@@ -18,13 +19,15 @@ export interface ScheduledServer extends Ticks {
   timingMaxBytes: number;
   recallSchedule: Schedule | null;
   integritySchedule: Schedule | null;
+  advisorSchedule: Schedule | null;
   allowedHours: Hours | null;
 }
 
 const SCHEDULED = Prisma.sql`SELECT id, schedule, timing_schedule AS "timingSchedule", budget -> 'allowedHours' AS "allowedHours",
   next_snapshot_at AS "nextSnapshotAt", next_timing_at AS "nextTimingAt", timing_max_bytes::float8 AS "timingMaxBytes",
   recall_schedule AS "recallSchedule", next_recall_at AS "nextRecallAt",
-  integrity_schedule AS "integritySchedule", next_integrity_at AS "nextIntegrityAt" FROM servers`;
+  integrity_schedule AS "integritySchedule", next_integrity_at AS "nextIntegrityAt",
+  advisor_schedule AS "advisorSchedule", next_advisor_at AS "nextAdvisorAt" FROM servers`;
 
 /** Of the servers that are not paused. */
 export function readSchedules(db: Queries): Promise<ScheduledServer[]> {
@@ -37,7 +40,7 @@ export async function readSchedule(db: Queries, serverId: number): Promise<Sched
 
 export async function dueServerIds(db: Queries, now: Date): Promise<number[]> {
   const rows = await db.$queryRaw<{ id: number }[]>`
-    SELECT id FROM servers WHERE NOT paused AND least(next_snapshot_at, next_timing_at, next_recall_at, next_integrity_at) <= ${now}`;
+    SELECT id FROM servers WHERE NOT paused AND least(next_snapshot_at, next_timing_at, next_recall_at, next_integrity_at, next_advisor_at) <= ${now}`;
   return rows.map(({ id }) => id);
 }
 

@@ -62,6 +62,10 @@ export async function insertServer(
         integritySchedule: toNullableJson(server.integritySchedule),
         nextRecallAt: server.recallSchedule && nextTick(server.recallSchedule, now),
         nextIntegrityAt: server.integritySchedule && nextTick(server.integritySchedule, now),
+        readsStatements: server.readsStatements,
+        viewersSeeQueryText: server.viewersSeeQueryText,
+        advisorSchedule: toNullableJson(server.advisorSchedule),
+        nextAdvisorAt: server.advisorSchedule && nextTick(server.advisorSchedule, now),
         budget: toJson(server.budget),
         checksDeadRows: server.checksDeadRows,
         paused: server.paused,
@@ -83,6 +87,7 @@ async function ticksUnder(db: Queries, serverId: number, budget: Budget, now: Da
     nextTimingAt: tickAfterNewHours(old.nextTimingAt, old.timingSchedule, hours, now),
     nextRecallAt: tickAfterNewHours(old.nextRecallAt, old.recallSchedule, hours, now),
     nextIntegrityAt: tickAfterNewHours(old.nextIntegrityAt, old.integritySchedule, hours, now),
+    nextAdvisorAt: tickAfterNewHours(old.nextAdvisorAt, old.advisorSchedule, hours, now),
   };
 }
 
@@ -95,6 +100,7 @@ export async function updateServer(
   const { name, connection, schedule, timingSchedule, timingMaxBytes, budget, checksDeadRows, paused } =
     change;
   const { tags, databases, preferredForScans, recallSchedule, integritySchedule } = change;
+  const { readsStatements, viewersSeeQueryText, advisorSchedule } = change;
   const now = new Date();
   const data: Prisma.ServerUpdateManyMutationInput = {
     name,
@@ -103,6 +109,8 @@ export async function updateServer(
     checksDeadRows,
     paused,
     preferredForScans,
+    readsStatements,
+    viewersSeeQueryText,
   };
   if (schedule || budget || paused === false) data.expectedSince = now;
   if (databases) data.databaseFilter = toJson(databases);
@@ -130,6 +138,10 @@ export async function updateServer(
     data.integritySchedule = toNullableJson(integritySchedule);
     data.nextIntegrityAt = integritySchedule && nextTick(integritySchedule, now);
   }
+  if (advisorSchedule !== undefined) {
+    data.advisorSchedule = toNullableJson(advisorSchedule);
+    data.nextAdvisorAt = advisorSchedule && nextTick(advisorSchedule, now);
+  }
   if (preferredForScans) {
     const fellows = { id: { not: serverId }, cluster: { servers: { some: { id: serverId } } } };
     await db.server.updateMany({ where: fellows, data: { preferredForScans: false } });
@@ -154,6 +166,7 @@ export interface Target {
   timingMaxBytes: number;
   budget: Budget;
   checksDeadRows: boolean;
+  readsStatements: boolean;
 }
 
 export async function loadTarget(db: Queries, vault: Vault, serverId: number): Promise<Target> {
@@ -170,6 +183,7 @@ export async function loadTarget(db: Queries, vault: Vault, serverId: number): P
     timingMaxBytes: Number(row.timingMaxBytes),
     budget: budgetInput.parse(row.budget),
     checksDeadRows: row.checksDeadRows,
+    readsStatements: row.readsStatements,
   };
 }
 
@@ -190,6 +204,9 @@ const SERVER_SETTINGS = columns(
   "timingMaxBytes",
   "recallSchedule",
   "integritySchedule",
+  "readsStatements",
+  "viewersSeeQueryText",
+  "advisorSchedule",
   "databaseFilter",
   "preferredForScans",
   "budget",

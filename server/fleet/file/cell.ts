@@ -72,6 +72,9 @@ export const SETTING_READERS = {
   timingMaxBytes: readBytes,
   recallSchedule: orNone(readSchedule),
   integritySchedule: orNone(readSchedule),
+  readsStatements: readBoolean,
+  viewersSeeQueryText: readBoolean,
+  advisorSchedule: orNone(readSchedule),
   preferredForScans: readBoolean,
   checksDeadRows: readBoolean,
 } satisfies { [Name in keyof Settings]: (text: string) => Settings[Name] };

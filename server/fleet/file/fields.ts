@@ -43,6 +43,9 @@ const SYNONYMS = {
   timingMaxBytes: "timingmaxsize",
   recallSchedule: "",
   integritySchedule: "",
+  readsStatements: "statements pgstatstatements",
+  viewersSeeQueryText: "",
+  advisorSchedule: "",
   preferredForScans: "preferred",
   checksDeadRows: "deadrows",
   /** For people. */

@@ -7,7 +7,8 @@ import { writeHours, writePatterns, writeSchedule } from "./values.ts";
 const COLUMNS = csvColumns(`name host port database user sslMode sslHostName channelBinding targetSessionAttrs
   schedule paused include exclude maxPagesPerRun maxMbPerSecond timeLimitSeconds allowedHours
   maxAgeHours fullScanHours fullScanOnStandby timingSchedule timingMaxBytes preferredForScans checksDeadRows
-  id role cluster source lastRun lastRunAt tags connectTimeoutSeconds recallSchedule integritySchedule`);
+  id role cluster source lastRun lastRunAt tags connectTimeoutSeconds recallSchedule integritySchedule
+  readsStatements viewersSeeQueryText advisorSchedule`);
 
 function toRecord(server: Server): Record<string, unknown> {
   const { id, name, cluster, report, lastRun, schedule, timingSchedule, databases, budget } = server;
@@ -20,6 +21,7 @@ function toRecord(server: Server): Record<string, unknown> {
     timingSchedule: timingSchedule && writeSchedule(timingSchedule),
     recallSchedule: server.recallSchedule && writeSchedule(server.recallSchedule),
     integritySchedule: server.integritySchedule && writeSchedule(server.integritySchedule),
+    advisorSchedule: server.advisorSchedule && writeSchedule(server.advisorSchedule),
     tags: writePatterns(server.tags),
     include: writePatterns(databases.include),
     exclude: writePatterns(databases.exclude),

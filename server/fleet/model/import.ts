@@ -21,6 +21,7 @@ export type WrittenHours = Omit<Hours, "timeZone"> & { timeZone?: string };
 /** What a file or a command line says of a server. A setting that is absent keeps its value. */
 export type Settings = Partial<
   Pick<NewServer, "tags" | "timingMaxBytes" | "preferredForScans" | "checksDeadRows" | "paused"> &
+    Pick<NewServer, "readsStatements" | "viewersSeeQueryText"> &
     Pick<Connection, "password" | "sslHostName" | "sslRootCertificate" | "sslCertificate" | "sslKey"> &
     Omit<Budget, "allowedHours" | "fullScanHours"> &
     DatabaseFilter & {
@@ -28,6 +29,7 @@ export type Settings = Partial<
       timingSchedule: WrittenSchedule | null;
       recallSchedule: WrittenSchedule | null;
       integritySchedule: WrittenSchedule | null;
+      advisorSchedule: WrittenSchedule | null;
       allowedHours: WrittenHours | null;
       fullScanHours: WrittenHours | null;
       /** For the cron schedules and hours that name none. */

@@ -22,6 +22,9 @@ export interface Server extends SpaceTotals {
   timingMaxBytes: number;
   recallSchedule: Schedule | null;
   integritySchedule: Schedule | null;
+  readsStatements: boolean;
+  viewersSeeQueryText: boolean;
+  advisorSchedule: Schedule | null;
   databases: DatabaseFilter;
   preferredForScans: boolean;
   /** Its indexes and totals are those of the whole cluster. */

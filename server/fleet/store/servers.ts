@@ -98,6 +98,9 @@ async function toNodes(db: Queries, rows: ServerRow[]): Promise<Node[]> {
       timingMaxBytes: Number(row.timingMaxBytes),
       recallSchedule: fromJson(row.recallSchedule),
       integritySchedule: fromJson(row.integritySchedule),
+      readsStatements: row.readsStatements,
+      viewersSeeQueryText: row.viewersSeeQueryText,
+      advisorSchedule: fromJson(row.advisorSchedule),
       databases: fromJson(row.databaseFilter),
       preferredForScans: row.preferredForScans,
       cluster: toCluster(
