@@ -1,0 +1,29 @@
+import { Argument, Command } from "commander";
+import pg from "pg";
+import { formatCount, formatDuration } from "../../server/platform/format/quantities.ts";
+import { loadWorkload, roundsOf, runCalls } from "./workload.ts";
+import { WORKLOAD_NAMES, WORKLOADS, type WorkloadName } from "./workloads/list.ts";
+
+const workloadArgument = (): Argument => new Argument("<workload>").choices(WORKLOAD_NAMES);
+
+async function load(name: WorkloadName, url: string, { run }: { run: boolean }): Promise<void> {
+  const client = new pg.Client(url);
+  await client.connect();
+  try {
+    await loadWorkload(client, WORKLOADS[name]);
+    if (!run) return;
+    const calls = roundsOf(WORKLOADS[name]).flat();
+    console.log(
+      `Ran ${formatCount(calls.length)} calls in ${formatDuration(await runCalls(client, calls))}.`,
+    );
+  } finally {
+    await client.end();
+  }
+}
+
+export const loadCommand: Command = new Command("load")
+  .description("Loads one of the advisor's workloads into an empty database, and runs it once.")
+  .addArgument(workloadArgument())
+  .argument("<url>", "a superuser's, on a server that preloads pg_stat_statements")
+  .option("--no-run", "only load it")
+  .action(load);
