@@ -15,7 +15,7 @@ import { openSession, type Session } from "../platform/connections/session.ts";
 import type { Services } from "../platform/feature.ts";
 import { DAY_MS } from "../platform/model/time.ts";
 import type { Capabilities } from "../sources/capabilities.ts";
-import { readContact } from "../sources/connection-report.ts";
+import { checkStatementAccess, readContact } from "../sources/connection-report.ts";
 import { attempt, type DoctorCheck, ok, skipped, warning } from "./checks.ts";
 
 // What only the server itself can tell. Nothing of it is stored.
@@ -56,7 +56,8 @@ async function checkMaintenance(
 /** Throws if the server cannot be reached. */
 export async function contactServer(access: Access, server: Server): Promise<DoctorCheck[]> {
   const { connection } = await loadTarget(access.store.db, access.vault, server.id);
-  const session = await openSession(await connectionSource(connection, access.passwordCommand)());
+  const connect = connectionSource(connection, access.passwordCommand);
+  const session = await openSession(await connect());
   try {
     const { capabilities, report } = await readContact(session);
     const { checks, source, unread } = report;
@@ -75,6 +76,7 @@ export async function contactServer(access: Access, server: Server): Promise<Doc
             "Leafwatch can read neither rows nor index pages. Grant the role pg_read_all_data, or create one of the extensions, as shown above.",
           )
         : ok("source", best),
+      ...(server.readsStatements ? await attempt("statements", () => checkStatementAccess(connect)) : []),
       ...(await attempt("maintenance", () => checkMaintenance(access, server, session, capabilities))),
     ];
   } finally {

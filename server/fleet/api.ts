@@ -121,8 +121,12 @@ export async function testServer(
   { store, vault, passwordCommand, signal }: Call,
   serverId: number,
 ): Promise<ConnectionReport> {
-  const { connection } = await loadTarget(store.db, vault, serverId);
-  const report = await checkConnection(connectionSource(connection, passwordCommand), signal);
+  const { connection, readsStatements } = await loadTarget(store.db, vault, serverId);
+  const report = await checkConnection(
+    connectionSource(connection, passwordCommand),
+    signal,
+    readsStatements,
+  );
   await saveReport(store.db, serverId, report);
   return report;
 }
@@ -133,8 +137,11 @@ async function testConnection(
 ): Promise<ConnectionReport> {
   const { connection, serverId } = request;
   let { password, sslKey } = connection;
+  let { readsStatements } = request;
   if (serverId !== undefined) {
-    const shown = (await getServer(store.db, serverId)).connection;
+    const server = await getServer(store.db, serverId);
+    const shown = server.connection;
+    readsStatements ??= server.readsStatements;
     refuseToForwardSecrets(shown, connection);
     const borrows =
       (password === undefined && shown.hasPassword) || (sslKey === undefined && shown.hasSslKey);
@@ -145,6 +152,7 @@ async function testConnection(
   return checkConnection(
     connectionSource({ ...connection, password: password ?? null, sslKey: sslKey ?? null }, passwordCommand),
     signal,
+    readsStatements,
   );
 }
 

@@ -98,7 +98,8 @@ export async function writeChange(
     await auditServer(tx, actor, "change-server", serverId, detail, changesBetween(server, change));
   if (change.paused || change.connection) await cancelRuns(tx, { serverId });
   if (change.connection && !scannedInstead(server)) await markUnjudged(tx, server.cluster.id);
-  if ((change.connection || change.databases || change.readsStatements) && !paused) await queueRun(tx, { ...SNAPSHOT, serverId });
+  if ((change.connection || change.databases || change.readsStatements) && !paused)
+    await queueRun(tx, { ...SNAPSHOT, serverId });
   await electScanned(tx, server.cluster.id);
   await electWatchers(tx, server.cluster.id);
 }

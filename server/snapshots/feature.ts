@@ -3,6 +3,7 @@ import type { RunFeature } from "../runs/execute-run.ts";
 import { snapshotEndpoints } from "./api.ts";
 import { snapshotCommands } from "./command/commands.ts";
 import { concludeSnapshot } from "./recording/conclude-snapshot.ts";
+import { snapshotTaken } from "./recording/events.ts";
 import { storingSink } from "./recording/storing-sink.ts";
 import { takeSnapshot } from "./snapshot.ts";
 
@@ -12,14 +13,15 @@ export const snapshots = {
   commands: snapshotCommands,
   runKinds: {
     snapshot: {
-      work(task) {
+      async work(task) {
         const { source, spending, claim, target, signal } = task;
-        return takeSnapshot(
+        await takeSnapshot(
           source,
           { ...spending, exact: claim.exact, checksDeadRows: target.checksDeadRows },
           storingSink(task),
           signal,
         );
+        if (claim.indexId === null) await snapshotTaken.emit(task.services, task);
       },
       conclude: concludeSnapshot,
     },

@@ -74,7 +74,7 @@ export function lacksNewFiles({ version, installedVersion }: ExtensionState): bo
   return version !== null && installedVersion !== null && isOlderExtension(installedVersion, version);
 }
 
-const READABLE_TABLE_SHARE = sql`CASE WHEN pg_has_role('pg_read_all_data', 'USAGE') THEN 1 ELSE (
+export const READABLE_TABLE_SHARE: Sql = sql`CASE WHEN pg_has_role('pg_read_all_data', 'USAGE') THEN 1 ELSE (
   SELECT coalesce(avg((has_table_privilege(oid, 'SELECT') AND has_schema_privilege(relnamespace, 'USAGE'))::int), 0)::float8
   FROM pg_class WHERE oid >= ${FIRST_USER_OID} AND relkind IN ('r', 'm') AND relpersistence <> 't') END`;
 

@@ -1,3 +1,4 @@
+import { readDatabases } from "../catalog/queries/databases.ts";
 import {
   type Check,
   type ConnectionReport,
@@ -8,7 +9,7 @@ import {
 } from "../clusters/model.ts";
 import { readNodeFacts } from "../clusters/queries/node.ts";
 import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
-import type { ConnectionSource } from "../platform/connections/link.ts";
+import { type ConnectionSource, withLink } from "../platform/connections/link.ts";
 import { isStatementError, type Session, withSession } from "../platform/connections/session.ts";
 import { isProblem } from "../platform/model/problem.ts";
 import {
@@ -22,6 +23,7 @@ import {
 import { type Capabilities, readCapabilities } from "./capabilities.ts";
 import { integrityCheck } from "./integrity-access.ts";
 import { bestSource, ok, sourceChecks, warning } from "./source-checks.ts";
+import { checkStatements } from "./statement-access.ts";
 
 function versionCheck({ version, versionNumber, isStandby }: Capabilities): Check {
   const found = `PostgreSQL ${version}, ${isStandby ? "a standby" : "a primary"}.`;
@@ -88,10 +90,27 @@ export function reportFailure(error: unknown): ConnectionReport {
   };
 }
 
+/** It may connect to other databases, one after another. */
+export function checkStatementAccess(
+  source: ConnectionSource,
+  signal = new AbortController().signal,
+): Promise<Check> {
+  return withLink(source, signal, async (link) => checkStatements(link, await readDatabases(link)));
+}
+
 /** Throws if it is aborted, which must not be reported as a failure to connect. */
-export function checkConnection(source: ConnectionSource, signal?: AbortSignal): Promise<ConnectionReport> {
+export function checkConnection(
+  source: ConnectionSource,
+  signal?: AbortSignal,
+  readsStatements = false,
+): Promise<ConnectionReport> {
   return source()
     .then((connection) => withSession(connection, signal, readContact))
-    .then(({ report }) => report, reportFailure)
+    .then(async ({ report }) =>
+      readsStatements
+        ? { ...report, checks: [...report.checks, await checkStatementAccess(source, signal)] }
+        : report,
+    )
+    .catch(reportFailure)
     .finally(() => signal?.throwIfAborted());
 }

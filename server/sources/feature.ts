@@ -11,6 +11,7 @@ import { example } from "../platform/terminal/options.ts";
 import { note, print } from "../platform/terminal/terminal.ts";
 import { setupScript } from "./estimate/setup-script.ts";
 import { amcheckScript } from "./integrity-access.ts";
+import { statementsScript } from "./statement-access.ts";
 
 export const sources = {
   commands: sourceCommands,
@@ -68,13 +69,15 @@ async function extensionArchive({ output = "." }: { output?: string }): Promise<
   print(path);
 }
 
-function printSetupScript({ amcheck }: { amcheck?: string }): void {
-  if (amcheck === "" || amcheck === "public")
-    throw new Problem("invalid", "--amcheck needs the name of one role.", {
-      fix: "Name the role that Leafwatch logs in as.",
-    });
+function printSetupScript({ amcheck, statements }: { amcheck?: string; statements?: string }): void {
+  for (const [option, role] of Object.entries({ amcheck, statements }))
+    if (role === "" || role === "public")
+      throw new Problem("invalid", `--${option} needs the name of one role.`, {
+        fix: "Name the role that Leafwatch logs in as.",
+      });
   print(setupScript(null));
   if (amcheck !== undefined) print(amcheckScript(amcheck));
+  if (statements !== undefined) print(statementsScript(statements));
 }
 
 export function sourceCommands(program: Command): void {
@@ -82,6 +85,7 @@ export function sourceCommands(program: Command): void {
     .command("setup-script")
     .description("print the SQL that lets estimates use column statistics; run it in each watched database")
     .option("--amcheck <role>", "also create amcheck, and let this role check indexes with it")
+    .option("--statements <role>", "also create pg_stat_statements, and let this role read and plan them all")
     .addHelpText("after", example("leafwatch setup-script | psql postgres://admin@db.example.com/shop"))
     .action(printSetupScript);
 

@@ -17,7 +17,12 @@ import {
   type StoredSuggestion,
   statementQuery,
 } from "./model.ts";
-import { clusterOfSuggestion, getSuggestion, readAdvisedDatabases, readOpenSuggestions } from "./store/advice.ts";
+import {
+  clusterOfSuggestion,
+  getSuggestion,
+  readAdvisedDatabases,
+  readOpenSuggestions,
+} from "./store/advice.ts";
 import { type ClusterWorkload, readClusterWorkload } from "./store/nodes.ts";
 import {
   clusterOfStatement,
@@ -30,7 +35,10 @@ import {
 import { readWindow } from "./store/window.ts";
 
 /** The one place that decides who sees query text. */
-export async function scopeOf({ store, actor }: Call, clusterId: number): Promise<StatementScope & ClusterWorkload> {
+export async function scopeOf(
+  { store, actor }: Call,
+  clusterId: number,
+): Promise<StatementScope & ClusterWorkload> {
   const cluster = await readClusterWorkload(store.db, clusterId);
   return {
     ...{ ...cluster, clusterId, serverId: cluster.scannedId },
@@ -45,18 +53,34 @@ async function getAdvice(call: Call, serverId: number): Promise<Advice> {
   const { nodes, window, isTextHidden, advisorId } = scope;
   const databases = await readAdvisedDatabases(db, scope.clusterId);
   const msOf = (all: { totalMs: number }[]): number => all.reduce((sum, { totalMs }) => sum + totalMs, 0);
-  const runs = await listRuns(db, { serverId: advisorId ?? serverId, kind: "advisor", show: "all", limit: 1, offset: 0 });
+  const runs = await listRuns(db, {
+    serverId: advisorId ?? serverId,
+    kind: "advisor",
+    show: "all",
+    limit: 1,
+    offset: 0,
+  });
   return {
     ...{ isOn: advisorId !== null, isTextHidden, nodes, window, databases },
-    advisedAt: databases.map(({ advisedAt }) => advisedAt).sort().at(-1) ?? null,
+    advisedAt:
+      databases
+        .map(({ advisedAt }) => advisedAt)
+        .sort()
+        .at(-1) ?? null,
     unplannedPercent:
-      msOf(databases) > 0 ? (100 * msOf(databases.flatMap(({ unplanned }) => unplanned))) / msOf(databases) : null,
+      msOf(databases) > 0
+        ? (100 * msOf(databases.flatMap(({ unplanned }) => unplanned))) / msOf(databases)
+        : null,
     suggestions: advisorId === null ? [] : await readOpenSuggestions(db, scope),
     lastRun: runs.items[0] ?? null,
   };
 }
 
-async function listTopStatements(call: Call, serverId: number, query: StatementQuery): Promise<Page<StoredStatement>> {
+async function listTopStatements(
+  call: Call,
+  serverId: number,
+  query: StatementQuery,
+): Promise<Page<StoredStatement>> {
   const { db } = call.store;
   return listStatements(db, await scopeOf(call, await clusterIdOf(db, serverId)), query);
 }
@@ -66,7 +90,11 @@ async function getOneStatement(call: Call, id: number): Promise<StoredStatement>
   return getStatement(db, await scopeOf(call, await clusterOfStatement(db, id)), id);
 }
 
-async function getStatementHistory({ store }: Call, id: number, query: HistoryQuery): Promise<StatementHistory> {
+async function getStatementHistory(
+  { store }: Call,
+  id: number,
+  query: HistoryQuery,
+): Promise<StatementHistory> {
   await clusterOfStatement(store.db, id);
   return { points: await readPoints(store.db, id, query) };
 }
@@ -85,10 +113,16 @@ async function getOneSuggestion(call: Call, id: number): Promise<StoredSuggestio
 async function requestAdvice({ store: { db } }: Call, serverId: number): Promise<Run> {
   const { advisorId } = await readClusterWorkload(db, await clusterIdOf(db, serverId));
   if (advisorId === null)
-    throw new Problem("conflict", "The advisor needs pg_stat_statements, which Leafwatch does not read on this server.", {
-      fix: "An admin can turn that on in the server's settings (readsStatements).",
-    });
-  return db.$transaction((tx) => queueRun(tx, { serverId: advisorId, kind: "advisor", trigger: "request", indexId: null }));
+    throw new Problem(
+      "conflict",
+      "The advisor needs pg_stat_statements, which Leafwatch does not read on this server.",
+      {
+        fix: "An admin can turn that on in the server's settings (readsStatements).",
+      },
+    );
+  return db.$transaction((tx) =>
+    queueRun(tx, { serverId: advisorId, kind: "advisor", trigger: "request", indexId: null }),
+  );
 }
 
 export const workloadEndpoints = {

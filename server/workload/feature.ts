@@ -1,7 +1,15 @@
-import { Problem } from "../platform/model/problem.ts";
+import { clusterIdOf } from "../clusters/store/servers.ts";
+import { diagnoseCluster } from "../findings/diagnose-cluster.ts";
+import { withLink } from "../platform/connections/link.ts";
 import type { RunFeature } from "../runs/execute-run.ts";
+import { snapshotTaken } from "../snapshots/recording/events.ts";
+import { adviseServer } from "./advisor/run.ts";
 import { workloadEndpoints } from "./api.ts";
+import { recordStatements } from "./statements/record.ts";
+import { readClusterWorkload } from "./store/nodes.ts";
+import { hastenFirstAdvice } from "./store/readings.ts";
 import { WORKLOAD_RETENTION } from "./store/retention.ts";
+import { storingAdviceSink } from "./storing-sink.ts";
 
 /** The statements that a server runs, and the indexes that they use and lack. */
 export const workload = {
@@ -9,9 +17,24 @@ export const workload = {
   endpoints: workloadEndpoints,
   runKinds: {
     advisor: {
-      work: () => Promise.reject(new Problem("conflict", "No statements have been read yet.")),
-      isWorthScheduling: async () => false,
+      work: (task) =>
+        adviseServer(
+          task.source,
+          { ...task.spending, storageBudgetBytes: null },
+          storingAdviceSink(task),
+          task.signal,
+        ),
+      isWorthScheduling: async (db, { id }) =>
+        (await readClusterWorkload(db, await clusterIdOf(db, id))).advisorId === id,
+      conclude: (services, { serverId }) => diagnoseCluster(services, serverId),
     },
   },
+  listeners: [
+    snapshotTaken.listen(async (task, { store }) => {
+      if (!task.target.readsStatements) return;
+      const obstacle = await withLink(task.source, task.signal, (link) => recordStatements(task, link));
+      if (!obstacle) await hastenFirstAdvice(store.db, task.claim.serverId);
+    }),
+  ],
   retention: WORKLOAD_RETENTION,
 } satisfies RunFeature;

@@ -30,7 +30,8 @@ export function blocksOf({ blocksHit, blocksRead }: StatementCounters): number {
 export function sumCounters(all: readonly StatementCounters[]): StatementCounters {
   const sum = { ...NO_COUNTERS };
   for (const one of all) {
-    for (const name of ["calls", "totalMs", "rows", "blocksHit", "blocksRead"] as const) sum[name] += one[name];
+    for (const name of ["calls", "totalMs", "rows", "blocksHit", "blocksRead"] as const)
+      sum[name] += one[name];
     sum.walBytes = sum.walBytes === null || one.walBytes === null ? null : sum.walBytes + one.walBytes;
   }
   return sum;

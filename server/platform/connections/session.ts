@@ -3,7 +3,7 @@ import { errorCode, Problem } from "../model/problem.ts";
 import { requestCancel, type TargetClient, type Transport, transportOf } from "./client.ts";
 import { connect } from "./connect.ts";
 import type { Connection } from "./model.ts";
-import { type Sql, sql } from "./sql.ts";
+import { raw, type Sql, sql } from "./sql.ts";
 
 export const LOCK_TIMEOUT_MS = 1000;
 const CATALOG_TIMEOUT_MS = 30_000;
@@ -44,12 +44,16 @@ export class ConnectionLost extends Problem {
   }
 }
 
+/** pg_stat_statements keeps each statement of a message apart, and from 18 drops a leading comment. So it also ends ours. */
+export const OWN_MARK = "/* leafwatch */";
+
 /** The statements of one message share one transaction, so these settings end with it, even in a pooler. */
 function guarded(statement: Sql, timeoutMs: number): Sql {
-  return sql`/* leafwatch */ SET TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY;
+  return sql`${raw(OWN_MARK)} SET TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY;
     SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL lock_timeout = ${LOCK_TIMEOUT_MS};
     SET LOCAL statement_timeout = ${timeoutMs}; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0;
-    ${statement}`;
+    ${statement}
+    ${raw(OWN_MARK)}`;
 }
 
 /** Without it, the scan of a worker that was killed would run on to its end. */

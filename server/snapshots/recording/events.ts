@@ -1,6 +1,10 @@
 import type { IntegrityCheck } from "../../catalog/model/integrity.ts";
 import { defineEvent } from "../../platform/feature.ts";
 import type { Queries } from "../../platform/store/store.ts";
+import type { RunTask } from "../../runs/execute-run.ts";
+
+/** A snapshot of a whole server has measured all that it will, and has yet to be judged. Its connection is closed. */
+export const snapshotTaken = defineEvent<[task: RunTask]>();
 
 /**
  * A listing of this server has shown that a collation changed under these indexes, unique ones first. It is emitted

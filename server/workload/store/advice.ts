@@ -90,12 +90,12 @@ async function saveSuggestions(
   const advisedTables = new Set(renewed.values());
   const stands = ({ id, tableId, suggestion }: (typeof earlier)[number]): boolean =>
     renewed.has(id) ||
-    (!advisedTables.has(tableId) && unknown.has(fromJson<Suggestion>(suggestion).statements[0]?.queryId ?? ""));
+    (!advisedTables.has(tableId) &&
+      unknown.has(fromJson<Suggestion>(suggestion).statements[0]?.queryId ?? ""));
   const ids = earlier.flatMap((one) => (stands(one) ? [] : one.id));
   await tx.suggestion.updateMany({ where: { id: { in: ids } }, data: { closedAt: at } });
 }
 
-/** `at` is when the advisor began to read the database. */
 export async function saveAdvice(
   tx: Queries,
   databaseId: number,
@@ -114,12 +114,19 @@ export async function saveAdvice(
   await saveSuggestions(tx, databaseId, window, advice, at);
 }
 
-const watchedIn = (clusterId: number): Prisma.DatabaseWhereInput => ({ clusterId, isWatched: true, droppedAt: null });
+const watchedIn = (clusterId: number): Prisma.DatabaseWhereInput => ({
+  clusterId,
+  isWatched: true,
+  droppedAt: null,
+});
 
 /** Those that have gone longest without advice come first, so that the budget starves none. */
-export async function databasesInTurn(db: Queries, clusterId: number): Promise<{ id: number; oid: number }[]> {
+export async function databasesInTurn(
+  db: Queries,
+  clusterId: number,
+): Promise<{ id: number; oid: number }[]> {
   const rows = await db.database.findMany({
-    where: { ...watchedIn(clusterId), statements: { some: {} } },
+    where: watchedIn(clusterId),
     select: { id: true, oid: true, advice: { select: { advisedAt: true } } },
     orderBy: { id: "asc" },
   });
@@ -150,7 +157,9 @@ async function readSuggestions(
     include: { table: { select: { findings, database: { select: { id: true, name: true } } } } },
     orderBy: [{ savedMs: "desc" }, { id: "asc" }],
   });
-  const queryIds = rows.flatMap(({ suggestion }) => fromJson<Suggestion>(suggestion).statements.map(({ queryId }) => queryId));
+  const queryIds = rows.flatMap(({ suggestion }) =>
+    fromJson<Suggestion>(suggestion).statements.map(({ queryId }) => queryId),
+  );
   const helped = await db.$queryRaw<{ key: string; id: number; text: string | null }[]>`
     SELECT s.database_id || ' ' || s.query_id AS key, s.id::float8, ${visibleText(scope)} AS text
     FROM statements s JOIN databases d ON d.id = s.database_id
@@ -173,11 +182,16 @@ async function readSuggestions(
 }
 
 export function readOpenSuggestions(db: Queries, scope: StatementScope): Promise<StoredSuggestion[]> {
-  return readSuggestions(db, scope, { closedAt: null, table: { droppedAt: null, database: watchedIn(scope.clusterId) } });
+  return readSuggestions(db, scope, {
+    closedAt: null,
+    table: { droppedAt: null, database: watchedIn(scope.clusterId) },
+  });
 }
 
 function suggestionNotFound(id: number): Problem {
-  return new Problem("not-found", `There is no suggestion ${id}.`, { fix: "Its server may have been removed." });
+  return new Problem("not-found", `There is no suggestion ${id}.`, {
+    fix: "Its server may have been removed.",
+  });
 }
 
 export async function clusterOfSuggestion(db: Queries, id: number): Promise<number> {
@@ -189,7 +203,11 @@ export async function clusterOfSuggestion(db: Queries, id: number): Promise<numb
   return database.clusterId;
 }
 
-export async function getSuggestion(db: Queries, scope: StatementScope, id: number): Promise<StoredSuggestion> {
+export async function getSuggestion(
+  db: Queries,
+  scope: StatementScope,
+  id: number,
+): Promise<StoredSuggestion> {
   const [suggestion] = await readSuggestions(db, scope, { id });
   if (!suggestion) throw suggestionNotFound(id);
   return suggestion;

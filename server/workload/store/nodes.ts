@@ -35,7 +35,8 @@ export async function readClusterWorkload(db: Queries, clusterId: number): Promi
       evictionCount: reading?.evictionCount ?? null,
     })),
     scannedId: rows.find(({ isScanned }) => isScanned)?.id ?? 0,
-    advisorId: rows.filter((row) => row.readsStatements).sort((a, b) => fitness(b) - fitness(a))[0]?.id ?? null,
+    advisorId:
+      rows.filter((row) => row.readsStatements).sort((a, b) => fitness(b) - fitness(a))[0]?.id ?? null,
     viewersSeeQueryText: (sources.length > 0 ? sources : rows).every((row) => row.viewersSeeQueryText),
   };
 }

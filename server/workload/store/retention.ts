@@ -22,7 +22,10 @@ export const WORKLOAD_RETENTION: RetentionRules = {
     deletes: ({ now, snapshots }) =>
       `r.last_seen_at < least(${snapshots}, ${now} - interval '${WINDOW_DAYS + 1} days') OR r.id IN (${SURPLUS_STATEMENTS})`,
   },
-  statement_days: { part: "snapshots", deletes: ({ now }) => `r.day < ${now} - interval '${WINDOW_DAYS + 2} days'` },
+  statement_days: {
+    part: "snapshots",
+    deletes: ({ now }) => `r.day < ${now} - interval '${WINDOW_DAYS + 2} days'`,
+  },
   statement_samples: {
     part: "snapshots",
     deletes: ({ snapshots }) =>

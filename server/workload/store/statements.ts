@@ -92,7 +92,11 @@ export async function clusterOfStatement(db: Queries, id: number): Promise<numbe
 }
 
 export async function getStatement(db: Queries, scope: StatementScope, id: number): Promise<StoredStatement> {
-  const { items } = await selectStatements(db, scope, Prisma.sql`id = ${id}`, { sort: "time", limit: 1, offset: 0 });
+  const { items } = await selectStatements(db, scope, Prisma.sql`id = ${id}`, {
+    sort: "time",
+    limit: 1,
+    offset: 0,
+  });
   if (!items[0]) throw statementNotFound(id);
   return items[0];
 }
@@ -110,8 +114,14 @@ export async function readServed(
     ORDER BY u.statement_id, u.index_id`;
   const fallbacks = new Map(uses.map(({ id, fallback }) => [id, fallback]));
   const where = Prisma.sql`id = ANY (${[...fallbacks.keys()]}::bigint[])`;
-  const { items, total } = await selectStatements(db, scope, where, { sort: "time", limit: MOST_SERVED, offset: 0 });
-  const advice = await db.databaseAdvice.findFirst({ where: { database: { indexes: { some: { id: indexId } } } } });
+  const { items, total } = await selectStatements(db, scope, where, {
+    sort: "time",
+    limit: MOST_SERVED,
+    offset: 0,
+  });
+  const advice = await db.databaseAdvice.findFirst({
+    where: { database: { indexes: { some: { id: indexId } } } },
+  });
   return {
     statements: items.map((one) => ({ ...one, fallback: fallbacks.get(one.id) ?? null })),
     total,
@@ -120,7 +130,11 @@ export async function readServed(
 }
 
 /** For the advisor: those of a database that were called in the window, with their text. */
-export function readStatements(db: Queries, databaseId: number, window: WorkloadWindow): Promise<Statement[]> {
+export function readStatements(
+  db: Queries,
+  databaseId: number,
+  window: WorkloadWindow,
+): Promise<Statement[]> {
   return db.$queryRaw`SELECT s.query_id::text AS "queryId", s.text, s.roles, counted.*
     FROM statements s, ${countedIn(window)}
     WHERE s.database_id = ${databaseId} AND calls > 0 ORDER BY "totalMs" DESC, s.query_id`;

@@ -19,7 +19,8 @@ export async function readWindow(db: Queries, clusterId: number): Promise<Worklo
     select: { firstReadAt: true, countedSince: true, readAt: true },
   });
   if (rows.length === 0) return null;
-  const times = (field: keyof (typeof rows)[number]): number[] => rows.flatMap((row) => row[field]?.getTime() ?? []);
+  const times = (field: keyof (typeof rows)[number]): number[] =>
+    rows.flatMap((row) => row[field]?.getTime() ?? []);
   const [firstMs, lastMs] = [Math.min(...times("firstReadAt")), Math.max(...times("readAt"))];
   const until = new Date(lastMs).toISOString();
   if (lastMs - firstMs >= DAY_MS) {
