@@ -111,11 +111,11 @@ export async function holdScanOf(database, indexName, { fromBlock = 0 } = {}) {
   await database.query(`
     ALTER FUNCTION leafwatch_btree RENAME TO real_scan;
     CREATE TABLE held AS SELECT; CREATE VIEW scan_row AS SELECT * FROM real_scan('${indexName}');
-    CREATE FUNCTION leafwatch_btree(index regclass, sample_pages int, first_block bigint, block_count bigint, table_pages int, edge_pages int)
+    CREATE FUNCTION leafwatch_btree(index regclass, sample_pages int, seed bigint, first_block bigint, block_count bigint, table_pages int, edge_pages int)
     RETURNS SETOF scan_row LANGUAGE plpgsql AS $$ BEGIN
       WHILE index = to_regclass('public.${indexName}') AND coalesce(first_block, 0) >= ${fromBlock}
         AND EXISTS (SELECT FROM public.held) LOOP PERFORM pg_sleep(0.05); END LOOP;
-      RETURN QUERY SELECT * FROM public.real_scan(index, sample_pages, NULL, first_block, block_count, true, table_pages, edge_pages);
+      RETURN QUERY SELECT * FROM public.real_scan(index, sample_pages, seed, first_block, block_count, true, table_pages, edge_pages);
     END $$;
     ALTER EXTENSION leafwatch ADD FUNCTION leafwatch_btree`);
   const waiting = async () => {

@@ -43,7 +43,10 @@ describe.each([18, 14])(
       await scanBtree(client, "halved_k");
       await probeRange(client, "halved_k");
       await scanTable(client, "halved");
-      for (const kind of Object.keys(KINDS)) await scanPages(client, `halved_${kind}`);
+      for (const kind of Object.keys(KINDS)) {
+        await scanPages(client, `halved_${kind}`);
+        await client.query(`SELECT leafwatch_predict('halved_${kind}')`);
+      }
       await client.query(`
       INSERT INTO halved SELECT k, 0, CASE WHEN k % 10 = 0 THEN ARRAY[k] END, CASE WHEN k % 10 = 0 THEN int4range(k, k + 1) END
       FROM generate_series(1, 10000) k`);

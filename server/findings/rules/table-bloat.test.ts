@@ -230,7 +230,7 @@ test("the bloat of small chunks adds up to one finding on their hypertable", () 
     table(4, 0.75, { oid: 10 + at, kind: "chunk", quotedName: `s.chunk_${at}`, parentOid: null }),
   );
   const indexOn = ({ oid, kind }, parentOid) => ({
-    ...{ oid: 100 + oid, parentOid, figures: { sizeBytes: 8192 } },
+    ...{ oid: 100 + oid, parentOid, figures: { sizeBytes: 8192 }, open: {} },
     structure: { tableOid: oid, tableKind: kind },
   });
   const hypertable = table(0, 0, { kind: "hypertable", parentOid: null });
