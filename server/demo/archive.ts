@@ -12,16 +12,14 @@ const TABLES = `
   INSERT INTO invoices SELECT n, n % 977 * 100, repeat('<tr></tr>', 150) FROM generate_series(1, 10000) n;
   ALTER TABLE invoices DROP COLUMN rendered_html`;
 
-/** The grant comes last, so a load that was interrupted is finished, and a fault that was mended stays so. */
-export async function loadArchive(client: pg.Client, role: string): Promise<void> {
+/** The tables change owner afterwards, so a load that was interrupted is finished, and a fault that was mended stays so. */
+export async function loadArchive(client: pg.Client): Promise<void> {
   const { rows } = await client.query(
-    "SELECT has_table_privilege($1, to_regclass('invoices'), 'SELECT') AS is_granted",
-    [role],
+    "SELECT tableowner = current_user AS is_unfinished FROM pg_tables WHERE tablename = 'invoices'",
   );
-  if (rows[0].is_granted) return;
-  if (rows[0].is_granted === null) await client.query(TABLES);
+  if (rows.length === 0) await client.query(TABLES);
+  else if (!rows[0].is_unfinished) return;
   // Counters that arrived after the VACUUM would report the deleted rows as still dead.
   await client.query("SELECT pg_stat_force_next_flush()");
   await client.query("VACUUM (ANALYZE, INDEX_CLEANUP ON, PARALLEL 0) page_views, invoices");
-  await client.query(`GRANT SELECT ON page_views, invoices TO ${client.escapeIdentifier(role)}`);
 }

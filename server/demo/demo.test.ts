@@ -26,7 +26,7 @@ async function measure(connection: Connection) {
             deleted_pages::int AS deleted, index_size::int AS bytes
      FROM pg_class c, pgstatindex(c.oid::regclass)
      WHERE relnamespace = 'public'::regnamespace AND relam = (SELECT oid FROM pg_am WHERE amname = 'btree')
-       AND relname NOT SIMILAR TO '(customers|gift_cards)%'`,
+       AND relname NOT SIMILAR TO '(customers|gift_cards|shipments)%'`,
   );
   return Object.fromEntries(rows.map((row) => [row.relname, row]));
 }
@@ -92,7 +92,7 @@ test("a minute's steps decay each index but the control, and a second minute's g
   expect(
     await rowsOf(demo.connection, "SELECT * FROM leafwatch_pgstathashindex('sessions_customer_hash')"),
   ).toEqual(await rowsOf(demo.connection, "SELECT * FROM pgstathashindex('sessions_customer_hash')"));
-  await expect(rowsOf(demo.connection, "SELECT FROM orders")).rejects.toMatchObject({ code: "42501" });
+  await expect(rowsOf(demo.connection, "DELETE FROM orders")).rejects.toMatchObject({ code: "42501" });
 });
 
 test("it resumes after a kill, pauses, outlasts a failing step, and can be deleted", {

@@ -8,14 +8,19 @@ import { stageExtension } from "../platform/local-postgres/extension.ts";
 import { findInstallation } from "../platform/local-postgres/installation.ts";
 import { joinCluster } from "../platform/local-postgres/shared-cluster.ts";
 import { loadArchive } from "./archive.ts";
+import { loadShipments } from "./shipments.ts";
 import { driveWorkload, finishShop, isLoaded, loadShop } from "./workload.ts";
 
 const MAJOR = 18;
 const DATABASE = "shop";
 const DATABASE_WITHOUT_EXTENSION = "archive";
 const MONITOR_ROLE = "leafwatch";
+const OWNER_ROLE = "shop_owner";
 
 const SETTINGS = {
+  shared_preload_libraries: "pg_stat_statements",
+  // The slow query would start a worker at every call.
+  max_parallel_workers_per_gather: "0",
   // Too small to hold the larger indexes, so that scans of them really read.
   shared_buffers: "16MB",
   // With so few buffers a stream cannot look far enough ahead to hide the hand-off to an I/O worker, and
@@ -34,6 +39,9 @@ const SETTINGS = {
   jit: "off",
 };
 
+/** Loading the tables is no part of the shop's workload. */
+const UNTRACKED = "SET pg_stat_statements.track = none";
+
 export interface DemoOptions {
   dir: string;
   onProgress?: (line: string) => void;
@@ -41,18 +49,33 @@ export interface DemoOptions {
   onError?: (error: unknown) => void;
 }
 
+interface Login {
+  user: string;
+  password: string;
+}
+
 export interface Demo {
-  /** A role with pg_monitor, which may read no table of the shop. It stays the same until the demo is deleted. */
+  /** A role with pg_monitor and pg_read_all_data. It stays the same until the demo is deleted. */
   connection: Connection;
+  /** The owner of the tables, for maintenance. */
+  owner: Login;
   setPaused(paused: boolean): void;
   stop(): Promise<void>;
 }
 
-function monitorConnection(superuser: Connection): Connection & { password: string } {
+function loginOf(user: string, superuser: Connection): Login {
   const password = createHmac("sha256", superuser.password ?? "")
-    .update(MONITOR_ROLE)
+    .update(user)
     .digest("hex");
-  return { ...superuser, database: DATABASE, user: MONITOR_ROLE, password };
+  return { user, password };
+}
+
+async function giveTablesToOwner(client: pg.Client): Promise<void> {
+  const { rows } = await client.query(
+    "SELECT quote_ident(tablename) AS name FROM pg_tables WHERE schemaname = 'public' AND tableowner = current_user",
+  );
+  for (const { name } of rows) await client.query(`ALTER TABLE ${name} OWNER TO ${OWNER_ROLE}`);
+  await client.query(`GRANT CREATE ON SCHEMA public TO ${OWNER_ROLE}`);
 }
 
 /** Each part is skipped if it is there, so that this also finishes a set-up that was interrupted. */
@@ -61,17 +84,24 @@ async function setUp(superuser: Connection, onProgress: DemoOptions["onProgress"
     const lacks = async (sql: string, name: string): Promise<boolean> =>
       !(await admin.query(sql, [name])).rowCount;
     await admin.query("SELECT pg_advisory_lock(hashtext('demo set-up'))");
-    if (await lacks("SELECT FROM pg_roles WHERE rolname = $1", MONITOR_ROLE)) {
-      const password = pg.escapeLiteral(monitorConnection(superuser).password);
-      await admin.query(`CREATE ROLE ${MONITOR_ROLE} LOGIN PASSWORD ${password} IN ROLE pg_monitor`);
+    for (const role of [MONITOR_ROLE, OWNER_ROLE]) {
+      const password = pg.escapeLiteral(loginOf(role, superuser).password);
+      if (await lacks("SELECT FROM pg_roles WHERE rolname = $1", role))
+        await admin.query(`CREATE ROLE ${role} LOGIN PASSWORD ${password} IN ROLE pg_monitor`);
     }
+    await admin.query(`GRANT pg_read_all_data TO ${MONITOR_ROLE}`);
     for (const name of [DATABASE, DATABASE_WITHOUT_EXTENSION])
       if (await lacks("SELECT FROM pg_database WHERE datname = $1", name))
         await admin.query(`CREATE DATABASE ${name}`);
+    await withClient({ ...superuser, database: DATABASE_WITHOUT_EXTENSION }, async (archive) => {
+      await archive.query(UNTRACKED);
+      await loadArchive(archive);
+      await giveTablesToOwner(archive);
+    });
     await withClient({ ...superuser, database: DATABASE }, async (shop) => {
-      await shop.query(
-        "CREATE EXTENSION IF NOT EXISTS leafwatch; CREATE EXTENSION IF NOT EXISTS pgstattuple",
-      );
+      await shop.query(UNTRACKED);
+      for (const name of ["leafwatch", "pgstattuple", "pg_stat_statements"])
+        await shop.query(`CREATE EXTENSION IF NOT EXISTS ${name}`);
       // An earlier release may have made this demo.
       await shop.query("ALTER EXTENSION leafwatch UPDATE");
       if (!(await isLoaded(shop))) {
@@ -79,10 +109,9 @@ async function setUp(superuser: Connection, onProgress: DemoOptions["onProgress"
         await loadShop(shop);
       }
       await finishShop(shop);
+      await loadShipments(shop);
+      await giveTablesToOwner(shop);
     });
-    await withClient({ ...superuser, database: DATABASE_WITHOUT_EXTENSION }, (archive) =>
-      loadArchive(archive, MONITOR_ROLE),
-    );
   });
 }
 
@@ -104,7 +133,8 @@ export async function startDemo({ dir, onProgress, onError }: DemoOptions): Prom
   }
   const driver = driveWorkload({ ...cluster.connection, database: DATABASE }, onError);
   return {
-    connection: monitorConnection(cluster.connection),
+    connection: { ...cluster.connection, database: DATABASE, ...loginOf(MONITOR_ROLE, cluster.connection) },
+    owner: loginOf(OWNER_ROLE, cluster.connection),
     setPaused: driver.setPaused,
     stop: () => driver.stop().finally(cluster.leave),
   };

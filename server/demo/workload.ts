@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type pg from "pg";
 import type { Connection } from "../platform/connections/model.ts";
 import { connectTo } from "../platform/local-postgres/client.ts";
+import { lookUpShipments } from "./shipments.ts";
 import { CORRUPT_TABLE, FAULTY_TABLES, finishFaults, SCENARIOS } from "./shop.ts";
 
 const VACUUMED_TABLES = SCENARIOS.flatMap(({ vacuum }) => vacuum ?? []);
@@ -79,7 +80,9 @@ export function driveWorkload(connection: Connection, onError?: (error: unknown)
         // Or the xmin horizon's chart would seem to blame Leafwatch's own session.
         await client.query("SET application_name = 'shop'");
       }
-      if (!stopping.signal.aborted) lastStep = await runStep(client);
+      if (stopping.signal.aborted) return;
+      lastStep = await runStep(client);
+      await lookUpShipments(client, lastStep);
       failing = false;
     } catch (error) {
       await client?.end();
