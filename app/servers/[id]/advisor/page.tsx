@@ -1,0 +1,32 @@
+import type { ReactNode } from "react";
+import { type RouteProps, read } from "@/app/backend.ts";
+import { ServerFrame } from "@/components/fleet/server/server-frame.tsx";
+import { AdvisorOffer } from "@/components/workload/advisor-offer.tsx";
+import { AdvisorScreen } from "@/components/workload/advisor-screen.tsx";
+import { pagedView } from "@/components/workload/workload-view.ts";
+import { statementQuery } from "@/server/workload/model.ts";
+import { readServer, tabMetadata } from "../server.ts";
+import { withTrends } from "./trends.ts";
+
+export const generateMetadata = tabMetadata("Advisor");
+
+export default async function AdvisorPage(props: RouteProps): Promise<ReactNode> {
+  const nowMs = Date.now();
+  const server = await readServer(props);
+  const { page } = await pagedView.load(props.searchParams);
+  const content = await read(async (api) => {
+    const advice = await api.getAdvice(server.id);
+    if (!advice.isOn) return <AdvisorOffer server={server} />;
+    const advisorId = advice.lastRun?.serverId ?? server.id;
+    const [advisor, top] = await Promise.all([
+      advisorId === server.id ? server : api.getServer(advisorId),
+      api.listStatements(server.id, statementQuery.parse({ limit: 5 })).then((one) => withTrends(api, one, advice)),
+    ]);
+    return <AdvisorScreen {...{ server, advisor, advice, page, top, nowMs }} />;
+  });
+  return (
+    <ServerFrame server={server} nowMs={nowMs}>
+      {content}
+    </ServerFrame>
+  );
+}

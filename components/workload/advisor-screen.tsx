@@ -1,0 +1,165 @@
+import type { ReactNode } from "react";
+import type { Server } from "@/server/fleet/model/server.ts";
+import { formatCount, formatCounted, formatNames, formatShare } from "@/server/platform/format/quantities.ts";
+import { formatSchedule } from "@/server/platform/format/times.ts";
+import { groupBy } from "@/server/platform/model/grouping.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
+import { isActive } from "@/server/runs/model.ts";
+import type { Advice } from "@/server/workload/model.ts";
+import { Needs } from "../accounts/access.tsx";
+import { CheckItem } from "../fleet/server/check-list.tsx";
+import { LiveRefresh } from "../live/live-refresh.tsx";
+import { FASTEST_MS, refreshIntervalMs } from "../live/refresh-interval.ts";
+import { ButtonLink } from "../ui/button.tsx";
+import { Card, PANEL } from "../ui/card.tsx";
+import { FoldedSection } from "../ui/fold.tsx";
+import { TextLink } from "../ui/link.tsx";
+import { Pager } from "../ui/pager.tsx";
+import { pageOf } from "../ui/paging.ts";
+import { Table } from "../ui/table.tsx";
+import { AdviseBar } from "./advise-bar.tsx";
+import { AdvisorSettings } from "./advisor-settings.tsx";
+import { AdvisorVerdict, totalMsOf } from "./advisor-verdict.tsx";
+import { StatementTable } from "./statement-table.tsx";
+import { CountersNote } from "./statements-screen.tsx";
+import { SuggestionList } from "./suggestion-list.tsx";
+import { advisorHref, pagedView, statementsHref, type TrendedStatement } from "./workload-view.ts";
+
+const SUGGESTIONS_PER_PAGE = 5;
+
+interface AdvisorScreenProps {
+  server: Server;
+  /** The node that plans, whose schedule applies. */
+  advisor: Server;
+  advice: Advice;
+  page: number;
+  top: Page<TrendedStatement>;
+  nowMs: number;
+}
+
+function NodeProblems({ advice: { nodes } }: AdvisorScreenProps): ReactNode {
+  if (!nodes.some(({ problem }) => problem)) return null;
+  return (
+    <Card title="Needs your attention">
+      <ul>
+        {nodes.map(
+          ({ serverId, name, problem }) =>
+            problem && (
+              <CheckItem key={serverId} check={problem}>
+                {nodes.length > 1 && <p className="font-medium">On {name}:</p>}
+              </CheckItem>
+            ),
+        )}
+      </ul>
+    </Card>
+  );
+}
+
+function Suggestions({ server, advice: { suggestions }, page }: AdvisorScreenProps): ReactNode {
+  if (suggestions.length === 0) return null;
+  const shown = pageOf(suggestions, page, SUGGESTIONS_PER_PAGE);
+  return (
+    <section aria-label="Suggested indexes" className="flex flex-col gap-2 [&>nav]:border-0 [&>nav]:py-0">
+      <SuggestionList suggestions={shown.items} opensFirst />
+      <Pager page={shown} hrefFor={(page) => pagedView.href(advisorHref(server.id), { page })} />
+    </section>
+  );
+}
+
+function NotPlanned({ server, advice: { databases } }: AdvisorScreenProps): ReactNode {
+  const ofDatabases = databases.flatMap(({ unplanned }) => unplanned);
+  if (ofDatabases.length === 0) return null;
+  const groups = [...groupBy(ofDatabases, ({ reason }) => reason)]
+    .map(([reason, alike]) => ({
+      reason,
+      count: alike.reduce((sum, { statementCount }) => sum + statementCount, 0),
+      totalMs: alike.reduce((sum, { totalMs }) => sum + totalMs, 0),
+    }))
+    .sort((a, b) => b.totalMs - a.totalMs);
+  const shareOf = (ms: number): string => formatShare(ms, totalMsOf(databases));
+  const [count, totalMs] = groups.reduce(([n, ms], one) => [n + one.count, ms + one.totalMs], [0, 0]);
+  return (
+    <FoldedSection
+      title="Not planned"
+      note={`${formatCounted(count, "statement")}, with ${shareOf(totalMs)} of the time`}
+      isOpen={totalMs > totalMsOf(databases) / 5}
+    >
+      <Card
+        title="Why they were not planned"
+        description="No index is suggested for these, and no index's page lists them."
+        actions={<ButtonLink href={statementsHref(server.id, { show: "unplanned" })}>List them</ButtonLink>}
+      >
+        <Table
+          capped
+          label="Reasons"
+          rows={groups}
+          rowKey={({ reason }) => reason}
+          columns={[
+            { header: "Reason", fill: true, cell: ({ reason }) => <p className="wrap-anywhere">{reason}</p> },
+            { header: "Statements", numeric: true, from: "sm", cell: (one) => formatCount(one.count) },
+            { header: "Share", numeric: true, cell: (one) => shareOf(one.totalMs) },
+          ]}
+        />
+      </Card>
+    </FoldedSection>
+  );
+}
+
+function UnreadNodes({ advice: { nodes } }: AdvisorScreenProps): ReactNode {
+  const unread = nodes.filter(({ isOn }) => !isOn);
+  if (!unread[0]) return null;
+  const names = unread.map(({ name }) => name);
+  return (
+    <p className="wrap-anywhere text-muted text-sm">
+      The statements of {formatNames(names, 3)} are not read, so the advice leaves them out.{" "}
+      <Needs role="admin">
+        <TextLink href={`${advisorHref(unread[0].serverId)}#settings`}>Turn that on</TextLink>
+      </Needs>
+    </p>
+  );
+}
+
+function describeWhen({ advisorSchedule, paused }: Server): string {
+  if (!advisorSchedule) return "Runs only on request";
+  return `${formatSchedule(advisorSchedule)}${paused ? ", paused" : ""}`;
+}
+
+export function AdvisorScreen(props: AdvisorScreenProps): ReactNode {
+  const { server, advisor, advice, top, nowMs } = props;
+  const { lastRun } = advice;
+  return (
+    <>
+      <AdvisorVerdict advice={advice} />
+      <UnreadNodes {...props} />
+      <NodeProblems {...props} />
+      <AdviseBar serverId={server.id} run={lastRun} schedule={describeWhen(advisor)} />
+      <Suggestions {...props} />
+      <NotPlanned {...props} />
+      {advice.window && (
+        <Card
+          title="Top statements"
+          actions={
+            top.total > top.items.length && (
+              <ButtonLink href={statementsHref(server.id)}>All {formatCounted(top.total, "statement")}</ButtonLink>
+            )
+          }
+          footer={<CountersNote advice={advice} />}
+        >
+          <StatementTable statements={top.items} empty="No query or write has run in the watched databases." />
+        </Card>
+      )}
+      <Needs role="admin">
+        <FoldedSection
+          title={<span id="settings">Settings</span>}
+          note="Whether statements are read, who sees their text, and when the advisor runs"
+          isOpen={!server.readsStatements}
+        >
+          <div className={PANEL}>
+            <AdvisorSettings key={server.id} server={server} />
+          </div>
+        </FoldedSection>
+      </Needs>
+      <LiveRefresh intervalMs={lastRun && isActive(lastRun) ? FASTEST_MS : refreshIntervalMs([server], nowMs)} />
+    </>
+  );
+}

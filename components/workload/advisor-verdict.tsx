@@ -1,0 +1,58 @@
+import type { ReactNode } from "react";
+import { formatBytes, formatCounted, formatShare, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
+import type { Advice, AdvisedDatabase } from "@/server/workload/model.ts";
+import { Age } from "../ui/time.tsx";
+import { Verdict } from "../ui/verdict.tsx";
+import { describeWindow, formatWorkloadShare } from "./workload-words.ts";
+
+function sumOf<Item>(items: Item[], read: (item: Item) => number): number {
+  return items.reduce((sum, item) => sum + read(item), 0);
+}
+
+export function totalMsOf(databases: AdvisedDatabase[]): number {
+  return sumOf(databases, ({ totalMs }) => totalMs);
+}
+
+function describeSuggestions({ suggestions, databases }: Advice): string {
+  const wholeMs = totalMsOf(databases);
+  const savedMs = Math.min(wholeMs, sumOf(suggestions, ({ benefit }) => benefit.savedMs));
+  const isSized = suggestions.every(({ sizeBytes }) => sizeBytes !== null);
+  const size = formatBytes(sumOf(suggestions, ({ sizeBytes }) => sizeBytes ?? 0));
+  const indexes = formatCounted(suggestions.length, "new index", "new indexes");
+  return withUnbrokenSizes(
+    `${indexes}${isSized ? ` of ${size}` : ""} would save about ${formatShare(savedMs, wholeMs)} of the statements' time.`,
+  );
+}
+
+function headlineOf(advice: Advice): string {
+  const { suggestions, databases, unplannedPercent } = advice;
+  if (suggestions.length > 0) return describeSuggestions(advice);
+  if (sumOf(databases, ({ statementCount }) => statementCount) === 0) return "There were no statements to advise on.";
+  if (unplannedPercent === null || unplannedPercent < 5) return "No new index is worth its cost.";
+  return unplannedPercent > 99.5
+    ? "It is unknown whether an index is missing, since the workload could not be planned."
+    : `No new index is worth its cost in the ${formatWorkloadShare(100 - unplannedPercent)} of the workload that was planned.`;
+}
+
+export function AdvisorVerdict({ advice }: { advice: Advice }): ReactNode {
+  const { advisedAt, databases, unplannedPercent, suggestions } = advice;
+  if (advice.window === null && advisedAt === null)
+    return (
+      <Verdict headline="No statements have been read yet.">
+        {!advice.nodes.some(({ problem }) => problem) && "The next snapshot reads them."}
+      </Verdict>
+    );
+  if (advisedAt === null)
+    return <Verdict headline="The advisor has not run yet, so it is unknown whether an index is missing." />;
+  const statements = formatCounted(sumOf(databases, ({ statementCount }) => statementCount), "statement");
+  const window = databases[0]?.window;
+  const isEstimate = suggestions.length > 0 && suggestions.every(({ benefit }) => benefit.basis === "estimate");
+  return (
+    <Verdict headline={headlineOf(advice)}>
+      Advised <Age at={advisedAt} />, on {statements}
+      {window && ` counted ${describeWindow(window)}`}.{" "}
+      {Boolean(unplannedPercent) && `Not planned: ${formatWorkloadShare(unplannedPercent)} of their time. `}
+      {isEstimate && "The saving is an estimate. Leafwatch measures the real one after the build."}
+    </Verdict>
+  );
+}
