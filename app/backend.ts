@@ -48,9 +48,9 @@ export async function everyItem<Item>(
   return offset + limit < total ? [...items, ...(await everyItem(list, offset + limit))] : items;
 }
 
-export async function routeId({ params }: RouteProps): Promise<number> {
+export async function routeId({ params }: RouteProps, most = 2 ** 31 - 1): Promise<number> {
   const { id } = await params;
-  if (!/^[1-9]\d*$/.test(id) || Number(id) >= 2 ** 31) notFound();
+  if (!/^[1-9]\d*$/.test(id) || Number(id) > most) notFound();
   return Number(id);
 }
 

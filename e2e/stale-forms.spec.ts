@@ -73,6 +73,24 @@ function editingForms({ serverId, indexId, channelId, smtp }) {
       others: [5, 6],
     },
     {
+      file: "workload/advisor-settings.tsx",
+      url: `/servers/${serverId}/advisor`,
+      path: `/servers/${serverId}`,
+      save: "Save settings",
+      label: "Every",
+      conflict: "Schedule",
+      shown: (hours) => `Every ${hours} hours`,
+      read: ({ advisorSchedule, viewersSeeQueryText }) => [
+        advisorSchedule.seconds / 3600,
+        viewersSeeQueryText,
+      ],
+      write: (hours, viewersSeeQueryText) => [
+        "PATCH",
+        { advisorSchedule: { kind: "interval", seconds: hours * 3600 }, viewersSeeQueryText },
+      ],
+      others: [false, true],
+    },
+    {
       file: "maintenance/maintenance-form.tsx",
       url: `/servers/${serverId}/maintenance`,
       path: `/servers/${serverId}/maintenance`,

@@ -42,6 +42,7 @@ const RULES = {
     GET ~/servers/[id]/advice ~/servers/[id]/statements ~/statements/[id] ~/statements/[id]/history
       ~/indexes/[id]/statements ~/suggestions/[id]
     GET /indexes/[id]/integrity /servers/[id]/integrity
+    GET /indexes/[id]/statements /servers/[id]/advisor /servers/[id]/advisor/statements /statements/[id]
     GET /servers/[id]/streaming ~/servers/[id]/speed-ups ~/servers/[id]/speed-ups/export ~/servers/[id]/timings
       ~/servers/[id]/timings/export
     GET,POST ~/tokens   DELETE ~/tokens/[id]   PUT ~/session/password`,

@@ -8,7 +8,7 @@ const INSET = 2;
 // Scaling to the data alone would draw a wobble of a tenth of a point as a collapse.
 const MIN_SPAN_POINTS = 25;
 
-export function Sparkline({ percents }: { percents: number[] }): ReactNode {
+export function Sparkline({ percents, label }: { percents: number[]; label?: string }): ReactNode {
   const [first, last] = [percents[0], percents.at(-1)];
   if (first === undefined || last === undefined) return null;
   const [low, high] = [Math.min(...percents), Math.max(...percents)];
@@ -23,7 +23,7 @@ export function Sparkline({ percents }: { percents: number[] }): ReactNode {
       width={WIDTH}
       height={HEIGHT}
       role="img"
-      aria-label={`From ${formatPercent(first)} to ${formatPercent(last)}`}
+      aria-label={label ?? `From ${formatPercent(first)} to ${formatPercent(last)}`}
       className="text-accent"
     >
       <polyline

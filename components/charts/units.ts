@@ -1,11 +1,12 @@
 import {
   formatBytes,
   formatCount,
+  formatDuration,
   formatMarginPoints,
   formatPercent,
   withMargin,
 } from "@/server/platform/format/quantities.ts";
-import { byteTicks, countTicks, PERCENT_TICKS } from "./axes.ts";
+import { byteTicks, countTicks, decimalTicks, PERCENT_TICKS } from "./axes.ts";
 import { unbroken } from "./chart-parts.tsx";
 import type { Reading } from "./series.ts";
 
@@ -18,7 +19,7 @@ interface Unit {
   format: (reading: Reading) => string;
 }
 
-export type UnitName = "percent" | "bytes" | "count";
+export type UnitName = "percent" | "bytes" | "count" | "duration";
 
 export const UNITS: Record<UnitName, Unit> = {
   percent: {
@@ -35,6 +36,13 @@ export const UNITS: Record<UnitName, Unit> = {
     formatTick: (bytes) => unbroken(formatBytes(bytes).replace(".0 ", " ")),
     formatMargin: (bytes) => `± ${formatBytes(bytes)}`,
     format: ({ value, margin }) => withMargin(value, margin ?? null, formatBytes),
+  },
+  duration: {
+    max: Number.POSITIVE_INFINITY,
+    ticks: decimalTicks,
+    formatTick: (ms) => unbroken(ms < 1000 ? `${formatCount(ms)} ms` : `${formatCount(ms / 1000)} s`),
+    formatMargin: (ms) => `± ${formatDuration(ms)}`,
+    format: ({ value }) => formatDuration(value),
   },
   count: {
     max: Number.POSITIVE_INFINITY,

@@ -13,6 +13,28 @@ import { Fold } from "../ui/fold.tsx";
 /** Their steps do harm when taken out of order. */
 const PROCEDURES: FindingKind[] = ["corrupt", "collation-changed"];
 
+/** The statement, its lock and its undo. */
+export function ActionDetails({ action }: { action: Action }): ReactNode {
+  return (
+    <>
+      <CodeBlock language={action.language} text={action.statement} />
+      <dl className="grid grid-cols-[auto_1fr] items-baseline gap-x-3 text-sm">
+        <dt className="text-muted">Lock</dt>
+        <dd>{action.lock}</dd>
+        <dt className="text-muted">Undo</dt>
+        <dd className="flex min-w-0 flex-wrap items-center gap-x-3 [&>details[open]]:basis-full">
+          {action.undo}
+          {action.undoStatement && (
+            <Fold label="SQL to undo it">
+              <CodeBlock language="sql" text={action.undoStatement} />
+            </Fold>
+          )}
+        </dd>
+      </dl>
+    </>
+  );
+}
+
 interface StepProps {
   action: Action;
   indexId: number | null;
@@ -47,20 +69,7 @@ function Step({ action, indexId, findingId, database, label }: StepProps): React
           </ButtonLink>
         )}
       </div>
-      <CodeBlock language={action.language} text={action.statement} />
-      <dl className="grid grid-cols-[auto_1fr] items-baseline gap-x-3 text-sm">
-        <dt className="text-muted">Lock</dt>
-        <dd>{action.lock}</dd>
-        <dt className="text-muted">Undo</dt>
-        <dd className="flex min-w-0 flex-wrap items-center gap-x-3 [&>details[open]]:basis-full">
-          {action.undo}
-          {action.undoStatement && (
-            <Fold label="SQL to undo it">
-              <CodeBlock language="sql" text={action.undoStatement} />
-            </Fold>
-          )}
-        </dd>
-      </dl>
+      <ActionDetails action={action} />
     </li>
   );
 }

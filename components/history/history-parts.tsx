@@ -12,6 +12,7 @@ import {
   formatBytes,
   formatCount,
   formatCounted,
+  formatDuration,
   formatMarginPoints,
   formatNames,
   formatPercent,
@@ -56,7 +57,7 @@ export function guidesOf(
 
 export const NO_MEASUREMENTS = "No measurements in this range. Choose a longer one, or take a snapshot.";
 
-const FORMATS = { percent: formatPercent, bytes: formatBytes, count: formatCount };
+const FORMATS = { percent: formatPercent, bytes: formatBytes, count: formatCount, duration: formatDuration };
 
 interface ChartCardProps extends Pick<HistoryProps, "index" | "history"> {
   chart: HistoryChart;

@@ -37,6 +37,7 @@ export function activeRunOf({ index, server }: IndexPage, kind: Run["kind"]): Ru
 /** For a link that leads to a tab which this index lacks. */
 const WHY_EMPTY: Partial<Record<IndexTab, string>> = {
   partitions: "This index is not partitioned.",
+  statements: "No statement names a TOAST table, so no plan shows its index.",
   history: "This index has not been measured yet.",
   pages: "Only a scan by the leafwatch extension or pgstattuple shows pages, and it must find some.",
   streaming:

@@ -4,6 +4,7 @@ import { type TimeRange, timeRangeHref } from "../charts/time-range.ts";
 export const INDEX_TABS = {
   overview: "Overview",
   partitions: "Partitions",
+  statements: "Statements",
   history: "History",
   pages: "Pages",
   integrity: "Integrity",

@@ -4,6 +4,7 @@ import type { TableHistory } from "@/server/history/model.ts";
 import type { Droppable } from "@/server/indexes/model.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { MOST_DROPPED_INDEXES, type TableDetails, type TablePartition } from "@/server/tables/model.ts";
+import type { StoredSuggestion } from "@/server/workload/model.ts";
 import type { TimeRange } from "../charts/time-range.ts";
 import { compareView, MOST_COMPARED } from "../compare/compare-view.ts";
 import { ServerNotice } from "../fleet/server/server-status.tsx";
@@ -14,6 +15,7 @@ import { ButtonLink } from "../ui/button.tsx";
 import { Card } from "../ui/card.tsx";
 import { TextLink } from "../ui/link.tsx";
 import { Tag } from "../ui/status.tsx";
+import { SuggestedIndexes } from "../workload/suggestion-list.tsx";
 import { TableFigures } from "./table-figures.tsx";
 import { DroppedIndexes, TableIndexes } from "./table-indexes.tsx";
 import { TablePartitions } from "./table-partitions.tsx";
@@ -61,6 +63,7 @@ function TableHeader({ table }: { table: TableDetails }): ReactNode {
 interface TableScreenProps extends TableVerdictProps {
   droppable: Droppable;
   history: TableHistory;
+  suggestions: StoredSuggestion[];
   range: TimeRange;
   partitions: Page<TablePartition> | null;
 }
@@ -73,6 +76,7 @@ export function TableScreen(props: TableScreenProps): ReactNode {
       <TableHeader table={table} />
       <TableVerdict {...props} />
       {!droppedAt && table.isWatched && <ServerNotice server={server} nowMs={nowMs} />}
+      {!droppedAt && <SuggestedIndexes suggestions={props.suggestions} />}
       {!droppedAt && <TableFigures {...{ table, droppable }} />}
       {!droppedAt && latest && <SpaceBreakdown latest={latest} />}
       <SizeHistory {...{ table, history, range, nowMs }} />

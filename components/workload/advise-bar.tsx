@@ -24,7 +24,10 @@ export function AdviseBar({ serverId, run, schedule }: AdviseBarProps): ReactNod
   const last = ended && ended.id >= (run?.id ?? 0) ? ended : run;
   return (
     <>
-      <section aria-label="Advisor" className={`${PANEL} flex flex-wrap items-center gap-x-6 gap-y-2 px-4 py-3`}>
+      <section
+        aria-label="Advisor"
+        className={`${PANEL} flex flex-wrap items-center gap-x-6 gap-y-2 px-4 py-3`}
+      >
         <div className="min-w-0 basis-0 max-md:grow md:basis-60">
           <h2 className="font-semibold">Advisor</h2>
           <p className="text-muted text-sm first-letter:uppercase">{schedule}</p>
@@ -32,10 +35,17 @@ export function AdviseBar({ serverId, run, schedule }: AdviseBarProps): ReactNod
         <div className="flex min-h-10 min-w-0 grow items-center max-md:order-last max-md:basis-full md:basis-0">
           {active && <RunProgress run={active} onCancel={cancel} />}
           {!active && last && <RunOutcome run={last} />}
-          {!last && !active && <p className="text-muted text-sm">It only plans statements, and builds nothing.</p>}
+          {!last && !active && (
+            <p className="text-muted text-sm">It only plans statements, and builds nothing.</p>
+          )}
         </div>
         <Needs role="operator">
-          <Button variant={last ? "secondary" : "primary"} icon={<Lightbulb />} busy={starting} onClick={() => start()}>
+          <Button
+            variant={last ? "secondary" : "primary"}
+            icon={<Lightbulb />}
+            busy={starting}
+            onClick={() => start()}
+          >
             Advise now
           </Button>
         </Needs>

@@ -7,9 +7,11 @@ import { Verdict } from "../ui/verdict.tsx";
 import { AdvisorSettings } from "./advisor-settings.tsx";
 
 const TERMS = {
-  "It reads": "The counters and the normalized text of pg_stat_statements, the catalog, and row samples for sizes.",
+  "It reads":
+    "The counters and the normalized text of pg_stat_statements, the catalog, and row samples for sizes.",
   "It stores": "The top queries and writes, without literals or comments. Never a utility statement.",
-  "It runs": "EXPLAIN, read-only and within the server's budget. It executes none of your statements, and builds nothing.",
+  "It runs":
+    "EXPLAIN, read-only and within the server's budget. It executes none of your statements, and builds nothing.",
 };
 
 /** What the tab shows until the reading of statements is turned on. */
@@ -18,8 +20,8 @@ export function AdvisorOffer({ server }: { server: Server }): ReactNode {
   return (
     <>
       <Verdict headline="The advisor is off, so missing indexes are not looked for.">
-        It suggests a few indexes for the whole workload, each with its size and its cost in writes. It also shows
-        which statements each index serves, and measures what every change of an index did to them.
+        It suggests a few indexes for the whole workload, each with its size and its cost in writes. It also
+        shows which statements each index serves, and measures what every change of an index did to them.
       </Verdict>
       <Card title="What it does on the server">
         <CardBody>
@@ -36,9 +38,9 @@ export function AdvisorOffer({ server }: { server: Server }): ReactNode {
       <Card title="What it needs">
         <CardBody>
           <p className="text-sm">
-            <code>pg_stat_statements</code> must be in <code>shared_preload_libraries</code>, as it is on most managed
-            servers. Planning a statement takes the right to read its tables. Run this as an admin of the server, in
-            the database {server.connection.database}:
+            <code>pg_stat_statements</code> must be in <code>shared_preload_libraries</code>, as it is on most
+            managed servers. Planning a statement takes the right to read its tables. Run this as an admin of
+            the server, in the database {server.connection.database}:
           </p>
           <CodeBlock
             language="sql"

@@ -140,12 +140,17 @@ export function AdvisorScreen(props: AdvisorScreenProps): ReactNode {
           title="Top statements"
           actions={
             top.total > top.items.length && (
-              <ButtonLink href={statementsHref(server.id)}>All {formatCounted(top.total, "statement")}</ButtonLink>
+              <ButtonLink href={statementsHref(server.id)}>
+                All {formatCounted(top.total, "statement")}
+              </ButtonLink>
             )
           }
           footer={<CountersNote advice={advice} />}
         >
-          <StatementTable statements={top.items} empty="No query or write has run in the watched databases." />
+          <StatementTable
+            statements={top.items}
+            empty="No query or write has run in the watched databases."
+          />
         </Card>
       )}
       <Needs role="admin">
@@ -159,7 +164,9 @@ export function AdvisorScreen(props: AdvisorScreenProps): ReactNode {
           </div>
         </FoldedSection>
       </Needs>
-      <LiveRefresh intervalMs={lastRun && isActive(lastRun) ? FASTEST_MS : refreshIntervalMs([server], nowMs)} />
+      <LiveRefresh
+        intervalMs={lastRun && isActive(lastRun) ? FASTEST_MS : refreshIntervalMs([server], nowMs)}
+      />
     </>
   );
 }

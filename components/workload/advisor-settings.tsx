@@ -2,7 +2,13 @@
 
 import type { ReactNode } from "react";
 import type { Server } from "@/server/fleet/model/server.ts";
-import { DAILY, describeSchedule, type ScheduleDraft, scheduleDraft, scheduleOf } from "../fleet/form/draft.ts";
+import {
+  DAILY,
+  describeSchedule,
+  type ScheduleDraft,
+  scheduleDraft,
+  scheduleOf,
+} from "../fleet/form/draft.ts";
 import { ScheduleFields } from "../fleet/form/schedule-fields.tsx";
 import { errorUnder } from "../forms/bind-fields.ts";
 import { Conflicts } from "../forms/conflicts.tsx";
@@ -38,7 +44,9 @@ const RULES: FormRules<Server, Draft> = {
       show: ({ isScheduled, advisorSchedule }) => (isScheduled ? describeSchedule(advisorSchedule) : "Off"),
     },
   },
-  groups: (drafts) => [drafts.every(({ isScheduled }) => isScheduled) ? [] : ["isScheduled", "advisorSchedule"]],
+  groups: (drafts) => [
+    drafts.every(({ isScheduled }) => isScheduled) ? [] : ["isScheduled", "advisorSchedule"],
+  ],
   draftOf: ({ readsStatements, viewersSeeQueryText, advisorSchedule }) => ({
     ...{ readsStatements, viewersSeeQueryText },
     isScheduled: advisorSchedule !== null,
@@ -48,7 +56,9 @@ const RULES: FormRules<Server, Draft> = {
   bodyOf(draft, stored) {
     const old = settingsOf(RULES.draftOf(stored));
     const changes = Object.entries(settingsOf(draft));
-    return Object.fromEntries(changes.filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(old[name])));
+    return Object.fromEntries(
+      changes.filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(old[name])),
+    );
   },
 };
 
@@ -62,7 +72,6 @@ export function AdvisorSettings({ server }: { server: Server }): ReactNode {
       onChange={(checked) => form.edit({ [name]: checked })}
     />
   );
-  const showsSchedule = form.draft.readsStatements && form.draft.isScheduled;
   return (
     <Form
       pending={form.saving}
@@ -70,19 +79,27 @@ export function AdvisorSettings({ server }: { server: Server }): ReactNode {
       onSubmit={form.saveAndRefresh}
       className="flex flex-col gap-4 p-4"
     >
-      {box("readsStatements", "Each snapshot then reads it. Turn it on for each standby that takes queries, too.")}
+      {box(
+        "readsStatements",
+        "Each snapshot then reads it. Turn it on for each standby that takes queries, too.",
+      )}
       {box(
         "viewersSeeQueryText",
         "Operators and admins always see it. In a cluster, every node that is read must allow it.",
       )}
-      {form.draft.readsStatements && box("isScheduled", "It keeps to the server's budget and its allowed hours.")}
-      {showsSchedule && (
+      {box(
+        "isScheduled",
+        "While statements are read. It keeps to the server's budget and its allowed hours.",
+      )}
+      {form.draft.isScheduled && (
         <div className="flex max-w-xl flex-col gap-4">
           <ScheduleFields form={form} path="advisorSchedule" />
         </div>
       )}
       <Conflicts form={form} />
-      {!(showsSchedule && errorUnder(form.errors, "advisorSchedule")) && <ProblemNotice problem={form.problem} />}
+      {!(form.draft.isScheduled && errorUnder(form.errors, "advisorSchedule")) && (
+        <ProblemNotice problem={form.problem} />
+      )}
       <div className="flex flex-wrap items-center gap-2">
         <Button type="submit" variant="primary" busy={form.saving}>
           Save settings

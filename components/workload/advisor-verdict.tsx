@@ -1,5 +1,10 @@
 import type { ReactNode } from "react";
-import { formatBytes, formatCounted, formatShare, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
+import {
+  formatBytes,
+  formatCounted,
+  formatShare,
+  withUnbrokenSizes,
+} from "@/server/platform/format/quantities.ts";
 import type { Advice, AdvisedDatabase } from "@/server/workload/model.ts";
 import { Age } from "../ui/time.tsx";
 import { Verdict } from "../ui/verdict.tsx";
@@ -15,7 +20,10 @@ export function totalMsOf(databases: AdvisedDatabase[]): number {
 
 function describeSuggestions({ suggestions, databases }: Advice): string {
   const wholeMs = totalMsOf(databases);
-  const savedMs = Math.min(wholeMs, sumOf(suggestions, ({ benefit }) => benefit.savedMs));
+  const savedMs = Math.min(
+    wholeMs,
+    sumOf(suggestions, ({ benefit }) => benefit.savedMs),
+  );
   const isSized = suggestions.every(({ sizeBytes }) => sizeBytes !== null);
   const size = formatBytes(sumOf(suggestions, ({ sizeBytes }) => sizeBytes ?? 0));
   const indexes = formatCounted(suggestions.length, "new index", "new indexes");
@@ -27,7 +35,8 @@ function describeSuggestions({ suggestions, databases }: Advice): string {
 function headlineOf(advice: Advice): string {
   const { suggestions, databases, unplannedPercent } = advice;
   if (suggestions.length > 0) return describeSuggestions(advice);
-  if (sumOf(databases, ({ statementCount }) => statementCount) === 0) return "There were no statements to advise on.";
+  if (sumOf(databases, ({ statementCount }) => statementCount) === 0)
+    return "There were no statements to advise on.";
   if (unplannedPercent === null || unplannedPercent < 5) return "No new index is worth its cost.";
   return unplannedPercent > 99.5
     ? "It is unknown whether an index is missing, since the workload could not be planned."
@@ -44,9 +53,13 @@ export function AdvisorVerdict({ advice }: { advice: Advice }): ReactNode {
     );
   if (advisedAt === null)
     return <Verdict headline="The advisor has not run yet, so it is unknown whether an index is missing." />;
-  const statements = formatCounted(sumOf(databases, ({ statementCount }) => statementCount), "statement");
+  const statements = formatCounted(
+    sumOf(databases, ({ statementCount }) => statementCount),
+    "statement",
+  );
   const window = databases[0]?.window;
-  const isEstimate = suggestions.length > 0 && suggestions.every(({ benefit }) => benefit.basis === "estimate");
+  const isEstimate =
+    suggestions.length > 0 && suggestions.every(({ benefit }) => benefit.basis === "estimate");
   return (
     <Verdict headline={headlineOf(advice)}>
       Advised <Age at={advisedAt} />, on {statements}

@@ -44,7 +44,11 @@ export function ServedVerdict({ index, served: { isOn, plannedAt, total } }: Ser
   if (plannedAt === null)
     return (
       <Verdict headline="It is unknown which statements this index serves.">
-        {isOn ? <>The {advisor} has not planned this database's statements yet.</> : <>Turn on the {advisor} to see them.</>}
+        {isOn ? (
+          <>The {advisor} has not planned this database's statements yet.</>
+        ) : (
+          <>Turn on the {advisor} to see them.</>
+        )}
       </Verdict>
     );
   if (plannedAt < index.firstSeenAt && total === 0)
@@ -56,11 +60,13 @@ export function ServedVerdict({ index, served: { isOn, plannedAt, total } }: Ser
   return (
     <Verdict
       headline={
-        total > 0 ? `This index serves ${formatCounted(total, "statement")}.` : "No planned statement scans this index."
+        total > 0
+          ? `This index serves ${formatCounted(total, "statement")}.`
+          : "No planned statement scans this index."
       }
     >
-      The {advisor} planned them <Age at={plannedAt} />. A generic plan can differ from the real one, and constraints
-      use indexes too, so only the count of index scans can show that an index is unused.
+      The {advisor} planned them <Age at={plannedAt} />. A generic plan can differ from the real one, and
+      constraints use indexes too, so only the count of index scans can show that an index is unused.
     </Verdict>
   );
 }
@@ -77,7 +83,10 @@ export function ServedStatements({ index, served, page }: ServedProps & { page: 
   return (
     <Card title="Statements that it serves" footer={notes.filter(Boolean).join(" ")}>
       <Table label="Statements" columns={COLUMNS} rows={shown.items} rowKey={({ id }) => id} />
-      <Pager page={shown} hrefFor={(page) => pagedView.href(indexTabHref(index.id, "statements"), { page })} />
+      <Pager
+        page={shown}
+        hrefFor={(page) => pagedView.href(indexTabHref(index.id, "statements"), { page })}
+      />
     </Card>
   );
 }

@@ -1,6 +1,11 @@
 import { Fragment, type ReactNode } from "react";
 import type { Server } from "@/server/fleet/model/server.ts";
-import { formatBytes, formatCount, formatDuration, formatNames } from "@/server/platform/format/quantities.ts";
+import {
+  formatBytes,
+  formatCount,
+  formatDuration,
+  formatNames,
+} from "@/server/platform/format/quantities.ts";
 import { type Advice, blocksOf, type StatementPoint, type StoredStatement } from "@/server/workload/model.ts";
 import { TimeChart } from "../charts/time-chart.tsx";
 import { TimeRangePicker } from "../charts/time-range-picker.tsx";
@@ -98,7 +103,9 @@ function Text({ statement: { text, isTextHidden } }: StatementScreenProps): Reac
   if (text !== null) return <CodeBlock language="sql" text={text} scrolls={text.length > 1500} />;
   return (
     <Notice tone="neutral" title={isTextHidden ? "You may not see its text" : "Its text was not stored"}>
-      {isTextHidden ? HIDDEN_TEXT : "It could not be cleared of literals. Look up its queryid in pg_stat_statements."}
+      {isTextHidden
+        ? HIDDEN_TEXT
+        : "It could not be cleared of literals. Look up its queryid in pg_stat_statements."}
     </Notice>
   );
 }
@@ -129,8 +136,8 @@ export function StatementScreen(props: StatementScreenProps): ReactNode {
       <Stats
         footer={
           <>
-            From pg_stat_statements{advice.window && `, counted ${describeWindow(advice.window)}`}. New calls were last
-            seen <Age at={statement.lastSeenAt} />.
+            From pg_stat_statements{advice.window && `, counted ${describeWindow(advice.window)}`}. New calls
+            were last seen <Age at={statement.lastSeenAt} />.
           </>
         }
       >

@@ -27,7 +27,8 @@ export function StatementLink({ id, queryId, text }: StatementLinkProps): ReactN
   );
 }
 
-export const HIDDEN_TEXT = "Query text is hidden from viewers. An admin can allow it on the server's Advisor tab.";
+export const HIDDEN_TEXT =
+  "Query text is hidden from viewers. An admin can allow it on the server's Advisor tab.";
 
 export const STATEMENT_COLUMNS = {
   time: { header: "Total time", numeric: true, cell: ({ totalMs }) => formatDuration(totalMs) },
@@ -47,7 +48,12 @@ function trend({ points }: TrendedStatement): ReactNode {
   const mostMs = Math.max(...times);
   if (times.length < 2 || mostMs === 0) return null;
   const [first, last] = [times[0], times.at(-1)].map((ms) => formatDuration(ms ?? null));
-  return <Sparkline percents={times.map((ms) => (100 * ms) / mostMs)} label={`From ${first} to ${last} per call`} />;
+  return (
+    <Sparkline
+      percents={times.map((ms) => (100 * ms) / mostMs)}
+      label={`From ${first} to ${last} per call`}
+    />
+  );
 }
 
 interface StatementTableProps {
@@ -69,7 +75,9 @@ export function StatementTable({ statements, empty, sortFor }: StatementTablePro
       cell: (one) => (
         <div className="flex items-center gap-x-2 max-sm:flex-wrap">
           <StatementLink {...one} />
-          {hasDatabases && <span className="max-w-32 shrink-0 truncate text-muted text-xs">{one.database}</span>}
+          {hasDatabases && (
+            <span className="max-w-32 shrink-0 truncate text-muted text-xs">{one.database}</span>
+          )}
           {one.unplannedReason && <Tag>not planned</Tag>}
         </div>
       ),

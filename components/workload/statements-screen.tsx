@@ -19,8 +19,8 @@ export function CountersNote({ advice: { window, nodes, isTextHidden } }: { advi
   if (!window) return "No statements have been read yet.";
   return (
     <>
-      From pg_stat_statements, counted {describeWindow(window)} and last read <Age at={window.until} />. The trend is
-      of the time per call.
+      From pg_stat_statements, counted {describeWindow(window)} and last read <Age at={window.until} />. The
+      trend is of the time per call.
       {nodes.some(({ evictionCount }) => evictionCount) &&
         " The server has evicted entries, so rare statements may be missing. Raise pg_stat_statements.max."}
       {isTextHidden && ` ${HIDDEN_TEXT}`}
@@ -42,7 +42,8 @@ export function StatementsScreen({ serverId, advice, view, statements }: Stateme
       title="Statements"
       description={
         <>
-          {formatCounted(statements.total, "statement")}. <TextLink href={advisorHref(serverId)}>Back to the advice</TextLink>
+          {formatCounted(statements.total, "statement")}.{" "}
+          <TextLink href={advisorHref(serverId)}>Back to the advice</TextLink>
         </>
       }
       actions={<UrlSegmented name="show" label="Show" options={SHOWN} />}
@@ -50,7 +51,11 @@ export function StatementsScreen({ serverId, advice, view, statements }: Stateme
     >
       <StatementTable
         statements={statements.items}
-        empty={isFiltered ? "The advisor's last run planned every statement." : "There are no statements to list yet."}
+        empty={
+          isFiltered
+            ? "The advisor's last run planned every statement."
+            : "There are no statements to list yet."
+        }
         sortFor={(sort) => ({
           href: statementsHref(serverId, { ...view, sort, page: 1 }),
           order: sort === view.sort ? "desc" : null,

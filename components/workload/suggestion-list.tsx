@@ -118,7 +118,9 @@ function SuggestionBody({ suggestion }: { suggestion: StoredSuggestion }): React
 
 function summarize({ benefit, statements, sizeBytes }: StoredSuggestion): string {
   const saving = `Would save ${formatDuration(benefit.savedMs)} in ${formatCounted(statements.length, "statement")}`;
-  return [saving, sizeBytes !== null && formatBytes(sizeBytes), BASES[benefit.basis][0]].filter(Boolean).join(" · ");
+  return [saving, sizeBytes !== null && formatBytes(sizeBytes), BASES[benefit.basis][0]]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 interface SuggestionListProps {

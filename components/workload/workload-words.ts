@@ -68,7 +68,8 @@ export function describeIndex({ schema, table, index }: StoredSuggestion): strin
 
 export function describeWrites({ addedEntries, endedHotUpdates }: StoredSuggestion["writeCost"]): string {
   if (addedEntries === null) return "The server does not count this table's writes.";
-  if (addedEntries === 0 && endedHotUpdates === 0) return "The table had no writes that would reach the index.";
+  if (addedEntries === 0 && endedHotUpdates === 0)
+    return "The table had no writes that would reach the index.";
   const entries = formatCounted(Math.round(addedEntries), "more index entry", "more index entries");
   if (endedHotUpdates === null) return `${entries}.`;
   return endedHotUpdates === 0

@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { ALL_DATABASES, DEFAULT_TIMING_MAX_BYTES, type NewServer, NO_BUDGET } from "../clusters/model.ts";
 import { findDemoServer, insertServer, serverNames, updateServer } from "../clusters/store/servers.ts";
-import type { Connection } from "../platform/connections/model.ts";
+import { maintenanceInput } from "../maintenance/model/settings.ts";
+import { readMaintenance, saveMaintenance } from "../maintenance/store/settings.ts";
 import type { Services } from "../platform/feature.ts";
 import { deleteCluster } from "../platform/local-postgres/shared-cluster.ts";
 import { describeError } from "../platform/model/problem.ts";
@@ -16,9 +17,9 @@ const SETTINGS: Omit<NewServer, "name" | "connection"> = {
   timingMaxBytes: DEFAULT_TIMING_MAX_BYTES,
   recallSchedule: null,
   integritySchedule: { kind: "interval", seconds: 300 },
-  readsStatements: false,
-  viewersSeeQueryText: false,
-  advisorSchedule: null,
+  readsStatements: true,
+  viewersSeeQueryText: true,
+  advisorSchedule: { kind: "interval", seconds: 30 },
   budget: NO_BUDGET,
   databases: ALL_DATABASES,
   preferredForScans: false,
@@ -96,7 +97,7 @@ export class DemoKeeper {
       onError: (error) =>
         this.#services.log.warn({ error: describeError(error) }, "The demo's workload failed a step."),
     });
-    const server = await this.#register(this.#demo.connection);
+    const server = await this.#register(this.#demo);
     if (!server) return this.#halt();
     const { id, paused } = server;
     this.#demo.setPaused(paused);
@@ -106,12 +107,17 @@ export class DemoKeeper {
   }
 
   /** Null if its server was removed while the demo was starting again. */
-  #register(connection: Connection): Promise<{ id: number; paused: boolean } | null> {
+  #register({ connection, owner }: Demo): Promise<{ id: number; paused: boolean } | null> {
     const { store, vault } = this.#services;
     return store.db.$transaction(async (tx) => {
+      const allowMaintenance = (id: number): Promise<void> =>
+        saveMaintenance(tx, vault, id, maintenanceInput.parse({ enabled: true, login: owner }));
       const existing = await findDemoServer(tx);
       if (existing) {
         await updateServer(tx, vault, existing.id, { connection });
+        // An earlier release's demo has no login that could change anything.
+        const { login, policy } = await readMaintenance(tx, existing.id);
+        if (!login && !policy) await allowMaintenance(existing.id);
         return existing;
       }
       if (this.status.serverId !== null) return null;
@@ -119,6 +125,7 @@ export class DemoKeeper {
       let name = "Demo";
       for (let count = 2; taken.includes(name); count += 1) name = `Demo ${count}`;
       const id = await insertServer(tx, vault, { ...SETTINGS, name, connection }, true);
+      await allowMaintenance(id);
       await queueRun(tx, { serverId: id, kind: "snapshot", trigger: "request", indexId: null });
       await queueRun(tx, { serverId: id, kind: "integrity", trigger: "request", indexId: null });
       return { id, paused: false };

@@ -65,6 +65,7 @@ export async function readIndexPage(props: RouteProps): Promise<IndexPage> {
     const hasTab: Record<IndexTab, boolean> = {
       overview: true,
       partitions: index.partitionCount !== null,
+      statements: index.schema !== "pg_toast",
       history,
       pages,
       integrity: true,

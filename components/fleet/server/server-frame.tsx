@@ -15,6 +15,7 @@ export function ServerFrame({ server, nowMs, children }: ServerFrameProps): Reac
   const path = `/servers/${server.id}`;
   const tabs = [
     { href: path, label: "Indexes", count: server.indexCount },
+    { href: `${path}/advisor`, label: "Advisor" },
     { href: `${path}/integrity`, label: "Integrity" },
     { href: `${path}/streaming`, label: "Streaming" },
     { href: `${path}/space`, label: "Space" },

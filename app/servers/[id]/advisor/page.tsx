@@ -20,7 +20,9 @@ export default async function AdvisorPage(props: RouteProps): Promise<ReactNode>
     const advisorId = advice.lastRun?.serverId ?? server.id;
     const [advisor, top] = await Promise.all([
       advisorId === server.id ? server : api.getServer(advisorId),
-      api.listStatements(server.id, statementQuery.parse({ limit: 5 })).then((one) => withTrends(api, one, advice)),
+      api
+        .listStatements(server.id, statementQuery.parse({ limit: 5 }))
+        .then((one) => withTrends(api, one, advice)),
     ]);
     return <AdvisorScreen {...{ server, advisor, advice, page, top, nowMs }} />;
   });

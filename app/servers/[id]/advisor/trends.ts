@@ -9,6 +9,9 @@ export async function withTrends(
   { window }: Advice,
 ): Promise<Page<TrendedStatement>> {
   const query = { from: window?.since ?? undefined, maxPoints: 24 };
-  const items = page.items.map(async (one) => ({ ...one, ...(await api.getStatementHistory(one.id, query)) }));
+  const items = page.items.map(async (one) => ({
+    ...one,
+    ...(await api.getStatementHistory(one.id, query)),
+  }));
   return { ...page, items: await Promise.all(items) };
 }
