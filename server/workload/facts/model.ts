@@ -15,6 +15,8 @@ export interface ValueStatistics {
   correlation: number | null;
   /** The number of elements in an array, or null. */
   meanElements: number | null;
+  /** For a boolean. */
+  trueShare: number | null;
 }
 
 export interface ValueType {
@@ -36,6 +38,8 @@ export interface ValueType {
 export interface Value {
   /** As a key of CREATE INDEX: a quoted name, or an expression. A constant that is not known is a `?`. */
   sql: string;
+  /** The same with every constant as a `?`. */
+  shape: string;
   /** Null for an expression. */
   column: string | null;
   /** The names of the columns that it reads. */
@@ -86,6 +90,8 @@ export interface ExistingIndex extends IndexShape {
   names: string[];
   /** False if only some partitions have it. */
   isOnAllPartitions: boolean;
+  /** It backs no constraint and no replica identity, and nothing depends on it. */
+  isReplaceable: boolean;
   /** Null if the server does not count. */
   scanCount: number | null;
 }
@@ -153,12 +159,36 @@ export interface DatabaseFacts {
   byRelation: Map<string, TableFacts>;
   /** With its schema. Null unless pg_trgm is installed. */
   trigramClass: string | null;
-  /** The default text search configuration, as written in SQL. */
-  textSearchConfiguration: string;
+  /** The one that the database's indexes and generated columns use, or else the default. A string, as in SQL. */
+  textSearch: { configuration: string; isDefault: boolean };
   /** The result types of users' and extensions' immutable functions, by their names. */
   immutableFunctions: Map<string, ValueType>;
+  volatileFunctions: Set<string>;
 }
 
 export function relationKey(schema: string, name: string): string {
   return `${schema}\0${name}`;
+}
+
+export function keyOn(value: Value, operatorClass: string | null = null): Key {
+  return { value, operatorClass, isDescending: false, hasNullsFirst: false };
+}
+
+/** The same text for the same tests, in whatever order. */
+export function predicateOf(tests: Test[]): IndexShape["predicate"] {
+  const written = tests.map(
+    ({ value: { sql }, is }) =>
+      ({ null: `${sql} IS NULL`, "not null": `${sql} IS NOT NULL`, true: sql, false: `NOT ${sql}` })[is],
+  );
+  const columns = [...new Set(tests.flatMap(({ value }) => value.columns))];
+  return tests.length > 0 ? { sql: [...new Set(written)].sort().join(" AND "), columns, tests } : null;
+}
+
+/** The share of rows that pass. Null if there are no statistics. */
+export function shareOfTest({ value: { statistics }, is }: Test): number | null {
+  if (!statistics) return null;
+  const { nullShare, trueShare } = statistics;
+  if (is === "null" || is === "not null") return is === "null" ? nullShare : 1 - nullShare;
+  if (trueShare === null) return null;
+  return is === "true" ? trueShare : Math.max(0, 1 - nullShare - trueShare);
 }
