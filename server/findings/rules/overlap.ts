@@ -52,7 +52,7 @@ function printsAlike(keeper: Family, kept: Member, other: Family, needless: Memb
 }
 
 /** Whether `keeper` serves every query and enforces every rule that `other` does, on each of its partitions. */
-function covers(keeper: Family, other: Family): boolean {
+export function covers(keeper: Family, other: Family): boolean {
   const { accessMethod, isUnique } = other.root;
   if (keeper.root.accessMethod !== accessMethod || (isUnique && !keeper.root.isUnique)) return false;
   return other.members.every((needless) => {
@@ -85,7 +85,7 @@ export function findSoundTwins(families: readonly Family[], byTable: FamiliesByT
 }
 
 /** Something other than queries needs this very index, or it cannot be dropped and restored. */
-function hasDuties(family: Family): boolean {
+export function hasDuties(family: Family): boolean {
   const { isUnique, structure: top } = family.root;
   const isBound = ({ isPrimary, structure }: Member): boolean =>
     isPrimary ||

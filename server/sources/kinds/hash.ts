@@ -110,3 +110,12 @@ export function hashPages(facts: KindFacts, { entries, repeats }: IndexedRows, b
   };
   return { least: pagesAt("least"), most: pagesAt("most") };
 }
+
+/** Of an index that is not built yet, with the default `fillfactor`. `entries` are the rows that are not null. */
+export function newHashPages(rows: number, entries: number, keys: number, blockBytes: number): number {
+  const fillFactorPercent = accessMethodOf({ accessMethod: "hash" }).fillFactorPercent ?? 100;
+  const buckets = allocatedBuckets(Math.floor((rows * ENTRY_BYTES * 100) / (blockBytes * fillFactorPercent)));
+  const perPage = Math.floor((blockBytes - PAGE_OVERHEAD_BYTES) / ENTRY_BYTES);
+  const { least, most } = overflowPages([{ rows: entries / keys, keys }], entries, buckets, perPage);
+  return 2 + buckets + (least + most) / 2;
+}

@@ -9,7 +9,7 @@ import type { Condition, ConditionKind, Partner } from "./model.ts";
 /** A condition as one table sees it. */
 export interface Viewpoint {
   /** Null unless it reads only this table, and an index could hold it. */
-  valueOf(node: Node): Value | null;
+  toValue(node: Node): Value | null;
   reads(node: Node): boolean;
   partnerOf(node: Node): Partner | null;
   volatileFunctions: Set<string>;
@@ -54,12 +54,18 @@ function isFixed(node: Node, view: Viewpoint): boolean {
   return !view.reads(node) && !contentsOf(node).functions.some(varies);
 }
 
-function compared(own: Node, operator: string, other: Node, isList: boolean, view: Viewpoint): Condition | null {
+function compared(
+  own: Node,
+  operator: string,
+  other: Node,
+  isList: boolean,
+  view: Viewpoint,
+): Condition | null {
   const [kind] = OPERATORS.get(operator) ?? [];
   const [first, ...rest] = "RowExpr" in own && kind === "range" ? (own.RowExpr.args ?? []) : [own];
-  const value = first && view.valueOf(first);
+  const value = first && view.toValue(first);
   if (!kind || !value || !isIndexable(value, kind, operator) || !isFixed(other, view)) return null;
-  const following = rest.map((node) => view.valueOf(node));
+  const following = rest.map((node) => view.toValue(node));
   return {
     ...plain(value, isList && kind === "equal" ? "list" : kind, operator),
     listLength: isList ? listLengthOf(other) : null,
@@ -79,12 +85,12 @@ function readComparison({ kind, name, lexpr, rexpr }: A_Expr, view: Viewpoint): 
 }
 
 export function readCondition(node: Node, view: Viewpoint): Condition | null {
-  const test = readTest(node, view.valueOf);
+  const test = readTest(node, view.toValue);
   if (test) return plain(test.value, "test", test.is);
   if ("A_Expr" in node) return readComparison(node.A_Expr, view);
   if (!("BooleanTest" in node) || !node.BooleanTest.arg) return null;
   const { arg, booltesttype } = node.BooleanTest;
-  const value = booltesttype === "IS_TRUE" || booltesttype === "IS_FALSE" ? view.valueOf(arg) : null;
+  const value = booltesttype === "IS_TRUE" || booltesttype === "IS_FALSE" ? view.toValue(arg) : null;
   return value && plain(value, "equal", "=");
 }
 
@@ -112,8 +118,8 @@ function timeHindrance(column: string): string {
 }
 
 function hindranceOfSide(node: Node, view: Viewpoint): string | null {
-  if ("TypeCast" in node && node.TypeCast.arg && !view.valueOf(node)) {
-    const value = view.valueOf(node.TypeCast.arg);
+  if ("TypeCast" in node && node.TypeCast.arg && !view.toValue(node)) {
+    const value = view.toValue(node.TypeCast.arg);
     const to = lastName(node.TypeCast.typeName?.names);
     if (!value?.column) return null;
     if (value.type.name === "timestamptz" && to === "date") return timeHindrance(value.sql);
@@ -122,8 +128,11 @@ function hindranceOfSide(node: Node, view: Viewpoint): string | null {
   if (!("FuncCall" in node)) return null;
   const { funcname, args = [] } = node.FuncCall;
   const last = args.at(-1);
-  const value = last && view.valueOf(last);
-  if (value?.type.name === "timestamptz" && ["date", "date_trunc", "extract", "date_part"].includes(lastName(funcname)))
+  const value = last && view.toValue(last);
+  if (
+    value?.type.name === "timestamptz" &&
+    ["date", "date_trunc", "extract", "date_part"].includes(lastName(funcname))
+  )
     return timeHindrance(value.sql);
   if (!value || lastName(funcname) !== "to_tsvector" || args.length > 1) return null;
   return `to_tsvector(${value.sql}) depends on a setting, so no index can hold it. Name the configuration as its first argument.`;
@@ -134,7 +143,7 @@ export function hindranceOf(node: Node, view: Viewpoint): string | null {
   if (!("A_Expr" in node) || !OPERATORS.has(lastName(node.A_Expr.name))) return null;
   const { kind, lexpr, rexpr } = node.A_Expr;
   if (!lexpr || !rexpr || (view.reads(lexpr) && view.reads(rexpr))) return null;
-  const array = kind === "AEXPR_OP_ANY" ? view.valueOf(rexpr) : null;
+  const array = kind === "AEXPR_OP_ANY" ? view.toValue(rexpr) : null;
   if (array?.type.isArray)
     return `No index serves = ANY (${array.sql}). Written as ${array.sql} @> ARRAY[…], it could use a GIN index.`;
   return hindranceOfSide(lexpr, view) ?? hindranceOfSide(rexpr, view);

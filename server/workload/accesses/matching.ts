@@ -25,7 +25,8 @@ export function meetsPredicate({ predicate }: IndexShape, conditions: Condition[
   const isMet = predicate.tests?.every((test) =>
     conditions.some(
       ({ value, kind, operator }) =>
-        value === test.value && (operator === test.is || (test.is === "not null" && operator !== "null" && kind !== "search")),
+        value === test.value &&
+        (operator === test.is || (test.is === "not null" && operator !== "null" && kind !== "search")),
     ),
   );
   return isMet ?? false;
@@ -52,11 +53,18 @@ export function findUnmatched(access: Access, filteredColumns: Set<string>): Exi
       const hidden = predicate.columns.filter((column) => !tested.has(column));
       const mayBeMet = hidden.length > 0 && hidden.every((column) => filteredColumns.has(column));
       // With nothing else to search by, the predicate alone is of use, whatever the keys.
-      const needsNoKey = wanted.every(({ columns }) => columns.every((column) => predicate.columns.includes(column)));
+      const needsNoKey = wanted.every(({ columns }) =>
+        columns.every((column) => predicate.columns.includes(column)),
+      );
       return mayBeMet && (isWanted(first) || needsNoKey);
     }
-    const isPrefixSearch = ({ value, operator }: Condition): boolean => value === first.value && operator === "~~";
-    if (/_pattern_ops$|^COLLATE "(C|POSIX)"$/.test(first.operatorClass ?? "") && conditions.some(isPrefixSearch)) return true;
+    const isPrefixSearch = ({ value, operator }: Condition): boolean =>
+      value === first.value && operator === "~~";
+    if (
+      /_pattern_ops$|^COLLATE "(C|POSIX)"$/.test(first.operatorClass ?? "") &&
+      conditions.some(isPrefixSearch)
+    )
+      return true;
     const hasConstant = ({ value }: Key): boolean => value.shape !== value.sql;
     return keys.some((key, at) => hasConstant(key) && keys.slice(0, at + 1).every(isWanted));
   });

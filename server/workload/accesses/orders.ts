@@ -6,18 +6,27 @@ import { isSubplan, type Place } from "./plan-tree.ts";
 
 // The orders in which the nodes above a scan want its rows.
 
-type ValueOf = (node: Node) => Value | null;
+type ToValue = (node: Node) => Value | null;
 
 /** These can hand on rows in the order of one table below them, or could if they were planned otherwise. */
 const JOINS = ["Nested Loop", "Hash Join", "Merge Join", "Hash", "Materialize", "Memoize"];
-const PASSING = ["Result", "Append", "Merge Append", "LockRows", "Subquery Scan", "Gather", "Gather Merge", "ProjectSet"];
+const PASSING = [
+  "Result",
+  "Append",
+  "Merge Append",
+  "LockRows",
+  "Subquery Scan",
+  "Gather",
+  "Gather Merge",
+  "ProjectSet",
+];
 const SORTS = ["Sort", "Incremental Sort"];
 
-function readKeys(texts: string[], valueOf: ValueOf): Pick<Order, "keys" | "isComplete"> {
+function readKeys(texts: string[], toValue: ToValue): Pick<Order, "keys" | "isComplete"> {
   const keys: Key[] = [];
   for (const text of texts) {
     const { node, sortby_dir: direction, sortby_nulls: nulls } = parseKey(text) ?? {};
-    const value = node && direction !== "SORTBY_USING" && valueOf(node);
+    const value = node && direction !== "SORTBY_USING" && toValue(node);
     if (!value || !value.type.isSortable) break;
     const isDescending = direction === "SORTBY_DESC";
     const hasNullsFirst = nulls === "SORTBY_NULLS_DEFAULT" ? isDescending : nulls === "SORTBY_NULLS_FIRST";
@@ -38,7 +47,7 @@ function purposeAbove(place: Place, through: string[]): Order["purpose"] | null 
 }
 
 /** The planner turns min and max into index scans only if the query computes no other aggregate. */
-function readExtremes(outputs: string[], valueOf: ValueOf): Order[] {
+function readExtremes(outputs: string[], toValue: ToValue): Order[] {
   const orders: Order[] = [];
   const visit = (part: unknown): boolean => {
     if (typeof part !== "object" || part === null) return true;
@@ -48,7 +57,7 @@ function readExtremes(outputs: string[], valueOf: ValueOf): Order[] {
     const { funcname, args = [], agg_filter: filter } = node.FuncCall;
     const name = lastName(funcname);
     if (name !== "min" && name !== "max") return args.length > 0 && args.every(visit);
-    const value = args[0] && !filter && valueOf(args[0]);
+    const value = args[0] && !filter && toValue(args[0]);
     if (!value || !value.type.isSortable) return false;
     const key = { ...keyOn(value), isDescending: name === "max", hasNullsFirst: name === "max" };
     orders.push({ purpose: "extreme", keys: [key], isComplete: true });
@@ -61,27 +70,42 @@ function readExtremes(outputs: string[], valueOf: ValueOf): Order[] {
 function orderOfIndex(scan: Place, { usedIndexes: [index], conditions }: Access): Order[] {
   const direction = scan.node["Scan Direction"];
   const purpose = purposeAbove(scan, [...PASSING, "Nested Loop"]);
-  if (index?.accessMethod !== "btree" || !direction || !purpose || scan.node["Parent Relationship"] === "Inner") return [];
+  if (
+    index?.accessMethod !== "btree" ||
+    !direction ||
+    !purpose ||
+    scan.node["Parent Relationship"] === "Inner"
+  )
+    return [];
   const isBackward = direction === "Backward";
   // With no LIMIT above it, an index scan that has a condition may have been chosen for that alone.
   if (purpose === "sort" && !isBackward && scan.node["Index Cond"]) return [];
   const keys = index.keys
-    .filter(({ value }) => !conditions.some((one) => one.value === value && one.kind === "equal" && one.partner?.kind !== "join"))
-    .map((key) => ({ ...key, isDescending: key.isDescending !== isBackward, hasNullsFirst: key.hasNullsFirst !== isBackward }));
+    .filter(
+      ({ value }) =>
+        !conditions.some(
+          (one) => one.value === value && one.kind === "equal" && one.partner?.kind !== "join",
+        ),
+    )
+    .map((key) => ({
+      ...key,
+      isDescending: key.isDescending !== isBackward,
+      hasNullsFirst: key.hasNullsFirst !== isBackward,
+    }));
   return keys.length > 0 ? [{ purpose, keys, isComplete: true }] : [];
 }
 
-export function readOrders(scan: Place, access: Access, valueOf: ValueOf): Order[] {
+export function readOrders(scan: Place, access: Access, toValue: ToValue): Order[] {
   let isJoined = false;
   for (let place = scan; place.parent && !isSubplan(place.node); place = place.parent) {
     const { node } = place.parent;
     const type = node["Node Type"];
     isJoined ||= JOINS.includes(type);
     if (type === "Aggregate" && node.Strategy === "Plain")
-      return isJoined ? [] : readExtremes(node.Output ?? [], valueOf);
+      return isJoined ? [] : readExtremes(node.Output ?? [], toValue);
     const purpose = SORTS.includes(type) ? purposeAbove(place.parent, PASSING) : node["Group Key"] && "group";
     if (purpose) {
-      const order = { purpose, ...readKeys(node["Sort Key"] ?? node["Group Key"] ?? [], valueOf) };
+      const order = { purpose, ...readKeys(node["Sort Key"] ?? node["Group Key"] ?? [], toValue) };
       return order.keys.length > 0 ? [order] : [];
     }
     if (![...JOINS, ...PASSING, ...SORTS].includes(type)) break;

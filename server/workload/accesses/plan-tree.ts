@@ -1,7 +1,7 @@
 import { groupBy } from "../../platform/model/grouping.ts";
 import { type DatabaseFacts, relationKey, type TableFacts } from "../facts/model.ts";
-import type { PlanNode } from "../planning/model.ts";
 import { contentsOf, parseExpression } from "../facts/syntax.ts";
+import type { PlanNode } from "../planning/model.ts";
 
 // Finds the uses of tables in a plan, and where each node stands.
 
@@ -38,7 +38,11 @@ function startsLevel(node: PlanNode): boolean {
 }
 
 export function placesOf(node: PlanNode, parent: Place | null = null): Place[] {
-  const place = { node, parent, level: !parent || isSubplan(node) || startsLevel(node) ? node : parent.level };
+  const place = {
+    node,
+    parent,
+    level: !parent || isSubplan(node) || startsLevel(node) ? node : parent.level,
+  };
   return [place, ...(node.Plans ?? []).flatMap((child) => placesOf(child, place))];
 }
 
@@ -97,7 +101,11 @@ export function usesOf(places: Place[], { byRelation }: DatabaseFacts): Use[] {
       if (!table) continue;
       const { Alias: alias = "", Schema: schema = "", "Relation Name": name = "" } = place.node;
       const last = open.get(table);
-      if (last && !last.seen.has(relationKey(schema, name)) && splitAlias(last.use.aliases[0])[0] === splitAlias(alias)[0]) {
+      if (
+        last &&
+        !last.seen.has(relationKey(schema, name)) &&
+        splitAlias(last.use.aliases[0])[0] === splitAlias(alias)[0]
+      ) {
         last.use.scans.push(place);
         last.use.aliases.push(alias);
         last.seen.add(relationKey(schema, name));

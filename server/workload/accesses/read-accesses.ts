@@ -15,7 +15,10 @@ const JOIN_CONDITIONS = ["Hash Cond", "Merge Cond", "Join Filter"] as const;
 /** A scan below one of these may list every column of its table, since that saves it a projection. */
 const PROJECTING = ["Nested Loop", "Hash Join", "Merge Join", "Aggregate", "Group", "Result", "ProjectSet"];
 
-function conjunctsOf(node: PlanNode, fields: readonly (typeof SCAN_CONDITIONS | typeof JOIN_CONDITIONS)[number][]): Node[] {
+function conjunctsOf(
+  node: PlanNode,
+  fields: readonly (typeof SCAN_CONDITIONS | typeof JOIN_CONDITIONS)[number][],
+): Node[] {
   return fields.flatMap((field) => {
     const text = node[field];
     const expression = text && parseExpression(text);
@@ -31,7 +34,15 @@ function indexNamesOf(node: PlanNode): string[] {
 function toAccess({ table, scans, aliases }: Use): Access {
   const names = new Set(scans.flatMap(({ node }) => indexNamesOf(node)));
   return {
-    ...{ table, aliases, conditions: [], alternatives: [], otherFilterCount: 0, orders: [], neededColumns: [] },
+    ...{
+      table,
+      aliases,
+      conditions: [],
+      alternatives: [],
+      otherFilterCount: 0,
+      orders: [],
+      neededColumns: [],
+    },
     ...{ unprunedShare: 1, unprunedPartitions: 1, unmatchedIndexes: [], hindrances: [] },
     usedIndexes: table.indexes.filter((index) => index.names.some((name) => names.has(name))),
   };
@@ -41,17 +52,28 @@ function toAccess({ table, scans, aliases }: Use): Access {
 function prune(access: Access, scans: Place[]): void {
   const { table, conditions } = access;
   if (!table.partitionKeys) return;
-  const scanned = new Set(scans.map(({ node }) => relationKey(node.Schema ?? "", node["Relation Name"] ?? "")));
+  const scanned = new Set(
+    scans.map(({ node }) => relationKey(node.Schema ?? "", node["Relation Name"] ?? "")),
+  );
   const heaps = table.heaps.filter(({ schema, name }) => scanned.has(relationKey(schema, name)));
-  const pages = Math.max(1, sumOf(heaps, (heap) => heap.pages));
+  const pages = Math.max(
+    1,
+    sumOf(heaps, (heap) => heap.pages),
+  );
   // A value is more likely to lie in a large partition.
   const oneShare = (sumOf(heaps, (heap) => heap.pages ** 2) / pages ** 2) ** (1 / table.partitionKeys.length);
   let share = 1;
   for (const { value, strategy } of table.partitionKeys) {
     const own = conditions.filter((one) => one.value === value && one.partner?.kind !== "join");
     const bounds = strategy === "hash" ? 0 : own.filter(({ kind }) => kind === "range").length;
-    const counts = own.flatMap(({ kind, listLength }) => (kind === "equal" ? 1 : kind === "list" ? (listLength ?? 10) : []));
-    share *= Math.min(1, ...counts.map((count) => count * oneShare), Math.max(oneShare, [1, 1 / 3][bounds] ?? 0.1));
+    const counts = own.flatMap(({ kind, listLength }) =>
+      kind === "equal" ? 1 : kind === "list" ? (listLength ?? 10) : [],
+    );
+    share *= Math.min(
+      1,
+      ...counts.map((count) => count * oneShare),
+      Math.max(oneShare, [1, 1 / 3][bounds] ?? 0.1),
+    );
   }
   access.unprunedShare = (share * pages) / Math.max(1, table.pages);
   access.unprunedPartitions = Math.max(1, Math.round(share * heaps.length));
@@ -86,7 +108,7 @@ class PlanReader {
     return new Set(contentsOf(node).references.map(({ alias }) => this.#byAlias.get(alias)));
   }
 
-  #valueOf(node: Node, access: Access): Value | null {
+  #toValue(node: Node, access: Access): Value | null {
     const accesses = this.#accessesIn(node);
     return accesses.size === 1 && accesses.has(access) ? readValue(node, access.table, this.#facts) : null;
   }
@@ -103,12 +125,12 @@ class PlanReader {
       return !place || isWithin(place, level);
     };
     const kind = aliases.some(isInside) ? "join" : "outer";
-    return { kind, aliases, access: other, value: other && this.#valueOf(node, other), isImplied: false };
+    return { kind, aliases, access: other, value: other && this.#toValue(node, other), isImplied: false };
   }
 
   #viewOf(access: Access): Viewpoint {
     return {
-      valueOf: (node) => this.#valueOf(node, access),
+      toValue: (node) => this.#toValue(node, access),
       reads: (node) => this.#accessesIn(node).has(access),
       partnerOf: (node) => this.#partnerOf(node, access),
       volatileFunctions: this.#facts.volatileFunctions,
@@ -122,7 +144,8 @@ class PlanReader {
       const { node } = place.parent;
       if (!isWithin(from, node)) continue;
       const type = node["Join Type"] ?? "";
-      const preserved = place.node["Parent Relationship"] === "Outer" ? ["Left", "Anti"] : ["Right", "Right Anti"];
+      const preserved =
+        place.node["Parent Relationship"] === "Outer" ? ["Left", "Anti"] : ["Right", "Right Anti"];
       return ![...preserved, "Full"].includes(type);
     }
     return true;
@@ -134,9 +157,11 @@ class PlanReader {
       one.value === value &&
       one.operator === operator &&
       (partner
-        ? one.partner?.value === partner.value && (one.partner.access ?? one.partner.aliases[0]) === (partner.access ?? partner.aliases[0])
+        ? one.partner?.value === partner.value &&
+          (one.partner.access ?? one.partner.aliases[0]) === (partner.access ?? partner.aliases[0])
         : kind === "test");
-    if (!access.conditions.some(isSame) && (!partner || this.#mayLookUp(access, partner))) access.conditions.push(condition);
+    if (!access.conditions.some(isSame) && (!partner || this.#mayLookUp(access, partner)))
+      access.conditions.push(condition);
   }
 
   /** Returns whether an index could serve it. */
@@ -145,7 +170,8 @@ class PlanReader {
     const branches = readBranches(node, view);
     const condition = branches ? asList(branches) : readCondition(node, view);
     if (condition) this.#add(access, condition);
-    else if (branches?.flat().every(({ partner }) => !partner || this.#mayLookUp(access, partner))) access.alternatives.push(branches);
+    else if (branches?.flat().every(({ partner }) => !partner || this.#mayLookUp(access, partner)))
+      access.alternatives.push(branches);
     else {
       const hindrance = hindranceOf(node, view);
       if (hindrance && !access.hindrances.includes(hindrance)) access.hindrances.push(hindrance);
@@ -159,7 +185,8 @@ class PlanReader {
     const accesses = this.#accessesIn(node);
     if (accesses.size < 2) return;
     for (const access of accesses)
-      if (access && access !== except && this.#scanOf(access).level === place.level) this.#apply(node, access);
+      if (access && access !== except && this.#scanOf(access).level === place.level)
+        this.#apply(node, access);
   }
 
   #readScan(access: Access): void {
@@ -173,7 +200,14 @@ class PlanReader {
     // The plan leaves out what a partial index's predicate already ensures.
     const [index, ...others] = access.usedIndexes;
     for (const { value, is } of (others.length === 0 && index?.predicate?.tests) || [])
-      this.#add(access, { value, kind: "test", operator: is, listLength: null, tieBreakers: [], partner: null });
+      this.#add(access, {
+        value,
+        kind: "test",
+        operator: is,
+        listLength: null,
+        tieBreakers: [],
+        partner: null,
+      });
   }
 
   /** If a = b and b = c, then a can be looked up from c. Each round reaches twice as far. */
@@ -198,7 +232,8 @@ class PlanReader {
     const later = new Set([...this.#uses.values()].flatMap(({ scans }) => scans.slice(1)));
     for (const place of this.#places.filter((one) => !later.has(one))) {
       const { node, parent } = place;
-      const mayListAll = node["Relation Name"] && !isSubplan(node) && PROJECTING.includes(parent?.node["Node Type"] ?? "");
+      const mayListAll =
+        node["Relation Name"] && !isSubplan(node) && PROJECTING.includes(parent?.node["Node Type"] ?? "");
       const texts = [
         ...((!mayListAll && node.Output) || []),
         ...(node["Group Key"] ?? []),
@@ -216,7 +251,7 @@ class PlanReader {
     this.#addImplied();
     this.#readNeeds();
     for (const [access, { scans }] of this.#uses) {
-      access.orders = readOrders(scans[0], access, (node) => this.#valueOf(node, access));
+      access.orders = readOrders(scans[0], access, (node) => this.#toValue(node, access));
       access.unmatchedIndexes = findUnmatched(access, this.#filtered.get(access) ?? new Set());
       prune(access, scans);
     }

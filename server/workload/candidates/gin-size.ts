@@ -25,7 +25,10 @@ function postingBytes(rows: number, tablePages: number): number {
   const beyond = (pages: number): number => Math.exp((-rows * pages) / tablePages);
   const perPage = rows / tablePages;
   const leavesPage = -Math.expm1(-perPage) / perPage;
-  return (rows - 1) * (1 + leavesPage + beyond(2 ** 14 / ADDRESSES_PER_PAGE) + beyond(2 ** 21 / ADDRESSES_PER_PAGE));
+  return (
+    (rows - 1) *
+    (1 + leavesPage + beyond(2 ** 14 / ADDRESSES_PER_PAGE) + beyond(2 ** 21 / ADDRESSES_PER_PAGE))
+  );
 }
 
 export function ginBytes(groups: GinKeys[], tablePages: number, blockBytes: number): number {
@@ -47,8 +50,10 @@ const BYTES_PER_KEY = { trigram: 1.2, text: 9, tsvector: 14, jsonb_path_ops: 24,
 /** Statistics count only an array's elements, and say nothing of how often keys repeat. This is rough. */
 export function estimateGinKeys({ value, operatorClass }: Key, sourceBytes: number, rows: number): GinKeys[] {
   const { type, statistics, column } = value;
-  const ofDocument = type.name === "jsonb" ? (operatorClass ? "jsonb_path_ops" : "jsonb") : column ? "tsvector" : "text";
-  const perRow = statistics?.meanElements ?? sourceBytes / BYTES_PER_KEY[type.isText ? "trigram" : ofDocument];
+  const ofDocument =
+    type.name === "jsonb" ? (operatorClass ? "jsonb_path_ops" : "jsonb") : column ? "tsvector" : "text";
+  const perRow =
+    statistics?.meanElements ?? sourceBytes / BYTES_PER_KEY[type.isText ? "trigram" : ofDocument];
   const entries = Math.max(1, perRow) * rows * (1 - (statistics?.nullShare ?? 0));
   const keys = Math.max(1, Math.min(entries, 10 * Math.sqrt(entries)));
   return [{ keys, rows: entries / keys, keyBytes: 8 }];

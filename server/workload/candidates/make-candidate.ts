@@ -23,11 +23,19 @@ export interface Wish {
 
 /** Whether a B-tree may have it as a key. */
 export function isShort(value: Value, table: TableFacts): boolean {
-  return (value.mostBytes ?? Number.POSITIVE_INFINITY) < SAFE_ENTRY_SHARE * table.blockBytes || widthOf(value, table) <= SHORT_MEAN_BYTES;
+  return (
+    (value.mostBytes ?? Number.POSITIVE_INFINITY) < SAFE_ENTRY_SHARE * table.blockBytes ||
+    widthOf(value, table) <= SHORT_MEAN_BYTES
+  );
 }
 
 /** The values of a B-tree that only the habits of their writers keep within its limit. */
-export function unboundedValues({ accessMethod, keys, included, table }: Pick<Candidate, "accessMethod" | "keys" | "included" | "table">): Value[] {
+export function unboundedValues({
+  accessMethod,
+  keys,
+  included,
+  table,
+}: Pick<Candidate, "accessMethod" | "keys" | "included" | "table">): Value[] {
   const values = [...keys.map(({ value }) => value), ...included];
   const mostBytes = sumOf(values, (value) => value.mostBytes ?? Number.POSITIVE_INFINITY);
   if (accessMethod !== "btree" || mostBytes < SAFE_ENTRY_SHARE * table.blockBytes) return [];
@@ -38,7 +46,11 @@ export function unboundedValues({ accessMethod, keys, included, table }: Pick<Ca
 export function mayInclude(value: Value, table: TableFacts): boolean {
   const { column, mostBytes, statistics, type } = value;
   const isWord = type.isText && statistics !== null && statistics.distinct <= statistics.commonShares.length;
-  return column !== null && (isWord || (mostBytes ?? Number.POSITIVE_INFINITY) <= table.blockBytes / 16) && widthOf(value, table) <= SHORT_MEAN_BYTES;
+  return (
+    column !== null &&
+    (isWord || (mostBytes ?? Number.POSITIVE_INFINITY) <= table.blockBytes / 16) &&
+    widthOf(value, table) <= SHORT_MEAN_BYTES
+  );
 }
 
 function keySql({ value, operatorClass, isDescending, hasNullsFirst }: Key): string {
@@ -46,12 +58,20 @@ function keySql({ value, operatorClass, isDescending, hasNullsFirst }: Key): str
   return [value.sql, operatorClass, isDescending && "DESC", nulls].filter(Boolean).join(" ");
 }
 
-function clausesOf({ accessMethod, keys, included, predicate }: Pick<Candidate, "accessMethod" | "keys" | "included" | "predicate">): string {
+function clausesOf({
+  accessMethod,
+  keys,
+  included,
+  predicate,
+}: Pick<Candidate, "accessMethod" | "keys" | "included" | "predicate">): string {
   const include = included.length > 0 ? ` INCLUDE (${included.map(({ sql }) => sql).join(", ")})` : "";
   return `USING ${accessMethod} (${keys.map(keySql).join(", ")})${include}${predicate ? ` WHERE ${predicate.sql}` : ""}`;
 }
 
-type Draft = Pick<Candidate, "table" | "accessMethod" | "keys" | "included" | "predicate" | "isUnique" | "clauses">;
+type Draft = Pick<
+  Candidate,
+  "table" | "accessMethod" | "keys" | "included" | "predicate" | "isUnique" | "clauses"
+>;
 
 function isAllowed(draft: Draft): boolean {
   const { table, accessMethod, keys, included, clauses } = draft;
@@ -80,7 +100,9 @@ function judge(draft: Draft, wish: Wish): Candidate | null {
     const isNeedless = makesNeedless(index, candidate) || areSimilar(index, candidate);
     if (!isNeedless && (index.isUnique || !makesNeedless(candidate, index))) continue;
     if (!index.isOnAllPartitions)
-      candidate.toComplete.push(`Some partitions have such an index already, as ${index.catalog.quotedName}. Build it only on the others.`);
+      candidate.toComplete.push(
+        `Some partitions have such an index already, as ${index.catalog.quotedName}. Build it only on the others.`,
+      );
     else if (isNeedless || !index.isReplaceable) return null;
     else candidate.replaces.push(index);
   }
@@ -96,7 +118,12 @@ export function makeCandidate(table: TableFacts, wish: Wish): Candidate | null {
   const included = [...new Set(wish.included)]
     .filter((value) => !keys.some((key) => key.value === value))
     .sort((a, b) => b.type.alignmentBytes - a.type.alignmentBytes || (a.sql < b.sql ? -1 : 1));
-  const shape = { accessMethod: wish.accessMethod ?? "btree", keys, included, predicate: predicateOf(wish.tests ?? []) };
+  const shape = {
+    accessMethod: wish.accessMethod ?? "btree",
+    keys,
+    included,
+    predicate: predicateOf(wish.tests ?? []),
+  };
   const clauses = clausesOf(shape);
   const known = made.get(table) ?? new Map<string, Candidate | null>();
   made.set(table, known);

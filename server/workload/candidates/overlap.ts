@@ -11,17 +11,45 @@ import type { ExistingIndex, IndexShape } from "../facts/model.ts";
 // Asks the rules for duplicate and redundant indexes what they would say of indexes that are not built yet.
 
 const PLAIN: IndexStructure = {
-  ...{ tableOid: 0, quotedName: "", quotedTable: "", quotedTablespace: null, keys: [], included: [], predicate: null },
+  ...{
+    tableOid: 0,
+    quotedName: "",
+    quotedTable: "",
+    quotedTablespace: null,
+    keys: [],
+    included: [],
+    predicate: null,
+  },
   ...{ startsWithSerialKey: false, nullsAreEqual: false, isDeferrable: false, isInitiallyDeferred: false },
-  ...{ isReady: true, isReplicaIdentity: false, isClustered: false, isExclusion: false, quotedConstraint: null },
+  ...{
+    isReady: true,
+    isReplicaIdentity: false,
+    isClustered: false,
+    isExclusion: false,
+    quotedConstraint: null,
+  },
   ...{ hasDependents: false, options: [], comment: null, constraintComment: null, statisticsTargets: [] },
-  ...{ quotedExtensions: null, usesWholeRow: false, foreignKeys: [], tableKind: "ordinary", attachedToOid: null },
+  ...{
+    quotedExtensions: null,
+    usesWholeRow: false,
+    foreignKeys: [],
+    tableKind: "ordinary",
+    attachedToOid: null,
+  },
   ...{ hasForeignPartition: false, innerIndexes: [], unindexedPartitions: [] },
 };
 
 function unmeasured(traits: JudgedTraits): Subject {
   return {
-    ...{ ...traits, definition: null, figures: NO_FIGURES, skip: null, activity: null, usage: null, idleMs: null },
+    ...{
+      ...traits,
+      definition: null,
+      figures: NO_FIGURES,
+      skip: null,
+      activity: null,
+      usage: null,
+      idleMs: null,
+    },
     ...{ unscannedMs: null, isUnchanged: false, outlook: null, thresholds: DEFAULT_THRESHOLDS, open: {} },
   };
 }
@@ -34,7 +62,9 @@ function toFamily(root: Subject, leaves: Subject[] = []): Family {
 /** A clustered index stays too, since CLUSTER would have nothing to go by. */
 export function isReplaceable([root, ...leaves]: [CatalogIndex, ...CatalogIndex[]]): boolean {
   const { isUnique, structure } = root;
-  return !isUnique && !structure.isClustered && !hasDuties(toFamily(unmeasured(root), leaves.map(unmeasured)));
+  return (
+    !isUnique && !structure.isClustered && !hasDuties(toFamily(unmeasured(root), leaves.map(unmeasured)))
+  );
 }
 
 const families = new WeakMap<IndexShape, Family>();

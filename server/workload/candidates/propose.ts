@@ -2,7 +2,15 @@ import { groupBy } from "../../platform/model/grouping.ts";
 import { sumOf } from "../../platform/statistics.ts";
 import { allConditions, canServe } from "../accesses/matching.ts";
 import { type Access, type Condition, type Order, testOf } from "../accesses/model.ts";
-import { type DatabaseFacts, type Key, keyOn, shareOfTest, type TableFacts, type Test, type Value } from "../facts/model.ts";
+import {
+  type DatabaseFacts,
+  type Key,
+  keyOn,
+  shareOfTest,
+  type TableFacts,
+  type Test,
+  type Value,
+} from "../facts/model.ts";
 import { isShort, makeCandidate, mayInclude, type Wish } from "./make-candidate.ts";
 import type { Candidate } from "./model.ts";
 import { widthOf } from "./size.ts";
@@ -67,7 +75,10 @@ class Proposer {
       valuesOf(conditions, isFixed),
       ...valuesOf(conditions, isJoin).map((value) => [value]),
     ]);
-    const alike = groupBy(sets.filter((set) => set.length > 0), (set) => set.map(({ sql }) => sql).join());
+    const alike = groupBy(
+      sets.filter((set) => set.length > 0),
+      (set) => set.map(({ sql }) => sql).join(),
+    );
     this.#sharedSets = [...alike.values()]
       .sort((a, b) => b.length - a.length)
       .slice(0, MOST_SHARED_SETS)
@@ -87,7 +98,10 @@ class Proposer {
 
   #findsOneRow(values: Value[]): boolean {
     return this.#table.indexes.some(
-      ({ isUnique, predicate, keys }) => isUnique && !predicate && keys.every(({ value, operatorClass }) => !operatorClass && values.includes(value)),
+      ({ isUnique, predicate, keys }) =>
+        isUnique &&
+        !predicate &&
+        keys.every(({ value, operatorClass }) => !operatorClass && values.includes(value)),
     );
   }
 
@@ -95,7 +109,9 @@ class Proposer {
   #arrangements(values: Value[]): Value[][] {
     if (values.length < 2) return [values];
     const existing = this.#table.indexes.map(({ keys }) => keys.map(({ value }) => value));
-    const starts = [...this.#sharedSets, ...existing].map((set) => set.filter((value) => values.includes(value)));
+    const starts = [...this.#sharedSets, ...existing].map((set) =>
+      set.filter((value) => values.includes(value)),
+    );
     const arranged = [[], ...starts].map((start) => unique([...start, ...values]).slice(0, MOST_EQUAL_KEYS));
     return [...new Map(arranged.map((order) => [order.map(({ sql }) => sql).join(), order])).values()];
   }
@@ -103,7 +119,9 @@ class Proposer {
   #covering(needed: string[], keys: Key[], tests: Test[]): Value[] {
     const table = this.#table;
     const held = [...keys, ...tests.filter(({ is }) => is !== "not null")].map(({ value }) => value);
-    const missing = needed.flatMap((name) => table.columns.get(name) ?? []).filter((value) => !held.includes(value));
+    const missing = needed
+      .flatMap((name) => table.columns.get(name) ?? [])
+      .filter((value) => !held.includes(value));
     const entryBytes = sumOf([...held, ...missing], (value) => widthOf(value, table));
     const pays =
       table.allVisibleShare >= ALL_VISIBLE_SHARE &&
@@ -124,18 +142,28 @@ class Proposer {
   /** Equality first, then one thing that a B-tree can do after it: a list, a range or an order. */
   #proposeBtrees(access: Access, all: Condition[], tests: Test[]): void {
     const conditions = all.filter(
-      ({ value, kind }) => isShort(value, this.#table) && !(kind === "test" && tests.some((test) => test.value === value)),
+      ({ value, kind }) =>
+        isShort(value, this.#table) && !(kind === "test" && tests.some((test) => test.value === value)),
     );
     const fixed = valuesOf(conditions, isFixed);
     const lists = valuesOf(conditions, ({ kind }) => kind === "list");
-    const ranges = conditions.filter(({ kind }) => kind === "range").map((one) => plainKeys([one.value, ...one.tieBreakers]));
+    const ranges = conditions
+      .filter(({ kind }) => kind === "range")
+      .map((one) => plainKeys([one.value, ...one.tieBreakers]));
     const tails = [[], ...lists.map((value) => [keyOn(value)]), ...ranges];
     if (lists[0]) tails.push(...ranges.map((range) => [...plainKeys(lists.slice(0, 1)), ...range]));
-    const orders = access.orders.map((order) => keysOfOrder({ ...order, keys: order.keys.filter(({ value }) => !fixed.includes(value)) }));
-    const add = (start: Value[], tail: Key[]): void => this.#addBtree([...plainKeys(start), ...tail], tests, access);
+    const orders = access.orders.map((order) =>
+      keysOfOrder({ ...order, keys: order.keys.filter(({ value }) => !fixed.includes(value)) }),
+    );
+    const add = (start: Value[], tail: Key[]): void =>
+      this.#addBtree([...plainKeys(start), ...tail], tests, access);
 
     for (const value of fixed) add([value], []);
-    const starts = [...this.#arrangements(fixed), [], ...(fixed.length > 1 ? fixed.slice(0, 2).map((value) => [value]) : [])];
+    const starts = [
+      ...this.#arrangements(fixed),
+      [],
+      ...(fixed.length > 1 ? fixed.slice(0, 2).map((value) => [value]) : []),
+    ];
     for (const start of starts) for (const tail of [...tails, ...orders]) add(start, tail);
     if (fixed.length > 2) add(fixed.slice(0, 2), []);
 
@@ -148,14 +176,17 @@ class Proposer {
         for (const tail of tails) add(start, tail);
     }
     // With nothing else to search by, the predicate does the work, and the smallest key will do.
-    if (tests[0] && fixed.length + lists.length + ranges.length + joins.length === 0) add([tests[0].value], []);
+    if (tests[0] && fixed.length + lists.length + ranges.length + joins.length === 0)
+      add([tests[0].value], []);
   }
 
   /** jsonb_path_ops is smaller and more selective, but cannot tell whether a key exists. */
   #ginClassOf(value: Value): string | null {
     if (value.type.name !== "jsonb") return null;
     const key = keyOn(value, "jsonb_path_ops");
-    const searches = this.#accesses.flatMap(allConditions).filter((one) => one.value === value && one.kind === "search");
+    const searches = this.#accesses
+      .flatMap(allConditions)
+      .filter((one) => one.value === value && one.kind === "search");
     return searches.every((condition) => canServe("gin", key, condition)) ? key.operatorClass : null;
   }
 
@@ -164,19 +195,28 @@ class Proposer {
     const { trigramClass } = this.#facts;
     const isServed = this.#table.indexes.some(
       ({ accessMethod, keys, predicate, isOnAllPartitions }) =>
-        isOnAllPartitions && !predicate && accessMethod !== "btree" && keys.some((key) => canServe(accessMethod, key, condition)),
+        isOnAllPartitions &&
+        !predicate &&
+        accessMethod !== "btree" &&
+        keys.some((key) => canServe(accessMethod, key, condition)),
     );
     if (isServed) return;
     // A search for arrays that are contained in a value reads much of a GIN index.
-    if (kind === "search" && operator !== "<@") this.#add({ accessMethod: "gin", keys: [keyOn(value, this.#ginClassOf(value))] });
-    else if (kind === "pattern" && trigramClass) this.#add({ accessMethod: "gin", keys: [keyOn(value, trigramClass)] });
+    if (kind === "search" && operator !== "<@")
+      this.#add({ accessMethod: "gin", keys: [keyOn(value, this.#ginClassOf(value))] });
+    else if (kind === "pattern" && trigramClass)
+      this.#add({ accessMethod: "gin", keys: [keyOn(value, trigramClass)] });
     else if (operator === "~~")
       this.#add({
         keys: [keyOn(value, "text_pattern_ops")],
         toComplete: `pg_stat_statements hides the pattern that ${value.sql} is matched with. This index helps only if it has a fixed start, as in 'abc%'. Any other needs the extension pg_trgm.`,
       });
     // A hash index holds no values, so none is too long for it.
-    else if (operator === "=" && ["text", "varchar", "bytea"].includes(value.type.name) && !isShort(value, this.#table))
+    else if (
+      operator === "=" &&
+      ["text", "varchar", "bytea"].includes(value.type.name) &&
+      !isShort(value, this.#table)
+    )
       this.#add({ accessMethod: "hash", keys: [keyOn(value)] });
   }
 
@@ -184,14 +224,18 @@ class Proposer {
     if (this.#findsOneRow(valuesOf(conditions, (one) => one.kind === "equal" && !isJoin(one)))) return;
     for (const condition of conditions) this.#proposeOtherKind(condition);
     this.#proposeBtrees(access, conditions, []);
-    const tests = conditions.flatMap((one) => testOf(one) ?? []).filter((test) => (shareOfTest(test) ?? 1) <= PARTIAL_SHARE);
+    const tests = conditions
+      .flatMap((one) => testOf(one) ?? [])
+      .filter((test) => (shareOfTest(test) ?? 1) <= PARTIAL_SHARE);
     if (tests.length > 0) this.#proposeBtrees(access, conditions, tests);
   }
 
   /** One index with the INCLUDE columns of several that have the same keys. */
   #mergeCovering(): void {
     const covering = [...this.#found].filter(({ included }) => included.length > 0);
-    const alike = groupBy(covering, ({ keys, predicate }) => JSON.stringify([keys.map(({ value }) => value.sql), predicate?.sql]));
+    const alike = groupBy(covering, ({ keys, predicate }) =>
+      JSON.stringify([keys.map(({ value }) => value.sql), predicate?.sql]),
+    );
     for (const group of alike.values()) {
       const { keys, predicate } = group[0] as Candidate;
       const tests = predicate?.tests ?? [];
@@ -205,7 +249,8 @@ class Proposer {
       this.#proposeFor(access, access.conditions);
       // The branches of an OR are combined as bitmaps, which have no order and always visit the table.
       const unordered = { ...access, orders: [], neededColumns: null };
-      for (const branch of access.alternatives.flat()) this.#proposeFor(unordered, [...access.conditions, ...branch]);
+      for (const branch of access.alternatives.flat())
+        this.#proposeFor(unordered, [...access.conditions, ...branch]);
     }
     this.#mergeCovering();
     return [...this.#found];
@@ -219,14 +264,18 @@ function signatureOf({ conditions, alternatives, orders, neededColumns }: Access
   ];
   return JSON.stringify([
     [conditions, ...alternatives.flat()].map((some) => some.map(written)),
-    orders.map(({ keys }) => keys.map(({ value, isDescending, hasNullsFirst }) => [value.sql, isDescending, hasNullsFirst])),
+    orders.map(({ keys }) =>
+      keys.map(({ value, isDescending, hasNullsFirst }) => [value.sql, isDescending, hasNullsFirst]),
+    ),
     neededColumns,
   ]);
 }
 
 /** For the accesses of any number of tables. Each candidate comes once. */
 export function proposeCandidates(accesses: Access[], facts: DatabaseFacts): Candidate[] {
-  const open = accesses.filter(({ table, unmatchedIndexes }) => !table.refusal && unmatchedIndexes.length === 0);
+  const open = accesses.filter(
+    ({ table, unmatchedIndexes }) => !table.refusal && unmatchedIndexes.length === 0,
+  );
   return [...groupBy(open, ({ table }) => table)].flatMap(([table, own]) => {
     const different = new Map(own.map((access) => [signatureOf(access), access]));
     return new Proposer(table, [...different.values()], facts).propose();

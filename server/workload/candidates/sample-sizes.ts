@@ -38,9 +38,20 @@ function toField({ sql: text, type, column, isNullable }: Value): IndexField {
 function toBtree(candidate: Candidate, rows: number): Btree {
   const { keys, included, predicate } = candidate;
   return {
-    ...{ oid: 0, name: "", sizeBytes: estimateHeapSize(candidate, rows, false), fillFactorPercent: BTREE_FILL_FACTOR_PERCENT },
+    ...{
+      oid: 0,
+      name: "",
+      sizeBytes: estimateHeapSize(candidate, rows, false),
+      fillFactorPercent: BTREE_FILL_FACTOR_PERCENT,
+    },
     fields: [...keys.map(({ value }) => value), ...included].map(toField),
-    ...{ keyCount: keys.length, isUnique: false, predicate: predicate?.sql ?? null, computedFrom: [], isTrusted: true },
+    ...{
+      keyCount: keys.length,
+      isUnique: false,
+      predicate: predicate?.sql ?? null,
+      computedFrom: [],
+      isTrusted: true,
+    },
     deduplicates: included.length === 0 && keys.every(({ value }) => value.type.deduplicates),
     ...{ hasRangePredicate: false, wasScanned: false, wasScannedLately: false },
   };
@@ -92,16 +103,22 @@ class CandidateSampler {
   /** pg_column_size fetches nothing from the TOAST table, and counts a value as compressed, as an index does. */
   async findLongColumns(candidates: Candidate[]): Promise<string[]> {
     const sources = candidates.flatMap((candidate) =>
-      unboundedValues(candidate).flatMap(({ columns }) => columns.flatMap((name) => candidate.table.columns.get(name) ?? [])),
+      unboundedValues(candidate).flatMap(({ columns }) =>
+        columns.flatMap((name) => candidate.table.columns.get(name) ?? []),
+      ),
     );
     const columns = [...new Set(sources)];
     const draw = this.#draw(LENGTH_PAGES);
     if (columns.length === 0 || !draw) return [];
     const values = new ScanValues();
-    const longest = columns.map((column) => sql`max(${values.name(sql`pg_column_size(${raw(column.sql)})`)})`);
+    const longest = columns.map(
+      (column) => sql`max(${values.name(sql`pg_column_size(${raw(column.sql)})`)})`,
+    );
     const query = sql`SELECT ARRAY[${joined(longest)}] AS bytes FROM ${this.#rows(values, draw)}`;
     const { bytes } = await this.#reader.read<{ bytes: (number | null)[] }>(this.#heap, query, pagesOf(draw));
-    return columns.flatMap((one, at) => ((bytes[at] ?? 0) > LONG_VALUE_SHARE * this.#reader.blockBytes ? one.columns : []));
+    return columns.flatMap((one, at) =>
+      (bytes[at] ?? 0) > LONG_VALUE_SHARE * this.#reader.blockBytes ? one.columns : [],
+    );
   }
 
   async sizeGin(key: Key): Promise<number | null> {
@@ -124,7 +141,11 @@ class CandidateSampler {
   /** Where the sample leaves open how often keys repeat, the statistics decide within its range. */
   async sizeBtrees(candidates: Candidate[], rows: number): Promise<Map<Candidate, number>> {
     if (candidates.length === 0 || !this.#draw(LENGTH_PAGES)) return new Map();
-    const readings = candidates.map((one) => ({ index: toBtree(one, rows), isOutOfReach: null, compressions: new Map() }));
+    const readings = candidates.map((one) => ({
+      index: toBtree(one, rows),
+      isOutOfReach: null,
+      compressions: new Map(),
+    }));
     const { indexes } = await studyHeap(this.#reader, {
       ...{ heap: this.#heap, readings, hasToast: false, sizeBytes: Number.POSITIVE_INFINITY },
       ...{ needsAllRows: () => false, sparedPages: 0 },
@@ -140,7 +161,11 @@ class CandidateSampler {
 }
 
 /** The largest heap is sampled, and the others are taken to differ from their statistics as it does. */
-async function sampleTable(sampler: CandidateSampler, candidates: Candidate[], sizes: Map<Candidate, SampledSize>): Promise<void> {
+async function sampleTable(
+  sampler: CandidateSampler,
+  candidates: Candidate[],
+  sizes: Map<Candidate, SampledSize>,
+): Promise<void> {
   const { heaps, blockBytes } = (candidates[0] as Candidate).table;
   const rows = heaps[0]?.rows ?? 0;
   const record = (candidate: Candidate, bytes: number): void => {
@@ -151,7 +176,9 @@ async function sampleTable(sampler: CandidateSampler, candidates: Candidate[], s
   const btrees: Candidate[] = [];
   for (const candidate of candidates) {
     const { accessMethod, keys, sizeBytes } = candidate;
-    const long = unboundedValues(candidate).find(({ columns }) => columns.some((name) => longColumns.includes(name)));
+    const long = unboundedValues(candidate).find(({ columns }) =>
+      columns.some((name) => longColumns.includes(name)),
+    );
     if (long)
       sizes.set(candidate, {
         ...{ sizeBytes, source: "statistics" },
@@ -174,9 +201,15 @@ export async function sampleSizes(
   maxPages: number = Number.POSITIVE_INFINITY,
 ): Promise<{ sizes: Map<Candidate, SampledSize>; cost: Cost }> {
   const sizes = new Map(
-    candidates.map((one): [Candidate, SampledSize] => [one, { sizeBytes: one.sizeBytes, source: "statistics", refusal: null }]),
+    candidates.map((one): [Candidate, SampledSize] => [
+      one,
+      { sizeBytes: one.sizeBytes, source: "statistics", refusal: null },
+    ]),
   );
-  const byHeap = groupBy(candidates.filter(({ toComplete }) => toComplete.length === 0), ({ table }) => table.heaps[0]?.oid ?? 0);
+  const byHeap = groupBy(
+    candidates.filter(({ toComplete }) => toComplete.length === 0),
+    ({ table }) => table.heaps[0]?.oid ?? 0,
+  );
   const costs: Cost[] = [];
   const spent = (part: keyof Cost): number => sumOf(costs, (cost) => cost[part]);
   for (const [oid, own] of byHeap) {
@@ -184,10 +217,17 @@ export async function sampleSizes(
     if (!described || described.refusal) continue;
     // With no index that may be scanned, the sample counts as use of none.
     const heap = { ...described, mayHideScans: false };
-    const limits = { maxPages: (maxPages - spent("pagesVisited")) / (byHeap.size - costs.length), roundsScans: false, isInUse: () => false };
+    const limits = {
+      maxPages: (maxPages - spent("pagesVisited")) / (byHeap.size - costs.length),
+      roundsScans: false,
+      isInUse: () => false,
+    };
     const reader = new RowReader(session, server, heap, limits);
     costs.push(reader.cost);
     await sampleTable(new CandidateSampler(reader, heap), own, sizes).catch(nullIfRefused);
   }
-  return { sizes, cost: { pagesVisited: spent("pagesVisited"), pagesRead: spent("pagesRead"), scanMs: spent("scanMs") } };
+  return {
+    sizes,
+    cost: { pagesVisited: spent("pagesVisited"), pagesRead: spent("pagesRead"), scanMs: spent("scanMs") },
+  };
 }

@@ -22,7 +22,12 @@ function columnBytes({ columns }: Value, table: TableFacts): number {
 export function widthOf(value: Value, table: TableFacts): number {
   const { type, statistics, mostBytes, columns } = value;
   const isFromText = columns.every((name) => table.columns.get(name)?.type.isText);
-  return type.fixedBytes ?? statistics?.averageBytes ?? mostBytes ?? (isFromText ? columnBytes(value, table) : UNKNOWN_BYTES);
+  return (
+    type.fixedBytes ??
+    statistics?.averageBytes ??
+    mostBytes ??
+    (isFromText ? columnBytes(value, table) : UNKNOWN_BYTES)
+  );
 }
 
 /** Of one heap's `rows`, as a predicate leaves them. */
@@ -37,29 +42,47 @@ function spreadOf(value: Value, { table, predicate }: Shape, heapRows: number): 
   const { statistics, type } = value;
   const is = predicate?.tests?.find((test) => test.value === value)?.is;
   const nullShare = is ? Number(is === "null") : (statistics?.nullShare ?? 0);
-  const field = { bytes: widthOf(value, table), isVariable: !type.fixedBytes, alignmentBytes: type.alignmentBytes, nullShare };
+  const field = {
+    bytes: widthOf(value, table),
+    isVariable: !type.fixedBytes,
+    alignmentBytes: type.alignmentBytes,
+    nullShare,
+  };
   if (is && is !== "not null") return { field, nullShare, commonShares: [], distinct: 1 };
-  if (!statistics) return { field, nullShare, commonShares: [], distinct: type.isText ? heapRows : UNKNOWN_DISTINCT };
+  if (!statistics)
+    return { field, nullShare, commonShares: [], distinct: type.isText ? heapRows : UNKNOWN_DISTINCT };
   const largestRows = Math.max(1, table.heaps[0]?.rows ?? 0);
   const { partitionDistinct } = statistics;
   // ANALYZE too takes a count of over a tenth of the rows to grow with them.
   const distinct = partitionDistinct * (partitionDistinct > largestRows / 10 ? heapRows / largestRows : 1);
   const scale = (1 - nullShare) / Math.max(1e-9, 1 - statistics.nullShare);
   const isSplit = table.partitionKeys?.some((key) => key.value === value);
-  return { field, nullShare, distinct, commonShares: isSplit ? [] : statistics.commonShares.map((share) => share * scale) };
+  return {
+    field,
+    nullShare,
+    distinct,
+    commonShares: isSplit ? [] : statistics.commonShares.map((share) => share * scale),
+  };
 }
 
 /** How many of `keys`, which share `allRows` evenly, occur among `rows` of them. */
 function keysAmong(keys: number, allRows: number, rows: number): number {
   if (allRows <= 0) return 1;
-  return Math.max(1, Math.min(rows, keys * (1 - (1 - Math.min(1, rows / allRows)) ** Math.max(1, allRows / keys))));
+  return Math.max(
+    1,
+    Math.min(rows, keys * (1 - (1 - Math.min(1, rows / allRows)) ** Math.max(1, allRows / keys))),
+  );
 }
 
 function classesOfOneKey(spread: Spread, heapRows: number, rows: number): EntryClass[] {
   const { field, nullShare, commonShares, distinct } = spread;
   const tupleBytes = meanTupleBytes([{ ...field, nullShare: 0 }], "least");
   const restShare = Math.max(0, 1 - nullShare - sum(commonShares));
-  const restKeys = keysAmong(Math.max(1, distinct - commonShares.length), Math.max(restShare * rows, (restShare * heapRows)), restShare * rows);
+  const restKeys = keysAmong(
+    Math.max(1, distinct - commonShares.length),
+    Math.max(restShare * rows, restShare * heapRows),
+    restShare * rows,
+  );
   return [
     { entries: nullShare * rows, entriesPerKey: nullShare * rows, tupleBytes: ALL_NULL_TUPLE_BYTES },
     ...commonShares.map((share) => ({ entries: share * rows, entriesPerKey: share * rows, tupleBytes })),
@@ -69,8 +92,14 @@ function classesOfOneKey(spread: Spread, heapRows: number, rows: number): EntryC
 
 /** Nothing says which values go together, so the columns are taken to be independent. That errs towards a larger index. */
 function classOfCombinations(spreads: Spread[], rows: number, tupleBytes: number): EntryClass {
-  const combinations = spreads.reduce((product, { distinct, nullShare }) => product * (distinct + Number(nullShare > 0 && nullShare < 1)), 1);
-  const present = Math.max(-combinations * Math.expm1(-rows / combinations), ...spreads.map(({ distinct }) => Math.min(rows, distinct)));
+  const combinations = spreads.reduce(
+    (product, { distinct, nullShare }) => product * (distinct + Number(nullShare > 0 && nullShare < 1)),
+    1,
+  );
+  const present = Math.max(
+    -combinations * Math.expm1(-rows / combinations),
+    ...spreads.map(({ distinct }) => Math.min(rows, distinct)),
+  );
   return { entries: rows, entriesPerKey: rows / Math.max(1, present), tupleBytes };
 }
 
@@ -82,15 +111,30 @@ function heapIndexBytes(shape: Shape, heapRows: number, mayMerge: boolean): numb
   const [first, key] = [spreads[0], keys[0]];
   if (!first || !key || rows < 1) return 2 * blockBytes;
   if (accessMethod === "gin")
-    return ginBytes(estimateGinKeys(key, columnBytes(key.value, table), rows), (table.pages * heapRows) / table.rows, blockBytes);
-  if (accessMethod === "hash") return newHashPages(rows, rows * (1 - first.nullShare), first.distinct, blockBytes) * blockBytes;
+    return ginBytes(
+      estimateGinKeys(key, columnBytes(key.value, table), rows),
+      (table.pages * heapRows) / table.rows,
+      blockBytes,
+    );
+  if (accessMethod === "hash")
+    return newHashPages(rows, rows * (1 - first.nullShare), first.distinct, blockBytes) * blockBytes;
 
   const fields = spreads.map(({ field }) => field);
-  const tupleBytes = meanTupleBytes([...fields, ...included.map((value) => spreadOf(value, shape, heapRows).field)], "least");
+  const tupleBytes = meanTupleBytes(
+    [...fields, ...included.map((value) => spreadOf(value, shape, heapRows).field)],
+    "least",
+  );
   const merges = mayMerge && included.length === 0 && keys.every(({ value }) => value.type.deduplicates);
   let classes = [{ entries: rows, entriesPerKey: 1, tupleBytes }];
-  if (merges) classes = keys.length === 1 ? classesOfOneKey(first, heapRows, rows) : [classOfCombinations(spreads, rows, tupleBytes)];
-  return builtBytes(classes, meanTupleBytes(fields, "least"), { fillFactorPercent: BTREE_FILL_FACTOR_PERCENT, blockBytes });
+  if (merges)
+    classes =
+      keys.length === 1
+        ? classesOfOneKey(first, heapRows, rows)
+        : [classOfCombinations(spreads, rows, tupleBytes)];
+  return builtBytes(classes, meanTupleBytes(fields, "least"), {
+    fillFactorPercent: BTREE_FILL_FACTOR_PERCENT,
+    blockBytes,
+  });
 }
 
 /** Of the index on a heap of the table that has this many rows. Without `mayMerge`, as if no key repeated. */
@@ -104,6 +148,9 @@ const SIZED_HEAPS = 8;
 export function estimateSize(shape: Shape): number {
   const { heaps } = shape.table;
   const rest = heaps.slice(SIZED_HEAPS).filter(({ rows }) => rows > 0);
-  const restBytes = rest.length > 0 ? rest.length * estimateHeapSize(shape, sumOf(rest, ({ rows }) => rows) / rest.length) : 0;
+  const restBytes =
+    rest.length > 0
+      ? rest.length * estimateHeapSize(shape, sumOf(rest, ({ rows }) => rows) / rest.length)
+      : 0;
   return sumOf(heaps.slice(0, SIZED_HEAPS), ({ rows }) => estimateHeapSize(shape, rows)) + restBytes;
 }

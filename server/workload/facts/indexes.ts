@@ -18,7 +18,9 @@ export function groupIndexes(table: TableFacts, indexes: CatalogIndex[]): IndexG
   const valid = indexes.filter(({ isValid }) => isValid);
   const own = new Set(valid.flatMap(({ oid, structure }) => (structure.tableOid === table.oid ? oid : [])));
   const groups = groupBy(valid, ({ oid, parentOid, accessMethod, isUnique, structure }) =>
-    own.has(parentOid ?? oid) ? (parentOid ?? oid) : `${accessMethod} ${isUnique} ${entriesSignature(structure)}`,
+    own.has(parentOid ?? oid)
+      ? (parentOid ?? oid)
+      : `${accessMethod} ${isUnique} ${entriesSignature(structure)}`,
   );
   return [...groups.values()].map(
     (group) => group.sort((a, b) => Number(own.has(b.oid)) - Number(own.has(a.oid))) as IndexGroup,
@@ -43,7 +45,8 @@ export function toExistingIndex(
 ): ExistingIndex {
   const [catalog] = group;
   const { structure } = catalog;
-  const partAt = (position: number): IndexPartRow | undefined => parts.find((part) => part.position === position);
+  const partAt = (position: number): IndexPartRow | undefined =>
+    parts.find((part) => part.position === position);
   const column = (name: string): Value => table.columns.get(name) ?? opaqueValue(name, null, table);
   const expression = (text: string): Value => {
     const node = parseExpression(text);
@@ -59,11 +62,14 @@ export function toExistingIndex(
       ...{ operatorClass: partAt(at + 1)?.operatorClass ?? null, isDescending, hasNullsFirst },
     })),
     included: structure.included.map(column),
-    predicate: structure.predicate === null ? null : readPredicate(partAt(0)?.expression ?? "", table, context),
+    predicate:
+      structure.predicate === null ? null : readPredicate(partAt(0)?.expression ?? "", table, context),
     sizeBytes: sumOf(leaves, ({ catalogPages }) => catalogPages * table.blockBytes),
     names: group.map(({ name }) => name),
     isOnAllPartitions: isOwn || table.heaps.every(({ oid, pages }) => pages === 0 || indexed.has(oid)),
     isReplaceable: isOwn && isReplaceable(group),
-    scanCount: leaves.every(({ counters }) => counters) ? sumOf(leaves, ({ counters }) => counters?.scanCount ?? 0) : null,
+    scanCount: leaves.every(({ counters }) => counters)
+      ? sumOf(leaves, ({ counters }) => counters?.scanCount ?? 0)
+      : null,
   };
 }

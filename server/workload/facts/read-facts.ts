@@ -11,7 +11,14 @@ import { groupBy } from "../../platform/model/grouping.ts";
 import { sumOf } from "../../platform/statistics.ts";
 import type { ServerFacts } from "../../sources/rows/model.ts";
 import { groupIndexes, toExistingIndex } from "./indexes.ts";
-import { type DatabaseFacts, relationKey, type TableFacts, type TableWrites, type Value, type ValueStatistics } from "./model.ts";
+import {
+  type DatabaseFacts,
+  relationKey,
+  type TableFacts,
+  type TableWrites,
+  type Value,
+  type ValueStatistics,
+} from "./model.ts";
 import {
   type ColumnRow,
   columnsQuery,
@@ -35,7 +42,11 @@ function distinctOf({ distinct, nullShare }: StatisticsRow, rows: number): numbe
   return Math.max(1, Math.round(distinct > 0 ? distinct : -(distinct || nullShare - 1) * rows));
 }
 
-function toStatistics({ own, inherited }: ColumnRow, table: TableFacts, isPartitionKey: boolean): ValueStatistics | null {
+function toStatistics(
+  { own, inherited }: ColumnRow,
+  table: TableFacts,
+  isPartitionKey: boolean,
+): ValueStatistics | null {
   const whole = inherited ?? own;
   if (!whole) return null;
   const heapRows = table.heaps[0]?.rows ?? 0;
@@ -73,7 +84,13 @@ function toTable(root: MemberRow, members: MemberRow[], blockBytes: number): Tab
   const leaves = members.filter(({ kind }) => kind !== "p").sort((a, b) => b.pages - a.pages);
   const densityOf = (some: MemberRow[]): number => {
     const counted = some.filter(({ catalogRows }) => catalogRows !== null);
-    return sumOf(counted, (one) => one.catalogRows ?? 0) / Math.max(1, sumOf(counted, (one) => one.catalogPages));
+    return (
+      sumOf(counted, (one) => one.catalogRows ?? 0) /
+      Math.max(
+        1,
+        sumOf(counted, (one) => one.catalogPages),
+      )
+    );
   };
   const usualDensity = densityOf(leaves);
   const heaps = leaves.map((leaf) => {
@@ -81,7 +98,8 @@ function toTable(root: MemberRow, members: MemberRow[], blockBytes: number): Tab
     return { oid, schema, name, pages, rows: Math.round(pages * (densityOf([leaf]) || usualDensity)) };
   });
   const pages = sumOf(heaps, (heap) => heap.pages);
-  const written = (counter: keyof TableWrites): number => sumOf(leaves, ({ writes }) => writes?.[counter] ?? 0);
+  const written = (counter: keyof TableWrites): number =>
+    sumOf(leaves, ({ writes }) => writes?.[counter] ?? 0);
   return {
     ...{ oid: root.oid, schema: root.schema, name: root.name, quotedName: root.quotedName },
     ...{ blockBytes, heaps, pages, rows: sumOf(heaps, ({ rows }) => rows) },
@@ -99,7 +117,11 @@ function toTable(root: MemberRow, members: MemberRow[], blockBytes: number): Tab
 }
 
 function addColumns(table: TableFacts, members: MemberRow[], rows: ColumnRow[]): void {
-  const keys = new Map(members.flatMap((member) => member.partitionKeys ?? []).map(([name, strategy]) => [readable(name), strategy]));
+  const keys = new Map(
+    members
+      .flatMap((member) => member.partitionKeys ?? [])
+      .map(([name, strategy]) => [readable(name), strategy]),
+  );
   // A virtual column cannot be indexed, and a plan has its expression in its place.
   for (const row of rows.filter(({ isVirtual }) => !isVirtual))
     table.columns.set(row.name, toColumn(row, toStatistics(row, table, keys.has(row.name))));
@@ -139,7 +161,11 @@ async function readDatabase(session: Session): Promise<Omit<DatabaseFacts, "tabl
 }
 
 /** Printing an expression locks its table, so one that is locked is found by halving, and left out. */
-async function readIndexParts(session: Session, names: NameReader, oids: number[][]): Promise<Map<number, IndexPartRow[]>> {
+async function readIndexParts(
+  session: Session,
+  names: NameReader,
+  oids: number[][],
+): Promise<Map<number, IndexPartRow[]>> {
   const rows = await session.read<IndexPartRow>(indexPartsQuery(oids.flat(), names)).catch(nullIfRefused);
   if (rows) {
     const found = groupBy(await names.translate(rows, ["expression", "operatorClass"]), ({ oid }) => oid);
@@ -165,14 +191,19 @@ export async function readFacts(
   const readMembers = (isMeasured: boolean): Promise<MemberRow[]> =>
     session.read(membersQuery(relations, names, { isMeasured, hasCounters }));
   const memberRows = (await readMembers(true).catch(nullIfRefused)) ?? (await readMembers(false));
-  const members = groupBy(await names.translate(memberRows, ["schema", "name", "quotedName"]), (row) => row.rootOid);
+  const members = groupBy(
+    await names.translate(memberRows, ["schema", "name", "quotedName"]),
+    (row) => row.rootOid,
+  );
   const tables = [...members].flatMap(([oid, rows]) =>
     rows.flatMap((row) => (row.oid === oid ? toTable(row, rows, server.blockBytes) : [])),
   );
   const facts: DatabaseFacts = { ...(await readDatabase(session)), tables, byRelation: new Map() };
 
   const largest = tables.map(({ oid, heaps }) => ({ oid, heapOid: heaps[0]?.oid ?? oid }));
-  const columnRows = await session.read<ColumnRow>(columnsQuery(largest, names, !isUnread(server, "columnStatistics")));
+  const columnRows = await session.read<ColumnRow>(
+    columnsQuery(largest, names, !isUnread(server, "columnStatistics")),
+  );
   const columns = groupBy(await names.translate(columnRows, ["name", "quotedName"]), (row) => row.tableOid);
   const managed = await readExtensionTables(session);
   const indexes = groupBy(
@@ -182,7 +213,11 @@ export async function readFacts(
   const groups = tables.map((table) =>
     groupIndexes(table, members.get(table.oid)?.flatMap(({ oid }) => indexes.get(oid) ?? []) ?? []),
   );
-  const parts = await readIndexParts(session, names, groups.map((own) => own.map(([{ oid }]) => oid)));
+  const parts = await readIndexParts(
+    session,
+    names,
+    groups.map((own) => own.map(([{ oid }]) => oid)),
+  );
 
   for (const [at, table] of tables.entries()) {
     const [tree = [], own = []] = [members.get(table.oid), groups[at]];

@@ -8,7 +8,15 @@ import { contentsOf, lastName, namesOf } from "./syntax.ts";
 function builtIn(name: string, fixedBytes: number | null, isSortable = true): ValueType {
   const deduplicates = isSortable && name !== "numeric" && name !== "float8";
   const alignmentBytes = fixedBytes ?? 4;
-  return { name, fixedBytes, alignmentBytes, isSortable, deduplicates, isText: name === "text", isArray: false };
+  return {
+    name,
+    fixedBytes,
+    alignmentBytes,
+    isSortable,
+    deduplicates,
+    isText: name === "text",
+    isArray: false,
+  };
 }
 
 const TEXT = builtIn("text", null);
@@ -101,7 +109,8 @@ class TermReader {
       return column ? { sql: column.sql, shape: column.sql, type: column.type, like: column } : null;
     }
     if ("A_Const" in node) return constantTerm(node.A_Const);
-    if ("ParamRef" in node) return guess ? { sql: guess, shape: HIDDEN, type: null, isAssumed: true } : HIDDEN_TERM;
+    if ("ParamRef" in node)
+      return guess ? { sql: guess, shape: HIDDEN, type: null, isAssumed: true } : HIDDEN_TERM;
     if ("TypeCast" in node) {
       const { arg, typeName } = node.TypeCast;
       return this.#cast(this.read(arg, guess), lastName(typeName?.names), Boolean(typeName?.typmods));
@@ -118,7 +127,8 @@ class TermReader {
     const operator = namesOf(name).join(".");
     const parts = lexpr && rexpr && this.#all([lexpr, rexpr], operator === "||" ? guess : undefined);
     // Joining text to any other type goes through an output function, which is not immutable.
-    if (!parts || parts.some(({ type }) => type && !OPERATIONS.get(operator)?.takes.includes(type.name))) return null;
+    if (!parts || parts.some(({ type }) => type && !OPERATIONS.get(operator)?.takes.includes(type.name)))
+      return null;
     return this.#apply(operator, parts, (texts) => `(${texts.join(` ${operator} `)})`);
   }
 
@@ -131,7 +141,8 @@ class TermReader {
     if (!term || hasModifier) return null;
     const from = term.type?.name;
     // A constant takes its type from its place. The rest change nothing, as from a domain or `varchar`.
-    if (!from || from === to || (from === "varchar" && to === "text") || (from === "cidr" && to === "inet")) return term;
+    if (!from || from === to || (from === "varchar" && to === "text") || (from === "cidr" && to === "inet"))
+      return term;
     return from === "timestamp" && to === "date" ? combined([term], ([text]) => `date(${text})`, DATE) : null;
   }
 
@@ -203,14 +214,15 @@ export function opaqueValue(sql: string, node: Node | null, table: TableFacts): 
 }
 
 /** IS TRUE is left out: an index whose predicate is the bare column does not serve it on every version. */
-export function readTest(node: Node, valueOf: (node: Node) => Value | null): Test | null {
+export function readTest(node: Node, toValue: (node: Node) => Value | null): Test | null {
   const tested = (operand: Node | undefined, is: Test["is"]): Test | null => {
-    const value = operand && valueOf(operand);
+    const value = operand && toValue(operand);
     return value && (is.endsWith("null") || value.type.name === "bool") ? { value, is } : null;
   };
   if ("NullTest" in node)
     return tested(node.NullTest.arg, node.NullTest.nulltesttype === "IS_NULL" ? "null" : "not null");
-  if ("BoolExpr" in node) return node.BoolExpr.boolop === "NOT_EXPR" ? tested(node.BoolExpr.args?.[0], "false") : null;
+  if ("BoolExpr" in node)
+    return node.BoolExpr.boolop === "NOT_EXPR" ? tested(node.BoolExpr.args?.[0], "false") : null;
   if ("ColumnRef" in node) return tested(node, "true");
   // An index's predicate and an index condition spell a boolean out.
   if (!("A_Expr" in node) || lastName(node.A_Expr.name) !== "=") return null;
