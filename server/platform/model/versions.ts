@@ -43,6 +43,11 @@ export function recordsLastScan(versionNumber: number): boolean {
   return majorOf(versionNumber) >= 16;
 }
 
+/** Before 17, pg_stat_statements takes what runs inside a utility statement that it does not track for top-level. */
+export function countsNestedAsTopLevel(versionNumber: number): boolean {
+  return majorOf(versionNumber) < 17;
+}
+
 /** 14.0 to 14.3 could leave rows out of an index that was built concurrently. */
 export function mayCorruptConcurrentBuilds(versionNumber: number): boolean {
   return versionNumber >= 140_000 && versionNumber < 140_004;

@@ -5,11 +5,11 @@ import type { Heap } from "./model.ts";
 // Keeps other roles' code from running with our rights. The table is `t`, and `d` is a row of pg_depend.
 
 /** A superuser, this role or a member of it: one that has our rights already. */
-function isTrustedRole(role: Sql): Sql {
+export function isTrustedRole(role: Sql): Sql {
   return sql`pg_has_role(${role}, current_user, 'MEMBER')`;
 }
 
-function words(text: Sql): Sql {
+export function words(text: Sql): Sql {
   return sql`array_remove(regexp_split_to_array(lower(${text} COLLATE "C"), '[^a-z0-9_]+'), '')`;
 }
 

@@ -101,7 +101,7 @@ export const UNPLANNED_REASONS = {
   timeout: "Planning it took too long.",
   budget: "The run's time limit came before its turn. Raise the limit to plan more.",
   crowding:
-    "With this server's settings, each plan takes an entry in pg_stat_statements, which is nearly full. Raise pg_stat_statements.max, or grant Leafwatch's role SET on pg_stat_statements.track.",
+    "With this server's settings, each plan takes an entry in pg_stat_statements, so only the costliest statements were planned. Grant Leafwatch's role SET on pg_stat_statements.track to plan them all.",
   "no-plpgsql": "Leafwatch's role may not use PL/pgSQL in this database. Grant it USAGE on that language.",
   failed: "The server could not plan it.",
 } as const;

@@ -106,6 +106,9 @@ export function textOf(tokens: Pick<Token, "text" | "space">[]): string {
 /** Answers with a parameter that the text does not have yet, each time that it is called. */
 export function newParameters(tokens: Token[]): () => string {
   let last = 0;
-  for (const { kind, text } of tokens) if (kind === "parameter") last = Math.max(last, Number(text.slice(1)));
+  // A token that was changed may hold several.
+  for (const { kind, text } of tokens)
+    if (kind !== "string" && text.includes("$"))
+      for (const [, digits] of text.matchAll(/\$(\d{1,9})/g)) last = Math.max(last, Number(digits));
   return () => `$${++last}`;
 }
