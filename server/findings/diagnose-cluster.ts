@@ -15,6 +15,7 @@ import type { Skip } from "../runs/model.ts";
 import { inForce, type Thresholds } from "../thresholds/model.ts";
 import { readClusterThresholds } from "../thresholds/store.ts";
 import { diagnose } from "./diagnose.ts";
+import { diagnoseWorkload } from "./diagnose-workload.ts";
 import { batchEnded, findingsChanged, recordResults, type SubjectResults } from "./lifecycle.ts";
 import type { FindingKind } from "./model.ts";
 import { type ClusterNodes, type IndexFacts, ruleInput, tableRuleInput } from "./rule-input.ts";
@@ -204,6 +205,10 @@ async function diagnoseDatabase(
     if (damage)
       tableResults.set(table, { ...tableResults.get(table), "damaged-table": damagedTable(table, damage) });
   }
+  await diagnoseWorkload(tx, { clusterId: cluster.id, databaseId, listedAt }, results, [
+    tables,
+    tableResults,
+  ]);
   yieldOnTables(
     tables.filter(({ id }) => damageById.has(id)),
     results,
