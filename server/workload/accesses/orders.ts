@@ -26,8 +26,8 @@ function readKeys(texts: string[], toValue: ToValue): Pick<Order, "keys" | "isCo
   const keys: Key[] = [];
   for (const text of texts) {
     const { node, sortby_dir: direction, sortby_nulls: nulls } = parseKey(text) ?? {};
-    const value = node && direction !== "SORTBY_USING" && toValue(node);
-    if (!value || !value.type.isSortable) break;
+    const value = node && direction !== "SORTBY_USING" ? toValue(node) : null;
+    if (!value?.type.isSortable) break;
     const isDescending = direction === "SORTBY_DESC";
     const hasNullsFirst = nulls === "SORTBY_NULLS_DEFAULT" ? isDescending : nulls === "SORTBY_NULLS_FIRST";
     keys.push({ ...keyOn(value), isDescending, hasNullsFirst });
@@ -57,8 +57,8 @@ function readExtremes(outputs: string[], toValue: ToValue): Order[] {
     const { funcname, args = [], agg_filter: filter } = node.FuncCall;
     const name = lastName(funcname);
     if (name !== "min" && name !== "max") return args.length > 0 && args.every(visit);
-    const value = args[0] && !filter && toValue(args[0]);
-    if (!value || !value.type.isSortable) return false;
+    const value = args[0] && !filter ? toValue(args[0]) : null;
+    if (!value?.type.isSortable) return false;
     const key = { ...keyOn(value), isDescending: name === "max", hasNullsFirst: name === "max" };
     orders.push({ purpose: "extreme", keys: [key], isComplete: true });
     return true;

@@ -71,8 +71,8 @@ function defaultClass(of: string): Sql {
   return sql`SELECT opcfamily, opcintype FROM pg_opclass
     WHERE opcmethod = (SELECT oid FROM pg_am WHERE amname = 'btree') AND opcdefault
       AND opcintype <> ALL ('{jsonb,tsvector,tsquery}'::regtype[])
-      AND opcintype = CASE WHEN ${type}.typtype = 'e' THEN 'anyenum'::regtype WHEN ${type}.oid = 'varchar'::regtype THEN 'text'
-        WHEN ${type}.oid = 'cidr'::regtype THEN 'inet' ELSE ${type}.oid END`;
+      AND opcintype = CASE WHEN ${type}.typtype = 'e' THEN 'anyenum'::regtype WHEN ${type}.oid = 'varchar'::regtype THEN 'text'::regtype
+        WHEN ${type}.oid = 'cidr'::regtype THEN 'inet'::regtype ELSE ${type}.oid END`;
 }
 
 /** A WITH query that describes each of these types, or a domain's base type, as a `ValueType`. */
