@@ -29,6 +29,8 @@ export const catalog = {
       rowsPerBatch: 100,
     },
     index_usage: { part: "current", stays: FOLLOWS_INDEX },
+    table_usage: { part: "current", stays: "It has one row for each database of each server." },
+    table_counts: { part: "snapshots", dropsPartitionsBefore: "snapshots" },
     node_readings: { part: "current", stays: "It has one row for each database of each server." },
     collation_records: { part: "current", stays: "It has one row for each database." },
     database_totals: { part: "current", stays: "It has one row for each database." },

@@ -1,3 +1,4 @@
+import { readUnscanned } from "./store/counters.ts";
 import { locateIndex } from "../catalog/store/listings.ts";
 import { clusterIdOf } from "../clusters/store/servers.ts";
 import { listExport } from "../platform/exports/endpoints.ts";
@@ -7,6 +8,7 @@ import { forOperator, forViewer } from "../platform/http/endpoint.ts";
 import type { Page } from "../platform/model/paging.ts";
 import { Problem } from "../platform/model/problem.ts";
 import {
+  type DatabaseUnscanned,
   type Finding,
   type FindingEvent,
   type FindingFilters,
@@ -49,6 +51,10 @@ async function getFindingScript({ store }: Call, query: ScriptQuery): Promise<{ 
       fix: "Its server may have been removed. Select the findings again.",
     });
   return { script: writeScript(findings) };
+}
+
+async function getUnscannedIndexes({ store }: Call, serverId: number): Promise<{ databases: DatabaseUnscanned[] }> {
+  return { databases: await readUnscanned(store.db, await clusterIdOf(store.db, serverId)) };
 }
 
 const FINDINGS = sheet<Finding>(
@@ -97,6 +103,11 @@ export const findingEndpoints = {
     "Snooze, dismiss or restore several findings: all of them, or none",
     changeFindings,
     { body: findingsChangeInput },
+  ),
+  getUnscannedIndexes: forViewer(
+    "GET /servers/{id}/unscanned-indexes",
+    "The indexes that the server's own counters show as never or long not scanned, by database",
+    getUnscannedIndexes,
   ),
   exportFindings: listExport(
     "GET /findings/export",

@@ -1,3 +1,5 @@
+import { listUnscanned } from "./rules/counters/unscanned.ts";
+import { readCounted, saveUnscanned } from "./store/counters.ts";
 import { randomUUID } from "node:crypto";
 import { readChecksums } from "../catalog/store/checksums.ts";
 import { settleCollations } from "../catalog/store/collations.ts";
@@ -170,11 +172,14 @@ async function diagnoseDatabase(
   const indexes = await readSubjects(tx, { ...nodes, databaseId, tinyBytes: thresholds.tinyBytes });
   const { blockBytes, listedAt } = database;
   const collationState = await settleCollations(tx, databaseId, nodes.serverIds, indexes);
+  const states = await readTableStates(tx, databaseId);
+  const counted = await readCounted(tx, databaseId, nodes, states);
   const [subjects, context] = ruleInput(
     {
       conditions: nodes.writerId === null ? null : database.conditions,
       blockBytes,
       collationState,
+      counted,
       thresholds,
       nodes,
     },
@@ -189,7 +194,7 @@ async function diagnoseDatabase(
   const isAfresh = afresh({ id: 0, parentId: null });
   const [tables, tableContext] = tableRuleInput(
     { ...database, thresholds },
-    (await readTableStates(tx, databaseId)).map((table) =>
+    states.map((table) =>
       Object.assign(table, pastOf((!isAfresh && byTable.get(table.id)) || []), {
         skip: skipOf(table, listedAt),
       }),
@@ -219,6 +224,7 @@ async function diagnoseDatabase(
   const unchecked = [...countUnchecked(checks), ...countUncheckedTables(tableResults)];
   await saveChecks(tx, databaseId, checks, unchecked, countVerified(results));
   await saveTableChecks(tx, tableResults);
+  await saveUnscanned(tx, databaseId, listUnscanned(subjects, context));
   const ofIndexes = [...results].map(
     ([{ id, thresholds, currentAt, rebuiltAtMs }, own]): SubjectResults => ({
       ...{ indexId: id, tableId: null, results: own },

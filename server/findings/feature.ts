@@ -20,6 +20,7 @@ export const findings = {
       stays: "An index, a table or a database has one of each kind, which go with it.",
     },
     finding_events: { part: "events", deletes: ({ rollUps }) => `r.at < ${rollUps}` },
+    unscanned_indexes: { part: "current", stays: "It has one row for each database." },
     index_checks: { part: "current", stays: FOLLOWS_INDEX },
   },
 } satisfies Feature;

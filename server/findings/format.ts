@@ -1,3 +1,5 @@
+import { type UnscannedIndexes, windowMs } from "../catalog/model/table-counts.ts";
+import { formatSpan } from "../platform/format/times.ts";
 import { formatBytes, formatCount, formatCounted, formatNames } from "../platform/format/quantities.ts";
 import {
   type Action,
@@ -238,6 +240,26 @@ export function formatQuiet(verdict: Verdict, opening = "No open findings"): str
   const told = doubts.filter(Boolean).join(", and ");
   return `${opening}${told && `, but ${told}`}.`;
 }
+
+/** What the counters behind a list of indexes without scans cover. */
+export function describeCounterWindow(list: Omit<UnscannedIndexes, "indexes">): string {
+  const { since, wasReset, uncountedStandbys } = list;
+  const spanMs = windowMs(list);
+  const start = `${since?.slice(0, 16).replace("T", " ")} UTC`;
+  const window =
+    spanMs === null
+      ? "How far back the counters go is unknown."
+      : wasReset
+        ? `The counters cover the ${formatSpan(spanMs)} since their reset at ${start}.`
+        : `The counters cover at most ${formatSpan(spanMs, Math.ceil)}: the server's statistics began at ${start}.`;
+  if (uncountedStandbys === null) return `${window} Standbys may have further scans.`;
+  return uncountedStandbys > 0
+    ? `${window} Scans on ${formatCounted(uncountedStandbys, "standby", "standbys")} are not counted.`
+    : window;
+}
+
+export const UNSCANNED_LIMITS =
+  "This is no advice to drop: an index may be younger than the counters, or serve a rare job. Indexes that enforce a constraint or support a foreign key are left out.";
 
 export const DEFERRABLE_CAUTION =
   "The index enforces a deferrable constraint. Before PostgreSQL 18.6, a concurrent rebuild may check the constraint immediately, which makes valid statements fail.";

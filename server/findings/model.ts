@@ -1,3 +1,4 @@
+import type { UnscannedIndex, UnscannedIndexes } from "../catalog/model/table-counts.ts";
 import { z } from "zod";
 import type { Unread } from "../clusters/model.ts";
 import { text } from "../platform/model/inputs.ts";
@@ -284,6 +285,15 @@ export const scriptQuery = z.object({
     .refine((ids) => ids.split(",").length <= MOST_SELECTED, TOO_MANY),
 });
 export type ScriptQuery = z.output<typeof scriptQuery>;
+
+export const MOST_UNSCANNED = 100;
+
+/** Only the largest `MOST_UNSCANNED` are listed. The count and the size are of all. */
+export interface DatabaseUnscanned extends UnscannedIndexes<UnscannedIndex & { id: number }> {
+  database: string;
+  count: number;
+  sizeBytes: number;
+}
 
 // An operation is a change to a watched server: a rebuild, a VACUUM, or the upkeep of a GIN or BRIN index.
 

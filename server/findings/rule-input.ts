@@ -27,15 +27,17 @@ export interface ClusterNodes extends Pick<RuleContext, "nodeCount" | "unregiste
   hasPrimary: boolean;
 }
 
-export interface DatabaseFacts extends Pick<RuleContext, "conditions" | "blockBytes" | "collationState"> {
+export interface DatabaseFacts extends Pick<RuleContext, "conditions" | "blockBytes" | "collationState" | "counted"> {
   thresholds: Thresholds;
   /** Null without a store. */
   nodes: ClusterNodes | null;
+  /** Without a store: the standbys that the server has. Null if it would not say. */
+  standbyCount?: number | null;
 }
 
 /** The facts themselves become the subjects, since copying a hundred thousand of them is slow. */
 export function ruleInput<Facts extends IndexFacts>(
-  { conditions, blockBytes, collationState, thresholds, nodes }: DatabaseFacts,
+  { conditions, blockBytes, collationState, counted, thresholds, nodes, standbyCount = 0 }: DatabaseFacts,
   indexes: Facts[],
 ): [subjects: (Facts & Subject)[], context: RuleContext] {
   const subjects = indexes.map((index) =>
@@ -51,13 +53,14 @@ export function ruleInput<Facts extends IndexFacts>(
       outlook: null,
     }),
   );
-  const { nodeCount = 1, unregisteredStandbys = 0, writerId = null } = nodes ?? {};
+  const { nodeCount = 1, unregisteredStandbys = standbyCount, writerId = null } = nodes ?? {};
   return [
     subjects,
     {
       conditions,
       blockBytes,
       collationState,
+      counted,
       hasHistory: nodes !== null,
       nodeCount,
       unregisteredStandbys,
@@ -108,5 +111,5 @@ export function tableRuleInput<Facts extends TableFacts>(
       rebuiltIndexBytes: (indexBytes.get(table.oid) ?? 0) + (indexBytes.get(table.toastOid) ?? 0),
     }),
   );
-  return [subjects, { ...context, database, rewriteExtensions }];
+  return [subjects, { ...context, database, rewriteExtensions, indexes }];
 }

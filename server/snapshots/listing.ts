@@ -1,9 +1,10 @@
+import { recordsLastScan } from "../platform/model/versions.ts";
 import type { Conditions } from "../catalog/model/horizon.ts";
 import type { CatalogDatabase, CatalogIndex, Listing } from "../catalog/model/listing.ts";
 import { readChecksumFailures } from "../catalog/queries/checksums.ts";
 import { readCollations } from "../catalog/queries/collations.ts";
 import { findRelationsInWork, readVacuumConditions } from "../catalog/queries/conditions.ts";
-import { COUNTERS, readCountersResetAt } from "../catalog/queries/counters.ts";
+import { indexCounters, readCountersResetAt } from "../catalog/queries/counters.ts";
 import { readExtensionTables } from "../catalog/queries/extension-tables.ts";
 import { describeIndexes, findLockedIndexes } from "../catalog/queries/files.ts";
 import { readIndexes } from "../catalog/queries/indexes.ts";
@@ -17,7 +18,7 @@ import {
   readDatabaseBytes,
   readRewriteExtensions,
   readTables,
-  TABLE_COUNTERS,
+  tableCounters,
 } from "../catalog/queries/tables.ts";
 import { isUnread } from "../clusters/model.ts";
 import { readWalPosition } from "../clusters/queries/node.ts";
@@ -82,13 +83,14 @@ export async function readListing(
   const inWork = isStandby ? [] : await findInWork();
   const managed = await readExtensionTables(session);
   const catalogOids = await chooseSystemCatalogs(session, catalogs);
-  const indexes = await readIndexes(session, names, hasCounters ? COUNTERS : sql`NULL`, managed, catalogOids);
+  const hasLastScan = recordsLastScan(versionNumber) && !isUnread(capabilities, "bufferCounts");
+  const indexes = await readIndexes(session, names, hasCounters ? indexCounters(hasLastScan) : sql`NULL`, managed, catalogOids);
   const tables = await readTables(
     session,
     names,
     indexes,
     managed,
-    hasCounters ? TABLE_COUNTERS : sql`NULL`,
+    hasCounters ? tableCounters(versionNumber) : sql`NULL`,
     catalogOids,
   );
   const databaseBytes = await optional.attempt("databaseSize", () => readDatabaseBytes(session));

@@ -1,6 +1,6 @@
 import type { Figures, ReadPath } from "../catalog/model/figures.ts";
 import { FIRST_USER_OID } from "../catalog/model/structure.ts";
-import { COUNTERS_TRIAL } from "../catalog/queries/counters.ts";
+import { countersTrial } from "../catalog/queries/counters.ts";
 import type { Unread } from "../clusters/model.ts";
 import { IS_AURORA } from "../clusters/queries/managed-services.ts";
 import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
@@ -132,7 +132,7 @@ async function tryOptionalReadings(
         sql`(SELECT coalesce(json_object_agg(name, default_version), '{}')
         FROM pg_available_extensions WHERE name IN ('leafwatch', 'pgstattuple', 'amcheck'))`,
       ],
-      counters: ["counters", COUNTERS_TRIAL],
+      counters: ["counters", countersTrial(versionNumber)],
       samples: ["columnStatistics", samplesTrial(statistics)],
       buffers: ["bufferCounts", ownCountsTrial(versionNumber)],
     },

@@ -1,3 +1,4 @@
+import { readTableActivity } from "./store/activity.ts";
 import type { TableHistory } from "../history/model.ts";
 import { readTableHistory } from "../history/store/tables.ts";
 import { exportEndpoint, filtersOf, listExport } from "../platform/exports/endpoints.ts";
@@ -43,6 +44,12 @@ export const tables = {
       {
         query: historyQuery,
       },
+    ),
+    getTableActivity: forViewer(
+      "GET /tables/{id}/activity",
+      "A table's sequential scans, index scans, writes and HOT updates over time",
+      ({ store }, id, query) => readTableActivity(store.db, id, query),
+      { query: historyQuery },
     ),
     exportTableSpace: listExport(
       "GET /tables/space/export",

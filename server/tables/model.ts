@@ -1,3 +1,4 @@
+import type { TableUpdates } from "../catalog/model/hot-updates.ts";
 import { z } from "zod";
 import type { TableSpace } from "../catalog/model/table-space.ts";
 import type { Gap } from "../findings/model.ts";
@@ -104,4 +105,27 @@ export interface TableDetails extends MeasuredTable, CatalogFigures {
   indexes: TableIndex[];
   /** The newest `MOST_DROPPED_INDEXES`. */
   droppedIndexes: TableIndex[];
+}
+
+/** What all nodes counted in a stretch of time. A count that straddles two is shared out, so it need not be whole. */
+export interface TableActivityPoint {
+  since: string;
+  until: string;
+  /** Each worker of a parallel scan counts, and so does the build of an index. */
+  sequentialScanCount: number;
+  indexScanCount: number;
+  /** These are of rows. */
+  insertCount: number;
+  updateCount: number;
+  deleteCount: number;
+  hotUpdateCount: number;
+  /** Null before PostgreSQL 16. */
+  newPageUpdateCount: number | null;
+}
+
+export interface TableActivityHistory {
+  /** Oldest first, and without gaps. There are none until the counters have been read twice. */
+  points: TableActivityPoint[];
+  /** Since the primary's counters began. Null if they are not known. */
+  updates: TableUpdates | null;
 }

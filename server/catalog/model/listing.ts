@@ -7,6 +7,19 @@ import type { SpaceTotals } from "./space-totals.ts";
 import type { IndexStructure, TableKind } from "./structure.ts";
 import type { Counters, TableCounters } from "./usage.ts";
 
+/** A foreign key, as the referencing table has it. */
+export interface TableForeignKey {
+  oid: number;
+  /** For a partition's copy, the key one level up. */
+  parentOid: number | null;
+  quotedName: string;
+  quotedColumns: string[];
+  referencedOid: number;
+  quotedReferencedTable: string;
+  /** Its check casts a column to another type, and so cannot use an index on the column itself. */
+  needsCast: boolean;
+}
+
 /** A table, a partitioned table or a materialized view, as the watched server's catalog has it now. */
 export interface CatalogTable {
   /** Unlike an index's, it survives every rewrite. */
@@ -47,6 +60,8 @@ export interface CatalogTable {
   catalogRows: number | null;
   /** Null if the server does not count. */
   counters: TableCounters | null;
+  /** Absent if it has none. */
+  foreignKeys?: TableForeignKey[];
   /** Whether this role may select from it. */
   mayRead: boolean;
 }

@@ -81,6 +81,10 @@ export interface IndexStructure {
   included: string[];
   /** A digest of its WHERE clause. */
   predicate: string | null;
+  /** The columns that its expressions and its predicate read. Absent if there are none. */
+  computedFrom?: string[];
+  /** Present if its predicate only says that columns are not null. */
+  skipsOnlyNulls?: true;
   /** Its first key is an integer or a time, as a queue's is. */
   startsWithSerialKey: boolean;
   nullsAreEqual: boolean;

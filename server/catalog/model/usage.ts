@@ -21,6 +21,9 @@ export interface TableActivity {
   heapBytes?: number | null;
   /** For a trained index: the type and the dimensions of its key, which tell how many rows its file can hold. */
   trainedKey?: { keyType: string; keyModifier: number } | null;
+  /** The index's own: how often any of its pages was visited, and from PostgreSQL 16 its last scan. 0.1.0 stored neither. */
+  pageVisitCount?: number;
+  lastScanAt?: string | null;
   vacuumedAt: string | null;
   /** The table's own setting. */
   hasAutovacuum: boolean;
@@ -38,6 +41,11 @@ export interface Counters extends UsageCounters {
 export interface TableCounters {
   rowsInserted: number;
   rowsUpdated: number;
+  /** These four are missing until the table's first listing after an upgrade. The second is null before PostgreSQL 16. */
+  hotUpdateCount?: number;
+  newPageUpdateCount?: number | null;
+  sequentialScanCount?: number;
+  sequentialRowsRead?: number;
   rowsDeleted: number;
   liveRows: number;
   deadRows: number;
@@ -56,4 +64,8 @@ export interface Usage extends UsageCounters {
   observedAt: string;
   /** The newest reading that showed new scans. Null if none has since `observedSince`. */
   lastUsedAt: string | null;
+  /** One for each insert into its table, and each update that was not HOT. Null until they are counted. */
+  entriesWritten: number | null;
+  /** Some of those rows may have got no entry: the index is partial, is BRIN, or was built after them. */
+  isWrittenUpperBound: boolean;
 }

@@ -82,6 +82,8 @@ export function structureColumns({ select }: NameReader): Sql {
 type Derived =
   | "keys"
   | "included"
+  | "computedFrom"
+  | "skipsOnlyNulls"
   | "options"
   | "keyOrderings"
   | "statisticsTargets"
@@ -148,6 +150,18 @@ function servedKeys(row: StructureRow, foreignKeys: ForeignKey[]): ServedForeign
   });
 }
 
+/** Only IS NOT NULL of columns, joined by AND. */
+function testsOnlyForNulls(predicate: string): boolean {
+  return !/\{(?!(NULLTEST|VAR|BOOLEXPR) )|:nulltesttype 0|:boolop (or|not)/.test(predicate) &&
+    predicate.split("{NULLTEST ").length === predicate.split("{VAR ").length;
+}
+
+/** Column 0 is the whole row. */
+function computedFrom({ expressions, predicate, tableColumns }: StructureRow): string[] {
+  const numbers = `${expressions} ${predicate}`.match(COLUMN_NUMBER)?.map(Number) ?? [];
+  return (tableColumns ?? []).flatMap(([number, name]) => (numbers.includes(number) || numbers.includes(0) ? name : []));
+}
+
 const [DESCENDING, NULLS_FIRST] = [1, 2];
 
 /** `foreignKeys` are those of the index's table. What depends on other relations is filled in by the listing. */
@@ -182,6 +196,8 @@ export function toStructure(row: StructureRow, foreignKeys: ForeignKey[]): Index
     keys,
     included: columns.slice(classes.length).map(nameOf),
     predicate: row.predicate && digest(row.predicate),
+    ...((row.expressions || row.predicate) && { computedFrom: computedFrom(row).sort() }),
+    ...(row.predicate && testsOnlyForNulls(row.predicate) && { skipsOnlyNulls: true }),
     startsWithSerialKey: row.startsWithSerialKey,
     nullsAreEqual: row.nullsAreEqual,
     ...(row.keyOrderings && {

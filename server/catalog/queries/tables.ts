@@ -1,3 +1,5 @@
+import { newPageUpdates } from "./counters.ts";
+import { readTableForeignKeys } from "./foreign-keys.ts";
 import type { NameReader } from "../../platform/connections/names.ts";
 import { readOne, type Session } from "../../platform/connections/session.ts";
 import { numbers, type Sql, sql } from "../../platform/connections/sql.ts";
@@ -20,9 +22,11 @@ function withToast(counted: (oid: Sql) => Sql): Sql {
 }
 
 /** The trial of the indexes' counters calls each of these functions too. */
-export const TABLE_COUNTERS: Sql = sql`CASE WHEN current_setting('track_counts')::bool AND t.relkind <> 'p' THEN json_build_object(
+export const tableCounters = (versionNumber: number): Sql => sql`CASE WHEN current_setting('track_counts')::bool AND t.relkind <> 'p' THEN json_build_object(
   'rowsInserted', pg_stat_get_tuples_inserted(t.oid), 'rowsUpdated', pg_stat_get_tuples_updated(t.oid),
-  'rowsDeleted', pg_stat_get_tuples_deleted(t.oid),
+  'rowsDeleted', pg_stat_get_tuples_deleted(t.oid), 'hotUpdateCount', pg_stat_get_tuples_hot_updated(t.oid),
+  'newPageUpdateCount', ${newPageUpdates(sql`t.oid`, versionNumber)},
+  'sequentialScanCount', pg_stat_get_numscans(t.oid), 'sequentialRowsRead', pg_stat_get_tuples_returned(t.oid),
   'liveRows', pg_stat_get_live_tuples(t.oid), 'deadRows', pg_stat_get_dead_tuples(t.oid),
   'vacuumedAt', greatest(pg_stat_get_last_vacuum_time(t.oid), pg_stat_get_last_autovacuum_time(t.oid)),
   'tableWrites', pg_stat_get_tuples_inserted(t.oid) + pg_stat_get_tuples_updated(t.oid) + pg_stat_get_tuples_deleted(t.oid),
@@ -97,8 +101,10 @@ export async function readTables(
   }
   for (const index of indexes)
     if (!byOid.has(index.owningTableOid)) byOid.set(index.owningTableOid, droppedTableOf(index));
+  const keys = await readTableForeignKeys(session, names);
   return [...byOid.values()].map((row) => ({
     ...row,
+    ...(keys.has(row.oid) && { foreignKeys: keys.get(row.oid) }),
     isCatalog: SYSTEM_SCHEMAS.includes(row.schema),
     kind: kindOfTable(row.oid, extensionTables.byOid.get(row.oid)),
   }));

@@ -1,3 +1,4 @@
+import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { CounterGap } from "../lineage.ts";
 import type { Counters } from "../model/usage.ts";
@@ -15,7 +16,14 @@ export interface UsageReading {
 /** Below this, an index is not worth a mark for every VACUUM. */
 const MARKED_FROM_BYTES = 1024 * 1024;
 
+function entriesOf(row: string): Prisma.Sql {
+  return Prisma.raw(`(${row}.activity ->> 'rowsInserted')::bigint + (${row}.activity ->> 'rowsMoved')::bigint`);
+}
+
 /**
+ * An index may be younger than its table's counters. Each entry takes a visit to a page, so at the first reading its
+ * visits limit the entries written.
+ *
  * A counter below its last reading was reset, and all that it holds is new. The database's time of reset
  * also moves when one table is reset, so it cannot say what to add: it only keeps an index that may have
  * been used from looking idle.
@@ -27,12 +35,18 @@ export async function saveUsage(tx: Queries, reading: UsageReading): Promise<voi
   await tx.$executeRaw`
     WITH given AS (
       SELECT given.*, old.index_id IS NULL AS is_new, old.last_scan_count, old.vacuumed_at AS last_vacuumed_at,
-        (given.activity ->> 'vacuumedAt')::timestamptz AS vacuumed_at,
+        (given.activity ->> 'vacuumedAt')::timestamptz AS vacuumed_at, written.*,
         "scanCount" < old.last_scan_count OR "tableWrites" < old.table_writes OR "tableMaintenance" < old.table_maintenance
           OR (old.index_id IS NOT NULL AND (${wereLost} OR old.counters_reset_at IS DISTINCT FROM ${countersResetAt}::timestamptz)) AS was_reset
       FROM json_to_recordset(${JSON.stringify(indexes)}::json) AS given ("indexId" int, "scanCount" bigint,
         "entriesRead" bigint, "tableWrites" bigint, "tableMaintenance" bigint, activity json)
-      LEFT JOIN index_usage old ON (old.index_id, old.server_id) = ("indexId", ${serverId})
+      LEFT JOIN index_usage old ON (old.index_id, old.server_id) = ("indexId", ${serverId}),
+      LATERAL (SELECT ${entriesOf("given")} AS entries, ${entriesOf("old")} AS last_entries,
+        (given.activity ->> 'pageVisitCount')::bigint AS visits OFFSET 0) AS counted,
+      LATERAL (SELECT CASE WHEN old.entries_written IS NULL THEN least(entries, visits)
+          WHEN ${wereLost} OR entries < last_entries THEN old.entries_written + entries
+          ELSE old.entries_written + coalesce(entries - last_entries, 0) END AS entries_written,
+        CASE WHEN old.entries_written IS NULL THEN visits < entries ELSE old.is_written_bound END AS is_written_bound) AS written
     ), events AS (
       INSERT INTO index_events (index_id, at, kind, detail)
       SELECT "indexId", ${at}::timestamptz, 'reset'::index_event_kind, (SELECT name FROM servers WHERE id = ${serverId})
@@ -42,9 +56,9 @@ export async function saveUsage(tx: Queries, reading: UsageReading): Promise<voi
       WHERE NOT is_new AND vacuumed_at > coalesce(last_vacuumed_at, '-infinity') AND size_bytes >= ${MARKED_FROM_BYTES}
     )
     INSERT INTO index_usage AS old (index_id, server_id, last_scan_count, last_entries_read, scan_count, entries_read,
-      counters_reset_at, observed_since, observed_at, table_writes, table_maintenance, activity, vacuumed_at, disturbed_at)
+      counters_reset_at, observed_since, observed_at, table_writes, table_maintenance, activity, vacuumed_at, entries_written, is_written_bound, disturbed_at)
     SELECT "indexId", ${serverId}, "scanCount", "entriesRead", "scanCount", "entriesRead", ${countersResetAt}::timestamptz, ${at}, ${at},
-      "tableWrites", "tableMaintenance", activity, vacuumed_at,
+      "tableWrites", "tableMaintenance", activity, vacuumed_at, entries_written, is_written_bound IS TRUE,
       CASE WHEN was_reset OR ${counterGap !== null} OR "scanCount" <> coalesce(last_scan_count, 0) THEN ${at}::timestamptz END
     FROM given
     ON CONFLICT (index_id, server_id) DO UPDATE SET
@@ -57,6 +71,7 @@ export async function saveUsage(tx: Queries, reading: UsageReading): Promise<voi
         OR ${wereLost} OR excluded.counters_reset_at IS DISTINCT FROM old.counters_reset_at) THEN excluded.observed_at ELSE old.last_used_at END,
       last_scan_count = excluded.scan_count, last_entries_read = excluded.entries_read,
       table_writes = excluded.table_writes, table_maintenance = excluded.table_maintenance,
+      entries_written = excluded.entries_written, is_written_bound = excluded.is_written_bound,
       activity = excluded.activity, vacuumed_at = excluded.vacuumed_at,
       disturbed_at = coalesce(excluded.disturbed_at, old.disturbed_at),
       counters_reset_at = excluded.counters_reset_at, observed_at = excluded.observed_at`;

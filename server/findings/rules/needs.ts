@@ -1,3 +1,4 @@
+import { checkHotUpdates } from "./counters/blocks-hot.ts";
 import { isComplete, type ServedForeignKey } from "../../catalog/model/structure.ts";
 import { planRepairs } from "../actions/repair.ts";
 import { type Family, groupByTable, groupFamilies, isUsersOwn, keysOf, neighbours } from "./families.ts";
@@ -103,11 +104,13 @@ export function checkNeeds(subjects: readonly Subject[], context: RuleContext): 
     const found = keeper
       ? overlap(family, keeper, byTable)
       : similar(family, neighbours(family, byTable).filter(stays).filter(isTrusted));
+    const hot = context.conditions && checkHotUpdates(family, byTable, keepers, context);
     return {
       duplicate: "clear",
       redundant: "clear",
       unused: use === "idle" ? unused(family, useOfKeys(family), byTable, context) : use,
       ...(found && { [found.kind]: found }),
+      ...(hot && { "blocks-hot": hot }),
     };
   }
   const results = new Map<Subject, CheckResults>();

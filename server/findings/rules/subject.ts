@@ -1,3 +1,5 @@
+import type { UpdatedTable } from "../../catalog/model/hot-updates.ts";
+import type { CounterWindow } from "../../catalog/model/table-counts.ts";
 import type { CollationState } from "../../catalog/model/collations.ts";
 import type { Figures } from "../../catalog/model/figures.ts";
 import type { Conditions } from "../../catalog/model/horizon.ts";
@@ -30,6 +32,10 @@ export interface Subject extends JudgedTraits {
   hasStaleCounters?: boolean;
   /** The primary's counter as it was last read. Unlike `usage`, it includes Leafwatch's own scans. */
   primaryScanCount?: number | null;
+  /** Visits to its pages on the primary, since the counters began. */
+  pageVisitCount?: number | null;
+  /** By the server's own record, from PostgreSQL 16. The latest of all nodes. */
+  lastScanAt?: string | null;
   /** For a vector index: the newest measurement of its present file, or why one that was asked for failed. */
   recall?: Recall | null;
   recallGap?: NotChecked | null;
@@ -47,6 +53,20 @@ export interface Subject extends JudgedTraits {
   open: Partial<Record<FindingKind, Severity>>;
 }
 
+export interface CountedTable extends CatalogTable, UpdatedTable {
+  /** What the statements that update it set, where pg_stat_statements is read. */
+  updatedColumns?: { columns: string[]; rowCount: number }[];
+}
+
+/** The counters of a database's tables, by OID, and how far back its counters go. */
+export interface Counted {
+  tables: Map<number, CountedTable>;
+  /** On the primary. */
+  writes: CounterWindow;
+  /** On the node where that is shortest. */
+  scans: CounterWindow;
+}
+
 /** What the rules know of the database and its cluster. */
 export interface RuleContext {
   /** Null if only a standby could be asked. */
@@ -59,6 +79,8 @@ export interface RuleContext {
   collationState?: CollationState | null;
   /** The server that takes writes. Null if none is known, as without a store. */
   writerId?: number | null;
+  /** Absent or null if no counters have been read. */
+  counted?: Counted | null;
   /** Null if some node would not say how many standbys it has. */
   unregisteredStandbys: number | null;
 }
@@ -77,6 +99,7 @@ export interface TableSubject extends CatalogTable, Pick<Subject, "skip" | "thre
 export interface TableContext extends RuleContext {
   database: string;
   rewriteExtensions: RewriteExtension[];
+  indexes?: readonly Subject[];
 }
 
 export interface Raised extends Diagnosis {

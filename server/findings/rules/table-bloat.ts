@@ -1,3 +1,4 @@
+import { checkForeignKeys } from "./counters/foreign-keys.ts";
 import { formatSource } from "../../catalog/format.ts";
 import type { TableSpace } from "../../catalog/model/table-space.ts";
 import { formatBytes, formatCounted, formatShare, withMargin } from "../../platform/format/quantities.ts";
@@ -251,6 +252,7 @@ export function diagnoseTables<Judged extends TableSubject>(
     return isMeasured(result) ? raise(table, [result], context) : result;
   }
   const own = tables.map((table): [Judged, CheckResult] => [table, judge(table)]);
+  const ofKeys = checkForeignKeys(tables, context);
   const byRoot = groupBy(own, ([{ rootOid }]) => rootOid);
   return new Map(
     own.map(([table, result]) => {
@@ -259,7 +261,8 @@ export function diagnoseTables<Judged extends TableSubject>(
       const found = spread && spread !== "clear" ? spread : result;
       if (table.corruptIndex && isRaised(found))
         holdBack(found, describeCorruptIndex(table.corruptIndex), touchesTable);
-      return [table, { [KIND]: found }];
+      const keys = ofKeys.get(table);
+      return [table, { [KIND]: found, ...(keys && { "unindexed-foreign-key": keys }) }];
     }),
   );
 }

@@ -7,7 +7,7 @@ const CONCURRENT_BUILD = /^(REINDEX|CREATE( UNIQUE)?) INDEX CONCURRENTLY /m;
 
 export function whyUnsafe(
   statements: string[],
-  { structure }: Subject,
+  subject: Subject | null,
   { conditions }: RuleContext,
 ): string | null {
   if (statements.some(hasUnwritableName)) return UNWRITABLE_NAME;
@@ -15,7 +15,7 @@ export function whyUnsafe(
   const versionNumber = conditions?.versionNumber ?? 0;
   if (mayCorruptConcurrentBuilds(versionNumber))
     return "No statement is given: on PostgreSQL 14.0 to 14.3, building an index concurrently can corrupt it. Update the server first.";
-  return structure.isDeferrable && copiesDeferrableKeyAsImmediate(versionNumber)
+  return subject?.structure.isDeferrable && copiesDeferrableKeyAsImmediate(versionNumber)
     ? `No statement is given. ${DEFERRABLE_CAUTION} Run a plain REINDEX in a maintenance window.`
     : null;
 }

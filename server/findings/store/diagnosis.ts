@@ -33,6 +33,8 @@ export async function lockDatabase(tx: Queries, id: number): Promise<JudgedDatab
 
 export interface StoredSubject extends Omit<Subject, "figures" | "outlook" | "thresholds" | "open"> {
   id: number;
+  tableSchema: string;
+  table: string;
   parentId: number | null;
   /** Its own, laid over its parent's. */
   overrides: ThresholdOverrides | null;
@@ -60,10 +62,12 @@ export async function readSubjects(db: Queries, query: SubjectQuery): Promise<St
   // joined as a whole, it takes quadratic time until the store has statistics.
   const [{ json }] = await db.$queryRaw<[{ json: string | null }]>`
     SELECT json_agg(subject)::text AS json FROM (
-      SELECT i.id, i.oid, i.schema_name AS schema, i.name, i.access_method AS "accessMethod", i.is_unique AS "isUnique",
+      SELECT i.id, i.oid, i.schema_name AS schema, i.name, i.table_schema AS "tableSchema", i.table_name AS table,
+        i.access_method AS "accessMethod", i.is_unique AS "isUnique",
         i.is_primary AS "isPrimary", i.is_valid AS "isValid", i.is_partitioned AS "isPartitioned", i.parent_oid AS "parentOid",
         i.parent_id AS "parentId", i.structure::json, i.definition, overrides, used.usage, used.idle_ms AS "idleMs",
         used.unscanned_ms AS "unscannedMs", used.is_stale IS TRUE AS "hasStaleCounters", used.was_scanned IS TRUE AS "wasScanned",
+        used.visits AS "pageVisitCount", used.last_scan_at AS "lastScanAt",
         used.last_read AS "primaryScanCount", CASE WHEN is_approximate THEN ${CURRENT_RECALL} END AS recall,
         coalesce(i.application_setting, p.application_setting) AS "applicationSetting", i.first_row_count AS "firstRowCount",
         ${integrityStatuses(serverIds)} AS integrity,
@@ -82,12 +86,14 @@ export async function readSubjects(db: Queries, query: SubjectQuery): Promise<St
           CASE WHEN count(*) = ${serverIds.length} AND NOT bool_or(is_stale)
             THEN greatest(0, 1000 * date_part('epoch', min(observed_at) - max(idle_since))) END AS idle_ms,
           1000 * date_part('epoch', min(observed_at) - max(unscanned_since)) AS unscanned_ms, bool_or(is_stale) AS is_stale,
-          bool_or(was_scanned) AS was_scanned, sum(last_read) FILTER (WHERE server_id = ${writerId}::int) AS last_read
+          bool_or(was_scanned) AS was_scanned, sum(last_read) FILTER (WHERE server_id = ${writerId}::int) AS last_read,
+          sum(visits) FILTER (WHERE server_id = ${writerId}::int) AS visits, max(last_scan_at) AS last_scan_at
         FROM (
           SELECT u.server_id, sum(u.scan_count) AS scans, sum(u.entries_read) AS entries, max(u.observed_at) AS observed_at,
             greatest(min(u.observed_since), max(u.disturbed_at)) AS idle_since,
             greatest(min(u.observed_since), max(u.last_used_at)) AS unscanned_since, count(u.last_used_at) > 0 AS was_scanned,
-            bool_and(u.activity::text = 'null') AS is_stale,
+            bool_and(u.activity::text = 'null') AS is_stale, sum((u.activity ->> 'pageVisitCount')::bigint) AS visits,
+            max((u.activity ->> 'lastScanAt')::timestamptz) AS last_scan_at,
             sum(u.last_scan_count + coalesce((u.own_scans ->> 'seenScans')::bigint, 0)) AS last_read
           FROM index_usage u
           WHERE u.index_id = ANY (i.id || CASE WHEN i.is_partitioned THEN ARRAY(SELECT id FROM indexes WHERE parent_id = i.id) END)

@@ -1,3 +1,4 @@
+import { accessMethodsSql } from "../../catalog/model/access-methods.ts";
 import { NO_FIGURES } from "../../catalog/model/figures.ts";
 import { DATABASES_WITH_TOTALS, UNPREDICTED } from "../../catalog/store/database-totals.ts";
 import { indexNotFound } from "../../catalog/store/listings.ts";
@@ -26,7 +27,9 @@ const OF_ONE_SERVER = Prisma.sql`FROM databases d
 /** Over all nodes. The time observed is the part that they have in common. */
 const USAGE = Prisma.sql`json_build_object('scanCount', sum(u.scan_count), 'entriesRead', sum(u.entries_read),
   'observedSince', ${iso("max(u.observed_since)")}, 'observedAt', ${iso("min(u.observed_at)")},
-  'lastUsedAt', ${iso("max(u.last_used_at)")})`;
+  'lastUsedAt', ${iso("max(u.last_used_at)")}, 'entriesWritten', sum(u.entries_written),
+  'isWrittenUpperBound', bool_or(u.is_written_bound) OR i.access_method IN ${Prisma.raw(accessMethodsSql("hasBlockRanges"))}
+    OR i.structure::json ->> 'predicate' IS NOT NULL)`;
 
 const PARTITION_IDS = Prisma.sql`ARRAY(SELECT c.id FROM indexes c WHERE c.parent_id = i.id AND c.dropped_at IS NULL)`;
 const OWN_AND_PARTITION_IDS = Prisma.sql`CASE WHEN i.is_partitioned THEN i.id || ${PARTITION_IDS} ELSE ARRAY[i.id] END`;

@@ -1,3 +1,4 @@
+import { ADVISES_DROP } from "../../catalog/store/database-totals.ts";
 import { HISTORY_START } from "../../catalog/store/continuity.ts";
 import { FINDING_STATE } from "../../findings/store/findings.ts";
 import { CLOCK_TOLERANCE_MS } from "../../platform/model/time.ts";
@@ -47,7 +48,7 @@ export function readPolicyCandidates(
     SELECT i.id AS "indexId", ${TARGET}, i.schema_name AS schema, i.name, s.size_bytes::float8 AS "sizeBytes",
       s.reclaimable_bytes::float8 AS "gainBytes", s.source::text, s.unchanged_at AS "unchangedAt",
       EXISTS (SELECT FROM findings f WHERE f.index_id IN (i.id, i.parent_id) AND ${FINDING_STATE} = 'open'
-        AND f.diagnosis #>> '{actions,0,effect}' = 'drop') AS "isToBeDropped",
+        AND ${ADVISES_DROP}) AS "isToBeDropped",
       (i.structure::json ->> 'isExclusion')::bool AS "isExclusion", (i.structure::json ->> 'isDeferrable')::bool AS "isDeferrable",
       (SELECT max(at) FROM index_events WHERE index_id = i.id AND kind = 'rebuilt' AND at > ${HISTORY_START}) AS "rebuiltAt",
       (SELECT max(finished_at) FROM operations WHERE index_id IN (i.id, i.parent_id) AND kind = 'rebuild'

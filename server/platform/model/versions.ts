@@ -48,6 +48,16 @@ export function countsNestedAsTopLevel(versionNumber: number): boolean {
   return majorOf(versionNumber) < 17;
 }
 
+/** Whether the statistics count the updates whose new row version went to another page. */
+export function countsNewPageUpdates(versionNumber: number): boolean {
+  return majorOf(versionNumber) >= 16;
+}
+
+/** Whether an update that changes only the columns of BRIN indexes can be HOT. */
+export function summariesAllowHot(versionNumber: number): boolean {
+  return majorOf(versionNumber) >= 16;
+}
+
 /** 14.0 to 14.3 could leave rows out of an index that was built concurrently. */
 export function mayCorruptConcurrentBuilds(versionNumber: number): boolean {
   return versionNumber >= 140_000 && versionNumber < 140_004;

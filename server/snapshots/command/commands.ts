@@ -1,3 +1,4 @@
+import { findUnscanned, fullPageTables, unscannedTable } from "./scan-counters.ts";
 import { type Command, InvalidArgumentError } from "commander";
 import { formatFindingCounts, formatGap, formatQuiet } from "../../findings/format.ts";
 import { countBySeverity } from "../../findings/model.ts";
@@ -126,9 +127,10 @@ function formatScan(measured: MeasuredDatabase, options: ScanOptions): string {
   const tables = toTableRows(measured).sort(byRank);
   const indexes = rows.indexes.toSorted(byRank);
   const partitionedIndexes = rows.partitionedIndexes.toSorted(byRank);
+  const unscanned = findUnscanned(measured, options.threshold);
   if (format === "json")
     return JSON.stringify(
-      { databaseBytes, indexes, partitionedIndexes, tables, findings, notChecked: verdict.notChecked },
+      { databaseBytes, indexes, partitionedIndexes, tables, findings, notChecked: verdict.notChecked, unscanned },
       null,
       2,
     );
@@ -147,6 +149,8 @@ function formatScan(measured: MeasuredDatabase, options: ScanOptions): string {
     scanTable([...shown, ...partitionedIndexes].sort(byRank), showsAll),
     bloatedTables(tables, showsAll),
     formatFindings(findings, showsAll),
+    fullPageTables(tables, showsAll),
+    unscannedTable(unscanned, showsAll),
     ["Not checked:", ...verdict.notChecked.map((gap) => `  ${printable(formatGap(gap))}`)].join("\n"),
   ]
     .filter(Boolean)

@@ -40,6 +40,8 @@ export interface MeasuredDatabase {
   listing: Listing;
   /** Null if the server would not say. */
   systemIdentifier: string | null;
+  /** Those that stream from it. Null if it would not say. */
+  standbyCount?: number | null;
   /** What the server would not tell of itself. */
   unread: Unread[];
   chosen: Candidate[];
@@ -104,6 +106,7 @@ export async function measureOnce(
   let found: Pick<MeasuredDatabase, "listing" | "chosen"> | undefined;
   let unread: Unread[] = [];
   let systemIdentifier: string | null = null;
+  let standbyCount: number | null = null;
   let total = 0;
   const recalls = new Map<CatalogIndex, ScannedRecall>();
   const spent = { atMs: Date.now(), pagesVisited: 0, owedUntilMs: 0 };
@@ -117,6 +120,7 @@ export async function measureOnce(
     unreachable: async () => undefined,
     async reached(report, node, databases) {
       systemIdentifier = node.systemIdentifier;
+      standbyCount = node.standbyCount;
       unread = report.unread;
       spent.atMs = Date.now();
       report.checks.filter(({ status }) => status === "warning").forEach(noteWarning);
@@ -175,7 +179,7 @@ export async function measureOnce(
   for (const { index } of found.chosen) if (!outcomes.has(index)) outcomes.set(index, ENDED_EARLY);
   rollUpPartitions(found.listing.indexes, outcomes);
   return {
-    ...{ ...found, systemIdentifier, unread, failure, chosenTables, damage },
+    ...{ ...found, systemIdentifier, standbyCount, unread, failure, chosenTables, damage },
     integrityOf({ oid }) {
       const page = damage.get(oid);
       return page

@@ -1,3 +1,4 @@
+import { counterWindowOf } from "../../catalog/model/table-counts.ts";
 import { stateOfOneReading } from "../../catalog/collations.ts";
 import type { CatalogIndex, CatalogTable } from "../../catalog/model/listing.ts";
 import { diagnose } from "../../findings/diagnose.ts";
@@ -56,7 +57,7 @@ function worstFirst(a: Diagnosis, b: Diagnosis): number {
 }
 
 export function indexInput(
-  { listing, outcomeOf, recallOf, integrityOf }: MeasuredDatabase,
+  { listing, standbyCount, outcomeOf, recallOf, integrityOf }: MeasuredDatabase,
   overrides: ThresholdOverrides,
 ): [(CatalogIndex & Subject)[], RuleContext] {
   const indexes = listing.indexes.map((index) => {
@@ -70,12 +71,17 @@ export function indexInput(
       skip,
       activity: index.counters?.activity ?? null,
       usage: index.counters,
+      pageVisitCount: index.counters?.activity.pageVisitCount,
+      lastScanAt: index.counters?.activity.lastScanAt,
     };
   });
   const collationState =
     listing.collations && stateOfOneReading(listing.collations, listing.conditions === null);
+  const window = counterWindowOf(listing);
+  const tables = new Map(listing.tables.map((table) => [table.oid, table]));
+  const counted = listing.tables.some(({ counters }) => counters) ? { tables, writes: window, scans: window } : null;
   return ruleInput(
-    { ...listing, collationState, thresholds: { ...DEFAULT_THRESHOLDS, ...overrides }, nodes: null },
+    { ...listing, collationState, counted, standbyCount, thresholds: { ...DEFAULT_THRESHOLDS, ...overrides }, nodes: null },
     indexes,
   );
 }

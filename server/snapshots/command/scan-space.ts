@@ -1,3 +1,6 @@
+import { sumUpdates, type TableUpdates } from "../../catalog/model/hot-updates.ts";
+import { sumOf } from "../../findings/rules/counters/counts.ts";
+import { groupBy } from "../../platform/model/grouping.ts";
 import { clearBloatBytes } from "../../catalog/format.ts";
 import { reclaimableBytes } from "../../catalog/model/figures.ts";
 import type { CatalogTable } from "../../catalog/model/listing.ts";
@@ -21,6 +24,8 @@ export interface ScanTableRow
   toastBytes: number | null;
   reclaimableBytes: number | null;
   skipReason: string | null;
+  /** Since the counters began. Null on a standby, and where the server does not count. */
+  updates: TableUpdates | null;
 }
 
 const UNKNOWN_SPACE = { sizeBytes: null, toastBytes: null, ...UNMEASURED_TABLE };
@@ -28,15 +33,19 @@ const UNKNOWN_SPACE = { sizeBytes: null, toastBytes: null, ...UNMEASURED_TABLE }
 /** Those with pages of their own, so that sizes can be added up. */
 export function toTableRows({ listing, chosenTables, spaceOf, skipOf }: MeasuredDatabase): ScanTableRow[] {
   const names = new Map(listing.tables.map(({ oid, quotedName }) => [oid, quotedName]));
+  const indexesOn = groupBy(listing.indexes, ({ structure }) => structure.tableOid);
+  const { commitCount } = listing.progress;
   return chosenTables.map((table) => {
     const { schema, name, quotedName, fillFactorPercent, parentOid } = table;
     const space = spaceOf(table) ?? UNKNOWN_SPACE;
+    const indexScanCount = sumOf(indexesOn.get(table.oid) ?? [], ({ counters }) => counters?.scanCount);
     return {
       ...{ database: listing.database.name, schema, name, quotedName, fillFactorPercent },
       partitionOf: names.get(parentOid ?? 0) ?? null,
       ...space,
       reclaimableBytes: reclaimableBytes(space),
       skipReason: skipOf(table)?.reason ?? null,
+      updates: listing.conditions && sumUpdates([table], { indexScanCount, commitCount }),
     };
   });
 }

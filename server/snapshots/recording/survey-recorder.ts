@@ -1,3 +1,4 @@
+import { saveTableCounts } from "../../catalog/store/table-counts.ts";
 import { isScanned } from "../../catalog/format.ts";
 import type { PageDamage } from "../../catalog/model/damage.ts";
 import type { CatalogDatabase, CatalogIndex, Listing } from "../../catalog/model/listing.ts";
@@ -206,6 +207,7 @@ export class SurveyRecorder implements SurveySink {
     );
     const at = new Date();
     await saveUsage(tx, { serverId, at, countersResetAt: listing.countersResetAt, counterGap, indexes });
+    await saveTableCounts(tx, { databaseId, serverId, at, wereLost: counterGap === "lost" }, listing);
     if (isUnread(listing, "counters")) await markCountersStale(tx, serverId, databaseId, at);
     return isScanned || this.#readsAnyNode ? ids : null;
   }
