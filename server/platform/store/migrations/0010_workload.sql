@@ -90,3 +90,38 @@ CREATE TABLE suggestions (
   index_id integer,
   UNIQUE (table_id, digest)
 );
+
+-- A node's last counters of a database's tables, by OID, which its next reading is compared with.
+CREATE TABLE table_usage (
+  database_id integer NOT NULL REFERENCES databases ON DELETE CASCADE,
+  server_id integer NOT NULL REFERENCES servers ON DELETE CASCADE,
+  observed_since timestamptz NOT NULL,
+  observed_at timestamptz NOT NULL,
+  counter_window jsonb NOT NULL,
+  counts text NOT NULL,
+  PRIMARY KEY (database_id, server_id)
+);
+CREATE INDEX ON table_usage (server_id);
+
+-- What one node counted for a table between two readings, unless that was nothing. A numeric 0 takes 3 bytes.
+CREATE TABLE table_counts (
+  since timestamptz NOT NULL,
+  until timestamptz NOT NULL,
+  table_id integer NOT NULL REFERENCES tables ON DELETE CASCADE,
+  sequential_scan_count numeric(19) NOT NULL,
+  index_scan_count numeric(19) NOT NULL,
+  insert_count numeric(19) NOT NULL,
+  update_count numeric(19) NOT NULL,
+  delete_count numeric(19) NOT NULL,
+  hot_update_count numeric(19) NOT NULL,
+  new_page_update_count numeric(19) NOT NULL,
+  PRIMARY KEY (table_id, until)
+) PARTITION BY RANGE (until);
+
+ALTER TABLE index_usage ADD COLUMN entries_written bigint, ADD COLUMN is_written_bound boolean NOT NULL DEFAULT false;
+
+-- As of the database's last diagnosis.
+CREATE TABLE unscanned_indexes (
+  database_id integer PRIMARY KEY REFERENCES databases ON DELETE CASCADE,
+  list text NOT NULL
+);
