@@ -1,4 +1,3 @@
-import { readUnscanned } from "./store/counters.ts";
 import { locateIndex } from "../catalog/store/listings.ts";
 import { clusterIdOf } from "../clusters/store/servers.ts";
 import { listExport } from "../platform/exports/endpoints.ts";
@@ -22,6 +21,7 @@ import {
   scriptQuery,
 } from "./model.ts";
 import { writeScript } from "./script.ts";
+import { readUnscanned } from "./store/counters.ts";
 import { findForScript, getFinding, listFindingEvents, listFindings } from "./store/findings.ts";
 import { readFindingTotals } from "./store/totals.ts";
 import { TRIAGE_VERSION } from "./store/triage.ts";
@@ -53,7 +53,10 @@ async function getFindingScript({ store }: Call, query: ScriptQuery): Promise<{ 
   return { script: writeScript(findings) };
 }
 
-async function getUnscannedIndexes({ store }: Call, serverId: number): Promise<{ databases: DatabaseUnscanned[] }> {
+async function getUnscannedIndexes(
+  { store }: Call,
+  serverId: number,
+): Promise<{ databases: DatabaseUnscanned[] }> {
   return { databases: await readUnscanned(store.db, await clusterIdOf(store.db, serverId)) };
 }
 

@@ -1,5 +1,3 @@
-import { listUnscanned } from "./rules/counters/unscanned.ts";
-import { readCounted, saveUnscanned } from "./store/counters.ts";
 import { randomUUID } from "node:crypto";
 import { readChecksums } from "../catalog/store/checksums.ts";
 import { settleCollations } from "../catalog/store/collations.ts";
@@ -25,8 +23,10 @@ import { checksumFailures } from "./rules/corruption/checksum-failures.ts";
 import { outdatedVersions } from "./rules/corruption/collation-changed.ts";
 import { damagedTable } from "./rules/corruption/damaged-table.ts";
 import { yieldOnTables } from "./rules/corruption/precedence.ts";
+import { listUnscanned } from "./rules/counters/unscanned.ts";
 import { type CheckResults, isRaised, type RuleContext, type Subject } from "./rules/subject.ts";
 import { diagnoseTables } from "./rules/table-bloat.ts";
+import { readCounted, saveUnscanned } from "./store/counters.ts";
 import {
   listedDatabaseIds,
   lockDatabase,

@@ -1,6 +1,6 @@
 import { type UnscannedIndexes, windowMs } from "../catalog/model/table-counts.ts";
-import { formatSpan } from "../platform/format/times.ts";
 import { formatBytes, formatCount, formatCounted, formatNames } from "../platform/format/quantities.ts";
+import { formatSpan } from "../platform/format/times.ts";
 import {
   type Action,
   blindSpots,

@@ -1,5 +1,5 @@
-import type { UnscannedIndex, UnscannedIndexes } from "../catalog/model/table-counts.ts";
 import { z } from "zod";
+import type { UnscannedIndex, UnscannedIndexes } from "../catalog/model/table-counts.ts";
 import type { Unread } from "../clusters/model.ts";
 import { text } from "../platform/model/inputs.ts";
 import { idParameter, pageQuery } from "../platform/model/paging.ts";

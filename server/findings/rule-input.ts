@@ -27,7 +27,8 @@ export interface ClusterNodes extends Pick<RuleContext, "nodeCount" | "unregiste
   hasPrimary: boolean;
 }
 
-export interface DatabaseFacts extends Pick<RuleContext, "conditions" | "blockBytes" | "collationState" | "counted"> {
+export interface DatabaseFacts
+  extends Pick<RuleContext, "conditions" | "blockBytes" | "collationState" | "counted"> {
   thresholds: Thresholds;
   /** Null without a store. */
   nodes: ClusterNodes | null;
@@ -79,7 +80,7 @@ export function tableRuleInput<Facts extends TableFacts>(
     thresholds,
     database,
     rewriteExtensions,
-  }: Pick<DatabaseFacts, "thresholds"> & Omit<TableContext, keyof RuleContext>,
+  }: Pick<DatabaseFacts, "thresholds"> & Pick<TableContext, "database" | "rewriteExtensions">,
   tables: Facts[],
   [indexes, context]: [readonly Subject[], RuleContext],
 ): [subjects: (Facts & TableSubject)[], context: TableContext] {

@@ -1,4 +1,3 @@
-import { recordsLastScan } from "../platform/model/versions.ts";
 import type { Conditions } from "../catalog/model/horizon.ts";
 import type { CatalogDatabase, CatalogIndex, Listing } from "../catalog/model/listing.ts";
 import { readChecksumFailures } from "../catalog/queries/checksums.ts";
@@ -26,6 +25,7 @@ import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
 import { type NameReader, nameReader } from "../platform/connections/names.ts";
 import { nullIfRefused, type Session } from "../platform/connections/session.ts";
 import { sql } from "../platform/connections/sql.ts";
+import { recordsLastScan } from "../platform/model/versions.ts";
 import type { Capabilities } from "../sources/capabilities.ts";
 import { bestSource, sourceChecks } from "../sources/source-checks.ts";
 
@@ -84,7 +84,13 @@ export async function readListing(
   const managed = await readExtensionTables(session);
   const catalogOids = await chooseSystemCatalogs(session, catalogs);
   const hasLastScan = recordsLastScan(versionNumber) && !isUnread(capabilities, "bufferCounts");
-  const indexes = await readIndexes(session, names, hasCounters ? indexCounters(hasLastScan) : sql`NULL`, managed, catalogOids);
+  const indexes = await readIndexes(
+    session,
+    names,
+    hasCounters ? indexCounters(hasLastScan) : sql`NULL`,
+    managed,
+    catalogOids,
+  );
   const tables = await readTables(
     session,
     names,

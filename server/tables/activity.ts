@@ -17,7 +17,12 @@ function edgesOf(intervals: CountedInterval[], fromMs: number, toMs: number, max
 }
 
 /** Adds up all nodes over stretches that end at readings. A count is spread evenly over the time between its two readings. */
-export function spreadCounts(intervals: CountedInterval[], fromMs: number, toMs: number, maxPoints: number): TableActivityPoint[] {
+export function spreadCounts(
+  intervals: CountedInterval[],
+  fromMs: number,
+  toMs: number,
+  maxPoints: number,
+): TableActivityPoint[] {
   if (toMs <= fromMs) return [];
   const edges = edgesOf(intervals, fromMs, toMs, maxPoints);
   return edges.slice(1).map((untilMs, at) => {
@@ -26,7 +31,8 @@ export function spreadCounts(intervals: CountedInterval[], fromMs: number, toMs:
     for (const interval of intervals) {
       const overlapMs = Math.min(untilMs, interval.untilMs) - Math.max(sinceMs, interval.sinceMs);
       if (overlapMs <= 0) continue;
-      for (const name of TABLE_COUNTS) counts[name] += (interval[name] * overlapMs) / (interval.untilMs - interval.sinceMs);
+      for (const name of TABLE_COUNTS)
+        counts[name] += (interval[name] * overlapMs) / (interval.untilMs - interval.sinceMs);
     }
     return { since: new Date(sinceMs).toISOString(), until: new Date(untilMs).toISOString(), ...counts };
   });

@@ -1,4 +1,3 @@
-import { readTableActivity } from "./store/activity.ts";
 import type { TableHistory } from "../history/model.ts";
 import { readTableHistory } from "../history/store/tables.ts";
 import { exportEndpoint, filtersOf, listExport } from "../platform/exports/endpoints.ts";
@@ -9,6 +8,7 @@ import { type Page, pageQuery } from "../platform/model/paging.ts";
 import { type HistoryQuery, historyQuery } from "../platform/model/series.ts";
 import { type MeasuredTable, type TableQuery, tableQuery } from "./model.ts";
 import { TABLE_HISTORY, TABLE_SPACE } from "./sheets.ts";
+import { readTableActivity } from "./store/activity.ts";
 import { getTable, listPartitions, readFirstSeenAt } from "./store/details.ts";
 import { listMeasuredTables } from "./store/list.ts";
 

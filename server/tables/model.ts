@@ -1,5 +1,5 @@
-import type { TableUpdates } from "../catalog/model/hot-updates.ts";
 import { z } from "zod";
+import type { TableUpdates } from "../catalog/model/hot-updates.ts";
 import type { TableSpace } from "../catalog/model/table-space.ts";
 import type { Gap } from "../findings/model.ts";
 import type { WatchedIndex } from "../indexes/model.ts";

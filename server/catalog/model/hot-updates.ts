@@ -64,7 +64,8 @@ export type NonHotCause = "indexed-column" | "full-pages" | "unclear";
 function mustHaveFoundRoom(facts: UpdateFacts): boolean {
   const { updateCount, hotUpdateCount, fillFactorPercent, rowCount, indexScanCount, commitCount } = facts;
   if (hotUpdateCount > 0.02 * updateCount) return false;
-  const areSmall = 2 * Math.min(indexScanCount, commitCount ?? 0) >= updateCount && 10 * updateCount >= rowCount;
+  const areSmall =
+    2 * Math.min(indexScanCount, commitCount ?? 0) >= updateCount && 10 * updateCount >= rowCount;
   return (
     fillFactorPercent <= ROOMY_FILL_FACTOR_PERCENT ||
     areSmall ||

@@ -28,7 +28,8 @@ export function counterWindowOf({ countersResetAt, progress }: Listing): Counter
   const { sharedResetSeconds, readAt, commitCount } = progress;
   const starts = (sharedResetSeconds ?? []).filter(Boolean);
   const since = countersResetAt ?? (starts.length > 0 ? 1000 * Math.min(...starts) : null);
-  const iso = (time: string | number | null): string | null => (time === null ? null : new Date(time).toISOString());
+  const iso = (time: string | number | null): string | null =>
+    time === null ? null : new Date(time).toISOString();
   return { since: iso(since), until: iso(readAt), wasReset: countersResetAt !== null, commitCount };
 }
 
@@ -63,5 +64,7 @@ export interface UnscannedIndexes<Index = UnscannedIndex> extends Omit<CounterWi
 export function countsSince(last: readonly number[], counts: readonly number[], wereLost: boolean): number[] {
   const isServers = (at: number): boolean => TABLE_COUNTS[at] !== "indexScanCount";
   const wasReset = wereLost || counts.some((count, at) => isServers(at) && count < (last[at] ?? 0));
-  return counts.map((count, at) => (wasReset && isServers(at) ? count : Math.max(0, count - (last[at] ?? 0))));
+  return counts.map((count, at) =>
+    wasReset && isServers(at) ? count : Math.max(0, count - (last[at] ?? 0)),
+  );
 }

@@ -1,6 +1,6 @@
-import { countsNewPageUpdates } from "../../platform/model/versions.ts";
 import { readOne, type Session } from "../../platform/connections/session.ts";
 import { raw, type Sql, sql } from "../../platform/connections/sql.ts";
+import { countsNewPageUpdates } from "../../platform/model/versions.ts";
 import { accessMethodsSql } from "../model/access-methods.ts";
 
 // The cumulative statistics of indexes and their tables.
@@ -23,7 +23,9 @@ const activity = (hasLastScan: boolean): Sql => sql`json_build_object(
     FROM pg_options_to_table(coalesce(h.reloptions, t.reloptions)) WHERE option_name = 'autovacuum_enabled'), true))`;
 
 /** A column for a query that has pg_index as `i`, the index as `c`, its table as `h`, and the owner of that as `t`. */
-export const indexCounters = (hasLastScan: boolean): Sql => sql`CASE WHEN current_setting('track_counts')::bool AND c.relkind = 'i' THEN json_build_object(
+export const indexCounters = (
+  hasLastScan: boolean,
+): Sql => sql`CASE WHEN current_setting('track_counts')::bool AND c.relkind = 'i' THEN json_build_object(
   'activity', ${activity(hasLastScan)}, 'scanCount', pg_stat_get_numscans(c.oid), 'entriesRead', pg_stat_get_tuples_returned(c.oid),
   'tableWrites', pg_stat_get_tuples_inserted(i.indrelid) + pg_stat_get_tuples_updated(i.indrelid)
     + pg_stat_get_tuples_deleted(i.indrelid),
@@ -33,13 +35,17 @@ export const indexCounters = (hasLastScan: boolean): Sql => sql`CASE WHEN curren
 export const COUNTERS: Sql = indexCounters(false);
 
 export function newPageUpdates(tableOid: Sql, versionNumber: number): Sql {
-  return countsNewPageUpdates(versionNumber) ? sql`pg_stat_get_tuples_newpage_updated(${tableOid})` : sql`NULL`;
+  return countsNewPageUpdates(versionNumber)
+    ? sql`pg_stat_get_tuples_newpage_updated(${tableOid})`
+    : sql`NULL`;
 }
 
 const RESET_AT = sql`(SELECT to_json(pg_stat_get_db_stat_reset_time(oid)) FROM pg_database WHERE datname = current_database())`;
 
 /** Calls every function that the listing and the estimates count with, on one index of the catalog. */
-export const countersTrial = (versionNumber: number): Sql => sql`(SELECT json_build_array(${COUNTERS}, ${RESET_AT},
+export const countersTrial = (
+  versionNumber: number,
+): Sql => sql`(SELECT json_build_array(${COUNTERS}, ${RESET_AT},
     pg_stat_get_mod_since_analyze(h.oid), ${newPageUpdates(sql`h.oid`, versionNumber)})
   FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN pg_class h ON h.oid = i.indrelid JOIN pg_class t ON t.oid = h.oid
   WHERE i.indexrelid = 'pg_am_oid_index'::regclass)`;

@@ -1,8 +1,8 @@
-import type { TableForeignKey } from "../model/listing.ts";
 import type { NameReader } from "../../platform/connections/names.ts";
 import type { Session } from "../../platform/connections/session.ts";
 import { sql } from "../../platform/connections/sql.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
+import type { TableForeignKey } from "../model/listing.ts";
 import type { ServedForeignKey } from "../model/structure.ts";
 
 export interface ForeignKey extends Omit<ServedForeignKey, "isFullyServed"> {
@@ -35,7 +35,10 @@ export async function readForeignKeys(
 const HAS_PERIOD = sql`(SELECT (SELECT conperiod FROM (SELECT k.*) AS own) FROM (SELECT false AS conperiod) AS absent)`;
 
 /** The same keys, as their tables have them. A temporal key, which no B-tree serves, is left out. */
-export async function readTableForeignKeys(session: Session, names: NameReader): Promise<Map<number, TableForeignKey[]>> {
+export async function readTableForeignKeys(
+  session: Session,
+  names: NameReader,
+): Promise<Map<number, TableForeignKey[]>> {
   type Row = Omit<TableForeignKey, "quotedColumns"> & { tableOid: number; columns: string };
   const rows = await session.read<Row>(sql`
     SELECT k.oid, k.conrelid AS "tableOid", nullif(k.conparentid, 0) AS "parentOid", k.confrelid AS "referencedOid",
@@ -53,5 +56,7 @@ export async function readTableForeignKeys(session: Session, names: NameReader):
     ...key,
     quotedColumns: columns.match(/(U&)?("[^"]*")+|[^,]+/g) ?? [],
   });
-  return new Map([...groupBy(translated, ({ tableOid }) => tableOid)].map(([oid, own]) => [oid, own.map(toKey)]));
+  return new Map(
+    [...groupBy(translated, ({ tableOid }) => tableOid)].map(([oid, own]) => [oid, own.map(toKey)]),
+  );
 }

@@ -152,14 +152,18 @@ function servedKeys(row: StructureRow, foreignKeys: ForeignKey[]): ServedForeign
 
 /** Only IS NOT NULL of columns, joined by AND. */
 function testsOnlyForNulls(predicate: string): boolean {
-  return !/\{(?!(NULLTEST|VAR|BOOLEXPR) )|:nulltesttype 0|:boolop (or|not)/.test(predicate) &&
-    predicate.split("{NULLTEST ").length === predicate.split("{VAR ").length;
+  return (
+    !/\{(?!(NULLTEST|VAR|BOOLEXPR) )|:nulltesttype 0|:boolop (or|not)/.test(predicate) &&
+    predicate.split("{NULLTEST ").length === predicate.split("{VAR ").length
+  );
 }
 
 /** Column 0 is the whole row. */
 function computedFrom({ expressions, predicate, tableColumns }: StructureRow): string[] {
   const numbers = `${expressions} ${predicate}`.match(COLUMN_NUMBER)?.map(Number) ?? [];
-  return (tableColumns ?? []).flatMap(([number, name]) => (numbers.includes(number) || numbers.includes(0) ? name : []));
+  return (tableColumns ?? []).flatMap(([number, name]) =>
+    numbers.includes(number) || numbers.includes(0) ? name : [],
+  );
 }
 
 const [DESCENDING, NULLS_FIRST] = [1, 2];

@@ -1,10 +1,10 @@
-import { newPageUpdates } from "./counters.ts";
-import { readTableForeignKeys } from "./foreign-keys.ts";
 import type { NameReader } from "../../platform/connections/names.ts";
 import { readOne, type Session } from "../../platform/connections/session.ts";
 import { numbers, type Sql, sql } from "../../platform/connections/sql.ts";
 import type { CatalogIndex, CatalogTable, RewriteExtension } from "../model/listing.ts";
+import { newPageUpdates } from "./counters.ts";
 import { type ExtensionTables, kindOfTable } from "./extension-tables.ts";
+import { readTableForeignKeys } from "./foreign-keys.ts";
 import { fileNodeOf } from "./system-catalogs.ts";
 
 const PAGE_ROWS = 5000;
@@ -22,7 +22,9 @@ function withToast(counted: (oid: Sql) => Sql): Sql {
 }
 
 /** The trial of the indexes' counters calls each of these functions too. */
-export const tableCounters = (versionNumber: number): Sql => sql`CASE WHEN current_setting('track_counts')::bool AND t.relkind <> 'p' THEN json_build_object(
+export const tableCounters = (
+  versionNumber: number,
+): Sql => sql`CASE WHEN current_setting('track_counts')::bool AND t.relkind <> 'p' THEN json_build_object(
   'rowsInserted', pg_stat_get_tuples_inserted(t.oid), 'rowsUpdated', pg_stat_get_tuples_updated(t.oid),
   'rowsDeleted', pg_stat_get_tuples_deleted(t.oid), 'hotUpdateCount', pg_stat_get_tuples_hot_updated(t.oid),
   'newPageUpdateCount', ${newPageUpdates(sql`t.oid`, versionNumber)},

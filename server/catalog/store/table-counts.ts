@@ -45,8 +45,16 @@ async function readStoredTables(
 /** In the order of `TABLE_COUNTS`. */
 function countsOf({ counters }: CatalogTable, indexScanCount: number): number[] | null {
   if (!counters) return null;
-  const { sequentialScanCount, rowsInserted, rowsUpdated, rowsDeleted, hotUpdateCount, newPageUpdateCount } = counters;
-  const counts = [sequentialScanCount, rowsInserted, rowsUpdated, rowsDeleted, hotUpdateCount, newPageUpdateCount];
+  const { sequentialScanCount, rowsInserted, rowsUpdated, rowsDeleted, hotUpdateCount, newPageUpdateCount } =
+    counters;
+  const counts = [
+    sequentialScanCount,
+    rowsInserted,
+    rowsUpdated,
+    rowsDeleted,
+    hotUpdateCount,
+    newPageUpdateCount,
+  ];
   return [...counts.map((count) => count ?? 0), indexScanCount];
 }
 

@@ -17,7 +17,9 @@ export interface UsageReading {
 const MARKED_FROM_BYTES = 1024 * 1024;
 
 function entriesOf(row: string): Prisma.Sql {
-  return Prisma.raw(`(${row}.activity ->> 'rowsInserted')::bigint + (${row}.activity ->> 'rowsMoved')::bigint`);
+  return Prisma.raw(
+    `(${row}.activity ->> 'rowsInserted')::bigint + (${row}.activity ->> 'rowsMoved')::bigint`,
+  );
 }
 
 /**

@@ -6,10 +6,13 @@ import { GENTLE_LOCK } from "./actions.ts";
 /** For tables with pages of their own, since a partitioned one takes no storage options. */
 export function lowerFillFactor(tables: readonly CatalogTable[]): Action {
   const full = tables.filter(
-    ({ fillFactorPercent, counters }) => fillFactorPercent > ROOMY_FILL_FACTOR_PERCENT && counters?.rowsUpdated,
+    ({ fillFactorPercent, counters }) =>
+      fillFactorPercent > ROOMY_FILL_FACTOR_PERCENT && counters?.rowsUpdated,
   );
   const each = (change: (percent: number) => string): string =>
-    full.map(({ quotedName, fillFactorPercent }) => `ALTER TABLE ${quotedName} ${change(fillFactorPercent)};`).join("\n");
+    full
+      .map(({ quotedName, fillFactorPercent }) => `ALTER TABLE ${quotedName} ${change(fillFactorPercent)};`)
+      .join("\n");
   return {
     ...ROUTINE_SQL,
     effect: "other",
@@ -19,6 +22,8 @@ export function lowerFillFactor(tables: readonly CatalogTable[]): Action {
     statement: each(() => `SET (fillfactor = ${ROOMY_FILL_FACTOR_PERCENT})`),
     lock: GENTLE_LOCK,
     undo: "Restore the setting.",
-    undoStatement: each((percent) => (percent === 100 ? "RESET (fillfactor)" : `SET (fillfactor = ${percent})`)),
+    undoStatement: each((percent) =>
+      percent === 100 ? "RESET (fillfactor)" : `SET (fillfactor = ${percent})`,
+    ),
   };
 }

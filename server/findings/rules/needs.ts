@@ -1,6 +1,6 @@
-import { checkHotUpdates } from "./counters/blocks-hot.ts";
 import { isComplete, type ServedForeignKey } from "../../catalog/model/structure.ts";
 import { planRepairs } from "../actions/repair.ts";
+import { checkHotUpdates } from "./counters/blocks-hot.ts";
 import { type Family, groupByTable, groupFamilies, isUsersOwn, keysOf, neighbours } from "./families.ts";
 import { invalid } from "./invalid.ts";
 import { findKeepers, findSoundTwins, isTrusted, overlap } from "./overlap.ts";

@@ -1,11 +1,11 @@
-import type { UpdatedTable } from "../../catalog/model/hot-updates.ts";
-import type { CounterWindow } from "../../catalog/model/table-counts.ts";
 import type { CollationState } from "../../catalog/model/collations.ts";
 import type { Figures } from "../../catalog/model/figures.ts";
 import type { Conditions } from "../../catalog/model/horizon.ts";
+import type { UpdatedTable } from "../../catalog/model/hot-updates.ts";
 import type { IntegrityStatus } from "../../catalog/model/integrity.ts";
 import type { CatalogTable, JudgedTraits, RewriteExtension } from "../../catalog/model/listing.ts";
 import type { Recall } from "../../catalog/model/recall.ts";
+import type { CounterWindow } from "../../catalog/model/table-counts.ts";
 import type { TableSpace } from "../../catalog/model/table-space.ts";
 import type { TableActivity, UsageCounters } from "../../catalog/model/usage.ts";
 import type { RebuildOutlook } from "../../forecast/model.ts";

@@ -1,4 +1,3 @@
-import { checkForeignKeys } from "./counters/foreign-keys.ts";
 import { formatSource } from "../../catalog/format.ts";
 import type { TableSpace } from "../../catalog/model/table-space.ts";
 import { formatBytes, formatCounted, formatShare, withMargin } from "../../platform/format/quantities.ts";
@@ -8,6 +7,7 @@ import { type Advice, noStatement } from "../actions/drop.ts";
 import { type BloatedTable, rewriteCautions, rewriteTables, vacuumTables } from "../actions/tables.ts";
 import { causeInCatalog } from "./catalogs.ts";
 import { describeCorruptIndex, holdBack, touchesTable } from "./corruption/precedence.ts";
+import { checkForeignKeys } from "./counters/foreign-keys.ts";
 import { findHoldback, type Holdback, holdbackEvidence, type Vacuumed } from "./holdback.ts";
 import {
   blindSpot,

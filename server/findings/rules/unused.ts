@@ -140,7 +140,9 @@ export function unused(
   const nodes =
     nodeCount === 1 ? "the primary" : `the primary or ${formatCounted(nodeCount - 1, "registered standby")}`;
   const advice =
-    keys.length > 0 ? { actions: [], cautions: [] } : adviseDrop(family, standIns, byTable, unregisteredStandbys);
+    keys.length > 0
+      ? { actions: [], cautions: [] }
+      : adviseDrop(family, standIns, byTable, unregisteredStandbys);
   const finding: Raised = {
     kind: "unused",
     severity: advice.actions.length === 0 ? "info" : severityOf(root, "unused", figures.sizeBytes),

@@ -20,19 +20,28 @@ export async function readCounted(
   { serverIds, writerId }: { serverIds: number[]; writerId: number | null },
   states: TableState[],
 ): Promise<Counted | null> {
-  const nodes = (await readCounterWindows(db, databaseId)).filter(({ serverId }) => serverIds.includes(serverId));
+  const nodes = (await readCounterWindows(db, databaseId)).filter(({ serverId }) =>
+    serverIds.includes(serverId),
+  );
   const [youngest] = nodes.toSorted((a, b) => (b.window.since ?? "").localeCompare(a.window.since ?? ""));
   if (!youngest) return null;
   const writer = nodes.find(({ serverId }) => serverId === writerId) ?? youngest;
   const busy = [...groupBy(states, ({ oid, parentOid }) => parentOid ?? oid).values()]
     .filter((tree) => tree.reduce((sum, table) => sum + nonHotCount(table), 0) >= MANY_UPDATES / 2)
     .flat();
-  const recent = await readRecentUpdates(db, busy.map(({ id }) => id), writer);
+  const recent = await readRecentUpdates(
+    db,
+    busy.map(({ id }) => id),
+    writer,
+  );
   const tables = new Map<number, CountedTable>(states.map((table) => [table.oid, table]));
   for (const table of busy) {
     const updates = recent.get(table.id);
     const isCounted = typeof table.counters?.newPageUpdateCount === "number";
-    const recentUpdates = updates && { ...updates, newPageUpdateCount: isCounted ? updates.newPageUpdateCount : null };
+    const recentUpdates = updates && {
+      ...updates,
+      newPageUpdateCount: isCounted ? updates.newPageUpdateCount : null,
+    };
     tables.set(table.oid, { ...table, recentUpdates });
   }
   return { tables, writes: writer.window, scans: youngest.window };

@@ -1,5 +1,5 @@
-import { ADVISES_DROP } from "../../catalog/store/database-totals.ts";
 import { HISTORY_START } from "../../catalog/store/continuity.ts";
+import { ADVISES_DROP } from "../../catalog/store/database-totals.ts";
 import { FINDING_STATE } from "../../findings/store/findings.ts";
 import { CLOCK_TOLERANCE_MS } from "../../platform/model/time.ts";
 import { LATEST_TIME } from "../../platform/store/columns.ts";

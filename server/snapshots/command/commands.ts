@@ -1,4 +1,3 @@
-import { findUnscanned, fullPageTables, unscannedTable } from "./scan-counters.ts";
 import { type Command, InvalidArgumentError } from "commander";
 import { formatFindingCounts, formatGap, formatQuiet } from "../../findings/format.ts";
 import { countBySeverity } from "../../findings/model.ts";
@@ -12,6 +11,7 @@ import type { SnapshotRequest } from "../../runs/model.ts";
 import { DEFAULT_THRESHOLDS, type ThresholdOverrides, thresholdsInput } from "../../thresholds/model.ts";
 import { type CheckOptions, check } from "./check.ts";
 import { type MeasuredDatabase, type MeasureOptions, measureOnce } from "./measure-once.ts";
+import { findUnscanned, fullPageTables, unscannedTable } from "./scan-counters.ts";
 import { formatFindings, judgeDatabase } from "./scan-findings.ts";
 import { withRecallOptions } from "./scan-recall.ts";
 import { bloatedTables, type ScanTableRow, spaceSummary, toTableRows } from "./scan-space.ts";
@@ -130,7 +130,15 @@ function formatScan(measured: MeasuredDatabase, options: ScanOptions): string {
   const unscanned = findUnscanned(measured, options.threshold);
   if (format === "json")
     return JSON.stringify(
-      { databaseBytes, indexes, partitionedIndexes, tables, findings, notChecked: verdict.notChecked, unscanned },
+      {
+        databaseBytes,
+        indexes,
+        partitionedIndexes,
+        tables,
+        findings,
+        notChecked: verdict.notChecked,
+        unscanned,
+      },
       null,
       2,
     );

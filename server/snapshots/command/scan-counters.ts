@@ -15,15 +15,27 @@ import type { ScanTableRow } from "./scan-space.ts";
 const MOST_ROWS = 20;
 
 /** Of the indexes that were asked for. Null if the server does not count. */
-export function findUnscanned(seen: MeasuredDatabase, overrides: ThresholdOverrides = {}): UnscannedIndexes | null {
+export function findUnscanned(
+  seen: MeasuredDatabase,
+  overrides: ThresholdOverrides = {},
+): UnscannedIndexes | null {
   const list = listUnscanned(...indexInput(seen, overrides));
   const askedOids = new Set(seen.chosen.map(({ index }) => index.oid));
-  return list && { ...list, indexes: list.indexes.flatMap(({ subject, ...index }) => (askedOids.has(subject.oid) ? index : [])) };
+  return (
+    list && {
+      ...list,
+      indexes: list.indexes.flatMap(({ subject, ...index }) => (askedOids.has(subject.oid) ? index : [])),
+    }
+  );
 }
 
 const COLUMNS: Column<UnscannedIndex>[] = [
   { title: "NOT SCANNED", align: "left", cell: ({ schema, name }) => `${schema}.${name}` },
-  { title: "SIZE", align: "right", cell: ({ sizeBytes }) => (sizeBytes === null ? "-" : formatBytes(sizeBytes)) },
+  {
+    title: "SIZE",
+    align: "right",
+    cell: ({ sizeBytes }) => (sizeBytes === null ? "-" : formatBytes(sizeBytes)),
+  },
   { title: "INDEX SCANS", align: "right", cell: ({ scanCount }) => formatCount(scanCount) },
   { title: "LAST SCAN", align: "left", cell: ({ lastScanAt }) => lastScanAt?.slice(0, 10) ?? "-" },
   { title: "NOTE", align: "left", cell: ({ isYounger }) => (isYounger ? "younger than the counters" : "") },
@@ -58,6 +70,8 @@ export function fullPageTables(rows: ScanTableRow[], showsAll: boolean): string 
       ({ quotedName, updateCount, hotUpdateCount, fillFactorPercent }) =>
         `  ${printable(quotedName)}: ${formatShare(hotUpdateCount, updateCount)} of ${formatCounted(updateCount, "update")}, with fillfactor ${fillFactorPercent}.`,
     ),
-    ...(shown.length < full.length ? [`  Not shown: ${formatCounted(full.length - shown.length, "table")}. --all lists them.`] : []),
+    ...(shown.length < full.length
+      ? [`  Not shown: ${formatCounted(full.length - shown.length, "table")}. --all lists them.`]
+      : []),
   ].join("\n");
 }

@@ -1,6 +1,6 @@
-import { counterWindowOf } from "../../catalog/model/table-counts.ts";
 import { stateOfOneReading } from "../../catalog/collations.ts";
 import type { CatalogIndex, CatalogTable } from "../../catalog/model/listing.ts";
+import { counterWindowOf } from "../../catalog/model/table-counts.ts";
 import { diagnose } from "../../findings/diagnose.ts";
 import { formatSubject, isOtherChoice } from "../../findings/format.ts";
 import {
@@ -79,9 +79,18 @@ export function indexInput(
     listing.collations && stateOfOneReading(listing.collations, listing.conditions === null);
   const window = counterWindowOf(listing);
   const tables = new Map(listing.tables.map((table) => [table.oid, table]));
-  const counted = listing.tables.some(({ counters }) => counters) ? { tables, writes: window, scans: window } : null;
+  const counted = listing.tables.some(({ counters }) => counters)
+    ? { tables, writes: window, scans: window }
+    : null;
   return ruleInput(
-    { ...listing, collationState, counted, standbyCount, thresholds: { ...DEFAULT_THRESHOLDS, ...overrides }, nodes: null },
+    {
+      ...listing,
+      collationState,
+      counted,
+      standbyCount,
+      thresholds: { ...DEFAULT_THRESHOLDS, ...overrides },
+      nodes: null,
+    },
     indexes,
   );
 }

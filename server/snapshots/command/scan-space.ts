@@ -1,11 +1,11 @@
-import { sumUpdates, type TableUpdates } from "../../catalog/model/hot-updates.ts";
-import { sumOf } from "../../findings/rules/counters/counts.ts";
-import { groupBy } from "../../platform/model/grouping.ts";
 import { clearBloatBytes } from "../../catalog/format.ts";
 import { reclaimableBytes } from "../../catalog/model/figures.ts";
+import { sumUpdates, type TableUpdates } from "../../catalog/model/hot-updates.ts";
 import type { CatalogTable } from "../../catalog/model/listing.ts";
 import { type TableSpace, UNMEASURED_TABLE } from "../../catalog/model/table-space.ts";
+import { sumOf } from "../../findings/rules/counters/counts.ts";
 import { formatBytes, formatCount, formatCounted } from "../../platform/format/quantities.ts";
+import { groupBy } from "../../platform/model/grouping.ts";
 import { type Column, formatTable } from "../../platform/terminal/terminal.ts";
 import type { MeasuredDatabase } from "./measure-once.ts";
 import { bloatShare } from "./scan-table.ts";

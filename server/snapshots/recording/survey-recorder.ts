@@ -1,4 +1,3 @@
-import { saveTableCounts } from "../../catalog/store/table-counts.ts";
 import { isScanned } from "../../catalog/format.ts";
 import type { PageDamage } from "../../catalog/model/damage.ts";
 import type { CatalogDatabase, CatalogIndex, Listing } from "../../catalog/model/listing.ts";
@@ -14,6 +13,7 @@ import {
   wasListed,
 } from "../../catalog/store/databases.ts";
 import { readCatalogChoice } from "../../catalog/store/system-catalogs.ts";
+import { saveTableCounts } from "../../catalog/store/table-counts.ts";
 import { readTableStates, type TableAttempt } from "../../catalog/store/table-states.ts";
 import { markCountersStale, saveUsage } from "../../catalog/store/usage.ts";
 import { electWatchers, holdDatabase, watchedElsewhere } from "../../catalog/store/watchers.ts";

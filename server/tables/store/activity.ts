@@ -9,11 +9,19 @@ import type { Queries } from "../../platform/store/store.ts";
 import { type CountedInterval, spreadCounts } from "../activity.ts";
 import type { TableActivityHistory } from "../model.ts";
 
-const SUMS = Prisma.raw(COUNT_COLUMNS.map((column, at) => `sum(${column})::float8 AS "${TABLE_COUNTS[at]}"`).join());
+const SUMS = Prisma.raw(
+  COUNT_COLUMNS.map((column, at) => `sum(${column})::float8 AS "${TABLE_COUNTS[at]}"`).join(),
+);
 
 /** Partitions that have been dropped keep their part in the history. */
-export async function readTableActivity(db: Queries, tableId: number, query: HistoryQuery): Promise<TableActivityHistory> {
-  const [table] = await db.$queryRaw<{ databaseId: number; firstSeenAt: Date; droppedAt: Date | null; ids: number[] }[]>`
+export async function readTableActivity(
+  db: Queries,
+  tableId: number,
+  query: HistoryQuery,
+): Promise<TableActivityHistory> {
+  const [table] = await db.$queryRaw<
+    { databaseId: number; firstSeenAt: Date; droppedAt: Date | null; ids: number[] }[]
+  >`
     SELECT database_id AS "databaseId", first_seen_at AS "firstSeenAt", dropped_at AS "droppedAt",
       id || ARRAY(SELECT id FROM tables WHERE parent_id = t.id) AS ids FROM tables t WHERE id = ${tableId}`;
   if (!table) throw tableNotFound(tableId);
@@ -40,5 +48,8 @@ export async function readTableActivity(db: Queries, tableId: number, query: His
   const toMs = Math.min(to.getTime(), Math.max(...nodes.map(({ observedAt }) => observedAt.getTime())));
   const points = spreadCounts(intervals, fromMs, toMs, query.maxPoints);
   const countsNewPages = updates !== null && updates.newPageUpdateCount !== null;
-  return { points: points.map((point) => (countsNewPages ? point : { ...point, newPageUpdateCount: null })), updates };
+  return {
+    points: points.map((point) => (countsNewPages ? point : { ...point, newPageUpdateCount: null })),
+    updates,
+  };
 }

@@ -1,14 +1,29 @@
 import { accessMethodOf } from "../../../catalog/model/access-methods.ts";
-import { earnsLittle, MANY_UPDATES, ROOMY_FILL_FACTOR_PERCENT, sumUpdates, type TableUpdates } from "../../../catalog/model/hot-updates.ts";
+import {
+  earnsLittle,
+  MANY_UPDATES,
+  ROOMY_FILL_FACTOR_PERCENT,
+  sumUpdates,
+  type TableUpdates,
+} from "../../../catalog/model/hot-updates.ts";
 import { type CounterWindow, windowMs } from "../../../catalog/model/table-counts.ts";
 import { formatCount, formatCounted, formatNames, formatShare } from "../../../platform/format/quantities.ts";
-import { summariesAllowHot } from "../../../platform/model/versions.ts";
 import { DAY_MS } from "../../../platform/model/time.ts";
+import { summariesAllowHot } from "../../../platform/model/versions.ts";
 import { type Advice, noStatement } from "../../actions/drop.ts";
 import { lowerFillFactor } from "../../actions/fill-factor.ts";
 import { type FamiliesByTable, type Family, isUsersOwn, keysOf, shortName } from "../families.ts";
 import { isTrusted } from "../overlap.ts";
-import { type CheckResult, type CountedTable, evidence, knownLimit, present, type Raised, type RuleContext, withdrawn } from "../subject.ts";
+import {
+  type CheckResult,
+  type CountedTable,
+  evidence,
+  knownLimit,
+  present,
+  type Raised,
+  type RuleContext,
+  withdrawn,
+} from "../subject.ts";
 import { adviseDrop } from "../unused.ts";
 import { describeWindow, filesOf, scanCountOf, sumOf } from "./counts.ts";
 
@@ -20,7 +35,9 @@ const LEAST_UPDATES_PER_DAY = 100;
 const WORTHWHILE_SHARE = 0.3;
 const MOST_NAMED = 3;
 
-const TOO_EARLY = knownLimit("Too few updates have been counted since a reset, or since the table's indexes changed.");
+const TOO_EARLY = knownLimit(
+  "Too few updates have been counted since a reset, or since the table's indexes changed.",
+);
 const UNCLEAR = withdrawn(
   knownLimit(
     "Few of the table's updates are HOT. Before PostgreSQL 16, the counters may not tell an indexed column from full pages. Try a lower fillfactor first.",
@@ -70,7 +87,15 @@ function sceneOf(family: Family, byTable: FamiliesByTable, context: RuleContext)
   const updates = sumUpdates(tables, { indexScanCount: sumOf(all, scanCountOf), commitCount });
   const [recent] = tables.flatMap(({ recentUpdates }) => recentUpdates?.since ?? []).sort();
   const blockers = all.filter((one) => blocksHot(one, context));
-  return updates && { tables, updates, blockers, window: { since: recent ?? since, until }, isRecent: Boolean(recent) };
+  return (
+    updates && {
+      tables,
+      updates,
+      blockers,
+      window: { since: recent ?? since, until },
+      isRecent: Boolean(recent),
+    }
+  );
 }
 
 function isLittleUsed(family: Family, { tables, updates }: Scene): boolean {
@@ -94,7 +119,11 @@ function sawUpdates(family: Family, { updates, isRecent }: Scene): boolean {
 }
 
 /** The statements' columns, unless they fail to explain the counters, as when a trigger sets the column. */
-function knownUpdates({ tables, blockers }: Scene, family: Family, context: RuleContext): CountedTable["updatedColumns"] {
+function knownUpdates(
+  { tables, blockers }: Scene,
+  family: Family,
+  context: RuleContext,
+): CountedTable["updatedColumns"] {
   const parent = context.counted?.tables.get(family.root.structure.tableOid);
   const all = [...new Set(present(parent, ...tables))].flatMap(({ updatedColumns }) => updatedColumns ?? []);
   const indexed = new Set(blockers.filter(({ root }) => !root.isPrimary).flatMap(columnsOf));
@@ -104,7 +133,12 @@ function knownUpdates({ tables, blockers }: Scene, family: Family, context: Rule
 }
 
 /** Null if dropping the index would gain nothing, or there is no sign that it would. */
-function blame(family: Family, scene: Scene, keepers: Map<Family, Family>, context: RuleContext): Verdict | null {
+function blame(
+  family: Family,
+  scene: Scene,
+  keepers: Map<Family, Family>,
+  context: RuleContext,
+): Verdict | null {
   // One that is to go in favour of another hands its scans to that one.
   const staying = scene.blockers.filter((one) => !keepers.has(one));
   const standsInForBusy = (one: Family): boolean =>
@@ -112,7 +146,10 @@ function blame(family: Family, scene: Scene, keepers: Map<Family, Family>, conte
   const idle = staying.filter((one) => couldGo(one, scene) && !standsInForBusy(one));
   const serverOf = (keyOid: number): Family | undefined =>
     staying.find(
-      (one) => !idle.includes(one) && isTrusted(one) && keysOf(one).some(({ oid, isFullyServed }) => oid === keyOid && isFullyServed),
+      (one) =>
+        !idle.includes(one) &&
+        isTrusted(one) &&
+        keysOf(one).some(({ oid, isFullyServed }) => oid === keyOid && isFullyServed),
     );
   const droppable = idle.filter((one) => keysOf(one).every(({ oid }) => serverOf(oid)));
   if (!droppable.includes(family)) return null;
@@ -138,7 +175,9 @@ function blame(family: Family, scene: Scene, keepers: Map<Family, Family>, conte
   const blocking = new Set(needed.filter(({ root }) => !root.isPrimary).flatMap(columnsOf));
   const sets = (one: Family, { columns }: (typeof known)[number]): boolean =>
     freed(one).some((column) => columns.includes(column));
-  const helped = known.filter((one) => sets(family, one) && !one.columns.some((column) => blocking.has(column)));
+  const helped = known.filter(
+    (one) => sets(family, one) && !one.columns.some((column) => blocking.has(column)),
+  );
   const rowsOf = (some: typeof known): number => sumOf(some, ({ rowCount }) => rowCount);
   if (rowsOf(helped) < WORTHWHILE_SHARE * rowsOf(known)) return null;
   const columns = freed(family).filter((column) => helped.some((one) => one.columns.includes(column)));
@@ -147,10 +186,19 @@ function blame(family: Family, scene: Scene, keepers: Map<Family, Family>, conte
 }
 
 function namesOf(families: Family[]): string {
-  return formatNames(families.map(({ root }) => shortName(root)), MOST_NAMED);
+  return formatNames(
+    families.map(({ root }) => shortName(root)),
+    MOST_NAMED,
+  );
 }
 
-function advise(family: Family, scene: Scene, verdict: Verdict, byTable: FamiliesByTable, context: RuleContext): Advice {
+function advise(
+  family: Family,
+  scene: Scene,
+  verdict: Verdict,
+  byTable: FamiliesByTable,
+  context: RuleContext,
+): Advice {
   const { isKnown, fellows, standIns } = verdict;
   const { hasHistory, unregisteredStandbys, counted } = context;
   if (fellows.length > 0 && !isKnown)
@@ -166,17 +214,25 @@ function advise(family: Family, scene: Scene, verdict: Verdict, byTable: Familie
   const { actions, cautions } = adviseDrop(family, standIns, byTable, unregisteredStandbys);
   if (actions.length === 0) return { actions, cautions };
   const { updateCount, newPageUpdateCount, fillFactorPercent } = scene.updates;
-  const lacksRoom = fillFactorPercent > ROOMY_FILL_FACTOR_PERCENT && 2 * (newPageUpdateCount ?? 0) > updateCount;
+  const lacksRoom =
+    fillFactorPercent > ROOMY_FILL_FACTOR_PERCENT && 2 * (newPageUpdateCount ?? 0) > updateCount;
   const isWide = scene.tables.some(({ kind }) => kind !== "ordinary");
   const scans = counted?.scans;
   const isShort = ((scans && windowMs(scans)) ?? 0) < family.root.thresholds.unusedDays * DAY_MS;
   return {
-    actions: present(...actions, lacksRoom && !isWide && lowerFillFactor(scene.tables)).map((action) => ({ ...action, needsDecision: true })),
+    actions: present(...actions, lacksRoom && !isWide && lowerFillFactor(scene.tables)).map((action) => ({
+      ...action,
+      needsDecision: true,
+    })),
     cautions: present(
-      scans && `Index scans were counted ${describeWindow(scans)}, and the index may be younger.${isShort ? " That is too short to show that no query needs it." : ""}`,
+      scans &&
+        `Index scans were counted ${describeWindow(scans)}, and the index may be younger.${isShort ? " That is too short to show that no query needs it." : ""}`,
       ...cautions,
-      fellows.length > 0 && `The updates become HOT only once ${namesOf(fellows)} ${fellows.length > 1 ? "are" : "is"} dropped too.`,
-      !isKnown && !scene.isRecent && "The counters also cover any index that has since been dropped. Check that the updates change this one's columns.",
+      fellows.length > 0 &&
+        `The updates become HOT only once ${namesOf(fellows)} ${fellows.length > 1 ? "are" : "is"} dropped too.`,
+      !isKnown &&
+        !scene.isRecent &&
+        "The counters also cover any index that has since been dropped. Check that the updates change this one's columns.",
     ),
   };
 }

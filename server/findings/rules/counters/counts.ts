@@ -3,7 +3,10 @@ import { formatSpan } from "../../../platform/format/times.ts";
 import type { Family } from "../families.ts";
 import type { Subject } from "../subject.ts";
 
-export function sumOf<Item>(items: readonly Item[], countOf: (item: Item) => number | null | undefined): number {
+export function sumOf<Item>(
+  items: readonly Item[],
+  countOf: (item: Item) => number | null | undefined,
+): number {
   return items.reduce((sum, item) => sum + (countOf(item) ?? 0), 0);
 }
 
@@ -16,7 +19,10 @@ export function filesOf({ root, leaves }: Family): Subject[] {
 export function scanCountOf(family: Family): number | null {
   const files = filesOf(family);
   if (files.length === 0 || files.some(({ usage }) => !usage)) return null;
-  return Math.max(family.root.usage?.scanCount ?? 0, sumOf(files, ({ usage }) => usage?.scanCount));
+  return Math.max(
+    family.root.usage?.scanCount ?? 0,
+    sumOf(files, ({ usage }) => usage?.scanCount),
+  );
 }
 
 /** "in the last 3 d". */

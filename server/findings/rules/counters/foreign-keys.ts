@@ -9,7 +9,16 @@ import { DAY_MS } from "../../../platform/model/time.ts";
 import type { Advice } from "../../actions/drop.ts";
 import { unquote } from "../../actions/index-names.ts";
 import { writeNewIndex } from "../../actions/new-index.ts";
-import { type CheckResult, evidence, knownLimit, present, type Raised, type Subject, type TableContext, type TableSubject } from "../subject.ts";
+import {
+  type CheckResult,
+  evidence,
+  knownLimit,
+  present,
+  type Raised,
+  type Subject,
+  type TableContext,
+  type TableSubject,
+} from "../subject.ts";
 import { whyUnsafe } from "../withheld.ts";
 import { describeWindow, sumOf } from "./counts.ts";
 
@@ -61,7 +70,10 @@ function leavesOf(node: KeyNode): KeyNode[] {
 }
 
 /** `whole` is as good as any that we would advise. With `part`, it depends on the data. */
-function supportOf(index: Subject, { oid, quotedColumns, needsCast }: TableForeignKey): "whole" | "part" | null {
+function supportOf(
+  index: Subject,
+  { oid, quotedColumns, needsCast }: TableForeignKey,
+): "whole" | "part" | null {
   const { foreignKeys, keys, predicate, skipsOnlyNulls } = index.structure;
   const served = foreignKeys.find((key) => key.oid === oid);
   if (!served) return null;
@@ -85,8 +97,14 @@ function deletesBehind({ referencedOid }: TableForeignKey, { heapsOf }: Schema):
 
 /** A parallel scan counts once for each worker, and a row sample reads rows with no scan. Each figure checks the other. */
 function fullReads(tables: TableSubject[], rowCount: number): number {
-  const scanCount = tables.reduce((most, { counters }) => Math.max(most, counters?.sequentialScanCount ?? 0), 0);
-  return Math.min(scanCount, sumOf(tables, ({ counters }) => counters?.sequentialRowsRead) / Math.max(1, rowCount));
+  const scanCount = tables.reduce(
+    (most, { counters }) => Math.max(most, counters?.sequentialScanCount ?? 0),
+    0,
+  );
+  return Math.min(
+    scanCount,
+    sumOf(tables, ({ counters }) => counters?.sequentialRowsRead) / Math.max(1, rowCount),
+  );
 }
 
 /** A concurrent build reads the table twice, and a key's validation once. Each day may see a dump, and a check of each index. */
@@ -119,7 +137,8 @@ function findGap(node: KeyNode, schema: Schema): Gap | null {
     return { ...gap, cause: costs ? "deletes" : null };
   }
   // Deletes that left no scans behind came before the key, or while the table was small.
-  if (isDeletedFrom && (readCount >= 0.9 * deleteCount || spareReads >= 1)) return { ...gap, cause: "deletes" };
+  if (isDeletedFrom && (readCount >= 0.9 * deleteCount || spareReads >= 1))
+    return { ...gap, cause: "deletes" };
   // Another key may have had no index until lately.
   const otherDeletes = sumOf(node.table.foreignKeys ?? [], (key) => deletesBehind(key, schema));
   return { ...gap, cause: spareReads - otherDeletes >= MANY_READS ? "scans" : null };
@@ -132,7 +151,9 @@ function treeOf({ table, children }: KeyNode): IndexedTable {
 /** One index serves a key and any longer one that has all its columns, if the shorter one's come first. */
 function planIndexes(gaps: Gap[]): { gap: Gap; keys: string[] }[] {
   const planned: { gap: Gap; keys: string[] }[] = [];
-  for (const gap of gaps.toSorted((a, b) => a.node.key.quotedColumns.length - b.node.key.quotedColumns.length)) {
+  for (const gap of gaps.toSorted(
+    (a, b) => a.node.key.quotedColumns.length - b.node.key.quotedColumns.length,
+  )) {
     const columns = gap.node.key.quotedColumns;
     const shorter = planned.find(
       (one) => one.keys.every((key) => columns.includes(key)) && one.gap.bare.length === gap.bare.length,
@@ -158,18 +179,26 @@ function advise(gaps: Gap[], schema: Schema): Advice {
     const { node, bare, cause } = gap;
     // An index on the whole tree would be a twin on the partitions that have one.
     return (bare.length === leavesOf(node).length ? [node] : bare).map((one) => {
-      const { parts, actions: [create] } = writeNewIndex({ table: treeOf(one), accessMethod: "btree", keys }, taken);
+      const {
+        parts,
+        actions: [create],
+      } = writeNewIndex({ table: treeOf(one), accessMethod: "btree", keys }, taken);
       for (const { quotedName } of parts) taken.add(quotedName);
       return { ...create, needsDecision: cause === "scans" };
     });
   });
-  const unsafe = whyUnsafe(actions.map(({ statement }) => statement), null, schema.context);
+  const unsafe = whyUnsafe(
+    actions.map(({ statement }) => statement),
+    null,
+    schema.context,
+  );
   if (unsafe) return { actions: [], cautions: [unsafe] };
   return {
     actions,
     cautions: present(
       ...gaps.map((gap) => whyNoStatement(gap, schema)),
-      actions.length > 0 && "A new index takes space and slows down writes. Updates that change its columns are no longer HOT.",
+      actions.length > 0 &&
+        "A new index takes space and slows down writes. Updates that change its columns are no longer HOT.",
     ),
   };
 }
@@ -177,14 +206,22 @@ function advise(gaps: Gap[], schema: Schema): Advice {
 function raise(gaps: [Gap, ...Gap[]], schema: Schema): Raised {
   const [{ cause, rowCount, readCount }] = gaps;
   const keys = gaps.map(({ node }) => node.key);
-  const names = formatNames(keys.map(({ quotedName }) => quotedName), MOST_NAMED);
+  const names = formatNames(
+    keys.map(({ quotedName }) => quotedName),
+    MOST_NAMED,
+  );
   const parents = formatNames([...new Set(keys.map((key) => key.quotedReferencedTable))], MOST_NAMED);
-  const deleteCount = sumOf([...new Map(gaps.map((gap) => [gap.node.key.referencedOid, gap])).values()], (gap) => gap.deleteCount);
+  const deleteCount = sumOf(
+    [...new Map(gaps.map((gap) => [gap.node.key.referencedOid, gap])).values()],
+    (gap) => gap.deleteCount,
+  );
   const window = schema.context.counted ? ` ${describeWindow(schema.context.counted.writes)}` : "";
   const lack = `The foreign ${keys.length > 1 ? `keys ${names} have` : `key ${names} has`} no index`;
   const rows = `about ${formatCount(Math.round(rowCount))} rows`;
   const isByDeletes = cause === "deletes";
-  const isCostly = isByDeletes ? deleteCount * rowCount >= COSTLY_ROWS.deletes : readCount * rowCount >= COSTLY_ROWS.scans;
+  const isCostly = isByDeletes
+    ? deleteCount * rowCount >= COSTLY_ROWS.deletes
+    : readCount * rowCount >= COSTLY_ROWS.scans;
   return {
     kind: KIND,
     severity: isCostly ? "warning" : "info",
@@ -221,10 +258,15 @@ function judge(table: TableSubject, nodes: KeyNode[], schema: Schema): CheckResu
 }
 
 /** For each table that declares a foreign key. A key of a partitioned table is judged once, with all its partitions. */
-export function checkForeignKeys(tables: readonly TableSubject[], context: TableContext): Map<TableSubject, CheckResult> {
+export function checkForeignKeys(
+  tables: readonly TableSubject[],
+  context: TableContext,
+): Map<TableSubject, CheckResult> {
   const { indexes = [], counted, conditions } = context;
   const nodes = tables.flatMap((table) =>
-    table.kind === "ordinary" ? (table.foreignKeys ?? []).map((key): KeyNode => ({ table, key, children: [] })) : [],
+    table.kind === "ordinary"
+      ? (table.foreignKeys ?? []).map((key): KeyNode => ({ table, key, children: [] }))
+      : [],
   );
   if (!counted || !conditions || nodes.length === 0) return new Map();
   const byParent = groupBy(nodes, ({ key }) => key.parentOid);
@@ -242,7 +284,10 @@ export function checkForeignKeys(tables: readonly TableSubject[], context: Table
     },
     takenNames() {
       const structures = (): Subject["structure"][] =>
-        indexes.flatMap(({ structure }) => [structure, ...structure.innerIndexes.map((inner) => inner.structure)]);
+        indexes.flatMap(({ structure }) => [
+          structure,
+          ...structure.innerIndexes.map((inner) => inner.structure),
+        ]);
       names ??= new Set([...tables, ...structures()].map(({ quotedName }) => quotedName));
       return names;
     },

@@ -10,8 +10,11 @@ import { filesOf, scanCountOf, sumOf } from "./counts.ts";
 
 function isOnlyForQueries(family: Family): boolean {
   const { isUnique, isValid, structure, hasStaleCounters } = family.root;
-  const hasDuties = isUnique || structure.isExclusion || structure.isReplicaIdentity || keysOf(family).length > 0;
-  return isValid && !hasDuties && !hasStaleCounters && structure.tableKind !== "distributed" && isUsersOwn(family);
+  const hasDuties =
+    isUnique || structure.isExclusion || structure.isReplicaIdentity || keysOf(family).length > 0;
+  return (
+    isValid && !hasDuties && !hasStaleCounters && structure.tableKind !== "distributed" && isUsersOwn(family)
+  );
 }
 
 /** What we have watched comes first, since the server's time of the last scan may be that of our own. */
@@ -23,7 +26,10 @@ function isLongUnscanned({ unscannedMs, wasScanned, thresholds }: Subject, since
 /** Each row that is written to a table visits a page of every index that has all its rows. */
 function isYounger(family: Family, { tables }: Counted): boolean {
   if (family.root.structure.predicate !== null || accessMethodOf(family.root).hasBlockRanges) return false;
-  const written = sumOf(filesOf(family), ({ structure }) => tables.get(structure.tableOid)?.counters?.rowsInserted);
+  const written = sumOf(
+    filesOf(family),
+    ({ structure }) => tables.get(structure.tableOid)?.counters?.rowsInserted,
+  );
   return sumOf(filesOf(family), ({ pageVisitCount }) => pageVisitCount) < written;
 }
 
@@ -38,7 +44,10 @@ export function listUnscanned<Judged extends Subject & Pick<UnscannedIndex, "tab
     const scanCount = scanCountOf(family);
     if (scanCount === null || !isOnlyForQueries(family)) return [];
     const subject = family.root as Judged;
-    const lastMs = filesOf(family).reduce((ms, { lastScanAt }) => Math.max(ms, lastScanAt ? Date.parse(lastScanAt) : 0), 0);
+    const lastMs = filesOf(family).reduce(
+      (ms, { lastScanAt }) => Math.max(ms, lastScanAt ? Date.parse(lastScanAt) : 0),
+      0,
+    );
     const sinceLastScanMs = lastMs > 0 && until ? Date.parse(until) - lastMs : 0;
     if (scanCount > 0 && !isLongUnscanned(subject, sinceLastScanMs)) return [];
     const { schema, name, tableSchema, table, figures } = subject;
