@@ -33,7 +33,8 @@ const scanned = (name, column) => `SET enable_seqscan = off;
 /** A session's counts arrive when it ends, a moment after its client has left. */
 async function runAndWait(ward, script, lastTable) {
   await ward.psql(`${script}\nCREATE TABLE ${lastTable} AS SELECT 1;`);
-  const read = () => ward.database.query(`SELECT FROM pg_stat_user_tables WHERE relname = '${lastTable}' AND n_tup_ins = 1`);
+  const read = () =>
+    ward.database.query(`SELECT FROM pg_stat_user_tables WHERE relname = '${lastTable}' AND n_tup_ins = 1`);
   await expect.poll(read, PATIENTLY).toHaveLength(1);
 }
 
@@ -81,8 +82,13 @@ test("only an index that may keep updates from being HOT, and could go, is blame
 
   const unscanned = findUnscanned(seen);
   const listed = Object.fromEntries(unscanned.indexes.map((index) => [index.name, index]));
-  expect(listed).toMatchObject({ hot_0: { scanCount: 0 }, tree_a: { isYounger: false }, late_new: { isYounger: true } });
-  for (const name of ["busy_0", "key_pkey", "owned_0", "tree_0_a_idx"]) expect(listed).not.toHaveProperty(name);
+  expect(listed).toMatchObject({
+    hot_0: { scanCount: 0 },
+    tree_a: { isYounger: false },
+    late_new: { isYounger: true },
+  });
+  for (const name of ["busy_0", "key_pkey", "owned_0", "tree_0_a_idx"])
+    expect(listed).not.toHaveProperty(name);
   expect(Date.parse(unscanned.since)).toBeLessThan(Date.parse(unscanned.until));
   expect(findUnscanned(seen, { unusedDays: 1e-9 }).indexes).toContainEqual(
     expect.objectContaining({ name: "busy_0", scanCount: 50, lastScanAt: expect.any(String) }),
@@ -108,7 +114,9 @@ test("only an index that may keep updates from being HOT, and could go, is blame
   expect(after).toEqual(["hot_new", "included_0", "partial_0", "rivals_0", "tight_0", "tree_a"]);
 });
 
-test("before PostgreSQL 16, room in the pages is inferred, and BRIN blocks too", { tags: ["long"] }, async () => {
+test("before PostgreSQL 16, room in the pages is inferred, and BRIN blocks too", {
+  tags: ["long"],
+}, async () => {
   const server = await startServer({ major: 14, extension: false, settings: { autovacuum: "off" } });
   const ward = await clinic({ ...it, server }, { extension: null });
   await runAndWait(ward, HOT_CASES, "done");
@@ -119,7 +127,11 @@ test("before PostgreSQL 16, room in the pages is inferred, and BRIN blocks too",
 });
 
 describe("a foreign key without an index", () => {
-  const child = (name, more = "", rows = 50_000) => `CREATE UNLOGGED TABLE ${name}_p (id int PRIMARY KEY, k int, UNIQUE (id, k));
+  const child = (
+    name,
+    more = "",
+    rows = 50_000,
+  ) => `CREATE UNLOGGED TABLE ${name}_p (id int PRIMARY KEY, k int, UNIQUE (id, k));
     INSERT INTO ${name}_p SELECT g, g FROM generate_series(1, 100) g;
     CREATE UNLOGGED TABLE ${name} AS SELECT g % 50 + 1 AS p, g % 50 + 1 AS "K k" FROM generate_series(1, ${rows}) g;
     ALTER TABLE ${name} ADD FOREIGN KEY (p) REFERENCES ${name}_p NOT VALID; ${more}`;
@@ -130,9 +142,15 @@ describe("a foreign key without an index", () => {
     await runAndWait(
       ward,
       [
-        child("purged", `ALTER TABLE purged ADD FOREIGN KEY ("K k", p) REFERENCES purged_p (k, id) NOT VALID; ${deleted("purged")}`),
+        child(
+          "purged",
+          `ALTER TABLE purged ADD FOREIGN KEY ("K k", p) REFERENCES purged_p (k, id) NOT VALID; ${deleted("purged")}`,
+        ),
         child("joined", "SELECT count(*) FROM joined WHERE p = 7;".repeat(25)),
-        child("quiet", `ALTER TABLE quiet VALIDATE CONSTRAINT quiet_p_fkey; CREATE INDEX ON quiet ("K k"); ANALYZE quiet;`),
+        child(
+          "quiet",
+          `ALTER TABLE quiet VALIDATE CONSTRAINT quiet_p_fkey; CREATE INDEX ON quiet ("K k"); ANALYZE quiet;`,
+        ),
         child("small", deleted("small"), 500),
         child("served", `${deleted("served")} CREATE INDEX ON served (p) WHERE p IS NOT NULL;`),
         `CREATE TABLE tree (id int PRIMARY KEY, up int) PARTITION BY HASH (id);
@@ -148,10 +166,16 @@ describe("a foreign key without an index", () => {
     expect(Object.keys(found).sort()).toEqual(["joined", "purged", "tree"]);
     expect(found.purged).toMatchObject({
       ...{ subjectKind: "table", severity: "warning", isSuspected: false, causeKind: "parent-deletes" },
-      actions: [{ statement: expect.stringMatching(/^CREATE INDEX CONCURRENTLY \S+ ON public.purged \(p, "K k"\);$/) }],
+      actions: [
+        {
+          statement: expect.stringMatching(/^CREATE INDEX CONCURRENTLY \S+ ON public.purged \(p, "K k"\);$/),
+        },
+      ],
     });
     expect(found.joined).toMatchObject({ isSuspected: true, actions: [{ needsDecision: true }] });
-    expect(Object.keys(ofKind(judgeDatabase(await look(ward)).findings, kind)).sort()).toEqual(Object.keys(found).sort());
+    expect(Object.keys(ofKind(judgeDatabase(await look(ward)).findings, kind)).sort()).toEqual(
+      Object.keys(found).sort(),
+    );
 
     await ward.follow(...Object.values(found));
     expect(await ward.found()).toEqual([]);
@@ -162,12 +186,14 @@ describe("a foreign key without an index", () => {
 
 test("a table's history adds up its partitions, across a reset", async () => {
   const ward = await clinic(it, { extension: null });
-  await ward.run(`CREATE TABLE t (id int PRIMARY KEY, a int) PARTITION BY LIST (id);
+  await ward.run(
+    `CREATE TABLE t (id int PRIMARY KEY, a int) PARTITION BY LIST (id);
     CREATE TABLE idle ()`,
     "CREATE TABLE t_1 PARTITION OF t FOR VALUES IN (1); CREATE TABLE t_2 PARTITION OF t DEFAULT",
     "INSERT INTO t SELECT generate_series(1, 20)",
   );
-  const work = "SET enable_seqscan = off; UPDATE t SET a = 1 WHERE id = 1; UPDATE t SET a = 1 WHERE id = 2; RESET enable_seqscan";
+  const work =
+    "SET enable_seqscan = off; UPDATE t SET a = 1 WHERE id = 1; UPDATE t SET a = 1 WHERE id = 2; RESET enable_seqscan";
   await ward.examine();
   await ward.run(`${work}; ${work}; INSERT INTO t VALUES (21); SELECT count(a) FROM t`);
   await ward.examine();
@@ -176,7 +202,11 @@ test("a table's history adds up its partitions, across a reset", async () => {
   const { tableId, usage } = await it.leafwatch.index(ward.id, "t_pkey");
   const { points } = await it.leafwatch.api.getTableActivity(tableId, { maxPoints: 400 });
   const total = (name) => Math.round(points.reduce((sum, point) => sum + point[name], 0));
-  expect(["sequentialScanCount", "indexScanCount", "insertCount", "updateCount", "hotUpdateCount"].map(total)).toEqual([2, 6, 1, 6, 6]);
+  expect(
+    ["sequentialScanCount", "indexScanCount", "insertCount", "updateCount", "hotUpdateCount"].map(total),
+  ).toEqual([2, 6, 1, 6, 6]);
   expect(usage.entriesWritten).toBe(21);
-  expect(await it.leafwatch.sql("SELECT FROM table_counts JOIN tables t ON t.id = table_id WHERE name = 'idle'")).toEqual([]);
+  expect(
+    await it.leafwatch.sql("SELECT FROM table_counts JOIN tables t ON t.id = table_id WHERE name = 'idle'"),
+  ).toEqual([]);
 });
