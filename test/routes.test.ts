@@ -36,6 +36,7 @@ const RULES = {
       ~/servers/[id] ~/servers/[id]/databases ~/servers/[id]/databases/export ~/servers/[id]/maintenance
       ~/servers/[id]/policy-plan ~/servers/[id]/policy-plan/export ~/servers/[id]/report ~/servers/[id]/thresholds
       ~/storage ~/tables ~/tables/export ~/tables/[id] ~/tables/[id]/partitions ~/trend ~/trend/export
+      ~/tables/[id]/activity ~/servers/[id]/unscanned-indexes
       ~/tables/space ~/tables/space/export ~/tables/[id]/history ~/tables/[id]/history/export
     GET /indexes/[id]/recall ~/indexes/[id]/recall ~/indexes/[id]/recall/export ~/indexes/[id]/search-settings
     GET ~/indexes/[id]/integrity ~/servers/[id]/integrity

@@ -59,6 +59,8 @@ const OPTIONAL = {
   pg_stat_get_tuples_inserted: counters,
   pg_stat_get_tuples_updated: counters,
   pg_stat_get_tuples_hot_updated: counters,
+  pg_stat_get_tuples_newpage_updated: counters,
+  pg_stat_get_blocks_fetched: counters,
   pg_stat_get_tuples_deleted: counters,
   pg_stat_get_live_tuples: counters,
   pg_stat_get_dead_tuples: counters,
