@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { Argument, Command, InvalidArgumentError } from "commander";
 import { describeError } from "../server/platform/model/problem.ts";
 import { accuracy } from "./accuracy.ts";
-import { loadCommand } from "./advisor/commands.ts";
+import { bestSetCommand, loadCommand } from "./advisor/commands.ts";
 import type { Benchmark } from "./benchmark.ts";
 import { btreeSpeed } from "./btree-speed.ts";
 import { forecast } from "./forecast.ts";
@@ -70,6 +70,7 @@ await new Command("npm run bench --")
   .option("--dir <folder>", "a folder on the disk to measure (default: the temporary folder)", parseFolder)
   .action(run)
   .addCommand(loadCommand)
+  .addCommand(bestSetCommand)
   .parseAsync()
   .catch((error: unknown) => {
     console.error(describeError(error));

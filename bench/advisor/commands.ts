@@ -1,6 +1,8 @@
 import { Argument, Command } from "commander";
 import pg from "pg";
 import { formatCount, formatDuration } from "../../server/platform/format/quantities.ts";
+import { findBestSet } from "./best-set.ts";
+import { withManagedServer } from "./databases.ts";
 import { loadWorkload, roundsOf, runCalls } from "./workload.ts";
 import { WORKLOAD_NAMES, WORKLOADS, type WorkloadName } from "./workloads/list.ts";
 
@@ -27,3 +29,11 @@ export const loadCommand: Command = new Command("load")
   .argument("<url>", "a superuser's, on a server that preloads pg_stat_statements")
   .option("--no-run", "only load it")
   .action(load);
+
+export const bestSetCommand: Command = new Command("best-set")
+  .description("Searches for a workload's best set of indexes by building them, and prints it as JSON.")
+  .addArgument(workloadArgument())
+  .action(async (name: WorkloadName) => {
+    const set = await withManagedServer((server) => findBestSet(server, WORKLOADS[name], console.error));
+    console.log(JSON.stringify(set, null, 2));
+  });

@@ -1,0 +1,181 @@
+import { withClient } from "../../server/platform/local-postgres/client.ts";
+import { sum, sumOf } from "../../server/platform/statistics.ts";
+import type { TestDatabase, TestServer } from "../../test/postgres.ts";
+import { copyDatabase, explain, listIndexes, loadTemplate, readPages } from "./databases.ts";
+import { createStatement, type IndexSet, tableOf } from "./index-set.ts";
+import { type Call, roundsOf, runCalls, type Workload } from "./workload.ts";
+
+// Finds a workload's best set by building indexes and running its statements. It shares no code with the advisor.
+
+const SHARE_PER_INDEX = 0.02;
+const SHARE_PER_GROWTH = 0.5;
+
+/** A trial runs only the first rounds, and scales their pages up. */
+const SAMPLED_ROUNDS = 2;
+
+export interface Outcome {
+  pages: number;
+  addedBytes: number;
+  addedCount: number;
+}
+
+/**
+ * Lower is better. An index must save 2% of the pages that are still touched, and 1% more for each 2% that it adds
+ * to the size of the tables and their indexes.
+ */
+export function scoreOf({ pages, addedBytes, addedCount }: Outcome, loadedBytes: number): number {
+  return Math.log(pages) + SHARE_PER_INDEX * addedCount + (SHARE_PER_GROWTH * addedBytes) / loadedBytes;
+}
+
+export async function measureLoadedBytes(database: TestDatabase): Promise<number> {
+  const [row] = await database.query("SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables");
+  return Number(row?.sum);
+}
+
+interface Index {
+  name: string;
+  definition: string;
+}
+
+const wordsOf = (text: string): string[] => text.match(/\w+/g) ?? [];
+const without = <Item>(items: Item[], others: Item[]): Item[] => items.filter((item) => !others.includes(item));
+
+/** Measures sets of indexes, each on a copy of the database that has the best so far. */
+class Trials {
+  readonly #server: TestServer;
+  readonly #database: TestDatabase;
+  readonly #pass: Call[];
+  readonly #sample: Call[];
+  readonly #firstCalls: Call[];
+  /** A statement's pages, under the indexes of its tables, and for a query also under its plans. */
+  readonly #pages = new Map<string, number>();
+  readonly #sizeBytes = new Map<Index, number>();
+  best: Index[];
+
+  constructor(server: TestServer, database: TestDatabase, workload: Workload, existing: Index[]) {
+    const rounds = roundsOf(workload);
+    this.#server = server;
+    this.#database = database;
+    this.#pass = rounds.flat();
+    this.#sample = rounds.slice(0, SAMPLED_ROUNDS).flat();
+    this.#firstCalls = Object.keys(workload.statements).flatMap((name) => callsOf(this.#sample, name)[0] ?? []);
+    this.best = existing;
+  }
+
+  async measure(indexes: Index[]): Promise<Outcome> {
+    const keyOf = ({ statement, sql }: Call): string => {
+      const onItsTables = indexes.filter(({ definition }) =>
+        wordsOf(tableOf(definition)).every((word) => wordsOf(sql).includes(word)),
+      );
+      return [statement, ...onItsTables.map(({ name }) => name).sort()].join();
+    };
+    const unknown = this.#firstCalls.filter((call) => !this.#pages.has(keyOf(call)));
+    if (unknown.length > 0) {
+      const copy = await copyDatabase(this.#server, this.#database, "trial");
+      await this.#change(copy, indexes);
+      const pages = await this.#run(copy, unknown);
+      for (const call of unknown) this.#pages.set(keyOf(call), pages.get(call.statement) as number);
+    }
+    return {
+      pages: sumOf(this.#firstCalls, (call) => this.#pages.get(keyOf(call)) as number),
+      addedBytes: sum(indexes.map((index) => this.#sizeBytes.get(index) as number)),
+      addedCount: indexes.length,
+    };
+  }
+
+  async keep(indexes: Index[]): Promise<void> {
+    await this.#change(this.#database, indexes);
+    this.best = indexes;
+  }
+
+  async #change(database: TestDatabase, indexes: Index[]): Promise<void> {
+    await withClient(database.connection, async (client) => {
+      for (const { name } of without(this.best, indexes)) await client.query(`DROP INDEX ${name}`);
+      for (const { name, definition } of without(indexes, this.best))
+        await client.query(createStatement(definition, name));
+      for (const index of without(indexes, [...this.#sizeBytes.keys()])) {
+        const { rows } = await client.query(
+          "SELECT coalesce(sum(pg_relation_size(relid)), pg_relation_size($1)) AS bytes FROM pg_partition_tree($1)",
+          [index.name],
+        );
+        this.#sizeBytes.set(index, Number(rows[0].bytes));
+      }
+    });
+  }
+
+  /** Runs the writes, and those queries whose plans have not been seen. */
+  #run(database: TestDatabase, firstCalls: Call[]): Promise<Map<string, number>> {
+    return withClient(database.connection, async (client) => {
+      const pages = new Map<string, number>();
+      const planKeys = new Map<string, string>();
+      for (const { statement, sql } of firstCalls) {
+        if (/^\s*(INSERT|UPDATE|DELETE)/.test(sql)) continue;
+        let key = "";
+        for (const call of callsOf(this.#sample, statement).slice(0, 4)) key += await explain(client, call);
+        planKeys.set(statement, key);
+        const known = this.#pages.get(key);
+        if (known !== undefined) pages.set(statement, known);
+      }
+      const wanted = firstCalls.map(({ statement }) => statement).filter((name) => !pages.has(name));
+      const calls = this.#sample.filter(({ statement }) => wanted.includes(statement));
+      await client.query("SELECT pg_stat_statements_reset()");
+      await runCalls(client, calls);
+      for (const [name, sampled] of await readPages(client, calls)) {
+        const scaled = (sampled * callsOf(this.#pass, name).length) / callsOf(calls, name).length;
+        const key = planKeys.get(name);
+        pages.set(name, scaled);
+        if (key) this.#pages.set(key, scaled);
+      }
+      return pages;
+    });
+  }
+}
+
+const callsOf = (calls: Call[], name: string): Call[] => calls.filter(({ statement }) => statement === name);
+
+/** Whether one could stand in for the other: they are on one table and share a column. */
+function areRivals(one: Index, other: Index): boolean {
+  const columnsOf = ({ definition }: Index): string[] => wordsOf(definition.slice(definition.indexOf("(")));
+  return (
+    tableOf(one.definition) === tableOf(other.definition) &&
+    columnsOf(one).some((column) => column !== "INCLUDE" && columnsOf(other).includes(column))
+  );
+}
+
+/** Adds, swaps and removes one index at a time, until no such step improves the score. */
+export async function findBestSet(
+  server: TestServer,
+  workload: Workload,
+  onProgress: (line: string) => void,
+): Promise<IndexSet> {
+  const database = await loadTemplate(server, workload);
+  const loadedBytes = await measureLoadedBytes(database);
+  const existing = (await listIndexes(database))
+    .filter(({ name }) => workload.droppable.includes(name))
+    .map(({ name, definition }) => ({ name, definition: definition.replace(/^.*? ON public\./, "") }));
+  const candidates = workload.candidates.map((definition, at) => ({ name: `candidate_${at}`, definition }));
+  const trials = new Trials(server, database, workload, existing);
+  let bestScore = scoreOf(await trials.measure(existing), loadedBytes);
+
+  for (let lastScore = Infinity; bestScore < lastScore; ) {
+    lastScore = bestScore;
+    for (const index of [...candidates, ...existing]) {
+      const { best } = trials;
+      const rivals = best.filter((other) => areRivals(index, other));
+      const steps = best.includes(index)
+        ? [without(best, [index])]
+        : [best, ...rivals.map((rival) => without(best, [rival]))].map((kept) => [...kept, index]);
+      for (const step of steps) {
+        const outcome = await trials.measure(step);
+        if (scoreOf(outcome, loadedBytes) >= bestScore) continue;
+        bestScore = scoreOf(outcome, loadedBytes);
+        await trials.keep(step);
+        onProgress(`${step.includes(index) ? "With" : "Without"} ${index.definition}: ${outcome.pages} pages`);
+      }
+    }
+  }
+  return {
+    create: without(trials.best, existing).map(({ definition }) => definition),
+    drop: without(existing, trials.best).map(({ name }) => name),
+  };
+}
