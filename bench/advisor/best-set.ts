@@ -90,6 +90,9 @@ class Trials {
 
   async #change(database: TestDatabase, indexes: Index[]): Promise<void> {
     await withClient(database.connection, async (client) => {
+      // An index is named without the schema of its table.
+      await client.query(`SELECT set_config('search_path', string_agg(DISTINCT quote_ident(schemaname), ','), false)
+        FROM pg_stat_user_tables`);
       for (const { name } of without(this.best, indexes)) await client.query(`DROP INDEX ${name}`);
       for (const { name, definition } of without(indexes, this.best))
         await client.query(createStatement(definition, name));
@@ -142,7 +145,25 @@ function areRivals(one: Index, other: Index): boolean {
   );
 }
 
-/** Adds, swaps and removes one index at a time, until no such step improves the score. */
+/** The sets that differ from `best` by `index`: without it, with it, or with it in a rival's place. */
+function stepsOf(best: Index[], index: Index): Index[][] {
+  if (best.includes(index)) return [without(best, [index])];
+  const rivals = best.filter((other) => areRivals(index, other));
+  return [best, ...rivals.map((rival) => without(best, [rival]))].map((kept) => [...kept, index]);
+}
+
+/** An OR of two columns gains nothing from an index on either one alone. */
+function pairsOf(best: Index[], candidates: Index[]): Index[][] {
+  const free = candidates.filter((index) => !best.some((other) => areRivals(index, other)));
+  return free.flatMap((one, at) =>
+    free
+      .slice(at + 1)
+      .filter((other) => tableOf(one.definition) === tableOf(other.definition) && !areRivals(one, other))
+      .map((other) => [one, other]),
+  );
+}
+
+/** Adds, swaps and removes indexes, until no such step improves the score. */
 export async function findBestSet(
   server: TestServer,
   workload: Workload,
@@ -157,22 +178,22 @@ export async function findBestSet(
   const trials = new Trials(server, database, workload, existing);
   let bestScore = scoreOf(await trials.measure(existing), loadedBytes);
 
+  async function attempt(indexes: Index[]): Promise<void> {
+    const outcome = await trials.measure(indexes);
+    if (scoreOf(outcome, loadedBytes) >= bestScore) return;
+    bestScore = scoreOf(outcome, loadedBytes);
+    const list = (some: Index[]): string => some.map(({ definition }) => definition).join(", ") || "none";
+    const [added, removed] = [without(indexes, trials.best), without(trials.best, indexes)];
+    onProgress(`${Math.round(outcome.pages)} pages. Added: ${list(added)}. Removed: ${list(removed)}.`);
+    await trials.keep(indexes);
+  }
+
   for (let lastScore = Infinity; bestScore < lastScore; ) {
     lastScore = bestScore;
-    for (const index of [...candidates, ...existing]) {
-      const { best } = trials;
-      const rivals = best.filter((other) => areRivals(index, other));
-      const steps = best.includes(index)
-        ? [without(best, [index])]
-        : [best, ...rivals.map((rival) => without(best, [rival]))].map((kept) => [...kept, index]);
-      for (const step of steps) {
-        const outcome = await trials.measure(step);
-        if (scoreOf(outcome, loadedBytes) >= bestScore) continue;
-        bestScore = scoreOf(outcome, loadedBytes);
-        await trials.keep(step);
-        onProgress(`${step.includes(index) ? "With" : "Without"} ${index.definition}: ${outcome.pages} pages`);
-      }
-    }
+    for (const index of [...candidates, ...existing])
+      for (const step of stepsOf(trials.best, index)) await attempt(step);
+    if (bestScore < lastScore) continue;
+    for (const pair of pairsOf(trials.best, candidates)) await attempt([...new Set([...trials.best, ...pair])]);
   }
   return {
     create: without(trials.best, existing).map(({ definition }) => definition),
