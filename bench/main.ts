@@ -3,6 +3,7 @@ import { Argument, Command, InvalidArgumentError } from "commander";
 import { describeError } from "../server/platform/model/problem.ts";
 import { accuracy } from "./accuracy.ts";
 import { bestSetCommand, loadCommand } from "./advisor/commands.ts";
+import { advisor, advisorPeer } from "./advisor/report.ts";
 import type { Benchmark } from "./benchmark.ts";
 import { btreeSpeed } from "./btree-speed.ts";
 import { forecast } from "./forecast.ts";
@@ -21,6 +22,8 @@ const BENCHMARKS: Record<string, Benchmark> = {
   btree: btreeSpeed,
   rows: rowSample,
   integrity,
+  advisor,
+  "advisor-peer": advisorPeer,
   prefetch,
   range: rangePrefetching,
   "self-check": selfCheck,

@@ -38,7 +38,8 @@ interface Index {
 }
 
 const wordsOf = (text: string): string[] => text.match(/\w+/g) ?? [];
-const without = <Item>(items: Item[], others: Item[]): Item[] => items.filter((item) => !others.includes(item));
+const without = <Item>(items: Item[], others: Item[]): Item[] =>
+  items.filter((item) => !others.includes(item));
 
 /** Measures sets of indexes, each on a copy of the database that has the best so far. */
 class Trials {
@@ -58,7 +59,9 @@ class Trials {
     this.#database = database;
     this.#pass = rounds.flat();
     this.#sample = rounds.slice(0, SAMPLED_ROUNDS).flat();
-    this.#firstCalls = Object.keys(workload.statements).flatMap((name) => callsOf(this.#sample, name)[0] ?? []);
+    this.#firstCalls = Object.keys(workload.statements).flatMap(
+      (name) => callsOf(this.#sample, name)[0] ?? [],
+    );
     this.best = existing;
   }
 
@@ -193,7 +196,8 @@ export async function findBestSet(
     for (const index of [...candidates, ...existing])
       for (const step of stepsOf(trials.best, index)) await attempt(step);
     if (bestScore < lastScore) continue;
-    for (const pair of pairsOf(trials.best, candidates)) await attempt([...new Set([...trials.best, ...pair])]);
+    for (const pair of pairsOf(trials.best, candidates))
+      await attempt([...new Set([...trials.best, ...pair])]);
   }
   return {
     create: without(trials.best, existing).map(({ definition }) => definition),

@@ -9,6 +9,9 @@ import { type IndexSet, scriptOf } from "./index-set.ts";
 import { advise, listObjections, runLeafwatch } from "./leafwatch.ts";
 import { roundsOf, runCalls, type Workload } from "./workload.ts";
 
+/** The advice against the best set, and the time for ten times the statements. */
+export const TARGETS = { pagesRatio: 1.3, bytesRatio: 1.5, scaleRatio: 12 };
+
 export interface Measured extends Outcome {
   pagesByStatement: Map<string, number>;
   /** Without the first round. */
@@ -81,14 +84,18 @@ export async function tryAdvice(server: TestServer, workload: Workload, best: In
   const template = await loadTemplate(server, workload);
   const observed = await observe(server, template, workload);
   const advice = await runLeafwatch("advise", observed, "sql");
-  const measured = await measureScripts(server, template, workload, { none: "", advice, best: scriptOf(best) });
+  const measured = await measureScripts(server, template, workload, {
+    none: "",
+    advice,
+    best: scriptOf(best),
+  });
 
   await follow(observed, advice);
   const advised = server.database("advice");
   const again = [await advise(observed), await advise(advised)].flatMap(({ suggestions }) => suggestions);
   return {
     ...measured,
-    suggestedAgain: again.map(({ actions }) => JSON.stringify(actions[0])),
+    suggestedAgain: again.map(({ actions }) => actions[0]?.statement ?? ""),
     objections: await listObjections(advised),
   };
 }

@@ -23,7 +23,9 @@ export async function withManagedServer<Result>(
     },
   });
   try {
-    await server.query(`CREATE ROLE ${READER} LOGIN PASSWORD '${READER}' IN ROLE pg_monitor, pg_read_all_data`);
+    await server.query(
+      `CREATE ROLE ${READER} LOGIN PASSWORD '${READER}' IN ROLE pg_monitor, pg_read_all_data`,
+    );
     return await work(server);
   } finally {
     await server.stop();

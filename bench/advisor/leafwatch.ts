@@ -15,7 +15,9 @@ export function runLeafwatch(command: string, database: TestDatabase, format: st
   );
 }
 
-export async function advise(database: TestDatabase): Promise<Pick<DatabaseAdvice, "suggestions" | "unplanned">> {
+export async function advise(
+  database: TestDatabase,
+): Promise<Pick<DatabaseAdvice, "suggestions" | "unplanned">> {
   return JSON.parse(await runLeafwatch("advise", database, "json"));
 }
 

@@ -1,0 +1,21 @@
+import { expect, test } from "vitest";
+import { TARGETS, tryAdvice } from "../bench/advisor/compare.ts";
+import { withManagedServer } from "../bench/advisor/databases.ts";
+import { BEST_SETS } from "../bench/advisor/sets.ts";
+import { WORKLOAD_NAMES, WORKLOADS } from "../bench/advisor/workloads/list.ts";
+import { findGenerator } from "../bench/advisor/workloads/tpch.ts";
+
+/** A small table, a rare query, and the columns whose updates are HOT. */
+const UNDESERVING = /countries|customers .*phone|last_seen_at|used_bytes|viewCount/;
+
+test.for(WORKLOAD_NAMES)("the advice for %s is near the best set, and is final", async (name, { skip }) => {
+  if (name === "tpch" && !findGenerator()) skip("It needs tpchgen-cli on PATH.");
+  const { none, advice, best, suggestedAgain, objections } = await withManagedServer((server) =>
+    tryAdvice(server, WORKLOADS[name], BEST_SETS[name]),
+  );
+  expect(best.pages).toBeLessThan(none.pages / 2);
+  expect.soft(advice.pages / best.pages).toBeLessThanOrEqual(TARGETS.pagesRatio);
+  expect.soft(advice.addedBytes / best.addedBytes).toBeLessThanOrEqual(TARGETS.bytesRatio);
+  expect.soft(advice.definitions.filter((definition) => UNDESERVING.test(definition))).toEqual([]);
+  expect({ suggestedAgain, objections }).toEqual({ suggestedAgain: [], objections: [] });
+});
