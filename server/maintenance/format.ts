@@ -16,6 +16,7 @@ export const OPERATION_KIND_LABELS: Record<OperationKind, string> = {
   "clean-pending-list": "Pending list clean-up",
   "trial-build": "Trial build",
   summarize: "Summarization",
+  build: "Build",
 };
 
 export const OPERATION_STATUS_LABELS: Record<OperationStatus, string> = {
@@ -32,7 +33,7 @@ export const OPERATION_STATUS_LABELS: Record<OperationStatus, string> = {
 /** What an expected duration rests on, or why there is none. It starts in lower case. */
 export function describeDurationSource(preview: OperationPreview): string {
   const { kind, accessMethod, expectedMs, expectedFrom, learnedFromCount } = preview;
-  const noun = kind === "rebuild" || kind === "trial-build" ? "rebuild" : "statement";
+  const noun = ["rebuild", "trial-build", "build"].includes(kind) ? "rebuild" : "statement";
   const ofMethod = accessMethod ? ` of ${accessMethodOf({ accessMethod }).label} indexes` : "";
   if (expectedMs === null) return `no comparable ${noun}${ofMethod} on this server to estimate from`;
   if (expectedFrom === "trial-build") return "based on a trial build";

@@ -1,5 +1,5 @@
 import { TIMESCALEDB_CATALOG_CAUTION, UPSERT_CAUTION } from "../format.ts";
-import { type Action, type OperationKind, ROUTINE_SQL } from "../model.ts";
+import { type Action, type IndexOperationKind, ROUTINE_SQL } from "../model.ts";
 import { present, type Subject } from "../rules/subject.ts";
 import { literal } from "./sql-text.ts";
 
@@ -102,7 +102,7 @@ export function summarize({ structure: { quotedName } }: Named): Action {
   };
 }
 
-export const ACTION_OF: Record<Exclude<OperationKind, "trial-build">, (index: Named) => Action> = {
+export const ACTION_OF: Record<Exclude<IndexOperationKind, "trial-build">, (index: Named) => Action> = {
   rebuild,
   vacuum,
   "clean-pending-list": cleanPendingList,

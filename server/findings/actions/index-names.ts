@@ -21,7 +21,8 @@ export function unquote(name: string): string {
   return name.startsWith('"') ? name.slice(1, -1).replaceAll('""', '"') : name;
 }
 
-function valuesOf(keys: string[]): string[] {
+/** Each key's column or expression, without its collation, operator class and order. */
+export function valuesOf(keys: string[]): string[] {
   const clauses = { using: "", keys: ` (${keys.join(", ")})`, include: "", nulls: "", where: "" };
   return keyParts(clauses).map(({ value }) => value);
 }

@@ -1,3 +1,4 @@
+import { bodyOf } from "./definitions.ts";
 import type { IndexedTable, IndexPart, NewIndex, ReplacedIndex } from "../../catalog/model/new-index.ts";
 import { printableSql } from "../../platform/terminal/terminal.ts";
 import { type Action, ROUTINE_SQL } from "../model.ts";
@@ -67,7 +68,7 @@ function partsOf(table: IndexedTable, body: string, nameFor: (table: IndexedTabl
   return [...below, { quotedTable, quotedName, isPartitioned: true, statements }];
 }
 
-function bodyOf({ table, ...index }: NewIndex): string {
+function newBodyOf({ table, ...index }: NewIndex): string {
   if (table.kind !== "hypertable") return escapeBackslashes(definitionSql(index));
   const where = index.predicate ? ` WHERE ${index.predicate}` : "";
   const keys = definitionSql({ ...index, predicate: null });
@@ -96,12 +97,9 @@ function restoreAdopted(table: IndexedTable, body: string, name: (table: Indexed
   );
 }
 
-/** Names cannot hide the first USING outside quotes, where the definition's body starts. */
-const UP_TO_BODY = /^(?:"[^"]*"|[^"])*?(?= USING )/;
-
 function recreate(replaced: ReplacedIndex, { table }: NewIndex, taken: Set<string>): string[] {
   const { quotedName, definition, structure } = replaced;
-  const body = escapeBackslashes(definition.replace(UP_TO_BODY, ""));
+  const body = escapeBackslashes(bodyOf(definition));
   const root = withoutEqualIndexes(table);
   const named = { accessMethod: "btree", keys: [splitName(quotedName)[1]] };
   const parts = partsOf(root, body, (one) =>
@@ -250,7 +248,7 @@ export function writeNewIndex(index: NewIndex, takenNames: ReadonlySet<string>):
   const own = new Set<string>();
   const taken = { has: (name: string) => own.has(name) || takenNames.has(name) };
   const name = (one: IndexedTable): string => claim(nameIndex(one.quotedName, index, taken), own);
-  const body = bodyOf(index);
+  const body = newBodyOf(index);
   const parts = partsOf(table, body, name);
   const quotedName = parts.at(-1)?.quotedName ?? "";
   const create = creation(index, parts, [dropFrom(table, quotedName), ...restoreAdopted(table, body, name)]);

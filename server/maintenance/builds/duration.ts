@@ -56,9 +56,9 @@ export function timingsOf({ kind, database, steps }: OperationPreview, accessMet
   });
 }
 
-/** A trial build is a build, and goes at the pace of one. */
+/** A trial build and the build of a new index go at the pace of a rebuild. */
 export function timedAs(kind: OperationKind): OperationKind {
-  return kind === "trial-build" ? "rebuild" : kind;
+  return kind === "trial-build" || kind === "build" ? "rebuild" : kind;
 }
 
 function sumOf(timings: StepTiming[], field: "workBytes" | "workMs"): number {

@@ -58,16 +58,16 @@ export function connectionCheck({
 export function releaseCheck(kind: OperationKind, { version, versionNumber }: LoginFacts): SafetyCheck {
   if (isTooOld(versionNumber))
     return failed("release", `PostgreSQL ${version} is older than ${OLDEST_MAJOR}.`, "Upgrade the server.");
-  if ((kind === "trial-build" || kind === "summarize") && !confinesIndexFunctions(versionNumber))
+  if (["trial-build", "summarize", "build"].includes(kind) && !confinesIndexFunctions(versionNumber))
     return failed(
       "release",
       `On PostgreSQL ${version}, an index's functions could use the maintenance login's rights.`,
       "Update the server to the newest minor release.",
     );
-  if (kind === "rebuild" && mayCorruptConcurrentBuilds(versionNumber))
+  if ((kind === "rebuild" || kind === "build") && mayCorruptConcurrentBuilds(versionNumber))
     return failed(
       "release",
-      `On PostgreSQL ${version}, a concurrent rebuild can leave rows out of the index.`,
+      `On PostgreSQL ${version}, a concurrent ${kind} can leave rows out of the index.`,
       "Update the server to the newest minor release.",
     );
   if (isUntested(versionNumber))
@@ -165,4 +165,23 @@ export function rightsCheck(
   });
   const may = kind === "rebuild" ? "rebuild the index, and clean up if that is interrupted" : "run it";
   return faults.find(Boolean) ?? passed("rights", `Role ${login.quotedRole} may ${may}.`);
+}
+
+/** `rights` are those on the table and its partitions. MAINTAIN does not allow CREATE INDEX. */
+export function buildRightsCheck({ rights, login }: ServerConditions): SafetyCheck {
+  const { quotedRole: role } = login;
+  const foreign = rights.find(({ isOwner }) => !isOwner);
+  if (foreign)
+    return failed(
+      "rights",
+      `Role ${role} does not own the table, and only its owner can create an index on it.`,
+      `Log in as its owner, or run: GRANT ${foreign.quotedOwner} TO ${role};`,
+    );
+  if (rights.some(({ mayUseSchema, mayCreateInSchema }) => !mayUseSchema || !mayCreateInSchema))
+    return failed(
+      "rights",
+      `Role ${role} may not create an index in the table's schema.`,
+      "Grant it USAGE and CREATE on the schema.",
+    );
+  return passed("rights", `Role ${role} may build the index, and clean up if that is interrupted.`);
 }

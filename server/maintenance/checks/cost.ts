@@ -34,7 +34,7 @@ export function workBytesOf(kind: OperationKind, { step, build, trial }: Work): 
   const { tableBytes, before, after } = step;
   if (kind === "clean-pending-list") return before.pendingBytes;
   if (kind === "summarize") return before.unsummarizedBytes ?? null;
-  if (kind !== "rebuild" && !trial) return totalOf([tableBytes, before.sizeBytes]);
+  if (kind !== "rebuild" && kind !== "build" && !trial) return totalOf([tableBytes, before.sizeBytes]);
   const copyBytes = after?.sizeBytes ?? copyBytesOf(before);
   if (tableBytes === null || copyBytes === null) return null;
   const shares = trial ? [trial.share / 2, trial.share] : [1];
@@ -80,7 +80,7 @@ export function spaceOf(
     const bytes = trial.share * trial.table.totalBytes + indexBytes + spilledBytes(build, indexBytes, null);
     return { copyBytes: 0, sortBytes: Math.ceil(bytes), walBytes: 0 };
   }
-  if (kind !== "rebuild") return { copyBytes: 0, sortBytes: 0, walBytes: isUnlogged ? 0 : null };
+  if (kind !== "rebuild" && kind !== "build") return { copyBytes: 0, sortBytes: 0, walBytes: isUnlogged ? 0 : null };
   const walBytes = copyBytes && Math.round(copyBytes * buildTraitsOf(build).walRatio);
   return {
     copyBytes,

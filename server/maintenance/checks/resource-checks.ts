@@ -86,9 +86,11 @@ export function walCheck(
 
 function sizeLimitFault(steps: Step[], { maxIndexBytes }: Limits): SafetyCheck | null {
   if (maxIndexBytes === null) return null;
-  const large = steps.find(({ before }) => before.sizeBytes === null || before.sizeBytes > maxIndexBytes);
+  // A new index has only its predicted size.
+  const sizeOf = ({ before }: Step): number | null => before.sizeBytes ?? before.rebuiltBytes;
+  const large = steps.find((step) => (sizeOf(step) ?? Number.POSITIVE_INFINITY) > maxIndexBytes);
   if (!large) return null;
-  const found = `The size of ${large.quotedName} is ${formatBytes(large.before.sizeBytes)}`;
+  const found = `The size of ${large.quotedName} is ${formatBytes(sizeOf(large))}`;
   return failed(
     "room",
     `${found}, and the limit is ${formatBytes(maxIndexBytes)}.`,

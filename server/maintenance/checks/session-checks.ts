@@ -26,7 +26,7 @@ export function transactionCheck(
       !autovacuum &&
       !isRival &&
       !conflictingLock &&
-      (kind === "rebuild" ? locksTable || (hasSnapshot && !buildsPlainIndex) : hasSnapshot),
+      (kind === "vacuum" ? hasSnapshot : locksTable || (hasSnapshot && !buildsPlainIndex)),
   );
   const [oldest] = old;
   if (oldest) {
@@ -35,7 +35,7 @@ export function transactionCheck(
     const fix = "Let that transaction end first.";
     if (kind === "vacuum")
       return warned("transactions", `VACUUM must keep the rows that ${who} can still see.`, fix);
-    const summary = `The rebuild would wait for ${who}.`;
+    const summary = `The ${kind} would wait for ${who}.`;
     const tooOld = old.filter(({ transactionMs }) => (transactionMs ?? 0) > limitMs);
     if (tooOld.length === 0) return warned("transactions", summary, fix);
     // A snapshot delays every rebuild in the database, and a lock only those on its table.

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { OperationKind } from "../../findings/model.ts";
+import type { IndexOperationKind } from "../../findings/model.ts";
 import { checked, example, formatOption, nameAndValue, numberFor } from "../../platform/terminal/options.ts";
 import { operationRequestInput } from "../model/operation.ts";
 import { DEFAULT_LIMITS, gainPercent, type Limits, limitsInput } from "../model/settings.ts";
@@ -21,7 +21,7 @@ function plainNumber(text: string): number {
   throw new InvalidArgumentError("Give a number, 0 or more.");
 }
 
-const COMMANDS: Record<OperationKind, string> = {
+const COMMANDS: Record<IndexOperationKind, string> = {
   rebuild: "preview REINDEX INDEX CONCURRENTLY with safety checks; --yes runs it",
   vacuum: "preview a VACUUM of an index's table with safety checks; --yes runs it",
   "clean-pending-list": "preview cleaning a GIN index's pending list with safety checks; --yes runs it",
@@ -30,7 +30,7 @@ const COMMANDS: Record<OperationKind, string> = {
 };
 
 export function operationCommands(program: Command): void {
-  for (const [kind, description] of Object.entries(COMMANDS) as [OperationKind, string][]) {
+  for (const [kind, description] of Object.entries(COMMANDS) as [IndexOperationKind, string][]) {
     const command = program
       .command(kind)
       .description(description)

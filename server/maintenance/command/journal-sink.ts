@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AuditedAction } from "../../audit/model.ts";
-import type { OperationKind } from "../../findings/model.ts";
+import type { IndexOperationKind } from "../../findings/model.ts";
 import { formatSpan } from "../../platform/format/times.ts";
 import { note, print, printableSql, showProgress, withProgress } from "../../platform/terminal/terminal.ts";
 import { timingsOf } from "../builds/duration.ts";
@@ -27,7 +27,7 @@ export interface OperationOptions {
 
 /** What one use of the command works with. */
 export interface Invocation {
-  kind: OperationKind;
+  kind: IndexOperationKind;
   logins: Logins;
   journal: Journal;
   limits: Limits;

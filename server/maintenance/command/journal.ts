@@ -3,7 +3,7 @@ import { hostname, userInfo } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import type { AuditedAction } from "../../audit/model.ts";
-import { OPERATION_KINDS, type OperationKind } from "../../findings/model.ts";
+import { INDEX_OPERATION_KINDS, type IndexOperationKind } from "../../findings/model.ts";
 import { prepareDataDir } from "../../platform/local-postgres/data-folder.ts";
 import { pidNamespace, startMarkOf } from "../../platform/local-postgres/processes.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
@@ -19,7 +19,7 @@ const timingsLine = z.object({
   server: z.string(),
   timings: z.array(
     z.object({
-      kind: z.enum(OPERATION_KINDS),
+      kind: z.enum(INDEX_OPERATION_KINDS),
       accessMethod: z.string(),
       database: z.string(),
       quotedName: z.string(),
@@ -43,7 +43,7 @@ const intentFile = z.object({
 
 export interface JournalEntry extends AuditedAction {
   database: string | null;
-  kind?: OperationKind;
+  kind?: IndexOperationKind;
   timings?: StepTiming[];
 }
 

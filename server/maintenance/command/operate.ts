@@ -1,5 +1,5 @@
 import { DEFAULT_BUDGET } from "../../clusters/model.ts";
-import type { OperationKind } from "../../findings/model.ts";
+import type { IndexOperationKind } from "../../findings/model.ts";
 import { resolveLocalConnection } from "../../platform/connections/libpq/local-connection.ts";
 import { withLink } from "../../platform/connections/link.ts";
 import type { Connection } from "../../platform/connections/model.ts";
@@ -187,7 +187,7 @@ async function operateOnAll(
 
 /** Operations with no store. Gives the exit code. */
 export async function operate(
-  kind: OperationKind,
+  kind: IndexOperationKind,
   connectionText: string,
   options: OperationOptions,
 ): Promise<number> {

@@ -1,6 +1,7 @@
+import type { IndexDefinition } from "../../catalog/model/new-index.ts";
 import { z } from "zod";
 import type { Figures } from "../../catalog/model/figures.ts";
-import { OPERATION_KINDS, type OperationKind } from "../../findings/model.ts";
+import { INDEX_OPERATION_KINDS, OPERATION_KINDS, type OperationKind } from "../../findings/model.ts";
 import type { RebuildOutlook } from "../../forecast/model.ts";
 import { text } from "../../platform/model/inputs.ts";
 import { idParameter, pageQuery } from "../../platform/model/paging.ts";
@@ -9,7 +10,7 @@ import type { RangeProbe } from "../../probes/model.ts";
 import { gainPercent } from "./settings.ts";
 
 export const operationRequestInput = z.strictObject({
-  kind: z.enum(OPERATION_KINDS, `Give one of ${OPERATION_KINDS.join(", ")}.`).default("rebuild"),
+  kind: z.enum(INDEX_OPERATION_KINDS, `Give one of ${INDEX_OPERATION_KINDS.join(", ")}.`).default("rebuild"),
   /** The window's end: what still runs then is stopped. */
   stopAt: instant
     .refine((at) => Date.parse(at) > Date.now(), "Give a time in the future.")
@@ -20,7 +21,30 @@ export const operationRequestInput = z.strictObject({
   /** Of a partitioned index: only these, named as in a step's `quotedName`. Without it, all. */
   partitions: z.array(text(1000)).min(1, "Name a partition, or leave this out for all.").optional(),
 });
-export type OperationRequest = z.output<typeof operationRequestInput>;
+export type IndexOperationRequest = z.output<typeof operationRequestInput>;
+
+export interface OperationRequest extends Omit<IndexOperationRequest, "kind"> {
+  kind: OperationKind;
+}
+
+/** It holds no SQL: what is built comes from the stored suggestion alone. */
+export const buildRequestInput = operationRequestInput.pick({ stopAt: true });
+export type BuildRequest = z.output<typeof buildRequestInput>;
+
+/** What a build keeps of its suggestion, which the next advice may replace while the build waits its turn. */
+export interface BuildOrder {
+  suggestionId: number;
+  index: IndexDefinition;
+  /** The new index's. It changes if the name is in use when the build starts. */
+  quotedName: string;
+  tableOid: number;
+  quotedTable: string;
+  /** Both are as of the advice. */
+  sizeBytes: number | null;
+  tableBytes: number | null;
+  /** The quoted names of the indexes that it makes needless. */
+  replaces: string[];
+}
 
 export interface SafetyCheck {
   topic:
@@ -95,8 +119,11 @@ export interface Step {
   /** As written in SQL. */
   quotedName: string;
   statement: string;
+  /** Present for a step of a build that creates no pages. */
+  purpose?: "attach" | "analyze";
   status: "waiting" | "running" | "done" | "interrupted";
   tableBytes: number | null;
+  /** A new index has only `rebuiltBytes`, its predicted size. */
   before: Reading;
   /** Null unless the statement took effect. A rebuild that was interrupted after its swap has. */
   after: Reading | null;
@@ -203,7 +230,11 @@ export interface OperationSummary extends OperationRequest, Omit<OperationEnding
   /** The primary that it runs on. */
   serverId: number;
   serverName: string;
-  indexId: number;
+  /** Null for a build, until a snapshot has seen its index. */
+  indexId: number | null;
+  /** Both are present for a build. */
+  tableId?: number;
+  suggestionId?: number;
   database: string;
   schema: string;
   name: string;

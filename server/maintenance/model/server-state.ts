@@ -4,7 +4,7 @@ import type { OtherSession } from "./operation.ts";
 
 // What an operation learns of its server: before it starts, while it runs, and after it was interrupted.
 
-/** What the maintenance login may do with one index. */
+/** What the maintenance login may do with one index, or for a build with one table. */
 export interface Rights {
   oid: number;
   quotedOwner: string;
@@ -14,6 +14,7 @@ export interface Rights {
   mayMaintain: boolean;
   ownsSchema: boolean;
   mayUseSchema: boolean;
+  mayCreateInSchema?: boolean;
 }
 
 export interface LoginFacts {
@@ -110,6 +111,8 @@ export interface Activity {
   blocked: (OtherSession & { waitingMs: number })[];
   /** The indexes of the table that it has locked against other maintenance, the invalid first. None until it has a copy. */
   heldIndexOids: number[];
+  /** The index that its CREATE INDEX CONCURRENTLY has made, from the moment when others can see that. */
+  builtIndexOid?: number | null;
   standbys: StandbyLag[];
 }
 
@@ -121,12 +124,13 @@ export const intentInput = z.object({
   backend: z.object({ pid: z.int(), startedAt: z.string() }),
   formedAt: z.iso.datetime(),
   tableOid: z.int(),
+  /** 0 for a build. */
   indexOid: z.int(),
   name: z.string(),
   quotedName: z.string(),
   /** The table's indexes beforehand. None of them is ours to drop, save the one that we replace. */
   existingOids: z.array(z.int()),
-  /** The new copy, once our backend has been seen to hold it. */
+  /** The new copy or the new index, once our backend has been seen to hold it. */
   copyOid: z.int().nullable(),
   /** While it waited, somebody else's rebuild may have left a copy. */
   waitedForTable: z.boolean(),

@@ -12,7 +12,7 @@ import { endBackend } from "../queries/activity.ts";
 import { readSizes, readTableIndexes } from "../queries/indexes.ts";
 import { readConcurrentSessions } from "../queries/other-sessions.ts";
 import { type OperationConnections, openConnections } from "./connections.ts";
-import { findLeftovers } from "./leftovers.ts";
+import { findLeftovers, findUnfinishedBuild, type Leftovers } from "./leftovers.ts";
 import type { Cleaned, CleanUpTerms, Logins, OperationSink } from "./plan.ts";
 import { runWatched } from "./watch.ts";
 
@@ -93,6 +93,16 @@ function onAnotherCluster({ quotedName }: Intent): Cleaned {
   return { status: "unsure", summary, statement: null, swapped: null };
 }
 
+async function lookForLeftovers({ session, watcher }: OperationConnections, intent: Intent): Promise<Leftovers> {
+  const indexes = await readTableIndexes(session, intent.tableOid);
+  if (intent.kind === "rebuild") return findLeftovers(intent, indexes, Date.now());
+  // Our backend is gone, so whoever holds the table now may be building an index of that name.
+  const others = await readConcurrentSessions(watcher, [intent.tableOid], session.backend.pid);
+  const isContested = others.some(({ conflictingLock, autovacuum }) => conflictingLock && !autovacuum);
+  const waitedForTable = intent.waitedForTable || isContested;
+  return findUnfinishedBuild({ ...intent, waitedForTable }, indexes, Date.now());
+}
+
 async function cleanAt(
   connections: OperationConnections,
   intent: Intent,
@@ -116,13 +126,9 @@ async function cleanAt(
     });
   }
   const nothingLeft: CleanUp = { status: "done", summary: "Nothing was left behind.", statement: null };
-  if (intent.kind !== "rebuild") return { ...nothingLeft, swapped: null };
+  if (intent.kind !== "rebuild" && intent.kind !== "build") return { ...nothingLeft, swapped: null };
 
-  const { copy, isSwapped, ours, doubtful } = findLeftovers(
-    intent,
-    await readTableIndexes(session, intent.tableOid),
-    Date.now(),
-  );
+  const { copy, isSwapped, ours, doubtful } = await lookForLeftovers(connections, intent);
   if (copy && intent.copyOid === null) await sink.intended({ ...intent, copyOid: copy.oid });
   const swapped =
     copy && isSwapped ? { sizeBytes: (await readSizes(session, [copy.oid])).get(copy.oid) ?? null } : null;
@@ -131,7 +137,7 @@ async function cleanAt(
   const names = doubtful.map(({ quotedName }) => quotedName).join(" and ");
   return {
     status: "unsure",
-    summary: `Leafwatch cannot tell whether ${names} was left by its own rebuild or by someone else's, so it has dropped nothing.`,
+    summary: `Leafwatch cannot tell whether ${names} was left by its own ${intent.kind} or by someone else's, so it has dropped nothing.`,
     statement: doubtful.map(dropStatement).join("\n"),
     swapped,
   };

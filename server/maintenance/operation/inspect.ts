@@ -1,3 +1,4 @@
+import { expectedDuration } from "../builds/duration.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import { isSameInstance, type NodeFacts } from "../../clusters/model.ts";
 import { OptionalReadings } from "../../clusters/queries/optional-readings.ts";
@@ -5,8 +6,8 @@ import type { OperationKind } from "../../findings/model.ts";
 import { memoryCheck } from "../builds/memory-check.ts";
 import { trialIndexCheck, trialRightsCheck } from "../builds/trial-checks.ts";
 import { windowCheck } from "../builds/window-check.ts";
-import { connectionCheck, indexCheck, releaseCheck, rightsCheck } from "../checks/access-checks.ts";
-import { copyBytesOf, diskBytesOf, type StepCost, type Work } from "../checks/cost.ts";
+import { buildRightsCheck, connectionCheck, indexCheck, releaseCheck, rightsCheck } from "../checks/access-checks.ts";
+import { totalOf, copyBytesOf, diskBytesOf, spaceOf, type StepCost, type Traits, type Work, workBytesOf } from "../checks/cost.ts";
 import { lagCheck, roomCheck, walCheck } from "../checks/resource-checks.ts";
 import { failed } from "../checks/results.ts";
 import { maintenanceCheck, transactionCheck } from "../checks/session-checks.ts";
@@ -19,30 +20,55 @@ import { readRights, readToastOwners } from "../queries/indexes.ts";
 import { hasRival, readConcurrentSessions } from "../queries/other-sessions.ts";
 import { readReplication } from "../queries/replication.ts";
 import { type OperationConnections, readDisks } from "./connections.ts";
-import type { OperationPlan } from "./plan.ts";
+import type { PlanTerms } from "./plan.ts";
+
+/** An index that a build is to create. */
+interface PlannedIndex extends Pick<CatalogIndex, "name" | "quotedName" | "accessMethod"> {
+  oid: null;
+  structure: { tableOid: number };
+}
 
 export interface Task extends Work {
-  index: CatalogIndex;
+  index: CatalogIndex | PlannedIndex;
   needs: StepCost;
 }
 
-/** The task that needs the most disk. `tasks` is not empty. */
-export function peakOf(tasks: Task[]): Task {
+/** Adds the disk, the WAL and the time that it needs. */
+export function costTask(
+  task: Omit<Task, "needs">,
+  traits: Traits,
+  { kind, timings, database }: Pick<PlanTerms, "kind" | "timings"> & { database: string },
+): Task {
+  const { accessMethod, quotedName } = task.index;
+  const workBytes = workBytesOf(kind, task);
+  task.step.workBytes = workBytes;
+  const duration = expectedDuration({ kind, accessMethod, database, quotedName, workBytes }, timings);
+  return { ...task, needs: { ...spaceOf(kind, task, traits), workBytes, duration } };
+}
+
+function isOnExisting(task: Task): task is Task & { index: CatalogIndex } {
+  return task.index.oid !== null;
+}
+
+/** The task that needs the most disk. A build keeps every index that it makes, so theirs add up. `tasks` is not empty. */
+export function peakOf(tasks: Task[], kind?: OperationKind): Task {
   const bytes = ({ needs }: Task): number => diskBytesOf(needs) ?? Number.POSITIVE_INFINITY;
-  return tasks.reduce((peak, task) => (bytes(task) > bytes(peak) ? task : peak));
+  const peak = tasks.reduce((most, task) => (bytes(task) > bytes(most) ? task : most));
+  if (kind !== "build") return peak;
+  return { ...peak, needs: { ...peak.needs, copyBytes: totalOf(tasks.map(({ needs }) => needs.copyBytes)) } };
 }
 
 export interface CheckOptions {
   kind: OperationKind;
   limits: Limits;
-  policy?: OperationPlan["policy"];
+  policy?: PlanTerms["policy"];
   /** Until the window's end. */
   leftMs: number | null;
   isStarting: boolean;
 }
 
 function buildsIndex(kind: OperationKind): boolean {
-  return kind === "rebuild" || kind === "trial-build";
+  return kind === "rebuild" || kind === "trial-build" || kind === "build";
 }
 
 /** The worst among the partitions, which may differ in size and in options. */
@@ -71,15 +97,19 @@ function forReader(conditions: ServerConditions): ServerConditions {
 /** All checks but that of the connection, which must have passed. `tasks` is not empty. */
 export function runChecks(tasks: Task[], conditions: ServerConditions, terms: CheckOptions): SafetyCheck[] {
   const { kind, limits, policy, leftMs, isStarting } = terms;
-  const indexes = tasks.map(({ index }) => index);
+  const existing = tasks.filter(isOnExisting);
+  const indexes = existing.map(({ index }) => index);
   const steps = tasks.map(({ step }) => step);
   const isTrial = kind === "trial-build";
-  const peak = peakOf(tasks);
+  const peak = peakOf(tasks, kind);
   const walBytes = tasks.reduce((sum, { needs }) => sum + (needs.walBytes ?? 0), 0);
   return [
     releaseCheck(kind, conditions.login),
-    isTrial ? trialIndexCheck(tasks, conditions.login) : indexCheck(kind, indexes, conditions.login),
-    isTrial ? trialRightsCheck(tasks, conditions.login) : rightsCheck(kind, indexes, conditions),
+    ...(kind === "build"
+      ? [buildRightsCheck(conditions)]
+      : isTrial
+        ? [trialIndexCheck(existing, conditions.login), trialRightsCheck(existing, conditions.login)]
+        : [indexCheck(kind, indexes, conditions.login), rightsCheck(kind, indexes, conditions)]),
     kind !== "clean-pending-list" &&
       kind !== "summarize" &&
       !isTrial &&
@@ -98,7 +128,7 @@ export function runChecks(tasks: Task[], conditions: ServerConditions, terms: Ch
   ].filter((check) => check !== false);
 }
 
-export function leftMsOf({ stopAt }: Pick<OperationPlan, "stopAt">): number | null {
+export function leftMsOf({ stopAt }: Pick<PlanTerms, "stopAt">): number | null {
   return stopAt === null ? null : Date.parse(stopAt) - Date.now();
 }
 
@@ -107,7 +137,7 @@ export async function inspect(
   connections: OperationConnections,
   measuredOn: NodeFacts,
   tasks: Task[],
-  plan: OperationPlan,
+  plan: PlanTerms,
   isStarting: boolean,
 ): Promise<SafetyCheck[]> {
   const { session, watcher, seesAll, replication } = connections;
@@ -117,19 +147,19 @@ export async function inspect(
   if (first.status === "failed" || tasks.length === 0) return [first];
   const optional = new OptionalReadings<SafetyCheck["topic"]>();
   if (isStarting) await optional.attempt("maintenance", () => session.occupy());
-  const indexOids = tasks.map(({ index }) => index.oid);
+  const indexOids = tasks.flatMap(({ index }) => index.oid ?? []);
   const tableOids = tasks.map(({ index }) => index.structure.tableOid);
   if (plan.kind === "vacuum") tableOids.push(...(await readToastOwners(session, tableOids)));
   const conditions: ServerConditions = {
     ...{ ...connection, seesAll },
-    rights: await readRights(session, indexOids),
+    rights: await readRights(session, plan.kind === "build" ? tableOids : indexOids),
     hasRival: (await optional.attempt("maintenance", () => hasRival(watcher, backend.pid))) ?? false,
     otherSessions:
       (await optional.attempt("transactions", () =>
         readConcurrentSessions(watcher, [...tableOids, ...indexOids], backend.pid),
       )) ?? [],
     ...(await readReplication(watcher, replication, optional)),
-    disks: buildsIndex(plan.kind) ? await readDisks(connections, peakOf(tasks).index.oid) : null,
+    disks: buildsIndex(plan.kind) ? await readDisks(connections, peakOf(tasks).index.oid ?? 0) : null,
   };
   // Other maintenance is found among the same sessions.
   const noSessions = optional.reasonFor("transactions");

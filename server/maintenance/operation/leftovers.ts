@@ -51,3 +51,18 @@ export function findLeftovers(intent: Intent, indexes: TableIndex[], nowMs: numb
   const doubtful = [...unseen.filter(({ isValid }) => !isValid), ...(oldLeftover ? [oldLeftover] : [])];
   return { copy, isSwapped: false, ours: null, doubtful };
 }
+
+/**
+ * A build's index has its final name from the start, and anybody who follows the same advice uses that name too. So
+ * it is ours only if we saw our backend make it, or on the terms above. A valid one is finished, and stays.
+ */
+export function findUnfinishedBuild(intent: Intent, indexes: TableIndex[], nowMs: number): Leftovers {
+  const { copyOid, existingOids, waitedForTable, formedAt } = intent;
+  const unseen = indexes.filter(
+    ({ oid, name }) => copyOid === null && name === intent.name && !existingOids.includes(oid),
+  );
+  const canInfer = !waitedForTable && nowMs - Date.parse(formedAt) < INFERRED_WITHIN_MS;
+  const copy = indexes.find(({ oid }) => oid === copyOid) ?? (canInfer ? unseen[0] : null) ?? null;
+  if (!copy) return { copy, isSwapped: false, ours: null, doubtful: unseen.filter(({ isValid }) => !isValid) };
+  return { copy, isSwapped: copy.isValid, ours: copy.isValid ? null : copy, doubtful: [] };
+}

@@ -10,7 +10,7 @@ import { type Candidate, NO_PRIOR_STATE } from "../../snapshots/model.ts";
 import { type SnapshotPlan, takeSnapshot } from "../../snapshots/snapshot.ts";
 import type { SurveySink } from "../../snapshots/survey.ts";
 import type { Reading, Step } from "../model/operation.ts";
-import type { Logins, OperationPlan } from "./plan.ts";
+import type { Logins, PlanTerms } from "./plan.ts";
 
 // Before and after an operation, its indexes are measured as in any snapshot, within the server's budget.
 
@@ -27,7 +27,7 @@ export interface Survey {
 }
 
 function surveySink(
-  { database, bestStates }: OperationPlan,
+  { database, bestStates }: PlanTerms,
   select: Selection,
   found: Partial<Survey>,
 ): SurveySink {
@@ -55,7 +55,7 @@ function surveySink(
   };
 }
 
-function spendingOf({ budget, checksDeadRows }: OperationPlan): SnapshotPlan {
+function spendingOf({ budget, checksDeadRows }: PlanTerms): SnapshotPlan {
   const timeLimitSeconds = Math.min(budget.timeLimitSeconds ?? MOST_SECONDS, MOST_SECONDS);
   return {
     budget: { ...budget, allowedHours: null, fullScanHours: null, timeLimitSeconds },
@@ -67,7 +67,7 @@ const ignore = async (): Promise<void> => undefined;
 
 export async function measure(
   source: ConnectionSource,
-  plan: OperationPlan,
+  plan: PlanTerms,
   select: Selection,
   signal: AbortSignal,
 ): Promise<Survey> {
@@ -97,7 +97,7 @@ export function namedIn(quotedNames: string[]): Selection {
 /** By quoted name. It leaves out what cannot be probed. */
 async function probe(
   source: ConnectionSource,
-  plan: OperationPlan,
+  plan: PlanTerms,
   quotedNames: string[],
   signal: AbortSignal,
 ): Promise<Map<string, RangeProbe>> {
@@ -139,7 +139,7 @@ const MOST_PROBES = 8;
 /** Adds to the readings of the largest B-trees what a range scan of them costs, before any step runs. */
 export async function measureRangeScans(
   logins: Logins,
-  plan: OperationPlan,
+  plan: PlanTerms,
   steps: Step[],
   signal: AbortSignal,
 ): Promise<void> {
@@ -159,7 +159,7 @@ export async function measureRangeScans(
 /** Each step has its new size already, and keeps that: later writes are not the rebuild's doing. */
 export async function measureAfter(
   logins: Logins,
-  plan: OperationPlan,
+  plan: PlanTerms,
   steps: Step[],
   signal: AbortSignal,
 ): Promise<void> {

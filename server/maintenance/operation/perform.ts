@@ -11,7 +11,7 @@ import type { OperationConnections } from "./connections.ts";
 import { stoppedBy } from "./guards.ts";
 import { inspect, leftMsOf, type Task } from "./inspect.ts";
 import { measureAfter, measureRangeScans } from "./measure.ts";
-import { inPhase, type Logins, type OperationPlan, type OperationSink } from "./plan.ts";
+import { type BuildPlan, inPhase, type Logins, type OperationPlan, type OperationSink } from "./plan.ts";
 import { type Prepared, prepare } from "./preview.ts";
 import { runStep, type StepContext } from "./run-step.ts";
 
@@ -43,7 +43,7 @@ function concludeTrial(steps: Step[]): OperationEnding {
 /** Measures, checks, runs each step once, and measures again. `runOperation` cleans up after it. */
 export async function performOperation(
   logins: Logins,
-  plan: OperationPlan,
+  plan: OperationPlan | BuildPlan,
   sink: OperationSink,
   signal: AbortSignal,
 ): Promise<OperationEnding> {
@@ -69,6 +69,7 @@ export async function performOperation(
     await connections?.close();
   }
   if (plan.kind === "trial-build") return concludeTrial(preview.steps);
+  if (plan.kind === "build") return { status: "succeeded", reason: null, guard: null };
   sink.progressed(inPhase("measuring"));
   // The work has succeeded, even if it cannot be measured again.
   await measureAfter(logins, plan, preview.steps, signal).catch(() => undefined);

@@ -1,3 +1,4 @@
+import type { IndexOperationKind } from "../../findings/model.ts";
 import type { AuditedAction } from "../../audit/model.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import type { OwnScanLedger } from "../../catalog/own-scans.ts";
@@ -9,6 +10,7 @@ import type { BestState } from "../../sources/kinds/model.ts";
 import type { StepTiming } from "../builds/duration.ts";
 import type { Distrust } from "../checks/integrity-checks.ts";
 import type {
+  BuildOrder,
   CleanUp,
   OperationEnding,
   OperationPreview,
@@ -30,11 +32,10 @@ export function toPrimary(connection: Connection): Connection {
   return { ...connection, targetSessionAttrs: connection.otherHosts.length > 0 ? "primary" : "any" };
 }
 
-export interface OperationPlan extends OperationRequest {
+/** What every operation is given. */
+export interface PlanTerms extends OperationRequest {
   /** Null is the connection's own. */
   database: string | null;
-  /** Throws if the index is not among them. */
-  choose(indexes: CatalogIndex[]): CatalogIndex;
   limits: Limits;
   /** Absent if a user asked for it. */
   policy?: Pick<Policy, "includeUnique"> & { windowMs: number };
@@ -47,11 +48,23 @@ export interface OperationPlan extends OperationRequest {
   bestStates?: Map<string, BestState>;
   /** Of earlier operations on the same server, newest first. */
   timings: StepTiming[];
+  /** What the caller has checked. */
+  checks: SafetyCheck[];
+}
+
+/** For an index that exists. */
+export interface OperationPlan extends PlanTerms {
+  kind: IndexOperationKind;
+  /** Throws if the index is not among them. */
+  choose(indexes: CatalogIndex[]): CatalogIndex;
   outlook: RebuildOutlook | null;
   /** What is known against these indexes. */
   findDistrusted(indexes: CatalogIndex[], signal: AbortSignal): Promise<Distrust[]>;
-  /** What the caller has checked. */
-  checks: SafetyCheck[];
+}
+
+export interface BuildPlan extends PlanTerms {
+  kind: "build";
+  order: BuildOrder;
 }
 
 export interface CleanUpTerms {

@@ -3,19 +3,21 @@ import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import { ACTION_OF } from "../../findings/actions/actions.ts";
 import { isStatementError } from "../../platform/connections/session.ts";
 import { formatNames, formatPercent } from "../../platform/format/quantities.ts";
-import { isProblem } from "../../platform/model/problem.ts";
-import { expectedDuration } from "../builds/duration.ts";
+import { isProblem, Problem } from "../../platform/model/problem.ts";
+import { planBuild } from "../builds/new-index.ts";
+import { readTableNow } from "../builds/new-index-queries.ts";
+import { withLink } from "../../platform/connections/link.ts";
 import { readTrialTables, readVectorKeys } from "../builds/queries.ts";
 import { outlineTrial, planTrial, TRIAL_LOCK } from "../builds/trial.ts";
-import { bloatOf, diskBytesOf, spaceOf, totalOf, workBytesOf } from "../checks/cost.ts";
+import { bloatOf, diskBytesOf, totalOf } from "../checks/cost.ts";
 import { type Distrust, integrityChecks } from "../checks/integrity-checks.ts";
 import { failed, warned } from "../checks/results.ts";
 import type { OperationPreview, SafetyCheck, Step } from "../model/operation.ts";
 import { readSizes } from "../queries/indexes.ts";
 import { type OperationConnections, openConnections } from "./connections.ts";
-import { inspect, peakOf, type Task } from "./inspect.ts";
+import { costTask, inspect, peakOf, type Task } from "./inspect.ts";
 import { measure, readingOf, type Survey } from "./measure.ts";
-import type { Logins, OperationPlan } from "./plan.ts";
+import type { BuildPlan, Logins, OperationPlan } from "./plan.ts";
 
 export interface Prepared {
   survey: Survey;
@@ -24,6 +26,25 @@ export interface Prepared {
   preview: OperationPreview;
   /** Null if the maintenance login failed. The caller closes it. */
   connections: OperationConnections | null;
+}
+
+/** What sets one kind of preview apart. */
+interface Subject {
+  tasks: Task[];
+  figures: Pick<
+    OperationPreview,
+    | "kind"
+    | "quotedName"
+    | "accessMethod"
+    | "leftOutCount"
+    | "lock"
+    | "sizeBytes"
+    | "gainBytes"
+    | "gainMarginBytes"
+    | "outlook"
+    | "isRepair"
+  >;
+  checks: SafetyCheck[];
 }
 
 function leavesOf(plan: OperationPlan, indexes: CatalogIndex[]): CatalogIndex[] {
@@ -79,14 +100,7 @@ async function planTasks(
       ...{ after: null, durationMs: null, waitedMs: null, walBytes: null },
     };
     const traits = { isUnlogged: index.isUnlogged, entryCount: figures.entryCount };
-    const task = { index, step, build, trial };
-    const workBytes = workBytesOf(kind, task);
-    step.workBytes = workBytes;
-    const duration = expectedDuration(
-      { kind, accessMethod, database: database.name, quotedName, workBytes },
-      timings,
-    );
-    return { ...task, needs: { ...spaceOf(kind, task, traits), workBytes, duration } };
+    return costTask({ index, step, build, trial }, traits, { kind, timings, database: database.name });
   });
 }
 
@@ -111,7 +125,7 @@ function isWorthIt({ step: { before } }: Task, { kind, minGainPercent }: Operati
 }
 
 function bloatChecks(
-  preview: Omit<OperationPreview, "checks" | "canStart">,
+  preview: Subject["figures"] & Pick<OperationPreview, "steps">,
   plan: OperationPlan,
   survey: Survey,
 ): SafetyCheck[] {
@@ -137,14 +151,12 @@ function bloatChecks(
   return doubts.length > 0 ? [warned("gain", doubts.join(" "))] : [];
 }
 
-async function prepareAt(
-  connections: OperationConnections | SafetyCheck,
+async function describeIndex(
+  open: OperationConnections | null,
   survey: Survey,
   plan: OperationPlan,
   distrusted: Distrust[],
-  isStarting: boolean,
-): Promise<Prepared> {
-  const open = "session" in connections ? connections : null;
+): Promise<Subject> {
   const { kind } = plan;
   const root = plan.choose(survey.listing.indexes);
   const leaves = leavesOf(plan, survey.listing.indexes);
@@ -158,44 +170,94 @@ async function prepareAt(
   const gainBytes = isRebuild ? total(({ step }) => bloatOf(step.before)) : null;
   const figures = {
     kind,
-    database: survey.listing.database.name,
     quotedName: root.quotedName,
     accessMethod: root.accessMethod,
-    previewedAt: new Date().toISOString(),
-    steps: tasks.map(({ step }) => step),
     leftOutCount: all.length - tasks.length,
     lock: kind === "trial-build" ? TRIAL_LOCK : ACTION_OF[kind](root).lock,
     sizeBytes: total(({ step }) => step.before.sizeBytes),
     gainBytes,
     gainMarginBytes: gainBytes === null ? null : total(({ step }) => step.before.rebuiltMarginBytes ?? 0),
-    // Whether the sort spills depends on the maintenance login's settings.
-    extraDiskBytes: open && (tasks.length === 0 ? 0 : diskBytesOf(peakOf(tasks).needs)),
-    walBytes: total(({ needs }) => needs.walBytes),
-    ...durationOf(tasks),
     outlook: isRebuild && !isRepair ? plan.outlook : null,
     ...(isRebuild && isRepair && { isRepair }),
   };
+  const checks = [
+    ...missingPartitionChecks(plan, leaves),
+    ...integrityChecks(kind, leaves, distrusted, plan.policy !== undefined),
+    ...bloatChecks({ ...figures, steps: tasks.map(({ step }) => step) }, plan, survey),
+  ];
+  return { tasks, figures, checks };
+}
+
+type Describe = (open: OperationConnections | null) => Promise<Subject>;
+
+/** Reads what only the monitoring login is asked for, before the maintenance login connects. */
+async function study(
+  { monitor }: Logins,
+  plan: OperationPlan | BuildPlan,
+  signal: AbortSignal,
+): Promise<[Survey, Describe]> {
+  if (plan.kind !== "build") {
+    const survey = await measure(monitor, plan, (indexes) => leavesOf(plan, indexes), signal);
+    const distrusted = await plan.findDistrusted(leavesOf(plan, survey.listing.indexes), signal);
+    return [survey, (open) => describeIndex(open, survey, plan, distrusted)];
+  }
+  const { kind, order } = plan;
+  const survey = await measure(monitor, plan, () => [], signal);
+  const now = await withLink(monitor, signal, async (link) => {
+    await link.use(survey.listing.database);
+    return readTableNow(link, order.tableOid, order.index);
+  }).catch((error: unknown) => {
+    if (!isStatementError(error)) throw error;
+    throw new Problem("conflict", `${order.quotedTable} could not be read: ${error.message}.`, {
+      fix: "If the table is locked, try again once it is free.",
+    });
+  });
+  const describe: Describe = async (open) => {
+    const { tasks, checks, ...names } = await planBuild(plan, now, survey.listing, open);
+    const none = { leftOutCount: 0, sizeBytes: null, gainBytes: null, gainMarginBytes: null, outlook: null };
+    return { tasks, checks, figures: { kind, accessMethod: order.index.accessMethod, ...names, ...none } };
+  };
+  return [survey, describe];
+}
+
+async function prepareAt(
+  connections: OperationConnections | SafetyCheck,
+  [survey, describe]: [Survey, Describe],
+  plan: OperationPlan | BuildPlan,
+  isStarting: boolean,
+): Promise<Prepared> {
+  const open = "session" in connections ? connections : null;
+  const { tasks, figures, checks: own } = await describe(open);
   const checks = [
     ...plan.checks,
     ...("session" in connections
       ? await inspect(connections, survey.node, tasks, plan, isStarting)
       : [connections]),
-    ...missingPartitionChecks(plan, leaves),
-    ...integrityChecks(kind, leaves, distrusted, plan.policy !== undefined),
-    ...bloatChecks(figures, plan, survey),
+    ...own,
   ];
-  const canStart = checks.every(({ status }) => status !== "failed");
-  return { survey, tasks, connections: open, preview: { ...figures, checks, canStart } };
+  const preview: OperationPreview = {
+    ...figures,
+    database: survey.listing.database.name,
+    previewedAt: new Date().toISOString(),
+    steps: tasks.map(({ step }) => step),
+    // Whether the sort spills depends on the maintenance login's settings.
+    extraDiskBytes: open && (tasks.length === 0 ? 0 : diskBytesOf(peakOf(tasks, plan.kind).needs)),
+    walBytes: totalOf(tasks.map(({ needs }) => needs.walBytes)),
+    ...durationOf(tasks),
+    checks,
+    canStart: checks.every(({ status }) => status !== "failed"),
+  };
+  return { survey, tasks, connections: open, preview };
 }
 
 export async function prepare(
   logins: Logins,
-  plan: OperationPlan,
+  plan: OperationPlan | BuildPlan,
   isStarting: boolean,
   signal: AbortSignal,
 ): Promise<Prepared> {
-  const survey = await measure(logins.monitor, plan, (indexes) => leavesOf(plan, indexes), signal);
-  const distrusted = await plan.findDistrusted(leavesOf(plan, survey.listing.indexes), signal);
+  const studied = await study(logins, plan, signal);
+  const [survey] = studied;
   const connections = await openConnections(logins, survey.listing.database, signal).catch(
     (error: unknown) => {
       if (isStatementError(error))
@@ -208,7 +270,7 @@ export async function prepare(
       return failed("connection", `The maintenance login failed. ${error.message}`, error.fix);
     },
   );
-  return prepareAt(connections, survey, plan, distrusted, isStarting).catch(async (error: unknown) => {
+  return prepareAt(connections, studied, plan, isStarting).catch(async (error: unknown) => {
     if ("session" in connections) await connections.close();
     throw error;
   });
@@ -217,7 +279,7 @@ export async function prepare(
 /** It changes nothing on the server. */
 export async function previewOperation(
   logins: Logins,
-  plan: OperationPlan,
+  plan: OperationPlan | BuildPlan,
   signal: AbortSignal,
 ): Promise<OperationPreview> {
   const { preview, connections } = await prepare(logins, plan, false, signal);

@@ -12,13 +12,13 @@ import type { OperationConnections } from "./connections.ts";
 import { watchedStandbys } from "./guards.ts";
 import { leftMsOf, type Task } from "./inspect.ts";
 import { sizeOnly } from "./measure.ts";
-import type { OperationPlan, OperationSink } from "./plan.ts";
+import type { PlanTerms, OperationSink } from "./plan.ts";
 import { runWatched } from "./watch.ts";
 
 export interface StepContext {
   connections: OperationConnections;
   database: CatalogDatabase;
-  plan: OperationPlan;
+  plan: PlanTerms;
   sink: OperationSink;
   /** Reports the steps as they now stand. */
   save(): Promise<void>;
@@ -34,10 +34,14 @@ function progressOf(activity: Activity, limits: Limits): OperationProgress {
 }
 
 async function formIntent({ connections, database, plan }: StepContext, { index }: Task): Promise<Intent> {
-  const { oid: indexOid, name, quotedName, structure } = index;
+  const { name, quotedName, structure } = index;
+  const indexOid = index.oid ?? 0;
   const existing = await readTableIndexes(connections.session, structure.tableOid);
-  if (!existing.some((one) => one.oid === indexOid && one.quotedName === quotedName))
-    throw new Problem("conflict", `${quotedName} has just been renamed or dropped.`);
+  if ((existing.find((one) => one.quotedName === quotedName)?.oid ?? 0) !== indexOid)
+    throw new Problem(
+      "conflict",
+      `${quotedName} has just been ${indexOid === 0 ? "created by somebody else" : "renamed or dropped"}.`,
+    );
   return {
     ...{
       kind: plan.kind,
@@ -52,9 +56,10 @@ async function formIntent({ connections, database, plan }: StepContext, { index 
 }
 
 /** The same intent, unless the activity shows the new copy, or a wait for the table. */
-function learn(intent: Intent, { heldIndexOids, waitsForTable }: Activity): Intent {
-  if (intent.kind !== "rebuild" || intent.copyOid !== null) return intent;
-  const copyOid = heldIndexOids.find((oid) => !intent.existingOids.includes(oid));
+function learn(intent: Intent, { heldIndexOids, builtIndexOid, waitsForTable }: Activity): Intent {
+  if (!["rebuild", "build"].includes(intent.kind) || intent.copyOid !== null) return intent;
+  const seen = intent.kind === "rebuild" ? heldIndexOids : builtIndexOid ? [builtIndexOid] : [];
+  const copyOid = seen.find((oid) => !intent.existingOids.includes(oid));
   if (copyOid !== undefined) return { ...intent, copyOid };
   return waitsForTable && !intent.waitedForTable ? { ...intent, waitedForTable: true } : intent;
 }
@@ -74,12 +79,12 @@ export async function runStep(
   signal: AbortSignal,
 ): Promise<OperationEnding | null> {
   const { connections, plan, sink } = job;
-  const { step, trial } = task;
+  const { step, trial, index } = task;
   const { limits } = plan;
   const entry = { action: plan.kind, subject: step.quotedName, statement: step.statement };
   const walBefore = await readWalPosition(connections.watcher);
-  step.before.sizeBytes =
-    (await readSizes(connections.session, [task.index.oid])).get(task.index.oid) ?? step.before.sizeBytes;
+  if (index.oid !== null)
+    step.before.sizeBytes = (await readSizes(connections.session, [index.oid])).get(index.oid) ?? step.before.sizeBytes;
   let intent = await formIntent(job, task);
   signal.throwIfAborted();
   step.status = "running";
@@ -93,17 +98,20 @@ export async function runStep(
     if (intent !== known) await sink.intended(intent);
     sink.progressed(progressOf(activity, limits));
   }
+  // An expression meets these rows for the first time.
+  const mayQuoteRows = plan.kind === "build";
   const guarded = {
-    statement: trial ? trialScript(task.index, trial.samplePages) : step.statement,
+    statement: trial && index.oid !== null ? trialScript(index, trial.samplePages) : step.statement,
     tableOid: intent.tableOid,
     limits,
     leftMs: leftMsOf(plan),
     observed,
+    mayQuoteRows,
   };
   const { ending, durationMs, waitedMs, warnings, row } = await runWatched(connections, guarded, signal);
   Object.assign(step, { status: ending ? "interrupted" : "done", durationMs, waitedMs });
-  if (!ending && trial)
-    step.trial = trialResult((row as { readings: TrialReadings }).readings, task.index, task.build);
+  if (!ending && trial && index.oid !== null)
+    step.trial = trialResult((row as { readings: TrialReadings }).readings, index, task.build);
   else if (!ending) {
     // The work is done, and stays done if the server goes away before these two answers.
     step.after = sizeOnly(await sizeByName(connections, intent).catch(() => null));
@@ -118,7 +126,7 @@ export async function runStep(
     ...entry,
     outcome: ending?.status ?? "succeeded",
     // A warning from an index's own function could quote a sampled row.
-    detail: ending?.reason ?? ((!trial && warnings.join(" ")) || null),
+    detail: ending?.reason ?? ((!trial && !mayQuoteRows && warnings.join(" ")) || null),
   });
   if (!ending) await sink.intended(null);
   return ending;

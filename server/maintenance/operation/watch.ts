@@ -26,12 +26,17 @@ const NO_ANSWER = "The server gave no answer.";
 const DUPLICATES =
   "PostgreSQL could not create the unique index, because the table has duplicate keys (23505). The old index is corrupt, or it would have kept them out. Check it in full: its finding gives the query that lists them. Resolve them, and rebuild again.";
 
+/** Classes of error about objects, resources, limits and the server itself. */
+const WORDED_ERRORS = /^(0A|25|3F|4[02]|5[34578]|unavailable)/;
+
 export interface GuardedStatement {
   statement: string;
   tableOid: number;
   limits: Limits;
   /** Until the window's end. */
   leftMs: number | null;
+  /** An error from an index's expression could quote a row, so only the server's own kinds of error are worded. */
+  mayQuoteRows?: boolean;
   /** If it throws, the statement is stopped. */
   observed(activity: Activity): Promise<void>;
 }
@@ -99,6 +104,10 @@ class Watch {
     if (errorCode(error) === "23505") return failure(DUPLICATES);
     if (isProblem(error) && errorCode(error.cause) === "57P01")
       return failure("An administrator ended its session, or shut the server down.");
+    if (this.#guarded.mayQuoteRows && !WORDED_ERRORS.test(errorCode(error) ?? ""))
+      return failure(
+        `PostgreSQL could not index a row (${errorCode(error)}). Its message may quote that row, so it is only in the server's log.`,
+      );
     const text = describeError(error);
     return failure(
       errorCode(error) === "unavailable" ? text : `PostgreSQL said: ${text} (${errorCode(error)}).`,

@@ -59,6 +59,7 @@ export async function readActivity(
       ) AS other) AS blocked,
       (SELECT CASE WHEN bool_and(indisvalid) IS FALSE THEN json_agg(indexrelid::int8 ORDER BY indisvalid) ELSE '[]' END FROM pg_index WHERE indrelid = ${tableOid}::oid
         AND indexrelid IN (SELECT relation FROM ours WHERE granted AND mode = 'ShareUpdateExclusiveLock')) AS "heldIndexOids",
+      (SELECT nullif(index_relid, 0) FROM pg_stat_progress_create_index WHERE pid = own.pid) AS "builtIndexOid",
       ${standbyLags(replication)} AS standbys
     FROM pg_stat_activity own LEFT JOIN LATERAL (${PROGRESS}) AS progress ON true
     WHERE own.pid = ${pid} AND ${BACKEND_START} = ${startedAt}`,

@@ -17,16 +17,18 @@ type Login = Session & { login: LoginFacts };
 
 const INDEXES = sql`pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN pg_namespace n ON n.oid = c.relnamespace`;
 
-/** Leaves out an index that is gone. */
+/** Of indexes or tables. Leaves out one that is gone. */
 export async function readRights(session: Login, oids: number[]): Promise<Rights[]> {
   const names = nameReader(session, session.login.encoding);
   const mayMaintain = hasMaintainPrivilege(session.login.versionNumber)
-    ? sql`has_table_privilege(i.indrelid, 'MAINTAIN')`
+    ? sql`has_table_privilege(coalesce(i.indrelid, c.oid), 'MAINTAIN')`
     : sql`false`;
   const rows = await session.read<Rights>(sql`
     SELECT c.oid, ${names.select(sql`c.relowner::regrole`)} AS "quotedOwner", pg_has_role(c.relowner, 'USAGE') AS "isOwner",
-      ${mayMaintain} AS "mayMaintain", pg_has_role(n.nspowner, 'USAGE') AS "ownsSchema", has_schema_privilege(n.oid, 'USAGE') AS "mayUseSchema"
-    FROM ${INDEXES} WHERE c.oid = ANY (${numbers(oids)}::oid[])`);
+      ${mayMaintain} AS "mayMaintain", pg_has_role(n.nspowner, 'USAGE') AS "ownsSchema", has_schema_privilege(n.oid, 'USAGE') AS "mayUseSchema",
+      has_schema_privilege(n.oid, 'CREATE') AS "mayCreateInSchema"
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace LEFT JOIN pg_index i ON i.indexrelid = c.oid
+    WHERE c.oid = ANY (${numbers(oids)}::oid[])`);
   return names.translate(rows, ["quotedOwner"]);
 }
 
@@ -64,8 +66,10 @@ interface Folders {
   tablespace: string | null;
 }
 
+/** An `indexOid` of 0 is a new index, which goes to the default tablespace. */
 export async function readFolders(session: Session, indexOid: number): Promise<Folders> {
-  const tablespace: Sql = sql`coalesce((SELECT nullif(reltablespace, 0) FROM pg_class WHERE oid = ${indexOid}::oid), dattablespace)`;
+  const tablespace: Sql = sql`coalesce((SELECT nullif(reltablespace, 0) FROM pg_class WHERE oid = ${indexOid}::oid),
+    (SELECT oid FROM pg_tablespace WHERE ${indexOid === 0} AND spcname = current_setting('default_tablespace')), dattablespace)`;
   const folders = readOne<Folders>(
     session,
     sql`SELECT (SELECT setting FROM pg_settings WHERE name = 'data_directory') AS data,
