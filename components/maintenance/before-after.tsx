@@ -72,6 +72,7 @@ const FIGURES: Record<OperationKind, Figure[]> = {
   vacuum: [DEAD, DENSITY, SIZE, LEAVES],
   "clean-pending-list": [PENDING, SIZE],
   "trial-build": [SIZE],
+  build: [SIZE],
   summarize: [UNSUMMARIZED, SIZE],
 };
 
@@ -132,7 +133,7 @@ interface BeforeAfterProps {
 
 export function BeforeAfter({ preview: { kind, steps }, chosenStep }: BeforeAfterProps): ReactNode {
   const step = stepToCompare(steps, chosenStep);
-  if (!step?.after) return null;
+  if (!step?.after || kind === "build") return null;
   const { before, after, quotedName } = step;
   const figures = FIGURES[kind].filter(
     ({ read }, position) => position === 0 || read(before) !== null || read(after) !== null,

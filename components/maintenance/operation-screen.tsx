@@ -32,6 +32,7 @@ import {
   operationsIntervalMs,
   type PreviewTarget,
   type StepView,
+  subjectHref,
 } from "./operation-view.ts";
 import { describeOperation, describeReclaimed } from "./operation-words.ts";
 import { OutcomeFigures } from "./outcome-figures.tsx";
@@ -70,8 +71,9 @@ function CleanUpCard({ cleanUp: { status, summary, statement } }: { cleanUp: Cle
   );
 }
 
-function previewTargetOf({ id, indexId, kind, partitions }: Operation): PreviewTarget {
-  return { indexId, kind, operation: partitions && id };
+function previewTargetOf({ id, indexId, suggestionId = 0, kind, partitions }: Operation): PreviewTarget {
+  if (kind === "build") return { suggestionId, kind };
+  return { indexId: indexId ?? 0, kind, operation: partitions && id };
 }
 
 function OperationHeader({ operation }: { operation: Operation }): ReactNode {
@@ -87,7 +89,7 @@ function OperationHeader({ operation }: { operation: Operation }): ReactNode {
       subtitle={
         <>
           #{id} ·{" "}
-          <TextLink href={`/indexes/${indexId}`}>
+          <TextLink href={subjectHref(operation)}>
             {operation.schema}.{name}
           </TextLink>{" "}
           in {operation.database} on <TextLink href={`/servers/${serverId}`}>{serverName}</TextLink> ·
@@ -96,7 +98,9 @@ function OperationHeader({ operation }: { operation: Operation }): ReactNode {
       }
       actions={
         status === "succeeded" ? (
-          operation.preview?.isRepair ? (
+          indexId === null ? null : kind === "build" ? (
+            <ButtonLink href={`/indexes/${indexId}`}>See its effect</ButtonLink>
+          ) : operation.preview?.isRepair ? (
             <ButtonLink href={indexTabHref(indexId, "integrity")}>See the new check</ButtonLink>
           ) : (
             kind === "trial-build" && (

@@ -14,7 +14,7 @@ import {
 } from "@/server/maintenance/model/operation.ts";
 import { formatCount, formatDuration } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
-import { operationHref, operationsHref } from "./operation-view.ts";
+import { operationHref, operationsHref, subjectHref } from "./operation-view.ts";
 import { describePhase, formatPredicted, formatReclaimed } from "./operation-words.ts";
 
 export const STATUS_TONES: Record<OperationStatus, Tone> = {
@@ -40,11 +40,11 @@ export function OperationStatusLabel({ operation }: { operation: OperationSummar
 }
 
 function Subject({ operation }: { operation: OperationSummary }): ReactNode {
-  const { indexId, name, serverName, database, kind, reclaimedBytes, queuedAt } = operation;
+  const { name, serverName, database, kind, reclaimedBytes, queuedAt } = operation;
   const note = isUnderWay(operation) ? describePhase(operation) : operation.reason;
   return (
     <div className="wrap-anywhere">
-      <NameLink href={`/indexes/${indexId}`}>{name}</NameLink>{" "}
+      <NameLink href={subjectHref(operation)}>{name}</NameLink>{" "}
       <span className="text-muted text-xs">
         {serverName} · {database}
       </span>

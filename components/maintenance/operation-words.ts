@@ -17,6 +17,7 @@ export const KIND_OBJECTS: Record<OperationKind, string> = {
   "clean-pending-list": "cleaning the list",
   "trial-build": "the trial build",
   summarize: "summarizing",
+  build: "the build",
 };
 
 const GUARD_CAUSES: Record<Guard, string> = {
@@ -36,6 +37,12 @@ export function totalOf(steps: Step[], read: (step: Step) => number | null): num
   const parts = steps.map(read);
   if (parts.length === 0 || parts.includes(null)) return null;
   return parts.reduce<number>((sum, part) => sum + (part ?? 0), 0);
+}
+
+/** Of a build: the size that was predicted, or with `after` the size that it came to. */
+export function builtBytes(steps: Step[], side: "before" | "after"): number | null {
+  const built = steps.filter(({ purpose }) => !purpose);
+  return totalOf(built, ({ before, after }) => (side === "before" ? before.rebuiltBytes : (after?.sizeBytes ?? null)));
 }
 
 export function previewEffect(preview: OperationPreview): RebuildEffect | null {
@@ -60,6 +67,12 @@ function describeRebuild(effect: RebuildEffect | null): string {
 function describeBenefit(preview: OperationPreview): string {
   const { kind, steps } = preview;
   if (preview.isRepair) return "A rebuild would replace the index with a new one, built from its table";
+  if (kind === "build") {
+    const bytes = builtBytes(steps, "before");
+    return bytes === null
+      ? "The build would attach the indexes that the partitions already have"
+      : `The build would add an index of about ${formatBytes(bytes)}, while reads and writes continue`;
+  }
   if (kind === "rebuild") return describeRebuild(previewEffect(preview));
   if (kind === "trial-build")
     return "A trial build on a sample of the table would predict the size and the duration of a rebuild";
@@ -112,6 +125,7 @@ function describeSuccess(operation: Operation): string {
   if (operation.preview?.isRepair)
     return "The index was rebuilt from its table. A new check will show whether it is sound.";
   if (operation.kind === "rebuild") return `The rebuild ${describeReclaimed(operation) ?? "has finished"}.`;
+  if (operation.kind === "build") return "The index was built. The next snapshots will show what it does to the statements.";
   if (operation.kind === "summarize") {
     const before = totalOf(steps, (step) => step.before.unsummarizedBytes ?? null);
     const after = totalOf(steps, (step) => step.after?.unsummarizedBytes ?? null);

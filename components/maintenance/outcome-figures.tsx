@@ -8,7 +8,7 @@ import {
   formatDuration,
   formatShare,
 } from "@/server/platform/format/quantities.ts";
-import { formatPredicted, formatReclaimed, totalOf } from "./operation-words.ts";
+import { builtBytes, formatPredicted, formatReclaimed, totalOf } from "./operation-words.ts";
 
 interface OutcomeFiguresProps {
   operation: Operation;
@@ -44,6 +44,9 @@ export function OutcomeFigures({ operation, preview }: OutcomeFiguresProps): Rea
   );
   return (
     <Stats footer={footer}>
+      {operation.kind === "build" && (
+        <Stat label="Index size" value={formatBytes(builtBytes(steps, "after"))} note={`Predicted ${formatBytes(builtBytes(steps, "before"))}`} />
+      )}
       {operation.kind === "rebuild" && (
         <>
           <Stat label="Reclaimed" value={formatReclaimed(reclaimedBytes)} note={shareOf(reclaimedBytes)} />

@@ -17,10 +17,12 @@ export function takeClick(target: PreviewTarget): boolean {
 
 type PreviewButtonProps = PreviewTarget & Omit<ComponentProps<typeof ButtonLink>, "href">;
 
-export function PreviewButton({ indexId, kind, finding, operation, ...link }: PreviewButtonProps): ReactNode {
-  const href = previewHref({ indexId, kind, finding, operation });
+/** For a suggestion: `<PreviewButton kind="build" suggestionId={id}>`. Only an admin sees that one. */
+export function PreviewButton(props: PreviewButtonProps): ReactNode {
+  const { indexId, suggestionId, kind, finding, operation, ...link } = { indexId: 0, suggestionId: 0, finding: null, operation: null, ...props };
+  const href = previewHref(props);
   return (
-    <Needs role="operator">
+    <Needs role={kind === "build" ? "admin" : "operator"}>
       <ButtonLink
         title="Measures and checks first. Nothing changes until you start it."
         {...link}

@@ -15,7 +15,7 @@ import {
 import { formatSpan } from "@/server/platform/format/times.ts";
 import { Stat, Stats } from "../ui/stats.tsx";
 import { Age } from "../ui/time.tsx";
-import { previewEffect, totalOf } from "./operation-words.ts";
+import { builtBytes, previewEffect, totalOf } from "./operation-words.ts";
 
 function describeSources(readings: Reading[]): string {
   const sources = [...new Set(readings.map(({ source }) => formatSource(source)))];
@@ -47,6 +47,7 @@ function DurationNote({ preview }: { preview: OperationPreview }): ReactNode {
 
 const DISK_NOTES: Partial<Record<OperationPreview["kind"], string>> = {
   rebuild: "At the peak: the new index and its sort files",
+  build: "At the peak: the new index and its sort files",
   "trial-build": "At most, for the sample and its index. Both are temporary",
 };
 
@@ -55,7 +56,9 @@ export function PreviewFigures({ preview }: { preview: OperationPreview }): Reac
   if (steps.length === 0) return null;
   const isRebuild = kind === "rebuild";
   const willRelapse = outlook?.willLast === false;
-  const footer = (
+  const footer = kind === "build" ? (
+<>Checked <Age at={preview.previewedAt} />. The size is the advisor's prediction, for the table as it is now.</>
+) : (
     <>
       Measured <Age at={preview.previewedAt} />. Source: {describeSources(steps.map(({ before }) => before))}.{" "}
       {!willRelapse && outlook?.summary}
@@ -64,6 +67,7 @@ export function PreviewFigures({ preview }: { preview: OperationPreview }): Reac
   return (
     <Stats footer={footer} caveat={willRelapse ? outlook.summary : null}>
       {isRebuild && <Gain preview={preview} />}
+      {kind === "build" && <Stat label="Index size" value={formatBytes(builtBytes(steps, "before"))} note="Predicted" />}
       {kind === "vacuum" && (
         <Stat
           label="Table size"

@@ -1,5 +1,6 @@
 "use client";
 
+import type { StoredSuggestion } from "@/server/workload/model.ts";
 import clsx from "clsx";
 import { Play, RotateCw, ScanSearch } from "lucide-react";
 import { type ReactNode, type SyntheticEvent, useState } from "react";
@@ -17,7 +18,7 @@ import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { OPERATION_KIND_LABELS, wantsTrial } from "@/server/maintenance/format.ts";
 import type { OperationPreview } from "@/server/maintenance/model/operation.ts";
 import { formatCount, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
-import { maintenanceHref, type PreviewTarget } from "./operation-view.ts";
+import { type IndexTarget, maintenanceHref, type PreviewTarget } from "./operation-view.ts";
 import { describePreview, KIND_OBJECTS } from "./operation-words.ts";
 import { PreviewFigures, StatementsCard } from "./preview-figures.tsx";
 import { SafetyChecks } from "./safety-checks.tsx";
@@ -28,9 +29,11 @@ import { type PreviewState, usePreview } from "./use-preview.ts";
 function NoPreview({
   state: { running, run, problem },
   server,
+  subject,
 }: {
   state: PreviewState;
   server: string;
+  subject: string;
 }): ReactNode {
   return (
     <>
@@ -38,8 +41,8 @@ function NoPreview({
       <div className={clsx(PANEL, "flex flex-col items-center gap-4 px-4 py-12 text-center")}>
         <p role="status" className="wrap-anywhere max-w-lg text-muted">
           {running
-            ? `Measuring the index and running the checks on ${server}…`
-            : `A preview measures the index and runs the checks on ${server}. It changes nothing.`}
+            ? `Measuring the ${subject} and running the checks on ${server}…`
+            : `A preview measures the ${subject} and runs the checks on ${server}. It changes nothing.`}
         </p>
         <Button variant="primary" icon={<ScanSearch />} busy={running} onClick={run}>
           Run the preview
@@ -69,18 +72,20 @@ function PreviewVerdict({ preview }: { preview: OperationPreview }): ReactNode {
   );
 }
 
-interface PreviewScreenProps {
-  index: WatchedIndex;
+interface PreviewProps {
   target: PreviewTarget;
   /** Absent for the whole index. */
-  partitions: string[] | undefined;
+  partitions?: string[];
   primary: { serverId: number; name: string };
 }
 
+interface PreviewScreenProps extends PreviewProps {
+  index: WatchedIndex;
+  target: IndexTarget;
+}
+
 export function PreviewScreen({ index, target, partitions, primary }: PreviewScreenProps): ReactNode {
-  const state = usePreview(target, partitions);
   const scope = partitions ? `, for ${formatCount(partitions.length)} of its partitions` : "";
-  const { preview } = state;
   return (
     <>
       <PageHeader
@@ -92,11 +97,43 @@ export function PreviewScreen({ index, target, partitions, primary }: PreviewScr
         title={`${OPERATION_KIND_LABELS[target.kind]} preview`}
         subtitle={`${index.name}, on ${formatTable(index)} in ${index.database}${scope}`}
       />
-      {preview ? (
+      <Preview {...{ target, partitions, primary }} isPartitioned={index.partitionCount !== null} />
+    </>
+  );
+}
+
+interface BuildPreviewScreenProps extends Pick<PreviewProps, "primary"> {
+  suggestion: StoredSuggestion;
+  server: { id: number; name: string };
+}
+
+export function BuildPreviewScreen({ suggestion, server, primary }: BuildPreviewScreenProps): ReactNode {
+  const { id, tableId, schema, table, database, index } = suggestion;
+  return (
+    <>
+      <PageHeader
+        trail={[
+          FLEET_CRUMB,
+          { href: `/servers/${server.id}`, label: server.name },
+          { href: `/tables/${tableId}`, label: table },
+        ]}
+        title="Build preview"
+        subtitle={`A new index on ${schema}.${table} (${index.keys.join(", ")}) in ${database}`}
+      />
+      <Preview target={{ suggestionId: id, kind: "build" }} primary={primary} isPartitioned={false} />
+    </>
+  );
+}
+
+function Preview({ target, partitions, primary, isPartitioned }: PreviewProps & { isPartitioned: boolean }): ReactNode {
+  const state = usePreview(target, partitions);
+  const { preview } = state;
+  return (
+preview ? (
         <>
           <PreviewVerdict preview={preview} />
           <PreviewFigures preview={preview} />
-          {wantsTrial(preview) && <TrialOffer indexId={index.id} />}
+          {target.kind !== "build" && wantsTrial(preview) && <TrialOffer indexId={target.indexId} />}
           <StatementsCard preview={preview} />
           <StepTable preview={preview} />
           <SafetyChecks
@@ -111,9 +148,8 @@ export function PreviewScreen({ index, target, partitions, primary }: PreviewScr
           <StartCard {...{ state, preview }} isPartitioned={index.partitionCount !== null} />
         </>
       ) : (
-        <NoPreview state={state} server={primary.name} />
-      )}
-    </>
+        <NoPreview state={state} server={primary.name} subject={target.kind === "build" ? "table" : "index"} />
+      )
   );
 }
 

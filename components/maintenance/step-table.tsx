@@ -27,7 +27,7 @@ const STATUSES: Record<Step["status"], { tone: Tone; label: string }> = {
 
 /** The figure that each kind is meant to improve. */
 const AIMS: Record<
-  Exclude<OperationKind, "trial-build">,
+  Exclude<OperationKind, "trial-build" | "build">,
   { header: string; format: (reading: Reading) => string }
 > = {
   rebuild: { header: "Leaf density", format: (reading) => formatPercent(reading.leafDensityPercent) },
@@ -82,7 +82,31 @@ function aimColumn(kind: keyof typeof AIMS): Column<Row> {
   };
 }
 
+const PURPOSES = { attach: "Attach the partitions' indexes to", analyze: "ANALYZE" };
+
+function buildColumns(isRun: boolean): Column<Row>[] {
+  const size = (header: string, read: (step: Row) => number | null): Column<Row> => ({
+    header,
+    numeric: true,
+    cell: (step) => !step.purpose && read(step) !== null && formatBytes(read(step)),
+  });
+  return [
+    { header: "Step", numeric: true, from: "sm", cell: ({ number }) => number },
+    {
+      header: "Index",
+      fill: true,
+      cell: ({ quotedName, purpose }) => (
+        <span className="wrap-anywhere">{purpose ? `${PURPOSES[purpose]} ${quotedName}` : quotedName}</span>
+      ),
+    },
+    ...(isRun ? [STATUS] : []),
+    { ...size("Predicted", ({ before }) => before.rebuiltBytes), from: "sm" },
+    ...(isRun ? [size("Size", ({ after }) => after?.sizeBytes ?? null)] : []),
+  ];
+}
+
 function columnsFor(kind: OperationKind, hrefFor: StepTableProps["hrefFor"]): Column<Row>[] {
+  if (kind === "build") return buildColumns(hrefFor !== undefined);
   const columns: (Column<Row> | false | undefined)[] = [
     { header: "Step", numeric: true, from: "sm", cell: ({ number }) => number },
     {
@@ -126,11 +150,12 @@ export function StepTable({ preview, hrefFor, actions }: StepTableProps): ReactN
   if (steps.length + leftOutCount < 2) return null;
   const description = [
     `${formatCounted(steps.length, "step")}${steps.length > 1 ? ", one after another" : ""}.`,
+    kind === "build" && steps.some(({ purpose }) => purpose === "attach") && "If it is interrupted, the finished indexes stay, and the next build uses them.",
     leftOutCount > 0 &&
       `${formatCounted(leftOutCount, "partition is", "partitions are")} skipped for having too little bloat.`,
   ];
   return (
-    <Card title="Partitions" description={description.filter(Boolean).join(" ")} actions={actions}>
+    <Card title={kind === "build" ? "Steps" : "Partitions"} description={description.filter(Boolean).join(" ")} actions={actions}>
       {steps.length > 0 && (
         <Table
           label="Steps"

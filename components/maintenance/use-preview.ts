@@ -4,7 +4,7 @@ import { numberOrText } from "@/components/forms/typed-values.ts";
 import { useRequest } from "@/components/live/use-request.ts";
 import type { Operation, OperationPreview } from "@/server/maintenance/model/operation.ts";
 import type { ProblemBody } from "@/server/platform/model/problem.ts";
-import { operationHref, type PreviewTarget } from "./operation-view.ts";
+import { operationHref, type PreviewTarget, targetPath } from "./operation-view.ts";
 import { takeClick } from "./preview-button.tsx";
 
 interface PreviewOptions {
@@ -27,9 +27,11 @@ export interface PreviewState {
 }
 
 function requestOf({ kind }: PreviewTarget, { stopAt, minGainPercent }: PreviewOptions): object {
+  const window = { stopAt: stopAt === "" ? null : (new Date(stopAt).toJSON() ?? stopAt) };
+  if (kind === "build") return window;
   return {
     kind,
-    stopAt: stopAt === "" ? null : (new Date(stopAt).toJSON() ?? stopAt),
+    ...window,
     minGainPercent: minGainPercent.trim() === "" ? null : numberOrText(minGainPercent),
   };
 }
@@ -43,7 +45,7 @@ export function usePreview(target: PreviewTarget, partitions: string[] | undefin
   const [leaving, startLeaving] = useTransition();
   const previewer = useRequest();
   const starter = useRequest();
-  const path = `/indexes/${target.indexId}`;
+  const path = targetPath(target);
   const request = { ...requestOf(target, options), partitions };
 
   async function run(): Promise<void> {

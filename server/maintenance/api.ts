@@ -1,3 +1,4 @@
+import type { BuildPlan, OperationPlan } from "./operation/plan.ts";
 import { changesBetween } from "../audit/changes.ts";
 import { audit } from "../audit/store.ts";
 import { lockClusters } from "../clusters/store/locks.ts";
@@ -18,7 +19,7 @@ import {
   type Operation,
   type OperationPreview,
   type OperationQuery,
-  type OperationRequest,
+  type IndexOperationRequest,
   type OperationSummary,
   operationQuery,
   operationRequestInput,
@@ -87,10 +88,18 @@ async function locate(db: Queries, indexId: number): Promise<{ index: WatchedInd
   return { index, serverId: await primaryOf(db, index.serverId) };
 }
 
-async function preview(call: Call, indexId: number, request: OperationRequest): Promise<OperationPreview> {
+async function preview(call: Call, indexId: number, request: IndexOperationRequest): Promise<OperationPreview> {
   const { index, serverId } = await locate(call.store.db, indexId);
-  const logins = await loadLogins(call, serverId, index.database);
-  const plan = await loadPlan(call, serverId, index, request);
+  return previewInTime(call, serverId, index.database, await loadPlan(call, serverId, index, request));
+}
+
+export async function previewInTime(
+  call: Call,
+  serverId: number,
+  database: string,
+  plan: OperationPlan | BuildPlan,
+): Promise<OperationPreview> {
+  const logins = await loadLogins(call, serverId, database);
   const { connection } = await loadTarget(call.store.db, call.vault, serverId);
   const timeLimit = AbortSignal.timeout(PREVIEW_TIMEOUT_MS + 1000 * longestConnectSeconds(connection));
   const signal = call.signal ? AbortSignal.any([timeLimit, call.signal]) : timeLimit;
@@ -103,12 +112,16 @@ async function preview(call: Call, indexId: number, request: OperationRequest): 
   });
 }
 
-function request({ store, actor }: Call, indexId: number, wanted: OperationRequest): Promise<Operation> {
+export async function refuseUnlessPermitted(tx: Queries, serverId: number): Promise<void> {
+  const refusal = refusalOf(await permissionChecks(tx, await readMaintenance(tx, serverId)));
+  if (refusal) throw new Problem("conflict", refusal);
+}
+
+function request({ store, actor }: Call, indexId: number, wanted: IndexOperationRequest): Promise<Operation> {
   return store.db.$transaction(async (tx) => {
     await lockClusters(tx, (await getIndex(tx, indexId)).serverId);
     const { serverId } = await locate(tx, indexId);
-    const refusal = refusalOf(await permissionChecks(tx, await readMaintenance(tx, serverId)));
-    if (refusal) throw new Problem("conflict", refusal);
+    await refuseUnlessPermitted(tx, serverId);
     return queueOperation(tx, {
       ...wanted,
       serverId,

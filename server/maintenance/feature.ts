@@ -1,3 +1,6 @@
+import { indexesChanged } from "../snapshots/recording/events.ts";
+import { buildEndpoints } from "./builds/api.ts";
+import { linkBuilds } from "./store/builds.ts";
 import { OPERATION_KINDS } from "../findings/model.ts";
 import { serverLeaving } from "../fleet/server-writes.ts";
 import { readServerMetrics } from "../fleet/store/monitoring.ts";
@@ -51,13 +54,13 @@ const metrics = defineMetrics(
 
 export const maintenance = {
   title: "Operations",
-  endpoints: { ...maintenanceEndpoints, ...spacePlanEndpoints },
+  endpoints: { ...maintenanceEndpoints, ...buildEndpoints, ...spacePlanEndpoints },
   commands(program) {
     planCommand(program);
     operationCommands(program);
   },
   jobs: [startOperator, startPolicies],
-  listeners: [serverLeaving.listen(refuseWhileOperating)],
+  listeners: [serverLeaving.listen(refuseWhileOperating), indexesChanged.listen(linkBuilds)],
   metrics,
   retention: {
     // One that took effect counts towards what has been given back, and one with an intent still needs cleaning up.

@@ -11,7 +11,7 @@ import { failure } from "./operation/plan.ts";
 import { previewOperation } from "./operation/preview.ts";
 import { finishOperation, runOperation } from "./operation/workflow.ts";
 import { claimOperation, type OperationClaim } from "./store/claims.ts";
-import { loadLogins, loadPlan } from "./stored-plan.ts";
+import { loadBuildPlan, loadLogins, loadPlan } from "./stored-plan.ts";
 import { StoringOperationSink } from "./storing-sink.ts";
 
 const POLL_MS = 500;
@@ -28,11 +28,13 @@ async function work(
   claim: OperationClaim,
   sink: StoringOperationSink,
 ): Promise<OperationEnding> {
-  const { operation, isDryRun } = claim;
-  const { serverId, indexId, database, trigger, actor } = operation;
+  const { operation, isDryRun, order } = claim;
+  const { serverId, indexId, kind, database, trigger, actor } = operation;
   sink.log.info({ trigger, actor, isDryRun }, "An operation started.");
   const logins = await loadLogins(services, serverId, database);
-  const plan = await loadPlan(services, serverId, await getIndex(services.store.db, indexId), operation);
+  if (order) return performOperation(logins, await loadBuildPlan(services, operation, order), sink, sink.signal);
+  if (indexId === null || kind === "build") return failure("Its record does not say what to work on.");
+  const plan = await loadPlan(services, serverId, await getIndex(services.store.db, indexId), { ...operation, kind });
   if (!isDryRun) return performOperation(logins, plan, sink, sink.signal);
   // A dry run is how a policy is tried out before anything is enabled.
   const preview = await previewOperation(logins, { ...plan, checks: [] }, sink.signal);

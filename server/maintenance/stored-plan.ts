@@ -13,9 +13,9 @@ import type { Queries } from "../platform/store/store.ts";
 import { inForce } from "../thresholds/model.ts";
 import { readIndexThresholds } from "../thresholds/store.ts";
 import { failed } from "./checks/results.ts";
-import type { Operation, OperationRequest, SafetyCheck } from "./model/operation.ts";
+import type { BuildOrder, IndexOperationRequest, Operation, SafetyCheck } from "./model/operation.ts";
 import type { Maintenance, Policy } from "./model/settings.ts";
-import { type Logins, type OperationPlan, toPrimary } from "./operation/plan.ts";
+import { type BuildPlan, type Logins, type OperationPlan, toPrimary } from "./operation/plan.ts";
 import { INDEX_IS_GONE, windowAround } from "./policy-rules.ts";
 import { readBestStates } from "./store/best-states.ts";
 import { readDistrusted } from "./store/distrusted.ts";
@@ -94,7 +94,7 @@ export async function loadPlan(
     minGainPercent,
     partitions,
     trigger,
-  }: OperationRequest & Partial<Pick<Operation, "trigger">>,
+  }: IndexOperationRequest & Partial<Pick<Operation, "trigger">>,
 ): Promise<OperationPlan> {
   const { budget, checksDeadRows } = await loadTarget(db, vault, serverId);
   const maintenance = await readMaintenance(db, serverId);
@@ -115,6 +115,22 @@ export async function loadPlan(
     timings: await readTimings(db, serverId, index, kind),
     outlook: (await forecastStored(db, index, thresholds)).rebuild,
     findDistrusted: (indexes) => readDistrusted(db, index.id, indexes),
+    checks: await permissionChecks(db, maintenance),
+  };
+}
+
+export async function loadBuildPlan(
+  { store: { db }, vault }: Services,
+  { serverId, database, stopAt }: Pick<Operation, "serverId" | "database" | "stopAt">,
+  order: BuildOrder,
+): Promise<BuildPlan> {
+  const { budget, checksDeadRows } = await loadTarget(db, vault, serverId);
+  const maintenance = await readMaintenance(db, serverId);
+  const { accessMethod } = order.index;
+  return {
+    ...{ kind: "build", order, stopAt, minGainPercent: null, database, budget, checksDeadRows },
+    limits: maintenance.limits,
+    timings: await readTimings(db, serverId, { id: 0, accessMethod, parent: null }, "build"),
     checks: await permissionChecks(db, maintenance),
   };
 }

@@ -1,3 +1,5 @@
+import { clusterIdOf } from "../clusters/store/servers.ts";
+import { readClusterWorkload } from "../workload/store/nodes.ts";
 import type { Logger } from "pino";
 import type { AuditedAction } from "../audit/model.ts";
 import { neighboursWithFindings } from "../findings/store/lifecycle.ts";
@@ -52,7 +54,12 @@ export const operationChanged =
   defineEvent<[tx: Queries, operation: OperationSummary, event: OperationEvent]>();
 
 /** History and findings learn of an operation's effect now, and not at the next tick. */
-async function measureAgain(tx: Queries, { indexId, kind }: Operation): Promise<void> {
+async function measureAgain(tx: Queries, { indexId, kind, serverId: primaryId }: Operation): Promise<void> {
+  if (indexId === null || kind === "build") {
+    const { scannedId } = await readClusterWorkload(tx, await clusterIdOf(tx, primaryId));
+    await queueRun(tx, { serverId: scannedId, kind: "snapshot", trigger: "request", indexId: null });
+    return;
+  }
   const { serverId } = await getIndex(tx, indexId);
   // VACUUM cleans every index of the table. Any of these runs also sees that a leftover has been dropped.
   const others = kind === "vacuum" ? await neighboursWithFindings(tx, indexId) : [];
@@ -194,7 +201,7 @@ export class StoringOperationSink implements OperationSink {
     const hasTakenEffect = this.preview?.steps.some(
       ({ after, status }) => after !== null || status === "done",
     );
-    await saveTrials(tx, operation.indexId, this.preview?.steps ?? []);
+    if (operation.indexId !== null) await saveTrials(tx, operation.indexId, this.preview?.steps ?? []);
     if (hasTakenEffect || cleaned) await measureAgain(tx, operation);
   }
 }

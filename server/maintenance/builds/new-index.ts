@@ -28,14 +28,15 @@ export interface PlannedBuild {
   checks: SafetyCheck[];
 }
 
-const ADVISE_AGAIN = "Run the advisor again.";
-/** A table that has grown or shrunk by more than this is no longer the one that was advised on. */
-const MOST_CHANGE_FACTOR = 4;
+/** A table that has shrunk by more than this is no longer the one that was advised on. */
+const MOST_SHRINK_FACTOR = 4;
+
+function stale(why: string): SafetyCheck {
+  return failed("index", `The suggestion is out of date: ${why}.`, "Run the advisor again.");
+}
 
 function findFault(order: BuildOrder, now: TableNow, listing: Listing): SafetyCheck | null {
-  const { quotedTable, tableOid, tableBytes } = order;
-  const stale = (why: string): SafetyCheck =>
-    failed("index", `The suggestion is out of date: ${why}.`, ADVISE_AGAIN);
+  const { quotedTable, tableOid } = order;
   const table = listing.tables.find(({ oid }) => oid === tableOid);
   if (!table || now.tree[0]?.quotedName !== quotedTable)
     return stale(`${quotedTable} has been dropped, renamed or created again`);
@@ -50,10 +51,6 @@ function findFault(order: BuildOrder, now: TableNow, listing: Listing): SafetyCh
       "If somebody is building it, let that finish. Otherwise drop it first.",
     );
   }
-  const oids = new Set(now.tree.map(({ oid }) => oid));
-  const tables = listing.tables.filter(({ oid }) => oids.has(oid));
-  const bytes = listing.blockBytes * sumOf(tables, ({ catalogPages }) => Math.max(0, catalogPages));
-  if (tableBytes && MOST_CHANGE_FACTOR * bytes < tableBytes) return stale(`${quotedTable} has lost most of its rows`);
   if (now.tree.some(({ quotedName }) => hasUnwritableName(quotedName))) return failed("index", UNWRITABLE_NAME, null);
   return ["ordinary", "extension"].includes(table.kind)
     ? null
@@ -99,7 +96,7 @@ function assembly(levels: IndexPart[], tableOid: number): string {
 }
 
 function remarks({ replaces }: BuildOrder): SafetyCheck {
-  const summary = "The table is as it was when the index was suggested, and has no equal index.";
+  const summary = "The table still has the index's columns, and no index with these keys.";
   return replaces.length === 0
     ? passed("index", summary)
     : warned(
@@ -117,7 +114,8 @@ export async function planBuild(
 ): Promise<PlannedBuild> {
   const { order } = plan;
   const fault = findFault(order, now, listing);
-  if (fault) return { quotedName: order.quotedName, lock: "", tasks: [], checks: [fault] };
+  const refuse = (check: SafetyCheck): PlannedBuild => ({ quotedName: order.quotedName, lock: "", tasks: [], checks: [check] });
+  if (fault) return refuse(fault);
   const index = { ...order.index, table: toIndexedTable(order, now, listing) };
   const { quotedName, parts, actions } = writeNewIndex(index, now.takenNames);
   const { accessMethod } = index;
@@ -129,9 +127,9 @@ export async function planBuild(
     sizes?.get(oid) ?? blockBytes * Math.max(0, listed.get(oid)?.catalogPages ?? 0);
   // The predicted size is shared out by the tables' sizes, and grows with them. Without one, the table's own is a bound.
   const treeBytes = Math.max(1, sumOf(now.tree, ({ oid }) => bytesOf(oid)));
-  const pagesNow = sumOf(now.tree, ({ oid }) => Math.max(0, listed.get(oid)?.catalogPages ?? 0));
-  const growth = Math.max(1, order.tableBytes ? Math.max(treeBytes, blockBytes * pagesNow) / order.tableBytes : 1);
-  const bytesPerTableByte = order.sizeBytes === null ? 1 : (growth * order.sizeBytes) / treeBytes;
+  const growth = order.tableBytes && sizes?.size ? treeBytes / order.tableBytes : 1;
+  if (MOST_SHRINK_FACTOR * growth < 1) return refuse(stale(`${order.quotedTable} has become much smaller`));
+  const bytesPerTableByte = order.sizeBytes === null ? 1 : (Math.max(1, growth) * order.sizeBytes) / treeBytes;
   const memoryBytes = connections?.session.login.sortMemoryBytes ?? Number.POSITIVE_INFINITY;
   const build = { accessMethod, options: [], dimensions: null, vectorBytes: null, memoryBytes, blockBytes };
 

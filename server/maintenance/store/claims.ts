@@ -6,6 +6,7 @@ import { DEAD_AFTER_SECONDS } from "../../platform/store/silent-sessions.ts";
 import type { Queries, Store } from "../../platform/store/store.ts";
 import { resultOf } from "../checks/cost.ts";
 import type {
+  BuildOrder,
   CleanUp,
   Operation,
   OperationEnding,
@@ -31,6 +32,8 @@ export interface OperationClaim extends Lease {
   operation: Operation;
   isDryRun: boolean;
   intent: Intent | null;
+  /** Null unless it is a build. */
+  order: BuildOrder | null;
 }
 
 /** What a dead worker left, a clean-up whose next try is due, or the first in line on an idle cluster. */
@@ -57,11 +60,11 @@ export async function claimOperation({ db }: Store): Promise<OperationClaim | nu
     if ((await findDue(tx))?.id !== id) return null;
     const operation = await getOperation(tx, id);
     const start = operation.status === "queued" && { status: "running", startedAt: new Date() };
-    const { attempt, isDryRun, intent } = await tx.operation.update({
+    const { attempt, isDryRun, intent, buildOrder } = await tx.operation.update({
       where: { id },
       data: { ...OPERATION_LEASES.claimData(), ...start },
     });
-    return { id, attempt, operation, isDryRun, intent: fromJson<Intent | null>(intent) };
+    return { id, attempt, operation, isDryRun, order: fromJson<BuildOrder | null>(buildOrder), intent: fromJson<Intent | null>(intent) };
   });
 }
 
@@ -94,7 +97,8 @@ export function saveIntent(db: Queries, claim: OperationClaim, intent: Intent | 
 }
 
 export function savePreview(db: Queries, claim: OperationClaim, preview: OperationPreview): Promise<void> {
-  return updateHeld(db, claim, { preview: toJson(preview), ...resultOf(preview) });
+  const renamed = claim.order && { buildOrder: toJson({ ...claim.order, quotedName: preview.quotedName }) };
+  return updateHeld(db, claim, { preview: toJson(preview), ...resultOf(preview), ...renamed });
 }
 
 export function saveEnding(tx: Queries, claim: OperationClaim, ending: OperationEnding): Promise<void> {

@@ -1,3 +1,5 @@
+import { unquote } from "../../findings/actions/index-names.ts";
+import { splitName } from "../../findings/actions/sql-text.ts";
 import { audit } from "../../audit/store.ts";
 import { lockClusters } from "../../clusters/store/locks.ts";
 import type { OperationKind } from "../../findings/model.ts";
@@ -9,6 +11,7 @@ import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { type StepTiming, timedAs, timingsOf } from "../builds/duration.ts";
 import type {
+  BuildOrder,
   Operation,
   OperationPreview,
   OperationQuery,
@@ -30,9 +33,20 @@ export function inClusterOf(serverId: number): Prisma.OperationWhereInput {
 const include = {
   server: { select: { name: true } },
   index: { select: { schema: true, name: true, database: { select: { name: true } } } },
+  table: { select: { schema: true, database: { select: { name: true } } } },
 } as const;
 
 type Row = Prisma.OperationGetPayload<{ include: typeof include; omit: { preview: true } }>;
+
+function subjectOf({ index, table, tableId, buildOrder }: Row): Pick<OperationSummary, "database" | "schema" | "name" | "tableId" | "suggestionId"> {
+  const order = fromJson<BuildOrder | null>(buildOrder);
+  const { schema = "", database } = index ?? table ?? {};
+  return {
+    ...{ database: database?.name ?? "", schema },
+    name: index?.name ?? unquote(splitName(order?.quotedName ?? "")[1]),
+    ...(order && tableId !== null && { tableId, suggestionId: order.suggestionId }),
+  };
+}
 
 function toSummary(row: Row): OperationSummary {
   const { id, actor, serverId, indexId, minGainPercent, cancelRequested, reason } = row;
@@ -40,8 +54,8 @@ function toSummary(row: Row): OperationSummary {
   return {
     id,
     ...(words as Pick<OperationSummary, keyof typeof words>),
-    ...{ reason, actor, serverId, serverName: row.server.name, indexId, database: row.index.database.name },
-    ...{ schema: row.index.schema, name: row.index.name, stopAt: toIso(row.stopAt), minGainPercent },
+    ...{ reason, actor, serverId, serverName: row.server.name, indexId, ...subjectOf(row) },
+    ...{ stopAt: toIso(row.stopAt), minGainPercent },
     ...{
       queuedAt: row.queuedAt.toISOString(),
       startedAt: toIso(row.startedAt),
@@ -86,7 +100,7 @@ export function auditOperation(
 }
 
 export type NewOperation = OperationRequest &
-  Pick<OperationSummary, "serverId" | "indexId" | "trigger" | "actor"> & { isDryRun: boolean };
+  Pick<OperationSummary, "serverId" | "trigger" | "actor"> & { indexId: number; isDryRun: boolean };
 
 /** Refuses a second operation of the same kind on an index, so that a second click does not rebuild twice. */
 export async function queueOperation(tx: Queries, wanted: NewOperation): Promise<Operation> {
@@ -186,7 +200,8 @@ export function readPendingCleanUps(db: Queries): Promise<PendingCleanUp[]> {
   return db.$queryRaw`
     SELECT o.id AS "operationId", o.server_id AS "serverId", d.name AS database,
       o.clean_up ->> 'summary' AS summary, o.clean_up ->> 'statement' AS statement
-    FROM operations o JOIN indexes i ON i.id = o.index_id JOIN databases d ON d.id = i.database_id
+    FROM operations o LEFT JOIN indexes i ON i.id = o.index_id LEFT JOIN tables t ON t.id = o.table_id
+      JOIN databases d ON d.id = coalesce(i.database_id, t.database_id)
     WHERE o.intent IS NOT NULL AND o.status NOT IN ('queued', 'running') ORDER BY o.id`;
 }
 

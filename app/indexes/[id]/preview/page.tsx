@@ -2,7 +2,7 @@ import type { Metadata } from "next";
 import { notFound } from "next/navigation";
 import type { ReactNode } from "react";
 import { type RouteProps, read, requireRole, routeId } from "@/app/backend.ts";
-import { type PreviewTarget, previewHref, previewView } from "@/components/maintenance/operation-view.ts";
+import { type IndexTarget, previewHref, previewView } from "@/components/maintenance/operation-view.ts";
 import { PreviewScreen } from "@/components/maintenance/preview-screen.tsx";
 import type { Finding } from "@/server/findings/model.ts";
 import { primaryOf } from "@/server/fleet/model/server.ts";
@@ -20,7 +20,7 @@ async function partitionsOf({
   kind,
   finding,
   operation,
-}: PreviewTarget): Promise<string[] | undefined> {
+}: IndexTarget): Promise<string[] | undefined> {
   const id = finding ?? operation;
   if (id == null) return undefined;
   if (!idParameter.safeParse(id).success) notFound();

@@ -9,11 +9,12 @@ export const generateMetadata = tabMetadata("Maintenance");
 
 export default async function MaintenancePage(props: RouteProps): Promise<ReactNode> {
   const server = await readServer(props);
-  const { index, ...target } = await previewView.load(props.searchParams);
+  const { index, suggestion, ...target } = await previewView.load(props.searchParams);
   const [maintenance, plan, pause] = await read((api) =>
     Promise.all([api.getMaintenance(server.id), api.getPolicyPlan(server.id), api.getMaintenancePause()]),
   );
-  const from = index === null ? null : { indexId: index, ...target };
+  const build = suggestion === null ? null : ({ suggestionId: suggestion, kind: "build" } as const);
+  const from = index === null ? build : { indexId: index, ...target };
   return (
     <ServerFrame server={server} nowMs={Date.now()}>
       <MaintenanceScreen {...{ server, maintenance, plan, pause, from }} />

@@ -1,0 +1,135 @@
+import { defineEvent, type Services } from "../../platform/feature.ts";
+import { formatNames } from "../../platform/format/quantities.ts";
+import { groupBy } from "../../platform/model/grouping.ts";
+import { DAY_MS } from "../../platform/model/time.ts";
+import { sumOf } from "../../platform/statistics.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import { type Affected, compare, isComplete, LEAST_CALLS, type Series } from "./compare.ts";
+import type { StoredProof } from "./model.ts";
+import {
+  type Change,
+  databasesWithOpenProofs,
+  lockChanges,
+  type Result,
+  readGrowth,
+  readSeries,
+  type Sides,
+  type Subjects,
+  saveProof,
+} from "./store.ts";
+import { chooseSubjects, readKnown } from "./subjects.ts";
+
+/** How far each side reaches at most. A week takes in the jobs that run only on some days. */
+const SIDE_MS = 7 * DAY_MS;
+const MOST_OTHER_CHANGES = 20;
+
+export type Regression = Pick<
+  StoredProof,
+  "indexId" | "database" | "schema" | "name" | "change" | "summary" | "undoStatement"
+>;
+
+/** Each is told once, in the transaction that stores that. */
+export const regressionsFound = defineEvent<[tx: Queries, serverId: number, regressions: Regression[]]>();
+
+interface Episode extends Sides {
+  changes: Change[];
+  /** No earlier change to the table is known. */
+  isFirst: boolean;
+}
+
+/** Changes to one table with no interval between them are judged as one. Each episode bounds its neighbours' sides. */
+function episodesOf(changes: Change[]): Episode[] {
+  const episodes: Episode[] = [];
+  for (const change of changes) {
+    const { beganAt, endedAt } = change;
+    const last = episodes.at(-1);
+    const until = new Date(endedAt.getTime() + SIDE_MS);
+    if (last && (beganAt <= last.endedAt || change.followsAtOnce)) {
+      Object.assign(last, { endedAt, until, changes: [...last.changes, change] });
+      continue;
+    }
+    if (last && beganAt < last.until) last.until = beganAt;
+    const from = new Date(Math.max(beganAt.getTime() - SIDE_MS, last?.endedAt.getTime() ?? 0));
+    episodes.push({ from, beganAt, endedAt, until, changes: [change], isFirst: !last });
+  }
+  return episodes;
+}
+
+async function readEvidence(
+  db: Queries,
+  { affected, controlIds }: Subjects,
+  sides: Sides,
+): Promise<{ affected: Affected[]; control: Series[] }> {
+  if (affected.length === 0) return { affected: [], control: [] };
+  const series = await readSeries(db, [...affected.map(({ statementId }) => statementId), ...controlIds], sides);
+  const growth = await readGrowth(db, [...new Set(affected.flatMap(({ tableIds }) => tableIds))], sides);
+  return {
+    control: controlIds.flatMap((id) => series.get(id) ?? []),
+    affected: affected.map(({ tableIds, earlier, ...statement }) => {
+      const { before = [], after = [] } = series.get(statement.statementId) ?? {};
+      const calls = sumOf(before, (one) => one.calls);
+      const sum = earlier && calls < LEAST_CALLS && earlier.calls > calls ? [earlier] : null;
+      return {
+        ...{ ...statement, before: sum ?? before, after, isLongAverage: sum !== null },
+        growth: Math.max(1, ...tableIds.map((id) => growth.get(id) ?? 1)),
+      };
+    }),
+  };
+}
+
+async function judge(
+  db: Queries,
+  change: Change,
+  subjects: Subjects,
+  { episode, together, now }: { episode: Episode; together: Change[]; now: Date },
+): Promise<{ result: Result; isFinal: boolean }> {
+  const evidence = await readEvidence(db, subjects, episode);
+  const tableIds = new Set([change.tableId, ...subjects.affected.flatMap((one) => one.tableIds)]);
+  const others = together.filter((other) => other !== change && tableIds.has(other.tableId));
+  const addsIndex = [change, ...others].some((one) => one.change === "created");
+  const isOver = now >= episode.until;
+  const comparison = compare({ ...evidence, addsIndex, isOver });
+  const names = formatNames(others.map((other) => `${other.name} was ${other.change}`), 3);
+  const isMeasured = !["waiting", "unknown"].includes(comparison.verdict);
+  const isSettled = ({ before, after }: Affected): boolean =>
+    isComplete(after) || sumOf(before, ({ calls }) => calls) < LEAST_CALLS;
+  return {
+    isFinal: isOver || evidence.affected.every(isSettled),
+    result: {
+      ...{ ...comparison, suggestionId: subjects.suggestionId, undoStatement: subjects.undoStatement },
+      summary: `${comparison.summary}${isMeasured && others.length > 0 ? ` At the same time ${names}, so this is their joint effect.` : ""}`,
+      otherChanges: others.slice(0, MOST_OTHER_CHANGES).map(({ indexId, name, change }) => ({ indexId, name, change })),
+    },
+  };
+}
+
+async function proveIn(tx: Queries, database: { id: number; name: string }, now: Date): Promise<Regression[]> {
+  const changes = await lockChanges(tx, database.id, new Date(now.getTime() - 3 * SIDE_MS));
+  const statements = changes.some(({ subjects }) => subjects === null) ? await readKnown(tx, database.id) : [];
+  const regressions: Regression[] = [];
+  for (const episode of [...groupBy(changes, ({ tableId }) => tableId).values()].flatMap(episodesOf)) {
+    const open = episode.changes.filter(({ isFinal }) => !isFinal);
+    if (open.length === 0) continue;
+    const together = changes.filter(({ beganAt, endedAt }) => beganAt <= episode.endedAt && endedAt >= episode.beganAt);
+    for (const change of open) {
+      const subjects = change.subjects ?? (await chooseSubjects(tx, change, statements, { ...episode, together }));
+      const { result, isFinal } = await judge(tx, change, subjects, { episode, together, now });
+      const isNews = result.verdict === "regressed" && !change.hasAlerted;
+      if (isNews) regressions.push({ ...change, ...result, database: database.name });
+      await saveProof(tx, { ...change, isFinal, hasAlerted: change.hasAlerted || isNews }, subjects, result);
+    }
+  }
+  return regressions;
+}
+
+/** Looks again at each change whose result can still move. It reads only the store. */
+export async function proveChanges(
+  services: Services,
+  tx: Queries,
+  { serverId, clusterId }: { serverId: number; clusterId: number },
+): Promise<void> {
+  for (const database of await databasesWithOpenProofs(tx, clusterId)) {
+    const regressions = await proveIn(tx, database, new Date());
+    if (regressions.length > 0) await regressionsFound.emit(services, tx, serverId, regressions);
+  }
+}

@@ -1,0 +1,85 @@
+import { covers, readDefinition } from "../../findings/actions/definitions.ts";
+import { unquote } from "../../findings/actions/index-names.ts";
+import { splitName } from "../../findings/actions/sql-text.ts";
+import { groupBy } from "../../platform/model/grouping.ts";
+import { DAY_MS } from "../../platform/model/time.ts";
+import type { Queries } from "../../platform/store/store.ts";
+import { isReached, type Mentions, readMentions } from "./affected.ts";
+import {
+  type Change,
+  type KnownStatement,
+  readEarlierSums,
+  readKeptIndexes,
+  readKnownStatements,
+  readSuggestionsOf,
+  readTableNames,
+  type Subjects,
+} from "./store.ts";
+import { undoOf } from "./undo.ts";
+
+// Chooses the statements that a change is judged by, and those that serve as its control.
+
+const MOST_AFFECTED = 200;
+const MOST_CONTROLS = 30;
+/** An index that is built this long after the advisor withdrew a suggestion still counts as following it. */
+const FOLLOWED_WITHIN_MS = 7 * DAY_MS;
+
+/** Its `tableIds` have the tables that its text names too. */
+type Known = KnownStatement & Mentions;
+
+export async function readKnown(db: Queries, databaseId: number): Promise<Known[]> {
+  const tables = groupBy(await readTableNames(db, databaseId), ({ name }) => name);
+  return (await readKnownStatements(db, databaseId)).map((statement) => {
+    const mentions = readMentions(statement.text ?? "");
+    const named = [...mentions.names].flatMap((name) => tables.get(name) ?? []).map(({ tableId }) => tableId);
+    return { ...statement, ...mentions, tableIds: [...new Set([...statement.tableIds, ...named])] };
+  });
+}
+
+/** `together` are all the database's changes at that time, this one included. */
+export async function chooseSubjects(
+  db: Queries,
+  change: Change,
+  statements: Known[],
+  { together, beganAt, isFirst }: { together: Change[]; beganAt: Date; isFirst: boolean },
+): Promise<Subjects> {
+  const [index, ...partitions] = await readKeptIndexes(db, change.indexId);
+  if (!index) return { affected: [], controlIds: [], suggestionId: null, undoStatement: null };
+  const definition = readDefinition(index.definition);
+  const suggestions =
+    change.change === "created"
+      ? await readSuggestionsOf(db, change.tableId, new Date(beganAt.getTime() - FOLLOWED_WITHIN_MS))
+      : [];
+  const suggestion = suggestions.find(
+    (one) => one.indexId === change.indexId || (definition !== null && covers(definition, one.index)),
+  );
+  const helped = new Map(suggestion?.statements.map((one) => [one.queryId, one]));
+  const referencedNames = [index, ...partitions].flatMap(({ structure }) =>
+    structure.foreignKeys.map(({ quotedReferencedTable }) => unquote(splitName(quotedReferencedTable)[1])),
+  );
+  const isTied = (one: Known): boolean => helped.has(one.queryId) || one.indexIds.includes(change.indexId);
+  const isOnTable = (one: Known): boolean => one.tableIds.includes(change.tableId) || isReached(one, referencedNames);
+  // Of two indexes that were dropped together, each answers for the statements that it served.
+  const droppedIds = together.flatMap((other) => (other.change === "dropped" ? other.indexId : []));
+  const isAnothers = (one: Known): boolean =>
+    change.change === "dropped" && one.indexIds.some((id) => droppedIds.includes(id));
+  const affected = [
+    ...statements.filter(isTied),
+    ...statements.filter((one) => !isTied(one) && isOnTable(one) && !isAnothers(one)),
+  ].slice(0, MOST_AFFECTED);
+  const changedTables = new Set(together.map(({ tableId }) => tableId));
+  const isControl = (one: Known): boolean =>
+    one.tableIds.length > 0 && !isTied(one) && !isOnTable(one) && !one.tableIds.some((id) => changedTables.has(id));
+  // After an earlier change to the table, a sum would mix two states.
+  const earlier = await readEarlierSums(db, isFirst ? affected.map(({ id }) => id) : [], beganAt);
+  return {
+    affected: affected.map(({ id, queryId, isWrite, tableIds }) => ({
+      ...{ statementId: id, queryId, isWrite, tableIds, earlier: earlier.get(id) ?? null },
+      predictedMsPerCall: helped.get(queryId)?.predictedMsPerCall ?? null,
+      predictedBlocksPerCall: helped.get(queryId)?.predictedBlocksPerCall ?? null,
+    })),
+    controlIds: statements.filter(isControl).slice(0, MOST_CONTROLS).map(({ id }) => id),
+    suggestionId: suggestion?.id ?? null,
+    undoStatement: undoOf(change.change, index, partitions),
+  };
+}
