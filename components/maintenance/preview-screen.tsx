@@ -145,7 +145,7 @@ preview ? (
             }
             settingsHref={maintenanceHref(primary.serverId, target)}
           />
-          <StartCard {...{ state, preview }} isPartitioned={index.partitionCount !== null} />
+          <StartCard {...{ state, preview, isPartitioned }} />
         </>
       ) : (
         <NoPreview state={state} server={primary.name} subject={target.kind === "build" ? "table" : "index"} />

@@ -33,12 +33,12 @@ function normalized(sql: string): string {
 }
 
 /** Whether `existing` serves all that `wanted` would: it is equal, or only has more at the end. */
-export function covers(existing: IndexDefinition, wanted: IndexDefinition): boolean {
+export function covers(existing: IndexDefinition, wanted: IndexDefinition, unorderedKeyCount = 0): boolean {
   const [keys, included] = [existing.keys.map(normalized), (existing.included ?? []).map(normalized)];
   return (
     existing.accessMethod === wanted.accessMethod &&
     normalized(`(${existing.predicate ?? ""})`) === normalized(`(${wanted.predicate ?? ""})`) &&
-    wanted.keys.every((key, at) => normalized(key) === keys[at]) &&
+    wanted.keys.map(normalized).every((key, at) => at < unorderedKeyCount ? keys.slice(0, unorderedKeyCount).includes(key) : key === keys[at]) &&
     (wanted.included ?? []).every((column) => [...keys, ...included].includes(normalized(column)))
   );
 }

@@ -36,6 +36,7 @@ async function locate(
     ...{ serverId: await primaryOf(db, suggestion.serverId), database, tableId },
     order: {
       ...{ suggestionId, index, quotedName, tableOid, quotedTable: table.quotedName, sizeBytes, tableBytes },
+      unorderedKeyCount: suggestion.unorderedKeyCount,
       replaces: replaces.map((replaced) => replaced.quotedName),
     },
   };

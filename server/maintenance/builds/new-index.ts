@@ -43,7 +43,7 @@ function findFault(order: BuildOrder, now: TableNow, listing: Listing): SafetyCh
   if (!now.fitsKeys) return stale(`the columns of ${quotedTable} have changed`);
   for (const { oid, quotedName, isValid, structure } of listing.indexes) {
     const existing = structure.tableOid === tableOid && readDefinition(now.definitions.get(oid) ?? null);
-    if (!existing || !covers(existing, order.index)) continue;
+    if (!existing || !covers(existing, order.index, order.unorderedKeyCount)) continue;
     if (isValid) return stale(`${quotedName} now has these keys`);
     return failed(
       "index",

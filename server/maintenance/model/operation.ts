@@ -35,6 +35,7 @@ export type BuildRequest = z.output<typeof buildRequestInput>;
 export interface BuildOrder {
   suggestionId: number;
   index: IndexDefinition;
+  unorderedKeyCount?: number;
   /** The new index's. It changes if the name is in use when the build starts. */
   quotedName: string;
   tableOid: number;

@@ -1,3 +1,4 @@
+import { clusterIdOf } from "../../clusters/store/servers.ts";
 import { defineEvent, type Services } from "../../platform/feature.ts";
 import { formatNames } from "../../platform/format/quantities.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
@@ -94,7 +95,7 @@ async function judge(
   const isSettled = ({ before, after }: Affected): boolean =>
     isComplete(after) || sumOf(before, ({ calls }) => calls) < LEAST_CALLS;
   return {
-    isFinal: isOver || evidence.affected.every(isSettled),
+    isFinal: isOver || (!subjects.isProvisional && evidence.affected.every(isSettled)),
     result: {
       ...{ ...comparison, suggestionId: subjects.suggestionId, undoStatement: subjects.undoStatement },
       summary: `${comparison.summary}${isMeasured && others.length > 0 ? ` At the same time ${names}, so this is their joint effect.` : ""}`,
@@ -103,16 +104,20 @@ async function judge(
   };
 }
 
+function settledSubjects({ subjects }: Change): Subjects | null {
+  return subjects?.isProvisional ? null : subjects;
+}
+
 async function proveIn(tx: Queries, database: { id: number; name: string }, now: Date): Promise<Regression[]> {
   const changes = await lockChanges(tx, database.id, new Date(now.getTime() - 3 * SIDE_MS));
-  const statements = changes.some(({ subjects }) => subjects === null) ? await readKnown(tx, database.id) : [];
+  const statements = changes.some((change) => !settledSubjects(change)) ? await readKnown(tx, database.id) : [];
   const regressions: Regression[] = [];
   for (const episode of [...groupBy(changes, ({ tableId }) => tableId).values()].flatMap(episodesOf)) {
     const open = episode.changes.filter(({ isFinal }) => !isFinal);
     if (open.length === 0) continue;
     const together = changes.filter(({ beganAt, endedAt }) => beganAt <= episode.endedAt && endedAt >= episode.beganAt);
     for (const change of open) {
-      const subjects = change.subjects ?? (await chooseSubjects(tx, change, statements, { ...episode, together }));
+      const subjects = settledSubjects(change) ?? (await chooseSubjects(tx, change, statements, { ...episode, together }));
       const { result, isFinal } = await judge(tx, change, subjects, { episode, together, now });
       const isNews = result.verdict === "regressed" && !change.hasAlerted;
       if (isNews) regressions.push({ ...change, ...result, database: database.name });
@@ -123,12 +128,8 @@ async function proveIn(tx: Queries, database: { id: number; name: string }, now:
 }
 
 /** Looks again at each change whose result can still move. It reads only the store. */
-export async function proveChanges(
-  services: Services,
-  tx: Queries,
-  { serverId, clusterId }: { serverId: number; clusterId: number },
-): Promise<void> {
-  for (const database of await databasesWithOpenProofs(tx, clusterId)) {
+export async function proveChanges(tx: Queries, serverId: number, services: Services): Promise<void> {
+  for (const database of await databasesWithOpenProofs(tx, await clusterIdOf(tx, serverId))) {
     const regressions = await proveIn(tx, database, new Date());
     if (regressions.length > 0) await regressionsFound.emit(services, tx, serverId, regressions);
   }

@@ -13,21 +13,19 @@ import type { KeptIndex } from "./undo.ts";
 const MOST_INTERVALS = 24;
 
 /**
- * A snapshot lists the indexes and reads the statements at slightly different times, so both ends of the gap move
- * to the edges of their snapshots. A partition's index counts only when it is rebuilt, and then as its parent. A
- * table that is new, dropped or rewritten has changed too much to compare.
+ * A snapshot reads the statements after it has listed the indexes, so the gap begins where the earlier one ended. A
+ * partition's index counts only when it is rebuilt, and then as its parent. A table that is new, dropped or rewritten
+ * has changed too much to compare.
  */
 export async function noteChanges(tx: Queries, { databaseId, since, at, changes }: IndexChanges): Promise<void> {
   await tx.$executeRaw`
-    WITH snapshots AS (
-      SELECT started_at, finished_at FROM runs WHERE kind = 'snapshot' AND coalesce(finished_at, ${at}) >= ${since} AND started_at <= ${at}
+    WITH gap AS (
+      SELECT coalesce(max(finished_at), ${since}) AS began_at FROM runs
+      WHERE kind = 'snapshot' AND started_at <= ${since} AND finished_at BETWEEN ${since} AND ${at}
         AND server_id IN (SELECT v.id FROM servers v JOIN databases d USING (cluster_id) WHERE d.id = ${databaseId})
-    ), gap AS (
-      SELECT coalesce(min(finished_at) FILTER (WHERE started_at <= ${since}), ${since}) AS began_at,
-        coalesce(max(started_at) FILTER (WHERE finished_at IS NULL AND started_at > ${since}), ${at}) AS ended_at FROM snapshots
     )
-    INSERT INTO proofs (index_id, change, listed_before, listed_at, began_at, ended_at)
-    SELECT DISTINCT coalesce(i.parent_id, i.id), given.change, ${since}::timestamptz, ${at}::timestamptz, least(began_at, ended_at), ended_at
+    INSERT INTO proofs (index_id, change, listed_before, began_at, ended_at)
+    SELECT DISTINCT coalesce(i.parent_id, i.id), given.change, ${since}::timestamptz, began_at, ${at}::timestamptz
     FROM gap, json_to_recordset(${JSON.stringify(changes)}::json) AS given ("indexId" int, change text)
       JOIN indexes i ON i.id = "indexId" JOIN tables t ON t.id = i.table_id
     WHERE (i.parent_id IS NULL OR given.change = 'rebuilt') AND i.schema_name NOT IN ('pg_catalog', 'pg_toast')
@@ -44,6 +42,8 @@ export interface Subjects {
     earlier: Interval | null;
   })[];
   controlIds: number[];
+  /** A new index has not been measured yet, so they are chosen again once its definition is known. */
+  isProvisional?: boolean;
   suggestionId: number | null;
   undoStatement: string | null;
 }
@@ -78,7 +78,7 @@ export async function lockChanges(tx: Queries, databaseId: number, since: Date):
   return tx.$queryRaw`
     SELECT p.id, p.index_id AS "indexId", i.schema_name AS schema, i.name, p.change, p.began_at AS "beganAt", p.ended_at AS "endedAt",
       coalesce(t.parent_id, t.id) AS "tableId", p.is_final AS "isFinal", p.has_alerted AS "hasAlerted", p.subjects,
-      (p.listed_before <= lag(p.listed_at) OVER (PARTITION BY coalesce(t.parent_id, t.id) ORDER BY p.ended_at, p.id)) IS TRUE AS "followsAtOnce"
+      (p.listed_before <= lag(p.ended_at) OVER (PARTITION BY coalesce(t.parent_id, t.id) ORDER BY p.ended_at, p.id)) IS TRUE AS "followsAtOnce"
     FROM proofs p JOIN indexes i ON i.id = p.index_id JOIN tables t ON t.id = i.table_id
     WHERE i.database_id = ${databaseId} AND (NOT p.is_final OR p.ended_at > ${since}) ORDER BY p.ended_at, p.id`;
 }

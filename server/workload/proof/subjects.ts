@@ -51,7 +51,7 @@ export async function chooseSubjects(
       ? await readSuggestionsOf(db, change.tableId, new Date(beganAt.getTime() - FOLLOWED_WITHIN_MS))
       : [];
   const suggestion = suggestions.find(
-    (one) => one.indexId === change.indexId || (definition !== null && covers(definition, one.index)),
+    (one) => one.indexId === change.indexId || (definition !== null && covers(definition, one.index, one.unorderedKeyCount)),
   );
   const helped = new Map(suggestion?.statements.map((one) => [one.queryId, one]));
   const referencedNames = [index, ...partitions].flatMap(({ structure }) =>
@@ -79,6 +79,7 @@ export async function chooseSubjects(
       predictedBlocksPerCall: helped.get(queryId)?.predictedBlocksPerCall ?? null,
     })),
     controlIds: statements.filter(isControl).slice(0, MOST_CONTROLS).map(({ id }) => id),
+    isProvisional: suggestions.length > 0 && index.definition === null,
     suggestionId: suggestion?.id ?? null,
     undoStatement: undoOf(change.change, index, partitions),
   };
