@@ -41,7 +41,7 @@ const RULES = {
     GET /indexes/[id]/recall ~/indexes/[id]/recall ~/indexes/[id]/recall/export ~/indexes/[id]/search-settings
     GET ~/indexes/[id]/integrity ~/servers/[id]/integrity
     GET ~/servers/[id]/advice ~/servers/[id]/statements ~/statements/[id] ~/statements/[id]/history
-      ~/indexes/[id]/statements ~/suggestions/[id]
+      ~/indexes/[id]/statements ~/indexes/[id]/proofs ~/servers/[id]/proofs ~/suggestions/[id]
     GET /indexes/[id]/integrity /servers/[id]/integrity
     GET /indexes/[id]/statements /servers/[id]/advisor /servers/[id]/advisor/statements /statements/[id]
     GET /servers/[id]/streaming ~/servers/[id]/speed-ups ~/servers/[id]/speed-ups/export ~/servers/[id]/timings
@@ -58,7 +58,8 @@ const RULES = {
     POST ~/servers/[id]/advice
     PATCH ~/findings ~/findings/[id]   DELETE ~/alert-silences/[id]`,
   admin: `GET /alerts/channels/[id] /alerts/channels/new /servers/[id]/edit /servers/new /settings/users
-      /settings/users/[id]
+      /settings/users/[id] /suggestions/[id]/preview
+    POST ~/suggestions/[id]/operation-previews ~/suggestions/[id]/operations
     POST ~/alert-channels ~/alert-channels/[id]/test ~/connection-strings ~/connection-tests ~/demo ~/lab-previews
       ~/lab-runs ~/lab-runs/[id]/cancel ~/lab-runs/[id]/resume ~/servers ~/servers/[id]/split ~/servers/[id]/plan/operations
     PUT ~/alert-settings ~/retention ~/servers/[id]/maintenance   PUT,DELETE ~/alert-channels/[id]

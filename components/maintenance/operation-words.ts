@@ -42,7 +42,9 @@ export function totalOf(steps: Step[], read: (step: Step) => number | null): num
 /** Of a build: the size that was predicted, or with `after` the size that it came to. */
 export function builtBytes(steps: Step[], side: "before" | "after"): number | null {
   const built = steps.filter(({ purpose }) => !purpose);
-  return totalOf(built, ({ before, after }) => (side === "before" ? before.rebuiltBytes : (after?.sizeBytes ?? null)));
+  return totalOf(built, ({ before, after }) =>
+    side === "before" ? before.rebuiltBytes : (after?.sizeBytes ?? null),
+  );
 }
 
 export function previewEffect(preview: OperationPreview): RebuildEffect | null {
@@ -125,7 +127,8 @@ function describeSuccess(operation: Operation): string {
   if (operation.preview?.isRepair)
     return "The index was rebuilt from its table. A new check will show whether it is sound.";
   if (operation.kind === "rebuild") return `The rebuild ${describeReclaimed(operation) ?? "has finished"}.`;
-  if (operation.kind === "build") return "The index was built. The next snapshots will show what it does to the statements.";
+  if (operation.kind === "build")
+    return "The index was built. The next snapshots will show what it does to the statements.";
   if (operation.kind === "summarize") {
     const before = totalOf(steps, (step) => step.before.unsummarizedBytes ?? null);
     const after = totalOf(steps, (step) => step.after?.unsummarizedBytes ?? null);

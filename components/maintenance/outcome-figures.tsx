@@ -45,7 +45,11 @@ export function OutcomeFigures({ operation, preview }: OutcomeFiguresProps): Rea
   return (
     <Stats footer={footer}>
       {operation.kind === "build" && (
-        <Stat label="Index size" value={formatBytes(builtBytes(steps, "after"))} note={`Predicted ${formatBytes(builtBytes(steps, "before"))}`} />
+        <Stat
+          label="Index size"
+          value={formatBytes(builtBytes(steps, "after"))}
+          note={`Predicted ${formatBytes(builtBytes(steps, "before"))}`}
+        />
       )}
       {operation.kind === "rebuild" && (
         <>

@@ -19,7 +19,13 @@ type PreviewButtonProps = PreviewTarget & Omit<ComponentProps<typeof ButtonLink>
 
 /** For a suggestion: `<PreviewButton kind="build" suggestionId={id}>`. Only an admin sees that one. */
 export function PreviewButton(props: PreviewButtonProps): ReactNode {
-  const { indexId, suggestionId, kind, finding, operation, ...link } = { indexId: 0, suggestionId: 0, finding: null, operation: null, ...props };
+  const { indexId, suggestionId, kind, finding, operation, ...link } = {
+    indexId: 0,
+    suggestionId: 0,
+    finding: null,
+    operation: null,
+    ...props,
+  };
   const href = previewHref(props);
   return (
     <Needs role={kind === "build" ? "admin" : "operator"}>

@@ -56,18 +56,24 @@ export function PreviewFigures({ preview }: { preview: OperationPreview }): Reac
   if (steps.length === 0) return null;
   const isRebuild = kind === "rebuild";
   const willRelapse = outlook?.willLast === false;
-  const footer = kind === "build" ? (
-<>Checked <Age at={preview.previewedAt} />. The size is the advisor's prediction, for the table as it is now.</>
-) : (
-    <>
-      Measured <Age at={preview.previewedAt} />. Source: {describeSources(steps.map(({ before }) => before))}.{" "}
-      {!willRelapse && outlook?.summary}
-    </>
-  );
+  const footer =
+    kind === "build" ? (
+      <>
+        Checked <Age at={preview.previewedAt} />. The size is the advisor's prediction, for the table as it is
+        now.
+      </>
+    ) : (
+      <>
+        Measured <Age at={preview.previewedAt} />. Source:{" "}
+        {describeSources(steps.map(({ before }) => before))}. {!willRelapse && outlook?.summary}
+      </>
+    );
   return (
     <Stats footer={footer} caveat={willRelapse ? outlook.summary : null}>
       {isRebuild && <Gain preview={preview} />}
-      {kind === "build" && <Stat label="Index size" value={formatBytes(builtBytes(steps, "before"))} note="Predicted" />}
+      {kind === "build" && (
+        <Stat label="Index size" value={formatBytes(builtBytes(steps, "before"))} note="Predicted" />
+      )}
       {kind === "vacuum" && (
         <Stat
           label="Table size"

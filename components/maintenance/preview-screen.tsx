@@ -1,6 +1,5 @@
 "use client";
 
-import type { StoredSuggestion } from "@/server/workload/model.ts";
 import clsx from "clsx";
 import { Play, RotateCw, ScanSearch } from "lucide-react";
 import { type ReactNode, type SyntheticEvent, useState } from "react";
@@ -18,6 +17,7 @@ import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { OPERATION_KIND_LABELS, wantsTrial } from "@/server/maintenance/format.ts";
 import type { OperationPreview } from "@/server/maintenance/model/operation.ts";
 import { formatCount, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
+import type { StoredSuggestion } from "@/server/workload/model.ts";
 import { type IndexTarget, maintenanceHref, type PreviewTarget } from "./operation-view.ts";
 import { describePreview, KIND_OBJECTS } from "./operation-words.ts";
 import { PreviewFigures, StatementsCard } from "./preview-figures.tsx";
@@ -125,31 +125,34 @@ export function BuildPreviewScreen({ suggestion, server, primary }: BuildPreview
   );
 }
 
-function Preview({ target, partitions, primary, isPartitioned }: PreviewProps & { isPartitioned: boolean }): ReactNode {
+function Preview({
+  target,
+  partitions,
+  primary,
+  isPartitioned,
+}: PreviewProps & { isPartitioned: boolean }): ReactNode {
   const state = usePreview(target, partitions);
   const { preview } = state;
-  return (
-preview ? (
-        <>
-          <PreviewVerdict preview={preview} />
-          <PreviewFigures preview={preview} />
-          {target.kind !== "build" && wantsTrial(preview) && <TrialOffer indexId={target.indexId} />}
-          <StatementsCard preview={preview} />
-          <StepTable preview={preview} />
-          <SafetyChecks
-            checks={preview.checks}
-            description={
-              <span className="wrap-anywhere">
-                Run on {primary.name} <Age at={preview.previewedAt} />.
-              </span>
-            }
-            settingsHref={maintenanceHref(primary.serverId, target)}
-          />
-          <StartCard {...{ state, preview, isPartitioned }} />
-        </>
-      ) : (
-        <NoPreview state={state} server={primary.name} subject={target.kind === "build" ? "table" : "index"} />
-      )
+  return preview ? (
+    <>
+      <PreviewVerdict preview={preview} />
+      <PreviewFigures preview={preview} />
+      {target.kind !== "build" && wantsTrial(preview) && <TrialOffer indexId={target.indexId} />}
+      <StatementsCard preview={preview} />
+      <StepTable preview={preview} />
+      <SafetyChecks
+        checks={preview.checks}
+        description={
+          <span className="wrap-anywhere">
+            Run on {primary.name} <Age at={preview.previewedAt} />.
+          </span>
+        }
+        settingsHref={maintenanceHref(primary.serverId, target)}
+      />
+      <StartCard {...{ state, preview, isPartitioned }} />
+    </>
+  ) : (
+    <NoPreview state={state} server={primary.name} subject={target.kind === "build" ? "table" : "index"} />
   );
 }
 

@@ -150,12 +150,18 @@ export function StepTable({ preview, hrefFor, actions }: StepTableProps): ReactN
   if (steps.length + leftOutCount < 2) return null;
   const description = [
     `${formatCounted(steps.length, "step")}${steps.length > 1 ? ", one after another" : ""}.`,
-    kind === "build" && steps.some(({ purpose }) => purpose === "attach") && "If it is interrupted, the finished indexes stay, and the next build uses them.",
+    kind === "build" &&
+      steps.some(({ purpose }) => purpose === "attach") &&
+      "If it is interrupted, the finished indexes stay, and the next build uses them.",
     leftOutCount > 0 &&
       `${formatCounted(leftOutCount, "partition is", "partitions are")} skipped for having too little bloat.`,
   ];
   return (
-    <Card title={kind === "build" ? "Steps" : "Partitions"} description={description.filter(Boolean).join(" ")} actions={actions}>
+    <Card
+      title={kind === "build" ? "Steps" : "Partitions"}
+      description={description.filter(Boolean).join(" ")}
+      actions={actions}
+    >
       {steps.length > 0 && (
         <Table
           label="Steps"

@@ -11,6 +11,7 @@ import { countOf, readTallies } from "../platform/store/tallies.ts";
 import { repairingTimes } from "../runs/scheduler.ts";
 import { serverJudged } from "../snapshots/recording/conclude-snapshot.ts";
 import { serverContacted } from "../snapshots/recording/membership.ts";
+import { regressionsFound } from "../workload/proof/prove.ts";
 import { alertEndpoints } from "./api/alerts.ts";
 import { channelEndpoints } from "./api/channels.ts";
 import { deliveryEndpoints } from "./api/deliveries.ts";
@@ -21,6 +22,7 @@ import { settleAlerts } from "./settle.ts";
 import { alertFindings } from "./sources/findings.ts";
 import { watchForecasts } from "./sources/forecasts.ts";
 import { alertOperation } from "./sources/operations.ts";
+import { alertRegressions } from "./sources/regressions.ts";
 import { alertBlindSpots, alertContact, lacksSnapshots, watchServers } from "./sources/servers.ts";
 import { saveDashboardAddress } from "./store/alerts.ts";
 import { lockDueDigests, setNextDigest } from "./store/channels.ts";
@@ -94,6 +96,7 @@ export const alerts = {
     serverContacted.listen(alertContact),
     serverJudged.listen(alertBlindSpots),
     operationChanged.listen(alertOperation),
+    regressionsFound.listen(alertRegressions),
     repairingTimes.listen(repairAlertTimes),
     dashboardStarted.listen((url, _, { store, sending }) =>
       saveDashboardAddress(store.db, sending.publicUrl ?? url),

@@ -17,6 +17,7 @@ export const ALERT_KIND_LABELS: Record<AlertKind, string> = {
   "operation-ended": "Operation ended",
   "clean-up-pending": "Clean-up pending",
   "clean-up-ended": "Clean-up ended",
+  "statements-regressed": "Statements regressed",
 };
 
 export const CHANNEL_KIND_LABELS: Record<ChannelKind, string> = {
@@ -29,6 +30,8 @@ export const CHANNEL_KIND_LABELS: Record<ChannelKind, string> = {
 export function formatAlertCount(kind: AlertKind, count: number): string {
   if (kind === "forecast-crossing")
     return `${formatCounted(count, "index", "indexes")} nearing the bloat threshold`;
+  if (kind === "statements-regressed")
+    return `${formatCounted(count, "index change")} made statements cost more`;
   const [noun = "", verb] = ALERT_KIND_LABELS[kind].toLowerCase().split(" ");
   return `${formatCounted(count, noun)} ${verb}`;
 }

@@ -34,6 +34,7 @@ export const AUDIT_ACTIONS = [
   "clean-pending-list",
   "trial-build",
   "summarize",
+  "build",
   "cancel",
   "end-backend",
   "clean-up",

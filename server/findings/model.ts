@@ -73,7 +73,7 @@ export interface Action {
   /** Present for a drop: a condition in SQL that is true while the catalog still supports the advice. */
   precondition?: string;
   /** Present if Leafwatch can run it. */
-  operation?: OperationKind;
+  operation?: IndexOperationKind;
   /** Present if the operation is needed for only these partitions of the index. */
   partitions?: string[];
   /** Present for a table: what the action frees in the table and its TOAST table, without their indexes. */
@@ -295,15 +295,19 @@ export interface DatabaseUnscanned extends UnscannedIndexes<UnscannedIndex & { i
   sizeBytes: number;
 }
 
-// An operation is a change to a watched server: a rebuild, a VACUUM, or the upkeep of a GIN or BRIN index.
+// An operation is a change to a watched server: a rebuild, a VACUUM, the upkeep of a GIN or BRIN index, or a new index.
 
-export const OPERATION_KINDS = [
+/** Those that work on an index that exists. */
+export const INDEX_OPERATION_KINDS = [
   "rebuild",
   "vacuum",
   "clean-pending-list",
   "trial-build",
   "summarize",
 ] as const;
+export type IndexOperationKind = (typeof INDEX_OPERATION_KINDS)[number];
+
+export const OPERATION_KINDS = [...INDEX_OPERATION_KINDS, "build"] as const;
 export type OperationKind = (typeof OPERATION_KINDS)[number];
 
 // What was checked, what was not, and why. Every page, command, report, metric and alert reads these.

@@ -1,4 +1,3 @@
-import type { BuildPlan, OperationPlan } from "./operation/plan.ts";
 import { changesBetween } from "../audit/changes.ts";
 import { audit } from "../audit/store.ts";
 import { lockClusters } from "../clusters/store/locks.ts";
@@ -16,10 +15,10 @@ import type { Versioned } from "../platform/store/settings-versions.ts";
 import type { Queries } from "../platform/store/store.ts";
 import { refusalOf } from "./checks/results.ts";
 import {
+  type IndexOperationRequest,
   type Operation,
   type OperationPreview,
   type OperationQuery,
-  type IndexOperationRequest,
   type OperationSummary,
   operationQuery,
   operationRequestInput,
@@ -33,6 +32,7 @@ import {
   type PolicyChoice,
   pauseInput,
 } from "./model/settings.ts";
+import type { BuildPlan, OperationPlan } from "./operation/plan.ts";
 import { previewOperation } from "./operation/preview.ts";
 import { planPolicy, stopRevoked } from "./policies.ts";
 import { cancelOperations, getOperation, listOperations, queueOperation } from "./store/operations.ts";
@@ -88,7 +88,11 @@ async function locate(db: Queries, indexId: number): Promise<{ index: WatchedInd
   return { index, serverId: await primaryOf(db, index.serverId) };
 }
 
-async function preview(call: Call, indexId: number, request: IndexOperationRequest): Promise<OperationPreview> {
+async function preview(
+  call: Call,
+  indexId: number,
+  request: IndexOperationRequest,
+): Promise<OperationPreview> {
   const { index, serverId } = await locate(call.store.db, indexId);
   return previewInTime(call, serverId, index.database, await loadPlan(call, serverId, index, request));
 }

@@ -1,19 +1,19 @@
-import { indexesChanged } from "../snapshots/recording/events.ts";
-import { buildEndpoints } from "./builds/api.ts";
-import { linkBuilds } from "./store/builds.ts";
 import { OPERATION_KINDS } from "../findings/model.ts";
 import { serverLeaving } from "../fleet/server-writes.ts";
 import { readServerMetrics } from "../fleet/store/monitoring.ts";
 import type { Feature } from "../platform/feature.ts";
 import { counter, defineMetrics, gauge } from "../platform/metrics.ts";
 import { countOf, readTallies } from "../platform/store/tallies.ts";
+import { indexesChanged } from "../snapshots/recording/events.ts";
 import { maintenanceEndpoints } from "./api.ts";
+import { buildEndpoints } from "./builds/api.ts";
 import { operationCommands } from "./command/commands.ts";
 import { OPERATION_STATUSES } from "./model/operation.ts";
 import { startOperator } from "./operator.ts";
 import { startPolicies } from "./policies.ts";
 import { spacePlanEndpoints } from "./space/api.ts";
 import { planCommand } from "./space/command.ts";
+import { linkBuilds } from "./store/builds.ts";
 import { countOperations, readPendingCleanUps, refuseWhileOperating } from "./store/operations.ts";
 import { readPause } from "./store/settings.ts";
 

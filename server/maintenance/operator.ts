@@ -32,9 +32,13 @@ async function work(
   const { serverId, indexId, kind, database, trigger, actor } = operation;
   sink.log.info({ trigger, actor, isDryRun }, "An operation started.");
   const logins = await loadLogins(services, serverId, database);
-  if (order) return performOperation(logins, await loadBuildPlan(services, operation, order), sink, sink.signal);
+  if (order)
+    return performOperation(logins, await loadBuildPlan(services, operation, order), sink, sink.signal);
   if (indexId === null || kind === "build") return failure("Its record does not say what to work on.");
-  const plan = await loadPlan(services, serverId, await getIndex(services.store.db, indexId), { ...operation, kind });
+  const plan = await loadPlan(services, serverId, await getIndex(services.store.db, indexId), {
+    ...operation,
+    kind,
+  });
   if (!isDryRun) return performOperation(logins, plan, sink, sink.signal);
   // A dry run is how a policy is tried out before anything is enabled.
   const preview = await previewOperation(logins, { ...plan, checks: [] }, sink.signal);

@@ -1,13 +1,13 @@
-import { clusterIdOf } from "../clusters/store/servers.ts";
-import { readClusterWorkload } from "../workload/store/nodes.ts";
 import type { Logger } from "pino";
 import type { AuditedAction } from "../audit/model.ts";
+import { clusterIdOf } from "../clusters/store/servers.ts";
 import { neighboursWithFindings } from "../findings/store/lifecycle.ts";
 import { getIndex } from "../indexes/store/indexes.ts";
 import { defineEvent, type Services, type Stoppable } from "../platform/feature.ts";
 import { keepLease } from "../platform/queue/store/lease.ts";
 import type { Queries, Store } from "../platform/store/store.ts";
 import { queueRun } from "../runs/store/runs.ts";
+import { readClusterWorkload } from "../workload/store/nodes.ts";
 import type {
   Operation,
   OperationEnding,

@@ -2,10 +2,13 @@ import { clusterIdOf } from "../clusters/store/servers.ts";
 import { diagnoseCluster } from "../findings/diagnose-cluster.ts";
 import { withLink } from "../platform/connections/link.ts";
 import type { RunFeature } from "../runs/execute-run.ts";
-import { snapshotTaken } from "../snapshots/recording/events.ts";
+import { indexesChanged, snapshotTaken } from "../snapshots/recording/events.ts";
 import { adviseServer } from "./advisor/run.ts";
 import { workloadEndpoints } from "./api.ts";
-import { recordStatements } from "./statements/record.ts";
+import { proofEndpoints } from "./proof/api.ts";
+import { proveChanges } from "./proof/prove.ts";
+import { noteChanges } from "./proof/store.ts";
+import { recordStatements, statementsRecorded } from "./statements/record.ts";
 import { readClusterWorkload } from "./store/nodes.ts";
 import { hastenFirstAdvice } from "./store/readings.ts";
 import { WORKLOAD_RETENTION } from "./store/retention.ts";
@@ -14,7 +17,7 @@ import { storingAdviceSink } from "./storing-sink.ts";
 /** The statements that a server runs, and the indexes that they use and lack. */
 export const workload = {
   title: "Workload",
-  endpoints: workloadEndpoints,
+  endpoints: { ...workloadEndpoints, ...proofEndpoints },
   runKinds: {
     advisor: {
       work: (task) =>
@@ -30,6 +33,8 @@ export const workload = {
     },
   },
   listeners: [
+    indexesChanged.listen(noteChanges),
+    statementsRecorded.listen(proveChanges),
     snapshotTaken.listen(async (task, { store }) => {
       if (!task.target.readsStatements) return;
       const obstacle = await withLink(task.source, task.signal, (link) => recordStatements(task, link));

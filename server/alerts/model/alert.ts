@@ -16,6 +16,7 @@ export const ALERT_KINDS = [
   "operation-ended",
   "clean-up-pending",
   "clean-up-ended",
+  "statements-regressed",
 ] as const;
 export type AlertKind = (typeof ALERT_KINDS)[number];
 export const alertKindInput = z.enum(ALERT_KINDS, `Give one of ${ALERT_KINDS.join(", ")}.`);

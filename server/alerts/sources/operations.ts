@@ -29,14 +29,14 @@ function describeEnding(operation: OperationSummary, target: string): Words {
   };
 }
 
-function describeCleanUp({ cleanUp }: OperationSummary, target: string, hasEnded: boolean): Words {
+function describeCleanUp({ cleanUp, kind }: OperationSummary, target: string, hasEnded: boolean): Words {
   const isResolved = hasEnded && cleanUp?.status !== "unsure";
   const state = !hasEnded ? "is pending" : isResolved ? "is done" : "needs your decision";
   return {
     kind: hasEnded ? "clean-up-ended" : "clean-up-pending",
     severity: "warning",
     isResolved,
-    title: `Clean-up after the rebuild of ${target} ${state}`,
+    title: `Clean-up after the ${kind === "build" ? kind : "rebuild"} of ${target} ${state}`,
     summary: cleanUp?.summary ?? "Nothing was left behind.",
   };
 }

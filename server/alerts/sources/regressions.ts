@@ -10,7 +10,8 @@ const LONGEST_UNDO = 1000;
 
 function describeUndo({ change, undoStatement }: Regression): string {
   if (change === "rebuilt") return "A rebuild has no undo. Run ANALYZE on the table, and compare the plans.";
-  if (undoStatement === null) return "Leafwatch does not have the index's whole definition, so it gives no undo.";
+  if (undoStatement === null)
+    return "Leafwatch does not have the index's whole definition, so it gives no undo.";
   return undoStatement.length > LONGEST_UNDO
     ? "The index's page has the statements that undo the change."
     : `To undo the change, run: ${printableSql(undoStatement).join(" ")}`;

@@ -102,6 +102,7 @@ export const ACTION_WORDS: Record<AuditAction, ActionWords> = {
   "clean-pending-list": operation("Pending list clean-up", "pending list clean-up of"),
   "trial-build": operation("Trial build", "trial build of"),
   summarize: operation("Summarization", "summarization of"),
+  build: operation("Build", "build of"),
   cancel: {
     label: "Operation cancelled",
     say: (entry) =>

@@ -88,12 +88,13 @@ export async function syncDatabases(
   }
 }
 
-/** This also locks the row, so that two nodes cannot record one database's listing at once. */
+/** This also locks the row, so that two nodes cannot record one database's listing at once. Gives the last one's time. */
 export async function saveListed(
   tx: Queries,
   id: number,
   { source, checks, unread, blockBytes, databaseBytes, rewriteExtensions }: Listing,
-): Promise<void> {
+): Promise<Date | null> {
+  const before = await tx.database.findUnique({ where: { id }, select: { listedAt: true } });
   await tx.database.updateMany({ where: { id, problem: { not: null } }, data: UNJUDGED });
   await tx.database.updateMany({
     where: { id },
@@ -109,6 +110,7 @@ export async function saveListed(
     },
   });
   await markDatabaseStale(tx, id);
+  return before?.listedAt ?? null;
 }
 
 /** Null says that the login got in. Nothing changes if the database has been handed to another cluster. */

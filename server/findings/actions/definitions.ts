@@ -38,7 +38,11 @@ export function covers(existing: IndexDefinition, wanted: IndexDefinition, unord
   return (
     existing.accessMethod === wanted.accessMethod &&
     normalized(`(${existing.predicate ?? ""})`) === normalized(`(${wanted.predicate ?? ""})`) &&
-    wanted.keys.map(normalized).every((key, at) => at < unorderedKeyCount ? keys.slice(0, unorderedKeyCount).includes(key) : key === keys[at]) &&
+    wanted.keys
+      .map(normalized)
+      .every((key, at) =>
+        at < unorderedKeyCount ? keys.slice(0, unorderedKeyCount).includes(key) : key === keys[at],
+      ) &&
     (wanted.included ?? []).every((column) => [...keys, ...included].includes(normalized(column)))
   );
 }

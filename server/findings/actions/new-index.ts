@@ -1,4 +1,3 @@
-import { bodyOf } from "./definitions.ts";
 import type { IndexedTable, IndexPart, NewIndex, ReplacedIndex } from "../../catalog/model/new-index.ts";
 import { printableSql } from "../../platform/terminal/terminal.ts";
 import { type Action, ROUTINE_SQL } from "../model.ts";
@@ -14,6 +13,7 @@ import {
 } from "../psql.ts";
 import { present } from "../rules/subject.ts";
 import { GENTLE_LOCK } from "./actions.ts";
+import { bodyOf } from "./definitions.ts";
 import { strongLock } from "./drop.ts";
 import { columnsOf, definitionSql, nameIndex } from "./index-names.ts";
 import { inTablespace, restoreSettings } from "./index-tree.ts";

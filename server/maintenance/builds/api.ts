@@ -26,7 +26,11 @@ async function locate(
   suggestionId: number,
 ): Promise<{ serverId: number; database: string; tableId: number; order: BuildOrder }> {
   const { db } = call.store;
-  const suggestion = await getSuggestion(db, await scopeOf(call, await clusterOfSuggestion(db, suggestionId)), suggestionId);
+  const suggestion = await getSuggestion(
+    db,
+    await scopeOf(call, await clusterOfSuggestion(db, suggestionId)),
+    suggestionId,
+  );
   const { state, database, tableId, tableOid, quotedName, sizeBytes } = suggestion;
   if (state !== "open") throw new Problem("conflict", CLOSED[state], { fix: "See the current advice." });
   const { isWatched, tableBytes } = await readAdvisedTable(db, tableId, new Date(suggestion.suggestedAt));
@@ -42,9 +46,18 @@ async function locate(
   };
 }
 
-async function preview(call: Call, suggestionId: number, { stopAt }: BuildRequest): Promise<OperationPreview> {
+async function preview(
+  call: Call,
+  suggestionId: number,
+  { stopAt }: BuildRequest,
+): Promise<OperationPreview> {
   const { serverId, database, order } = await locate(call, suggestionId);
-  return previewInTime(call, serverId, database, await loadBuildPlan(call, { serverId, database, stopAt }, order));
+  return previewInTime(
+    call,
+    serverId,
+    database,
+    await loadBuildPlan(call, { serverId, database, stopAt }, order),
+  );
 }
 
 async function request(call: Call, suggestionId: number, { stopAt }: BuildRequest): Promise<Operation> {
@@ -65,8 +78,13 @@ export const buildEndpoints = {
     preview,
     options,
   ),
-  requestBuild: forAdmin("POST /suggestions/{id}/operations", "Queue the guarded build of a suggested index", request, {
-    ...options,
-    status: 202,
-  }),
+  requestBuild: forAdmin(
+    "POST /suggestions/{id}/operations",
+    "Queue the guarded build of a suggested index",
+    request,
+    {
+      ...options,
+      status: 202,
+    },
+  ),
 };

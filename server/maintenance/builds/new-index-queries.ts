@@ -34,7 +34,9 @@ const DOES_NOT_FIT = ["42703", "42883", "42704", "42804", "42846"];
 async function fitsKeys(session: Session, quotedTable: string, index: IndexDefinition): Promise<boolean> {
   const values = [...valuesOf(index.keys), ...(index.included ?? []), index.predicate ?? "true"];
   try {
-    await session.read(sql`EXPLAIN SELECT ${raw(values.join(", "))} FROM ONLY ${raw(quotedTable)} WHERE false`);
+    await session.read(
+      sql`EXPLAIN SELECT ${raw(values.join(", "))} FROM ONLY ${raw(quotedTable)} WHERE false`,
+    );
     return true;
   } catch (error) {
     if (!isStatementError(error)) throw error;
@@ -42,8 +44,15 @@ async function fitsKeys(session: Session, quotedTable: string, index: IndexDefin
   }
 }
 
-export async function readTableNow(session: Session, tableOid: number, index: IndexDefinition): Promise<TableNow> {
-  const { encoding } = await readOne<{ encoding: string }>(session, sql`SELECT getdatabaseencoding() AS encoding`);
+export async function readTableNow(
+  session: Session,
+  tableOid: number,
+  index: IndexDefinition,
+): Promise<TableNow> {
+  const { encoding } = await readOne<{ encoding: string }>(
+    session,
+    sql`SELECT getdatabaseencoding() AS encoding`,
+  );
   const names = nameReader(session, encoding);
   const treeRows = await session.read<TreeTable>(sql`
     WITH RECURSIVE tree (oid, parent, depth) AS (
@@ -66,7 +75,9 @@ export async function readTableNow(session: Session, tableOid: number, index: In
   return {
     tree,
     takenNames: new Set((await names.translate(taken, ["name"])).map(({ name }) => name)),
-    definitions: new Map((await names.translate(indexes, ["definition"])).map((one) => [one.oid, one.definition])),
+    definitions: new Map(
+      (await names.translate(indexes, ["definition"])).map((one) => [one.oid, one.definition]),
+    ),
     fitsKeys: tree[0] !== undefined && (await fitsKeys(session, tree[0].quotedName, index)),
   };
 }

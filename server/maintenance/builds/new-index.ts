@@ -51,7 +51,8 @@ function findFault(order: BuildOrder, now: TableNow, listing: Listing): SafetyCh
       "If somebody is building it, let that finish. Otherwise drop it first.",
     );
   }
-  if (now.tree.some(({ quotedName }) => hasUnwritableName(quotedName))) return failed("index", UNWRITABLE_NAME, null);
+  if (now.tree.some(({ quotedName }) => hasUnwritableName(quotedName)))
+    return failed("index", UNWRITABLE_NAME, null);
   return ["ordinary", "extension"].includes(table.kind)
     ? null
     : failed(
@@ -114,7 +115,12 @@ export async function planBuild(
 ): Promise<PlannedBuild> {
   const { order } = plan;
   const fault = findFault(order, now, listing);
-  const refuse = (check: SafetyCheck): PlannedBuild => ({ quotedName: order.quotedName, lock: "", tasks: [], checks: [check] });
+  const refuse = (check: SafetyCheck): PlannedBuild => ({
+    quotedName: order.quotedName,
+    lock: "",
+    tasks: [],
+    checks: [check],
+  });
   if (fault) return refuse(fault);
   const index = { ...order.index, table: toIndexedTable(order, now, listing) };
   const { quotedName, parts, actions } = writeNewIndex(index, now.takenNames);
@@ -126,10 +132,14 @@ export async function planBuild(
   const bytesOf = (oid: number): number =>
     sizes?.get(oid) ?? blockBytes * Math.max(0, listed.get(oid)?.catalogPages ?? 0);
   // The predicted size is shared out by the tables' sizes, and grows with them. Without one, the table's own is a bound.
-  const treeBytes = Math.max(1, sumOf(now.tree, ({ oid }) => bytesOf(oid)));
+  const treeBytes = Math.max(
+    1,
+    sumOf(now.tree, ({ oid }) => bytesOf(oid)),
+  );
   const growth = order.tableBytes && sizes?.size ? treeBytes / order.tableBytes : 1;
   if (MOST_SHRINK_FACTOR * growth < 1) return refuse(stale(`${order.quotedTable} has become much smaller`));
-  const bytesPerTableByte = order.sizeBytes === null ? 1 : (Math.max(1, growth) * order.sizeBytes) / treeBytes;
+  const bytesPerTableByte =
+    order.sizeBytes === null ? 1 : (Math.max(1, growth) * order.sizeBytes) / treeBytes;
   const memoryBytes = connections?.session.login.sortMemoryBytes ?? Number.POSITIVE_INFINITY;
   const build = { accessMethod, options: [], dimensions: null, vectorBytes: null, memoryBytes, blockBytes };
 
@@ -143,7 +153,12 @@ export async function planBuild(
     const name = unquote(splitName(subject)[1]);
     const { isUnlogged = false, catalogRows = null } = listed.get(tableOid) ?? {};
     return costTask(
-      { index: { oid: null, name, quotedName: subject, accessMethod, structure: { tableOid } }, step, build, trial: null },
+      {
+        index: { oid: null, name, quotedName: subject, accessMethod, structure: { tableOid } },
+        step,
+        build,
+        trial: null,
+      },
       { isUnlogged, entryCount: purpose ? null : catalogRows },
       { ...plan, database: database.name },
     );
@@ -152,10 +167,15 @@ export async function planBuild(
   const levels = parts.filter(({ isPartitioned }) => isPartitioned);
   const analyze = analyzeAfter(index);
   const tasks = present(
-    ...leaves.map((leaf) => toTask(leaf.quotedName, leaf.statements.join("\n"), oidOf.get(leaf.quotedTable) ?? 0)),
+    ...leaves.map((leaf) =>
+      toTask(leaf.quotedName, leaf.statements.join("\n"), oidOf.get(leaf.quotedTable) ?? 0),
+    ),
     levels.length > 0 && toTask(quotedName, assembly(levels, order.tableOid), order.tableOid, "attach"),
     analyze !== null && toTask(order.quotedTable, analyze, order.tableOid, "analyze"),
   );
-  const lock = levels.length > 0 ? actions[0].lock.replace(/Set lock_timeout.*/, "Those wait for 2 seconds at most.") : actions[0].lock;
+  const lock =
+    levels.length > 0
+      ? actions[0].lock.replace(/Set lock_timeout.*/, "Those wait for 2 seconds at most.")
+      : actions[0].lock;
   return { quotedName, lock, tasks, checks: [remarks(order)] };
 }

@@ -80,7 +80,8 @@ export function spaceOf(
     const bytes = trial.share * trial.table.totalBytes + indexBytes + spilledBytes(build, indexBytes, null);
     return { copyBytes: 0, sortBytes: Math.ceil(bytes), walBytes: 0 };
   }
-  if (kind !== "rebuild" && kind !== "build") return { copyBytes: 0, sortBytes: 0, walBytes: isUnlogged ? 0 : null };
+  if (kind !== "rebuild" && kind !== "build")
+    return { copyBytes: 0, sortBytes: 0, walBytes: isUnlogged ? 0 : null };
   const walBytes = copyBytes && Math.round(copyBytes * buildTraitsOf(build).walRatio);
   return {
     copyBytes,

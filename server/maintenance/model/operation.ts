@@ -1,6 +1,6 @@
-import type { IndexDefinition } from "../../catalog/model/new-index.ts";
 import { z } from "zod";
 import type { Figures } from "../../catalog/model/figures.ts";
+import type { IndexDefinition } from "../../catalog/model/new-index.ts";
 import { INDEX_OPERATION_KINDS, OPERATION_KINDS, type OperationKind } from "../../findings/model.ts";
 import type { RebuildOutlook } from "../../forecast/model.ts";
 import { text } from "../../platform/model/inputs.ts";

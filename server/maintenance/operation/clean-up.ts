@@ -93,7 +93,10 @@ function onAnotherCluster({ quotedName }: Intent): Cleaned {
   return { status: "unsure", summary, statement: null, swapped: null };
 }
 
-async function lookForLeftovers({ session, watcher }: OperationConnections, intent: Intent): Promise<Leftovers> {
+async function lookForLeftovers(
+  { session, watcher }: OperationConnections,
+  intent: Intent,
+): Promise<Leftovers> {
   const indexes = await readTableIndexes(session, intent.tableOid);
   if (intent.kind === "rebuild") return findLeftovers(intent, indexes, Date.now());
   // Our backend is gone, so whoever holds the table now may be building an index of that name.

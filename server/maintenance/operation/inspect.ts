@@ -1,13 +1,28 @@
-import { expectedDuration } from "../builds/duration.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import { isSameInstance, type NodeFacts } from "../../clusters/model.ts";
 import { OptionalReadings } from "../../clusters/queries/optional-readings.ts";
 import type { OperationKind } from "../../findings/model.ts";
+import { expectedDuration } from "../builds/duration.ts";
 import { memoryCheck } from "../builds/memory-check.ts";
 import { trialIndexCheck, trialRightsCheck } from "../builds/trial-checks.ts";
 import { windowCheck } from "../builds/window-check.ts";
-import { buildRightsCheck, connectionCheck, indexCheck, releaseCheck, rightsCheck } from "../checks/access-checks.ts";
-import { totalOf, copyBytesOf, diskBytesOf, spaceOf, type StepCost, type Traits, type Work, workBytesOf } from "../checks/cost.ts";
+import {
+  buildRightsCheck,
+  connectionCheck,
+  indexCheck,
+  releaseCheck,
+  rightsCheck,
+} from "../checks/access-checks.ts";
+import {
+  copyBytesOf,
+  diskBytesOf,
+  type StepCost,
+  spaceOf,
+  type Traits,
+  totalOf,
+  type Work,
+  workBytesOf,
+} from "../checks/cost.ts";
 import { lagCheck, roomCheck, walCheck } from "../checks/resource-checks.ts";
 import { failed } from "../checks/results.ts";
 import { maintenanceCheck, transactionCheck } from "../checks/session-checks.ts";

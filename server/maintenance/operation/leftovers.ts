@@ -63,6 +63,7 @@ export function findUnfinishedBuild(intent: Intent, indexes: TableIndex[], nowMs
   );
   const canInfer = !waitedForTable && nowMs - Date.parse(formedAt) < INFERRED_WITHIN_MS;
   const copy = indexes.find(({ oid }) => oid === copyOid) ?? (canInfer ? unseen[0] : null) ?? null;
-  if (!copy) return { copy, isSwapped: false, ours: null, doubtful: unseen.filter(({ isValid }) => !isValid) };
+  if (!copy)
+    return { copy, isSwapped: false, ours: null, doubtful: unseen.filter(({ isValid }) => !isValid) };
   return { copy, isSwapped: copy.isValid, ours: copy.isValid ? null : copy, doubtful: [] };
 }

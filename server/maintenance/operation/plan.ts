@@ -1,8 +1,8 @@
-import type { IndexOperationKind } from "../../findings/model.ts";
 import type { AuditedAction } from "../../audit/model.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import type { OwnScanLedger } from "../../catalog/own-scans.ts";
 import type { Budget } from "../../clusters/model.ts";
+import type { IndexOperationKind } from "../../findings/model.ts";
 import type { RebuildOutlook } from "../../forecast/model.ts";
 import type { ConnectionSource } from "../../platform/connections/link.ts";
 import type { Connection } from "../../platform/connections/model.ts";

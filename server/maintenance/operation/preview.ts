@@ -1,12 +1,12 @@
 import { NO_FIGURES } from "../../catalog/model/figures.ts";
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import { ACTION_OF } from "../../findings/actions/actions.ts";
+import { withLink } from "../../platform/connections/link.ts";
 import { isStatementError } from "../../platform/connections/session.ts";
 import { formatNames, formatPercent } from "../../platform/format/quantities.ts";
 import { isProblem, Problem } from "../../platform/model/problem.ts";
 import { planBuild } from "../builds/new-index.ts";
 import { readTableNow } from "../builds/new-index-queries.ts";
-import { withLink } from "../../platform/connections/link.ts";
 import { readTrialTables, readVectorKeys } from "../builds/queries.ts";
 import { outlineTrial, planTrial, TRIAL_LOCK } from "../builds/trial.ts";
 import { bloatOf, diskBytesOf, totalOf } from "../checks/cost.ts";

@@ -12,7 +12,7 @@ import type { OperationConnections } from "./connections.ts";
 import { watchedStandbys } from "./guards.ts";
 import { leftMsOf, type Task } from "./inspect.ts";
 import { sizeOnly } from "./measure.ts";
-import type { PlanTerms, OperationSink } from "./plan.ts";
+import type { OperationSink, PlanTerms } from "./plan.ts";
 import { runWatched } from "./watch.ts";
 
 export interface StepContext {
@@ -84,7 +84,8 @@ export async function runStep(
   const entry = { action: plan.kind, subject: step.quotedName, statement: step.statement };
   const walBefore = await readWalPosition(connections.watcher);
   if (index.oid !== null)
-    step.before.sizeBytes = (await readSizes(connections.session, [index.oid])).get(index.oid) ?? step.before.sizeBytes;
+    step.before.sizeBytes =
+      (await readSizes(connections.session, [index.oid])).get(index.oid) ?? step.before.sizeBytes;
   let intent = await formIntent(job, task);
   signal.throwIfAborted();
   step.status = "running";

@@ -28,12 +28,25 @@ export async function queueBuild(
   wanted: Pick<OperationSummary, "serverId" | "stopAt" | "actor"> & { tableId: number },
   order: BuildOrder,
 ): Promise<Operation> {
-  const twin = await tx.operation.findFirst({ where: { tableId: wanted.tableId, ...UNFINISHED }, select: { id: true } });
+  const twin = await tx.operation.findFirst({
+    where: { tableId: wanted.tableId, ...UNFINISHED },
+    select: { id: true },
+  });
   if (twin)
-    throw new Problem("conflict", `Operation ${twin.id} builds an index on this table, and is not over yet.`, {
-      fix: "Wait for it and its clean-up, or cancel it.",
-    });
-  const fixed = { kind: "build", status: "queued", trigger: "request", isDryRun: false, queuedAt: new Date() };
+    throw new Problem(
+      "conflict",
+      `Operation ${twin.id} builds an index on this table, and is not over yet.`,
+      {
+        fix: "Wait for it and its clean-up, or cancel it.",
+      },
+    );
+  const fixed = {
+    kind: "build",
+    status: "queued",
+    trigger: "request",
+    isDryRun: false,
+    queuedAt: new Date(),
+  };
   const { id } = await tx.operation.create({ data: { ...wanted, ...fixed, buildOrder: toJson(order) } });
   const operation = await getOperation(tx, id);
   await auditOperation(tx, operation, { outcome: "requested" });

@@ -64,7 +64,14 @@ export async function claimOperation({ db }: Store): Promise<OperationClaim | nu
       where: { id },
       data: { ...OPERATION_LEASES.claimData(), ...start },
     });
-    return { id, attempt, operation, isDryRun, order: fromJson<BuildOrder | null>(buildOrder), intent: fromJson<Intent | null>(intent) };
+    return {
+      id,
+      attempt,
+      operation,
+      isDryRun,
+      order: fromJson<BuildOrder | null>(buildOrder),
+      intent: fromJson<Intent | null>(intent),
+    };
   });
 }
 

@@ -1,7 +1,7 @@
-import { unquote } from "../../findings/actions/index-names.ts";
-import { splitName } from "../../findings/actions/sql-text.ts";
 import { audit } from "../../audit/store.ts";
 import { lockClusters } from "../../clusters/store/locks.ts";
+import { unquote } from "../../findings/actions/index-names.ts";
+import { splitName } from "../../findings/actions/sql-text.ts";
 import type { OperationKind } from "../../findings/model.ts";
 import type { WatchedIndex } from "../../indexes/model.ts";
 import type { Page } from "../../platform/model/paging.ts";
@@ -38,7 +38,12 @@ const include = {
 
 type Row = Prisma.OperationGetPayload<{ include: typeof include; omit: { preview: true } }>;
 
-function subjectOf({ index, table, tableId, buildOrder }: Row): Pick<OperationSummary, "database" | "schema" | "name" | "tableId" | "suggestionId"> {
+function subjectOf({
+  index,
+  table,
+  tableId,
+  buildOrder,
+}: Row): Pick<OperationSummary, "database" | "schema" | "name" | "tableId" | "suggestionId"> {
   const order = fromJson<BuildOrder | null>(buildOrder);
   const { schema = "", database } = index ?? table ?? {};
   return {

@@ -22,3 +22,15 @@ export const failedOver =
 /** A scan that was no check for corruption has failed twice on a page of this index. */
 export const indexDamaged =
   defineEvent<[tx: Queries, key: { indexId: number; serverId: number }, check: IntegrityCheck]>();
+
+/** An index counts as created once it is valid, and as dropped once it is not. */
+export interface IndexChanges {
+  databaseId: number;
+  /** The times of the listing before, and of the one that showed them. */
+  since: Date;
+  at: Date;
+  changes: { indexId: number; change: "created" | "dropped" | "rebuilt" }[];
+}
+
+/** In the listing's transaction. A database's first listing, and a break in its history, show no changes. */
+export const indexesChanged = defineEvent<[tx: Queries, changes: IndexChanges]>();

@@ -26,7 +26,7 @@ import { endFindings, readStoredFindings } from "../../findings/store/lifecycle.
 import type { Services } from "../../platform/feature.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { forgetFile } from "../store/prior-states.ts";
-import { indexesReplaced } from "./events.ts";
+import { type IndexChanges, indexesChanged, indexesReplaced } from "./events.ts";
 
 /** These rest on the catalog alone, which has just been read anew. */
 const FREE_OF_FIGURES: FindingKind[] = ["duplicate", "redundant", "invalid", "collation-changed"];
@@ -36,6 +36,7 @@ export interface ListedDatabase {
   serverId: number;
   /** Why the history of all its indexes breaks here. */
   breakReason: string | null;
+  listedBefore: Date | null;
 }
 
 /** In more than its structure, which is stored in bulk. */
@@ -88,6 +89,12 @@ async function recordBreak(
   const batch = randomUUID();
   await findingsChanged.emit(services, tx, serverId, await endFindings(tx, databaseId, endings, at), batch);
   await batchEnded.emit(services, tx, batch);
+}
+
+function changeOf(known: KnownIndex, listed: CatalogIndex): IndexChanges["changes"][number]["change"] | null {
+  const wasUsable = known.isValid && !known.isDropped;
+  if (wasUsable !== listed.isValid) return wasUsable ? "dropped" : "created";
+  return wasUsable && known.fileNode !== listed.fileNode && !isMoved(known, listed) ? "rebuilt" : null;
 }
 
 /** Stores what is new, changed or gone, and gives each listed index's id by its OID. */
@@ -148,6 +155,19 @@ export async function recordListing(
   const rebuiltIds = changed.flatMap(([index, match]) => (index.fileNode === match.fileNode ? [] : match.id));
   if (rebuiltIds.length + brokenIds.size > 0)
     await indexesReplaced.emit(services, tx, [...rebuiltIds, ...brokenIds]);
+  const changes: IndexChanges["changes"] = [
+    ...changed.flatMap(([index, match]) => {
+      const change = brokenIds.has(match.id) || undone.has(index) ? null : changeOf(match, index);
+      return change ? { indexId: match.id, change } : [];
+    }),
+    ...dropped.flatMap(({ id, isValid }) => (isValid ? { indexId: id, change: "dropped" as const } : [])),
+    ...newcomers.flatMap(({ oid, isValid }) =>
+      isValid ? { indexId: ids.get(oid) ?? 0, change: "created" as const } : [],
+    ),
+  ];
+  const since = database.listedBefore;
+  if (since && !isBroken && changes.length > 0)
+    await indexesChanged.emit(services, tx, { databaseId, since, at: now, changes });
   return ids;
 }
 

@@ -185,10 +185,10 @@ export class SurveyRecorder implements SurveySink {
     const continuity = await checkContinuity(tx, databaseId, lister, listing);
     const { counterGap, breakReason, isLagging, promotion } = continuity;
     if (promotion) await failedOver.emit(this.#services, tx, { serverId, databaseId, ...promotion });
-    if (isScanned) await saveListed(tx, databaseId, listing);
+    const listedBefore = isScanned ? await saveListed(tx, databaseId, listing) : null;
     const isRecorded = isScanned && !isLagging;
     const ids = isRecorded
-      ? await recordListing(this.#services, tx, { databaseId, serverId, breakReason }, listing)
+      ? await recordListing(this.#services, tx, { databaseId, serverId, breakReason, listedBefore }, listing)
       : await recogniseListing(tx, databaseId, listing.indexes, {
           sameFile: isLagging || this.#readsAnyNode,
         });

@@ -9,11 +9,16 @@ export interface Mentions {
 /** `text` is normalized, so it has no strings and no comments. */
 export function readMentions(text: string): Mentions {
   const tokens = text.match(/(?:"[^"]*")+|[\p{L}\p{N}_$]+/gu) ?? [];
-  const words = tokens.map((token) => (token.startsWith('"') ? token : token.replace(/[A-Z]/g, (one) => one.toLowerCase())));
+  const words = tokens.map((token) =>
+    token.startsWith('"') ? token : token.replace(/[A-Z]/g, (one) => one.toLowerCase()),
+  );
   const writes = (word: string, at: number): boolean =>
-    ["insert", "delete", "merge"].includes(word) || (word === "update" && !["for", "key"].includes(words[at - 1] ?? ""));
+    ["insert", "delete", "merge"].includes(word) ||
+    (word === "update" && !["for", "key"].includes(words[at - 1] ?? ""));
   return {
-    names: new Set(words.map((word) => (word.startsWith('"') ? word.slice(1, -1).replaceAll('""', '"') : word))),
+    names: new Set(
+      words.map((word) => (word.startsWith('"') ? word.slice(1, -1).replaceAll('""', '"') : word)),
+    ),
     isWrite: words.some(writes),
   };
 }

@@ -79,7 +79,9 @@ function clearRatio({ before, after }: Series, measure: Measure): number {
 }
 
 function ratiosOf(all: Series[], measure: Measure): number[] {
-  return all.map(({ before, after }) => perCall(after, measure) / perCall(before, measure)).filter(Number.isFinite);
+  return all
+    .map(({ before, after }) => perCall(after, measure) / perCall(before, measure))
+    .filter(Number.isFinite);
 }
 
 interface Control {
@@ -121,7 +123,8 @@ function touchesMore(one: Affected, control: Control, addsIndex: boolean): boole
   const cheapest = Math.min(...eachPerCall(one.after, "blocks"));
   const allowance = before > 0 ? expected / before : 1;
   return (
-    (cheapest > factor * expected && after > 2 * allowance * dearest) || clearRatio(one, "blocks") > 2 * allowance
+    (cheapest > factor * expected && after > 2 * allowance * dearest) ||
+    clearRatio(one, "blocks") > 2 * allowance
   );
 }
 
@@ -203,13 +206,16 @@ export function compare(evidence: Evidence): Comparison {
   const comparable = affected.filter(isComparable);
   const { timeRange, ...control } = summarizeControl(evidence.control.map(nearest).filter(isComparable));
   const usual = { timeRange, ...control };
-  const dearer = comparable.filter((one) => touchesMore(one, usual, evidence.addsIndex) || takesLonger(one, usual));
+  const dearer = comparable.filter(
+    (one) => touchesMore(one, usual, evidence.addsIndex) || takesLonger(one, usual),
+  );
   const cheaper = comparable.filter((one) => !dearer.includes(one) && isCheaper(one, usual));
   const moved = [...dearer, ...cheaper];
   // Writes pay for a new index. That is a regression only if it costs more than the index saves.
   const isPaidFor =
     evidence.addsIndex && dearer.every(({ isWrite }) => isWrite) && (ratioOf(moved, "totalMs") ?? 1) < 1;
-  const isPredicted = (one: Affected): boolean => (one.predictedBlocksPerCall ?? one.predictedMsPerCall) !== null;
+  const isPredicted = (one: Affected): boolean =>
+    (one.predictedBlocksPerCall ?? one.predictedMsPerCall) !== null;
   const isAwaited = (one: Affected): boolean =>
     !evidence.isOver && !isComparable(one) && callsOf(one.before) >= LEAST_CALLS;
   // Other statements' standing still says nothing of those that the index was built for.

@@ -62,7 +62,11 @@ async function readEvidence(
   sides: Sides,
 ): Promise<{ affected: Affected[]; control: Series[] }> {
   if (affected.length === 0) return { affected: [], control: [] };
-  const series = await readSeries(db, [...affected.map(({ statementId }) => statementId), ...controlIds], sides);
+  const series = await readSeries(
+    db,
+    [...affected.map(({ statementId }) => statementId), ...controlIds],
+    sides,
+  );
   const growth = await readGrowth(db, [...new Set(affected.flatMap(({ tableIds }) => tableIds))], sides);
   return {
     control: controlIds.flatMap((id) => series.get(id) ?? []),
@@ -90,7 +94,10 @@ async function judge(
   const addsIndex = [change, ...others].some((one) => one.change === "created");
   const isOver = now >= episode.until;
   const comparison = compare({ ...evidence, addsIndex, isOver });
-  const names = formatNames(others.map((other) => `${other.name} was ${other.change}`), 3);
+  const names = formatNames(
+    others.map((other) => `${other.name} was ${other.change}`),
+    3,
+  );
   const isMeasured = !["waiting", "unknown"].includes(comparison.verdict);
   const isSettled = ({ before, after }: Affected): boolean =>
     isComplete(after) || sumOf(before, ({ calls }) => calls) < LEAST_CALLS;
@@ -99,7 +106,9 @@ async function judge(
     result: {
       ...{ ...comparison, suggestionId: subjects.suggestionId, undoStatement: subjects.undoStatement },
       summary: `${comparison.summary}${isMeasured && others.length > 0 ? ` At the same time ${names}, so this is their joint effect.` : ""}`,
-      otherChanges: others.slice(0, MOST_OTHER_CHANGES).map(({ indexId, name, change }) => ({ indexId, name, change })),
+      otherChanges: others
+        .slice(0, MOST_OTHER_CHANGES)
+        .map(({ indexId, name, change }) => ({ indexId, name, change })),
     },
   };
 }
@@ -108,16 +117,25 @@ function settledSubjects({ subjects }: Change): Subjects | null {
   return subjects?.isProvisional ? null : subjects;
 }
 
-async function proveIn(tx: Queries, database: { id: number; name: string }, now: Date): Promise<Regression[]> {
+async function proveIn(
+  tx: Queries,
+  database: { id: number; name: string },
+  now: Date,
+): Promise<Regression[]> {
   const changes = await lockChanges(tx, database.id, new Date(now.getTime() - 3 * SIDE_MS));
-  const statements = changes.some((change) => !settledSubjects(change)) ? await readKnown(tx, database.id) : [];
+  const statements = changes.some((change) => !settledSubjects(change))
+    ? await readKnown(tx, database.id)
+    : [];
   const regressions: Regression[] = [];
   for (const episode of [...groupBy(changes, ({ tableId }) => tableId).values()].flatMap(episodesOf)) {
     const open = episode.changes.filter(({ isFinal }) => !isFinal);
     if (open.length === 0) continue;
-    const together = changes.filter(({ beganAt, endedAt }) => beganAt <= episode.endedAt && endedAt >= episode.beganAt);
+    const together = changes.filter(
+      ({ beganAt, endedAt }) => beganAt <= episode.endedAt && endedAt >= episode.beganAt,
+    );
     for (const change of open) {
-      const subjects = settledSubjects(change) ?? (await chooseSubjects(tx, change, statements, { ...episode, together }));
+      const subjects =
+        settledSubjects(change) ?? (await chooseSubjects(tx, change, statements, { ...episode, together }));
       const { result, isFinal } = await judge(tx, change, subjects, { episode, together, now });
       const isNews = result.verdict === "regressed" && !change.hasAlerted;
       if (isNews) regressions.push({ ...change, ...result, database: database.name });

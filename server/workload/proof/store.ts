@@ -17,7 +17,10 @@ const MOST_INTERVALS = 24;
  * partition's index counts only when it is rebuilt, and then as its parent. A table that is new, dropped or rewritten
  * has changed too much to compare.
  */
-export async function noteChanges(tx: Queries, { databaseId, since, at, changes }: IndexChanges): Promise<void> {
+export async function noteChanges(
+  tx: Queries,
+  { databaseId, since, at, changes }: IndexChanges,
+): Promise<void> {
   await tx.$executeRaw`
     WITH gap AS (
       SELECT coalesce(max(finished_at), ${since}) AS began_at FROM runs
@@ -66,7 +69,10 @@ export interface Change {
   subjects: Subjects | null;
 }
 
-export function databasesWithOpenProofs(db: Queries, clusterId: number): Promise<{ id: number; name: string }[]> {
+export function databasesWithOpenProofs(
+  db: Queries,
+  clusterId: number,
+): Promise<{ id: number; name: string }[]> {
   return db.$queryRaw`SELECT id, name FROM databases WHERE cluster_id = ${clusterId} AND id IN (
     SELECT i.database_id FROM proofs p JOIN indexes i ON i.id = p.index_id WHERE NOT p.is_final)`;
 }
@@ -103,7 +109,10 @@ export function readKnownStatements(db: Queries, databaseId: number): Promise<Kn
     ORDER BY (SELECT sum(total_ms) FROM statement_days WHERE statement_id = s.id) DESC NULLS LAST, s.id`;
 }
 
-export function readTableNames(db: Queries, databaseId: number): Promise<{ tableId: number; name: string }[]> {
+export function readTableNames(
+  db: Queries,
+  databaseId: number,
+): Promise<{ tableId: number; name: string }[]> {
   return db.$queryRaw`SELECT coalesce(parent_id, id) AS "tableId", name FROM tables
     WHERE database_id = ${databaseId} AND dropped_at IS NULL`;
 }
@@ -128,7 +137,11 @@ export async function readSuggestionsOf(
 }
 
 /** Only top statements have intervals, but every statement has sums by day. */
-export async function readEarlierSums(db: Queries, ids: number[], until: Date): Promise<Map<number, Interval>> {
+export async function readEarlierSums(
+  db: Queries,
+  ids: number[],
+  until: Date,
+): Promise<Map<number, Interval>> {
   const rows = await db.$queryRaw<(Interval & { id: number })[]>`
     SELECT id::float8, sum(calls) AS calls, sum(total_ms) AS "totalMs", sum(blocks) AS blocks, sum(rows) AS rows FROM (
       SELECT statement_id AS id, calls, total_ms, blocks_hit + blocks_read AS blocks, rows FROM statement_days
@@ -163,7 +176,11 @@ export async function readSeries(db: Queries, ids: number[], sides: Sides): Prom
 }
 
 /** By table: its largest size on either side, over the smallest of its last sizes before the change. */
-export async function readGrowth(db: Queries, tableIds: number[], sides: Sides): Promise<Map<number, number>> {
+export async function readGrowth(
+  db: Queries,
+  tableIds: number[],
+  sides: Sides,
+): Promise<Map<number, number>> {
   const rows = await db.$queryRaw<{ id: number; growth: number | null }[]>`
     SELECT id, (SELECT max(size_bytes) FROM table_measurements WHERE table_id = id AND measured_at BETWEEN ${sides.beganAt} AND ${sides.until})::float8
       / (SELECT greatest(min(size_bytes), 8192) FROM (
@@ -175,12 +192,25 @@ export async function readGrowth(db: Queries, tableIds: number[], sides: Sides):
 
 export type Result = Comparison & Pick<StoredProof, "suggestionId" | "undoStatement" | "otherChanges">;
 
-export async function saveProof(tx: Queries, change: Change, subjects: Subjects, result: Result): Promise<void> {
+export async function saveProof(
+  tx: Queries,
+  change: Change,
+  subjects: Subjects,
+  result: Result,
+): Promise<void> {
   const { id, isFinal, hasAlerted } = change;
-  const ids = isFinal ? [] : [...subjects.affected.map(({ statementId }) => statementId), ...subjects.controlIds];
+  const ids = isFinal
+    ? []
+    : [...subjects.affected.map(({ statementId }) => statementId), ...subjects.controlIds];
   await tx.proof.update({
     where: { id },
-    data: { isFinal, hasAlerted, result: toJson(result), statementIds: ids, subjects: toJson(isFinal ? {} : subjects) },
+    data: {
+      isFinal,
+      hasAlerted,
+      result: toJson(result),
+      statementIds: ids,
+      subjects: toJson(isFinal ? {} : subjects),
+    },
   });
 }
 
@@ -199,7 +229,10 @@ export async function listProofs(
   { limit, offset }: PageQuery,
 ): Promise<Page<StoredProof>> {
   const { clusterId, serverId } = scope;
-  const own = indexId === null ? null : await db.index.findUnique({ where: { id: indexId }, select: { parentId: true } });
+  const own =
+    indexId === null
+      ? null
+      : await db.index.findUnique({ where: { id: indexId }, select: { parentId: true } });
   const where: Prisma.ProofWhereInput = {
     index: { database: { clusterId, isWatched: true } },
     ...(indexId !== null && { indexId: { in: [indexId, own?.parentId ?? indexId] } }),
@@ -210,7 +243,8 @@ export async function listProofs(
     include: { index: { select: { schema: true, name: true, database: { select: { name: true } } } } },
     ...{ orderBy: { id: "desc" }, take: limit, skip: offset },
   });
-  const resultOf = (row: (typeof rows)[number]): Result => fromJson<Result | null>(row.result) ?? NOT_LOOKED_AT;
+  const resultOf = (row: (typeof rows)[number]): Result =>
+    fromJson<Result | null>(row.result) ?? NOT_LOOKED_AT;
   const ids = rows.flatMap((row) => resultOf(row).statements.map(({ statementId }) => statementId));
   const texts = await db.$queryRaw<{ id: number; text: string | null }[]>`
     SELECT s.id::float8, ${visibleText(scope)} AS text FROM statements s WHERE s.id = ANY (${ids}::bigint[])`;

@@ -51,14 +51,17 @@ export async function chooseSubjects(
       ? await readSuggestionsOf(db, change.tableId, new Date(beganAt.getTime() - FOLLOWED_WITHIN_MS))
       : [];
   const suggestion = suggestions.find(
-    (one) => one.indexId === change.indexId || (definition !== null && covers(definition, one.index, one.unorderedKeyCount)),
+    (one) =>
+      one.indexId === change.indexId ||
+      (definition !== null && covers(definition, one.index, one.unorderedKeyCount)),
   );
   const helped = new Map(suggestion?.statements.map((one) => [one.queryId, one]));
   const referencedNames = [index, ...partitions].flatMap(({ structure }) =>
     structure.foreignKeys.map(({ quotedReferencedTable }) => unquote(splitName(quotedReferencedTable)[1])),
   );
   const isTied = (one: Known): boolean => helped.has(one.queryId) || one.indexIds.includes(change.indexId);
-  const isOnTable = (one: Known): boolean => one.tableIds.includes(change.tableId) || isReached(one, referencedNames);
+  const isOnTable = (one: Known): boolean =>
+    one.tableIds.includes(change.tableId) || isReached(one, referencedNames);
   // Of two indexes that were dropped together, each answers for the statements that it served.
   const droppedIds = together.flatMap((other) => (other.change === "dropped" ? other.indexId : []));
   const isAnothers = (one: Known): boolean =>
@@ -69,7 +72,10 @@ export async function chooseSubjects(
   ].slice(0, MOST_AFFECTED);
   const changedTables = new Set(together.map(({ tableId }) => tableId));
   const isControl = (one: Known): boolean =>
-    one.tableIds.length > 0 && !isTied(one) && !isOnTable(one) && !one.tableIds.some((id) => changedTables.has(id));
+    one.tableIds.length > 0 &&
+    !isTied(one) &&
+    !isOnTable(one) &&
+    !one.tableIds.some((id) => changedTables.has(id));
   // After an earlier change to the table, a sum would mix two states.
   const earlier = await readEarlierSums(db, isFirst ? affected.map(({ id }) => id) : [], beganAt);
   return {
@@ -78,7 +84,10 @@ export async function chooseSubjects(
       predictedMsPerCall: helped.get(queryId)?.predictedMsPerCall ?? null,
       predictedBlocksPerCall: helped.get(queryId)?.predictedBlocksPerCall ?? null,
     })),
-    controlIds: statements.filter(isControl).slice(0, MOST_CONTROLS).map(({ id }) => id),
+    controlIds: statements
+      .filter(isControl)
+      .slice(0, MOST_CONTROLS)
+      .map(({ id }) => id),
     isProvisional: suggestions.length > 0 && index.definition === null,
     suggestionId: suggestion?.id ?? null,
     undoStatement: undoOf(change.change, index, partitions),

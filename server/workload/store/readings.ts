@@ -121,6 +121,12 @@ export async function saveReading(
     INSERT INTO statement_samples (statement_id, at, from_at, server_id, ${COUNTERS})
     SELECT s.id, ${at}, ${previousAt ?? at}, ${serverId}, ${COUNTERS}
     FROM ${given(state, topStatements(counted, lifetime))} JOIN statements s USING (database_id, query_id) ON CONFLICT DO NOTHING`;
+  // A new index takes its statements out of the top ones, just when their cost is to be proved.
+  await tx.$executeRaw`
+    INSERT INTO statement_samples (statement_id, at, from_at, server_id, ${COUNTERS})
+    SELECT s.id, ${at}, ${previousAt ?? at}, ${serverId}, ${COUNTERS}
+    FROM ${given(state, counted)} JOIN statements s USING (database_id, query_id)
+    WHERE s.id IN (SELECT unnest(statement_ids) FROM proofs WHERE NOT is_final) ON CONFLICT DO NOTHING`;
 }
 
 /** The first advice does not wait a day for its schedule. It still keeps to the allowed hours. */

@@ -35,5 +35,6 @@ export const WORKLOAD_RETENTION: RetentionRules = {
   statement_indexes: { part: "current", stays: "Its rows go with their statement or their index." },
   statement_readings: { part: "current", stays: "It has one row for each server." },
   database_advice: { part: "current", stays: "It has one row for each database." },
+  proofs: { part: "events", deletes: ({ rollUps }) => `r.ended_at < ${rollUps}` },
   suggestions: { part: "events", deletes: ({ rollUps }) => `r.closed_at < ${rollUps}` },
 };
