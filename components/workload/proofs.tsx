@@ -1,0 +1,169 @@
+import type { ReactNode } from "react";
+import { formatCount, formatCounted, formatDuration } from "@/server/platform/format/quantities.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
+import type { PerCall } from "@/server/workload/model.ts";
+import type { StoredProof } from "@/server/workload/proof/model.ts";
+import { indexTabHref } from "../indexes/index-tabs.ts";
+import { Card, CardBody } from "../ui/card.tsx";
+import { CodeBlock } from "../ui/code-block.tsx";
+import { Facts } from "../ui/facts.tsx";
+import { Fold } from "../ui/fold.tsx";
+import { NameLink } from "../ui/link.tsx";
+import { Status, type Tone } from "../ui/status.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { Age } from "../ui/time.tsx";
+import { StatementLink } from "./statement-table.tsx";
+import { noted } from "./suggestion-list.tsx";
+import { formatChange, formatMean } from "./workload-words.ts";
+
+const VERDICTS: Record<StoredProof["verdict"], { tone: Tone; label: string }> = {
+  waiting: { tone: "active", label: "Measuring" },
+  improved: { tone: "good", label: "Improved" },
+  unchanged: { tone: "neutral", label: "No clear change" },
+  regressed: { tone: "danger", label: "Regressed" },
+  unknown: { tone: "neutral", label: "Unknown" },
+};
+
+function ProofStatus({ proof }: { proof: StoredProof }): ReactNode {
+  const { tone, label } = VERDICTS[proof.verdict];
+  return <Status tone={tone}>{label}</Status>;
+}
+
+function withPrediction(actual: string, predicted: string | null): ReactNode {
+  return (
+    <>
+      {actual}
+      {predicted !== null && <span className="block text-muted text-xs">predicted: {predicted}</span>}
+    </>
+  );
+}
+
+function changeCell(ratio: number | null, predicted: number | null): ReactNode {
+  return withPrediction(formatChange(ratio), predicted === null ? null : formatChange(predicted));
+}
+
+const CHANGES: Column<StoredProof>[] = [
+  {
+    header: "Index",
+    fill: true,
+    cell: ({ indexId, name, change, changedAt }) => (
+      <>
+        <p className="truncate">
+          <NameLink href={indexTabHref(indexId, "statements")}>{name}</NameLink>
+        </p>
+        <p className="text-muted text-xs first-letter:uppercase">
+          {change} <Age at={changedAt} />
+        </p>
+      </>
+    ),
+  },
+  { header: "Result", cell: (proof) => <ProofStatus proof={proof} /> },
+  {
+    header: "Blocks per call",
+    numeric: true,
+    from: "sm",
+    cell: (one) => changeCell(one.blocksRatio, one.predictedBlocksRatio),
+  },
+  {
+    header: "Time per call",
+    numeric: true,
+    from: "md",
+    cell: (one) => changeCell(one.timeRatio, one.predictedTimeRatio),
+  },
+];
+
+export function RecentChanges({ proofs }: { proofs: Page<StoredProof> }): ReactNode {
+  if (proofs.total === 0) return null;
+  const shown = proofs.total > proofs.items.length ? ` These are the newest of ${formatCount(proofs.total)}.` : "";
+  return (
+    <Card title="Recent index changes" description={`What each did to the statements on its table.${shown}`}>
+      <Table capped label="Index changes" columns={CHANGES} rows={proofs.items} rowKey={({ id }) => id} />
+    </Card>
+  );
+}
+
+type Proven = StoredProof["statements"][number];
+
+function beforeAndAfter(
+  { before, after }: Proven,
+  figure: keyof PerCall,
+  format: (value: number | null) => string,
+  predicted: number | null,
+): ReactNode {
+  const sides = [before, after].map((side) => (side ? format(side[figure]) : "no calls"));
+  return withPrediction(sides.join(" → "), predicted === null ? null : format(predicted));
+}
+
+const PROVEN: Column<Proven>[] = [
+  { header: "Statement", fill: true, cell: (one) => <StatementLink {...one} id={one.statementId} /> },
+  {
+    header: "Blocks per call",
+    numeric: true,
+    cell: (one) => beforeAndAfter(one, "blocksPerCall", formatMean, one.predictedBlocksPerCall),
+  },
+  {
+    header: "Time per call",
+    numeric: true,
+    from: "sm",
+    cell: (one) => beforeAndAfter(one, "msPerCall", formatDuration, one.predictedMsPerCall),
+  },
+  { header: "Calls", numeric: true, from: "lg", cell: (one) => beforeAndAfter(one, "calls", formatMean, null) },
+];
+
+function ProofFigures({ proof }: { proof: StoredProof }): ReactNode {
+  const { blocksRatio, timeRatio, predictedBlocksRatio, predictedTimeRatio, control } = proof;
+  if (blocksRatio === null && timeRatio === null) return null;
+  const predicted = (ratio: number | null): string | false => ratio !== null && `Predicted: ${formatChange(ratio)}.`;
+  const ofControl = (ratio: number | null | undefined): ReactNode =>
+    noted(
+      formatChange(ratio ?? null),
+      control ? `The median of ${formatCounted(control.statementCount, "unaffected statement")}.` : "None had enough calls.",
+    );
+  return (
+    <Facts
+      facts={[
+        ["Blocks per call", noted(formatChange(blocksRatio), predicted(predictedBlocksRatio))],
+        ["Time per call", noted(formatChange(timeRatio), predicted(predictedTimeRatio))],
+        ["Other statements' blocks", ofControl(control?.blocksRatio)],
+        ["Other statements' time", ofControl(control?.timeRatio)],
+      ]}
+    />
+  );
+}
+
+function Undo({ proof: { verdict, undoStatement, database } }: { proof: StoredProof }): ReactNode {
+  if (undoStatement === null) return null;
+  const label = `To undo the change, run this in the database ${database}`;
+  const code = <CodeBlock language="sql" text={undoStatement} />;
+  if (verdict !== "regressed") return <Fold label={label}>{code}</Fold>;
+  return (
+    <div className="flex flex-col gap-2">
+      <p className="font-medium text-sm">{label}:</p>
+      {code}
+    </div>
+  );
+}
+
+export function LastChange({ proof }: { proof: StoredProof }): ReactNode {
+  return (
+    <Card
+      title="Effect of its last change"
+      description={
+        <>
+          A snapshot found it {proof.change} <Age at={proof.changedAt} />.
+        </>
+      }
+      actions={<ProofStatus proof={proof} />}
+      footer="From pg_stat_statements, before → after. Blocks per call are steadier than time."
+    >
+      <CardBody>
+        <p className="wrap-anywhere text-pretty font-medium">{proof.summary}</p>
+        <ProofFigures proof={proof} />
+        <Undo proof={proof} />
+      </CardBody>
+      {proof.statements.length > 0 && (
+        <Table capped label="Before and after" columns={PROVEN} rows={proof.statements} rowKey={(one) => one.statementId} />
+      )}
+    </Card>
+  );
+}
