@@ -3,6 +3,7 @@ import { Card } from "@/components/ui/card.tsx";
 import { Status, type Tone } from "@/components/ui/status.tsx";
 import { formatCounted, formatNames } from "@/server/platform/format/quantities.ts";
 import type { Run, SkipGroup, TableTally } from "@/server/runs/model.ts";
+import { nounOf, PLURALS } from "./run-words.ts";
 
 /** In the order shown. */
 const KINDS: Record<SkipGroup["kind"], { tone: Tone; label: string }> = {
@@ -14,7 +15,18 @@ const KINDS: Record<SkipGroup["kind"], { tone: Tone; label: string }> = {
   unchanged: { tone: "neutral", label: "Unchanged" },
 };
 
-const PLURALS = { index: "indexes", table: "tables", database: "databases" };
+/** What follows for those that were skipped, and for those that were deferred. */
+const MEANINGS: Partial<Record<Run["kind"], [skipped: string, deferred: string]>> = {
+  integrity: ["They were not checked.", "A later run checks them first."],
+  advisor: [
+    "The advice leaves them out.",
+    "The advice leaves them out. Raise the server's budget to include them.",
+  ],
+};
+const UNMEASURED = [
+  "Their pages were not measured.",
+  "They keep their previous figures until a later run measures them.",
+];
 
 interface Group extends SkipGroup {
   noun: keyof typeof PLURALS;
@@ -39,10 +51,12 @@ function Groups({ groups }: { groups: Group[] }): ReactNode {
       {sorted.map(({ kind, noun, reason, count, examples }) => (
         <li
           key={`${noun} ${reason}`}
-          className="grid gap-x-4 gap-y-1 border-t px-4 py-2.5 text-sm sm:grid-cols-[14rem_1fr]"
+          className="grid gap-x-4 gap-y-1 border-t px-4 py-2.5 text-sm sm:grid-cols-[15rem_1fr]"
         >
           <div className="grid h-5 grid-cols-[7rem_1fr] items-center">
-            <Status tone={KINDS[kind].tone}>{KINDS[kind].label}</Status>
+            <Status tone={KINDS[kind].tone}>
+              {noun === "statement" && kind === "limit" ? "Not planned" : KINDS[kind].label}
+            </Status>
             <span className="font-medium tabular-nums">{formatCounted(count, noun, PLURALS[noun])}</span>
           </div>
           <div className="wrap-anywhere min-w-0">
@@ -59,8 +73,8 @@ function Groups({ groups }: { groups: Group[] }): ReactNode {
 
 /** What a run left out, by reason. */
 export function RunOmissions({ run }: { run: Run }): ReactNode {
-  const groups = [...groupsOf(run, "index"), ...groupsOf(run.tables, "table")];
-  const isCheck = run.kind === "integrity";
+  const groups = [...groupsOf(run, nounOf(run)), ...groupsOf(run.tables, "table")];
+  const [ofSkipped, ofDeferred] = MEANINGS[run.kind] ?? UNMEASURED;
   const deferred = groups.filter(({ kind }) => kind === "postponed" || kind === "unchanged");
   const skipped = groups.filter((group) => !deferred.includes(group));
   const namedCount = skipped.reduce((sum, { kind, count }) => sum + (kind === "database" ? 0 : count), 0);
@@ -70,24 +84,17 @@ export function RunOmissions({ run }: { run: Run }): ReactNode {
       {skipped.length > 0 && (
         <Card
           title="Skipped"
-          description={isCheck ? "They were not checked." : "Their pages were not measured."}
+          description={ofSkipped}
           footer={
             unnamedCount > 0 &&
-            `Not listed: ${formatCounted(unnamedCount, "index or table", "indexes or tables")}, skipped for other reasons.`
+            `Not listed: ${run.kind === "advisor" ? formatCounted(unnamedCount, "statement") : formatCounted(unnamedCount, "index or table", "indexes or tables")}, skipped for other reasons.`
           }
         >
           <Groups groups={skipped} />
         </Card>
       )}
       {deferred.length > 0 && (
-        <Card
-          title="Deferred"
-          description={
-            isCheck
-              ? "A later run checks them first."
-              : "They keep their previous figures until a later run measures them."
-          }
-        >
+        <Card title="Deferred" description={ofDeferred}>
           <Groups groups={deferred} />
         </Card>
       )}

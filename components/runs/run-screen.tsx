@@ -13,6 +13,7 @@ import { Pager } from "@/components/ui/pager.tsx";
 import { Stat, Stats } from "@/components/ui/stats.tsx";
 import { Instant } from "@/components/ui/time.tsx";
 import { Verdict } from "@/components/ui/verdict.tsx";
+import { advisorHref } from "@/components/workload/workload-view.ts";
 import { formatBudget } from "@/server/clusters/format.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
@@ -85,6 +86,11 @@ function RunVerdict({ run }: { run: Run }): ReactNode {
             See what the checks found
           </TextLink>
           .{" "}
+        </>
+      )}
+      {run.kind === "advisor" && (
+        <>
+          <TextLink href={advisorHref(run.serverId)}>See the advice</TextLink>.{" "}
         </>
       )}
       {run.usageOnly &&

@@ -1,6 +1,13 @@
 import { formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 import { doneCount, RUN_KIND_TRAITS, type Run, type TableTally } from "@/server/runs/model.ts";
 
+export const PLURALS = { index: "indexes", statement: "statements", table: "tables", database: "databases" };
+
+/** What its counts are of. */
+export function nounOf({ kind }: Run): "index" | "statement" {
+  return kind === "advisor" ? "statement" : "index";
+}
+
 function collectsUsageOnly({ kind, usageOnly }: Run): boolean {
   return usageOnly && !RUN_KIND_TRAITS[kind].needsScannedNode;
 }
@@ -17,7 +24,8 @@ function refusedDatabaseCount({ skips }: Run): number {
 
 function describeMeasured(run: Run): string {
   if (collectsUsageOnly(run) && run.status === "succeeded") return "Usage collected";
-  return `${formatCounted(run.measuredCount, "index", "indexes")} ${RUN_KIND_TRAITS[run.kind].doneWord}`;
+  const noun = nounOf(run);
+  return `${formatCounted(run.measuredCount, noun, PLURALS[noun])} ${RUN_KIND_TRAITS[run.kind].doneWord}`;
 }
 
 function describeOmitted({ unchangedCount, postponedCount, skippedCount }: TableTally): string[] {
@@ -40,6 +48,7 @@ export function describeCounts(run: Run): string {
 export function describeProgress(run: Run): string {
   if (run.cancelRequested) return "Cancelling…";
   if (run.status === "queued") return "Waiting for its turn…";
+  if (run.kind === "advisor" && run.current) return `Planning ${run.current.name}`;
   if (!run.totalCount) return run.current ? `Reading ${run.current.name}` : "Connecting and listing indexes…";
   const fraction = run.current?.fraction ?? null;
   const share = fraction === null ? "" : ` (${Math.floor(100 * fraction)}%)`;

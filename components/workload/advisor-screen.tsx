@@ -6,6 +6,7 @@ import { groupBy } from "@/server/platform/model/grouping.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { isActive } from "@/server/runs/model.ts";
 import type { Advice } from "@/server/workload/model.ts";
+import type { StoredProof } from "@/server/workload/proof/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { CheckItem } from "../fleet/server/check-list.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
@@ -20,6 +21,7 @@ import { Table } from "../ui/table.tsx";
 import { AdviseBar } from "./advise-bar.tsx";
 import { AdvisorSettings } from "./advisor-settings.tsx";
 import { AdvisorVerdict, totalMsOf } from "./advisor-verdict.tsx";
+import { RecentChanges } from "./proofs.tsx";
 import { StatementTable } from "./statement-table.tsx";
 import { CountersNote } from "./statements-screen.tsx";
 import { SuggestionList } from "./suggestion-list.tsx";
@@ -34,6 +36,7 @@ interface AdvisorScreenProps {
   advice: Advice;
   page: number;
   top: Page<TrendedStatement>;
+  proofs: Page<StoredProof>;
   nowMs: number;
 }
 
@@ -135,6 +138,7 @@ export function AdvisorScreen(props: AdvisorScreenProps): ReactNode {
       <AdviseBar serverId={server.id} run={lastRun} schedule={describeWhen(advisor)} />
       <Suggestions {...props} />
       <NotPlanned {...props} />
+      <RecentChanges proofs={props.proofs} />
       {advice.window && (
         <Card
           title="Top statements"

@@ -74,7 +74,8 @@ const CHANGES: Column<StoredProof>[] = [
 
 export function RecentChanges({ proofs }: { proofs: Page<StoredProof> }): ReactNode {
   if (proofs.total === 0) return null;
-  const shown = proofs.total > proofs.items.length ? ` These are the newest of ${formatCount(proofs.total)}.` : "";
+  const shown =
+    proofs.total > proofs.items.length ? ` These are the newest of ${formatCount(proofs.total)}.` : "";
   return (
     <Card title="Recent index changes" description={`What each did to the statements on its table.${shown}`}>
       <Table capped label="Index changes" columns={CHANGES} rows={proofs.items} rowKey={({ id }) => id} />
@@ -107,17 +108,25 @@ const PROVEN: Column<Proven>[] = [
     from: "sm",
     cell: (one) => beforeAndAfter(one, "msPerCall", formatDuration, one.predictedMsPerCall),
   },
-  { header: "Calls", numeric: true, from: "lg", cell: (one) => beforeAndAfter(one, "calls", formatMean, null) },
+  {
+    header: "Calls",
+    numeric: true,
+    from: "lg",
+    cell: (one) => beforeAndAfter(one, "calls", formatMean, null),
+  },
 ];
 
 function ProofFigures({ proof }: { proof: StoredProof }): ReactNode {
   const { blocksRatio, timeRatio, predictedBlocksRatio, predictedTimeRatio, control } = proof;
   if (blocksRatio === null && timeRatio === null) return null;
-  const predicted = (ratio: number | null): string | false => ratio !== null && `Predicted: ${formatChange(ratio)}.`;
+  const predicted = (ratio: number | null): string | false =>
+    ratio !== null && `Predicted: ${formatChange(ratio)}.`;
   const ofControl = (ratio: number | null | undefined): ReactNode =>
     noted(
       formatChange(ratio ?? null),
-      control ? `The median of ${formatCounted(control.statementCount, "unaffected statement")}.` : "None had enough calls.",
+      control
+        ? `The median of ${formatCounted(control.statementCount, "unaffected statement")}.`
+        : "None had enough calls.",
     );
   return (
     <Facts
@@ -162,7 +171,13 @@ export function LastChange({ proof }: { proof: StoredProof }): ReactNode {
         <Undo proof={proof} />
       </CardBody>
       {proof.statements.length > 0 && (
-        <Table capped label="Before and after" columns={PROVEN} rows={proof.statements} rowKey={(one) => one.statementId} />
+        <Table
+          capped
+          label="Before and after"
+          columns={PROVEN}
+          rows={proof.statements}
+          rowKey={(one) => one.statementId}
+        />
       )}
     </Card>
   );

@@ -1,4 +1,4 @@
-import { TriangleAlert } from "lucide-react";
+import { Hammer, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import {
   formatBytes,
@@ -8,6 +8,7 @@ import {
 } from "@/server/platform/format/quantities.ts";
 import type { StoredSuggestion } from "@/server/workload/model.ts";
 import { ActionDetails } from "../findings/finding-advice.tsx";
+import { PreviewButton } from "../maintenance/preview-button.tsx";
 import { PANEL } from "../ui/card.tsx";
 import { type Fact, Facts } from "../ui/facts.tsx";
 import { FoldedSection } from "../ui/fold.tsx";
@@ -30,7 +31,7 @@ const BASES = {
 
 const SIZE_SOURCES = { rows: "From a row sample.", estimate: "From the column statistics." };
 
-function noted(value: string, note: ReactNode): ReactNode {
+export function noted(value: string, note: ReactNode): ReactNode {
   return (
     <>
       <span className="block font-semibold">{value}</span>
@@ -101,6 +102,11 @@ function SuggestionBody({ suggestion }: { suggestion: StoredSuggestion }): React
                   {actions.length > 1 && `${position + 1}. `}
                   {action.purpose} <span className="font-normal text-muted">Database: {database}</span>
                 </p>
+                {position === 0 && (
+                  <PreviewButton kind="build" suggestionId={suggestion.id} icon={<Hammer />}>
+                    Preview the build
+                  </PreviewButton>
+                )}
               </div>
               <ActionDetails action={action} />
             </li>

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { type RouteProps, read } from "@/app/backend.ts";
 import { IndexFrame } from "@/components/indexes/index-frame.tsx";
 import { ServedStatements, ServedVerdict } from "@/components/workload/index-statements.tsx";
+import { LastChange } from "@/components/workload/proofs.tsx";
 import { pagedView } from "@/components/workload/workload-view.ts";
 import { readIndexPage, titleOfTab } from "../frame.ts";
 
@@ -11,10 +12,13 @@ export default async function IndexStatementsPage(props: RouteProps): Promise<Re
   const page = await readIndexPage(props);
   const view = await pagedView.load(props.searchParams);
   const { index } = page;
-  const served = await read((api) => api.getIndexStatements(index.id));
+  const [served, proofs] = await read((api) =>
+    Promise.all([api.getIndexStatements(index.id), api.listIndexProofs(index.id, { limit: 1, offset: 0 })]),
+  );
   return (
     <IndexFrame page={page} tab="statements">
       <ServedVerdict {...{ index, served }} />
+      {proofs.items[0] && <LastChange proof={proofs.items[0]} />}
       <ServedStatements {...{ index, served }} page={view.page} />
     </IndexFrame>
   );

@@ -18,13 +18,14 @@ export default async function AdvisorPage(props: RouteProps): Promise<ReactNode>
     const advice = await api.getAdvice(server.id);
     if (!advice.isOn) return <AdvisorOffer server={server} />;
     const advisorId = advice.lastRun?.serverId ?? server.id;
-    const [advisor, top] = await Promise.all([
+    const [advisor, proofs, top] = await Promise.all([
       advisorId === server.id ? server : api.getServer(advisorId),
+      api.listProofs(server.id, { limit: 20, offset: 0 }),
       api
         .listStatements(server.id, statementQuery.parse({ limit: 5 }))
         .then((one) => withTrends(api, one, advice)),
     ]);
-    return <AdvisorScreen {...{ server, advisor, advice, page, top, nowMs }} />;
+    return <AdvisorScreen {...{ server, advisor, advice, page, proofs, top, nowMs }} />;
   });
   return (
     <ServerFrame server={server} nowMs={nowMs}>
