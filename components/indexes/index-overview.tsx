@@ -7,11 +7,13 @@ import type { Forecast } from "@/server/forecast/model.ts";
 import type { History } from "@/server/history/model.ts";
 import type { IndexIntegrity } from "@/server/integrity/model.ts";
 import type { Thresholds } from "@/server/thresholds/model.ts";
+import type { StoredProof } from "@/server/workload/proof/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { DecayCharts } from "../history/decay-charts.tsx";
 import { LastCheck } from "../integrity/index-integrity.tsx";
 import { TextLink } from "../ui/link.tsx";
 import { MovedAnchors } from "../ui/moved-anchors.tsx";
+import { ChangeLine } from "../workload/proofs.tsx";
 import { ExactScan } from "./exact-scan.tsx";
 import { IndexFindings } from "./index-findings.tsx";
 import { activeRunOf, IndexFrame, type IndexPage } from "./index-frame.tsx";
@@ -52,9 +54,17 @@ interface IndexOverviewProps {
   forecast: Forecast;
   thresholds: Thresholds;
   integrity: IndexIntegrity;
+  /** Of its last change. */
+  proof: StoredProof | undefined;
 }
 
-export function IndexOverview({ page, history, integrity, ...verdict }: IndexOverviewProps): ReactNode {
+export function IndexOverview({
+  page,
+  history,
+  integrity,
+  proof,
+  ...verdict
+}: IndexOverviewProps): ReactNode {
   const { index, server, query, range, nowMs } = page;
   // A finding with its fix is tall. Beside it, the figures and the charts stay on the first screen.
   const isSplit = verdict.findings.some(({ state }) => state === "open" || state === "waiting");
@@ -66,6 +76,7 @@ export function IndexOverview({ page, history, integrity, ...verdict }: IndexOve
             <StaleNotice {...{ index, server, nowMs }} />
             <SkipNotices index={index} />
             {!integrity.unavailableReason && <LastCheck indexId={index.id} integrity={integrity} />}
+            {proof && <ChangeLine proof={proof} />}
           </IndexFindings>
         </div>
         <div className="flex flex-col gap-3">

@@ -99,7 +99,7 @@ function OperationHeader({ operation }: { operation: Operation }): ReactNode {
       actions={
         status === "succeeded" ? (
           indexId === null ? null : kind === "build" ? (
-            <ButtonLink href={`/indexes/${indexId}`}>See its effect</ButtonLink>
+            <ButtonLink href={indexTabHref(indexId, "statements")}>See its effect</ButtonLink>
           ) : operation.preview?.isRepair ? (
             <ButtonLink href={indexTabHref(indexId, "integrity")}>See the new check</ButtonLink>
           ) : (

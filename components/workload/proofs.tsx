@@ -8,7 +8,8 @@ import { Card, CardBody } from "../ui/card.tsx";
 import { CodeBlock } from "../ui/code-block.tsx";
 import { Facts } from "../ui/facts.tsx";
 import { Fold } from "../ui/fold.tsx";
-import { NameLink } from "../ui/link.tsx";
+import { NameLink, TextLink } from "../ui/link.tsx";
+import { Notice } from "../ui/notice.tsx";
 import { Status, type Tone } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";
@@ -180,5 +181,23 @@ export function LastChange({ proof }: { proof: StoredProof }): ReactNode {
         />
       )}
     </Card>
+  );
+}
+
+/** For an index's overview, which stays quiet unless the change made a difference. */
+export function ChangeLine({ proof }: { proof: StoredProof }): ReactNode {
+  const link = <TextLink href={indexTabHref(proof.indexId, "statements")}>See before and after</TextLink>;
+  if (proof.verdict === "regressed")
+    return (
+      <Notice tone="danger" title={`Statements became more expensive when it was ${proof.change}`}>
+        {proof.summary} {link}
+      </Notice>
+    );
+  return (
+    proof.verdict === "improved" && (
+      <p className="wrap-anywhere text-muted text-sm">
+        It was {proof.change} <Age at={proof.changedAt} />. {proof.summary} {link}
+      </p>
+    )
   );
 }

@@ -26,6 +26,7 @@ export default async function IndexOverviewPage(props: RouteProps): Promise<Reac
   const page = await readIndexPage(props);
   redirectToTab(page, await props.searchParams);
   const indexId = page.index.id;
+  const proofs = await read((api) => api.listIndexProofs(indexId, { limit: 1, offset: 0 }));
   const [history, findings, forecast, thresholds, integrity] = await read((api) =>
     Promise.all([
       api.getHistory(indexId, page.query),
@@ -45,6 +46,7 @@ export default async function IndexOverviewPage(props: RouteProps): Promise<Reac
     <IndexOverview
       {...{ page, history, forecast, integrity }}
       thresholds={inForce(thresholds)}
+      proof={proofs.items[0]}
       findings={distinct}
       findingCount={distinct.length + unlistedCount}
     />
