@@ -40,7 +40,7 @@ const RULES = {
       ~/tables/space ~/tables/space/export ~/tables/[id]/history ~/tables/[id]/history/export
     GET /indexes/[id]/recall ~/indexes/[id]/recall ~/indexes/[id]/recall/export ~/indexes/[id]/search-settings
     GET ~/indexes/[id]/integrity ~/servers/[id]/integrity
-    GET ~/servers/[id]/advice ~/servers/[id]/statements ~/statements/[id] ~/statements/[id]/history
+    GET ~/servers/[id]/advice ~/servers/[id]/statements ~/statements/[id] ~/statements/[id]/history ~/servers/[id]/statements/export
       ~/indexes/[id]/statements ~/indexes/[id]/proofs ~/servers/[id]/proofs ~/suggestions/[id]
     GET /indexes/[id]/integrity /servers/[id]/integrity
     GET /indexes/[id]/statements /servers/[id]/advisor /servers/[id]/advisor/statements /statements/[id]

@@ -133,7 +133,7 @@ export const DEFAULT_ADVISOR_SCHEDULE: Schedule = { kind: "interval", seconds: 8
 export const DEFAULT_TIMING_MAX_BYTES = 256 * 1024 * 1024;
 
 const name = intactText(100).trim().min(1, "Give the server a name.");
-const timingMaxBytes = z.int("Give the size as a whole number of bytes.").min(8192, "Allow at least 8 kB.");
+const sizeLimit = z.int("Give the size as a whole number of bytes.").min(8192, "Allow at least 8 kB.");
 
 export const newServerInput = z.strictObject({
   name,
@@ -144,7 +144,7 @@ export const newServerInput = z.strictObject({
   /** Null, the default, times indexes only on request. */
   timingSchedule: scheduleInput.nullable().default(null),
   /** A schedule never times an index larger than this. */
-  timingMaxBytes: timingMaxBytes.default(DEFAULT_TIMING_MAX_BYTES),
+  timingMaxBytes: sizeLimit.default(DEFAULT_TIMING_MAX_BYTES),
   /** Null, the default, measures the recall of vector indexes only on request. */
   recallSchedule: scheduleInput.nullable().default(null),
   /** Null, the default, checks indexes for corruption on this node only on request. */
@@ -155,6 +155,8 @@ export const newServerInput = z.strictObject({
   viewersSeeQueryText: z.boolean().default(false),
   /** It applies while statements are read. Null runs the advisor only on request. */
   advisorSchedule: scheduleInput.nullable().default(DEFAULT_ADVISOR_SCHEDULE),
+  /** The most that one run's suggested indexes may take together. Null is no limit. */
+  advisorMaxBytes: sizeLimit.nullable().default(null),
   databases: databaseFilterInput.default(ALL_DATABASES),
   /** Scan this node of its cluster for as long as it answers. Otherwise the primary is scanned. */
   preferredForScans: z.boolean().default(false),
@@ -173,12 +175,13 @@ export const serverChangeInput = z
     connection: connectionInput,
     schedule: scheduleInput,
     timingSchedule: scheduleInput.nullable(),
-    timingMaxBytes,
+    timingMaxBytes: sizeLimit,
     recallSchedule: scheduleInput.nullable(),
     integritySchedule: scheduleInput.nullable(),
     readsStatements: z.boolean(),
     viewersSeeQueryText: z.boolean(),
     advisorSchedule: scheduleInput.nullable(),
+    advisorMaxBytes: sizeLimit.nullable(),
     databases: databaseFilterInput,
     preferredForScans: z.boolean(),
     budget: budgetInput,

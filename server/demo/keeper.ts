@@ -20,6 +20,7 @@ const SETTINGS: Omit<NewServer, "name" | "connection"> = {
   readsStatements: true,
   viewersSeeQueryText: true,
   advisorSchedule: { kind: "interval", seconds: 30 },
+  advisorMaxBytes: null,
   budget: NO_BUDGET,
   databases: ALL_DATABASES,
   preferredForScans: false,

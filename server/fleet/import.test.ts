@@ -263,6 +263,7 @@ test("any server's CSV is safe in a spreadsheet, changes nothing here, and copie
     readsStatements: fc.boolean(),
     viewersSeeQueryText: fc.boolean(),
     advisorSchedule: fc.option(schedule),
+    advisorMaxBytes: fc.option(fc.integer({ min: 8192 })),
     databases: fc.record({ include: fc.array(word, { minLength: 1 }), exclude: fc.array(word) }),
     budget: fc.record({
       maxPagesPerRun: fc.option(fc.integer({ min: 1000 })),

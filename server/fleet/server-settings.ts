@@ -43,7 +43,7 @@ export function applySettings(
     timingSchedule: withZone(timingSchedule, stored?.timingSchedule, timeZone),
     recallSchedule: withZone(recallSchedule, stored?.recallSchedule, timeZone),
     integritySchedule: withZone(integritySchedule, stored?.integritySchedule, timeZone),
-    ...over(stored, ["readsStatements", "viewersSeeQueryText"]),
+    ...over(stored, ["readsStatements", "viewersSeeQueryText", "advisorMaxBytes"]),
     advisorSchedule: withZone(advisorSchedule, stored?.advisorSchedule, timeZone),
     databases: over(stored?.databases, ["include", "exclude"]),
     budget: {
@@ -86,6 +86,7 @@ export function flatSettings(server: NewServer | Server): Record<string, unknown
     readsStatements: server.readsStatements,
     viewersSeeQueryText: server.viewersSeeQueryText,
     advisorSchedule: server.advisorSchedule,
+    advisorMaxBytes: server.advisorMaxBytes,
   };
 }
 

@@ -1,5 +1,7 @@
 import { clusterIdOf } from "../clusters/store/servers.ts";
 import { getIndex } from "../indexes/store/indexes.ts";
+import { listExport } from "../platform/exports/endpoints.ts";
+import { sheet } from "../platform/exports/sheet.ts";
 import type { Call } from "../platform/feature.ts";
 import { forOperator, forViewer } from "../platform/http/endpoint.ts";
 import { hasRole } from "../platform/model/access.ts";
@@ -125,6 +127,12 @@ async function requestAdvice({ store: { db } }: Call, serverId: number): Promise
   );
 }
 
+const STATEMENTS = sheet<StoredStatement>(
+  "server-{id}-statements",
+  `id database queryId calls totalMs workloadPercent rows blocksHit blocksRead walBytes firstSeenAt lastSeenAt
+  unplannedReason text`,
+);
+
 export const workloadEndpoints = {
   getAdvice: forViewer(
     "GET /servers/{id}/advice",
@@ -141,6 +149,13 @@ export const workloadEndpoints = {
     "The top statements of a server's cluster",
     listTopStatements,
     { query: statementQuery },
+  ),
+  exportStatements: listExport(
+    "GET /servers/{id}/statements/export",
+    "Export the top statements",
+    STATEMENTS,
+    listTopStatements,
+    statementQuery,
   ),
   getStatement: forViewer("GET /statements/{id}", "One statement", getOneStatement, { hasLongId: true }),
   getStatementHistory: forViewer(

@@ -166,6 +166,7 @@ export interface StatementHistory {
 export interface ServedStatement extends StoredStatement {
   /** The index that would serve it if this one were dropped. Null if none would, or that is unknown. */
   fallback: { id: number; schema: string; name: string } | null;
+  isFallbackKnown: boolean;
 }
 
 export interface IndexStatements {

@@ -73,6 +73,7 @@ export const SETTINGS = {
     off: "Hid the query text of @ from viewers",
   },
   advisorSchedule: valued("advisor's schedule", formatSchedule, "on request only"),
+  advisorMaxBytes: limit("advisor's storage budget", formatBytes),
   timingMaxBytes: valued("size limit for scheduled timings", formatBytes),
   preferredForScans: {
     on: "Made @ the preferred node for scans",

@@ -65,6 +65,7 @@ export async function insertServer(
         readsStatements: server.readsStatements,
         viewersSeeQueryText: server.viewersSeeQueryText,
         advisorSchedule: toNullableJson(server.advisorSchedule),
+        advisorMaxBytes: server.advisorMaxBytes,
         nextAdvisorAt: server.advisorSchedule && nextTick(server.advisorSchedule, now),
         budget: toJson(server.budget),
         checksDeadRows: server.checksDeadRows,
@@ -111,6 +112,7 @@ export async function updateServer(
     preferredForScans,
     readsStatements,
     viewersSeeQueryText,
+    advisorMaxBytes: change.advisorMaxBytes,
   };
   if (schedule || budget || paused === false) data.expectedSince = now;
   if (databases) data.databaseFilter = toJson(databases);
@@ -167,6 +169,7 @@ export interface Target {
   budget: Budget;
   checksDeadRows: boolean;
   readsStatements: boolean;
+  advisorMaxBytes: number | null;
 }
 
 export async function loadTarget(db: Queries, vault: Vault, serverId: number): Promise<Target> {
@@ -184,6 +187,7 @@ export async function loadTarget(db: Queries, vault: Vault, serverId: number): P
     budget: budgetInput.parse(row.budget),
     checksDeadRows: row.checksDeadRows,
     readsStatements: row.readsStatements,
+    advisorMaxBytes: row.advisorMaxBytes === null ? null : Number(row.advisorMaxBytes),
   };
 }
 
@@ -207,6 +211,7 @@ const SERVER_SETTINGS = columns(
   "readsStatements",
   "viewersSeeQueryText",
   "advisorSchedule",
+  "advisorMaxBytes",
   "databaseFilter",
   "preferredForScans",
   "budget",

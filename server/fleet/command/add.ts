@@ -26,6 +26,7 @@ export interface AddOptions extends Partial<Record<(typeof FLAGS)[number]["optio
   include?: string[];
   exclude?: string[];
   paused?: boolean;
+  statements?: boolean;
 }
 
 /** A name can hold a comma, so "a,b" could be one pattern or two. A JSON array says which. */
@@ -40,9 +41,9 @@ function readPatternFlags(name: "include" | "exclude", options: AddOptions): str
 }
 
 function readFlags(options: AddOptions): Settings {
-  const { tag: tags, paused } = options;
+  const { tag: tags, paused, statements: readsStatements } = options;
   const [include, exclude] = [readPatternFlags("include", options), readPatternFlags("exclude", options)];
-  const settings: Record<string, unknown> = { tags, include, exclude, paused };
+  const settings: Record<string, unknown> = { tags, include, exclude, paused, readsStatements };
   for (const { flag, option, setting } of FLAGS) {
     const written = options[option];
     try {

@@ -62,6 +62,7 @@ export function serverCommands(program: Command, features: Features): void {
     .option("--max-mb-per-second <rate>", "the highest read rate of a run, or none for no limit")
     .option("--time-limit <duration>", "how long a run may read, such as 5m, or none for no limit")
     .option("--allowed-hours <hours>", 'when the schedule may run, such as "22:00-06:00 Europe/Berlin"')
+    .option("--statements", "read pg_stat_statements, with its query text, and suggest indexes")
     .option("--paused", "take no snapshot until it is resumed")
     .addHelpText(
       "after",

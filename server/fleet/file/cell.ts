@@ -75,6 +75,7 @@ export const SETTING_READERS = {
   readsStatements: readBoolean,
   viewersSeeQueryText: readBoolean,
   advisorSchedule: orNone(readSchedule),
+  advisorMaxBytes: orNone(readBytes),
   preferredForScans: readBoolean,
   checksDeadRows: readBoolean,
 } satisfies { [Name in keyof Settings]: (text: string) => Settings[Name] };

@@ -46,6 +46,7 @@ const SYNONYMS = {
   readsStatements: "statements pgstatstatements",
   viewersSeeQueryText: "",
   advisorSchedule: "",
+  advisorMaxBytes: "advisormaxsize",
   preferredForScans: "preferred",
   checksDeadRows: "deadrows",
   /** For people. */

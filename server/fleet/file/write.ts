@@ -8,7 +8,7 @@ const COLUMNS = csvColumns(`name host port database user sslMode sslHostName cha
   schedule paused include exclude maxPagesPerRun maxMbPerSecond timeLimitSeconds allowedHours
   maxAgeHours fullScanHours fullScanOnStandby timingSchedule timingMaxBytes preferredForScans checksDeadRows
   id role cluster source lastRun lastRunAt tags connectTimeoutSeconds recallSchedule integritySchedule
-  readsStatements viewersSeeQueryText advisorSchedule`);
+  readsStatements viewersSeeQueryText advisorSchedule advisorMaxBytes`);
 
 function toRecord(server: Server): Record<string, unknown> {
   const { id, name, cluster, report, lastRun, schedule, timingSchedule, databases, budget } = server;

@@ -21,7 +21,7 @@ export type WrittenHours = Omit<Hours, "timeZone"> & { timeZone?: string };
 /** What a file or a command line says of a server. A setting that is absent keeps its value. */
 export type Settings = Partial<
   Pick<NewServer, "tags" | "timingMaxBytes" | "preferredForScans" | "checksDeadRows" | "paused"> &
-    Pick<NewServer, "readsStatements" | "viewersSeeQueryText"> &
+    Pick<NewServer, "readsStatements" | "viewersSeeQueryText" | "advisorMaxBytes"> &
     Pick<Connection, "password" | "sslHostName" | "sslRootCertificate" | "sslCertificate" | "sslKey"> &
     Omit<Budget, "allowedHours" | "fullScanHours"> &
     DatabaseFilter & {

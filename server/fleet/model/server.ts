@@ -25,6 +25,7 @@ export interface Server extends SpaceTotals {
   readsStatements: boolean;
   viewersSeeQueryText: boolean;
   advisorSchedule: Schedule | null;
+  advisorMaxBytes: number | null;
   databases: DatabaseFilter;
   preferredForScans: boolean;
   /** Its indexes and totals are those of the whole cluster. */

@@ -101,6 +101,7 @@ async function toNodes(db: Queries, rows: ServerRow[]): Promise<Node[]> {
       readsStatements: row.readsStatements,
       viewersSeeQueryText: row.viewersSeeQueryText,
       advisorSchedule: fromJson(row.advisorSchedule),
+      advisorMaxBytes: row.advisorMaxBytes === null ? null : Number(row.advisorMaxBytes),
       databases: fromJson(row.databaseFilter),
       preferredForScans: row.preferredForScans,
       cluster: toCluster(

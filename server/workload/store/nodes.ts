@@ -40,3 +40,13 @@ export async function readClusterWorkload(db: Queries, clusterId: number): Promi
     viewersSeeQueryText: (sources.length > 0 ? sources : rows).every((row) => row.viewersSeeQueryText),
   };
 }
+
+/** Whether the reading has been turned off or on since the cluster's suggestions were last made into findings. */
+export async function areFindingsOutdated(db: Queries, clusterId: number): Promise<boolean> {
+  const database = { clusterId, isWatched: true };
+  const isOn = (await db.server.count({ where: { clusterId, readsStatements: true } })) > 0;
+  const hasFindings =
+    (await db.finding.count({ where: { database, kind: "missing-index", isOpen: true } })) > 0;
+  if (!isOn || hasFindings) return isOn !== hasFindings;
+  return (await db.suggestion.count({ where: { closedAt: null, table: { database } } })) > 0;
+}

@@ -11,9 +11,11 @@ const SURPLUS_STATEMENTS = `SELECT id FROM (
     (SELECT sum(total_ms) FROM statement_days WHERE statement_id = s.id) DESC NULLS LAST, s.last_seen_at DESC) AS place
   FROM statements s JOIN databases d ON d.id = s.database_id) AS ranked WHERE place > ${MOST_STATEMENTS}`;
 
-const SURPLUS_SAMPLES = `SELECT statement_id, at, server_id FROM (
-  SELECT statement_id, at, server_id, row_number() OVER (PARTITION BY statement_id, server_id ORDER BY at DESC) AS place
-  FROM statement_samples) AS ranked WHERE place > ${MOST_SAMPLES}`;
+const SAMPLES_PER_BATCH = 50_000;
+
+const expiredSamples = (cutoff: string): string => `SELECT row_id FROM (
+  SELECT ctid AS row_id, at, row_number() OVER (PARTITION BY statement_id, server_id ORDER BY at DESC) AS place
+  FROM statement_samples) AS ranked WHERE place > ${MOST_SAMPLES} OR at < ${cutoff} LIMIT ${SAMPLES_PER_BATCH}`;
 
 export const WORKLOAD_RETENTION: RetentionRules = {
   statements: {
@@ -28,9 +30,8 @@ export const WORKLOAD_RETENTION: RetentionRules = {
   },
   statement_samples: {
     part: "snapshots",
-    deletes: ({ snapshots }) =>
-      `r.ctid = ANY (ARRAY(SELECT ctid FROM statement_samples WHERE at < ${snapshots}
-        UNION ALL SELECT ctid FROM statement_samples JOIN (${SURPLUS_SAMPLES}) AS surplus USING (statement_id, at, server_id)))`,
+    rowsPerBatch: SAMPLES_PER_BATCH,
+    deletes: ({ snapshots }) => `r.ctid = ANY (ARRAY(${expiredSamples(snapshots)}))`,
   },
   statement_indexes: { part: "current", stays: "Its rows go with their statement or their index." },
   statement_readings: { part: "current", stays: "It has one row for each server." },

@@ -107,12 +107,12 @@ export async function readServed(
   scope: StatementScope,
   indexId: number,
 ): Promise<Pick<IndexStatements, "statements" | "total" | "plannedAt">> {
-  const uses = await db.$queryRaw<{ id: number; fallback: ServedStatement["fallback"] }[]>`
-    SELECT DISTINCT ON (u.statement_id) u.statement_id::float8 AS id,
+  const uses = await db.$queryRaw<Pick<ServedStatement, "id" | "fallback" | "isFallbackKnown">[]>`
+    SELECT DISTINCT ON (u.statement_id) u.statement_id::float8 AS id, u.is_fallback_known AS "isFallbackKnown",
       (SELECT ${NAMED_INDEX} FROM indexes i WHERE i.id = u.fallback_id AND i.dropped_at IS NULL) AS fallback
     FROM statement_indexes u WHERE u.index_id = ANY (${indexId}::int || ARRAY(SELECT id FROM indexes WHERE parent_id = ${indexId}))
     ORDER BY u.statement_id, u.index_id`;
-  const fallbacks = new Map(uses.map(({ id, fallback }) => [id, fallback]));
+  const fallbacks = new Map(uses.map((use) => [use.id, use]));
   const where = Prisma.sql`id = ANY (${[...fallbacks.keys()]}::bigint[])`;
   const { items, total } = await selectStatements(db, scope, where, {
     sort: "time",
@@ -123,7 +123,12 @@ export async function readServed(
     where: { database: { indexes: { some: { id: indexId } } } },
   });
   return {
-    statements: items.map((one) => ({ ...one, fallback: fallbacks.get(one.id) ?? null })),
+    statements: items.map((one) => ({
+      ...one,
+      fallback: null,
+      isFallbackKnown: false,
+      ...fallbacks.get(one.id),
+    })),
     total,
     plannedAt: advice?.advisedAt.toISOString() ?? null,
   };

@@ -2,7 +2,7 @@
 ALTER TYPE run_kind ADD VALUE 'advisor';
 ALTER TABLE servers ADD COLUMN reads_statements boolean NOT NULL DEFAULT false,
   ADD COLUMN viewers_see_query_text boolean NOT NULL DEFAULT false,
-  ADD COLUMN advisor_schedule jsonb, ADD COLUMN next_advisor_at timestamptz;
+  ADD COLUMN advisor_schedule jsonb, ADD COLUMN next_advisor_at timestamptz, ADD COLUMN advisor_max_bytes bigint;
 UPDATE servers SET advisor_schedule = '{"kind": "interval", "seconds": 86400}', next_advisor_at = now() + interval '1 day';
 
 -- A node's last counters, which the next reading is compared with.
