@@ -52,5 +52,6 @@ export const PEER_SETS: Record<WorkloadName, string[] | null> = {
     "devices (account_id)",
     "accounts (used_bytes)",
   ],
-  tpch: null,
+  // It also needed each column to be written with its table, and queries 13, 15 and 21 to be left out.
+  tpch: ["lineitem (l_partkey, l_quantity, l_suppkey)"],
 };
