@@ -68,6 +68,7 @@ function subjectsOf({ sources, grouping, isLimited }: Query, isTop = true): (Con
 export class StatementModel {
   readonly statement: Statement;
   readonly accesses: Access[];
+  readonly tables: TableFacts[];
   readonly measured: Prediction;
   /** With the indexes that exist. It is less than what was measured where the model cannot explain all of that. */
   readonly pages: number;
@@ -80,6 +81,7 @@ export class StatementModel {
     const calls = Math.max(1, statement.calls);
     this.statement = statement;
     this.accesses = accesses;
+    this.tables = [...new Set(accesses.map(({ table }) => table))];
     this.measured = { pages: blocksOf(statement) / calls, ms: statement.totalMs / calls };
     this.#query = readQuery(plan, accesses);
     const selectivities = new Selectivities(accesses);

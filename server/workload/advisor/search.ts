@@ -1,0 +1,214 @@
+import { groupBy } from "../../platform/model/grouping.ts";
+import { sumOf } from "../../platform/statistics.ts";
+import type { Access } from "../accesses/model.ts";
+import type { Candidate } from "../candidates/model.ts";
+import type { IndexShape, Key, TableFacts } from "../facts/model.ts";
+import type { StatementModel } from "./cost/statement.ts";
+import type { Writes } from "./cost/writes.ts";
+import { blocksHot, type Move, Selection } from "./selection.ts";
+import { type Bars, LEAST_TABLE_PAGES, meritOf, netSavedPages, recurringCalls, surplusOf } from "./worth.ts";
+
+// Chooses a small set of indexes for a whole workload. It adds or widens by pages saved per byte, as Extend does
+// (Schlosser, Kossmann and Boissier, 2019), and then drops or narrows what does not earn its size.
+
+export interface SearchInput {
+  models: StatementModel[];
+  /** With the statements that each was made for. */
+  candidates: Map<Candidate, StatementModel[]>;
+  writes: Map<TableFacts, Writes>;
+  windowMs: number | null;
+  /** The most that the chosen may take together. */
+  roomBytes: number;
+}
+
+/** An index that makes the workload's tables 1% larger must take this many percent off the pages that are left. */
+const PERCENT_PER_PERCENT = 1;
+/**
+ * There is advice only if some index clears its bars this many times over. Those that just clear them then come
+ * along, so that a second look finds none that noise could lift over the line.
+ */
+const OPENING_MERIT = 2;
+const MOST_CANDIDATES_PER_TABLE = 100;
+const MOST_REFINEMENTS = 4;
+
+/** Whether Leafwatch would call `other` redundant beside `index`. */
+export function covers(index: IndexShape, other: IndexShape): boolean {
+  const isSame = (key: Key | undefined, { value, operatorClass }: Key): boolean =>
+    key?.value === value && key.operatorClass === operatorClass;
+  if (index.predicate?.sql !== other.predicate?.sql) return false;
+  if (other.accessMethod === "hash") return index.keys[0]?.value === other.keys[0]?.value && index.accessMethod !== "gin";
+  if (index.accessMethod !== other.accessMethod) return false;
+  if (index.accessMethod === "gin") return other.keys.every((key) => index.keys.some((own) => isSame(own, key)));
+  const starts = (isMirrored: boolean): boolean =>
+    other.keys.every((key, at) => {
+      const own = index.keys[at];
+      const directions = [own?.isDescending !== key.isDescending, own?.hasNullsFirst !== key.hasNullsFirst];
+      return isSame(own, key) && directions.every((differs) => differs === isMirrored);
+    });
+  const values = [...index.keys.map(({ value }) => value), ...index.included];
+  return (starts(false) || starts(true)) && other.included.every((value) => values.includes(value));
+}
+
+/** An OR is served only if each of its branches is, so their indexes are worth nothing one by one. */
+function bundlesFor({ alternatives, table }: Access, candidates: Candidate[]): Candidate[][] {
+  return alternatives.flatMap((branches) => {
+    const bundle = new Set<Candidate>();
+    for (const branch of branches) {
+      const leads = ({ keys }: IndexShape): boolean => branch.some(({ value }) => value === keys[0]?.value);
+      const [smallest] = candidates.filter(leads).sort((a, b) => a.sizeBytes - b.sizeBytes);
+      if (smallest && !table.indexes.some(leads)) bundle.add(smallest);
+    }
+    return bundle.size > 1 ? [[...bundle]] : [];
+  });
+}
+
+class Search {
+  readonly selection: Selection;
+  readonly #input: SearchInput;
+  readonly #options = new Map<TableFacts, Candidate[][]>();
+  readonly #bars: Bars;
+
+  constructor(input: SearchInput) {
+    this.#input = input;
+    this.selection = new Selection(input.models, input.writes);
+    this.#bars = { windowMs: input.windowMs, pagesPerByte: 0 };
+    for (const [table, all] of groupBy(input.candidates.keys(), (candidate) => candidate.table)) {
+      if (table.pages < LEAST_TABLE_PAGES) continue;
+      const accesses = this.selection.modelsOf(table).flatMap((model) => model.accesses);
+      const bundles = accesses.flatMap((access) => (access.table === table ? bundlesFor(access, all) : []));
+      const singles = this.#mostPromising(all).map((candidate) => [candidate]);
+      this.#options.set(table, [...singles, ...bundles.slice(0, MOST_CANDIDATES_PER_TABLE)]);
+    }
+  }
+
+  /** Trying each candidate on each statement of a busy table would take quadratic time. */
+  #mostPromising(candidates: Candidate[]): Candidate[] {
+    if (candidates.length <= MOST_CANDIDATES_PER_TABLE) return candidates;
+    const promiseOf = (candidate: Candidate): number =>
+      sumOf(this.#input.candidates.get(candidate) ?? [], (model) => {
+        const { pages } = model.predict((table) => (table === candidate.table ? [...table.indexes, candidate] : table.indexes));
+        return recurringCalls(model) * (model.pages - pages);
+      });
+    return candidates
+      .map((candidate) => ({ candidate, perByte: promiseOf(candidate) / candidate.sizeBytes }))
+      .sort((a, b) => b.perByte - a.perByte)
+      .slice(0, MOST_CANDIDATES_PER_TABLE)
+      .map(({ candidate }) => candidate);
+  }
+
+  /** It also removes the chosen ones that it covers. Null if it adds nothing, or does not fit. */
+  #moveFor(table: TableFacts, wanted: Candidate[], unwanted: Candidate | null = null): Move | null {
+    const chosen = this.selection.on(table);
+    const added = wanted.filter((one) => !chosen.some((other) => other === one || (other !== unwanted && covers(other, one))));
+    const removed = chosen.filter((other) => other === unwanted || added.some((one) => covers(one, other)));
+    const bytes = sumOf(added, ({ sizeBytes }) => sizeBytes) - sumOf(removed, ({ sizeBytes }) => sizeBytes);
+    return added.length > 0 && this.selection.sizeBytes + bytes <= this.#input.roomBytes ? { table, added, removed } : null;
+  }
+
+  #bestMove(table: TableFacts): { move: Move; perByte: number } | null {
+    let best = null;
+    for (const option of this.#options.get(table) ?? []) {
+      const move = this.#moveFor(table, option);
+      if (!move) continue;
+      const effect = this.selection.effectOf(move);
+      const isWorth =
+        move.removed.length === 0
+          ? meritOf(table, effect, this.#bars) >= 1
+          : netSavedPages(effect) > 0 && surplusOf(effect, this.#bars) > 0 && !blocksHot(table, effect);
+      const perByte = netSavedPages(effect) / Math.max(table.blockBytes, effect.addedBytes);
+      if (isWorth && perByte > (best?.perByte ?? 0)) best = { move, perByte };
+    }
+    return best;
+  }
+
+  /** A table's best move is worked out again only when its turn comes, and only if a joined table has changed. */
+  grow(): void {
+    const moves = new Map<TableFacts, { move: Move; perByte: number }>();
+    const stale = new Set(this.#options.keys());
+    const refresh = (table: TableFacts): void => {
+      const best = this.#bestMove(table);
+      stale.delete(table);
+      if (best) moves.set(table, best);
+      else moves.delete(table);
+    };
+    while (stale.size > 0 || moves.size > 0) {
+      let next = null;
+      for (const one of moves.values()) if (!next || one.perByte > next.perByte) next = one;
+      if (!next) {
+        for (const table of [...stale]) refresh(table);
+        continue;
+      }
+      const { table, added } = next.move;
+      if (!stale.has(table) && this.#moveFor(table, added)) {
+        this.selection.apply(next.move);
+        for (const model of this.selection.modelsOf(table)) for (const joined of model.tables) stale.add(joined);
+      }
+      refresh(table);
+    }
+  }
+
+  #setPrice(): void {
+    const { models } = this.#input;
+    const pagesLeft = sumOf(
+      models,
+      (model) => recurringCalls(model) * (model.measured.pages - model.pages + this.selection.predict(model).pages),
+    );
+    const bytes = sumOf(
+      [...new Set(models.flatMap(({ tables }) => tables))],
+      ({ pages, blockBytes, indexes }) => pages * blockBytes + sumOf(indexes, ({ sizeBytes }) => sizeBytes),
+    );
+    this.#bars.pagesPerByte = (PERCENT_PER_PERCENT * pagesLeft) / Math.max(1, bytes);
+  }
+
+  meritOf(chosen: Candidate): number {
+    return meritOf(chosen.table, this.selection.effectOfChosen(chosen), this.#bars);
+  }
+
+  /** The exchange for another candidate that is most worth making. */
+  #bestExchange(chosen: Candidate): Move | null {
+    const { table, keys } = chosen;
+    let best = { move: null as Move | null, surplus: 0 };
+    for (const option of this.#options.get(table) ?? []) {
+      const isAkin = option.length === 1 && option[0]?.keys.some(({ value }) => keys.some((key) => key.value === value));
+      const move = isAkin ? this.#moveFor(table, option, chosen) : null;
+      const effect = move && this.selection.effectOf(move);
+      const surplus = effect && !blocksHot(table, effect) ? surplusOf(effect, this.#bars) : 0;
+      if (surplus > best.surplus) best = { move, surplus };
+    }
+    return best.move;
+  }
+
+  /** Gives whether anything changed. The weakest go first, since that may make the others needed. */
+  #review(mayExchange: boolean): boolean {
+    const ranked = this.selection.candidates.map((chosen) => ({ chosen, merit: this.meritOf(chosen) }));
+    let hasChanged = false;
+    for (const { chosen } of ranked.sort((a, b) => a.merit - b.merit)) {
+      const { table } = chosen;
+      if (!this.selection.on(table).includes(chosen)) continue;
+      const exchange = mayExchange ? this.#bestExchange(chosen) : null;
+      const move = exchange ?? (this.meritOf(chosen) < 1 ? { table, added: [], removed: [chosen] } : null);
+      if (move) this.selection.apply(move);
+      hasChanged ||= move !== null;
+    }
+    return hasChanged;
+  }
+
+  refine(): void {
+    for (let turn = 0; turn < MOST_REFINEMENTS; turn += 1) {
+      this.#setPrice();
+      if (!this.#review(true)) return;
+    }
+    while (this.#review(false));
+  }
+}
+
+export function chooseIndexes(input: SearchInput): Selection {
+  const search = new Search(input);
+  // The second pass knows the price of a byte, and uses the room that the first has freed.
+  for (let pass = 0; pass < 2; pass += 1) {
+    search.grow();
+    search.refine();
+  }
+  const isOpened = search.selection.candidates.some((chosen) => search.meritOf(chosen) >= OPENING_MERIT);
+  return isOpened ? search.selection : new Selection(input.models, input.writes);
+}
