@@ -5,7 +5,8 @@ import { isStatementError } from "../../platform/connections/session.ts";
 import { RunBudget, type SpendingPlan } from "../../runs/budget.ts";
 import { enterDatabase, type SurveySink, surveyServer } from "../../snapshots/survey.ts";
 import type { DatabaseAdvice, Workload } from "../model.ts";
-import { type AdviceContext, adviseDatabase } from "./advise-database.ts";
+import { adviseDatabase } from "./advise-database.ts";
+import type { AdviceContext } from "./context.ts";
 
 export interface AdviceSink extends SurveySink {
   /** The statements of a listed database, whose session is open. Null leaves it out. */
@@ -29,9 +30,13 @@ export function adviseServer(
 ): Promise<void> {
   return withLink(source, signal, async (link) => {
     const listings: Listing[] = [];
+    let startedAt: string | null = null;
     const surveySink: SurveySink = {
       unreachable: (report) => sink.unreachable(report),
-      reached: (report, node, databases) => sink.reached(report, node, databases),
+      reached(report, node, databases) {
+        startedAt = node.startedAt;
+        return sink.reached(report, node, databases);
+      },
       refused: (database, reason) => sink.refused(database, reason),
       listed(listing) {
         listings.push(listing);
@@ -51,7 +56,7 @@ export function adviseServer(
         continue;
       }
       const capabilities = capabilitiesOf(database);
-      const context = { session: link, capabilities, runBudget, listing, signal, progress };
+      const context = { session: link, capabilities, runBudget, listing, startedAt, signal, progress };
       try {
         const workload = await sink.workloadOf(context);
         if (!workload) continue;

@@ -2,8 +2,9 @@ import { groupBy } from "../../platform/model/grouping.ts";
 import { sumOf } from "../../platform/statistics.ts";
 import type { Access } from "../accesses/model.ts";
 import type { Candidate } from "../candidates/model.ts";
-import type { IndexShape, Key, TableFacts } from "../facts/model.ts";
-import type { StatementModel } from "./cost/statement.ts";
+import { makesNeedless, overlap } from "../candidates/overlap.ts";
+import type { IndexShape, TableFacts } from "../facts/model.ts";
+import { type StatementModel, valuesOf } from "./cost/statement.ts";
 import type { Writes } from "./cost/writes.ts";
 import { blocksHot, type Move, Selection } from "./selection.ts";
 import { type Bars, LEAST_TABLE_PAGES, meritOf, netSavedPages, recurringCalls, surplusOf } from "./worth.ts";
@@ -13,12 +14,13 @@ import { type Bars, LEAST_TABLE_PAGES, meritOf, netSavedPages, recurringCalls, s
 
 export interface SearchInput {
   models: StatementModel[];
-  /** With the statements that each was made for. */
-  candidates: Map<Candidate, StatementModel[]>;
+  candidates: Candidate[];
   writes: Map<TableFacts, Writes>;
   windowMs: number | null;
   /** The most that the chosen may take together. */
   roomBytes: number;
+  /** Awaited between steps, so that a long search holds nothing else up. */
+  pause(): Promise<void>;
 }
 
 /** An index that makes the workload's tables 1% larger must take this many percent off the pages that are left. */
@@ -30,24 +32,6 @@ const PERCENT_PER_PERCENT = 1;
 const OPENING_MERIT = 2;
 const MOST_CANDIDATES_PER_TABLE = 100;
 const MOST_REFINEMENTS = 4;
-
-/** Whether Leafwatch would call `other` redundant beside `index`. */
-export function covers(index: IndexShape, other: IndexShape): boolean {
-  const isSame = (key: Key | undefined, { value, operatorClass }: Key): boolean =>
-    key?.value === value && key.operatorClass === operatorClass;
-  if (index.predicate?.sql !== other.predicate?.sql) return false;
-  if (other.accessMethod === "hash") return index.keys[0]?.value === other.keys[0]?.value && index.accessMethod !== "gin";
-  if (index.accessMethod !== other.accessMethod) return false;
-  if (index.accessMethod === "gin") return other.keys.every((key) => index.keys.some((own) => isSame(own, key)));
-  const starts = (isMirrored: boolean): boolean =>
-    other.keys.every((key, at) => {
-      const own = index.keys[at];
-      const directions = [own?.isDescending !== key.isDescending, own?.hasNullsFirst !== key.hasNullsFirst];
-      return isSame(own, key) && directions.every((differs) => differs === isMirrored);
-    });
-  const values = [...index.keys.map(({ value }) => value), ...index.included];
-  return (starts(false) || starts(true)) && other.included.every((value) => values.includes(value));
-}
 
 /** An OR is served only if each of its branches is, so their indexes are worth nothing one by one. */
 function bundlesFor({ alternatives, table }: Access, candidates: Candidate[]): Candidate[][] {
@@ -72,35 +56,43 @@ class Search {
     this.#input = input;
     this.selection = new Selection(input.models, input.writes);
     this.#bars = { windowMs: input.windowMs, pagesPerByte: 0 };
-    for (const [table, all] of groupBy(input.candidates.keys(), (candidate) => candidate.table)) {
+    for (const [table, all] of groupBy(input.candidates, (candidate) => candidate.table)) {
       if (table.pages < LEAST_TABLE_PAGES) continue;
       const accesses = this.selection.modelsOf(table).flatMap((model) => model.accesses);
       const bundles = accesses.flatMap((access) => (access.table === table ? bundlesFor(access, all) : []));
-      const singles = this.#mostPromising(all).map((candidate) => [candidate]);
+      const singles = this.#mostPromising(table, all).map((candidate) => [candidate]);
       this.#options.set(table, [...singles, ...bundles.slice(0, MOST_CANDIDATES_PER_TABLE)]);
     }
   }
 
-  /** Trying each candidate on each statement of a busy table would take quadratic time. */
-  #mostPromising(candidates: Candidate[]): Candidate[] {
+  /** Trying each candidate on each statement of a busy table would take quadratic time, so its heaviest decide. */
+  #mostPromising(table: TableFacts, candidates: Candidate[]): Candidate[] {
     if (candidates.length <= MOST_CANDIDATES_PER_TABLE) return candidates;
-    const promiseOf = (candidate: Candidate): number =>
-      sumOf(this.#input.candidates.get(candidate) ?? [], (model) => {
-        const { pages } = model.predict((table) => (table === candidate.table ? [...table.indexes, candidate] : table.indexes));
-        return recurringCalls(model) * (model.pages - pages);
-      });
-    return candidates
-      .map((candidate) => ({ candidate, perByte: promiseOf(candidate) / candidate.sizeBytes }))
-      .sort((a, b) => b.perByte - a.perByte)
-      .slice(0, MOST_CANDIDATES_PER_TABLE)
-      .map(({ candidate }) => candidate);
+    const weightOf = (model: StatementModel): number => recurringCalls(model) * model.pages;
+    const heaviest = this.selection.modelsOf(table).sort((a, b) => weightOf(b) - weightOf(a));
+    const promising = new Set<Candidate>();
+    for (const model of heaviest.slice(0, MOST_CANDIDATES_PER_TABLE)) {
+      const values = new Set(model.accesses.flatMap((access) => [...valuesOf(access)]));
+      const tried = candidates
+        .filter(({ keys }) => keys.every(({ value }) => values.has(value)))
+        .map((one) => {
+          const { pages } = model.predict((of) => (of === table ? [...of.indexes, one] : of.indexes));
+          return { one, pages, perByte: (model.pages - pages) / one.sizeBytes };
+        })
+        .filter(({ perByte }) => perByte > 0);
+      const fastest = tried.toSorted((a, b) => a.pages - b.pages).slice(0, 2);
+      const thriftiest = tried.toSorted((a, b) => b.perByte - a.perByte).slice(0, 2);
+      for (const { one } of [...fastest, ...thriftiest]) promising.add(one);
+      if (promising.size >= MOST_CANDIDATES_PER_TABLE) break;
+    }
+    return [...promising];
   }
 
   /** It also removes the chosen ones that it covers. Null if it adds nothing, or does not fit. */
   #moveFor(table: TableFacts, wanted: Candidate[], unwanted: Candidate | null = null): Move | null {
     const chosen = this.selection.on(table);
-    const added = wanted.filter((one) => !chosen.some((other) => other === one || (other !== unwanted && covers(other, one))));
-    const removed = chosen.filter((other) => other === unwanted || added.some((one) => covers(one, other)));
+    const added = wanted.filter((one) => !chosen.some((other) => other === one || (other !== unwanted && makesNeedless(other, one))));
+    const removed = chosen.filter((other) => other === unwanted || added.some((one) => overlap(one, other)));
     const bytes = sumOf(added, ({ sizeBytes }) => sizeBytes) - sumOf(removed, ({ sizeBytes }) => sizeBytes);
     return added.length > 0 && this.selection.sizeBytes + bytes <= this.#input.roomBytes ? { table, added, removed } : null;
   }
@@ -122,10 +114,11 @@ class Search {
   }
 
   /** A table's best move is worked out again only when its turn comes, and only if a joined table has changed. */
-  grow(): void {
+  async grow(): Promise<void> {
     const moves = new Map<TableFacts, { move: Move; perByte: number }>();
     const stale = new Set(this.#options.keys());
-    const refresh = (table: TableFacts): void => {
+    const refresh = async (table: TableFacts): Promise<void> => {
+      await this.#input.pause();
       const best = this.#bestMove(table);
       stale.delete(table);
       if (best) moves.set(table, best);
@@ -135,7 +128,7 @@ class Search {
       let next = null;
       for (const one of moves.values()) if (!next || one.perByte > next.perByte) next = one;
       if (!next) {
-        for (const table of [...stale]) refresh(table);
+        for (const table of [...stale]) await refresh(table);
         continue;
       }
       const { table, added } = next.move;
@@ -143,7 +136,7 @@ class Search {
         this.selection.apply(next.move);
         for (const model of this.selection.modelsOf(table)) for (const joined of model.tables) stale.add(joined);
       }
-      refresh(table);
+      await refresh(table);
     }
   }
 
@@ -179,12 +172,13 @@ class Search {
   }
 
   /** Gives whether anything changed. The weakest go first, since that may make the others needed. */
-  #review(mayExchange: boolean): boolean {
+  async #review(mayExchange: boolean): Promise<boolean> {
     const ranked = this.selection.candidates.map((chosen) => ({ chosen, merit: this.meritOf(chosen) }));
     let hasChanged = false;
     for (const { chosen } of ranked.sort((a, b) => a.merit - b.merit)) {
       const { table } = chosen;
       if (!this.selection.on(table).includes(chosen)) continue;
+      await this.#input.pause();
       const exchange = mayExchange ? this.#bestExchange(chosen) : null;
       const move = exchange ?? (this.meritOf(chosen) < 1 ? { table, added: [], removed: [chosen] } : null);
       if (move) this.selection.apply(move);
@@ -193,21 +187,21 @@ class Search {
     return hasChanged;
   }
 
-  refine(): void {
+  async refine(): Promise<void> {
     for (let turn = 0; turn < MOST_REFINEMENTS; turn += 1) {
       this.#setPrice();
-      if (!this.#review(true)) return;
+      if (!(await this.#review(true))) return;
     }
-    while (this.#review(false));
+    while (await this.#review(false));
   }
 }
 
-export function chooseIndexes(input: SearchInput): Selection {
+export async function chooseIndexes(input: SearchInput): Promise<Selection> {
   const search = new Search(input);
   // The second pass knows the price of a byte, and uses the room that the first has freed.
   for (let pass = 0; pass < 2; pass += 1) {
-    search.grow();
-    search.refine();
+    await search.grow();
+    await search.refine();
   }
   const isOpened = search.selection.candidates.some((chosen) => search.meritOf(chosen) >= OPENING_MERIT);
   return isOpened ? search.selection : new Selection(input.models, input.writes);

@@ -16,7 +16,7 @@ const LEAST_CALLS_PER_DAY = 0.25;
 const SCANS_OF_FEW_CALLS = 25;
 /** Over the window, an index must save this share of the scan that builds it. */
 const LEAST_PAYBACK = 0.5;
-const NOTICED_SPEED_UP = 1.2;
+export const NOTICED_SPEED_UP = 1.2;
 /** The most that turning a scan into a lookup counts for, over trimming a statement by the same pages. */
 const MOST_DOUBLINGS = 6;
 
@@ -26,9 +26,13 @@ export interface Bars {
   pagesPerByte: number;
 }
 
-/** The calls that can be expected again. One call may be a migration or somebody's question, and counts for nothing. */
+/** How surely so many calls will come again. One may be a migration or somebody's question, and counts for nothing. */
+export function recurringShare(calls: number): number {
+  return clamp((calls - 1) / LEAST_CALLS, 0, 1);
+}
+
 export function recurringCalls({ statement: { calls } }: StatementModel): number {
-  return calls * clamp((calls - 1) / LEAST_CALLS, 0, 1);
+  return calls * recurringShare(calls);
 }
 
 /** Pages that a statement would touch beyond today's count twice: nobody thanks an advisor for a slower query. */
@@ -37,7 +41,7 @@ function savedPages({ model, before, after }: StatementChange): number {
   return recurringCalls(model) * (burden(before.pages) - burden(after.pages));
 }
 
-function speedUpOf({ before, after }: StatementChange): number {
+export function speedUpOf({ before, after }: StatementChange): number {
   return Math.max(1, before.pages) / Math.max(1, after.pages);
 }
 
@@ -66,10 +70,16 @@ export function meritOf(table: TableFacts, effect: Effect, { windowMs, pagesPerB
   const helped = effect.changes.filter((change) => speedUpOf(change) >= NOTICED_SPEED_UP);
   const leastCalls = Math.max(LEAST_CALLS, ((windowMs ?? 0) / DAY_MS) * LEAST_CALLS_PER_DAY);
   const scans = sumOf(helped, savedPages) / table.pages;
+  const calls = sumOf(helped, ({ model }) => recurringCalls(model));
   return Math.min(
-    Math.max(sumOf(helped, ({ model }) => (recurringCalls(model) > 0 ? model.statement.calls : 0)) / leastCalls, (scans / SCANS_OF_FEW_CALLS) * (LEAST_CALLS / leastCalls)),
+    Math.max(calls, (LEAST_CALLS * scans) / SCANS_OF_FEW_CALLS) / leastCalls,
     scans / LEAST_PAYBACK,
     saved / Math.max(1, addedWritePages(effect)),
     weightedPages(effect) / Math.max(1, pagesPerByte * effect.addedBytes),
   );
+}
+
+/** Neither is the table small, nor are so many calls rare. */
+export function isWorthALook({ pages }: TableFacts, calls: number): boolean {
+  return pages >= LEAST_TABLE_PAGES && calls >= LEAST_CALLS;
 }

@@ -103,7 +103,7 @@ class QueryCosting {
     // A hash join does not keep the order, so each row is then compared with each.
     const matching = keepsOrder ? fewer * more * cpuTupleCost : fewer * cpuTupleCost + 1.5 * (fewer + more) * cpuOperatorCost;
     let step = plus(alone, cpuEffort(matching));
-    if (source.isLateral) step = plus(NO_EFFORT, this.#read(source, at, [], left.rows, 1), left.rows);
+    if (source.isLateral) step = plus(NO_EFFORT, alone, left.rows);
     else if (joins.length > 0) {
       // Memoize answers a repeated key without the index.
       const keyCount = joins.length === 1 ? joins[0]?.partner?.value?.statistics?.distinct : undefined;
@@ -154,7 +154,7 @@ class QueryCosting {
       if (isSorted || fraction === 1) return null;
       const starts = sources.flatMap((source, at) => {
         if (!this.#canStart(source, at)) return [];
-        const first = this.#read(source, at, [], 1, fraction);
+        const first = (!source.access && this.#alone[at]) || this.#read(source, at, [], 1, fraction);
         return { ...first, rows: first.rows * fraction, members: 1 << at };
       });
       return starts.length > 0 ? this.#joinRest(starts, false) : null;

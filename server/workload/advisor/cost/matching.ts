@@ -1,5 +1,6 @@
+import { canServe, meetsPredicate } from "../../accesses/matching.ts";
 import type { Access, Condition, Order } from "../../accesses/model.ts";
-import type { IndexShape, Key, Test } from "../../facts/model.ts";
+import type { IndexShape, Key } from "../../facts/model.ts";
 
 // Which of an access's conditions and orders an index can serve.
 
@@ -14,32 +15,8 @@ export interface Match {
   fixesAllKeys: boolean;
 }
 
-const PATH_OPERATORS = new Set(["@>", "@?", "@@"]);
-
-const hasClass = ({ operatorClass }: Key, name: string): boolean => operatorClass?.includes(name) ?? false;
-
 function fixes({ kind, operator }: Condition): boolean {
   return kind === "equal" || (kind === "test" && operator !== "not null");
-}
-
-function serves(accessMethod: string, key: Key, { value, kind, operator }: Condition): boolean {
-  if (value !== key.value) return false;
-  if (accessMethod === "hash") return kind === "equal" || kind === "list";
-  if (accessMethod === "brin") return kind === "equal" || kind === "range";
-  if (accessMethod === "btree") {
-    const isForPatterns = hasClass(key, "pattern_ops");
-    if (kind === "pattern") return isForPatterns && (operator === "~~" || operator === "^@");
-    return kind !== "search" && !(kind === "range" && key.operatorClass);
-  }
-  if (hasClass(key, "trgm_ops")) return kind === "pattern" || kind === "search";
-  return kind === "search" && (!hasClass(key, "jsonb_path_ops") || PATH_OPERATORS.has(operator));
-}
-
-function implies(condition: Condition, { value, is }: Test): boolean {
-  if (condition.value !== value) return false;
-  return condition.kind === "test" && condition.operator === "null"
-    ? is === "null"
-    : is === "not null" || (condition.kind === "test" && condition.operator === is);
 }
 
 /** Null if its predicate rules it out. */
@@ -47,15 +24,14 @@ export function matchIndex(index: IndexShape, access: Access, conditions: Condit
   const { accessMethod, keys, predicate } = index;
   const tests = predicate?.tests ?? [];
   if (predicate && !predicate.tests && !access.usedIndexes.some((used) => used === index)) return null;
-  const all = tests.length > 0 ? [...conditions, ...access.conditions] : [];
-  if (!tests.every((test) => all.some((condition) => implies(condition, test)))) return null;
+  if (tests.length > 0 && !meetsPredicate(index, [...conditions, ...access.conditions])) return null;
   const implied = conditions.filter(({ kind, value, operator }) =>
     tests.some((test) => kind === "test" && test.value === value && test.is === operator),
   );
   const match = { bounds: [] as Condition[], tested: [...implied], implied, fixesAllKeys: true };
   let isLeading = true;
   for (const key of keys) {
-    const served = conditions.filter((one) => serves(accessMethod, key, one) && !implied.includes(one));
+    const served = conditions.filter((one) => canServe(accessMethod, key, one) && !implied.includes(one));
     match.tested.push(...served);
     if (isLeading || accessMethod !== "btree") match.bounds.push(...served);
     isLeading &&= served.some((one) => fixes(one) || one.kind === "list");

@@ -1,4 +1,5 @@
 import type { Access, Condition, Order } from "../../accesses/model.ts";
+import { isSubplan } from "../../accesses/plan-tree.ts";
 import { nodesOf, type PlanNode } from "../../planning/model.ts";
 
 // Takes a plan apart into what would stay the same with other indexes: its query levels, and what each one joins.
@@ -52,7 +53,6 @@ const JOINED_AS: Record<string, (Source["join"] | null)[]> = {
   "Right Anti": ["anti", null],
 };
 
-const isSubplan = (node: PlanNode): boolean => /^(Init|Sub)Plan$/.test(node["Parent Relationship"] ?? "");
 const inputsOf = (node: PlanNode): PlanNode[] => node.Plans?.filter((child) => !isSubplan(child)) ?? [];
 const aliasesOf = (node: PlanNode): string[] => nodesOf(node).flatMap(({ Alias }) => Alias ?? []);
 

@@ -1,6 +1,6 @@
 import { sum, sumOf } from "../../../platform/statistics.ts";
 import type { Access, Condition } from "../../accesses/model.ts";
-import type { Test, Value } from "../../facts/model.ts";
+import { shareOfTest, type Test, type Value, type ValueStatistics } from "../../facts/model.ts";
 import { clamp } from "./effort.ts";
 
 // pg_stat_statements hides the constants, and with them how many rows a condition keeps. So each statement is costed
@@ -22,12 +22,18 @@ const WITHOUT_STATISTICS: Spread = [0.0001, 0.001, 0.01];
 const LIST_LENGTHS: Spread = [3, 8, 30];
 const RANGE_JOIN_SHARE = 1 / 3;
 
+const collisionShares = new WeakMap<ValueStatistics, number>();
+
 /** The chance that two rows have the same value. */
 export function collisionShare({ statistics }: Value): number {
   if (!statistics) return 0;
+  const known = collisionShares.get(statistics);
+  if (known !== undefined) return known;
   const { commonShares, nullShare, distinct } = statistics;
   const rest = Math.max(0, 1 - nullShare - sum(commonShares));
-  return sumOf(commonShares, (share) => share ** 2) + rest ** 2 / Math.max(1, distinct - commonShares.length);
+  const share = sumOf(commonShares, (one) => one ** 2) + rest ** 2 / Math.max(1, distinct - commonShares.length);
+  collisionShares.set(statistics, share);
+  return share;
 }
 
 /** A rare value, any value, and the value of any row. */
@@ -41,13 +47,9 @@ function equalSpread(value: Value): Spread {
   return [Math.min(rare, any), any, Math.max(any, collisionShare(value))];
 }
 
-function testSpread({ value, is }: Test): Spread {
-  const { nullShare = 0.05, commonShares = [] } = value.statistics ?? {};
-  if (is === "null") return [nullShare, nullShare, nullShare];
-  if (is === "not null") return [1 - nullShare, 1 - nullShare, 1 - nullShare];
-  // The statistics that are read do not say which of true and false is the common one.
-  const [common = 0.5, rare = 1 - nullShare - common] = commonShares;
-  return [rare, rare, common];
+function testSpread(test: Test): Spread {
+  const share = shareOfTest(test);
+  return share === null ? OPEN_RANGE : [share, share, share];
 }
 
 export function listLengthOf({ kind, listLength }: Condition, breadth: Breadth): number {
@@ -119,7 +121,7 @@ export class Selectivities {
   tilt(shares: Shares, subjects: (Condition | Access)[], factor: number): void {
     const doubtOf = (subject: Condition | Access): number => {
       const [narrow, , broad] = this.#spreads.get(subject) ?? [1, 1, 1];
-      const isKnown = "kind" in subject && (subject.partner || subject.operator.endsWith("null"));
+      const isKnown = "kind" in subject && (subject.partner || subject.kind === "test");
       const isAtEnd = factor > 1 && shares.get(subject) === 1;
       return isKnown || isAtEnd || !shares.has(subject) ? 0 : (0.2 + Math.log(broad / narrow)) ** 2;
     };

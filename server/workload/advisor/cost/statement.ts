@@ -145,7 +145,8 @@ export class StatementModel {
     const { ms } = this.measured;
     const fixedMs = Math.min(ms, LEAST_MS);
     const workRatio = pages === this.pages ? 1 : workOf(effort) / Math.max(PAGE_CPU, workOf(this.#now));
-    return { pages, ms: fixedMs + (ms - fixedMs) * workRatio };
+    const explainedMs = (ms - fixedMs) * Math.min(1, this.pages / Math.max(1, this.measured.pages));
+    return { pages, ms: ms + explainedMs * (workRatio - 1) };
   }
 
   /** Whether the hidden constants leave little doubt, so that a generic plan is the real one. */

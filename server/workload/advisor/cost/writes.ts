@@ -13,12 +13,12 @@ export interface Writes {
 }
 
 export interface WriteLoad {
-  /** Written to all of the indexes together. */
-  entries: number;
   /** Rows that get an entry in each index: those inserted, and those whose update is not HOT. */
   indexedRows: number;
   updates: number;
   hotUpdates: number;
+  /** Some HOT updates set columns that are not known. */
+  hasUnseenUpdates: boolean;
   /** In visits to a page. */
   pages: number;
 }
@@ -62,5 +62,6 @@ export function writeLoad(table: TableFacts, writes: Writes, indexes: readonly I
   });
   const indexedRows = writes.insertedRows + updates - hotUpdates;
   const pages = indexedRows * sumOf(indexes, entryPagesOf) + (updates - hotUpdates) * DEAD_TUPLE_PAGES;
-  return { entries: indexedRows * indexes.length, indexedRows, updates, hotUpdates, pages: WRITE_WEIGHT * pages };
+  const hasUnseenUpdates = hotUpdates >= 1 && writes.updates.some(({ columns }) => columns === null);
+  return { indexedRows, updates, hotUpdates, hasUnseenUpdates, pages: WRITE_WEIGHT * pages };
 }
