@@ -127,6 +127,13 @@ export function inDatabase(database: string, systemIdentifier: string | null, li
   ];
 }
 
+/** A role or a database may have these set. Only PostgreSQL 17 and later know the second. */
+export const NO_TIMEOUTS: string[] = [
+  comment("A time-out would cancel a build midway, and leave an invalid index."),
+  "SELECT count(set_config(name, '0', false)) AS leafwatch_settings FROM pg_settings",
+  `  WHERE name IN ('statement_timeout', 'transaction_timeout') ${meta("gset")}`,
+];
+
 export const PSQL_COMMAND = "  psql -X -h HOST -U USER -d DATABASE -f FILE";
 
 export function toScript(header: string[], body: string[]): string {

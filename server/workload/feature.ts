@@ -5,6 +5,7 @@ import { withLink } from "../platform/connections/link.ts";
 import { defineMetrics, gauge } from "../platform/metrics.ts";
 import type { RunFeature } from "../runs/execute-run.ts";
 import { indexesChanged, snapshotTaken } from "../snapshots/recording/events.ts";
+import { adviseCommand } from "./advisor/command/advise.ts";
 import { adviseServer } from "./advisor/run.ts";
 import { workloadEndpoints } from "./api.ts";
 import { proofEndpoints } from "./proof/api.ts";
@@ -49,6 +50,7 @@ const metrics = defineMetrics(
 /** The statements that a server runs, and the indexes that they use and lack. */
 export const workload = {
   title: "Workload",
+  commands: adviseCommand,
   endpoints: { ...workloadEndpoints, ...proofEndpoints },
   runKinds: {
     advisor: {

@@ -75,12 +75,22 @@ export interface Suggestion extends SuggestedIndex {
   actions: Action[];
 }
 
+/** What keeps costly statements from an index, where only the user can change that. It holds no query text. */
+export interface AdviceNote {
+  schema: string;
+  table: string;
+  quotedTable: string;
+  message: string;
+  queryIds: string[];
+}
+
 /** What the advisor found in one database. */
 export interface DatabaseAdvice {
   /** The largest benefit first. */
   suggestions: Suggestion[];
   unplanned: UnplannedStatement[];
   served: IndexUse[];
+  notes?: AdviceNote[];
 }
 
 // Before and after an index was created, dropped or rebuilt.

@@ -4,6 +4,7 @@ import {
   inDatabase,
   lockAndUndo,
   meta,
+  NO_TIMEOUTS,
   PSQL_COMMAND,
   splitStatements,
   stopIf,
@@ -25,13 +26,6 @@ import {
 import type { SpacePlan, SpaceStep, SpaceStepKind } from "./model.ts";
 
 const MOST_LEFT_OUT = 50;
-
-/** A role or a database may have these set. Only PostgreSQL 17 and later know the second. */
-const NO_TIMEOUTS = [
-  comment("A time-out would cancel a rebuild midway, and leave an invalid index."),
-  "SELECT count(set_config(name, '0', false)) AS leafwatch_settings FROM pg_settings",
-  `  WHERE name IN ('statement_timeout', 'transaction_timeout') ${meta("gset")}`,
-];
 
 /** These can end without an error, and yet have done nothing. */
 const SILENT_FAILURES: Partial<Record<SpaceStepKind, string>> = {

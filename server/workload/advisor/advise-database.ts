@@ -82,14 +82,18 @@ async function choose(
     const selection = await chooseIndexes({ ...input, candidates });
     const chosen = selection.candidates;
     let isSurprised = false;
-    for (const [candidate, size] of await sample(context, chosen.filter((one) => !checked.has(one)))) {
+    for (const [candidate, size] of await sample(
+      context,
+      chosen.filter((one) => !checked.has(one)),
+    )) {
       isSurprised ||= Math.abs(size.sizeBytes / candidate.sizeBytes - 1) > SIZE_TOLERANCE;
       candidate.sizeBytes = size.sizeBytes;
       sizes.set(candidate, size);
     }
     for (const candidate of chosen) checked.add(candidate);
     if (hypoPg) confirmations = await confirmChosen(hypoPg, selection, planned);
-    const isRejected = (one: Candidate): boolean => Boolean(sizes.get(one)?.refusal) || confirmations.get(one) === "refuted";
+    const isRejected = (one: Candidate): boolean =>
+      Boolean(sizes.get(one)?.refusal) || confirmations.get(one) === "refuted";
     const fits = sumOf(chosen, ({ sizeBytes }) => sizeBytes) <= input.roomBytes;
     if (fits && !isSurprised && !chosen.some(isRejected)) return { selection, sizes, confirmations };
     candidates = candidates.filter((one) => !isRejected(one) && (turn < MOST_CHECKS || checked.has(one)));
@@ -97,10 +101,16 @@ async function choose(
 }
 
 /** Indexes that would be chosen if the user supplied what pg_stat_statements hides. */
-async function findIncomplete(input: SearchInput, chosen: Candidate[], incomplete: Candidate[]): Promise<AdviceNote[]> {
+async function findIncomplete(
+  input: SearchInput,
+  chosen: Candidate[],
+  incomplete: Candidate[],
+): Promise<AdviceNote[]> {
   if (incomplete.length === 0) return [];
   const selection = await chooseIndexes({ ...input, candidates: [...chosen, ...incomplete] });
-  return selection.candidates.flatMap((one) => (one.toComplete.length > 0 ? noteIncomplete(one, selection) : []));
+  return selection.candidates.flatMap((one) =>
+    one.toComplete.length > 0 ? noteIncomplete(one, selection) : [],
+  );
 }
 
 function usesOf({ listing }: AdviceContext, planned: Map<StatementModel, PlannedStatement>): IndexUse[] {
@@ -120,7 +130,11 @@ function usesOf({ listing }: AdviceContext, planned: Map<StatementModel, Planned
 }
 
 /** `roomBytes` is the most that the suggested indexes may take together. */
-export function adviseDatabase(context: AdviceContext, workload: Workload, roomBytes: number): Promise<DatabaseAdvice> {
+export function adviseDatabase(
+  context: AdviceContext,
+  workload: Workload,
+  roomBytes: number,
+): Promise<DatabaseAdvice> {
   return withPlanner(context, async (planner) => {
     const pause = pauser(context.signal);
     context.progress("Planning the statements");
@@ -140,11 +154,15 @@ export function adviseDatabase(context: AdviceContext, workload: Workload, roomB
       if (outcome.isPlanned) {
         const accesses = readAccesses(outcome.plan, facts);
         planned.set(new StatementModel(statement, outcome.plan, accesses, facts.settings), outcome);
-      } else unplanned.push({ queryId, calls, totalMs, reasonKind: outcome.reasonKind, reason: outcome.reason });
+      } else
+        unplanned.push({ queryId, calls, totalMs, reasonKind: outcome.reasonKind, reason: outcome.reason });
     }
 
     const models = [...planned.keys()];
-    const proposed = proposeCandidates(models.flatMap(({ accesses }) => accesses), facts);
+    const proposed = proposeCandidates(
+      models.flatMap(({ accesses }) => accesses),
+      facts,
+    );
     const spans = spansOf(workload, context);
     const input: SearchInput = {
       ...{ models, roomBytes, pause, windowMs: spans.windowMs },

@@ -25,8 +25,12 @@ export async function confirmChosen(
   const byTable = groupBy(btrees, ({ table }) => table);
   for (const candidate of btrees) {
     const helped = helpedBy(selection.effectOfChosen(candidate)).map(({ model }) => model);
-    const models = helped.toSorted((a, b) => b.statement.totalMs - a.statement.totalMs).slice(0, MOST_STATEMENTS);
-    const beside = [...new Set(models.flatMap(({ tables }) => tables))].flatMap((one) => byTable.get(one) ?? []);
+    const models = helped
+      .toSorted((a, b) => b.statement.totalMs - a.statement.totalMs)
+      .slice(0, MOST_STATEMENTS);
+    const beside = [...new Set(models.flatMap(({ tables }) => tables))].flatMap(
+      (one) => byTable.get(one) ?? [],
+    );
     const statements = models.flatMap((model) => planned.get(model) ?? []);
     const definitions = beside.map(({ table, clauses }) => `CREATE INDEX ON ${table.quotedName} ${clauses}`);
     const place = beside.indexOf(candidate);

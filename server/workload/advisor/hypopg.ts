@@ -40,7 +40,11 @@ export async function findHypoPg(session: Session, planner: Planner): Promise<Hy
         const scanned = new Set(indexesOf(plan).map(({ name }) => name));
         const placesOf = (test: (name: string | null) => boolean): number[] =>
           hypotheticalNames.flatMap((name, at) => (test(name) ? at : []));
-        return { plan, used: placesOf((name) => name !== null && scanned.has(name)), refused: placesOf((name) => name === null) };
+        return {
+          plan,
+          used: placesOf((name) => name !== null && scanned.has(name)),
+          refused: placesOf((name) => name === null),
+        };
       });
     },
   };

@@ -5,13 +5,16 @@ import type { Candidate } from "../candidates/model.ts";
 import type { TableFacts } from "../facts/model.ts";
 import type { AdviceNote } from "../model.ts";
 import type { StatementModel } from "./cost/statement.ts";
-import type { Selection } from "./selection.ts";
-import { helpedBy } from "./suggestions.ts";
+import { helpedBy, type Selection } from "./selection.ts";
 import { isWorthALook } from "./worth.ts";
 
 // What stands between a costly statement and an index, where only the user can change it.
 
-function noteOn({ schema, name, quotedName }: TableFacts, message: string, models: StatementModel[]): AdviceNote {
+function noteOn(
+  { schema, name, quotedName }: TableFacts,
+  message: string,
+  models: StatementModel[],
+): AdviceNote {
   const queryIds = [...new Set(models.map(({ statement }) => statement.queryId))];
   return { schema, table: name, quotedTable: quotedName, message, queryIds };
 }

@@ -1,4 +1,5 @@
 import type { CatalogDatabase, Listing } from "../../catalog/model/listing.ts";
+import type { OwnScanLedger } from "../../catalog/own-scans.ts";
 import type { Spent } from "../../clusters/model.ts";
 import { type ConnectionSource, withLink } from "../../platform/connections/link.ts";
 import { isStatementError } from "../../platform/connections/session.ts";
@@ -13,6 +14,7 @@ export interface AdviceSink extends SurveySink {
   workloadOf(context: AdviceContext): Promise<Workload | null>;
   /** What is being done now, for a line of progress. */
   progress?(doing: string): void;
+  ownScans?: OwnScanLedger;
   advised(database: CatalogDatabase, workload: Workload, advice: DatabaseAdvice, cost: Spent): Promise<void>;
 }
 
@@ -56,7 +58,17 @@ export function adviseServer(
         continue;
       }
       const capabilities = capabilitiesOf(database);
-      const context = { session: link, capabilities, runBudget, listing, startedAt, signal, progress };
+      const ledger = sink.ownScans && { ownScans: sink.ownScans, databaseOid: database.oid };
+      const context = {
+        session: link,
+        capabilities,
+        runBudget,
+        listing,
+        ledger,
+        startedAt,
+        signal,
+        progress,
+      };
       try {
         const workload = await sink.workloadOf(context);
         if (!workload) continue;

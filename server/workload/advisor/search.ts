@@ -91,10 +91,14 @@ class Search {
   /** It also removes the chosen ones that it covers. Null if it adds nothing, or does not fit. */
   #moveFor(table: TableFacts, wanted: Candidate[], unwanted: Candidate | null = null): Move | null {
     const chosen = this.selection.on(table);
-    const added = wanted.filter((one) => !chosen.some((other) => other === one || (other !== unwanted && makesNeedless(other, one))));
+    const added = wanted.filter(
+      (one) => !chosen.some((other) => other === one || (other !== unwanted && makesNeedless(other, one))),
+    );
     const removed = chosen.filter((other) => other === unwanted || added.some((one) => overlap(one, other)));
     const bytes = sumOf(added, ({ sizeBytes }) => sizeBytes) - sumOf(removed, ({ sizeBytes }) => sizeBytes);
-    return added.length > 0 && this.selection.sizeBytes + bytes <= this.#input.roomBytes ? { table, added, removed } : null;
+    return added.length > 0 && this.selection.sizeBytes + bytes <= this.#input.roomBytes
+      ? { table, added, removed }
+      : null;
   }
 
   #bestMove(table: TableFacts): { move: Move; perByte: number } | null {
@@ -134,7 +138,8 @@ class Search {
       const { table, added } = next.move;
       if (!stale.has(table) && this.#moveFor(table, added)) {
         this.selection.apply(next.move);
-        for (const model of this.selection.modelsOf(table)) for (const joined of model.tables) stale.add(joined);
+        for (const model of this.selection.modelsOf(table))
+          for (const joined of model.tables) stale.add(joined);
       }
       await refresh(table);
     }
@@ -144,7 +149,8 @@ class Search {
     const { models } = this.#input;
     const pagesLeft = sumOf(
       models,
-      (model) => recurringCalls(model) * (model.measured.pages - model.pages + this.selection.predict(model).pages),
+      (model) =>
+        recurringCalls(model) * (model.measured.pages - model.pages + this.selection.predict(model).pages),
     );
     const bytes = sumOf(
       [...new Set(models.flatMap(({ tables }) => tables))],
@@ -162,7 +168,8 @@ class Search {
     const { table, keys } = chosen;
     let best = { move: null as Move | null, surplus: 0 };
     for (const option of this.#options.get(table) ?? []) {
-      const isAkin = option.length === 1 && option[0]?.keys.some(({ value }) => keys.some((key) => key.value === value));
+      const isAkin =
+        option.length === 1 && option[0]?.keys.some(({ value }) => keys.some((key) => key.value === value));
       const move = isAkin ? this.#moveFor(table, option, chosen) : null;
       const effect = move && this.selection.effectOf(move);
       const surplus = effect && !blocksHot(table, effect) ? surplusOf(effect, this.#bars) : 0;

@@ -147,6 +147,10 @@ export class Selection {
   }
 }
 
+export function helpedBy({ changes }: Effect): StatementChange[] {
+  return changes.filter((change) => change.after.pages < 0.95 * change.before.pages);
+}
+
 /** Whether an index with this effect would end HOT updates, and be scanned too seldom to make up for that. */
 export function blocksHot({ pages }: TableFacts, { changes, writesBefore, writesAfter }: Effect): boolean {
   return (

@@ -16,7 +16,7 @@ import type { Confirmation } from "./confirm.ts";
 import type { AdviceContext } from "./context.ts";
 import type { StatementModel } from "./cost/statement.ts";
 import { readPartitions } from "./queries.ts";
-import type { Effect, Selection, StatementChange } from "./selection.ts";
+import { type Effect, helpedBy, type Selection, type StatementChange } from "./selection.ts";
 import { NOTICED_SPEED_UP, speedUpOf } from "./worth.ts";
 
 // Words the chosen candidates as suggestions.
@@ -31,10 +31,6 @@ export interface Choice {
 const MS_PER_WRITE_PAGE = 0.001;
 
 const rounded = (value: number, digits = 3): number => Number(value.toFixed(digits));
-
-export function helpedBy({ changes }: Effect): StatementChange[] {
-  return changes.filter((change) => change.after.pages < 0.95 * change.before.pages);
-}
 
 function toHelped(model: StatementModel, selection: Selection): HelpedStatement {
   const { statement, measured } = model;
@@ -84,7 +80,9 @@ function unorderedKeyCount({ keys, table }: Candidate, helped: StatementChange[]
   const accesses = helped.flatMap(({ model }) => model.accesses.filter((access) => access.table === table));
   const count = keys.findIndex(
     ({ value }) =>
-      !accesses.every(({ conditions }) => conditions.some((one) => one.value === value && one.kind === "equal")),
+      !accesses.every(({ conditions }) =>
+        conditions.some((one) => one.value === value && one.kind === "equal"),
+      ),
   );
   return count < 0 ? keys.length : count;
 }
@@ -119,7 +117,9 @@ async function readNewIndexes(
 }
 
 export function takenNamesOf({ tables, indexes }: Listing): Set<string> {
-  return new Set([...tables, ...indexes.map(({ structure }) => structure)].map(({ quotedName }) => quotedName));
+  return new Set(
+    [...tables, ...indexes.map(({ structure }) => structure)].map(({ quotedName }) => quotedName),
+  );
 }
 
 export async function toSuggestions(

@@ -45,7 +45,8 @@ export function speedUpOf({ before, after }: StatementChange): number {
   return Math.max(1, before.pages) / Math.max(1, after.pages);
 }
 
-const addedWritePages = ({ writesBefore, writesAfter }: Effect): number => writesAfter.pages - writesBefore.pages;
+const addedWritePages = ({ writesBefore, writesAfter }: Effect): number =>
+  writesAfter.pages - writesBefore.pages;
 
 export function netSavedPages(effect: Effect): number {
   return sumOf(effect.changes, savedPages) - addedWritePages(effect);
@@ -55,7 +56,9 @@ export function netSavedPages(effect: Effect): number {
 function weightedPages(effect: Effect): number {
   const size = (change: StatementChange): number => Math.abs(savedPages(change));
   const doublings = sumOf(effect.changes, (change) => size(change) * Math.abs(Math.log2(speedUpOf(change))));
-  return netSavedPages(effect) * clamp(doublings / Math.max(1, sumOf(effect.changes, size)), 1, MOST_DOUBLINGS);
+  return (
+    netSavedPages(effect) * clamp(doublings / Math.max(1, sumOf(effect.changes, size)), 1, MOST_DOUBLINGS)
+  );
 }
 
 /** For an exchange of one chosen index for another. It is worth making above 0. */

@@ -53,7 +53,7 @@ export function mayInclude(value: Value, table: TableFacts): boolean {
   );
 }
 
-function keySql({ value, operatorClass, isDescending, hasNullsFirst }: Key): string {
+export function keySql({ value, operatorClass, isDescending, hasNullsFirst }: Key): string {
   const nulls = hasNullsFirst !== isDescending && `NULLS ${hasNullsFirst ? "FIRST" : "LAST"}`;
   return [value.sql, operatorClass, isDescending && "DESC", nulls].filter(Boolean).join(" ");
 }

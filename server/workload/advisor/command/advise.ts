@@ -32,7 +32,11 @@ interface Advised {
 }
 
 /** Advises on the connection's own database, from the server's counters as they are. */
-export async function adviseOnce(connectionText: string, options: AdviseOptions, interrupt: AbortSignal): Promise<Advised> {
+export async function adviseOnce(
+  connectionText: string,
+  options: AdviseOptions,
+  interrupt: AbortSignal,
+): Promise<Advised> {
   const connection = await resolveLocalConnection(connectionText, workingDir(process.env));
   const found: Partial<Advised> = {};
   const sink: AdviceSink = {
@@ -61,14 +65,22 @@ export async function adviseOnce(connectionText: string, options: AdviseOptions,
   const spending = { budget: budgetOf(options), pagesVisited: 0, owedUntilMs: 0 };
   const source = connectionSource(connection, readPasswordCommand(process.env));
   showProgress(`Connecting to ${formatHostAndPort(connection)}`);
-  await adviseServer(source, { ...spending, storageBudgetBytes: options.storageBudget ?? null }, sink, interrupt);
+  await adviseServer(
+    source,
+    { ...spending, storageBudgetBytes: options.storageBudget ?? null },
+    sink,
+    interrupt,
+  );
   const { report, takenNames = new Set(), systemIdentifier = null } = found;
   if (!report) throw new Error("The server did not list the database of this connection.");
   return { report, takenNames, systemIdentifier };
 }
 
 /** Gives the exit code. */
-async function advise(connectionText: string, options: AdviseOptions & { format: (typeof FORMATS)[number] }): Promise<number> {
+async function advise(
+  connectionText: string,
+  options: AdviseOptions & { format: (typeof FORMATS)[number] },
+): Promise<number> {
   const interrupt = interruptSignal();
   const advised = await adviseOnce(connectionText, options, interrupt).catch((error: unknown) => {
     if (!interrupt.aborted) throw error;
@@ -106,12 +118,27 @@ export function adviseCommand(program: Command): void {
     .command("advise")
     .description("suggest indexes for one database from pg_stat_statements; nothing is created")
     .argument("[connection]", "a URI or keyword string; PG* variables and ~/.pgpass fill in the rest", "")
-    .option("--storage-budget <size>", "the most that the new indexes may take together, such as 20GB", sizeOption)
+    .option(
+      "--storage-budget <size>",
+      "the most that the new indexes may take together, such as 20GB",
+      sizeOption,
+    )
     .option("--max-mb-per-second <rate>", "pause between row samples to keep under this rate", positiveNumber)
-    .option("--max-pages <count>", "sample at most this many pages; the remaining sizes are estimated", pageCount)
-    .option("--time-limit <seconds>", "stop planning after this long; the costliest statements come first", positiveNumber)
+    .option(
+      "--max-pages <count>",
+      "sample at most this many pages; the remaining sizes are estimated",
+      pageCount,
+    )
+    .option(
+      "--time-limit <seconds>",
+      "stop planning after this long; the costliest statements come first",
+      positiveNumber,
+    )
     .addOption(formatOption(FORMATS, "how to print the advice; sql is a script for psql"))
-    .addHelpText("after", example("leafwatch advise postgres://monitor@db.example.com/shop --storage-budget 20GB"))
+    .addHelpText(
+      "after",
+      example("leafwatch advise postgres://monitor@db.example.com/shop --storage-budget 20GB"),
+    )
     .action(async (connection: string, options: Parameters<typeof advise>[1]) => {
       process.exitCode = await advise(connection, options);
     });

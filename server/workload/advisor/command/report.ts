@@ -1,8 +1,22 @@
 import type { HelpedStatement } from "../../../catalog/model/suggestion.ts";
-import { formatBytes, formatCount, formatCounted, formatDuration, formatPercent, formatShare } from "../../../platform/format/quantities.ts";
+import {
+  formatBytes,
+  formatCount,
+  formatCounted,
+  formatDuration,
+  formatPercent,
+  formatShare,
+} from "../../../platform/format/quantities.ts";
 import { groupBy } from "../../../platform/model/grouping.ts";
 import { sumOf } from "../../../platform/statistics.ts";
-import type { AdviceNote, DatabaseAdvice, Suggestion, UnplannedStatement, Workload, WorkloadWindow } from "../../model.ts";
+import type {
+  AdviceNote,
+  DatabaseAdvice,
+  Suggestion,
+  UnplannedStatement,
+  Workload,
+  WorkloadWindow,
+} from "../../model.ts";
 
 // What `advise` prints as JSON, and the sentences that its other formats share.
 
@@ -30,7 +44,11 @@ export interface AdviceReport {
 
 const MOST_TEXT_LENGTH = 100;
 
-export function toReport(database: string, { window, statements }: Workload, advice: DatabaseAdvice): AdviceReport {
+export function toReport(
+  database: string,
+  { window, statements }: Workload,
+  advice: DatabaseAdvice,
+): AdviceReport {
   const texts = new Map(statements.map(({ queryId, text }) => [queryId, text]));
   const withText = <One extends { queryId: string }>(one: One): WithText<One> => ({
     ...one,
@@ -42,7 +60,10 @@ export function toReport(database: string, { window, statements }: Workload, adv
     suggestions: advice.suggestions.map((suggestion) => {
       const { schema, table, actions } = suggestion;
       const statement = actions.map((action) => action.statement).join("\n");
-      const undoStatement = actions.flatMap((action) => action.undoStatement ?? []).reverse().join("\n");
+      const undoStatement = actions
+        .flatMap((action) => action.undoStatement ?? [])
+        .reverse()
+        .join("\n");
       const first = { schema, name: table, table, statement, undoStatement };
       return { ...first, ...suggestion, statements: suggestion.statements.map(withText) };
     }),
@@ -52,12 +73,19 @@ export function toReport(database: string, { window, statements }: Workload, adv
   };
 }
 
-export function formatHeadline({ database, window, statementCount, suggestions, unplanned }: AdviceReport): string {
+export function formatHeadline({
+  database,
+  window,
+  statementCount,
+  suggestions,
+  unplanned,
+}: AdviceReport): string {
   const since = window.since ? ` since ${window.since.slice(0, 16).replace("T", " ")} UTC` : "";
   if (statementCount === 0)
     return `pg_stat_statements has no queries or writes of ${database}${since}. Let the application run, and try again.`;
   const covered = `${formatCounted(statementCount - unplanned.length, "statement")} of ${database}${since}`;
-  if (statementCount === unplanned.length) return `No statement of ${database} could be planned, so there is no advice.`;
+  if (statementCount === unplanned.length)
+    return `No statement of ${database} could be planned, so there is no advice.`;
   if (suggestions.length === 0) return `No index is worth adding for the ${covered}.`;
   const bytes = formatBytes(sumOf(suggestions, ({ sizeBytes }) => sizeBytes ?? 0));
   const percent = sumOf(suggestions, ({ benefit }) => benefit.workloadPercent);
@@ -82,7 +110,9 @@ export function formatCost({ sizeBytes, sizeSource, writeCost }: ReportedSuggest
 
 export function shortText({ text, queryId }: WithText<{ queryId: string }>): string {
   const characters = [...(text?.replace(/\s+/g, " ") ?? `queryid ${queryId}`)];
-  return characters.length > MOST_TEXT_LENGTH ? `${characters.slice(0, MOST_TEXT_LENGTH - 1).join("")}…` : characters.join("");
+  return characters.length > MOST_TEXT_LENGTH
+    ? `${characters.slice(0, MOST_TEXT_LENGTH - 1).join("")}…`
+    : characters.join("");
 }
 
 /** The notes, and what was not planned. Each is a title and its lines. */
@@ -90,7 +120,8 @@ export function formatGaps({ notes, unplanned, unplannedPercent }: AdviceReport)
   const reasons = [...groupBy(unplanned, ({ reason }) => reason)].map(
     ([reason, { length }]) => `  ${formatCounted(length, "statement")}: ${reason}`,
   );
-  const share = unplannedPercent === null ? "" : `, with ${formatShare(unplannedPercent, 100)} of the workload's time`;
+  const share =
+    unplannedPercent === null ? "" : `, with ${formatShare(unplannedPercent, 100)} of the workload's time`;
   return [
     ["For you to decide:", ...notes.map(({ quotedTable, message }) => `  ${quotedTable}: ${message}`)],
     [`Not planned: ${formatCount(unplanned.length)} of the statements${share}.`, ...reasons],

@@ -1,6 +1,13 @@
 import { writeNewIndex } from "../../../findings/actions/new-index.ts";
 import { comment, inDatabase, meta, NO_TIMEOUTS, PSQL_COMMAND, toScript } from "../../../findings/psql.ts";
-import { type AdviceReport, formatBenefit, formatCost, formatGaps, formatHeadline, shortText } from "./report.ts";
+import {
+  type AdviceReport,
+  formatBenefit,
+  formatCost,
+  formatGaps,
+  formatHeadline,
+  shortText,
+} from "./report.ts";
 
 const MOST_STATEMENTS = 3;
 
@@ -16,11 +23,21 @@ function bodyLines({ suggestions }: AdviceReport, takenNames: Set<string>): stri
       ...suggestion.statements.slice(0, MOST_STATEMENTS).map((one) => `Helps: ${shortText(one)}`),
       ...suggestion.cautions.map((caution) => `Caution: ${caution}`),
     ];
-    return ["", ...comments.map(comment), meta(`echo Index ${number}`), "SET lock_timeout = 0;", ...scriptLines];
+    return [
+      "",
+      ...comments.map(comment),
+      meta(`echo Index ${number}`),
+      "SET lock_timeout = 0;",
+      ...scriptLines,
+    ];
   });
 }
 
-export function writeAdviceScript(report: AdviceReport, takenNames: Set<string>, systemIdentifier: string | null): string {
+export function writeAdviceScript(
+  report: AdviceReport,
+  takenNames: Set<string>,
+  systemIdentifier: string | null,
+): string {
   const isEmpty = report.suggestions.length === 0;
   const usage = [
     "Read it, and run it with psql on the primary, as a role that owns the tables. It stops at the first error.",
@@ -30,7 +47,9 @@ export function writeAdviceScript(report: AdviceReport, takenNames: Set<string>,
   return toScript(
     [`Leafwatch: ${formatHeadline(report)}`, ...(isEmpty ? [] : usage)],
     [
-      ...(isEmpty ? [] : inDatabase(report.database, systemIdentifier, [...NO_TIMEOUTS, ...bodyLines(report, takenNames)])),
+      ...(isEmpty
+        ? []
+        : inDatabase(report.database, systemIdentifier, [...NO_TIMEOUTS, ...bodyLines(report, takenNames)])),
       ...formatGaps(report).flatMap((lines) => ["", ...lines.map(comment)]),
     ],
   );

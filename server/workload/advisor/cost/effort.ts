@@ -29,5 +29,7 @@ export function clamp(value: number, least: number, most: number): number {
 
 /** How many of so many places are hit by so many random throws. */
 export function placesHit(throws: number, places: number): number {
-  return places <= 1 ? Math.min(throws, 1) : Math.min(throws, 1 + (places - 1) * -Math.expm1(-throws / places));
+  return places <= 1
+    ? Math.min(throws, 1)
+    : Math.min(throws, 1 + (places - 1) * -Math.expm1(-throws / places));
 }

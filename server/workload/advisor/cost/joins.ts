@@ -26,7 +26,8 @@ const BEAM_WIDTH = 12;
 const MOST_SOURCES = 30;
 const ANTI_JOIN_SHARE = 0.5;
 
-const has = (members: number, position: number): boolean => position < MOST_SOURCES && (members & (1 << position)) !== 0;
+const has = (members: number, position: number): boolean =>
+  position < MOST_SOURCES && (members & (1 << position)) !== 0;
 
 class QueryCosting {
   readonly #query: Query;
@@ -59,7 +60,10 @@ class QueryCosting {
     if (access) {
       const conditions = joins.length > 0 ? [...source.conditions, ...joins] : source.conditions;
       const rows = rowsKept(access, conditions, this.#under.shares);
-      const scan = bestScan({ access, conditions, loops: Math.max(1, loops * this.#loops), fraction }, this.#under);
+      const scan = bestScan(
+        { access, conditions, loops: Math.max(1, loops * this.#loops), fraction },
+        this.#under,
+      );
       return { ...plus(scan, filter, rows * fraction), rows, joinedRows: rows };
     }
     let effort = NO_EFFORT;
@@ -77,7 +81,8 @@ class QueryCosting {
     const joins: Condition[] = [];
     for (const { condition, partner } of source.joins) {
       const isTwin = ({ value, kind }: Condition): boolean => value === condition.value && kind === "equal";
-      if (has(members, partner) && !joins.some(isTwin) && !source.conditions.some(isTwin)) joins.push(condition);
+      if (has(members, partner) && !joins.some(isTwin) && !source.conditions.some(isTwin))
+        joins.push(condition);
     }
     return joins;
   }
@@ -97,24 +102,39 @@ class QueryCosting {
     const joins = this.#joinsOf(source, left.members);
     const links = joins.length > 0 ? joins : this.#joinsTo(at, left.members);
     const perRow = alone.rows * (source.isLateral ? 1 : shareOf(links, this.#under.shares));
-    const kept = { inner: perRow, optional: Math.max(1, perRow), semi: Math.min(1, perRow), anti: ANTI_JOIN_SHARE };
+    const kept = {
+      inner: perRow,
+      optional: Math.max(1, perRow),
+      semi: Math.min(1, perRow),
+      anti: ANTI_JOIN_SHARE,
+    };
     const rows = left.rows * kept[source.join];
     const [fewer, more] = [Math.min(left.rows, alone.rows), Math.max(left.rows, alone.rows)];
     // A hash join does not keep the order, so each row is then compared with each.
-    const matching = keepsOrder ? fewer * more * cpuTupleCost : fewer * cpuTupleCost + 1.5 * (fewer + more) * cpuOperatorCost;
+    const matching = keepsOrder
+      ? fewer * more * cpuTupleCost
+      : fewer * cpuTupleCost + 1.5 * (fewer + more) * cpuOperatorCost;
     let step = plus(alone, cpuEffort(matching));
     if (source.isLateral) step = plus(NO_EFFORT, alone, left.rows);
     else if (joins.length > 0) {
       // Memoize answers a repeated key without the index.
       const keyCount = joins.length === 1 ? joins[0]?.partner?.value?.statistics?.distinct : undefined;
-      const probes = Math.max(1, keyCount && left.rows > 2 * keyCount ? placesHit(left.rows, keyCount) : left.rows);
+      const probes = Math.max(
+        1,
+        keyCount && left.rows > 2 * keyCount ? placesHit(left.rows, keyCount) : left.rows,
+      );
       const stopsAtFirst = source.join === "semi" || source.join === "anti";
       const probe = this.#read(source, at, joins, probes, stopsAtFirst ? 1 / Math.max(1, perRow) : 1);
       const loop = plus(cpuEffort(left.rows * cpuOperatorCost), probe, probes);
       if (loop.cost < step.cost) step = loop;
     }
     const effort = plus(plus(left, step), cpuEffort(rows * cpuTupleCost));
-    return { ...effort, rows, members: left.members | (1 << at), isLinked: links.length > 0 || source.isLateral };
+    return {
+      ...effort,
+      rows,
+      members: left.members | (1 << at),
+      isLinked: links.length > 0 || source.isLateral,
+    };
   }
 
   /** Adds one source at a time, in the order that costs least. */
@@ -125,10 +145,13 @@ class QueryCosting {
     for (let count = 1; count < sources.length; count += 1) {
       const cheapest = new Map<number, Joined>();
       for (const left of level) {
-        const all = sources.flatMap((source, at) => (has(left.members, at) ? [] : this.#join(left, source, at, keepsOrder)));
+        const all = sources.flatMap((source, at) =>
+          has(left.members, at) ? [] : this.#join(left, source, at, keepsOrder),
+        );
         const linked = all.filter(({ isLinked }) => isLinked);
         for (const joined of linked.length > 0 ? linked : all)
-          if (!(joined.cost >= (cheapest.get(joined.members)?.cost ?? Number.NaN))) cheapest.set(joined.members, joined);
+          if (!(joined.cost >= (cheapest.get(joined.members)?.cost ?? Number.NaN)))
+            cheapest.set(joined.members, joined);
       }
       level = [...cheapest.values()].sort((a, b) => a.cost - b.cost).slice(0, width);
     }
@@ -162,7 +185,11 @@ class QueryCosting {
     const { access, conditions } = order.source;
     const at = sources.indexOf(order.source);
     if (!access || at >= MOST_SOURCES) return null;
-    const scan = bestOrderedScan({ access, conditions, loops: this.#loops, fraction }, order.order, this.#under);
+    const scan = bestOrderedScan(
+      { access, conditions, loops: this.#loops, fraction },
+      order.order,
+      this.#under,
+    );
     if (!scan) return null;
     const rows = fraction * (this.#alone[at]?.rows ?? 1);
     const start = { ...plus(scan, this.#filters[at] ?? NO_EFFORT, rows), rows, members: 1 << at };
@@ -182,7 +209,11 @@ class QueryCosting {
     const wantedRows = isExtreme ? 1 : isLimited && !grouping ? limitRows : joinedRows;
     const fraction = joinedRows > wantedRows ? wantedRows / joinedRows : 1;
     const sorts = grouping ? false : isSorted || order !== null;
-    const comparisons = sorts ? 2 * Math.log2(Math.max(2, Math.min(joinedRows, 2 * wantedRows))) : grouping ? 2 : 0;
+    const comparisons = sorts
+      ? 2 * Math.log2(Math.max(2, Math.min(joinedRows, 2 * wantedRows)))
+      : grouping
+        ? 2
+        : 0;
     let effort = plus(joined, cpuEffort(joinedRows * comparisons * settings.cpuOperatorCost));
     const pipelined = this.#pipelined(fraction, joinedRows);
     const isPipelined = pipelined !== null && pipelined.cost < effort.cost;
@@ -191,7 +222,9 @@ class QueryCosting {
     let rows = joinedRows;
     if (grouping) {
       const isNearlyDistinct = grouping.rowsOut > Math.max(1, grouping.rowsIn / 2);
-      rows = isNearlyDistinct ? rows * (grouping.rowsOut / grouping.rowsIn) : clamp(rows, 1, grouping.rowsOut);
+      rows = isNearlyDistinct
+        ? rows * (grouping.rowsOut / grouping.rowsIn)
+        : clamp(rows, 1, grouping.rowsOut);
     }
     if (isLimited) rows = Math.min(rows, limitRows);
     const filteredRows = joinedRows * (isPipelined ? fraction : 1);

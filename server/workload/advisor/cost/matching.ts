@@ -19,6 +19,16 @@ function fixes({ kind, operator }: Condition): boolean {
   return kind === "equal" || (kind === "test" && operator !== "not null");
 }
 
+/** A B-tree for patterns is only ever proposed for the user to check that the pattern has a fixed start. */
+function serves(accessMethod: string, key: Key, condition: Condition): boolean {
+  const { value, kind, operator } = condition;
+  if (value !== key.value) return false;
+  if (accessMethod === "brin") return kind === "equal" || kind === "range";
+  return (
+    canServe(accessMethod, key, condition) || (operator === "~~" && key.operatorClass === "text_pattern_ops")
+  );
+}
+
 /** Null if its predicate rules it out. */
 export function matchIndex(index: IndexShape, access: Access, conditions: Condition[]): Match | null {
   const { accessMethod, keys, predicate } = index;
@@ -31,7 +41,7 @@ export function matchIndex(index: IndexShape, access: Access, conditions: Condit
   const match = { bounds: [] as Condition[], tested: [...implied], implied, fixesAllKeys: true };
   let isLeading = true;
   for (const key of keys) {
-    const served = conditions.filter((one) => canServe(accessMethod, key, one) && !implied.includes(one));
+    const served = conditions.filter((one) => serves(accessMethod, key, one) && !implied.includes(one));
     match.tested.push(...served);
     if (isLeading || accessMethod !== "btree") match.bounds.push(...served);
     isLeading &&= served.some((one) => fixes(one) || one.kind === "list");
@@ -52,7 +62,8 @@ export function orderedKeyCount(index: IndexShape, conditions: Condition[], orde
     let key = index.keys[at];
     while (key && isFixed(key)) key = index.keys[++at];
     const isMirrored = key?.isDescending !== wanted.isDescending;
-    const hasNullsRight = order.purpose === "extreme" || (key?.hasNullsFirst !== wanted.hasNullsFirst) === isMirrored;
+    const hasNullsRight =
+      order.purpose === "extreme" || (key?.hasNullsFirst !== wanted.hasNullsFirst) === isMirrored;
     const isSameValue = key?.value === wanted.value && key.operatorClass === wanted.operatorClass;
     if (!isSameValue || !hasNullsRight || (isBackward ?? isMirrored) !== isMirrored)
       return isBackward === null ? 0 : count;
@@ -62,7 +73,11 @@ export function orderedKeyCount(index: IndexShape, conditions: Condition[], orde
   return order.keys.length;
 }
 
-export function holdsAllColumns({ accessMethod, keys, included }: IndexShape, access: Access, match: Match): boolean {
+export function holdsAllColumns(
+  { accessMethod, keys, included }: IndexShape,
+  access: Access,
+  match: Match,
+): boolean {
   const holds = (column: string): boolean =>
     keys.some(({ value }) => value.column === column) ||
     included.some((value) => value.column === column) ||

@@ -106,7 +106,8 @@ class QueryReader {
       const name = `${subplan["Subplan Name"]})`;
       const conditions = conditionsOf(node);
       const isHashed = [conditions, ...(node.Output ?? [])].some((text) => text.includes(`hashed ${name}`));
-      if (subplan["Parent Relationship"] === "InitPlan" || isHashed) subqueries.once.push(this.#level(subplan));
+      if (subplan["Parent Relationship"] === "InitPlan" || isHashed)
+        subqueries.once.push(this.#level(subplan));
       else (conditions.includes(name) ? inFilter : subqueries.resultRow).push(this.#level(subplan));
     }
   }
@@ -172,7 +173,8 @@ class QueryReader {
     for (const condition of source.access?.conditions ?? []) {
       const aliases = condition.partner?.aliases ?? [];
       const partner = aliases.map((alias) => this.#positions.get(alias)).find((at) => at !== undefined);
-      const isFixed = condition.partner?.kind !== "join" || aliases.some((one) => this.#supplied.includes(one));
+      const isFixed =
+        condition.partner?.kind !== "join" || aliases.some((one) => this.#supplied.includes(one));
       if (isFixed) source.conditions.push(condition);
       else if (partner !== undefined && partner !== position) source.joins.push({ condition, partner });
     }

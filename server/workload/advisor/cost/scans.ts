@@ -116,7 +116,13 @@ class ScanCosting {
     const { fraction } = this.#request;
     const cpu = this.#rows * this.#rowCpu * fraction;
     const pages = Math.max(1, this.#pages * fraction);
-    return { cost: pages * this.#under.settings.seqPageCost + cpu, pages, cpu, index: null, fetchedRows: this.#rows };
+    return {
+      cost: pages * this.#under.settings.seqPageCost + cpu,
+      pages,
+      cpu,
+      index: null,
+      fetchedRows: this.#rows,
+    };
   }
 
   lookUp(index: IndexShape, conditions = this.#request.conditions): Lookup | null {
@@ -130,16 +136,22 @@ class ScanCosting {
     const allEntries = Math.max(1, this.#table.rows * shareOf(match.implied, shares));
     let descents = Math.max(1, access.unprunedPartitions);
     for (const bound of match.bounds)
-      descents *= index.accessMethod === "gin" ? GIN_KEYS[bound.kind === "pattern" ? "pattern" : "search"] : listLengthOf(bound, breadth);
+      descents *=
+        index.accessMethod === "gin"
+          ? GIN_KEYS[bound.kind === "pattern" ? "pattern" : "search"]
+          : listLengthOf(bound, breadth);
     descents = Math.min(descents, indexPages);
     const levels = index.accessMethod === "hash" ? 1 : levelsOf(index);
-    const startCpu = descents * (levels * DESCENT_OPERATORS + Math.log2(allEntries)) * settings.cpuOperatorCost;
+    const startCpu =
+      descents * (levels * DESCENT_OPERATORS + Math.log2(allEntries)) * settings.cpuOperatorCost;
     const startCost = startCpu + this.#randomCost(descents, indexPages);
     const leaves = isWhole ? indexPages : indexPages * Math.min(1, entries / allEntries);
     const cpu = entries * (settings.cpuIndexTupleCost + settings.cpuOperatorCost * match.tested.length);
     let rows = Math.max(this.#rowsFor(match.tested), match.tested.length === 0 ? entries : 0);
     // A BRIN index gives whole ranges of pages, and all of them if the value is not in the table's order.
-    if (isWhole) rows += (this.#rows - rows) * (1 - Math.max(0, ...match.bounds.map(({ value }) => clusteringOf(value))));
+    if (isWhole)
+      rows +=
+        (this.#rows - rows) * (1 - Math.max(0, ...match.bounds.map(({ value }) => clusteringOf(value))));
     const leavesCost = this.#randomCost(descents + Math.floor(leaves), indexPages) + startCpu - startCost;
     const start = { cost: startCost, pages: descents * levels, cpu: startCpu };
     return { index, match, rows, start, cost: leavesCost + cpu, pages: leaves, cpu };
@@ -171,7 +183,8 @@ class ScanCosting {
     const { index, match, rows } = lookup;
     const isIndexOnly = holdsAllColumns(index, access, match);
     const visited = isIndexOnly ? 1 - this.#table.allVisibleShare : 1;
-    const correlation = (index.keys[0]?.value.statistics?.correlation ?? 0) * (index.keys.length > 1 ? 0.75 : 1);
+    const correlation =
+      (index.keys[0]?.value.statistics?.correlation ?? 0) * (index.keys.length > 1 ? 0.75 : 1);
     const packedPages = Math.ceil((this.#pages * rows) / this.#rows);
     const scatteredCost = this.#randomCost(Math.max(1, rows), this.#pages);
     const packedCost =
@@ -204,7 +217,8 @@ class ScanCosting {
       visits += this.#visits(lookup, lookup.rows, true);
     }
     const reads = readsFor(Math.max(1, rows) * loops, this.#pages, this.#cachedPages) / loops;
-    const pageCost = randomPageCost - (reads < 2 ? 0 : (randomPageCost - seqPageCost) * Math.sqrt(reads / this.#pages));
+    const pageCost =
+      randomPageCost - (reads < 2 ? 0 : (randomPageCost - seqPageCost) * Math.sqrt(reads / this.#pages));
     const cpu = Math.max(1, rows) * (this.#rowCpu + 0.1 * cpuOperatorCost);
     const table = { cost: reads * pageCost + cpu, pages: Math.min(visits, this.#pages), cpu };
     return { ...plus(effort, table, fraction), index: lookups[0]?.index ?? null, fetchedRows: rows };
@@ -252,7 +266,8 @@ export function bestScan(request: ScanRequest, under: Assumptions): Scan {
     const isSelective = lookup.match.tested.length > 0;
     if (isSelective) best = cheaper(best, costing.bitmap([lookup]));
     const canScan = index.accessMethod !== "gin" && index.accessMethod !== "brin";
-    if (isSelective ? canScan : holdsAllColumns(index, access, lookup.match)) best = cheaper(best, costing.plain(lookup));
+    if (isSelective ? canScan : holdsAllColumns(index, access, lookup.match))
+      best = cheaper(best, costing.plain(lookup));
   }
   for (const branches of access.alternatives) best = cheaper(best, costing.union(branches));
   for (const index of access.unmatchedIndexes) best = cheaper(best, costing.unmatched(index));
@@ -269,8 +284,12 @@ export function bestOrderedScan(request: ScanRequest, order: Order, under: Assum
     const isComplete = count === order.keys.length && order.isComplete;
     let tiedShare = isComplete ? 0 : 1;
     for (const { value } of order.keys.slice(0, count))
-      if (!conditions.some((one) => one.value === value && one.kind === "equal")) tiedShare *= collisionShare(value);
-    const costing = new ScanCosting({ ...request, fraction: Math.min(1, request.fraction + tiedShare) }, under);
+      if (!conditions.some((one) => one.value === value && one.kind === "equal"))
+        tiedShare *= collisionShare(value);
+    const costing = new ScanCosting(
+      { ...request, fraction: Math.min(1, request.fraction + tiedShare) },
+      under,
+    );
     const lookup = costing.lookUp(index);
     best = cheaper(best, lookup && costing.plain(lookup));
   }

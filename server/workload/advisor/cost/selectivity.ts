@@ -31,7 +31,8 @@ export function collisionShare({ statistics }: Value): number {
   if (known !== undefined) return known;
   const { commonShares, nullShare, distinct } = statistics;
   const rest = Math.max(0, 1 - nullShare - sum(commonShares));
-  const share = sumOf(commonShares, (one) => one ** 2) + rest ** 2 / Math.max(1, distinct - commonShares.length);
+  const share =
+    sumOf(commonShares, (one) => one ** 2) + rest ** 2 / Math.max(1, distinct - commonShares.length);
   collisionShares.set(statistics, share);
   return share;
 }

@@ -1,6 +1,6 @@
 import { sumOf } from "../../../platform/statistics.ts";
 import type { Access, Condition } from "../../accesses/model.ts";
-import type { IndexShape, PlannerSettings, TableFacts, Value } from "../../facts/model.ts";
+import type { ExistingIndex, IndexShape, PlannerSettings, TableFacts, Value } from "../../facts/model.ts";
 import { blocksOf, type Statement } from "../../model.ts";
 import type { PlanNode } from "../../planning/model.ts";
 import { clamp, type Effort, NO_EFFORT, plus } from "./effort.ts";
@@ -39,11 +39,16 @@ const workOf = ({ pages, cpu }: Effort): number => cpu + PAGE_CPU * pages;
 
 /** The values by which an index could serve the access. */
 export function valuesOf({ conditions, alternatives, orders }: Access): Set<Value> {
-  return new Set([...conditions, ...alternatives.flat(2), ...orders.flatMap(({ keys }) => keys)].map(({ value }) => value));
+  return new Set(
+    [...conditions, ...alternatives.flat(2), ...orders.flatMap(({ keys }) => keys)].map(({ value }) => value),
+  );
 }
 
 function subqueriesOf({ sources, subqueries }: Query): Query[] {
-  return [...Object.values(subqueries).flat(), ...sources.flatMap((one) => [...one.queries, ...one.subqueries])];
+  return [
+    ...Object.values(subqueries).flat(),
+    ...sources.flatMap((one) => [...one.queries, ...one.subqueries]),
+  ];
 }
 
 function isRepeated(query: Query): boolean {
@@ -110,7 +115,9 @@ export class StatementModel {
   #mayBeStale(): boolean {
     return this.accesses.some((access) => {
       const values = valuesOf(access);
-      return access.table.indexes.some(({ isUnique, keys }) => !isUnique && keys.some(({ value }) => values.has(value)));
+      return access.table.indexes.some(
+        ({ isUnique, keys }) => !isUnique && keys.some(({ value }) => values.has(value)),
+      );
     });
   }
 
@@ -124,7 +131,8 @@ export class StatementModel {
     // A mean that is no whole number shows calls that fell short of their LIMIT, or else different limits.
     const isShort = isLimited && (rows < 1 || (!Number.isInteger(rows) && breadth < 2));
     const least = Math.max(rows, 0.1);
-    const most = grouping || (isLimited && !isShort) ? Number.POSITIVE_INFINITY : least * (isShort ? 1 + breadth : 1);
+    const most =
+      grouping || (isLimited && !isShort) ? Number.POSITIVE_INFINITY : least * (isShort ? 1 + breadth : 1);
     const subjects = subjectsOf(this.#query);
     for (let turn = 0; turn < 2 && subjects.length > 0; turn += 1) {
       const { joinedRows } = costQuery(this.#query, { ...scenario, indexesOf: () => [] });
@@ -158,7 +166,7 @@ export class StatementModel {
   }
 
   /** The index that would serve the access if this one were dropped. */
-  successorOf(access: Access, dropped: IndexShape): IndexShape | null {
+  successorOf(access: Access, dropped: ExistingIndex): ExistingIndex | null {
     const [, scenario] = this.#scenarios;
     if (!scenario) return null;
     const isBound = ({ partner, value }: Condition): boolean =>
@@ -167,6 +175,7 @@ export class StatementModel {
     const request = { access, conditions: access.conditions.filter(isBound), loops: 1, fraction: 1 };
     const [order] = access.orders;
     const under = { ...scenario, indexesOf };
-    return bestScan(request, under).index ?? (order && bestOrderedScan(request, order, under)?.index) ?? null;
+    const chosen = bestScan(request, under).index ?? (order && bestOrderedScan(request, order, under)?.index);
+    return access.table.indexes.find((index) => index === chosen && index !== dropped) ?? null;
   }
 }

@@ -37,7 +37,9 @@ function columnsOf({ keys, included, predicate }: IndexShape): string[] {
 }
 
 function blocksHot(indexes: readonly IndexShape[], columns: string[] | null): boolean {
-  return indexes.some((index) => index.accessMethod !== "brin" && columnsOf(index).some((one) => columns?.includes(one)));
+  return indexes.some(
+    (index) => index.accessMethod !== "brin" && columnsOf(index).some((one) => columns?.includes(one)),
+  );
 }
 
 function entryPagesOf(index: IndexShape): number {
@@ -48,7 +50,9 @@ function entryPagesOf(index: IndexShape): number {
 /** With these indexes in place of the table's own. */
 export function writeLoad(table: TableFacts, writes: Writes, indexes: readonly IndexShape[]): WriteLoad {
   const updates = sumOf(writes.updates, ({ rows }) => rows);
-  const eligible = sumOf(writes.updates, ({ columns, rows }) => (blocksHot(table.indexes, columns) ? 0 : rows));
+  const eligible = sumOf(writes.updates, ({ columns, rows }) =>
+    blocksHot(table.indexes, columns) ? 0 : rows,
+  );
   const { rowsUpdated = 0, rowsHotUpdated = 0 } = table.writes ?? {};
   const hotNow = rowsUpdated > 0 ? (updates * rowsHotUpdated) / rowsUpdated : eligible * USUAL_HOT_SHARE;
   const hotUpdates = sumOf(writes.updates, ({ columns, rows }) => {
@@ -58,7 +62,9 @@ export function writeLoad(table: TableFacts, writes: Writes, indexes: readonly I
     // A statement that sets an indexed column to the value that it has is HOT all the same.
     const isUnchanged = (column: string): boolean => blocksHot(table.indexes, [column]);
     const changed = columns?.filter((column) => !isUnchanged(column)) ?? [];
-    return blocksHot(added, changed) ? 0 : rows * clamp((hotNow - eligible) / Math.max(1, updates - eligible), 0, 1);
+    return blocksHot(added, changed)
+      ? 0
+      : rows * clamp((hotNow - eligible) / Math.max(1, updates - eligible), 0, 1);
   });
   const indexedRows = writes.insertedRows + updates - hotUpdates;
   const pages = indexedRows * sumOf(indexes, entryPagesOf) + (updates - hotUpdates) * DEAD_TUPLE_PAGES;
